@@ -1,0 +1,106 @@
+// Package chromium finds and launches the browser program.
+//
+//	process, err := chromium.Launch(ctx, chromium.Options{TempDir: scratch})
+//	defer process.Close()
+//	// Speak to it through process.Conn.
+//
+// The browser is driven over a pipe, so it opens no port, and exits by itself
+// if this process dies.
+package chromium
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// Find returns the browsers on this machine, best first. Headless shells lead,
+// since they start three times as fast as a full browser.
+func Find() []string {
+	var found []string
+	seen := map[string]bool{}
+	for _, candidate := range slices.Concat(
+		[]string{"chromium-headless-shell", "chrome-headless-shell"},
+		playwright("chromium_headless_shell-*", "chrome-headless-shell", "headless_shell"),
+		playwright("chromium-*", "chrome", "*.app/Contents/MacOS/*"),
+		installed(),
+	) {
+		path, err := exec.LookPath(candidate)
+		if err != nil {
+			continue
+		}
+		// A link can matter to the program that it names, as a snap's does, so it only identifies.
+		if target, err := filepath.EvalSymlinks(path); err == nil && !seen[target] {
+			seen[target] = true
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// playwright returns the programs of those names in Playwright's downloads, newest first.
+func playwright(build string, names ...string) []string {
+	root := os.Getenv("PLAYWRIGHT_BROWSERS_PATH")
+	if !filepath.IsAbs(root) {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil
+		}
+		root = filepath.Join(cache, "ms-playwright")
+	}
+	var paths []string
+	for _, name := range names {
+		if runtime.GOOS == "windows" {
+			name += ".exe"
+		}
+		matches, _ := filepath.Glob(filepath.Join(root, build, "*", name)) // the pattern is ours, and valid
+		paths = append(paths, matches...)
+	}
+	buildOf := func(path string) string {
+		for filepath.Dir(path) != filepath.Clean(root) && path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+		}
+		return path
+	}
+	slices.SortStableFunc(paths, func(a, b string) int {
+		a, b = buildOf(a), buildOf(b)
+		return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(b, a))
+	})
+	return paths
+}
+
+// installed returns where this system's packages put a full browser.
+func installed() (paths []string) {
+	switch runtime.GOOS {
+	case "darwin":
+		for _, root := range []string{"/Applications", filepath.Join(os.Getenv("HOME"), "Applications")} {
+			for _, name := range []string{"Google Chrome", "Chromium", "Microsoft Edge"} {
+				paths = append(paths, filepath.Join(root, name+".app", "Contents", "MacOS", name))
+			}
+		}
+	case "windows":
+		for _, program := range []string{`Google\Chrome\Application\chrome.exe`, `Chromium\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`} {
+			for _, root := range []string{"PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"} {
+				paths = append(paths, filepath.Join(os.Getenv(root), program))
+			}
+		}
+	default:
+		// An MCP client may start us with a bare PATH, so the usual places are named too.
+		for _, name := range []string{"chromium-headless-shell", "google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge"} {
+			paths = append(paths, name, "/usr/bin/"+name)
+		}
+		paths = append(paths, "/snap/bin/chromium")
+	}
+	return paths
+}
+
+// installAdvice says how to get a browser on this system.
+func installAdvice() string {
+	if runtime.GOOS == "linux" {
+		return "Install one (on Debian: sudo apt-get install chromium-headless-shell; elsewhere Chromium or Google Chrome)"
+	}
+	return "Install Google Chrome, Chromium or Microsoft Edge"
+}

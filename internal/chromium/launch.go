@@ -1,0 +1,202 @@
+package chromium
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+)
+
+const launchTimeout = 20 * time.Second
+
+// Options say how to launch a browser.
+type Options struct {
+	node.Launch
+	// TempDir is where the browser's temporary folder goes. Its path must be short.
+	TempDir string
+	// Find lists the programs to try when Executable is empty. Nil means the package's Find.
+	Find func() []string
+}
+
+// A Process is a running browser.
+type Process struct {
+	node.BrowserStatus
+	Conn *cdp.Conn
+	// Dir is a temporary folder that goes with the process.
+	Dir string
+
+	cmd    *exec.Cmd
+	output proc.Excerpt
+	exited chan struct{}
+}
+
+// Launch starts the browser that the options name, or else the first one on
+// this machine that will start. Its error says what stopped each, and the fix.
+func Launch(ctx context.Context, options Options) (*Process, error) {
+	candidates, err := options.candidates()
+	if err != nil {
+		return nil, err
+	}
+	// Chromium refuses to run sandboxed as root.
+	sandboxed := !options.NoSandbox && os.Geteuid() != 0
+
+	var reasons []string
+	advice := installAdvice() + ", or name one that works with --browser-executable PATH"
+	for _, executable := range candidates {
+		p := &Process{BrowserStatus: node.BrowserStatus{Executable: executable, Sandboxed: sandboxed}}
+		err := p.start(ctx, options.TempDir)
+		if err == nil {
+			slog.Info("browser started", "executable", executable, "version", p.Version, "sandboxed", sandboxed)
+			return p, nil
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		slog.Warn("browser did not start", "executable", executable, "error", err, "output", p.output.String())
+		if errors.Is(err, errNoSandbox) {
+			advice = "Chromium's sandbox needs unprivileged user namespaces. Allow them (on Ubuntu 23.10 or later, install the Google Chrome package, " +
+				"which has an AppArmor profile for them), or start wheelhouse with --no-sandbox if you trust every site that it will visit"
+		}
+		reasons = append(reasons, fmt.Sprintf("%s: %v", executable, err))
+	}
+	return nil, node.Errorf(node.BackendUnavailable, "the browser did not start (%s). %s", strings.Join(reasons, "; "), advice)
+}
+
+func (o Options) candidates() ([]string, error) {
+	if o.Executable != "" {
+		if _, err := exec.LookPath(o.Executable); err != nil || !filepath.IsAbs(o.Executable) {
+			return nil, node.Errorf(node.BackendUnavailable, "the browser %s is not a program that can be run. "+
+				"Give --browser-executable the full path of Chromium, Chrome or Edge, or leave it out to use one that is installed", o.Executable)
+		}
+		return []string{o.Executable}, nil
+	}
+	if o.Find == nil {
+		o.Find = Find
+	}
+	if found := o.Find(); len(found) > 0 {
+		return found, nil
+	}
+	return nil, node.Errorf(node.BackendUnavailable, "no browser was found on this machine. %s, or name one with --browser-executable PATH", installAdvice())
+}
+
+var errNoSandbox = errors.New("no usable sandbox")
+
+// start runs the program, and waits for its first answer. If it fails, nothing is left.
+func (p *Process) start(ctx context.Context, tempDir string) (err error) {
+	if p.Dir, err = os.MkdirTemp(tempDir, ""); err != nil {
+		return err
+	}
+	if err := p.spawn(); err != nil {
+		return errors.Join(err, os.RemoveAll(p.Dir))
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, launchTimeout, fmt.Errorf("it did not answer within %s", launchTimeout))
+	defer cancel()
+	version, err := cdp.Send(p.Conn.Root(), browser.GetVersion, cdp.None{}).Wait(ctx)
+	if err == nil {
+		p.Version = version.Product[strings.IndexByte(version.Product, '/')+1:]
+		return nil
+	}
+	if errors.Is(err, cdp.ErrClosed) {
+		select { // let it finish its last words
+		case <-p.exited:
+		case <-time.After(time.Second):
+		}
+	}
+	p.Close()
+	if errors.Is(err, cdp.ErrClosed) {
+		return p.whyItExited()
+	}
+	return err
+}
+
+func (p *Process) spawn() error {
+	commandsOut, commandsIn, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer commandsOut.Close()
+	repliesOut, repliesIn, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, commandsIn.Close())
+	}
+	defer repliesIn.Close()
+	transport := cdp.Pipe(repliesOut, commandsIn)
+
+	p.cmd = exec.Command(p.Executable, flags...)
+	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+filepath.Join(p.Dir, "profile"))
+	if !p.Sandboxed {
+		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
+	}
+	p.cmd.Env = environment(p.Dir)
+	p.cmd.Stderr = &p.output
+	p.cmd.WaitDelay = 100 * time.Millisecond // a child may hold standard error open
+	proc.Detach(p.cmd)
+	inherited, err := proc.Inherit(p.cmd, commandsOut, repliesIn)
+	if err == nil {
+		if runtime.GOOS == "windows" { // elsewhere they must be 3 and 4, and are
+			p.cmd.Args = append(p.cmd.Args, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", inherited[0], inherited[1]))
+		}
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		return errors.Join(err, transport.Close())
+	}
+
+	p.Conn = cdp.New(transport)
+	p.exited = make(chan struct{})
+	go func() {
+		defer close(p.exited)
+		_ = p.cmd.Wait() // whyItExited reads the state
+		// What is on PATH may be a script that runs the browser as its child.
+		proc.KillGroup(p.cmd.Process)
+	}()
+	return nil
+}
+
+func (p *Process) whyItExited() error {
+	output := strings.TrimSpace(p.output.String())
+	for _, sign := range []string{"No usable sandbox", "SUID sandbox helper", "Failed to move to new namespace", "zygote_host_impl_linux.cc"} {
+		if p.Sandboxed && strings.Contains(output, sign) {
+			return errNoSandbox
+		}
+	}
+	lines := strings.Split(output, "\n")
+	said := lines[len(lines)-1]
+	for _, line := range lines {
+		if strings.Contains(line, "FATAL") {
+			said = line
+			break
+		}
+	}
+	if said == "" {
+		return fmt.Errorf("it ended at once, with %s", p.cmd.ProcessState)
+	}
+	return fmt.Errorf("it ended with %s, saying %.300q", p.cmd.ProcessState, said)
+}
+
+// Close kills the browser and its children, and removes its folder.
+func (p *Process) Close() {
+	select {
+	case <-p.exited: // its process id may be another's by now
+	default:
+		proc.KillGroup(p.cmd.Process)
+		<-p.exited
+	}
+	p.Conn.Close()
+	// A dying child can still add a file.
+	for try := 0; os.RemoveAll(p.Dir) != nil && try < 20; try++ {
+		time.Sleep(50 * time.Millisecond)
+	}
+}

@@ -1,0 +1,166 @@
+// Package files is the part of the disk that a session's cells may use: a
+// workspace, and the session's own folder.
+//
+//	own := files.NewFolder(dir.Sessions(), "default")
+//	view := own.View(workspace, string(dir))
+//	data, err := view.ReadFile("report.csv", files.MaxReadBytes)
+//
+// Every access goes through os.Root, so no path or link leads outside. A page
+// may be steering the model, so a workspace that the user did not name also
+// hides dot files and keeps files that the session did not create read-only.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"wheelhouse/internal/node"
+)
+
+// A View is the files that one cell may use.
+type View struct {
+	own       *Folder
+	workspace node.Workspace
+	private   []string
+}
+
+// View returns what a cell with that workspace may use. Folders named in private
+// are closed to it, the session's own aside, even if the workspace holds them.
+func (f *Folder) View(workspace node.Workspace, private ...string) *View {
+	return &View{own: f, workspace: workspace, private: private}
+}
+
+// Dir returns the folder that relative paths start from.
+func (v *View) Dir() string {
+	if v.workspace.Dir == "" {
+		return v.own.Dir()
+	}
+	return v.workspace.Dir
+}
+
+// Own returns the session's own folder.
+func (v *View) Own() *Folder { return v.own }
+
+// A place is a path that has been checked. Its root must be closed.
+type place struct {
+	root *os.Root
+	name string // inside root
+	real string // absolute, with no links
+	// guarded is set where the rules for an unnamed workspace apply.
+	guarded bool
+}
+
+// locate checks that a cell may see a path.
+func (v *View) locate(path string) (*place, error) {
+	if path == "" || strings.ContainsRune(path, 0) {
+		return nil, node.Errorf("EINVAL", "EINVAL: %q is not a file name", path)
+	}
+	written := path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(v.Dir(), path)
+	}
+	resolved, err := resolve(filepath.Clean(path))
+	if err != nil {
+		return nil, describe(err, written)
+	}
+
+	p := &place{real: resolved}
+	top, _ := resolve(v.own.Dir())
+	if name, inside := within(top, resolved); inside {
+		p.name = name
+		err = v.own.create()
+	} else if top, err = filepath.EvalSymlinks(v.workspace.Dir); err == nil {
+		if p.name, inside = within(top, resolved); !inside || v.workspace.Dir == "" {
+			return nil, denied(written, "it is outside the workspace, "+v.Dir())
+		}
+		if v.isPrivate(resolved) {
+			return nil, denied(written, "it belongs to wheelhouse itself")
+		}
+		asWritten, _ := within(v.workspace.Dir, filepath.Clean(path))
+		if p.guarded = !v.workspace.Trusted; p.guarded && (hasDotName(p.name) || hasDotName(asWritten)) {
+			return nil, denied(written, "names that start with a dot are closed unless the user starts wheelhouse with --workspace")
+		}
+	}
+	if err == nil {
+		p.root, err = os.OpenRoot(top)
+	}
+	if err != nil {
+		return nil, describe(err, top)
+	}
+	return p, nil
+}
+
+// resolve follows the links in a path whose end need not exist.
+func resolve(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return resolved, err
+	}
+	if _, statErr := os.Lstat(path); statErr == nil {
+		return "", err // a link to nowhere: writing to it would create a file that was never checked
+	}
+	parent, err := resolve(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+func within(top, path string) (string, bool) {
+	name, err := filepath.Rel(top, path)
+	if err != nil || !filepath.IsLocal(name) {
+		return "", false
+	}
+	return name, true
+}
+
+func hasDotName(name string) bool {
+	return name != "." && slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), func(part string) bool { return strings.HasPrefix(part, ".") })
+}
+
+// isPrivate compares files rather than names, since names may ignore case.
+func (v *View) isPrivate(path string) bool {
+	for _, dir := range v.private {
+		private, err := os.Stat(dir)
+		if err != nil {
+			continue
+		}
+		for at := path; at != filepath.Dir(at); at = filepath.Dir(at) {
+			if info, err := os.Stat(at); err == nil && os.SameFile(info, private) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func denied(path, why string) error {
+	return node.Errorf("EACCES", "EACCES: cannot use '%s': %s", path, why)
+}
+
+// describe gives an error from the system the code that Node.js would.
+func describe(err error, path string) error {
+	if _, worded := errors.AsType[*node.Error](err); worded || err == nil {
+		return err
+	}
+	code := node.Code("EIO")
+	for _, known := range []struct {
+		err  error
+		code node.Code
+	}{
+		{syscall.ENOTEMPTY, "ENOTEMPTY"}, {fs.ErrNotExist, "ENOENT"}, {fs.ErrExist, "EEXIST"}, {fs.ErrPermission, "EACCES"},
+		{syscall.ENOTDIR, "ENOTDIR"}, {syscall.EISDIR, "EISDIR"}, {syscall.ENOSPC, "ENOSPC"}, {syscall.ENAMETOOLONG, "ENAMETOOLONG"},
+	} {
+		if errors.Is(err, known.err) {
+			code = known.code
+			break
+		}
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return &node.Error{Code: code, Message: fmt.Sprintf("%s: %v, '%s'", code, err, path)}
+}

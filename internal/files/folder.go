@@ -1,0 +1,130 @@
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+)
+
+const (
+	// keptBytes and keptFiles bound what wheelhouse itself saves for a session. The oldest goes first.
+	keptBytes = 512 << 20
+	keptFiles = 1000
+	// Retention is how long the folder of a closed session stays.
+	Retention    = 24 * time.Hour
+	maxNameBytes = 200
+)
+
+// A Folder is a session's own: downloads, originals of images and long output.
+// It is made when first used.
+type Folder struct {
+	dir    string
+	ledger ledger
+
+	mu   sync.Mutex
+	kept []keptFile
+	size int64
+}
+
+type keptFile struct {
+	path string
+	size int64
+}
+
+var unsafeInFolderName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// NewFolder returns a new folder under parent for the session of that name.
+func NewFolder(parent, session string) *Folder {
+	name := unsafeInFolderName.ReplaceAllString(session, "_")
+	return &Folder{dir: filepath.Join(parent, name[:min(len(name), 24)]+"-"+strings.ToLower(rand.Text()[:6]))}
+}
+
+// Dir returns the folder's path.
+func (f *Folder) Dir() string { return f.dir }
+
+func (f *Folder) create() error { return os.MkdirAll(f.dir, 0o700) }
+
+// Keep saves content under a name like the one given, which may be untrusted,
+// and returns its path. It overwrites nothing, and leaves no partial file.
+func (f *Folder) Keep(name string, content io.Reader) (string, error) {
+	if err := f.create(); err != nil {
+		return "", err
+	}
+	name = SafeName(name)
+	extension := filepath.Ext(name)
+	path := filepath.Join(f.dir, name)
+	for number := 2; ; number++ {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			path = filepath.Join(f.dir, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), number, extension))
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		size, err := io.Copy(file, content)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return "", errors.Join(err, os.Remove(path))
+		}
+		f.account(keptFile{path, size})
+		return path, nil
+	}
+}
+
+func (f *Folder) account(file keptFile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.kept = append(f.kept, file)
+	for f.size += file.size; len(f.kept) > 1 && (f.size > keptBytes || len(f.kept) > keptFiles); f.kept = f.kept[1:] {
+		_ = os.Remove(f.kept[0].path) // a cell may have removed it
+		f.size -= f.kept[0].size
+	}
+}
+
+// Close starts the folder's time of retention.
+func (f *Folder) Close(now time.Time) {
+	if os.Remove(f.dir) != nil { // it goes at once if it is empty
+		_ = os.Chtimes(f.dir, now, now)
+	}
+}
+
+var reservedOnWindows = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+
+// SafeName turns any text into the name of one file, on every system.
+func SafeName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if strings.ContainsRune(`/\:*?"<>|`, r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return '_'
+		}
+		return r
+	}, name)
+	if len(name) > maxNameBytes {
+		extension := filepath.Ext(name)
+		extension = extension[:min(len(extension), 16)]
+		name = strings.ToValidUTF8(name[:maxNameBytes-len(extension)]+extension, "")
+	}
+	if name = strings.Trim(name, ". "); name == "" || reservedOnWindows.MatchString(name) {
+		return "file" + name
+	}
+	return name
+}
+
+// Sweep removes the folders under parent that are past their retention, but for those still open.
+func Sweep(parent string, now time.Time, open map[string]bool) {
+	entries, _ := os.ReadDir(parent) // there may be none yet
+	for _, entry := range entries {
+		path := filepath.Join(parent, entry.Name())
+		if info, err := entry.Info(); err == nil && !open[path] && now.Sub(info.ModTime()) > Retention {
+			_ = os.RemoveAll(path) // tried again at the next sweep
+		}
+	}
+}

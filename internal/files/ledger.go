@@ -1,0 +1,55 @@
+package files
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"wheelhouse/internal/node"
+)
+
+// What one session's cells may write, in all.
+const (
+	maxWrittenBytes = 4 << 30
+	maxWrittenFiles = 50_000
+)
+
+// A ledger remembers what a session's cells have written.
+type ledger struct {
+	mu      sync.Mutex
+	written int64
+	files   map[string]fs.FileInfo
+}
+
+// spend counts bytes that are about to be written, or refuses them.
+func (l *ledger) spend(bytes int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.written+int64(bytes) > maxWrittenBytes || len(l.files) >= maxWrittenFiles {
+		return node.Errorf("EDQUOT", "EDQUOT: this session has written all that it may (4 GiB, or %d files). Use a new session", maxWrittenFiles)
+	}
+	l.written += int64(bytes)
+	return nil
+}
+
+func (l *ledger) record(p *place, name string) {
+	info, err := p.root.Lstat(name)
+	if err != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.files == nil {
+		l.files = map[string]fs.FileInfo{}
+	}
+	l.files[filepath.Join(p.root.Name(), name)] = info
+}
+
+// made reports whether the session wrote this very file, and not just one of its name.
+func (l *ledger) made(path string, info fs.FileInfo) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	recorded, ok := l.files[path]
+	return ok && os.SameFile(recorded, info)
+}

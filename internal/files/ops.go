@@ -1,0 +1,242 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"wheelhouse/internal/node"
+)
+
+// MaxReadBytes bounds a file that a cell reads, and maxEntries a folder that it lists.
+const (
+	MaxReadBytes = 64 << 20
+	maxEntries   = 100_000
+)
+
+// An Entry describes a file or a folder.
+type Entry struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"` // file, directory, link or other
+	Size    int64  `json:"size"`
+	MtimeMs int64  `json:"mtimeMs"`
+}
+
+func entryOf(info fs.FileInfo) Entry {
+	entry := Entry{Name: info.Name(), Kind: "other", Size: info.Size(), MtimeMs: info.ModTime().UnixMilli()}
+	switch {
+	case info.Mode().IsRegular():
+		entry.Kind = "file"
+	case info.IsDir():
+		entry.Kind = "directory"
+	case info.Mode()&fs.ModeSymlink != 0:
+		entry.Kind = "link"
+	}
+	return entry
+}
+
+// with runs do on a checked path, and words its error.
+func (v *View) with(path string, do func(*place) error) error {
+	p, err := v.locate(path)
+	if err != nil {
+		return err
+	}
+	defer p.root.Close()
+	return describe(do(p), path)
+}
+
+// open refuses pipes and devices, which could block for ever.
+func (p *place) open(flag int) (*os.File, error) {
+	if info, err := p.root.Stat(p.name); err == nil && info.IsDir() {
+		return nil, syscall.EISDIR
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil, denied(p.name, "it is not an ordinary file")
+	}
+	return p.root.OpenFile(p.name, flag, 0o666)
+}
+
+// mayChange refuses a change to a file that the user did not hand over.
+func (v *View) mayChange(p *place, name string) error {
+	if name == "." {
+		return denied(p.real, "it is the workspace itself")
+	}
+	info, err := p.root.Lstat(name)
+	if err != nil || !p.guarded || v.own.ledger.made(filepath.Join(p.root.Name(), name), info) {
+		return nil //nolint:nilerr // what is missing may be created
+	}
+	return denied(name, "this session did not create it, so it is read-only unless the user starts wheelhouse with --workspace. Write to a new file")
+}
+
+// mayChangeAll is mayChange for a folder and all that it holds.
+func (v *View) mayChangeAll(p *place) error {
+	return fs.WalkDir(p.root.FS(), filepath.ToSlash(p.name), func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if path := filepath.Join(p.root.Name(), name); entry.IsDir() && !p.guarded && name != filepath.ToSlash(p.name) && v.isPrivate(path) {
+			return denied(path, "it belongs to wheelhouse itself")
+		}
+		return v.mayChange(p, filepath.FromSlash(name))
+	})
+}
+
+// ReadFile returns the contents of a file of at most limit bytes.
+func (v *View) ReadFile(path string, limit int64) (data []byte, err error) {
+	err = v.with(path, func(p *place) error {
+		file, err := p.open(os.O_RDONLY)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if data, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(data)) > limit {
+			return node.Errorf("EFBIG", "EFBIG: '%s' is over the limit of %d bytes", path, limit)
+		}
+		return err
+	})
+	return data, err
+}
+
+// A WriteMode says what to do with a file that exists.
+type WriteMode int
+
+// The write modes.
+const (
+	Replace WriteMode = WriteMode(os.O_TRUNC)
+	Append  WriteMode = WriteMode(os.O_APPEND)
+	Refuse  WriteMode = WriteMode(os.O_EXCL)
+)
+
+// WriteFile writes a file, whose folder must exist.
+func (v *View) WriteFile(path string, data []byte, mode WriteMode) error {
+	return v.with(path, func(p *place) error {
+		if err := errors.Join(v.mayChange(p, p.name), v.own.ledger.spend(len(data))); err != nil {
+			return err
+		}
+		file, err := p.open(os.O_WRONLY | os.O_CREATE | int(mode))
+		if err != nil {
+			return err
+		}
+		v.own.ledger.record(p, p.name)
+		_, err = file.Write(data)
+		return errors.Join(err, file.Close())
+	})
+}
+
+// Save writes a file and any folders above it, and returns its absolute path.
+func (v *View) Save(path string, data []byte) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(v.Dir(), path)
+	}
+	if err := v.Mkdir(filepath.Dir(path), true); err != nil {
+		return "", err
+	}
+	return path, v.WriteFile(path, data, Replace)
+}
+
+// Mkdir makes a folder and, if recursive, those above it.
+func (v *View) Mkdir(path string, recursive bool) error {
+	return v.with(path, func(p *place) error { return v.mkdir(p, p.name, recursive) })
+}
+
+func (v *View) mkdir(p *place, name string, recursive bool) error {
+	if recursive {
+		if info, err := p.root.Stat(name); err == nil && info.IsDir() {
+			return nil
+		}
+		if err := v.mkdir(p, filepath.Dir(name), true); err != nil {
+			return err
+		}
+	}
+	if err := v.own.ledger.spend(0); err != nil {
+		return err
+	}
+	if err := p.root.Mkdir(name, 0o777); err != nil {
+		return err
+	}
+	v.own.ledger.record(p, name)
+	return nil
+}
+
+// Stat describes a path.
+func (v *View) Stat(path string) (entry Entry, err error) {
+	err = v.with(path, func(p *place) error {
+		info, err := p.root.Stat(p.name)
+		if err == nil {
+			entry = entryOf(info)
+		}
+		return err
+	})
+	return entry, err
+}
+
+// ReadDir lists a folder, without the names that the cell may not use.
+func (v *View) ReadDir(path string) ([]Entry, error) {
+	entries := []Entry{}
+	err := v.with(path, func(p *place) error {
+		found, err := fs.ReadDir(p.root.FS(), filepath.ToSlash(p.name))
+		if len(found) > maxEntries {
+			return node.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
+		}
+		for _, entry := range found {
+			if info, err := entry.Info(); err == nil && (!p.guarded || !hasDotName(entry.Name())) {
+				entries = append(entries, entryOf(info))
+			}
+		}
+		return err
+	})
+	return entries, err
+}
+
+// Remove removes a file, an empty folder or, if recursive, a whole one.
+func (v *View) Remove(path string, recursive bool) error {
+	return v.with(path, func(p *place) error {
+		if err := v.refuseLink(path); err != nil {
+			return err
+		}
+		if err := v.mayChangeAll(p); err != nil {
+			return err
+		}
+		if recursive {
+			return p.root.RemoveAll(p.name)
+		}
+		return p.root.Remove(p.name)
+	})
+}
+
+// refuseLink keeps a removal or a move, which is meant for a link, from falling on its target.
+func (v *View) refuseLink(path string) error {
+	full := path
+	if !filepath.IsAbs(path) {
+		full = filepath.Join(v.Dir(), path)
+	}
+	if info, err := os.Lstat(filepath.Clean(full)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return denied(path, "it is a link, which a cell cannot move or remove")
+	}
+	return nil
+}
+
+// Rename moves a file or a folder within the workspace, or within the session's folder.
+func (v *View) Rename(from, to string) error {
+	return v.with(from, func(source *place) error {
+		return v.with(to, func(target *place) error {
+			if source.root.Name() != target.root.Name() {
+				return node.Errorf("EXDEV", "EXDEV: cannot move '%s' between the workspace and the session's folder. Copy it instead", from)
+			}
+			for _, err := range []error{v.refuseLink(from), v.refuseLink(to), describe(v.mayChangeAll(source), from), v.mayChange(target, target.name)} {
+				if err != nil {
+					return err
+				}
+			}
+			if err := source.root.Rename(source.name, target.name); err != nil {
+				return err
+			}
+			return fs.WalkDir(target.root.FS(), filepath.ToSlash(target.name), func(name string, _ fs.DirEntry, err error) error {
+				v.own.ledger.record(target, filepath.FromSlash(name))
+				return err
+			})
+		})
+	})
+}

@@ -1,0 +1,92 @@
+// Package home knows where wheelhouse keeps its files.
+//
+//	config.json   settings
+//	runner.log    the runner's log
+//	run/          locks, the socket, and the record of the running runner
+//	sessions/     one folder for each session that saved a file
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"wheelhouse/internal/node"
+)
+
+// Variable names the environment variable that moves the home.
+const Variable = "WHEELHOUSE_HOME"
+
+// A Dir is the absolute path of a home.
+type Dir string
+
+// Find returns $WHEELHOUSE_HOME, or the platform's place for user data.
+func Find() (Dir, error) {
+	dir := os.Getenv(Variable)
+	if dir == "" {
+		data, err := userData()
+		if err != nil {
+			return "", node.Errorf(node.InvalidConfig, "wheelhouse has no folder for its files: %v. Set %s to a folder that you can write", err, Variable)
+		}
+		dir = filepath.Join(data, "wheelhouse")
+	}
+	dir, err := Absolute(dir)
+	return Dir(dir), err
+}
+
+func userData() (string, error) {
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // %LocalAppData%: browser profiles must not roam
+	case "darwin":
+		return os.UserConfigDir() // ~/Library/Application Support
+	}
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	dir, err := os.UserHomeDir()
+	return filepath.Join(dir, ".local", "share"), err
+}
+
+// Absolute makes a path absolute, and expands a leading ~, since an MCP
+// client's settings never pass through a shell.
+func Absolute(path string) (string, error) {
+	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("cannot expand %s: %w", path, err)
+		}
+		path = filepath.Join(user, path[1:])
+	}
+	return filepath.Abs(path)
+}
+
+// Create makes the home if it is missing, with a run folder that only the user can enter.
+func (d Dir) Create() error {
+	err := os.MkdirAll(d.Run(""), 0o700)
+	if err == nil {
+		err = os.Chmod(d.Run(""), 0o700)
+	}
+	if err != nil {
+		return d.Unwritable(err)
+	}
+	return nil
+}
+
+// Unwritable explains an error from writing in the home.
+func (d Dir) Unwritable(err error) error {
+	return node.Errorf(node.InvalidConfig, "wheelhouse cannot write to its home, %s: %v. Fix that, or set %s to a folder that you can write", d, err, Variable)
+}
+
+// Config returns the path of the settings file.
+func (d Dir) Config() string { return filepath.Join(string(d), "config.json") }
+
+// Log returns the path of the runner's log.
+func (d Dir) Log() string { return filepath.Join(string(d), "runner.log") }
+
+// Run returns the path of a file that belongs to the running runner.
+func (d Dir) Run(name string) string { return filepath.Join(string(d), "run", name) }
+
+// Sessions returns the folder that holds the sessions' folders.
+func (d Dir) Sessions() string { return filepath.Join(string(d), "sessions") }

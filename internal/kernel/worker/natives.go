@@ -1,0 +1,127 @@
+package worker
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nlnwa/whatwg-url/url"
+	"golang.org/x/text/encoding/unicode"
+	"modernc.org/quickjs"
+	"modernc.org/quickjs/intl"
+
+	"wheelhouse/internal/kernel"
+)
+
+var errStopped = errors.New("the cell was stopped")
+
+// native is the program's one door to Go. Bytes cross it as base64.
+func (e *engine) native(raw []any) (any, error) {
+	var args [5]string
+	for i := range min(len(raw), len(args)) {
+		args[i], _ = raw[i].(string)
+	}
+	switch args[0] {
+	case "call": // id, method, JSON, bytes
+		return nil, e.send(args[1], args[2], args[3], args[4])
+	case "callSync": // the same; returns the answer, a line break, and its bytes
+		return e.callSync(args[1], args[2], args[3], args[4])
+	case "settled":
+		e.settled = true
+	case "wake": // milliseconds
+		ms, err := strconv.Atoi(args[1])
+		e.wake.Reset(time.Duration(ms) * time.Millisecond)
+		return nil, err
+	case "encodeUTF8":
+		return base64.StdEncoding.EncodeToString([]byte(args[1])), nil
+	case "decodeUTF8":
+		data, err := base64.StdEncoding.DecodeString(args[1])
+		if err == nil {
+			data, err = unicode.UTF8.NewDecoder().Bytes(data)
+		}
+		return string(data), err
+	case "url": // address, base, part to change, its value
+		return parseURL(args[1], args[2], args[3], args[4])
+	case "intl":
+		return nil, withoutLines(e.vm, func() error {
+			if intl.Register(e.vm, intl.TimeZone(e.worker.timeZone)) == nil {
+				return nil
+			}
+			return intl.Register(e.vm, intl.TimeZone(time.Now().Format("-07:00"))) // TZ held no zone's name
+		})
+	default:
+		return nil, fmt.Errorf("unknown native %q", args[0])
+	}
+	return quickjs.Undefined{}, nil
+}
+
+func (e *engine) send(id, method, params, encoded string) error {
+	number, err := strconv.Atoi(id)
+	if err != nil {
+		return err
+	}
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return err
+	}
+	return e.worker.conn.Send(kernel.Message{Kind: kernel.KindCall, ID: number, Method: method, Body: json.RawMessage(params)}, data)
+}
+
+func (e *engine) callSync(id, method, params, encoded string) (any, error) {
+	if e.worker.stopping.Load() {
+		return nil, errStopped
+	}
+	if err := e.send(id, method, params, encoded); err != nil {
+		return nil, err
+	}
+	for {
+		switch f := <-e.worker.inbox; {
+		case f.Kind == kernel.KindStop:
+			return nil, errStopped
+		case f.Kind == kernel.KindReply && strconv.Itoa(f.ID) == id:
+			return f.answer() + "\n" + base64.StdEncoding.EncodeToString(f.data), nil
+		case f.Kind == kernel.KindReply || len(e.backlog) < inboxFrames:
+			e.backlog = append(e.backlog, f)
+		}
+	}
+}
+
+var urlSetters = map[string]func(*url.Url, string){
+	"protocol": (*url.Url).SetProtocol, "username": (*url.Url).SetUsername, "password": (*url.Url).SetPassword,
+	"host": (*url.Url).SetHost, "hostname": (*url.Url).SetHostname, "port": (*url.Url).SetPort,
+	"pathname": (*url.Url).SetPathname, "search": (*url.Url).SetSearch, "hash": (*url.Url).SetHash,
+}
+
+// parseURL returns the parts of an address as JSON, or "" if it is not valid.
+func parseURL(address, base, part, value string) (any, error) {
+	u, err := url.ParseRef(base, address)
+	if err != nil {
+		return "", nil //nolint:nilerr // an invalid address is an answer
+	}
+	if set := urlSetters[part]; set != nil {
+		set(u, value)
+	}
+	parts, err := json.Marshal(map[string]string{
+		"href": u.Href(false), "protocol": u.Protocol(), "username": u.Username(), "password": u.Password(), "host": u.Host(),
+		"hostname": u.Hostname(), "port": u.Port(), "pathname": u.Pathname(), "search": u.Search(), "hash": u.Hash(),
+	})
+	return string(parts), err
+}
+
+// localTimeZone loads the host's time zone and returns its name, or else its present offset.
+func localTimeZone() string {
+	offset := time.Now().Format("-07:00")
+	if name := strings.TrimPrefix(os.Getenv("TZ"), ":"); name != "" {
+		return name
+	}
+	target, _ := os.Readlink("/etc/localtime")
+	if _, name, found := strings.Cut(target, "zoneinfo/"); found {
+		return name
+	}
+	return offset
+}

@@ -1,0 +1,113 @@
+// Package worker is the jailed process in which cells run.
+//
+//	err := worker.Main(os.Stdin, os.Stdout, program)
+//
+// The program is JavaScript that builds what a cell sees. It is compiled once,
+// and evaluated in a new engine for every cell while the worker is idle. Its
+// contract with this package is in engine.go.
+package worker
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"modernc.org/quickjs"
+
+	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/wire"
+)
+
+// inboxFrames is room for the reply to every call that a busy cell may have open.
+const inboxFrames = kernel.MaxOpenCalls
+
+// A frame is a message from the runner, with its data.
+type frame struct {
+	kernel.Message
+	data []byte
+}
+
+type worker struct {
+	conn     *wire.Conn
+	inbox    chan *frame
+	bytecode []byte
+	timeZone string
+
+	// These let the reader stop a cell that never returns to its event loop.
+	stopping atomic.Bool
+	running  atomic.Pointer[quickjs.VM]
+}
+
+// Main jails the process and runs cells. It exits the process when its input ends.
+func Main(in io.Reader, out io.Writer, program string) error {
+	w := &worker{conn: wire.New(in, out, kernel.MaxMessageBytes), inbox: make(chan *frame, inboxFrames)}
+	if err := w.warmUp(program); err != nil {
+		return fmt.Errorf("preparing the engine: %w", err)
+	}
+	if err := jail(); err != nil {
+		return w.conn.Send(kernel.Message{Kind: kernel.KindReady, Error: node.Errorf(node.KernelFailed, "no cell can run, because the sandbox "+
+			"cannot start: %v. It needs a Linux kernel with seccomp filters; in a container, allow the seccomp system call", err)}, nil)
+	}
+	if err := w.conn.Send(kernel.Message{Kind: kernel.KindReady}, nil); err != nil {
+		return err
+	}
+	go w.read()
+	for {
+		if err := w.runNext(); err != nil {
+			return err
+		}
+	}
+}
+
+// warmUp does all that needs files, before the jail closes.
+func (w *worker) warmUp(program string) error {
+	vm, err := quickjs.NewVM()
+	if err != nil {
+		return err
+	}
+	defer vm.Close()
+	w.timeZone = localTimeZone()
+	if _, err := vm.Eval("String(new Date)", quickjs.EvalGlobal); err != nil {
+		return err
+	}
+	return withoutLines(vm, func() (err error) {
+		w.bytecode, err = vm.Compile(program, quickjs.EvalGlobal)
+		return err
+	})
+}
+
+func (w *worker) read() {
+	for {
+		f := new(frame)
+		var err error
+		if f.data, err = w.conn.Receive(&f.Message); err != nil {
+			os.Exit(0) // the runner has gone, and the cell may be in a loop that nothing else ends
+		}
+		switch f.Kind {
+		case kernel.KindRun:
+			w.stopping.Store(false)
+		case kernel.KindStop:
+			w.stopping.Store(true)
+			if vm := w.running.Load(); vm != nil {
+				vm.Interrupt()
+			}
+		}
+		w.inbox <- f
+	}
+}
+
+func (w *worker) runNext() error {
+	e, err := newEngine(w)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	run := <-w.inbox
+	for run.Kind != kernel.KindRun { // the rest is late news for the last cell
+		run = <-w.inbox
+	}
+	failure := e.run(string(run.data), string(run.Body))
+	return w.conn.Send(kernel.Message{Kind: kernel.KindDone, Failure: failure}, nil)
+}

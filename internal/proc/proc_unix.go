@@ -1,0 +1,30 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// Detach makes cmd the leader of a new group, out of reach of the terminal's signals.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+}
+
+// KillGroup kills a detached process and its descendants.
+func KillGroup(process *os.Process) {
+	_ = syscall.Kill(-process.Pid, syscall.SIGKILL) // they may all have gone
+}
+
+// Inherit hands files to cmd, and returns the numbers by which the child knows
+// them. Call it after Detach.
+func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
+	numbers := make([]uintptr, len(files))
+	for i, file := range files {
+		numbers[i] = uintptr(3 + len(cmd.ExtraFiles))
+		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
+	}
+	return numbers, nil
+}

@@ -1,0 +1,33 @@
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// Detach makes cmd the leader of a new group, with no console.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+}
+
+// KillGroup kills a detached process. Chromium's own children exit when it does.
+func KillGroup(process *os.Process) {
+	_ = process.Kill() // it may have gone
+}
+
+// Inherit hands files to cmd, and returns the numbers by which the child knows
+// them. Call it after Detach.
+func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
+	handles := make([]uintptr, len(files))
+	for i, file := range files {
+		handles[i] = file.Fd()
+		if err := windows.SetHandleInformation(windows.Handle(handles[i]), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT); err != nil {
+			return nil, err
+		}
+		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(handles[i]))
+	}
+	return handles, nil
+}
