@@ -1,0 +1,322 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+// The page script arms a guard before real input is sent. The guard sees the
+// first event, reports whether it is going to the intended element, and if not
+// swallows all of it, so that the action can safely be tried again.
+const (
+	verdictHit  = "hit"
+	verdictMiss = "miss:" // followed by what got the event
+)
+
+// An aim is where to send input, and the documents whose guards await it.
+type aim struct {
+	Point
+	// Target describes the element.
+	Target string `json:"target"`
+	// Guarded is false where no guard can run, as in a frame with scripts turned off.
+	Guarded bool `json:"guarded"`
+	// Cover describes what a forced action will land on instead.
+	Cover string `json:"cover"`
+	// Number is the element's.
+	Number int `json:"number"`
+
+	worlds []*realm // the element's first
+}
+
+// arm runs an operation that checks the spot's element and arms its guard.
+func (s *spot) arm(ctx context.Context, op string, args map[string]any) (*aim, error) {
+	a := &aim{worlds: []*realm{s.realm}}
+	s.tab.context.update(func() { s.verdict = "" })
+	return a, s.do(ctx, op, args, a)
+}
+
+// disarm stands the guards down, and returns a channel that closes when that is done.
+func (a *aim) disarm() <-chan struct{} {
+	var replies []<-chan struct{}
+	for _, r := range a.worlds {
+		replies = append(replies, r.send("disarm", nil).Done())
+	}
+	if len(replies) == 1 {
+		return replies[0]
+	}
+	all := make(chan struct{})
+	c := a.worlds[0].tab.context
+	c.tasks.Go(func() {
+		defer close(all)
+		for _, done := range replies {
+			select {
+			case <-done:
+			case <-c.life.Done():
+			}
+		}
+	})
+	return all
+}
+
+// aimPointer finds the point of the tab's viewport at which the mouse reaches
+// the spot's element. Guard names the events to watch: "press", "move" or none.
+func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled bool, try int) (*aim, error) {
+	t := s.tab
+	if p.Trial {
+		guard = ""
+	}
+	// The browser routes input between processes by what was last painted, so it must catch up.
+	careful := locked(t.context, func() bool {
+		for _, f := range t.frames {
+			if f.session != t.session {
+				return true
+			}
+		}
+		return false
+	})
+	a, err := s.arm(ctx, "aim", map[string]any{"position": p.Position, "force": p.Force, "guard": guard, "enabled": enabled, "attempt": try, "careful": careful})
+	if err != nil {
+		return nil, err
+	}
+	err = s.climb(ctx, func(parent *realm, owner int) error {
+		t.context.update(func() { parent.verdict = "" })
+		a.worlds = append(a.worlds, parent)
+		return parent.run(ctx, "aimThrough", map[string]any{"owner": owner, "point": a.Point, "force": p.Force, "guard": guard, "careful": careful}, &a.Point)
+	})
+	if err != nil {
+		a.disarm()
+		return nil, err
+	}
+	return a, nil
+}
+
+// deliver sends input at an aim. It succeeds only if the element got it, and then
+// waits for what that set off. If something else did, the result is an obstacle.
+func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
+	world := a.worlds[0]
+	t, c := world.tab, world.tab.context
+	w := t.before(world.frame)
+	g := &gesture{ctx: ctx, tab: t}
+	perform(g)
+	err := g.sync()
+	disarmed := a.disarm()
+	if err == nil {
+		w.flush(ctx, disarmed)
+	}
+
+	var hit bool
+	var miss *obstacle
+	judged := func() bool {
+		hit = world.verdict == verdictHit || !a.Guarded
+		for _, r := range a.worlds {
+			if other, missed := strings.CutPrefix(r.verdict, verdictMiss); missed && !hit {
+				miss = &obstacle{Reason: other + " got in the way", world: r}
+			}
+		}
+		return hit || miss != nil
+	}
+	if !locked(c, judged) && !isClosed(disarmed) { // a report can trail the event that ended the wait
+		_, _ = c.until(ctx, startGrace/4, judged)
+	}
+	switch {
+	case miss != nil:
+		return miss
+	case err != nil && (!hit || !t.endedByItsEffect(err)):
+		if e := node.AsError(err, node.CommandFailed); hit && a.Guarded {
+			err = node.Errorf(e.Code, "the input reached %s, but %s", world.withRefs(a.Target), e.Message)
+		}
+		return uncertain(err)
+	case !hit:
+		return uncertain(node.Errorf(node.ExecutionError, "input was sent to %s, but that element did not get it. "+
+			"Something else may have: check the page before trying again", world.withRefs(a.Target)))
+	case a.Cover != "":
+		c.notify("The forced action landed on %s, which covers %s.", world.withRefs(a.Cover), world.withRefs(a.Target))
+	}
+	w.settle(ctx)
+	return nil
+}
+
+// point is the body of every action with the mouse.
+func (s *spot) point(ctx context.Context, p Pointer, guard string, try int, perform func(*gesture, Point)) (*aim, error) {
+	held, err := p.check()
+	if err != nil {
+		return nil, err
+	}
+	a, err := s.aimPointer(ctx, p, guard, guard == "press", try)
+	if err != nil || p.Trial {
+		return a, err
+	}
+	return a, a.deliver(ctx, func(g *gesture) { g.holding(held, func() { perform(g, a.Point) }) })
+}
+
+// Click clicks the query's element.
+func (t *Tab) Click(ctx context.Context, q Query, p Pointer) error {
+	return t.retry(ctx, q, "click", func(ctx context.Context, s *spot, try int) error {
+		_, err := s.point(ctx, p, "press", try, func(g *gesture, at Point) { g.click(at, p) })
+		return err
+	})
+}
+
+// Hover moves the mouse onto the query's element.
+func (t *Tab) Hover(ctx context.Context, q Query, p Pointer) error {
+	return t.retry(ctx, q, "hover over", func(ctx context.Context, s *spot, try int) error {
+		_, err := s.point(ctx, p, "move", try, func(g *gesture, at Point) { g.move(at, 1) })
+		return err
+	})
+}
+
+// SetChecked clicks a checkbox, radio button or switch if it must, and sees that its state changed.
+func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) error {
+	verb := map[bool]string{true: "check", false: "uncheck"}[checked]
+	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
+		var already bool
+		if err := s.do(ctx, "isSet", map[string]any{"checked": checked}, &already); err != nil || already {
+			return err
+		}
+		a, err := s.point(ctx, p, "press", try, func(g *gesture, at Point) { g.click(at, p) })
+		if err != nil || p.Trial {
+			return err
+		}
+		// The state may follow a moment later. If the page is gone or blocked by then, the click did that.
+		var changed bool
+		if s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed) != nil || changed {
+			return nil
+		}
+		return uncertain(node.Errorf(node.ExecutionError, "clicked %s, but it did not become %sed. The page may have refused: look at it again", s.withRefs(a.Target), verb))
+	})
+}
+
+// Drag presses on one element, moves to another, and releases.
+// It serves both HTML drag and drop, and pages that follow the mouse themselves.
+func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) error {
+	// Nothing is pressed until it is known that there is somewhere to go.
+	if _, err := t.WaitFor(ctx, to, "visible"); err != nil {
+		return err
+	}
+	release := func(g *gesture) { g.up("left", 1) }
+	var source *spot
+	var pressed Point
+	err := t.retry(ctx, from, "drag", func(ctx context.Context, s *spot, try int) error {
+		_, err := s.point(ctx, start, "press", try, func(g *gesture, at Point) {
+			source, pressed = s, at
+			g.move(at, 1)
+			g.down("left", 1)
+			if g.sync() != nil || locked(t.context, func() bool { return s.verdict != verdictHit && !start.Force }) {
+				release(g)
+			}
+		})
+		return err
+	})
+	if err != nil || source == nil {
+		return err
+	}
+	// The drag starts before any scrolling, while the mouse is still on its element.
+	err = t.play(ctx, func(g *gesture) { g.move(Point{pressed.X + 6, pressed.Y + 6}, 2) })
+	if err == nil {
+		err = t.retry(ctx, to, "drag to", func(ctx context.Context, s *spot, try int) error {
+			end.Force = true // what is being dragged often covers the target
+			a, err := s.aimPointer(ctx, end, "", false, try)
+			if err != nil {
+				return err
+			}
+			return t.play(ctx, func(g *gesture) {
+				g.move(a.Point, max(end.Steps, 5))
+				g.move(a.Point, 1) // a drop needs a dragover where it lands
+				release(g)
+			})
+		})
+	}
+	if err != nil {
+		g := &gesture{ctx: context.WithoutCancel(ctx), tab: t}
+		g.press([]*key{layout()["escape"]}, 0)
+		release(g)
+	}
+	return uncertain(err)
+}
+
+// Keys gives the query's element the focus, and uses the keyboard on it.
+func (t *Tab) Keys(ctx context.Context, q Query, action KeyAction) error {
+	perform, err := action.gesture()
+	if err != nil {
+		return err
+	}
+	verb := "type into"
+	if action.Kind == "press" {
+		verb = fmt.Sprintf("press %s on", action.Text)
+	}
+	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, _ int) error {
+		a, err := s.arm(ctx, "aimKeys", map[string]any{"typing": action.Kind == "type"})
+		if err != nil {
+			return err
+		}
+		a.Guarded = a.Guarded && action.Text != ""
+		return a.deliver(ctx, perform)
+	})
+}
+
+// Fill replaces the text of a field or an editor.
+func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
+	return t.retry(ctx, q, "fill", func(ctx context.Context, s *spot, _ int) error {
+		a, err := s.arm(ctx, "aimFill", map[string]any{"value": value})
+		if err != nil {
+			return err
+		}
+		if a.Number == 0 { // it takes no typing, as a date does not, so its value is set
+			return s.change(ctx, "setValue", map[string]any{"value": value}, nil)
+		}
+		err = a.deliver(ctx, func(g *gesture) {
+			if value == "" {
+				g.press([]*key{layout()["delete"]}, 0)
+			} else {
+				g.insert(value)
+			}
+		})
+		var differs string
+		if err == nil && s.run(ctx, "holds", map[string]any{"number": a.Number, "value": value}, &differs) == nil && differs != "" {
+			t.context.notify("After fill, %s.", s.withRefs(differs))
+		}
+		return err
+	})
+}
+
+// change runs an operation that alters the page by script, and waits for what that sets off.
+func (s *spot) change(ctx context.Context, op string, args map[string]any, result any) error {
+	t := s.tab
+	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	w := t.before(s.frame)
+	reply, err := await(ctx, t, s.send(op, s.with(args)))
+	switch {
+	case err == nil:
+		err = s.open(reply, result)
+	case errors.Is(err, errNavigated) && locked(t.context, w.navigating) == nil: // it never ran
+	case t.endedByItsEffect(err):
+		err = nil
+	default:
+		err = uncertain(err)
+	}
+	if err == nil {
+		w.flush(ctx, t.barrier(locked(t.context, func() *cdp.Session { return s.frame.session })))
+		w.settle(ctx)
+	}
+	return err
+}
+
+// Change alters the query's element in one of the ways that need no input
+// events. They are listed in page/forms.ts.
+func (t *Tab) Change(ctx context.Context, q Query, how string, args map[string]any) (result any, err error) {
+	verb, known := map[string]string{
+		"selectOption": "select an option of", "focus": "focus", "blur": "blur", "selectText": "select the text of", "reveal": "scroll to",
+	}[how]
+	if !known {
+		return nil, node.Errorf(node.InvalidArgument, "an element cannot %.40q", how)
+	}
+	err = t.retry(ctx, q, verb, func(ctx context.Context, s *spot, _ int) error { return s.change(ctx, how, args, &result) })
+	return result, err
+}

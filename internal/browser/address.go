@@ -1,0 +1,61 @@
+package browser
+
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"github.com/nlnwa/whatwg-url/url"
+
+	"wheelhouse/internal/node"
+)
+
+var (
+	hasScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:`)
+	// hostAndPort looks as if it had a scheme, as localhost:3000 does.
+	hostAndPort = regexp.MustCompile(`^[^/?#:]+:\d+([/?#]|$)`)
+	isRelative  = regexp.MustCompile(`^([/?#]|\.\.?/)`)
+)
+
+// Address returns the web address that a person means by text, on a page at base.
+func Address(text, base string) (string, error) {
+	text = strings.TrimSpace(text)
+	written := text
+	switch {
+	case text == blank:
+		return text, nil
+	case isRelative.MatchString(text):
+		if !strings.HasPrefix(base, "http") {
+			return "", node.Errorf(node.NavigationBlocked, "cannot open %.200q: it is relative, and the tab is on no site. Give a whole http or https address; "+
+				"to see a local file, serve it over HTTP or pass its text to page.setContent()", text)
+		}
+	case !hasScheme.MatchString(text) || hostAndPort.MatchString(text):
+		text = guessScheme(text) + "://" + text
+	}
+	if !isRelative.MatchString(text) {
+		base = ""
+	}
+	u, err := url.ParseRef(base, text)
+	if err != nil {
+		return "", node.Errorf(node.InvalidArgument, "%.200q is not a web address. Give one such as https://example.com/page", written)
+	}
+	if u.Scheme() != "http" && u.Scheme() != "https" {
+		return "", node.Errorf(node.NavigationBlocked, "cannot open %.200q: only http, https and about:blank are allowed. "+
+			"To see HTML of your own, pass it to page.setContent()", written)
+	}
+	return u.Href(false), nil
+}
+
+// guessScheme picks http for what is probably a development server, and https for the rest.
+func guessScheme(text string) string {
+	u, err := url.Parse("http://" + text)
+	if err != nil || u.Port() == "443" || u.Port() == "8443" {
+		return "https"
+	}
+	host := u.Hostname()
+	_, notIP := netip.ParseAddr(strings.Trim(host, "[]"))
+	if notIP == nil || hostAndPort.MatchString(text) || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") {
+		return "http"
+	}
+	return "https"
+}

@@ -1,0 +1,198 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+const (
+	findTimeout = 3 * time.Second
+	waitTimeout = 30 * time.Second
+	// pagePatience is how long a page may leave a command unanswered, unless a cell asks for longer.
+	pagePatience    = 5 * time.Second
+	browserPatience = 20 * time.Second
+	forever         = 24 * time.Hour
+)
+
+// A Timeout is what a cell asked for, in milliseconds. Nil is the default, and zero is no limit.
+type Timeout *float64
+
+func limitOf(timeout Timeout, fallback time.Duration) time.Duration {
+	switch {
+	case timeout == nil:
+		return fallback
+	case *timeout <= 0 || *timeout > float64(forever.Milliseconds()):
+		return forever
+	}
+	return time.Duration(*timeout * float64(time.Millisecond))
+}
+
+type patienceKey struct{}
+
+// withPatience lets the commands sent under ctx go unanswered for that long.
+func withPatience(ctx context.Context, patience time.Duration) context.Context {
+	return context.WithValue(ctx, patienceKey{}, patience)
+}
+
+// asLongAs gives a page as long to answer as the cell asked to wait.
+func asLongAs(ctx context.Context, timeout Timeout) context.Context {
+	return withPatience(ctx, max(pagePatience, limitOf(timeout, 0)))
+}
+
+func patienceOf(ctx context.Context) time.Duration {
+	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok {
+		return patience
+	}
+	return pagePatience
+}
+
+// errNavigated reports that the document went away under a command. Most callers try again.
+var errNavigated = node.Errorf(node.ExecutionError, "the page navigated before the call finished. Wait for the new page, then try again")
+
+// call sends a command to a page that is able to take it, and waits for the answer.
+func call[P, R any](ctx context.Context, t *Tab, s *cdp.Session, command protocol.Command[P, R], params P) (R, error) {
+	if err := t.ready(ctx); err != nil {
+		return *new(R), err
+	}
+	return await(ctx, t, cdp.Send(s, command, params))
+}
+
+// ready fails if the tab cannot take a command now. It waits for a dialog that the cell will answer.
+func (t *Tab) ready(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if _, err := t.context.until(ctx, patienceOf(ctx), func() bool { return t.dialog == nil || t.dialog.interest == Ignoring }); err != nil {
+		return err
+	}
+	return locked(t.context, func() error { return t.blocked(true) })
+}
+
+// blocked returns what keeps the page from answering, if anything is known to.
+// A dialog that a listener is about to answer counts only if impatient.
+func (t *Tab) blocked(impatient bool) error {
+	switch {
+	case t.gone != nil:
+		return t.gone
+	case t.crashed:
+		return node.Errorf(node.RendererUnreachable, "the page in tab %s has crashed. goto() or reload() brings it back", t.ID)
+	case t.dialog != nil && (impatient || t.dialog.interest != Handling):
+		return node.Errorf(node.DialogOpen, "the page is blocked by %s. %s", t.dialog, t.dialog.advice())
+	}
+	return nil
+}
+
+// await waits for a page's answer, but not for one that cannot come.
+func await[R any](ctx context.Context, t *Tab, reply *cdp.Reply[R]) (result R, err error) {
+	defer reply.Forget()
+	if err := t.watch(ctx, reply.Done()); err != nil {
+		return result, err
+	}
+	if result, err = reply.Wait(context.WithoutCancel(ctx)); err != nil {
+		if gone := locked(t.context, func() error { return t.gone }); gone != nil {
+			return result, gone
+		}
+	}
+	return result, explain(err)
+}
+
+// watch waits for done to close while the page is able to answer.
+func (t *Tab) watch(ctx context.Context, done <-chan struct{}) error {
+	c := t.context
+	patience := patienceOf(ctx)
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	for wasBlocked := false; !isClosed(done); {
+		c.mu.Lock()
+		err, changed, inDialog := t.blocked(false), c.changed, t.dialog != nil
+		c.mu.Unlock()
+		if err != nil && !isClosed(done) {
+			return err
+		}
+		if inDialog != wasBlocked { // time behind a dialog is not the page's fault
+			wasBlocked = inDialog
+			timer.Reset(patience)
+		}
+		select {
+		case <-done:
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-timer.C:
+			return locked(c, func() error { return t.silence(patience) })
+		}
+	}
+	return nil
+}
+
+// silence explains why a page has not answered.
+func (t *Tab) silence(waited time.Duration) error {
+	if err := t.blocked(true); err != nil {
+		return err
+	}
+	// Chromium holds back commands from the start of a navigation to its commit.
+	if pending := t.main.pending; pending != nil && pending.loader != "" {
+		return node.Errorf(node.Timeout, "the page is still loading %s, whose server has not answered after %s. "+
+			"Wait with page.waitForLoadState(), or leave with goto()", clip(pending.url, 300), seconds(time.Since(pending.began)))
+	}
+	if other := t.context.tabInDialog(); other != nil {
+		return node.Errorf(node.RendererUnreachable, "the page is not responding, perhaps because tab %s has %s. Answer that first", other.ID, other.dialog)
+	}
+	return node.Errorf(node.RendererUnreachable, "the page is not responding: a script of its own has kept it busy for %s. "+
+		"Try again with a longer timeout, or leave with goto(), reload() or tab.close()", seconds(waited))
+}
+
+// explain words an error from the protocol.
+func explain(err error) error {
+	refusal, refused := errors.AsType[*cdp.Error](err)
+	switch {
+	case errors.Is(err, cdp.ErrClosed):
+		return errBrowserLost
+	case errors.Is(err, cdp.ErrDetached):
+		return errNavigated
+	case !refused:
+		return err
+	}
+	for _, sign := range []string{
+		"context with specified id", "uniqueContextId not found", "context was destroyed", "navigated or closed", "Promise was collected",
+		"Could not find object with given id", "No frame", "with the given id was not found", "Not attached to an active page", "Session with given id not found",
+	} {
+		if strings.Contains(refusal.Message, sign) {
+			return errNavigated
+		}
+	}
+	return node.Errorf(node.CommandFailed, "the browser refused: %s", clip(refusal.Error(), 500))
+}
+
+// uncertain marks an error that came after a command had been sent.
+func uncertain(err error) error {
+	if err == nil {
+		return nil
+	}
+	marked := *node.AsError(err, node.CommandFailed)
+	marked.Uncertain = true
+	return &marked
+}
+
+func seconds(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	}
+	return fmt.Sprintf("%.3g s", d.Seconds())
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,114 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+// maxSide and maxPixels bound a screenshot, to what Chromium can draw and we can decode.
+const (
+	maxSide   = 16_384
+	maxPixels = 64 << 20
+)
+
+// A Shot says what to capture.
+type Shot struct {
+	FullPage bool `json:"fullPage"`
+	// Clip is in the viewport, or with FullPage in the document.
+	Clip *Box `json:"clip"`
+	// Type is png or jpeg. Empty is png.
+	Type           string `json:"type"`
+	Quality        *int64 `json:"quality"`
+	OmitBackground bool   `json:"omitBackground"`
+	// Element, if set, is what to capture.
+	Element *Query  `json:"element"`
+	Timeout Timeout `json:"timeout"`
+}
+
+// Screenshot returns a picture of the tab.
+func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
+	params := page.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
+	switch shot.Type {
+	case "jpeg":
+		params.Format, params.Quality = "jpeg", shot.Quality
+	case "", "png":
+	default:
+		return nil, node.Errorf(node.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", shot.Type)
+	}
+	if shot.Element != nil {
+		err := t.retry(ctx, *shot.Element, "capture", func(ctx context.Context, s *spot, _ int) (err error) {
+			shot.Clip, err = s.box(ctx, true)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if shot.FullPage || shot.Clip != nil {
+		if err := t.frameShot(ctx, shot, &params); err != nil {
+			return nil, err
+		}
+	}
+	if shot.OmitBackground {
+		transparent := protocol.Command[map[string]any, cdp.None]{Method: emulation.SetDefaultBackgroundColorOverride.Method}
+		cdp.Send(t.session, transparent, map[string]any{"color": map[string]int{"r": 0, "g": 0, "b": 0, "a": 0}}).Forget()
+		defer func() { cdp.Send(t.session, transparent, map[string]any{}).Forget() }()
+	}
+	patience := pagePatience
+	if params.CaptureBeyondViewport != nil {
+		patience = browserPatience
+	}
+	ctx = withPatience(ctx, limitOf(shot.Timeout, patience))
+	for try := 0; ; try++ {
+		got, err := call(ctx, t, t.session, page.CaptureScreenshot, params)
+		// Between two documents there is nothing to capture.
+		if try == 10 || !errors.Is(err, errNavigated) && !node.HasCode(err, node.CommandFailed) {
+			return got.Data, err
+		}
+		if err := sleep(ctx, 4*recheck); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// frameShot sets the part of the document to capture.
+func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScreenshotParams) error {
+	metrics, err := call(ctx, t, t.session, page.GetLayoutMetrics, cdp.None{})
+	if err != nil {
+		return err
+	}
+	view := metrics.CSSVisualViewport
+	box := Box{Width: metrics.CSSContentSize.Width, Height: metrics.CSSContentSize.Height}
+	if shot.Clip != nil {
+		if box = *shot.Clip; !shot.FullPage {
+			box.X, box.Y = box.X+view.PageX, box.Y+view.PageY
+		}
+	}
+	if box.Width <= 0 || box.Height <= 0 {
+		return node.Errorf(node.InvalidArgument, "there is nothing to capture: a clip needs x, y, and a width and height above 0")
+	}
+	clip := &page.Viewport{X: math.Floor(box.X), Y: math.Floor(box.Y), Width: min(math.Ceil(box.Width), maxSide), Scale: 1}
+	if clip.Height = min(math.Ceil(box.Height), maxSide, math.Floor(maxPixels/clip.Width)); clip.Height < box.Height || clip.Width < box.Width {
+		t.context.notify("The screenshot holds only the first %g by %g of %g by %g pixels. Capture the rest with { fullPage: true, clip }.", clip.Width, clip.Height, box.Width, box.Height)
+	}
+	params.Clip = clip
+	if clip.X < view.PageX || clip.Y < view.PageY || clip.X+clip.Width > view.PageX+view.ClientWidth || clip.Y+clip.Height > view.PageY+view.ClientHeight {
+		params.CaptureBeyondViewport = new(true)
+	}
+	return nil
+}
+
+// PDF prints the tab.
+func (t *Tab) PDF(ctx context.Context, params page.PrintToPDFParams) ([]byte, error) {
+	params.TransferMode = ""
+	got, err := call(withPatience(ctx, waitTimeout), t, t.session, page.PrintToPDF, params)
+	return got.Data, err
+}

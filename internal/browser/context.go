@@ -1,0 +1,210 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
+)
+
+// Options connect a Context to its surroundings.
+type Options struct {
+	// Source returns a running browser, and a function to call when done with it.
+	Source func(context.Context) (b *Browser, release func(), err error)
+	// Keep saves a file in the session's folder, and returns its path.
+	Keep func(name string, content io.Reader) (string, error)
+	// MaxFileBytes bounds each upload and download.
+	MaxFileBytes int64
+}
+
+// A Context is one session's tabs, cookies and refs. It starts no browser until
+// a tab is needed, and outlives one that crashes.
+type Context struct {
+	options Options
+	opening queue.Lines[struct{}]
+	// life ends at Close, which then waits for tasks.
+	life  context.Context
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+
+	mu         sync.Mutex
+	changed    chan struct{} // closed, and replaced, after every update
+	browser    *Browser
+	id         protocol.BrowserContextID
+	generation int
+	tabs       []*Tab
+	selected   *Tab
+	lastID     int // of tabs
+	serial     int // of everything else that a cell can name
+	refs       refTable
+	downloads  []*Download
+	notices    []string
+	watcher    *Watcher
+}
+
+// NewContext returns a Context with no tabs.
+func NewContext(options Options) *Context {
+	c := &Context{options: options, changed: make(chan struct{}), generation: 1}
+	c.life, c.end = context.WithCancel(context.Background())
+	return c
+}
+
+// Close closes every tab, and lets go of the browser. No call may be running.
+func (c *Context) Close() {
+	c.end()
+	c.tasks.Wait()
+}
+
+// update changes the state under the lock, and wakes all that wait on it.
+func (c *Context) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+// locked reads the state under the lock.
+func locked[T any](c *Context, read func() T) T {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return read()
+}
+
+// until waits for a condition, which is tested under the lock, for up to limit.
+// It reports whether the condition came true.
+func (c *Context) until(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for {
+		c.mu.Lock()
+		met, changed := condition(), c.changed
+		c.mu.Unlock()
+		if met {
+			return true, nil
+		}
+		select {
+		case <-changed:
+		case <-timer.C:
+			return false, nil
+		case <-ctx.Done():
+			return false, context.Cause(ctx)
+		}
+	}
+}
+
+// on handles a protocol event as an update.
+func on[E any](c *Context, s *cdp.Session, event protocol.Event[E], handle func(*E)) {
+	cdp.On(s, event, func(e *E) { c.update(func() { handle(e) }) })
+}
+
+// connect returns the browser and the id of this context in it, starting both if needed.
+func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContextID, error) {
+	ticket := c.opening.Join(struct{}{})
+	defer ticket.Leave()
+	if err := ticket.Wait(ctx); err != nil {
+		return nil, "", err
+	}
+	c.mu.Lock()
+	c.noteLoss()
+	b, id := c.browser, c.id
+	c.mu.Unlock()
+	if b != nil {
+		return b, id, nil
+	}
+
+	b, release, err := c.options.Source(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
+	defer cancel()
+	if id, err = b.open(ctx, c); err != nil {
+		release()
+		return nil, "", explain(err)
+	}
+	c.update(func() { c.browser, c.id = b, id })
+	c.tasks.Go(func() {
+		defer release()
+		select {
+		case <-b.conn.Done():
+			c.update(c.noteLoss)
+		case <-c.life.Done():
+			c.update(c.dropTabs)
+			b.dispose(id)
+		}
+	})
+	return b, id, nil
+}
+
+// noteLoss forgets a browser that has gone, and says what went with it.
+func (c *Context) noteLoss() {
+	if c.browser == nil || !c.browser.Lost() {
+		return
+	}
+	var addresses []string
+	for _, t := range c.tabs {
+		addresses = append(addresses, clip(t.main.url, 300))
+	}
+	if len(addresses) > 0 {
+		c.notice("The browser crashed, and a new one replaces it. Its logins and refs are gone, and so are its tabs, which were at: %s",
+			strings.Join(addresses, " , "))
+	}
+	c.dropTabs()
+	c.generation++
+}
+
+func (c *Context) dropTabs() {
+	for _, t := range slices.Clone(c.tabs) {
+		t.gone = errBrowserLost
+		c.targetGone(t.session)
+	}
+	for _, d := range c.downloads {
+		d.finish("", "the browser closed")
+	}
+	c.browser = nil
+}
+
+// Generation rises each time that the browser is replaced.
+func (c *Context) Generation() int {
+	return locked(c, func() int { c.noteLoss(); return c.generation })
+}
+
+// Version starts the browser if it must, and returns its version.
+func (c *Context) Version(ctx context.Context) (string, error) {
+	b, _, err := c.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	return b.version, nil
+}
+
+func (c *Context) nextID(prefix string) string {
+	c.serial++
+	return fmt.Sprint(prefix, c.serial)
+}
+
+// ask sends a command to the browser itself.
+func ask[P, R any](ctx context.Context, b *Browser, command protocol.Command[P, R], params P) (R, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
+	defer cancel()
+	if ctx.Err() != nil {
+		return *new(R), context.Cause(ctx)
+	}
+	result, err := cdp.Send(b.root, command, params).Wait(ctx)
+	return result, explain(err)
+}
+
+var (
+	errBrowserLost  = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
+	errBrowserStuck = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
+)

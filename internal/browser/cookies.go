@@ -1,0 +1,30 @@
+package browser
+
+import (
+	"context"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/storage"
+)
+
+// Cookies returns the session's cookies.
+func (c *Context) Cookies(ctx context.Context) ([]*network.Cookie, error) {
+	b, id, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	got, err := ask(ctx, b, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: id})
+	return got.Cookies, err
+}
+
+// SetCookies adds cookies, after removing all others if replace is set.
+func (c *Context) SetCookies(ctx context.Context, cookies []*network.CookieParam, replace bool) error {
+	b, id, err := c.connect(ctx)
+	if err == nil && replace {
+		_, err = ask(ctx, b, storage.ClearCookies, storage.ClearCookiesParams{BrowserContextID: id})
+	}
+	if err == nil && len(cookies) > 0 {
+		_, err = ask(ctx, b, storage.SetCookies, storage.SetCookiesParams{BrowserContextID: id, Cookies: cookies})
+	}
+	return err
+}

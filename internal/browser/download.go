@@ -1,0 +1,201 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+const (
+	maxActiveDownloads = 20
+	keptDownloads      = 200
+	// downloadGrace is how long a call that began a download waits, so that a small one is in its own result.
+	downloadGrace = time.Second
+	downloadLimit = 120 * time.Second
+)
+
+// A Download is a file that a page sent to be saved.
+type Download struct {
+	ID   string `json:"id"`
+	URL  string `json:"url"`
+	Name string `json:"suggestedFilename"`
+	// When it has ended, Path is in the session's folder, or Failure says why not.
+	Path    string `json:"path,omitempty"`
+	Failure string `json:"failure,omitempty"`
+
+	began    time.Time
+	received bool // the browser is done with it
+}
+
+func (d *Download) ended() bool { return d.Path != "" || d.Failure != "" }
+
+func (d *Download) finish(path, failure string) {
+	if !d.ended() {
+		d.Path, d.Failure = path, failure
+	}
+}
+
+func (c *Context) download(id string) *Download {
+	if i := slices.IndexFunc(c.downloads, func(d *Download) bool { return d.ID == id }); i >= 0 {
+		return c.downloads[i]
+	}
+	return nil
+}
+
+func (c *Context) activeDownloads() (count int) {
+	for _, d := range c.downloads {
+		if !d.ended() {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
+	i := slices.IndexFunc(c.tabs, func(t *Tab) bool { return t.frames[e.FrameID] != nil })
+	if i < 0 {
+		return
+	}
+	t := c.tabs[i]
+	t.frames[e.FrameID].pending = nil
+	d := &Download{ID: e.GUID, URL: clip(e.URL, maxURLBytes), Name: clip(e.SuggestedFilename, 1000), began: time.Now()}
+	if len(c.downloads) >= keptDownloads {
+		oldest := slices.IndexFunc(c.downloads, (*Download).ended)
+		c.downloads = slices.Delete(c.downloads, oldest, oldest+1)
+	}
+	c.downloads = append(c.downloads, d)
+	// A link that opens its file in a new tab leaves that tab blank, and the download is its opener's.
+	if t.opener != nil && t.main.url == blank && t.main.document.loader == "" {
+		t.closing, t.announced = true, true
+		c.tasks.Go(func() { _ = t.Close(c.life) }) // the browser may close it first
+		t = t.opener
+	}
+	t.emit("download", *d)
+	if c.activeDownloads() > maxActiveDownloads {
+		c.abort(d, fmt.Sprintf("%d downloads were already running", maxActiveDownloads))
+	}
+}
+
+func (c *Context) abort(d *Download, why string) {
+	if !d.ended() && !d.received && c.browser != nil {
+		cdp.Send(c.browser.root, cdpbrowser.CancelDownload, cdpbrowser.CancelDownloadParams{GUID: d.ID, BrowserContextID: c.id}).Forget()
+		c.downloadFailed(d, why)
+	}
+}
+
+func (c *Context) downloadFailed(d *Download, why string) {
+	if !d.ended() {
+		d.finish("", why)
+		c.notice("The download of %s failed: %s.", quote(d.Name), why)
+	}
+}
+
+func (c *Context) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
+	d := c.download(e.GUID)
+	if d == nil || d.received || c.browser == nil {
+		return
+	}
+	if limit := c.options.MaxFileBytes; int64(max(e.TotalBytes, e.ReceivedBytes)) > limit {
+		c.abort(d, fmt.Sprintf("it is over the limit of %d bytes (maxFileBytes in config.json)", limit))
+	}
+	switch e.State {
+	case "canceled":
+		c.downloadFailed(d, "the connection broke, or the server refused it")
+	case "completed":
+		d.received = true
+		wanted, from := !d.ended(), filepath.Join(c.browser.downloads, filepath.Base(d.ID))
+		c.tasks.Go(func() {
+			defer os.Remove(from)
+			if wanted {
+				c.keepDownload(d, from)
+			}
+		})
+	}
+}
+
+func (c *Context) keepDownload(d *Download, from string) {
+	var path string
+	file, err := os.Open(from)
+	if err == nil {
+		defer file.Close()
+		path, err = c.options.Keep(d.Name, file)
+	}
+	c.update(func() {
+		if err != nil {
+			c.downloadFailed(d, err.Error())
+			return
+		}
+		d.finish(path, "")
+		c.notice("A download finished, and is saved to %s", quote(path))
+	})
+}
+
+// awaitDownloads gives downloads that have just begun a moment to end. If one is
+// expected, it first waits for that to begin.
+func (t *Tab) awaitDownloads(ctx context.Context, expected bool) {
+	c := t.context
+	recent := func(d *Download) bool { return time.Since(d.began) < downloadGrace }
+	running := func(d *Download) bool { return !d.ended() && recent(d) }
+	_, _ = c.until(ctx, downloadGrace, func() bool { // a notice follows either way
+		return !slices.ContainsFunc(c.downloads, running) && (!expected || slices.ContainsFunc(c.downloads, recent))
+	})
+	c.update(func() {
+		for _, d := range c.downloads {
+			if expected && !d.ended() {
+				c.notice("A download of %s is running. A later result will say where it is saved.", quote(d.Name))
+			}
+		}
+	})
+}
+
+// AwaitDownload returns a download once it has ended, after cancelling it if asked to.
+func (c *Context) AwaitDownload(ctx context.Context, id string, cancel bool, timeout Timeout) (Download, error) {
+	d := locked(c, func() *Download { return c.download(id) })
+	if d == nil {
+		return Download{}, node.Errorf(node.ExecutionError, "that download is no longer known")
+	}
+	if cancel {
+		c.update(func() { c.abort(d, "canceled") })
+	}
+	limit := limitOf(timeout, downloadLimit)
+	ended, err := c.until(ctx, limit, d.ended)
+	if err == nil && !ended {
+		err = node.Errorf(node.Timeout, "the download of %s has not finished after %s, and goes on", quote(d.Name), seconds(limit))
+	}
+	return locked(c, func() Download { return *d }), err
+}
+
+// DownloadMedia downloads what an element links to or shows: the query's, or the one at a point.
+func (t *Tab) DownloadMedia(ctx context.Context, q Query, at *Point) (Download, error) {
+	c := t.context
+	began := time.Now()
+	err := t.retry(ctx, q, "download", func(ctx context.Context, s *spot, _ int) error {
+		return s.do(ctx, "downloadMedia", map[string]any{"at": at}, nil)
+	})
+	if err != nil {
+		return Download{}, err
+	}
+	var id string
+	limit := limitOf(q.Timeout, waitTimeout)
+	started, err := c.until(ctx, limit, func() bool {
+		if last := len(c.downloads) - 1; last >= 0 && c.downloads[last].began.After(began) {
+			id = c.downloads[last].ID
+		}
+		return id != ""
+	})
+	if err == nil && !started {
+		err = node.Errorf(node.Timeout, "no download began within %s", seconds(limit))
+	}
+	if err != nil {
+		return Download{}, uncertain(err)
+	}
+	return c.AwaitDownload(ctx, id, false, q.Timeout)
+}

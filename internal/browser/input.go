@@ -1,0 +1,216 @@
+package browser
+
+import (
+	"context"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	cdpruntime "github.com/chromedp/cdproto/runtime"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+// inputState is where the mouse is, and what is held down.
+type inputState struct {
+	at        Point
+	buttons   int64
+	modifiers int64
+}
+
+var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
+
+// A gesture is a run of real input events. They are sent without waiting, which
+// also spares a mouse move the wait for the next frame; sync then waits for all.
+// After an error the gesture sends only releases, so that nothing stays held.
+type gesture struct {
+	ctx     context.Context
+	tab     *Tab
+	replies []*cdp.Reply[cdp.None]
+	err     error
+}
+
+func (g *gesture) state(change func(*inputState)) inputState {
+	return locked(g.tab.context, func() inputState { change(&g.tab.input); return g.tab.input })
+}
+
+func (g *gesture) stopped() bool {
+	if g.err == nil {
+		g.err = context.Cause(g.ctx)
+	}
+	return g.err != nil
+}
+
+// sync waits until the page has handled every event so far.
+func (g *gesture) sync() error {
+	for _, reply := range g.replies {
+		if g.err == nil {
+			_, g.err = await(g.ctx, g.tab, reply)
+		}
+		reply.Forget()
+	}
+	g.replies = nil
+	return g.err
+}
+
+func (g *gesture) pause(d time.Duration) {
+	if d > 0 && g.sync() == nil {
+		g.err = sleep(g.ctx, d)
+	}
+}
+
+func (g *gesture) mouse(params input.DispatchMouseEventParams, s inputState) {
+	params.X, params.Y, params.Buttons, params.Modifiers = s.at.X, s.at.Y, s.buttons, s.modifiers
+	g.replies = append(g.replies, cdp.Send(g.tab.session, input.DispatchMouseEvent, params))
+}
+
+// move goes to a point in that many even steps.
+func (g *gesture) move(to Point, steps int) {
+	from := g.state(func(*inputState) {}).at
+	steps = min(max(steps, 1), 1000)
+	for i := 1; i <= steps && !g.stopped(); i++ {
+		part := float64(i) / float64(steps)
+		s := g.state(func(s *inputState) { s.at = Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part} })
+		params := input.DispatchMouseEventParams{Type: "mouseMoved", Button: "none"}
+		for name, bit := range buttonBits {
+			if s.buttons&-s.buttons == bit {
+				params.Button, params.Force = input.MouseButton(name), 0.5
+			}
+		}
+		g.mouse(params, s)
+		if steps > 1 || s.buttons != 0 { // or the browser would merge the moves
+			_ = g.sync()
+		}
+	}
+}
+
+func (g *gesture) down(button string, clicks int) {
+	if !g.stopped() {
+		s := g.state(func(s *inputState) { s.buttons |= buttonBits[button] })
+		g.mouse(input.DispatchMouseEventParams{Type: "mousePressed", Button: input.MouseButton(button), ClickCount: int64(clicks), Force: 0.5}, s)
+	}
+}
+
+func (g *gesture) up(button string, clicks int) {
+	held := false
+	s := g.state(func(s *inputState) {
+		held, s.buttons = s.buttons&buttonBits[button] != 0, s.buttons&^buttonBits[button]
+	})
+	if held || !g.stopped() {
+		g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(button), ClickCount: int64(clicks)}, s)
+	}
+}
+
+func (g *gesture) click(at Point, p Pointer) {
+	g.move(at, p.Steps)
+	for clicks := 1; clicks <= max(p.ClickCount, 1) && !g.stopped(); clicks++ {
+		g.down(p.button(), clicks)
+		g.pause(milliseconds(p.Delay))
+		g.up(p.button(), clicks)
+	}
+}
+
+func (g *gesture) wheel(delta Point) {
+	if !g.stopped() {
+		g.mouse(input.DispatchMouseEventParams{Type: "mouseWheel", DeltaX: delta.X, DeltaY: delta.Y}, g.state(func(*inputState) {}))
+	}
+}
+
+func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
+	if s.modifiers&shiftBit != 0 && k.shifted != nil {
+		k = k.shifted
+	}
+	params := input.DispatchKeyEventParams{
+		Type: kind, Modifiers: s.modifiers, Key: k.key, Code: k.code, WindowsVirtualKeyCode: k.keyCode, Location: k.location, IsKeypad: new(k.location == 3),
+	}
+	shortcut := s.modifiers&^shiftBit != 0
+	if k.needsShift && !shortcut { // but Control+A means Control and the A key
+		params.Modifiers |= shiftBit
+	}
+	if kind == "rawKeyDown" && k.text != "" && !shortcut {
+		params.Type, params.Text, params.UnmodifiedText = "keyDown", k.text, k.text
+	}
+	if command := macCommands[k.code]; runtime.GOOS == "darwin" && kind == "rawKeyDown" && s.modifiers == metaBit && command != "" {
+		params.Commands = []string{command}
+	}
+	g.replies = append(g.replies, cdp.Send(g.tab.session, input.DispatchKeyEvent, params))
+}
+
+func (g *gesture) keyDown(k *key) {
+	if !g.stopped() {
+		g.key(k, "rawKeyDown", g.state(func(s *inputState) { s.modifiers |= k.modifier }))
+	}
+}
+
+func (g *gesture) keyUp(k *key) {
+	held := false
+	s := g.state(func(s *inputState) { held, s.modifiers = s.modifiers&k.modifier != 0, s.modifiers&^k.modifier })
+	if held || !g.stopped() {
+		g.key(k, "keyUp", s)
+	}
+}
+
+// holding runs do with keys held down.
+func (g *gesture) holding(keys []*key, do func()) {
+	if len(keys) == 0 {
+		do()
+		return
+	}
+	g.keyDown(keys[0])
+	g.holding(keys[1:], do)
+	g.keyUp(keys[0])
+}
+
+func (g *gesture) press(keys []*key, delay time.Duration) {
+	g.holding(keys, func() { g.pause(delay) })
+}
+
+// write types text key by key. Each is handled before the next, which so follows the focus.
+func (g *gesture) write(text string, delay time.Duration) {
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		k, _ := keyNamed(string(r)) // every character has a key
+		if g.press([]*key{k}, delay); g.sync() != nil {
+			return
+		}
+	}
+}
+
+func (g *gesture) insert(text string) {
+	if !g.stopped() {
+		g.replies = append(g.replies, cdp.Send(g.tab.session, input.InsertText, input.InsertTextParams{Text: text}))
+	}
+}
+
+func milliseconds(ms float64) time.Duration {
+	return time.Duration(min(ms, float64(forever.Milliseconds())) * float64(time.Millisecond))
+}
+
+// barrier returns a channel that closes once the page has dealt with all that was sent before.
+func (t *Tab) barrier(s *cdp.Session) <-chan struct{} {
+	return cdp.Send(s, cdpruntime.Evaluate, cdpruntime.EvaluateParams{Expression: "0"}).Done()
+}
+
+// play sends a gesture to whatever is under the mouse or has the focus, and waits for what it sets off.
+func (t *Tab) play(ctx context.Context, perform func(*gesture)) error {
+	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	w := t.before(t.main)
+	g := &gesture{ctx: ctx, tab: t}
+	perform(g)
+	if err := g.sync(); err != nil && !t.endedByItsEffect(err) {
+		return uncertain(err)
+	}
+	w.flush(ctx, t.barrier(t.session))
+	w.settle(ctx)
+	return nil
+}
+
+// endedByItsEffect reports whether input went unanswered only because of what it did:
+// it raised a dialog, closed its tab or left its page.
+func (t *Tab) endedByItsEffect(err error) bool {
+	e := node.AsError(err, "")
+	return e.Code == node.DialogOpen || e == errNavigated || e != errBrowserLost && locked(t.context, func() bool { return t.gone != nil })
+}

@@ -1,0 +1,211 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	// A page that never finishes loading counts as usable this long after it was
+	// parsed, or after its commit if even that never comes.
+	parsedGrace = 2 * time.Second
+	commitGrace = 5 * time.Second
+	// actionGrace is how long after a commit an action waits for the new page to be parsed.
+	actionGrace = time.Second
+	// startGrace is how long the browser has to start a navigation that a page asked for.
+	startGrace = time.Second
+	// idleTime is the silence that makes the network idle.
+	idleTime = 500 * time.Millisecond
+	// recheck is how often a wait on the passing of time looks again.
+	recheck = 25 * time.Millisecond
+)
+
+func checkLoadState(state string) error {
+	if !slices.Contains([]string{"", "commit", "domcontentloaded", "load", "networkidle"}, state) {
+		return node.Errorf(node.InvalidArgument, "the state to wait for must be load, domcontentloaded, networkidle or commit, not %.40q", state)
+	}
+	return nil
+}
+
+// reached reports whether a frame's document has got as far as state.
+func (t *Tab) reached(f *frame, state string) bool {
+	switch state {
+	case "commit":
+		return true
+	case "domcontentloaded":
+		return !f.document.parsed.IsZero()
+	case "networkidle":
+		return !f.document.loaded.IsZero() && t.network.idle()
+	}
+	return !f.document.loaded.IsZero()
+}
+
+// leaving reports whether a navigation of the frame is under way. A page can ask
+// for one that never starts, such as a link to another application.
+func (f *frame) leaving() bool {
+	return f.pending != nil && (f.pending.loader != "" || time.Since(f.pending.began) < startGrace)
+}
+
+// poll is until for a condition that time alone can make true.
+func (c *Context) poll(ctx context.Context, limit time.Duration, condition func() bool) (met bool, err error) {
+	for deadline := time.Now().Add(limit); ; {
+		if met, err = c.until(ctx, min(recheck, time.Until(deadline)), condition); met || err != nil || time.Now().After(deadline) {
+			return met, err
+		}
+	}
+}
+
+// awaitUsable waits for a page that has just committed. Unless the cell set both
+// the state and the time, a page that never gets there is returned with a notice.
+func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining time.Duration) error {
+	c := t.context
+	strict := n.WaitUntil != "" && n.Timeout != nil
+	_, err := c.poll(ctx, remaining, func() bool {
+		if t.blocked(false) != nil || f.detached || t.reached(f, n.WaitUntil) && !f.leaving() {
+			return true
+		}
+		grace := time.Since(f.document.committed) > commitGrace
+		if !f.document.parsed.IsZero() && n.WaitUntil != "networkidle" {
+			grace = time.Since(f.document.parsed) > parsedGrace
+		}
+		return grace && !strict
+	})
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := t.blocked(false); err != nil && !node.HasCode(err, node.DialogOpen) {
+		return err
+	}
+	switch {
+	case t.dialog != nil || t.reached(f, n.WaitUntil):
+		return t.loadFailure(f)
+	case strict:
+		return t.notReached(f, n.WaitUntil, limitOf(n.Timeout, 0))
+	}
+	t.stillLoading(f)
+	return nil
+}
+
+func (t *Tab) stillLoading(f *frame) {
+	if f.leaving() {
+		t.context.notice("Tab %s is still loading %s, whose server has not answered. Do not repeat the action: wait with page.waitForLoadState().", t.ID, clip(f.pending.url, 300))
+	} else {
+		t.context.notice("Tab %s is still loading %s, but can be used.", t.ID, clip(f.url, 300))
+	}
+}
+
+func (t *Tab) notReached(f *frame, state string, waited time.Duration) error {
+	message := "the page did not reach " + cmp.Or(state, "load") + " within " + seconds(waited)
+	if waiting := t.network.oldestOpen(); waiting != nil {
+		message += ": it is still waiting for " + clip(waiting.URL, 200)
+	}
+	return node.Errorf(node.Timeout, "%s. It may be usable as it is: look with page.snapshot()", message)
+}
+
+// WaitForLoad waits until a frame has no navigation under way, and has reached a state.
+func (t *Tab) WaitForLoad(ctx context.Context, n Navigation) error {
+	f, err := t.frame(n.Frame)
+	if err = cmp.Or(err, checkLoadState(n.WaitUntil)); err != nil {
+		return err
+	}
+	c := t.context
+	limit := limitOf(n.Timeout, waitTimeout)
+	done := func() bool { return !f.leaving() && t.reached(f, n.WaitUntil) }
+	if _, err := c.poll(ctx, limit, func() bool { return done() || t.blocked(false) != nil }); err != nil {
+		return err
+	}
+	return locked(c, func() error {
+		if done() && t.gone == nil {
+			return nil
+		}
+		return cmp.Or(t.blocked(true), t.notReached(f, n.WaitUntil, limit))
+	})
+}
+
+// A wake is the state of a tab before an action, from which its effects are told.
+type wake struct {
+	tab    *Tab
+	frames []*frame // the one acted in, and those above it
+	asked  []int
+	popups int // asked for and not yet come
+}
+
+func (t *Tab) before(f *frame) *wake {
+	return locked(t.context, func() *wake {
+		w := &wake{tab: t, popups: t.asked - t.popups}
+		for ; f != nil; f = f.parent {
+			w.frames, w.asked = append(w.frames, f), append(w.asked, f.asked)
+		}
+		return w
+	})
+}
+
+// navigating returns the outermost frame that began to navigate since. The lock must be held.
+func (w *wake) navigating() *frame {
+	for i, f := range slices.Backward(w.frames) {
+		if f.asked != w.asked[i] {
+			return f
+		}
+	}
+	return nil
+}
+
+// flush waits for the answer to a command sent after the action, by when the page has
+// asked for any navigation. Once one starts, though, the answer waits for its commit.
+func (w *wake) flush(ctx context.Context, answered <-chan struct{}) {
+	t, c := w.tab, w.tab.context
+	timer := time.NewTimer(patienceOf(ctx))
+	defer timer.Stop()
+	for {
+		c.mu.Lock()
+		over, changed := t.blocked(false) != nil || w.navigating() != nil || t.main.pending != nil, c.changed
+		c.mu.Unlock()
+		if over {
+			return
+		}
+		select {
+		case <-changed:
+		case <-answered:
+			return
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+			c.notify("Tab %s is not responding since the last action.", t.ID)
+			return
+		}
+	}
+}
+
+// settle waits for what an action set off. It never fails: the action has
+// landed, and a model that saw an error would repeat it.
+func (w *wake) settle(ctx context.Context) {
+	t, c := w.tab, w.tab.context
+	_, _ = c.until(ctx, startGrace, func() bool { return t.asked-t.popups <= w.popups || t.blocked(false) != nil })
+	f := locked(c, w.navigating)
+	if f == nil {
+		return
+	}
+	limit := waitTimeout
+	if deadline, ok := ctx.Deadline(); ok { // return in time to say so
+		limit = min(limit, time.Until(deadline)*9/10)
+	}
+	_, _ = c.poll(ctx, limit, func() bool {
+		return t.blocked(false) != nil || f.detached || !f.leaving() && (!f.document.parsed.IsZero() || time.Since(f.document.committed) > actionGrace)
+	})
+	c.update(func() {
+		switch failure := t.loadFailure(f); {
+		case t.blocked(false) != nil || f.detached:
+		case f.leaving() || f.document.parsed.IsZero():
+			t.stillLoading(f)
+		case failure != nil:
+			c.notice("The action was done, but tab %s %v.", t.ID, failure)
+		}
+	})
+	t.awaitDownloads(ctx, false)
+}

@@ -1,0 +1,4 @@
+// Runs at the start of every document, in our isolated world.
+import { listen } from './listeners.ts';
+
+listen();

@@ -1,0 +1,47 @@
+// What a snapshot line says of an element, beside its role and name.
+import { checkedOf, expandedOf, isDisabled, isField, isSecret, levelOf, pressedOf, selectedOf } from './states.ts';
+import { quote } from './text.ts';
+import { WIDGETS } from './tree.ts';
+
+function flag(name: string, value: boolean | 'mixed' | undefined): string {
+  if (value === 'mixed') return ` [${name}=mixed]`;
+  return value ? ` [${name}]` : '';
+}
+
+/** The states that Playwright's ARIA snapshots have, each with a space before it. */
+export function statesOf(element: Element, role: string): string {
+  if (!WIDGETS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
+  const level = levelOf(element);
+  const expanded = element.localName === 'summary' ? (element.parentElement as HTMLDetailsElement).open : role !== 'group' && expandedOf(element);
+  return (
+    flag('checked', checkedOf(element)) +
+    flag('disabled', WIDGETS.has(role) && isDisabled(element)) +
+    flag('expanded', expanded) +
+    (level ? ` [level=${level}]` : '') +
+    flag('pressed', pressedOf(element)) +
+    flag('selected', selectedOf(element))
+  );
+}
+
+/** What else a model needs to know to use a control. */
+export function detailsOf(element: Element, name: string): string {
+  if (!element.hasAttributes()) return '';
+  const current = element.getAttribute('aria-current');
+  let details = flag('current', current !== null && current !== 'false');
+  details += flag('invalid', element.getAttribute('aria-invalid') === 'true' || element.matches('input:user-invalid, textarea:user-invalid, select:user-invalid'));
+  const sort = element.getAttribute('aria-sort');
+  if (sort === 'ascending' || sort === 'descending') details += ` [${sort}]`;
+  if (!isField(element)) return details;
+  if (isSecret(element)) details += element.value ? ' [password, filled]' : ' [password]';
+  else if (/^(file|date|time|datetime-local|month|week|color)$/.test(element.type)) details += ` [type=${element.type}]`;
+  if (element.placeholder && !element.value && element.placeholder.trim() !== name) details += ` [placeholder=${quote(element.placeholder)}]`;
+  return details + flag('required', element.required) + flag('readonly', element.readOnly);
+}
+
+/** What a control holds. Never a password. */
+export function valueOf(element: Element): string {
+  if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
+  if (isField(element)) return isSecret(element) || /^(checkbox|radio|button|submit|reset|image)$/.test(element.type) ? '' : element.value;
+  if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value} of ${element.max}`;
+  return element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow') ?? '';
+}

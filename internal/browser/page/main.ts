@@ -1,0 +1,64 @@
+// The page script. It runs in an isolated world, where the page's changes to built-ins do not reach.
+// Go calls wheelhouse([operation, arguments], ...nodes); see realm.go.
+import { endPass } from './dom.ts';
+import * as forms from './forms.ts';
+import { corners, project } from './geometry.ts';
+import { disarm } from './guard.ts';
+import { hints } from './hints.ts';
+import { numberOf } from './marks.ts';
+import { scrolled } from './motion.ts';
+import { Obstacle, Refusal } from './outcome.ts';
+import { aim, aimThrough } from './pointer.ts';
+import { follow, type Located, one } from './query.ts';
+import * as readers from './read.ts';
+import { census, learnRoots, suspects } from './roots.ts';
+import { elementsAt, visibleDom } from './scan.ts';
+import { snapshot } from './snapshot.ts';
+
+type Operation = (args: never, ...nodes: never[]) => unknown;
+
+/** These answer with elements. */
+const finders: Record<string, Operation> = {
+  one: (args: Located) => [one(args)],
+  all: (args: Located) => follow(args.steps),
+  suspects,
+};
+
+/** These answer with an envelope. */
+const operations: Record<string, Operation> = {
+  ...forms,
+  ...readers,
+  aim,
+  aimThrough,
+  census,
+  corners,
+  count: (args: Located) => follow(args.steps).length,
+  disarm,
+  elementsAt,
+  hints,
+  hold: (_: unknown, element: Element) => numberOf(element),
+  learnRoots,
+  project,
+  scrolled,
+  snapshot,
+  visibleDom,
+};
+
+async function wheelhouse([name, args]: [string, never], ...nodes: never[]): Promise<unknown> {
+  try {
+    endPass();
+    const finder = finders[name];
+    if (finder) return finder(args);
+    const result = (operations[name] as Operation)(args, ...nodes);
+    // Awaiting a plain value would let the page's own microtasks in before the answer is made.
+    return JSON.stringify({ value: result instanceof Promise ? await result : result });
+  } catch (thrown) {
+    if (thrown instanceof Obstacle) return JSON.stringify({ obstacle: thrown });
+    if (thrown instanceof Refusal) return JSON.stringify({ error: thrown });
+    throw thrown;
+  } finally {
+    endPass();
+  }
+}
+
+Object.defineProperty(globalThis, 'wheelhouse', { value: wheelhouse, configurable: true });

@@ -1,0 +1,163 @@
+// Following a locator's steps to its elements. Step mirrors selector.Step.
+import { type Complex, selectCSS } from './css.ts';
+import { inDocumentOrder, referenced, type Scope, selectAll } from './dom.ts';
+import { describe, numbered } from './marks.ts';
+import { nameOf } from './names.ts';
+import { Obstacle, Refusal } from './outcome.ts';
+import { ROLES, roleOf } from './roles.ts';
+import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
+import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
+
+export interface Step {
+  kind: string;
+  value?: string;
+  match?: Match;
+  states?: Record<string, unknown>;
+  index: number;
+  steps?: Step[];
+  css?: Complex[];
+}
+
+export interface Located {
+  steps: Step[];
+}
+
+const STATES: Record<string, (element: Element) => unknown> = {
+  checked: checkedOf,
+  disabled: isDisabled,
+  expanded: expandedOf,
+  level: levelOf,
+  pressed: pressedOf,
+  selected: selectedOf,
+};
+
+export function wantedRole(step: Step): string {
+  const role = step.value?.toLowerCase() ?? '';
+  return { image: 'img', presentation: 'none' }[role] ?? role;
+}
+
+function byRole(scope: Scope, step: Step): Element[] {
+  const role = wantedRole(step);
+  if (!ROLES.has(role) && role !== 'iframe') {
+    const common = 'button, link, textbox, checkbox, radio, combobox, option, heading, row, cell, listitem, tab, dialog, img';
+    throw new Refusal(`${JSON.stringify(role)} is not an ARIA role. Common ones are ${common}`, 'invalid_argument');
+  }
+  const { includeHidden = false, ...states } = step.states ?? {};
+  const named = step.match && matcher(step.match);
+  return selectAll(scope, '*').filter(
+    (element) =>
+      (roleOf(element) || (element instanceof HTMLIFrameElement ? 'iframe' : '')) === role &&
+      Object.entries(states).every(([state, wanted]) => STATES[state]?.(element) === wanted) &&
+      (includeHidden || !isHidden(element)) &&
+      (!named || named(nameOf(element, Boolean(includeHidden)))),
+  );
+}
+
+/** The texts by which getByLabel knows an element. */
+export function labelTexts(element: Element): string[] {
+  const labelledBy = element.hasAttribute('aria-labelledby') ? referenced(element, 'aria-labelledby') : [];
+  if (labelledBy.length > 0) return labelledBy.map(textOf);
+  const label = element.getAttribute('aria-label');
+  return label?.trim() ? [label] : labelsOf(element).map(textOf);
+}
+
+function byXPath(scope: Scope, path: string): Element[] {
+  try {
+    const relative = scope instanceof Element && path.startsWith('/') ? `.${path}` : path;
+    const found = document.evaluate(relative, scope, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+    return Array.from({ length: found.snapshotLength }, (_, i) => found.snapshotItem(i)).filter((node) => node instanceof Element);
+  } catch {
+    throw new Refusal(`${JSON.stringify(path)} is not an XPath that gives elements`, 'invalid_argument');
+  }
+}
+
+function byAttribute(scope: Scope, name: string, match: Match): Element[] {
+  const matches = match.mode === 'equals' ? (value: string): boolean => value === match.text : matcher(match);
+  return selectAll(scope, `[${CSS.escape(name)}]`).filter((element) => matches(element.getAttribute(name) as string));
+}
+
+/** The elements that a step finds from one scope. */
+function search(scope: Scope, step: Step): Element[] {
+  const match = step.match as Match;
+  switch (step.kind) {
+    case 'css':
+      return selectCSS(scope, step.css ?? []);
+    case 'xpath':
+      return byXPath(scope, step.value ?? '');
+    case 'role':
+      return byRole(scope, step);
+    case 'attr':
+      return byAttribute(scope, step.value ?? '', match);
+    case 'text':
+      return [...(scope instanceof Element ? [scope] : []), ...selectAll(scope, '*')].filter(showsText(match));
+    case 'label': {
+      const matches = matcher(match);
+      return selectAll(scope, '*').filter((element) => labelTexts(element).some(matches));
+    }
+    case 'within':
+      return follow(step.steps ?? [], scope);
+  }
+  throw new Refusal(`a locator has no step ${JSON.stringify(step.kind)}`, 'invalid_argument');
+}
+
+function byNumber(step: Step): Element[] {
+  if (step.index === 0) return []; // a ref of another document
+  const element = numbered(step.index);
+  if (element && (element.isConnected || step.states?.detached)) return [element];
+  throw new Refusal(`ref ${step.value ?? ''} is gone: its element has left the page. Take a new page.snapshot()`, 'ref_not_found');
+}
+
+function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
+  const elements = scopes.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
+  switch (step.kind) {
+    case 'node':
+      return byNumber(step);
+    case 'nth':
+      return step.index === -1 ? elements.slice(-1) : elements.slice(step.index, step.index + 1);
+    case 'visible':
+      return elements.filter((element) => isVisible(element) === (step.value === 'true'));
+    case 'has':
+    case 'hasNot':
+      return elements.filter((element) => follow(step.steps ?? [], element).length > 0 === (step.kind === 'has'));
+    case 'hasText':
+    case 'hasNotText': {
+      const holds = holdsText(step.match as Match);
+      return elements.filter((element) => holds(element) === (step.kind === 'hasText'));
+    }
+    case 'and': {
+      const own = new Set(elements);
+      return follow(step.steps ?? [], root).filter((element) => own.has(element));
+    }
+    case 'or':
+      return inDocumentOrder([...elements, ...follow(step.steps ?? [], root)]);
+  }
+  return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
+}
+
+export function follow(steps: Step[], root: Scope = document): Element[] {
+  if (!document.documentElement) return [];
+  let found: Scope[] = [root];
+  for (const step of steps) found = advance(found, step, root);
+  return found.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
+}
+
+const MAX_LISTED = 8;
+
+export function listed(elements: Element[], note: (element: Element) => string = () => ''): string {
+  const lines = elements.slice(0, MAX_LISTED).map((element) => `\n- ${describe(element)}${note(element)}`);
+  return lines.join('') + (elements.length > MAX_LISTED ? `\n- … and ${elements.length - MAX_LISTED} more` : '');
+}
+
+/** The one element that the steps lead to, or undefined if there is none. */
+export function atMostOne(steps: Step[]): Element | undefined {
+  const found = follow(steps);
+  if (found.length <= 1) return found[0];
+  const list = listed(found, (element) => (isVisible(element) ? '' : ' (hidden)'));
+  throw new Refusal(`it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`);
+}
+
+export function one({ steps }: Located): Element {
+  const element = atMostOne(steps);
+  if (!element) throw new Obstacle('no element matches', true);
+  return element;
+}

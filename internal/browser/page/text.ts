@@ -1,0 +1,116 @@
+// Text as selectors see it, and as it is safe to show.
+import { childNodes, perPass, shadowOf, tagOf } from './dom.ts';
+import { Refusal } from './outcome.ts';
+
+/** Mirrors selector.Match. */
+export interface Match {
+  mode: 'contains' | 'equals' | 'prefix' | 'suffix' | 'ownText' | 'regex';
+  text: string;
+  flags?: string;
+}
+
+export function normalize(text: string): string {
+  return text
+    .replace(/[\u200b\u00ad]/g, '')
+    .replace(/\s+/g, ' ')
+    .trim();
+}
+
+/** Page text with no control characters, and nothing that could pass for a ref. It may have line breaks. */
+export function defuse(text: string): string {
+  return text
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '')
+    .replace(/\[(?=\s*ref\s*=)/gi, '[\\')
+    .toWellFormed();
+}
+
+const PLAIN = /^[!-Z\\-~]+(?: [!-Z\\-~]+)*$/;
+
+/** Page text on one line, safe to put in a snapshot. */
+export function clean(text: string): string {
+  return PLAIN.test(text) ? text : normalize(defuse(normalize(text)));
+}
+
+export function quote(text: string, limit: number = Number.POSITIVE_INFINITY): string {
+  const shown = clean(text.length > limit ? `${text.slice(0, limit)}…` : text);
+  return /["\\]/.test(shown) ? JSON.stringify(shown) : `"${shown}"`;
+}
+
+export function matcher(match: Match): (text: string) => boolean {
+  if (match.mode === 'regex') {
+    try {
+      const pattern = new RegExp(match.text, match.flags?.replace(/[gy]/g, ''));
+      return (text) => pattern.test(text);
+    } catch (error) {
+      throw new Refusal(String(error), 'invalid_argument');
+    }
+  }
+  const fold = (text: string): string => (match.flags === 'i' ? normalize(text).toLowerCase() : normalize(text));
+  const wanted = fold(match.text);
+  if (match.mode === 'contains') return (text) => fold(text).includes(wanted);
+  if (match.mode === 'prefix') return (text) => fold(text).startsWith(wanted);
+  if (match.mode === 'suffix') return (text) => fold(text).endsWith(wanted);
+  return (text) => fold(text) === wanted;
+}
+
+const WITHOUT_TEXT = new Set(['script', 'noscript', 'style', 'head']);
+
+export function isTextless(element: Element): boolean {
+  return WITHOUT_TEXT.has(tagOf(element)) || (document.head?.contains(element) ?? false);
+}
+
+function buttonValue(element: Element): string | undefined {
+  const isButton = element instanceof HTMLInputElement && (element.type === 'submit' || element.type === 'button');
+  return isButton ? element.value : undefined;
+}
+
+function contents(element: Element): Node[] {
+  const root = shadowOf(element);
+  return root ? [...childNodes(element), ...childNodes(root)] : childNodes(element);
+}
+
+const MAX_DEPTH = 1000;
+let depth = 0;
+
+/** All the text in an element, shown or not. */
+export const textOf: (element: Element) => string = perPass((element: Element): string => {
+  if (isTextless(element)) return '';
+  if (depth > MAX_DEPTH) return element.textContent ?? '';
+  let text = buttonValue(element);
+  if (text !== undefined) return text;
+  text = '';
+  depth++;
+  for (const child of contents(element)) {
+    if (child instanceof Text) text += child.data;
+    else if (child instanceof Element) text += textOf(child);
+  }
+  depth--;
+  return text;
+});
+
+/** The runs of text directly in an element, between its child elements. */
+function ownTexts(element: Element): string[] {
+  const runs = [buttonValue(element) ?? ''];
+  for (const child of childNodes(element)) {
+    if (child instanceof Text) runs[runs.length - 1] += child.data;
+    else if (child instanceof Element) runs.push('');
+  }
+  const own = runs.filter((run) => run !== '');
+  return own.length > 0 ? own : [''];
+}
+
+/** A test for elements that hold the text, at any depth. */
+export function holdsText(match: Match): (element: Element) => boolean {
+  const matches = matcher(match);
+  return (element) => !isTextless(element) && matches(textOf(element));
+}
+
+/** A test for the smallest elements that hold the text. */
+export function showsText(match: Match): (element: Element) => boolean {
+  if (match.mode === 'ownText') {
+    const matches = matcher(match);
+    return (element) => !isTextless(element) && ownTexts(element).some(matches);
+  }
+  const holds = holdsText(match);
+  return (element) => holds(element) && !contents(element).some((child) => child instanceof Element && holds(child));
+}

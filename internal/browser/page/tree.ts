@@ -1,0 +1,217 @@
+// The page as a tree of roles and text. Every kind of snapshot is a rendering of it.
+import { closest, drawnChildren, drawnParent, selectAll, styleOf, tagOf } from './dom.ts';
+import { generatedText } from './names.ts';
+import { roleOf, words } from './roles.ts';
+import { hidesSubtree, isEditor, isField, isHidden, isVisible, isWithheld } from './states.ts';
+
+export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
+  searchbox slider spinbutton switch tab textbox treeitem`);
+
+/** Text that is read in one breath: it ends at a block, and at any element that is a node. */
+export interface Run {
+  text: string;
+  /** Where it is, to tell whether it is in view. */
+  anchor: Node;
+  startsBlock: boolean;
+  pinned: boolean;
+}
+
+export interface TreeNode {
+  element: Element;
+  role: string;
+  /** Whether it can be acted on, and so gets a ref. */
+  actionable: boolean;
+  scrolls: boolean;
+  isBlock: boolean;
+  pinned: boolean;
+  children: Array<TreeNode | Run>;
+}
+
+export interface TreeOptions {
+  /** Roles that only lend their content to their parent. */
+  transparent: Set<string>;
+  /** Whether to find what can be acted on, beyond what has a role for it. */
+  probe: boolean;
+  /** Whether to find what is fixed in the viewport. */
+  measure: boolean;
+}
+
+export interface Tree {
+  root: TreeNode;
+  /** Set if the page was too large to walk to its end. */
+  cut: boolean;
+}
+
+const MAX_ELEMENTS = 400_000;
+const MAX_TEXT = 8_000_000;
+const MAX_MILLISECONDS = 6000;
+/** Nodes deeper than this lend their content to their ancestor, unless they can be acted on. */
+const MAX_DEPTH = 40;
+/** Their children are not shown as such. */
+const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
+const SCROLLERS = words('div main section article aside ul ol pre nav');
+
+/** What one level of the walk passes down. */
+interface Level {
+  element: Element;
+  node: TreeNode;
+  depth: number;
+  children: Node[];
+  next: number;
+  isBlock: boolean;
+  showsText: boolean;
+  keepsLines: boolean;
+  pointer: boolean;
+  pinned: boolean;
+}
+
+/** The role that an element is shown with, which may stand in for a control that is not drawn. */
+function shownRole(element: Element, probe: boolean): string {
+  const role = roleOf(element);
+  if (role && role !== 'none') return role === 'document' || role === 'generic' ? '' : role;
+  const tag = tagOf(element);
+  if (tag === 'iframe' || tag === 'frame') return 'iframe';
+  if (tag === 'pre' && !probe) return 'pre';
+  if (!probe) return '';
+  if (tag === 'summary') return 'button';
+  if (tag === 'video' || tag === 'audio' || tag === 'canvas') return tag;
+  if (element.hasAttribute('contenteditable') && isEditor(element) && !element.parentElement?.isContentEditable) return 'textbox';
+  const control = standsFor(element);
+  return control ? roleOf(control) : '';
+}
+
+/** The checkbox, radio button or file input that a label is the only way to reach. */
+export function standsFor(element: Element): HTMLInputElement | undefined {
+  const control = element instanceof HTMLLabelElement ? element.control : null;
+  const isChoice = control instanceof HTMLInputElement && /^(checkbox|radio|file)$/.test(control.type);
+  return isChoice && isHidden(control) ? control : undefined;
+}
+
+/** Whether a person would take an element with no widget's role for something to click or drag. */
+function invitesAction(element: Element, startsPointer: boolean): boolean {
+  const tag = tagOf(element);
+  if (tag === 'body' || tag === 'html' || (element instanceof HTMLLabelElement && element.control)) return false;
+  if (startsPointer) return true;
+  if (!element.hasAttributes()) return false;
+  const tabIndex = element.getAttribute('tabindex');
+  const handled = element.matches('[onclick], [onmousedown], [ondblclick], [draggable=true], [aria-sort], [role=gridcell][tabindex]');
+  return handled || (tabIndex !== null && Number.parseInt(tabIndex, 10) >= 0);
+}
+
+function scrollsItself(element: Element, style: CSSStyleDeclaration): boolean {
+  if (!SCROLLERS.has(tagOf(element)) || !/auto|scroll/.test(style.overflowY)) return false;
+  return element.scrollHeight > element.clientHeight + 8 && element.clientHeight > 0;
+}
+
+/** While a modal dialog is open, all else is inert. */
+function topModal(): Element | undefined {
+  const modals = selectAll(document, 'dialog:modal');
+  const centre = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
+  return modals.find((modal) => modals.length > 1 && modal.contains(centre)) ?? modals.at(-1);
+}
+
+class Builder {
+  readonly root: TreeNode;
+  private readonly stack: Level[] = [];
+  private breaks = true;
+  private characters = 0;
+
+  constructor(
+    top: Element,
+    private readonly options: TreeOptions,
+  ) {
+    this.root = { element: top, role: '', actionable: false, scrolls: false, isBlock: true, pinned: false, children: [] };
+    const outer = drawnParent(top);
+    const pointer = outer !== null && styleOf(outer).cursor === 'pointer';
+    const level = { element: top, node: this.root, depth: 0, children: [top], next: 0 };
+    this.stack.push({ ...level, isBlock: true, showsText: true, keepsLines: false, pointer, pinned: false });
+  }
+
+  /** Walks without recursion, which a deep page would overflow. Returns whether it got to the end. */
+  walk(): boolean {
+    const deadline = performance.now() + MAX_MILLISECONDS;
+    for (let seen = 0, level = this.stack.at(-1); level; level = this.stack.at(-1)) {
+      const child = level.children[level.next++];
+      if (!child) {
+        this.leave(level);
+      } else if (child instanceof Text) {
+        if (level.showsText) this.addText(level, child.data, child);
+      } else if (child instanceof Element) {
+        if (++seen % 1024 === 0 && (seen > MAX_ELEMENTS || performance.now() > deadline)) return false;
+        this.enter(child, level);
+      }
+      if (this.characters > MAX_TEXT) return false;
+    }
+    return true;
+  }
+
+  private addText(level: Level, text: string, anchor: Node): void {
+    if (!text) return;
+    const room = text.slice(0, MAX_TEXT + 1 - this.characters);
+    this.characters += room.length;
+    const siblings = level.node.children;
+    for (const [i, line] of (level.keepsLines ? room.split('\n') : [room]).entries()) {
+      const previous = siblings.at(-1);
+      if (i > 0) this.breaks = true;
+      if (!this.breaks && previous && 'text' in previous) previous.text += line;
+      else if (!this.breaks || line.trim()) siblings.push({ text: line, anchor, startsBlock: this.breaks, pinned: level.pinned });
+      else continue;
+      this.breaks = false;
+    }
+  }
+
+  private enter(element: Element, parent: Level): void {
+    if (hidesSubtree(element) || element.hasAttribute('inert')) return;
+    const { probe, measure, transparent } = this.options;
+    const style = styleOf(element);
+    const tag = tagOf(element);
+    if (element instanceof SVGElement && /^(title|desc|defs|metadata|symbol)$/.test(tag)) return;
+    const display = style.display;
+    const isBlock = tag === 'br' || !(display.startsWith('inline') || display === 'contents' || display.startsWith('ruby'));
+    const shown = style.visibility === 'visible';
+    const pointer = probe && /^(pointer|grab|move)$/.test(style.cursor);
+    const pinned = parent.pinned || (measure && /^(fixed|sticky)$/.test(style.position));
+    if (isBlock) this.breaks = true;
+
+    let { node, depth } = parent;
+    const role = shown ? shownRole(element, probe) : '';
+    const scrolls = probe && shown && scrollsItself(element, style);
+    const isWidget = WIDGETS.has(role) || /^(iframe|video|audio|canvas)$/.test(role);
+    const actionable = isWidget || scrolls || (probe && shown && invitesAction(element, pointer && !parent.pointer) && isVisible(element));
+    const isLabelled = probe && shown && !role && element.hasAttribute('aria-label');
+    if (actionable || (depth < MAX_DEPTH && (isLabelled || (role !== '' && !transparent.has(role))))) {
+      node = { element, role: role || 'generic', actionable, scrolls, isBlock: isBlock || this.breaks, pinned, children: [] };
+      parent.node.children.push(node);
+      this.breaks = false;
+      if (++depth > 2 * MAX_DEPTH) node = parent.node;
+    } else if (display !== 'inline' && !isBlock && display !== 'contents') {
+      this.addText(parent, ' ', element); // inline blocks are words apart, whatever the markup
+    }
+    if (LEAVES.has(tag) || (role === 'iframe' && !isVisible(element))) {
+      if (role === 'iframe' && !isVisible(element)) parent.node.children.pop();
+      return;
+    }
+
+    let children = style.contentVisibility === 'hidden' ? [] : drawnChildren(element);
+    if (tag === 'details') children = children.filter((child) => !isWithheld(child, element));
+    const keepsLines = tag === 'pre' || (parent.keepsLines && !isField(element));
+    const level = { element, node, depth, children, next: 0, isBlock, showsText: shown, keepsLines, pointer, pinned };
+    this.stack.push(level);
+    if (shown) this.addText(level, generatedText(element, '::before'), element);
+  }
+
+  private leave(level: Level): void {
+    if (level.showsText && this.stack.length > 1) this.addText(level, generatedText(level.element, '::after'), level.element);
+    this.stack.pop();
+    if (level.isBlock) this.breaks = true;
+    else if (level.node.element === level.element) this.breaks = false;
+  }
+}
+
+/** The tree of an element, or of the whole document. */
+export function treeOf(scope: Element | undefined, options: TreeOptions): Tree {
+  const top = scope ?? topModal() ?? document.documentElement;
+  const builder = new Builder(top, options);
+  const isShown = !closest(drawnParent(top), hidesSubtree);
+  return { root: builder.root, cut: isShown && !builder.walk() };
+}

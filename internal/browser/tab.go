@@ -1,0 +1,198 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"wheelhouse/internal/browser/outline"
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
+)
+
+const blank = "about:blank"
+
+// A Size is in CSS pixels.
+type Size struct {
+	Width  int64 `json:"width"`
+	Height int64 `json:"height"`
+}
+
+// A Tab is one page. Its input methods must not run at the same time as each other.
+type Tab struct {
+	ID string
+
+	context *Context
+	browser *Browser
+	target  target.ID
+	session *cdp.Session
+	opener  *Tab
+	main    *frame
+	// searches keeps two searches for shadow roots out of one session.
+	searches queue.Lines[*cdp.Session]
+
+	// The rest is guarded by context.mu.
+	gone      error // why the tab can no longer be used
+	closing   bool
+	crashed   bool
+	ending    bool // its process is being ended on purpose
+	moves     int  // changes of address, in any frame
+	announced bool
+	users     bool // it is the user's, not the agent's
+	claimed   bool
+	mark      Mark
+	viewport  Size
+	media     map[string]string
+	frames    map[protocol.FrameID]*frame
+	realms    map[realmKey]*realm
+	dialog    *Dialog
+	chooser   *chooser
+	// asked counts the popups that the page asked for, and popups those that came.
+	asked, popups int
+	popupURL      string
+	network       traffic
+	console       ring[Message]
+	errors        ring[Message]
+	lastSnapshot  []outline.Line
+	input         inputState
+}
+
+func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
+	c.lastID++
+	t := &Tab{
+		ID: fmt.Sprint("t", c.lastID), context: c, browser: c.browser, target: id, session: session, opener: opener,
+		viewport: Size{1280, 720}, media: map[string]string{}, frames: map[protocol.FrameID]*frame{}, realms: map[realmKey]*realm{},
+	}
+	t.main = t.addFrame(protocol.FrameID(id), nil, session)
+	on(c, session, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
+		if !t.crashed && !t.ending {
+			c.notice("Tab %s crashed at %s. goto() or reload() brings it back.", t.ID, clip(t.main.url, 300))
+		}
+		t.crashed, t.dialog = true, nil
+		t.dropRealms(nil)
+	})
+	t.watchDialogs()
+	cdp.Send(session, emulation.SetDeviceMetricsOverride, t.viewport.metrics())
+	// A tab that believes itself focused keeps painting, and takes keys, in the background.
+	cdp.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	t.watchTarget(session, true)
+	if opener != nil {
+		wanted := opener.popupURL
+		c.tasks.Go(func() { t.announceTo(opener, wanted) })
+	}
+	return t
+}
+
+// watchTarget follows a page, one of its cross-site frames or a worker, then lets it run.
+func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
+	if hasFrames {
+		t.watchFrames(s)
+		t.watchRealms(s)
+		t.watchChoosers(s)
+		on(t.context, s, page.WindowOpen, func(e *page.EventWindowOpen) { t.asked, t.popupURL = t.asked+1, e.URL })
+	}
+	t.watchConsole(s)
+	t.watchNetwork(s)
+	on(t.context, s, target.AttachedToTarget, func(e *target.EventAttachedToTarget) {
+		child := t.browser.conn.Session(string(e.SessionID))
+		isFrame := e.TargetInfo.Type == "iframe"
+		if isFrame {
+			t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child).session = child
+		}
+		t.watchTarget(child, isFrame)
+	})
+	cdp.On(s, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
+		child := t.browser.conn.Session(string(e.SessionID))
+		t.context.update(func() { t.frameTargetGone(child) })
+		child.Detach()
+	})
+	cdp.Send(s, runtime.Enable, cdp.None{})
+	cdp.Send(s, target.SetAutoAttach, attachTo("iframe", "worker"))
+	cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
+}
+
+// announceTo tells the opener's listeners of this popup, once it has left its first blank page.
+func (t *Tab) announceTo(opener *Tab, wanted string) {
+	c := t.context
+	_, _ = c.until(c.life, 10*time.Second, func() bool { // it is announced late rather than never
+		return t.gone != nil || t.dialog != nil || t.main.url != blank || (wanted == "" || wanted == blank) && t.main.world != nil
+	})
+	c.update(func() {
+		if t.gone == nil && opener.emit("popup", t.info()) != Ignoring {
+			t.announced = true
+		}
+	})
+}
+
+// destination returns the tab's address, or the one that it is on its way to.
+func (t *Tab) destination() string {
+	if t.main.pending != nil {
+		return t.main.pending.url
+	}
+	return t.main.url
+}
+
+func (s Size) metrics() emulation.SetDeviceMetricsOverrideParams {
+	return emulation.SetDeviceMetricsOverrideParams{Width: s.Width, Height: s.Height, ScreenWidth: s.Width, ScreenHeight: s.Height, DeviceScaleFactor: 1}
+}
+
+// Check refuses a size that no screen has.
+func (s Size) Check() error {
+	if s.Width < 320 || s.Width > 3840 || s.Height < 320 || s.Height > 2160 {
+		return node.Errorf(node.InvalidArgument, "a viewport must be 320 to 3840 pixels wide and 320 to 2160 high")
+	}
+	return nil
+}
+
+// SetViewport resizes the tab.
+func (t *Tab) SetViewport(ctx context.Context, size Size) error {
+	if err := size.Check(); err != nil {
+		return err
+	}
+	_, err := call(ctx, t, t.session, emulation.SetDeviceMetricsOverride, size.metrics())
+	if err == nil {
+		t.context.update(func() { t.viewport = size })
+	}
+	return err
+}
+
+// EmulateMedia sets the media type (under the key "media") and media features.
+// An empty value restores the default; keys that are left out keep their value.
+func (t *Tab) EmulateMedia(ctx context.Context, changes map[string]string) error {
+	var params emulation.SetEmulatedMediaParams
+	t.context.update(func() {
+		for _, name := range []string{"media", "prefers-color-scheme", "prefers-reduced-motion", "forced-colors", "prefers-contrast"} {
+			if value, ok := changes[name]; ok {
+				t.media[name] = clip(value, 32)
+			}
+			params.Features = append(params.Features, &emulation.MediaFeature{Name: name, Value: t.media[name]})
+		}
+		params.Media, params.Features = t.media["media"], params.Features[1:]
+	})
+	_, err := call(ctx, t, t.session, emulation.SetEmulatedMedia, params)
+	return err
+}
+
+// Close closes the tab, whatever its page is doing.
+func (t *Tab) Close(ctx context.Context) error {
+	t.context.update(func() { t.closing = true })
+	_, err := ask(ctx, t.browser, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
+	closed, waitErr := t.context.until(ctx, pagePatience, func() bool { return t.gone != nil })
+	switch {
+	case closed:
+		return nil
+	case err != nil:
+		return err
+	case waitErr != nil:
+		return waitErr
+	}
+	return errBrowserStuck
+}

@@ -1,0 +1,208 @@
+package browser
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+const maxTabs = 64
+
+// A Mark says what becomes of a tab when the turn ends.
+type Mark string
+
+// The marks.
+const (
+	// Deliverable hands the tab to the user.
+	Deliverable Mark = "deliverable"
+	// Handoff keeps it for the next turn, even if it was claimed from the user.
+	Handoff Mark = "handoff"
+)
+
+// TabInfo describes a tab.
+type TabInfo struct {
+	ID       string `json:"id"`
+	Viewport Size   `json:"viewport"`
+	Active   bool   `json:"active,omitempty"`
+	Title    string `json:"title,omitempty"`
+	URL      string `json:"url,omitempty"`
+}
+
+// NewTab opens a blank tab, and selects it.
+func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
+	if locked(c, func() bool { return len(c.tabs) >= maxTabs }) {
+		return nil, node.Errorf(node.Capacity, "this session has %d tabs open, which is the limit. Close one with tab.close()", maxTabs)
+	}
+	t, err := c.openTarget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.update(func() { c.selected = t })
+	return t, nil
+}
+
+func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
+	b, id, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	created, err := ask(ctx, b, target.CreateTarget, target.CreateTargetParams{URL: blank, BrowserContextID: id})
+	if err != nil {
+		return nil, err
+	}
+	var t *Tab
+	ready, err := c.until(ctx, browserPatience, func() bool {
+		t = c.byTarget(created.TargetID)
+		return t != nil && t.main.world != nil && t.main.page != nil || b.Lost()
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case b.Lost():
+		return nil, errBrowserLost
+	case !ready:
+		return nil, errBrowserStuck
+	}
+	return t, nil
+}
+
+func (c *Context) byTarget(id target.ID) *Tab {
+	if i := slices.IndexFunc(c.tabs, func(t *Tab) bool { return t.target == id }); i >= 0 {
+		return c.tabs[i]
+	}
+	return nil
+}
+
+// adopt takes in a page that has just been created, by us or by another page.
+func (c *Context) adopt(session *cdp.Session, info *target.Info) {
+	if c.browser == nil {
+		return
+	}
+	opener := c.byTarget(info.OpenerID)
+	if opener != nil {
+		opener.popups++
+	}
+	if len(c.tabs) >= maxTabs {
+		c.notice("A popup was closed, because the session already has %d tabs.", maxTabs)
+		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
+		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
+		return
+	}
+	c.tabs = append(c.tabs, c.newTab(session, info.TargetID, opener))
+}
+
+// targetGone forgets the tab of a session that has ended, if there is one.
+func (c *Context) targetGone(session *cdp.Session) {
+	i := slices.IndexFunc(c.tabs, func(t *Tab) bool { return t.session == session })
+	if i < 0 {
+		return
+	}
+	t := c.tabs[i]
+	c.tabs = slices.Delete(c.tabs, i, i+1)
+	if t.gone == nil {
+		t.gone = node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it has closed. browser.tabs.list() shows the open ones", t.ID)
+		if !t.closing && (t.opener == nil || t.announced) {
+			c.notice("Tab %s closed itself.", t.ID)
+		}
+	}
+	t.dialog = nil
+	t.removeFrame(t.main)
+	t.emit("close", nil)
+	if c.selected == t {
+		if c.selected = t.opener; c.selected != nil && c.selected.gone != nil {
+			c.selected = nil
+		}
+	}
+}
+
+// Tab returns the tab with that id, if the agent controls it.
+func (c *Context) Tab(id string) (*Tab, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.noteLoss()
+	for _, t := range c.tabs {
+		if t.ID == id && t.users {
+			return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')", id)
+		} else if t.ID == id {
+			return t, nil
+		}
+	}
+	return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%.40s' is unavailable. browser.tabs.list() shows the open ones", id)
+}
+
+// Selected returns the selected tab, else the newest that the agent controls, else nil.
+func (c *Context) Selected() *Tab {
+	return locked(c, func() *Tab { c.noteLoss(); return c.selectedTab() })
+}
+
+func (c *Context) selectedTab() *Tab {
+	if c.selected != nil && !c.selected.users {
+		return c.selected
+	}
+	for _, t := range slices.Backward(c.tabs) {
+		if !t.users {
+			return t
+		}
+	}
+	return nil
+}
+
+// Select makes the tab the selected one.
+func (t *Tab) Select() { t.context.update(func() { t.context.selected = t }) }
+
+// Tabs returns the tabs that the agent controls, or with users set, the others.
+func (c *Context) Tabs(users bool) []*Tab {
+	return locked(c, func() []*Tab {
+		c.noteLoss()
+		return slices.DeleteFunc(slices.Clone(c.tabs), func(t *Tab) bool { return t.users != users })
+	})
+}
+
+// Info describes the tab as it was last seen, but for its title.
+func (t *Tab) Info() TabInfo { return locked(t.context, t.info) }
+
+func (t *Tab) info() TabInfo {
+	return TabInfo{ID: t.ID, Viewport: t.viewport, Active: t == t.context.selectedTab(), URL: t.main.url}
+}
+
+// Describe is Info with the title. It asks the browser, so it works on a page that is stuck.
+func (t *Tab) Describe(ctx context.Context) TabInfo {
+	info := t.Info()
+	if got, err := ask(ctx, t.browser, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: t.target}); err == nil && info.URL != blank {
+		info.Title = clip(got.TargetInfo.Title, 300)
+	}
+	return info
+}
+
+// Claim takes control of one of the user's tabs, and selects it.
+func (c *Context) Claim(id string) (*Tab, error) {
+	c.update(func() {
+		for _, t := range c.tabs {
+			if t.ID == id {
+				t.claimed = t.claimed || t.users
+				t.users, c.selected = false, t
+			}
+		}
+	})
+	return c.Tab(id)
+}
+
+// Mark sets what becomes of the tab when the turn ends.
+func (t *Tab) Mark(mark Mark) { t.context.update(func() { t.mark = mark }) }
+
+// EndTurn gives the user the deliverables, and the claimed tabs that were not handed off.
+func (c *Context) EndTurn() {
+	c.update(func() {
+		for _, t := range c.tabs {
+			if t.mark == Deliverable || t.claimed && t.mark != Handoff {
+				t.users, t.claimed = true, false
+			}
+			t.mark = ""
+		}
+	})
+}

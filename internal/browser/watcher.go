@@ -1,0 +1,73 @@
+package browser
+
+// An Event is something that happened in a tab.
+type Event struct {
+	Tab   string `json:"tab"`
+	Kind  string `json:"kind"`
+	Value any    `json:"value"`
+}
+
+// An Interest says how a cell attends to a kind of event.
+type Interest int
+
+// The interests.
+const (
+	Ignoring Interest = iota
+	// Waiting is for a cell that wants the event as a value, and may act on it later.
+	Waiting
+	// Handling is for a cell that has a listener, which acts at once.
+	Handling
+)
+
+// A Watcher passes events to the running cell.
+type Watcher struct {
+	context   *Context
+	send      func(Event) bool
+	interests map[[2]string]Interest // by tab and kind
+}
+
+// Watch starts to pass events to send, which must not block, and which reports whether it took each.
+func (c *Context) Watch(send func(Event) bool) *Watcher {
+	w := &Watcher{context: c, send: send, interests: map[[2]string]Interest{}}
+	c.update(func() { c.watcher = w })
+	return w
+}
+
+// Listen sets the interest in a tab's events of one kind.
+func (w *Watcher) Listen(t *Tab, kind string, interest Interest) {
+	w.context.update(func() {
+		if key := [2]string{t.ID, kind}; interest == Ignoring || len(kind) > 32 || len(w.interests) > 32*maxTabs {
+			delete(w.interests, key)
+		} else {
+			w.interests[key] = interest
+		}
+	})
+}
+
+// Close ends the cell's interests, and its claim on any dialog.
+func (w *Watcher) Close() {
+	c := w.context
+	c.update(func() {
+		c.watcher = nil
+		for _, t := range c.tabs {
+			if t.dialog != nil {
+				t.dialog.interest = Ignoring
+			}
+		}
+	})
+}
+
+// emit passes an event to the cell if it wants it, and returns its interest.
+// The lock must be held, and value must not change afterwards.
+func (t *Tab) emit(kind string, value any) Interest {
+	w := t.context.watcher
+	if w == nil {
+		return Ignoring
+	}
+	interest := w.interests[[2]string{t.ID, kind}]
+	if interest != Ignoring && !w.send(Event{Tab: t.ID, Kind: kind, Value: value}) {
+		t.context.notice("Events came faster than the cell took them, and some were dropped.")
+		return Ignoring
+	}
+	return interest
+}
