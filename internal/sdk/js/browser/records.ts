@@ -1,0 +1,186 @@
+// The objects that events carry: dialogs, downloads, file choosers and console messages.
+import type * as API from '../../manifest/api.d.ts';
+import { call } from '../host.ts';
+import { expose } from './expose.ts';
+import { type Link, requireString } from './link.ts';
+import { uploadsOf } from './shared.ts';
+
+/** Mirrors browser.Dialog. */
+export interface DialogData {
+  id: string;
+  type: API.JsDialog['type'];
+  message: string;
+  defaultValue: string;
+}
+
+/** ZCode's dialog, whose type is a property. */
+export class JsDialog implements API.JsDialog {
+  readonly type: API.JsDialog['type'];
+  readonly message: string;
+  readonly #answer: (accept: boolean, text?: string) => Promise<void>;
+
+  constructor(link: Link, { id, type, message }: DialogData) {
+    this.type = type;
+    this.message = message;
+    this.#answer = (accept, text) => link.call('dialog.answer', { id, accept, text });
+  }
+
+  accept(text?: string): Promise<void> {
+    return this.#answer(true, text === undefined ? undefined : String(text));
+  }
+
+  dismiss(): Promise<void> {
+    return this.#answer(false);
+  }
+}
+expose(JsDialog, 'JsDialog', 'dialog');
+
+/** Playwright's dialog, whose type is a method. */
+export class Dialog implements API.Dialog {
+  readonly #inner: JsDialog;
+  readonly #defaultValue: string;
+
+  constructor(link: Link, data: DialogData) {
+    this.#inner = new JsDialog(link, data);
+    this.#defaultValue = data.defaultValue;
+  }
+
+  type(): string {
+    return this.#inner.type;
+  }
+
+  message(): string {
+    return this.#inner.message;
+  }
+
+  defaultValue(): string {
+    return this.#defaultValue;
+  }
+
+  accept(text?: string): Promise<void> {
+    return this.#inner.accept(text);
+  }
+
+  dismiss(): Promise<void> {
+    return this.#inner.dismiss();
+  }
+
+  toJSON(): object {
+    return this.#inner;
+  }
+}
+expose(Dialog, 'Dialog', 'dialog');
+
+/** Mirrors browser.Download. */
+export interface DownloadData {
+  id: string;
+  url: string;
+  suggestedFilename: string;
+  failure?: string;
+}
+
+export class Download implements API.Download {
+  readonly #data: DownloadData;
+
+  constructor(data: DownloadData) {
+    this.#data = data;
+  }
+
+  suggestedFilename(): string {
+    return this.#data.suggestedFilename;
+  }
+
+  url(): string {
+    return this.#data.url;
+  }
+
+  path(options?: API.Wait): Promise<string> {
+    return call('download.path', { id: this.#data.id, timeout: options?.timeout ?? options?.timeoutMs });
+  }
+
+  async saveAs(path: string): Promise<void> {
+    await call('download.path', { id: this.#data.id, saveAs: requireString(path, 'the path') });
+  }
+
+  async failure(): Promise<string | null> {
+    return (await call<DownloadData>('download.await', { id: this.#data.id })).failure ?? null;
+  }
+
+  async cancel(): Promise<void> {
+    await call('download.await', { id: this.#data.id, cancel: true });
+  }
+
+  toJSON(): object {
+    return { suggestedFilename: this.suggestedFilename(), url: this.url().slice(0, 300) };
+  }
+}
+expose(Download, 'Download', 'download');
+
+export interface ChooserData {
+  id: string;
+  multiple: boolean;
+}
+
+export class FileChooser implements API.FileChooser {
+  readonly #link: Link;
+  readonly #data: ChooserData;
+
+  constructor(link: Link, data: ChooserData) {
+    this.#link = link;
+    this.#data = data;
+  }
+
+  isMultiple(): boolean {
+    return this.#data.multiple;
+  }
+
+  setFiles(files: API.Upload | API.Upload[], _?: API.Wait): Promise<void> {
+    return this.#link.call('upload', { chooser: this.#data.id, files: uploadsOf(files) });
+  }
+}
+expose(FileChooser, 'FileChooser', 'fileChooser');
+
+/** Mirrors browser.Message. */
+export interface MessageData {
+  type: string;
+  text: string;
+  url: string;
+  lineNumber: number;
+  columnNumber: number;
+}
+
+export class ConsoleMessage implements API.ConsoleMessage {
+  readonly #data: MessageData;
+
+  constructor(data: MessageData) {
+    this.#data = data;
+  }
+
+  type(): string {
+    return this.#data.type;
+  }
+
+  text(): string {
+    return this.#data.text;
+  }
+
+  location(): ReturnType<API.ConsoleMessage['location']> {
+    const { url, lineNumber, columnNumber } = this.#data;
+    return { url, lineNumber, columnNumber };
+  }
+
+  toString(): string {
+    return this.text();
+  }
+
+  toJSON(): string {
+    return `[${this.type()}] ${this.text()}`;
+  }
+}
+expose(ConsoleMessage, 'ConsoleMessage', 'message');
+
+/** An error that a page did not catch. */
+export function pageError({ text }: MessageData): Error {
+  const [, name = 'Error', message = ''] = /^(?:(\w*(?:Error|Exception)): )?(.*?)(?:\n {4}at |$)/s.exec(text) ?? [];
+  return Object.assign(new Error(message), { name, stack: text });
+}

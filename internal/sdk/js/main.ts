@@ -1,0 +1,90 @@
+// The program of every cell: its globals, and its side of the contract in kernel/worker/engine.go.
+import { agent, currentBrowser, currentTab } from './browser/agent.ts';
+import { dispatchEvent } from './browser/events.ts';
+import { trim } from './browser/expose.ts';
+import { native, parse, settle, setup, stringify } from './host.ts';
+import { Buffer } from './platform/buffer.ts';
+import { atob, btoa, TextDecoder, TextEncoder } from './platform/bytes.ts';
+import { structuredClone } from './platform/clone.ts';
+import { installIntl } from './platform/intl.ts';
+import { importModule, moduleSource, require } from './platform/modules.ts';
+import { getProcess } from './platform/process.ts';
+import { fireTimer, timers } from './platform/timers.ts';
+import { URL, URLSearchParams } from './platform/url.ts';
+import { console, emitValue, makeNodeRepl } from './repl.ts';
+import { getStore, saveStore, setStore } from './store.ts';
+import { awaited, type Failure, failureOf, noteRejection, reportLoose } from './tracking.ts';
+
+/** Defines a global that is made at its first use. A cell may still declare or assign the name. */
+function lazily(name: string, make: () => unknown): void {
+  const fix = (value: unknown): unknown => {
+    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+    return value;
+  };
+  Object.defineProperty(globalThis, name, { configurable: true, get: () => fix(make()), set: fix });
+}
+
+const platform = { atob, btoa, Buffer, structuredClone, TextDecoder, TextEncoder, URL, URLSearchParams };
+Object.assign(globalThis, platform, timers, { agent, console, global: globalThis, importModule, require });
+Object.defineProperty(globalThis, 'store', { configurable: true, get: getStore, set: setStore });
+lazily('nodeRepl', makeNodeRepl);
+lazily('process', getProcess);
+lazily('browser', currentBrowser);
+lazily('tab', currentTab);
+lazily('page', () => currentTab().playwright);
+installIntl();
+
+/** Names that a cell may reach for from habit, and what to do instead. */
+const ABSENT: Array<[RegExp, string]> = [
+  [/^(document|window|location|localStorage|sessionStorage|navigator)$/, 'The cell does not run in the page: use page.evaluate(() => ...)'],
+  [/^(fetch|XMLHttpRequest|WebSocket)$/, 'A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))'],
+  [/^expect$/, 'There is no test library: use locator.waitFor(), or read a value and compare it'],
+  [/^context$/, 'Use page.context()'],
+  [/^(fs|path)$/, "Import it first, as in const fs = require('node:fs')"],
+  [/./, "Variables do not outlast their cell: keep what you need in store, as in store.name = 'value'"],
+];
+
+function explained(failure: Failure): Failure {
+  const name = failure.name === 'ReferenceError' && /^'?([\w$]+)'? is not defined$/.exec(failure.message)?.[1];
+  return name ? { ...failure, message: `${name} is not defined. ${ABSENT.find(([pattern]) => pattern.test(name))?.[1]}` } : failure;
+}
+
+let failure: Failure | undefined;
+
+async function watch(promise: Promise<unknown>, boxed: boolean): Promise<void> {
+  try {
+    const result = await promise;
+    emitValue(await (boxed ? (result as { value: unknown }).value : result));
+  } catch (thrown) {
+    failure = { message: 'the cell threw a value that cannot be shown' };
+    failure = explained(failureOf(thrown));
+  } finally {
+    native('settled');
+  }
+}
+
+function finish(stopped: boolean): string {
+  reportLoose(stopped ? 'stopped' : failure ? 'failed' : 'finished');
+  const unsaved = saveStore();
+  if (failure && unsaved) failure.message += `\nAlso, ${unsaved.message}`;
+  const outcome = stopped ? awaited() : (failure ?? unsaved);
+  return outcome ? stringify(outcome) : '';
+}
+
+const handlers: Record<string, (...args: never[]) => unknown> = {
+  begin(json: string): void {
+    Object.assign(setup, parse(json));
+    trim(setup.features);
+  },
+  watch: (promise: Promise<unknown>, boxed: boolean): void => void watch(promise, boxed).catch(() => undefined),
+  reply: settle,
+  event: (_: string, json: string): void => dispatchEvent(parse(json)),
+  module: moduleSource,
+  timer: fireTimer,
+  finish,
+};
+
+Object.assign(globalThis, {
+  __dispatch: (what: string, ...args: never[]): unknown => handlers[what]?.(...args),
+  __rejection: noteRejection,
+});

@@ -1,0 +1,539 @@
+// What a cell sees of the browser. This file is the manifest: the objects, their option
+// checks, their trimming and the manual are all made from it.
+//
+// It is read line by line, so each member and each type stays on one line, with any comment
+// on the line above. In a comment, "@at" says how to reach an object, "@needs" names a feature
+// without which a member is absent, and "@hidden" keeps a member out of the manual.
+
+export type Text = string | RegExp;
+export type Point = { x: number; y: number };
+export type Size = { width: number; height: number };
+export type Box = { x: number; y: number; width: number; height: number };
+export type Modifier = 'Alt' | 'Control' | 'ControlOrMeta' | 'Meta' | 'Shift';
+export type LoadState = 'load' | 'domcontentloaded' | 'networkidle' | 'commit';
+export type Script = string | ((...args: any[]) => unknown);
+export type UrlTest = Text | ((url: any) => boolean);
+export type Upload = string | { name: string; mimeType?: string; buffer: Uint8Array };
+export type Choice = string | { value?: string; label?: string; index?: number };
+export type Wait = { timeout?: number; timeoutMs?: number };
+export type Exact = { exact?: boolean };
+export type Force = Wait & { force?: boolean };
+export type Aim = Force & { position?: Point; modifiers?: Modifier[]; trial?: boolean; steps?: number };
+export type Click = Aim & { button?: 'left' | 'right' | 'middle'; clickCount?: number; delay?: number };
+export type Drag = Force & { sourcePosition?: Point; targetPosition?: Point; steps?: number; trial?: boolean };
+export type Typing = Wait & { delay?: number };
+export type Presence = Wait & { state?: 'attached' | 'detached' | 'visible' | 'hidden' };
+export type Navigate = Wait & { waitUntil?: LoadState };
+export type NavigateTo = Navigate & { url?: UrlTest };
+export type Filter = { has?: Locator; hasNot?: Locator; hasText?: Text; hasNotText?: Text; visible?: boolean };
+export type ByRole = Exact & { name?: Text; checked?: boolean | 'mixed'; disabled?: boolean; expanded?: boolean; includeHidden?: boolean; level?: number; pressed?: boolean | 'mixed'; selected?: boolean };
+export type View = Wait & { full?: boolean; diff?: boolean; find?: Text; maxChars?: number; urls?: boolean };
+export type Prose = Wait & { maxChars?: number };
+export type Shot = Wait & { fullPage?: boolean; clip?: Box; path?: string; type?: 'png' | 'jpeg'; quality?: number; omitBackground?: boolean };
+export type Print = { path?: string; format?: string; width?: string | number; height?: string | number; landscape?: boolean; margin?: object; scale?: number; printBackground?: boolean; pageRanges?: string; displayHeaderFooter?: boolean; headerTemplate?: string; footerTemplate?: string; preferCSSPageSize?: boolean };
+export type Media = { media?: string | null; colorScheme?: string | null; reducedMotion?: string | null; forcedColors?: string | null; contrast?: string | null };
+export type Press = { button?: 'left' | 'right' | 'middle'; clickCount?: number; delay?: number };
+export type Poll = Wait & { polling?: number | 'raf' };
+export type Probe = { x: number; y: number; includeNonInteractable?: boolean };
+export type EventName = 'dialog' | 'popup' | 'download' | 'filechooser' | 'console' | 'pageerror' | 'request' | 'response' | 'requestfinished' | 'requestfailed' | 'framenavigated' | 'domcontentloaded' | 'load' | 'close';
+export type Listener = (event: any) => unknown;
+export type Expect = Wait & { predicate?: Listener };
+export type Cookie = { name: string; value: string; url?: string; domain?: string; path?: string; expires?: number; httpOnly?: boolean; secure?: boolean; sameSite?: 'Strict' | 'Lax' | 'None' };
+export type BrowserDescriptor = { id: string; type: string; name: string; capabilities: { browser: Capability[]; tab: Capability[] }; apiSupportOverrides: Record<string, boolean>; metadata: Record<string, string> };
+export type Capability = { id: string; description: string };
+export type TabInfo = { id: string; viewport: Size; active?: true; title?: string; url?: string };
+export type Recording = { viewport?: Size; fps?: number; jpegQuality?: number; maxDurationMs?: number; settleMs?: number; showCursor?: boolean; actions?: object[] };
+export type RecordingJob = { id: string; status: 'running' | 'completed' | 'failed' | 'cancelled'; phase: string; progress: number; startedAt: number; updatedAt: number; artifact?: { path: string; mimeType: string; width: number; height: number; fps: number; durationMs: number; frameCount: number }; error?: string };
+
+/** @at agent */
+export interface Agent {
+  readonly browsers: Browsers;
+  readonly documentation: Documentation;
+}
+
+/** @at agent.documentation */
+export interface Documentation {
+  /** One page of the manual. */
+  get(name: string): Promise<string>;
+}
+
+/** @at agent.browsers */
+export interface Browsers {
+  list(): Promise<BrowserDescriptor[]>;
+  get(idOrType: string): Promise<Browser>;
+  getDefault(): Promise<Browser>;
+  getForUrl(url: string): Promise<Browser>;
+  /** Opens the address in a tab that is already on its site, or in a new one. */
+  open(url?: string, options?: { reuseTab?: boolean }): Promise<Tab>;
+}
+
+/** @at browser */
+export interface Browser {
+  readonly browserId: string;
+  readonly tabs: Tabs;
+  readonly user: BrowserUser;
+  readonly capabilities: Capabilities;
+  nameSession(name: string): Promise<void>;
+  documentation(): Promise<string>;
+  /** Starts the browser if it is not running. */
+  version(): Promise<string>;
+  /** The same as (await tabs.new()).playwright. */
+  newPage(): Promise<Page>;
+  /** @hidden */
+  contexts(): BrowserContext[];
+}
+
+/** @at browser.capabilities, tab.capabilities */
+export interface Capabilities {
+  list(): Promise<Capability[]>;
+  get(id: string): Promise<Capability>;
+}
+
+/** @at browser.user */
+export interface BrowserUser {
+  /** Tabs that were delivered to the user. */
+  openTabs(): Promise<Array<{ id: string; title?: string; url?: string }>>;
+  claimTab(tab: string | { id: string }): Promise<Tab>;
+}
+
+/** @at browser.tabs */
+export interface Tabs {
+  list(): Promise<TabInfo[]>;
+  selected(): Promise<Tab | undefined>;
+  /** Selects it too, so that it is the tab and page of later cells. */
+  get(id: string): Promise<Tab>;
+  'new'(): Promise<Tab>;
+  /** Marks tabs for the end of the turn. It closes none. */
+  finalize(options?: { keep?: Array<{ tab: string | { id: string }; status: 'handoff' | 'deliverable' }> }): Promise<void>;
+}
+
+/** @at tab */
+export interface Tab {
+  readonly id: string;
+  readonly playwright: Page;
+  readonly cua: Cua;
+  readonly dom_cua: DomCua;
+  readonly recording: Recorder;
+  readonly capabilities: Capabilities;
+  goto(url: string, options?: Navigate): Promise<void>;
+  back(): Promise<void>;
+  forward(): Promise<void>;
+  reload(): Promise<void>;
+  close(): Promise<void>;
+  url(): Promise<string | undefined>;
+  title(): Promise<string | undefined>;
+  screenshot(options?: Shot): Promise<Uint8Array>;
+  getJsDialog(): Promise<JsDialog | undefined>;
+  setViewportSize(size: Size): Promise<void>;
+  viewportSize(): Size | null;
+  /** The user gets the tab when the turn ends. */
+  markDeliverable(): Promise<void>;
+  /** The tab stays yours for the next turn. */
+  markHandoff(): Promise<void>;
+  /** @hidden */
+  finalize(options?: { deliverable?: boolean }): Promise<void>;
+}
+
+/** @at await tab.getJsDialog() */
+export interface JsDialog {
+  readonly type: 'alert' | 'confirm' | 'prompt' | 'beforeunload';
+  readonly message: string;
+  accept(text?: string): Promise<void>;
+  dismiss(): Promise<void>;
+}
+
+/** @at page, any frame, locator or frameLocator */
+export interface Builders {
+  /** CSS (through shadow roots), text=, xpath=, role= and >> chains. */
+  locator(selector: string | Locator, options?: Filter): Locator;
+  getByRole(role: string, options?: ByRole): Locator;
+  getByText(text: Text, options?: Exact): Locator;
+  getByLabel(text: Text, options?: Exact): Locator;
+  getByPlaceholder(text: Text, options?: Exact): Locator;
+  getByAltText(text: Text, options?: Exact): Locator;
+  getByTitle(text: Text, options?: Exact): Locator;
+  getByTestId(id: Text): Locator;
+  frameLocator(selector: string): FrameLocator;
+}
+
+/** @at page.frameLocator(selector) */
+export interface FrameLocator extends Builders {
+  first(): FrameLocator;
+  last(): FrameLocator;
+  nth(index: number): FrameLocator;
+  owner(): Locator;
+}
+
+/** @at page.locator(selector), page.ref(ref) */
+export interface Locator extends Builders {
+  first(): Locator;
+  last(): Locator;
+  nth(index: number): Locator;
+  and(other: Locator): Locator;
+  or(other: Locator): Locator;
+  filter(options?: Filter): Locator;
+  contentFrame(): FrameLocator;
+  /** @hidden */
+  page(): Page;
+  /** @hidden */
+  describe(description: string): Locator;
+  click(options?: Click): Promise<void>;
+  dblclick(options?: Click): Promise<void>;
+  hover(options?: Aim): Promise<void>;
+  /** Replaces the text. */
+  fill(value: string, options?: Force): Promise<void>;
+  clear(options?: Force): Promise<void>;
+  /** Adds text key by key, following the focus. */
+  pressSequentially(text: string, options?: Typing): Promise<void>;
+  /** The same as pressSequentially. */
+  type(text: string, options?: Typing): Promise<void>;
+  press(key: string, options?: Typing): Promise<void>;
+  check(options?: Aim): Promise<void>;
+  uncheck(options?: Aim): Promise<void>;
+  setChecked(checked: boolean, options?: Aim): Promise<void>;
+  /** A string is a value or a label. */
+  selectOption(values: Choice | Choice[] | null, options?: Force): Promise<string[]>;
+  setInputFiles(files: Upload | Upload[], options?: Wait): Promise<void>;
+  dragTo(target: Locator, options?: Drag): Promise<void>;
+  focus(options?: Wait): Promise<void>;
+  blur(options?: Wait): Promise<void>;
+  selectText(options?: Force): Promise<void>;
+  scrollIntoViewIfNeeded(options?: Wait): Promise<void>;
+  /** Downloads its link or media, and gives the file's path. */
+  downloadMedia(options?: Wait): Promise<string>;
+  waitFor(options?: Presence): Promise<void>;
+  count(): Promise<number>;
+  all(): Promise<Locator[]>;
+  allTextContents(options?: Wait): Promise<string[]>;
+  allInnerTexts(options?: Wait): Promise<string[]>;
+  innerText(options?: Wait): Promise<string>;
+  textContent(options?: Wait): Promise<string | null>;
+  innerHTML(options?: Wait): Promise<string>;
+  inputValue(options?: Wait): Promise<string>;
+  getAttribute(name: string, options?: Wait): Promise<string | null>;
+  isVisible(options?: Wait): Promise<boolean>;
+  isHidden(options?: Wait): Promise<boolean>;
+  isEnabled(options?: Wait): Promise<boolean>;
+  isDisabled(options?: Wait): Promise<boolean>;
+  isChecked(options?: Wait): Promise<boolean>;
+  isEditable(options?: Wait): Promise<boolean>;
+  boundingBox(options?: Wait): Promise<Box | null>;
+  aria(options?: Wait): Promise<{ role: string; name: string }>;
+  snapshot(options?: View): Promise<string>;
+  ariaSnapshot(options?: Wait): Promise<string>;
+  markdown(options?: Prose): Promise<string>;
+  screenshot(options?: Shot): Promise<Uint8Array>;
+  /** The function gets the element, then arg. @needs script */
+  evaluate(script: Script, arg?: unknown, options?: Wait): Promise<any>;
+  /** @needs script */
+  evaluateAll(script: Script, arg?: unknown): Promise<any>;
+  /** Sends a made-up event, which pages can tell from a real one. @needs script */
+  dispatchEvent(type: string, init?: object, options?: Wait): Promise<void>;
+  /** A handle is a locator that stays on one element. @hidden */
+  elementHandle(options?: Wait): Promise<Locator>;
+  /** @hidden */
+  elementHandles(): Promise<Locator[]>;
+  /** @hidden */
+  $(selector: string): Promise<Locator | null>;
+  /** @hidden */
+  $$(selector: string): Promise<Locator[]>;
+  /** @hidden @needs script */
+  $eval(selector: string, script: Script, arg?: unknown): Promise<any>;
+  /** @hidden @needs script */
+  $$eval(selector: string, script: Script, arg?: unknown): Promise<any>;
+  /** @hidden */
+  dispose(): Promise<void>;
+}
+
+/** @at page, any frame */
+export interface Surface extends Builders {
+  /** The element of a snapshot's [ref=e12], in any frame. */
+  ref(ref: string): Locator;
+  /** The view for a model, in 12,000 characters unless full. */
+  snapshot(options?: View): Promise<string>;
+  /** The whole ARIA tree, with no refs. */
+  domSnapshot(): Promise<string>;
+  /** The readable text, with links and tables. */
+  markdown(options?: Prose): Promise<string>;
+  /** @hidden */
+  ariaSnapshot(options?: Wait): Promise<string>;
+  goto(url: string, options?: Navigate): Promise<Response | null>;
+  url(): string;
+  title(): Promise<string>;
+  content(): Promise<string>;
+  /** @needs script */
+  setContent(html: string, options?: Navigate): Promise<void>;
+  /** Runs in the page, so the function cannot see the cell's variables. @needs script */
+  evaluate(script: Script, arg?: unknown, options?: Wait): Promise<any>;
+  waitForLoadState(state?: LoadState | (Wait & { state?: LoadState }), options?: Wait): Promise<void>;
+  /** A string is the whole address, or a glob. */
+  waitForURL(url: UrlTest, options?: Navigate): Promise<void>;
+  /** @needs script */
+  waitForFunction(script: Script, arg?: unknown, options?: Poll): Promise<{ jsonValue(): Promise<any> }>;
+  waitForSelector(selector: string, options?: Presence): Promise<Locator | null>;
+  waitForTimeout(ms: number): Promise<void>;
+  /** @hidden */
+  waitForNavigation(options?: NavigateTo): Promise<null>;
+  expectNavigation<T>(action: () => T, options?: NavigateTo): Promise<Awaited<T>>;
+  $(selector: string): Promise<Locator | null>;
+  $$(selector: string): Promise<Locator[]>;
+  /** @needs script */
+  $eval(selector: string, script: Script, arg?: unknown): Promise<any>;
+  /** @needs script */
+  $$eval(selector: string, script: Script, arg?: unknown): Promise<any>;
+  /** Nearly every method of a locator has a shorthand like this one. */
+  click(selector: string, options?: Click): Promise<void>;
+  /** @hidden */
+  dblclick(selector: string, options?: Click): Promise<void>;
+  /** @hidden */
+  hover(selector: string, options?: Aim): Promise<void>;
+  /** @hidden */
+  fill(selector: string, value: string, options?: Force): Promise<void>;
+  /** @hidden */
+  type(selector: string, text: string, options?: Typing): Promise<void>;
+  /** @hidden */
+  press(selector: string, key: string, options?: Typing): Promise<void>;
+  /** @hidden */
+  check(selector: string, options?: Aim): Promise<void>;
+  /** @hidden */
+  uncheck(selector: string, options?: Aim): Promise<void>;
+  /** @hidden */
+  setChecked(selector: string, checked: boolean, options?: Aim): Promise<void>;
+  /** @hidden */
+  selectOption(selector: string, values: Choice | Choice[] | null, options?: Force): Promise<string[]>;
+  /** @hidden */
+  setInputFiles(selector: string, files: Upload | Upload[], options?: Wait): Promise<void>;
+  /** @hidden */
+  focus(selector: string, options?: Wait): Promise<void>;
+  /** @hidden */
+  dragAndDrop(source: string, target: string, options?: Drag): Promise<void>;
+  /** @hidden @needs script */
+  dispatchEvent(selector: string, type: string, init?: object, options?: Wait): Promise<void>;
+  /** @hidden */
+  innerText(selector: string, options?: Wait): Promise<string>;
+  /** @hidden */
+  textContent(selector: string, options?: Wait): Promise<string | null>;
+  /** @hidden */
+  innerHTML(selector: string, options?: Wait): Promise<string>;
+  /** @hidden */
+  inputValue(selector: string, options?: Wait): Promise<string>;
+  /** @hidden */
+  getAttribute(selector: string, name: string, options?: Wait): Promise<string | null>;
+  /** @hidden */
+  isVisible(selector: string, options?: Wait): Promise<boolean>;
+  /** @hidden */
+  isHidden(selector: string, options?: Wait): Promise<boolean>;
+  /** @hidden */
+  isEnabled(selector: string, options?: Wait): Promise<boolean>;
+  /** @hidden */
+  isDisabled(selector: string, options?: Wait): Promise<boolean>;
+  /** @hidden */
+  isChecked(selector: string, options?: Wait): Promise<boolean>;
+  /** @hidden */
+  isEditable(selector: string, options?: Wait): Promise<boolean>;
+}
+
+/** @at page, which is tab.playwright */
+export interface Page extends Surface {
+  readonly keyboard: Keyboard;
+  readonly mouse: Mouse;
+  goBack(options?: Navigate): Promise<Response | null>;
+  goForward(options?: Navigate): Promise<Response | null>;
+  reload(options?: Navigate): Promise<Response | null>;
+  close(): Promise<void>;
+  isClosed(): boolean;
+  /** Selects its tab. */
+  bringToFront(): Promise<void>;
+  screenshot(options?: Shot): Promise<Uint8Array>;
+  pdf(options?: Print): Promise<Uint8Array>;
+  setViewportSize(size: Size): Promise<void>;
+  viewportSize(): Size | null;
+  emulateMedia(options?: Media): Promise<void>;
+  /** For the rest of this cell. */
+  setDefaultTimeout(ms: number): void;
+  /** @hidden */
+  setDefaultNavigationTimeout(ms: number): void;
+  frames(): Frame[];
+  mainFrame(): Frame;
+  frame(nameOrTest: string | { name?: string; url?: UrlTest }): Frame | null;
+  context(): BrowserContext;
+  /** Listeners last until the cell ends. */
+  on(event: EventName, listener: Listener): Page;
+  once(event: EventName, listener: Listener): Page;
+  off(event: EventName, listener: Listener): Page;
+  /** @hidden */
+  removeListener(event: EventName, listener: Listener): Page;
+  /** @hidden */
+  removeAllListeners(event?: EventName): Page;
+  /** Start it before the action, and await it after. */
+  waitForEvent(event: EventName, options?: Expect | Listener): Promise<any>;
+  waitForRequest(test: Text | Listener, options?: Wait): Promise<Request>;
+  waitForResponse(test: Text | Listener, options?: Wait): Promise<Response>;
+  /** The file picker that the page last asked for. */
+  fileChooser(): Promise<FileChooser>;
+  /** The tab's newest 1,000, from any cell. The next two are alike. */
+  consoleMessages(): Promise<ConsoleMessage[]>;
+  pageErrors(): Promise<Error[]>;
+  requests(): Promise<Request[]>;
+  /** @hidden */
+  elementInfo(options: Probe): Promise<any[]>;
+  /** @hidden */
+  elementScreenshot(options: Probe): Promise<Uint8Array>;
+}
+
+/** @at page.frames()[i] */
+export interface Frame extends Surface {
+  name(): string;
+  parentFrame(): Frame | null;
+  childFrames(): Frame[];
+  isDetached(): boolean;
+  page(): Page;
+}
+
+/** @at page.keyboard */
+export interface Keyboard {
+  /** A character, a key's name, or a chord such as 'Control+A'. */
+  press(key: string, options?: { delay?: number }): Promise<void>;
+  type(text: string, options?: { delay?: number }): Promise<void>;
+  /** Enters text at once, with no key events. */
+  insertText(text: string): Promise<void>;
+  down(key: string): Promise<void>;
+  up(key: string): Promise<void>;
+}
+
+/** @at page.mouse */
+export interface Mouse {
+  click(x: number, y: number, options?: Press): Promise<void>;
+  dblclick(x: number, y: number, options?: Press): Promise<void>;
+  move(x: number, y: number, options?: { steps?: number }): Promise<void>;
+  down(options?: Press): Promise<void>;
+  up(options?: Press): Promise<void>;
+  /** Scrolls what is under the mouse. */
+  wheel(deltaX: number, deltaY: number): Promise<void>;
+}
+
+/** @at page.context() */
+export interface BrowserContext {
+  /** @needs secrets */
+  cookies(urls?: string | string[]): Promise<Cookie[]>;
+  addCookies(cookies: Cookie[]): Promise<void>;
+  clearCookies(options?: { name?: Text; domain?: Text; path?: Text }): Promise<void>;
+  pages(): Page[];
+  newPage(): Promise<Page>;
+  /** The event must be 'page': a tab that one of the open ones opens. */
+  waitForEvent(event: 'page', options?: Expect | Listener): Promise<Page>;
+}
+
+/** @at a 'dialog' event */
+export interface Dialog {
+  type(): string;
+  message(): string;
+  defaultValue(): string;
+  accept(text?: string): Promise<void>;
+  dismiss(): Promise<void>;
+}
+
+/** @at a 'download' event */
+export interface Download {
+  suggestedFilename(): string;
+  url(): string;
+  /** Waits for its end. The file is in the session's folder, where node:fs can read it. */
+  path(options?: Wait): Promise<string>;
+  saveAs(path: string): Promise<void>;
+  failure(): Promise<string | null>;
+  cancel(): Promise<void>;
+}
+
+/** @at a 'filechooser' event */
+export interface FileChooser {
+  isMultiple(): boolean;
+  setFiles(files: Upload | Upload[], options?: Wait): Promise<void>;
+}
+
+/** @at a 'console' event */
+export interface ConsoleMessage {
+  type(): string;
+  text(): string;
+  location(): { url: string; lineNumber: number; columnNumber: number };
+}
+
+/** @at a 'request' event */
+export interface Request {
+  url(): string;
+  method(): string;
+  resourceType(): string;
+  headers(): Record<string, string>;
+  /** @hidden */
+  allHeaders(): Promise<Record<string, string>>;
+  /** @needs secrets */
+  postData(): string | null;
+  /** @needs secrets */
+  postDataJSON(): any;
+  isNavigationRequest(): boolean;
+  failure(): { errorText: string } | null;
+  response(): Promise<Response | null>;
+}
+
+/** @at a 'response' event, await page.goto(url) */
+export interface Response {
+  url(): string;
+  status(): number;
+  statusText(): string;
+  ok(): boolean;
+  headers(): Record<string, string>;
+  /** @hidden */
+  allHeaders(): Promise<Record<string, string>>;
+  /** @hidden */
+  headerValue(name: string): Promise<string | null>;
+  request(): Request;
+  finished(): Promise<Error | null>;
+  body(): Promise<Uint8Array>;
+  text(): Promise<string>;
+  json(): Promise<any>;
+}
+
+/** @at tab.cua */
+export interface Cua {
+  /** Points are pixels of a screenshot. Button is 1 (left), 2 (middle) or 3 (right). */
+  click(options: { x: number; y: number; button?: 1 | 2 | 3; keypress?: string[] }): Promise<void>;
+  double_click(options: { x: number; y: number; keypress?: string[] }): Promise<void>;
+  move(options: { x: number; y: number; keys?: string[] }): Promise<void>;
+  drag(options: { path: Point[]; keys?: string[] }): Promise<void>;
+  scroll(options: { x: number; y: number; scrollX?: number; scrollY?: number; keypress?: string[] }): Promise<void>;
+  keypress(options: { keys: string[] }): Promise<void>;
+  type(options: { text: string }): Promise<void>;
+  /** @hidden */
+  downloadMedia(options: Wait & { x: number; y: number }): Promise<string>;
+}
+
+/** @at tab.dom_cua */
+export interface DomCua {
+  /** Up to 200 controls as data. A node_id is one's ref. */
+  get_visible_dom(): Promise<any>;
+  click(options: { node_id: string }): Promise<void>;
+  double_click(options: { node_id: string }): Promise<void>;
+  /** x and y are how far. */
+  scroll(options: { node_id?: string; x?: number; y?: number }): Promise<void>;
+  keypress(options: { keys: string[] }): Promise<void>;
+  type(options: { text: string }): Promise<void>;
+  /** @hidden */
+  downloadMedia(options: Wait & { node_id: string }): Promise<string>;
+}
+
+/** @at tab.recording */
+export interface Recorder {
+  /** See the manual's page on recording. */
+  start(options?: Recording): Promise<RecordingJob>;
+  status(id: string, options?: { outputPath?: string }): Promise<RecordingJob>;
+  cancel(id: string): Promise<RecordingJob>;
+}
+
+declare global {
+  var agent: Agent;
+  var browser: Browser;
+  /** The selected tab, which is opened at its first use if there is none. */
+  var tab: Tab;
+  var page: Page;
+  /** JSON of up to 8 MiB that lasts as long as the session. */
+  var store: Record<string, any>;
+}
