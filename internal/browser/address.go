@@ -46,6 +46,22 @@ func Address(text, base string) (string, error) {
 	return u.Href(false), nil
 }
 
+// nearness ranks how well a tab at one address suits another: 0 for the same but
+// for the fragment, 1 for the same path, 2 for the same host name, and 3 for anything else.
+func nearness(a, b string) int {
+	x, errX := url.Parse(a)
+	y, errY := url.Parse(b)
+	switch {
+	case errX != nil || errY != nil || x.Hostname() != y.Hostname():
+		return 3
+	case x.Href(true) == y.Href(true):
+		return 0
+	case x.Protocol() == y.Protocol() && x.Host() == y.Host() && x.Pathname() == y.Pathname():
+		return 1
+	}
+	return 2
+}
+
 // guessScheme picks http for what is probably a development server, and https for the rest.
 func guessScheme(text string) string {
 	u, err := url.Parse("http://" + text)

@@ -22,7 +22,7 @@ type Options struct {
 	Source func(context.Context) (b *Browser, release func(), err error)
 	// Keep saves a file in the session's folder, and returns its path.
 	Keep func(name string, content io.Reader) (string, error)
-	// MaxFileBytes bounds each upload and download.
+	// MaxFileBytes bounds each download.
 	MaxFileBytes int64
 }
 
@@ -47,6 +47,7 @@ type Context struct {
 	serial     int // of everything else that a cell can name
 	refs       refTable
 	downloads  []*Download
+	recordings []*recording
 	notices    []string
 	watcher    *Watcher
 }

@@ -86,11 +86,15 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 	if err := t.play(ctx, func(g *gesture) { g.holding(held, func() { perform(g) }) }); err != nil || a.Kind != "wheel" {
 		return err
 	}
-	// A wheel scrolls after its event has been handled, and the page hears of it later still.
+	t.awaitScroll(ctx)
+	return nil
+}
+
+// awaitScroll waits for what a wheel does after its event has been handled.
+func (t *Tab) awaitScroll(ctx context.Context) {
 	if world, err := t.world(ctx, t.main); err == nil {
 		_ = world.run(ctx, "scrolled", nil, nil) // the wheel has turned either way
 	}
-	return nil
 }
 
 func (g *gesture) drag(path []Point) {

@@ -116,6 +116,9 @@ func (t *Tab) WaitForLoad(ctx context.Context, n Navigation) error {
 	}
 	c := t.context
 	limit := limitOf(n.Timeout, waitTimeout)
+	if n.Lenient {
+		return t.awaitUsable(ctx, f, n, limit)
+	}
 	done := func() bool { return !f.leaving() && t.reached(f, n.WaitUntil) }
 	if _, err := c.poll(ctx, limit, func() bool { return done() || t.blocked(false) != nil }); err != nil {
 		return err

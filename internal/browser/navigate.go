@@ -21,6 +21,8 @@ type Navigation struct {
 	Timeout   Timeout `json:"timeout"`
 	// Frame is the frame to wait for. Empty is the main frame.
 	Frame string `json:"frame"`
+	// Lenient has WaitForLoad settle for a usable page, as a navigation does.
+	Lenient bool `json:"lenient"`
 }
 
 // A prospect is what a navigation that has started will bring.

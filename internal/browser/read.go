@@ -107,15 +107,3 @@ func (t *Tab) ReadPage(ctx context.Context, frame, property string) (value strin
 	})
 	return value, err
 }
-
-// ContentFrame returns the id of the frame inside the query's iframe element.
-func (t *Tab) ContentFrame(ctx context.Context, q Query) (id string, err error) {
-	err = t.retry(ctx, q, "enter", func(ctx context.Context, s *spot, _ int) error {
-		f, err := s.contentFrame(ctx)
-		if err == nil {
-			id = string(f.id)
-		}
-		return err
-	})
-	return id, err
-}

@@ -152,6 +152,20 @@ func (c *Context) selectedTab() *Tab {
 	return nil
 }
 
+// Nearest returns the tab that is best reused for an address, or nil if none is on its host.
+// Among equals it prefers the selected tab, then the newest.
+func (c *Context) Nearest(address string) (best *Tab) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	bestRank := 3
+	for _, t := range slices.Backward(c.tabs) {
+		if rank := nearness(t.main.url, address); !t.users && (rank < bestRank || rank == bestRank && best != nil && t == c.selected) {
+			best, bestRank = t, rank
+		}
+	}
+	return best
+}
+
 // Select makes the tab the selected one.
 func (t *Tab) Select() { t.context.update(func() { t.context.selected = t }) }
 

@@ -52,22 +52,8 @@ func (t *Tab) Chooser() any {
 	})
 }
 
-func (t *Tab) checkUpload(files []File) error {
-	var total int64
-	for _, file := range files {
-		total += int64(len(file.Data))
-	}
-	if limit := t.context.options.MaxFileBytes; total > limit {
-		return node.Errorf(node.InvalidArgument, "the upload is %d bytes, over the limit of %d (maxFileBytes in config.json)", total, limit)
-	}
-	return nil
-}
-
 // SetFiles gives files to the query's file input.
 func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
-	if err := t.checkUpload(files); err != nil {
-		return err
-	}
 	return t.retry(ctx, q, "set the files of", func(ctx context.Context, s *spot, _ int) error {
 		return s.change(withPatience(ctx, max(patienceOf(ctx), browserPatience)), "setFiles", map[string]any{"files": files}, nil)
 	})
@@ -75,9 +61,6 @@ func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
 
 // Choose answers a file picker with files.
 func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
-	if err := t.checkUpload(files); err != nil {
-		return err
-	}
 	picker := locked(t.context, func() *chooser { return t.chooser })
 	if picker == nil || picker.ID != id {
 		return node.Errorf(node.ExecutionError, "that file chooser is gone. Click what opens it again")

@@ -56,6 +56,10 @@ type Message struct {
 type Failure struct {
 	Message string    `json:"message"`
 	Code    node.Code `json:"code,omitempty"`
+	// Name is the class of what was thrown, such as TypeError.
+	Name string `json:"name,omitempty"`
+	// Uncertain is set if the command that failed may have had its effect.
+	Uncertain bool `json:"uncertain,omitempty"`
 	// Line is in the cell's code, or zero if unknown.
 	Line int `json:"line,omitempty"`
 	// Waiting names the call that a stopped cell was waiting for.

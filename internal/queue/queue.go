@@ -45,13 +45,6 @@ func (l *Lines[K]) Join(key K) *Ticket {
 	return ticket
 }
 
-// Len returns how many tickets are in the line for key.
-func (l *Lines[K]) Len(key K) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.lines[key])
-}
-
 func (l *Lines[K]) remove(key K, ticket *Ticket) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -77,6 +70,16 @@ func (t *Ticket) Wait(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
+}
+
+// IsFirst reports whether the ticket's turn has come.
+func (t *Ticket) IsFirst() bool {
+	select {
+	case <-t.first:
+		return true
+	default:
+		return false
+	}
 }
 
 // Leave gives up the place, whether or not its turn came. Repeating it does nothing.

@@ -1,5 +1,6 @@
 // The page script. It runs in an isolated world, where the page's changes to built-ins do not reach.
 // Go calls wheelhouse([operation, arguments], ...nodes); see realm.go.
+import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
@@ -32,6 +33,7 @@ const operations: Record<string, Operation> = {
   aimThrough,
   census,
   corners,
+  cursor,
   count: (args: Located) => follow(args.steps).length,
   disarm,
   elementsAt,

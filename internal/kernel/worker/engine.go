@@ -212,7 +212,7 @@ func describe(err error) *kernel.Failure {
 	case thrown.Name == "" || isOutOfMemory(thrown.Message): // null is thrown when no error can be made
 		return kernel.OutOfMemory()
 	case thrown.Name == "SyntaxError":
-		return &kernel.Failure{Message: "SyntaxError: " + thrown.Message, Line: thrown.LineNumber}
+		return &kernel.Failure{Name: thrown.Name, Message: "SyntaxError: " + thrown.Message, Line: thrown.LineNumber}
 	}
 	failure := &kernel.Failure{Message: thrown.Error()}
 	if _, place, found := strings.Cut(thrown.Stack, cellFile+":"); found {

@@ -9,13 +9,24 @@ import (
 	"modernc.org/quickjs"
 )
 
-// QuickJS has two features that its Go wrapper does not expose, so this file
+// QuickJS has features that its Go wrapper does not expose, so this file
 // reaches the engine through the wrapper's private fields. The tests of cells
 // fail if an upgrade moves them.
 
 func runtimeOf(vm *quickjs.VM) (*libc.TLS, uintptr) {
 	runtime := reflect.ValueOf(vm).Elem().FieldByName("runtime").Elem()
 	return (*libc.TLS)(runtime.FieldByName("tls").UnsafePointer()), uintptr(runtime.FieldByName("cRuntime").Uint())
+}
+
+func heapBytes(vm *quickjs.VM) int64 {
+	tls, runtime := runtimeOf(vm)
+	var usage lib.TJSMemoryUsage
+	size := int(unsafe.Sizeof(usage))
+	out := tls.Alloc(size)
+	defer tls.Free(size)
+	lib.XJS_ComputeMemoryUsage(tls, runtime, out)
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&usage)), size), libc.GoBytes(out, size))
+	return usage.Fmalloc_size
 }
 
 // withoutLines runs compile so that the code it compiles has no line numbers.

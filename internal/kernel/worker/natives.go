@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/nlnwa/whatwg-url/url"
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/language"
 	"modernc.org/quickjs"
 	"modernc.org/quickjs/intl"
 
@@ -39,12 +41,18 @@ func (e *engine) native(raw []any) (any, error) {
 		return nil, err
 	case "encodeUTF8":
 		return base64.StdEncoding.EncodeToString([]byte(args[1])), nil
-	case "decodeUTF8":
-		data, err := base64.StdEncoding.DecodeString(args[1])
-		if err == nil {
-			data, err = unicode.UTF8.NewDecoder().Bytes(data)
+	case "encoding": // a label; returns its standard name, or ""
+		name := ""
+		if found, err := htmlindex.Get(args[1]); err == nil {
+			name, _ = htmlindex.Name(found) // it has just come from this index
 		}
-		return string(data), err
+		return name, nil
+	case "decode": // bytes, encoding
+		return decode(args[1], args[2])
+	case "collate": // two texts, "numeric" or "", sensitivity
+		return e.worker.collator(args[3], args[4]).CompareString(args[1], args[2]), nil
+	case "usage":
+		return usage(e.vm)
 	case "url": // address, base, part to change, its value
 		return parseURL(args[1], args[2], args[3], args[4])
 	case "intl":
@@ -89,6 +97,40 @@ func (e *engine) callSync(id, method, params, encoded string) (any, error) {
 			e.backlog = append(e.backlog, f)
 		}
 	}
+}
+
+func decode(encoded, label string) (any, error) {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return nil, err
+	}
+	encoding, err := htmlindex.Get(label)
+	if err == nil {
+		data, err = encoding.NewDecoder().Bytes(data)
+	}
+	return string(data), err
+}
+
+// collator orders text as en-US does. A sort asks for the same one many times.
+func (w *worker) collator(numeric, sensitivity string) *collate.Collator {
+	if key := numeric + " " + sensitivity; w.collation == nil || w.collationKey != key {
+		options := map[string][]collate.Option{"base": {collate.Loose}, "accent": {collate.IgnoreCase}, "case": {collate.IgnoreDiacritics}}[sensitivity]
+		if numeric != "" {
+			options = append(options, collate.Numeric)
+		}
+		w.collation, w.collationKey = collate.New(language.AmericanEnglish, options...), key
+	}
+	return w.collation
+}
+
+// usage returns what process.memoryUsage() and process.resourceUsage() can know inside the jail.
+func usage(vm *quickjs.VM) (any, error) {
+	used := heapBytes(vm)
+	text, err := json.Marshal(map[string]map[string]int64{
+		"memory":    {"rss": used, "heapUsed": used, "heapTotal": kernel.MemoryBytes, "external": 0, "arrayBuffers": 0},
+		"resources": {"maxRSS": used >> 10},
+	})
+	return string(text), err
 }
 
 var urlSetters = map[string]func(*url.Url, string){

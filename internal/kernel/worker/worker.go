@@ -13,6 +13,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"golang.org/x/text/collate"
 	"modernc.org/quickjs"
 
 	"wheelhouse/internal/kernel"
@@ -34,6 +35,9 @@ type worker struct {
 	inbox    chan *frame
 	bytecode []byte
 	timeZone string
+
+	collation    *collate.Collator
+	collationKey string
 
 	// These let the reader stop a cell that never returns to its event loop.
 	stopping atomic.Bool

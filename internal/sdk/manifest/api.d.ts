@@ -414,7 +414,6 @@ export interface Mouse {
 
 /** @at page.context() */
 export interface BrowserContext {
-  /** @needs secrets */
   cookies(urls?: string | string[]): Promise<Cookie[]>;
   addCookies(cookies: Cookie[]): Promise<void>;
   clearCookies(options?: { name?: Text; domain?: Text; path?: Text }): Promise<void>;
@@ -465,9 +464,7 @@ export interface Request {
   headers(): Record<string, string>;
   /** @hidden */
   allHeaders(): Promise<Record<string, string>>;
-  /** @needs secrets */
   postData(): string | null;
-  /** @needs secrets */
   postDataJSON(): any;
   isNavigationRequest(): boolean;
   failure(): { errorText: string } | null;

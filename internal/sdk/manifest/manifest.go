@@ -135,13 +135,8 @@ func split(text string, separator byte) (parts []string) {
 // Features are what a back end and a policy together allow.
 type Features []string
 
-// The features that members can need.
-const (
-	// Script is running a cell's code in a page.
-	Script = "script"
-	// Secrets is reading cookies and request bodies.
-	Secrets = "secrets"
-)
+// Script is the feature of running a cell's code in a page.
+const Script = "script"
 
 // Has reports whether what needs a feature, or none, is available.
 func (f Features) Has(feature string) bool { return feature == "" || slices.Contains(f, feature) }

@@ -204,7 +204,7 @@ export const MEMBERS = {
     wheel: {"async":true},
   },
   BrowserContext: {
-    cookies: {"async":true,"needs":"secrets"},
+    cookies: {"async":true},
     addCookies: {"async":true},
     clearCookies: {"async":true,"optionsAt":0,"options":"name domain path"},
     newPage: {"async":true},
@@ -227,8 +227,6 @@ export const MEMBERS = {
   },
   Request: {
     allHeaders: {"async":true},
-    postData: {"needs":"secrets"},
-    postDataJSON: {"needs":"secrets"},
     response: {"async":true},
   },
   Response: {

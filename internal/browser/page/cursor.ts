@@ -1,0 +1,18 @@
+// The pointer that a recording shows, since screenshots have none.
+import type { Point } from './geometry.ts';
+
+let dot: HTMLElement | undefined;
+
+/** Draws the pointer at a point, or with none removes it. */
+export function cursor({ at }: { at: Point | null }): void {
+  if (!at) {
+    dot?.remove();
+    return;
+  }
+  dot ??= Object.assign(document.createElement('div'), { popover: 'manual', inert: true });
+  dot.style.cssText = `all: initial; position: fixed; left: ${at.x - 9}px; top: ${at.y - 9}px; width: 14px; height: 14px;
+    border: 2px solid #fff; border-radius: 50%; background: #111b; box-shadow: 0 0 3px #000; pointer-events: none`;
+  if (dot.isConnected || !document.documentElement) return;
+  document.documentElement.append(dot);
+  dot.showPopover(); // puts it above everything, dialogs included
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"wheelhouse/internal/demo"
+	"wheelhouse/internal/mcpserver"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+)
+
+func mcpCommand() *cobra.Command {
+	return withSessionFlags(&cobra.Command{
+		Use:     "mcp",
+		Short:   "Serve the js tool over MCP, on standard input and output",
+		Long:    "Serve the js tool over MCP, on standard input and output. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
+		Example: "  claude mcp add wheelhouse -- wheelhouse mcp",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// With a handler, a closed output is an error to act on, and not the end of the process.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			front := newFrontEnd(cmd, ownSession("mcp"))
+			defer front.Close()
+			if os.Geteuid() == 0 {
+				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
+			}
+			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template)
+		},
+	})
+}
+
+func jsCommand() *cobra.Command {
+	var timeoutMs int
+	cmd := withSessionFlags(&cobra.Command{
+		Use:   "js CODE",
+		Short: "Run one cell of JavaScript, and print its result",
+		Long: "Run one cell of JavaScript, and print its result. With - as CODE, the code is read from standard input.\n" +
+			"The session, named default, keeps its tabs and refs between runs. Images are saved, and their paths printed.",
+		Example:           "  wheelhouse js \"await page.goto('example.com'); await page.snapshot()\"\n  wheelhouse js - < task.js",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			front := newFrontEnd(cmd, node.SessionSpec{ID: "default", Keep: true})
+			defer front.Close()
+			cell, err := front.template()
+			if err != nil {
+				return err
+			}
+			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(timeoutMs)*time.Millisecond, true
+			if cell.Code == "-" {
+				if cell.Code, err = readCode(cmd.InOrStdin()); err != nil {
+					return err
+				}
+			}
+			if err := cell.Check(); err != nil {
+				return err
+			}
+			result, err := front.Run(cmd.Context(), cell)
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, result)
+		},
+	})
+	cmd.Flags().IntVar(&timeoutMs, "timeout-ms", int(node.DefaultTimeout.Milliseconds()), "stop the cell after this many `MILLISECONDS`")
+	return cmd
+}
+
+// readCode reads a script as editors save it, and no more of it than shows that it is too long.
+func readCode(in io.Reader) (string, error) {
+	code, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), node.MaxCodeBytes+1))
+	return string(code), err
+}
+
+// printResult writes a result to standard output, or that of a cell that failed to standard error.
+func printResult(cmd *cobra.Command, result *node.Result) error {
+	out := cmd.OutOrStdout()
+	if result.IsError {
+		out = cmd.ErrOrStderr()
+	}
+	for _, block := range result.Content {
+		switch {
+		case block.Image != nil && block.Image.Path != "":
+			fmt.Fprintln(out, "image saved to", block.Image.Path)
+		case block.Image == nil:
+			fmt.Fprintln(out, block.Text+string(block.Raw))
+		}
+	}
+	if result.Structured != nil {
+		fmt.Fprintln(out, string(result.Structured))
+	}
+	if result.IsError {
+		return errReported
+	}
+	return nil
+}
+
+func demoCommand() *cobra.Command {
+	return withSessionFlags(&cobra.Command{
+		Use:   "demo",
+		Short: "Fill a form on a bundled site through MCP, showing each cell and its result",
+		Long:  "Fill a form on a bundled site through MCP, showing each cell and its result. It needs no network.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			args := []string{"mcp"}
+			cmd.Flags().Visit(func(flag *pflag.Flag) { args = append(args, "--"+flag.Name+"="+flag.Value.String()) })
+			server, err := proc.Self(args...)
+			if err != nil {
+				return err
+			}
+			return demo.Run(cmd.Context(), &mcp.CommandTransport{Command: server}, cmd.OutOrStdout())
+		},
+	})
+}

@@ -1,0 +1,69 @@
+// Package cli is the command line. Each command parses, calls a node.Node, and presents.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/version"
+)
+
+// The exit codes, beside 0.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// errReported is a failure that the command has already shown.
+var errReported = errors.New("reported")
+
+// Main runs the command line, and returns its exit code.
+func Main(args []string) int {
+	if len(args) == 1 && args[0] == workerCommand { // before anything else, since the first cell waits for it
+		return runWorker()
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	parsed := false
+	root := &cobra.Command{
+		Use:   "wheelhouse",
+		Short: "A browser for AI agents, through one sandboxed MCP tool",
+		Long: "wheelhouse gives an AI agent a browser through one MCP tool, js, which runs JavaScript in a sandbox.\n\n" +
+			"Try `wheelhouse demo`, then have your MCP client run `wheelhouse mcp`.",
+		Version:          version.String(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), statusCommand(), endCommand(), stopCommand(),
+		doctorCommand(), docsCommand(), skillsCommand(), versionCommand(), daemonCommand())
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return exitFailed
+	case !parsed:
+		fmt.Fprintf(os.Stderr, "wheelhouse: %v\nSee `%s --help`.\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintf(os.Stderr, "wheelhouse: %v\n", err)
+	return exitFailed
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "wheelhouse", version.String()) },
+	}
+}

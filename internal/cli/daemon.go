@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/kernel/worker"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/runner"
+	"wheelhouse/internal/sdk"
+	"wheelhouse/internal/version"
+)
+
+// The commands that wheelhouse runs for itself.
+const (
+	daemonName    = "local-runner"
+	workerCommand = "cell-worker"
+)
+
+// linger is how long the runner stays with no client and no session.
+const linger = 10 * time.Second
+
+func runWorker() int {
+	if err := worker.Main(os.Stdin, os.Stdout, sdk.Program); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return exitFailed
+	}
+	return 0
+}
+
+func daemonCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: daemonName, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may not wait for its answer
+			server, options, err := prepareRunner(cmd)
+			broker.Announce(cmd.OutOrStdout(), err)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			r := runner.New(options)
+			defer r.Close()
+			slog.Info("runner started", "pid", os.Getpid(), "version", version.String())
+			defer slog.Info("runner stopping")
+			server.Serve(cmd.Context(), r, linger)
+			return nil
+		},
+	}
+}
+
+func prepareRunner(cmd *cobra.Command) (server *broker.Server, options runner.Options, err error) {
+	dir, err := home.Find()
+	if err != nil {
+		return nil, options, err
+	}
+	// Variables and flags are a client's own, and travel with its calls.
+	settings, err := config.Load(dir.Config(), func(string) string { return "" }, cmd.Flags())
+	if err != nil {
+		return nil, options, err
+	}
+	if server, err = broker.Listen(cmd.Context(), dir, version.String()); err != nil {
+		return nil, options, err
+	}
+	if err := startLog(dir); err != nil {
+		server.Close()
+		return nil, options, dir.Unwritable(err)
+	}
+	options = runner.Options{
+		Home: dir, Scratch: server.Scratch, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
+		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
+	}
+	if !settings.BrowserEnabled {
+		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
+	}
+	return server, options, nil
+}
+
+// startLog sends the log, and the trace of a crash, to a file of at most 2 MB with one older copy.
+func startLog(dir home.Dir) error {
+	file, err := os.OpenFile(dir.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(&lumberjack.Logger{Filename: dir.Log(), MaxSize: 2, MaxBackups: 1}, nil)))
+	return cmp.Or(debug.SetCrashOutput(file, debug.CrashOptions{}), file.Close())
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/version"
+)
+
+// A finding is what a check saw. A warning does not keep wheelhouse from working.
+type finding struct {
+	text    string
+	warning bool
+}
+
+func doctorCommand() *cobra.Command {
+	return withSessionFlags(&cobra.Command{
+		Use:   "doctor",
+		Short: "Check that cells and the browser work, and say how to fix what does not",
+		Long:  "Check that cells and the browser work, by using them, and say how to fix what does not.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d := doctor{front: newFrontEnd(cmd, node.SessionSpec{}), session: ownSession("doctor")}
+			defer d.front.Close()
+			out := cmd.OutOrStdout()
+			fmt.Fprintf(out, "wheelhouse %s on %s/%s\n", version.String(), runtime.GOOS, runtime.GOARCH)
+			for _, check := range []struct {
+				name string
+				run  func(context.Context) (finding, error)
+			}{{"settings", d.settings}, {"home", d.home}, {"runner", d.runner}, {"cells", d.cells}, {"browser", d.browser}} {
+				found, err := check.run(cmd.Context())
+				if err != nil { // each check rests on those before it
+					fmt.Fprintf(out, "FAIL  %-8s  %v\n", check.name, err)
+					return errReported
+				}
+				fmt.Fprintf(out, "%-4s  %-8s  %s\n", map[bool]string{true: "warn", false: "ok"}[found.warning], check.name, found.text)
+			}
+			return nil
+		},
+	})
+}
+
+type doctor struct {
+	front   *frontEnd
+	session node.SessionSpec
+}
+
+func (d doctor) settings(context.Context) (finding, error) {
+	_, err := d.front.template()
+	if _, missing := os.Stat(d.front.dir.Config()); missing != nil {
+		return finding{text: "there is no " + d.front.dir.Config() + ", and none is needed"}, err
+	}
+	return finding{text: d.front.dir.Config()}, err
+}
+
+func (d doctor) home(context.Context) (finding, error) {
+	return finding{text: string(d.front.dir)}, d.front.dir.Create()
+}
+
+func (d doctor) runner(ctx context.Context) (finding, error) {
+	status, err := d.front.Status(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	return finding{text: fmt.Sprintf("process %d, logging to %s", status.Runner.PID, d.front.dir.Log())}, nil
+}
+
+// value runs a cell in the doctor's own session, and returns the text of its value.
+func (d doctor) value(ctx context.Context, code string) (string, error) {
+	cell, err := d.front.template()
+	if err != nil {
+		return "", err
+	}
+	cell.Code, cell.Session.ID, cell.Session.Keep = code, d.session.ID, false
+	result, err := d.front.Run(ctx, cell)
+	if err != nil {
+		return "", err
+	}
+	first, _, _ := strings.Cut(result.Content[0].Text, "\n")
+	if result.IsError {
+		return "", errors.New(first)
+	}
+	return strings.TrimPrefix(first, "=> "), nil
+}
+
+func (d doctor) cells(ctx context.Context) (finding, error) {
+	_, err := d.value(ctx, "6 * 7")
+	if runtime.GOOS != "linux" {
+		return finding{"they run in a process of their own, but this system has no jail for it", true}, err
+	}
+	return finding{text: "they run in a process jailed with seccomp"}, err
+}
+
+func (d doctor) browser(ctx context.Context) (finding, error) {
+	used, err := d.value(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
+	if err != nil {
+		return finding{}, err
+	}
+	cell, _ := d.front.template() // it has just worked
+	status, err := d.front.Status(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	launch := cell.Session.Launch
+	for _, b := range status.Runner.Browsers {
+		if b.Version != used || launch.Executable != "" && b.Executable != launch.Executable || launch.NoSandbox && b.Sandboxed {
+			continue
+		}
+		if !b.Sandboxed {
+			return finding{describeBrowser(b) + ". To have it on, run as a user other than root, and without --no-sandbox", true}, nil
+		}
+		return finding{text: describeBrowser(b)}, nil
+	}
+	return finding{}, errors.New("the browser started, and then ended. See " + d.front.dir.Log())
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/version"
+)
+
+// withRunner calls the runner if one is running, and starts none.
+func withRunner(call func(node.Node) error) error {
+	dir, err := home.Find()
+	if err != nil {
+		return err
+	}
+	client := broker.NewClient(dir, version.String(), nil)
+	defer client.Close()
+	return call(client)
+}
+
+func readStatus(ctx context.Context) (status *node.Status, err error) {
+	err = withRunner(func(n node.Node) (err error) {
+		status, err = n.Status(ctx)
+		return err
+	})
+	if errors.Is(err, broker.ErrNoRunner) || node.HasCode(err, node.CommandUncertain) { // it was just leaving
+		return &node.Status{Sessions: []node.SessionStatus{}}, nil
+	}
+	return status, err
+}
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show the runner and its sessions, starting nothing", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := readStatus(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+			}
+			return printStatus(cmd.OutOrStdout(), status)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printStatus(out io.Writer, status *node.Status) error {
+	if status.Runner == nil {
+		fmt.Fprintln(out, "No runner is running. The first cell starts one.")
+		return nil
+	}
+	fmt.Fprintf(out, "Runner: process %d, version %s\n", status.Runner.PID, status.Runner.Version)
+	for _, b := range status.Runner.Browsers {
+		fmt.Fprintln(out, "Browser:", describeBrowser(b))
+	}
+	if len(status.Sessions) == 0 {
+		fmt.Fprintln(out, "No session is open.")
+		return nil
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nSESSION\tMODE\tTABS\tCLIENTS\tLAST USED")
+	for _, s := range status.Sessions {
+		name := fmt.Sprintf("%q", s.ID) // a client chose it, so it may hold anything
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s ago\n", name[1:len(name)-1], s.Mode, s.Tabs, s.Clients, time.Since(s.LastUsed).Round(time.Second))
+	}
+	return table.Flush()
+}
+
+func describeBrowser(b node.BrowserStatus) string {
+	return fmt.Sprintf("%s %s, sandbox %s", b.Executable, b.Version, map[bool]string{true: "on", false: "off"}[b.Sandboxed])
+}
+
+func completeSessions(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if status, err := readStatus(cmd.Context()); err == nil && (len(args) == 0 || cmd.Name() != "end") {
+		for _, s := range status.Sessions {
+			names = append(names, s.ID)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func endCommand() *cobra.Command {
+	var end node.End
+	cmd := &cobra.Command{
+		Use:               "end SESSION",
+		Short:             "End a session's turn, or with --close the session",
+		Long:              "End a session's turn: stop its running cell, and park it with its tabs. With --close, end the session too.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			end.Session = args[0]
+			err := withRunner(func(n node.Node) error { return n.End(cmd.Context(), end) })
+			if errors.Is(err, broker.ErrNoRunner) {
+				return fmt.Errorf("there is no session %q: %w", end.Session, err)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&end.Close, "close", false, "close the session, with its tabs and its store")
+	return cmd
+}
+
+func stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "stop", Short: "Stop the runner, with every session and browser", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := home.Find()
+			if err != nil {
+				return err
+			}
+			wasRunning, err := broker.Stop(cmd.Context(), dir)
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), map[bool]string{true: "The runner has stopped.", false: "No runner is running."}[wasRunning])
+			}
+			return err
+		},
+	}
+}

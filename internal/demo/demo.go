@@ -1,0 +1,119 @@
+// Package demo does the main job as a model would, against a site of its own:
+// it opens a page, reads it, fills a form and sees the result, all through MCP.
+package demo
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"wheelhouse/internal/version"
+)
+
+//go:embed site.html
+var siteHTML string
+
+// Site returns the bundled site: a form to book a berth, and its receipt.
+func Site() http.Handler {
+	page := template.Must(template.New("").Parse(siteHTML))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		form := r.URL.Query()
+		_ = page.Execute(w, map[string]string{"Boat": form.Get("boat"), "Quay": form.Get("quay"), "Power": form.Get("power")}) // the browser may have gone
+	})
+}
+
+// Receipt is what the site says when the task has been done.
+const Receipt = "Kittiwake is expected at South Quay, with shore power."
+
+// Run does the task through the MCP server at the end of transport, and writes each cell and its result to out.
+func Run(ctx context.Context, transport mcp.Transport, out io.Writer) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: Site(), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // ends at Close
+	defer server.Close()
+
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil).Connect(ctx, transport, nil)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	m := &model{session: session, out: out}
+
+	form := m.call(ctx, "Open the page and read it", fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", listener.Addr()))
+	ref := func(line string) string {
+		if found := regexp.MustCompile(line + `.*\[ref=(\w+)\]`).FindStringSubmatch(form); found != nil {
+			return "await page.ref('" + found[1] + "')"
+		}
+		m.err = cmp.Or(m.err, errors.New("the snapshot has no "+line))
+		return ""
+	}
+	receipt := m.call(ctx, "Fill the form, by the refs just read", strings.Join([]string{
+		ref(`textbox "Boat name"`) + ".fill('Kittiwake')",
+		ref(`combobox "Quay"`) + ".selectOption('South Quay')",
+		ref(`checkbox "Shore power"`) + ".check()",
+		ref(`button "Book"`) + ".click()",
+		"await page.snapshot()",
+	}, "\n"))
+	m.call(ctx, "Look at the result", "await page.screenshot()")
+	if m.err != nil {
+		return m.err
+	}
+	if !strings.Contains(receipt, Receipt) {
+		return errors.New("the demo's site did not confirm the booking")
+	}
+	fmt.Fprintln(out, "That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp")
+	return nil
+}
+
+// A model makes calls until one fails.
+type model struct {
+	session *mcp.ClientSession
+	out     io.Writer
+	err     error
+}
+
+func (m *model) call(ctx context.Context, title, code string) string {
+	if m.err != nil {
+		return ""
+	}
+	fmt.Fprintf(m.out, "# %s\n%s\n\n", title, indented(code, "js> "))
+	began := time.Now()
+	result, err := m.session.CallTool(ctx, &mcp.CallToolParams{Name: "js", Arguments: map[string]string{"title": title, "code": code}})
+	if m.err = err; err != nil {
+		return ""
+	}
+	var parts []string
+	for _, content := range result.Content {
+		switch block := content.(type) {
+		case *mcp.TextContent:
+			parts = append(parts, block.Text)
+		case *mcp.ImageContent:
+			parts = append(parts, fmt.Sprintf("[%s, %d KiB]", block.MIMEType, len(block.Data)>>10))
+		}
+	}
+	text := strings.Join(parts, "\n")
+	if result.IsError {
+		m.err = errors.New(text)
+		return ""
+	}
+	fmt.Fprintf(m.out, "%s\n    (%d ms)\n\n", indented(text, "    "), time.Since(began).Milliseconds())
+	return text
+}
+
+func indented(text, prefix string) string {
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+}

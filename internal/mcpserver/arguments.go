@@ -1,0 +1,78 @@
+package mcpserver
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"wheelhouse/internal/node"
+)
+
+// inputSchema requires title so that models give one, though a call without it runs.
+const inputSchema = `{"type":"object","properties":{` +
+	`"code":{"type":"string","description":"JavaScript, with top-level await"},` +
+	`"title":{"type":"string","minLength":1,"maxLength":120,"description":"What this does, in a few words for the user"},` +
+	`"timeout_ms":{"type":"integer","minimum":1,"maximum":120000,"description":"Default 60000"}` +
+	`},"required":["code","title"],"additionalProperties":false}`
+
+type arguments struct {
+	code, title string
+	timeout     time.Duration
+}
+
+func parseArguments(raw json.RawMessage) (args arguments, err error) {
+	var given map[string]any
+	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
+		return args, errors.New("the arguments must be an object")
+	}
+	var ok bool
+	for key, value := range given {
+		switch key {
+		case "code":
+		case "title":
+			if args.title, ok = value.(string); value != nil && (!ok || args.title == "" || utf8.RuneCountInString(args.title) > 120) {
+				return args, errors.New("title must be a string of 1 to 120 characters")
+			}
+		case "timeout_ms":
+			ms, _ := value.(float64)
+			if value != nil && (ms != math.Trunc(ms) || ms < 1 || ms > float64(node.MaxTimeout.Milliseconds())) {
+				return args, fmt.Errorf("timeout_ms must be a whole number from 1 to %d", node.MaxTimeout.Milliseconds())
+			}
+			args.timeout = time.Duration(ms) * time.Millisecond
+		default:
+			return args, fmt.Errorf("there is no argument %.40q. The arguments are code, title and timeout_ms", key)
+		}
+	}
+	if args.code, ok = given["code"].(string); !ok {
+		return args, errors.New("code is required, and must be a string")
+	}
+	return args, nil
+}
+
+const (
+	contextKey      = "com.zcode/request-context"
+	maxContextBytes = 64 << 10
+)
+
+// contextFields must be strings if they are there. Any other field passes through.
+var contextFields = []string{
+	"session_id", "runtime_scope", "turn_id", "trace_id", "span_id", "parent_span_id", "workspace_path",
+	"workspace_identity", "workspace_key", "remote_session_id", "client_mode", "delivery_kind",
+}
+
+// requestContext returns what a call's _meta says of its origin. A malformed one counts as empty.
+func requestContext(meta map[string]any) node.RequestContext {
+	given, _ := meta[contextKey].(map[string]any)
+	for _, field := range contextFields {
+		if _, isText := given[field].(string); !isText && given[field] != nil {
+			return nil
+		}
+	}
+	if encoded, err := json.Marshal(given); err != nil || len(encoded) > maxContextBytes {
+		return nil
+	}
+	return given
+}

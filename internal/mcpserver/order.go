@@ -1,0 +1,106 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"wheelhouse/internal/queue"
+)
+
+// An orderedConn keeps the order of tool calls, which the SDK hands to their
+// handlers in none. Each call joins its session's line as it is read, and
+// leaves it when it is answered, whether or not it ever reached a handler.
+type orderedConn struct {
+	mcp.Connection
+	queueOf func(meta map[string]any) string
+	lines   queue.Lines[string]
+	// gone ends when the client can no longer be heard or answered.
+	gone     context.Context
+	hangUp   context.CancelFunc
+	peerLeft atomic.Bool
+
+	mu    sync.Mutex
+	calls map[jsonrpc.ID]*openCall
+}
+
+type openCall struct {
+	ticket *queue.Ticket
+	// sessionless marks a call of 2026-07-28 or later, which gets no answer once it is cancelled.
+	sessionless, cancelled bool
+}
+
+func newOrderedConn(conn mcp.Connection, queueOf func(map[string]any) string) *orderedConn {
+	c := &orderedConn{Connection: conn, queueOf: queueOf, calls: map[jsonrpc.ID]*openCall{}}
+	c.gone, c.hangUp = context.WithCancel(context.Background())
+	return c
+}
+
+// Connect makes it its own mcp.Transport.
+func (c *orderedConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+
+func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
+	message, err := c.Connection.Read(ctx)
+	if err != nil {
+		c.hangUp()
+		return nil, err
+	}
+	if req, ok := message.(*jsonrpc.Request); ok && req.IsCall() && req.Method == "tools/call" {
+		var params struct {
+			Meta map[string]any `json:"_meta"`
+		}
+		_ = json.Unmarshal(req.Params, &params) // the SDK refuses what is malformed
+		line := c.queueOf(params.Meta)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.calls[req.ID] == nil { // the SDK refuses an id that is in use
+			c.calls[req.ID] = &openCall{ticket: c.lines.Join(line), sessionless: params.Meta["io.modelcontextprotocol/protocolVersion"] != nil}
+		}
+	}
+	return message, nil
+}
+
+// wait returns when the calls that came before this one in its session have been answered.
+func (c *orderedConn) wait(ctx context.Context, id jsonrpc.ID) error {
+	c.mu.Lock()
+	call := c.calls[id]
+	c.mu.Unlock()
+	if call == nil {
+		return nil
+	}
+	return call.ticket.Wait(ctx)
+}
+
+// DropResponse is how the SDK says that the client has cancelled a call.
+func (c *orderedConn) DropResponse(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call := c.calls[id]; call != nil {
+		call.cancelled = true
+	}
+}
+
+func (c *orderedConn) Write(ctx context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		c.mu.Lock()
+		call := c.calls[response.ID]
+		delete(c.calls, response.ID)
+		c.mu.Unlock()
+		if call != nil {
+			defer call.ticket.Leave()
+			if call.cancelled && call.sessionless {
+				return nil
+			}
+		}
+	}
+	err := c.Connection.Write(ctx, message)
+	if err != nil && ctx.Err() == nil {
+		c.peerLeft.Store(true)
+		c.hangUp()
+	}
+	return err
+}

@@ -1,0 +1,218 @@
+// Package result turns what a cell said into what a model reads.
+//
+//	var draft result.Draft
+//	err := draft.Log("hello")
+//	r := draft.Finish(failure, result.Options{MaxOutput: 40_000, Keep: folder.Keep})
+//
+// Images come first, shrunk to a size that models accept; then structured
+// blocks, the text and the notices. What is cut is saved whole, and its path is given.
+package result
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"wheelhouse/internal/node"
+)
+
+// What one cell may say, before any of it is cut for the model.
+const (
+	maxTextBytes  = 32 << 20
+	maxImages     = 20
+	maxImageBytes = 64 << 20
+	maxMetaBytes  = 256 << 10
+	maxBlocks     = 1000
+	maxNotices    = 40
+)
+
+// A Draft collects a cell's output. It is safe for concurrent use, and its zero value is ready.
+type Draft struct {
+	mu          sync.Mutex
+	logs        []string
+	value       *string
+	images      []node.Image
+	blocks      []node.Block
+	isError     bool
+	structured  json.RawMessage
+	meta        map[string]any
+	notices     []string
+	screenshots map[[sha256.Size]byte]bool
+
+	textBytes, imageBytes, metaBytes int
+}
+
+func (d *Draft) spendText(bytes int) error {
+	if d.textBytes+bytes > maxTextBytes {
+		return node.Errorf(node.OutputLimit, "the cell was stopped for printing more than 32 MiB. Print less, or write to a file with node:fs")
+	}
+	d.textBytes += bytes
+	return nil
+}
+
+// Log adds one entry to the text.
+func (d *Draft) Log(entry string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.spendText(len(entry) + 16) // an empty entry takes room too
+	if err == nil {
+		d.logs = append(d.logs, entry)
+	}
+	return err
+}
+
+// Value sets the text of the cell's last expression.
+func (d *Draft) Value(text string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.spendText(len(text))
+	if err == nil {
+		d.value = &text
+	}
+	return err
+}
+
+// Notice adds a line to the notices.
+func (d *Draft) Notice(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notice(text)
+}
+
+func (d *Draft) notice(text string) {
+	if len(d.notices) < maxNotices {
+		d.notices = append(d.notices, head(text, 4000))
+	}
+}
+
+// Screenshot says that these bytes are a real capture of a tab.
+func (d *Draft) Screenshot(data []byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.screenshots == nil {
+		d.screenshots = map[[sha256.Size]byte]bool{}
+	}
+	d.screenshots[sha256.Sum256(data)] = true
+}
+
+// Image adds a picture. With no type given, it has that of its bytes, or else PNG.
+func (d *Draft) Image(mimeType string, data []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.image(mimeType, data)
+}
+
+func (d *Draft) image(mimeType string, data []byte) error {
+	if d.imageBytes += len(data); len(d.images) == maxImages || d.imageBytes > maxImageBytes {
+		return node.Errorf(node.OutputLimit, "the cell was stopped for emitting more than %d images, or 64 MiB of them. Save the rest to files", maxImages)
+	}
+	if mimeType == "" {
+		if mimeType = http.DetectContentType(data); !strings.HasPrefix(mimeType, "image/") {
+			mimeType = "image/png"
+		}
+	}
+	d.images = append(d.images, node.Image{MimeType: head(mimeType, 100), Data: data})
+	return nil
+}
+
+// Meta merges an object into the result's _meta.
+func (d *Draft) Meta(object json.RawMessage) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.mergeMeta(object)
+}
+
+func (d *Draft) mergeMeta(object json.RawMessage) error {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(object, &fields) != nil {
+		return nil //nolint:nilerr // what is no object has nothing to merge
+	}
+	if d.metaBytes += len(object); d.metaBytes > maxMetaBytes {
+		return node.Errorf(node.OutputLimit, "the cell was stopped for setting more than 256 KiB of _meta")
+	}
+	if d.meta == nil {
+		d.meta = map[string]any{}
+	}
+	for key, value := range fields {
+		d.meta[key] = value
+	}
+	return nil
+}
+
+// Structured adds an MCP result that the cell wrote itself.
+func (d *Draft) Structured(raw json.RawMessage) error {
+	var given struct {
+		Content    []json.RawMessage `json:"content"`
+		IsError    bool              `json:"isError"`
+		Structured json.RawMessage   `json:"structuredContent"`
+		Meta       json.RawMessage   `json:"_meta"`
+	}
+	if err := json.Unmarshal(raw, &given); err != nil {
+		return node.Errorf(node.InvalidArgument, "the structured result is not valid: %v", err)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.isError = d.isError || given.IsError
+	if given.Structured != nil {
+		d.structured = given.Structured
+	}
+	for _, block := range given.Content {
+		if err := d.block(block); err != nil {
+			return err
+		}
+	}
+	return d.mergeMeta(given.Meta)
+}
+
+func (d *Draft) block(raw json.RawMessage) error {
+	var picture struct {
+		Type, MimeType string
+		Data           []byte
+	}
+	if json.Unmarshal(raw, &picture) == nil && picture.Type == "image" {
+		if slices.ContainsFunc(d.images, func(other node.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
+			return nil
+		}
+		return d.image(picture.MimeType, picture.Data)
+	}
+	if len(d.blocks) == maxBlocks {
+		return node.Errorf(node.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks)
+	}
+	err := d.spendText(len(raw))
+	if err == nil {
+		d.blocks = append(d.blocks, node.Block{Raw: raw})
+	}
+	return err
+}
+
+// The keys of _meta that are set here.
+const (
+	screenshotsKey  = "zcode/browserScreenshotContentIndices"
+	emittedImageKey = "zcode/nodeReplEmittedImage"
+)
+
+// hostOnly are the keys of _meta that a cell cannot set.
+var hostOnly = []string{screenshotsKey, "zcode/nodeReplCuaApp", "zcode/nodeReplBrowserUse", "zcode/nodeReplComputerUse", "zcode.cua/app-associations-v1"}
+
+func (d *Draft) finalMeta(host map[string]any, screenshots []int) map[string]any {
+	meta := map[string]any{}
+	maps.Copy(meta, d.meta)
+	maps.DeleteFunc(meta, func(key string, _ any) bool {
+		return slices.Contains(hostOnly, key) || strings.HasPrefix(key, "io.modelcontextprotocol/")
+	})
+	maps.Copy(meta, host)
+	if len(d.images) > 0 {
+		meta[emittedImageKey] = true
+	}
+	if len(screenshots) > 0 {
+		meta[screenshotsKey] = screenshots
+	}
+	if len(meta) == 0 {
+		return nil
+	}
+	return meta
+}

@@ -1,0 +1,189 @@
+package result
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/node"
+)
+
+// Options say how to finish a result.
+type Options struct {
+	// Code is the cell's, to quote the line at fault.
+	Code string
+	// MaxOutput bounds the bytes of all its text. Zero means no bound.
+	MaxOutput  int
+	SaveImages bool
+	// Meta is the host's own, which overrides the cell's.
+	Meta map[string]any
+	// Keep saves a file in the session's folder, and returns its path.
+	Keep func(name string, content io.Reader) (string, error)
+}
+
+// Finish returns the result of a cell that has ended, with a failure or with nil.
+func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r := &node.Result{IsError: d.isError || failure != nil}
+	var screenshots []int
+	for _, image := range d.images {
+		if shown := d.present(image, options); shown != nil {
+			if d.screenshots[sha256.Sum256(image.Data)] {
+				screenshots = append(screenshots, len(r.Content))
+			}
+			r.Content = append(r.Content, node.Block{Image: shown})
+		}
+	}
+	r.Meta = d.finalMeta(options.Meta, screenshots)
+
+	room := options.MaxOutput
+	if room == 0 {
+		room = 4 * maxTextBytes
+	}
+	if r.Structured = d.structured; len(r.Structured) > room {
+		d.notice("The structuredContent is too large to send, and is " + saved(options, "structured.json", string(r.Structured)))
+		r.Structured = nil
+	}
+	notices := strings.Join(d.notices, "\n")
+	if notices != "" {
+		notices = fit(notices, room/4, func() string { return saved(options, "notices.txt", notices) })
+		room -= len(notices) + 1
+	}
+
+	blocks, text := d.blocks, d.text(failure, options.Code)
+	size := len(text)
+	for _, block := range blocks {
+		size += len(block.Raw) + 1
+	}
+	// Blocks cannot be cut, so if they do not fit they become part of the text, which can.
+	if size > room && len(blocks) > 0 || failure != nil && len(blocks) > 0 {
+		text, blocks = joined(blocks, text, failure != nil), nil
+	}
+	r.Content = append(r.Content, blocks...)
+	if text == "" && len(r.Content) == 0 {
+		text = "(no output)"
+	}
+	if text != "" {
+		r.Content = append(r.Content, node.Block{Text: fit(text, room, func() string { return saved(options, "output.txt", text) })})
+	}
+	if notices != "" {
+		r.Content = append(r.Content, node.Block{Text: notices})
+	}
+	return r
+}
+
+func (d *Draft) text(failure *kernel.Failure, code string) string {
+	logs := strings.Join(d.logs, "\n")
+	switch {
+	case failure != nil && len(d.logs) > 0:
+		return describe(failure, code) + "\nOutput before that:\n" + logs
+	case failure != nil:
+		return describe(failure, code)
+	case d.value == nil:
+		return logs
+	case len(d.logs) == 0:
+		return "=> " + *d.value
+	}
+	return logs + "\n=> " + *d.value
+}
+
+// describe gives the message, then the code, then the place.
+func describe(failure *kernel.Failure, code string) string {
+	lines := []string{failure.Message}
+	if failure.Code != "" {
+		lines = append(lines, "code: "+head(string(failure.Code), 100))
+	}
+	if failure.Uncertain {
+		lines[len(lines)-1] += " (it may have had its effect)"
+	}
+	source := strings.Split(code, "\n")
+	if failure.Line < 1 || failure.Line > len(source) {
+		return strings.Join(lines, "\n")
+	}
+	place := fmt.Sprint("line ", failure.Line)
+	if failure.Waiting != "" {
+		place += ", waiting for " + head(failure.Waiting, 100) + "()"
+	} else if failure.Code == "" && failure.Name != "" && failure.Name != "Error" {
+		// The engine's own messages, such as "not a function", name nothing.
+		place += ": " + head(strings.TrimSpace(source[failure.Line-1]), 160)
+	}
+	return strings.Join(append(lines, place), "\n")
+}
+
+// joined returns blocks as text, before the cell's own text or after it.
+func joined(blocks []node.Block, text string, after bool) string {
+	var parts []string
+	for _, block := range blocks {
+		var plain struct{ Type, Text string }
+		if json.Unmarshal(block.Raw, &plain) != nil || plain.Type != "text" {
+			plain.Text = string(block.Raw)
+		}
+		parts = append(parts, plain.Text)
+	}
+	if after {
+		return text + "\n" + strings.Join(parts, "\n")
+	}
+	return strings.TrimSuffix(strings.Join(parts, "\n")+"\n"+text, "\n")
+}
+
+// saved keeps text in a file, and says where.
+func saved(options Options, name, text string) string {
+	path, err := options.Keep(name, strings.NewReader(text))
+	if err != nil {
+		return "not saved (" + err.Error() + ")"
+	}
+	return "saved to " + path
+}
+
+// fit keeps the head and the tail of text that is over limit, and says where the whole is.
+func fit(text string, limit int, save func() string) string {
+	if len(text) <= limit {
+		return text
+	}
+	note := fmt.Sprintf("\n… [cut here. All %d bytes are %s ] …\n", len(text), save())
+	room := max(limit-len(note), 0)
+	start := len(text) - room/3
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	return head(head(text, room-room/3)+note+text[start:], limit)
+}
+
+// head returns at most limit bytes from the start of text, in whole characters.
+func head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// present returns an image as the model gets it, or nil if it cannot be sent.
+func (d *Draft) present(image node.Image, options Options) *node.Image {
+	shown, note, err := Shrink(image)
+	if note == "" && err == nil && !options.SaveImages {
+		return &shown
+	}
+	extension := map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp", "image/gif": ".gif"}[image.MimeType]
+	path, saveErr := options.Keep("image"+extension, bytes.NewReader(image.Data))
+	where := "saved to " + path
+	if shown.Path = path; saveErr != nil {
+		where = "not saved (" + saveErr.Error() + ")"
+	}
+	switch {
+	case err != nil:
+		d.notice(fmt.Sprintf("An image was left out: %v. It is %s", err, where))
+		return nil
+	case saveErr != nil || !options.SaveImages:
+		d.notice(strings.TrimSpace(note + " The original is " + where))
+	}
+	return &shown
+}

@@ -1,0 +1,86 @@
+package result
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	_ "image/gif" // the formats that a cell may emit
+	"image/jpeg"
+	"image/png"
+
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	// maxShownBytes is 200 KiB of base64.
+	maxShownBytes = 200 << 10 / 4 * 3
+	maxShownSide  = 2000
+	// maxPixels bounds the memory that decoding takes.
+	maxPixels = 64 << 20
+)
+
+// Shrink returns an image that is within what models accept. If it had to change, note says how.
+func Shrink(original node.Image) (shown node.Image, note string, err error) {
+	config, _, err := image.DecodeConfig(bytes.NewReader(original.Data))
+	side := max(config.Width, config.Height)
+	if len(original.Data) <= maxShownBytes && side <= maxShownSide {
+		return original, "", nil
+	}
+	if err == nil && int64(config.Width)*int64(config.Height) > maxPixels {
+		return shown, "", fmt.Errorf("at %d by %d it is too large to shrink", config.Width, config.Height)
+	}
+	source, _, err := image.Decode(bytes.NewReader(original.Data))
+	if err != nil {
+		return shown, "", errors.New("it is too large to send, and is not a PNG, JPEG, GIF or WebP that can be shrunk")
+	}
+
+	// Sharpness goes before size, since a model reads coordinates off a screenshot.
+	for scale := min(1, maxShownSide/float64(side)); ; scale *= 0.75 {
+		size := image.Pt(max(1, int(float64(config.Width)*scale)), max(1, int(float64(config.Height)*scale)))
+		canvas := image.NewRGBA(image.Rectangle{Max: size})
+		draw.Draw(canvas, canvas.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
+		if note = "An image was compressed to fit."; scale == 1 {
+			draw.Draw(canvas, canvas.Rect, source, source.Bounds().Min, draw.Over)
+		} else {
+			draw.BiLinear.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
+			note = fmt.Sprintf("An image was shrunk from %d by %d to %d by %d.", config.Width, config.Height, size.X, size.Y)
+		}
+		for _, quality := range []int{75, 55, 35} {
+			var encoded bytes.Buffer
+			if err := jpeg.Encode(&encoded, canvas, &jpeg.Options{Quality: quality}); err != nil {
+				return shown, "", err
+			}
+			if encoded.Len() <= maxShownBytes {
+				return node.Image{MimeType: "image/jpeg", Data: encoded.Bytes()}, note, nil
+			}
+		}
+	}
+}
+
+// Outline returns a PNG with a frame drawn around each rectangle.
+func Outline(data []byte, rectangles []image.Rectangle) ([]byte, error) {
+	source, err := png.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	canvas := image.NewRGBA(source.Bounds())
+	draw.Draw(canvas, canvas.Rect, source, image.Point{}, draw.Src)
+	ink := image.NewUniform(color.RGBA{R: 255, B: 128, A: 255})
+	for _, inner := range rectangles {
+		outer := inner.Inset(-2)
+		for _, edge := range []image.Rectangle{
+			image.Rect(outer.Min.X, outer.Min.Y, outer.Max.X, inner.Min.Y), image.Rect(outer.Min.X, inner.Max.Y, outer.Max.X, outer.Max.Y),
+			image.Rect(outer.Min.X, outer.Min.Y, inner.Min.X, outer.Max.Y), image.Rect(inner.Max.X, outer.Min.Y, outer.Max.X, outer.Max.Y),
+		} {
+			draw.Draw(canvas, edge, ink, image.Point{}, draw.Src)
+		}
+	}
+	var encoded bytes.Buffer
+	err = png.Encode(&encoded, canvas)
+	return encoded.Bytes(), err
+}

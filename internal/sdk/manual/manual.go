@@ -1,0 +1,150 @@
+// Package manual is what a model can look up: pages of guidance, the API as the
+// manifest has it, and the skills.
+//
+//	text := manual.Browser(audience)
+//	page, err := manual.Page("screenshots", audience)
+//
+// Each audience gets only the pages and members that apply to it.
+package manual
+
+import (
+	"embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/sdk/manifest"
+)
+
+//go:embed pages
+var pages embed.FS
+
+// Skills holds a folder for each skill, under "skills", in the Agent Skills format.
+//
+//go:embed skills
+var Skills embed.FS
+
+// An Audience is the browser that a reader has.
+type Audience struct {
+	ID, Type, Name string
+	Features       manifest.Features
+}
+
+// A document is one page of the manual.
+type document struct {
+	name, stem string
+	// included pages are part of Browser; the rest are looked up.
+	included bool
+	// when lists the members that must exist for the page to apply, as Object.member.
+	when []string
+}
+
+var documents = []document{
+	{name: "overview", included: true},
+	{name: "workflow", included: true},
+	{name: "playwright", included: true, when: []string{"Tab.playwright"}},
+	{name: "tabs", included: true, when: []string{"Tabs.finalize"}},
+	{name: "safety", included: true},
+	{name: "scripts", when: []string{"Surface.evaluate"}},
+	{name: "files"},
+	{name: "screenshots", stem: "screenshot"},
+	{name: "recording", when: []string{"Recorder.start"}},
+	{name: "viewport", when: []string{"Tab.setViewportSize"}},
+	{name: "browser-troubleshooting"},
+}
+
+func (a Audience) has(path string) bool {
+	for _, object := range manifest.Get().Objects {
+		for _, member := range object.Members {
+			if object.Name+"."+member.Name == path {
+				return a.Features.Has(member.Needs)
+			}
+		}
+	}
+	return false
+}
+
+func (d document) appliesTo(a Audience) bool {
+	return !slices.ContainsFunc(d.when, func(path string) bool { return !a.has(path) })
+}
+
+func (d document) text() string {
+	text, _ := pages.ReadFile("pages/" + d.name + ".md") // a test holds the list to the files
+	return strings.TrimSpace(string(text))
+}
+
+// Names lists the pages that an audience can look up.
+func Names(a Audience) []string {
+	names := []string{"api"}
+	for _, d := range documents {
+		if d.appliesTo(a) {
+			names = append(names, d.name)
+		}
+	}
+	return names
+}
+
+// Page returns one page, by its name or its file's.
+func Page(name string, a Audience) (string, error) {
+	wanted := strings.TrimSuffix(strings.TrimSpace(name), ".md")
+	if wanted == "api" {
+		return api(a), nil
+	}
+	for _, d := range documents {
+		if (d.name == wanted || d.stem == wanted && wanted != "") && d.appliesTo(a) {
+			return d.text(), nil
+		}
+	}
+	return "", node.Errorf(node.InvalidArgument, "Browser documentation not found: %.80s. The pages are %s", name, strings.Join(Names(a), ", "))
+}
+
+// Browser returns the text of browser.documentation().
+func Browser(a Audience) string {
+	parts := []string{fmt.Sprintf("# Selected Browser\n- name: %s\n- type: %s\n- id: %s", a.Name, a.Type, a.ID), "# Driving a browser with wheelhouse", api(a)}
+	var others []string
+	for _, d := range documents {
+		if d.included && d.appliesTo(a) {
+			parts = append(parts, d.text())
+		} else if d.appliesTo(a) {
+			others = append(others, d.name)
+		}
+	}
+	return strings.Join(append(parts, "More, with `await agent.documentation.get(name)`: "+strings.Join(others, ", ")+"."), "\n\n")
+}
+
+// api lists the members that the audience has, and the types that they use.
+func api(a Audience) string {
+	var text strings.Builder
+	text.WriteString("## API manifest\n`[async]` methods must be awaited.\n")
+	for _, object := range manifest.Get().Objects {
+		fmt.Fprintf(&text, "\n### %s (%s)", object.Name, object.At)
+		if object.Extends != "" {
+			fmt.Fprintf(&text, ", with all of %s", object.Extends)
+		}
+		for _, member := range object.Members {
+			if member.Hidden || !a.Features.Has(member.Needs) {
+				continue
+			}
+			text.WriteString("\n- " + brief(member))
+			if member.Doc != "" {
+				text.WriteString(" // " + member.Doc)
+			}
+		}
+		text.WriteByte('\n')
+	}
+	text.WriteString("\n### Types")
+	for _, t := range manifest.Get().Types {
+		fmt.Fprintf(&text, "\n- %s = %s", t.Name, t.Definition)
+	}
+	return text.String()
+}
+
+// brief returns a signature without the Promise around its result.
+func brief(member manifest.Member) string {
+	call, returned, found := strings.Cut(member.Signature, "): Promise<")
+	if !found || !member.Async {
+		return member.Signature
+	}
+	return strings.TrimSuffix("[async] "+call+"): "+strings.TrimSuffix(returned, ">"), ": void")
+}

@@ -1,0 +1,120 @@
+package sdk
+
+import (
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/sdk/manual"
+)
+
+const (
+	backEndType = "cdp"
+	backEndName = "wheelhouse headless Chromium"
+)
+
+func (b *binding) audience() manual.Audience {
+	return manual.Audience{ID: b.BrowserID, Type: backEndType, Name: backEndName, Features: b.Features}
+}
+
+type tabsParams struct {
+	ID, URL                   string
+	Users, Brief, Open, Reuse bool
+	Mark                      browser.Mark
+	Keep                      []struct {
+		Tab  string
+		Mark browser.Mark
+	}
+}
+
+// tabMethods serve the browser and its list of tabs.
+func tabMethods() map[string]method {
+	return map[string]method{
+		"browser.describe": handle(toBrowser, func(r *request, _ none) (any, error) {
+			return map[string]any{
+				"id": r.BrowserID, "type": backEndType, "name": backEndName,
+				"capabilities":        map[string][]any{"browser": {}, "tab": {}},
+				"apiSupportOverrides": map[string]bool{"BrowserUser.history": false},
+				"metadata":            map[string]string{"provider": "wheelhouse", "launchMode": "managed", "headless": "true"},
+			}, nil
+		}),
+		"browser.version": handle(toBrowser, func(r *request, _ none) (any, error) { return r.Browser.Version(r.ctx) }),
+		"manual.browser":  handle(toBrowser, func(r *request, _ none) (any, error) { return manual.Browser(r.audience()), nil }),
+		"tabs.list":       handle(toBrowser, listTabs),
+		"tabs.new":        handle(toBrowser, newTab),
+		"tabs.finalize":   handle(toBrowser, finalizeTabs),
+		"tabs.selected": handle(toBrowser, func(r *request, p tabsParams) (any, error) {
+			if tab := r.Browser.Selected(); tab != nil {
+				return tab.Info(), nil
+			} else if !p.Open {
+				return nil, nil
+			}
+			return newTab(r, p)
+		}),
+		"tabs.claim": handle(toBrowser, func(r *request, p tabsParams) (_ any, err error) {
+			if r.tab, err = r.Browser.Claim(p.ID); err != nil {
+				return nil, err
+			}
+			return r.tab.Info(), nil
+		}),
+		"tab.info": handle(toTab, func(r *request, _ none) (any, error) { return r.tab.Info(), nil }),
+		"tab.select": handle(toTab, func(r *request, _ none) (any, error) {
+			r.tab.Select()
+			return r.tab.Info(), nil
+		}),
+		"tab.mark": handle(toTab, func(r *request, p tabsParams) (any, error) {
+			r.tab.Mark(p.Mark)
+			return nil, nil
+		}),
+		"tab.close": handle(toPage, func(r *request, _ none) (any, error) { return nil, r.tab.Close(r.ctx) }),
+	}
+}
+
+func listTabs(r *request, p tabsParams) (any, error) {
+	infos := []browser.TabInfo{}
+	for _, tab := range r.Browser.Tabs(p.Users) {
+		if p.Brief {
+			infos = append(infos, tab.Info())
+		} else {
+			infos = append(infos, tab.Describe(r.ctx))
+		}
+	}
+	return infos, nil
+}
+
+// newTab opens a tab or, for an address, selects one that is already on its host.
+func newTab(r *request, p tabsParams) (_ any, err error) {
+	if p.URL != "" {
+		if p.URL, err = browser.Address(p.URL, ""); err != nil {
+			return nil, err
+		}
+		if p.Reuse {
+			r.tab = r.Browser.Nearest(p.URL)
+		}
+	}
+	if r.tab == nil {
+		if r.tab, err = r.Browser.NewTab(r.ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.tab.Select()
+	r.trail.set(&r.trail.changed)
+	return r.tab.Info(), nil
+}
+
+// finalizeTabs marks all the tabs that it is given, or none.
+func finalizeTabs(r *request, p tabsParams) (any, error) {
+	marks := map[*browser.Tab]browser.Mark{}
+	for _, kept := range p.Keep {
+		tab, err := r.Browser.Tab(kept.Tab)
+		if err != nil {
+			return nil, err
+		}
+		if marks[tab] = kept.Mark; kept.Mark != browser.Deliverable && kept.Mark != browser.Handoff {
+			return nil, node.Errorf(node.InvalidArgument, "a kept tab's status must be 'handoff' or 'deliverable'")
+		}
+	}
+	for tab, mark := range marks {
+		tab.Mark(mark)
+	}
+	r.trail.set(&r.trail.finalized)
+	return nil, nil
+}

@@ -1,0 +1,152 @@
+package sdk
+
+import (
+	"cmp"
+	"encoding/json"
+	"image"
+	"mime"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chromedp/cdproto/page"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/record"
+	"wheelhouse/internal/result"
+)
+
+type transferParams struct {
+	Query                                 browser.Query
+	Shot                                  browser.Shot
+	Outline                               []browser.Box
+	Print                                 page.PrintToPDFParams
+	Files                                 []upload
+	At                                    *browser.Point
+	Timeout                               browser.Timeout
+	Options                               json.RawMessage
+	ID, Path, SaveAs, Chooser, OutputPath string
+	Cancel                                bool
+}
+
+// An upload is a path to read, or a file's contents.
+type upload struct {
+	browser.File
+	Path string `json:"path"`
+}
+
+// transferMethods serve what moves bytes between the browser and the files of a cell.
+func transferMethods() map[string]method {
+	type params = transferParams
+	return map[string]method{
+		"screenshot": handle(toTab, screenshot),
+		"pdf": handle(toTab, func(r *request, p params) (any, error) {
+			data, err := r.tab.PDF(r.ctx, p.Print)
+			return r.alsoSaved(data, p.Path, err)
+		}),
+		"upload":  handle(toInput, uploadFiles),
+		"chooser": handle(toTab, func(r *request, _ none) (any, error) { return r.tab.Chooser(), nil }),
+		"downloadMedia": handle(toInput, func(r *request, p params) (any, error) {
+			return pathOf(r.tab.DownloadMedia(r.ctx, p.Query, p.At))
+		}),
+		"download.await": handle(toBrowser, func(r *request, p params) (any, error) {
+			return r.Browser.AwaitDownload(r.ctx, p.ID, p.Cancel, nil)
+		}),
+		"download.path": handle(toBrowser, func(r *request, p params) (any, error) {
+			file, err := pathOf(r.Browser.AwaitDownload(r.ctx, p.ID, false, p.Timeout))
+			if err != nil || p.SaveAs == "" {
+				return file, err
+			}
+			return r.copy(file, p.SaveAs, r.MaxFileBytes)
+		}),
+		"recording.start": handle(toPage, func(r *request, p params) (any, error) {
+			script, err := record.ParseScript(p.Options)
+			if err != nil {
+				return nil, node.Errorf(node.InvalidArgument, "nothing is being recorded: %v", err)
+			}
+			return r.tab.Record(script)
+		}),
+		"recording.cancel": handle(toBrowser, func(r *request, p params) (any, error) { return r.Browser.Recording(r.ctx, p.ID, true) }),
+		"recording.status": handle(toBrowser, recordingStatus),
+	}
+}
+
+func screenshot(r *request, p transferParams) (any, error) {
+	data, err := r.tab.Screenshot(r.ctx, p.Shot)
+	if err == nil && p.Outline == nil {
+		r.draft.Screenshot(data)
+	} else if err == nil {
+		var rectangles []image.Rectangle
+		for _, box := range p.Outline[:min(len(p.Outline), 100)] {
+			rectangles = append(rectangles, image.Rect(int(box.X), int(box.Y), int(box.X+box.Width), int(box.Y+box.Height)))
+		}
+		data, err = result.Outline(data, rectangles)
+	}
+	return r.alsoSaved(data, p.Path, err)
+}
+
+// alsoSaved returns bytes to the cell, after saving them if it named a path.
+func (r *request) alsoSaved(data []byte, path string, err error) (any, error) {
+	if err == nil && path != "" {
+		_, err = r.Files.Save(path, data)
+	}
+	return blob(data), err
+}
+
+func (r *request) copy(from, to string, limit int64) (string, error) {
+	data, err := r.Files.ReadFile(from, limit)
+	if err != nil {
+		return "", err
+	}
+	return r.Files.Save(to, data)
+}
+
+func pathOf(d browser.Download, err error) (string, error) {
+	if err == nil && d.Failure != "" {
+		err = node.Errorf(node.ExecutionError, "the download failed: %s", d.Failure)
+	}
+	return d.Path, err
+}
+
+// commonTypes do not depend on which tables of types a machine has.
+var commonTypes = map[string]string{".txt": "text/plain", ".csv": "text/csv", ".md": "text/markdown", ".zip": "application/zip"}
+
+func uploadFiles(r *request, p transferParams) (any, error) {
+	var files []browser.File
+	room := r.MaxFileBytes
+	for _, u := range p.Files {
+		var err error
+		if u.Path != "" {
+			u.Name = filepath.Base(u.Path)
+			u.Data, err = r.Files.ReadFile(u.Path, r.MaxFileBytes)
+		}
+		if room -= int64(len(u.Data)); room < 0 || node.HasCode(err, "EFBIG") {
+			return nil, node.Errorf(node.InvalidArgument, "nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
+		} else if err != nil {
+			return nil, err
+		}
+		extension := strings.ToLower(filepath.Ext(u.Name))
+		guessed, _, _ := strings.Cut(mime.TypeByExtension(extension), ";")
+		u.MimeType = cmp.Or(u.MimeType, commonTypes[extension], guessed, "application/octet-stream")
+		files = append(files, u.File)
+	}
+	if p.Chooser != "" {
+		return nil, r.tab.Choose(r.ctx, p.Chooser, files)
+	}
+	return nil, r.tab.SetFiles(r.ctx, p.Query, files)
+}
+
+func recordingStatus(r *request, p transferParams) (any, error) {
+	odd := func(segment string) bool { return segment == "" || segment == "." || segment == ".." }
+	if to := p.OutputPath; to != "" && (len(to) > 2000 || path.Ext(to) != ".webm" || !filepath.IsLocal(to) || slices.ContainsFunc(strings.Split(to, "/"), odd)) {
+		return nil, node.Errorf(node.InvalidArgument, "outputPath must be a relative path that ends in .webm, with no empty, . or .. part")
+	}
+	job, err := r.Browser.Recording(r.ctx, p.ID, false)
+	if err == nil && job.Artifact != nil && p.OutputPath != "" {
+		job.Artifact = new(*job.Artifact)
+		job.Artifact.Path, err = r.copy(job.Artifact.Path, p.OutputPath, 2*record.MaxBytes)
+	}
+	return job, err
+}

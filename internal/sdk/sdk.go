@@ -1,0 +1,139 @@
+// Package sdk is what a cell sees: the JavaScript objects in ./js, and their binding to Go.
+//
+//	r := sdk.Run(ctx, kernel, cell, world)
+//
+// The objects only shape requests. Every decision is made on this side: the
+// gate, the features that a command needs, which files may be used, and what
+// counts as a screenshot.
+package sdk
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/files"
+	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
+	"wheelhouse/internal/result"
+	"wheelhouse/internal/sdk/manifest"
+	"wheelhouse/internal/session"
+	"wheelhouse/internal/version"
+)
+
+// Program is the JavaScript that a worker runs before each cell.
+//
+//go:embed cell.gen.js
+var Program string
+
+const (
+	// pluginRoot is where ZCode's bootstraps look for their modules. No such folder exists.
+	pluginRoot    = "/wheelhouse/plugin"
+	maxStoreBytes = 8 << 20
+	eventBuffer   = 4096
+)
+
+// A World is the part of a session that one cell may use.
+type World struct {
+	Browser   *browser.Context
+	BrowserID string
+	// NoBrowser, if set, is why this cell may not use the browser.
+	NoBrowser error
+	Features  manifest.Features
+	Grant     *session.Grant
+	Files     *files.View
+	// Store is the session's JSON, which the cell may replace. Empty is {}.
+	Store        *string
+	MaxFileBytes int64
+	// Notices are the runner's own, to come first in the result.
+	Notices []string
+}
+
+// setup is what the program is told before the cell runs. It mirrors Setup in js/host.ts.
+type setup struct {
+	Cwd         string            `json:"cwd"`
+	HomeDir     string            `json:"homeDir"`
+	TmpDir      string            `json:"tmpDir"`
+	Platform    string            `json:"platform"`
+	Arch        string            `json:"arch"`
+	Version     string            `json:"version"`
+	PluginRoot  string            `json:"pluginRoot"`
+	RequestMeta map[string]any    `json:"requestMeta"`
+	Features    manifest.Features `json:"features"`
+	Subagent    bool              `json:"subagent"`
+}
+
+// ErrSubagent is World.NoBrowser for a subagent that is not allowed one.
+var ErrSubagent = node.Errorf(node.BackendUnavailable, "Browser is not available in subagent. Leave web work to the main agent, "+
+	"or ask the user to start wheelhouse with --allow-subagents")
+
+// A binding serves one cell.
+type binding struct {
+	World
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	draft   result.Draft
+	watcher *browser.Watcher
+	running sync.WaitGroup
+	// input keeps each tab's actions in the order in which the cell began them.
+	input queue.Lines[string]
+	trail trail
+}
+
+// Run runs a cell in its world, and returns what the model reads. When it
+// returns, nothing that the cell began is still being sent. It also reports
+// whether the cell used a tab.
+func Run(ctx context.Context, k *kernel.Kernel, cell node.Cell, world World) (r *node.Result, usedTab bool) {
+	b := &binding{World: world}
+	b.ctx, b.stop = context.WithCancelCause(ctx)
+	for _, notice := range world.Notices {
+		b.draft.Notice(notice)
+	}
+	events := make(chan kernel.Event, eventBuffer)
+	b.watcher = world.Browser.Watch(func(e browser.Event) bool {
+		select {
+		case events <- kernel.Event{Name: e.Kind, Value: e}:
+			return true
+		default:
+			return false
+		}
+	})
+
+	failure := k.Run(b.ctx, kernel.Cell{Code: cell.Code, Setup: b.setup(cell), Host: b, Events: events})
+	if cause := context.Cause(b.ctx); failure == nil && node.HasCode(cause, node.OutputLimit) {
+		failure = &kernel.Failure{Code: node.OutputLimit, Message: cause.Error()} // it ended before it could be stopped
+	}
+	b.stop(context.Canceled)
+	b.running.Wait()
+	b.watcher.Close()
+
+	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+		for _, notice := range world.Browser.Notices() {
+			b.draft.Notice(notice)
+		}
+	}
+	options := result.Options{Code: cell.Code, MaxOutput: cell.MaxOutput, SaveImages: cell.SaveImages, Meta: b.meta(), Keep: world.Files.Own().Keep}
+	return b.draft.Finish(failure, options), b.trail.tab != nil
+}
+
+func (b *binding) setup(cell node.Cell) setup {
+	meta := map[string]any{}
+	maps.Copy(meta, cell.Context)
+	if cell.Title != "" {
+		meta["title"] = cell.Title
+	}
+	own := filepath.ToSlash(b.Files.Own().Dir())
+	return setup{
+		Cwd: filepath.ToSlash(b.Files.Dir()), HomeDir: own, TmpDir: own, PluginRoot: pluginRoot, Version: version.String(),
+		Platform:    cmp.Or(map[string]string{"windows": "win32"}[runtime.GOOS], runtime.GOOS),
+		Arch:        cmp.Or(map[string]string{"amd64": "x64", "386": "ia32"}[runtime.GOARCH], runtime.GOARCH),
+		RequestMeta: meta, Features: append(manifest.Features{}, b.Features...), Subagent: errors.Is(b.NoBrowser, ErrSubagent),
+	}
+}

@@ -1,0 +1,167 @@
+package sdk
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
+)
+
+// A reach says how far a method goes, and so what it must pass first.
+type reach int
+
+const (
+	// toCell stays within the cell's own output and store. It runs at once, in order.
+	toCell reach = iota
+	// toFiles may wait for a disk.
+	toFiles
+	// toBrowser and those below it pass the gate.
+	toBrowser
+	// toTab reads a tab, or changes nothing that its page can see.
+	toTab
+	// toPage may change the page, alongside other calls.
+	toPage
+	// toInput changes the page, after the tab's earlier actions.
+	toInput
+)
+
+// A method is one entry of the table of what a cell can ask.
+type method struct {
+	reach reach
+	needs string
+	run   func(*request) (any, error)
+}
+
+// A request is one call of a method.
+type request struct {
+	*binding
+	params json.RawMessage
+	data   []byte
+	tab    *browser.Tab
+}
+
+// A blob is a reply that is bytes.
+type blob []byte
+
+// handle makes a method of a function that takes decoded parameters.
+func handle[P any](reach reach, run func(*request, P) (any, error)) method {
+	return method{reach: reach, run: func(r *request) (any, error) {
+		var params P
+		if err := decode(r.params, &params); err != nil {
+			return nil, err
+		}
+		return run(r, params)
+	}}
+}
+
+func (m method) needing(feature string) method {
+	m.needs = feature
+	return m
+}
+
+var methods = sync.OnceValue(func() map[string]method {
+	all := map[string]method{}
+	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods()} {
+		maps.Copy(all, table)
+	}
+	return all
+})
+
+// Serve implements kernel.Host.
+func (b *binding) Serve(call *kernel.Request) {
+	m, known := methods()[call.Method]
+	r := &request{binding: b, params: call.Params, data: call.Data}
+	var about struct{ Tab string }
+	if m.reach >= toTab {
+		_ = json.Unmarshal(call.Params, &about) // a call that names no tab finds none
+	}
+	switch {
+	case !known || !b.Features.Has(m.needs):
+		call.Reply(nil, nil, node.Errorf(node.CapabilityUnsupported, "%.40s is not available in this session", call.Method))
+	case m.reach == toCell:
+		value, err := m.run(r)
+		if node.HasCode(err, node.OutputLimit) {
+			b.stop(err)
+		}
+		reply(call, value, err)
+	default:
+		var ticket *queue.Ticket
+		if m.reach == toInput {
+			ticket = b.input.Join(about.Tab)
+		}
+		b.running.Go(func() {
+			value, err := r.perform(call.Method, m, about.Tab, ticket)
+			if b.ctx.Err() == nil { // a cell that is being stopped must not take this for the call's own failure
+				reply(call, value, err)
+			}
+		})
+	}
+}
+
+func reply(call *kernel.Request, value any, err error) {
+	if err != nil {
+		call.Reply(nil, nil, node.AsError(err, node.CommandFailed))
+	} else if data, isBlob := value.(blob); isBlob {
+		call.Reply(nil, data, nil)
+	} else {
+		call.Reply(value, nil, nil)
+	}
+}
+
+func (r *request) perform(name string, m method, tab string, ticket *queue.Ticket) (value any, err error) {
+	defer func() { // one session's odd page must not end the runner
+		if fault := recover(); fault != nil {
+			value, err = nil, internalError(name, fault)
+		}
+	}()
+	if ticket != nil {
+		defer ticket.Leave()
+		if err := ticket.Wait(r.ctx); err != nil {
+			return nil, err
+		}
+	}
+	if m.reach == toFiles {
+		return m.run(r)
+	}
+	if r.NoBrowser != nil {
+		return nil, r.NoBrowser
+	}
+	leave, err := r.Grant.Pass(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if m.reach >= toTab {
+		if r.tab, err = r.Browser.Tab(tab); err != nil {
+			r.trail.note(m.reach, nil, err)
+			return nil, err
+		}
+	}
+	value, err = m.run(r)
+	r.trail.note(m.reach, r.tab, err)
+	return value, err
+}
+
+func internalError(method string, fault any) error {
+	slog.Error("a command panicked", "method", method, "fault", fault, "stack", string(debug.Stack()))
+	return &node.Error{Code: node.CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its runner.log has the details"}
+}
+
+func decode(raw json.RawMessage, into any) error {
+	err := json.Unmarshal(raw, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return node.Errorf(node.InvalidArgument, "%s cannot be %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value)
+	}
+	if err != nil {
+		return node.Errorf(node.InvalidArgument, "the arguments are not valid: %v", err)
+	}
+	return nil
+}
