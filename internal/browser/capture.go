@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 
-	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
 
@@ -58,7 +57,7 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
 		}
 	}
 	if shot.OmitBackground {
-		transparent := protocol.Command[map[string]any, cdp.None]{Method: emulation.SetDefaultBackgroundColorOverride.Method}
+		transparent := cdp.Untyped(emulation.SetDefaultBackgroundColorOverride)
 		cdp.Send(t.session, transparent, map[string]any{"color": map[string]int{"r": 0, "g": 0, "b": 0, "a": 0}}).Forget()
 		defer func() { cdp.Send(t.session, transparent, map[string]any{}).Forget() }()
 	}

@@ -114,7 +114,10 @@ func (g *gesture) click(at Point, p Pointer) {
 
 func (g *gesture) wheel(delta Point) {
 	if !g.stopped() {
-		g.mouse(input.DispatchMouseEventParams{Type: "mouseWheel", DeltaX: delta.X, DeltaY: delta.Y}, g.state(func(*inputState) {}))
+		s := g.state(func(*inputState) {})
+		g.replies = append(g.replies, cdp.Send(g.tab.session, cdp.Untyped(input.DispatchMouseEvent), map[string]any{
+			"type": "mouseWheel", "x": s.at.X, "y": s.at.Y, "deltaX": delta.X, "deltaY": delta.Y, "modifiers": s.modifiers,
+		}))
 	}
 }
 

@@ -22,6 +22,11 @@ import (
 // None is the parameters, or the result, of a command that has none.
 type None = protocol.Empty
 
+// Untyped returns a command that takes a map, for a zero that its own parameters would leave out.
+func Untyped[P, R any](command protocol.Command[P, R]) protocol.Command[map[string]any, R] {
+	return protocol.Command[map[string]any, R]{Method: command.Method}
+}
+
 // A Transport carries whole messages. Close must unblock Read and Write.
 type Transport interface {
 	Read() ([]byte, error)
@@ -241,19 +246,9 @@ type Reply[R any] struct {
 
 // Send queues a command.
 func Send[P, R any](s *Session, command protocol.Command[P, R], params P) *Reply[R] {
-	return SendThen(s, command, params, nil)
-}
-
-// SendThen is Send, with a handler that gets a successful result in order with the events.
-func SendThen[P, R any](s *Session, command protocol.Command[P, R], params P, handle func(R)) *Reply[R] {
 	reply := &Reply[R]{done: make(chan struct{})}
 	settle := func(raw jsonv2.Value, err error) {
 		reply.raw, reply.err = raw, err
-		if handle != nil {
-			if result, err := reply.decode(); err == nil {
-				handle(result)
-			}
-		}
 		close(reply.done)
 	}
 	var err error

@@ -1,0 +1,46 @@
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+NODE_MODULES := node_modules/.package-lock.json
+
+.PHONY: run build test lint types generate fresh cross
+
+run: build ## Install what is missing, build, and run the demo
+	@scripts/install-missing browser
+	bin/wheelhouse demo
+
+build: ## Build bin/wheelhouse
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X wheelhouse/internal/version.stamp=$(VERSION)' -o bin/wheelhouse ./cmd/wheelhouse
+
+test: build $(NODE_MODULES) ## Install what is missing, and run every test
+	@scripts/install-missing browser full-browser compiler
+	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 20m ./...
+
+lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
+	$(GOLANGCI_LINT) run
+	node_modules/.bin/biome ci
+
+types: $(NODE_MODULES) ## Check the TypeScript
+	node_modules/.bin/tsc -p internal/browser/page
+	node_modules/.bin/tsc -p internal/sdk/js
+
+generate: ## Rebuild the bundles after a change to TypeScript or the manifest
+	$(GO) generate ./...
+
+fresh: generate ## Fail if a generated file or go.mod is out of date
+	git diff --stat --exit-code -- '*.gen.*'
+	$(GO) mod tidy -diff
+
+cross: ## Compile for the other supported systems
+	for target in linux/arm64 darwin/arm64 darwin/amd64 windows/amd64; do \
+		echo $$target; CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -o /dev/null ./cmd/wheelhouse || exit 1; \
+	done
+
+$(NODE_MODULES): package-lock.json
+	@scripts/install-missing node
+	npm ci --no-audit --no-fund --ignore-scripts
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
