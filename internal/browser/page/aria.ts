@@ -36,7 +36,8 @@ function write(child: TreeNode | string, sheet: Sheet, depth: number): void {
   const head = `${role}${name ? ` ${quote(name)}` : ''}${statesOf(element, role)}`;
   const value = valueOf(element);
   let contents = value ? [value] : contentsOf(child);
-  if (element instanceof HTMLSelectElement) contents = [...element.options].map((option) => ({ ...child, element: option, role: 'option' }));
+  if (element instanceof HTMLSelectElement)
+    contents = [...element.options].map((option) => ({ ...child, element: option, role: 'option' }));
   const only = contents.length === 1 && typeof contents[0] === 'string' ? clean(contents[0]) : undefined;
   if (only === name) contents = [];
 

@@ -51,7 +51,8 @@ function encodeObject(value: object, special: Special, inner: (value: unknown) =
   const { toJSON } = value as { toJSON?: unknown };
   if (kind !== 'Object' && typeof toJSON === 'function') return inner(toJSON.call(value));
   const fields: Record<string, unknown> = {};
-  for (const key in value) if ({}.hasOwnProperty.call(value, key) && key !== '__proto__') fields[key] = inner((value as Record<string, unknown>)[key]);
+  for (const key in value)
+    if (Object.hasOwn(value, key) && key !== '__proto__') fields[key] = inner((value as Record<string, unknown>)[key]);
   return '$wh' in fields ? { $wh: 'Object', v: fields } : fields;
 }
 
@@ -60,7 +61,7 @@ export function decode(value: unknown, handles: ArrayLike<unknown> = []): unknow
   const { $wh: tag, v } = value as Tagged;
   if (tag === undefined || tag === 'Object') {
     const fields = (tag ? v : value) as Record<string, unknown>;
-    for (const key in fields) if ({}.hasOwnProperty.call(fields, key)) fields[key] = decode(fields[key], handles);
+    for (const key in fields) if (Object.hasOwn(fields, key)) fields[key] = decode(fields[key], handles);
     return fields;
   }
   const inner = decode(v, handles) as never;

@@ -12,7 +12,8 @@ function flag(name: string, value: boolean | 'mixed' | undefined): string {
 export function statesOf(element: Element, role: string): string {
   if (!WIDGETS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
   const level = levelOf(element);
-  const expanded = element.localName === 'summary' ? (element.parentElement as HTMLDetailsElement).open : role !== 'group' && expandedOf(element);
+  const expanded =
+    element.localName === 'summary' ? (element.parentElement as HTMLDetailsElement).open : role !== 'group' && expandedOf(element);
   return (
     flag('checked', checkedOf(element)) +
     flag('disabled', WIDGETS.has(role) && isDisabled(element)) +
@@ -28,13 +29,17 @@ export function detailsOf(element: Element, name: string): string {
   if (!element.hasAttributes()) return '';
   const current = element.getAttribute('aria-current');
   let details = flag('current', current !== null && current !== 'false');
-  details += flag('invalid', element.getAttribute('aria-invalid') === 'true' || element.matches('input:user-invalid, textarea:user-invalid, select:user-invalid'));
+  details += flag(
+    'invalid',
+    element.getAttribute('aria-invalid') === 'true' || element.matches('input:user-invalid, textarea:user-invalid, select:user-invalid'),
+  );
   const sort = element.getAttribute('aria-sort');
   if (sort === 'ascending' || sort === 'descending') details += ` [${sort}]`;
   if (!isField(element)) return details;
   if (isSecret(element)) details += element.value ? ' [password, filled]' : ' [password]';
   else if (/^(file|date|time|datetime-local|month|week|color)$/.test(element.type)) details += ` [type=${element.type}]`;
-  if (element.placeholder && !element.value && element.placeholder.trim() !== name) details += ` [placeholder=${quote(element.placeholder)}]`;
+  if (element.placeholder && !element.value && element.placeholder.trim() !== name)
+    details += ` [placeholder=${quote(element.placeholder)}]`;
   return details + flag('required', element.required) + flag('readonly', element.readOnly);
 }
 

@@ -104,7 +104,12 @@ export function setValue(args: Located & { value: string }): void {
   // The browser silently replaces a value of the wrong form, so it is tried on a copy.
   const copy = input.cloneNode() as HTMLInputElement;
   copy.value = value;
-  const same = input.type === 'range' ? Number(copy.value) === Number(value) && value !== '' : input.type === 'color' ? copy.value === value.toLowerCase() : copy.value !== '' || value === '';
+  const same =
+    input.type === 'range'
+      ? Number(copy.value) === Number(value) && value !== ''
+      : input.type === 'color'
+        ? copy.value === value.toLowerCase()
+        : copy.value !== '' || value === '';
   if (!same) throw new Refusal(`${describe(input)} does not take ${quote(value, 80)}. It takes ${SET_DIRECTLY[input.type]}`);
   input.focus();
   input.value = value;
@@ -126,21 +131,25 @@ export function aimKeys(args: Located & { typing: boolean }): Aim {
   if (!hasFocus(element)) {
     focusOn(element);
     // Typing adds to what is there.
-    if (args.typing && isField(element) && element.selectionStart !== null) element.setSelectionRange(element.value.length, element.value.length);
+    if (args.typing && isField(element) && element.selectionStart !== null)
+      element.setSelectionRange(element.value.length, element.value.length);
     else if (args.typing && (isField(element) || isEditor(element))) getSelection()?.modify('move', 'forward', 'documentboundary');
   }
   // Keys for what cannot be focused, such as a canvas, go to the document as a person's would.
   const isPlain = !isField(element) && !isEditor(element) && isVisible(element) && element.matches(':not(a[href], button, select)');
   const accepts = (receiver: Element): boolean => isInside(receiver, editingHost(element)) || (isPlain && isInside(element, receiver));
-  if (!accepts(focusedElement() ?? document.documentElement)) throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);
+  if (!accepts(focusedElement() ?? document.documentElement))
+    throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);
   return guardKeys(element, accepts);
 }
 
 export function isSet(args: Located & { checked: boolean }): boolean {
   const element = controlOf(one(args));
   const state = checkedOf(element);
-  if (state === undefined) throw wrongKind(element, 'a checkbox, a radio button or a switch', '[type=checkbox], [type=radio], [aria-checked]');
-  if (state === true && !args.checked && roleOf(element) === 'radio') throw new Refusal('a radio button is unchecked only by checking another');
+  if (state === undefined)
+    throw wrongKind(element, 'a checkbox, a radio button or a switch', '[type=checkbox], [type=radio], [aria-checked]');
+  if (state === true && !args.checked && roleOf(element) === 'radio')
+    throw new Refusal('a radio button is unchecked only by checking another');
   return state === args.checked;
 }
 
@@ -163,7 +172,9 @@ interface Choice {
 function optionFor(options: HTMLOptionElement[], { any, value, label, index }: Choice): HTMLOptionElement | undefined {
   if (any !== undefined) return optionFor(options, { value: any }) ?? optionFor(options, { label: any });
   const fits = (option: HTMLOptionElement): boolean =>
-    (value === undefined || option.value === value) && (label === undefined || normalize(option.label) === normalize(label)) && (index === undefined || option.index === index);
+    (value === undefined || option.value === value) &&
+    (label === undefined || normalize(option.label) === normalize(label)) &&
+    (index === undefined || option.index === index);
   return options.find(fits);
 }
 
@@ -179,7 +190,9 @@ export function selectOption(args: Located & { choices: Choice[]; force?: boolea
     const option = optionFor(options, choice);
     if (option && !option.matches(':disabled')) return option;
     if (option) throw new Obstacle(`its option ${quote(option.label)} is disabled`);
-    const shown = options.slice(0, 30).map((other) => quote(other.label, 60) + (other.value === other.label ? '' : ` (${quote(other.value, 40)})`));
+    const shown = options
+      .slice(0, 30)
+      .map((other) => quote(other.label, 60) + (other.value === other.label ? '' : ` (${quote(other.value, 40)})`));
     throw new Obstacle(`it has no such option. It has ${shown.join(', ') || 'none'}${options.length > 30 ? ', …' : ''}`);
   });
   select.selectedIndex = -1;

@@ -20,11 +20,13 @@ export function boxesOf(element: Element): DOMRect[] {
 
 export function scrollTo(element: Element, block?: ScrollLogicalPosition): void {
   let boxed: Element | null = element;
-  while (boxed && styleOf(boxed).display === 'contents') boxed = drawnChildren(boxed).find((child) => child instanceof Element) ?? drawnParent(boxed)?.closest(':not(slot)') ?? null;
+  while (boxed && styleOf(boxed).display === 'contents')
+    boxed = drawnChildren(boxed).find((child) => child instanceof Element) ?? drawnParent(boxed)?.closest(':not(slot)') ?? null;
   const before = JSON.stringify(boxed?.getBoundingClientRect());
   // "nearest" leaves alone what is already in view.
   boxed?.scrollIntoView({ block: block ?? 'nearest', inline: 'nearest', behavior: 'instant' });
-  if (!block && JSON.stringify(boxed?.getBoundingClientRect()) !== before) boxed?.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
+  if (!block && JSON.stringify(boxed?.getBoundingClientRect()) !== before)
+    boxed?.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
 }
 
 /** How the transforms on and above an element stretch and turn it. */
@@ -34,7 +36,10 @@ function distortion(element: Element): DOMMatrix {
     const { rotate, scale, transform, zoom } = styleOf(node);
     const [sx = 1, sy = sx] = scale === 'none' ? [] : scale.split(' ').map(Number);
     const turned = /^[-\d.e]+deg$/.test(rotate) ? Number.parseFloat(rotate) : 0;
-    const own = new DOMMatrix().scale(Number(zoom) || 1).rotate(turned).scale(sx, sy);
+    const own = new DOMMatrix()
+      .scale(Number(zoom) || 1)
+      .rotate(turned)
+      .scale(sx, sy);
     total = own.multiply(new DOMMatrix(transform)).multiply(total);
   }
   return total;

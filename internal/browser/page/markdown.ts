@@ -13,7 +13,7 @@ type Block = string | Element;
 const WRAPPERS: Record<string, string> = { strong: '**', emphasis: '*', code: '`', deletion: '~~' };
 
 function flat(children: Child[]): string {
-  return children.map((child) => ((('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + span(child))).join('');
+  return children.map((child) => (('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + span(child)).join('');
 }
 
 /** Wraps the text between its outer spaces, where Markdown needs the marks. */
@@ -33,7 +33,8 @@ function span(child: Child): string {
   if (role === 'img') return wrap(nameOf(element), ' ![', '] ');
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` [${checked ? 'x' : ' '}] ${text}`;
-  const value = element instanceof HTMLSelectElement ? [...element.selectedOptions].map((option) => option.label).join(', ') : valueOf(element);
+  const value =
+    element instanceof HTMLSelectElement ? [...element.selectedOptions].map((option) => option.label).join(', ') : valueOf(element);
   const mark = WRAPPERS[role];
   return mark ? wrap(text, mark, mark) : text || ` ${value || (role === 'button' ? nameOf(element) : '')} `;
 }
@@ -93,7 +94,8 @@ function block(node: TreeNode): Block[] {
   return blocks(node.children);
 }
 
-const INLINE = /^(link|img|button|strong|emphasis|code|deletion|insertion|mark|time|subscript|superscript|checkbox|radio|switch|textbox|searchbox|combobox|spinbutton|slider)$/;
+const INLINE =
+  /^(link|img|button|strong|emphasis|code|deletion|insertion|mark|time|subscript|superscript|checkbox|radio|switch|textbox|searchbox|combobox|spinbutton|slider)$/;
 
 function blocks(children: Child[]): Block[] {
   const found: Block[] = [];

@@ -51,7 +51,9 @@ class Folder {
     // A label's text is already in the name of the control beside it.
     return items.filter((item, i) => {
       if (!isText(item)) return true;
-      return ![items[i - 1], items[i + 1]].some((other) => other && other.refs > 0 && other.name === item.tail && !other.head.startsWith('link'));
+      return ![items[i - 1], items[i + 1]].some(
+        (other) => other && other.refs > 0 && other.name === item.tail && !other.head.startsWith('link'),
+      );
     });
   }
 
@@ -100,7 +102,10 @@ class Folder {
       item.name = clean(nameOf(element).replace(/[\ue000-\uf8ff]/g, '')) || shown;
       if (squeeze(item.name) === squeeze(shown)) item.children = [];
     }
-    if (item.name) item.children = item.children.filter((child) => child.refs > 0 || !isLeaf(child) || child.head.startsWith('heading') || (child.name || child.tail) !== item.name);
+    if (item.name)
+      item.children = item.children.filter(
+        (child) => child.refs > 0 || !isLeaf(child) || child.head.startsWith('heading') || (child.name || child.tail) !== item.name,
+      );
     // With nothing else to go by, an icon's markup may hint at what it does.
     if (node.actionable && !item.name && !node.scrolls && item.children.length === 0 && /^(button|link|generic)$/.test(role)) {
       const hint = ['data-testid', 'id', 'class', 'href'].map((name) => element.getAttribute(name)).find(Boolean);
@@ -111,7 +116,9 @@ class Folder {
   private foldValue(element: Element, item: Item): void {
     if (element instanceof HTMLSelectElement) {
       item.tail = [...element.selectedOptions].map((option) => clean(option.label)).join(', ');
-      const labels = [...element.options].filter((option) => !option.hidden).map((option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''));
+      const labels = [...element.options]
+        .filter((option) => !option.hidden)
+        .map((option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''));
       item.children = [{ ...textItem(labels.join(', '), element, item.flags), head: 'options' }];
       return;
     }
@@ -134,14 +141,21 @@ class Folder {
   /** A row is one line if it can be; if not, neighbouring cells of text still share one. */
   private foldRow(row: TreeNode, item: Item): void {
     const cells = row.children.flatMap((cell) => {
-      const plain = 'role' in cell && CELLS.has(cell.role) && !cell.actionable && !cell.element.matches('[aria-label], [aria-selected=true]');
+      const plain =
+        'role' in cell && CELLS.has(cell.role) && !cell.actionable && !cell.element.matches('[aria-label], [aria-selected=true]');
       const items = plain ? this.children(cell) : this.fold(cell);
       return items.length > 0 || 'role' in cell ? [items] : [];
     });
     const all = cells.flat();
     const refs = all.reduce((sum, inner) => sum + inner.refs, item.refs);
     if (refs <= 1 && all.every(isLeaf)) {
-      item.tail = all.length > 0 ? cells.map((items) => items.map(inline).join(' ')).join(' | ').trim() : '';
+      item.tail =
+        all.length > 0
+          ? cells
+              .map((items) => items.map(inline).join(' '))
+              .join(' | ')
+              .trim()
+          : '';
       item.refs = refs;
       return;
     }

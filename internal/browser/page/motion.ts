@@ -31,12 +31,16 @@ export async function nextFrame(): Promise<void> {
   endPass();
 }
 
-const PAINT_ONLY = /^(offset|computedOffset|easing|composite|opacity|visibility|filter|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
+const PAINT_ONLY =
+  /^(offset|computedOffset|easing|composite|opacity|visibility|filter|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
 
 function moves(animation: Animation): animation is Animation & { effect: KeyframeEffect } {
   const { effect } = animation;
   if (animation.playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
-  return animation.timeline === document.timeline && effect.getKeyframes().some((frame) => Object.keys(frame).some((key) => !PAINT_ONLY.test(key)));
+  return (
+    animation.timeline === document.timeline &&
+    effect.getKeyframes().some((frame) => Object.keys(frame).some((key) => !PAINT_ONLY.test(key)))
+  );
 }
 
 export async function isAtRest(element: Element): Promise<boolean> {

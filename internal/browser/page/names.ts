@@ -64,7 +64,18 @@ function unescaped(_: string, hex: string | undefined, character: string | undef
 
 function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string {
   const from = (element: Element): string =>
-    alternative(element, { ...walk, depth: walk.depth + 1, referenced: true, inLabelledBy, skipContent: false, includeHidden: walk.includeHidden || isHidden(element) }, true);
+    alternative(
+      element,
+      {
+        ...walk,
+        depth: walk.depth + 1,
+        referenced: true,
+        inLabelledBy,
+        skipContent: false,
+        includeHidden: walk.includeHidden || isHidden(element),
+      },
+      true,
+    );
   return elements.map(from).join(' ');
 }
 
@@ -149,7 +160,10 @@ function alternative(element: Element, walk: Walk, direct: boolean): string {
   const native = role === 'none' ? '' : nativeName(element, walk);
   if (native.trim()) return native;
 
-  const fromContent = walk.depth === 0 ? !walk.skipContent && takesNameFromContent(element) : walk.referenced || !OPAQUE.has(role) || tagOf(element) === 'svg';
+  const fromContent =
+    walk.depth === 0
+      ? !walk.skipContent && takesNameFromContent(element)
+      : walk.referenced || !OPAQUE.has(role) || tagOf(element) === 'svg';
   const text = fromContent && value === undefined && !isField(element) ? content(element, walk) : '';
   if (text.trim() || role === 'none') return text;
   const placeholder = element.getAttribute('placeholder') ?? element.getAttribute('aria-placeholder');
@@ -162,7 +176,15 @@ function takesNameFromContent(element: Element): boolean {
 
 function compute(element: Element, includeHidden: boolean, skipContent: boolean): string {
   if (UNNAMEABLE.has(roleOf(element))) return '';
-  const walk = { target: element, visited: new Set<Element>(), depth: 0, referenced: false, inLabelledBy: false, includeHidden, skipContent };
+  const walk = {
+    target: element,
+    visited: new Set<Element>(),
+    depth: 0,
+    referenced: false,
+    inLabelledBy: false,
+    includeHidden,
+    skipContent,
+  };
   return normalize(alternative(element, walk, true));
 }
 

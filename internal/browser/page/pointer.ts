@@ -58,7 +58,10 @@ function acceptor(element: Element): (receiver: Element) => boolean {
   return (receiver) => {
     if (isInside(receiver, element) || (control && isInside(receiver, control))) return true;
     // Another control inside a label or a button takes the click for itself.
-    const taker = closest(receiver, (node) => node === whole || labels.includes(node as HTMLLabelElement) || node.matches('a[href], button, input, select, textarea'));
+    const taker = closest(
+      receiver,
+      (node) => node === whole || labels.includes(node as HTMLLabelElement) || node.matches('a[href], button, input, select, textarea'),
+    );
     return taker === whole || labels.includes(taker as HTMLLabelElement);
   };
 }
@@ -117,7 +120,8 @@ export async function aim(request: Request): Promise<Aim> {
   }
 
   const result = { target: describe(element), number: numberOf(element) };
-  if (point) return { ...result, ...point, guarded: guard !== '' && !element.matches('iframe, frame, object, embed') && arm(guard, accepts) };
+  if (point)
+    return { ...result, ...point, guarded: guard !== '' && !element.matches('iframe, frame, object, embed') && arm(guard, accepts) };
   const [middle] = pointsOn(first, position, false);
   const cover = middle && elementAt(middle.x, middle.y);
   if (!force || !cover) throw blocked(first, position);
@@ -136,7 +140,8 @@ export async function aimThrough(request: Shared & { owner: number; point: Point
   }
   const receiver = elementAt(point.x, point.y);
   if (request.force) return point;
-  if (receiver !== owner) throw new Obstacle(`its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`);
+  if (receiver !== owner)
+    throw new Obstacle(`its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`);
   if (request.guard === 'press') arm('press', () => false);
   return point;
 }

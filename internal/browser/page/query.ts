@@ -153,7 +153,9 @@ export function atMostOne(steps: Step[]): Element | undefined {
   const found = follow(steps);
   if (found.length <= 1) return found[0];
   const list = listed(found, (element) => (isVisible(element) ? '' : ' (hidden)'));
-  throw new Refusal(`it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`);
+  throw new Refusal(
+    `it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`,
+  );
 }
 
 export function one({ steps }: Located): Element {

@@ -81,7 +81,9 @@ export function loaded(): Promise<unknown> | undefined {
 }
 
 function mediaAddress(element: Element): string {
-  const media = element.matches('img, video, audio') ? element : element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]');
+  const media = element.matches('img, video, audio')
+    ? element
+    : (element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]'));
   if (media instanceof HTMLAnchorElement) return media.href;
   if (element instanceof HTMLCanvasElement) return element.toDataURL();
   return media instanceof HTMLImageElement || media instanceof HTMLMediaElement ? media.currentSrc || media.src : '';
@@ -91,13 +93,15 @@ function mediaAddress(element: Element): string {
 export async function downloadMedia(args: Located & { at: Point | null }): Promise<void> {
   const element = args.at ? elementAt(args.at.x, args.at.y) : one(args);
   const address = element && mediaAddress(element);
-  if (!element || !address || !/^(https?|blob|data):/.test(address)) throw new Refusal('there is no link, image, video or sound there to download');
+  if (!element || !address || !/^(https?|blob|data):/.test(address))
+    throw new Refusal('there is no link, image, video or sound there to download');
   const url = new URL(address);
   const link = Object.assign(document.createElement('a'), { href: address, download: element.closest('a')?.download ?? '' });
   // The download attribute is ignored across origins, where the click would navigate.
   if (url.protocol.startsWith('http') && url.origin !== location.origin) {
     const response = await fetch(address).catch(() => undefined);
-    if (!response?.ok) throw new Refusal(`${url.origin} does not let this page read the file. Open its address in a new tab, and download it there`);
+    if (!response?.ok)
+      throw new Refusal(`${url.origin} does not let this page read the file. Open its address in a new tab, and download it there`);
     link.href = URL.createObjectURL(await response.blob());
     link.download ||= decodeURIComponent(url.pathname.split('/').pop() ?? '');
   }

@@ -14,7 +14,8 @@ const MAX_ELEMENTS = 200;
 const MAX_NODES = 300;
 const ATTRIBUTES = 'id href name type placeholder title alt role aria-label data-testid data-test data-qa'.split(' ');
 
-const short = (text: string | null | undefined, limit: number): string | undefined => clean((text ?? '').trim().slice(0, limit)) || undefined;
+const short = (text: string | null | undefined, limit: number): string | undefined =>
+  clean((text ?? '').trim().slice(0, limit)) || undefined;
 const shownText = (element: Element): string | undefined => (isField(element) ? undefined : short((element as HTMLElement).innerText, 100));
 
 function boxOf(element: Element): Point & { width: number; height: number } {
@@ -32,7 +33,8 @@ function pathOf(element: Element): Array<[tag: string, place: number]> {
   const path: Array<[string, number]> = [];
   for (let node: Element | null = element; node; node = parentOf(node)) {
     let place = 1;
-    for (let other = node.previousElementSibling; other; other = other.previousElementSibling) place += Number(other.localName === tagOf(node));
+    for (let other = node.previousElementSibling; other; other = other.previousElementSibling)
+      place += Number(other.localName === tagOf(node));
     path.unshift([tagOf(node), place]);
   }
   return path;
@@ -49,7 +51,14 @@ function selectorsOf(element: Element): string[] {
 function common({ element, role }: TreeNode): object {
   const present = ATTRIBUTES.filter((name) => element.hasAttribute(name));
   const attributes = Object.fromEntries(present.map((name) => [name, short(element.getAttribute(name), 240) ?? '']));
-  return { tag: tagOf(element), role, name: short(nameOf(element), 120), text: shownText(element), inViewport: isInViewport(element), attributes };
+  return {
+    tag: tagOf(element),
+    role,
+    name: short(nameOf(element), 120),
+    text: shownText(element),
+    inViewport: isInViewport(element),
+    attributes,
+  };
 }
 
 export function visibleDom(): string {
@@ -73,16 +82,27 @@ export function visibleDom(): string {
       ref: mark(node.element),
       ...common(node),
       selector: selectorsOf(node.element)[0],
-      xpath: pathOf(node.element).map(([tag, place]) => `/${tag}[${place}]`).join(''),
+      xpath: pathOf(node.element)
+        .map(([tag, place]) => `/${tag}[${place}]`)
+        .join(''),
       rect: boxOf(node.element),
       value: short(valueOf(node.element), 240),
       disabled: isDisabled(node.element) || undefined,
       checked: checkedOf(node.element),
       parentRef: parent && mark(parent.element),
     }));
-  const dom = nodes.slice(0, MAX_NODES).map(({ node, depth }) => ({ ...common(node), depth, ref: node.actionable ? mark(node.element) : undefined }));
+  const dom = nodes
+    .slice(0, MAX_NODES)
+    .map(({ node, depth }) => ({ ...common(node), depth, ref: node.actionable ? mark(node.element) : undefined }));
   const truncated = cut || actionable.length > MAX_ELEMENTS;
-  return JSON.stringify({ url: location.href, title: clean(document.title), elements, truncated, dom, domTruncated: cut || nodes.length > MAX_NODES });
+  return JSON.stringify({
+    url: location.href,
+    title: clean(document.title),
+    elements,
+    truncated,
+    dom,
+    domTruncated: cut || nodes.length > MAX_NODES,
+  });
 }
 
 interface Probe extends Point {
@@ -90,7 +110,8 @@ interface Probe extends Point {
 }
 
 function under({ x, y, includeNonInteractable }: Probe): Element[] {
-  const isInteractable = (element: Element): boolean => WIDGETS.has(roleOf(element)) || element.matches('summary, iframe, label, [onclick], [tabindex], [contenteditable]');
+  const isInteractable = (element: Element): boolean =>
+    WIDGETS.has(roleOf(element)) || element.matches('summary, iframe, label, [onclick], [tabindex], [contenteditable]');
   const stack = new Set<Element>();
   for (let node = elementAt(x, y); node && node !== document.documentElement; node = drawnParent(node)) stack.add(node);
   const pointed = closest(elementAt(x, y), (node) => getComputedStyle(drawnParent(node) ?? node).cursor !== 'pointer');

@@ -18,7 +18,11 @@ export function snapshot(request: Request): Sheet {
   if (!document.documentElement) return sheet;
   sheet.title = clean(document.title.slice(0, 200));
   const probe = format === 'model';
-  const { root, cut } = treeOf(steps?.length ? one({ steps }) : undefined, { transparent: probe ? TRANSPARENT : new Set(), probe, measure });
+  const { root, cut } = treeOf(steps?.length ? one({ steps }) : undefined, {
+    transparent: probe ? TRANSPARENT : new Set(),
+    probe,
+    measure,
+  });
   if (probe) writeModel(root, sheet, request);
   else if (format === 'aria') writeAria(root, sheet);
   else writeMarkdown(root, sheet);

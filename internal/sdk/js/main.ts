@@ -37,7 +37,10 @@ installIntl();
 /** Names that a cell may reach for from habit, and what to do instead. */
 const ABSENT: Array<[RegExp, string]> = [
   [/^(document|window|location|localStorage|sessionStorage|navigator)$/, 'The cell does not run in the page: use page.evaluate(() => ...)'],
-  [/^(fetch|XMLHttpRequest|WebSocket)$/, 'A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))'],
+  [
+    /^(fetch|XMLHttpRequest|WebSocket)$/,
+    'A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))',
+  ],
   [/^expect$/, 'There is no test library: use locator.waitFor(), or read a value and compare it'],
   [/^context$/, 'Use page.context()'],
   [/^(fs|path)$/, "Import it first, as in const fs = require('node:fs')"],

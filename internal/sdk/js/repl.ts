@@ -34,7 +34,9 @@ function emitImage(image: unknown): void {
 }
 
 function isResult(value: unknown): value is Record<string, unknown> & { content: unknown[] } {
-  return isRecord(value) && Array.isArray(value.content) && value.content.every((block) => isRecord(block) && typeof block.type === 'string');
+  return (
+    isRecord(value) && Array.isArray(value.content) && value.content.every((block) => isRecord(block) && typeof block.type === 'string')
+  );
 }
 
 let structured = false;

@@ -18,7 +18,8 @@ export function getStore(): unknown {
 }
 
 export function setStore(next: unknown): void {
-  if (typeof next !== 'object' || next === null || Array.isArray(next)) throw new TypeError('store must stay an object. To name a variable store, declare it with const');
+  if (typeof next !== 'object' || next === null || Array.isArray(next))
+    throw new TypeError('store must stay an object. To name a variable store, declare it with const');
   value = next;
   used = true;
 }
@@ -43,7 +44,11 @@ export function saveStore(): Failure | undefined {
     return refused('it is over the limit of 8 MiB. Write large data to a file with node:fs');
   }
   const lossy = Object.entries(value as object).find(([, item]) => !survives(item));
-  if (lossy) post('notice', `store keeps only JSON, so store.${lossy[0].slice(0, 80)} will not come back as it is. Keep plain data, such as a tab's id or a ref.`);
+  if (lossy)
+    post(
+      'notice',
+      `store keeps only JSON, so store.${lossy[0].slice(0, 80)} will not come back as it is. Keep plain data, such as a tab's id or a ref.`,
+    );
   post('store.save', text);
   return undefined;
 }

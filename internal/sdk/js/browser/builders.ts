@@ -49,7 +49,10 @@ function written(value: unknown): string {
 
 export function extend(from: object, steps: Step[], method: string, ...args: unknown[]): Chain {
   const chain = chainOf(from);
-  const call = `${method}(${args.filter((arg) => arg !== undefined).map(written).join(', ')})`;
+  const call = `${method}(${args
+    .filter((arg) => arg !== undefined)
+    .map(written)
+    .join(', ')})`;
   return { ...chain, steps: [...chain.steps, ...steps], label: chain.label ? `${chain.label}.${call}` : call };
 }
 
@@ -58,7 +61,8 @@ export function innerSteps(outer: object, inner: object): Step[] {
   const [a, b] = [chainOf(outer), chainOf(inner)];
   if (a.link !== b.link) throw new TypeError('both locators must come from the same tab');
   const entry = b.steps.findLastIndex((step) => step.kind === 'frame') + 1;
-  if (JSON.stringify(b.steps.slice(0, entry)) !== JSON.stringify(a.steps.slice(0, entry))) throw new TypeError('both locators must be in the same frame');
+  if (JSON.stringify(b.steps.slice(0, entry)) !== JSON.stringify(a.steps.slice(0, entry)))
+    throw new TypeError('both locators must be in the same frame');
   return b.steps.slice(entry);
 }
 
@@ -85,13 +89,20 @@ export class Builders implements API.Builders {
   }
 
   locator(selector: string | API.Locator, options?: API.Filter): API.Locator {
-    const step = isBuilder(selector) ? { kind: 'within', steps: innerSteps(this, selector) } : { kind: 'selector', value: requireString(selector, 'a selector') };
+    const step = isBuilder(selector)
+      ? { kind: 'within', steps: innerSteps(this, selector) }
+      : { kind: 'selector', value: requireString(selector, 'a selector') };
     return make.locator(extend(this, [step, ...filterSteps(this, options)], 'locator', selector, options));
   }
 
   getByRole(role: string, options?: API.ByRole): API.Locator {
     const { name, exact, ...states } = options ?? {};
-    const step = { kind: 'role', value: requireString(role, 'a role'), match: name === undefined ? undefined : matchOf(name, exact), states };
+    const step = {
+      kind: 'role',
+      value: requireString(role, 'a role'),
+      match: name === undefined ? undefined : matchOf(name, exact),
+      states,
+    };
     return make.locator(extend(this, [step], 'getByRole', role, options));
   }
 
@@ -120,7 +131,9 @@ export class Builders implements API.Builders {
   }
 
   frameLocator(selector: string): API.FrameLocator {
-    return make.frameLocator(extend(this, [{ kind: 'selector', value: requireString(selector, 'a selector') }, { kind: 'frame' }], 'frameLocator', selector));
+    return make.frameLocator(
+      extend(this, [{ kind: 'selector', value: requireString(selector, 'a selector') }, { kind: 'frame' }], 'frameLocator', selector),
+    );
   }
 }
 expose(Builders, 'Builders', 'page');

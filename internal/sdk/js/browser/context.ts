@@ -27,8 +27,10 @@ export class BrowserContext implements API.BrowserContext {
   }
 
   addCookies(cookies: API.Cookie[]): Promise<void> {
-    const isWhole = (cookie: API.Cookie): boolean => typeof cookie?.name === 'string' && typeof cookie.value === 'string' && Boolean(cookie.url ?? cookie.domain);
-    if (!Array.isArray(cookies) || !cookies.every(isWhole)) throw new TypeError('addCookies takes a list of { name, value }, each with a url or a domain');
+    const isWhole = (cookie: API.Cookie): boolean =>
+      typeof cookie?.name === 'string' && typeof cookie.value === 'string' && Boolean(cookie.url ?? cookie.domain);
+    if (!Array.isArray(cookies) || !cookies.every(isWhole))
+      throw new TypeError('addCookies takes a list of { name, value }, each with a url or a domain');
     return call('cookies.set', { cookies });
   }
 
@@ -54,7 +56,11 @@ export class BrowserContext implements API.BrowserContext {
 
   waitForEvent(event: 'page', options?: API.Expect | API.Listener): Promise<API.Page> {
     if (event !== 'page') throw new TypeError("a context has only the event 'page'. For the others, use page.waitForEvent()");
-    const { predicate, timeoutMs, timeout = timeoutMs ?? WAIT_MS }: API.Expect = typeof options === 'function' ? { predicate: options } : (options ?? {});
+    const {
+      predicate,
+      timeoutMs,
+      timeout = timeoutMs ?? WAIT_MS,
+    }: API.Expect = typeof options === 'function' ? { predicate: options } : (options ?? {});
     const sources = this.pages().map((page) => chainOf(page).link.events);
     return expect(sources, { kind: 'popup', test: predicate, timeout, missed: () => `no new tab opened within ${timeout} ms` });
   }

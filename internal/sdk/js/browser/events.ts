@@ -3,7 +3,10 @@ import { BrowserCommandError, post } from '../host.ts';
 import { timers } from '../platform/timers.ts';
 import { reportUncaught } from '../tracking.ts';
 
-const KINDS = 'dialog popup download filechooser console pageerror request response requestfinished requestfailed framenavigated domcontentloaded load close'.split(' ');
+const KINDS =
+  'dialog popup download filechooser console pageerror request response requestfinished requestfailed framenavigated domcontentloaded load close'.split(
+    ' ',
+  );
 
 /** Waits also get the event's data, as the runner sent it. */
 type Listener = (event: never, data: never) => unknown;
@@ -52,7 +55,11 @@ export class Emitter {
 
   remove(kind: string | undefined, test: (entry: Entry) => boolean): void {
     for (const [name, entries] of this.#entries) {
-      if ((kind ?? name) === name && entries.some(test)) this.#set(name, entries.filter((entry) => !test(entry)));
+      if ((kind ?? name) === name && entries.some(test))
+        this.#set(
+          name,
+          entries.filter((entry) => !test(entry)),
+        );
     }
   }
 
@@ -61,7 +68,9 @@ export class Emitter {
     const event = this.revive(kind, value);
     for (const { listener, passive } of entries) {
       // A listener runs at once, so that one which it adds is in place before the page goes on.
-      new Promise((resolve) => resolve(listener(event as never, (passive ? value : undefined) as never))).catch((error) => reportUncaught(`A ${kind} listener`, error));
+      new Promise((resolve) => resolve(listener(event as never, (passive ? value : undefined) as never))).catch((error) =>
+        reportUncaught(`A ${kind} listener`, error),
+      );
     }
     this.remove(kind, (entry) => Boolean(entry.once) && entries.includes(entry));
   }
@@ -91,7 +100,8 @@ export function expect<T>(sources: Emitter[], { kind, test = () => true, timeout
     const listener = (event: never, data: never): void => {
       new Promise((passed) => passed(test(event, data))).then((passed) => passed && end(() => resolve(event)), fail);
     };
-    const closed = (): void => fail(new BrowserCommandError({ code: 'backend_unavailable', message: `the tab closed while waiting for ${kind}` }));
+    const closed = (): void =>
+      fail(new BrowserCommandError({ code: 'backend_unavailable', message: `the tab closed while waiting for ${kind}` }));
     for (const source of sources) source.add(kind, { listener, passive: true });
     if (kind !== 'close' && sources.length === 1) sources[0]?.add('close', { listener: closed, passive: true });
     if (timeout > 0) timer = timers.setTimeout(() => fail(new BrowserCommandError({ code: 'timeout', message: missed() })), timeout);

@@ -15,7 +15,8 @@ function checkOptions(label: string, options: unknown, accepted: string): void {
   if (typeof options !== 'object' || Array.isArray(options)) throw new TypeError(`${label}: the options must be an object. ${takes}`);
   for (const [key, value] of Object.entries(options)) {
     if (!keys.includes(key) && !HARMLESS.has(key) && value !== undefined) throw new TypeError(`${label} has no option "${key}". ${takes}`);
-    if (/^timeout/.test(key) && value !== undefined && !(typeof value === 'number' && value >= 0)) throw new TypeError(`${label}: ${key} must be a number of milliseconds`);
+    if (/^timeout/.test(key) && value !== undefined && !(typeof value === 'number' && value >= 0))
+      throw new TypeError(`${label}: ${key} must be a number of milliseconds`);
   }
 }
 

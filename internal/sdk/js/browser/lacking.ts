@@ -12,7 +12,12 @@ export const LACKING: Record<string, Array<[names: string, instead: string]>> = 
     ['close', 'The browser closes with the session. Close one tab with tab.close()'],
     ['pages', 'Use browser.tabs.list() or page.context().pages()'],
   ],
-  Tab: [['snapshot domSnapshot markdown locator ref click fill evaluate getByRole getByText getByLabel waitForTimeout waitForLoadState', ON_PAGE]],
+  Tab: [
+    [
+      'snapshot domSnapshot markdown locator ref click fill evaluate getByRole getByText getByLabel waitForTimeout waitForLoadState',
+      ON_PAGE,
+    ],
+  ],
   Surface: [
     ['evaluateHandle addScriptTag addStyleTag', BY_EVALUATE],
     ['tap', 'Use click()'],
@@ -35,7 +40,10 @@ export const LACKING: Record<string, Array<[names: string, instead: string]>> = 
     ['opener', 'Use browser.tabs.list()'],
     ['scroll', 'Use page.mouse.wheel(0, pixels) or locator.scrollIntoViewIfNeeded()'],
     ['getJsDialog', 'That is a method of tab, not of page'],
-    ['pause clock coverage workers requestGC', 'Nothing here does that. page.waitForTimeout() waits, and page.evaluate() runs code in the page'],
+    [
+      'pause clock coverage workers requestGC',
+      'Nothing here does that. page.waitForTimeout() waits, and page.evaluate() runs code in the page',
+    ],
   ],
   Locator: [
     ['evaluateHandle getProperty jsonValue', 'Use locator.evaluate((element) => ...), which gives plain values'],
@@ -64,5 +72,7 @@ export function lacking(label: string, instead: string): unknown {
   const refuse = (): never => {
     throw new BrowserCommandError({ code: 'capability_unsupported', message: `${label} is not available. ${instead}` });
   };
-  return new Proxy(refuse, { get: (target, key) => (typeof key === 'symbol' || key === 'then' || key in target ? Reflect.get(target, key) : refuse) });
+  return new Proxy(refuse, {
+    get: (target, key) => (typeof key === 'symbol' || key === 'then' || key in target ? Reflect.get(target, key) : refuse),
+  });
 }

@@ -49,7 +49,9 @@ export function timedOut(message: string): Error {
 
 export function requireString(value: unknown, what: string): string {
   if (typeof value === 'string') return value;
-  throw new TypeError(`${what} must be a string, not ${value instanceof Promise ? 'a promise: put await before it' : value === null ? 'null' : typeof value}`);
+  throw new TypeError(
+    `${what} must be a string, not ${value instanceof Promise ? 'a promise: put await before it' : value === null ? 'null' : typeof value}`,
+  );
 }
 
 export function requirePoint(x: unknown, y: unknown): API.Point {

@@ -121,7 +121,9 @@ class Locator extends Builders implements API.Locator {
 
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
     const choices = (values === null ? [] : [values].flat()).map(choiceOf);
-    return (await this.#send<string[] | undefined>('change', options, { how: 'selectOption', args: { choices, force: options?.force } })) ?? [];
+    return (
+      (await this.#send<string[] | undefined>('change', options, { how: 'selectOption', args: { choices, force: options?.force } })) ?? []
+    );
   }
 
   setInputFiles(files: API.Upload | API.Upload[], options?: API.Wait): Promise<void> {

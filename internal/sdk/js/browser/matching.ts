@@ -33,6 +33,7 @@ export interface Match {
 
 export function matchOf(text: API.Text, exact?: boolean): Match {
   if (text instanceof RegExp) return { mode: 'regex', text: text.source, flags: text.flags };
-  if (typeof text !== 'string' && typeof text !== 'number') throw new TypeError(`the text to match must be a string or a RegExp, not ${typeof text}`);
+  if (typeof text !== 'string' && typeof text !== 'number')
+    throw new TypeError(`the text to match must be a string or a RegExp, not ${typeof text}`);
   return exact ? { mode: 'equals', text: `${text}` } : { mode: 'contains', text: `${text}`, flags: 'i' };
 }

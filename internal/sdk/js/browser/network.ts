@@ -70,7 +70,10 @@ export class Request implements API.Request {
   }
 
   async response(): Promise<API.Response | null> {
-    return responseOf(this.#link, this.#data.response ? this.#data : await this.#link.call<RequestData>('request.await', { id: this.#data.id }));
+    return responseOf(
+      this.#link,
+      this.#data.response ? this.#data : await this.#link.call<RequestData>('request.await', { id: this.#data.id }),
+    );
   }
 
   toJSON(): string {

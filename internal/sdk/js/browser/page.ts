@@ -15,7 +15,13 @@ import { type ChooserData, ConsoleMessage, Dialog, Download, FileChooser, type M
 import { capture, screenshot } from './shared.ts';
 import { Surface } from './surface.ts';
 
-const MEDIA_FEATURES = { media: 'media', colorScheme: 'prefers-color-scheme', reducedMotion: 'prefers-reduced-motion', forcedColors: 'forced-colors', contrast: 'prefers-contrast' };
+const MEDIA_FEATURES = {
+  media: 'media',
+  colorScheme: 'prefers-color-scheme',
+  reducedMotion: 'prefers-reduced-motion',
+  forcedColors: 'forced-colors',
+  contrast: 'prefers-contrast',
+};
 
 /** What a page needs of the session around it. */
 export interface Surroundings {
@@ -95,7 +101,8 @@ export class Page extends Surface implements API.Page {
 
   async setViewportSize(size: API.Size): Promise<void> {
     const fits = (side: unknown, most: number): boolean => Number.isInteger(side) && (side as number) >= 320 && (side as number) <= most;
-    if (!fits(size?.width, 3840) || !fits(size.height, 2160)) throw new TypeError('a viewport is { width: 320 to 3840, height: 320 to 2160 }, in whole pixels');
+    if (!fits(size?.width, 3840) || !fits(size.height, 2160))
+      throw new TypeError('a viewport is { width: 320 to 3840, height: 320 to 2160 }, in whole pixels');
     await this.#link.call('viewport', { width: size.width, height: size.height });
   }
 
@@ -105,7 +112,9 @@ export class Page extends Surface implements API.Page {
 
   emulateMedia(options: API.Media = {}): Promise<void> {
     const given = Object.entries(MEDIA_FEATURES).filter(([option]) => options[option as keyof API.Media] !== undefined);
-    return this.#link.call('media', { changes: Object.fromEntries(given.map(([option, feature]) => [feature, options[option as keyof API.Media] ?? ''])) });
+    return this.#link.call('media', {
+      changes: Object.fromEntries(given.map(([option, feature]) => [feature, options[option as keyof API.Media] ?? ''])),
+    });
   }
 
   setDefaultTimeout(ms: number): void {
@@ -160,7 +169,8 @@ export class Page extends Surface implements API.Page {
 
   #expect<T>(kind: string, test: API.Listener | undefined, options: API.Wait | undefined, what: string): Promise<T> {
     const timeout = this.#link.timeout(options) ?? WAIT_MS;
-    const missed = (): string => `no ${what} came within ${timeout} ms. Start the wait before the action that causes it, and await it after`;
+    const missed = (): string =>
+      `no ${what} came within ${timeout} ms. Start the wait before the action that causes it, and await it after`;
     return expect<T>([this.#link.events], { kind, test: test && ((event) => test(event)), timeout, missed });
   }
 
@@ -185,7 +195,11 @@ export class Page extends Surface implements API.Page {
 
   async fileChooser(): Promise<API.FileChooser> {
     const data = await this.#link.call<ChooserData | undefined>('chooser');
-    if (!data) throw new BrowserCommandError({ code: 'execution_error', message: 'the page has not asked for a file. Click what opens its file picker first' });
+    if (!data)
+      throw new BrowserCommandError({
+        code: 'execution_error',
+        message: 'the page has not asked for a file. Click what opens its file picker first',
+      });
     return new FileChooser(this.#link, data);
   }
 
@@ -207,7 +221,10 @@ export class Page extends Surface implements API.Page {
   }
 
   async elementScreenshot(options: API.Probe): Promise<Uint8Array> {
-    return capture(this.#link, 'screenshot', { shot: {}, outline: (await this.elementInfo(options)).map((element) => element.boundingBox) });
+    return capture(this.#link, 'screenshot', {
+      shot: {},
+      outline: (await this.elementInfo(options)).map((element) => element.boundingBox),
+    });
   }
 
   toJSON(): string {

@@ -25,7 +25,8 @@ function inches(length: string | number): number {
 
 export function printParams({ path: _, format = 'Letter', width, height, margin, ...rest }: API.Print = {}): object {
   const paper = PAPERS[format.toLowerCase()];
-  if (!paper) throw new TypeError(`there is no paper format ${JSON.stringify(format)}. They are Letter, Legal, Tabloid, Ledger and A0 to A6`);
+  if (!paper)
+    throw new TypeError(`there is no paper format ${JSON.stringify(format)}. They are Letter, Legal, Tabloid, Ledger and A0 to A6`);
   const { top = 0, right = 0, bottom = 0, left = 0 } = (margin ?? {}) as Record<string, string | number>;
   return {
     ...rest,

@@ -9,7 +9,13 @@ import { chainOf, isBuilder, queryOf } from './builders.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
 
-export async function evaluate<T>(on: object, subject: '' | 'one' | 'all', script: API.Script, arg?: unknown, options?: API.Wait): Promise<T> {
+export async function evaluate<T>(
+  on: object,
+  subject: '' | 'one' | 'all',
+  script: API.Script,
+  arg?: unknown,
+  options?: API.Wait,
+): Promise<T> {
   if (typeof script !== 'function' && typeof script !== 'string') throw new TypeError('the script must be a function or a string');
   const handles: object[] = [];
   const handle = (value: object): unknown => (isBuilder(value) ? { $wh: 'handle', v: handles.push(queryOf(value)) - 1 } : undefined);
@@ -34,7 +40,15 @@ export async function capture(link: Link, method: string, params: object): Promi
 export function screenshot(link: Link, options?: API.Shot, element?: object): Promise<Buffer> {
   const { fullPage, clip, path, quality, omitBackground } = options ?? {};
   const type = options?.type ?? (/\.jpe?g$/i.test(path ?? '') || quality !== undefined ? 'jpeg' : 'png');
-  const shot = { fullPage, clip, type, quality, omitBackground, timeout: link.timeout(options), element: element && queryOf(element, options) };
+  const shot = {
+    fullPage,
+    clip,
+    type,
+    quality,
+    omitBackground,
+    timeout: link.timeout(options),
+    element: element && queryOf(element, options),
+  };
   return capture(link, 'screenshot', { shot, path });
 }
 
@@ -43,7 +57,8 @@ export function uploadsOf(files: API.Upload | API.Upload[]): object[] {
   return [files].flat().map((file) => {
     if (typeof file === 'string') return { path: file };
     const bytes = typeof file?.buffer === 'string' ? Buffer.from(file.buffer) : file?.buffer;
-    if (typeof file?.name !== 'string' || !ArrayBuffer.isView(bytes)) throw new TypeError('a file must be a path, or { name, mimeType, buffer }');
+    if (typeof file?.name !== 'string' || !ArrayBuffer.isView(bytes))
+      throw new TypeError('a file must be a path, or { name, mimeType, buffer }');
     return { name: file.name, mimeType: file.mimeType, data: toBase64(bytesOf(bytes)) };
   });
 }

@@ -13,8 +13,34 @@ import { type RequestData, responseOf } from './network.ts';
 import { evaluate, snapshot } from './shared.ts';
 
 /** page.click(selector, ...) is page.locator(selector).click(...), and likewise these. */
-const ACTIONS = ['click', 'dblclick', 'hover', 'fill', 'type', 'press', 'check', 'uncheck', 'setChecked', 'selectOption', 'setInputFiles', 'focus', 'dispatchEvent'] as const;
-const READERS = ['innerText', 'textContent', 'innerHTML', 'inputValue', 'getAttribute', 'isVisible', 'isHidden', 'isEnabled', 'isDisabled', 'isChecked', 'isEditable'] as const;
+const ACTIONS = [
+  'click',
+  'dblclick',
+  'hover',
+  'fill',
+  'type',
+  'press',
+  'check',
+  'uncheck',
+  'setChecked',
+  'selectOption',
+  'setInputFiles',
+  'focus',
+  'dispatchEvent',
+] as const;
+const READERS = [
+  'innerText',
+  'textContent',
+  'innerHTML',
+  'inputValue',
+  'getAttribute',
+  'isVisible',
+  'isHidden',
+  'isEnabled',
+  'isDisabled',
+  'isChecked',
+  'isEditable',
+] as const;
 type Shorthands = Pick<API.Surface, (typeof ACTIONS)[number] | (typeof READERS)[number]>;
 
 const WithShorthands = Builders as new (...args: ConstructorParameters<typeof Builders>) => Builders & Shorthands;
@@ -107,7 +133,9 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   async expectNavigation<T>(action: () => T, options?: API.NavigateTo): Promise<Awaited<T>> {
     // An action returns only once the navigation that it began has committed.
     const value = await action();
-    await (options?.url === undefined ? this.#send('waitForLoad', this.#link.navigation(options)) : this.#arrive(options.url, options, true));
+    await (options?.url === undefined
+      ? this.#send('waitForLoad', this.#link.navigation(options))
+      : this.#arrive(options.url, options, true));
     return value;
   }
 
@@ -128,7 +156,9 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   async waitForSelector(selector: string, options?: API.Presence): Promise<API.Locator | null> {
     const { state = 'visible' } = options ?? {};
     // Any match will do, and for the states of absence none may be left.
-    const target = this.locator(selector, { visible: state === 'visible' || state === 'hidden' ? true : undefined }).first().describe(`locator('${selector}')`);
+    const target = this.locator(selector, { visible: state === 'visible' || state === 'hidden' ? true : undefined })
+      .first()
+      .describe(`locator('${selector}')`);
     const ref = await this.#link.call<string>('waitFor', { query: queryOf(target, options), state });
     return ref ? pinned(this, ref) : null;
   }
@@ -163,7 +193,9 @@ export abstract class Surface extends WithShorthands implements API.Surface {
 for (const name of [...ACTIONS, ...READERS]) {
   const shorthand = function (this: Surface, selector: string, ...args: unknown[]): unknown {
     const all = this.locator(selector);
-    const target = args.some((arg) => (arg as { strict?: boolean } | null)?.strict === true) ? all : all.first().describe(chainOf(all).label);
+    const target = args.some((arg) => (arg as { strict?: boolean } | null)?.strict === true)
+      ? all
+      : all.first().describe(chainOf(all).label);
     return Reflect.apply(target[name], target, args);
   };
   Object.defineProperty(Surface.prototype, name, { value: shorthand, writable: true, configurable: true });

@@ -8,7 +8,10 @@ interface Encoding {
 
 /** Node skips what is not base64, and takes both alphabets. */
 function lenientBase64(text: string): Uint8Array {
-  const digits = (text.split('=')[0] ?? '').replaceAll('-', '+').replaceAll('_', '/').replace(/[^A-Za-z0-9+/]/g, '');
+  const digits = (text.split('=')[0] ?? '')
+    .replaceAll('-', '+')
+    .replaceAll('_', '/')
+    .replace(/[^A-Za-z0-9+/]/g, '');
   return fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
 
@@ -37,13 +40,15 @@ function encodingNamed(name: string | null | undefined): Encoding {
 }
 
 // Buffer's static from() and its toString() differ from those of Uint8Array by design.
-const Bytes: new (source: number | ArrayBufferLike | ArrayLike<number>, offset?: number, length?: number) => Uint8Array = Uint8Array as never;
+const Bytes: new (source: number | ArrayBufferLike | ArrayLike<number>, offset?: number, length?: number) => Uint8Array =
+  Uint8Array as never;
 
 export class Buffer extends Bytes {
   static from(source: unknown, encodingOrOffset?: string | number, length?: number): Buffer {
     if (typeof source === 'string') return new Buffer(encodingNamed(encodingOrOffset as string).encode(source).buffer);
     if (source instanceof ArrayBuffer) return new Buffer(source, encodingOrOffset as number, length);
-    if (typeof source !== 'object' || source === null) throw new TypeError('Buffer.from takes a string, an array, a typed array or an ArrayBuffer');
+    if (typeof source !== 'object' || source === null)
+      throw new TypeError('Buffer.from takes a string, an array, a typed array or an ArrayBuffer');
     const { type, data } = source as { type?: string; data?: number[] };
     return new Buffer(type === 'Buffer' && data ? data : (source as number[]));
   }
@@ -124,7 +129,16 @@ export class Buffer extends Bytes {
 }
 
 // readUInt32BE, writeInt16LE and their kin.
-const NUMBERS = { UInt8: 'Uint8', Int8: 'Int8', UInt16: 'Uint16', Int16: 'Int16', UInt32: 'Uint32', Int32: 'Int32', Float: 'Float32', Double: 'Float64' } as const;
+const NUMBERS = {
+  UInt8: 'Uint8',
+  Int8: 'Int8',
+  UInt16: 'Uint16',
+  Int16: 'Int16',
+  UInt32: 'Uint32',
+  Int32: 'Int32',
+  Float: 'Float32',
+  Double: 'Float64',
+} as const;
 const viewOf = (buffer: Buffer): DataView => new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
 for (const [name, kind] of Object.entries(NUMBERS)) {
   for (const order of name.endsWith('8') ? [''] : ['LE', 'BE']) {

@@ -28,7 +28,8 @@ export function structuredClone<T>(original: T): T {
     if (value instanceof Map) for (const [key, item] of value) (copy as Map<unknown, unknown>).set(clone(key), clone(item));
     else if (value instanceof Set) for (const item of value) (copy as Set<unknown>).add(clone(item));
     else if (!ArrayBuffer.isView(value)) {
-      for (const [key, item] of Object.entries(value)) Object.defineProperty(copy, key, { value: clone(item), writable: true, enumerable: true, configurable: true });
+      for (const [key, item] of Object.entries(value))
+        Object.defineProperty(copy, key, { value: clone(item), writable: true, enumerable: true, configurable: true });
     }
     return copy;
   };

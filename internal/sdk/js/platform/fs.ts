@@ -7,7 +7,11 @@ import { fileURLToPath, path as paths } from './path.ts';
 import { URL } from './url.ts';
 
 type Path = string | URL;
-type Options = string | null | undefined | { encoding?: string | null; flag?: string; recursive?: boolean; force?: boolean; withFileTypes?: boolean; throwIfNoEntry?: boolean };
+type Options =
+  | string
+  | null
+  | undefined
+  | { encoding?: string | null; flag?: string; recursive?: boolean; force?: boolean; withFileTypes?: boolean; throwIfNoEntry?: boolean };
 
 /** Mirrors files.Entry. */
 interface Entry {
@@ -23,7 +27,8 @@ function named(path: Path): string {
   return path;
 }
 
-const settings = (options: Options): Exclude<Options, string | null | undefined> => (typeof options === 'string' ? { encoding: options } : (options ?? {}));
+const settings = (options: Options): Exclude<Options, string | null | undefined> =>
+  typeof options === 'string' ? { encoding: options } : (options ?? {});
 
 function statsOf({ kind, ...entry }: Entry): object {
   const is = (wanted: string) => (): boolean => kind === wanted;
@@ -48,7 +53,8 @@ function readFile(path: Path, options?: Options): Buffer | string {
 
 function writeFile(path: Path, data: unknown, options?: Options): void {
   const { encoding, flag = 'w' } = settings(options);
-  if (typeof data !== 'string' && !ArrayBuffer.isView(data)) throw new TypeError('the data to write must be a string or bytes. For an object, use JSON.stringify()');
+  if (typeof data !== 'string' && !ArrayBuffer.isView(data))
+    throw new TypeError('the data to write must be a string or bytes. For an object, use JSON.stringify()');
   const bytes = typeof data === 'string' ? Buffer.from(data, encoding ?? undefined) : bytesOf(data);
   callSync('fs.write', { path: named(path), flag }, toBase64(bytes));
 }
@@ -101,7 +107,9 @@ function withCallback(operation: (...args: never[]) => unknown): (...args: unkno
   return (...args) => {
     const callback = args.pop();
     if (typeof callback !== 'function') throw new TypeError('this function takes a callback. Use its Sync form, or node:fs/promises');
-    void Promise.resolve(args).then((given) => operation(...(given as never[]))).then((value) => callback(null, value), callback as () => void);
+    void Promise.resolve(args)
+      .then((given) => operation(...(given as never[])))
+      .then((value) => callback(null, value), callback as () => void);
   };
 }
 

@@ -29,7 +29,9 @@ const PLUGIN: Record<string, () => object> = {
   }),
   'computer-use-client.mjs': () => ({
     async setupComputerUseRuntime(): Promise<never> {
-      throw new Error(setup.subagent ? 'Computer Use is not available in subagent' : 'Computer Use is unavailable: this wheelhouse drives only a browser');
+      throw new Error(
+        setup.subagent ? 'Computer Use is not available in subagent' : 'Computer Use is unavailable: this wheelhouse drives only a browser',
+      );
     },
   }),
 };
@@ -39,12 +41,15 @@ const loaded = new Map<() => object, object>();
 export function require(specifier: unknown): object {
   const name = String(specifier);
   const file = name.startsWith('file:') ? fileURLToPath(name) : name;
-  const [table, key] = path.dirname(file) === `${setup.pluginRoot}/scripts` ? [PLUGIN, path.basename(file)] : [BUILT_IN, name.replace(/^node:/, '')];
+  const [table, key] =
+    path.dirname(file) === `${setup.pluginRoot}/scripts` ? [PLUGIN, path.basename(file)] : [BUILT_IN, name.replace(/^node:/, '')];
   const make = Object.hasOwn(table, key) ? table[key] : undefined;
   if (!make) {
     const advice = /playwright|puppeteer/.test(name) ? ' The browser needs no import: use page.' : '';
     const known = Object.keys(BUILT_IN).map((other) => `node:${other}`);
-    throw Object.assign(new Error(`Cannot find module ${stringify(name)}. A cell is a sandbox with only ${known.join(', ')}.${advice}`), { code: 'MODULE_NOT_FOUND' });
+    throw Object.assign(new Error(`Cannot find module ${stringify(name)}. A cell is a sandbox with only ${known.join(', ')}.${advice}`), {
+      code: 'MODULE_NOT_FOUND',
+    });
   }
   if (!loaded.has(make)) loaded.set(make, make());
   return loaded.get(make) as object;

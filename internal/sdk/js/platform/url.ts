@@ -12,7 +12,9 @@ function decodeForm(text: string): string {
 
 function encodeForm(text: string): string {
   const escaped = (c: string): string => `%${c.charCodeAt(0).toString(16).toUpperCase()}`;
-  return encodeURIComponent(text.toWellFormed()).replace(/[!'()~]/g, escaped).replaceAll('%20', '+');
+  return encodeURIComponent(text.toWellFormed())
+    .replace(/[!'()~]/g, escaped)
+    .replaceAll('%20', '+');
 }
 
 function pairsOf(query: string): Pair[] {
@@ -31,7 +33,11 @@ export class URLSearchParams {
 
   constructor(source: string | Iterable<Pair> | Record<string, unknown> = '') {
     if (typeof source !== 'object' || source === null) this.#own = pairsOf(String(source));
-    else this.#own = [...(Symbol.iterator in source ? (source as Iterable<Pair>) : Object.entries(source))].map(([name, value]) => [String(name), String(value)]);
+    else
+      this.#own = [...(Symbol.iterator in source ? (source as Iterable<Pair>) : Object.entries(source))].map(([name, value]) => [
+        String(name),
+        String(value),
+      ]);
   }
 
   get #pairs(): Pair[] {

@@ -1,0 +1,149 @@
+package test
+
+import (
+	"cmp"
+	"fmt"
+	"mime"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"wheelhouse/internal/chromium"
+)
+
+// TestCells plays each archive in testdata/cells in a session of its own. In an archive,
+// a file named /path is a page, and each "cell" is followed by the "result" that a model
+// reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
+// timeout_ms, as in "cell 500". Archives with pages run on both kinds of browser.
+func TestCells(t *testing.T) {
+	paths, err := filepath.Glob("testdata/cells/*.txtar")
+	must(t, err)
+	browsers := browsersByKind(t)
+	for i, browser := range browsers {
+		t.Run(filepath.Base(browser), func(t *testing.T) {
+			u := newUser(t)
+			for _, path := range paths {
+				archive, err := txtar.ParseFile(path)
+				must(t, err)
+				if i > 0 && !slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return f.Name[0] == '/' }) {
+					continue
+				}
+				t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+					own := *u
+					own.t = t
+					if played := play(&own, archive, browser, *update && i == 0); *update && i == 0 {
+						must(t, os.WriteFile(path, txtar.Format(played), 0o644))
+					}
+				})
+			}
+		})
+	}
+}
+
+// browsersByKind returns a headless shell if there is one, and a full browser.
+func browsersByKind(t *testing.T) []string {
+	found := chromium.Find()
+	full := slices.IndexFunc(found, func(path string) bool { return !strings.Contains(path, "headless") })
+	if full < 0 {
+		t.Fatal("the tests need a full Chromium; make test installs one")
+	}
+	return slices.Compact([]string{found[0], found[full]})
+}
+
+var varying = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	{regexp.MustCompile(`\$HOME/sessions/[\w-]+`), "$$SESSION"},
+	{regexp.MustCompile(`cdp:\w+`), "cdp:ID"},
+}
+
+func play(u *user, archive *txtar.Archive, browser string, rewriting bool) *txtar.Archive {
+	t := u.t
+	pages := map[string]string{}
+	site := serve(t, pageServer(pages))
+	other := strings.Replace(site, "127.0.0.1", "localhost", 1)
+	expand := strings.NewReplacer("$SITE", site, "$OTHER", other)
+	contract := strings.NewReplacer(site, "$SITE", other, "$OTHER", u.home, "$HOME", u.workspace, "$WORK")
+	for _, file := range archive.Files {
+		pages[file.Name] = expand.Replace(string(file.Data))
+	}
+
+	a := u.connect("--browser-executable", browser)
+	played := &txtar.Archive{Comment: archive.Comment}
+	for i, file := range archive.Files {
+		if file.Name != "result" {
+			played.Files = append(played.Files, file)
+		}
+		timeout, isCell := strings.CutPrefix(file.Name, "cell")
+		if !isCell {
+			continue
+		}
+		ms, _ := strconv.Atoi(strings.TrimSpace(timeout))
+		got := contract.Replace(shown(a.call(map[string]any{"code": expand.Replace(string(file.Data)), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
+		for _, v := range varying {
+			got = v.pattern.ReplaceAllString(got, v.with)
+		}
+		played.Files = append(played.Files, txtar.File{Name: "result", Data: []byte(got)})
+		if want := archive.Files[min(i+1, len(archive.Files)-1)]; !rewriting && (want.Name != "result" || string(want.Data) != got) {
+			t.Errorf("cell:\n%s\ngot:\n%s\nwant:\n%s", file.Data, got, want.Data)
+		}
+	}
+	return played
+}
+
+// pageServer serves pages by path. A query can change the response: status, location, cookie,
+// attachment (a file name), auth (a password), repeat (the body), delay (ms) and hang.
+func pageServer(pages map[string]string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query, header := r.URL.Query(), w.Header()
+		number := func(name string, fallback int) int {
+			n, _ := strconv.Atoi(query.Get(name))
+			return cmp.Or(n, fallback)
+		}
+		body, known := pages[r.URL.Path]
+		switch _, password, _ := r.BasicAuth(); {
+		case r.URL.Path == "/favicon.ico":
+			w.WriteHeader(http.StatusNoContent)
+			return
+		case r.URL.Path == "/echo":
+			body = fmt.Sprintf("<title>%s %s</title>", r.Method, r.Header.Get("Cookie"))
+		case !known:
+			http.NotFound(w, r)
+			return
+		case password != query.Get("auth"):
+			header.Set("WWW-Authenticate", `Basic realm="test"`)
+			http.Error(w, "Who is there?", http.StatusUnauthorized)
+			return
+		}
+		select {
+		case <-time.After(time.Duration(number("delay", 0)) * time.Millisecond):
+		case <-r.Context().Done():
+		}
+		header.Set("Content-Type", cmp.Or(mime.TypeByExtension(path.Ext(r.URL.Path)), "text/html; charset=utf-8"))
+		header.Set("Cache-Control", "no-store")
+		for name, key := range map[string]string{"Location": "location", "Set-Cookie": "cookie"} {
+			if query.Has(key) {
+				header.Set(name, query.Get(key))
+			}
+		}
+		if query.Has("attachment") {
+			header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": query.Get("attachment")}))
+		}
+		w.WriteHeader(number("status", http.StatusOK))
+		fmt.Fprint(w, strings.Repeat(body, number("repeat", 1)))
+		if query.Has("hang") {
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		}
+	})
+}
