@@ -13,8 +13,8 @@ import (
 // Stop ends the runner, of whatever version, and returns once it has gone.
 // One that does not go when asked is killed. Stop reports whether there was one.
 func Stop(ctx context.Context, dir home.Dir) (bool, error) {
-	rec, err := readRecord(dir)
-	if err != nil || hasGone(dir, rec) {
+	rec, _ := readRecord(dir) // a runner that has none is not listening
+	if rec.PID == 0 || hasGone(dir, rec) {
 		return false, nil
 	}
 	// A runner that agrees answers that it is leaving, which dial reports as no runner.

@@ -184,7 +184,8 @@ func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) 
 		}
 		// The state may follow a moment later. If the page is gone or blocked by then, the click did that.
 		var changed bool
-		if s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed) != nil || changed {
+		readable := s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed) == nil
+		if changed || !readable {
 			return nil
 		}
 		return uncertain(node.Errorf(node.ExecutionError, "clicked %s, but it did not become %sed. The page may have refused: look at it again", s.withRefs(a.Target), verb))

@@ -75,7 +75,8 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 	// A link that opens its file in a new tab leaves that tab blank, and the download is its opener's.
 	if t.opener != nil && t.main.url == blank && t.main.document.loader == "" {
 		t.closing, t.announced = true, true
-		c.tasks.Go(func() { _ = t.Close(c.life) }) // the browser may close it first
+		empty := t
+		c.tasks.Go(func() { _ = empty.Close(c.life) }) // the browser may close it first
 		t = t.opener
 	}
 	t.emit("download", *d)

@@ -86,7 +86,7 @@ func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining
 	case t.dialog != nil || t.reached(f, n.WaitUntil):
 		return t.loadFailure(f)
 	case strict:
-		return t.notReached(f, n.WaitUntil, limitOf(n.Timeout, 0))
+		return t.notReached(n.WaitUntil, limitOf(n.Timeout, 0))
 	}
 	t.stillLoading(f)
 	return nil
@@ -100,7 +100,7 @@ func (t *Tab) stillLoading(f *frame) {
 	}
 }
 
-func (t *Tab) notReached(f *frame, state string, waited time.Duration) error {
+func (t *Tab) notReached(state string, waited time.Duration) error {
 	message := "the page did not reach " + cmp.Or(state, "load") + " within " + seconds(waited)
 	if waiting := t.network.oldestOpen(); waiting != nil {
 		message += ": it is still waiting for " + clip(waiting.URL, 200)
@@ -127,7 +127,7 @@ func (t *Tab) WaitForLoad(ctx context.Context, n Navigation) error {
 		if done() && t.gone == nil {
 			return nil
 		}
-		return cmp.Or(t.blocked(true), t.notReached(f, n.WaitUntil, limit))
+		return cmp.Or(t.blocked(true), t.notReached(n.WaitUntil, limit))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/browser/outline"
@@ -43,6 +44,9 @@ type sheet struct {
 	// Frames pairs the line of each iframe with its element's number.
 	Frames [][2]int `json:"frames"`
 	Title  string   `json:"title"`
+
+	world *realm
+	inner []*sheet // for each of Frames; nil if it has no document
 }
 
 // Snapshot describes the tab, or the query's element if it has steps.
@@ -57,15 +61,19 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	if q.Label == "" {
 		q.Label = "the page"
 	}
-	var lines []outline.Line
-	var title string
+	var top *sheet
 	err := t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) (err error) {
-		lines, title, err = s.outline(withPatience(ctx, max(patienceOf(ctx), snapshotPatience)), view, &frameBudget{}, 0)
+		// This first, quick exchange tells a stuck page from a large one.
+		if _, err := s.findClosedRoots(ctx); err != nil {
+			return err
+		}
+		top, err = s.sheet(withPatience(ctx, max(patienceOf(ctx), snapshotPatience)), view, new(atomic.Int32), 0)
 		return err
 	})
 	if err != nil {
 		return "", err
 	}
+	lines := locked(t.context, func() []outline.Line { return top.lines(view.Format != "markdown") })
 	switch view.Format {
 	case "aria":
 		return outline.Render(lines), nil
@@ -73,7 +81,7 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 		return outline.Prose(lines, view.MaxChars), nil
 	}
 
-	header := fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(title))
+	header := fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title))
 	budget := view.MaxChars
 	if budget == 0 && !view.Full {
 		budget = outline.DefaultBudget
@@ -91,81 +99,63 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	return outline.Fit(header, lines, budget), nil
 }
 
-// A frameBudget counts the frames that one snapshot has entered.
-type frameBudget struct {
-	mu    sync.Mutex
-	spent int
-}
-
-func (b *frameBudget) spend() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.spent++
-	return b.spent <= maxFrames
-}
-
-// outline returns the lines of the spot's document, with those of its frames in place.
-func (s *spot) outline(ctx context.Context, view View, budget *frameBudget, depth int) ([]outline.Line, string, error) {
-	// This first, quick exchange tells a stuck page from a large one.
-	if err := s.tab.ready(ctx); err != nil {
-		return nil, "", err
-	}
-	if err := s.tab.ping(withPatience(ctx, min(patienceOf(ctx), pagePatience)), s.session); err != nil {
-		return nil, "", err
-	}
-	if _, err := s.findClosedRoots(ctx); err != nil {
-		return nil, "", err
-	}
-	var got sheet
+// sheet reads the spot's document and, side by side, its frames. Entered counts those of the whole snapshot.
+func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, depth int) (*sheet, error) {
+	got := &sheet{world: s.realm}
 	measure := view.Format == "model" && view.Find == nil && (!view.Full || view.MaxChars != 0)
-	if err := s.do(ctx, "snapshot", map[string]any{"format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs}, &got); err != nil {
-		return nil, "", err
+	if err := s.do(ctx, "snapshot", map[string]any{"format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs}, got); err != nil {
+		return nil, err
 	}
-	own := make([]outline.Line, len(got.Text))
-	s.tab.context.update(func() {
-		for i, text := range got.Text {
-			own[i] = outline.Line{Text: s.expand(text), Depth: got.Depth[i], Flags: outline.Flags(got.Flags[i])}
-		}
-	})
-	if len(got.Frames) == 0 {
-		return own, got.Title, nil
-	}
-
-	inner := make([][]outline.Line, len(got.Frames))
+	got.inner = make([]*sheet, len(got.Frames))
 	var reading sync.WaitGroup
+	defer reading.Wait()
 	for i, at := range got.Frames {
 		f, err := s.childAt(ctx, at[1])
 		if err != nil {
-			return nil, "", err
+			return nil, err
 		}
 		if f != nil {
-			reading.Go(func() { inner[i] = s.tab.frameOutline(ctx, f, view, budget, depth+1) })
+			reading.Go(func() { got.inner[i] = s.tab.frameSheet(withPatience(ctx, framePatience), f, view, entered, depth+1) })
 		}
 	}
-	reading.Wait()
-	for i, at := range slices.Backward(got.Frames) {
-		own = outline.Nest(own, at[0], inner[i], view.Format != "markdown")
-	}
-	return own, got.Title, context.Cause(ctx)
+	return got, nil
 }
 
-func (t *Tab) frameOutline(ctx context.Context, f *frame, view View, budget *frameBudget, depth int) []outline.Line {
+// frameSheet never fails: a frame that cannot be read gets a line that says why.
+func (t *Tab) frameSheet(ctx context.Context, f *frame, view View, entered *atomic.Int32, depth int) (got *sheet) {
 	why := "there are too many frames"
-	if depth <= maxFrameDepth && budget.spend() {
-		ctx = withPatience(ctx, framePatience)
+	if depth <= maxFrameDepth && entered.Add(1) <= maxFrames {
 		world, err := t.world(ctx, f)
-		var lines []outline.Line
 		if err == nil {
-			lines, _, err = (&spot{realm: world}).outline(ctx, view, budget, depth)
+			_, err = world.findClosedRoots(ctx)
 		}
 		if err == nil {
-			return lines
+			got, err = (&spot{realm: world}).sheet(withPatience(ctx, snapshotPatience), view, entered, depth)
+		}
+		if err == nil {
+			return got
 		}
 		if why = "it is not responding"; errors.Is(err, errNavigated) {
 			why = "it is loading"
 		}
 	}
-	return []outline.Line{{Text: "… this frame is not shown: " + why}}
+	return &sheet{Text: []string{"… this frame is not shown: " + why}, Depth: []int{0}, Flags: []int{0}}
+}
+
+// lines puts each frame's lines in place, and hands out refs in reading order. The lock must be held.
+func (s *sheet) lines(indent bool) []outline.Line {
+	lines := make([]outline.Line, 0, len(s.Text))
+	next := 0
+	for i, text := range s.Text {
+		lines = append(lines, outline.Line{Text: s.world.expand(text), Depth: s.Depth[i], Flags: outline.Flags(s.Flags[i])})
+		if next < len(s.Frames) && s.Frames[next][0] == i {
+			if inner := s.inner[next]; inner != nil {
+				lines = outline.Nest(lines, inner.lines(indent), indent)
+			}
+			next++
+		}
+	}
+	return lines
 }
 
 var scanMark = regexp.MustCompile(`\\u0001(\d+)\\u0002`)

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -105,7 +106,11 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
 		child := t.browser.conn.Session(string(e.SessionID))
 		isFrame := e.TargetInfo.Type == "iframe"
 		if isFrame {
-			t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child).session = child
+			f := t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child)
+			// A frame that needs no network, such as a sandboxed srcdoc, commits without waiting for us.
+			if f.session = child; f.pending != nil && strings.HasPrefix(f.pending.url, "about:") {
+				f.url, f.pending = f.pending.url, nil
+			}
 		}
 		t.watchTarget(child, isFrame)
 	})

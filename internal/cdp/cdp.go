@@ -24,7 +24,7 @@ type None = protocol.Empty
 
 // Untyped returns a command that takes a map, for a zero that its own parameters would leave out.
 func Untyped[P, R any](command protocol.Command[P, R]) protocol.Command[map[string]any, R] {
-	return protocol.Command[map[string]any, R]{Method: command.Method}
+	return protocol.Command[map[string]any, R](command)
 }
 
 // A Transport carries whole messages. Close must unblock Read and Write.

@@ -2,6 +2,7 @@ package chromium
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 )
@@ -59,6 +60,17 @@ var flags = []string{
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
 	}, ","),
+}
+
+// preferences has a full browser download a PDF, as a headless shell does. Its viewer shows a model nothing.
+const preferences = `{"plugins": {"always_open_pdf_externally": true}, "credentials_enable_service": false}`
+
+func writePreferences(profile string) error {
+	dir := filepath.Join(profile, "Default")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "Preferences"), []byte(preferences), 0o600)
 }
 
 // environment returns the browser's variables, which keep its files inside dir.

@@ -98,7 +98,10 @@ func (p *Process) start(ctx context.Context, tempDir string) (err error) {
 	if p.Dir, err = os.MkdirTemp(tempDir, ""); err != nil {
 		return err
 	}
-	if err := p.spawn(); err != nil {
+	if err = writePreferences(p.profile()); err == nil {
+		err = p.spawn()
+	}
+	if err != nil {
 		return errors.Join(err, os.RemoveAll(p.Dir))
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, launchTimeout, fmt.Errorf("it did not answer within %s", launchTimeout))
@@ -121,6 +124,8 @@ func (p *Process) start(ctx context.Context, tempDir string) (err error) {
 	return err
 }
 
+func (p *Process) profile() string { return filepath.Join(p.Dir, "profile") }
+
 func (p *Process) spawn() error {
 	commandsOut, commandsIn, err := os.Pipe()
 	if err != nil {
@@ -135,7 +140,7 @@ func (p *Process) spawn() error {
 	transport := cdp.Pipe(repliesOut, commandsIn)
 
 	p.cmd = exec.Command(p.Executable, flags...)
-	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+filepath.Join(p.Dir, "profile"))
+	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+p.profile())
 	if !p.Sandboxed {
 		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
 	}

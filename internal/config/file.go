@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -20,14 +19,12 @@ import (
 const fileVersion = 1
 
 func (s *Settings) readFile(path string) error {
-	raw, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	// A home that cannot be entered has a clearer message of its own.
+	if info, _ := os.Stat(path); info == nil {
 		return nil
 	}
+	raw, err := os.ReadFile(path)
 	if err != nil {
-		if _, statErr := os.Stat(path); statErr != nil {
-			return nil // the home itself is unusable, which has a clearer message of its own
-		}
 		return err
 	}
 	values, err := parse(raw)

@@ -11,7 +11,7 @@ import (
 	"image/png"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // and this one
 
 	"wheelhouse/internal/node"
 )

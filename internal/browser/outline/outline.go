@@ -8,7 +8,6 @@ package outline
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -38,12 +37,12 @@ type Line struct {
 	Flags Flags
 }
 
-// Nest puts a frame's lines after the line of its element, indented beneath it if asked.
-func Nest(lines []Line, at int, inner []Line, indent bool) []Line {
+// Nest appends a frame's lines after the last line, which is its element's, indented beneath it if asked.
+func Nest(lines, inner []Line, indent bool) []Line {
 	if len(inner) == 0 {
 		return lines
 	}
-	owner := &lines[at]
+	owner := &lines[len(lines)-1]
 	for i := range inner {
 		if owner.Flags&InViewport == 0 {
 			inner[i].Flags &^= InViewport | InDialog
@@ -55,7 +54,7 @@ func Nest(lines []Line, at int, inner []Line, indent bool) []Line {
 	if indent {
 		owner.Text += ":"
 	}
-	return slices.Insert(lines, at+1, inner...)
+	return append(lines, inner...)
 }
 
 // Render returns every line.

@@ -1,5 +1,5 @@
 // domSnapshot(): the whole tree, in the text of Playwright's ARIA snapshots.
-import { statesOf, valueOf } from './facts.ts';
+import { heldValue, statesOf } from './facts.ts';
 import { nameOf } from './names.ts';
 import type { Sheet } from './sheet.ts';
 import { clean, quote } from './text.ts';
@@ -34,7 +34,7 @@ function write(child: TreeNode | string, sheet: Sheet, depth: number): void {
   const { element, role } = child;
   const name = role === 'iframe' ? '' : clean(nameOf(element));
   const head = `${role}${name ? ` ${quote(name)}` : ''}${statesOf(element, role)}`;
-  const value = valueOf(element);
+  const value = heldValue(element);
   let contents = value ? [value] : contentsOf(child);
   if (element instanceof HTMLSelectElement)
     contents = [...element.options].map((option) => ({ ...child, element: option, role: 'option' }));

@@ -3,6 +3,7 @@ import { decode, encode } from './codec.ts';
 
 type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
 
+// biome-ignore lint/style/useConst: it is declared by the wrapper, and assigned below
 declare let __wheelhouse: (subject: unknown, args: ArrayLike<unknown>) => Promise<unknown>;
 
 /** Nodes and windows cannot leave the page, so they are named instead. */

@@ -44,7 +44,7 @@ export function detailsOf(element: Element, name: string): string {
 }
 
 /** What a control holds. Never a password. */
-export function valueOf(element: Element): string {
+export function heldValue(element: Element): string {
   if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
   if (isField(element)) return isSecret(element) || /^(checkbox|radio|button|submit|reset|image)$/.test(element.type) ? '' : element.value;
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value} of ${element.max}`;

@@ -1,5 +1,5 @@
 // markdown(): the tree's readable text. Each line of the sheet is one block.
-import { valueOf } from './facts.ts';
+import { heldValue } from './facts.ts';
 import { nameOf } from './names.ts';
 import type { Sheet } from './sheet.ts';
 import { checkedOf, levelOf } from './states.ts';
@@ -34,7 +34,7 @@ function span(child: Child): string {
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` [${checked ? 'x' : ' '}] ${text}`;
   const value =
-    element instanceof HTMLSelectElement ? [...element.selectedOptions].map((option) => option.label).join(', ') : valueOf(element);
+    element instanceof HTMLSelectElement ? [...element.selectedOptions].map((option) => option.label).join(', ') : heldValue(element);
   const mark = WRAPPERS[role];
   return mark ? wrap(text, mark, mark) : text || ` ${value || (role === 'button' ? nameOf(element) : '')} `;
 }

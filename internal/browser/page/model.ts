@@ -1,5 +1,5 @@
 // snapshot(): the tree with its noise folded away. No line has more than one ref.
-import { detailsOf, statesOf, valueOf } from './facts.ts';
+import { detailsOf, heldValue, statesOf } from './facts.ts';
 import { mark } from './marks.ts';
 import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
 import { words } from './roles.ts';
@@ -42,6 +42,19 @@ function textItem(tail: string, anchor: Node, flags: number): Item {
   return { head: '', name: '', tail, refs: 0, children: [], anchor, flags };
 }
 
+const SHORT_TEXT = 160;
+
+/** The small print of a card, such as its price and its rating, shares a line as a row's cells do. */
+function joinShortTexts(items: Item[]): Item[] {
+  const joined: Item[] = [];
+  for (const item of items) {
+    const last = joined.at(-1);
+    if (last && isText(last) && isText(item) && last.tail.length + item.tail.length <= SHORT_TEXT) last.tail += ` | ${item.tail}`;
+    else joined.push(item);
+  }
+  return joined;
+}
+
 class Folder {
   constructor(private readonly options: ModelOptions) {}
 
@@ -70,15 +83,15 @@ class Folder {
     const states = statesOf(subject, role);
     const item: Item = { head: role, name: clean(given), tail: '', refs: Number(actionable), children: [], anchor: element, flags };
     if (role === 'row') this.foldRow(node, item);
-    else item.children = this.children(node);
+    else item.children = role === 'listitem' || role === 'article' ? joinShortTexts(this.children(node)) : this.children(node);
 
     const [first] = item.children;
     if (!item.name && !states) {
       if (role === 'img' && !actionable) return item.children;
-      if (GROUPS.has(role) && !actionable && (item.children.length <= 1 || role === 'generic')) return item.children;
+      if (GROUPS.has(role) && !actionable && (item.children.length <= 1 || role === 'generic' || role === 'group')) return item.children;
       // A wrapper that only makes its one control larger.
       if (role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs) return item.children;
-      if (!actionable && !first && !item.tail && !valueOf(element)) return [];
+      if (!actionable && !first && !item.tail && !heldValue(element)) return [];
     }
     this.foldName(node, item);
     this.foldValue(subject, item);
@@ -122,16 +135,17 @@ class Folder {
       item.children = [{ ...textItem(labels.join(', '), element, item.flags), head: 'options' }];
       return;
     }
-    const value = valueOf(element);
+    const value = heldValue(element);
     if (value) item.tail = value.includes('\n') ? JSON.stringify(value.split('\n').map(clean).join('\n')) : clean(value);
   }
 
   private joinOnlyChild(item: Item): void {
     const [only] = item.children;
     if (!only || item.children.length > 1 || item.tail) return;
-    if (only.head === 'list:' || only.head === 'list') {
+    if (only.head === 'list' && only.children.length > 0) {
       item.children = only.children;
     } else if (isLeaf(only) && item.refs + only.refs <= 1) {
+      if (only.refs > 0) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading'); // it only wraps its link
       item.tail = inline(only);
       item.refs += only.refs;
       item.children = [];

@@ -1,6 +1,6 @@
 // ZCode's flat views of a page: get_visible_dom() and elementInfo(). They are JSON, with marks for refs.
 import { closest, drawnParent, elementAt, parentOf, tagOf } from './dom.ts';
-import { valueOf } from './facts.ts';
+import { heldValue } from './facts.ts';
 import type { Point } from './geometry.ts';
 import { mark } from './marks.ts';
 import { TRANSPARENT } from './model.ts';
@@ -86,7 +86,7 @@ export function visibleDom(): string {
         .map(([tag, place]) => `/${tag}[${place}]`)
         .join(''),
       rect: boxOf(node.element),
-      value: short(valueOf(node.element), 240),
+      value: short(heldValue(node.element), 240),
       disabled: isDisabled(node.element) || undefined,
       checked: checkedOf(node.element),
       parentRef: parent && mark(parent.element),

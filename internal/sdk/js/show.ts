@@ -33,7 +33,9 @@ export function show(value: unknown): string {
   if (typeof value === 'string') return value;
   if (typeof value !== 'object' || value === null) return String(value);
   try {
-    const special = replacer.call({ value }, 'value', value);
+    // An object that sums itself up in a line, as a response does, is shown as that line.
+    const summary = value instanceof Date || ArrayBuffer.isView(value) ? value : ((value as { toJSON?(): unknown }).toJSON?.() ?? value);
+    const special = replacer.call({ value }, 'value', summary);
     return typeof special === 'string' ? special : (stringify(value, replacer, 2) ?? String(value));
   } catch (error) {
     if (/out of memory/.test(`${error}`)) throw error;

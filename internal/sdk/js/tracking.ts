@@ -42,6 +42,8 @@ export function track<T>(name: string, start: () => T | Promise<T>): Promise<T> 
 }
 
 export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): void {
+  // The engine rejects a promise of its own, too, for a module that cannot be imported.
+  if ((reason[0] as { code?: unknown } | undefined)?.code === 'MODULE_NOT_FOUND') return;
   if (reason.length > 0) unhandled.set(promise, reason[0]);
   else unhandled.delete(promise);
 }

@@ -12,7 +12,7 @@ import { URL, URLSearchParams } from './url.ts';
 const BUILT_IN: Record<string, () => object> = {
   buffer: () => ({ Buffer, atob, btoa }),
   fs: makeFS,
-  'fs/promises': () => (require('fs') as { promises: object }).promises,
+  'fs/promises': () => (require('node:fs') as { promises: object }).promises,
   path: () => path,
   process: getProcess,
   'timers/promises': () => ({ setTimeout: sleep, setImmediate: (value: unknown) => sleep(0, value) }),

@@ -1,0 +1,85 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"wheelhouse/internal/sdk/manifest"
+)
+
+var example = regexp.MustCompile("(?s)```js\n(.*?)```")
+
+// TestExamples runs every example that a model or a person is shown, with the demo's site for example.com.
+func TestExamples(t *testing.T) {
+	u, site := newUser(t), demoSite(t)
+	pages, _ := filepath.Glob("../internal/sdk/manual/pages/*.md")
+	skills, _ := filepath.Glob("../internal/sdk/manual/skills/*/SKILL.md")
+	ran := 0
+	for _, path := range slices.Concat(pages, skills, []string{"../README.md"}) {
+		a := u.connect()
+		for _, found := range example.FindAllStringSubmatch(readFile(t, path), -1) {
+			ran++
+			if got := a.js("%s", strings.ReplaceAll(found[1], "example.com", site)); strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
+				t.Errorf("%s:\n%s\n%s", path, found[1], got)
+			}
+		}
+	}
+	if ran < 15 {
+		t.Errorf("only %d examples were found", ran)
+	}
+
+	a := u.connect()
+	for _, path := range pages {
+		equal(t, a.js("await agent.documentation.get(%q)", filepath.Base(path)), "=> "+strings.TrimSpace(readFile(t, path)))
+	}
+	whole := a.js("await browser.documentation()")
+	contains(t, whole, "# Selected Browser", "## API manifest", "[async] domSnapshot(): string", "## Safety")
+	equal(t, strings.Contains(whole, "cut here") || strings.Contains(whole, "elementInfo"), false)
+	contains(t, a.js("await agent.documentation.get('nothing')"), "ERROR Browser documentation not found: nothing")
+	equal(t, u.cli("docs", "wheelhouse.d.ts"), strings.TrimSpace(manifest.Source))
+}
+
+// TestObjectsMatchTheManifest finds methods that are declared and missing, or there and undeclared.
+func TestObjectsMatchTheManifest(t *testing.T) {
+	declared := map[string][]string{}
+	for _, object := range manifest.Get().Objects {
+		declared[object.Name] = slices.Clone(declared[object.Extends])
+		for _, member := range object.Members {
+			declared[object.Name] = append(declared[object.Name], member.Name)
+		}
+	}
+	names, _ := json.Marshal(declared)
+	equal(t, newUser(t).connect().js(`
+		const response = await page.goto(%q);
+		const objects = { Agent: agent, Documentation: agent.documentation, Browsers: agent.browsers, Browser: browser, Capabilities: tab.capabilities,
+			BrowserUser: browser.user, Tabs: browser.tabs, Tab: tab, FrameLocator: page.frameLocator('x'), Locator: page.locator('x'), Page: page, Frame: page.mainFrame(),
+			Keyboard: page.keyboard, Mouse: page.mouse, BrowserContext: page.context(), Request: response.request(), Response: response, Cua: tab.cua, DomCua: tab.dom_cua, Recorder: tab.recording };
+		const declared = %s;
+		const members = (object) => object === Object.prototype ? [] : [...members(Object.getPrototypeOf(object)),
+			...Object.entries(Object.getOwnPropertyDescriptors(object)).filter(([name, { get }]) => !get && !['constructor', 'toJSON'].includes(name)).map(([name]) => name)];
+		Object.entries(objects).flatMap(([name, object]) => [...members(object).filter((member) => !declared[name].includes(member)).map((member) => 'undeclared ' + name + '.' + member),
+			...declared[name].filter((member) => object[member] === undefined).map((member) => 'missing ' + name + '.' + member)]).join()`, demoSite(t), names), "=> ")
+}
+
+// TestWithNode runs the tests that need libraries from npm: the official MCP clients, and the oracles.
+func TestWithNode(t *testing.T) {
+	scripts, _ := filepath.Glob("node/*.test.mjs")
+	browsers := browsersByKind(t)
+	for _, script := range scripts {
+		t.Run(filepath.Base(script), func(t *testing.T) {
+			u := newUser(t)
+			cmd := exec.Command("node", "--test", script)
+			cmd.Env = append(u.variables(), "BINARY="+binary, "SITE="+demoSite(t), "CHROMIUM="+browsers[len(browsers)-1])
+			output, err := cmd.CombinedOutput()
+			if err != nil {
+				t.Fatal(fmt.Errorf("%w (make test installs what this needs)\n%s", err, output))
+			}
+		})
+	}
+}
