@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	protocol "github.com/chromedp/cdproto/cdp"
+
 	"wheelhouse/internal/node"
 )
 
@@ -136,12 +138,15 @@ type wake struct {
 	tab    *Tab
 	frames []*frame // the one acted in, and those above it
 	asked  []int
+	moves  int
+	loader protocol.LoaderID
 	popups int // asked for and not yet come
 }
 
 func (t *Tab) before(f *frame) *wake {
 	return locked(t.context, func() *wake {
-		w := &wake{tab: t, popups: t.asked - t.popups}
+		t.acted = time.Now()
+		w := &wake{tab: t, moves: t.moves, loader: f.document.loader, popups: t.asked - t.popups}
 		for ; f != nil; f = f.parent {
 			w.frames, w.asked = append(w.frames, f), append(w.asked, f.asked)
 		}
@@ -191,6 +196,7 @@ func (w *wake) settle(ctx context.Context) {
 	t, c := w.tab, w.tab.context
 	_, _ = c.until(ctx, startGrace, func() bool { return t.asked-t.popups <= w.popups || t.blocked(false) != nil })
 	f := locked(c, w.navigating)
+	defer func() { t.awaitView(ctx, w.frames[0], w.moves, w.loader) }()
 	if f == nil {
 		return
 	}
@@ -211,4 +217,50 @@ func (w *wake) settle(ctx context.Context) {
 		}
 	})
 	t.awaitDownloads(ctx, false)
+}
+
+// awaitView lets a page draw its new view if its address changed within one document.
+// The event that tells it to comes only after the action has been handled.
+func (t *Tab) awaitView(ctx context.Context, f *frame, moves int, loader protocol.LoaderID) {
+	if locked(t.context, func() bool {
+		return t.moves != moves && f.document.loader == loader && f.pending == nil && t.dialog == nil
+	}) {
+		t.awaitPaint(ctx, f)
+	}
+}
+
+func (t *Tab) awaitPaint(ctx context.Context, f *frame) {
+	if world, err := t.world(ctx, f); err == nil {
+		_ = world.run(ctx, "painted", nil, nil) // whatever reads the page next says why it cannot
+	}
+}
+
+// awaitAftermath gives a page a moment to show the answers to what the last action fetched.
+// It returns how many of those are still unanswered.
+func (t *Tab) awaitAftermath(ctx context.Context) (open int) {
+	c := t.context
+	var acted time.Time
+	var fetched int
+	count := func() bool {
+		acted, fetched, open = t.acted, 0, 0
+		for _, r := range slices.Backward(t.network.history.items) {
+			if r.began.Before(acted) {
+				break
+			}
+			if r.ResourceType == "fetch" || r.ResourceType == "xhr" {
+				if fetched++; r.Response == nil && !r.ended {
+					open++
+				}
+			}
+		}
+		return open == 0 || t.blocked(true) != nil
+	}
+	if locked(c, count); time.Since(acted) > waitTimeout { // by now they are the page's own polling
+		return 0
+	}
+	_, _ = c.until(ctx, actionGrace-time.Since(acted), count) // what is still open is reported
+	if fetched > open && time.Since(acted) < 2*actionGrace {
+		t.awaitPaint(ctx, t.main)
+	}
+	return open
 }

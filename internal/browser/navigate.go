@@ -115,7 +115,10 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 	deadline := time.Now().Add(limit)
 	var before, asked int
 	var left protocol.LoaderID
-	c.update(func() { before, asked, left, f.failure, t.crashed = t.moves, f.asked, f.document.loader, "", false })
+	c.update(func() {
+		before, asked, left = t.moves, f.asked, f.document.loader
+		f.failure, t.crashed, t.acted = "", false, time.Now()
+	})
 
 	outcome, err := start(withPatience(ctx, limit), f)
 	coming, newDocument := outcome != nothingComes, outcome == documentComes
@@ -150,6 +153,7 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 		return nil, err
 	}
 	if locked(c, func() bool { return f.document.loader == left }) {
+		t.awaitView(ctx, f, before, left)
 		return nil, nil // the same document
 	}
 	if err := t.awaitUsable(ctx, f, n, time.Until(deadline)); err != nil {

@@ -35,6 +35,7 @@ type Request struct {
 	Response     *Response         `json:"response"`
 	Failure      string            `json:"failure,omitempty"`
 
+	began      time.Time
 	wireID     string
 	loader     protocol.LoaderID
 	session    *cdp.Session
@@ -150,7 +151,7 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 	r := &Request{
 		ID: t.context.nextID("r"), URL: clip(e.Request.URL, maxURLBytes), Method: clip(e.Request.Method, 32), ResourceType: strings.ToLower(string(e.Type)),
 		Frame: string(e.FrameID), IsNavigation: e.Type == "Document" && string(e.RequestID) == string(e.LoaderID),
-		wireID: string(e.RequestID), loader: e.LoaderID, session: s,
+		began: time.Now(), wireID: string(e.RequestID), loader: e.LoaderID, session: s,
 	}
 	if f := t.frames[e.FrameID]; f != nil && r.IsNavigation && f.document.loader != e.LoaderID {
 		f.begin(e.Request.URL, e.LoaderID)

@@ -61,6 +61,7 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	if q.Label == "" {
 		q.Label = "the page"
 	}
+	loading := t.awaitAftermath(ctx)
 	var top *sheet
 	err := t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) (err error) {
 		// This first, quick exchange tells a stuck page from a large one.
@@ -82,6 +83,9 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	}
 
 	header := fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title))
+	if loading > 0 {
+		header += "(the page is still fetching, so more may come)\n"
+	}
 	budget := view.MaxChars
 	if budget == 0 && !view.Full {
 		budget = outline.DefaultBudget

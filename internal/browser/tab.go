@@ -62,6 +62,7 @@ type Tab struct {
 	network       traffic
 	console       ring[Message]
 	errors        ring[Message]
+	acted         time.Time // when the last action began
 	lastSnapshot  []outline.Line
 	input         inputState
 }
@@ -94,6 +95,8 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 
 // watchTarget follows a page, one of its cross-site frames or a worker, then lets it run.
 func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
+	// First, since a binding is given only to contexts that are made after this.
+	cdp.Send(s, runtime.Enable, cdp.None{})
 	if hasFrames {
 		t.watchFrames(s)
 		t.watchRealms(s)
@@ -119,7 +122,6 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
 		t.context.update(func() { t.frameTargetGone(child) })
 		child.Detach()
 	})
-	cdp.Send(s, runtime.Enable, cdp.None{})
 	cdp.Send(s, target.SetAutoAttach, attachTo("iframe", "worker"))
 	cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
 }

@@ -42,6 +42,16 @@ async function open(name) {
 /** Where we knowingly differ from Chromium, and why. Each test gets the element's HTML and both answers. */
 const KNOWN_NAMES = [
   [
+    'Chromium saves the work of naming a row from its cells, which ARIA asks for',
+    ({ theirs, mine }) => mine.role === 'row' && theirs.role === 'row' && !theirs.name,
+  ],
+  ['Chromium names a term from its content, which ARIA prohibits', ({ theirs, mine }) => mine.role === 'term' && theirs.role === 'term'],
+  ['Chromium keeps a cell of a presentational table as a generic', ({ theirs, mine }) => mine.role === 'none' && theirs.role === 'generic'],
+  [
+    'Chromium makes a titled section a region, but does not always give it that name',
+    ({ html, theirs }) => /^<section title/.test(html) && theirs.role === 'region',
+  ],
+  [
     'Chromium has roles of its own for elements that ARIA gives none',
     ({ theirs, mine }) => /^[A-Z]|^section(header|footer)$/.test(theirs.role) && mine.role === 'generic',
   ],
@@ -127,9 +137,12 @@ const SELECTORS = [
   ...['*css=li >> text=Save', 'div >> div .a', 'li >> :scope > *', 'button >> xpath=..', 'p >> :scope + *'],
 ].map((selector) => `locator(${JSON.stringify(selector)})`);
 
+// Two known differences are left out. Playwright takes a section for a region by its attributes alone, where
+// HTML-AAM and Chromium ask whether it has a name. And where Playwright finds no element of a role, we try the
+// roles that a snapshot lends to controls with none, such as an editor.
 const LOCATORS = [
   ...SELECTORS,
-  ...'button link textbox checkbox radio switch heading img list listitem region paragraph cell row columnheader rowheader combobox option group banner'
+  ...'button link textbox checkbox radio switch heading img list listitem paragraph cell row columnheader rowheader combobox option group banner'
     .split(' ')
     .map((role) => `getByRole('${role}')`),
   ...[

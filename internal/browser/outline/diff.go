@@ -47,11 +47,21 @@ func Diff(header string, before, after []Line, budget int) string {
 			}
 		}
 	}
+	// A control with no name, such as the checkbox of a row, is known by the text after it.
+	for at, prefix := range prefixes {
+		if next := at + 1; prefix == "+ " && s.chosen[at] && next < len(merged) && isNameless(merged[at]) && merged[next].Depth == merged[at].Depth {
+			s.add(next)
+		}
+	}
 	text, _ := s.render(header)
 	if missed > 0 {
 		text += fmt.Sprintf("\n(%s not shown. Use snapshot({ find: 'text' }) or snapshot({ full: true }).)", plural(missed, "changed line"))
 	}
 	return text
+}
+
+func isNameless(l Line) bool {
+	return strings.Contains(l.Text, "[ref=") && !strings.Contains(l.Text, `"`)
 }
 
 // A lineKey is what makes two lines the same. Gaining a first child adds a colon, which is no change.

@@ -187,6 +187,10 @@ func Found(header string, lines []Line, budget int) string {
 		from, to := i, end(i)
 		if p := s.parent[i]; p >= 0 && end(p)-p <= contextLines {
 			from, to = p, end(p)
+		} else if strings.HasPrefix(lines[i].Text, "heading") { // what it heads follows it
+			for to < len(lines) && to <= i+contextLines && lines[to].Depth >= lines[i].Depth && !strings.HasPrefix(lines[to].Text, "heading") {
+				to++
+			}
 		} else if to == i+1 && !strings.Contains(lines[i].Text, "[ref=") { // a label's control is often its neighbour
 			from, to = max(i-1, 0), min(i+2, len(lines))
 		}

@@ -60,14 +60,14 @@ function namesScope(compound: Compound): boolean {
   return compound.tests?.some((test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(namesScope))) ?? false;
 }
 
-/** With `confined` set, no part of the chain may be outside the scope. */
+/** With `confined` set, every part of the chain must be beneath the scope. */
 function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Predicate {
-  const up = (element: Element): Element | null => (confined && element === scope ? null : parentOf(element));
-  const back = (element: Element): Element | null => (confined && element === scope ? null : previousElement(element));
+  const inside = (element: Element | null): Element | null => (confined && element === scope ? null : element);
+  const up = (element: Element): Element | null => inside(parentOf(element));
   let before: Predicate | undefined;
   for (const compound of complex) {
     const tests = (compound.tests ?? []).map((test) => testPredicate(test, scope));
-    const step = compound.combinator === '+' || compound.combinator === '~' ? back : up;
+    const step = compound.combinator === '+' || compound.combinator === '~' ? previousElement : up;
     const repeats = compound.combinator === ' ' || compound.combinator === '~';
     const earlier = before && memoized(before);
     const follows = (element: Element): boolean => {

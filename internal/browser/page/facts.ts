@@ -1,5 +1,5 @@
 // What a snapshot line says of an element, beside its role and name.
-import { checkedOf, expandedOf, isDisabled, isField, isSecret, levelOf, pressedOf, selectedOf } from './states.ts';
+import { checkedOf, expandedOf, isDisabled, isEditor, isField, isSecret, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
 import { WIDGETS } from './tree.ts';
 
@@ -35,6 +35,8 @@ export function detailsOf(element: Element, name: string): string {
   );
   const sort = element.getAttribute('aria-sort');
   if (sort === 'ascending' || sort === 'descending') details += ` [${sort}]`;
+  const prompt = element.getAttribute('aria-placeholder') ?? element.getAttribute('data-placeholder');
+  if (prompt && prompt !== name && isEditor(element) && !element.textContent?.trim()) details += ` [placeholder=${quote(prompt)}]`;
   if (!isField(element)) return details;
   if (isSecret(element)) details += element.value ? ' [password, filled]' : ' [password]';
   else if (/^(file|date|time|datetime-local|month|week|color)$/.test(element.type)) details += ` [type=${element.type}]`;

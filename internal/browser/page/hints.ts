@@ -1,6 +1,6 @@
 // What to suggest when a locator matches nothing.
 import { type Scope, selectAll } from './dom.ts';
-import { nameOf } from './names.ts';
+import { drawnText, nameOf } from './names.ts';
 import { follow, type Located, labelTexts, listed, type Step, wantedRole } from './query.ts';
 import { roleOf } from './roles.ts';
 import { isHidden, isVisible } from './states.ts';
@@ -24,7 +24,9 @@ function likeness(wanted: Set<string>, text: string): number {
 function textFor(element: Element, step: Step): string {
   if (step.kind === 'text' || step.kind === 'hasText') {
     const showsOwnText = [...element.childNodes].some((child) => child instanceof Text && child.data.trim());
-    return showsOwnText && !isTextless(element) ? textOf(element) : WIDGETS.has(roleOf(element)) ? nameOf(element) : '';
+    if (showsOwnText) return isTextless(element) ? '' : textOf(element);
+    if (WIDGETS.has(roleOf(element))) return nameOf(element);
+    return element.hasChildNodes() ? '' : drawnText(element);
   }
   if (step.kind === 'attr' && element.hasAttribute(step.value ?? '')) return element.getAttribute(step.value ?? '') ?? '';
   const role = roleOf(element);

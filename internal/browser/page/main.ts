@@ -7,7 +7,7 @@ import { corners, project } from './geometry.ts';
 import { disarm } from './guard.ts';
 import { hints } from './hints.ts';
 import { numberOf } from './marks.ts';
-import { scrolled } from './motion.ts';
+import { painted, scrolled } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { aim, aimThrough } from './pointer.ts';
 import { follow, type Located, one } from './query.ts';
@@ -40,6 +40,7 @@ const operations: Record<string, Operation> = {
   hints,
   hold: (_: unknown, element: Element) => numberOf(element),
   learnRoots,
+  painted,
   project,
   scrolled,
   snapshot,

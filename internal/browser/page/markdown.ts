@@ -30,13 +30,15 @@ function span(child: Child): string {
     const label = text.trim() ? text : nameOf(element);
     return href ? wrap(label, '[', `](${href.slice(0, 500).replaceAll(')', '%29')})`) : label;
   }
-  if (role === 'img') return wrap(nameOf(element), ' ![', '] ');
+  if (role === 'img') return element instanceof SVGElement ? text : wrap(nameOf(element), ' ![', '] ');
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` [${checked ? 'x' : ' '}] ${text}`;
   const value =
     element instanceof HTMLSelectElement ? [...element.selectedOptions].map((option) => option.label).join(', ') : heldValue(element);
   const mark = WRAPPERS[role];
-  return mark ? wrap(text, mark, mark) : text || ` ${value || (role === 'button' ? nameOf(element) : '')} `;
+  return mark
+    ? wrap(text, mark, mark)
+    : text || ` ${value || (element instanceof HTMLInputElement && role === 'button' ? nameOf(element) : '')} `;
 }
 
 function rowsOf(node: TreeNode): TreeNode[] {
@@ -73,7 +75,7 @@ function list(node: TreeNode): Block[] {
 }
 
 function block(node: TreeNode): Block[] {
-  switch (node.role) {
+  switch (node.element instanceof HTMLTableElement ? 'table' : node.role) {
     case 'heading':
       return [wrap(normalize(flat(node.children)), `${'#'.repeat(Math.min(levelOf(node.element), 6))} `, '')];
     case 'pre':

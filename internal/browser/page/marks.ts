@@ -1,6 +1,6 @@
 // Numbers for elements, which Go turns into refs, and descriptions for errors.
-import { closest, tagOf } from './dom.ts';
-import { givenName, nameOf } from './names.ts';
+import { closest, drawnParent, isInside, styleOf, tagOf } from './dom.ts';
+import { drawnText, givenName, nameOf } from './names.ts';
 import { roleOf } from './roles.ts';
 import { isField } from './states.ts';
 import { clean, quote, textOf } from './text.ts';
@@ -33,7 +33,7 @@ export function mark(element: Element): string {
 /** An element as an error names it: as its snapshot line does, or by its tag if it has no role. */
 export function describe(element: Element): string {
   const role = roleOf(element);
-  const name = nameOf(element) || (isField(element) ? '' : textOf(element).trim());
+  const name = nameOf(element) || (isField(element) ? '' : textOf(element).trim() || drawnText(element));
   const id = element.getAttribute('id');
   const firstClass = element.getAttribute('class')?.trim().split(/\s+/)[0];
   const tag = clean(`<${tagOf(element)}${id ? `#${id}` : firstClass ? `.${firstClass}` : ''}`).slice(0, 50);
@@ -43,6 +43,21 @@ export function describe(element: Element): string {
 /** Describes something that is in the way, with the named region that it is part of. */
 export function describeCover(cover: Element, target?: Element): string {
   const isRegion = (element: Element): boolean => /dialog$/.test(roleOf(element)) || givenName(element) !== '';
+  // A modal with no role is known by its heading, which may be beside its backdrop.
+  const layer = closest(
+    cover,
+    (element) => !(target && isInside(target, element)) && isInside(target ?? document.body, drawnParent(element) ?? element),
+  );
+  const isOverlay = layer !== null && closest(cover, (element) => styleOf(element).position === 'fixed') !== null;
+  const heading = isOverlay ? layer.querySelector('h1, h2, h3, h4, [role=heading]') : null;
   const region = closest(cover, isRegion);
+  if (heading && !(region && isInside(region, layer as Element))) return `${describe(cover)}, an overlay with ${describe(heading)}`;
   return region && region !== cover && !region.contains(target ?? null) ? `${describe(cover)} in ${describe(region)}` : describe(cover);
+}
+
+/** What tells an element from others like it: the text of its row or card. */
+export function describePlace(element: Element): string {
+  const item = closest(element.parentElement, (outer) => /^(listitem|row|article)$/.test(roleOf(outer)));
+  const text = item instanceof HTMLElement ? item.innerText.trim() : '';
+  return text && text !== textOf(element).trim() ? ` in ${quote(text, 50)}` : '';
 }

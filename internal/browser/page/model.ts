@@ -5,7 +5,7 @@ import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
 import { words } from './roles.ts';
 import { Flag, type Sheet } from './sheet.ts';
 import { rangeOf } from './states.ts';
-import { clean, type Match, matcher, quote } from './text.ts';
+import { clean, defuse, exact, type Match, matcher, quote } from './text.ts';
 import { type Run, standsFor, type TreeNode } from './tree.ts';
 
 /** Roles that say nothing that their text does not. */
@@ -44,13 +44,14 @@ function textItem(tail: string, anchor: Node, flags: number): Item {
 
 const SHORT_TEXT = 160;
 
-/** The small print of a card, such as its price and its rating, shares a line as a row's cells do. */
-function joinShortTexts(items: Item[]): Item[] {
+/** The small print of a card, such as its price and its rating, shares a line as a row's cells do, and its linked title needs no level. */
+function foldCard(items: Item[]): Item[] {
   const joined: Item[] = [];
   for (const item of items) {
     const last = joined.at(-1);
     if (last && isText(last) && isText(item) && last.tail.length + item.tail.length <= SHORT_TEXT) last.tail += ` | ${item.tail}`;
     else joined.push(item);
+    if (item.refs > 0) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading');
   }
   return joined;
 }
@@ -75,7 +76,18 @@ class Folder {
     if ('text' in node) {
       // Icon fonts draw private characters, which mean nothing as text.
       const text = clean(node.text.replace(/[\ue000-\uf8ff]/g, ''));
-      return text ? [textItem(text, node.anchor, flags)] : [];
+      if (!text) return [];
+      return [
+        textItem(
+          node.preformatted
+            ? defuse(node.text)
+                .replace(/[\u2028\u2029]/g, ' ')
+                .trimEnd()
+            : text,
+          node.anchor,
+          flags,
+        ),
+      ];
     }
     const { element, role, actionable } = node;
     const subject = standsFor(element) ?? element;
@@ -83,14 +95,14 @@ class Folder {
     const states = statesOf(subject, role);
     const item: Item = { head: role, name: clean(given), tail: '', refs: Number(actionable), children: [], anchor: element, flags };
     if (role === 'row') this.foldRow(node, item);
-    else item.children = role === 'listitem' || role === 'article' ? joinShortTexts(this.children(node)) : this.children(node);
+    else item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
 
     const [first] = item.children;
+    const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
+    if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
     if (!item.name && !states) {
       if (role === 'img' && !actionable) return item.children;
       if (GROUPS.has(role) && !actionable && (item.children.length <= 1 || role === 'generic' || role === 'group')) return item.children;
-      // A wrapper that only makes its one control larger.
-      if (role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs) return item.children;
       if (!actionable && !first && !item.tail && !heldValue(element)) return [];
     }
     this.foldName(node, item);
@@ -136,7 +148,7 @@ class Folder {
       return;
     }
     const value = heldValue(element);
-    if (value) item.tail = value.includes('\n') ? JSON.stringify(value.split('\n').map(clean).join('\n')) : clean(value);
+    if (value) item.tail = exact(value);
   }
 
   private joinOnlyChild(item: Item): void {
@@ -145,7 +157,6 @@ class Folder {
     if (only.head === 'list' && only.children.length > 0) {
       item.children = only.children;
     } else if (isLeaf(only) && item.refs + only.refs <= 1) {
-      if (only.refs > 0) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading'); // it only wraps its link
       item.tail = inline(only);
       item.refs += only.refs;
       item.children = [];

@@ -62,6 +62,12 @@ export async function isAtRest(element: Element): Promise<boolean> {
   return true;
 }
 
+/** Resolves once the page has had its queued events, and a frame in which to draw their effects. */
+export async function painted(): Promise<void> {
+  await nextFrame();
+  await nextFrame();
+}
+
 /** Resolves once scrolling has stopped, or soon if it does not. */
 export async function scrolled(): Promise<void> {
   for (let frame = 0, quiet = 0; frame < 30 && quiet < 3; frame++) {

@@ -58,6 +58,11 @@ export function generatedText(element: Element, pseudo: '::before' | '::after'):
   return text && style.display !== 'inline' ? ` ${text} ` : text;
 }
 
+/** All the text that CSS gives an element. */
+export function drawnText(element: Element): string {
+  return generatedText(element, '::before') + generatedText(element, '::after');
+}
+
 function unescaped(_: string, hex: string | undefined, character: string | undefined): string {
   return hex ? String.fromCodePoint(Number.parseInt(hex, 16)) : (character ?? '');
 }

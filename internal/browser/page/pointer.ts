@@ -68,7 +68,9 @@ function acceptor(element: Element): (receiver: Element) => boolean {
 
 function whyHidden(element: Element): string {
   const hider = closest(element, (node) => styleOf(node).display === 'none');
-  return hider && hider !== element ? `, being inside the hidden ${describe(hider)}` : '';
+  return hider && hider !== element
+    ? `, being inside the hidden ${describe(hider)}`
+    : '. It may appear when what holds it is hovered or opened';
 }
 
 function blocked(element: Element, position: Point | null): Obstacle {

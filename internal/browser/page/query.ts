@@ -1,12 +1,13 @@
 // Following a locator's steps to its elements. Step mirrors selector.Step.
 import { type Complex, selectCSS } from './css.ts';
 import { inDocumentOrder, referenced, type Scope, selectAll } from './dom.ts';
-import { describe, numbered } from './marks.ts';
+import { describe, describePlace, numbered } from './marks.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { ROLES, roleOf } from './roles.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
 import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
+import { shownRole, standsFor } from './tree.ts';
 
 export interface Step {
   kind: string;
@@ -44,13 +45,17 @@ function byRole(scope: Scope, step: Step): Element[] {
   }
   const { includeHidden = false, ...states } = step.states ?? {};
   const named = step.match && matcher(step.match);
-  return selectAll(scope, '*').filter(
-    (element) =>
-      (roleOf(element) || (element instanceof HTMLIFrameElement ? 'iframe' : '')) === role &&
-      Object.entries(states).every(([state, wanted]) => STATES[state]?.(element) === wanted) &&
-      (includeHidden || !isHidden(element)) &&
-      (!named || named(nameOf(element, Boolean(includeHidden)))),
-  );
+  const having = (roleFor: (element: Element) => string): Element[] =>
+    selectAll(scope, '*').filter(
+      (element) =>
+        roleFor(element) === role &&
+        Object.entries(states).every(([state, wanted]) => STATES[state]?.(standsFor(element) ?? element) === wanted) &&
+        (includeHidden || !isHidden(element)) &&
+        (!named || named(nameOf(standsFor(element) ?? element, Boolean(includeHidden)))),
+    );
+  const found = having(roleOf);
+  // A snapshot gives a role to some controls that have none, such as an editor, and what it shows must be found.
+  return found.length > 0 ? found : having((element) => (roleOf(element) ? '' : shownRole(element, true)));
 }
 
 /** The texts by which getByLabel knows an element. */
@@ -152,7 +157,7 @@ export function listed(elements: Element[], note: (element: Element) => string =
 export function atMostOne(steps: Step[]): Element | undefined {
   const found = follow(steps);
   if (found.length <= 1) return found[0];
-  const list = listed(found, (element) => (isVisible(element) ? '' : ' (hidden)'));
+  const list = listed(found, (element) => describePlace(element) + (isVisible(element) ? '' : ' (hidden)'));
   throw new Refusal(
     `it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`,
   );

@@ -36,6 +36,12 @@ export function quote(text: string, limit: number = Number.POSITIVE_INFINITY): s
   return /["\\]/.test(shown) ? JSON.stringify(shown) : `"${shown}"`;
 }
 
+/** Page text whose spaces matter: as it is if that is safe on one line, and otherwise as a JSON string. */
+export function exact(text: string): string {
+  const shown = clean(text);
+  return shown === text ? shown : JSON.stringify(defuse(text)).replace(/[\u2028\u2029]/g, '\\n');
+}
+
 export function matcher(match: Match): (text: string) => boolean {
   if (match.mode === 'regex') {
     try {

@@ -13,6 +13,8 @@ export interface Run {
   /** Where it is, to tell whether it is in view. */
   anchor: Node;
   startsBlock: boolean;
+  /** Set for one line of a <pre>, whose spaces matter. */
+  preformatted: boolean;
   pinned: boolean;
 }
 
@@ -66,7 +68,7 @@ interface Level {
 }
 
 /** The role that an element is shown with, which may stand in for a control that is not drawn. */
-function shownRole(element: Element, probe: boolean): string {
+export function shownRole(element: Element, probe: boolean): string {
   const role = roleOf(element);
   if (role && role !== 'none') return role === 'document' || role === 'generic' ? '' : role;
   const tag = tagOf(element);
@@ -154,10 +156,17 @@ class Builder {
       const previous = siblings.at(-1);
       if (i > 0) this.breaks = true;
       if (!this.breaks && previous && 'text' in previous) previous.text += line;
-      else if (!this.breaks || line.trim()) siblings.push({ text: line, anchor, startsBlock: this.breaks, pinned: level.pinned });
+      else if (!this.breaks || line.trim() || (level.keepsLines && line))
+        siblings.push({ text: line, anchor, startsBlock: this.breaks, preformatted: level.keepsLines, pinned: level.pinned });
       else continue;
       this.breaks = false;
     }
+  }
+
+  private addGenerated(level: Level, pseudo: '::before' | '::after'): void {
+    const text = generatedText(level.element, pseudo);
+    // In an editor it is a placeholder, which must not pass for what was typed.
+    if (text && !isEditor(level.element)) this.addText(level, text, level.element);
   }
 
   private enter(element: Element, parent: Level): void {
@@ -197,11 +206,11 @@ class Builder {
     const keepsLines = tag === 'pre' || (parent.keepsLines && !isField(element));
     const level = { element, node, depth, children, next: 0, isBlock, showsText: shown, keepsLines, pointer, pinned };
     this.stack.push(level);
-    if (shown) this.addText(level, generatedText(element, '::before'), element);
+    if (shown) this.addGenerated(level, '::before');
   }
 
   private leave(level: Level): void {
-    if (level.showsText && this.stack.length > 1) this.addText(level, generatedText(level.element, '::after'), level.element);
+    if (level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
