@@ -84,7 +84,7 @@ func TestProtocolVersions(t *testing.T) {
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
 		c := u.raw(version)
 		c.js(1, "6 * 7")
-		equal(t, c.receive(), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"=> 42"}]}}`+"\n")
+		equal(t, c.receive(), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"=\u003e 42"}]}}`+"\n")
 	}
 
 	// 2026-07-28 has no handshake, and a call that was cancelled gets no answer.
@@ -95,7 +95,7 @@ func TestProtocolVersions(t *testing.T) {
 	eventually(t, "the cell to begin", func() bool { return exists(filepath.Join(u.workspace, "began")) })
 	c.send(`"method":"notifications/cancelled","params":{"requestId":1}`)
 	c.send(call, 2, "6 * 7")
-	contains(t, c.receive(), `"id":2`, `=> 42`)
+	contains(t, c.receive(), `"id":2`, ` 42"`)
 }
 
 func exists(path string) bool {

@@ -3,7 +3,6 @@ package browser
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/chromedp/cdproto/log"
@@ -103,10 +102,10 @@ func objectText(o *runtime.RemoteObject) string {
 
 // ConsoleMessages returns the tab's newest console messages, oldest first.
 func (t *Tab) ConsoleMessages() []Message {
-	return locked(t.context, func() []Message { return slices.Concat([]Message{}, t.console.items) })
+	return locked(t.context, func() []Message { return append([]Message{}, t.console.items...) })
 }
 
 // PageErrors returns the newest errors that the tab's pages did not catch, oldest first.
 func (t *Tab) PageErrors() []Message {
-	return locked(t.context, func() []Message { return slices.Concat([]Message{}, t.errors.items) })
+	return locked(t.context, func() []Message { return append([]Message{}, t.errors.items...) })
 }

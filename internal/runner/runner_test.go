@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/kernel/worker"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/sdk"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == "worker" {
+		log.Fatal(worker.Main(os.Stdin, os.Stdout, sdk.Program))
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// A rig is a runner with room for two sessions, on a clock that the test moves.
+type rig struct {
+	*Runner
+	t       *testing.T
+	minutes atomic.Int64
+}
+
+func newRig(t *testing.T) *rig {
+	scratch, err := os.MkdirTemp("", "wh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{t: t}
+	r.Runner = New(Options{
+		Home: home.Dir(t.TempDir()), Scratch: scratch, Worker: func() (*exec.Cmd, error) { return proc.Self("worker") },
+		MaxSessions: 2, IdleTimeout: 30 * time.Minute, Now: func() time.Time { return time.Unix(60*r.minutes.Load(), 0) },
+	})
+	t.Cleanup(func() {
+		r.Close()
+		if err := os.Remove(scratch); err != nil {
+			t.Errorf("something was left behind: %v", err)
+		}
+	})
+	return r
+}
+
+func (r *rig) run(n node.Node, spec node.SessionSpec, code string) string {
+	result, err := n.Run(r.t.Context(), node.Cell{Session: spec, Code: code})
+	if err != nil {
+		result = node.Failure(err)
+	}
+	return fmt.Sprint(result.Content)
+}
+
+func (r *rig) expect(want string) {
+	r.t.Helper()
+	var got []string
+	for _, s := range r.status().Sessions {
+		got = append(got, s.ID+":"+s.Mode)
+	}
+	if strings.Join(got, " ") != want {
+		r.t.Errorf("sessions are %q, not %q", got, want)
+	}
+}
+
+func (r *rig) wait(minutes int64) {
+	r.minutes.Add(minutes)
+	r.Expire()
+	for _, s := range r.all() { // the runner's own sweep may have got there first
+		r.inTurn(s, func() {})
+	}
+	r.Expire()
+}
+
+func TestASessionOutlivesItsLastClientOnlyIfNamed(t *testing.T) {
+	r := newRig(t)
+	one, two := r.Connect(), r.Connect()
+	r.run(one, node.SessionSpec{ID: "named", Keep: true}, "1")
+	r.run(one, node.SessionSpec{ID: "shared"}, "page.url()")
+	r.run(two, node.SessionSpec{ID: "shared"}, "1")
+	one.Close()
+	r.expect("named:idle shared:agent")
+	two.Close()
+	r.expect("named:idle")
+	if browsers := r.status().Runner.Browsers; len(browsers) != 0 {
+		t.Errorf("still running: %v", browsers)
+	}
+}
+
+func TestTheIdleTimeoutParksAndThenCloses(t *testing.T) {
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, node.SessionSpec{ID: "a"}, "store.n = 1")
+	r.run(n, node.SessionSpec{ID: "b", Temporary: true}, "1")
+	r.wait(29)
+	r.expect("a:agent b:agent")
+	r.wait(1)
+	r.expect("a:idle")
+	r.wait(30)
+	r.expect("")
+	if got := r.run(n, node.SessionSpec{ID: "a"}, "typeof store.n"); !strings.Contains(got, "=> undefined") || !strings.Contains(got, "went unused for too long") {
+		t.Error(got)
+	}
+}
+
+func TestAFullRunnerEvictsTheLongestParked(t *testing.T) {
+	r := newRig(t)
+	n := r.Connect()
+	for _, id := range []string{"b", "a"} {
+		r.run(n, node.SessionSpec{ID: id}, "1")
+	}
+	if got := r.run(n, node.SessionSpec{ID: "c"}, "1"); !strings.Contains(got, "code: browser_capacity") {
+		t.Error(got)
+	}
+	for _, id := range []string{"b", "a"} {
+		r.minutes.Add(1)
+		if err := n.End(t.Context(), node.End{Session: id}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.run(n, node.SessionSpec{ID: "c"}, "1")
+	r.expect("a:idle c:agent")
+}
