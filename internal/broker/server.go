@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -94,11 +95,15 @@ func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration)
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		defer stop()
 		for {
 			conn, err := s.listener.Accept()
-			if err != nil {
+			if errors.Is(err, net.ErrClosed) {
 				return
+			}
+			if err != nil { // out of descriptors, perhaps, which is no reason to end every session
+				slog.Warn("cannot accept a client", "error", err)
+				time.Sleep(10 * pollInterval)
+				continue
 			}
 			running.Go(func() { s.handle(ctx, conn, runner, stop) })
 		}
@@ -230,6 +235,11 @@ func answer(ctx context.Context, conn *wire.Conn, n node.Node) {
 
 func perform(ctx context.Context, n node.Node, req request) (rep reply, err error) {
 	rep.ID = req.ID
+	defer func() { // one call must not end every session
+		if fault := recover(); fault != nil {
+			err = node.Internal(fault)
+		}
+	}()
 	switch {
 	case req.Run != nil:
 		rep.Result, err = n.Run(ctx, *req.Run)

@@ -16,6 +16,8 @@ import (
 const (
 	verdictHit  = "hit"
 	verdictMiss = "miss:" // followed by what got the event
+	// verdictSlipped replaces a hit if the element moved away before the button was released.
+	verdictSlipped = "slipped"
 )
 
 // An aim is where to send input, and the documents whose guards await it.
@@ -37,7 +39,9 @@ type aim struct {
 func (s *spot) arm(ctx context.Context, op string, args map[string]any) (*aim, error) {
 	a := &aim{worlds: []*realm{s.realm}}
 	s.tab.context.update(func() { s.verdict = "" })
-	return a, s.do(ctx, op, args, a)
+	err := s.do(ctx, op, args, a)
+	s.guarded = a.Guarded
+	return a, err
 }
 
 // disarm stands the guards down, and returns a channel that closes when that is done.
@@ -109,10 +113,11 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 		w.flush(ctx, disarmed)
 	}
 
-	var hit bool
+	var hit, slipped bool
 	var miss *obstacle
 	judged := func() bool {
-		hit = world.verdict == verdictHit || !a.Guarded
+		slipped = world.verdict == verdictSlipped
+		hit = world.verdict == verdictHit || slipped || !a.Guarded
 		for _, r := range a.worlds {
 			if other, missed := strings.CutPrefix(r.verdict, verdictMiss); missed && !hit {
 				miss = &obstacle{Reason: other + " got in the way", world: r}
@@ -126,6 +131,11 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 	switch {
 	case miss != nil:
 		return miss
+	case slipped:
+		return uncertain(node.Errorf(node.ExecutionError, "%s moved away between the press and the release, so it got no click. "+
+			"Look at what changed, and click again", world.withRefs(a.Target)))
+	case g.untyped > 0:
+		return g.cutShort()
 	case err != nil && (!hit || !t.endedByItsEffect(err)):
 		if e := node.AsError(err, node.CommandFailed); hit && a.Guarded {
 			err = node.Errorf(e.Code, "the input reached %s, but %s", world.withRefs(a.Target), e.Message)
@@ -182,11 +192,18 @@ func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) 
 		if err != nil || p.Trial {
 			return err
 		}
-		// The state may follow a moment later. If the page is gone or blocked by then, the click did that.
 		var changed bool
-		readable := s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed) == nil
-		if changed || !readable {
+		err = s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed)
+		switch {
+		case changed:
 			return nil
+		case node.HasCode(err, node.DialogOpen):
+			t.context.notify("%s was clicked, but a dialog hides whether it became %sed.", s.withRefs(a.Target), verb)
+			return nil
+		case err != nil && t.endedByItsEffect(err):
+			return nil
+		case err != nil:
+			return uncertain(err)
 		}
 		return uncertain(node.Errorf(node.ExecutionError, "clicked %s, but it did not become %sed. The page may have refused: look at it again", s.withRefs(a.Target), verb))
 	})
@@ -207,7 +224,7 @@ func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) erro
 			source, pressed = s, at
 			g.move(at, 1)
 			g.down("left", 1)
-			if g.sync() != nil || locked(t.context, func() bool { return s.verdict != verdictHit && !start.Force }) {
+			if g.sync() != nil || locked(t.context, func() bool { return s.verdict != verdictHit && s.guarded }) {
 				release(g)
 			}
 		})

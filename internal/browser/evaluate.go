@@ -198,9 +198,13 @@ func (e *evaluation) firstThatCompiles(ctx context.Context, forms []string, dead
 		}
 		e.held = e.held || reply.Result.ObjectID != ""
 		thrown := reply.ExceptionDetails
-		// A SyntaxError with no stack is the compiler's, so nothing has run.
-		if thrown == nil || thrown.Exception == nil || thrown.Exception.ClassName != "SyntaxError" || strings.Contains(thrown.Exception.Description, "\n    at ") {
+		if thrown == nil || thrown.Exception == nil || thrown.Exception.ClassName != "SyntaxError" {
 			return reply.Result, e.thrown(thrown)
+		}
+		// A script can throw one too, as JSON.parse does, and must not then run again in another form.
+		compiled, err := call(ctx, e.tab, e.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: form, ExecutionContextID: e.id})
+		if err != nil || compiled.ExceptionDetails == nil {
+			return nil, e.thrown(thrown)
 		}
 		if first == nil {
 			first = e.thrown(thrown)

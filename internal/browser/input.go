@@ -30,6 +30,8 @@ type gesture struct {
 	tab     *Tab
 	replies []*cdp.Reply[cdp.None]
 	err     error
+	// untyped counts the characters that an error kept from being sent.
+	untyped int
 }
 
 func (g *gesture) state(change func(*inputState)) inputState {
@@ -172,12 +174,19 @@ func (g *gesture) press(keys []*key, delay time.Duration) {
 
 // write types text key by key. Each is handled before the next, which so follows the focus.
 func (g *gesture) write(text string, delay time.Duration) {
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+	characters := []rune(strings.ReplaceAll(text, "\r\n", "\n"))
+	for i, r := range characters {
 		k, _ := keyNamed(string(r)) // every character has a key
 		if g.press([]*key{k}, delay); g.sync() != nil {
+			g.untyped = len(characters) - i - 1
 			return
 		}
 	}
+}
+
+func (g *gesture) cutShort() error {
+	e := node.AsError(g.err, node.CommandFailed)
+	return uncertain(node.Errorf(e.Code, "the last %d characters were not typed: %s", g.untyped, e.Message))
 }
 
 func (g *gesture) insert(text string) {
@@ -203,7 +212,9 @@ func (t *Tab) play(ctx context.Context, perform func(*gesture)) error {
 	w := t.before(t.main)
 	g := &gesture{ctx: ctx, tab: t}
 	perform(g)
-	if err := g.sync(); err != nil && !t.endedByItsEffect(err) {
+	if err := g.sync(); g.untyped > 0 {
+		return g.cutShort()
+	} else if err != nil && !t.endedByItsEffect(err) {
 		return uncertain(err)
 	}
 	w.flush(ctx, t.barrier(t.session))

@@ -25,6 +25,8 @@ type Query struct {
 type spot struct {
 	*realm
 	steps []selector.Step
+	// guarded is set once a guard is watching its element.
+	guarded bool
 }
 
 // do runs an operation on the spot's elements.

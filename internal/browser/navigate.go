@@ -105,8 +105,10 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 	if err == nil {
 		err = checkLoadState(n.WaitUntil)
 	}
-	if err == nil {
+	if err == nil && f == t.main {
 		err = t.freeToLeave(ctx)
+	} else if err == nil {
+		err = t.ready(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -115,13 +117,17 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 	deadline := time.Now().Add(limit)
 	var before, asked int
 	var left protocol.LoaderID
+	var crashed bool
 	c.update(func() {
-		before, asked, left = t.moves, f.asked, f.document.loader
+		before, asked, left, crashed = t.moves, f.asked, f.document.loader, t.crashed
 		f.failure, t.crashed, t.acted = "", false, time.Now()
 	})
 
 	outcome, err := start(withPatience(ctx, limit), f)
 	coming, newDocument := outcome != nothingComes, outcome == documentComes
+	if crashed && (!coming || err != nil) {
+		c.update(func() { t.crashed = t.crashed || f.document.loader == left })
+	}
 	arrived := false
 	if coming && err == nil {
 		arrived, err = c.until(ctx, time.Until(deadline), func() bool {

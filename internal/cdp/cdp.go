@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -142,6 +143,11 @@ func (c *Conn) read() {
 }
 
 func (c *Conn) dispatch(m *incoming) {
+	defer func() { // an event that a handler did not foresee must not end every session
+		if fault := recover(); fault != nil {
+			slog.Error("panic", "event", m.Method, "fault", fault, "stack", string(debug.Stack()))
+		}
+	}()
 	c.mu.Lock()
 	call, isReply := c.pending[m.ID]
 	delete(c.pending, m.ID)

@@ -62,9 +62,9 @@ func TestWhatACellMayDo(t *testing.T) {
 	}
 }
 
-func TestAFileThatTheUserReplacedIsTheirs(t *testing.T) {
+func TestAFileThatTheUserEditedIsTheirs(t *testing.T) {
 	view, work := fixture(t, false)
-	if err := errors.Join(view.WriteFile("mine", nil, Replace), view.WriteFile("mine", nil, Append), os.Rename(filepath.Join(work, "theirs"), filepath.Join(work, "mine"))); err != nil {
+	if err := errors.Join(view.WriteFile("mine", nil, Replace), view.WriteFile("mine", nil, Append), os.WriteFile(filepath.Join(work, "mine"), []byte("edited"), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	if err := view.WriteFile("mine", nil, Replace); !node.HasCode(err, "EACCES") {

@@ -51,5 +51,6 @@ func (l *ledger) made(path string, info fs.FileInfo) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	recorded, ok := l.files[path]
-	return ok && os.SameFile(recorded, info)
+	// A new file may get the inode of one that was removed, and one that the user has edited is theirs.
+	return ok && os.SameFile(recorded, info) && (info.IsDir() || info.Size() == recorded.Size() && info.ModTime().Equal(recorded.ModTime()))
 }

@@ -119,7 +119,7 @@ func (v *View) WriteFile(path string, data []byte, mode WriteMode) error {
 		if err != nil {
 			return err
 		}
-		v.own.ledger.record(p, p.name)
+		defer v.own.ledger.record(p, p.name)
 		_, err = file.Write(data)
 		return errors.Join(err, file.Close())
 	})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"runtime/debug"
 )
 
 // A Code names a kind of failure. Programs match on it, so it never changes.
@@ -81,4 +83,10 @@ func Failure(err error) *Result {
 		text += "\ncode: " + string(e.Code)
 	}
 	return &Result{IsError: true, Content: []Block{{Text: text}}}
+}
+
+// Internal logs a recovered panic, and returns the error for the call that it ended.
+func Internal(fault any) *Error {
+	slog.Error("panic", "fault", fault, "stack", string(debug.Stack()))
+	return &Error{Code: CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its runner.log has the details"}
 }

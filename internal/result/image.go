@@ -20,8 +20,11 @@ const (
 	// maxShownBytes is 200 KiB of base64.
 	maxShownBytes = 200 << 10 / 4 * 3
 	maxShownSide  = 2000
-	// maxPixels bounds the memory that decoding takes.
+	// maxPixels and maxSide bound the memory that decoding takes.
 	maxPixels = 64 << 20
+	maxSide   = 1 << 15
+	// maxScratchPixels bounds that of the better way to scale.
+	maxScratchPixels = 4 << 20
 )
 
 // Shrink returns an image that is within what models accept. If it had to change, note says how.
@@ -31,7 +34,7 @@ func Shrink(original node.Image) (shown node.Image, note string, err error) {
 	if len(original.Data) <= maxShownBytes && side <= maxShownSide {
 		return original, "", nil
 	}
-	if err == nil && int64(config.Width)*int64(config.Height) > maxPixels {
+	if err == nil && (side > maxSide || config.Width*config.Height > maxPixels) {
 		return shown, "", fmt.Errorf("at %d by %d it is too large to shrink", config.Width, config.Height)
 	}
 	source, _, err := image.Decode(bytes.NewReader(original.Data))
@@ -47,7 +50,11 @@ func Shrink(original node.Image) (shown node.Image, note string, err error) {
 		if note = "An image was compressed to fit."; scale == 1 {
 			draw.Draw(canvas, canvas.Rect, source, source.Bounds().Min, draw.Over)
 		} else {
-			draw.BiLinear.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
+			var scaler draw.Scaler = draw.BiLinear
+			if size.X*config.Height > maxScratchPixels {
+				scaler = draw.ApproxBiLinear
+			}
+			scaler.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
 			note = fmt.Sprintf("An image was shrunk from %d by %d to %d by %d.", config.Width, config.Height, size.X, size.Y)
 		}
 		for _, quality := range []int{75, 55, 35} {

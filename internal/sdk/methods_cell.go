@@ -61,7 +61,7 @@ func fileMethods() map[string]method {
 		"fs.read": handle(toFiles, func(r *request, p fileParams) (any, error) {
 			data, err := r.Files.ReadFile(p.Path, files.MaxReadBytes)
 			return blob(data), err
-		}),
+		}).inBulk(),
 		"fs.write": handle(toFiles, func(r *request, p fileParams) (any, error) {
 			mode, known := map[string]files.WriteMode{"w": files.Replace, "a": files.Append, "wx": files.Refuse, "ax": files.Refuse}[strings.TrimSuffix(p.Flag, "+")]
 			if !known {

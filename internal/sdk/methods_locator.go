@@ -39,7 +39,7 @@ func locatorMethods() map[string]method {
 		"isVisible": handle(toTab, func(r *request, p params) (any, error) { return r.tab.IsVisible(r.ctx, p.Query) }),
 		"waitFor":   handle(toTab, func(r *request, p params) (any, error) { return r.tab.WaitFor(r.ctx, p.Query, p.State) }),
 		"box":       handle(toTab, func(r *request, p params) (any, error) { return r.tab.BoundingBox(r.ctx, p.Query) }),
-		"snapshot":  handle(toTab, func(r *request, p params) (any, error) { return r.tab.Snapshot(r.ctx, p.Query, p.View) }),
+		"snapshot":  handle(toTab, func(r *request, p params) (any, error) { return r.tab.Snapshot(r.ctx, p.Query, p.View) }).inBulk(),
 
 		"evaluate": handle(toPage, func(r *request, p params) (any, error) {
 			value, err := r.tab.Evaluate(r.ctx, p.Query, p.Script)

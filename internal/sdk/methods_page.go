@@ -50,7 +50,7 @@ func pageMethods() map[string]method {
 		"request.body": handle(toTab, func(r *request, p pageParams) (any, error) {
 			body, err := r.tab.Body(r.ctx, p.ID)
 			return blob(body), err
-		}),
+		}).inBulk(),
 		"cookies.get": handle(toBrowser, getCookies),
 		"cookies.set": handle(toBrowser, setCookies),
 	}

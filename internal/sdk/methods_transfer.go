@@ -41,11 +41,11 @@ type upload struct {
 func transferMethods() map[string]method {
 	type params = transferParams
 	return map[string]method{
-		"screenshot": handle(toTab, screenshot),
+		"screenshot": handle(toTab, screenshot).inBulk(),
 		"pdf": handle(toTab, func(r *request, p params) (any, error) {
 			data, err := r.tab.PDF(r.ctx, p.Print)
 			return r.alsoSaved(data, p.Path, err)
-		}),
+		}).inBulk(),
 		"upload":  handle(toInput, uploadFiles),
 		"chooser": handle(toTab, func(r *request, _ none) (any, error) { return r.tab.Chooser(), nil }),
 		"downloadMedia": handle(toInput, func(r *request, p params) (any, error) {

@@ -84,6 +84,8 @@ type binding struct {
 	running sync.WaitGroup
 	// input keeps each tab's actions in the order in which the cell began them.
 	input queue.Lines[string]
+	// bulk bounds the memory of large replies that are on their way.
+	bulk  chan struct{}
 	trail trail
 }
 
@@ -91,7 +93,7 @@ type binding struct {
 // returns, nothing that the cell began is still being sent. It also reports
 // whether the cell used a tab.
 func Run(ctx context.Context, k *kernel.Kernel, cell node.Cell, world World) (r *node.Result, usedTab bool) {
-	b := &binding{World: world}
+	b := &binding{World: world, bulk: make(chan struct{}, 4)}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
 	for _, notice := range world.Notices {
 		b.draft.Notice(notice)

@@ -3,9 +3,7 @@ package sdk
 import (
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"maps"
-	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -37,6 +35,8 @@ const (
 type method struct {
 	reach reach
 	needs string
+	// bulky marks one whose reply may be many megabytes.
+	bulky bool
 	run   func(*request) (any, error)
 }
 
@@ -64,6 +64,11 @@ func handle[P any](reach reach, run func(*request, P) (any, error)) method {
 
 func (m method) needing(feature string) method {
 	m.needs = feature
+	return m
+}
+
+func (m method) inBulk() method {
+	m.bulky = true
 	return m
 }
 
@@ -98,7 +103,11 @@ func (b *binding) Serve(call *kernel.Request) {
 			ticket = b.input.Join(about.Tab)
 		}
 		b.running.Go(func() {
-			value, err := r.perform(call.Method, m, about.Tab, ticket)
+			if m.bulky { // held until the reply has been written
+				b.bulk <- struct{}{}
+				defer func() { <-b.bulk }()
+			}
+			value, err := r.perform(m, about.Tab, ticket)
 			if b.ctx.Err() == nil { // a cell that is being stopped must not take this for the call's own failure
 				reply(call, value, err)
 			}
@@ -116,10 +125,10 @@ func reply(call *kernel.Request, value any, err error) {
 	}
 }
 
-func (r *request) perform(name string, m method, tab string, ticket *queue.Ticket) (value any, err error) {
+func (r *request) perform(m method, tab string, ticket *queue.Ticket) (value any, err error) {
 	defer func() { // one session's odd page must not end the runner
 		if fault := recover(); fault != nil {
-			value, err = nil, internalError(name, fault)
+			value, err = nil, node.Internal(fault)
 		}
 	}()
 	if ticket != nil {
@@ -148,11 +157,6 @@ func (r *request) perform(name string, m method, tab string, ticket *queue.Ticke
 	value, err = m.run(r)
 	r.trail.note(m.reach, r.tab, err)
 	return value, err
-}
-
-func internalError(method string, fault any) error {
-	slog.Error("a command panicked", "method", method, "fault", fault, "stack", string(debug.Stack()))
-	return &node.Error{Code: node.CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its runner.log has the details"}
 }
 
 func decode(raw json.RawMessage, into any) error {

@@ -65,6 +65,7 @@ export function isInside(inner: Element | null, outer: Element): boolean {
 export type Scope = Element | Document;
 
 let rootCache = new Map<Scope | ShadowRoot, ShadowRoot[]>();
+let bare: Element[] = [];
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
 
@@ -84,6 +85,7 @@ export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
 
 export function endPass(): void {
   rootCache = new Map();
+  bare = [];
   styleCache = new Map();
   for (const clear of cacheClearers) clear();
 }
@@ -99,10 +101,18 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
     if (root) {
       roots.push(root);
       for (const inner of rootsUnder(root)) roots.push(inner);
+    } else if (node instanceof Element && tagOf(node).includes('-')) {
+      bare.push(node);
     }
   }
   rootCache.set(scope, roots);
   return roots;
+}
+
+/** The document's custom elements that have no known root. The walk for roots finds them at no further cost. */
+export function bareCustomElements(): Element[] {
+  rootsUnder(document);
+  return bare;
 }
 
 /** The elements beneath a scope that match plain CSS: its own tree first, then its shadow trees. */

@@ -23,8 +23,22 @@ export function canListen(): boolean {
   return heard;
 }
 
-/** Returns whether the guard can work here. */
-export function arm(kind: Guarded, accepts: (receiver: Element) => boolean): boolean {
+/** A press can shift the layout, as when it blurs a field that then shows an error. Its element then gets no click. */
+function watchRelease(element: Element, accepts: (receiver: Element) => boolean): (event: Event) => void {
+  const before = JSON.stringify(element.getBoundingClientRect());
+  return (event) => {
+    if (!(event instanceof MouseEvent) || !event.isTrusted || event.type !== 'pointerup') return;
+    const receiver = elementAt(event.clientX, event.clientY);
+    const box = element.getBoundingClientRect();
+    // One that the press itself removed or covered, as in a menu, has done its work.
+    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) wheelhouseReport('slipped');
+    endPass();
+    disarm();
+  };
+}
+
+/** Returns whether the guard can work here. With `pressed`, it follows that element until the button is released. */
+export function arm(kind: Guarded, accepts: (receiver: Element) => boolean, pressed?: Element): boolean {
   const slot = listen();
   const expiry = performance.now() + LIFETIME_MS;
   let missed = false;
@@ -37,7 +51,7 @@ export function arm(kind: Guarded, accepts: (receiver: Element) => boolean): boo
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
       wheelhouseReport(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
       endPass();
-      if (!missed) disarm();
+      if (!missed) slot.watch = pressed && watchRelease(pressed, accepts);
     }
     if (missed && kind !== 'move') {
       event.preventDefault();

@@ -123,7 +123,12 @@ export async function aim(request: Request): Promise<Aim> {
 
   const result = { target: describe(element), number: numberOf(element) };
   if (point)
-    return { ...result, ...point, guarded: guard !== '' && !element.matches('iframe, frame, object, embed') && arm(guard, accepts) };
+    return {
+      ...result,
+      ...point,
+      guarded:
+        guard !== '' && !element.matches('iframe, frame, object, embed') && arm(guard, accepts, guard === 'press' ? first : undefined),
+    };
   const [middle] = pointsOn(first, position, false);
   const cover = middle && elementAt(middle.x, middle.y);
   if (!force || !cover) throw blocked(first, position);

@@ -1,5 +1,5 @@
 // This side of the search for closed shadow roots. shadow.go is the other.
-import { learnRoot, rootsUnder, selectAll, shadowOf, tagOf } from './dom.ts';
+import { bareCustomElements, learnRoot, rootsUnder } from './dom.ts';
 
 interface Census {
   roots: number;
@@ -10,12 +10,10 @@ interface Census {
 const MAX_SUSPECTS = 200;
 const examined = new WeakSet<Element>();
 
-/** Custom elements that have no root that we know of, and have not been asked about. */
+/** Custom elements that show nothing that we know of, and have not been asked about. */
 function unexamined(): Element[] {
-  const custom = (element: Element): boolean => tagOf(element).includes('-') && element.matches(':defined');
-  // Without an element inside it, only a root could give it anything to show.
-  return selectAll(document, ':not(div, span, a, td, tr, li, p, :has(> *))')
-    .filter((element) => custom(element) && !shadowOf(element) && !examined.has(element))
+  return bareCustomElements()
+    .filter((element) => !element.firstElementChild && !examined.has(element) && element.matches(':defined'))
     .slice(0, MAX_SUSPECTS);
 }
 
