@@ -83,7 +83,10 @@ func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled 
 		}
 		return false
 	})
-	a, err := s.arm(ctx, "aim", map[string]any{"position": p.Position, "force": p.Force, "guard": guard, "enabled": enabled, "attempt": try, "careful": careful})
+	a, err := s.arm(ctx, "aim", map[string]any{
+		"position": p.Position, "force": p.Force, "guard": guard, "enabled": enabled,
+		"standIns": p.standIns, "attempt": try, "careful": careful,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -182,6 +185,7 @@ func (t *Tab) Hover(ctx context.Context, q Query, p Pointer) error {
 
 // SetChecked clicks a checkbox, radio button or switch if it must, and sees that its state changed.
 func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) error {
+	p.standIns = true // the state is checked afterwards
 	verb := map[bool]string{true: "check", false: "uncheck"}[checked]
 	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
 		var already bool

@@ -22,6 +22,9 @@ type Pointer struct {
 	Force bool `json:"force"`
 	// Trial makes the checks, and sends nothing.
 	Trial bool `json:"trial"`
+
+	// standIns lets what is drawn over a checkbox take its click.
+	standIns bool
 }
 
 func (p Pointer) button() string { return cmp.Or(p.Button, "left") }

@@ -4,7 +4,7 @@ import { numbered } from './marks.ts';
 import { nextFrame } from './motion.ts';
 import { Obstacle } from './outcome.ts';
 import { type Located, one } from './query.ts';
-import { isVisible, rangeOf } from './states.ts';
+import { imageOf, isVisible, rangeOf } from './states.ts';
 
 export interface Point {
   x: number;
@@ -13,13 +13,42 @@ export interface Point {
 
 /** The boxes that an element is drawn in: several if it is text that wraps. */
 export function boxesOf(element: Element): DOMRect[] {
+  if (element instanceof HTMLAreaElement) return areaBoxes(element);
   const ofChild = (child: Node): DOMRect[] => (child instanceof Element ? boxesOf(child) : [...rangeOf(child).getClientRects()]);
   const boxes = styleOf(element).display === 'contents' ? drawnChildren(element).flatMap(ofChild) : [...element.getClientRects()];
   return boxes.filter((box) => box.width > 0 && box.height > 0);
 }
 
+/** What is left of a box within the scrollers that an element is in. */
+export function clipped(element: Element, box: DOMRect): DOMRect {
+  let { left, top, right, bottom } = box;
+  for (let outer = drawnParent(element); outer && outer !== document.body; outer = drawnParent(outer)) {
+    if (styleOf(outer).overflow === 'visible') continue;
+    const edge = outer.getBoundingClientRect();
+    [left, top, right, bottom] = [
+      Math.max(left, edge.left),
+      Math.max(top, edge.top),
+      Math.min(right, edge.right),
+      Math.min(bottom, edge.bottom),
+    ];
+  }
+  return new DOMRect(left, top, Math.max(0, right - left), Math.max(0, bottom - top));
+}
+
+/** The box around an area of an image map, which is drawn by its image. */
+function areaBoxes(area: HTMLAreaElement): DOMRect[] {
+  const image = imageOf(area)?.getBoundingClientRect();
+  const numbers = area.coords.split(/[\s,]+/).map(Number);
+  if (!image || numbers.length < 3) return image ? [image] : [];
+  const [x = 0, y = 0, radius = 0] = numbers;
+  const points = area.shape.toLowerCase().startsWith('circ') ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [xs = [], ys = []] = [0, 1].map((axis) => points.filter((_, i) => i % 2 === axis));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return [new DOMRect(image.x + left, image.y + top, Math.max(...xs) - left, Math.max(...ys) - top)];
+}
+
 export function scrollTo(element: Element, block?: ScrollLogicalPosition): void {
-  let boxed: Element | null = element;
+  let boxed: Element | null = element instanceof HTMLAreaElement ? imageOf(element) : element;
   while (boxed && styleOf(boxed).display === 'contents')
     boxed = drawnChildren(boxed).find((child) => child instanceof Element) ?? drawnParent(boxed)?.closest(':not(slot)') ?? null;
   const before = JSON.stringify(boxed?.getBoundingClientRect());

@@ -2,7 +2,7 @@
 import { detailsOf, heldValue, statesOf } from './facts.ts';
 import { mark } from './marks.ts';
 import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
-import { words } from './roles.ts';
+import { roleOf, words } from './roles.ts';
 import { Flag, type Sheet } from './sheet.ts';
 import { rangeOf } from './states.ts';
 import { clean, defuse, exact, type Match, matcher, quote } from './text.ts';
@@ -91,7 +91,7 @@ class Folder {
     }
     const { element, role, actionable } = node;
     const subject = standsFor(element) ?? element;
-    const given = role === 'generic' ? (element.getAttribute('aria-label') ?? element.getAttribute('title') ?? '') : givenName(subject);
+    const given = role === 'generic' && roleOf(element) !== '' ? (element.getAttribute('aria-label') ?? '') : givenName(subject);
     const states = statesOf(subject, role);
     const item: Item = { head: role, name: clean(given), tail: '', refs: Number(actionable), children: [], anchor: element, flags };
     if (role === 'row') this.foldRow(node, item);

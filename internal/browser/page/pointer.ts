@@ -1,6 +1,6 @@
 // Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
 import { closest, elementAt, isInside, styleOf } from './dom.ts';
-import { boxesOf, frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
+import { boxesOf, clipped, frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
 import { arm, type Guarded } from './guard.ts';
 import { describe, describeCover, numberOf } from './marks.ts';
 import { isAtRest, nextFrame } from './motion.ts';
@@ -26,6 +26,8 @@ interface Shared {
 interface Request extends Located, Shared {
   position: Point | null;
   enabled: boolean;
+  /** Set if the outcome will be checked, so that what is drawn over a checkbox may take its click. */
+  standIns: boolean;
   attempt: number;
 }
 
@@ -38,7 +40,9 @@ function pointsOn(element: Element, position: Point | null, spread: boolean): Po
     return [{ x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y }].filter(isInView);
   }
   const parts = spread ? [0.5, 0.15, 0.85] : [0.5];
-  const boxes = boxesOf(element).slice(0, 10);
+  const boxes = boxesOf(element)
+    .slice(0, 10)
+    .flatMap((box) => (spread ? [box, clipped(element, box)] : [box]));
   return parts.flatMap((down) =>
     parts.flatMap((across) =>
       boxes.flatMap((box) => {
@@ -51,11 +55,14 @@ function pointsOn(element: Element, position: Point | null, spread: boolean): Po
 }
 
 /** Whether an event that goes to the receiver counts as going to the element. */
-function acceptor(element: Element): (receiver: Element) => boolean {
+function acceptor(element: Element, standIns: boolean): (receiver: Element) => boolean {
   const whole = element.closest('button, a[href], [role=button], [role=link]') ?? element;
   const labels = labelsOf(element);
   const control = element.closest('label')?.control;
+  const wrapper = standIns && element instanceof HTMLInputElement ? element.parentElement : null;
+  const isOwnWrapper = wrapper?.querySelectorAll('a, button, input, select, textarea').length === 1 && wrapper.offsetHeight < 100;
   return (receiver) => {
+    if (isOwnWrapper && wrapper.contains(receiver) && receiver !== wrapper) return true;
     if (isInside(receiver, element) || (control && isInside(receiver, control))) return true;
     // Another control inside a label or a button takes the click for itself.
     const taker = closest(
@@ -97,7 +104,7 @@ export async function aim(request: Request): Promise<Aim> {
   if (!force && !(await isAtRest(first))) throw new Obstacle(`${describe(element)} is still moving`);
   if (!element.isConnected) throw new Obstacle('the element was replaced');
 
-  const accepts = acceptor(element);
+  const accepts = acceptor(element, request.standIns);
   const reaches = (point: Point): boolean => {
     const receiver = elementAt(point.x, point.y);
     return receiver !== null && accepts(receiver);

@@ -2,8 +2,15 @@
 import { closest, drawnChildren, drawnParent, parentOf, perPass, shadowOf, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
 
+/** The visible image that draws an area of a map. */
+export function imageOf(area: HTMLAreaElement): HTMLImageElement | null {
+  const name = area.closest('map')?.name;
+  return [...document.images].find((image) => image.useMap === `#${name}` && isVisible(image)) ?? null;
+}
+
 /** Whether the element has a box that a person could see, though it may be transparent or covered. */
 export function isVisible(element: Element): boolean {
+  if (element instanceof HTMLAreaElement) return imageOf(element) !== null;
   const style = styleOf(element);
   if (style.display === 'contents') return drawnChildren(element).some(isNodeVisible);
   if (style.visibility !== 'visible' || !element.checkVisibility()) return false;
@@ -32,6 +39,7 @@ export function isWithheld(child: Node, parent: Element): boolean {
 
 /** Whether the element takes all that is inside it out of the accessibility tree. */
 export function hidesSubtree(element: Element): boolean {
+  if (element instanceof HTMLAreaElement) return !isVisible(element);
   if (NEVER_SHOWN.has(tagOf(element)) || styleOf(element).display === 'none') return true;
   return element.getAttribute('aria-hidden')?.toLowerCase() === 'true';
 }
