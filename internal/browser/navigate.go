@@ -43,6 +43,8 @@ func (t *Tab) Goto(ctx context.Context, address string, n Navigation) (*Request,
 	if err != nil {
 		return nil, err
 	}
+	address, done := offerLogin(t.session, address)
+	defer done()
 	return t.navigate(ctx, n, address, func(ctx context.Context, f *frame) (prospect, error) {
 		s := locked(t.context, func() *cdp.Session { return f.session })
 		reply := cdp.Send(s, page.Navigate, page.NavigateParams{URL: address, FrameID: f.id})

@@ -42,6 +42,11 @@ async function open(name) {
 /** Where we knowingly differ from Chromium, and why. Each test gets the element's HTML and both answers. */
 const KNOWN_NAMES = [
   [
+    'Chromium can drop a space beside a hidden element',
+    ({ page, theirs, mine }) =>
+      page !== 'fixed' && theirs.name.length < mine.name.length && theirs.name.replaceAll(' ', '') === mine.name.replaceAll(' ', ''),
+  ],
+  [
     'Chromium saves the work of naming a row from its cells, which ARIA asks for',
     ({ theirs, mine }) => mine.role === 'row' && theirs.role === 'row' && !theirs.name,
   ],
@@ -189,7 +194,7 @@ for (const name of Object.keys(pages)) {
       nodes.map(({ n }) => n),
     );
     const differences = nodes
-      .map((node, i) => ({ ...node, mine: answers[i] }))
+      .map((node, i) => ({ ...node, page: name, mine: answers[i] }))
       .filter(
         (node) =>
           (node.mine.role !== node.theirs.role || node.mine.name !== node.theirs.name) && !KNOWN_NAMES.some(([, applies]) => applies(node)),
