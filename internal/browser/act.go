@@ -213,54 +213,6 @@ func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) 
 	})
 }
 
-// Drag presses on one element, moves to another, and releases.
-// It serves both HTML drag and drop, and pages that follow the mouse themselves.
-func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) error {
-	// Nothing is pressed until it is known that there is somewhere to go.
-	if _, err := t.WaitFor(ctx, to, "visible"); err != nil {
-		return err
-	}
-	release := func(g *gesture) { g.up("left", 1) }
-	var source *spot
-	var pressed Point
-	err := t.retry(ctx, from, "drag", func(ctx context.Context, s *spot, try int) error {
-		_, err := s.point(ctx, start, "press", try, func(g *gesture, at Point) {
-			source, pressed = s, at
-			g.move(at, 1)
-			g.down("left", 1)
-			if g.sync() != nil || locked(t.context, func() bool { return s.verdict != verdictHit && s.guarded }) {
-				release(g)
-			}
-		})
-		return err
-	})
-	if err != nil || source == nil {
-		return err
-	}
-	// The drag starts before any scrolling, while the mouse is still on its element.
-	err = t.play(ctx, func(g *gesture) { g.move(Point{pressed.X + 6, pressed.Y + 6}, 2) })
-	if err == nil {
-		err = t.retry(ctx, to, "drag to", func(ctx context.Context, s *spot, try int) error {
-			end.Force = true // what is being dragged often covers the target
-			a, err := s.aimPointer(ctx, end, "", false, try)
-			if err != nil {
-				return err
-			}
-			return t.play(ctx, func(g *gesture) {
-				g.move(a.Point, max(end.Steps, 5))
-				g.move(a.Point, 1) // a drop needs a dragover where it lands
-				release(g)
-			})
-		})
-	}
-	if err != nil {
-		g := &gesture{ctx: context.WithoutCancel(ctx), tab: t}
-		g.press([]*key{layout()["escape"]}, 0)
-		release(g)
-	}
-	return uncertain(err)
-}
-
 // Keys gives the query's element the focus, and uses the keyboard on it.
 func (t *Tab) Keys(ctx context.Context, q Query, action KeyAction) error {
 	perform, err := action.gesture()

@@ -18,6 +18,9 @@ type inputState struct {
 	at        Point
 	buttons   int64
 	modifiers int64
+	// drag is the HTML drag under way; dragReported says that one may be about to be.
+	drag         *input.DragData
+	dragReported bool
 }
 
 var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
@@ -75,6 +78,11 @@ func (g *gesture) move(to Point, steps int) {
 	for i := 1; i <= steps && !g.stopped(); i++ {
 		part := float64(i) / float64(steps)
 		s := g.state(func(s *inputState) { s.at = Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part} })
+		if s.drag != nil {
+			g.dragEvent("dragOver", s)
+			_ = g.sync() // its error stops the loop
+			continue
+		}
 		params := input.DispatchMouseEventParams{Type: "mouseMoved", Button: "none"}
 		for name, bit := range buttonBits {
 			if s.buttons&-s.buttons == bit {
@@ -82,7 +90,9 @@ func (g *gesture) move(to Point, steps int) {
 			}
 		}
 		g.mouse(params, s)
-		if steps > 1 || s.buttons != 0 { // or the browser would merge the moves
+		if s.buttons != 0 {
+			g.noticeDrag()
+		} else if steps > 1 { // or the browser would merge the moves
 			_ = g.sync()
 		}
 	}
@@ -100,7 +110,7 @@ func (g *gesture) up(button string, clicks int) {
 	s := g.state(func(s *inputState) {
 		held, s.buttons = s.buttons&buttonBits[button] != 0, s.buttons&^buttonBits[button]
 	})
-	if held || !g.stopped() {
+	if !g.endDrag("drop") && (held || !g.stopped()) {
 		g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(button), ClickCount: int64(clicks)}, s)
 	}
 }
@@ -144,6 +154,9 @@ func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
 }
 
 func (g *gesture) keyDown(k *key) {
+	if k.key == "Escape" && g.endDrag("dragCancel") {
+		return
+	}
 	if !g.stopped() {
 		g.key(k, "rawKeyDown", g.state(func(s *inputState) { s.modifiers |= k.modifier }))
 	}

@@ -83,7 +83,9 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 	})
 	on(c, s, runtime.ExecutionContextsCleared, func(*runtime.EventExecutionContextsCleared) { t.dropRealms(s) })
 	on(c, s, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
-		if r := t.realms[realmKey{s, e.ExecutionContextID}]; r != nil {
+		if e.Payload == reportDrag {
+			t.input.dragReported = true
+		} else if r := t.realms[realmKey{s, e.ExecutionContextID}]; r != nil {
 			r.verdict = e.Payload
 		}
 	})

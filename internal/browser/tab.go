@@ -82,6 +82,7 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 		t.dropRealms(nil)
 	})
 	t.watchDialogs()
+	t.watchDrags()
 	cdp.Send(session, emulation.SetDeviceMetricsOverride, t.viewport.metrics())
 	// A tab that believes itself focused keeps painting, and takes keys, in the background.
 	cdp.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})

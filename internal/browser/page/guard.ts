@@ -1,11 +1,8 @@
 // The guard makes "it succeeded" true: it sees the first event of an action, tells Go
 // whether the intended element is getting it, and if not keeps all of it from the page.
 import { elementAt, endPass, focusedElement } from './dom.ts';
-import { EVENTS, listen } from './listeners.ts';
+import { EVENTS, listen, report } from './listeners.ts';
 import { describeCover } from './marks.ts';
-
-/** A binding that exists only in our world. It reaches Go even if the event ends the page. */
-declare function wheelhouseReport(verdict: string): void;
 
 export type Guarded = keyof typeof EVENTS;
 
@@ -31,7 +28,7 @@ function watchRelease(element: Element, accepts: (receiver: Element) => boolean)
     const receiver = elementAt(event.clientX, event.clientY);
     const box = element.getBoundingClientRect();
     // One that the press itself removed or covered, as in a menu, has done its work.
-    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) wheelhouseReport('slipped');
+    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) report('slipped');
     endPass();
     disarm();
   };
@@ -49,7 +46,7 @@ export function arm(kind: Guarded, accepts: (receiver: Element) => boolean, pres
       // The point is rounded, so the event's own path has the last word where it can be seen.
       const first = event.composedPath()[0];
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
-      wheelhouseReport(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
+      report(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
       endPass();
       if (!missed) slot.watch = pressed && watchRelease(pressed, accepts);
     }

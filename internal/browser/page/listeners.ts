@@ -7,6 +7,11 @@ export const EVENTS = {
   keys: ['keydown', 'keypress', 'keyup', 'beforeinput'],
 };
 
+/** A binding that exists only in our world. It reaches Go even if the event ends the page. */
+declare function wheelhouseReport(verdict: string): void;
+
+export const report = (verdict: string): void => wheelhouseReport(verdict);
+
 interface Slot {
   watch?: (event: Event) => void;
   listener: (event: Event) => void;
@@ -16,8 +21,10 @@ interface Slot {
 export function listen(): Slot {
   const shared = globalThis as unknown as Record<symbol, Slot | undefined>;
   const key = Symbol.for('wheelhouse');
-  const slot: Slot = shared[key] ?? { listener: (event) => slot.watch?.(event) };
+  const slot: Slot = shared[key] ?? {
+    listener: (event) => (event.type === 'dragstart' && event.isTrusted ? report('dragstart') : slot.watch?.(event)),
+  };
   shared[key] = slot;
-  for (const type of Object.values(EVENTS).flat()) addEventListener(type, slot.listener, true);
+  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, slot.listener, true);
   return slot;
 }
