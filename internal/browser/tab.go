@@ -36,7 +36,9 @@ type Tab struct {
 	target  target.ID
 	session *cdp.Session
 	opener  *Tab
-	main    *frame
+	// wanted is the address that its opener asked for.
+	wanted string
+	main   *frame
 	// searches keeps two searches for shadow roots out of one session.
 	searches queue.Lines[*cdp.Session]
 
@@ -88,8 +90,8 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 	cdp.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	t.watchTarget(session, true)
 	if opener != nil {
-		wanted := opener.popupURL
-		c.tasks.Go(func() { t.announceTo(opener, wanted) })
+		t.wanted = opener.popupURL
+		c.tasks.Go(func() { t.announceTo(opener) })
 	}
 	return t
 }
@@ -128,10 +130,10 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
 }
 
 // announceTo tells the opener's listeners of this popup, once it has left its first blank page.
-func (t *Tab) announceTo(opener *Tab, wanted string) {
+func (t *Tab) announceTo(opener *Tab) {
 	c := t.context
 	_, _ = c.until(c.life, 10*time.Second, func() bool { // it is announced late rather than never
-		return t.gone != nil || t.dialog != nil || t.main.url != blank || (wanted == "" || wanted == blank) && t.main.world != nil
+		return t.gone != nil || t.dialog != nil || t.main.url != blank || (t.wanted == "" || t.wanted == blank) && t.main.world != nil
 	})
 	c.update(func() {
 		if t.gone == nil && opener.emit("popup", t.info()) != Ignoring {
@@ -144,6 +146,9 @@ func (t *Tab) announceTo(opener *Tab, wanted string) {
 func (t *Tab) destination() string {
 	if t.main.pending != nil {
 		return t.main.pending.url
+	}
+	if t.main.url == blank && t.wanted != "" { // a popup whose navigation has yet to begin
+		return t.wanted
 	}
 	return t.main.url
 }
