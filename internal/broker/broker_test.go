@@ -36,7 +36,7 @@ type echo struct {
 func (e echo) Connect() node.Node { return e }
 func (e echo) Sessions() int      { return int(e.sessions.Load()) }
 func (e echo) Close() error       { return nil }
-func (e echo) Run(context.Context, node.Cell) (*node.Result, error) {
+func (e echo) Run(context.Context, node.Call) (*node.Result, error) {
 	return &node.Result{Content: []node.Block{{Text: e.version}}}, nil
 }
 
@@ -59,7 +59,7 @@ func (h *host) call(version string) (string, error) {
 		return err
 	})
 	defer client.Close()
-	result, err := client.Run(h.t.Context(), node.Cell{})
+	result, err := client.Run(h.t.Context(), node.Call{})
 	if err != nil {
 		return "", err
 	}

@@ -32,9 +32,21 @@ func NewClient(dir home.Dir, version string, start Starter) *Client {
 }
 
 // Run implements node.Node.
-func (c *Client) Run(ctx context.Context, cell node.Cell) (*node.Result, error) {
+func (c *Client) Run(ctx context.Context, cell node.Call) (*node.Result, error) {
 	rep, err := c.call(ctx, request{Run: &cell})
 	return rep.Result, err
+}
+
+// Control implements node.Node.
+func (c *Client) Control(ctx context.Context, control node.Control) (*node.Answer, error) {
+	rep, err := c.call(ctx, request{Control: &control})
+	return rep.Answer, err
+}
+
+// Panel starts the runner's panel if it is not running, and says how to reach it.
+func (c *Client) Panel(ctx context.Context) (*Panel, error) {
+	rep, err := c.call(ctx, request{Panel: true})
+	return rep.Panel, err
 }
 
 // Status implements node.Node.

@@ -7,10 +7,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
 	"wheelhouse/internal/wire"
 )
 
@@ -79,20 +78,14 @@ func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starte
 }
 
 // acquire takes one of the home's locks, waiting up to patience.
-func acquire(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*flock.Flock, error) {
-	lock := flock.New(dir.Run(name))
-	for deadline := time.Now().Add(patience); ; time.Sleep(pollInterval) {
-		switch locked, err := lock.TryLock(); {
-		case err != nil:
-			return nil, dir.Unwritable(err)
-		case locked:
-			return lock, nil
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case time.Now().After(deadline):
-			return nil, context.DeadlineExceeded
-		}
+func acquire(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*os.File, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock, err := proc.Lock(ctx, dir.Run(name))
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		err = dir.Unwritable(err)
 	}
+	return lock, err
 }
 
 func stuckRunner(dir home.Dir) error {

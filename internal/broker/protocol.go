@@ -69,18 +69,28 @@ type welcome struct {
 
 // A request is a call of one of Node's methods, or the cancellation of an earlier one.
 type request struct {
-	ID     uint64     `json:"id"`
-	Run    *node.Cell `json:"run,omitempty"`
-	End    *node.End  `json:"end,omitempty"`
-	Status bool       `json:"status,omitempty"`
-	Cancel bool       `json:"cancel,omitempty"`
+	ID      uint64        `json:"id"`
+	Run     *node.Call    `json:"run,omitempty"`
+	End     *node.End     `json:"end,omitempty"`
+	Control *node.Control `json:"control,omitempty"`
+	Panel   bool          `json:"panel,omitempty"`
+	Status  bool          `json:"status,omitempty"`
+	Cancel  bool          `json:"cancel,omitempty"`
 }
 
 type reply struct {
 	ID     uint64       `json:"id"`
 	Result *node.Result `json:"result,omitempty"`
+	Answer *node.Answer `json:"answer,omitempty"`
+	Panel  *Panel       `json:"panel,omitempty"`
 	Status *node.Status `json:"status,omitempty"`
 	Error  *node.Error  `json:"error,omitempty"`
+}
+
+// A Panel says how to reach the runner's panel and HTTP API. It is the output of `wheelhouse panel --json`.
+type Panel struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
 }
 
 func readRecord(dir home.Dir) (record, error) {

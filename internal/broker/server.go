@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/wire"
@@ -30,6 +28,10 @@ type Runner interface {
 	Connect() node.Node
 	// Sessions counts the open sessions.
 	Sessions() int
+	// Panel starts the panel if it is not running.
+	Panel() (*Panel, error)
+	// PanelUsed returns when a person last had the panel open, who is a client too.
+	PanelUsed() time.Time
 }
 
 // A Server holds a home's runner lock, its scratch folder and its socket.
@@ -40,7 +42,7 @@ type Server struct {
 	dir      home.Dir
 	version  string
 	token    string
-	lock     *flock.Flock
+	lock     *os.File
 	listener net.Listener
 
 	mu      sync.Mutex
@@ -128,7 +130,7 @@ func (s *Server) leaveIfUnused(runner Runner, linger time.Duration) bool {
 	if s.clients > 0 || runner.Sessions() > 0 {
 		s.used = time.Now()
 	}
-	s.leaving = s.leaving || time.Since(s.used) >= linger
+	s.leaving = s.leaving || time.Since(s.used) >= linger && time.Since(runner.PanelUsed()) >= 2*linger
 	return s.leaving
 }
 
@@ -167,7 +169,7 @@ func (s *Server) handle(ctx context.Context, conn net.Conn, runner Runner, stop 
 	}()
 	if err == nil {
 		_ = conn.SetDeadline(time.Time{})
-		answer(ctx, wire.New(conn, conn, maxFrameBytes), runner.Connect())
+		answer(ctx, wire.New(conn, conn, maxFrameBytes), runner)
 	}
 }
 
@@ -194,7 +196,8 @@ func (s *Server) admit(h hello, runner Runner) welcome {
 }
 
 // answer serves one client's calls until its connection ends.
-func answer(ctx context.Context, conn *wire.Conn, n node.Node) {
+func answer(ctx context.Context, conn *wire.Conn, runner Runner) {
+	n := runner.Connect()
 	ctx, cancelAll := context.WithCancel(ctx)
 	var (
 		running sync.WaitGroup
@@ -224,7 +227,7 @@ func answer(ctx context.Context, conn *wire.Conn, n node.Node) {
 		callCtx, cancel := context.WithCancel(ctx)
 		cancels.Store(req.ID, cancel)
 		running.Go(func() {
-			rep, err := perform(callCtx, n, req)
+			rep, err := perform(callCtx, runner, n, req)
 			cancels.Delete(req.ID)
 			cancel()
 			<-slots
@@ -233,7 +236,7 @@ func answer(ctx context.Context, conn *wire.Conn, n node.Node) {
 	}
 }
 
-func perform(ctx context.Context, n node.Node, req request) (rep reply, err error) {
+func perform(ctx context.Context, runner Runner, n node.Node, req request) (rep reply, err error) {
 	rep.ID = req.ID
 	defer func() { // one call must not end every session
 		if fault := recover(); fault != nil {
@@ -243,6 +246,10 @@ func perform(ctx context.Context, n node.Node, req request) (rep reply, err erro
 	switch {
 	case req.Run != nil:
 		rep.Result, err = n.Run(ctx, *req.Run)
+	case req.Control != nil:
+		rep.Answer, err = n.Control(ctx, *req.Control)
+	case req.Panel:
+		rep.Panel, err = runner.Panel()
 	case req.End != nil:
 		err = n.End(ctx, *req.End)
 	case req.Status:

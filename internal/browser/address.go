@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"context"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -44,6 +45,18 @@ func Address(text, base string) (string, error) {
 			"To see HTML of your own, pass it to page.setContent()", written)
 	}
 	return u.Href(false), nil
+}
+
+// checkAddress applies the managed policy's rules on how an agent writes an address. Where it leads is for the proxy to judge.
+func (c *Context) checkAddress(ctx context.Context, address string) error {
+	if !c.options.Managed || isByHand(ctx) {
+		return nil
+	}
+	if u, err := url.Parse(address); len(address) > maxURLBytes || err == nil && u.Username()+u.Password() != "" {
+		return node.Errorf(node.NavigationBlocked, "the managed policy opens no address with a user name or password in it, or of over %d characters. "+
+			"For a login, ask a person with agent.human.ask(reason)", maxURLBytes)
+	}
+	return nil
 }
 
 // nearness ranks how well a tab at one address suits another: 0 for the same but

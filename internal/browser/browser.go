@@ -14,10 +14,12 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -25,6 +27,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/queue"
 )
 
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
@@ -35,13 +38,18 @@ type Browser struct {
 	// downloads is a folder that the browser and this process can both reach.
 	downloads string
 
-	mu       sync.Mutex
-	contexts map[protocol.BrowserContextID]*Context
+	// creating lets one context at a time open a tab in the profile, since the browser says of a new one only that it is there.
+	creating queue.Lines[struct{}]
+
+	mu sync.Mutex
+	// contexts maps each to its browser context, which is empty for those that share the profile.
+	contexts map[*Context]protocol.BrowserContextID
+	creator  *Context
 }
 
 // Attach takes charge of the browser at the end of conn.
 func Attach(ctx context.Context, conn *cdp.Conn, version, downloads string) (*Browser, error) {
-	b := &Browser{conn: conn, root: conn.Root(), version: version, downloads: downloads, contexts: map[protocol.BrowserContextID]*Context{}}
+	b := &Browser{conn: conn, root: conn.Root(), version: version, downloads: downloads, contexts: map[*Context]protocol.BrowserContextID{}}
 	cdp.On(b.root, target.AttachedToTarget, b.attached)
 	cdp.On(b.root, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		session := conn.Session(string(e.SessionID))
@@ -81,10 +89,7 @@ func isClosed(done <-chan struct{}) bool {
 
 func (b *Browser) attached(e *target.EventAttachedToTarget) {
 	session := b.conn.Session(string(e.SessionID))
-	b.mu.Lock()
-	c := b.contexts[e.TargetInfo.BrowserContextID]
-	b.mu.Unlock()
-	if c != nil {
+	if c := b.owner(e.TargetInfo); c != nil {
 		c.update(func() { c.adopt(session, e.TargetInfo) })
 		return
 	}
@@ -92,25 +97,68 @@ func (b *Browser) attached(e *target.EventAttachedToTarget) {
 	cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: e.SessionID})
 }
 
+// owner returns the context of a new page: that of its browser context or, in the profile, the one that
+// has its opener, that is opening a tab, or that acted last, as by a click with the middle button.
+func (b *Browser) owner(info *target.Info) (owner *Context) {
+	b.mu.Lock()
+	contexts, creator := maps.Clone(b.contexts), b.creator
+	b.mu.Unlock()
+	var latest time.Time
+	for c, id := range contexts {
+		if id == info.BrowserContextID || locked(c, func() bool { return c.byTarget(info.OpenerID) != nil }) {
+			return c
+		}
+		if acted := locked(c, c.lastActed); id == "" && acted.After(latest) {
+			owner, latest = c, acted
+		}
+	}
+	return cmp.Or(creator, owner)
+}
+
+// newPage opens a blank page for c.
+func (b *Browser) newPage(ctx context.Context, c *Context, id protocol.BrowserContextID) (target.ID, error) {
+	if id == "" {
+		ticket := b.creating.Join(struct{}{})
+		defer ticket.Leave()
+		if err := ticket.Wait(ctx); err != nil {
+			return "", err
+		}
+		creating := func(c *Context) {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.creator = c
+		}
+		creating(c)
+		defer creating(nil)
+		ctx = context.WithoutCancel(ctx) // or the page could fall to the next in line
+	}
+	created, err := ask(ctx, b, target.CreateTarget, target.CreateTargetParams{URL: blank, BrowserContextID: id})
+	return created.TargetID, err
+}
+
 // each offers an event that names no context to all of them, under their locks.
 func (b *Browser) each(handle func(*Context)) {
 	b.mu.Lock()
-	contexts := slices.Collect(maps.Values(b.contexts))
+	contexts := slices.Collect(maps.Keys(b.contexts))
 	b.mu.Unlock()
 	for _, c := range contexts {
 		c.update(func() { handle(c) })
 	}
 }
 
-// open makes a new, empty browser context for c.
-func (b *Browser) open(ctx context.Context, c *Context) (protocol.BrowserContextID, error) {
-	created, err := cdp.Send(b.root, target.CreateBrowserContext, target.CreateBrowserContextParams{}).Wait(ctx)
-	if err != nil {
-		return "", err
+// open gives c a place: in the profile, or in a new, empty browser context.
+func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.BrowserContextID, err error) {
+	if !seat.InProfile {
+		// Without the second, loopback would go around the proxy.
+		params := target.CreateBrowserContextParams{ProxyServer: seat.Proxy.Address(), ProxyBypassList: "<-loopback>"}
+		created, err := cdp.Send(b.root, target.CreateBrowserContext, params).Wait(ctx)
+		if err != nil {
+			return "", err
+		}
+		id = created.BrowserContextID
 	}
-	id := created.BrowserContextID
 	b.mu.Lock()
-	b.contexts[id] = c
+	b.contexts[c] = id
 	b.mu.Unlock()
 	// Files are named by their id, so that no site chooses a path.
 	cdp.Send(b.root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
@@ -119,9 +167,17 @@ func (b *Browser) open(ctx context.Context, c *Context) (protocol.BrowserContext
 	return id, nil
 }
 
-func (b *Browser) dispose(id protocol.BrowserContextID) {
+// dispose ends c's place, with its tabs.
+func (b *Browser) dispose(c *Context, tabs []*Tab) {
 	b.mu.Lock()
-	delete(b.contexts, id)
+	id := b.contexts[c]
+	delete(b.contexts, c)
 	b.mu.Unlock()
-	cdp.Send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
+	if id != "" {
+		cdp.Send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
+		return
+	}
+	for _, t := range tabs {
+		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
+	}
 }

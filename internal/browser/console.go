@@ -42,6 +42,9 @@ type Message struct {
 func (t *Tab) watchConsole(s *cdp.Session) {
 	c := t.context
 	record := func(history *ring[Message], kind string, m Message) {
+		if c.paused {
+			return
+		}
 		m.Text, m.URL = clip(m.Text, maxMessageBytes), clip(m.URL, maxURLBytes)
 		history.add(m)
 		t.emit(kind, m)
@@ -60,7 +63,8 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 	})
 	on(c, s, log.EntryAdded, func(e *log.EventEntryAdded) {
 		if e.Entry.Source != "worker" { // a worker's own session reports those
-			record(&t.console, "console", Message{Type: string(e.Entry.Level), Text: e.Entry.Text, URL: e.Entry.URL, Line: e.Entry.LineNumber})
+			text, _ := t.explain(e.Entry.URL, e.Entry.Text)
+			record(&t.console, "console", Message{Type: string(e.Entry.Level), Text: text, URL: e.Entry.URL, Line: e.Entry.LineNumber})
 		}
 	})
 	on(c, s, runtime.ExceptionThrown, func(e *runtime.EventExceptionThrown) {

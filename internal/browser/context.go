@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,14 +13,28 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 
 	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
 )
 
+// A Seat is a Context's place in a running browser.
+type Seat struct {
+	Browser *Browser
+	// Proxy carries its traffic.
+	Proxy *egress.Proxy
+	// InProfile puts its tabs in the browser's profile, which is already set to use Proxy, and which others may share.
+	InProfile bool
+	// Release is called when the place is no longer needed.
+	Release func()
+}
+
 // Options connect a Context to its surroundings.
 type Options struct {
-	// Source returns a running browser, and a function to call when done with it.
-	Source func(context.Context) (b *Browser, release func(), err error)
+	// Source returns a place in a running browser.
+	Source func(context.Context) (Seat, error)
+	// Managed withholds secrets, and tightens the limits on addresses, tabs and downloads.
+	Managed bool
 	// Keep saves a file in the session's folder, and returns its path.
 	Keep func(name string, content io.Reader) (string, error)
 	// MaxFileBytes bounds each download.
@@ -39,6 +54,9 @@ type Context struct {
 	mu         sync.Mutex
 	changed    chan struct{} // closed, and replaced, after every update
 	browser    *Browser
+	seat       Seat
+	paused     bool // the agent is locked out
+	cast       cast
 	id         protocol.BrowserContextID
 	generation int
 	tabs       []*Tab
@@ -123,25 +141,27 @@ func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContex
 		return b, id, nil
 	}
 
-	b, release, err := c.options.Source(ctx)
+	seat, err := c.options.Source(ctx)
 	if err != nil {
 		return nil, "", err
 	}
+	b, release := seat.Browser, seat.Release
 	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
 	defer cancel()
-	if id, err = b.open(ctx, c); err != nil {
+	if id, err = b.open(ctx, c, seat); err != nil {
 		release()
 		return nil, "", explain(err)
 	}
-	c.update(func() { c.browser, c.id = b, id })
+	c.update(func() { c.browser, c.id, c.seat = b, id, seat })
 	c.tasks.Go(func() {
 		defer release()
 		select {
 		case <-b.conn.Done():
 			c.update(c.noteLoss)
 		case <-c.life.Done():
+			tabs := c.AllTabs()
 			c.update(c.dropTabs)
-			b.dispose(id)
+			b.dispose(c, tabs)
 		}
 	})
 	return b, id, nil
@@ -156,9 +176,9 @@ func (c *Context) noteLoss() {
 	for _, t := range c.tabs {
 		addresses = append(addresses, clip(t.main.url, 300))
 	}
-	if len(addresses) > 0 {
-		c.notice("The browser crashed, and a new one replaces it. Its logins and refs are gone, and so are its tabs, which were at: %s",
-			strings.Join(addresses, " , "))
+	if lost := map[bool]string{false: "logins and refs"}[c.seat.InProfile]; len(addresses) > 0 {
+		c.notice("The browser crashed, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
+			cmp.Or(lost, "refs"), strings.Join(addresses, " , "))
 	}
 	c.dropTabs()
 	c.generation++
@@ -187,6 +207,20 @@ func (c *Context) Version(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return b.version, nil
+}
+
+// IsOpen reports whether the context has a browser now.
+func (c *Context) IsOpen() bool {
+	return locked(c, func() bool { c.noteLoss(); return c.browser != nil })
+}
+
+func (c *Context) lastActed() (at time.Time) {
+	for _, t := range c.tabs {
+		if t.acted.After(at) {
+			at = t.acted
+		}
+	}
+	return at
 }
 
 func (c *Context) nextID(prefix string) string {

@@ -52,7 +52,7 @@ func (p Pointer) check() (held []*key, err error) {
 // A MouseAction is something to do with the mouse, at points of the viewport.
 type MouseAction struct {
 	Pointer
-	// Kind is move, click, down, up, wheel or drag.
+	// Kind is move, click, down, up, wheel or drag; or press, which is only the last click of ClickCount.
 	Kind string `json:"kind"`
 	// Path is where: one point, every point of a drag, or none to stay in place.
 	Path  []Point `json:"path"`
@@ -65,12 +65,10 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 	if err != nil {
 		return err
 	}
-	size := t.Info().Viewport
-	outside := func(p Point) bool {
-		return p.X < 0 || p.Y < 0 || p.X >= float64(size.Width) || p.Y >= float64(size.Height)
-	}
-	if a.Kind != "move" && len(a.Path) > 0 && outside(a.Path[0]) {
-		return node.Errorf(node.InvalidArgument, "(%g, %g) is outside the viewport, which is %d by %d. Scroll first", a.Path[0].X, a.Path[0].Y, size.Width, size.Height)
+	if a.Kind != "move" && len(a.Path) > 0 {
+		if err := t.Within(a.Path[0]); err != nil {
+			return err
+		}
 	}
 	if len(a.Path) == 0 {
 		a.Path = []Point{locked(t.context, func() Point { return t.input.at })}
@@ -78,6 +76,11 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 	perform := map[string]func(*gesture){
 		"move":  func(g *gesture) { g.move(a.Path[0], a.Steps) },
 		"click": func(g *gesture) { g.click(a.Path[0], a.Pointer) },
+		"press": func(g *gesture) {
+			g.move(a.Path[0], 1)
+			g.down(a.button(), max(a.ClickCount, 1))
+			g.up(a.button(), max(a.ClickCount, 1))
+		},
 		"down":  func(g *gesture) { g.down(a.button(), max(a.ClickCount, 1)) },
 		"up":    func(g *gesture) { g.up(a.button(), max(a.ClickCount, 1)) },
 		"wheel": func(g *gesture) { g.move(a.Path[0], 1); g.wheel(a.Delta) },
@@ -86,11 +89,28 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 	if perform == nil {
 		return node.Errorf(node.InvalidArgument, "the mouse cannot %.40q", a.Kind)
 	}
-	if err := t.play(ctx, func(g *gesture) { g.holding(held, func() { perform(g) }) }); err != nil || a.Kind != "wheel" {
+	if err := t.play(ctx, func(g *gesture) { g.holding(held, func() { perform(g) }) }); err != nil || a.Kind != "wheel" || isByHand(ctx) {
 		return err
 	}
 	t.awaitScroll(ctx)
 	return nil
+}
+
+// Within refuses a point that is outside the viewport.
+func (t *Tab) Within(p Point) error {
+	if size := t.Info().Viewport; p.X < 0 || p.Y < 0 || p.X >= float64(size.Width) || p.Y >= float64(size.Height) {
+		return node.Errorf(node.InvalidArgument, "(%g, %g) is outside the viewport, which is %d by %d. Scroll first", p.X, p.Y, size.Width, size.Height)
+	}
+	return nil
+}
+
+// MouseOrMiddle returns where the mouse is or, if it has not been in the page, the middle of the viewport.
+func (t *Tab) MouseOrMiddle() Point {
+	size, at := t.Info().Viewport, locked(t.context, func() Point { return t.input.at })
+	if at == (Point{}) || t.Within(at) != nil {
+		return Point{float64(size.Width / 2), float64(size.Height / 2)}
+	}
+	return at
 }
 
 // awaitScroll waits for what a wheel does after its event has been handled.

@@ -2,7 +2,9 @@ package browser
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +22,8 @@ const (
 	// downloadGrace is how long a call that began a download waits, so that a small one is in its own result.
 	downloadGrace = time.Second
 	downloadLimit = 120 * time.Second
+	// managedDownloadLimit is how long one may take under the managed policy.
+	managedDownloadLimit = 60 * time.Second
 )
 
 // A Download is a file that a page sent to be saved.
@@ -31,7 +35,11 @@ type Download struct {
 	Path    string `json:"path,omitempty"`
 	Failure string `json:"failure,omitempty"`
 
-	began    time.Time
+	// These are known once it has a Path.
+	Size   int64     `json:"-"`
+	SHA256 string    `json:"-"`
+	Began  time.Time `json:"-"`
+
 	received bool // the browser is done with it
 }
 
@@ -66,7 +74,7 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 	}
 	t := c.tabs[i]
 	t.frames[e.FrameID].pending = nil
-	d := &Download{ID: e.GUID, URL: clip(e.URL, maxURLBytes), Name: clip(e.SuggestedFilename, 1000), began: time.Now()}
+	d := &Download{ID: e.GUID, URL: clip(e.URL, maxURLBytes), Name: clip(e.SuggestedFilename, 1000), Began: time.Now()}
 	if len(c.downloads) >= keptDownloads {
 		oldest := slices.IndexFunc(c.downloads, (*Download).ended)
 		c.downloads = slices.Delete(c.downloads, oldest, oldest+1)
@@ -82,6 +90,12 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 	t.emit("download", *d)
 	if c.activeDownloads() > maxActiveDownloads {
 		c.abort(d, fmt.Sprintf("%d downloads were already running", maxActiveDownloads))
+	} else if c.options.Managed {
+		c.tasks.Go(func() {
+			if ended, _ := c.until(c.life, managedDownloadLimit, d.ended); !ended {
+				c.update(func() { c.abort(d, "it took over "+seconds(managedDownloadLimit)) })
+			}
+		})
 	}
 }
 
@@ -124,10 +138,13 @@ func (c *Context) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 
 func (c *Context) keepDownload(d *Download, from string) {
 	var path string
+	var size int64
+	sum := sha256.New()
 	file, err := os.Open(from)
 	if err == nil {
 		defer file.Close()
-		path, err = c.options.Keep(d.Name, file)
+		path, err = c.options.Keep(d.Name, io.TeeReader(file, sum))
+		size, _ = file.Seek(0, io.SeekCurrent) // a plain file can always say
 	}
 	c.update(func() {
 		if err != nil {
@@ -135,6 +152,7 @@ func (c *Context) keepDownload(d *Download, from string) {
 			return
 		}
 		d.finish(path, "")
+		d.Size, d.SHA256 = size, fmt.Sprintf("%x", sum.Sum(nil))
 		c.notice("A download finished, and is saved to %s", quote(path))
 	})
 }
@@ -143,7 +161,7 @@ func (c *Context) keepDownload(d *Download, from string) {
 // expected, it first waits for that to begin.
 func (t *Tab) awaitDownloads(ctx context.Context, expected bool) {
 	c := t.context
-	recent := func(d *Download) bool { return time.Since(d.began) < downloadGrace }
+	recent := func(d *Download) bool { return time.Since(d.Began) < downloadGrace }
 	running := func(d *Download) bool { return !d.ended() && recent(d) }
 	_, _ = c.until(ctx, downloadGrace, func() bool { // a notice follows either way
 		return !slices.ContainsFunc(c.downloads, running) && (!expected || slices.ContainsFunc(c.downloads, recent))
@@ -154,6 +172,16 @@ func (t *Tab) awaitDownloads(ctx context.Context, expected bool) {
 				c.notice("A download of %s is running. A later result will say where it is saved.", quote(d.Name))
 			}
 		}
+	})
+}
+
+// Downloads returns the newest downloads, oldest first.
+func (c *Context) Downloads() []Download {
+	return locked(c, func() (all []Download) {
+		for _, d := range c.downloads {
+			all = append(all, *d)
+		}
+		return all
 	})
 }
 
@@ -187,7 +215,7 @@ func (t *Tab) DownloadMedia(ctx context.Context, q Query, at *Point) (Download, 
 	var id string
 	limit := limitOf(q.Timeout, waitTimeout)
 	started, err := c.until(ctx, limit, func() bool {
-		if last := len(c.downloads) - 1; last >= 0 && c.downloads[last].began.After(began) {
+		if last := len(c.downloads) - 1; last >= 0 && c.downloads[last].Began.After(began) {
 			id = c.downloads[last].ID
 		}
 		return id != ""

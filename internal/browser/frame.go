@@ -166,7 +166,9 @@ func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
 	f.session, f.name = s, info.Name
 	f.document = document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
 	if f == t.main {
-		t.crashed, t.chooser = false, nil
+		if t.crashed, t.chooser = false, nil; t.input.gesture != "" {
+			t.letGo()
+		}
 	}
 	t.network.abandon(f, info.LoaderID)
 	if f.document.errorPage {

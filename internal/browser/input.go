@@ -21,6 +21,8 @@ type inputState struct {
 	// drag is the HTML drag under way; dragReported says that one may be about to be.
 	drag         *input.DragData
 	dragReported bool
+	// gesture names the live drag that a person is making.
+	gesture string
 }
 
 var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}

@@ -167,6 +167,9 @@ func (w *wake) navigating() *frame {
 // flush waits for the answer to a command sent after the action, by when the page has
 // asked for any navigation. Once one starts, though, the answer waits for its commit.
 func (w *wake) flush(ctx context.Context, answered <-chan struct{}) {
+	if isByHand(ctx) {
+		return
+	}
 	t, c := w.tab, w.tab.context
 	timer := time.NewTimer(patienceOf(ctx))
 	defer timer.Stop()
@@ -193,6 +196,9 @@ func (w *wake) flush(ctx context.Context, answered <-chan struct{}) {
 // settle waits for what an action set off. It never fails: the action has
 // landed, and a model that saw an error would repeat it.
 func (w *wake) settle(ctx context.Context) {
+	if isByHand(ctx) {
+		return
+	}
 	t, c := w.tab, w.tab.context
 	_, _ = c.until(ctx, startGrace, func() bool { return t.asked-t.popups <= w.popups || t.blocked(false) != nil })
 	f := locked(c, w.navigating)

@@ -43,6 +43,9 @@ func (t *Tab) Goto(ctx context.Context, address string, n Navigation) (*Request,
 	if err != nil {
 		return nil, err
 	}
+	if err := t.context.checkAddress(ctx, address); err != nil {
+		return nil, err
+	}
 	address, done := offerLogin(t.session, address)
 	defer done()
 	return t.navigate(ctx, n, address, func(ctx context.Context, f *frame) (prospect, error) {
@@ -106,6 +109,9 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 	f, err := t.frame(n.Frame)
 	if err == nil {
 		err = checkLoadState(n.WaitUntil)
+	}
+	if err == nil {
+		err = t.greetAgain(ctx)
 	}
 	if err == nil && f == t.main {
 		err = t.freeToLeave(ctx)
@@ -230,14 +236,20 @@ func (t *Tab) loadFailure(f *frame) error {
 	if !f.document.errorPage || f.failure == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
 		return nil
 	}
-	why, known := loadFailures[strings.TrimPrefix(f.failure, "net::ERR_")]
-	if strings.Contains(f.failure, "_CERT_") {
-		why = "its certificate is not trusted"
-	} else if !known {
+	failure, cause := t.explain(f.url, f.failure)
+	why, known := loadFailures[strings.TrimPrefix(failure, "net::ERR_")]
+	switch {
+	case cause.Blocked:
+		return node.Errorf(node.NavigationBlocked, "did not open %s: %s", clip(f.url, 300), cause.Reason)
+	case cause.Reason != "":
+		why = cause.Reason
+	case strings.Contains(failure, "_CERT_"):
+		why = "its certificate is not trusted. If a private CA signed it, the user can name that with --ca"
+	case !known:
 		why = "the page failed to load"
 	}
-	if f.failure != "" {
-		why += " (" + f.failure + ")"
+	if failure != "" {
+		why += " (" + failure + ")"
 	}
 	return node.Errorf(node.ExecutionError, "could not open %s: %s", clip(f.url, 300), why)
 }

@@ -41,6 +41,8 @@ type Request struct {
 	session    *cdp.Session
 	ended      bool
 	redirected bool
+	// private marks one that began while the agent was locked out.
+	private bool
 }
 
 // A Response is a request's answer, without its body. It never changes.
@@ -106,7 +108,7 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 		}
 	}
 	answered := func(r *Request, response *network.Response) {
-		r.Response = &Response{Status: response.Status, StatusText: clip(response.StatusText, 200), Headers: headersOf(response.Headers)}
+		r.Response = &Response{Status: response.Status, StatusText: clip(response.StatusText, 200), Headers: c.withhold(headersOf(response.Headers))}
 		t.emit("response", r.copy())
 	}
 	on(c, s, network.RequestWillBeSent, func(e *network.EventRequestWillBeSent) {
@@ -130,7 +132,8 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 	})
 	on(c, s, network.LoadingFailed, func(e *network.EventLoadingFailed) {
 		during(e.RequestID, func(r *Request) {
-			r.ended, r.Failure = true, e.ErrorText
+			r.ended = true
+			r.Failure, _ = t.explain(r.URL, e.ErrorText)
 			t.emit("requestfailed", r.copy())
 			if f := t.frames[protocol.FrameID(r.Frame)]; f != nil && f.pending != nil && r.IsNavigation && f.pending.loader == r.loader {
 				if e.Canceled { // a download, or a response with no content
@@ -151,7 +154,7 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 	r := &Request{
 		ID: t.context.nextID("r"), URL: clip(e.Request.URL, maxURLBytes), Method: clip(e.Request.Method, 32), ResourceType: strings.ToLower(string(e.Type)),
 		Frame: string(e.FrameID), IsNavigation: e.Type == "Document" && string(e.RequestID) == string(e.LoaderID),
-		began: time.Now(), wireID: string(e.RequestID), loader: e.LoaderID, session: s,
+		began: time.Now(), wireID: string(e.RequestID), loader: e.LoaderID, session: s, private: t.context.paused,
 	}
 	if f := t.frames[e.FrameID]; f != nil && r.IsNavigation && f.document.loader != e.LoaderID {
 		f.begin(e.Request.URL, e.LoaderID)
@@ -159,8 +162,10 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 	if strings.HasPrefix(r.URL, "data:") || strings.HasPrefix(r.URL, "blob:") {
 		return
 	}
-	r.Headers = headersOf(e.Request.Headers)
-	if len(e.Request.PostDataEntries) > 0 {
+	r.Headers = t.context.withhold(headersOf(e.Request.Headers))
+	if t.context.options.Managed && e.Request.HasPostData {
+		r.PostData = new(Withheld)
+	} else if len(e.Request.PostDataEntries) > 0 {
 		var body []byte
 		for _, entry := range e.Request.PostDataEntries {
 			body = append(body, entry.Bytes...)

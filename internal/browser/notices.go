@@ -21,6 +21,9 @@ func (c *Context) notice(format string, args ...any) {
 	}
 }
 
+// Notify adds a line to the next result.
+func (c *Context) Notify(text string) { c.notify("%s", text) }
+
 func (c *Context) notify(format string, args ...any) {
 	c.update(func() { c.notice(format, args...) })
 }

@@ -90,7 +90,7 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 		}
 	})
 	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName})
-	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: earlyScript, WorldName: worldName, RunImmediately: new(true)})
+	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: c.inWorld(earlyScript), WorldName: worldName, RunImmediately: new(true)})
 }
 
 func (t *Tab) dropRealm(r *realm) {
@@ -159,7 +159,7 @@ func (r *realm) invocation(op string, args any, handles []runtime.RemoteObjectID
 	// The load is queued under the lock, so that no other call can get ahead of it.
 	locked(r.tab.context, func() bool {
 		if !r.loaded {
-			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: pageScript, UniqueContextID: r.unique})
+			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: r.tab.context.inWorld(pageScript), UniqueContextID: r.unique})
 		}
 		r.loaded = true
 		return true

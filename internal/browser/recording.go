@@ -58,6 +58,9 @@ func (t *Tab) Record(script *record.Script) (job Job, err error) {
 	c := t.context
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.paused {
+		return job, node.Errorf(node.ControlBusy, "nothing is being recorded: a person has control")
+	}
 	if i := slices.IndexFunc(c.recordings, func(r *recording) bool { return r.tab == t && r.Status == "running" }); i >= 0 {
 		return job, node.Errorf(node.ExecutionError, "this tab is already being recorded, as %s. Wait for that, or cancel it", c.recordings[i].ID)
 	}
@@ -115,7 +118,12 @@ func (r *recording) enter(phase string, progress float64) {
 	r.tab.context.update(func() { r.Phase, r.Progress, r.UpdatedAt = phase, progress, time.Now().UnixMilli() })
 }
 
-func (r *recording) run(ctx context.Context) (*Artifact, error) {
+func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
+	defer func() { // one session's odd page must not end the runner
+		if fault := recover(); fault != nil {
+			err = node.Internal(fault)
+		}
+	}()
 	t, size := r.tab, Size(r.script.Viewport)
 	p := &performer{tab: t, showCursor: r.script.ShowCursor}
 	defer func(before Size) { // on a page that cannot answer, there is nothing to put back
@@ -141,7 +149,7 @@ func (r *recording) run(ctx context.Context) (*Artifact, error) {
 	acting, stop := context.WithCancelCause(ctx)
 	var capturing sync.WaitGroup
 	capturing.Go(func() { stop(r.capture(acting, video, began)) })
-	err := p.perform(acting, r.script.Actions)
+	err = p.perform(acting, r.script.Actions)
 	stop(nil)
 	capturing.Wait()
 	if err == nil {

@@ -20,7 +20,9 @@ const maxRefs = 500_000
 
 type refTable struct {
 	last, oldest int
-	elements     map[int]element
+	// takenAt is the last ref from before a person took over.
+	takenAt  int
+	elements map[int]element
 }
 
 // An element is one node of one document.
@@ -69,7 +71,7 @@ func (t *refTable) drop(r *realm) {
 func (t *refTable) wasIn(tab *Tab, ref string) bool {
 	number, _ := strconv.Atoi(strings.TrimPrefix(ref, "e"))
 	e, alive := t.elements[number]
-	return number >= 1 && number <= t.last && (!alive || e.world.tab == tab)
+	return number > t.takenAt && number <= t.last && (!alive || e.world.tab == tab)
 }
 
 // expand replaces the page script's marks with refs. The lock must be held.
@@ -106,6 +108,8 @@ func (t *Tab) element(ref string) (element, error) {
 		return e, nil
 	case number < 1 || number > t.context.refs.last:
 		return e, node.Errorf(node.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.snapshot()", ref)
+	case number <= t.context.refs.takenAt:
+		return e, node.Errorf(node.RefNotFound, "ref %s is from before a person had control. Take a new page.snapshot()", ref)
 	}
 	return e, node.Errorf(node.RefNotFound, "ref %s is gone, with the page that it was in. Take a new page.snapshot()", ref)
 }

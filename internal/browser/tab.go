@@ -15,6 +15,7 @@ import (
 
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
 )
@@ -33,6 +34,7 @@ type Tab struct {
 
 	context *Context
 	browser *Browser
+	proxy   *egress.Proxy
 	target  target.ID
 	session *cdp.Session
 	opener  *Tab
@@ -53,6 +55,7 @@ type Tab struct {
 	claimed   bool
 	mark      Mark
 	viewport  Size
+	lent      Size // its own viewport, while it has a person's
 	media     map[string]string
 	frames    map[protocol.FrameID]*frame
 	realms    map[realmKey]*realm
@@ -72,7 +75,7 @@ type Tab struct {
 func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 	c.lastID++
 	t := &Tab{
-		ID: fmt.Sprint("t", c.lastID), context: c, browser: c.browser, target: id, session: session, opener: opener,
+		ID: fmt.Sprint("t", c.lastID), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener,
 		viewport: Size{1280, 720}, media: map[string]string{}, frames: map[protocol.FrameID]*frame{}, realms: map[realmKey]*realm{},
 	}
 	t.main = t.addFrame(protocol.FrameID(id), nil, session)

@@ -11,7 +11,17 @@ import (
 	"wheelhouse/internal/node"
 )
 
-const maxTabs = 64
+const (
+	maxTabs        = 64
+	maxManagedTabs = 12
+)
+
+func (c *Context) tabLimit() int {
+	if c.options.Managed {
+		return maxManagedTabs
+	}
+	return maxTabs
+}
 
 // A Mark says what becomes of a tab when the turn ends.
 type Mark string
@@ -35,8 +45,8 @@ type TabInfo struct {
 
 // NewTab opens a blank tab, and selects it.
 func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
-	if locked(c, func() bool { return len(c.tabs) >= maxTabs }) {
-		return nil, node.Errorf(node.Capacity, "this session has %d tabs open, which is the limit. Close one with tab.close()", maxTabs)
+	if locked(c, func() bool { return len(c.tabs) >= c.tabLimit() }) {
+		return nil, node.Errorf(node.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
 	}
 	t, err := c.openTarget(ctx)
 	if err != nil {
@@ -51,13 +61,13 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	created, err := ask(ctx, b, target.CreateTarget, target.CreateTargetParams{URL: blank, BrowserContextID: id})
+	created, err := b.newPage(ctx, c, id)
 	if err != nil {
 		return nil, err
 	}
 	var t *Tab
 	ready, err := c.until(ctx, browserPatience, func() bool {
-		t = c.byTarget(created.TargetID)
+		t = c.byTarget(created)
 		return t != nil && t.main.world != nil && t.main.page != nil || b.Lost()
 	})
 	switch {
@@ -67,6 +77,11 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 		return nil, errBrowserLost
 	case !ready:
 		return nil, errBrowserStuck
+	}
+	if err := t.greet(ctx); err != nil {
+		c.update(func() { t.closing, t.gone = true, err; c.targetGone(t.session) })
+		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Forget()
+		return nil, err
 	}
 	return t, nil
 }
@@ -87,13 +102,19 @@ func (c *Context) adopt(session *cdp.Session, info *target.Info) {
 	if opener != nil {
 		opener.popups++
 	}
-	if len(c.tabs) >= maxTabs {
-		c.notice("A popup was closed, because the session already has %d tabs.", maxTabs)
+	// A tab of our own may be one over, for as long as it takes to greet the proxy.
+	if len(c.tabs) > c.tabLimit() || len(c.tabs) == c.tabLimit() && (opener != nil || c.seat.Proxy.Greeted()) {
+		c.notice("A popup was closed, because the session already has %d tabs.", c.tabLimit())
 		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
 		return
 	}
-	c.tabs = append(c.tabs, c.newTab(session, info.TargetID, opener))
+	t := c.newTab(session, info.TargetID, opener)
+	if c.tabs = append(c.tabs, t); c.paused && opener != nil { // a person expects to see it
+		c.selected = t
+	} else if c.selected == nil && opener != nil && !opener.users {
+		c.selected = opener
+	}
 }
 
 // targetGone forgets the tab of a session that has ended, if there is one.

@@ -59,6 +59,9 @@ func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
 	})
 }
 
+// DismissChooser forgets the file picker, as when a person cancels it.
+func (t *Tab) DismissChooser() { t.context.update(func() { t.chooser = nil }) }
+
 // Choose answers a file picker with files.
 func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
 	picker := locked(t.context, func() *chooser { return t.chooser })

@@ -33,10 +33,14 @@ func (c *Context) Watch(send func(Event) bool) *Watcher {
 	return w
 }
 
-// Listen sets the interest in a tab's events of one kind.
+// Listen sets the interest in events of one kind: a tab's, or with nil every tab's.
 func (w *Watcher) Listen(t *Tab, kind string, interest Interest) {
+	key := [2]string{"", kind}
+	if t != nil {
+		key[0] = t.ID
+	}
 	w.context.update(func() {
-		if key := [2]string{t.ID, kind}; interest == Ignoring || len(kind) > 32 || len(w.interests) > 32*maxTabs {
+		if interest == Ignoring || len(kind) > 32 || len(w.interests) > 32*maxTabs {
 			delete(w.interests, key)
 		} else {
 			w.interests[key] = interest
@@ -61,10 +65,10 @@ func (w *Watcher) Close() {
 // The lock must be held, and value must not change afterwards.
 func (t *Tab) emit(kind string, value any) Interest {
 	w := t.context.watcher
-	if w == nil {
+	if w == nil || t.context.paused {
 		return Ignoring
 	}
-	interest := w.interests[[2]string{t.ID, kind}]
+	interest := max(w.interests[[2]string{t.ID, kind}], w.interests[[2]string{"", kind}])
 	if interest != Ignoring && !w.send(Event{Tab: t.ID, Kind: kind, Value: value}) {
 		t.context.notice("Events came faster than the cell took them, and some were dropped.")
 		return Ignoring

@@ -100,7 +100,7 @@ func installed() (paths []string) {
 // installAdvice says how to get a browser on this system.
 func installAdvice() string {
 	if runtime.GOOS == "linux" {
-		return "Install one (on Debian: sudo apt-get install chromium-headless-shell; elsewhere Chromium or Google Chrome)"
+		return "Install one (wheelhouse install, or on Debian: sudo apt-get install chromium-headless-shell)"
 	}
-	return "Install Google Chrome, Chromium or Microsoft Edge"
+	return "Install one (wheelhouse install, or Google Chrome, Chromium or Microsoft Edge)"
 }

@@ -33,6 +33,18 @@ var flags = []string{
 	"--no-pings",
 	"--metrics-recording-only",
 
+	// Nothing goes around the proxy: not loopback, not a lookup, and not WebRTC, for which each kind of build has its own switch.
+	"--proxy-bypass-list=<-loopback>",
+	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	"--webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+	"--deny-permission-prompts",
+
+	// A profile keeps a page's storage through a kill, and its cache within 100 MB.
+	"--enable-aggressive-domstorage-flushing",
+	"--disk-cache-size=104857600",
+	"--hide-crash-restore-bubble",
+
 	// The system's keychain would ask a person for a password.
 	"--password-store=basic",
 	"--use-mock-keychain",
@@ -65,12 +77,20 @@ var flags = []string{
 // preferences has a full browser download a PDF, as a headless shell does. Its viewer shows a model nothing.
 const preferences = `{"plugins": {"always_open_pdf_externally": true}, "credentials_enable_service": false}`
 
-func writePreferences(profile string) error {
-	dir := filepath.Join(profile, "Default")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+// prepare readies a folder for a browser's data. No other browser may be using it.
+func prepare(profile string) error {
+	// What a killed browser left would turn this one away, if the machine's name has changed.
+	for _, name := range []string{"SingletonLock", "SingletonSocket", "SingletonCookie"} {
+		_ = os.Remove(filepath.Join(profile, name)) // there may be none
+	}
+	path := filepath.Join(profile, "Default", "Preferences")
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "Preferences"), []byte(preferences), 0o600)
+	return os.WriteFile(path, []byte(preferences), 0o600)
 }
 
 // environment returns the browser's variables, which keep its files inside dir.

@@ -1,6 +1,7 @@
 package chromium
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,13 @@ import (
 	"wheelhouse/internal/proc"
 )
 
-const launchTimeout = 20 * time.Second
+const (
+	launchTimeout = 20 * time.Second
+	// closeTimeout is how long a browser has to save its profile.
+	closeTimeout = 5 * time.Second
+	// nowhere is the proxy of a browser whose contexts each bring their own. Nothing listens there.
+	nowhere = "127.0.0.1:1"
+)
 
 // Options say how to launch a browser.
 type Options struct {
@@ -28,6 +35,14 @@ type Options struct {
 	TempDir string
 	// Find lists the programs to try when Executable is empty. Nil means the package's Find.
 	Find func() []string
+	// Profile is a folder for the browser's data. Empty means a temporary one.
+	Profile string
+	// Lock, if set, is kept open by the browser, so that the profile stays locked until it has gone.
+	Lock *os.File
+	// Proxy is the host and port of the default context's proxy.
+	Proxy string
+	// Trust is the fingerprint of a public key whose certificates are accepted.
+	Trust string
 }
 
 // A Process is a running browser.
@@ -37,9 +52,10 @@ type Process struct {
 	// Dir is a temporary folder that goes with the process.
 	Dir string
 
-	cmd    *exec.Cmd
-	output proc.Excerpt
-	exited chan struct{}
+	options Options
+	cmd     *exec.Cmd
+	output  proc.Excerpt
+	exited  chan struct{}
 }
 
 // Launch starts the browser that the options name, or else the first one on
@@ -49,14 +65,13 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Chromium refuses to run sandboxed as root.
-	sandboxed := !options.NoSandbox && os.Geteuid() != 0
+	sandboxed := Sandboxed(options.Launch)
 
 	var reasons []string
 	advice := installAdvice() + ", or name one that works with --browser-executable PATH"
 	for _, executable := range candidates {
-		p := &Process{BrowserStatus: node.BrowserStatus{Executable: executable, Sandboxed: sandboxed}}
-		err := p.start(ctx, options.TempDir)
+		p := &Process{BrowserStatus: node.BrowserStatus{Executable: executable, Sandboxed: sandboxed}, options: options}
+		err := p.start(ctx)
 		if err == nil {
 			slog.Info("browser started", "executable", executable, "version", p.Version, "sandboxed", sandboxed)
 			return p, nil
@@ -66,13 +81,16 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 		}
 		slog.Warn("browser did not start", "executable", executable, "error", err, "output", p.output.String())
 		if errors.Is(err, errNoSandbox) {
-			advice = "Chromium's sandbox needs unprivileged user namespaces. Allow them (on Ubuntu 23.10 or later, install the Google Chrome package, " +
-				"which has an AppArmor profile for them), or start wheelhouse with --no-sandbox if you trust every site that it will visit"
+			advice = "Chromium's sandbox needs unprivileged user namespaces. Allow them (`wheelhouse doctor` prints the fix for AppArmor, " +
+				"which denies them on Ubuntu 23.10 and later), or under the local policy start wheelhouse with --no-sandbox if you trust every site that it will visit"
 		}
 		reasons = append(reasons, fmt.Sprintf("%s: %v", executable, err))
 	}
 	return nil, node.Errorf(node.BackendUnavailable, "the browser did not start (%s). %s", strings.Join(reasons, "; "), advice)
 }
+
+// Sandboxed reports whether a browser would start with its sandbox on. Chromium refuses that as root.
+func Sandboxed(launch node.Launch) bool { return !launch.NoSandbox && os.Geteuid() != 0 }
 
 func (o Options) candidates() ([]string, error) {
 	if o.Executable != "" {
@@ -91,14 +109,17 @@ func (o Options) candidates() ([]string, error) {
 	return nil, node.Errorf(node.BackendUnavailable, "no browser was found on this machine. %s, or name one with --browser-executable PATH", installAdvice())
 }
 
-var errNoSandbox = errors.New("no usable sandbox")
+// NoUsableSandbox is in the message of a launch that failed for want of one.
+const NoUsableSandbox = "no usable sandbox"
+
+var errNoSandbox = errors.New(NoUsableSandbox)
 
 // start runs the program, and waits for its first answer. If it fails, nothing is left.
-func (p *Process) start(ctx context.Context, tempDir string) (err error) {
-	if p.Dir, err = os.MkdirTemp(tempDir, ""); err != nil {
+func (p *Process) start(ctx context.Context) (err error) {
+	if p.Dir, err = os.MkdirTemp(p.options.TempDir, ""); err != nil {
 		return err
 	}
-	if err = writePreferences(p.profile()); err == nil {
+	if err = prepare(p.profile()); err == nil {
 		err = p.spawn()
 	}
 	if err != nil {
@@ -117,14 +138,14 @@ func (p *Process) start(ctx context.Context, tempDir string) (err error) {
 		case <-time.After(time.Second):
 		}
 	}
-	p.Close()
+	p.kill()
 	if errors.Is(err, cdp.ErrClosed) {
 		return p.whyItExited()
 	}
 	return err
 }
 
-func (p *Process) profile() string { return filepath.Join(p.Dir, "profile") }
+func (p *Process) profile() string { return cmp.Or(p.options.Profile, filepath.Join(p.Dir, "profile")) }
 
 func (p *Process) spawn() error {
 	commandsOut, commandsIn, err := os.Pipe()
@@ -140,7 +161,10 @@ func (p *Process) spawn() error {
 	transport := cdp.Pipe(repliesOut, commandsIn)
 
 	p.cmd = exec.Command(p.Executable, flags...)
-	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+p.profile())
+	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+p.profile(), "--proxy-server="+cmp.Or(p.options.Proxy, nowhere))
+	if p.options.Trust != "" {
+		p.cmd.Args = append(p.cmd.Args, "--ignore-certificate-errors-spki-list="+p.options.Trust)
+	}
 	if !p.Sandboxed {
 		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
 	}
@@ -152,6 +176,8 @@ func (p *Process) spawn() error {
 	if err == nil {
 		if runtime.GOOS == "windows" { // elsewhere they must be 3 and 4, and are
 			p.cmd.Args = append(p.cmd.Args, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", inherited[0], inherited[1]))
+		} else if p.options.Lock != nil {
+			p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, p.options.Lock)
 		}
 		err = p.cmd.Start()
 	}
@@ -191,8 +217,19 @@ func (p *Process) whyItExited() error {
 	return fmt.Errorf("it ended with %s, saying %.300q", p.cmd.ProcessState, said)
 }
 
-// Close kills the browser and its children, and removes its folder.
+// Close ends the browser and its children, and removes its temporary folder. One with a profile may save it first.
 func (p *Process) Close() {
+	if p.options.Profile != "" {
+		cdp.Send(p.Conn.Root(), browser.Close, cdp.None{})
+		select {
+		case <-p.exited:
+		case <-time.After(closeTimeout):
+		}
+	}
+	p.kill()
+}
+
+func (p *Process) kill() {
 	select {
 	case <-p.exited: // its process id may be another's by now
 	default:

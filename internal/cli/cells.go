@@ -10,21 +10,18 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"wheelhouse/internal/demo"
 	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/node"
-	"wheelhouse/internal/proc"
 )
 
 func mcpCommand() *cobra.Command {
 	return withSessionFlags(&cobra.Command{
 		Use:     "mcp",
-		Short:   "Serve the js tool over MCP, on standard input and output",
-		Long:    "Serve the js tool over MCP, on standard input and output. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
+		Short:   "Serve the tools over MCP, on standard input and output",
+		Long:    "Serve the js tool, or those that --tools names, over MCP. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
 		Example: "  claude mcp add wheelhouse -- wheelhouse mcp",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,7 +32,7 @@ func mcpCommand() *cobra.Command {
 			if os.Geteuid() == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
 			}
-			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template)
+			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template, front.toolSets(cmd))
 		},
 	})
 }
@@ -51,7 +48,7 @@ func jsCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			front := newFrontEnd(cmd, node.SessionSpec{ID: "default", Keep: true})
+			front := newFrontEnd(cmd, node.SessionSpec{ID: "default", Named: true, Keep: true})
 			defer front.Close()
 			cell, err := front.template()
 			if err != nil {
@@ -66,8 +63,9 @@ func jsCommand() *cobra.Command {
 			if err := cell.Check(); err != nil {
 				return err
 			}
+			stop := showInstallation(cmd.Context(), front, cmd.ErrOrStderr(), 500*time.Millisecond)
 			result, err := front.Run(cmd.Context(), cell)
-			if err != nil {
+			if stop(); err != nil {
 				return err
 			}
 			return printResult(cmd, result)
@@ -104,22 +102,4 @@ func printResult(cmd *cobra.Command, result *node.Result) error {
 		return errReported
 	}
 	return nil
-}
-
-func demoCommand() *cobra.Command {
-	return withSessionFlags(&cobra.Command{
-		Use:   "demo",
-		Short: "Fill a form on a bundled site through MCP, showing each cell and its result",
-		Long:  "Fill a form on a bundled site through MCP, showing each cell and its result. It needs no network.",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			args := []string{"mcp"}
-			cmd.Flags().Visit(func(flag *pflag.Flag) { args = append(args, "--"+flag.Name+"="+flag.Value.String()) })
-			server, err := proc.Self(args...)
-			if err != nil {
-				return err
-			}
-			return demo.Run(cmd.Context(), &mcp.CommandTransport{Command: server}, cmd.OutOrStdout())
-		},
-	})
 }

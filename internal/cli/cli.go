@@ -43,8 +43,8 @@ func Main(args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), statusCommand(), endCommand(), stopCommand(),
-		doctorCommand(), docsCommand(), skillsCommand(), versionCommand(), daemonCommand())
+	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
+		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), versionCommand(), daemonCommand())
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -16,9 +17,11 @@ import (
 
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/config"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/kernel/worker"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/panel"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/runner"
 	"wheelhouse/internal/sdk"
@@ -47,47 +50,68 @@ func daemonCommand() *cobra.Command {
 		Use: daemonName, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may not wait for its answer
-			server, options, err := prepareRunner(cmd)
+			server, local, err := startRunner(cmd)
 			broker.Announce(cmd.OutOrStdout(), err)
 			if err != nil {
 				return err
 			}
 			defer server.Close()
-			r := runner.New(options)
-			defer r.Close()
+			defer local.Close()
+			defer local.panel.Close()
 			slog.Info("runner started", "pid", os.Getpid(), "version", version.String())
 			defer slog.Info("runner stopping")
-			server.Serve(cmd.Context(), r, linger)
+			server.Serve(cmd.Context(), local, linger)
 			return nil
 		},
 	}
 }
 
-func prepareRunner(cmd *cobra.Command) (server *broker.Server, options runner.Options, err error) {
+// A localRunner is a runner with its panel. It implements broker.Runner.
+type localRunner struct {
+	*runner.Runner
+	panel *panel.Panel
+}
+
+func (l *localRunner) Panel() (*broker.Panel, error) {
+	url, token, err := l.panel.Access()
+	return &broker.Panel{URL: url, Token: token}, err
+}
+
+func (l *localRunner) PanelUsed() time.Time { return l.panel.Used() }
+
+func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner, err error) {
 	dir, err := home.Find()
 	if err != nil {
-		return nil, options, err
+		return nil, nil, err
 	}
 	// Variables and flags are a client's own, and travel with its calls.
 	settings, err := config.Load(dir.Config(), func(string) string { return "" }, cmd.Flags())
 	if err != nil {
-		return nil, options, err
+		return nil, nil, err
 	}
 	if server, err = broker.Listen(cmd.Context(), dir, version.String()); err != nil {
-		return nil, options, err
+		return nil, nil, err
 	}
 	if err := startLog(dir); err != nil {
 		server.Close()
-		return nil, options, dir.Unwritable(err)
+		return nil, nil, dir.Unwritable(err)
 	}
-	options = runner.Options{
+	local, ports := &localRunner{}, &egress.Ports{}
+	local.panel = panel.New(panel.Options{
+		Connect: func() node.Node { return local.Connect() }, Port: settings.PanelPort, PublicURL: settings.PanelURL,
+		Listening: func(address net.Addr) { ports.Add(address) }, Now: time.Now,
+	})
+	options := runner.Options{
+		Ports: ports, Panel: local.panel,
 		Home: dir, Scratch: server.Scratch, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
 		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
 	}
 	if !settings.BrowserEnabled {
 		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
 	}
-	return server, options, nil
+	_ = fillSpec(&options.Defaults, settings) // every call reports a fault in these
+	local.Runner = runner.New(options)
+	return server, local, nil
 }
 
 // startLog sends the log, and the trace of a crash, to a file of at most 2 MB with one older copy.

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"wheelhouse/internal/chromium"
+	"wheelhouse/internal/install"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/version"
 )
@@ -38,6 +41,9 @@ func doctorCommand() *cobra.Command {
 				found, err := check.run(cmd.Context())
 				if err != nil { // each check rests on those before it
 					fmt.Fprintf(out, "FAIL  %-8s  %v\n", check.name, err)
+					if fix := install.AppArmorFix(install.AppArmorSwitch, d.front.dir.Browsers()); fix != "" && strings.Contains(err.Error(), chromium.NoUsableSandbox) {
+						fmt.Fprintf(out, "\nAppArmor is denying the browser its sandbox. These commands allow it for the one that wheelhouse installs:\n\n%s\n", fix)
+					}
 					return errReported
 				}
 				fmt.Fprintf(out, "%-4s  %-8s  %s\n", map[bool]string{true: "warn", false: "ok"}[found.warning], check.name, found.text)
@@ -78,7 +84,7 @@ func (d doctor) value(ctx context.Context, code string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cell.Code, cell.Session.ID, cell.Session.Keep = code, d.session.ID, false
+	cell.Code, cell.Session.ID, cell.Session.Named, cell.Session.Keep, cell.Session.Profile = code, d.session.ID, false, false, ""
 	result, err := d.front.Run(ctx, cell)
 	if err != nil {
 		return "", err
@@ -99,18 +105,21 @@ func (d doctor) cells(ctx context.Context) (finding, error) {
 }
 
 func (d doctor) browser(ctx context.Context) (finding, error) {
+	cell, _ := d.front.template() // it has just worked
+	launch := cell.Session.Launch
+	if _, err := os.Stat(install.Program(d.front.dir.Browsers())); err != nil && (launch.Executable == node.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
+		return finding{}, errors.New("none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge")
+	}
 	used, err := d.value(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
 	if err != nil {
 		return finding{}, err
 	}
-	cell, _ := d.front.template() // it has just worked
 	status, err := d.front.Status(ctx)
 	if err != nil {
 		return finding{}, err
 	}
-	launch := cell.Session.Launch
 	for _, b := range status.Runner.Browsers {
-		if b.Version != used || launch.Executable != "" && b.Executable != launch.Executable || launch.NoSandbox && b.Sandboxed {
+		if b.Version != used || filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable || launch.NoSandbox && b.Sandboxed {
 			continue
 		}
 		if !b.Sandboxed {

@@ -72,10 +72,19 @@ func printStatus(out io.Writer, status *node.Status) error {
 		return nil
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nSESSION\tMODE\tTABS\tCLIENTS\tLAST USED")
+	fmt.Fprintln(table, "\nSESSION\tMODE\tPOLICY\tPROFILE\tTABS\tCLIENTS\tLAST USED")
 	for _, s := range status.Sessions {
 		name := fmt.Sprintf("%q", s.ID) // a client chose it, so it may hold anything
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s ago\n", name[1:len(name)-1], s.Mode, s.Tabs, s.Clients, time.Since(s.LastUsed).Round(time.Second))
+		profile := "-"
+		if s.Profile != nil {
+			profile = *s.Profile
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%s ago\n", name[1:len(name)-1], s.Mode, s.Policy, profile, s.Tabs, s.Clients, time.Since(s.LastUsed).Round(time.Second))
+	}
+	for _, s := range status.Sessions {
+		if s.Request != "" {
+			fmt.Fprintf(table, "\n%q asks for a person: %q. Run `wheelhouse panel`.\n", s.ID, s.Request)
+		}
 	}
 	return table.Flush()
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -15,6 +16,9 @@ import (
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/profile"
+	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
 )
 
@@ -27,7 +31,12 @@ func withSessionFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().SortFlags = false
 	cmd.Long += settingsHelp
 	// These fail only for a flag that does not exist.
+	for _, name := range sourceFlags { // install shows them
+		_ = cmd.Flags().MarkHidden(name)
+	}
 	_ = cmd.MarkFlagDirname("workspace")
+	_ = cmd.RegisterFlagCompletionFunc("profile", completeProfiles)
+	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"local", "managed"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
 	_ = cmd.RegisterFlagCompletionFunc("browser-use", cobra.FixedCompletions([]string{"headless"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -42,7 +51,7 @@ type frontEnd struct {
 	load     func() (config.Settings, error)
 
 	mu   sync.Mutex
-	cell *node.Cell
+	cell *node.Call
 }
 
 func newFrontEnd(cmd *cobra.Command, fallback node.SessionSpec) *frontEnd {
@@ -65,7 +74,7 @@ func ownSession(prefix string) node.SessionSpec {
 
 // template returns a cell with the command's settings. Bad ones are read again
 // at each call, so that correcting them needs no restart.
-func (f *frontEnd) template() (node.Cell, error) {
+func (f *frontEnd) template() (node.Call, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.cell != nil {
@@ -73,25 +82,50 @@ func (f *frontEnd) template() (node.Cell, error) {
 	}
 	settings, err := f.load()
 	if err != nil {
-		return node.Cell{}, err
+		return node.Call{}, err
 	}
-	cell := node.Cell{Session: f.fallback, MaxOutput: settings.MaxOutput, AllowSubagents: settings.AllowSubagents}
+	cell := node.Call{Session: f.fallback, MaxOutput: settings.MaxOutput, AllowSubagents: settings.AllowSubagents, Display: proc.Display()}
 	if settings.Session != "" {
-		cell.Session = node.SessionSpec{ID: settings.Session, Keep: true}
+		cell.Session = node.SessionSpec{ID: settings.Session, Named: true, Keep: true}
 	}
-	cell.Session.Temporary = settings.Temporary
-	cell.Session.Launch = node.Launch{Executable: executablePath(settings.BrowserExecutable), NoSandbox: settings.NoSandbox}
+	if err := fillSpec(&cell.Session, settings); err != nil {
+		return node.Call{}, err
+	}
 	if cell.Workspace, err = workspaceOf(settings.Workspace); err != nil {
-		return node.Cell{}, err
+		return node.Call{}, err
 	}
 	f.cell = &cell
 	return cell, nil
 }
 
+func fillSpec(spec *node.SessionSpec, settings config.Settings) (err error) {
+	spec.Temporary, spec.Profile, spec.Source = settings.Temporary, settings.Profile, sourceOf(settings)
+	spec.Launch = node.Launch{Executable: executablePath(settings.BrowserExecutable), NoSandbox: settings.NoSandbox}
+	if slices.Contains(settings.Tools, catalog.Managed) {
+		settings.Policy = cmp.Or(settings.Policy, string(node.Managed))
+	}
+	if spec.Network, err = networkOf(settings); err == nil && spec.Profile != "" {
+		err = profile.CheckName(spec.Profile)
+	}
+	return err
+}
+
+// toolSets returns the sets of tools to offer. With bad settings it still offers some, whose calls then say what is wrong.
+func (f *frontEnd) toolSets(cmd *cobra.Command) []string {
+	if settings, err := f.load(); err == nil {
+		return settings.Tools
+	}
+	named, _ := cmd.Flags().GetStringSlice("tools") // the flag exists
+	if slices.Contains(named, catalog.JS) || len(catalog.Tools(named...)) > 0 {
+		return named
+	}
+	return []string{catalog.JS}
+}
+
 // executablePath makes a name or a relative path absolute here, since the runner has another folder and PATH.
 func executablePath(given string) string {
-	if given == "" {
-		return ""
+	if given == "" || given == node.Pinned {
+		return given
 	}
 	if found, err := exec.LookPath(given); err == nil {
 		given = found

@@ -10,6 +10,8 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,30 +20,40 @@ import (
 	"github.com/spf13/pflag"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/tools/catalog"
 )
 
 // Settings are the merged values.
 type Settings struct {
-	Session           string
-	Temporary         bool
-	Workspace         string
-	BrowserUse        string
-	BrowserExecutable string
-	MaxOutput         int
-	AllowSubagents    bool
-	NoSandbox         bool
+	Session                 string
+	Profile                 string
+	Temporary               bool
+	Policy                  string
+	Allow, Only             []string
+	Proxy, CA               string
+	Tools                   []string
+	Mirror, Archive, SHA256 string
+	Workspace               string
+	BrowserUse              string
+	BrowserExecutable       string
+	MaxOutput               int
+	AllowSubagents          bool
+	NoSandbox               bool
 
 	// These belong to the runner, which reads them when it starts.
 	BrowserEnabled bool
 	MaxSessions    int
 	IdleTimeoutMs  int
 	MaxFileBytes   int
+	PanelPort      int
+	PanelURL       string
 }
 
 // Defaults returns the settings of a new installation.
 func Defaults() Settings {
 	return Settings{
 		BrowserUse:     "headless",
+		Tools:          []string{catalog.JS},
 		MaxOutput:      node.DefaultMaxOutput,
 		BrowserEnabled: true,
 		MaxSessions:    32,
@@ -56,7 +68,7 @@ type setting struct {
 	key string
 	// usage is the flag's help. A setting without one is read from the file alone.
 	usage string
-	// field points to a string, a bool or an int.
+	// field points to a string, a list of them, a bool or an int.
 	field any
 	check func() error
 }
@@ -66,13 +78,25 @@ func (s *Settings) table() []setting {
 	idleTimeout := between(&s.IdleTimeoutMs, 1000, 7*24*3600*1000)
 	return []setting{
 		{"session", "use the session of this `NAME`, and keep it open between runs", &s.Session, nil},
+		{"profile", "keep logins in the profile of this `NAME`", &s.Profile, nil},
+		{"policy", "the `POLICY`: local (the default), or managed for public sites only, no script and no secrets", &s.Policy, s.checkPolicy},
+		{"allow", "let pages also reach this `HOST[:PORT]` or CIDR range; may be repeated", &s.Allow, nil},
+		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
+		{"proxy", "send traffic through the proxy at this `URL`, in place of HTTPS_PROXY and HTTP_PROXY", &s.Proxy, nil},
+		{"ca", "also trust the certificate authority in this `FILE`", &s.CA, nil},
+		{"tools", "offer these `SETS` of tools: js, managed", &s.Tools, s.checkTools},
 		{"temporary", "close the session when its turn ends", &s.Temporary, nil},
 		{"workspace", "let cells read and change every file in `DIR`", &s.Workspace, nil},
 		{"browserUse", "the browser's `BACKEND`: headless", &s.BrowserUse, s.checkBackEnd},
-		{"browserExecutable", "the `PATH` of the Chromium, Chrome or Edge to run", &s.BrowserExecutable, nil},
+		{"browserExecutable", "the `PATH` of the Chromium, Chrome or Edge to run, or pinned for the one that wheelhouse installs", &s.BrowserExecutable, nil},
 		{"maxOutput", "cut a result's text to this many `BYTES`; 0 for no limit", &s.MaxOutput, s.checkMaxOutput},
 		{"allowSubagents", "let subagents use the browser", &s.AllowSubagents, nil},
 		{"noSandbox", "turn Chromium's own sandbox off", &s.NoSandbox, nil},
+		{"mirror", "install the browser from the mirror at this `URL`", &s.Mirror, nil},
+		{"archive", "install the browser from this zip `FILE`", &s.Archive, nil},
+		{"sha256", "the `DIGEST` that the browser's archive must have", &s.SHA256, nil},
+		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
+		{"panelUrl", "", &s.PanelURL, s.checkPanelURL},
 		{"maxSessions", "", &s.MaxSessions, maxSessions},
 		{"idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
 		{"maxFileBytes", "", &s.MaxFileBytes, between(&s.MaxFileBytes, 1, 1<<30)},
@@ -94,6 +118,28 @@ func between(value *int, low, high int) func() error {
 func (s *Settings) checkBackEnd() error {
 	if s.BrowserUse != "headless" {
 		return errors.New(`must be "headless"`)
+	}
+	return nil
+}
+
+func (s *Settings) checkPolicy() error {
+	if !slices.Contains([]node.Policy{"", node.Local, node.Managed}, node.Policy(s.Policy)) {
+		return errors.New(`must be "local" or "managed"`)
+	}
+	return nil
+}
+
+func (s *Settings) checkTools() error {
+	if len(s.Tools) == 0 || slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
+		return errors.New("must be one or more of " + strings.Join(catalog.Sets, ", "))
+	}
+	return nil
+}
+
+func (s *Settings) checkPanelURL() error {
+	s.PanelURL = strings.ToLower(strings.TrimSuffix(s.PanelURL, "/"))
+	if u, err := url.Parse(s.PanelURL); s.PanelURL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || s.PanelURL != u.Scheme+"://"+u.Host) {
+		return errors.New("must be like https://panel.example.com, with no path")
 	}
 	return nil
 }
@@ -125,6 +171,10 @@ func (s setting) set(text string) (err error) {
 	switch field := s.field.(type) {
 	case *string:
 		*field = text
+	case *[]string:
+		*field = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		slices.Sort(*field)
+		*field = slices.Compact(*field)
 	case *bool:
 		if *field, err = strconv.ParseBool(text); err != nil {
 			return errors.New("must be true or false")
@@ -150,12 +200,22 @@ func AddFlags(flags *pflag.FlagSet) {
 		switch field := s.field.(type) {
 		case *string:
 			flags.String(s.flag(), *field, s.usage)
+		case *[]string:
+			flags.StringSlice(s.flag(), *field, s.usage)
 		case *bool:
 			flags.Bool(s.flag(), *field, s.usage)
 		case *int:
 			flags.Int(s.flag(), *field, s.usage)
 		}
 	}
+}
+
+// FlagText returns a flag's value as it would be written.
+func FlagText(flag *pflag.Flag) string {
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		return strings.Join(list.GetSlice(), ",")
+	}
+	return flag.Value.String()
 }
 
 // Load merges the file at path, which may be missing, the variables and the
@@ -171,7 +231,7 @@ func Load(path string, getenv func(string) string, flags *pflag.FlagSet) (Settin
 		}
 		source, text := s.variable(), getenv(s.variable())
 		if flags.Changed(s.flag()) {
-			source, text = "--"+s.flag(), flags.Lookup(s.flag()).Value.String()
+			source, text = "--"+s.flag(), FlagText(flags.Lookup(s.flag()))
 		} else if text == "" {
 			continue
 		}

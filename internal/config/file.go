@@ -45,7 +45,13 @@ func (s *Settings) readFile(path string) error {
 			continue
 		}
 		text := string(value)
-		if json.Unmarshal(value, &text) != nil {
+		var list []string
+		if _, wantsList := row.field.(*[]string); wantsList && json.Unmarshal(value, &list) == nil {
+			text = strings.Join(list, ",")
+		} else if json.Unmarshal(value, &text) != nil {
+			if wantsList {
+				return fmt.Errorf("%q must be a list of strings, not %s", row.key, value)
+			}
 			if _, wantsText := row.field.(*string); wantsText {
 				return fmt.Errorf("%q must be a string, not %s", row.key, value)
 			}

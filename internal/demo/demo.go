@@ -36,24 +36,43 @@ func Site() http.Handler {
 // Receipt is what the site says when the task has been done.
 const Receipt = "Kittiwake is expected at South Quay, with shore power."
 
-// Run does the task through the MCP server at the end of transport, and writes each cell and its result to out.
-func Run(ctx context.Context, transport mcp.Transport, out io.Writer) error {
+// serve offers a site on loopback until stop is called.
+func serve(site http.Handler) (address string, stop func(), err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	server := &http.Server{Handler: Site(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: site, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // ends at Close
-	defer server.Close()
+	return listener.Addr().String(), func() { server.Close() }, nil
+}
 
+// A Server returns the way to a new MCP server, which has those flags beside the user's own.
+type Server func(flags ...string) (mcp.Transport, error)
+
+func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*model, error) {
+	transport, err := s(flags...)
+	if err != nil {
+		return nil, err
+	}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil).Connect(ctx, transport, nil)
+	return &model{session: session, out: out}, err
+}
+
+// Run does the task through an MCP server, and writes each cell and its result to out.
+func Run(ctx context.Context, server Server, out io.Writer) error {
+	address, stop, err := serve(Site())
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	m := &model{session: session, out: out}
+	defer stop()
+	m, err := server.connect(ctx, out, "--allow="+address)
+	if err != nil {
+		return err
+	}
+	defer m.session.Close()
 
-	form := m.call(ctx, "Open the page and read it", fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", listener.Addr()))
+	form := m.call(ctx, "Open the page and read it", fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address))
 	ref := func(line string) string {
 		if found := regexp.MustCompile(line + `.*\[ref=(\w+)\]`).FindStringSubmatch(form); found != nil {
 			return "await page.ref('" + found[1] + "')"
@@ -75,7 +94,7 @@ func Run(ctx context.Context, transport mcp.Transport, out io.Writer) error {
 	if !strings.Contains(receipt, Receipt) {
 		return errors.New("the demo's site did not confirm the booking")
 	}
-	fmt.Fprintln(out, "That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp")
+	fmt.Fprintln(out, "That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp\nTo see a person take the wheel, run: wheelhouse demo --handoff")
 	return nil
 }
 

@@ -2,6 +2,9 @@
 //
 //	config.json   settings
 //	runner.log    the runner's log
+//	state.db      receipts, and the cards and activity of sessions
+//	browsers/     the browser that wheelhouse installed
+//	profiles/     saved logins
 //	run/          locks, the socket, and the record of the running runner
 //	sessions/     one folder for each session that saved a file
 package home
@@ -90,3 +93,12 @@ func (d Dir) Run(name string) string { return filepath.Join(string(d), "run", na
 
 // Sessions returns the folder that holds the sessions' folders.
 func (d Dir) Sessions() string { return filepath.Join(string(d), "sessions") }
+
+// Profiles returns the folder that holds the profiles.
+func (d Dir) Profiles() string { return filepath.Join(string(d), "profiles") }
+
+// Browsers returns the folder into which a browser is installed.
+func (d Dir) Browsers() string { return filepath.Join(string(d), "browsers") }
+
+// Database returns the path of the SQLite file.
+func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }

@@ -52,6 +52,16 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 	return args, nil
 }
 
+// operationID returns the id under which a call wants a receipt, or "".
+func operationID(meta map[string]any) (string, error) {
+	given := meta["wheelhouse/operation-id"]
+	id, _ := given.(string)
+	if given != nil && (id == "" || len(id) > node.MaxOperationID) {
+		return "", node.Errorf(node.InvalidOperationID, "wheelhouse/operation-id must be a string of 1 to %d bytes. Nothing was done", node.MaxOperationID)
+	}
+	return id, nil
+}
+
 const (
 	contextKey      = "com.zcode/request-context"
 	maxContextBytes = 64 << 10

@@ -1,6 +1,6 @@
-// Package mcpserver offers the js tool over MCP. It parses, calls a node.Node, and presents.
+// Package mcpserver offers the tools over MCP. It parses, calls a node.Node, and presents.
 //
-//	err := mcpserver.Serve(ctx, &mcp.StdioTransport{}, n, template)
+//	err := mcpserver.Serve(ctx, &mcp.StdioTransport{}, n, template, []string{"js"})
 package mcpserver
 
 import (
@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
 )
 
@@ -35,7 +37,7 @@ var (
 // A Template returns a cell with this client's settings, which each call then
 // fills in. Its error, such as a bad config, becomes the result of the call,
 // since nobody sees the standard error of an MCP server.
-type Template func() (node.Cell, error)
+type Template func() (node.Call, error)
 
 type server struct {
 	node     node.Node
@@ -43,8 +45,8 @@ type server struct {
 	order    *orderedConn
 }
 
-// Serve answers one client until it leaves or ctx ends.
-func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template Template) error {
+// Serve offers those sets of tools to one client, until it leaves or ctx ends.
+func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template Template, sets []string) error {
 	conn, err := transport.Connect(ctx)
 	if err != nil {
 		return err
@@ -52,16 +54,23 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	s := &server{node: n, template: template}
 	s.order = newOrderedConn(conn, s.queueOf)
 
+	guidance := strings.TrimSpace(instructions)
+	if !slices.Contains(sets, catalog.JS) {
+		guidance = strings.NewReplacer("by JavaScript through the js tool", "through its tools", "Use js only", "Use them only").Replace(guidance)
+	}
 	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
-		Instructions: strings.TrimSpace(instructions),
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Instructions: guidance, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	impl.AddTool(&mcp.Tool{
-		Name: toolName, Description: strings.TrimSpace(description), InputSchema: json.RawMessage(inputSchema),
-		// A cell can buy, send and delete on any site.
-		Annotations: &mcp.ToolAnnotations{Title: "Browser", DestructiveHint: new(true), OpenWorldHint: new(true)},
-	}, s.call)
-	impl.AddReceivingMiddleware(nameUnknownTools)
+	var names []string
+	for _, tool := range toolsOf(sets, template) {
+		annotations := &mcp.ToolAnnotations{Title: tool.Title, ReadOnlyHint: tool.ReadOnly, OpenWorldHint: new(true)}
+		if !tool.ReadOnly { // it can buy, send and delete on any site
+			annotations.DestructiveHint = new(true)
+		}
+		impl.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: annotations}, s.call)
+		names = append(names, tool.Name)
+	}
+	impl.AddReceivingMiddleware(nameUnknownTools(names))
 
 	defer context.AfterFunc(ctx, s.order.hangUp)()
 	if err := impl.Run(ctx, s.order); err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
@@ -70,19 +79,37 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	return nil
 }
 
-func nameUnknownTools(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && call.Params.Name != toolName {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "Tool " + call.Params.Name + " not found. The one tool is js"}
+func toolsOf(sets []string, template Template) []catalog.Tool {
+	tools := catalog.Tools(sets...)
+	if !slices.Contains(sets, catalog.JS) {
+		return tools
+	}
+	text := strings.TrimSpace(description)
+	if call, _ := template(); call.Session.Network.Policy == node.Managed { // without settings, every call fails at once
+		text = strings.NewReplacer(" evaluate,", "", "no fetch or shell,", "no fetch, shell, evaluate or cookies,").Replace(text)
+	}
+	return append(tools, catalog.Tool{Name: toolName, Title: "Browser", Description: text, InputSchema: json.RawMessage(inputSchema)})
+}
+
+func nameUnknownTools(names []string) mcp.Middleware {
+	known := "The tools are " + strings.Join(names, ", ")
+	if len(names) == 1 {
+		known = "The one tool is " + names[0]
+	}
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && !slices.Contains(names, call.Params.Name) {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "Tool " + call.Params.Name + " not found. " + known}
+			}
+			return next(ctx, method, req)
 		}
-		return next(ctx, method, req)
 	}
 }
 
 // sessionOf returns the session that a request context names, or else the client's own.
 func sessionOf(own node.SessionSpec, origin node.RequestContext) node.SessionSpec {
 	if id := origin.SessionID(); id != "" && id != own.ID {
-		own.ID, own.Keep = id, false
+		own.ID, own.Named, own.Keep = id, true, false
 	}
 	return own
 }
@@ -93,18 +120,25 @@ func (s *server) queueOf(meta map[string]any) string {
 }
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	args, err := parseArguments(req.Params.Arguments)
-	if err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "js: " + err.Error()}
+	call, err := s.template()
+	if req.Params.Name == toolName {
+		args, err := parseArguments(req.Params.Arguments)
+		if err != nil {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "js: " + err.Error()}
+		}
+		call.Code, call.Title, call.Timeout = args.code, args.title, args.timeout
+	} else {
+		call.Tool, call.Arguments = req.Params.Name, req.Params.Arguments
 	}
-	cell, err := s.template()
-	if err != nil {
-		return present(node.Failure(err)), nil
+	if err == nil {
+		call.OperationID, err = operationID(req.Params.Meta)
 	}
-	cell.Code, cell.Title, cell.Timeout = args.code, args.title, args.timeout
-	cell.Context = requestContext(req.Params.Meta)
-	cell.Session = sessionOf(cell.Session, cell.Context)
-	if err := cell.Check(); err != nil {
+	if err != nil {
+		return present(call.Failure(err)), nil
+	}
+	call.Context = requestContext(req.Params.Meta)
+	call.Session = sessionOf(call.Session, call.Context)
+	if err := call.Check(); err != nil && call.Tool == "" {
 		return present(&node.Result{IsError: true, Content: []node.Block{{Text: err.Error()}}}), nil
 	}
 
@@ -112,28 +146,37 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	defer cancel()
 	defer context.AfterFunc(s.order.gone, cancel)()
 	if token := req.Params.GetProgressToken(); token != nil {
-		go reportProgress(ctx, req.Session, token)
+		go s.reportProgress(ctx, req.Session, token)
 	}
 	var result *node.Result
 	if err = s.order.wait(ctx, req.ID); err == nil {
-		result, err = s.node.Run(ctx, cell)
+		result, err = s.node.Run(ctx, call)
 	}
 	if err != nil {
-		result = node.Failure(err)
+		result = call.Failure(err)
 	}
 	return present(result), nil
 }
 
-func reportProgress(ctx context.Context, session *mcp.ServerSession, token any) {
-	ticker := time.NewTicker(progressEvery)
+// reportProgress tells of an installation as it goes, and otherwise only that the call is alive.
+func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession, token any) {
+	const running = "still running"
+	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for began := time.Now(); ; {
+	for began, sent, said := time.Now(), time.Now(), running; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		}
+		message := running
+		if status, err := s.node.Status(ctx); err == nil && status.Runner.Installation.Status == node.Installing {
+			message = status.Runner.Installation.String()
+		}
+		if ctx.Err() == nil && (message != said || time.Since(sent) >= progressEvery) {
+			said, sent = message, time.Now()
 			// A connection that has broken ends the call too.
-			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: time.Since(began).Seconds(), Message: "still running"})
+			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: time.Since(began).Seconds(), Message: message})
 		}
 	}
 }

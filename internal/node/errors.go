@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -43,6 +44,53 @@ const (
 	CommandFailed         Code = "browser_command_failed"
 )
 
+// Failures of a person's control.
+const (
+	ControlForbidden Code = "browser_control_forbidden"
+	ControlPending   Code = "browser_control_pending"
+	ControlExpired   Code = "browser_control_expired"
+	FrameStale       Code = "browser_frame_stale"
+	GestureExpired   Code = "browser_gesture_expired"
+	InputUnsupported Code = "browser_input_unsupported"
+	Busy             Code = "browser_busy"
+	Closed           Code = "browser_closed"
+)
+
+// Failures of a profile or an installation.
+const (
+	ProfileBusy    Code = "browser_profile_busy"
+	StorageInvalid Code = "browser_storage_invalid"
+	Preparing      Code = "browser_preparing"
+	InstallFailed  Code = "browser_install_failed"
+	InstallTimeout Code = "browser_install_timeout"
+)
+
+// Failures that concern a receipt.
+const (
+	InvalidOperationID  Code = "invalid_operation_id"
+	IdempotencyConflict Code = "idempotency_conflict"
+	ResultUnavailable   Code = "tool_operation_result_unavailable"
+	OperationUncertain  Code = "tool_operation_uncertain"
+)
+
+// Failures of the managed_browser tools.
+const (
+	Disabled        Code = "browser_disabled"
+	Unavailable     Code = "browser_unavailable"
+	ToolForbidden   Code = "browser_tool_forbidden"
+	SnapshotExpired Code = "browser_snapshot_expired"
+	TabMissing      Code = "browser_tab_missing"
+	TabLimit        Code = "browser_tab_limit"
+	UploadInvalid   Code = "browser_upload_invalid"
+	UploadLimit     Code = "browser_upload_limit"
+	UploadRequired  Code = "browser_upload_required"
+	UploadForbidden Code = "browser_upload_forbidden"
+	DownloadMissing Code = "browser_download_missing"
+	DownloadChanged Code = "browser_download_changed"
+	FileInvalid     Code = "browser_file_invalid"
+	FileLimit       Code = "browser_file_limit"
+)
+
 // An Error is a failure worded for a model: what happened and what to do next.
 type Error struct {
 	Code    Code   `json:"code,omitempty"`
@@ -75,8 +123,12 @@ func HasCode(err error, code Code) bool {
 	return ok && e.Code == code
 }
 
-// Failure presents an error that kept a cell from running as that cell's result.
-func Failure(err error) *Result {
+// Failure presents an error as the result of the call: as text for js, and as JSON for the other tools.
+func (c *Call) Failure(err error) *Result {
+	if c.Tool != "" {
+		encoded, _ := json.Marshal(AsError(err, CommandFailed)) // plain data cannot fail
+		return &Result{IsError: true, Content: []Block{{Text: string(encoded)}}}
+	}
 	e := AsError(err, "")
 	text := e.Message
 	if e.Code != "" {

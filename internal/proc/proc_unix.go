@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -27,4 +28,12 @@ func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 	}
 	return numbers, nil
+}
+
+func tryLock(file *os.File) (bool, error) {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, syscall.EINTR) {
+		return false, nil
+	}
+	return err == nil, err
 }

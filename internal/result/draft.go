@@ -83,6 +83,13 @@ func (d *Draft) Notice(text string) {
 	d.notice(text)
 }
 
+// Announce puts a line before the notices, however many there are.
+func (d *Draft) Announce(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notices = append([]string{text}, d.notices...)
+}
+
 func (d *Draft) notice(text string) {
 	if len(d.notices) < maxNotices {
 		d.notices = append(d.notices, head(text, 4000))

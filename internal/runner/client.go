@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"sync"
@@ -17,7 +18,7 @@ type client struct {
 	runner *Runner
 	life   context.Context
 	leave  context.CancelFunc
-	// calls is held for reading by each cell, so that Close can wait for them all.
+	// calls is held for reading by each call, so that Close can wait for them all.
 	calls sync.RWMutex
 
 	mu   sync.Mutex
@@ -31,18 +32,29 @@ func (r *Runner) Connect() node.Node {
 	return c
 }
 
-func (c *client) Run(ctx context.Context, cell node.Cell) (*node.Result, error) {
-	if err := cell.Check(); err != nil {
+// during returns a context that also ends when the client leaves, which then waits for done.
+func (c *client) during(ctx context.Context) (_ context.Context, done func()) {
+	c.calls.RLock()
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+		c.calls.RUnlock()
+	}
+}
+
+func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) {
+	if err := call.Check(); err != nil {
 		return nil, err
 	}
 	r := c.runner
-	c.calls.RLock()
-	defer c.calls.RUnlock()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })()
+	ctx, done := c.during(ctx)
+	defer done()
+	f, leave := r.flights.join(keyOf(call))
+	defer leave()
 
-	ticket := r.turns.Join(cell.Session.ID)
+	ticket := r.turns.Join(call.Session.ID)
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
 		return nil, err
@@ -50,17 +62,39 @@ func (c *client) Run(ctx context.Context, cell node.Cell) (*node.Result, error) 
 	if c.life.Err() != nil {
 		return nil, context.Cause(c.life)
 	}
-	if s, turn := r.find(cell.Session.ID), cell.Context.TurnID(); s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !cell.Context.Subagent() {
-		r.endTurn(s)
+	if call.OperationID == "" {
+		return c.run(ctx, call)
 	}
-	s, err := r.open(cell.Session)
+	return r.once(call, f, func() (*node.Result, error) { return c.run(ctx, call) })
+}
+
+// run runs a call whose turn has come.
+func (c *client) run(ctx context.Context, call node.Call) (*node.Result, error) {
+	r := c.runner
+	if s, turn := r.find(call.Session.ID), call.Context.TurnID(); s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
+		r.endTurn(s, false)
+	}
+	s, err := r.open(call.Session)
 	if err != nil {
 		return nil, err
 	}
-	if cell.Context.Subagent() { // it works within the main agent's turn
+	if call.Context.Subagent() { // it works within the main agent's turn
 		defer func(turn string) { s.turnID = turn }(s.turnID)
 	}
-	return s.run(ctx, cell, c.attach(s)), nil
+	return s.run(ctx, call, c.attach(s)), nil
+}
+
+func (c *client) Control(ctx context.Context, control node.Control) (*node.Answer, error) {
+	ctx, done := c.during(ctx)
+	defer done()
+	value, err := c.runner.control(ctx, control)
+	if err != nil {
+		return nil, err
+	} else if answer, whole := value.(*node.Answer); whole {
+		return answer, nil
+	}
+	body, err := json.Marshal(value)
+	return &node.Answer{Body: body}, err
 }
 
 // attach counts the client in a session. If the one that it last had of that name has closed, it says so.
@@ -70,7 +104,7 @@ func (c *client) attach(s *live) (notices []string) {
 	defer c.mu.Unlock()
 	if old := c.used[s.id]; old != nil && old != s && !old.temporary {
 		old.locked(func() {
-			notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs, logins or store.", old.closedFor)}
+			notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs%s or store.", old.closedFor, map[bool]string{true: ", logins"}[s.profile == ""])}
 		})
 	}
 	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
@@ -86,14 +120,14 @@ func (c *client) End(_ context.Context, end node.End) error {
 	r := c.runner
 	s := r.find(end.Session)
 	if s == nil {
-		return node.Errorf(node.SessionNotFound, "there is no session %q. `wheelhouse status` lists those that are open", end.Session)
+		return notFound(end.Session)
 	}
 	s.interrupt(node.Errorf(node.Cancelled, "the cell was stopped, because the user ended its turn; kernel reset"))
 	r.inTurn(s, func() {
 		if end.Close {
 			r.close(s, "the user closed it")
 		} else {
-			r.endTurn(s)
+			r.endTurn(s, true)
 		}
 	})
 	return nil
@@ -107,19 +141,15 @@ func (c *client) Close() error {
 	r := c.runner
 	var leaving sync.WaitGroup
 	for _, s := range c.used {
-		var last, keep bool
-		look := func() { last, keep = len(s.clients) == 0, s.keep }
+		var last bool
+		look := func() { last = len(s.clients) == 0 }
 		if s.locked(func() { delete(s.clients, c); look() }); !last {
 			continue
 		}
 		leaving.Go(func() {
 			r.inTurn(s, func() {
-				switch s.locked(look); {
-				case !last: // another came meanwhile
-				case keep:
-					r.endTurn(s)
-				default:
-					r.close(s, "its client left")
+				if s.locked(look); last { // or another came meanwhile
+					r.endTurn(s, false)
 				}
 			})
 		})

@@ -1,38 +1,40 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
-	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
-	"wheelhouse/internal/result"
-	"wheelhouse/internal/sdk"
-	"wheelhouse/internal/sdk/manifest"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/tools"
 )
-
-// lastLookTimeout bounds the screenshot at the end of a turn, which the next turn waits for.
-const lastLookTimeout = time.Second
 
 // A live is an open session.
 type live struct {
-	runner    *Runner
-	id        string
-	temporary bool
+	runner *Runner
+	// These are fixed when it opens.
+	id, profile string
+	temporary   bool
+	managed     bool
+	// life ends when it closes.
+	life      context.Context
+	end       context.CancelFunc
 	state     *session.Session
 	browserID string
 	browser   *browser.Context
 	folder    *files.Folder
+	diary     *diary
+	snapshots tools.Snapshots
+	hands     hands
 
 	// These belong to whoever has the session's turn.
 	kernel  *kernel.Kernel
@@ -40,23 +42,33 @@ type live struct {
 	turnID  string
 	usedTab bool
 
-	mu     sync.Mutex
-	launch node.Launch
-	// launched fixes launch. Until then, a call may correct a setting that did not work.
-	launched   bool
-	keep       bool
-	clients    map[*client]bool
-	cancel     context.CancelCauseFunc // of the running cell
-	screenshot string
-	closedFor  string
+	// mu comes after the lock of state.
+	mu   sync.Mutex
+	spec node.SessionSpec
+	// launched fixes the browser's settings. Until then, a call may correct one that did not work.
+	launched bool
+	// failure is why its browser last did not start.
+	failure   error
+	proxy     *egress.Proxy
+	parked    bool
+	clients   map[*client]bool
+	cancel    context.CancelCauseFunc // of the running call
+	closedFor string
 }
 
 func (r *Runner) newLive(spec node.SessionSpec) *live {
-	s := &live{
-		runner: r, id: spec.ID, temporary: spec.Temporary, state: session.New(r.options.Now), browserID: "cdp:" + strings.ToLower(rand.Text()),
-		folder: files.NewFolder(r.options.Home.Sessions(), spec.ID), kernel: r.workers.Kernel(), clients: map[*client]bool{},
+	spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Local)
+	if spec.Network.Policy == node.Managed && spec.Named && !spec.Temporary {
+		spec.Profile = cmp.Or(spec.Profile, spec.ID)
 	}
-	s.browser = browser.NewContext(browser.Options{Source: s.acquireBrowser, Keep: s.folder.Keep, MaxFileBytes: r.options.MaxFileBytes})
+	s := &live{
+		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
+		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.options.Home.Sessions(), spec.ID),
+		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{},
+	}
+	s.life, s.end = context.WithCancel(r.life)
+	s.state = session.New(r.options.Now, s.follow)
+	s.browser = browser.NewContext(browser.Options{Source: s.acquireBrowser, Managed: s.managed, Keep: s.folder.Keep, MaxFileBytes: r.options.MaxFileBytes})
 	return s
 }
 
@@ -66,63 +78,80 @@ func (s *live) locked(do func()) {
 	do()
 }
 
+func (s *live) settings() (spec node.SessionSpec) {
+	s.locked(func() { spec = s.spec })
+	return spec
+}
+
 // agree refuses a call that names other settings than those the session runs with.
 func (s *live) agree(spec node.SessionSpec) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.launched {
-		s.launch = spec.Launch
+	named, own := spec.Network, &s.spec.Network
+	var other string
+	switch {
+	case named.Policy != "" && named.Policy != own.Policy:
+		other = "the policy " + string(own.Policy)
+	case len(named.Allow) > 0 && !slices.Equal(named.Allow, own.Allow), len(named.Only) > 0 && !slices.Equal(named.Only, own.Only):
+		other = "another --allow or --only"
+	case spec.Profile != "" && spec.Profile != s.profile:
+		other = "another profile, or none"
+	case spec.Temporary && !s.temporary, s.launched && (namesOther(spec.Launch, s.spec.Launch) || named.CA != "" && named.CA != own.CA):
+		other = "other settings"
 	}
-	otherBrowser := spec.Launch.Executable != "" && spec.Launch.Executable != s.launch.Executable || spec.Launch.NoSandbox && !s.launch.NoSandbox
-	if otherBrowser || spec.Temporary && !s.temporary {
-		return node.Errorf(node.SessionConflict, "session %q is already open with other settings. "+
-			"Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id)
+	if other != "" {
+		return node.Errorf(node.SessionConflict, "session %q is already open with %s. "+
+			"Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id, other)
 	}
-	s.keep = s.keep || spec.Keep
+	if s.spec.Keep = s.spec.Keep || spec.Keep; !s.launched {
+		s.spec.Launch, s.spec.Source = spec.Launch, spec.Source
+		own.HTTPProxy, own.HTTPSProxy, own.NoProxy, own.CA = named.HTTPProxy, named.HTTPSProxy, named.NoProxy, named.CA
+	}
 	return nil
 }
 
-func (s *live) acquireBrowser(ctx context.Context) (*browser.Browser, func(), error) {
-	var launch node.Launch
-	s.locked(func() { launch = s.launch })
-	b, release, err := s.runner.browsers.acquire(ctx, launch)
-	if err == nil {
-		s.locked(func() { s.launched = true })
+func (s *live) acquireBrowser(ctx context.Context) (seat browser.Seat, err error) {
+	spec := s.settings()
+	if err = s.prepare(ctx, spec); err == nil {
+		seat, err = s.runner.browsers.acquire(ctx, spec, s.browser)
 	}
-	return b, release, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure = nil; err != nil {
+		if ctx.Err() == nil && !node.HasCode(err, node.Preparing) {
+			s.failure = err
+		}
+		return seat, err
+	}
+	s.launched, s.proxy = true, seat.Proxy
+	s.proxy.Want(s, !s.parked)
+	release := seat.Release
+	seat.Release = func() {
+		seat.Proxy.Want(s, false)
+		release()
+	}
+	return seat, nil
 }
 
-// run runs one cell. The caller has the session's turn.
-func (s *live) run(ctx context.Context, cell node.Cell, notices []string) *node.Result {
-	options := s.runner.options
-	if mode := s.state.State().Mode; mode == session.Off || mode == session.Idle {
-		_ = s.state.Apply(session.Call) // legal from both
+// follow keeps the browser and the network in step with who has control. It runs under the lock of state.
+func (s *live) follow(event session.Event, state session.State) {
+	s.locked(func() {
+		if s.parked = s.managed && (state.Mode == session.Idle || state.Mode == session.Off); s.proxy != nil {
+			s.proxy.Want(s, !s.parked)
+		}
+	})
+	s.browser.Pause(state.Paused())
+	switch event {
+	case session.Take:
+		s.browser.LetGo()
+		s.browser.TakeOver()
+	case session.HandBack, session.Lapse, session.Settled:
+		s.browser.LetGo()
 	}
-	s.turnID = cmp.Or(cell.Context.TurnID(), s.turnID)
-	s.state.Touch()
-	defer s.state.Touch()
-
-	timeout := cmp.Or(cell.Timeout, node.DefaultTimeout)
-	ctx, expire := context.WithTimeoutCause(ctx, timeout, node.Errorf(node.Timeout,
-		"the cell timed out after %d ms; kernel reset. Its tabs are still open. Do less in one cell, or raise timeout_ms", timeout.Milliseconds()))
-	defer expire()
-	ctx, cancel := context.WithCancelCause(ctx)
-	s.locked(func() { s.cancel = cancel })
-	defer s.interrupt(nil)
-
-	world := sdk.World{
-		Browser: s.browser, BrowserID: s.browserID, NoBrowser: options.NoBrowser, Features: manifest.Features{manifest.Script}, Grant: s.state.Grant(),
-		Files: s.folder.View(cell.Workspace, string(options.Home), options.Scratch), Store: &s.store, MaxFileBytes: options.MaxFileBytes, Notices: notices,
-	}
-	if cell.Context.Subagent() && !cell.AllowSubagents {
-		world.NoBrowser = sdk.ErrSubagent
-	}
-	r, usedTab := sdk.Run(ctx, s.kernel, cell, world)
-	s.usedTab = s.usedTab || usedTab
-	return r
+	s.diary.follow(event, state)
 }
 
-// interrupt stops the running cell, if there is one.
+// interrupt stops the running call, if there is one.
 func (s *live) interrupt(why error) {
 	s.locked(func() {
 		if s.cancel != nil {
@@ -132,55 +161,41 @@ func (s *live) interrupt(why error) {
 	})
 }
 
-// park ends the agent's turn. The caller has the session's turn.
-func (s *live) park(ctx context.Context) {
-	if tab := s.browser.Selected(); tab != nil && s.usedTab {
-		s.takeLastLook(ctx, tab)
-	}
-	s.browser.EndTurn()
-	s.turnID, s.usedTab = "", false
-	_ = s.state.Apply(session.EndTurn) // the caller has seen that the mode is Agent
+// orphaned reports whether the session's last client has left, and it was not to outlive them.
+func (s *live) orphaned() (orphaned bool) {
+	s.locked(func() { orphaned = len(s.clients) == 0 && !s.spec.Keep })
+	return orphaned
 }
 
-// takeLastLook saves the picture that shows a person where a turn ended. No model sees it.
-func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) {
-	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
-	defer cancel()
-	var path string
-	data, err := tab.Screenshot(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(60))})
-	if err == nil {
-		var image node.Image
-		if image, _, err = result.Shrink(node.Image{Data: data}); err == nil {
-			path, err = s.folder.Keep("turn-end.jpg", bytes.NewReader(image.Data))
-		}
-	}
-	if err != nil {
-		slog.Info("no screenshot of the turn's end", "session", s.id, "error", err)
-	}
-	s.setScreenshot(path)
-}
-
-func (s *live) setScreenshot(path string) {
-	s.locked(func() {
-		_ = os.Remove(s.screenshot) // there may be none
-		s.screenshot = path
-	})
-}
-
-// release frees all that the session holds. The caller has its turn.
-func (s *live) release(why string) {
-	_ = s.state.Apply(session.Close) // one that never ran a cell is off already
+// release frees all that the session holds, and returns its last record. The caller has its turn.
+func (s *live) release(why string) node.Record {
+	s.card(context.Background()) // for where it was last
+	s.end()
+	s.state.Close()
+	downloads := s.browser.Downloads()
 	s.browser.Close()
 	s.kernel.Close()
-	s.setScreenshot("")
+	s.diary.close(why)
+	for _, d := range downloads {
+		if s.managed && d.Path != "" { // they may be as private as the login that fetched them
+			_ = os.Remove(d.Path) // a cell may have moved it
+		}
+	}
 	s.folder.Close(s.runner.options.Now())
 	s.store = ""
 	s.locked(func() { s.closedFor = why })
+	return s.record(context.Background())
 }
 
 func (s *live) status() node.SessionStatus {
 	state := s.state.State()
-	status := node.SessionStatus{ID: s.id, Mode: string(state.Mode), Generation: state.Generation, LastUsed: state.LastUsed, Tabs: len(s.browser.Tabs(false))}
-	s.locked(func() { status.Clients, status.Screenshot = len(s.clients), s.screenshot })
+	status := node.SessionStatus{
+		ID: s.id, Mode: string(state.Mode), Generation: state.Generation, LastUsed: state.LastUsed, Request: state.Request,
+		Policy: s.settings().Network.Policy, Tabs: len(s.browser.Tabs(false)), Screenshot: s.diary.picture(0),
+	}
+	if s.profile != "" {
+		status.Profile = &s.profile
+	}
+	s.locked(func() { status.Clients = len(s.clients) })
 	return status
 }

@@ -5,8 +5,8 @@
 //	n := r.Connect() // one for each client
 //	result, err := n.Run(ctx, cell)
 //
-// A session runs one cell at a time, in the order of their arrival. Different
-// sessions run side by side, and share nothing but a browser process.
+// A session runs one call at a time, in the order of their arrival. Different
+// sessions run side by side, and share nothing but a browser process or a profile.
 package runner
 
 import (
@@ -18,14 +18,20 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/chromium"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/home"
+	"wheelhouse/internal/install"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
 
@@ -41,15 +47,34 @@ type Options struct {
 	MaxFileBytes int64
 	// NoBrowser, if set, is why no cell may use a browser.
 	NoBrowser error
+	// Defaults holds the source and the network for an installation that no session asked for.
+	Defaults node.SessionSpec
+	// Ports are wheelhouse's own, which no page may reach.
+	Ports *egress.Ports
+	Panel Panel
 	// Now is the clock. Nil is time.Now.
 	Now func() time.Time
 }
 
+// A Panel is where a person takes over.
+type Panel interface {
+	// URL returns the address of a session there, with no credential in it.
+	URL(session string) (string, error)
+	// Summon shows it to the person at a display, if there is one. It does not wait.
+	Summon(session string, display []string)
+}
+
 // A Runner is safe for concurrent use.
 type Runner struct {
-	options  Options
-	workers  *kernel.Pool
-	browsers *browsers
+	options   Options
+	workers   *kernel.Pool
+	browsers  *browsers
+	installer *install.Installer
+	db        *store.DB
+	flights   flights
+	// saving keeps an open session's record from replacing its last one.
+	saving       sync.Mutex
+	storeFailing atomic.Bool
 	// turns orders all that is done to a session, by its name: cells, the end of a turn, and its closing.
 	turns queue.Lines[string]
 	life  context.Context
@@ -67,7 +92,10 @@ func New(options Options) *Runner {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	r := &Runner{options: options, workers: kernel.NewPool(options.Worker), browsers: &browsers{scratch: options.Scratch}, sessions: map[string]*live{}}
+	r := &Runner{options: options, workers: kernel.NewPool(options.Worker), db: store.New(options.Home.Database(), options.Now), sessions: map[string]*live{}}
+	r.browsers = &browsers{scratch: options.Scratch, profiles: profile.Store(options.Home.Profiles()), ports: options.Ports, identity: sync.OnceValues(egress.NewIdentity)}
+	r.installer = install.New(install.Options{Dir: options.Home.Browsers(), Probe: r.browsers.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
+	r.browsers.installer = r.installer
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.keepHouse)
 	return r
@@ -83,6 +111,8 @@ func (r *Runner) Close() {
 	}
 	closing.Wait()
 	r.workers.Close()
+	r.installer.Close()
+	r.db.Close()
 }
 
 // Sessions counts the open sessions.
@@ -130,14 +160,14 @@ func (r *Runner) open(spec node.SessionSpec) (*live, error) {
 	}
 }
 
-// evict closes the session that has been parked longest, and reports whether there was one.
+// evict closes the local session that has been parked longest, and reports whether there was one.
 func (r *Runner) evict() bool {
 	all := r.all()
 	slices.SortFunc(all, func(a, b *live) int { return a.state.State().LastUsed.Compare(b.state.State().LastUsed) })
 	for _, s := range all {
 		closed := false
 		r.ifFree(s, func() {
-			if closed = s.state.State().Mode == session.Idle; closed {
+			if closed = s.state.State().Mode == session.Idle && !s.managed; closed {
 				r.close(s, "it was parked, and the runner needed room for another")
 			}
 		})
@@ -159,30 +189,44 @@ func (r *Runner) ifFree(s *live, do func()) {
 
 // close ends a session. The caller has its turn.
 func (r *Runner) close(s *live, why string) {
-	s.release(why)
+	record := s.release(why)
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	r.save(record)
 	r.mu.Lock()
 	delete(r.sessions, s.id)
 	r.mu.Unlock()
 	slog.Info("session closed", "session", s.id, "why", why)
 }
 
-// endTurn parks a session, or closes it if it is temporary. The caller has its turn.
-func (r *Runner) endTurn(s *live) {
-	if s.state.State().Mode != session.Agent {
-		return
-	}
-	if s.temporary {
+// endTurn parks a session, or closes it if it has no more use. The caller has its turn.
+func (r *Runner) endTurn(s *live, byUser bool) {
+	s.finishTurn(r.life, byUser)
+	r.reap(s)
+}
+
+// reap closes a session that nobody will come back to, and reports whether it did. A person who
+// has control may finish first. The caller has its turn.
+func (r *Runner) reap(s *live) bool {
+	switch state := s.state.State(); {
+	case state.ControlID != "" || state.Turn:
+		return false
+	case s.orphaned():
+		r.close(s, "its client left")
+	case s.temporary && state.Mode == session.Idle:
 		r.close(s, "it was temporary, and its turn ended")
-		return
+	default:
+		return false
 	}
-	s.park(r.life)
+	return true
 }
 
 func (r *Runner) keepHouse() {
-	ticker := time.NewTicker(time.Second)
+	const ticksPerSecond = 2
+	ticker := time.NewTicker(time.Second / ticksPerSecond)
 	defer ticker.Stop()
 	for tick := 0; ; tick++ {
-		if tick%3600 == 0 {
+		if tick%(3600*ticksPerSecond) == 0 {
 			open := map[string]bool{}
 			for _, s := range r.all() {
 				open[s.folder.Dir()] = true
@@ -195,19 +239,27 @@ func (r *Runner) keepHouse() {
 		case <-ticker.C:
 			r.Expire()
 		}
+		if tick%(2*ticksPerSecond) == 1 {
+			r.saveChanged()
+		}
 	}
 }
 
-// Expire applies the idle timeout now: it ends a turn that has gone unused, and closes a session that has stayed parked.
+// Expire applies the time limits now. What has gone unused for the idle timeout moves one step toward its end:
+// a turn is parked, a person's hold lapses, and a session that is parked or waiting for a person closes.
 func (r *Runner) Expire() {
 	for _, s := range r.all() {
+		s.expireGesture()
+		if s.state.State().Mode == session.Human && s.state.IdleFor(r.options.IdleTimeout) {
+			s.state.Revoke()
+		}
 		r.ifFree(s, func() {
-			switch {
-			case !s.state.IdleFor(r.options.IdleTimeout):
-			case s.state.State().Mode == session.Idle:
-				r.close(s, "it went unused for too long")
+			switch mode := s.state.State().Mode; {
+			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == session.Human:
+			case mode == session.Agent:
+				r.endTurn(s, false)
 			default:
-				r.endTurn(s)
+				r.close(s, "it went unused for too long")
 			}
 		})
 	}
@@ -215,7 +267,7 @@ func (r *Runner) Expire() {
 
 func (r *Runner) status() *node.Status {
 	status := &node.Status{
-		Runner:   &node.RunnerStatus{PID: os.Getpid(), Version: version.String(), Browsers: r.browsers.status()},
+		Runner:   &node.RunnerStatus{PID: os.Getpid(), Version: version.String(), Browsers: r.browsers.status(), Installation: r.installer.State()},
 		Sessions: []node.SessionStatus{},
 	}
 	for _, s := range r.all() {

@@ -53,7 +53,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) run(n node.Node, spec node.SessionSpec, code string) string {
-	result, err := n.Run(r.t.Context(), node.Cell{Session: spec, Code: code})
+	result, err := n.Run(r.t.Context(), node.Call{Session: spec, Code: code})
 	if err != nil {
 		result = node.Failure(err)
 	}

@@ -51,7 +51,7 @@ func pageMethods() map[string]method {
 			body, err := r.tab.Body(r.ctx, p.ID)
 			return blob(body), err
 		}).inBulk(),
-		"cookies.get": handle(toBrowser, getCookies),
+		"cookies.get": handle(toBrowser, getCookies).needing(manifest.Secrets),
 		"cookies.set": handle(toBrowser, setCookies),
 	}
 }

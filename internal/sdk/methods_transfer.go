@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"image"
-	"mime"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,9 +12,11 @@ import (
 	"github.com/chromedp/cdproto/page"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/files"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/record"
 	"wheelhouse/internal/result"
+	"wheelhouse/internal/sdk/manifest"
 )
 
 type transferParams struct {
@@ -43,6 +44,9 @@ func transferMethods() map[string]method {
 	return map[string]method{
 		"screenshot": handle(toTab, screenshot).inBulk(),
 		"pdf": handle(toTab, func(r *request, p params) (any, error) {
+			if p.Print.HeaderTemplate+p.Print.FooterTemplate != "" && !r.Features.Has(manifest.Script) { // they are HTML, which can hold script
+				return nil, node.Errorf(node.CapabilityUnsupported, "a PDF can have no headerTemplate or footerTemplate under the managed policy")
+			}
 			data, err := r.tab.PDF(r.ctx, p.Print)
 			return r.alsoSaved(data, p.Path, err)
 		}).inBulk(),
@@ -110,11 +114,8 @@ func pathOf(d browser.Download, err error) (string, error) {
 	return d.Path, err
 }
 
-// commonTypes do not depend on which tables of types a machine has.
-var commonTypes = map[string]string{".txt": "text/plain", ".csv": "text/csv", ".md": "text/markdown", ".zip": "application/zip"}
-
 func uploadFiles(r *request, p transferParams) (any, error) {
-	var files []browser.File
+	var given []browser.File
 	room := r.MaxFileBytes
 	for _, u := range p.Files {
 		var err error
@@ -127,15 +128,13 @@ func uploadFiles(r *request, p transferParams) (any, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		extension := strings.ToLower(filepath.Ext(u.Name))
-		guessed, _, _ := strings.Cut(mime.TypeByExtension(extension), ";")
-		u.MimeType = cmp.Or(u.MimeType, commonTypes[extension], guessed, "application/octet-stream")
-		files = append(files, u.File)
+		u.MimeType = cmp.Or(u.MimeType, files.TypeOf(u.Name))
+		given = append(given, u.File)
 	}
 	if p.Chooser != "" {
-		return nil, r.tab.Choose(r.ctx, p.Chooser, files)
+		return nil, r.tab.Choose(r.ctx, p.Chooser, given)
 	}
-	return nil, r.tab.SetFiles(r.ctx, p.Query, files)
+	return nil, r.tab.SetFiles(r.ctx, p.Query, given)
 }
 
 func recordingStatus(r *request, p transferParams) (any, error) {

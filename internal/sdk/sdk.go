@@ -15,7 +15,10 @@ import (
 	"maps"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/files"
@@ -48,7 +51,9 @@ type World struct {
 	NoBrowser error
 	Features  manifest.Features
 	Grant     *session.Grant
-	Files     *files.View
+	// Ask pauses the session for a person, and returns the address at which one can take it.
+	Ask   func(ctx context.Context, reason string) (string, error)
+	Files *files.View
 	// Store is the session's JSON, which the cell may replace. Empty is {}.
 	Store        *string
 	MaxFileBytes int64
@@ -87,13 +92,16 @@ type binding struct {
 	// bulk bounds the memory of large replies that are on their way.
 	bulk  chan struct{}
 	trail trail
+	began time.Time
+	// waited is set once the cell has waited for a person.
+	waited atomic.Bool
 }
 
 // Run runs a cell in its world, and returns what the model reads. When it
 // returns, nothing that the cell began is still being sent. It also reports
 // whether the cell used a tab.
-func Run(ctx context.Context, k *kernel.Kernel, cell node.Cell, world World) (r *node.Result, usedTab bool) {
-	b := &binding{World: world, bulk: make(chan struct{}, 4)}
+func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r *node.Result, usedTab bool) {
+	b := &binding{World: world, bulk: make(chan struct{}, 4), began: time.Now()}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
 	for _, notice := range world.Notices {
 		b.draft.Notice(notice)
@@ -116,16 +124,27 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Cell, world World) (r 
 	b.running.Wait()
 	b.watcher.Close()
 
-	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
-		for _, notice := range world.Browser.Notices() {
-			b.draft.Notice(notice)
-		}
+	if failure != nil && failure.Code == node.Timeout && world.Grant.Refused() {
+		failure = &kernel.Failure{Code: session.ErrPaused.Code, Message: session.ErrPaused.Message, Line: failure.Line}
 	}
-	options := result.Options{Code: cell.Code, MaxOutput: cell.MaxOutput, SaveImages: cell.SaveImages, Meta: b.meta(), Keep: world.Files.Own().Keep}
+
+	var meta map[string]any
+	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+		for _, handback := range slices.Backward(world.Grant.Handbacks()) {
+			b.draft.Announce(handback.Notice())
+		}
+		world.Grant.Peek(func() {
+			meta = b.meta()
+			for _, notice := range world.Browser.Notices() {
+				b.draft.Notice(notice)
+			}
+		})
+	}
+	options := result.Options{Code: cell.Code, MaxOutput: cell.MaxOutput, SaveImages: cell.SaveImages, Meta: meta, Keep: world.Files.Own().Keep}
 	return b.draft.Finish(failure, options), b.trail.tab != nil
 }
 
-func (b *binding) setup(cell node.Cell) setup {
+func (b *binding) setup(cell node.Call) setup {
 	meta := map[string]any{}
 	maps.Copy(meta, cell.Context)
 	if cell.Title != "" {

@@ -45,7 +45,7 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 		Browser: browser.NewContext(browser.Options{}), Grant: session.New(time.Now).Grant(), // of a session that is off
 		Files: files.NewFolder(t.TempDir(), "s").View(node.Workspace{}), Store: new(""),
 	}
-	result, _ := Run(t.Context(), k, node.Cell{Code: "await agent.browsers.list().catch((error) => error.code)"}, world)
+	result, _ := Run(t.Context(), k, node.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}, world)
 	if got := result.Content[0].Text; got != "=> browser_generation_expired" {
 		t.Error(got)
 	}

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -21,6 +22,8 @@ const (
 	toCell reach = iota
 	// toFiles may wait for a disk.
 	toFiles
+	// toControl deals with the gate itself.
+	toControl
 	// toBrowser and those below it pass the gate.
 	toBrowser
 	// toTab reads a tab, or changes nothing that its page can see.
@@ -43,6 +46,8 @@ type method struct {
 // A request is one call of a method.
 type request struct {
 	*binding
+	// ctx ends with the cell or, once past the gate, with a change of control.
+	ctx    context.Context
 	params json.RawMessage
 	data   []byte
 	tab    *browser.Tab
@@ -74,7 +79,7 @@ func (m method) inBulk() method {
 
 var methods = sync.OnceValue(func() map[string]method {
 	all := map[string]method{}
-	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods()} {
+	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods()} {
 		maps.Copy(all, table)
 	}
 	return all
@@ -83,14 +88,14 @@ var methods = sync.OnceValue(func() map[string]method {
 // Serve implements kernel.Host.
 func (b *binding) Serve(call *kernel.Request) {
 	m, known := methods()[call.Method]
-	r := &request{binding: b, params: call.Params, data: call.Data}
+	r := &request{binding: b, ctx: b.ctx, params: call.Params, data: call.Data}
 	var about struct{ Tab string }
 	if m.reach >= toTab {
 		_ = json.Unmarshal(call.Params, &about) // a call that names no tab finds none
 	}
 	switch {
 	case !known || !b.Features.Has(m.needs):
-		call.Reply(nil, nil, node.Errorf(node.CapabilityUnsupported, "%.40s is not available in this session", call.Method))
+		call.Reply(nil, nil, node.Errorf(node.CapabilityUnsupported, "%.40s is not available under this session's policy", call.Method))
 	case m.reach == toCell:
 		value, err := m.run(r)
 		if node.HasCode(err, node.OutputLimit) {
@@ -143,11 +148,15 @@ func (r *request) perform(m method, tab string, ticket *queue.Ticket) (value any
 	if r.NoBrowser != nil {
 		return nil, r.NoBrowser
 	}
-	leave, err := r.Grant.Pass(r.ctx)
+	if m.reach == toControl {
+		return m.run(r)
+	}
+	ctx, leave, err := r.Grant.Pass(r.ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
+	r.ctx = ctx
 	if m.reach >= toTab {
 		if r.tab, err = r.Browser.Tab(tab); err != nil {
 			r.trail.note(m.reach, nil, err)

@@ -1,16 +1,17 @@
 // Package session decides who may act in a session: an agent, a person or nobody.
 //
-//	s := session.New(time.Now)
-//	s.Apply(session.Call)
-//	grant := s.Grant()        // one for each cell
-//	leave, err := grant.Pass(ctx) // before each command
+//	s := session.New(time.Now, follow)
+//	s.BeginTurn()
+//	grant := s.Grant()                 // one for each call
+//	ctx, leave, err := grant.Pass(ctx) // before each command
 //
 // It does no I/O and starts no goroutine. Every change of mode raises the
-// generation, which voids the grants that were already in use.
+// generation, which voids frames and cancels the commands of the last one. The
+// gate admits no command until those have ended, so there are never two drivers.
 package session
 
 import (
-	"fmt"
+	"context"
 	"sync"
 	"time"
 )
@@ -27,82 +28,186 @@ const (
 	Idle    Mode = "idle"    // parked: open, and held by nobody
 )
 
-// An Event is something that may change the mode.
+// An Event is something that changes the mode.
 type Event string
 
 // The events.
 const (
-	Call     Event = "start a turn"
-	EndTurn  Event = "end the turn"
+	Call     Event = "call"
+	EndTurn  Event = "turn"
+	Ask      Event = "ask"
+	Withdraw Event = "withdraw"
 	Pause    Event = "pause"
-	Take     Event = "take control"
-	Lapse    Event = "let control lapse"
-	HandBack Event = "hand back"
-	Park     Event = "park"
+	Take     Event = "take"
+	Lapse    Event = "lapse"
+	HandBack Event = "giveback"
 	Close    Event = "close"
+	// Settled changes nothing: the last command of an earlier generation has ended.
+	Settled Event = "settled"
 )
 
-// next lists every legal move; the rest are refused.
-var next = map[Mode]map[Event]Mode{
-	Off:     {Call: Agent, Pause: Pausing},
-	Agent:   {EndTurn: Idle, Pause: Pausing, Close: Off},
-	Pausing: {Take: Human, HandBack: Agent, Park: Idle, Close: Off},
-	Human:   {Lapse: Pausing, HandBack: Agent, Park: Idle, Close: Off},
-	Idle:    {Call: Agent, Pause: Pausing, Close: Off},
+// A move is where an event leads while an agent's turn is open, and where if none is.
+type move struct{ inTurn, outOfTurn Mode }
+
+// next lists every legal move.
+var next = map[Mode]map[Event]move{
+	Off:   {Call: {Agent, Agent}, Close: {Off, Off}},
+	Agent: {EndTurn: {Idle, Idle}, Ask: {Pausing, Pausing}, Pause: {Pausing, Pausing}, Close: {Off, Off}},
+	Pausing: {
+		Take: {Human, Human}, Lapse: {Pausing, Idle}, HandBack: {Agent, Idle}, Withdraw: {Agent, Idle}, EndTurn: {Idle, Idle}, Close: {Off, Off},
+	},
+	Human: {Lapse: {Pausing, Idle}, HandBack: {Agent, Idle}, Close: {Off, Off}},
+	Idle:  {Call: {Agent, Agent}, Pause: {Pausing, Pausing}, Close: {Off, Off}},
 }
 
 // A State is a session at one moment.
 type State struct {
 	Mode       Mode
 	Generation uint64
-	// LastUsed is the time of the last call or change of mode.
+	// LastUsed is the time of the last call, input or change of mode.
 	LastUsed time.Time
+	// Turn is set while an agent's turn is open, even if the agent is locked out.
+	Turn bool
+	// ControlID names the hold of the person who has control, or is about to.
+	ControlID string
+	// Request is why the agent asked for a person, until one hands back.
+	Request string
 }
+
+// Paused reports whether the agent is locked out.
+func (s State) Paused() bool { return s.Mode == Pausing || s.Mode == Human }
 
 // A Session is safe for concurrent use.
 type Session struct {
-	now func() time.Time
+	now    func() time.Time
+	follow func(Event, State)
 
-	mu       sync.Mutex
-	state    State
-	inFlight int           // commands inside the gate
-	changed  chan struct{} // closed, and replaced, at every change
+	mu      sync.Mutex
+	state   State
+	closed  bool
+	changed chan struct{} // closed, and replaced, when there is reason to look again
+	running map[*command]bool
+	hold    *hold
+	// spent is the request that made the last hold.
+	spent string
+	// taken is set from a person's takeover until the handback, through any lapse.
+	taken  bool
+	answer *Handback
+	unread []Handback
+	frames frames
 }
 
 // New returns a session that is off, and reads the time from now.
-func New(now func() time.Time) *Session {
-	return &Session{now: now, state: State{Mode: Off, LastUsed: now()}, changed: make(chan struct{})}
+// It calls follow at every event, under its lock: follow must neither wait nor call the session.
+func New(now func() time.Time, follow func(Event, State)) *Session {
+	return &Session{now: now, follow: follow, state: State{Mode: Off, LastUsed: now()}, changed: make(chan struct{}), running: map[*command]bool{}}
+}
+
+// lock takes the lock, and lets a hold lapse whose time has come.
+func (s *Session) lock() {
+	s.mu.Lock()
+	if s.hold != nil && !s.now().Before(s.hold.expires) {
+		s.lapse()
+	}
+}
+
+// wait lets go of the lock until something changes. It reports false if stop comes first.
+func (s *Session) wait(stop <-chan struct{}) bool {
+	changed := s.changed
+	s.mu.Unlock()
+	defer s.lock()
+	select {
+	case <-changed:
+		return true
+	case <-stop:
+		return false
+	}
+}
+
+func (s *Session) wake() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// apply makes the move for an event, if there is one.
+func (s *Session) apply(event Event) {
+	m, legal := next[s.state.Mode][event]
+	if !legal || s.closed {
+		return
+	}
+	if s.state.Mode = m.outOfTurn; s.state.Turn || s.state.Request != "" {
+		s.state.Mode = m.inTurn
+	}
+	s.state.Generation++
+	s.state.LastUsed = s.now()
+	s.taken = s.taken && s.state.Paused()
+	s.frames = frames{}
+	if event != Pause { // there, the agent's last command gets a moment to end by itself
+		s.interrupt()
+	}
+	s.follow(event, s.state)
+	s.wake()
 }
 
 // State returns the current state.
 func (s *Session) State() State {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.state
 }
 
-// Apply makes the move for an event, or says why there is none.
-func (s *Session) Apply(event Event) error {
-	s.mu.Lock()
+// Until returns a context that ends when the session leaves a generation.
+func (s *Session) Until(ctx context.Context, generation uint64) (context.Context, func()) {
+	s.lock()
 	defer s.mu.Unlock()
-	to, ok := next[s.state.Mode][event]
-	if !ok {
-		return fmt.Errorf("cannot %s: the session is %s", event, s.state.Mode)
+	ctx, cancel := context.WithCancelCause(ctx)
+	if s.state.Generation != generation || s.closed {
+		cancel(errChanged)
+		return ctx, func() {}
 	}
-	if to == Human && s.inFlight > 0 {
-		return fmt.Errorf("cannot %s: a command of the agent's is still running", event)
-	}
-	s.state = State{Mode: to, Generation: s.state.Generation + 1, LastUsed: s.now()}
-	close(s.changed)
-	s.changed = make(chan struct{})
-	return nil
+	c := &command{generation: generation, cancel: cancel, looking: true, stale: errChanged}
+	s.running[c] = true
+	return ctx, func() { s.leave(c) }
 }
 
-// Touch records a use, which puts off the idle timeout.
-func (s *Session) Touch() {
-	s.mu.Lock()
+// BeginTurn opens an agent's turn, unless one is open. It wakes no agent that is locked out.
+func (s *Session) BeginTurn() {
+	s.lock()
 	defer s.mu.Unlock()
-	s.state.LastUsed = s.now()
+	s.state.Turn = !s.closed
+	s.apply(Call)
+}
+
+// EndTurn ends the agent's turn. A person who has control carries on. A request for
+// one, or a hold that has lapsed, stays too, unless it is the user who ends the turn.
+func (s *Session) EndTurn(byUser bool) {
+	s.lock()
+	defer s.mu.Unlock()
+	s.state.Turn = false
+	if s.state.Mode == Agent || byUser && s.hold == nil {
+		s.state.Request = ""
+		s.apply(EndTurn)
+	}
+}
+
+// Close turns the session off for good, and waits for its commands to end.
+func (s *Session) Close() {
+	s.lock()
+	defer s.mu.Unlock()
+	s.hold, s.state.ControlID, s.state.Request, s.state.Turn = nil, "", "", false
+	s.apply(Close)
+	for s.closed = true; len(s.running) > 0; {
+		s.wait(nil)
+	}
+}
+
+// Touch records a use by the agent, which puts off the idle timeout unless it is locked out.
+func (s *Session) Touch() {
+	s.lock()
+	defer s.mu.Unlock()
+	if !s.state.Paused() {
+		s.state.LastUsed = s.now()
+	}
 }
 
 // IdleFor reports whether the session has gone unused for limit or longer.

@@ -1,5 +1,6 @@
 // What a snapshot line says of an element, beside its role and name.
-import { checkedOf, expandedOf, isDisabled, isEditor, isField, isSecret, levelOf, pressedOf, selectedOf } from './states.ts';
+import { isSecret } from './secrets.ts';
+import { checkedOf, expandedOf, isDisabled, isEditor, isField, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
 import { WIDGETS } from './tree.ts';
 

@@ -1,4 +1,5 @@
 // Fields, editors, selects, checkboxes and file inputs.
+
 import { closest, focusedElement, isInside, selectAll } from './dom.ts';
 import { scrollTo } from './geometry.ts';
 import { arm, canListen } from './guard.ts';
@@ -8,7 +9,8 @@ import { Obstacle, Refusal } from './outcome.ts';
 import type { Aim } from './pointer.ts';
 import { type Located, listed, one } from './query.ts';
 import { roleOf } from './roles.ts';
-import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isSecret, isVisible } from './states.ts';
+import { isSecret } from './secrets.ts';
+import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 import { normalize, quote } from './text.ts';
 
 /** Inputs that take no typed text, with the form that their value must have. */

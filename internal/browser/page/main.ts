@@ -6,11 +6,13 @@ import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarm } from './guard.ts';
 import { hints } from './hints.ts';
+import { inventory } from './inventory.ts';
 import { numberOf } from './marks.ts';
 import { painted, scrolled } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
+import { attention } from './person.ts';
 import { aim, aimThrough } from './pointer.ts';
-import { follow, type Located, one } from './query.ts';
+import { follow, type Located, one, withoutPasswords } from './query.ts';
 import * as readers from './read.ts';
 import { census, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
@@ -37,7 +39,9 @@ const operations: Record<string, Operation> = {
   count: (args: Located) => follow(args.steps).length,
   disarm,
   elementsAt,
-  hints,
+  hints: (args: Located) => withoutPasswords(() => hints(args)),
+  attention,
+  inventory,
   hold: (_: unknown, element: Element) => numberOf(element),
   learnRoots,
   painted,

@@ -1,7 +1,9 @@
 // Accessible names, after the accname 1.2 algorithm and HTML-AAM.
+
 import { childNodes, drawnChildren, perPass, referenced, rootsUnder, selectAll, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
-import { hidesSubtree, isField, isHidden, isSecret, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
+import { isSecret } from './secrets.ts';
+import { hidesSubtree, isField, isHidden, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
 import { normalize } from './text.ts';
 
 export const NAMED_BY_CONTENT = words(`button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox

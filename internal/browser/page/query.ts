@@ -5,6 +5,7 @@ import { describe, describePlace, numbered } from './marks.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { ROLES, roleOf } from './roles.ts';
+import { masked } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
 import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
 import { shownRole, standsFor } from './tree.ts';
@@ -139,10 +140,13 @@ function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
   return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
 }
 
+export function withoutPasswords<T>(read: () => T): T {
+  return masked(() => selectAll(document, 'input[value]:not([value=""])'), read);
+}
+
 export function follow(steps: Step[], root: Scope = document): Element[] {
   if (!document.documentElement) return [];
-  let found: Scope[] = [root];
-  for (const step of steps) found = advance(found, step, root);
+  const found = withoutPasswords(() => steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), [root]));
   return found.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
 }
 

@@ -5,13 +5,18 @@ import { canListen } from './guard.ts';
 import { describe, numberOf } from './marks.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
-import { atMostOne, follow, type Located, one } from './query.ts';
+import { atMostOne, follow, type Located, one, withoutPasswords } from './query.ts';
 import { roleOf } from './roles.ts';
+import { isSecret, withholding } from './secrets.ts';
 import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
   aria: (element) => ({ role: roleOf(element) || 'generic', name: nameOf(element) }),
   attribute: (element, name) => element.getAttribute(name),
+  control(element) {
+    const control = controlOf(element);
+    return control instanceof HTMLInputElement ? control.type : control.localName;
+  },
   enabled: (element) => !isDisabled(controlOf(element)),
   focused: (element) => element === focusedElement(),
   innerHTML: (element) => element.innerHTML,
@@ -29,6 +34,8 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   },
   value(element) {
     const control = controlOf(element);
+    if (withholding() && isSecret(control))
+      throw new Refusal(`${describe(control)} holds a password, which the managed policy withholds`, 'capability_unsupported');
     if (isField(control) || control instanceof HTMLSelectElement) return control.value;
     throw new Refusal(`${describe(element)} is not an input, a textarea or a select. Use innerText()`);
   },
@@ -41,11 +48,11 @@ function reader(property: string): (element: Element, name: string) => unknown {
 }
 
 export function read(args: Located & { property: string; name: string }): unknown {
-  return reader(args.property)(one(args), args.name);
+  return withoutPasswords(() => reader(args.property)(one(args), args.name));
 }
 
 export function readAll(args: Located & { property: string }): unknown[] {
-  return follow(args.steps).map((element) => reader(args.property)(element, ''));
+  return withoutPasswords(() => follow(args.steps).map((element) => reader(args.property)(element, '')));
 }
 
 export function presence({ steps }: Located): 'absent' | 'hidden' | 'visible' {
@@ -68,7 +75,7 @@ export function frameOwner(args: Located): number {
 export function readPage({ property }: { property: string }): string {
   if (property === 'title') return document.title;
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
-  return doctype + (document.documentElement?.outerHTML ?? '');
+  return doctype + withoutPasswords(() => document.documentElement?.outerHTML ?? '');
 }
 
 /** Resolves when the document has loaded, or has had a fair time to. */

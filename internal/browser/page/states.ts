@@ -123,16 +123,6 @@ export function isReadOnly(element: Element): boolean {
   return isField(element) ? element.readOnly : element.getAttribute('aria-readonly') === 'true';
 }
 
-const oncePasswords = new WeakSet<Element>();
-
-/** Whether a field holds a password, even while the page shows it in clear. */
-export function isSecret(element: Element): boolean {
-  if (!isField(element)) return false;
-  if (element.type === 'password') oncePasswords.add(element);
-  if (oncePasswords.has(element) || /password/i.test(element.autocomplete)) return true;
-  return styleOf(element).getPropertyValue('-webkit-text-security').replace('none', '') !== '';
-}
-
 /** The control that an element stands for: itself, the one that it is in, or its label's. */
 export function controlOf(element: Element): Element {
   if (element.matches('input, textarea, select') || isEditor(element)) return element;

@@ -47,7 +47,12 @@ const ABSENT: Array<[RegExp, string]> = [
   [/./, "Variables do not outlast their cell: keep what you need in store, as in store.name = 'value'"],
 ];
 
+const MANAGED =
+  'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and markdown()';
+
 function explained(failure: Failure): Failure {
+  if (failure.name === 'TypeError' && /not a function/.test(failure.message) && !setup.features.includes('script'))
+    return { ...failure, message: `${failure.message}. ${MANAGED}` };
   const name = failure.name === 'ReferenceError' && /^'?([\w$]+)'? is not defined$/.exec(failure.message)?.[1];
   return name ? { ...failure, message: `${name} is not defined. ${ABSENT.find(([pattern]) => pattern.test(name))?.[1]}` } : failure;
 }

@@ -49,6 +49,17 @@ export type RecordingJob = { id: string; status: 'running' | 'completed' | 'fail
 export interface Agent {
   readonly browsers: Browsers;
   readonly documentation: Documentation;
+  readonly human: Human;
+}
+
+/** @at agent.human */
+export interface Human {
+  /** Pauses the session until a person has taken over and handed back. Give the user the url. */
+  ask(reason: string): Promise<{ url: string }>;
+  /** Resolves at the handback, after which the cell may drive on. If pending, call it again in a new cell. */
+  wait(): Promise<{ notes?: string; pending?: true }>;
+  /** Withdraws a request that nobody has taken, and says whether there was one. */
+  cancel(): Promise<boolean>;
 }
 
 /** @at agent.documentation */
@@ -414,6 +425,7 @@ export interface Mouse {
 
 /** @at page.context() */
 export interface BrowserContext {
+  /** @needs secrets */
   cookies(urls?: string | string[]): Promise<Cookie[]>;
   addCookies(cookies: Cookie[]): Promise<void>;
   clearCookies(options?: { name?: Text; domain?: Text; path?: Text }): Promise<void>;

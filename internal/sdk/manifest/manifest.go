@@ -135,8 +135,13 @@ func split(text string, separator byte) (parts []string) {
 // Features are what a back end and a policy together allow.
 type Features []string
 
-// Script is the feature of running a cell's code in a page.
-const Script = "script"
+// The features.
+const (
+	// Script is running a cell's code in a page.
+	Script = "script"
+	// Secrets is reading cookies, logins in headers, request bodies and passwords.
+	Secrets = "secrets"
+)
 
 // Has reports whether what needs a feature, or none, is available.
 func (f Features) Has(feature string) bool { return feature == "" || slices.Contains(f, feature) }

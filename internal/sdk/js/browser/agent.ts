@@ -133,4 +133,19 @@ class Documentation implements API.Documentation {
 }
 expose(Documentation, 'Documentation', 'documentation');
 
-export const agent: API.Agent = { browsers: new Browsers(), documentation: new Documentation() };
+class Human implements API.Human {
+  ask(reason: string): Promise<{ url: string }> {
+    return call('human.ask', { reason: requireString(reason, 'the reason') });
+  }
+
+  wait(): Promise<{ notes?: string; pending?: true }> {
+    return call('human.wait');
+  }
+
+  cancel(): Promise<boolean> {
+    return call('human.cancel');
+  }
+}
+expose(Human, 'Human', 'agent.human');
+
+export const agent: API.Agent = { browsers: new Browsers(), documentation: new Documentation(), human: new Human() };

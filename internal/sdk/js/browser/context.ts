@@ -43,7 +43,9 @@ export class BrowserContext implements API.BrowserContext {
         return wanted instanceof RegExp ? value.search(wanted) >= 0 : value === wanted;
       });
     // Setting a cookie that has expired removes it, and touches no other.
-    return call('cookies.set', { cookies: (await this.cookies()).filter(matches).map((cookie) => ({ ...cookie, expires: 1 })) });
+    return call('cookies.set', {
+      cookies: (await call<API.Cookie[]>('cookies.get')).filter(matches).map((cookie) => ({ ...cookie, expires: 1 })),
+    });
   }
 
   pages(): API.Page[] {

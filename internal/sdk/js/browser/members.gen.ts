@@ -4,6 +4,11 @@ export interface Member { async?: boolean; needs?: string; optionsAt?: number; o
 export const MEMBERS = {
   Agent: {
   },
+  Human: {
+    ask: {"async":true},
+    wait: {"async":true},
+    cancel: {"async":true},
+  },
   Documentation: {
     get: {"async":true},
   },
@@ -204,7 +209,7 @@ export const MEMBERS = {
     wheel: {"async":true},
   },
   BrowserContext: {
-    cookies: {"async":true},
+    cookies: {"async":true,"needs":"secrets"},
     addCookies: {"async":true},
     clearCookies: {"async":true,"optionsAt":0,"options":"name domain path"},
     newPage: {"async":true},

@@ -1,6 +1,6 @@
 // Requests and responses, over the runner's history of them.
 import type * as API from '../../manifest/api.d.ts';
-import { exchange, parse } from '../host.ts';
+import { BrowserCommandError, exchange, parse, setup } from '../host.ts';
 import { type Buffer, bufferOf } from '../platform/buffer.ts';
 import { TextDecoder } from '../platform/bytes.ts';
 import { URLSearchParams } from '../platform/url.ts';
@@ -58,6 +58,8 @@ export class Request implements API.Request {
   postDataJSON(): unknown {
     const { postData, headers } = this.#data;
     if (postData === null) return null;
+    if (!setup.features.includes('secrets'))
+      throw new BrowserCommandError({ code: 'capability_unsupported', message: "the managed policy withholds a request's body" });
     return headers['content-type']?.includes('urlencoded') ? Object.fromEntries(new URLSearchParams(postData)) : parse(postData);
   }
 

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/demo"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/profile"
+)
+
+// standInAfter is how long a demo with no terminal waits for a person.
+const standInAfter = 5 * time.Second
+
+func demoCommand() *cobra.Command {
+	var handoff bool
+	cmd := withSessionFlags(&cobra.Command{
+		Use:   "demo",
+		Short: "Fill a form on a bundled site through MCP, showing each cell and its result",
+		Long:  "Fill a form on a bundled site through MCP, showing each cell and its result. It needs no network.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			args := []string{"mcp"}
+			cmd.Flags().Visit(func(flag *pflag.Flag) {
+				if flag.Name != "handoff" {
+					args = append(args, "--"+flag.Name+"="+config.FlagText(flag))
+				}
+			})
+			server := func(flags ...string) (mcp.Transport, error) {
+				command, err := proc.Self(slices.Concat(args, flags, []string{"--tools=js"})...)
+				return &mcp.CommandTransport{Command: command}, err
+			}
+			if handoff {
+				return runHandoff(cmd, server)
+			}
+			return demo.Run(cmd.Context(), server, cmd.OutOrStdout())
+		},
+	})
+	cmd.Flags().BoolVar(&handoff, "handoff", false, "show a login instead: the agent asks for you, you sign in in the panel, and the login lasts")
+	return cmd
+}
+
+func runHandoff(cmd *cobra.Command, server demo.Server) error {
+	front := newFrontEnd(cmd, node.SessionSpec{})
+	defer front.Close()
+	standIn := make(chan struct{})
+	story := demo.Handoff{Server: server, Name: ownSession("demo").ID, Panel: front.panel, StandIn: standIn, Out: cmd.OutOrStdout()}
+	story.Close = func(ctx context.Context) error { return front.End(ctx, node.End{Session: story.Name, Close: true}) }
+	if isTerminal(cmd.InOrStdin()) {
+		story.Invitation = "Or press Enter, and a script will stand in for you."
+		go func() { // it ends with the process
+			_, _ = bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+			close(standIn)
+		}()
+	} else {
+		story.Invitation = "There is no terminal, so a script stands in if nobody has taken over in a few seconds."
+		defer time.AfterFunc(standInAfter, func() { close(standIn) }).Stop()
+	}
+	defer func() { // after an interrupt too; there may be neither
+		ctx := context.WithoutCancel(cmd.Context())
+		_ = story.Close(ctx)
+		_ = profile.Store(front.dir.Profiles()).Remove(ctx, story.Name)
+	}()
+	return story.Run(cmd.Context())
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/pem"
+	"io"
+	"os"
+	"strings"
+
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/egress"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/node"
+)
+
+const maxCABytes = 1 << 20
+
+// networkOf gathers what a session's traffic needs to know of this process, since the runner may have been started by another.
+func networkOf(settings config.Settings) (network node.Network, err error) {
+	variable := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))) }
+	network = node.Network{
+		Policy: node.Policy(settings.Policy), Allow: settings.Allow, Only: settings.Only, NoProxy: variable("NO_PROXY"),
+		HTTPSProxy: cmp.Or(settings.Proxy, variable("HTTPS_PROXY"), variable("ALL_PROXY")),
+	}
+	network.HTTPProxy = cmp.Or(settings.Proxy, variable("HTTP_PROXY"), variable("ALL_PROXY"), network.HTTPSProxy)
+	if settings.CA != "" {
+		if network.CA, err = readCA(settings.CA); err != nil {
+			return network, node.Errorf(node.InvalidConfig, "--ca: %v. Give the path of a certificate, in PEM or DER", err)
+		}
+	}
+	return network, egress.Check(network)
+}
+
+// readCA returns a file's certificates in PEM, and nothing else that it holds, such as a key.
+func readCA(path string) (string, error) {
+	path, err := home.Absolute(path)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxCABytes))
+	var certificates []byte
+	for block, rest := pem.Decode(bytes.TrimPrefix(raw, []byte("\uFEFF"))); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificates = append(certificates, pem.EncodeToMemory(block)...)
+		}
+	}
+	if certificates == nil {
+		certificates = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: raw})
+	}
+	return string(certificates), err
+}
+
+func sourceOf(settings config.Settings) node.Source {
+	source := node.Source{Mirror: settings.Mirror, SHA256: strings.TrimSpace(settings.SHA256)}
+	if settings.Archive != "" {
+		path, _ := home.Absolute(settings.Archive)
+		source.Archive = cmp.Or(path, settings.Archive) // installing it says what is wrong
+	}
+	return source
+}

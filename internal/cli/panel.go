@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/panel"
+	"wheelhouse/internal/proc"
+)
+
+func (f *frontEnd) panel(ctx context.Context) (panel.Client, error) {
+	if _, err := f.load(); err != nil {
+		return panel.Client{}, err
+	}
+	access, err := f.Panel(ctx)
+	if err != nil {
+		return panel.Client{}, err
+	}
+	return panel.Client(*access), nil
+}
+
+func panelCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "panel [SESSION]",
+		Short: "Open the panel, to watch sessions and take over",
+		Long: "Open the panel, to watch sessions and take over. The link that it prints signs one browser in, within five minutes.\n" +
+			"With --json, print the address and a token for `Authorization: Bearer` instead.",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			front := newFrontEnd(cmd, node.SessionSpec{})
+			defer front.Close()
+			client, err := front.panel(cmd.Context())
+			if err != nil {
+				return err
+			}
+			out := cmd.OutOrStdout()
+			if asJSON {
+				return json.NewEncoder(out).Encode(map[string]string{"url": client.URL, "token": client.Token})
+			}
+			link, err := client.Link(cmd.Context(), append(args, "")[0])
+			if err != nil {
+				return err
+			}
+			if display := proc.Display(); display != nil && proc.OpenInBrowser(link, display) == nil {
+				// That browser spends the first link, so the one to copy is another.
+				if link, err = client.Link(cmd.Context(), append(args, "")[0]); err != nil {
+					return err
+				}
+				fmt.Fprintln(cmd.ErrOrStderr(), "The panel is opening in your browser. For another browser, this link works once:")
+			} else {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Open this link, which works once:")
+			}
+			fmt.Fprintln(out, link)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print {url, token}")
+	return cmd
+}

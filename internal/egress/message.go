@@ -1,0 +1,178 @@
+package egress
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// HTTP/1 is read here only as far as it takes to find where each message ends. net/http would
+// rewrite headers and status texts, and refuse addresses and responses that browsers accept.
+
+// maxHeadBytes is Chromium's own limit on the headers of a response.
+const maxHeadBytes = 256 << 10
+
+var errNotHTTP = errors.New("the server's answer is not HTTP")
+
+// A head is the lines of a message before its body.
+type head struct {
+	raw   []byte
+	lines []string
+}
+
+func readHead(in *bufio.Reader) (*head, error) {
+	h := &head{}
+	for start := 0; ; {
+		part, err := in.ReadSlice('\n')
+		if h.raw = append(h.raw, part...); len(h.raw) > maxHeadBytes {
+			return nil, errors.New("the headers are over 256 KiB")
+		} else if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		line := string(bytes.TrimRight(h.raw[start:], "\r\n"))
+		if start = len(h.raw); line != "" {
+			h.lines = append(h.lines, line)
+		} else if len(h.lines) > 0 {
+			return h, nil
+		}
+	}
+}
+
+func named(line, name string) bool {
+	return len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(line[:len(name)], name)
+}
+
+func (h *head) get(name string) string {
+	for _, line := range h.lines[1:] {
+		if named(line, name) {
+			return strings.TrimSpace(line[len(name)+1:])
+		}
+	}
+	return ""
+}
+
+// status returns a response's code, or zero.
+func (h *head) status() int {
+	_, rest, _ := strings.Cut(h.lines[0], " ")
+	rest = strings.TrimLeft(rest, " ")
+	code, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	return code
+}
+
+// copyBody passes on a message's body. One that states no length is empty, or if open lasts until the connection closes.
+func (h *head) copyBody(to io.Writer, from *bufio.Reader, open bool) error {
+	if strings.Contains(strings.ToLower(h.get("transfer-encoding")), "chunked") {
+		return copyChunks(to, from)
+	}
+	if length, err := strconv.ParseInt(h.get("content-length"), 10, 64); err == nil && length >= 0 {
+		return copyExactly(to, from, length)
+	} else if !open {
+		return nil
+	}
+	return copyExactly(to, from, 1<<62)
+}
+
+// copyExactly is io.CopyN with no buffer of its own.
+func copyExactly(to io.Writer, from *bufio.Reader, length int64) error {
+	for length > 0 {
+		if _, err := from.Peek(1); err != nil {
+			return err
+		}
+		ready, _ := from.Peek(int(min(length, int64(from.Buffered()))))
+		if _, err := to.Write(ready); err != nil {
+			return err
+		}
+		_, _ = from.Discard(len(ready)) // it is in the buffer
+		length -= int64(len(ready))
+	}
+	return nil
+}
+
+func copyChunks(to io.Writer, from *bufio.Reader) error {
+	copyLine := func() (string, error) {
+		line, err := from.ReadSlice('\n')
+		if err == nil {
+			_, err = to.Write(line)
+		}
+		return strings.TrimSpace(string(line)), err
+	}
+	for {
+		line, err := copyLine()
+		if err != nil {
+			return err
+		}
+		digits, _, _ := strings.Cut(line, ";")
+		size, err := strconv.ParseUint(strings.TrimSpace(digits), 16, 62)
+		if err == nil {
+			err = copyExactly(to, from, int64(size))
+		}
+		if err == nil {
+			line, err = copyLine() // the end of the chunk, or the first trailer
+		}
+		for size == 0 && line != "" && err == nil {
+			line, err = copyLine()
+		}
+		if err != nil || size == 0 {
+			return err
+		}
+	}
+}
+
+// A request is one that the browser made of the proxy.
+type request struct {
+	*head
+	method, address string
+	to              target
+	// path is the address as a site expects it.
+	path string
+}
+
+func readRequest(in *bufio.Reader) (*request, error) {
+	h, err := readHead(in)
+	if err != nil {
+		return nil, err
+	}
+	parts := strings.Split(h.lines[0], " ")
+	if len(parts) != 3 {
+		return nil, errNotHTTP
+	}
+	r := &request{head: h, method: parts[0], address: parts[1]}
+	authority, valid := r.address, r.method == "CONNECT"
+	if !valid {
+		authority, valid = strings.CutPrefix(r.address, "http://")
+		authority, r.path, _ = strings.Cut(authority, "/")
+	}
+	var known bool
+	if r.to, known = parseTarget(authority, 80); !valid || !known || strings.Contains(authority, "@") {
+		return nil, errNotHTTP
+	}
+	return r, nil
+}
+
+// sendTo writes the request as its next hop expects it, without our login.
+func (r *request) sendTo(l *link, from *bufio.Reader) error {
+	var text bytes.Buffer
+	if l.through != nil {
+		text.WriteString(r.lines[0] + "\r\n" + loginLine(l.through))
+	} else {
+		text.WriteString(r.method + " /" + r.path + " HTTP/1.1\r\n")
+	}
+	for _, line := range r.lines[1:] {
+		if named(line, "proxy-connection") {
+			line = line[len("proxy-"):]
+		}
+		if !named(line, "proxy-authorization") {
+			text.WriteString(line + "\r\n")
+		}
+	}
+	text.WriteString("\r\n")
+	if _, err := l.Write(text.Bytes()); err != nil {
+		return err
+	}
+	return r.copyBody(l, from, false)
+}

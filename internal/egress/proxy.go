@@ -1,0 +1,240 @@
+// Package egress is the one way by which a browser reaches the network.
+//
+//	proxy, err := egress.Start(egress.Options{Network: network, Ports: ports})
+//	defer proxy.Close()
+//	proxy.Want(session, true) // it is cut while nobody wants it
+//	// Point the browser at proxy.Address(), and give it proxy.Login().
+//
+// For each connection it resolves the name, judges every address, and dials one
+// that it judged. It serves no error page: a refused or failed request fails in
+// the browser too, and Failure says why.
+package egress
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	// maxSockets is above what Chromium opens by itself, idle ones and WebSockets included.
+	maxSockets    = 512
+	headerTimeout = 10 * time.Second
+	// idleTimeout applies under the managed policy. A development server's socket is silent for longer.
+	idleTimeout = 120 * time.Second
+
+	user = "wheelhouse"
+	// greetingHost is answered by the proxy itself, so that a browser can learn the login with no traffic.
+	greetingHost = "wheelhouse.invalid"
+)
+
+// Options configure a Proxy.
+type Options struct {
+	Network node.Network
+	// Ports are wheelhouse's own. The proxy adds its port to them.
+	Ports *Ports
+	// Identity is needed if the network has a CA.
+	Identity *Identity
+
+	// These stand in for the system's, if set.
+	Resolve   func(ctx context.Context, host string) ([]netip.Addr, error)
+	Dial      func(ctx context.Context, network, address string) (net.Conn, error)
+	Addresses func() []netip.Addr
+}
+
+// A Proxy is an HTTP proxy on loopback, which asks for a password.
+type Proxy struct {
+	*route
+	listener net.Listener
+	password string
+	expected []byte // the header that carries it
+	greeted  atomic.Bool
+	failures failures
+	running  sync.WaitGroup
+	unlist   func()
+
+	mu      sync.Mutex
+	wanted  map[any]bool
+	sockets map[net.Conn]context.CancelFunc
+	closed  bool
+}
+
+// Start listens on a free port.
+func Start(options Options) (*Proxy, error) {
+	r, err := newRoute(options)
+	if err != nil {
+		return nil, err
+	}
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // never fails
+	p := &Proxy{route: r, password: base64.RawURLEncoding.EncodeToString(secret), wanted: map[any]bool{}, sockets: map[net.Conn]context.CancelFunc{}}
+	p.expected = []byte(basic(user, p.password))
+	if p.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		return nil, fmt.Errorf("cannot listen on loopback for the browser's traffic: %w", err)
+	}
+	p.unlist = options.Ports.Add(p.listener.Addr())
+	p.running.Go(p.accept)
+	return p, nil
+}
+
+func basic(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+// Address returns the proxy's host and port.
+func (p *Proxy) Address() string { return p.listener.Addr().String() }
+
+// Login returns what the proxy asks for, and an address at which a browser can give it.
+func (p *Proxy) Login() (name, password, url string) {
+	return user, p.password, "http://" + greetingHost + "/"
+}
+
+// Greeted reports whether the browser has given the login, and has not since come without it.
+func (p *Proxy) Greeted() bool { return p.greeted.Load() }
+
+// Want says whether a holder needs the network. When none does, every connection is cut and no new one made.
+func (p *Proxy) Want(holder any, wants bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if wants {
+		p.wanted[holder] = true
+	} else if delete(p.wanted, holder); len(p.wanted) == 0 {
+		p.cut()
+	}
+}
+
+func (p *Proxy) cut() {
+	for conn, cancel := range p.sockets {
+		cancel()
+		conn.Close()
+	}
+}
+
+// Close cuts every connection, and waits for them to end.
+func (p *Proxy) Close() {
+	p.listener.Close()
+	p.mu.Lock()
+	p.closed = true
+	p.cut()
+	p.mu.Unlock()
+	p.running.Wait()
+	p.unlist()
+}
+
+func (p *Proxy) accept() {
+	for {
+		conn, err := p.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors, perhaps
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		p.mu.Lock()
+		// Some room is kept above the limit, to say that it was reached.
+		if p.sockets[conn] = cancel; p.closed || len(p.sockets) > maxSockets+32 {
+			conn.Close()
+		}
+		p.mu.Unlock()
+		p.running.Go(func() {
+			p.serve(ctx, conn)
+			cancel()
+			conn.Close()
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			delete(p.sockets, conn)
+		})
+	}
+}
+
+// serve handles one connection of the browser's, which leads to one target.
+func (p *Proxy) serve(ctx context.Context, conn net.Conn) {
+	_ = conn.SetReadDeadline(time.Now().Add(headerTimeout)) // fails only once closed
+	browser := &socket{Conn: conn, in: bufio.NewReaderSize(conn, bufferBytes)}
+	first, err := readRequest(browser.in)
+	if err != nil {
+		return
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	switch {
+	case !p.authorizes(first):
+		p.greeted.Store(false)
+		browser.say("407 Proxy Authentication Required", `Proxy-Authenticate: Basic realm="wheelhouse"`, "Content-Length: 0", "Connection: close")
+		return
+	case first.to.host == greetingHost:
+		p.greeted.Store(true)
+		browser.say("204 No Content", "Cache-Control: no-store", "Connection: close")
+		return
+	}
+	site, err := p.open(ctx, first)
+	if err != nil {
+		p.fail(browser, first.to, err)
+		return
+	}
+	defer site.Close()
+	defer context.AfterFunc(ctx, func() { site.Close() })()
+	if p.rules.managed {
+		defer closeWhenIdle(browser, site.socket)()
+	}
+	if first.method == "CONNECT" {
+		p.tunnel(ctx, browser, site, first)
+	} else {
+		p.forward(browser, site, first)
+	}
+}
+
+func (p *Proxy) authorizes(r *request) bool {
+	return subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.expected) == 1
+}
+
+func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
+	p.mu.Lock()
+	wanted, sockets := len(p.wanted) > 0, len(p.sockets)
+	p.mu.Unlock()
+	switch {
+	case !wanted:
+		return nil, refuse("the session is parked, and has no network")
+	case sockets > maxSockets:
+		return nil, refuse("the browser has %d connections open, which is the limit. Close some tabs", maxSockets)
+	}
+	return p.connect(ctx, r.to, r.method == "CONNECT")
+}
+
+// fail answers so that the browser reports a network error, and does not try again. It would show
+// any well-formed answer to a plain request as the site's own, so this one has two lengths.
+func (p *Proxy) fail(browser *socket, to target, err error) {
+	failure := p.failures.add(to, err)
+	status := "502 Bad Gateway"
+	if failure.Blocked {
+		status = "403 Forbidden"
+	}
+	browser.say(status, "Content-Length: 0", "Content-Length: 1", "Connection: close")
+	browser.drain()
+}
+
+// Ports is the set of ports on which wheelhouse listens. The zero value is ready.
+type Ports struct{ ports sync.Map }
+
+// Add lists a listener's port until remove is called.
+func (p *Ports) Add(address net.Addr) (remove func()) {
+	port := address.(*net.TCPAddr).AddrPort().Port()
+	p.ports.Store(port, address)
+	return func() { p.ports.CompareAndDelete(port, address) }
+}
+
+func (p *Ports) has(port uint16) bool {
+	_, listed := p.ports.Load(port)
+	return listed
+}

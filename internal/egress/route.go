@@ -1,0 +1,295 @@
+package egress
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	// connectTimeout ends before a navigation's own 30 s, so that its error can name the cause.
+	connectTimeout = 25 * time.Second
+	// nextAddressAfter is how long one address is tried alone.
+	nextAddressAfter = 250 * time.Millisecond
+)
+
+// A route leads from a target to a connection, under the rules.
+type route struct {
+	Options
+	rules    rules
+	upstream func(*url.URL) (*url.URL, error)
+	// private holds the network's CA, or is nil.
+	private *x509.CertPool
+}
+
+// Check reports a network that cannot be used, in words for its user.
+func Check(network node.Network) error {
+	_, err := newRoute(Options{Network: network})
+	return err
+}
+
+func newRoute(options Options) (*route, error) {
+	n := options.Network
+	r := &route{Options: options, rules: rules{managed: n.Policy == node.Managed}}
+	var errAllow, errOnly, errCA error
+	r.rules.allow, errAllow = parsePatterns("--allow", n.Allow)
+	r.rules.only, errOnly = parsePatterns("--only", n.Only)
+	if n.CA != "" {
+		if r.private = x509.NewCertPool(); !r.private.AppendCertsFromPEM([]byte(n.CA)) {
+			errCA = errors.New("--ca: the file holds no certificate. Give one in PEM or DER")
+		}
+	}
+	if err := errors.Join(errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy)); err != nil {
+		return nil, node.Errorf(node.InvalidConfig, "%v", err)
+	}
+	r.upstream = (&httpproxy.Config{HTTPProxy: n.HTTPProxy, HTTPSProxy: n.HTTPSProxy, NoProxy: n.NoProxy}).ProxyFunc()
+	if r.Resolve == nil {
+		r.Resolve = func(ctx context.Context, host string) ([]netip.Addr, error) {
+			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		}
+	}
+	if r.Dial == nil {
+		r.Dial = (&net.Dialer{}).DialContext
+	}
+	if r.Addresses == nil {
+		r.Addresses = machineAddresses
+	}
+	return r, nil
+}
+
+// checkUpstream never quotes the address, which may hold a password.
+func checkUpstream(address string) error {
+	if address != "" && !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	u, err := url.Parse(address)
+	if address != "" && (err != nil || u.Hostname() == "" || upstreamPorts[u.Scheme] == 0) {
+		return errors.New("the upstream proxy (--proxy, HTTPS_PROXY or HTTP_PROXY) must be like http://user:password@host:3128, " +
+			"with http, https or socks5 in front, and with characters such as # and / in the password written as %23 and %2F")
+	}
+	return nil
+}
+
+var upstreamPorts = map[string]uint16{"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+
+// Transport returns one for wheelhouse's own requests, which uses the network's upstream proxy and CA, but not its rules.
+func Transport(network node.Network) (*http.Transport, error) {
+	r, err := newRoute(Options{Network: network})
+	if err != nil {
+		return nil, err
+	}
+	return &http.Transport{
+		Proxy:       func(req *http.Request) (*url.URL, error) { return r.upstream(req.URL) },
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSClientConfig: &tls.Config{RootCAs: r.allRoots()},
+		TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: connectTimeout, DisableKeepAlives: true,
+	}, nil
+}
+
+func (r *route) allRoots() *x509.CertPool {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return r.private
+	}
+	roots.AppendCertsFromPEM([]byte(r.Network.CA))
+	return roots
+}
+
+func machineAddresses() (addresses []netip.Addr) {
+	all, _ := net.InterfaceAddrs() // loopback and private ranges are judged without them
+	for _, a := range all {
+		if prefix, err := netip.ParsePrefix(a.String()); err == nil {
+			addresses = append(addresses, plain(prefix.Addr()))
+		}
+	}
+	return addresses
+}
+
+// A link is a connection to a site, or to an upstream proxy that takes whole requests.
+type link struct {
+	*socket
+	// through is that proxy, if it is one.
+	through *url.URL
+}
+
+func (r *route) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+	if literal, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{literal}, nil
+	}
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
+	}
+	addresses, err := r.Resolve(ctx, host)
+	if err == nil && len(addresses) == 0 {
+		err = &net.DNSError{Name: host, IsNotFound: true}
+	}
+	return addresses, err
+}
+
+// connect opens a way to a target: a tunnel, or one for plain requests.
+func (r *route) connect(ctx context.Context, to target, tunnel bool) (*link, error) {
+	if err := r.rules.admits(to); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	through, _ := r.upstream(&url.URL{Scheme: map[bool]string{true: "https", false: "http"}[tunnel], Host: to.String()}) // checked at the start
+	addresses, err := r.lookUp(ctx, to.host)
+	if err == nil {
+		here := surroundings{ownPort: r.Ports.has(to.port)}
+		if here.ownPort || r.rules.managed {
+			here.addresses = r.Addresses()
+		}
+		addresses, err = r.rules.judge(to, addresses, here)
+	} else if through != nil {
+		err = r.rules.unresolved(to)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// To another machine, loopback would be its own.
+	if through != nil && (len(addresses) == 0 || !addresses[0].IsLoopback() && !addresses[0].IsUnspecified()) {
+		l, err := r.throughUpstream(ctx, through, to, tunnel)
+		if err != nil {
+			return nil, &upstreamError{through.Host, err}
+		}
+		return l, nil
+	}
+	conn, err := r.dialAny(ctx, addresses, to.port)
+	if err != nil {
+		return nil, err
+	}
+	return &link{socket: newSocket(conn)}, nil
+}
+
+// dialAny tries each address in turn, without waiting long for one that is silent.
+func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	conns, failures := make(chan net.Conn), make(chan error, len(addresses))
+	try := func(address netip.Addr) {
+		conn, err := r.Dial(ctx, "tcp", netip.AddrPortFrom(address, port).String())
+		if err != nil {
+			failures <- err
+			return
+		}
+		select {
+		case conns <- conn:
+		case <-ctx.Done():
+			conn.Close()
+			failures <- ctx.Err()
+		}
+	}
+	var first error
+	for started, failed := 0, 0; failed < len(addresses); {
+		var impatient <-chan time.Time
+		if started < len(addresses) {
+			go try(addresses[started])
+			started, impatient = started+1, time.After(nextAddressAfter)
+		}
+		select {
+		case conn := <-conns:
+			return conn, nil
+		case err := <-failures:
+			if failed++; first == nil {
+				first = err
+			}
+		case <-impatient:
+		}
+	}
+	return nil, first
+}
+
+// An upstreamError is a failure of the user's own proxy.
+type upstreamError struct {
+	host string
+	err  error
+}
+
+func (e *upstreamError) Error() string {
+	return fmt.Sprintf("the upstream proxy %s failed: %v", e.host, e.err)
+}
+
+var errUpstreamLogin = errors.New("it refused the user name and password, or wants one. The user can give them as http://user:password@host:port")
+
+// dialer adapts Options.Dial to the SOCKS client.
+type dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+func (d dialer) Dial(network, address string) (net.Conn, error) {
+	return d(context.Background(), network, address)
+}
+
+func (d dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	return d(ctx, network, address)
+}
+
+// throughUpstream gives the proxy the target's name, since that is what proxies filter by.
+func (r *route) throughUpstream(ctx context.Context, through *url.URL, to target, tunnel bool) (*link, error) {
+	if strings.HasPrefix(through.Scheme, "socks") {
+		socks, err := proxy.FromURL(through, dialer(r.Dial))
+		if err != nil {
+			return nil, err
+		}
+		conn, err := socks.(proxy.ContextDialer).DialContext(ctx, "tcp", to.String())
+		if err != nil {
+			return nil, err
+		}
+		return &link{socket: newSocket(conn)}, nil
+	}
+	at, _ := parseTarget(through.Host, upstreamPorts[through.Scheme]) // dialling says what is wrong
+	raw, err := r.Dial(ctx, "tcp", at.String())
+	if err != nil {
+		return nil, err
+	}
+	conn := raw
+	if through.Scheme == "https" {
+		conn = tls.Client(raw, &tls.Config{ServerName: at.host, RootCAs: r.allRoots()})
+	}
+	l := &link{socket: newSocket(conn), through: through}
+	if !tunnel {
+		return l, nil
+	}
+	defer context.AfterFunc(ctx, func() { raw.Close() })()
+	if err := askForTunnel(l.Conn, l.in, through, to); err != nil {
+		raw.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func askForTunnel(conn net.Conn, in *bufio.Reader, through *url.URL, to target) error {
+	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n", to, loginLine(through)); err != nil {
+		return err
+	}
+	answer, err := readHead(in)
+	switch {
+	case err != nil:
+		return err
+	case answer.status() == http.StatusProxyAuthRequired:
+		return errUpstreamLogin
+	case answer.status()/100 != 2:
+		return fmt.Errorf("it answered HTTP %d for %s", answer.status(), to)
+	}
+	return nil
+}
+
+func loginLine(through *url.URL) string {
+	if through.User == nil {
+		return ""
+	}
+	password, _ := through.User.Password()
+	return "Proxy-Authorization: " + basic(through.User.Username(), password) + "\r\n"
+}

@@ -1,0 +1,177 @@
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	maxViewers = 32
+	// framesInFlight is how many may be on their way. A viewer that is behind misses those in between.
+	framesInFlight = 2
+	maxQueuedInput = 256
+	sceneEvery     = 250 * time.Millisecond
+	// viewerPatience is how long a viewer may neither take nor acknowledge a frame.
+	viewerPatience = 45 * time.Second
+)
+
+// A message is one of a viewer's: {"seen": true} after each frame, or the body of an input request.
+type message struct {
+	Seen bool `json:"seen"`
+	node.Request
+}
+
+// An update is one of ours, with one field set. A frame that has a picture is followed by it, as a binary message.
+type update struct {
+	Scene   json.RawMessage `json:"scene,omitempty"`
+	Frame   json.RawMessage `json:"frame,omitempty"`
+	Picture bool            `json:"picture,omitempty"`
+	// Done is the requestId of an input, which comes with its Result or its Error.
+	Done   string          `json:"done,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  *node.Error     `json:"error,omitempty"`
+}
+
+// A viewer is one connection to a session's stream.
+type viewer struct {
+	node    node.Node
+	session string
+	conn    *websocket.Conn
+	unseen  chan struct{}
+	inputs  chan node.Request
+	// acted has the scene read again at once.
+	acted chan struct{}
+}
+
+func (a *api) stream(w http.ResponseWriter, r *http.Request) {
+	select {
+	case a.viewers <- struct{}{}:
+		defer func() { <-a.viewers }()
+	default:
+		Fail(w, node.Errorf(node.RunnerBusy, "%d live views are open, which is the limit. Close one", maxViewers))
+		return
+	}
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin was checked with the login
+	if err != nil {
+		return
+	}
+	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
+	conn.SetReadLimit(maxBodyBytes)
+	v := &viewer{
+		node: a.node, session: r.PathValue("id"), conn: conn,
+		unseen: make(chan struct{}, framesInFlight), inputs: make(chan node.Request, maxQueuedInput), acted: make(chan struct{}, 1),
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	var loops sync.WaitGroup
+	for _, step := range []func(context.Context) error{v.read, v.act, v.scenes(), v.frames()} {
+		loops.Go(func() {
+			for ctx.Err() == nil && step(ctx) == nil {
+			}
+			cancel()
+		})
+	}
+	loops.Wait()
+}
+
+func (v *viewer) send(ctx context.Context, u update, picture []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, viewerPatience)
+	defer cancel()
+	if err := wsjson.Write(ctx, v.conn, u); err != nil || picture == nil {
+		return err
+	}
+	return v.conn.Write(ctx, websocket.MessageBinary, picture)
+}
+
+func (v *viewer) read(ctx context.Context) error {
+	var m message
+	if err := wsjson.Read(ctx, v.conn, &m); err != nil {
+		return err
+	}
+	if m.Seen {
+		select {
+		case <-v.unseen:
+		default:
+		}
+		return nil
+	}
+	select {
+	case v.inputs <- m.Request:
+		return nil
+	default:
+		return v.send(ctx, update{Done: m.RequestID, Error: node.Errorf(node.RunnerBusy, "the page is not keeping up, so this input was dropped")}, nil)
+	}
+}
+
+func (v *viewer) act(ctx context.Context) error {
+	var request node.Request
+	select {
+	case request = <-v.inputs:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	done := update{Done: request.RequestID}
+	if answer, err := v.node.Control(ctx, node.Control{Op: node.OpInput, Session: v.session, Request: request}); err != nil {
+		done.Error = node.AsError(err, node.CommandFailed)
+	} else {
+		done.Result = answer.Body
+	}
+	select {
+	case v.acted <- struct{}{}:
+	default:
+	}
+	return v.send(ctx, done, nil)
+}
+
+// scenes returns a step that sends the scene if it has changed.
+func (v *viewer) scenes() func(context.Context) error {
+	var last []byte
+	return func(ctx context.Context) error {
+		answer, err := v.node.Control(ctx, node.Control{Op: node.OpScene, Session: v.session})
+		if err == nil && !bytes.Equal(answer.Body, last) {
+			last, err = answer.Body, v.send(ctx, update{Scene: answer.Body}, nil)
+		}
+		pause(ctx, sceneEvery/5, nil)
+		pause(ctx, sceneEvery, v.acted)
+		return err
+	}
+}
+
+// frames returns a step that sends the newest frame, once the viewer has room for one.
+func (v *viewer) frames() func(context.Context) error {
+	var frame node.Frame
+	return func(ctx context.Context) error {
+		bounded, cancel := context.WithTimeout(ctx, viewerPatience)
+		defer cancel()
+		select {
+		case v.unseen <- struct{}{}:
+		case <-bounded.Done():
+			return bounded.Err()
+		}
+		answer, err := v.node.Control(ctx, node.Control{Op: node.OpWatch, Session: v.session, After: frame.Sequence})
+		if err != nil { // the session has closed, as the scene says, and may open again
+			frame, answer = node.Frame{}, &node.Answer{Body: json.RawMessage("{}")}
+			pause(ctx, time.Second, nil)
+		} else if frame = (node.Frame{}); json.Unmarshal(answer.Body, &frame) != nil {
+			return node.Errorf(node.CommandFailed, "the runner's frame is not JSON")
+		}
+		return v.send(ctx, update{Frame: answer.Body, Picture: answer.Data != nil}, answer.Data)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration, early <-chan struct{}) {
+	select {
+	case <-time.After(d):
+	case <-early:
+	case <-ctx.Done():
+	}
+}

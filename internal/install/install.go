@@ -1,0 +1,277 @@
+// Package install knows whether a runner has a browser, and fetches a pinned one if it has none.
+//
+//	in := install.New(options)
+//	defer in.Close()
+//	job, err := in.Want(requester, request, false)
+//	err = job.Wait(ctx)
+//
+// There is one installation at a time, shared by all who want it, and cancelled when
+// the last of them leaves. It appears whole, after it has started once, or not at all.
+// A failure stays until somebody asks for a retry.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+const timeLimit = 8 * time.Minute
+
+// Options configure an Installer.
+type Options struct {
+	// Dir is the folder that holds the installed builds.
+	Dir string
+	// Probe starts a browser, or with no executable the best on this machine, and ends it again.
+	Probe func(ctx context.Context, executable string) (node.BrowserStatus, error)
+	// Found reports whether the machine has a browser of its own.
+	Found func() bool
+	Now   func() time.Time
+}
+
+// A Request says where to get the build, and by which way.
+type Request struct {
+	node.Source
+	Transport http.RoundTripper
+}
+
+// An Installer is safe for concurrent use.
+type Installer struct {
+	options Options
+	life    context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+
+	mu       sync.Mutex
+	state    node.Installation
+	failure  error
+	job      *Job
+	checking chan struct{} // closed when the probe has ended
+}
+
+// A Job is one installation.
+type Job struct {
+	done   chan struct{}
+	err    error
+	cancel context.CancelFunc
+	// requesters is guarded by Installer.mu.
+	requesters map[context.Context]func() bool
+}
+
+// Wait returns the installation's outcome, or the cause of ctx if that ends first.
+func (j *Job) Wait(ctx context.Context) error {
+	select {
+	case <-j.done:
+		return j.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// New returns an Installer, which has yet to look for a browser.
+func New(options Options) *Installer {
+	in := &Installer{options: options}
+	in.life, in.stop = context.WithCancel(context.Background())
+	in.set(node.Checking, "Checking for a browser", nil)
+	return in
+}
+
+// Close cancels any installation, and waits for it to be cleaned up.
+func (in *Installer) Close() {
+	in.mu.Lock()
+	in.stop()
+	in.mu.Unlock()
+	in.tasks.Wait()
+}
+
+func (in *Installer) set(status node.InstallState, message string, failure error) {
+	in.state = node.Installation{Status: status, Message: message, UpdatedAt: in.options.Now().UnixMilli()}
+	if failure != nil {
+		in.state.Error = failure.Error()
+	}
+}
+
+// State returns what is known now.
+func (in *Installer) State() node.Installation {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.state
+}
+
+// Path returns the pinned build's program, or "" if it is not installed.
+func (in *Installer) Path() string {
+	path := Program(in.options.Dir)
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+// Started records that a browser has started.
+func (in *Installer) Started(b node.BrowserStatus) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.job == nil {
+		in.ready(b)
+	}
+}
+
+func (in *Installer) ready(b node.BrowserStatus) {
+	message := fmt.Sprintf("Chromium %s starts, with its sandbox on", b.Version)
+	if !b.Sandboxed {
+		message = fmt.Sprintf("Chromium %s starts, but its sandbox was off (as root, or with --no-sandbox), so only the local policy is known to work", b.Version)
+	}
+	in.set(node.Ready, message, nil)
+}
+
+// Check is State, after finding out whether a browser starts if that is not known. It installs nothing.
+func (in *Installer) Check(ctx context.Context) node.Installation {
+	present := in.Path() != "" || in.options.Found()
+	in.mu.Lock()
+	switch unknown := in.state.Status == node.Checking || in.state.Status == node.Missing; {
+	case unknown && !present:
+		if in.state.Status != node.Missing {
+			in.set(node.Missing, "No browser is installed. The first use installs one", nil)
+		}
+	case unknown && in.checking == nil && in.life.Err() == nil:
+		in.set(node.Checking, "Checking for a browser", nil)
+		in.checking = make(chan struct{})
+		in.tasks.Go(in.probe)
+	}
+	checking := in.checking
+	in.mu.Unlock()
+	if checking != nil {
+		select {
+		case <-checking:
+		case <-ctx.Done():
+		}
+	}
+	return in.State()
+}
+
+func (in *Installer) probe() {
+	b, err := in.options.Probe(in.life, "")
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.state.Status == node.Checking && err == nil {
+		in.ready(b)
+	} else if in.state.Status == node.Checking {
+		in.set(node.Failed, "The browser on this machine does not start", err)
+	}
+	close(in.checking)
+	in.checking = nil
+}
+
+// Want starts the installation, or joins the one under way, for as long as requester lasts.
+// After a failure it returns that failure, unless retry is set.
+func (in *Installer) Want(requester context.Context, request Request, retry bool) (*Job, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.job == nil && in.failure != nil && !retry {
+		return nil, in.failure
+	} else if in.life.Err() != nil {
+		return nil, context.Canceled
+	}
+	if in.job == nil {
+		if err := checkSource(request.Source); err != nil {
+			return nil, err
+		}
+		in.start(request)
+	}
+	j := in.job
+	if j.requesters[requester] == nil {
+		j.requesters[requester] = context.AfterFunc(requester, func() {
+			in.mu.Lock()
+			defer in.mu.Unlock()
+			if delete(j.requesters, requester); len(j.requesters) == 0 {
+				j.cancel()
+			}
+		})
+	}
+	return j, nil
+}
+
+var errTimeout = node.Errorf(node.InstallTimeout, "the browser was not installed within %s. Run `wheelhouse install` to try again, with --mirror or --archive if the network is slow", timeLimit)
+
+func (in *Installer) start(request Request) {
+	ctx, cancel := context.WithTimeoutCause(in.life, timeLimit, errTimeout)
+	j := &Job{done: make(chan struct{}), cancel: cancel, requesters: map[context.Context]func() bool{}}
+	in.job, in.failure = j, nil
+	in.set(node.Installing, "Starting the installation", nil)
+	in.tasks.Go(func() {
+		defer close(j.done)
+		defer cancel()
+		b, err := in.install(ctx, request)
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		for _, forget := range j.requesters {
+			forget()
+		}
+		switch in.job = nil; {
+		case err == nil:
+			in.ready(b)
+			return
+		case errors.Is(ctx.Err(), context.Canceled):
+			j.err = node.Errorf(node.Cancelled, "the browser's installation was cancelled. Try again")
+			in.set(node.Missing, "The installation was cancelled", nil)
+			return
+		case ctx.Err() != nil:
+			j.err, err = errTimeout, errTimeout
+		default:
+			j.err = node.Errorf(node.InstallFailed, "the browser was not installed: %v. Once that is fixed, run `wheelhouse install` to try again", err)
+		}
+		slog.Warn("installation failed", "error", err)
+		in.failure = j.err
+		in.set(node.Failed, "The browser was not installed", err)
+	})
+}
+
+// step reports a new step, and returns a function that reports its progress.
+func (in *Installer) step(message string) (progress func(done, total int64)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.set(node.Installing, message, nil)
+	return func(done, total int64) {
+		if total > 0 {
+			in.mu.Lock()
+			defer in.mu.Unlock()
+			in.state.Progress, in.state.UpdatedAt = new(int(min(100, done*100/total))), in.options.Now().UnixMilli()
+		}
+	}
+}
+
+func (in *Installer) install(ctx context.Context, request Request) (b node.BrowserStatus, err error) {
+	if installed := in.Path(); installed != "" {
+		in.step("Starting the browser")
+		if b, err = in.options.Probe(ctx, installed); err == nil {
+			return b, nil
+		}
+	}
+	// There is one runner for a home, so what is here was left by one that was killed.
+	stage := filepath.Join(in.options.Dir, "staging")
+	if err := errors.Join(os.RemoveAll(stage), os.MkdirAll(stage, 0o700)); err != nil {
+		return b, err
+	}
+	defer os.RemoveAll(stage)
+	archive, build := filepath.Join(stage, "archive.zip"), filepath.Join(stage, "build")
+	if err := fetch(ctx, request, archive, in.step("Fetching Chrome for Testing "+Version)); err != nil {
+		return b, err
+	}
+	if err := unpack(ctx, archive, build, in.step("Unpacking the browser")); err != nil {
+		return b, err
+	}
+	if b, err = in.try(ctx, filepath.Join(build, program())); err != nil {
+		return b, err
+	}
+	final := filepath.Join(in.options.Dir, Version)
+	_ = os.Rename(final, filepath.Join(stage, "broken")) // there is seldom one
+	return b, os.Rename(build, final)
+}

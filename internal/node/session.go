@@ -1,0 +1,65 @@
+package node
+
+import "slices"
+
+// A SessionSpec names a session, and says how to open it if it is not open.
+// What it leaves empty, it takes from a session that is.
+type SessionSpec struct {
+	ID string `json:"id"`
+	// Named is set if the client chose the name, so that it will mean the same tomorrow.
+	Named bool `json:"named,omitempty"`
+	// Keep parks the session when its last client leaves, instead of closing it.
+	Keep bool `json:"keep,omitempty"`
+	// Temporary closes the session when its turn ends.
+	Temporary bool `json:"temporary,omitempty"`
+	// Profile names the saved logins to use.
+	Profile string  `json:"profile,omitempty"`
+	Launch  Launch  `json:"launch"`
+	Network Network `json:"network"`
+	Source  Source  `json:"source"`
+}
+
+// Pinned is the Launch.Executable that means the build which wheelhouse installs.
+const Pinned = "pinned"
+
+// Launch says how to start a browser. Sessions with equal values share one.
+type Launch struct {
+	// Executable is an absolute path, Pinned, or empty to search for a browser.
+	Executable string `json:"executable,omitempty"`
+	NoSandbox  bool   `json:"noSandbox,omitempty"`
+}
+
+// A Policy says how far a session's agent and pages are trusted.
+type Policy string
+
+// The policies. Empty is Local for a new session.
+const (
+	Local   Policy = "local"
+	Managed Policy = "managed"
+)
+
+// Network says what a session's pages may reach, and by which way.
+type Network struct {
+	Policy Policy   `json:"policy,omitempty"`
+	Allow  []string `json:"allow,omitempty"`
+	Only   []string `json:"only,omitempty"`
+	// These three are as the variables of those names.
+	HTTPProxy  string `json:"httpProxy,omitempty"`
+	HTTPSProxy string `json:"httpsProxy,omitempty"`
+	NoProxy    string `json:"noProxy,omitempty"`
+	// CA holds certificates, in PEM, to trust beside the browser's own.
+	CA string `json:"ca,omitempty"`
+}
+
+// SameRules reports whether two networks reach the same places. Their lists must be sorted.
+func (n Network) SameRules(other Network) bool {
+	return n.Policy == other.Policy && slices.Equal(n.Allow, other.Allow) && slices.Equal(n.Only, other.Only)
+}
+
+// A Source says where to get the pinned browser. The zero value is its makers' own site.
+type Source struct {
+	Mirror string `json:"mirror,omitempty"`
+	// Archive is the absolute path of a zip file, to use in place of a download.
+	Archive string `json:"archive,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
+}

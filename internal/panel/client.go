@@ -1,0 +1,47 @@
+package panel
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"wheelhouse/internal/node"
+)
+
+// A Client calls a panel's routes with its token.
+type Client struct{ URL, Token string }
+
+// Call sends body, or with nil makes a GET, and decodes the reply into result unless that is nil.
+func (c Client) Call(ctx context.Context, path string, body, result any) error {
+	method, encoded := http.MethodGet, []byte(nil)
+	if body != nil {
+		method = http.MethodPost
+		encoded, _ = json.Marshal(body) // plain data cannot fail
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(encoded))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.Token)
+	response, err := http.DefaultClient.Do(req) // which uses no proxy for loopback
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		failure := &node.Error{Message: response.Status}
+		_ = json.NewDecoder(response.Body).Decode(failure) // or the status is all that there is
+		return failure
+	} else if result == nil {
+		return nil
+	}
+	return json.NewDecoder(response.Body).Decode(result)
+}
+
+// Link returns an address that signs one browser in, and leads to a session if one is named.
+func (c Client) Link(ctx context.Context, session string) (string, error) {
+	var link struct{ URL string }
+	err := c.Call(ctx, "/api/app/links", map[string]string{"session": session}, &link)
+	return link.URL, err
+}

@@ -1,0 +1,164 @@
+// Package panel serves, on loopback, the web page in which a person watches sessions and takes over.
+//
+//	p := panel.New(options) // it listens when it is first needed
+//	defer p.Close()
+//	url, token, err := p.Access()
+//
+// The page is in ./ui. Programs use its routes with a bearer token; a browser
+// opens a link that works once, and gets a cookie. Both end with the runner.
+package panel
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+)
+
+const maxConnections = 256
+
+//go:embed static
+var static embed.FS
+
+// Options configure a Panel.
+type Options struct {
+	// Connect returns the runner.
+	Connect func() node.Node
+	// Port is zero for any that is free.
+	Port int
+	// PublicURL is the origin at which a tunnel offers the panel, if one does.
+	PublicURL string
+	// Listening is told of the address before anything is served there.
+	Listening func(net.Addr)
+	Now       func() time.Time
+}
+
+// A Panel is safe for concurrent use.
+type Panel struct {
+	options Options
+	// used is when a caller was last let in, in Unix nanoseconds.
+	used atomic.Int64
+
+	mu     sync.Mutex
+	door   *door
+	url    string
+	stop   func()
+	closed bool
+}
+
+// New returns a panel that is not listening yet.
+func New(options Options) *Panel { return &Panel{options: options} }
+
+// Access starts the panel if it must, and returns its address on loopback and its bearer token.
+func (p *Panel) Access() (address, token string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return "", "", context.Canceled
+	}
+	if p.door == nil {
+		if err := p.start(); err != nil {
+			return "", "", err
+		}
+	}
+	return p.url, p.door.token, nil
+}
+
+func (p *Panel) start() error {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.options.Port))
+	if err != nil {
+		return node.Errorf(node.InvalidConfig, "the panel cannot listen: %v. Free that port, or change panelPort in config.json and run `wheelhouse stop`", err)
+	}
+	p.options.Listening(listener.Addr())
+	p.used.Store(time.Now().UnixNano())
+	p.url = "http://" + listener.Addr().String()
+	p.door = newDoor(p.url, p.options.PublicURL, p.options.Now)
+
+	n := p.options.Connect()
+	life, end := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler: p.routes(n), BaseContext: func(net.Listener) context.Context { return life },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }() // ends at Close
+	p.stop = func() {
+		end()
+		server.Close()
+		n.Close()
+	}
+	return nil
+}
+
+func (p *Panel) routes(n node.Node) http.Handler {
+	inside := http.NewServeMux()
+	inside.Handle("/", httpapi.Routes(n))
+	inside.HandleFunc("POST /api/app/links", p.door.serveLink)
+
+	files, _ := fs.Sub(static, "static") // the folder is embedded
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /login", p.door.serveLogin)
+	mux.Handle("/api/", p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.used.Store(time.Now().UnixNano())
+		inside.ServeHTTP(w, r)
+	})))
+	mux.Handle("/", http.FileServerFS(files))
+	mux.HandleFunc("GET /card.js", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin") // it is for other sites, and holds no data
+		http.ServeFileFS(w, r, files, "card.gen.js")
+	})
+	return p.door.frame(mux)
+}
+
+// Used returns when somebody last used the panel.
+func (p *Panel) Used() time.Time { return time.Unix(0, p.used.Load()) }
+
+// URL returns the address of a session in the panel, with no credential in it.
+func (p *Panel) URL(session string) (string, error) {
+	if _, _, err := p.Access(); err != nil {
+		return "", err
+	}
+	return p.door.home() + placeOf(session), nil
+}
+
+func placeOf(session string) string {
+	if session == "" {
+		return "/"
+	}
+	return "/#/s/" + strings.ReplaceAll(url.QueryEscape(session), "+", "%20")
+}
+
+// Summon opens a session in the browser at a display, if there is one.
+func (p *Panel) Summon(session string, display []string) {
+	if _, _, err := p.Access(); err != nil || len(display) == 0 {
+		return
+	}
+	if err := proc.OpenInBrowser(p.door.link(session), display); err != nil {
+		slog.Info("the panel was not opened", "error", err)
+	}
+}
+
+// Close ends every connection.
+func (p *Panel) Close() {
+	p.mu.Lock()
+	stop := p.stop
+	p.closed, p.stop = true, nil
+	p.mu.Unlock()
+	if stop != nil {
+		stop()
+	}
+}

@@ -1,0 +1,164 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nlnwa/whatwg-url/url"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/session"
+)
+
+const (
+	// listedClosed bounds the closed sessions in a listing.
+	listedClosed = 30
+	// titlePatience keeps a browser that is stuck from holding up a listing.
+	titlePatience = 500 * time.Millisecond
+)
+
+func cut(text string, chars int) string {
+	runes := []rune(text)
+	return string(runes[:min(len(runes), chars)])
+}
+
+// bare returns a web address without what may be secret in it, or "" for any other.
+func bare(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(u.Scheme(), "http") {
+		return ""
+	}
+	return cut(u.Protocol()+"//"+u.Host()+u.Pathname(), 2000)
+}
+
+func (s *live) card(ctx context.Context) node.Card {
+	state, spec, d := s.state.State(), s.settings(), s.diary
+	card := node.Card{AgentID: s.id, AgentName: s.id, Status: "ready", Mode: string(state.Mode), Request: state.Request, Profile: s.profile, Policy: spec.Network.Policy}
+	tab := s.browser.Shown()
+	if tab != nil {
+		ctx, cancel := context.WithTimeout(ctx, titlePatience)
+		defer cancel()
+		info := tab.Describe(ctx)
+		card.Title, card.URL = cut(info.Title, 240), bare(info.URL)
+		if at := strings.IndexAny(card.Title, "?#"); at >= 0 && strings.Contains(card.Title[:at], hostOf(card.URL)) {
+			card.Title = card.Title[:at] // a page with no title has its whole address for one
+		}
+	}
+	d.mu.Lock()
+	if tab != nil {
+		d.title, d.url = card.Title, card.URL
+	}
+	card.ID, card.Title, card.URL, card.UpdatedAt = d.turn, d.title, d.url, d.updated.UnixMilli()
+	d.mu.Unlock()
+
+	installation := s.runner.installer.State()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closedFor != "":
+		card.Status, card.Message = "closed", s.closedFor
+	case tab == nil && installation.Status == node.Installing:
+		card.Status, card.Message, card.Installation = "preparing", installation.Message, &installation
+	case tab == nil && s.failure != nil:
+		card.Status, card.Message = "failed", s.failure.Error()
+		if installation.Status == node.Failed {
+			card.Installation = &installation
+		}
+	case state.Mode == session.Idle:
+		card.Status = "idle"
+	case tab != nil:
+		card.Status = "active"
+	}
+	return card
+}
+
+func hostOf(address string) string {
+	_, rest, _ := strings.Cut(address, "//")
+	host, _, _ := strings.Cut(rest, "/")
+	return strings.TrimPrefix(host, "www.")
+}
+
+func (s *live) record(ctx context.Context) node.Record {
+	return node.Record{Card: s.card(ctx), Activity: s.diary.entries()}
+}
+
+// save stores records. A failure is only logged, since it must never stand in the way of control.
+func (r *Runner) save(records ...node.Record) {
+	if len(records) == 0 {
+		return
+	}
+	if err := r.db.SaveRecords("", records...); err != nil && !r.storeFailing.Swap(true) {
+		slog.Warn("cards are not being saved", "error", err)
+	}
+}
+
+// saveChanged stores the records of the open sessions in which something has happened.
+func (r *Runner) saveChanged() {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	var records []node.Record
+	for _, s := range r.all() {
+		if s.diary.takeUnsaved() {
+			records = append(records, s.record(r.life))
+		}
+	}
+	r.save(records...)
+}
+
+// past makes a stored card that of a closed session, as it is even if its runner was killed.
+func past(card node.Card) node.Card {
+	if card.Status != "closed" {
+		card.Status, card.Message = "closed", "the runner ended"
+	}
+	card.Mode, card.Request, card.Installation = string(session.Off), "", nil
+	return card
+}
+
+func (r *Runner) describe(ctx context.Context, id string) (*node.Record, error) {
+	if s := r.find(id); s != nil {
+		return new(s.record(ctx)), nil
+	}
+	record, _ := r.db.Record("", id) // without a store there is no history
+	if record == nil {
+		return nil, notFound(id)
+	}
+	record.Card = past(record.Card)
+	for i, entry := range record.Activity {
+		if record.Activity[i].Screenshot = false; entry.Outcome == "running" {
+			record.Activity[i].Outcome = "error"
+		}
+	}
+	return record, nil
+}
+
+func notFound(id string) error {
+	return node.Errorf(node.SessionNotFound, "there is no session %.300q. `wheelhouse status` lists those that are open", id)
+}
+
+func (r *Runner) list(ctx context.Context) node.Listing {
+	var cards []node.Card
+	for _, s := range r.all() {
+		cards = append(cards, s.card(ctx))
+	}
+	wantsNobody := func(c node.Card) int {
+		return map[bool]int{false: 1}[c.Mode == string(session.Pausing) || c.Mode == string(session.Human)]
+	}
+	slices.SortStableFunc(cards, func(a, b node.Card) int { return cmp.Compare(wantsNobody(a), wantsNobody(b)) })
+	stored, _ := r.db.Cards("", listedClosed+len(cards)) // without a store there is no history
+	for _, card := range stored {
+		if !slices.ContainsFunc(cards, func(c node.Card) bool { return c.AgentID == card.AgentID }) {
+			cards = append(cards, past(card))
+		}
+	}
+	checking, cancel := context.WithTimeout(ctx, 0) // it is asked for again soon
+	defer cancel()
+	listing := node.Listing{Agents: []node.Listed{}, Installation: r.installer.Check(checking)}
+	for _, card := range cards {
+		listing.Agents = append(listing.Agents, node.Listed{ID: card.AgentID, Mode: card.Mode, Card: card})
+	}
+	return listing
+}

@@ -1,0 +1,272 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/session"
+	"wheelhouse/internal/tools"
+)
+
+const (
+	// settleTime is how long the agent's running command may go on once a person asks for control.
+	settleTime = time.Second
+	// watchPatience is how long a viewer of a still page goes without an answer.
+	watchPatience = 2 * time.Second
+	// prepareTime is how long an installation that a person asked for goes on with nobody waiting.
+	prepareTime = 10 * time.Minute
+)
+
+// control does what a person or an operator asks, and returns a value for JSON or a *node.Answer.
+func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
+	switch c.Op {
+	case node.OpList:
+		return r.list(ctx), nil
+	case node.OpDescribe:
+		return r.describe(ctx, c.Session)
+	case node.OpInstall:
+		return r.installNow(ctx, c.Install)
+	}
+	s := r.find(c.Session)
+	if s == nil {
+		return r.controlClosed(ctx, c)
+	}
+	switch c.Op {
+	case node.OpMode:
+		return modeOf(s.state.State()), nil
+	case node.OpBrowser, node.OpPrepare:
+		if err := r.prepareFor(c, s.settings()); err != nil {
+			return nil, err
+		}
+		return tools.Describe(ctx, s.world()), nil
+	case node.OpScene:
+		return s.scene(ctx), nil
+	case node.OpPicture:
+		return s.picture(ctx, c.Entry)
+	case node.OpFrame:
+		return s.still(ctx)
+	case node.OpWatch:
+		return s.watch(ctx, c.After)
+	case node.OpTake:
+		return s.take(ctx, c.RequestID)
+	case node.OpRenew:
+		hold, err := s.state.Renew(c.Credential)
+		return holdOf(hold), err
+	case node.OpInput, node.OpAction:
+		return s.drive(ctx, c)
+	case node.OpGiveBack:
+		return s.giveBack(c.Request)
+	case node.OpClose:
+		return s.closeByHand(c.Credential)
+	}
+	return nil, node.Errorf(node.RunnerVersion, "the runner does not know this request. Run `wheelhouse stop` and try again")
+}
+
+// controlClosed answers for a session that is not open.
+func (r *Runner) controlClosed(ctx context.Context, c node.Control) (any, error) {
+	switch c.Op {
+	case node.OpMode, node.OpScene:
+		return modeOf(session.State{Mode: session.Off}), nil
+	case node.OpBrowser, node.OpPrepare:
+		if err := r.prepareFor(c, r.options.Defaults); err != nil {
+			return nil, err
+		}
+		return tools.Describe(ctx, tools.World{
+			NoBrowser: r.options.NoBrowser, Generation: func() uint64 { return 0 },
+			Readiness: func(ctx context.Context) (node.Installation, error) { return r.readiness(ctx, r.options.Defaults) },
+		}), nil
+	}
+	if _, err := r.describe(ctx, c.Session); err != nil {
+		return nil, err
+	} else if c.ControlID != "" {
+		return nil, node.Errorf(node.ControlExpired, "this session has closed, and the hold on it with it")
+	}
+	return nil, node.Errorf(node.Closed, "this session has closed. It opens again at its agent's next call")
+}
+
+// prepareFor starts the installation that an OpPrepare asks for, and does not wait.
+func (r *Runner) prepareFor(c node.Control, spec node.SessionSpec) error {
+	if c.Op != node.OpPrepare {
+		return nil
+	} else if r.options.NoBrowser != nil {
+		return node.Errorf(node.Disabled, "%v", r.options.NoBrowser)
+	}
+	failed := r.installer.State().Status == node.Failed
+	if !r.needsInstall(spec.Launch) && (!failed || !c.Retry) {
+		return nil
+	}
+	requester, cancel := context.WithTimeout(r.life, prepareTime)
+	job, err := r.install(requester, spec, c.Retry)
+	if err != nil {
+		cancel()
+		if failed && !c.Retry { // the status has the reason
+			return nil
+		}
+		return err
+	}
+	go func() { // it ends with the runner's life at the latest
+		defer cancel()
+		_ = job.Wait(requester)
+	}()
+	return nil
+}
+
+func (r *Runner) installNow(ctx context.Context, spec *node.SessionSpec) (any, error) {
+	if spec == nil {
+		spec = &r.options.Defaults
+	}
+	job, err := r.install(ctx, *spec, true)
+	if err == nil {
+		err = job.Wait(ctx)
+	}
+	return r.installer.State(), err
+}
+
+func modeOf(state session.State) node.Mode {
+	host, _ := os.Hostname() // it is only shown
+	return node.Mode{
+		Backend: "managed-browser", HostName: host, Mode: string(state.Mode), Generation: state.Generation,
+		ControlID: state.ControlID, CanResume: state.Turn, Request: state.Request,
+	}
+}
+
+func holdOf(hold session.Hold) node.Hold {
+	return node.Hold{Mode: modeOf(hold.State), Token: hold.Token, ExpiresAt: hold.Expires.UnixMilli()}
+}
+
+func (s *live) scene(ctx context.Context) any {
+	scene := struct {
+		node.Mode
+		Tabs []tools.Tab `json:"tabs"`
+		browser.Surroundings
+	}{Mode: modeOf(s.state.State()), Tabs: tools.Tabs(ctx, s.browser)}
+	if t := s.browser.Shown(); t != nil {
+		scene.Surroundings = t.Surroundings()
+	}
+	return scene
+}
+
+var errNoPage = node.Errorf(node.Closed, "this session has no page open")
+
+// capture takes a picture of the shown tab. The generation is the one that it was taken in.
+func (s *live) capture(ctx context.Context, shot browser.Shot) (t *browser.Tab, data []byte, generation uint64, err error) {
+	for range 3 { // control may change meanwhile
+		generation = s.state.State().Generation
+		if t = s.browser.Shown(); t == nil {
+			return nil, nil, 0, errNoPage
+		}
+		during, leave := s.state.Until(ctx, generation)
+		data, err = t.Screenshot(during, shot)
+		if leave(); !node.HasCode(err, node.StaleGeneration) {
+			break
+		}
+	}
+	return t, data, generation, err
+}
+
+func (s *live) picture(ctx context.Context, entry int64) (_ *node.Answer, err error) {
+	var data []byte
+	if entry == 0 {
+		_, data, _, err = s.capture(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(50))})
+	} else if data, err = s.folder.View(node.Workspace{}).ReadFile(s.diary.picture(entry), 1<<20); err != nil {
+		err = node.Errorf(node.SessionNotFound, "that screenshot is no longer kept")
+	}
+	return &node.Answer{Data: data}, err
+}
+
+func (s *live) frame(generation uint64, t *browser.Tab, size browser.Size, streamed bool) (node.Frame, error) {
+	id, err := s.state.Frame(generation, t.ID, streamed)
+	return node.Frame{ID: id, Generation: generation, Width: size.Width, Height: size.Height, CapturedAt: s.runner.options.Now().UnixMilli()}, err
+}
+
+func (s *live) still(ctx context.Context) (any, error) {
+	t, data, generation, err := s.capture(ctx, browser.Shot{})
+	if err != nil {
+		return nil, err
+	}
+	frame, err := s.frame(generation, t, t.Info().Viewport, false)
+	frame.Data = data
+	return frame, err
+}
+
+// watch answers when there is a new picture, when control changes, or after watchPatience.
+func (s *live) watch(ctx context.Context, after uint64) (*node.Answer, error) {
+	during, leave := s.state.Until(ctx, s.state.State().Generation)
+	picture, err := s.browser.Look(during, after, watchPatience)
+	if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
+		return nil, err
+	}
+	frame := node.Frame{Generation: s.state.State().Generation}
+	if picture.Tab != nil {
+		frame, _ = s.frame(frame.Generation, picture.Tab, picture.Size, true) // with no id, the viewer waits for the next
+	}
+	frame.Sequence = picture.Sequence
+	body, err := json.Marshal(frame)
+	return &node.Answer{Body: body, Data: picture.JPEG}, err
+}
+
+func (s *live) take(ctx context.Context, request string) (any, error) {
+	if err := checkRequestID(request); err != nil {
+		return nil, err
+	} else if err := s.runner.options.NoBrowser; err != nil {
+		return nil, node.Errorf(node.Disabled, "%v", err)
+	}
+	// The browser comes first, so that a takeover that cannot work changes nothing.
+	if !s.browser.IsOpen() {
+		during, leave := s.state.Until(ctx, s.state.State().Generation)
+		_, err := s.browser.Version(during)
+		if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
+			return nil, err
+		}
+	}
+	impatient, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	hold, err := s.state.Take(ctx, request, impatient.Done())
+	if err != nil {
+		return nil, err
+	}
+	s.browser.AwaitRecordings(ctx)
+	ticket := s.hands.line.Join(struct{}{})
+	defer ticket.Leave()
+	if ticket.Wait(ctx) == nil && s.browser.Shown() == nil {
+		if ctx, leave, err := s.state.Drive(ctx, node.Credential{ControlID: hold.ControlID, Token: hold.Token}, hold.Generation); err == nil {
+			_, _ = s.browser.NewTab(ctx) // the person has control either way, and the address bar says what is wrong
+			leave()
+		}
+	}
+	return holdOf(hold), nil
+}
+
+func (s *live) giveBack(request node.Request) (any, error) {
+	if utf8.RuneCountInString(request.Notes) > node.MaxNotes {
+		return nil, node.Errorf(node.InvalidArgument, "a note can have at most %d characters. Control was not handed back", node.MaxNotes)
+	}
+	if err := s.state.HandBack(request.Credential, request.Notes); err != nil {
+		return nil, err
+	}
+	s.runner.ifFree(s, func() { s.runner.reap(s) })
+	return modeOf(s.state.State()), nil
+}
+
+func (s *live) closeByHand(credential node.Credential) (any, error) {
+	if err := s.state.Check(credential); err != nil {
+		return nil, err
+	}
+	busy := func() bool { return s.state.State().Turn }
+	if !busy() {
+		s.runner.inTurn(s, func() {
+			if !busy() {
+				s.runner.close(s, "a person closed it")
+			}
+		})
+	}
+	if busy() {
+		return nil, node.Errorf(node.Busy, "an agent's turn is open in this session. Hand back, or end the turn first")
+	}
+	return modeOf(s.state.State()), nil
+}

@@ -1,0 +1,146 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
+	"wheelhouse/internal/tools"
+)
+
+const (
+	// keptInputs bounds the requests of one generation that a repeat is checked against.
+	keptInputs = 1024
+	// maxWaitingInputs bounds those that wait for their turn.
+	maxWaitingInputs = 64
+	// gestureLife is how long a live drag holds its button with no update.
+	gestureLife = 5 * time.Second
+)
+
+// hands puts a person's commands in order, and does each once. Their receipts stay
+// in memory, since on a disk even the hash of a keystroke would spell out a password.
+type hands struct {
+	line    queue.Lines[struct{}]
+	waiting atomic.Int32
+	// gestureEnds is when the live drag expires, in Unix milliseconds, or zero.
+	gestureEnds atomic.Int64
+
+	// These belong to whoever is first in line.
+	generation uint64
+	done       []deed
+}
+
+type deed struct {
+	id, hash string
+	// body is nil if it was not kept.
+	body json.RawMessage
+	err  error
+}
+
+func checkRequestID(id string) error {
+	if id == "" || len(id) > 128 {
+		return node.Errorf(node.InvalidOperationID, "requestId must be a new UUID for each request")
+	}
+	return nil
+}
+
+// drive does one input or action of the person who has control.
+func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) {
+	if err := s.state.Check(c.Credential); err != nil {
+		return nil, err
+	} else if err := checkRequestID(c.RequestID); err != nil {
+		return nil, err
+	}
+	var action struct{ Kind, Phase, GestureID string }
+	_ = json.Unmarshal(c.Action, &action) // the tools say what is wrong with it
+	h := &s.hands
+	defer h.waiting.Add(-1)
+	if h.waiting.Add(1) > maxWaitingInputs {
+		return nil, node.Errorf(node.RunnerBusy, "%d inputs are already waiting for this page", maxWaitingInputs)
+	}
+	ticket := h.line.Join(struct{}{})
+	defer ticket.Leave()
+	if err := ticket.Wait(ctx); err != nil {
+		return nil, err
+	}
+	continues := c.Op == node.OpInput && action.Kind == "pointer" && action.Phase != "start"
+	ctx, leave, err := s.state.Drive(ctx, c.Credential, c.Generation)
+	if continues && node.HasCode(err, node.StaleGeneration) {
+		return nil, browser.ErrGestureExpired
+	} else if err != nil {
+		return nil, err
+	}
+	defer leave()
+
+	if h.generation != c.Generation {
+		h.generation, h.done = c.Generation, nil
+	}
+	d := deed{id: c.RequestID, hash: fingerprint(string(c.Op), c.Action)}
+	if i := slices.IndexFunc(h.done, func(old deed) bool { return old.id == d.id }); i >= 0 {
+		return h.done[i].repeat(d.hash)
+	}
+	t := s.browser.Shown()
+	if continues && (t == nil || t.Gesture() != action.GestureID) {
+		return nil, browser.ErrGestureExpired
+	}
+	perform := tools.Act
+	if c.Op == node.OpInput {
+		if perform = tools.Input; t == nil {
+			return nil, errNoPage
+		} else if err := s.state.CheckFrame(c.FrameID, t.ID); err != nil && (!continues || action.Phase != "cancel") {
+			s.cancelGesture()
+			return nil, err
+		}
+	}
+	if !continues {
+		s.cancelGesture()
+	}
+
+	value, err := perform(ctx, s.world(), c.Action)
+	if err != nil {
+		s.cancelGesture()
+	}
+	if node.HasCode(err, node.InvalidArgument) || node.HasCode(err, node.InputUnsupported) {
+		return nil, err // nothing was sent
+	}
+	if err == nil && action.Kind == "pointer" && (action.Phase == "start" || action.Phase == "move") {
+		h.gestureEnds.Store(s.runner.options.Now().Add(gestureLife).UnixMilli())
+	} else if !tools.IsObservation(action.Kind) {
+		s.state.VoidFrames()
+	}
+	body, _ := json.Marshal(value) // plain data cannot fail
+	if d.err = err; len(body) <= maxKeptResult && !tools.IsObservation(action.Kind) {
+		d.body = body
+	}
+	h.done = append(h.done[max(0, len(h.done)+1-keptInputs):], d)
+	return &node.Answer{Body: body}, err
+}
+
+func (d deed) repeat(hash string) (*node.Answer, error) {
+	switch {
+	case d.hash != hash:
+		return nil, conflict()
+	case d.err == nil && d.body == nil:
+		return nil, unavailable()
+	}
+	return &node.Answer{Body: d.body}, d.err
+}
+
+func (s *live) cancelGesture() {
+	s.hands.gestureEnds.Store(0)
+	for _, t := range s.browser.AllTabs() {
+		t.CancelGesture()
+	}
+}
+
+// expireGesture releases the button of a live drag whose viewer has gone quiet.
+func (s *live) expireGesture() {
+	if ends := s.hands.gestureEnds.Load(); ends != 0 && s.runner.options.Now().UnixMilli() >= ends {
+		s.cancelGesture()
+	}
+}

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/profile"
+)
+
+const (
+	// journalEvery keeps a cookie that is a second old on disk. Chromium has no event for a change, so they are read.
+	journalEvery = 300 * time.Millisecond
+	// lastSaveTimeout bounds the wait for a browser that is being closed.
+	lastSaveTimeout = 2 * time.Second
+)
+
+// A keeper keeps a profile's journal in step with its browser's cookies.
+type keeper struct {
+	lease *profile.Lease
+	warn  func(string)
+
+	browser *browser.Browser
+	stop    func()
+	failing bool
+}
+
+// start gives the browser the journal's cookies, and follows them from then on.
+func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.BrowserStatus) error {
+	if before := k.lease.Executable; before != "" && before != program.Executable {
+		k.warn(fmt.Sprintf("Profile %q was made by %s, and is now opened by %s. Its cookies carry over; what sites stored otherwise may not.", k.lease.Name, before, program.Executable))
+	}
+	k.report(k.lease.Record(program.Executable, program.Version))
+	cookies, warning := k.lease.Cookies()
+	if warning != "" {
+		k.warn(warning)
+	}
+	if cookies != nil {
+		refused, err := b.RestoreCookies(ctx, cookies)
+		if err != nil {
+			return err
+		} else if refused > 0 {
+			k.warn(fmt.Sprintf("The browser refused %d of the saved cookies of profile %q.", refused, k.lease.Name))
+		}
+	}
+
+	following, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	k.browser, k.stop = b, func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(journalEvery)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-following.Done():
+				return
+			case <-ticker.C:
+				k.save(following)
+			}
+		}
+	}()
+	return nil
+}
+
+func (k *keeper) save(ctx context.Context) {
+	if cookies, err := k.browser.ProfileCookies(ctx); err == nil { // a browser that has gone is reported by its sessions
+		k.report(k.lease.Save(cookies))
+	}
+}
+
+// report warns once of each run of failures.
+func (k *keeper) report(err error) {
+	if err != nil && !k.failing {
+		k.warn(fmt.Sprintf("Profile %q cannot be saved (%v), so new logins will not outlast this browser. What was saved before is intact. Tell the user.", k.lease.Name, err))
+	}
+	k.failing = err != nil
+}
+
+// finish saves the cookies one last time.
+func (k *keeper) finish() {
+	if k.stop == nil {
+		return
+	}
+	k.stop()
+	ctx, cancel := context.WithTimeout(context.Background(), lastSaveTimeout)
+	defer cancel()
+	k.save(ctx)
+}

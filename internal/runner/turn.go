@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/result"
+	"wheelhouse/internal/sdk"
+	"wheelhouse/internal/sdk/manifest"
+	"wheelhouse/internal/session"
+	"wheelhouse/internal/tools"
+)
+
+const (
+	// toolTimeout ends before the 60 s at which many clients give up on a call.
+	toolTimeout = 57 * time.Second
+	// lastLookTimeout bounds the screenshot at the end of a turn, which the next turn waits for.
+	lastLookTimeout = time.Second
+)
+
+// run runs one call of an agent's. The caller has the session's turn.
+func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *node.Result) {
+	s.state.BeginTurn()
+	s.turnID = cmp.Or(call.Context.TurnID(), s.turnID)
+	s.state.Touch()
+	defer s.state.Touch()
+
+	title, timeout := call.Title, cmp.Or(call.Timeout, node.DefaultTimeout)
+	expired := node.Errorf(node.Timeout, "the cell timed out after %d ms; kernel reset. Its tabs are still open. Do less in one cell, or raise timeout_ms", timeout.Milliseconds())
+	if call.Tool != "" {
+		title, timeout, expired = tools.Title(call), toolTimeout, node.Errorf(node.Timeout, "the call did not end within %s. Look at the page before repeating it", toolTimeout)
+	}
+	finished := s.diary.call(s.turnID, title)
+	defer func() { finished(r != nil && !r.IsError) }()
+
+	ctx, expire := context.WithTimeoutCause(ctx, timeout, expired)
+	defer expire()
+	ctx, cancel := context.WithCancelCause(ctx)
+	s.locked(func() { s.cancel = cancel })
+	defer s.interrupt(nil)
+
+	options, grant, world := s.runner.options, s.state.Grant(), s.world()
+	world.Files, world.Notices = s.folder.View(call.Workspace, string(options.Home), options.Scratch), notices
+	if call.Context.Subagent() && !call.AllowSubagents {
+		world.NoBrowser = sdk.ErrSubagent
+	}
+	if call.Tool != "" {
+		s.usedTab = true
+		return tools.Run(ctx, call, world, grant)
+	}
+	features := manifest.Features{manifest.Script, manifest.Secrets}
+	if s.managed {
+		features = nil
+	}
+	r, usedTab := sdk.Run(ctx, s.kernel, call, sdk.World{
+		Browser: s.browser, BrowserID: s.browserID, NoBrowser: world.NoBrowser, Features: features, Grant: grant,
+		Ask: func(ctx context.Context, reason string) (string, error) {
+			return s.ask(ctx, grant, reason, call.Display)
+		},
+		Files: world.Files, Store: &s.store, MaxFileBytes: options.MaxFileBytes, Notices: notices,
+	})
+	s.usedTab = s.usedTab || usedTab
+	return r
+}
+
+// world returns what the tools may use of the session, but for files.
+func (s *live) world() tools.World {
+	return tools.World{
+		Browser: s.browser, NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile,
+		Generation: func() uint64 { return s.state.State().Generation },
+		Readiness:  func(ctx context.Context) (node.Installation, error) { return s.runner.readiness(ctx, s.settings()) },
+	}
+}
+
+// ask pauses the session for a person, and calls for one.
+func (s *live) ask(ctx context.Context, grant *session.Grant, reason string, display []string) (string, error) {
+	panel := s.runner.options.Panel
+	url, err := panel.URL(s.id)
+	if err != nil {
+		return "", err
+	}
+	alreadyPaused := s.state.State().Paused()
+	if err := grant.Ask(ctx, reason); err != nil {
+		return "", err
+	}
+	if !alreadyPaused {
+		panel.Summon(s.id, display)
+	}
+	return url, nil
+}
+
+// finishTurn ends the agent's turn. The caller has the session's turn.
+func (s *live) finishTurn(ctx context.Context, byUser bool) {
+	if s.state.State().Turn {
+		var picture string
+		if tab := s.browser.Selected(); tab != nil && s.usedTab && !s.temporary && !s.orphaned() {
+			picture = s.takeLastLook(ctx, tab)
+		}
+		s.diary.endTurn(picture)
+		s.browser.EndTurn()
+		s.turnID, s.usedTab = "", false
+	}
+	s.state.EndTurn(byUser)
+}
+
+// takeLastLook saves the picture that shows a person where a turn ended, and returns its path. No model sees it.
+func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) (path string) {
+	if s.state.State().Mode != session.Agent {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
+	defer cancel()
+	ctx, leave, err := s.state.Grant().Pass(ctx)
+	if err != nil {
+		return ""
+	}
+	defer leave()
+	data, err := tab.Screenshot(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(60))})
+	if err == nil {
+		var image node.Image
+		if image, _, err = result.Shrink(node.Image{Data: data}); err == nil {
+			path, err = s.folder.Keep("turn-end.jpg", bytes.NewReader(image.Data))
+		}
+	}
+	if err != nil {
+		slog.Info("no screenshot of the turn's end", "session", s.id, "error", err)
+	}
+	return path
+}

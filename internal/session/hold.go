@@ -1,0 +1,166 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"wheelhouse/internal/node"
+)
+
+// HoldTime is how long a person's credential lasts unless it is renewed.
+const HoldTime = 30 * time.Second
+
+// maxUnread bounds the handbacks that wait for the agent's next result.
+const maxUnread = 4
+
+// A hold is a person's control.
+type hold struct {
+	node.Credential
+	request string
+	expires time.Time
+}
+
+// A Handback is the end of a takeover.
+type Handback struct{ Notes string }
+
+// Notice tells the agent of it.
+func (h Handback) Notice() string {
+	const text = "A person had control, and has handed it back. The page may have changed, and earlier refs are gone."
+	if h.Notes == "" {
+		return text
+	}
+	return text + " Their note: " + strconv.Quote(h.Notes)
+}
+
+// A Hold is what a person who has control knows of it.
+type Hold struct {
+	State
+	Token   string
+	Expires time.Time
+}
+
+var errExpired = node.Errorf(node.ControlExpired, "this hold on the session has ended. Take control again")
+
+// Take gives control to a person. It locks the agent out at once, and lets its running commands
+// end by themselves until impatient closes. Repeating a request gives the same hold.
+func (s *Session) Take(ctx context.Context, request string, impatient <-chan struct{}) (Hold, error) {
+	s.lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.state.Mode == Off:
+		return Hold{}, errClosed
+	case s.hold != nil && s.hold.request != request:
+		return Hold{}, node.Errorf(node.ControlBusy, "somebody else has control of this session. It is free when they hand back, or 30 s after they leave")
+	case s.hold == nil && s.spent == request:
+		return Hold{}, errExpired
+	case s.hold == nil:
+		secret := make([]byte, 32)
+		_, _ = rand.Read(secret) // never fails
+		s.hold = &hold{node.Credential{ControlID: uuid.NewString(), Token: base64.RawURLEncoding.EncodeToString(secret)}, request, s.now().Add(HoldTime)}
+		s.state.ControlID, s.spent, s.taken, s.answer = s.hold.ControlID, request, true, nil
+		s.apply(Pause)
+	}
+	h := s.hold
+	for s.hold == h && s.unsettled() && s.wait(impatient) {
+	}
+	s.interrupt()
+	for s.hold == h && s.unsettled() {
+		if !s.wait(ctx.Done()) {
+			return Hold{}, node.Errorf(node.ControlPending, "the agent's last command has not ended yet. Repeat the request")
+		}
+	}
+	if s.hold != h {
+		return Hold{}, errExpired
+	}
+	s.apply(Take)
+	return s.extend(), nil
+}
+
+func (s *Session) extend() Hold {
+	s.hold.expires = s.now().Add(HoldTime)
+	return Hold{s.state, s.hold.Token, s.hold.expires}
+}
+
+func (s *Session) check(c node.Credential) error {
+	switch {
+	case c.ControlID == "" || c.Token == "":
+		return node.Errorf(node.ControlForbidden, "this needs the controlId and token that taking control gives")
+	case s.hold == nil || s.hold.ControlID != c.ControlID:
+		return errExpired
+	case subtle.ConstantTimeCompare([]byte(s.hold.Token), []byte(c.Token)) != 1:
+		return node.Errorf(node.ControlForbidden, "that is not the token of this hold")
+	}
+	return nil
+}
+
+// Check reports whether a credential is that of the person who has control.
+func (s *Session) Check(c node.Credential) error {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.check(c)
+}
+
+// Renew extends a hold. It does not count as a use of the session.
+func (s *Session) Renew(c node.Credential) (Hold, error) {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := s.check(c); err != nil {
+		return Hold{}, err
+	}
+	return s.extend(), nil
+}
+
+// Drive is the gate for a person's command, as Grant.Pass is for an agent's.
+func (s *Session) Drive(ctx context.Context, c node.Credential, generation uint64) (_ context.Context, leave func(), err error) {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := s.check(c); err != nil {
+		return nil, nil, err
+	}
+	if s.state.Mode != Human || generation != s.state.Generation {
+		return nil, nil, node.Errorf(node.StaleGeneration, "the session is at generation %d, not %d. Get a new frame", s.state.Generation, generation)
+	}
+	s.state.LastUsed = s.now()
+	ctx, leave = s.enter(ctx, errChanged)
+	return ctx, leave, nil
+}
+
+// HandBack ends a hold. The agent drives again if its turn is open; otherwise the session is parked.
+func (s *Session) HandBack(c node.Credential, notes string) error {
+	s.lock()
+	defer s.mu.Unlock()
+	if err := s.check(c); err != nil {
+		return err
+	}
+	s.hold, s.state.ControlID, s.state.Request = nil, "", ""
+	s.answer = &Handback{notes}
+	s.unread = append(s.unread[max(0, len(s.unread)+1-maxUnread):], *s.answer)
+	s.apply(HandBack)
+	return nil
+}
+
+// Revoke ends a hold as if it had not been renewed.
+func (s *Session) Revoke() {
+	s.lock()
+	defer s.mu.Unlock()
+	if s.hold != nil {
+		s.lapse()
+	}
+}
+
+func (s *Session) lapse() {
+	s.hold, s.state.ControlID = nil, ""
+	s.apply(Lapse)
+}
+
+// Handbacks returns, once, those that the agent has not been told of. While it is locked out there are none.
+func (g *Grant) Handbacks() (unread []Handback) {
+	g.Peek(func() { unread, g.session.unread = g.session.unread, nil })
+	return unread
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+)
+
+// MaxReceipts bounds how many are kept. The oldest goes first.
+const MaxReceipts = 10_000
+
+// A Key names an operation. A local runner has one account, with no name.
+type Key struct{ Account, Session, Operation string }
+
+// A State is how far an operation got.
+type State string
+
+// The states.
+const (
+	Started  State = "started"
+	Complete State = "complete"
+	Failed   State = "failed"
+)
+
+// A Receipt is what is known of an operation.
+type Receipt struct {
+	// Hash is that of its tool and arguments.
+	Hash  string
+	State State
+	// Result is nil if it was not kept.
+	Result []byte
+}
+
+const byKey = " WHERE account = ? AND session = ? AND operation = ?"
+
+// Begin returns the receipt of an operation that is known. Otherwise it records that the operation has started, and returns nil.
+func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
+	err = d.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("DELETE FROM receipts WHERE at < ?", d.oldest()); err != nil {
+			return err
+		}
+		var r Receipt
+		err := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Account, key.Session, key.Operation).Scan(&r.Hash, &r.State, &r.Result)
+		if !errors.Is(err, sql.ErrNoRows) {
+			known = &r
+			return err
+		}
+		_, err = tx.Exec("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, NULL, ?)", key.Account, key.Session, key.Operation, hash, Started, d.now().UnixMilli())
+		if err == nil {
+			_, err = tx.Exec("DELETE FROM receipts WHERE rowid <= last_insert_rowid() - ?", MaxReceipts)
+		}
+		return err
+	})
+	return known, err
+}
+
+// Finish records how an operation ended.
+func (d *DB) Finish(key Key, state State, result []byte) error {
+	return d.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec("UPDATE receipts SET state = ?, result = ?"+byKey, state, result, key.Account, key.Session, key.Operation)
+		return err
+	})
+}

@@ -1,0 +1,179 @@
+// Package tools adapts requests in JSON to the browser: the managed_browser tools of
+// an agent, and the actions and input of a person.
+//
+//	result := tools.Run(ctx, call, world, grant)
+//
+// It checks arguments and shapes answers. All that touches a page is in package browser.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/files"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/session"
+)
+
+// A World is the part of a session that a request may use.
+type World struct {
+	Browser *browser.Context
+	// NoBrowser, if set, is why the browser may not be used.
+	NoBrowser    error
+	Files        *files.View
+	MaxFileBytes int64
+	Snapshots    *Snapshots
+	// Profile is empty for a session that keeps no logins.
+	Profile    string
+	Generation func() uint64
+	// Readiness reports the installation, and why no browser can start if none can.
+	Readiness func(context.Context) (node.Installation, error)
+	// Notices are the runner's own, for the agent.
+	Notices []string
+}
+
+// A command is one request, with the world that it is for.
+type command struct {
+	World
+	ctx context.Context
+	// byPerson lets it reach the user's tabs too.
+	byPerson bool
+}
+
+// A tool lists the arguments that it takes, with ? after those that it can do without.
+type tool struct {
+	keys string
+	run  func(*command, *arguments) (any, error)
+}
+
+const prefix = "managed_browser_"
+
+var managedTools = map[string]tool{
+	"open":     {"url?", open},
+	"state":    {"", func(c *command, _ *arguments) (any, error) { return Describe(c.ctx, c.World), nil }},
+	"snapshot": {"", snapshot},
+	"action":   {"action", func(c *command, a *arguments) (any, error) { return c.perform(a.Action, agentActions) }},
+	"export":   {"downloadId", export},
+	"upload":   {"fileId snapshotId ref", upload},
+}
+
+// Title says in a few words what a call does.
+func Title(call node.Call) string {
+	return strings.TrimSpace(strings.TrimPrefix(call.Tool, prefix) + " " + kindOf(call))
+}
+
+// Observes reports whether a call only reads, so that its result is soon out of date.
+func Observes(call node.Call) bool {
+	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || IsObservation(kindOf(call))
+}
+
+// IsObservation reports whether an action of that kind only reads.
+func IsObservation(kind string) bool {
+	return kind == "state" || kind == "snapshot" || kind == "screenshot" || kind == "downloads"
+}
+
+func kindOf(call node.Call) string {
+	var args struct{ Action struct{ Kind string } }
+	if json.Unmarshal(call.Arguments, &args) != nil || agentActions[args.Action.Kind].run == nil {
+		return ""
+	}
+	return args.Action.Kind
+}
+
+// Run runs an agent's call of a tool, and returns what the model reads.
+func Run(ctx context.Context, call node.Call, world World, grant *session.Grant) *node.Result {
+	value, dialogs, err := run(ctx, call, world, grant)
+	notices := world.Notices
+	var handbacks []session.Handback
+	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+		grant.Peek(func() { notices = append(notices, world.Browser.Notices()...) })
+		handbacks = grant.Handbacks()
+	}
+	result := &node.Result{}
+	if err != nil {
+		result, notices = call.Failure(renamed(err)), append(notices, dialogs...)
+		for _, h := range handbacks {
+			notices = append(notices, h.Notice())
+		}
+	} else {
+		result.Content = present(value, dialogs, handbacks)
+	}
+	if len(notices) > 0 {
+		result.Content = append(result.Content, node.Block{Text: strings.Join(notices, "\n")})
+	}
+	return result
+}
+
+func run(ctx context.Context, call node.Call, world World, grant *session.Grant) (value any, dialogs []string, err error) {
+	t, known := managedTools[strings.TrimPrefix(call.Tool, prefix)]
+	if !known {
+		return nil, nil, node.Errorf(node.ToolForbidden, "this runner has no tool %.80q", call.Tool)
+	}
+	args, err := decode(call.Tool, call.Arguments, t.keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	if world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
+		return nil, nil, node.Errorf(map[bool]node.Code{true: node.ToolForbidden, false: node.Disabled}[call.Context.Subagent()], "%v", world.NoBrowser)
+	}
+	ctx, leave, err := grant.Pass(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer leave()
+	stop := dismissDialogs(ctx, world.Browser)
+	defer func() { dialogs = stop() }()
+	value, err = t.run(&command{World: world, ctx: ctx}, args)
+	return value, nil, err
+}
+
+// renamed gives an error of the browser's the code that these tools have for it.
+func renamed(err error) error {
+	e := *node.AsError(err, node.CommandFailed)
+	switch e.Code {
+	case node.RefNotFound:
+		e.Code, e.Message = node.SnapshotExpired, strings.ReplaceAll(e.Message, "page.snapshot()", prefix+"snapshot")
+	case node.BackendUnavailable:
+		e.Code = node.Unavailable
+	}
+	return &e
+}
+
+func present(value any, dialogs []string, handbacks []session.Handback) (blocks []node.Block) {
+	if s, isShot := value.(*shot); isShot {
+		blocks = append(blocks, node.Block{Image: &node.Image{MimeType: "image/png", Data: s.Data}})
+		s.Data = nil
+	}
+	text := encode(value)
+	if len(dialogs) > 0 { // every value is an object with a field
+		text = text[:len(text)-1] + `,"dialogs":` + encode(dialogs) + "}"
+	}
+	var notes []string
+	for _, h := range handbacks {
+		if h.Notes != "" {
+			notes = append(notes, h.Notes)
+		}
+	}
+	if len(notes) > 0 {
+		text = encode(map[string]any{
+			"result": json.RawMessage(text), "humanNote": strings.Join(notes, "\n"),
+			"instruction": "A person had control, and left this note. Read the page again before going on.",
+		})
+	}
+	blocks = append(blocks, node.Block{Text: text})
+	if len(notes) == 0 && len(handbacks) > 0 {
+		blocks = append(blocks, node.Block{Text: handbacks[0].Notice()})
+	}
+	return blocks
+}
+
+// encode leaves < and & as they are, since a model reads the text.
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // plain data cannot fail
+	return strings.TrimSpace(text.String())
+}
