@@ -24,6 +24,8 @@ var bundles = map[string]string{
 	"../browser/page/early.ts":    "../browser/early.gen.js",
 	"../browser/page/evaluate.ts": "../browser/evaluate.gen.js",
 	"../browser/page/main.ts":     "../browser/page.gen.js",
+	"../panel/ui/card.ts":         "../panel/static/card.gen.js",
+	"../panel/ui/main.ts":         "../panel/static/panel.gen.js",
 	"../sdk/js/main.ts":           "../sdk/cell.gen.js",
 }
 
@@ -74,7 +76,7 @@ func bundle(entry string) string {
 		EntryPoints: []string{entry}, Bundle: true, Format: api.FormatIIFE, Target: api.ES2023,
 		// Every one is parsed again for each document or each cell.
 		MinifyWhitespace: true, MinifySyntax: true, MinifyIdentifiers: !strings.Contains(entry, "sdk"),
-		LineLimit: 200, LogLevel: api.LogLevelWarning,
+		Loader: map[string]api.Loader{".css": api.LoaderText}, LineLimit: 200, LogLevel: api.LogLevelWarning,
 	})
 	if len(result.Errors)+len(result.Warnings) > 0 {
 		log.Fatalf("cannot bundle %s", entry)

@@ -92,7 +92,7 @@ func pointer(c *command, a *arguments) (any, error) {
 	if a.GestureID == "" || len(a.GestureID) > 128 || !slices.Contains([]string{"start", "move", "end", "cancel"}, a.Phase) {
 		return nil, invalid("a pointer needs a gestureId, and a phase of start, move, end or cancel")
 	}
-	return c.onTab(func(t *browser.Tab) error {
+	done, err := c.onTab(func(t *browser.Tab) error {
 		if a.Phase != "cancel" {
 			return t.Pointer(c.ctx, a.GestureID, a.Phase, browser.Point{X: a.X, Y: a.Y})
 		} else if t.Gesture() != a.GestureID {
@@ -101,6 +101,10 @@ func pointer(c *command, a *arguments) (any, error) {
 		t.CancelGesture()
 		return nil
 	})
+	if a.Phase == "end" { // a slow click is a drag too, and may open a picker
+		done = c.withFocus(done, false)
+	}
+	return done, err
 }
 
 // answers are for what the browser's own window would ask a person.

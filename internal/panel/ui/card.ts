@@ -1,0 +1,107 @@
+// <wheelhouse-card>: one session, for the panel and for chat products. It holds no credential.
+//
+//   <wheelhouse-card href="PANEL_URL" src="/your/route/that/gives/the/card"></wheelhouse-card>
+//
+// Set its `card` property, or give it a `src` to read every two seconds. A click opens `href`,
+// after a "wheelhouse-open" event that a page can cancel to open the panel in its own way.
+import sheet from './card.css';
+import { fill, h, icon, redraw, repeat } from './dom.ts';
+import { ago, isWord, languageOf, t, type Word } from './text.ts';
+import type { Card } from './types.ts';
+
+/** The word for where a session stands, which is also the class of its pill. */
+export function standing({ status, mode, request }: Pick<Card, 'status' | 'mode' | 'request'>): Word {
+  if (mode === 'human') return 'human';
+  if (mode === 'pausing') return request ? 'asking' : 'pausing';
+  return ({ active: 'agent', closed: 'off' } as Record<string, Word>)[status] ?? (isWord(status) ? status : 'ready');
+}
+
+const styles = new CSSStyleSheet();
+styles.replaceSync(sheet);
+
+export class CardElement extends HTMLElement {
+  static readonly observedAttributes: string[] = ['href', 'src', 'thumbnail', 'lang'];
+
+  readonly #picture = h('img', { alt: '', hidden: true });
+  readonly #text = h('div', { class: 'text' });
+  readonly #link = h('a', { part: 'card', click: (event: Event) => this.#open(event) }, this.#picture, this.#text);
+  #card: Card | undefined;
+  #reading: AbortController | undefined;
+
+  constructor() {
+    super();
+    const root = this.attachShadow({ mode: 'open' });
+    root.adoptedStyleSheets = [styles];
+    fill(root, this.#link);
+  }
+
+  get card(): Card | undefined {
+    return this.#card;
+  }
+
+  set card(card: Card | undefined) {
+    this.#card = card;
+    this.#draw();
+  }
+
+  connectedCallback(): void {
+    // A page may have set the property before this script came, and so hidden the accessor.
+    const early = Object.getOwnPropertyDescriptor(this, 'card');
+    if (early && Reflect.deleteProperty(this, 'card')) this.card = early.value;
+    this.#read();
+    this.#draw();
+  }
+
+  disconnectedCallback(): void {
+    this.#reading?.abort();
+  }
+
+  attributeChangedCallback(name: string): void {
+    if (name === 'src' && this.isConnected) this.#read();
+    this.#draw();
+  }
+
+  #read(): void {
+    this.#reading?.abort();
+    const source = this.getAttribute('src');
+    if (!source) return;
+    this.#reading = new AbortController();
+    const { signal } = this.#reading;
+    void repeat(signal, 2000, async () => {
+      const reply = await (await fetch(source, { signal })).json();
+      if ((reply.card ?? reply).agentId) this.card = reply.card ?? reply;
+    });
+  }
+
+  #open(event: Event): void {
+    if (!this.dispatchEvent(new CustomEvent('wheelhouse-open', { detail: this.#card, bubbles: true, cancelable: true })))
+      event.preventDefault();
+  }
+
+  #draw(): void {
+    const [card, href, thumbnail] = [this.#card, this.getAttribute('href'), this.getAttribute('thumbnail')];
+    this.#link.hidden = !card;
+    if (!card) return;
+    const language = languageOf(this.closest('[lang]')?.getAttribute('lang') ?? navigator.language);
+    const word = standing(card);
+    this.#link.className = word;
+    if (href && /^(https?:|[/#])/i.test(href)) this.#link.href = href;
+    else this.#link.removeAttribute('href');
+    this.#link.target = href?.startsWith('#') ? '' : '_blank';
+    this.#picture.hidden = !thumbnail;
+    if (thumbnail && this.#picture.getAttribute('src') !== thumbnail) this.#picture.src = thumbnail;
+
+    const when = ago(card.updatedAt, language);
+    const progress = card.installation?.progress;
+    redraw(this.#text, [card, language, when], () => [
+      h('div', { class: 'top' }, h('strong', {}, card.agentName), h('span', { class: 'pill' }, t(word, language))),
+      card.request && h('p', { class: 'request' }, icon('bell'), h('span', {}, card.request)),
+      card.title && h('p', { class: 'title' }, card.title),
+      card.status === 'failed' && h('p', { class: 'message' }, card.message),
+      card.status === 'preparing' && h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing', language) }),
+      h('div', { class: 'foot' }, h('span', {}, card.url?.replace(/^https?:\/\/|\/$/g, '')), h('time', {}, when)),
+    ]);
+  }
+}
+
+if (!customElements.get('wheelhouse-card')) customElements.define('wheelhouse-card', CardElement);

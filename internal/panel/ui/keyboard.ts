@@ -1,0 +1,77 @@
+// Turns typing into input: a keyboard's keys, an input method's text, a phone's edits and a paste.
+import { h } from './dom.ts';
+import { t } from './text.ts';
+import type { Action } from './types.ts';
+
+/** The field always holds this, so that a phone's Backspace, which sends no key, has something to delete. */
+const FILLER = '\u200b\u200b';
+const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-4]|[7-9]|10))$/;
+const MAX_TEXT = 100_000;
+const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
+
+export interface Typist {
+  send(action: Action): void;
+  /** Gets Escape first, and returns true if it used it. */
+  escape(event: KeyboardEvent): boolean;
+}
+
+function keyOf(event: KeyboardEvent): Action | undefined {
+  const isCharacter = [...event.key].length === 1;
+  if (!isCharacter && !NAMED.test(event.key)) return undefined;
+  const command = event.ctrlKey || event.metaKey;
+  // AltGr, and Option on a Mac, choose a character rather than make a shortcut.
+  if (isCharacter && (event.getModifierState('AltGraph') || (!command && (!event.altKey || onMac)))) return { kind: 'key', key: event.key };
+  if ((command && /^[v0=+-]$/i.test(event.key)) || (event.shiftKey && event.key === 'Insert')) return undefined; // paste and zoom are this browser's
+  const modifiers = [command && 'ControlOrMeta', event.altKey && 'alt', event.shiftKey && 'shift'].filter((name) => name !== false);
+  return { kind: 'key', key: isCharacter ? event.key.toLowerCase() : event.key, modifiers };
+}
+
+/** Returns the unseen field that takes the person's typing. */
+export function keyboard(typist: Typist): HTMLInputElement {
+  const field = h('input', {
+    class: 'typing',
+    'aria-label': t('page'),
+    autocomplete: 'off',
+    autocapitalize: 'none',
+    autocorrect: 'off',
+    spellcheck: 'false',
+  });
+
+  function reset(): void {
+    field.value = FILLER;
+    field.setSelectionRange(FILLER.length, FILLER.length);
+    field.classList.remove('composing');
+  }
+
+  function type(text: string): void {
+    const characters = [...text];
+    if (characters.length === 1) typist.send({ kind: 'key', key: text });
+    else if (text) typist.send({ kind: 'text', text: characters.slice(0, MAX_TEXT).join('') });
+  }
+
+  function commit(): void {
+    const { value } = field;
+    reset();
+    if (value.length < FILLER.length && FILLER.startsWith(value)) typist.send({ kind: 'key', key: 'Backspace' });
+    else type(value.replaceAll('\u200b', ''));
+  }
+
+  field.addEventListener('keydown', (event) => {
+    // 229 is a key that an input method has taken, such as the Enter that ends a word.
+    if (event.isComposing || event.keyCode === 229) return;
+    if (event.key === 'Escape' && typist.escape(event)) return event.preventDefault();
+    const action = keyOf(event);
+    if (!action) return;
+    event.preventDefault();
+    typist.send(action);
+  });
+  field.addEventListener('compositionstart', () => field.classList.add('composing'));
+  field.addEventListener('compositionend', commit);
+  field.addEventListener('input', (event) => (event as InputEvent).isComposing || commit());
+  field.addEventListener('paste', (event) => {
+    event.preventDefault();
+    type(event.clipboardData?.getData('text/plain') ?? '');
+  });
+  field.addEventListener('focus', reset);
+  return field;
+}

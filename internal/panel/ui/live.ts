@@ -1,0 +1,222 @@
+// The live view: a browser's window around the streamed page.
+import { toast } from './api.ts';
+import { h, icon, iconButton, redraw } from './dom.ts';
+import { keyboard } from './keyboard.ts';
+import { Pointer } from './pointer.ts';
+import { Remote, type Viewer } from './remote.ts';
+import { chooserSheet, dialogSheet, pickerSheet } from './sheets.ts';
+import { t } from './text.ts';
+import type { Action, Focus, Frame, Point, Scene } from './types.ts';
+
+/** A page that would be drawn smaller than this is given the size of the person's screen instead. */
+const LEGIBLE_SCALE = 0.55;
+const MIN_VIEWPORT = 320;
+
+export class LiveView implements Viewer {
+  readonly remote: Remote;
+  readonly element: HTMLElement;
+  readonly #canvas = h('canvas', { role: 'img', 'aria-label': t('liveView') });
+  readonly #cover = h('div', { class: 'cover' });
+  readonly #tabs = h('div', { class: 'tabs', role: 'group', 'aria-label': t('tabs') });
+  readonly #address = h('input', {
+    'aria-label': t('address'),
+    inputmode: 'url',
+    autocapitalize: 'none',
+    autocomplete: 'off',
+    spellcheck: 'false',
+  });
+  readonly #fitButton = iconButton('fit', t('fit'), () => this.#fit(!this.#fitted));
+  readonly #field: HTMLInputElement;
+  readonly #stage: HTMLElement;
+  readonly #pointer: Pointer;
+  #size = { width: 1280, height: 720 };
+  #wasDriving = false;
+  #touched = false;
+  /** Whether the page has the stage's size, and for which tab and width it was given that. */
+  #fitted = false;
+  #fittedTo = '';
+  #question: { id: string; sheet: HTMLDialogElement } | undefined;
+  #picker: HTMLDialogElement | undefined;
+
+  constructor(
+    id: string,
+    signal: AbortSignal,
+    readonly host: { changed(): void; leave(): void },
+  ) {
+    this.remote = new Remote(id, this, signal);
+    const send = (action: Action): void => this.remote.input(action);
+    this.#field = keyboard({ send, escape: (event) => this.#escape(event) });
+    this.#stage = h('div', { class: 'stage' }, this.#canvas, this.#field, this.#cover);
+    this.#pointer = new Pointer(
+      { element: this.#stage, send, at: (event) => this.#at(event), press: (event) => this.#press(event) },
+      signal,
+    );
+    // Either would take the focus from the field.
+    for (const type of ['mousedown', 'contextmenu'])
+      this.#stage.addEventListener(type, (event) => this.remote.driving && event.preventDefault());
+
+    const submit = (event: Event): void => {
+      event.preventDefault();
+      void this.remote.act({ kind: 'navigate', url: this.#address.value });
+      this.#focusPage();
+    };
+    const travel = (kind: 'back' | 'forward' | 'reload'): HTMLElement => iconButton(kind, t(kind), () => this.remote.act({ kind }));
+    const showKeyboard = iconButton('keyboard', t('keyboard'), () => this.#field.focus());
+    showKeyboard.classList.add('touch-only');
+    const toolbar = h(
+      'div',
+      { class: 'toolbar' },
+      ...(['back', 'forward', 'reload'] as const).map(travel),
+      h('form', { submit }, this.#address),
+      showKeyboard,
+      this.#fitButton,
+    );
+    this.#address.addEventListener('focus', () => this.#address.select());
+    this.#address.addEventListener('blur', () => this.changed());
+    this.element = h('div', { class: 'window' }, h('div', { class: 'chrome' }, this.#tabs, toolbar), this.#stage);
+
+    const resizing = new ResizeObserver(() => this.#refit());
+    resizing.observe(this.#stage);
+    signal.addEventListener('abort', () => resizing.disconnect());
+  }
+
+  /** The picture is centred across the stage, and starts at its top. */
+  #at(event: MouseEvent): Point & { inside: boolean; scale: number } {
+    const [box, { width, height }] = [this.#canvas.getBoundingClientRect(), this.#size];
+    const scale = Math.min(box.width / width, box.height / height);
+    const [x, y] = [(event.clientX - box.left - (box.width - width * scale) / 2) / scale, (event.clientY - box.top) / scale];
+    const within = (value: number, limit: number): number => Math.max(0, Math.min(Math.round(value), limit - 1));
+    return { x: within(x, width), y: within(y, height), inside: x >= 0 && x < width && y >= 0 && y < height, scale };
+  }
+
+  #press(event: PointerEvent): boolean {
+    if (!this.remote.driving) {
+      if (event.pointerType !== 'touch' && this.remote.scene?.mode !== 'off') toast(t('watching'));
+      return false;
+    }
+    this.#touched = event.pointerType === 'touch';
+    // What an input method has not finished belongs to the field that is being left.
+    if (this.#field.classList.contains('composing')) this.#field.blur();
+    const box = this.#stage.getBoundingClientRect();
+    this.#field.style.translate = `${Math.max(0, Math.min(event.clientX - box.left, box.width - 200))}px ${Math.min(event.clientY - box.top + 16, box.height - 36)}px`;
+    this.#focusPage();
+    return true;
+  }
+
+  /** On a phone the focus raises the keyboard, so there it waits until the page has a field to type in. */
+  #focusPage(): void {
+    if (!this.#touched && !matchMedia('(pointer: coarse)').matches) this.#field.focus({ preventScroll: true });
+    else this.#address.blur();
+  }
+
+  #escape(event: KeyboardEvent): boolean {
+    const { dragging } = this.#pointer;
+    this.#pointer.cancel();
+    if (event.shiftKey) this.host.leave();
+    return dragging || event.shiftKey;
+  }
+
+  #fit(on: boolean): void {
+    [this.#fitted, this.#fittedTo] = [on, ''];
+    this.#fitButton.setAttribute('aria-pressed', String(on));
+    if (on) this.#refit();
+    else if (this.remote.driving) void this.remote.act({ kind: 'viewport' });
+  }
+
+  /** A change of height alone is ignored, since a phone's keyboard makes one. */
+  #refit(): void {
+    const { clientWidth: width, clientHeight: height } = this.#stage;
+    const wanted = `${this.remote.scene?.tabs?.find(({ active }) => active)?.id} ${width}`;
+    if (!this.#fitted || !this.remote.driving || this.remote.scene?.dialog || wanted === this.#fittedTo || !width || !height) return;
+    this.#fittedTo = wanted;
+    const zoom = Math.max(1, MIN_VIEWPORT / Math.min(width, height));
+    void this.remote.act({
+      kind: 'viewport',
+      width: Math.min(Math.ceil(width * zoom), 3840),
+      height: Math.min(Math.ceil(height * zoom), 2160),
+    });
+  }
+
+  picture(image: ImageBitmap, { width, height }: Frame): void {
+    this.#size = { width, height };
+    if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, this.#size);
+    this.#stage.style.setProperty('--shape', `${width} / ${height}`);
+    this.#canvas.getContext('2d')?.drawImage(image, 0, 0, width, height);
+    image.close();
+  }
+
+  focused({ editable, secret, selection, picker }: Focus): void {
+    if (selection) navigator.clipboard?.writeText(selection).catch(() => undefined); // the browser may not allow it
+    if (picker) {
+      this.#picker?.remove();
+      this.#picker = pickerSheet(this.element, picker, (action) => this.remote.act(action));
+    } else if (this.#touched) {
+      this.#field.type = secret ? 'password' : 'text'; // so that the phone's keyboard does not learn it
+      if (editable) this.#field.focus({ preventScroll: true });
+      else this.#field.blur();
+    }
+  }
+
+  refused(): void {
+    this.#pointer.forget();
+  }
+
+  changed(): void {
+    const { scene, driving } = this.remote;
+    if (!scene) return;
+    this.host.changed();
+    const shown = scene.tabs?.find(({ active }) => active);
+    this.#drawTabs(scene, driving);
+    if (document.activeElement !== this.#address) this.#address.value = shown?.url === 'about:blank' ? '' : (shown?.url ?? '');
+    this.#address.readOnly = this.#field.disabled = !driving;
+    for (const button of this.element.querySelectorAll<HTMLButtonElement>('.toolbar button')) button.disabled = !driving;
+    this.element.classList.toggle('loading', Boolean(scene.loading));
+    this.#stage.classList.toggle('driving', driving);
+
+    const blank = scene.mode === 'off' ? t('closedHint') : shown ? scene.failure : t('ready');
+    const said = blank ?? (!driving && scene.dialog && `${t('pageSays')}: ${scene.dialog.message}`);
+    redraw(this.#cover, said, () => (said ? [icon('globe'), h('p', {}, said)] : []));
+
+    if (driving !== this.#wasDriving) {
+      this.#wasDriving = driving;
+      this.#pointer.forget();
+      this.#picker?.remove();
+      const { clientWidth, clientHeight } = this.#stage;
+      this.#fit(driving && Math.min(clientWidth / 1280, clientHeight / 720) < LEGIBLE_SCALE);
+      if (driving) this.#focusPage();
+    }
+    this.#refit();
+    this.#ask(driving ? scene : undefined, shown?.url ?? '');
+  }
+
+  #drawTabs({ tabs = [] }: Scene, driving: boolean): void {
+    const act = async (action: Action): Promise<void> => {
+      await this.remote.act(action);
+      if (action.kind === 'new-tab') this.#address.focus();
+    };
+    this.#tabs.classList.toggle('single', tabs.length < 2);
+    redraw(this.#tabs, [tabs, driving], () => [
+      ...tabs.map(({ id, title, url, active }) => {
+        const name = title || (url === 'about:blank' ? t('newTab') : url);
+        const click = (): unknown => act({ kind: 'select-tab', tabId: id });
+        return h(
+          'div',
+          { class: active ? 'tab active' : 'tab' },
+          h('button', { 'data-key': id, 'aria-current': active && 'true', title: name, disabled: !driving, click }, name),
+          driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id })),
+        );
+      }),
+      driving && iconButton('plus', t('newTab'), () => act({ kind: 'new-tab' })),
+    ]);
+  }
+
+  /** Shows the page's dialog or file chooser, for as long as the page is waiting for it. */
+  #ask(scene: Scene | undefined, url: string): void {
+    if ((scene?.dialog ?? scene?.chooser)?.id === this.#question?.id) return;
+    this.#question?.sheet.close('accepted');
+    const act = (action: Action): Promise<void> => this.remote.act(action);
+    const site = URL.canParse(url) ? new URL(url).host : '';
+    if (scene?.dialog) this.#question = { id: scene.dialog.id, sheet: dialogSheet(this.element, scene.dialog, site, act) };
+    else this.#question = scene?.chooser && { id: scene.chooser.id, sheet: chooserSheet(this.element, scene.chooser, act) };
+  }
+}

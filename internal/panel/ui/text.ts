@@ -1,0 +1,113 @@
+// Every word of the panel and the card, in English and Chinese.
+
+const WORDS = {
+  sessions: ['Sessions', '会话'],
+  allSessions: ['All sessions', '全部会话'],
+  needsYou: ['Needs you', '需要你处理'],
+  history: ['Closed', '已关闭'],
+  noSessions: ['No session is open', '当前没有会话'],
+  noSessionsHint: [
+    'One appears here as soon as an agent uses the browser. To try it:',
+    '智能体开始使用浏览器后，会话会显示在这里。试一试：',
+  ],
+  signedOut: ['Sign in from your terminal', '请从终端登录'],
+  signedOutHint: ['Run this command. It opens the panel through a link that works once.', '运行下面的命令，它会通过一次性链接打开面板。'],
+  offline: ['Reconnecting… If the runner has stopped, run wheelhouse panel.', '正在重新连接… 如果运行器已停止，请运行 wheelhouse panel。'],
+  otherLanguage: ['中文', 'English'],
+
+  agent: ['Agent is driving', '智能体操作中'],
+  asking: ['Waiting for you', '等待你接管'],
+  pausing: ['Paused', '已暂停'],
+  human: ['A person has control', '有人正在操作'],
+  you: ['You have control', '你正在操作'],
+  idle: ['Parked', '已保留'],
+  off: ['Closed', '已关闭'],
+  ready: ['No page open', '尚未打开页面'],
+  preparing: ['Installing the browser', '正在安装浏览器'],
+  failed: ['The browser did not start', '浏览器未能启动'],
+  missing: ['No browser is installed', '尚未安装浏览器'],
+  install: ['Install', '安装'],
+  retry: ['Try again', '重试'],
+  profile: ['Profile', '配置'],
+  local: ['Local policy', '本地策略'],
+  managed: ['Managed policy', '托管策略'],
+
+  takeOver: ['Take over', '接管'],
+  handBack: ['Hand back', '交还'],
+  handBackTitle: ['Hand back to the agent', '交还给智能体'],
+  note: ['Note for the agent (optional)', '给智能体的留言（可选）'],
+  noteHint: ['I signed in. Go on with the order.', '我已登录，请继续。'],
+  asks: ['The agent asks', '智能体请求'],
+  lapsed: [
+    'Control lapsed, so the agent stays paused. Take over, then hand back.',
+    '接管已超时，智能体仍处于暂停状态。请重新接管后再交还。',
+  ],
+  driving: ['The agent can neither act nor see the page until you hand back.', '在你交还之前，智能体既不能操作，也看不到页面。'],
+  leaveHint: ['Shift+Esc leaves the page.', '按 Shift+Esc 可离开页面。'],
+  watching: ['You are watching. Take over to use the page.', '你正在观看。接管后才能操作页面。'],
+  closedHint: ['This session has closed.', '此会话已关闭。'],
+  endTurn: ['End turn', '结束本轮'],
+  closeSession: ['Close session', '关闭会话'],
+  closeWarning: [
+    'Its tabs close, and any running call stops. Logins in a profile are kept.',
+    '标签页将被关闭，正在运行的调用会停止。配置中的登录状态会保留。',
+  ],
+
+  page: ['The page. Type here to send keys to it', '页面。在此输入即可发送按键'],
+  liveView: ['Live view of the page', '页面实时画面'],
+  tabs: ['Tabs', '标签页'],
+  address: ['Address', '网址'],
+  back: ['Back', '后退'],
+  forward: ['Forward', '前进'],
+  reload: ['Reload', '刷新'],
+  newTab: ['New tab', '新标签页'],
+  closeTab: ['Close tab', '关闭标签页'],
+  keyboard: ['Keyboard', '键盘'],
+  fit: ['Fit the page to this screen', '让页面适应此屏幕'],
+
+  ok: ['OK', '确定'],
+  cancel: ['Cancel', '取消'],
+  pageSays: ['The page says', '页面提示'],
+  leavePage: ['Leave this page? Your changes may not be saved.', '要离开此页面吗？更改可能不会保存。'],
+  choose: ['Choose', '请选择'],
+  chooseFile: ['The page asks for a file', '页面请求上传文件'],
+  tooLarge: ['Those files are over 25 MiB.', '文件超过 25 MiB。'],
+
+  activity: ['Activity', '活动记录'],
+  call: ['Ran a cell', '运行了代码'],
+  ask: ['Asked for a person', '请求人工协助'],
+  take: ['A person took over', '有人接管'],
+  lapse: ['Control lapsed', '接管超时'],
+  giveback: ['Handed back', '已交还'],
+  turn: ['Turn ended', '本轮结束'],
+  close: ['Session closed', '会话已关闭'],
+  running: ['running', '运行中'],
+  error: ['failed', '失败'],
+  screenshot: ['The page when the turn ended', '本轮结束时的页面'],
+
+  browser_control_busy: ['Somebody else has control.', '其他人正在操作。'],
+  browser_control_expired: ['Your control has lapsed. Take over again.', '接管已超时，请重新接管。'],
+  browser_frame_stale: ['The page changed, so that was not sent. Try again.', '页面已变化，操作未发送，请重试。'],
+  browser_preparing: ['The browser is still being installed.', '浏览器仍在安装中。'],
+  unsent: ['Not connected, so that was not sent.', '连接已断开，操作未发送。'],
+} satisfies Record<string, [english: string, chinese: string]>;
+
+export type Word = keyof typeof WORDS;
+export type Language = 'en' | 'zh';
+
+export const isWord = (name: string): name is Word => Object.hasOwn(WORDS, name);
+
+export const languageOf = (tag: string): Language => (/^zh/i.test(tag) ? 'zh' : 'en');
+
+export function t(word: Word, language: Language = languageOf(document.documentElement.lang)): string {
+  return WORDS[word][language === 'zh' ? 1 : 0];
+}
+
+/** How long ago a time was, as in "3 minutes ago". */
+export function ago(at: number, language: Language): string {
+  const format = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
+  const minutes = Math.floor((Date.now() - at) / 60_000);
+  if (minutes < 1) return format.format(0, 'second');
+  if (minutes < 60) return format.format(-minutes, 'minute');
+  return minutes < 1440 ? format.format(-Math.floor(minutes / 60), 'hour') : format.format(-Math.floor(minutes / 1440), 'day');
+}

@@ -1,0 +1,97 @@
+// What the routes send. These mirror package node.
+
+export type ModeName = 'off' | 'idle' | 'agent' | 'pausing' | 'human';
+
+export interface Installation {
+  status: 'checking' | 'missing' | 'installing' | 'ready' | 'failed';
+  message: string;
+  progress?: number;
+  error?: string;
+}
+
+export interface Card {
+  agentId: string;
+  agentName: string;
+  status: 'preparing' | 'ready' | 'active' | 'idle' | 'closed' | 'failed';
+  title?: string;
+  url?: string;
+  message?: string;
+  installation?: Installation;
+  updatedAt: number;
+  mode?: ModeName;
+  request?: string;
+  profile?: string;
+  policy?: string;
+}
+
+export interface Activity {
+  id: number;
+  kind: 'call' | 'ask' | 'take' | 'lapse' | 'giveback' | 'turn' | 'close';
+  title?: string;
+  outcome?: 'running' | 'ok' | 'error';
+  at: number;
+  durationMs?: number;
+  screenshot?: boolean;
+}
+
+export interface Listing {
+  agents: Array<{ id: string; card: Card }>;
+  installation: Installation;
+}
+
+export interface Dialog {
+  id: string;
+  type: 'alert' | 'confirm' | 'prompt' | 'beforeunload';
+  message: string;
+  defaultValue: string;
+}
+
+export interface Chooser {
+  id: string;
+  multiple: boolean;
+}
+
+export interface Scene {
+  mode: ModeName;
+  generation: number;
+  controlId?: string;
+  canResume: boolean;
+  request?: string;
+  tabs?: Array<{ id: string; url: string; title: string; active: boolean }>;
+  loading?: boolean;
+  failure?: string;
+  dialog?: Dialog;
+  chooser?: Chooser;
+}
+
+export interface Frame {
+  id?: string;
+  generation: number;
+  width: number;
+  height: number;
+}
+
+export interface Picker {
+  ref: string;
+  kind: string;
+  label: string;
+  value: string;
+  options?: Array<{ label: string; group?: string; disabled: boolean; hidden: boolean; selected: boolean }>;
+}
+
+export interface Focus {
+  editable: boolean;
+  secret: boolean;
+  selection?: string;
+  picker?: Picker;
+}
+
+export interface Action {
+  kind: string;
+  [field: string]: unknown;
+}
+
+export interface Point {
+  x: number;
+  y: number;
+}
