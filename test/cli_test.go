@@ -26,7 +26,7 @@ func TestCommandLineSession(t *testing.T) {
 	equal(t, readFile(t, strings.TrimPrefix(output, "image saved to "))[:4], "\x89PNG")
 	eventually(t, "the session to be parked", func() bool { return u.status().Sessions[0].Mode == "idle" })
 	equal(t, readFile(t, u.status().Sessions[0].Screenshot)[:2], "\xff\xd8")
-	contains(t, u.cli("status"), "default  idle  1")
+	contains(t, u.cli("status"), "default  idle  local   -        1")
 	contains(t, u.cli("__complete", "end", ""), "default")
 
 	output, code = u.run("", "js", "--temporary", "1")

@@ -57,7 +57,7 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 	names, _ := json.Marshal(declared)
 	equal(t, newUser(t).connect().js(`
 		const response = await page.goto(%q);
-		const objects = { Agent: agent, Documentation: agent.documentation, Browsers: agent.browsers, Browser: browser, Capabilities: tab.capabilities,
+		const objects = { Agent: agent, Human: agent.human, Documentation: agent.documentation, Browsers: agent.browsers, Browser: browser, Capabilities: tab.capabilities,
 			BrowserUser: browser.user, Tabs: browser.tabs, Tab: tab, FrameLocator: page.frameLocator('x'), Locator: page.locator('x'), Page: page, Frame: page.mainFrame(),
 			Keyboard: page.keyboard, Mouse: page.mouse, BrowserContext: page.context(), Request: response.request(), Response: response, Cua: tab.cua, DomCua: tab.dom_cua, Recorder: tab.recording };
 		const declared = %s;

@@ -60,6 +60,9 @@ func (c *Context) LetGo() {
 	})
 }
 
+// givenUp is a twist that no mouse has. It marks a release whose click the page script keeps from the page.
+const givenUp = 359
+
 // letGo gives up whatever is under way. The lock must be held.
 func (t *Tab) letGo() {
 	held := t.input
@@ -72,8 +75,8 @@ func (t *Tab) letGo() {
 		g.key(layout()["escape"], "keyUp", t.input)
 	}
 	for name, bit := range buttonBits {
-		if held.buttons&bit != 0 && held.drag == nil { // with no count, it is no click
-			g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name)}, t.input)
+		if held.buttons&bit != 0 && held.drag == nil {
+			g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name), Twist: new(int64(givenUp))}, t.input)
 		}
 	}
 	for _, name := range []string{"shift", "control", "alt", "meta"} {

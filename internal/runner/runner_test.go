@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/kernel/worker"
 	"wheelhouse/internal/node"
@@ -23,6 +25,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "worker" {
 		log.Fatal(worker.Main(os.Stdin, os.Stdout, sdk.Program))
 	}
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	goleak.VerifyTestMain(m)
 }
 
@@ -30,8 +33,13 @@ func TestMain(m *testing.M) {
 type rig struct {
 	*Runner
 	t       *testing.T
-	minutes atomic.Int64
+	seconds atomic.Int64
 }
+
+type noPanel struct{}
+
+func (noPanel) URL(string) (string, error) { return "http://panel.invalid", nil }
+func (noPanel) Summon(string, []string)    {}
 
 func newRig(t *testing.T) *rig {
 	scratch, err := os.MkdirTemp("", "wh")
@@ -41,7 +49,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t}
 	r.Runner = New(Options{
 		Home: home.Dir(t.TempDir()), Scratch: scratch, Worker: func() (*exec.Cmd, error) { return proc.Self("worker") },
-		MaxSessions: 2, IdleTimeout: 30 * time.Minute, Now: func() time.Time { return time.Unix(60*r.minutes.Load(), 0) },
+		Ports: &egress.Ports{}, Panel: noPanel{}, MaxSessions: 2, IdleTimeout: 30 * time.Minute, Now: func() time.Time { return time.Unix(r.seconds.Load(), 0) },
 	})
 	t.Cleanup(func() {
 		r.Close()
@@ -55,7 +63,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) run(n node.Node, spec node.SessionSpec, code string) string {
 	result, err := n.Run(r.t.Context(), node.Call{Session: spec, Code: code})
 	if err != nil {
-		result = node.Failure(err)
+		result = (&node.Call{}).Failure(err)
 	}
 	return fmt.Sprint(result.Content)
 }
@@ -72,7 +80,7 @@ func (r *rig) expect(want string) {
 }
 
 func (r *rig) wait(minutes int64) {
-	r.minutes.Add(minutes)
+	r.seconds.Add(60 * minutes)
 	r.Expire()
 	for _, s := range r.all() { // the runner's own sweep may have got there first
 		r.inTurn(s, func() {})
@@ -121,7 +129,7 @@ func TestAFullRunnerEvictsTheLongestParked(t *testing.T) {
 		t.Error(got)
 	}
 	for _, id := range []string{"b", "a"} {
-		r.minutes.Add(1)
+		r.seconds.Add(60)
 		if err := n.End(t.Context(), node.End{Session: id}); err != nil {
 			t.Fatal(err)
 		}

@@ -26,10 +26,12 @@ func TestMain(m *testing.M) {
 }
 
 func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
-	var refusal *node.Error
-	(&binding{}).Serve(&kernel.Request{Method: "evaluate", Params: []byte(`{}`), Reply: func(_ any, _ []byte, err *node.Error) { refusal = err }})
-	if refusal == nil || refusal.Code != node.CapabilityUnsupported {
-		t.Errorf("evaluate without the feature: %v", refusal)
+	for _, method := range []string{"evaluate", "setContent", "cookies.get"} {
+		var refusal *node.Error
+		(&binding{}).Serve(&kernel.Request{Method: method, Params: []byte(`{}`), Reply: func(_ any, _ []byte, err *node.Error) { refusal = err }})
+		if refusal == nil || refusal.Code != node.CapabilityUnsupported {
+			t.Errorf("%s without its feature: %v", method, refusal)
+		}
 	}
 	if text := manual.Browser(manual.Audience{}); strings.Contains(text, "] evaluate(") || strings.Contains(text, "scripts,") || !strings.Contains(text, "] click(") {
 		t.Errorf("the manual is not trimmed:\n%s", text)
@@ -42,7 +44,7 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 	k := pool.Kernel()
 	defer k.Close()
 	world := World{
-		Browser: browser.NewContext(browser.Options{}), Grant: session.New(time.Now).Grant(), // of a session that is off
+		Browser: browser.NewContext(browser.Options{}), Grant: session.New(time.Now, nil).Grant(), // of a session that is off
 		Files: files.NewFolder(t.TempDir(), "s").View(node.Workspace{}), Store: new(""),
 	}
 	result, _ := Run(t.Context(), k, node.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}, world)

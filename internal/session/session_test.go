@@ -2,6 +2,8 @@ package session
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,61 +11,235 @@ import (
 	"wheelhouse/internal/node"
 )
 
-func after(t *testing.T, events ...Event) *Session {
-	s := New(time.Now)
-	apply(t, s, events...)
-	return s
+var now = func() <-chan struct{} {
+	closed := make(chan struct{})
+	close(closed)
+	return closed
+}()
+
+func credential(h Hold) node.Credential {
+	return node.Credential{ControlID: h.ControlID, Token: h.Token}
 }
 
-func apply(t *testing.T, s *Session, events ...Event) {
+// bubble runs a test on a clock that moves only when everything waits, with a session in an agent's turn.
+func bubble(t *testing.T, test func(t *testing.T, s *Session)) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(time.Now, func(Event, State) {})
+		s.BeginTurn()
+		test(t, s)
+	})
+}
+
+func take(t *testing.T, s *Session, request string) Hold {
 	t.Helper()
-	for _, event := range events {
-		if err := s.Apply(event); err != nil {
+	hold, err := s.Take(t.Context(), request, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hold
+}
+
+func expect(t *testing.T, s *Session, mode Mode) {
+	t.Helper()
+	if got := s.State().Mode; got != mode {
+		t.Errorf("the mode is %s, not %s", got, mode)
+	}
+}
+
+func fails(t *testing.T, err error, code node.Code) {
+	t.Helper()
+	if !node.HasCode(err, code) {
+		t.Errorf("got %v, not %s", err, code)
+	}
+}
+
+func TestAHoldLastsThirtySecondsAndItsLapseWakesNobody(t *testing.T) {
+	bubble(t, func(t *testing.T, s *Session) {
+		hold := take(t, s, "one")
+		if again := take(t, s, "one"); again.Token != hold.Token || again.Generation != hold.Generation {
+			t.Error("a repeated request gave another hold")
+		}
+		_, err := s.Take(t.Context(), "two", now)
+		fails(t, err, node.ControlBusy)
+		fails(t, s.Check(node.Credential{ControlID: hold.ControlID, Token: "wrong"}), node.ControlForbidden)
+		time.Sleep(29 * time.Second)
+		if _, err := s.Renew(credential(hold)); err != nil || !s.IdleFor(29*time.Second) {
+			t.Error("a renewal must work, and not count as a use:", err)
+		}
+		time.Sleep(29 * time.Second)
+		expect(t, s, Human)
+		time.Sleep(time.Second)
+		expect(t, s, Pausing)
+		fails(t, s.HandBack(credential(hold), ""), node.ControlExpired)
+		_, err = s.Take(t.Context(), "one", now)
+		fails(t, err, node.ControlExpired)
+
+		s.EndTurn(false)
+		s.BeginTurn()
+		if s.Grant().Withdraw() {
+			t.Error("the agent withdrew a takeover")
+		}
+		expect(t, s, Pausing)
+		s.EndTurn(true)
+		expect(t, s, Idle)
+		take(t, s, "three")
+		time.Sleep(HoldTime)
+		expect(t, s, Idle)
+	})
+}
+
+func TestARequestOutlastsItsTurnAndIsAnsweredLater(t *testing.T) {
+	bubble(t, func(t *testing.T, s *Session) {
+		grant := s.Grant()
+		_, err := grant.Await(t.Context())
+		fails(t, err, node.ExecutionError)
+		if grant.Ask(t.Context(), "first") != nil || !grant.Withdraw() || grant.Ask(t.Context(), "second") != nil {
+			t.Fatal("a request could not be made, withdrawn and made again")
+		}
+		s.EndTurn(false)
+		expect(t, s, Pausing)
+		if err := s.HandBack(credential(take(t, s, "one")), "done"); err != nil {
 			t.Fatal(err)
 		}
-	}
-}
-
-func TestEveryMoveRaisesTheGenerationAndNoRefusalDoes(t *testing.T) {
-	s := after(t, Call, Pause, Take, Lapse, Take, HandBack, EndTurn)
-	for _, illegal := range []Event{EndTurn, Take, HandBack, Lapse} {
-		if s.Apply(illegal) == nil {
-			t.Errorf("a parked session let %q through", illegal)
+		expect(t, s, Idle)
+		s.BeginTurn()
+		if answer, _ := grant.Await(t.Context()); answer.Notes != "done" || len(grant.Handbacks()) != 1 || len(grant.Handbacks()) != 0 {
+			t.Error("the note did not come, or came twice")
 		}
-	}
-	if state := s.State(); state.Mode != Idle || state.Generation != 7 {
-		t.Errorf("%+v", state)
-	}
-}
-
-func TestACommandWaitsForAPersonAndNeverRunsLate(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := after(t, Call, Pause, Take)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		if _, err := s.Grant().Pass(ctx); !node.HasCode(err, node.ControlBusy) {
-			t.Errorf("while a person has control: %v", err)
-		}
-		time.AfterFunc(time.Hour, func() { apply(t, s, HandBack) })
-		if _, err := s.Grant().Pass(t.Context()); err != nil {
-			t.Errorf("after the handback: %v", err)
+		if _, _, err := grant.Pass(t.Context()); err != nil {
+			t.Error("a cell that waited for the handback may drive on:", err)
 		}
 	})
 }
 
-func TestATakeoverWaitsForTheRunningCommandAndVoidsItsCell(t *testing.T) {
-	s := after(t, Call)
-	grant := s.Grant()
-	leave, err := grant.Pass(t.Context())
-	if err != nil {
-		t.Fatal(err)
+func TestFrames(t *testing.T) {
+	bubble(t, func(t *testing.T, s *Session) {
+		generation := take(t, s, "one").Generation
+		frame := func(streamed bool) string {
+			id, _ := s.Frame(generation, "tab", streamed)
+			return id
+		}
+		first, streamed := frame(false), frame(true)
+		for range keptFrames - 1 {
+			frame(false)
+			frame(true)
+		}
+		if s.CheckFrame(first, "tab") != nil {
+			t.Error("other viewers displaced a frame")
+		}
+		fails(t, s.CheckFrame(first, "other tab"), node.FrameStale)
+		s.VoidFrames()
+		fails(t, s.CheckFrame(first, "tab"), node.FrameStale)
+		if s.CheckFrame(streamed, "tab") != nil {
+			t.Error("input voided a stream")
+		}
+		time.Sleep(20 * time.Second)
+		take(t, s, "one")
+		time.Sleep(11 * time.Second)
+		expect(t, s, Human)
+		fails(t, s.CheckFrame(streamed, "tab"), node.FrameStale)
+	})
+}
+
+// Commands here are slow to notice that they were cancelled, as a real one may be.
+func TestThereAreNeverTwoDrivers(t *testing.T) {
+	admitted := map[bool]int{}
+	for seed := range uint64(200) {
+		bubble(t, func(t *testing.T, s *Session) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			type driver struct {
+				person     bool
+				generation uint64
+			}
+			inside, entries := map[driver]int{}, make(chan func())
+			defer close(entries)
+			go func() {
+				for entry := range entries {
+					entry()
+				}
+			}()
+			drive := func(ctx context.Context, leave func(), d driver, takes time.Duration) {
+				entries <- func() {
+					for other, count := range inside {
+						if other != d && count > 0 {
+							t.Errorf("seed %d: %+v was let in beside %+v", seed, d, other)
+						}
+					}
+					inside[d]++
+					admitted[d.person]++
+				}
+				select {
+				case <-ctx.Done():
+					time.Sleep(takes / 10)
+				case <-time.After(takes):
+				}
+				entries <- func() { inside[d]-- }
+				leave()
+			}
+			holds := make(chan Hold, 1000)
+			var known []Hold
+			for step := range 120 {
+				for len(holds) > 0 {
+					known = append(known, <-holds)
+				}
+				hold := Hold{}
+				if len(known) > 0 {
+					hold = known[max(0, len(known)-1-random.IntN(3)/2)]
+				}
+				takes := time.Duration(random.IntN(5000)) * time.Millisecond
+				ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+				defer cancel()
+				switch random.IntN(11) {
+				case 0, 1, 2:
+					s.BeginTurn()
+					go func() {
+						for grant, first := s.Grant(), uint64(0); ; {
+							during, leave, err := grant.Pass(ctx)
+							if err != nil {
+								return
+							}
+							if first != 0 && grant.generation != first {
+								t.Errorf("seed %d: a call of generation %d acted in %d", seed, first, grant.generation)
+							}
+							first = grant.generation
+							drive(during, leave, driver{false, first}, takes+time.Second)
+						}
+					}()
+				case 3:
+					go func() {
+						impatient, cancel := context.WithTimeout(ctx, time.Second)
+						defer cancel()
+						if h, err := s.Take(ctx, fmt.Sprint(step), impatient.Done()); err == nil {
+							holds <- h
+						}
+					}()
+				case 4, 5:
+					if during, leave, err := s.Drive(ctx, credential(hold), hold.Generation); err == nil {
+						if state := s.State(); state.Mode != Human || state.ControlID != hold.ControlID {
+							t.Errorf("seed %d: a person drove in %+v", seed, state)
+						}
+						go drive(during, leave, driver{true, hold.Generation}, takes)
+					}
+				case 6:
+					_ = s.HandBack(credential(hold), "")
+				case 7:
+					s.EndTurn(random.IntN(2) == 0)
+				case 8:
+					go func() { _ = s.Grant().Ask(ctx, "help") }()
+				case 9:
+					time.Sleep(HoldTime * time.Duration(random.IntN(2)))
+				case 10: // its caller has crashed
+					s.Grant().Withdraw()
+					cancel()
+				}
+				time.Sleep(time.Duration(random.IntN(1500)) * time.Millisecond)
+				synctest.Wait()
+			}
+			s.Close()
+			time.Sleep(time.Minute)
+		})
 	}
-	if apply(t, s, Pause); s.Apply(Take) == nil {
-		t.Error("a person took control while a command was running")
-	}
-	leave()
-	apply(t, s, Take, HandBack)
-	if _, err := grant.Pass(t.Context()); !node.HasCode(err, node.StaleGeneration) {
-		t.Errorf("a stale grant: %v", err)
+	if admitted[true] < 500 || admitted[false] < 500 {
+		t.Errorf("too few commands got in for this to show anything: %v", admitted)
 	}
 }

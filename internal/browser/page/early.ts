@@ -4,3 +4,24 @@ import { watchSecrets } from './secrets.ts';
 
 listen();
 watchSecrets();
+
+// A button that was released because its driver lost control makes no click. See givenUp in takeover.go.
+let givenUpAt = -1;
+addEventListener(
+  'pointerup',
+  (event) => {
+    givenUpAt = event.isTrusted && event.twist === 359 ? event.timeStamp : -1;
+  },
+  true,
+);
+for (const type of ['click', 'auxclick']) {
+  addEventListener(
+    type,
+    (event) => {
+      if (event.timeStamp !== givenUpAt) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    },
+    true,
+  );
+}

@@ -1,0 +1,280 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/node"
+)
+
+// A witness is a site whose page tells it of each input before the browser acknowledges that input.
+type witness struct {
+	url  string
+	mu   sync.Mutex
+	seen []string
+}
+
+func newWitness(t *testing.T) *witness {
+	w := &witness{}
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if r.URL.Path == "/saw" {
+			w.seen = append(w.seen, r.URL.RawQuery)
+		}
+		fmt.Fprint(out, `<!doctype html><input autofocus><script>
+			const tell = (what) => { const x = new XMLHttpRequest(); x.open('GET', '/saw?' + what, false); x.send() };
+			addEventListener('input', (e) => tell(e.data));
+			for (const type of ['mousedown', 'mouseup', 'click', 'keydown', 'keyup']) addEventListener(type, (e) => tell(type + (e.key ?? '')));
+			</script>`)
+	}))
+	t.Cleanup(server.Close)
+	w.url = server.URL
+	return w
+}
+
+// drain returns, once, what the page has had.
+func (w *witness) drain() (seen []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	seen, w.seen = w.seen, nil
+	return seen
+}
+
+func (w *witness) await(t *testing.T, want string) {
+	t.Helper()
+	var seen []string
+	for deadline := time.Now().Add(time.Minute); len(seen) < len(strings.Fields(want)) && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		seen = append(seen, w.drain()...)
+	}
+	if got := strings.Join(seen, " "); got != want {
+		t.Fatalf("the page had %q, not %q", got, want)
+	}
+}
+
+// A person has, or had, control of the session "s".
+type person struct {
+	n node.Node
+	node.Hold
+}
+
+func control(n node.Node, op node.Op, request node.Request, into any) error {
+	answer, err := n.Control(context.Background(), node.Control{Op: op, Session: "s", Request: request})
+	if err != nil || into == nil {
+		return err
+	}
+	return json.Unmarshal(answer.Body, into)
+}
+
+func takeOver(n node.Node) (*person, error) {
+	p := &person{n: n}
+	return p, control(n, node.OpTake, node.Request{RequestID: rand.Text()}, &p.Hold)
+}
+
+func (p *person) request(action string) node.Request {
+	var frame node.Frame
+	_ = control(p.n, node.OpFrame, node.Request{}, &frame) // without one, the input is refused
+	return node.Request{Credential: node.Credential{ControlID: p.ControlID, Token: p.Token}, RequestID: rand.Text(), Generation: p.Generation, FrameID: frame.ID, Action: []byte(action)}
+}
+
+func (p *person) input(action string) error {
+	return control(p.n, node.OpInput, p.request(action), nil)
+}
+func (p *person) giveBack() error { return control(p.n, node.OpGiveBack, p.request("{}"), nil) }
+
+func code(t *testing.T, err error, want node.Code) {
+	t.Helper()
+	if want == "" && err != nil || want != "" && !node.HasCode(err, want) {
+		t.Fatalf("got %v, not %q", err, want)
+	}
+}
+
+var kept = node.SessionSpec{ID: "s", Keep: true}
+
+func TestALiveDragIsAlwaysReleased(t *testing.T) {
+	r, w := newRig(t), newWitness(t)
+	n := r.Connect()
+	r.run(n, kept, fmt.Sprintf("await page.goto(%q); await page.keyboard.down('Shift'); await page.mouse.move(300, 300); await page.mouse.down()", w.url))
+	w.await(t, "keydownShift mousedown")
+	p, err := takeOver(n)
+	code(t, err, "")
+	w.await(t, "mouseup keyupShift") // what the agent held, and with no click
+
+	pointer := func(id, phase string) string {
+		return fmt.Sprintf(`{"kind":"pointer","gestureId":%q,"phase":%q,"x":300,"y":300}`, id, phase)
+	}
+	const cancelled = "keydownEscape keyupEscape mouseup"
+	start := p.request(pointer("a", "start"))
+	code(t, control(n, node.OpInput, start, nil), "")
+	code(t, control(n, node.OpInput, start, nil), "") // a repeat presses nothing
+	code(t, p.input(pointer("b", "move")), node.GestureExpired)
+	start.RequestID, start.Action = "same frame", []byte(pointer("a", "end"))
+	code(t, control(n, node.OpInput, start, nil), "")
+	w.await(t, "mousedown mouseup click")
+	start.Action = []byte(pointer("a", "move"))
+	code(t, control(n, node.OpInput, start, nil), node.IdempotencyConflict)
+
+	for _, end := range []func(){
+		func() { code(t, p.input(pointer("a", "cancel")), "") },
+		func() { code(t, p.input(`{"kind":"move","x":1,"y":1}`), "") },
+		func() {
+			code(t, p.input(`{"kind":"pointer","gestureId":"a","phase":"move","x":9999,"y":1}`), node.InvalidArgument)
+		},
+		func() { r.seconds.Add(5); r.Expire() },
+		func() { code(t, p.giveBack(), "") },
+	} {
+		code(t, p.input(pointer("a", "start")), "")
+		end()
+		w.await(t, "mousedown "+cancelled)
+		if err := p.input(pointer("a", "move")); !node.HasCode(err, node.GestureExpired) && !node.HasCode(err, node.ControlExpired) {
+			t.Fatal("the drag went on:", err)
+		}
+	}
+}
+
+func TestWatchingDoesNotPutOffTheIdleTimeout(t *testing.T) {
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, kept, "page.url()")
+	code(t, n.End(t.Context(), node.End{Session: "s"}), "")
+	r.wait(29)
+	for _, op := range []node.Op{node.OpMode, node.OpScene, node.OpFrame, node.OpPicture, node.OpDescribe, node.OpBrowser, node.OpWatch, node.OpList} {
+		code(t, control(n, op, node.Request{}, nil), "")
+	}
+	r.wait(1)
+	r.expect("")
+	var record node.Record
+	if code(t, control(n, node.OpDescribe, node.Request{}, &record), ""); record.Card.Status != "closed" || len(record.Activity) != 3 {
+		t.Errorf("%+v", record)
+	}
+	_, err := takeOver(n)
+	code(t, err, node.Closed)
+}
+
+func TestAPersonCarriesOnWhenTheAgentLeaves(t *testing.T) {
+	r := newRig(t)
+	agent, n := r.Connect(), r.Connect()
+	r.run(agent, node.SessionSpec{ID: "s"}, "page.url()")
+	p, err := takeOver(n)
+	code(t, err, "")
+	code(t, control(n, node.OpClose, p.request("{}"), nil), node.Busy)
+	agent.Close()
+	r.wait(0)
+	r.expect("s:human")
+	code(t, p.giveBack(), "")
+	r.wait(0)
+	r.expect("")
+}
+
+// Each cell types its own name for as long as it can. The page is the judge of who drove.
+func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
+	typed := map[byte]int{}
+	for seed := range uint64(2) {
+		r, w, random := newRig(t), newWitness(t), mathrand.New(mathrand.NewPCG(seed, 1))
+		n := r.Connect()
+		var cells sync.WaitGroup
+		stop := func() {}
+		// lockedOut is set from a takeover until a handback or the user's end of the turn; stale holds the cells that drove before one.
+		lockedOut, drove, stale := false, map[string]bool{}, map[string]bool{}
+		var holder *person
+		var former []*person
+		judge := func(step int) {
+			for _, text := range w.drain() {
+				if typed[text[0]]++; text[0] == 'x' || text[0] == 'c' && (lockedOut || stale[text]) || text[0] == 'p' && holder == nil {
+					t.Fatalf("seed %d, step %d: the page had %s", seed, step, text)
+				}
+				drove[text] = true
+			}
+		}
+		retire := func() {
+			if holder != nil {
+				former, holder = append(former, holder), nil
+			}
+		}
+		for step := range 45 {
+			switch random.IntN(10) {
+			case 0, 1, 2:
+				stop()
+				ctx, cancel := context.WithCancel(t.Context())
+				stop = cancel
+				cells.Go(func() {
+					_, _ = n.Run(ctx, node.Call{Session: kept, Code: fmt.Sprintf(
+						"await page.goto(%q); for (;;) await page.keyboard.insertText('c%d').catch(() => new Promise((go) => setTimeout(go, 5)))", w.url, step)})
+				})
+				for deadline := time.Now().Add(time.Minute); !lockedOut && !drove[fmt.Sprint("c", step)]; time.Sleep(5 * time.Millisecond) {
+					if judge(step); time.Now().After(deadline) {
+						t.Fatalf("seed %d, step %d: a new cell cannot drive", seed, step)
+					}
+				}
+			case 3, 4:
+				if p, err := takeOver(n); err == nil {
+					// What was sent before the takeover has been dealt with once the person's own input has.
+					_ = p.input(`{"kind":"move","x":1,"y":1}`)
+					judge(step)
+					for cell := range drove {
+						stale[cell] = true
+					}
+					lockedOut, holder = true, p
+				}
+			case 5:
+				if holder != nil {
+					lockedOut = false
+					code(t, holder.giveBack(), "")
+					retire()
+				}
+			case 6: // a lapse, which parks a session that has no turn
+				var mode node.Mode
+				r.seconds.Add(31)
+				_ = control(n, node.OpMode, node.Request{}, &mode)
+				lockedOut = lockedOut && mode.Mode == "pausing"
+				retire()
+			case 7:
+				stop()
+				cells.Wait()
+				_ = n.End(t.Context(), node.End{Session: "s"})
+				lockedOut = holder != nil
+			case 8:
+				if random.IntN(2) == 0 {
+					r.crashBrowser()
+				}
+			}
+			if holder != nil {
+				_ = holder.input(`{"kind":"text","text":"p"}`)
+				old := holder.request(`{"kind":"text","text":"x"}`)
+				old.Generation--
+				code(t, control(n, node.OpInput, old, nil), node.StaleGeneration)
+			}
+			if len(former) > 0 {
+				code(t, former[random.IntN(len(former))].input(`{"kind":"text","text":"x"}`), node.ControlExpired)
+			}
+			judge(step)
+		}
+		stop()
+		cells.Wait()
+	}
+	if typed['c'] < 10 || typed['p'] < 5 {
+		t.Errorf("too little was typed for this to show anything: %v", typed)
+	}
+}
+
+func (r *rig) crashBrowser() {
+	r.browsers.mu.Lock()
+	running := append([]*shared{}, r.browsers.running...)
+	r.browsers.mu.Unlock()
+	for _, s := range running {
+		cdp.Send(s.process.Conn.Root(), cdpbrowser.Crash, cdp.None{})
+		<-s.process.Conn.Done()
+	}
+}

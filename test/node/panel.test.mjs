@@ -1,0 +1,369 @@
+// A real browser plays the person: it opens the panel, takes over, signs in and hands back.
+// SHOTS names a folder for pictures of each stage.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import http from 'node:http';
+import net from 'node:net';
+import { after, before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { chromium } from 'playwright-core';
+import { connect } from './connect.mjs';
+
+// Each control is a row of its own, 50 pixels high, so the test knows where it is at any size.
+const ROWS = ['name', 'password', 'quay', 'day', 'slider', 'box', 'file', 'confirm', 'popup', 'send'];
+const HOSTILE = '<img src=x onerror=alert(1)> & 港';
+const FORM = `<!doctype html><meta charset=utf-8><meta name=viewport content="width=device-width"><title>${HOSTILE.replace('<', '&lt;')}</title>
+<style>body { margin: 0; height: 3000px } form > * { display: block; box-sizing: border-box; width: 300px; height: 50px; margin: 0 }</style>
+<form method=post action=/in><input name=name><input name=password type=password>
+<select name=quay><option>North<optgroup label=Other><option disabled>East<option>South</optgroup></select><input name=day type=date>
+<input name=slider type=range value=0><div id=box style="background: teal"></div><input name=file type=file>
+<button type=button onclick="tell('answer', prompt('Which berth?', 'A1'))">Ask</button><button type=button onclick="window.open('/popup')">Open</button><button>Sign in</button></form>
+<script>
+const tell = (key, value) => fetch('/tell?' + new URLSearchParams({ n: ++n, key, value })); let n = Date.now();
+oninput = async ({ target }) => tell(target.name, target.files ? target.files[0].name + await target.files[0].text() : target.value);
+onscroll = () => tell('scroll', scrollY); onresize = () => tell('width', innerWidth); onresize();
+const trail = []; const note = (what) => trail.at(-1) === what || tell('trail', trail.push(what) && trail.join());
+box.onpointerdown = () => { note('down'); onpointermove = () => note('move'); onkeydown = (e) => note(e.key); onpointerup = () => { note('up'); onpointermove = onkeydown = onpointerup = null } };
+</script>`;
+
+let told = {};
+const order = {};
+const site = http.createServer(async (request, response) => {
+  const { pathname, searchParams: query } = new URL(request.url, 'http://x');
+  response.setHeader('content-type', 'text/html; charset=utf-8');
+  if (pathname === '/tell' && !(order[query.get('key')] > Number(query.get('n')))) {
+    order[query.get('key')] = Number(query.get('n'));
+    told[query.get('key')] = query.get('value');
+  }
+  if (pathname === '/in') {
+    let body = '';
+    for await (const part of request) body += part;
+    told.form = Object.fromEntries(new URLSearchParams(body));
+  }
+  const pages = {
+    '/': FORM,
+    '/in': '<title>Welcome</title><h1>Welcome</h1>',
+    '/popup':
+      '<title>Provider</title><body style="margin:0;background:#f00"><button style="width:300px;height:50px" onclick="window.close()">Allow</button>',
+  };
+  response.end(pages[pathname] ?? '');
+});
+
+async function until(what, condition) {
+  for (const end = Date.now() + 60_000; !(await condition()); await sleep(30)) {
+    assert.ok(Date.now() < end, `gave up waiting for ${what}; the site was told ${JSON.stringify(told)}`);
+  }
+}
+const hears = (key, value) => until(`${key} = ${value}`, () => (value instanceof RegExp ? value.test(told[key]) : told[key] === value));
+const cli = (...args) => execFileSync(process.env.BINARY, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] }).trim();
+
+let browser;
+let url;
+before(async () => {
+  await once(site.listen(0, '127.0.0.1'), 'listening');
+  url = `http://127.0.0.1:${site.address().port}`;
+  browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+});
+after(async () => {
+  await browser.close();
+  site.close().closeAllConnections();
+});
+
+/** An agent that has asked for a person, and that person's browser, signed in to the panel. */
+async function story(t, session, device, flags = []) {
+  told = {};
+  const agent = await connect(['--session', session, ...flags]);
+  const context = await browser.newContext(device);
+  context.setDefaultTimeout(60_000);
+  const page = await context.newPage();
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('dialog', (dialog) => faults.push(`a dialog: ${dialog.message()}`));
+  page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
+  t.after(async () => {
+    await context.close();
+    cli('end', '--close', session);
+    await agent.client.close();
+    assert.deepEqual(faults, []);
+  });
+  const asked = await agent.run(async (page, url) => (await page.goto(url)) && agent.human.ask('Please sign in'), url);
+  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${session.replace(/\W/g, '')}-${name}.png` });
+
+  const canvas = page.locator('canvas');
+  /** Where a point of the remote page is on this screen. */
+  const at = (row, x = 20) =>
+    canvas.evaluate(
+      (element, [x, y]) => {
+        const box = element.getBoundingClientRect();
+        const scale = Math.min(box.width / element.width, box.height / element.height);
+        return [box.left + (box.width - element.width * scale) / 2 + x * scale, box.top + y * scale];
+      },
+      [x, ROWS.indexOf(row) * 50 + 25],
+    );
+  const shows = (what, x, y, test) =>
+    until(what, async () =>
+      test(await canvas.evaluate((element, [x, y]) => [...element.getContext('2d').getImageData(x, y, 1, 1).data], [x, y])),
+    );
+  const showsForm = () => shows('the form', 150, 275, ([red, green]) => red < 40 && green > 100);
+  return { agent, asked, context, page, canvas, at, shot, shows, showsForm };
+}
+
+const handedBack = (agent) =>
+  agent.run(async (page) => {
+    const { notes } = await agent.human.wait();
+    return [notes, await page.title(), page.viewportSize().width];
+  });
+
+for (const [kind, flags] of [
+  ['the usual browser', []],
+  ['a full browser with a profile', ['--browser-executable', process.env.CHROMIUM, '--profile', 'panel']],
+]) {
+  test(`a person signs in at a desk, in ${kind}`, async (t) => {
+    const session = flags.length ? 'full/北 京' : 'desk';
+    const device = { viewport: { width: 1440, height: 900 }, permissions: ['clipboard-read', 'clipboard-write'] };
+    const { agent, asked, context, page, at, shot, shows, showsForm } = await story(t, session, device, flags);
+
+    await page.goto(asked.url);
+    await page.getByText('wheelhouse panel', { exact: true }).waitFor();
+    await shot('signed-out');
+    await page.goto(cli('panel'));
+    const card = page.getByRole('region', { name: 'Needs you' }).getByRole('link');
+    await card.getByText(HOSTILE).waitFor();
+    await card.locator('img').waitFor();
+    await shot('list');
+    // From here to the page, by keyboard alone.
+    await card.press('Enter');
+    await showsForm();
+    await page.getByRole('button', { name: 'Take over' }).press('Enter');
+    await page.getByText('You have control').waitFor();
+    await page.keyboard.press('Tab');
+    await page.keyboard.type('Zoe!');
+    await page.keyboard.press('Backspace');
+    await hears('name', 'Zoe');
+
+    const input = await context.newCDPSession(page);
+    await input.send('Input.imeSetComposition', { text: 'beijing', selectionStart: 7, selectionEnd: 7 });
+    await input.send('Input.insertText', { text: '北京' });
+    await hears('name', 'Zoe北京');
+    await page.keyboard.press('Control+a');
+    await page.keyboard.press('Control+c');
+    await until('the copy', async () => (await page.evaluate(() => navigator.clipboard.readText())) === 'Zoe北京');
+    await page.mouse.click(...(await at('password')));
+    await page.evaluate(() => navigator.clipboard.writeText('p@ss wörd'));
+    await page.keyboard.press('Control+v');
+    await hears('password', 'p@ss wörd');
+
+    await page.mouse.click(...(await at('quay')));
+    assert.ok(await page.getByRole('option', { name: 'East' }).isDisabled());
+    await shot('select');
+    await page.getByRole('option', { name: 'South' }).click();
+    await hears('quay', 'South');
+    await page.mouse.click(...(await at('day', 288)));
+    await page.getByRole('dialog').locator('input').fill('2031-05-04');
+    await page.getByRole('button', { name: 'OK' }).click();
+    await hears('day', '2031-05-04');
+
+    await page.mouse.move(...(await at('slider', 8)));
+    await page.mouse.down();
+    await page.mouse.move(...(await at('slider', 150)), { steps: 6 });
+    await hears('slider', /^(49|50|51)$/); // while the button is still down
+    await page.mouse.move(...(await at('slider', 900)), { steps: 3 });
+    await page.mouse.up();
+    await hears('slider', '100');
+
+    await page.mouse.move(...(await at('box')));
+    await page.mouse.down();
+    await page.mouse.move(...(await at('box', 200)), { steps: 4 });
+    await hears('trail', 'down,move');
+    await page.keyboard.press('Escape');
+    await hears('trail', 'down,move,Escape,up');
+    await page.mouse.up();
+
+    await page.mouse.click(...(await at('file')));
+    await page
+      .getByRole('dialog')
+      .locator('input')
+      .setInputFiles({ name: '船 1.txt', mimeType: 'text/plain', buffer: Buffer.from('papers') });
+    await hears('file', '船 1.txtpapers');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    await page.mouse.click(...(await at('confirm')));
+    await page.getByRole('textbox', { name: 'Which berth?' }).fill('B7');
+    await shot('dialog');
+    await page.keyboard.press('Enter');
+    await hears('answer', 'B7');
+
+    await page.mouse.click(...(await at('popup')));
+    await shows('the popup', 500, 300, ([red, green]) => red > 200 && green < 60);
+    await page.getByRole('button', { name: 'Provider', exact: true }).waitFor();
+    await shot('popup');
+    await page.mouse.click(...(await at('name')));
+    await showsForm();
+
+    // A reload of the panel keeps control.
+    await page.reload();
+    await page.getByText('You have control').waitFor();
+    await showsForm();
+    await page.mouse.move(...(await at('box', 500)));
+    await page.mouse.wheel(0, 240);
+    await hears('scroll', '240');
+    await page.mouse.wheel(0, -240);
+    await hears('scroll', '0');
+    await page.mouse.click(...(await at('send')));
+    await until('the form', () => told.form);
+    assert.deepEqual(told.form, {
+      name: 'Zoe北京',
+      password: 'p@ss wörd',
+      quay: 'South',
+      day: '2031-05-04',
+      slider: '100',
+      file: '船 1.txt',
+    });
+
+    const address = page.getByRole('textbox', { name: 'Address' });
+    await address.fill(`${url.slice(7)}/popup`);
+    await address.press('Enter');
+    await page.getByRole('button', { name: 'Provider', exact: true }).waitFor();
+    await address.fill(`${url}/in`);
+    await address.press('Enter');
+    await page.getByRole('button', { name: 'Welcome', exact: true }).waitFor();
+    await page.getByRole('button', { name: 'Back', exact: true }).click();
+    await page.getByRole('button', { name: 'Provider', exact: true }).waitFor();
+    await page.getByRole('button', { name: 'Forward' }).click();
+    await page.getByRole('button', { name: 'Welcome', exact: true }).waitFor();
+
+    await page.getByRole('textbox', { name: /^The page/ }).press('Shift+Escape');
+    await page.keyboard.press('Enter');
+    await page.getByLabel('Note for the agent').fill('Signed in');
+    await shot('note');
+    await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
+    assert.deepEqual(await handedBack(agent), ['Signed in', 'Welcome', 1280]);
+    await page.getByRole('button', { name: 'End turn' }).click();
+    await until('the screenshot', () => page.getByAltText('The page when the turn ended').evaluate((image) => image.naturalWidth === 1280));
+    await shot('parked');
+  });
+}
+
+test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
+  const device = { viewport: { width: 375, height: 720 }, isMobile: true, hasTouch: true, locale: 'zh-CN', colorScheme: 'dark' };
+  const { agent, context, page, canvas, at, shot, showsForm } = await story(t, 'phone', device);
+  const fits = async () =>
+    assert.ok(await page.evaluate(() => [...document.querySelectorAll('html, main')].every((e) => e.scrollWidth <= innerWidth)));
+  await page.goto(cli('panel'));
+  await page.getByRole('region', { name: '需要你处理' }).locator('img').waitFor();
+  await fits();
+  await shot('list');
+  await page.getByRole('region', { name: '需要你处理' }).getByRole('link').tap();
+  await showsForm();
+  await fits();
+  await shot('watching');
+  await page.getByRole('button', { name: '接管' }).tap();
+  await hears('width', /^35\d$/);
+  await until('a narrow picture', async () => (await canvas.getAttribute('width')) === told.width);
+  await fits();
+
+  // A phone's keyboard sends edits, not keys.
+  const input = await context.newCDPSession(page);
+  const typeInto = async (row, type, text) => {
+    await page.touchscreen.tap(...(await at(row)));
+    await until('the keyboard', () =>
+      page.evaluate((type) => document.activeElement.matches('.typing') && document.activeElement.type === type, type),
+    );
+    await input.send('Input.insertText', { text });
+  };
+  await typeInto('name', 'text', '小船x');
+  await page.evaluate(() => document.execCommand('delete'));
+  await hears('name', '小船');
+  await typeInto('password', 'password', 'secret');
+  await hears('password', 'secret');
+  await page.touchscreen.tap(...(await at('quay')));
+  await page.getByRole('option', { name: 'South' }).waitFor();
+  await shot('select');
+  await page.getByRole('option', { name: 'South' }).tap();
+  await hears('quay', 'South');
+
+  const touch = (type, point) => input.send('Input.dispatchTouchEvent', { type, touchPoints: point ? [{ x: point[0], y: point[1] }] : [] });
+  const swipe = async (from, to) => {
+    await Promise.all([touch('touchStart', from), touch('touchMove', [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2])]);
+    await touch('touchMove', to);
+  };
+  await swipe(await at('slider', 8), await at('slider', 320));
+  await touch('touchEnd');
+  await hears('slider', '100');
+  await swipe(await at('box'), await at('box', 200));
+  await hears('trail', 'down,move');
+  await touch('touchCancel');
+  await hears('trail', 'down,move,Escape,up');
+  await shot('driving');
+  await swipe(await at('file', 330), await at('day', 330));
+  await touch('touchEnd');
+  await hears('scroll', /^1[45]\d$/);
+
+  await page.setViewportSize({ width: 720, height: 375 });
+  await hears('width', /^[7-9]\d\d$/);
+  await until('a wide picture', async () => (await canvas.getAttribute('width')) === told.width);
+  await fits();
+  await shot('landscape');
+  await page.getByRole('button', { name: '键盘' }).tap();
+  for (const key of ['Shift+Tab', 'Enter']) await page.keyboard.press(key);
+  await until('the form', () => told.form);
+  assert.deepEqual([told.form.name, told.form.password], ['小船', 'secret']);
+  await until('the next page', async () => (await page.getByRole('textbox', { name: '网址' }).inputValue()).endsWith('/in'));
+
+  await page.getByRole('button', { name: '交还' }).tap();
+  await page.getByRole('dialog').getByRole('textbox').fill('已登录');
+  await page.getByRole('dialog').getByRole('button', { name: '交还' }).tap();
+  assert.deepEqual(await handedBack(agent), ['已登录', 'Welcome', 1280]);
+});
+
+test('the panel reconnects by itself, and keeps control', async (t) => {
+  const { page, at, showsForm } = await story(t, 'tunnel', {});
+  const link = new URL(cli('panel', 'tunnel'));
+  const port = Number(link.port);
+  const sockets = new Set();
+  let down = false;
+  const tunnel = net.createServer((near) => {
+    if (down) return near.destroy();
+    const far = net.connect(port, '127.0.0.1');
+    for (const socket of [near, far]) sockets.add(socket.on('error', () => {}));
+    near.pipe(far).pipe(near);
+  });
+  const cut = () => [...sockets].map((socket) => socket.destroy());
+  t.after(() => cut() && tunnel.close());
+  await once(tunnel.listen(0, '127.0.0.1'), 'listening');
+  link.port = tunnel.address().port;
+
+  await page.goto(link.href);
+  await page.getByRole('button', { name: 'Take over' }).click();
+  await page.getByText('You have control').waitFor();
+  await showsForm();
+  down = true;
+  cut();
+  await page.getByText('Reconnecting').waitFor();
+  const streaming = page.waitForEvent('websocket').then(async function first(socket) {
+    return socket.waitForEvent('framereceived').catch(async () => first(await page.waitForEvent('websocket')));
+  });
+  down = false;
+  await streaming;
+  await page.getByText('Reconnecting').waitFor({ state: 'hidden' });
+  await page.mouse.click(...(await at('name')));
+  await page.keyboard.type('back');
+  await hears('name', 'back');
+});
+
+test('the card works in another site, with no credential', async (t) => {
+  const { page } = await story(t, 'chat', {});
+  const { url: panel, token } = JSON.parse(cli('panel', '--json'));
+  const record = await (await fetch(`${panel}/api/app/agents/chat`, { headers: { authorization: `Bearer ${token}` } })).text();
+  await page.route('**/card.json', (route) => route.fulfill({ body: record }));
+  await page.goto(`${url}/in`);
+  await page.setContent(
+    `<wheelhouse-card src="/card.json" href="${panel}/#/s/chat"></wheelhouse-card><script src="${panel}/card.js"></script>`,
+  );
+  const card = page.getByRole('link');
+  await card.getByText('Please sign in').waitFor();
+  assert.match(await card.innerText(), /Waiting for you[\s\S]*<img src=x/);
+  const opened = page.context().waitForEvent('page');
+  await card.click();
+  await (await opened).getByText('wheelhouse panel', { exact: true }).waitFor();
+});
