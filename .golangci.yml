@@ -19,7 +19,7 @@ linters:
         config:
           files: ["**/internal/config/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/tools/catalog]
           deny: *ours
         session:
           files: ["**/internal/session/**", "!$test"]
@@ -36,10 +36,30 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/cdp, wheelhouse/internal/node, wheelhouse/internal/proc]
           deny: *ours
+        egress:
+          files: ["**/internal/egress/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node, wheelhouse/internal/queue]
+          deny: *ours
+        profile:
+          files: ["**/internal/profile/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node, wheelhouse/internal/proc]
+          deny: *ours
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node]
+          deny: *ours
+        install:
+          files: ["**/internal/install/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node]
+          deny: *ours
         browser:
           files: ["**/internal/browser/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record]
           deny: *ours
         kernel:
           files: ["**/internal/kernel/**", "!$test"]
@@ -56,10 +76,15 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/browser, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/version]
           deny: *ours
+        tools:
+          files: ["**/internal/tools/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/files, wheelhouse/internal/node, wheelhouse/internal/session]
+          deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/chromium, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
           deny: *ours
         broker:
           files: ["**/internal/broker/**", "!$test"]
@@ -69,12 +94,22 @@ linters:
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          deny: *ours
+        httpapi:
+          files: ["**/internal/httpapi/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node]
+          deny: *ours
+        panel:
+          files: ["**/internal/panel/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/httpapi, wheelhouse/internal/node, wheelhouse/internal/proc]
           deny: *ours
         demo:
           files: ["**/internal/demo/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/version]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/panel, wheelhouse/internal/version]
           deny: *ours
 formatters:
   enable: [gofmt]

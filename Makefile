@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run build test lint types generate fresh cross
+.PHONY: run build test bench lint types generate fresh cross
 
 run: build ## Install what is missing, build, and run the demo
 	@scripts/install-missing browser
@@ -16,6 +16,10 @@ build: ## Build bin/wheelhouse
 test: build $(NODE_MODULES) ## Install what is missing, and run every test
 	@scripts/install-missing browser full-browser compiler
 	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 20m ./...
+
+bench: build $(NODE_MODULES) ## Measure the proxy's cost, and the delay of a takeover
+	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 	$(GOLANGCI_LINT) run

@@ -16,7 +16,8 @@ import (
 func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	site := watch(t, map[string]string{"/": `<!doctype html><body style="margin:0"><input id=p type=password style="width:200px;height:50px" oninput="setAttribute('value', value)">
 		<button onclick="p.type = 'text'" style="width:200px;height:50px">Show</button><input id=plain aria-label=Plain>
-		<button id=send onclick="fetch('/?cookie=c=hunter2&header=X-Auth-Token:hunter2'.replaceAll('hunter2', ''), { method: 'POST', body: p.value, headers: { authorization: p.value, 'x-api-key': p.value } })">Send</button>`})
+		<button id=send onclick="fetch('/', { method: 'POST', body: p.value, headers: { authorization: p.value, 'x-api-key': p.value } })">Send</button>
+		<button id=swap onclick="p.replaceWith(Object.assign(document.createElement('input'), { id: 'p', value: p.value }))">Swap</button>`})
 	u, a := managed(t, site)
 	a.js("await page.goto(%q)", site.url)
 	p := u.person("bot")
@@ -29,6 +30,7 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	got := a.js(`const field = page.locator('#p'), seen = [];
 		const [request] = await Promise.all([page.waitForRequest((r) => r.method() === 'POST'), page.click('#send')]);
 		await field.press('Control+a'); await field.press('Control+c'); await page.press('#plain', 'Control+v');
+		await field.press('Control+a'); await page.click('#plain', { button: 'middle' });
 		for (const read of [
 			() => field.inputValue(), () => field.getAttribute('value'), () => page.content(), () => page.locator('body').innerHTML(), () => page.snapshot(), () => page.domSnapshot(),
 			() => page.markdown(), () => tab.dom_cua.get_visible_dom(), () => page.inputValue('#plain'), () => page.context().cookies(), () => page.context().clearCookies({ name: 'c' }),
@@ -38,6 +40,12 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		JSON.stringify([seen, typeof page.evaluate, typeof page.setContent, typeof field.dispatchEvent])`)
 	lacks(t, got+a.tool("managed_browser_snapshot", "{}"), "hunter2", "matches 1")
 	contains(t, got, `[["capability_unsupported",""`, `"authorization":"[withheld]"`, `"[withheld]","capability_unsupported","capability_unsupported","matches 0"`, `"undefined","undefined","undefined"]`)
+	// In a new field it is still withheld, and is drawn just as another of its length is.
+	got = a.js(`await page.click('#swap'); const field = page.locator('#p'), outline = await page.snapshot();
+		const drawn = async () => { await field.blur(); return (await field.screenshot()).toString('base64') }, before = await drawn();
+		await field.fill('WWWWWWW'); outline + (before === await drawn())`)
+	lacks(t, got, "hunter2", "false")
+	contains(t, got, "[password, filled]")
 	contains(t, a.js("await page.evaluate('1')"), "The managed policy has no evaluate")
 	for _, address := range []string{"javascript:alert(1)", "data:text/html,x", "view-source:" + site.url, "http://me:pw@" + site.host} {
 		contains(t, a.js("await page.goto(%q)", address), "code: navigation_blocked")
@@ -143,6 +151,8 @@ func TestTheManagedTools(t *testing.T) {
 	p.giveBack("Use <this>")
 	contains(t, call("state", "{}"), `"humanNote":"Use <this>","instruction":"`, `"result":{"open":true`)
 	lacks(t, call("state", "{}"), "humanNote")
+	u.cli("end", "bot")
+	contains(t, call("state", "{}")+p.send("/computer", nil), `"open":true`, `"mode":"idle"`)
 }
 
 func TestReceipts(t *testing.T) {
@@ -167,7 +177,7 @@ func TestReceipts(t *testing.T) {
 	ended := make(chan string)
 	go func() { ended <- a.tool("js", hangs, "cut") }()
 	eventually(t, "the operation to act", func() bool { return site.count("/once") == 1 })
-	u.kill()
+	u.killAll()
 	contains(t, <-ended, "runner_command_uncertain")
 	contains(t, a.tool("js", hangs, "cut"), "tool_operation_uncertain")
 	equal(t, a.tool("managed_browser_action", visit, "go"), first)

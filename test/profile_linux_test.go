@@ -1,31 +1,25 @@
 package test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 )
 
-// kill ends the runner and all that is under it at once, as a loss of power would.
-func (u *user) kill() {
-	pids := []int{u.status().Runner.PID}
-	for i := 0; i < len(pids); i++ {
-		_ = syscall.Kill(pids[i], syscall.SIGSTOP)
-		lists, _ := filepath.Glob("/proc/[0-9]*/stat")
-		for _, path := range lists {
-			stat, _ := os.ReadFile(path)
-			if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 1 && fields[1] == strconv.Itoa(pids[i]) {
-				child, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-				pids = append(pids, child)
+// killAll ends the runner and all that it started at once, as a loss of power would.
+func (u *user) killAll() {
+	pids := slices.Concat(u.processes("local-runner"), u.processes("chrom"))
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, pid := range pids {
+			if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); !strings.Contains(string(command), "\x00mcp\x00") {
+				_ = syscall.Kill(pid, signal)
 			}
 		}
-	}
-	for _, pid := range pids {
-		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
 }
 
@@ -56,8 +50,14 @@ func TestAProfile(t *testing.T) {
 		contains(t, want, "=> yes__Host-id example.test / ", "visit 127.0.0.1 / true", "wide .example.test /a")
 		equal(t, u.status().Runner.Browsers[0].Executable, executable)
 		u.awaitJournal("__Host-id", "gone")
-		u.kill()
+		u.killAll()
 		equal(t, a.js(`'yes' + `+look), want)
+
+		dying := u.processes("NetworkService")[0]
+		u.kill("NetworkService")
+		eventually(t, "it to go", func() bool { return syscall.Kill(dying, 0) != nil })
+		eventually(t, "the cookies to be put back", func() bool { return a.js(`'yes' + `+look) == want })
+		contains(t, a.js("await page.goto(%q); await page.title()", site.url+"/echo"), "visit=1")
 
 		b := u.connect("--profile", "工作 1")
 		contains(t, b.js("await page.goto(%q); const [popup] = await Promise.all([page.waitForEvent('popup'), page.click('a')]); await popup.waitForLoadState(); await popup.title()", site.url), "visit=1")
@@ -78,6 +78,8 @@ func TestAProfile(t *testing.T) {
 		u.cli("stop")
 		must(t, os.WriteFile(u.journal(), []byte(`{"format":1,"cook`), 0o600))
 		contains(t, a.js("await page.goto(%q); await page.title()", site.url+"/echo"), "visit=1", "the version before it was used")
+		a.js("await page.context().clearCookies()")
+		u.awaitJournal("[]", "visit")
 		u.cli("stop")
 		must(t, filepath.WalkDir(filepath.Join(u.home, "profiles"), func(path string, entry fs.DirEntry, _ error) error {
 			if info, _ := entry.Info(); info.Mode().Perm()&0o077 != 0 {

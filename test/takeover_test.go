@@ -11,7 +11,8 @@ import (
 )
 
 func TestATakeoverLocksTheAgentOut(t *testing.T) {
-	site := watch(t, map[string]string{"/": `<!doctype html><button style="width:400px;height:400px" onclick="console.log('private'); fetch('/private'); textContent = 'Pressed'">Press</button>`})
+	site := watch(t, map[string]string{"/": `<!doctype html><button style="width:400px;height:400px" onclick="console.log('private'); fetch('/private'); textContent = 'Pressed'">Press</button>
+		<a href="/codes?attachment=codes.txt" style="position:fixed;inset:0 0 0 600px">Codes</a>`, "/codes": "123"})
 	u := newUser(t)
 	a := u.connect("--session", "a/b 北")
 	p := u.person("a/b 北")
@@ -30,7 +31,7 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	contains(t, p.input(`{"kind":"click","x":100,"y":100}`), `200 {"ok":true`)
 	got := <-ended
 	contains(t, got, "ERROR a person has control", "code: browser_generation_expired")
-	lacks(t, got, "heard")
+	lacks(t, got, "heard private")
 	contains(t, shown(a.call(map[string]any{"code": "await page.click('button')", "timeout_ms": 300}, nil)), "ERROR a person has control", "code: browser_control_busy")
 	equal(t, shown(a.call(map[string]any{"code": "JSON.stringify([await agent.human.cancel(), await agent.human.wait()])", "timeout_ms": 4000}, nil)), `=> [false,{"pending":true}]`)
 
@@ -52,12 +53,20 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 		contains(t, reply, want)
 	}
 	eventually(t, "the person's request", func() bool { return site.count("/private") == 1 })
+	p.input(`{"kind":"click","x":900,"y":100}`)
+	eventually(t, "the person's download", func() bool {
+		came, _ := filepath.Glob(filepath.Join(u.dir, "tmp", "*", "*", "downloads", "*-????????????"))
+		return len(came) == 1
+	})
+	const codes = "require('node:fs').existsSync(nodeRepl.homeDir + '/codes.txt')"
+	equal(t, a.js(codes), "=> false")
 	p.giveBack("Pressed \"it\"\nfor you")
 
 	got = a.js(`JSON.stringify([await page.consoleMessages(), await page.requests(), (await tab.recording.status(store.job)).status, await page.ref('e1').click().catch((error) => error.message)])`)
 	contains(t, got, `"cancelled"`, "from before a person had control", `Their note: "Pressed \"it\"\nfor you"`)
 	lacks(t, got, "private")
 	equal(t, site.count("/private"), 1)
+	eventually(t, "the download to be the agent's", func() bool { return strings.HasPrefix(a.js(codes), "=> true") })
 
 	contains(t, p.send("/end", struct{}{}), "200 ")
 	p.take()
@@ -78,7 +87,8 @@ func TestAskingOpensThePanelAtTheCallersDisplay(t *testing.T) {
 	display, link, _ := strings.Cut(strings.TrimSpace(readFile(t, opener+".log")), " ")
 	response, _ := fetch(t, "GET", link, "")
 	p := u.person("default")
-	equal(t, display+" "+response.Header.Get("Location")+" "+asked, ":77 /#/s/default => "+p.URL+"/#/s/default")
+	_, place, _ := strings.Cut(response.Header.Get("Location"), "#")
+	equal(t, display+" "+place+" "+asked, ":77 /s/default => "+p.URL+"/#/s/default")
 	contains(t, u.cli("status"), `"default" asks for a person: "Sign in"`)
 	_, listing := fetch(t, "GET", p.URL+"/api/app/agents", "", "Authorization", "Bearer "+p.Token)
 	contains(t, listing, `{"agents":[{"id":"default","mode":"pausing"`)
@@ -100,7 +110,7 @@ func TestThePanelsDoor(t *testing.T) {
 	second, _ := fetch(t, "GET", link, "")
 	equal(t, len(second.Cookies()), 0)
 	cookie := first.Cookies()[0]
-	equal(t, cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode && cookie.Value != p.Token, true)
+	equal(t, cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode && cookie.Value != p.Token && len(cookie.Path) > 40, true)
 
 	signedIn, bearer := cookie.Name+"="+cookie.Value, "Bearer "+p.Token
 	for _, c := range []struct {

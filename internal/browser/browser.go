@@ -14,20 +14,16 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/queue"
 )
 
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
@@ -38,21 +34,27 @@ type Browser struct {
 	// downloads is a folder that the browser and this process can both reach.
 	downloads string
 
-	// creating lets one context at a time open a tab in the profile, since the browser says of a new one only that it is there.
-	creating queue.Lines[struct{}]
+	// jar keeps the profile's cookies from being read between their clearing and the return of the canary.
+	jar sync.Mutex
 
 	mu sync.Mutex
 	// contexts maps each to its browser context, which is empty for those that share the profile.
 	contexts map[*Context]protocol.BrowserContextID
-	creator  *Context
+	// creating counts the pages that we have asked for, and unclaimed holds those that came meanwhile.
+	creating  int
+	unclaimed map[target.SessionID]*target.Info
 }
 
 // Attach takes charge of the browser at the end of conn.
 func Attach(ctx context.Context, conn *cdp.Conn, version, downloads string) (*Browser, error) {
 	b := &Browser{conn: conn, root: conn.Root(), version: version, downloads: downloads, contexts: map[*Context]protocol.BrowserContextID{}}
+	b.unclaimed = map[target.SessionID]*target.Info{}
 	cdp.On(b.root, target.AttachedToTarget, b.attached)
 	cdp.On(b.root, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		session := conn.Session(string(e.SessionID))
+		b.mu.Lock()
+		delete(b.unclaimed, e.SessionID)
+		b.mu.Unlock()
 		b.each(func(c *Context) { c.targetGone(session) })
 		session.Detach()
 	})
@@ -87,55 +89,6 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
-func (b *Browser) attached(e *target.EventAttachedToTarget) {
-	session := b.conn.Session(string(e.SessionID))
-	if c := b.owner(e.TargetInfo); c != nil {
-		c.update(func() { c.adopt(session, e.TargetInfo) })
-		return
-	}
-	cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
-	cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: e.SessionID})
-}
-
-// owner returns the context of a new page: that of its browser context or, in the profile, the one that
-// has its opener, that is opening a tab, or that acted last, as by a click with the middle button.
-func (b *Browser) owner(info *target.Info) (owner *Context) {
-	b.mu.Lock()
-	contexts, creator := maps.Clone(b.contexts), b.creator
-	b.mu.Unlock()
-	var latest time.Time
-	for c, id := range contexts {
-		if id == info.BrowserContextID || locked(c, func() bool { return c.byTarget(info.OpenerID) != nil }) {
-			return c
-		}
-		if acted := locked(c, c.lastActed); id == "" && acted.After(latest) {
-			owner, latest = c, acted
-		}
-	}
-	return cmp.Or(creator, owner)
-}
-
-// newPage opens a blank page for c.
-func (b *Browser) newPage(ctx context.Context, c *Context, id protocol.BrowserContextID) (target.ID, error) {
-	if id == "" {
-		ticket := b.creating.Join(struct{}{})
-		defer ticket.Leave()
-		if err := ticket.Wait(ctx); err != nil {
-			return "", err
-		}
-		creating := func(c *Context) {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.creator = c
-		}
-		creating(c)
-		defer creating(nil)
-		ctx = context.WithoutCancel(ctx) // or the page could fall to the next in line
-	}
-	created, err := ask(ctx, b, target.CreateTarget, target.CreateTargetParams{URL: blank, BrowserContextID: id})
-	return created.TargetID, err
-}
-
 // each offers an event that names no context to all of them, under their locks.
 func (b *Browser) each(handle func(*Context)) {
 	b.mu.Lock()
@@ -160,6 +113,7 @@ func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.
 	b.mu.Lock()
 	b.contexts[c] = id
 	b.mu.Unlock()
+	seat.Proxy.WhenForgotten(func(ctx context.Context) { b.greetAgain(ctx, id, seat.Proxy) })
 	// Files are named by their id, so that no site chooses a path.
 	cdp.Send(b.root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: "allowAndName", BrowserContextID: id, DownloadPath: b.downloads, EventsEnabled: new(true),

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"slices"
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/storage"
@@ -14,13 +15,15 @@ func (c *Context) Cookies(ctx context.Context) ([]*network.Cookie, error) {
 		return nil, err
 	}
 	got, err := ask(ctx, b, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: id})
-	return got.Cookies, err
+	return slices.DeleteFunc(got.Cookies, func(c *network.Cookie) bool { return c.Domain == canary.Domain }), err
 }
 
 // SetCookies adds cookies, after removing all others if replace is set.
 func (c *Context) SetCookies(ctx context.Context, cookies []*network.CookieParam, replace bool) error {
 	b, id, err := c.connect(ctx)
-	if err == nil && replace {
+	if err == nil && replace && id == "" {
+		_, err = b.RestoreCookies(context.WithoutCancel(ctx), []byte("[]"))
+	} else if err == nil && replace {
 		_, err = ask(ctx, b, storage.ClearCookies, storage.ClearCookiesParams{BrowserContextID: id})
 	}
 	if err == nil && len(cookies) > 0 {

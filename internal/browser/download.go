@@ -76,7 +76,10 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 	t.frames[e.FrameID].pending = nil
 	d := &Download{ID: e.GUID, URL: clip(e.URL, maxURLBytes), Name: clip(e.SuggestedFilename, 1000), Began: time.Now()}
 	if len(c.downloads) >= keptDownloads {
-		oldest := slices.IndexFunc(c.downloads, (*Download).ended)
+		oldest := max(0, slices.IndexFunc(c.downloads, (*Download).ended))
+		if c.options.Managed { // nothing would remove it when the session closes
+			_ = os.Remove(c.downloads[oldest].Path)
+		}
 		c.downloads = slices.Delete(c.downloads, oldest, oldest+1)
 	}
 	c.downloads = append(c.downloads, d)
@@ -129,7 +132,8 @@ func (c *Context) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 		wanted, from := !d.ended(), filepath.Join(c.browser.downloads, filepath.Base(d.ID))
 		c.tasks.Go(func() {
 			defer os.Remove(from)
-			if wanted {
+			// In the session's folder a cell could read it, so a person's download waits for the handback.
+			if free, _ := c.until(c.life, 8*forever, func() bool { return !c.paused }); wanted && free {
 				c.keepDownload(d, from)
 			}
 		})

@@ -5,45 +5,42 @@ import (
 	"strconv"
 	"strings"
 
+	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/node"
 )
 
-// greet gives the proxy its password from a blank tab. The browser then sends it with
+var errUngreeted = node.Errorf(node.BackendUnavailable, "the browser did not sign in to wheelhouse's proxy, so it has no network. Try again. "+
+	"If a policy of this machine's sets the browser's proxy, use another browser, such as the one from `wheelhouse install`")
+
+// greet gives the proxy its password from a blank page. The browser then sends it with
 // every request of the context, so that no later one has to be intercepted.
-func (t *Tab) greet(ctx context.Context) error {
-	if t.proxy.Greeted() {
-		return nil
+func greet(ctx context.Context, s *cdp.Session, proxy *egress.Proxy) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
+	defer cancel()
+	name, password, address := proxy.Login()
+	defer answerChallenges(s, address, name, password, "Proxy", "http://"+proxy.Address())()
+	_, err := cdp.Send(s, runtime.Evaluate, runtime.EvaluateParams{
+		Expression: "fetch(" + strconv.Quote(address) + ", {mode: 'no-cors', credentials: 'include'}).catch(() => {})", AwaitPromise: new(true),
+	}).Wait(ctx)
+	if err == nil && !proxy.Greeted() {
+		return errUngreeted
 	}
-	name, password, address := t.proxy.Login()
-	defer answerChallenges(t.session, address, name, password, "Proxy", "http://"+t.proxy.Address())()
-	world, err := t.world(ctx, t.main)
-	if err != nil {
-		return err
-	}
-	_, err = call(withPatience(ctx, browserPatience), t, t.session, runtime.Evaluate, runtime.EvaluateParams{
-		Expression: "fetch(" + strconv.Quote(address) + ", {mode: 'no-cors', credentials: 'include'}).catch(() => {})", UniqueContextID: world.unique, AwaitPromise: new(true),
-	})
-	t.context.update(func() { t.network, t.console = traffic{}, ring[Message]{} })
-	if err == nil && !t.proxy.Greeted() {
-		return node.Errorf(node.BackendUnavailable, "the browser does not use wheelhouse's proxy, so it cannot be kept to a policy. "+
-			"A policy of this machine's may set its proxy: use another browser, such as the one from `wheelhouse install`")
-	}
-	return err
+	return explain(err)
 }
 
-// greetAgain restores a password that the browser has forgotten, as it does when its network process crashes.
-func (t *Tab) greetAgain(ctx context.Context) error {
-	if t.proxy.Greeted() {
-		return nil
-	}
-	spare, err := t.context.openTarget(ctx)
-	if err != nil {
-		return err
-	}
-	return spare.Close(ctx)
+// greetAgain uses a page that is nobody's tab. The browser forgets the password when a site
+// clears its cookies by a header, and when its network process crashes.
+func (b *Browser) greetAgain(ctx context.Context, id protocol.BrowserContextID, proxy *egress.Proxy) {
+	_ = b.newPage(ctx, id, func(s *cdp.Session, info *target.Info) { // if it fails, so does the request that needed it
+		cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
+		_ = greet(ctx, s, proxy)
+		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID}).Forget()
+	})
 }
 
 // explain replaces an error that only says that the proxy failed a request with why it did.

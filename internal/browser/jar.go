@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -42,13 +43,25 @@ var (
 	fillJar = protocol.Command[jar, struct{}]{Method: storage.SetCookies.Method}
 )
 
+// canary is a cookie of no site's. When Chromium's network process crashes, cookies vanish
+// without a word; that this one has gone too tells that from a site's signing out.
+var canary = savedCookie{Name: "canary", Value: "1", Domain: "wheelhouse.invalid", Path: "/canary", Expires: -1, HTTPOnly: true}
+
+// ErrCookiesLost says that the browser has dropped its cookies, and needs RestoreCookies.
+var ErrCookiesLost = errors.New("the browser lost its cookies")
+
 // ProfileCookies returns every cookie of the browser's profile, as JSON that is the same while they are.
 func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
+	b.jar.Lock()
 	got, err := ask(ctx, b, readJar, struct{}{})
-	if err != nil {
+	if b.jar.Unlock(); err != nil {
 		return nil, err
 	}
-	cookies := slices.DeleteFunc(append([]savedCookie{}, got.Cookies...), func(c savedCookie) bool { return c.PartitionKeyOpaque })
+	isCanary := func(c savedCookie) bool { return c.Domain == canary.Domain }
+	if !slices.ContainsFunc(got.Cookies, isCanary) {
+		return nil, ErrCookiesLost
+	}
+	cookies := slices.DeleteFunc(got.Cookies, func(c savedCookie) bool { return c.PartitionKeyOpaque || isCanary(c) })
 	slices.SortFunc(cookies, func(a, b savedCookie) int {
 		return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.PartitionKey.TopLevelSite, b.PartitionKey.TopLevelSite), cmp.Compare(a.Value, b.Value))
@@ -56,16 +69,21 @@ func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
 	return json.Marshal(cookies)
 }
 
-// RestoreCookies makes the profile's cookies those that ProfileCookies gave. It returns how many the browser refused.
+// RestoreCookies makes the profile's cookies those that ProfileCookies gave, or with nil leaves them
+// as they are. It must come before ProfileCookies, and returns how many the browser refused.
 func (b *Browser) RestoreCookies(ctx context.Context, saved json.RawMessage) (refused int, err error) {
+	b.jar.Lock()
+	defer b.jar.Unlock()
 	var cookies []savedCookie
-	if err := json.Unmarshal(saved, &cookies); err != nil {
+	if saved != nil {
+		if err = json.Unmarshal(saved, &cookies); err == nil {
+			_, err = ask(ctx, b, storage.ClearCookies, storage.ClearCookiesParams{})
+		}
+	}
+	if err != nil {
 		return 0, err
 	}
-	if _, err := ask(ctx, b, storage.ClearCookies, storage.ClearCookiesParams{}); err != nil {
-		return 0, err
-	}
-	return b.setCookies(ctx, cookies)
+	return b.setCookies(ctx, append(cookies, canary))
 }
 
 // setCookies looks for those that are refused by halves, since one fails its whole batch.

@@ -110,9 +110,6 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 	if err == nil {
 		err = checkLoadState(n.WaitUntil)
 	}
-	if err == nil {
-		err = t.greetAgain(ctx)
-	}
 	if err == nil && f == t.main {
 		err = t.freeToLeave(ctx)
 	} else if err == nil {
@@ -233,6 +230,9 @@ var loadFailures = map[string]string{
 // loadFailure returns why a frame shows Chromium's error page, if it does.
 // The page that stands in for an HTTP error with no body is no failure: there was a response.
 func (t *Tab) loadFailure(f *frame) error {
+	if r := t.network.byID(string(f.document.loader)); r != nil && r.Response != nil && r.Response.Status == 407 { // no site's gets through
+		return errUngreeted
+	}
 	if !f.document.errorPage || f.failure == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
 		return nil
 	}

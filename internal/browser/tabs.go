@@ -43,10 +43,14 @@ type TabInfo struct {
 	URL      string `json:"url,omitempty"`
 }
 
+func (c *Context) tooManyTabs() error {
+	return node.Errorf(node.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
+}
+
 // NewTab opens a blank tab, and selects it.
 func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
 	if locked(c, func() bool { return len(c.tabs) >= c.tabLimit() }) {
-		return nil, node.Errorf(node.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
+		return nil, c.tooManyTabs()
 	}
 	t, err := c.openTarget(ctx)
 	if err != nil {
@@ -61,15 +65,21 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	created, err := b.newPage(ctx, c, id)
+	var t *Tab
+	err = b.newPage(ctx, id, func(s *cdp.Session, info *target.Info) {
+		c.update(func() {
+			if c.browser == b {
+				c.adopt(s, info)
+				t = c.byTarget(info.TargetID)
+			}
+		})
+	})
 	if err != nil {
 		return nil, err
+	} else if t == nil && !b.Lost() {
+		return nil, c.tooManyTabs()
 	}
-	var t *Tab
-	ready, err := c.until(ctx, browserPatience, func() bool {
-		t = c.byTarget(created)
-		return t != nil && t.main.world != nil && t.main.page != nil || b.Lost()
-	})
+	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.main.world != nil && t.main.page != nil })
 	switch {
 	case err != nil:
 		return nil, err
@@ -78,11 +88,15 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	case !ready:
 		return nil, errBrowserStuck
 	}
-	if err := t.greet(ctx); err != nil {
+	if t.proxy.Greeted() {
+		return t, nil
+	}
+	if err := greet(ctx, t.session, t.proxy); err != nil {
 		c.update(func() { t.closing, t.gone = true, err; c.targetGone(t.session) })
 		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Forget()
 		return nil, err
 	}
+	c.update(func() { t.network, t.console = traffic{}, ring[Message]{} })
 	return t, nil
 }
 
@@ -102,8 +116,7 @@ func (c *Context) adopt(session *cdp.Session, info *target.Info) {
 	if opener != nil {
 		opener.popups++
 	}
-	// A tab of our own may be one over, for as long as it takes to greet the proxy.
-	if len(c.tabs) > c.tabLimit() || len(c.tabs) == c.tabLimit() && (opener != nil || c.seat.Proxy.Greeted()) {
+	if len(c.tabs) >= c.tabLimit() {
 		c.notice("A popup was closed, because the session already has %d tabs.", c.tabLimit())
 		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})

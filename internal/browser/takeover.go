@@ -76,7 +76,7 @@ func (t *Tab) letGo() {
 	}
 	for name, bit := range buttonBits {
 		if held.buttons&bit != 0 && held.drag == nil {
-			g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name), Twist: new(int64(givenUp))}, t.input)
+			g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name), Twist: givenUp}, t.input)
 		}
 	}
 	for _, name := range []string{"shift", "control", "alt", "meta"} {

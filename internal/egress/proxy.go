@@ -25,11 +25,13 @@ import (
 	"time"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
 )
 
 const (
 	// maxSockets is above what Chromium opens by itself, idle ones and WebSockets included.
 	maxSockets    = 512
+	remindEvery   = 500 * time.Millisecond
 	headerTimeout = 10 * time.Second
 	// idleTimeout applies under the managed policy. A development server's socket is silent for longer.
 	idleTimeout = 120 * time.Second
@@ -56,13 +58,15 @@ type Options struct {
 // A Proxy is an HTTP proxy on loopback, which asks for a password.
 type Proxy struct {
 	*route
-	listener net.Listener
-	password string
-	expected []byte // the header that carries it
-	greeted  atomic.Bool
-	failures failures
-	running  sync.WaitGroup
-	unlist   func()
+	listener  net.Listener
+	password  string
+	expected  []byte // the header that carries it
+	greeted   atomic.Pointer[time.Time]
+	greeter   atomic.Pointer[func(context.Context)]
+	reminding queue.Lines[struct{}]
+	failures  failures
+	running   sync.WaitGroup
+	unlist    func()
 
 	mu      sync.Mutex
 	wanted  map[any]bool
@@ -100,8 +104,28 @@ func (p *Proxy) Login() (name, password, url string) {
 	return user, p.password, "http://" + greetingHost + "/"
 }
 
-// Greeted reports whether the browser has given the login, and has not since come without it.
-func (p *Proxy) Greeted() bool { return p.greeted.Load() }
+// Greeted reports whether the browser has ever given the login.
+func (p *Proxy) Greeted() bool { return p.greeted.Load() != nil }
+
+// WhenForgotten sets how to have the browser give the login again. A request that comes
+// without one waits for that, and the browser then repeats it with the login, unseen by its page.
+func (p *Proxy) WhenForgotten(greet func(context.Context)) { p.greeter.Store(&greet) }
+
+func (p *Proxy) remind(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, headerTimeout)
+	defer cancel()
+	before, greet := p.greeted.Load(), p.greeter.Load()
+	ticket := p.reminding.Join(struct{}{})
+	defer ticket.Leave()
+	if before == nil || greet == nil || ticket.Wait(ctx) != nil || p.greeted.Load() != before {
+		return
+	}
+	select { // any program here can come without a login, and must not keep the browser busy by it
+	case <-time.After(remindEvery - time.Since(*before)):
+		(*greet)(ctx)
+	case <-ctx.Done():
+	}
+}
 
 // Want says whether a holder needs the network. When none does, every connection is cut and no new one made.
 func (p *Proxy) Want(holder any, wants bool) {
@@ -170,11 +194,13 @@ func (p *Proxy) serve(ctx context.Context, conn net.Conn) {
 	_ = conn.SetReadDeadline(time.Time{})
 	switch {
 	case !p.authorizes(first):
-		p.greeted.Store(false)
+		if first.to.host != greetingHost && first.get("proxy-authorization") == "" {
+			p.remind(ctx)
+		}
 		browser.say("407 Proxy Authentication Required", `Proxy-Authenticate: Basic realm="wheelhouse"`, "Content-Length: 0", "Connection: close")
 		return
 	case first.to.host == greetingHost:
-		p.greeted.Store(true)
+		p.greeted.Store(new(time.Now()))
 		browser.say("204 No Content", "Cache-Control: no-store", "Connection: close")
 		return
 	}

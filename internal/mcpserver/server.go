@@ -149,7 +149,9 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		go s.reportProgress(ctx, req.Session, token)
 	}
 	var result *node.Result
+	arrived := time.Now()
 	if err = s.order.wait(ctx, req.ID); err == nil {
+		call.Queued = time.Since(arrived)
 		result, err = s.node.Run(ctx, call)
 	}
 	if err != nil {

@@ -29,7 +29,9 @@ type Call struct {
 	OperationID string `json:"operationId,omitempty"`
 	Title       string `json:"title,omitempty"`
 	// Timeout counts from when the cell leaves its queue. Zero means DefaultTimeout.
-	Timeout   time.Duration `json:"timeout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Queued is how long the call has already waited behind others. While a person has control, that counts toward its timeout.
+	Queued    time.Duration `json:"queued,omitempty"`
 	Workspace Workspace     `json:"workspace"`
 	// MaxOutput bounds the bytes of text in the result. Zero means no bound.
 	MaxOutput      int  `json:"maxOutput,omitempty"`

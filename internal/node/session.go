@@ -51,9 +51,12 @@ type Network struct {
 	CA string `json:"ca,omitempty"`
 }
 
-// SameRules reports whether two networks reach the same places. Their lists must be sorted.
-func (n Network) SameRules(other Network) bool {
-	return n.Policy == other.Policy && slices.Equal(n.Allow, other.Allow) && slices.Equal(n.Only, other.Only)
+// Serves reports whether a session that wants a network may use this one: the rules are
+// the same, and so is any proxy or CA that it names. The lists must be sorted.
+func (n Network) Serves(wanted Network) bool {
+	suits := func(wanted, own string) bool { return wanted == "" || wanted == own }
+	return n.Policy == wanted.Policy && slices.Equal(n.Allow, wanted.Allow) && slices.Equal(n.Only, wanted.Only) &&
+		suits(wanted.HTTPProxy, n.HTTPProxy) && suits(wanted.HTTPSProxy, n.HTTPSProxy) && suits(wanted.CA, n.CA)
 }
 
 // A Source says where to get the pinned browser. The zero value is its makers' own site.

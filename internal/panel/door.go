@@ -30,6 +30,8 @@ type door struct {
 	now           func() time.Time
 	// token is for programs, and cookie for browsers.
 	token, cookie string
+	// key is in the cookie's path. A browser sends a cookie to every port of its host, but only the panel's page knows that path.
+	key string
 
 	mu    sync.Mutex
 	links []link
@@ -49,7 +51,7 @@ func secret() string {
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 func newDoor(local, public string, now func() time.Time) *door {
-	return &door{local: local, public: public, now: now, token: secret(), cookie: secret()}
+	return &door{local: local, public: public, now: now, token: secret(), cookie: secret(), key: secret()}
 }
 
 // home is the origin to give to people.
@@ -87,12 +89,14 @@ func (d *door) serveLogin(w http.ResponseWriter, r *http.Request) {
 		d.links = slices.Delete(d.links, i, i+1)
 	}
 	d.mu.Unlock()
+	place := placeOf(spent.session)
 	if d.now().Before(spent.expires) {
+		place = "/?key=" + d.key + place[1:]
 		http.SetCookie(w, &http.Cookie{
-			Name: d.cookieName(), Value: d.cookie, Path: "/api/app/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(d.home(), "https:"),
+			Name: d.cookieName(), Value: d.cookie, Path: "/in/" + d.key + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(d.home(), "https:"),
 		})
 	}
-	w.Header().Set("Location", placeOf(spent.session))
+	w.Header().Set("Location", place)
 	w.WriteHeader(http.StatusSeeOther)
 }
 

@@ -112,10 +112,14 @@ func (p *Panel) routes(n node.Node) http.Handler {
 	files, _ := fs.Sub(static, "static") // the folder is embedded
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", p.door.serveLogin)
-	mux.Handle("/api/", p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	guarded := p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.used.Store(time.Now().UnixNano())
 		inside.ServeHTTP(w, r)
-	})))
+	}))
+	mux.Handle("/api/", guarded)
+	mux.HandleFunc("/in/{key}/api/", func(w http.ResponseWriter, r *http.Request) {
+		http.StripPrefix("/in/"+r.PathValue("key"), guarded).ServeHTTP(w, r)
+	})
 	mux.Handle("/", http.FileServerFS(files))
 	mux.HandleFunc("GET /card.js", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin") // it is for other sites, and holds no data

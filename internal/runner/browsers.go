@@ -90,9 +90,9 @@ func (b *browsers) join(spec node.SessionSpec, user *browser.Context) (*shared, 
 		if kindOf(s.spec) != kindOf(spec) || s.browser.Lost() {
 			continue
 		}
-		if spec.Profile != "" && (!s.spec.Network.SameRules(spec.Network) || namesOther(spec.Launch, s.spec.Launch)) {
+		if spec.Profile != "" && (!s.spec.Network.Serves(spec.Network) || namesOther(spec.Launch, s.spec.Launch)) {
 			return nil, node.Errorf(node.ProfileBusy, "profile %q is open with another policy or browser. Sessions share a profile only if their "+
-				"--policy, --allow and --only agree: use the same, or close the others (`wheelhouse status` lists them)", spec.Profile)
+				"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others (`wheelhouse status` lists them)", spec.Profile)
 		}
 		s.users[user]++
 		return s, nil

@@ -54,6 +54,7 @@ func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) 
 	f, leave := r.flights.join(keyOf(call))
 	defer leave()
 
+	arrived := r.options.Now()
 	ticket := r.turns.Join(call.Session.ID)
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
@@ -62,6 +63,7 @@ func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) 
 	if c.life.Err() != nil {
 		return nil, context.Cause(c.life)
 	}
+	call.Queued += r.options.Now().Sub(arrived)
 	if call.OperationID == "" {
 		return c.run(ctx, call)
 	}

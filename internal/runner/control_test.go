@@ -178,6 +178,21 @@ func TestAPersonCarriesOnWhenTheAgentLeaves(t *testing.T) {
 	r.expect("")
 }
 
+func TestACallThatWaitedOutItsTimeBehindAnotherNeverRuns(t *testing.T) {
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, kept, "page.url()")
+	p, err := takeOver(n)
+	code(t, err, "")
+	r.seconds.Add(10)
+	code(t, p.giveBack(), "")
+	for timeout, want := range map[time.Duration]string{9 * time.Second: "a person has control", 11 * time.Second: "=> 42"} {
+		if result, err := n.Run(t.Context(), node.Call{Session: kept, Code: "42", Timeout: timeout, Queued: time.Minute}); err != nil || !strings.Contains(result.Content[0].Text, want) {
+			t.Error(timeout, result, err)
+		}
+	}
+}
+
 // Each cell types its own name for as long as it can. The page is the judge of who drove.
 func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 	typed := map[byte]int{}

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +25,8 @@ type keeper struct {
 	warn  func(string)
 
 	browser *browser.Browser
+	// last is the cookies as they were last seen.
+	last    json.RawMessage
 	stop    func()
 	failing bool
 }
@@ -37,18 +41,14 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 	if warning != "" {
 		k.warn(warning)
 	}
-	if cookies != nil {
-		refused, err := b.RestoreCookies(ctx, cookies)
-		if err != nil {
-			return err
-		} else if refused > 0 {
-			k.warn(fmt.Sprintf("The browser refused %d of the saved cookies of profile %q.", refused, k.lease.Name))
-		}
+	k.browser, k.last = b, cookies
+	if err := k.restore(ctx); err != nil {
+		return err
 	}
 
 	following, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
-	k.browser, k.stop = b, func() { cancel(); <-done }
+	k.stop = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
 		ticker := time.NewTicker(journalEvery)
@@ -65,8 +65,21 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 	return nil
 }
 
+func (k *keeper) restore(ctx context.Context) error {
+	refused, err := k.browser.RestoreCookies(ctx, k.last)
+	if refused > 0 {
+		k.warn(fmt.Sprintf("The browser refused %d of the saved cookies of profile %q.", refused, k.lease.Name))
+	}
+	return err
+}
+
+// save says nothing of a browser that has gone, which its sessions report.
 func (k *keeper) save(ctx context.Context) {
-	if cookies, err := k.browser.ProfileCookies(ctx); err == nil { // a browser that has gone is reported by its sessions
+	cookies, err := k.browser.ProfileCookies(ctx)
+	if errors.Is(err, browser.ErrCookiesLost) {
+		_ = k.restore(ctx) // if it fails, they are still lost at the next look
+	} else if err == nil {
+		k.last = cookies
 		k.report(k.lease.Save(cookies))
 	}
 }

@@ -59,7 +59,7 @@ func (s *live) prepare(ctx context.Context, spec node.SessionSpec) error {
 	if err := job.Wait(ctx); !errors.Is(err, errPreparing) {
 		return err
 	}
-	return node.Errorf(node.Preparing, "a browser is being installed (%s), and nothing was done yet. The installation goes on: make the same call again", s.runner.installer.State())
+	return node.Errorf(node.Preparing, "a browser is being installed (%s), and nothing was done yet. The installation goes on: call again, with a new operation id if this had one", s.runner.installer.State())
 }
 
 var errPreparing = errors.New("preparing")
@@ -74,8 +74,10 @@ func (r *Runner) readiness(ctx context.Context, spec node.SessionSpec) (node.Ins
 	} else if state.Status != node.Installing && state.Status != node.Failed {
 		state.Status, state.Message = node.Missing, "The pinned browser is not installed. The first use installs it"
 	}
-	if err := checkSandbox(spec); err != nil || state.Status != node.Failed {
-		return state, err
+	if err := checkSandbox(spec); err != nil {
+		return node.Installation{Status: node.Failed, Message: "No sandboxed browser can start", Error: err.Error(), UpdatedAt: state.UpdatedAt}, err
+	} else if state.Status != node.Failed {
+		return state, nil
 	}
 	return state, node.Errorf(node.InstallFailed, "%s: %s", state.Message, state.Error)
 }

@@ -25,10 +25,17 @@ const (
 
 // run runs one call of an agent's. The caller has the session's turn.
 func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *node.Result) {
+	if parked := s.state.State(); parked.Mode == session.Idle && tools.IsStatus(call) && !call.Context.Subagent() { // asking must not wake it
+		if r := tools.Report(ctx, s.world()); s.state.State().Generation == parked.Generation {
+			return r
+		}
+	}
 	s.state.BeginTurn()
 	s.turnID = cmp.Or(call.Context.TurnID(), s.turnID)
-	s.state.Touch()
-	defer s.state.Touch()
+	if !tools.Observes(call) {
+		s.state.Touch()
+		defer s.state.Touch()
+	}
 
 	title, timeout := call.Title, cmp.Or(call.Timeout, node.DefaultTimeout)
 	expired := node.Errorf(node.Timeout, "the cell timed out after %d ms; kernel reset. Its tabs are still open. Do less in one cell, or raise timeout_ms", timeout.Milliseconds())
@@ -38,6 +45,12 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *no
 	finished := s.diary.call(s.turnID, title)
 	defer func() { finished(r != nil && !r.IsError) }()
 
+	// A call that has waited for a person behind another must not run when its caller has given up.
+	if waited := s.state.PausedDuring(call.Queued); waited >= timeout {
+		return call.Failure(session.ErrPaused)
+	} else if s.state.State().Paused() {
+		timeout -= waited
+	}
 	ctx, expire := context.WithTimeoutCause(ctx, timeout, expired)
 	defer expire()
 	ctx, cancel := context.WithCancelCause(ctx)

@@ -91,10 +91,12 @@ type Session struct {
 	// spent is the request that made the last hold.
 	spent string
 	// taken is set from a person's takeover until the handback, through any lapse.
-	taken  bool
-	answer *Handback
-	unread []Handback
-	frames frames
+	taken bool
+	// pausedAt and resumedAt are when the agent was last locked out, and let back in.
+	pausedAt, resumedAt time.Time
+	answer              *Handback
+	unread              []Handback
+	frames              frames
 }
 
 // New returns a session that is off, and reads the time from now.
@@ -135,11 +137,17 @@ func (s *Session) apply(event Event) {
 	if !legal || s.closed {
 		return
 	}
+	wasPaused := s.state.Paused()
 	if s.state.Mode = m.outOfTurn; s.state.Turn || s.state.Request != "" {
 		s.state.Mode = m.inTurn
 	}
 	s.state.Generation++
 	s.state.LastUsed = s.now()
+	if wasPaused {
+		s.resumedAt = s.now()
+	} else if s.state.Paused() {
+		s.pausedAt = s.now()
+	}
 	s.taken = s.taken && s.state.Paused()
 	s.frames = frames{}
 	if event != Pause { // there, the agent's last command gets a moment to end by itself
@@ -208,6 +216,17 @@ func (s *Session) Touch() {
 	if !s.state.Paused() {
 		s.state.LastUsed = s.now()
 	}
+}
+
+// PausedDuring returns for how much of the time that has just passed the agent was last locked out.
+func (s *Session) PausedDuring(span time.Duration) time.Duration {
+	s.lock()
+	defer s.mu.Unlock()
+	end := s.resumedAt
+	if s.state.Paused() {
+		end = s.now()
+	}
+	return max(0, min(end.Sub(s.pausedAt), end.Sub(s.now().Add(-span))))
 }
 
 // IdleFor reports whether the session has gone unused for limit or longer.

@@ -69,6 +69,17 @@ func Observes(call node.Call) bool {
 	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || IsObservation(kindOf(call))
 }
 
+// IsStatus reports whether a call only asks for the browser's status.
+func IsStatus(call node.Call) bool {
+	_, err := decode(call.Tool, call.Arguments, "")
+	return call.Tool == prefix+"state" && err == nil
+}
+
+// Report answers such a call for a session that is parked.
+func Report(ctx context.Context, world World) *node.Result {
+	return &node.Result{Content: present(Describe(ctx, world), nil, nil)}
+}
+
 // IsObservation reports whether an action of that kind only reads.
 func IsObservation(kind string) bool {
 	return kind == "state" || kind == "snapshot" || kind == "screenshot" || kind == "downloads"

@@ -12,7 +12,7 @@ import { painted, scrolled } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { attention } from './person.ts';
 import { aim, aimThrough } from './pointer.ts';
-import { follow, type Located, one, withoutPasswords } from './query.ts';
+import { follow, type Located, maySeeValues, one, withoutPasswords } from './query.ts';
 import * as readers from './read.ts';
 import { census, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
@@ -39,7 +39,7 @@ const operations: Record<string, Operation> = {
   count: (args: Located) => follow(args.steps).length,
   disarm,
   elementsAt,
-  hints: (args: Located) => withoutPasswords(() => hints(args)),
+  hints: (args: Located) => (maySeeValues(args.steps) ? withoutPasswords(() => hints(args)) : hints(args)),
   attention,
   inventory,
   hold: (_: unknown, element: Element) => numberOf(element),

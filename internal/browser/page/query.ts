@@ -5,7 +5,7 @@ import { describe, describePlace, numbered } from './marks.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { ROLES, roleOf } from './roles.ts';
-import { masked } from './secrets.ts';
+import { masked, withholding } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
 import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
 import { shownRole, standsFor } from './tree.ts';
@@ -140,13 +140,20 @@ function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
   return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
 }
 
+/** Whether any text in the steps could name the value attribute, by an escape or a wildcard too. */
+export function maySeeValues(steps: unknown): boolean {
+  if (typeof steps === 'string') return /value|attribute|[\\@]/i.test(steps);
+  return typeof steps === 'object' && steps !== null && Object.values(steps).some(maySeeValues);
+}
+
 export function withoutPasswords<T>(read: () => T): T {
   return masked(() => selectAll(document, 'input[value]:not([value=""])'), read);
 }
 
 export function follow(steps: Step[], root: Scope = document): Element[] {
   if (!document.documentElement) return [];
-  const found = withoutPasswords(() => steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), [root]));
+  const walk = (): Scope[] => steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), [root]);
+  const found = withholding() && maySeeValues(steps) ? withoutPasswords(walk) : walk();
   return found.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
 }
 

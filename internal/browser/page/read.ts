@@ -12,14 +12,14 @@ import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisi
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
   aria: (element) => ({ role: roleOf(element) || 'generic', name: nameOf(element) }),
-  attribute: (element, name) => element.getAttribute(name),
+  attribute: (element, name) => (withholding() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name)),
   control(element) {
     const control = controlOf(element);
     return control instanceof HTMLInputElement ? control.type : control.localName;
   },
   enabled: (element) => !isDisabled(controlOf(element)),
   focused: (element) => element === focusedElement(),
-  innerHTML: (element) => element.innerHTML,
+  innerHTML: (element) => withoutPasswords(() => element.innerHTML),
   innerText: (element) => (element as HTMLElement).innerText ?? element.textContent,
   number: numberOf,
   textContent: (element) => element.textContent,
@@ -48,11 +48,11 @@ function reader(property: string): (element: Element, name: string) => unknown {
 }
 
 export function read(args: Located & { property: string; name: string }): unknown {
-  return withoutPasswords(() => reader(args.property)(one(args), args.name));
+  return reader(args.property)(one(args), args.name);
 }
 
 export function readAll(args: Located & { property: string }): unknown[] {
-  return withoutPasswords(() => follow(args.steps).map((element) => reader(args.property)(element, '')));
+  return follow(args.steps).map((element) => reader(args.property)(element, ''));
 }
 
 export function presence({ steps }: Located): 'absent' | 'hidden' | 'visible' {

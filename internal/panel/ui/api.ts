@@ -14,8 +14,15 @@ export class Failure extends Error {
 /** Says, with the events "online", "offline" and "signedout", how the last call went. */
 export const connection: EventTarget = new EventTarget();
 
-export function pathOf(session: string, route: string = ''): string {
-  return `/api/app/agents/${encodeURIComponent(session)}${route}`;
+// A login brings the key to the path of its cookie. This origin's storage, unlike a cookie, is closed to other ports.
+const key = new URLSearchParams(location.search).get('key');
+if (key) localStorage.setItem('key', key);
+history.replaceState(null, '', `/${location.hash}`);
+
+/** The address of a session's route, or with no session of the list. */
+export function pathOf(session?: string, route: string = ''): string {
+  const base = `/in/${encodeURIComponent(localStorage.getItem('key') ?? '-')}/api/app/agents`;
+  return session === undefined ? base : `${base}/${encodeURIComponent(session)}${route}`;
 }
 
 export async function request(path: string, body?: object): Promise<Response> {

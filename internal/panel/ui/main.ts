@@ -1,5 +1,5 @@
 // The panel: its frame, and which page it shows.
-import { call, connection, toasts } from './api.ts';
+import { call, connection, pathOf, toasts } from './api.ts';
 import { fill, h, icon, repeat } from './dom.ts';
 import { overview } from './overview.ts';
 import { sessionPage } from './session.ts';
@@ -10,7 +10,7 @@ let signedIn = true;
 const offline = h('p', { class: 'offline', role: 'status' });
 
 function signInPage(signal: AbortSignal): HTMLElement {
-  void repeat(signal, 1500, () => call('/api/app/agents')); // a login in another tab serves this one too
+  void repeat(signal, 1500, () => call(pathOf())); // a login in another tab serves this one too
   return h(
     'main',
     { class: 'overview' },

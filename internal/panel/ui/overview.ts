@@ -56,7 +56,7 @@ export function overview(signal: AbortSignal): HTMLElement {
   }
 
   void repeat(signal, 1500, async () => {
-    const { agents, installation } = await call<Listing>('/api/app/agents');
+    const { agents, installation } = await call<Listing>(pathOf());
     if (signal.aborted) return;
     for (const { word, grid, section } of sections) {
       const elements = agents.filter(({ card }) => groupOf(card) === word).map(({ card }) => elementFor(card));
