@@ -66,7 +66,7 @@ func respond(browser *socket, site *link, asked chan *request) error {
 		_, _ = out.Write(h.raw) // its failure ends the next read
 		hasBody := r.method != http.MethodHead && h.status() != http.StatusNoContent && h.status() != http.StatusNotModified
 		if hasBody && h.copyBody(out, in, true) != nil {
-			return nil //nolint:nilerr // the browser sees the body cut short
+			return nil // the browser sees the body cut short
 		}
 	}
 }

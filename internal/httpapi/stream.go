@@ -75,9 +75,11 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	var loops sync.WaitGroup
 	for _, step := range []func(context.Context) error{v.read, v.act, v.scenes(), v.frames()} {
 		loops.Go(func() {
-			for ctx.Err() == nil && step(ctx) == nil {
+			for ctx.Err() == nil {
+				if step(ctx) != nil {
+					cancel()
+				}
 			}
-			cancel()
 		})
 	}
 	loops.Wait()

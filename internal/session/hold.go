@@ -67,7 +67,8 @@ func (s *Session) Take(ctx context.Context, request string, impatient <-chan str
 		s.apply(Pause)
 	}
 	h := s.hold
-	for s.hold == h && s.unsettled() && s.wait(impatient) {
+	for patient := true; patient && s.hold == h && s.unsettled(); {
+		patient = s.wait(impatient)
 	}
 	s.interrupt()
 	for s.hold == h && s.unsettled() {

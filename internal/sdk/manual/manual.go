@@ -45,6 +45,7 @@ var documents = []document{
 	{name: "workflow", included: true},
 	{name: "playwright", included: true, when: []string{"Tab.playwright"}},
 	{name: "tabs", included: true, when: []string{"Tabs.finalize"}},
+	{name: "people", included: true, when: []string{"Human.ask"}},
 	{name: "safety", included: true},
 	{name: "scripts", when: []string{"Surface.evaluate"}},
 	{name: "files"},
