@@ -42,7 +42,9 @@ func TestMain(m *testing.M) {
 	args := []string{"build", "-o", binary}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		// The engine is translated C on one goroutine, which the detector would only slow down.
-		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0")
+		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0",
+			// This one shares generic code with the standard library, whose locks the detector would then not see.
+			"-gcflags=modernc.org/sqlite=-d=checkptr=0")
 	}
 	if output, err := exec.Command("go", append(args, "../cmd/wheelhouse")...).CombinedOutput(); err != nil {
 		log.Fatalf("building: %v\n%s", err, output)

@@ -21,6 +21,7 @@ func (u *user) killAll() {
 			}
 		}
 	}
+	eventually(u.t, "the runner to go", func() bool { return u.status().Runner == nil })
 }
 
 func (u *user) journal() string {

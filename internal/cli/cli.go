@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wheelhouse/internal/guest"
 	"wheelhouse/internal/version"
 )
 
@@ -28,14 +29,21 @@ func Main(args []string) int {
 	if len(args) == 1 && args[0] == workerCommand { // before anything else, since the first cell waits for it
 		return runWorker()
 	}
+	if len(args) > 0 && args[0] == guest.SupervisorCommand {
+		if err := guest.Supervise(args[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "wheelhouse:", err)
+			return exitFailed
+		}
+		return 0
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
 	parsed := false
 	root := &cobra.Command{
 		Use:   "wheelhouse",
-		Short: "A browser for AI agents, through one sandboxed MCP tool",
-		Long: "wheelhouse gives an AI agent a browser through one MCP tool, js, which runs JavaScript in a sandbox.\n\n" +
+		Short: "A browser and a desktop for AI agents, through one sandboxed MCP tool",
+		Long: "wheelhouse gives an AI agent a browser and a desktop through one MCP tool, js, which runs JavaScript in a sandbox.\n\n" +
 			"Try `wheelhouse demo`, then have your MCP client run `wheelhouse mcp`.",
 		Version:          version.String(),
 		SilenceErrors:    true,
@@ -44,7 +52,7 @@ func Main(args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
-		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), versionCommand(), daemonCommand())
+		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), guestCommand(), versionCommand(), daemonCommand())
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -102,7 +102,7 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 		Listening: func(address net.Addr) { ports.Add(address) }, Now: time.Now,
 	})
 	options := runner.Options{
-		Ports: ports, Panel: local.panel,
+		Ports: ports, Panel: local.panel, MaxDesktops: settings.MaxDesktops, DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
 		Home: dir, Scratch: server.Scratch, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
 		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wheelhouse/internal/chromium"
+	"wheelhouse/internal/computer"
 	"wheelhouse/internal/install"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/version"
@@ -37,7 +38,7 @@ func doctorCommand() *cobra.Command {
 			for _, check := range []struct {
 				name string
 				run  func(context.Context) (finding, error)
-			}{{"settings", d.settings}, {"home", d.home}, {"runner", d.runner}, {"cells", d.cells}, {"browser", d.browser}} {
+			}{{"settings", d.settings}, {"home", d.home}, {"runner", d.runner}, {"cells", d.cells}, {"browser", d.browser}, {"desktop", d.desktop}} {
 				found, err := check.run(cmd.Context())
 				if err != nil { // each check rests on those before it
 					fmt.Fprintf(out, "FAIL  %-8s  %v\n", check.name, err)
@@ -85,6 +86,7 @@ func (d doctor) value(ctx context.Context, code string) (string, error) {
 		return "", err
 	}
 	cell.Code, cell.Session.ID, cell.Session.Named, cell.Session.Keep, cell.Session.Profile = code, d.session.ID, false, false, ""
+	cell.Session.Computer.Desktop = ""
 	result, err := d.front.Run(ctx, cell)
 	if err != nil {
 		return "", err
@@ -128,4 +130,25 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return finding{text: describeBrowser(b)}, nil
 	}
 	return finding{}, errors.New("the browser started, and then ended. See " + d.front.dir.Log())
+}
+
+func (d doctor) desktop(ctx context.Context) (finding, error) {
+	cell, _ := d.front.template() // it has just worked
+	provider, advice := cell.Session.Computer.Provider, ""
+	if missing := computer.Missing(); len(missing) > 0 && runtime.GOOS == "linux" {
+		advice = "the sandbox needs more packages. On Debian: sudo apt-get install " + strings.Join(missing, " ")
+	}
+	switch {
+	case provider == "" && runtime.GOOS != "linux":
+		return finding{text: "off. On this system the providers are --computer container and --computer command"}, nil
+	case provider == "":
+		return finding{text: strings.TrimSuffix("off. --computer sandbox turns it on; "+advice, "; ")}, nil
+	case provider == node.Sandbox && advice != "":
+		return finding{}, errors.New(advice)
+	}
+	said, err := d.value(ctx, "await agent.computer.shell('true'); await agent.computer.screenshot({ emit: false }); (await agent.computerUse.requestAccess()).message ?? ''")
+	if said != "" {
+		return finding{provider + ": the shell and the screen work, but " + said, true}, err
+	}
+	return finding{text: provider + ": the shell, the screen and the accessibility bus work"}, err
 }

@@ -48,7 +48,7 @@ func skillsCommand() *cobra.Command {
 	install := &cobra.Command{
 		Use:   "install [DIR]",
 		Short: "Write the skills into a folder of skills",
-		Long: "Write the control-browser and web-gui-tester skills into a folder of skills. With no folder, they go to\n" +
+		Long: "Write the control-browser, control-desktop and web-gui-tester skills into a folder of skills. With no folder, they go to\n" +
 			"~/.agents/skills, and to ~/.claude/skills too if ~/.claude exists.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {

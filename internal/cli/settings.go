@@ -35,6 +35,7 @@ func withSessionFlags(cmd *cobra.Command) *cobra.Command {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	_ = cmd.MarkFlagDirname("workspace")
+	_ = cmd.RegisterFlagCompletionFunc("computer", cobra.FixedCompletions([]string{node.Sandbox, node.Container, node.Command, node.Host}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("profile", completeProfiles)
 	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"local", "managed"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
@@ -101,6 +102,9 @@ func (f *frontEnd) template() (node.Call, error) {
 func fillSpec(spec *node.SessionSpec, settings config.Settings) (err error) {
 	spec.Temporary, spec.Profile, spec.Source = settings.Temporary, settings.Profile, sourceOf(settings)
 	spec.Launch = node.Launch{Executable: executablePath(settings.BrowserExecutable), NoSandbox: settings.NoSandbox}
+	if spec.Computer = settings.Computer; spec.Computer.Provider == node.Host || spec.Computer.Provider == node.Command {
+		spec.Computer.Variables = append(proc.Display(), "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"), "PATH="+os.Getenv("PATH"), "DISPLAY="+os.Getenv("DISPLAY"))
+	}
 	if slices.Contains(settings.Tools, catalog.Managed) {
 		settings.Policy = cmp.Or(settings.Policy, string(node.Managed))
 	}
@@ -112,7 +116,9 @@ func fillSpec(spec *node.SessionSpec, settings config.Settings) (err error) {
 
 // toolSets returns the sets of tools to offer. With bad settings it still offers some, whose calls then say what is wrong.
 func (f *frontEnd) toolSets(cmd *cobra.Command) []string {
-	if settings, err := f.load(); err == nil {
+	if settings, err := f.load(); err == nil && slices.Contains(settings.Tools, catalog.Managed) && settings.Computer.Provider != "" {
+		return append(settings.Tools, catalog.Bridge)
+	} else if err == nil {
 		return settings.Tools
 	}
 	named, _ := cmd.Flags().GetStringSlice("tools") // the flag exists

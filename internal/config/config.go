@@ -34,6 +34,7 @@ type Settings struct {
 	Tools                   []string
 	Mirror, Archive, SHA256 string
 	Workspace               string
+	Computer                node.Computer
 	BrowserUse              string
 	BrowserExecutable       string
 	MaxOutput               int
@@ -41,12 +42,15 @@ type Settings struct {
 	NoSandbox               bool
 
 	// These belong to the runner, which reads them when it starts.
-	BrowserEnabled bool
-	MaxSessions    int
-	IdleTimeoutMs  int
-	MaxFileBytes   int
-	PanelPort      int
-	PanelURL       string
+	BrowserEnabled             bool
+	MaxSessions                int
+	IdleTimeoutMs              int
+	MaxFileBytes               int
+	MaxDesktops, DesktopIdleMs int
+	// transferMiB is another way to set MaxFileBytes.
+	transferMiB int
+	PanelPort   int
+	PanelURL    string
 }
 
 // Defaults returns the settings of a new installation.
@@ -58,6 +62,9 @@ func Defaults() Settings {
 		BrowserEnabled: true,
 		MaxSessions:    32,
 		IdleTimeoutMs:  int((30 * time.Minute).Milliseconds()),
+		Computer:       node.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: 512},
+		MaxDesktops:    2,
+		DesktopIdleMs:  int((5 * time.Minute).Milliseconds()),
 		MaxFileBytes:   25 << 20,
 	}
 }
@@ -79,12 +86,18 @@ func (s *Settings) table() []setting {
 	return []setting{
 		{"session", "use the session of this `NAME`, and keep it open between runs", &s.Session, nil},
 		{"profile", "keep logins in the profile of this `NAME`", &s.Profile, nil},
-		{"policy", "the `POLICY`: local (the default), or managed for public sites only, no script and no secrets", &s.Policy, s.checkPolicy},
+		{"policy", "the `POLICY`: local (the default), or managed for public sites only, no script and no secrets", &s.Policy, oneOf(&s.Policy, string(node.Local), string(node.Managed))},
 		{"allow", "let pages also reach this `HOST[:PORT]` or CIDR range; may be repeated", &s.Allow, nil},
 		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
 		{"proxy", "send traffic through the proxy at this `URL`, in place of HTTPS_PROXY and HTTP_PROXY", &s.Proxy, nil},
 		{"ca", "also trust the certificate authority in this `FILE`", &s.CA, nil},
-		{"tools", "offer these `SETS` of tools: js, managed", &s.Tools, s.checkTools},
+		{"tools", "offer these `SETS` of tools: js, managed, computer", &s.Tools, s.checkTools},
+		{"computer", "turn computer use on, with a desktop from this `PROVIDER`: sandbox, container, command or host", &s.Computer.Provider,
+			oneOf(&s.Computer.Provider, node.Sandbox, node.Container, node.Command, node.Host)},
+		{"desktop", "share the desktop of this `NAME` with other sessions, and keep its files", &s.Computer.Desktop, nil},
+		{"computerNetwork", "the desktop's `NETWORK`: none or public-proxy (a sandbox's default)", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
+		{"computerCommand", "the `COMMAND` that runs a guest, such as \"ssh vm wheelhouse guest\"", &s.Computer.Command, nil},
+		{"computerImage", "the local `IMAGE` of a container desktop", &s.Computer.Image, nil},
 		{"temporary", "close the session when its turn ends", &s.Temporary, nil},
 		{"workspace", "let cells read and change every file in `DIR`", &s.Workspace, nil},
 		{"browserUse", "the browser's `BACKEND`: headless", &s.BrowserUse, s.checkBackEnd},
@@ -100,6 +113,15 @@ func (s *Settings) table() []setting {
 		{"maxSessions", "", &s.MaxSessions, maxSessions},
 		{"idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
 		{"maxFileBytes", "", &s.MaxFileBytes, between(&s.MaxFileBytes, 1, 1<<30)},
+		{"fileTransferMaxMiB", "", &s.transferMiB, s.checkTransferMiB},
+		{"computers.runtime", "", &s.Computer.Runtime, oneOf(&s.Computer.Runtime, "docker", "podman")},
+		{"computers.imageId", "", &s.Computer.Image, nil},
+		{"computers.network", "", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
+		{"computers.maxConcurrent", "", &s.MaxDesktops, between(&s.MaxDesktops, 1, 8)},
+		{"computers.idleTimeoutMs", "", &s.DesktopIdleMs, between(&s.DesktopIdleMs, 0, 7*24*3600*1000)},
+		{"computers.cpus", "", &s.Computer.CPUs, between(&s.Computer.CPUs, 1, 8)},
+		{"computers.memoryMiB", "", &s.Computer.MemoryMiB, between(&s.Computer.MemoryMiB, 1024, 16384)},
+		{"computers.pids", "", &s.Computer.PIDs, between(&s.Computer.PIDs, 64, 1024)},
 		{"browser.enabled", "", &s.BrowserEnabled, nil},
 		{"browser.maxSessions", "", &s.MaxSessions, maxSessions},
 		{"browser.idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
@@ -122,11 +144,19 @@ func (s *Settings) checkBackEnd() error {
 	return nil
 }
 
-func (s *Settings) checkPolicy() error {
-	if !slices.Contains([]node.Policy{"", node.Local, node.Managed}, node.Policy(s.Policy)) {
-		return errors.New(`must be "local" or "managed"`)
+// oneOf also takes no value.
+func oneOf(value *string, choices ...string) func() error {
+	return func() error {
+		if *value != "" && !slices.Contains(choices, *value) {
+			return fmt.Errorf(`must be "%s"`, strings.Join(choices, `" or "`))
+		}
+		return nil
 	}
-	return nil
+}
+
+func (s *Settings) checkTransferMiB() error {
+	s.MaxFileBytes = s.transferMiB << 20
+	return between(&s.transferMiB, 1, 100)()
 }
 
 func (s *Settings) checkTools() error {

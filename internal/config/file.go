@@ -88,14 +88,14 @@ func parse(raw []byte) (map[string]json.RawMessage, error) {
 	if json.Unmarshal(text, &values) != nil {
 		return nil, errors.New("it must hold one JSON object, { ... }")
 	}
-	if block, ok := values["browser"]; ok {
+	for _, outer := range []string{"browser", "computers"} {
 		var inner map[string]json.RawMessage
-		if json.Unmarshal(block, &inner) != nil {
-			return nil, fmt.Errorf(`"browser" must be an object, not %s`, bytes.TrimSpace(block))
+		if block, ok := values[outer]; ok && json.Unmarshal(block, &inner) != nil {
+			return nil, fmt.Errorf("%q must be an object, not %s", outer, bytes.TrimSpace(block))
 		}
-		delete(values, "browser")
+		delete(values, outer)
 		for key, value := range inner {
-			values["browser."+key] = value
+			values[outer+"."+key] = value
 		}
 	}
 	return values, nil

@@ -28,7 +28,7 @@ func (p *Proxy) forward(browser *socket, site *link, first *request) {
 		}
 		var err error
 		// Chromium keeps a connection for one site. Any other client tries again on a new one.
-		if r, err = readRequest(browser.in); err != nil || r.to != first.to || r.method == "CONNECT" || !p.authorizes(r) || len(asked) == cap(asked) {
+		if r, err = readRequest(browser.in); err != nil || r.to != first.to || r.method == "CONNECT" || !p.authorizes(browser, r) || len(asked) == cap(asked) {
 			break
 		}
 		asked <- r

@@ -11,13 +11,14 @@
 package egress
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"sync"
@@ -165,35 +166,45 @@ func (p *Proxy) accept() {
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
-		ctx, cancel := context.WithCancel(context.Background())
-		p.mu.Lock()
-		// Some room is kept above the limit, to say that it was reached.
-		if p.sockets[conn] = cancel; p.closed || len(p.sockets) > maxSockets+32 {
-			conn.Close()
-		}
-		p.mu.Unlock()
-		p.running.Go(func() {
-			p.serve(ctx, conn)
-			cancel()
-			conn.Close()
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			delete(p.sockets, conn)
-		})
+		p.admit(newSocket(conn))
 	}
 }
 
+// Adopt serves a connection that came by a private way, from a program other than a browser. It needs no login, and is told why it fails.
+func (p *Proxy) Adopt(conn net.Conn) {
+	client := newSocket(conn)
+	client.adopted = true
+	p.admit(client)
+}
+
+func (p *Proxy) admit(client *socket) {
+	ctx, cancel := context.WithCancel(context.Background())
+	p.mu.Lock()
+	// Some room is kept above the limit, to say that it was reached.
+	if p.sockets[client] = cancel; p.closed || len(p.sockets) > maxSockets+32 {
+		client.Close()
+	}
+	p.mu.Unlock()
+	p.running.Go(func() {
+		p.serve(ctx, client)
+		cancel()
+		client.Close()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.sockets, client)
+	})
+}
+
 // serve handles one connection of the browser's, which leads to one target.
-func (p *Proxy) serve(ctx context.Context, conn net.Conn) {
-	_ = conn.SetReadDeadline(time.Now().Add(headerTimeout)) // fails only once closed
-	browser := &socket{Conn: conn, in: bufio.NewReaderSize(conn, bufferBytes)}
+func (p *Proxy) serve(ctx context.Context, browser *socket) {
+	_ = browser.SetReadDeadline(time.Now().Add(headerTimeout)) // fails only once closed
 	first, err := readRequest(browser.in)
 	if err != nil {
 		return
 	}
-	_ = conn.SetReadDeadline(time.Time{})
+	_ = browser.SetReadDeadline(time.Time{})
 	switch {
-	case !p.authorizes(first):
+	case !p.authorizes(browser, first):
 		if first.to.host != greetingHost && first.get("proxy-authorization") == "" {
 			p.remind(ctx)
 		}
@@ -221,8 +232,8 @@ func (p *Proxy) serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (p *Proxy) authorizes(r *request) bool {
-	return subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.expected) == 1
+func (p *Proxy) authorizes(from *socket, r *request) bool {
+	return from.adopted || subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.expected) == 1
 }
 
 func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
@@ -246,7 +257,12 @@ func (p *Proxy) fail(browser *socket, to target, err error) {
 	if failure.Blocked {
 		status = "403 Forbidden"
 	}
-	browser.say(status, "Content-Length: 0", "Content-Length: 1", "Connection: close")
+	if why := cmp.Or(failure.Reason, failure.NetError) + "\n"; browser.adopted {
+		browser.say(status, fmt.Sprint("Content-Length: ", len(why)), "Connection: close")
+		_, _ = io.WriteString(browser, why) // it may have gone
+	} else {
+		browser.say(status, "Content-Length: 0", "Content-Length: 1", "Connection: close")
+	}
 	browser.drain()
 }
 

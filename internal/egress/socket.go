@@ -17,6 +17,8 @@ type socket struct {
 	net.Conn
 	in   *bufio.Reader
 	used atomic.Bool
+	// adopted marks a client that needs no login.
+	adopted bool
 }
 
 func newSocket(conn net.Conn) *socket {

@@ -4,6 +4,7 @@
 //	runner.log    the runner's log
 //	state.db      receipts, and the cards and activity of sessions
 //	browsers/     the browser that wheelhouse installed
+//	desktops/     the workspaces of named desktops
 //	profiles/     saved logins
 //	run/          locks, the socket, and the record of the running runner
 //	sessions/     one folder for each session that saved a file
@@ -102,3 +103,6 @@ func (d Dir) Browsers() string { return filepath.Join(string(d), "browsers") }
 
 // Database returns the path of the SQLite file.
 func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }
+
+// Desktops returns the folder that holds the workspaces of desktops.
+func (d Dir) Desktops() string { return filepath.Join(string(d), "desktops") }

@@ -76,8 +76,8 @@ func (a *api) control(op node.Op) http.HandlerFunc {
 		c := node.Control{Op: op, Session: r.PathValue("id")}
 		c.Entry, _ = strconv.ParseInt(r.URL.Query().Get("entry"), 10, 64) // without one, it is the page now
 		err := ReadBody(w, r, map[bool]int64{true: maxActionBytes, false: maxBodyBytes}[op == node.OpAction], &c.Request)
-		if backend := r.URL.Query().Get("backend"); backend != "" && backend != "managed-browser" {
-			err = node.Errorf(node.InvalidArgument, "the backend must be managed-browser")
+		if c.Backend = r.URL.Query().Get("backend"); !slices.Contains([]string{"", node.BrowserBackend, node.DesktopBackend}, c.Backend) {
+			err = node.Errorf(node.InvalidArgument, "the backend must be managed-browser or computer")
 		}
 		var answer *node.Answer
 		if err == nil {
@@ -138,13 +138,14 @@ func Reply(w http.ResponseWriter, status int, value any) {
 
 // statuses lists the codes that have each status. Any other failure of the runner's is 502.
 var statuses = map[int][]node.Code{
-	http.StatusBadRequest:   {node.InvalidArgument, node.UploadInvalid, node.InputUnsupported, node.InvalidOperationID},
+	http.StatusBadRequest:   {node.InvalidArgument, node.UploadInvalid, node.InputUnsupported, node.InvalidOperationID, node.PointInvalid},
 	http.StatusUnauthorized: {Unauthorized},
 	http.StatusForbidden:    {Forbidden, node.ControlForbidden, node.ToolForbidden},
 	http.StatusNotFound:     {NotFound, node.SessionNotFound},
 	http.StatusConflict: {
 		node.Disabled, node.Unavailable, node.Preparing, node.InstallFailed, node.Busy, node.ControlBusy, node.ControlPending, node.StaleGeneration,
 		node.FrameStale, node.IdempotencyConflict, node.ResultUnavailable, node.OperationUncertain, node.SessionConflict, node.BackendUnavailable,
+		node.ScreenStale, node.ComputerUnavailable, node.ComputerPaused, node.ComputerQuota, node.NotRunning,
 	},
 	http.StatusGone:                  {node.ControlExpired},
 	http.StatusRequestEntityTooLarge: {node.UploadLimit, node.FileLimit, PayloadLimit},

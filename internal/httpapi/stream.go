@@ -45,6 +45,7 @@ type update struct {
 type viewer struct {
 	node    node.Node
 	session string
+	backend string
 	conn    *websocket.Conn
 	unseen  chan struct{}
 	inputs  chan node.Request
@@ -67,7 +68,7 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
 	conn.SetReadLimit(maxBodyBytes)
 	v := &viewer{
-		node: a.node, session: r.PathValue("id"), conn: conn,
+		node: a.node, session: r.PathValue("id"), backend: r.URL.Query().Get("backend"), conn: conn,
 		unseen: make(chan struct{}, framesInFlight), inputs: make(chan node.Request, maxQueuedInput), acted: make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithCancel(r.Context())
@@ -122,7 +123,7 @@ func (v *viewer) act(ctx context.Context) error {
 		return ctx.Err()
 	}
 	done := update{Done: request.RequestID}
-	if answer, err := v.node.Control(ctx, node.Control{Op: node.OpInput, Session: v.session, Request: request}); err != nil {
+	if answer, err := v.node.Control(ctx, node.Control{Op: node.OpInput, Session: v.session, Backend: v.backend, Request: request}); err != nil {
 		done.Error = node.AsError(err, node.CommandFailed)
 	} else {
 		done.Result = answer.Body
@@ -159,7 +160,7 @@ func (v *viewer) frames() func(context.Context) error {
 		case <-bounded.Done():
 			return bounded.Err()
 		}
-		answer, err := v.node.Control(ctx, node.Control{Op: node.OpWatch, Session: v.session, After: frame.Sequence})
+		answer, err := v.node.Control(ctx, node.Control{Op: node.OpWatch, Session: v.session, Backend: v.backend, After: frame.Sequence})
 		if err != nil { // the session has closed, as the scene says, and may open again
 			frame, answer = node.Frame{}, &node.Answer{Body: json.RawMessage("{}")}
 			pause(ctx, time.Second, nil)

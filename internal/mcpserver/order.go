@@ -75,6 +75,15 @@ func (c *orderedConn) wait(ctx context.Context, id jsonrpc.ID) error {
 	return call.ticket.Wait(ctx)
 }
 
+// stepAside lets the calls behind this one go before it is answered.
+func (c *orderedConn) stepAside(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call := c.calls[id]; call != nil {
+		call.ticket.Leave()
+	}
+}
+
 // DropResponse is how the SDK says that the client has cancelled a call.
 func (c *orderedConn) DropResponse(id jsonrpc.ID) {
 	c.mu.Lock()

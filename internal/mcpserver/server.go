@@ -58,6 +58,9 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	if !slices.Contains(sets, catalog.JS) {
 		guidance = strings.NewReplacer("by JavaScript through the js tool", "through its tools", "Use js only", "Use them only").Replace(guidance)
 	}
+	if call, _ := template(); call.Session.Computer.Provider != "" {
+		guidance = strings.Replace(guidance, "only for browser work and for handling what that yields.", "only for work in that browser, and on its separate Linux desktop, which has a shell and applications.", 1)
+	}
 	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: guidance, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
@@ -79,13 +82,20 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	return nil
 }
 
+const desktopLine = "\n- There is a Linux desktop too: agent.computer.shell(cmd), and (await agent.computerUse.getApp(name)).getAXState(). First read " +
+	"await agent.documentation.get('computer-use')"
+
 func toolsOf(sets []string, template Template) []catalog.Tool {
 	tools := catalog.Tools(sets...)
 	if !slices.Contains(sets, catalog.JS) {
 		return tools
 	}
 	text := strings.TrimSpace(description)
-	if call, _ := template(); call.Session.Network.Policy == node.Managed { // without settings, every call fails at once
+	call, _ := template() // without settings, every call fails at once
+	if call.Session.Computer.Provider != "" {
+		text += desktopLine
+	}
+	if call.Session.Network.Policy == node.Managed {
 		text = strings.NewReplacer(" evaluate,", "", "no fetch or shell,", "no fetch, shell, evaluate or cookies,").Replace(text)
 	}
 	return append(tools, catalog.Tool{Name: toolName, Title: "Browser", Description: text, InputSchema: json.RawMessage(inputSchema)})
@@ -151,7 +161,9 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	var result *node.Result
 	arrived := time.Now()
 	if err = s.order.wait(ctx, req.ID); err == nil {
-		call.Queued = time.Since(arrived)
+		if call.Queued = time.Since(arrived); call.Tool == catalog.Shell {
+			s.order.stepAside(req.ID)
+		}
 		result, err = s.node.Run(ctx, call)
 	}
 	if err != nil {

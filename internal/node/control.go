@@ -27,6 +27,12 @@ const (
 	OpClose    Op = "close"    // Mode
 )
 
+// The back ends of a Control.
+const (
+	BrowserBackend = "managed-browser"
+	DesktopBackend = "computer"
+)
+
 // MaxNotes bounds the characters of a note that a person leaves.
 const MaxNotes = 4000
 
@@ -34,6 +40,8 @@ const MaxNotes = 4000
 type Control struct {
 	Op      Op     `json:"op"`
 	Session string `json:"session,omitempty"`
+	// Backend says which of the session's two it is for. Empty is the desktop if it has one.
+	Backend string `json:"backend,omitempty"`
 	Request
 	// Entry is the id of an Activity that has a picture.
 	Entry int64 `json:"entry,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 )
 
 // A Code names a kind of failure. Programs match on it, so it never changes.
@@ -91,12 +92,55 @@ const (
 	FileLimit       Code = "browser_file_limit"
 )
 
+// Failures of a desktop, and of the computer tools.
+const (
+	ComputerUnavailable Code = "computer_unavailable"
+	NoDisplay           Code = "computer_no_display"
+	GuestVersion        Code = "computer_image_incompatible"
+	ImageRequired       Code = "computer_image_required"
+	ConfigurationUnsafe Code = "computer_configuration_unsafe"
+	ComputerForbidden   Code = "computer_tool_forbidden"
+	ComputerBusy        Code = "computer_busy"
+	ComputerQuota       Code = "computer_quota"
+	ComputerPaused      Code = "computer_paused"
+	NotRunning          Code = "computer_not_running"
+	CancelUncertain     Code = "computer_cancel_uncertain"
+	StopUncertain       Code = "computer_stop_uncertain"
+	ActionFailed        Code = "computer_action_failed"
+	PointInvalid        Code = "computer_point_invalid"
+	ScreenStale         Code = "computer_frame_stale"
+	VMPathInvalid       Code = "browser_vm_path_invalid"
+	TransferLimit       Code = "desktop_transfer_limit"
+	TransferInvalid     Code = "desktop_transfer_invalid"
+	TransferUnconfirmed Code = "desktop_transfer_unconfirmed"
+	TransferTimeout     Code = "file_transfer_timeout"
+	ArtifactLimit       Code = "artifact_limit"
+)
+
+// Failures of agent.computerUse, as ZCode names them.
+const (
+	AppNotFound        Code = "APP_NOT_FOUND"
+	AmbiguousApp       Code = "AMBIGUOUS_APP"
+	InvalidApp         Code = "INVALID_APP"
+	LaunchFailed       Code = "LAUNCH_FAILED"
+	ElementUnavailable Code = "ELEMENT_UNAVAILABLE"
+	StaleState         Code = "STALE_STATE"
+	ForegroundRequired Code = "FOREGROUND_REQUIRED"
+	ActionUnavailable  Code = "ACTION_UNAVAILABLE"
+	NotSettable        Code = "NOT_SETTABLE"
+	NotSelectable      Code = "NOT_SELECTABLE"
+	ControlStopped     Code = "CONTROL_STOPPED"
+	AppTimeout         Code = "TIMEOUT"
+)
+
 // An Error is a failure worded for a model: what happened and what to do next.
 type Error struct {
 	Code    Code   `json:"code,omitempty"`
 	Message string `json:"message"`
 	// Uncertain is set when the failed command may have had its effect.
 	Uncertain bool `json:"uncertain,omitempty"`
+	// Owner is who has what was asked for, if that is why it failed.
+	Owner string `json:"owner,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -126,7 +170,15 @@ func HasCode(err error, code Code) bool {
 // Failure presents an error as the result of the call: as text for js, and as JSON for the other tools.
 func (c *Call) Failure(err error) *Result {
 	if c.Tool != "" {
-		encoded, _ := json.Marshal(AsError(err, CommandFailed)) // plain data cannot fail
+		failure := struct {
+			*Error
+			// Text repeats the message where Yaoyao's computer tools have it.
+			Text string `json:"error,omitempty"`
+		}{Error: AsError(err, CommandFailed)}
+		if strings.HasPrefix(c.Tool, "computer_") {
+			failure.Text = failure.Message
+		}
+		encoded, _ := json.Marshal(failure) // plain data cannot fail
 		return &Result{IsError: true, Content: []Block{{Text: string(encoded)}}}
 	}
 	e := AsError(err, "")

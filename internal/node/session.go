@@ -13,10 +13,11 @@ type SessionSpec struct {
 	// Temporary closes the session when its turn ends.
 	Temporary bool `json:"temporary,omitempty"`
 	// Profile names the saved logins to use.
-	Profile string  `json:"profile,omitempty"`
-	Launch  Launch  `json:"launch"`
-	Network Network `json:"network"`
-	Source  Source  `json:"source"`
+	Profile  string   `json:"profile,omitempty"`
+	Launch   Launch   `json:"launch"`
+	Network  Network  `json:"network"`
+	Computer Computer `json:"computer"`
+	Source   Source   `json:"source"`
 }
 
 // Pinned is the Launch.Executable that means the build which wheelhouse installs.
@@ -65,4 +66,41 @@ type Source struct {
 	// Archive is the absolute path of a zip file, to use in place of a download.
 	Archive string `json:"archive,omitempty"`
 	SHA256  string `json:"sha256,omitempty"`
+}
+
+// The providers of a desktop.
+const (
+	Sandbox   = "sandbox"
+	Container = "container"
+	Command   = "command"
+	Host      = "host"
+)
+
+// What a desktop's programs may reach.
+const (
+	NoNetwork   = "none"
+	PublicProxy = "public-proxy"
+)
+
+// Computer says which desktop a session has. With no Provider, computer use is off.
+type Computer struct {
+	Provider string `json:"provider,omitempty"`
+	// Desktop is the name under which sessions share one.
+	Desktop string `json:"desktop,omitempty"`
+	// Network is empty for the provider's default.
+	Network string `json:"network,omitempty"`
+	Command string `json:"command,omitempty"`
+	// These are a container's.
+	Runtime   string `json:"runtime,omitempty"`
+	Image     string `json:"image,omitempty"`
+	CPUs      int    `json:"cpus,omitempty"`
+	MemoryMiB int    `json:"memoryMiB,omitempty"`
+	PIDs      int    `json:"pids,omitempty"`
+	// Variables are those of the client's that lead to its display and its SSH agent, as NAME=value.
+	Variables []string `json:"variables,omitempty"`
+}
+
+// Same reports whether two describe the same kind of desktop.
+func (c Computer) Same(other Computer) bool {
+	return c.Provider == other.Provider && c.Network == other.Network && c.Command == other.Command && c.Runtime == other.Runtime && c.Image == other.Image
 }

@@ -32,15 +32,18 @@ const (
 
 // A Draft collects a cell's output. It is safe for concurrent use, and its zero value is ready.
 type Draft struct {
-	mu          sync.Mutex
-	logs        []string
-	value       *string
-	images      []node.Image
-	blocks      []node.Block
-	isError     bool
-	structured  json.RawMessage
-	meta        map[string]any
-	notices     []string
+	mu         sync.Mutex
+	logs       []string
+	value      *string
+	images     []node.Image
+	blocks     []node.Block
+	isError    bool
+	structured json.RawMessage
+	meta       map[string]any
+	notices    []string
+	// frame is the newest screenshot of the desktop, and frameID what coordinates can cite it by.
+	frame       []byte
+	frameID     string
 	screenshots map[[sha256.Size]byte]bool
 
 	textBytes, imageBytes, metaBytes int
@@ -94,6 +97,13 @@ func (d *Draft) notice(text string) {
 	if len(d.notices) < maxNotices {
 		d.notices = append(d.notices, head(text, 4000))
 	}
+}
+
+// Frame sets the screenshot of the desktop that the result has.
+func (d *Draft) Frame(data []byte, id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.frame, d.frameID = data, id
 }
 
 // Screenshot says that these bytes are a real capture of a tab.
@@ -212,7 +222,7 @@ func (d *Draft) finalMeta(host map[string]any, screenshots []int) map[string]any
 		return slices.Contains(hostOnly, key) || strings.HasPrefix(key, "io.modelcontextprotocol/")
 	})
 	maps.Copy(meta, host)
-	if len(d.images) > 0 {
+	if len(d.images) > 0 || d.frame != nil {
 		meta[emittedImageKey] = true
 	}
 	if len(screenshots) > 0 {

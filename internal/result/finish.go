@@ -33,11 +33,19 @@ func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
 	r := &node.Result{IsError: d.isError || failure != nil}
 	var screenshots []int
 	for _, image := range d.images {
+		if d.frame != nil && bytes.Equal(image.Data, d.frame) {
+			continue
+		}
 		if shown := d.present(image, options); shown != nil {
 			if d.screenshots[sha256.Sum256(image.Data)] {
 				screenshots = append(screenshots, len(r.Content))
 			}
 			r.Content = append(r.Content, node.Block{Image: shown})
+		}
+	}
+	if d.frame != nil {
+		if shown := d.present(node.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
+			r.Content = append(r.Content, node.Block{Image: shown}, node.Block{Text: fmt.Sprintf(`{"image_ref":{"frame_id":%q}}`, d.frameID)})
 		}
 	}
 	r.Meta = d.finalMeta(options.Meta, screenshots)

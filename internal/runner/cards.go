@@ -55,7 +55,7 @@ func (s *live) card(ctx context.Context) node.Card {
 	card.ID, card.Title, card.URL, card.UpdatedAt = d.turn, d.title, d.url, d.updated.UnixMilli()
 	d.mu.Unlock()
 
-	installation := s.runner.installer.State()
+	installation, onDesktop := s.runner.installer.State(), s.desktopRunning()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -70,7 +70,7 @@ func (s *live) card(ctx context.Context) node.Card {
 		}
 	case state.Mode == session.Idle:
 		card.Status = "idle"
-	case tab != nil:
+	case tab != nil || onDesktop:
 		card.Status = "active"
 	}
 	return card

@@ -51,7 +51,10 @@ func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) 
 	r := c.runner
 	ctx, done := c.during(ctx)
 	defer done()
-	f, leave := r.flights.join(keyOf(call))
+	f, leave, err := r.flights.join(ctx, keyOf(call))
+	if err != nil {
+		return nil, err
+	}
 	defer leave()
 
 	arrived := r.options.Now()
@@ -65,13 +68,13 @@ func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) 
 	}
 	call.Queued += r.options.Now().Sub(arrived)
 	if call.OperationID == "" {
-		return c.run(ctx, call)
+		return c.run(ctx, call, ticket.Leave)
 	}
-	return r.once(call, f, func() (*node.Result, error) { return c.run(ctx, call) })
+	return r.once(call, f, func() (*node.Result, error) { return c.run(ctx, call, ticket.Leave) })
 }
 
 // run runs a call whose turn has come.
-func (c *client) run(ctx context.Context, call node.Call) (*node.Result, error) {
+func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*node.Result, error) {
 	r := c.runner
 	if s, turn := r.find(call.Session.ID), call.Context.TurnID(); s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
 		r.endTurn(s, false)
@@ -80,10 +83,11 @@ func (c *client) run(ctx context.Context, call node.Call) (*node.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	if call.Context.Subagent() { // it works within the main agent's turn
-		defer func(turn string) { s.turnID = turn }(s.turnID)
+	notices := c.attach(s)
+	if err := s.agreeOnDesktop(call.Session); err != nil {
+		return nil, err
 	}
-	return s.run(ctx, call, c.attach(s)), nil
+	return s.run(ctx, call, notices, stepAside), nil
 }
 
 func (c *client) Control(ctx context.Context, control node.Control) (*node.Answer, error) {

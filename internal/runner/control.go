@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/tools"
@@ -36,9 +37,20 @@ func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
 	if s == nil {
 		return r.controlClosed(ctx, c)
 	}
+	onDesktop := s.onDesktop(c)
+	switch {
+	case onDesktop && c.Op == node.OpFrame:
+		return s.desktopStill(ctx)
+	case onDesktop && c.Op == node.OpWatch:
+		return s.watchDesktop(ctx, c.After)
+	}
 	switch c.Op {
 	case node.OpMode:
-		return modeOf(s.state.State()), nil
+		mode := modeOf(s.state.State())
+		if onDesktop {
+			mode.Backend = node.DesktopBackend
+		}
+		return mode, nil
 	case node.OpBrowser, node.OpPrepare:
 		if err := r.prepareFor(c, s.settings()); err != nil {
 			return nil, err
@@ -53,7 +65,7 @@ func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
 	case node.OpWatch:
 		return s.watch(ctx, c.After)
 	case node.OpTake:
-		return s.take(ctx, c.RequestID)
+		return s.take(ctx, c.RequestID, onDesktop)
 	case node.OpRenew:
 		hold, err := s.state.Renew(c.Credential)
 		return holdOf(hold), err
@@ -130,7 +142,7 @@ func (r *Runner) installNow(ctx context.Context, spec *node.SessionSpec) (any, e
 func modeOf(state session.State) node.Mode {
 	host, _ := os.Hostname() // it is only shown
 	return node.Mode{
-		Backend: "managed-browser", HostName: host, Mode: string(state.Mode), Generation: state.Generation,
+		Backend: node.BrowserBackend, HostName: host, Mode: string(state.Mode), Generation: state.Generation,
 		ControlID: state.ControlID, CanResume: state.Turn, Request: state.Request,
 	}
 }
@@ -143,8 +155,13 @@ func (s *live) scene(ctx context.Context) any {
 	scene := struct {
 		node.Mode
 		Tabs []tools.Tab `json:"tabs"`
+		// Desktop is running or stopped, for a session that has one.
+		Desktop string `json:"desktop,omitempty"`
 		browser.Surroundings
 	}{Mode: modeOf(s.state.State()), Tabs: tools.Tabs(ctx, s.browser)}
+	if s.holder.Load() != nil {
+		scene.Desktop = map[bool]string{true: "running", false: "stopped"}[s.desktopRunning()]
+	}
 	if t := s.browser.Shown(); t != nil {
 		scene.Surroundings = t.Surroundings()
 	}
@@ -171,7 +188,9 @@ func (s *live) capture(ctx context.Context, shot browser.Shot) (t *browser.Tab, 
 
 func (s *live) picture(ctx context.Context, entry int64) (_ *node.Answer, err error) {
 	var data []byte
-	if entry == 0 {
+	if entry == 0 && s.browser.Shown() == nil && s.desktopRunning() {
+		_, data, err = s.holder.Load().Look(ctx, link.Shot{JPEG: true})
+	} else if entry == 0 {
 		_, data, _, err = s.capture(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(50))})
 	} else if data, err = s.folder.View(node.Workspace{}).ReadFile(s.diary.picture(entry), 1<<20); err != nil {
 		err = node.Errorf(node.SessionNotFound, "that screenshot is no longer kept")
@@ -210,14 +229,16 @@ func (s *live) watch(ctx context.Context, after uint64) (*node.Answer, error) {
 	return &node.Answer{Body: body, Data: picture.JPEG}, err
 }
 
-func (s *live) take(ctx context.Context, request string) (any, error) {
+func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, error) {
 	if err := checkRequestID(request); err != nil {
 		return nil, err
-	} else if err := s.runner.options.NoBrowser; err != nil {
+	} else if onDesktop && s.holder.Load() == nil {
+		return nil, tools.ErrNoComputer
+	} else if err := s.runner.options.NoBrowser; err != nil && !onDesktop {
 		return nil, node.Errorf(node.Disabled, "%v", err)
 	}
 	// The browser comes first, so that a takeover that cannot work changes nothing.
-	if !s.browser.IsOpen() {
+	if !onDesktop && !s.browser.IsOpen() {
 		during, leave := s.state.Until(ctx, s.state.State().Generation)
 		_, err := s.browser.Version(during)
 		if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
@@ -231,9 +252,12 @@ func (s *live) take(ctx context.Context, request string) (any, error) {
 		return nil, err
 	}
 	s.browser.AwaitRecordings(ctx)
+	if holder := s.holder.Load(); holder != nil {
+		holder.Settle(ctx)
+	}
 	ticket := s.hands.line.Join(struct{}{})
 	defer ticket.Leave()
-	if ticket.Wait(ctx) == nil && s.browser.Shown() == nil {
+	if ticket.Wait(ctx) == nil && !onDesktop && s.browser.Shown() == nil {
 		if ctx, leave, err := s.state.Drive(ctx, node.Credential{ControlID: hold.ControlID, Token: hold.Token}, hold.Generation); err == nil {
 			_, _ = s.browser.NewTab(ctx) // the person has control either way, and the address bar says what is wrong
 			leave()

@@ -10,6 +10,7 @@ import (
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/session"
 	"wheelhouse/internal/tools"
 )
 
@@ -18,6 +19,8 @@ const (
 	keptInputs = 1024
 	// maxWaitingInputs bounds those that wait for their turn.
 	maxWaitingInputs = 64
+	// maxDesktopInputs bounds those of one takeover, apart from a live view's, where each move of the mouse is one.
+	maxDesktopInputs = 1000
 	// gestureLife is how long a live drag holds its button with no update.
 	gestureLife = 5 * time.Second
 )
@@ -33,6 +36,8 @@ type hands struct {
 	// These belong to whoever is first in line.
 	generation uint64
 	done       []deed
+	// onStills counts the inputs to the desktop that cited a still.
+	onStills int
 }
 
 type deed struct {
@@ -78,21 +83,20 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 	defer leave()
 
 	if h.generation != c.Generation {
-		h.generation, h.done = c.Generation, nil
+		h.generation, h.done, h.onStills = c.Generation, nil, 0
 	}
 	d := deed{id: c.RequestID, hash: fingerprint(string(c.Op), c.Action)}
 	if i := slices.IndexFunc(h.done, func(old deed) bool { return old.id == d.id }); i >= 0 {
 		return h.done[i].repeat(d.hash)
 	}
-	t := s.browser.Shown()
-	if continues && (t == nil || t.Gesture() != action.GestureID) {
+	target, err := s.targetOf(c)
+	if continues && (err != nil || target.gesture != action.GestureID) {
 		return nil, browser.ErrGestureExpired
+	} else if err != nil {
+		return nil, err
 	}
-	perform := tools.Act
-	if c.Op == node.OpInput {
-		if perform = tools.Input; t == nil {
-			return nil, errNoPage
-		} else if err := s.state.CheckFrame(c.FrameID, t.ID); err != nil && (!continues || action.Phase != "cancel") {
+	if c.Op == node.OpInput && (!continues || action.Phase != "cancel") {
+		if err := s.checkFrame(c.FrameID, target.surface); err != nil {
 			s.cancelGesture()
 			return nil, err
 		}
@@ -101,11 +105,11 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 		s.cancelGesture()
 	}
 
-	value, err := perform(ctx, s.world(), c.Action)
+	value, err := target.perform(ctx)
 	if err != nil {
 		s.cancelGesture()
 	}
-	if node.HasCode(err, node.InvalidArgument) || node.HasCode(err, node.InputUnsupported) {
+	if node.HasCode(err, node.InvalidArgument) || node.HasCode(err, node.InputUnsupported) || node.HasCode(err, node.PointInvalid) {
 		return nil, err // nothing was sent
 	}
 	if err == nil && action.Kind == "pointer" && (action.Phase == "start" || action.Phase == "move") {
@@ -119,6 +123,37 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 	}
 	h.done = append(h.done[max(0, len(h.done)+1-keptInputs):], d)
 	return &node.Answer{Body: body}, err
+}
+
+// A target is what a person's request goes to.
+type target struct {
+	// surface is what a frame must show, and gesture the live drag that is under way there.
+	surface, gesture string
+	perform          func(context.Context) (any, error)
+}
+
+func (s *live) targetOf(c node.Control) (target, error) {
+	if c.Op == node.OpAction {
+		return target{perform: func(ctx context.Context) (any, error) { return tools.Act(ctx, s.world(), c.Action) }}, nil
+	} else if s.onDesktop(c) {
+		world, err := s.desktopWorld()
+		return target{session.Desktop, s.desk.Gesture(), func(ctx context.Context) (any, error) {
+			return tools.DesktopInput(ctx, world, *s.screen.Load(), c.Action) // a frame has been taken, since it is cited
+		}}, err
+	} else if t := s.browser.Shown(); t != nil {
+		return target{t.ID, t.Gesture(), func(ctx context.Context) (any, error) { return tools.Input(ctx, s.world(), c.Action) }}, nil
+	}
+	return target{}, errNoPage
+}
+
+func (s *live) checkFrame(id, surface string) error {
+	streamed, err := s.state.CheckFrame(id, surface)
+	if err == nil && !streamed && surface == session.Desktop {
+		if s.hands.onStills++; s.hands.onStills > maxDesktopInputs {
+			return node.Errorf(node.ComputerQuota, "this takeover has sent %d inputs, which is the limit. Hand back, and take over again", maxDesktopInputs)
+		}
+	}
+	return err
 }
 
 func (d deed) repeat(hash string) (*node.Answer, error) {
@@ -135,6 +170,9 @@ func (s *live) cancelGesture() {
 	s.hands.gestureEnds.Store(0)
 	for _, t := range s.browser.AllTabs() {
 		t.CancelGesture()
+	}
+	if world, err := s.desktopWorld(); err == nil {
+		tools.CancelDesktopGesture(s.life, world)
 	}
 }
 

@@ -8,10 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/computer"
+	"wheelhouse/internal/computer/use"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
+	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
@@ -35,6 +39,14 @@ type live struct {
 	diary     *diary
 	snapshots tools.Snapshots
 	hands     hands
+	// holder is set by the first call that names a desktop; screen is that desktop's when a person last saw it.
+	holder atomic.Pointer[computer.Holder]
+	screen atomic.Pointer[link.Rect]
+	desk   tools.Desk
+	seen   use.Memory
+
+	// aside counts the calls that run without the session's turn.
+	aside sync.WaitGroup
 
 	// These belong to whoever has the session's turn.
 	kernel  *kernel.Kernel
@@ -48,11 +60,12 @@ type live struct {
 	// launched fixes the browser's settings. Until then, a call may correct one that did not work.
 	launched bool
 	// failure is why its browser last did not start.
-	failure   error
-	proxy     *egress.Proxy
-	parked    bool
-	clients   map[*client]bool
-	cancel    context.CancelCauseFunc // of the running call
+	failure error
+	proxy   *egress.Proxy
+	parked  bool
+	clients map[*client]bool
+	// calls are those that are running: one with the turn, and any shell commands.
+	calls     map[*context.CancelCauseFunc]bool
 	closedFor string
 }
 
@@ -64,7 +77,7 @@ func (r *Runner) newLive(spec node.SessionSpec) *live {
 	s := &live{
 		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
 		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.options.Home.Sessions(), spec.ID),
-		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{},
+		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
 	}
 	s.life, s.end = context.WithCancel(r.life)
 	s.state = session.New(r.options.Now, s.follow)
@@ -100,14 +113,17 @@ func (s *live) agree(spec node.SessionSpec) error {
 		other = "other settings"
 	}
 	if other != "" {
-		return node.Errorf(node.SessionConflict, "session %q is already open with %s. "+
-			"Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id, other)
+		return s.conflict(other)
 	}
 	if s.spec.Keep = s.spec.Keep || spec.Keep; !s.launched {
 		s.spec.Launch, s.spec.Source = spec.Launch, spec.Source
 		own.HTTPProxy, own.HTTPSProxy, own.NoProxy, own.CA = named.HTTPProxy, named.HTTPSProxy, named.NoProxy, named.CA
 	}
 	return nil
+}
+
+func (s *live) conflict(other string) error {
+	return node.Errorf(node.SessionConflict, "session %q is already open with %s. Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id, other)
 }
 
 func (s *live) acquireBrowser(ctx context.Context) (seat browser.Seat, err error) {
@@ -135,8 +151,10 @@ func (s *live) acquireBrowser(ctx context.Context) (seat browser.Seat, err error
 
 // follow keeps the browser and the network in step with who has control. It runs under the lock of state.
 func (s *live) follow(event session.Event, state session.State) {
+	parked := s.managed && (state.Mode == session.Idle || state.Mode == session.Off)
+	s.followOnDesktop(state, !parked)
 	s.locked(func() {
-		if s.parked = s.managed && (state.Mode == session.Idle || state.Mode == session.Off); s.proxy != nil {
+		if s.parked = parked; s.proxy != nil {
 			s.proxy.Want(s, !s.parked)
 		}
 	})
@@ -151,14 +169,18 @@ func (s *live) follow(event session.Event, state session.State) {
 	s.diary.follow(event, state)
 }
 
-// interrupt stops the running call, if there is one.
+// interrupt stops the running calls.
 func (s *live) interrupt(why error) {
 	s.locked(func() {
-		if s.cancel != nil {
-			s.cancel(why)
-			s.cancel = nil
+		for cancel := range s.calls {
+			(*cancel)(why)
 		}
 	})
+}
+
+func (s *live) isBusy() (busy bool) {
+	s.locked(func() { busy = len(s.calls) > 0 })
+	return busy
 }
 
 // orphaned reports whether the session's last client has left, and it was not to outlive them.
@@ -171,7 +193,12 @@ func (s *live) orphaned() (orphaned bool) {
 func (s *live) release(why string) node.Record {
 	s.card(context.Background()) // for where it was last
 	s.end()
+	s.interrupt(node.Errorf(node.Cancelled, "the command was stopped, because its session closed"))
 	s.state.Close()
+	s.aside.Wait()
+	if holder := s.holder.Load(); holder != nil {
+		holder.Release()
+	}
 	downloads := s.browser.Downloads()
 	s.browser.Close()
 	s.kernel.Close()

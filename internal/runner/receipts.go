@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/queue"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/tools"
 )
@@ -35,13 +37,14 @@ func unavailable() error {
 
 // flights lets a repeat that arrives while its operation is running have that run's result, whatever it is.
 type flights struct {
-	mu  sync.Mutex
-	all map[store.Key]*flight
+	mu    sync.Mutex
+	all   map[store.Key]*flight
+	lines queue.Lines[store.Key]
 }
 
 type flight struct {
 	calls int
-	// result belongs to whoever has the session's turn.
+	// result belongs to whoever is first in the operation's line.
 	result *node.Result
 }
 
@@ -49,7 +52,21 @@ func keyOf(call node.Call) store.Key {
 	return store.Key{Session: call.Session.ID, Operation: call.OperationID}
 }
 
-func (f *flights) join(key store.Key) (_ *flight, leave func()) {
+// join returns once no earlier call of the same operation is running.
+func (f *flights) join(ctx context.Context, key store.Key) (_ *flight, leave func(), err error) {
+	if key.Operation == "" {
+		return nil, func() {}, nil
+	}
+	joined, forget := f.count(key)
+	ticket := f.lines.Join(key)
+	leave = func() { ticket.Leave(); forget() }
+	if err = ticket.Wait(ctx); err != nil {
+		leave()
+	}
+	return joined, leave, err
+}
+
+func (f *flights) count(key store.Key) (_ *flight, forget func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.all == nil {
@@ -69,7 +86,7 @@ func (f *flights) join(key store.Key) (_ *flight, leave func()) {
 	}
 }
 
-// once runs a call unless its receipt says that it has been run. The caller has the session's turn.
+// once runs a call unless its receipt says that it has been run.
 func (r *Runner) once(call node.Call, f *flight, run func() (*node.Result, error)) (*node.Result, error) {
 	key, hash := keyOf(call), fingerprint(call.Tool+"\x00"+call.Code, call.Arguments)
 	known, err := r.db.Begin(key, hash)

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/chromium"
+	"wheelhouse/internal/computer"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/home"
@@ -52,6 +53,9 @@ type Options struct {
 	// Ports are wheelhouse's own, which no page may reach.
 	Ports *egress.Ports
 	Panel Panel
+	// MaxDesktops bounds those that run at once, each of which stops after DesktopIdleTimeout unless that is zero.
+	MaxDesktops        int
+	DesktopIdleTimeout time.Duration
 	// Now is the clock. Nil is time.Now.
 	Now func() time.Time
 }
@@ -69,6 +73,7 @@ type Runner struct {
 	options   Options
 	workers   *kernel.Pool
 	browsers  *browsers
+	desktops  *computer.Pool
 	installer *install.Installer
 	db        *store.DB
 	flights   flights
@@ -96,6 +101,11 @@ func New(options Options) *Runner {
 	r.browsers = &browsers{scratch: options.Scratch, profiles: profile.Store(options.Home.Profiles()), ports: options.Ports, identity: sync.OnceValues(egress.NewIdentity)}
 	r.installer = install.New(install.Options{Dir: options.Home.Browsers(), Probe: r.browsers.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
 	r.browsers.installer = r.installer
+	user, _ := os.UserHomeDir() // with none, there is none to hide
+	r.desktops = computer.NewPool(computer.Options{
+		Dir: options.Home.Desktops(), Scratch: options.Scratch, Hidden: []string{user, string(options.Home)}, Ports: options.Ports,
+		MaxRunning: options.MaxDesktops, IdleTimeout: options.DesktopIdleTimeout, Now: options.Now,
+	})
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.keepHouse)
 	return r
@@ -110,6 +120,7 @@ func (r *Runner) Close() {
 		closing.Go(func() { r.inTurn(s, func() { r.close(s, "the runner stopped") }) })
 	}
 	closing.Wait()
+	r.desktops.Close()
 	r.workers.Close()
 	r.installer.Close()
 	r.db.Close()
@@ -248,6 +259,7 @@ func (r *Runner) keepHouse() {
 // Expire applies the time limits now. What has gone unused for the idle timeout moves one step toward its end:
 // a turn is parked, a person's hold lapses, and a session that is parked or waiting for a person closes.
 func (r *Runner) Expire() {
+	r.desktops.Expire()
 	for _, s := range r.all() {
 		s.expireGesture()
 		if s.state.State().Mode == session.Human && s.state.IdleFor(r.options.IdleTimeout) {
@@ -255,7 +267,7 @@ func (r *Runner) Expire() {
 		}
 		r.ifFree(s, func() {
 			switch mode := s.state.State().Mode; {
-			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == session.Human:
+			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == session.Human || s.isBusy():
 			case mode == session.Agent:
 				r.endTurn(s, false)
 			default:

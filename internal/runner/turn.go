@@ -19,19 +19,23 @@ import (
 const (
 	// toolTimeout ends before the 60 s at which many clients give up on a call.
 	toolTimeout = 57 * time.Second
+	// plainCommand is the longest timeout of a shell command's that fits in that.
+	plainCommand = 30 * time.Second
 	// lastLookTimeout bounds the screenshot at the end of a turn, which the next turn waits for.
 	lastLookTimeout = time.Second
 )
 
-// run runs one call of an agent's. The caller has the session's turn.
-func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *node.Result) {
+// run runs one call of an agent's. The caller has the session's turn, which a shell command gives up through stepAside.
+func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAside func()) (r *node.Result) {
 	if parked := s.state.State(); parked.Mode == session.Idle && tools.IsStatus(call) && !call.Context.Subagent() { // asking must not wake it
 		if r := tools.Report(ctx, s.world()); s.state.State().Generation == parked.Generation {
 			return r
 		}
 	}
 	s.state.BeginTurn()
-	s.turnID = cmp.Or(call.Context.TurnID(), s.turnID)
+	if !call.Context.Subagent() { // which works within the main agent's turn
+		s.turnID = cmp.Or(call.Context.TurnID(), s.turnID)
+	}
 	if !tools.Observes(call) {
 		s.state.Touch()
 		defer s.state.Touch()
@@ -39,8 +43,12 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *no
 
 	title, timeout := call.Title, cmp.Or(call.Timeout, node.DefaultTimeout)
 	expired := node.Errorf(node.Timeout, "the cell timed out after %d ms; kernel reset. Its tabs are still open. Do less in one cell, or raise timeout_ms", timeout.Milliseconds())
+	aside, needs := tools.RunsAside(call)
 	if call.Tool != "" {
-		title, timeout, expired = tools.Title(call), toolTimeout, node.Errorf(node.Timeout, "the call did not end within %s. Look at the page before repeating it", toolTimeout)
+		if title, timeout = tools.Title(call), toolTimeout; needs > plainCommand {
+			timeout += needs
+		}
+		expired = node.Errorf(node.Timeout, "the call did not end within %s. Look at what it did before repeating it", timeout)
 	}
 	finished := s.diary.call(s.turnID, title)
 	defer func() { finished(r != nil && !r.IsError) }()
@@ -54,16 +62,24 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *no
 	ctx, expire := context.WithTimeoutCause(ctx, timeout, expired)
 	defer expire()
 	ctx, cancel := context.WithCancelCause(ctx)
-	s.locked(func() { s.cancel = cancel })
-	defer s.interrupt(nil)
+	defer cancel(nil)
+	s.locked(func() { s.calls[&cancel] = true })
+	defer s.locked(func() { delete(s.calls, &cancel) })
 
 	options, grant, world := s.runner.options, s.state.Grant(), s.world()
 	world.Files, world.Notices = s.folder.View(call.Workspace, string(options.Home), options.Scratch), notices
 	if call.Context.Subagent() && !call.AllowSubagents {
 		world.NoBrowser = sdk.ErrSubagent
 	}
+	if world.Desktop, world.NoDesktop = s.gripFor(call); world.Desktop != nil {
+		defer world.Desktop.End()
+	}
 	if call.Tool != "" {
-		s.usedTab = true
+		if s.usedTab = true; aside {
+			s.aside.Add(1)
+			defer s.aside.Done()
+			stepAside()
+		}
 		return tools.Run(ctx, call, world, grant)
 	}
 	features := manifest.Features{manifest.Script, manifest.Secrets}
@@ -75,7 +91,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *no
 		Ask: func(ctx context.Context, reason string) (string, error) {
 			return s.ask(ctx, grant, reason, call.Display)
 		},
-		Files: world.Files, Store: &s.store, MaxFileBytes: options.MaxFileBytes, Notices: notices,
+		Desktop: world.Desktop, NoDesktop: world.NoDesktop, Seen: &s.seen, Files: world.Files, Store: &s.store, MaxFileBytes: options.MaxFileBytes, Notices: notices,
 	})
 	s.usedTab = s.usedTab || usedTab
 	return r
@@ -84,7 +100,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string) (r *no
 // world returns what the tools may use of the session, but for files.
 func (s *live) world() tools.World {
 	return tools.World{
-		Browser: s.browser, NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile,
+		Browser: s.browser, NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile, Desk: &s.desk,
 		Generation: func() uint64 { return s.state.State().Generation },
 		Readiness:  func(ctx context.Context) (node.Installation, error) { return s.runner.readiness(ctx, s.settings()) },
 	}
@@ -116,6 +132,7 @@ func (s *live) finishTurn(ctx context.Context, byUser bool) {
 		}
 		s.diary.endTurn(picture)
 		s.browser.EndTurn()
+		s.desk.EndTurn()
 		s.turnID, s.usedTab = "", false
 	}
 	s.state.EndTurn(byUser)

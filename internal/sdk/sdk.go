@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/computer"
+	"wheelhouse/internal/computer/use"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
@@ -49,6 +51,10 @@ type World struct {
 	BrowserID string
 	// NoBrowser, if set, is why this cell may not use the browser.
 	NoBrowser error
+	// Desktop is nil if NoDesktop says why there is none. Seen is what the session has seen of it.
+	Desktop   *computer.Grip
+	NoDesktop error
+	Seen      *use.Memory
 	Features  manifest.Features
 	Grant     *session.Grant
 	// Ask pauses the session for a person, and returns the address at which one can take it.
@@ -92,6 +98,7 @@ type binding struct {
 	// bulk bounds the memory of large replies that are on their way.
 	bulk  chan struct{}
 	trail trail
+	apps  *use.Cell
 	began time.Time
 	// waited is set once the cell has waited for a person.
 	waited atomic.Bool
@@ -101,7 +108,7 @@ type binding struct {
 // returns, nothing that the cell began is still being sent. It also reports
 // whether the cell used a tab.
 func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r *node.Result, usedTab bool) {
-	b := &binding{World: world, bulk: make(chan struct{}, 4), began: time.Now()}
+	b := &binding{World: world, bulk: make(chan struct{}, 4), began: time.Now(), apps: use.NewCell(world.Desktop, world.Seen)}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
 	for _, notice := range world.Notices {
 		b.draft.Notice(notice)
@@ -129,7 +136,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 	}
 
 	var meta map[string]any
-	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+	if (world.NoBrowser == nil || world.Desktop != nil) && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
 		for _, handback := range slices.Backward(world.Grant.Handbacks()) {
 			b.draft.Announce(handback.Notice())
 		}
@@ -139,6 +146,12 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 				b.draft.Notice(notice)
 			}
 		})
+	}
+	if world.Desktop != nil {
+		meta = b.apps.AddMeta(meta)
+		for _, notice := range world.Desktop.Notices() {
+			b.draft.Notice(notice)
+		}
 	}
 	options := result.Options{Code: cell.Code, MaxOutput: cell.MaxOutput, SaveImages: cell.SaveImages, Meta: meta, Keep: world.Files.Own().Keep}
 	return b.draft.Finish(failure, options), b.trail.tab != nil

@@ -24,7 +24,11 @@ const (
 	toFiles
 	// toControl deals with the gate itself.
 	toControl
-	// toBrowser and those below it pass the gate.
+	// toDesktop passes the gate, as all below it do.
+	toDesktop
+	// toScreen does so after the cell's earlier uses of the screen.
+	toScreen
+	// toBrowser needs no tab.
 	toBrowser
 	// toTab reads a tab, or changes nothing that its page can see.
 	toTab
@@ -51,10 +55,18 @@ type request struct {
 	params json.RawMessage
 	data   []byte
 	tab    *browser.Tab
+	// leaveGate is for a method that goes on outside it.
+	leaveGate func()
 }
 
 // A blob is a reply that is bytes.
 type blob []byte
+
+// withBlob is a reply that is a value and bytes.
+type withBlob struct {
+	value any
+	data  []byte
+}
 
 // handle makes a method of a function that takes decoded parameters.
 func handle[P any](reach reach, run func(*request, P) (any, error)) method {
@@ -79,7 +91,7 @@ func (m method) inBulk() method {
 
 var methods = sync.OnceValue(func() map[string]method {
 	all := map[string]method{}
-	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods()} {
+	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods(), computerMethods()} {
 		maps.Copy(all, table)
 	}
 	return all
@@ -104,7 +116,7 @@ func (b *binding) Serve(call *kernel.Request) {
 		reply(call, value, err)
 	default:
 		var ticket *queue.Ticket
-		if m.reach == toInput {
+		if m.reach == toInput || m.reach == toScreen {
 			ticket = b.input.Join(about.Tab)
 		}
 		b.running.Go(func() {
@@ -125,6 +137,8 @@ func reply(call *kernel.Request, value any, err error) {
 		call.Reply(nil, nil, node.AsError(err, node.CommandFailed))
 	} else if data, isBlob := value.(blob); isBlob {
 		call.Reply(nil, data, nil)
+	} else if both, isBoth := value.(withBlob); isBoth {
+		call.Reply(both.value, both.data, nil)
 	} else {
 		call.Reply(value, nil, nil)
 	}
@@ -145,18 +159,24 @@ func (r *request) perform(m method, tab string, ticket *queue.Ticket) (value any
 	if m.reach == toFiles {
 		return m.run(r)
 	}
-	if r.NoBrowser != nil {
+	onDesktop := m.reach == toDesktop || m.reach == toScreen
+	switch {
+	case onDesktop && r.NoDesktop != nil:
+		return nil, r.NoDesktop
+	case r.NoBrowser != nil && !onDesktop && (m.reach != toControl || r.NoDesktop != nil):
 		return nil, r.NoBrowser
-	}
-	if m.reach == toControl {
+	case m.reach == toControl:
 		return m.run(r)
 	}
 	ctx, leave, err := r.Grant.Pass(r.ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	r.ctx = ctx
+	r.ctx, r.leaveGate = ctx, sync.OnceFunc(leave)
+	defer r.leaveGate()
+	if onDesktop {
+		return m.run(r)
+	}
 	if m.reach >= toTab {
 		if r.tab, err = r.Browser.Tab(tab); err != nil {
 			r.trail.note(m.reach, nil, err)

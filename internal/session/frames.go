@@ -10,11 +10,15 @@ import (
 )
 
 const (
-	frameLife  = 30 * time.Second
-	keptFrames = 32
+	frameLife        = 30 * time.Second
+	desktopFrameLife = 10 * time.Second
+	keptFrames       = 32
 	// streamEvery is how often a live stream's id changes.
 	streamEvery = 5 * time.Second
 )
+
+// Desktop is the surface that is not a tab.
+const Desktop = "desktop"
 
 // A frame is proof that a person has seen a surface, such as a tab.
 type frame struct {
@@ -36,8 +40,8 @@ func (s *Session) Frame(generation uint64, surface string, streamed bool) (strin
 	list := &s.frames.stills
 	if streamed {
 		list = &s.frames.streams
-		if last := len(*list) - 1; last >= 0 && (*list)[last].surface == surface && s.now().Sub((*list)[last].at) < streamEvery {
-			return (*list)[last].id, nil
+		if i := slices.IndexFunc(*list, func(f frame) bool { return f.surface == surface && s.now().Sub(f.at) < streamEvery }); i >= 0 {
+			return (*list)[i].id, nil
 		}
 	}
 	f := frame{uuid.NewString(), surface, s.now()}
@@ -45,15 +49,19 @@ func (s *Session) Frame(generation uint64, surface string, streamed bool) (strin
 	return f.id, nil
 }
 
-// CheckFrame refuses a frame that is too old, or shows another surface.
-func (s *Session) CheckFrame(id, surface string) error {
+// CheckFrame refuses a frame that is too old, or shows another surface. It reports whether the frame is a stream's.
+func (s *Session) CheckFrame(id, surface string) (streamed bool, err error) {
 	s.lock()
 	defer s.mu.Unlock()
-	fits := func(f frame) bool { return f.id == id && f.surface == surface && s.now().Sub(f.at) <= frameLife }
-	if !slices.ContainsFunc(s.frames.stills, fits) && !slices.ContainsFunc(s.frames.streams, fits) {
-		return node.Errorf(node.FrameStale, "the page may have changed since that frame, so nothing was sent. Get a new frame")
+	life := frameLife
+	if surface == Desktop {
+		life = desktopFrameLife
 	}
-	return nil
+	fits := func(f frame) bool { return f.id == id && f.surface == surface && s.now().Sub(f.at) <= life }
+	if streamed = slices.ContainsFunc(s.frames.streams, fits); !streamed && !slices.ContainsFunc(s.frames.stills, fits) {
+		err = node.Errorf(map[bool]node.Code{true: node.ScreenStale, false: node.FrameStale}[surface == Desktop], "the picture may have changed since that frame, so nothing was sent. Get a new frame")
+	}
+	return streamed, err
 }
 
 // VoidFrames outdates the stills, after an input.

@@ -63,8 +63,9 @@ func (s *Session) Take(ctx context.Context, request string, impatient <-chan str
 		secret := make([]byte, 32)
 		_, _ = rand.Read(secret) // never fails
 		s.hold = &hold{node.Credential{ControlID: uuid.NewString(), Token: base64.RawURLEncoding.EncodeToString(secret)}, request, s.now().Add(HoldTime)}
-		s.state.ControlID, s.spent, s.taken, s.answer = s.hold.ControlID, request, true, nil
+		s.state.ControlID, s.spent, s.state.Taken, s.answer = s.hold.ControlID, request, true, nil
 		s.apply(Pause)
+		s.follow(Again, s.state) // it may have been paused already
 	}
 	h := s.hold
 	for patient := true; patient && s.hold == h && s.unsettled(); {

@@ -47,7 +47,7 @@ func (g *Grant) Withdraw() bool {
 	s := g.session
 	s.lock()
 	defer s.mu.Unlock()
-	if s.state.Request == "" || s.taken {
+	if s.state.Request == "" || s.state.Taken {
 		return false
 	}
 	s.state.Request, g.generation = "", 0

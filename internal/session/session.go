@@ -42,6 +42,8 @@ const (
 	Lapse    Event = "lapse"
 	HandBack Event = "giveback"
 	Close    Event = "close"
+	// Again changes nothing: follow is only told the state again.
+	Again Event = "again"
 	// Settled changes nothing: the last command of an earlier generation has ended.
 	Settled Event = "settled"
 )
@@ -72,6 +74,8 @@ type State struct {
 	ControlID string
 	// Request is why the agent asked for a person, until one hands back.
 	Request string
+	// Taken is set from a person's takeover until the handback, through any lapse.
+	Taken bool
 }
 
 // Paused reports whether the agent is locked out.
@@ -90,8 +94,6 @@ type Session struct {
 	hold    *hold
 	// spent is the request that made the last hold.
 	spent string
-	// taken is set from a person's takeover until the handback, through any lapse.
-	taken bool
 	// pausedAt and resumedAt are when the agent was last locked out, and let back in.
 	pausedAt, resumedAt time.Time
 	answer              *Handback
@@ -148,7 +150,7 @@ func (s *Session) apply(event Event) {
 	} else if s.state.Paused() {
 		s.pausedAt = s.now()
 	}
-	s.taken = s.taken && s.state.Paused()
+	s.state.Taken = s.state.Taken && s.state.Paused()
 	s.frames = frames{}
 	if event != Pause { // there, the agent's last command gets a moment to end by itself
 		s.interrupt()
@@ -162,6 +164,13 @@ func (s *Session) State() State {
 	s.lock()
 	defer s.mu.Unlock()
 	return s.state
+}
+
+// Refollow tells follow the current state.
+func (s *Session) Refollow() {
+	s.lock()
+	defer s.mu.Unlock()
+	s.follow(Again, s.state)
 }
 
 // Until returns a context that ends when the session leaves a generation.

@@ -119,25 +119,29 @@ func TestFrames(t *testing.T) {
 			id, _ := s.Frame(generation, "tab", streamed)
 			return id
 		}
+		check := func(id, surface string) error {
+			_, err := s.CheckFrame(id, surface)
+			return err
+		}
 		first, streamed := frame(false), frame(true)
 		for range keptFrames - 1 {
 			frame(false)
 			frame(true)
 		}
-		if s.CheckFrame(first, "tab") != nil {
+		if check(first, "tab") != nil {
 			t.Error("other viewers displaced a frame")
 		}
-		fails(t, s.CheckFrame(first, "other tab"), node.FrameStale)
+		fails(t, check(first, "other tab"), node.FrameStale)
 		s.VoidFrames()
-		fails(t, s.CheckFrame(first, "tab"), node.FrameStale)
-		if s.CheckFrame(streamed, "tab") != nil {
+		fails(t, check(first, "tab"), node.FrameStale)
+		if check(streamed, "tab") != nil {
 			t.Error("input voided a stream")
 		}
 		time.Sleep(20 * time.Second)
 		take(t, s, "one")
 		time.Sleep(11 * time.Second)
 		expect(t, s, Human)
-		fails(t, s.CheckFrame(streamed, "tab"), node.FrameStale)
+		fails(t, check(streamed, "tab"), node.FrameStale)
 	})
 }
 

@@ -179,7 +179,7 @@ func (c *command) wheel(at *browser.Point, x, y float64) (*ack, error) {
 type shot struct {
 	Width      int64  `json:"width"`
 	Height     int64  `json:"height"`
-	Generation uint64 `json:"generation"`
+	Generation uint64 `json:"generation,omitempty"`
 	Data       []byte `json:"data,omitempty"`
 }
 

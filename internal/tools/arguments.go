@@ -16,26 +16,35 @@ const maxTextChars = 100_000
 
 // arguments are those of every tool and action. Each says which of them it takes.
 type arguments struct {
-	Action                                  json.RawMessage
-	Kind, URL, TabID, SnapshotID, Ref, Key  string
-	Button, Direction, GestureID, Phase, ID string
-	DownloadID, FileID                      string
-	Text                                    *string
-	X, Y, FromX, FromY, ToX, ToY            float64
-	DeltaX, DeltaY                          float64
-	ClickCount, Count, Amount, Index        *int
-	Width, Height                           int64
-	Modifiers                               []string
-	Accept                                  bool
-	Files                                   []browser.File
+	Action                                                        json.RawMessage
+	Kind, URL, TabID, SnapshotID, Ref, Key                        string
+	Button, Direction, GestureID, Phase, ID                       string
+	DownloadID, FileID                                            string
+	Text                                                          *string
+	X, Y, FromX, FromY, ToX, ToY                                  float64
+	DeltaX, DeltaY                                                float64
+	ClickCount, Count, Amount, Index                              *int
+	Width, Height                                                 int64
+	Modifiers                                                     []string
+	Accept                                                        bool
+	Command, User, Path, Content, Name, From, Source, Destination string
+	TimeoutMs                                                     int64 `json:"timeout_ms"`
+	Overwrite                                                     bool
+	Files                                                         []browser.File
 }
 
 func invalid(format string, args ...any) error {
 	return node.Errorf(node.InvalidArgument, "nothing was done: "+format, args...)
 }
 
+// anyKeys are those of a tool whose arguments are an action, which is checked by its kind.
+const anyKeys = "*"
+
 // decode reads an object that has those keys and no others. A key that ends in ? may be left out.
 func decode(what string, raw json.RawMessage, keys string) (*arguments, error) {
+	if keys == anyKeys {
+		return &arguments{Action: raw}, nil
+	}
 	var given map[string]json.RawMessage
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return nil, invalid("the arguments of %s must be an object", what)

@@ -62,11 +62,18 @@ var inputs = map[string]tool{
 // opensPicker lists the keys after which a select or a date may show its popup, or the focus may have moved.
 var opensPicker = []string{" ", "space", "enter", "return", "arrowdown", "arrowup", "down", "up", "f4", "tab"}
 
-func key(c *command, a *arguments) (any, error) {
-	for _, name := range a.Modifiers {
-		if len(a.Modifiers) > 4 || !slices.Contains([]string{"ctrl", "alt", "shift", "super", "ControlOrMeta"}, name) {
-			return nil, invalid("modifiers must be up to four of ctrl, alt, shift and super")
+func checkModifiers(names []string) error {
+	for _, name := range names {
+		if len(names) > 4 || !slices.Contains([]string{"ctrl", "alt", "shift", "super", "ControlOrMeta"}, name) {
+			return invalid("modifiers must be up to four of ctrl, alt, shift and super")
 		}
+	}
+	return nil
+}
+
+func key(c *command, a *arguments) (any, error) {
+	if err := checkModifiers(a.Modifiers); err != nil {
+		return nil, err
 	}
 	var before *ack
 	if len(a.Modifiers) > 0 && (a.Key == "c" || a.Key == "x") { // the viewer has its own clipboard to put it on
@@ -88,9 +95,11 @@ func (c *command) withFocus(done *ack, withSelection bool) *ack {
 	return done
 }
 
+var errPointer = invalid("a pointer needs a gestureId, and a phase of start, move, end or cancel")
+
 func pointer(c *command, a *arguments) (any, error) {
 	if a.GestureID == "" || len(a.GestureID) > 128 || !slices.Contains([]string{"start", "move", "end", "cancel"}, a.Phase) {
-		return nil, invalid("a pointer needs a gestureId, and a phase of start, move, end or cancel")
+		return nil, errPointer
 	}
 	done, err := c.onTab(func(t *browser.Tab) error {
 		if a.Phase != "cancel" {

@@ -1,9 +1,9 @@
-// Package tools adapts requests in JSON to the browser: the managed_browser tools of
-// an agent, and the actions and input of a person.
+// Package tools adapts requests in JSON to the browser and the desktop: the managed_browser and computer
+// tools of an agent, and the actions and input of a person.
 //
 //	result := tools.Run(ctx, call, world, grant)
 //
-// It checks arguments and shapes answers. All that touches a page is in package browser.
+// It checks arguments and shapes answers. All that touches a page is in package browser, and a desktop in package computer.
 package tools
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/computer"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
@@ -21,7 +22,11 @@ import (
 type World struct {
 	Browser *browser.Context
 	// NoBrowser, if set, is why the browser may not be used.
-	NoBrowser    error
+	NoBrowser error
+	// Desktop is nil if NoDesktop says why there is none.
+	Desktop      *computer.Grip
+	NoDesktop    error
+	Desk         *Desk
 	Files        *files.View
 	MaxFileBytes int64
 	Snapshots    *Snapshots
@@ -61,12 +66,12 @@ var managedTools = map[string]tool{
 
 // Title says in a few words what a call does.
 func Title(call node.Call) string {
-	return strings.TrimSpace(strings.TrimPrefix(call.Tool, prefix) + " " + kindOf(call))
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(call.Tool, prefix), "_", " ") + " " + kindOf(call))
 }
 
 // Observes reports whether a call only reads, so that its result is soon out of date.
 func Observes(call node.Call) bool {
-	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || IsObservation(kindOf(call))
+	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || call.Tool == "computer_desktop_state" || call.Tool == "computer_read_file" || IsObservation(kindOf(call))
 }
 
 // IsStatus reports whether a call only asks for the browser's status.
@@ -98,7 +103,10 @@ func Run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 	value, dialogs, err := run(ctx, call, world, grant)
 	notices := world.Notices
 	var handbacks []session.Handback
-	if world.NoBrowser == nil && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+	if world.Desktop != nil {
+		notices = append(notices, world.Desktop.Notices()...)
+	}
+	if (world.NoBrowser == nil || world.Desktop != nil) && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
 		grant.Peek(func() { notices = append(notices, world.Browser.Notices()...) })
 		handbacks = grant.Handbacks()
 	}
@@ -119,6 +127,10 @@ func Run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 
 func run(ctx context.Context, call node.Call, world World, grant *session.Grant) (value any, dialogs []string, err error) {
 	t, known := managedTools[strings.TrimPrefix(call.Tool, prefix)]
+	onDesktop, usesBrowser := !known, strings.HasPrefix(call.Tool, prefix)
+	if onDesktop {
+		t, known = desktopTools[call.Tool]
+	}
 	if !known {
 		return nil, nil, node.Errorf(node.ToolForbidden, "this runner has no tool %.80q", call.Tool)
 	}
@@ -126,16 +138,25 @@ func run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 	if err != nil {
 		return nil, nil, err
 	}
-	if world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
+	if onDesktop && world.NoDesktop != nil {
+		return nil, nil, world.NoDesktop
+	} else if usesBrowser && world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
 		return nil, nil, node.Errorf(map[bool]node.Code{true: node.ToolForbidden, false: node.Disabled}[call.Context.Subagent()], "%v", world.NoBrowser)
 	}
-	ctx, leave, err := grant.Pass(ctx)
+	during, leave, err := grant.Pass(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer leave()
-	stop := dismissDialogs(ctx, world.Browser)
-	defer func() { dialogs = stop() }()
+	if aside, _ := RunsAside(call); aside { // a takeover pauses a command, and does not end it
+		leave()
+	} else {
+		ctx = during
+		defer leave()
+	}
+	if usesBrowser {
+		stop := dismissDialogs(ctx, world.Browser)
+		defer func() { dialogs = stop() }()
+	}
 	value, err = t.run(&command{World: world, ctx: ctx}, args)
 	return value, nil, err
 }

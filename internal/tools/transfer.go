@@ -76,16 +76,24 @@ func export(c *command, a *arguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	extension := filepath.Ext(d.Name)
-	for name, number := d.Name, 2; ; number++ {
+	return c.attach(d.Name, data)
+}
+
+// attach saves a file in the workspace under a name like the one given, overwriting nothing, and describes it.
+func (c *command) attach(wanted string, data []byte) (any, error) {
+	wanted = files.SafeName(wanted)
+	extension := filepath.Ext(wanted)
+	for name, number := wanted, 2; ; number++ {
 		err := c.Files.WriteFile(name, data, files.Refuse)
 		if err == nil {
-			return map[string]any{"fileId": name, "path": filepath.Join(c.Files.Dir(), name), "name": d.Name, "mimeType": d.MimeType, "size": d.Size, "sha256": d.SHA256}, nil
+			return map[string]any{
+				"fileId": name, "path": filepath.Join(c.Files.Dir(), name), "name": wanted, "mimeType": files.TypeOf(name), "size": len(data), "sha256": fmt.Sprintf("%x", sha256.Sum256(data)),
+			}, nil
 		}
 		if _, missing := c.Files.Stat(name); missing != nil || !node.HasCode(err, "EEXIST") && !node.HasCode(err, "EACCES") || number > 1000 {
-			return nil, node.Errorf(node.FileInvalid, "the download was not exported: %v", err)
+			return nil, node.Errorf(node.FileInvalid, "the file was not exported: %v", err)
 		}
-		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(d.Name, extension), number, extension)
+		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(wanted, extension), number, extension)
 	}
 }
 

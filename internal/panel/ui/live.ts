@@ -32,6 +32,7 @@ export class LiveView implements Viewer {
   #size = { width: 1280, height: 720 };
   #wasDriving = false;
   #touched = false;
+  #chosen = false;
   /** Whether the page has the stage's size, and for which tab and width it was given that. */
   #fitted = false;
   #fittedTo = '';
@@ -117,17 +118,27 @@ export class LiveView implements Viewer {
   }
 
   #fit(on: boolean): void {
+    const was = this.#fittedTo !== '';
     [this.#fitted, this.#fittedTo] = [on, ''];
     this.#fitButton.setAttribute('aria-pressed', String(on));
     if (on) this.#refit();
-    else if (this.remote.driving) void this.remote.act({ kind: 'viewport' });
+    else if (this.remote.driving && was) void this.remote.act({ kind: 'viewport' });
   }
 
   /** A change of height alone is ignored, since a phone's keyboard makes one. */
   #refit(): void {
     const { clientWidth: width, clientHeight: height } = this.#stage;
     const wanted = `${this.remote.scene?.tabs?.find(({ active }) => active)?.id} ${width}`;
-    if (!this.#fitted || !this.remote.driving || this.remote.scene?.dialog || wanted === this.#fittedTo || !width || !height) return;
+    if (
+      !this.#fitted ||
+      !this.remote.driving ||
+      this.remote.onDesktop ||
+      this.remote.scene?.dialog ||
+      wanted === this.#fittedTo ||
+      !width ||
+      !height
+    )
+      return;
     this.#fittedTo = wanted;
     const zoom = Math.max(1, MIN_VIEWPORT / Math.min(width, height));
     void this.remote.act({
@@ -164,6 +175,10 @@ export class LiveView implements Viewer {
   changed(): void {
     const { scene, driving } = this.remote;
     if (!scene) return;
+    // Until the person chooses, the view is of whichever there is something to see in.
+    if (!this.#chosen && !driving) this.remote.showDesktop(scene.desktop === 'running' && !scene.tabs?.length);
+    const { onDesktop } = this.remote;
+    this.element.classList.toggle('desktop', onDesktop);
     this.host.changed();
     const shown = scene.tabs?.find(({ active }) => active);
     this.#drawTabs(scene, driving);
@@ -173,9 +188,10 @@ export class LiveView implements Viewer {
     this.element.classList.toggle('loading', Boolean(scene.loading));
     this.#stage.classList.toggle('driving', driving);
 
-    const blank = scene.mode === 'off' ? t('closedHint') : shown ? scene.failure : t('ready');
-    const said = blank ?? (!driving && scene.dialog && `${t('pageSays')}: ${scene.dialog.message}`);
-    redraw(this.#cover, said, () => (said ? [icon('globe'), h('p', {}, said)] : []));
+    const blank = onDesktop ? (scene.desktop === 'running' ? undefined : t('desktopStopped')) : shown ? scene.failure : t('ready');
+    const asked = !driving && !onDesktop && scene.dialog && `${t('pageSays')}: ${scene.dialog.message}`;
+    const said = scene.mode === 'off' ? t('closedHint') : (blank ?? asked);
+    redraw(this.#cover, said, () => (said ? [icon(onDesktop ? 'screen' : 'globe'), h('p', {}, said)] : []));
 
     if (driving !== this.#wasDriving) {
       this.#wasDriving = driving;
@@ -186,25 +202,37 @@ export class LiveView implements Viewer {
       if (driving) this.#focusPage();
     }
     this.#refit();
-    this.#ask(driving ? scene : undefined, shown?.url ?? '');
+    this.#ask(driving && !onDesktop ? scene : undefined, shown?.url ?? '');
   }
 
-  #drawTabs({ tabs = [] }: Scene, driving: boolean): void {
+  #drawTabs({ tabs = [], desktop }: Scene, driving: boolean): void {
+    const { onDesktop } = this.remote;
+    const show = (desktop: boolean): void => {
+      this.#chosen = true;
+      this.#pointer.cancel();
+      this.remote.showDesktop(desktop);
+    };
     const act = async (action: Action): Promise<void> => {
-      await this.remote.act(action);
+      show(false);
+      if (driving) await this.remote.act(action);
       if (action.kind === 'new-tab') this.#address.focus();
     };
-    this.#tabs.classList.toggle('single', tabs.length < 2);
-    redraw(this.#tabs, [tabs, driving], () => [
+    const tab = (key: string, name: string, current: boolean, click: (() => unknown) | false, ...more: Array<Node | false>): HTMLElement =>
+      h(
+        'div',
+        { class: current ? 'tab active' : 'tab' },
+        h('button', { 'data-key': key, 'aria-current': current && 'true', title: name, disabled: !click, click }, name),
+        ...more,
+      );
+    this.#tabs.classList.toggle('single', tabs.length < 2 && !desktop);
+    redraw(this.#tabs, [tabs, driving, desktop, onDesktop], () => [
+      desktop && tab('desktop', t('desktop'), onDesktop, () => show(true), icon('screen')),
       ...tabs.map(({ id, title, url, active }) => {
         const name = title || (url === 'about:blank' ? t('newTab') : url);
-        const click = (): unknown => act({ kind: 'select-tab', tabId: id });
-        return h(
-          'div',
-          { class: active ? 'tab active' : 'tab' },
-          h('button', { 'data-key': id, 'aria-current': active && 'true', title: name, disabled: !driving, click }, name),
-          driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id })),
-        );
+        // A watcher may go back to the browser, but not change its tab.
+        const click = (driving || (active && onDesktop)) && ((): unknown => act({ kind: 'select-tab', tabId: id }));
+        const close = driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id }));
+        return tab(id, name, active && !onDesktop, click, close);
       }),
       driving && iconButton('plus', t('newTab'), () => act({ kind: 'new-tab' })),
     ]);

@@ -32,6 +32,8 @@ export interface Viewer {
 
 export class Remote {
   scene: Scene | undefined;
+  /** Whether this viewer shows the desktop, and not the browser. */
+  onDesktop = false;
   #hold: Hold | undefined;
   #renewed = 0;
   #socket: WebSocket | undefined;
@@ -69,8 +71,19 @@ export class Remote {
     this.viewer.changed();
   }
 
+  #path(route: string): string {
+    return pathOf(this.id, `${route}?backend=${this.onDesktop ? 'computer' : 'managed-browser'}`);
+  }
+
+  showDesktop(on: boolean): void {
+    if (on === this.onDesktop) return;
+    [this.onDesktop, this.#frame] = [on, undefined];
+    if (this.#socket) this.#lose(this.#socket, 0);
+    this.viewer.changed();
+  }
+
   #connect(): void {
-    const socket = new WebSocket(location.origin.replace(/^http/, 'ws') + pathOf(this.id, '/stream'));
+    const socket = new WebSocket(location.origin.replace(/^http/, 'ws') + this.#path('/stream'));
     [this.#socket, this.#heard] = [socket, Date.now()];
     socket.onmessage = ({ data }) => {
       this.#heard = Date.now();
@@ -81,13 +94,13 @@ export class Remote {
     socket.onclose = () => this.#lose(socket);
   }
 
-  #lose(socket: WebSocket): void {
+  #lose(socket: WebSocket, pause: number = 700): void {
     if (socket !== this.#socket) return;
     socket.onmessage = null;
     socket.close();
     [this.#socket, this.#latest, this.#unanswered] = [undefined, undefined, 0];
     this.viewer.refused();
-    setTimeout(() => this.signal.aborted || this.#connect(), 700);
+    setTimeout(() => this.signal.aborted || this.#connect(), pause);
   }
 
   #keepAlive(): void {
@@ -128,6 +141,7 @@ export class Remote {
     const socket = this.#socket;
     this.#drawing = this.#drawing.then(async () => {
       const image = picture && (await createImageBitmap(picture).catch(() => undefined));
+      if (socket !== this.#socket) return;
       if (image && frame) this.viewer.picture(image, frame);
       this.#frame = frame;
       if (socket?.readyState === WebSocket.OPEN) socket.send('{"seen":true}');
@@ -151,7 +165,7 @@ export class Remote {
 
   /** Sends input to the page, in order. */
   input(action: Action): void {
-    if (!this.driving) return;
+    if (!this.driving || (action.kind === 'move' && !this.#frame?.id)) return;
     const last = this.#latest;
     const merges = action.kind === 'move' || action.kind === 'wheel' || action.phase === 'move';
     if (action.kind === 'move' && (last?.kind === 'wheel' || this.#frame?.generation !== this.#hold?.generation)) return;
@@ -180,7 +194,7 @@ export class Remote {
     sessionStorage.setItem(key, requestId);
     try {
       this.#renewed = Date.now();
-      this.#setHold(await call<Hold>(pathOf(this.id, '/computer/take'), { requestId }));
+      this.#setHold(await call<Hold>(this.#path('/computer/take'), { requestId }));
     } catch (failure) {
       toast(failure);
       if ((failure as Failure).code === 'unsent') return;

@@ -55,6 +55,12 @@ const WORDS = {
 
   page: ['The page. Type here to send keys to it', '页面。在此输入即可发送按键'],
   liveView: ['Live view of the page', '页面实时画面'],
+  desktop: ['Desktop', '桌面'],
+  desktopStopped: [
+    'The desktop is not running. It starts when the agent uses it, or you take over.',
+    '桌面未运行。智能体使用它或你接管时会启动。',
+  ],
+  computer_frame_stale: ['The screen changed, so that was not sent. Try again.', '画面已变化，操作未发送，请重试。'],
   tabs: ['Tabs', '标签页'],
   address: ['Address', '网址'],
   back: ['Back', '后退'],

@@ -58,6 +58,7 @@ export interface Scene {
   canResume: boolean;
   request?: string;
   tabs?: Array<{ id: string; url: string; title: string; active: boolean }>;
+  desktop?: 'running' | 'stopped';
   loading?: boolean;
   failure?: string;
   dialog?: Dialog;

@@ -28,6 +28,7 @@ interface Fault {
   code?: string;
   message: string;
   uncertain?: boolean;
+  owner?: string;
 }
 
 interface Answer {
@@ -42,11 +43,13 @@ export class BrowserCommandError extends Error {
   readonly sideEffect: 'none' | 'uncertain';
   readonly command: { method: string; tabId?: string };
   readonly result: object;
+  declare readonly owner?: string;
 
   constructor(fault: Fault, method: string = '', tabId?: string, elapsedMs: number = 0) {
     super(fault.message);
     this.code = fault.code ?? 'browser_command_failed';
     this.sideEffect = fault.uncertain ? 'uncertain' : 'none';
+    if (fault.owner) this.owner = fault.owner;
     this.command = { method, tabId };
     this.result = { ok: false, elapsedMs, error: { code: this.code, message: this.message, sideEffect: this.sideEffect } };
   }
@@ -60,7 +63,7 @@ export type Reply<T> = [value: T, data: string];
 function open<T>(answer: Answer, data: string, method: string, params: Params, began: number): Reply<T> {
   const { error } = answer;
   if (!error) return [answer.body as T, data];
-  if (error.code?.startsWith('E')) throw Object.assign(new Error(error.message), { code: error.code });
+  if (/^E[A-Z]+$/.test(error.code ?? '')) throw Object.assign(new Error(error.message), { code: error.code });
   throw new BrowserCommandError(error, method, params.tab, Date.now() - began);
 }
 

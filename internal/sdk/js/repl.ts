@@ -68,7 +68,16 @@ export function makeNodeRepl(): object {
 /** Byte arrays that a screenshot gave, which are shown as images if a cell ends on one. */
 export const screenshots = new WeakSet<object>();
 
+let printed: unknown;
+
+/** Prints a value, which a cell that ends on it then does not repeat. */
+export function printOnce(value: unknown, text: string = String(value)): void {
+  printed = value;
+  if (text) log(text);
+}
+
 export function emitValue(value: unknown): void {
+  if (value === printed) return;
   if (typeof value === 'object' && value !== null && screenshots.has(value)) emitImage(value);
   else if (isResult(value) && value.content.length > 0) emitStructuredResult(value);
   else if (value !== undefined && !structured) post('value', show(value));

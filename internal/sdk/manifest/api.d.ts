@@ -3,7 +3,8 @@
 //
 // It is read line by line, so each member and each type stays on one line, with any comment
 // on the line above. In a comment, "@at" says how to reach an object, "@needs" names a feature
-// without which a member is absent, and "@hidden" keeps a member out of the manual.
+// without which a member is absent, and "@hidden" keeps a member out of the manual. "@page"
+// puts an object on a page of its own.
 
 export type Text = string | RegExp;
 export type Point = { x: number; y: number };
@@ -50,6 +51,9 @@ export interface Agent {
   readonly browsers: Browsers;
   readonly documentation: Documentation;
   readonly human: Human;
+  /** These two are the desktop, if there is one: see the page computer-use. */
+  readonly computer: Computer;
+  readonly computerUse: ComputerUse;
 }
 
 /** @at agent.human */
@@ -545,4 +549,78 @@ declare global {
   var page: Page;
   /** JSON of up to 8 MiB that lasts as long as the session. */
   var store: Record<string, any>;
+}
+
+export type AppRef = { name?: string; bundle_id?: string; pid?: number; window_id?: number };
+export type AppInfo = { pid: number; name: string | null; bundle_id: string | null; active: boolean };
+export type AppElement = { index: number; kind: string; title: string | null; value: string | null; actions: string[]; flags: string[] };
+export type AppAccess = { ready: boolean; accessibility: string; screenRecording: string; message?: string };
+export type AppPlace = number | [number, number];
+export type AppLook = { emit?: boolean; disableDiffing?: boolean; diff?: boolean };
+export type AppWay = { strategy?: 'auto' | 'a11y' | 'event' };
+export type AppClick = AppWay & { mouseButton?: 'left' | 'right' | 'middle' | 'l' | 'r' | 'm'; clickCount?: number; modifiers?: string };
+export type AppSelect = { prefix?: string; suffix?: string; selectionType?: 'text' | 'cursor_before' | 'cursor_after' };
+export type AppMatch = { title?: Text; kind?: Text; value?: Text; gone?: boolean; timeout?: number };
+export type AppShell = Wait & { user?: 'cua' | 'root'; stdin?: string };
+export type AppOutcome = { exitCode: number; stdout: string; stderr: string; truncated?: true };
+export type AppFile = { path: string; size: number; sha256: string };
+
+/** @at agent.computerUse @page computer-use */
+export interface ComputerUse {
+  /** Finds an application, or starts it. */
+  getApp(target: string | AppRef): Promise<App>;
+  /** As getApp, but stays on one window. */
+  getWindow(target: string | AppRef, windowId: number): Promise<App>;
+  listApps(options?: { emit?: boolean }): Promise<AppInfo[]>;
+  getState(options?: { emit?: boolean }): Promise<{ apps: AppInfo[] }>;
+  requestAccess(capabilities?: string[]): Promise<AppAccess>;
+  /** Lets go of the mouse and keyboard, for the rest of the cell. */
+  stop(reason?: string): Promise<void>;
+  /** The raw tools, which return their failures: list_apps, list_windows({ app_ref }), get_app_state, left_click, left_click_drag, scroll, type, set_value, select_text, key, paste, perform_action, request_access, stop_computer_control. */
+  readonly computer: { target: 'linux' } & Record<string, any>;
+}
+
+/** @at await agent.computerUse.getApp(name) @page computer-use */
+export interface App {
+  /** Prints the window's tree, or what changed since this cell last had it. With diff, since any cell did. */
+  getAXState(options?: AppLook): Promise<string>;
+  getScreenshot(options?: { emit?: boolean }): Promise<Uint8Array>;
+  getAXStateAndScreenshot(options?: AppLook): Promise<{ state: string; screenshot?: Uint8Array }>;
+  elements(): Promise<AppElement[]>;
+  /** Waits 10 s for an element to be there, or with gone not to be. A string must match whole. */
+  waitFor(options: AppMatch): Promise<AppElement | undefined>;
+  click(at: AppPlace, options?: AppClick): Promise<void>;
+  hover(at: AppPlace): Promise<void>;
+  drag(from: AppPlace, to: AppPlace, options?: { modifiers?: string }): Promise<void>;
+  scroll(at: AppPlace, direction: string, pages?: number, options?: AppWay): Promise<void>;
+  /** Such as 'ctrl+s' or 'Return'. */
+  pressKey(chord: string, options?: AppWay & { holdSeconds?: number }): Promise<void>;
+  typeText(text: string): Promise<void>;
+  paste(text: string, options?: { format?: 'text' | 'md' | 'html' }): Promise<void>;
+  setValue(index: number, value: string): Promise<void>;
+  selectText(index: number, text: string | { start: number; length: number }, options?: AppSelect): Promise<void>;
+  performSecondaryAction(index: number, action: string): Promise<void>;
+  /** Brings the window to the front. */
+  activate(): Promise<void>;
+}
+
+/** @at agent.computer @page computer-use */
+export interface Computer {
+  /** Runs bash in the desktop's workspace, for 30 s unless told otherwise. End a command with & to leave it running. */
+  shell(command: string, options?: AppShell): Promise<AppOutcome>;
+  readFile(path: string): Promise<string>;
+  readBytes(path: string): Promise<Uint8Array>;
+  writeFile(path: string, content: string | Uint8Array, options?: { overwrite?: boolean }): Promise<AppFile>;
+  /** Copies a file that node:fs can read, such as a download, to the desktop. */
+  copyIn(path: string, desktopPath: string, options?: { overwrite?: boolean }): Promise<AppFile>;
+  copyOut(desktopPath: string, path: string, options?: { overwrite?: boolean }): Promise<AppFile>;
+  /** The whole screen. The points below are its pixels. */
+  screenshot(options?: { emit?: boolean }): Promise<Uint8Array>;
+  click(at: [number, number], options?: AppClick): Promise<void>;
+  hover(at: [number, number]): Promise<void>;
+  drag(from: [number, number], to: [number, number]): Promise<void>;
+  scroll(at: [number, number], direction: string, pages?: number): Promise<void>;
+  pressKey(chord: string): Promise<void>;
+  typeText(text: string): Promise<void>;
+  readClipboard(): Promise<string>;
 }

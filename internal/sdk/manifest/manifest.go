@@ -30,8 +30,10 @@ type Type struct{ Name, Definition string }
 
 // An Object is an interface of the file.
 type Object struct {
-	Name    string
-	At      string // how a cell reaches one
+	Name string
+	At   string // how a cell reaches one
+	// Page is the page of the manual that lists it, if not the API's own.
+	Page    string
 	Extends string
 	Members []Member
 }
@@ -70,7 +72,8 @@ var Get = sync.OnceValue(func() *Manifest {
 		if parts := typeLine.FindStringSubmatch(line); parts != nil {
 			m.Types = append(m.Types, Type{parts[1], parts[2]})
 		} else if parts := objectLine.FindStringSubmatch(line); parts != nil {
-			object = &Object{Name: parts[1], Extends: parts[2], At: strings.TrimPrefix(comment, "@at ")}
+			object = &Object{Name: parts[1], Extends: parts[2]}
+			object.At, object.Page, _ = strings.Cut(strings.TrimPrefix(comment, "@at "), " @page ")
 		} else if parts := memberLine.FindStringSubmatch(line); parts != nil && object != nil {
 			object.Members = append(object.Members, m.member(parts[1], parts[2], comment))
 		} else if line == "}" && object != nil {

@@ -10,6 +10,7 @@ package manual
 import (
 	"embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type document struct {
 	name, stem string
 	// included pages are part of Browser; the rest are looked up.
 	included bool
+	// hasAPI is set for a page that objects of the manifest name.
+	hasAPI bool
 	// when lists the members that must exist for the page to apply, as Object.member.
 	when []string
 }
@@ -52,6 +55,7 @@ var documents = []document{
 	{name: "screenshots", stem: "screenshot"},
 	{name: "recording", when: []string{"Recorder.start"}},
 	{name: "viewport", when: []string{"Tab.setViewportSize"}},
+	{name: "computer-use", hasAPI: true},
 	{name: "browser-troubleshooting"},
 }
 
@@ -90,10 +94,13 @@ func Names(a Audience) []string {
 func Page(name string, a Audience) (string, error) {
 	wanted := strings.TrimSuffix(strings.TrimSpace(name), ".md")
 	if wanted == "api" {
-		return api(a), nil
+		return api(a, ""), nil
 	}
 	for _, d := range documents {
 		if (d.name == wanted || d.stem == wanted && wanted != "") && d.appliesTo(a) {
+			if d.hasAPI {
+				return d.text() + "\n\n" + api(a, d.name), nil
+			}
 			return d.text(), nil
 		}
 	}
@@ -102,7 +109,7 @@ func Page(name string, a Audience) (string, error) {
 
 // Browser returns the text of browser.documentation().
 func Browser(a Audience) string {
-	parts := []string{fmt.Sprintf("# Selected Browser\n- name: %s\n- type: %s\n- id: %s", a.Name, a.Type, a.ID), "# Driving a browser with wheelhouse", api(a)}
+	parts := []string{fmt.Sprintf("# Selected Browser\n- name: %s\n- type: %s\n- id: %s", a.Name, a.Type, a.ID), "# Driving a browser with wheelhouse", api(a, "")}
 	var others []string
 	for _, d := range documents {
 		if d.included && d.appliesTo(a) {
@@ -114,11 +121,14 @@ func Browser(a Audience) string {
 	return strings.Join(append(parts, "More, with `await agent.documentation.get(name)`: "+strings.Join(others, ", ")+"."), "\n\n")
 }
 
-// api lists the members that the audience has, and the types that they use.
-func api(a Audience) string {
+// api lists those of a page's members that the audience has, and the types that they use.
+func api(a Audience, page string) string {
 	var text strings.Builder
 	text.WriteString("## API manifest\n`[async]` methods must be awaited.\n")
 	for _, object := range manifest.Get().Objects {
+		if object.Page != page {
+			continue
+		}
 		fmt.Fprintf(&text, "\n### %s (%s)", object.Name, object.At)
 		if object.Extends != "" {
 			fmt.Fprintf(&text, ", with all of %s", object.Extends)
@@ -134,11 +144,16 @@ func api(a Audience) string {
 		}
 		text.WriteByte('\n')
 	}
-	text.WriteString("\n### Types")
-	for _, t := range manifest.Get().Types {
-		fmt.Fprintf(&text, "\n- %s = %s", t.Name, t.Definition)
+	// A type is declared after those that it uses.
+	var types []string
+	used := text.String()
+	for _, t := range slices.Backward(manifest.Get().Types) {
+		if regexp.MustCompile(`\b` + t.Name + `\b`).MatchString(used) {
+			types = append([]string{fmt.Sprintf("- %s = %s", t.Name, t.Definition)}, types...)
+			used += " " + t.Definition
+		}
 	}
-	return text.String()
+	return text.String() + "\n### Types\n" + strings.Join(types, "\n")
 }
 
 // brief returns a signature without the Promise around its result.

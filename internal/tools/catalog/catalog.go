@@ -9,12 +9,19 @@ import (
 
 // The sets of tools that --tools names.
 const (
-	JS      = "js"
-	Managed = "managed"
+	JS       = "js"
+	Managed  = "managed"
+	Computer = "computer"
 )
 
+// Bridge is the set of those Managed tools that need a desktop.
+const Bridge = "bridge"
+
+// Shell is the one tool whose calls hold up no others.
+const Shell = "computer_shell"
+
 // Sets lists them.
-var Sets = []string{JS, Managed}
+var Sets = []string{JS, Managed, Computer}
 
 // A Tool is one entry of the catalog.
 type Tool struct {

@@ -1,5 +1,7 @@
 // The top of the object graph: agent, its browsers, and their tabs.
 import type * as API from '../../manifest/api.d.ts';
+import { computer } from '../computer/computer.ts';
+import { computerUse } from '../computer/use.ts';
 import { BrowserCommandError, call, callSync } from '../host.ts';
 import { expose } from './expose.ts';
 import { requireString } from './link.ts';
@@ -148,4 +150,4 @@ class Human implements API.Human {
 }
 expose(Human, 'Human', 'agent.human');
 
-export const agent: API.Agent = { browsers: new Browsers(), documentation: new Documentation(), human: new Human() };
+export const agent: API.Agent = { browsers: new Browsers(), documentation: new Documentation(), human: new Human(), computer, computerUse };

@@ -1,5 +1,6 @@
 // The modules that a cell can import or require.
 import { agent } from '../browser/agent.ts';
+import { requireComputer } from '../computer/use.ts';
 import { setup, stringify } from '../host.ts';
 import { Buffer } from './buffer.ts';
 import { atob, btoa } from './bytes.ts';
@@ -28,10 +29,10 @@ const PLUGIN: Record<string, () => object> = {
     },
   }),
   'computer-use-client.mjs': () => ({
-    async setupComputerUseRuntime(): Promise<never> {
-      throw new Error(
-        setup.subagent ? 'Computer Use is not available in subagent' : 'Computer Use is unavailable: this wheelhouse drives only a browser',
-      );
+    async setupComputerUseRuntime({ globals = globalThis }: { globals?: object } = {}): Promise<object> {
+      const computerUse = requireComputer();
+      Object.assign(globals, { agent });
+      return computerUse;
     },
   }),
 };

@@ -1,0 +1,277 @@
+package computer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/node"
+)
+
+// opTime bounds any one request but a command, a transfer or typing.
+const opTime = 30 * time.Second
+
+// A Holder is one session's share of a desktop.
+type Holder struct {
+	desktop     *desktop
+	session, id string
+
+	// These are guarded by the pool's lock.
+	active, networked, hasUsed bool
+	notice                     string
+}
+
+// Follow says whether the session has a turn or a person, needs the network, and has been taken by a person. It does not wait.
+func (h *Holder) Follow(active, networked, taken bool) {
+	d, p := h.desktop, h.desktop.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if h.active != active {
+		d.used = p.options.Now()
+	}
+	h.active, h.networked = active, networked
+	if d.followNetwork(); taken == slices.Contains(d.persons, h) {
+		return
+	}
+	if d.persons = slices.DeleteFunc(d.persons, func(other *Holder) bool { return other == h }); taken {
+		d.persons = append(d.persons, h)
+	}
+	d.unsettled, d.controller = true, nil
+	d.epoch++
+	for op := range d.inFlight {
+		if op.holder != h && taken && op.cancel != nil { // the session's own gate sees to its own
+			op.cancel(d.errPaused())
+		}
+	}
+	close(d.changed)
+	d.changed = make(chan struct{})
+	if d.guest != nil {
+		p.tasks.Go(func() { h.Settle(context.Background()) })
+	}
+}
+
+// Settle returns once the guest has let go of what the last driver held, and has paused or resumed the agents' commands.
+func (h *Holder) Settle(ctx context.Context) {
+	ticket := h.desktop.screen.Join(struct{}{})
+	defer ticket.Leave()
+	if g := h.desktop.current(); g != nil && ticket.Wait(ctx) == nil {
+		h.desktop.settle(g)
+	}
+}
+
+// settle is for whoever is first in the screen line.
+func (d *desktop) settle(g *guest) {
+	d.pool.mu.Lock()
+	unsettled, frozen := d.unsettled, len(d.persons) > 0
+	d.unsettled = false
+	if d.pool.mu.Unlock(); unsettled { // a guest that cannot do these fails the next request too
+		desk := &Desk{guest: g, ctx: context.Background()}
+		_, _ = Ask(desk, link.Freeze, frozen)
+		_ = desk.Play(0, Release...)
+	}
+}
+
+// Release ends the holder's share, and all that its commands have left running.
+func (h *Holder) Release() {
+	d, p := h.desktop, h.desktop.pool
+	h.Follow(false, false, false)
+	g := d.current()
+	if g != nil && !d.temporary {
+		_, _ = Ask(&Desk{guest: g, ctx: context.Background()}, link.Kill, h.id) // one that cannot is being stopped
+	} else if g != nil {
+		d.stop(g, "its session closed")
+	}
+	if d.temporary {
+		_ = os.RemoveAll(d.dir) // or it goes with the runner's scratch folder
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	d.holders = slices.DeleteFunc(d.holders, func(other *Holder) bool { return other == h })
+	d.forget()
+}
+
+// Running reports whether the desktop is up.
+func (h *Holder) Running() bool { return h.desktop.current() != nil }
+
+// Notices returns, once, what the agent should hear of.
+func (h *Holder) Notices() (notices []string) {
+	h.desktop.pool.mu.Lock()
+	defer h.desktop.pool.mu.Unlock()
+	if h.notice != "" {
+		notices, h.notice, h.hasUsed = []string{h.notice}, "", h.desktop.guest != nil
+	}
+	return notices
+}
+
+// Look takes a picture for a viewer. It starts nothing, and does not count as use.
+func (h *Holder) Look(ctx context.Context, shot link.Shot) (link.Picture, []byte, error) {
+	g := h.desktop.current()
+	if g == nil {
+		return link.Picture{}, nil, node.Errorf(node.NotRunning, "the desktop is not running")
+	}
+	return (&Desk{guest: g, ctx: ctx}).Capture(shot)
+}
+
+// A Grip is one call's use of a desktop: an agent's, or a person's.
+type Grip struct {
+	holder *Holder
+	person bool
+}
+
+// Grip returns one for an agent's call, which must End it.
+func (h *Holder) Grip() *Grip { return &Grip{holder: h} }
+
+// ByHand returns one for the person who has taken the holder's session.
+func (h *Holder) ByHand() *Grip { return &Grip{holder: h, person: true} }
+
+// Notices are the holder's.
+func (g *Grip) Notices() []string { return g.holder.Notices() }
+
+// End lets other holders send input again.
+func (g *Grip) End() {
+	d := g.holder.desktop
+	d.pool.mu.Lock()
+	defer d.pool.mu.Unlock()
+	if d.controller == g {
+		d.controller = nil
+	}
+}
+
+// An operation is a request in flight. A person's takeover cancels those that have a cancel.
+type operation struct {
+	holder *Holder
+	cancel context.CancelCauseFunc
+}
+
+func (d *desktop) errPaused() error {
+	return &node.Error{Code: node.ComputerPaused, Owner: "a person", Message: "a person has control of this desktop, so it can be neither used nor seen. Try again when they have handed back"}
+}
+
+// enter admits a request, and starts the desktop for it.
+func (g *Grip) enter(ctx context.Context, interruptible bool) (desk *Desk, leave func(), err error) {
+	h, d, p := g.holder, g.holder.desktop, g.holder.desktop.pool
+	ctx, cancel := context.WithCancelCause(ctx)
+	op := &operation{holder: h}
+	if interruptible && !g.person {
+		op.cancel = cancel
+	}
+	leave = func() {
+		cancel(nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(d.inFlight, op)
+		d.used = p.options.Now()
+	}
+	p.mu.Lock()
+	if d.inFlight[op] = true; len(d.persons) > 0 && (!g.person || d.persons[0] != h) {
+		err = d.errPaused()
+	}
+	p.mu.Unlock()
+	desk = &Desk{ctx: ctx, Holder: h.id}
+	if err == nil {
+		desk.guest, err = d.connect(ctx)
+	}
+	if err != nil {
+		leave()
+		return nil, nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	h.hasUsed, desk.Epoch = true, d.epoch
+	return desk, leave, nil
+}
+
+// Start starts the desktop.
+func (g *Grip) Start(ctx context.Context) error {
+	_, leave, err := g.enter(ctx, true)
+	if err == nil {
+		leave()
+	}
+	return err
+}
+
+// Screen runs do as the only user of the screen. If it acts, no other holder may until this call has ended.
+func (g *Grip) Screen(ctx context.Context, acts bool, do func(*Desk) error) error {
+	desk, leave, err := g.enter(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if why := desk.guest.info.NoScreen; why != "" {
+		return node.Errorf(node.NoDisplay, "this desktop has a shell and files, but no screen: %.300q. `wheelhouse doctor` with the same flags says more", why)
+	}
+	d := g.holder.desktop
+	ticket := d.screen.Join(struct{}{})
+	defer ticket.Leave()
+	if err := ticket.Wait(desk.ctx); err != nil {
+		return err
+	}
+	d.settle(desk.guest)
+	d.pool.mu.Lock()
+	other := d.controller
+	busy := acts && !g.person && other != nil && other.holder != g.holder
+	if acts && !g.person && !busy {
+		d.controller = g
+	}
+	if d.pool.mu.Unlock(); busy {
+		owner := other.holder.session
+		return &node.Error{Code: node.ComputerBusy, Owner: owner, Message: "session " + owner + " is using this desktop's mouse and keyboard, so nothing was sent. It lets go when its call ends"}
+	}
+	return do(desk)
+}
+
+// A Desk is a running desktop, for the length of one request.
+type Desk struct {
+	// Epoch differs from that of anything seen before a restart or a takeover.
+	Epoch uint64
+	// Holder is what the guest knows the session by.
+	Holder string
+
+	guest *guest
+	ctx   context.Context
+}
+
+// Context is that of the request.
+func (k *Desk) Context() context.Context { return k.ctx }
+
+// NoTree says why the desktop has no accessibility trees, if it has none.
+func (k *Desk) NoTree() string { return fmt.Sprintf("%.300s", k.guest.info.NoTree) }
+
+// Ask makes a request of the guest.
+func Ask[P, R any](k *Desk, op link.Op[P, R], params P) (R, error) {
+	reply, _, err := exchange(k, opTime, op, params, nil)
+	return reply, err
+}
+
+var errSlow = errors.New("slow")
+
+func exchange[P, R any](k *Desk, limit time.Duration, op link.Op[P, R], params P, data []byte) (R, []byte, error) {
+	ctx, cancel := context.WithTimeoutCause(k.ctx, limit, errSlow)
+	defer cancel()
+	reply, data, err := link.Call(ctx, k.guest.client, op, params, data)
+	switch {
+	case errors.Is(err, link.ErrUnconfirmed) && k.ctx.Err() != nil:
+		if k.guest.desktop.isAlone() {
+			k.guest.client.Close("it did not confirm that a cancelled request had stopped")
+		}
+		return reply, nil, &node.Error{Code: node.CancelUncertain, Uncertain: true, Message: "the desktop did not confirm that the request has stopped, so it may still be running"}
+	case errors.Is(err, link.ErrUnconfirmed) || errors.Is(err, errSlow):
+		k.guest.client.Close("it left a request unanswered for too long")
+		err = k.guest.client.Err()
+	}
+	if lost, isLost := errors.AsType[*link.Lost](err); isLost {
+		err = &node.Error{Code: node.ComputerUnavailable, Uncertain: true, Message: "the desktop was lost, because " + lost.Why +
+			". The request may or may not have had its effect. The next call starts a new desktop, with the same workspace"}
+	}
+	return reply, data, err
+}
+
+func (d *desktop) isAlone() bool {
+	d.pool.mu.Lock()
+	defer d.pool.mu.Unlock()
+	return len(d.holders) <= 1
+}

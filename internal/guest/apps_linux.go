@@ -1,0 +1,137 @@
+package guest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/guest/x11"
+	"wheelhouse/internal/node"
+)
+
+const launchTime = 20 * time.Second
+
+// An entry is an installed application, from its .desktop file.
+type entry struct{ id, name, program, command string }
+
+var fieldCode = regexp.MustCompile(`\s%[a-zA-Z]`)
+
+func readEntries() (entries []entry) {
+	for _, dir := range append(filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")), os.Getenv("HOME")+"/.local/share") {
+		paths, _ := filepath.Glob(dir + "/applications/*.desktop") // an odd name only finds none
+		for _, path := range paths {
+			text, _ := os.ReadFile(path)
+			main, _, _ := strings.Cut(string(text), "\n[Desktop Action")
+			values := map[string]string{}
+			for line := range strings.Lines(main) {
+				key, value, _ := strings.Cut(line, "=")
+				values[strings.TrimSpace(key)] = strings.TrimSpace(value)
+			}
+			if words := strings.Fields(values["Exec"]); len(words) > 0 && values["NoDisplay"] != "true" && values["Terminal"] != "true" {
+				id := strings.TrimSuffix(filepath.Base(path), ".desktop")
+				entries = append(entries, entry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")})
+			}
+		}
+	}
+	// Of several for one program, the plainest is the application itself.
+	slices.SortStableFunc(entries, func(a, b entry) int { return len(a.command) - len(b.command) })
+	return entries
+}
+
+var installed = sync.OnceValue(readEntries)
+
+func programOf(pid string) string {
+	line, _ := os.ReadFile("/proc/" + pid + "/cmdline") // it may have gone
+	first, _, _ := strings.Cut(string(line), "\x00")
+	return filepath.Base(first)
+}
+
+// windows lists those of applications, with all the names that each is known by.
+func windows(display *x11.Display) []link.Window {
+	all := display.Windows()
+	for i := range all {
+		w := &all[i]
+		w.Aliases = append(w.Aliases, strings.ToLower(programOf(fmt.Sprint(w.PID))))
+		if at := slices.IndexFunc(installed(), func(e entry) bool {
+			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
+		}); at >= 0 {
+			e := installed()[at]
+			w.Name, w.BundleID = cmp.Or(e.name, w.Name), cmp.Or(w.BundleID, e.id)
+		}
+		w.Aliases = append(w.Aliases, strings.ToLower(w.Name), strings.ToLower(w.BundleID))
+	}
+	return all
+}
+
+var plainName = regexp.MustCompile(`^[\w][\w.+-]*$`)
+
+// commandFor returns the command that starts the application of that name.
+func commandFor(name string) (string, error) {
+	var names []string
+	for _, e := range readEntries() {
+		if strings.EqualFold(name, e.id) || strings.EqualFold(name, e.name) || strings.EqualFold(name, e.program) {
+			return e.command, nil
+		}
+		names = append(names, e.name)
+	}
+	if _, err := exec.LookPath(name); err == nil && plainName.MatchString(name) {
+		return name, nil
+	}
+	return "", node.Errorf(node.AppNotFound, "no application %.80q is running or installed. Installed are: %s", name, cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "none"))
+}
+
+// isStarting reports whether a process of that name is running, which with no window is one that a command has just started.
+func isStarting(name string) bool {
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
+	return slices.ContainsFunc(processes, func(path string) bool { return strings.EqualFold(programOf(filepath.Base(path)), name) })
+}
+
+// launch starts an application, and returns its first window.
+func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program) (link.Window, error) {
+	before := display.Windows()
+	var j *job
+	var exited <-chan int
+	for began := time.Now(); time.Since(began) < launchTime; {
+		var own []int
+		if j != nil {
+			own = descendants(j.pid, nil)
+		}
+		for _, w := range windows(display) {
+			isNew := !slices.ContainsFunc(before, func(old link.Window) bool { return old.ID == w.ID })
+			if w.Onscreen && (slices.Contains(w.Aliases, strings.ToLower(p.Name)) || isNew && slices.Contains(own, w.PID)) {
+				return w, nil
+			}
+		}
+		if j == nil && (time.Since(began) > launchTime/4 || !isStarting(p.Name)) {
+			command, err := commandFor(p.Name)
+			if err == nil {
+				j, err = sh.start(p.Holder, "user", command, nil, false)
+			}
+			if err != nil {
+				return link.Window{}, err
+			}
+			defer func() { go j.output.take() }()
+			exited = j.code
+		}
+		select {
+		case code := <-exited:
+			if code != 0 { // with 0, it may have left a child to show the window
+				_, said, _ := j.output.take()
+				return link.Window{}, node.Errorf(node.LaunchFailed, "%s ended with code %d, saying %.300q. To give it arguments, start it with agent.computer.shell('... &')", p.Name, code, said)
+			}
+		case <-time.After(40 * time.Millisecond):
+		case <-ctx.Done():
+			return link.Window{}, ctx.Err()
+		}
+	}
+	return link.Window{}, &node.Error{Code: node.LaunchFailed, Uncertain: true, Message: fmt.Sprintf("%s was started, but showed no window within %s", p.Name, launchTime)}
+}

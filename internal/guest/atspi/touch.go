@@ -1,0 +1,117 @@
+package atspi
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/godbus/dbus/v5"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/node"
+)
+
+// maxWholeText bounds the characters of one element's text.
+const maxWholeText = 1_000_000
+
+// Touch does something to an element that is still shown, and returns it as it was before.
+func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err error) {
+	o := object{refOf(t.ID), b, ctx}
+	var s states
+	if err = o.call("Accessible.GetState", &s); err == nil {
+		e, err = o.describe(s, maxWholeText)
+	}
+	if errors.Is(err, errSilent) {
+		return e, errSilent
+	} else if err != nil || s.has(stateDefunct) || !s.has(stateShowing) {
+		return e, node.Errorf(node.ElementUnavailable, "that element has gone, or is no longer shown, so nothing was sent. Look again with getAXState()")
+	}
+	if t.Do == "describe" {
+		e.Bounds = o.bounds(t.Window)
+		return e, nil
+	} else if slices.Contains(e.Flags, "disabled") {
+		return e, node.Errorf(node.ActionUnavailable, "that element is disabled, so nothing was sent")
+	}
+	done, refusal := false, node.ActionUnavailable
+	switch t.Do {
+	case "focus":
+		err = o.call("Component.GrabFocus", &done)
+	case "action":
+		if i := slices.Index(e.Actions, strings.ToLower(t.Text)); i >= 0 {
+			err = o.call("Action.DoAction", &done, int32(i))
+		}
+	case "set":
+		refusal = node.NotSettable
+		done, err = o.set(s, t.Text)
+	case "insert":
+		refusal = node.NotSettable
+		done, err = o.insert(s, t.Text)
+	case "select":
+		refusal = node.NotSelectable
+		done, err = o.selectText(int32(t.Start), int32(t.End))
+	}
+	if errors.Is(err, errSilent) {
+		return e, &node.Error{Code: node.AppTimeout, Uncertain: true, Message: "the application did not say whether it did that. Look before you repeat it"}
+	} else if err != nil || !done {
+		return e, node.Errorf(refusal, "that %s refused: it cannot %s %.60q. Its actions are [%s]", e.Role, strings.Replace(t.Do, "action", "do", 1), t.Text, strings.Join(e.Actions, ","))
+	}
+	return e, nil
+}
+
+// bounds is in pixels of the screen. A toolkit that does not know where its window is, as GTK 4, measures from its corner.
+func (o object) bounds(w link.Window) link.Rect {
+	b, err := o.box()
+	if err != nil || b.Width <= 0 || b.Height <= 0 || b.X < -1<<20 {
+		return link.Rect{}
+	}
+	at := link.Rect{X: int(b.X), Y: int(b.Y), Width: int(b.Width), Height: int(b.Height)}
+	var toolkit, version string
+	if app := o.at(ref{o.Name, rootPath}); app.get("Application", "ToolkitName", &toolkit) == nil && strings.EqualFold(toolkit, "gtk") &&
+		app.get("Application", "Version", &version) == nil && strings.HasPrefix(version, "4.") && o.call("Component.GetExtents", &b, screenCoordinates+1) == nil {
+		at.X, at.Y = w.Bounds.X+int(b.X), w.Bounds.Y+int(b.Y)
+	}
+	return at
+}
+
+func (o object) set(s states, text string) (done bool, err error) {
+	var low, high float64
+	if o.get("Value", "MinimumValue", &low) == nil && o.get("Value", "MaximumValue", &high) == nil {
+		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || !(number >= low && number <= high) {
+			return false, err
+		}
+		return true, o.call("org.freedesktop.DBus.Properties.Set", nil, prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
+	}
+	if s.has(stateEditable) {
+		err = o.call("EditableText.SetTextContents", &done, text)
+	}
+	return done, err
+}
+
+// insert puts text in place of the selection, or at the caret.
+func (o object) insert(s states, text string) (done bool, err error) {
+	var start, end, selections int32
+	if !s.has(stateEditable) || o.get("Text", "CaretOffset", &start) != nil {
+		return false, nil
+	}
+	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 && o.call("Text.GetSelection", several{&start, &end}, int32(0)) == nil {
+		err = o.call("EditableText.DeleteText", &done, start, end)
+	}
+	if err == nil {
+		err = o.call("EditableText.InsertText", &done, start, text, int32(len(text)))
+	}
+	if err == nil && done {
+		err = o.call("Text.SetCaretOffset", nil, start+int32(len([]rune(text))))
+	}
+	return done, err
+}
+
+func (o object) selectText(start, end int32) (done bool, err error) {
+	_ = o.call("Component.GrabFocus", nil) // first, since getting the focus can select everything
+	if err = o.call("Text.SetCaretOffset", &done, start); err == nil && start != end {
+		err = o.call("Text.AddSelection", &done, start, end)
+	}
+	return done, err
+}

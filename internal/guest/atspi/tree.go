@@ -1,0 +1,260 @@
+package atspi
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wheelhouse/internal/guest/link"
+)
+
+const (
+	maxChildren = 300
+	maxDepth    = 60
+	// maxShownText bounds the characters of a value in a tree.
+	maxShownText = 2000
+	// walkTime is when a walk stops going deeper.
+	walkTime = 8 * time.Second
+
+	screenCoordinates = uint32(0)
+)
+
+// The states that matter here, by AT-SPI's numbers.
+const (
+	stateActive             = 1
+	stateDefunct            = 6
+	stateEditable           = 7
+	stateFocused            = 12
+	stateSensitive          = 24
+	stateShowing            = 25
+	stateManagesDescendants = 31
+)
+
+var flagStates = []struct {
+	number int
+	name   string
+}{{stateFocused, "focused"}, {stateEditable, "editable"}, {4, "checked"}, {20, "pressed"}, {23, "selected"}, {10, "expanded"}, {42, "has_menu"}}
+
+type states []uint32
+
+func (s states) has(number int) bool { return number/32 < len(s) && s[number/32]>>(number%32)&1 == 1 }
+
+// layoutRoles only hold other elements, and so are asked for nothing more.
+var layoutRoles = []string{"filler", "panel", "scroll pane", "viewport", "separator", "split pane", "layered pane", "menu bar", "tool bar", "frame", "dialog", "window"}
+
+// A branch is an element with those inside it.
+type branch struct {
+	link.Element
+	children []*branch
+}
+
+type walk struct {
+	began   time.Time
+	count   atomic.Int32
+	cut     atomic.Bool
+	abandon context.CancelCauseFunc
+}
+
+type box struct{ X, Y, Width, Height int32 }
+
+func (o object) box() (b box, err error) {
+	err = o.call("Component.GetExtents", &b, screenCoordinates)
+	return b, err
+}
+
+// windowOf finds a window among an application's top elements, by its title and then its size. Popups are those that no window manager knows.
+func (app object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
+	var tops []ref
+	if err := app.call("Accessible.GetChildren", &tops); err != nil {
+		return nil, nil, err
+	}
+	best := -1
+	for _, top := range tops[:min(len(tops), maxChildren)] {
+		var s states
+		var role, title string
+		o := app.at(top)
+		if err := o.call("Accessible.GetState", &s); errors.Is(err, errSilent) {
+			return nil, nil, err
+		} else if !s.has(stateShowing) || errors.Join(o.call("Accessible.GetRoleName", &role), o.get("Accessible", "Name", &title)) != nil {
+			continue
+		}
+		if role == "window" && title == "" {
+			popups = append(popups, top)
+			continue
+		}
+		b, _ := o.box() // without one, it only scores less
+		score := 0
+		for _, fits := range []bool{title == w.Title, title == w.Title, s.has(stateActive) == w.Active, int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width} {
+			if fits {
+				score++
+			}
+		}
+		if score > best {
+			frame, best = &top, score
+		}
+	}
+	return frame, popups, nil
+}
+
+// Tree reads what a window shows. A closed menu's items are not in it.
+func (b *Bus) Tree(ctx context.Context, w link.Window) (tree link.Tree, err error) {
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	app, found, err := b.application(ctx, w.PID)
+	if err != nil || !found {
+		return link.Tree{Absent: true}, err
+	}
+	frame, tops, err := app.windowOf(w)
+	if frame != nil {
+		tops = append([]ref{*frame}, tops...)
+	}
+	k := &walk{began: time.Now(), abandon: abandon}
+	seen := map[string]bool{} // an open menu is under its item, and in its popup too
+	var flatten func(branches []*branch, depth int)
+	flatten = func(branches []*branch, depth int) {
+		for _, b := range branches {
+			if b != nil && !seen[b.ID] {
+				b.Depth, seen[b.ID] = depth, true
+				tree.Elements = append(tree.Elements, b.Element)
+				flatten(b.children, depth+1)
+			}
+		}
+	}
+	flatten(k.all(app, tops, 0), 0)
+	tree.Absent, tree.Cut = frame == nil, k.cut.Load()
+	return tree, errors.Join(err, context.Cause(ctx))
+}
+
+func (k *walk) all(parent object, refs []ref, depth int) []*branch {
+	branches := make([]*branch, len(refs))
+	var reading sync.WaitGroup
+	for i, r := range refs {
+		reading.Go(func() {
+			var err error
+			if branches[i], err = k.one(parent.at(r), depth); errors.Is(err, errSilent) { // after any other, the element has just gone
+				k.abandon(errSilent)
+			}
+		})
+	}
+	reading.Wait()
+	return branches
+}
+
+func (k *walk) one(o object, depth int) (*branch, error) {
+	var s states
+	if err := o.call("Accessible.GetState", &s); err != nil || !s.has(stateShowing) {
+		return nil, err
+	}
+	if k.count.Add(1) > link.MaxElements || depth > maxDepth || time.Since(k.began) > walkTime {
+		k.cut.Store(true)
+		return nil, nil
+	}
+	element, err := o.describe(s, maxShownText)
+	if err != nil {
+		return nil, err
+	}
+	b := &branch{Element: element}
+	children, err := o.children(s, b)
+	b.children = k.all(o, children, depth+1)
+	return b, err
+}
+
+// children returns an element's, or of a long list those from the first that is in view.
+func (o object) children(s states, b *branch) (refs []ref, err error) {
+	var count, first int32
+	if s.has(stateManagesDescendants) { // asking for all would make it create them
+		err = o.get("Accessible", "ChildCount", &count)
+	}
+	if err == nil && count <= maxChildren {
+		err = o.call("Accessible.GetChildren", &refs)
+		count = int32(len(refs))
+	}
+	if err != nil || count <= maxChildren {
+		return refs, err
+	}
+	var top ref
+	if at, err := o.box(); err == nil && o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
+		_ = o.at(top).call("Accessible.GetIndexInParent", &first) // or it starts at the start
+	}
+	first = max(0, min(first-maxChildren/10, count-maxChildren))
+	b.Part, refs = &[3]int{int(first) + 1, int(first) + maxChildren, int(count)}, make([]ref, maxChildren)
+	for i := range refs {
+		if err := o.call("Accessible.GetChildAtIndex", &refs[i], first+int32(i)); err != nil {
+			return refs[:i], err
+		}
+	}
+	return refs, nil
+}
+
+type action struct{ Name, Description, Keys string }
+
+// describe reads an element, with up to that many characters of its text.
+func (o object) describe(s states, chars int32) (e link.Element, err error) {
+	e.ID = o.id()
+	if err := errors.Join(o.call("Accessible.GetRoleName", &e.Role), o.get("Accessible", "Name", &e.Name)); err != nil || slices.Contains(layoutRoles, e.Role) {
+		return e, err
+	}
+	for _, flag := range flagStates {
+		if s.has(flag.number) {
+			e.Flags = append(e.Flags, flag.name)
+		}
+	}
+	if !s.has(stateSensitive) {
+		e.Flags = append(e.Flags, "disabled")
+	}
+	if e.Role == "label" && e.Name != "" && chars == maxShownText { // its text is its name
+		return e, nil
+	}
+	var faces []string
+	if err := o.call("Accessible.GetInterfaces", &faces); err != nil {
+		return e, err
+	}
+	if slices.Contains(faces, prefix+"Action") {
+		var actions []action
+		_ = o.call("Action.GetActions", &actions) // then it has none to offer
+		for _, a := range actions[:min(len(actions), 16)] {
+			e.Actions = append(e.Actions, strings.ToLower(a.Name))
+		}
+	}
+	var number float64
+	var length int32
+	var text string
+	switch {
+	case e.Role == "password text":
+	case slices.Contains(faces, prefix+"Value") && o.get("Value", "CurrentValue", &number) == nil:
+		e.Value = new(strconv.FormatFloat(number, 'g', 8, 64))
+	case slices.Contains(faces, prefix+"Text") && o.get("Text", "CharacterCount", &length) == nil && o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
+		if length > chars {
+			text += "…"
+		}
+		if text != e.Name || s.has(stateEditable) || chars != maxShownText {
+			e.Value = &text
+		}
+	}
+	if e.Name == "" {
+		e.Name = o.label()
+	}
+	return e, nil
+}
+
+// label returns what stands for the name of a control that has none: its label's text, or its tooltip.
+func (o object) label() (text string) {
+	const labelledBy = 2
+	var relations []struct {
+		Kind    uint32
+		Targets []ref
+	}
+	_ = o.call("Accessible.GetRelationSet", &relations) // any failure leaves it nameless
+	for _, r := range relations {
+		if r.Kind == labelledBy && len(r.Targets) > 0 && o.at(r.Targets[0]).get("Accessible", "Name", &text) == nil {
+			return text
+		}
+	}
+	_ = o.get("Accessible", "Description", &text)
+	return text
+}

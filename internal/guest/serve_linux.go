@@ -1,0 +1,82 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/node"
+)
+
+type guest struct {
+	shell     shell
+	transfers transfers
+	port      port
+	desk      desk
+	// stop ends the guest, with a reason.
+	stop     context.CancelCauseFunc
+	starting sync.Once
+}
+
+// Serve answers a runner until its input ends. An empty workspace is a folder of that name in the user's home.
+func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (err error) {
+	if workspace == "" {
+		home, _ := os.UserHomeDir() // with none, it is in the current folder
+		workspace = filepath.Join(home, "workspace")
+	}
+	if workspace, err = filepath.Abs(workspace); err == nil {
+		err = errors.Join(os.MkdirAll(workspace, 0o700), os.Chdir(workspace))
+	}
+	if err != nil {
+		return err
+	}
+	g := &guest{}
+	ctx, g.stop = context.WithCancelCause(ctx)
+	defer g.desk.close()
+	defer g.shell.kill("")
+	defer g.transfers.abortAll()
+
+	s := link.Server{}
+	link.Handle(s, link.Start, func(ctx context.Context, setup link.Setup) (info link.Info, err error) {
+		err = node.Errorf(node.InvalidArgument, "the guest has started already")
+		g.starting.Do(func() { info, err = g.start(ctx, setup) })
+		info.Workspace = workspace
+		return info, err
+	})
+	g.shell.handle(s, g.desk.windowOwners)
+	g.transfers.handle(s)
+	g.port.handle(s)
+	g.desk.handle(s, &g.shell)
+
+	ended := make(chan error, 1)
+	go func() { ended <- s.Serve(ctx, in, out) }() // a read of the input cannot be interrupted, so it may end with the process
+	select {
+	case err = <-ended:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, err error) {
+	g.shell.sandboxed.Store(setup.Sandboxed)
+	if setup.Proxy {
+		if err := g.port.listen(); err != nil {
+			return info, err
+		}
+		for _, name := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
+			setenv(name, "http://"+link.ProxyAddress)
+		}
+	}
+	if !setup.Headless {
+		info.NoScreen, info.NoTree = g.desk.open(ctx, func() { g.stop(errors.New("the X display ended")) })
+	}
+	return info, nil
+}
+
+// setenv sets a variable for all that the guest starts.
+func setenv(name, value string) { _ = os.Setenv(name, value) } // the names are ours, and valid

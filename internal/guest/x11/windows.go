@@ -1,0 +1,79 @@
+package x11
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jezek/xgb/xproto"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/node"
+)
+
+func (d *Display) active() xproto.Window {
+	return xproto.Window(d.number(d.root, "_NET_ACTIVE_WINDOW"))
+}
+
+// Windows lists those of applications, from the top down.
+func (d *Display) Windows() (windows []link.Window) {
+	active := d.active()
+	for _, id := range slices.Backward(d.numbers(d.root, "_NET_CLIENT_LIST_STACKING")) {
+		w := xproto.Window(id)
+		size, errSize := xproto.GetGeometry(d.conn, xproto.Drawable(w)).Reply()
+		place, errPlace := xproto.TranslateCoordinates(d.conn, w, d.root, 0, 0).Reply()
+		state, errState := xproto.GetWindowAttributes(d.conn, w).Reply()
+		kind := xproto.Atom(d.number(w, "_NET_WM_WINDOW_TYPE"))
+		if errSize != nil || errPlace != nil || errState != nil || kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") || kind == d.atom("_NET_WM_WINDOW_TYPE_DESKTOP") {
+			continue
+		}
+		instance, class, _ := strings.Cut(strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00")
+		windows = append(windows, link.Window{
+			ID: id, Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))), PID: int(d.number(w, "_NET_WM_PID")),
+			Bounds: link.Rect{X: int(place.DstX), Y: int(place.DstY), Width: int(size.Width), Height: int(size.Height)},
+			Name:   instance, BundleID: string(d.property(w, "_GTK_APPLICATION_ID")), Aliases: []string{strings.ToLower(instance), strings.ToLower(class)},
+			Active: w == active, Onscreen: state.MapState == xproto.MapStateViewable, Dialog: kind == d.atom("_NET_WM_WINDOW_TYPE_DIALOG"),
+		})
+	}
+	return windows
+}
+
+// Activate brings a window to the front.
+func (d *Display) Activate(ctx context.Context, id uint32) error {
+	const fromPager = 2 // which a window manager does not second-guess
+	d.tellManager(xproto.Window(id), "_NET_ACTIVE_WINDOW", fromPager)
+	if !poll(ctx, 2*time.Second, func() bool { return d.sameClient(d.active(), xproto.Window(id)) }) {
+		return node.Errorf(node.ForegroundRequired, "the window manager did not bring the window to the front")
+	}
+	return nil
+}
+
+// sameClient reports whether one program made both windows, which the server shows in their ids.
+func (d *Display) sameClient(a, b xproto.Window) bool {
+	mask := xproto.Window(xproto.Setup(d.conn).ResourceIdMask)
+	return a&^mask == b&^mask
+}
+
+func (d *Display) requireFront(id uint32) error {
+	if id != 0 && !d.sameClient(d.active(), xproto.Window(id)) {
+		return node.Errorf(node.ForegroundRequired, "the application is not in front, so nothing was sent. Bring it there with await app.activate()")
+	}
+	return nil
+}
+
+// requireUnder refuses a point at which another application's window would get the input.
+func (d *Display) requireUnder(id uint32, x, y int) error {
+	for w := d.root; w != 0; {
+		if id == 0 || d.sameClient(w, xproto.Window(id)) {
+			return nil
+		}
+		inner, err := xproto.TranslateCoordinates(d.conn, d.root, w, int16(x), int16(y)).Reply()
+		if err != nil {
+			break
+		}
+		w = inner.Child
+	}
+	return node.Errorf(node.ForegroundRequired, "the application does not show at that point, so nothing was sent. Another window may cover it")
+}
