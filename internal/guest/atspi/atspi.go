@@ -145,23 +145,45 @@ func (b *Bus) shortCut(app object) error {
 	if tried {
 		return nil
 	}
+	conn, err := app.dial()
+	if err == nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.direct[app.Name] = conn
+	}
+	return err
+}
+
+// dial returns a new connection to the object's application, or nil if it offers none.
+func (o object) dial() (*dbus.Conn, error) {
 	var address string
-	if err := app.call("Application.GetApplicationBusAddress", &address); errors.Is(err, errSilent) {
-		return err
+	if err := o.at(ref{o.Name, rootPath}).call("Application.GetApplicationBusAddress", &address); errors.Is(err, errSilent) {
+		return nil, err
+	} else if !strings.HasPrefix(address, "unix:") {
+		return nil, nil
 	}
-	var conn *dbus.Conn
-	if strings.HasPrefix(address, "unix:") {
-		conn, _ = dbus.Dial(address) // without it, the bus serves
+	conn, err := dbus.Dial(address)
+	if err != nil {
+		return nil, nil //nolint:nilerr // the bus serves instead
 	}
-	if conn != nil {
-		stuck := time.AfterFunc(patience, func() { conn.Close() })
-		if err := conn.Auth(nil); !stuck.Stop() || err != nil {
-			conn.Close()
-			conn = nil
-		}
+	stuck := time.AfterFunc(patience, func() { conn.Close() })
+	if err := conn.Auth(nil); !stuck.Stop() || err != nil {
+		conn.Close()
+		return nil, nil //nolint:nilerr // as above
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.direct[app.Name] = conn
-	return nil
+	return conn, nil
+}
+
+// act does an action, over a connection of its own. One that opens a modal dialog runs
+// inside the request until that closes, and nothing else on its connection is answered meanwhile.
+func (o object) act(index int) (done bool, err error) {
+	conn, err := o.dial()
+	if err != nil {
+		return false, err
+	} else if conn != nil {
+		defer conn.Close()
+		o.bus = &Bus{conn: conn, slots: o.bus.slots}
+	}
+	err = o.call("Action.DoAction", &done, int32(index))
+	return done, err
 }

@@ -40,7 +40,7 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 		err = o.call("Component.GrabFocus", &done)
 	case "action":
 		if i := slices.Index(e.Actions, strings.ToLower(t.Text)); i >= 0 {
-			err = o.call("Action.DoAction", &done, int32(i))
+			done, err = o.act(i)
 		}
 	case "set":
 		refusal = node.NotSettable
