@@ -61,6 +61,16 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record]
           deny: *ours
+        guest:
+          files: ["**/internal/guest/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/guest, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire]
+          deny: *ours
+        computer:
+          files: ["**/internal/computer/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/queue]
+          deny: *ours
         kernel:
           files: ["**/internal/kernel/**", "!$test"]
           list-mode: lax
@@ -74,17 +84,17 @@ linters:
         sdk:
           files: ["**/internal/sdk/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/tools, wheelhouse/internal/version]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/files, wheelhouse/internal/node, wheelhouse/internal/session]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/node, wheelhouse/internal/session, wheelhouse/internal/tools/catalog]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
           deny: *ours
         broker:
           files: ["**/internal/broker/**", "!$test"]

@@ -14,7 +14,7 @@ build: ## Build bin/wheelhouse
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X wheelhouse/internal/version.stamp=$(VERSION)' -o bin/wheelhouse ./cmd/wheelhouse
 
 test: build $(NODE_MODULES) ## Install what is missing, and run every test
-	@scripts/install-missing browser full-browser compiler
+	@scripts/install-missing browser full-browser compiler desktop desktop-tests
 	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 20m ./...
 
 bench: build $(NODE_MODULES) ## Measure the proxy's cost, and the delay of a takeover

@@ -22,7 +22,11 @@ func TestExamples(t *testing.T) {
 	skills, _ := filepath.Glob("../internal/sdk/manual/skills/*/SKILL.md")
 	ran := 0
 	for _, path := range slices.Concat(pages, skills, []string{"../README.md"}) {
-		a := u.connect()
+		var flags []string
+		if strings.Contains(path, "computer-use") || strings.Contains(path, "control-desktop") {
+			flags = []string{"--computer", "sandbox"}
+		}
+		a := u.connect(flags...)
 		for _, found := range example.FindAllStringSubmatch(readFile(t, path), -1) {
 			ran++
 			if got := a.js("%s", strings.ReplaceAll(found[1], "example.com", site)); strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
@@ -36,7 +40,12 @@ func TestExamples(t *testing.T) {
 
 	a := u.connect()
 	for _, path := range pages {
-		equal(t, a.js("await agent.documentation.get(%q)", filepath.Base(path)), "=> "+strings.TrimSpace(readFile(t, path)))
+		got := a.js("await agent.documentation.get(%q)", filepath.Base(path))
+		if filepath.Base(path) == "computer-use.md" { // its API follows it
+			contains(t, got, strings.TrimSpace(readFile(t, path)), "getAXState(", "copyIn(")
+		} else {
+			equal(t, got, "=> "+strings.TrimSpace(readFile(t, path)))
+		}
 	}
 	whole := a.js("await browser.documentation()")
 	contains(t, whole, "# Selected Browser", "## API manifest", "[async] domSnapshot(): string", "## Safety")

@@ -108,7 +108,7 @@ func container(ctx context.Context, d *desktop) (p plan, err error) {
 // confinement returns the command that makes a container, as far as its limits.
 func (e engine) confinement(d *desktop) []string {
 	args := strings.Fields(fmt.Sprintf("create --interactive --rm --pull never --log-driver none --network none --cap-drop ALL --cap-add SETUID --cap-add SETGID "+
-		"--security-opt no-new-privileges --cpus %d --memory %dm --memory-swap %[2]dm --pids-limit %d --ulimit nofile=4096:4096 --hostname desktop "+
+		"--security-opt no-new-privileges --cpus %d --memory %dm --memory-swap %[2]dm --pids-limit %d --hostname desktop "+
 		"--tmpfs %s:rw,exec,mode=1777 --env HOME=%[4]s --env LANG=C.UTF-8 --env DISPLAY= --env no_proxy=localhost", d.spec.CPUs, d.spec.MemoryMiB, d.spec.PIDs, guestHome))
 	// Whoever is inside must own the workspace.
 	user := "1000:1000"

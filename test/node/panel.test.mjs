@@ -367,3 +367,28 @@ test('the card works in another site, with no credential', async (t) => {
   await card.click();
   await (await opened).getByText('wheelhouse panel', { exact: true }).waitFor();
 });
+
+test('the desktop is one more tab, under the same takeover', { skip: process.platform !== 'linux' }, async (t) => {
+  const { agent, page, shot, shows, showsForm } = await story(t, 'desktop', { viewport: { width: 1440, height: 900 } }, [
+    '--computer',
+    'sandbox',
+  ]);
+  await agent.js(`await agent.human.cancel(); await agent.computer.shell('zenity --entry --text Boat > answer &');
+    await agent.computerUse.getApp('zenity'); await agent.human.ask('Name the boat')`);
+  await page.goto(cli('panel'));
+  await page.getByRole('region', { name: 'Needs you' }).getByRole('link').click();
+  await showsForm();
+  await page.getByRole('button', { name: 'Take over' }).click();
+  await page.getByText('You have control').waitFor();
+  await page.getByText('Desktop', { exact: true }).click();
+  await shows('the desktop', 20, 20, ([red, green, blue]) => red < 70 && blue > green && green > red);
+  await page.locator('canvas').click();
+  await page.keyboard.type('Tern');
+  await shot('driving');
+  await page.keyboard.press('Enter');
+  await shows('the dialog to close', 640, 400, ([red]) => red < 70);
+  await page.getByRole('button', { name: 'Hand back' }).click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
+  await handedBack(agent);
+  assert.match((await agent.js(`await agent.computer.readFile('answer')`))[0].text, /Tern/);
+});

@@ -105,6 +105,6 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	if !poll(ctx, pastePatience, func() bool { d.offered.mu.Lock(); defer d.offered.mu.Unlock(); return d.offered.read }) {
 		return &node.Error{Code: node.AppTimeout, Uncertain: true, Message: "Control+V was pressed, but nothing read the clipboard. Click a text field first, or use typeText"}
 	}
-	d.catchUp(ctx, 50*time.Millisecond)
+	d.catchUp(ctx, 50*time.Millisecond, time.Second)
 	return nil
 }

@@ -19,6 +19,9 @@ import (
 	"github.com/jezek/xgb/xtest"
 )
 
+// firstPing is far from the numbers of the window manager's own pings, whose answers we see.
+const firstPing = 1 << 31
+
 // A Display is safe for concurrent use.
 type Display struct {
 	conn *xgb.Conn
@@ -35,6 +38,7 @@ type Display struct {
 	input   sync.Mutex
 	held    []press
 	lent    []xproto.Keycode // keys that we gave a symbol, the least recently used first
+	unseen  int              // uses of those since the application last caught up
 	pings   uint32
 	offered offer
 }
@@ -46,14 +50,14 @@ func Open(name string) (*Display, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Display{conn: conn, root: xproto.Setup(conn).DefaultScreen(conn).Root, lost: make(chan struct{}), pongs: make(chan uint32, 8), notified: make(chan xproto.Atom, 1)}
+	d := &Display{conn: conn, root: xproto.Setup(conn).DefaultScreen(conn).Root, lost: make(chan struct{}), pings: firstPing, pongs: make(chan uint32, 64), notified: make(chan xproto.Atom, 1)}
 	if d.own, err = xproto.NewWindowId(conn); errors.Join(err, xtest.Init(conn)) != nil {
 		conn.Close()
 		return nil, errors.New("the X server has no XTEST extension")
 	}
 	xproto.CreateWindow(conn, 0, d.own, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
 	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify}) // pongs come there
-	go d.listen()
+	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"))
 	return d, nil
 }
 
@@ -76,7 +80,7 @@ func (d *Display) Close() {
 	d.conn.Sync()
 }
 
-func (d *Display) listen() {
+func (d *Display) listen(protocols, ping xproto.Atom) {
 	defer close(d.lost)
 	for {
 		event, err := d.conn.WaitForEvent()
@@ -85,6 +89,9 @@ func (d *Display) listen() {
 		}
 		switch e := event.(type) {
 		case xproto.ClientMessageEvent:
+			if e.Type != protocols || e.Data.Data32[0] != uint32(ping) { // every message to the window manager comes here too
+				continue
+			}
 			select {
 			case d.pongs <- e.Data.Data32[1]:
 			default:
@@ -142,24 +149,27 @@ func (d *Display) tellManager(about xproto.Window, kind string, data ...uint32) 
 	d.message(d.root, about, xproto.EventMaskSubstructureNotify|xproto.EventMaskSubstructureRedirect, kind, data...)
 }
 
-// catchUp waits until the active application has dealt with all that was sent to it. One that cannot say is given fallback.
-func (d *Display) catchUp(ctx context.Context, fallback time.Duration) {
+// catchUp waits, for at most patience, until the active application has read all that was sent to it.
+// One that has no way to say is given fallback, and is believed to have.
+func (d *Display) catchUp(ctx context.Context, fallback, patience time.Duration) (caughtUp bool) {
 	w, ping := d.active(), d.atom("_NET_WM_PING")
-	if d.pings++; w != 0 && slices.Contains(d.numbers(w, "WM_PROTOCOLS"), uint32(ping)) {
+	answers := w != 0 && slices.Contains(d.numbers(w, "WM_PROTOCOLS"), uint32(ping))
+	if d.pings++; answers {
 		d.message(w, w, 0, "WM_PROTOCOLS", uint32(ping), d.pings, uint32(w))
-		fallback = time.Second
+		fallback = patience
 	}
 	for deadline := time.Now().Add(fallback); time.Now().Before(deadline) && d.active() == w; {
 		select {
 		case number := <-d.pongs:
 			if number == d.pings {
-				return
+				return true
 			}
 		case <-time.After(min(20*time.Millisecond, fallback)):
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
+	return !answers || d.active() != w
 }
 
 // Furnish waits for the window manager of a new display, and leaves one plain desktop.

@@ -83,7 +83,9 @@ func (d *Display) play(ctx context.Context, g link.Gesture) error {
 			return &failure
 		}
 	}
-	d.catchUp(ctx, map[bool]time.Duration{true: 100 * time.Millisecond}[keys.unseen > 0])
+	if d.catchUp(ctx, map[bool]time.Duration{true: 100 * time.Millisecond}[d.unseen > 0], time.Second) {
+		d.unseen = 0
+	}
 	return nil
 }
 
@@ -126,7 +128,7 @@ func (d *Display) key(ctx context.Context, keys *keymap, symbol xproto.Keysym, d
 func (d *Display) write(ctx context.Context, keys *keymap, text string, window uint32) error {
 	for i, r := range []rune(strings.ReplaceAll(text, "\r\n", "\n")) {
 		if i%64 == 63 {
-			if d.catchUp(ctx, 10*time.Millisecond); ctx.Err() != nil || d.requireFront(window) != nil {
+			if d.catchUp(ctx, 10*time.Millisecond, time.Second); ctx.Err() != nil || d.requireFront(window) != nil {
 				return node.Errorf(node.ForegroundRequired, "typing stopped after %d characters, because the application lost the focus", i)
 			}
 		}

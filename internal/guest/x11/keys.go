@@ -74,8 +74,6 @@ type keymap struct {
 	display *Display
 	keys    map[xproto.Keysym]key
 	spare   []xproto.Keycode
-	// unseen counts the lent keys that were used since the application last caught up.
-	unseen int
 }
 
 type key struct {
@@ -120,9 +118,11 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 	case len(d.lent) == 0:
 		return k, errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
 	default:
-		if k.code = d.lent[0]; m.unseen >= len(d.lent) {
-			d.catchUp(ctx, 300*time.Millisecond)
-			m.unseen = 0
+		if k.code = d.lent[0]; d.unseen >= len(d.lent) {
+			if !d.catchUp(ctx, 300*time.Millisecond, 10*time.Second) {
+				return k, errors.New("typing stopped part way, because the application has not read what was typed so far")
+			}
+			d.unseen = 0
 		}
 		for old, other := range m.keys {
 			if other.code == k.code {
@@ -130,7 +130,7 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 			}
 		}
 	}
-	if m.unseen++; !known {
+	if d.unseen++; !known {
 		m.keys[symbol] = k
 		xproto.ChangeKeyboardMapping(d.conn, 1, k.code, 2, []xproto.Keysym{symbol, symbol})
 	}

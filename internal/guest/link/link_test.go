@@ -1,0 +1,66 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/wire"
+)
+
+func framed(headers ...header) []byte {
+	var out bytes.Buffer
+	for _, h := range headers {
+		_ = wire.New(nil, &out, maxFrameBytes).Send(h, []byte("data"))
+	}
+	return out.Bytes()
+}
+
+// An asked is a guest's input, and an empty part of its output that ends once a command has come.
+type asked struct {
+	once sync.Once
+	came chan struct{}
+}
+
+func (a *asked) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("the command")) {
+		a.once.Do(func() { close(a.came) })
+	}
+	return len(p), nil
+}
+
+func (a *asked) Read([]byte) (int, error) {
+	<-a.came
+	return 0, io.EOF
+}
+
+// FuzzAGuestsAnswers shows that whatever a guest sends, the call ends, and its error is one short line.
+func FuzzAGuestsAnswers(f *testing.F) {
+	good, refusal := json.RawMessage(`{}`), &node.Error{Code: "made_up", Message: strings.Repeat("long\n", 1000)}
+	for _, seed := range [][]byte{
+		nil, bytes.Repeat([]byte{0xff}, 64), framed(header{ID: 1, Body: good}, header{ID: 2, Body: good}), framed(header{ID: 1, Body: good})[:12],
+		framed(header{ID: 1, Error: refusal}, header{ID: 2, Error: refusal}), framed(header{ID: 9}), framed(header{ID: 1, Op: "run"}), framed(header{ID: 1, Body: []byte(`[]`)}),
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, sent []byte) {
+		guest := &asked{came: make(chan struct{})}
+		client, err := Dial(t.Context(), io.MultiReader(strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")), guest, bytes.NewReader(sent)), guest)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, data, err := Call(context.Background(), client, Run, Command{Text: "the command"}, nil)
+		if <-client.Done(); len(data) > len(sent) {
+			t.Errorf("%d bytes came out of %d", len(data), len(sent))
+		}
+		if err != nil && (len([]rune(err.Error())) > 600 || strings.Contains(err.Error(), "\n") || node.HasCode(err, "made_up")) {
+			t.Errorf("the guest chose the form of an error: %q", err)
+		}
+	})
+}

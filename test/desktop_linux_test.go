@@ -1,0 +1,129 @@
+package test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"testing"
+
+	"wheelhouse/internal/node"
+)
+
+// codeOf is JavaScript that gives the code of a promise's failure.
+const codeOf = "const codeOf = (promise) => promise.then(() => 'no error', (error) => error.code);"
+
+// editor is JavaScript that binds the editor that has notes.txt open.
+const editor = codeOf + `const app = await agent.computerUse.getApp('mousepad'), text = await app.waitFor({ kind: 'text', timeout: 50000 });`
+
+func withEditor(t *testing.T, flags ...string) (*user, *agent) {
+	t.Helper()
+	u := newUser(t)
+	a := u.connect(append([]string{"--computer", "sandbox"}, flags...)...)
+	equal(t, a.js(`await agent.computer.shell('printf start > notes.txt; mousepad notes.txt & echo $! > pid');`+editor+`text.value`), "=> start")
+	return u, a
+}
+
+func TestAWholeJobAcrossBrowserAndDesktop(t *testing.T) {
+	uploaded := make(chan string, 1)
+	site := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/boats.csv":
+			w.Header().Set("Content-Disposition", "attachment")
+			fmt.Fprint(w, "boat,berth\nKittiwake,12\n")
+		case "/in":
+			if file, header, err := r.FormFile("list"); err == nil {
+				text, _ := io.ReadAll(file)
+				uploaded <- header.Filename + ": " + string(text)
+			}
+		default:
+			fmt.Fprint(w, `<!doctype html><a href=/boats.csv>List</a><form method=post action=/in enctype=multipart/form-data><input type=file name=list><button>Send</button></form>`)
+		}
+	}))
+	a := newUser(t).connect("--computer", "sandbox")
+	contains(t, a.js(`await page.goto(%q);
+		const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('List').click()]);
+		await agent.computer.copyIn(await download.path(), '船 list.csv');
+		await agent.computer.shell('mousepad "船 list.csv" &');`+editor+`
+		await app.selectText(text.index, '12');
+		await app.typeText('14');
+		await app.click((await app.waitFor({ title: 'File' })).index);
+		await app.click((await app.waitFor({ title: 'Save' })).index);
+		await agent.computer.shell('until grep -q 14 *.csv; do sleep 0.05; done');
+		await page.locator('input').setInputFiles({ name: 'boats.csv', buffer: await agent.computer.readBytes('船 list.csv') });
+		await page.getByText('Send').click(); 'sent'`, site), "=> sent")
+	eventually(t, "the upload", func() bool { return len(uploaded) > 0 })
+	equal(t, <-uploaded, "boats.csv: boat,berth\nKittiwake,14\n")
+}
+
+func TestTypingMoreCharactersThanTheKeyboardHasKeys(t *testing.T) {
+	_, a := withEditor(t)
+	// The application is held up at first, so keys that were given a new meaning too early would show.
+	equal(t, a.js(editor+`const typed = 'é北京 ' + Array.from({ length: 60 }, (_, i) => String.fromCharCode(0x4e00 + i)).join('') + ' Ab!\tx';
+		await app.selectText(text.index, 'start');
+		await agent.computer.shell('kill -STOP $(cat pid); (sleep 2; kill -CONT $(cat pid)) &');
+		await agent.computer.typeText(typed);
+		await app.paste('PASTED');
+		const { value } = await app.waitFor({ value: /PASTED/ });
+		value === typed + 'PASTED' || value`), "=> true")
+}
+
+func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`const codes = [await codeOf(app.click([5, 5]))];
+		await app.getScreenshot({ emit: false });
+		codes.push(await codeOf(app.click([5000, 5])), await codeOf(app.click(99999)), await codeOf(app.pressKey('ctrl+nothing')));
+		await app.click((await app.waitFor({ title: 'File' })).index);
+		await app.click((await app.waitFor({ title: /^Open\.\.\./ })).index);
+		const cancel = await app.waitFor({ title: 'Cancel', timeout: 50000 });
+		codes.push(await codeOf(app.click(text.index)), await codeOf(app.click([5, 5])));
+		await app.click(cancel.index);
+		await app.waitFor({ kind: 'text', value: 'start' });
+		[...codes, await codeOf(app.click(cancel.index))].join(' ')`),
+		"=> STALE_STATE INTERNAL ELEMENT_UNAVAILABLE INTERNAL ELEMENT_UNAVAILABLE STALE_STATE ELEMENT_UNAVAILABLE")
+}
+
+func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`await agent.computer.shell('kill -STOP $(cat pid)');
+		const code = await codeOf(app.getAXState());
+		await app.getScreenshot({ emit: false });
+		await app.click([300, 200]);
+		await app.pressKey('x');
+		await agent.computer.shell('kill -CONT $(cat pid)');
+		code + ' ' + (await app.waitFor({ kind: 'text', value: /x/ })).value`), "=> TIMEOUT startx")
+}
+
+func TestATakeoverPausesEveryHolder(t *testing.T) {
+	u, a := withEditor(t, "--session", "one", "--desktop", "shared")
+	b := u.connect("--session", "two", "--desktop", "shared", "--computer", "sandbox", "--tools", "js,computer")
+	ended := make(chan string, 1)
+	go func() {
+		ended <- b.tool("computer_shell", `{"command": "touch began; until [ -e go ]; do sleep 0.05; done; echo done", "timeout_ms": 120000}`)
+	}()
+	contains(t, a.js(`await agent.computer.shell('until [ -e began ]; do sleep 0.05; done')`), `exitCode`)
+	p := u.person("one")
+	p.take()
+	contains(t, b.tool("computer_desktop_state", `{}`), "ERROR", "computer_paused")
+	contains(t, b.tool("computer_write_file", `{"path": "go", "content": ""}`), "ERROR", "computer_paused")
+	equal(t, decoded[node.Frame](t, p.send("/computer/frame", nil)).Width > 0, true)
+	contains(t, p.input(`{"kind":"text","text":"by hand 港"}`), `200 {"ok":true`)
+	contains(t, p.input(`{"kind":"click","x":9000,"y":1}`), `400 `)
+	p.giveBack("")
+	equal(t, len(ended), 0)
+	contains(t, a.js(editor+`(await app.waitFor({ value: /港/ })).value`), "by hand 港")
+	contains(t, b.tool("computer_write_file", `{"path": "go", "content": ""}`), `"ok":true`)
+	contains(t, <-ended, `"stdout":"done\n"`)
+}
+
+func TestEachPixelActionNeedsANewPicture(t *testing.T) {
+	_, a := withEditor(t, "--tools", "js,computer")
+	const typing = `{"kind": "text", "text": "Q"}`
+	contains(t, a.tool("computer_action", typing), "ERROR", "needs a new computer_desktop_state")
+	lacks(t, a.tool("computer_desktop_state", `{}`), "ERROR")
+	contains(t, a.tool("computer_action", `{"kind": "click", "x": 9000, "y": 1}`), "ERROR", "9000")
+	for range 2 { // the second is answered from its receipt
+		contains(t, a.tool("computer_action", typing, "once"), `"ok":true`)
+	}
+	contains(t, a.tool("computer_action", typing), "ERROR", "needs a new computer_desktop_state")
+	equal(t, a.js(editor+`(await app.waitFor({ value: /Q/ })).value.replace('start', '')`), "=> Q")
+}

@@ -1,0 +1,119 @@
+package test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func (a *agent) shell(format string, args ...any) string {
+	a.t.Helper()
+	arguments, _ := json.Marshal(map[string]string{"command": fmt.Sprintf(format, args...)})
+	return a.tool("computer_shell", string(arguments))
+}
+
+func (u *user) withDesktop(provider string, flags ...string) *agent {
+	return u.connect(append([]string{"--computer", provider, "--tools", "js,computer"}, flags...)...)
+}
+
+func TestASandboxHasNothingOfTheHost(t *testing.T) {
+	allowed, other := watch(t, map[string]string{"/": "allowed"}), watch(t, map[string]string{"/": "other"})
+	u := newUser(t)
+	u.unprivileged()
+	u.env = append(u.env, "HARBOUR_KEY=private")
+	u.write(filepath.Join(u.workspace, "kept.txt"), "private")
+	a := u.withDesktop("sandbox", "--allow", strings.TrimPrefix(allowed.url, "http://"))
+	got := a.shell(`id -un; cat %s/kept.txt /proc/*/environ; ls %s /etc/shadow; touch /usr/x`, u.workspace, u.home)
+	contains(t, got, `"stdout":"cua\n`, "Read-only")
+	lacks(t, got, "private", "runner.log")
+
+	const get = `exec 3<>/dev/tcp/127.0.0.1/3128; url=%s; printf "GET $url/ HTTP/1.0\r\nHost: ${url#*//}\r\n\r\n" >&3; cat <&3`
+	contains(t, a.shell(get, allowed.url), "200 OK", "allowed")
+	contains(t, a.shell(get, other.url), " 403 ")
+	contains(t, a.shell("exec 3<>/dev/tcp/%s", strings.NewReplacer("http://", "", ":", "/").Replace(other.url)), "refused")
+	equal(t, other.count("/"), 0)
+	contains(t, u.withDesktop("sandbox", "--computer-network", "none").shell(get, allowed.url), "refused")
+}
+
+func TestCommandsAreBounded(t *testing.T) {
+	a := newUser(t).withDesktop("sandbox")
+	equal(t, a.js(`const { stdout, truncated } = await agent.computer.shell('yes'); [stdout.length, truncated].join()`), "=> 8388608,true")
+	contains(t, a.tool("computer_shell", `{"command": "setsid sleep 7001 & sleep 7002", "timeout_ms": 300}`), `"exitCode":124`)
+	contains(t, a.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -c 'sleep700[12]'; exit 3`), `"exitCode":3`, `"stdout":"0\n"`)
+	contains(t, a.tool("computer_shell", `{"command": ""}`), "ERROR", "invalid_argument")
+}
+
+func TestCancellingKillsOneHoldersCommands(t *testing.T) {
+	u := newUser(t)
+	a, b := u.withDesktop("sandbox", "--desktop", "d"), u.withDesktop("sandbox", "--desktop", "d")
+	sleepers := func(want string) func() bool {
+		return func() bool {
+			return strings.Contains(b.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -o 'sleep700[0-9]' | sort | xargs`), `"stdout":"`+want+`\n"`)
+		}
+	}
+	b.shell("setsid sleep 7001 &")
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = a.CallTool(ctx, &mcp.CallToolParams{Name: "computer_shell", Arguments: map[string]any{"command": "(setsid env -i sleep 7002 &); sleep 7003", "timeout_ms": 600000}})
+	}()
+	eventually(t, "all three", sleepers("sleep7001 sleep7002 sleep7003"))
+	cancel()
+	eventually(t, "only the other holder's", sleepers("sleep7001"))
+}
+
+func TestTransfersOverwriteNothingUnasked(t *testing.T) {
+	a := newUser(t).withDesktop("sandbox")
+	equal(t, a.js(codeOf+`const { computer } = agent;
+		await computer.shell('head -c 3000000 /dev/urandom > big; truncate -s 2G huge; mkfifo pipe');
+		const out = await computer.copyOut('big', nodeRepl.tmpDir + '/big');
+		await computer.copyIn(nodeRepl.tmpDir + '/big', 'a b/港');
+		const refused = [await codeOf(computer.writeFile('big', 'x')), await codeOf(computer.copyOut('big', nodeRepl.tmpDir + '/big')),
+			await codeOf(computer.readBytes('huge')), await codeOf(computer.readBytes('pipe')), await codeOf(computer.writeFile('/usr/x', 'x'))];
+		const { stdout } = await computer.shell('cmp big "a b/港" && sha256sum < big; ls -A . "a b" | xargs');
+		[refused.includes('no error'), stdout.replace(out.sha256, 'SAME')].join()`), "=> false,SAME  -\n.: a b big huge pipe a b: 港\n")
+}
+
+func TestALostGuestIsReplaced(t *testing.T) {
+	u := newUser(t)
+	// The command provider runs its guest where the test can reach it.
+	a := u.withDesktop("command", "--computer-command", fmt.Sprintf("exec %s guest --workspace %s/guest", binary, u.dir))
+	contains(t, a.shell("echo kept > file"), `"exitCode":0`)
+	for why, signal := range map[string]syscall.Signal{"it ended": syscall.SIGKILL, "it stopped answering": syscall.SIGSTOP} {
+		ended := make(chan string)
+		began := filepath.Join(u.dir, "guest", "began")
+		go func() { ended <- a.shell("touch began; sleep 25") }()
+		eventually(t, "the command", func() bool { return os.Remove(began) == nil })
+		for _, pid := range u.processes("guest\x00--workspace") {
+			_ = syscall.Kill(pid, signal)
+		}
+		contains(t, <-ended, "ERROR", "the desktop was lost, because "+why)
+		contains(t, a.shell("cat file"), `"stdout":"kept\n"`)
+	}
+	for command, want := range map[string]string{
+		"echo no route >&2":                 "no route",
+		"echo wheelhouse-guest 99; cat":     "version",
+		"echo wheelhouse-guest 1; exec yes": "not an answer",
+		"exec yes":                          "does not speak as a wheelhouse guest",
+	} {
+		contains(t, u.withDesktop("command", "--computer-command", command).shell("touch %s/on-host", u.dir), "ERROR", want)
+	}
+	equal(t, exists(filepath.Join(u.dir, "on-host")), false)
+}
+
+func TestAnIdleDesktopStopsAndKeepsItsWorkspace(t *testing.T) {
+	u := newUser(t)
+	u.write(filepath.Join(u.home, "config.json"), `{"computers": {"idleTimeoutMs": 1}}`)
+	a := u.withDesktop("sandbox", "--session", "s")
+	contains(t, a.shell("echo kept > file; echo lost > /tmp/file"), `"exitCode":0`)
+	equal(t, len(u.processes("bwrap")) > 0, true)
+	u.cli("end", "s")
+	eventually(t, "the desktop to stop", func() bool { return len(u.processes("bwrap")) == 0 })
+	contains(t, a.shell("cat file /tmp/file"), `"stdout":"kept\n"`)
+}
