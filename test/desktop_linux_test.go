@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/tools"
 )
 
 // codeOf is JavaScript that gives the code of a promise's failure.
@@ -126,4 +127,29 @@ func TestEachPixelActionNeedsANewPicture(t *testing.T) {
 	}
 	contains(t, a.tool("computer_action", typing), "ERROR", "needs a new computer_desktop_state")
 	equal(t, a.js(editor+`(await app.waitFor({ value: /Q/ })).value.replace('start', '')`), "=> Q")
+}
+
+func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
+	site := watch(t, map[string]string{"/list": "a,b\n", "/": `<!doctype html><input type=file onchange="files[0].text().then((text) => fetch('/got-' + files[0].name + '-' + text.length))">
+		<a href="/list?attachment=list.csv">List</a>`})
+	_, a := managed(t, site, "--tools", "managed,computer", "--computer", "sandbox")
+	call := func(name, format string, args ...any) string {
+		return a.tool("managed_browser_"+name, fmt.Sprintf(format, args...))
+	}
+	lacks(t, call("open", `{"url":%q}`, site.url), "ERROR")
+	page := decoded[struct {
+		SnapshotID string
+		Elements   []struct{ Ref string }
+	}](t, call("snapshot", "{}"))
+	lacks(t, call("action", `{"action":{"kind":"click","snapshotId":%q,"ref":%q}}`, page.SnapshotID, page.Elements[1].Ref), "ERROR")
+	var state tools.State
+	eventually(t, "the download", func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 })
+
+	const copying = `{"downloadId":%q,"path":%q}`
+	contains(t, call("to_vm", copying, state.Downloads[0].ID, "list.csv"), "ERROR", "must be absolute")
+	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), `"copied":true`)
+	contains(t, a.shell("echo c,d >> list.csv"), `"exitCode":0`)
+	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), "ERROR", "exist")
+	lacks(t, call("upload_vm", `{"path":"/home/cua/workspace/list.csv","snapshotId":%q,"ref":%q}`, page.SnapshotID, page.Elements[0].Ref), "ERROR")
+	eventually(t, "the upload", func() bool { return site.count("/got-list.csv-8") == 1 })
 }

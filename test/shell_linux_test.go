@@ -35,7 +35,7 @@ func TestASandboxHasNothingOfTheHost(t *testing.T) {
 	lacks(t, got, "private", "runner.log")
 
 	const get = `exec 3<>/dev/tcp/127.0.0.1/3128; url=%s; printf "GET $url/ HTTP/1.0\r\nHost: ${url#*//}\r\n\r\n" >&3; cat <&3`
-	contains(t, a.shell(get, allowed.url), "200 OK", "allowed")
+	contains(t, a.shell(get, allowed.url), `"exitCode":0`, "HTTP/1.0 200 OK", "allowed")
 	contains(t, a.shell(get, other.url), " 403 ")
 	contains(t, a.shell("exec 3<>/dev/tcp/%s", strings.NewReplacer("http://", "", ":", "/").Replace(other.url)), "refused")
 	equal(t, other.count("/"), 0)
@@ -105,6 +105,14 @@ func TestALostGuestIsReplaced(t *testing.T) {
 		contains(t, u.withDesktop("command", "--computer-command", command).shell("touch %s/on-host", u.dir), "ERROR", want)
 	}
 	equal(t, exists(filepath.Join(u.dir, "on-host")), false)
+}
+
+func TestDoctorTriesTheDesktop(t *testing.T) {
+	u := newUser(t)
+	contains(t, u.cli("doctor", "--computer", "sandbox"), "the shell, the screen and the accessibility bus work")
+	output, code := u.run("", "doctor", "--computer", "command", "--computer-command", "echo no route >&2")
+	contains(t, output, "no route")
+	equal(t, code, 1)
 }
 
 func TestAnIdleDesktopStopsAndKeepsItsWorkspace(t *testing.T) {

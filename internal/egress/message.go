@@ -126,8 +126,8 @@ func copyChunks(to io.Writer, from *bufio.Reader) error {
 // A request is one that the browser made of the proxy.
 type request struct {
 	*head
-	method, address string
-	to              target
+	method, address, version string
+	to                       target
 	// path is the address as a site expects it.
 	path string
 }
@@ -141,7 +141,7 @@ func readRequest(in *bufio.Reader) (*request, error) {
 	if len(parts) != 3 {
 		return nil, errNotHTTP
 	}
-	r := &request{head: h, method: parts[0], address: parts[1]}
+	r := &request{head: h, method: parts[0], address: parts[1], version: parts[2]}
 	authority, valid := r.address, r.method == "CONNECT"
 	if !valid {
 		authority, valid = strings.CutPrefix(r.address, "http://")
@@ -160,7 +160,7 @@ func (r *request) sendTo(l *link, from *bufio.Reader) error {
 	if l.through != nil {
 		text.WriteString(r.lines[0] + "\r\n" + loginLine(l.through))
 	} else {
-		text.WriteString(r.method + " /" + r.path + " HTTP/1.1\r\n")
+		text.WriteString(r.method + " /" + r.path + " " + r.version + "\r\n")
 	}
 	for _, line := range r.lines[1:] {
 		if named(line, "proxy-connection") {
