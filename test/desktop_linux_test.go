@@ -83,6 +83,16 @@ func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
 		"=> STALE_STATE INTERNAL ELEMENT_UNAVAILABLE INTERNAL ELEMENT_UNAVAILABLE STALE_STATE ELEMENT_UNAVAILABLE")
 }
 
+func TestSavingUnderANewName(t *testing.T) {
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`await app.click((await app.waitFor({ title: 'File' })).index);
+		await app.click((await app.waitFor({ title: /^Save As/ })).index);
+		const save = await app.waitFor({ kind: 'button', title: 'Save', timeout: 50000 }), name = await app.waitFor({ kind: 'text', value: 'notes.txt' });
+		await app.setValue(name.index, 'report 1.txt');
+		await app.click(save.index);
+		(await agent.computer.shell('until [ -s report* ]; do sleep 0.05; done; cat "report 1.txt"')).stdout`), "=> start")
+}
+
 func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
 	_, a := withEditor(t)
 	equal(t, a.js(editor+`await agent.computer.shell('kill -STOP $(cat pid)');
@@ -152,4 +162,16 @@ func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), "ERROR", "exist")
 	lacks(t, call("upload_vm", `{"path":"/home/cua/workspace/list.csv","snapshotId":%q,"ref":%q}`, page.SnapshotID, page.Elements[0].Ref), "ERROR")
 	eventually(t, "the upload", func() bool { return site.count("/got-list.csv-8") == 1 })
+}
+
+func TestAFormReadsAsItLooks(t *testing.T) {
+	a := newUser(t).connect("--computer", "sandbox")
+	contains(t, a.js(`await agent.computer.shell('zenity --forms --add-entry Name --add-entry City --add-combo Colour --combo-values "Red|Green" &');
+		const app = await agent.computerUse.getApp('zenity'), combo = await app.waitFor({ kind: /combo/, timeout: 50000 });
+		console.log((await app.elements()).map((e) => e.title || e.kind).join());
+		await app.setValue(combo.index, 'Green')`), "Name,text,City,text,Colour,combo_box", "Click it, and then click its item")
+	got := newUser(t).connect("--computer", "sandbox").js(`await agent.computer.shell('zenity --list --title Boats --checklist --column On --column Boat TRUE Tern &');
+		const app = await agent.computerUse.getApp('zenity');
+		await app.waitFor({ title: 'Tern', timeout: 50000 }); await app.getAXState()`)
+	contains(t, got, "table_cell (checked pressable)\n", "table_cell Tern\n")
 }

@@ -37,7 +37,7 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 	g := &guest{}
 	ctx, g.stop = context.WithCancelCause(ctx)
 	defer g.desk.close()
-	defer g.shell.kill("")
+	defer func() { _ = g.shell.kill("") }() // there is nobody left to tell
 	defer g.transfers.abortAll()
 
 	s := link.Server{}

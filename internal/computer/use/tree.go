@@ -104,8 +104,8 @@ func (r row) word(part *[3]int) string {
 	if len(r.Flags) > 0 {
 		line += " (" + strings.Join(r.Flags, " ") + ")"
 	}
-	// That a pressable element can be clicked goes without saying.
-	if len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "" {
+	// That a pressable element can be clicked goes without saying, and every cell of a GTK table claims the same actions.
+	if r.Kind != "table_cell" && (len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "") {
 		line += " actions=[" + strings.Join(r.Actions, ",") + "]"
 	}
 	if part != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 
@@ -16,11 +17,19 @@ import (
 // maxWholeText bounds the characters of one element's text.
 const maxWholeText = 1_000_000
 
+// enableTime is how long a disabled element is given, since a form may enable its button a moment after it is filled.
+const enableTime = time.Second
+
 // Touch does something to an element that is still shown, and returns it as it was before.
 func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err error) {
 	o := object{refOf(t.ID), b, ctx}
 	var s states
-	if err = o.call("Accessible.GetState", &s); err == nil {
+	err = o.call("Accessible.GetState", &s)
+	for began := time.Now(); err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) && time.Since(began) < enableTime; {
+		time.Sleep(enableTime / 40)
+		err = o.call("Accessible.GetState", &s)
+	}
+	if err == nil {
 		e, err = o.describe(s, maxWholeText)
 	}
 	if errors.Is(err, errSilent) {
@@ -32,7 +41,7 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 		e.Bounds = o.bounds(t.Window)
 		return e, nil
 	} else if slices.Contains(e.Flags, "disabled") {
-		return e, node.Errorf(node.ActionUnavailable, "that element is disabled, so nothing was sent")
+		return e, node.Errorf(node.ActionUnavailable, "the %s %.60q is disabled, so nothing was sent. getAXState() may show what it is waiting for", e.Role, e.Name)
 	}
 	done, refusal := false, node.ActionUnavailable
 	switch t.Do {
@@ -54,6 +63,8 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 	}
 	if errors.Is(err, errSilent) {
 		return e, &node.Error{Code: node.AppTimeout, Uncertain: true, Message: "the application did not say whether it did that. Look before you repeat it"}
+	} else if !done && t.Do == "set" && e.Role == "combo box" {
+		return e, node.Errorf(refusal, "a combo box takes no value. Click it, and then click its item: await app.click((await app.waitFor({ title: %.60q })).index)", t.Text)
 	} else if err != nil || !done {
 		return e, node.Errorf(refusal, "that %s refused: it cannot %s %.60q. Its actions are [%s]", e.Role, strings.Replace(t.Do, "action", "do", 1), t.Text, strings.Join(e.Actions, ","))
 	}
@@ -93,8 +104,8 @@ func (o object) set(s states, text string) (done bool, err error) {
 // insert puts text in place of the selection, or at the caret.
 func (o object) insert(s states, text string) (done bool, err error) {
 	var start, end, selections int32
-	if !s.has(stateEditable) || o.get("Text", "CaretOffset", &start) != nil {
-		return false, nil
+	if err := o.get("Text", "CaretOffset", &start); err != nil || !s.has(stateEditable) {
+		return false, err
 	}
 	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 && o.call("Text.GetSelection", several{&start, &end}, int32(0)) == nil {
 		err = o.call("EditableText.DeleteText", &done, start, end)

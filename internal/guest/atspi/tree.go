@@ -1,6 +1,7 @@
 package atspi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -68,26 +69,26 @@ func (o object) box() (b box, err error) {
 }
 
 // windowOf finds a window among an application's top elements, by its title and then its size. Popups are those that no window manager knows.
-func (app object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
+func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 	var tops []ref
-	if err := app.call("Accessible.GetChildren", &tops); err != nil {
+	if err := o.call("Accessible.GetChildren", &tops); err != nil {
 		return nil, nil, err
 	}
 	best := -1
 	for _, top := range tops[:min(len(tops), maxChildren)] {
 		var s states
 		var role, title string
-		o := app.at(top)
-		if err := o.call("Accessible.GetState", &s); errors.Is(err, errSilent) {
+		candidate := o.at(top)
+		if err := candidate.call("Accessible.GetState", &s); errors.Is(err, errSilent) {
 			return nil, nil, err
-		} else if !s.has(stateShowing) || errors.Join(o.call("Accessible.GetRoleName", &role), o.get("Accessible", "Name", &title)) != nil {
+		} else if !s.has(stateShowing) || errors.Join(candidate.call("Accessible.GetRoleName", &role), candidate.get("Accessible", "Name", &title)) != nil {
 			continue
 		}
 		if role == "window" && title == "" {
 			popups = append(popups, top)
 			continue
 		}
-		b, _ := o.box() // without one, it only scores less
+		b, _ := candidate.box() // without one, it only scores less
 		score := 0
 		for _, fits := range []bool{title == w.Title, title == w.Title, s.has(stateActive) == w.Active, int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width} {
 			if fits {
@@ -160,8 +161,29 @@ func (k *walk) one(o object, depth int) (*branch, error) {
 	}
 	b := &branch{Element: element}
 	children, err := o.children(s, b)
+	if element.Role == "panel" && len(children) > 1 && len(children) <= maxSorted {
+		o.sortForReading(children)
+	}
 	b.children = k.all(o, children, depth+1)
 	return b, err
+}
+
+// maxSorted bounds the children of a panel whose places are asked for.
+const maxSorted = 64
+
+// sortForReading orders children by line, and then from the left. A GTK grid lists its own backwards, which puts each field under the wrong label.
+func (o object) sortForReading(children []ref) {
+	boxes := map[ref]box{}
+	for _, child := range children {
+		boxes[child], _ = o.at(child).box() // one that has gone is dropped later
+	}
+	slices.SortStableFunc(children, func(first, second ref) int {
+		a, b := boxes[first], boxes[second]
+		if a.Y+a.Height <= b.Y || b.Y+b.Height <= a.Y {
+			return cmp.Compare(a.Y, b.Y)
+		}
+		return cmp.Compare(a.X, b.X)
+	})
 }
 
 // children returns an element's, or of a long list those from the first that is in view.
