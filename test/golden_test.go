@@ -65,6 +65,7 @@ var varying = []struct {
 }{
 	{regexp.MustCompile(`\$HOME/sessions/[\w-]+`), "$$SESSION"},
 	{regexp.MustCompile(`cdp:\w+`), "cdp:ID"},
+	{regexp.MustCompile(`memory_limit\nline \d+`), "memory_limit"}, // the engine gives a line only if it has room left for a stack
 }
 
 func play(u *user, archive *txtar.Archive, browser string, rewriting bool) *txtar.Archive {

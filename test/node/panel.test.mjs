@@ -305,7 +305,12 @@ test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
   await fits();
   await shot('landscape');
   await page.getByRole('button', { name: '键盘' }).tap();
-  for (const key of ['Shift+Tab', 'Enter']) await page.keyboard.press(key);
+  // The keyboard stays, though the slider takes no text.
+  for (const key of ['Shift+Tab', 'Home']) await page.keyboard.press(key);
+  await hears('slider', '0');
+  await page.keyboard.press('ArrowRight');
+  await hears('slider', '1');
+  await page.keyboard.press('Enter');
   await until('the form', () => told.form);
   assert.deepEqual([told.form.name, told.form.password], ['小船', 'secret']);
   await until('the next page', async () => (await page.getByRole('textbox', { name: '网址' }).inputValue()).endsWith('/in'));

@@ -32,6 +32,8 @@ export class LiveView implements Viewer {
   #size = { width: 1280, height: 720 };
   #wasDriving = false;
   #touched = false;
+  /** Whether the person has asked for the keyboard since they last touched the page, so that it stays. */
+  #keyboardWanted = false;
   #chosen = false;
   /** Whether the page has the stage's size, and for which tab and width it was given that. */
   #fitted = false;
@@ -62,7 +64,10 @@ export class LiveView implements Viewer {
       this.#focusPage();
     };
     const travel = (kind: 'back' | 'forward' | 'reload'): HTMLElement => iconButton(kind, t(kind), () => this.remote.act({ kind }));
-    const showKeyboard = iconButton('keyboard', t('keyboard'), () => this.#field.focus());
+    const showKeyboard = iconButton('keyboard', t('keyboard'), () => {
+      this.#keyboardWanted = true;
+      this.#field.focus();
+    });
     showKeyboard.classList.add('touch-only');
     const toolbar = h(
       'div',
@@ -95,7 +100,7 @@ export class LiveView implements Viewer {
       if (event.pointerType !== 'touch' && this.remote.scene?.mode !== 'off') toast(t('watching'));
       return false;
     }
-    this.#touched = event.pointerType === 'touch';
+    [this.#touched, this.#keyboardWanted] = [event.pointerType === 'touch', false];
     // What an input method has not finished belongs to the field that is being left.
     if (this.#field.classList.contains('composing')) this.#field.blur();
     const box = this.#stage.getBoundingClientRect();
@@ -164,7 +169,7 @@ export class LiveView implements Viewer {
     } else if (this.#touched) {
       this.#field.type = secret ? 'password' : 'text'; // so that the phone's keyboard does not learn it
       if (editable) this.#field.focus({ preventScroll: true });
-      else this.#field.blur();
+      else if (!this.#keyboardWanted) this.#field.blur();
     }
   }
 
