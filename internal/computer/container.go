@@ -66,7 +66,9 @@ func (e engine) remove(name string) error {
 }
 
 func container(ctx context.Context, d *desktop) (p plan, err error) {
-	if d.spec.Image == "" {
+	if d.spec.ManagedBy == node.Compose {
+		return composed(ctx, d)
+	} else if d.spec.Image == "" {
 		return p, node.Errorf(node.ImageRequired, "--computer container needs --computer-image, a local image that has bash, and for a screen Xvfb, openbox, dbus and at-spi2-core")
 	}
 	e, err := findEngine(ctx, d.spec.Runtime)
@@ -93,7 +95,7 @@ func container(ctx context.Context, d *desktop) (p plan, err error) {
 	if err != nil {
 		err = node.Errorf(node.ComputerUnavailable, "the desktop's container was not made: %v", err)
 	} else {
-		err = e.verify(ctx, name, d.spec)
+		err = e.verify(ctx, name, d)
 	}
 	if err != nil {
 		return p, errors.Join(err, p.cleanUp())
@@ -125,11 +127,14 @@ func (e engine) confinement(d *desktop) []string {
 	}
 	// Root inside has no power over files, so it enters as anybody. The folder above keeps the host's other users out.
 	_ = os.Chmod(d.workspace(), 0o777)
-	return append(args, "--user", user, "--mount", "type=bind,source="+d.workspace()+",target="+guestWorkspace)
+	for _, point := range d.mountPoints() {
+		args = append(args, "--mount", "type=bind,source="+d.workspace()+",target="+point)
+	}
+	return append(args, "--user", user)
 }
 
 // verify checks that the engine made what was asked for. Its own settings can add to a container, and it may drop a limit with a warning.
-func (e engine) verify(ctx context.Context, name string, spec node.Computer) error {
+func (e engine) verify(ctx context.Context, name string, d *desktop) error {
 	var made []struct {
 		EffectiveCaps []string
 		Mounts        []struct{ Type, Destination string }
@@ -146,7 +151,7 @@ func (e engine) verify(ctx context.Context, name string, spec node.Computer) err
 	if err != nil || json.Unmarshal(output, &made) != nil || len(made) != 1 {
 		return node.Errorf(node.ConfigurationUnsafe, "the container's settings cannot be read, so it was not started: %v", err)
 	}
-	c, limits := made[0], made[0].HostConfig
+	c, limits, spec := made[0], made[0].HostConfig, d.spec
 	for what, wrong := range map[string]bool{
 		"more of a network":          limits.NetworkMode != "none" || len(limits.PortBindings) > 0,
 		"more privileges or devices": limits.Privileged || limits.PidMode == "host" || len(limits.Devices) > 0,
@@ -155,7 +160,7 @@ func (e engine) verify(ctx context.Context, name string, spec node.Computer) err
 			return !slices.Contains([]string{"SETUID", "SETGID", "SYS_CHROOT"}, strings.TrimPrefix(name, "CAP_"))
 		}),
 		"more mounts": slices.ContainsFunc(c.Mounts, func(m struct{ Type, Destination string }) bool {
-			return m.Type != "tmpfs" && m.Destination != guestWorkspace
+			return m.Type != "tmpfs" && !slices.Contains(d.mountPoints(), m.Destination)
 		}),
 	} {
 		if wrong {

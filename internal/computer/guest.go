@@ -117,6 +117,7 @@ func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
 		from.Close()
 		return cleanUp()
 	})
+	p.setup.Directory = d.spec.Directory
 	if g.client, err = link.Dial(ctx, from, to); err == nil {
 		if g.info, _, err = link.Call(ctx, g.client, link.Start, p.setup, nil); err == nil {
 			return g, nil

@@ -23,6 +23,14 @@ var providers = map[string]func(context.Context, *desktop) (plan, error){
 	node.Sandbox: sandbox, node.Container: container, node.Command: command, node.Host: host,
 }
 
+// mountPoints returns where an isolated desktop sees its workspace.
+func (d *desktop) mountPoints() []string {
+	if dir := d.spec.Directory; dir != "" && !strings.HasPrefix(dir+"/", guestWorkspace+"/") {
+		return []string{guestWorkspace, dir}
+	}
+	return []string{guestWorkspace}
+}
+
 func requireLinux(provider string) error {
 	if runtime.GOOS != "linux" {
 		return node.Errorf(node.ComputerUnavailable, "the %s provider needs Linux. On this system use --computer container, or --computer command to reach a Linux machine", provider)

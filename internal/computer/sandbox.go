@@ -66,7 +66,10 @@ func sandbox(_ context.Context, d *desktop) (plan, error) {
 		args = append(args, "--ro-bind", filepath.Join(settings, name), "/etc/"+name)
 	}
 	const program = "/run/wheelhouse/wheelhouse"
-	args = append(args, "--ro-bind", self, program, "--bind", d.workspace(), guestWorkspace, "--remount-ro", "/", "--chdir", guestWorkspace, program, "guest")
+	for _, point := range d.mountPoints() {
+		args = append(args, "--bind", d.workspace(), point)
+	}
+	args = append(args, "--ro-bind", self, program, "--remount-ro", "/", "--chdir", guestWorkspace, program, "guest")
 	cleanUp := func() error { return os.RemoveAll(settings) }
 	if err != nil {
 		return plan{}, node.Errorf(node.ComputerUnavailable, "the desktop's folders cannot be made: %v", errors.Join(err, cleanUp()))

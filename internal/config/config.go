@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +100,7 @@ func (s *Settings) table() []setting {
 		{"computerNetwork", "the desktop's `NETWORK`: none or public-proxy (a sandbox's default)", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
 		{"computerCommand", "the `COMMAND` that runs a guest, such as \"ssh vm wheelhouse guest\"", &s.Computer.Command, nil},
 		{"computerImage", "the local `IMAGE` of a container desktop", &s.Computer.Image, nil},
+		{"computerDirectory", "the `PATH` in the desktop at which its commands start", &s.Computer.Directory, s.checkDirectory},
 		{"temporary", "close the session when its turn ends", &s.Temporary, nil},
 		{"workspace", "let cells read and change every file in `DIR`", &s.Workspace, nil},
 		{"browserUse", "the browser's `BACKEND`: headless", &s.BrowserUse, s.checkBackEnd},
@@ -115,6 +118,7 @@ func (s *Settings) table() []setting {
 		{"maxFileBytes", "", &s.MaxFileBytes, between(&s.MaxFileBytes, 1, 1<<30)},
 		{"fileTransferMaxMiB", "", &s.transferMiB, s.checkTransferMiB},
 		{"computers.runtime", "", &s.Computer.Runtime, oneOf(&s.Computer.Runtime, "docker", "podman")},
+		{"computers.managedBy", "", &s.Computer.ManagedBy, oneOf(&s.Computer.ManagedBy, node.Compose)},
 		{"computers.imageId", "", &s.Computer.Image, nil},
 		{"computers.network", "", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
 		{"computers.maxConcurrent", "", &s.MaxDesktops, between(&s.MaxDesktops, 1, 8)},
@@ -157,6 +161,20 @@ func oneOf(value *string, choices ...string) func() error {
 func (s *Settings) checkTransferMiB() error {
 	s.MaxFileBytes = s.transferMiB << 20
 	return between(&s.transferMiB, 1, 100)()
+}
+
+// systemPaths are those of a desktop that a workspace must not cover.
+var systemPaths = regexp.MustCompile(`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`)
+
+func (s *Settings) checkDirectory() error {
+	switch dir := s.Computer.Directory; {
+	case dir == "":
+	case !path.IsAbs(dir) || path.Clean(dir) != dir || len(dir) > 4096 || strings.ContainsAny(dir, `,"`) || strings.ContainsFunc(dir, unicode.IsControl):
+		return errors.New("must be a plain absolute path like /srv/work, with no comma, quote, .. or final slash")
+	case systemPaths.MatchString(dir):
+		return errors.New("must be a folder that the desktop's system does not use, like /srv/work")
+	}
+	return nil
 }
 
 func (s *Settings) checkTools() error {
@@ -248,12 +266,12 @@ func FlagText(flag *pflag.Flag) string {
 	return flag.Value.String()
 }
 
-// Load merges the file at path, which may be missing, the variables and the
+// Load merges the file, which may be missing, the variables and the
 // flags that were given. Its errors name the source of a bad value.
-func Load(path string, getenv func(string) string, flags *pflag.FlagSet) (Settings, error) {
+func Load(file string, getenv func(string) string, flags *pflag.FlagSet) (Settings, error) {
 	settings := Defaults()
-	if err := settings.readFile(path); err != nil {
-		return settings, node.Errorf(node.InvalidConfig, "%s: %v. Correct the file and try again", path, err)
+	if err := settings.readFile(file); err != nil {
+		return settings, node.Errorf(node.InvalidConfig, "%s: %v. Correct the file and try again", file, err)
 	}
 	for _, s := range settings.table() {
 		if s.usage == "" {

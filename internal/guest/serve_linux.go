@@ -28,10 +28,7 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 		home, _ := os.UserHomeDir() // with none, it is in the current folder
 		workspace = filepath.Join(home, "workspace")
 	}
-	if workspace, err = filepath.Abs(workspace); err == nil {
-		err = errors.Join(os.MkdirAll(workspace, 0o700), os.Chdir(workspace))
-	}
-	if err != nil {
+	if err := enter(workspace); err != nil {
 		return err
 	}
 	g := &guest{}
@@ -44,7 +41,6 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 	link.Handle(s, link.Start, func(ctx context.Context, setup link.Setup) (info link.Info, err error) {
 		err = node.Errorf(node.InvalidArgument, "the guest has started already")
 		g.starting.Do(func() { info, err = g.start(ctx, setup) })
-		info.Workspace = workspace
 		return info, err
 	})
 	g.shell.handle(s, g.desk.windowOwners)
@@ -64,6 +60,14 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 
 func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, err error) {
 	g.shell.sandboxed.Store(setup.Sandboxed)
+	if setup.Directory != "" {
+		if err := enter(setup.Directory); err != nil {
+			return info, node.Errorf(node.ComputerUnavailable, "the desktop's working directory cannot be used: %v. Correct --computer-directory", err)
+		}
+	}
+	if info.Workspace, err = os.Getwd(); err != nil {
+		return info, err
+	}
 	if setup.Proxy {
 		if err := g.port.listen(); err != nil {
 			return info, err
@@ -76,6 +80,11 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 		info.NoScreen, info.NoTree = g.desk.open(ctx, func() { g.stop(errors.New("the X display ended")) })
 	}
 	return info, nil
+}
+
+func enter(dir string) error {
+	setenv("PWD", dir) // a folder that is mounted twice has two names
+	return errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir))
 }
 
 // setenv sets a variable for all that the guest starts.

@@ -114,6 +114,8 @@ const (
 	TransferInvalid     Code = "desktop_transfer_invalid"
 	TransferUnconfirmed Code = "desktop_transfer_unconfirmed"
 	TransferTimeout     Code = "file_transfer_timeout"
+	ComposeManaged      Code = "compose_desktop_managed"
+	ComposeOffline      Code = "compose_desktop_offline"
 	ArtifactLimit       Code = "artifact_limit"
 )
 

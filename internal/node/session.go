@@ -76,6 +76,9 @@ const (
 	Host      = "host"
 )
 
+// Compose is the Computer.ManagedBy of containers that others start and stop.
+const Compose = "compose"
+
 // What a desktop's programs may reach.
 const (
 	NoNetwork   = "none"
@@ -90,7 +93,10 @@ type Computer struct {
 	// Network is empty for the provider's default.
 	Network string `json:"network,omitempty"`
 	Command string `json:"command,omitempty"`
+	// Directory is where its commands start, if not in the usual workspace.
+	Directory string `json:"directory,omitempty"`
 	// These are a container's.
+	ManagedBy string `json:"managedBy,omitempty"`
 	Runtime   string `json:"runtime,omitempty"`
 	Image     string `json:"image,omitempty"`
 	CPUs      int    `json:"cpus,omitempty"`
@@ -102,5 +108,6 @@ type Computer struct {
 
 // Same reports whether two describe the same kind of desktop.
 func (c Computer) Same(other Computer) bool {
-	return c.Provider == other.Provider && c.Network == other.Network && c.Command == other.Command && c.Runtime == other.Runtime && c.Image == other.Image
+	return c.Provider == other.Provider && c.Network == other.Network && c.Command == other.Command && c.Runtime == other.Runtime && c.Image == other.Image &&
+		c.Directory == other.Directory && c.ManagedBy == other.ManagedBy
 }

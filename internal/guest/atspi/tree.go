@@ -233,7 +233,9 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 		return e, nil
 	}
 	var faces []string
-	if err := o.call("Accessible.GetInterfaces", &faces); err != nil {
+	if e.Role == "table cell" && e.Name != "" && chars == maxShownText { // so is a cell's, and cells are most of a large tree
+		faces = []string{prefix + "Action"}
+	} else if err := o.call("Accessible.GetInterfaces", &faces); err != nil {
 		return e, err
 	}
 	if slices.Contains(faces, prefix+"Action") {

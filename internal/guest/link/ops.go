@@ -65,6 +65,8 @@ const (
 type Setup struct {
 	// Proxy has it listen at ProxyAddress, and tell its commands so.
 	Proxy bool `json:"proxy"`
+	// Directory, if set, is where its commands and relative paths start.
+	Directory string `json:"directory,omitempty"`
 	// Headless has it start no display.
 	Headless bool `json:"headless"`
 	// Sandboxed lets a command be root in a namespace of its own.

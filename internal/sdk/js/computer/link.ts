@@ -11,6 +11,8 @@ const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABL
 const CODES: Record<string, string> = {
   browser_control_busy: 'CONTROLLER_BUSY',
   browser_generation_expired: 'CONTROLLER_BUSY',
+  compose_desktop_managed: 'HELPER_UNAVAILABLE',
+  compose_desktop_offline: 'HELPER_UNAVAILABLE',
   computer_busy: 'CONTROLLER_BUSY',
   computer_paused: 'CONTROLLER_BUSY',
   computer_cancel_uncertain: 'TIMEOUT',

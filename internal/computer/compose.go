@@ -1,0 +1,41 @@
+package computer
+
+import (
+	"context"
+	"os/exec"
+	"strings"
+
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/node"
+)
+
+// desktopLabel marks the containers that are offered as desktops. A service's name would not do,
+// since a session could then name any container of the machine's.
+const desktopLabel = "wheelhouse.desktop"
+
+// composed runs a guest in a container that is running already, and which it neither makes nor removes.
+func composed(ctx context.Context, d *desktop) (p plan, err error) {
+	if d.temporary {
+		return p, node.Errorf(node.ComposeManaged, "Compose manages the desktops here, so none can be made for this session. Name one with --desktop")
+	}
+	e, err := findEngine(ctx, d.spec.Runtime)
+	if err != nil {
+		return p, err
+	}
+	output, err := e.run(ctx, "ps", "--filter", "label="+desktopLabel, "--format", "{{.ID}}")
+	var found []string
+	for id := range strings.FieldsSeq(string(output)) {
+		// A filter on the value would be a pattern to some engines.
+		if name, _ := e.run(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+desktopLabel+`"}}`, id); strings.TrimSpace(string(name)) == d.spec.Desktop {
+			found = append(found, id)
+		}
+	}
+	if err != nil {
+		return p, node.Errorf(node.ComputerUnavailable, "the container engine does not work: %v", err)
+	} else if len(found) != 1 {
+		return p, node.Errorf(node.ComposeOffline, "%d running containers have the label %s=%s, and there must be one. Start it with Compose, or name another with --desktop",
+			len(found), desktopLabel, d.spec.Desktop)
+	}
+	p.cmd, p.setup = exec.Command(e.path, "exec", "--interactive", found[0], "wheelhouse", "guest"), link.Setup{Proxy: d.spec.Network == node.PublicProxy}
+	return p, nil
+}
