@@ -175,3 +175,29 @@ func TestAFormReadsAsItLooks(t *testing.T) {
 		await app.waitFor({ title: 'Tern', timeout: 50000 }); await app.getAXState()`)
 	contains(t, got, "table_cell (checked pressable)\n", "table_cell Tern\n")
 }
+
+func TestInputGoesOnlyToAPinnedWindow(t *testing.T) {
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`const list = () => agent.computerUse.computer.list_windows({ app_ref: 'mousepad' });
+		const first = await agent.computerUse.getWindow('mousepad', (await list())[0].window_id);
+		await app.pressKey('ctrl+shift+n');
+		while (!(await list()).some((w) => w.focused && !w.title.includes('notes')));
+		const codes = [await codeOf(first.pressKey('x')), await codeOf(first.paste('x'))];
+		await first.activate();
+		await first.pressKey('Caps_Lock');
+		await first.typeText('Tern');
+		codes.join() + ' ' + (await first.waitFor({ value: /tern/i })).value.replace('start', '')`), "=> FOREGROUND_REQUIRED,FOREGROUND_REQUIRED Tern")
+}
+
+func TestWindowsOpenAfterTheirManagerIsKilled(t *testing.T) {
+	a := newUser(t).withDesktop("sandbox")
+	contains(t, a.shell("kill -KILL $(pidof openbox)"), `"exitCode":0`)
+	answersADialog(t, a)
+}
+
+func TestAnElementIsNotGoneFromATreeThatCannotBeRead(t *testing.T) {
+	a := newUser(t).withDesktop("sandbox")
+	contains(t, a.js(`await agent.computer.shell('NO_AT_BRIDGE=1 zenity --info &');
+		while (!(await agent.computerUse.listApps({ emit: false })).length);
+		await (await agent.computerUse.getApp('zenity')).waitFor({ title: 'OK', gone: true, timeout: 1 })`), "ERROR", "cannot be read whole")
+}

@@ -98,7 +98,7 @@ func TestADesktopInAContainer(t *testing.T) {
 	a := u.withDesktop("container", "--computer-image", "localhost/desktop", "--desktop", "boxed", "--computer-network", "public-proxy", "--computer-directory", "/srv/work")
 	contains(t, a.shell("id -u; pwd; echo kept > file"), `"stdout":"1000\n/srv/work\n"`)
 	contains(t, a.shell(`exec 3<>/dev/tcp/127.0.0.1/3128; printf "CONNECT localhost:443 HTTP/1.1\r\nHost: localhost\r\n\r\n" >&3; read line <&3; echo $line`), "403")
-	contains(t, a.tool("computer_shell", `{"command": "id -u", "user": "root"}`), `"stdout":"0\n"`)
+	contains(t, a.tool("computer_shell", `{"command": "id -u; echo $http_proxy", "user": "root"}`), `"stdout":"0\nhttp://127.0.0.1:3128\n"`)
 	contains(t, a.tool("computer_desktop_state", `{}`), `"width":1280`)
 	u.cli("stop")
 	left, err := u.sh("podman ps --all --quiet 2>/dev/null")

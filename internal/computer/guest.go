@@ -3,13 +3,11 @@ package computer
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/egress"
@@ -22,8 +20,6 @@ const (
 	startTime = 45 * time.Second
 	// leaveTime is how long a guest has to end what it started, before it is killed.
 	leaveTime = 3 * time.Second
-	// maxConnections bounds those that a desktop has through the proxy.
-	maxConnections = 128
 )
 
 // A guest is a running one, with the process that leads to it.
@@ -34,8 +30,10 @@ type guest struct {
 	proxy   *egress.Proxy
 	// close ends the process, and reports if something of it may be left.
 	close func() error
-	// root returns a second guest that runs as root, for a provider that has one.
-	root func() (*guest, error)
+	plan  plan
+	// root is a second guest that runs as root, for a provider that has one.
+	root    atomic.Pointer[guest]
+	rooting sync.Mutex
 }
 
 // A plan is how a provider starts a guest.
@@ -67,22 +65,36 @@ func (d *desktop) start(ctx context.Context) (*guest, error) {
 		}
 		d.pool.tasks.Go(g.relay)
 	}
-	if p.asRoot != nil {
-		g.root = sync.OnceValues(func() (*guest, error) {
-			ctx, cancel := context.WithTimeout(context.Background(), startTime)
-			defer cancel()
-			root, err := d.launch(ctx, plan{cmd: p.asRoot(), setup: link.Setup{Headless: true}})
-			if err == nil {
-				d.pool.tasks.Go(func() {
-					<-g.client.Done()
-					root.client.Close("the desktop stopped")
-					_ = root.close() // it goes with the first
-				})
-			}
-			return root, err
-		})
-	}
 	return g, nil
+}
+
+// asRoot returns the second guest, starting it if it must.
+func (g *guest) asRoot(ctx context.Context) (*guest, error) {
+	g.rooting.Lock()
+	defer g.rooting.Unlock()
+	if root := g.root.Load(); root != nil && root.client.Err() == nil {
+		return root, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTime)
+	defer cancel()
+	d := g.desktop
+	root, err := d.launch(ctx, plan{cmd: g.plan.asRoot(), setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy}})
+	if err != nil {
+		return nil, err
+	}
+	d.pool.tasks.Go(func() {
+		select {
+		case <-g.client.Done():
+		case <-root.client.Done():
+		}
+		root.client.Close("the desktop stopped")
+		_ = root.close() // it goes with the first
+	})
+	g.root.Store(root)
+	d.pool.mu.Lock()
+	defer d.pool.mu.Unlock()
+	d.unsettled = d.unsettled || len(d.persons) > 0
+	return root, nil
 }
 
 // launch runs a plan's process, and greets the guest in it. If it fails, nothing is left.
@@ -101,7 +113,7 @@ func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
 		from.Close()
 		return nil, node.Errorf(node.ComputerUnavailable, "the desktop did not start: %v", errors.Join(err, cleanUp()))
 	}
-	g, exited := &guest{desktop: d}, make(chan struct{})
+	g, exited := &guest{desktop: d, plan: p}, make(chan struct{})
 	go func() {
 		_ = p.cmd.Wait() // its last words say more than its status
 		close(exited)
@@ -130,61 +142,4 @@ func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
 	}
 	return nil, node.Errorf(node.ComputerUnavailable, "the %s desktop did not start: %v, saying %.400q. Nothing was run anywhere else. `wheelhouse doctor` with the same flags checks it",
 		d.spec.Provider, err, strings.TrimSpace(said.String()))
-}
-
-// relay carries the connections of the guest's programs to the proxy, until the link ends.
-func (g *guest) relay() {
-	defer g.proxy.Close()
-	ctx, cancel := context.WithCancel(context.Background())
-	var carrying sync.WaitGroup
-	defer carrying.Wait()
-	defer cancel()
-	for slots := make(chan struct{}, maxConnections); ; {
-		select {
-		case slots <- struct{}{}:
-		case <-g.client.Done():
-			return
-		}
-		number, _, err := link.Call(ctx, g.client, link.Accept, link.None{}, nil)
-		if err != nil {
-			return
-		}
-		near, far := net.Pipe()
-		g.proxy.Adopt(far)
-		remote := &connection{ctx: ctx, client: g.client, number: number}
-		carrying.Go(func() {
-			_, _ = io.Copy(near, remote) // each end sees the other's failure as a close
-			near.Close()
-		})
-		carrying.Go(func() {
-			defer context.AfterFunc(ctx, func() { near.Close() })()
-			_, _ = io.Copy(remote, near)
-			_, _, _ = link.Call(ctx, g.client, link.HangUp, number, nil)
-			<-slots
-		})
-	}
-}
-
-// A connection is one that a program made to the guest's proxy port.
-type connection struct {
-	ctx    context.Context
-	client *link.Client
-	number int
-	unread []byte
-}
-
-func (c *connection) Read(p []byte) (n int, err error) {
-	if len(c.unread) == 0 {
-		if _, c.unread, err = link.Call(c.ctx, c.client, link.Receive, c.number, nil); err != nil || len(c.unread) == 0 || len(c.unread) > link.ChunkBytes {
-			return 0, io.EOF
-		}
-	}
-	n = copy(p, c.unread)
-	c.unread = c.unread[n:]
-	return n, nil
-}
-
-func (c *connection) Write(p []byte) (int, error) {
-	_, _, err := link.Call(c.ctx, c.client, link.Send, c.number, slices.Clone(p))
-	return len(p), err
 }

@@ -2,8 +2,6 @@ package computer
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -69,9 +67,26 @@ func (d *desktop) settle(g *guest) {
 	unsettled, frozen := d.unsettled, len(d.persons) > 0
 	d.unsettled = false
 	if d.pool.mu.Unlock(); unsettled { // a guest that cannot do these fails the next request too
-		desk := &Desk{guest: g, ctx: context.Background()}
-		_, _ = Ask(desk, link.Freeze, frozen)
-		_ = desk.Play(0, Release...)
+		tellAll(g, link.Freeze, frozen)
+		_ = (&Desk{guest: g, ctx: context.Background()}).Play(0, Release...)
+	}
+}
+
+// catchUp settles a guest that started after a change of control.
+func (h *Holder) catchUp(ctx context.Context) {
+	h.desktop.pool.mu.Lock()
+	unsettled := h.desktop.unsettled
+	if h.desktop.pool.mu.Unlock(); unsettled {
+		h.Settle(ctx)
+	}
+}
+
+// tellAll makes a request of a guest, and of the one that runs as root beside it.
+func tellAll[P any](g *guest, op link.Op[P, link.None], params P) {
+	for _, each := range []*guest{g, g.root.Load()} {
+		if each != nil {
+			_, _ = Ask(&Desk{guest: each, ctx: context.Background()}, op, params) // one that cannot is being stopped
+		}
 	}
 }
 
@@ -81,7 +96,7 @@ func (h *Holder) Release() {
 	h.Follow(false, false, false)
 	g := d.current()
 	if g != nil && !d.temporary {
-		_, _ = Ask(&Desk{guest: g, ctx: context.Background()}, link.Kill, h.id) // one that cannot is being stopped
+		tellAll(g, link.Kill, h.id)
 	} else if g != nil {
 		d.stop(g, "its session closed")
 	}
@@ -222,56 +237,4 @@ func (g *Grip) Screen(ctx context.Context, acts bool, do func(*Desk) error) erro
 		return &node.Error{Code: node.ComputerBusy, Owner: owner, Message: "session " + owner + " is using this desktop's mouse and keyboard, so nothing was sent. It lets go when its call ends"}
 	}
 	return do(desk)
-}
-
-// A Desk is a running desktop, for the length of one request.
-type Desk struct {
-	// Epoch differs from that of anything seen before a restart or a takeover.
-	Epoch uint64
-	// Holder is what the guest knows the session by.
-	Holder string
-
-	guest *guest
-	ctx   context.Context
-}
-
-// Context is that of the request.
-func (k *Desk) Context() context.Context { return k.ctx }
-
-// NoTree says why the desktop has no accessibility trees, if it has none.
-func (k *Desk) NoTree() string { return fmt.Sprintf("%.300s", k.guest.info.NoTree) }
-
-// Ask makes a request of the guest.
-func Ask[P, R any](k *Desk, op link.Op[P, R], params P) (R, error) {
-	reply, _, err := exchange(k, opTime, op, params, nil)
-	return reply, err
-}
-
-var errSlow = errors.New("slow")
-
-func exchange[P, R any](k *Desk, limit time.Duration, op link.Op[P, R], params P, data []byte) (R, []byte, error) {
-	ctx, cancel := context.WithTimeoutCause(k.ctx, limit, errSlow)
-	defer cancel()
-	reply, data, err := link.Call(ctx, k.guest.client, op, params, data)
-	switch {
-	case errors.Is(err, link.ErrUnconfirmed) && k.ctx.Err() != nil:
-		if k.guest.desktop.isAlone() {
-			k.guest.client.Close("it did not confirm that a cancelled request had stopped")
-		}
-		return reply, nil, &node.Error{Code: node.CancelUncertain, Uncertain: true, Message: "the desktop did not confirm that the request has stopped, so it may still be running"}
-	case errors.Is(err, link.ErrUnconfirmed) || errors.Is(err, errSlow):
-		k.guest.client.Close("it left a request unanswered for too long")
-		err = k.guest.client.Err()
-	}
-	if lost, isLost := errors.AsType[*link.Lost](err); isLost {
-		err = &node.Error{Code: node.ComputerUnavailable, Uncertain: true, Message: "the desktop was lost, because " + lost.Why +
-			". The request may or may not have had its effect. The next call starts a new desktop, with the same workspace"}
-	}
-	return reply, data, err
-}
-
-func (d *desktop) isAlone() bool {
-	d.pool.mu.Lock()
-	defer d.pool.mu.Unlock()
-	return len(d.holders) <= 1
 }

@@ -58,7 +58,8 @@ func (f Frame) At(x, y float64) (image.Point, error) {
 	return image.Pt(f.Area.X+int(x), f.Area.Y+int(y)), nil
 }
 
-func invalid(format string, args ...any) error {
+// Invalid returns the error for input that is refused as it is written.
+func Invalid(format string, args ...any) error {
 	return node.Errorf(node.InvalidArgument, "nothing was sent: "+format, args...)
 }
 
@@ -109,7 +110,7 @@ func pressed(button, times int) (steps []link.Step) {
 func Click(at image.Point, button string, count int) ([]link.Step, error) {
 	number := map[string]int{"": 1, "left": 1, "l": 1, "middle": 2, "m": 2, "right": 3, "r": 3}[button]
 	if number == 0 || count < 1 || count > 3 {
-		return nil, invalid("the button must be left, right or middle, and the count 1 to 3")
+		return nil, Invalid("the button must be left, right or middle, and the count 1 to 3")
 	}
 	return append([]link.Step{Move(at)}, pressed(number, count)...), nil
 }
@@ -128,7 +129,7 @@ func Drag(from, to image.Point) []link.Step {
 func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) {
 	button := map[string]int{"up": 4, "u": 4, "down": 5, "d": 5, "left": 6, "l": 6, "right": 7, "r": 7}[direction]
 	if button == 0 {
-		return nil, invalid("the direction must be up, down, left or right")
+		return nil, Invalid("the direction must be up, down, left or right")
 	}
 	return append([]link.Step{Move(at)}, pressed(button, notches)...), nil
 }
@@ -136,7 +137,7 @@ func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) 
 // Type returns the step that types a text.
 func Type(text string) ([]link.Step, error) {
 	if utf8.RuneCountInString(text) > MaxTypedChars || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) }) {
-		return nil, invalid("a text to type can have at most %d characters, and no control characters but Tab and line breaks", MaxTypedChars)
+		return nil, Invalid("a text to type can have at most %d characters, and no control characters but Tab and line breaks", MaxTypedChars)
 	}
 	return []link.Step{{Kind: "text", Text: text}}, nil
 }
@@ -144,7 +145,7 @@ func Type(text string) ([]link.Step, error) {
 // Press returns the steps that press keys together, some times, each for a while.
 func Press(keys []string, times int, hold time.Duration) (steps []link.Step, err error) {
 	if len(keys) == 0 || len(keys) > 6 || times < 1 || times > 100 || hold < 0 || hold*time.Duration(times) > time.Minute {
-		return nil, invalid("a chord has 1 to 6 keys, is repeated at most 100 times, and is held for at most 60 s in all")
+		return nil, Invalid("a chord has 1 to 6 keys, is repeated at most 100 times, and is held for at most 60 s in all")
 	}
 	for range times {
 		steps = append(steps, Holding(keys, wait(int(hold.Milliseconds())))...)

@@ -66,11 +66,12 @@ func (g *Grip) Shell(ctx context.Context, c Command) (*Outcome, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if c.User == "root" && desk.guest.root != nil {
-		if desk.guest, err = desk.guest.root(); err != nil {
+	if c.User == "root" && desk.guest.plan.asRoot != nil {
+		if desk.guest, err = desk.guest.asRoot(ctx); err != nil {
 			return nil, err
 		}
 	}
+	g.holder.catchUp(ctx)
 	// The caller's context bounds it, since time under a person's control does not count toward its timeout.
 	exit, output, err := exchange(desk, 2*MaxShellTime, link.Run, link.Command{Holder: desk.Holder, Text: c.Text, TimeoutMs: c.Timeout().Milliseconds(), Root: c.User == "root"}, []byte(c.Stdin))
 	if paused := d.awaitHandback(ctx); err != nil || paused != nil {

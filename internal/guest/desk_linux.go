@@ -108,7 +108,8 @@ func (d *desk) startX(ctx context.Context) (err error) {
 func (d *desk) startManager() error {
 	for _, name := range link.WindowManagers {
 		if _, err := exec.LookPath(name); err == nil {
-			return d.start(exec.Command(name))
+			// A command may kill it, and without one no window opens.
+			return d.start(exec.Command("/bin/bash", "-c", `for _ in {1..20}; do "$0"; done`, name))
 		}
 	}
 	return errors.New("no window manager is installed. Install one of " + strings.Join(link.WindowManagers, ", "))

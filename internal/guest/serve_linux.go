@@ -72,6 +72,8 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 		if err := g.port.listen(); err != nil {
 			return info, err
 		}
+	}
+	if setup.Proxy || setup.Proxied {
 		for _, name := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
 			setenv(name, "http://"+link.ProxyAddress)
 		}

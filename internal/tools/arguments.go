@@ -49,16 +49,8 @@ func decode(what string, raw json.RawMessage, keys string) (*arguments, error) {
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return nil, invalid("the arguments of %s must be an object", what)
 	}
-	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-	for key := range strings.FieldsSeq(keys) {
-		name, optional := strings.CutSuffix(key, "?")
-		if given[name] == nil && !optional {
-			return nil, invalid("%s needs %s. It takes {%s}", what, name, strings.ReplaceAll(keys, " ", ", "))
-		}
-		delete(given, name)
-	}
-	if len(given) > 0 {
-		return nil, invalid("%s has no %.40q. It takes {%s}", what, slices.Min(slices.Collect(maps.Keys(given))), strings.ReplaceAll(keys, " ", ", "))
+	if err := node.MatchKeys(what, given, keys); err != nil {
+		return nil, invalid("%v", err)
 	}
 	a := &arguments{}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, a)); ok {

@@ -59,8 +59,18 @@ func (a action) play(steps []link.Step, err error) error {
 		return err
 	} else if a.subject == nil {
 		return a.desk.Play(0, steps...)
+	} else if err := a.requirePinnedInFront(); err != nil {
+		return err
 	}
 	return a.desk.Play(a.window.ID, steps...)
+}
+
+// requirePinnedInFront refuses input that another window of the same application would get.
+func (s *subject) requirePinnedInFront() error {
+	if s.pinned && !s.inFront {
+		return node.Errorf(node.ForegroundRequired, "this window is not in front, so nothing was sent. Bring it there with await app.activate()")
+	}
+	return nil
 }
 
 // row returns the element that a target names in the latest observation.
@@ -277,6 +287,9 @@ func pressKey(a action) error {
 func paste(a action) error {
 	clip := link.Clip{Text: a.Text, HTML: a.Format == "html"}
 	if a.subject != nil {
+		if err := a.requirePinnedInFront(); err != nil {
+			return err
+		}
 		clip.For = a.window.ID
 	}
 	_, err := computer.Ask(a.desk, link.Paste, clip)

@@ -42,7 +42,9 @@ type State struct {
 	Text     string     `json:"text"`
 	HasImage bool       `json:"has_image"`
 	Mode     string     `json:"snapshot_mode"`
-	Base     string     `json:"base_state_id,omitempty"`
+	// Incomplete is set if the window may have elements that are not listed.
+	Incomplete bool   `json:"incomplete,omitempty"`
+	Base       string `json:"base_state_id,omitempty"`
 }
 
 func (m *Memory) touch() { m.acted = time.Now() }
@@ -95,7 +97,7 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		return s, nil, err
 	}
 	w, v := s.window, s.views[s.window.ID]
-	state := &State{ID: uuid.NewString(), App: infoOf(w), Window: s.describe(w), Elements: []element{}, Mode: "full"}
+	state := &State{ID: uuid.NewString(), App: infoOf(w), Window: s.describe(w), Elements: []element{}, Mode: "full", Incomplete: tree.Absent || tree.Cut}
 	for _, r := range v.rows {
 		state.Elements = append(state.Elements, r.element)
 	}
@@ -121,7 +123,7 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 }
 
 func getAppState(c *call) (Reply, error) {
-	s, err := c.find(true)
+	s, err := c.find(!c.Bound)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -69,6 +69,7 @@ type arguments struct {
 	DisableDiffing    bool     `json:"disable_diffing"`
 	TreeShown         *bool    `json:"tree_shown_to_model"`
 	AcrossCells       bool     `json:"diff_across_cells"`
+	Bound             bool     `json:"bound"`
 	Button            string   `json:"mouse_button"`
 	ClickCount        *int     `json:"click_count"`
 	Repeat            *int     `json:"repeat"`
@@ -119,7 +120,7 @@ const onApp = " app_ref? return_state?"
 var tools = map[string]tool{
 	"list_apps":       {"", false, listApps},
 	"list_windows":    {"app_ref", false, listWindows},
-	"get_app_state":   {"app_ref include_screenshot? disable_diffing? tree_shown_to_model? diff_across_cells?", false, getAppState},
+	"get_app_state":   {"app_ref include_screenshot? disable_diffing? tree_shown_to_model? diff_across_cells? bound?", false, getAppState},
 	"left_click":      {"target mouse_button? click_count? modifiers? strategy?" + onApp, true, acting(click)},
 	"left_click_drag": {"from_target to modifiers?" + onApp, true, acting(drag)},
 	"scroll":          {"target scroll_direction scroll_amount strategy?" + onApp, true, acting(scroll)},
@@ -141,25 +142,15 @@ var tools = map[string]tool{
 	"activate":       {onApp, true, acting(activate)},
 }
 
-func invalid(format string, args ...any) error {
-	return node.Errorf(node.InvalidArgument, "nothing was sent: "+format, args...)
-}
+var invalid = computer.Invalid
 
 func decode(name string, raw json.RawMessage, accepted string) (*arguments, error) {
 	var given map[string]json.RawMessage
 	if json.Unmarshal(raw, &given) != nil {
 		return nil, invalid("%s takes one object", name)
 	}
-	takes := strings.Join(strings.Fields(accepted), ", ")
-	for key := range strings.FieldsSeq(accepted) {
-		key, optional := strings.CutSuffix(key, "?")
-		if (given[key] == nil || string(given[key]) == "null") && !optional {
-			return nil, invalid("%s needs %s. It takes {%s}", name, key, takes)
-		}
-		delete(given, key)
-	}
-	for key := range given {
-		return nil, invalid("%s has no %.40q. It takes {%s}", name, key, takes)
+	if err := node.MatchKeys(name, given, accepted); err != nil {
+		return nil, invalid("%v", err)
 	}
 	a, decoder := &arguments{}, json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()

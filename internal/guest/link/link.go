@@ -29,6 +29,8 @@ const (
 	magic   = "wheelhouse-guest "
 
 	maxFrameBytes = 24 << 20
+	// maxValues bounds those in an answer, each of which takes far more room decoded than sent.
+	maxValues = 250_000
 	// maxPreamble bounds what a login script may print before the guest starts.
 	maxPreamble = 16 << 10
 	pingEvery   = 2 * time.Second
@@ -207,15 +209,36 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 		}
 	}
 	switch {
+	case f.Error != nil && f.Error.Uncertain && ctx.Err() != nil && string(op) == string(Run):
+		return reply, nil, ErrUnconfirmed
+	case f.Error != nil && f.Error.Uncertain && ctx.Err() != nil:
+		cause := *node.AsError(context.Cause(ctx), node.Cancelled)
+		cause.Uncertain = true
+		return reply, nil, &cause
 	case f.Error != nil && ctx.Err() != nil:
 		return reply, nil, context.Cause(ctx)
 	case f.Error != nil:
 		return reply, nil, f.refusal()
-	case json.Unmarshal(f.Body, &reply) != nil:
+	case countValues(f.Body) > maxValues || json.Unmarshal(f.Body, &reply) != nil:
 		c.Close("it sent an answer of the wrong form")
 		return reply, nil, c.Err()
 	}
 	return reply, f.data, nil
+}
+
+// countValues returns about how many there are in a JSON text.
+func countValues(text []byte) (count int) {
+	for i, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			count++
+		}
+	}
+	return count
 }
 
 // refusal returns a guest's error as one short line, under a code that a guest may give.

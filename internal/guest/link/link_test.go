@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -63,4 +65,47 @@ func FuzzAGuestsAnswers(f *testing.F) {
 			t.Errorf("the guest chose the form of an error: %q", err)
 		}
 	})
+}
+
+// scripted returns a client of a guest that gives that answer to a call once it is cancelled, or at once.
+func scripted(t *testing.T, answer header, cancel func()) *Client {
+	near, far := net.Pipe()
+	t.Cleanup(func() { near.Close() })
+	go func() {
+		fmt.Fprint(far, magic, Version, "\n")
+		for conn := wire.New(far, far, maxFrameBytes); ; {
+			var h header
+			if _, err := conn.Receive(&h); err != nil {
+				return
+			} else if h.Op != "" && h.Op != string(Ping) && cancel != nil {
+				cancel()
+			} else if answer.ID = h.ID; h.Op != string(Ping) {
+				_ = conn.Send(answer, nil)
+			}
+		}
+	}()
+	client, err := Dial(t.Context(), near, near)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func TestACancelledCallKeepsItsDoubt(t *testing.T) {
+	doubt := header{Error: &node.Error{Uncertain: true}}
+	ctx, cancel := context.WithCancel(t.Context())
+	if _, _, err := Call(ctx, scripted(t, doubt, cancel), Input, Gesture{}, nil); !node.AsError(err, "").Uncertain {
+		t.Errorf("input that was cut short: %v", err)
+	}
+	ctx, cancel = context.WithCancel(t.Context())
+	if _, _, err := Call(ctx, scripted(t, doubt, cancel), Run, Command{}, nil); !errors.Is(err, ErrUnconfirmed) {
+		t.Errorf("a command that would not end: %v", err)
+	}
+}
+
+func TestAnAnswerWithTooManyValuesIsNotDecoded(t *testing.T) {
+	client := scripted(t, header{Body: []byte(`{"elements":[` + strings.Repeat("{},", maxValues+1) + `{}]}`)}, nil)
+	if tree, _, err := Call(t.Context(), client, ReadTree, Window{}, nil); err == nil || len(tree.Elements) > 0 {
+		t.Errorf("%d elements, and %v", len(tree.Elements), err)
+	}
 }

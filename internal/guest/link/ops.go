@@ -65,6 +65,8 @@ const (
 type Setup struct {
 	// Proxy has it listen at ProxyAddress, and tell its commands so.
 	Proxy bool `json:"proxy"`
+	// Proxied only tells them, for a guest beside one that listens.
+	Proxied bool `json:"proxied,omitempty"`
 	// Directory, if set, is where its commands and relative paths start.
 	Directory string `json:"directory,omitempty"`
 	// Headless has it start no display.

@@ -126,6 +126,14 @@ func (d *Display) key(ctx context.Context, keys *keymap, symbol xproto.Keysym, d
 
 // write keeps only a little ahead of the application, so that it can stop if that loses the focus or the call is cancelled.
 func (d *Display) write(ctx context.Context, keys *keymap, text string, window uint32) error {
+	if state, err := xproto.QueryPointer(d.conn, d.root).Reply(); err == nil && state.Mask&xproto.ModMaskLock != 0 {
+		const capsLock = 0xffe5
+		toggle := func() {
+			_, _ = d.key(ctx, keys, capsLock, true), d.key(ctx, keys, capsLock, false) // the typing fails too
+		}
+		toggle()
+		defer toggle()
+	}
 	for i, r := range []rune(strings.ReplaceAll(text, "\r\n", "\n")) {
 		if i%64 == 63 {
 			if d.catchUp(ctx, 10*time.Millisecond, time.Second); ctx.Err() != nil || d.requireFront(window) != nil {

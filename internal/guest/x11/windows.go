@@ -44,7 +44,11 @@ func (d *Display) Windows() (windows []link.Window) {
 func (d *Display) Activate(ctx context.Context, id uint32) error {
 	const fromPager = 2 // which a window manager does not second-guess
 	d.tellManager(xproto.Window(id), "_NET_ACTIVE_WINDOW", fromPager)
-	if !poll(ctx, 2*time.Second, func() bool { return d.sameClient(d.active(), xproto.Window(id)) }) {
+	itOrItsDialog := func() bool {
+		active := d.active()
+		return active == xproto.Window(id) || d.sameClient(active, xproto.Window(id)) && d.number(active, "WM_TRANSIENT_FOR") != 0
+	}
+	if !poll(ctx, 2*time.Second, itOrItsDialog) {
 		return node.Errorf(node.ForegroundRequired, "the window manager did not bring the window to the front")
 	}
 	return nil

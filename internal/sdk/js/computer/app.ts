@@ -25,7 +25,7 @@ export class App implements API.App {
 
   async #observe(options: API.AppLook | undefined, withScreenshot: boolean): Promise<Reply<string>> {
     const args = { disable_diffing: options?.disableDiffing, diff_across_cells: options?.diff, include_screenshot: withScreenshot };
-    const reply = await tool<string>('get_app_state', { app_ref: this.#ref, ...args }, true);
+    const reply = await tool<string>('get_app_state', { app_ref: this.#ref, bound: true, ...args }, true);
     if (options?.emit !== false) printOnce(reply.value);
     return reply;
   }
@@ -45,25 +45,28 @@ export class App implements API.App {
     return both;
   }
 
+  async #state(): Promise<Reply<string>['state']> {
+    return (await tool<string>('get_app_state', { app_ref: this.#ref, bound: true, tree_shown_to_model: false })).state;
+  }
+
   async elements(): Promise<API.AppElement[]> {
-    return (await tool('get_app_state', { app_ref: this.#ref, tree_shown_to_model: false })).state?.elements ?? [];
+    return (await this.#state())?.elements ?? [];
   }
 
   async waitFor(options: API.AppMatch): Promise<API.AppElement | undefined> {
     const { title, kind, value, gone = false, timeout = WAIT_MS } = options ?? {};
     if ((title ?? kind ?? value) === undefined) throw new ComputerUseError('INTERNAL', 'waitFor needs a title, a kind or a value');
     for (const end = now() + timeout; ; await sleep(100)) {
-      const all = await this.elements().catch((error: ComputerUseError) => {
-        if (gone && /^(APP_NOT_FOUND|STALE_STATE)$/.test(error.code)) return [];
+      const state = await this.#state().catch((error: ComputerUseError) => {
+        if (gone && /^(APP_NOT_FOUND|STALE_STATE)$/.test(error.code)) return undefined;
         throw error;
       });
-      const found = all.find((element) => fits(element.title, title) && fits(element.kind, kind) && fits(element.value, value));
-      if (gone ? !found : found) return found;
-      if (now() >= end)
-        throw new ComputerUseError(
-          'TIMEOUT',
-          `after ${timeout} ms, ${gone ? 'that element is still there' : 'no element matches'}. getAXState() shows what is`,
-        );
+      const found = state?.elements.find((element) => fits(element.title, title) && fits(element.kind, kind) && fits(element.value, value));
+      if (gone ? !found && !state?.incomplete : found) return found;
+      if (now() < end) continue;
+      const unread = "the window's tree cannot be read whole, so that element may be there. getScreenshot()";
+      const why = found ? 'that element is still there. getAXState()' : state?.incomplete ? unread : 'no element matches. getAXState()';
+      throw new ComputerUseError('TIMEOUT', `after ${timeout} ms, ${why} shows what is`);
     }
   }
 

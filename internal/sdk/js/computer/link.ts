@@ -54,7 +54,7 @@ export function converted(thrown: unknown): ComputerUseError {
 /** Mirrors use.Reply. */
 export interface Reply<T> {
   value: T;
-  state?: { elements: API.AppElement[]; text: string };
+  state?: { elements: API.AppElement[]; text: string; incomplete?: boolean };
   frameId?: string;
   image?: Buffer;
 }
