@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 
 	"wheelhouse/internal/guest/link"
@@ -31,6 +32,7 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 	if err := enter(workspace); err != nil {
 		return err
 	}
+	debug.SetGCPercent(400) // the heap is small, and collecting it would be much of the cost of reading a tree
 	g := &guest{}
 	ctx, g.stop = context.WithCancelCause(ctx)
 	defer g.desk.close()

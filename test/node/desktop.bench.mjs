@@ -36,6 +36,7 @@ for (let run = 0; run < 5; run++) {
     await agent.computer.shell('zenity --list --height 780 --column A --column B --column C --column D --column E $(seq 140) &');
     const app = await agent.computerUse.getApp('zenity');
     await app.waitFor({ title: '140' });
+    await new Promise((resolve) => setTimeout(resolve, 1500)); // until then each observation reads twice, to see it settled
     const times = [];
     for (let i = 0; i < 10; i++) {
       const began = Date.now();
