@@ -29,15 +29,13 @@ type host struct {
 
 type echo struct {
 	node.Node
-	Runner
 	*host
 	version string
 }
 
-func (e echo) Connect() node.Node   { return e }
-func (e echo) Sessions() int        { return int(e.sessions.Load()) }
-func (e echo) PanelUsed() time.Time { return time.Time{} }
-func (e echo) Close() error         { return nil }
+func (e echo) Connect() (Handler, func()) { return Serving(e), func() {} }
+func (e echo) Sessions() int              { return int(e.sessions.Load()) }
+func (e echo) Needed() bool               { return false }
 func (e echo) Run(context.Context, node.Call) (*node.Result, error) {
 	return &node.Result{Content: []node.Block{{Text: e.version}}}, nil
 }

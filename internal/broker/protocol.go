@@ -1,5 +1,5 @@
-// Package broker carries node.Node over a private socket, and makes sure that
-// each home has one runner.
+// Package broker carries node.Node over a byte stream. Locally that is a private
+// socket, and the broker makes sure that each home has one runner.
 //
 //	n := broker.NewClient(dir, version, start) // connects at its first call
 //	defer n.Close()
@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	maxFrameBytes    = 256 << 20
-	maxCallsInFlight = 1024
 	handshakeTimeout = 5 * time.Second
 	// exitTimeout is how long a runner may take to close its browsers and go.
 	exitTimeout  = 15 * time.Second
@@ -67,31 +65,14 @@ type welcome struct {
 	Error   *node.Error `json:"error,omitempty"`
 }
 
-// A request is a call of one of Node's methods, or the cancellation of an earlier one.
-type request struct {
-	ID      uint64        `json:"id"`
-	Run     *node.Call    `json:"run,omitempty"`
-	End     *node.End     `json:"end,omitempty"`
-	Control *node.Control `json:"control,omitempty"`
-	Panel   bool          `json:"panel,omitempty"`
-	Status  bool          `json:"status,omitempty"`
-	Cancel  bool          `json:"cancel,omitempty"`
-}
-
-type reply struct {
-	ID     uint64       `json:"id"`
-	Result *node.Result `json:"result,omitempty"`
-	Answer *node.Answer `json:"answer,omitempty"`
-	Panel  *Panel       `json:"panel,omitempty"`
-	Status *node.Status `json:"status,omitempty"`
-	Error  *node.Error  `json:"error,omitempty"`
-}
-
 // A Panel says how to reach the runner's panel and HTTP API. It is the output of `wheelhouse panel --json`.
 type Panel struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
 }
+
+// AskPanel starts the runner's panel if it is not running.
+const AskPanel = Question[None, Panel]("panel")
 
 func readRecord(dir home.Dir) (record, error) {
 	var r record

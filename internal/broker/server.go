@@ -24,14 +24,12 @@ const maxSocketPath = 100
 
 // A Runner is what a Server serves.
 type Runner interface {
-	// Connect returns a new client's view of the runner.
-	Connect() node.Node
+	// Connect returns what answers a new client, and what to call when it has left.
+	Connect() (handle Handler, leave func())
 	// Sessions counts the open sessions.
 	Sessions() int
-	// Panel starts the panel if it is not running.
-	Panel() (*Panel, error)
-	// PanelUsed returns when a person last had the panel open, who is a client too.
-	PanelUsed() time.Time
+	// Needed reports whether there is a reason to stay with no client and no session.
+	Needed() bool
 }
 
 // A Server holds a home's runner lock, its scratch folder and its socket.
@@ -130,7 +128,7 @@ func (s *Server) leaveIfUnused(runner Runner, linger time.Duration) bool {
 	if s.clients > 0 || runner.Sessions() > 0 {
 		s.used = time.Now()
 	}
-	s.leaving = s.leaving || time.Since(s.used) >= linger && time.Since(runner.PanelUsed()) >= 2*linger
+	s.leaving = s.leaving || time.Since(s.used) >= linger && !runner.Needed()
 	return s.leaving
 }
 
@@ -169,7 +167,8 @@ func (s *Server) handle(ctx context.Context, conn net.Conn, runner Runner, stop 
 	}()
 	if err == nil {
 		_ = conn.SetDeadline(time.Time{})
-		answer(ctx, wire.New(conn, conn, maxFrameBytes), runner)
+		handle, leave := runner.Connect()
+		Answer(ctx, conn, Limits{}, handle, func(error) { leave() })
 	}
 }
 
@@ -193,79 +192,4 @@ func (s *Server) admit(h hello, runner Runner) welcome {
 		s.used = time.Now()
 	}
 	return welcome{}
-}
-
-// answer serves one client's calls until its connection ends.
-func answer(ctx context.Context, conn *wire.Conn, runner Runner) {
-	n := runner.Connect()
-	ctx, cancelAll := context.WithCancel(ctx)
-	var (
-		running sync.WaitGroup
-		cancels sync.Map // by request id
-		slots   = make(chan struct{}, maxCallsInFlight)
-	)
-	defer n.Close()
-	defer running.Wait()
-	defer cancelAll()
-	for {
-		var req request
-		if _, err := conn.Receive(&req); err != nil {
-			return
-		}
-		if req.Cancel {
-			if cancel, ok := cancels.Load(req.ID); ok {
-				cancel.(context.CancelFunc)()
-			}
-			continue
-		}
-		select {
-		case slots <- struct{}{}:
-		default:
-			send(conn, reply{ID: req.ID}, node.Errorf(node.RunnerBusy, "this client already has %d calls waiting. Let some finish first", maxCallsInFlight))
-			continue
-		}
-		callCtx, cancel := context.WithCancel(ctx)
-		cancels.Store(req.ID, cancel)
-		running.Go(func() {
-			rep, err := perform(callCtx, runner, n, req)
-			cancels.Delete(req.ID)
-			cancel()
-			<-slots
-			send(conn, rep, err)
-		})
-	}
-}
-
-func perform(ctx context.Context, runner Runner, n node.Node, req request) (rep reply, err error) {
-	rep.ID = req.ID
-	defer func() { // one call must not end every session
-		if fault := recover(); fault != nil {
-			err = node.Internal(fault)
-		}
-	}()
-	switch {
-	case req.Run != nil:
-		rep.Result, err = n.Run(ctx, *req.Run)
-	case req.Control != nil:
-		rep.Answer, err = n.Control(ctx, *req.Control)
-	case req.Panel:
-		rep.Panel, err = runner.Panel()
-	case req.End != nil:
-		err = n.End(ctx, *req.End)
-	case req.Status:
-		rep.Status, err = n.Status(ctx)
-	default:
-		err = node.Errorf(node.RunnerVersion, "the runner does not know this request. Run `wheelhouse stop` and try again")
-	}
-	return rep, err
-}
-
-// send ignores a broken connection, which ends the loop that reads from it.
-func send(conn *wire.Conn, rep reply, err error) {
-	if err != nil {
-		rep.Error = node.AsError(err, node.CommandFailed)
-	}
-	if err := conn.Send(rep, nil); errors.Is(err, wire.ErrTooLarge) {
-		_ = conn.Send(reply{ID: rep.ID, Error: node.Errorf(node.OutputLimit, "the call ran, but its result cannot be sent: %v", err)}, nil)
-	}
 }

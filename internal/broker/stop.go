@@ -52,3 +52,14 @@ func hasGone(dir home.Dir, rec record) bool {
 	dir.RemoveScratch()
 	return true
 }
+
+// Running returns the process that holds a home, if one answers.
+func Running(dir home.Dir) (pid int, running bool) {
+	conn, err := dial(dir, "", toLook)
+	if err != nil {
+		return 0, false
+	}
+	conn.Close()
+	rec, _ := readRecord(dir) // it has just been read
+	return rec.PID, true
+}

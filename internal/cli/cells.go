@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path"
 	"syscall"
 	"time"
 
@@ -13,12 +16,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wheelhouse/internal/files"
 	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/node"
 )
 
 func mcpCommand() *cobra.Command {
-	return withSessionFlags(&cobra.Command{
+	return withServerFlag(withSessionFlags(&cobra.Command{
 		Use:     "mcp",
 		Short:   "Serve the tools over MCP, on standard input and output",
 		Long:    "Serve the js tool, or those that --tools names, over MCP. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
@@ -29,12 +33,13 @@ func mcpCommand() *cobra.Command {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			front := newFrontEnd(cmd, ownSession("mcp"))
 			defer front.Close()
-			if os.Geteuid() == 0 {
+			offer := front.offer(cmd.Context())
+			if os.Geteuid() == 0 && front.server() == nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
 			}
-			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template, front.toolSets(cmd))
+			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template, offer)
 		},
-	})
+	}))
 }
 
 func jsCommand() *cobra.Command {
@@ -54,7 +59,7 @@ func jsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(timeoutMs)*time.Millisecond, true
+			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(timeoutMs)*time.Millisecond, front.server() == nil
 			if cell.Code == "-" {
 				if cell.Code, err = readCode(cmd.InOrStdin()); err != nil {
 					return err
@@ -68,11 +73,32 @@ func jsCommand() *cobra.Command {
 			if stop(); err != nil {
 				return err
 			}
-			return printResult(cmd, result)
+			if front.server() != nil {
+				err = saveImages(result)
+			}
+			return cmp.Or(printResult(cmd, result), err)
 		},
 	})
 	cmd.Flags().IntVar(&timeoutMs, "timeout-ms", int(node.DefaultTimeout.Milliseconds()), "stop the cell after this many `MILLISECONDS`")
-	return cmd
+	return withServerFlag(cmd)
+}
+
+// saveImages saves on this machine the images that came from another.
+func saveImages(result *node.Result) error {
+	for _, block := range result.Content {
+		if image := block.Image; image != nil {
+			file, err := os.CreateTemp("", "wheelhouse-*."+files.SafeName(path.Base(image.MimeType)))
+			if image.Path = ""; err != nil {
+				return err
+			}
+			_, err = file.Write(image.Data)
+			if err = errors.Join(err, file.Close()); err != nil {
+				return err
+			}
+			image.Path = file.Name()
+		}
+	}
+	return nil
 }
 
 // readCode reads a script as editors save it, and no more of it than shows that it is too long.

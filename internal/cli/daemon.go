@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -56,7 +57,7 @@ func daemonCommand() *cobra.Command {
 				return err
 			}
 			defer server.Close()
-			defer local.Close()
+			defer local.machine.Close()
 			defer local.panel.Close()
 			slog.Info("runner started", "pid", os.Getpid(), "version", version.String())
 			defer slog.Info("runner stopping")
@@ -69,15 +70,33 @@ func daemonCommand() *cobra.Command {
 // A localRunner is a runner with its panel. It implements broker.Runner.
 type localRunner struct {
 	*runner.Runner
-	panel *panel.Panel
+	machine *runner.Machine
+	panel   *panel.Panel
 }
 
-func (l *localRunner) Panel() (*broker.Panel, error) {
-	url, token, err := l.panel.Access()
-	return &broker.Panel{URL: url, Token: token}, err
+func (l *localRunner) Connect() (broker.Handler, func()) {
+	n := l.Runner.Connect()
+	return broker.AskPanel.Answer(broker.Serving(n), func(context.Context, broker.Route, broker.None) (broker.Panel, error) {
+		url, token, err := l.panel.Access()
+		return broker.Panel{URL: url, Token: token}, err
+	}), func() { n.Close() }
 }
 
-func (l *localRunner) PanelUsed() time.Time { return l.panel.Used() }
+// Needed counts a person who has the panel open as a client.
+func (l *localRunner) Needed() bool { return time.Since(l.panel.Used()) < 2*linger }
+
+// machineOptions returns those that follow from the settings of a home.
+func machineOptions(dir home.Dir, settings config.Settings, scratch string) runner.Options {
+	options := runner.Options{
+		Home: dir, Browsers: dir.Browsers(), Scratch: scratch, Ports: &egress.Ports{}, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
+		MaxDesktops: settings.MaxDesktops, DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
+		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
+	}
+	if !settings.BrowserEnabled {
+		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
+	}
+	return options
+}
 
 func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner, err error) {
 	dir, err := home.Find()
@@ -96,21 +115,15 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 		server.Close()
 		return nil, nil, dir.Unwritable(err)
 	}
-	local, ports := &localRunner{}, &egress.Ports{}
+	local, options := &localRunner{}, machineOptions(dir, settings, server.Scratch)
 	local.panel = panel.New(panel.Options{
-		Connect: func() node.Node { return local.Connect() }, Port: settings.PanelPort, PublicURL: settings.PanelURL,
-		Listening: func(address net.Addr) { ports.Add(address) }, Now: time.Now,
+		Connect: func() node.Node { return local.Runner.Connect() }, Port: settings.PanelPort, PublicURL: settings.PanelURL,
+		Listening: func(address net.Addr) { options.Ports.Add(address) }, Now: time.Now,
 	})
-	options := runner.Options{
-		Ports: ports, Panel: local.panel, MaxDesktops: settings.MaxDesktops, DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
-		Home: dir, Scratch: server.Scratch, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
-		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
-	}
-	if !settings.BrowserEnabled {
-		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
-	}
-	_ = fillSpec(&options.Defaults, settings) // every call reports a fault in these
-	local.Runner = runner.New(options)
+	options.Panel = local.panel
+	options.Defaults, _ = localSpec(settings, node.SessionSpec{}) // every call reports a fault in these
+	local.machine = runner.NewMachine(options)
+	local.Runner, _ = local.machine.For(node.Account{}) // its home has just been written to
 	return server, local, nil
 }
 

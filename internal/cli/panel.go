@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wheelhouse/internal/broker"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/panel"
 	"wheelhouse/internal/proc"
@@ -16,11 +17,8 @@ func (f *frontEnd) panel(ctx context.Context) (panel.Client, error) {
 	if _, err := f.load(); err != nil {
 		return panel.Client{}, err
 	}
-	access, err := f.Panel(ctx)
-	if err != nil {
-		return panel.Client{}, err
-	}
-	return panel.Client(*access), nil
+	access, err := broker.AskPanel.Ask(ctx, f.Handler, broker.None{})
+	return panel.Client(access), err
 }
 
 func panelCommand() *cobra.Command {

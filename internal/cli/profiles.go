@@ -69,7 +69,5 @@ func profileCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd := &cobra.Command{Use: "profile", Short: "List or remove saved logins", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(list, remove)
-	return cmd
+	return group("profile", "List or remove saved logins", list, remove)
 }

@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"text/tabwriter"
 	"time"
 
@@ -17,20 +17,26 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// withRunner calls the runner if one is running, and starts none.
-func withRunner(call func(node.Node) error) error {
-	dir, err := home.Find()
-	if err != nil {
+// withRunner calls the fleet that the settings name, or else the runner if one is running. It starts none.
+func withRunner(cmd *cobra.Command, call func(node.Node) error) error {
+	dir, settings, err := loadSettings(cmd)
+	if err != nil && (dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") { // the local runner can be seen with any settings
 		return err
+	}
+	if remote, err := remoteClient(cmd, settings); err != nil {
+		return err
+	} else if remote != nil {
+		defer remote.Close()
+		return call(remote)
 	}
 	client := broker.NewClient(dir, version.String(), nil)
 	defer client.Close()
 	return call(client)
 }
 
-func readStatus(ctx context.Context) (status *node.Status, err error) {
-	err = withRunner(func(n node.Node) (err error) {
-		status, err = n.Status(ctx)
+func readStatus(cmd *cobra.Command) (status *node.Status, err error) {
+	err = withRunner(cmd, func(n node.Node) (err error) {
+		status, err = n.Status(cmd.Context())
 		return err
 	})
 	if errors.Is(err, broker.ErrNoRunner) || node.HasCode(err, node.CommandUncertain) { // it was just leaving
@@ -44,7 +50,7 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status", Short: "Show the runner and its sessions, starting nothing", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			status, err := readStatus(cmd.Context())
+			status, err := readStatus(cmd)
 			if err != nil {
 				return err
 			}
@@ -55,7 +61,7 @@ func statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withServerFlag(cmd)
 }
 
 func printStatus(out io.Writer, status *node.Status) error {
@@ -63,7 +69,11 @@ func printStatus(out io.Writer, status *node.Status) error {
 		fmt.Fprintln(out, "No runner is running. The first cell starts one.")
 		return nil
 	}
-	fmt.Fprintf(out, "Runner: process %d, version %s\n", status.Runner.PID, status.Runner.Version)
+	if status.Runner.Offer != nil {
+		fmt.Fprintln(out, "Server: version", status.Runner.Version)
+	} else {
+		fmt.Fprintf(out, "Runner: process %d, version %s\n", status.Runner.PID, status.Runner.Version)
+	}
 	for _, b := range status.Runner.Browsers {
 		fmt.Fprintln(out, "Browser:", describeBrowser(b))
 	}
@@ -83,7 +93,7 @@ func printStatus(out io.Writer, status *node.Status) error {
 	}
 	for _, s := range status.Sessions {
 		if s.Request != "" {
-			fmt.Fprintf(table, "\n%q asks for a person: %q. Run `wheelhouse panel`.\n", s.ID, s.Request)
+			fmt.Fprintf(table, "\n%q asks for a person: %q. %s.\n", s.ID, s.Request, map[bool]string{true: "Run `wheelhouse panel`", false: "Open the server's panel"}[status.Runner.Offer == nil])
 		}
 	}
 	return table.Flush()
@@ -94,7 +104,7 @@ func describeBrowser(b node.BrowserStatus) string {
 }
 
 func completeSessions(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if status, err := readStatus(cmd.Context()); err == nil && (len(args) == 0 || cmd.Name() != "end") {
+	if status, err := readStatus(cmd); err == nil && (len(args) == 0 || cmd.Name() != "end") {
 		for _, s := range status.Sessions {
 			names = append(names, s.ID)
 		}
@@ -112,7 +122,7 @@ func endCommand() *cobra.Command {
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			end.Session = args[0]
-			err := withRunner(func(n node.Node) error { return n.End(cmd.Context(), end) })
+			err := withRunner(cmd, func(n node.Node) error { return n.End(cmd.Context(), end) })
 			if errors.Is(err, broker.ErrNoRunner) {
 				return fmt.Errorf("there is no session %q: %w", end.Session, err)
 			}
@@ -120,7 +130,7 @@ func endCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&end.Close, "close", false, "close the session, with its tabs and its store")
-	return cmd
+	return withServerFlag(cmd)
 }
 
 func stopCommand() *cobra.Command {

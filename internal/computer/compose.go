@@ -2,6 +2,7 @@ package computer
 
 import (
 	"context"
+	"net/url"
 	"os/exec"
 	"strings"
 
@@ -24,9 +25,13 @@ func composed(ctx context.Context, d *desktop) (p plan, err error) {
 	}
 	output, err := e.run(ctx, "ps", "--filter", "label="+desktopLabel, "--format", "{{.ID}}")
 	var found []string
+	wanted := d.spec.Desktop
+	if d.owner.Account != "" {
+		wanted = url.PathEscape(d.owner.Account) + "/" + wanted
+	}
 	for id := range strings.FieldsSeq(string(output)) {
 		// A filter on the value would be a pattern to some engines.
-		if name, _ := e.run(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+desktopLabel+`"}}`, id); strings.TrimSpace(string(name)) == d.spec.Desktop {
+		if name, _ := e.run(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+desktopLabel+`"}}`, id); strings.TrimSpace(string(name)) == wanted {
 			found = append(found, id)
 		}
 	}
@@ -34,7 +39,7 @@ func composed(ctx context.Context, d *desktop) (p plan, err error) {
 		return p, node.Errorf(node.ComputerUnavailable, "the container engine does not work: %v", err)
 	} else if len(found) != 1 {
 		return p, node.Errorf(node.ComposeOffline, "%d running containers have the label %s=%s, and there must be one. Start it with Compose, or name another with --desktop",
-			len(found), desktopLabel, d.spec.Desktop)
+			len(found), desktopLabel, wanted)
 	}
 	p.cmd, p.setup = exec.Command(e.path, "exec", "--interactive", found[0], "wheelhouse", "guest"), link.Setup{Proxy: d.spec.Network == node.PublicProxy}
 	return p, nil

@@ -1,6 +1,6 @@
 // Package computer keeps desktops, and the sessions that hold them.
 //
-//	holder, err := pool.Hold("session", spec, network)
+//	holder, err := pool.Hold(owner, "session", spec, network)
 //	grip := holder.Grip() // one for each call
 //	defer grip.End()
 //	result, err := grip.Shell(ctx, computer.Command{Text: "ls"})
@@ -36,8 +36,8 @@ const (
 
 // Options configure a Pool.
 type Options struct {
-	// Dir holds the workspaces of named desktops, and Scratch those of the rest.
-	Dir, Scratch string
+	// Scratch holds the workspaces of desktops with no name.
+	Scratch string
 	// Hidden lists folders that no sandbox may see.
 	Hidden     []string
 	Ports      *egress.Ports
@@ -45,6 +45,14 @@ type Options struct {
 	// IdleTimeout is zero for a desktop that is never stopped.
 	IdleTimeout time.Duration
 	Now         func() time.Time
+}
+
+// An Owner has desktops that no other can name.
+type Owner struct {
+	// Account is empty on a local runner.
+	Account string
+	// Dir holds the workspaces of its named desktops.
+	Dir string
 }
 
 // A Pool is safe for concurrent use. One mutex guards all of its desktops and holders.
@@ -57,8 +65,10 @@ type Pool struct {
 }
 
 type desktop struct {
-	pool    *Pool
-	name    string
+	pool  *Pool
+	owner Owner
+	// key is where its workspace would be kept.
+	key     string
 	spec    node.Computer
 	network node.Network
 	dir     string
@@ -96,30 +106,45 @@ func folderFor(name string) string {
 }
 
 // Hold makes a session a holder of the desktop that spec names, or with no name of one of its own. It starts nothing.
-func (p *Pool) Hold(session string, spec node.Computer, network node.Network) (*Holder, error) {
+func (p *Pool) Hold(owner Owner, session string, spec node.Computer, network node.Network) (*Holder, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if spec.Provider == node.Host && network.Policy == node.Managed {
 		return nil, node.Errorf(node.ConfigurationUnsafe, "the host provider gives the agent the user's own shell and screen, which the managed policy forbids. Use another provider, or --policy local")
 	}
 	name := cmp.Or(spec.Desktop, rand.Text())
-	d := p.desktops[name]
+	key := filepath.Join(owner.Dir, folderFor(name))
+	d := p.desktops[key]
 	if d != nil && (!d.spec.Same(spec) || !d.network.Serves(network)) {
 		return nil, node.Errorf(node.SessionConflict, "desktop %q is in use with another provider or policy. Use the same, or another --desktop", name)
 	}
 	if d == nil {
 		d = &desktop{
-			pool: p, name: name, spec: spec, network: network, temporary: spec.Desktop == "", dir: filepath.Join(p.options.Dir, folderFor(name)),
+			pool: p, owner: owner, key: key, spec: spec, network: network, temporary: spec.Desktop == "", dir: key,
 			commands: make(chan struct{}, maxCommands), inFlight: map[*operation]bool{}, changed: make(chan struct{}),
 		}
 		if d.temporary {
 			d.dir = filepath.Join(p.options.Scratch, "desktop-"+folderFor(name)[:8])
 		}
-		p.desktops[name] = d
+		p.desktops[key] = d
 	}
 	h := &Holder{desktop: d, session: session, id: rand.Text(), networked: true}
 	d.holders = append(d.holders, h)
 	return h, nil
+}
+
+// Vacate stops a named desktop that nobody holds, and returns its folder.
+func (p *Pool) Vacate(owner Owner, name string) (dir string, err error) {
+	dir = filepath.Join(owner.Dir, folderFor(name))
+	for _, g := range p.guests(func(d *desktop) bool { return d.key == dir && len(d.holders) == 0 }) {
+		g.desktop.stop(g, "it was removed")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.desktops[dir] != nil {
+		return "", node.Errorf(node.ComputerBusy, "desktop %q is in use. Close its sessions first", name)
+	}
+	return dir, nil
 }
 
 func (d *desktop) workspace() string { return filepath.Join(d.dir, "workspace") }
@@ -173,8 +198,8 @@ func (d *desktop) current() *guest {
 
 // makeRoom counts d as running, after stopping an idle desktop if there are too many.
 func (p *Pool) makeRoom(d *desktop) error {
-	if kept, _ := os.ReadDir(p.options.Dir); len(kept) >= maxKept && !d.temporary && !slices.ContainsFunc(kept, func(e os.DirEntry) bool { return e.Name() == filepath.Base(d.dir) }) {
-		return node.Errorf(node.ComputerQuota, "%d desktops have files, which is the limit. The user can remove one from %s", maxKept, p.options.Dir)
+	if kept, _ := os.ReadDir(d.owner.Dir); len(kept) >= maxKept && !d.temporary && !slices.ContainsFunc(kept, func(e os.DirEntry) bool { return e.Name() == filepath.Base(d.dir) }) {
+		return node.Errorf(node.ComputerQuota, "%d desktops have files, which is the limit. The user can remove one from %s", maxKept, d.owner.Dir)
 	}
 	for {
 		var running int
@@ -239,8 +264,8 @@ func (d *desktop) stopNow(why string) (err error) {
 
 // forget drops a desktop that nobody holds and that is not running. The lock must be held.
 func (d *desktop) forget() {
-	if len(d.holders) == 0 && !d.running && d.pool.desktops[d.name] == d {
-		delete(d.pool.desktops, d.name)
+	if len(d.holders) == 0 && !d.running && d.pool.desktops[d.key] == d {
+		delete(d.pool.desktops, d.key)
 	}
 }
 
@@ -269,10 +294,12 @@ func (p *Pool) Expire() {
 	}
 }
 
-// Close stops every desktop. All holders must have been released.
-func (p *Pool) Close() {
-	for _, g := range p.guests(func(*desktop) bool { return true }) {
-		g.client.Close("the runner stopped")
+// StopAll stops an owner's desktops, whose holders must have been released.
+func (p *Pool) StopAll(owner Owner) {
+	for _, g := range p.guests(func(d *desktop) bool { return d.owner == owner }) {
+		g.desktop.stop(g, "the runner stopped")
 	}
-	p.tasks.Wait()
 }
+
+// Close waits for all that the desktops, which must have been stopped, left to do.
+func (p *Pool) Close() { p.tasks.Wait() }

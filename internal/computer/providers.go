@@ -19,6 +19,9 @@ const (
 	guestWorkspace = guestHome + "/workspace"
 )
 
+// AccountVariable tells the command of a desktop whose it is.
+const AccountVariable = "WHEELHOUSE_ACCOUNT"
+
 var providers = map[string]func(context.Context, *desktop) (plan, error){
 	node.Sandbox: sandbox, node.Container: container, node.Command: command, node.Host: host,
 }
@@ -89,7 +92,7 @@ func command(_ context.Context, d *desktop) (plan, error) {
 	if runtime.GOOS == "windows" {
 		cmd = exec.Command("cmd", "/c", d.spec.Command)
 	}
-	cmd.Env = withVariables(d.spec.Variables)
+	cmd.Env = append(withVariables(d.spec.Variables), AccountVariable+"="+d.owner.Account)
 	return plan{cmd: cmd, setup: link.Setup{Proxy: d.spec.Network == node.PublicProxy}}, nil
 }
 

@@ -1,6 +1,6 @@
 // Package config merges settings from flags, variables and config.json.
 //
-//	config.AddFlags(cmd.Flags())
+//	config.AddFlags(cmd.Flags(), config.SessionKeys...)
 //	settings, err := config.Load(dir.Config(), os.Getenv, cmd.Flags())
 //
 // A flag beats a WHEELHOUSE_* variable, which beats the file. One table
@@ -9,10 +9,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"net/url"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +38,9 @@ type Settings struct {
 	MaxOutput               int
 	AllowSubagents          bool
 	NoSandbox               bool
+	// Servers are the origins of a fleet's.
+	Servers []string
+	Service Service
 
 	// These belong to the runner, which reads them when it starts.
 	BrowserEnabled             bool
@@ -55,6 +54,15 @@ type Settings struct {
 	PanelURL    string
 }
 
+// Service holds the settings of `serve` and `runner`.
+type Service struct {
+	Listen, PublicURL, TLSCert, TLSKey string
+	NATS, NATSCreds, NATSCA            string
+	Replicas                           int
+	NoRunner                           bool
+	Join                               string
+}
+
 // Defaults returns the settings of a new installation.
 func Defaults() Settings {
 	return Settings{
@@ -62,6 +70,7 @@ func Defaults() Settings {
 		Tools:          []string{catalog.JS},
 		MaxOutput:      node.DefaultMaxOutput,
 		BrowserEnabled: true,
+		Service:        Service{Listen: "127.0.0.1:7420"},
 		MaxSessions:    32,
 		IdleTimeoutMs:  int((30 * time.Minute).Milliseconds()),
 		Computer:       node.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: 512},
@@ -111,9 +120,20 @@ func (s *Settings) table() []setting {
 		{"mirror", "install the browser from the mirror at this `URL`", &s.Mirror, nil},
 		{"archive", "install the browser from this zip `FILE`", &s.Archive, nil},
 		{"sha256", "the `DIGEST` that the browser's archive must have", &s.SHA256, nil},
+		{"server", "use the fleet at this `URL`; may be repeated, for servers to fall back on", &s.Servers, s.checkServers},
+		{"listen", "listen at this `ADDRESS`: HOST:PORT, or :PORT for every interface", &s.Service.Listen, s.checkListen},
+		{"publicUrl", "the `URL` at which people and runners reach the server", &s.Service.PublicURL, checkOrigin(&s.Service.PublicURL)},
+		{"tlsCert", "serve HTTPS, with the certificate chain in this PEM `FILE`", &s.Service.TLSCert, nil},
+		{"tlsKey", "the PEM `FILE` with that certificate's key", &s.Service.TLSKey, nil},
+		{"nats", "keep all state in the NATS cluster at these `URLS`, between commas", &s.Service.NATS, nil},
+		{"natsCreds", "the `FILE` with that cluster's user credentials", &s.Service.NATSCreds, nil},
+		{"natsCa", "the `FILE` with that cluster's certificate authority", &s.Service.NATSCA, nil},
+		{"natsReplicas", "the `NUMBER` of copies in a new store (default 3 in a cluster)", &s.Service.Replicas, between(&s.Service.Replicas, 0, 5)},
+		{"noRunner", "run no browsers here", &s.Service.NoRunner, nil},
+		{"join", "the `STRING` that the server's admin got for this runner", &s.Service.Join, nil},
 		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
-		{"panelUrl", "", &s.PanelURL, s.checkPanelURL},
-		{"maxSessions", "", &s.MaxSessions, maxSessions},
+		{"panelUrl", "", &s.PanelURL, checkOrigin(&s.PanelURL)},
+		{"maxSessions", "hold at most this `NUMBER` of sessions", &s.MaxSessions, maxSessions},
 		{"idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
 		{"maxFileBytes", "", &s.MaxFileBytes, between(&s.MaxFileBytes, 1, 1<<30)},
 		{"fileTransferMaxMiB", "", &s.transferMiB, s.checkTransferMiB},
@@ -130,73 +150,6 @@ func (s *Settings) table() []setting {
 		{"browser.maxSessions", "", &s.MaxSessions, maxSessions},
 		{"browser.idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
 	}
-}
-
-func between(value *int, low, high int) func() error {
-	return func() error {
-		if *value < low || *value > high {
-			return fmt.Errorf("must be between %d and %d", low, high)
-		}
-		return nil
-	}
-}
-
-func (s *Settings) checkBackEnd() error {
-	if s.BrowserUse != "headless" {
-		return errors.New(`must be "headless"`)
-	}
-	return nil
-}
-
-// oneOf also takes no value.
-func oneOf(value *string, choices ...string) func() error {
-	return func() error {
-		if *value != "" && !slices.Contains(choices, *value) {
-			return fmt.Errorf(`must be "%s"`, strings.Join(choices, `" or "`))
-		}
-		return nil
-	}
-}
-
-func (s *Settings) checkTransferMiB() error {
-	s.MaxFileBytes = s.transferMiB << 20
-	return between(&s.transferMiB, 1, 100)()
-}
-
-// systemPaths are those of a desktop that a workspace must not cover.
-var systemPaths = regexp.MustCompile(`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`)
-
-func (s *Settings) checkDirectory() error {
-	switch dir := s.Computer.Directory; {
-	case dir == "":
-	case !path.IsAbs(dir) || path.Clean(dir) != dir || len(dir) > 4096 || strings.ContainsAny(dir, `,"`) || strings.ContainsFunc(dir, unicode.IsControl):
-		return errors.New("must be a plain absolute path like /srv/work, with no comma, quote, .. or final slash")
-	case systemPaths.MatchString(dir):
-		return errors.New("must be a folder that the desktop's system does not use, like /srv/work")
-	}
-	return nil
-}
-
-func (s *Settings) checkTools() error {
-	if len(s.Tools) == 0 || slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
-		return errors.New("must be one or more of " + strings.Join(catalog.Sets, ", "))
-	}
-	return nil
-}
-
-func (s *Settings) checkPanelURL() error {
-	s.PanelURL = strings.ToLower(strings.TrimSuffix(s.PanelURL, "/"))
-	if u, err := url.Parse(s.PanelURL); s.PanelURL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || s.PanelURL != u.Scheme+"://"+u.Host) {
-		return errors.New("must be like https://panel.example.com, with no path")
-	}
-	return nil
-}
-
-func (s *Settings) checkMaxOutput() error {
-	if s.MaxOutput != 0 && s.MaxOutput < node.MinMaxOutput {
-		return fmt.Errorf("must be 0 (no limit) or at least %d", node.MinMaxOutput)
-	}
-	return nil
 }
 
 func (s setting) flag() string {
@@ -238,11 +191,20 @@ func (s setting) set(text string) (err error) {
 	return nil
 }
 
-// AddFlags defines the session flags.
-func AddFlags(flags *pflag.FlagSet) {
+// The keys of the settings that each kind of command has flags for.
+var (
+	// MachineKeys say how browsers and desktops run.
+	MachineKeys = strings.Fields("policy allow only proxy ca computer computerNetwork computerCommand computerImage computerDirectory browserExecutable noSandbox mirror archive sha256")
+	SessionKeys = append(strings.Fields("session profile tools desktop temporary workspace browserUse maxOutput allowSubagents"), MachineKeys...)
+	RunnerKeys  = append(strings.Fields("join server maxSessions"), MachineKeys...)
+	ServeKeys   = append(strings.Fields("listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput"), MachineKeys...)
+)
+
+// AddFlags defines the flags of the settings with those keys.
+func AddFlags(flags *pflag.FlagSet, keys ...string) {
 	defaults := Defaults()
 	for _, s := range defaults.table() {
-		if s.usage == "" {
+		if !slices.Contains(keys, s.key) {
 			continue
 		}
 		switch field := s.field.(type) {

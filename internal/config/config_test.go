@@ -15,7 +15,7 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (Set
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config.json")
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	AddFlags(flags)
+	AddFlags(flags, SessionKeys...)
 	if err := os.WriteFile(path, []byte(file), 0o600); err != nil || flags.Parse(args) != nil {
 		t.Fatal(err, args)
 	}

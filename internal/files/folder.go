@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 	"unicode"
+
+	"wheelhouse/internal/node"
 )
 
 const (
@@ -78,6 +80,17 @@ func (f *Folder) Keep(name string, content io.Reader) (string, error) {
 		f.account(keptFile{path, size})
 		return path, nil
 	}
+}
+
+// Place saves data at a path in the folder, in place of what is there. It counts as kept.
+func (f *Folder) Place(name string, data []byte) error {
+	view := f.View(node.Workspace{})
+	_, missing := view.Stat(name)
+	path, err := view.Save(name, data)
+	if err == nil && missing != nil {
+		f.account(keptFile{path, int64(len(data))})
+	}
+	return err
 }
 
 func (f *Folder) account(file keptFile) {

@@ -7,6 +7,8 @@
 //	desktops/     the workspaces of named desktops
 //	profiles/     saved logins
 //	run/          locks, the socket, and the record of the running runner
+//	runner/       a runner that has joined a server: its own run/, and accounts/, with a home for each
+//	server/       a server: its own run/, and nats/, the store of the NATS inside it
 //	sessions/     one folder for each session that saved a file
 package home
 
@@ -15,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"wheelhouse/internal/node"
 )
@@ -106,3 +109,31 @@ func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }
 
 // Desktops returns the folder that holds the workspaces of desktops.
 func (d Dir) Desktops() string { return filepath.Join(string(d), "desktops") }
+
+// Server returns the home of a server, which may run beside the local runner.
+func (d Dir) Server() Dir { return Dir(filepath.Join(string(d), "server")) }
+
+// Joined returns the home of a runner that has joined a server.
+func (d Dir) Joined() Dir { return Dir(filepath.Join(string(d), "runner")) }
+
+// NATS returns the folder in which a server's own NATS stores.
+func (d Dir) NATS() string { return filepath.Join(string(d), "nats") }
+
+// Account returns the home of the account with that id. The one with none has this home.
+func (d Dir) Account(id string) (Dir, error) {
+	if id == "" {
+		return d, nil
+	} else if strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+		return "", fmt.Errorf("%.40q is not an account's id", id)
+	}
+	return Dir(filepath.Join(string(d), "accounts", id)), nil
+}
+
+// Accounts lists the ids of those that have a home in this one.
+func (d Dir) Accounts() (ids []string) {
+	entries, _ := os.ReadDir(filepath.Join(string(d), "accounts")) // there may be none yet
+	for _, entry := range entries {
+		ids = append(ids, entry.Name())
+	}
+	return ids
+}

@@ -58,7 +58,7 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	case a.viewers <- struct{}{}:
 		defer func() { <-a.viewers }()
 	default:
-		Fail(w, node.Errorf(node.RunnerBusy, "%d live views are open, which is the limit. Close one", maxViewers))
+		Fail(w, node.Errorf(node.RunnerBusy, "%d live views are open, which is the limit. Close one", cap(a.viewers)))
 		return
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin was checked with the login
@@ -68,7 +68,7 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
 	conn.SetReadLimit(maxBodyBytes)
 	v := &viewer{
-		node: a.node, session: r.PathValue("id"), backend: r.URL.Query().Get("backend"), conn: conn,
+		node: a.nodeOf(r), session: r.PathValue("id"), backend: r.URL.Query().Get("backend"), conn: conn,
 		unseen: make(chan struct{}, framesInFlight), inputs: make(chan node.Request, maxQueuedInput), acted: make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithCancel(r.Context())
@@ -140,7 +140,9 @@ func (v *viewer) scenes() func(context.Context) error {
 	var last []byte
 	return func(ctx context.Context) error {
 		answer, err := v.node.Control(ctx, node.Control{Op: node.OpScene, Session: v.session})
-		if err == nil && !bytes.Equal(answer.Body, last) {
+		if node.HasCode(err, node.RunnerOffline) { // the viewer connects again, and meanwhile says that it is not connected
+			pause(ctx, time.Second, nil)
+		} else if err == nil && !bytes.Equal(answer.Body, last) {
 			last, err = answer.Body, v.send(ctx, update{Scene: answer.Body}, nil)
 		}
 		pause(ctx, sceneEvery/5, nil)

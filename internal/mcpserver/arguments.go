@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,19 @@ const inputSchema = `{"type":"object","properties":{` +
 	`"title":{"type":"string","minLength":1,"maxLength":120,"description":"What this does, in a few words for the user"},` +
 	`"timeout_ms":{"type":"integer","minimum":1,"maximum":120000,"description":"Default 60000"}` +
 	`},"required":["code","title"],"additionalProperties":false}`
+
+// Fill puts a tool's name and arguments in a call.
+func Fill(call *node.Call, tool string, raw json.RawMessage) error {
+	if tool != toolName {
+		call.Tool, call.Arguments = tool, raw
+		return nil
+	}
+	args, err := parseArguments(raw)
+	if call.Code, call.Title, call.Timeout = args.code, args.title, args.timeout; err != nil {
+		return node.Errorf(node.InvalidArgument, "js: %v", err)
+	}
+	return nil
+}
 
 type arguments struct {
 	code, title string
@@ -52,14 +66,14 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 	return args, nil
 }
 
-// operationID returns the id under which a call wants a receipt, or "".
-func operationID(meta map[string]any) (string, error) {
+// operationID returns the id under which a call wants a receipt, or else fallback.
+func operationID(meta map[string]any, fallback string) (string, error) {
 	given := meta["wheelhouse/operation-id"]
 	id, _ := given.(string)
 	if given != nil && (id == "" || len(id) > node.MaxOperationID) {
 		return "", node.Errorf(node.InvalidOperationID, "wheelhouse/operation-id must be a string of 1 to %d bytes. Nothing was done", node.MaxOperationID)
 	}
-	return id, nil
+	return cmp.Or(id, fallback), nil
 }
 
 const (

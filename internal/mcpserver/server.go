@@ -1,14 +1,14 @@
 // Package mcpserver offers the tools over MCP. It parses, calls a node.Node, and presents.
 //
-//	err := mcpserver.Serve(ctx, &mcp.StdioTransport{}, n, template, []string{"js"})
+//	err := mcpserver.Serve(ctx, &mcp.StdioTransport{}, n, template, mcpserver.Offer{Sets: []string{"js"}})
 package mcpserver
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -27,13 +27,6 @@ const (
 	progressEvery = 10 * time.Second
 )
 
-var (
-	//go:embed description.txt
-	description string
-	//go:embed instructions.txt
-	instructions string
-)
-
 // A Template returns a cell with this client's settings, which each call then
 // fills in. Its error, such as a bad config, becomes the result of the call,
 // since nobody sees the standard error of an MCP server.
@@ -42,69 +35,54 @@ type Template func() (node.Call, error)
 type server struct {
 	node     node.Node
 	template Template
-	order    *orderedConn
+	// order is nil over HTTP, where calls have only the order of their arrival.
+	order *orderedConn
+	// gone ends when the client can no longer be answered.
+	gone context.Context
 }
 
-// Serve offers those sets of tools to one client, until it leaves or ctx ends.
-func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template Template, sets []string) error {
+// Serve offers tools to one client, until it leaves or ctx ends.
+func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template Template, offer Offer) error {
 	conn, err := transport.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	s := &server{node: n, template: template}
 	s.order = newOrderedConn(conn, s.queueOf)
-
-	guidance := strings.TrimSpace(instructions)
-	if !slices.Contains(sets, catalog.JS) {
-		guidance = strings.NewReplacer("by JavaScript through the js tool", "through its tools", "Use js only", "Use them only").Replace(guidance)
-	}
-	if call, _ := template(); call.Session.Computer.Provider != "" {
-		guidance = strings.Replace(guidance, "only for browser work and for handling what that yields.", "only for work in that browser, and on its separate Linux desktop, which has a shell and applications.", 1)
-	}
-	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
-		Instructions: guidance, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-	})
-	var names []string
-	for _, tool := range toolsOf(sets, template) {
-		annotations := &mcp.ToolAnnotations{Title: tool.Title, ReadOnlyHint: tool.ReadOnly, OpenWorldHint: new(true)}
-		if !tool.ReadOnly { // it can buy, send and delete on any site
-			annotations.DestructiveHint = new(true)
-		}
-		impl.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: annotations}, s.call)
-		names = append(names, tool.Name)
-	}
-	impl.AddReceivingMiddleware(nameUnknownTools(names))
-
+	s.gone = s.order.gone
 	defer context.AfterFunc(ctx, s.order.hangUp)()
-	if err := impl.Run(ctx, s.order); err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
+	if err := s.offering(offer).Run(ctx, s.order); err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
 }
 
-const desktopLine = "\n- There is a Linux desktop too: agent.computer.shell(cmd), and (await agent.computerUse.getApp(name)).getAXState(). First read " +
-	"await agent.documentation.get('computer-use')"
+// ServeHTTP answers one request of Streamable HTTP. It keeps nothing for the next, which any server may get. The caller has checked its host and origin.
+func ServeHTTP(w http.ResponseWriter, r *http.Request, n node.Node, template node.Call, offer Offer) {
+	s := &server{node: n, template: func() (node.Call, error) { return template, nil }, gone: r.Context()}
+	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.offering(offer) },
+		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, StreamKeepAlive: progressEvery, MaxRequestBodyBytes: node.MaxRequestBytes}).ServeHTTP(w, r)
+}
 
-func toolsOf(sets []string, template Template) []catalog.Tool {
-	tools := catalog.Tools(sets...)
-	if !slices.Contains(sets, catalog.JS) {
-		return tools
+func (s *server) offering(offer Offer) *mcp.Server {
+	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
+		Instructions: offer.Instructions(), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	var names []string
+	for _, tool := range offer.Tools() {
+		impl.AddTool(tool, s.call)
+		names = append(names, tool.Name)
 	}
-	text := strings.TrimSpace(description)
-	call, _ := template() // without settings, every call fails at once
-	if call.Session.Computer.Provider != "" {
-		text += desktopLine
-	}
-	if call.Session.Network.Policy == node.Managed {
-		text = strings.NewReplacer(" evaluate,", "", "no fetch or shell,", "no fetch, shell, evaluate or cookies,").Replace(text)
-	}
-	return append(tools, catalog.Tool{Name: toolName, Title: "Browser", Description: text, InputSchema: json.RawMessage(inputSchema)})
+	impl.AddReceivingMiddleware(nameUnknownTools(names))
+	return impl
 }
 
 func nameUnknownTools(names []string) mcp.Middleware {
 	known := "The tools are " + strings.Join(names, ", ")
 	if len(names) == 1 {
 		known = "The one tool is " + names[0]
+	} else if len(names) == 0 {
+		known = "The server's admin has turned its tools off"
 	}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
@@ -131,45 +109,43 @@ func (s *server) queueOf(meta map[string]any) string {
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	call, err := s.template()
-	if req.Params.Name == toolName {
-		args, err := parseArguments(req.Params.Arguments)
-		if err != nil {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "js: " + err.Error()}
-		}
-		call.Code, call.Title, call.Timeout = args.code, args.title, args.timeout
-	} else {
-		call.Tool, call.Arguments = req.Params.Name, req.Params.Arguments
+	if err := Fill(&call, req.Params.Name, req.Params.Arguments); err != nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}
 	if err == nil {
-		call.OperationID, err = operationID(req.Params.Meta)
+		call.OperationID, err = operationID(req.Params.Meta, call.OperationID)
 	}
 	if err != nil {
-		return present(call.Failure(err)), nil
+		return Present(call.Failure(err)), nil
 	}
 	call.Context = requestContext(req.Params.Meta)
 	call.Session = sessionOf(call.Session, call.Context)
 	if err := call.Check(); err != nil && call.Tool == "" {
-		return present(&node.Result{IsError: true, Content: []node.Block{{Text: err.Error()}}}), nil
+		return Present(&node.Result{IsError: true, Content: []node.Block{{Text: err.Error()}}}), nil
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.order.gone, cancel)()
+	if s.order != nil || call.OperationID == "" { // a request that was cut off is repeated, and then finds the outcome
+		defer context.AfterFunc(s.gone, cancel)()
+	}
 	if token := req.Params.GetProgressToken(); token != nil {
 		go s.reportProgress(ctx, req.Session, token)
 	}
 	var result *node.Result
-	arrived := time.Now()
-	if err = s.order.wait(ctx, req.ID); err == nil {
+	if arrived := time.Now(); s.order != nil {
+		err = s.order.wait(ctx, req.ID)
 		if call.Queued = time.Since(arrived); call.Tool == catalog.Shell {
 			s.order.stepAside(req.ID)
 		}
+	}
+	if err == nil {
 		result, err = s.node.Run(ctx, call)
 	}
 	if err != nil {
 		result = call.Failure(err)
 	}
-	return present(result), nil
+	return Present(result), nil
 }
 
 // reportProgress tells of an installation as it goes, and otherwise only that the call is alive.
@@ -203,7 +179,8 @@ type rawBlock struct {
 
 func (b rawBlock) MarshalJSON() ([]byte, error) { return b.raw, nil }
 
-func present(result *node.Result) *mcp.CallToolResult {
+// Present returns a result as MCP has it.
+func Present(result *node.Result) *mcp.CallToolResult {
 	presented := &mcp.CallToolResult{IsError: result.IsError, Meta: result.Meta}
 	if result.Structured != nil {
 		presented.StructuredContent = result.Structured

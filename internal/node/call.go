@@ -3,6 +3,7 @@ package node
 import (
 	"encoding/json"
 	"time"
+	"unicode/utf8"
 )
 
 // Limits on a call's input.
@@ -15,6 +16,8 @@ const (
 	MinMaxOutput      = 1000
 	MaxSessionIDBytes = 256
 	MaxOperationID    = 512
+	// MaxRequestBytes bounds a call that comes to a server.
+	MaxRequestBytes = 8 << 20
 )
 
 // A Call is one call of a tool. One of js is a cell.
@@ -40,6 +43,23 @@ type Call struct {
 	SaveImages bool `json:"saveImages,omitempty"`
 	// Display holds the client's variables that lead to its screen, as NAME=value.
 	Display []string `json:"display,omitempty"`
+	// Terms are set by a fleet's server, and never by its client.
+	Terms Terms `json:"terms,omitzero"`
+}
+
+// Terms are what a fleet's server adds to a call.
+type Terms struct {
+	Off Switches `json:"off,omitzero"`
+	// ClosedFor is why the last session of this name closed, perhaps on another runner.
+	ClosedFor string `json:"closedFor,omitempty"`
+	// Attachments are put in the session's folder before the call runs.
+	Attachments []Attachment `json:"attachments,omitempty"`
+}
+
+// Switches says of the browser and of the desktop whether an admin has turned it off.
+type Switches struct {
+	Browser  bool `json:"browser,omitempty"`
+	Computer bool `json:"computer,omitempty"`
 }
 
 // Check refuses a call that cannot run, before it waits in any queue.
@@ -52,8 +72,8 @@ func (c *Call) Check() error {
 			"Put large data in a workspace file and read it with node:fs", len(c.Code))
 	case c.Timeout < 0 || c.Timeout > MaxTimeout:
 		return Errorf(InvalidArgument, "the timeout must be between 1 and %d ms", MaxTimeout.Milliseconds())
-	case c.Session.ID == "" || len(c.Session.ID) > MaxSessionIDBytes:
-		return Errorf(InvalidArgument, "a session's name must be 1 to %d bytes long", MaxSessionIDBytes)
+	case c.Session.ID == "" || len(c.Session.ID) > MaxSessionIDBytes || !utf8.ValidString(c.Session.ID):
+		return Errorf(InvalidArgument, "a session's name must be 1 to %d bytes of text", MaxSessionIDBytes)
 	case len(c.OperationID) > MaxOperationID:
 		return Errorf(InvalidOperationID, "an operation id must be a string of 1 to %d bytes", MaxOperationID)
 	case c.MaxOutput != 0 && c.MaxOutput < MinMaxOutput:
@@ -93,6 +113,8 @@ type Result struct {
 	IsError    bool            `json:"isError,omitempty"`
 	Structured json.RawMessage `json:"structured,omitempty"`
 	Meta       map[string]any  `json:"meta,omitempty"`
+	// Attachments are the files that a call exported, on their way to a fleet's store.
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // A Block is text, an image, or any other MCP content block.

@@ -1,6 +1,9 @@
 package node
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // An Op is a kind of Control.
 type Op string
@@ -12,6 +15,7 @@ const (
 
 	OpDescribe Op = "describe" // Record
 	OpPicture  Op = "picture"  // none; Data is the JPEG of Control.Entry, or of the page now
+	OpFile     Op = "file"     // none; Data is the file at Control.Path in the session's folder
 	OpBrowser  Op = "browser"  // the browser's status, as managed_browser_state gives it
 	OpPrepare  Op = "prepare"  // the same, after starting any installation
 	OpMode     Op = "mode"     // Mode
@@ -44,7 +48,8 @@ type Control struct {
 	Backend string `json:"backend,omitempty"`
 	Request
 	// Entry is the id of an Activity that has a picture.
-	Entry int64 `json:"entry,omitempty"`
+	Entry int64  `json:"entry,omitempty"`
+	Path  string `json:"path,omitempty"`
 	// After is the Sequence of the frame that the viewer has.
 	After uint64 `json:"after,omitempty"`
 	// Install holds the source and the network of an installation.
@@ -105,13 +110,16 @@ type Frame struct {
 	Sequence   uint64 `json:"sequence,omitempty"`
 }
 
+// OffMode is that of a session that is not open.
+const OffMode = "off"
+
 // A Card sums up a session. It is made from what happened, never from what a model says.
 type Card struct {
 	// ID is that of the turn.
 	ID        string `json:"id"`
 	AgentID   string `json:"agentId"`
 	AgentName string `json:"agentName"`
-	// Status is preparing, ready, active, idle, closed or failed.
+	// Status is preparing, ready, active, idle, closed or failed; or lost, if its runner is offline.
 	Status string `json:"status"`
 	Title  string `json:"title,omitempty"`
 	// URL has no credentials, query or fragment.
@@ -149,6 +157,49 @@ type Record struct {
 // A Listing is every open session, those that want a person first, and then those that have closed.
 type Listing struct {
 	Agents       []Listed     `json:"agents"`
+	Installation Installation `json:"installation"`
+	// Fleet is set by a server.
+	Fleet *Fleet `json:"fleet,omitempty"`
+}
+
+// NewListing returns one of those cards, in their order.
+func NewListing(cards []Card, installation Installation) Listing {
+	listing := Listing{Agents: []Listed{}, Installation: installation}
+	for _, card := range cards {
+		listing.Agents = append(listing.Agents, Listed{ID: card.AgentID, Mode: card.Mode, Card: card})
+	}
+	return listing
+}
+
+// CompareCards orders those of open sessions: first the ones that want a person, and then by name.
+func CompareCards(a, b Card) int {
+	wantsNobody := func(c Card) int { return map[bool]int{false: 1}[c.Mode == "pausing" || c.Mode == "human"] }
+	return cmp.Or(wantsNobody(a)-wantsNobody(b), cmp.Compare(a.AgentID, b.AgentID))
+}
+
+// What a Control gets for a session that has closed, with a credential and without.
+var (
+	ErrHoldClosed    = Errorf(ControlExpired, "this session has closed, and the hold on it with it")
+	ErrSessionClosed = Errorf(Closed, "this session has closed. It opens again at its agent's next call")
+)
+
+// Fleet describes a server to one of its accounts.
+type Fleet struct {
+	Account string `json:"account"`
+	// Runners are those that the account may use.
+	Runners []FleetRunner `json:"runners"`
+}
+
+// A FleetRunner is one of a server's runners.
+type FleetRunner struct {
+	Name   string `json:"name"`
+	Online bool   `json:"online"`
+	// State is online, offline, too-old, disabled, draining, installing or failed.
+	State        string       `json:"state"`
+	Sessions     int          `json:"sessions"`
+	MaxSessions  int          `json:"maxSessions"`
+	Version      string       `json:"version,omitempty"`
+	Features     []string     `json:"features"`
 	Installation Installation `json:"installation"`
 }
 

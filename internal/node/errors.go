@@ -33,6 +33,21 @@ const (
 	CommandUncertain Code = "runner_command_uncertain"
 )
 
+// Failures of a request to a server.
+const (
+	Unauthorized   Code = "unauthorized"
+	Forbidden      Code = "forbidden"
+	NotFound       Code = "not_found"
+	PayloadLimit   Code = "runner_payload_limit"
+	Revoked        Code = "browser_authorization_revoked"
+	QuotaExceeded  Code = "quota_exceeded"
+	RunnerMissing  Code = "browser_runner_missing"
+	RunnerDisabled Code = "browser_node_disabled"
+	RunnerTooOld   Code = "browser_runner_upgrade_required"
+	// ServerUnavailable is that of a server that is stopping, cannot be reached, or cannot reach NATS.
+	ServerUnavailable Code = "server_unavailable"
+)
+
 // Failures of a browser command.
 const (
 	BackendUnavailable    Code = "backend_unavailable"
@@ -194,5 +209,5 @@ func (c *Call) Failure(err error) *Result {
 // Internal logs a recovered panic, and returns the error for the call that it ended.
 func Internal(fault any) *Error {
 	slog.Error("panic", "fault", fault, "stack", string(debug.Stack()))
-	return &Error{Code: CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its runner.log has the details"}
+	return &Error{Code: CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its log has the details"}
 }

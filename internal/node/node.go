@@ -3,7 +3,7 @@
 //
 //	result, err := n.Run(ctx, node.Call{Session: node.SessionSpec{ID: "s"}, Code: "6 * 7"})
 //
-// The runner implements Node, and the broker carries it over a socket. Every
+// The runner implements Node, the broker carries it over a socket, and the fleet over NATS. Every
 // type here survives a JSON round trip, so a front end cannot tell which it has.
 package node
 
@@ -29,4 +29,8 @@ type End struct {
 	Session string `json:"session"`
 	// Close ends the session too.
 	Close bool `json:"close,omitempty"`
+	// ByAgent has it refused while the session is paused for a person.
+	ByAgent bool `json:"byAgent,omitempty"`
+	// Why is the reason for closing, if it is not that the user asked.
+	Why string `json:"why,omitempty"`
 }

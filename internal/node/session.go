@@ -20,6 +20,13 @@ type SessionSpec struct {
 	Source   Source   `json:"source"`
 }
 
+// An Account owns sessions, profiles and desktops. A local runner has one, which is the zero value.
+type Account struct {
+	// ID is never used again, and is safe as a folder's name.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
 // Pinned is the Launch.Executable that means the build which wheelhouse installs.
 const Pinned = "pinned"
 

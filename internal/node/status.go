@@ -18,6 +18,15 @@ type RunnerStatus struct {
 	Version      string          `json:"version"`
 	Browsers     []BrowserStatus `json:"browsers"`
 	Installation Installation    `json:"installation"`
+	// Offer is set by a server, which stands for all the runners that the account may use.
+	Offer *Offer `json:"offer,omitempty"`
+}
+
+// An Offer is what sessions have, as far as it changes the tools that a client lists.
+type Offer struct {
+	Managed bool     `json:"managed,omitempty"`
+	Desktop bool     `json:"desktop,omitempty"`
+	Off     Switches `json:"off,omitzero"`
 }
 
 // BrowserStatus describes a running browser.

@@ -6,7 +6,6 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -19,9 +18,6 @@ import (
 const (
 	linkLife = 5 * time.Minute
 	maxLinks = 32
-
-	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
 
 // A door decides who gets in.
@@ -30,8 +26,7 @@ type door struct {
 	now           func() time.Time
 	// token is for programs, and cookie for browsers.
 	token, cookie string
-	// key is in the cookie's path. A browser sends a cookie to every port of its host, but only the panel's page knows that path.
-	key string
+	key           string
 
 	mu    sync.Mutex
 	links []link
@@ -89,55 +84,28 @@ func (d *door) serveLogin(w http.ResponseWriter, r *http.Request) {
 		d.links = slices.Delete(d.links, i, i+1)
 	}
 	d.mu.Unlock()
-	place := placeOf(spent.session)
+	place := PlaceOf(spent.session)
 	if d.now().Before(spent.expires) {
 		place = "/?key=" + d.key + place[1:]
-		http.SetCookie(w, &http.Cookie{
-			Name: d.cookieName(), Value: d.cookie, Path: "/in/" + d.key + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(d.home(), "https:"),
-		})
+		http.SetCookie(w, newCookie(d.cookieName(), d.cookie, d.key, d.home()))
 	}
 	w.Header().Set("Location", place)
 	w.WriteHeader(http.StatusSeeOther)
 }
 
-// frame refuses a name that is not ours, as one that an attacker's DNS points here, and sets the headers of every response.
-func (d *door) frame(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range map[string]string{
-			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin",
-			"Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin", "Cache-Control": "no-store",
-		} {
-			w.Header().Set(name, value)
-		}
-		host := strings.ToLower(r.Host)
-		_, public, _ := strings.Cut(d.public, "://")
-		if !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname()) && (public == "" || host != public) {
-			httpapi.Fail(w, node.Errorf(httpapi.Forbidden, "the panel does not answer to that host name. For a tunnel, set panelUrl in config.json"))
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+// tokenFor returns the token, if a browser has the cookie.
+func (d *door) tokenFor(cookies []*http.Cookie) string {
+	return map[bool]string{true: d.token}[slices.ContainsFunc(cookies, func(c *http.Cookie) bool { return same(c.Value, d.cookie) })]
 }
 
-// guard lets in the holder of the token, and the panel's own page in a browser that has the cookie.
+// guard lets in the holder of the token.
 func (d *door) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		origin := r.Header.Get("Origin")
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		hasToken := strings.EqualFold(scheme, "Bearer") && same(token, d.token)
-		hasCookie := slices.ContainsFunc(r.CookiesNamed(d.cookieName()), func(c *http.Cookie) bool { return same(c.Value, d.cookie) })
-		// Every port of this machine is the same site, so the cookie's SameSite does not keep their pages out.
-		foreign := origin != "" && origin != "http://"+r.Host && origin != d.public ||
-			!slices.Contains([]string{"", "same-origin", "none"}, r.Header.Get("Sec-Fetch-Site"))
-		acts := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
-		switch {
-		case foreign || !hasToken && hasCookie && acts && origin == "":
-			httpapi.Fail(w, node.Errorf(httpapi.Forbidden, "the panel takes requests only from its own page"))
-		case !hasToken && !hasCookie:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			httpapi.Fail(w, node.Errorf(httpapi.Unauthorized, "you are not signed in. Run `wheelhouse panel`, or for a token `wheelhouse panel --json`"))
-		default:
+		if same(Bearer(r), d.token) {
 			next.ServeHTTP(w, r)
+			return
 		}
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		httpapi.Fail(w, node.Errorf(node.Unauthorized, "you are not signed in. Run `wheelhouse panel`, or for a token `wheelhouse panel --json`"))
 	})
 }

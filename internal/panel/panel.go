@@ -1,18 +1,16 @@
-// Package panel serves, on loopback, the web page in which a person watches sessions and takes over.
+// Package panel serves the web page in which a person watches sessions and takes over.
 //
 //	p := panel.New(options) // it listens when it is first needed
 //	defer p.Close()
 //	url, token, err := p.Access()
 //
-// The page is in ./ui. Programs use its routes with a bearer token; a browser
+// The page is in ./ui. A Panel is the local one, on loopback: programs use its routes with a bearer token; a browser
 // opens a link that works once, and gets a cookie. Both end with the runner.
 package panel
 
 import (
 	"context"
-	"embed"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -30,9 +28,6 @@ import (
 )
 
 const maxConnections = 256
-
-//go:embed static
-var static embed.FS
 
 // Options configure a Panel.
 type Options struct {
@@ -109,23 +104,13 @@ func (p *Panel) routes(n node.Node) http.Handler {
 	inside.Handle("/", httpapi.Routes(n))
 	inside.HandleFunc("POST /api/app/links", p.door.serveLink)
 
-	files, _ := fs.Sub(static, "static") // the folder is embedded
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", p.door.serveLogin)
-	guarded := p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s := site{public: p.door.public, hostAdvice: "For a tunnel, set panelUrl in config.json", cookieName: p.door.cookieName(), tokenFor: p.door.tokenFor}
+	return s.serve(mux, p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.used.Store(time.Now().UnixNano())
 		inside.ServeHTTP(w, r)
-	}))
-	mux.Handle("/api/", guarded)
-	mux.HandleFunc("/in/{key}/api/", func(w http.ResponseWriter, r *http.Request) {
-		http.StripPrefix("/in/"+r.PathValue("key"), guarded).ServeHTTP(w, r)
-	})
-	mux.Handle("/", http.FileServerFS(files))
-	mux.HandleFunc("GET /card.js", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin") // it is for other sites, and holds no data
-		http.ServeFileFS(w, r, files, "card.gen.js")
-	})
-	return p.door.frame(mux)
+	})))
 }
 
 // Used returns when somebody last used the panel.
@@ -136,10 +121,11 @@ func (p *Panel) URL(session string) (string, error) {
 	if _, _, err := p.Access(); err != nil {
 		return "", err
 	}
-	return p.door.home() + placeOf(session), nil
+	return p.door.home() + PlaceOf(session), nil
 }
 
-func placeOf(session string) string {
+// PlaceOf returns what follows the panel's origin in the address of a session.
+func PlaceOf(session string) string {
 	if session == "" {
 		return "/"
 	}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -144,21 +143,12 @@ func (r *Runner) list(ctx context.Context) node.Listing {
 	for _, s := range r.all() {
 		cards = append(cards, s.card(ctx))
 	}
-	wantsNobody := func(c node.Card) int {
-		return map[bool]int{false: 1}[c.Mode == string(session.Pausing) || c.Mode == string(session.Human)]
-	}
-	slices.SortStableFunc(cards, func(a, b node.Card) int { return cmp.Compare(wantsNobody(a), wantsNobody(b)) })
+	slices.SortFunc(cards, node.CompareCards)
 	stored, _ := r.db.Cards("", listedClosed+len(cards)) // without a store there is no history
 	for _, card := range stored {
 		if !slices.ContainsFunc(cards, func(c node.Card) bool { return c.AgentID == card.AgentID }) {
 			cards = append(cards, past(card))
 		}
 	}
-	checking, cancel := context.WithTimeout(ctx, 0) // it is asked for again soon
-	defer cancel()
-	listing := node.Listing{Agents: []node.Listed{}, Installation: r.installer.Check(checking)}
-	for _, card := range cards {
-		listing.Agents = append(listing.Agents, node.Listed{ID: card.AgentID, Mode: card.Mode, Card: card})
-	}
-	return listing
+	return node.NewListing(cards, r.Installation())
 }

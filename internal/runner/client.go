@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/session"
 )
 
 // rememberedSessions bounds the closed sessions that a client can still be told about.
@@ -79,12 +81,19 @@ func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*no
 	if s, turn := r.find(call.Session.ID), call.Context.TurnID(); s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
 		r.endTurn(s, false)
 	}
-	s, err := r.open(call.Session)
+	spec, err := r.confine(call.Session)
 	if err != nil {
 		return nil, err
 	}
-	notices := c.attach(s)
-	if err := s.agreeOnDesktop(call.Session); err != nil {
+	if r.find(spec.ID) != nil {
+		call.Terms.ClosedFor = ""
+	}
+	s, err := r.open(spec)
+	if err != nil {
+		return nil, err
+	}
+	notices := c.attach(s, call.Terms.ClosedFor)
+	if err := s.agreeOnDesktop(spec); err != nil {
 		return nil, err
 	}
 	return s.run(ctx, call, notices, stepAside), nil
@@ -104,14 +113,15 @@ func (c *client) Control(ctx context.Context, control node.Control) (*node.Answe
 }
 
 // attach counts the client in a session. If the one that it last had of that name has closed, it says so.
-func (c *client) attach(s *live) (notices []string) {
+func (c *client) attach(s *live, closedFor string) (notices []string) {
 	s.locked(func() { s.clients[c] = true })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.used[s.id]; old != nil && old != s && !old.temporary {
-		old.locked(func() {
-			notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs%s or store.", old.closedFor, map[bool]string{true: ", logins"}[s.profile == ""])}
-		})
+	if old := c.used[s.id]; old != nil && old != s && !old.temporary && closedFor == "" {
+		old.locked(func() { closedFor = old.closedFor })
+	}
+	if closedFor != "" {
+		notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs%s or store.", closedFor, map[bool]string{true: ", logins"}[s.profile == ""])}
 	}
 	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
 		maps.DeleteFunc(c.used, func(id string, old *live) bool { return c.runner.find(id) != old })
@@ -127,11 +137,13 @@ func (c *client) End(_ context.Context, end node.End) error {
 	s := r.find(end.Session)
 	if s == nil {
 		return notFound(end.Session)
+	} else if end.ByAgent && s.state.State().Paused() {
+		return session.ErrPaused
 	}
-	s.interrupt(node.Errorf(node.Cancelled, "the cell was stopped, because the user ended its turn; kernel reset"))
+	s.interrupt(node.Errorf(node.Cancelled, "the cell was stopped, because %s; kernel reset", cmp.Or(end.Why, "the user ended its turn")))
 	r.inTurn(s, func() {
 		if end.Close {
-			r.close(s, "the user closed it")
+			r.close(s, cmp.Or(end.Why, "the user closed it"))
 		} else {
 			r.endTurn(s, true)
 		}

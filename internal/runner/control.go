@@ -60,6 +60,8 @@ func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
 		return s.scene(ctx), nil
 	case node.OpPicture:
 		return s.picture(ctx, c.Entry)
+	case node.OpFile:
+		return s.file(c.Path)
 	case node.OpFrame:
 		return s.still(ctx)
 	case node.OpWatch:
@@ -76,7 +78,7 @@ func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
 	case node.OpClose:
 		return s.closeByHand(c.Credential)
 	}
-	return nil, node.Errorf(node.RunnerVersion, "the runner does not know this request. Run `wheelhouse stop` and try again")
+	return nil, node.Errorf(node.RunnerVersion, "the runner does not know this request. Restart it with this wheelhouse: locally, run `wheelhouse stop`")
 }
 
 // controlClosed answers for a session that is not open.
@@ -96,9 +98,9 @@ func (r *Runner) controlClosed(ctx context.Context, c node.Control) (any, error)
 	if _, err := r.describe(ctx, c.Session); err != nil {
 		return nil, err
 	} else if c.ControlID != "" {
-		return nil, node.Errorf(node.ControlExpired, "this session has closed, and the hold on it with it")
+		return nil, node.ErrHoldClosed
 	}
-	return nil, node.Errorf(node.Closed, "this session has closed. It opens again at its agent's next call")
+	return nil, node.ErrSessionClosed
 }
 
 // prepareFor starts the installation that an OpPrepare asks for, and does not wait.

@@ -26,7 +26,7 @@ func (s *live) agreeOnDesktop(spec node.SessionSpec) error {
 	if own.Named && !s.temporary && wanted.Desktop == "" { // so that its files last
 		wanted.Desktop = s.id
 	}
-	holder, err := s.runner.desktops.Hold(s.id, wanted, own.Network)
+	holder, err := s.runner.desktops.Hold(s.runner.owner(), s.id, wanted, own.Network)
 	if err != nil {
 		return err
 	}
@@ -111,8 +111,12 @@ func (s *live) desktopRunning() bool {
 func (s *live) gripFor(call node.Call) (*computer.Grip, error) {
 	if call.Context.Subagent() && !call.AllowSubagents {
 		return nil, sdk.ErrSubagentDesktop
+	} else if call.Terms.Off.Computer {
+		return nil, errComputerOff
 	} else if holder := s.holder.Load(); holder != nil {
 		return holder.Grip(), nil
+	} else if s.runner.account.ID != "" {
+		return nil, errNoProvider
 	}
 	return nil, tools.ErrNoComputer
 }

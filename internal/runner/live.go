@@ -76,7 +76,7 @@ func (r *Runner) newLive(spec node.SessionSpec) *live {
 	}
 	s := &live{
 		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
-		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.options.Home.Sessions(), spec.ID),
+		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.home.Sessions(), spec.ID),
 		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
 	}
 	s.life, s.end = context.WithCancel(r.life)

@@ -74,6 +74,11 @@ func (r *Runner) readiness(ctx context.Context, spec node.SessionSpec) (node.Ins
 	} else if state.Status != node.Installing && state.Status != node.Failed {
 		state.Status, state.Message = node.Missing, "The pinned browser is not installed. The first use installs it"
 	}
+	return sandboxed(state, spec)
+}
+
+// sandboxed returns an installation as failed if it is of no use under those settings.
+func sandboxed(state node.Installation, spec node.SessionSpec) (node.Installation, error) {
 	if err := checkSandbox(spec); err != nil {
 		return node.Installation{Status: node.Failed, Message: "No sandboxed browser can start", Error: err.Error(), UpdatedAt: state.UpdatedAt}, err
 	} else if state.Status != node.Failed {

@@ -1,12 +1,14 @@
 // Package runner owns sessions, and wires the kernel, the browser and the files of each.
 //
-//	r := runner.New(options)
-//	defer r.Close()
+//	machine := runner.NewMachine(options)
+//	defer machine.Close()
+//	r, err := machine.For(account)
 //	n := r.Connect() // one for each client
 //	result, err := n.Run(ctx, cell)
 //
 // A session runs one call at a time, in the order of their arrival. Different
 // sessions run side by side, and share nothing but a browser process or a profile.
+// Those of different accounts share neither.
 package runner
 
 import (
@@ -14,20 +16,15 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"wheelhouse/internal/chromium"
-	"wheelhouse/internal/computer"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/install"
-	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
@@ -36,47 +33,14 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// Options configure a Runner.
-type Options struct {
-	Home home.Dir
-	// Scratch is a private temporary folder with a short path.
-	Scratch string
-	// Worker returns the command that runs worker.Main.
-	Worker       func() (*exec.Cmd, error)
-	MaxSessions  int
-	IdleTimeout  time.Duration
-	MaxFileBytes int64
-	// NoBrowser, if set, is why no cell may use a browser.
-	NoBrowser error
-	// Defaults holds the source and the network for an installation that no session asked for.
-	Defaults node.SessionSpec
-	// Ports are wheelhouse's own, which no page may reach.
-	Ports *egress.Ports
-	Panel Panel
-	// MaxDesktops bounds those that run at once, each of which stops after DesktopIdleTimeout unless that is zero.
-	MaxDesktops        int
-	DesktopIdleTimeout time.Duration
-	// Now is the clock. Nil is time.Now.
-	Now func() time.Time
-}
-
-// A Panel is where a person takes over.
-type Panel interface {
-	// URL returns the address of a session there, with no credential in it.
-	URL(session string) (string, error)
-	// Summon shows it to the person at a display, if there is one. It does not wait.
-	Summon(session string, display []string)
-}
-
-// A Runner is safe for concurrent use.
+// A Runner has the sessions of one account. It is safe for concurrent use.
 type Runner struct {
-	options   Options
-	workers   *kernel.Pool
-	browsers  *browsers
-	desktops  *computer.Pool
-	installer *install.Installer
-	db        *store.DB
-	flights   flights
+	*common
+	account  node.Account
+	home     home.Dir
+	browsers *browsers
+	db       *store.DB
+	flights  flights
 	// saving keeps an open session's record from replacing its last one.
 	saving       sync.Mutex
 	storeFailing atomic.Bool
@@ -92,27 +56,17 @@ type Runner struct {
 
 var errStopping = node.Errorf(node.Cancelled, "the runner was stopped while the cell ran. Its tabs and store are gone")
 
-// New starts a runner, which holds no browser until a cell needs one.
-func New(options Options) *Runner {
-	if options.Now == nil {
-		options.Now = time.Now
+func newRunner(c *common, account node.Account, dir home.Dir) *Runner {
+	r := &Runner{common: c, account: account, home: dir, db: store.New(dir.Database(), c.options.Now), sessions: map[string]*live{}}
+	r.browsers = &browsers{
+		scratch: c.options.Scratch, profiles: profile.Store(dir.Profiles()), ports: c.options.Ports, installer: c.installer, identity: sync.OnceValues(egress.NewIdentity),
 	}
-	r := &Runner{options: options, workers: kernel.NewPool(options.Worker), db: store.New(options.Home.Database(), options.Now), sessions: map[string]*live{}}
-	r.browsers = &browsers{scratch: options.Scratch, profiles: profile.Store(options.Home.Profiles()), ports: options.Ports, identity: sync.OnceValues(egress.NewIdentity)}
-	r.installer = install.New(install.Options{Dir: options.Home.Browsers(), Probe: r.browsers.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
-	r.browsers.installer = r.installer
-	user, _ := os.UserHomeDir() // with none, there is none to hide
-	r.desktops = computer.NewPool(computer.Options{
-		Dir: options.Home.Desktops(), Scratch: options.Scratch, Hidden: []string{user, string(options.Home)}, Ports: options.Ports,
-		MaxRunning: options.MaxDesktops, IdleTimeout: options.DesktopIdleTimeout, Now: options.Now,
-	})
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.keepHouse)
 	return r
 }
 
-// Close cancels every cell and closes every session. When it returns, no child process is left.
-func (r *Runner) Close() {
+func (r *Runner) shutDown() {
 	r.stop(errStopping)
 	r.tasks.Wait()
 	var closing sync.WaitGroup
@@ -120,9 +74,7 @@ func (r *Runner) Close() {
 		closing.Go(func() { r.inTurn(s, func() { r.close(s, "the runner stopped") }) })
 	}
 	closing.Wait()
-	r.desktops.Close()
-	r.workers.Close()
-	r.installer.Close()
+	r.desktops.StopAll(r.owner())
 	r.db.Close()
 }
 
@@ -154,21 +106,38 @@ func (r *Runner) inTurn(s *live, do func()) {
 func (r *Runner) open(spec node.SessionSpec) (*live, error) {
 	for {
 		r.mu.Lock()
-		s := r.sessions[spec.ID]
-		if s == nil && len(r.sessions) < r.options.MaxSessions {
+		s, stopped := r.sessions[spec.ID], r.life.Err() != nil
+		if s == nil && !stopped && r.takeSeat() {
 			s = r.newLive(spec)
 			r.sessions[spec.ID] = s
-			slog.Info("session opened", "session", spec.ID)
+			r.log("session opened", "session", spec.ID)
 		}
 		r.mu.Unlock()
 		if s != nil {
 			return s, s.agree(spec)
+		} else if stopped {
+			return nil, errStopping
 		}
 		if !r.evict() {
 			return nil, node.Errorf(node.Capacity, "the runner has %d sessions in use, which is its limit. Close one with `wheelhouse end --close SESSION` "+
 				"(`wheelhouse status` lists them), or raise maxSessions in %s", r.options.MaxSessions, r.options.Home.Config())
 		}
 	}
+}
+
+func (r *Runner) takeSeat() bool {
+	if r.opened.Add(1) <= int64(r.options.MaxSessions) {
+		return true
+	}
+	r.opened.Add(-1)
+	return false
+}
+
+func (r *Runner) log(message string, args ...any) {
+	if r.account.ID != "" {
+		args = append(args, "account", r.account.Name)
+	}
+	slog.Info(message, args...)
 }
 
 // evict closes the local session that has been parked longest, and reports whether there was one.
@@ -207,7 +176,11 @@ func (r *Runner) close(s *live, why string) {
 	r.mu.Lock()
 	delete(r.sessions, s.id)
 	r.mu.Unlock()
-	slog.Info("session closed", "session", s.id, "why", why)
+	r.opened.Add(-1)
+	r.log("session closed", "session", s.id, "why", why)
+	if r.options.Changed != nil {
+		r.options.Changed()
+	}
 }
 
 // endTurn parks a session, or closes it if it has no more use. The caller has its turn.
@@ -242,7 +215,7 @@ func (r *Runner) keepHouse() {
 			for _, s := range r.all() {
 				open[s.folder.Dir()] = true
 			}
-			files.Sweep(r.options.Home.Sessions(), r.options.Now(), open)
+			files.Sweep(r.home.Sessions(), r.options.Now(), open)
 		}
 		select {
 		case <-r.life.Done():

@@ -47,12 +47,16 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	r := &rig{t: t}
-	r.Runner = New(Options{
-		Home: home.Dir(t.TempDir()), Scratch: scratch, Worker: func() (*exec.Cmd, error) { return proc.Self("worker") },
+	machine := NewMachine(Options{
+		Browsers: t.TempDir(),
+		Home:     home.Dir(t.TempDir()), Scratch: scratch, Worker: func() (*exec.Cmd, error) { return proc.Self("worker") },
 		Ports: &egress.Ports{}, Panel: noPanel{}, MaxSessions: 2, IdleTimeout: 30 * time.Minute, Now: func() time.Time { return time.Unix(r.seconds.Load(), 0) },
 	})
+	if r.Runner, err = machine.For(node.Account{}); err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() {
-		r.Close()
+		machine.Close()
 		if err := os.Remove(scratch); err != nil {
 			t.Errorf("something was left behind: %v", err)
 		}

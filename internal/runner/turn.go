@@ -70,6 +70,16 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 	world.Files, world.Notices = s.folder.View(call.Workspace, string(options.Home), options.Scratch), notices
 	if call.Context.Subagent() && !call.AllowSubagents {
 		world.NoBrowser = sdk.ErrSubagent
+	} else if call.Terms.Off.Browser {
+		world.NoBrowser = errBrowserOff
+	}
+	for _, a := range call.Terms.Attachments {
+		if err := s.folder.Place(a.FileID, a.Data); err != nil {
+			return call.Failure(node.Errorf(node.FileInvalid, "nothing was done, because an attachment could not be saved: %v", err))
+		}
+	}
+	if s.runner.account.ID != "" {
+		world.Exports = new([]node.Attachment)
 	}
 	if world.Desktop, world.NoDesktop = s.gripFor(call); world.Desktop != nil {
 		defer world.Desktop.End()

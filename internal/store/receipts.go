@@ -8,7 +8,7 @@ import (
 // MaxReceipts bounds how many are kept. The oldest goes first.
 const MaxReceipts = 10_000
 
-// A Key names an operation. A local runner has one account, with no name.
+// A Key names an operation. Each account has a file of its own, in which its name is empty.
 type Key struct{ Account, Session, Operation string }
 
 // A State is how far an operation got.
@@ -59,4 +59,11 @@ func (d *DB) Finish(key Key, state State, result []byte) error {
 		_, err := tx.Exec("UPDATE receipts SET state = ?, result = ?"+byKey, state, result, key.Account, key.Session, key.Operation)
 		return err
 	})
+}
+
+// HasReceipts reports whether a session has any. It says so too if it cannot tell.
+func (d *DB) HasReceipts(session string) (has bool) {
+	return d.transact(func(tx *sql.Tx) error {
+		return tx.QueryRow("SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)", session, d.oldest()).Scan(&has)
+	}) != nil || has
 }

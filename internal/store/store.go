@@ -106,6 +106,7 @@ func open(path string) (*sql.DB, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
+	db.SetConnMaxIdleTime(time.Hour) // a machine may have many accounts
 	if err := transact(db, migrate); err != nil {
 		db.Close()
 		return nil, err

@@ -29,7 +29,9 @@ type World struct {
 	Desk         *Desk
 	Files        *files.View
 	MaxFileBytes int64
-	Snapshots    *Snapshots
+	// Exports, if set, takes the files that are exported, which then do not go to the workspace.
+	Exports   *[]node.Attachment
+	Snapshots *Snapshots
 	// Profile is empty for a session that keeps no logins.
 	Profile    string
 	Generation func() uint64
@@ -117,7 +119,9 @@ func Run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 			notices = append(notices, h.Notice())
 		}
 	} else {
-		result.Content = present(value, dialogs, handbacks)
+		if result.Content = present(value, dialogs, handbacks); world.Exports != nil {
+			result.Attachments = *world.Exports
+		}
 	}
 	if len(notices) > 0 {
 		result.Content = append(result.Content, node.Block{Text: strings.Join(notices, "\n")})

@@ -82,6 +82,12 @@ func export(c *command, a *arguments) (any, error) {
 // attach saves a file in the workspace under a name like the one given, overwriting nothing, and describes it.
 func (c *command) attach(wanted string, data []byte) (any, error) {
 	wanted = files.SafeName(wanted)
+	if c.Exports != nil {
+		attachment := node.NewAttachment(wanted, files.TypeOf(wanted), data)
+		*c.Exports = append(*c.Exports, attachment)
+		attachment.Data = nil
+		return attachment, nil
+	}
 	extension := filepath.Ext(wanted)
 	for name, number := wanted, 2; ; number++ {
 		err := c.Files.WriteFile(name, data, files.Refuse)
@@ -104,6 +110,8 @@ func upload(c *command, a *arguments) (any, error) {
 		return nil, c.tooLarge()
 	case node.HasCode(err, "EACCES"):
 		return nil, node.Errorf(node.UploadForbidden, "nothing was uploaded: %v", err)
+	case err != nil && c.Exports != nil:
+		return nil, node.Errorf(node.UploadInvalid, "nothing was uploaded: %v. A fileId is that of an attachment, whole, as its upload or export gave it", err)
 	case err != nil:
 		return nil, node.Errorf(node.UploadInvalid, "nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s", err, c.Files.Dir())
 	}

@@ -19,9 +19,19 @@ const key = new URLSearchParams(location.search).get('key');
 if (key) localStorage.setItem('key', key);
 history.replaceState(null, '', `/${location.hash}`);
 
+/** The address of a route that the login's cookie goes to. */
+export function inside(path: string): string {
+  return `/in/${encodeURIComponent(localStorage.getItem('key') ?? '-')}${path}`;
+}
+
+/** Whether this is the panel of a fleet, as its server has last said. */
+export function isHosted(): boolean {
+  return localStorage.getItem('hosted') === 'true';
+}
+
 /** The address of a session's route, or with no session of the list. */
 export function pathOf(session?: string, route: string = ''): string {
-  const base = `/in/${encodeURIComponent(localStorage.getItem('key') ?? '-')}/api/app/agents`;
+  const base = inside('/api/app/agents');
   return session === undefined ? base : `${base}/${encodeURIComponent(session)}${route}`;
 }
 
@@ -29,7 +39,10 @@ export async function request(path: string, body?: object): Promise<Response> {
   // A connection that has died silently must not hold up the next look.
   const init: RequestInit = body ? { method: 'POST', body: JSON.stringify(body) } : { signal: AbortSignal.timeout(15_000) };
   const response = await fetch(path, init).catch(() => undefined);
-  connection.dispatchEvent(new Event(!response ? 'offline' : response.status === 401 ? 'signedout' : 'online'));
+  if (response?.status === 401) localStorage.setItem('hosted', String(/realm/.test(response.headers.get('WWW-Authenticate') ?? '')));
+  connection.dispatchEvent(
+    new Event(!response || (response.status === 503 && path === pathOf()) ? 'offline' : response.status === 401 ? 'signedout' : 'online'),
+  );
   if (!response) throw new Failure('unsent');
   if (response.ok) return response;
   const { code = 'unsent', message }: { code?: string; message?: string } = await response.json().catch(() => ({}));

@@ -98,6 +98,7 @@ export class CardElement extends HTMLElement {
       card.request && h('p', { class: 'request' }, icon('bell'), h('span', {}, card.request)),
       card.title && h('p', { class: 'title' }, card.title),
       card.status === 'failed' && h('p', { class: 'message' }, card.message),
+      card.status === 'lost' && h('p', { class: 'message' }, t('lostHint', language)),
       card.status === 'preparing' && h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing', language) }),
       h('div', { class: 'foot' }, h('span', {}, card.url?.replace(/^https?:\/\/|\/$/g, '')), h('time', {}, when)),
     ]);

@@ -1,29 +1,14 @@
 // The panel: its frame, and which page it shows.
-import { call, connection, pathOf, toasts } from './api.ts';
-import { fill, h, icon, repeat } from './dom.ts';
+import { connection, isHosted, toasts } from './api.ts';
+import { fill, h } from './dom.ts';
 import { overview } from './overview.ts';
 import { sessionPage } from './session.ts';
+import { signInPage, signOut } from './signin.ts';
 import { languageOf, t } from './text.ts';
 
 let showing: AbortController | undefined;
 let signedIn = true;
 const offline = h('p', { class: 'offline', role: 'status' });
-
-function signInPage(signal: AbortSignal): HTMLElement {
-  void repeat(signal, 1500, () => call(pathOf())); // a login in another tab serves this one too
-  return h(
-    'main',
-    { class: 'overview' },
-    h(
-      'div',
-      { class: 'empty' },
-      icon('wheel'),
-      h('h1', {}, t('signedOut')),
-      h('p', {}, t('signedOutHint')),
-      h('code', {}, 'wheelhouse panel'),
-    ),
-  );
-}
 
 function sessionInAddress(): string | undefined {
   try {
@@ -51,7 +36,12 @@ function show(): void {
       'header',
       {},
       h('a', { class: 'brand', href: '#/' }, h('img', { src: '/icon.svg', alt: '' }), 'wheelhouse'),
-      h('button', { class: 'quiet', lang: other, click }, t('otherLanguage')),
+      h(
+        'nav',
+        {},
+        h('button', { class: 'quiet', lang: other, click }, t('otherLanguage')),
+        signedIn && isHosted() && h('button', { class: 'quiet', click: signOut }, t('signOut')),
+      ),
     ),
     offline,
     !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : overview(signal),
@@ -61,7 +51,7 @@ function show(): void {
 
 for (const state of ['online', 'offline', 'signedout']) {
   connection.addEventListener(state, () => {
-    offline.textContent = state === 'offline' ? t('offline') : '';
+    offline.textContent = state === 'offline' ? t(isHosted() ? 'offlineHosted' : 'offline') : '';
     if (state === 'offline' || signedIn === (state === 'online')) return;
     signedIn = state === 'online';
     show();

@@ -1,13 +1,15 @@
 // The list of sessions, with those that want a person on top.
-import { call, pathOf, request, toast } from './api.ts';
+import { call, isHosted, pathOf, request, toast } from './api.ts';
 import { CardElement } from './card.ts';
 import { h, icon, redraw, repeat } from './dom.ts';
+import { runnerList } from './runners.ts';
 import { t, type Word } from './text.ts';
 import type { Card, Installation, Listing } from './types.ts';
 
 const GROUPS: Word[] = ['needsYou', 'sessions', 'history'];
 
-function groupOf({ mode }: Card): Word {
+function groupOf({ mode, status }: Card): Word {
+  if (status === 'lost') return 'sessions';
   return mode === 'pausing' || mode === 'human' ? 'needsYou' : mode === 'off' ? 'history' : 'sessions';
 }
 
@@ -31,9 +33,10 @@ export function overview(signal: AbortSignal): HTMLElement {
     { class: 'empty', hidden: true },
     icon('wheel'),
     h('h2', {}, t('noSessions')),
-    h('p', {}, t('noSessionsHint')),
-    h('code', {}, 'wheelhouse demo --handoff'),
+    h('p', {}, t(isHosted() ? 'noSessionsHosted' : 'noSessionsHint')),
+    !isHosted() && h('code', {}, 'wheelhouse demo --handoff'),
   );
+  const runners = h('section', { hidden: true, 'aria-label': t('runners') });
   const sections = GROUPS.map((word) => {
     const grid = h('div', { class: 'grid' });
     return { word, grid, section: h('section', { hidden: true, 'aria-label': t(word) }, h('h2', {}, t(word)), grid) };
@@ -56,7 +59,7 @@ export function overview(signal: AbortSignal): HTMLElement {
   }
 
   void repeat(signal, 1500, async () => {
-    const { agents, installation } = await call<Listing>(pathOf());
+    const { agents, installation, fleet } = await call<Listing>(pathOf());
     if (signal.aborted) return;
     for (const { word, grid, section } of sections) {
       const elements = agents.filter(({ card }) => groupOf(card) === word).map(({ card }) => elementFor(card));
@@ -66,7 +69,9 @@ export function overview(signal: AbortSignal): HTMLElement {
       section.hidden = elements.length === 0;
     }
     for (const [id, element] of cards) if (!element.isConnected && cards.delete(id)) setThumbnail(element);
-    empty.hidden = agents.some(({ card }) => card.mode !== 'off');
+    empty.hidden = agents.some(({ card }) => groupOf(card) !== 'history');
+    runners.hidden = !fleet;
+    if (fleet) redraw(runners, fleet, () => runnerList(fleet.account, fleet.runners));
     redraw(notice, installation, () => installationNotice(installation));
     const waiting = agents.filter(({ card }) => card.mode === 'pausing').length;
     document.title = waiting ? `(${waiting}) wheelhouse` : 'wheelhouse';
@@ -95,5 +100,6 @@ export function overview(signal: AbortSignal): HTMLElement {
     notice,
     empty,
     ...sections.map(({ section }) => section),
+    runners,
   );
 }

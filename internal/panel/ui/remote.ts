@@ -2,6 +2,8 @@
 import { call, Failure, newId, pathOf, toast } from './api.ts';
 import type { Action, Focus, Frame, Scene } from './types.ts';
 
+/** The failures after which a hold may still be good. */
+const PASSING = /^(unsent|server_unavailable|runner_(offline|busy|command_uncertain))$/;
 const RENEW_MS = 8000;
 /** The runner sends something every two seconds, so a longer silence is a dead connection. */
 const SILENCE_MS = 12_000;
@@ -109,7 +111,7 @@ export class Remote {
     if (!hold || Date.now() - this.#renewed < RENEW_MS) return;
     this.#renewed = Date.now();
     call(pathOf(this.id, '/computer/renew'), hold).catch((failure: Failure) => {
-      if (failure.code === 'unsent') this.#renewed -= RENEW_MS - 1000;
+      if (PASSING.test(failure.code)) this.#renewed -= RENEW_MS - 1000;
       else if (hold === this.#hold) this.#setHold(undefined);
     });
   }

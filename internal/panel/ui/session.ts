@@ -52,6 +52,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
 
   function notice(scene: Scene, driving: boolean): Array<Node | false> {
     const { installation, status, message } = card ?? {};
+    if (status === 'lost') return [icon('clock'), h('p', {}, t('lostHint'))];
     if (status === 'preparing')
       return [
         icon('globe'),
@@ -68,11 +69,14 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
 
   const hint = h('p', { class: 'hint' });
   function draw(): void {
-    const { scene, driving } = live.remote;
+    const lost = card?.status === 'lost';
+    const { scene, driving }: { scene?: Scene; driving: boolean } = lost
+      ? { scene: { mode: 'off', generation: 0, canResume: false }, driving: false }
+      : live.remote;
     if (!scene) return;
     const status =
       STATUSES[scene.mode] ?? (scene.tabs?.length || !card || card.status === 'idle' || card.status === 'closed' ? 'active' : card.status);
-    const word = driving ? 'you' : standing({ ...scene, status });
+    const word = lost ? 'lost' : driving ? 'you' : standing({ ...scene, status });
     redraw(pill, word, () => [t(word)]);
     pill.className = `pill ${word}`;
     redraw(wheel, driving, () => [icon('wheel'), t(driving ? 'handBack' : 'takeOver')]);

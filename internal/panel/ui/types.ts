@@ -12,7 +12,7 @@ export interface Installation {
 export interface Card {
   agentId: string;
   agentName: string;
-  status: 'preparing' | 'ready' | 'active' | 'idle' | 'closed' | 'failed';
+  status: 'preparing' | 'ready' | 'active' | 'idle' | 'closed' | 'failed' | 'lost';
   title?: string;
   url?: string;
   message?: string;
@@ -36,6 +36,16 @@ export interface Activity {
 
 export interface Listing {
   agents: Array<{ id: string; card: Card }>;
+  installation: Installation;
+  fleet?: { account: string; runners: Runner[] };
+}
+
+export interface Runner {
+  name: string;
+  state: 'online' | 'offline' | 'too-old' | 'disabled' | 'draining' | 'installing' | 'failed';
+  sessions: number;
+  maxSessions: number;
+  version?: string;
   installation: Installation;
 }
 

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"slices"
+	"sync"
 )
 
 // The sets of tools that --tools names.
@@ -36,8 +37,17 @@ type Tool struct {
 //go:embed catalog.json
 var source []byte
 
-// Tools returns the tools of those sets.
-func Tools(sets ...string) (tools []Tool) {
+var all = sync.OnceValue(func() (tools []Tool) {
 	_ = json.Unmarshal(source, &tools) // a test holds the list to its golden file
-	return slices.DeleteFunc(tools, func(t Tool) bool { return !slices.Contains(sets, t.Set) })
+	return tools
+})
+
+// Tools returns the tools of those sets.
+func Tools(sets ...string) []Tool {
+	return slices.DeleteFunc(slices.Clone(all()), func(t Tool) bool { return !slices.Contains(sets, t.Set) })
+}
+
+// Has reports whether any set has a tool of that name.
+func Has(name string) bool {
+	return slices.ContainsFunc(all(), func(t Tool) bool { return t.Name == name })
 }

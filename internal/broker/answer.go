@@ -1,0 +1,81 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/wire"
+)
+
+// Answer serves the calls on a connection until it ends, or ctx does. It then cancels them, tells ended why,
+// and returns when they have. A call that has a receipt is left to run, so that its repeat finds an outcome.
+func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle Handler, ended func(why error)) {
+	s := newStream(conn, limits)
+	ctx, cancelAll := context.WithCancel(ctx)
+	defer cancelAll()
+	context.AfterFunc(ctx, s.Close)
+	var (
+		running sync.WaitGroup
+		cancels sync.Map // by request id
+		slots   = make(chan struct{}, cmp.Or(limits.Calls, maxCallsInFlight))
+	)
+	defer running.Wait()
+	for {
+		var req Request
+		if _, err := s.in.Receive(&req); err != nil {
+			s.Close()
+			cancelAll()
+			ended(err)
+			return
+		}
+		if cancel, ok := cancels.Load(req.ID); ok && req.Cancel {
+			cancel.(context.CancelFunc)()
+		}
+		if req.ID == 0 || req.Cancel {
+			continue
+		}
+		select {
+		case slots <- struct{}{}:
+		default:
+			send(s.out, Reply{ID: req.ID}, node.Errorf(node.RunnerBusy, "this client already has %d calls waiting. Let some finish first", cap(slots)))
+			continue
+		}
+		parent := ctx
+		if req.Run != nil && req.Run.OperationID != "" {
+			parent = context.WithoutCancel(ctx)
+		}
+		callCtx, cancel := context.WithCancel(parent)
+		cancels.Store(req.ID, cancel)
+		running.Go(func() {
+			rep, err := perform(callCtx, handle, req)
+			cancels.Delete(req.ID)
+			cancel()
+			rep.ID = req.ID
+			send(s.out, rep, err)
+			<-slots
+		})
+	}
+}
+
+func perform(ctx context.Context, handle Handler, req Request) (_ Reply, err error) {
+	defer func() { // one call must not end every session
+		if fault := recover(); fault != nil {
+			err = node.Internal(fault)
+		}
+	}()
+	return handle(ctx, req)
+}
+
+// send ignores a broken connection, which ends the loop that reads from it.
+func send(conn *wire.Conn, rep Reply, err error) {
+	if err != nil {
+		rep.Error = node.AsError(err, node.CommandFailed)
+	}
+	if err := conn.Send(rep, nil); errors.Is(err, wire.ErrTooLarge) {
+		_ = conn.Send(Reply{ID: rep.ID, Error: node.Errorf(node.OutputLimit, "the call ran, but its result cannot be sent: %v", err)}, nil)
+	}
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/mcpserver"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/tools/catalog"
+	"wheelhouse/internal/version"
+)
+
+const (
+	tokenVariable = "WHEELHOUSE_TOKEN"
+	// offerTime is how long the list of tools waits for a server to say what it has.
+	offerTime = 3 * time.Second
+)
+
+// A frontEnd is a command's connection to the runner, which it starts when it must, or to a fleet.
+type frontEnd struct {
+	broker.Handler
+	cmd *cobra.Command
+	dir home.Dir
+	// fallback is the session to use if none is named.
+	fallback node.SessionSpec
+	local    *broker.Client
+
+	mu     sync.Mutex
+	cell   *node.Call
+	remote *protocol.Client
+}
+
+func newFrontEnd(cmd *cobra.Command, fallback node.SessionSpec) *frontEnd {
+	dir, _ := home.Find() // loading the settings says what is wrong
+	f := &frontEnd{cmd: cmd, dir: dir, fallback: fallback, local: broker.NewClient(dir, version.String(), broker.Spawn(dir, daemonName))}
+	f.Handler = func(ctx context.Context, req broker.Request) (broker.Reply, error) {
+		if remote := f.server(); remote != nil {
+			return remote.Handler(ctx, req)
+		}
+		return f.local.Handler(ctx, req)
+	}
+	return f
+}
+
+// server is nil until template has found that there is one.
+func (f *frontEnd) server() *protocol.Client {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.remote
+}
+
+// Close implements node.Node.
+func (f *frontEnd) Close() error {
+	if remote := f.server(); remote != nil {
+		return remote.Close()
+	}
+	return f.local.Close()
+}
+
+func (f *frontEnd) load() (config.Settings, error) {
+	_, settings, err := loadSettings(f.cmd)
+	return settings, err
+}
+
+// withServerFlag lets a command work on a fleet.
+func withServerFlag(cmd *cobra.Command) *cobra.Command {
+	if config.AddFlags(cmd.Flags(), "server"); cmd.Flags().Lookup("ca") == nil {
+		config.AddFlags(cmd.Flags(), "ca")
+	}
+	cmd.Flags().Lookup("server").Usage += " (the token is " + tokenVariable + ")"
+	return cmd
+}
+
+// remoteClient returns the client of the fleet that a command is to use, or nil if there is none.
+func remoteClient(cmd *cobra.Command, settings config.Settings) (*protocol.Client, error) {
+	if len(settings.Servers) == 0 || cmd.Flags().Lookup("server") == nil {
+		return nil, nil
+	}
+	token := strings.TrimSpace(os.Getenv(tokenVariable))
+	if token == "" {
+		return nil, node.Errorf(node.Unauthorized, "--server needs the account's token in %s, where wheelhouse is started. The server's admin gets it with `wheelhouse admin account add`", tokenVariable)
+	} else if err := config.CheckRemote(cmd.Flags()); err != nil {
+		return nil, err
+	}
+	network, err := networkOf(config.Settings{CA: settings.CA})
+	if err != nil {
+		return nil, err
+	}
+	return protocol.NewClient(&protocol.Dialer{Servers: settings.Servers, Token: token, CA: network.CA}), nil
+}
+
+// ownSession returns a session that closes when its client leaves.
+func ownSession(prefix string) node.SessionSpec {
+	return node.SessionSpec{ID: prefix + "-" + strings.ToLower(rand.Text()[:8])}
+}
+
+// template returns a cell with the command's settings. Bad ones are read again
+// at each call, so that correcting them needs no restart.
+func (f *frontEnd) template() (node.Call, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.cell != nil {
+		return *f.cell, nil
+	}
+	settings, err := f.load()
+	if err == nil {
+		f.remote, err = remoteClient(f.cmd, settings)
+	}
+	cell := settings.Call(f.fallback)
+	if err == nil && f.remote == nil {
+		if cell.Session, err = localSpec(settings, f.fallback); err == nil {
+			cell.Display = proc.Display()
+			cell.Workspace, err = workspaceOf(settings.Workspace)
+		}
+	}
+	if err != nil {
+		return node.Call{}, err
+	}
+	f.cell = &cell
+	return cell, nil
+}
+
+// offer returns the tools to list. With bad settings, or no server, it still has some, whose calls then say what is wrong.
+func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
+	if settings, err := f.load(); err == nil {
+		offer.Sets = settings.Tools
+	} else if offer.Sets, _ = f.cmd.Flags().GetStringSlice("tools"); !slices.Contains(offer.Sets, catalog.JS) && len(catalog.Tools(offer.Sets...)) == 0 {
+		offer.Sets = []string{catalog.JS}
+	}
+	call, _ := f.template()
+	offer.Desktop = call.Session.Computer.Provider != ""
+	if remote := f.server(); remote != nil {
+		ctx, cancel := context.WithTimeout(ctx, offerTime)
+		defer cancel()
+		if status, err := remote.Status(ctx); err == nil && status.Runner != nil && status.Runner.Offer != nil {
+			offer.Offer = *status.Runner.Offer
+		}
+	}
+	offer.Managed = offer.Managed || call.Session.Network.Policy == node.Managed
+	return offer
+}

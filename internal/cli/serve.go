@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/fleet"
+	"wheelhouse/internal/fleet/bus"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/service"
+	"wheelhouse/internal/version"
+)
+
+// drainTime is how long running calls have to finish when a server is told to stop.
+const drainTime = 20 * time.Second
+
+func serveCommand() *cobra.Command {
+	return withFlags(&cobra.Command{
+		Use:   "serve",
+		Short: "Be the server of a fleet, for many accounts and runners",
+		Long: "Serve MCP at /mcp, the HTTP API and the panel. With no flags it is complete: it listens on loopback, keeps its state in\n" +
+			"its home, and has a runner of its own, under the managed policy. `wheelhouse admin`, run beside it, adds accounts and runners.",
+		Example: "  wheelhouse serve\n  wheelhouse serve --listen :443 --public-url https://wheelhouse.example.com --tls-cert cert.pem --tls-key key.pem",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, settings, err := loadSettings(cmd)
+			if err != nil {
+				return err
+			}
+			logAsJSON(cmd.ErrOrStderr())
+			return serve(cmd.Context(), dir, settings)
+		},
+	}, config.ServeKeys...)
+}
+
+func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out, nil))) }
+
+// A resident is a process that stays, and answers on its home's private socket. It implements broker.Runner.
+type resident broker.Handler
+
+func (r resident) Connect() (broker.Handler, func()) { return broker.Handler(r), func() {} }
+func (resident) Sessions() int                       { return 0 }
+func (resident) Needed() bool                        { return true }
+
+// occupy takes a home's lock, which also gives it a scratch folder and a private socket.
+func occupy(ctx context.Context, dir home.Dir, what string) (*broker.Server, error) {
+	if pid, running := broker.Running(dir); running {
+		return nil, node.Errorf(node.InvalidConfig, "%s is already running with this home, as process %d. Stop it, or set %s to another folder", what, pid, home.Variable)
+	}
+	return broker.Listen(ctx, dir, version.String())
+}
+
+// reside answers on a private socket until leave is called.
+func reside(socket *broker.Server, handle broker.Handler) (leave func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { socket.Serve(ctx, resident(handle), time.Hour) })
+	return func() { cancel(); serving.Wait() }
+}
+
+func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
+	given := settings.Service
+	defaults, err := runnerDefaults(settings)
+	if err != nil {
+		return err
+	}
+	socket, err := occupy(ctx, dir.Server(), "a server")
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	listener, err := service.Listen(given.Listen, given.TLSCert, given.TLSKey)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	address := listener.Addr().(*net.TCPAddr)
+	public, metrics := cmp.Or(given.PublicURL, originOf(address, given.TLSCert != "")), service.NewMetrics()
+	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
+		slog.Warn("tokens and pages cross the network unencrypted. Give --tls-cert and --tls-key, or put a proxy before it and give its https address as --public-url")
+	}
+
+	server, err := fleet.Open(ctx, fleet.Options{
+		NATS: bus.Options{URL: given.NATS, Dir: dir.Server().NATS(), Credentials: given.NATSCreds, CA: given.NATSCA}, Replicas: given.Replicas,
+		PublicURL: public, Network: node.Network{Policy: node.Policy(settings.Policy), Only: settings.Only}, MaxFileBytes: int64(settings.MaxFileBytes), Observe: metrics.Observe,
+	})
+	if err != nil {
+		return err
+	}
+	closeFleet := sync.OnceFunc(server.Close)
+	defer closeFleet()
+	defer reside(socket, server.Admin())()
+	stopRunner := func() {}
+	if !given.NoRunner {
+		options := machineOptions(dir, settings, socket.Scratch)
+		options.Home, options.Defaults = dir.Server().Joined(), defaults
+		options.Ports.Add(address)
+		if stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), given.NATS != ""); err != nil {
+			return err
+		}
+	}
+
+	forCalls := config.Defaults()
+	forCalls.Tools, forCalls.MaxOutput = settings.Tools, settings.MaxOutput
+	web := service.NewServer(service.New(server, metrics, service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: forCalls}))
+	ended := make(chan error, 1)
+	go func() { ended <- web.Serve(listener) }()
+	slog.Info("serving", "listen", address.String(), "url", public, "version", version.String())
+	if len(server.Accounts()) == 0 {
+		slog.Info("there is no account yet. Add one with: wheelhouse admin account add NAME")
+	}
+	select {
+	case <-ctx.Done():
+	case err = <-ended:
+	}
+
+	slog.Info("stopping")
+	draining, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	server.Drain(draining)
+	stopRunner()
+	closeFleet()
+	answering, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if web.Shutdown(answering) != nil {
+		web.Close()
+	}
+	return err
+}
+
+// originOf guesses how others reach an address.
+func originOf(address *net.TCPAddr, secure bool) string {
+	host, port, _ := net.SplitHostPort(address.String())
+	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		host = strings.ToLower(name)
+	}
+	return map[bool]string{true: "https://", false: "http://"}[secure] + net.JoinHostPort(host, port)
+}
+
+// startOwnRunner joins a runner to the server that it is in, through the same protocol as any other.
+func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, shared bool) (stop func(), err error) {
+	name, pass := "local", fleet.RunnerPass{}
+	if shared {
+		name, err = lastingName(filepath.Join(string(r.home), "name"))
+	}
+	if err == nil {
+		pass, err = server.OwnRunner(ctx, name)
+	}
+	if err != nil {
+		r.machine.Close()
+		return nil, err
+	}
+	life, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		err := r.join(life, func(context.Context) (io.ReadWriteCloser, error) {
+			if err := server.Check(pass); err != nil {
+				return nil, err
+			}
+			near, far := net.Pipe()
+			server.Attach(pass, far)
+			return near, nil
+		})
+		if err != nil {
+			slog.Warn("the server's own runner was removed, and stays away until the server starts again")
+		}
+	})
+	return func() { cancel(); running.Wait() }, nil
+}
+
+// lastingName returns a name for a server's own runner that no other server's has, and that stays with its files.
+func lastingName(path string) (string, error) {
+	name, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) || err == nil && len(name) == 0 {
+		name = []byte("local-" + strings.ToLower(rand.Text()[:6]))
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, name, 0o600))
+	}
+	return string(name), err
+}

@@ -1,0 +1,120 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/tools/catalog"
+)
+
+func between(value *int, low, high int) func() error {
+	return func() error {
+		if *value < low || *value > high {
+			return fmt.Errorf("must be between %d and %d", low, high)
+		}
+		return nil
+	}
+}
+
+func (s *Settings) checkBackEnd() error {
+	if s.BrowserUse != "headless" {
+		return errors.New(`must be "headless"`)
+	}
+	return nil
+}
+
+// oneOf also takes no value.
+func oneOf(value *string, choices ...string) func() error {
+	return func() error {
+		if *value != "" && !slices.Contains(choices, *value) {
+			return fmt.Errorf(`must be "%s"`, strings.Join(choices, `" or "`))
+		}
+		return nil
+	}
+}
+
+func (s *Settings) checkTransferMiB() error {
+	s.MaxFileBytes = s.transferMiB << 20
+	return between(&s.transferMiB, 1, 100)()
+}
+
+// systemPaths are those of a desktop that a workspace must not cover.
+var systemPaths = regexp.MustCompile(`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`)
+
+func (s *Settings) checkDirectory() error {
+	switch dir := s.Computer.Directory; {
+	case dir == "":
+	case !path.IsAbs(dir) || path.Clean(dir) != dir || len(dir) > 4096 || strings.ContainsAny(dir, `,"`) || strings.ContainsFunc(dir, unicode.IsControl):
+		return errors.New("must be a plain absolute path like /srv/work, with no comma, quote, .. or final slash")
+	case systemPaths.MatchString(dir):
+		return errors.New("must be a folder that the desktop's system does not use, like /srv/work")
+	}
+	return nil
+}
+
+func (s *Settings) checkTools() error {
+	if len(s.Tools) == 0 || slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
+		return errors.New("must be one or more of " + strings.Join(catalog.Sets, ", "))
+	}
+	return nil
+}
+
+func (s *Settings) checkMaxOutput() error {
+	if s.MaxOutput != 0 && s.MaxOutput < node.MinMaxOutput {
+		return fmt.Errorf("must be 0 (no limit) or at least %d", node.MinMaxOutput)
+	}
+	return nil
+}
+
+// checkOrigin also takes an address with no scheme, which is HTTPS unless it is on this machine.
+func checkOrigin(origin *string) func() error {
+	return func() error {
+		if *origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(*origin), "/")); *origin == "" {
+			return nil
+		} else if !strings.Contains(*origin, "://") {
+			*origin = map[bool]string{true: "http://", false: "https://"}[IsLoopback((&url.URL{Host: *origin}).Hostname())] + *origin
+		}
+		u, err := url.Parse(*origin)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || *origin != u.Scheme+"://"+u.Host || u.Hostname() == "" {
+			return errors.New("must be like https://wheelhouse.example.com, with no path")
+		}
+		*origin = strings.TrimSuffix(*origin, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]) // as a browser names it
+		return nil
+	}
+}
+
+// IsLoopback reports whether a host is this machine, by its name or address alone.
+func IsLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return host == "localhost" || address.IsLoopback()
+}
+
+func (s *Settings) checkServers() (err error) {
+	for i := range s.Servers {
+		s.Servers[i] = strings.TrimSuffix(s.Servers[i], "/mcp")
+		err = errors.Join(err, checkOrigin(&s.Servers[i])())
+	}
+	return err
+}
+
+// checkListen takes a port alone as one on loopback.
+func (s *Settings) checkListen() error {
+	if !strings.Contains(s.Service.Listen, ":") {
+		s.Service.Listen = "127.0.0.1:" + s.Service.Listen
+	}
+	_, port, _ := net.SplitHostPort(s.Service.Listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return errors.New("must be like 127.0.0.1:7420, or :7420 for every interface")
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/tools/catalog"
+)
+
+// RemoteKeys are those of the settings that a client of a server may choose.
+var RemoteKeys = strings.Fields("session profile temporary desktop computer policy allow only tools maxOutput allowSubagents")
+
+// Call returns a call with the settings that mean the same on any machine. Fallback is its session if none is named.
+func (s Settings) Call(fallback node.SessionSpec) node.Call {
+	call := node.Call{Session: fallback, MaxOutput: s.MaxOutput, AllowSubagents: s.AllowSubagents}
+	if s.Session != "" {
+		call.Session = node.SessionSpec{ID: s.Session, Named: true, Keep: true}
+	}
+	spec := &call.Session
+	spec.Temporary, spec.Profile, spec.Computer = s.Temporary, s.Profile, node.Computer{Provider: s.Computer.Provider, Desktop: s.Computer.Desktop}
+	spec.Network = node.Network{Policy: node.Policy(s.Policy), Allow: s.Allow, Only: s.Only}
+	if slices.Contains(s.Tools, catalog.Managed) {
+		spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Managed)
+	}
+	return call
+}
+
+// CheckRemote refuses the flags that a server would not follow.
+func CheckRemote(flags *pflag.FlagSet) error {
+	for _, s := range (&Settings{}).table() {
+		if flags.Changed(s.flag()) && !slices.Contains(RemoteKeys, s.key) && s.key != "server" && s.key != "ca" {
+			return node.Errorf(node.Forbidden, "--%s cannot be used with --server: a client can name no path, program, proxy or image on a runner. Leave it out", s.flag())
+		}
+	}
+	return nil
+}
+
+// WithQuery returns the settings as a request's query changes them. It may spell them as keys or as flags.
+func (s Settings) WithQuery(query url.Values) (Settings, error) {
+	table := s.table()
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		i := slices.IndexFunc(table, func(row setting) bool { return row.key == name || row.flag() == name })
+		if i < 0 || !slices.Contains(RemoteKeys, table[i].key) {
+			return s, node.Errorf(map[bool]node.Code{true: node.InvalidArgument, false: node.Forbidden}[i < 0], "a client cannot set %.40q. The query takes %s", name, strings.Join(RemoteKeys, ", "))
+		}
+		text := strings.Join(query[name], ",")
+		if _, isSwitch := table[i].field.(*bool); isSwitch && text == "" {
+			text = "true"
+		}
+		if text == "" {
+			continue
+		} else if err := table[i].set(text); err != nil {
+			return s, node.Errorf(node.InvalidArgument, "%s in the query %v, not %.80q", name, err, text)
+		}
+	}
+	return s, nil
+}
+
+// Usage returns the help of the setting with that key.
+func Usage(key string) string {
+	table := (&Settings{}).table()
+	return strings.ReplaceAll(table[slices.IndexFunc(table, func(row setting) bool { return row.key == key })].usage, "`", "")
+}

@@ -1,0 +1,60 @@
+package egress
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/node"
+)
+
+// covers reports whether all that other matches, p matches too.
+func (p pattern) covers(other pattern) bool {
+	if p.port != 0 && p.port != other.port {
+		return false
+	} else if p.name == "" {
+		return other.name == "" && p.prefix.Bits() <= other.prefix.Bits() && p.prefix.Contains(other.prefix.Addr())
+	}
+	suffix, wild := strings.CutPrefix(p.name, "*")
+	return p.name == other.name || wild && strings.HasSuffix(other.name, suffix)
+}
+
+// covered returns those of texts that one of outer covers.
+func covered(flag string, texts, outer []string) (within []string, err error) {
+	inner, errInner := parsePatterns(flag, texts)
+	wide, errOuter := parsePatterns(flag, outer)
+	for i, p := range inner {
+		if slices.ContainsFunc(wide, func(w pattern) bool { return w.covers(p) }) {
+			within = append(within, texts[i])
+		}
+	}
+	return within, errors.Join(errInner, errOuter)
+}
+
+// Narrow returns own with the policy and the lists that are asked for, and refuses any that would reach further.
+func Narrow(own, asked node.Network) (node.Network, error) {
+	allowed, errAllow := covered("--allow", asked.Allow, own.Allow)
+	theirs, errOnly := covered("--only", asked.Only, own.Only)
+	ours, _ := covered("--only", own.Only, asked.Only) // the same lists
+	if len(own.Only) == 0 {
+		theirs = asked.Only
+	}
+	switch err := errors.Join(errAllow, errOnly); {
+	case err != nil:
+		return own, node.Errorf(node.InvalidArgument, "%v", err)
+	case asked.Policy != "" && asked.Policy != node.Managed && asked.Policy != own.Policy:
+		return own, node.Errorf(node.Forbidden, "the policy here is %s, and a client cannot widen it. Leave --policy out", own.Policy)
+	case len(allowed) < len(asked.Allow):
+		return own, node.Errorf(node.Forbidden, "a client can give --allow only for what its runner allows. Leave it out, or ask the server's admin")
+	case len(asked.Only) > 0 && len(theirs)+len(ours) == 0:
+		return own, node.Errorf(node.Forbidden, "none of the hosts in --only may be reached from here. Leave it out, or ask the server's admin")
+	}
+	if own.Policy = cmp.Or(asked.Policy, own.Policy); len(allowed) > 0 {
+		own.Allow = slices.Sorted(slices.Values(allowed))
+	}
+	if len(asked.Only) > 0 {
+		own.Only = slices.Compact(slices.Sorted(slices.Values(slices.Concat(theirs, ours))))
+	}
+	return own, nil
+}

@@ -1,0 +1,139 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/files"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/node"
+)
+
+const (
+	maxFiles = 1000
+	// maxMentionedBytes bounds the attachments of one call, unless it has only one.
+	maxMentionedBytes = 64 << 20
+)
+
+// keyOf returns the key in a fileId, or "".
+func keyOf(fileID string) string {
+	key, _, _ := strings.Cut(fileID, "/")
+	return map[bool]string{true: key}[key == node.AttachmentKey.FindString(key)]
+}
+
+// MaxFileBytes bounds an attachment.
+func (p *Pass) MaxFileBytes() int64 { return p.server.options.MaxFileBytes }
+
+// Upload stores a new attachment, under a name like the one given.
+func (p *Pass) Upload(ctx context.Context, name string, data []byte) (state.File, error) {
+	name = files.SafeName(strings.ToValidUTF8(name, "_"))
+	attachment := node.NewAttachment(name, files.TypeOf(name), data)
+	return p.keep(ctx, keyOf(attachment.FileID), attachment)
+}
+
+func (p *Pass) keep(ctx context.Context, key string, attachment node.Attachment) (state.File, error) {
+	account, err := p.account()
+	if err != nil {
+		return state.File{}, err
+	}
+	ticket := p.server.moving.Join(state.Session{Account: p.ID}) // so that uploads side by side cannot all have the last of the quota
+	defer ticket.Leave()
+	if err := ticket.Wait(ctx); err != nil {
+		return state.File{}, err
+	}
+	kept, total := p.server.state.Files.In(p.ID), attachment.Size
+	for _, row := range kept {
+		total += row.Value.Size
+	}
+	if row, exists := kept[key]; exists { // the repeat of an export
+		return row.Value, nil
+	} else if attachment.Size > p.MaxFileBytes() {
+		return state.File{}, node.Errorf(node.FileLimit, "the file is over the server's limit of %d bytes", p.MaxFileBytes())
+	} else if len(kept) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
+		return state.File{}, node.Errorf(node.QuotaExceeded, "the file was not stored: an account can have %d attachments, and this one %d MiB in all. Delete some, or ask the server's admin for more", maxFiles, account.Quota.AttachmentMiB)
+	}
+	file := state.File{Attachment: attachment, CreatedAt: p.server.options.Now().UnixMilli()}
+	err = p.server.state.SaveFile(ctx, p.ID, key, file)
+	file.Data = nil
+	return file, err
+}
+
+// Attachments lists the account's, the newest first.
+func (p *Pass) Attachments() []state.File {
+	all := []state.File{}
+	for _, row := range p.server.state.Files.In(p.ID) {
+		all = append(all, row.Value)
+	}
+	slices.SortFunc(all, func(a, b state.File) int {
+		return cmp.Or(cmp.Compare(b.CreatedAt, a.CreatedAt), cmp.Compare(a.FileID, b.FileID))
+	})
+	return all
+}
+
+func (p *Pass) find(ctx context.Context, fileID string) (state.Row[state.File], error) {
+	row, found := p.server.state.Files.Get(p.ID, keyOf(fileID))
+	if !found && keyOf(fileID) != "" && p.server.state.Sync(ctx) == nil { // it may just have come to another server
+		row, found = p.server.state.Files.Get(p.ID, keyOf(fileID))
+	}
+	if !found {
+		return row, node.Errorf(node.NotFound, "this account has no attachment %.300q. One is kept for %.0f days", fileID, state.FileLife.Hours()/24)
+	}
+	return row, nil
+}
+
+// Download returns an attachment with its bytes.
+func (p *Pass) Download(ctx context.Context, fileID string) (node.Attachment, error) {
+	row, err := p.find(ctx, fileID)
+	if err == nil {
+		row.Value.Data, err = p.server.state.ReadFile(ctx, p.ID, keyOf(fileID))
+	}
+	return row.Value.Attachment, err
+}
+
+// Delete removes an attachment.
+func (p *Pass) Delete(ctx context.Context, fileID string) error {
+	row, err := p.find(ctx, fileID)
+	if err != nil {
+		return err
+	}
+	return ignoreConflict(p.server.state.RemoveFile(ctx, p.ID, keyOf(fileID), row.Rev))
+}
+
+// mentioned returns the attachments whose keys are in a call's code or arguments.
+func (p *Pass) mentioned(ctx context.Context, call node.Call) (attachments []node.Attachment, _ error) {
+	text := call.Code + " " + string(call.Arguments)
+	if !strings.Contains(text, "att-") {
+		return nil, nil
+	}
+	var total int64
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(node.AttachmentKey.FindAllString(text, -1)))) {
+		attachment, err := p.Download(ctx, key)
+		if node.HasCode(err, node.NotFound) {
+			return nil, node.Errorf(node.UploadInvalid, "nothing ran: %v", err)
+		} else if err != nil {
+			return nil, err
+		} else if total += attachment.Size; total > maxMentionedBytes && len(attachments) > 0 {
+			return nil, node.Errorf(node.UploadLimit, "nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once", maxMentionedBytes>>20)
+		}
+		attachments = append(attachments, attachment)
+	}
+	return attachments, nil
+}
+
+// keepExports stores the files that a call exported, before its result can name them.
+func (p *Pass) keepExports(ctx context.Context, result *node.Result) (*node.Result, error) {
+	for _, given := range result.Attachments {
+		// The runner chose the key, which is all that is taken on trust.
+		key, name := keyOf(given.FileID), files.SafeName(given.Name)
+		attachment := node.NewAttachment(name, files.TypeOf(name), given.Data)
+		if attachment.FileID = key + "/" + name; key == "" || attachment.SHA256 != given.SHA256 {
+			return nil, node.Errorf(node.FileInvalid, "the file did not arrive as its runner described it, and was not stored. Export it again")
+		} else if _, err := p.keep(ctx, key, attachment); err != nil {
+			return nil, err
+		}
+	}
+	result.Attachments = nil
+	return result, nil
+}

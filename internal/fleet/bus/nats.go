@@ -1,0 +1,124 @@
+// Package bus connects a server to NATS, and through that to the other servers.
+//
+//	b, err := bus.Open(options)
+//	defer b.Close()
+//	err = b.Listen(id, accept)
+//	conn, err := b.Dial(ctx, otherID)
+//
+// What passes between servers goes over core NATS in chunks, and is never stored.
+package bus
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"wheelhouse/internal/node"
+)
+
+// Options say where NATS is.
+type Options struct {
+	// URL lists the servers of a cluster, between commas. With none, a NATS inside this process stores in Dir.
+	URL, Dir string
+	// Credentials and CA are files, for a cluster that needs them.
+	Credentials, CA string
+}
+
+// A Bus is safe for concurrent use.
+type Bus struct {
+	Conn     *nats.Conn
+	embedded *server.Server
+	id       string
+	accept   func(*Pipe)
+
+	mu    sync.Mutex
+	pipes map[pipeKey]*Pipe
+}
+
+// Open connects, and from then on connects again after any loss.
+func Open(options Options) (_ *Bus, err error) {
+	b := &Bus{pipes: map[pipeKey]*Pipe{}}
+	settings := []nats.Option{
+		nats.Name("wheelhouse"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(), nats.Timeout(2 * time.Second),
+		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(4 * time.Second),
+		nats.ReconnectBufSize(-1), // what could not be sent must not arrive later
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if b.breakPipes(); err != nil {
+				slog.Warn("lost the connection to NATS", "error", err)
+			}
+		}),
+		nats.ReconnectHandler(func(conn *nats.Conn) { slog.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reports a fault", "error", err) }),
+	}
+	if options.Credentials != "" {
+		settings = append(settings, nats.UserCredentials(options.Credentials))
+	}
+	if options.CA != "" {
+		settings = append(settings, nats.RootCAs(options.CA))
+	}
+	if options.URL == "" {
+		if b.embedded, err = embed(options.Dir); err != nil {
+			return nil, node.Errorf(node.StorageInvalid, "the store in %s did not open: %v. Check its disk, or restore it from a backup", options.Dir, err)
+		}
+		settings = append(settings, nats.InProcessServer(b.embedded), nats.PingInterval(time.Minute))
+	}
+	if b.Conn, err = nats.Connect(options.URL, settings...); err != nil {
+		b.Close()
+		return nil, node.Errorf(node.ServerUnavailable, "NATS cannot be reached: %v. Check --nats, and its credentials", err)
+	}
+	return b, nil
+}
+
+func embed(dir string) (*server.Server, error) {
+	s, err := server.NewServer(&server.Options{ServerName: "wheelhouse", DontListen: true, JetStream: true, StoreDir: dir, SyncAlways: true, NoSigs: true})
+	if err != nil {
+		return nil, err
+	}
+	log := logger{fatal: make(chan error, 1)}
+	s.SetLogger(log, false, false)
+	if s.Start(); len(log.fatal) > 0 {
+		err = <-log.fatal
+	} else if !s.ReadyForConnections(time.Minute) {
+		err = errors.New("it took over a minute")
+	}
+	if err != nil {
+		s.Shutdown()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends every pipe, the connection, and the NATS inside this process.
+func (b *Bus) Close() {
+	if b.breakPipes(); b.Conn != nil {
+		b.Conn.Close()
+	}
+	if b.embedded != nil {
+		b.embedded.Shutdown()
+		b.embedded.WaitForShutdown()
+	}
+}
+
+// A logger passes on the troubles of the embedded NATS.
+type logger struct{ fatal chan error }
+
+func (logger) Noticef(string, ...any) {}
+func (logger) Debugf(string, ...any)  {}
+func (logger) Tracef(string, ...any)  {}
+
+func (logger) Warnf(format string, args ...any) { slog.Warn("NATS: " + fmt.Sprintf(format, args...)) }
+
+func (logger) Errorf(format string, args ...any) { slog.Error("NATS: " + fmt.Sprintf(format, args...)) }
+
+func (l logger) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	select {
+	case l.fatal <- fmt.Errorf(format, args...):
+	default:
+	}
+}

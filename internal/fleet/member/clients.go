@@ -1,0 +1,93 @@
+package member
+
+import (
+	"context"
+	"time"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/node"
+)
+
+// maxClients bounds those that are remembered. Any more count as the one that never leaves.
+const maxClients = 16384
+
+type clientKey struct{ account, client string }
+
+// A client is a front end's view of its account's runner. It outlasts the server through which it came.
+type client struct {
+	node.Node
+	calls int
+	used  time.Time
+}
+
+func (m *Member) runnerFor(route broker.Route) (Runner, error) {
+	if route.Account.ID == "" { // which would be the machine's own user
+		return nil, node.Errorf(node.Forbidden, "the request names no account")
+	}
+	return m.options.Machine.For(route.Account)
+}
+
+// forward passes a method of Node to the client of its route.
+func (m *Member) forward(ctx context.Context, req broker.Request) (rep broker.Reply, err error) {
+	if req.Ask != "" {
+		return broker.Unknown(ctx, req)
+	}
+	runner, err := m.runnerFor(req.Route)
+	if err != nil {
+		return rep, err
+	} else if req.Control != nil && req.Control.Install != nil {
+		return rep, node.Errorf(node.Forbidden, "a runner installs only from its own source")
+	}
+	key := clientKey{account: req.Route.Account.ID}
+	if req.Run != nil {
+		var done func()
+		if ctx, done, err = m.admit(ctx, req.Route, runner, req.Run.Session.ID); err != nil {
+			return rep, err
+		}
+		defer done()
+		key.client, req.Run.Workspace, req.Run.Display = req.Route.Client, node.Workspace{}, nil
+	}
+	m.mu.Lock()
+	if m.clients[key] == nil && len(m.clients) >= maxClients {
+		key.client = ""
+	}
+	c := m.clients[key]
+	if c == nil {
+		c = &client{Node: runner.Connect()}
+		m.clients[key] = c
+	}
+	c.calls++
+	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		c.calls--
+		c.used = m.options.Now()
+	}()
+	return broker.Serving(c)(ctx, req)
+}
+
+func (m *Member) leave(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+	key := clientKey{route.Account.ID, route.Client}
+	m.mu.Lock()
+	c := m.clients[key]
+	if c == nil || key.client == "" {
+		m.mu.Unlock()
+		return none, nil
+	}
+	delete(m.clients, key)
+	m.mu.Unlock()
+	return none, c.Close()
+}
+
+// dropClients has those that are like that leave. It does not wait for their sessions.
+func (m *Member) dropClients(like func(clientKey, *client) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for key, c := range m.clients {
+		if like(key, c) {
+			delete(m.clients, key)
+			go c.Close()
+		}
+	}
+}

@@ -1,0 +1,225 @@
+// Package member makes a machine a runner of a fleet.
+//
+//	m := member.New(options)
+//	err := m.Join(ctx, dial) // until ctx ends, or the server revokes it
+//
+// It dials out, and dials again after a loss. Its sessions outlast a server, but not a long silence of them all.
+package member
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"log/slog"
+	mathrand "math/rand/v2"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/node"
+)
+
+const (
+	// MaxSilence is how long sessions outlast the last word of a server. Nobody could revoke them meanwhile.
+	MaxSilence = 35 * time.Second
+	// drainTime is how long running calls have to finish when the runner is told to stop.
+	drainTime = 20 * time.Second
+	// maxCalls bounds the requests of all accounts that wait on one runner.
+	maxCalls = 8192
+)
+
+// A Runner has the sessions of one account.
+type Runner interface {
+	Connect() node.Node
+	IsOpen(session string) bool
+	Remains(session string) (card *node.Card, receipts bool)
+	RemoveProfile(ctx context.Context, name string) error
+	RemoveDesktop(name string) error
+}
+
+// A Machine has a Runner for each account.
+type Machine interface {
+	For(node.Account) (Runner, error)
+	Accounts() []string
+	Forget(id string) error
+	Installation() node.Installation
+}
+
+// Options configure a Member.
+type Options struct {
+	Machine Machine
+	// Hello needs no Instance.
+	Hello protocol.Hello
+	// IdleTimeout is how long a client that makes no call is remembered.
+	IdleTimeout time.Duration
+	// Now is the clock. Nil is time.Now.
+	Now func() time.Time
+}
+
+// A Member is safe for concurrent use.
+type Member struct {
+	options Options
+	handle  broker.Handler
+	tasks   sync.WaitGroup
+
+	mu       sync.Mutex
+	held     map[sessionKey]*held
+	clients  map[clientKey]*client
+	floor    uint64
+	panelURL string
+	heard    time.Time
+	refusal  error
+	stopping bool
+	serial   uint64
+	changed  chan struct{} // closed, and replaced, when serial rises
+}
+
+// New returns one that has not joined yet.
+func New(options Options) *Member {
+	if options.Hello.Instance = rand.Text(); options.Now == nil {
+		options.Now = time.Now
+	}
+	m := &Member{options: options, held: map[sessionKey]*held{}, clients: map[clientKey]*client{}, serial: 1, changed: make(chan struct{})}
+	m.handle = protocol.AskHello.Answer(m.forward, func(context.Context, broker.Route, broker.None) (protocol.Hello, error) { return options.Hello, nil })
+	m.handle = protocol.AskWelcome.Answer(m.handle, m.welcome)
+	m.handle = protocol.AskReport.Answer(m.handle, m.report)
+	m.handle = protocol.AskVacate.Answer(m.handle, m.vacate)
+	m.handle = protocol.AskLeave.Answer(m.handle, m.leave)
+	m.handle = protocol.AskForget.Answer(m.handle, m.forget)
+	m.handle = protocol.AskRemove.Answer(m.handle, m.remove)
+	return m
+}
+
+// Changed has the next report sent at once.
+func (m *Member) Changed() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.serial++
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+// PanelURL returns the origin at which people reach the fleet.
+func (m *Member) PanelURL() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.panelURL
+}
+
+// Join serves until ctx ends, and then lets running calls finish and closes its sessions. It fails only if its credential is refused.
+func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
+	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	m.tasks.Go(func() { end(m.stayConnected(life, dial)) })
+	ticker := time.NewTicker(time.Second / 4)
+	defer ticker.Stop()
+	for ctx.Err() == nil && life.Err() == nil {
+		select {
+		case <-ticker.C:
+			m.expire()
+		case <-ctx.Done():
+		case <-life.Done():
+		}
+	}
+	revoked := context.Cause(life)
+	m.mu.Lock()
+	m.stopping = true
+	m.mu.Unlock()
+	m.Changed()
+	m.await(life, drainTime, func(h *held) bool { return h.calls > 0 })
+	m.closeAll(map[bool]string{true: "its runner was stopped", false: "its runner was removed"}[revoked == nil])
+	m.await(life, protocol.ReportEvery, func(*held) bool { return true }) // for the server to vacate them, so that none counts as lost
+	end(nil)
+	m.dropClients(func(clientKey, *client) bool { return true })
+	m.tasks.Wait()
+	return revoked
+}
+
+// await returns when no held session is like that, or after the patience.
+func (m *Member) await(ctx context.Context, patience time.Duration, like func(*held) bool) {
+	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline) && len(m.holding(like)) > 0; {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
+	const shortest, longest = 100 * time.Millisecond, 2 * time.Second
+	var said string
+	for pause := shortest; ctx.Err() == nil; pause = min(2*pause, longest) {
+		conn, err := dial(ctx)
+		if node.HasCode(err, node.Unauthorized) {
+			return err
+		} else if err == nil {
+			ended := make(chan error, 1)
+			m.tasks.Go(func() {
+				broker.Answer(ctx, conn, broker.Limits{Patience: protocol.Patience, Calls: maxCalls}, m.handle, func(why error) { ended <- why })
+			})
+			err = <-ended
+			m.mu.Lock()
+			if m.refusal == nil {
+				pause, said = shortest, ""
+			}
+			err = cmp.Or(m.refusal, err)
+			m.mu.Unlock()
+		}
+		if ctx.Err() == nil && err.Error() != said {
+			said = err.Error()
+			slog.Warn("not connected to a server; trying again", "error", err)
+		}
+		select {
+		case <-time.After(pause/2 + mathrand.N(pause/2)):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (m *Member) welcome(_ context.Context, _ broker.Route, w protocol.Welcome) (none broker.None, _ error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.refusal = nil; w.Refusal != nil {
+		m.refusal = w.Refusal
+		return none, nil
+	}
+	m.floor, m.panelURL, m.heard = w.Floor, w.PanelURL, m.options.Now()
+	for _, h := range m.held { // a store that was restored counts from lower down
+		h.ticket = min(h.ticket, w.Floor)
+	}
+	slog.Info("joined", "server", w.PanelURL)
+	return none, nil
+}
+
+func (m *Member) report(ctx context.Context, _ broker.Route, after uint64) (report protocol.Report, _ error) {
+	m.mu.Lock()
+	m.heard = m.options.Now()
+	serial, changed := m.serial, m.changed
+	if m.mu.Unlock(); serial == after {
+		select {
+		case <-changed:
+		case <-time.After(protocol.ReportEvery):
+		case <-ctx.Done():
+		}
+	}
+	report.Installation, report.Accounts = m.options.Machine.Installation(), m.options.Machine.Accounts()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	report.Serial, report.Stopping = m.serial, m.stopping
+	for key, h := range m.held {
+		report.Held = append(report.Held, protocol.Held{Account: h.account, Session: key.session, Ticket: h.ticket, InUse: h.inUse()})
+	}
+	return report, nil
+}
+
+// expire applies the time limits now.
+func (m *Member) expire() {
+	now := m.options.Now()
+	m.mu.Lock()
+	silent := now.Sub(m.heard) >= MaxSilence
+	if m.mu.Unlock(); silent {
+		m.closeAll("its runner heard from no server for " + MaxSilence.String())
+	}
+	m.dropClients(func(key clientKey, c *client) bool {
+		return key.client != "" && c.calls == 0 && now.Sub(c.used) > 2*m.options.IdleTimeout
+	})
+}

@@ -1,0 +1,152 @@
+package member
+
+import (
+	"context"
+	"sync"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/node"
+)
+
+type sessionKey struct{ account, session string }
+
+// A held is a session from its first call until it is vacated, whether or not it is open.
+type held struct {
+	account node.Account
+	session string
+	runner  Runner
+	// closing is held while it is being closed. No call is admitted meanwhile.
+	closing sync.Mutex
+
+	// These are guarded by the member's lock.
+	ticket uint64
+	calls  int
+	// cancels are those of its calls, and ended is for waiting on them.
+	cancels map[*context.CancelCauseFunc]bool
+	ended   sync.WaitGroup
+	shut    error
+}
+
+func (h *held) inUse() bool { return h.calls > 0 || h.runner.IsOpen(h.session) }
+
+var errVoid = node.Errorf(protocol.VoidTicket, "the session has moved")
+
+// admit lets a call into its session, which only a ticket above the floor can bring here.
+func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, session string) (_ context.Context, done func(), _ error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := sessionKey{route.Account.ID, session}
+	h := m.held[key]
+	switch {
+	case m.stopping:
+		return nil, nil, node.Errorf(node.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
+	case h == nil && route.Ticket <= m.floor:
+		return nil, nil, errVoid
+	case h == nil:
+		h = &held{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
+		m.held[key] = h
+	case h.shut != nil:
+		return nil, nil, h.shut
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	h.ticket, h.cancels[&cancel] = max(h.ticket, route.Ticket), true
+	h.calls++
+	h.ended.Add(1)
+	return ctx, func() {
+		cancel(nil)
+		m.mu.Lock()
+		delete(h.cancels, &cancel)
+		h.calls--
+		h.ended.Done()
+		inUse := h.inUse()
+		if m.mu.Unlock(); !inUse {
+			m.Changed()
+		}
+	}, nil
+}
+
+func (m *Member) holding(like func(*held) bool) (found []*held) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, h := range m.held {
+		if like(h) {
+			found = append(found, h)
+		}
+	}
+	return found
+}
+
+// close cancels a session's calls, those that wait too, and closes it.
+func (m *Member) close(h *held, why string) {
+	h.closing.Lock()
+	defer h.closing.Unlock()
+	m.mu.Lock()
+	h.shut = node.Errorf(node.Revoked, "the session is being closed, because %s. Nothing ran", why)
+	for cancel := range h.cancels {
+		(*cancel)(&node.Error{Code: node.Revoked, Uncertain: true, Message: "the call was stopped and its session closed, because " + why})
+	}
+	m.mu.Unlock()
+	h.ended.Wait()
+	n := h.runner.Connect()
+	defer n.Close()
+	_ = n.End(context.Background(), node.End{Session: h.session, Close: true, Why: why}) // it may not be open
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	h.shut = nil
+}
+
+func (m *Member) closeAll(why string) {
+	var closing sync.WaitGroup
+	for _, h := range m.holding((*held).inUse) {
+		closing.Go(func() { m.close(h, why) })
+	}
+	closing.Wait()
+}
+
+func (m *Member) vacate(_ context.Context, route broker.Route, v protocol.Vacating) (remains protocol.Remains, err error) {
+	key := sessionKey{route.Account.ID, v.Session}
+	runner, err := m.runnerFor(route)
+	if err != nil {
+		return remains, err
+	}
+	m.mu.Lock()
+	h := m.held[key]
+	forced := h != nil && v.Why != "" && h.ticket <= v.Ticket
+	if m.mu.Unlock(); forced {
+		m.close(h, v.Why)
+	}
+	m.mu.Lock()
+	h = m.held[key]
+	if remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse()); !remains.Refused {
+		delete(m.held, key)
+		m.floor = max(m.floor, v.Ticket)
+	}
+	if m.mu.Unlock(); !remains.Refused {
+		remains.Card, remains.Receipts = runner.Remains(v.Session)
+	}
+	return remains, nil
+}
+
+func (m *Member) forget(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+	err := m.options.Machine.Forget(route.Account.ID)
+	m.dropClients(func(key clientKey, _ *client) bool { return key.account == route.Account.ID })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for key := range m.held {
+		if key.account == route.Account.ID {
+			delete(m.held, key)
+		}
+	}
+	return none, err
+}
+
+func (m *Member) remove(ctx context.Context, route broker.Route, kept protocol.Kept) (none broker.None, _ error) {
+	runner, err := m.runnerFor(route)
+	if err != nil {
+		return none, err
+	} else if kept.Kind == protocol.Desktop {
+		return none, runner.RemoveDesktop(kept.Name)
+	}
+	return none, runner.RemoveProfile(ctx, kept.Name)
+}

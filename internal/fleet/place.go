@@ -1,0 +1,250 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/node"
+)
+
+type placement = state.Row[state.Placement]
+
+// needsDesktop reports whether a call is of no use without one.
+func needsDesktop(call node.Call) bool {
+	return call.Session.Computer.Provider != "" || call.Session.Computer.Desktop != "" || strings.HasPrefix(call.Tool, "computer_") || strings.HasSuffix(call.Tool, "_vm")
+}
+
+// keptBy names the files that a session would keep on a runner. It follows the runner's own rule, by which a session that has a name lends it to them.
+func keptBy(spec node.SessionSpec, managed, hasDesktop bool) (kept []protocol.Kept) {
+	own := map[bool]string{true: spec.ID}[spec.Named && !spec.Temporary]
+	if name := cmp.Or(spec.Profile, map[bool]string{true: own}[managed]); name != "" {
+		kept = append(kept, protocol.Kept{Kind: protocol.Profile, Name: name})
+	}
+	if name := cmp.Or(spec.Computer.Desktop, own); name != "" && hasDesktop {
+		kept = append(kept, protocol.Kept{Kind: protocol.Desktop, Name: name})
+	}
+	return kept
+}
+
+// place returns a session's open placement, making one if it must.
+func (f *Server) place(ctx context.Context, account state.Account, call node.Call) (placement, error) {
+	s := state.Session{Account: account.ID, Name: call.Session.ID}
+	if row, _ := f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
+		return row, nil
+	}
+	ticket := f.moving.Join(s)
+	defer ticket.Leave()
+	if err := ticket.Wait(ctx); err != nil {
+		return placement{}, err
+	}
+	last, _ := f.state.Placements.Get(s.Account, s.Name)
+	if last.Value.Open {
+		return last, nil
+	}
+	r, kept, release, err := f.reserve(account, call, last.Value)
+	if err != nil {
+		return placement{}, err
+	}
+	defer release()
+	for _, k := range kept {
+		if pin, pinned := f.state.Pins.Get(s.Account, state.PinName(k)); pinned && pin.Value.Runner != r.Name {
+			return placement{}, state.ErrConflict
+		} else if !pinned {
+			if _, err := f.state.Pins.Put(ctx, s.Account, state.PinName(k), state.Pin{Kept: k, Runner: r.Name}, 0); err != nil {
+				return placement{}, err
+			}
+		}
+	}
+	settings, _ := f.state.Settings.Get("", "")
+	p := state.Placement{
+		Runner: r.Name, Open: true, Instance: r.presence.Instance, Epoch: settings.Value.Epoch, Temporary: call.Session.Temporary, Kept: kept, ClosedFor: last.Value.ClosedFor,
+		Card: node.Card{AgentID: s.Name, AgentName: s.Name, Status: "ready", Mode: node.OffMode, Policy: cmp.Or(call.Session.Network.Policy, r.presence.Policy), UpdatedAt: f.options.Now().UnixMilli()},
+	}
+	if len(kept) > 0 && kept[0].Kind == protocol.Profile {
+		p.Card.Profile = kept[0].Name
+	}
+	revision, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, last.Rev)
+	return placement{Value: p, Rev: revision}, err
+}
+
+// reserve chooses a runner for a session, and counts the place as taken until release.
+func (f *Server) reserve(account state.Account, call node.Call, last state.Placement) (best runner, kept []protocol.Kept, release func(), err error) {
+	bound, err := f.boundTo(account, call.Session, last)
+	if err != nil {
+		return best, nil, nil, err
+	}
+	f.choosing.Lock()
+	defer f.choosing.Unlock()
+	ofAccount := [2]string{"", account.ID}
+	if used := f.state.Usage(account.ID) + f.reserved[ofAccount]; used >= account.Quota.Sessions {
+		return best, nil, nil, node.Errorf(node.QuotaExceeded, "this account has %d sessions open, which is its quota. Close one with `wheelhouse end --close SESSION`, or ask the server's admin for more", used)
+	}
+	candidates := []runner{f.runner(bound)}
+	if bound == "" {
+		candidates = f.runnersOf(account)
+	}
+	if best, err = f.choose(account, call, candidates); err != nil {
+		return best, nil, nil, err
+	}
+	kept = keptBy(call.Session, cmp.Or(call.Session.Network.Policy, best.presence.Policy) == node.Managed, best.has(protocol.Computer))
+	added := slices.DeleteFunc(slices.Clone(kept), func(k protocol.Kept) bool { _, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); return pinned })
+	if have := f.state.Pins.Count(account.ID); len(added) > 0 && have+len(added) > account.Quota.Profiles {
+		return best, nil, nil, node.Errorf(node.QuotaExceeded, "this account has %d profiles and desktops, and its quota is %d. Use one of those, or a --temporary session, or ask the server's admin to remove some", have, account.Quota.Profiles)
+	}
+	add := func(count int) {
+		for _, key := range [][2]string{ofAccount, {best.Name}} {
+			if f.reserved[key] += count; f.reserved[key] == 0 {
+				delete(f.reserved, key)
+			}
+		}
+	}
+	add(1)
+	return best, kept, func() {
+		f.choosing.Lock()
+		defer f.choosing.Unlock()
+		add(-1)
+	}, nil
+}
+
+// boundTo returns the runner that has a session's profile, desktop or receipts, or "" if it is free to go anywhere.
+func (f *Server) boundTo(account state.Account, spec node.SessionSpec, last state.Placement) (runner string, _ error) {
+	by := "receipts of earlier calls"
+	if last.Receipts {
+		runner = last.Runner
+	}
+	for _, k := range keptBy(spec, true, true) {
+		if pin, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); pinned && runner != "" && pin.Value.Runner != runner {
+			return "", node.Errorf(node.SessionConflict, "this session's %s %q is on runner %q, but runner %q has its %s. Use another --session", k.Kind, k.Name, pin.Value.Runner, runner, by)
+		} else if pinned {
+			runner, by = pin.Value.Runner, k.Kind
+		}
+	}
+	return runner, nil
+}
+
+// choose returns the least loaded runner that can take a call, or else the refusal that is soonest to pass. It needs the choosing lock.
+func (f *Server) choose(account state.Account, call node.Call, candidates []runner) (best runner, _ error) {
+	order := []node.Code{node.RunnerMissing, node.Forbidden, node.ComputerUnavailable, node.RunnerTooOld, node.RunnerDisabled, node.RunnerOffline, node.Capacity}
+	refusal := node.Errorf(node.RunnerMissing, "this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`")
+	var found bool
+	for _, r := range candidates {
+		r.Sessions += f.reserved[[2]string{r.Name}]
+		if why := unfit(r, account, call); why != nil && slices.Index(order, why.Code) >= slices.Index(order, refusal.Code) {
+			refusal = why
+		} else if why == nil && (!found || compareLoad(r, best) < 0) {
+			best, found = r, true
+		}
+	}
+	switch {
+	case found:
+		return best, nil
+	case len(candidates) > 1 && refusal.Code == node.Capacity:
+		refusal.Message = "every runner that could take this session is full, so nothing ran. Close a session, or ask the server's admin for another runner"
+	case len(candidates) > 1 && refusal.Code == node.RunnerOffline:
+		refusal.Message = "no runner that could take this session is online, so nothing ran. Try again, or tell the server's admin"
+	}
+	return best, refusal
+}
+
+// compareLoad puts a runner whose browser does not start last.
+func compareLoad(a, b runner) int {
+	broken := func(r runner) int { return map[bool]int{true: 1}[r.State == failed] }
+	return cmp.Or(cmp.Compare(broken(a), broken(b)), cmp.Compare(a.Sessions*b.MaxSessions, b.Sessions*a.MaxSessions), cmp.Compare(b.MaxSessions, a.MaxSessions), strings.Compare(a.Name, b.Name))
+}
+
+// unfit says why a runner cannot take a new session for that call, or is nil.
+func unfit(r runner, account state.Account, call node.Call) *node.Error {
+	switch {
+	case r.removed || r.State == offline:
+		return errOffline(r.Name)
+	case !account.MayUse(r.Name):
+		return node.Errorf(node.Forbidden, "this session's files are on runner %q, which the account may no longer use. Tell the server's admin", r.Name)
+	case r.State == tooOld:
+		return node.Errorf(node.RunnerTooOld, "runner %q (wheelhouse %s) and the server are too far apart in version. The server's admin must upgrade the older one", r.Name, r.Version)
+	case r.State == disabled || r.State == draining:
+		return node.Errorf(node.RunnerDisabled, "runner %q is %s, and takes no new session. Try again later, or tell the server's admin", r.Name, r.State)
+	case needsDesktop(call) && !r.has(protocol.Computer):
+		return node.Errorf(node.ComputerUnavailable, "Computer Use is unavailable for this session: runner %q has no desktop. The server's admin can start it with --computer sandbox", r.Name)
+	case !needsDesktop(call) && !r.has(protocol.Browser):
+		return node.Errorf(node.RunnerDisabled, "the browser is turned off on runner %q. Tell the server's admin", r.Name)
+	case call.Session.Network.Policy == node.Local && r.presence.Policy != node.Local:
+		return node.Errorf(node.Forbidden, "the policy here is managed, and a client cannot widen it. Leave --policy out")
+	case r.Sessions >= r.MaxSessions:
+		return node.Errorf(node.Capacity, "runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later", r.Name, r.Sessions)
+	}
+	return nil
+}
+
+// objection says why an open session may no longer be, or is "".
+func (f *Server) objection(s state.Session, p state.Placement) string {
+	account, exists := f.state.AccountByID(s.Account)
+	runner, _ := f.state.Runners.Get("", p.Runner)
+	settings, _ := f.state.Settings.Get("", "")
+	switch {
+	case !exists:
+		return "its account was removed"
+	case !account.MayUse(p.Runner):
+		return "its account may no longer use its runner"
+	case runner.Value.Disabled:
+		return "an admin disabled its runner"
+	case p.Epoch < settings.Value.Epoch:
+		return "an admin turned the browser or the computer off"
+	}
+	return ""
+}
+
+var errInUse = node.Errorf(node.Busy, "the session is in use again. Try again")
+
+// vacate frees a session's place, if its runner agrees that it is closed. With a reason, the runner closes it first.
+func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why string) error {
+	account, exists := f.state.AccountByID(s.Account)
+	account.ID = s.Account
+	p := row.Value
+	remains, err := protocol.AskVacate.Ask(ctx, f.to(broker.Route{Runner: p.Runner, Account: account.Account}), protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why})
+	if err != nil {
+		return err
+	} else if remains.Refused {
+		return map[bool]error{true: errInUse}[why != ""]
+	}
+	if c := remains.Card; c != nil {
+		p.Card.ID, p.Card.Title, p.Card.URL, why = cut(c.ID), cut(c.Title), cut(c.URL), cmp.Or(why, cut(c.Message))
+	}
+	if p.Instance != f.runner(p.Runner).presence.Instance {
+		why = "its runner was restarted"
+	}
+	p.Receipts = remains.Receipts
+	if why = cmp.Or(why, p.ClosedFor); !exists || why == "" && !p.Receipts { // it never opened
+		return ignoreConflict(f.state.Placements.Delete(ctx, s.Account, s.Name, row.Rev))
+	}
+	return ignoreConflict(f.markClosed(ctx, s, p, row.Rev, why))
+}
+
+// ignoreConflict is for a write that others may make too.
+func ignoreConflict(err error) error {
+	if errors.Is(err, state.ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+func (f *Server) markClosed(ctx context.Context, s state.Session, p state.Placement, read uint64, why string) error {
+	p.Open, p.Card.Status, p.Card.Message, p.Card.UpdatedAt = false, "closed", why, f.options.Now().UnixMilli()
+	if p.ClosedFor = why; p.Temporary {
+		p.ClosedFor = ""
+	}
+	_, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, read)
+	return err
+}
+
+// tidy frees the place of a session that may just have closed, so that the next call can have it. The runner's next report does so too.
+func (f *Server) tidy(ctx context.Context, s state.Session) {
+	if row, _ := f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
+		_ = f.vacate(ctx, s, row, "")
+	}
+}

@@ -1,0 +1,44 @@
+package protocol
+
+import (
+	"context"
+	"crypto/rand"
+	"sync/atomic"
+	"time"
+
+	"wheelhouse/internal/broker"
+)
+
+// leaveTime is how long a client that is leaving waits for its sessions to be parked or closed.
+const leaveTime = 3 * time.Second
+
+// A Client is a node.Node that calls a server. It stays the same client when it connects again, to whichever server.
+type Client struct {
+	*broker.Client
+	link atomic.Pointer[broker.Link]
+}
+
+// NewClient returns one that connects at its first call.
+func NewClient(d *Dialer) *Client {
+	c, path := &Client{}, ClientPath+"?client="+rand.Text()
+	c.Client = broker.Dialing(func(ctx context.Context) (*broker.Link, error) {
+		conn, err := d.Dial(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		link := broker.NewLink(conn, broker.Limits{Patience: Patience})
+		c.link.Store(link)
+		return link, nil
+	})
+	return c
+}
+
+// Close implements node.Node.
+func (c *Client) Close() error {
+	if link := c.link.Load(); link != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
+		defer cancel()
+		_, _ = AskLeave.Ask(ctx, link.Call, broker.None{}) // the end of the connection says the same, later
+	}
+	return c.Client.Close()
+}

@@ -1,0 +1,91 @@
+package protocol
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"wheelhouse/internal/node"
+)
+
+const dialTime = 4 * time.Second
+
+// A Dialer reaches any one of a fleet's servers.
+type Dialer struct {
+	// Servers are origins, as in https://wheelhouse.example.com.
+	Servers []string
+	Token   string
+	// CA holds certificates, in PEM, to trust beside the system's.
+	CA string
+
+	next atomic.Uint32
+}
+
+// Dial tries each server once, from the one after the last that it tried. A refusal of the token is final.
+func (d *Dialer) Dial(ctx context.Context, path string) (conn io.ReadWriteCloser, err error) {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	if d.CA != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AppendCertsFromPEM([]byte(d.CA))
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	for range d.Servers {
+		server := d.Servers[int(d.next.Add(1)-1)%len(d.Servers)]
+		if conn, err = d.dial(ctx, transport, server, path); err == nil || node.HasCode(err, node.Unauthorized) || node.HasCode(err, node.Forbidden) {
+			break
+		}
+	}
+	return conn, err
+}
+
+func (d *Dialer) dial(ctx context.Context, transport http.RoundTripper, server, path string) (io.ReadWriteCloser, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	conn, response, err := websocket.Dial(ctx, server+path, &websocket.DialOptions{HTTPClient: client, HTTPHeader: http.Header{"Authorization": {"Bearer " + d.Token}}})
+	if err == nil {
+		return newSocket(conn), nil
+	}
+	var refusal node.Error
+	if response == nil {
+		return nil, node.Errorf(node.ServerUnavailable, "the server at %s cannot be reached, so nothing ran: %v", server, err)
+	} else if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Code == "" {
+		return nil, node.Errorf(node.ServerUnavailable, "%s answered %s, and not as a wheelhouse server does, so nothing ran. Check the address, and that any proxy before it passes WebSockets", server, response.Status)
+	}
+	return nil, &refusal
+}
+
+// Accept takes the WebSocket of a request that has been let in. If it fails, it has answered.
+func Accept(w http.ResponseWriter, r *http.Request) (io.ReadWriteCloser, error) {
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	return newSocket(conn), nil
+}
+
+// A socket is a WebSocket as a byte stream, which closes with no wait for the other end.
+type socket struct {
+	net.Conn
+	ws *websocket.Conn
+}
+
+func newSocket(ws *websocket.Conn) socket {
+	return socket{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), ws}
+}
+
+func (s socket) Close() error {
+	defer s.Conn.Close()
+	return s.ws.CloseNow()
+}

@@ -1,0 +1,120 @@
+// Package protocol is what a server asks of a runner beside the methods of Node, and how either is reached.
+//
+// A runner dials, and from then on only answers: it can start nothing, and so speaks for no session but those sent to it.
+// A question or a field may be added with no new Version. What a runner cannot do, it leaves out of its features.
+package protocol
+
+import (
+	"time"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/node"
+)
+
+const (
+	// Version changes when a question changes its meaning. Oldest is the first that this build still speaks.
+	Version = 1
+	Oldest  = 1
+
+	// RunnerPath takes a runner's WebSocket, and ClientPath that of `mcp --server`.
+	RunnerPath = "/api/runner/v1"
+	ClientPath = "/api/client/v1"
+	// JoinInfix is between the server's origin and the credential in a join string.
+	JoinInfix = "/join/"
+
+	// Patience is how long either end of a WebSocket may be silent.
+	Patience = 8 * time.Second
+	// ReportEvery is how long a runner holds back a report in which nothing has changed.
+	ReportEvery = 2 * time.Second
+)
+
+// The features.
+const (
+	Browser     = "browser"
+	Computer    = "computer"
+	Attachments = "attachments"
+)
+
+// The questions. Those about a session or a profile have its account in their route.
+const (
+	AskHello   = broker.Question[broker.None, Hello]("hello")
+	AskWelcome = broker.Question[Welcome, broker.None]("welcome")
+	// AskReport is answered when the report is newer than the one with the serial that is given.
+	AskReport = broker.Question[uint64, Report]("report")
+	AskVacate = broker.Question[Vacating, Remains]("vacate")
+	// AskLeave says that the route's client has left.
+	AskLeave = broker.Question[broker.None, broker.None]("leave")
+	// AskForget removes all that the route's account has, and AskRemove one thing.
+	AskForget = broker.Question[broker.None, broker.None]("forget")
+	AskRemove = broker.Question[Kept, broker.None]("remove")
+)
+
+// A Hello describes a runner.
+type Hello struct {
+	Protocol int    `json:"protocol"`
+	Oldest   int    `json:"oldest"`
+	Version  string `json:"version"`
+	// Instance is new each time that its process starts.
+	Instance    string      `json:"instance"`
+	Features    []string    `json:"features"`
+	MaxSessions int         `json:"maxSessions"`
+	Policy      node.Policy `json:"policy"`
+}
+
+// A Welcome answers it.
+type Welcome struct {
+	Refusal *node.Error `json:"refusal,omitempty"`
+	// Floor voids the tickets up to it, but for those of sessions that the runner holds.
+	Floor    uint64 `json:"floor"`
+	PanelURL string `json:"panelUrl"`
+}
+
+// A Report is how a runner is now.
+type Report struct {
+	Serial       uint64            `json:"serial"`
+	Installation node.Installation `json:"installation"`
+	Stopping     bool              `json:"stopping,omitempty"`
+	Held         []Held            `json:"held"`
+	// Accounts are the ids of those that have anything there.
+	Accounts []string `json:"accounts"`
+}
+
+// Held is a session that a runner has admitted, and not vacated.
+type Held struct {
+	Account node.Account `json:"account"`
+	Session string       `json:"session"`
+	Ticket  uint64       `json:"ticket"`
+	InUse   bool         `json:"inUse"`
+}
+
+// Vacating asks a runner to give up a session, and to promise that no call with a ticket up to this one opens it again.
+// Only after that may its placement change, which is what keeps a session from having two runners.
+type Vacating struct {
+	Session string `json:"session"`
+	Ticket  uint64 `json:"ticket"`
+	// Why, if set, is the reason to close it though it is in use.
+	Why string `json:"why,omitempty"`
+}
+
+// Remains are what a vacated session has left.
+type Remains struct {
+	// Refused is set if it is in use, or was admitted with a later ticket.
+	Refused  bool       `json:"refused,omitempty"`
+	Card     *node.Card `json:"card,omitempty"`
+	Receipts bool       `json:"receipts,omitempty"`
+}
+
+// Kept names a profile or a desktop.
+type Kept struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// The kinds of what is Kept.
+const (
+	Profile = "profile"
+	Desktop = "desktop"
+)
+
+// VoidTicket is the code of a call that did not run, since its placement is out of date. No client sees it.
+const VoidTicket node.Code = "ticket_void"

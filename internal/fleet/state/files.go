@@ -1,0 +1,59 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	filesBucket = "wheelhouse-files"
+	// FileLife is how long an attachment is kept.
+	FileLife = 7 * 24 * time.Hour
+	fileTime = 2 * time.Minute
+)
+
+// A File is the record of an attachment, under its key. Its bytes are in the object store, and are written first.
+type File struct {
+	node.Attachment
+	CreatedAt int64 `json:"createdAt"`
+}
+
+// SaveFile stores an attachment under a key that is new to the account.
+func (s *State) SaveFile(ctx context.Context, account, key string, file File) error {
+	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	defer cancel()
+	if _, err := s.objects.PutBytes(ctx, account+"/"+key, file.Data); err != nil {
+		return unavailable(err)
+	}
+	file.Data = nil
+	if _, err := s.Files.Put(ctx, account, key, file, 0); !errors.Is(err, ErrConflict) { // the repeat of an export has the same
+		return err
+	}
+	return nil
+}
+
+// ReadFile returns an attachment's bytes, which the store checks against their digest.
+func (s *State) ReadFile(ctx context.Context, account, key string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	defer cancel()
+	data, err := s.objects.GetBytes(ctx, account+"/"+key)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return data, nil
+}
+
+// RemoveFile removes an attachment whose record has that revision.
+func (s *State) RemoveFile(ctx context.Context, account, key string, read uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	defer cancel()
+	if err := s.objects.Delete(ctx, account+"/"+key); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return unavailable(err)
+	}
+	return s.Files.Delete(ctx, account, key, read)
+}

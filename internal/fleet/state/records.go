@@ -1,0 +1,212 @@
+package state
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/node"
+)
+
+// An Account is a party whose sessions no other can see.
+type Account struct {
+	node.Account
+	// Token and Logins are the hashes of its agent's token and of its people's.
+	Token  string   `json:"token"`
+	Logins []string `json:"logins,omitempty"`
+	// Runners are those that it may use. None means all.
+	Runners []string `json:"runners,omitempty"`
+	Quota   Quota    `json:"quota"`
+}
+
+// A Quota bounds an account.
+type Quota struct {
+	Sessions int `json:"sessions"`
+	// Profiles bounds its profiles and named desktops together.
+	Profiles      int `json:"profiles"`
+	AttachmentMiB int `json:"attachmentMiB"`
+	// Rate is in requests a second, for each token at each server.
+	Rate int `json:"rate"`
+}
+
+// MayUse reports whether it may have sessions on a runner.
+func (a Account) MayUse(runner string) bool {
+	return len(a.Runners) == 0 || slices.Contains(a.Runners, runner)
+}
+
+// A Runner is what an admin has said of one.
+type Runner struct {
+	// Token is the hash of its credential. A server's own runner has none.
+	Token    string `json:"token,omitempty"`
+	Draining bool   `json:"draining,omitempty"`
+	Disabled bool   `json:"disabled,omitempty"`
+}
+
+// Presence is what a runner last said of itself.
+type Presence struct {
+	// Server is the id of the one that it is connected to, if any.
+	Server string `json:"server,omitempty"`
+	protocol.Hello
+	Incompatible bool              `json:"incompatible,omitempty"`
+	Stopping     bool              `json:"stopping,omitempty"`
+	Installation node.Installation `json:"installation"`
+}
+
+// Settings are the admin's switches. They are one record, with no name.
+type Settings struct {
+	Off node.Switches `json:"off"`
+	// Epoch rises when one is turned off, which closes the sessions that were open.
+	Epoch int `json:"epoch"`
+}
+
+// A Beat shows that a server is alive.
+type Beat struct {
+	Uptime time.Duration `json:"uptime"`
+}
+
+// A Placement says which runner has a session, or had it last.
+type Placement struct {
+	Runner string `json:"runner"`
+	Open   bool   `json:"open,omitempty"`
+	// Instance and Epoch are the runner's and the settings' when it was opened.
+	Instance  string `json:"instance,omitempty"`
+	Epoch     int    `json:"epoch,omitempty"`
+	Temporary bool   `json:"temporary,omitempty"`
+	// Kept names what pins it to the runner.
+	Kept []protocol.Kept `json:"kept,omitempty"`
+	// Receipts is set for one that has closed and left some, which keep it on that runner.
+	Receipts bool `json:"receipts,omitempty"`
+	// ClosedFor is what its agent has yet to be told of the session before.
+	ClosedFor string    `json:"closedFor,omitempty"`
+	Card      node.Card `json:"card"`
+}
+
+// A Pin ties a profile or a desktop to the runner that has its files. Its name is PinName's.
+type Pin struct {
+	protocol.Kept
+	Runner string `json:"runner"`
+}
+
+// PinName returns the name of a Pin.
+func PinName(kept protocol.Kept) string { return kept.Kind + "/" + kept.Name }
+
+// A Session names one, by its account's id.
+type Session struct{ Account, Name string }
+
+// A Bearer is whose a token is: an account's agent's, one of its people's, or a runner's.
+type Bearer struct {
+	Name           string
+	Person, Runner bool
+}
+
+// Hash returns what is stored of a token. Tokens are random and long, so it needs no salt.
+func Hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
+// An index answers what would otherwise take a look at every record.
+type index struct {
+	bearers map[string]Bearer
+	names   map[string]string
+	// onRunner and ofAccount hold the open sessions.
+	onRunner, ofAccount sets
+}
+
+type sets map[string]map[Session]bool
+
+func (s sets) mark(set string, session Session, in bool) {
+	if s[set] == nil {
+		s[set] = map[Session]bool{}
+	}
+	if s[set][session] = true; !in {
+		if delete(s[set], session); len(s[set]) == 0 {
+			delete(s, set)
+		}
+	}
+}
+
+func (s *State) makeTables() {
+	s.index = index{map[string]Bearer{}, map[string]string{}, sets{}, sets{}}
+	s.Accounts = newTable(s, "account", func(_, name string, before, after *Account) {
+		if before != nil {
+			delete(s.names, before.ID)
+			for _, hash := range append([]string{before.Token}, before.Logins...) {
+				delete(s.bearers, hash)
+			}
+		}
+		if after != nil {
+			s.names[after.ID], s.bearers[after.Token] = name, Bearer{Name: name}
+			for _, hash := range after.Logins {
+				s.bearers[hash] = Bearer{Name: name, Person: true}
+			}
+		}
+		renew(&s.ruled)
+	})
+	s.Runners = newTable(s, "runner", func(_, name string, before, after *Runner) {
+		if before != nil {
+			delete(s.bearers, before.Token)
+		}
+		if after != nil && after.Token != "" {
+			s.bearers[after.Token] = Bearer{Name: name, Runner: true}
+		}
+		renew(&s.ruled)
+	})
+	s.Removed = newTable(s, "removed", func(_, _ string, _, _ *struct{}) { renew(&s.ruled) })
+	s.Settings = newTable(s, "settings", func(_, _ string, _, _ *Settings) { renew(&s.ruled) })
+	s.Servers = newTable(s, "server", func(_, id string, _, after *Beat) {
+		if id == s.ID && after != nil && s.began.Add(after.Uptime).After(s.confirmed) {
+			s.confirmed = s.began.Add(after.Uptime)
+		}
+	})
+	s.Placements = newTable(s, "session", func(account, name string, before, after *Placement) {
+		for i, p := range []*Placement{before, after} {
+			if p != nil && p.Open {
+				s.onRunner.mark(p.Runner, Session{account, name}, i == 1)
+				s.ofAccount.mark(account, Session{account, name}, i == 1)
+			}
+		}
+	})
+	s.Presence, s.Pins, s.Files = newTable[Presence](s, "presence", nil), newTable[Pin](s, "pin", nil), newTable[File](s, "file", nil)
+}
+
+// BearerOf returns whose token has that hash.
+func (s *State) BearerOf(hash string) (bearer Bearer, found bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	bearer, found = s.bearers[hash]
+	return bearer, found
+}
+
+// AccountByID returns one that has not been removed.
+func (s *State) AccountByID(id string) (Account, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	name, found := s.names[id]
+	_, removed := s.Removed.groups[""][id]
+	return s.Accounts.groups[""][name].Value, found && !removed
+}
+
+// OpenOn lists the open sessions of a runner, and OpenOf those of an account.
+func (s *State) OpenOn(runner string) []Session { return s.list(s.onRunner, runner) }
+
+// OpenOf is like OpenOn.
+func (s *State) OpenOf(account string) []Session { return s.list(s.ofAccount, account) }
+
+func (s *State) list(in sets, set string) []Session {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(in[set]))
+}
+
+// Load counts the open sessions of a runner.
+func (s *State) Load(runner string) int { return s.count(s.onRunner, runner) }
+
+// Usage counts those of an account.
+func (s *State) Usage(account string) int { return s.count(s.ofAccount, account) }
+
+func (s *State) count(in sets, set string) int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(in[set])
+}

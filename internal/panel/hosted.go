@@ -1,0 +1,57 @@
+package panel
+
+import (
+	"net/http"
+	"time"
+
+	"wheelhouse/internal/httpapi"
+)
+
+const (
+	loginCookie = "wheelhouse_login"
+	loginLife   = 14 * 24 * time.Hour
+)
+
+// Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds that token, so any server knows them.
+type Hosted struct {
+	PublicURL string
+	// Loopback is set if the server listens nowhere else.
+	Loopback bool
+	// CheckLogin refuses a token that is not a person's.
+	CheckLogin func(token string) error
+}
+
+// Around returns the page, its login, and those routes of api that are under /api/ or among paths.
+func (h Hosted) Around(api http.Handler, paths ...string) http.Handler {
+	s := site{public: h.PublicURL, anyHost: !h.Loopback, hostAdvice: "Behind a proxy, start it with --public-url", cookieName: loginCookie}
+	s.tokenFor = func(cookies []*http.Cookie) string { return append(cookies, &http.Cookie{})[0].Value }
+	mux := http.NewServeMux()
+	for _, path := range paths {
+		mux.Handle(path, s.fromOwnPage(api))
+	}
+	mux.Handle("POST /login", s.fromOwnPage(http.HandlerFunc(h.signIn)))
+	mux.Handle("POST /in/{key}/logout", s.fromOwnPage(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie := newCookie(loginCookie, "", r.PathValue("key"), r.Header.Get("Origin"))
+		cookie.MaxAge = -1
+		http.SetCookie(w, cookie)
+		httpapi.Reply(w, http.StatusOK, httpapi.Done{OK: true})
+	})))
+	return s.serve(mux, api)
+}
+
+func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {
+	var body struct{ Token string }
+	err := httpapi.ReadBody(w, r, 1<<12, &body)
+	if err == nil {
+		err = h.CheckLogin(body.Token)
+	}
+	if err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	key := secret()
+	cookie := newCookie(loginCookie, body.Token, key, r.Header.Get("Origin"))
+	cookie.MaxAge = int(loginLife.Seconds())
+	http.SetCookie(w, cookie)
+	httpapi.Reply(w, http.StatusOK, map[string]string{"key": key})
+}

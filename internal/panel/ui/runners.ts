@@ -1,0 +1,34 @@
+// The runners of a fleet, as one of its accounts sees them.
+import { h } from './dom.ts';
+import { t } from './text.ts';
+import type { Runner } from './types.ts';
+
+const TONES: Record<Runner['state'], string> = {
+  online: 'ok',
+  offline: '',
+  'too-old': 'error',
+  disabled: '',
+  draining: 'lapse',
+  installing: 'preparing',
+  failed: 'error',
+};
+
+function row({ name, state, sessions, maxSessions, version, installation }: Runner): HTMLElement {
+  const progress = installation.progress === undefined ? '' : ` ${installation.progress}%`;
+  const detail = state === 'failed' ? installation.error : state === 'installing' ? installation.message + progress : version;
+  return h(
+    'li',
+    {},
+    h('strong', {}, name),
+    h('span', { class: `pill ${TONES[state]}` }, t(`runner-${state}`)),
+    h('p', {}, detail),
+    maxSessions > 0 && h('span', { title: t('sessions') }, `${sessions} / ${maxSessions}`),
+  );
+}
+
+export function runnerList(account: string, runners: Runner[]): Node[] {
+  return [
+    h('h2', {}, `${t('runners')} · ${account}`),
+    runners.length ? h('ul', { class: 'runners' }, ...runners.map(row)) : h('p', {}, t('noRunners')),
+  ];
+}

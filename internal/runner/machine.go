@@ -1,0 +1,160 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wheelhouse/internal/chromium"
+	"wheelhouse/internal/computer"
+	"wheelhouse/internal/egress"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/install"
+	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/node"
+)
+
+// Options configure a Machine.
+type Options struct {
+	Home home.Dir
+	// Browsers is the folder into which a browser is installed.
+	Browsers string
+	// Scratch is a private temporary folder with a short path.
+	Scratch string
+	// Worker returns the command that runs worker.Main.
+	Worker       func() (*exec.Cmd, error)
+	MaxSessions  int
+	IdleTimeout  time.Duration
+	MaxFileBytes int64
+	// NoBrowser, if set, is why no cell may use a browser.
+	NoBrowser error
+	// Defaults holds the source and the network for an installation that no session asked for,
+	// and all the settings of an account's sessions, which its calls can only narrow.
+	Defaults node.SessionSpec
+	// Ports are wheelhouse's own, which no page may reach.
+	Ports *egress.Ports
+	Panel Panel
+	// MaxDesktops bounds those that run at once, each of which stops after DesktopIdleTimeout unless that is zero.
+	MaxDesktops        int
+	DesktopIdleTimeout time.Duration
+	// Changed, if set, is told when a session closes. It must not wait.
+	Changed func()
+	// Now is the clock. Nil is time.Now.
+	Now func() time.Time
+}
+
+// A Panel is where a person takes over.
+type Panel interface {
+	// URL returns the address of a session there, with no credential in it.
+	URL(session string) (string, error)
+	// Summon shows it to the person at a display, if there is one. It does not wait.
+	Summon(session string, display []string)
+}
+
+// common is all that the runners of a machine share.
+type common struct {
+	options   Options
+	workers   *kernel.Pool
+	desktops  *computer.Pool
+	installer *install.Installer
+	// opened counts the sessions of them all.
+	opened atomic.Int64
+}
+
+// A Machine has one Runner for each account, with a home of its own. It is safe for concurrent use.
+type Machine struct {
+	common
+
+	mu      sync.Mutex
+	runners map[string]*Runner
+	closed  bool
+}
+
+// NewMachine returns one that holds no browser until a cell needs one.
+func NewMachine(options Options) *Machine {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	m := &Machine{runners: map[string]*Runner{}}
+	m.options, m.workers = options, kernel.NewPool(options.Worker)
+	trial := &browsers{scratch: options.Scratch}
+	m.installer = install.New(install.Options{Dir: options.Browsers, Probe: trial.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
+	trial.installer = m.installer
+	user, _ := os.UserHomeDir() // with none, there is none to hide
+	m.desktops = computer.NewPool(computer.Options{
+		Scratch: options.Scratch, Hidden: []string{user, string(options.Home)}, Ports: options.Ports,
+		MaxRunning: options.MaxDesktops, IdleTimeout: options.DesktopIdleTimeout, Now: options.Now,
+	})
+	return m
+}
+
+// For returns an account's runner.
+func (m *Machine) For(account node.Account) (*Runner, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.runners[account.ID]; r != nil {
+		return r, nil
+	} else if m.closed {
+		return nil, node.Errorf(node.RunnerOffline, "the runner is stopping, so nothing ran")
+	}
+	dir, err := m.options.Home.Account(account.ID)
+	if err == nil {
+		err = os.MkdirAll(string(dir), 0o700)
+	}
+	if err != nil {
+		return nil, m.options.Home.Unwritable(err)
+	}
+	m.runners[account.ID] = newRunner(&m.common, account, dir)
+	return m.runners[account.ID], nil
+}
+
+// Accounts lists the ids of those that have anything on this machine.
+func (m *Machine) Accounts() []string { return m.options.Home.Accounts() }
+
+// Forget closes an account's sessions, gives up what only it wanted, and removes all that it stored.
+func (m *Machine) Forget(id string) error {
+	dir, err := m.options.Home.Account(id)
+	if err != nil || id == "" {
+		return errors.New("that is not an account's id")
+	}
+	m.mu.Lock()
+	r := m.runners[id]
+	m.mu.Unlock()
+	if r != nil { // it stays listed until it has stopped, so that no second one starts in its home
+		r.shutDown()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.runners, id)
+	return os.RemoveAll(string(dir))
+}
+
+// Installation says whether there is a browser that starts. It does not wait for a trial.
+func (c *common) Installation() node.Installation {
+	checking, cancel := context.WithTimeout(context.Background(), 0)
+	defer cancel()
+	state, _ := sandboxed(c.installer.Check(checking), c.options.Defaults) // the state has the reason
+	return state
+}
+
+// Close cancels every cell and closes every session. When it returns, no child process is left.
+func (m *Machine) Close() {
+	m.mu.Lock()
+	m.closed = true
+	runners := slices.Collect(maps.Values(m.runners))
+	m.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, r := range runners {
+		closing.Go(r.shutDown)
+	}
+	closing.Wait()
+	m.desktops.Close()
+	m.workers.Close()
+	m.installer.Close()
+}

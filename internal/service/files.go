@@ -1,0 +1,79 @@
+package service
+
+import (
+	"cmp"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+
+	"wheelhouse/internal/files"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/node"
+)
+
+const (
+	attachments = "/api/app/attachments"
+	anyBytes    = httpapi.Bytes("*/*")
+)
+
+type attachmentList struct {
+	Attachments []state.File `json:"attachments"`
+}
+
+func (s *service) fileRoutes() []route {
+	return []route{
+		{either, httpapi.Route{Method: "POST", Path: attachments, Summary: "Upload an attachment", Query: map[string]string{"name": "the file's name"}, Body: anyBytes, Reply: state.File{}, Handler: upload}},
+		{either, httpapi.Route{Method: "GET", Path: attachments, Summary: "List the attachments", Reply: attachmentList{}, Handler: func(w http.ResponseWriter, r *http.Request) {
+			reply(w, attachmentList{passOf(r).Attachments()}, nil)
+		}}},
+		{either, httpapi.Route{Method: "GET", Path: attachments + "/{fileId...}", Summary: "Download an attachment", Reply: anyBytes, Handler: download}},
+		{either, httpapi.Route{Method: "DELETE", Path: attachments + "/{fileId...}", Summary: "Delete an attachment", Reply: httpapi.Done{}, Handler: func(w http.ResponseWriter, r *http.Request) {
+			reply(w, httpapi.Done{OK: true}, passOf(r).Delete(r.Context(), r.PathValue("fileId")))
+		}}},
+		{either, httpapi.Route{
+			Method: "GET", Path: httpapi.Session + "/file", Summary: "Download a file from an open session's folder", Query: map[string]string{"path": "its path, as a cell's result gave it"},
+			Reply: anyBytes, Handler: downloadFromSession,
+		}},
+	}
+}
+
+func upload(w http.ResponseWriter, r *http.Request) {
+	var file state.File
+	data, err := httpapi.ReadBytes(w, r, passOf(r).MaxFileBytes())
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
+		err = node.Errorf(node.InvalidArgument, "the body must be the file's own bytes, and not a form. Give its name as ?name=")
+	}
+	if err == nil {
+		file, err = passOf(r).Upload(r.Context(), cmp.Or(r.URL.Query().Get("name"), "file"), data)
+	}
+	reply(w, file, err)
+}
+
+func download(w http.ResponseWriter, r *http.Request) {
+	attachment, err := passOf(r).Download(r.Context(), r.PathValue("fileId"))
+	if err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	sendFile(w, attachment.Name, attachment.Data)
+}
+
+func downloadFromSession(w http.ResponseWriter, r *http.Request) {
+	wanted := r.URL.Query().Get("path")
+	answer, err := passOf(r).Connect("").Control(r.Context(), node.Control{Op: node.OpFile, Session: r.PathValue("id"), Path: wanted})
+	if err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	sendFile(w, files.SafeName(path.Base(wanted)), answer.Data)
+}
+
+// sendFile never lets a browser show or run a file, which came from the web, as one of the panel's own.
+func sendFile(w http.ResponseWriter, name string, data []byte) {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	_, _ = w.Write(data) // the caller may have gone
+}

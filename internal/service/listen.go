@@ -1,0 +1,70 @@
+package service
+
+import (
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	maxConnections = 16384
+	// rereadEvery is how soon a renewed certificate is used.
+	rereadEvery = time.Minute
+)
+
+// Listen opens a server's port, with TLS if it is given a certificate.
+func Listen(address, certFile, keyFile string) (net.Listener, error) {
+	pair := &certificate{certFile: certFile, keyFile: keyFile, now: time.Now}
+	if (certFile == "") != (keyFile == "") {
+		return nil, node.Errorf(node.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
+	} else if _, err := pair.current(nil); err != nil && certFile != "" {
+		return nil, node.Errorf(node.InvalidConfig, "the certificate cannot be used: %v. Check --tls-cert and --tls-key", err)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, node.Errorf(node.InvalidConfig, "the server cannot listen: %v. Free that port, or choose another with --listen", err)
+	}
+	if listener = netutil.LimitListener(listener, maxConnections); certFile != "" {
+		listener = tls.NewListener(listener, &tls.Config{GetCertificate: pair.current, NextProtos: []string{"http/1.1"}})
+	}
+	return listener, nil
+}
+
+// NewServer returns one that no slow caller can hold for long.
+func NewServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+}
+
+// A certificate follows its files, and keeps the last pair that could be read.
+type certificate struct {
+	certFile, keyFile string
+	now               func() time.Time
+
+	mu   sync.Mutex
+	pair *tls.Certificate
+	read time.Time
+}
+
+func (c *certificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.now().Sub(c.read) >= rereadEvery {
+		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+		if c.read = c.now(); err == nil {
+			c.pair = &pair
+		} else if c.pair == nil {
+			return nil, err
+		}
+	}
+	return c.pair, nil
+}

@@ -1,0 +1,179 @@
+// Package service is a fleet's server as the network sees it: MCP, the HTTP API, the panel, and the doors for runners and clients.
+//
+//	metrics := service.NewMetrics()
+//	handler := service.New(server, metrics, options)
+//
+// One table has every route, with who may use it. The OpenAPI document is made from that table.
+package service
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/fleet"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/panel"
+)
+
+// maxViewers bounds the live views of all accounts. Each token has its own bound on connections.
+const maxViewers = 4096
+
+// Options configure the handler.
+type Options struct {
+	PublicURL string
+	// Loopback is set if the server listens nowhere else.
+	Loopback bool
+	// Settings are those of a call whose query does not change them.
+	Settings config.Settings
+}
+
+// An audience is who may use a route. Its values name the security schemes of the OpenAPI document.
+type audience string
+
+const (
+	anybody audience = ""
+	agents  audience = "agent"
+	people  audience = "person"
+	either  audience = "agent person"
+	runners audience = "runner"
+)
+
+type route struct {
+	audience audience
+	httpapi.Route
+}
+
+type service struct {
+	Options
+	fleet   *fleet.Server
+	metrics *Metrics
+}
+
+// New returns the handler of all that a server offers.
+func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
+	s := &service{options, server, metrics}
+	metrics.watch(server)
+	api := http.NewServeMux()
+	api.HandleFunc("/", httpapi.NoRoute)
+	var paths []string
+	for _, r := range s.routes() {
+		if !strings.HasPrefix(r.Path, "/api/") {
+			paths = append(paths, r.Path)
+		}
+		if r.Path == mcpPath { // which says itself what it does not take
+			r.Method = ""
+		}
+		api.Handle(r.Method+" "+r.Path, s.admit(r))
+	}
+	hosted := panel.Hosted{PublicURL: options.PublicURL, Loopback: options.Loopback, CheckLogin: func(token string) error {
+		pass, err := server.Admit(token)
+		if err == nil {
+			err = people.check(pass)
+		}
+		return err
+	}}
+	return metrics.count(hosted.Around(api, paths...))
+}
+
+func (s *service) routes() []route {
+	all := append(s.callRoutes(), s.fileRoutes()...)
+	for _, r := range httpapi.Controls(func(r *http.Request) node.Node { return passOf(r).Connect("") }, maxViewers) {
+		all = append(all, route{map[bool]audience{true: either, false: people}[strings.HasSuffix(r.Path, "/end")], r})
+	}
+	return append(all,
+		route{anybody, httpapi.Route{Method: "GET", Path: "/healthz", Summary: "Say whether the server can take calls", Reply: httpapi.Done{}, Handler: s.health}},
+		route{anybody, httpapi.Route{Method: "GET", Path: "/metrics", Summary: "Get metrics for Prometheus, which name no account", Reply: httpapi.Bytes("text/plain"), Handler: s.metrics.handler().ServeHTTP}},
+		route{anybody, httpapi.Route{Method: "GET", Path: "/openapi.json", Summary: "Get this document", Reply: httpapi.Object{}, Handler: s.document}},
+		route{runners, httpapi.Route{Method: "GET", Path: protocol.RunnerPath, Summary: "Join as a runner; for `wheelhouse runner` only", Socket: true, Handler: s.joinRunner}},
+		route{agents, httpapi.Route{
+			Method: "GET", Path: protocol.ClientPath, Summary: "Connect as a client; for `wheelhouse --server` only", Query: map[string]string{"client": "an id of the client's own"},
+			Socket: true, Handler: s.serveClient,
+		}},
+	)
+}
+
+func (a audience) check(pass *fleet.Pass) error {
+	switch {
+	case a == people && !pass.Person:
+		return fleet.ErrNotAPerson
+	case a == agents && pass.Person:
+		return fleet.ErrNotAnAgent
+	}
+	return nil
+}
+
+type passKey struct{}
+
+func passOf(r *http.Request) *fleet.Pass { return r.Context().Value(passKey{}).(*fleet.Pass) }
+
+// admit checks a request's token and rate before any of its body is read.
+func (s *service) admit(route route) http.HandlerFunc {
+	if route.audience == anybody || route.audience == runners {
+		return route.Handler
+	}
+	enter := (*fleet.Pass).Request
+	if route.Socket {
+		enter = (*fleet.Pass).Connection
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		pass, err := s.fleet.Admit(panel.Bearer(r))
+		if err == nil {
+			err = route.audience.check(pass)
+		}
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		ctx, done, err := enter(pass, r.Context())
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		defer done()
+		route.Handler(w, r.WithContext(context.WithValue(ctx, passKey{}, pass)))
+	}
+}
+
+// refuse names a realm, by which the panel knows to ask for a token.
+func refuse(w http.ResponseWriter, err error) {
+	if node.HasCode(err, node.Unauthorized) {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="wheelhouse"`)
+	}
+	httpapi.Fail(w, err)
+}
+
+// reply sends a value, or the error that came with it.
+func reply(w http.ResponseWriter, value any, err error) {
+	if err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	httpapi.Reply(w, http.StatusOK, value)
+}
+
+func (s *service) health(w http.ResponseWriter, _ *http.Request) {
+	reply(w, httpapi.Done{OK: true}, s.fleet.Err())
+}
+
+func (s *service) joinRunner(w http.ResponseWriter, r *http.Request) {
+	pass, err := s.fleet.AdmitRunner(panel.Bearer(r))
+	if err != nil {
+		refuse(w, err)
+	} else if conn, err := protocol.Accept(w, r); err == nil {
+		s.fleet.Attach(pass, conn)
+	}
+}
+
+func (s *service) serveClient(w http.ResponseWriter, r *http.Request) {
+	const maxIDBytes = 64
+	pass, id := passOf(r), r.URL.Query().Get("client")
+	if len(id) > maxIDBytes {
+		httpapi.Fail(w, node.Errorf(node.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
+	} else if conn, err := protocol.Accept(w, r); err == nil {
+		pass.Serve(r.Context(), id, conn)
+	}
+}
