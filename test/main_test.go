@@ -31,6 +31,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "nats" {
+		beNATS(os.Args[2])
+	}
 	dir, err := os.MkdirTemp("", "wheelhouse-test")
 	if err == nil {
 		err = os.Chmod(dir, 0o755) // some tests run it as another user

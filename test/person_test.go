@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -39,7 +40,7 @@ func fetch(t *testing.T, method, address, body string, headers ...string) (*http
 		req.Header.Set(headers[i], headers[i+1])
 	}
 	req.Host = req.Header.Get("Host")
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}).RoundTrip(req)
 	must(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)

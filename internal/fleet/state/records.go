@@ -24,12 +24,12 @@ type Account struct {
 
 // A Quota bounds an account.
 type Quota struct {
-	Sessions int `json:"sessions"`
+	Sessions int `json:"sessions,omitempty"`
 	// Profiles bounds its profiles and named desktops together.
-	Profiles      int `json:"profiles"`
-	AttachmentMiB int `json:"attachmentMiB"`
+	Profiles      int `json:"profiles,omitempty"`
+	AttachmentMiB int `json:"attachmentMiB,omitempty"`
 	// Rate is in requests a second, for each token at each server.
-	Rate int `json:"rate"`
+	Rate int `json:"rate,omitempty"`
 }
 
 // MayUse reports whether it may have sessions on a runner.

@@ -1,0 +1,253 @@
+package fleet
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"wheelhouse/internal/fleet/member"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/node"
+)
+
+func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
+	r := newRig(t)
+	a := r.account(Order{Account: "north"})
+	contains(t, a.where("first"), "browser_runner_missing", "admin runner add")
+	r.simulate("small", 1)
+	r.simulate("large", 3)
+	var places []string
+	for i := range 4 {
+		places = append(places, a.where(fmt.Sprint(i)))
+	}
+	equal(t, fmt.Sprint(places), "[large small large large]")
+	contains(t, a.where("fifth"), "browser_capacity")
+	a.close("1")
+	equal(t, a.where("fifth"), "small")
+}
+
+func TestCallsSideBySideDoNotOverfill(t *testing.T) {
+	r := newRig(t)
+	one, two, a := r.simulate("one", 4), r.simulate("two", 4), r.account(Order{Account: "north"})
+	var calls sync.WaitGroup
+	for i := range 8 {
+		calls.Go(func() { equal(t, len(a.where(fmt.Sprint(i))), len("one")) })
+	}
+	calls.Wait()
+	equal(t, fmt.Sprint(one.open(), two.open()), "4 4")
+}
+
+func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
+	r := newRig(t)
+	r.simulate("one", 9)
+	a := r.account(Order{Account: "north"})
+	a.inProfile("shop", "work")
+	a.where("free")
+	a.send(node.Call{Session: node.SessionSpec{ID: "paid"}, Code: "pay", OperationID: "1"})
+	a.close("free")
+	a.close("paid")
+	r.simulate("two", 9)
+	equal(t, a.inProfile("other", "work"), "one")
+	equal(t, a.where("paid"), "one")
+	equal(t, a.inProfile("free", "home"), "two")
+	a.close("paid")
+	contains(t, a.inProfile("paid", "home"), "session_conflict", "receipts")
+	equal(t, r.account(Order{Account: "south"}).inProfile("shop", "work"), "two")
+
+	_, err := RemoveKept.Ask(t.Context(), r.servers[0].Admin(), Order{Account: "north", Name: "work", To: protocol.Profile})
+	contains(t, fmt.Sprint(err), "is using it")
+	a.close("free")
+	r.admin(RemoveKept, Order{Account: "north", Name: "home", To: protocol.Profile})
+	equal(t, a.inProfile("paid", "home"), "one")
+}
+
+func TestNamesStayText(t *testing.T) {
+	r := newRig(t)
+	m := r.simulate("a.*.> /港", 99)
+	a := r.account(Order{Account: "*.> ../x"})
+	names := []string{"*", ">", "a.b", "a.*", "a.>", "a", ".", "..", "../../x", "a b", "港", "x.xy", strings.Repeat("\"", node.MaxSessionIDBytes)}
+	for _, name := range names {
+		equal(t, a.inProfile(name, name), m.name)
+	}
+	r.sync()
+	equal(t, r.servers[1].Accounts()[0].Sessions, len(names))
+	a.close("*")
+	equal(t, m.open(), len(names)-1)
+	contains(t, a.where("\xff"), "invalid_argument")
+	contains(t, a.inProfile("s", "a\nb"), "invalid_argument")
+}
+
+func TestDrainingAndDisabling(t *testing.T) {
+	r := newRig(t)
+	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	a.inProfile("old", "work")
+	r.simulate("two", 1)
+	r.admin(SetRunner, Order{Name: "one", To: Draining})
+	equal(t, a.where("old")+" "+a.where("new"), "one two")
+	contains(t, a.inProfile("more", "work"), "browser_node_disabled", "draining")
+	r.admin(SetRunner, Order{Name: "one", To: Disabled})
+	eventually(t, "its session to close", func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 })
+	r.admin(SetRunner, Order{Name: "one", To: Enabled})
+	equal(t, a.inProfile("old", "work"), "one, afresh because an admin disabled its runner")
+}
+
+func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
+	r := newRig(t)
+	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	a.inProfile("bot", "work")
+	a.send(node.Call{Session: node.SessionSpec{ID: "closed", Profile: "home"}, Code: "pay", OperationID: "1"})
+	a.close("closed")
+	r.simulate("two", 9)
+	outcome := one.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}})
+	one.cut(true)
+	contains(t, outcome(), "runner_command_uncertain")
+	contains(t, a.inProfile("bot", "work"), "runner_offline", "admin session release")
+	contains(t, a.inProfile("closed", "home"), "runner_offline")
+	listing, err := r.pass(0, r.admin(Login, Order{Account: "north"})).Connect("").Control(t.Context(), node.Control{Op: node.OpList})
+	must(t, err)
+	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
+
+	r.admin(Release, Order{Account: "north", Name: "bot"})
+	equal(t, a.inProfile("bot", "work"), "two, afresh because "+released)
+	equal(t, r.admin(ReleaseRunner, Order{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
+	contains(t, a.inProfile("closed", "home"), "two, afresh")
+	one.cut(false)
+	eventually(t, "the old copy to close", func() bool { return one.open() == 0 })
+	equal(t, a.inProfile("bot", "work"), "two")
+}
+
+func TestACallWithAReceiptOutlivesItsConnection(t *testing.T) {
+	r := newRig(t)
+	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}, OperationID: "1"})
+	m.cut(true)
+	contains(t, outcome(), "runner_command_uncertain")
+	m.cut(false)
+	m.awaitWaiting(1)
+	r.admin(Release, Order{Account: "north", Name: "bot"})
+	m.awaitWaiting(0)
+}
+
+func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
+	r := newRig(t)
+	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	a.where("bot")
+	m.cut(true)
+	m.cut(false)
+	equal(t, a.where("bot"), "one")
+	m.cut(true)
+	eventually(t, "the session to close", func() bool { r.ahead.Add(int64(member.MaxSilence)); return m.open() == 0 })
+	m.cut(false)
+	eventually(t, "its place to be free", func() bool { return r.servers[0].runner("one").Sessions == 0 })
+	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
+}
+
+func TestARestartedRunnerIsNotQuiet(t *testing.T) {
+	r := newRig(t)
+	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	a.where("bot")
+	again := newSimulated("one")
+	again.joined = r.member("one", m.token, again, helloOf(9))
+	again.start(r.servers[0]) // and is refused while the first is there
+	equal(t, a.where("bot"), "one")
+	m.setCut(true)
+	eventually(t, "the second to join", func() bool { return r.servers[0].serverOf("one") == r.servers[0].state.ID })
+	equal(t, a.where("bot"), "one, afresh because its runner was restarted")
+}
+
+func TestRunnersOfOtherVersions(t *testing.T) {
+	r := newRig(t)
+	a, hello := r.account(Order{Account: "north"}), helloOf(9)
+	hello.Protocol, hello.Oldest = protocol.Oldest-1, protocol.Oldest-1
+	r.newRunner("ancient", newSimulated("ancient"), hello).start(r.servers[1]).await(tooOld)
+	contains(t, a.where("bot"), "browser_runner_upgrade_required", "ancient")
+
+	later := newSimulated("later")
+	hello.Protocol, hello.Features = protocol.Version+1, append(hello.Features, "teleport")
+	later.joined = r.newRunner("later", later, hello)
+	later.start(r.servers[1]).await(online)
+	equal(t, a.where("bot"), "later")
+	file, err := r.pass(0, a.token).Upload(t.Context(), "a.txt", []byte("x"))
+	must(t, err)
+	contains(t, a.send(node.Call{Session: node.SessionSpec{ID: "bot"}, Code: file.FileID}), "too old to take attachments")
+	shell := node.Call{Session: node.SessionSpec{ID: "desk"}, Tool: "computer_shell"}
+	contains(t, a.send(shell), "browser_runner_upgrade_required")
+	r.simulate("with a desktop", 1, protocol.Computer)
+	equal(t, a.send(shell), "with a desktop")
+}
+
+// Two servers open, call and close the same few sessions, while runners come and go.
+func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
+	r := newRig(t)
+	var mu sync.Mutex
+	var machines []*simulated
+	places, moves := map[string]string{}, map[string]bool{}
+	for _, name := range []string{"one", "two", "three"} {
+		m := r.simulate(name, 9)
+		m.locked(func() {
+			m.opened = func(session string, open bool) {
+				mu.Lock()
+				defer mu.Unlock()
+				if open && places[session] != "" {
+					t.Errorf("%s opened on %s while it was open on %s", session, name, places[session])
+				}
+				places[session], moves[session+name] = map[bool]string{true: name}[open], true
+			}
+		})
+		machines = append(machines, m)
+	}
+	token := r.admin(AddAccount, Order{Account: "north"})
+	var working sync.WaitGroup
+	for seed := range 6 {
+		working.Go(func() {
+			random, a := rand.New(rand.NewPCG(1, uint64(seed))), agent{t, r.pass(seed%2, token).Connect(""), token}
+			for range 100 {
+				switch session := fmt.Sprint(random.IntN(4)); random.IntN(2) {
+				case 0:
+					a.where(session)
+				case 1:
+					_ = a.End(t.Context(), node.End{Session: session, Close: true}) // it may not be open
+				}
+			}
+		})
+	}
+	for _, m := range machines {
+		m.cut(true)
+		m.cut(false)
+	}
+	working.Wait()
+	mu.Lock()
+	defer mu.Unlock()
+	if len(moves) <= len(places) {
+		t.Errorf("no session moved, so nothing was shown: %v", moves)
+	}
+}
+
+func TestOldRecordsAreSwept(t *testing.T) {
+	r := newRig(t)
+	r.simulate("one", 9)
+	f, a := r.servers[0], r.account(Order{Account: "north"})
+	pass := r.pass(0, a.token)
+	a.inProfile("open", "work")
+	a.send(node.Call{Session: node.SessionSpec{ID: "closed"}, Code: "pay", OperationID: "1"})
+	a.close("closed")
+	file, err := pass.Upload(t.Context(), "a.txt", []byte("x"))
+	must(t, err)
+	counts := func() string {
+		must(t, f.sweep(t.Context()))
+		return fmt.Sprint(f.state.Placements.Count(pass.ID), f.state.Pins.Count(pass.ID), f.state.Files.Count(pass.ID))
+	}
+	equal(t, counts(), "2 1 1")
+	r.admin(RemoveRunner, Order{Name: "one"}) // so that the open session stays as it is
+	r.ahead.Store(int64(state.FileLife + time.Hour))
+	equal(t, counts(), "1 1 0")
+	if _, err := f.state.ReadFile(t.Context(), pass.ID, keyOf(file.FileID)); err == nil {
+		t.Error("its bytes are still there")
+	}
+	r.admin(RemoveAccount, Order{Account: "north"})
+	equal(t, counts(), "0 0 0")
+}

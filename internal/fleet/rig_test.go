@@ -1,0 +1,373 @@
+package fleet
+
+import (
+	"context"
+	"io"
+	"log"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"go.uber.org/goleak"
+
+	"wheelhouse/internal/broker"
+	"wheelhouse/internal/fleet/bus"
+	"wheelhouse/internal/fleet/member"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/kernel/worker"
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/sdk"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == "worker" {
+		log.Fatal(worker.Main(os.Stdin, os.Stdout, sdk.Program))
+	}
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
+}
+
+// A rig is two servers on a real NATS, with a clock that the test can put forward.
+type rig struct {
+	t       testing.TB
+	nats    bus.Options
+	servers []*Server
+	ahead   atomic.Int64
+}
+
+func newRig(t testing.TB) *rig {
+	nats, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), SyncAlways: true, NoSigs: true, NoLog: true})
+	must(t, err)
+	nats.Start()
+	t.Cleanup(func() { nats.Shutdown(); nats.WaitForShutdown() })
+	if !nats.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	r := &rig{t: t, nats: bus.Options{URL: nats.ClientURL()}}
+	for range 2 {
+		f, err := Open(t.Context(), Options{NATS: r.nats, PublicURL: "http://fleet.invalid", MaxFileBytes: 8 << 20, Now: r.now})
+		must(t, err)
+		t.Cleanup(f.Close)
+		r.servers = append(r.servers, f)
+	}
+	return r
+}
+
+func (r *rig) now() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
+
+// admin returns once both servers know of what it did.
+func (r *rig) admin(question broker.Question[Order, string], order Order) string {
+	r.t.Helper()
+	text, err := question.Ask(r.t.Context(), r.servers[0].Admin(), order)
+	must(r.t, err)
+	r.sync()
+	return text
+}
+
+func (r *rig) sync() {
+	for _, f := range r.servers {
+		must(r.t, f.state.Sync(r.t.Context()))
+	}
+}
+
+func (r *rig) pass(server int, token string) *Pass {
+	r.t.Helper()
+	pass, err := r.servers[server].Admit(token)
+	must(r.t, err)
+	return pass
+}
+
+// An agent calls through the first server. Runners join the second.
+type agent struct {
+	t testing.TB
+	node.Node
+	token string
+}
+
+func (r *rig) account(order Order) agent {
+	token := r.admin(AddAccount, order)
+	return agent{r.t, r.pass(0, token).Connect(""), token}
+}
+
+// send returns the text of a result, or the code and the message of an error.
+func (a agent) send(call node.Call) string {
+	result, err := a.Run(a.t.Context(), call)
+	if err != nil {
+		return string(node.AsError(err, "").Code) + ": " + err.Error()
+	}
+	var texts []string
+	for _, block := range result.Content {
+		texts = append(texts, block.Text)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// where calls a session that keeps nothing on its runner, and inProfile one that keeps its logins there.
+func (a agent) where(session string) string {
+	return a.send(node.Call{Session: node.SessionSpec{ID: session}, Code: "where"})
+}
+
+func (a agent) inProfile(session, profile string) string {
+	return a.send(node.Call{Session: node.SessionSpec{ID: session, Profile: profile}, Code: "where"})
+}
+
+func (a agent) close(session string) {
+	a.t.Helper()
+	must(a.t, a.End(a.t.Context(), node.End{Session: session, Close: true}))
+}
+
+// A joined is a member, with a connection that the test can cut.
+type joined struct {
+	*member.Member
+	rig   *rig
+	name  string
+	token string
+	stop  func() error
+	ended chan struct{}
+
+	mu    sync.Mutex
+	conn  net.Conn
+	isCut bool
+}
+
+func helloOf(maxSessions int, features ...string) protocol.Hello {
+	return protocol.Hello{Protocol: protocol.Version, Oldest: protocol.Oldest, Version: "test", MaxSessions: maxSessions, Policy: node.Local, Features: append(features, protocol.Browser)}
+}
+
+func (r *rig) newRunner(name string, machine member.Machine, hello protocol.Hello) *joined {
+	_, token, _ := strings.Cut(r.admin(AddRunner, Order{Name: name}), protocol.JoinInfix)
+	return r.member(name, token, machine, hello)
+}
+
+func (r *rig) member(name, token string, machine member.Machine, hello protocol.Hello) *joined {
+	return &joined{rig: r, name: name, token: token, Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now})}
+}
+
+func (j *joined) start(f *Server) *joined {
+	ctx, cancel := context.WithCancel(context.Background())
+	var err error
+	j.ended = make(chan struct{})
+	go func() {
+		defer close(j.ended)
+		err = j.Join(ctx, func(context.Context) (io.ReadWriteCloser, error) {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			pass, err := f.AdmitRunner(j.token)
+			if j.isCut {
+				return nil, net.ErrClosed
+			} else if err != nil {
+				return nil, err
+			}
+			near, far := net.Pipe()
+			j.conn = near
+			f.Attach(pass, far)
+			return near, nil
+		})
+	}()
+	j.stop = func() error { cancel(); <-j.ended; return err }
+	j.rig.t.Cleanup(func() { _ = j.stop() })
+	return j
+}
+
+func (j *joined) await(state string) *joined {
+	j.rig.t.Helper()
+	eventually(j.rig.t, j.name+" to be "+state, func() bool {
+		return !slices.ContainsFunc(j.rig.servers, func(f *Server) bool { return f.runner(j.name).State != state })
+	})
+	return j
+}
+
+func (j *joined) setCut(isCut bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.isCut = isCut; isCut {
+		j.conn.Close()
+	}
+}
+
+func (j *joined) cut(isCut bool) {
+	j.setCut(isCut)
+	j.await(map[bool]string{true: offline, false: online}[isCut])
+}
+
+// A simulated machine has no browser. It answers a call with its own name, or with the code "wait" when the call is cancelled.
+type simulated struct {
+	*joined
+	name string
+	// opened, if set, is told of each session that opens or closes.
+	opened func(session string, open bool)
+
+	mu       sync.Mutex
+	accounts map[string]bool
+	sessions map[[2]string]*remains
+	waiting  int
+	last     node.Call
+}
+
+type remains struct {
+	open, receipts bool
+	why            string
+}
+
+func newSimulated(name string) *simulated {
+	return &simulated{name: name, accounts: map[string]bool{}, sessions: map[[2]string]*remains{}}
+}
+
+func (r *rig) simulate(name string, maxSessions int, features ...string) *simulated {
+	m := newSimulated(name)
+	m.joined = r.newRunner(name, m, helloOf(maxSessions, features...))
+	m.start(r.servers[1]).await(online)
+	return m
+}
+
+func (m *simulated) locked(do func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	do()
+}
+
+func (m *simulated) open() (count int) {
+	m.locked(func() {
+		for _, s := range m.sessions {
+			count += map[bool]int{true: 1}[s.open]
+		}
+	})
+	return count
+}
+
+func (m *simulated) For(account node.Account) (member.Runner, error) {
+	m.locked(func() { m.accounts[account.ID] = true })
+	return tenant{machine: m, id: account.ID}, nil
+}
+
+func (m *simulated) Accounts() (ids []string) {
+	m.locked(func() { ids = slices.Collect(maps.Keys(m.accounts)) })
+	return ids
+}
+
+func (m *simulated) Forget(id string) error {
+	m.locked(func() {
+		delete(m.accounts, id)
+		maps.DeleteFunc(m.sessions, func(key [2]string, _ *remains) bool { return key[0] == id })
+	})
+	return nil
+}
+
+func (m *simulated) Installation() node.Installation { return node.Installation{Status: node.Ready} }
+
+type tenant struct {
+	broker.Handler
+	machine *simulated
+	id      string
+}
+
+func (t tenant) session(name string) (s remains) {
+	t.machine.locked(func() {
+		if found := t.machine.sessions[[2]string{t.id, name}]; found != nil {
+			s = *found
+		}
+	})
+	return s
+}
+
+func (t tenant) Connect() node.Node                          { t.Handler = broker.Unknown; return t }
+func (t tenant) Close() error                                { return nil }
+func (t tenant) IsOpen(name string) bool                     { return t.session(name).open }
+func (t tenant) RemoveProfile(context.Context, string) error { return nil }
+func (t tenant) RemoveDesktop(string) error                  { return nil }
+
+func (t tenant) Remains(name string) (*node.Card, bool) {
+	s := t.session(name)
+	return &node.Card{Message: s.why}, s.receipts
+}
+
+func (t tenant) Run(ctx context.Context, call node.Call) (*node.Result, error) {
+	m, key, text := t.machine, [2]string{t.id, call.Session.ID}, t.machine.name
+	m.locked(func() {
+		if m.last = call; m.sessions[key] == nil {
+			m.sessions[key] = &remains{}
+		}
+		s := m.sessions[key]
+		if !s.open && m.opened != nil {
+			m.opened(call.Session.ID, true)
+		}
+		if !s.open && call.Terms.ClosedFor != "" {
+			text += ", afresh because " + call.Terms.ClosedFor
+		}
+		s.open, s.receipts = true, s.receipts || call.OperationID != ""
+	})
+	if call.Code == "wait" {
+		m.locked(func() { m.waiting++ })
+		<-ctx.Done()
+		m.locked(func() { m.waiting-- })
+		return nil, context.Cause(ctx)
+	}
+	return &node.Result{Content: []node.Block{{Text: text}}}, nil
+}
+
+func (t tenant) End(_ context.Context, end node.End) error {
+	m := t.machine
+	m.locked(func() {
+		if s := m.sessions[[2]string{t.id, end.Session}]; s != nil && s.open {
+			if s.open, s.why = false, end.Why; m.opened != nil {
+				m.opened(end.Session, false)
+			}
+		}
+	})
+	m.Changed()
+	return nil
+}
+
+// wait starts a call that lasts until it is cancelled, and returns what gives its outcome.
+func (m *simulated) wait(a agent, call node.Call) (outcome func() string) {
+	ended := make(chan string, 1)
+	call.Code = "wait"
+	go func() { ended <- a.send(call) }()
+	m.awaitWaiting(1)
+	return func() string { return <-ended }
+}
+
+func (m *simulated) awaitWaiting(count int) {
+	m.rig.t.Helper()
+	eventually(m.rig.t, "the number of calls that wait", func() (so bool) { m.locked(func() { so = m.waiting == count }); return so })
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func contains(t testing.TB, got string, wanted ...string) {
+	t.Helper()
+	for _, part := range wanted {
+		if !strings.Contains(got, part) {
+			t.Errorf("wanted %q in: %.1000s", part, got)
+		}
+	}
+}
+
+func eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for", what)
+		}
+	}
+}
