@@ -1,0 +1,62 @@
+// A real browser plays a person at a fleet's panel. SHOTS names a folder for pictures of each stage.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { chromium } from 'playwright-core';
+import { daemon, serve } from './fleet.mjs';
+
+test('a person signs in, sees the runners, takes over, and is signed out by a revocation', async (t) => {
+  const server = await serve('--no-runner');
+  t.after(() => server.stop());
+  const runner = await daemon(['runner', '--policy', 'local', '--join', server.admin('runner', 'add', '<b>quay-1')], 'joined');
+  t.after(() => runner.stop());
+  server.admin('runner', 'add', 'quay-2');
+  server.admin('runner', 'add', 'quay-3');
+  server.admin('runner', 'disable', 'quay-3');
+  await server.cell(
+    'bot',
+    `await page.goto('${process.env.SITE}'); await page.getByLabel('Boat name').focus(); await agent.human.ask('Please name the boat')`,
+  );
+
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+  t.after(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
+  page.setDefaultTimeout(60_000);
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/hosted-${name}.png` });
+  const press = (name) => page.getByRole('button', { name, exact: true }).last().click();
+  async function signIn(token) {
+    await page.getByLabel('Login token').fill(token);
+    await press('Sign in');
+  }
+
+  await page.goto(server.url);
+  await signIn(server.token);
+  await page.getByText("That is an agent's token").waitFor();
+  await shot('sign-in');
+  await signIn(` ${server.login} `);
+  const runners = page.getByRole('region', { name: 'Runners' }).getByRole('listitem');
+  await runners.first().waitFor();
+  assert.match((await runners.allTextContents()).join('|'), /^<b>quay-1Online.*1 \/ 32\|quay-2Offline\|quay-3Disabled$/);
+  await page.getByText('Please name the boat').waitFor();
+  await shot('overview');
+
+  await page.getByText('Please name the boat').click();
+  await press('Take over');
+  await page.getByText('You have control').waitFor();
+  await page.waitForFunction(() => document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[3] > 0);
+  await press('Hand back');
+  await page.getByLabel('Note for the agent').fill('It is the Tern');
+  await press('Hand back');
+  assert.match(await server.cell('bot', '(await agent.human.wait()).notes'), /It is the Tern/);
+
+  await runner.stop('SIGKILL');
+  await page.getByText('Runner offline').waitFor();
+  await shot('lost');
+  await press('Sign out');
+  await signIn(server.login);
+  await page.getByRole('button', { name: 'Sign out' }).waitFor();
+  server.admin('account', 'rotate', 'Harbour 港');
+  await page.getByLabel('Login token').waitFor();
+  assert.deepEqual(faults, []);
+});
