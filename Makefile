@@ -17,10 +17,12 @@ test: build $(NODE_MODULES) ## Install what is missing, and run every test
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
 	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 20m ./...
 
-bench: build $(NODE_MODULES) ## Measure the proxy's cost, the delay of a takeover, and the desktop
+bench: build $(NODE_MODULES) ## Measure the proxy's cost, the delay of a takeover, the desktop and the fleet
 	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/desktop.bench.mjs
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/fleet.bench.mjs
+	$(GO) test -run '^$$' -bench . -benchtime 5000x ./internal/fleet
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 	$(GOLANGCI_LINT) run

@@ -73,7 +73,7 @@ func (s *server) offering(offer Offer) *mcp.Server {
 		impl.AddTool(tool, s.call)
 		names = append(names, tool.Name)
 	}
-	impl.AddReceivingMiddleware(nameUnknownTools(names))
+	impl.AddReceivingMiddleware(nameUnknownTools(names), onlyTools)
 	return impl
 }
 
@@ -91,6 +91,17 @@ func nameUnknownTools(names []string) mcp.Middleware {
 			}
 			return next(ctx, method, req)
 		}
+	}
+}
+
+// onlyTools refuses the lists that the SDK would answer as empty, for the versions of the protocol that forbid that.
+func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if client := req.GetSession().(*mcp.ServerSession).InitializeParams(); client != nil && client.ProtocolVersion >= "2026-07-28" &&
+			(strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/")) {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "wheelhouse has only tools"}
+		}
+		return next(ctx, method, req)
 	}
 }
 

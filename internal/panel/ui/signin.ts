@@ -1,5 +1,5 @@
 // Signing in: through a link from the terminal, or on a fleet's server with a token.
-import { call, connection, inside, isHosted, pathOf, toast } from './api.ts';
+import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
 import { h, icon, repeat } from './dom.ts';
 import { t } from './text.ts';
 
@@ -16,6 +16,7 @@ function tokenForm(): HTMLElement {
     event.preventDefault();
     const response = await fetch('/login', { method: 'POST', body: JSON.stringify({ token: token.value.trim() }) }).catch(() => undefined);
     if (!response?.ok) return toast(t(response?.status === 401 ? 'wrongToken' : response?.status === 403 ? 'agentsToken' : 'unsent'));
+    toasts.replaceChildren();
     localStorage.setItem('key', (await response.json()).key);
     connection.dispatchEvent(new Event('online'));
   }

@@ -1,0 +1,53 @@
+# Two servers with no state of their own, on a NATS cluster that you run. Put an Ingress with TLS and WebSockets before the Service.
+#   kubectl create secret generic wheelhouse-server --from-literal WHEELHOUSE_NATS=nats://... --from-literal WHEELHOUSE_PUBLIC_URL=https://...
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: wheelhouse-server
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: wheelhouse-server}
+  template:
+    metadata:
+      labels: {app: wheelhouse-server}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 45
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: server
+          image: wheelhouse
+          args: [serve, --no-runner, --listen, ":7420"]
+          envFrom:
+            - secretRef: {name: wheelhouse-server}
+          ports:
+            - {name: http, containerPort: 7420}
+          readinessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: home, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: home, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: wheelhouse
+spec:
+  selector: {app: wheelhouse-server}
+  ports:
+    - {name: http, port: 7420, targetPort: http}

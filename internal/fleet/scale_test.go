@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+)
+
+func medianMs(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
+}
+
+// BenchmarkSimulatedRunners has 200 runners with no browsers hold 10,000 sessions. All else is real, on loopback: the WebSockets
+// of clients and runners, two servers, and a NATS that syncs each write. Every call goes from one server to the other.
+func BenchmarkSimulatedRunners(b *testing.B) {
+	const runners, accounts, sessions, sample = 200, 20, 10_000, 300
+	r := newRig(b)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
+		conn, err := protocol.Accept(w, req)
+		must(b, err)
+		if pass, err := r.servers[1].AdmitRunner(token); err == nil {
+			r.servers[1].Attach(pass, conn)
+		} else {
+			r.pass(0, token).Serve(req.Context(), "bench", conn)
+		}
+	}))
+	defer front.Close()
+	var joining sync.WaitGroup
+	ctx, stop := context.WithCancel(b.Context())
+	defer joining.Wait()
+	defer stop()
+	for i := range runners {
+		m := newSimulated(fmt.Sprint("runner-", i))
+		m.joined = r.newRunner(m.name, m, helloOf(64))
+		dialer := &protocol.Dialer{Servers: []string{front.URL}, Token: m.token}
+		joining.Go(func() {
+			_ = m.Join(ctx, func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) })
+		})
+		m.await(online)
+	}
+	var agents []agent
+	for i := range accounts {
+		token := r.admin(AddAccount, Order{Account: fmt.Sprint("account-", i), Quota: state.Quota{Sessions: sessions, Rate: 100_000}})
+		client := protocol.NewClient(&protocol.Dialer{Servers: []string{front.URL}, Token: token})
+		defer client.Client.Close()
+		agents = append(agents, agent{b, client, token})
+	}
+	call := func(session int) time.Duration {
+		began := time.Now()
+		if got := agents[session%accounts].where(fmt.Sprint(session)); !strings.HasPrefix(got, "runner-") {
+			b.Fatal(got)
+		}
+		return time.Since(began)
+	}
+	var placing, calling []time.Duration
+	for session := range sessions {
+		placing = append(placing, call(session))
+	}
+	for b.Loop() {
+		calling = append(calling, call(len(calling)*7919%sessions))
+	}
+	for _, runner := range r.servers[1].Runners() {
+		equal(b, runner.Sessions, sessions/runners)
+	}
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(medianMs(calling), "ms/median-call")
+	b.ReportMetric(calling[len(calling)*99/100].Seconds()*1000, "ms/p99-call")
+	b.ReportMetric(medianMs(placing[sessions/10-sample:sessions/10]), "ms/placing-at-1000")
+	b.ReportMetric(medianMs(placing[sessions-sample:]), "ms/placing-at-10000")
+	b.ReportMetric(float64(memory.HeapAlloc>>20), "MiB/heap-of-all")
+}
