@@ -101,6 +101,16 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire]
           deny: *ours
+        fleet:
+          files: ["**/internal/fleet/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/broker, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/version]
+          deny: *ours
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/config, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/httpapi, wheelhouse/internal/mcpserver, wheelhouse/internal/node, wheelhouse/internal/panel, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          deny: *ours
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
