@@ -25,7 +25,7 @@ func beNATS(configFile string) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server := natsserver.New(options) //nolint:staticcheck // it reports its own faults
+	server := natsserver.New(options)
 	server.ConfigureLogger()
 	server.Start()
 	server.WaitForShutdown()

@@ -26,7 +26,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 	defer running.Wait()
 	for {
 		var req Request
-		if _, err := s.in.Receive(&req); err != nil {
+		if err := s.receive(&req); err != nil {
 			s.Close()
 			cancelAll()
 			ended(err)
@@ -41,7 +41,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 		select {
 		case slots <- struct{}{}:
 		default:
-			send(s.out, Reply{ID: req.ID}, node.Errorf(node.RunnerBusy, "this client already has %d calls waiting. Let some finish first", cap(slots)))
+			s.reply(Reply{ID: req.ID}, node.Errorf(node.RunnerBusy, "this client already has %d calls waiting. Let some finish first", cap(slots)))
 			continue
 		}
 		parent := ctx
@@ -55,7 +55,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 			cancels.Delete(req.ID)
 			cancel()
 			rep.ID = req.ID
-			send(s.out, rep, err)
+			s.reply(rep, err)
 			<-slots
 		})
 	}
@@ -70,12 +70,12 @@ func perform(ctx context.Context, handle Handler, req Request) (_ Reply, err err
 	return handle(ctx, req)
 }
 
-// send ignores a broken connection, which ends the loop that reads from it.
-func send(conn *wire.Conn, rep Reply, err error) {
+// reply ignores a broken connection, which ends the loop that reads from it.
+func (s *stream) reply(rep Reply, err error) {
 	if err != nil {
 		rep.Error = node.AsError(err, node.CommandFailed)
 	}
-	if err := conn.Send(rep, nil); errors.Is(err, wire.ErrTooLarge) {
-		_ = conn.Send(Reply{ID: rep.ID, Error: node.Errorf(node.OutputLimit, "the call ran, but its result cannot be sent: %v", err)}, nil)
+	if err := s.send(context.Background(), rep); errors.Is(err, wire.ErrTooLarge) {
+		_ = s.out.Send(Reply{ID: rep.ID, Error: node.Errorf(node.OutputLimit, "the call ran, but its result cannot be sent: %v", err)}, nil)
 	}
 }

@@ -43,7 +43,7 @@ func (l *Link) read() {
 	defer l.stream.Close()
 	for {
 		var rep Reply
-		if _, err := l.stream.in.Receive(&rep); err != nil {
+		if err := l.stream.receive(&rep); err != nil {
 			return
 		}
 		if answered := l.forget(rep.ID); answered != nil {
@@ -91,8 +91,10 @@ func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
 	l.mu.Unlock()
 	defer l.forget(req.ID)
 
-	if err := l.stream.out.Send(req, nil); errors.Is(err, wire.ErrTooLarge) {
+	if err := l.stream.send(ctx, req); errors.Is(err, wire.ErrTooLarge) {
 		return rep, node.Errorf(node.PayloadLimit, "nothing ran: %v", err)
+	} else if err != nil && errors.Is(err, ctx.Err()) {
+		return rep, context.Cause(ctx)
 	} else if err != nil {
 		l.Close()
 		return rep, ErrNotSent

@@ -2,6 +2,8 @@ package broker
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"sync"
@@ -16,6 +18,14 @@ const (
 	maxCallsInFlight = 1024
 	// writeStep is how much must be written within the patience.
 	writeStep = 64 << 10
+	// maxWhole is the most that crosses a network in one frame. More goes in pieces, which other messages can pass.
+	maxWhole = 256 << 10
+)
+
+// A piece is the data of a frame, after one byte with these bits.
+const (
+	firstPiece = 1 << iota
+	lastPiece
 )
 
 // Limits bound one connection. The zero value is for a socket on this machine.
@@ -34,20 +44,72 @@ type stream struct {
 	in, out  *wire.Conn
 	conn     io.ReadWriteCloser
 	patience time.Duration
-	silent   atomic.Bool
-	closed   chan struct{}
-	closing  sync.Once
+	limit    int
+	// large is held by the one message that is going in pieces.
+	large   chan struct{}
+	pieces  []byte
+	silent  atomic.Bool
+	closed  chan struct{}
+	closing sync.Once
 }
 
 func newStream(conn io.ReadWriteCloser, limits Limits) *stream {
-	s := &stream{conn: conn, patience: limits.Patience, closed: make(chan struct{})}
+	s := &stream{conn: conn, patience: limits.Patience, limit: cmp.Or(limits.RequestBytes, maxFrameBytes), large: make(chan struct{}, 1), closed: make(chan struct{})}
 	var through io.ReadWriter = conn
 	if s.patience > 0 {
 		through = s
 		defer func() { go s.speak() }()
 	}
-	s.in, s.out = wire.New(through, nil, cmp.Or(limits.RequestBytes, maxFrameBytes)), wire.New(nil, through, maxFrameBytes)
+	s.in, s.out = wire.New(through, nil, s.limit), wire.New(nil, through, maxFrameBytes)
 	return s
+}
+
+// send gives up a large message if ctx ends before all of it has gone, and then it does not count.
+func (s *stream) send(ctx context.Context, message any) error {
+	if s.patience == 0 {
+		return s.out.Send(message, nil)
+	}
+	encoded, err := json.Marshal(message)
+	switch {
+	case err != nil:
+		return err
+	case len(encoded) <= maxWhole:
+		return s.out.Send(json.RawMessage(encoded), nil)
+	case len(encoded) > maxFrameBytes:
+		return wire.ErrTooLarge
+	}
+	select {
+	case s.large <- struct{}{}:
+		defer func() { <-s.large }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for at := 0; err == nil && at < len(encoded); at += writeStep {
+		end := min(len(encoded), at+writeStep)
+		bits := map[bool]byte{true: firstPiece}[at == 0] | map[bool]byte{true: lastPiece}[end == len(encoded)]
+		if err = ctx.Err(); err == nil {
+			err = s.out.Send(struct{}{}, append([]byte{bits}, encoded[at:end]...))
+		}
+	}
+	return err
+}
+
+// receive reads the next message that is whole.
+func (s *stream) receive(message any) error {
+	for {
+		piece, err := s.in.Receive(message)
+		if err != nil || len(piece) == 0 {
+			return err
+		} else if piece[0]&firstPiece != 0 {
+			s.pieces = nil
+		}
+		if s.pieces = append(s.pieces, piece[1:]...); len(s.pieces) > s.limit {
+			return wire.ErrTooLarge
+		} else if whole := s.pieces; piece[0]&lastPiece != 0 {
+			s.pieces = nil
+			return json.Unmarshal(whole, message)
+		}
+	}
 }
 
 func (s *stream) speak() {

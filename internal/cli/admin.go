@@ -39,7 +39,7 @@ func adminCommand() *cobra.Command {
 			act("login ACCOUNT", "Print a new token for a person, who can watch and take over", fleet.Login, &fleet.Order{}),
 			list("list", "List the accounts", fleet.ListAccounts, &fleet.Order{}, accountRows),
 			withLimits("set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount),
-			act("rotate ACCOUNT", "Revoke all of an account's tokens, and print a new one for its agent", fleet.RotateTokens, &fleet.Order{}),
+			act("rotate ACCOUNT", "Revoke all of an account's tokens, close its sessions, and print a new one for its agent", fleet.RotateTokens, &fleet.Order{}),
 			act("remove ACCOUNT", "Remove an account, and delete its sessions, profiles, desktops and attachments", fleet.RemoveAccount, &fleet.Order{})),
 		group("runner", "Manage runners",
 			act("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.Order{}),
@@ -110,7 +110,7 @@ func withLimits(use, short string, question broker.Question[fleet.Order, string]
 	cmd := act(use, short, question, order)
 	flags := cmd.Flags()
 	flags.IntVar(&order.Quota.Sessions, "max-sessions", 0, fmt.Sprintf("let it have this `NUMBER` of sessions open (at first %d)", usual.Sessions))
-	flags.IntVar(&order.Quota.Profiles, "max-profiles", 0, fmt.Sprintf("let it keep this `NUMBER` of profiles and named desktops (at first %d)", usual.Profiles))
+	flags.IntVar(&order.Quota.Profiles, "max-profiles", 0, fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", usual.Profiles))
 	flags.IntVar(&order.Quota.AttachmentMiB, "max-attachment-mib", 0, fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", usual.AttachmentMiB))
 	flags.IntVar(&order.Quota.Rate, "rate", 0, fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", usual.Rate))
 	runners := flags.StringArray("runner", nil, "let it use only the runner of this `NAME`; may be repeated")
@@ -153,10 +153,10 @@ func list[R any](use, short string, question broker.Question[fleet.Order, R], or
 }
 
 func accountRows(accounts []fleet.AccountInfo) [][]any {
-	rows := [][]any{{"ACCOUNT", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"}}
+	rows := [][]any{{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"}}
 	for _, a := range accounts {
 		runners := map[bool]string{true: "all", false: strings.Join(a.Runners, ", ")}[len(a.Runners) == 0]
-		rows = append(rows, []any{a.Name, fmt.Sprint(a.Sessions, " of ", a.Quota.Sessions), a.Logins, a.Quota.Profiles, a.Quota.AttachmentMiB, a.Quota.Rate, runners})
+		rows = append(rows, []any{a.Name, a.ID, fmt.Sprint(a.Sessions, " of ", a.Quota.Sessions), a.Logins, a.Quota.Profiles, a.Quota.AttachmentMiB, a.Quota.Rate, runners})
 	}
 	return rows
 }

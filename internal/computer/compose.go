@@ -2,7 +2,6 @@ package computer
 
 import (
 	"context"
-	"net/url"
 	"os/exec"
 	"strings"
 
@@ -27,7 +26,7 @@ func composed(ctx context.Context, d *desktop) (p plan, err error) {
 	var found []string
 	wanted := d.spec.Desktop
 	if d.owner.Account != "" {
-		wanted = url.PathEscape(d.owner.Account) + "/" + wanted
+		wanted = d.owner.Account + "/" + wanted
 	}
 	for id := range strings.FieldsSeq(string(output)) {
 		// A filter on the value would be a pattern to some engines.

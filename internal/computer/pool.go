@@ -49,7 +49,7 @@ type Options struct {
 
 // An Owner has desktops that no other can name.
 type Owner struct {
-	// Account is empty on a local runner.
+	// Account is its id, which is empty on a local runner.
 	Account string
 	// Dir holds the workspaces of its named desktops.
 	Dir string

@@ -72,7 +72,8 @@ func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 	contains(t, outcome(), "browser_authorization_revoked")
 	contains(t, a.where("bot"), "browser_authorization_revoked")
 	m.awaitWaiting(0)
-	equal(t, agent{t, r.pass(1, next).Connect(""), next}.where("bot"), "one")
+	eventually(t, "its session to close", func() bool { return m.open() == 0 && r.servers[1].runner("one").Sessions == 0 })
+	contains(t, agent{t, r.pass(1, next).Connect(""), next}.where("bot"), "tokens were revoked")
 
 	m.cut(true)
 	r.admin(RemoveAccount, Order{Account: "north"})
@@ -107,6 +108,11 @@ func TestQuotasAndRunners(t *testing.T) {
 	equal(t, codeOf(r.pass(0, r.account(Order{Account: "south"}).token).Download(t.Context(), file.FileID)), node.NotFound)
 	must(t, pass.Delete(t.Context(), file.FileID))
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), "")
+
+	unload, err := pass.Carry(maxCarried)
+	must(t, err)
+	contains(t, a.send(node.Call{Session: node.SessionSpec{ID: "first"}, Code: pass.Attachments()[0].FileID}), "runner_busy", "bytes of files")
+	unload()
 
 	var refusal error
 	for requests := 0; refusal == nil && requests < 50; requests++ {

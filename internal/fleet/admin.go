@@ -23,7 +23,7 @@ const (
 )
 
 // DefaultQuota is that of a new account.
-var DefaultQuota = state.Quota{Sessions: 32, Profiles: 1000, AttachmentMiB: 1024, Rate: 200}
+var DefaultQuota = state.Quota{Sessions: 32, Profiles: 10_000, AttachmentMiB: 1024, Rate: 200}
 
 // An Order is the argument of all that an admin asks. Each act reads the fields that it needs.
 type Order struct {
@@ -168,7 +168,7 @@ func (f *Server) login(ctx context.Context, o Order) (string, error) {
 func (f *Server) rotateTokens(ctx context.Context, o Order) (string, error) {
 	token := newToken("wha")
 	return token, f.changeAccount(ctx, o.Account, func(a *state.Account) error {
-		a.Token, a.Logins = state.Hash(token), nil
+		a.Token, a.Logins, a.Rotations = state.Hash(token), nil, a.Rotations+1
 		return nil
 	})
 }

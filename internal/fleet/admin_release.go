@@ -14,7 +14,7 @@ import (
 
 const released = "an admin released it from its runner, where its logins and files were left"
 
-// release unties a session from its runner, with its profile and desktop. A runner that is away closes the session when it is back, if not before.
+// release unties a session from its runner, with its profile and desktop. Those stay if another open session has them.
 func (f *Server) release(ctx context.Context, o Order) (string, error) {
 	account, err := f.accountNamed(o.Account)
 	if err != nil {
@@ -31,14 +31,39 @@ func (f *Server) release(ctx context.Context, o Order) (string, error) {
 		} else if row, _ = f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
 			return "", errInUse
 		}
+	} else if err := f.checkGone(row.Value.Runner); err != nil && row.Value.Open {
+		return "", err
 	}
 	p := row.Value
 	if err := prune(ctx, f.state.Pins, s.Account, func(_ string, pin state.Row[state.Pin]) bool {
-		return pin.Value.Runner == p.Runner && slices.Contains(p.Kept, pin.Value.Kept)
+		return pin.Value.Runner == p.Runner && slices.Contains(p.Kept, pin.Value.Kept) && len(slices.DeleteFunc(f.usersOf(s.Account, pin.Value.Kept), func(name string) bool { return name == s.Name })) == 0
 	}); err != nil {
 		return "", err
 	}
 	return "", f.untie(ctx, s, row)
+}
+
+// checkGone refuses until a runner that is offline must have closed its sessions. Before that, one could be driven in two places.
+func (f *Server) checkGone(runner string) error {
+	presence, _ := f.state.Presence.Get("", runner)
+	heard := presence.Seen
+	if beat, _ := f.state.Servers.Get("", presence.Value.Server); beat.Seen.After(heard) {
+		heard = beat.Seen.Add(cutOffAfter) // a server that has lost NATS keeps its runners that long
+	}
+	if wait := heard.Add(protocol.MaxSilence + protocol.ReportEvery).Sub(f.options.Now()); wait > 0 {
+		return node.Errorf(node.Busy, "runner %q has only just gone, and may still be running its sessions. Try again in %.0f s", runner, wait.Seconds()+1)
+	}
+	return nil
+}
+
+// usersOf names the open sessions that have a profile or a desktop.
+func (f *Server) usersOf(account string, kept protocol.Kept) (names []string) {
+	for _, s := range f.state.OpenOf(account) {
+		if row, _ := f.state.Placements.Get(account, s.Name); slices.Contains(row.Value.Kept, kept) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
 }
 
 func (f *Server) untie(ctx context.Context, s state.Session, row placement) error {
@@ -50,6 +75,8 @@ func (f *Server) untie(ctx context.Context, s state.Session, row placement) erro
 func (f *Server) releaseRunner(ctx context.Context, o Order) (_ string, err error) {
 	if f.serverOf(o.Name) != "" {
 		return "", invalid("runner %q is online. Remove it first, or release its sessions one by one", o.Name)
+	} else if err := f.checkGone(o.Name); err != nil && f.state.Load(o.Name) > 0 {
+		return "", err
 	}
 	var sessions, pins int
 	for _, a := range f.Accounts() {
@@ -80,10 +107,8 @@ func (f *Server) removeKept(ctx context.Context, o Order) (remark string, _ erro
 	if !pinned {
 		return "", node.Errorf(node.NotFound, "account %q has no %s %.300q. `wheelhouse admin profile list` shows those that there are", o.Account, o.To, o.Name)
 	}
-	for _, s := range f.state.OpenOf(id) {
-		if row, _ := f.state.Placements.Get(id, s.Name); slices.Contains(row.Value.Kept, kept) {
-			return "", node.Errorf(node.ProfileBusy, "session %q is using it. Close that first, or release it", s.Name)
-		}
+	if users := f.usersOf(id, kept); len(users) > 0 {
+		return "", node.Errorf(node.ProfileBusy, "session %q is using it. Close that first, or release it", users[0])
 	}
 	_, err = protocol.AskRemove.Ask(ctx, f.to(broker.Route{Runner: pin.Value.Runner, Account: account.Value.Account}), kept)
 	if node.HasCode(err, node.RunnerOffline) {

@@ -13,8 +13,9 @@ import (
 
 const (
 	maxFiles = 1000
-	// maxMentionedBytes bounds the attachments of one call, unless it has only one.
-	maxMentionedBytes = 64 << 20
+	// maxCarried bounds the bytes of an account's files that a server holds at once, unless they are one file.
+	maxCarried      = 64 << 20
+	maxCarriedByAll = 4 * maxCarried
 )
 
 // keyOf returns the key in a fileId, or "".
@@ -101,25 +102,65 @@ func (p *Pass) Delete(ctx context.Context, fileID string) error {
 	return ignoreConflict(p.server.state.RemoveFile(ctx, p.ID, keyOf(fileID), row.Rev))
 }
 
-// mentioned returns the attachments whose keys are in a call's code or arguments.
-func (p *Pass) mentioned(ctx context.Context, call node.Call) (attachments []node.Attachment, _ error) {
-	text := call.Code + " " + string(call.Arguments)
-	if !strings.Contains(text, "att-") {
-		return nil, nil
-	}
+// attach adds to a call the attachments whose keys are in its code or arguments, and has room kept for them and for what it may export.
+func (p *Pass) attach(ctx context.Context, call *node.Call) (unload func(), err error) {
 	var total int64
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(node.AttachmentKey.FindAllString(text, -1)))) {
-		attachment, err := p.Download(ctx, key)
-		if node.HasCode(err, node.NotFound) {
-			return nil, node.Errorf(node.UploadInvalid, "nothing ran: %v", err)
-		} else if err != nil {
-			return nil, err
-		} else if total += attachment.Size; total > maxMentionedBytes && len(attachments) > 0 {
-			return nil, node.Errorf(node.UploadLimit, "nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once", maxMentionedBytes>>20)
-		}
-		attachments = append(attachments, attachment)
+	var keys []string
+	if text := call.Code + " " + string(call.Arguments); strings.Contains(text, "att-") {
+		keys = slices.Compact(slices.Sorted(slices.Values(node.AttachmentKey.FindAllString(text, -1))))
 	}
-	return attachments, nil
+	for i, key := range keys {
+		row, err := p.find(ctx, key)
+		if err != nil {
+			return nil, node.Errorf(node.UploadInvalid, "nothing ran: %v", err)
+		} else if total += row.Value.Size; total > maxCarried && i > 0 {
+			return nil, node.Errorf(node.UploadLimit, "nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once", maxCarried>>20)
+		}
+	}
+	if strings.HasSuffix(call.Tool, "_export") {
+		total += p.MaxFileBytes()
+	}
+	if unload, err = p.Carry(total); err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		attachment, err := p.Download(ctx, key)
+		if err != nil {
+			unload()
+			return nil, err
+		}
+		call.Terms.Attachments = append(call.Terms.Attachments, attachment)
+	}
+	return unload, nil
+}
+
+// Carry keeps room in the server's memory for that many bytes of the account's files.
+func (p *Pass) Carry(bytes int64) (unload func(), _ error) {
+	f := p.server
+	add := func(bytes int64) {
+		for _, key := range []string{"", p.ID} {
+			if f.carried[key] += bytes; f.carried[key] == 0 {
+				delete(f.carried, key)
+			}
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if own, all := f.carried[p.ID], f.carried[""]; bytes > 0 && (own > 0 && own+bytes > maxCarried || all > 0 && all+bytes > maxCarriedByAll) {
+		return nil, node.Errorf(node.RunnerBusy, "too many bytes of files are on their way through the server, so nothing ran. Try again when they have arrived")
+	}
+	add(bytes)
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		add(-bytes)
+	}, nil
+}
+
+// SizeOf returns an attachment's.
+func (p *Pass) SizeOf(ctx context.Context, fileID string) (int64, error) {
+	row, err := p.find(ctx, fileID)
+	return row.Value.Size, err
 }
 
 // keepExports stores the files that a call exported, before its result can name them.
@@ -130,7 +171,9 @@ func (p *Pass) keepExports(ctx context.Context, result *node.Result) (*node.Resu
 		attachment := node.NewAttachment(name, files.TypeOf(name), given.Data)
 		if attachment.FileID = key + "/" + name; key == "" || attachment.SHA256 != given.SHA256 {
 			return nil, node.Errorf(node.FileInvalid, "the file did not arrive as its runner described it, and was not stored. Export it again")
-		} else if _, err := p.keep(ctx, key, attachment); err != nil {
+		} else if _, err := p.keep(ctx, key, attachment); node.HasCode(err, node.ServerUnavailable) {
+			return nil, node.Errorf(node.FileInvalid, "the server could not store the file. Export it again, with a new operation id if this had one")
+		} else if err != nil {
 			return nil, err
 		}
 	}

@@ -71,6 +71,8 @@ type bridge struct {
 	life   context.Context
 	end    context.CancelFunc
 	ready  atomic.Bool
+	// calls counts the agents' that are passing through. The server's lock guards it.
+	calls int
 	// presence is what was last written, with its revision.
 	presence state.Row[state.Presence]
 	// chores holds what is being done about a session or an account, by its state.Session.
@@ -163,13 +165,13 @@ func (b *bridge) leave() {
 
 // serve follows the runner's reports, and the admin's rules, until the connection ends.
 func (b *bridge) serve() error {
-	f, reports, failed := b.server, make(chan protocol.Report), make(chan error, 1)
+	f, reports, failed := b.server, make(chan protocol.Report), make(chan struct{})
 	f.spawn(func() {
 		for serial := uint64(0); ; {
 			ctx, cancel := context.WithTimeout(b.life, 10*askTime) // it may wait behind a large message
 			report, err := protocol.AskReport.Ask(ctx, b.link.Call, serial)
 			if cancel(); err != nil {
-				failed <- err
+				close(failed)
 				return
 			}
 			select {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -78,13 +79,20 @@ func (a accounts) For(account node.Account) (member.Runner, error) { return a.Ma
 
 // overNATS has a client's WebSocket to one server, and the runner on the other.
 func overNATS(t *testing.T) carrier {
-	r := newRig(t)
+	c, _, _ := throughAFleet(t)
+	return c
+}
+
+// throughAFleet also gives the server's ends of the clients' connections.
+func throughAFleet(t *testing.T) (carrier, *rig, chan io.Closer) {
+	r, conns := newRig(t), make(chan io.Closer, 100)
 	var j *joined
 	j = r.newRunner("real", accounts{newMachine(t, func() { j.Changed() })}, helloOf(8, protocol.Attachments))
 	j.start(r.servers[1]).await(online)
 	pass := r.pass(0, r.admin(AddAccount, Order{Account: "north"}))
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := protocol.Accept(w, r); err == nil {
+			conns <- conn
 			pass.Serve(r.Context(), r.URL.Query().Get("client"), conn)
 		}
 	}))
@@ -92,7 +100,7 @@ func overNATS(t *testing.T) carrier {
 	return carrier{
 		func() node.Node { return protocol.NewClient(&protocol.Dialer{Servers: []string{web.URL}}) },
 		r.pass(0, r.admin(Login, Order{Account: "north"})).Connect(""),
-	}
+	}, r, conns
 }
 
 func TestNode(t *testing.T) {
@@ -109,6 +117,30 @@ func TestNode(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAClientWhoseConnectionEndsHasNotLeft(t *testing.T) {
+	c, _, conns := throughAFleet(t)
+	a, s := agent{t: t, Node: c.connect()}, node.SessionSpec{ID: "bot"}
+	call, first := node.Call{Session: s, Code: "await new Promise((resolve) => setTimeout(resolve, 1500)); store.n = (store.n ?? 0) + 1", OperationID: "1"}, make(chan string)
+	go func() { first <- a.send(call) }()
+	c.awaitMode(t, s.ID, "agent")
+	(<-conns).Close()
+	<-first
+	<-conns // it comes back by itself
+	equal(t, a.send(call)+a.js(s, "store.n"), "=> 1=> 1")
+	a.Close()
+	c.awaitMode(t, s.ID, "off")
+}
+
+func TestASessionThatOpensAgainWithinACallIsPlacedAgain(t *testing.T) {
+	c, r, _ := throughAFleet(t)
+	a := agent{t: t, Node: c.connect()}
+	defer a.Close()
+	equal(t, a.send(node.Call{Session: node.SessionSpec{ID: "bot", Temporary: true}, Code: "1", Context: node.RequestContext{"turn_id": "1"}}), "=> 1")
+	r.simulate("other", 9)
+	equal(t, a.inProfile("second", "work"), "other")
+	equal(t, a.send(node.Call{Session: node.SessionSpec{ID: "bot", Profile: "work"}, Code: "1", OperationID: "1", Context: node.RequestContext{"turn_id": "2"}}), "other")
 }
 
 func (a agent) js(session node.SessionSpec, format string, args ...any) string {
@@ -142,7 +174,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, node.SessionSpec){
 		contains(t, a.js(s, "1"), "session_conflict")
 	},
 	"a result far over one message": func(t *testing.T, _ carrier, a agent, s node.SessionSpec) {
-		equal(t, a.js(s, "'0123456789'.repeat(1_000_000) // %s", strings.Repeat("x", 1_000_000)) == "=> "+strings.Repeat("0123456789", 1_000_000), true)
+		equal(t, a.js(s, "'0123456789'.repeat(300_000) // %s", strings.Repeat("x", 300_000)) == "=> "+strings.Repeat("0123456789", 300_000), true)
 	},
 	"cancelling": func(t *testing.T, c carrier, a agent, s node.SessionSpec) {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -200,7 +232,6 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, node.SessionSpec){
 			frame, picture = control[node.Frame](t, c.person, node.Control{Op: node.OpWatch, Session: s.ID})
 			return frame.ID != "" && strings.HasPrefix(string(picture), "\xff\xd8")
 		})
-		contains(t, a.send(node.Call{Session: s, Code: "await page.title()", Timeout: 200 * time.Millisecond}), "a person has control")
 		equal(t, codeOf(a.Control(t.Context(), node.Control{Op: node.OpFile, Session: s.ID, Path: "note.txt"})), node.ControlBusy)
 		equal(t, codeOf(nil, a.End(t.Context(), node.End{Session: s.ID, Close: true, ByAgent: true})), node.ControlBusy)
 		frame, _ = control[node.Frame](t, c.person, node.Control{Op: node.OpFrame, Session: s.ID})

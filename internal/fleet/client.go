@@ -43,10 +43,18 @@ func (p *Pass) Connect(id string) node.Node {
 	return &client{Pass: p, id: id, used: map[string]string{}}
 }
 
-// Serve answers a client's connection until it ends. One that only fell silent, or that the server ended, may come back, and so has not left.
+// Serve answers a client's connection until it ends. A client that did not say that it was leaving may come back, at any server.
 func (p *Pass) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
-	n := p.Connect(id)
-	handle := protocol.AskLeave.Answer(broker.Serving(n), func(_ context.Context, _ broker.Route, none broker.None) (broker.None, error) { return none, n.Close() })
+	c := &client{Pass: p, id: id, used: map[string]string{}}
+	handle := protocol.AskLeave.Answer(broker.Serving(c), func(_ context.Context, _ broker.Route, none broker.None) (broker.None, error) { return none, c.Close() })
+	handle = protocol.AskStay.Answer(handle, func(_ context.Context, _ broker.Route, none broker.None) (broker.None, error) {
+		for _, s := range p.server.state.OpenOf(p.ID) { // any of which it may have used
+			row, _ := p.server.state.Placements.Get(s.Account, s.Name)
+			c.remember(s.Name, row.Value.Runner)
+		}
+		c.tell(protocol.AskStay, nil)
+		return none, nil
+	})
 	limited := func(ctx context.Context, req broker.Request) (broker.Reply, error) {
 		ctx, done, err := p.Request(ctx)
 		if err != nil {
@@ -56,8 +64,8 @@ func (p *Pass) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
 		return handle(ctx, req)
 	}
 	broker.Answer(ctx, conn, broker.Limits{Patience: protocol.Patience, RequestBytes: node.MaxRequestBytes}, limited, func(why error) {
-		if ctx.Err() == nil && !errors.Is(why, broker.ErrSilent) {
-			n.Close()
+		if ctx.Err() == nil && !errors.Is(why, broker.ErrSilent) { // one that is only asleep keeps its sessions
+			c.tell(protocol.AskAway, nil)
 		}
 	})
 }
@@ -118,9 +126,12 @@ func (c *client) Run(ctx context.Context, call node.Call) (result *node.Result, 
 	defer leave()
 	if err := c.vet(&call); err != nil {
 		return nil, err
-	} else if call.Terms.Attachments, err = c.mentioned(ctx, call); err != nil {
+	}
+	unload, err := c.attach(ctx, &call)
+	if err != nil {
 		return nil, err
 	}
+	defer unload()
 	for tries := 0; ; {
 		result, err = c.try(ctx, call)
 		var pause time.Duration
@@ -161,9 +172,9 @@ func (c *client) try(ctx context.Context, call node.Call) (*node.Result, error) 
 		return nil, node.Errorf(node.RunnerTooOld, "runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it", p.Runner)
 	}
 	c.remember(s.Name, p.Runner)
-	call.Terms.ClosedFor = p.ClosedFor
+	call.Terms.ClosedFor, call.Terms.Profile, call.Terms.Desktop = p.ClosedFor, p.NameOf(protocol.Profile), p.NameOf(protocol.Desktop)
 	result, err := f.to(broker.Route{Runner: p.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}).Run(ctx, call)
-	if node.HasCode(err, protocol.VoidTicket) || node.HasCode(err, node.Capacity) { // another server may have had the last place
+	if node.HasCode(err, node.ErrMisplaced.Code) || node.HasCode(err, node.Capacity) { // another server may have had the last place
 		return nil, cmp.Or(f.vacate(ctx, s, row, ""), f.state.Sync(ctx), error(state.ErrConflict))
 	}
 	return result, err
@@ -205,25 +216,32 @@ func errNoSession(name string) error {
 
 // Close tells the client's runners that it has left.
 func (c *client) Close() error {
+	c.tell(protocol.AskLeave, c.server.tidy)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.used)
+	return nil
+}
+
+// tell puts a question to each runner that the client has used, and then does any more for its sessions. Those of one that does not answer end by their idle time.
+func (c *client) tell(question broker.Question[broker.None, broker.None], then func(context.Context, state.Session)) {
 	c.mu.Lock()
 	sessions := map[string][]string{}
 	for session, runner := range c.used {
 		sessions[runner] = append(sessions[runner], session)
 	}
-	clear(c.used)
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(c.life, askTime)
 	defer cancel()
-	var leaving sync.WaitGroup
+	var telling sync.WaitGroup
 	for runner, names := range sessions {
-		leaving.Go(func() {
-			if _, err := protocol.AskLeave.Ask(ctx, c.on(runner), broker.None{}); err == nil { // or they end by their idle time
+		telling.Go(func() {
+			if _, err := question.Ask(ctx, c.on(runner), broker.None{}); err == nil && then != nil {
 				for _, name := range names {
-					c.server.tidy(ctx, c.session(name))
+					then(ctx, c.session(name))
 				}
 			}
 		})
 	}
-	leaving.Wait()
-	return nil
+	telling.Wait()
 }

@@ -65,7 +65,7 @@ func (f *Server) sweep(ctx context.Context) (err error) {
 			_, known := s.Runners.Get("", name)
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			return !known || row.Value.Server == s.ID && f.bridges[name] == nil && time.Since(row.Seen) > sweepEvery
+			return (!known || row.Value.Server == s.ID) && f.bridges[name] == nil && time.Since(row.Seen) > sweepEvery
 		}))
 }
 

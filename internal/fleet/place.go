@@ -3,11 +3,10 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"strings"
 
-	"wheelhouse/internal/broker"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/node"
@@ -20,16 +19,11 @@ func needsDesktop(call node.Call) bool {
 	return call.Session.Computer.Provider != "" || call.Session.Computer.Desktop != "" || strings.HasPrefix(call.Tool, "computer_") || strings.HasSuffix(call.Tool, "_vm")
 }
 
-// keptBy names the files that a session would keep on a runner. It follows the runner's own rule, by which a session that has a name lends it to them.
-func keptBy(spec node.SessionSpec, managed, hasDesktop bool) (kept []protocol.Kept) {
-	own := map[bool]string{true: spec.ID}[spec.Named && !spec.Temporary]
-	if name := cmp.Or(spec.Profile, map[bool]string{true: own}[managed]); name != "" {
-		kept = append(kept, protocol.Kept{Kind: protocol.Profile, Name: name})
-	}
-	if name := cmp.Or(spec.Computer.Desktop, own); name != "" && hasDesktop {
-		kept = append(kept, protocol.Kept{Kind: protocol.Desktop, Name: name})
-	}
-	return kept
+// keptBy names the files that a session would keep on a runner with that policy.
+func keptBy(spec node.SessionSpec, policy node.Policy, hasDesktop bool) (kept []protocol.Kept) {
+	spec.Network.Policy, spec.Computer.Provider = policy, map[bool]string{true: "any"}[hasDesktop]
+	profile, desktop := spec.Keeps()
+	return slices.DeleteFunc([]protocol.Kept{{Kind: protocol.Profile, Name: profile}, {Kind: protocol.Desktop, Name: desktop}}, func(k protocol.Kept) bool { return k.Name == "" })
 }
 
 // place returns a session's open placement, making one if it must.
@@ -63,12 +57,10 @@ func (f *Server) place(ctx context.Context, account state.Account, call node.Cal
 	}
 	settings, _ := f.state.Settings.Get("", "")
 	p := state.Placement{
-		Runner: r.Name, Open: true, Instance: r.presence.Instance, Epoch: settings.Value.Epoch, Temporary: call.Session.Temporary, Kept: kept, ClosedFor: last.Value.ClosedFor,
+		Runner: r.Name, Open: true, Instance: r.presence.Instance, Epoch: settings.Value.Epoch, Rotations: account.Rotations, Temporary: call.Session.Temporary, Kept: kept, ClosedFor: last.Value.ClosedFor,
 		Card: node.Card{AgentID: s.Name, AgentName: s.Name, Status: "ready", Mode: node.OffMode, Policy: cmp.Or(call.Session.Network.Policy, r.presence.Policy), UpdatedAt: f.options.Now().UnixMilli()},
 	}
-	if len(kept) > 0 && kept[0].Kind == protocol.Profile {
-		p.Card.Profile = kept[0].Name
-	}
+	p.Card.Profile = p.NameOf(protocol.Profile)
 	revision, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, last.Rev)
 	return placement{Value: p, Rev: revision}, err
 }
@@ -92,10 +84,9 @@ func (f *Server) reserve(account state.Account, call node.Call, last state.Place
 	if best, err = f.choose(account, call, candidates); err != nil {
 		return best, nil, nil, err
 	}
-	kept = keptBy(call.Session, cmp.Or(call.Session.Network.Policy, best.presence.Policy) == node.Managed, best.has(protocol.Computer))
-	added := slices.DeleteFunc(slices.Clone(kept), func(k protocol.Kept) bool { _, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); return pinned })
-	if have := f.state.Pins.Count(account.ID); len(added) > 0 && have+len(added) > account.Quota.Profiles {
-		return best, nil, nil, node.Errorf(node.QuotaExceeded, "this account has %d profiles and desktops, and its quota is %d. Use one of those, or a --temporary session, or ask the server's admin to remove some", have, account.Quota.Profiles)
+	kept = keptBy(call.Session, cmp.Or(call.Session.Network.Policy, best.presence.Policy), best.has(protocol.Computer))
+	if err := f.checkRoomFor(account, kept); err != nil {
+		return best, nil, nil, err
 	}
 	add := func(count int) {
 		for _, key := range [][2]string{ofAccount, {best.Name}} {
@@ -112,13 +103,26 @@ func (f *Server) reserve(account state.Account, call node.Call, last state.Place
 	}, nil
 }
 
+func (f *Server) checkRoomFor(account state.Account, kept []protocol.Kept) error {
+	for _, k := range kept {
+		if _, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); pinned || f.state.Pins.Count(account.ID) < account.Quota.Profiles {
+			continue
+		}
+		pins := f.state.Pins.In(account.ID)
+		if maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool { return pin.Value.Kind != k.Kind }); len(pins) >= account.Quota.Profiles {
+			return node.Errorf(node.QuotaExceeded, "this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask the server's admin to remove some", len(pins), k.Kind)
+		}
+	}
+	return nil
+}
+
 // boundTo returns the runner that has a session's profile, desktop or receipts, or "" if it is free to go anywhere.
 func (f *Server) boundTo(account state.Account, spec node.SessionSpec, last state.Placement) (runner string, _ error) {
 	by := "receipts of earlier calls"
 	if last.Receipts {
 		runner = last.Runner
 	}
-	for _, k := range keptBy(spec, true, true) {
+	for _, k := range keptBy(spec, node.Managed, true) {
 		if pin, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); pinned && runner != "" && pin.Value.Runner != runner {
 			return "", node.Errorf(node.SessionConflict, "this session's %s %q is on runner %q, but runner %q has its %s. Use another --session", k.Kind, k.Name, pin.Value.Runner, runner, by)
 		} else if pinned {
@@ -179,72 +183,4 @@ func unfit(r runner, account state.Account, call node.Call) *node.Error {
 		return node.Errorf(node.Capacity, "runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later", r.Name, r.Sessions)
 	}
 	return nil
-}
-
-// objection says why an open session may no longer be, or is "".
-func (f *Server) objection(s state.Session, p state.Placement) string {
-	account, exists := f.state.AccountByID(s.Account)
-	runner, _ := f.state.Runners.Get("", p.Runner)
-	settings, _ := f.state.Settings.Get("", "")
-	switch {
-	case !exists:
-		return "its account was removed"
-	case !account.MayUse(p.Runner):
-		return "its account may no longer use its runner"
-	case runner.Value.Disabled:
-		return "an admin disabled its runner"
-	case p.Epoch < settings.Value.Epoch:
-		return "an admin turned the browser or the computer off"
-	}
-	return ""
-}
-
-var errInUse = node.Errorf(node.Busy, "the session is in use again. Try again")
-
-// vacate frees a session's place, if its runner agrees that it is closed. With a reason, the runner closes it first.
-func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why string) error {
-	account, exists := f.state.AccountByID(s.Account)
-	account.ID = s.Account
-	p := row.Value
-	remains, err := protocol.AskVacate.Ask(ctx, f.to(broker.Route{Runner: p.Runner, Account: account.Account}), protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why})
-	if err != nil {
-		return err
-	} else if remains.Refused {
-		return map[bool]error{true: errInUse}[why != ""]
-	}
-	if c := remains.Card; c != nil {
-		p.Card.ID, p.Card.Title, p.Card.URL, why = cut(c.ID), cut(c.Title), cut(c.URL), cmp.Or(why, cut(c.Message))
-	}
-	if p.Instance != f.runner(p.Runner).presence.Instance {
-		why = "its runner was restarted"
-	}
-	p.Receipts = remains.Receipts
-	if why = cmp.Or(why, p.ClosedFor); !exists || why == "" && !p.Receipts { // it never opened
-		return ignoreConflict(f.state.Placements.Delete(ctx, s.Account, s.Name, row.Rev))
-	}
-	return ignoreConflict(f.markClosed(ctx, s, p, row.Rev, why))
-}
-
-// ignoreConflict is for a write that others may make too.
-func ignoreConflict(err error) error {
-	if errors.Is(err, state.ErrConflict) {
-		return nil
-	}
-	return err
-}
-
-func (f *Server) markClosed(ctx context.Context, s state.Session, p state.Placement, read uint64, why string) error {
-	p.Open, p.Card.Status, p.Card.Message, p.Card.UpdatedAt = false, "closed", why, f.options.Now().UnixMilli()
-	if p.ClosedFor = why; p.Temporary {
-		p.ClosedFor = ""
-	}
-	_, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, read)
-	return err
-}
-
-// tidy frees the place of a session that may just have closed, so that the next call can have it. The runner's next report does so too.
-func (f *Server) tidy(ctx context.Context, s state.Session) {
-	if row, _ := f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
-		_ = f.vacate(ctx, s, row, "")
-	}
 }

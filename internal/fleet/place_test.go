@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/node"
@@ -111,6 +110,9 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
+	_, err = Release.Ask(t.Context(), r.servers[0].Admin(), Order{Account: "north", Name: "bot"})
+	contains(t, fmt.Sprint(err), "may still be running its sessions")
+	r.adminAhead.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
 	r.admin(Release, Order{Account: "north", Name: "bot"})
 	equal(t, a.inProfile("bot", "work"), "two, afresh because "+released)
 	equal(t, r.admin(ReleaseRunner, Order{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
@@ -140,7 +142,7 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	m.cut(false)
 	equal(t, a.where("bot"), "one")
 	m.cut(true)
-	eventually(t, "the session to close", func() bool { r.ahead.Add(int64(member.MaxSilence)); return m.open() == 0 })
+	eventually(t, "the session to close", func() bool { r.ahead.Add(int64(protocol.MaxSilence)); return m.open() == 0 })
 	m.cut(false)
 	eventually(t, "its place to be free", func() bool { return r.servers[0].runner("one").Sessions == 0 })
 	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
@@ -242,12 +244,37 @@ func TestOldRecordsAreSwept(t *testing.T) {
 		return fmt.Sprint(f.state.Placements.Count(pass.ID), f.state.Pins.Count(pass.ID), f.state.Files.Count(pass.ID))
 	}
 	equal(t, counts(), "2 1 1")
-	r.admin(RemoveRunner, Order{Name: "one"}) // so that the open session stays as it is
-	r.ahead.Store(int64(state.FileLife + time.Hour))
+	r.adminAhead.Store(int64(state.FileLife + time.Hour))
 	equal(t, counts(), "1 1 0")
 	if _, err := f.state.ReadFile(t.Context(), pass.ID, keyOf(file.FileID)); err == nil {
 		t.Error("its bytes are still there")
 	}
 	r.admin(RemoveAccount, Order{Account: "north"})
-	equal(t, counts(), "0 0 0")
+	eventually(t, "all to go", func() bool { return counts() == "0 0 0" })
+}
+
+func TestAReleaseLeavesAProfileThatOthersUse(t *testing.T) {
+	r := newRig(t)
+	r.simulate("one", 9)
+	a := r.account(Order{Account: "north"})
+	a.inProfile("first", "work")
+	a.inProfile("second", "work")
+	r.simulate("two", 9)
+	r.admin(Release, Order{Account: "north", Name: "first"})
+	equal(t, a.inProfile("third", "work"), "one")
+}
+
+func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
+	r := newRig(t)
+	m, a := r.simulate("busy", 9), r.account(Order{Account: "north"})
+	a.where("quick")
+	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "slow"}})
+	idle := r.simulate("idle", 9)
+	var draining sync.WaitGroup
+	draining.Go(func() { r.servers[1].Drain(t.Context()) })
+	idle.await(offline)
+	equal(t, a.where("quick"), "busy")
+	m.setCut(true)
+	contains(t, outcome(), "uncertain")
+	draining.Wait()
 }

@@ -35,12 +35,12 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
 }
 
-// A rig is two servers on a real NATS, with a clock that the test can put forward.
+// A rig is two servers on a real NATS, and the test can put the runners' clock forward, or theirs.
 type rig struct {
-	t       testing.TB
-	nats    bus.Options
-	servers []*Server
-	ahead   atomic.Int64
+	t                 testing.TB
+	nats              bus.Options
+	servers           []*Server
+	ahead, adminAhead atomic.Int64
 }
 
 func newRig(t testing.TB) *rig {
@@ -53,7 +53,7 @@ func newRig(t testing.TB) *rig {
 	}
 	r := &rig{t: t, nats: bus.Options{URL: nats.ClientURL()}}
 	for range 2 {
-		f, err := Open(t.Context(), Options{NATS: r.nats, PublicURL: "http://fleet.invalid", MaxFileBytes: 8 << 20, Now: r.now})
+		f, err := Open(t.Context(), Options{NATS: r.nats, PublicURL: "http://fleet.invalid", MaxFileBytes: 8 << 20, Now: func() time.Time { return time.Now().Add(time.Duration(r.adminAhead.Load())) }})
 		must(t, err)
 		t.Cleanup(f.Close)
 		r.servers = append(r.servers, f)

@@ -63,17 +63,19 @@ func (f *Server) dropPeers(unwanted func(id string) bool) {
 
 // relay passes a server's request to a runner that is connected to this one.
 func (f *Server) relay(ctx context.Context, req broker.Request) (broker.Reply, error) {
+	isCall := map[bool]int{true: 1}[req.Run != nil]
 	f.mu.Lock()
 	b := f.bridges[req.Route.Runner]
-	if f.mu.Unlock(); b == nil || !b.ready.Load() {
+	if b == nil || !b.ready.Load() {
+		f.mu.Unlock()
 		return broker.Reply{}, broker.ErrNotSent
 	}
-	if req.Run != nil {
-		done, err := f.count()
-		if err != nil {
-			return broker.Reply{}, broker.ErrNotSent
-		}
-		defer done()
-	}
+	b.calls += isCall
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		b.calls -= isCall
+	}()
 	return b.link.Call(ctx, req)
 }

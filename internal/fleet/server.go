@@ -67,7 +67,9 @@ type Server struct {
 	bridges map[string]*bridge
 	peers   map[string]*broker.Client
 	passes  map[string]*Pass
-	// calls counts the agents' calls that came to this server or pass through it.
+	// carried counts the bytes of files in memory, by an account's id, and of all under none.
+	carried map[string]int64
+	// calls counts the agents' calls that came to this server.
 	calls    int
 	draining bool
 }
@@ -77,7 +79,7 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	f := &Server{options: options, reserved: map[[2]string]int{}, bridges: map[string]*bridge{}, peers: map[string]*broker.Client{}, passes: map[string]*Pass{}}
+	f := &Server{options: options, reserved: map[[2]string]int{}, carried: map[string]int64{}, bridges: map[string]*bridge{}, peers: map[string]*broker.Client{}, passes: map[string]*Pass{}}
 	if f.bus, err = bus.Open(options.NATS); err != nil {
 		return nil, err
 	}
@@ -139,12 +141,18 @@ func (f *Server) count() (done func(), _ error) {
 	}, nil
 }
 
-// Drain refuses new calls, and returns when those that are running have ended, or ctx has.
+// Drain refuses new calls, and returns when those that are running have ended, or ctx has. It sends each runner to another server as soon as it has none.
 func (f *Server) Drain(ctx context.Context) {
 	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 		f.mu.Lock()
 		f.draining = true
 		calls := f.calls
+		for _, b := range f.bridges {
+			if calls += b.calls; b.calls == 0 && b.hash != "" { // its own runner has nowhere to go
+				b.ready.Store(false)
+				b.end()
+			}
+		}
 		if f.mu.Unlock(); calls == 0 {
 			return
 		}

@@ -52,9 +52,15 @@ type Terms struct {
 	Off Switches `json:"off,omitzero"`
 	// ClosedFor is why the last session of this name closed, perhaps on another runner.
 	ClosedFor string `json:"closedFor,omitempty"`
+	// Profile and Desktop are what the session's placement allows it to open with.
+	Profile string `json:"profile,omitempty"`
+	Desktop string `json:"desktop,omitempty"`
 	// Attachments are put in the session's folder before the call runs.
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
+
+// ErrMisplaced is the failure of a call that did not run, since its placement is out of date. No client sees it.
+var ErrMisplaced = Errorf("misplaced", "the session must be placed again")
 
 // Switches says of the browser and of the desktop whether an admin has turned it off.
 type Switches struct {

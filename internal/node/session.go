@@ -1,6 +1,9 @@
 package node
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A SessionSpec names a session, and says how to open it if it is not open.
 // What it leaves empty, it takes from a session that is.
@@ -18,6 +21,18 @@ type SessionSpec struct {
 	Network  Network  `json:"network"`
 	Computer Computer `json:"computer"`
 	Source   Source   `json:"source"`
+}
+
+// Keeps returns the names under which a new session keeps logins and a desktop's files, if it does. One that has a name lends it to them, so that they last.
+func (s SessionSpec) Keeps() (profile, desktop string) {
+	own := map[bool]string{true: s.ID}[s.Named && !s.Temporary]
+	if profile = s.Profile; s.Network.Policy == Managed {
+		profile = cmp.Or(profile, own)
+	}
+	if s.Computer.Provider != "" {
+		desktop = cmp.Or(s.Computer.Desktop, own)
+	}
+	return profile, desktop
 }
 
 // An Account owns sessions, profiles and desktops. A local runner has one, which is the zero value.

@@ -68,7 +68,7 @@ func (r *Runner) RemoveDesktop(name string) error {
 }
 
 func (r *Runner) owner() computer.Owner {
-	return computer.Owner{Account: r.account.Name, Dir: r.home.Desktops()}
+	return computer.Owner{Account: r.account.ID, Dir: r.home.Desktops()}
 }
 
 // file reads one from the session's folder, for a client that is on another machine.

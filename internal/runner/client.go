@@ -87,6 +87,8 @@ func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*no
 	}
 	if r.find(spec.ID) != nil {
 		call.Terms.ClosedFor = ""
+	} else if profile, desktop := spec.Keeps(); r.account.ID != "" && (profile != call.Terms.Profile || desktop != call.Terms.Desktop) {
+		return nil, node.ErrMisplaced
 	}
 	s, err := r.open(spec)
 	if err != nil {

@@ -23,9 +23,8 @@ func (s *live) agreeOnDesktop(spec node.SessionSpec) error {
 		}
 		return nil
 	}
-	if own.Named && !s.temporary && wanted.Desktop == "" { // so that its files last
-		wanted.Desktop = s.id
-	}
+	own.Computer = wanted
+	_, wanted.Desktop = own.Keeps()
 	holder, err := s.runner.desktops.Hold(s.runner.owner(), s.id, wanted, own.Network)
 	if err != nil {
 		return err

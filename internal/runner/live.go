@@ -71,9 +71,7 @@ type live struct {
 
 func (r *Runner) newLive(spec node.SessionSpec) *live {
 	spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Local)
-	if spec.Network.Policy == node.Managed && spec.Named && !spec.Temporary {
-		spec.Profile = cmp.Or(spec.Profile, spec.ID)
-	}
+	spec.Profile, _ = spec.Keeps()
 	s := &live{
 		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
 		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.home.Sessions(), spec.ID),

@@ -119,20 +119,19 @@ func (m *Machine) Accounts() []string { return m.options.Home.Accounts() }
 
 // Forget closes an account's sessions, gives up what only it wanted, and removes all that it stored.
 func (m *Machine) Forget(id string) error {
-	dir, err := m.options.Home.Account(id)
-	if err != nil || id == "" {
+	if id == "" {
 		return errors.New("that is not an account's id")
 	}
-	m.mu.Lock()
-	r := m.runners[id]
-	m.mu.Unlock()
-	if r != nil { // it stays listed until it has stopped, so that no second one starts in its home
-		r.shutDown()
+	r, err := m.For(node.Account{ID: id})
+	if err != nil {
+		return err
 	}
+	r.shutDown()
+	err = os.RemoveAll(string(r.home)) // while it is still listed, so that no second one starts there
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runners, id)
-	return os.RemoveAll(string(dir))
+	return err
 }
 
 // Installation says whether there is a browser that starts. It does not wait for a trial.

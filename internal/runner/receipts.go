@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -109,8 +110,8 @@ func (r *Runner) once(call node.Call, f *flight, run func() (*node.Result, error
 		return &kept, nil
 	}
 
-	if f.result, err = run(); err != nil {
-		f.result = call.Failure(err)
+	if f.result, err = run(); err != nil { // its session refused it, so nothing was done
+		return nil, cmp.Or(r.db.Withdraw(key), err)
 	}
 	state, kept := outcome(call, f.result)
 	if err := r.db.Finish(key, state, kept); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"time"
 
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"
@@ -24,19 +25,46 @@ type attachmentList struct {
 
 func (s *service) fileRoutes() []route {
 	return []route{
-		{either, httpapi.Route{Method: "POST", Path: attachments, Summary: "Upload an attachment", Query: map[string]string{"name": "the file's name"}, Body: anyBytes, Reply: state.File{}, Handler: upload}},
+		{either, httpapi.Route{Method: "POST", Path: attachments, Summary: "Upload an attachment", Query: map[string]string{"name": "the file's name"}, Body: anyBytes, Reply: state.File{}, Handler: carrying(bodySize, upload)}},
 		{either, httpapi.Route{Method: "GET", Path: attachments, Summary: "List the attachments", Reply: attachmentList{}, Handler: func(w http.ResponseWriter, r *http.Request) {
 			reply(w, attachmentList{passOf(r).Attachments()}, nil)
 		}}},
-		{either, httpapi.Route{Method: "GET", Path: attachments + "/{fileId...}", Summary: "Download an attachment", Reply: anyBytes, Handler: download}},
+		{either, httpapi.Route{Method: "GET", Path: attachments + "/{fileId...}", Summary: "Download an attachment", Reply: anyBytes, Handler: carrying(attachmentSize, download)}},
 		{either, httpapi.Route{Method: "DELETE", Path: attachments + "/{fileId...}", Summary: "Delete an attachment", Reply: httpapi.Done{}, Handler: func(w http.ResponseWriter, r *http.Request) {
 			reply(w, httpapi.Done{OK: true}, passOf(r).Delete(r.Context(), r.PathValue("fileId")))
 		}}},
 		{either, httpapi.Route{
 			Method: "GET", Path: httpapi.Session + "/file", Summary: "Download a file from an open session's folder", Query: map[string]string{"path": "its path, as a cell's result gave it"},
-			Reply: anyBytes, Handler: downloadFromSession,
+			Reply: anyBytes, Handler: carrying(anySize, downloadFromSession),
 		}},
 	}
+}
+
+// carrying keeps room for a file of that size while a request is answered.
+func carrying(size func(*http.Request) int64, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		unload, err := passOf(r).Carry(size(r))
+		if err != nil {
+			httpapi.Fail(w, err)
+			return
+		}
+		defer unload()
+		next(w, r)
+	}
+}
+
+func anySize(r *http.Request) int64 { return passOf(r).MaxFileBytes() }
+
+func bodySize(r *http.Request) int64 {
+	if r.ContentLength < 0 {
+		return anySize(r)
+	}
+	return min(r.ContentLength, anySize(r))
+}
+
+func attachmentSize(r *http.Request) int64 {
+	size, _ := passOf(r).SizeOf(r.Context(), r.PathValue("fileId")) // the download says what is wrong
+	return size
 }
 
 func upload(w http.ResponseWriter, r *http.Request) {
@@ -72,6 +100,7 @@ func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 
 // sendFile never lets a browser show or run a file, which came from the web, as one of the panel's own.
 func sendFile(w http.ResponseWriter, name string, data []byte) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime)) // it has room kept until then
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

@@ -15,6 +15,8 @@ import (
 
 const (
 	maxConnections = 16384
+	// transferTime bounds the sending of a body, either way.
+	transferTime = 5 * time.Minute
 	// rereadEvery is how soon a renewed certificate is used.
 	rereadEvery = time.Minute
 )
@@ -40,7 +42,7 @@ func Listen(address, certFile, keyFile string) (net.Listener, error) {
 // NewServer returns one that no slow caller can hold for long.
 func NewServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: transferTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 }

@@ -53,6 +53,14 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 	return known, err
 }
 
+// Withdraw removes the receipt of an operation that never began.
+func (d *DB) Withdraw(key Key) error {
+	return d.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM receipts"+byKey, key.Account, key.Session, key.Operation)
+		return err
+	})
+}
+
 // Finish records how an operation ended.
 func (d *DB) Finish(key Key, state State, result []byte) error {
 	return d.transact(func(tx *sql.Tx) error {

@@ -18,6 +18,7 @@ type client struct {
 	node.Node
 	calls int
 	used  time.Time
+	away  bool
 }
 
 func (m *Member) runnerFor(route broker.Route) (Runner, error) {
@@ -57,6 +58,7 @@ func (m *Member) forward(ctx context.Context, req broker.Request) (rep broker.Re
 		m.clients[key] = c
 	}
 	c.calls++
+	c.away = false
 	m.mu.Unlock()
 	defer func() {
 		m.mu.Lock()
@@ -78,6 +80,17 @@ func (m *Member) leave(_ context.Context, route broker.Route, none broker.None) 
 	delete(m.clients, key)
 	m.mu.Unlock()
 	return none, c.Close()
+}
+
+func (m *Member) markAway(away bool) func(context.Context, broker.Route, broker.None) (broker.None, error) {
+	return func(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if c := m.clients[clientKey{route.Account.ID, route.Client}]; c != nil {
+			c.away, c.used = away, m.options.Now()
+		}
+		return none, nil
+	}
 }
 
 // dropClients has those that are like that leave. It does not wait for their sessions.

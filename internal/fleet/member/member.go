@@ -22,8 +22,6 @@ import (
 )
 
 const (
-	// MaxSilence is how long sessions outlast the last word of a server. Nobody could revoke them meanwhile.
-	MaxSilence = 35 * time.Second
 	// drainTime is how long running calls have to finish when the runner is told to stop.
 	drainTime = 20 * time.Second
 	// maxCalls bounds the requests of all accounts that wait on one runner.
@@ -87,6 +85,8 @@ func New(options Options) *Member {
 	m.handle = protocol.AskReport.Answer(m.handle, m.report)
 	m.handle = protocol.AskVacate.Answer(m.handle, m.vacate)
 	m.handle = protocol.AskLeave.Answer(m.handle, m.leave)
+	m.handle = protocol.AskAway.Answer(m.handle, m.markAway(true))
+	m.handle = protocol.AskStay.Answer(m.handle, m.markAway(false))
 	m.handle = protocol.AskForget.Answer(m.handle, m.forget)
 	m.handle = protocol.AskRemove.Answer(m.handle, m.remove)
 	return m
@@ -215,11 +215,11 @@ func (m *Member) report(ctx context.Context, _ broker.Route, after uint64) (repo
 func (m *Member) expire() {
 	now := m.options.Now()
 	m.mu.Lock()
-	silent := now.Sub(m.heard) >= MaxSilence
+	silent := now.Sub(m.heard) >= protocol.MaxSilence
 	if m.mu.Unlock(); silent {
-		m.closeAll("its runner heard from no server for " + MaxSilence.String())
+		m.closeAll("its runner heard from no server for " + protocol.MaxSilence.String())
 	}
 	m.dropClients(func(key clientKey, c *client) bool {
-		return key.client != "" && c.calls == 0 && now.Sub(c.used) > 2*m.options.IdleTimeout
+		return key.client != "" && c.calls == 0 && now.Sub(c.used) > map[bool]time.Duration{true: protocol.Grace, false: 2 * m.options.IdleTimeout}[c.away]
 	})
 }

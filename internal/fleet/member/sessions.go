@@ -30,8 +30,6 @@ type held struct {
 
 func (h *held) inUse() bool { return h.calls > 0 || h.runner.IsOpen(h.session) }
 
-var errVoid = node.Errorf(protocol.VoidTicket, "the session has moved")
-
 // admit lets a call into its session, which only a ticket above the floor can bring here.
 func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, session string) (_ context.Context, done func(), _ error) {
 	m.mu.Lock()
@@ -42,7 +40,7 @@ func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, s
 	case m.stopping:
 		return nil, nil, node.Errorf(node.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
 	case h == nil && route.Ticket <= m.floor:
-		return nil, nil, errVoid
+		return nil, nil, node.ErrMisplaced
 	case h == nil:
 		h = &held{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
 		m.held[key] = h

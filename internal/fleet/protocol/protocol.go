@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// Version changes when a question changes its meaning. Oldest is the first that this build still speaks.
+	// Version changes when a question changes its meaning.
 	Version = 1
-	Oldest  = 1
+	// Oldest is the first that this build still speaks.
+	Oldest = 1
 
 	// RunnerPath takes a runner's WebSocket, and ClientPath that of `mcp --server`.
 	RunnerPath = "/api/runner/v1"
@@ -24,6 +25,10 @@ const (
 
 	// Patience is how long either end of a WebSocket may be silent.
 	Patience = 8 * time.Second
+	// Grace is how long a client whose connection ended has to come back.
+	Grace = 15 * time.Second
+	// MaxSilence is how long a runner's sessions outlast the last word of a server. Nobody could revoke them meanwhile.
+	MaxSilence = 35 * time.Second
 	// ReportEvery is how long a runner holds back a report in which nothing has changed.
 	ReportEvery = 2 * time.Second
 )
@@ -42,7 +47,9 @@ const (
 	// AskReport is answered when the report is newer than the one with the serial that is given.
 	AskReport = broker.Question[uint64, Report]("report")
 	AskVacate = broker.Question[Vacating, Remains]("vacate")
-	// AskLeave says that the route's client has left.
+	// AskLeave says that the route's client has left; AskAway, that it will have after the Grace, unless it calls or AskStay comes.
+	AskAway  = broker.Question[broker.None, broker.None]("away")
+	AskStay  = broker.Question[broker.None, broker.None]("stay")
 	AskLeave = broker.Question[broker.None, broker.None]("leave")
 	// AskForget removes all that the route's account has, and AskRemove one thing.
 	AskForget = broker.Question[broker.None, broker.None]("forget")
@@ -115,6 +122,3 @@ const (
 	Profile = "profile"
 	Desktop = "desktop"
 )
-
-// VoidTicket is the code of a call that did not run, since its placement is out of date. No client sees it.
-const VoidTicket node.Code = "ticket_void"

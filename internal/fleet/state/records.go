@@ -17,6 +17,8 @@ type Account struct {
 	// Token and Logins are the hashes of its agent's token and of its people's.
 	Token  string   `json:"token"`
 	Logins []string `json:"logins,omitempty"`
+	// Rotations counts the times that all its tokens were revoked, which closes its sessions.
+	Rotations int `json:"rotations,omitempty"`
 	// Runners are those that it may use. None means all.
 	Runners []string `json:"runners,omitempty"`
 	Quota   Quota    `json:"quota"`
@@ -25,7 +27,7 @@ type Account struct {
 // A Quota bounds an account.
 type Quota struct {
 	Sessions int `json:"sessions,omitempty"`
-	// Profiles bounds its profiles and named desktops together.
+	// Profiles bounds its profiles, and its named desktops.
 	Profiles      int `json:"profiles,omitempty"`
 	AttachmentMiB int `json:"attachmentMiB,omitempty"`
 	// Rate is in requests a second, for each token at each server.
@@ -71,9 +73,10 @@ type Beat struct {
 type Placement struct {
 	Runner string `json:"runner"`
 	Open   bool   `json:"open,omitempty"`
-	// Instance and Epoch are the runner's and the settings' when it was opened.
+	// These three are the runner's, the settings' and the account's when it was opened.
 	Instance  string `json:"instance,omitempty"`
 	Epoch     int    `json:"epoch,omitempty"`
+	Rotations int    `json:"rotations,omitempty"`
 	Temporary bool   `json:"temporary,omitempty"`
 	// Kept names what pins it to the runner.
 	Kept []protocol.Kept `json:"kept,omitempty"`
@@ -82,6 +85,16 @@ type Placement struct {
 	// ClosedFor is what its agent has yet to be told of the session before.
 	ClosedFor string    `json:"closedFor,omitempty"`
 	Card      node.Card `json:"card"`
+}
+
+// NameOf returns the name of its profile or its desktop, or "".
+func (p Placement) NameOf(kind string) string {
+	for _, k := range p.Kept {
+		if k.Kind == kind {
+			return k.Name
+		}
+	}
+	return ""
 }
 
 // A Pin ties a profile or a desktop to the runner that has its files. Its name is PinName's.

@@ -161,7 +161,7 @@ func (s *State) follow(life context.Context) {
 		}
 		cancel()
 		go func() { // it ends only once what it has is taken
-			for range watcher.Updates() { //nolint:revive // as above
+			for range watcher.Updates() {
 			}
 		}()
 	}
