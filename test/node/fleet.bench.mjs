@@ -1,8 +1,10 @@
 // Measures what a server adds to a call, with a real runner: an empty cell, locally and by each way through a fleet.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
+import http from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { connect } from './connect.mjs';
@@ -16,9 +18,31 @@ const direct = new Client({ name: 'bench', version: '0' });
 await direct.connect(
   new StreamableHTTPClientTransport(new URL('/mcp', server.url), { requestInit: { headers: { authorization: `Bearer ${server.token}` } } }),
 );
-const clients = { local: (await connect()).client, 'mcp --server': (await connect(['--server', server.url])).client, '/mcp': direct };
+/** Node's own HTTP, without the cost of the SDK's fetch and event parser. */
+const plain = {
+  close() {},
+  callTool: (params) =>
+    new Promise((resolve) => {
+      const headers = {
+        authorization: `Bearer ${server.token}`,
+        'content-type': 'application/json',
+        accept: 'application/json, text/event-stream',
+      };
+      http
+        .request(`${server.url}/mcp`, { method: 'POST', headers }, async (reply) =>
+          resolve(JSON.parse(/\{.*/.exec(await text(reply))[0]).result),
+        )
+        .end(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }));
+    }),
+};
+const clients = {
+  local: (await connect()).client,
+  'mcp --server': (await connect(['--server', server.url])).client,
+  '/mcp, plain HTTP': plain,
+  '/mcp, official client': direct,
+};
 
-const times = { local: [], 'mcp --server': [], '/mcp': [] };
+const times = Object.fromEntries(Object.keys(clients).map((name) => [name, []]));
 for (let run = 0; run < 350; run++) {
   for (const [name, client] of Object.entries(clients)) {
     await sleep(30); // for the next engine to be prepared, as it is while a model thinks
