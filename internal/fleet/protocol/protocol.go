@@ -17,8 +17,9 @@ const (
 	// Oldest is the first that this build still speaks.
 	Oldest = 1
 
-	// RunnerPath takes a runner's WebSocket, and ClientPath that of `mcp --server`.
+	// RunnerPath takes a runner's WebSocket.
 	RunnerPath = "/api/runner/v1"
+	// ClientPath takes that of `mcp --server`.
 	ClientPath = "/api/client/v1"
 	// JoinInfix is between the server's origin and the credential in a join string.
 	JoinInfix = "/join/"
