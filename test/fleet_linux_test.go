@@ -137,7 +137,7 @@ func TestWhatAServerRefuses(t *testing.T) {
 		{a.http("POST", "/mcp?tools=all", "{}"), "400 "},
 		{a.cell("bot?only=example.com", "1"), "403 "},
 		{a.cell("bot?allow=169.254.0.0/16", "1"), "403 "},
-		{a.cell("bot?computer=host", "1"), "computer_unavailable"},
+		{a.cell("bot?computer=host", "1"), "does not offer --computer host"},
 		{a.cell("bot", ""), "400 "},
 		{a.cell("%FF", "1"), "400 "},
 		{a.cell(strings.Repeat("x", 300), "1"), "400 "},
@@ -155,6 +155,7 @@ func TestWhatAServerRefuses(t *testing.T) {
 	for _, path := range []string{"/mcp", "/api/app/agents/bot/cells", "/api/app/attachments"} {
 		contains(t, a.http("POST", path, strings.Repeat(" ", 26<<20), "Expect", "100-continue"), "413 ", "runner_payload_limit")
 	}
+	contains(t, a.http("POST", "/mcp", strings.Repeat(" ", 12<<20)), "413 ", "runner_payload_limit")
 	s.admin("account", "set", "north", "--rate", "1")
 	eventually(t, "a flood to be refused", func() bool {
 		return strings.HasPrefix(a.http("GET", "/api/app/tools", ""), `429 {"code":"runner_busy"`)

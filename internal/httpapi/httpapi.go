@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"wheelhouse/internal/node"
 )
@@ -146,9 +147,14 @@ func (a *api) end(w http.ResponseWriter, r *http.Request) {
 // ReadBytes returns a request's body.
 func ReadBytes(w http.ResponseWriter, r *http.Request, limit int64) (raw []byte, err error) {
 	if r.ContentLength <= limit {
-		raw, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+		raw, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || r.ContentLength > limit {
+	if int64(len(raw)) > limit || r.ContentLength > limit {
+		// A client that is still sending when the connection closes may get a reset in place of the reason.
+		if r.Header.Get("Expect") == "" || len(raw) > 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * time.Second))
+			_, _ = io.CopyN(io.Discard, r.Body, 64<<20)
+		}
 		return nil, node.Errorf(node.PayloadLimit, "the body is over the limit of %.4g MiB", float64(limit)/(1<<20))
 	} else if err != nil {
 		return nil, node.Errorf(node.InvalidArgument, "the body did not arrive whole, so nothing was done")
