@@ -30,6 +30,7 @@ lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 
 types: $(NODE_MODULES) ## Check the TypeScript
 	node_modules/.bin/tsc -p internal/browser/page
+	node_modules/.bin/tsc -p internal/extension/src
 	node_modules/.bin/tsc -p internal/panel/ui
 	node_modules/.bin/tsc -p internal/sdk/js
 

@@ -23,14 +23,14 @@ import (
 // TestCells plays each archive in testdata/cells in a session of its own. In an archive,
 // a file named /path is a page, and each "cell" is followed by the "result" that a model
 // reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
-// timeout_ms, as in "cell 500". Archives with pages run on both kinds of browser.
+// timeout_ms, as in "cell 500". Archives with pages run on every back end.
 func TestCells(t *testing.T) {
 	paths, err := filepath.Glob("testdata/cells/*.txtar")
 	must(t, err)
-	browsers := browsersByKind(t)
-	for i, browser := range browsers {
-		t.Run(filepath.Base(browser), func(t *testing.T) {
+	for i, backend := range backends(t) {
+		t.Run(backend.name, func(t *testing.T) {
 			u := newUser(t)
+			flags := backend.prepare(u)
 			for _, path := range paths {
 				archive, err := txtar.ParseFile(path)
 				must(t, err)
@@ -40,13 +40,36 @@ func TestCells(t *testing.T) {
 				t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 					own := *u
 					own.t = t
-					if played := play(&own, archive, browser, *update && i == 0); *update && i == 0 {
+					if played := play(&own, archive, backend.name, flags, *update && i == 0); *update && i == 0 {
 						must(t, os.WriteFile(path, txtar.Format(played), 0o644))
 					}
 				})
 			}
 		})
 	}
+}
+
+type backend struct {
+	name    string
+	prepare func(*user) (flags []string)
+}
+
+func backends(t *testing.T) (all []backend) {
+	for _, browser := range browsersByKind(t) {
+		all = append(all, backend{filepath.Base(browser), func(*user) []string { return []string{"--browser-executable", browser} }})
+	}
+	return append(all, backend{"window", func(u *user) []string {
+		u.withDisplay()
+		return []string{"--browser-use", "window"}
+	}}, backend{"attach", func(u *user) []string {
+		u.withDisplay()
+		return []string{"--browser-use", u.theirBrowser().ws}
+	}}, backend{"extension", func(u *user) []string {
+		u.withDisplay()
+		u.cli("extension")
+		u.withExtension().popup.press("Pair")
+		return []string{"--browser-use", "extension"}
+	}})
 }
 
 // browsersByKind returns a headless shell if there is one, and a full browser.
@@ -68,7 +91,7 @@ var varying = []struct {
 	{regexp.MustCompile(`memory_limit\nline \d+`), "memory_limit"}, // the engine gives a line only if it has room left for a stack
 }
 
-func play(u *user, archive *txtar.Archive, browser string, rewriting bool) *txtar.Archive {
+func play(u *user, archive *txtar.Archive, backend string, flags []string, rewriting bool) *txtar.Archive {
 	t := u.t
 	pages := map[string]string{}
 	site := serve(t, pageServer(pages))
@@ -79,7 +102,7 @@ func play(u *user, archive *txtar.Archive, browser string, rewriting bool) *txta
 		pages[file.Name] = expand.Replace(string(file.Data))
 	}
 
-	a := u.connect("--browser-executable", browser)
+	a := u.connect(flags...)
 	played := &txtar.Archive{Comment: archive.Comment}
 	for i, file := range archive.Files {
 		if file.Name != "result" {

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"bufio"
 	"fmt"
 	"net"
 	"os"
@@ -63,15 +62,9 @@ func TestADesktopOverSSH(t *testing.T) {
 func TestTheHostsOwnDisplay(t *testing.T) {
 	u := newUser(t)
 	contains(t, u.withDesktop("host").shell("true"), "ERROR", "DISPLAY is not set")
-	server := exec.Command("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset")
-	output, _ := server.StdoutPipe()
-	must(t, server.Start())
-	t.Cleanup(func() { _, _ = server.Process.Signal(os.Interrupt), server.Wait() })
-	number, err := bufio.NewReader(output).ReadString('\n')
-	must(t, err)
-	u.env = append(u.env, "DISPLAY=:"+strings.TrimSpace(number))
+	display := u.withDisplay()
 	a := u.withDesktop("host")
-	contains(t, a.shell("echo $DISPLAY"), `"stdout":":`+strings.TrimSpace(number)+`\n"`)
+	contains(t, a.shell("echo $DISPLAY"), `"stdout":"`+display+`\n"`)
 	equal(t, a.js(`(await agent.computer.screenshot({ emit: false })).length > 100`), "=> true")
 	contains(t, u.withDesktop("host", "--policy", "managed").shell("true"), "ERROR", "managed policy forbids")
 }

@@ -49,7 +49,9 @@ func Address(text, base string) (string, error) {
 
 // checkAddress applies the managed policy's rules on how an agent writes an address. Where it leads is for the proxy to judge.
 func (c *Context) checkAddress(ctx context.Context, address string) error {
-	if !c.options.Managed || isByHand(ctx) {
+	if !c.Kind.IsOurs() && c.options.IsOwnPage(address) {
+		return node.Errorf(node.NavigationBlocked, "did not open %s: that is a port of wheelhouse itself, which no page may reach", clip(address, 300))
+	} else if !c.options.Managed || isByHand(ctx) {
 		return nil
 	}
 	if u, err := url.Parse(address); len(address) > maxURLBytes || err == nil && u.Username()+u.Password() != "" {
@@ -60,13 +62,17 @@ func (c *Context) checkAddress(ctx context.Context, address string) error {
 }
 
 // nearness ranks how well a tab at one address suits another: 0 for the same but
-// for the fragment, 1 for the same path, 2 for the same host name, and 3 for anything else.
+// for the fragment, 1 for the same path, 2 for the same host name, 3 for a parent or child domain, and 4 for anything else.
 func nearness(a, b string) int {
 	x, errX := url.Parse(a)
 	y, errY := url.Parse(b)
 	switch {
-	case errX != nil || errY != nil || x.Hostname() != y.Hostname():
+	case errX != nil || errY != nil:
+		return 4
+	case strings.HasSuffix(x.Hostname(), "."+y.Hostname()) || strings.HasSuffix(y.Hostname(), "."+x.Hostname()):
 		return 3
+	case x.Hostname() != y.Hostname():
+		return 4
 	case x.Href(true) == y.Href(true):
 		return 0
 	case x.Protocol() == y.Protocol() && x.Host() == y.Host() && x.Pathname() == y.Pathname():

@@ -99,6 +99,8 @@ func await[R any](ctx context.Context, t *Tab, reply *cdp.Reply[R]) (result R, e
 	if result, err = reply.Wait(context.WithoutCancel(ctx)); err != nil {
 		if gone := locked(t.context, func() error { return t.gone }); gone != nil {
 			return result, gone
+		} else if errors.Is(err, cdp.ErrClosed) && !t.context.Kind.IsOurs() {
+			return result, errConnectionLost
 		}
 	}
 	return result, explain(err)

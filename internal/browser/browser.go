@@ -1,6 +1,8 @@
 // Package browser drives pages: tabs, frames, actions and snapshots.
 //
-//	c := browser.NewContext(options)
+//	set := browser.NewSet(options)
+//	defer set.Close()
+//	c := set.Default(ctx)
 //	tab, err := c.NewTab(ctx)
 //	_, err = tab.Goto(ctx, "example.com", browser.Navigation{})
 //	err = tab.Click(ctx, query, browser.Pointer{})
@@ -17,7 +19,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -26,13 +30,41 @@ import (
 	"wheelhouse/internal/cdp"
 )
 
+// A Kind is a way to have a browser. In all but the first, a person has tabs there too.
+type Kind int
+
+// The kinds.
+const (
+	Headless Kind = iota
+	// Window is a visible browser of ours.
+	Window
+	// Extension is the person's own, through our extension, and Attached any that another started.
+	Extension
+	Attached
+)
+
+// IsOurs reports whether we started the browser, so that its network, cookies and downloads are ours to manage.
+func (k Kind) IsOurs() bool { return k <= Window }
+
+// Setup describes a browser.
+type Setup struct {
+	Kind Kind
+	// Downloads is a folder that a browser of ours and this process can both reach.
+	Downloads string
+	// Deliver, if set, takes a download that came from a tab of the person's.
+	Deliver func(name, path string)
+}
+
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
 type Browser struct {
+	Setup
 	conn    *cdp.Conn
 	root    *cdp.Session
 	version string
-	// downloads is a folder that the browser and this process can both reach.
-	downloads string
+	// hidden is set while a cell wants the window out of sight.
+	hidden atomic.Bool
+	// strays names the person's downloads, by id. Only event handlers use it.
+	strays map[string]string
 
 	// jar keeps the profile's cookies from being read between their clearing and the return of the canary.
 	jar sync.Mutex
@@ -43,13 +75,17 @@ type Browser struct {
 	// creating counts the pages that we have asked for, and unclaimed holds those that came meanwhile.
 	creating  int
 	unclaimed map[target.SessionID]*target.Info
+	// drivers has the context of each tab that is driven where a person has tabs, and givers the session that left one in a window.
+	drivers map[target.ID]*Context
+	givers  map[target.ID]string
 }
 
 // Attach takes charge of the browser at the end of conn.
-func Attach(ctx context.Context, conn *cdp.Conn, version, downloads string) (*Browser, error) {
-	b := &Browser{conn: conn, root: conn.Root(), version: version, downloads: downloads, contexts: map[*Context]protocol.BrowserContextID{}}
-	b.unclaimed = map[target.SessionID]*target.Info{}
-	cdp.On(b.root, target.AttachedToTarget, b.attached)
+func Attach(ctx context.Context, conn *cdp.Conn, setup Setup) (*Browser, error) {
+	b := &Browser{
+		Setup: setup, conn: conn, root: conn.Root(), contexts: map[*Context]protocol.BrowserContextID{}, strays: map[string]string{},
+		unclaimed: map[target.SessionID]*target.Info{}, drivers: map[target.ID]*Context{}, givers: map[target.ID]string{},
+	}
 	cdp.On(b.root, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		session := conn.Session(string(e.SessionID))
 		b.mu.Lock()
@@ -58,13 +94,16 @@ func Attach(ctx context.Context, conn *cdp.Conn, version, downloads string) (*Br
 		b.each(func(c *Context) { c.targetGone(session) })
 		session.Detach()
 	})
-	cdp.On(b.root, cdpbrowser.DownloadWillBegin, func(e *cdpbrowser.EventDownloadWillBegin) {
-		b.each(func(c *Context) { c.downloadBegan(e) })
-	})
-	cdp.On(b.root, cdpbrowser.DownloadProgress, func(e *cdpbrowser.EventDownloadProgress) {
-		b.each(func(c *Context) { c.downloadProgressed(e) })
-	})
-	_, err := cdp.Send(b.root, target.SetAutoAttach, attachTo("page")).Wait(ctx)
+	b.watchDownloads()
+	if setup.Kind == Headless {
+		cdp.On(b.root, target.AttachedToTarget, b.attached)
+		cdp.Send(b.root, target.SetAutoAttach, attachTo("page"))
+	} else { // which leaves the person's tabs untouched
+		cdp.On(b.root, target.TargetCreated, b.discovered)
+		cdp.Send(b.root, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true, Filter: target.Filter{{Type: "page"}}})
+	}
+	version, err := ask(ctx, b, cdpbrowser.GetVersion, cdp.None{})
+	b.version = version.Product[strings.IndexByte(version.Product, '/')+1:]
 	return b, err
 }
 
@@ -101,7 +140,7 @@ func (b *Browser) each(handle func(*Context)) {
 
 // open gives c a place: in the profile, or in a new, empty browser context.
 func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.BrowserContextID, err error) {
-	if !seat.InProfile {
+	if !seat.InProfile && b.Kind == Headless {
 		// Without the second, loopback would go around the proxy.
 		params := target.CreateBrowserContextParams{ProxyServer: seat.Proxy.Address(), ProxyBypassList: "<-loopback>"}
 		created, err := cdp.Send(b.root, target.CreateBrowserContext, params).Wait(ctx)
@@ -112,11 +151,13 @@ func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.
 	}
 	b.mu.Lock()
 	b.contexts[c] = id
-	b.mu.Unlock()
+	if b.mu.Unlock(); !b.Kind.IsOurs() {
+		return "", nil
+	}
 	seat.Proxy.WhenForgotten(func(ctx context.Context) { b.greetAgain(ctx, id, seat.Proxy) })
 	// Files are named by their id, so that no site chooses a path.
 	cdp.Send(b.root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
-		Behavior: "allowAndName", BrowserContextID: id, DownloadPath: b.downloads, EventsEnabled: new(true),
+		Behavior: "allowAndName", BrowserContextID: id, DownloadPath: b.Downloads, EventsEnabled: new(true),
 	})
 	return id, nil
 }
@@ -127,7 +168,10 @@ func (b *Browser) dispose(c *Context, tabs []*Tab) {
 	id := b.contexts[c]
 	delete(b.contexts, c)
 	b.mu.Unlock()
-	if id != "" {
+	if b.Kind != Headless {
+		b.leaveTabs(c, tabs)
+		return
+	} else if id != "" {
 		cdp.Send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
 		return
 	}

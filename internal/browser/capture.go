@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strconv"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
@@ -51,7 +53,7 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if shot.FullPage || shot.Clip != nil {
+	if shot.FullPage || shot.Clip != nil || locked(t.context, func() bool { return t.natural }) {
 		if err := t.frameShot(ctx, shot, &params); err != nil {
 			return nil, err
 		}
@@ -90,6 +92,8 @@ func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScre
 		if box = *shot.Clip; !shot.FullPage {
 			box.X, box.Y = box.X+view.PageX, box.Y+view.PageY
 		}
+	} else if !shot.FullPage {
+		box = Box{X: view.PageX, Y: view.PageY, Width: view.ClientWidth, Height: view.ClientHeight}
 	}
 	if box.Width <= 0 || box.Height <= 0 {
 		return node.Errorf(node.InvalidArgument, "there is nothing to capture: a clip needs x, y, and a width and height above 0")
@@ -98,7 +102,17 @@ func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScre
 	if clip.Height = min(math.Ceil(box.Height), maxSide, math.Floor(maxPixels/clip.Width)); clip.Height < box.Height || clip.Width < box.Width {
 		t.context.notify("The screenshot holds only the first %g by %g of %g by %g pixels. Capture the rest with { fullPage: true, clip }.", clip.Width, clip.Height, box.Width, box.Height)
 	}
-	params.Clip = clip
+	if params.Clip = clip; locked(t.context, func() bool { return t.natural }) { // so that its pixels are those of the coordinates, on a dense screen too
+		ratio, err := call(ctx, t, t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "devicePixelRatio"})
+		if err != nil {
+			return err
+		} else if density, _ := strconv.ParseFloat(string(ratio.Result.Value), 64); density > 1 && density <= 8 {
+			clip.Scale = 1 / density
+		}
+	}
+	if !shot.FullPage && shot.Clip == nil {
+		return nil
+	}
 	if clip.X < view.PageX || clip.Y < view.PageY || clip.X+clip.Width > view.PageX+view.ClientWidth || clip.Y+clip.Height > view.PageY+view.ClientHeight {
 		params.CaptureBeyondViewport = new(true)
 	}

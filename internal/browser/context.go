@@ -3,6 +3,8 @@ package browser
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	protocol "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/egress"
@@ -21,7 +24,7 @@ import (
 // A Seat is a Context's place in a running browser.
 type Seat struct {
 	Browser *Browser
-	// Proxy carries its traffic.
+	// Proxy carries its traffic, if the browser is ours.
 	Proxy *egress.Proxy
 	// InProfile puts its tabs in the browser's profile, which is already set to use Proxy, and which others may share.
 	InProfile bool
@@ -31,8 +34,15 @@ type Seat struct {
 
 // Options connect a Context to its surroundings.
 type Options struct {
+	Kind Kind
+	// Name tells a model which browser this is, and Session is the name of the session.
+	Name, Session string
+	// Probe, if set, says why there is no such browser to be had now.
+	Probe func(context.Context, *Context) error
+	// IsOwnPage reports whether an address is wheelhouse's own. Where there is a proxy, that keeps such pages out too.
+	IsOwnPage func(address string) bool
 	// Source returns a place in a running browser.
-	Source func(context.Context) (Seat, error)
+	Source func(context.Context, *Context) (Seat, error)
 	// Managed withholds secrets, and tightens the limits on addresses, tabs and downloads.
 	Managed bool
 	// Keep saves a file in the session's folder, and returns its path.
@@ -41,10 +51,15 @@ type Options struct {
 	MaxFileBytes int64
 }
 
-// A Context is one session's tabs, cookies and refs. It starts no browser until
+// A Context is one session's tabs, cookies and refs in one browser. It starts no browser until
 // a tab is needed, and outlives one that crashes.
 type Context struct {
+	// ID names it to a cell.
+	ID   string
+	Kind Kind
+
 	options Options
+	set     *Set
 	opening queue.Lines[struct{}]
 	// life ends at Close, which then waits for tasks.
 	life  context.Context
@@ -61,27 +76,30 @@ type Context struct {
 	generation int
 	tabs       []*Tab
 	selected   *Tab
-	lastID     int // of tabs
-	serial     int // of everything else that a cell can name
+	// names has the ids that were given to tabs of the person's, and orphans the tabs that went with a lost connection.
+	names      map[target.ID]string
+	orphans    []*Tab
 	refs       refTable
 	downloads  []*Download
 	recordings []*recording
 	notices    []string
-	watcher    *Watcher
+	watcher    *watch
 }
 
-// NewContext returns a Context with no tabs.
-func NewContext(options Options) *Context {
-	c := &Context{options: options, changed: make(chan struct{}), generation: 1}
+func (s *Set) newContext(options Options) *Context {
+	c := &Context{Kind: options.Kind, options: options, set: s, changed: make(chan struct{}), generation: 1, names: map[target.ID]string{}}
+	c.ID, c.refs.last = c.Type()+":"+strings.ToLower(rand.Text()), &s.lastRef
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
 }
 
-// Close closes every tab, and lets go of the browser. No call may be running.
-func (c *Context) Close() {
-	c.end()
-	c.tasks.Wait()
+// Type is the kind, as ZCode names it.
+func (c *Context) Type() string {
+	return cmp.Or(map[Kind]string{Window: "iab", Extension: "extension"}[c.Kind], "cdp")
 }
+
+// Name tells a model which browser this is.
+func (c *Context) Name() string { return c.options.Name }
 
 // update changes the state under the lock, and wakes all that wait on it.
 func (c *Context) update(change func()) {
@@ -141,7 +159,7 @@ func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContex
 		return b, id, nil
 	}
 
-	seat, err := c.options.Source(ctx)
+	seat, err := c.options.Source(ctx, c)
 	if err != nil {
 		return nil, "", err
 	}
@@ -164,6 +182,7 @@ func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContex
 			b.dispose(c, tabs)
 		}
 	})
+	c.readopt(ctx, b)
 	return b, id, nil
 }
 
@@ -176,7 +195,11 @@ func (c *Context) noteLoss() {
 	for _, t := range c.tabs {
 		addresses = append(addresses, clip(t.main.url, 300))
 	}
-	if lost := map[bool]string{false: "logins and refs"}[c.seat.InProfile]; len(addresses) > 0 {
+	if !c.Kind.IsOurs() {
+		if c.orphans = append(c.orphans, c.tabs...); c.selected != nil {
+			c.selected.wasSelected = true
+		}
+	} else if lost := map[bool]string{false: "logins and refs"}[c.seat.InProfile]; len(addresses) > 0 {
 		c.notice("The browser crashed, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
 			cmp.Or(lost, "refs"), strings.Join(addresses, " , "))
 	}
@@ -186,7 +209,7 @@ func (c *Context) noteLoss() {
 
 func (c *Context) dropTabs() {
 	for _, t := range slices.Clone(c.tabs) {
-		t.gone = errBrowserLost
+		t.gone = map[bool]error{true: errBrowserLost, false: errConnectionLost}[c.Kind.IsOurs()]
 		c.targetGone(t.session)
 	}
 	for _, d := range c.downloads {
@@ -224,8 +247,7 @@ func (c *Context) lastActed() (at time.Time) {
 }
 
 func (c *Context) nextID(prefix string) string {
-	c.serial++
-	return fmt.Sprint(prefix, c.serial)
+	return fmt.Sprint(prefix, c.set.serial.Add(1))
 }
 
 // ask sends a command to the browser itself.
@@ -236,10 +258,14 @@ func ask[P, R any](ctx context.Context, b *Browser, command protocol.Command[P, 
 		return *new(R), context.Cause(ctx)
 	}
 	result, err := cdp.Send(b.root, command, params).Wait(ctx)
+	if errors.Is(err, cdp.ErrClosed) && !b.Kind.IsOurs() {
+		return result, errConnectionLost
+	}
 	return result, explain(err)
 }
 
 var (
-	errBrowserLost  = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
-	errBrowserStuck = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
+	errBrowserLost    = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
+	errConnectionLost = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it is still open"}
+	errBrowserStuck   = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
 )

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	protocol "github.com/chromedp/cdproto/cdp"
 
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
@@ -67,10 +68,30 @@ func (c *Context) activeDownloads() (count int) {
 	return count
 }
 
-func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
+func (b *Browser) watchDownloads() {
+	cdp.On(b.root, cdpbrowser.DownloadWillBegin, func(e *cdpbrowser.EventDownloadWillBegin) {
+		var taken bool
+		if b.each(func(c *Context) { taken = c.downloadBegan(e) || taken }); !taken && b.Deliver != nil {
+			b.strays[e.GUID] = e.SuggestedFilename
+		}
+	})
+	cdp.On(b.root, cdpbrowser.DownloadProgress, func(e *cdpbrowser.EventDownloadProgress) {
+		b.each(func(c *Context) { c.downloadProgressed(e) })
+		if name, isStray := b.strays[e.GUID]; isStray && e.State != "inProgress" {
+			if delete(b.strays, e.GUID); e.State == "completed" {
+				go b.Deliver(name, filepath.Join(b.Downloads, filepath.Base(e.GUID)))
+			}
+		}
+	})
+}
+
+// pageDownloadWillBegin is all that a browser which is not ours says of a download, unless we changed where all of the person's go.
+var pageDownloadWillBegin = protocol.Event[cdpbrowser.EventDownloadWillBegin]{Method: "Page.downloadWillBegin"}
+
+func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) (isOurs bool) {
 	i := slices.IndexFunc(c.tabs, func(t *Tab) bool { return t.frames[e.FrameID] != nil })
 	if i < 0 {
-		return
+		return false
 	}
 	t := c.tabs[i]
 	t.frames[e.FrameID].pending = nil
@@ -91,7 +112,10 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 		t = t.opener
 	}
 	t.emit("download", *d)
-	if c.activeDownloads() > maxActiveDownloads {
+	if !c.Kind.IsOurs() {
+		d.finish("", "it went to that browser's own downloads, which cannot be read from here")
+		c.notice("A download of %s began. It goes to that browser's own downloads, which cannot be read from here.", quote(d.Name))
+	} else if c.activeDownloads() > maxActiveDownloads {
 		c.abort(d, fmt.Sprintf("%d downloads were already running", maxActiveDownloads))
 	} else if c.options.Managed {
 		c.tasks.Go(func() {
@@ -100,6 +124,7 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) {
 			}
 		})
 	}
+	return true
 }
 
 func (c *Context) abort(d *Download, why string) {
@@ -129,7 +154,7 @@ func (c *Context) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 		c.downloadFailed(d, "the connection broke, or the server refused it")
 	case "completed":
 		d.received = true
-		wanted, from := !d.ended(), filepath.Join(c.browser.downloads, filepath.Base(d.ID))
+		wanted, from := !d.ended(), filepath.Join(c.browser.Downloads, filepath.Base(d.ID))
 		c.tasks.Go(func() {
 			defer os.Remove(from)
 			// In the session's folder a cell could read it, so a person's download waits for the handback.

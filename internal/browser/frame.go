@@ -181,6 +181,10 @@ func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
 func (t *Tab) moved(f *frame, url string) {
 	f.url = url
 	t.moves++
+	if f == t.main && t.context.Kind != Headless && !t.context.mayDrive(url) {
+		t.giveUp("it went to a page of the browser's or of wheelhouse's own, so it is the user's again")
+		return
+	}
 	t.emit("framenavigated", f.info())
 }
 

@@ -36,7 +36,7 @@ func greet(ctx context.Context, s *cdp.Session, proxy *egress.Proxy) error {
 // greetAgain uses a page that is nobody's tab. The browser forgets the password when a site
 // clears its cookies by a header, and when its network process crashes.
 func (b *Browser) greetAgain(ctx context.Context, id protocol.BrowserContextID, proxy *egress.Proxy) {
-	_ = b.newPage(ctx, id, func(s *cdp.Session, info *target.Info) { // if it fails, so does the request that needed it
+	_ = b.newPage(ctx, id, false, func(s *cdp.Session, info *target.Info) { // if it fails, so does the request that needed it
 		cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
 		_ = greet(ctx, s, proxy)
 		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID}).Forget()
@@ -45,7 +45,7 @@ func (b *Browser) greetAgain(ctx context.Context, id protocol.BrowserContextID, 
 
 // explain replaces an error that only says that the proxy failed a request with why it did.
 func (t *Tab) explain(address, said string) (string, egress.Failure) {
-	if !strings.Contains(said, "net::ERR_") {
+	if t.proxy == nil || !strings.Contains(said, "net::ERR_") {
 		return said, egress.Failure{}
 	}
 	return t.proxy.Explain(address, said)

@@ -196,6 +196,9 @@ func (t *Tab) freeToLeave(ctx context.Context) error {
 	if !node.HasCode(err, node.RendererUnreachable) || locked(c, c.tabInDialog) != nil {
 		return err
 	}
+	if c.Kind != Headless { // its process may have tabs of the person's too, and the browser ends it if it must
+		return nil
+	}
 	c.update(func() { t.ending = true })
 	cdp.Send(t.session, page.Crash, cdp.None{}).Forget()
 	ended, waitErr := c.until(ctx, pagePatience, func() bool { return t.crashed || t.gone != nil })
@@ -230,7 +233,7 @@ var loadFailures = map[string]string{
 // loadFailure returns why a frame shows Chromium's error page, if it does.
 // The page that stands in for an HTTP error with no body is no failure: there was a response.
 func (t *Tab) loadFailure(f *frame) error {
-	if r := t.network.byID(string(f.document.loader)); r != nil && r.Response != nil && r.Response.Status == 407 { // no site's gets through
+	if r := t.network.byID(string(f.document.loader)); r != nil && r.Response != nil && r.Response.Status == 407 && t.proxy != nil { // no site's gets through
 		return errUngreeted
 	}
 	if !f.document.errorPage || f.failure == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {

@@ -33,7 +33,7 @@ func (b *Browser) attached(e *target.EventAttachedToTarget) {
 func (b *Browser) place(id target.SessionID, info *target.Info) {
 	session := b.conn.Session(string(id))
 	if c := b.owner(info); c != nil {
-		c.update(func() { c.adopt(session, info) })
+		c.update(func() { c.adopt(session, info, false) })
 		return
 	}
 	cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
@@ -62,10 +62,12 @@ func (b *Browser) owner(info *target.Info) (owner *Context) {
 	return owner
 }
 
-// newPage opens a blank page, and gives it to take, which must let it run.
-func (b *Browser) newPage(ctx context.Context, id protocol.BrowserContextID, take func(*cdp.Session, *target.Info)) error {
+// newPage opens a blank page, and gives it to take, which must let it run. In a window, one that is to be seen goes in front of our others.
+func (b *Browser) newPage(ctx context.Context, id protocol.BrowserContextID, toBeSeen bool, take func(*cdp.Session, *target.Info)) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	} else if b.Kind != Headless {
+		return b.newPageBeside(context.WithoutCancel(ctx), toBeSeen, take)
 	}
 	b.mu.Lock()
 	b.creating++

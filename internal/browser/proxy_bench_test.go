@@ -46,14 +46,14 @@ func BenchmarkProxy(b *testing.B) {
 	process, err := chromium.Launch(ctx, chromium.Options{TempDir: os.TempDir()})
 	must(err)
 	defer process.Close()
-	browser, err := Attach(ctx, process.Conn, "", "")
+	browser, err := Attach(ctx, process.Conn, Setup{})
 	must(err)
 
 	open := func(server string) (load func() time.Duration) {
 		created, err := ask(ctx, browser, target.CreateBrowserContext, target.CreateBrowserContextParams{ProxyServer: server, ProxyBypassList: "<-loopback>"})
 		must(err)
 		var s *cdp.Session
-		must(browser.newPage(ctx, created.BrowserContextID, func(session *cdp.Session, _ *target.Info) { s = session }))
+		must(browser.newPage(ctx, created.BrowserContextID, false, func(session *cdp.Session, _ *target.Info) { s = session }))
 		loaded := make(chan struct{}, 1)
 		cdp.Send(s, network.Enable, network.EnableParams{})
 		cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})

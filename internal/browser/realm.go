@@ -85,6 +85,8 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 	on(c, s, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
 		if e.Payload == reportDrag {
 			t.input.dragReported = true
+		} else if e.Payload == reportFreeze {
+			t.thaw()
 		} else if r := t.realms[realmKey{s, e.ExecutionContextID}]; r != nil {
 			r.verdict = e.Payload
 		}

@@ -3,6 +3,7 @@ package browser
 import (
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"wheelhouse/internal/node"
 )
@@ -19,7 +20,9 @@ const (
 const maxRefs = 500_000
 
 type refTable struct {
-	last, oldest int
+	// last is the session's, which all of its browsers share.
+	last   *atomic.Int64
+	oldest int
 	// takenAt is the last ref from before a person took over.
 	takenAt  int
 	elements map[int]element
@@ -35,8 +38,7 @@ type element struct {
 func (t *refTable) name(r *realm, number int) string {
 	ref, known := r.refs[number]
 	if !known {
-		t.last++
-		ref = t.last
+		ref = int(t.last.Add(1))
 		if r.frame.world == r { // otherwise the document has gone, and the ref is born dead
 			t.add(ref, element{r, number})
 		}
@@ -71,7 +73,7 @@ func (t *refTable) drop(r *realm) {
 func (t *refTable) wasIn(tab *Tab, ref string) bool {
 	number, _ := strconv.Atoi(strings.TrimPrefix(ref, "e"))
 	e, alive := t.elements[number]
-	return number > t.takenAt && number <= t.last && (!alive || e.world.tab == tab)
+	return number > t.takenAt && number <= int(t.last.Load()) && (!alive || e.world.tab == tab)
 }
 
 // expand replaces the page script's marks with refs. The lock must be held.
@@ -106,7 +108,7 @@ func (t *Tab) element(ref string) (element, error) {
 		return e, node.Errorf(node.RefNotFound, "ref %s is in tab %s, not in tab %s. Select that tab with await browser.tabs.get('%[2]s')", ref, e.world.tab.ID, t.ID)
 	case ok:
 		return e, nil
-	case number < 1 || number > t.context.refs.last:
+	case number < 1 || number > int(t.context.refs.last.Load()):
 		return e, node.Errorf(node.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.snapshot()", ref)
 	case number <= t.context.refs.takenAt:
 		return e, node.Errorf(node.RefNotFound, "ref %s is from before a person had control. Take a new page.snapshot()", ref)

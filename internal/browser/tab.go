@@ -2,10 +2,10 @@ package browser
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/inspector"
@@ -53,14 +53,20 @@ type Tab struct {
 	announced bool
 	users     bool // it is the user's, not the agent's
 	claimed   bool
-	mark      Mark
-	viewport  Size
-	lent      Size // its own viewport, while it has a person's
-	media     map[string]string
-	frames    map[protocol.FrameID]*frame
-	realms    map[realmKey]*realm
-	dialog    *Dialog
-	chooser   *chooser
+	// wasSelected is for one that went with a lost connection.
+	wasSelected bool
+	// kept is set if it was handed off or a person has used it, so that it outlasts the session.
+	kept bool
+	// natural is set while it has the size of the person's window, and not one of ours.
+	natural  bool
+	mark     Mark
+	viewport Size
+	lent     Size // its own viewport, while it has a person's
+	media    map[string]string
+	frames   map[protocol.FrameID]*frame
+	realms   map[realmKey]*realm
+	dialog   *Dialog
+	chooser  *chooser
 	// asked counts the popups that the page asked for, and popups those that came.
 	asked, popups int
 	popupURL      string
@@ -72,10 +78,10 @@ type Tab struct {
 	input         inputState
 }
 
-func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
-	c.lastID++
+// newTab follows a page that is waiting at its start or, where a person has tabs, one that is running. One that is claimed keeps its size.
+func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claimed bool) *Tab {
 	t := &Tab{
-		ID: fmt.Sprint("t", c.lastID), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener,
+		ID: c.nameOf(id), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener, claimed: claimed, natural: claimed,
 		viewport: Size{1280, 720}, media: map[string]string{}, frames: map[protocol.FrameID]*frame{}, realms: map[realmKey]*realm{},
 	}
 	t.main = t.addFrame(protocol.FrameID(id), nil, session)
@@ -88,10 +94,17 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 	})
 	t.watchDialogs()
 	t.watchDrags()
-	cdp.Send(session, emulation.SetDeviceMetricsOverride, t.viewport.metrics())
+	if claimed {
+		t.followSize()
+	} else {
+		cdp.Send(session, emulation.SetDeviceMetricsOverride, t.viewport.metrics())
+	}
+	if !c.Kind.IsOurs() {
+		on(c, session, pageDownloadWillBegin, func(e *cdpbrowser.EventDownloadWillBegin) { c.downloadBegan(e) })
+	}
 	// A tab that believes itself focused keeps painting, and takes keys, in the background.
 	cdp.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	t.watchTarget(session, true)
+	t.watchTarget(session, true, c.Kind != Headless)
 	if opener != nil {
 		t.wanted = opener.popupURL
 		c.tasks.Go(func() { t.announceTo(opener) })
@@ -100,7 +113,10 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab) *Tab {
 }
 
 // watchTarget follows a page, one of its cross-site frames or a worker, then lets it run.
-func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
+func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
+	if hasFrames && running {
+		t.catchUp(s)
+	}
 	// First, since a binding is given only to contexts that are made after this.
 	cdp.Send(s, runtime.Enable, cdp.None{})
 	if hasFrames {
@@ -121,7 +137,7 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames bool) {
 				f.url, f.pending = f.pending.url, nil
 			}
 		}
-		t.watchTarget(child, isFrame)
+		t.watchTarget(child, isFrame, !e.WaitingForDebugger && t.context.Kind != Headless)
 	})
 	cdp.On(s, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		child := t.browser.conn.Session(string(e.SessionID))
@@ -175,7 +191,7 @@ func (t *Tab) SetViewport(ctx context.Context, size Size) error {
 	}
 	_, err := call(ctx, t, t.session, emulation.SetDeviceMetricsOverride, size.metrics())
 	if err == nil {
-		t.context.update(func() { t.viewport = size })
+		t.context.update(func() { t.viewport, t.natural = size, false })
 	}
 	return err
 }

@@ -56,7 +56,7 @@ func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.update(func() { c.selected = t })
+	t.Select()
 	return t, nil
 }
 
@@ -66,10 +66,10 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 		return nil, err
 	}
 	var t *Tab
-	err = b.newPage(ctx, id, func(s *cdp.Session, info *target.Info) {
+	err = b.newPage(ctx, id, true, func(s *cdp.Session, info *target.Info) {
 		c.update(func() {
 			if c.browser == b {
-				c.adopt(s, info)
+				c.adopt(s, info, false)
 				t = c.byTarget(info.TargetID)
 			}
 		})
@@ -79,7 +79,7 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	} else if t == nil && !b.Lost() {
 		return nil, c.tooManyTabs()
 	}
-	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.main.world != nil && t.main.page != nil })
+	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.gone != nil || t.main.world != nil && t.main.page != nil })
 	switch {
 	case err != nil:
 		return nil, err
@@ -87,8 +87,10 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 		return nil, errBrowserLost
 	case !ready:
 		return nil, errBrowserStuck
+	case locked(c, func() bool { return t.gone != nil }):
+		return nil, t.gone
 	}
-	if t.proxy.Greeted() {
+	if t.proxy == nil || t.proxy.Greeted() {
 		return t, nil
 	}
 	if err := greet(ctx, t.session, t.proxy); err != nil {
@@ -107,22 +109,26 @@ func (c *Context) byTarget(id target.ID) *Tab {
 	return nil
 }
 
-// adopt takes in a page that has just been created, by us or by another page.
-func (c *Context) adopt(session *cdp.Session, info *target.Info) {
+// adopt takes in a page that has just been created, by us or by another page, or that is claimed.
+func (c *Context) adopt(session *cdp.Session, info *target.Info, claimed bool) {
 	if c.browser == nil {
 		return
 	}
 	opener := c.byTarget(info.OpenerID)
 	if opener != nil {
-		opener.popups++
+		opener.popups, claimed = opener.popups+1, opener.claimed
 	}
-	if len(c.tabs) >= c.tabLimit() {
+	if len(c.tabs) >= c.tabLimit() && claimed {
+		cdp.Send(c.browser.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())})
+		return
+	} else if len(c.tabs) >= c.tabLimit() {
 		c.notice("A popup was closed, because the session already has %d tabs.", c.tabLimit())
 		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
 		return
 	}
-	t := c.newTab(session, info.TargetID, opener)
+	t := c.newTab(session, info.TargetID, opener, claimed)
+	c.browser.setDriver(t.target, c)
 	if c.tabs = append(c.tabs, t); c.paused && opener != nil { // a person expects to see it
 		c.selected = t
 	} else if c.selected == nil && opener != nil && !opener.users {
@@ -138,10 +144,14 @@ func (c *Context) targetGone(session *cdp.Session) {
 	}
 	t := c.tabs[i]
 	c.tabs = slices.Delete(c.tabs, i, i+1)
+	t.browser.setDriver(t.target, nil)
 	if t.gone == nil {
 		t.gone = node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it has closed. browser.tabs.list() shows the open ones", t.ID)
+		if c.Kind != Headless && !t.closing {
+			t.gone = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "Browser tab '" + t.ID + "' is unavailable: it has closed, or the user took it back. browser.tabs.list() shows the open ones"}
+		}
 		if !t.closing && (t.opener == nil || t.announced) {
-			c.notice("Tab %s closed itself.", t.ID)
+			c.notice(map[bool]string{true: "Tab %s closed itself.", false: "Tab %s has closed, or the user took it back."}[c.Kind == Headless], t.ID)
 		}
 	}
 	t.dialog = nil
@@ -154,20 +164,33 @@ func (c *Context) targetGone(session *cdp.Session) {
 	}
 }
 
-// Tab returns the tab with that id, if the agent controls it.
-func (c *Context) Tab(id string) (*Tab, error) {
+// find returns the tab with that id if the agent controls it, and otherwise whether it is the user's.
+func (c *Context) find(id string) (_ *Tab, isUsers bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.noteLoss()
-	for _, t := range c.tabs {
-		if t.ID == id && t.users {
+	if i := slices.IndexFunc(c.tabs, func(t *Tab) bool { return t.ID == id }); i >= 0 {
+		return map[bool]*Tab{false: c.tabs[i]}[c.tabs[i].users], c.tabs[i].users
+	}
+	return nil, c.targetNamed(id) != ""
+}
+
+// Tab returns the tab with that id, if the agent controls it.
+func (c *Context) Tab(id string) (*Tab, error) { return tabIn([]*Context{c}, id) }
+
+func tabIn(contexts []*Context, id string) (*Tab, error) {
+	for _, c := range contexts {
+		if t, isUsers := c.find(id); isUsers {
 			return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')", id)
-		} else if t.ID == id {
+		} else if t != nil {
 			return t, nil
 		}
 	}
 	return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%.40s' is unavailable. browser.tabs.list() shows the open ones", id)
 }
+
+// Context returns the one that the tab is in.
+func (t *Tab) Context() *Context { return t.context }
 
 // Selected returns the selected tab, else the newest that the agent controls, else nil.
 func (c *Context) Selected() *Tab {
@@ -200,8 +223,11 @@ func (c *Context) Nearest(address string) (best *Tab) {
 	return best
 }
 
-// Select makes the tab the selected one.
-func (t *Tab) Select() { t.context.update(func() { t.context.selected = t }) }
+// Select makes the tab the selected one, and its browser the session's current one.
+func (t *Tab) Select() {
+	t.context.update(func() { t.context.selected = t })
+	t.context.set.current.Store(t.context)
+}
 
 // Tabs returns the tabs that the agent controls, or with users set, the others.
 func (c *Context) Tabs(users bool) []*Tab {
@@ -227,17 +253,37 @@ func (t *Tab) Describe(ctx context.Context) TabInfo {
 	return info
 }
 
+// UsersTabs describes those that the agent can claim.
+func (c *Context) UsersTabs(ctx context.Context) ([]TabInfo, error) {
+	if c.Kind != Headless {
+		return c.personsTabs(ctx)
+	}
+	infos := []TabInfo{}
+	for _, t := range c.Tabs(true) {
+		infos = append(infos, t.Describe(ctx))
+	}
+	return infos, nil
+}
+
 // Claim takes control of one of the user's tabs, and selects it.
-func (c *Context) Claim(id string) (*Tab, error) {
+func (c *Context) Claim(ctx context.Context, id string) (*Tab, error) {
+	if _, isUsers := c.find(id); isUsers && c.Kind != Headless {
+		if err := c.claimPersons(ctx, id); err != nil {
+			return nil, err
+		}
+	}
 	c.update(func() {
 		for _, t := range c.tabs {
 			if t.ID == id {
-				t.claimed = t.claimed || t.users
-				t.users, c.selected = false, t
+				t.claimed, t.users = t.claimed || t.users, false
 			}
 		}
 	})
-	return c.Tab(id)
+	t, err := c.Tab(id)
+	if err == nil {
+		t.Select()
+	}
+	return t, err
 }
 
 // Mark sets what becomes of the tab when the turn ends.
@@ -246,11 +292,15 @@ func (t *Tab) Mark(mark Mark) { t.context.update(func() { t.mark = mark }) }
 // EndTurn gives the user the deliverables, and the claimed tabs that were not handed off.
 func (c *Context) EndTurn() {
 	c.update(func() {
-		for _, t := range c.tabs {
-			if t.mark == Deliverable || t.claimed && t.mark != Handoff {
+		goesBack := func(t *Tab) bool { return t.mark == Deliverable || t.claimed && t.mark != Handoff }
+		c.orphans = slices.DeleteFunc(c.orphans, goesBack)
+		for _, t := range slices.Clone(c.tabs) {
+			if goesBack(t) && c.Kind == Headless {
 				t.users, t.claimed = true, false
+			} else if goesBack(t) {
+				t.giveUp("")
 			}
-			t.mark = ""
+			t.kept, t.mark = t.kept || t.mark == Handoff, ""
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
 	"wheelhouse/internal/cdp"
@@ -16,8 +17,11 @@ import (
 // Pause says whether the agent is locked out. While it is, nothing is recorded for it, and no event reaches it.
 func (c *Context) Pause(paused bool) {
 	c.update(func() {
-		c.paused = paused
+		defer func() { c.paused = paused }()
 		for _, t := range c.tabs {
+			if c.Kind != Headless && c.paused != paused { // a person who is at the browser itself needs its own file picker
+				cdp.Send(t.session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: !paused}).Forget()
+			}
 			if !paused {
 				t.network.forgetPrivate()
 			} else if t.dialog != nil {
@@ -36,15 +40,20 @@ func (c *Context) Pause(paused bool) {
 func (c *Context) TakeOver() {
 	c.update(func() {
 		for _, t := range c.tabs {
-			t.lastSnapshot = nil
-			for _, r := range t.realms {
-				if c.refs.drop(r); r.loaded { // a guard that was cut short would swallow the person's input
-					cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "wheelhouse(['disarm'])", UniqueContextID: r.unique}).Forget()
-				}
-			}
+			t.lastSnapshot, t.kept = nil, true
+			t.disarm()
 		}
-		c.refs.takenAt = c.refs.last
+		c.refs.takenAt = int(c.refs.last.Load())
 	})
+}
+
+// disarm ends a tab's refs, and any guard that was cut short, which would swallow a person's input. The lock must be held.
+func (t *Tab) disarm() {
+	for _, r := range t.realms {
+		if t.context.refs.drop(r); r.loaded {
+			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "wheelhouse(['disarm'])", UniqueContextID: r.unique}).Forget()
+		}
+	}
 }
 
 // LetGo releases every button and key that the last driver held, and undoes a viewport that a person borrowed.

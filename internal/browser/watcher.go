@@ -20,46 +20,55 @@ const (
 )
 
 // A Watcher passes events to the running cell.
-type Watcher struct {
-	context   *Context
+type Watcher struct{ set *Set }
+
+// A watch is a Watcher's part in one Context, whose lock guards it.
+type watch struct {
 	send      func(Event) bool
 	interests map[[2]string]Interest // by tab and kind
 }
 
 // Watch starts to pass events to send, which must not block, and which reports whether it took each.
-func (c *Context) Watch(send func(Event) bool) *Watcher {
-	w := &Watcher{context: c, send: send, interests: map[[2]string]Interest{}}
-	c.update(func() { c.watcher = w })
-	return w
+func (s *Set) Watch(send func(Event) bool) Watcher {
+	s.Each(func(c *Context) { c.update(func() { c.watcher = &watch{send, map[[2]string]Interest{}} }) })
+	return Watcher{s}
 }
 
 // Listen sets the interest in events of one kind: a tab's, or with nil every tab's.
-func (w *Watcher) Listen(t *Tab, kind string, interest Interest) {
+func (w Watcher) Listen(t *Tab, kind string, interest Interest) {
 	key := [2]string{"", kind}
 	if t != nil {
 		key[0] = t.ID
 	}
-	w.context.update(func() {
-		if interest == Ignoring || len(kind) > 32 || len(w.interests) > 32*maxTabs {
-			delete(w.interests, key)
-		} else {
-			w.interests[key] = interest
-		}
+	w.set.Each(func(c *Context) {
+		c.update(func() {
+			if c.watcher == nil {
+				return
+			} else if interest == Ignoring || len(kind) > 32 || len(c.watcher.interests) > 32*maxTabs {
+				delete(c.watcher.interests, key)
+			} else {
+				c.watcher.interests[key] = interest
+			}
+		})
 	})
 }
 
 // Close ends the cell's interests, and its claim on any dialog.
-func (w *Watcher) Close() {
-	c := w.context
-	c.update(func() {
-		c.watcher = nil
-		for _, t := range c.tabs {
-			if t.dialog != nil {
-				t.dialog.interest = Ignoring
+func (w Watcher) Close() {
+	w.set.Each(func(c *Context) {
+		c.update(func() {
+			c.watcher = nil
+			for _, t := range c.tabs {
+				if t.dialog != nil {
+					t.dialog.interest = Ignoring
+				}
 			}
-		}
+		})
 	})
 }
+
+// Watch is that of the Context's Set.
+func (c *Context) Watch(send func(Event) bool) Watcher { return c.set.Watch(send) }
 
 // emit passes an event to the cell if it wants it, and returns its interest.
 // The lock must be held, and value must not change afterwards.

@@ -220,6 +220,9 @@ func (c *Conn) Session(id string) *Session {
 	return c.sessions[id]
 }
 
+// ID returns the browser's name for the session.
+func (s *Session) ID() string { return s.id }
+
 // Detach forgets a session whose target has gone, and fails its commands.
 func (s *Session) Detach() {
 	s.conn.mu.Lock()
@@ -262,6 +265,15 @@ func Send[P, R any](s *Session, command protocol.Command[P, R], params P) *Reply
 		settle(nil, err)
 	}
 	return reply
+}
+
+// Then queues a command whose result is handled as an event is, in the browser's order. If it fails, handle is not called.
+func Then[P, R any](s *Session, command protocol.Command[P, R], params P, handle func(R)) {
+	_, _ = s.enqueue(command.Method, params, func(raw jsonv2.Value, err error) { // as above
+		if result, err := (&Reply[R]{raw: raw, err: err}).decode(); err == nil {
+			handle(result)
+		}
+	})
 }
 
 func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, error)) (forget func(), err error) {

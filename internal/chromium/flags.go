@@ -5,19 +5,32 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"wheelhouse/internal/proc"
 )
 
-var flags = []string{
+var headlessFlags = []string{
 	"--headless",
+	"--hide-scrollbars",
+	"--mute-audio",
+	"--deny-permission-prompts",
+	// A machine with no mouse would otherwise tell pages that nothing can hover.
+	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+}
+
+var windowFlags = []string{
+	// It has room for a viewport of 1280 by 720.
+	"--window-size=1290,870",
+	// Without it, a bar warns of the flags below.
+	"--test-type",
+}
+
+var flags = []string{
 	"--remote-debugging-pipe",
 	"--no-startup-window",
 	"--no-first-run",
 	"--no-default-browser-check",
-	"--hide-scrollbars",
-	"--mute-audio",
 	"--force-color-profile=srgb",
-	// A machine with no mouse would otherwise tell pages that nothing can hover.
-	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 
 	// No traffic but the pages' own.
 	"--disable-background-networking",
@@ -38,7 +51,6 @@ var flags = []string{
 	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	"--webrtc-ip-handling-policy=disable_non_proxied_udp",
 	"--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-	"--deny-permission-prompts",
 
 	// A profile keeps a page's storage through a kill, and its cache within 100 MB.
 	"--enable-aggressive-domstorage-flushing",
@@ -94,8 +106,8 @@ func prepare(profile string) error {
 }
 
 // environment returns the browser's variables, which keep its files inside dir.
-func environment(dir string) []string {
-	env := append(os.Environ(), "TMPDIR="+dir, "CHROME_CONFIG_HOME="+dir, "BREAKPAD_DUMP_LOCATION="+dir)
+func environment(dir string, display []string) []string {
+	env := append(proc.AtDisplay(display), "TMPDIR="+dir, "CHROME_CONFIG_HOME="+dir, "BREAKPAD_DUMP_LOCATION="+dir)
 	// MCP clients often pass no locale, and Chromium then drops the name of a download that is not ASCII.
 	if runtime.GOOS == "linux" && !strings.Contains(strings.ToUpper(os.Getenv("LC_ALL")+os.Getenv("LANG")), "UTF") {
 		env = append(env, "LANG=C.UTF-8", "LC_ALL=")

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ type Options struct {
 	Proxy string
 	// Trust is the fingerprint of a public key whose certificates are accepted.
 	Trust string
+	// Display, if set, has the variables of the screen on which to be seen.
+	Display []string
 }
 
 // A Process is a running browser.
@@ -80,7 +83,9 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 			return nil, context.Cause(ctx)
 		}
 		slog.Warn("browser did not start", "executable", executable, "error", err, "output", p.output.String())
-		if errors.Is(err, errNoSandbox) {
+		if strings.Contains(p.output.String(), "Missing X server") {
+			return nil, node.Errorf(node.BackendUnavailable, "the window did not open, because its display cannot be reached. Check DISPLAY and XAUTHORITY where wheelhouse is started, or use --browser-use headless")
+		} else if errors.Is(err, errNoSandbox) {
 			advice = "Chromium's sandbox needs unprivileged user namespaces. Allow them (`wheelhouse doctor` prints the fix for AppArmor, " +
 				"which denies them on Ubuntu 23.10 and later), or under the local policy start wheelhouse with --no-sandbox if you trust every site that it will visit"
 		}
@@ -93,7 +98,9 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 func Sandboxed(launch node.Launch) bool { return !launch.NoSandbox && os.Geteuid() != 0 }
 
 func (o Options) candidates() ([]string, error) {
-	if o.Executable != "" {
+	if o.Display != nil && IsShell(o.Executable) {
+		return nil, errNoWindow
+	} else if o.Executable != "" {
 		if _, err := exec.LookPath(o.Executable); err != nil || !filepath.IsAbs(o.Executable) {
 			return nil, node.Errorf(node.BackendUnavailable, "the browser %s is not a program that can be run. "+
 				"Give --browser-executable the full path of Chromium, Chrome or Edge, or leave it out to use one that is installed", o.Executable)
@@ -103,11 +110,18 @@ func (o Options) candidates() ([]string, error) {
 	if o.Find == nil {
 		o.Find = Find
 	}
-	if found := o.Find(); len(found) > 0 {
+	if found := slices.DeleteFunc(o.Find(), func(path string) bool { return o.Display != nil && IsShell(path) }); len(found) > 0 {
 		return found, nil
+	} else if o.Display != nil {
+		return nil, errNoWindow
 	}
 	return nil, node.Errorf(node.BackendUnavailable, "no browser was found on this machine. %s, or name one with --browser-executable PATH", installAdvice())
 }
+
+// IsShell reports whether a program is a headless shell, which has no windows.
+func IsShell(executable string) bool { return strings.Contains(filepath.Base(executable), "headless") }
+
+var errNoWindow = node.Errorf(node.BackendUnavailable, "a window needs a full Chromium, Chrome or Edge, and not a headless shell. Install one, or name it with --browser-executable PATH")
 
 // NoUsableSandbox is in the message of a launch that failed for want of one.
 const NoUsableSandbox = "no usable sandbox"
@@ -160,7 +174,7 @@ func (p *Process) spawn() error {
 	defer repliesIn.Close()
 	transport := cdp.Pipe(repliesOut, commandsIn)
 
-	p.cmd = exec.Command(p.Executable, flags...)
+	p.cmd = exec.Command(p.Executable, slices.Concat(map[bool][]string{true: headlessFlags, false: windowFlags}[p.options.Display == nil], flags)...)
 	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+p.profile(), "--proxy-server="+cmp.Or(p.options.Proxy, nowhere))
 	if p.options.Trust != "" {
 		p.cmd.Args = append(p.cmd.Args, "--ignore-certificate-errors-spki-list="+p.options.Trust)
@@ -168,7 +182,7 @@ func (p *Process) spawn() error {
 	if !p.Sandboxed {
 		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
 	}
-	p.cmd.Env = environment(p.Dir)
+	p.cmd.Env = environment(p.Dir, p.options.Display)
 	p.cmd.Stderr = &p.output
 	p.cmd.WaitDelay = 100 * time.Millisecond // a child may hold standard error open
 	proc.Detach(p.cmd)

@@ -52,7 +52,7 @@ func Main(args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
-		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), serveCommand(), runnerCommand(), adminCommand(), guestCommand(), versionCommand(), daemonCommand())
+		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), extensionCommand(), serveCommand(), runnerCommand(), adminCommand(), guestCommand(), versionCommand(), daemonCommand())
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/egress"
+	"wheelhouse/internal/extension"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/kernel/worker"
 	"wheelhouse/internal/node"
@@ -57,6 +58,7 @@ func daemonCommand() *cobra.Command {
 				return err
 			}
 			defer server.Close()
+			defer local.extension.Close()
 			defer local.machine.Close()
 			defer local.panel.Close()
 			slog.Info("runner started", "pid", os.Getpid(), "version", version.String())
@@ -70,8 +72,9 @@ func daemonCommand() *cobra.Command {
 // A localRunner is a runner with its panel. It implements broker.Runner.
 type localRunner struct {
 	*runner.Runner
-	machine *runner.Machine
-	panel   *panel.Panel
+	machine   *runner.Machine
+	panel     *panel.Panel
+	extension *extension.Gate
 }
 
 func (l *localRunner) Connect() (broker.Handler, func()) {
@@ -81,6 +84,9 @@ func (l *localRunner) Connect() (broker.Handler, func()) {
 		return broker.Panel{URL: url, Token: token}, err
 	}), func() { n.Close() }
 }
+
+// Sessions counts a window that one has left to a person too.
+func (l *localRunner) Sessions() int { return l.Runner.Sessions() + l.Windows() }
 
 // Needed counts a person who has the panel open as a client.
 func (l *localRunner) Needed() bool { return time.Since(l.panel.Used()) < 2*linger }
@@ -120,7 +126,8 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 		Connect: func() node.Node { return local.Runner.Connect() }, Port: settings.PanelPort, PublicURL: settings.PanelURL,
 		Listening: func(address net.Addr) { options.Ports.Add(address) }, Now: time.Now,
 	})
-	options.Panel = local.panel
+	local.extension = extension.NewGate(dir.Extension(), func(address net.Addr) { options.Ports.Add(address) })
+	options.Panel, options.Extension, options.OwnOrigins = local.panel, local.extension, append(settings.Servers, settings.PanelURL)
 	options.Defaults, _ = localSpec(settings, node.SessionSpec{}) // every call reports a fault in these
 	local.machine = runner.NewMachine(options)
 	local.Runner, _ = local.machine.For(node.Account{}) // its home has just been written to

@@ -19,7 +19,7 @@ import (
 const typesPage = "wheelhouse.d.ts"
 
 func docsCommand() *cobra.Command {
-	audience := manual.Audience{Features: manifest.Features{manifest.Script, manifest.Secrets}}
+	audience := manual.Audience{Features: manifest.All}
 	names := append(manual.Names(audience), typesPage)
 	return &cobra.Command{
 		Use:       "docs [NAME]",

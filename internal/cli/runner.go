@@ -63,7 +63,7 @@ func runnerCommand() *cobra.Command {
 
 // runnerDefaults returns the settings of every session on a fleet's runner.
 func runnerDefaults(settings config.Settings) (node.SessionSpec, error) {
-	settings.Policy = cmp.Or(settings.Policy, string(node.Managed))
+	settings.Policy, settings.BrowserUse = cmp.Or(settings.Policy, string(node.Managed)), nil
 	switch desktop := settings.Computer; {
 	case desktop.Provider == node.Host:
 		return node.SessionSpec{}, node.Errorf(node.ConfigurationUnsafe, "--computer host would give every account this user's own shell and screen. Use sandbox or container")

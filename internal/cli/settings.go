@@ -36,7 +36,7 @@ func withFlags(cmd *cobra.Command, keys ...string) *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("profile", completeProfiles)
 	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"local", "managed"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
-	_ = cmd.RegisterFlagCompletionFunc("browser-use", cobra.FixedCompletions([]string{"headless"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("browser-use", cobra.FixedCompletions([]string{node.Headless, node.Window, node.Extension}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -52,6 +52,7 @@ func loadSettings(cmd *cobra.Command) (home.Dir, config.Settings, error) {
 // localSpec returns a session's settings with those of this machine, for a runner on it.
 func localSpec(settings config.Settings, fallback node.SessionSpec) (spec node.SessionSpec, err error) {
 	spec = settings.Call(fallback).Session
+	spec.Backends = settings.BrowserUse
 	spec.Launch, spec.Source = node.Launch{Executable: executablePath(settings.BrowserExecutable), NoSandbox: settings.NoSandbox}, sourceOf(settings)
 	if spec.Computer = settings.Computer; spec.Computer.Provider == node.Host || spec.Computer.Provider == node.Command {
 		spec.Computer.Variables = append(proc.Display(), "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"), "PATH="+os.Getenv("PATH"), "DISPLAY="+os.Getenv("DISPLAY"))

@@ -26,12 +26,25 @@ func between(value *int, low, high int) func() error {
 	}
 }
 
+// checkBackEnd takes a host and port as a URL.
 func (s *Settings) checkBackEnd() error {
-	if s.BrowserUse != "headless" {
-		return errors.New(`must be "headless"`)
+	for i, given := range s.BrowserUse {
+		if slices.Contains([]string{node.Headless, node.Window, node.Extension}, given) {
+			continue
+		} else if _, _, err := net.SplitHostPort(given); err == nil && !strings.Contains(given, "/") {
+			s.BrowserUse[i] = "http://" + given
+		}
+		if u, err := url.Parse(s.BrowserUse[i]); err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
+			return errors.New(`must be "headless", "window", "extension", or a URL like http://127.0.0.1:9222`)
+		}
+	}
+	if slices.Sort(s.BrowserUse); len(s.BrowserUse) > maxBackends {
+		return fmt.Errorf("must be at most %d", maxBackends)
 	}
 	return nil
 }
+
+const maxBackends = 8
 
 // oneOf also takes no value.
 func oneOf(value *string, choices ...string) func() error {

@@ -33,7 +33,7 @@ type Settings struct {
 	Mirror, Archive, SHA256 string
 	Workspace               string
 	Computer                node.Computer
-	BrowserUse              string
+	BrowserUse              []string
 	BrowserExecutable       string
 	MaxOutput               int
 	AllowSubagents          bool
@@ -66,7 +66,6 @@ type Service struct {
 // Defaults returns the settings of a new installation.
 func Defaults() Settings {
 	return Settings{
-		BrowserUse:     "headless",
 		Tools:          []string{catalog.JS},
 		MaxOutput:      node.DefaultMaxOutput,
 		BrowserEnabled: true,
@@ -112,7 +111,7 @@ func (s *Settings) table() []setting {
 		{"computerDirectory", "the `PATH` in the desktop at which its commands start", &s.Computer.Directory, s.checkDirectory},
 		{"temporary", "close the session when its turn ends", &s.Temporary, nil},
 		{"workspace", "let cells read and change every file in `DIR`", &s.Workspace, nil},
-		{"browserUse", "the browser's `BACKEND`: headless", &s.BrowserUse, s.checkBackEnd},
+		{"browserUse", "use this `BACKEND`: headless (the default), window, extension, or the CDP URL of a running browser; may be repeated", &s.BrowserUse, s.checkBackEnd},
 		{"browserExecutable", "the `PATH` of the Chromium, Chrome or Edge to run, or pinned for the one that wheelhouse installs", &s.BrowserExecutable, nil},
 		{"maxOutput", "cut a result's text to this many `BYTES`; 0 for no limit", &s.MaxOutput, s.checkMaxOutput},
 		{"allowSubagents", "let subagents use the browser", &s.AllowSubagents, nil},

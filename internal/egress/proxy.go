@@ -21,6 +21,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -274,6 +275,13 @@ func (p *Ports) Add(address net.Addr) (remove func()) {
 	port := address.(*net.TCPAddr).AddrPort().Port()
 	p.ports.Store(port, address)
 	return func() { p.ports.CompareAndDelete(port, address) }
+}
+
+// Serves reports whether an address is one of wheelhouse's own, by the names that its servers answer to.
+func (p *Ports) Serves(u *url.URL) bool {
+	to, ok := parseTarget(u.Host, map[bool]uint16{true: 443, false: 80}[u.Scheme == "https"])
+	address, _ := netip.ParseAddr(to.host)
+	return ok && p.has(to.port) && (to.host == "localhost" || address.IsLoopback())
 }
 
 func (p *Ports) has(port uint16) bool {

@@ -50,6 +50,9 @@ func NewFolder(parent, session string) *Folder {
 	return &Folder{dir: filepath.Join(parent, name[:min(len(name), 24)]+"-"+strings.ToLower(rand.Text()[:6]))}
 }
 
+// FolderAt returns one that is there already, or is to be. It bounds only what is kept through it.
+func FolderAt(dir string) *Folder { return &Folder{dir: dir} }
+
 // Dir returns the folder's path.
 func (f *Folder) Dir() string { return f.dir }
 

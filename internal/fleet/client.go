@@ -93,7 +93,7 @@ func (c *client) vet(call *node.Call) (err error) {
 	case c.Person:
 		return ErrNotAnAgent
 	case call.Workspace != node.Workspace{}, spec.Launch != node.Launch{}, spec.Source != node.Source{}, network.HTTPProxy+network.HTTPSProxy+network.NoProxy+network.CA != "",
-		!computer.Same(node.Computer{Provider: computer.Provider}), len(computer.Variables) > 0:
+		!computer.Same(node.Computer{Provider: computer.Provider}), len(computer.Variables) > 0, len(spec.Backends) > 0:
 		return node.Errorf(node.Forbidden, "a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran")
 	case !isName(spec.Profile, node.MaxSessionIDBytes) || !isName(computer.Desktop, node.MaxSessionIDBytes):
 		return node.Errorf(node.InvalidArgument, "the name of a profile or a desktop must be at most %d bytes of text, with no control characters", node.MaxSessionIDBytes)

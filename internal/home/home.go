@@ -5,6 +5,7 @@
 //	state.db      receipts, and the cards and activity of sessions
 //	browsers/     the browser that wheelhouse installed
 //	desktops/     the workspaces of named desktops
+//	extension/    the browser extension, with the key that pairs it with this home
 //	profiles/     saved logins
 //	run/          locks, the socket, and the record of the running runner
 //	runner/       a runner that has joined a server: its own run/, and accounts/, with a home for each
@@ -109,6 +110,9 @@ func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }
 
 // Desktops returns the folder that holds the workspaces of desktops.
 func (d Dir) Desktops() string { return filepath.Join(string(d), "desktops") }
+
+// Extension returns the folder from which a browser loads the extension.
+func (d Dir) Extension() string { return filepath.Join(string(d), "extension") }
 
 // Server returns the home of a server, which may run beside the local runner.
 func (d Dir) Server() Dir { return Dir(filepath.Join(string(d), "server")) }

@@ -16,7 +16,9 @@ type SessionSpec struct {
 	// Temporary closes the session when its turn ends.
 	Temporary bool `json:"temporary,omitempty"`
 	// Profile names the saved logins to use.
-	Profile  string   `json:"profile,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	// Backends are those of --browser-use, sorted. None is Headless.
+	Backends []string `json:"backends,omitempty"`
 	Launch   Launch   `json:"launch"`
 	Network  Network  `json:"network"`
 	Computer Computer `json:"computer"`
@@ -41,6 +43,13 @@ type Account struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 }
+
+// The back ends, beside the URL of a browser to attach to.
+const (
+	Headless  = "headless"
+	Window    = "window"
+	Extension = "extension"
+)
 
 // Pinned is the Launch.Executable that means the build which wheelhouse installs.
 const Pinned = "pinned"

@@ -23,27 +23,38 @@ func Display() (variables []string) {
 	return variables
 }
 
-// OpenInBrowser shows an address in the person's own browser, at a display from Display. It does not wait for it.
-func OpenInBrowser(address string, display []string) error {
+// AtDisplay returns this process's variables, with those of a display from Display in place of its own.
+func AtDisplay(display []string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(displayVariables, name)
+		return display != nil && slices.Contains(displayVariables, name)
 	})
-	var chosen string
 	for _, variable := range display {
-		name, value, _ := strings.Cut(variable, "=")
-		if value != "" && slices.Contains(displayVariables, name) {
+		if name, value, _ := strings.Cut(variable, "="); value != "" && slices.Contains(displayVariables, name) {
 			env = append(env, variable)
 		}
-		if _, err := exec.LookPath(value); name == "BROWSER" && err == nil {
-			chosen = value
+	}
+	return env
+}
+
+// HasScreen reports whether a window can be opened at a display from Display.
+func HasScreen(display []string) bool {
+	return display != nil && (runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") || !slices.Contains(display, "WAYLAND_DISPLAY="))
+}
+
+// OpenInBrowser shows an address in the person's own browser, at a display from Display. It does not wait for it.
+func OpenInBrowser(address string, display []string) error {
+	var chosen string
+	for _, variable := range display {
+		if value, isBrowser := strings.CutPrefix(variable, "BROWSER="); isBrowser {
+			chosen, _ = exec.LookPath(value) // or the system's is used
 		}
 	}
 	cmd := exec.Command(cmp.Or(chosen, map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), address)
 	if runtime.GOOS == "windows" && chosen == "" {
 		cmd = exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
 	}
-	cmd.Env = env
+	cmd.Env = AtDisplay(display)
 	Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err

@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/chromium"
 	"wheelhouse/internal/egress"
+	"wheelhouse/internal/extension"
 	"wheelhouse/internal/install"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
@@ -19,39 +21,59 @@ import (
 )
 
 // browsers shares one Chromium among the sessions of a profile, and one among those with
-// no profile and the same launch settings. It ends each when the last of them lets go.
+// no profile and the same launch settings. A window is a profile's or one session's, and a connection to
+// another's browser is for all. It ends each when the last of them lets go.
 type browsers struct {
 	scratch   string
 	profiles  profile.Store
 	ports     *egress.Ports
 	installer *install.Installer
 	identity  func() (*egress.Identity, error)
-	launching queue.Lines[kind]
+	// extension may be nil, where no session can ask for it.
+	extension  *extension.Gate
+	maxWindows int
+	launching  queue.Lines[kind]
 
 	mu      sync.Mutex
 	running []*shared
 }
 
-// A kind is what sessions must have in common to share a browser.
-type kind struct {
-	profile string
-	launch  node.Launch
-	hasCA   bool
+// A want is a session's need of one browser.
+type want struct {
+	backend backend
+	spec    node.SessionSpec
+	// display is set for a window.
+	display []string
 }
 
-func kindOf(spec node.SessionSpec) kind {
-	if spec.Profile != "" {
-		return kind{profile: spec.Profile}
+// A kind is what sessions must have in common to share a browser.
+type kind struct {
+	backend          backend
+	profile, session string
+	launch           node.Launch
+	hasCA            bool
+}
+
+func (w want) kind() kind {
+	switch k := w.backend.kind(); {
+	case !k.IsOurs():
+		return kind{backend: w.backend}
+	case w.spec.Profile != "":
+		return kind{profile: w.spec.Profile}
+	case k == browser.Window:
+		return kind{session: w.spec.ID}
 	}
-	return kind{launch: spec.Launch, hasCA: spec.Network.CA != ""}
+	return kind{launch: w.spec.Launch, hasCA: w.spec.Network.CA != ""}
 }
 
 type shared struct {
-	// spec is that of the session that started it.
-	spec    node.SessionSpec
+	// want is that of the session that started it.
+	want
+	conn *cdp.Conn
+	// process is nil for a browser that is not ours.
 	process *chromium.Process
 	browser *browser.Browser
-	// These two are set for a profile.
+	// A profile has both of these, and a window the first.
 	proxy  *egress.Proxy
 	keeper *keeper
 	// users are told of what goes wrong with the profile. The map is guarded by browsers.mu.
@@ -59,23 +81,23 @@ type shared struct {
 }
 
 // acquire returns a place in a browser for a session's context.
-func (b *browsers) acquire(ctx context.Context, spec node.SessionSpec, user *browser.Context) (seat browser.Seat, err error) {
-	ticket := b.launching.Join(kindOf(spec))
+func (b *browsers) acquire(ctx context.Context, w want, user *browser.Context) (seat browser.Seat, err error) {
+	ticket := b.launching.Join(w.kind())
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
 		return seat, err
 	}
-	s, err := b.join(spec, user)
+	s, err := b.join(w, user)
 	if s == nil && err == nil {
-		s, err = b.start(ctx, spec, user)
+		s, err = b.start(ctx, w, user)
 	}
 	if err != nil {
 		return seat, err
 	}
-	if s.proxy != nil {
+	if s.proxy != nil || s.process == nil {
 		return browser.Seat{Browser: s.browser, Proxy: s.proxy, InProfile: true, Release: func() { b.release(s, user) }}, nil
 	}
-	own, err := b.startProxy(spec.Network)
+	own, err := b.startProxy(w.spec.Network)
 	if err != nil {
 		b.release(s, user)
 		return seat, err
@@ -83,16 +105,19 @@ func (b *browsers) acquire(ctx context.Context, spec node.SessionSpec, user *bro
 	return browser.Seat{Browser: s.browser, Proxy: own, Release: func() { own.Close(); b.release(s, user) }}, nil
 }
 
-func (b *browsers) join(spec node.SessionSpec, user *browser.Context) (*shared, error) {
+func (b *browsers) join(w want, user *browser.Context) (*shared, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, s := range b.running {
-		if kindOf(s.spec) != kindOf(spec) || s.browser.Lost() {
+		if s.kind() != w.kind() || s.browser.Lost() {
 			continue
 		}
-		if spec.Profile != "" && (!s.spec.Network.Serves(spec.Network) || namesOther(spec.Launch, s.spec.Launch)) {
-			return nil, node.Errorf(node.ProfileBusy, "profile %q is open with another policy or browser. Sessions share a profile only if their "+
-				"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others (`wheelhouse status` lists them)", spec.Profile)
+		differs := s.backend != w.backend || !s.spec.Network.Serves(w.spec.Network) || namesOther(w.spec.Launch, s.spec.Launch)
+		if differs && w.spec.Profile != "" {
+			return nil, node.Errorf(node.ProfileBusy, "profile %q is open with another policy or browser. Sessions share a profile only if their --browser-use, "+
+				"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others (`wheelhouse status` lists them) and any window of theirs", w.spec.Profile)
+		} else if differs && w.display != nil {
+			return nil, node.Errorf(node.SessionConflict, "an earlier session of this name left a window open, with another policy or browser. Close that window, or use another --session")
 		}
 		s.users[user]++
 		return s, nil
@@ -140,40 +165,26 @@ func (b *browsers) probe(ctx context.Context, executable string) (node.BrowserSt
 	return process.BrowserStatus, nil
 }
 
-func (b *browsers) start(ctx context.Context, spec node.SessionSpec, user *browser.Context) (_ *shared, err error) {
-	s := &shared{spec: spec, users: map[*browser.Context]int{user: 1}}
+func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ *shared, err error) {
+	s := &shared{want: w, users: map[*browser.Context]int{user: 1}}
 	defer func() {
 		if err != nil {
 			s.close()
 		}
 	}()
-	options := b.options(spec.Launch, "")
-	if spec.Profile != "" {
-		lease, err := b.profiles.Acquire(ctx, spec.Profile)
-		if err != nil {
-			return nil, err
-		}
-		s.keeper = &keeper{lease: lease, warn: func(text string) { b.warn(s, text) }}
-		if s.proxy, err = b.startProxy(spec.Network); err != nil {
-			return nil, err
-		}
-		options = b.options(spec.Launch, lease.Executable)
-		options.Profile, options.Lock, options.Proxy = lease.Dir(), lease.Lock, s.proxy.Address()
+	setup := browser.Setup{Kind: w.backend.kind()}
+	if !setup.Kind.IsOurs() {
+		s.conn, err = b.connect(ctx, w)
+	} else if err = b.launch(ctx, s); err == nil {
+		s.conn, setup.Downloads = s.process.Conn, filepath.Join(s.process.Dir, "downloads")
 	}
-	if spec.Network.CA != "" {
-		identity, err := b.identity()
-		if err != nil {
-			return nil, err
-		}
-		options.Trust = identity.Fingerprint
-	}
-	if s.process, err = chromium.Launch(ctx, options); err != nil {
+	if err != nil {
 		return nil, err
+	} else if setup.Kind == browser.Window {
+		setup.Deliver = deliver
+		s.proxy.Want(s, true) // the person's tabs have a network, whoever is parked
 	}
-	if b.installer.Started(s.process.BrowserStatus); !s.process.Sandboxed {
-		slog.Warn("Chromium's sandbox is off, because of --no-sandbox or because the runner is root")
-	}
-	if s.browser, err = browser.Attach(ctx, s.process.Conn, s.process.Version, filepath.Join(s.process.Dir, "downloads")); err != nil {
+	if s.browser, err = browser.Attach(ctx, s.conn, setup); err != nil {
 		return nil, err
 	}
 	if s.keeper != nil {
@@ -187,6 +198,43 @@ func (b *browsers) start(ctx context.Context, spec node.SessionSpec, user *brows
 	return s, nil
 }
 
+// launch starts a browser of ours.
+func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
+	spec, options := s.spec, b.options(s.spec.Launch, "")
+	if left := len(b.windowsLeft()); s.display != nil && left >= b.maxWindows {
+		return node.Errorf(node.Capacity, "%d windows of earlier sessions are still open, which is the limit. Ask the user to close some", left)
+	}
+	if spec.Profile != "" {
+		lease, err := b.profiles.Acquire(ctx, spec.Profile)
+		if err != nil {
+			return err
+		}
+		s.keeper = &keeper{lease: lease, warn: func(text string) { b.warn(s, text) }}
+		options = b.options(spec.Launch, lease.Executable)
+		options.Profile, options.Lock = lease.Dir(), lease.Lock
+	}
+	if options.Display = s.display; spec.Profile != "" || s.display != nil {
+		if s.proxy, err = b.startProxy(spec.Network); err != nil {
+			return err
+		}
+		options.Proxy = s.proxy.Address()
+	}
+	if spec.Network.CA != "" {
+		identity, err := b.identity()
+		if err != nil {
+			return err
+		}
+		options.Trust = identity.Fingerprint
+	}
+	if s.process, err = chromium.Launch(ctx, options); err != nil {
+		return err
+	}
+	if b.installer.Started(s.process.BrowserStatus); !s.process.Sandboxed {
+		slog.Warn("Chromium's sandbox is off, because of --no-sandbox or because the runner is root")
+	}
+	return nil
+}
+
 func (b *browsers) warn(s *shared, text string) {
 	slog.Warn(text)
 	b.mu.Lock()
@@ -196,18 +244,25 @@ func (b *browsers) warn(s *shared, text string) {
 	}
 }
 
+// release leaves a window that has tabs to the person.
 func (b *browsers) release(s *shared, user *browser.Context) {
 	b.mu.Lock()
 	if s.users[user]--; s.users[user] == 0 {
 		delete(s.users, user)
 	}
-	last := len(s.users) == 0
-	if last {
+	if b.mu.Unlock(); s.display == nil || !s.browser.HasPages(context.Background()) {
+		b.endIfUnused(s)
+	}
+}
+
+func (b *browsers) endIfUnused(s *shared) {
+	b.mu.Lock()
+	unused := len(s.users) == 0 && slices.Contains(b.running, s)
+	if unused {
 		b.running = slices.DeleteFunc(b.running, func(other *shared) bool { return other == s })
 	}
-	b.mu.Unlock()
-	if last {
-		slog.Info("browser ended", "executable", s.process.Executable, "crashed", s.browser.Lost())
+	if b.mu.Unlock(); unused {
+		slog.Info("browser ended", "browser", s.backend.String(), "crashed", s.browser.Lost())
 		s.close()
 	}
 }
@@ -223,6 +278,8 @@ func (s *shared) close() {
 	}
 	if s.process != nil {
 		s.process.Close()
+	} else if s.conn != nil {
+		s.conn.Close()
 	}
 }
 
@@ -231,7 +288,9 @@ func (b *browsers) status() []node.BrowserStatus {
 	defer b.mu.Unlock()
 	statuses := []node.BrowserStatus{}
 	for _, s := range b.running {
-		statuses = append(statuses, s.process.BrowserStatus)
+		if s.process != nil {
+			statuses = append(statuses, s.process.BrowserStatus)
+		}
 	}
 	return statuses
 }

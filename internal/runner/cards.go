@@ -37,7 +37,7 @@ func bare(address string) string {
 func (s *live) card(ctx context.Context) node.Card {
 	state, spec, d := s.state.State(), s.settings(), s.diary
 	card := node.Card{AgentID: s.id, AgentName: s.id, Status: "ready", Mode: string(state.Mode), Request: state.Request, Profile: s.profile, Policy: spec.Network.Policy}
-	tab := s.browser.Shown()
+	tab := s.browser().Shown()
 	if tab != nil {
 		ctx, cancel := context.WithTimeout(ctx, titlePatience)
 		defer cancel()

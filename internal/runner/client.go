@@ -82,6 +82,9 @@ func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*no
 		r.endTurn(s, false)
 	}
 	spec, err := r.confine(call.Session)
+	if err == nil {
+		err = checkBackends(spec)
+	}
 	if err != nil {
 		return nil, err
 	}

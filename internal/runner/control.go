@@ -160,11 +160,11 @@ func (s *live) scene(ctx context.Context) any {
 		// Desktop is running or stopped, for a session that has one.
 		Desktop string `json:"desktop,omitempty"`
 		browser.Surroundings
-	}{Mode: modeOf(s.state.State()), Tabs: tools.Tabs(ctx, s.browser)}
+	}{Mode: modeOf(s.state.State()), Tabs: tools.Tabs(ctx, s.browser())}
 	if s.holder.Load() != nil {
 		scene.Desktop = map[bool]string{true: "running", false: "stopped"}[s.desktopRunning()]
 	}
-	if t := s.browser.Shown(); t != nil {
+	if t := s.browser().Shown(); t != nil {
 		scene.Surroundings = t.Surroundings()
 	}
 	return scene
@@ -176,7 +176,7 @@ var errNoPage = node.Errorf(node.Closed, "this session has no page open")
 func (s *live) capture(ctx context.Context, shot browser.Shot) (t *browser.Tab, data []byte, generation uint64, err error) {
 	for range 3 { // control may change meanwhile
 		generation = s.state.State().Generation
-		if t = s.browser.Shown(); t == nil {
+		if t = s.browser().Shown(); t == nil {
 			return nil, nil, 0, errNoPage
 		}
 		during, leave := s.state.Until(ctx, generation)
@@ -190,7 +190,7 @@ func (s *live) capture(ctx context.Context, shot browser.Shot) (t *browser.Tab, 
 
 func (s *live) picture(ctx context.Context, entry int64) (_ *node.Answer, err error) {
 	var data []byte
-	if entry == 0 && s.browser.Shown() == nil && s.desktopRunning() {
+	if entry == 0 && s.browser().Shown() == nil && s.desktopRunning() {
 		_, data, err = s.holder.Load().Look(ctx, link.Shot{JPEG: true})
 	} else if entry == 0 {
 		_, data, _, err = s.capture(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(50))})
@@ -218,7 +218,7 @@ func (s *live) still(ctx context.Context) (any, error) {
 // watch answers when there is a new picture, when control changes, or after watchPatience.
 func (s *live) watch(ctx context.Context, after uint64) (*node.Answer, error) {
 	during, leave := s.state.Until(ctx, s.state.State().Generation)
-	picture, err := s.browser.Look(during, after, watchPatience)
+	picture, err := s.browser().Look(during, after, watchPatience)
 	if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
 		return nil, err
 	}
@@ -240,9 +240,9 @@ func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, e
 		return nil, node.Errorf(node.Disabled, "%v", err)
 	}
 	// The browser comes first, so that a takeover that cannot work changes nothing.
-	if !onDesktop && !s.browser.IsOpen() {
+	if !onDesktop && !s.browser().IsOpen() {
 		during, leave := s.state.Until(ctx, s.state.State().Generation)
-		_, err := s.browser.Version(during)
+		_, err := s.browser().Version(during)
 		if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
 			return nil, err
 		}
@@ -253,15 +253,15 @@ func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, e
 	if err != nil {
 		return nil, err
 	}
-	s.browser.AwaitRecordings(ctx)
+	s.browsers.Each(func(c *browser.Context) { c.AwaitRecordings(ctx) })
 	if holder := s.holder.Load(); holder != nil {
 		holder.Settle(ctx)
 	}
 	ticket := s.hands.line.Join(struct{}{})
 	defer ticket.Leave()
-	if ticket.Wait(ctx) == nil && !onDesktop && s.browser.Shown() == nil {
+	if ticket.Wait(ctx) == nil && !onDesktop && s.browser().Shown() == nil {
 		if ctx, leave, err := s.state.Drive(ctx, node.Credential{ControlID: hold.ControlID, Token: hold.Token}, hold.Generation); err == nil {
-			_, _ = s.browser.NewTab(ctx) // the person has control either way, and the address bar says what is wrong
+			_, _ = s.browser().NewTab(ctx) // the person has control either way, and the address bar says what is wrong
 			leave()
 		}
 	}

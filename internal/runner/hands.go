@@ -140,7 +140,7 @@ func (s *live) targetOf(c node.Control) (target, error) {
 		return target{session.Desktop, s.desk.Gesture(), func(ctx context.Context) (any, error) {
 			return tools.DesktopInput(ctx, world, *s.screen.Load(), c.Action) // a frame has been taken, since it is cited
 		}}, err
-	} else if t := s.browser.Shown(); t != nil {
+	} else if t := s.browser().Shown(); t != nil {
 		return target{t.ID, t.Gesture(), func(ctx context.Context) (any, error) { return tools.Input(ctx, s.world(), c.Action) }}, nil
 	}
 	return target{}, errNoPage
@@ -168,7 +168,7 @@ func (d deed) repeat(hash string) (*node.Answer, error) {
 
 func (s *live) cancelGesture() {
 	s.hands.gestureEnds.Store(0)
-	for _, t := range s.browser.AllTabs() {
+	for _, t := range browser.Gather(s.browsers, (*browser.Context).AllTabs) {
 		t.CancelGesture()
 	}
 	if world, err := s.desktopWorld(); err == nil {

@@ -3,10 +3,8 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -33,8 +31,7 @@ type live struct {
 	life      context.Context
 	end       context.CancelFunc
 	state     *session.Session
-	browserID string
-	browser   *browser.Context
+	browsers  *browser.Set
 	folder    *files.Folder
 	diary     *diary
 	snapshots tools.Snapshots
@@ -44,6 +41,9 @@ type live struct {
 	screen atomic.Pointer[link.Rect]
 	desk   tools.Desk
 	seen   use.Memory
+
+	// popup is the hold of a person who took over in the extension. Only followPopup uses it.
+	popup node.Credential
 
 	// aside counts the calls that run without the session's turn.
 	aside sync.WaitGroup
@@ -61,7 +61,9 @@ type live struct {
 	launched bool
 	// failure is why its browser last did not start.
 	failure error
+	// proxy is that of its headless browser, and display that of its last call.
 	proxy   *egress.Proxy
+	display []string
 	parked  bool
 	clients map[*client]bool
 	// calls are those that are running: one with the turn, and any shell commands.
@@ -71,15 +73,17 @@ type live struct {
 
 func (r *Runner) newLive(spec node.SessionSpec) *live {
 	spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Local)
-	spec.Profile, _ = spec.Keeps()
+	if spec.Profile, _ = spec.Keeps(); len(spec.Backends) == 0 {
+		spec.Backends = []string{node.Headless}
+	}
 	s := &live{
 		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
-		browserID: "cdp:" + strings.ToLower(rand.Text()), folder: files.NewFolder(r.home.Sessions(), spec.ID),
-		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
+		folder: files.NewFolder(r.home.Sessions(), spec.ID),
+		diary:  &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
 	}
 	s.life, s.end = context.WithCancel(r.life)
 	s.state = session.New(r.options.Now, s.follow)
-	s.browser = browser.NewContext(browser.Options{Source: s.acquireBrowser, Managed: s.managed, Keep: s.folder.Keep, MaxFileBytes: r.options.MaxFileBytes})
+	s.browsers = s.newBrowsers(spec)
 	return s
 }
 
@@ -105,6 +109,8 @@ func (s *live) agree(spec node.SessionSpec) error {
 		other = "the policy " + string(own.Policy)
 	case len(named.Allow) > 0 && !slices.Equal(named.Allow, own.Allow), len(named.Only) > 0 && !slices.Equal(named.Only, own.Only):
 		other = "another --allow or --only"
+	case len(spec.Backends) > 0 && !slices.Equal(spec.Backends, s.spec.Backends):
+		other = "another --browser-use"
 	case spec.Profile != "" && spec.Profile != s.profile:
 		other = "another profile, or none"
 	case spec.Temporary && !s.temporary, s.launched && (namesOther(spec.Launch, s.spec.Launch) || named.CA != "" && named.CA != own.CA):
@@ -124,29 +130,6 @@ func (s *live) conflict(other string) error {
 	return node.Errorf(node.SessionConflict, "session %q is already open with %s. Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id, other)
 }
 
-func (s *live) acquireBrowser(ctx context.Context) (seat browser.Seat, err error) {
-	spec := s.settings()
-	if err = s.prepare(ctx, spec); err == nil {
-		seat, err = s.runner.browsers.acquire(ctx, spec, s.browser)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.failure = nil; err != nil {
-		if ctx.Err() == nil && !node.HasCode(err, node.Preparing) {
-			s.failure = err
-		}
-		return seat, err
-	}
-	s.launched, s.proxy = true, seat.Proxy
-	s.proxy.Want(s, !s.parked)
-	release := seat.Release
-	seat.Release = func() {
-		seat.Proxy.Want(s, false)
-		release()
-	}
-	return seat, nil
-}
-
 // follow keeps the browser and the network in step with who has control. It runs under the lock of state.
 func (s *live) follow(event session.Event, state session.State) {
 	parked := s.managed && (state.Mode == session.Idle || state.Mode == session.Off)
@@ -156,14 +139,16 @@ func (s *live) follow(event session.Event, state session.State) {
 			s.proxy.Want(s, !s.parked)
 		}
 	})
-	s.browser.Pause(state.Paused())
-	switch event {
-	case session.Take:
-		s.browser.LetGo()
-		s.browser.TakeOver()
-	case session.HandBack, session.Lapse, session.Settled:
-		s.browser.LetGo()
-	}
+	s.browsers.Each(func(c *browser.Context) {
+		c.Pause(state.Paused())
+		switch event {
+		case session.Take:
+			c.LetGo()
+			c.TakeOver()
+		case session.HandBack, session.Lapse, session.Settled:
+			c.LetGo()
+		}
+	})
 	s.diary.follow(event, state)
 }
 
@@ -197,8 +182,8 @@ func (s *live) release(why string) node.Record {
 	if holder := s.holder.Load(); holder != nil {
 		holder.Release()
 	}
-	downloads := s.browser.Downloads()
-	s.browser.Close()
+	downloads := browser.Gather(s.browsers, (*browser.Context).Downloads)
+	s.browsers.Close()
 	s.kernel.Close()
 	s.diary.close(why)
 	for _, d := range downloads {
@@ -216,7 +201,7 @@ func (s *live) status() node.SessionStatus {
 	state := s.state.State()
 	status := node.SessionStatus{
 		ID: s.id, Mode: string(state.Mode), Generation: state.Generation, LastUsed: state.LastUsed, Request: state.Request,
-		Policy: s.settings().Network.Policy, Tabs: len(s.browser.Tabs(false)), Screenshot: s.diary.picture(0),
+		Policy: s.settings().Network.Policy, Tabs: len(browser.Gather(s.browsers, func(c *browser.Context) []*browser.Tab { return c.Tabs(false) })), Screenshot: s.diary.picture(0),
 	}
 	if s.profile != "" {
 		status.Profile = &s.profile

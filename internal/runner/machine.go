@@ -14,6 +14,7 @@ import (
 	"wheelhouse/internal/chromium"
 	"wheelhouse/internal/computer"
 	"wheelhouse/internal/egress"
+	"wheelhouse/internal/extension"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/install"
 	"wheelhouse/internal/kernel"
@@ -40,6 +41,10 @@ type Options struct {
 	// Ports are wheelhouse's own, which no page may reach.
 	Ports *egress.Ports
 	Panel Panel
+	// OwnOrigins are those by which its pages are reached from elsewhere.
+	OwnOrigins []string
+	// Extension is nil on a fleet's runner.
+	Extension *extension.Gate
 	// MaxDesktops bounds those that run at once, each of which stops after DesktopIdleTimeout unless that is zero.
 	MaxDesktops        int
 	DesktopIdleTimeout time.Duration

@@ -59,10 +59,13 @@ var errStopping = node.Errorf(node.Cancelled, "the runner was stopped while the 
 func newRunner(c *common, account node.Account, dir home.Dir) *Runner {
 	r := &Runner{common: c, account: account, home: dir, db: store.New(dir.Database(), c.options.Now), sessions: map[string]*live{}}
 	r.browsers = &browsers{
-		scratch: c.options.Scratch, profiles: profile.Store(dir.Profiles()), ports: c.options.Ports, installer: c.installer, identity: sync.OnceValues(egress.NewIdentity),
+		scratch: c.options.Scratch, profiles: profile.Store(dir.Profiles()), ports: c.options.Ports, installer: c.installer, extension: c.options.Extension, maxWindows: c.options.MaxSessions,
+		identity: sync.OnceValues(egress.NewIdentity),
 	}
 	r.life, r.stop = context.WithCancelCause(context.Background())
-	r.tasks.Go(r.keepHouse)
+	if r.tasks.Go(r.keepHouse); c.options.Extension != nil {
+		r.tasks.Go(r.followPopup)
+	}
 	return r
 }
 
@@ -74,6 +77,9 @@ func (r *Runner) shutDown() {
 		closing.Go(func() { r.inTurn(s, func() { r.close(s, "the runner stopped") }) })
 	}
 	closing.Wait()
+	for _, s := range r.browsers.windowsLeft() {
+		r.browsers.endIfUnused(s)
+	}
 	r.desktops.StopAll(r.owner())
 	r.db.Close()
 }
@@ -222,6 +228,7 @@ func (r *Runner) keepHouse() {
 			return
 		case <-ticker.C:
 			r.Expire()
+			r.browsers.endEmptyWindows(r.life)
 		}
 		if tick%(2*ticksPerSecond) == 1 {
 			r.saveChanged()

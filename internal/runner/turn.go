@@ -11,7 +11,6 @@ import (
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/result"
 	"wheelhouse/internal/sdk"
-	"wheelhouse/internal/sdk/manifest"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/tools"
 )
@@ -33,6 +32,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 		}
 	}
 	s.state.BeginTurn()
+	s.locked(func() { s.display = call.Display })
 	if !call.Context.Subagent() { // which works within the main agent's turn
 		s.turnID = cmp.Or(call.Context.TurnID(), s.turnID)
 	}
@@ -92,12 +92,8 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 		}
 		return tools.Run(ctx, call, world, grant)
 	}
-	features := manifest.Features{manifest.Script, manifest.Secrets}
-	if s.managed {
-		features = nil
-	}
 	r, usedTab := sdk.Run(ctx, s.kernel, call, sdk.World{
-		Browser: s.browser, BrowserID: s.browserID, NoBrowser: world.NoBrowser, Features: features, Grant: grant,
+		Browsers: s.browsers, NoBrowser: world.NoBrowser, Managed: s.managed, Grant: grant,
 		Ask: func(ctx context.Context, reason string) (string, error) {
 			return s.ask(ctx, grant, reason, call.Display)
 		},
@@ -110,7 +106,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 // world returns what the tools may use of the session, but for files.
 func (s *live) world() tools.World {
 	return tools.World{
-		Browser: s.browser, NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile, Desk: &s.desk,
+		Browser: s.browser(), NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile, Desk: &s.desk,
 		Generation: func() uint64 { return s.state.State().Generation },
 		Readiness:  func(ctx context.Context) (node.Installation, error) { return s.runner.readiness(ctx, s.settings()) },
 	}
@@ -137,11 +133,11 @@ func (s *live) ask(ctx context.Context, grant *session.Grant, reason string, dis
 func (s *live) finishTurn(ctx context.Context, byUser bool) {
 	if s.state.State().Turn {
 		var picture string
-		if tab := s.browser.Selected(); tab != nil && s.usedTab && !s.temporary && !s.orphaned() {
+		if tab := s.browser().Selected(); tab != nil && s.usedTab && !s.temporary && !s.orphaned() {
 			picture = s.takeLastLook(ctx, tab)
 		}
 		s.diary.endTurn(picture)
-		s.browser.EndTurn()
+		s.browsers.Each((*browser.Context).EndTurn)
 		s.desk.EndTurn()
 		s.turnID, s.usedTab = "", false
 	}

@@ -35,14 +35,16 @@ func cellMethods() map[string]method {
 			*r.Store = text
 			return nil, nil
 		}),
-		"manual.page": handle(toCell, func(r *request, p struct{ Name string }) (any, error) { return manual.Page(p.Name, r.audience()) }),
+		"manual.page": handle(toCell, func(r *request, p struct{ Name string }) (any, error) {
+			return manual.Page(p.Name, r.audience(r.Browsers.Shown()))
+		}),
 		// It runs in order, so that a listener is in place before the action that follows it.
 		"listen": handle(toCell, func(r *request, p struct {
 			Tab, Kind string
 			Interest  browser.Interest
 		},
 		) (any, error) {
-			if tab, err := r.Browser.Tab(p.Tab); err == nil && r.NoBrowser == nil {
+			if tab, err := r.Browsers.Tab(p.Tab); err == nil && r.NoBrowser == nil {
 				r.watcher.Listen(tab, p.Kind, p.Interest)
 			}
 			return nil, nil

@@ -52,7 +52,7 @@ func pageMethods() map[string]method {
 			return blob(body), err
 		}).inBulk(),
 		"cookies.get": handle(toBrowser, getCookies).needing(manifest.Secrets),
-		"cookies.set": handle(toBrowser, setCookies),
+		"cookies.set": handle(toBrowser, setCookies).needing(manifest.Cookies),
 	}
 }
 

@@ -3,17 +3,7 @@ package sdk
 import (
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
-	"wheelhouse/internal/sdk/manual"
 )
-
-const (
-	backEndType = "cdp"
-	backEndName = "wheelhouse headless Chromium"
-)
-
-func (b *binding) audience() manual.Audience {
-	return manual.Audience{ID: b.BrowserID, Type: backEndType, Name: backEndName, Features: b.Features}
-}
 
 type tabsParams struct {
 	ID, URL                   string
@@ -25,22 +15,12 @@ type tabsParams struct {
 	}
 }
 
-// tabMethods serve the browser and its list of tabs.
+// tabMethods serve a browser's list of tabs.
 func tabMethods() map[string]method {
 	return map[string]method{
-		"browser.describe": handle(toBrowser, func(r *request, _ none) (any, error) {
-			return map[string]any{
-				"id": r.BrowserID, "type": backEndType, "name": backEndName,
-				"capabilities":        map[string][]any{"browser": {}, "tab": {}},
-				"apiSupportOverrides": map[string]bool{"BrowserUser.history": false},
-				"metadata":            map[string]string{"provider": "wheelhouse", "launchMode": "managed", "headless": "true"},
-			}, nil
-		}),
-		"browser.version": handle(toBrowser, func(r *request, _ none) (any, error) { return r.Browser.Version(r.ctx) }),
-		"manual.browser":  handle(toBrowser, func(r *request, _ none) (any, error) { return manual.Browser(r.audience()), nil }),
-		"tabs.list":       handle(toBrowser, listTabs),
-		"tabs.new":        handle(toBrowser, newTab),
-		"tabs.finalize":   handle(toBrowser, finalizeTabs),
+		"tabs.list":     handle(toBrowser, listTabs),
+		"tabs.new":      handle(toBrowser, newTab),
+		"tabs.finalize": handle(toBrowser, finalizeTabs),
 		"tabs.selected": handle(toBrowser, func(r *request, p tabsParams) (any, error) {
 			if tab := r.Browser.Selected(); tab != nil {
 				return tab.Info(), nil
@@ -50,7 +30,7 @@ func tabMethods() map[string]method {
 			return newTab(r, p)
 		}),
 		"tabs.claim": handle(toBrowser, func(r *request, p tabsParams) (_ any, err error) {
-			if r.tab, err = r.Browser.Claim(p.ID); err != nil {
+			if r.tab, err = r.Browser.Claim(r.ctx, p.ID); err != nil {
 				return nil, err
 			}
 			return r.tab.Info(), nil
@@ -69,8 +49,11 @@ func tabMethods() map[string]method {
 }
 
 func listTabs(r *request, p tabsParams) (any, error) {
+	if p.Users {
+		return r.Browser.UsersTabs(r.ctx)
+	}
 	infos := []browser.TabInfo{}
-	for _, tab := range r.Browser.Tabs(p.Users) {
+	for _, tab := range r.Browser.Tabs(false) {
 		if p.Brief {
 			infos = append(infos, tab.Info())
 		} else {

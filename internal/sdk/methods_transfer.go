@@ -44,7 +44,7 @@ func transferMethods() map[string]method {
 	return map[string]method{
 		"screenshot": handle(toTab, screenshot).inBulk(),
 		"pdf": handle(toTab, func(r *request, p params) (any, error) {
-			if p.Print.HeaderTemplate+p.Print.FooterTemplate != "" && !r.Features.Has(manifest.Script) { // they are HTML, which can hold script
+			if p.Print.HeaderTemplate+p.Print.FooterTemplate != "" && r.Managed { // they are HTML, which can hold script
 				return nil, node.Errorf(node.CapabilityUnsupported, "a PDF can have no headerTemplate or footerTemplate under the managed policy")
 			}
 			data, err := r.tab.PDF(r.ctx, p.Print)
@@ -54,7 +54,7 @@ func transferMethods() map[string]method {
 		"chooser": handle(toTab, func(r *request, _ none) (any, error) { return r.tab.Chooser(), nil }),
 		"downloadMedia": handle(toInput, func(r *request, p params) (any, error) {
 			return pathOf(r.tab.DownloadMedia(r.ctx, p.Query, p.At))
-		}),
+		}).needing(manifest.Downloads),
 		"download.await": handle(toBrowser, func(r *request, p params) (any, error) {
 			return r.Browser.AwaitDownload(r.ctx, p.ID, p.Cancel, nil)
 		}),

@@ -47,16 +47,16 @@ const (
 
 // A World is the part of a session that one cell may use.
 type World struct {
-	Browser   *browser.Context
-	BrowserID string
+	Browsers *browser.Set
 	// NoBrowser, if set, is why this cell may not use the browser.
 	NoBrowser error
 	// Desktop is nil if NoDesktop says why there is none. Seen is what the session has seen of it.
 	Desktop   *computer.Grip
 	NoDesktop error
 	Seen      *use.Memory
-	Features  manifest.Features
-	Grant     *session.Grant
+	// Managed is set under that policy.
+	Managed bool
+	Grant   *session.Grant
 	// Ask pauses the session for a person, and returns the address at which one can take it.
 	Ask   func(ctx context.Context, reason string) (string, error)
 	Files *files.View
@@ -69,16 +69,17 @@ type World struct {
 
 // setup is what the program is told before the cell runs. It mirrors Setup in js/host.ts.
 type setup struct {
-	Cwd         string            `json:"cwd"`
-	HomeDir     string            `json:"homeDir"`
-	TmpDir      string            `json:"tmpDir"`
-	Platform    string            `json:"platform"`
-	Arch        string            `json:"arch"`
-	Version     string            `json:"version"`
-	PluginRoot  string            `json:"pluginRoot"`
-	RequestMeta map[string]any    `json:"requestMeta"`
-	Features    manifest.Features `json:"features"`
-	Subagent    bool              `json:"subagent"`
+	Cwd         string         `json:"cwd"`
+	HomeDir     string         `json:"homeDir"`
+	TmpDir      string         `json:"tmpDir"`
+	Platform    string         `json:"platform"`
+	Arch        string         `json:"arch"`
+	Version     string         `json:"version"`
+	PluginRoot  string         `json:"pluginRoot"`
+	RequestMeta map[string]any `json:"requestMeta"`
+	// Browsers has the features of each, by its id.
+	Browsers map[string]manifest.Features `json:"browsers"`
+	Subagent bool                         `json:"subagent"`
 }
 
 // ErrSubagent is World.NoBrowser for a subagent that is not allowed one.
@@ -91,7 +92,7 @@ type binding struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	draft   result.Draft
-	watcher *browser.Watcher
+	watcher browser.Watcher
 	running sync.WaitGroup
 	// input keeps each tab's actions in the order in which the cell began them.
 	input queue.Lines[string]
@@ -114,7 +115,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 		b.draft.Notice(notice)
 	}
 	events := make(chan kernel.Event, eventBuffer)
-	b.watcher = world.Browser.Watch(func(e browser.Event) bool {
+	b.watcher = world.Browsers.Watch(func(e browser.Event) bool {
 		select {
 		case events <- kernel.Event{Name: e.Kind, Value: e}:
 			return true
@@ -142,7 +143,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 		}
 		world.Grant.Peek(func() {
 			meta = b.meta()
-			for _, notice := range world.Browser.Notices() {
+			for _, notice := range browser.Gather(world.Browsers, (*browser.Context).Notices) {
 				b.draft.Notice(notice)
 			}
 		})
@@ -163,11 +164,13 @@ func (b *binding) setup(cell node.Call) setup {
 	if cell.Title != "" {
 		meta["title"] = cell.Title
 	}
+	features := map[string]manifest.Features{}
+	b.Browsers.Each(func(c *browser.Context) { features[c.ID] = b.featuresOf(c) })
 	own := filepath.ToSlash(b.Files.Own().Dir())
 	return setup{
 		Cwd: filepath.ToSlash(b.Files.Dir()), HomeDir: own, TmpDir: own, PluginRoot: pluginRoot, Version: version.String(),
 		Platform:    cmp.Or(map[string]string{"windows": "win32"}[runtime.GOOS], runtime.GOOS),
 		Arch:        cmp.Or(map[string]string{"amd64": "x64", "386": "ia32"}[runtime.GOARCH], runtime.GOARCH),
-		RequestMeta: meta, Features: append(manifest.Features{}, b.Features...), Subagent: errors.Is(b.NoBrowser, ErrSubagent),
+		RequestMeta: meta, Browsers: features, Subagent: errors.Is(b.NoBrowser, ErrSubagent),
 	}
 }

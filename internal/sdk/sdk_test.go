@@ -44,7 +44,7 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 	k := pool.Kernel()
 	defer k.Close()
 	world := World{
-		Browser: browser.NewContext(browser.Options{}), Grant: session.New(time.Now, nil).Grant(), // of a session that is off
+		Browsers: browser.NewSet(browser.Options{}), Grant: session.New(time.Now, nil).Grant(), // of a session that is off
 		Files: files.NewFolder(t.TempDir(), "s").View(node.Workspace{}), Store: new(""),
 	}
 	result, _ := Run(t.Context(), k, node.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}, world)

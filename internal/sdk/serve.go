@@ -54,7 +54,9 @@ type request struct {
 	ctx    context.Context
 	params json.RawMessage
 	data   []byte
-	tab    *browser.Tab
+	// Browser is the one that the call names.
+	Browser *browser.Context
+	tab     *browser.Tab
 	// leaveGate is for a method that goes on outside it.
 	leaveGate func()
 }
@@ -91,7 +93,7 @@ func (m method) inBulk() method {
 
 var methods = sync.OnceValue(func() map[string]method {
 	all := map[string]method{}
-	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods(), computerMethods()} {
+	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), browserMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods(), computerMethods()} {
 		maps.Copy(all, table)
 	}
 	return all
@@ -101,13 +103,13 @@ var methods = sync.OnceValue(func() map[string]method {
 func (b *binding) Serve(call *kernel.Request) {
 	m, known := methods()[call.Method]
 	r := &request{binding: b, ctx: b.ctx, params: call.Params, data: call.Data}
-	var about struct{ Tab string }
-	if m.reach >= toTab {
+	var about address
+	if m.reach >= toBrowser {
 		_ = json.Unmarshal(call.Params, &about) // a call that names no tab finds none
 	}
 	switch {
-	case !known || !b.Features.Has(m.needs):
-		call.Reply(nil, nil, node.Errorf(node.CapabilityUnsupported, "%.40s is not available under this session's policy", call.Method))
+	case !known:
+		call.Reply(nil, nil, unsupported(call.Method))
 	case m.reach == toCell:
 		value, err := m.run(r)
 		if node.HasCode(err, node.OutputLimit) {
@@ -124,7 +126,7 @@ func (b *binding) Serve(call *kernel.Request) {
 				b.bulk <- struct{}{}
 				defer func() { <-b.bulk }()
 			}
-			value, err := r.perform(m, about.Tab, ticket)
+			value, err := r.perform(call.Method, m, about, ticket)
 			if b.ctx.Err() == nil { // a cell that is being stopped must not take this for the call's own failure
 				reply(call, value, err)
 			}
@@ -144,7 +146,7 @@ func reply(call *kernel.Request, value any, err error) {
 	}
 }
 
-func (r *request) perform(m method, tab string, ticket *queue.Ticket) (value any, err error) {
+func (r *request) perform(name string, m method, about address, ticket *queue.Ticket) (value any, err error) {
 	defer func() { // one session's odd page must not end the runner
 		if fault := recover(); fault != nil {
 			value, err = nil, node.Internal(fault)
@@ -177,15 +179,35 @@ func (r *request) perform(m method, tab string, ticket *queue.Ticket) (value any
 	if onDesktop {
 		return m.run(r)
 	}
-	if m.reach >= toTab {
-		if r.tab, err = r.Browser.Tab(tab); err != nil {
-			r.trail.note(m.reach, nil, err)
-			return nil, err
-		}
+	if err := r.resolve(m.reach, about); err != nil {
+		r.trail.note(m.reach, nil, nil, err)
+		return nil, err
+	} else if !r.featuresOf(r.Browser).Has(m.needs) {
+		return nil, unsupported(name)
 	}
 	value, err = m.run(r)
-	r.trail.note(m.reach, r.tab, err)
+	r.trail.note(m.reach, r.Browser, r.tab, err)
 	return value, err
+}
+
+func unsupported(method string) *node.Error {
+	return node.Errorf(node.CapabilityUnsupported, "%.40s is not available in this browser, or under this session's policy", method)
+}
+
+// An address says what a call is about.
+type address struct{ Browser, Tab string }
+
+func (r *request) resolve(reach reach, about address) (err error) {
+	r.Browser = r.Browsers.Shown()
+	for _, c := range r.Browsers.All {
+		if c.ID == about.Browser {
+			r.Browser, err = c, c.Recover(r.ctx)
+		}
+	}
+	if err == nil && reach >= toTab {
+		r.tab, err = r.Browser.Tab(about.Tab)
+	}
+	return err
 }
 
 func decode(raw json.RawMessage, into any) error {

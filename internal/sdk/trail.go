@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"sync"
 
 	"wheelhouse/internal/browser"
@@ -14,12 +15,14 @@ type trail struct {
 	finalized bool
 	// tab is that of the last command that succeeded on one.
 	tab *browser.Tab
+	// browser is that of the last command.
+	browser *browser.Context
 }
 
-func (t *trail) note(reach reach, tab *browser.Tab, err error) {
+func (t *trail) note(reach reach, c *browser.Context, tab *browser.Tab, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.reached = true
+	t.reached, t.browser = true, cmp.Or(c, t.browser)
 	if err == nil && tab != nil {
 		t.tab, t.changed = tab, t.changed || reach >= toPage
 	}
@@ -37,17 +40,18 @@ func (b *binding) meta() map[string]any {
 	if !t.reached {
 		return nil
 	}
-	surface := map[string]any{"kind": "browserUse", "backend": backEndType, "browserId": b.BrowserID}
+	c := cmp.Or(t.browser, b.Browsers.Shown())
+	surface := map[string]any{"kind": "browserUse", "backend": c.Type(), "browserId": c.ID}
 	use := map[string]any{}
 	meta := map[string]any{"zcode/nodeReplBrowserUse": true, "zcode/browserUse": true, "browser_use": use, "zcode/toolSurface": surface}
 	if t.tab != nil {
 		url := t.tab.Info().URL
 		use["url"] = url[:min(len(url), 2000)]
-		meta["zcode/browserTurnScreenshot"] = map[string]any{"browserId": b.BrowserID, "browserGeneration": b.Browser.Generation(), "tabId": t.tab.ID}
+		meta["zcode/browserTurnScreenshot"] = map[string]any{"browserId": t.tab.Context().ID, "browserGeneration": t.tab.Context().Generation(), "tabId": t.tab.ID}
 	}
 	if t.changed || t.finalized {
 		ids := []string{}
-		for _, tab := range b.Browser.Tabs(false) {
+		for _, tab := range c.Tabs(false) {
 			ids = append(ids, tab.ID)
 		}
 		surface["openTabIds"] = ids

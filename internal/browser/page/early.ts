@@ -1,9 +1,12 @@
 // Runs at the start of every document, in our isolated world.
-import { listen } from './listeners.ts';
+import { listen, report } from './listeners.ts';
 import { watchSecrets } from './secrets.ts';
 
 listen();
 watchSecrets();
+
+// A person's browser freezes tabs that are out of sight. See thaw in beside.go.
+addEventListener('freeze', (event) => event.isTrusted && report('freeze'), true);
 
 // A button that was released because its driver lost control makes no click. See givenUp in takeover.go.
 let givenUpAt = -1;

@@ -18,7 +18,8 @@ export interface Setup {
   version: string;
   pluginRoot: string;
   requestMeta: Record<string, unknown>;
-  features: string[];
+  /** The features of each browser, by its id. */
+  browsers: Record<string, string[]>;
   subagent: boolean;
 }
 

@@ -50,9 +50,18 @@ const ABSENT: Array<[RegExp, string]> = [
 const MANAGED =
   'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and markdown()';
 
+const NOT_OURS =
+  "In a browser that is not wheelhouse's own, there are no cookie methods, downloadMedia, or path() and saveAs() of a download";
+
 function explained(failure: Failure): Failure {
-  if (failure.name === 'TypeError' && /not a function/.test(failure.message) && !setup.features.includes('script'))
+  if (failure.name === 'TypeError' && /not a function/.test(failure.message) && !Object.values(setup.browsers).flat().includes('script'))
     return { ...failure, message: `${failure.message}. ${MANAGED}` };
+  if (
+    failure.name === 'TypeError' &&
+    /not a function/.test(failure.message) &&
+    Object.values(setup.browsers).some((has) => !has.includes('cookies'))
+  )
+    return { ...failure, message: `${failure.message}. ${NOT_OURS}` };
   const name = failure.name === 'ReferenceError' && /^'?([\w$]+)'? is not defined$/.exec(failure.message)?.[1];
   return name ? { ...failure, message: `${name} is not defined. ${ABSENT.find(([pattern]) => pattern.test(name))?.[1]}` } : failure;
 }
@@ -82,7 +91,7 @@ function finish(stopped: boolean): string {
 const handlers: Record<string, (...args: never[]) => unknown> = {
   begin(json: string): void {
     Object.assign(setup, parse(json));
-    trim(setup.features);
+    trim(Object.values(setup.browsers));
   },
   watch: (promise: Promise<unknown>, boxed: boolean): void => void watch(promise, boxed).catch(() => undefined),
   reply: settle,

@@ -101,14 +101,30 @@ export interface Browser {
 /** @at browser.capabilities, tab.capabilities */
 export interface Capabilities {
   list(): Promise<Capability[]>;
-  get(id: string): Promise<Capability>;
+  get(id: string): Promise<Visibility>;
+}
+
+/** @at await browser.capabilities.get('visibility') */
+export interface Visibility {
+  /** @hidden */
+  readonly id: string;
+  /** @hidden */
+  readonly description: string;
+  /** @hidden */
+  documentation(): Promise<string>;
+  /** Whether the window is open, and not minimised. @needs visibility */
+  get(): Promise<boolean>;
+  /** Tabs work while it is hidden. Showing it may take the user's focus, so do that only when asked. @needs visibility */
+  set(visible: boolean): Promise<void>;
 }
 
 /** @at browser.user */
 export interface BrowserUser {
-  /** Tabs that were delivered to the user. */
+  /** The user's tabs that you can claim. */
   openTabs(): Promise<Array<{ id: string; title?: string; url?: string }>>;
   claimTab(tab: string | { id: string }): Promise<Tab>;
+  /** Newest first, and only once the user has granted it. A page matches if it has any of the queries. @needs history */
+  history(options?: { from?: string | Date; to?: string | Date; limit?: number; queries?: string[] }): Promise<Array<{ url: string; title?: string; dateVisited: string }>>;
 }
 
 /** @at browser.tabs */
@@ -214,7 +230,7 @@ export interface Locator extends Builders {
   blur(options?: Wait): Promise<void>;
   selectText(options?: Force): Promise<void>;
   scrollIntoViewIfNeeded(options?: Wait): Promise<void>;
-  /** Downloads its link or media, and gives the file's path. */
+  /** Downloads its link or media, and gives the file's path. @needs downloads */
   downloadMedia(options?: Wait): Promise<string>;
   waitFor(options?: Presence): Promise<void>;
   count(): Promise<number>;
@@ -431,7 +447,9 @@ export interface Mouse {
 export interface BrowserContext {
   /** @needs secrets */
   cookies(urls?: string | string[]): Promise<Cookie[]>;
+  /** @needs cookies */
   addCookies(cookies: Cookie[]): Promise<void>;
+  /** @needs cookies */
   clearCookies(options?: { name?: Text; domain?: Text; path?: Text }): Promise<void>;
   pages(): Page[];
   newPage(): Promise<Page>;
@@ -452,10 +470,12 @@ export interface Dialog {
 export interface Download {
   suggestedFilename(): string;
   url(): string;
-  /** Waits for its end. The file is in the session's folder, where node:fs can read it. */
+  /** Waits for its end. The file is in the session's folder, where node:fs can read it. @needs downloads */
   path(options?: Wait): Promise<string>;
+  /** @needs downloads */
   saveAs(path: string): Promise<void>;
   failure(): Promise<string | null>;
+  /** @needs downloads */
   cancel(): Promise<void>;
 }
 
@@ -515,7 +535,7 @@ export interface Cua {
   scroll(options: { x: number; y: number; scrollX?: number; scrollY?: number; keypress?: string[] }): Promise<void>;
   keypress(options: { keys: string[] }): Promise<void>;
   type(options: { text: string }): Promise<void>;
-  /** @hidden */
+  /** @hidden @needs downloads */
   downloadMedia(options: Wait & { x: number; y: number }): Promise<string>;
 }
 
@@ -529,7 +549,7 @@ export interface DomCua {
   scroll(options: { node_id?: string; x?: number; y?: number }): Promise<void>;
   keypress(options: { keys: string[] }): Promise<void>;
   type(options: { text: string }): Promise<void>;
-  /** @hidden */
+  /** @hidden @needs downloads */
   downloadMedia(options: Wait & { node_id: string }): Promise<string>;
 }
 

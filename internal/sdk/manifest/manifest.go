@@ -144,7 +144,16 @@ const (
 	Script = "script"
 	// Secrets is reading cookies, logins in headers, request bodies and passwords.
 	Secrets = "secrets"
+	// Cookies is changing them, and Downloads reading those.
+	Cookies   = "cookies"
+	Downloads = "downloads"
+	// History is reading the person's, and Visibility showing and hiding a window.
+	History    = "history"
+	Visibility = "visibility"
 )
+
+// All has every feature, which no one browser has.
+var All = Features{Script, Secrets, Cookies, Downloads, History, Visibility}
 
 // Has reports whether what needs a feature, or none, is available.
 func (f Features) Has(feature string) bool { return feature == "" || slices.Contains(f, feature) }

@@ -30,6 +30,8 @@ var Skills embed.FS
 type Audience struct {
 	ID, Type, Name string
 	Features       manifest.Features
+	// Beside is set if a person has tabs in it too.
+	Beside bool
 }
 
 // A document is one page of the manual.
@@ -37,6 +39,8 @@ type document struct {
 	name, stem string
 	// included pages are part of Browser; the rest are looked up.
 	included bool
+	// includedBeside has it included for a browser that a person has tabs in.
+	includedBeside bool
 	// hasAPI is set for a page that objects of the manifest name.
 	hasAPI bool
 	// when lists the members that must exist for the page to apply, as Object.member.
@@ -48,6 +52,7 @@ var documents = []document{
 	{name: "workflow", included: true},
 	{name: "playwright", included: true, when: []string{"Tab.playwright"}},
 	{name: "tabs", included: true, when: []string{"Tabs.finalize"}},
+	{name: "browsers", includedBeside: true},
 	{name: "people", included: true, when: []string{"Human.ask"}},
 	{name: "safety", included: true},
 	{name: "scripts", when: []string{"Surface.evaluate"}},
@@ -112,7 +117,7 @@ func Browser(a Audience) string {
 	parts := []string{fmt.Sprintf("# Selected Browser\n- name: %s\n- type: %s\n- id: %s", a.Name, a.Type, a.ID), "# Driving a browser with wheelhouse", api(a, "")}
 	var others []string
 	for _, d := range documents {
-		if d.included && d.appliesTo(a) {
+		if (d.included || d.includedBeside && a.Beside) && d.appliesTo(a) {
 			parts = append(parts, d.text())
 		} else if d.appliesTo(a) {
 			others = append(others, d.name)
@@ -126,7 +131,7 @@ func api(a Audience, page string) string {
 	var text strings.Builder
 	text.WriteString("## API manifest\n`[async]` methods must be awaited.\n")
 	for _, object := range manifest.Get().Objects {
-		if object.Page != page {
+		if object.Page != page || !slices.ContainsFunc(object.Members, func(m manifest.Member) bool { return !m.Hidden && a.Features.Has(m.Needs) }) {
 			continue
 		}
 		fmt.Fprintf(&text, "\n### %s (%s)", object.Name, object.At)
@@ -153,7 +158,26 @@ func api(a Audience, page string) string {
 			used += " " + t.Definition
 		}
 	}
+	if page == "" {
+		text.WriteString(absences(a))
+	}
 	return text.String() + "\n### Types\n" + strings.Join(types, "\n")
+}
+
+// absences says why members are missing that another browser or policy has.
+func absences(a Audience) (text string) {
+	for _, absent := range [][2]string{
+		{manifest.Script, "Script in pages: the managed policy forbids it"},
+		{manifest.Secrets, "Reading cookies: the managed policy withholds them, and in a browser that is not ours they are the user's"},
+		{manifest.Cookies, "Changing cookies: in a browser that is not ours they are the user's"},
+		{manifest.Downloads, "A download's file, and downloadMedia: a browser that is not ours saves to its own downloads"},
+		{manifest.History, "user.history: only the extension has it"},
+	} {
+		if !a.Features.Has(absent[0]) {
+			text += "\n- " + absent[1]
+		}
+	}
+	return map[bool]string{true: "\n### Absent here" + text + "\n"}[text != ""]
 }
 
 // brief returns a signature without the Promise around its result.

@@ -1,6 +1,6 @@
 // Locators as data: a chain of steps, and the methods that lengthen it.
 import type * as API from '../../manifest/api.d.ts';
-import { expose } from './expose.ts';
+import { belongs, expose } from './expose.ts';
 import { type Link, requireString } from './link.ts';
 import { type Match, matchOf } from './matching.ts';
 
@@ -86,6 +86,7 @@ function byAttribute(from: object, method: string, name: string, text: API.Text,
 export class Builders implements API.Builders {
   constructor(chain: Chain) {
     chains.set(this, chain);
+    belongs(this, chain.link.browser);
   }
 
   locator(selector: string | API.Locator, options?: API.Filter): API.Locator {

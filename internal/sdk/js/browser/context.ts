@@ -1,10 +1,10 @@
-// page.context(): the session's cookies and tabs, as Playwright has them.
+// page.context(): one browser's cookies and tabs, as Playwright has them.
 import type * as API from '../../manifest/api.d.ts';
 import { call, callSync } from '../host.ts';
 import { URL } from '../platform/url.ts';
 import { chainOf } from './builders.ts';
 import { expect } from './events.ts';
-import { expose } from './expose.ts';
+import { belongs, expose } from './expose.ts';
 import { WAIT_MS } from './link.ts';
 
 function appliesTo({ domain = '', path = '/', secure }: API.Cookie, address: string): boolean {
@@ -15,14 +15,17 @@ function appliesTo({ domain = '', path = '/', secure }: API.Cookie, address: str
 
 export class BrowserContext implements API.BrowserContext {
   readonly #pageOf: (info: API.TabInfo) => API.Page;
+  readonly #browser: string;
 
-  constructor(pageOf: (info: API.TabInfo) => API.Page) {
+  constructor(browser: string, pageOf: (info: API.TabInfo) => API.Page) {
+    belongs(this, browser);
+    this.#browser = browser;
     this.#pageOf = pageOf;
   }
 
   async cookies(urls: string | string[] = []): Promise<API.Cookie[]> {
     const addresses = [urls].flat();
-    const all = await call<API.Cookie[]>('cookies.get');
+    const all = await call<API.Cookie[]>('cookies.get', { browser: this.#browser });
     return all.filter((cookie) => addresses.length === 0 || addresses.some((address) => appliesTo(cookie, address)));
   }
 
@@ -31,12 +34,12 @@ export class BrowserContext implements API.BrowserContext {
       typeof cookie?.name === 'string' && typeof cookie.value === 'string' && Boolean(cookie.url ?? cookie.domain);
     if (!Array.isArray(cookies) || !cookies.every(isWhole))
       throw new TypeError('addCookies takes a list of { name, value }, each with a url or a domain');
-    return call('cookies.set', { cookies });
+    return call('cookies.set', { browser: this.#browser, cookies });
   }
 
   async clearCookies(options: { name?: API.Text; domain?: API.Text; path?: API.Text } = {}): Promise<void> {
     const tests = Object.entries(options).filter(([, wanted]) => wanted !== undefined);
-    if (tests.length === 0) return call('cookies.set', { replace: true });
+    if (tests.length === 0) return call('cookies.set', { browser: this.#browser, replace: true });
     const matches = (cookie: API.Cookie): boolean =>
       tests.every(([field, wanted]) => {
         const value = String(cookie[field as keyof API.Cookie]);
@@ -44,16 +47,19 @@ export class BrowserContext implements API.BrowserContext {
       });
     // Setting a cookie that has expired removes it, and touches no other.
     return call('cookies.set', {
-      cookies: (await call<API.Cookie[]>('cookies.get')).filter(matches).map((cookie) => ({ ...cookie, expires: 1 })),
+      browser: this.#browser,
+      cookies: (await call<API.Cookie[]>('cookies.get', { browser: this.#browser }))
+        .filter(matches)
+        .map((cookie) => ({ ...cookie, expires: 1 })),
     });
   }
 
   pages(): API.Page[] {
-    return callSync<API.TabInfo[]>('tabs.list', { brief: true }).map(this.#pageOf);
+    return callSync<API.TabInfo[]>('tabs.list', { browser: this.#browser, brief: true }).map(this.#pageOf);
   }
 
   async newPage(): Promise<API.Page> {
-    return this.#pageOf(await call('tabs.new'));
+    return this.#pageOf(await call('tabs.new', { browser: this.#browser }));
   }
 
   waitForEvent(event: 'page', options?: API.Expect | API.Listener): Promise<API.Page> {

@@ -1,6 +1,6 @@
 // The keyboard and the mouse, in Playwright's form and in ZCode's two.
 import type * as API from '../../manifest/api.d.ts';
-import { expose } from './expose.ts';
+import { belongs, expose } from './expose.ts';
 import { type Link, requirePoint, requireString } from './link.ts';
 
 export class Keyboard implements API.Keyboard {
@@ -79,6 +79,7 @@ class Typist {
   readonly #link: Link;
 
   constructor(link: Link) {
+    belongs(this, link.browser);
     this.#link = link;
   }
 

@@ -1,4 +1,5 @@
 // Makes a class what the manifest says it is: its members checked, tracked and trimmed.
+import { setup } from '../host.ts';
 import { track } from '../tracking.ts';
 import { LACKING, lacking } from './lacking.ts';
 import { MEMBERS, type Member } from './members.gen.ts';
@@ -48,7 +49,24 @@ export function expose({ prototype }: { prototype: object }, object: keyof typeo
   }
 }
 
-/** Removes the members that need a feature which this session lacks. The runner refuses them too. */
-export function trim(features: string[]): void {
-  for (const [prototype, name, needs] of conditional) if (!features.includes(needs)) Reflect.deleteProperty(prototype, name);
+const owners = new WeakMap<object, string>();
+
+/** Says which browser an object is in, for one that has members which only some browsers do. */
+export function belongs(object: object, browser: string): void {
+  owners.set(object, browser);
+}
+
+/** Removes the members that need a feature which their browser lacks. The runner refuses them too. */
+export function trim(browsers: string[][]): void {
+  for (const [prototype, name, needs] of conditional) {
+    const having = browsers.filter((features) => features.includes(needs)).length;
+    const method = Reflect.get(prototype, name);
+    if (having === 0) Reflect.deleteProperty(prototype, name);
+    else if (having < browsers.length)
+      Object.defineProperty(prototype, name, {
+        get(this: object): unknown {
+          return setup.browsers[owners.get(this) ?? '']?.includes(needs) ? method : undefined;
+        },
+      });
+  }
 }

@@ -12,18 +12,21 @@ export class Link {
   defaults: { action?: number; navigation?: number } = {};
   closed = false;
 
-  constructor(public info: API.TabInfo) {
+  constructor(
+    public info: API.TabInfo,
+    readonly browser: string,
+  ) {
     this.events = new Emitter(info.id);
   }
 
   call<T = void>(method: string, params: object = {}, data?: string): Promise<T> {
-    return call<T>(method, { ...params, tab: this.info.id }, data);
+    return call<T>(method, { ...params, browser: this.browser, tab: this.info.id }, data);
   }
 
   /** The tab as it is now, or as it was last seen if it has closed. */
   refresh(): API.TabInfo {
     try {
-      this.info = callSync('tab.info', { tab: this.info.id });
+      this.info = callSync('tab.info', { browser: this.browser, tab: this.info.id });
     } catch (error) {
       if ((error as BrowserCommandError).code !== 'backend_unavailable') throw error;
       this.closed = true;

@@ -29,9 +29,15 @@ export const MEMBERS = {
     list: {"async":true},
     get: {"async":true},
   },
+  Visibility: {
+    documentation: {"async":true},
+    get: {"async":true,"needs":"visibility"},
+    set: {"async":true,"needs":"visibility"},
+  },
   BrowserUser: {
     openTabs: {"async":true},
     claimTab: {"async":true},
+    history: {"async":true,"needs":"history","optionsAt":0,"options":"from to limit queries"},
   },
   Tabs: {
     list: {"async":true},
@@ -90,7 +96,7 @@ export const MEMBERS = {
     blur: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
     selectText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
     scrollIntoViewIfNeeded: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    downloadMedia: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs"},
     waitFor: {"async":true,"optionsAt":0,"options":"timeout timeoutMs state"},
     count: {"async":true},
     all: {"async":true},
@@ -210,8 +216,8 @@ export const MEMBERS = {
   },
   BrowserContext: {
     cookies: {"async":true,"needs":"secrets"},
-    addCookies: {"async":true},
-    clearCookies: {"async":true,"optionsAt":0,"options":"name domain path"},
+    addCookies: {"async":true,"needs":"cookies"},
+    clearCookies: {"async":true,"needs":"cookies","optionsAt":0,"options":"name domain path"},
     newPage: {"async":true},
     waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
   },
@@ -220,10 +226,10 @@ export const MEMBERS = {
     dismiss: {"async":true},
   },
   Download: {
-    path: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    saveAs: {"async":true},
+    path: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs"},
+    saveAs: {"async":true,"needs":"downloads"},
     failure: {"async":true},
-    cancel: {"async":true},
+    cancel: {"async":true,"needs":"downloads"},
   },
   FileChooser: {
     setFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
@@ -250,7 +256,7 @@ export const MEMBERS = {
     scroll: {"async":true,"optionsAt":0,"options":"x y scrollX scrollY keypress"},
     keypress: {"async":true,"optionsAt":0,"options":"keys"},
     type: {"async":true,"optionsAt":0,"options":"text"},
-    downloadMedia: {"async":true,"optionsAt":0,"options":"timeout timeoutMs x y"},
+    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs x y"},
   },
   DomCua: {
     get_visible_dom: {"async":true},
@@ -259,7 +265,7 @@ export const MEMBERS = {
     scroll: {"async":true,"optionsAt":0,"options":"node_id x y"},
     keypress: {"async":true,"optionsAt":0,"options":"keys"},
     type: {"async":true,"optionsAt":0,"options":"text"},
-    downloadMedia: {"async":true,"optionsAt":0,"options":"timeout timeoutMs node_id"},
+    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs node_id"},
   },
   Recorder: {
     start: {"async":true,"optionsAt":0,"options":"viewport fps jpegQuality maxDurationMs settleMs showCursor actions"},

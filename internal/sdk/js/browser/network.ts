@@ -58,7 +58,7 @@ export class Request implements API.Request {
   postDataJSON(): unknown {
     const { postData, headers } = this.#data;
     if (postData === null) return null;
-    if (!setup.features.includes('secrets'))
+    if (!setup.browsers[this.#link.browser]?.includes('script'))
       throw new BrowserCommandError({ code: 'capability_unsupported', message: "the managed policy withholds a request's body" });
     return headers['content-type']?.includes('urlencoded') ? Object.fromEntries(new URLSearchParams(postData)) : parse(postData);
   }

@@ -33,7 +33,7 @@ function reviver(link: Link, around: Surroundings): (kind: string, value: never)
   const revivers: Record<string, (value: never) => unknown> = {
     console: (value) => new ConsoleMessage(value),
     dialog: (value) => new Dialog(link, value),
-    download: (value) => new Download(value),
+    download: (value) => new Download(link, value),
     filechooser: (value) => new FileChooser(link, value),
     framenavigated: (value) => frameOf(link, value),
     pageerror: pageError,

@@ -1,7 +1,7 @@
 // The objects that events carry: dialogs, downloads, file choosers and console messages.
 import type * as API from '../../manifest/api.d.ts';
 import { call } from '../host.ts';
-import { expose } from './expose.ts';
+import { belongs, expose } from './expose.ts';
 import { type Link, requireString } from './link.ts';
 import { uploadsOf } from './shared.ts';
 
@@ -81,8 +81,11 @@ export interface DownloadData {
 
 export class Download implements API.Download {
   readonly #data: DownloadData;
+  readonly #about: { browser: string; id: string };
 
-  constructor(data: DownloadData) {
+  constructor({ browser }: Link, data: DownloadData) {
+    belongs(this, browser);
+    this.#about = { browser, id: data.id };
     this.#data = data;
   }
 
@@ -95,19 +98,19 @@ export class Download implements API.Download {
   }
 
   path(options?: API.Wait): Promise<string> {
-    return call('download.path', { id: this.#data.id, timeout: options?.timeout ?? options?.timeoutMs });
+    return call('download.path', { ...this.#about, timeout: options?.timeout ?? options?.timeoutMs });
   }
 
   async saveAs(path: string): Promise<void> {
-    await call('download.path', { id: this.#data.id, saveAs: requireString(path, 'the path') });
+    await call('download.path', { ...this.#about, saveAs: requireString(path, 'the path') });
   }
 
   async failure(): Promise<string | null> {
-    return (await call<DownloadData>('download.await', { id: this.#data.id })).failure ?? null;
+    return (await call<DownloadData>('download.await', this.#about)).failure ?? null;
   }
 
   async cancel(): Promise<void> {
-    await call('download.await', { id: this.#data.id, cancel: true });
+    await call('download.await', { ...this.#about, cancel: true });
   }
 
   toJSON(): object {

@@ -32,7 +32,7 @@ export function snapshot(of: object, format: 'model' | 'aria' | 'markdown', opti
 }
 
 export async function capture(link: Link, method: string, params: object): Promise<Buffer> {
-  const image = bufferOf((await exchange(method, { ...params, tab: link.info.id }))[1]);
+  const image = bufferOf((await exchange(method, { ...params, browser: link.browser, tab: link.info.id }))[1]);
   screenshots.add(image);
   return image;
 }

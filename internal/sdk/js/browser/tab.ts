@@ -1,31 +1,13 @@
 // A tab as ZCode has it: mostly an adapter over its Page.
 import type * as API from '../../manifest/api.d.ts';
-import { BrowserCommandError, call } from '../host.ts';
+import { call } from '../host.ts';
+import { Capabilities } from './capabilities.ts';
 import { BrowserContext } from './context.ts';
 import { Cua, DomCua } from './devices.ts';
 import { expose } from './expose.ts';
 import { Link, requireString } from './link.ts';
 import { Page } from './page.ts';
 import { type DialogData, JsDialog } from './records.ts';
-
-export class Capabilities implements API.Capabilities {
-  readonly #owner: 'browser' | 'tab';
-
-  constructor(owner: 'browser' | 'tab') {
-    this.#owner = owner;
-  }
-
-  async list(): Promise<API.Capability[]> {
-    return (await call<API.BrowserDescriptor>('browser.describe')).capabilities[this.#owner];
-  }
-
-  async get(id: string): Promise<API.Capability> {
-    const found = (await this.list()).find((capability) => capability.id === id);
-    if (!found) throw new BrowserCommandError({ code: 'capability_unsupported', message: `Browser capability '${id}' is unavailable` });
-    return found;
-  }
-}
-expose(Capabilities, 'Capabilities', 'capabilities');
 
 class Recorder implements API.Recorder {
   readonly #link: Link;
@@ -39,11 +21,15 @@ class Recorder implements API.Recorder {
   }
 
   status(id: string, options?: { outputPath?: string }): Promise<API.RecordingJob> {
-    return call('recording.status', { id: requireString(id, "a recording's id"), outputPath: options?.outputPath });
+    return call('recording.status', {
+      browser: this.#link.browser,
+      id: requireString(id, "a recording's id"),
+      outputPath: options?.outputPath,
+    });
   }
 
   cancel(id: string): Promise<API.RecordingJob> {
-    return call('recording.cancel', { id: requireString(id, "a recording's id") });
+    return call('recording.cancel', { browser: this.#link.browser, id: requireString(id, "a recording's id") });
   }
 }
 expose(Recorder, 'Recorder', 'recording');
@@ -54,12 +40,13 @@ class Tab implements API.Tab {
   readonly cua: API.Cua;
   readonly dom_cua: API.DomCua;
   readonly recording: API.Recorder;
-  readonly capabilities: API.Capabilities = new Capabilities('tab');
+  readonly capabilities: API.Capabilities;
   readonly #link: Link;
 
-  constructor(info: API.TabInfo) {
-    const link = new Link(info);
-    link.page = new Page(link, { context, pageOf });
+  constructor(info: API.TabInfo, browser: string) {
+    const link = new Link(info, browser);
+    link.page = new Page(link, { context: contextOf(browser), pageOf: (other) => tabOf(other, browser).playwright });
+    this.capabilities = new Capabilities(browser, 'tab');
     this.#link = link;
     this.id = info.id;
     this.playwright = link.page;
@@ -135,13 +122,14 @@ expose(Tab, 'Tab', 'tab');
 const tabs = new Map<string, Tab>();
 
 /** The one object for a tab, so that its listeners are in one place. */
-export function tabOf(info: API.TabInfo): API.Tab {
-  if (!tabs.has(info.id)) tabs.set(info.id, new Tab(info));
+export function tabOf(info: API.TabInfo, browser: string): API.Tab {
+  if (!tabs.has(info.id)) tabs.set(info.id, new Tab(info, browser));
   return tabs.get(info.id) as Tab;
 }
 
-function pageOf(info: API.TabInfo): API.Page {
-  return tabOf(info).playwright;
-}
+const contexts = new Map<string, BrowserContext>();
 
-export const context = new BrowserContext(pageOf);
+export function contextOf(browser: string): BrowserContext {
+  if (!contexts.has(browser)) contexts.set(browser, new BrowserContext(browser, (info) => tabOf(info, browser).playwright));
+  return contexts.get(browser) as BrowserContext;
+}

@@ -1,0 +1,190 @@
+// Answers CDP as a browser would, but only for the tabs that are offered.
+import { offer, wishes } from './wishes.ts';
+
+export interface Command {
+  id: number;
+  sessionId?: string;
+  method: string;
+  params: Record<string, unknown>;
+}
+
+type Send = (message: object) => void;
+
+/** Commands that stay within a page. The rest could reach other tabs, cookies or files. */
+const WITHIN_A_PAGE =
+  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData))$|^Target\.setAutoAttach$/;
+
+/** The session of each tab that is being driven, and the tab of each session, its frames' included. */
+const sessions = new Map<number, string>();
+const tabs = new Map<string, number>();
+let lastSession = 0;
+let send: Send = () => undefined;
+let changed = (): void => undefined;
+
+export const driven = (): number[] => [...sessions.keys()];
+
+const targetOf = (tabId?: number): string => `tab-${tabId}`;
+
+function infoOf({ id, title, url, pendingUrl }: chrome.tabs.Tab): object {
+  return { targetId: targetOf(id), type: 'page', title, url: url || pendingUrl || '' };
+}
+
+function offeredTab(targetId: unknown): number {
+  const tabId = wishes.offered.find((id) => targetOf(id) === targetId);
+  if (tabId === undefined) throw new Error('that tab is not offered');
+  return tabId;
+}
+
+function forget(tabId: number): void {
+  const sessionId = sessions.get(tabId);
+  if (!sessions.delete(tabId)) return;
+  for (const [id, owner] of tabs) if (owner === tabId) tabs.delete(id);
+  send({ method: 'Target.detachedFromTarget', params: { sessionId } });
+  changed();
+}
+
+export async function detach(tabId: number): Promise<void> {
+  forget(tabId);
+  await chrome.debugger.detach({ tabId }).catch(() => undefined); // it may have closed
+}
+
+/** Lets go of every tab, those of an earlier service worker too. */
+export async function detachAll(): Promise<void> {
+  await Promise.all([...new Set([...driven(), ...wishes.offered])].map(detach));
+}
+
+async function attach(tabId: number): Promise<object> {
+  if ((await chrome.tabs.get(tabId)).discarded) await chrome.tabs.reload(tabId);
+  await chrome.debugger.attach({ tabId }, '1.3');
+  if (!wishes.offered.includes(tabId)) {
+    await detach(tabId);
+    throw new Error('that tab is no longer offered');
+  }
+  const sessionId = `session-${++lastSession}`;
+  sessions.set(tabId, sessionId);
+  tabs.set(sessionId, tabId);
+  changed();
+  return { sessionId };
+}
+
+async function create(): Promise<object> {
+  const url = 'about:blank';
+  const hasWindow = (await chrome.windows.getAll({ windowTypes: ['normal'] })).length > 0;
+  const tab = hasWindow
+    ? await chrome.tabs.create({ url, active: false })
+    : (await chrome.windows.create({ url, focused: false }))?.tabs?.[0];
+  await offer(tab?.id as number, true);
+  return { targetId: targetOf(tab?.id) };
+}
+
+async function history({
+  from = 0,
+  to,
+  limit,
+  queries,
+}: {
+  from?: number;
+  to?: number;
+  limit: number;
+  queries?: string[];
+}): Promise<object> {
+  if (!wishes.history || !(await chrome.permissions.contains({ permissions: ['history'] })))
+    throw new Error("the user has not granted their history. They can, in the extension's popup");
+  const searches = (queries?.length ? queries : ['']).map((text) =>
+    chrome.history.search({ text, startTime: from, endTime: to, maxResults: limit }),
+  );
+  const found = new Map((await Promise.all(searches)).flat().map((item) => [item.url, item]));
+  const newest = [...found.values()].sort((a, b) => (b.lastVisitTime ?? 0) - (a.lastVisitTime ?? 0)).slice(0, limit);
+  return {
+    visits: newest.map(({ url, title, lastVisitTime }) => ({ url, title, dateVisited: new Date(lastVisitTime ?? 0).toISOString() })),
+  };
+}
+
+async function toBrowser({ method, params }: Command): Promise<unknown> {
+  switch (method) {
+    case 'Browser.getVersion':
+      return { product: /Chrome\/\S+/.exec(navigator.userAgent)?.[0] };
+    case 'Target.setDiscoverTargets':
+      return {};
+    case 'Target.detachFromTarget':
+      return detach(tabs.get(params.sessionId as string) ?? -1);
+    case 'Target.getTargetInfo':
+      return { targetInfo: infoOf(await chrome.tabs.get(offeredTab(params.targetId))) };
+  }
+  if (wishes.cutOff) throw new Error('the user has cut the agent off from their browser. Do not go on in another: tell them');
+  if (wishes.taken) throw new Error('a person has control of it');
+  switch (method) {
+    case 'Target.getTargets':
+      return { targetInfos: (await chrome.tabs.query({})).filter(({ id }) => wishes.offered.includes(id as number)).map(infoOf) };
+    case 'Target.createTarget':
+      return create();
+    case 'Target.attachToTarget':
+      return attach(offeredTab(params.targetId));
+    case 'Target.closeTarget':
+      if (!sessions.has(offeredTab(params.targetId))) throw new Error('that tab has not been claimed');
+      return chrome.tabs.remove(offeredTab(params.targetId));
+    case 'Wheelhouse.history':
+      return history(params as Parameters<typeof history>[0]);
+  }
+  throw new Error(`the extension does not pass ${method}`);
+}
+
+function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
+  const tabId = tabs.get(sessionId);
+  if (tabId === undefined) return Promise.reject(new Error('Session with given id not found'));
+  if (!WITHIN_A_PAGE.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
+  return chrome.debugger.sendCommand(sessions.get(tabId) === sessionId ? { tabId } : { tabId, sessionId }, method, params);
+}
+
+/** The browser's own refusals come as JSON in a message. */
+function refusal({ message }: Error): object {
+  try {
+    return { message: '', ...JSON.parse(message) };
+  } catch {
+    return { message };
+  }
+}
+
+/** Commands to pages are passed on at once, which keeps their order. */
+export function perform(command: Command): void {
+  const [{ id }, reply] = [command, send];
+  (command.sessionId ? toPage(command) : toBrowser(command)).then(
+    (result) => reply === send && reply({ id, result: result ?? {} }),
+    (error) => {
+      // A page's commands fail before its end is told, and the runner must hear of that first.
+      if (/^(Detached while|Debugger is not attached|No tab with)/.test(error.message) && command.sessionId)
+        forget(tabs.get(command.sessionId) ?? -1);
+      if (reply === send) reply({ id, error: refusal(error) });
+    },
+  );
+}
+
+/** Sends all from now on through `to`, and no answer to an earlier command. */
+export function relayTo(to: Send): void {
+  send = (message) => to(message);
+}
+
+/** Adds the listeners. `cancelled` is told when the person presses Cancel in the browser's own bar. */
+export function listen(onChange: () => void, cancelled: () => void): void {
+  changed = onChange;
+  chrome.debugger.onEvent.addListener(({ tabId = -1, sessionId }, method, params) => {
+    const child = (params as { sessionId?: string } | undefined)?.sessionId as string;
+    if (!sessions.has(tabId)) return;
+    if (method === 'Target.attachedToTarget') tabs.set(child, tabId);
+    if (method === 'Target.detachedFromTarget') tabs.delete(child);
+    send({ sessionId: sessionId ?? sessions.get(tabId), method, params });
+  });
+  chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) => {
+    forget(tabId);
+    if (reason === 'canceled_by_user') cancelled();
+  });
+  // A tab's openerTabId would not do: it is whichever tab was in front, even for one that the person opened.
+  chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
+    if (!sessions.has(sourceTabId) || wishes.taken) return;
+    void offer(tabId, true);
+    send({
+      method: 'Target.targetCreated',
+      params: { targetInfo: { targetId: targetOf(tabId), type: 'page', url, openerId: targetOf(sourceTabId) } },
+    });
+  });
+}

@@ -1,0 +1,55 @@
+package runner
+
+import (
+	"cmp"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+// atOnce has a takeover cancel the agent's command with no wait, since the person's hands are on the page already.
+var atOnce = func() <-chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
+
+// followPopup gives the sessions that use the extension to the person, or back, as its popup says, and shows there what they ask for.
+func (r *Runner) followPopup() {
+	for {
+		select {
+		case <-r.options.Extension.Changed():
+		case <-time.After(time.Second / 2):
+		case <-r.life.Done():
+			return
+		}
+		r.obeyPopup()
+	}
+}
+
+func (r *Runner) obeyPopup() {
+	taken, note := r.options.Extension.Taken()
+	var request string
+	for _, s := range r.all() {
+		if !slices.Contains(s.settings().Backends, node.Extension) {
+			continue
+		}
+		state, holds := s.state.State(), false
+		if request = cmp.Or(request, state.Request); s.popup.ControlID != "" {
+			_, err := s.state.Renew(s.popup)
+			holds = err == nil
+		}
+		switch {
+		case taken && !holds && state.ControlID == "":
+			if hold, err := s.state.Take(r.life, rand.Text(), atOnce); err == nil { // or somebody has it through the panel
+				s.popup = node.Credential{ControlID: hold.ControlID, Token: hold.Token}
+			}
+		case !taken && holds:
+			_, _ = s.giveBack(node.Request{Credential: s.popup, Notes: cut(note, node.MaxNotes)}) // it has just been renewed
+			s.popup = node.Credential{}
+		}
+	}
+	r.options.Extension.Show(request)
+}

@@ -1,0 +1,117 @@
+// One browser: its tabs, and the user's.
+import type * as API from '../../manifest/api.d.ts';
+import { call } from '../host.ts';
+import { Capabilities } from './capabilities.ts';
+import { belongs, expose } from './expose.ts';
+import { requireString } from './link.ts';
+import { contextOf, tabOf } from './tab.ts';
+
+function idOf(tab: string | { id: string }): string {
+  return requireString(typeof tab === 'object' && tab !== null ? tab.id : tab, "a tab's id");
+}
+
+class Tabs implements API.Tabs {
+  readonly #browser: string;
+
+  constructor(browser: string) {
+    this.#browser = browser;
+  }
+
+  list(): Promise<API.TabInfo[]> {
+    return call('tabs.list', { browser: this.#browser });
+  }
+
+  async selected(): Promise<API.Tab | undefined> {
+    const info = await call<API.TabInfo | undefined>('tabs.selected', { browser: this.#browser });
+    return info && tabOf(info, this.#browser);
+  }
+
+  async get(id: string): Promise<API.Tab> {
+    return tabOf(await call('tab.select', { browser: this.#browser, tab: idOf(id) }), this.#browser);
+  }
+
+  async new(): Promise<API.Tab> {
+    return tabOf(await call('tabs.new', { browser: this.#browser }), this.#browser);
+  }
+
+  finalize(options?: Parameters<API.Tabs['finalize']>[0]): Promise<void> {
+    const keep = options?.keep?.map(({ tab, status }) => ({ tab: idOf(tab), mark: status }));
+    return call('tabs.finalize', { browser: this.#browser, keep });
+  }
+}
+expose(Tabs, 'Tabs', 'tabs');
+
+function timeOf(date: string | Date | undefined): number | undefined {
+  const time = date === undefined ? undefined : new Date(date).getTime();
+  if (Number.isNaN(time)) throw new TypeError(`from and to must be dates, such as '2026-01-31', not ${date}`);
+  return time;
+}
+
+class BrowserUser implements API.BrowserUser {
+  readonly #browser: string;
+
+  constructor(browser: string) {
+    belongs(this, browser);
+    this.#browser = browser;
+  }
+
+  async openTabs(): Promise<Array<{ id: string; title?: string; url?: string }>> {
+    const tabs = await call<API.TabInfo[]>('tabs.list', { browser: this.#browser, users: true });
+    return tabs.filter(({ url }) => url !== 'about:blank').map(({ id, title, url }) => ({ id, title, url }));
+  }
+
+  async claimTab(tab: string | { id: string }): Promise<API.Tab> {
+    return tabOf(await call('tabs.claim', { browser: this.#browser, id: idOf(tab) }), this.#browser);
+  }
+
+  history(options?: Parameters<API.BrowserUser['history']>[0]): ReturnType<API.BrowserUser['history']> {
+    const { from, to, limit = 100, queries } = options ?? {};
+    return call('user.history', { browser: this.#browser, from: timeOf(from), to: timeOf(to), limit, queries });
+  }
+}
+expose(BrowserUser, 'BrowserUser', 'user');
+
+class Browser implements API.Browser {
+  readonly tabs: API.Tabs;
+  readonly user: API.BrowserUser;
+  readonly capabilities: API.Capabilities;
+
+  constructor(readonly browserId: string) {
+    this.tabs = new Tabs(browserId);
+    this.user = new BrowserUser(browserId);
+    this.capabilities = new Capabilities(browserId, 'browser');
+  }
+
+  /** No browser has a place to show the name in. */
+  async nameSession(name: string): Promise<void> {
+    if (!requireString(name, "the session's name").trim()) throw new TypeError("the session's name must not be blank");
+  }
+
+  documentation(): Promise<string> {
+    return call('manual.browser', { browser: this.browserId });
+  }
+
+  version(): Promise<string> {
+    return call('browser.version', { browser: this.browserId });
+  }
+
+  newPage(): Promise<API.Page> {
+    return contextOf(this.browserId).newPage();
+  }
+
+  contexts(): API.BrowserContext[] {
+    return [contextOf(this.browserId)];
+  }
+
+  toJSON(): object {
+    return { browserId: this.browserId };
+  }
+}
+expose(Browser, 'Browser', 'browser');
+
+const browsers = new Map<string, Browser>();
+
+export function browserOf(id: string): API.Browser {
+  if (!browsers.has(id)) browsers.set(id, new Browser(id));
+  return browsers.get(id) as Browser;
+}
