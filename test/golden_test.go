@@ -23,7 +23,8 @@ import (
 // TestCells plays each archive in testdata/cells in a session of its own. In an archive,
 // a file named /path is a page, and each "cell" is followed by the "result" that a model
 // reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
-// timeout_ms, as in "cell 500". Archives with pages run on every back end.
+// timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours".
+// Archives with pages run on every back end.
 func TestCells(t *testing.T) {
 	paths, err := filepath.Glob("testdata/cells/*.txtar")
 	must(t, err)
@@ -109,7 +110,7 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 			played.Files = append(played.Files, file)
 		}
 		timeout, isCell := strings.CutPrefix(file.Name, "cell")
-		if !isCell {
+		if !isCell || timeout == " ours" && (backend == "attach" || backend == "extension") {
 			continue
 		}
 		ms, _ := strconv.Atoi(strings.TrimSpace(timeout))

@@ -23,6 +23,8 @@ type Navigation struct {
 	Frame string `json:"frame"`
 	// Lenient has WaitForLoad settle for a usable page, as a navigation does.
 	Lenient bool `json:"lenient"`
+	// byAddress is set if where it leads does not depend on the tab's history.
+	byAddress bool
 }
 
 // A prospect is what a navigation that has started will bring.
@@ -48,6 +50,7 @@ func (t *Tab) Goto(ctx context.Context, address string, n Navigation) (*Request,
 	}
 	address, done := offerLogin(t.session, address)
 	defer done()
+	n.byAddress = true
 	return t.navigate(ctx, n, address, func(ctx context.Context, f *frame) (prospect, error) {
 		s := locked(t.context, func() *cdp.Session { return f.session })
 		reply := cdp.Send(s, page.Navigate, page.NavigateParams{URL: address, FrameID: f.id})
@@ -111,7 +114,7 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 		err = checkLoadState(n.WaitUntil)
 	}
 	if err == nil && f == t.main {
-		err = t.freeToLeave(ctx)
+		err = t.freeToLeave(ctx, n.byAddress)
 	} else if err == nil {
 		err = t.ready(ctx)
 	}
@@ -175,7 +178,7 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 
 // freeToLeave makes sure that nothing in the old page can hold up a navigation.
 // The process of a page that is stuck is ended, which keeps the tab and its history.
-func (t *Tab) freeToLeave(ctx context.Context) error {
+func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 	c := t.context
 	if locked(c, func() bool { return t.crashed && t.gone == nil }) {
 		return nil
@@ -196,8 +199,17 @@ func (t *Tab) freeToLeave(ctx context.Context) error {
 	if !node.HasCode(err, node.RendererUnreachable) || locked(c, c.tabInDialog) != nil {
 		return err
 	}
-	if c.Kind != Headless { // its process may have tabs of the person's too, and the browser ends it if it must
-		return nil
+	if c.Kind == Extension { // which may end no script. A blank page has another process
+		if !byAddress {
+			return node.Errorf(node.RendererUnreachable, "the page is not responding, and the extension cannot stop its script. Leave with goto() or tab.close()")
+		} else if _, err := await(ctx, t, cdp.Send(t.session, page.Navigate, page.NavigateParams{URL: blank})); err != nil {
+			return err
+		}
+		_, err := c.until(ctx, pagePatience, func() bool { return t.main.url == blank && t.main.pending == nil || t.gone != nil })
+		return err
+	} else if c.Kind != Headless { // its process may have tabs of the person's too, so only the script is ended
+		cdp.Send(t.session, runtime.TerminateExecution, cdp.None{}).Forget()
+		return t.ping(withPatience(ctx, stuckAfter), t.session)
 	}
 	c.update(func() { t.ending = true })
 	cdp.Send(t.session, page.Crash, cdp.None{}).Forget()

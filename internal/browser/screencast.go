@@ -66,6 +66,7 @@ func (c *Context) startCast(t *Tab) {
 	s := &c.cast
 	if s.Tab != nil {
 		cdp.Send(s.Tab.session, page.StopScreencast, cdp.None{}).Forget()
+		s.Tab.keepDrawn()
 	}
 	if s.burst = 0; s.Tab != t {
 		s.Tab, s.JPEG = t, nil
@@ -84,5 +85,15 @@ func (c *Context) startCast(t *Tab) {
 			s.burst++
 		}
 	})
+	if c.Kind != Headless {
+		cdp.Send(t.session, page.StopScreencast, cdp.None{}).Forget()
+	}
 	cdp.Send(t.session, page.StartScreencast, page.StartScreencastParams{Format: "jpeg", Quality: new(int64(75))}).Forget()
+}
+
+// keepDrawn starts a screencast that sends nothing. Without one, a tab that is behind another gets one frame a second.
+func (t *Tab) keepDrawn() {
+	if t.context.Kind != Headless {
+		cdp.Send(t.session, page.StartScreencast, page.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30}).Forget()
+	}
 }

@@ -105,6 +105,7 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claime
 	// A tab that believes itself focused keeps painting, and takes keys, in the background.
 	cdp.Send(session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	t.watchTarget(session, true, c.Kind != Headless)
+	t.keepDrawn()
 	if opener != nil {
 		t.wanted = opener.popupURL
 		c.tasks.Go(func() { t.announceTo(opener) })

@@ -145,10 +145,25 @@ function refusal({ message }: Error): object {
   }
 }
 
+/** In this API events overtake answers. Those about frames must not come before the tree that was asked for first. */
+const ABOUT_FRAMES = /^Runtime\.|^Page\.(lifecycleEvent|frame(Navigated|Attached|Detached)|navigatedWithinDocument)$/;
+const awaitingTree = new Map<string, { asked: number; events: object[] }>();
+
+function holdEvents(sessionId: string, answered: Promise<unknown>): void {
+  const held = awaitingTree.get(sessionId) ?? { asked: 0, events: [] };
+  held.asked++;
+  awaitingTree.set(sessionId, held);
+  void answered.then(() => {
+    if (--held.asked > 0) return;
+    awaitingTree.delete(sessionId);
+    for (const event of held.events) send(event);
+  });
+}
+
 /** Commands to pages are passed on at once, which keeps their order. */
 export function perform(command: Command): void {
   const [{ id }, reply] = [command, send];
-  (command.sessionId ? toPage(command) : toBrowser(command)).then(
+  const answered = (command.sessionId ? toPage(command) : toBrowser(command)).then(
     (result) => reply === send && reply({ id, result: result ?? {} }),
     (error) => {
       // A page's commands fail before its end is told, and the runner must hear of that first.
@@ -157,6 +172,7 @@ export function perform(command: Command): void {
       if (reply === send) reply({ id, error: refusal(error) });
     },
   );
+  if (command.method === 'Page.getFrameTree') holdEvents(command.sessionId ?? '', answered);
 }
 
 /** Sends all from now on through `to`, and no answer to an earlier command. */
@@ -164,15 +180,37 @@ export function relayTo(to: Send): void {
   send = (message) => to(message);
 }
 
+/** The last two tabs to have been in front in each window. */
+const fronts = new Map<number, number[]>();
+
+/** The browser puts a popup in front. Unless the person was watching its opener, they get their own tab back. */
+async function uncover(popup: number, opener: number): Promise<void> {
+  const { active, windowId } = await chrome.tabs.get(popup);
+  const covered = fronts.get(windowId)?.findLast((id) => id !== popup);
+  if (active && covered !== undefined && covered !== opener) await chrome.tabs.update(covered, { active: true });
+}
+
+function noteFront({ tabId, windowId }: { tabId: number; windowId: number }): void {
+  fronts.set(windowId, [...(fronts.get(windowId) ?? []), tabId].slice(-2));
+}
+
 /** Adds the listeners. `cancelled` is told when the person presses Cancel in the browser's own bar. */
 export function listen(onChange: () => void, cancelled: () => void): void {
   changed = onChange;
+  chrome.tabs.onActivated.addListener(noteFront);
+  chrome.windows.onRemoved.addListener((windowId) => fronts.delete(windowId));
+  void chrome.tabs.query({ active: true }).then((all) => {
+    for (const { id = -1, windowId } of all) noteFront({ tabId: id, windowId });
+  });
   chrome.debugger.onEvent.addListener(({ tabId = -1, sessionId }, method, params) => {
     const child = (params as { sessionId?: string } | undefined)?.sessionId as string;
     if (!sessions.has(tabId)) return;
     if (method === 'Target.attachedToTarget') tabs.set(child, tabId);
     if (method === 'Target.detachedFromTarget') tabs.delete(child);
-    send({ sessionId: sessionId ?? sessions.get(tabId), method, params });
+    const event = { sessionId: sessionId ?? (sessions.get(tabId) as string), method, params };
+    const held = ABOUT_FRAMES.test(method) && awaitingTree.get(event.sessionId);
+    if (held) held.events.push(event);
+    else send(event);
   });
   chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) => {
     forget(tabId);
@@ -182,6 +220,7 @@ export function listen(onChange: () => void, cancelled: () => void): void {
   chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
     if (!sessions.has(sourceTabId) || wishes.taken) return;
     void offer(tabId, true);
+    uncover(tabId, sourceTabId).catch(() => undefined); // one of them has closed
     send({
       method: 'Target.targetCreated',
       params: { targetInfo: { targetId: targetOf(tabId), type: 'page', url, openerId: targetOf(sourceTabId) } },
