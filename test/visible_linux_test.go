@@ -91,6 +91,8 @@ func TestAnAttachedBrowser(t *testing.T) {
 	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(`await browser.tabs.new()`), "cannot be reached") })
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
+	report, _ := u.run("", "doctor", "--browser-use", b.http)
+	contains(t, report, "FAIL  browser", "cannot be reached")
 	output, code := u.run("", "js", "--browser-use", b.http, "--policy", "managed", "await page.title()")
 	contains(t, fmt.Sprint(code != 0, output), "true", "cannot be kept")
 	lacks(t, u.connect("--browser-use", b.http+"/?token=hidden").js(`await page.title()`), "hidden")
@@ -145,6 +147,13 @@ func TestTheExtension(t *testing.T) {
 	})
 
 	b.popup.send("Page.reload", nil)
+	b.popup.shows("in use")
+	b.get("GET", "activate/"+b.popup.ID)
+	equal(t, b.popup.eval("chrome.tabs.query({ title: 'Offered' }).then(([tab]) => chrome.tabs.discard(tab.id)).then((tab) => tab.discarded)"), "true")
+	eventually(t, "the discarded tab", func() bool { return strings.HasPrefix(a.js(listTheirs), "=> Mine,Offered") })
+	contains(t, a.js(claim+`await page.getByRole('button').innerText()`, "Offered"), "=> Press")
+	contains(t, u.cli("doctor", "--browser-use", "extension"), "ok    browser   the user's browser")
+
 	ended = a.stall(site)
 	b.popup.press("Cut off")
 	contains(t, <-ended, "ERROR")

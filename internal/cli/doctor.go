@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,6 +111,9 @@ func (d doctor) cells(ctx context.Context) (finding, error) {
 func (d doctor) browser(ctx context.Context) (finding, error) {
 	cell, _ := d.front.template() // it has just worked
 	launch := cell.Session.Launch
+	if slices.ContainsFunc(cell.Session.Backends, func(name string) bool { return name != node.Headless }) {
+		return d.backends(ctx, cell.Session.Backends)
+	}
 	if _, err := os.Stat(install.Program(d.front.dir.Browsers())); err != nil && (launch.Executable == node.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
 		return finding{}, errors.New("none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge")
 	}
@@ -130,6 +135,20 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return finding{text: describeBrowser(b)}, nil
 	}
 	return finding{}, errors.New("the browser started, and then ended. See " + d.front.dir.Log())
+}
+
+// backends uses a tab in each browser. One that cannot be had says why when it is asked for by its type.
+func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
+	found, err := d.value(ctx, "const found = []; for (const { id, name } of await agent.browsers.list()) { const b = await agent.browsers.get(id), t = await b.tabs.new(); await t.screenshot(); await t.close(); found.push(name) } found.join('; ')")
+	if err != nil || found != "" && strings.Count(found, "; ") == len(names)-1 {
+		return finding{text: found}, err
+	}
+	for _, name := range names {
+		if _, err := d.value(ctx, "(await agent.browsers.get('"+cmp.Or(map[string]string{node.Window: "iab", node.Extension: "extension"}[name], "cdp")+"')).browserId"); err != nil {
+			return finding{}, err
+		}
+	}
+	return finding{}, errors.New("a URL of --browser-use cannot be reached. Only these can: " + found)
 }
 
 func (d doctor) desktop(ctx context.Context) (finding, error) {

@@ -487,8 +487,8 @@ lazily("page",()=>currentTab().playwright);installIntl();var ABSENT=[[/^(documen
 ..)"],[/^(fetch|XMLHttpRequest|WebSocket)$/,"A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))"],[/^expect$/,"There is no test library: use\
  locator.waitFor(), or read a value and compare it"],[/^context$/,"Use page.context()"],[/^(fs|path)$/,"Import it first, as in const fs = require('node:fs')"],[/./,"Variables do not outlast their cell\
 : keep what you need in store, as in store.name = 'value'"]],MANAGED="The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and mar\
-kdown()",NOT_OURS="In a browser that is not wheelhouse's own, there are no cookie methods, downloadMedia, or path() and saveAs() of a download";function explained(failure2){if(failure2.name==="TypeErr\
-or"&&/not a function/.test(failure2.message)&&!Object.values(setup.browsers).flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.
+kdown()",NOT_OURS="If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";function explained(failure2){if(failure2.name==="TypeE\
+rror"&&/not a function/.test(failure2.message)&&!Object.values(setup.browsers).flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.
 test(failure2.message)&&Object.values(setup.browsers).some(has=>!has.includes("cookies")))return{...failure2,message:`${failure2.message}. ${NOT_OURS}`};let name=failure2.name==="ReferenceError"&&/^'?([\w$]+)'? is not defined$/.
 exec(failure2.message)?.[1];return name?{...failure2,message:`${name} is not defined. ${ABSENT.find(([pattern])=>pattern.test(name))?.[1]}`}:failure2}var failure;async function watch(promise,boxed){try{
 let result=await promise;emitValue(await(boxed?result.value:result))}catch(thrown){failure={message:"the cell threw a value that cannot be shown"},failure=explained(failureOf(thrown))}finally{native("\

@@ -51,7 +51,7 @@ const MANAGED =
   'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and markdown()';
 
 const NOT_OURS =
-  "In a browser that is not wheelhouse's own, there are no cookie methods, downloadMedia, or path() and saveAs() of a download";
+  "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
 
 function explained(failure: Failure): Failure {
   if (failure.name === 'TypeError' && /not a function/.test(failure.message) && !Object.values(setup.browsers).flat().includes('script'))
