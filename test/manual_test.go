@@ -73,7 +73,7 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 		const members = (object) => object === Object.prototype ? [] : [...members(Object.getPrototypeOf(object)),
 			...Object.entries(Object.getOwnPropertyDescriptors(object)).filter(([name, { get }]) => !get && !['constructor', 'toJSON'].includes(name)).map(([name]) => name)];
 		Object.entries(objects).flatMap(([name, object]) => [...members(object).filter((member) => !declared[name].includes(member)).map((member) => 'undeclared ' + name + '.' + member),
-			...declared[name].filter((member) => object[member] === undefined).map((member) => 'missing ' + name + '.' + member)]).join()`, demoSite(t), names), "=> ")
+			...declared[name].filter((member) => object[member] === undefined).map((member) => 'missing ' + name + '.' + member)]).join()`, demoSite(t), names), "=> missing BrowserUser.history") // which only the extension has
 }
 
 // TestWithNode runs the tests that need libraries from npm: the official MCP clients, and the oracles.

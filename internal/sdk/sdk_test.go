@@ -26,10 +26,11 @@ func TestMain(m *testing.M) {
 }
 
 func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
-	for _, method := range []string{"evaluate", "setContent", "cookies.get"} {
+	for _, method := range []string{"evaluate", "setContent", "cookies.get", "user.history", "visibility.set"} {
 		var refusal *node.Error
-		(&binding{}).Serve(&kernel.Request{Method: method, Params: []byte(`{}`), Reply: func(_ any, _ []byte, err *node.Error) { refusal = err }})
-		if refusal == nil || refusal.Code != node.CapabilityUnsupported {
+		b := &binding{ctx: t.Context(), World: World{Managed: true, Browsers: browser.NewSet(browser.Options{Kind: browser.Attached})}}
+		b.Serve(&kernel.Request{Method: method, Params: []byte(`{}`), Reply: func(_ any, _ []byte, err *node.Error) { refusal = err }})
+		if b.running.Wait(); refusal == nil || refusal.Code != node.CapabilityUnsupported {
 			t.Errorf("%s without its feature: %v", method, refusal)
 		}
 	}

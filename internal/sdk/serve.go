@@ -169,6 +169,8 @@ func (r *request) perform(name string, m method, about address, ticket *queue.Ti
 		return nil, r.NoBrowser
 	case m.reach == toControl:
 		return m.run(r)
+	case !r.featuresOf(r.browserOf(about)).Has(m.needs):
+		return nil, unsupported(name)
 	}
 	ctx, leave, err := r.Grant.Pass(r.ctx)
 	if err != nil {
@@ -182,8 +184,6 @@ func (r *request) perform(name string, m method, about address, ticket *queue.Ti
 	if err := r.resolve(m.reach, about); err != nil {
 		r.trail.note(m.reach, nil, nil, err)
 		return nil, err
-	} else if !r.featuresOf(r.Browser).Has(m.needs) {
-		return nil, unsupported(name)
 	}
 	value, err = m.run(r)
 	r.trail.note(m.reach, r.Browser, r.tab, err)
@@ -198,16 +198,22 @@ func unsupported(method string) *node.Error {
 type address struct{ Browser, Tab string }
 
 func (r *request) resolve(reach reach, about address) (err error) {
-	r.Browser = r.Browsers.Shown()
-	for _, c := range r.Browsers.All {
-		if c.ID == about.Browser {
-			r.Browser, err = c, c.Recover(r.ctx)
-		}
+	if r.Browser = r.browserOf(about); r.Browser.ID == about.Browser {
+		err = r.Browser.Recover(r.ctx)
 	}
 	if err == nil && reach >= toTab {
 		r.tab, err = r.Browser.Tab(about.Tab)
 	}
 	return err
+}
+
+func (b *binding) browserOf(about address) *browser.Context {
+	for _, c := range b.Browsers.All {
+		if c.ID == about.Browser {
+			return c
+		}
+	}
+	return b.Browsers.Shown()
 }
 
 func decode(raw json.RawMessage, into any) error {

@@ -109,7 +109,11 @@ func (e *engine) run(code, setup string) *kernel.Failure {
 		err = e.step()
 	}
 	e.worker.running.Store(nil)
-	return e.finish(err)
+	failure := e.finish(err)
+	if failure != nil && failure.Message == "null" && !strings.Contains(code, "throw") && !strings.Contains(code, "reject") {
+		return kernel.OutOfMemory() // the engine throws null when it has no room for an error
+	}
+	return failure
 }
 
 func (e *engine) start(code, setup string) error {
