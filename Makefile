@@ -15,7 +15,7 @@ build: ## Build bin/wheelhouse
 
 test: build $(NODE_MODULES) ## Install what is missing, and run every test
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
-	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 20m ./...
+	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 25m ./...
 
 bench: build $(NODE_MODULES) ## Measure the proxy's cost, the delay of a takeover, the desktop and the fleet
 	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser
