@@ -59,6 +59,13 @@ func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
 	equal(t, offered.eval("innerWidth"), width)
 	lacks(t, u.connect(flags...).js(listTheirs), "Offered")
 
+	// What the person opens from it while the agent is idle stays theirs.
+	a.js(`await page.waitForTimeout(5100)`)
+	offered.eval("void window.open('/mine?opened')")
+	eventually(t, "their popup", func() bool { return b.find("?opened").Title == "Mine" })
+	lacks(t, a.js(`await browser.tabs.list()`), "?opened")
+	b.get("GET", "close/"+b.find("?opened").ID)
+
 	offered.send("Page.setWebLifecycleState", map[string]any{"state": "frozen"})
 	contains(t, a.js(`await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 10, 'awake')))`), "=> awake")
 
@@ -87,7 +94,7 @@ func TestAnAttachedBrowser(t *testing.T) {
 	a.js(claim, "Private")
 	ended := a.stall(site)
 	must(t, b.process.Signal(os.Interrupt))
-	contains(t, <-ended, "ERROR")
+	contains(t, <-ended, "ERROR", "backend_unavailable")
 	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(`await browser.tabs.new()`), "cannot be reached") })
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
@@ -156,7 +163,7 @@ func TestTheExtension(t *testing.T) {
 
 	ended = a.stall(site)
 	b.popup.press("Cut off")
-	contains(t, <-ended, "ERROR")
+	contains(t, <-ended, "ERROR", "backend_unavailable")
 	contains(t, a.js(`await browser.tabs.new()`), "ERROR", "cut the agent off")
 	b.popup.press("Let the agent back in")
 	eventually(t, "the agent to be let in", func() bool { return strings.HasPrefix(a.js(`(await browser.user.openTabs()).length`), "=> 0") })
@@ -218,12 +225,17 @@ func TestAWindow(t *testing.T) {
 	contains(t, x("xdotool getactivewindow getwindowname"), "Mousepad")
 
 	// The window outlasts its session, and a session of that name finds its tabs.
+	equal(t, a.js(toggle, false), "=> false")
 	u.cli("end", "--close", "w")
+	eventually(t, "the window to be shown", func() bool { return x("xdotool search --onlyvisible --name Chrom") != "" })
 	contains(t, a.js(listTheirs+" + (await browser.tabs.list()).length"), "=> Mine,Offered0")
 	a.js(claim, "Mine")
 	ended := a.stall(site)
-	x("xdotool search --onlyvisible --class chromium windowactivate --sync key ctrl+shift+w")
-	contains(t, <-ended, "ERROR")
+	eventually(t, "the window to close", func() bool {
+		x("timeout 3 xdotool search --onlyvisible --name Chrom windowactivate --sync; xdotool key ctrl+shift+w")
+		return len(ended) > 0
+	})
+	contains(t, <-ended, "ERROR", "backend_unavailable")
 	contains(t, a.js(`await page.goto('%s/private'); await page.title()`, site.url), "=> Private")
 }
 

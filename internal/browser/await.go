@@ -73,7 +73,7 @@ func (t *Tab) ready(ctx context.Context) error {
 	if _, err := t.context.until(ctx, patienceOf(ctx), func() bool { return t.dialog == nil || t.dialog.interest == Ignoring }); err != nil {
 		return err
 	}
-	return locked(t.context, func() error { return t.blocked(true) })
+	return locked(t.context, func() error { t.used = time.Now(); return t.blocked(true) })
 }
 
 // blocked returns what keeps the page from answering, if anything is known to.

@@ -25,6 +25,8 @@ const (
 	maxListed = 500
 	// leaveTime is how long a browser has to close or let go of a session's tabs.
 	leaveTime = 2 * time.Second
+	// gestureTime is how long after a click or a script a page may still open a popup because of it.
+	gestureTime = 5 * time.Second
 	// reportFreeze is what the page script reports when its document is being frozen.
 	reportFreeze = "freeze"
 )
@@ -43,13 +45,31 @@ func (b *Browser) driver(id target.ID) *Context {
 	return b.drivers[id]
 }
 
-// discovered takes in a popup of a tab that is being driven.
+// discovered takes in a popup of a tab that is being driven, if that can have been the agent's doing.
 func (b *Browser) discovered(e *target.EventTargetCreated) {
-	if c := b.driver(e.TargetInfo.OpenerID); c != nil && e.TargetInfo.Type == "page" && c.mayDrive(e.TargetInfo.URL) {
-		cdp.Then(b.root, target.AttachToTarget, target.AttachToTargetParams{TargetID: e.TargetInfo.TargetID, Flatten: new(true)}, func(got target.AttachToTargetResult) {
-			c.update(func() { c.adopt(b.conn.Session(string(got.SessionID)), e.TargetInfo, false) })
-		})
+	info := e.TargetInfo
+	c := b.driver(info.OpenerID)
+	if c == nil || info.Type != "page" || !c.mayDrive(info.URL) {
+		return
 	}
+	var ours, claimed bool
+	c.update(func() {
+		if opener := c.byTarget(info.OpenerID); opener != nil {
+			ours, claimed = c.paused || min(time.Since(opener.acted), time.Since(opener.used)) < gestureTime, opener.claimed
+		}
+	})
+	if !ours {
+		return
+	}
+	cdp.Then(b.root, target.AttachToTarget, target.AttachToTargetParams{TargetID: info.TargetID, Flatten: new(true)}, func(got target.AttachToTargetResult) {
+		c.update(func() {
+			if c.browser != b || c.names[info.OpenerID] != "" { // its opener has gone back to the person since
+				cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: got.SessionID}).Forget()
+				return
+			}
+			c.adopt(b.conn.Session(string(got.SessionID)), info, claimed)
+		})
+	})
 }
 
 func (b *Browser) attach(ctx context.Context, id target.ID) (*cdp.Session, error) {
@@ -296,7 +316,9 @@ func (b *Browser) letGoOf(t *Tab, giver string) *cdp.Reply[protocol.Empty] {
 func (b *Browser) leaveTabs(c *Context, tabs []*Tab) {
 	var answered []<-chan struct{}
 	for _, t := range tabs {
-		if locked(c, func() bool { return t.claimed || t.kept || t.mark != "" || b.Kind == Window && t.main.url != blank }) {
+		if locked(c, func() bool {
+			return t.claimed || t.kept || t.mark != "" || b.Kind == Window && (t.main.url != blank || t.filled)
+		}) {
 			answered = append(answered, b.letGoOf(t, c.options.Session).Done())
 		} else {
 			answered = append(answered, cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Done())
@@ -317,7 +339,10 @@ func (c *Context) Recover(ctx context.Context) error {
 	if !locked(c, func() bool { c.noteLoss(); return len(c.orphans) > 0 }) {
 		return nil
 	}
-	_, _, err := c.connect(ctx)
+	b, _, err := c.connect(ctx)
+	if err == nil {
+		c.readopt(ctx, b)
+	}
 	return err
 }
 
@@ -332,7 +357,10 @@ func (c *Context) readopt(ctx context.Context, b *Browser) {
 			t, _ = c.takeRunning(ctx, b, old.target, old.claimed) // the notice says that it is gone
 		}
 		c.update(func() {
-			if t == nil {
+			if t == nil && ctx.Err() != nil { // the next call tries again
+				c.orphans = append(c.orphans, old)
+				return
+			} else if t == nil {
 				delete(c.names, old.target)
 				c.notice("The connection to the browser was lost, and tab %s, which was at %s, is gone.", old.ID, clip(old.main.url, 300))
 				return

@@ -167,9 +167,12 @@ func (b *Browser) dispose(c *Context, tabs []*Tab) {
 	b.mu.Lock()
 	id := b.contexts[c]
 	delete(b.contexts, c)
+	last := len(b.contexts) == 0
 	b.mu.Unlock()
 	if b.Kind != Headless {
-		b.leaveTabs(c, tabs)
+		if b.leaveTabs(c, tabs); last && b.hidden.Load() {
+			_ = b.show(context.Background(), true) // so that the person can close it; nobody is left to tell of a failure
+		}
 		return
 	} else if id != "" {
 		cdp.Send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})

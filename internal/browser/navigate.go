@@ -275,7 +275,7 @@ func (t *Tab) SetContent(ctx context.Context, frame, html string) error {
 	if err != nil {
 		return err
 	}
-	s := locked(t.context, func() *cdp.Session { return f.session })
+	s := locked(t.context, func() *cdp.Session { t.filled = true; return f.session })
 	if err := t.ready(ctx); err != nil {
 		return err
 	}

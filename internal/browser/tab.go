@@ -57,6 +57,8 @@ type Tab struct {
 	wasSelected bool
 	// kept is set if it was handed off or a person has used it, so that it outlasts the session.
 	kept bool
+	// filled is set if it was given content with no address.
+	filled bool
 	// natural is set while it has the size of the person's window, and not one of ours.
 	natural  bool
 	mark     Mark
@@ -74,6 +76,7 @@ type Tab struct {
 	console       ring[Message]
 	errors        ring[Message]
 	acted         time.Time // when the last action began
+	used          time.Time // when the last call of any kind did
 	lastSnapshot  []outline.Line
 	input         inputState
 }
@@ -81,7 +84,7 @@ type Tab struct {
 // newTab follows a page that is waiting at its start or, where a person has tabs, one that is running. One that is claimed keeps its size.
 func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claimed bool) *Tab {
 	t := &Tab{
-		ID: c.nameOf(id), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener, claimed: claimed, natural: claimed,
+		ID: c.nameOf(id), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener, claimed: claimed, natural: claimed, kept: c.paused,
 		viewport: Size{1280, 720}, media: map[string]string{}, frames: map[protocol.FrameID]*frame{}, realms: map[realmKey]*realm{},
 	}
 	t.main = t.addFrame(protocol.FrameID(id), nil, session)
@@ -218,6 +221,10 @@ func (t *Tab) EmulateMedia(ctx context.Context, changes map[string]string) error
 func (t *Tab) Close(ctx context.Context) error {
 	t.context.update(func() { t.closing = true })
 	_, err := ask(ctx, t.browser, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
+	if err != nil && !t.context.Kind.IsOurs() && (t.browser.Lost() || locked(t.context, func() bool { return t.gone == nil })) {
+		t.context.update(func() { t.closing = false })
+		return err // it outlives our connection
+	}
 	closed, waitErr := t.context.until(ctx, pagePatience, func() bool { return t.gone != nil })
 	switch {
 	case closed:

@@ -39,7 +39,7 @@ func (t *Tab) watchChoosers(s *cdp.Session) {
 			c.notice("Tab %s asked for a file. Give one with: await (await page.fileChooser()).setFiles(path)", t.ID)
 		}
 	})
-	cdp.Send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
+	cdp.Send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: t.context.Kind == Headless || !t.context.paused})
 }
 
 // Chooser describes the file picker that the page last asked for, or returns nil.

@@ -14,6 +14,9 @@ type Send = (message: object) => void;
 const WITHIN_A_PAGE =
   /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData))$|^Target\.setAutoAttach$/;
 
+/** Commands that are refused from the moment of a takeover, before the runner has heard of it. */
+const ACTS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;
+
 /** The session of each tab that is being driven, and the tab of each session, its frames' included. */
 const sessions = new Map<number, string>();
 const tabs = new Map<string, number>();
@@ -119,6 +122,7 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
     case 'Target.createTarget':
       return create();
     case 'Target.attachToTarget':
+      await acceptPopup(params.targetId as string);
       return attach(offeredTab(params.targetId));
     case 'Target.closeTarget':
       if (!sessions.has(offeredTab(params.targetId))) throw new Error('that tab has not been claimed');
@@ -133,6 +137,8 @@ function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
   const tabId = tabs.get(sessionId);
   if (tabId === undefined) return Promise.reject(new Error('Session with given id not found'));
   if (!WITHIN_A_PAGE.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
+  if (wishes.taken && ACTS.test(method) && !/^(mouseReleased|keyUp|dragCancel)$/.test(`${params?.type}`))
+    return Promise.reject(new Error('a person has control of it'));
   return chrome.debugger.sendCommand(sessions.get(tabId) === sessionId ? { tabId } : { tabId, sessionId }, method, params);
 }
 
@@ -190,6 +196,16 @@ async function uncover(popup: number, opener: number): Promise<void> {
   if (active && covered !== undefined && covered !== opener) await chrome.tabs.update(covered, { active: true });
 }
 
+/** New popups of driven tabs, with their openers. One that the runner does not ask for was opened by the person. */
+const popups = new Map<string, [popup: number, opener: number]>();
+
+async function acceptPopup(targetId: string): Promise<void> {
+  const pair = popups.get(targetId);
+  if (!pair || !popups.delete(targetId)) return;
+  uncover(...pair).catch(() => undefined); // one of them has closed
+  await offer(pair[0], true);
+}
+
 function noteFront({ tabId, windowId }: { tabId: number; windowId: number }): void {
   fronts.set(windowId, [...(fronts.get(windowId) ?? []), tabId].slice(-2));
 }
@@ -219,8 +235,8 @@ export function listen(onChange: () => void, cancelled: () => void): void {
   // A tab's openerTabId would not do: it is whichever tab was in front, even for one that the person opened.
   chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
     if (!sessions.has(sourceTabId) || wishes.taken) return;
-    void offer(tabId, true);
-    uncover(tabId, sourceTabId).catch(() => undefined); // one of them has closed
+    popups.set(targetOf(tabId), [tabId, sourceTabId]);
+    setTimeout(() => popups.delete(targetOf(tabId)), 5000);
     send({
       method: 'Target.targetCreated',
       params: { targetInfo: { targetId: targetOf(tabId), type: 'page', url, openerId: targetOf(sourceTabId) } },
