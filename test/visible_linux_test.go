@@ -149,7 +149,10 @@ func TestTheExtension(t *testing.T) {
 	var seen string
 	eventually(t, "the tab to be back", func() bool {
 		got := a.js(`await page.title()`)
-		seen += got
+		if !strings.Contains(seen, got) {
+			t.Log(got)
+			seen += got
+		}
 		return strings.HasPrefix(got, "=> Offered") && strings.Contains(seen, "is back")
 	})
 
