@@ -143,13 +143,13 @@ func TestTheExtension(t *testing.T) {
 	b.popup.press("Hand back")
 	contains(t, a.js(`await page.title()`), "=> Offered", "Signed in 港")
 
-	worker := b.find("worker.gen.js").ID
 	b.popup.eval("window.setInterval = () => {}; for (let id = 0; id < 99; id++) clearInterval(id)") // so that the popup is not what wakes it
-	b.get("GET", "close/"+worker)
-	var seen string
+	seen, got := "", "=> Offered"
 	eventually(t, "the tab to be back", func() bool {
-		got := a.js(`await page.title()`)
-		if !strings.Contains(seen, got) {
+		if got == "=> Offered" { // the worker has not stopped yet
+			b.get("GET", "close/"+b.find("worker.gen.js").ID)
+		}
+		if got = a.js(`await page.title()`); !strings.Contains(seen, got) {
 			t.Log(got)
 			seen += got
 		}
