@@ -64,7 +64,7 @@ func (b *Browser) discovered(e *target.EventTargetCreated) {
 	cdp.Then(b.root, target.AttachToTarget, target.AttachToTargetParams{TargetID: info.TargetID, Flatten: new(true)}, func(got target.AttachToTargetResult) {
 		c.update(func() {
 			if c.browser != b || c.names[info.OpenerID] != "" { // its opener has gone back to the person since
-				cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: got.SessionID}).Forget()
+				cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams(got)).Forget()
 				return
 			}
 			c.adopt(b.conn.Session(string(got.SessionID)), info, claimed)
