@@ -235,7 +235,7 @@ func TestAWindow(t *testing.T) {
 	a.js(claim, "Mine")
 	ended := a.stall(site)
 	eventually(t, "the window to close", func() bool {
-		x("timeout 3 xdotool search --onlyvisible --name Chrom windowactivate --sync; xdotool key ctrl+shift+w")
+		x("timeout 3 xdotool search --onlyvisible --name Chrom windowactivate --sync; xdotool key alt+F4")
 		return len(ended) > 0
 	})
 	contains(t, <-ended, "ERROR", "backend_unavailable")
