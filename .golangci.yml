@@ -99,7 +99,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
           deny: *ours
         broker:
           files: ["**/internal/broker/**", "!$test"]

@@ -47,9 +47,7 @@ func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
 	equal(t, a.js(`[typeof page.context().cookies, typeof page.locator('a').downloadMedia].join()`), "=> undefined,undefined")
 	contains(t, a.js(`const coming = page.waitForEvent('download'); await page.click('text=Get'); (await coming).suggestedFilename()`), "=> a.txt")
 	contains(t, a.js(`const popup = page.waitForEvent('popup'); await page.click('text=Open'); await (await popup).waitForLoadState(); (await popup).title()`), "=> Popup")
-	if b.popup.ID != "" {
-		offered.until("document.visibilityState === 'visible'")
-	}
+	offered.until("document.visibilityState === 'visible'")
 	contains(t, a.js(`await page.goto(%q)`, u.person("").URL), "ERROR", "wheelhouse")
 	contains(t, a.js(`await page.goto('chrome://settings')`), "ERROR")
 
@@ -95,7 +93,8 @@ func TestAnAttachedBrowser(t *testing.T) {
 	ended := a.stall(site)
 	must(t, b.process.Signal(os.Interrupt))
 	contains(t, <-ended, "ERROR", "backend_unavailable")
-	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(`await browser.tabs.new()`), "cannot be reached") })
+	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") }) // a new tab would call off its exit
+	contains(t, a.js(`await browser.tabs.new()`), "cannot be reached")
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
 	report, _ := u.run("", "doctor", "--browser-use", b.http)
@@ -226,6 +225,11 @@ func TestAWindow(t *testing.T) {
 	eventually(t, "the editor", func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") })
 	contains(t, a.js(`await (await browser.tabs.new()).goto('%s/offered'); await page.bringToFront(); await page.click('button'); await page.screenshot(); 'done'`, site.url), "done")
 	contains(t, x("xdotool getactivewindow getwindowname"), "Mousepad")
+	for _, open := range []string{`page.click('text=Open')`, `page.evaluate(() => void open('/popup', '', 'width=300'))`} {
+		contains(t, a.js(`const coming = page.waitForEvent('popup'); await %s; const popup = await coming; await popup.waitForLoadState(); await popup.screenshot(); await popup.title()`, open), "=> Popup")
+		eventually(t, "the focus to be back", func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") })
+		a.js(`await page.context().pages().at(-1).close()`)
+	}
 
 	// The window outlasts its session, and a session of that name finds its tabs.
 	equal(t, a.js(toggle, false), "=> false")

@@ -73,6 +73,7 @@ func (t *Tab) ready(ctx context.Context) error {
 	if _, err := t.context.until(ctx, patienceOf(ctx), func() bool { return t.dialog == nil || t.dialog.interest == Ignoring }); err != nil {
 		return err
 	}
+	t.browser.noteFront()
 	return locked(t.context, func() error { t.used = time.Now(); return t.blocked(true) })
 }
 

@@ -56,6 +56,9 @@ func (b *Browser) discovered(e *target.EventTargetCreated) {
 	c.update(func() {
 		if opener := c.byTarget(info.OpenerID); opener != nil {
 			ours, claimed = c.paused || min(time.Since(opener.acted), time.Since(opener.used)) < gestureTime, opener.claimed
+			if ours && !c.paused {
+				b.uncover(opener.main.url)
+			}
 		}
 	})
 	if !ours {

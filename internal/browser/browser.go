@@ -22,6 +22,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
@@ -53,6 +54,8 @@ type Setup struct {
 	Downloads string
 	// Deliver, if set, takes a download that came from a tab of the person's.
 	Deliver func(name, path string)
+	// Refocus, if set, undoes a change of the active window that a popup made at about that moment.
+	Refocus func(time.Time)
 }
 
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
@@ -78,6 +81,10 @@ type Browser struct {
 	// drivers has the context of each tab that is driven where a person has tabs, and givers the session that left one in a window.
 	drivers map[target.ID]*Context
 	givers  map[target.ID]string
+	// front has the tab in front of each window. It is kept as it was while popups are being put behind.
+	front      []*target.Info
+	frontAsked time.Time
+	uncovering int
 }
 
 // Attach takes charge of the browser at the end of conn.

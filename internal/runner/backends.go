@@ -72,12 +72,13 @@ var errNoScreen = node.Errorf(node.BackendUnavailable, "there is no display for 
 // want says which browser the session needs for a back end. With a window and a headless one, the window has the profile.
 func (s *live) want(b backend) (w want, _ error) {
 	s.locked(func() { w = want{backend: b, spec: s.spec, display: s.display} })
-	if b.kind() != browser.Window {
-		if w.display = nil; !b.kind().IsOurs() || slices.Contains(w.spec.Backends, node.Window) {
-			w.spec.Profile = ""
-		}
-	} else if !proc.HasScreen(w.display) {
+	if b.kind() == browser.Headless {
+		w.display = nil
+	}
+	if w.isWindow() && !proc.HasScreen(w.display) {
 		return w, errNoScreen
+	} else if !w.isWindow() && (!b.kind().IsOurs() || slices.Contains(w.spec.Backends, node.Window)) {
+		w.spec.Profile = ""
 	}
 	return w, nil
 }

@@ -42,7 +42,7 @@ type browsers struct {
 type want struct {
 	backend backend
 	spec    node.SessionSpec
-	// display is set for a window.
+	// display is that of the person, if any, and is unset for a headless browser.
 	display []string
 }
 
@@ -53,6 +53,8 @@ type kind struct {
 	launch           node.Launch
 	hasCA            bool
 }
+
+func (w want) isWindow() bool { return w.backend.kind() == browser.Window }
 
 func (w want) kind() kind {
 	switch k := w.backend.kind(); {
@@ -76,6 +78,7 @@ type shared struct {
 	// A profile has both of these, and a window the first.
 	proxy  *egress.Proxy
 	keeper *keeper
+	focus  *focusKeeper
 	// users are told of what goes wrong with the profile. The map is guarded by browsers.mu.
 	users map[*browser.Context]int
 }
@@ -116,7 +119,7 @@ func (b *browsers) join(w want, user *browser.Context) (*shared, error) {
 		if differs && w.spec.Profile != "" {
 			return nil, node.Errorf(node.ProfileBusy, "profile %q is open with another policy or browser. Sessions share a profile only if their --browser-use, "+
 				"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others (`wheelhouse status` lists them) and any window of theirs", w.spec.Profile)
-		} else if differs && w.display != nil {
+		} else if differs && w.isWindow() {
 			return nil, node.Errorf(node.SessionConflict, "an earlier session of this name left a window open, with another policy or browser. Close that window, or use another --session")
 		}
 		s.users[user]++
@@ -166,13 +169,13 @@ func (b *browsers) probe(ctx context.Context, executable string) (node.BrowserSt
 }
 
 func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ *shared, err error) {
-	s := &shared{want: w, users: map[*browser.Context]int{user: 1}}
+	s := &shared{want: w, focus: keepFocus(w.display), users: map[*browser.Context]int{user: 1}}
 	defer func() {
 		if err != nil {
 			s.close()
 		}
 	}()
-	setup := browser.Setup{Kind: w.backend.kind()}
+	setup := browser.Setup{Kind: w.backend.kind(), Refocus: s.focus.refocus}
 	if !setup.Kind.IsOurs() {
 		s.conn, err = b.connect(ctx, w)
 	} else if err = b.launch(ctx, s); err == nil {
@@ -201,7 +204,7 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 // launch starts a browser of ours.
 func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 	spec, options := s.spec, b.options(s.spec.Launch, "")
-	if left := len(b.windowsLeft()); s.display != nil && left >= b.maxWindows {
+	if left := len(b.windowsLeft()); s.isWindow() && left >= b.maxWindows {
 		return node.Errorf(node.Capacity, "%d windows of earlier sessions are still open, which is the limit. Ask the user to close some", left)
 	}
 	if spec.Profile != "" {
@@ -213,7 +216,7 @@ func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 		options = b.options(spec.Launch, lease.Executable)
 		options.Profile, options.Lock = lease.Dir(), lease.Lock
 	}
-	if options.Display = s.display; spec.Profile != "" || s.display != nil {
+	if options.Display = s.display; spec.Profile != "" || s.isWindow() {
 		if s.proxy, err = b.startProxy(spec.Network); err != nil {
 			return err
 		}
@@ -250,7 +253,7 @@ func (b *browsers) release(s *shared, user *browser.Context) {
 	if s.users[user]--; s.users[user] == 0 {
 		delete(s.users, user)
 	}
-	if b.mu.Unlock(); s.display == nil || !s.browser.HasPages(context.Background()) {
+	if b.mu.Unlock(); !s.isWindow() || !s.browser.HasPages(context.Background()) {
 		b.endIfUnused(s)
 	}
 }
@@ -269,6 +272,7 @@ func (b *browsers) endIfUnused(s *shared) {
 
 // close ends as much as was started.
 func (s *shared) close() {
+	s.focus.end()
 	if s.keeper != nil {
 		s.keeper.finish()
 		defer s.keeper.lease.Release()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"slices"
+	"sync"
 	"time"
 
 	"wheelhouse/internal/node"
@@ -32,6 +33,8 @@ func (r *Runner) followPopup() {
 func (r *Runner) obeyPopup() {
 	taken, note := r.options.Extension.Taken()
 	var request string
+	var taking sync.WaitGroup
+	defer taking.Wait()
 	for _, s := range r.all() {
 		if !slices.Contains(s.settings().Backends, node.Extension) {
 			continue
@@ -43,9 +46,11 @@ func (r *Runner) obeyPopup() {
 		}
 		switch {
 		case taken && !holds && state.ControlID == "":
-			if hold, err := s.state.Take(r.life, rand.Text(), atOnce); err == nil { // or somebody has it through the panel
-				s.popup = node.Credential{ControlID: hold.ControlID, Token: hold.Token}
-			}
+			taking.Go(func() {
+				if hold, err := s.state.Take(r.life, rand.Text(), atOnce); err == nil { // or somebody has it through the panel
+					s.popup = node.Credential{ControlID: hold.ControlID, Token: hold.Token}
+				}
+			})
 		case !taken && holds:
 			_, _ = s.giveBack(node.Request{Credential: s.popup, Notes: cut(note, node.MaxNotes)}) // it has just been renewed
 			s.popup = node.Credential{}

@@ -33,6 +33,7 @@ type Display struct {
 	pongs chan uint32
 	// notified has the answers to our requests for the clipboard.
 	notified chan xproto.Atom
+	focus    focusTrail
 
 	// input is held for a whole gesture, and guards what follows it.
 	input   sync.Mutex
@@ -57,7 +58,7 @@ func Open(name string) (*Display, error) {
 	}
 	xproto.CreateWindow(conn, 0, d.own, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
 	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify}) // pongs come there
-	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"))
+	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"), d.atom("_NET_ACTIVE_WINDOW"))
 	return d, nil
 }
 
@@ -80,7 +81,7 @@ func (d *Display) Close() {
 	d.conn.Sync()
 }
 
-func (d *Display) listen(protocols, ping xproto.Atom) {
+func (d *Display) listen(protocols, ping, active xproto.Atom) {
 	defer close(d.lost)
 	for {
 		event, err := d.conn.WaitForEvent()
@@ -96,13 +97,17 @@ func (d *Display) listen(protocols, ping xproto.Atom) {
 			case d.pongs <- e.Data.Data32[1]:
 			default:
 			}
+		case xproto.PropertyNotifyEvent:
+			if e.Atom == active {
+				go d.noteFocus() // it waits for a reply, which may be behind more events
+			}
 		case xproto.SelectionNotifyEvent:
 			select {
 			case d.notified <- e.Property:
 			default:
 			}
 		case xproto.SelectionRequestEvent:
-			go d.serveClipboard(e) // it waits for replies, which may be behind more events
+			go d.serveClipboard(e) // likewise
 		}
 	}
 }
