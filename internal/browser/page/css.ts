@@ -1,5 +1,5 @@
 // CSS selectors that cross shadow roots, with Playwright's pseudo-classes. The types mirror selector/css.go.
-import { inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
+import { fits, inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
 import { Refusal } from './outcome.ts';
 import { isVisible } from './states.ts';
 import { holdsText, type Match, showsText } from './text.ts';
@@ -74,7 +74,7 @@ function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Pr
       for (let other = step(element); other && earlier; other = repeats ? step(other) : null) if (earlier(other)) return true;
       return !earlier;
     };
-    before = (element) => element.matches(compound.native) && follows(element) && tests.every((test) => test(element));
+    before = (element) => fits(element, compound.native) && follows(element) && tests.every((test) => test(element));
   }
   return before as Predicate;
 }

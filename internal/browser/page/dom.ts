@@ -14,13 +14,16 @@ export function learnRoot(root: ShadowRoot): void {
 // A form's controls shadow its properties by name, in every world, so links are read from the prototype.
 function link<T>(prototype: object, name: string): (node: Node) => T {
   const get = Object.getOwnPropertyDescriptor(prototype, name)?.get as () => T;
-  return (node) => get.call(node);
+  return Function.prototype.call.bind(get);
 }
 const parentNode = link<Node | null>(Node.prototype, 'parentNode');
 export const firstChild = link<Node | null>(Node.prototype, 'firstChild');
 export const nextSibling = link<Node | null>(Node.prototype, 'nextSibling');
+export const firstElement = link<Element | null>(Element.prototype, 'firstElementChild');
+export const allText = link<string>(Node.prototype, 'textContent');
 export const previousElement = link<Element | null>(Element.prototype, 'previousElementSibling');
 export const tagOf = link<string>(Element.prototype, 'localName');
+export const fits: (element: Element, css: string) => boolean = Function.prototype.call.bind(Element.prototype.matches);
 
 export function childNodes(node: Node): Node[] {
   const children: Node[] = [];
@@ -31,8 +34,8 @@ export function childNodes(node: Node): Node[] {
 /** The parent element, or the host at the top of a shadow tree. */
 export function parentOf(node: Node): Element | null {
   const parent = parentNode(node);
-  if (parent instanceof ShadowRoot) return parent.host;
-  return parent instanceof Element ? parent : null;
+  if (parent instanceof Element) return parent;
+  return parent instanceof ShadowRoot ? parent.host : null;
 }
 
 /** The parent in the tree that is drawn, where a host's children hang from its slots. */
@@ -83,6 +86,22 @@ export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
   };
 }
 
+/** A state that an element has from the nearest of itself and its drawn ancestors that has a verdict. Each is asked once in a pass. */
+export function inherited(verdictOf: (element: Element) => boolean | undefined): (element: Element) => boolean {
+  const memo = new Map<Element, boolean>();
+  cacheClearers.push(() => memo.clear());
+  return (element) => {
+    const undecided: Element[] = [];
+    let verdict: boolean | undefined;
+    for (let node: Element | null = element; node && verdict === undefined; node = drawnParent(node)) {
+      verdict = memo.get(node) ?? verdictOf(node);
+      undecided.push(node);
+    }
+    for (const node of undecided) memo.set(node, verdict ?? false);
+    return verdict ?? false;
+  };
+}
+
 export function endPass(): void {
   rootCache = new Map();
   bare = [];
@@ -96,13 +115,13 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   if (roots) return roots;
   roots = [];
   const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT);
-  for (let node: Node | null = scope; node; node = walker.nextNode()) {
-    const root = node instanceof Element ? shadowOf(node) : null;
+  for (let node = scope instanceof Element ? scope : walker.nextNode(); node; node = walker.nextNode()) {
+    const root = shadowOf(node as Element);
     if (root) {
       roots.push(root);
       for (const inner of rootsUnder(root)) roots.push(inner);
-    } else if (node instanceof Element && tagOf(node).includes('-')) {
-      bare.push(node);
+    } else if (tagOf(node).includes('-')) {
+      bare.push(node as Element);
     }
   }
   rootCache.set(scope, roots);

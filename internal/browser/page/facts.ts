@@ -1,4 +1,5 @@
 // What a snapshot line says of an element, beside its role and name.
+import { fits } from './dom.ts';
 import { isSecret } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isEditor, isField, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
@@ -12,6 +13,11 @@ function flag(name: string, value: boolean | 'mixed' | undefined): string {
 /** The states that Playwright's ARIA snapshots have, each with a space before it. */
 export function statesOf(element: Element, role: string): string {
   if (!WIDGETS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
+  const stated = fits(
+    element,
+    'input, option, summary, details, [aria-checked], [aria-expanded], [aria-level], [aria-pressed], [aria-selected]',
+  );
+  if (!stated && role !== 'heading') return flag('disabled', WIDGETS.has(role) && isDisabled(element));
   const level = levelOf(element);
   const expanded =
     element.localName === 'summary' ? (element.parentElement as HTMLDetailsElement).open : role !== 'group' && expandedOf(element);
@@ -25,14 +31,16 @@ export function statesOf(element: Element, role: string): string {
   );
 }
 
+const DETAILED = 'input, textarea, select, [aria-current], [aria-invalid], [aria-sort], [aria-placeholder], [data-placeholder]';
+
 /** What else a model needs to know to use a control. */
 export function detailsOf(element: Element, name: string): string {
-  if (!element.hasAttributes()) return '';
+  if (!element.hasAttributes() || !fits(element, DETAILED)) return '';
   const current = element.getAttribute('aria-current');
   let details = flag('current', current !== null && current !== 'false');
   details += flag(
     'invalid',
-    element.getAttribute('aria-invalid') === 'true' || element.matches('input:user-invalid, textarea:user-invalid, select:user-invalid'),
+    element.getAttribute('aria-invalid') === 'true' || fits(element, 'input:user-invalid, textarea:user-invalid, select:user-invalid'),
   );
   const sort = element.getAttribute('aria-sort');
   if (sort === 'ascending' || sort === 'descending') details += ` [${sort}]`;
@@ -48,6 +56,7 @@ export function detailsOf(element: Element, name: string): string {
 
 /** What a control holds. Never a password. */
 export function heldValue(element: Element): string {
+  if (!fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow]')) return '';
   if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
   if (isField(element)) return isSecret(element) || /^(checkbox|radio|button|submit|reset|image)$/.test(element.type) ? '' : element.value;
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value} of ${element.max}`;

@@ -1,6 +1,6 @@
 // Fields, editors, selects, checkboxes and file inputs.
 
-import { closest, focusedElement, isInside, selectAll } from './dom.ts';
+import { closest, fits, focusedElement, isInside, selectAll } from './dom.ts';
 import { scrollTo } from './geometry.ts';
 import { arm, canListen } from './guard.ts';
 import { describe, describeCover, numbered, numberOf } from './marks.ts';
@@ -138,7 +138,7 @@ export function aimKeys(args: Located & { typing: boolean }): Aim {
     else if (args.typing && (isField(element) || isEditor(element))) getSelection()?.modify('move', 'forward', 'documentboundary');
   }
   // Keys for what cannot be focused, such as a canvas, go to the document as a person's would.
-  const isPlain = !isField(element) && !isEditor(element) && isVisible(element) && element.matches(':not(a[href], button, select)');
+  const isPlain = !isField(element) && !isEditor(element) && isVisible(element) && fits(element, ':not(a[href], button, select)');
   const accepts = (receiver: Element): boolean => isInside(receiver, editingHost(element)) || (isPlain && isInside(element, receiver));
   if (!accepts(focusedElement() ?? document.documentElement))
     throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);

@@ -1,5 +1,5 @@
 // A document as managed_browser_snapshot gives it: its text, and a flat list of its controls.
-import { inDocumentOrder, rootsUnder, selectAll, tagOf } from './dom.ts';
+import { fits, inDocumentOrder, rootsUnder, selectAll, tagOf } from './dom.ts';
 import { heldValue } from './facts.ts';
 import { numberOf } from './marks.ts';
 import { nameOf } from './names.ts';
@@ -34,7 +34,7 @@ export function inventory(limits: { elements: number; text: number }): object {
   for (const element of selectAll(document, CONTROLS)) {
     if (controls.length >= limits.elements) break;
     // A file input is often hidden behind a label, and an upload needs its ref.
-    if (isVisible(element) || element.matches('input[type=file]')) controls.push(element);
+    if (isVisible(element) || fits(element, 'input[type=file]')) controls.push(element);
   }
   const parts = [document.body, ...rootsUnder(document).flatMap((root) => [...root.children].filter(isVisible))];
   const text = parts.map((part) => (part instanceof HTMLElement ? part.innerText : '')).join('\n');

@@ -1,11 +1,12 @@
 // snapshot(): the tree with its noise folded away. No line has more than one ref.
+import { fits } from './dom.ts';
 import { detailsOf, heldValue, statesOf } from './facts.ts';
 import { mark } from './marks.ts';
 import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
 import { roleOf, words } from './roles.ts';
 import { Flag, type Sheet } from './sheet.ts';
 import { rangeOf } from './states.ts';
-import { clean, defuse, exact, type Match, matcher, quote } from './text.ts';
+import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
 import { type Run, standsFor, type TreeNode } from './tree.ts';
 
 /** Roles that say nothing that their text does not. */
@@ -36,6 +37,9 @@ interface Item {
 const isText = (item: Item): boolean => item.head === '';
 const isLeaf = (item: Item): boolean => item.children.length === 0 && !item.head.startsWith('iframe');
 const inline = (item: Item): string => (item.head && item.tail ? `${item.head}: ${item.tail}` : item.head || item.tail);
+const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
+const isNamed = (control: Item | undefined, name: string): boolean =>
+  control !== undefined && control.refs > 0 && control.name === name && !control.head.startsWith('link');
 const squeeze = (text: string): string => text.replaceAll(' ', '');
 
 function textItem(tail: string, anchor: Node, flags: number): Item {
@@ -61,34 +65,30 @@ class Folder {
 
   children(node: TreeNode): Item[] {
     const items: Item[] = [];
-    for (const child of node.children) for (const item of this.fold(child)) items.push(item);
+    for (const child of node.children) this.add(child, items);
+    if (items.length < 2) return items;
     // A label's text is already in the name of the control beside it.
-    return items.filter((item, i) => {
-      if (!isText(item)) return true;
-      return ![items[i - 1], items[i + 1]].some(
-        (other) => other && other.refs > 0 && other.name === item.tail && !other.head.startsWith('link'),
-      );
-    });
+    return items.filter((item, i) => !isText(item) || !(isNamed(items[i - 1], item.tail) || isNamed(items[i + 1], item.tail)));
   }
 
-  private fold(node: TreeNode | Run): Item[] {
-    const flags = node.pinned ? Flag.pinned : 0;
-    if ('text' in node) {
-      // Icon fonts draw private characters, which mean nothing as text.
-      const text = clean(node.text.replace(/[\ue000-\uf8ff]/g, ''));
-      if (!text) return [];
-      return [
-        textItem(
-          node.preformatted
-            ? defuse(node.text)
-                .replace(/[\u2028\u2029]/g, ' ')
-                .trimEnd()
-            : text,
-          node.anchor,
-          flags,
-        ),
-      ];
+  private add(node: TreeNode | Run, items: Item[]): Item[] {
+    if ('role' in node) {
+      for (const item of this.fold(node)) items.push(item);
+      return items;
     }
+    const text = legible(node.text);
+    if (!text) return items;
+    const tail = node.preformatted
+      ? defuse(node.text)
+          .replace(/[\u2028\u2029]/g, ' ')
+          .trimEnd()
+      : text;
+    items.push(textItem(tail, node.anchor, node.pinned ? Flag.pinned : 0));
+    return items;
+  }
+
+  private fold(node: TreeNode): Item[] {
+    const flags = node.pinned ? Flag.pinned : 0;
     const { element, role, actionable } = node;
     const subject = standsFor(element) ?? element;
     const given = role === 'generic' && roleOf(element) !== '' ? (element.getAttribute('aria-label') ?? '') : givenName(subject);
@@ -97,7 +97,7 @@ class Folder {
     if (role === 'row') this.foldRow(node, item);
     else item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
 
-    const [first] = item.children;
+    const first = item.children[0];
     const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
     if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
     if (!item.name && !states) {
@@ -112,7 +112,7 @@ class Folder {
     item.head += states + detailsOf(subject, item.name) + (node.scrolls ? ' [scrollable]' : '');
     if (this.options.urls && element instanceof HTMLAnchorElement && element.href) item.head += ` [url=${quote(element.href, 500)}]`;
     if (actionable) item.head += ` ${mark(element)}`;
-    if (/dialog$/.test(role) || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
+    if (role.endsWith('dialog') || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
     this.joinOnlyChild(item);
     return [item];
   }
@@ -121,13 +121,13 @@ class Folder {
   private foldName(node: TreeNode, item: Item): void {
     const { element, role } = node;
     const spoken = (NAMED_BY_CONTENT.has(role) && role !== 'row' && !CELLS.has(role)) || (role === 'generic' && !node.scrolls);
-    const quiet = item.children.every((child) => child.refs === 0 && isLeaf(child));
-    if (spoken && !item.name && quiet && (role !== 'generic' || item.children.length === 1)) {
+    if (spoken && !item.name && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
       const shown = item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' ');
-      item.name = clean(nameOf(element).replace(/[\ue000-\uf8ff]/g, '')) || shown;
-      if (squeeze(item.name) === squeeze(shown)) item.children = [];
+      const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
+      item.name = legible(isOwnText ? shown : nameOf(element)) || shown;
+      if (item.name === shown || squeeze(item.name) === squeeze(shown)) item.children = [];
     }
-    if (item.name)
+    if (item.name && item.children.length > 0)
       item.children = item.children.filter(
         (child) => child.refs > 0 || !isLeaf(child) || child.head.startsWith('heading') || (child.name || child.tail) !== item.name,
       );
@@ -152,7 +152,7 @@ class Folder {
   }
 
   private joinOnlyChild(item: Item): void {
-    const [only] = item.children;
+    const only = item.children[0];
     if (!only || item.children.length > 1 || item.tail) return;
     if (only.head === 'list' && only.children.length > 0) {
       item.children = only.children;
@@ -165,17 +165,21 @@ class Folder {
 
   /** A row is one line if it can be; if not, neighbouring cells of text still share one. */
   private foldRow(row: TreeNode, item: Item): void {
-    const cells = row.children.flatMap((cell) => {
-      const plain =
-        'role' in cell && CELLS.has(cell.role) && !cell.actionable && !cell.element.matches('[aria-label], [aria-selected=true]');
-      const items = plain ? this.children(cell) : this.fold(cell);
-      return items.length > 0 || 'role' in cell ? [items] : [];
-    });
-    const all = cells.flat();
-    const refs = all.reduce((sum, inner) => sum + inner.refs, item.refs);
-    if (refs <= 1 && all.every(isLeaf)) {
+    const cells: Item[][] = [];
+    let [count, refs, isFlat] = [0, item.refs, true];
+    for (const cell of row.children) {
+      const isCell = 'role' in cell && CELLS.has(cell.role) && !cell.actionable;
+      const items = isCell && !fits(cell.element, '[aria-label], [aria-selected=true]') ? this.children(cell) : this.add(cell, []);
+      if (items.length > 0 || 'role' in cell) cells.push(items);
+      for (const inner of items) {
+        count++;
+        refs += inner.refs;
+        isFlat &&= isLeaf(inner);
+      }
+    }
+    if (refs <= 1 && isFlat) {
       item.tail =
-        all.length > 0
+        count > 0
           ? cells
               .map((items) => items.map(inline).join(' '))
               .join(' | ')

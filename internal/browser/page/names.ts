@@ -1,6 +1,6 @@
 // Accessible names, after the accname 1.2 algorithm and HTML-AAM.
 
-import { childNodes, drawnChildren, perPass, referenced, rootsUnder, selectAll, styleOf, tagOf } from './dom.ts';
+import { childNodes, drawnChildren, fits, perPass, referenced, rootsUnder, selectAll, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { hidesSubtree, isField, isHidden, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
@@ -37,7 +37,7 @@ function hasGeneratedRule(rules: CSSRuleList): boolean {
 }
 
 /** Asking for ::before and ::after triples the cost of a walk, so it is skipped if no style sheet has them. */
-const usesGeneratedContent = perPass((page: Document): boolean => {
+export const usesGeneratedContent = perPass((page: Document): boolean => {
   try {
     const sheets = [page, ...rootsUnder(page)].flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
     return sheets.some((sheet) => hasGeneratedRule(sheet.cssRules));
@@ -199,9 +199,14 @@ export function nameOf(element: Element, includeHidden: boolean = false): string
   return compute(element, includeHidden, false);
 }
 
+const NAMED_NATIVELY = words('area fieldset figure img input meter optgroup option output progress select table textarea');
+
 /** The name that the author gave, as against one that only repeats the element's content. */
 export function givenName(element: Element): string {
   const tag = tagOf(element);
-  const mayHaveOne = element.hasAttributes() || tag in CAPTIONS || /^(input|select|textarea|output|meter|progress|button|svg)$/.test(tag);
+  const mayHaveOne =
+    NAMED_NATIVELY.has(tag) ||
+    (element.hasAttributes() && fits(element, '[aria-label], [aria-labelledby], [title], [placeholder], [aria-placeholder]')) ||
+    (tag === 'button' || tag.includes('-') ? labelsOf(element).length > 0 : element instanceof SVGElement);
   return mayHaveOne ? compute(element, false, true) : '';
 }

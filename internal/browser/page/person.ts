@@ -1,5 +1,5 @@
 // What a person's viewer must know of the focus, since a screencast shows none of the browser's own popups.
-import { focusedElement } from './dom.ts';
+import { fits, focusedElement } from './dom.ts';
 import { numberOf } from './marks.ts';
 import { nameOf } from './names.ts';
 import { isSecret } from './secrets.ts';
@@ -19,7 +19,7 @@ interface Focus {
 }
 
 function pickerOf(element: Element): Focus['picker'] {
-  if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !element.matches(':open')) return undefined;
+  if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !fits(element, ':open')) return undefined;
   const about = { number: numberOf(element), label: nameOf(element).slice(0, 200), value: element.value.slice(0, 200) };
   if (element instanceof HTMLInputElement) return element.list ? undefined : { ...about, kind: element.type };
   if (getComputedStyle(element, '::picker(select)').appearance === 'base-select') return undefined; // the page draws it
@@ -42,7 +42,7 @@ function selectionOf(element: Element): string {
 
 export function attention({ selection }: { selection: boolean }): Focus {
   const element = focusedElement() ?? document.documentElement;
-  if (element.matches('iframe, frame')) return { frame: numberOf(element) };
+  if (fits(element, 'iframe, frame')) return { frame: numberOf(element) };
   return {
     editable: isEditor(element) || (isField(element) && !NOT_TYPED.test(element.type)),
     secret: isSecret(element),

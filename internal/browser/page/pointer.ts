@@ -1,5 +1,5 @@
 // Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
-import { closest, elementAt, isInside, styleOf } from './dom.ts';
+import { closest, elementAt, fits, isInside, styleOf } from './dom.ts';
 import { boxesOf, clipped, frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
 import { arm, type Guarded } from './guard.ts';
 import { describe, describeCover, numberOf } from './marks.ts';
@@ -67,7 +67,7 @@ function acceptor(element: Element, standIns: boolean): (receiver: Element) => b
     // Another control inside a label or a button takes the click for itself.
     const taker = closest(
       receiver,
-      (node) => node === whole || labels.includes(node as HTMLLabelElement) || node.matches('a[href], button, input, select, textarea'),
+      (node) => node === whole || labels.includes(node as HTMLLabelElement) || fits(node, 'a[href], button, input, select, textarea'),
     );
     return taker === whole || labels.includes(taker as HTMLLabelElement);
   };
@@ -97,7 +97,7 @@ export async function aim(request: Request): Promise<Aim> {
     throw new Refusal(`it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`);
   }
   // A checkbox that is drawn by its label is reached through that label.
-  const surfaces = [element, ...(element.matches('[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [])].filter(isVisible);
+  const surfaces = [element, ...(fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [])].filter(isVisible);
   const [first] = surfaces;
   if (!first) throw new Obstacle(`${describe(element)} is not visible${whyHidden(element)}`);
   if (request.enabled && !force && isDisabled(controlOf(element))) throw new Obstacle(`${describe(element)} is disabled`);
@@ -133,8 +133,7 @@ export async function aim(request: Request): Promise<Aim> {
     return {
       ...result,
       ...point,
-      guarded:
-        guard !== '' && !element.matches('iframe, frame, object, embed') && arm(guard, accepts, guard === 'press' ? first : undefined),
+      guarded: guard !== '' && !fits(element, 'iframe, frame, object, embed') && arm(guard, accepts, guard === 'press' ? first : undefined),
     };
   const [middle] = pointsOn(first, position, false);
   const cover = middle && elementAt(middle.x, middle.y);

@@ -1,5 +1,5 @@
 // Readings of elements and of the document.
-import { elementAt, focusedElement } from './dom.ts';
+import { elementAt, fits, focusedElement } from './dom.ts';
 import type { Point } from './geometry.ts';
 import { canListen } from './guard.ts';
 import { describe, numberOf } from './marks.ts';
@@ -68,7 +68,7 @@ export function awaitPresence(args: Located & { visible: boolean }): number {
 
 export function frameOwner(args: Located): number {
   const element = one(args);
-  if (!element.matches('iframe, frame, object, embed')) throw new Refusal(`${describe(element)} is not an iframe`);
+  if (!fits(element, 'iframe, frame, object, embed')) throw new Refusal(`${describe(element)} is not an iframe`);
   return numberOf(element);
 }
 
@@ -88,7 +88,7 @@ export function loaded(): Promise<unknown> | undefined {
 }
 
 function mediaAddress(element: Element): string {
-  const media = element.matches('img, video, audio')
+  const media = fits(element, 'img, video, audio')
     ? element
     : (element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]'));
   if (media instanceof HTMLAnchorElement) return media.href;

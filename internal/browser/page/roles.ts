@@ -1,5 +1,5 @@
 // ARIA roles, explicit and implicit, after WAI-ARIA 1.2 and HTML-AAM.
-import { closest, parentOf, perPass, referenced, tagOf } from './dom.ts';
+import { closest, fits, inherited, parentOf, perPass, referenced, tagOf } from './dom.ts';
 
 export function words(list: string): Set<string> {
   return new Set(list.trim().split(/\s+/));
@@ -86,11 +86,7 @@ function isInSection(element: Element): boolean {
   return closest(parentOf(element), isSection) !== null;
 }
 
-function tableOf(cell: Element): Element | null {
-  let table = parentOf(cell);
-  while (table && tagOf(table) !== 'table') table = parentOf(table);
-  return table;
-}
+const isInGrid = inherited((element) => (tagOf(element) === 'table' ? /grid$/.test(explicitRole(element)) : undefined));
 
 function headerRole(cell: Element): string {
   const scope = cell.getAttribute('scope')?.toLowerCase();
@@ -123,10 +119,8 @@ function implicitRole(element: Element): string {
       return element.hasAttribute('multiple') || (element as HTMLSelectElement).size > 1 ? 'listbox' : 'combobox';
     case 'th':
       return headerRole(element);
-    case 'td': {
-      const table = tableOf(element);
-      return table && /grid$/.test(explicitRole(table)) ? 'gridcell' : 'cell';
-    }
+    case 'td':
+      return isInGrid(parentOf(element) ?? element) ? 'gridcell' : 'cell';
     case 'input': {
       const { type, list } = element as HTMLInputElement;
       return list && SUGGESTING_TYPES.has(type) ? 'combobox' : (BY_INPUT_TYPE[type] ?? 'textbox');
@@ -148,7 +142,7 @@ const GLOBAL_ATTRIBUTES = words(`atomic busy controls current describedby descri
 
 export function isFocusable(element: Element): boolean {
   const native = 'a[href], area[href], button, input:not([type=hidden]), select, textarea, summary, iframe';
-  return !element.matches(':disabled') && (element.matches(native) || /^\s*[+-]?\d/.test(element.getAttribute('tabindex') ?? ''));
+  return !fits(element, ':disabled') && (fits(element, native) || /^\s*[+-]?\d/.test(element.getAttribute('tabindex') ?? ''));
 }
 
 /** An element that can be focused, or that has ARIA attributes, keeps its role even if told to be presentational. */
@@ -157,23 +151,26 @@ function resistsPresentation(element: Element): boolean {
   return isFocusable(element) || element.getAttributeNames().some(isGlobal);
 }
 
-const REQUIRED_PARENTS: Record<string, string> = {
-  li: 'ol ul menu',
-  td: 'tr',
-  th: 'tr',
-  tr: 'table tbody tfoot thead',
-  tbody: 'table',
-  tfoot: 'table',
-  thead: 'table',
-};
+const REQUIRED_PARENTS = new Map(
+  Object.entries({
+    li: 'ol ul menu',
+    td: 'tr',
+    th: 'tr',
+    tr: 'table tbody tfoot thead',
+    tbody: 'table',
+    tfoot: 'table',
+    thead: 'table',
+  }).map(([tag, parents]) => [tag, words(parents)]),
+);
 
 /** The element's role, "none" if it is presentational, or "" if it has none. */
 export const roleOf: (element: Element) => string = perPass((element: Element): string => {
   const explicit = explicitRole(element);
   if (explicit && (explicit !== 'none' || !resistsPresentation(element))) return explicit;
-  const parent = explicit ? null : parentOf(element);
+  const required = explicit ? undefined : REQUIRED_PARENTS.get(tagOf(element));
+  const parent = required && parentOf(element);
   // The parts of a presentational list or table are presentational too.
-  if (parent && REQUIRED_PARENTS[tagOf(element)]?.split(' ').includes(tagOf(parent)) && roleOf(parent) === 'none') {
+  if (parent && roleOf(parent) === 'none' && required.has(tagOf(parent))) {
     if (!isFocusable(element)) return 'none';
   }
   return implicitRole(element);

@@ -1,5 +1,5 @@
 // This side of the search for closed shadow roots. shadow.go is the other.
-import { bareCustomElements, learnRoot, rootsUnder } from './dom.ts';
+import { bareCustomElements, fits, learnRoot, rootsUnder } from './dom.ts';
 
 interface Census {
   roots: number;
@@ -13,7 +13,7 @@ const examined = new WeakSet<Element>();
 /** Custom elements that show nothing that we know of, and have not been asked about. */
 function unexamined(): Element[] {
   return bareCustomElements()
-    .filter((element) => !element.firstElementChild && !examined.has(element) && element.matches(':defined'))
+    .filter((element) => !element.firstElementChild && !examined.has(element) && fits(element, ':defined'))
     .slice(0, MAX_SUSPECTS);
 }
 

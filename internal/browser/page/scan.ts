@@ -1,5 +1,5 @@
 // ZCode's flat views of a page: get_visible_dom() and elementInfo(). They are JSON, with marks for refs.
-import { closest, drawnParent, elementAt, parentOf, tagOf } from './dom.ts';
+import { closest, drawnParent, elementAt, fits, parentOf, tagOf } from './dom.ts';
 import { heldValue } from './facts.ts';
 import type { Point } from './geometry.ts';
 import { mark } from './marks.ts';
@@ -111,7 +111,7 @@ interface Probe extends Point {
 
 function under({ x, y, includeNonInteractable }: Probe): Element[] {
   const isInteractable = (element: Element): boolean =>
-    WIDGETS.has(roleOf(element)) || element.matches('summary, iframe, label, [onclick], [tabindex], [contenteditable]');
+    WIDGETS.has(roleOf(element)) || fits(element, 'summary, iframe, label, [onclick], [tabindex], [contenteditable]');
   const stack = new Set<Element>();
   for (let node = elementAt(x, y); node && node !== document.documentElement; node = drawnParent(node)) stack.add(node);
   const pointed = closest(elementAt(x, y), (node) => getComputedStyle(drawnParent(node) ?? node).cursor !== 'pointer');

@@ -1,5 +1,5 @@
 // Whether an element is shown, enabled, checked and so on.
-import { closest, drawnChildren, drawnParent, parentOf, perPass, shadowOf, styleOf, tagOf } from './dom.ts';
+import { drawnChildren, drawnParent, fits, inherited, parentOf, perPass, shadowOf, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
 
 /** The visible image that draws an area of a map. */
@@ -44,25 +44,27 @@ export function hidesSubtree(element: Element): boolean {
   return element.getAttribute('aria-hidden')?.toLowerCase() === 'true';
 }
 
-const isInHiddenSubtree: (element: Element) => boolean = perPass((element: Element): boolean => {
-  const isCutOff = (node: Element): boolean => {
-    const parent = parentOf(node);
-    if (!parent) return false;
-    const unslotted = node.parentNode === parent && shadowOf(parent) !== null && drawnParent(node) === parent;
-    return unslotted || isWithheld(node, parent) || styleOf(parent).contentVisibility === 'hidden';
-  };
-  return closest(element, (node) => hidesSubtree(node) || isCutOff(node)) !== null;
-});
+function isCutOff(node: Element): boolean {
+  const parent = parentOf(node);
+  if (!parent) return false;
+  const unslotted = node.parentNode === parent && shadowOf(parent) !== null && drawnParent(node) === parent;
+  return unslotted || isWithheld(node, parent) || styleOf(parent).contentVisibility === 'hidden';
+}
+
+const isInHiddenSubtree = inherited((element) => hidesSubtree(element) || isCutOff(element) || undefined);
 
 /** Whether the element is kept from assistive technology. */
 export function isHidden(element: Element): boolean {
   return styleOf(element).visibility !== 'visible' || isInHiddenSubtree(element);
 }
 
+const isSaidToBeDisabled = inherited((element) => {
+  const stated = element.getAttribute('aria-disabled')?.toLowerCase();
+  return stated === 'true' || (stated === 'false' ? false : undefined);
+});
+
 export function isDisabled(element: Element): boolean {
-  if (element.matches(':disabled') && !(element instanceof HTMLFieldSetElement)) return true;
-  const stated = closest(element, (node) => /^(true|false)$/i.test(node.getAttribute('aria-disabled') ?? ''));
-  return stated?.getAttribute('aria-disabled')?.toLowerCase() === 'true';
+  return (fits(element, ':disabled') && !(element instanceof HTMLFieldSetElement)) || isSaidToBeDisabled(element);
 }
 
 export type Tristate = boolean | 'mixed';
@@ -125,9 +127,9 @@ export function isReadOnly(element: Element): boolean {
 
 /** The control that an element stands for: itself, the one that it is in, or its label's. */
 export function controlOf(element: Element): Element {
-  if (element.matches('input, textarea, select') || isEditor(element)) return element;
+  if (fits(element, 'input, textarea, select') || isEditor(element)) return element;
   const control = element.closest('button, [role=button], [role=checkbox], [role=radio], [role=switch]');
-  return control ?? (element.matches('a[href]') ? null : element.closest('label')?.control) ?? element;
+  return control ?? (fits(element, 'a[href]') ? null : element.closest('label')?.control) ?? element;
 }
 
 const labelsByControl = perPass((root: Node): Map<Element, HTMLLabelElement[]> => {

@@ -28,7 +28,13 @@ const PLAIN = /^[!-Z\\-~]+(?: [!-Z\\-~]+)*$/;
 
 /** Page text on one line, safe to put in a snapshot. */
 export function clean(text: string): string {
-  return PLAIN.test(text) ? text : normalize(defuse(normalize(text)));
+  return text === '' || PLAIN.test(text) ? text : normalize(defuse(normalize(text)));
+}
+
+/** The same, less the private characters that icon fonts draw, which mean nothing as text. */
+export function legible(text: string): string {
+  const trimmed = text.trim();
+  return trimmed === '' || PLAIN.test(trimmed) ? trimmed : clean(trimmed.replace(/[\ue000-\uf8ff]/g, ''));
 }
 
 export function quote(text: string, limit: number = Number.POSITIVE_INFINITY): string {

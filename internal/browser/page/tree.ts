@@ -1,8 +1,21 @@
 // The page as a tree of roles and text. Every kind of snapshot is a rendering of it.
-import { closest, drawnChildren, drawnParent, selectAll, styleOf, tagOf } from './dom.ts';
-import { generatedText } from './names.ts';
+import {
+  allText,
+  closest,
+  drawnChildren,
+  drawnParent,
+  firstChild,
+  firstElement,
+  fits,
+  nextSibling,
+  selectAll,
+  shadowOf,
+  styleOf,
+  tagOf,
+} from './dom.ts';
+import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';
-import { hidesSubtree, isEditor, isField, isHidden, isVisible, isWithheld } from './states.ts';
+import { hidesSubtree, isEditor, isField, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
 
 export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
   searchbox slider spinbutton switch tab textbox treeitem`);
@@ -26,6 +39,8 @@ export interface TreeNode {
   scrolls: boolean;
   isBlock: boolean;
   pinned: boolean;
+  /** Whether its element holds nothing but text. */
+  isPlain: boolean;
   children: Array<TreeNode | Run>;
 }
 
@@ -51,6 +66,9 @@ const MAX_MILLISECONDS = 6000;
 const MAX_DEPTH = 40;
 /** Their children are not shown as such. */
 const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
+const EMBEDS = words('iframe video audio canvas');
+const UNDRAWN_SVG = words('title desc defs metadata symbol');
+const POINTERS = words('pointer grab move');
 const SCROLLERS = words('div main section article aside ul ol pre nav');
 
 /** What one level of the walk passes down. */
@@ -58,8 +76,10 @@ interface Level {
   element: Element;
   node: TreeNode;
   depth: number;
-  children: Node[];
-  next: number;
+  /** The next child. */
+  next: Node | null | undefined;
+  /** Those after it, last first, if they are not just its siblings. */
+  rest: Node[] | undefined;
   isBlock: boolean;
   showsText: boolean;
   keepsLines: boolean;
@@ -84,7 +104,8 @@ export function shownRole(element: Element, probe: boolean): string {
 
 /** The checkbox, radio button or file input that a label is the only way to reach. */
 export function standsFor(element: Element): HTMLInputElement | undefined {
-  const control = element instanceof HTMLLabelElement ? element.control : null;
+  const control = tagOf(element) === 'label' ? (element as HTMLLabelElement).control : null;
+  if (!control) return undefined;
   const isChoice = control instanceof HTMLInputElement && /^(checkbox|radio|file)$/.test(control.type);
   return isChoice && isHidden(control) ? control : undefined;
 }
@@ -94,14 +115,13 @@ function invitesAction(element: Element, startsPointer: boolean): boolean {
   const tag = tagOf(element);
   if (tag === 'body' || tag === 'html' || (element instanceof HTMLLabelElement && element.control)) return false;
   if (startsPointer) return true;
-  if (!element.hasAttributes()) return false;
   const tabIndex = element.getAttribute('tabindex');
-  const handled = element.matches('[onclick], [onmousedown], [ondblclick], [draggable=true], [aria-sort], [role=gridcell][tabindex]');
+  const handled = fits(element, '[onclick], [onmousedown], [ondblclick], [draggable=true], [aria-sort], [role=gridcell][tabindex]');
   return handled || (tabIndex !== null && Number.parseInt(tabIndex, 10) >= 0);
 }
 
 function scrollsItself(element: Element, style: CSSStyleDeclaration): boolean {
-  if (!SCROLLERS.has(tagOf(element)) || !/auto|scroll/.test(style.overflowY)) return false;
+  if (!/auto|scroll/.test(style.overflowY)) return false;
   return element.scrollHeight > element.clientHeight + 8 && element.clientHeight > 0;
 }
 
@@ -117,15 +137,16 @@ class Builder {
   private readonly stack: Level[] = [];
   private breaks = true;
   private characters = 0;
+  private readonly hasGenerated = usesGeneratedContent(document);
 
   constructor(
     top: Element,
     private readonly options: TreeOptions,
   ) {
-    this.root = { element: top, role: '', actionable: false, scrolls: false, isBlock: true, pinned: false, children: [] };
+    this.root = { element: top, role: '', actionable: false, scrolls: false, isBlock: true, pinned: false, isPlain: false, children: [] };
     const outer = drawnParent(top);
     const pointer = outer !== null && styleOf(outer).cursor === 'pointer';
-    const level = { element: top, node: this.root, depth: 0, children: [top], next: 0 };
+    const level = { element: top, node: this.root, depth: 0, next: top, rest: [] };
     this.stack.push({ ...level, isBlock: true, showsText: true, keepsLines: false, pointer, pinned: false });
   }
 
@@ -133,7 +154,8 @@ class Builder {
   walk(): boolean {
     const deadline = performance.now() + MAX_MILLISECONDS;
     for (let seen = 0, level = this.stack.at(-1); level; level = this.stack.at(-1)) {
-      const child = level.children[level.next++];
+      const child = level.next;
+      if (child) level.next = level.rest ? level.rest.pop() : nextSibling(child);
       if (!child) {
         this.leave(level);
       } else if (child instanceof Text) {
@@ -151,16 +173,24 @@ class Builder {
     if (!text) return;
     const room = text.slice(0, MAX_TEXT + 1 - this.characters);
     this.characters += room.length;
-    const siblings = level.node.children;
-    for (const [i, line] of (level.keepsLines ? room.split('\n') : [room]).entries()) {
-      const previous = siblings.at(-1);
-      if (i > 0) this.breaks = true;
-      if (!this.breaks && previous && 'text' in previous) previous.text += line;
-      else if (!this.breaks || line.trim() || (level.keepsLines && line))
-        siblings.push({ text: line, anchor, startsBlock: this.breaks, preformatted: level.keepsLines, pinned: level.pinned });
-      else continue;
-      this.breaks = false;
+    if (!level.keepsLines) {
+      this.addLine(level, room, anchor);
+      return;
     }
+    for (const [i, line] of room.split('\n').entries()) {
+      if (i > 0) this.breaks = true;
+      this.addLine(level, line, anchor);
+    }
+  }
+
+  private addLine(level: Level, line: string, anchor: Node): void {
+    const siblings = level.node.children;
+    const previous = this.breaks ? undefined : siblings.at(-1);
+    if (previous && 'text' in previous) previous.text += line;
+    else if (!this.breaks || line.trim() || (level.keepsLines && line))
+      siblings.push({ text: line, anchor, startsBlock: this.breaks, preformatted: level.keepsLines, pinned: level.pinned });
+    else return;
+    this.breaks = false;
   }
 
   private addGenerated(level: Level, pseudo: '::before' | '::after'): void {
@@ -169,27 +199,34 @@ class Builder {
     if (text && !isEditor(level.element)) this.addText(level, text, level.element);
   }
 
+  // This runs for every element of a page. Each computed style that it reads costs as much as ten attributes.
   private enter(element: Element, parent: Level): void {
-    if (hidesSubtree(element) || element.hasAttribute('inert')) return;
-    const { probe, measure, transparent } = this.options;
-    const style = styleOf(element);
     const tag = tagOf(element);
-    if (element instanceof SVGElement && /^(title|desc|defs|metadata|symbol)$/.test(tag)) return;
+    const hasAttributes = element.hasAttributes();
+    if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
+    if (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) return;
+    const { probe, measure, transparent } = this.options;
+    const style = getComputedStyle(element);
     const display = style.display;
+    if (tag === 'area' ? hidesSubtree(element) : display === 'none') return;
     const isBlock = tag === 'br' || !(display.startsWith('inline') || display === 'contents' || display.startsWith('ruby'));
     const shown = style.visibility === 'visible';
-    const pointer = probe && /^(pointer|grab|move)$/.test(style.cursor);
     const pinned = parent.pinned || (measure && /^(fixed|sticky)$/.test(style.position));
     if (isBlock) this.breaks = true;
 
     let { node, depth } = parent;
     const role = shown ? shownRole(element, probe) : '';
-    const scrolls = probe && shown && scrollsItself(element, style);
-    const isWidget = WIDGETS.has(role) || /^(iframe|video|audio|canvas)$/.test(role);
-    const actionable = isWidget || scrolls || (probe && shown && invitesAction(element, pointer && !parent.pointer) && isVisible(element));
-    const isLabelled = probe && shown && !role && element.hasAttribute('aria-label');
+    const scrolls = probe && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
+    const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
+    const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
+    const isPlain = !isRearranged && !firstElement(element);
+    const pointer = probe && !(isWidget && isPlain) && POINTERS.has(style.cursor);
+    const startsPointer = pointer && !parent.pointer;
+    const invites = probe && shown && !isWidget && (startsPointer || hasAttributes) && invitesAction(element, startsPointer);
+    const actionable = isWidget || scrolls || (invites && isVisible(element));
+    const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
     if (actionable || (depth < MAX_DEPTH && (isLabelled || (role !== '' && !transparent.has(role))))) {
-      node = { element, role: role || 'generic', actionable, scrolls, isBlock: isBlock || this.breaks, pinned, children: [] };
+      node = { element, role: role || 'generic', actionable, scrolls, isBlock: isBlock || this.breaks, pinned, isPlain, children: [] };
       parent.node.children.push(node);
       this.breaks = false;
       if (++depth > 2 * MAX_DEPTH) node = parent.node;
@@ -201,16 +238,25 @@ class Builder {
       return;
     }
 
-    let children = style.contentVisibility === 'hidden' ? [] : drawnChildren(element);
-    if (tag === 'details') children = children.filter((child) => !isWithheld(child, element));
     const keepsLines = tag === 'pre' || (parent.keepsLines && !isField(element));
-    const level = { element, node, depth, children, next: 0, isBlock, showsText: shown, keepsLines, pointer, pinned };
+    const level: Level = { element, node, depth, next: null, rest: undefined, isBlock, showsText: shown, keepsLines, pointer, pinned };
     this.stack.push(level);
-    if (shown) this.addGenerated(level, '::before');
+    if (shown && this.hasGenerated) this.addGenerated(level, '::before');
+    if (style.contentVisibility === 'hidden') return;
+    if (isRearranged) {
+      level.rest = drawnChildren(element)
+        .filter((child) => !isWithheld(child, element))
+        .reverse();
+      level.next = level.rest.pop();
+    } else if (!isPlain || measure) {
+      level.next = firstChild(element);
+    } else if (shown) {
+      this.addText(level, allText(element), element); // which spares making an object for each text node
+    }
   }
 
   private leave(level: Level): void {
-    if (level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
+    if (this.hasGenerated && level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
