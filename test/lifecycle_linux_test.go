@@ -102,7 +102,7 @@ func TestWorkersAreJailedAndKnowNothing(t *testing.T) {
 	u := newUser(t)
 	u.env = []string{"SECRET=canary"}
 	u.cli("js", "1")
-	eventually(t, "the session's worker and a spare, both jailed", func() bool {
+	eventually(t, "the session's worker to be jailed", func() bool {
 		jailed := 0
 		for _, pid := range u.processes("cell-worker") {
 			if status := readFile(t, fmt.Sprintf("/proc/%d/status", pid)); strings.Contains(status, "Seccomp:\t2") && strings.Contains(status, "NoNewPrivs:\t1") {
@@ -110,7 +110,7 @@ func TestWorkersAreJailedAndKnowNothing(t *testing.T) {
 			}
 			equal(t, strings.Contains(readFile(t, fmt.Sprintf("/proc/%d/environ", pid)), "canary"), false)
 		}
-		return jailed == 2
+		return jailed == 1
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chromedp/cdproto/runtime"
+
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
 )
@@ -33,6 +35,8 @@ type aim struct {
 	Number int `json:"number"`
 
 	worlds []*realm // the element's first
+	// afterInput, if set, sends what is to travel with the disarming.
+	afterInput func()
 }
 
 // arm runs an operation that checks the spot's element and arms its guard.
@@ -112,6 +116,9 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 	perform(g)
 	err := g.sync()
 	disarmed := a.disarm()
+	if a.afterInput != nil {
+		a.afterInput()
+	}
 	if err == nil {
 		w.flush(ctx, disarmed)
 	}
@@ -243,6 +250,8 @@ func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
 		if a.Number == 0 { // it takes no typing, as a date does not, so its value is set
 			return s.change(ctx, "setValue", map[string]any{"value": value}, nil)
 		}
+		var held *cdp.Reply[runtime.CallFunctionOnResult]
+		a.afterInput = func() { held = s.send("holds", map[string]any{"number": a.Number, "value": value}) }
 		err = a.deliver(ctx, func(g *gesture) {
 			if value == "" {
 				g.press([]*key{layout()["delete"]}, 0)
@@ -250,11 +259,15 @@ func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
 				g.insert(value)
 			}
 		})
+		if err != nil {
+			held.Forget()
+			return err
+		}
 		var differs string
-		if err == nil && s.run(ctx, "holds", map[string]any{"number": a.Number, "value": value}, &differs) == nil && differs != "" {
+		if reply, err := await(ctx, t, held); err == nil && s.open(reply, &differs) == nil && differs != "" {
 			t.context.notify("After fill, %s.", s.withRefs(differs))
 		}
-		return err
+		return nil
 	})
 }
 

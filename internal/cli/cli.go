@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,9 @@ const (
 	exitFailed = 1
 	exitUsage  = 2
 )
+
+// gcPercent halves the smallest heap, which is most of what a front end or a quiet runner holds.
+const gcPercent = 50
 
 // errReported is a failure that the command has already shown.
 var errReported = errors.New("reported")
@@ -35,6 +39,9 @@ func Main(args []string) int {
 			return exitFailed
 		}
 		return 0
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -44,7 +44,7 @@ type Cell struct {
 	// Setup is handed to the worker's program before the code runs.
 	Setup  any
 	Host   Host
-	Events <-chan Event
+	Events <-chan *Event
 }
 
 // A Kernel runs one session's cells, one at a time. Its workers serve no other session.
@@ -74,7 +74,6 @@ func (k *Kernel) Run(ctx context.Context, cell Cell) *Failure {
 			return failureOf(err)
 		}
 		k.worker = worker
-		defer k.pool.replenish() // afterwards, so that it does not compete with this cell
 	}
 
 	ended := make(chan struct{})

@@ -12,19 +12,19 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// A Pool starts workers, and keeps a spare ready so that no cell waits for one.
+// A Pool starts workers. The first is started ahead, beside the runner's own start. No spare follows it, since one would
+// hold 5 MB for good to save a new session 50 ms.
 type Pool struct {
 	command func() (*exec.Cmd, error)
 
-	mu     sync.Mutex
-	spare  *process
-	closed bool
+	mu    sync.Mutex
+	spare *process
 }
 
 // NewPool returns a pool whose workers are started by command, which must run worker.Main.
 func NewPool(command func() (*exec.Cmd, error)) *Pool {
 	p := &Pool{command: command}
-	p.replenish()
+	p.spare, _ = p.start() // a failure shows at the first take
 	return p
 }
 
@@ -32,7 +32,6 @@ func NewPool(command func() (*exec.Cmd, error)) *Pool {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closed = true
 	if p.spare != nil {
 		p.spare.kill()
 		p.spare = nil
@@ -52,15 +51,6 @@ func (p *Pool) take() (*process, error) {
 		spare.kill()
 	}
 	return p.start()
-}
-
-// replenish starts a spare if there is none. A failure shows at the next take.
-func (p *Pool) replenish() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.spare == nil && !p.closed {
-		p.spare, _ = p.start()
-	}
 }
 
 // A process is one worker.
@@ -85,7 +75,7 @@ func (w *process) start(command func() (*exec.Cmd, error)) (err error) {
 		return err
 	}
 	// None of the host's variables but its time zone, so there is nothing to steal.
-	w.cmd.Env = []string{"GOMAXPROCS=2"}
+	w.cmd.Env = []string{"GOMAXPROCS=2", "GOGC=25"}
 	if zone, ok := os.LookupEnv("TZ"); ok {
 		w.cmd.Env = append(w.cmd.Env, "TZ="+zone)
 	}

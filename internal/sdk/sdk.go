@@ -114,10 +114,10 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 	for _, notice := range world.Notices {
 		b.draft.Notice(notice)
 	}
-	events := make(chan kernel.Event, eventBuffer)
+	events := make(chan *kernel.Event, eventBuffer)
 	b.watcher = world.Browsers.Watch(func(e browser.Event) bool {
 		select {
-		case events <- kernel.Event{Name: e.Kind, Value: e}:
+		case events <- &kernel.Event{Name: e.Kind, Value: e}:
 			return true
 		default:
 			return false

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/text/collate"
 	"modernc.org/quickjs"
@@ -23,6 +24,9 @@ import (
 
 // inboxFrames is room for the reply to every call that a busy cell may have open.
 const inboxFrames = kernel.MaxOpenCalls
+
+// headStart lets a result reach its client before the next engine is built, which takes a core for 5 ms.
+const headStart = time.Millisecond
 
 // A frame is a message from the runner, with its data.
 type frame struct {
@@ -113,5 +117,9 @@ func (w *worker) runNext() error {
 		run = <-w.inbox
 	}
 	failure := e.run(string(run.data), string(run.Body))
-	return w.conn.Send(kernel.Message{Kind: kernel.KindDone, Failure: failure}, nil)
+	if err := w.conn.Send(kernel.Message{Kind: kernel.KindDone, Failure: failure}, nil); err != nil {
+		return err
+	}
+	time.Sleep(headStart)
+	return nil
 }
