@@ -8,6 +8,12 @@ linters:
     # Imports point down: each package may use only the ones listed for it. See docs/architecture.md.
     depguard:
       rules:
+        templates:
+          files: ["**/internal/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
+            - { pkg: text/template, desc: *methods }
         leaves:
           files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/cdp/**", "**/internal/record/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]

@@ -76,6 +76,9 @@ var flags = []string{
 	// A container's /dev/shm is often too small for a renderer.
 	"--disable-dev-shm-usage",
 
+	// A screenshot then waits for one frame, and not for two.
+	"--enable-features=CDPScreenshotNewSurface",
+
 	"--disable-features=" + strings.Join([]string{
 		// These call Google despite --disable-background-networking.
 		"AutofillServerCommunication", "OptimizationHints", "Translate", "MediaRouter", "NetworkTimeServiceQuerying",

@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"html/template"
 	"io"
 	"net"
 	"net/http"
@@ -26,10 +25,10 @@ var siteHTML string
 
 // Site returns the bundled site: a form to book a berth, and its receipt.
 func Site() http.Handler {
-	page := template.Must(template.New("").Parse(siteHTML))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		form := r.URL.Query()
-		_ = page.Execute(w, map[string]string{"Boat": form.Get("boat"), "Quay": form.Get("quay"), "Power": form.Get("power")}) // the browser may have gone
+		with := map[bool]string{true: "with", false: "without"}[form.Get("power") != ""]
+		render(w, siteHTML, form.Get("boat") != "", map[string]string{"boat": form.Get("boat"), "quay": form.Get("quay"), "with": with})
 	})
 }
 

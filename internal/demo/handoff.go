@@ -7,7 +7,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"html/template"
 	"io"
 	"net/http"
 	"net/url"
@@ -23,7 +22,6 @@ var loginHTML string
 
 // LoginSite returns the bundled site that wants a login. Its cookie is one that a browser forgets when it closes.
 func LoginSite() http.Handler {
-	page := template.Must(template.New("").Parse(loginHTML))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			http.SetCookie(w, &http.Cookie{Name: "member", Value: url.QueryEscape(r.PostFormValue("name")), HttpOnly: true})
@@ -34,7 +32,7 @@ func LoginSite() http.Handler {
 		if cookie, err := r.Cookie("member"); err == nil {
 			member, _ = url.QueryUnescape(cookie.Value) // or nobody is signed in
 		}
-		_ = page.Execute(w, map[string]string{"Member": member}) // the browser may have gone
+		render(w, loginHTML, member != "", map[string]string{"member": member})
 	})
 }
 

@@ -12,11 +12,12 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+
+	json "github.com/go-json-experiment/json/v1" // encoding/json's rules, and several times as fast on long strings
 )
 
 // ErrTooLarge reports a frame over the limit. Send writes nothing in that case.
