@@ -46,6 +46,8 @@ type realm struct {
 	refs    map[int]int // from the page script's numbers
 	// unexplained is how many hits of the last search for shadow roots were not known roots.
 	unexplained int
+	// rooted is set if that search had any hit.
+	rooted bool
 }
 
 type realmKey struct {

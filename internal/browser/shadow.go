@@ -34,8 +34,10 @@ func (r *realm) findClosedRoots(ctx context.Context) (bool, error) {
 	defer func() { cdp.Send(s, dom.Disable, cdp.None{}).Forget() }()
 	searching := cdp.Send(s, dom.PerformSearch, dom.PerformSearchParams{Query: ":host > :first-child"})
 
+	// The census walks the whole document, so one that had no roots is first asked something quicker.
 	var known rootCensus
-	if err := r.run(ctx, "census", nil, &known); err != nil {
+	rooted := locked(t.context, func() bool { return r.rooted })
+	if err := r.run(ctx, map[bool]string{true: "census", false: "glance"}[rooted], nil, &known); err != nil {
 		return false, err
 	}
 	search, err := await(ctx, t, searching)
@@ -43,6 +45,11 @@ func (r *realm) findClosedRoots(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	hits := int(search.ResultCount)
+	if t.context.update(func() { r.rooted = hits > 0 }); !rooted && hits > 0 {
+		if err := r.run(ctx, "census", nil, &known); err != nil {
+			return false, err
+		}
+	}
 	changed := locked(t.context, func() bool { return r.unexplained != hits-known.Roots })
 	if !changed && known.Suspects == 0 {
 		return false, nil
@@ -63,6 +70,7 @@ func (r *realm) findClosedRoots(ctx context.Context) (bool, error) {
 		}
 	}
 	if known.Suspects > 0 {
+		t.context.update(func() { r.rooted = true })
 		roots, err := r.rootsOfSuspects(ctx)
 		if err != nil {
 			return false, err

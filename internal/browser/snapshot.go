@@ -107,7 +107,8 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, depth int) (*sheet, error) {
 	got := &sheet{world: s.realm}
 	measure := view.Format == "model" && view.Find == nil && (!view.Full || view.MaxChars != 0)
-	if err := s.do(ctx, "snapshot", map[string]any{"format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs}, got); err != nil {
+	rooted := locked(s.tab.context, func() bool { return s.rooted })
+	if err := s.do(ctx, "snapshot", map[string]any{"rooted": rooted, "format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs}, got); err != nil {
 		return nil, err
 	}
 	got.inner = make([]*sheet, len(got.Frames))

@@ -32,6 +32,7 @@ type openCall struct {
 	ticket *queue.Ticket
 	// sessionless marks a call of 2026-07-28 or later, which gets no answer once it is cancelled.
 	sessionless, cancelled bool
+	bulk                   []standIn
 }
 
 func newOrderedConn(conn mcp.Connection, queueOf func(map[string]any) string) *orderedConn {
@@ -84,6 +85,15 @@ func (c *orderedConn) stepAside(id jsonrpc.ID) {
 	}
 }
 
+// carry keeps the large content of a call's result until its answer is written.
+func (c *orderedConn) carry(id jsonrpc.ID, result *mcp.CallToolResult) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call := c.calls[id]; call != nil {
+		call.bulk = lighten(result)
+	}
+}
+
 // DropResponse is how the SDK says that the client has cancelled a call.
 func (c *orderedConn) DropResponse(id jsonrpc.ID) {
 	c.mu.Lock()
@@ -104,6 +114,7 @@ func (c *orderedConn) Write(ctx context.Context, message jsonrpc.Message) error 
 			if call.cancelled && call.sessionless {
 				return nil
 			}
+			response.Result = restore(response.Result, call.bulk)
 		}
 	}
 	err := c.Connection.Write(ctx, message)

@@ -156,7 +156,11 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if err != nil {
 		result = call.Failure(err)
 	}
-	return Present(result), nil
+	presented := Present(result)
+	if s.order != nil {
+		s.order.carry(req.ID, presented)
+	}
+	return presented, nil
 }
 
 // reportProgress tells of an installation as it goes, and otherwise only that the call is alive.

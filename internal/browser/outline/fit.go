@@ -97,8 +97,8 @@ func Fit(header string, lines []Line, budget int) string {
 		return header + "(the page is empty)"
 	}
 	total := length(header)
-	for _, line := range lines {
-		total += line.cost()
+	for i := 0; i < len(lines) && total <= budget; i++ {
+		total += lines[i].cost()
 	}
 	if budget == 0 || total <= budget {
 		return header + Render(lines)

@@ -60,6 +60,11 @@ func Nest(lines, inner []Line, indent bool) []Line {
 // Render returns every line.
 func Render(lines []Line) string {
 	var text strings.Builder
+	size := 0
+	for _, line := range lines {
+		size += 2*line.Depth + len("- \n") + len(line.Text)
+	}
+	text.Grow(size)
 	for _, line := range lines {
 		line.write(&text, "")
 	}

@@ -22,6 +22,7 @@ export const nextSibling = link<Node | null>(Node.prototype, 'nextSibling');
 export const firstElement = link<Element | null>(Element.prototype, 'firstElementChild');
 export const allText = link<string>(Node.prototype, 'textContent');
 export const previousElement = link<Element | null>(Element.prototype, 'previousElementSibling');
+export const typeOf = link<number>(Node.prototype, 'nodeType');
 export const tagOf = link<string>(Element.prototype, 'localName');
 export const fits: (element: Element, css: string) => boolean = Function.prototype.call.bind(Element.prototype.matches);
 
@@ -126,6 +127,11 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   }
   rootCache.set(scope, roots);
   return roots;
+}
+
+/** Spares this pass the walk for roots, when none is known to hold an element. */
+export function assumeNoRoots(): void {
+  rootCache.set(document, []);
 }
 
 /** The document's custom elements that have no known root. The walk for roots finds them at no further cost. */

@@ -14,7 +14,7 @@ import { attention } from './person.ts';
 import { aim, aimThrough } from './pointer.ts';
 import { follow, type Located, maySeeValues, one, withoutPasswords } from './query.ts';
 import * as readers from './read.ts';
-import { census, learnRoots, suspects } from './roots.ts';
+import { census, glance, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
 import { snapshot } from './snapshot.ts';
 
@@ -39,6 +39,7 @@ const operations: Record<string, Operation> = {
   count: (args: Located) => follow(args.steps).length,
   disarm,
   elementsAt,
+  glance,
   hints: (args: Located) => (maySeeValues(args.steps) ? withoutPasswords(() => hints(args)) : hints(args)),
   attention,
   inventory,

@@ -1,5 +1,5 @@
 // snapshot(): the tree with its noise folded away. No line has more than one ref.
-import { fits } from './dom.ts';
+import { fits, tagOf } from './dom.ts';
 import { detailsOf, heldValue, statesOf } from './facts.ts';
 import { mark } from './marks.ts';
 import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
@@ -55,7 +55,7 @@ function foldCard(items: Item[]): Item[] {
     const last = joined.at(-1);
     if (last && isText(last) && isText(item) && last.tail.length + item.tail.length <= SHORT_TEXT) last.tail += ` | ${item.tail}`;
     else joined.push(item);
-    if (item.refs > 0) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading');
+    if (item.refs > 0 && item.head.startsWith('heading')) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading');
   }
   return joined;
 }
@@ -139,7 +139,7 @@ class Folder {
   }
 
   private foldValue(element: Element, item: Item): void {
-    if (element instanceof HTMLSelectElement) {
+    if (tagOf(element) === 'select' && element instanceof HTMLSelectElement) {
       item.tail = [...element.selectedOptions].map((option) => clean(option.label)).join(', ');
       const labels = [...element.options]
         .filter((option) => !option.hidden)

@@ -1,5 +1,5 @@
 // This side of the search for closed shadow roots. shadow.go is the other.
-import { bareCustomElements, fits, learnRoot, rootsUnder } from './dom.ts';
+import { bareCustomElements, fits, learnRoot, rootsUnder, shadowOf, tagOf } from './dom.ts';
 
 interface Census {
   roots: number;
@@ -11,10 +11,16 @@ const MAX_SUSPECTS = 200;
 const examined = new WeakSet<Element>();
 
 /** Custom elements that show nothing that we know of, and have not been asked about. */
-function unexamined(): Element[] {
-  return bareCustomElements()
-    .filter((element) => !element.firstElementChild && !examined.has(element) && fits(element, ':defined'))
-    .slice(0, MAX_SUSPECTS);
+function unexamined(bare: Element[] = bareCustomElements()): Element[] {
+  return bare.filter((element) => !element.firstElementChild && !examined.has(element) && fits(element, ':defined')).slice(0, MAX_SUSPECTS);
+}
+
+const COMMON = 'a, b, br, button, dd, div, dt, em, h2, h3, i, img, input, label, li, option, p, path, span, strong, svg, td, th, tr, ul';
+
+/** The census of a document that is taken to have no root with an element in it. */
+export function glance(): Census {
+  const bare = [...document.querySelectorAll(`:not(${COMMON})`)].filter((element) => tagOf(element).includes('-') && !shadowOf(element));
+  return { roots: 0, closed: 0, suspects: unexamined(bare).length };
 }
 
 export function census(): Census {

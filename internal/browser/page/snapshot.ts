@@ -1,5 +1,6 @@
 // The snapshot operation: one tree, in one of three renderings.
 import { writeAria } from './aria.ts';
+import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
 import { type ModelOptions, TRANSPARENT, writeModel } from './model.ts';
 import { one, type Step } from './query.ts';
@@ -9,6 +10,8 @@ import { treeOf } from './tree.ts';
 
 interface Request extends ModelOptions {
   steps: Step[] | null;
+  /** Whether the document may have a shadow root with an element in it. */
+  rooted: boolean;
   format: 'model' | 'aria' | 'markdown';
 }
 
@@ -17,6 +20,7 @@ export function snapshot(request: Request): Sheet {
   const sheet = new Sheet();
   if (!document.documentElement) return sheet;
   sheet.title = clean(document.title.slice(0, 200));
+  if (!request.rooted && !steps?.length) assumeNoRoots();
   const probe = format === 'model';
   const { root, cut } = treeOf(steps?.length ? one({ steps }) : undefined, {
     transparent: probe ? TRANSPARENT : new Set(),

@@ -59,6 +59,7 @@ export interface Tree {
   cut: boolean;
 }
 
+const { ELEMENT_NODE: ELEMENT, TEXT_NODE: TEXT, CDATA_SECTION_NODE: CDATA } = Node;
 const MAX_ELEMENTS = 400_000;
 const MAX_TEXT = 8_000_000;
 const MAX_MILLISECONDS = 6000;
@@ -153,16 +154,17 @@ class Builder {
   /** Walks without recursion, which a deep page would overflow. Returns whether it got to the end. */
   walk(): boolean {
     const deadline = performance.now() + MAX_MILLISECONDS;
-    for (let seen = 0, level = this.stack.at(-1); level; level = this.stack.at(-1)) {
+    for (let seen = 0, level = this.stack.at(-1); level; level = this.stack[this.stack.length - 1]) {
       const child = level.next;
       if (child) level.next = level.rest ? level.rest.pop() : nextSibling(child);
+      const type = child && typeOf(child);
       if (!child) {
         this.leave(level);
-      } else if (child instanceof Text) {
-        if (level.showsText) this.addText(level, child.data, child);
-      } else if (child instanceof Element) {
+      } else if (type === TEXT || type === CDATA) {
+        if (level.showsText) this.addText(level, (child as Text).data, child);
+      } else if (type === ELEMENT) {
         if (++seen % 1024 === 0 && (seen > MAX_ELEMENTS || performance.now() > deadline)) return false;
-        this.enter(child, level);
+        this.enter(child as Element, level);
       }
       if (this.characters > MAX_TEXT) return false;
     }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,8 +26,11 @@ import (
 // inboxFrames is room for the reply to every call that a busy cell may have open.
 const inboxFrames = kernel.MaxOpenCalls
 
-// headStart lets a result reach its client before the next engine is built, which takes a core for 5 ms.
-const headStart = time.Millisecond
+// Building an engine takes a core for 5 ms. That is done during a cell that is long enough not to notice, or else once the result has had a head start.
+const (
+	longCell  = 100 * time.Millisecond
+	headStart = time.Millisecond
+)
 
 // A frame is a message from the runner, with its data.
 type frame struct {
@@ -62,11 +66,11 @@ func Main(in io.Reader, out io.Writer, program string) error {
 		return err
 	}
 	go w.read()
-	for {
-		if err := w.runNext(); err != nil {
-			return err
-		}
+	e, err := newEngine(w)
+	for err == nil {
+		e, err = w.runNext(e)
 	}
+	return err
 }
 
 // warmUp does all that needs files, before the jail closes.
@@ -106,20 +110,20 @@ func (w *worker) read() {
 	}
 }
 
-func (w *worker) runNext() error {
-	e, err := newEngine(w)
-	if err != nil {
-		return err
-	}
-	defer e.close()
+// runNext runs a cell in an engine, and returns the engine for the one after it.
+func (w *worker) runNext(e *engine) (*engine, error) {
 	run := <-w.inbox
 	for run.Kind != kernel.KindRun { // the rest is late news for the last cell
 		run = <-w.inbox
 	}
+	next := sync.OnceValues(func() (*engine, error) { return newEngine(w) })
+	early := time.AfterFunc(longCell, func() { _, _ = next() })
 	failure := e.run(string(run.data), string(run.Body))
+	early.Stop()
 	if err := w.conn.Send(kernel.Message{Kind: kernel.KindDone, Failure: failure}, nil); err != nil {
-		return err
+		return nil, err
 	}
 	time.Sleep(headStart)
-	return nil
+	e.close()
+	return next()
 }
