@@ -12,6 +12,7 @@ import {
   shadowOf,
   styleOf,
   tagOf,
+  typeOf,
 } from './dom.ts';
 import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';

@@ -70,7 +70,6 @@ func newEngine(w *worker) (*engine, error) {
 	if e.rejection, err = vm.EvalValue(rejectionName, quickjs.EvalGlobal); err != nil {
 		return nil, err
 	}
-	trackRejections(vm, &e.rejection)
 	_, err = vm.Eval(fmt.Sprintf("delete this.%s; delete this.%s; delete this.%s", nativeName, dispatchName, rejectionName), quickjs.EvalGlobal)
 	return e, err
 }
@@ -96,6 +95,7 @@ func (e *engine) call(args ...any) (any, error) {
 
 // run runs the cell until it settles or is stopped.
 func (e *engine) run(code, setup string) *kernel.Failure {
+	trackRejections(e.vm, &e.rejection)
 	e.worker.running.Store(e.vm)
 	err := e.start(code, setup)
 	for err == nil && !e.worker.stopping.Load() {
