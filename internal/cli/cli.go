@@ -58,7 +58,7 @@ func Main(args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(mcpCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
+	root.AddCommand(mcpCommand(), setupCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
 		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), extensionCommand(), serveCommand(), runnerCommand(), adminCommand(), guestCommand(), versionCommand(), daemonCommand())
 	root.SetArgs(args)
 

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"wheelhouse/internal/config"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/setup"
+)
+
+func setupCommand() *cobra.Command {
+	var path string
+	var server setup.Server
+	clients := strings.Join(setup.Names(), ", ")
+	cmd := &cobra.Command{
+		Use: "setup CLIENT [-- MCP-FLAGS]", Short: "Add wheelhouse to an MCP client", ValidArgs: setup.Names(),
+		Long: "Add wheelhouse to the settings of an MCP client, and leave the rest of them as they are. The clients are\n" + clients + ".\n\n" +
+			"Flags after -- are for `wheelhouse mcp`. With no --, an entry that is there keeps its flags.",
+		Example: "  wheelhouse setup claude-code\n  wheelhouse setup cursor -- --profile work --policy managed",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) != 1) {
+				return errors.New("name one client: " + clients)
+			} else if !regexp.MustCompile(`^[\w-]+$`).MatchString(server.Name) {
+				return errors.New("--name takes only letters, digits, _ and -")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := setup.Find(args[0])
+			if err != nil {
+				return err
+			}
+			if cmd.ArgsLenAtDash() > 0 {
+				server.Flags = args[1:]
+			}
+			if err := checkMCPFlags(server.Flags); err != nil {
+				return err
+			}
+			return addServer(cmd, client, path, server)
+		},
+	}
+	cmd.Flags().StringVar(&path, "config", "", "change this `FILE`, such as a project's, and not the user's own settings")
+	cmd.Flags().StringVar(&server.Name, "name", "wheelhouse", "the server's `NAME` in the client")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w. Flags for `wheelhouse mcp` go after --", err)
+	})
+	return cmd
+}
+
+// checkMCPFlags finds now what a client would only report as a server that does not start.
+func checkMCPFlags(flags []string) error {
+	mcp := mcpCommand()
+	err := mcp.ParseFlags(flags)
+	if rest := mcp.Flags().Args(); err == nil && len(rest) > 0 {
+		err = fmt.Errorf("%q is not a flag", rest[0])
+	}
+	if err == nil {
+		_, err = config.Load("", func(string) string { return "" }, mcp.Flags())
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w. See `wheelhouse mcp --help`", err)
+	}
+	return nil
+}
+
+func addServer(cmd *cobra.Command, client setup.Client, path string, server setup.Server) (err error) {
+	if path == "" {
+		path, err = client.Path()
+	}
+	if err == nil {
+		path, err = home.Absolute(path)
+	}
+	if err == nil {
+		server.Command, err = lastingPath()
+	}
+	if err != nil {
+		return err
+	}
+	changed, err := client.Add(path, server)
+	if changed {
+		fmt.Fprintf(cmd.OutOrStdout(), "Set up %s in %s. Restart %s to use it.\n", server.Name, path, client.Name)
+	} else if err == nil {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is set up in %s already.\n", server.Name, path)
+	}
+	return err
+}
+
+// lastingPath returns this program's whole path, since a client may have another PATH. It prefers a link there, which outlasts an upgrade.
+func lastingPath() (string, error) {
+	self, err := os.Executable()
+	if listed, missing := exec.LookPath("wheelhouse"); err == nil && missing == nil {
+		a, _ := os.Stat(self)
+		if b, _ := os.Stat(listed); os.SameFile(a, b) {
+			return listed, nil
+		}
+	}
+	return self, err
+}

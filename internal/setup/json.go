@@ -1,0 +1,140 @@
+package setup
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// inJSON edits a file that has its servers under key. It may have comments and trailing commas. A kind, if any, is a new entry's type.
+func inJSON(key, kind string) func([]byte, Server) ([]byte, error) {
+	return func(text []byte, s Server) ([]byte, error) {
+		lineBreak := lineBreakOf(text)
+		if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil { // it is empty, or only comments
+			text = append(endLine(text, lineBreak), "{}"+lineBreak...)
+		}
+		root, err := hujson.Parse(append(slices.Clip(text), '\n')) // which ends a last comment
+		if err != nil {
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		}
+		top, ok := root.Value.(*hujson.Object)
+		if !ok {
+			return nil, errors.New("it must hold one JSON object, { ... }")
+		}
+		entry := block{top, lineBreak, "  "}
+		if len(top.Members) > 0 {
+			entry.step = strings.TrimLeft(entry.inner(), "\r\n")
+		}
+		for _, name := range []string{key, s.Name} {
+			if entry, err = entry.open(name); err != nil {
+				return nil, err
+			}
+		}
+		if entry.find("command") == nil && len(entry.Members) > 0 {
+			return nil, fmt.Errorf("its server %q is not a command; --name gives ours another name", s.Name)
+		} else if kind != "" && len(entry.Members) == 0 {
+			entry.set("type", kind)
+		}
+		if entry.set("command", s.Command); s.Flags != nil || entry.find("args") == nil {
+			entry.set("args", s.args())
+		}
+		return bytes.TrimSuffix(root.Pack(), []byte("\n")), nil
+	}
+}
+
+func endLine(text []byte, lineBreak string) []byte {
+	if len(text) == 0 || bytes.HasSuffix(text, []byte("\n")) {
+		return slices.Clone(text)
+	}
+	return slices.Concat(text, []byte(lineBreak))
+}
+
+// A block is an object, with the line break and indent before its closing brace, and the file's step of indent.
+type block struct {
+	*hujson.Object
+	outer, step string
+}
+
+// inner is what goes before a member's name.
+func (b block) inner() string {
+	if len(b.Members) > 0 {
+		before := string(b.Members[len(b.Members)-1].Name.BeforeExtra)
+		if at := strings.LastIndexByte(before, '\n'); at >= 0 && strings.TrimSpace(before[at:]) == "" {
+			return strings.TrimRight(b.outer, " \t") + before[at+1:]
+		}
+	}
+	return b.outer + b.step
+}
+
+// find returns the last member of that name, which is the one that counts.
+func (b block) find(name string) *hujson.Value {
+	for i, member := range slices.Backward(b.Members) {
+		if member.Name.Value.(hujson.Literal).String() == name {
+			return &b.Members[i].Value
+		}
+	}
+	return nil
+}
+
+func (b block) open(name string) (block, error) {
+	value := b.find(name)
+	if value == nil {
+		value = b.add(name, &hujson.Object{})
+	} else if value.Value.Kind() == 'n' {
+		value.Value = &hujson.Object{}
+	}
+	object, ok := value.Value.(*hujson.Object)
+	if !ok {
+		return b, fmt.Errorf("%q must be an object", name)
+	}
+	return block{object, b.inner(), b.step}, nil
+}
+
+func (b block) add(name string, value hujson.ValueTrimmed) *hujson.Value {
+	// A comment after the last member stays with it.
+	trailing := string(b.AfterExtra)
+	comment := strings.TrimRight(trailing, " \t\r\n")
+	member := hujson.ObjectMember{
+		Name:  hujson.Value{BeforeExtra: hujson.Extra(comment + b.inner()), Value: hujson.String(name)},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
+	}
+	if b.AfterExtra = hujson.Extra(trailing[len(comment):]); !bytes.Contains(b.AfterExtra, []byte("\n")) {
+		b.AfterExtra = hujson.Extra(b.outer)
+	}
+	b.Members = append(b.Members, member)
+	return &b.Members[len(b.Members)-1].Value
+}
+
+func (b block) set(name string, value any) {
+	parsed, _ := hujson.Parse([]byte(literal(value))) // it has just been encoded
+	there := b.find(name)
+	if there == nil {
+		b.add(name, parsed.Value)
+		return
+	}
+	var old any
+	if standard, _ := hujson.Standardize(there.Pack()); json.Unmarshal(standard, &old) != nil || fmt.Sprintf("%q", old) != fmt.Sprintf("%q", value) {
+		there.Value = parsed.Value
+	}
+}
+
+// literal writes a string, or a list of them, in a way that JSON and TOML read alike.
+func literal(value any) string {
+	if list, isList := value.([]string); isList {
+		items := make([]string, len(list))
+		for i, item := range list {
+			items[i] = literal(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a string cannot fail
+	return strings.TrimSpace(text.String())
+}

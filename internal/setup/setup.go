@@ -1,0 +1,156 @@
+// Package setup adds wheelhouse to the settings of an MCP client, and leaves the rest of them as they are.
+//
+//	client, err := setup.Find("cursor")
+//	path, err := client.Path()
+//	changed, err := client.Add(path, setup.Server{Name: "wheelhouse", Command: command})
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"wheelhouse/internal/node"
+)
+
+// A Server is an entry in a client's settings.
+type Server struct {
+	Name, Command string
+	// Flags are those of `wheelhouse mcp`. If nil, an entry that is there keeps its own.
+	Flags []string
+}
+
+func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
+
+// A Client is a program that runs MCP servers.
+type Client struct {
+	Name string
+	// The user's settings are in file, under the folder that variable names, or else under base.
+	base         func() (string, error)
+	folder, file string
+	variable     string
+	edit         func(text []byte, s Server) ([]byte, error)
+}
+
+var clients = []Client{
+	{Name: "claude-code", base: os.UserHomeDir, file: ".claude.json", variable: "CLAUDE_CONFIG_DIR", edit: inJSON("mcpServers", "stdio")},
+	{Name: "claude-desktop", base: os.UserConfigDir, folder: "Claude", file: "claude_desktop_config.json", edit: inJSON("mcpServers", "")},
+	{Name: "codex", base: os.UserHomeDir, folder: ".codex", file: "config.toml", variable: "CODEX_HOME", edit: inTOML},
+	{Name: "cursor", base: os.UserHomeDir, folder: ".cursor", file: "mcp.json", edit: inJSON("mcpServers", "")},
+	{Name: "gemini", base: os.UserHomeDir, folder: ".gemini", file: "settings.json", edit: inJSON("mcpServers", "")},
+	{Name: "vscode", base: os.UserConfigDir, folder: "Code/User", file: "mcp.json", edit: inJSON("servers", "stdio")},
+	{Name: "windsurf", base: os.UserHomeDir, folder: ".codeium/windsurf", file: "mcp_config.json", edit: inJSON("mcpServers", "")},
+}
+
+// Names lists the clients.
+func Names() (names []string) {
+	for _, c := range clients {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// Find returns the client of that name, however it is spaced.
+func Find(name string) (Client, error) {
+	plain := strings.NewReplacer(" ", "", "-", "", "_", "")
+	for _, c := range clients {
+		if strings.EqualFold(plain.Replace(name), plain.Replace(c.Name)) {
+			return c, nil
+		}
+	}
+	return Client{}, node.Errorf(node.InvalidArgument, "there is no client %.40q. The clients are %s. For another that keeps mcpServers in JSON, use cursor with --config FILE", name, strings.Join(Names(), ", "))
+}
+
+// Path returns that of the user's own settings, which hold in every project.
+func (c Client) Path() (string, error) {
+	if folder := os.Getenv(c.variable); folder != "" {
+		return filepath.Join(folder, c.file), nil
+	}
+	base, err := c.base()
+	if err != nil {
+		return "", node.Errorf(node.InvalidConfig, "the settings of %s cannot be found: %v. Name the file with --config", c.Name, err)
+	}
+	return filepath.Join(base, filepath.FromSlash(c.folder), c.file), nil
+}
+
+// Add puts a server in the file at path, which need not exist. If it fails, the file is as it was.
+func (c Client) Add(path string, s Server) (changed bool, _ error) {
+	raw, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	var edited []byte
+	if err == nil {
+		edited, err = c.rewrite(raw, s)
+	}
+	if changed = !bytes.Equal(raw, edited); err == nil && changed {
+		err = replace(path, edited)
+	}
+	if err != nil {
+		return false, node.Errorf(node.InvalidConfig, "%s was left as it is: %v. Correct that, or add the server by hand, with the command %q and the arguments %q", path, err, s.Command, s.args())
+	}
+	return changed, nil
+}
+
+// rewrite keeps a file's encoding and its kind of line break.
+func (c Client) rewrite(raw []byte, s Server) ([]byte, error) {
+	coding := encoding.Nop
+	for mark, marked := range map[string]encoding.Encoding{
+		"\xef\xbb\xbf": unicode.UTF8BOM, "\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "\xfe\xff": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		if bytes.HasPrefix(raw, []byte(mark)) {
+			coding = marked
+		}
+	}
+	text, err := coding.NewDecoder().Bytes(raw)
+	if again, _ := coding.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, raw) {
+		return nil, errors.New("its text is damaged")
+	}
+	if text, err = c.edit(text, s); err != nil {
+		return nil, err
+	}
+	return coding.NewEncoder().Bytes(text)
+}
+
+func lineBreakOf(text []byte) string {
+	if bytes.Contains(text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// replace writes a file whole or not at all. It keeps the file's mode, and a link that leads to it.
+func replace(path string, data []byte) error {
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(path); err == nil {
+		if mode = info.Mode().Perm(); mode&0o200 == 0 {
+			return errors.New("it is read-only")
+		}
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+	} else if target, err := os.Readlink(path); err == nil {
+		return fmt.Errorf("it is a link to %s, which is not there", target)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".wheelhouse-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err = cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,73 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const tomlKey = "mcp_servers"
+
+// inTOML edits Codex's file as text, since no encoder keeps comments. It then reads the result back, to see that nothing else changed.
+func inTOML(text []byte, s Server) ([]byte, error) {
+	wanted := map[string]any{}
+	if err := toml.Unmarshal(text, &wanted); err != nil {
+		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := at.Position()
+			return nil, fmt.Errorf("line %d: %w", line, err)
+		}
+		return nil, err
+	}
+	entry, lineBreak := tableOf(tableOf(wanted, tomlKey), s.Name), lineBreakOf(text)
+	if entry["command"] == nil && len(entry) > 0 {
+		return nil, fmt.Errorf("its server %q is not a command; --name gives ours another name", s.Name)
+	}
+	header := regexp.MustCompile(`(?m)^[ \t]*\[\s*` + tomlKey + `\s*\.\s*["']?` + regexp.QuoteMeta(s.Name) + `["']?\s*\].*`)
+	if len(entry) == 0 && !header.Match(text) {
+		if text = endLine(text, lineBreak); len(text) > 0 {
+			text = append(text, lineBreak...)
+		}
+		text = fmt.Appendf(text, "[%s.%s]%s", tomlKey, s.Name, lineBreak)
+	}
+	set := func(key string, value any) {
+		if at := header.FindIndex(text); at != nil && fmt.Sprintf("%q", entry[key]) != fmt.Sprintf("%q", value) {
+			text = setKey(text, at[1], key, literal(value), entry[key] != nil)
+		}
+		entry[key] = value
+	}
+	if s.Flags != nil || entry["args"] == nil {
+		set("args", s.args())
+	}
+	set("command", s.Command)
+	got := map[string]any{}
+	if toml.Unmarshal(text, &got) != nil || fmt.Sprintf("%q", got) != fmt.Sprintf("%q", wanted) {
+		return nil, fmt.Errorf("its %s are not laid out as [%[1]s.NAME] tables", tomlKey)
+	}
+	return text, nil
+}
+
+// tableOf makes one if there is none.
+func tableOf(outer map[string]any, key string) map[string]any {
+	inner, ok := outer[key].(map[string]any)
+	if !ok {
+		inner = map[string]any{}
+		outer[key] = inner
+	}
+	return inner
+}
+
+// setKey sets a key in the table whose header ends at from.
+func setKey(text []byte, from int, key, value string, exists bool) []byte {
+	const quoted = `"(?:[^"\\]|\\.)*"|'[^']*'`
+	old := regexp.MustCompile(`(?m)^[ \t]*` + key + `[ \t]*=[ \t]*(` + quoted + `|\[(?:` + quoted + `|#.*|[^]"'#])*\])`)
+	if at := old.FindSubmatchIndex(text[from:]); exists && at != nil {
+		return slices.Concat(text[:from+at[2]], []byte(value), text[from+at[3]:])
+	}
+	lineBreak := lineBreakOf(text)
+	text = endLine(text, lineBreak)
+	from += slices.Index(text[from:], '\n') + 1
+	return slices.Concat(text[:from], []byte(key+" = "+value+lineBreak), text[from:])
+}
