@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [soak]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert]
@@ -26,6 +28,11 @@ linters:
           files: ["**/internal/config/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/node, wheelhouse/internal/tools/catalog]
+          deny: *ours
+        setup:
+          files: ["**/internal/setup/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/node]
           deny: *ours
         session:
           files: ["**/internal/session/**", "!$test"]

@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run build test bench lint types generate fresh cross
+.PHONY: run build test bench soak lint types generate fresh dist
 
 run: build ## Install what is missing, build, and run the demo
 	@scripts/install-missing browser
@@ -17,12 +17,17 @@ test: build $(NODE_MODULES) ## Install what is missing, and run every test
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
 	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 25m ./...
 
-bench: build $(NODE_MODULES) ## Measure the proxy's cost, the delay of a takeover, the desktop and the fleet
+bench: build $(NODE_MODULES) ## Measure common cells, the proxy's cost, the delay of a takeover, the desktop and the fleet
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/cells.bench.mjs
 	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/desktop.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/fleet.bench.mjs
 	$(GO) test -run '^$$' -bench . -benchtime 5000x ./internal/fleet
+
+soak: ## Run 10,000 cells with takeovers and crashes, and fail if the runner grows
+	@scripts/install-missing browser
+	$(GO) test -tags soak -run TestSoak -count=1 -timeout 2h -v ./test
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 	$(GOLANGCI_LINT) run
@@ -41,10 +46,9 @@ fresh: generate ## Fail if a generated file or go.mod is out of date
 	git diff --stat --exit-code -- '*.gen.*'
 	$(GO) mod tidy -diff
 
-cross: ## Compile for the other supported systems
-	for target in linux/arm64 darwin/arm64 darwin/amd64 windows/amd64; do \
-		echo $$target; CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -o /dev/null ./cmd/wheelhouse || exit 1; \
-	done
+dist: ## Build the packages into dist/, for every system or for TARGETS, such as linux/amd64
+	@scripts/install-missing packaging
+	GO=$(GO) scripts/dist '$(VERSION)' $(TARGETS)
 
 $(NODE_MODULES): package-lock.json
 	@scripts/install-missing node

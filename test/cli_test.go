@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,4 +123,29 @@ func TestSkillsInstall(t *testing.T) {
 	equal(t, readFile(t, skill), "edited")
 	u.cli("skills", "install", "--force")
 	contains(t, readFile(t, skill), "---\nname: control-browser\ndescription: ")
+}
+
+func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
+	u := newUser(t)
+	path, target := filepath.Join(u.dir, ".cursor", "mcp.json"), filepath.Join(u.dir, "dot files", "mcp.json")
+	contains(t, u.cli("setup", "cursor"), "Set up wheelhouse in "+path)
+	u.write(target, `{"mcpServers": {"other": {"command": "x"}}}`)
+	must(t, errors.Join(os.Remove(path), os.Symlink(target, path)))
+	u.cli("setup", "cursor", "--", "--session", "my 港")
+	contains(t, u.cli("setup", "cursor"), "already")
+	for want, args := range map[string][]string{
+		"name one client": {}, "The clients are": {"emacs"}, "go after --": {"cursor", "--profile", "a"},
+		"unknown flag": {"cursor", "--", "--nope"}, `"local" or "managed"`: {"cursor", "--", "--policy", "x"},
+	} {
+		output, code := u.run("", append([]string{"setup"}, args...)...)
+		contains(t, fmt.Sprint(code != 0, output), "true", want)
+	}
+	servers := decoded[struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+		}
+	}](t, readFile(t, target)).MCPServers
+	equal(t, fmt.Sprint(servers), fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港]}]", binary))
+	equal(t, u.connect(servers["wheelhouse"].Args[1:]...).js("6 * 7"), "=> 42")
 }

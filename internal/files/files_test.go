@@ -96,3 +96,29 @@ func TestKeptFilesStayInTheirFolderAndExpire(t *testing.T) {
 		}
 	}
 }
+
+func TestClosedFoldersAreBoundedInNumberAndSize(t *testing.T) {
+	parent, now := t.TempDir(), time.Now()
+	leave := func(age time.Duration, size int64) string {
+		folder := NewFolder(parent, "s")
+		path, err := folder.Keep("a", strings.NewReader(""))
+		if err != nil || os.Truncate(path, size) != nil {
+			t.Fatal(path, err)
+		}
+		folder.Close(now.Add(-age))
+		return path
+	}
+	expect := func(newest string, count int) {
+		t.Helper()
+		Sweep(parent, now, nil)
+		entries, _ := os.ReadDir(parent)
+		if _, err := os.Stat(newest); err != nil || len(entries) != count {
+			t.Errorf("%d are left, not %d: %v", len(entries), count, err)
+		}
+	}
+	for range leftFolders {
+		leave(time.Hour, 1)
+	}
+	expect(leave(time.Minute, 1), leftFolders)
+	expect(leave(0, leftBytes+1), 1)
+}

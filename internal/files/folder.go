@@ -19,10 +19,8 @@ import (
 
 const (
 	// keptBytes and keptFiles bound what wheelhouse itself saves for a session. The oldest goes first.
-	keptBytes = 512 << 20
-	keptFiles = 1000
-	// Retention is how long the folder of a closed session stays.
-	Retention    = 24 * time.Hour
+	keptBytes    = 512 << 20
+	keptFiles    = 1000
 	maxNameBytes = 200
 )
 
@@ -132,15 +130,4 @@ func SafeName(name string) string {
 		return "file" + name
 	}
 	return name
-}
-
-// Sweep removes the folders under parent that are past their retention, but for those still open.
-func Sweep(parent string, now time.Time, open map[string]bool) {
-	entries, _ := os.ReadDir(parent) // there may be none yet
-	for _, entry := range entries {
-		path := filepath.Join(parent, entry.Name())
-		if info, err := entry.Info(); err == nil && !open[path] && now.Sub(info.ModTime()) > Retention {
-			_ = os.RemoveAll(path) // tried again at the next sweep
-		}
-	}
 }

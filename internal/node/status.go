@@ -18,6 +18,8 @@ type RunnerStatus struct {
 	Version      string          `json:"version"`
 	Browsers     []BrowserStatus `json:"browsers"`
 	Installation Installation    `json:"installation"`
+	// Goroutines is for seeing that a runner does not grow. A server gives none.
+	Goroutines int `json:"goroutines,omitempty"`
 	// Offer is set by a server, which stands for all the runners that the account may use.
 	Offer *Offer `json:"offer,omitempty"`
 }

@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -44,6 +45,8 @@ type Runner struct {
 	// saving keeps an open session's record from replacing its last one.
 	saving       sync.Mutex
 	storeFailing atomic.Bool
+	// unswept is set when a session's folder has been left.
+	unswept atomic.Bool
 	// turns orders all that is done to a session, by its name: cells, the end of a turn, and its closing.
 	turns queue.Lines[string]
 	life  context.Context
@@ -183,6 +186,7 @@ func (r *Runner) close(s *live, why string) {
 	delete(r.sessions, s.id)
 	r.mu.Unlock()
 	r.opened.Add(-1)
+	r.unswept.Store(true)
 	r.log("session closed", "session", s.id, "why", why)
 	if r.options.Changed != nil {
 		r.options.Changed()
@@ -216,7 +220,7 @@ func (r *Runner) keepHouse() {
 	ticker := time.NewTicker(time.Second / ticksPerSecond)
 	defer ticker.Stop()
 	for tick := 0; ; tick++ {
-		if tick%(3600*ticksPerSecond) == 0 {
+		if tick%(3600*ticksPerSecond) == 0 || tick%(2*ticksPerSecond) == 0 && r.unswept.Swap(false) {
 			open := map[string]bool{}
 			for _, s := range r.all() {
 				open[s.folder.Dir()] = true
@@ -259,7 +263,7 @@ func (r *Runner) Expire() {
 
 func (r *Runner) status() *node.Status {
 	status := &node.Status{
-		Runner:   &node.RunnerStatus{PID: os.Getpid(), Version: version.String(), Browsers: r.browsers.status(), Installation: r.installer.State()},
+		Runner:   &node.RunnerStatus{PID: os.Getpid(), Version: version.String(), Browsers: r.browsers.status(), Installation: r.installer.State(), Goroutines: runtime.NumGoroutine()},
 		Sessions: []node.SessionStatus{},
 	}
 	for _, s := range r.all() {

@@ -1,0 +1,57 @@
+// What common cells take over MCP, and how a whole snapshot grows with its page.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import os from 'node:os';
+import { connect } from './connect.mjs';
+
+const MAX_GROWTH = 12;
+const row = (_, i) => `<tr><td>${i}<td><a href="/${i}">Berth ${i}</a><td>South Quay<td>${i % 90}.50<td>${i % 4 ? 'paid' : 'due'}`;
+const site = http.createServer((request, response) => {
+  const rows = Array.from({ length: Number(request.url.slice(1)) }, row).join('');
+  response.setHeader('Content-Type', 'text/html');
+  response.end(
+    `<!doctype html><link rel="icon" href="data:,"><label>Name <input></label><button>Save</button><table>${rows}</table><p>The end`,
+  );
+});
+await once(site.listen(0, '127.0.0.1'), 'listening');
+const goto = (rows) => `await page.goto('http://127.0.0.1:${site.address().port}/${rows}'); undefined`;
+
+process.env.WHEELHOUSE_HOME = fs.mkdtempSync(`${os.tmpdir()}/wheelhouse-bench`);
+const { client, js } = await connect(['--max-output', '0']);
+
+async function measure(name, samples, code, { before = 'await page.waitForTimeout(50)', expected = '' } = {}) {
+  const times = [];
+  for (let i = 0; i < samples; i++) {
+    await js(before);
+    const began = performance.now();
+    const [{ text = '' }] = await js(code);
+    times.push(performance.now() - began);
+    if (!text.includes(expected)) throw new Error(`${name} gave ${text.slice(-200)}`);
+  }
+  const median = times.sort((a, b) => a - b)[samples >> 1];
+  console.log(`${name}: median ${median.toFixed(1)} ms of ${samples}`);
+  return median;
+}
+
+await measure('open a small page', 21, goto(0));
+await measure('evaluate', 41, `await page.evaluate('6 * 7')`, { expected: '42' });
+await measure('click', 41, `await page.click('button')`);
+await measure('fill', 41, `await page.fill('input', String(Date.now()))`);
+await measure('screenshot', 21, 'await page.screenshot()');
+const snapshot = (rows) =>
+  measure(`whole snapshot of ${rows} rows`, 5, 'await page.snapshot({ full: true })', {
+    // The page is laid out and drawn first, since that is Chromium's time.
+    before: `${goto(rows)}; await page.screenshot({ timeout: 60000 }); undefined`,
+    expected: 'The end',
+  });
+const small = await snapshot(2000);
+const growth = (await snapshot(20_000)) / small;
+console.log(`ten times the rows take ${growth.toFixed(1)} times as long, and may take ${MAX_GROWTH}`);
+
+await client.close();
+execFileSync(process.env.BINARY, ['stop']);
+fs.rmSync(process.env.WHEELHOUSE_HOME, { recursive: true });
+site.close();
+process.exitCode = Number(growth > MAX_GROWTH);
