@@ -82,7 +82,7 @@ linters:
         computer:
           files: ["**/internal/computer/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/queue]
           deny: *ours
         extension:
           files: ["**/internal/extension/**", "!$test"]

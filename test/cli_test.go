@@ -111,6 +111,8 @@ func TestWorkspaces(t *testing.T) {
 	u.workspace = u.dir // which is also $HOME
 	equal(t, u.cli("js", read), "=> true,false,false")
 	equal(t, u.cli("js", "--workspace", "~", read), "=> false,true,false")
+	u.workspace = filepath.Dir(u.dir)
+	equal(t, u.cli("js", read), "=> true,false,false")
 }
 
 func TestSkillsInstall(t *testing.T) {
@@ -131,11 +133,12 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	contains(t, u.cli("setup", "cursor"), "Set up wheelhouse in "+path)
 	u.write(target, `{"mcpServers": {"other": {"command": "x"}}}`)
 	must(t, errors.Join(os.Remove(path), os.Symlink(target, path)))
-	u.cli("setup", "cursor", "--", "--session", "my 港")
+	u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", ".")
 	contains(t, u.cli("setup", "cursor"), "already")
 	for want, args := range map[string][]string{
 		"name one client": {}, "The clients are": {"emacs"}, "go after --": {"cursor", "--profile", "a"},
 		"unknown flag": {"cursor", "--", "--nope"}, `"local" or "managed"`: {"cursor", "--", "--policy", "x"},
+		"/gone is not a folder": {"cursor", "--", "--workspace=gone"}, "10.0.0.0/99": {"cursor", "--", "--allow", "10.0.0.0/99"},
 	} {
 		output, code := u.run("", append([]string{"setup"}, args...)...)
 		contains(t, fmt.Sprint(code != 0, output), "true", want)
@@ -146,6 +149,6 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 			Args    []string
 		}
 	}](t, readFile(t, target)).MCPServers
-	equal(t, fmt.Sprint(servers), fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港]}]", binary))
+	equal(t, fmt.Sprint(servers), fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港 --workspace %s]}]", binary, u.workspace))
 	equal(t, u.connect(servers["wheelhouse"].Args[1:]...).js("6 * 7"), "=> 42")
 }

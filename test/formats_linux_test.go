@@ -67,7 +67,7 @@ func openHome(t *testing.T, dir string, at time.Time) {
 	receipt, err := db.Begin(store.Key{Session: "bot", Operation: "once"}, "")
 	must(t, err)
 	contains(t, fmt.Sprintf("%s %s", receipt.State, receipt.Result), "complete", "42")
-	kept, err := db.Record("", "bot")
+	kept, err := db.Record("bot")
 	must(t, err)
 	contains(t, fmt.Sprint(kept.Card.AgentID, kept.Activity), "bot", "Sign in")
 	db.Close()
@@ -77,7 +77,8 @@ func openHome(t *testing.T, dir string, at time.Time) {
 	contains(t, readFile(t, filepath.Join(u.home, "extension", "pairing.json")), pairing.Secret, strconv.Itoa(pairing.Port))
 	contains(t, u.cli("profile", "list"), fixtureProfile)
 	a := u.connect() // config.json names the profile, and the limit on output
-	equal(t, a.js(`await page.goto(%q); await page.evaluate(() => document.cookie.split('; ').sort().join())`, demoSite(t)), "=> lasting=1,session=2")
+	// A cookie with an expiry would not last as long as its fixture.
+	contains(t, a.js(`await page.goto(%q); await page.evaluate(() => document.cookie)`, demoSite(t)), "=> signed=in")
 	contains(t, a.js(`'x'.repeat(3000)`), "cut here")
 }
 
@@ -111,7 +112,8 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 	a := &account{newUser(t), s, fleet.Token, fleet.Login}
 	equal(t, a.http("GET", "/api/app/attachments/"+fleet.Attachment, ""), "200 Kittiwake")
 	contains(t, a.person("bot").send("", nil), "200 ", `"agentId":"bot"`)
-	contains(t, s.admin("account", "list", "--json"), `"north"`, `"sessions": 7`)
+	contains(t, s.admin("account", "list", "--json"), `"north"`, `"quota":{"sessions":7`)
+	contains(t, s.admin("switch", "list", "--json"), `"computer":false`)
 	contains(t, s.admin("profile", "list"), fixtureProfile, "far")
 	contains(t, s.admin("audit"), "account-add", "runner-add")
 	contains(t, a.http("GET", "/api/app/tools", ""), "200 ")
@@ -131,18 +133,23 @@ func recordFixture(t *testing.T, dir string) {
 `)
 	u.cli("extension")
 	a := u.connect("--session", "bot")
-	a.call(map[string]any{"title": "Sign in", "code": fmt.Sprintf(`await page.goto(%q); await page.evaluate(() => { document.cookie = 'lasting=1; max-age=9999999'; document.cookie = 'session=2' })`, demoSite(t))}, nil)
+	a.call(map[string]any{"title": "Sign in", "code": fmt.Sprintf(`await page.goto(%q); await page.evaluate(() => { document.cookie = 'signed=in' })`, demoSite(t))}, nil)
 	a.tool("js", `{"code": "6 * 7"}`, "once")
 	u.cli("stop")
 	for _, pattern := range []string{"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json"} {
 		paths, _ := filepath.Glob(filepath.Join(u.home, pattern))
 		for _, path := range paths {
-			u.write(filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path))
+			keep(t, filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path))
 		}
 	}
 	raw, err := json.MarshalIndent(recordFleet(newUser(t)), "", " ")
 	must(t, err)
-	u.write(filepath.Join(dir, "fleet.json"), string(raw)+"\n")
+	keep(t, filepath.Join(dir, "fleet.json"), string(raw)+"\n")
+}
+
+func keep(t *testing.T, path, text string) {
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 func recordFleet(u *user) fleetFixture {
@@ -154,7 +161,7 @@ func recordFleet(u *user) fleetFixture {
 	s.awaitOnline(1)
 	a.cli("js", "--session", "bot", "--profile", fixtureProfile, "await page.title()")
 	a.cli("end", "--close", "bot")
-	s.admin("switch", "computer", "off")
+	s.admin("switch", "off", "computer")
 	fleet := fleetFixture{At: time.Now(), Token: a.token, Login: a.login, Join: strings.Split(join, "/join/")[1]}
 	fleet.Attachment = decoded[node.Attachment](t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake")).FileID
 	s.signal(os.Interrupt)

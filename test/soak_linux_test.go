@@ -29,7 +29,10 @@ const (
 
 var soakPages = map[string]string{
 	"/form": `<title>Form</title><form action="/done"><label>Name <input name="name"></label><button>Send</button></form><iframe src="/done"></iframe>` +
-		`<a href="/done" target="_blank">Popup</a><a href="/done?attachment=a.txt">File</a><button type="button" onclick="alert('Hi')">Alert</button><script>console.log('loaded')</script>`,
+		`<a href="/done" target="_blank">Popup</a><a href="/done?attachment=a.txt">File</a><button type="button" onclick="alert('Hi')">Alert</button>` +
+		`<iframe id="far"></iframe><script>far.src = '//localhost:' + location.port + '/nest'; console.log('loaded', { big: Array(9999).fill(1) }); new Worker('/worker.js')</script>`,
+	"/nest":      `<iframe id="far"></iframe><script>far.src = '//127.0.0.1:' + location.port + '/done'</script>`,
+	"/worker.js": `setInterval(() => {}, 1000)`,
 	"/done": `<title>Done</title><h1>Thank you</h1>` + strings.Repeat(`<p><a href="/form">Again</a>`, 100),
 }
 

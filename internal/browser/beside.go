@@ -307,6 +307,14 @@ func (t *Tab) giveUp(why string) {
 	c.names[t.target] = t.ID
 }
 
+// destroyed forgets a tab that had gone back to the person.
+func (b *Browser) destroyed(e *target.EventTargetDestroyed) {
+	b.each(func(c *Context) { delete(c.names, e.TargetID) })
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.givers, e.TargetID)
+}
+
 func (b *Browser) letGoOf(t *Tab, giver string) *cdp.Reply[protocol.Empty] {
 	if b.mu.Lock(); b.Kind == Window {
 		b.givers[t.target] = giver

@@ -107,6 +107,7 @@ func Attach(ctx context.Context, conn *cdp.Conn, setup Setup) (*Browser, error) 
 		cdp.Send(b.root, target.SetAutoAttach, attachTo("page"))
 	} else { // which leaves the person's tabs untouched
 		cdp.On(b.root, target.TargetCreated, b.discovered)
+		cdp.On(b.root, target.TargetDestroyed, b.destroyed)
 		cdp.Send(b.root, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true, Filter: target.Filter{{Type: "page"}}})
 	}
 	version, err := ask(ctx, b, cdpbrowser.GetVersion, cdp.None{})

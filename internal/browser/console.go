@@ -15,6 +15,8 @@ const (
 	// historyLength bounds each of a tab's histories: console messages, page errors and requests.
 	historyLength   = 1000
 	maxMessageBytes = 8000
+	// The page keeps each object that it logs for us until it is released, which is done after this many messages.
+	releaseEvery = 100
 )
 
 // A ring keeps the newest items.
@@ -41,7 +43,11 @@ type Message struct {
 
 func (t *Tab) watchConsole(s *cdp.Session) {
 	c := t.context
+	var count int
 	record := func(history *ring[Message], kind string, m Message) {
+		if count++; count%releaseEvery == 0 {
+			cdp.Send(s, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: "console"}).Forget()
+		}
 		if c.paused {
 			return
 		}

@@ -213,6 +213,7 @@ func (c *Context) dropTabs() {
 		c.targetGone(t.session)
 	}
 	for _, d := range c.downloads {
+		c.cancel(d) // a browser that is shared would go on with it
 		d.finish("", "the browser closed")
 	}
 	c.browser = nil

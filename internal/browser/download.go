@@ -71,15 +71,18 @@ func (c *Context) activeDownloads() (count int) {
 func (b *Browser) watchDownloads() {
 	cdp.On(b.root, cdpbrowser.DownloadWillBegin, func(e *cdpbrowser.EventDownloadWillBegin) {
 		var taken bool
-		if b.each(func(c *Context) { taken = c.downloadBegan(e) || taken }); !taken && b.Deliver != nil {
+		if b.each(func(c *Context) { taken = c.downloadBegan(e) || taken }); !taken {
 			b.strays[e.GUID] = e.SuggestedFilename
 		}
 	})
 	cdp.On(b.root, cdpbrowser.DownloadProgress, func(e *cdpbrowser.EventDownloadProgress) {
 		b.each(func(c *Context) { c.downloadProgressed(e) })
 		if name, isStray := b.strays[e.GUID]; isStray && e.State != "inProgress" {
-			if delete(b.strays, e.GUID); e.State == "completed" {
-				go b.Deliver(name, filepath.Join(b.Downloads, filepath.Base(e.GUID)))
+			path := filepath.Join(b.Downloads, filepath.Base(e.GUID))
+			if delete(b.strays, e.GUID); e.State == "completed" && b.Deliver != nil {
+				go b.Deliver(name, path)
+			} else if b.Kind.IsOurs() {
+				_ = os.Remove(path) // there may be none
 			}
 		}
 	})
@@ -127,9 +130,17 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) (isOurs bo
 	return true
 }
 
-func (c *Context) abort(d *Download, why string) {
-	if !d.ended() && !d.received && c.browser != nil {
+// cancel reports whether the download was still running.
+func (c *Context) cancel(d *Download) bool {
+	running := !d.ended() && !d.received && c.browser != nil
+	if running {
 		cdp.Send(c.browser.root, cdpbrowser.CancelDownload, cdpbrowser.CancelDownloadParams{GUID: d.ID, BrowserContextID: c.id}).Forget()
+	}
+	return running
+}
+
+func (c *Context) abort(d *Download, why string) {
+	if c.cancel(d) {
 		c.downloadFailed(d, why)
 	}
 }

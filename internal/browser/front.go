@@ -49,7 +49,7 @@ func (b *Browser) noteFront() {
 	})
 }
 
-// uncover gives the person their tab and their focus back after a popup. If they were watching its opener, the popup stays in front.
+// uncover gives the person their tab and their focus back after a popup. If they were watching its opener, a new tab stays in front of that.
 func (b *Browser) uncover(openerURL string) {
 	b.mu.Lock()
 	covered := slices.DeleteFunc(slices.Clone(b.front), func(tab *target.Info) bool { return tab.URL == openerURL })

@@ -37,7 +37,6 @@ type Tab struct {
 	proxy   *egress.Proxy
 	target  target.ID
 	session *cdp.Session
-	opener  *Tab
 	// wanted is the address that its opener asked for.
 	wanted string
 	main   *frame
@@ -45,6 +44,7 @@ type Tab struct {
 	searches queue.Lines[*cdp.Session]
 
 	// The rest is guarded by context.mu.
+	opener    *Tab
 	gone      error // why the tab can no longer be used
 	closing   bool
 	crashed   bool
@@ -132,7 +132,7 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 	t.watchConsole(s)
 	t.watchNetwork(s)
 	on(t.context, s, target.AttachedToTarget, func(e *target.EventAttachedToTarget) {
-		child := t.browser.conn.Session(string(e.SessionID))
+		child := s.Child(string(e.SessionID))
 		isFrame := e.TargetInfo.Type == "iframe"
 		if isFrame {
 			f := t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child)
@@ -144,7 +144,7 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 		t.watchTarget(child, isFrame, !e.WaitingForDebugger && t.context.Kind != Headless)
 	})
 	cdp.On(s, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
-		child := t.browser.conn.Session(string(e.SessionID))
+		child := s.Child(string(e.SessionID))
 		t.context.update(func() { t.frameTargetGone(child) })
 		child.Detach()
 	})

@@ -162,6 +162,7 @@ func (c *Context) targetGone(session *cdp.Session) {
 			c.selected = nil
 		}
 	}
+	t.opener = nil // or a chain of popups would keep every tab that it ever had
 }
 
 // find returns the tab with that id if the agent controls it, and otherwise whether it is the user's.

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/cdp/jsonv2"
@@ -80,9 +81,9 @@ type Conn struct {
 	wake      chan struct{}
 	done      chan struct{}
 	running   sync.WaitGroup
+	lastID    atomic.Int64
 
 	mu       sync.Mutex
-	lastID   int64
 	outbox   [][]byte
 	pending  map[int64]pending
 	sessions map[string]*Session
@@ -205,9 +206,11 @@ func (c *Conn) fail(session *Session, err error) {
 
 // A Session is the part of a connection that belongs to one target.
 type Session struct {
-	conn     *Conn
-	id       string
-	handlers map[string]func(jsonv2.Value) // guarded by conn.mu
+	conn *Conn
+	id   string
+	// These are guarded by conn.mu.
+	handlers map[string]func(jsonv2.Value)
+	parent   *Session
 }
 
 // Session returns the session with that id, and starts to listen to it.
@@ -223,12 +226,30 @@ func (c *Conn) Session(id string) *Session {
 // ID returns the browser's name for the session.
 func (s *Session) ID() string { return s.id }
 
-// Detach forgets a session whose target has gone, and fails its commands.
+// Child returns the session of a target that was attached through this one.
+func (s *Session) Child(id string) *Session {
+	child := s.conn.Session(id)
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	child.parent = s
+	return child
+}
+
+// Detach forgets a session whose target has gone, and fails its commands. Its children go too, since news of them came through it.
 func (s *Session) Detach() {
+	var children []*Session
 	s.conn.mu.Lock()
 	delete(s.conn.sessions, s.id)
+	for _, other := range s.conn.sessions {
+		if other.parent == s {
+			children = append(children, other)
+		}
+	}
 	s.conn.mu.Unlock()
 	s.conn.fail(s, ErrDetached)
+	for _, child := range children {
+		child.Detach()
+	}
 }
 
 // On sets the session's handler for an event.
@@ -278,6 +299,11 @@ func Then[P, R any](s *Session, command protocol.Command[P, R], params P, handle
 
 func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, error)) (forget func(), err error) {
 	c := s.conn
+	id := c.lastID.Add(1)
+	message, err := jsonv2.Marshal(outgoing{ID: id, Session: s.id, Method: method, Params: params}, lenient)
+	if err != nil {
+		return func() {}, fmt.Errorf("encoding %s: %w", method, err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
@@ -285,12 +311,6 @@ func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, e
 	}
 	if c.sessions[s.id] != s {
 		return func() {}, ErrDetached
-	}
-	c.lastID++
-	id := c.lastID
-	message, err := jsonv2.Marshal(outgoing{ID: id, Session: s.id, Method: method, Params: params}, lenient)
-	if err != nil {
-		return func() {}, fmt.Errorf("encoding %s: %w", method, err)
 	}
 	c.pending[id] = pending{s, settle}
 	c.outbox = append(c.outbox, message)

@@ -26,7 +26,7 @@ func mcpCommand() *cobra.Command {
 		Use:     "mcp",
 		Short:   "Serve the tools over MCP, on standard input and output",
 		Long:    "Serve the js tool, or those that --tools names, over MCP. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
-		Example: "  claude mcp add wheelhouse -- wheelhouse mcp",
+		Example: "  wheelhouse setup claude-code    # has a client run it",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// With a handler, a closed output is an error to act on, and not the end of the process.

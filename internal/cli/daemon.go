@@ -136,10 +136,24 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 
 // startLog sends the log, and the trace of a crash, to a file of at most 2 MB with one older copy.
 func startLog(dir home.Dir) error {
-	file, err := os.OpenFile(dir.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log := logFile{&lumberjack.Logger{Filename: dir.Log(), MaxSize: 2, MaxBackups: 1}}
+	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	return log.catchCrash()
+}
+
+type logFile struct{ rotating *lumberjack.Logger }
+
+// Write may rename the file. A crash must then go to the new one, and Windows renames none that is open.
+func (l logFile) Write(line []byte) (int, error) {
+	_ = debug.SetCrashOutput(nil, debug.CrashOptions{}) // closing cannot fail
+	n, err := l.rotating.Write(line)
+	return n, cmp.Or(err, l.catchCrash())
+}
+
+func (l logFile) catchCrash() error {
+	file, err := os.OpenFile(l.rotating.Filename, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	slog.SetDefault(slog.New(slog.NewTextHandler(&lumberjack.Logger{Filename: dir.Log(), MaxSize: 2, MaxBackups: 1}, nil)))
 	return cmp.Or(debug.SetCrashOutput(file, debug.CrashOptions{}), file.Close())
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -49,13 +50,13 @@ func skillsCommand() *cobra.Command {
 		Use:   "install [DIR]",
 		Short: "Write the skills into a folder of skills",
 		Long: "Write the control-browser, control-desktop and web-gui-tester skills into a folder of skills. With no folder, they go to\n" +
-			"~/.agents/skills, and to ~/.claude/skills too if ~/.claude exists.",
+			"~/.agents/skills, and to ~/.claude/skills too if ~/.claude exists; CLAUDE_CONFIG_DIR names another.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				dirs = []string{"~/.agents/skills"}
-				if claude, err := home.Absolute("~/.claude"); err == nil && isDir(claude) {
-					dirs = append(dirs, "~/.claude/skills")
+				if claude, err := home.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~/.claude")); err == nil && isDir(claude) {
+					dirs = append(dirs, filepath.Join(claude, "skills"))
 				}
 			}
 			return installSkills(cmd, dirs, force)

@@ -37,9 +37,12 @@ func withRunner(cmd *cobra.Command, call func(node.Node) error) error {
 func readStatus(cmd *cobra.Command) (status *node.Status, err error) {
 	err = withRunner(cmd, func(n node.Node) (err error) {
 		status, err = n.Status(cmd.Context())
+		if _, local := n.(*broker.Client); local && node.HasCode(err, node.CommandUncertain) { // it was just leaving
+			return broker.ErrNoRunner
+		}
 		return err
 	})
-	if errors.Is(err, broker.ErrNoRunner) || node.HasCode(err, node.CommandUncertain) { // it was just leaving
+	if errors.Is(err, broker.ErrNoRunner) {
 		return &node.Status{Sessions: []node.SessionStatus{}}, nil
 	}
 	return status, err

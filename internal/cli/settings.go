@@ -84,13 +84,24 @@ func workspaceOf(named string) (node.Workspace, error) {
 		}
 		return node.Workspace{Dir: dir, Trusted: true}, nil
 	}
-	// Clients that have no project start their servers in / or the user's home, which would expose far too much.
-	dir, err := os.Getwd()
-	user, _ := os.UserHomeDir()
-	here, _ := os.Stat(dir)
-	there, _ := os.Stat(user)
-	if err != nil || dir == filepath.Dir(dir) || os.SameFile(here, there) {
-		return node.Workspace{}, nil //nolint:nilerr // a folder that has gone is no workspace either
+	if dir, err := os.Getwd(); err == nil && isProject(dir) { // a folder that has gone is none
+		return node.Workspace{Dir: dir}, nil
 	}
-	return node.Workspace{Dir: dir}, nil
+	return node.Workspace{}, nil
+}
+
+// isProject tells one from where clients with no project start their servers, which would expose far too much: the user's home, what is above it, and Windows' own folders.
+func isProject(dir string) bool {
+	user, _ := os.UserHomeDir()
+	return dir != filepath.Dir(dir) && !isWithin(user, dir) && !isWithin(dir, os.Getenv("SystemRoot"))
+}
+
+func isWithin(path, folder string) bool {
+	outer, _ := os.Stat(folder)
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, _ := os.Stat(path); os.SameFile(info, outer) {
+			return true
+		}
+	}
+	return false
 }

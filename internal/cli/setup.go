@@ -1,17 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/home"
+	"wheelhouse/internal/node"
 	"wheelhouse/internal/setup"
 )
 
@@ -38,10 +42,10 @@ func setupCommand() *cobra.Command {
 				return err
 			}
 			if cmd.ArgsLenAtDash() > 0 {
-				server.Flags = args[1:]
+				server.Flags = withWholePaths(args[1:])
 			}
-			if err := checkMCPFlags(server.Flags); err != nil {
-				return err
+			if err := checkMCPFlags(server.Flags, cmd.ErrOrStderr()); err != nil {
+				return fmt.Errorf("nothing was changed: %w. See `wheelhouse mcp --help`", err)
 			}
 			return addServer(cmd, client, path, server)
 		},
@@ -54,20 +58,52 @@ func setupCommand() *cobra.Command {
 	return cmd
 }
 
-// checkMCPFlags finds now what a client would only report as a server that does not start.
-func checkMCPFlags(flags []string) error {
+// isVariable reports whether a value is for the client to fill in, as ${workspaceFolder} is.
+func isVariable(value string) bool { return strings.Contains(value, "${") }
+
+// withWholePaths makes the paths among flags absolute, since a client starts its servers in another folder.
+func withWholePaths(flags []string) []string {
+	for i := 0; i < len(flags); i++ {
+		name, value, joined := strings.Cut(flags[i], "=")
+		if !slices.Contains([]string{"--workspace", "--ca", "--archive", "--browser-executable"}, name) {
+			continue
+		} else if !joined && i+1 < len(flags) {
+			i++
+			value = flags[i]
+		}
+		if value == "" || isVariable(value) {
+			continue
+		}
+		whole, _ := home.Absolute(value)
+		if name == "--browser-executable" {
+			whole = executablePath(value)
+		}
+		flags[i] = strings.TrimSuffix(flags[i], value) + cmp.Or(whole, value)
+	}
+	return flags
+}
+
+// checkMCPFlags finds now what a client would only report as a server that does not work.
+func checkMCPFlags(flags []string, notes io.Writer) error {
 	mcp := mcpCommand()
-	err := mcp.ParseFlags(flags)
-	if rest := mcp.Flags().Args(); err == nil && len(rest) > 0 {
-		err = fmt.Errorf("%q is not a flag", rest[0])
+	if slices.ContainsFunc(flags, isVariable) {
+		return nil
+	} else if err := mcp.ParseFlags(flags); err != nil {
+		return err
+	} else if rest := mcp.Flags().Args(); len(rest) > 0 {
+		return fmt.Errorf("%q is not a flag", rest[0])
 	}
-	if err == nil {
-		_, err = config.Load("", func(string) string { return "" }, mcp.Flags())
-	}
+	settings, err := config.Load("", func(string) string { return "" }, mcp.Flags())
 	if err != nil {
-		return fmt.Errorf("nothing was changed: %w. See `wheelhouse mcp --help`", err)
+		return err
+	} else if len(settings.Servers) > 0 {
+		fmt.Fprintf(notes, "--server needs the account's token: set %s in the env of the client's entry.\n", tokenVariable)
+		return config.CheckRemote(mcp.Flags())
+	} else if _, err := localSpec(settings, node.SessionSpec{}); err != nil {
+		return err
 	}
-	return nil
+	_, err = workspaceOf(settings.Workspace)
+	return err
 }
 
 func addServer(cmd *cobra.Command, client setup.Client, path string, server setup.Server) (err error) {

@@ -2,11 +2,11 @@ package computer
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
 	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
 )
 
@@ -101,7 +101,7 @@ func (h *Holder) Release() {
 		d.stop(g, "its session closed")
 	}
 	if d.temporary {
-		_ = os.RemoveAll(d.dir) // or it goes with the runner's scratch folder
+		_ = home.RemoveAll(d.dir) // or it goes with the runner's scratch folder
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -28,7 +28,11 @@ func Sweep(parent string, now time.Time, open map[string]bool) {
 	var size int64
 	for i, info := range left {
 		path := filepath.Join(parent, info.Name())
-		if size += sizeOf(path); now.Sub(info.ModTime()) > Retention || i >= leftFolders || i > 0 && size > leftBytes {
+		expired := now.Sub(info.ModTime()) > Retention || i >= leftFolders
+		if !expired && size <= leftBytes {
+			size += sizeOf(path)
+		}
+		if expired || i > 0 && size > leftBytes {
 			_ = os.RemoveAll(path) // tried again at the next sweep
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/guest/link"
@@ -47,7 +47,17 @@ func readEntries() (entries []entry) {
 	return entries
 }
 
-var installed = sync.OnceValue(readEntries)
+// lastRead is renewed before each launch, since an application may have been installed since.
+var lastRead atomic.Pointer[[]entry]
+
+func installed() []entry {
+	entries := lastRead.Load()
+	if entries == nil {
+		entries = new(readEntries())
+		lastRead.Store(entries)
+	}
+	return *entries
+}
 
 func programOf(pid string) string {
 	line, _ := os.ReadFile("/proc/" + pid + "/cmdline") // it may have gone
@@ -57,14 +67,14 @@ func programOf(pid string) string {
 
 // windows lists those of applications, with all the names that each is known by.
 func windows(display *x11.Display) []link.Window {
-	all := display.Windows()
+	all, entries := display.Windows(), installed()
 	for i := range all {
 		w := &all[i]
 		w.Aliases = append(w.Aliases, strings.ToLower(programOf(fmt.Sprint(w.PID))))
-		if at := slices.IndexFunc(installed(), func(e entry) bool {
+		if at := slices.IndexFunc(entries, func(e entry) bool {
 			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
 		}); at >= 0 {
-			e := installed()[at]
+			e := entries[at]
 			w.Name, w.BundleID = cmp.Or(e.name, w.Name), cmp.Or(w.BundleID, e.id)
 		}
 		w.Aliases = append(w.Aliases, strings.ToLower(w.Name), strings.ToLower(w.BundleID))
@@ -77,7 +87,8 @@ var plainName = regexp.MustCompile(`^[\w][\w.+-]*$`)
 // commandFor returns the command that starts the application of that name.
 func commandFor(name string) (string, error) {
 	var names []string
-	for _, e := range readEntries() {
+	lastRead.Store(nil)
+	for _, e := range installed() {
 		if strings.EqualFold(name, e.id) || strings.EqualFold(name, e.name) || strings.EqualFold(name, e.program) {
 			return e.command, nil
 		}

@@ -38,7 +38,7 @@ func (d Dir) NewScratch() (string, error) {
 // RemoveScratch removes the recorded scratch folder, if there is one.
 func (d Dir) RemoveScratch() {
 	dir, err := os.ReadFile(d.Run("scratch"))
-	if err == nil && strings.HasPrefix(filepath.Base(string(dir)), scratchPrefix) && os.RemoveAll(string(dir)) == nil {
+	if err == nil && strings.HasPrefix(filepath.Base(string(dir)), scratchPrefix) && RemoveAll(string(dir)) == nil {
 		_ = os.Remove(d.Run("scratch")) // a stale record is harmless
 	}
 }

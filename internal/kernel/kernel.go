@@ -3,13 +3,11 @@ package kernel
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/node"
-	"wheelhouse/internal/wire"
 )
 
 // stopGrace is how long a worker has to end a cell that was told to stop.
@@ -177,8 +175,7 @@ func (w *process) reply(id int, value any, data []byte, failure *node.Error) {
 	if failure != nil {
 		value, data = nil, nil
 	}
-	err := w.send(Message{Kind: KindReply, ID: id, Error: failure}, value, data)
-	if _, unsendable := errors.AsType[*json.UnsupportedValueError](err); unsendable || errors.Is(err, wire.ErrTooLarge) {
+	if err := w.send(Message{Kind: KindReply, ID: id, Error: failure}, value, data); err != nil { // if the worker has gone, this fails too
 		_ = w.send(Message{Kind: KindReply, ID: id, Error: node.Errorf(node.OutputLimit, "the answer cannot be handed to the cell: %v. Ask for less", err)}, nil, nil)
 	}
 }

@@ -2,10 +2,10 @@ package runner
 
 import (
 	"context"
-	"os"
 
 	"wheelhouse/internal/computer"
 	"wheelhouse/internal/egress"
+	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
 )
@@ -64,7 +64,7 @@ func (r *Runner) RemoveDesktop(name string) error {
 	if err != nil {
 		return err
 	}
-	return os.RemoveAll(dir)
+	return home.RemoveAll(dir)
 }
 
 func (r *Runner) owner() computer.Owner {

@@ -253,7 +253,10 @@ func (b *browsers) release(s *shared, user *browser.Context) {
 	if s.users[user]--; s.users[user] == 0 {
 		delete(s.users, user)
 	}
-	if b.mu.Unlock(); !s.isWindow() || !s.browser.HasPages(context.Background()) {
+	b.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), titlePatience) // endEmptyWindows asks again
+	defer cancel()
+	if !s.isWindow() || !s.browser.HasPages(ctx) {
 		b.endIfUnused(s)
 	}
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -58,8 +59,8 @@ func (s *live) card(ctx context.Context) node.Card {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.closedFor != "":
-		card.Status, card.Message = "closed", s.closedFor
+	case s.closedFor.Load() != nil:
+		card.Status, card.Message = "closed", *s.closedFor.Load()
 	case tab == nil && installation.Status == node.Installing:
 		card.Status, card.Message, card.Installation = "preparing", installation.Message, &installation
 	case tab == nil && s.failure != nil:
@@ -90,22 +91,23 @@ func (r *Runner) save(records ...node.Record) {
 	if len(records) == 0 {
 		return
 	}
-	if err := r.db.SaveRecords("", records...); err != nil && !r.storeFailing.Swap(true) {
+	if err := r.db.SaveRecords(records...); err != nil && !r.storeFailing.Swap(true) {
 		slog.Warn("cards are not being saved", "error", err)
 	}
 }
 
 // saveChanged stores the records of the open sessions in which something has happened.
 func (r *Runner) saveChanged() {
-	r.saving.Lock()
-	defer r.saving.Unlock()
-	var records []node.Record
+	changed := map[*live]node.Record{}
 	for _, s := range r.all() {
 		if s.diary.takeUnsaved() {
-			records = append(records, s.record(r.life))
+			changed[s] = s.record(r.life) // which waits for its browser
 		}
 	}
-	r.save(records...)
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	maps.DeleteFunc(changed, func(s *live, _ node.Record) bool { return r.find(s.id) != s })
+	r.save(slices.Collect(maps.Values(changed))...)
 }
 
 // past makes a stored card that of a closed session, as it is even if its runner was killed.
@@ -121,7 +123,7 @@ func (r *Runner) describe(ctx context.Context, id string) (*node.Record, error) 
 	if s := r.find(id); s != nil {
 		return new(s.record(ctx)), nil
 	}
-	record, _ := r.db.Record("", id) // without a store there is no history
+	record, _ := r.db.Record(id) // without a store there is no history
 	if record == nil {
 		return nil, notFound(id)
 	}
@@ -144,7 +146,7 @@ func (r *Runner) list(ctx context.Context) node.Listing {
 		cards = append(cards, s.card(ctx))
 	}
 	slices.SortFunc(cards, node.CompareCards)
-	stored, _ := r.db.Cards("", listedClosed+len(cards)) // without a store there is no history
+	stored, _ := r.db.Cards(listedClosed + len(cards)) // without a store there is no history
 	for _, card := range stored {
 		if !slices.ContainsFunc(cards, func(c node.Card) bool { return c.AgentID == card.AgentID }) {
 			cards = append(cards, past(card))

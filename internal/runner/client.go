@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
@@ -14,6 +15,12 @@ import (
 
 // rememberedSessions bounds the closed sessions that a client can still be told about.
 const rememberedSessions = 256
+
+// A fate is the part of a session that its clients keep after it has closed.
+type fate struct {
+	temporary bool
+	closedFor atomic.Pointer[string]
+}
 
 // A client is one connection's view of the runner. It implements node.Node.
 type client struct {
@@ -24,12 +31,12 @@ type client struct {
 	calls sync.RWMutex
 
 	mu   sync.Mutex
-	used map[string]*live
+	used map[string]*fate
 }
 
 // Connect returns a new client's view of the runner.
 func (r *Runner) Connect() node.Node {
-	c := &client{runner: r, used: map[string]*live{}}
+	c := &client{runner: r, used: map[string]*fate{}}
 	c.life, c.leave = context.WithCancel(r.life)
 	return c
 }
@@ -122,16 +129,16 @@ func (c *client) attach(s *live, closedFor string) (notices []string) {
 	s.locked(func() { s.clients[c] = true })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.used[s.id]; old != nil && old != s && !old.temporary && closedFor == "" {
-		old.locked(func() { closedFor = old.closedFor })
+	if old := c.used[s.id]; old != nil && !old.temporary && old.closedFor.Load() != nil {
+		closedFor = cmp.Or(closedFor, *old.closedFor.Load())
 	}
 	if closedFor != "" {
 		notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs%s or store.", closedFor, map[bool]string{true: ", logins"}[s.profile == ""])}
 	}
 	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
-		maps.DeleteFunc(c.used, func(id string, old *live) bool { return c.runner.find(id) != old })
+		maps.DeleteFunc(c.used, func(id string, _ *fate) bool { return c.runner.find(id) == nil })
 	}
-	c.used[s.id] = s
+	c.used[s.id] = s.fate
 	return notices
 }
 
@@ -163,7 +170,11 @@ func (c *client) Close() error {
 	defer c.calls.Unlock()
 	r := c.runner
 	var leaving sync.WaitGroup
-	for _, s := range c.used {
+	for id, used := range c.used {
+		s := r.find(id)
+		if s == nil || s.fate != used {
+			continue
+		}
 		var last bool
 		look := func() { last = len(s.clients) == 0 }
 		if s.locked(func() { delete(s.clients, c); look() }); !last {

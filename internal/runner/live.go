@@ -25,15 +25,15 @@ type live struct {
 	runner *Runner
 	// These are fixed when it opens.
 	id, profile string
-	temporary   bool
 	managed     bool
 	// life ends when it closes.
-	life      context.Context
-	end       context.CancelFunc
-	state     *session.Session
-	browsers  *browser.Set
-	folder    *files.Folder
-	diary     *diary
+	life     context.Context
+	end      context.CancelFunc
+	state    *session.Session
+	browsers *browser.Set
+	folder   *files.Folder
+	diary    *diary
+	*fate
 	snapshots tools.Snapshots
 	hands     hands
 	// holder is set by the first call that names a desktop; screen is that desktop's when a person last saw it.
@@ -67,8 +67,7 @@ type live struct {
 	parked  bool
 	clients map[*client]bool
 	// calls are those that are running: one with the turn, and any shell commands.
-	calls     map[*context.CancelCauseFunc]bool
-	closedFor string
+	calls map[*context.CancelCauseFunc]bool
 }
 
 func (r *Runner) newLive(spec node.SessionSpec) *live {
@@ -77,9 +76,9 @@ func (r *Runner) newLive(spec node.SessionSpec) *live {
 		spec.Backends = []string{node.Headless}
 	}
 	s := &live{
-		runner: r, id: spec.ID, profile: spec.Profile, temporary: spec.Temporary, managed: spec.Network.Policy == node.Managed, spec: spec,
-		folder: files.NewFolder(r.home.Sessions(), spec.ID),
-		diary:  &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
+		runner: r, id: spec.ID, profile: spec.Profile, managed: spec.Network.Policy == node.Managed, spec: spec,
+		folder: files.NewFolder(r.home.Sessions(), spec.ID), fate: &fate{temporary: spec.Temporary},
+		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
 	}
 	s.life, s.end = context.WithCancel(r.life)
 	s.state = session.New(r.options.Now, s.follow)
@@ -193,7 +192,7 @@ func (s *live) release(why string) node.Record {
 	}
 	s.folder.Close(s.runner.options.Now())
 	s.store = ""
-	s.locked(func() { s.closedFor = why })
+	s.closedFor.Store(&why)
 	return s.record(context.Background())
 }
 

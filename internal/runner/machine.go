@@ -132,7 +132,7 @@ func (m *Machine) Forget(id string) error {
 		return err
 	}
 	r.shutDown()
-	err = os.RemoveAll(string(r.home)) // while it is still listed, so that no second one starts there
+	err = home.RemoveAll(string(r.home)) // while it is still listed, so that no second one starts there
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runners, id)

@@ -231,7 +231,7 @@ func (r *Runner) keepHouse() {
 		case <-r.life.Done():
 			return
 		case <-ticker.C:
-			r.Expire()
+			r.tasks.Go(r.Expire) // so that the next one passes a session that is slow to close
 			r.browsers.endEmptyWindows(r.life)
 		}
 		if tick%(2*ticksPerSecond) == 1 {

@@ -35,9 +35,11 @@ func inJSON(key, kind string) func([]byte, Server) ([]byte, error) {
 				return nil, err
 			}
 		}
-		if entry.find("command") == nil && len(entry.Members) > 0 {
-			return nil, fmt.Errorf("its server %q is not a command; --name gives ours another name", s.Name)
-		} else if kind != "" && len(entry.Members) == 0 {
+		if len(entry.Members) > 0 {
+			if err := s.mayReplace(entry.text("command")); err != nil {
+				return nil, err
+			}
+		} else if kind != "" {
 			entry.set("type", kind)
 		}
 		if entry.set("command", s.Command); s.Flags != nil || entry.find("args") == nil {
@@ -79,6 +81,14 @@ func (b block) find(name string) *hujson.Value {
 		}
 	}
 	return nil
+}
+
+// text returns the member of that name, if it is a string.
+func (b block) text(name string) string {
+	if value := b.find(name); value != nil && value.Value.Kind() == '"' {
+		return value.Value.(hujson.Literal).String()
+	}
+	return ""
 }
 
 func (b block) open(name string) (block, error) {

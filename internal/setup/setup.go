@@ -30,6 +30,14 @@ type Server struct {
 
 func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
 
+// mayReplace refuses an entry that runs something else, such as ssh with wheelhouse among its arguments.
+func (s Server) mayReplace(command string) error {
+	if program := command[strings.LastIndexAny(command, `/\`)+1:]; command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
+		return nil
+	}
+	return fmt.Errorf("its server %q does not run wheelhouse itself; --name gives ours another name", s.Name)
+}
+
 // A Client is a program that runs MCP servers.
 type Client struct {
 	Name string
@@ -92,7 +100,7 @@ func (c Client) Add(path string, s Server) (changed bool, _ error) {
 		edited, err = c.rewrite(raw, s)
 	}
 	if changed = !bytes.Equal(raw, edited); err == nil && changed {
-		err = replace(path, edited)
+		err = replace(path, raw, edited)
 	}
 	if err != nil {
 		return false, node.Errorf(node.InvalidConfig, "%s was left as it is: %v. Correct that, or add the server by hand, with the command %q and the arguments %q", path, err, s.Command, s.args())
@@ -127,10 +135,11 @@ func lineBreakOf(text []byte) string {
 	return "\n"
 }
 
-// replace writes a file whole or not at all. It keeps the file's mode, and a link that leads to it.
-func replace(path string, data []byte) error {
+// replace writes a file whole or not at all. It keeps the file's mode and owner, and a link that leads to it.
+func replace(path string, old, data []byte) error {
 	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		if mode = info.Mode().Perm(); mode&0o200 == 0 {
 			return errors.New("it is read-only")
 		}
@@ -149,8 +158,10 @@ func replace(path string, data []byte) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(data)
-	if err = cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+	if err = cmp.Or(err, keepOwner(file, info), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
+	} else if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
+		return errors.New("another program is writing it")
 	}
 	return os.Rename(file.Name(), path)
 }

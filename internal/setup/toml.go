@@ -22,8 +22,8 @@ func inTOML(text []byte, s Server) ([]byte, error) {
 		return nil, err
 	}
 	entry, lineBreak := tableOf(tableOf(wanted, tomlKey), s.Name), lineBreakOf(text)
-	if entry["command"] == nil && len(entry) > 0 {
-		return nil, fmt.Errorf("its server %q is not a command; --name gives ours another name", s.Name)
+	if command, _ := entry["command"].(string); len(entry) > 0 && s.mayReplace(command) != nil {
+		return nil, s.mayReplace(command)
 	}
 	header := regexp.MustCompile(`(?m)^[ \t]*\[\s*` + tomlKey + `\s*\.\s*["']?` + regexp.QuoteMeta(s.Name) + `["']?\s*\].*`)
 	if len(entry) == 0 && !header.Match(text) {

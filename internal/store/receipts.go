@@ -8,8 +8,8 @@ import (
 // MaxReceipts bounds how many are kept. The oldest goes first.
 const MaxReceipts = 10_000
 
-// A Key names an operation. Each account has a file of its own, in which its name is empty.
-type Key struct{ Account, Session, Operation string }
+// A Key names an operation.
+type Key struct{ Session, Operation string }
 
 // A State is how far an operation got.
 type State string
@@ -30,7 +30,7 @@ type Receipt struct {
 	Result []byte
 }
 
-const byKey = " WHERE account = ? AND session = ? AND operation = ?"
+const byKey = " WHERE account = '' AND session = ? AND operation = ?"
 
 // Begin returns the receipt of an operation that is known. Otherwise it records that the operation has started, and returns nil.
 func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
@@ -39,12 +39,12 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 			return err
 		}
 		var r Receipt
-		err := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Account, key.Session, key.Operation).Scan(&r.Hash, &r.State, &r.Result)
+		err := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Session, key.Operation).Scan(&r.Hash, &r.State, &r.Result)
 		if !errors.Is(err, sql.ErrNoRows) {
 			known = &r
 			return err
 		}
-		_, err = tx.Exec("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, NULL, ?)", key.Account, key.Session, key.Operation, hash, Started, d.now().UnixMilli())
+		_, err = tx.Exec("INSERT INTO receipts VALUES ('', ?, ?, ?, ?, NULL, ?)", key.Session, key.Operation, hash, Started, d.now().UnixMilli())
 		if err == nil {
 			_, err = tx.Exec("DELETE FROM receipts WHERE rowid <= last_insert_rowid() - ?", MaxReceipts)
 		}
@@ -56,7 +56,7 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 // Withdraw removes the receipt of an operation that never began.
 func (d *DB) Withdraw(key Key) error {
 	return d.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("DELETE FROM receipts"+byKey, key.Account, key.Session, key.Operation)
+		_, err := tx.Exec("DELETE FROM receipts"+byKey, key.Session, key.Operation)
 		return err
 	})
 }
@@ -64,7 +64,7 @@ func (d *DB) Withdraw(key Key) error {
 // Finish records how an operation ended.
 func (d *DB) Finish(key Key, state State, result []byte) error {
 	return d.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("UPDATE receipts SET state = ?, result = ?"+byKey, state, result, key.Account, key.Session, key.Operation)
+		_, err := tx.Exec("UPDATE receipts SET state = ?, result = ?"+byKey, state, result, key.Session, key.Operation)
 		return err
 	})
 }

@@ -12,12 +12,12 @@ import (
 const maxRecords = 200
 
 // SaveRecords replaces the records of those sessions.
-func (d *DB) SaveRecords(account string, records ...node.Record) error {
+func (d *DB) SaveRecords(records ...node.Record) error {
 	return d.transact(func(tx *sql.Tx) error {
 		for _, r := range records {
 			card, _ := json.Marshal(r.Card) // plain data cannot fail
 			activity, _ := json.Marshal(r.Activity)
-			if _, err := tx.Exec("REPLACE INTO records VALUES (?, ?, ?, ?, ?)", account, r.Card.AgentID, card, activity, d.now().UnixMilli()); err != nil {
+			if _, err := tx.Exec("REPLACE INTO records VALUES ('', ?, ?, ?, ?)", r.Card.AgentID, card, activity, d.now().UnixMilli()); err != nil {
 				return err
 			}
 		}
@@ -27,10 +27,10 @@ func (d *DB) SaveRecords(account string, records ...node.Record) error {
 }
 
 // Record returns a session's record, or nil if there is none.
-func (d *DB) Record(account, session string) (record *node.Record, err error) {
+func (d *DB) Record(session string) (record *node.Record, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
 		var card, activity []byte
-		err := tx.QueryRow("SELECT card, activity FROM records WHERE account = ? AND session = ? AND at >= ?", account, session, d.oldest()).Scan(&card, &activity)
+		err := tx.QueryRow("SELECT card, activity FROM records WHERE account = '' AND session = ? AND at >= ?", session, d.oldest()).Scan(&card, &activity)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}
@@ -41,9 +41,9 @@ func (d *DB) Record(account, session string) (record *node.Record, err error) {
 }
 
 // Cards returns up to limit cards, the newest first.
-func (d *DB) Cards(account string, limit int) (cards []node.Card, err error) {
+func (d *DB) Cards(limit int) (cards []node.Card, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
-		rows, err := tx.Query("SELECT card FROM records WHERE account = ? AND at >= ? ORDER BY at DESC, rowid DESC LIMIT ?", account, d.oldest(), limit)
+		rows, err := tx.Query("SELECT card FROM records WHERE account = '' AND at >= ? ORDER BY at DESC, rowid DESC LIMIT ?", d.oldest(), limit)
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ import (
 const Retention = 7 * 24 * time.Hour
 
 // migrations bring a file from each version, which is its user_version, to the next. One that has been released never changes.
+// The account column is empty, since each account has a file of its own.
 var migrations = []string{`
 	CREATE TABLE receipts (
 		account TEXT NOT NULL, session TEXT NOT NULL, operation TEXT NOT NULL,

@@ -29,7 +29,7 @@ func TestReceiptsLastAndAreBounded(t *testing.T) {
 		must(t, err)
 		return receipt
 	}
-	if known(key) != nil || known(key).State != Started || known(Key{"other", key.Session, "1"}) != nil {
+	if known(key) != nil || known(key).State != Started || known(Key{"other", "1"}) != nil {
 		t.Error("an operation is new once, for each account")
 	}
 	must(t, db.Finish(key, Complete, []byte("result")))
@@ -61,10 +61,10 @@ func TestRecordsAreBounded(t *testing.T) {
 	for i := range maxRecords + 1 {
 		records = append(records, node.Record{Card: node.Card{AgentID: fmt.Sprint(i)}, Activity: []node.Activity{{Title: "did"}}})
 	}
-	must(t, db.SaveRecords("", records...))
-	cards, err := db.Cards("", 1000)
-	oldest, _ := db.Record("", "0")
-	next, _ := db.Record("", "1")
+	must(t, db.SaveRecords(records...))
+	cards, err := db.Cards(1000)
+	oldest, _ := db.Record("0")
+	next, _ := db.Record("1")
 	if err != nil || len(cards) != maxRecords || oldest != nil || next.Activity[0].Title != "did" {
 		t.Error(len(cards), oldest, next, err)
 	}

@@ -1,6 +1,6 @@
 // Accessible names, after the accname 1.2 algorithm and HTML-AAM.
 
-import { childNodes, drawnChildren, fits, perPass, referenced, rootsUnder, selectAll, styleOf, tagOf } from './dom.ts';
+import { childNodes, drawnChildren, fits, perPass, referenced, rootsUnder, selectAll, shadowOf, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { hidesSubtree, isField, isHidden, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
@@ -48,7 +48,8 @@ export const usesGeneratedContent = perPass((page: Document): boolean => {
 
 /** The text that CSS puts before or after an element's content. */
 export function generatedText(element: Element, pseudo: '::before' | '::after'): string {
-  if (!usesGeneratedContent(document)) return '';
+  // A root with no element in it may not have been looked at, and can still style its host.
+  if (!usesGeneratedContent(document) && !shadowOf(element)) return '';
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
   if (!content.includes('"') || style.display === 'none' || style.visibility !== 'visible') return '';

@@ -3,8 +3,8 @@
 //	err := worker.Main(os.Stdin, os.Stdout, program)
 //
 // The program is JavaScript that builds what a cell sees. It is compiled once,
-// and evaluated in a new engine for every cell while the worker is idle. Its
-// contract with this package is in engine.go.
+// and evaluated in a new engine for every cell, after the last one or while a long
+// one waits. Its contract with this package is in engine.go.
 package worker
 
 import (

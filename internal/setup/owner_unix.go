@@ -1,0 +1,18 @@
+//go:build unix
+
+package setup
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// keepOwner keeps a user's file theirs under sudo.
+func keepOwner(file *os.File, old fs.FileInfo) error {
+	if old == nil || os.Geteuid() != 0 {
+		return nil
+	}
+	stat := old.Sys().(*syscall.Stat_t)
+	return file.Chown(int(stat.Uid), int(stat.Gid))
+}
