@@ -33,7 +33,7 @@ var soakPages = map[string]string{
 		`<iframe id="far"></iframe><script>far.src = '//localhost:' + location.port + '/nest'; console.log('loaded', { big: Array(9999).fill(1) }); new Worker('/worker.js')</script>`,
 	"/nest":      `<iframe id="far"></iframe><script>far.src = '//127.0.0.1:' + location.port + '/done'</script>`,
 	"/worker.js": `setInterval(() => {}, 1000)`,
-	"/done": `<title>Done</title><h1>Thank you</h1>` + strings.Repeat(`<p><a href="/form">Again</a>`, 100),
+	"/done":      `<title>Done</title><h1>Thank you</h1>` + strings.Repeat(`<p><a href="/form">Again</a>`, 100),
 }
 
 // Each follows a visit to the form, and has what its result must hold.

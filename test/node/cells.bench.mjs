@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import os from 'node:os';
+import { setTimeout } from 'node:timers/promises';
 import { connect } from './connect.mjs';
 
 const MAX_GROWTH = 12;
@@ -21,10 +22,11 @@ const goto = (rows) => `await page.goto('http://127.0.0.1:${site.address().port}
 process.env.WHEELHOUSE_HOME = fs.mkdtempSync(`${os.tmpdir()}/wheelhouse-bench`);
 const { client, js } = await connect(['--max-output', '0']);
 
-async function measure(name, samples, code, { before = 'await page.waitForTimeout(50)', expected = '' } = {}) {
+async function measure(name, samples, code, { before, expected = '' } = {}) {
   const times = [];
   for (let i = 0; i < samples; i++) {
-    await js(before);
+    if (before) await js(before);
+    await setTimeout(50); // a model takes far longer between two calls
     const began = performance.now();
     const [{ text = '' }] = await js(code);
     times.push(performance.now() - began);
