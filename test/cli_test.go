@@ -133,7 +133,7 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	contains(t, u.cli("setup", "cursor"), "Set up wheelhouse in "+path)
 	u.write(target, `{"mcpServers": {"other": {"command": "x"}}}`)
 	must(t, errors.Join(os.Remove(path), os.Symlink(target, path)))
-	u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", ".")
+	contains(t, u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", "."), "only these flags now, whatever it had before: --session")
 	contains(t, u.cli("setup", "cursor"), "already")
 	for want, args := range map[string][]string{
 		"name one client": {}, "The clients are": {"emacs"}, "go after --": {"cursor", "--profile", "a"},

@@ -122,6 +122,9 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 	changed, err := client.Add(path, server)
 	if changed {
 		fmt.Fprintf(cmd.OutOrStdout(), "Set up %s in %s. Restart %s to use it.\n", server.Name, path, client.Name)
+		if server.Flags != nil {
+			fmt.Fprintf(cmd.OutOrStdout(), "It has only these flags now, whatever it had before: %s\n", cmp.Or(strings.Join(server.Flags, " "), "none"))
+		}
 	} else if err == nil {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s is set up in %s already.\n", server.Name, path)
 	}

@@ -36,9 +36,10 @@ hing here does that. page.waitForTimeout() waits, and page.evaluate() runs code 
 in values"],["tap","Use click()"],["highlight","Use locator.screenshot()"],["waitForSelector waitForElementState","Use locator.locator(selector).waitFor({ state })"],["text","Use innerText()"],["selec\
 t","Use selectOption()"],["scrollIntoView","Use scrollIntoViewIfNeeded()"]],BrowserContext:[["route unroute setExtraHTTPHeaders setOffline",NO_ROUTES],["storageState","Use context.cookies(), and page.\
 evaluate() for localStorage"],["setHTTPCredentials","Put them in the address: page.goto('https://user:password@host/')"],["request",BY_FETCH],["addInitScript newCDPSession grantPermissions setGeolocat\
-ion tracing",BY_EVALUATE],["on once","Use page.on('popup', ...)"],["close","The context closes with the session. Close one tab with page.close()"]],Download:[["createReadStream delete","Use node:fs on\
- await download.path()"]],ConsoleMessage:[["args","Use text()"]]};function lacking(label,instead){let refuse=()=>{throw new BrowserCommandError({code:"capability_unsupported",message:`${label} is not \
-available. ${instead}`})};return new Proxy(refuse,{get:(target,key)=>typeof key=="symbol"||key==="then"||key in target?Reflect.get(target,key):refuse})}var MEMBERS={Agent:{},Human:{ask:{async:!0},wait:{async:!0},cancel:{async:!0}},Documentation:{get:{async:!0}},Browsers:{list:{async:!0},get:{async:!0},getDefault:{async:!0},getForUrl:{async:!0},open:{
+ion tracing",BY_EVALUATE],["on once","Use page.on('popup', ...)"],["close","The context closes with the session. Close one tab with page.close()"]],Recorder:[["stop","A recording ends after its last a\
+ction. To record for a time, start it with a wait action"]],Download:[["createReadStream delete","Use node:fs on await download.path()"]],ConsoleMessage:[["args","Use text()"]]};function lacking(label,instead){
+let refuse=()=>{throw new BrowserCommandError({code:"capability_unsupported",message:`${label} is not available. ${instead}`})};return new Proxy(refuse,{get:(target,key)=>typeof key=="symbol"||key==="\
+then"||key in target?Reflect.get(target,key):refuse})}var MEMBERS={Agent:{},Human:{ask:{async:!0},wait:{async:!0},cancel:{async:!0}},Documentation:{get:{async:!0}},Browsers:{list:{async:!0},get:{async:!0},getDefault:{async:!0},getForUrl:{async:!0},open:{
 async:!0,optionsAt:1,options:"reuseTab"}},Browser:{nameSession:{async:!0},documentation:{async:!0},version:{async:!0},newPage:{async:!0}},Capabilities:{list:{async:!0},get:{async:!0}},Visibility:{documentation:{
 async:!0},get:{async:!0,needs:"visibility"},set:{async:!0,needs:"visibility"}},BrowserUser:{openTabs:{async:!0},claimTab:{async:!0},history:{async:!0,needs:"history",optionsAt:0,options:"from to limit\
  queries"}},Tabs:{list:{async:!0},selected:{async:!0},get:{async:!0},new:{async:!0},finalize:{async:!0,optionsAt:0,options:"keep"}},Tab:{goto:{async:!0,optionsAt:1,options:"timeout timeoutMs waitUntil"},
@@ -487,12 +488,14 @@ lazily("page",()=>currentTab().playwright);installIntl();var ABSENT=[[/^(documen
 ..)"],[/^(fetch|XMLHttpRequest|WebSocket)$/,"A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))"],[/^expect$/,"There is no test library: use\
  locator.waitFor(), or read a value and compare it"],[/^context$/,"Use page.context()"],[/^(fs|path)$/,"Import it first, as in const fs = require('node:fs')"],[/./,"Variables do not outlast their cell\
 : keep what you need in store, as in store.name = 'value'"]],MANAGED="The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and mar\
-kdown()",NOT_OURS="If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";function explained(failure2){if(failure2.name==="TypeE\
-rror"&&/not a function/.test(failure2.message)&&!Object.values(setup.browsers).flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.
-test(failure2.message)&&Object.values(setup.browsers).some(has=>!has.includes("cookies")))return{...failure2,message:`${failure2.message}. ${NOT_OURS}`};let name=failure2.name==="ReferenceError"&&/^'?([\w$]+)'? is not defined$/.
-exec(failure2.message)?.[1];return name?{...failure2,message:`${name} is not defined. ${ABSENT.find(([pattern])=>pattern.test(name))?.[1]}`}:failure2}var failure;async function watch(promise,boxed){try{
-let result=await promise;emitValue(await(boxed?result.value:result))}catch(thrown){failure={message:"the cell threw a value that cannot be shown"},failure=explained(failureOf(thrown))}finally{native("\
-settled")}}function finish(stopped){reportLoose(stopped?"stopped":failure?"failed":"finished");let unsaved=saveStore();failure&&unsaved&&(failure.message+=`
+kdown()",NOT_OURS="If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers",TAKES_PAGE=/^(async\s*)?(function\b[^(]*)?[({\s]*page\b/,
+NOT_CALLED="That function was not called. Send only its body: page is a global.";function explained(failure2){if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&!Object.values(setup.
+browsers).flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&Object.values(setup.browsers).
+some(has=>!has.includes("cookies")))return{...failure2,message:`${failure2.message}. ${NOT_OURS}`};let name=failure2.name==="ReferenceError"&&/^'?([\w$]+)'? is not defined$/.exec(failure2.message)?.[1];
+return name?{...failure2,message:`${name} is not defined. ${ABSENT.find(([pattern])=>pattern.test(name))?.[1]}`}:failure2}var failure;async function watch(promise,boxed){try{let result=await promise,value2=await(boxed?
+result.value:result);emitValue(value2),typeof value2=="function"&&TAKES_PAGE.test(String(value2))&&console.log(NOT_CALLED)}catch(thrown){failure={message:"the cell threw a value that cannot be shown"},
+failure=explained(failureOf(thrown))}finally{native("settled")}}function finish(stopped){reportLoose(stopped?"stopped":failure?"failed":"finished");let unsaved=saveStore();failure&&unsaved&&(failure.message+=
+`
 Also, ${unsaved.message}`);let outcome=stopped?awaited():failure??unsaved;return outcome?stringify(outcome):""}var handlers={begin(json){Object.assign(setup,parse(json)),trim(Object.values(setup.browsers))},
 watch:(promise,boxed)=>{watch(promise,boxed).catch(()=>{})},reply:settle,event:(_,json)=>dispatchEvent(parse(json)),module:moduleSource,timer:fireTimer,finish};Object.assign(globalThis,{__dispatch:(what,...args)=>handlers[what]?.(
 ...args),__rejection:noteRejection});})();

@@ -53,6 +53,10 @@ const MANAGED =
 const NOT_OURS =
   "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
 
+// Other tools take their code as such a function.
+const TAKES_PAGE = /^(async\s*)?(function\b[^(]*)?[({\s]*page\b/;
+const NOT_CALLED = 'That function was not called. Send only its body: page is a global.';
+
 function explained(failure: Failure): Failure {
   if (failure.name === 'TypeError' && /not a function/.test(failure.message) && !Object.values(setup.browsers).flat().includes('script'))
     return { ...failure, message: `${failure.message}. ${MANAGED}` };
@@ -71,7 +75,9 @@ let failure: Failure | undefined;
 async function watch(promise: Promise<unknown>, boxed: boolean): Promise<void> {
   try {
     const result = await promise;
-    emitValue(await (boxed ? (result as { value: unknown }).value : result));
+    const value = await (boxed ? (result as { value: unknown }).value : result);
+    emitValue(value);
+    if (typeof value === 'function' && TAKES_PAGE.test(String(value))) console.log(NOT_CALLED);
   } catch (thrown) {
     failure = { message: 'the cell threw a value that cannot be shown' };
     failure = explained(failureOf(thrown));

@@ -63,6 +63,7 @@ export const LACKING: Record<string, Array<[names: string, instead: string]>> = 
     ['on once', "Use page.on('popup', ...)"],
     ['close', 'The context closes with the session. Close one tab with page.close()'],
   ],
+  Recorder: [['stop', 'A recording ends after its last action. To record for a time, start it with a wait action']],
   Download: [['createReadStream delete', 'Use node:fs on await download.path()']],
   ConsoleMessage: [['args', 'Use text()']],
 };
