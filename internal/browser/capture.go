@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
@@ -18,6 +19,8 @@ import (
 const (
 	maxSide   = 16_384
 	maxPixels = 64 << 20
+	// redrawEvery is how long a capture waits before it asks for another frame.
+	redrawEvery = 100 * time.Millisecond
 )
 
 // A Shot says what to capture.
@@ -69,7 +72,7 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
 	}
 	ctx = withPatience(ctx, limitOf(shot.Timeout, patience))
 	for try := 0; ; try++ {
-		got, err := call(ctx, t, t.session, page.CaptureScreenshot, params)
+		got, err := t.capture(ctx, params)
 		// Between two documents there is nothing to capture.
 		if try == 10 || !errors.Is(err, errNavigated) && !node.HasCode(err, node.CommandFailed) {
 			return got.Data, err
@@ -78,6 +81,20 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// capture asks Chromium for a picture. In a tab that is behind another, it may wait for a frame that a still page never draws.
+func (t *Tab) capture(ctx context.Context, params page.CaptureScreenshotParams) (page.CaptureScreenshotResult, error) {
+	if c := t.context; c.Kind != Headless {
+		waiting, done := context.WithCancel(ctx)
+		defer done()
+		c.tasks.Go(func() {
+			for sleep(waiting, redrawEvery) == nil {
+				c.update(t.redraw)
+			}
+		})
+	}
+	return call(ctx, t, t.session, page.CaptureScreenshot, params)
 }
 
 // frameShot sets the part of the document to capture.

@@ -187,7 +187,7 @@ func (r *recording) captureFrame(ctx context.Context, video *record.Video, began
 	at := time.Since(began)
 	// At 100 the image would be lossless, which is not VP8.
 	params := page.CaptureScreenshotParams{Format: "webp", Quality: new(int64(min(r.script.Quality, 95))), OptimizeForSpeed: new(true)}
-	got, err := call(ctx, r.tab, r.tab.session, page.CaptureScreenshot, params)
+	got, err := r.tab.capture(ctx, params)
 	if err != nil {
 		return err
 	}

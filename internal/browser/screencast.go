@@ -97,3 +97,13 @@ func (t *Tab) keepDrawn() {
 		cdp.Send(t.session, page.StartScreencast, page.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30}).Forget()
 	}
 }
+
+// redraw has the tab drawn again, as starting a screencast does. The lock must be held.
+func (t *Tab) redraw() {
+	if t.context.cast.Tab == t {
+		t.context.startCast(t)
+		return
+	}
+	cdp.Send(t.session, page.StopScreencast, cdp.None{}).Forget()
+	t.keepDrawn()
+}
