@@ -94,3 +94,16 @@ func TestAProfile(t *testing.T) {
 		equal(t, u.cli("profile", "list", "--json"), "[]")
 	})
 }
+
+// A full Chromium drops its session cookies when its last window closes.
+func TestALoginOutlastsAProfilesLastTab(t *testing.T) {
+	onBothBrowsers(t, func(t *testing.T, executable string) {
+		u, site := newUser(t), watch(t, map[string]string{"/": "Hello"})
+		a := u.connect("--profile", "work", "--browser-executable", executable)
+		for i, pause := range []int{0, 5, 20, 50, 100, 200} {
+			equal(t, a.js(`var context = page.context(), tab = context.pages()[0] ?? await context.newPage();
+				await tab.goto('%[1]s/?cookie=visit=%[2]d'); await tab.close(); await new Promise((go) => setTimeout(go, %[3]d));
+				tab = await context.newPage(); await tab.goto('%[1]s/echo'); await tab.title()`, site.url, i, pause), fmt.Sprintf("=> GET visit=%d", i))
+		}
+	})
+}

@@ -56,6 +56,8 @@ type Setup struct {
 	Deliver func(name, path string)
 	// Refocus, if set, undoes a change of the active window that a popup made at about that moment.
 	Refocus func(time.Time)
+	// SyncCookies, if set, saves the profile's cookies, or restores them if they are lost.
+	SyncCookies func(context.Context)
 }
 
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
@@ -172,6 +174,7 @@ func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.
 
 // dispose ends c's place, with its tabs.
 func (b *Browser) dispose(c *Context, tabs []*Tab) {
+	b.syncCookies(context.Background())
 	b.mu.Lock()
 	id := b.contexts[c]
 	delete(b.contexts, c)

@@ -50,6 +50,13 @@ var canary = savedCookie{Name: "canary", Value: "1", Domain: "wheelhouse.invalid
 // ErrCookiesLost says that the browser has dropped its cookies, and needs RestoreCookies.
 var ErrCookiesLost = errors.New("the browser lost its cookies")
 
+// syncCookies comes before a tab is closed and after one is opened, since a full Chromium drops its session cookies with its last window.
+func (b *Browser) syncCookies(ctx context.Context) {
+	if b.SyncCookies != nil && !b.Lost() {
+		b.SyncCookies(ctx)
+	}
+}
+
 // ProfileCookies returns every cookie of the browser's profile, as JSON that is the same while they are.
 func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
 	b.jar.Lock()

@@ -219,6 +219,7 @@ func (t *Tab) EmulateMedia(ctx context.Context, changes map[string]string) error
 
 // Close closes the tab, whatever its page is doing.
 func (t *Tab) Close(ctx context.Context) error {
+	t.browser.syncCookies(ctx)
 	t.context.update(func() { t.closing = true })
 	_, err := ask(ctx, t.browser, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
 	if err != nil && !t.context.Kind.IsOurs() && (t.browser.Lost() || locked(t.context, func() bool { return t.gone == nil })) {

@@ -90,7 +90,7 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	case locked(c, func() bool { return t.gone != nil }):
 		return nil, t.gone
 	}
-	if t.proxy == nil || t.proxy.Greeted() {
+	if b.syncCookies(ctx); t.proxy == nil || t.proxy.Greeted() {
 		return t, nil
 	}
 	if err := greet(ctx, t.session, t.proxy); err != nil {

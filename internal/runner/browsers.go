@@ -187,6 +187,9 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 		setup.Deliver = deliver
 		s.proxy.Want(s, true) // the person's tabs have a network, whoever is parked
 	}
+	if s.keeper != nil {
+		setup.SyncCookies = s.keeper.sync
+	}
 	if s.browser, err = browser.Attach(ctx, s.conn, setup); err != nil {
 		return nil, err
 	}
@@ -212,7 +215,7 @@ func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 		if err != nil {
 			return err
 		}
-		s.keeper = &keeper{lease: lease, warn: func(text string) { b.warn(s, text) }}
+		s.keeper = newKeeper(lease, func(text string) { b.warn(s, text) })
 		options = b.options(spec.Launch, lease.Executable)
 		options.Profile, options.Lock = lease.Dir(), lease.Lock
 	}

@@ -15,8 +15,8 @@ import (
 const (
 	// journalEvery keeps a cookie that is a second old on disk. Chromium has no event for a change, so they are read.
 	journalEvery = 300 * time.Millisecond
-	// lastSaveTimeout bounds the wait for a browser that is being closed.
-	lastSaveTimeout = 2 * time.Second
+	// syncTimeout bounds the wait for a look that is out of turn.
+	syncTimeout = 2 * time.Second
 )
 
 // A keeper keeps a profile's journal in step with its browser's cookies.
@@ -26,9 +26,15 @@ type keeper struct {
 
 	browser *browser.Browser
 	// last is the cookies as they were last seen.
-	last    json.RawMessage
+	last json.RawMessage
+	// looks takes a channel to close once the cookies have been looked at.
+	looks   chan chan struct{}
 	stop    func()
 	failing bool
+}
+
+func newKeeper(lease *profile.Lease, warn func(string)) *keeper {
+	return &keeper{lease: lease, warn: warn, looks: make(chan chan struct{})}
 }
 
 // start gives the browser the journal's cookies, and follows them from then on.
@@ -59,6 +65,9 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 				return
 			case <-ticker.C:
 				k.save(following)
+			case looked := <-k.looks:
+				k.save(following)
+				close(looked)
 			}
 		}
 	}()
@@ -92,13 +101,25 @@ func (k *keeper) report(err error) {
 	k.failing = err != nil
 }
 
+// sync saves the cookies now, or puts them back if the browser has lost them.
+func (k *keeper) sync(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	looked := make(chan struct{})
+	select {
+	case k.looks <- looked:
+	case <-ctx.Done():
+	}
+	select {
+	case <-looked:
+	case <-ctx.Done():
+	}
+}
+
 // finish saves the cookies one last time.
 func (k *keeper) finish() {
-	if k.stop == nil {
-		return
+	if k.stop != nil {
+		k.sync(context.Background())
+		k.stop()
 	}
-	k.stop()
-	ctx, cancel := context.WithTimeout(context.Background(), lastSaveTimeout)
-	defer cancel()
-	k.save(ctx)
 }
