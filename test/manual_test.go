@@ -13,9 +13,12 @@ import (
 	"wheelhouse/internal/sdk/manifest"
 )
 
-var example = regexp.MustCompile("(?s)```js\n(.*?)```")
+var (
+	example    = regexp.MustCompile("(?s)```js\n(.*?)```")
+	madeUpHost = regexp.MustCompile(`example\.com|\w+\.example\b`)
+)
 
-// TestExamples runs every example that a model or a person is shown, with the demo's site for example.com.
+// TestExamples runs every example that a model or a person is shown, with the demo's site for each made-up host.
 func TestExamples(t *testing.T) {
 	u, site := newUser(t), demoSite(t)
 	pages, _ := filepath.Glob("../internal/sdk/manual/pages/*.md")
@@ -29,7 +32,7 @@ func TestExamples(t *testing.T) {
 		a := u.connect(flags...)
 		for _, found := range example.FindAllStringSubmatch(readFile(t, path), -1) {
 			ran++
-			if got := a.js("%s", strings.ReplaceAll(found[1], "example.com", site)); strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
+			if got := a.js("%s", madeUpHost.ReplaceAllLiteralString(found[1], site)); strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
 				t.Errorf("%s:\n%s\n%s", path, found[1], got)
 			}
 		}
