@@ -113,8 +113,10 @@ func visit(u *user, site *watched, p person, round, client, killAt int) {
 		if failed[session] = wrong; i == cellsInVisit/2 {
 			p.session = session
 			p.take()
-			if answer := p.input(`{"kind":"click","x":5,"y":5}`); killAt < 0 {
-				contains(u.t, answer, "200 ")
+			if killAt < 0 {
+				contains(u.t, p.input(`{"kind":"click","x":5,"y":5}`), "200 ")
+			} else {
+				p.send("/computer/frame", nil) // of a browser that may have gone
 			}
 			p.giveBack("Done")
 		}
