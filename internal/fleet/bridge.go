@@ -115,7 +115,7 @@ func (b *bridge) join() error {
 	if before.Value.Instance != hello.Instance && b.isTaken(ctx) {
 		welcome.Refusal = node.Errorf(node.SessionConflict, "another process has joined as runner %q. Each runner needs a join string of its own", b.name)
 	} else if !presence.Incompatible || !reflect.DeepEqual(before.Value, presence) {
-		if b.presence = before; b.write(ctx, presence) != nil {
+		if b.presence = before; b.write(presence) != nil {
 			return errors.New("its presence could not be written")
 		}
 	}
@@ -141,8 +141,9 @@ func (b *bridge) isTaken(ctx context.Context) bool {
 	return err == nil
 }
 
-func (b *bridge) write(ctx context.Context, presence state.Presence) error {
-	revision, err := b.server.state.Presence.Put(ctx, "", b.name, presence, b.presence.Rev)
+// write outlasts the connection. One that was given up could still land, and leave would then lack its revision, and the runner stay online.
+func (b *bridge) write(presence state.Presence) error {
+	revision, err := b.server.state.Presence.Put(b.server.life, "", b.name, presence, b.presence.Rev)
 	if err == nil {
 		b.presence = state.Row[state.Presence]{Value: presence, Rev: revision}
 	}
@@ -159,7 +160,7 @@ func (b *bridge) leave() {
 	f.mu.Unlock()
 	if presence := b.presence.Value; presence.Server == f.state.ID && f.life.Err() == nil { // a server that stops takes all its runners offline at once
 		presence.Server = ""
-		_ = b.write(f.life, presence) // it may have joined again; if not, the housekeeping sees to it
+		_ = b.write(presence) // it may have joined again; if not, the housekeeping sees to it
 	}
 }
 
@@ -212,7 +213,7 @@ func (b *bridge) note(report protocol.Report) error {
 		return nil
 	}
 	now.Installation, now.Stopping = installation, report.Stopping
-	return b.write(b.life, now)
+	return b.write(now)
 }
 
 // reconcile brings the runner and the records into line: it frees the places of sessions that have closed, and closes those that may not be.

@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -277,4 +278,28 @@ func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 	m.setCut(true)
 	contains(t, outcome(), "uncertain")
 	draining.Wait()
+}
+
+// A runner's first report is written down just after it joins, which is when these connections end.
+func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
+	r := newRig(t)
+	f := r.servers[1]
+	for i := range 40 {
+		m := newSimulated(fmt.Sprint("brief", i))
+		m.joined = r.newRunner(m.name, m, helloOf(1))
+		m.start(f)
+		var b *bridge
+		for b == nil || !b.ready.Load() {
+			runtime.Gosched()
+			f.mu.Lock()
+			b = f.bridges[m.name]
+			f.mu.Unlock()
+		}
+		m.joined.mu.Lock()
+		m.isCut = true
+		m.joined.mu.Unlock()
+		time.Sleep(time.Duration(i) * 50 * time.Microsecond)
+		b.end()
+		m.await(offline)
+	}
 }
