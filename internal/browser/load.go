@@ -52,6 +52,9 @@ func (f *frame) leaving() bool {
 	return f.pending != nil && (f.pending.loader != "" || time.Since(f.pending.began) < startGrace)
 }
 
+// failed reports whether the frame has ended at Chromium's error page, which need not have loaded yet.
+func (f *frame) failed() bool { return f.document.errorPage && !f.leaving() }
+
 // poll is until for a condition that time alone can make true.
 func (c *Context) poll(ctx context.Context, limit time.Duration, condition func() bool) (met bool, err error) {
 	for deadline := time.Now().Add(limit); ; {
@@ -85,7 +88,7 @@ func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining
 		return err
 	}
 	switch {
-	case t.dialog != nil || t.reached(f, n.WaitUntil):
+	case t.dialog != nil || t.reached(f, n.WaitUntil) || f.failed():
 		return t.loadFailure(f)
 	case strict:
 		return t.notReached(n.WaitUntil, limitOf(n.Timeout, 0))
@@ -216,7 +219,7 @@ func (w *wake) settle(ctx context.Context) {
 	c.update(func() {
 		switch failure := t.loadFailure(f); {
 		case t.blocked(false) != nil || f.detached:
-		case f.leaving() || f.document.parsed.IsZero():
+		case f.leaving() || f.document.parsed.IsZero() && !f.failed():
 			t.stillLoading(f)
 		case failure != nil:
 			c.notice("The action was done, but tab %s %v.", t.ID, failure)
