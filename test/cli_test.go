@@ -13,10 +13,12 @@ import (
 )
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	contains(t, newUser(t).cli("demo"), `textbox "Boat name"`, demo.Receipt, "[image/png,")
 }
 
 func TestCommandLineSession(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), demoSite(t)
 	equal(t, u.cli("status", "--json"), `{"runner":null,"sessions":[]}`)
 	equal(t, exists(u.home), false)
@@ -47,6 +49,7 @@ func TestCommandLineSession(t *testing.T) {
 }
 
 func TestEndStopsTheRunningCell(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	a := u.connect("--session", "船 one/..")
 	var ending sync.WaitGroup
@@ -62,6 +65,7 @@ func TestEndStopsTheRunningCell(t *testing.T) {
 }
 
 func TestTurnsHandTabsToTheUser(t *testing.T) {
+	t.Parallel()
 	a, site := newUser(t).connect(), demoSite(t)
 	turn := func(id, code string) string {
 		return shown(a.call(map[string]any{"code": code + "; [await browser.tabs.list(), await browser.user.openTabs()].map((tabs) => tabs.map((t) => t.id)).join(' / ')"},
@@ -76,6 +80,7 @@ func TestTurnsHandTabsToTheUser(t *testing.T) {
 }
 
 func TestFaultsOfSetUpReachTheModel(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	config := filepath.Join(u.home, "config.json")
 	u.write(config, `{"maxOutptu": 1}`)
@@ -96,6 +101,7 @@ func TestFaultsOfSetUpReachTheModel(t *testing.T) {
 }
 
 func TestAHomeWithALongPath(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	long := filepath.Join(u.dir, strings.Repeat("很长的 name ", 12))
 	must(t, os.Mkdir(long, 0o755))
@@ -105,6 +111,7 @@ func TestAHomeWithALongPath(t *testing.T) {
 }
 
 func TestWorkspaces(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.dir, ".profile"), "theirs")
 	read := `[nodeRepl.cwd === nodeRepl.tmpDir, ...['` + filepath.Join(u.dir, ".profile") + `', '` + filepath.Join(u.home, "runner.log") + `'].map(require('fs').existsSync)].join()`
@@ -116,6 +123,7 @@ func TestWorkspaces(t *testing.T) {
 }
 
 func TestSkillsInstall(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	skill := filepath.Join(u.dir, ".agents", "skills", "control-browser", "SKILL.md")
 	contains(t, u.cli("skills", "install"), skill, "web-gui-tester")
@@ -128,6 +136,7 @@ func TestSkillsInstall(t *testing.T) {
 }
 
 func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	path, target := filepath.Join(u.dir, ".cursor", "mcp.json"), filepath.Join(u.dir, "dot files", "mcp.json")
 	contains(t, u.cli("setup", "cursor"), "Set up wheelhouse in "+path)

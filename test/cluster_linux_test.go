@@ -112,6 +112,7 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
+	t.Parallel()
 	wires, machines := &network{t: t}, map[string]*daemon{}
 	book := &ledger{t: t, done: map[string]int{}, drivers: map[string][]string{}}
 	site := serve(t, book)

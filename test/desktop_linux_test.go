@@ -25,6 +25,7 @@ func withEditor(t *testing.T, flags ...string) (*user, *agent) {
 }
 
 func TestAWholeJobAcrossBrowserAndDesktop(t *testing.T) {
+	t.Parallel()
 	uploaded := make(chan string, 1)
 	site := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -57,6 +58,7 @@ func TestAWholeJobAcrossBrowserAndDesktop(t *testing.T) {
 }
 
 func TestTypingMoreCharactersThanTheKeyboardHasKeys(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t)
 	// The application is held up at first, so keys that were given a new meaning too early would show.
 	equal(t, a.js(editor+`const typed = 'é北京 ' + Array.from({ length: 60 }, (_, i) => String.fromCharCode(0x4e00 + i)).join('') + ' Ab!\tx';
@@ -69,6 +71,7 @@ func TestTypingMoreCharactersThanTheKeyboardHasKeys(t *testing.T) {
 }
 
 func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t)
 	equal(t, a.js(editor+`const codes = [await codeOf(app.click([5, 5]))];
 		await app.getScreenshot({ emit: false });
@@ -84,6 +87,7 @@ func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
 }
 
 func TestSavingUnderANewName(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t)
 	equal(t, a.js(editor+`await app.click((await app.waitFor({ title: 'File' })).index);
 		await app.click((await app.waitFor({ title: /^Save As/ })).index);
@@ -94,6 +98,7 @@ func TestSavingUnderANewName(t *testing.T) {
 }
 
 func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t)
 	equal(t, a.js(editor+`await agent.computer.shell('kill -STOP $(cat pid)');
 		const code = await codeOf(app.getAXState());
@@ -105,6 +110,7 @@ func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
 }
 
 func TestATakeoverPausesEveryHolder(t *testing.T) {
+	t.Parallel()
 	u, a := withEditor(t, "--session", "one", "--desktop", "shared")
 	b := u.connect("--session", "two", "--desktop", "shared", "--computer", "sandbox", "--tools", "js,computer")
 	ended := make(chan string, 1)
@@ -127,6 +133,7 @@ func TestATakeoverPausesEveryHolder(t *testing.T) {
 }
 
 func TestEachPixelActionNeedsANewPicture(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t, "--tools", "js,computer")
 	const typing = `{"kind": "text", "text": "Q"}`
 	contains(t, a.tool("computer_action", typing), "ERROR", "needs a new computer_desktop_state")
@@ -140,6 +147,7 @@ func TestEachPixelActionNeedsANewPicture(t *testing.T) {
 }
 
 func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{"/list": "a,b\n", "/": `<!doctype html><input type=file onchange="files[0].text().then((text) => fetch('/got-' + files[0].name + '-' + text.length))">
 		<a href="/list?attachment=list.csv">List</a>`})
 	_, a := managed(t, site, "--tools", "managed,computer", "--computer", "sandbox")
@@ -165,6 +173,7 @@ func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 }
 
 func TestAFormReadsAsItLooks(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).connect("--computer", "sandbox")
 	contains(t, a.js(`await agent.computer.shell('zenity --forms --add-entry Name --add-entry City --add-combo Colour --combo-values "Red|Green" &');
 		const app = await agent.computerUse.getApp('zenity'), combo = await app.waitFor({ kind: /combo/, timeout: 50000 });
@@ -177,6 +186,7 @@ func TestAFormReadsAsItLooks(t *testing.T) {
 }
 
 func TestInputGoesOnlyToAPinnedWindow(t *testing.T) {
+	t.Parallel()
 	_, a := withEditor(t)
 	equal(t, a.js(editor+`const list = () => agent.computerUse.computer.list_windows({ app_ref: 'mousepad' });
 		const first = await agent.computerUse.getWindow('mousepad', (await list())[0].window_id);
@@ -190,12 +200,14 @@ func TestInputGoesOnlyToAPinnedWindow(t *testing.T) {
 }
 
 func TestWindowsOpenAfterTheirManagerIsKilled(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
 	contains(t, a.shell("kill -KILL $(pidof openbox)"), `"exitCode":0`)
 	answersADialog(t, a)
 }
 
 func TestAnElementIsNotGoneFromATreeThatCannotBeRead(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
 	contains(t, a.js(`await agent.computer.shell('NO_AT_BRIDGE=1 zenity --info &');
 		while (!(await agent.computerUse.listApps({ emit: false })).length);

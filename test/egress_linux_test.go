@@ -52,6 +52,7 @@ func trap(t *testing.T) (host string, sprung *atomic.Int32) {
 }
 
 func TestNothingGoesAroundTheProxy(t *testing.T) {
+	t.Parallel()
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		for _, storage := range []string{"--temporary", "--profile=p"} {
 			host, sprung := trap(t)
@@ -91,6 +92,7 @@ func TestNothingGoesAroundTheProxy(t *testing.T) {
 }
 
 func TestNoPageReachesWheelhouseItself(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), watch(t, map[string]string{"/": "<title>Here</title>"})
 	a, p := u.connect("--allow", "127.0.0.0/8"), u.person("")
 	for _, name := range []string{"127.0.0.1", "localhost", "panel.localhost", "[::ffff:127.0.0.1]", "2130706433"} {
@@ -106,6 +108,7 @@ func TestNoPageReachesWheelhouseItself(t *testing.T) {
 }
 
 func TestAParkedProfileLosesTheNetworkOnlyWhenAllAreParked(t *testing.T) {
+	t.Parallel()
 	var open atomic.Int32
 	site := &watched{url: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/events" {
@@ -161,6 +164,7 @@ func serveTLS(t *testing.T, certificate tls.Certificate) (port string) {
 }
 
 func TestAPrivateCA(t *testing.T) {
+	t.Parallel()
 	ca, other := issue(t, nil), issue(t, nil)
 	forged := issue(t, &other, "localhost")
 	forged.Certificate = append(forged.Certificate, ca.Certificate[0]) // which Chromium's own switch would accept
@@ -178,6 +182,7 @@ func TestAPrivateCA(t *testing.T) {
 
 // The sites here are addresses set aside for documentation, which only the mock proxy is told of.
 func TestAnUpstreamProxyWithAPassword(t *testing.T) {
+	t.Parallel()
 	plain := watch(t, map[string]string{"/": "<title>Through</title>"})
 	upstream := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {

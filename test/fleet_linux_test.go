@@ -42,6 +42,7 @@ func (a *account) overHTTP(query string) *agent {
 }
 
 func TestAServerByItselfIsAWholeService(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{
 		"/":       `<!doctype html><meta charset=utf-8><title>Form</title><body style="margin:0"><input id=name style="width:200px;height:50px"><input id=file type=file onchange="files[0].text().then((text) => out.append(files[0].name, ': ', text))"><a href="/report?attachment=报告.csv">Report</a><p id=out></p>`,
 		"/report": "a,b\n",
@@ -125,6 +126,7 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 }
 
 func TestWhatAServerRefuses(t *testing.T) {
+	t.Parallel()
 	s := newUser(t).serve("--policy", "local", "--only", "*.test")
 	a := s.account("north")
 	for _, c := range [][2]string{
@@ -181,6 +183,7 @@ func TestWhatAServerRefuses(t *testing.T) {
 }
 
 func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
+	t.Parallel()
 	s := newUser(t).serve("--policy", "local")
 	a := s.account("north")
 	type content map[string]struct{ Schema *jsonschema.Schema }
@@ -232,6 +235,7 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 }
 
 func TestARunnerJoinsOverTLSAndIsRevoked(t *testing.T) {
+	t.Parallel()
 	u, template := newUser(t), httptest.NewTLSServer(nil) // for its certificate, which is for 127.0.0.1
 	template.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(template.TLS.Certificates[0].PrivateKey)
@@ -259,6 +263,7 @@ func TestARunnerJoinsOverTLSAndIsRevoked(t *testing.T) {
 }
 
 func TestRemovingAnAccountStopsTheInstallationThatOnlyItWanted(t *testing.T) {
+	t.Parallel()
 	_, digest := build(t)
 	began, ended := make(chan struct{}), make(chan struct{})
 	mirror := serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -47,6 +47,7 @@ type storedMessage struct {
 const fixtureProfile = "Work 港"
 
 func TestWhatWasStoredStillOpens(t *testing.T) {
+	t.Parallel()
 	if *record != "" {
 		recordFixture(t, filepath.Join("testdata/formats", *record))
 	}

@@ -26,6 +26,7 @@ import (
 // timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours".
 // Archives with pages run on every back end.
 func TestCells(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("testdata/cells/*.txtar")
 	must(t, err)
 	for i, backend := range backends(t) {

@@ -31,6 +31,7 @@ func build(t *testing.T) (data []byte, digest string) {
 }
 
 func TestTheFirstCallInstallsABrowser(t *testing.T) {
+	t.Parallel()
 	data, digest := build(t)
 	var fetches atomic.Int32
 	rest := make(chan struct{})
@@ -76,6 +77,7 @@ func TestTheFirstCallInstallsABrowser(t *testing.T) {
 }
 
 func TestInstallFromAnArchive(t *testing.T) {
+	t.Parallel()
 	data, digest := build(t)
 	u := newUser(t)
 	u.unprivileged()

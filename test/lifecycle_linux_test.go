@@ -41,6 +41,7 @@ func (u *user) kill(text string) {
 func (u *user) scratch() string { return readFile(u.t, filepath.Join(u.home, "run", "scratch")) }
 
 func TestNothingIsLeftWhenTheClientLeaves(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	a := u.connect()
 	a.js("await page.goto(%q)", demoSite(t))
@@ -53,6 +54,7 @@ func TestNothingIsLeftWhenTheClientLeaves(t *testing.T) {
 }
 
 func TestAKilledRunnerIsReplacedAndSweptUpAfter(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), demoSite(t)
 	a := u.connect()
 	a.js("await page.goto(%q)", site)
@@ -72,6 +74,7 @@ func TestAKilledRunnerIsReplacedAndSweptUpAfter(t *testing.T) {
 }
 
 func TestCrashes(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), demoSite(t)
 	a := u.connect()
 	a.js("await page.goto('%s/?first'); await (await browser.tabs.new()).goto('%[1]s/?second'); store.kept = 1", site)
@@ -91,6 +94,7 @@ func TestCrashes(t *testing.T) {
 }
 
 func TestStopEndsARunnerThatIsStuck(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.cli("js", "1")
 	must(t, syscall.Kill(u.status().Runner.PID, syscall.SIGSTOP))
@@ -99,6 +103,7 @@ func TestStopEndsARunnerThatIsStuck(t *testing.T) {
 }
 
 func TestWorkersAreJailedAndKnowNothing(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.env = []string{"SECRET=canary"}
 	u.cli("js", "1")
@@ -129,6 +134,7 @@ func (u *user) unprivileged() {
 }
 
 func TestABrowserWithNoSandboxIsPassedOver(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.unprivileged()
 	fake := filepath.Join(u.dir, "bin", "chromium-headless-shell")
@@ -144,6 +150,7 @@ func TestABrowserWithNoSandboxIsPassedOver(t *testing.T) {
 }
 
 func TestAnUnwritableHome(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.unprivileged()
 	must(t, os.Mkdir(u.home, 0o555))

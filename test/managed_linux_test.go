@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{"/": `<!doctype html><body style="margin:0"><input id=p type=password style="width:200px;height:50px" oninput="setAttribute('value', value)">
 		<button onclick="p.type = 'text'" style="width:200px;height:50px">Show</button><input id=plain aria-label=Plain>
 		<button id=send onclick="fetch('/', { method: 'POST', body: p.value, headers: { authorization: p.value, 'x-api-key': p.value } })">Send</button>
@@ -54,6 +55,7 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 }
 
 func TestTheManagedPolicyNeedsTheSandbox(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).connect("--tools", "js,managed", "--no-sandbox")
 	contains(t, a.js("page.url()"), "needs Chromium's sandbox")
 	contains(t, a.tool("managed_browser_open", "{}"), `ERROR {"code":"browser_unavailable"`)
@@ -61,6 +63,7 @@ func TestTheManagedPolicyNeedsTheSandbox(t *testing.T) {
 }
 
 func TestTheManagedTools(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{
 		"/": `<!doctype html><meta charset=utf-8><title>Form</title><body style="margin:0;height:3000px"><input type=range value=0 style="width:400px;height:40px;margin:0" oninput="out.append(' slid ' + value)">
 			<div draggable=true style="height:40px">Cargo</div><div style="height:40px" ondragover="return false" ondrop="out.append(' dropped')">Hold</div>
@@ -156,6 +159,7 @@ func TestTheManagedTools(t *testing.T) {
 }
 
 func TestReceipts(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{"/": "<title>Here</title>"})
 	u, a := managed(t, site)
 	visit := fmt.Sprintf(`{"action":{"kind":"navigate","url":%q}}`, site.url)

@@ -20,6 +20,7 @@ var (
 
 // TestExamples runs every example that a model or a person is shown, with the demo's site for each made-up host.
 func TestExamples(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), demoSite(t)
 	pages, _ := filepath.Glob("../internal/sdk/manual/pages/*.md")
 	skills, _ := filepath.Glob("../internal/sdk/manual/skills/*/SKILL.md")
@@ -59,6 +60,7 @@ func TestExamples(t *testing.T) {
 
 // TestObjectsMatchTheManifest finds methods that are declared and missing, or there and undeclared.
 func TestObjectsMatchTheManifest(t *testing.T) {
+	t.Parallel()
 	declared := map[string][]string{}
 	for _, object := range manifest.Get().Objects {
 		declared[object.Name] = slices.Clone(declared[object.Extends])
@@ -81,6 +83,7 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 
 // TestWithNode runs the tests that need libraries from npm: the official MCP clients, and the oracles.
 func TestWithNode(t *testing.T) {
+	t.Parallel()
 	scripts, _ := filepath.Glob("node/*.test.mjs")
 	browsers := browsersByKind(t)
 	for _, script := range scripts {

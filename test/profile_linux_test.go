@@ -37,6 +37,7 @@ func (u *user) awaitJournal(has, lacks string) {
 }
 
 func TestAProfile(t *testing.T) {
+	t.Parallel()
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		u, site := newUser(t), watch(t, map[string]string{"/": `<a href="/echo" target=_blank rel=noopener>Open</a>`})
 		a := u.connect("--profile", "工作 1", "--browser-executable", executable)
@@ -97,6 +98,7 @@ func TestAProfile(t *testing.T) {
 
 // A full Chromium drops its session cookies when its last window closes.
 func TestALoginOutlastsAProfilesLastTab(t *testing.T) {
+	t.Parallel()
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		u, site := newUser(t), watch(t, map[string]string{"/": "Hello"})
 		a := u.connect("--profile", "work", "--browser-executable", executable)

@@ -65,6 +65,7 @@ func (c *rawClient) receive() string {
 }
 
 func TestToolList(t *testing.T) {
+	t.Parallel()
 	c := newUser(t).raw("2025-06-18")
 	c.send(`"id":1,"method":"tools/list"`)
 	var pretty bytes.Buffer
@@ -80,6 +81,7 @@ func TestToolList(t *testing.T) {
 }
 
 func TestProtocolVersions(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
 		c := u.raw(version)
@@ -104,6 +106,7 @@ func exists(path string) bool {
 }
 
 func TestBadArguments(t *testing.T) {
+	t.Parallel()
 	c := newUser(t).raw("2025-06-18")
 	for arguments, wanted := range map[string]string{
 		`{}`:                            `"code":-32602,"message":"js: code is required`,
@@ -122,6 +125,7 @@ func TestBadArguments(t *testing.T) {
 }
 
 func TestCallsRunInTheOrderOfArrival(t *testing.T) {
+	t.Parallel()
 	c := newUser(t).raw("2025-06-18")
 	var wanted []string
 	for id := range 60 {
@@ -140,6 +144,7 @@ func TestCallsRunInTheOrderOfArrival(t *testing.T) {
 }
 
 func TestLeavingStopsCellsAndExitsCleanly(t *testing.T) {
+	t.Parallel()
 	for name, leave := range map[string]func(*rawClient){
 		"end of input": func(c *rawClient) { c.in.Close() },
 		"SIGTERM":      func(c *rawClient) { must(c.t, c.server.Process.Signal(syscall.SIGTERM)) },
@@ -157,6 +162,7 @@ func TestLeavingStopsCellsAndExitsCleanly(t *testing.T) {
 }
 
 func TestMeta(t *testing.T) {
+	t.Parallel()
 	a, site := newUser(t).connect(), demoSite(t)
 	meta := func(code string, origin map[string]any) string {
 		raw, _ := json.Marshal(a.call(map[string]any{"code": code, "title": "T"}, origin).Meta)
@@ -179,6 +185,7 @@ func TestMeta(t *testing.T) {
 }
 
 func TestSubagents(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	origin := map[string]any{"runtime_scope": "subagent"}
 	bootstrap := `await (await import(process.env.ZCODE_PLUGIN_ROOT + '/scripts/browser-client.mjs')).setupBrowserRuntime({ globals: globalThis }); `
@@ -190,6 +197,7 @@ func TestSubagents(t *testing.T) {
 }
 
 func TestLongOutputAndLargeImages(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).connect("--max-output", "2000")
 	text := a.js(`console.log('START'); nodeRepl.emitStructuredResult({ content: [{ type: 'text', text: '日'.repeat(9000) }] }); console.log('END')`)
 	if len(text) > 2000 || strings.ContainsRune(text, '\uFFFD') {

@@ -31,6 +31,7 @@ func answersADialog(t *testing.T, a *agent) {
 }
 
 func TestADesktopOverSSH(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	_, err := u.sh(`for key in host client; do ssh-keygen -q -t ed25519 -N '' -f $key; done; [ $UID != 0 ] || mkdir -p /run/sshd`)
 	must(t, err)
@@ -59,6 +60,7 @@ func TestADesktopOverSSH(t *testing.T) {
 }
 
 func TestTheHostsOwnDisplay(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	contains(t, u.withDesktop("host").shell("true"), "ERROR", "DISPLAY is not set")
 	display := u.withDisplay()
@@ -69,6 +71,7 @@ func TestTheHostsOwnDisplay(t *testing.T) {
 }
 
 func TestADesktopInAContainer(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	// The engine keeps all it has in the user's folder. Crun refuses hybrid cgroups, and a machine may forbid the default limits.
 	u.write(filepath.Join(u.dir, "containers.conf"), "[containers]\ndefault_ulimits = [\"nofile=4096:4096\", \"nproc=4096:4096\"]\n[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\n"+
@@ -114,6 +117,7 @@ func TestADesktopInAContainer(t *testing.T) {
 }
 
 func TestAWorkingDirectoryOfOnesOwn(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	a := u.withDesktop("sandbox", "--computer-directory", "/Users/me/港 work")
 	contains(t, a.tool("computer_write_file", `{"path": "note", "content": "here"}`), `"ok":true`)

@@ -24,6 +24,7 @@ func (u *user) withDesktop(provider string, flags ...string) *agent {
 }
 
 func TestASandboxHasNothingOfTheHost(t *testing.T) {
+	t.Parallel()
 	allowed, other := watch(t, map[string]string{"/": "allowed"}), watch(t, map[string]string{"/": "other"})
 	u := newUser(t)
 	u.unprivileged()
@@ -43,6 +44,7 @@ func TestASandboxHasNothingOfTheHost(t *testing.T) {
 }
 
 func TestCommandsAreBounded(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
 	equal(t, a.js(`const { stdout, truncated } = await agent.computer.shell('yes'); [stdout.length, truncated].join()`), "=> 8388608,true")
 	contains(t, a.tool("computer_shell", `{"command": "setsid sleep 7001 & sleep 7002", "timeout_ms": 300}`), `"exitCode":124`)
@@ -51,6 +53,7 @@ func TestCommandsAreBounded(t *testing.T) {
 }
 
 func TestCancellingKillsOneHoldersCommands(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	a, b := u.withDesktop("sandbox", "--desktop", "d"), u.withDesktop("sandbox", "--desktop", "d")
 	sleepers := func(want string) func() bool {
@@ -69,6 +72,7 @@ func TestCancellingKillsOneHoldersCommands(t *testing.T) {
 }
 
 func TestTransfersOverwriteNothingUnasked(t *testing.T) {
+	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
 	equal(t, a.js(codeOf+`const { computer } = agent;
 		await computer.shell('head -c 3000000 /dev/urandom > big; truncate -s 2G huge; mkfifo pipe');
@@ -81,6 +85,7 @@ func TestTransfersOverwriteNothingUnasked(t *testing.T) {
 }
 
 func TestALostGuestIsReplaced(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	// The command provider runs its guest where the test can reach it.
 	a := u.withDesktop("command", "--computer-command", fmt.Sprintf("exec %s guest --workspace %s/guest", binary, u.dir))
@@ -108,6 +113,7 @@ func TestALostGuestIsReplaced(t *testing.T) {
 }
 
 func TestDoctorTriesTheDesktop(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	contains(t, u.cli("doctor", "--computer", "sandbox"), "the shell, the screen and the accessibility bus work")
 	output, code := u.run("", "doctor", "--computer", "command", "--computer-command", "echo no route >&2")
@@ -116,6 +122,7 @@ func TestDoctorTriesTheDesktop(t *testing.T) {
 }
 
 func TestAnIdleDesktopStopsAndKeepsItsWorkspace(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.home, "config.json"), `{"computers": {"idleTimeoutMs": 1}}`)
 	a := u.withDesktop("sandbox", "--session", "s")

@@ -17,6 +17,7 @@ import (
 
 // TestNothingPublicDisappears holds the product to testdata/surface.txt. With -update it adds what is new, and still removes nothing.
 func TestNothingPublicDisappears(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	now := slices.Concat(toolSurface(u), scriptSurface(), commandSurface(u), configSurface(newUser(t)), codeSurface(t))
 	for route := range strings.Lines(readFile(t, "testdata/routes.txt")) { // which another test holds to the server

@@ -11,6 +11,7 @@ import (
 )
 
 func TestATakeoverLocksTheAgentOut(t *testing.T) {
+	t.Parallel()
 	site := watch(t, map[string]string{"/": `<!doctype html><button style="width:400px;height:400px" onclick="console.log('private'); fetch('/private'); textContent = 'Pressed'">Press</button>
 		<a href="/codes?attachment=codes.txt" style="position:fixed;inset:0 0 0 600px">Codes</a>`, "/codes": "123"})
 	u := newUser(t)
@@ -77,6 +78,7 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 }
 
 func TestAskingOpensThePanelAtTheCallersDisplay(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.cli("js", "--session", "other", "1") // the runner has no display of its own
 	opener := filepath.Join(u.dir, "opener")
@@ -101,6 +103,7 @@ func TestAskingOpensThePanelAtTheCallersDisplay(t *testing.T) {
 }
 
 func TestThePanelsDoor(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.home, "config.json"), `{"panelUrl": "https://Panel.example.test/"}`)
 	p := u.person("")
@@ -141,6 +144,7 @@ func TestThePanelsDoor(t *testing.T) {
 }
 
 func TestTheHandoffDemo(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	contains(t, u.cli("demo", "--handoff"), "/login?code=", "A script stands in", "You are signed in", "Signed in as Stand-in", "The login lasted")
 	equal(t, u.cli("profile", "list", "--json"), "[]")

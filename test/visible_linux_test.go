@@ -80,6 +80,7 @@ func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
 }
 
 func TestAnAttachedBrowser(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), personsSite(t)
 	u.withDisplay()
 	b := u.theirBrowser()
@@ -105,6 +106,7 @@ func TestAnAttachedBrowser(t *testing.T) {
 }
 
 func TestTheExtension(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), personsSite(t)
 	u.withDisplay()
 	a := u.connect("--browser-use", "extension")
@@ -193,6 +195,7 @@ func refusesStrangers(u *user) {
 }
 
 func TestAWindow(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), personsSite(t)
 	contains(t, u.connect("--browser-use", "window").js(`await page.title()`), "ERROR", "no display")
 	u.withDisplay()
@@ -247,6 +250,7 @@ func TestAWindow(t *testing.T) {
 }
 
 func TestChoosingAmongBrowsers(t *testing.T) {
+	t.Parallel()
 	u, site := newUser(t), personsSite(t)
 	u.withDisplay()
 	b := u.theirBrowser()
