@@ -17,7 +17,7 @@ linters:
             - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
             - { pkg: text/template, desc: *methods }
         leaves:
-          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/cdp/**", "**/internal/record/**", "!$test"]
+          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/cdp/**", "**/internal/record/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
         home:
           files: ["**/internal/home/**", "!$test"]
@@ -47,12 +47,12 @@ linters:
         chromium:
           files: ["**/internal/chromium/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/cdp, wheelhouse/internal/node, wheelhouse/internal/proc]
+          allow: [wheelhouse/internal/cdp, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/task]
           deny: *ours
         egress:
           files: ["**/internal/egress/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/task]
           deny: *ours
         profile:
           files: ["**/internal/profile/**", "!$test"]
@@ -67,12 +67,12 @@ linters:
         install:
           files: ["**/internal/install/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/task]
           deny: *ours
         browser:
           files: ["**/internal/browser/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/task]
           deny: *ours
         guest:
           files: ["**/internal/guest/**", "!$test"]
@@ -82,17 +82,17 @@ linters:
         computer:
           files: ["**/internal/computer/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task]
           deny: *ours
         extension:
           files: ["**/internal/extension/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/cdp, wheelhouse/internal/node]
+          allow: [wheelhouse/internal/cdp, wheelhouse/internal/node, wheelhouse/internal/task]
           deny: *ours
         kernel:
           files: ["**/internal/kernel/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/kernel, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/kernel, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
           deny: *ours
         result:
           files: ["**/internal/result/**", "!$test"]
@@ -102,27 +102,27 @@ linters:
         sdk:
           files: ["**/internal/sdk/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/tools, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/node, wheelhouse/internal/session, wheelhouse/internal/tools/catalog]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/node, wheelhouse/internal/session, wheelhouse/internal/tools/catalog, wheelhouse/internal/task]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         broker:
           files: ["**/internal/broker/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/home, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
           deny: *ours
         fleet:
           files: ["**/internal/fleet/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/broker, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/broker, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         service:
           files: ["**/internal/service/**", "!$test"]
@@ -132,12 +132,12 @@ linters:
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/tools/catalog, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         httpapi:
           files: ["**/internal/httpapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/node]
+          allow: [wheelhouse/internal/node, wheelhouse/internal/task]
           deny: *ours
         panel:
           files: ["**/internal/panel/**", "!$test"]

@@ -99,7 +99,7 @@ func TestStopEndsARunnerThatIsStuck(t *testing.T) {
 	u.cli("js", "1")
 	must(t, syscall.Kill(u.status().Runner.PID, syscall.SIGSTOP))
 	equal(t, u.cli("stop"), "The runner has stopped.")
-	equal(t, u.cli("js", "2"), "=> 2")
+	contains(t, u.cli("js", "2"), "=> 2", "its runner was killed")
 }
 
 func TestWorkersAreJailedAndKnowNothing(t *testing.T) {

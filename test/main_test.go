@@ -44,6 +44,7 @@ func TestMain(m *testing.M) {
 	binary = filepath.Join(dir, "wheelhouse")
 	args := []string{"build", "-o", binary}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		// These are the Makefile's RACE_FLAGS, so that the binary reuses what was compiled for the tests.
 		// The engine is translated C on one goroutine, which the detector would only slow down.
 		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0",
 			// This one shares generic code with the standard library, whose locks the detector would then not see.

@@ -34,7 +34,7 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		await field.press('Control+a'); await page.click('#plain', { button: 'middle' });
 		for (const read of [
 			() => field.inputValue(), () => field.getAttribute('value'), () => page.content(), () => page.locator('body').innerHTML(), () => page.snapshot(), () => page.domSnapshot(),
-			() => page.markdown(), () => tab.dom_cua.get_visible_dom(), () => page.inputValue('#plain'), () => page.context().cookies(), () => page.context().clearCookies({ name: 'c' }),
+			() => page.markdown(), () => tab.dom_cua.get_visible_dom(), () => page.inputValue('#plain'), () => page.context().cookies(),
 			() => request.headers(), () => request.postData(), () => request.postDataJSON(), () => page.pdf({ headerTemplate: '<b>' }),
 			...['[value^=hun]', 'xpath=//*[starts-with(@value, "hun")]', 'body:has([value$="2"])'].map((selector) => async () => 'matches ' + await page.locator(selector).count()),
 		]) seen.push(await (async () => read())().catch((error) => error.code ?? error.name));
@@ -47,6 +47,9 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		await field.fill('WWWWWWW'); outline + (before === await drawn())`)
 	lacks(t, got, "hunter2", "false")
 	contains(t, got, "[password, filled]")
+	equal(t, a.js(`for (const name of ['gone', 'kept', 'Other']) await page.goto('%[1]s/?cookie=' + name + '=1');
+		await page.context().clearCookies({ name: 'gone' }); await page.context().clearCookies({ name: /^(?!KEPT)/i, path: '/' });
+		await page.goto('%[1]s/echo'); await page.title()`, site.url), "=> GET kept=1")
 	contains(t, a.js("await page.evaluate('1')"), "The managed policy has no evaluate")
 	for _, address := range []string{"javascript:alert(1)", "data:text/html,x", "view-source:" + site.url, "http://me:pw@" + site.host} {
 		contains(t, a.js("await page.goto(%q)", address), "code: navigation_blocked")

@@ -53,7 +53,7 @@ func TestAProfile(t *testing.T) {
 		equal(t, u.status().Runner.Browsers[0].Executable, executable)
 		u.awaitJournal("__Host-id", "gone")
 		u.killAll()
-		equal(t, a.js(`'yes' + `+look), want)
+		contains(t, a.js(`'yes' + `+look), want+"\n", "It starts afresh, with no tabs or store")
 
 		dying := u.processes("NetworkService")[0]
 		u.kill("NetworkService")

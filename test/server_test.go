@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	natsserver "github.com/nats-io/nats-server/v2/server"
@@ -80,6 +81,8 @@ func (d *daemon) log() string { return readFile(d.t, d.logFile) }
 
 // freeAddress returns one on loopback. Its port is below those that the system hands out, so that no connection takes it meanwhile.
 func freeAddress(t *testing.T) string {
+	choosingPort.Lock()
+	defer choosingPort.Unlock()
 	for ; nextPort < 32000; nextPort++ {
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort)); err == nil {
 			listener.Close()
@@ -91,7 +94,10 @@ func freeAddress(t *testing.T) string {
 	return ""
 }
 
-var nextPort = 20000 + os.Getpid()%100*100
+var (
+	choosingPort sync.Mutex
+	nextPort     = 20000 + os.Getpid()%100*100
+)
 
 // A server is `wheelhouse serve`, and its admin.
 type server struct {
@@ -158,3 +164,10 @@ func (a *account) cell(session, code string, headers ...string) string {
 }
 
 func sortedKeys[T any](of map[string]T) []string { return slices.Sorted(maps.Keys(of)) }
+
+// awaitRestart waits until a server that has been restarted that many times has its own runner again.
+func (s *server) awaitRestart(restarts int) {
+	s.t.Helper()
+	eventually(s.t, "the server's runner", func() bool { return strings.Count(s.log(), `"msg":"runner joined"`) > restarts })
+	s.awaitOnline(1)
+}

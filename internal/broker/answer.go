@@ -62,11 +62,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 }
 
 func perform(ctx context.Context, handle Handler, req Request) (_ Reply, err error) {
-	defer func() { // one call must not end every session
-		if fault := recover(); fault != nil {
-			err = node.Internal(fault)
-		}
-	}()
+	defer node.Recover(&err) // one call must not end every session
 	return handle(ctx, req)
 }
 

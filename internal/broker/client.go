@@ -17,6 +17,8 @@ type Starter func(ctx context.Context) error
 type Client struct {
 	Handler
 	dial func(context.Context) (*Link, error)
+	// local is nil unless the runner is on this machine.
+	local *localCaller
 
 	mu     sync.Mutex // held while connecting
 	link   *Link
@@ -36,7 +38,7 @@ func Dialing(dial func(context.Context) (*Link, error)) *Client {
 // NewClient returns a client of the home's runner. With a nil start it starts
 // none, and its calls fail with ErrNoRunner if none is running.
 func NewClient(dir home.Dir, version string, start Starter) *Client {
-	return Dialing(func(ctx context.Context) (_ *Link, err error) {
+	c := Dialing(func(ctx context.Context) (_ *Link, err error) {
 		var conn net.Conn
 		if start == nil {
 			conn, err = dial(dir, version, toLook)
@@ -48,6 +50,8 @@ func NewClient(dir home.Dir, version string, start Starter) *Client {
 		}
 		return NewLink(conn, Limits{}), nil
 	})
+	c.local = &localCaller{pingInterval: pingInterval, lastAnswers: map[string]lastAnswer{}}
+	return c
 }
 
 // Close implements node.Node.
@@ -67,7 +71,12 @@ func (c *Client) call(ctx context.Context, req Request) (rep Reply, err error) {
 		if l, err = c.connect(ctx); err != nil {
 			return rep, err
 		}
-		if rep, err = l.Call(ctx, req); !errors.Is(err, ErrNotSent) {
+		if c.local != nil {
+			rep, err = c.local.call(ctx, l, req)
+		} else {
+			rep, err = l.Call(ctx, req)
+		}
+		if !errors.Is(err, ErrNotSent) {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/wire"
@@ -19,6 +20,8 @@ type Link struct {
 	// uncertain is the failure of a call that was sent and never answered.
 	uncertain error
 	lost      chan struct{}
+	// frozen is set if the link was closed because the runner stopped answering.
+	frozen atomic.Bool
 
 	mu      sync.Mutex
 	lastID  uint64

@@ -168,7 +168,11 @@ func (s *Server) handle(ctx context.Context, conn net.Conn, runner Runner, stop 
 	if err == nil {
 		_ = conn.SetDeadline(time.Time{})
 		handle, leave := runner.Connect()
-		Answer(ctx, conn, Limits{}, handle, func(error) { leave() })
+		Answer(ctx, conn, Limits{}, handle, func(error) {
+			if ctx.Err() == nil { // a runner that is stopping has ended the connection itself
+				leave()
+			}
+		})
 	}
 }
 

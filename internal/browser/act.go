@@ -34,25 +34,72 @@ type aim struct {
 	// Number is the element's.
 	Number int `json:"number"`
 
-	worlds []*realm // the element's first
+	// guardID names the guards. Once an id has been disarmed, the page arms no guard that has it.
+	guardID int64
+	worlds  []*realm // the element's first
 	// afterInput, if set, sends what is to travel with the disarming.
 	afterInput func()
 }
 
 // arm runs an operation that checks the spot's element and arms its guard.
 func (s *spot) arm(ctx context.Context, op string, args map[string]any) (*aim, error) {
-	a := &aim{worlds: []*realm{s.realm}}
+	a := &aim{guardID: s.tab.context.set.lastGuard.Add(1), worlds: []*realm{s.realm}}
+	args["guardId"] = a.guardID
 	s.tab.context.update(func() { s.verdict = "" })
 	err := s.do(ctx, op, args, a)
 	s.guarded = a.Guarded
+	if _, answered := errors.AsType[*obstacle](err); err != nil && !answered {
+		a.abandon()
+	}
 	return a, err
+}
+
+// A disarming is a request to disarm guards that has been sent to a page.
+type disarming struct {
+	session *cdp.Session
+	done    <-chan struct{}
+}
+
+// abandon disarms the guards of an action that failed before its input was sent.
+// A page that was too busy to answer still runs the operation that arms them.
+func (a *aim) abandon() {
+	world := a.worlds[0]
+	sent := &disarming{world.session, a.disarm()}
+	world.tab.context.update(func() { world.tab.abandonedGuard = sent })
+}
+
+// awaitAbandonedGuard makes sure that no guard of an earlier action can swallow the next input.
+func (t *Tab) awaitAbandonedGuard(ctx context.Context) error {
+	var sent *disarming
+	t.context.update(func() { sent, t.abandonedGuard = t.abandonedGuard, nil })
+	if sent == nil {
+		return nil
+	}
+	return t.watch(ctx, sent.session, sent.done)
+}
+
+// exclusively runs send while no other action sends input to the tab.
+func (t *Tab) exclusively(ctx context.Context, send func() error) error {
+	ticket := t.actions.Join(struct{}{})
+	defer ticket.Leave()
+	if err := ticket.Wait(ctx); err != nil {
+		return err
+	}
+	return send()
+}
+
+// retryInput is retry for an attempt that arms a guard and sends input.
+func (t *Tab) retryInput(ctx context.Context, q Query, verb string, attempt func(context.Context, *spot, int) error) error {
+	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
+		return t.exclusively(ctx, func() error { return attempt(ctx, s, try) })
+	})
 }
 
 // disarm stands the guards down, and returns a channel that closes when that is done.
 func (a *aim) disarm() <-chan struct{} {
 	var replies []<-chan struct{}
 	for _, r := range a.worlds {
-		replies = append(replies, r.send("disarm", nil).Done())
+		replies = append(replies, r.send("disarm", map[string]any{"guardId": a.guardID}).Done())
 	}
 	if len(replies) == 1 {
 		return replies[0]
@@ -97,10 +144,12 @@ func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled 
 	err = s.climb(ctx, func(parent *realm, owner int) error {
 		t.context.update(func() { parent.verdict = "" })
 		a.worlds = append(a.worlds, parent)
-		return parent.run(ctx, "aimThrough", map[string]any{"owner": owner, "point": a.Point, "force": p.Force, "guard": guard, "careful": careful}, &a.Point)
+		return parent.run(ctx, "aimThrough", map[string]any{
+			"owner": owner, "point": a.Point, "force": p.Force, "guard": guard, "guardId": a.guardID, "careful": careful,
+		}, &a.Point)
 	})
 	if err != nil {
-		a.disarm()
+		a.abandon()
 		return nil, err
 	}
 	return a, nil
@@ -176,7 +225,7 @@ func (s *spot) point(ctx context.Context, p Pointer, guard string, try int, perf
 
 // Click clicks the query's element.
 func (t *Tab) Click(ctx context.Context, q Query, p Pointer) error {
-	return t.retry(ctx, q, "click", func(ctx context.Context, s *spot, try int) error {
+	return t.retryInput(ctx, q, "click", func(ctx context.Context, s *spot, try int) error {
 		_, err := s.point(ctx, p, "press", try, func(g *gesture, at Point) { g.click(at, p) })
 		return err
 	})
@@ -184,7 +233,7 @@ func (t *Tab) Click(ctx context.Context, q Query, p Pointer) error {
 
 // Hover moves the mouse onto the query's element.
 func (t *Tab) Hover(ctx context.Context, q Query, p Pointer) error {
-	return t.retry(ctx, q, "hover over", func(ctx context.Context, s *spot, try int) error {
+	return t.retryInput(ctx, q, "hover over", func(ctx context.Context, s *spot, try int) error {
 		_, err := s.point(ctx, p, "move", try, func(g *gesture, at Point) { g.move(at, 1) })
 		return err
 	})
@@ -194,7 +243,7 @@ func (t *Tab) Hover(ctx context.Context, q Query, p Pointer) error {
 func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) error {
 	p.standIns = true // the state is checked afterwards
 	verb := map[bool]string{true: "check", false: "uncheck"}[checked]
-	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
+	return t.retryInput(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
 		var already bool
 		if err := s.do(ctx, "isSet", map[string]any{"checked": checked}, &already); err != nil || already {
 			return err
@@ -230,7 +279,7 @@ func (t *Tab) Keys(ctx context.Context, q Query, action KeyAction) error {
 	if action.Kind == "press" {
 		verb = fmt.Sprintf("press %s on", action.Text)
 	}
-	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, _ int) error {
+	return t.retryInput(ctx, q, verb, func(ctx context.Context, s *spot, _ int) error {
 		a, err := s.arm(ctx, "aimKeys", map[string]any{"typing": action.Kind == "type"})
 		if err != nil {
 			return err
@@ -242,7 +291,7 @@ func (t *Tab) Keys(ctx context.Context, q Query, action KeyAction) error {
 
 // Fill replaces the text of a field or an editor.
 func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
-	return t.retry(ctx, q, "fill", func(ctx context.Context, s *spot, _ int) error {
+	return t.retryInput(ctx, q, "fill", func(ctx context.Context, s *spot, _ int) error {
 		a, err := s.arm(ctx, "aimFill", map[string]any{"value": value})
 		if err != nil {
 			return err

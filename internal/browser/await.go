@@ -94,21 +94,21 @@ func (t *Tab) blocked(impatient bool) error {
 // await waits for a page's answer, but not for one that cannot come.
 func await[R any](ctx context.Context, t *Tab, reply *cdp.Reply[R]) (result R, err error) {
 	defer reply.Forget()
-	if err := t.watch(ctx, reply.Done()); err != nil {
+	if err := t.watch(ctx, reply.Session(), reply.Done()); err != nil {
 		return result, err
 	}
 	if result, err = reply.Wait(context.WithoutCancel(ctx)); err != nil {
 		if gone := locked(t.context, func() error { return t.gone }); gone != nil {
 			return result, gone
-		} else if errors.Is(err, cdp.ErrClosed) && !t.context.Kind.IsOurs() {
-			return result, errConnectionLost
+		} else if errors.Is(err, cdp.ErrClosed) {
+			return result, t.browser.lossError()
 		}
 	}
 	return result, explain(err)
 }
 
-// watch waits for done to close while the page is able to answer.
-func (t *Tab) watch(ctx context.Context, done <-chan struct{}) error {
+// watch waits for done to close while the page is able to answer a command that was sent to s.
+func (t *Tab) watch(ctx context.Context, s *cdp.Session, done <-chan struct{}) error {
 	c := t.context
 	patience := patienceOf(ctx)
 	timer := time.NewTimer(patience)
@@ -130,27 +130,10 @@ func (t *Tab) watch(ctx context.Context, done <-chan struct{}) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-timer.C:
-			return locked(c, func() error { return t.silence(patience) })
+			return t.diagnose(ctx, s, done, patience)
 		}
 	}
 	return nil
-}
-
-// silence explains why a page has not answered.
-func (t *Tab) silence(waited time.Duration) error {
-	if err := t.blocked(true); err != nil {
-		return err
-	}
-	// Chromium holds back commands from the start of a navigation to its commit.
-	if pending := t.main.pending; pending != nil && pending.loader != "" {
-		return node.Errorf(node.Timeout, "the page is still loading %s, whose server has not answered after %s. "+
-			"Wait with page.waitForLoadState(), or leave with goto()", clip(pending.url, 300), seconds(time.Since(pending.began)))
-	}
-	if other := t.context.tabInDialog(); other != nil {
-		return node.Errorf(node.RendererUnreachable, "the page is not responding, perhaps because tab %s has %s. Answer that first", other.ID, other.dialog)
-	}
-	return node.Errorf(node.RendererUnreachable, "the page is not responding: a script of its own has kept it busy for %s. "+
-		"Try again with a longer timeout, or leave with goto(), reload() or tab.close()", seconds(waited))
 }
 
 // explain words an error from the protocol.

@@ -58,6 +58,8 @@ type Setup struct {
 	Refocus func(time.Time)
 	// SyncCookies, if set, saves the profile's cookies, or restores them if they are lost.
 	SyncCookies func(context.Context)
+	// KillFrozenChildren, if set, kills the renderers that are frozen, and reports whether there were any.
+	KillFrozenChildren func(context.Context) bool
 }
 
 // A Browser is a running Chromium, which the Contexts of several sessions may share.
@@ -68,11 +70,15 @@ type Browser struct {
 	version string
 	// hidden is set while a cell wants the window out of sight.
 	hidden atomic.Bool
+	// frozen is set if the browser was killed because it had frozen.
+	frozen atomic.Bool
 	// strays names the person's downloads, by id. Only event handlers use it.
 	strays map[string]string
 
 	// jar keeps the profile's cookies from being read between their clearing and the return of the canary.
 	jar sync.Mutex
+	// networkProcess is the id of the process that was last given the canaries. It is guarded by jar.
+	networkProcess int64
 
 	mu sync.Mutex
 	// contexts maps each to its browser context, which is empty for those that share the profile.
@@ -128,6 +134,20 @@ func attachTo(types ...string) target.SetAutoAttachParams {
 
 // Lost reports whether the browser has gone.
 func (b *Browser) Lost() bool { return isClosed(b.conn.Done()) }
+
+// MarkFrozen records that the browser is about to be killed because it has frozen.
+func (b *Browser) MarkFrozen() { b.frozen.Store(true) }
+
+// lossError returns the error of a command that was cut short by the loss of the browser.
+func (b *Browser) lossError() error {
+	switch {
+	case !b.Kind.IsOurs():
+		return errConnectionLost
+	case b.frozen.Load():
+		return errBrowserFrozen
+	}
+	return errBrowserLost
+}
 
 func isClosed(done <-chan struct{}) bool {
 	select {

@@ -66,16 +66,18 @@ type Context struct {
 	end   context.CancelFunc
 	tasks sync.WaitGroup
 
-	mu         sync.Mutex
-	changed    chan struct{} // closed, and replaced, after every update
-	browser    *Browser
-	seat       Seat
-	paused     bool // the agent is locked out
-	cast       cast
-	id         protocol.BrowserContextID
-	generation int
-	tabs       []*Tab
-	selected   *Tab
+	mu      sync.Mutex
+	changed chan struct{} // closed, and replaced, after every update
+	browser *Browser
+	seat    Seat
+	paused  bool // the agent is locked out
+	// controlChanged is when the agent was last locked out or let back in, or a person took control.
+	controlChanged time.Time
+	cast           cast
+	id             protocol.BrowserContextID
+	generation     int
+	tabs           []*Tab
+	selected       *Tab
 	// names has the ids that were given to tabs of the person's, and orphans the tabs that went with a lost connection.
 	names      map[target.ID]string
 	orphans    []*Tab
@@ -199,9 +201,16 @@ func (c *Context) noteLoss() {
 		if c.orphans = append(c.orphans, c.tabs...); c.selected != nil {
 			c.selected.wasSelected = true
 		}
-	} else if lost := map[bool]string{false: "logins and refs"}[c.seat.InProfile]; len(addresses) > 0 {
-		c.notice("The browser crashed, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
-			cmp.Or(lost, "refs"), strings.Join(addresses, " , "))
+	} else if len(addresses) > 0 {
+		what, lost := "crashed", "logins and refs"
+		if c.browser.frozen.Load() {
+			what = "froze"
+		}
+		if c.seat.InProfile {
+			lost = "refs"
+		}
+		c.notice("The browser %s, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
+			what, lost, strings.Join(addresses, " , "))
 	}
 	c.dropTabs()
 	c.generation++
@@ -209,7 +218,7 @@ func (c *Context) noteLoss() {
 
 func (c *Context) dropTabs() {
 	for _, t := range slices.Clone(c.tabs) {
-		t.gone = map[bool]error{true: errBrowserLost, false: errConnectionLost}[c.Kind.IsOurs()]
+		t.gone = t.browser.lossError()
 		c.targetGone(t.session)
 	}
 	for _, d := range c.downloads {
@@ -259,14 +268,18 @@ func ask[P, R any](ctx context.Context, b *Browser, command protocol.Command[P, 
 		return *new(R), context.Cause(ctx)
 	}
 	result, err := cdp.Send(b.root, command, params).Wait(ctx)
-	if errors.Is(err, cdp.ErrClosed) && !b.Kind.IsOurs() {
-		return result, errConnectionLost
+	if errors.Is(err, cdp.ErrClosed) {
+		return result, b.lossError()
+	} else if errors.Is(err, errBrowserStuck) && !b.Kind.IsOurs() {
+		return result, errTheirBrowserStuck
 	}
 	return result, explain(err)
 }
 
 var (
-	errBrowserLost    = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
-	errConnectionLost = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it is still open"}
-	errBrowserStuck   = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
+	errBrowserLost       = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
+	errConnectionLost    = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it is still open"}
+	errBrowserFrozen     = node.Errorf(node.BackendUnavailable, "the browser froze, so it was ended, and this tab went with it. Open the page again in a new cell, which starts a new browser")
+	errTheirBrowserStuck = node.Errorf(node.BackendUnavailable, "the browser itself is not responding, and wheelhouse cannot restart one that it did not start. Ask the user to look at it")
+	errBrowserStuck      = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
 )

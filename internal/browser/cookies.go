@@ -15,7 +15,7 @@ func (c *Context) Cookies(ctx context.Context) ([]*network.Cookie, error) {
 		return nil, err
 	}
 	got, err := ask(ctx, b, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: id})
-	return slices.DeleteFunc(got.Cookies, func(c *network.Cookie) bool { return c.Domain == canary.Domain }), err
+	return slices.DeleteFunc(got.Cookies, func(c *network.Cookie) bool { return c.Domain == canaryDomain }), err
 }
 
 // SetCookies adds cookies, after removing all others if replace is set.
@@ -30,4 +30,16 @@ func (c *Context) SetCookies(ctx context.Context, cookies []*network.CookieParam
 		_, err = ask(ctx, b, storage.SetCookies, storage.SetCookiesParams{BrowserContextID: id, Cookies: cookies})
 	}
 	return err
+}
+
+// RemoveCookies removes some of the session's cookies, by setting each again as expired.
+func (c *Context) RemoveCookies(ctx context.Context, cookies []*network.Cookie) error {
+	var expired []*network.CookieParam
+	for _, cookie := range cookies {
+		expired = append(expired, &network.CookieParam{
+			Name: cookie.Name, Domain: cookie.Domain, Path: cookie.Path, PartitionKey: cookie.PartitionKey,
+			Secure: cookie.Secure, HTTPOnly: cookie.HTTPOnly, Value: "expired", Expires: 1,
+		})
+	}
+	return c.SetCookies(ctx, expired, false)
 }

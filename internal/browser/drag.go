@@ -60,7 +60,7 @@ func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) erro
 	release := func(g *gesture) { g.up("left", 1) }
 	var source *spot
 	var pressed Point
-	err := t.retry(ctx, from, "drag", func(ctx context.Context, s *spot, try int) error {
+	err := t.retryInput(ctx, from, "drag", func(ctx context.Context, s *spot, try int) error {
 		_, err := s.point(ctx, start, "press", try, func(g *gesture, at Point) {
 			source, pressed = s, at
 			g.move(at, 1)

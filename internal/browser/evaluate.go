@@ -217,7 +217,7 @@ func (e *evaluation) firstThatCompiles(ctx context.Context, forms []string, dead
 func awaitScript[R any](ctx context.Context, e *evaluation, reply *cdp.Reply[R], deadline time.Time, limit time.Duration) (result R, err error) {
 	defer reply.Forget()
 	for time.Now().Before(deadline) {
-		err = e.tab.watch(withPatience(ctx, min(time.Second, time.Until(deadline))), reply.Done())
+		err = e.tab.watch(withPatience(ctx, min(time.Second, time.Until(deadline))), e.session, reply.Done())
 		if err == nil {
 			return await(ctx, e.tab, reply)
 		}

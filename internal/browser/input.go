@@ -25,6 +25,10 @@ type inputState struct {
 	gesture string
 }
 
+// noPasteTwist tags our release of the middle button, at which Linux would paste whatever anybody
+// last selected. A mouse reports a twist of 0, so early.ts can recognise it and cancel that paste.
+const noPasteTwist = 358
+
 var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
 
 // A gesture is a run of real input events. They are sent without waiting, which
@@ -113,7 +117,11 @@ func (g *gesture) up(button string, clicks int) {
 		held, s.buttons = s.buttons&buttonBits[button] != 0, s.buttons&^buttonBits[button]
 	})
 	if !g.endDrag("drop") && (held || !g.stopped()) {
-		g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(button), ClickCount: int64(clicks)}, s)
+		params := input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(button), ClickCount: int64(clicks)}
+		if button == "middle" {
+			params.Twist = noPasteTwist
+		}
+		g.mouse(params, s)
 	}
 }
 
@@ -142,17 +150,25 @@ func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
 	params := input.DispatchKeyEventParams{
 		Type: kind, Modifiers: s.modifiers, Key: k.key, Code: k.code, WindowsVirtualKeyCode: k.keyCode, Location: k.location, IsKeypad: new(k.location == 3),
 	}
-	shortcut := s.modifiers&^shiftBit != 0
-	if k.needsShift && !shortcut { // but Control+A means Control and the A key
+	isShortcut := s.modifiers&^shiftBit != 0
+	if k.needsShift && !isShortcut { // but Control+A means Control and the A key
 		params.Modifiers |= shiftBit
 	}
-	if kind == "rawKeyDown" && k.text != "" && !shortcut {
+	if kind == "rawKeyDown" && k.text != "" && !isShortcut {
 		params.Type, params.Text, params.UnmodifiedText = "keyDown", k.text, k.text
 	}
 	if command := macCommands[k.code]; runtime.GOOS == "darwin" && kind == "rawKeyDown" && s.modifiers == metaBit && command != "" {
 		params.Commands = []string{command}
 	}
+	clipboardCommand := clipboardShortcuts[shortcut{params.Modifiers, k.keyCode}]
+	usesClipboard := kind == "rawKeyDown" && clipboardCommand != ""
+	if usesClipboard { // the page gets a system key as any other, but Chromium runs no editing command for it
+		params.IsSystemKey = new(true)
+	}
 	g.replies = append(g.replies, cdp.Send(g.tab.session, input.DispatchKeyEvent, params))
+	if usesClipboard && g.sync() == nil {
+		g.err = g.tab.useClipboard(g.ctx, clipboardCommand)
+	}
 }
 
 func (g *gesture) keyDown(k *key) {
@@ -221,7 +237,14 @@ func (t *Tab) barrier(s *cdp.Session) <-chan struct{} {
 
 // play sends a gesture to whatever is under the mouse or has the focus, and waits for what it sets off.
 func (t *Tab) play(ctx context.Context, perform func(*gesture)) error {
+	return t.exclusively(ctx, func() error { return t.playNow(ctx, perform) })
+}
+
+func (t *Tab) playNow(ctx context.Context, perform func(*gesture)) error {
 	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	if err := t.awaitAbandonedGuard(ctx); err != nil {
 		return err
 	}
 	w := t.before(t.main)
@@ -241,5 +264,5 @@ func (t *Tab) play(ctx context.Context, perform func(*gesture)) error {
 // it raised a dialog, closed its tab or left its page.
 func (t *Tab) endedByItsEffect(err error) bool {
 	e := node.AsError(err, "")
-	return e.Code == node.DialogOpen || e == errNavigated || e != errBrowserLost && locked(t.context, func() bool { return t.gone != nil })
+	return e.Code == node.DialogOpen || e == errNavigated || e != errBrowserLost && e != errBrowserFrozen && locked(t.context, func() bool { return t.gone != nil })
 }

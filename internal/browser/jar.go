@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/storage"
+	"github.com/chromedp/cdproto/systeminfo"
 
+	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
 )
 
@@ -43,9 +46,54 @@ var (
 	fillJar = protocol.Command[jar, struct{}]{Method: storage.SetCookies.Method}
 )
 
-// canary is a cookie of no site's. When Chromium's network process crashes, cookies vanish
-// without a word; that this one has gone too tells that from a site's signing out.
-var canary = savedCookie{Name: "canary", Value: "1", Domain: "wheelhouse.invalid", Path: "/canary", Expires: -1, HTTPOnly: true}
+// canaryDomain is that of two cookies that belong to no site. Chromium has no event for a loss of
+// cookies, so the canaries show one:
+//   - When its last window closes, it drops the session cookies, and so the session canary alone.
+//   - When its network process crashes, either may go, and that process has a new id.
+//   - When a person deletes the browsing data, both go, and the process is the same. That is no loss.
+const canaryDomain = "wheelhouse.invalid"
+
+const sessionCanary, lastingCanary = "canary", "lasting-canary"
+
+func canaries() []savedCookie {
+	expiry := float64(time.Now().AddDate(1, 0, 0).Unix())
+	return []savedCookie{
+		{Name: sessionCanary, Value: "1", Domain: canaryDomain, Path: "/canary", Expires: -1, HTTPOnly: true},
+		{Name: lastingCanary, Value: "1", Domain: canaryDomain, Path: "/canary", Expires: expiry, HTTPOnly: true},
+	}
+}
+
+// networkProcessID returns the id of the browser's network process, or zero if it has none of its own.
+func (b *Browser) networkProcessID(ctx context.Context) (int64, error) {
+	got, err := ask(ctx, b, systeminfo.GetProcessInfo, cdp.None{})
+	for _, process := range got.ProcessInfo {
+		if process.Type == "network.mojom.NetworkService" {
+			return process.ID, nil
+		}
+	}
+	return 0, err
+}
+
+// checkCanariesLocked returns ErrCookiesLost unless the cookies are as sites and people left them.
+// The jar's lock must be held.
+func (b *Browser) checkCanariesLocked(ctx context.Context, cookies []savedCookie) error {
+	has := func(name string) bool {
+		return slices.ContainsFunc(cookies, func(c savedCookie) bool { return c.Domain == canaryDomain && c.Name == name })
+	}
+	if has(sessionCanary) {
+		return nil
+	} else if has(lastingCanary) || b.networkProcess == 0 {
+		return ErrCookiesLost
+	}
+	process, err := b.networkProcessID(ctx)
+	if err != nil {
+		return err
+	} else if process != b.networkProcess {
+		return ErrCookiesLost
+	}
+	_, err = b.setCookies(ctx, canaries())
+	return err
+}
 
 // ErrCookiesLost says that the browser has dropped its cookies, and needs RestoreCookies.
 var ErrCookiesLost = errors.New("the browser lost its cookies")
@@ -60,15 +108,15 @@ func (b *Browser) syncCookies(ctx context.Context) {
 // ProfileCookies returns every cookie of the browser's profile, as JSON that is the same while they are.
 func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
 	b.jar.Lock()
+	defer b.jar.Unlock()
 	got, err := ask(ctx, b, readJar, struct{}{})
-	if b.jar.Unlock(); err != nil {
+	if err == nil {
+		err = b.checkCanariesLocked(ctx, got.Cookies)
+	}
+	if err != nil {
 		return nil, err
 	}
-	isCanary := func(c savedCookie) bool { return c.Domain == canary.Domain }
-	if !slices.ContainsFunc(got.Cookies, isCanary) {
-		return nil, ErrCookiesLost
-	}
-	cookies := slices.DeleteFunc(got.Cookies, func(c savedCookie) bool { return c.PartitionKeyOpaque || isCanary(c) })
+	cookies := slices.DeleteFunc(got.Cookies, func(c savedCookie) bool { return c.PartitionKeyOpaque || c.Domain == canaryDomain })
 	slices.SortFunc(cookies, func(a, b savedCookie) int {
 		return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.PartitionKey.TopLevelSite, b.PartitionKey.TopLevelSite), cmp.Compare(a.Value, b.Value))
@@ -90,7 +138,9 @@ func (b *Browser) RestoreCookies(ctx context.Context, saved json.RawMessage) (re
 	if err != nil {
 		return 0, err
 	}
-	return b.setCookies(ctx, append(cookies, canary))
+	// The id is read first. If the process is replaced in between, its cookies count as lost.
+	b.networkProcess, _ = b.networkProcessID(ctx) // without it, so does any deletion
+	return b.setCookies(ctx, append(cookies, canaries()...))
 }
 
 // setCookies looks for those that are refused by halves, since one fails its whole batch.

@@ -129,4 +129,4 @@ func chord(text string) (keys []*key, err error) {
 }
 
 // macCommands are the shortcuts that macOS, and not the page's engine, turns into edits.
-var macCommands = map[string]string{"KeyA": "selectAll", "KeyC": "copy", "KeyV": "paste", "KeyX": "cut", "KeyZ": "undo"}
+var macCommands = map[string]string{"KeyA": "selectAll", "KeyZ": "undo"}

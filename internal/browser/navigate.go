@@ -1,11 +1,13 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -192,6 +194,11 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 		return err
 	}
 	err := t.ping(withPatience(ctx, stuckAfter), t.session)
+	if node.HasCode(err, node.RendererUnreachable) { // the page is at fault only if the browser answers
+		if _, err := ask(ctx, t.browser, cdpbrowser.GetVersion, cdp.None{}); err != nil {
+			return err
+		}
+	}
 	if errors.Is(err, errNavigated) {
 		return nil
 	}
@@ -199,9 +206,12 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 	if !node.HasCode(err, node.RendererUnreachable) || locked(c, c.tabInDialog) != nil {
 		return err
 	}
+	if t.killFrozenRenderers(ctx) {
+		return nil
+	}
 	if c.Kind == Extension { // which may end no script. A blank page has another process
 		if !byAddress {
-			return node.Errorf(node.RendererUnreachable, "the page is not responding, and the extension cannot stop its script. Leave with goto() or tab.close()")
+			return node.Errorf(node.RendererUnreachable, "the page is not responding, and the extension cannot stop it. Leave with goto() or tab.close()")
 		} else if _, err := await(ctx, t, cdp.Send(t.session, page.Navigate, page.NavigateParams{URL: blank})); err != nil {
 			return err
 		}
@@ -216,9 +226,9 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 	ended, waitErr := c.until(ctx, pagePatience, func() bool { return t.crashed || t.gone != nil })
 	c.update(func() { t.ending = false })
 	if waitErr != nil || ended {
-		return waitErr
+		return cmp.Or(waitErr, locked(c, func() error { return t.gone }))
 	}
-	return err
+	return t.ping(ctx, t.session) // which finds out why
 }
 
 // ping waits until the page has dealt with all that was sent before.

@@ -145,8 +145,11 @@ func (p *performer) drag(ctx context.Context, a record.Action) error {
 			err = p.glide(ctx, Point(point), a.DurationMs/(len(a.Path)-1))
 		}
 	}
-	if releaseErr := p.tab.Mouse(p.tab.context.life, MouseAction{Kind: "up"}); err == nil {
-		err = releaseErr
+	if err == nil {
+		err = p.tab.Mouse(ctx, MouseAction{Kind: "up"})
+	}
+	if err != nil { // a plain release would drop or click after the recording was cancelled
+		p.tab.context.update(p.tab.letGo)
 	}
 	return err
 }

@@ -61,16 +61,23 @@ func (t *Tab) Surroundings() Surroundings {
 
 // Borrow resizes the tab until control changes, so that a page fits a person's screen. The zero Size ends that now.
 func (t *Tab) Borrow(ctx context.Context, size Size) error {
-	own := locked(t.context, func() Size {
-		if t.lent == (Size{}) {
-			t.lent = t.viewport
-		}
-		return t.lent
-	})
 	if size == (Size{}) {
-		size = own
+		t.context.update(t.endBorrowLocked)
+		return t.ping(ctx, t.session)
 	}
+	t.context.update(func() {
+		if t.lent == nil {
+			t.lent = new(t.viewportSettingLocked())
+		}
+	})
 	return t.SetViewport(ctx, size)
+}
+
+func (t *Tab) endBorrowLocked() {
+	if t.lent != nil {
+		t.restoreViewportLocked(*t.lent)
+		t.lent = nil
+	}
 }
 
 // A Focus describes the element that has the focus.

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/cdp/jsonv2"
@@ -20,6 +21,9 @@ var (
 	// earlyScript runs at the start of every document, so that its listeners precede the page's.
 	//go:embed early.gen.js
 	earlyScript string
+	// writesScript runs then too, but in the page's own world. It reports writes to navigator.clipboard.
+	//go:embed writes.gen.js
+	writesScript string
 	// pageScript is loaded into a document when it is first needed.
 	//go:embed page.gen.js
 	pageScript string
@@ -89,12 +93,15 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 			t.input.dragReported = true
 		} else if e.Payload == reportFreeze {
 			t.thaw()
+		} else if copied, isCopy := strings.CutPrefix(e.Payload, "copied:"); isCopy {
+			t.pageCopiedLocked(copied)
 		} else if r := t.realms[realmKey{s, e.ExecutionContextID}]; r != nil {
 			r.verdict = e.Payload
 		}
 	})
 	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName})
 	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: c.inWorld(earlyScript), WorldName: worldName, RunImmediately: new(true)})
+	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: writesScript, RunImmediately: new(true)})
 }
 
 func (t *Tab) dropRealm(r *realm) {

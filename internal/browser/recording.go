@@ -119,17 +119,14 @@ func (r *recording) enter(phase string, progress float64) {
 }
 
 func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
-	defer func() { // one session's odd page must not end the runner
-		if fault := recover(); fault != nil {
-			err = node.Internal(fault)
-		}
-	}()
+	defer node.Recover(&err)
 	t, size := r.tab, Size(r.script.Viewport)
 	p := &performer{tab: t, showCursor: r.script.ShowCursor}
-	defer func(before Size) { // on a page that cannot answer, there is nothing to put back
+	before := locked(t.context, t.viewportSettingLocked)
+	defer func() {
+		t.context.update(func() { t.restoreViewportLocked(before) })
 		p.drawCursor(t.context.life, nil)
-		_ = t.SetViewport(t.context.life, before)
-	}(t.Info().Viewport)
+	}()
 	if err := t.SetViewport(ctx, size); err != nil {
 		return nil, err
 	}
@@ -166,7 +163,8 @@ func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
 }
 
 // capture takes frames as fast as the browser can, up to the script's rate.
-func (r *recording) capture(ctx context.Context, video *record.Video, began time.Time) error {
+func (r *recording) capture(ctx context.Context, video *record.Video, began time.Time) (err error) {
+	defer node.Recover(&err)
 	ticker := time.NewTicker(time.Second / time.Duration(r.script.FPS))
 	defer ticker.Stop()
 	for {

@@ -18,10 +18,14 @@ func (c *Context) inWorld(script string) string {
 	return script
 }
 
-// withhold keeps out of the history the headers that may hold a login, if the policy says so.
+// withhold keeps out of the history the headers that may hold a login, under the managed policy
+// and in a person's own browser.
 func (c *Context) withhold(headers map[string]string) map[string]string {
+	if !c.options.Managed && c.Kind.IsOurs() {
+		return headers
+	}
 	for name := range headers {
-		if c.options.Managed && secretHeader.MatchString(name) {
+		if secretHeader.MatchString(name) {
 			headers[name] = Withheld
 		}
 	}

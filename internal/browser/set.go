@@ -19,6 +19,9 @@ type Set struct {
 
 	current                  atomic.Pointer[Context]
 	lastTab, lastRef, serial atomic.Int64
+	// lastGuard is the id of the newest guard. See act.go.
+	lastGuard  atomic.Int64
+	clipboards clipboards
 }
 
 // NewSet returns one with a Context for each of the options.

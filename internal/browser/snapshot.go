@@ -74,7 +74,7 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	lines := locked(t.context, func() []outline.Line { return top.lines(view.Format != "markdown") })
+	lines := top.lines(view.Format != "markdown")
 	switch view.Format {
 	case "aria":
 		return outline.Render(lines), nil
@@ -120,6 +120,7 @@ func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, dept
 			return nil, err
 		}
 		if f != nil {
+			got.inner[i] = unreadFrame("wheelhouse failed inside") // which stays if reading it panics
 			reading.Go(func() { got.inner[i] = s.tab.frameSheet(withPatience(ctx, framePatience), f, view, entered, depth+1) })
 		}
 	}
@@ -144,15 +145,24 @@ func (t *Tab) frameSheet(ctx context.Context, f *frame, view View, entered *atom
 			why = "it is loading"
 		}
 	}
+	return unreadFrame(why)
+}
+
+func unreadFrame(why string) *sheet {
 	return &sheet{Text: []string{"… this frame is not shown: " + why}, Depth: []int{0}, Flags: []int{0}}
 }
 
-// lines puts each frame's lines in place, and hands out refs in reading order. The lock must be held.
+// lines puts each frame's lines in place, and hands out refs in reading order.
+// It takes the lock for one line at a time: the goroutine that reads the browser's events needs
+// the lock too, and serves every session in that browser.
 func (s *sheet) lines(indent bool) []outline.Line {
 	lines := make([]outline.Line, 0, len(s.Text))
 	next := 0
 	for i, text := range s.Text {
-		lines = append(lines, outline.Line{Text: s.world.expand(text), Depth: s.Depth[i], Flags: outline.Flags(s.Flags[i])})
+		if s.world != nil {
+			text = s.world.withRefs(text)
+		}
+		lines = append(lines, outline.Line{Text: text, Depth: s.Depth[i], Flags: outline.Flags(s.Flags[i])})
 		if next < len(s.Frames) && s.Frames[next][0] == i {
 			if inner := s.inner[next]; inner != nil {
 				lines = outline.Nest(lines, inner.lines(indent), indent)

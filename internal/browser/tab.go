@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
@@ -28,7 +30,7 @@ type Size struct {
 	Height int64 `json:"height"`
 }
 
-// A Tab is one page. Its input methods must not run at the same time as each other.
+// A Tab is one page.
 type Tab struct {
 	ID string
 
@@ -42,6 +44,8 @@ type Tab struct {
 	main   *frame
 	// searches keeps two searches for shadow roots out of one session.
 	searches queue.Lines[*cdp.Session]
+	// actions lets one action at a time send input, whether it is a cell's, a person's or a recording's.
+	actions queue.Lines[struct{}]
 
 	// The rest is guarded by context.mu.
 	opener    *Tab
@@ -63,7 +67,7 @@ type Tab struct {
 	natural  bool
 	mark     Mark
 	viewport Size
-	lent     Size // its own viewport, while it has a person's
+	lent     *viewportSetting // its own viewport, while it has a person's
 	media    map[string]string
 	frames   map[protocol.FrameID]*frame
 	realms   map[realmKey]*realm
@@ -79,6 +83,8 @@ type Tab struct {
 	used          time.Time // when the last call of any kind did
 	lastSnapshot  []outline.Line
 	input         inputState
+	// abandonedGuard is the disarming that was sent after an action had stopped waiting for the page.
+	abandonedGuard *disarming
 }
 
 // newTab follows a page that is waiting at its start or, where a person has tabs, one that is running. One that is claimed keeps its size.
@@ -127,6 +133,10 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 		t.watchFrames(s)
 		t.watchRealms(s)
 		t.watchChoosers(s)
+		cdp.Send(s, performance.Enable, performance.EnableParams{}) // for diagnose, which cannot enable it in a busy page
+		if len(t.media) > 0 {
+			cdp.Send(s, emulation.SetEmulatedMedia, t.mediaLocked())
+		}
 		on(t.context, s, page.WindowOpen, func(e *page.EventWindowOpen) { t.asked, t.popupURL = t.asked+1, e.URL })
 	}
 	t.watchConsole(s)
@@ -200,21 +210,60 @@ func (t *Tab) SetViewport(ctx context.Context, size Size) error {
 	return err
 }
 
+// A viewportSetting is a tab's viewport, saved while another is in use.
+type viewportSetting struct {
+	size Size
+	// natural is set if the tab followed the size of its window.
+	natural bool
+}
+
+func (t *Tab) viewportSettingLocked() viewportSetting { return viewportSetting{t.viewport, t.natural} }
+
+// restoreViewportLocked puts back a saved viewport. It does not wait for the page.
+func (t *Tab) restoreViewportLocked(saved viewportSetting) {
+	t.viewport, t.natural = saved.size, saved.natural
+	if saved.natural {
+		cdp.Send(t.session, emulation.ClearDeviceMetricsOverride, cdp.None{}).Forget()
+	} else {
+		cdp.Send(t.session, emulation.SetDeviceMetricsOverride, saved.size.metrics()).Forget()
+	}
+}
+
 // EmulateMedia sets the media type (under the key "media") and media features.
 // An empty value restores the default; keys that are left out keep their value.
 func (t *Tab) EmulateMedia(ctx context.Context, changes map[string]string) error {
-	var params emulation.SetEmulatedMediaParams
+	if err := t.ready(ctx); err != nil {
+		return err
+	}
+	var top *cdp.Reply[cdp.None]
 	t.context.update(func() {
-		for _, name := range []string{"media", "prefers-color-scheme", "prefers-reduced-motion", "forced-colors", "prefers-contrast"} {
-			if value, ok := changes[name]; ok {
+		for name, value := range changes {
+			if name == "media" || slices.Contains(mediaFeatures, name) {
 				t.media[name] = clip(value, 32)
 			}
-			params.Features = append(params.Features, &emulation.MediaFeature{Name: name, Value: t.media[name]})
 		}
-		params.Media, params.Features = t.media["media"], params.Features[1:]
+		// A cross-site frame has a session of its own, which runs its later commands after this one.
+		sent := map[*cdp.Session]bool{t.session: true}
+		for _, f := range t.frames {
+			if !sent[f.session] {
+				sent[f.session] = true
+				cdp.Send(f.session, emulation.SetEmulatedMedia, t.mediaLocked()).Forget()
+			}
+		}
+		top = cdp.Send(t.session, emulation.SetEmulatedMedia, t.mediaLocked())
 	})
-	_, err := call(ctx, t, t.session, emulation.SetEmulatedMedia, params)
+	_, err := await(ctx, t, top)
 	return err
+}
+
+var mediaFeatures = []string{"prefers-color-scheme", "prefers-reduced-motion", "forced-colors", "prefers-contrast"}
+
+func (t *Tab) mediaLocked() emulation.SetEmulatedMediaParams {
+	params := emulation.SetEmulatedMediaParams{Media: t.media["media"]}
+	for _, name := range mediaFeatures {
+		params.Features = append(params.Features, &emulation.MediaFeature{Name: name, Value: t.media[name]})
+	}
+	return params
 }
 
 // Close closes the tab, whatever its page is doing.

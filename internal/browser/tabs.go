@@ -79,27 +79,45 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	} else if t == nil && !b.Lost() {
 		return nil, c.tooManyTabs()
 	}
-	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.gone != nil || t.main.world != nil && t.main.page != nil })
-	switch {
-	case err != nil:
-		return nil, err
-	case b.Lost():
-		return nil, errBrowserLost
-	case !ready:
-		return nil, errBrowserStuck
-	case locked(c, func() bool { return t.gone != nil }):
-		return nil, t.gone
+	if t == nil {
+		return nil, b.lossError()
 	}
-	if b.syncCookies(ctx); t.proxy == nil || t.proxy.Greeted() {
-		return t, nil
-	}
-	if err := greet(ctx, t.session, t.proxy); err != nil {
-		c.update(func() { t.closing, t.gone = true, err; c.targetGone(t.session) })
+	if err := t.finishOpening(ctx); err != nil {
+		// The next cell would take the tab as selected, though it may have no network.
+		c.update(func() {
+			t.closing, t.gone = true, err
+			c.targetGone(t.session)
+		})
 		cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Forget()
 		return nil, err
 	}
-	c.update(func() { t.network, t.console = traffic{}, ring[Message]{} })
 	return t, nil
+}
+
+// finishOpening waits for a new tab's blank page, and signs it in to the proxy if it is the first.
+func (t *Tab) finishOpening(ctx context.Context) error {
+	c, b := t.context, t.browser
+	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.gone != nil || t.main.world != nil && t.main.page != nil })
+	switch gone := locked(c, func() error { return t.gone }); {
+	case err != nil:
+		return err
+	case b.Lost():
+		return b.lossError()
+	case gone != nil:
+		return gone
+	case !ready:
+		t.killFrozenRenderers(ctx) // so that the next try does not get the same process
+		return errBrowserStuck
+	}
+	b.syncCookies(ctx)
+	if t.proxy == nil || t.proxy.Greeted() {
+		return nil
+	}
+	if err := greet(ctx, t.session, t.proxy); err != nil {
+		return err
+	}
+	c.update(func() { t.network, t.console = traffic{}, ring[Message]{} })
+	return nil
 }
 
 func (c *Context) byTarget(id target.ID) *Tab {

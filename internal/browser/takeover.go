@@ -2,9 +2,10 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -28,10 +29,26 @@ func (c *Context) Pause(paused bool) {
 				t.dialog.interest = Ignoring
 			}
 		}
+		if paused != c.paused {
+			c.noteNewDriverLocked()
+		}
+	})
+	if paused {
+		c.CancelRecordings()
+	}
+}
+
+// noteNewDriverLocked empties the person's clipboard, so that the next person does not get it.
+func (c *Context) noteNewDriverLocked() {
+	c.controlChanged = time.Now()
+	c.set.clipboards.write(true, nil)
+}
+
+// CancelRecordings cancels those that are running. It does not wait for them to end.
+func (c *Context) CancelRecordings() {
+	c.update(func() {
 		for _, r := range c.recordings {
-			if paused {
-				r.cancel()
-			}
+			r.cancel()
 		}
 	})
 }
@@ -43,15 +60,17 @@ func (c *Context) TakeOver() {
 			t.lastSnapshot, t.kept = nil, true
 			t.disarm()
 		}
+		c.noteNewDriverLocked()
 		c.refs.takenAt = int(c.refs.last.Load())
 	})
 }
 
 // disarm ends a tab's refs, and any guard that was cut short, which would swallow a person's input. The lock must be held.
 func (t *Tab) disarm() {
+	disarm := fmt.Sprintf("wheelhouse(['disarm', {guardId: %d}])", t.context.set.lastGuard.Load())
 	for _, r := range t.realms {
 		if t.context.refs.drop(r); r.loaded {
-			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "wheelhouse(['disarm'])", UniqueContextID: r.unique}).Forget()
+			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: disarm, UniqueContextID: r.unique}).Forget()
 		}
 	}
 }
@@ -61,10 +80,7 @@ func (c *Context) LetGo() {
 	c.update(func() {
 		for _, t := range c.tabs {
 			t.letGo()
-			if t.lent != (Size{}) {
-				t.viewport, t.lent = t.lent, Size{}
-				cdp.Send(t.session, emulation.SetDeviceMetricsOverride, t.viewport.metrics()).Forget()
-			}
+			t.endBorrowLocked()
 		}
 	})
 }

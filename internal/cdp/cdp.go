@@ -268,15 +268,16 @@ func On[E any](s *Session, event protocol.Event[E], handle func(*E)) {
 
 // A Reply is the answer to a command, once it comes.
 type Reply[R any] struct {
-	done   chan struct{}
-	raw    jsonv2.Value
-	err    error
-	forget func()
+	session *Session
+	done    chan struct{}
+	raw     jsonv2.Value
+	err     error
+	forget  func()
 }
 
 // Send queues a command.
 func Send[P, R any](s *Session, command protocol.Command[P, R], params P) *Reply[R] {
-	reply := &Reply[R]{done: make(chan struct{})}
+	reply := &Reply[R]{session: s, done: make(chan struct{})}
 	settle := func(raw jsonv2.Value, err error) {
 		reply.raw, reply.err = raw, err
 		close(reply.done)
@@ -324,6 +325,9 @@ func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, e
 		delete(c.pending, id)
 	}, nil
 }
+
+// Session returns the session to which the command was sent.
+func (r *Reply[R]) Session() *Session { return r.session }
 
 // Done is closed once the answer is in.
 func (r *Reply[R]) Done() <-chan struct{} { return r.done }

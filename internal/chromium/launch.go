@@ -244,12 +244,8 @@ func (p *Process) Close() {
 }
 
 func (p *Process) kill() {
-	select {
-	case <-p.exited: // its process id may be another's by now
-	default:
-		proc.KillGroup(p.cmd.Process)
-		<-p.exited
-	}
+	p.Kill()
+	<-p.exited
 	p.Conn.Close()
 	// A dying child can still add a file.
 	for try := 0; os.RemoveAll(p.Dir) != nil && try < 20; try++ {

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
 
@@ -37,7 +40,8 @@ func withRunner(cmd *cobra.Command, call func(node.Node) error) error {
 func readStatus(cmd *cobra.Command) (status *node.Status, err error) {
 	err = withRunner(cmd, func(n node.Node) (err error) {
 		status, err = n.Status(cmd.Context())
-		if _, local := n.(*broker.Client); local && node.HasCode(err, node.CommandUncertain) { // it was just leaving
+		_, local := n.(*broker.Client)
+		if local && node.HasCode(err, node.CommandUncertain) && !errors.Is(err, broker.ErrFrozen) { // it was just leaving
 			return broker.ErrNoRunner
 		}
 		return err
@@ -70,6 +74,13 @@ func statusCommand() *cobra.Command {
 func printStatus(out io.Writer, status *node.Status) error {
 	if status.Runner == nil {
 		fmt.Fprintln(out, "No runner is running. The first cell starts one.")
+		dir, err := home.Find()
+		if err != nil {
+			return err
+		}
+		for _, pause := range storedPauses(dir) {
+			fmt.Fprintf(out, "%q is paused until a person hands it back. Run `wheelhouse panel`.\n", pause.Spec.ID)
+		}
 		return nil
 	}
 	if status.Runner.Offer != nil {
@@ -127,13 +138,36 @@ func endCommand() *cobra.Command {
 			end.Session = args[0]
 			err := withRunner(cmd, func(n node.Node) error { return n.End(cmd.Context(), end) })
 			if errors.Is(err, broker.ErrNoRunner) {
-				return fmt.Errorf("there is no session %q: %w", end.Session, err)
+				return endWithNoRunner(cmd.Context(), end)
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&end.Close, "close", false, "close the session, with its tabs and its store")
 	return withServerFlag(cmd)
+}
+
+// endWithNoRunner starts a runner only to end a pause, which is all of a session that outlasts one.
+func endWithNoRunner(ctx context.Context, end node.End) error {
+	dir, err := home.Find()
+	if err != nil {
+		return err
+	}
+	isThisSession := func(pause store.Pause) bool { return pause.Spec.ID == end.Session }
+	if !slices.ContainsFunc(storedPauses(dir), isThisSession) {
+		return fmt.Errorf("there is no session %q: %w", end.Session, broker.ErrNoRunner)
+	}
+	client := broker.NewClient(dir, version.String(), broker.Spawn(dir, daemonName))
+	defer client.Close()
+	return client.End(ctx, end)
+}
+
+// storedPauses returns the pauses that the next runner will list.
+func storedPauses(dir home.Dir) []store.Pause {
+	db := store.New(dir.Database(), time.Now)
+	defer db.Close()
+	pauses, _ := db.Pauses() // a runner could not read them either, and logs why
+	return slices.DeleteFunc(pauses, func(pause store.Pause) bool { return pause.ClientLeft })
 }
 
 func stopCommand() *cobra.Command {

@@ -67,6 +67,7 @@ func (d *desktop) settle(g *guest) {
 	unsettled, frozen := d.unsettled, len(d.persons) > 0
 	d.unsettled = false
 	if d.pool.mu.Unlock(); unsettled { // a guest that cannot do these fails the next request too
+		_, _ = Ask(&Desk{guest: g, ctx: context.Background()}, link.LendClipboard, frozen)
 		tellAll(g, link.Freeze, frozen)
 		_ = (&Desk{guest: g, ctx: context.Background()}).Play(0, Release...)
 	}

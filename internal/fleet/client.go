@@ -103,6 +103,7 @@ func (c *client) vet(call *node.Call) (err error) {
 	own := c.server.options.Network
 	call.Session.Network, err = egress.Narrow(node.Network{Policy: cmp.Or(own.Policy, node.Local), Only: own.Only, Allow: network.Allow}, network)
 	call.Session.Network.Policy = cmp.Or(network.Policy, map[bool]node.Policy{true: node.Managed}[own.Policy == node.Managed])
+	call.LastAnswered = time.Time{} // a server knows by itself what a session has lost
 	settings, _ := c.server.state.Settings.Get("", "")
 	if call.Terms = (node.Terms{Off: settings.Value.Off}); call.Terms.Off.Browser && (call.Terms.Off.Computer || call.Tool != "" && !needsDesktop(*call)) {
 		return errBrowserOff

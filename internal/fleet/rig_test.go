@@ -281,6 +281,7 @@ func (t tenant) session(name string) (s remains) {
 func (t tenant) Connect() node.Node                          { t.Handler = broker.Unknown; return t }
 func (t tenant) Close() error                                { return nil }
 func (t tenant) IsOpen(name string) bool                     { return t.session(name).open }
+func (t tenant) AwaitsPerson(string) bool                    { return false }
 func (t tenant) RemoveProfile(context.Context, string) error { return nil }
 func (t tenant) RemoveDesktop(string) error                  { return nil }
 

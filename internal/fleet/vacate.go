@@ -41,13 +41,22 @@ func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why
 	remains, err := protocol.AskVacate.Ask(ctx, f.to(broker.Route{Runner: p.Runner, Account: account.Account}), protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why})
 	if err != nil {
 		return err
-	} else if remains.Refused {
-		return map[bool]error{true: errInUse}[why != ""]
+	}
+	instance := f.runner(p.Runner).presence.Instance
+	switch {
+	case remains.Refused && why != "":
+		return errInUse
+	case remains.Refused && p.Instance != instance: // a paused session has outlasted a restart of its runner
+		p.Instance = instance
+		_, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, row.Rev)
+		return ignoreConflict(err)
+	case remains.Refused:
+		return nil
 	}
 	if c := remains.Card; c != nil {
 		p.Card.ID, p.Card.Title, p.Card.URL, why = cut(c.ID), cut(c.Title), cut(c.URL), cmp.Or(why, cut(c.Message))
 	}
-	if p.Instance != f.runner(p.Runner).presence.Instance {
+	if p.Instance != instance {
 		why = "its runner was restarted"
 	}
 	p.Receipts = remains.Receipts

@@ -192,6 +192,7 @@ func silently[P any](do func(*x11.Display, context.Context, P) error) func(*x11.
 func (d *desk) handle(s link.Server, sh *shell) {
 	onScreen(s, d, link.Input, silently((*x11.Display).Play))
 	onScreen(s, d, link.Paste, silently((*x11.Display).Paste))
+	onScreen(s, d, link.LendClipboard, silently((*x11.Display).LendClipboard))
 	onScreen(s, d, link.Activate, silently((*x11.Display).Activate))
 	onScreen(s, d, link.Clipboard, func(x *x11.Display, ctx context.Context, _ link.None) (string, error) { return x.Clipboard(ctx) })
 	onScreen(s, d, link.Windows, func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) { return windows(x), nil })

@@ -76,9 +76,10 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	var loops sync.WaitGroup
 	for _, step := range []func(context.Context) error{v.read, v.act, v.scenes(), v.frames()} {
 		loops.Go(func() {
+			defer cancel() // when one loop ends, even by a panic, the others do
 			for ctx.Err() == nil {
 				if step(ctx) != nil {
-					cancel()
+					return
 				}
 			}
 		})

@@ -43,6 +43,9 @@ type Call struct {
 	SaveImages bool `json:"saveImages,omitempty"`
 	// Display holds the client's variables that lead to its screen, as NAME=value.
 	Display []string `json:"display,omitempty"`
+	// LastAnswered is when the session last answered this client, if the client has connected
+	// again since. A session that opened after that time is not the one that the client had.
+	LastAnswered time.Time `json:"lastAnswered,omitzero"`
 	// Terms are set by a fleet's server, and never by its client.
 	Terms Terms `json:"terms,omitzero"`
 }

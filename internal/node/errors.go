@@ -211,3 +211,10 @@ func Internal(fault any) *Error {
 	slog.Error("panic", "fault", fault, "stack", string(debug.Stack()))
 	return &Error{Code: CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its log has the details"}
 }
+
+// Recover, when deferred, turns a panic into the error that its function returns.
+func Recover(err *error) {
+	if fault := recover(); fault != nil {
+		*err = Internal(fault)
+	}
+}

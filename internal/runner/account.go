@@ -42,12 +42,14 @@ func (r *Runner) confine(asked node.SessionSpec) (spec node.SessionSpec, err err
 // IsOpen reports whether a session is.
 func (r *Runner) IsOpen(id string) bool { return r.find(id) != nil }
 
-// Remains returns what is kept of a closed session: its card, if any, and whether it has receipts.
-func (r *Runner) Remains(id string) (card *node.Card, receipts bool) {
+// Remains returns what is kept of a closed session: its card, if any, and whether it has
+// receipts or a pause, either of which ties it to this runner.
+func (r *Runner) Remains(id string) (card *node.Card, tied bool) {
 	if record, err := r.describe(r.life, id); err == nil {
 		card = &record.Card
 	}
-	return card, r.db.HasReceipts(id)
+	_, paused := r.pauses.get(id)
+	return card, paused || r.db.HasReceipts(id)
 }
 
 // RemoveProfile removes the saved logins of that name, if there are any.

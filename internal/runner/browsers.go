@@ -18,6 +18,7 @@ import (
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/task"
 )
 
 // browsers shares one Chromium among the sessions of a profile, and one among those with
@@ -180,6 +181,7 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 		s.conn, err = b.connect(ctx, w)
 	} else if err = b.launch(ctx, s); err == nil {
 		s.conn, setup.Downloads = s.process.Conn, filepath.Join(s.process.Dir, "downloads")
+		setup.KillFrozenChildren = s.process.KillFrozenChildren
 	}
 	if err != nil {
 		return nil, err
@@ -192,6 +194,9 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 	}
 	if s.browser, err = browser.Attach(ctx, s.conn, setup); err != nil {
 		return nil, err
+	}
+	if s.process != nil {
+		task.Go(s.killIfFrozen)
 	}
 	if s.keeper != nil {
 		if err := s.keeper.start(ctx, s.browser, s.process.BrowserStatus); err != nil {

@@ -86,14 +86,42 @@ func (s *live) record(ctx context.Context) node.Record {
 	return node.Record{Card: s.card(ctx), Activity: s.diary.entries()}
 }
 
-// save stores records. A failure is only logged, since it must never stand in the way of control.
-func (r *Runner) save(records ...node.Record) {
+// save stores records, and reports whether it did. A failure must never stand in the way of
+// control, so it is only logged, once for each run of failures. The caller holds r.saving.
+func (r *Runner) save(records ...node.Record) bool {
 	if len(records) == 0 {
-		return
+		return true
 	}
-	if err := r.db.SaveRecords(records...); err != nil && !r.storeFailing.Swap(true) {
+	err := r.db.SaveRecords(records...)
+	if err != nil && !r.storeFailing {
 		slog.Warn("cards are not being saved", "error", err)
 	}
+	r.storeFailing = err != nil
+	return err == nil
+}
+
+// recordOpening notes the losses that neither a client nor a fleet's server can know of: that of
+// a kept local session whose runner was killed, and that of a session that closed while paused.
+// It stores the new session as open. The caller has the session's turn.
+func (r *Runner) recordOpening(s *live) {
+	paused := s.state.State().Paused()
+	keptLocally := s.settings().Keep && r.account.ID == ""
+	if !paused && !keptLocally {
+		return
+	}
+	record := s.record(r.life)
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	last, _ := r.db.Record(s.id) // without a store there is no history
+	switch {
+	case last != nil && last.Card.Status != "closed":
+		s.untoldLoss = "its runner was killed, or crashed"
+	case paused && last != nil:
+		s.untoldLoss = last.Card.Message
+	case paused:
+		s.untoldLoss = "its runner stopped"
+	}
+	r.save(record)
 }
 
 // saveChanged stores the records of the open sessions in which something has happened.
@@ -107,7 +135,11 @@ func (r *Runner) saveChanged() {
 	r.saving.Lock()
 	defer r.saving.Unlock()
 	maps.DeleteFunc(changed, func(s *live, _ node.Record) bool { return r.find(s.id) != s })
-	r.save(slices.Collect(maps.Values(changed))...)
+	if !r.save(slices.Collect(maps.Values(changed))...) {
+		for s := range changed {
+			s.diary.markUnsaved()
+		}
+	}
 }
 
 // past makes a stored card that of a closed session, as it is even if its runner was killed.
@@ -144,6 +176,9 @@ func (r *Runner) list(ctx context.Context) node.Listing {
 	var cards []node.Card
 	for _, s := range r.all() {
 		cards = append(cards, s.card(ctx))
+	}
+	for _, pause := range r.closedPauses() {
+		cards = append(cards, pausedCard(pause))
 	}
 	slices.SortFunc(cards, node.CompareCards)
 	stored, _ := r.db.Cards(listedClosed + len(cards)) // without a store there is no history

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
 )
@@ -43,8 +45,8 @@ func (r *Runner) Connect() node.Node {
 
 // during returns a context that also ends when the client leaves, which then waits for done.
 func (c *client) during(ctx context.Context) (_ context.Context, done func()) {
-	c.calls.RLock()
 	ctx, cancel := context.WithCancelCause(ctx)
+	c.calls.RLock()
 	stop := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
 	return ctx, func() {
 		stop()
@@ -53,7 +55,8 @@ func (c *client) during(ctx context.Context) (_ context.Context, done func()) {
 	}
 }
 
-func (c *client) Run(ctx context.Context, call node.Call) (*node.Result, error) {
+func (c *client) Run(ctx context.Context, call node.Call) (_ *node.Result, err error) {
+	defer node.Recover(&err)
 	if err := call.Check(); err != nil {
 		return nil, err
 	}
@@ -104,14 +107,16 @@ func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*no
 	if err != nil {
 		return nil, err
 	}
-	notices := c.attach(s, call.Terms.ClosedFor)
+	defer s.savePause() // the call may withdraw a request
+	notices := c.attach(s, cmp.Or(call.Terms.ClosedFor, s.lossSince(call.LastAnswered)))
 	if err := s.agreeOnDesktop(spec); err != nil {
 		return nil, err
 	}
 	return s.run(ctx, call, notices, stepAside), nil
 }
 
-func (c *client) Control(ctx context.Context, control node.Control) (*node.Answer, error) {
+func (c *client) Control(ctx context.Context, control node.Control) (_ *node.Answer, err error) {
+	defer node.Recover(&err)
 	ctx, done := c.during(ctx)
 	defer done()
 	value, err := c.runner.control(ctx, control)
@@ -124,16 +129,31 @@ func (c *client) Control(ctx context.Context, control node.Control) (*node.Answe
 	return &node.Answer{Body: body}, err
 }
 
+// lossSince returns why the caller's earlier session of this name is gone, or "" if it is not.
+// The caller has the session's turn.
+func (s *live) lossSince(lastAnswered time.Time) string {
+	why := s.untoldLoss
+	s.untoldLoss = ""
+	if why == "" && !lastAnswered.IsZero() && lastAnswered.Before(s.openedAt) {
+		return "its runner stopped"
+	}
+	return why
+}
+
 // attach counts the client in a session. If the one that it last had of that name has closed, it says so.
 func (c *client) attach(s *live, closedFor string) (notices []string) {
-	s.locked(func() { s.clients[c] = true })
+	s.locked(func() { s.clients[c], s.hadClient = true, true })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if old := c.used[s.id]; old != nil && !old.temporary && old.closedFor.Load() != nil {
 		closedFor = cmp.Or(closedFor, *old.closedFor.Load())
 	}
 	if closedFor != "" {
-		notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no tabs%s or store.", closedFor, map[bool]string{true: ", logins"}[s.profile == ""])}
+		lost := "tabs or store"
+		if s.profile == "" {
+			lost = "tabs, logins or store"
+		}
+		notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost)}
 	}
 	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
 		maps.DeleteFunc(c.used, func(id string, _ *fate) bool { return c.runner.find(id) == nil })
@@ -144,19 +164,31 @@ func (c *client) attach(s *live, closedFor string) (notices []string) {
 
 func (c *client) Status(context.Context) (*node.Status, error) { return c.runner.status(), nil }
 
-func (c *client) End(_ context.Context, end node.End) error {
+func (c *client) End(ctx context.Context, end node.End) (err error) {
+	defer node.Recover(&err)
 	r := c.runner
+	byUser := end.Why == ""
 	s := r.find(end.Session)
-	if s == nil {
+	if s == nil && byUser {
+		s, err = r.findOrReopen(ctx, end.Session)
+	}
+	if err != nil {
+		return err
+	} else if s == nil {
 		return notFound(end.Session)
 	} else if end.ByAgent && s.state.State().Paused() {
 		return session.ErrPaused
 	}
 	s.interrupt(node.Errorf(node.Cancelled, "the cell was stopped, because %s; kernel reset", cmp.Or(end.Why, "the user ended its turn")))
+	s.browsers.Each((*browser.Context).CancelRecordings)
 	r.inTurn(s, func() {
-		if end.Close {
-			r.close(s, cmp.Or(end.Why, "the user closed it"))
-		} else {
+		switch {
+		case end.Close && byUser:
+			r.closeAndEndPause(s, "the user closed it")
+		case end.Close:
+			r.close(s, end.Why)
+		default:
+			s.stopRecordings(ctx) // the cell that was stopped may have started another
 			r.endTurn(s, true)
 		}
 	})

@@ -28,13 +28,16 @@ func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
 	switch c.Op {
 	case node.OpList:
 		return r.list(ctx), nil
-	case node.OpDescribe:
-		return r.describe(ctx, c.Session)
 	case node.OpInstall:
 		return r.installNow(ctx, c.Install)
 	}
-	s := r.find(c.Session)
-	if s == nil {
+	s, err := r.findOrReopen(ctx, c.Session)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Op == node.OpDescribe:
+		return r.describe(ctx, c.Session)
+	case s == nil:
 		return r.controlClosed(ctx, c)
 	}
 	onDesktop := s.onDesktop(c)
@@ -250,10 +253,11 @@ func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, e
 	impatient, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	hold, err := s.state.Take(ctx, request, impatient.Done())
+	s.savePause()
 	if err != nil {
 		return nil, err
 	}
-	s.browsers.Each(func(c *browser.Context) { c.AwaitRecordings(ctx) })
+	s.stopRecordings(ctx)
 	if holder := s.holder.Load(); holder != nil {
 		holder.Settle(ctx)
 	}
@@ -275,6 +279,7 @@ func (s *live) giveBack(request node.Request) (any, error) {
 	if err := s.state.HandBack(request.Credential, request.Notes); err != nil {
 		return nil, err
 	}
+	s.savePause()
 	s.runner.ifFree(s, func() { s.runner.reap(s) })
 	return modeOf(s.state.State()), nil
 }
@@ -287,7 +292,7 @@ func (s *live) closeByHand(credential node.Credential) (any, error) {
 	if !busy() {
 		s.runner.inTurn(s, func() {
 			if !busy() {
-				s.runner.close(s, "a person closed it")
+				s.runner.closeAndEndPause(s, "a person closed it")
 			}
 		})
 	}

@@ -72,6 +72,10 @@ func (d *diary) follow(event session.Event, state session.State) {
 		switch event {
 		case session.Ask:
 			d.add(string(event), state.Request)
+		case session.Restore:
+			if state.Request != "" {
+				d.add(string(session.Ask), state.Request)
+			}
 		case session.Take, session.Lapse, session.HandBack:
 			d.add(string(event), "")
 		}
@@ -135,4 +139,11 @@ func (d *diary) takeUnsaved() (unsaved bool) {
 	defer d.mu.Unlock()
 	unsaved, d.unsaved = d.unsaved, false
 	return unsaved
+}
+
+// markUnsaved has the next takeUnsaved report true again, after a save has failed.
+func (d *diary) markUnsaved() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.unsaved = true
 }

@@ -90,7 +90,7 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 		return h.done[i].repeat(d.hash)
 	}
 	target, err := s.targetOf(c)
-	if continues && (err != nil || target.gesture != action.GestureID) {
+	if continues && (err != nil || target.gesture == "" || target.gesture != action.GestureID) {
 		return nil, browser.ErrGestureExpired
 	} else if err != nil {
 		return nil, err
@@ -138,7 +138,11 @@ func (s *live) targetOf(c node.Control) (target, error) {
 	} else if s.onDesktop(c) {
 		world, err := s.desktopWorld()
 		return target{session.Desktop, s.desk.Gesture(), func(ctx context.Context) (any, error) {
-			return tools.DesktopInput(ctx, world, *s.screen.Load(), c.Action) // a frame has been taken, since it is cited
+			screen := s.screen.Load()
+			if screen == nil {
+				return nil, node.Errorf(node.FrameStale, "no frame of the desktop has been taken yet. Get one first")
+			}
+			return tools.DesktopInput(ctx, world, *screen, c.Action)
 		}}, err
 	} else if t := s.browser().Shown(); t != nil {
 		return target{t.ID, t.Gesture(), func(ctx context.Context) (any, error) { return tools.Input(ctx, s.world(), c.Action) }}, nil

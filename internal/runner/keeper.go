@@ -10,6 +10,7 @@ import (
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -64,9 +65,9 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 			case <-following.Done():
 				return
 			case <-ticker.C:
-				k.save(following)
+				task.Run(func() { k.save(following) })
 			case looked := <-k.looks:
-				k.save(following)
+				task.Run(func() { k.save(following) })
 				close(looked)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/computer"
@@ -26,6 +27,7 @@ type live struct {
 	// These are fixed when it opens.
 	id, profile string
 	managed     bool
+	openedAt    time.Time
 	// life ends when it closes.
 	life     context.Context
 	end      context.CancelFunc
@@ -45,6 +47,9 @@ type live struct {
 	// popup is the hold of a person who took over in the extension. Only followPopup uses it.
 	popup node.Credential
 
+	// savingPause keeps the saves of its pause in order.
+	savingPause sync.Mutex
+
 	// aside counts the calls that run without the session's turn.
 	aside sync.WaitGroup
 
@@ -53,6 +58,8 @@ type live struct {
 	store   string
 	turnID  string
 	usedTab bool
+	// untoldLoss is why the last session of this name closed, until an agent has been told.
+	untoldLoss string
 
 	// mu comes after the lock of state.
 	mu   sync.Mutex
@@ -66,6 +73,8 @@ type live struct {
 	display []string
 	parked  bool
 	clients map[*client]bool
+	// hadClient is false in a session that a person opened, until its agent calls.
+	hadClient bool
 	// calls are those that are running: one with the turn, and any shell commands.
 	calls map[*context.CancelCauseFunc]bool
 }
@@ -83,6 +92,10 @@ func (r *Runner) newLive(spec node.SessionSpec) *live {
 	s.life, s.end = context.WithCancel(r.life)
 	s.state = session.New(r.options.Now, s.follow)
 	s.browsers = s.newBrowsers(spec)
+	s.openedAt = r.options.Now()
+	if pause, found := r.pauses.get(spec.ID); found {
+		s.state.RestorePause(pause.Request, pause.Taken)
+	}
 	return s
 }
 
@@ -167,7 +180,7 @@ func (s *live) isBusy() (busy bool) {
 
 // orphaned reports whether the session's last client has left, and it was not to outlive them.
 func (s *live) orphaned() (orphaned bool) {
-	s.locked(func() { orphaned = len(s.clients) == 0 && !s.spec.Keep })
+	s.locked(func() { orphaned = s.hadClient && len(s.clients) == 0 && !s.spec.Keep })
 	return orphaned
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // atOnce has a takeover cancel the agent's command with no wait, since the person's hands are on the page already.
@@ -26,7 +27,7 @@ func (r *Runner) followPopup() {
 		case <-r.life.Done():
 			return
 		}
-		r.obeyPopup()
+		task.Run(r.obeyPopup)
 	}
 }
 
@@ -49,6 +50,8 @@ func (r *Runner) obeyPopup() {
 			taking.Go(func() {
 				if hold, err := s.state.Take(r.life, rand.Text(), atOnce); err == nil { // or somebody has it through the panel
 					s.popup = node.Credential{ControlID: hold.ControlID, Token: hold.Token}
+					s.savePause()
+					s.stopRecordings(r.life)
 				}
 			})
 		case !taken && holds:

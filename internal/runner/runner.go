@@ -31,6 +31,7 @@ import (
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/store"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/version"
 )
 
@@ -41,10 +42,11 @@ type Runner struct {
 	home     home.Dir
 	browsers *browsers
 	db       *store.DB
+	pauses   *pauseTable
 	flights  flights
-	// saving keeps an open session's record from replacing its last one.
+	// saving keeps an open session's record from replacing its last one, and guards storeFailing.
 	saving       sync.Mutex
-	storeFailing atomic.Bool
+	storeFailing bool
 	// unswept is set when a session's folder has been left.
 	unswept atomic.Bool
 	// turns orders all that is done to a session, by its name: cells, the end of a turn, and its closing.
@@ -65,6 +67,7 @@ func newRunner(c *common, account node.Account, dir home.Dir) *Runner {
 		scratch: c.options.Scratch, profiles: profile.Store(dir.Profiles()), ports: c.options.Ports, installer: c.installer, extension: c.options.Extension, maxWindows: c.options.MaxSessions,
 		identity: sync.OnceValues(egress.NewIdentity),
 	}
+	r.pauses = loadPauses(r.db, c.options.Now())
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	if r.tasks.Go(r.keepHouse); c.options.Extension != nil {
 		r.tasks.Go(r.followPopup)
@@ -84,6 +87,7 @@ func (r *Runner) shutDown() {
 		r.browsers.endIfUnused(s)
 	}
 	r.desktops.StopAll(r.owner())
+	r.pauses.flush()
 	r.db.Close()
 }
 
@@ -113,18 +117,16 @@ func (r *Runner) inTurn(s *live, do func()) {
 
 // open returns the session that a cell names, opening it if need be. The caller has its turn.
 func (r *Runner) open(spec node.SessionSpec) (*live, error) {
+	if s := r.find(spec.ID); s != nil {
+		return s, s.agree(spec)
+	}
 	for {
-		r.mu.Lock()
-		s, stopped := r.sessions[spec.ID], r.life.Err() != nil
-		if s == nil && !stopped && r.takeSeat() {
-			s = r.newLive(spec)
-			r.sessions[spec.ID] = s
+		if s := r.add(spec); s != nil {
 			r.log("session opened", "session", spec.ID)
-		}
-		r.mu.Unlock()
-		if s != nil {
+			r.recordOpening(s)
 			return s, s.agree(spec)
-		} else if stopped {
+		}
+		if r.life.Err() != nil {
 			return nil, errStopping
 		}
 		if !r.evict() {
@@ -132,6 +134,18 @@ func (r *Runner) open(spec node.SessionSpec) (*live, error) {
 				"(`wheelhouse status` lists them), or raise maxSessions in %s", r.options.MaxSessions, r.options.Home.Config())
 		}
 	}
+}
+
+// add opens a new session. It returns nil if the runner is full or stopping.
+func (r *Runner) add(spec node.SessionSpec) *live {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil || !r.takeSeat() {
+		return nil
+	}
+	s := r.newLive(spec)
+	r.sessions[spec.ID] = s
+	return s
 }
 
 func (r *Runner) takeSeat() bool {
@@ -176,12 +190,25 @@ func (r *Runner) ifFree(s *live, do func()) {
 	}
 }
 
-// close ends a session. The caller has its turn.
-func (r *Runner) close(s *live, why string) {
-	record := s.release(why)
+// close ends a session, and keeps its pause if it has one. The caller has its turn.
+func (r *Runner) close(s *live, why string) { r.closeThen(s, why, func(store.Pause) {}) }
+
+// closeThen is close, but calls handlePause if the session was paused.
+func (r *Runner) closeThen(s *live, why string, handlePause func(store.Pause)) {
+	s.savePause()
+	var record node.Record
+	released := task.Run(func() { record = s.release(why) })
+	s.savingPause.Lock() // a save that began before the release must not come after handlePause
+	if pause, found := r.pauses.get(s.id); found {
+		handlePause(pause)
+	}
+	s.savingPause.Unlock()
+
 	r.saving.Lock()
 	defer r.saving.Unlock()
-	r.save(record)
+	if released {
+		r.save(record)
+	}
 	r.mu.Lock()
 	delete(r.sessions, s.id)
 	r.mu.Unlock()
@@ -196,6 +223,7 @@ func (r *Runner) close(s *live, why string) {
 // endTurn parks a session, or closes it if it has no more use. The caller has its turn.
 func (r *Runner) endTurn(s *live, byUser bool) {
 	s.finishTurn(r.life, byUser)
+	s.savePause()
 	r.reap(s)
 }
 
@@ -206,7 +234,7 @@ func (r *Runner) reap(s *live) bool {
 	case state.ControlID != "" || state.Turn:
 		return false
 	case s.orphaned():
-		r.close(s, "its client left")
+		r.closeForLeftClient(s)
 	case s.temporary && state.Mode == session.Idle:
 		r.close(s, "it was temporary, and its turn ended")
 	default:
@@ -232,10 +260,11 @@ func (r *Runner) keepHouse() {
 			return
 		case <-ticker.C:
 			r.tasks.Go(r.Expire) // so that the next one passes a session that is slow to close
-			r.browsers.endEmptyWindows(r.life)
+			task.Run(func() { r.browsers.endEmptyWindows(r.life) })
 		}
 		if tick%(2*ticksPerSecond) == 1 {
-			r.saveChanged()
+			task.Run(r.saveChanged)
+			r.pauses.flush()
 		}
 	}
 }
@@ -249,6 +278,7 @@ func (r *Runner) Expire() {
 		if s.state.State().Mode == session.Human && s.state.IdleFor(r.options.IdleTimeout) {
 			s.state.Revoke()
 		}
+		s.savePause() // a hold may have lapsed
 		r.ifFree(s, func() {
 			switch mode := s.state.State().Mode; {
 			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == session.Human || s.isBusy():
@@ -268,6 +298,9 @@ func (r *Runner) status() *node.Status {
 	}
 	for _, s := range r.all() {
 		status.Sessions = append(status.Sessions, s.status())
+	}
+	for _, pause := range r.closedPauses() {
+		status.Sessions = append(status.Sessions, pausedStatus(pause))
 	}
 	return status
 }

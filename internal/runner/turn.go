@@ -89,6 +89,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 			s.aside.Add(1)
 			defer s.aside.Done()
 			stepAside()
+			world.CellIsRunning = s.turnIsTaken
 		}
 		return tools.Run(ctx, call, world, grant)
 	}
@@ -123,6 +124,7 @@ func (s *live) ask(ctx context.Context, grant *session.Grant, reason string, dis
 	if err := grant.Ask(ctx, reason); err != nil {
 		return "", err
 	}
+	s.savePause()
 	if !alreadyPaused {
 		panel.Summon(s.id, display)
 	}
@@ -167,4 +169,17 @@ func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) (path string)
 		slog.Info("no screenshot of the turn's end", "session", s.id, "error", err)
 	}
 	return path
+}
+
+// stopRecordings cancels the session's recordings, and returns once none can send input.
+func (s *live) stopRecordings(ctx context.Context) {
+	s.browsers.Each((*browser.Context).CancelRecordings)
+	s.browsers.Each(func(c *browser.Context) { c.AwaitRecordings(ctx) })
+}
+
+// turnIsTaken reports whether a call has the session's turn now.
+func (s *live) turnIsTaken() bool {
+	ticket := s.runner.turns.Join(s.id)
+	defer ticket.Leave()
+	return !ticket.IsFirst()
 }

@@ -51,8 +51,9 @@ func pageMethods() map[string]method {
 			body, err := r.tab.Body(r.ctx, p.ID)
 			return blob(body), err
 		}).inBulk(),
-		"cookies.get": handle(toBrowser, getCookies).needing(manifest.Secrets),
-		"cookies.set": handle(toBrowser, setCookies).needing(manifest.Cookies),
+		"cookies.get":    handle(toBrowser, getCookies).needing(manifest.Secrets),
+		"cookies.set":    handle(toBrowser, setCookies).needing(manifest.Cookies),
+		"cookies.remove": handle(toBrowser, removeCookies).needing(manifest.Cookies),
 	}
 }
 

@@ -42,6 +42,8 @@ const (
 	Lapse    Event = "lapse"
 	HandBack Event = "giveback"
 	Close    Event = "close"
+	// Restore opens a session that was paused when it last closed.
+	Restore Event = "restore"
 	// Again changes nothing: follow is only told the state again.
 	Again Event = "again"
 	// Settled changes nothing: the last command of an earlier generation has ended.
@@ -53,7 +55,7 @@ type move struct{ inTurn, outOfTurn Mode }
 
 // next lists every legal move.
 var next = map[Mode]map[Event]move{
-	Off:   {Call: {Agent, Agent}, Close: {Off, Off}},
+	Off:   {Call: {Agent, Agent}, Restore: {Pausing, Pausing}, Close: {Off, Off}},
 	Agent: {EndTurn: {Idle, Idle}, Ask: {Pausing, Pausing}, Pause: {Pausing, Pausing}, Close: {Off, Off}},
 	Pausing: {
 		Take: {Human, Human}, Lapse: {Pausing, Idle}, HandBack: {Agent, Idle}, Withdraw: {Agent, Idle}, EndTurn: {Idle, Idle}, Close: {Off, Off},
@@ -92,6 +94,8 @@ type Session struct {
 	changed chan struct{} // closed, and replaced, when there is reason to look again
 	running map[*command]bool
 	hold    *hold
+	// restored is set while the pause is one from before the session opened.
+	restored bool
 	// spent is the request that made the last hold.
 	spent string
 	// pausedAt and resumedAt are when the agent was last locked out, and let back in.
@@ -143,6 +147,10 @@ func (s *Session) apply(event Event) {
 	if s.state.Mode = m.outOfTurn; s.state.Turn || s.state.Request != "" {
 		s.state.Mode = m.inTurn
 	}
+	if s.restored && event == Lapse { // the agent's turn may have been open when the session closed
+		s.state.Mode = Pausing
+	}
+	s.restored = s.restored && s.state.Paused()
 	s.state.Generation++
 	s.state.LastUsed = s.now()
 	if wasPaused {
@@ -185,6 +193,14 @@ func (s *Session) Until(ctx context.Context, generation uint64) (context.Context
 	c := &command{generation: generation, cancel: cancel, looking: true, stale: errChanged}
 	s.running[c] = true
 	return ctx, func() { s.leave(c) }
+}
+
+// RestorePause starts a new session with the pause that it had when it last closed.
+func (s *Session) RestorePause(request string, taken bool) {
+	s.lock()
+	defer s.mu.Unlock()
+	s.state.Request, s.state.Taken, s.restored = request, taken, true
+	s.apply(Restore)
 }
 
 // BeginTurn opens an agent's turn, unless one is open. It wakes no agent that is locked out.

@@ -1,10 +1,10 @@
-// Package store keeps what must outlast a runner, in SQLite: receipts, and the records of sessions.
+// Package store keeps what must outlast a runner, in SQLite: receipts, the records of sessions, and pauses.
 //
 //	db := store.New(path, time.Now) // opened at its first use
 //	defer db.Close()
 //	receipt, err := db.Begin(key, hash)
 //
-// Both are bounded in number and in age.
+// Receipts and records are bounded in number and in age. The runner bounds the pauses.
 package store
 
 import (
@@ -36,7 +36,8 @@ var migrations = []string{`
 	CREATE INDEX receipts_by_age ON receipts (at);
 	CREATE TABLE records (
 		account TEXT NOT NULL, session TEXT NOT NULL, card BLOB NOT NULL, activity BLOB NOT NULL, at INTEGER NOT NULL,
-		PRIMARY KEY (account, session));`,
+		PRIMARY KEY (account, session));`, `
+	CREATE TABLE pauses (session TEXT NOT NULL PRIMARY KEY, pause BLOB NOT NULL);`,
 }
 
 // A DB is safe for concurrent use.

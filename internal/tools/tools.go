@@ -39,6 +39,8 @@ type World struct {
 	Readiness func(context.Context) (node.Installation, error)
 	// Notices are the runner's own, for the agent.
 	Notices []string
+	// CellIsRunning, if set, reports whether another call has taken the session's turn from this one.
+	CellIsRunning func() bool
 }
 
 // A command is one request, with the world that it is for.
@@ -108,7 +110,10 @@ func Run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 	if world.Desktop != nil {
 		notices = append(notices, world.Desktop.Notices()...)
 	}
-	if (world.NoBrowser == nil || world.Desktop != nil) && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
+	willBeRead := ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)
+	// A cell that runs beside a shell command needs the browser's notices and the handback itself.
+	besideCell := world.CellIsRunning != nil && world.CellIsRunning()
+	if (world.NoBrowser == nil || world.Desktop != nil) && willBeRead && !besideCell {
 		grant.Peek(func() { notices = append(notices, world.Browser.Notices()...) })
 		handbacks = grant.Handbacks()
 	}

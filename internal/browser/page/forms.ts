@@ -76,13 +76,13 @@ function withoutFocus(element: Element): Obstacle {
   return new Obstacle(`${describe(element)} does not take the focus${instead}`);
 }
 
-function guardKeys(element: Element, accepts: (receiver: Element) => boolean): Aim {
-  const guarded = !focusedElement()?.matches('iframe, frame') && arm('keys', accepts);
+function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): Aim {
+  const guarded = !focusedElement()?.matches('iframe, frame') && arm(guardId, 'keys', accepts);
   return { target: describe(element), number: numberOf(element), guarded };
 }
 
 /** Selects all of a field, ready to be typed over. A number of zero means that it takes no typing. */
-export async function aimFill(args: Located & { value: string }): Promise<Aim> {
+export async function aimFill(args: Located & { value: string; guardId: number }): Promise<Aim> {
   const element = fillable(args);
   if (element instanceof HTMLInputElement) {
     if (element.type in SET_DIRECTLY) return { target: '', number: 0, guarded: false };
@@ -97,7 +97,7 @@ export async function aimFill(args: Located & { value: string }): Promise<Aim> {
     await nextFrame();
   }
   if (!hasFocus(element)) throw withoutFocus(element);
-  return guardKeys(element, (receiver) => isInside(receiver, editingHost(element)));
+  return guardKeys(args.guardId, element, (receiver) => isInside(receiver, editingHost(element)));
 }
 
 export function setValue(args: Located & { value: string }): void {
@@ -126,7 +126,7 @@ export function holds(args: { number: number; value: string }): string {
   return `${describe(element)} holds ${held}, which is not what was given`;
 }
 
-export function aimKeys(args: Located & { typing: boolean }): Aim {
+export function aimKeys(args: Located & { typing: boolean; guardId: number }): Aim {
   const element = controlOf(one(args));
   if (isDisabled(element)) throw new Obstacle(`${describe(element)} is disabled`);
   if (args.typing && isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
@@ -142,7 +142,7 @@ export function aimKeys(args: Located & { typing: boolean }): Aim {
   const accepts = (receiver: Element): boolean => isInside(receiver, editingHost(element)) || (isPlain && isInside(element, receiver));
   if (!accepts(focusedElement() ?? document.documentElement))
     throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);
-  return guardKeys(element, accepts);
+  return guardKeys(args.guardId, element, accepts);
 }
 
 export function isSet(args: Located & { checked: boolean }): boolean {

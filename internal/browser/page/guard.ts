@@ -9,6 +9,10 @@ export type Guarded = keyof typeof EVENTS;
 /** A guard that Go never came back for must not go on swallowing a person's input. */
 const LIFETIME_MS = 10_000;
 
+/** Ids rise with each action. An action can be given up while a busy page has yet to arm its guard. */
+let armedId = 0;
+let disarmedUpTo = 0;
+
 /** False in a frame whose scripts are turned off, where no listener, timer or frame callback runs. */
 export function canListen(): boolean {
   let heard = false;
@@ -30,12 +34,14 @@ function watchRelease(element: Element, accepts: (receiver: Element) => boolean)
     // One that the press itself removed or covered, as in a menu, has done its work.
     if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) report('slipped');
     endPass();
-    disarm();
+    listen().watch = undefined;
   };
 }
 
 /** Returns whether the guard can work here. With `pressed`, it follows that element until the button is released. */
-export function arm(kind: Guarded, accepts: (receiver: Element) => boolean, pressed?: Element): boolean {
+export function arm(guardId: number, kind: Guarded, accepts: (receiver: Element) => boolean, pressed?: Element): boolean {
+  if (guardId <= disarmedUpTo) return false;
+  armedId = guardId;
   const slot = listen();
   const expiry = performance.now() + LIFETIME_MS;
   let missed = false;
@@ -58,6 +64,7 @@ export function arm(kind: Guarded, accepts: (receiver: Element) => boolean, pres
   return canListen();
 }
 
-export function disarm(): void {
-  listen().watch = undefined;
+export function disarm({ guardId }: { guardId: number }): void {
+  disarmedUpTo = Math.max(disarmedUpTo, guardId);
+  if (armedId <= guardId) listen().watch = undefined;
 }

@@ -14,6 +14,8 @@ export const report = (verdict: string): void => wheelhouseReport(verdict);
 
 interface Slot {
   watch?: (event: Event) => void;
+  /** The last key that went down, until any comes up. */
+  keyDown?: Event;
   listener: (event: Event) => void;
 }
 
@@ -22,7 +24,13 @@ export function listen(): Slot {
   const shared = globalThis as unknown as Record<symbol, Slot | undefined>;
   const key = Symbol.for('wheelhouse');
   const slot: Slot = shared[key] ?? {
-    listener: (event) => (event.type === 'dragstart' && event.isTrusted ? report('dragstart') : slot.watch?.(event)),
+    listener: (event) => {
+      if (!event.isTrusted) return;
+      if (event.type === 'keydown') slot.keyDown = event;
+      if (event.type === 'keyup') slot.keyDown = undefined;
+      if (event.type === 'dragstart') report('dragstart');
+      else slot.watch?.(event);
+    },
   };
   shared[key] = slot;
   for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, slot.listener, true);

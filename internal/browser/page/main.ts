@@ -1,5 +1,6 @@
 // The page script. It runs in an isolated world, where the page's changes to built-ins do not reach.
 // Go calls wheelhouse([operation, arguments], ...nodes); see realm.go.
+import { focusedFrame, useClipboard } from './clipboard.ts';
 import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
 import * as forms from './forms.ts';
@@ -39,6 +40,7 @@ const operations: Record<string, Operation> = {
   count: (args: Located) => follow(args.steps).length,
   disarm,
   elementsAt,
+  focusedFrame,
   glance,
   hints: (args: Located) => (maySeeValues(args.steps) ? withoutPasswords(() => hints(args)) : hints(args)),
   attention,
@@ -49,6 +51,7 @@ const operations: Record<string, Operation> = {
   project,
   scrolled,
   snapshot,
+  useClipboard,
   visibleDom,
 };
 

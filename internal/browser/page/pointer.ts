@@ -19,6 +19,7 @@ export interface Aim extends Partial<Point> {
 interface Shared {
   force: boolean;
   guard: Guarded | '';
+  guardId: number;
   /** Set if the tab has frames in other processes. */
   careful: boolean;
 }
@@ -133,7 +134,7 @@ export async function aim(request: Request): Promise<Aim> {
     return {
       ...result,
       ...point,
-      guarded: guard !== '' && !fits(element, 'iframe, frame, object, embed') && arm(guard, accepts, guard === 'press' ? first : undefined),
+      guarded: guard !== '' && !fits(element, 'iframe, frame, object, embed') && arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined),
     };
   const [middle] = pointsOn(first, position, false);
   const cover = middle && elementAt(middle.x, middle.y);
@@ -155,6 +156,6 @@ export async function aimThrough(request: Shared & { owner: number; point: Point
   if (request.force) return point;
   if (receiver !== owner)
     throw new Obstacle(`its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`);
-  if (request.guard === 'press') arm('press', () => false);
+  if (request.guard === 'press') arm(request.guardId, 'press', () => false);
   return point;
 }

@@ -49,16 +49,6 @@ export function watchSecrets(): void {
   on('focusin', (_, target) => isSecret(target));
   on('input', (_, target) => isSecret(target) && withholding() && remember(target as HTMLInputElement));
   on('copy cut dragstart', (event, target) => withholding() && isSecret(target) && event.preventDefault());
-  // On Linux the middle button pastes whatever was last selected, with no copy.
-  let middle = false;
-  on('mouseup keydown', (event) => {
-    if (event.isTrusted) middle = event instanceof MouseEvent && event.button === 1;
-  });
-  on('paste', (event) => {
-    if (!middle || !withholding()) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-  });
 }
 
 let masking = false;

@@ -32,7 +32,9 @@ const (
 type Runner interface {
 	Connect() node.Node
 	IsOpen(session string) bool
-	Remains(session string) (card *node.Card, receipts bool)
+	// AwaitsPerson reports whether a session is paused for a person, even if it is closed.
+	AwaitsPerson(session string) bool
+	Remains(session string) (card *node.Card, tied bool)
 	RemoveProfile(ctx context.Context, name string) error
 	RemoveDesktop(name string) error
 }
@@ -129,7 +131,7 @@ func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWr
 	m.Changed()
 	m.await(life, drainTime, func(h *held) bool { return h.calls > 0 })
 	m.closeAll(map[bool]string{true: "its runner was stopped", false: "its runner was removed"}[revoked == nil])
-	m.await(life, protocol.ReportEvery, func(*held) bool { return true }) // for the server to vacate them, so that none counts as lost
+	m.await(life, protocol.ReportEvery, func(h *held) bool { return !h.awaitsPerson() }) // for the server to vacate them, so that none counts as lost
 	end(nil)
 	m.dropClients(func(clientKey, *client) bool { return true })
 	m.tasks.Wait()
@@ -206,7 +208,7 @@ func (m *Member) report(ctx context.Context, _ broker.Route, after uint64) (repo
 	defer m.mu.Unlock()
 	report.Serial, report.Stopping = m.serial, m.stopping
 	for key, h := range m.held {
-		report.Held = append(report.Held, protocol.Held{Account: h.account, Session: key.session, Ticket: h.ticket, InUse: h.inUse()})
+		report.Held = append(report.Held, protocol.Held{Account: h.account, Session: key.session, Ticket: h.ticket, InUse: h.inUse() || h.awaitsPerson()})
 	}
 	return report, nil
 }

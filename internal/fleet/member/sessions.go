@@ -30,6 +30,13 @@ type held struct {
 
 func (h *held) inUse() bool { return h.calls > 0 || h.runner.IsOpen(h.session) }
 
+// awaitsPerson reports whether the session must keep its placement, so that a person can reach it.
+func (h *held) awaitsPerson() bool { return h.runner.AwaitsPerson(h.session) }
+
+func newHeld(route broker.Route, runner Runner, session string) *held {
+	return &held{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
+}
+
 // admit lets a call into its session, which only a ticket above the floor can bring here.
 func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, session string) (_ context.Context, done func(), _ error) {
 	m.mu.Lock()
@@ -42,7 +49,7 @@ func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, s
 	case h == nil && route.Ticket <= m.floor:
 		return nil, nil, node.ErrMisplaced
 	case h == nil:
-		h = &held{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
+		h = newHeld(route, runner, session)
 		m.held[key] = h
 	case h.shut != nil:
 		return nil, nil, h.shut
@@ -110,13 +117,19 @@ func (m *Member) vacate(_ context.Context, route broker.Route, v protocol.Vacati
 	}
 	m.mu.Lock()
 	h := m.held[key]
+	if h == nil && (runner.AwaitsPerson(v.Session) || runner.IsOpen(v.Session)) {
+		// The session was paused before this runner restarted, and keeps the placement that it had.
+		h = newHeld(route, runner, v.Session)
+		h.ticket = v.Ticket
+		m.held[key] = h
+	}
 	forced := h != nil && v.Why != "" && h.ticket <= v.Ticket
 	if m.mu.Unlock(); forced {
 		m.close(h, v.Why)
 	}
 	m.mu.Lock()
 	h = m.held[key]
-	if remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse()); !remains.Refused {
+	if remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse() || !forced && h.awaitsPerson()); !remains.Refused {
 		delete(m.held, key)
 		m.floor = max(m.floor, v.Ticket)
 	}

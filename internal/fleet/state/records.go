@@ -80,7 +80,7 @@ type Placement struct {
 	Temporary bool   `json:"temporary,omitempty"`
 	// Kept names what pins it to the runner.
 	Kept []protocol.Kept `json:"kept,omitempty"`
-	// Receipts is set for one that has closed and left some, which keep it on that runner.
+	// Receipts is set for one that has closed and left some, or a pause, which keep it on that runner.
 	Receipts bool `json:"receipts,omitempty"`
 	// ClosedFor is what its agent has yet to be told of the session before.
 	ClosedFor string    `json:"closedFor,omitempty"`

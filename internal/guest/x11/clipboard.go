@@ -86,6 +86,36 @@ func (d *Display) clipboard(ctx context.Context) (string, error) {
 	}
 }
 
+// LendClipboard remembers the clipboard's text when a person takes control, and puts it back afterwards.
+func (d *Display) LendClipboard(ctx context.Context, toPerson bool) error {
+	d.input.Lock()
+	defer d.input.Unlock()
+	if toPerson {
+		if d.beforeLending == nil {
+			text, _ := d.clipboard(ctx) // what cannot be read cannot be put back
+			d.beforeLending = &text
+		}
+		return nil
+	}
+	var text string // it is empty in a desktop that started while the person had control
+	if d.beforeLending != nil {
+		text = *d.beforeLending
+	}
+	d.beforeLending = nil
+	d.restore(text)
+	// The primary selection is what the middle button pastes.
+	return xproto.SetSelectionOwnerChecked(d.conn, xproto.WindowNone, xproto.AtomPrimary, xproto.TimeCurrentTime).Check()
+}
+
+// restore puts text on the clipboard, or with "" empties it.
+func (d *Display) restore(text string) {
+	owner := d.own
+	if text == "" {
+		owner = xproto.WindowNone
+	}
+	d.offer(link.Clip{Text: text}, owner)
+}
+
 // Paste presses Control+V with a clip on the clipboard, and then puts back the text that was there.
 func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	d.input.Lock()
@@ -97,7 +127,7 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	}
 	before, _ := d.clipboard(ctx) // what cannot be read cannot be put back
 	d.offer(clip, d.own)
-	defer d.offer(link.Clip{Text: before}, map[bool]xproto.Window{true: d.own}[before != ""])
+	defer d.restore(before)
 	steps := []link.Step{{Kind: "keydown", Text: "ctrl"}, {Kind: "keydown", Text: "v"}, {Kind: "release"}}
 	if err := d.play(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err

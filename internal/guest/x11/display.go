@@ -42,6 +42,8 @@ type Display struct {
 	unseen  int              // uses of those since the application last caught up
 	pings   uint32
 	offered offer
+	// beforeLending is the clipboard's text from before a person took control, or nil.
+	beforeLending *string
 }
 
 // Open connects to a display.

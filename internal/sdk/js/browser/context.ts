@@ -6,6 +6,7 @@ import { chainOf } from './builders.ts';
 import { expect } from './events.ts';
 import { belongs, expose } from './expose.ts';
 import { WAIT_MS } from './link.ts';
+import { matchOf } from './matching.ts';
 
 function appliesTo({ domain = '', path = '/', secure }: API.Cookie, address: string): boolean {
   const { hostname, pathname, protocol } = new URL(address);
@@ -40,18 +41,8 @@ export class BrowserContext implements API.BrowserContext {
   async clearCookies(options: { name?: API.Text; domain?: API.Text; path?: API.Text } = {}): Promise<void> {
     const tests = Object.entries(options).filter(([, wanted]) => wanted !== undefined);
     if (tests.length === 0) return call('cookies.set', { browser: this.#browser, replace: true });
-    const matches = (cookie: API.Cookie): boolean =>
-      tests.every(([field, wanted]) => {
-        const value = String(cookie[field as keyof API.Cookie]);
-        return wanted instanceof RegExp ? value.search(wanted) >= 0 : value === wanted;
-      });
-    // Setting a cookie that has expired removes it, and touches no other.
-    return call('cookies.set', {
-      browser: this.#browser,
-      cookies: (await call<API.Cookie[]>('cookies.get', { browser: this.#browser }))
-        .filter(matches)
-        .map((cookie) => ({ ...cookie, expires: 1 })),
-    });
+    const filter = Object.fromEntries(tests.map(([field, wanted]) => [field, matchOf(wanted, true)]));
+    return call('cookies.remove', { browser: this.#browser, ...filter });
   }
 
   pages(): API.Page[] {

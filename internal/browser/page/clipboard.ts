@@ -1,0 +1,94 @@
+// Copy, cut and paste with a clipboard that Go keeps. Each does what the browser would do after the key. See clipboard.go.
+import { type ClipboardItems, selectedItems, transferredItems } from './copies.ts';
+import { fits, focusedElement } from './dom.ts';
+import { listen } from './listeners.ts';
+import { numberOf } from './marks.ts';
+import { isField } from './states.ts';
+
+interface Request {
+  command: 'copy' | 'cut' | 'paste' | 'pasteText';
+  items?: ClipboardItems | null;
+  maxLength: number;
+}
+
+const AS_FROM_THE_BROWSER = { bubbles: true, cancelable: true, composed: true };
+
+/** The number of the iframe that has the focus, or zero if the focus is in this document. */
+export function focusedFrame(): number {
+  const focused = focusedElement();
+  return focused && fits(focused, 'iframe, frame') ? numberOf(focused) : 0;
+}
+
+function isEditable(element: Element | null): boolean {
+  if (element && isField(element)) return !element.readOnly && !element.disabled;
+  return element instanceof HTMLElement && element.isContentEditable;
+}
+
+/** The browser sends a clipboard event to the focused field, or else to the start of the selection. */
+function eventTarget(): Element {
+  const focused = focusedElement() ?? document.documentElement;
+  const start = getSelection()?.anchorNode;
+  const selected = start instanceof Element ? start : start?.parentElement;
+  return !isField(focused) && selected && focused.contains(selected) ? selected : focused;
+}
+
+function mayEdit(inputType: string, init: InputEventInit = {}): boolean {
+  const focused = focusedElement();
+  if (!focused || !isEditable(focused)) return false;
+  return focused.dispatchEvent(new InputEvent('beforeinput', { ...AS_FROM_THE_BROWSER, ...init, inputType }));
+}
+
+function copy(command: 'copy' | 'cut'): ClipboardItems | undefined {
+  const clipboardData = new DataTransfer();
+  if (!eventTarget().dispatchEvent(new ClipboardEvent(command, { ...AS_FROM_THE_BROWSER, clipboardData }))) {
+    return transferredItems(clipboardData);
+  }
+  if (command === 'cut' && !isEditable(focusedElement())) return undefined;
+  const items = selectedItems(focusedElement());
+  if (items && command === 'cut' && mayEdit('deleteByCut')) document.execCommand('delete');
+  return items;
+}
+
+/** The HTML may come from another site, so it is pasted only in a browser that can sanitise it. */
+function insertHTML(html: string): boolean {
+  const holder: Element & { setHTML?: (html: string) => void } = document.createElement('div');
+  if (!holder.setHTML) return false;
+  holder.setHTML(html);
+  try {
+    return document.execCommand('insertHTML', false, holder.innerHTML);
+  } catch {
+    return false; // the page requires Trusted Types
+  }
+}
+
+function paste(items: ClipboardItems): void {
+  const clipboardData = new DataTransfer();
+  for (const [type, content] of Object.entries(items)) {
+    if (type === 'image/png') {
+      const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
+      clipboardData.items.add(new File([bytes], 'image.png', { type }));
+    } else {
+      clipboardData.setData(type, content);
+    }
+  }
+  if (!eventTarget().dispatchEvent(new ClipboardEvent('paste', { ...AS_FROM_THE_BROWSER, clipboardData }))) return;
+
+  const { 'text/plain': text = '', 'text/html': html } = items;
+  const focused = focusedElement();
+  const inField = focused !== null && isField(focused);
+  if (text === '' && (inField || !html)) return;
+  if (!mayEdit('insertFromPaste', inField ? { data: text } : { dataTransfer: clipboardData })) return;
+  if (inField || !html || !insertHTML(html)) document.execCommand('insertText', false, text);
+}
+
+/** Returns the JSON of what was copied, or '' if nothing was. */
+export function useClipboard({ command, items, maxLength }: Request): string {
+  if (listen().keyDown?.defaultPrevented) return '';
+  if (command === 'paste' || command === 'pasteText') {
+    paste(command === 'paste' ? (items ?? {}) : { 'text/plain': items?.['text/plain'] ?? '' });
+    return '';
+  }
+  const copied = copy(command);
+  // Go refuses JSON that has been cut short.
+  return copied ? JSON.stringify(copied).slice(0, maxLength + 1) : '';
+}

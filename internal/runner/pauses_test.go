@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"database/sql"
+	"strings"
+	"testing"
+	"time"
+
+	"wheelhouse/internal/node"
+	"wheelhouse/internal/store"
+)
+
+// isLockedOut reports whether a cell that needs the browser waits for a person.
+func (r *rig) isLockedOut(n node.Node, spec node.SessionSpec) bool {
+	r.t.Helper()
+	r.run(n, spec, "1") // which opens the session
+	return r.find(spec.ID).state.State().Paused()
+}
+
+func TestAPauseOutlastsTheIdleTimeout(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, kept, "await agent.human.ask('Sign in')")
+	r.wait(30)
+	if r.IsOpen("s") {
+		t.Fatal("the session is still open")
+	}
+	r.expect("s:pausing")
+
+	// The agent's turn was open, so a hold that lapses does not free it.
+	_, err := takeOver(n)
+	code(t, err, "")
+	r.wait(1)
+	r.expect("s:pausing")
+	code(t, n.End(t.Context(), node.End{Session: "s", ByAgent: true}), node.ControlBusy)
+
+	code(t, n.End(t.Context(), node.End{Session: "s", Close: true}), "")
+	r.expect("")
+	if r.isLockedOut(n, kept) {
+		t.Error("the pause outlasted the user's end of the session")
+	}
+}
+
+func TestThePauseOfAClientThatLeftIsUnlistedButApplies(t *testing.T) {
+	t.Parallel()
+	r, spec := newRig(t), node.SessionSpec{ID: "s"}
+	n := r.Connect()
+	r.run(n, spec, "await agent.human.ask('Sign in')")
+	n.Close()
+	r.expect("")
+	if !r.isLockedOut(r.Connect(), spec) {
+		t.Error("the client came back to a session that is not paused")
+	}
+}
+
+func TestPausesAreBoundedInNumberAndAge(t *testing.T) {
+	t.Parallel()
+	db := store.New(t.TempDir()+"/state.db", time.Now)
+	defer db.Close()
+	table := loadPauses(db, time.Now())
+	began := time.Now()
+	table.put(store.Pause{Spec: node.SessionSpec{ID: "abandoned"}, ClientLeft: true, Since: began})
+	table.put(store.Pause{Spec: node.SessionSpec{ID: "waiting"}, Since: began})
+
+	table = loadPauses(db, began.Add(store.Retention+time.Hour))
+	if pauses := table.oldestFirst(); len(pauses) != 1 || pauses[0].Spec.ID != "waiting" {
+		t.Fatalf("after a week the pauses are %+v", pauses)
+	}
+	for i := range maxPauses - 1 {
+		id := strings.Repeat("x", i+1)
+		table.bySession[id] = store.Pause{Spec: node.SessionSpec{ID: id}, Since: began.Add(time.Minute)}
+	}
+	table.put(store.Pause{Spec: node.SessionSpec{ID: "newest"}, Since: began.Add(time.Hour)})
+	if _, found := table.get("waiting"); found || len(table.bySession) != maxPauses {
+		t.Errorf("there are %d pauses, and the oldest is kept: %v", len(table.bySession), found)
+	}
+}
+
+func TestFailedSavesAreTriedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, kept, "1")
+	other, err := sql.Open("sqlite", "file:"+r.home.Database()+"?_pragma=busy_timeout(60000)")
+	code(t, err, "")
+	defer other.Close()
+	alter := func(statements string) {
+		_, err := other.Exec(statements)
+		code(t, err, "")
+	}
+
+	alter("ALTER TABLE records RENAME TO r; ALTER TABLE pauses RENAME TO p")
+	r.run(n, kept, "await agent.human.ask('Sign in')")
+	r.saveChanged()
+	alter("ALTER TABLE r RENAME TO records; ALTER TABLE p RENAME TO pauses")
+
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		record, _ := r.db.Record("s")
+		pauses, _ := r.db.Pauses()
+		if record != nil && record.Card.Request == "Sign in" && len(pauses) == 1 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the store has %+v and %+v", record, pauses)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+// A Pause records that a session's agent is locked out until a person hands control back.
+// It is stored as JSON, so its field names are part of the format.
+type Pause struct {
+	// Spec and Display are what is needed to open the session again.
+	Spec    node.SessionSpec `json:"spec"`
+	Display []string         `json:"display,omitempty"`
+	// Request is why the agent asked for a person, if it did.
+	Request string `json:"request,omitempty"`
+	// Taken is set once a person has taken control.
+	Taken bool `json:"taken,omitempty"`
+	// ClientLeft is set if the session closed because its client left.
+	ClientLeft bool      `json:"clientLeft,omitempty"`
+	Since      time.Time `json:"since"`
+}
+
+// SavePause adds or replaces a session's pause.
+func (d *DB) SavePause(pause Pause) error {
+	encoded, _ := json.Marshal(pause) // plain data cannot fail
+	return d.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec("REPLACE INTO pauses VALUES (?, ?)", pause.Spec.ID, encoded)
+		return err
+	})
+}
+
+// DeletePause removes a session's pause, if it has one.
+func (d *DB) DeletePause(session string) error {
+	return d.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM pauses WHERE session = ?", session)
+		return err
+	})
+}
+
+// Pauses returns every stored pause. It does not create the database.
+func (d *DB) Pauses() (pauses []Pause, err error) {
+	if _, err := os.Stat(d.path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	err = d.transact(func(tx *sql.Tx) error {
+		rows, err := tx.Query("SELECT pause FROM pauses")
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var encoded []byte
+			var pause Pause
+			if err := errors.Join(rows.Scan(&encoded), json.Unmarshal(encoded, &pause)); err != nil {
+				return err
+			}
+			pauses = append(pauses, pause)
+		}
+		return rows.Err()
+	})
+	return pauses, err
+}
