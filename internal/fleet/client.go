@@ -162,7 +162,7 @@ func (c *client) try(ctx context.Context, call node.Call) (*node.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	row, err := f.place(ctx, account, call)
+	row, newPins, err := f.place(ctx, account, call)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +176,9 @@ func (c *client) try(ctx context.Context, call node.Call) (*node.Result, error) 
 	call.Terms.ClosedFor, call.Terms.Profile, call.Terms.Desktop = p.ClosedFor, p.NameOf(protocol.Profile), p.NameOf(protocol.Desktop)
 	result, err := f.to(broker.Route{Runner: p.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}).Run(ctx, call)
 	if node.HasCode(err, node.ErrMisplaced.Code) || node.HasCode(err, node.Capacity) { // another server may have had the last place
-		return nil, cmp.Or(f.vacate(ctx, s, row, ""), f.state.Sync(ctx), error(state.ErrConflict))
+		err := f.vacate(ctx, s, row, "")
+		f.unpin(ctx, s.Account, newPins)
+		return nil, cmp.Or(err, f.state.Sync(ctx), error(state.ErrConflict))
 	}
 	return result, err
 }

@@ -26,34 +26,36 @@ func keptBy(spec node.SessionSpec, policy node.Policy, hasDesktop bool) (kept []
 	return slices.DeleteFunc([]protocol.Kept{{Kind: protocol.Profile, Name: profile}, {Kind: protocol.Desktop, Name: desktop}}, func(k protocol.Kept) bool { return k.Name == "" })
 }
 
-// place returns a session's open placement, making one if it must.
-func (f *Server) place(ctx context.Context, account state.Account, call node.Call) (placement, error) {
+// place returns a session's open placement, making one if it must. It also returns the pins that
+// it created, which the caller passes to unpin if the runner refuses the session.
+func (f *Server) place(
+	ctx context.Context, account state.Account, call node.Call,
+) (placement, []pinRow, error) {
 	s := state.Session{Account: account.ID, Name: call.Session.ID}
 	if row, _ := f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
-		return row, nil
+		return row, nil, nil
 	}
 	ticket := f.moving.Join(s)
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
-		return placement{}, err
+		return placement{}, nil, err
 	}
 	last, _ := f.state.Placements.Get(s.Account, s.Name)
 	if last.Value.Open {
-		return last, nil
+		return last, nil, nil
 	}
 	r, kept, release, err := f.reserve(account, call, last.Value)
 	if err != nil {
-		return placement{}, err
+		return placement{}, nil, err
 	}
 	defer release()
-	for _, k := range kept {
-		if pin, pinned := f.state.Pins.Get(s.Account, state.PinName(k)); pinned && pin.Value.Runner != r.Name {
-			return placement{}, state.ErrConflict
-		} else if !pinned {
-			if _, err := f.state.Pins.Put(ctx, s.Account, state.PinName(k), state.Pin{Kept: k, Runner: r.Name}, 0); err != nil {
-				return placement{}, err
-			}
-		}
+	// A write that is cancelled can still be stored, and nobody would know to undo it. Each
+	// write has a timeout of its own.
+	ctx = context.WithoutCancel(ctx)
+	pins, err := f.pin(ctx, s.Account, r.Name, kept)
+	if err != nil {
+		f.unpin(ctx, s.Account, pins)
+		return placement{}, nil, err
 	}
 	settings, _ := f.state.Settings.Get("", "")
 	p := state.Placement{
@@ -62,7 +64,11 @@ func (f *Server) place(ctx context.Context, account state.Account, call node.Cal
 	}
 	p.Card.Profile = p.NameOf(protocol.Profile)
 	revision, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, last.Rev)
-	return placement{Value: p, Rev: revision}, err
+	if err != nil {
+		f.unpin(ctx, s.Account, pins)
+		return placement{}, nil, err
+	}
+	return placement{Value: p, Rev: revision}, pins, nil
 }
 
 // reserve chooses a runner for a session, and counts the place as taken until release.

@@ -21,6 +21,9 @@ import (
 	"wheelhouse/internal/node"
 )
 
+// minPayloadBytes is the smallest max_payload that fits a pipe's chunks and the fleet's records.
+const minPayloadBytes = 64 << 10
+
 // Options say where NATS is.
 type Options struct {
 	// URL lists the servers of a cluster, between commas. With none, a NATS inside this process stores in Dir.
@@ -36,6 +39,8 @@ type Bus struct {
 	id       string
 	accept   func(*Pipe)
 
+	cancellations cancellations
+
 	mu    sync.Mutex
 	pipes map[pipeKey]*Pipe
 }
@@ -43,6 +48,7 @@ type Bus struct {
 // Open connects, and from then on connects again after any loss.
 func Open(options Options) (_ *Bus, err error) {
 	b := &Bus{pipes: map[pipeKey]*Pipe{}}
+	b.cancellations.byKey = map[string]map[*func()]bool{}
 	settings := []nats.Option{
 		nats.Name("wheelhouse"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(), nats.Timeout(2 * time.Second),
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(4 * time.Second),
@@ -70,6 +76,16 @@ func Open(options Options) (_ *Bus, err error) {
 	if b.Conn, err = nats.Connect(options.URL, settings...); err != nil {
 		b.Close()
 		return nil, node.Errorf(node.ServerUnavailable, "NATS cannot be reached: %v. Check --nats, and its credentials", err)
+	}
+	if limit := b.Conn.MaxPayload(); limit < minPayloadBytes {
+		b.Close()
+		return nil, node.Errorf(node.InvalidConfig, "NATS takes messages of at most %d bytes, and "+
+			"wheelhouse needs %d. Raise max_payload in its configuration", limit, minPayloadBytes)
+	}
+	if _, err := b.Conn.Subscribe(cancelSubject, b.cancellations.receive); err != nil {
+		b.Close()
+		return nil, node.Errorf(node.ServerUnavailable,
+			"NATS refused a subscription: %v. Check the permissions of --nats-creds", err)
 	}
 	return b, nil
 }

@@ -13,7 +13,8 @@ import (
 
 const (
 	subjectPrefix = "wheelhouse.pipe.v1."
-	chunkBytes    = 64 << 10
+	// chunkBytes lets a chunk and its header fit the smallest max_payload that Open accepts.
+	chunkBytes = minPayloadBytes - headerBytes
 	// window is how many chunks may be unread, and creditStep how many are acknowledged at once.
 	window     = 128
 	creditStep = window / 4

@@ -32,11 +32,17 @@ type Event struct {
 
 func (s *State) openAudit(ctx context.Context, replicas int) error {
 	_, err := s.js.Stream(ctx, auditStream)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		_, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: auditStream, Subjects: []string{auditSubject}, Replicas: replicas, MaxAge: auditLife, MaxMsgs: maxEvents, DenyDelete: true, DenyPurge: true,
-		})
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return err
 	}
+	maxBytes, err := s.maxBytes(ctx, auditBudget, replicas)
+	if err != nil {
+		return err
+	}
+	_, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: auditStream, Subjects: []string{auditSubject}, Replicas: replicas,
+		MaxAge: auditLife, MaxMsgs: maxEvents, MaxBytes: maxBytes, DenyDelete: true, DenyPurge: true,
+	})
 	return err
 }
 

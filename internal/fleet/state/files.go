@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -27,7 +28,11 @@ type File struct {
 func (s *State) SaveFile(ctx context.Context, account, key string, file File) error {
 	ctx, cancel := context.WithTimeout(ctx, fileTime)
 	defer cancel()
-	if _, err := s.objects.PutBytes(ctx, account+"/"+key, file.Data); err != nil {
+	object := jetstream.ObjectMeta{
+		Name: account + "/" + key,
+		Opts: &jetstream.ObjectMetaOptions{ChunkSize: s.fileChunkBytes()},
+	}
+	if _, err := s.objects.Put(ctx, object, bytes.NewReader(file.Data)); err != nil {
 		return unavailable(err)
 	}
 	file.Data = nil

@@ -101,6 +101,9 @@ func (p Placement) NameOf(kind string) string {
 type Pin struct {
 	protocol.Kept
 	Runner string `json:"runner"`
+	// Revocable is set until a second placement uses the pin. While it is set, the server that
+	// created the pin may delete it, if the first placement fails.
+	Revocable bool `json:"revocable,omitempty"`
 }
 
 // PinName returns the name of a Pin.

@@ -112,7 +112,12 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTime)
 	defer cancel()
 	if s.kv, err = s.js.KeyValue(ctx, bucketName); errors.Is(err, jetstream.ErrBucketNotFound) {
-		s.kv, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, Replicas: replicas})
+		config := jetstream.KeyValueConfig{Bucket: bucketName, Replicas: replicas}
+		config.MaxBytes, err = s.maxBytes(ctx, recordsBudget, replicas)
+		if err != nil {
+			return err
+		}
+		s.kv, err = s.js.CreateKeyValue(ctx, config)
 	}
 	if err != nil {
 		return err
@@ -127,7 +132,14 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 		return err
 	}
 	if s.objects, err = s.js.ObjectStore(ctx, filesBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		s.objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: filesBucket, Replicas: replicas, TTL: FileLife + time.Hour})
+		config := jetstream.ObjectStoreConfig{
+			Bucket: filesBucket, Replicas: replicas, TTL: FileLife + time.Hour,
+		}
+		config.MaxBytes, err = s.maxBytes(ctx, filesBudget, replicas)
+		if err != nil {
+			return err
+		}
+		s.objects, err = s.js.CreateObjectStore(ctx, config)
 	}
 	if err != nil {
 		return err

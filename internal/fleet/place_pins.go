@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+)
+
+// A pin must be written before the placement that needs it, or two runners could each open the
+// same profile. JetStream has no transaction over both records, so the server that created a pin
+// deletes it again if the placement fails.
+//
+// Another session may have begun to rely on the pin by then. A new pin is therefore marked
+// Revocable, and whoever else uses it first clears that mark. Clearing it changes the pin's
+// revision, which makes the creator's compare-and-set delete fail.
+
+type pinRow = state.Row[state.Pin]
+
+// pin ties each profile and desktop to a runner. It returns the pins that it created, also when
+// it fails.
+func (f *Server) pin(
+	ctx context.Context, account, runner string, kept []protocol.Kept,
+) (created []pinRow, _ error) {
+	for _, k := range kept {
+		existing, exists := f.state.Pins.Get(account, state.PinName(k))
+		if exists && existing.Value.Runner != runner {
+			return created, state.ErrConflict
+		}
+		if exists && !existing.Value.Revocable {
+			continue
+		}
+		pin := state.Pin{Kept: k, Runner: runner, Revocable: !exists}
+		revision, err := f.state.Pins.Put(ctx, account, state.PinName(k), pin, existing.Rev)
+		if err != nil {
+			return created, err
+		}
+		if !exists {
+			created = append(created, pinRow{Value: pin, Rev: revision})
+		}
+	}
+	return created, nil
+}
+
+// unpin deletes the pins that were created for a session that did not open.
+func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
+	ctx = context.WithoutCancel(ctx)
+	for _, pin := range created {
+		// A placement whose write timed out may have been stored all the same.
+		err := f.state.Sync(ctx)
+		if err == nil && !f.wasPlacedSince(account, pin) {
+			name := state.PinName(pin.Value.Kept)
+			err = ignoreConflict(f.state.Pins.Delete(ctx, account, name, pin.Rev))
+		}
+		if err != nil {
+			slog.Warn("an unused profile or desktop stays tied to its runner. "+
+				"`wheelhouse admin profile remove` or `desktop remove` frees it",
+				"kind", pin.Value.Kind, "name", pin.Value.Name, "error", err)
+		}
+	}
+}
+
+// wasPlacedSince reports whether a placement that is newer than the pin uses it.
+func (f *Server) wasPlacedSince(account string, pin pinRow) bool {
+	for _, row := range f.state.Placements.In(account) {
+		if row.Rev > pin.Rev && slices.Contains(row.Value.Kept, pin.Value.Kept) {
+			return true
+		}
+	}
+	return false
+}

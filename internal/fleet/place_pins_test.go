@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wheelhouse/internal/fleet/member"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/node"
+)
+
+// fullMachine refuses every session, as a runner does whose last place another server just took.
+type fullMachine struct{ *simulated }
+
+func (m fullMachine) For(account node.Account) (member.Runner, error) {
+	return fullTenant{tenant{machine: m.simulated, id: account.ID}}, nil
+}
+
+type fullTenant struct{ tenant }
+
+func (t fullTenant) Connect() node.Node { return t }
+
+func (fullTenant) Run(context.Context, node.Call) (*node.Result, error) {
+	return nil, node.Errorf(node.Capacity, "the runner is full")
+}
+
+func TestAFailedPlacementLeavesNoPin(t *testing.T) {
+	r := newRig(t)
+	f, a := r.servers[0], r.account(Order{Account: "north"})
+	accountID := r.pass(0, a.token).ID
+	r.newRunner("full", fullMachine{newSimulated("full")}, helloOf(9)).start(r.servers[1]).await(online)
+
+	// A record that no server can decode makes every write of this session's placement conflict.
+	js, err := jetstream.New(f.bus.Conn)
+	must(t, err)
+	bucket, err := js.KeyValue(t.Context(), "wheelhouse")
+	must(t, err)
+	encode := base64.RawURLEncoding.EncodeToString
+	key := fmt.Sprintf("session.x%s.x%s", encode([]byte(accountID)), encode([]byte("unwritable")))
+	_, err = bucket.PutString(t.Context(), key, "not JSON")
+	must(t, err)
+	contains(t, a.inProfile("unwritable", "work"), "server_unavailable")
+	equal(t, f.state.Pins.Count(accountID), 0)
+
+	contains(t, a.inProfile("refused", "work"), "server_unavailable")
+	equal(t, f.state.Pins.Count(accountID), 0)
+
+	r.simulate("roomy", 99)
+	equal(t, a.inProfile("shop", "work"), "roomy")
+	equal(t, f.state.Pins.Count(accountID), 1)
+}
+
+func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
+	r := newRig(t)
+	work := []protocol.Kept{{Kind: protocol.Profile, Name: "work"}}
+	created, err := r.servers[0].pin(t.Context(), "account", "runner", work)
+	must(t, err)
+	equal(t, len(created), 1)
+	r.sync()
+
+	// The second server is about to write its placement when the first one's fails.
+	_, err = r.servers[1].pin(t.Context(), "account", "runner", work)
+	must(t, err)
+	r.servers[0].unpin(t.Context(), "account", created)
+	r.sync()
+	equal(t, r.servers[0].state.Pins.Count("account"), 1)
+}
