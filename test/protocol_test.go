@@ -109,17 +109,19 @@ func TestBadArguments(t *testing.T) {
 	t.Parallel()
 	c := newUser(t).raw("2025-06-18")
 	for arguments, wanted := range map[string]string{
-		`{}`:                            `"code":-32602,"message":"js: code is required`,
-		`{"code":1}`:                    `"code":-32602,"message":"js: code is required`,
-		`{"code":"1","timeout_ms":1.5}`: `"code":-32602,"message":"js: timeout_ms must be`,
-		`{"code":"1","title":""}`:       `"code":-32602,"message":"js: title must be`,
-		`{"code":"1","extra":1}`:        `"code":-32602,"message":"js: there is no argument \"extra\"`,
-		`{"code":""}`:                   `"text":"js expects non-empty JavaScript source"}],"isError":true`,
+		`{}`:                            `"text":"js: code is required`,
+		`{"code":1}`:                    `"text":"js: code is required`,
+		`{"code":"1","timeout_ms":1.5}`: `"text":"js: timeout_ms must be`,
+		`{"code":"1","title":""}`:       `"text":"js: title must be`,
+		`{"code":"1","extra":1}`:        `"text":"js: there is no argument \"extra\"`,
+		`{"code":""}`:                   `"text":"js expects non-empty JavaScript source"`,
 		`{"code":"` + strings.Repeat(" ", 1<<20) + `1"}`: `over the limit of 1 MiB`,
 	} {
 		c.send(`"id":1,"method":"tools/call","params":{"name":"js","arguments":%s}`, arguments)
-		contains(t, c.receive(), wanted)
+		contains(t, c.receive(), wanted, `"isError":true`)
 	}
+	c.js(2, strings.Repeat(" ", 16<<20))
+	contains(t, c.receive(), `"id":2`, "over the limit of 16 MiB", `"isError":true`)
 	c.send(`"id":1,"method":"tools/call","params":{"name":"js_reset"}`)
 	contains(t, c.receive(), `"code":-32602,"message":"Tool js_reset not found`)
 }

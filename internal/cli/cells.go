@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,7 +36,7 @@ func mcpCommand() *cobra.Command {
 			if os.Geteuid() == 0 && front.server() == nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
 			}
-			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, front, front.template, offer)
+			return mcpserver.Serve(cmd.Context(), mcpserver.Stdio(os.Stdin, os.Stdout), front, front.template, offer)
 		},
 	}))
 }

@@ -19,10 +19,25 @@ const inputSchema = `{"type":"object","properties":{` +
 	`"timeout_ms":{"type":"integer","minimum":1,"maximum":120000,"description":"Default 60000"}` +
 	`},"required":["code","title"],"additionalProperties":false}`
 
+// ignoredArgument is added to every tool's schema by Gemini CLI, which uses it to order its own
+// calls and then sends it on to the server.
+const ignoredArgument = "wait_for_previous"
+
+// withoutIgnoredArgument leaves malformed arguments as they are, for the tool to refuse.
+func withoutIgnoredArgument(raw json.RawMessage) json.RawMessage {
+	var given map[string]json.RawMessage
+	if json.Unmarshal(raw, &given) != nil || given[ignoredArgument] == nil {
+		return raw
+	}
+	delete(given, ignoredArgument)
+	stripped, _ := json.Marshal(given) // Every value has just been decoded.
+	return stripped
+}
+
 // Fill puts a tool's name and arguments in a call.
 func Fill(call *node.Call, tool string, raw json.RawMessage) error {
 	if tool != toolName {
-		call.Tool, call.Arguments = tool, raw
+		call.Tool, call.Arguments = tool, withoutIgnoredArgument(raw)
 		return nil
 	}
 	args, err := parseArguments(raw)
@@ -45,7 +60,7 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 	var ok bool
 	for key, value := range given {
 		switch key {
-		case "code":
+		case "code", ignoredArgument:
 		case "title":
 			if args.title, ok = value.(string); value != nil && (!ok || args.title == "" || utf8.RuneCountInString(args.title) > 120) {
 				return args, errors.New("title must be a string of 1 to 120 characters")

@@ -1,14 +1,15 @@
 // Package mcpserver offers the tools over MCP. It parses, calls a node.Node, and presents.
 //
-//	err := mcpserver.Serve(ctx, &mcp.StdioTransport{}, n, template, mcpserver.Offer{Sets: []string{"js"}})
+//	transport := mcpserver.Stdio(os.Stdin, os.Stdout)
+//	err := mcpserver.Serve(ctx, transport, n, template, mcpserver.Offer{Sets: []string{"js"}})
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,9 @@ type server struct {
 	order *orderedConn
 	// gone ends when the client can no longer be answered.
 	gone context.Context
+	// onCancel registers a call for cancellation by a later HTTP request. It is nil over stdio,
+	// where the SDK matches a cancellation to its call.
+	onCancel func(id jsonrpc.ID, cancel context.CancelFunc) (stop func())
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
@@ -57,16 +61,13 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	return nil
 }
 
-// ServeHTTP answers one request of Streamable HTTP. It keeps nothing for the next, which any server may get. The caller has checked its host and origin.
-func ServeHTTP(w http.ResponseWriter, r *http.Request, n node.Node, template node.Call, offer Offer) {
-	s := &server{node: n, template: func() (node.Call, error) { return template, nil }, gone: r.Context()}
-	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.offering(offer) },
-		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, StreamKeepAlive: progressEvery, MaxRequestBodyBytes: node.MaxRequestBytes}).ServeHTTP(w, r)
-}
-
 func (s *server) offering(offer Offer) *mcp.Server {
 	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: offer.Instructions(), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		// The tools and the instructions depend on the token, so no shared cache may keep them.
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) {
+			c.CacheScope = "private"
+		},
 	})
 	var names []string
 	for _, tool := range offer.Tools() {
@@ -120,9 +121,12 @@ func (s *server) queueOf(meta map[string]any) string {
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	call, err := s.template()
-	if err := Fill(&call, req.Params.Name, req.Params.Arguments); err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	argumentsErr := Fill(&call, req.Params.Name, req.Params.Arguments)
+	if req.Params.Meta[oversizedKey] != nil {
+		argumentsErr = errOversized
 	}
+	// A client need not show a JSON-RPC error to the model, so a bad argument is a tool result.
+	err = cmp.Or(argumentsErr, err)
 	if err == nil {
 		call.OperationID, err = operationID(req.Params.Meta, call.OperationID)
 	}
@@ -139,6 +143,9 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	defer cancel()
 	if s.order != nil || call.OperationID == "" { // a request that was cut off is repeated, and then finds the outcome
 		defer context.AfterFunc(s.gone, cancel)()
+	}
+	if s.onCancel != nil {
+		defer s.onCancel(req.ID, cancel)()
 	}
 	if token := req.Params.GetProgressToken(); token != nil {
 		go s.reportProgress(ctx, req.Session, token)

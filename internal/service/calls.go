@@ -76,7 +76,10 @@ func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	mcpserver.ServeHTTP(w, r, passOf(r).Connect(""), call, offerOf(r, call, sets))
+	pass := passOf(r)
+	mcpserver.ServeHTTP(w, r, mcpserver.HTTPRequest{
+		Node: pass.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: pass,
+	})
 }
 
 func (s *service) listTools(w http.ResponseWriter, r *http.Request) {
