@@ -144,6 +144,9 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	must(t, errors.Join(os.Remove(path), os.Symlink(target, path)))
 	contains(t, u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", "."), "only these flags now, whatever it had before: --session")
 	contains(t, u.cli("setup", "cursor"), "already")
+	u.cli("setup", "codex")
+	contains(t, readFile(t, filepath.Join(u.dir, ".codex", "config.toml")), "env_vars = [",
+		`"https_proxy"`, `"DISPLAY"`, `"WHEELHOUSE_HOME"`, `"XDG_DATA_HOME"`, `"WHEELHOUSE_MAX_OUTPUT"`)
 	for want, args := range map[string][]string{
 		"name one client": {}, "The clients are": {"emacs"}, "go after --": {"cursor", "--profile", "a"},
 		"unknown flag": {"cursor", "--", "--nope"}, `"local" or "managed"`: {"cursor", "--", "--policy", "x"},

@@ -12,10 +12,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/proc"
 	"wheelhouse/internal/setup"
 )
 
@@ -108,7 +110,7 @@ func checkMCPFlags(flags []string, notes io.Writer) error {
 
 func addServer(cmd *cobra.Command, client setup.Client, path string, server setup.Server) (err error) {
 	if path == "" {
-		path, err = client.Path()
+		path, err = client.Path(setup.ThisPlatform(), server.Name)
 	}
 	if err == nil {
 		path, err = home.Absolute(path)
@@ -119,6 +121,7 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 	if err != nil {
 		return err
 	}
+	server.Variables = serverVariables()
 	changed, err := client.Add(path, server)
 	if changed {
 		fmt.Fprintf(cmd.OutOrStdout(), "Set up %s in %s. Restart %s to use it.\n", server.Name, path, client.Name)
@@ -129,6 +132,22 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 		fmt.Fprintf(cmd.OutOrStdout(), "%s is set up in %s already.\n", server.Name, path)
 	}
 	return err
+}
+
+// serverVariables names the environment variables that `wheelhouse mcp` and its runner read.
+func serverVariables() []string {
+	names := []string{home.Variable, tokenVariable}
+	mcpCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+		names = append(names, "WHEELHOUSE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
+	})
+	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		names = append(names, name, strings.ToLower(name))
+	}
+	return slices.Concat(names, proc.DisplayVariables(), []string{
+		"XDG_DATA_HOME", "XDG_DATA_DIRS", "XDG_CACHE_HOME", "PLAYWRIGHT_BROWSERS_PATH",
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "SSH_CONNECTION", "SSH_AUTH_SOCK",
+		"DOCKER_HOST", "CONTAINER_HOST",
+	})
 }
 
 // lastingPath returns this program's whole path, since a client may have another PATH. It prefers a link there, which outlasts an upgrade.

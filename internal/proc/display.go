@@ -11,6 +11,9 @@ import (
 
 var displayVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "DBUS_SESSION_BUS_ADDRESS", "BROWSER"}
 
+// DisplayVariables returns the names of the variables that Display reads.
+func DisplayVariables() []string { return slices.Clone(displayVariables) }
+
 // Display returns the variables that lead to this process's screen, as NAME=value, or nil if it has none.
 func Display() (variables []string) {
 	hasOwn := runtime.GOOS != "linux" && os.Getenv("SSH_CONNECTION") == ""

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // inJSON edits a file that has its servers under key. It may have comments and trailing commas. A kind, if any, is a new entry's type.
-func inJSON(key, kind string) func([]byte, Server) ([]byte, error) {
+func inJSON(key, kind string) editor {
 	return func(text []byte, s Server) ([]byte, error) {
 		lineBreak := lineBreakOf(text)
 		if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil { // it is empty, or only comments
@@ -47,6 +48,25 @@ func inJSON(key, kind string) func([]byte, Server) ([]byte, error) {
 		}
 		return bytes.TrimSuffix(root.Pack(), []byte("\n")), nil
 	}
+}
+
+// hasJSONEntry reports whether the file at path lists a server of that name under key.
+func hasJSONEntry(path, key, name string) bool {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	text, err := encodingOf(raw).NewDecoder().Bytes(raw)
+	if err != nil {
+		return false
+	}
+	text, err = hujson.Standardize(append(text, '\n'))
+	var settings map[string]any
+	if err != nil || json.Unmarshal(text, &settings) != nil {
+		return false
+	}
+	servers, _ := settings[key].(map[string]any)
+	return servers[name] != nil
 }
 
 func endLine(text []byte, lineBreak string) []byte {

@@ -1,7 +1,7 @@
 // Package setup adds wheelhouse to the settings of an MCP client, and leaves the rest of them as they are.
 //
 //	client, err := setup.Find("cursor")
-//	path, err := client.Path()
+//	path, err := client.Path(setup.ThisPlatform(), "wheelhouse")
 //	changed, err := client.Add(path, setup.Server{Name: "wheelhouse", Command: command})
 package setup
 
@@ -26,6 +26,9 @@ type Server struct {
 	Name, Command string
 	// Flags are those of `wheelhouse mcp`. If nil, an entry that is there keeps its own.
 	Flags []string
+	// Variables names the environment variables that the server reads, for a client that passes
+	// on only those that an entry lists.
+	Variables []string
 }
 
 func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
@@ -40,22 +43,30 @@ func (s Server) mayReplace(command string) error {
 
 // A Client is a program that runs MCP servers.
 type Client struct {
-	Name string
-	// The user's settings are in file, under the folder that variable names, or else under base.
-	base         func() (string, error)
-	folder, file string
-	variable     string
-	edit         func(text []byte, s Server) ([]byte, error)
+	Name   string
+	locate locator
+	// format returns the editor for the settings file at a path.
+	format func(path string) editor
 }
 
+// An editor returns the text of a settings file with a server added or updated.
+type editor func(text []byte, s Server) ([]byte, error)
+
+// always is the format of a client that has only one.
+func always(edit editor) func(string) editor {
+	return func(string) editor { return edit }
+}
+
+var mcpServersJSON = always(inJSON("mcpServers", ""))
+
 var clients = []Client{
-	{Name: "claude-code", base: os.UserHomeDir, file: ".claude.json", variable: "CLAUDE_CONFIG_DIR", edit: inJSON("mcpServers", "stdio")},
-	{Name: "claude-desktop", base: os.UserConfigDir, folder: "Claude", file: "claude_desktop_config.json", edit: inJSON("mcpServers", "")},
-	{Name: "codex", base: os.UserHomeDir, folder: ".codex", file: "config.toml", variable: "CODEX_HOME", edit: inTOML},
-	{Name: "cursor", base: os.UserHomeDir, folder: ".cursor", file: "mcp.json", edit: inJSON("mcpServers", "")},
-	{Name: "gemini", base: os.UserHomeDir, folder: ".gemini", file: "settings.json", edit: inJSON("mcpServers", "")},
-	{Name: "vscode", base: os.UserConfigDir, folder: "Code/User", file: "mcp.json", edit: inJSON("servers", "stdio")},
-	{Name: "windsurf", base: os.UserHomeDir, folder: ".codeium/windsurf", file: "mcp_config.json", edit: inJSON("mcpServers", "")},
+	{"claude-code", homeFile("CLAUDE_CONFIG_DIR", "", ".claude.json"), always(inJSON("mcpServers", "stdio"))},
+	{"claude-desktop", claudeDesktopSettings, mcpServersJSON},
+	{"codex", homeFile("CODEX_HOME", ".codex", "config.toml"), always(inTOML)},
+	{"cursor", homeFile("", ".cursor", "mcp.json"), mcpServersJSON},
+	{"gemini", geminiSettings, mcpServersJSON},
+	{"vscode", vsCodeSettings, vsCodeFormat},
+	{"windsurf", homeFile("", ".codeium/windsurf", "mcp_config.json"), mcpServersJSON},
 }
 
 // Names lists the clients.
@@ -77,16 +88,14 @@ func Find(name string) (Client, error) {
 	return Client{}, node.Errorf(node.InvalidArgument, "there is no client %.40q. The clients are %s. For another that keeps mcpServers in JSON, use cursor with --config FILE", name, strings.Join(Names(), ", "))
 }
 
-// Path returns that of the user's own settings, which hold in every project.
-func (c Client) Path() (string, error) {
-	if folder := os.Getenv(c.variable); folder != "" {
-		return filepath.Join(folder, c.file), nil
-	}
-	base, err := c.base()
+// Path returns the file of the user's own settings, which hold in every project.
+func (c Client) Path(platform Platform, serverName string) (string, error) {
+	path, err := c.locate(platform, serverName)
 	if err != nil {
-		return "", node.Errorf(node.InvalidConfig, "the settings of %s cannot be found: %v. Name the file with --config", c.Name, err)
+		return "", node.Errorf(node.InvalidConfig,
+			"the settings of %s cannot be found: %v. Name the file with --config", c.Name, err)
 	}
-	return filepath.Join(base, filepath.FromSlash(c.folder), c.file), nil
+	return path, nil
 }
 
 // Add puts a server in the file at path, which need not exist. If it fails, the file is as it was.
@@ -97,7 +106,7 @@ func (c Client) Add(path string, s Server) (changed bool, _ error) {
 	}
 	var edited []byte
 	if err == nil {
-		edited, err = c.rewrite(raw, s)
+		edited, err = rewrite(raw, s, c.format(path))
 	}
 	if changed = !bytes.Equal(raw, edited); err == nil && changed {
 		err = replace(path, raw, edited)
@@ -108,8 +117,8 @@ func (c Client) Add(path string, s Server) (changed bool, _ error) {
 	return changed, nil
 }
 
-// rewrite keeps a file's encoding and its kind of line break.
-func (c Client) rewrite(raw []byte, s Server) ([]byte, error) {
+// encodingOf returns the encoding that a byte order mark names.
+func encodingOf(raw []byte) encoding.Encoding {
 	coding := encoding.Nop
 	for mark, marked := range map[string]encoding.Encoding{
 		"\xef\xbb\xbf": unicode.UTF8BOM, "\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "\xfe\xff": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
@@ -118,11 +127,17 @@ func (c Client) rewrite(raw []byte, s Server) ([]byte, error) {
 			coding = marked
 		}
 	}
+	return coding
+}
+
+// rewrite keeps a file's encoding and its kind of line break.
+func rewrite(raw []byte, s Server, edit editor) ([]byte, error) {
+	coding := encodingOf(raw)
 	text, err := coding.NewDecoder().Bytes(raw)
 	if again, _ := coding.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, raw) {
 		return nil, errors.New("its text is damaged")
 	}
-	if text, err = c.edit(text, s); err != nil {
+	if text, err = edit(text, s); err != nil {
 		return nil, err
 	}
 	return coding.NewEncoder().Bytes(text)

@@ -38,6 +38,10 @@ func inTOML(text []byte, s Server) ([]byte, error) {
 		}
 		entry[key] = value
 	}
+	// Codex starts a server with an almost empty environment, plus what env_vars names.
+	if variables := mergeVariables(entry["env_vars"], s.Variables); len(variables) > 0 {
+		set("env_vars", variables)
+	}
 	if s.Flags != nil || entry["args"] == nil {
 		set("args", s.args())
 	}
@@ -47,6 +51,29 @@ func inTOML(text []byte, s Server) ([]byte, error) {
 		return nil, fmt.Errorf("its %s are not laid out as [%[1]s.NAME] tables", tomlKey)
 	}
 	return text, nil
+}
+
+// mergeVariables returns the names that an entry lists, followed by the wanted ones that it lacks.
+// It returns nil, which leaves the list as it is, if the list holds anything but names.
+func mergeVariables(listed any, wanted []string) []string {
+	items, isList := listed.([]any)
+	if listed != nil && !isList {
+		return nil
+	}
+	var names []string
+	for _, item := range items {
+		name, isName := item.(string)
+		if !isName {
+			return nil
+		}
+		names = append(names, name)
+	}
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // tableOf makes one if there is none.
