@@ -44,6 +44,7 @@ func Check(network node.Network) error {
 
 func newRoute(options Options) (*route, error) {
 	n := options.Network
+	n.HTTPProxy, n.HTTPSProxy = withSOCKSVersion(n.HTTPProxy), withSOCKSVersion(n.HTTPSProxy)
 	r := &route{Options: options, rules: rules{managed: n.Policy == node.Managed}}
 	var errAllow, errOnly, errCA error
 	r.rules.allow, errAllow = parsePatterns("--allow", n.Allow)
@@ -58,9 +59,7 @@ func newRoute(options Options) (*route, error) {
 	}
 	r.upstream = (&httpproxy.Config{HTTPProxy: n.HTTPProxy, HTTPSProxy: n.HTTPSProxy, NoProxy: n.NoProxy}).ProxyFunc()
 	if r.Resolve == nil {
-		r.Resolve = func(ctx context.Context, host string) ([]netip.Addr, error) {
-			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-		}
+		r.Resolve = resolve
 	}
 	if r.Dial == nil {
 		r.Dial = (&net.Dialer{}).DialContext
@@ -71,6 +70,15 @@ func newRoute(options Options) (*route, error) {
 	return r, nil
 }
 
+// withSOCKSVersion reads socks://, which GNOME puts in ALL_PROXY, as SOCKS 5.
+func withSOCKSVersion(address string) string {
+	scheme, rest, found := strings.Cut(address, "://")
+	if found && strings.EqualFold(scheme, "socks") {
+		return "socks5://" + rest
+	}
+	return address
+}
+
 // checkUpstream never quotes the address, which may hold a password.
 func checkUpstream(address string) error {
 	if address != "" && !strings.Contains(address, "://") {
@@ -78,7 +86,7 @@ func checkUpstream(address string) error {
 	}
 	u, err := url.Parse(address)
 	if address != "" && (err != nil || u.Hostname() == "" || upstreamPorts[u.Scheme] == 0) {
-		return errors.New("the upstream proxy (--proxy, HTTPS_PROXY or HTTP_PROXY) must be like http://user:password@host:3128, " +
+		return errors.New("the upstream proxy (--proxy, HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) must be like http://user:password@host:3128, " +
 			"with http, https or socks5 in front, and with characters such as # and / in the password written as %23 and %2F")
 	}
 	return nil
@@ -148,20 +156,25 @@ func (r *route) connect(ctx context.Context, to target, tunnel bool) (*link, err
 	defer cancel()
 	through, _ := r.upstream(&url.URL{Scheme: map[bool]string{true: "https", false: "http"}[tunnel], Host: to.String()}) // checked at the start
 	addresses, err := r.lookUp(ctx, to.host)
+	var allowed verdict
 	if err == nil {
 		here := surroundings{ownPort: r.Ports.has(to.port)}
 		if here.ownPort || r.rules.managed {
 			here.addresses = r.Addresses()
 		}
-		addresses, err = r.rules.judge(to, addresses, here)
+		allowed, err = r.rules.judge(to, addresses, here)
 	} else if through != nil {
 		err = r.rules.unresolved(to)
 	}
 	if err != nil {
 		return nil, err
 	}
+	addresses = allowed.addresses
 	// To another machine, loopback would be its own.
 	if through != nil && (len(addresses) == 0 || !addresses[0].IsLoopback() && !addresses[0].IsUnspecified()) {
+		if allowed.byNameRefusal != nil {
+			return nil, allowed.byNameRefusal
+		}
 		l, err := r.throughUpstream(ctx, through, to, tunnel)
 		if err != nil {
 			return nil, &upstreamError{through.Host, err}

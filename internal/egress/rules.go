@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -45,6 +46,34 @@ func isPublic(address netip.Addr) bool {
 	return (address.Is4() || globalIPv6.Contains(address)) && !slices.ContainsFunc(special(), func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
+// metadataAddresses are the services that clouds offer their machines outside the link-local
+// ranges. No policy reaches them, unless the user allows the address by number.
+var metadataAddresses = []netip.Addr{
+	netip.MustParseAddr("168.63.129.16"),   // Azure's WireServer, which is in a public range
+	netip.MustParseAddr("100.100.100.200"), // Alibaba Cloud
+	netip.MustParseAddr("192.0.0.192"),     // Oracle Cloud Classic
+	netip.MustParseAddr("fd00:ec2::254"),   // AWS
+	netip.MustParseAddr("fd00:ec2::23"),    // AWS, for the identity of an EKS pod
+	netip.MustParseAddr("fd20:ce::254"),    // Google Cloud
+}
+
+// nat64Prefixes are the well-known prefix of RFC 6052 and the first local one of RFC 8215. On an
+// IPv6-only network, DNS64 answers for an IPv4-only site with its address after such a prefix.
+var nat64Prefixes = []netip.Prefix{
+	netip.MustParsePrefix("64:ff9b::/96"),
+	netip.MustParsePrefix("64:ff9b:1::/96"),
+}
+
+// withoutNAT64 returns the IPv4 address that a NAT64 address leads to, and any other as it is.
+func withoutNAT64(address netip.Addr) netip.Addr {
+	for _, prefix := range nat64Prefixes {
+		if prefix.Contains(address) {
+			return netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+		}
+	}
+	return address
+}
+
 // admits judges what needs no lookup, which could itself carry data out.
 func (r *rules) admits(to target) error {
 	literal, err := netip.ParseAddr(to.host)
@@ -54,36 +83,59 @@ func (r *rules) admits(to target) error {
 	return nil
 }
 
-// judge returns those of a target's addresses that may be dialled, IPv4 first.
-// One forbidden address refuses them all, unless the user allowed another by number.
-func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) ([]netip.Addr, error) {
-	var allowed, all []netip.Addr
-	var refusal error
+// A verdict says how a target may be reached.
+type verdict struct {
+	// addresses may be dialled. IPv4 addresses come first.
+	addresses []netip.Addr
+	// byNameRefusal is set if an address was left out. An upstream proxy is given the name, and
+	// could choose that address.
+	byNameRefusal error
+}
+
+// judge decides which of a target's addresses may be dialled.
+//
+// An address that the policy forbids refuses the whole target, unless the user allowed another
+// of its addresses by number. A link-local or metadata address is only left out, because a
+// machine on the local network answers multicast DNS with its fe80:: address among the others.
+func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (verdict, error) {
+	var allowedByNumber, usable []netip.Addr
+	var policyRefusal, metadataRefusal error
 	for _, address := range addresses {
 		address = plain(address)
-		isHere := address.IsLoopback() || address.IsUnspecified() || slices.Contains(here.addresses, address)
-		all = append(all, address)
+		destination := withoutNAT64(address)
+		isHere := destination.IsLoopback() || destination.IsUnspecified() ||
+			slices.Contains(here.addresses, destination)
 		switch {
 		case isHere && here.ownPort:
-			return nil, refuse("%s is a port of wheelhouse itself, which no page may reach", to)
-		case r.allow.hasAddress(address, to.port):
-			allowed = append(allowed, address)
-		case address.IsLinkLocalUnicast():
-			refusal = refuse("%s has a link-local address, where cloud machines keep their credentials", to)
+			return verdict{}, refuse("%s is a port of wheelhouse itself, which no page may reach", to)
+		case r.allow.hasAddress(address, to.port) || r.allow.hasAddress(destination, to.port):
+			allowedByNumber = append(allowedByNumber, address)
+			usable = append(usable, address)
+		case destination.IsLinkLocalUnicast():
+			metadataRefusal = refuse("%s has a link-local address, where cloud machines keep their credentials", to)
+		case slices.Contains(metadataAddresses, destination):
+			metadataRefusal = refuse("%s is a cloud's metadata service, which holds the machine's credentials", to)
 		case !r.managed || r.allow.hasName(to):
-		case isHere || !isPublic(address):
-			refusal = refuse("%s is not on the public internet, and the policy is managed. The user can permit it with --allow %[1]s", to)
+			usable = append(usable, address)
+		case isHere || !isPublic(destination):
+			policyRefusal = refuse("%s is not on the public internet, and the policy is managed. The user can permit it with --allow %[1]s", to)
 		case to.port != 80 && to.port != 443:
-			refusal = refuse("the managed policy reaches only ports 80 and 443. The user can permit this one with --allow %s", to)
+			policyRefusal = refuse("the managed policy reaches only ports 80 and 443. The user can permit this one with --allow %s", to)
+		default:
+			usable = append(usable, address)
 		}
 	}
-	if refusal != nil {
-		if all = allowed; len(all) == 0 {
-			return nil, refusal
-		}
+	if policyRefusal != nil {
+		usable = allowedByNumber
 	}
-	slices.SortStableFunc(all, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
-	return all, nil
+	if len(usable) == 0 {
+		return verdict{}, cmp.Or(policyRefusal, metadataRefusal)
+	}
+	slices.SortStableFunc(usable, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
+	if len(allowedByNumber) > 0 {
+		return verdict{addresses: usable}, nil
+	}
+	return verdict{addresses: usable, byNameRefusal: metadataRefusal}, nil
 }
 
 // unresolved judges a name that only an upstream proxy can look up.
