@@ -100,8 +100,10 @@ func Dial(ctx context.Context, endpoint string, transport http.RoundTripper) (Tr
 	return Socket(conn), nil
 }
 
+// discover returns the address of the WebSocket of the browser at an HTTP endpoint.
 func discover(ctx context.Context, client *http.Client, endpoint url.URL) (*url.URL, error) {
-	endpoint.Path = strings.TrimSuffix(strings.TrimSuffix(endpoint.Path, "/"), "/json/version") + "/json/version"
+	root := strings.TrimSuffix(strings.TrimSuffix(endpoint.Path, "/"), "/json/version")
+	endpoint.Path = root + "/json/version"
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.String(), nil)
 	if err != nil {
 		return nil, err
@@ -111,6 +113,12 @@ func discover(ctx context.Context, client *http.Client, endpoint url.URL) (*url.
 		return nil, err
 	}
 	defer response.Body.Close()
+	// When debugging is turned on at chrome://inspect/#remote-debugging, Chrome serves no /json
+	// pages, and takes the WebSocket at a fixed path.
+	if response.StatusCode == http.StatusNotFound {
+		endpoint.Path = root + "/devtools/browser"
+		return &endpoint, nil
+	}
 	var about struct{ WebSocketDebuggerURL string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&about) // then it names none
 	named, err := url.Parse(about.WebSocketDebuggerURL)

@@ -18,7 +18,7 @@ import (
 )
 
 // Find returns the browsers on this machine, best first. Headless shells lead,
-// since they start three times as fast as a full browser.
+// since they start three times as fast as a full browser. Snaps and Flatpaks are left out.
 func Find() []string {
 	var found []string
 	seen := map[string]bool{}
@@ -29,10 +29,10 @@ func Find() []string {
 		installed(),
 	) {
 		path, err := exec.LookPath(candidate)
-		if err != nil {
+		if err != nil || IsConfined(path) {
 			continue
 		}
-		// A link can matter to the program that it names, as a snap's does, so it only identifies.
+		// A program may act on the name that it is run by, so a link's target only finds duplicates.
 		if target, err := filepath.EvalSymlinks(path); err == nil && !seen[target] {
 			seen[target] = true
 			found = append(found, path)
@@ -92,7 +92,6 @@ func installed() (paths []string) {
 		for _, name := range []string{"chromium-headless-shell", "google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge"} {
 			paths = append(paths, name, "/usr/bin/"+name)
 		}
-		paths = append(paths, "/snap/bin/chromium")
 	}
 	return paths
 }
@@ -100,7 +99,7 @@ func installed() (paths []string) {
 // installAdvice says how to get a browser on this system.
 func installAdvice() string {
 	if runtime.GOOS == "linux" {
-		return "Install one (wheelhouse install, or on Debian: sudo apt-get install chromium-headless-shell)"
+		return "Install one (wheelhouse install, or on Debian: sudo apt-get install chromium-headless-shell; a snap or Flatpak is not used)"
 	}
 	return "Install one (wheelhouse install, or Google Chrome, Chromium or Microsoft Edge)"
 }

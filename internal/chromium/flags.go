@@ -25,6 +25,14 @@ var windowFlags = []string{
 	"--test-type",
 }
 
+// noRelaunchFlags keep a browser on Windows from restarting itself, which loses the CDP pipe.
+var noRelaunchFlags = []string{
+	// Chrome 138 and later restarts without administrator rights if it was started with them.
+	"--do-not-de-elevate",
+	// Edge restarts to leave a compatibility mode that it inherited.
+	"--edge-skip-compat-layer-relaunch",
+}
+
 var flags = []string{
 	"--remote-debugging-pipe",
 	"--no-startup-window",

@@ -121,7 +121,7 @@ func (o Options) candidates() ([]string, error) {
 // IsShell reports whether a program is a headless shell, which has no windows.
 func IsShell(executable string) bool { return strings.Contains(filepath.Base(executable), "headless") }
 
-var errNoWindow = node.Errorf(node.BackendUnavailable, "a window needs a full Chromium, Chrome or Edge, and not a headless shell. Install one, or name it with --browser-executable PATH")
+var errNoWindow = node.Errorf(node.BackendUnavailable, "a window needs a full Chromium, Chrome or Edge, and not a headless shell, a snap or a Flatpak. Install one, or name it with --browser-executable PATH")
 
 // NoUsableSandbox is in the message of a launch that failed for want of one.
 const NoUsableSandbox = "no usable sandbox"
@@ -161,6 +161,27 @@ func (p *Process) start(ctx context.Context) (err error) {
 
 func (p *Process) profile() string { return cmp.Or(p.options.Profile, filepath.Join(p.Dir, "profile")) }
 
+// arguments returns the browser's command line on an operating system, apart from its pipes.
+func (p *Process) arguments(goos string) []string {
+	modeFlags := headlessFlags
+	if p.options.Display != nil {
+		modeFlags = windowFlags
+	}
+	args := slices.Concat(modeFlags, flags)
+	if goos == "windows" {
+		args = append(args, noRelaunchFlags...)
+	}
+	args = append(args, "--user-data-dir="+p.profile())
+	args = append(args, "--proxy-server="+cmp.Or(p.options.Proxy, nowhere))
+	if p.options.Trust != "" {
+		args = append(args, "--ignore-certificate-errors-spki-list="+p.options.Trust)
+	}
+	if !p.Sandboxed {
+		args = append(args, "--no-sandbox")
+	}
+	return args
+}
+
 func (p *Process) spawn() error {
 	commandsOut, commandsIn, err := os.Pipe()
 	if err != nil {
@@ -174,14 +195,7 @@ func (p *Process) spawn() error {
 	defer repliesIn.Close()
 	transport := cdp.Pipe(repliesOut, commandsIn)
 
-	p.cmd = exec.Command(p.Executable, slices.Concat(map[bool][]string{true: headlessFlags, false: windowFlags}[p.options.Display == nil], flags)...)
-	p.cmd.Args = append(p.cmd.Args, "--user-data-dir="+p.profile(), "--proxy-server="+cmp.Or(p.options.Proxy, nowhere))
-	if p.options.Trust != "" {
-		p.cmd.Args = append(p.cmd.Args, "--ignore-certificate-errors-spki-list="+p.options.Trust)
-	}
-	if !p.Sandboxed {
-		p.cmd.Args = append(p.cmd.Args, "--no-sandbox")
-	}
+	p.cmd = exec.Command(p.Executable, p.arguments(runtime.GOOS)...)
 	p.cmd.Env = environment(p.Dir, p.options.Display)
 	p.cmd.Stderr = &p.output
 	p.cmd.WaitDelay = 100 * time.Millisecond // a child may hold standard error open

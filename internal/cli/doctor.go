@@ -115,7 +115,7 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return d.backends(ctx, cell.Session.Backends)
 	}
 	if _, err := os.Stat(install.Program(d.front.dir.Browsers())); err != nil && (launch.Executable == node.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
-		return finding{}, errors.New("none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge")
+		return finding{}, errors.New("none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge, not as a snap or Flatpak")
 	}
 	used, err := d.value(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
 	if err != nil {
@@ -128,6 +128,10 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 	for _, b := range status.Runner.Browsers {
 		if b.Version != used || filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable || launch.NoSandbox && b.Sandboxed {
 			continue
+		}
+		if chromium.IsConfined(b.Executable) {
+			advice := ". Leave --browser-executable out, or name another browser"
+			return finding{describeBrowser(b) + ", but " + chromium.ConfinedReason + advice, true}, nil
 		}
 		if !b.Sandboxed {
 			return finding{describeBrowser(b) + ". To have it on, run as a user other than root, and without --no-sandbox", true}, nil

@@ -10,7 +10,8 @@ import (
 	"wheelhouse/internal/node"
 )
 
-// attachTime allows for a hosted browser that starts when it is dialled.
+// attachTime allows for a hosted browser that starts when it is dialled, and for a person
+// to press Allow in Chrome's prompt.
 const attachTime = 20 * time.Second
 
 // connect reaches a browser that is not ours.
@@ -32,7 +33,10 @@ func (b *browsers) connect(ctx context.Context, w want) (*cdp.Conn, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, node.Errorf(node.BackendUnavailable, "%s cannot be reached: %.300v. Check that it is running, with --remote-debugging-port and a --user-data-dir of its own", w.backend, err)
+		return nil, node.Errorf(node.BackendUnavailable, "%s cannot be reached: %.300v. "+
+			"Check that it is running, with --remote-debugging-port and a --user-data-dir of its own. "+
+			"In Chrome 144 and later the user can instead turn on chrome://inspect/#remote-debugging, "+
+			"and must then press Allow when Chrome asks", w.backend, err)
 	}
 	return cdp.New(transport), nil
 }
