@@ -26,7 +26,10 @@ spec:
         seccompProfile: {type: Localhost, localhostProfile: wheelhouse.json}
       containers:
         - name: runner
+          # Build the Dockerfile, and put your registry's name and tag for the image here. As
+          # written, the image must already be loaded on each node.
           image: wheelhouse
+          imagePullPolicy: IfNotPresent
           command: [tini, --, sh, -c, 'WHEELHOUSE_JOIN=$(cat /join) exec wheelhouse runner --max-sessions 16']
           env:
             - name: POD

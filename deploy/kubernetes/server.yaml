@@ -21,7 +21,10 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: server
+          # Build the Dockerfile, and put your registry's name and tag for the image here. As
+          # written, the image must already be loaded on each node.
           image: wheelhouse
+          imagePullPolicy: IfNotPresent
           args: [serve, --no-runner, --listen, ":7420"]
           envFrom:
             - secretRef: {name: wheelhouse-server}

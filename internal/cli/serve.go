@@ -35,7 +35,7 @@ func serveCommand() *cobra.Command {
 		Short: "Be the server of a fleet, for many accounts and runners",
 		Long: "Serve MCP at /mcp, the HTTP API and the panel. With no flags it is complete: it listens on loopback, keeps its state in\n" +
 			"its home, and has a runner of its own, under the managed policy. `wheelhouse admin`, run beside it, adds accounts and runners.",
-		Example: "  wheelhouse serve\n  wheelhouse serve --listen :443 --public-url https://wheelhouse.example.com --tls-cert cert.pem --tls-key key.pem",
+		Example: "  wheelhouse serve\n  wheelhouse serve --listen :8443 --public-url https://wheelhouse.example.com:8443 --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, settings, err := loadSettings(cmd)

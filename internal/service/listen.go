@@ -2,10 +2,13 @@ package service
 
 import (
 	"crypto/tls"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -31,12 +34,30 @@ func Listen(address, certFile, keyFile string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, node.Errorf(node.InvalidConfig, "the server cannot listen: %v. Free that port, or choose another with --listen", err)
+		return nil, explainListenError(err)
+	}
+	if err := dropAmbientCapabilities(); err != nil {
+		slog.Warn("browsers inherit CAP_NET_BIND_SERVICE, and a desktop's sandbox will not start "+
+			"with it. Use a wheelhouse that was built with CGO_ENABLED=0", "error", err)
 	}
 	if listener = netutil.LimitListener(listener, maxConnections); certFile != "" {
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: pair.current, NextProtos: []string{"http/1.1"}})
 	}
 	return listener, nil
+}
+
+// explainListenError adds the next step, which depends on why the port could not be opened.
+func explainListenError(err error) error {
+	advice := "Free that port, or choose another with --listen"
+	_, unknownHost := errors.AsType[*net.DNSError](err)
+	switch {
+	case errors.Is(err, os.ErrPermission):
+		advice = "This user may not open that port. Choose one from 1024 up with --listen, or on " +
+			"Linux give the server CAP_NET_BIND_SERVICE, as its systemd unit does"
+	case unknownHost || errors.Is(err, syscall.EADDRNOTAVAIL):
+		advice = "Give --listen an address of this machine, or :PORT for all of them"
+	}
+	return node.Errorf(node.InvalidConfig, "the server cannot listen: %v. %s", err, advice)
 }
 
 // NewServer returns one that no slow caller can hold for long.
