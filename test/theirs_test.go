@@ -58,11 +58,12 @@ func (u *user) theirBrowser(flags ...string) *theirs {
 }
 
 // withExtension starts their browser with the extension that has been written out, not yet paired.
-func (u *user) withExtension() *theirs {
+// It also loads the extensions in any other folders.
+func (u *user) withExtension(others ...string) *theirs {
 	folder := filepath.Join(u.home, "extension")
 	pairing, err := extension.ReadPairing(folder)
 	must(u.t, err)
-	b := u.theirBrowser("--load-extension=" + folder)
+	b := u.theirBrowser("--load-extension=" + strings.Join(append(others, folder), ","))
 	eventually(u.t, "the extension", func() bool { return b.find("worker.gen.js").ID != "" })
 	b.popup = b.open(pairing.Origin() + "/popup.html")
 	return b
@@ -117,6 +118,15 @@ func (tab theirTab) eval(script string) string {
 func (tab theirTab) until(script string) {
 	tab.t.Helper()
 	eventually(tab.t, script, func() bool { return tab.eval(script) == "true" })
+}
+
+// reload returns once the new document has loaded. Page.reload answers while the old one still
+// runs scripts.
+func (tab theirTab) reload() {
+	tab.t.Helper()
+	tab.eval("window.beforeReload = true")
+	tab.send("Page.reload", nil)
+	tab.until("!window.beforeReload && document.readyState === 'complete'")
 }
 
 // press clicks the button or label with that text.

@@ -157,7 +157,7 @@ func TestTheExtension(t *testing.T) {
 		return strings.HasPrefix(got, "=> Offered") && strings.Contains(seen, "is back")
 	})
 
-	b.popup.send("Page.reload", nil)
+	b.popup.reload()
 	b.popup.shows("in use")
 	b.get("GET", "activate/"+b.popup.ID)
 	equal(t, b.popup.eval("chrome.tabs.query({ title: 'Offered' }).then(([tab]) => chrome.tabs.discard(tab.id)).then((tab) => tab.discarded)"), "true")

@@ -3,6 +3,7 @@ package browser
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -363,23 +364,37 @@ func (c *Context) readopt(ctx context.Context, b *Browser) {
 	c.update(func() { orphans, c.orphans = c.orphans, nil })
 	for _, old := range orphans {
 		var t *Tab
+		var err error
 		if b.reserve(old.target, c) {
 			c.update(func() { c.names[old.target] = old.ID })
-			t, _ = c.takeRunning(ctx, b, old.target, old.claimed) // the notice says that it is gone
+			t, err = c.takeRunning(ctx, b, old.target, old.claimed)
 		}
+		interrupted := ctx.Err() != nil || b.Lost() || errors.Is(err, errConnectionLost) ||
+			errors.Is(err, errForeignFrame)
+		hadForeignFrame := errors.Is(old.gone, errForeignFrame)
 		c.update(func() {
-			if t == nil && ctx.Err() != nil { // the next call tries again
+			switch {
+			case t == nil && interrupted:
+				// The next call tries again. The attempt may have left an orphan of its own.
+				c.orphans = slices.DeleteFunc(c.orphans, func(o *Tab) bool { return o.target == old.target })
 				c.orphans = append(c.orphans, old)
 				return
-			} else if t == nil {
+			case t == nil && hadForeignFrame && err != nil:
+				c.notice("Tab %s, which was at %s, could not be connected again: %v.", old.ID, clip(old.main.url, 300), err)
+				return
+			case t == nil:
 				delete(c.names, old.target)
 				c.notice("The connection to the browser was lost, and tab %s, which was at %s, is gone.", old.ID, clip(old.main.url, 300))
 				return
+			case hadForeignFrame:
+				c.notice("Another extension's frame disconnected tab %s. The frame was removed and the tab is back, but its refs are gone.", old.ID)
+			default:
+				c.notice("The connection to the browser was lost, and is back. Its tabs are as they were, but their refs are gone.")
 			}
-			if t.mark, t.kept = old.mark, old.kept; old.wasSelected {
+			t.mark, t.kept = old.mark, old.kept
+			if old.wasSelected {
 				c.selected = t
 			}
-			c.notice("The connection to the browser was lost, and is back. Its tabs are as they were, but their refs are gone.")
 		})
 	}
 }

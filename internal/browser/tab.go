@@ -103,6 +103,7 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claime
 	})
 	t.watchDialogs()
 	t.watchDrags()
+	t.watchForeignFrames()
 	if claimed {
 		t.followSize()
 	} else {

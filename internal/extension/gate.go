@@ -39,7 +39,7 @@ type Gate struct {
 	pairing Pairing
 	server  *http.Server
 	link    *link
-	// since is when the port opened, or the last link ended.
+	// since is when the port opened, a handshake began, or the last link ended.
 	since time.Time
 	// state is what the popup last said, which holds while the extension is away.
 	state    state
@@ -114,6 +114,11 @@ func (g *Gate) serve(w http.ResponseWriter, r *http.Request, pairing Pairing) {
 		return
 	}
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
+	// The popup says "Connected" once the extension has sent its proof, which is before the link
+	// is recorded here. A call that comes in between must wait for the link.
+	g.mu.Lock()
+	g.since = time.Now()
+	g.mu.Unlock()
 	said, err := handshake(r.Context(), conn, pairing.Secret)
 	if err != nil {
 		return

@@ -22,10 +22,9 @@ func tabMethods() map[string]method {
 		"tabs.new":      handle(toBrowser, newTab),
 		"tabs.finalize": handle(toBrowser, finalizeTabs),
 		"tabs.selected": handle(toBrowser, func(r *request, p tabsParams) (any, error) {
-			if r.Browser.Selected() == nil { // perhaps because the connection has just been lost
-				if err := r.Browser.Recover(r.ctx); err != nil {
-					return nil, err
-				}
+			// The selected tab may be one that was disconnected.
+			if err := r.Browser.Recover(r.ctx); err != nil {
+				return nil, err
 			}
 			if tab := r.Browser.Selected(); tab != nil {
 				return tab.Info(), nil

@@ -1,4 +1,5 @@
 // Answers CDP as a browser would, but only for the tabs that are offered.
+import { attachDebugger, FOREIGN_FRAME_REASON, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
 import { offer, wishes } from './wishes.ts';
 
 export interface Command {
@@ -12,7 +13,7 @@ type Send = (message: object) => void;
 
 /** Commands that stay within a page. The rest could reach other tabs, cookies or files. */
 const WITHIN_A_PAGE =
-  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData))$|^Target\.setAutoAttach$/;
+  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Target\.setAutoAttach$/;
 
 /** Commands that are refused from the moment of a takeover, before the runner has heard of it. */
 const ACTS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;
@@ -46,6 +47,23 @@ function forget(tabId: number): void {
   changed();
 }
 
+/** The tabs whose last session was ended by another extension's frame. */
+const interrupted = new Set<number>();
+
+/** Tells the runner that Chrome has ended a tab's session, and whether another extension's frame was the cause. */
+async function reportDetached(tabId: number): Promise<void> {
+  const sessionId = sessions.get(tabId);
+  if (sessionId === undefined) return;
+  const isOpen = await isStillOnWebPage(tabId);
+  if (sessions.get(tabId) !== sessionId) return;
+  if (isOpen) {
+    interrupted.add(tabId);
+    send({ sessionId, method: 'Inspector.detached', params: { reason: FOREIGN_FRAME_REASON } });
+  }
+  // Chrome refuses commands as soon as a foreign frame exists, which can be before it detaches.
+  await detach(tabId);
+}
+
 export async function detach(tabId: number): Promise<void> {
   forget(tabId);
   await chrome.debugger.detach({ tabId }).catch(() => undefined); // it may have closed
@@ -57,9 +75,11 @@ export async function detachAll(): Promise<void> {
 }
 
 async function attach(tabId: number): Promise<object> {
+  const requester = send;
   if ((await chrome.tabs.get(tabId)).discarded) await chrome.tabs.reload(tabId);
-  await chrome.debugger.attach({ tabId }, '1.3');
-  if (!wishes.offered.includes(tabId)) {
+  await attachDebugger(tabId, interrupted.delete(tabId));
+  // If the connection that asked has ended meanwhile, nobody would ever detach from the tab.
+  if (!wishes.offered.includes(tabId) || requester !== send) {
     await detach(tabId);
     throw new Error('that tab is no longer offered');
   }
@@ -171,10 +191,10 @@ export function perform(command: Command): void {
   const [{ id }, reply] = [command, send];
   const answered = (command.sessionId ? toPage(command) : toBrowser(command)).then(
     (result) => reply === send && reply({ id, result: result ?? {} }),
-    (error) => {
+    async (error) => {
       // A page's commands fail before its end is told, and the runner must hear of that first.
-      if (/^(Detached while|Debugger is not attached|No tab with)/.test(error.message) && command.sessionId)
-        forget(tabs.get(command.sessionId) ?? -1);
+      const hasEnded = /^(Detached while|Debugger is not attached|No tab with)/.test(error.message) || isForeignFrameError(error);
+      if (hasEnded && command.sessionId) await reportDetached(tabs.get(command.sessionId) ?? -1);
       if (reply === send) reply({ id, error: refusal(error) });
     },
   );
@@ -214,6 +234,7 @@ function noteFront({ tabId, windowId }: { tabId: number; windowId: number }): vo
 export function listen(onChange: () => void, cancelled: () => void): void {
   changed = onChange;
   chrome.tabs.onActivated.addListener(noteFront);
+  chrome.tabs.onRemoved.addListener((tabId) => interrupted.delete(tabId));
   chrome.windows.onRemoved.addListener((windowId) => fronts.delete(windowId));
   void chrome.tabs.query({ active: true }).then((all) => {
     for (const { id = -1, windowId } of all) noteFront({ tabId: id, windowId });
@@ -229,8 +250,12 @@ export function listen(onChange: () => void, cancelled: () => void): void {
     else send(event);
   });
   chrome.debugger.onDetach.addListener(({ tabId = -1 }, reason) => {
-    forget(tabId);
-    if (reason === 'canceled_by_user') cancelled();
+    if (reason === 'canceled_by_user') {
+      forget(tabId);
+      cancelled();
+    } else {
+      void reportDetached(tabId);
+    }
   });
   // A tab's openerTabId would not do: it is whichever tab was in front, even for one that the person opened.
   chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
