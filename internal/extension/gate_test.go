@@ -1,0 +1,52 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The popup says "Connected" before the runner has read the extension's proof.
+func TestACallWaitsForAHandshakeThatIsUnderWay(t *testing.T) {
+	folder := t.TempDir()
+	pairing, err := NewPairing()
+	must(t, err)
+	must(t, pairing.Write(folder))
+	gate := NewGate(folder, func(net.Addr) {})
+	defer gate.Close()
+	must(t, gate.listen())
+	gate.mu.Lock()
+	gate.since = time.Now().Add(-time.Hour)
+	gate.mu.Unlock()
+
+	options := &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {pairing.Origin()}}}
+	conn, _, err := websocket.Dial(t.Context(), "ws://"+pairing.address(), options)
+	must(t, err)
+	defer conn.CloseNow() //nolint:errcheck // The test is over.
+	var runner greeting
+	must(t, wsjson.Write(t.Context(), conn, greeting{Version: protocolVersion, Nonce: "nonce"}))
+	must(t, wsjson.Read(t.Context(), conn, &runner))
+
+	// Await looks at its context only when it has decided to wait.
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := gate.Await(cancelled); !errors.Is(err, context.Canceled) {
+		t.Errorf("the call did not wait: %v", err)
+	}
+	ours := proof(pairing.Secret, "extension", runner.Nonce)
+	must(t, wsjson.Write(t.Context(), conn, greeting{Version: protocolVersion, Proof: ours}))
+	must(t, gate.Await(t.Context()))
+}
