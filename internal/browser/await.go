@@ -57,6 +57,10 @@ func patienceOf(ctx context.Context) time.Duration {
 // errNavigated reports that the document went away under a command. Most callers try again.
 var errNavigated = node.Errorf(node.ExecutionError, "the page navigated before the call finished. Wait for the new page, then try again")
 
+// errTooLarge reports a command that was never sent, because the browser cannot take one of its size.
+var errTooLarge = node.Errorf(node.InvalidArgument, "nothing was sent to the page: the call is over the limit of 60 MiB "+
+	"for one message to the browser. Send the data in parts, or give a file's path to setInputFiles()")
+
 // call sends a command to a page that is able to take it, and waits for the answer.
 func call[P, R any](ctx context.Context, t *Tab, s *cdp.Session, command protocol.Command[P, R], params P) (R, error) {
 	if err := t.ready(ctx); err != nil {
@@ -144,6 +148,8 @@ func explain(err error) error {
 		return errBrowserLost
 	case errors.Is(err, cdp.ErrDetached):
 		return errNavigated
+	case errors.Is(err, cdp.ErrTooLarge):
+		return errTooLarge
 	case !refused:
 		return err
 	}
@@ -160,8 +166,8 @@ func explain(err error) error {
 
 // uncertain marks an error that came after a command had been sent.
 func uncertain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, errTooLarge) {
+		return err
 	}
 	marked := *node.AsError(err, node.CommandFailed)
 	marked.Uncertain = true

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
 	"wheelhouse/internal/cdp"
@@ -20,8 +19,8 @@ func (c *Context) Pause(paused bool) {
 	c.update(func() {
 		defer func() { c.paused = paused }()
 		for _, t := range c.tabs {
-			if c.Kind != Headless && c.paused != paused { // a person who is at the browser itself needs its own file picker
-				cdp.Send(t.session, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: !paused}).Forget()
+			if c.Kind != Headless && c.paused != paused {
+				t.interceptChoosersLocked(paused)
 			}
 			if !paused {
 				t.network.forgetPrivate()

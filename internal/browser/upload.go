@@ -1,7 +1,9 @@
 package browser
 
 import (
+	"bytes"
 	"context"
+	"io"
 
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -11,11 +13,24 @@ import (
 	"wheelhouse/internal/node"
 )
 
+// uploadChunkBytes is how much of a file one CDP message carries.
+const uploadChunkBytes = 512 << 10
+
 // A File is an upload. Its bytes are handed to the page, so the browser reads no path.
 type File struct {
 	Name     string `json:"name"`
 	MimeType string `json:"mimeType"`
 	Data     []byte `json:"data"`
+	// Content, if set, is read in place of Data, one chunk at a time.
+	Content *io.SectionReader `json:"-"`
+}
+
+// reader returns a new reader of the file's bytes, from their start.
+func (f File) reader() *io.SectionReader {
+	if f.Content != nil {
+		return io.NewSectionReader(f.Content, 0, f.Content.Size())
+	}
+	return io.NewSectionReader(bytes.NewReader(f.Data), 0, int64(len(f.Data)))
 }
 
 // A chooser is a file picker that the page asked for, and that was never shown.
@@ -35,11 +50,31 @@ func (t *Tab) watchChoosers(s *cdp.Session) {
 			return
 		}
 		t.chooser = &chooser{ID: c.nextID("c"), Multiple: e.Mode == "selectMultiple", frame: f, input: e.BackendNodeID}
-		if t.emit("filechooser", *t.chooser) == Ignoring {
+		// While the agent is locked out, the chooser is the person's to answer.
+		if t.emit("filechooser", *t.chooser) == Ignoring && !c.paused {
 			c.notice("Tab %s asked for a file. Give one with: await (await page.fileChooser()).setFiles(path)", t.ID)
 		}
 	})
-	cdp.Send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: t.context.Kind == Headless || !t.context.paused})
+	c.interceptChoosersIn(s, c.paused)
+}
+
+// interceptChoosersIn keeps a target's file pickers from being shown, except while the agent is
+// locked out of a visible browser: a person who is at that browser needs its own picker.
+func (c *Context) interceptChoosersIn(s *cdp.Session, paused bool) {
+	params := page.SetInterceptFileChooserDialogParams{Enabled: c.Kind == Headless || !paused}
+	cdp.Send(s, page.SetInterceptFileChooserDialog, params).Forget()
+}
+
+// interceptChoosersLocked calls interceptChoosersIn for the page and for each cross-site frame,
+// since every target has a setting of its own.
+func (t *Tab) interceptChoosersLocked(paused bool) {
+	done := map[*cdp.Session]bool{}
+	for _, f := range t.frames {
+		if !done[f.session] {
+			done[f.session] = true
+			t.context.interceptChoosersIn(f.session, paused)
+		}
+	}
 }
 
 // Chooser describes the file picker that the page last asked for, or returns nil.
@@ -55,8 +90,48 @@ func (t *Tab) Chooser() any {
 // SetFiles gives files to the query's file input.
 func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
 	return t.retry(ctx, q, "set the files of", func(ctx context.Context, s *spot, _ int) error {
-		return s.change(withPatience(ctx, max(patienceOf(ctx), browserPatience)), "setFiles", map[string]any{"files": files}, nil)
+		return s.setFiles(withPatience(ctx, max(patienceOf(ctx), browserPatience)), files)
 	})
+}
+
+// setFiles copies files into the document, and then gives them all to the input at once.
+func (s *spot) setFiles(ctx context.Context, files []File) error {
+	// The input is checked first, so that no bytes are sent while it is missing or disabled.
+	if err := s.do(ctx, "checkFileInput", map[string]any{"count": len(files)}, nil); err != nil {
+		return err
+	}
+	upload := s.tab.context.nextID("u")
+	defer func() { s.send("dropUpload", map[string]any{"upload": upload}).Forget() }()
+
+	described := make([]File, len(files))
+	for i, file := range files {
+		described[i] = File{Name: file.Name, MimeType: file.MimeType}
+		if err := s.stageFile(ctx, upload, i, file); err != nil {
+			return err
+		}
+	}
+	if err := s.run(ctx, "checkUpload", map[string]any{"upload": upload}, nil); err != nil {
+		return err
+	}
+	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "files": described}, nil)
+}
+
+// stageFile sends one file of an upload to the page script, waiting for each chunk in turn.
+func (r *realm) stageFile(ctx context.Context, upload string, index int, file File) error {
+	content := file.reader()
+	buffer := make([]byte, min(uploadChunkBytes, content.Size()))
+	for left := content.Size(); left > 0; left -= uploadChunkBytes {
+		chunk := buffer[:min(left, uploadChunkBytes)]
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return node.Errorf(node.ExecutionError, "nothing was uploaded: %s could not be read to its end (%v). "+
+				"Try again when nothing is writing to it", quote(file.Name), err)
+		}
+		args := map[string]any{"upload": upload, "file": index, "data": chunk}
+		if err := r.run(ctx, "stageChunk", args, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DismissChooser forgets the file picker, as when a person cancels it.
@@ -78,5 +153,5 @@ func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
 	}
 	// The input may never have been put in the document.
 	s := &spot{realm: world, steps: []selector.Step{{Kind: selector.Node, Index: number, States: map[string]any{"detached": true}}}}
-	return s.change(withPatience(ctx, browserPatience), "setFiles", map[string]any{"files": files}, nil)
+	return s.setFiles(withPatience(ctx, browserPatience), files)
 }

@@ -305,6 +305,9 @@ func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, e
 	if err != nil {
 		return func() {}, fmt.Errorf("encoding %s: %w", method, err)
 	}
+	if len(message) > maxCommandBytes {
+		return func() {}, ErrTooLarge
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {

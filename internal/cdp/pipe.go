@@ -18,11 +18,37 @@ type pipe struct {
 }
 
 func (p *pipe) Read() ([]byte, error) {
-	message, err := p.buffered.ReadBytes(0)
-	if err != nil {
-		return nil, err
+	return readMessage(&pipeMessage{source: p.buffered}, maxMessageBytes)
+}
+
+// A pipeMessage reads up to the next zero byte, and then reports io.EOF.
+type pipeMessage struct {
+	source *bufio.Reader
+	// unread is the rest of the last slice of the source's buffer, and ended is set if that slice ends the message.
+	unread []byte
+	ended  bool
+}
+
+func (m *pipeMessage) Read(p []byte) (int, error) {
+	if len(m.unread) == 0 {
+		if m.ended {
+			return 0, io.EOF
+		}
+		slice, err := m.source.ReadSlice(0)
+		switch {
+		case err == nil:
+			m.unread, m.ended = slice[:len(slice)-1], true
+		case errors.Is(err, bufio.ErrBufferFull):
+			m.unread = slice
+		case errors.Is(err, io.EOF): // the pipe has closed, which must not pass for the end of a message
+			return 0, io.ErrUnexpectedEOF
+		default:
+			return 0, err
+		}
 	}
-	return message[:len(message)-1], nil
+	count := copy(p, m.unread)
+	m.unread = m.unread[count:]
+	return count, nil
 }
 
 func (p *pipe) Write(message []byte) error {

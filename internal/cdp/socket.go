@@ -16,15 +16,14 @@ import (
 )
 
 const (
-	maxMessageBytes = 256 << 20
-	pingEvery       = 2 * time.Second
+	pingEvery = 2 * time.Second
 	// pingPatience is how long the other end may send nothing, a pong included.
 	pingPatience = 8 * time.Second
 )
 
 // Socket returns the Transport of a WebSocket, which ends if its other end falls silent.
 func Socket(conn *websocket.Conn) Transport {
-	conn.SetReadLimit(maxMessageBytes)
+	conn.SetReadLimit(-1) // readMessage has the limit, since this one would close the connection
 	s := &socket{conn: conn}
 	s.life, s.end = context.WithCancel(context.Background())
 	go s.watch()
@@ -69,7 +68,7 @@ func (s *socket) Read() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(counting{message, &s.read})
+	return readMessage(counting{message, &s.read}, maxMessageBytes)
 }
 
 func (s *socket) Write(message []byte) error {

@@ -1,10 +1,12 @@
 package computer
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -25,8 +27,6 @@ type File struct {
 	SHA256 string `json:"sha256"`
 }
 
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 // transfer runs one copy, under an id that is given up afterwards.
 func (g *Grip) transfer(ctx context.Context, path string, do func(desk *Desk, id string) error) error {
 	if path == "" || utf8.RuneCountInString(path) > maxPathChars || strings.ContainsRune(path, 0) {
@@ -45,37 +45,74 @@ func (g *Grip) transfer(ctx context.Context, path string, do func(desk *Desk, id
 }
 
 // ReadFile returns a file of at most limit bytes, as it was at one moment.
-func (g *Grip) ReadFile(ctx context.Context, path string, limit int64) (data []byte, file File, err error) {
-	err = g.transfer(ctx, path, func(desk *Desk, id string) error {
-		opened, err := Ask(desk, link.ReadOpen, link.Transfer{ID: id, Path: path, Size: limit})
-		for err == nil && int64(len(data)) < min(opened.Size, limit) {
-			var part []byte
-			if _, part, err = exchange(desk, opTime, link.ReadChunk, link.Chunk{ID: id, Offset: int64(len(data))}, nil); len(part) < link.ChunkBytes {
-				opened.Size = min(opened.Size, int64(len(data)+len(part))) // it is the last, whatever was promised
-			}
-			data = append(data, part...)
-		}
-		if file = (File{fmt.Sprintf("%.4096s", opened.Path), int64(len(data)), digest(data)}); err == nil && (file.Size > limit || file.SHA256 != opened.SHA256) {
-			return node.Errorf(node.TransferInvalid, "the file did not arrive as the desktop described it, so nothing was copied")
-		}
-		return err
-	})
+func (g *Grip) ReadFile(ctx context.Context, path string, limit int64) ([]byte, File, error) {
+	var data bytes.Buffer
+	file, err := g.ReadInto(ctx, path, limit, &data)
 	if err != nil {
 		return nil, File{}, err
 	}
-	return data, file, nil
+	return data.Bytes(), file, nil
+}
+
+// ReadInto is ReadFile for a file that is passed on chunk by chunk. The checksum is known only at
+// the end, so after an error the caller must discard what was written.
+func (g *Grip) ReadInto(ctx context.Context, path string, limit int64, to io.Writer) (file File, err error) {
+	err = g.transfer(ctx, path, func(desk *Desk, id string) error {
+		opened, err := Ask(desk, link.ReadOpen, link.Transfer{ID: id, Path: path, Size: limit})
+		if err != nil {
+			return err
+		}
+		sum := sha256.New()
+		var size int64
+		for size < min(opened.Size, limit) {
+			_, chunk, err := exchange(desk, opTime, link.ReadChunk, link.Chunk{ID: id, Offset: size}, nil)
+			if err != nil {
+				return err
+			}
+			if _, err := io.MultiWriter(to, sum).Write(chunk); err != nil {
+				return err
+			}
+			size += int64(len(chunk))
+			if len(chunk) < link.ChunkBytes { // a short chunk is the last, whatever size was promised
+				break
+			}
+		}
+		file = File{fmt.Sprintf("%.4096s", opened.Path), size, fmt.Sprintf("%x", sum.Sum(nil))}
+		if size > limit || file.SHA256 != opened.SHA256 {
+			return node.Errorf(node.TransferInvalid, "the file did not arrive as the desktop described it, so nothing was copied")
+		}
+		return nil
+	})
+	return file, err
 }
 
 // WriteFile makes a file, and any folders above it. The file appears whole or not at all.
-func (g *Grip) WriteFile(ctx context.Context, path string, data []byte, overwrite bool) (file File, err error) {
-	file = File{path, int64(len(data)), digest(data)}
+func (g *Grip) WriteFile(ctx context.Context, path string, data []byte, overwrite bool) (File, error) {
+	return g.WriteFrom(ctx, path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), overwrite)
+}
+
+// WriteFrom is WriteFile for contents that are read chunk by chunk. It reads them twice, since the
+// desktop is told the checksum first. The desktop refuses contents that changed in between.
+func (g *Grip) WriteFrom(ctx context.Context, path string, content *io.SectionReader, overwrite bool) (File, error) {
+	sum := sha256.New()
+	size, err := io.Copy(sum, content)
+	if err != nil {
+		return File{}, err
+	}
+	file := File{path, size, fmt.Sprintf("%x", sum.Sum(nil))}
 	err = g.transfer(ctx, path, func(desk *Desk, id string) error {
-		_, err := Ask(desk, link.WriteOpen, link.Transfer{ID: id, Path: path, Size: file.Size, SHA256: file.SHA256, Overwrite: overwrite})
-		for at := 0; err == nil && at < len(data); at += link.ChunkBytes {
-			_, _, err = exchange(desk, opTime, link.WriteChunk, link.Chunk{ID: id, Offset: int64(at)}, data[at:min(at+link.ChunkBytes, len(data))])
-		}
-		if err != nil {
+		wanted := link.Transfer{ID: id, Path: path, Size: size, SHA256: file.SHA256, Overwrite: overwrite}
+		if _, err := Ask(desk, link.WriteOpen, wanted); err != nil {
 			return err
+		}
+		for at := int64(0); at < size; at += link.ChunkBytes {
+			chunk := make([]byte, min(link.ChunkBytes, size-at))
+			if read, err := content.ReadAt(chunk, at); read < len(chunk) {
+				return node.Errorf(node.TransferInvalid, "the file could not be read to its end (%v), so nothing was copied", err)
+			}
+			if _, _, err := exchange(desk, opTime, link.WriteChunk, link.Chunk{ID: id, Offset: at}, chunk); err != nil {
+				return err
+			}
 		}
 		done, err := Ask(desk, link.WriteFinish, id)
 		if node.HasCode(err, node.ComputerUnavailable) || err == nil && done.SHA256 != file.SHA256 {

@@ -23,13 +23,13 @@ type ledger struct {
 }
 
 // spend counts bytes that are about to be written, or refuses them.
-func (l *ledger) spend(bytes int) error {
+func (l *ledger) spend(bytes int64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.written+int64(bytes) > maxWrittenBytes || len(l.files) >= maxWrittenFiles {
+	if l.written+bytes > maxWrittenBytes || len(l.files) >= maxWrittenFiles {
 		return node.Errorf("EDQUOT", "EDQUOT: this session has written all that it may (4 GiB, or %d files). Use a new session", maxWrittenFiles)
 	}
-	l.written += int64(bytes)
+	l.written += bytes
 	return nil
 }
 

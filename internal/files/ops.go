@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -84,19 +85,18 @@ func (v *View) mayChangeAll(p *place) error {
 }
 
 // ReadFile returns the contents of a file of at most limit bytes.
-func (v *View) ReadFile(path string, limit int64) (data []byte, err error) {
-	err = v.with(path, func(p *place) error {
-		file, err := p.open(os.O_RDONLY)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if data, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(data)) > limit {
-			return node.Errorf("EFBIG", "EFBIG: '%s' is over the limit of %d bytes", path, limit)
-		}
-		return err
-	})
-	return data, err
+func (v *View) ReadFile(path string, limit int64) ([]byte, error) {
+	source, err := v.Open(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	data := make([]byte, source.size)
+	read, err := source.file.ReadAt(data, 0)
+	if errors.Is(err, io.EOF) { // the file has become shorter since it was opened
+		err = nil
+	}
+	return data[:read], describe(err, path)
 }
 
 // A WriteMode says what to do with a file that exists.
@@ -112,25 +112,14 @@ const (
 // WriteFile writes a file, whose folder must exist.
 func (v *View) WriteFile(path string, data []byte, mode WriteMode) error {
 	return v.with(path, func(p *place) error {
-		if err := errors.Join(v.mayChange(p, p.name), v.own.ledger.spend(len(data))); err != nil {
-			return err
-		}
-		file, err := p.open(os.O_WRONLY | os.O_CREATE | int(mode))
-		if err != nil {
-			return err
-		}
-		defer v.own.ledger.record(p, p.name)
-		_, err = file.Write(data)
-		return errors.Join(err, file.Close())
+		return v.write(p, bytes.NewReader(data), int64(len(data)), mode)
 	})
 }
 
 // Save writes a file and any folders above it, and returns its absolute path.
 func (v *View) Save(path string, data []byte) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(v.Dir(), path)
-	}
-	if err := v.Mkdir(filepath.Dir(path), true); err != nil {
+	path, err := v.makeParents(path)
+	if err != nil {
 		return "", err
 	}
 	return path, v.WriteFile(path, data, Replace)

@@ -71,6 +71,7 @@ func fileMethods() map[string]method {
 			}
 			return nil, r.Files.WriteFile(p.Path, r.data, mode)
 		}),
+		"fs.copy":   handle(toFiles, func(r *request, p fileParams) (any, error) { return nil, r.Files.Copy(r.ctx, p.Path, p.To) }),
 		"fs.stat":   handle(toFiles, func(r *request, p fileParams) (any, error) { return r.Files.Stat(p.Path) }),
 		"fs.list":   handle(toFiles, func(r *request, p fileParams) (any, error) { return r.Files.ReadDir(p.Path) }),
 		"fs.mkdir":  handle(toFiles, func(r *request, p fileParams) (any, error) { return nil, r.Files.Mkdir(p.Path, p.Recursive) }),

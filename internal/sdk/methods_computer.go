@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"wheelhouse/internal/computer"
+	"wheelhouse/internal/files"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/tools"
 )
@@ -44,7 +45,10 @@ func computerMethods() map[string]method {
 			return r.Desktop.Shell(r.binding.ctx, c)
 		}),
 		"computer.read": handle(toDesktop, func(r *request, p copyParams) (any, error) {
-			data, _, err := r.Desktop.ReadFile(r.ctx, p.Path, r.MaxFileBytes)
+			data, _, err := r.Desktop.ReadFile(r.ctx, p.Path, min(r.MaxFileBytes, files.MaxReadBytes))
+			if node.HasCode(err, node.TransferLimit) && r.MaxFileBytes > files.MaxReadBytes {
+				err = node.Errorf(node.TransferLimit, "%v for a file that is read into a cell. Use copyOut()", err)
+			}
 			return blob(data), err
 		}).inBulk(),
 		"computer.write": handle(toDesktop, func(r *request, p copyParams) (any, error) {

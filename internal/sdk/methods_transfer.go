@@ -19,6 +19,9 @@ import (
 	"wheelhouse/internal/sdk/manifest"
 )
 
+// maxUploadFiles bounds the files of one upload, all of which are open until it ends.
+const maxUploadFiles = 10_000
+
 type transferParams struct {
 	Query                                 browser.Query
 	Shot                                  browser.Shot
@@ -100,11 +103,12 @@ func (r *request) alsoSaved(data []byte, path string, err error) (any, error) {
 }
 
 func (r *request) copy(from, to string, limit int64) (string, error) {
-	data, err := r.Files.ReadFile(from, limit)
+	source, err := r.Files.Open(from, limit)
 	if err != nil {
 		return "", err
 	}
-	return r.Files.Save(to, data)
+	defer source.Close()
+	return r.Files.SaveFrom(r.ctx, to, source)
 }
 
 func pathOf(d browser.Download, err error) (string, error) {
@@ -115,18 +119,30 @@ func pathOf(d browser.Download, err error) (string, error) {
 }
 
 func uploadFiles(r *request, p transferParams) (any, error) {
+	if len(p.Files) > maxUploadFiles {
+		return nil, node.Errorf(node.InvalidArgument, "nothing was uploaded: one call takes at most %d files", maxUploadFiles)
+	}
+	tooLarge := node.Errorf(node.InvalidArgument,
+		"nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
 	var given []browser.File
 	room := r.MaxFileBytes
 	for _, u := range p.Files {
-		var err error
+		size := int64(len(u.Data))
 		if u.Path != "" {
-			u.Name = filepath.Base(u.Path)
-			u.Data, err = r.Files.ReadFile(u.Path, r.MaxFileBytes)
+			source, err := r.Files.Open(u.Path, r.MaxFileBytes)
+			if node.HasCode(err, "EFBIG") {
+				return nil, tooLarge
+			}
+			if err != nil {
+				return nil, err
+			}
+			defer source.Close()
+			u.Name, u.Content = filepath.Base(u.Path), source.Content()
+			size = u.Content.Size()
 		}
-		if room -= int64(len(u.Data)); room < 0 || node.HasCode(err, "EFBIG") {
-			return nil, node.Errorf(node.InvalidArgument, "nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
-		} else if err != nil {
-			return nil, err
+		room -= size
+		if room < 0 {
+			return nil, tooLarge
 		}
 		u.MimeType = cmp.Or(u.MimeType, files.TypeOf(u.Name))
 		given = append(given, u.File)

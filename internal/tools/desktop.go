@@ -177,13 +177,14 @@ func exportFromDesktop(c *command, a *arguments) (any, error) {
 	} else if utf8.RuneCountInString(a.Name) > 240 {
 		return nil, invalid("name is over 240 characters")
 	}
-	data, _, err := c.Desktop.ReadFile(c.ctx, a.Path, c.MaxFileBytes)
+	fetched, file, err := fetchFromDesktop(c.ctx, c.World, a.Path)
 	if node.HasCode(err, node.TransferLimit) {
 		return nil, node.Errorf(node.ArtifactLimit, "%v", err)
 	} else if err != nil {
 		return nil, err
 	}
-	attachment, err := c.attach(cmp.Or(a.Name, path.Base(a.Path)), data)
+	defer fetched.Close()
+	attachment, err := c.attach(cmp.Or(a.Name, path.Base(a.Path)), fetched, file.SHA256)
 	if err == nil {
 		c.Desk.locked(func() { c.Desk.exports++ })
 	}
@@ -210,11 +211,15 @@ func requireAbsolute(guestPath string) error {
 }
 
 func toDesktop(c *command, a *arguments) (any, error) {
-	d, data, err := c.readDownload(a.DownloadID)
-	if err = cmp.Or(requireAbsolute(a.Path), err); err != nil {
+	if err := requireAbsolute(a.Path); err != nil {
 		return nil, err
 	}
-	file, err := c.Desktop.WriteFile(c.ctx, a.Path, data, a.Overwrite)
+	d, source, err := c.openDownload(a.DownloadID)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	file, err := c.Desktop.WriteFrom(c.ctx, a.Path, source.Content(), a.Overwrite)
 	return map[string]any{
 		"copied": true, "size": file.Size, "sha256": file.SHA256,
 		"source": map[string]string{"host": "browser", "name": d.Name, "path": d.Name}, "target": map[string]string{"host": "vm", "name": path.Base(a.Path), "path": file.Path},
@@ -225,11 +230,12 @@ func uploadFromDesktop(c *command, a *arguments) (any, error) {
 	if err := requireAbsolute(a.Path); err != nil {
 		return nil, err
 	}
-	data, _, err := c.Desktop.ReadFile(c.ctx, a.Path, c.MaxFileBytes)
+	fetched, _, err := fetchFromDesktop(c.ctx, c.World, a.Path)
 	if node.HasCode(err, node.TransferLimit) {
 		return nil, c.tooLarge()
 	} else if err != nil {
 		return nil, err
 	}
-	return c.giveFile(a, path.Base(a.Path), data)
+	defer fetched.Close()
+	return c.giveFile(a, path.Base(a.Path), fetched)
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,9 @@ import (
 const (
 	listedDownloads = 20
 	listedErrors    = 10
+	// maxAttachmentBytes bounds an export to a fleet's server. It travels as base64 inside the
+	// call's result, which is one message of at most 256 MiB.
+	maxAttachmentBytes = 190 << 20
 )
 
 type download struct {
@@ -54,46 +58,69 @@ func (c *command) downloads() downloads {
 	return all
 }
 
-// readDownload returns a finished download, if it is still what the site sent.
-func (c *command) readDownload(id string) (download, []byte, error) {
+// openDownload opens a finished download, if it is still what the site sent. The caller closes it.
+func (c *command) openDownload(id string) (download, *files.Source, error) {
 	all := c.Browser.Downloads()
 	i := slices.IndexFunc(all, func(d browser.Download) bool { return d.ID == id && d.Path != "" })
 	if i < 0 {
 		return download{}, nil, node.Errorf(node.DownloadMissing, "there is no finished download %.80q. The downloads action lists them", id)
 	}
 	d := describeDownload(all[i])
-	data, err := c.Files.ReadFile(all[i].Path, d.Size)
+	source, err := c.Files.Open(all[i].Path, d.Size)
 	if node.HasCode(err, "ENOENT") {
 		return d, nil, node.Errorf(node.DownloadMissing, "the file of that download has been removed. Download it again")
-	} else if err != nil || fmt.Sprintf("%x", sha256.Sum256(data)) != d.SHA256 {
-		return d, nil, node.Errorf(node.DownloadChanged, "the file of that download has changed since it came. Download it again")
 	}
-	return d, data, nil
+	changed := node.Errorf(node.DownloadChanged, "the file of that download has changed since it came. Download it again")
+	if err != nil {
+		return d, nil, changed
+	}
+	sum := sha256.New()
+	_, err = io.Copy(sum, source.Content())
+	if err != nil || fmt.Sprintf("%x", sum.Sum(nil)) != d.SHA256 {
+		source.Close()
+		return d, nil, changed
+	}
+	return d, source, nil
 }
 
 func export(c *command, a *arguments) (any, error) {
-	d, data, err := c.readDownload(a.DownloadID)
+	d, source, err := c.openDownload(a.DownloadID)
 	if err != nil {
 		return nil, err
 	}
-	return c.attach(d.Name, data)
+	defer source.Close()
+	return c.attach(d.Name, source, d.SHA256)
+}
+
+// exportToServer adds a file to the call's result, for a fleet's server to store, and describes it.
+func (c *command) exportToServer(name string, content *io.SectionReader) (any, error) {
+	if content.Size() > maxAttachmentBytes {
+		return nil, node.Errorf(node.FileLimit, "the file was not exported: an attachment can have at most %d MiB, "+
+			"whatever maxFileBytes is. Split the file, and export its parts", maxAttachmentBytes>>20)
+	}
+	data := make([]byte, content.Size())
+	if _, err := io.ReadFull(content, data); err != nil {
+		return nil, node.Errorf(node.FileInvalid, "the file was not exported: %v", err)
+	}
+	attachment := node.NewAttachment(name, files.TypeOf(name), data)
+	*c.Exports = append(*c.Exports, attachment)
+	attachment.Data = nil
+	return attachment, nil
 }
 
 // attach saves a file in the workspace under a name like the one given, overwriting nothing, and describes it.
-func (c *command) attach(wanted string, data []byte) (any, error) {
+func (c *command) attach(wanted string, source *files.Source, checksum string) (any, error) {
 	wanted = files.SafeName(wanted)
 	if c.Exports != nil {
-		attachment := node.NewAttachment(wanted, files.TypeOf(wanted), data)
-		*c.Exports = append(*c.Exports, attachment)
-		attachment.Data = nil
-		return attachment, nil
+		return c.exportToServer(wanted, source.Content())
 	}
 	extension := filepath.Ext(wanted)
 	for name, number := wanted, 2; ; number++ {
-		err := c.Files.WriteFile(name, data, files.Refuse)
+		err := c.Files.WriteFrom(c.ctx, name, source, files.Refuse)
 		if err == nil {
 			return map[string]any{
-				"fileId": name, "path": filepath.Join(c.Files.Dir(), name), "name": wanted, "mimeType": files.TypeOf(name), "size": len(data), "sha256": fmt.Sprintf("%x", sha256.Sum256(data)),
+				"fileId": name, "path": filepath.Join(c.Files.Dir(), name), "name": wanted, "mimeType": files.TypeOf(name),
+				"size": source.Content().Size(), "sha256": checksum,
 			}, nil
 		}
 		if _, missing := c.Files.Stat(name); missing != nil || !node.HasCode(err, "EEXIST") && !node.HasCode(err, "EACCES") || number > 1000 {
@@ -104,7 +131,7 @@ func (c *command) attach(wanted string, data []byte) (any, error) {
 }
 
 func upload(c *command, a *arguments) (any, error) {
-	data, err := c.Files.ReadFile(a.FileID, c.MaxFileBytes)
+	source, err := c.Files.Open(a.FileID, c.MaxFileBytes)
 	switch {
 	case node.HasCode(err, "EFBIG"):
 		return nil, c.tooLarge()
@@ -115,17 +142,18 @@ func upload(c *command, a *arguments) (any, error) {
 	case err != nil:
 		return nil, node.Errorf(node.UploadInvalid, "nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s", err, c.Files.Dir())
 	}
-	return c.giveFile(a, filepath.Base(a.FileID), data)
+	defer source.Close()
+	return c.giveFile(a, filepath.Base(a.FileID), source)
 }
 
-func (c *command) giveFile(a *arguments, name string, data []byte) (any, error) {
+func (c *command) giveFile(a *arguments, name string, source *files.Source) (any, error) {
 	return c.onElement(a, func(t *browser.Tab, q browser.Query) error {
 		if control, err := t.Read(c.ctx, q, "control", ""); err != nil {
 			return err
 		} else if string(control) != `"file"` {
 			return node.Errorf(node.UploadInvalid, "nothing was uploaded: %s is not a file input. The snapshot lists those with the type file", q.Label)
 		}
-		return t.SetFiles(c.ctx, q, []browser.File{{Name: name, MimeType: files.TypeOf(name), Data: data}})
+		return t.SetFiles(c.ctx, q, []browser.File{{Name: name, MimeType: files.TypeOf(name), Content: source.Content()}})
 	})
 }
 

@@ -12,6 +12,7 @@ import { roleOf } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 import { normalize, quote } from './text.ts';
+import { stagedChunks } from './uploads.ts';
 
 /** Inputs that take no typed text, with the form that their value must have. */
 const SET_DIRECTLY: Record<string, string> = {
@@ -203,26 +204,26 @@ export function selectOption(args: Located & { choices: Choice[]; force?: boolea
   return chosen.map((option) => option.value);
 }
 
-interface Upload {
-  name: string;
-  mimeType: string;
-  data: string | null;
-}
-
-export function setFiles(args: Located & { files: Upload[] | null }): void {
+function fileInput(args: Located, count: number): HTMLInputElement {
   const input = controlOf(one(args));
   if (!(input instanceof HTMLInputElement) || input.type !== 'file') {
     throw wrongKind(input, 'a file input. If clicking it asks for a file, use page.fileChooser() after the click', '[type=file]');
   }
-  const files = args.files ?? [];
-  if (files.length > 1 && !input.multiple) throw new Refusal(`${describe(input)} takes only one file`);
+  if (count > 1 && !input.multiple) throw new Refusal(`${describe(input)} takes only one file`);
   if (input.disabled) throw new Obstacle(`${describe(input)} is disabled`);
+  return input;
+}
+
+export function checkFileInput(args: Located & { count: number }): void {
+  fileInput(args, args.count);
+}
+
+/** Gives an input the files whose bytes were staged under the upload's id. */
+export function setFiles(args: Located & { upload: string; files: Array<{ name: string; mimeType: string }> }): void {
+  const input = fileInput(args, args.files.length);
   const transfer = new DataTransfer();
-  for (const { name, mimeType, data } of files) {
-    const binary = atob(data ?? '');
-    const bytes = new Uint8Array(binary.length);
-    for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
-    transfer.items.add(new File([bytes], name, { type: mimeType }));
+  for (const [index, { name, mimeType }] of args.files.entries()) {
+    transfer.items.add(new File(stagedChunks(args.upload, index), name, { type: mimeType }));
   }
   input.files = transfer.files;
   announce(input);

@@ -18,6 +18,7 @@ import * as readers from './read.ts';
 import { census, glance, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
 import { snapshot } from './snapshot.ts';
+import { checkUpload, dropUpload, stageChunk } from './uploads.ts';
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
 
@@ -35,10 +36,12 @@ const operations: Record<string, Operation> = {
   aim,
   aimThrough,
   census,
+  checkUpload,
   corners,
   cursor,
   count: (args: Located) => follow(args.steps).length,
   disarm,
+  dropUpload,
   elementsAt,
   focusedFrame,
   glance,
@@ -51,6 +54,7 @@ const operations: Record<string, Operation> = {
   project,
   scrolled,
   snapshot,
+  stageChunk,
   useClipboard,
   visibleDom,
 };

@@ -18,9 +18,14 @@ import (
 	"modernc.org/quickjs/intl"
 
 	"wheelhouse/internal/kernel"
+	"wheelhouse/internal/wire"
 )
 
-var errStopped = errors.New("the cell was stopped")
+var (
+	errStopped      = errors.New("the cell was stopped")
+	errCallTooLarge = fmt.Errorf("nothing was done: one call can carry at most %d MiB out of a cell. "+
+		"Send the data in parts, or pass the path of a file", kernel.MaxMessageBytes>>20)
+)
 
 // native is the program's one door to Go. Bytes cross it as base64.
 func (e *engine) native(raw []any) (any, error) {
@@ -77,7 +82,11 @@ func (e *engine) send(id, method, params, encoded string) error {
 	if err != nil {
 		return err
 	}
-	return e.worker.conn.Send(kernel.Message{Kind: kernel.KindCall, ID: number, Method: method, Body: json.RawMessage(params)}, data)
+	err = e.worker.conn.Send(kernel.Message{Kind: kernel.KindCall, ID: number, Method: method, Body: json.RawMessage(params)}, data)
+	if errors.Is(err, wire.ErrTooLarge) {
+		return errCallTooLarge
+	}
+	return err
 }
 
 func (e *engine) callSync(id, method, params, encoded string) (any, error) {

@@ -90,7 +90,7 @@ const operations: Record<string, (...args: never[]) => unknown> = {
   unlink: (path: Path) => rm(path),
   access: (path: Path) => void stat(path),
   appendFile: (path: Path, data: unknown, options?: Options) => writeFile(path, data, { flag: 'a', ...settings(options) }),
-  copyFile: (from: Path, to: Path) => writeFile(to, readFile(from)),
+  copyFile: (from: Path, to: Path) => void callSync('fs.copy', { path: named(from), to: named(to) }),
   mkdir: (path: Path, options?: Options) => void callSync('fs.mkdir', { path: named(path), recursive: settings(options).recursive }),
   rename: (from: Path, to: Path) => void callSync('fs.rename', { path: named(from), to: named(to) }),
 };
