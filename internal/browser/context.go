@@ -86,6 +86,8 @@ type Context struct {
 	recordings []*recording
 	notices    []string
 	watcher    *watch
+
+	networkOrigin networkOrigin
 }
 
 func (s *Set) newContext(options Options) *Context {

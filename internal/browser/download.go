@@ -120,14 +120,20 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) (isOurs bo
 		c.notice("A download of %s began. It goes to that browser's own downloads, which cannot be read from here.", quote(d.Name))
 	} else if c.activeDownloads() > maxActiveDownloads {
 		c.abort(d, fmt.Sprintf("%d downloads were already running", maxActiveDownloads))
-	} else if c.options.Managed {
-		c.tasks.Go(func() {
-			if ended, _ := c.until(c.life, managedDownloadLimit, d.ended); !ended {
-				c.update(func() { c.abort(d, "it took over "+seconds(managedDownloadLimit)) })
-			}
-		})
+	} else {
+		c.watchNetworkProcessLocked(d)
+		if c.options.Managed {
+			c.tasks.Go(func() { c.limitDownloadTime(d) })
+		}
 	}
 	return true
+}
+
+// limitDownloadTime aborts a download that takes longer than the managed policy allows.
+func (c *Context) limitDownloadTime(d *Download) {
+	if ended, _ := c.until(c.life, managedDownloadLimit, d.ended); !ended {
+		c.update(func() { c.abort(d, "it took over "+seconds(managedDownloadLimit)) })
+	}
 }
 
 // cancel reports whether the download was still running.

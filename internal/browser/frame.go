@@ -19,6 +19,8 @@ type frame struct {
 	// session changes when the frame moves to another site's process.
 	session  *cdp.Session
 	detached bool
+	// crashed is set for a cross-site frame whose process has died, until it navigates again.
+	crashed bool
 
 	url, name string
 	document  document
@@ -163,7 +165,7 @@ func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
 	if f.pending != nil && (f.pending.loader == "" || f.pending.loader == info.LoaderID) {
 		f.pending = nil
 	}
-	f.session, f.name = s, info.Name
+	f.session, f.name, f.crashed = s, info.Name, false
 	f.document = document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
 	if f == t.main {
 		if t.crashed, t.chooser = false, nil; t.input.gesture != "" {

@@ -125,12 +125,15 @@ func (t *Tab) WaitForLoad(ctx context.Context, n Navigation) error {
 		return t.awaitUsable(ctx, f, n, limit)
 	}
 	done := func() bool { return !f.leaving() && t.reached(f, n.WaitUntil) }
-	if _, err := c.poll(ctx, limit, func() bool { return done() || t.blocked(false) != nil }); err != nil {
+	if _, err := c.poll(ctx, limit, func() bool { return done() || f.crashed || t.blocked(false) != nil }); err != nil {
 		return err
 	}
 	return locked(c, func() error {
 		if done() && t.gone == nil {
 			return nil
+		}
+		if f.crashed {
+			return errFrameCrashed
 		}
 		return cmp.Or(t.blocked(true), t.notReached(n.WaitUntil, limit))
 	})

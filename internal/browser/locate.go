@@ -39,7 +39,14 @@ func (s *spot) with(args map[string]any) map[string]any {
 		args = map[string]any{}
 	}
 	args["steps"] = s.steps
+	args["revision"] = s.tab.revision()
 	return args
+}
+
+// revision returns a text that differs after anything that a cell does which may restyle the page.
+// The page script checks its cached matches again when it does. See page/matches.ts.
+func (t *Tab) revision() string {
+	return locked(t.context, func() string { return fmt.Sprint(t.acted.UnixNano(), t.viewport, t.media) })
 }
 
 // descend follows steps through refs and frames to the last document that they name.
@@ -205,7 +212,7 @@ func (t *Tab) survey(ctx context.Context, q Query, verb string, attempt func(con
 		if _, missing := errors.AsType[*obstacle](err); missing {
 			return nil
 		}
-		if err == nil {
+		if err == nil && !s.rootScanIsCurrent(ctx) {
 			_, err = s.findClosedRoots(ctx)
 		}
 		if err != nil {
@@ -213,6 +220,18 @@ func (t *Tab) survey(ctx context.Context, q Query, verb string, attempt func(con
 		}
 		return attempt(ctx, s)
 	})
+}
+
+// rootScanIsCurrent reports whether a use of nth() can skip the search for closed shadow roots,
+// because the DOM has not changed since the last one. That search reads the whole document,
+// and a loop over locator.all() would repeat it for every row. See page/matches.ts.
+func (s *spot) rootScanIsCurrent(ctx context.Context) bool {
+	if !slices.ContainsFunc(s.steps, func(step selector.Step) bool { return step.Kind == selector.Nth && step.Index > 0 }) {
+		return false
+	}
+	var current bool
+	_ = s.run(ctx, "rootScanIsCurrent", nil, &current) // after an error, the search runs and reports it
+	return current
 }
 
 // inFrame runs attempt in the document where a query starts, again if that navigates.

@@ -98,6 +98,44 @@ func (n *traffic) abandon(f *frame, loader protocol.LoaderID) {
 	}
 }
 
+// failRequestsLocked fails the open requests of a target that has crashed or gone, or with nil all
+// of the tab's. Chromium sends no more events for them.
+func (t *Tab) failRequestsLocked(target *cdp.Session, why string) {
+	for _, r := range t.network.history.items {
+		if r.ended || target != nil && !r.session.IsWithin(target) {
+			continue
+		}
+		// A navigation is run by the browser process, and may be what moves its frame to another target.
+		if f := t.frames[protocol.FrameID(r.Frame)]; r.IsNavigation && f != nil && f.pending != nil && f.pending.loader == r.loader {
+			continue
+		}
+		r.ended, r.Failure = true, why
+		t.emit("requestfailed", r.copy())
+	}
+}
+
+// pageCrashedLocked ends whatever is waiting for the tab's renderer process.
+func (t *Tab) pageCrashedLocked() {
+	t.failRequestsLocked(nil, "the page crashed")
+	if !t.ending {
+		t.emit("crash", nil)
+	}
+}
+
+var errFrameCrashed = node.Errorf(node.RendererUnreachable, "that frame has crashed. page.reload() brings it back")
+
+// frameCrashedLocked ends whatever is waiting for the renderer process of a cross-site frame.
+func (t *Tab) frameCrashedLocked(target *cdp.Session) {
+	t.failRequestsLocked(target, "its frame crashed")
+	for _, f := range t.frames {
+		if f.session == target {
+			f.crashed = true
+		}
+	}
+	t.dropRealms(target)
+	target.FailPending()
+}
+
 func (t *Tab) watchNetwork(s *cdp.Session) {
 	c, n := t.context, &t.network
 	// during runs an event's handler if its request is known.
@@ -135,6 +173,9 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 			r.ended = true
 			r.Failure, _ = t.explain(r.URL, e.ErrorText)
 			t.emit("requestfailed", r.copy())
+			if e.ErrorText == proxyUnreachable {
+				c.proxyFailedLocked()
+			}
 			if f := t.frames[protocol.FrameID(r.Frame)]; f != nil && f.pending != nil && r.IsNavigation && f.pending.loader == r.loader {
 				if e.Canceled { // a download, or a response with no content
 					f.pending = nil
@@ -162,6 +203,7 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 	if strings.HasPrefix(r.URL, "data:") || strings.HasPrefix(r.URL, "blob:") {
 		return
 	}
+	t.context.noteNetworkProcessLocked()
 	r.Headers = t.context.withhold(headersOf(e.Request.Headers))
 	if t.context.options.Managed && e.Request.HasPostData {
 		r.PostData = new(Withheld)
@@ -208,20 +250,23 @@ func (t *Tab) Requests() []*Request {
 // AwaitRequest returns a request once it has an answer or has failed; with whole set, once it has ended.
 func (t *Tab) AwaitRequest(ctx context.Context, id string, whole bool) (*Request, error) {
 	var r *Request
+	var gone error
 	done, err := t.context.until(ctx, waitTimeout, func() bool {
-		r = nil
+		r, gone = nil, t.gone
 		for _, candidate := range t.network.history.items {
 			if candidate.ID == id {
 				r = candidate.copy()
 			}
 		}
-		return r == nil || r.ended || r.Response != nil && !whole || t.gone != nil
+		return r == nil || r.ended || r.Response != nil && !whole || gone != nil
 	})
 	switch {
 	case err != nil:
 		return nil, err
 	case r == nil:
 		return nil, node.Errorf(node.ExecutionError, "that request has left the tab's history, which holds the newest %d", historyLength)
+	case gone != nil && !r.ended && (whole || r.Response == nil):
+		return nil, gone
 	case !done:
 		return nil, node.Errorf(node.Timeout, "%s has not finished after %s", clip(r.URL, 300), seconds(waitTimeout))
 	}
@@ -240,7 +285,9 @@ func (t *Tab) Body(ctx context.Context, id string) ([]byte, error) {
 		}
 		if r.ended {
 			got, err := call(ctx, t, r.session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: network.RequestID(r.wireID)})
-			if node.HasCode(err, node.CommandFailed) {
+			if err != nil && r.Failure != "" {
+				err = node.Errorf(node.ExecutionError, "the body of %s did not arrive whole: %s. Request it again", clip(r.URL, 300), r.Failure)
+			} else if node.HasCode(err, node.CommandFailed) {
 				err = node.Errorf(node.ExecutionError, "the browser no longer has the body of %s. It keeps bodies of up to 16 MiB, until the page navigates", clip(r.URL, 300))
 			}
 			return got.Body, err
@@ -250,6 +297,9 @@ func (t *Tab) Body(ctx context.Context, id string) ([]byte, error) {
 			got, err := call(ctx, t, r.session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: network.RequestID(r.wireID)})
 			if length := r.Response.Headers["content-length"]; err == nil && length == fmt.Sprint(len(got.BufferedData)) {
 				return got.BufferedData, nil
+			}
+			if gone := locked(t.context, func() error { return t.gone }); gone != nil {
+				return nil, gone
 			}
 			if time.Now().After(deadline) {
 				return nil, node.Errorf(node.Timeout, "the body of %s has not ended after %s. It may be a stream, or one that the page never read", clip(r.URL, 300), seconds(waitTimeout))

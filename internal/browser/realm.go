@@ -139,6 +139,9 @@ func (t *Tab) realm(ctx context.Context, f *frame, slot **realm) (*realm, error)
 	if r := locked(t.context, current); r != nil {
 		return r, nil
 	}
+	if locked(t.context, func() bool { return f.crashed }) {
+		return nil, errFrameCrashed
+	}
 	// A blank document gets its contexts only when something asks for one.
 	session := locked(t.context, func() *cdp.Session { return f.session })
 	if _, err := call(ctx, t, session, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName}); err != nil {

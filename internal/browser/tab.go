@@ -100,6 +100,7 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claime
 		}
 		t.crashed, t.dialog = true, nil
 		t.dropRealms(nil)
+		t.pageCrashedLocked()
 	})
 	t.watchDialogs()
 	t.watchDrags()
@@ -146,6 +147,7 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 		child := s.Child(string(e.SessionID))
 		isFrame := e.TargetInfo.Type == "iframe"
 		if isFrame {
+			on(t.context, child, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) { t.frameCrashedLocked(child) })
 			f := t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child)
 			// A frame that needs no network, such as a sandboxed srcdoc, commits without waiting for us.
 			if f.session = child; f.pending != nil && strings.HasPrefix(f.pending.url, "about:") {
@@ -156,7 +158,10 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 	})
 	cdp.On(s, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		child := s.Child(string(e.SessionID))
-		t.context.update(func() { t.frameTargetGone(child) })
+		t.context.update(func() {
+			t.failRequestsLocked(child, "its frame or worker has gone")
+			t.frameTargetGone(child)
+		})
 		child.Detach()
 	})
 	cdp.Send(s, target.SetAutoAttach, attachTo("iframe", "worker"))

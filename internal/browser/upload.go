@@ -3,9 +3,14 @@ package browser
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 
 	protocol "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/page"
 
 	"wheelhouse/internal/browser/selector"
@@ -13,10 +18,14 @@ import (
 	"wheelhouse/internal/node"
 )
 
-// uploadChunkBytes is how much of a file one CDP message carries.
-const uploadChunkBytes = 512 << 10
+const (
+	// uploadChunkBytes is how much of a file one CDP message carries.
+	uploadChunkBytes = 512 << 10
+	// uploadSliceBytes is how much of a file the page script reads from the disk at once.
+	uploadSliceBytes = 8 << 20
+)
 
-// A File is an upload. Its bytes are handed to the page, so the browser reads no path.
+// A File is an upload. Its bytes are copied into the page, so the browser opens no path that a cell chose.
 type File struct {
 	Name     string `json:"name"`
 	MimeType string `json:"mimeType"`
@@ -116,8 +125,56 @@ func (s *spot) setFiles(ctx context.Context, files []File) error {
 	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "files": described}, nil)
 }
 
-// stageFile sends one file of an upload to the page script, waiting for each chunk in turn.
+// stageFile hands one file of an upload to the page script. A browser of ours can read a large one
+// from the disk, which is many times as fast as decoding it from CDP messages.
 func (r *realm) stageFile(ctx context.Context, upload string, index int, file File) error {
+	if r.tab.context.Kind.IsOurs() && file.reader().Size() > uploadChunkBytes {
+		return r.stageFromDisk(ctx, upload, index, file)
+	}
+	return r.stageInChunks(ctx, upload, index, file)
+}
+
+// stageFromDisk copies a file to the browser's own folder, and has the page script read that copy
+// through a file input that is in no document.
+func (r *realm) stageFromDisk(ctx context.Context, upload string, index int, file File) error {
+	path := filepath.Join(r.tab.browser.Downloads, "upload_"+rand.Text())
+	defer os.Remove(path)
+	err := copyToNewFile(path, file.reader())
+	if err != nil {
+		return node.Errorf(node.ExecutionError, "nothing was uploaded: %s could not be copied for the browser (%v). "+
+			"Check that the temporary folder has room", quote(file.Name), err)
+	}
+	inputs, err := r.nodes(ctx, "stagingInput", map[string]any{"upload": upload})
+	if err != nil {
+		return err
+	}
+	params := dom.SetFileInputFilesParams{Files: []string{path}, BackendNodeID: inputs[0]}
+	if _, err := call(ctx, r.tab, r.session, dom.SetFileInputFiles, params); err != nil {
+		return err
+	}
+	for offset := int64(0); offset < file.reader().Size(); offset += uploadSliceBytes {
+		args := map[string]any{"upload": upload, "file": index, "start": offset, "end": offset + uploadSliceBytes}
+		if err := r.run(ctx, "stageSlice", args, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyToNewFile(path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
+// stageInChunks sends a file in CDP messages, waiting for each in turn.
+func (r *realm) stageInChunks(ctx context.Context, upload string, index int, file File) error {
 	content := file.reader()
 	buffer := make([]byte, min(uploadChunkBytes, content.Size()))
 	for left := content.Size(); left > 0; left -= uploadChunkBytes {

@@ -81,7 +81,7 @@ func (k *Kernel) Run(ctx context.Context, cell Cell) *Failure {
 	helpers.Go(func() { worker.enforce(ctx, ended) })
 	failure, err := worker.serve(cell.Host)
 	close(ended)
-	if err != nil || failure != nil && failure.Code == node.MemoryLimit {
+	if err != nil || worker.heapFull { // a worker does not give all of a full heap back to the system
 		k.Close()
 	}
 	helpers.Wait()
@@ -96,7 +96,7 @@ func (k *Kernel) Run(ctx context.Context, cell Cell) *Failure {
 	case node.HasCode(err, node.KernelFailed):
 		return failureOf(err)
 	case err != nil:
-		return &Failure{Code: node.KernelFailed, Message: "the cell's sandbox crashed (" + worker.obituary() + "). The tabs are still open"}
+		return worker.crash().failure()
 	}
 	return failure
 }
@@ -150,6 +150,9 @@ func (w *process) serve(host Host) (*Failure, error) {
 			return nil, node.Errorf(node.KernelFailed, "%s", m.Error.Message)
 		case m.Kind == KindDone:
 			return m.Failure, nil
+		case m.Kind == KindHeapFull:
+			w.heapFull = true
+			continue
 		case m.Kind != KindCall:
 			continue
 		}

@@ -60,10 +60,13 @@ type process struct {
 	output *os.File
 	stderr proc.Excerpt
 	exited chan struct{}
+	// heapFull is set if the engine has refused the current cell an allocation.
+	heapFull        bool
+	oomKillsAtStart int
 }
 
 func (p *Pool) start() (*process, error) {
-	w := &process{exited: make(chan struct{})}
+	w := &process{exited: make(chan struct{}), oomKillsAtStart: oomKills()}
 	if err := w.start(p.command); err != nil {
 		return nil, node.Errorf(node.KernelFailed, "the sandbox that runs cells did not start: %v. Run `wheelhouse stop` and try again", err)
 	}

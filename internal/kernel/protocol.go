@@ -40,6 +40,8 @@ const (
 	KindReady Kind = "ready" // the first message; Error says why the jail failed
 	KindCall  Kind = "call"  // wants a reply, unless its ID is zero
 	KindDone  Kind = "done"  // Failure is set if the cell failed
+	// KindHeapFull says that the engine has refused the cell an allocation, in case the worker does not survive that.
+	KindHeapFull Kind = "heapFull"
 )
 
 // A Message is the header of one frame on the pipe.

@@ -2,7 +2,7 @@
 //
 //	var draft result.Draft
 //	err := draft.Log("hello")
-//	r := draft.Finish(failure, result.Options{MaxOutput: 40_000, Keep: folder.Keep})
+//	r := draft.Finish(ctx, failure, result.Options{MaxOutput: 40_000, Keep: folder.Keep})
 //
 // Images come first, shrunk to a size that models accept; then structured
 // blocks, the text and the notices. What is cut is saved whole, and its path is given.

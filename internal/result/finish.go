@@ -2,16 +2,22 @@ package result
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
 )
+
+// imageGrace is how long images are still shrunk after the cell's deadline, so that a cell which
+// timed out can show the screenshots that it took.
+const imageGrace = 2 * time.Second
 
 // Options say how to finish a result.
 type Options struct {
@@ -26,8 +32,11 @@ type Options struct {
 	Keep func(name string, content io.Reader) (string, error)
 }
 
-// Finish returns the result of a cell that has ended, with a failure or with nil.
-func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
+// Finish returns the result of a cell that has ended, with a failure or with nil. The context is
+// the cell's: an image that has not been shrunk by imageGrace after its end is saved, and left out.
+func (d *Draft) Finish(ctx context.Context, failure *kernel.Failure, options Options) *node.Result {
+	ctx, cancel := withGrace(ctx, imageGrace)
+	defer cancel()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	r := &node.Result{IsError: d.isError || failure != nil}
@@ -36,7 +45,7 @@ func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
 		if d.frame != nil && bytes.Equal(image.Data, d.frame) {
 			continue
 		}
-		if shown := d.present(image, options); shown != nil {
+		if shown := d.present(ctx, image, options); shown != nil {
 			if d.screenshots[sha256.Sum256(image.Data)] {
 				screenshots = append(screenshots, len(r.Content))
 			}
@@ -44,7 +53,7 @@ func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
 		}
 	}
 	if d.frame != nil {
-		if shown := d.present(node.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
+		if shown := d.present(ctx, node.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
 			r.Content = append(r.Content, node.Block{Image: shown}, node.Block{Text: fmt.Sprintf(`{"image_ref":{"frame_id":%q}}`, d.frameID)})
 		}
 	}
@@ -84,6 +93,16 @@ func (d *Draft) Finish(failure *kernel.Failure, options Options) *node.Result {
 		r.Content = append(r.Content, node.Block{Text: notices})
 	}
 	return r
+}
+
+// withGrace returns a context that ends some time after its parent does.
+func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(grace, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (d *Draft) text(failure *kernel.Failure, code string) string {
@@ -175,8 +194,8 @@ func head(text string, limit int) string {
 }
 
 // present returns an image as the model gets it, or nil if it cannot be sent.
-func (d *Draft) present(image node.Image, options Options) *node.Image {
-	shown, note, err := Shrink(image)
+func (d *Draft) present(ctx context.Context, image node.Image, options Options) *node.Image {
+	shown, note, err := Shrink(ctx, image)
 	if note == "" && err == nil && !options.SaveImages {
 		return &shown
 	}

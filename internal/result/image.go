@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -9,6 +10,7 @@ import (
 	_ "image/gif" // the formats that a cell may emit
 	"image/jpeg"
 	"image/png"
+	"io"
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // and this one
@@ -25,10 +27,28 @@ const (
 	maxSide   = 1 << 15
 	// maxScratchPixels bounds that of the better way to scale.
 	maxScratchPixels = 4 << 20
+	// maxFilteredPixels bounds its time: it reads every pixel of the original, and cannot be interrupted.
+	maxFilteredPixels = 16 << 20
 )
 
+var errNoTime = errors.New("the cell's time ran out before it could be shrunk")
+
+// A cancellable reader fails once its context has ended, which stops an image's decoder.
+type cancellable struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.reader.Read(p)
+}
+
 // Shrink returns an image that is within what models accept. If it had to change, note says how.
-func Shrink(original node.Image) (shown node.Image, note string, err error) {
+// When ctx ends it gives up on an image that needs work, and still returns one that needs none.
+func Shrink(ctx context.Context, original node.Image) (shown node.Image, note string, err error) {
 	config, _, err := image.DecodeConfig(bytes.NewReader(original.Data))
 	side := max(config.Width, config.Height)
 	if len(original.Data) <= maxShownBytes && side <= maxShownSide {
@@ -37,7 +57,10 @@ func Shrink(original node.Image) (shown node.Image, note string, err error) {
 	if err == nil && (side > maxSide || config.Width*config.Height > maxPixels) {
 		return shown, "", fmt.Errorf("at %d by %d it is too large to shrink", config.Width, config.Height)
 	}
-	source, _, err := image.Decode(bytes.NewReader(original.Data))
+	source, _, err := image.Decode(cancellable{ctx, bytes.NewReader(original.Data)})
+	if ctx.Err() != nil {
+		return shown, "", errNoTime
+	}
 	if err != nil {
 		return shown, "", errors.New("it is too large to send, and is not a PNG, JPEG, GIF or WebP that can be shrunk")
 	}
@@ -51,13 +74,16 @@ func Shrink(original node.Image) (shown node.Image, note string, err error) {
 			draw.Draw(canvas, canvas.Rect, source, source.Bounds().Min, draw.Over)
 		} else {
 			var scaler draw.Scaler = draw.BiLinear
-			if size.X*config.Height > maxScratchPixels {
+			if size.X*config.Height > maxScratchPixels || config.Width*config.Height > maxFilteredPixels {
 				scaler = draw.ApproxBiLinear
 			}
 			scaler.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
 			note = fmt.Sprintf("An image was shrunk from %d by %d to %d by %d.", config.Width, config.Height, size.X, size.Y)
 		}
 		for _, quality := range []int{75, 55, 35} {
+			if ctx.Err() != nil {
+				return shown, "", errNoTime
+			}
 			var encoded bytes.Buffer
 			if err := jpeg.Encode(&encoded, canvas, &jpeg.Options{Quality: quality}); err != nil {
 				return shown, "", err

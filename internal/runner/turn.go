@@ -161,7 +161,7 @@ func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) (path string)
 	data, err := tab.Screenshot(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(60))})
 	if err == nil {
 		var image node.Image
-		if image, _, err = result.Shrink(node.Image{Data: data}); err == nil {
+		if image, _, err = result.Shrink(ctx, node.Image{Data: data}); err == nil {
 			path, err = s.folder.Keep("turn-end.jpg", bytes.NewReader(image.Data))
 		}
 	}

@@ -155,7 +155,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 		}
 	}
 	options := result.Options{Code: cell.Code, MaxOutput: cell.MaxOutput, SaveImages: cell.SaveImages, Meta: meta, Keep: world.Files.Own().Keep}
-	return b.draft.Finish(failure, options), b.trail.tab != nil
+	return b.draft.Finish(ctx, failure, options), b.trail.tab != nil
 }
 
 func (b *binding) setup(cell node.Call) setup {

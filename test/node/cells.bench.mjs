@@ -1,4 +1,4 @@
-// What common cells take over MCP, and how a whole snapshot grows with its page.
+// What common cells take over MCP, and how a whole snapshot and a loop over locator.all() grow with their page.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -51,6 +51,28 @@ const snapshot = (rows) =>
 const small = await snapshot(2000);
 const growth = (await snapshot(20_000)) / small;
 console.log(`ten times the rows take ${growth.toFixed(1)} times as long, and may take ${MAX_GROWTH}`);
+
+const LOOPS = {
+  'CSS, reading': [`page.locator('tr')`, 'row.innerText()'],
+  'role, reading': [`page.getByRole('row')`, 'row.innerText()'],
+  'role and name, reading': [`page.getByRole('link', { name: 'Berth' })`, 'row.innerText()'],
+  'text, reading': [`page.getByText('South Quay')`, 'row.innerText()'],
+  'role, reading all cells': [`page.getByRole('row')`, `row.getByRole('cell').allTextContents()`],
+  'role, changing each row': [`page.getByRole('row')`, `row.evaluate((element) => element.classList.add('seen'))`],
+};
+for (const [name, [locator, use]] of Object.entries(LOOPS)) {
+  const perRow = [];
+  for (const rows of [200, 2000]) {
+    await js(`${goto(rows)}; await page.screenshot({ timeout: 60000 }); undefined`);
+    // 200 rows are timed at either size, spread evenly over the table.
+    const [{ text }] = await js(`const rows = (await ${locator}.all()).filter((_, i) => i % ${rows / 200} === 0), began = Date.now();
+      for (const row of rows) await ${use};
+      (Date.now() - began) / rows.length`);
+    if (!text.startsWith('=> ')) throw new Error(`${name} gave ${text.slice(-200)}`);
+    perRow.push(Number(text.slice(3)).toFixed(1));
+  }
+  console.log(`a loop over all() by ${name}: ${perRow[0]} ms a row at 200 rows, and ${perRow[1]} at 2,000`);
+}
 
 await client.close();
 execFileSync(process.env.BINARY, ['stop']);

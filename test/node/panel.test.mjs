@@ -276,6 +276,14 @@ test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
   await hears('name', '小船');
   await typeInto('password', 'password', 'secret');
   await hears('password', 'secret');
+
+  // A keyboard that the person asked for stays up when the page then reports a control that takes no text.
+  // The hidden field stops being a password at that report, which shows that the panel has handled it.
+  await page.getByRole('button', { name: '键盘' }).tap();
+  await page.keyboard.press('Tab');
+  await page.locator('.typing[type=text]').waitFor({ state: 'attached' });
+  assert.ok(await page.evaluate(() => document.activeElement.matches('.typing')), 'the keyboard was closed');
+
   await page.touchscreen.tap(...(await at('quay')));
   await page.getByRole('option', { name: 'South' }).waitFor();
   await shot('select');

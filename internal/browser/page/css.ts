@@ -1,4 +1,5 @@
 // CSS selectors that cross shadow roots, with Playwright's pseudo-classes. The types mirror selector/css.go.
+import { dependOn, dependOnList } from './dependencies.ts';
 import { fits, inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
 import { Refusal } from './outcome.ts';
 import { isVisible } from './states.ts';
@@ -38,7 +39,7 @@ function testPredicate(test: Test, scope: Scope): Predicate {
     case 'scope':
       return (element) => element === scopeElement(scope);
     case 'visible':
-      return isVisible;
+      return (element) => dependOn(() => isVisible(element));
     case 'text':
       return showsText(test.match);
     case 'hasText':
@@ -60,12 +61,16 @@ function namesScope(compound: Compound): boolean {
   return compound.tests?.some((test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(namesScope))) ?? false;
 }
 
+/** Finds a pseudo-class, such as :hover or :checked, whose matches can change while the DOM does not. */
+const STATE_PSEUDO_CLASS = /:(?!(?:nth|first|last|only)-|(?:not|is|where|has)\(|(?:empty|root|scope)\b)/i;
+
 /** With `confined` set, every part of the chain must be beneath the scope. */
 function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Predicate {
   const inside = (element: Element | null): Element | null => (confined && element === scope ? null : element);
   const up = (element: Element): Element | null => inside(parentOf(element));
   let before: Predicate | undefined;
   for (const compound of complex) {
+    if (STATE_PSEUDO_CLASS.test(compound.native)) dependOnList(compound.native, () => selectAll(document, compound.native));
     const tests = (compound.tests ?? []).map((test) => testPredicate(test, scope));
     const step = compound.combinator === '+' || compound.combinator === '~' ? previousElement : up;
     const repeats = compound.combinator === ' ' || compound.combinator === '~';

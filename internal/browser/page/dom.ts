@@ -1,4 +1,5 @@
 // Moving about the DOM, through open and closed shadow roots.
+import { dependOnAppearance } from './dependencies.ts';
 
 /** Closed roots by host. Go finds them, and teaches them to this script. */
 const closedRoots = new WeakMap<Element, ShadowRoot>();
@@ -134,6 +135,12 @@ export function assumeNoRoots(): void {
   rootCache.set(document, []);
 }
 
+/** Spares this pass the walk for roots, when the DOM is as it was at an earlier walk. */
+export function assumeRoots(roots: ShadowRoot[], bareElements: Element[]): void {
+  rootCache.set(document, roots);
+  bare = [...bareElements];
+}
+
 /** The document's custom elements that have no known root. The walk for roots finds them at no further cost. */
 export function bareCustomElements(): Element[] {
   rootsUnder(document);
@@ -146,6 +153,7 @@ export function selectAll(scope: Scope, css: string): Element[] {
 }
 
 export function styleOf(element: Element): CSSStyleDeclaration {
+  dependOnAppearance(element);
   let style = styleCache.get(element);
   if (!style) {
     style = getComputedStyle(element);

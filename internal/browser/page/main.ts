@@ -9,6 +9,7 @@ import { disarm } from './guard.ts';
 import { hints } from './hints.ts';
 import { inventory } from './inventory.ts';
 import { numberOf } from './marks.ts';
+import { noteRevision, rootScanIsCurrent } from './matches.ts';
 import { painted, scrolled } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { attention } from './person.ts';
@@ -18,7 +19,7 @@ import * as readers from './read.ts';
 import { census, glance, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
 import { snapshot } from './snapshot.ts';
-import { checkUpload, dropUpload, stageChunk } from './uploads.ts';
+import { checkUpload, dropUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
 
@@ -26,6 +27,7 @@ type Operation = (args: never, ...nodes: never[]) => unknown;
 const finders: Record<string, Operation> = {
   one: (args: Located) => [one(args)],
   all: (args: Located) => follow(args.steps),
+  stagingInput,
   suspects,
 };
 
@@ -52,9 +54,11 @@ const operations: Record<string, Operation> = {
   learnRoots,
   painted,
   project,
+  rootScanIsCurrent,
   scrolled,
   snapshot,
   stageChunk,
+  stageSlice,
   useClipboard,
   visibleDom,
 };
@@ -62,6 +66,7 @@ const operations: Record<string, Operation> = {
 async function wheelhouse([name, args]: [string, never], ...nodes: never[]): Promise<unknown> {
   try {
     endPass();
+    noteRevision((args as { revision?: string } | null)?.revision);
     const finder = finders[name];
     if (finder) return finder(args);
     const result = (operations[name] as Operation)(args, ...nodes);

@@ -1,5 +1,6 @@
 // Accessible names, after the accname 1.2 algorithm and HTML-AAM.
 
+import { dependOn } from './dependencies.ts';
 import { childNodes, drawnChildren, fits, perPass, referenced, rootsUnder, selectAll, shadowOf, styleOf, tagOf } from './dom.ts';
 import { roleOf, words } from './roles.ts';
 import { isSecret } from './secrets.ts';
@@ -52,6 +53,7 @@ export function generatedText(element: Element, pseudo: '::before' | '::after'):
   if (!usesGeneratedContent(document) && !shadowOf(element)) return '';
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
+  if (content.includes('"')) dependOn(() => style.content + style.display + style.visibility);
   if (!content.includes('"') || style.display === 'none' || style.visibility !== 'visible') return '';
   let text = '';
   for (const [token] of content.matchAll(/[\w-]+\((?:"(?:[^"\\]|\\.)*"|[^)"])*\)|"(?:[^"\\]|\\.)*"|\//gs)) {
@@ -90,6 +92,8 @@ function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string 
 /** The value of a control that is inside another element's label. */
 function embeddedValue(element: Element, role: string, walk: Walk): string | undefined {
   if (isSecret(element)) return '';
+  if (isField(element)) dependOn(() => element.value);
+  if (element instanceof HTMLSelectElement) dependOn(() => [...element.selectedOptions].map(({ index }) => index).join());
   if (RANGES.has(role)) {
     const native = 'value' in element ? String(element.value) : '';
     return element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow') ?? native;

@@ -1,10 +1,12 @@
 // Following a locator's steps to its elements. Step mirrors selector.Step.
 import { type Complex, selectCSS } from './css.ts';
+import { dependOn } from './dependencies.ts';
 import { inDocumentOrder, referenced, type Scope, selectAll } from './dom.ts';
 import { describe, describePlace, numbered } from './marks.ts';
+import { cachedMatches } from './matches.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
-import { ROLES, roleOf } from './roles.ts';
+import { candidatesFor, ROLES, roleOf } from './roles.ts';
 import { masked, withholding } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
 import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
@@ -46,17 +48,17 @@ function byRole(scope: Scope, step: Step): Element[] {
   }
   const { includeHidden = false, ...states } = step.states ?? {};
   const named = step.match && matcher(step.match);
-  const having = (roleFor: (element: Element) => string): Element[] =>
-    selectAll(scope, '*').filter(
+  const having = (css: string, roleFor: (element: Element) => string): Element[] =>
+    selectAll(scope, css).filter(
       (element) =>
         roleFor(element) === role &&
-        Object.entries(states).every(([state, wanted]) => STATES[state]?.(standsFor(element) ?? element) === wanted) &&
+        Object.entries(states).every(([state, wanted]) => dependOn(() => STATES[state]?.(standsFor(element) ?? element)) === wanted) &&
         (includeHidden || !isHidden(element)) &&
         (!named || named(nameOf(standsFor(element) ?? element, Boolean(includeHidden)))),
     );
-  const found = having(roleOf);
+  const found = having(candidatesFor(role), roleOf);
   // A snapshot gives a role to some controls that have none, such as an editor, and what it shows must be found.
-  return found.length > 0 ? found : having((element) => (roleOf(element) ? '' : shownRole(element, true)));
+  return found.length > 0 ? found : having('*', (element) => (roleOf(element) ? '' : shownRole(element, true)));
 }
 
 /** The texts by which getByLabel knows an element. */
@@ -114,14 +116,14 @@ function byNumber(step: Step): Element[] {
 }
 
 function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
-  const elements = scopes.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
+  const elements = scopes.map(elementOf);
   switch (step.kind) {
     case 'node':
       return byNumber(step);
     case 'nth':
       return step.index === -1 ? elements.slice(-1) : elements.slice(step.index, step.index + 1);
     case 'visible':
-      return elements.filter((element) => isVisible(element) === (step.value === 'true'));
+      return elements.filter((element) => dependOn(() => isVisible(element)) === (step.value === 'true'));
     case 'has':
     case 'hasNot':
       return elements.filter((element) => follow(step.steps ?? [], element).length > 0 === (step.kind === 'has'));
@@ -150,11 +152,38 @@ export function withoutPasswords<T>(read: () => T): T {
   return masked(() => selectAll(document, 'input[value]:not([value=""])'), read);
 }
 
-export function follow(steps: Step[], root: Scope = document): Element[] {
+function elementOf(scope: Scope): Element {
+  return scope instanceof Document ? scope.documentElement : scope;
+}
+
+function walk(start: Scope[], steps: Step[], root: Scope): Element[] {
+  return steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), start).map(elementOf);
+}
+
+/** The same as walking from the document, but the matches that an nth step chooses from may come from the cache. */
+function walkWithCache(steps: Step[]): Element[] {
+  let scope: Scope = document;
+  let done = 0;
+  for (const [at, step] of steps.entries()) {
+    if (step.kind !== 'nth') continue;
+    const start: Scope = scope;
+    const before = steps.slice(done, at);
+    const search = (): Element[] => walk([start], before, document);
+    // first() and last() are not what a loop uses, so they start no observer.
+    const matches: Element[] = step.index > 0 ? cachedMatches(start, JSON.stringify(before), step.index, search) : search();
+    const chosen: Element | undefined = step.index === -1 ? matches.at(-1) : matches.slice(step.index, step.index + 1)[0];
+    if (!chosen) return walk([], steps.slice(at + 1), document); // a later or() may still match
+    scope = chosen;
+    done = at + 1;
+  }
+  return walk([scope], steps.slice(done), document);
+}
+
+export function follow(steps: Step[], root?: Scope): Element[] {
   if (!document.documentElement) return [];
-  const walk = (): Scope[] => steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), [root]);
-  const found = withholding() && maySeeValues(steps) ? withoutPasswords(walk) : walk();
-  return found.map((scope) => (scope instanceof Document ? scope.documentElement : scope));
+  const start = root ?? document;
+  if (withholding() && maySeeValues(steps)) return withoutPasswords(() => walk([start], steps, start));
+  return root ? walk([root], steps, root) : walkWithCache(steps);
 }
 
 const MAX_LISTED = 8;

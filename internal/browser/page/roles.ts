@@ -56,6 +56,30 @@ const BY_TAG = new Map(
   }).flatMap(([role, tags]) => [...words(tags)].map((tag) => [tag, role] as const)),
 );
 
+/** The tags whose role depends on more than the tag, with the roles that implicitRole can give them. */
+const VARYING_TAGS = new Map(
+  Object.entries({
+    'a, area': 'link',
+    header: 'banner',
+    footer: 'contentinfo',
+    form: 'form',
+    section: 'region',
+    img: 'img',
+    select: 'listbox combobox',
+    th: 'rowheader columnheader',
+    td: 'cell gridcell',
+    input: 'button checkbox combobox radio searchbox slider spinbutton textbox',
+  }).map(([tags, roles]) => [tags, words(roles)]),
+);
+
+/** CSS for every element that may have a role, so that a search need not ask each element of the page. */
+export function candidatesFor(role: string): string {
+  if (role === 'none') return '*'; // it is inherited
+  const fixed = [...BY_TAG].filter(([, other]) => other === role);
+  const varying = [...VARYING_TAGS].filter(([, roles]) => roles.has(role));
+  return ['[role]', ...[...fixed, ...varying].map(([tags]) => tags)].join(', ');
+}
+
 const BY_INPUT_TYPE: Record<string, string> = {
   button: 'button',
   checkbox: 'checkbox',

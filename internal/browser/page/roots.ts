@@ -1,5 +1,6 @@
 // This side of the search for closed shadow roots. shadow.go is the other.
 import { bareCustomElements, fits, learnRoot, rootsUnder, shadowOf, tagOf } from './dom.ts';
+import { forgetMatches, noteRootScan } from './matches.ts';
 
 interface Census {
   roots: number;
@@ -19,11 +20,13 @@ const COMMON = 'a, b, br, button, dd, div, dt, em, h2, h3, i, img, input, label,
 
 /** The census of a document that is taken to have no root with an element in it. */
 export function glance(): Census {
+  noteRootScan();
   const bare = [...document.querySelectorAll(`:not(${COMMON})`)].filter((element) => tagOf(element).includes('-') && !shadowOf(element));
   return { roots: 0, closed: 0, suspects: unexamined(bare).length };
 }
 
 export function census(): Census {
+  noteRootScan();
   const roots = rootsUnder(document);
   return {
     roots: roots.filter((root) => root.firstElementChild).length,
@@ -40,6 +43,7 @@ export function suspects(): Element[] {
 
 /** Takes nodes that may be inside closed roots, or be such roots. */
 export function learnRoots(_: unknown, ...nodes: Node[]): Census {
+  forgetMatches();
   for (const node of nodes) {
     for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) learnRoot(root);
   }

@@ -1,8 +1,15 @@
-// Files on their way to a file input. Go sends each in chunks, since a CDP message has a size limit. See upload.go.
+// Files on their way to a file input. Go hands each over in chunks, since a CDP message has a size limit. See upload.go.
 import { Refusal } from './outcome.ts';
 
 /** The chunks of each file, by the id of its upload and then by its place in that upload. */
 const staged = new Map<string, Blob[][]>();
+/** The input through which an upload's files are read from the disk. It is in no document, so the page cannot see it. */
+const inputs = new Map<string, HTMLInputElement>();
+
+interface Place {
+  upload: string;
+  file: number;
+}
 
 function decode(base64: string): Uint8Array<ArrayBuffer> {
   const native = (Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> }).fromBase64;
@@ -14,15 +21,35 @@ function decode(base64: string): Uint8Array<ArrayBuffer> {
 }
 
 /** Keeps a chunk as a Blob, which the browser stores outside the page's heap. */
-export function stageChunk({ upload, file, data }: { upload: string; file: number; data: string }): void {
+function stage({ upload, file }: Place, bytes: BlobPart): void {
   const files = staged.get(upload) ?? [];
   staged.set(upload, files);
   files[file] ??= [];
-  files[file].push(new Blob([decode(data)]));
+  files[file].push(new Blob([bytes]));
+}
+
+export function stageChunk(args: Place & { data: string }): void {
+  stage(args, decode(args.data));
+}
+
+export function stagingInput({ upload }: { upload: string }): Element[] {
+  const input = document.createElementNS('http://www.w3.org/1999/xhtml', 'input') as HTMLInputElement;
+  input.type = 'file';
+  inputs.set(upload, input);
+  return [input];
+}
+
+/** Copies a part of the staging input's file. A plain slice would still refer to the file, which Go is about to remove. */
+export async function stageSlice(args: Place & { start: number; end: number }): Promise<void> {
+  const source = inputs.get(args.upload)?.files?.[0];
+  if (!source) throw new Refusal('the browser did not open its copy of the file. Try again');
+  const bytes = await source.slice(args.start, args.end).arrayBuffer();
+  if (inputs.has(args.upload)) stage(args, bytes); // it may have been dropped meanwhile
 }
 
 export function dropUpload({ upload }: { upload: string }): void {
   staged.delete(upload);
+  inputs.delete(upload);
 }
 
 export function stagedChunks(upload: string, file: number): Blob[] {

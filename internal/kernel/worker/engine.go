@@ -23,6 +23,7 @@ import (
 //	"event", name, json
 //	"module", name               returns the source of a module to import
 //	"timer"                      the time asked for with "wake" has come
+//	"heapFull"                   after each turn, once an allocation has failed
 //	"finish", stopped            last; returns a kernel.Failure in JSON, or ""
 //
 // and a global function __rejection, described in hooks.go. All three are
@@ -33,9 +34,6 @@ const (
 	rejectionName = "__rejection"
 )
 
-// quietTime is how long a cell may be silent before its memory is checked.
-const quietTime = 250 * time.Millisecond
-
 // An engine is the JavaScript VM of one cell.
 type engine struct {
 	worker    *worker
@@ -43,6 +41,7 @@ type engine struct {
 	dispatch  quickjs.Value
 	rejection quickjs.Value
 
+	memory  *memoryWatch
 	settled bool
 	wake    *time.Timer
 	// backlog holds what arrived while the cell was blocked in a synchronous call.
@@ -96,24 +95,29 @@ func (e *engine) call(args ...any) (any, error) {
 // run runs the cell until it settles or is stopped.
 func (e *engine) run(code, setup string) *kernel.Failure {
 	trackRejections(e.vm, &e.rejection)
+	_, runtime := runtimeOf(e.vm)
+	e.memory = watchMemory(runtime, e.reportHeapFull, e.vm.Interrupt)
 	e.worker.running.Store(e.vm)
 	err := e.start(code, setup)
-	for err == nil && !e.worker.stopping.Load() {
+	for err == nil && !e.worker.stopping.Load() && !e.memory.exhausted {
 		if _, err = e.vm.ExecutePendingJobs(); err != nil && strings.Contains(err.Error(), "aborted draining") {
 			err = nil // a long chain of microtasks is no fault
 			continue
 		}
-		if err != nil || e.settled {
+		if err == nil && e.memory.refused {
+			_, err = e.call("heapFull")
+		}
+		if err != nil || e.settled || e.memory.exhausted {
 			break
 		}
 		err = e.step()
 	}
 	e.worker.running.Store(nil)
-	failure := e.finish(err)
-	if failure != nil && failure.Message == "null" && !strings.Contains(code, "throw") && !strings.Contains(code, "reject") {
-		return kernel.OutOfMemory() // the engine throws null when it has no room for an error
-	}
-	return failure
+	return e.memory.explain(e.finish(err))
+}
+
+func (e *engine) reportHeapFull() {
+	_ = e.worker.conn.Send(kernel.Message{Kind: kernel.KindHeapFull}, nil) // if the runner has gone, the reader exits
 }
 
 func (e *engine) start(code, setup string) error {
@@ -142,10 +146,6 @@ func (e *engine) step() error {
 	case <-e.wake.C:
 		_, err := e.call("timer")
 		return err
-	case <-time.After(quietTime):
-		// With no memory left the engine cannot even reject a promise, and the cell just goes silent.
-		_, err := e.vm.Eval("void new ArrayBuffer(4096)", quickjs.EvalGlobal)
-		return err
 	}
 }
 
@@ -173,8 +173,8 @@ func (f *frame) answer() string {
 
 // finish lets the program save what it must. err is an exception that reached Go.
 func (e *engine) finish(err error) *kernel.Failure {
-	stopped := e.worker.stopping.Load() && !e.settled
-	e.vm.SetMemoryLimit(kernel.MemoryBytes + kernel.MemoryBytes/4)
+	stopped := e.memory.exhausted || e.worker.stopping.Load() && !e.settled
+	e.memory.finish()
 	report, finishErr := e.call("finish", stopped || err != nil)
 	var failure *kernel.Failure
 	if text, _ := report.(string); text != "" {
@@ -195,16 +195,7 @@ func (e *engine) finish(err error) *kernel.Failure {
 	if finishErr != nil {
 		return describe(finishErr)
 	}
-	if failure != nil && isOutOfMemory(failure.Message) {
-		line := failure.Line
-		failure = kernel.OutOfMemory()
-		failure.Line = line
-	}
 	return failure
-}
-
-func isOutOfMemory(message string) bool {
-	return message == "InternalError: out of memory" || message == "out of memory"
 }
 
 // describe words an exception that the program did not get to see.
@@ -213,12 +204,10 @@ func describe(err error) *kernel.Failure {
 	switch {
 	case !ok:
 		return &kernel.Failure{Message: err.Error()}
-	case thrown.Name == "" || isOutOfMemory(thrown.Message): // null is thrown when no error can be made
-		return kernel.OutOfMemory()
 	case thrown.Name == "SyntaxError":
 		return &kernel.Failure{Name: thrown.Name, Message: "SyntaxError: " + thrown.Message, Line: thrown.LineNumber}
 	}
-	failure := &kernel.Failure{Message: thrown.Error()}
+	failure := &kernel.Failure{Name: thrown.Name, Message: thrown.Error()}
 	if _, place, found := strings.Cut(thrown.Stack, cellFile+":"); found {
 		_, _ = fmt.Sscanf(place, "%d", &failure.Line) // stays unknown otherwise
 	}

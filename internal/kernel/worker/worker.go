@@ -117,6 +117,8 @@ func (w *worker) runNext(e *engine) (*engine, error) {
 		run = <-w.inbox
 	}
 	next := sync.OnceValues(func() (*engine, error) { return newEngine(w) })
+	// Two engines can work at once: each has its own runtime and libc thread state, and the little
+	// that they share (libc's allocator, and the wrapper's tables of host functions) is behind mutexes.
 	early := time.AfterFunc(longCell, func() { _, _ = next() })
 	failure := e.run(string(run.data), string(run.Body))
 	early.Stop()

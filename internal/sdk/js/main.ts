@@ -13,7 +13,7 @@ import { fireTimer, timers } from './platform/timers.ts';
 import { URL, URLSearchParams } from './platform/url.ts';
 import { console, emitValue, makeNodeRepl } from './repl.ts';
 import { getStore, saveStore, setStore } from './store.ts';
-import { awaited, type Failure, failureOf, noteRejection, reportLoose } from './tracking.ts';
+import { awaited, type Failure, failureOf, noteRejection, reportLoose, takeInterruptedLine, takeOutOfMemory } from './tracking.ts';
 
 /** Defines a global that is made at its first use. A cell may still declare or assign the name. */
 function lazily(name: string, make: () => unknown): void {
@@ -86,11 +86,21 @@ async function watch(promise: Promise<unknown>, boxed: boolean): Promise<void> {
   }
 }
 
+/** Fails the cell if one of its callbacks ran out of memory, since the cell may be waiting for that callback. */
+function heapFull(): void {
+  const thrown = takeOutOfMemory();
+  if (!thrown) return;
+  failure ??= failureOf(thrown);
+  native('settled');
+}
+
 function finish(stopped: boolean): string {
+  const interruptedAt = takeInterruptedLine();
   reportLoose(stopped ? 'stopped' : failure ? 'failed' : 'finished');
   const unsaved = saveStore();
   if (failure && unsaved) failure.message += `\nAlso, ${unsaved.message}`;
-  const outcome = stopped ? awaited() : (failure ?? unsaved);
+  const stoppedAt = interruptedAt ? { message: '', line: interruptedAt } : awaited();
+  const outcome = stopped ? stoppedAt : (failure ?? unsaved);
   return outcome ? stringify(outcome) : '';
 }
 
@@ -104,6 +114,7 @@ const handlers: Record<string, (...args: never[]) => unknown> = {
   event: (_: string, json: string): void => dispatchEvent(parse(json)),
   module: moduleSource,
   timer: fireTimer,
+  heapFull,
   finish,
 };
 

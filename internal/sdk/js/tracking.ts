@@ -70,6 +70,32 @@ export function failureOf(thrown: unknown): Failure {
   };
 }
 
+let uncaughtOutOfMemory: unknown;
+
+function isOutOfMemory(thrown: unknown): boolean {
+  return thrown instanceof Error && /out of memory/.test(String(thrown.message));
+}
+
+/** Takes the error of a timer, a listener or an unawaited promise that ran out of memory, if there is one. */
+export function takeOutOfMemory(): unknown {
+  for (const [promise, thrown] of unhandled) {
+    if (!isOutOfMemory(thrown)) continue;
+    unhandled.delete(promise);
+    uncaughtOutOfMemory ??= thrown;
+  }
+  return uncaughtOutOfMemory;
+}
+
+/** Takes the line at which the worker interrupted the cell, which the engine reports as an unhandled rejection. */
+export function takeInterruptedLine(): number | undefined {
+  for (const [promise, thrown] of unhandled) {
+    if (!(thrown instanceof Error) || thrown.name !== 'InternalError' || thrown.message !== 'interrupted') continue;
+    unhandled.delete(promise);
+    return lineIn(thrown.stack);
+  }
+  return undefined;
+}
+
 const MAX_REPORTED = 5;
 let reported = 0;
 
@@ -80,6 +106,7 @@ function report(text: string): void {
 
 /** Reports an error that nothing was there to catch. */
 export function reportUncaught(what: string, thrown: unknown): void {
+  if (isOutOfMemory(thrown)) uncaughtOutOfMemory ??= thrown;
   const { message, line } = failureOf(thrown);
   report(`${what} failed${line ? ` at line ${line}` : ''}: ${message.slice(0, 1500)}`);
 }

@@ -16,6 +16,8 @@ interface Entry {
   once?: boolean;
   /** Set for a wait, which only wants the event as a value. */
   passive?: boolean;
+  /** Set for a listener of our own, whose kind of event need not be a public one. */
+  internal?: boolean;
 }
 
 /** Mirrors browser.Event. */
@@ -48,7 +50,8 @@ export class Emitter {
   }
 
   add(kind: string, entry: Entry): void {
-    if (!KINDS.includes(kind)) throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
+    // The runner also reports a crash, which only waits listen for.
+    if (!KINDS.includes(kind) && !entry.internal) throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
     if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
     this.#set(kind, [...(this.#entries.get(kind) ?? []), entry]);
   }
@@ -93,7 +96,7 @@ export function expect<T>(sources: Emitter[], { kind, test = () => true, timeout
     let timer = 0;
     const end = (settle: () => void): void => {
       timers.clearTimeout(timer);
-      for (const source of sources) source.remove(undefined, (entry) => entry.listener === listener || entry.listener === closed);
+      for (const source of sources) source.remove(undefined, (entry) => [listener, closed, crashed].includes(entry.listener));
       settle();
     };
     const fail = (error: unknown): void => end(() => reject(error));
@@ -102,8 +105,13 @@ export function expect<T>(sources: Emitter[], { kind, test = () => true, timeout
     };
     const closed = (): void =>
       fail(new BrowserCommandError({ code: 'backend_unavailable', message: `the tab closed while waiting for ${kind}` }));
+    const crashed = (): void => {
+      const message = `the page crashed while waiting for ${kind}. goto() or reload() brings it back`;
+      fail(new BrowserCommandError({ code: 'renderer_unreachable', message }));
+    };
     for (const source of sources) source.add(kind, { listener, passive: true });
     if (kind !== 'close' && sources.length === 1) sources[0]?.add('close', { listener: closed, passive: true });
+    if (sources.length === 1) sources[0]?.add('crash', { listener: crashed, passive: true, internal: true });
     if (timeout > 0) timer = timers.setTimeout(() => fail(new BrowserCommandError({ code: 'timeout', message: missed() })), timeout);
     if (satisfied?.()) end(() => resolve(undefined as T));
   });
