@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [soak]
+  build-tags: [long, soak]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert]
@@ -17,8 +17,13 @@ linters:
             - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
             - { pkg: text/template, desc: *methods }
         leaves:
-          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/cdp/**", "**/internal/record/**", "!$test"]
+          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/record/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
+        cdp:
+          files: ["**/internal/cdp/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/task]
+          deny: *ours
         home:
           files: ["**/internal/home/**", "!$test"]
           list-mode: lax

@@ -4,18 +4,38 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run build test bench soak lint types generate fresh dist
+# Each set of compiler settings compiles SQLite and QuickJS again, which takes minutes. So every
+# target shares one of two sets: these, or these and RACE.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+# TestMain in test/main_test.go builds the binary with the same flags, and gives the reason for them.
+RACE := -race '-gcflags=modernc.org/...=-race=false -d=checkptr=0' '-gcflags=modernc.org/sqlite=-d=checkptr=0'
+# Tests spend much of their time waiting, so more run at once than there are processors.
+TEST_FLAGS ?= -count=1 -parallel 4
+
+.PHONY: run build check test test-long test-tools bench soak lint types generate fresh dist
 
 run: build ## Install what is missing, build, and run the demo
 	@scripts/install-missing browser
 	bin/wheelhouse demo
 
 build: ## Build bin/wheelhouse
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X wheelhouse/internal/version.stamp=$(VERSION)' -o bin/wheelhouse ./cmd/wheelhouse
+	$(GO) build -ldflags '-X wheelhouse/internal/version.stamp=$(VERSION)' -o bin/wheelhouse ./cmd/wheelhouse
 
-test: build $(NODE_MODULES) ## Install what is missing, and run every test
+check: generate types lint test-tools ## For an ordinary change: generate, lint, unit tests and headless cells
+	$(GO) test -short -parallel 4 ./internal/...
+	$(GO) test -short $(TEST_FLAGS) ./test -run 'TestCells/headless'
+
+test: test-tools ## Test every feature with the race detector
+	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./...
+
+test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, and every package
+	SEEDS=40 CGO_ENABLED=1 $(GO) test $(RACE) -tags long $(TEST_FLAGS) -timeout 60m ./...
+	$(MAKE) dist
+	scripts/try-installs
+
+test-tools: $(NODE_MODULES)
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
-	CGO_ENABLED=1 $(GO) test -race -count=1 -timeout 25m ./...
 
 bench: build $(NODE_MODULES) ## Measure common cells, the proxy's cost, the delay of a takeover, the desktop and the fleet
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/cells.bench.mjs

@@ -245,9 +245,15 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 		}
 	}
 	progress("at the start", sessions)
-	for _, name := range sortedKeys(machines) {
-		isRunner := strings.HasPrefix(name, "runner")
-		meanwhile := map[bool]int{true: 1, false: sessions}[isRunner]
+	victims := sortedKeys(machines)
+	if testing.Short() { // one machine of each kind
+		victims = []string{"nats1", "runner1", "server1"}
+	}
+	for _, name := range victims {
+		meanwhile := sessions
+		if slices.Contains(runnerNames, name) {
+			meanwhile = 1
+		}
 		machines[name].signal(syscall.SIGKILL)
 		noticed(name)
 		progress("with "+name+" killed", meanwhile)

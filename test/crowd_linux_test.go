@@ -1,3 +1,5 @@
+//go:build long
+
 package test
 
 import (
@@ -5,11 +7,6 @@ import (
 	"sync"
 	"testing"
 )
-
-// in runs a cell in the session of that name.
-func (a *agent) in(session, format string, args ...any) string {
-	return shown(a.call(map[string]any{"code": fmt.Sprintf(format, args...), "timeout_ms": 120_000}, map[string]any{"session_id": session}))
-}
 
 func TestThirtyTwoSessionsWorkBesideAStuckPageAndARunawayCell(t *testing.T) {
 	u := newUser(t)

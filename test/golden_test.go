@@ -24,22 +24,29 @@ import (
 // a file named /path is a page, and each "cell" is followed by the "result" that a model
 // reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
 // timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours".
-// Archives with pages run on every back end.
+// The first back end plays them all. The others play those with pages, or with -short the
+// ones in onEveryBackend.
 func TestCells(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/cells/*.txtar")
 	must(t, err)
 	for i, backend := range backends(t) {
 		t.Run(backend.name, func(t *testing.T) {
+			t.Parallel()
 			u := newUser(t)
 			flags := backend.prepare(u)
 			for _, path := range paths {
 				archive, err := txtar.ParseFile(path)
 				must(t, err)
-				if i > 0 && !slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return f.Name[0] == '/' }) {
+				name := strings.TrimSuffix(filepath.Base(path), ".txtar")
+				hasPages := slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return f.Name[0] == '/' })
+				if i > 0 && (!hasPages || testing.Short() && !slices.Contains(onEveryBackend, name)) {
 					continue
 				}
-				t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+				t.Run(name, func(t *testing.T) {
+					if backend.isolated {
+						t.Parallel()
+					}
 					own := *u
 					own.t = t
 					if played := play(&own, archive, backend.name, flags, *update && i == 0); *update && i == 0 {
@@ -51,22 +58,28 @@ func TestCells(t *testing.T) {
 	}
 }
 
+// onEveryBackend lists the archives whose results depend most on the back end.
+var onEveryBackend = []string{"actions", "frames", "navigation", "transfers"}
+
 type backend struct {
-	name    string
-	prepare func(*user) (flags []string)
+	name string
+	// isolated is set if sessions do not see each other's tabs, so that archives can play at once.
+	isolated bool
+	prepare  func(*user) (flags []string)
 }
 
 func backends(t *testing.T) (all []backend) {
-	for _, browser := range browsersByKind(t) {
-		all = append(all, backend{filepath.Base(browser), func(*user) []string { return []string{"--browser-executable", browser} }})
+	names := []string{"headless", "full"}
+	for i, browser := range browsersByKind(t) {
+		all = append(all, backend{names[i], true, func(*user) []string { return []string{"--browser-executable", browser} }})
 	}
-	return append(all, backend{"window", func(u *user) []string {
+	return append(all, backend{"window", false, func(u *user) []string {
 		u.withDisplay()
 		return []string{"--browser-use", "window"}
-	}}, backend{"attach", func(u *user) []string {
+	}}, backend{"attach", false, func(u *user) []string {
 		u.withDisplay()
 		return []string{"--browser-use", u.theirBrowser().ws}
-	}}, backend{"extension", func(u *user) []string {
+	}}, backend{"extension", false, func(u *user) []string {
 		u.withDisplay()
 		u.cli("extension")
 		u.withExtension().popup.press("Pair")

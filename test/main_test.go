@@ -163,6 +163,11 @@ func (a *agent) js(format string, args ...any) string {
 	return shown(a.call(map[string]any{"code": fmt.Sprintf(format, args...)}, nil))
 }
 
+// in runs a cell in the session of that name.
+func (a *agent) in(session, format string, args ...any) string {
+	return shown(a.call(map[string]any{"code": fmt.Sprintf(format, args...), "timeout_ms": 120_000}, map[string]any{"session_id": session}))
+}
+
 func shown(result *mcp.CallToolResult) string {
 	var blocks []string
 	for _, content := range result.Content {

@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -88,9 +89,13 @@ func TestWithNode(t *testing.T) {
 	browsers := browsersByKind(t)
 	for _, script := range scripts {
 		t.Run(filepath.Base(script), func(t *testing.T) {
+			t.Parallel()
 			u := newUser(t)
 			cmd := exec.Command("node", "--test", script)
 			cmd.Env = append(u.variables(), "BINARY="+binary, "SITE="+demoSite(t), "CHROMIUM="+browsers[len(browsers)-1])
+			if seeds := os.Getenv("SEEDS"); seeds != "" {
+				cmd.Env = append(cmd.Env, "SEEDS="+seeds)
+			}
 			output, err := cmd.CombinedOutput()
 			if err != nil {
 				t.Fatal(fmt.Errorf("%w (make test installs what this needs)\n%s", err, output))

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
 
@@ -19,7 +20,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 	defer cancelAll()
 	context.AfterFunc(ctx, s.Close)
 	var (
-		running sync.WaitGroup
+		running task.Group
 		cancels sync.Map // by request id
 		slots   = make(chan struct{}, cmp.Or(limits.Calls, maxCallsInFlight))
 	)

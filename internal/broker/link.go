@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
 
@@ -37,7 +38,7 @@ func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
 		l.uncertain = &node.Error{Code: node.CommandUncertain, Uncertain: true, Message: "the way to the runner was lost before it answered, so the call may " +
 			"or may not have had its effect. It was not repeated. Check before repeating it; with the same operation id it never runs twice"}
 	}
-	go l.read()
+	task.Go(l.read)
 	return l
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
 
@@ -93,7 +94,7 @@ func (s *Server) open() (err error) {
 // no client and no session for the time of linger.
 func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration) {
 	ctx, stop := context.WithCancel(ctx)
-	var running sync.WaitGroup
+	var running task.Group
 	running.Go(func() {
 		for {
 			conn, err := s.listener.Accept()

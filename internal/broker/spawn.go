@@ -10,6 +10,7 @@ import (
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/task"
 )
 
 // Spawn returns a Starter that runs this program with args, detached from the
@@ -37,7 +38,7 @@ func Spawn(dir home.Dir, args ...string) Starter {
 		if err != nil {
 			return failed(err)
 		}
-		go func() { _ = cmd.Wait() }() // reaps it; it may well outlive us
+		task.Go(func() { _ = cmd.Wait() }) // reaps it; it may well outlive us
 
 		ctx, cancel := context.WithTimeout(ctx, exitTimeout+5*time.Second)
 		defer cancel()

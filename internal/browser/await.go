@@ -119,6 +119,7 @@ func (t *Tab) watch(ctx context.Context, s *cdp.Session, done <-chan struct{}) e
 	defer timer.Stop()
 	for wasBlocked := false; !isClosed(done); {
 		c.mu.Lock()
+		t.startClosingPrintDialogLocked()
 		err, changed, inDialog := t.blocked(false), c.changed, t.dialog != nil
 		c.mu.Unlock()
 		if err != nil && !isClosed(done) {

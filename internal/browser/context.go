@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/task"
 )
 
 // A Seat is a Context's place in a running browser.
@@ -64,7 +65,7 @@ type Context struct {
 	// life ends at Close, which then waits for tasks.
 	life  context.Context
 	end   context.CancelFunc
-	tasks sync.WaitGroup
+	tasks task.Group
 
 	mu      sync.Mutex
 	changed chan struct{} // closed, and replaced, after every update

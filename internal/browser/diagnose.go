@@ -159,6 +159,9 @@ func (t *Tab) knownObstruction() error {
 	if err := t.blocked(true); err != nil {
 		return err
 	}
+	if t.isPrintingLocked() && t.browser.Kind != Headless {
+		return errPrintDialog
+	}
 	// Chromium holds back commands from the start of a navigation to its commit.
 	if pending := t.main.pending; pending != nil && pending.loader != "" {
 		return node.Errorf(node.Timeout, "the page is still loading %s, whose server has not answered after %s. "+

@@ -15,6 +15,7 @@ import (
 
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -80,7 +81,7 @@ func (b *Browser) watchDownloads() {
 		if name, isStray := b.strays[e.GUID]; isStray && e.State != "inProgress" {
 			path := filepath.Join(b.Downloads, filepath.Base(e.GUID))
 			if delete(b.strays, e.GUID); e.State == "completed" && b.Deliver != nil {
-				go b.Deliver(name, path)
+				task.Go(func() { b.Deliver(name, path) })
 			} else if b.Kind.IsOurs() {
 				_ = os.Remove(path) // there may be none
 			}

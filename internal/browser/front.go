@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/task"
 )
 
 // Chromium puts every popup in front and raises its window, and has no switch against it. So we put back what it covered.
@@ -56,7 +57,7 @@ func (b *Browser) uncover(openerURL string) {
 	b.uncovering++
 	b.mu.Unlock()
 	began := time.Now()
-	go func() {
+	task.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), raiseTime)
 		defer cancel()
 		for len(covered) > 0 && !b.bringBack(ctx, covered) && sleep(ctx, recheck) == nil {
@@ -67,7 +68,7 @@ func (b *Browser) uncover(openerURL string) {
 		if b.mu.Unlock(); b.Refocus != nil {
 			b.Refocus(began)
 		}
-	}()
+	})
 }
 
 // bringBack reports whether one of the tabs had been covered.

@@ -66,12 +66,7 @@ func canaries() []savedCookie {
 // networkProcessID returns the id of the browser's network process, or zero if it has none of its own.
 func (b *Browser) networkProcessID(ctx context.Context) (int64, error) {
 	got, err := ask(ctx, b, systeminfo.GetProcessInfo, cdp.None{})
-	for _, process := range got.ProcessInfo {
-		if process.Type == "network.mojom.NetworkService" {
-			return process.ID, nil
-		}
-	}
-	return 0, err
+	return networkProcessOf(got), err
 }
 
 // checkCanariesLocked returns ErrCookiesLost unless the cookies are as sites and people left them.

@@ -89,13 +89,20 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 	})
 	on(c, s, runtime.ExecutionContextsCleared, func(*runtime.EventExecutionContextsCleared) { t.dropRealms(s) })
 	on(c, s, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
-		if e.Payload == reportDrag {
+		r := t.realms[realmKey{s, e.ExecutionContextID}]
+		copied, isCopy := strings.CutPrefix(e.Payload, "copied:")
+		switch {
+		case e.Payload == reportDrag:
 			t.input.dragReported = true
-		} else if e.Payload == reportFreeze {
+		case e.Payload == reportFreeze:
 			t.thaw()
-		} else if copied, isCopy := strings.CutPrefix(e.Payload, "copied:"); isCopy {
+		case e.Payload == reportBeforePrint:
+			t.printing = r
+		case e.Payload == reportAfterPrint:
+			t.printing = nil
+		case isCopy:
 			t.pageCopiedLocked(copied)
-		} else if r := t.realms[realmKey{s, e.ExecutionContextID}]; r != nil {
+		case r != nil:
 			r.verdict = e.Payload
 		}
 	})

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/page"
 
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/record"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -144,7 +144,7 @@ func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
 	ctx, expire := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the actions took longer than maxDurationMs, %d", limit.Milliseconds()))
 	defer expire()
 	acting, stop := context.WithCancelCause(ctx)
-	var capturing sync.WaitGroup
+	var capturing task.Group
 	capturing.Go(func() { stop(r.capture(acting, video, began)) })
 	err = p.perform(acting, r.script.Actions)
 	stop(nil)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/nlnwa/whatwg-url/url"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // A Set is one session's browsers. No id of a tab, and no ref, is in two of them.
@@ -59,7 +59,7 @@ func (c *Context) Probe(ctx context.Context) error {
 // Live returns those that can be had now.
 func (s *Set) Live(ctx context.Context) []*Context {
 	live := slices.Clone(s.All)
-	var probing sync.WaitGroup
+	var probing task.Group
 	for i, c := range s.All {
 		probing.Go(func() { live[i] = map[bool]*Context{true: c}[c.Probe(ctx) == nil] })
 	}

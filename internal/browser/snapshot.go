@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/browser/selector"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -112,7 +112,7 @@ func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, dept
 		return nil, err
 	}
 	got.inner = make([]*sheet, len(got.Frames))
-	var reading sync.WaitGroup
+	var reading task.Group
 	defer reading.Wait()
 	for i, at := range got.Frames {
 		f, err := s.childAt(ctx, at[1])

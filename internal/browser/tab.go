@@ -72,7 +72,10 @@ type Tab struct {
 	frames   map[protocol.FrameID]*frame
 	realms   map[realmKey]*realm
 	dialog   *Dialog
-	chooser  *chooser
+	// printing is the execution context that is between its beforeprint and afterprint events.
+	printing           *realm
+	closingPrintDialog bool
+	chooser            *chooser
 	// asked counts the popups that the page asked for, and popups those that came.
 	asked, popups int
 	popupURL      string

@@ -19,6 +19,8 @@ import (
 
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/cdp/jsonv2"
+
+	"wheelhouse/internal/task"
 )
 
 // None is the parameters, or the result, of a command that has none.
@@ -80,7 +82,7 @@ type Conn struct {
 	root      *Session
 	wake      chan struct{}
 	done      chan struct{}
-	running   sync.WaitGroup
+	running   task.Group
 	lastID    atomic.Int64
 
 	mu       sync.Mutex

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -26,7 +28,7 @@ func Socket(conn *websocket.Conn) Transport {
 	conn.SetReadLimit(-1) // readMessage has the limit, since this one would close the connection
 	s := &socket{conn: conn}
 	s.life, s.end = context.WithCancel(context.Background())
-	go s.watch()
+	task.Go(s.watch)
 	return s
 }
 

@@ -14,8 +14,12 @@ var headlessFlags = []string{
 	"--hide-scrollbars",
 	"--mute-audio",
 	"--deny-permission-prompts",
-	// A machine with no mouse would otherwise tell pages that nothing can hover.
-	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+	"--blink-settings=" + strings.Join([]string{
+		// A machine with no mouse would otherwise tell pages that nothing can hover.
+		"primaryHoverType=2", "availableHoverTypes=2", "primaryPointerType=4", "availablePointerTypes=4",
+		// The middle button would paste what any session of the browser had selected.
+		"middleClickPasteAllowed=false",
+	}, ","),
 }
 
 var windowFlags = []string{

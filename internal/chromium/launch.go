@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -215,12 +216,12 @@ func (p *Process) spawn() error {
 
 	p.Conn = cdp.New(transport)
 	p.exited = make(chan struct{})
-	go func() {
+	task.Go(func() {
 		defer close(p.exited)
 		_ = p.cmd.Wait() // whyItExited reads the state
 		// What is on PATH may be a script that runs the browser as its child.
 		proc.KillGroup(p.cmd.Process)
-	}()
+	})
 	return nil
 }
 

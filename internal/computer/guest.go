@@ -14,6 +14,7 @@ import (
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -114,10 +115,10 @@ func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
 		return nil, node.Errorf(node.ComputerUnavailable, "the desktop did not start: %v", errors.Join(err, cleanUp()))
 	}
 	g, exited := &guest{desktop: d, plan: p}, make(chan struct{})
-	go func() {
+	task.Go(func() {
 		_ = p.cmd.Wait() // its last words say more than its status
 		close(exited)
-	}()
+	})
 	g.close = sync.OnceValue(func() error {
 		to.Close()
 		select {

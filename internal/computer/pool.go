@@ -26,6 +26,7 @@ import (
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -58,7 +59,7 @@ type Owner struct {
 // A Pool is safe for concurrent use. One mutex guards all of its desktops and holders.
 type Pool struct {
 	options Options
-	tasks   sync.WaitGroup
+	tasks   task.Group
 
 	mu       sync.Mutex
 	desktops map[string]*desktop

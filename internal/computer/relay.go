@@ -5,9 +5,9 @@ import (
 	"io"
 	"net"
 	"slices"
-	"sync"
 
 	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/task"
 )
 
 // maxConnections bounds those that a desktop has through the proxy.
@@ -17,7 +17,7 @@ const maxConnections = 128
 func (g *guest) relay() {
 	defer g.proxy.Close()
 	ctx, cancel := context.WithCancel(context.Background())
-	var carrying sync.WaitGroup
+	var carrying task.Group
 	defer carrying.Wait()
 	defer cancel()
 	for slots := make(chan struct{}, maxConnections); ; {

@@ -5,7 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
-	"sync"
+
+	"wheelhouse/internal/task"
 )
 
 // forward passes plain requests to one site, and its responses back as they are.
@@ -13,7 +14,7 @@ import (
 func (p *Proxy) forward(browser *socket, site *link, first *request) {
 	asked := make(chan *request, 16)
 	asked <- first
-	var answering sync.WaitGroup
+	var answering task.Group
 	defer answering.Wait()
 	answering.Go(func() {
 		defer browser.Close()

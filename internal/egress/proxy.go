@@ -28,6 +28,7 @@ import (
 
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -67,7 +68,7 @@ type Proxy struct {
 	greeter   atomic.Pointer[func(context.Context)]
 	reminding queue.Lines[struct{}]
 	failures  failures
-	running   sync.WaitGroup
+	running   task.Group
 	unlist    func()
 
 	mu      sync.Mutex

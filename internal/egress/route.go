@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/proxy"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -210,7 +211,8 @@ func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16
 	for started, failed := 0, 0; failed < len(addresses); {
 		var impatient <-chan time.Time
 		if started < len(addresses) {
-			go try(addresses[started])
+			address := addresses[started]
+			task.Go(func() { try(address) })
 			started, impatient = started+1, time.After(nextAddressAfter)
 		}
 		select {

@@ -5,9 +5,10 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"wheelhouse/internal/task"
 )
 
 const bufferBytes = 16 << 10
@@ -46,7 +47,7 @@ func (s *socket) drain() {
 // closeWhenIdle closes two sockets once nothing has passed between them for idleTimeout.
 func closeWhenIdle(a, b *socket) (stop func()) {
 	done := make(chan struct{})
-	go func() {
+	task.Go(func() {
 		const looks = 8
 		ticker := time.NewTicker(idleTimeout / looks)
 		defer ticker.Stop()
@@ -62,13 +63,13 @@ func closeWhenIdle(a, b *socket) (stop func()) {
 		}
 		a.Close()
 		b.Close()
-	}()
+	})
 	return func() { close(done) }
 }
 
 // splice copies both ways until either side ends.
 func splice(a, b net.Conn) {
-	var copying sync.WaitGroup
+	var copying task.Group
 	copying.Go(func() {
 		_, _ = io.Copy(a, b) // each end sees the other's failure as a close
 		a.Close()

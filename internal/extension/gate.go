@@ -19,6 +19,7 @@ import (
 
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -80,7 +81,7 @@ func (g *Gate) listen() error {
 	server := &http.Server{ReadHeaderTimeout: handshakeTime, IdleTimeout: handshakeTime, MaxHeaderBytes: 16 << 10}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, pairing) })
 	g.pairing, g.server, g.since, g.state = pairing, server, time.Now(), state{}
-	go func() { _ = server.Serve(netutil.LimitListener(listener, 64)) }() // ends at shut
+	task.Go(func() { _ = server.Serve(netutil.LimitListener(listener, 64)) }) // ends at shut
 	return nil
 }
 

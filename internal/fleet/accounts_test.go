@@ -25,6 +25,7 @@ func codeOf(_ any, err error) node.Code {
 }
 
 func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	f, m, a := r.servers[0], r.simulate("one", 9), r.account(Order{Account: "north"})
 	login := r.admin(Login, Order{Account: "north"})
@@ -46,6 +47,7 @@ func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
 }
 
 func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	for _, call := range []node.Call{
@@ -63,6 +65,7 @@ func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 }
 
 func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m := r.simulate("one", 9)
 	token := r.admin(AddAccount, Order{Account: "north"})
@@ -91,6 +94,7 @@ func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 }
 
 func TestQuotasAndRunners(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	one := r.simulate("one", 9)
 	r.simulate("two", 99)
@@ -133,6 +137,7 @@ func TestQuotasAndRunners(t *testing.T) {
 }
 
 func TestTheSwitches(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("one", 9, protocol.Computer), r.account(Order{Account: "north"})
 	a.where("bot")
@@ -151,6 +156,7 @@ func TestTheSwitches(t *testing.T) {
 }
 
 func TestTheEmbeddedStore(t *testing.T) {
+	t.Parallel()
 	options := Options{NATS: bus.Options{Dir: t.TempDir()}}
 	f, err := Open(t.Context(), options)
 	must(t, err)

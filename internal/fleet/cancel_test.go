@@ -3,6 +3,7 @@ package fleet
 import "testing"
 
 func TestACancellationReachesEveryServerButNoOtherToken(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	north, south := r.account(Order{Account: "north"}), r.account(Order{Account: "south"})
 	cancelled := make(chan string, 3)

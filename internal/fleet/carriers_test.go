@@ -104,6 +104,7 @@ func throughAFleet(t *testing.T) (carrier, *rig, chan io.Closer) {
 }
 
 func TestNode(t *testing.T) {
+	t.Parallel()
 	for name, open := range map[string]func(*testing.T) carrier{"in process": inProcess, "over the socket": overTheSocket, "over NATS": overNATS} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t)
@@ -120,6 +121,7 @@ func TestNode(t *testing.T) {
 }
 
 func TestAClientWhoseConnectionEndsHasNotLeft(t *testing.T) {
+	t.Parallel()
 	c, _, conns := throughAFleet(t)
 	a, s := agent{t: t, Node: c.connect()}, node.SessionSpec{ID: "bot"}
 	call, first := node.Call{Session: s, Code: "await new Promise((resolve) => setTimeout(resolve, 1500)); store.n = (store.n ?? 0) + 1", OperationID: "1"}, make(chan string)
@@ -134,6 +136,7 @@ func TestAClientWhoseConnectionEndsHasNotLeft(t *testing.T) {
 }
 
 func TestASessionThatOpensAgainWithinACallIsPlacedAgain(t *testing.T) {
+	t.Parallel()
 	c, r, _ := throughAFleet(t)
 	a := agent{t: t, Node: c.connect()}
 	defer a.Close()

@@ -17,6 +17,7 @@ import (
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -236,7 +237,7 @@ func (c *client) tell(question broker.Question[broker.None, broker.None], then f
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(c.life, askTime)
 	defer cancel()
-	var telling sync.WaitGroup
+	var telling task.Group
 	for runner, names := range sessions {
 		telling.Go(func() {
 			if _, err := question.Ask(ctx, c.on(runner), broker.None{}); err == nil && then != nil {

@@ -13,6 +13,7 @@ import (
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/version"
 )
 
@@ -105,7 +106,7 @@ func poll[T any](ctx context.Context, c *client, ask func(context.Context, broke
 	defer cancel()
 	open, answers = map[string]state.Placement{}, map[string]T{}
 	var mu sync.Mutex
-	var asking sync.WaitGroup
+	var asking task.Group
 	asked := map[string]bool{}
 	for _, s := range c.server.state.OpenOf(c.ID) {
 		row, _ := c.server.state.Placements.Get(s.Account, s.Name)

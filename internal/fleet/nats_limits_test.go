@@ -37,6 +37,7 @@ func natsWithConfig(t *testing.T, config string) bus.Options {
 }
 
 func TestAFleetWorksWithinTheLimitsOfASmallNATSAccount(t *testing.T) {
+	t.Parallel()
 	nats := natsWithConfig(t, `
 		max_payload: 65536
 		no_auth_user: fleet
@@ -63,6 +64,7 @@ func TestAFleetWorksWithinTheLimitsOfASmallNATSAccount(t *testing.T) {
 }
 
 func TestTooSmallAMaxPayloadIsNamedAtTheStart(t *testing.T) {
+	t.Parallel()
 	_, err := Open(t.Context(), Options{NATS: natsWithConfig(t, "max_payload: 4096")})
 	contains(t, fmt.Sprint(err), "4096 bytes", "Raise max_payload")
 }

@@ -29,6 +29,7 @@ func (fullTenant) Run(context.Context, node.Call) (*node.Result, error) {
 }
 
 func TestAFailedPlacementLeavesNoPin(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	f, a := r.servers[0], r.account(Order{Account: "north"})
 	accountID := r.pass(0, a.token).ID
@@ -55,6 +56,7 @@ func TestAFailedPlacementLeavesNoPin(t *testing.T) {
 }
 
 func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	work := []protocol.Kept{{Kind: protocol.Profile, Name: "work"}}
 	created, err := r.servers[0].pin(t.Context(), "account", "runner", work)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	a := r.account(Order{Account: "north"})
 	contains(t, a.where("first"), "browser_runner_missing", "admin runner add")
@@ -31,6 +32,7 @@ func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 }
 
 func TestCallsSideBySideDoNotOverfill(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	one, two, a := r.simulate("one", 4), r.simulate("two", 4), r.account(Order{Account: "north"})
 	var calls sync.WaitGroup
@@ -42,6 +44,7 @@ func TestCallsSideBySideDoNotOverfill(t *testing.T) {
 }
 
 func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
 	a := r.account(Order{Account: "north"})
@@ -66,6 +69,7 @@ func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m := r.simulate("a.*.> /港", 99)
 	a := r.account(Order{Account: "*.> ../x"})
@@ -82,6 +86,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestDrainingAndDisabling(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	a.inProfile("old", "work")
@@ -96,6 +101,7 @@ func TestDrainingAndDisabling(t *testing.T) {
 }
 
 func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	a.inProfile("bot", "work")
@@ -124,6 +130,7 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 }
 
 func TestACallWithAReceiptOutlivesItsConnection(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}, OperationID: "1"})
@@ -136,6 +143,7 @@ func TestACallWithAReceiptOutlivesItsConnection(t *testing.T) {
 }
 
 func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	a.where("bot")
@@ -150,6 +158,7 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 }
 
 func TestARestartedRunnerIsNotQuiet(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
 	a.where("bot")
@@ -163,6 +172,7 @@ func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 }
 
 func TestRunnersOfOtherVersions(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	a, hello := r.account(Order{Account: "north"}), helloOf(9)
 	hello.Protocol, hello.Oldest = protocol.Oldest-1, protocol.Oldest-1
@@ -185,6 +195,7 @@ func TestRunnersOfOtherVersions(t *testing.T) {
 
 // Two servers open, call and close the same few sessions, while runners come and go.
 func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	var mu sync.Mutex
 	var machines []*simulated
@@ -231,6 +242,7 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 }
 
 func TestOldRecordsAreSwept(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
 	f, a := r.servers[0], r.account(Order{Account: "north"})
@@ -255,6 +267,7 @@ func TestOldRecordsAreSwept(t *testing.T) {
 }
 
 func TestAReleaseLeavesAProfileThatOthersUse(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
 	a := r.account(Order{Account: "north"})
@@ -266,6 +279,7 @@ func TestAReleaseLeavesAProfileThatOthersUse(t *testing.T) {
 }
 
 func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	m, a := r.simulate("busy", 9), r.account(Order{Account: "north"})
 	a.where("quick")
@@ -282,6 +296,7 @@ func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 
 // A runner's first report is written down just after it joins, which is when these connections end.
 func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	f := r.servers[1]
 	for i := range 40 {

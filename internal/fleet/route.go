@@ -5,6 +5,7 @@ import (
 
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 func errOffline(runner string) *node.Error {
@@ -56,7 +57,7 @@ func (f *Server) dropPeers(unwanted func(id string) bool) {
 	for id, peer := range f.peers {
 		if unwanted(id) {
 			delete(f.peers, id)
-			go peer.Close() // it may be dialling
+			task.Go(func() { peer.Close() }) // it may be dialling
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -56,7 +57,7 @@ type Server struct {
 	life    context.Context
 	stop    context.CancelFunc
 	// tasks may be added to only through spawn.
-	tasks sync.WaitGroup
+	tasks task.Group
 	// moving orders this server's changes to one placement.
 	moving queue.Lines[state.Session]
 	// choosing guards reserved, which counts the places that are taken but not yet written, by runner and by account.
@@ -106,11 +107,11 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 }
 
 // spawn runs a task that Close waits for, unless that has begun.
-func (f *Server) spawn(task func()) {
+func (f *Server) spawn(work func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.life.Err() == nil {
-		f.tasks.Go(task)
+		f.tasks.Go(work)
 	}
 }
 

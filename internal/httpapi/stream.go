@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -73,7 +73,7 @@ func (a *api) stream(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	var loops sync.WaitGroup
+	var loops task.Group
 	for _, step := range []func(context.Context) error{v.read, v.act, v.scenes(), v.frames()} {
 		loops.Go(func() {
 			defer cancel() // when one loop ends, even by a panic, the others do

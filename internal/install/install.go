@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const timeLimit = 8 * time.Minute
@@ -48,7 +49,7 @@ type Installer struct {
 	options Options
 	life    context.Context
 	stop    context.CancelFunc
-	tasks   sync.WaitGroup
+	tasks   task.Group
 
 	mu       sync.Mutex
 	state    node.Installation

@@ -3,11 +3,11 @@ package kernel
 import (
 	"context"
 	"encoding/json"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // stopGrace is how long a worker has to end a cell that was told to stop.
@@ -75,7 +75,7 @@ func (k *Kernel) Run(ctx context.Context, cell Cell) *Failure {
 	}
 
 	ended := make(chan struct{})
-	var helpers sync.WaitGroup
+	var helpers task.Group
 	worker := k.worker
 	helpers.Go(func() { worker.forward(ctx, cell, ended) })
 	helpers.Go(func() { worker.enforce(ctx, ended) })

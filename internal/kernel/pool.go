@@ -9,6 +9,7 @@ import (
 
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
 
@@ -99,10 +100,10 @@ func (w *process) start(command func() (*exec.Cmd, error)) (err error) {
 		return err
 	}
 	w.conn = wire.New(output, input, MaxMessageBytes)
-	go func() {
+	task.Go(func() {
 		defer close(w.exited)
 		_ = w.cmd.Wait() // obituary reads the state
-	}()
+	})
 	return nil
 }
 

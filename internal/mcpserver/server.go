@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
 )
@@ -148,7 +149,7 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		defer s.onCancel(req.ID, cancel)()
 	}
 	if token := req.Params.GetProgressToken(); token != nil {
-		go s.reportProgress(ctx, req.Session, token)
+		task.Go(func() { s.reportProgress(ctx, req.Session, token) })
 	}
 	var result *node.Result
 	if arrived := time.Now(); s.order != nil {

@@ -13,6 +13,7 @@ import (
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/task"
 )
 
 // rememberedSessions bounds the closed sessions that a client can still be told about.
@@ -201,7 +202,7 @@ func (c *client) Close() error {
 	c.calls.Lock()
 	defer c.calls.Unlock()
 	r := c.runner
-	var leaving sync.WaitGroup
+	var leaving task.Group
 	for id, used := range c.used {
 		s := r.find(id)
 		if s == nil || s.fate != used {

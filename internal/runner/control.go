@@ -11,6 +11,7 @@ import (
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
 )
 
@@ -126,10 +127,10 @@ func (r *Runner) prepareFor(c node.Control, spec node.SessionSpec) error {
 		}
 		return err
 	}
-	go func() { // it ends with the runner's life at the latest
+	task.Go(func() { // it ends with the runner's life at the latest
 		defer cancel()
 		_ = job.Wait(requester)
-	}()
+	})
 	return nil
 }
 

@@ -104,6 +104,7 @@ func code(t *testing.T, err error, want node.Code) {
 var kept = node.SessionSpec{ID: "s", Keep: true}
 
 func TestALiveDragIsAlwaysReleased(t *testing.T) {
+	t.Parallel()
 	r, w := newRig(t), newWitness(t)
 	n := r.Connect()
 	r.run(n, kept, fmt.Sprintf("await page.goto(%q); await page.keyboard.down('Shift'); await page.mouse.move(300, 300); await page.mouse.down()", w.url))
@@ -145,6 +146,7 @@ func TestALiveDragIsAlwaysReleased(t *testing.T) {
 }
 
 func TestWatchingDoesNotPutOffTheIdleTimeout(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	n := r.Connect()
 	r.run(n, kept, "page.url()")
@@ -164,6 +166,7 @@ func TestWatchingDoesNotPutOffTheIdleTimeout(t *testing.T) {
 }
 
 func TestAPersonCarriesOnWhenTheAgentLeaves(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	agent, n := r.Connect(), r.Connect()
 	r.run(agent, node.SessionSpec{ID: "s"}, "page.url()")
@@ -179,6 +182,7 @@ func TestAPersonCarriesOnWhenTheAgentLeaves(t *testing.T) {
 }
 
 func TestACallThatWaitedOutItsTimeBehindAnotherNeverRuns(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	n := r.Connect()
 	r.run(n, kept, "page.url()")
@@ -195,8 +199,13 @@ func TestACallThatWaitedOutItsTimeBehindAnotherNeverRuns(t *testing.T) {
 
 // Each cell types its own name for as long as it can. The page is the judge of who drove.
 func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
+	t.Parallel()
 	typed := map[byte]int{}
-	for seed := range uint64(2) {
+	seeds := uint64(8)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		r, w, random := newRig(t), newWitness(t), mathrand.New(mathrand.NewPCG(seed, 1))
 		n := r.Connect()
 		var cells sync.WaitGroup

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/guest/x11"
+	"wheelhouse/internal/task"
 )
 
 // A focusKeeper gives a person's focus back when a popup has taken it. Only an X display lets it.
@@ -25,7 +26,7 @@ func keepFocus(display []string) *focusKeeper {
 	for _, variable := range display {
 		if name, isX := strings.CutPrefix(variable, "DISPLAY="); isX && name != "" {
 			k.using.Lock()
-			go k.open(name) // a display that does not answer must not hold up the browser
+			task.Go(func() { k.open(name) }) // a display that does not answer must not hold up the browser
 		}
 	}
 	return k

@@ -56,7 +56,7 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 	following, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	k.stop = func() { cancel(); <-done }
-	go func() {
+	task.Go(func() {
 		defer close(done)
 		ticker := time.NewTicker(journalEvery)
 		defer ticker.Stop()
@@ -71,7 +71,7 @@ func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.Bro
 				close(looked)
 			}
 		}
-	}()
+	})
 	return nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
 )
 
@@ -51,7 +52,7 @@ type live struct {
 	savingPause sync.Mutex
 
 	// aside counts the calls that run without the session's turn.
-	aside sync.WaitGroup
+	aside task.Group
 
 	// These belong to whoever has the session's turn.
 	kernel  *kernel.Kernel

@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/install"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // Options configure a Machine.
@@ -153,7 +154,7 @@ func (m *Machine) Close() {
 	m.closed = true
 	runners := slices.Collect(maps.Values(m.runners))
 	m.mu.Unlock()
-	var closing sync.WaitGroup
+	var closing task.Group
 	for _, r := range runners {
 		closing.Go(r.shutDown)
 	}

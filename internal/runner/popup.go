@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"slices"
-	"sync"
 	"time"
 
 	"wheelhouse/internal/node"
@@ -34,7 +33,7 @@ func (r *Runner) followPopup() {
 func (r *Runner) obeyPopup() {
 	taken, note := r.options.Extension.Taken()
 	var request string
-	var taking sync.WaitGroup
+	var taking task.Group
 	defer taking.Wait()
 	for _, s := range r.all() {
 		if !slices.Contains(s.settings().Backends, node.Extension) {

@@ -53,7 +53,7 @@ type Runner struct {
 	turns queue.Lines[string]
 	life  context.Context
 	stop  context.CancelCauseFunc
-	tasks sync.WaitGroup
+	tasks task.Group
 
 	mu       sync.Mutex
 	sessions map[string]*live
@@ -78,7 +78,7 @@ func newRunner(c *common, account node.Account, dir home.Dir) *Runner {
 func (r *Runner) shutDown() {
 	r.stop(errStopping)
 	r.tasks.Wait()
-	var closing sync.WaitGroup
+	var closing task.Group
 	for _, s := range r.all() {
 		closing.Go(func() { r.inTurn(s, func() { r.close(s, "the runner stopped") }) })
 	}

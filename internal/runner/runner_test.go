@@ -93,6 +93,7 @@ func (r *rig) wait(minutes int64) {
 }
 
 func TestASessionOutlivesItsLastClientOnlyIfNamed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	one, two := r.Connect(), r.Connect()
 	r.run(one, node.SessionSpec{ID: "named", Keep: true}, "1")
@@ -108,6 +109,7 @@ func TestASessionOutlivesItsLastClientOnlyIfNamed(t *testing.T) {
 }
 
 func TestTheIdleTimeoutParksAndThenCloses(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	n := r.Connect()
 	r.run(n, node.SessionSpec{ID: "a"}, "store.n = 1")
@@ -124,6 +126,7 @@ func TestTheIdleTimeoutParksAndThenCloses(t *testing.T) {
 }
 
 func TestAFullRunnerEvictsTheLongestParked(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	n := r.Connect()
 	for _, id := range []string{"b", "a"} {

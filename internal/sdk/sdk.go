@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +29,7 @@ import (
 	"wheelhouse/internal/result"
 	"wheelhouse/internal/sdk/manifest"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/version"
 )
 
@@ -93,7 +93,7 @@ type binding struct {
 	stop    context.CancelCauseFunc
 	draft   result.Draft
 	watcher browser.Watcher
-	running sync.WaitGroup
+	running task.Group
 	// input keeps each tab's actions in the order in which the cell began them.
 	input queue.Lines[string]
 	// bulk bounds the memory of large replies that are on their way.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync"
 
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // navigationMs bounds a navigation.
@@ -218,7 +218,7 @@ func dismissDialogs(ctx context.Context, b *browser.Context) (stop func() []stri
 	}
 	dismiss()
 	done := make(chan struct{})
-	var answering sync.WaitGroup
+	var answering task.Group
 	answering.Go(func() {
 		for {
 			select {

@@ -10,6 +10,11 @@ watchCopies();
 // A person's browser freezes tabs that are out of sight. See thaw in beside.go.
 addEventListener('freeze', (event) => event.isTrusted && report('freeze'), true);
 
+// The print dialog blocks its page between these two events. See print.go.
+for (const type of ['beforeprint', 'afterprint']) {
+  addEventListener(type, (event) => event.isTrusted && report(type), true);
+}
+
 // A button that was released because its driver lost control makes no click. See givenUp in takeover.go.
 let givenUpAt = -1;
 addEventListener(

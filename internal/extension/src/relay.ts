@@ -13,7 +13,7 @@ type Send = (message: object) => void;
 
 /** Commands that stay within a page. The rest could reach other tabs, cookies or files. */
 const WITHIN_A_PAGE =
-  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Target\.setAutoAttach$/;
+  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Performance\.(enable|getMetrics)$|^Target\.setAutoAttach$/;
 
 /** Commands that are refused from the moment of a takeover, before the runner has heard of it. */
 const ACTS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;

@@ -6,6 +6,7 @@ import (
 
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // maxClients bounds those that are remembered. Any more count as the one that never leaves.
@@ -100,7 +101,7 @@ func (m *Member) dropClients(like func(clientKey, *client) bool) {
 	for key, c := range m.clients {
 		if like(key, c) {
 			delete(m.clients, key)
-			go c.Close()
+			task.Go(func() { c.Close() })
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -62,7 +63,7 @@ type Options struct {
 type Member struct {
 	options Options
 	handle  broker.Handler
-	tasks   sync.WaitGroup
+	tasks   task.Group
 
 	mu       sync.Mutex
 	held     map[sessionKey]*held

@@ -7,6 +7,7 @@ import (
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 type sessionKey struct{ account, session string }
@@ -24,7 +25,7 @@ type held struct {
 	calls  int
 	// cancels are those of its calls, and ended is for waiting on them.
 	cancels map[*context.CancelCauseFunc]bool
-	ended   sync.WaitGroup
+	ended   task.Group
 	shut    error
 }
 
@@ -102,7 +103,7 @@ func (m *Member) close(h *held, why string) {
 }
 
 func (m *Member) closeAll(why string) {
-	var closing sync.WaitGroup
+	var closing task.Group
 	for _, h := range m.holding((*held).inUse) {
 		closing.Go(func() { m.close(h, why) })
 	}

@@ -8,6 +8,7 @@ import (
 
 	"wheelhouse/internal/broker"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 // leaveTime is how long a client that is leaving waits for its sessions to be parked or closed.
@@ -32,7 +33,7 @@ func NewClient(d *Dialer) *Client {
 		}
 		link := broker.NewLink(conn, broker.Limits{Patience: Patience})
 		c.link.Store(link)
-		go c.stay(link)
+		task.Go(func() { c.stay(link) })
 		return link, nil
 	})
 	return c

@@ -24,6 +24,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/task"
 )
 
 const (
@@ -66,7 +67,7 @@ type State struct {
 	began   time.Time
 	stalled chan struct{}
 	stop    context.CancelFunc
-	tasks   sync.WaitGroup
+	tasks   task.Group
 
 	mu sync.RWMutex
 	index
@@ -172,10 +173,10 @@ func (s *State) follow(life context.Context) {
 			}
 		}
 		cancel()
-		go func() { // it ends only once what it has is taken
+		task.Go(func() { // it ends only once what it has is taken
 			for range watcher.Updates() {
 			}
-		}()
+		})
 	}
 }
 
