@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
 
@@ -58,7 +59,7 @@ func newStream(conn io.ReadWriteCloser, limits Limits) *stream {
 	var through io.ReadWriter = conn
 	if s.patience > 0 {
 		through = s
-		defer func() { go s.speak() }()
+		defer task.Go(s.speak)
 	}
 	s.in, s.out = wire.New(through, nil, s.limit), wire.New(nil, through, maxFrameBytes)
 	return s

@@ -23,6 +23,10 @@ const (
 	pasteTextCommand = "pasteText"
 )
 
+// noOpCommand is an editing command that always succeeds and, with no value, changes nothing.
+// Chromium runs a key event's own commands in place of the key's usual one, such as paste.
+const noOpCommand = "defaultParagraphSeparator"
+
 // clipboardItems maps MIME types to text, or for an image to base64.
 type clipboardItems map[string]string
 

@@ -162,8 +162,8 @@ func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
 	}
 	clipboardCommand := clipboardShortcuts[shortcut{params.Modifiers, k.keyCode}]
 	usesClipboard := kind == "rawKeyDown" && clipboardCommand != ""
-	if usesClipboard { // the page gets a system key as any other, but Chromium runs no editing command for it
-		params.IsSystemKey = new(true)
+	if usesClipboard {
+		params.Commands = []string{noOpCommand}
 	}
 	g.replies = append(g.replies, cdp.Send(g.tab.session, input.DispatchKeyEvent, params))
 	if usesClipboard && g.sync() == nil {

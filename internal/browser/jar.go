@@ -133,7 +133,11 @@ func (b *Browser) RestoreCookies(ctx context.Context, saved json.RawMessage) (re
 	if err != nil {
 		return 0, err
 	}
-	// The id is read first. If the process is replaced in between, its cookies count as lost.
+	// A headless browser starts its network process only when something needs it.
+	if _, err := ask(ctx, b, readJar, struct{}{}); err != nil {
+		return 0, err
+	}
+	// The id is read before the cookies are set. If the process is replaced in between, its cookies count as lost.
 	b.networkProcess, _ = b.networkProcessID(ctx) // without it, so does any deletion
 	return b.setCookies(ctx, append(cookies, canaries()...))
 }

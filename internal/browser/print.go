@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/cdp"
@@ -68,9 +69,23 @@ func (t *Tab) closePrintDialog(ctx context.Context) {
 			c.notify("Tab %s opened the print dialog, which was closed. Nothing was printed", t.ID)
 		}
 		for _, id := range dialogs {
-			cdp.Send(t.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: id}).Forget()
+			t.browser.cancelPrintDialog(ctx, id)
 		}
 	}
+}
+
+// cancelPrintDialog sends the message that the dialog's Cancel button does, since Target.closeTarget
+// has no effect on it. It may fail while the dialog is loading, and the caller then tries again.
+func (b *Browser) cancelPrintDialog(ctx context.Context, id target.ID) {
+	session, err := b.attach(ctx, id)
+	if err != nil {
+		return
+	}
+	defer session.Detach()
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, _ = cdp.Send(session, runtime.Evaluate, runtime.EvaluateParams{Expression: "chrome.send('dialogClose')"}).Wait(ctx)
+	cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())}).Forget()
 }
 
 func (b *Browser) printDialogs(ctx context.Context) (dialogs []target.ID) {

@@ -134,7 +134,10 @@ export async function aim(request: Request): Promise<Aim> {
     return {
       ...result,
       ...point,
-      guarded: guard !== '' && !fits(element, 'iframe, frame, object, embed') && arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined),
+      guarded:
+        guard !== '' &&
+        !fits(element, 'iframe, frame, object, embed') &&
+        arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined),
     };
   const [middle] = pointsOn(first, position, false);
   const cover = middle && elementAt(middle.x, middle.y);

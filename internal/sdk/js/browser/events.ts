@@ -51,7 +51,8 @@ export class Emitter {
 
   add(kind: string, entry: Entry): void {
     // The runner also reports a crash, which only waits listen for.
-    if (!KINDS.includes(kind) && !entry.internal) throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
+    if (!KINDS.includes(kind) && !entry.internal)
+      throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
     if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
     this.#set(kind, [...(this.#entries.get(kind) ?? []), entry]);
   }
