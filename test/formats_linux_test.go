@@ -77,6 +77,9 @@ func openHome(t *testing.T, dir string, at time.Time) {
 	must(t, err)
 	contains(t, readFile(t, filepath.Join(u.home, "extension", "pairing.json")), pairing.Secret, strconv.Itoa(pairing.Port))
 	contains(t, u.cli("profile", "list"), fixtureProfile)
+	if filepath.Base(dir) != "1" { // the first release stored no pauses
+		contains(t, u.connect("--session", "waiting").tryToDrive(), lockedOut)
+	}
 	a := u.connect() // config.json names the profile, and the limit on output
 	// A cookie with an expiry would not last as long as its fixture.
 	contains(t, a.js(`await page.goto(%q); await page.evaluate(() => document.cookie)`, demoSite(t)), "=> signed=in")
@@ -136,6 +139,7 @@ func recordFixture(t *testing.T, dir string) {
 	a := u.connect("--session", "bot")
 	a.call(map[string]any{"title": "Sign in", "code": fmt.Sprintf(`await page.goto(%q); await page.evaluate(() => { document.cookie = 'signed=in' })`, demoSite(t))}, nil)
 	a.tool("js", `{"code": "6 * 7"}`, "once")
+	u.connect("--session", "waiting").js("await agent.human.ask('Check the amount')")
 	u.cli("stop")
 	for _, pattern := range []string{"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json"} {
 		paths, _ := filepath.Glob(filepath.Join(u.home, pattern))

@@ -132,3 +132,36 @@ func TestAnIdleDesktopStopsAndKeepsItsWorkspace(t *testing.T) {
 	eventually(t, "the desktop to stop", func() bool { return len(u.processes("bwrap")) == 0 })
 	contains(t, a.shell("cat file /tmp/file"), `"stdout":"kept\n"`)
 }
+
+func TestACommandLeavesNoticesToTheCellBesideIt(t *testing.T) {
+	t.Parallel()
+	u, site := newUser(t), watch(t, map[string]string{"/": `<a href=/popup target=_blank>Open</a>`, "/popup": ""})
+	a := u.withDesktop("sandbox", "--desktop", "d")
+	other := u.withDesktop("sandbox", "--desktop", "d")
+	ended := make(chan string)
+	go func() { ended <- a.shell("touch began; until [ -e opened ]; do sleep 0.02; done") }()
+	other.shell("until [ -e began ]; do sleep 0.02; done")
+	cell := make(chan string)
+	go func() {
+		cell <- a.js(`await page.goto(%q); await page.click('a');
+			await agent.computer.shell('touch opened; until [ -e ended ]; do sleep 0.02; done'); 'done'`, site.url)
+	}()
+	lacks(t, <-ended, "opened tab")
+	other.shell("touch ended")
+	contains(t, <-cell, "=> done", "opened tab")
+}
+
+func TestAGestureWithNoIDIsRefusedOnADesktop(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	a := u.withDesktop("sandbox", "--session", "desk")
+	a.shell("true")
+	p := u.person("desk")
+	p.take()
+	// It is sent before any frame has been taken.
+	got := p.send("/computer/input", p.request(`{"kind":"pointer","phase":"cancel","x":1,"y":1}`))
+	lacks(t, got, "200 ", "500 ")
+	contains(t, got, "gesture")
+	p.giveBack("")
+	contains(t, a.shell("true"), `"exitCode":0`)
+}

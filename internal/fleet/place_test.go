@@ -157,6 +157,23 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
 }
 
+func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	a.send(node.Call{Session: node.SessionSpec{ID: "paused"}, Code: "pause"})
+	a.where("other")
+	r.simulate("two", 99) // where a session with no placement would go
+	m.cut(true)
+	eventually(t, "the sessions to close", func() bool {
+		r.ahead.Add(int64(protocol.MaxSilence))
+		return m.open() == 0
+	})
+	m.cut(false)
+	eventually(t, "the other's place to be free", func() bool { return r.servers[0].runner("one").Sessions == 1 })
+	equal(t, a.where("paused"), "one") // only that runner has the pause
+}
+
 func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -213,8 +213,8 @@ type simulated struct {
 }
 
 type remains struct {
-	open, receipts bool
-	why            string
+	open, receipts, paused bool
+	why                    string
 }
 
 func newSimulated(name string) *simulated {
@@ -281,7 +281,7 @@ func (t tenant) session(name string) (s remains) {
 func (t tenant) Connect() node.Node                          { t.Handler = broker.Unknown; return t }
 func (t tenant) Close() error                                { return nil }
 func (t tenant) IsOpen(name string) bool                     { return t.session(name).open }
-func (t tenant) AwaitsPerson(string) bool                    { return false }
+func (t tenant) AwaitsPerson(name string) bool               { return t.session(name).paused }
 func (t tenant) RemoveProfile(context.Context, string) error { return nil }
 func (t tenant) RemoveDesktop(string) error                  { return nil }
 
@@ -304,6 +304,7 @@ func (t tenant) Run(ctx context.Context, call node.Call) (*node.Result, error) {
 			text += ", afresh because " + call.Terms.ClosedFor
 		}
 		s.open, s.receipts = true, s.receipts || call.OperationID != ""
+		s.paused = s.paused || call.Code == "pause"
 	})
 	if call.Code == "wait" {
 		m.locked(func() { m.waiting++ })

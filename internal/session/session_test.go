@@ -88,6 +88,24 @@ func TestAHoldLastsThirtySecondsAndItsLapseWakesNobody(t *testing.T) {
 	})
 }
 
+func TestARestoredPauseEndsOnlyWithAHandback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(time.Now, func(Event, State) {})
+		s.RestorePause("", true)
+		take(t, s, "one")
+		time.Sleep(HoldTime)
+		expect(t, s, Pausing)
+		s.BeginTurn()
+		if s.Grant().Withdraw() {
+			t.Error("the agent withdrew a takeover")
+		}
+		if err := s.HandBack(credential(take(t, s, "two")), ""); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, s, Agent)
+	})
+}
+
 func TestARequestOutlastsItsTurnAndIsAnsweredLater(t *testing.T) {
 	bubble(t, func(t *testing.T, s *Session) {
 		grant := s.Grant()
