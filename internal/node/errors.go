@@ -212,7 +212,7 @@ func Internal(fault any) *Error {
 	return &Error{Code: CommandFailed, Uncertain: true, Message: "wheelhouse failed inside, which is a bug of its own. Its log has the details"}
 }
 
-// Recover, when deferred, turns a panic into the error that its function returns.
+// Recover must be deferred. It turns a panic into the error that its function returns.
 func Recover(err *error) {
 	if fault := recover(); fault != nil {
 		*err = Internal(fault)

@@ -5,10 +5,33 @@ import { canListen } from './guard.ts';
 
 const QUIET_MS = 120;
 
+/** How long a busy machine may take over one frame. After that, the document counts as never painted. */
+const SLOWEST_FRAME_MS = 1000;
+
 let lastChange = performance.now();
-const noteChange = (): void => {
+let lastFrame = Number.NEGATIVE_INFINITY;
+/** The frames since the last change, counted up to two. On a busy machine, time can pass with none. */
+let quietFrames = 2;
+
+function countFrame(): void {
+  lastFrame = performance.now();
+  quietFrames++;
+  if (quietFrames < 2) requestAnimationFrame(countFrame);
+}
+
+function noteChange(): void {
   lastChange = performance.now();
-};
+  if (quietFrames === 2) requestAnimationFrame(countFrame);
+  quietFrames = 0;
+}
+
+const isBeingPainted = (): boolean => window === top && performance.now() - lastFrame < 2 * SLOWEST_FRAME_MS;
+
+function isQuiet(): boolean {
+  if (observer.takeRecords().length > 0) noteChange();
+  return performance.now() - lastChange > QUIET_MS && (quietFrames === 2 || !isBeingPainted());
+}
+
 const observer = new MutationObserver(noteChange);
 const observed = new WeakSet<Node>();
 
@@ -26,7 +49,7 @@ export async function nextFrame(): Promise<void> {
   if (!canListen()) return;
   await new Promise<unknown>((resolve) => {
     requestAnimationFrame(resolve);
-    setTimeout(resolve, 100);
+    setTimeout(resolve, isBeingPainted() ? SLOWEST_FRAME_MS : 100);
   });
   endPass();
 }
@@ -51,7 +74,7 @@ export async function isAtRest(element: Element): Promise<boolean> {
   const own = running.filter(({ effect }) => effect.target && isInside(element, effect.target));
   // One that pulses for ever will never rest, and the guard still sees where the click lands.
   if (own.length > 0) return own.every(({ effect }) => effect.getComputedTiming().endTime === Number.POSITIVE_INFINITY);
-  if (running.length === 0 && observer.takeRecords().length === 0 && performance.now() - lastChange > QUIET_MS) return true;
+  if (running.length === 0 && isQuiet()) return true;
 
   const place = (): string => JSON.stringify(element.getBoundingClientRect());
   const first = place();
