@@ -34,6 +34,8 @@ func TestCells(t *testing.T) {
 		t.Run(backend.name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
+			// A small limit is as good a test of it, and much quicker to reach.
+			u.write(filepath.Join(u.home, "config.json"), `{"maxFileBytes": 2000000}`)
 			flags := backend.prepare(u)
 			for _, path := range paths {
 				archive, err := txtar.ParseFile(path)
