@@ -33,6 +33,8 @@ type aim struct {
 	Cover string `json:"cover"`
 	// Number is the element's.
 	Number int `json:"number"`
+	// Editor is set if the element is an editor that is about to be filled.
+	Editor *editorState `json:"editor"`
 
 	// guardID names the guards. Once an id has been disarmed, the page arms no guard that has it.
 	guardID int64
@@ -299,15 +301,12 @@ func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
 		if a.Number == 0 { // it takes no typing, as a date does not, so its value is set
 			return s.change(ctx, "setValue", map[string]any{"value": value}, nil)
 		}
+		if a.Editor != nil {
+			return s.fillEditor(ctx, a, value)
+		}
 		var held *cdp.Reply[runtime.CallFunctionOnResult]
 		a.afterInput = func() { held = s.send("holds", map[string]any{"number": a.Number, "value": value}) }
-		err = a.deliver(ctx, func(g *gesture) {
-			if value == "" {
-				g.press([]*key{layout()["delete"]}, 0)
-			} else {
-				g.insert(value)
-			}
-		})
+		err = a.deliver(ctx, func(g *gesture) { g.replaceSelection(value) })
 		if err != nil {
 			held.Forget()
 			return err

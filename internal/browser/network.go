@@ -43,6 +43,7 @@ type Request struct {
 	redirected bool
 	// private marks one that began while the agent was locked out.
 	private bool
+	requestActivity
 }
 
 // A Response is a request's answer, without its body. It never changes.
@@ -142,11 +143,13 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 	during := func(id network.RequestID, handle func(*Request)) {
 		if r := n.latest[string(id)]; r != nil {
 			n.active, r.session = time.Now(), s
+			r.lastEvent = n.active
 			handle(r)
 		}
 	}
 	answered := func(r *Request, response *network.Response) {
 		r.Response = &Response{Status: response.Status, StatusText: clip(response.StatusText, 200), Headers: c.withhold(headersOf(response.Headers))}
+		r.answered = time.Now()
 		t.emit("response", r.copy())
 	}
 	on(c, s, network.RequestWillBeSent, func(e *network.EventRequestWillBeSent) {
@@ -214,6 +217,7 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 		}
 		r.PostData = new(clip(string(body), maxPostBytes))
 	}
+	t.classifyRequestLocked(r)
 	if n.latest == nil {
 		n.latest = map[string]*Request{}
 	}

@@ -24,6 +24,9 @@ var (
 	// writesScript runs then too, but in the page's own world. It reports writes to navigator.clipboard.
 	//go:embed writes.gen.js
 	writesScript string
+	// timersScript does too. It reports the page's pending timers.
+	//go:embed timers.gen.js
+	timersScript string
 	// pageScript is loaded into a document when it is first needed.
 	//go:embed page.gen.js
 	pageScript string
@@ -108,7 +111,7 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 	})
 	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName})
 	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: c.inWorld(earlyScript), WorldName: worldName, RunImmediately: new(true)})
-	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: writesScript, RunImmediately: new(true)})
+	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: writesScript + timersScript, RunImmediately: new(true)})
 }
 
 func (t *Tab) dropRealm(r *realm) {

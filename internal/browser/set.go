@@ -22,6 +22,7 @@ type Set struct {
 	// lastGuard is the id of the newest guard. See act.go.
 	lastGuard  atomic.Int64
 	clipboards clipboards
+	looks      lookMemory
 }
 
 // NewSet returns one with a Context for each of the options.

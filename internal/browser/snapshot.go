@@ -30,10 +30,15 @@ type View struct {
 	// Format is "model" for snapshot(), "aria" for domSnapshot(), or "markdown".
 	Format   string          `json:"format"`
 	Full     bool            `json:"full"`
-	Diff     bool            `json:"diff"`
+	Diff     *bool           `json:"diff"`
 	Find     *selector.Match `json:"find"`
 	MaxChars int             `json:"maxChars"`
 	URLs     bool            `json:"urls"`
+	// All has a look show what earlier ones did too.
+	All bool `json:"all"`
+
+	// compact asks for the shorter lines of a look.
+	compact bool
 }
 
 // A sheet is one document's part of a snapshot, as the page script sends it.
@@ -49,28 +54,35 @@ type sheet struct {
 	inner []*sheet // for each of Frames; nil if it has no document
 }
 
+func (q Query) isWholePage() bool { return len(q.Steps) == 0 && q.Frame == "" }
+
+func (v View) wantsDiff() bool { return v.Diff != nil && *v.Diff }
+
+func (v View) check(q Query) error {
+	if v.wantsDiff() && (!q.isWholePage() || v.Find != nil) {
+		return node.Errorf(node.InvalidArgument, "diff covers the whole page, so it cannot go with find or with a locator")
+	}
+	if v.MaxChars != 0 && v.MaxChars < outline.MinBudget {
+		return node.Errorf(node.InvalidArgument, "maxChars must be at least %d", outline.MinBudget)
+	}
+	return nil
+}
+
+// budget is the most characters to show, or zero for no limit.
+func (v View) budget() int {
+	if v.MaxChars == 0 && !v.Full {
+		return outline.DefaultBudget
+	}
+	return v.MaxChars
+}
+
 // Snapshot describes the tab, or the query's element if it has steps.
 func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) {
-	whole := len(q.Steps) == 0 && q.Frame == ""
-	if view.Diff && (!whole || view.Find != nil) {
-		return "", node.Errorf(node.InvalidArgument, "diff covers the whole page, so it cannot go with find or with a locator")
-	}
-	if view.MaxChars != 0 && view.MaxChars < outline.MinBudget {
-		return "", node.Errorf(node.InvalidArgument, "maxChars must be at least %d", outline.MinBudget)
-	}
-	if q.Label == "" {
-		q.Label = "the page"
+	if err := view.check(q); err != nil {
+		return "", err
 	}
 	loading := t.awaitAftermath(ctx)
-	var top *sheet
-	err := t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) (err error) {
-		// This first, quick exchange tells a stuck page from a large one.
-		if _, err := s.findClosedRoots(ctx); err != nil {
-			return err
-		}
-		top, err = s.sheet(withPatience(ctx, max(patienceOf(ctx), snapshotPatience)), view, new(atomic.Int32), 0)
-		return err
-	})
+	top, err := t.readSheet(ctx, q, view)
 	if err != nil {
 		return "", err
 	}
@@ -82,25 +94,41 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 		return outline.Prose(lines, view.MaxChars), nil
 	}
 
-	header := fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title))
+	header := t.header(top)
 	if loading > 0 {
 		header += "(the page is still fetching, so more may come)\n"
 	}
-	budget := view.MaxChars
-	if budget == 0 && !view.Full {
-		budget = outline.DefaultBudget
-	}
 	var last []outline.Line
-	if whole && !view.URLs {
+	if q.isWholePage() && !view.URLs {
 		t.context.update(func() { last, t.lastSnapshot = t.lastSnapshot, lines })
 	}
 	switch {
 	case view.Find != nil:
-		return outline.Found(header, lines, budget), nil
-	case view.Diff && last != nil:
-		return outline.Diff(header, last, lines, budget), nil
+		return outline.Found(header, lines, view.budget()), nil
+	case view.wantsDiff() && last != nil:
+		return outline.Diff(header, last, lines, view.budget()), nil
 	}
-	return outline.Fit(header, lines, budget), nil
+	return outline.Fit(header, lines, view.budget()), nil
+}
+
+func (t *Tab) header(top *sheet) string {
+	return fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title))
+}
+
+// readSheet reads the tab, or the query's element if it has steps.
+func (t *Tab) readSheet(ctx context.Context, q Query, view View) (top *sheet, err error) {
+	if q.Label == "" {
+		q.Label = "the page"
+	}
+	err = t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) (err error) {
+		// This first, quick exchange tells a stuck page from a large one.
+		if _, err := s.findClosedRoots(ctx); err != nil {
+			return err
+		}
+		top, err = s.sheet(withPatience(ctx, max(patienceOf(ctx), snapshotPatience)), view, new(atomic.Int32), 0)
+		return err
+	})
+	return top, err
 }
 
 // sheet reads the spot's document and, side by side, its frames. Entered counts those of the whole snapshot.
@@ -108,7 +136,11 @@ func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, dept
 	got := &sheet{world: s.realm}
 	measure := view.Format == "model" && view.Find == nil && (!view.Full || view.MaxChars != 0)
 	rooted := locked(s.tab.context, func() bool { return s.rooted })
-	if err := s.do(ctx, "snapshot", map[string]any{"rooted": rooted, "format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs}, got); err != nil {
+	args := map[string]any{
+		"rooted": rooted, "format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs,
+		"compact": view.compact, "allOptions": view.All || view.Full || view.Find != nil,
+	}
+	if err := s.do(ctx, "snapshot", args, got); err != nil {
 		return nil, err
 	}
 	got.inner = make([]*sheet, len(got.Frames))

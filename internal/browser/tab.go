@@ -47,6 +47,9 @@ type Tab struct {
 	// actions lets one action at a time send input, whether it is a cell's, a person's or a recording's.
 	actions queue.Lines[struct{}]
 
+	// lastLooks is guarded by the mutex of the set's lookMemory.
+	lastLooks [lookHistories]outline.LastLook
+
 	// The rest is guarded by context.mu.
 	opener    *Tab
 	gone      error // why the tab can no longer be used
@@ -85,6 +88,7 @@ type Tab struct {
 	acted         time.Time // when the last action began
 	used          time.Time // when the last call of any kind did
 	lastSnapshot  []outline.Line
+	activity      networkActivity
 	input         inputState
 	// abandonedGuard is the disarming that was sent after an action had stopped waiting for the page.
 	abandonedGuard *disarming
@@ -146,6 +150,7 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 	}
 	t.watchConsole(s)
 	t.watchNetwork(s)
+	t.watchSockets(s)
 	on(t.context, s, target.AttachedToTarget, func(e *target.EventAttachedToTarget) {
 		child := s.Child(string(e.SessionID))
 		isFrame := e.TargetInfo.Type == "iframe"

@@ -24,6 +24,7 @@ var bundles = map[string]string{
 	"../browser/page/early.ts":    "../browser/early.gen.js",
 	"../browser/page/evaluate.ts": "../browser/evaluate.gen.js",
 	"../browser/page/main.ts":     "../browser/page.gen.js",
+	"../browser/page/timers.ts":   "../browser/timers.gen.js",
 	"../browser/page/writes.ts":   "../browser/writes.gen.js",
 	"../extension/src/popup.ts":   "../extension/static/popup.gen.js",
 	"../extension/src/pulse.ts":   "../extension/static/pulse.gen.js",

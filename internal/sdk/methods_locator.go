@@ -15,6 +15,7 @@ type locatorParams struct {
 	View                              browser.View
 	Property, Name, Value, State, How string
 	Checked                           bool
+	MaxRows                           int
 	Args                              map[string]any
 }
 
@@ -40,6 +41,10 @@ func locatorMethods() map[string]method {
 		"waitFor":   handle(toTab, func(r *request, p params) (any, error) { return r.tab.WaitFor(r.ctx, p.Query, p.State) }),
 		"box":       handle(toTab, func(r *request, p params) (any, error) { return r.tab.BoundingBox(r.ctx, p.Query) }),
 		"snapshot":  handle(toTab, func(r *request, p params) (any, error) { return r.tab.Snapshot(r.ctx, p.Query, p.View) }).inBulk(),
+		"look":      handle(toTab, look).inBulk(),
+		// It may scroll, so it waits for the tab's earlier actions.
+		"table":      handle(toInput, func(r *request, p params) (any, error) { return r.tab.ReadTable(r.ctx, p.Query, p.MaxRows) }),
+		"inputValue": handle(toTab, func(r *request, p params) (any, error) { return r.tab.InputValue(r.ctx, p.Query) }),
 
 		"evaluate": handle(toPage, func(r *request, p params) (any, error) {
 			value, err := r.tab.Evaluate(r.ctx, p.Query, p.Script)

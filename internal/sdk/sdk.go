@@ -99,6 +99,7 @@ type binding struct {
 	// bulk bounds the memory of large replies that are on their way.
 	bulk  chan struct{}
 	trail trail
+	looks cellLooks
 	apps  *use.Cell
 	began time.Time
 	// waited is set once the cell has waited for a person.
@@ -136,6 +137,8 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 		failure = &kernel.Failure{Code: session.ErrPaused.Code, Message: session.ErrPaused.Message, Line: failure.Line}
 	}
 
+	b.printLooks()
+
 	var meta map[string]any
 	if (world.NoBrowser == nil || world.Desktop != nil) && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
 		for _, handback := range slices.Backward(world.Grant.Handbacks()) {
@@ -147,6 +150,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 				b.draft.Notice(notice)
 			}
 		})
+		b.lookAfterFailure(ctx, failure)
 	}
 	if world.Desktop != nil {
 		meta = b.apps.AddMeta(meta)

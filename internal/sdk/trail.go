@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/node"
 )
 
 // A trail is what a cell did with the browser, from which ZCode's _meta keys are made.
@@ -17,6 +18,13 @@ type trail struct {
 	tab *browser.Tab
 	// browser is that of the last command.
 	browser *browser.Context
+	// failed is the last command that the state of its page made fail.
+	failed *failedCommand
+}
+
+type failedCommand struct {
+	tab     *browser.Tab
+	message string
 }
 
 func (t *trail) note(reach reach, c *browser.Context, tab *browser.Tab, err error) {
@@ -25,6 +33,10 @@ func (t *trail) note(reach reach, c *browser.Context, tab *browser.Tab, err erro
 	t.reached, t.browser = true, cmp.Or(c, t.browser)
 	if err == nil && tab != nil {
 		t.tab, t.changed = tab, t.changed || reach >= toPage
+	}
+	isActionError := reach == toInput && node.HasCode(err, node.ExecutionError)
+	if tab != nil && (isActionError || node.HasCode(err, node.Timeout) || node.HasCode(err, node.RefNotFound)) {
+		t.failed = &failedCommand{tab, node.AsError(err, node.CommandFailed).Message}
 	}
 }
 

@@ -14,54 +14,82 @@ func Diff(header string, before, after []Line, budget int) string {
 	if len(kept) == len(before) && len(kept) == len(after) {
 		return header + "(nothing has changed since the last snapshot)"
 	}
-	if removed := len(before) - len(kept); removed > len(after) || removed > 4*len(kept) {
+	if gone := len(before) - len(kept); gone > len(after) || gone > 4*len(kept) {
 		return Fit(header+"(most of the page has changed, so this is a whole snapshot)\n", after, budget)
 	}
 
-	var merged []Line
-	var prefixes []string
-	add := func(lines []Line, prefix string) {
-		for _, line := range lines {
-			merged, prefixes = append(merged, line), append(prefixes, prefix)
-		}
-	}
+	var d diff
 	i, j := 0, 0
 	for _, pair := range append(kept, [2]int{len(before), len(after)}) {
-		add(before[i:pair[0]], "- ")
-		add(after[j:pair[1]], "+ ")
-		add(after[pair[1]:min(pair[1]+1, len(after))], "  ")
+		d.add(before[i:pair[0]], removed, -1)
+		d.add(after[j:pair[1]], added, j)
+		d.add(after[pair[1]:min(pair[1]+1, len(after))], stayed, pair[1])
 		i, j = pair[0]+1, pair[1]+1
 	}
+	text, _ := d.render(header, budget, "Use snapshot({ find: 'text' }) or snapshot({ full: true }).")
+	return text
+}
 
-	s := newSelection(header, merged, budget)
-	s.prefixes = prefixes
+// The prefixes of a diff's lines.
+const (
+	added   = "+ "
+	removed = "- "
+	stayed  = "  "
+)
+
+// A diff is the lines of two snapshots, merged.
+type diff struct {
+	lines    []Line
+	prefixes []string
+	// source has each line's index in the new snapshot, or -1.
+	source []int
+}
+
+// add appends a run of lines. First is the index of the first in the new snapshot, or -1.
+func (d *diff) add(lines []Line, prefix string, first int) {
+	for i, line := range lines {
+		source := -1
+		if first >= 0 {
+			source = first + i
+		}
+		d.lines = append(d.lines, line)
+		d.prefixes = append(d.prefixes, prefix)
+		d.source = append(d.source, source)
+	}
+}
+
+// render lays out as many changed lines as fit, and marks those that it chose.
+func (d *diff) render(header string, budget int, advice string) (text string, chosen []bool) {
+	s := newSelection(header, d.lines, budget)
+	s.prefixes = d.prefixes
 	missed := 0
-	for _, mark := range []string{"+ ", "- "} { // what is there now matters more than what was
+	for _, mark := range []string{added, removed} { // what is there now matters more than what was
 		full := false
-		for at, prefix := range prefixes {
+		for at, prefix := range d.prefixes {
 			if prefix != mark {
 				continue
 			}
-			if full = full || !s.add(at); full && !s.chosen[at] {
+			full = full || !s.add(at)
+			if full && !s.chosen[at] {
 				missed++
 			}
 		}
 	}
 	// A control with no name, such as the checkbox of a row, is known by the text after it.
-	for at, prefix := range prefixes {
-		if next := at + 1; prefix == "+ " && s.chosen[at] && next < len(merged) && isNameless(merged[at]) && merged[next].Depth == merged[at].Depth {
-			s.add(next)
+	for at, line := range d.lines[:max(len(d.lines)-1, 0)] {
+		if d.prefixes[at] == added && s.chosen[at] && isNameless(line) && d.lines[at+1].Depth == line.Depth {
+			s.add(at + 1)
 		}
 	}
-	text, _ := s.render(header)
+	text, _ = s.render(header)
 	if missed > 0 {
-		text += fmt.Sprintf("\n(%s not shown. Use snapshot({ find: 'text' }) or snapshot({ full: true }).)", plural(missed, "changed line"))
+		text += fmt.Sprintf("\n(%s not shown. %s)", plural(missed, "changed line"), advice)
 	}
-	return text
+	return text, s.chosen
 }
 
 func isNameless(l Line) bool {
-	return strings.Contains(l.Text, "[ref=") && !strings.Contains(l.Text, `"`)
+	return strings.Contains(l.Text, "[ref=") && !strings.Contains(l.Text, `"`) && !strings.HasPrefix(l.Text, "row [ref=")
 }
 
 // A lineKey is what makes two lines the same. Gaining a first child adds a colon, which is no change.

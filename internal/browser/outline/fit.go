@@ -93,15 +93,21 @@ func (s *selection) render(header string) (text string, omitted int) {
 // Fit returns the header and as many lines as fit the budget, or all if that is zero.
 // An open dialog comes first, then the viewport, then what is nearest to it.
 func Fit(header string, lines []Line, budget int) string {
+	text, _ := fit(header, lines, budget, "For more, scroll, or use snapshot({ find: 'text' }), locator.snapshot() or snapshot({ full: true }).")
+	return text
+}
+
+// fit is Fit with the advice to give if something is left out. It also marks the lines that it chose.
+func fit(header string, lines []Line, budget int, advice string) (text string, chosen []bool) {
 	if len(lines) == 0 {
-		return header + "(the page is empty)"
+		return header + "(the page is empty)", nil
 	}
 	total := length(header)
 	for i := 0; i < len(lines) && total <= budget; i++ {
 		total += lines[i].cost()
 	}
 	if budget == 0 || total <= budget {
-		return header + Render(lines)
+		return header + Render(lines), slices.Repeat([]bool{true}, len(lines))
 	}
 	s := newSelection(header, lines, budget)
 	s.gaps = true
@@ -112,7 +118,10 @@ func Fit(header string, lines []Line, budget int) string {
 		}
 	}
 	text, omitted := s.render(header)
-	return text + fmt.Sprintf("\n(%d of %d lines not shown. For more, scroll, or use snapshot({ find: 'text' }), locator.snapshot() or snapshot({ full: true }).)", omitted, len(lines))
+	if omitted == 0 {
+		return text + fmt.Sprintf("\n(The ends of long lines are not shown. %s)", advice), s.chosen
+	}
+	return text + fmt.Sprintf("\n(%d of %d lines not shown. %s)", omitted, len(lines), advice), s.chosen
 }
 
 func byImportance(lines []Line) []int {

@@ -28,6 +28,8 @@ const (
 	Matched
 	// Pinned marks what stays in the viewport wherever the page is scrolled.
 	Pinned
+	// Menu marks a menu, a header or a footer, which other pages of the site may have too. It has a ref.
+	Menu
 )
 
 // A Line is one node of a page's tree.

@@ -61,7 +61,12 @@ function insertHTML(html: string): boolean {
   }
 }
 
-function paste(items: ClipboardItems): void {
+export function copySelection(): ClipboardItems | undefined {
+  return copy('copy');
+}
+
+/** Sends the page a paste event. It is handled if the page cancelled it, to insert the content by itself. */
+export function dispatchPaste(items: ClipboardItems): { handled: boolean; clipboardData: DataTransfer } {
   const clipboardData = new DataTransfer();
   for (const [type, content] of Object.entries(items)) {
     if (type === 'image/png') {
@@ -71,7 +76,13 @@ function paste(items: ClipboardItems): void {
       clipboardData.setData(type, content);
     }
   }
-  if (!eventTarget().dispatchEvent(new ClipboardEvent('paste', { ...AS_FROM_THE_BROWSER, clipboardData }))) return;
+  const handled = !eventTarget().dispatchEvent(new ClipboardEvent('paste', { ...AS_FROM_THE_BROWSER, clipboardData }));
+  return { handled, clipboardData };
+}
+
+function paste(items: ClipboardItems): void {
+  const { handled, clipboardData } = dispatchPaste(items);
+  if (handled) return;
 
   const { 'text/plain': text = '', 'text/html': html } = items;
   const focused = focusedElement();

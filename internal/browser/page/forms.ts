@@ -1,6 +1,8 @@
 // Fields, editors, selects, checkboxes and file inputs.
 
-import { closest, fits, focusedElement, isInside, selectAll } from './dom.ts';
+import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import { type EditorState, stateOf, textControlOf } from './editing.ts';
+import { editingHost, isAnyEditor, proxyBox } from './editors.ts';
 import { scrollTo } from './geometry.ts';
 import { arm, canListen } from './guard.ts';
 import { describe, describeCover, numbered, numberOf } from './marks.ts';
@@ -32,7 +34,7 @@ function announce(element: Element): void {
 }
 
 function requireUsable(element: Element): void {
-  if (!isVisible(element)) throw new Obstacle(`${describe(element)} is not visible`);
+  if (!isVisible(proxyBox(element) ?? element)) throw new Obstacle(`${describe(element)} is not visible`);
   if (isDisabled(element)) throw new Obstacle(`${describe(element)} is disabled`);
 }
 
@@ -42,19 +44,16 @@ function wrongKind(element: Element, wanted: string, css: string): Refusal {
 }
 
 function fillable(args: Located): HTMLElement {
-  const element = controlOf(one(args));
+  const element = textControlOf(one(args));
   if (element instanceof HTMLSelectElement) throw new Refusal(`${describe(element)} is a select. Use selectOption()`);
   if (element instanceof HTMLInputElement && /^(checkbox|radio|file|button|submit|reset|image)$/.test(element.type)) {
     throw new Refusal(`${describe(element)} is an input of type ${element.type}. Use ${NOT_FILLED[element.type] ?? 'click()'}`);
   }
-  if (!isField(element) && !isEditor(element)) throw wrongKind(element, 'a text field or an editor', 'input, textarea, [contenteditable]');
+  if (!isField(element) && !isAnyEditor(element))
+    throw wrongKind(element, 'a text field or an editor', 'input, textarea, [contenteditable]');
   requireUsable(element);
   if (isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
   return element;
-}
-
-function editingHost(element: Element): Element {
-  return isEditor(element) ? (closest(element, (node) => !node.parentElement?.isContentEditable) ?? element) : element;
 }
 
 function focusOn(element: Element): void {
@@ -83,22 +82,23 @@ function guardKeys(guardId: number, element: Element, accepts: (receiver: Elemen
 }
 
 /** Selects all of a field, ready to be typed over. A number of zero means that it takes no typing. */
-export async function aimFill(args: Located & { value: string; guardId: number }): Promise<Aim> {
+export async function aimFill(args: Located & { value: string; guardId: number }): Promise<Aim & { editor?: EditorState }> {
   const element = fillable(args);
   if (element instanceof HTMLInputElement) {
     if (element.type in SET_DIRECTLY) return { target: '', number: 0, guarded: false };
     if (element.type === 'number' && Number.isNaN(Number(args.value))) throw new Refusal(`${describe(element)} takes only a number`);
   }
+  const editor = isAnyEditor(element) ? stateOf(element) : undefined;
   focusOn(element);
-  selectContents(element);
-  if (isEditor(element)) {
+  if (!editor?.usesKeys) selectContents(element);
+  if (editor && !editor.usesKeys) {
     // An editor with a model of its own learns of the selection from an event, and may first put back its old one.
     await nextFrame();
     selectContents(element);
     await nextFrame();
   }
   if (!hasFocus(element)) throw withoutFocus(element);
-  return guardKeys(args.guardId, element, (receiver) => isInside(receiver, editingHost(element)));
+  return { ...guardKeys(args.guardId, element, (receiver) => isInside(receiver, editingHost(element))), editor };
 }
 
 export function setValue(args: Located & { value: string }): void {
@@ -128,18 +128,19 @@ export function holds(args: { number: number; value: string }): string {
 }
 
 export function aimKeys(args: Located & { typing: boolean; guardId: number }): Aim {
-  const element = controlOf(one(args));
+  const element = textControlOf(one(args));
   if (isDisabled(element)) throw new Obstacle(`${describe(element)} is disabled`);
   if (args.typing && isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
   if (!hasFocus(element)) {
     focusOn(element);
     // Typing adds to what is there.
-    if (args.typing && isField(element) && element.selectionStart !== null)
+    const movesCaret = args.typing && !proxyBox(element);
+    if (movesCaret && isField(element) && element.selectionStart !== null)
       element.setSelectionRange(element.value.length, element.value.length);
-    else if (args.typing && (isField(element) || isEditor(element))) getSelection()?.modify('move', 'forward', 'documentboundary');
+    else if (movesCaret && (isField(element) || isEditor(element))) getSelection()?.modify('move', 'forward', 'documentboundary');
   }
   // Keys for what cannot be focused, such as a canvas, go to the document as a person's would.
-  const isPlain = !isField(element) && !isEditor(element) && isVisible(element) && fits(element, ':not(a[href], button, select)');
+  const isPlain = !isField(element) && !isAnyEditor(element) && isVisible(element) && fits(element, ':not(a[href], button, select)');
   const accepts = (receiver: Element): boolean => isInside(receiver, editingHost(element)) || (isPlain && isInside(element, receiver));
   if (!accepts(focusedElement() ?? document.documentElement))
     throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);

@@ -3,6 +3,7 @@
 import { focusedFrame, useClipboard } from './clipboard.ts';
 import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
+import { copyFromEditor, editorAfterChange, focusEditor, inputValue, pasteIntoEditor, restoreFocus } from './editing.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarm } from './guard.ts';
@@ -18,7 +19,9 @@ import { follow, type Located, maySeeValues, one, withoutPasswords } from './que
 import * as readers from './read.ts';
 import { census, glance, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
+import { activity } from './settle.ts';
 import { snapshot } from './snapshot.ts';
+import * as tables from './table-reader.ts';
 import { checkUpload, dropUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
@@ -35,6 +38,9 @@ const finders: Record<string, Operation> = {
 const operations: Record<string, Operation> = {
   ...forms,
   ...readers,
+  ...tables,
+  ...{ copyFromEditor, editorAfterChange, focusEditor, inputValue, pasteIntoEditor, restoreFocus },
+  activity,
   aim,
   aimThrough,
   census,

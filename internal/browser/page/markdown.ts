@@ -1,8 +1,11 @@
 // markdown(): the tree's readable text. Each line of the sheet is one block.
+import { isAnyEditor, isMonospace, keepsSpaces, proxyBox, shownText } from './editors.ts';
 import { heldValue } from './facts.ts';
 import { nameOf } from './names.ts';
+import { embeddedFile, fileNameIn, pictureSize } from './seen.ts';
 import type { Sheet } from './sheet.ts';
 import { checkedOf, levelOf } from './states.ts';
+import { describeExtent, isBanner, rowsOf, type Slot, slotsOf } from './tables.ts';
 import { defuse, normalize } from './text.ts';
 import type { Run, TreeNode } from './tree.ts';
 
@@ -11,6 +14,9 @@ type Child = TreeNode | Run;
 type Block = string | Element;
 
 const WRAPPERS: Record<string, string> = { strong: '**', emphasis: '*', code: '`', deletion: '~~' };
+
+/** Whether links have their addresses, in the page that is being written. */
+let withURLs = true;
 
 function flat(children: Child[]): string {
   return children.map((child) => (('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + span(child)).join('');
@@ -26,11 +32,16 @@ function span(child: Child): string {
   const { element, role } = child;
   const text = flat(child.children);
   if (role === 'link') {
-    const href = element instanceof HTMLAnchorElement && /^(https?|mailto|tel):/.test(element.href) ? element.href : '';
+    const href = withURLs && element instanceof HTMLAnchorElement && /^(https?|mailto|tel):/.test(element.href) ? element.href : '';
     const label = text.trim() ? text : nameOf(element);
     return href ? wrap(label, '[', `](${href.slice(0, 500).replaceAll(')', '%29')})`) : label;
   }
-  if (role === 'img') return element instanceof SVGElement ? text : wrap(nameOf(element), ' ![', '] ');
+  if (role === 'img' && text.trim()) return text;
+  if (role === 'img') {
+    const size = pictureSize(element);
+    const name = element instanceof SVGElement && !size ? '' : nameOf(element);
+    return wrap(name || (size && `image, ${size}`), ' ![', '] ');
+  }
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` [${checked ? 'x' : ' '}] ${text}`;
   const value =
@@ -41,23 +52,52 @@ function span(child: Child): string {
     : text || ` ${value || (element instanceof HTMLInputElement && role === 'button' ? nameOf(element) : '')} `;
 }
 
-function rowsOf(node: TreeNode): TreeNode[] {
-  return node.children.flatMap((child) => ('text' in child ? [] : child.role === 'row' ? [child] : rowsOf(child)));
-}
-
 function holds(node: TreeNode, role: RegExp): boolean {
   return node.children.some((child) => 'role' in child && (role.test(child.role) || holds(child, role)));
+}
+
+function cellText(cell: TreeNode): string {
+  const text = flat(cell.children);
+  const indent = /^[ \t]{2,}/.exec(runsOf(cell).find((run) => run.preformatted && run.startsBlock)?.text ?? '')?.[0] ?? '';
+  // The indent of a line of code goes inside its backticks.
+  const shown = indent ? normalize(text).replace(/^`?/, (tick) => tick + indent) : normalize(text);
+  return shown.replaceAll('|', '\\|');
 }
 
 function table(node: TreeNode): Block[] {
   // A table around tables or headings is only layout.
   if (holds(node, /^(table|heading|iframe)$/)) return blocks(node.children);
-  const cell = (child: Child): string[] => ('text' in child ? [] : [normalize(flat(child.children)).replaceAll('|', '\\|')]);
-  const rows = rowsOf(node).map((row) => row.children.flatMap(cell));
-  const width = rows.reduce((most, row) => Math.max(most, row.length), 0);
-  if (rows[0]) rows.splice(0, 1, [...rows[0], ...Array(width - rows[0].length).fill('')], Array(width).fill('---'));
+  const all = rowsOf(node);
+  const grid = slotsOf(all);
+  const width = grid.reduce((most, line) => Math.max(most, line.length), 0);
+  // A cell that spans several places is repeated in each, so that it stays under every heading of its own.
+  const textAt = (line: Array<Slot | undefined>, x: number): string => {
+    const slot = line[x];
+    return !slot || (x > 0 && isBanner(line)) ? '' : cellText(slot.cell);
+  };
+  const rows = grid.filter((line) => line.length > 0).map((line) => Array.from({ length: width }, (_, x) => textAt(line, x)));
+  if (rows.length > 0) rows.splice(1, 0, Array(width).fill('---'));
   const captions = node.children.filter((child) => 'role' in child && child.role === 'caption');
-  return [...blocks(captions), rows.map((row) => `| ${row.join(' | ')} |`).join('\n')];
+  const extent = describeExtent(node, all);
+  const note = extent ? `(This is ${extent}. locator.table() collects them.)` : '';
+  return [...blocks(captions), rows.map((row) => `| ${row.join(' | ')} |`).join('\n'), note];
+}
+
+function runsOf(child: Child): Run[] {
+  return 'text' in child ? [child] : child.children.flatMap(runsOf);
+}
+
+function fenced(code: string): string {
+  const fence = '`'.repeat(Math.max(2, ...(code.match(/`{3,}/g) ?? []).map((ticks) => ticks.length)) + 1);
+  return code.trim() ? `${fence}\n${code.trimEnd()}\n${fence}` : '';
+}
+
+/** The text of an editor for code, or undefined for any other node. */
+function codeIn({ element, role }: TreeNode): string | undefined {
+  if (role !== 'textbox' || !isAnyEditor(element)) return undefined;
+  const { text, partial } = shownText(element);
+  if (!proxyBox(element) && !isMonospace(element) && !/^[ \t]/m.test(text)) return undefined;
+  return fenced(text) + (partial ? '\n(These are only the lines on screen. inputValue() gives all.)' : '');
 }
 
 function list(node: TreeNode): Block[] {
@@ -79,13 +119,14 @@ function block(node: TreeNode): Block[] {
     case 'heading':
       return [wrap(normalize(flat(node.children)), `${'#'.repeat(Math.min(levelOf(node.element), 6))} `, '')];
     case 'pre':
-      return [wrap((node.element as HTMLElement).innerText.trimEnd(), '```\n', '\n```').trimStart()];
+      return [fenced((node.element as HTMLElement).innerText)];
     case 'blockquote':
       return blocks(node.children).map((inner) => (typeof inner === 'string' ? inner.replace(/^/gm, '> ') : inner));
     case 'separator':
       return ['---'];
     case 'iframe':
-      return [node.element];
+    case 'embed':
+      return [embeddedFile(node.element) ? `(embedded file: ${fileNameIn(embeddedFile(node.element)) || 'unnamed'})` : node.element];
     case 'list':
       return list(node);
     case 'table':
@@ -99,24 +140,53 @@ function block(node: TreeNode): Block[] {
 const INLINE =
   /^(link|img|button|strong|emphasis|code|deletion|insertion|mark|time|subscript|superscript|checkbox|radio|switch|textbox|searchbox|combobox|spinbutton|slider)$/;
 
+function isInKeptText({ anchor }: Run): boolean {
+  const element = anchor instanceof Element ? anchor : anchor.parentElement;
+  return element !== null && keepsSpaces(element);
+}
+
 function blocks(children: Child[]): Block[] {
   const found: Block[] = [];
   let line = '';
+  // Lines whose white space is kept stay together, and are fenced if any is indented.
+  let kept: string[] = [];
+  let keepsLine = false;
+  const endKept = (): void => {
+    found.push(kept.some((text) => /^[ \t]+\S/.test(text)) ? fenced(kept.join('\n')) : kept.map(normalize).join('\n'));
+    kept = [];
+  };
   const endLine = (): void => {
-    found.push(normalize(line));
+    if (keepsLine) {
+      kept.push(line);
+    } else if (line.trim()) {
+      endKept();
+      found.push(normalize(line));
+    }
     line = '';
+    keepsLine = false;
   };
   for (const child of children) {
-    const isInline = 'text' in child || (INLINE.test(child.role) && !holds(child, /^(table|list|pre)$/));
+    const code = 'text' in child ? undefined : codeIn(child);
+    const isCodeBlock =
+      'role' in child && child.role === 'code' && runsOf(child).filter((run) => run.preformatted && run.startsBlock).length > 1;
+    const isInline =
+      'text' in child || (INLINE.test(child.role) && code === undefined && !isCodeBlock && !holds(child, /^(table|list|pre)$/));
     if (!isInline || ('text' in child ? child.startsBlock : child.isBlock)) endLine();
-    if (isInline) line += span(child);
-    else for (const inner of block(child as TreeNode)) found.push(inner);
+    if (isInline) {
+      if (line === '' && 'text' in child) keepsLine = child.preformatted || isInKeptText(child);
+      line += span(child);
+    } else {
+      endKept();
+      for (const inner of code === undefined ? block(child as TreeNode) : [code]) found.push(inner);
+    }
   }
   endLine();
+  endKept();
   return found.filter((inner) => inner !== '');
 }
 
-export function writeMarkdown(root: TreeNode, sheet: Sheet): void {
+export function writeMarkdown(root: TreeNode, sheet: Sheet, urls: boolean): void {
+  withURLs = urls;
   for (const inner of blocks(root.children)) {
     sheet.add(typeof inner === 'string' ? defuse(inner) : '', 0);
     if (inner instanceof Element) sheet.markFrame(inner);

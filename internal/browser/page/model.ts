@@ -1,74 +1,101 @@
-// snapshot(): the tree with its noise folded away. No line has more than one ref.
-import { fits, tagOf } from './dom.ts';
+// snapshot() and look(): the tree with its noise folded away.
+import { closest, fits, tagOf } from './dom.ts';
+import { editContextOf, isAnyEditor, keepsSpaces, proxyBox, shownText } from './editors.ts';
 import { detailsOf, heldValue, statesOf } from './facts.ts';
+import { type Item, inline, isLeaf, isText, textItem } from './items.ts';
 import { mark } from './marks.ts';
 import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
 import { roleOf, words } from './roles.ts';
+import { type CellFolder, foldRow } from './rows.ts';
+import { embeddedFile, fileNameIn, hintFor, pictureSize } from './seen.ts';
 import { Flag, type Sheet } from './sheet.ts';
 import { rangeOf } from './states.ts';
+import { CELLS, describeExtent, hasSpans, isHeaderRow, isNode, rowsOf, type Slot, slotsOf, TABLES } from './tables.ts';
 import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
 import { type Run, standsFor, type TreeNode } from './tree.ts';
 
 /** Roles that say nothing that their text does not. */
 export const TRANSPARENT = words(`caption code definition emphasis insertion mark paragraph rowgroup separator strong
   subscript superscript term time`);
-const CELLS = words('cell columnheader gridcell rowheader');
 /** Without a name, these earn a line only by holding several things together. */
 const GROUPS = words('article cell columnheader figure generic gridcell group list listitem rowheader table');
+/** The pages of a site tend to share these. */
+const MENUS = words('banner complementary contentinfo menubar navigation');
 
 export interface ModelOptions {
   measure: boolean;
   urls: boolean;
   find?: Match;
-}
-
-/** A line, and the lines beneath it. A text has no head. */
-interface Item {
-  head: string;
-  name: string;
-  /** What follows the colon. */
-  tail: string;
-  refs: number;
-  children: Item[];
-  anchor: Node;
-  flags: number;
-}
-
-const isText = (item: Item): boolean => item.head === '';
-const isLeaf = (item: Item): boolean => item.children.length === 0 && !item.head.startsWith('iframe');
-const inline = (item: Item): string => (item.head && item.tail ? `${item.head}: ${item.tail}` : item.head || item.tail);
-const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
-const isNamed = (control: Item | undefined, name: string): boolean =>
-  control !== undefined && control.refs > 0 && control.name === name && !control.head.startsWith('link');
-const squeeze = (text: string): string => text.replaceAll(' ', '');
-
-function textItem(tail: string, anchor: Node, flags: number): Item {
-  return { head: '', name: '', tail, refs: 0, children: [], anchor, flags };
+  /** Set for a look, whose lines are shorter and may have several refs. */
+  compact: boolean;
+  allOptions: boolean;
 }
 
 const SHORT_TEXT = 160;
+const MIN_MENU_LINES = 4;
+/** A look lists a select's options up to the first number, and of a longer list the second. */
+const [MAX_OPTIONS, FIRST_OPTIONS] = [15, 5];
+
+const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
+const squeeze = (text: string): string => text.replaceAll(' ', '');
+const countLines = (items: Item[]): number => items.reduce((sum, item) => sum + 1 + countLines(item.children), 0);
+const isLinks = (item: Item): boolean =>
+  item.head.startsWith('link') || (/^list(item)?$/.test(item.head) && !item.tail && item.children.every(isLinks));
 
 /** The small print of a card, such as its price and its rating, shares a line as a row's cells do, and its linked title needs no level. */
 function foldCard(items: Item[]): Item[] {
   const joined: Item[] = [];
   for (const item of items) {
     const last = joined.at(-1);
-    if (last && isText(last) && isText(item) && last.tail.length + item.tail.length <= SHORT_TEXT) last.tail += ` | ${item.tail}`;
+    const isCode = /^\s/.test(item.tail);
+    if (last && isText(last) && isText(item) && !isCode && last.tail.length + item.tail.length <= SHORT_TEXT)
+      last.tail += ` | ${item.tail}`;
     else joined.push(item);
     if (item.refs > 0 && item.head.startsWith('heading')) item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading');
   }
   return joined;
 }
 
-class Folder {
+/** The name that getByRole knows a line by, if the author gave one. A title names only what has no text. */
+function authorsName({ element, role }: TreeNode, subject: Element): string {
+  if (role === 'generic' && roleOf(element) !== '') return element.getAttribute('aria-label') ?? '';
+  const given = givenName(subject);
+  const mayBeOverridden = given !== '' && subject.hasAttribute('title') && (NAMED_BY_CONTENT.has(role) || tagOf(subject) === 'summary');
+  return mayBeOverridden ? nameOf(subject) : given;
+}
+
+/** A title that says more than its element's name does. */
+function titleOf({ element }: TreeNode, name: string): string {
+  const title = clean(element.getAttribute('title') ?? '');
+  const adds = title && name && !title.toLowerCase().startsWith(name.toLowerCase()) && !name.toLowerCase().includes(title.toLowerCase());
+  return adds && fits(element, 'a, button, summary, [role=button], [role=link]') ? ` [title=${quote(title, 60)}]` : '';
+}
+
+class Folder implements CellFolder {
+  /** The places of each row of the tables that have spans. */
+  private readonly slots = new Map<TreeNode, Array<Slot | undefined>>();
+
   constructor(private readonly options: ModelOptions) {}
 
   children(node: TreeNode): Item[] {
     const items: Item[] = [];
     for (const child of node.children) this.add(child, items);
     if (items.length < 2) return items;
-    // A label's text is already in the name of the control beside it.
-    return items.filter((item, i) => !isText(item) || !(isNamed(items[i - 1], item.tail) || isNamed(items[i + 1], item.tail)));
+    return items.filter((item, i) => !isText(item) || !this.isRedundant(item.tail, items[i - 1], items[i + 1]));
+  }
+
+  /** A label's text is already in the name of the control beside it. A look also leaves out what only parts two controls. */
+  private isRedundant(text: string, before: Item | undefined, after: Item | undefined): boolean {
+    const { compact } = this.options;
+    const isNamed = (control: Item | undefined): boolean =>
+      control !== undefined &&
+      !control.head.startsWith('link') &&
+      ((control.refs > 0 && control.name === text) || (compact && control.name !== '' && squeeze(control.name) === squeeze(text)));
+    return isNamed(before) || isNamed(after) || (compact && /^[|·•.,]$/.test(text) && before !== undefined && before.refs > 0);
+  }
+
+  itemsOf(node: TreeNode | Run): Item[] {
+    return this.add(node, []);
   }
 
   private add(node: TreeNode | Run, items: Item[]): Item[] {
@@ -83,72 +110,154 @@ class Folder {
           .replace(/[\u2028\u2029]/g, ' ')
           .trimEnd()
       : text;
-    items.push(textItem(tail, node.anchor, node.pinned ? Flag.pinned : 0));
+    items.push(textItem(node.startsBlock ? tail : tail.trimStart(), node.anchor, node.pinned ? Flag.pinned : 0));
     return items;
   }
 
   private fold(node: TreeNode): Item[] {
     const flags = node.pinned ? Flag.pinned : 0;
-    const { element, role, actionable } = node;
+    const { element, role } = node;
     const subject = standsFor(element) ?? element;
-    const given = role === 'generic' && roleOf(element) !== '' ? (element.getAttribute('aria-label') ?? '') : givenName(subject);
-    const states = statesOf(subject, role);
-    const item: Item = { head: role, name: clean(given), tail: '', refs: Number(actionable), children: [], anchor: element, flags };
-    if (role === 'row') this.foldRow(node, item);
+    const item: Item = {
+      head: role,
+      name: legible(authorsName(node, subject)),
+      tail: '',
+      refs: Number(node.actionable),
+      children: [],
+      anchor: element,
+      flags,
+    };
+    let facts = statesOf(subject, role);
+    if (TABLES.has(role)) facts += this.prepareTable(node);
+    if (role === 'row') foldRow(this, node, item, this.slots.get(node), this.options.compact);
     else item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
+    if (role === 'img' && !item.name && item.children.length === 0) facts += this.describePicture(element, item);
 
     const first = item.children[0];
     const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
     if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
-    if (!item.name && !states) {
-      if (role === 'img' && !actionable) return item.children;
-      if (GROUPS.has(role) && !actionable && (item.children.length <= 1 || role === 'generic' || role === 'group')) return item.children;
-      if (!actionable && !first && !item.tail && !heldValue(element)) return [];
+    if (!item.name && !facts && !node.actionable) {
+      if (role === 'img' || (GROUPS.has(role) && (item.children.length <= 1 || role === 'generic' || role === 'group')))
+        return item.children;
+      if (!first && !item.tail && !heldValue(element)) return [];
     }
+    let hasRef = node.actionable || (role === 'img' && item.refs > 0);
     this.foldName(node, item);
-    this.foldValue(subject, item);
+    facts += detailsOf(subject, item.name) + this.foldValue(node, subject, item) + this.extrasOf(node, item);
+    if (this.isMenu(node, item)) {
+      item.flags |= Flag.menu;
+      item.refs += Number(!hasRef);
+      hasRef = true;
+    }
+    if (node.ariaHidden && (hasRef || item.name)) facts += ' [aria-hidden]';
 
-    item.head += item.name ? ` ${quote(item.name)}` : '';
-    item.head += states + detailsOf(subject, item.name) + (node.scrolls ? ' [scrollable]' : '');
-    if (this.options.urls && element instanceof HTMLAnchorElement && element.href) item.head += ` [url=${quote(element.href, 500)}]`;
-    if (actionable) item.head += ` ${mark(element)}`;
+    item.head += (item.name ? ` ${quote(item.name)}` : '') + facts + (hasRef ? ` ${mark(element)}` : '');
     if (role.endsWith('dialog') || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
     this.joinOnlyChild(item);
     return [item];
   }
 
+  /** Lays out a table's spans, and returns what to say of its size. */
+  private prepareTable(table: TreeNode): string {
+    const rows = rowsOf(table);
+    // In a table that only lays out a page, there is no heading to stay under.
+    if (hasSpans(table) && (rows.slice(0, 3).some(isHeaderRow) || table.element.querySelector('[rowspan]'))) {
+      for (const [y, line] of slotsOf(rows).entries()) this.slots.set(rows[y] as TreeNode, line);
+    }
+    const extent = describeExtent(table, rows);
+    return extent ? ` [${extent}]` : '';
+  }
+
+  /** A large image with no name gets a line, and a ref by which to take a screenshot of it. */
+  private describePicture(image: Element, item: Item): string {
+    const size = pictureSize(image);
+    if (!size) return '';
+    item.refs = 1;
+    const file = image instanceof HTMLImageElement ? fileNameIn(image.currentSrc || image.src) : '';
+    return ` [${size}]${file ? ` [file=${quote(file, 60)}]` : ''}`;
+  }
+
+  private isMenu({ element, role }: TreeNode, item: Item): boolean {
+    if (!this.options.compact || !(MENUS.has(role) || role === 'list') || countLines(item.children) < MIN_MENU_LINES) return false;
+    const isPlaced = (outer: Element): boolean => roleOf(outer) === 'main' || MENUS.has(roleOf(outer));
+    return role !== 'list' || (item.children.every(isLinks) && !closest(element, isPlaced));
+  }
+
   /** Puts what a control says in its name, and then leaves it out of the lines beneath. */
   private foldName(node: TreeNode, item: Item): void {
     const { element, role } = node;
-    const spoken = (NAMED_BY_CONTENT.has(role) && role !== 'row' && !CELLS.has(role)) || (role === 'generic' && !node.scrolls);
+    const isSortButton = this.options.compact && role === 'columnheader' && node.actionable;
+    // The heading itself takes the click that was meant for its label.
+    if (isSortButton)
+      item.children = item.children
+        .flatMap((child) =>
+          child.head.startsWith('generic') && isLeaf(child) ? textItem(child.name || child.tail, child.anchor, 0) : child,
+        )
+        .filter((child) => inline(child));
+    const spoken =
+      (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) || (role === 'generic' && !node.scrolls);
     if (spoken && !item.name && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
-      const shown = item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' ');
+      const shown = clean(item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '));
       const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
-      item.name = legible(isOwnText ? shown : nameOf(element)) || shown;
-      if (item.name === shown || squeeze(item.name) === squeeze(shown)) item.children = [];
+      // Only a generic is found by its text. Any other role is found by its accessible name alone.
+      item.name = isOwnText ? shown : legible(nameOf(element)) || (role === 'generic' ? shown : '');
+      if (squeeze(item.name) === squeeze(shown)) item.children = [];
     }
     if (item.name && item.children.length > 0)
       item.children = item.children.filter(
         (child) => child.refs > 0 || !isLeaf(child) || child.head.startsWith('heading') || (child.name || child.tail) !== item.name,
       );
-    // With nothing else to go by, an icon's markup may hint at what it does.
-    if (node.actionable && !item.name && !node.scrolls && item.children.length === 0 && /^(button|link|generic)$/.test(role)) {
-      const hint = ['data-testid', 'id', 'class', 'href'].map((name) => element.getAttribute(name)).find(Boolean);
-      if (hint) item.head += ` [hint=${quote(hint, 40)}]`;
-    }
   }
 
-  private foldValue(element: Element, item: Item): void {
+  /** What else a line says of its element, outside the name. */
+  private extrasOf(node: TreeNode, item: Item): string {
+    const { element, role, actionable, scrolls } = node;
+    if (!actionable) return '';
+    let extras = '';
+    const isUnexplained = !item.name && !item.tail && !scrolls && item.children.length === 0;
+    const hint = isUnexplained && /^(button|link|generic|menuitem|tab)$/.test(role) ? hintFor(element) : '';
+    if (hint) extras += ` [hint=${quote(hint, 40)}]`;
+    if (item.name && element.hasAttribute('title')) extras += titleOf(node, item.name);
+    const file = role === 'embed' || role === 'iframe' ? embeddedFile(element) : '';
+    if (file) extras += ` [file=${quote(fileNameIn(file) || element.getAttribute('type') || 'unnamed', 60)}]`;
+    if (scrolls) extras += ' [scrollable]';
+    if (this.options.urls && element instanceof HTMLAnchorElement && element.href) extras += ` [url=${quote(element.href, 500)}]`;
+    return extras;
+  }
+
+  /** Puts what a control holds after its colon, and returns what to say if that is only a part. */
+  private foldValue(node: TreeNode, element: Element, item: Item): string {
     if (tagOf(element) === 'select' && element instanceof HTMLSelectElement) {
-      item.tail = [...element.selectedOptions].map((option) => clean(option.label)).join(', ');
-      const labels = [...element.options]
-        .filter((option) => !option.hidden)
-        .map((option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''));
-      item.children = [{ ...textItem(labels.join(', '), element, item.flags), head: 'options' }];
-      return;
+      this.foldOptions(element, item);
+      return '';
     }
+    if ((node.role === 'textbox' || tagOf(element) === 'textarea') && isAnyEditor(element)) return this.foldEditor(node, item);
     const value = heldValue(element);
     if (value) item.tail = exact(value);
+    return '';
+  }
+
+  private foldOptions(select: HTMLSelectElement, item: Item): void {
+    item.tail = [...select.selectedOptions].map((option) => clean(option.label)).join(', ');
+    const options = [...select.options].filter((option) => !option.hidden);
+    const isLong = this.options.compact && !this.options.allOptions && options.length > MAX_OPTIONS;
+    const labels = (isLong ? options.slice(0, FIRST_OPTIONS) : options).map(
+      (option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''),
+    );
+    if (isLong) labels.push(`… and ${options.length - FIRST_OPTIONS} more`);
+    item.children = [{ ...textItem(labels.join(', '), select, item.flags), head: 'options' }];
+  }
+
+  /** An editor with links, lists or headings in it shows them as any part of a page does. One with only text shows that exactly. */
+  private foldEditor({ element, children }: TreeNode, item: Item): string {
+    const { text, partial } = shownText(element);
+    const hasOwnModel = proxyBox(element) !== null || editContextOf(element) !== undefined;
+    const isOnlyText = !children.some(isNode) && (keepsSpaces(element) || /^\s|\n\s/.test(text));
+    if (hasOwnModel || isOnlyText || partial || (text.trim() === '' && item.children.every(isText))) {
+      item.children = [];
+      item.tail = text.trim() ? exact(text) : '';
+    }
+    return partial ? ' [only the lines on screen; inputValue() gives all]' : '';
   }
 
   private joinOnlyChild(item: Item): void {
@@ -160,45 +269,6 @@ class Folder {
       item.tail = inline(only);
       item.refs += only.refs;
       item.children = [];
-    }
-  }
-
-  /** A row is one line if it can be; if not, neighbouring cells of text still share one. */
-  private foldRow(row: TreeNode, item: Item): void {
-    const cells: Item[][] = [];
-    let [count, refs, isFlat] = [0, item.refs, true];
-    for (const cell of row.children) {
-      const isCell = 'role' in cell && CELLS.has(cell.role) && !cell.actionable;
-      const items = isCell && !fits(cell.element, '[aria-label], [aria-selected=true]') ? this.children(cell) : this.add(cell, []);
-      if (items.length > 0 || 'role' in cell) cells.push(items);
-      for (const inner of items) {
-        count++;
-        refs += inner.refs;
-        isFlat &&= isLeaf(inner);
-      }
-    }
-    if (refs <= 1 && isFlat) {
-      item.tail =
-        count > 0
-          ? cells
-              .map((items) => items.map(inline).join(' '))
-              .join(' | ')
-              .trim()
-          : '';
-      item.refs = refs;
-      return;
-    }
-    let texts: Item | undefined;
-    for (const items of cells) {
-      if (!items.every(isText)) {
-        texts = undefined;
-        for (const inner of items) item.children.push(inner);
-      } else if (texts) {
-        texts.tail += ` | ${items.map(inline).join(' ')}`;
-      } else if (items[0]) {
-        texts = textItem(items.map(inline).join(' '), items[0].anchor, item.flags);
-        item.children.push(texts);
-      }
     }
   }
 }
@@ -222,6 +292,12 @@ export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions):
     for (const child of item.children) write(child, depth + 1, passed);
   };
   for (const item of new Folder(options).children(root)) write(item, 0, 0);
+}
+
+/** The name that a snapshot gives a node, or "". */
+export function shownName(node: TreeNode): string {
+  const items = new Folder({ measure: false, urls: false, compact: false, allOptions: false }).itemsOf(node);
+  return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';
 }
 
 function withoutMarks(text: string): string {

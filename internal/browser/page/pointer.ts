@@ -1,5 +1,6 @@
 // Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
 import { closest, elementAt, fits, isInside, styleOf } from './dom.ts';
+import { proxyBox } from './editors.ts';
 import { boxesOf, clipped, frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
 import { arm, type Guarded } from './guard.ts';
 import { describe, describeCover, numberOf } from './marks.ts';
@@ -93,7 +94,8 @@ function blocked(element: Element, position: Point | null): Obstacle {
 
 export async function aim(request: Request): Promise<Aim> {
   const { position, force, guard, attempt } = request;
-  const element = one(request);
+  const located = one(request);
+  const element = proxyBox(located) ?? located; // a person clicks an editor's text, and not what takes its keys
   if (element instanceof HTMLOptionElement && !isVisible(element)) {
     throw new Refusal(`it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`);
   }

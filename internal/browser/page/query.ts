@@ -4,13 +4,15 @@ import { dependOn } from './dependencies.ts';
 import { inDocumentOrder, referenced, type Scope, selectAll } from './dom.ts';
 import { describe, describePlace, numbered } from './marks.ts';
 import { cachedMatches } from './matches.ts';
+import { shownName, TRANSPARENT } from './model.ts';
 import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { candidatesFor, ROLES, roleOf } from './roles.ts';
 import { masked, withholding } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
-import { holdsText, type Match, matcher, showsText, textOf } from './text.ts';
-import { shownRole, standsFor } from './tree.ts';
+import { isNode } from './tables.ts';
+import { holdsText, legible, type Match, matcher, showsText, textOf } from './text.ts';
+import { EMBEDS, shownRole, standsFor, type TreeNode, treeOf } from './tree.ts';
 
 export interface Step {
   kind: string;
@@ -42,23 +44,39 @@ export function wantedRole(step: Step): string {
 
 function byRole(scope: Scope, step: Step): Element[] {
   const role = wantedRole(step);
-  if (!ROLES.has(role) && role !== 'iframe') {
+  if (!ROLES.has(role) && !EMBEDS.has(role)) {
     const common = 'button, link, textbox, checkbox, radio, combobox, option, heading, row, cell, listitem, tab, dialog, img';
     throw new Refusal(`${JSON.stringify(role)} is not an ARIA role. Common ones are ${common}`, 'invalid_argument');
   }
   const { includeHidden = false, ...states } = step.states ?? {};
   const named = step.match && matcher(step.match);
-  const having = (css: string, roleFor: (element: Element) => string): Element[] =>
+  const having = (css: string, roleFor: (element: Element) => string, asShown: (name: string) => string = String): Element[] =>
     selectAll(scope, css).filter(
       (element) =>
         roleFor(element) === role &&
         Object.entries(states).every(([state, wanted]) => dependOn(() => STATES[state]?.(standsFor(element) ?? element)) === wanted) &&
         (includeHidden || !isHidden(element)) &&
-        (!named || named(nameOf(standsFor(element) ?? element, Boolean(includeHidden)))),
+        (!named || named(asShown(nameOf(standsFor(element) ?? element, Boolean(includeHidden))))),
     );
   const found = having(candidatesFor(role), roleOf);
-  // A snapshot gives a role to some controls that have none, such as an editor, and what it shows must be found.
-  return found.length > 0 ? found : having('*', (element) => (roleOf(element) ? '' : shownRole(element, true)));
+  if (found.length > 0) return found;
+  // What a snapshot shows must be found. It gives a role to some controls that have none, such as
+  // an editor, leaves icon glyphs out of names, and names a generic control by its text.
+  if (role === 'generic' && named) return genericsNamed(scope, named);
+  return having('*', (element) => shownRole(element, true), legible);
+}
+
+function genericsNamed(scope: Scope, named: (name: string) => boolean): Element[] {
+  const { root } = treeOf(scope instanceof Element ? scope : undefined, {
+    transparent: TRANSPARENT,
+    probe: true,
+    measure: false,
+    asSeen: true,
+  });
+  const nodesIn = (node: TreeNode): TreeNode[] => node.children.filter(isNode).flatMap((child) => [child, ...nodesIn(child)]);
+  const generics = nodesIn(root).filter(({ role, ariaHidden, element }) => role === 'generic' && !ariaHidden && element !== scope);
+  const names = new Map(generics.map((node) => [node.element, shownName(node)]));
+  return [...names].filter(([, name]) => name !== '' && named(name)).map(([element]) => element);
 }
 
 /** The texts by which getByLabel knows an element. */

@@ -8,6 +8,7 @@ import { Obstacle, Refusal } from './outcome.ts';
 import { atMostOne, follow, type Located, one, withoutPasswords } from './query.ts';
 import { roleOf } from './roles.ts';
 import { isSecret, withholding } from './secrets.ts';
+import { embeddedFile } from './seen.ts';
 import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
@@ -37,7 +38,7 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
     if (withholding() && isSecret(control))
       throw new Refusal(`${describe(control)} holds a password, which the managed policy withholds`, 'capability_unsupported');
     if (isField(control) || control instanceof HTMLSelectElement) return control.value;
-    throw new Refusal(`${describe(element)} is not an input, a textarea or a select. Use innerText()`);
+    throw new Refusal(`${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`);
   },
 };
 
@@ -88,6 +89,7 @@ export function loaded(): Promise<unknown> | undefined {
 }
 
 function mediaAddress(element: Element): string {
+  if (embeddedFile(element)) return embeddedFile(element);
   const media = fits(element, 'img, video, audio')
     ? element
     : (element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]'));
@@ -101,7 +103,7 @@ export async function downloadMedia(args: Located & { at: Point | null }): Promi
   const element = args.at ? elementAt(args.at.x, args.at.y) : one(args);
   const address = element && mediaAddress(element);
   if (!element || !address || !/^(https?|blob|data):/.test(address))
-    throw new Refusal('there is no link, image, video or sound there to download');
+    throw new Refusal('there is no link, image, video, sound or embedded file there to download');
   const url = new URL(address);
   const link = Object.assign(document.createElement('a'), { href: address, download: element.closest('a')?.download ?? '' });
   // The download attribute is ignored across origins, where the click would navigate.

@@ -62,7 +62,7 @@ function common({ element, role }: TreeNode): object {
 }
 
 export function visibleDom(): string {
-  const { root, cut } = treeOf(undefined, { transparent: TRANSPARENT, probe: true, measure: false });
+  const { root, cut } = treeOf(undefined, { transparent: TRANSPARENT, probe: true, measure: false, asSeen: false });
   const nodes: Array<{ node: TreeNode; depth: number; parent?: TreeNode }> = [];
   const collect = (outer: TreeNode, depth: number, parent?: TreeNode): void => {
     for (const node of outer.children) {

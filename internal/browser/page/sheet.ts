@@ -2,7 +2,7 @@
 import { numberOf } from './marks.ts';
 
 /** Mirrors outline.Flags. */
-export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8 } as const;
+export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8, menu: 16 } as const;
 
 /** Columns, and not a list of objects, since they are much less to parse. */
 export class Sheet {

@@ -2,8 +2,10 @@
 import { writeAria } from './aria.ts';
 import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
+import { describe } from './marks.ts';
 import { type ModelOptions, TRANSPARENT, writeModel } from './model.ts';
 import { one, type Step } from './query.ts';
+import { modalOver } from './seen.ts';
 import { Flag, Sheet } from './sheet.ts';
 import { clean } from './text.ts';
 import { treeOf } from './tree.ts';
@@ -22,14 +24,18 @@ export function snapshot(request: Request): Sheet {
   sheet.title = clean(document.title.slice(0, 200));
   if (!request.rooted && !steps?.length) assumeNoRoots();
   const probe = format === 'model';
-  const { root, cut } = treeOf(steps?.length ? one({ steps }) : undefined, {
+  const part = steps?.length ? one({ steps }) : undefined;
+  const modal = part && format !== 'aria' ? modalOver(part) : undefined;
+  if (modal) sheet.add(`(this part is behind ${describe(modal)}, which must be closed first)`, 0, Flag.inDialog | Flag.pinned);
+  const { root, cut } = treeOf(part, {
     transparent: probe ? TRANSPARENT : new Set(),
     probe,
     measure,
+    asSeen: format !== 'aria',
   });
   if (probe) writeModel(root, sheet, request);
   else if (format === 'aria') writeAria(root, sheet);
-  else writeMarkdown(root, sheet);
+  else writeMarkdown(root, sheet, request.urls);
   if (cut) sheet.add('… the rest is not shown: the page is too large. Read a part of it through a locator', 0, Flag.inDialog | Flag.pinned);
   return sheet;
 }

@@ -14,9 +14,12 @@ import {
   tagOf,
   typeOf,
 } from './dom.ts';
+import { editContextOf, isEditorWidget, keepsSpaces, proxyBox } from './editors.ts';
 import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';
-import { hidesSubtree, isEditor, isField, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
+import { isWronglyHidden } from './seen.ts';
+import { hidesSubtree, isEditor, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
+import { arrange, TABLES } from './tables.ts';
 
 export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
   searchbox slider spinbutton switch tab textbox treeitem`);
@@ -27,7 +30,7 @@ export interface Run {
   /** Where it is, to tell whether it is in view. */
   anchor: Node;
   startsBlock: boolean;
-  /** Set for one line of a <pre>, whose spaces matter. */
+  /** Set for one line of text whose spaces matter, as in a <pre>. */
   preformatted: boolean;
   pinned: boolean;
 }
@@ -42,6 +45,8 @@ export interface TreeNode {
   pinned: boolean;
   /** Whether its element holds nothing but text. */
   isPlain: boolean;
+  /** Set if a person can see it, though the page hides it from assistive tools. */
+  ariaHidden: boolean;
   children: Array<TreeNode | Run>;
 }
 
@@ -52,6 +57,8 @@ export interface TreeOptions {
   probe: boolean;
   /** Whether to find what is fixed in the viewport. */
   measure: boolean;
+  /** Whether to follow what a person sees where that differs from the accessibility tree. */
+  asSeen: boolean;
 }
 
 export interface Tree {
@@ -68,10 +75,16 @@ const MAX_MILLISECONDS = 6000;
 const MAX_DEPTH = 40;
 /** Their children are not shown as such. */
 const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
-const EMBEDS = words('iframe video audio canvas');
+/** Roles that ARIA lacks, and that a snapshot gives to what a page embeds. */
+export const EMBEDS = words('iframe video audio canvas embed');
 const UNDRAWN_SVG = words('title desc defs metadata symbol');
 const POINTERS = words('pointer grab move');
 const SCROLLERS = words('div main section article aside ul ol pre nav');
+
+/** Matches text that reads differently if its white space is kept. */
+const SIGNIFICANT_SPACE = /^[ \t]|\n|\t| {2}/;
+
+const isAriaHidden = (element: Element): boolean => element.getAttribute('aria-hidden')?.toLowerCase() === 'true';
 
 /** What one level of the walk passes down. */
 interface Level {
@@ -84,7 +97,11 @@ interface Level {
   rest: Node[] | undefined;
   isBlock: boolean;
   showsText: boolean;
-  keepsLines: boolean;
+  /** Whether its white space is kept. It is undefined until some text makes that matter. */
+  keepsLines: boolean | undefined;
+  ariaHidden: boolean;
+  /** Set inside the box of an editor with a proxy, whose text is that proxy's value. */
+  inEditorBox: boolean;
   pointer: boolean;
   pinned: boolean;
 }
@@ -99,7 +116,9 @@ export function shownRole(element: Element, probe: boolean): string {
   if (!probe) return '';
   if (tag === 'summary') return 'button';
   if (tag === 'video' || tag === 'audio' || tag === 'canvas') return tag;
-  if (element.hasAttribute('contenteditable') && isEditor(element) && !element.parentElement?.isContentEditable) return 'textbox';
+  if (tag === 'embed' || tag === 'object') return 'embed';
+  const mayBeEditor = tag === 'body' || element.hasAttribute('contenteditable');
+  if ((mayBeEditor && isEditor(element) && !element.parentElement?.isContentEditable) || editContextOf(element)) return 'textbox';
   const control = standsFor(element);
   return control ? roleOf(control) : '';
 }
@@ -140,16 +159,39 @@ class Builder {
   private breaks = true;
   private characters = 0;
   private readonly hasGenerated = usesGeneratedContent(document);
+  private readonly editorBoxes: Set<Element | null>;
 
   constructor(
     top: Element,
     private readonly options: TreeOptions,
   ) {
-    this.root = { element: top, role: '', actionable: false, scrolls: false, isBlock: true, pinned: false, isPlain: false, children: [] };
     const outer = drawnParent(top);
+    const ariaHidden = closest(outer, isAriaHidden) !== null;
+    this.root = {
+      element: top,
+      role: '',
+      actionable: false,
+      scrolls: false,
+      isBlock: true,
+      pinned: false,
+      isPlain: false,
+      ariaHidden,
+      children: [],
+    };
+    this.editorBoxes = new Set(options.asSeen ? selectAll(top, 'textarea, [role=textbox]').map(proxyBox) : []);
+    this.editorBoxes.delete(null);
     const pointer = outer !== null && styleOf(outer).cursor === 'pointer';
     const level = { element: top, node: this.root, depth: 0, next: top, rest: [] };
-    this.stack.push({ ...level, isBlock: true, showsText: true, keepsLines: false, pointer, pinned: false });
+    this.stack.push({
+      ...level,
+      isBlock: true,
+      showsText: true,
+      keepsLines: false,
+      pointer,
+      pinned: false,
+      ariaHidden,
+      inEditorBox: false,
+    });
   }
 
   /** Walks without recursion, which a deep page would overflow. Returns whether it got to the end. */
@@ -176,6 +218,8 @@ class Builder {
     if (!text) return;
     const room = text.slice(0, MAX_TEXT + 1 - this.characters);
     this.characters += room.length;
+    // A style is slow to read, so it is read only for text that would show the difference.
+    if (level.keepsLines === undefined && SIGNIFICANT_SPACE.test(room)) level.keepsLines = keepsSpaces(level.element);
     if (!level.keepsLines) {
       this.addLine(level, room, anchor);
       return;
@@ -189,10 +233,16 @@ class Builder {
   private addLine(level: Level, line: string, anchor: Node): void {
     const siblings = level.node.children;
     const previous = this.breaks ? undefined : siblings.at(-1);
-    if (previous && 'text' in previous) previous.text += line;
-    else if (!this.breaks || line.trim() || (level.keepsLines && line))
-      siblings.push({ text: line, anchor, startsBlock: this.breaks, preformatted: level.keepsLines, pinned: level.pinned });
-    else return;
+    const preformatted = level.keepsLines === true;
+    if (previous && 'text' in previous) {
+      if (preformatted && !previous.preformatted) previous.text = previous.text.replace(/\s+/g, ' ').trimStart();
+      previous.text += previous.preformatted && !preformatted ? line.replace(/\s+/g, ' ') : line;
+      previous.preformatted ||= preformatted;
+    } else if (!this.breaks || line.trim() || (preformatted && line)) {
+      siblings.push({ text: line, anchor, startsBlock: this.breaks, preformatted, pinned: level.pinned });
+    } else {
+      return;
+    }
     this.breaks = false;
   }
 
@@ -207,18 +257,25 @@ class Builder {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
     if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
-    if (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) return;
-    const { probe, measure, transparent } = this.options;
+    const { probe, measure, transparent, asSeen } = this.options;
+    let { ariaHidden, inEditorBox } = parent;
+    if (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) {
+      if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element)) return;
+      ariaHidden = true;
+    }
+    if (inEditorBox && (isEditorWidget(element) || proxyBox(element))) inEditorBox = false;
     const style = getComputedStyle(element);
     const display = style.display;
     if (tag === 'area' ? hidesSubtree(element) : display === 'none') return;
     const isBlock = tag === 'br' || !(display.startsWith('inline') || display === 'contents' || display.startsWith('ruby'));
-    const shown = style.visibility === 'visible';
+    const shown = style.visibility === 'visible' && !inEditorBox;
     const pinned = parent.pinned || (measure && /^(fixed|sticky)$/.test(style.position));
     if (isBlock) this.breaks = true;
 
     let { node, depth } = parent;
-    const role = shown ? shownRole(element, probe) : '';
+    const role = shown
+      ? shownRole(element, probe || (asSeen && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))))
+      : '';
     const scrolls = probe && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
     const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
     const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
@@ -229,22 +286,46 @@ class Builder {
     const actionable = isWidget || scrolls || (invites && isVisible(element));
     const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
     if (actionable || (depth < MAX_DEPTH && (isLabelled || (role !== '' && !transparent.has(role))))) {
-      node = { element, role: role || 'generic', actionable, scrolls, isBlock: isBlock || this.breaks, pinned, isPlain, children: [] };
+      node = {
+        element,
+        role: role || 'generic',
+        actionable,
+        scrolls,
+        isBlock: isBlock || this.breaks,
+        pinned,
+        isPlain,
+        ariaHidden,
+        children: [],
+      };
       parent.node.children.push(node);
       this.breaks = false;
       if (++depth > 2 * MAX_DEPTH) node = parent.node;
     } else if (display !== 'inline' && !isBlock && display !== 'contents') {
       this.addText(parent, ' ', element); // inline blocks are words apart, whatever the markup
     }
-    if (LEAVES.has(tag) || (role === 'iframe' && !isVisible(element))) {
-      if (role === 'iframe' && !isVisible(element)) parent.node.children.pop();
-      return;
-    }
+    const isEmptyEmbed = (role === 'iframe' || role === 'embed') && !isVisible(element);
+    if (isEmptyEmbed) parent.node.children.pop();
+    if (isEmptyEmbed || LEAVES.has(tag)) return;
 
-    const keepsLines = tag === 'pre' || (parent.keepsLines && !isField(element));
-    const level: Level = { element, node, depth, next: null, rest: undefined, isBlock, showsText: shown, keepsLines, pointer, pinned };
+    inEditorBox ||= this.editorBoxes.has(element);
+    const keepsLines = tag === 'pre' || (asSeen ? undefined : parent.keepsLines === true);
+    const showsText = shown && !inEditorBox;
+    const level: Level = {
+      element,
+      node,
+      depth,
+      next: null,
+      rest: undefined,
+      isBlock,
+      showsText,
+      keepsLines,
+      pointer,
+      pinned,
+      ariaHidden,
+      inEditorBox,
+    };
     this.stack.push(level);
-    if (shown && this.hasGenerated) this.addGenerated(level, '::before');
+    if (showsText && this.hasGenerated) this.addGenerated(level, '::before');
     if (style.contentVisibility === 'hidden') return;
     if (isRearranged) {
       level.rest = drawnChildren(element)
@@ -253,7 +334,7 @@ class Builder {
       level.next = level.rest.pop();
     } else if (!isPlain || measure) {
       level.next = firstChild(element);
-    } else if (shown) {
+    } else if (showsText) {
       this.addText(level, allText(element), element); // which spares making an object for each text node
     }
   }
@@ -261,6 +342,7 @@ class Builder {
   private leave(level: Level): void {
     if (this.hasGenerated && level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
+    if (this.options.asSeen && level.node.element === level.element && TABLES.has(level.node.role)) arrange(level.node);
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
   }
@@ -270,6 +352,8 @@ class Builder {
 export function treeOf(scope: Element | undefined, options: TreeOptions): Tree {
   const top = scope ?? topModal() ?? document.documentElement;
   const builder = new Builder(top, options);
-  const isShown = !closest(drawnParent(top), hidesSubtree);
+  const hides = (element: Element): boolean =>
+    hidesSubtree(element) && !(options.asSeen && isAriaHidden(element) && isWronglyHidden(element));
+  const isShown = !closest(drawnParent(top), hides);
   return { root: builder.root, cut: isShown && !builder.walk() };
 }

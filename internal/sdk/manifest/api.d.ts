@@ -29,7 +29,9 @@ export type NavigateTo = Navigate & { url?: UrlTest };
 export type Filter = { has?: Locator; hasNot?: Locator; hasText?: Text; hasNotText?: Text; visible?: boolean };
 export type ByRole = Exact & { name?: Text; checked?: boolean | 'mixed'; disabled?: boolean; expanded?: boolean; includeHidden?: boolean; level?: number; pressed?: boolean | 'mixed'; selected?: boolean };
 export type View = Wait & { full?: boolean; diff?: boolean; find?: Text; maxChars?: number; urls?: boolean };
-export type Prose = Wait & { maxChars?: number };
+export type Look = View & { all?: boolean };
+export type Prose = Wait & { maxChars?: number; urls?: boolean };
+export type Rows = Wait & { maxRows?: number };
 export type Shot = Wait & { fullPage?: boolean; clip?: Box; path?: string; type?: 'png' | 'jpeg'; quality?: number; omitBackground?: boolean };
 export type Print = { path?: string; format?: string; width?: string | number; height?: string | number; landscape?: boolean; margin?: object; scale?: number; printBackground?: boolean; pageRanges?: string; displayHeaderFooter?: boolean; headerTemplate?: string; footerTemplate?: string; preferCSSPageSize?: boolean };
 export type Media = { media?: string | null; colorScheme?: string | null; reducedMotion?: string | null; forcedColors?: string | null; contrast?: string | null };
@@ -211,7 +213,7 @@ export interface Locator extends Builders {
   click(options?: Click): Promise<void>;
   dblclick(options?: Click): Promise<void>;
   hover(options?: Aim): Promise<void>;
-  /** Replaces the text. */
+  /** Replaces the text of a field, or all of an editor's. */
   fill(value: string, options?: Force): Promise<void>;
   clear(options?: Force): Promise<void>;
   /** Adds text key by key, following the focus. */
@@ -230,7 +232,7 @@ export interface Locator extends Builders {
   blur(options?: Wait): Promise<void>;
   selectText(options?: Force): Promise<void>;
   scrollIntoViewIfNeeded(options?: Wait): Promise<void>;
-  /** Downloads its link or media, and gives the file's path. @needs downloads */
+  /** Downloads its link, media or embedded file, and gives the file's path. @needs downloads */
   downloadMedia(options?: Wait): Promise<string>;
   waitFor(options?: Presence): Promise<void>;
   count(): Promise<number>;
@@ -240,6 +242,7 @@ export interface Locator extends Builders {
   innerText(options?: Wait): Promise<string>;
   textContent(options?: Wait): Promise<string | null>;
   innerHTML(options?: Wait): Promise<string>;
+  /** Of a field, a select or an editor. */
   inputValue(options?: Wait): Promise<string>;
   getAttribute(name: string, options?: Wait): Promise<string | null>;
   isVisible(options?: Wait): Promise<boolean>;
@@ -250,7 +253,10 @@ export interface Locator extends Builders {
   isEditable(options?: Wait): Promise<boolean>;
   boundingBox(options?: Wait): Promise<Box | null>;
   aria(options?: Wait): Promise<{ role: string; name: string }>;
+  look(options?: Look): Promise<string>;
   snapshot(options?: View): Promise<string>;
+  /** A table's or grid's first 1,000 rows, or maxRows, keyed by its headings. It scrolls a virtual grid. */
+  table(options?: Rows): Promise<Array<Record<string, string>>>;
   ariaSnapshot(options?: Wait): Promise<string>;
   markdown(options?: Prose): Promise<string>;
   screenshot(options?: Shot): Promise<Uint8Array>;
@@ -280,7 +286,9 @@ export interface Locator extends Builders {
 export interface Surface extends Builders {
   /** The element of a snapshot's [ref=e12], in any frame. */
   ref(ref: string): Locator;
-  /** The view for a model, in 12,000 characters unless full. */
+  /** Waits up to 3 s until the page has settled, and gives what is new since the last look, or with all the whole page. */
+  look(options?: Look): Promise<string>;
+  /** The page as it is now, in 12,000 characters unless full. */
   snapshot(options?: View): Promise<string>;
   /** The whole ARIA tree, with no refs. */
   domSnapshot(): Promise<string>;

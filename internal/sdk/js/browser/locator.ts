@@ -3,7 +3,10 @@ import type * as API from '../../manifest/api.d.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
 import { expose } from './expose.ts';
 import { requireString } from './link.ts';
-import { evaluate, screenshot, snapshot, uploadsOf } from './shared.ts';
+import { evaluate, look, screenshot, snapshot, uploadsOf } from './shared.ts';
+
+/** Mirrors maxTableRows in table.go. */
+const MAX_TABLE_ROWS = 100_000;
 
 function nth(index: number): { kind: string; index: number } {
   if (!Number.isInteger(index)) throw new TypeError('nth() takes a whole number, from 0');
@@ -190,7 +193,7 @@ class Locator extends Builders implements API.Locator {
   }
 
   inputValue(options?: API.Wait): Promise<string> {
-    return this.#read('value', options);
+    return this.#send('inputValue', options);
   }
 
   getAttribute(name: string, options?: API.Wait): Promise<string | null> {
@@ -227,6 +230,18 @@ class Locator extends Builders implements API.Locator {
 
   aria(options?: API.Wait): Promise<{ role: string; name: string }> {
     return this.#read('aria', options);
+  }
+
+  look(options?: API.Look): Promise<string> {
+    return look(this, options);
+  }
+
+  async table(options?: API.Rows): Promise<Array<Record<string, string>>> {
+    const maxRows = options?.maxRows === Number.POSITIVE_INFINITY ? MAX_TABLE_ROWS : options?.maxRows;
+    if (maxRows !== undefined && !(Number.isInteger(maxRows) && maxRows >= 1 && maxRows <= MAX_TABLE_ROWS))
+      throw new TypeError(`maxRows must be a whole number from 1 to ${MAX_TABLE_ROWS}`);
+    const { columns, rows } = await this.#send<{ columns: string[]; rows: string[][] }>('table', options, { maxRows });
+    return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? ''])));
   }
 
   snapshot(options?: API.View): Promise<string> {

@@ -24,11 +24,19 @@ export async function evaluate<T>(
   return decode(value) as T;
 }
 
-export function snapshot(of: object, format: 'model' | 'aria' | 'markdown', options?: API.View): Promise<string> {
-  const { full, diff, find, maxChars, urls } = options ?? {};
+/** Mirrors browser.View. */
+function viewOf(format: 'model' | 'aria' | 'markdown', options?: API.Look): object {
+  const { all, full, diff, find, maxChars, urls = format === 'markdown' } = options ?? {};
   const limit = maxChars === undefined ? undefined : Math.min(Math.floor(maxChars), 2 ** 30);
-  const view = { format, full, diff, urls, maxChars: limit, find: find === undefined ? undefined : matchOf(find) };
-  return chainOf(of).link.call('snapshot', { query: queryOf(of, options), view });
+  return { format, all, full, diff, urls, maxChars: limit, find: find === undefined ? undefined : matchOf(find) };
+}
+
+export function snapshot(of: object, format: 'model' | 'aria' | 'markdown', options?: API.View): Promise<string> {
+  return chainOf(of).link.call('snapshot', { query: queryOf(of, options), view: viewOf(format, options) });
+}
+
+export function look(of: object, options?: API.Look): Promise<string> {
+  return chainOf(of).link.call('look', { query: queryOf(of, options), view: viewOf('model', options) });
 }
 
 export async function capture(link: Link, method: string, params: object): Promise<Buffer> {

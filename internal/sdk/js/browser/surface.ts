@@ -10,7 +10,7 @@ import { type Link, requireString, timedOut, WAIT_MS } from './link.ts';
 import { rootLocator } from './locator.ts';
 import { urlTest } from './matching.ts';
 import { type RequestData, responseOf } from './network.ts';
-import { evaluate, snapshot } from './shared.ts';
+import { evaluate, look, snapshot } from './shared.ts';
 
 /** page.click(selector, ...) is page.locator(selector).click(...), and likewise these. */
 const ACTIONS = [
@@ -58,6 +58,10 @@ export abstract class Surface extends WithShorthands implements API.Surface {
 
   ref(ref: string): API.Locator {
     return pinned(this, requireString(ref, 'a ref').replace(/^\[?(?:ref=|@)?(\w+)\]?$/, '$1'));
+  }
+
+  look(options?: API.Look): Promise<string> {
+    return look(this, options);
   }
 
   snapshot(options?: API.View): Promise<string> {

@@ -1,0 +1,99 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"wheelhouse/internal/node"
+)
+
+const (
+	defaultTableRows = 1000
+	maxTableRows     = 100_000
+)
+
+// A Table is the text of a table's cells, with a name for each column.
+type Table struct {
+	Columns []string   `json:"columns"`
+	Rows    [][]string `json:"rows"`
+}
+
+// tableProgress mirrors Progress in page/table-reader.ts.
+type tableProgress struct {
+	Count      int  `json:"count"`
+	Total      int  `json:"total"`
+	IsEstimate bool `json:"isEstimate"`
+	Done       bool `json:"done"`
+}
+
+// ReadTable returns the first maxRows rows of the query's table or grid; zero is the default.
+// It scrolls a virtual grid to collect them, and then back. A notice says if there are more.
+func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table, err error) {
+	maxRows = cmp.Or(maxRows, defaultTableRows)
+	if maxRows < 1 || maxRows > maxTableRows {
+		return table, node.Errorf(node.InvalidArgument, "maxRows must be a whole number from 1 to %d", maxTableRows)
+	}
+	if _, err := t.awaitSettled(ctx, settleTimeout); err != nil {
+		return table, err
+	}
+	var progress tableProgress
+	err = t.retry(ctx, q, "read the table", func(ctx context.Context, s *spot, _ int) error {
+		ctx = withPatience(ctx, max(patienceOf(ctx), snapshotPatience))
+		if _, err := s.findClosedRoots(ctx); err != nil {
+			return err
+		}
+		id := map[string]any{"id": t.context.nextID("table")}
+		defer func() { s.send("endTable", id).Forget() }()
+		scrolled := time.Now()
+		if err := s.do(ctx, "beginTable", map[string]any{"id": id["id"], "maxRows": maxRows}, nil); err != nil {
+			return err
+		}
+		for progress = (tableProgress{}); !progress.Done; {
+			if err := t.awaitRows(ctx, scrolled); err != nil {
+				return err
+			}
+			scrolled = time.Now()
+			if err := s.run(ctx, "stepTable", id, &progress); err != nil {
+				return err
+			}
+		}
+		return s.run(ctx, "tableRows", id, &table)
+	})
+	if err == nil {
+		t.noteMissingRows(len(table.Rows), maxRows, progress)
+	}
+	return table, err
+}
+
+// awaitRows waits for rows that a grid has begun to fetch since it was scrolled.
+func (t *Tab) awaitRows(ctx context.Context, scrolled time.Time) error {
+	a := locked(t.context, func() pageActivity { return t.networkActivityLocked(false) })
+	if len(a.waitingFor) == 0 && a.lastCause.Before(scrolled) {
+		return nil
+	}
+	still, err := t.awaitSettled(ctx, settleTimeout)
+	if len(still) > 0 {
+		t.context.notify("table() went on while the page was still busy, so some rows may not have loaded.")
+		t.context.update(func() { t.acted = time.Now() }) // what was given up on then holds no later step
+	}
+	return err
+}
+
+func (t *Tab) noteMissingRows(given, maxRows int, p tableProgress) {
+	total := "an unknown number"
+	if p.Total >= 0 {
+		total = strconv.Itoa(max(p.Total, p.Count))
+	}
+	if p.IsEstimate {
+		total = "about " + total
+	}
+	switch {
+	case p.Total >= 0 && given >= max(p.Total, p.Count):
+	case given == maxRows:
+		t.context.notify("table() gave the first %d rows of %s. Raise maxRows for more.", given, total)
+	default:
+		t.context.notify("table() gave only %d rows of %s: scrolling brought no more. The rest may be on other pages of the table.", given, total)
+	}
+}
