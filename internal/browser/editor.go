@@ -20,11 +20,14 @@ const editorDelay = 500 * time.Millisecond
 
 // editorState mirrors EditorState in page/editing.ts.
 type editorState struct {
-	Number   int    `json:"number"`
-	Text     string `json:"text"`
-	Partial  bool   `json:"partial"`
-	UsesKeys bool   `json:"usesKeys"`
-	IsCode   bool   `json:"isCode"`
+	Number     int    `json:"number"`
+	Text       string `json:"text"`
+	Partial    bool   `json:"partial"`
+	UsesKeys   bool   `json:"usesKeys"`
+	IsCode     bool   `json:"isCode"`
+	IsOneBlock bool   `json:"isOneBlock"`
+	// Copied is set if Text came from the editor itself, and not from the DOM.
+	Copied bool `json:"-"`
 }
 
 // An entryMethod is a way to replace an editor's selection with text.
@@ -34,6 +37,7 @@ const (
 	byInsertion entryMethod = iota
 	byPaste
 	byPasteOfHTML
+	byLineBreaks
 )
 
 // entryMethods returns the ways to try, the likeliest first. A code editor indents and closes
@@ -42,10 +46,14 @@ func (e *editorState) entryMethods(value string) []entryMethod {
 	switch {
 	case value == "":
 		return []entryMethod{byInsertion}
+	case e.IsOneBlock && strings.Contains(value, "\n"): // a paste would add blocks beside it
+		return []entryMethod{byLineBreaks, byInsertion}
+	case e.IsOneBlock:
+		return []entryMethod{byInsertion}
 	case e.IsCode:
 		return []entryMethod{byPaste, byInsertion}
 	case strings.Contains(value, "\n"):
-		return []entryMethod{byPasteOfHTML, byInsertion, byPaste}
+		return []entryMethod{byPasteOfHTML, byInsertion, byLineBreaks}
 	}
 	return []entryMethod{byInsertion, byPasteOfHTML}
 }
@@ -84,10 +92,11 @@ func (s *spot) fillEditor(ctx context.Context, a *aim, value string) error {
 		if err != nil {
 			return err
 		}
+		delay := editorDelay
 		if !entered {
-			continue
+			delay = 0
 		}
-		held, err = s.awaitText(ctx, editor.Number, value)
+		held, err = s.awaitText(ctx, editor.Number, value, delay)
 		switch {
 		case err != nil && s.tab.endedByItsEffect(err) || err == nil && held == nil:
 			s.tab.context.notify("After fill, %s could not be read back, so its text is unchecked.", s.withRefs(target))
@@ -122,24 +131,27 @@ func (s *spot) enterText(ctx context.Context, a *aim, method entryMethod, value 
 		if g.sync() != nil {
 			return
 		}
-		if method == byInsertion {
+		switch method {
+		case byInsertion:
 			g.replaceSelection(value)
-		} else {
+		case byLineBreaks:
+			g.err = s.run(ctx, "insertWithLineBreaks", map[string]any{"text": value}, &entered)
+		default:
 			g.err = s.run(ctx, "pasteIntoEditor", map[string]any{"text": value, "html": method == byPasteOfHTML}, &entered)
 		}
 	})
 	return entered, err
 }
 
-// awaitText reads an editor until it holds value, or editorDelay has passed. It returns nil if the editor has gone.
-func (s *spot) awaitText(ctx context.Context, number int, value string) (held *editorState, err error) {
+// awaitText reads an editor until it holds value, or the delay has passed. It returns nil if the editor has gone.
+func (s *spot) awaitText(ctx context.Context, number int, value string, delay time.Duration) (held *editorState, err error) {
 	for began := time.Now(); ; {
 		held = nil
 		err = s.run(ctx, "editorAfterChange", map[string]any{"number": number}, &held)
 		if err == nil && held != nil && held.UsesKeys {
 			err = s.copyAll(ctx, held)
 		}
-		if err != nil || held == nil || held.holds(value) || time.Since(began) > editorDelay {
+		if err != nil || held == nil || held.holds(value) || time.Since(began) > delay {
 			return held, err
 		}
 		if err := sleep(ctx, 2*recheck); err != nil {
@@ -148,14 +160,21 @@ func (s *spot) awaitText(ctx context.Context, number int, value string) (held *e
 	}
 }
 
-// holds reports whether the editor's text is value or, if it is partial, a part of it. An editor may
-// keep an empty last line of its own, and no-break spaces for plain ones.
+// holds reports whether the editor's text is value or, if it is partial, a part of it.
 func (e *editorState) holds(value string) bool {
-	plain := func(text string) string { return strings.TrimRight(strings.ReplaceAll(text, "\u00a0", " "), "\n") }
-	if e.Partial {
-		return strings.Contains(plain(value), plain(e.Text))
+	text := e.Text
+	if e.Copied {
+		return text == value
 	}
-	return plain(value) == plain(e.Text)
+	// The DOM does not tell a no-break space from a plain one that is kept, nor show every empty last line.
+	text, value = strings.ReplaceAll(text, "\u00a0", " "), strings.ReplaceAll(value, "\u00a0", " ")
+	switch {
+	case e.Partial:
+		return strings.Contains(value, text)
+	case e.UsesKeys: // nor an empty first line
+		return strings.Trim(text, "\n") == strings.Trim(value, "\n")
+	}
+	return text == value || text+"\n" == value
 }
 
 // copyAll replaces the state's text with all that its editor holds, if the editor gives that when
@@ -178,12 +197,10 @@ func (r *realm) copyAll(ctx context.Context, e *editorState) error {
 	if err := g.sync(); err != nil {
 		return err
 	}
-	switch {
-	case copied == nil:
-	case *copied == "\n": // with nothing selected, a code editor copies its current line
+	if copied != nil && *copied == "\n" { // with nothing selected, a code editor copies its current line
 		e.Text, e.Partial = "", false
-	default:
-		e.Text, e.Partial = *copied, false
+	} else if copied != nil {
+		e.Text, e.Partial, e.Copied = *copied, false, true
 	}
 	return r.run(ctx, "restoreFocus", map[string]any{"number": focusedBefore}, nil)
 }

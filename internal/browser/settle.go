@@ -109,7 +109,9 @@ func (t *Tab) watchSockets(s *cdp.Session) {
 
 // mayChangePage reports whether the page is likely to act on the answer to a request.
 func (r *Request) mayChangePage() bool {
-	return !r.poll && slices.Contains([]string{"document", "script", "stylesheet", "fetch", "xhr"}, r.ResourceType)
+	// A shared worker's script is requested by the page, which is never told of the answer.
+	isWorkerScript := r.ResourceType == "script" && r.loader == ""
+	return !r.poll && !isWorkerScript && slices.Contains([]string{"document", "script", "stylesheet", "fetch", "xhr"}, r.ResourceType)
 }
 
 // isStream reports whether a response that has begun is one that the page reads as it comes, or never reads.

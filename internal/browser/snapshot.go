@@ -138,7 +138,7 @@ func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, dept
 	rooted := locked(s.tab.context, func() bool { return s.rooted })
 	args := map[string]any{
 		"rooted": rooted, "format": view.Format, "measure": measure, "find": view.Find, "urls": view.URLs,
-		"compact": view.compact, "allOptions": view.All || view.Full || view.Find != nil,
+		"compact": view.compact, "unabridged": view.All || view.Full || view.Find != nil,
 	}
 	if err := s.do(ctx, "snapshot", args, got); err != nil {
 		return nil, err

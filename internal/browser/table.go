@@ -18,6 +18,8 @@ const (
 type Table struct {
 	Columns []string   `json:"columns"`
 	Rows    [][]string `json:"rows"`
+	// Blank counts the rows of a virtual grid that have no content.
+	Blank int `json:"blank"`
 }
 
 // tableProgress mirrors Progress in page/table-reader.ts.
@@ -26,6 +28,7 @@ type tableProgress struct {
 	Total      int  `json:"total"`
 	IsEstimate bool `json:"isEstimate"`
 	Done       bool `json:"done"`
+	Waits      bool `json:"waits"`
 }
 
 // ReadTable returns the first maxRows rows of the query's table or grid; zero is the default.
@@ -51,7 +54,7 @@ func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table,
 			return err
 		}
 		for progress = (tableProgress{}); !progress.Done; {
-			if err := t.awaitRows(ctx, scrolled); err != nil {
+			if err := t.awaitRows(ctx, scrolled, progress.Waits); err != nil {
 				return err
 			}
 			scrolled = time.Now()
@@ -64,19 +67,25 @@ func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table,
 	if err == nil {
 		t.noteMissingRows(len(table.Rows), maxRows, progress)
 	}
+	if table.Blank > 0 {
+		t.context.notify("%d of the rows that table() gave are blank. They may not have loaded.", table.Blank)
+	}
 	return table, err
 }
 
 // awaitRows waits for rows that a grid has begun to fetch since it was scrolled.
-func (t *Tab) awaitRows(ctx context.Context, scrolled time.Time) error {
-	a := locked(t.context, func() pageActivity { return t.networkActivityLocked(false) })
-	if len(a.waitingFor) == 0 && a.lastCause.Before(scrolled) {
+func (t *Tab) awaitRows(ctx context.Context, scrolled time.Time, hasBlankRows bool) error {
+	isFetching := locked(t.context, func() bool {
+		t.acted = later(t.acted, scrolled) // so that what an earlier wait gave up on does not hold this one
+		a := t.networkActivityLocked(false)
+		return len(a.waitingFor) > 0 || a.lastCause.After(t.acted)
+	})
+	if !isFetching && !hasBlankRows {
 		return nil
 	}
 	still, err := t.awaitSettled(ctx, settleTimeout)
 	if len(still) > 0 {
 		t.context.notify("table() went on while the page was still busy, so some rows may not have loaded.")
-		t.context.update(func() { t.acted = time.Now() }) // what was given up on then holds no later step
 	}
 	return err
 }

@@ -9,7 +9,7 @@ export async function connect(flags = [], sdk = { Client, StdioClientTransport }
   );
   const js = async (code) => {
     const result = await client.callTool({ name: 'js', arguments: { code, title: 'Test', timeout_ms: 120_000 } });
-    if (result.isError) throw new Error(result.content.at(-1).text);
+    if (result.isError) throw new Error(result.content.map(({ text }) => text).join('\n'));
     return result.content;
   };
   /** Runs a function of (page, data) in a cell, and returns its value. */

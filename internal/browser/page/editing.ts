@@ -1,7 +1,8 @@
 // The page's side of filling and reading an editor. See editor.go.
 import { copySelection, dispatchPaste } from './clipboard.ts';
-import { focusedElement, isInside, selectAll } from './dom.ts';
-import { editContextOf, editingHost, isAnyEditor, isMonospace, proxyBox, type ShownText, shownText } from './editors.ts';
+import type { ClipboardItems } from './copies.ts';
+import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import { editContextOf, editingHost, isAnyEditor, isMonospace, keepsSpaces, proxyBox, type ShownText, shownText } from './editors.ts';
 import { numbered, numberOf } from './marks.ts';
 import { nextFrame } from './motion.ts';
 import { type Located, one } from './query.ts';
@@ -14,6 +15,8 @@ export interface EditorState extends ShownText {
   /** Set if all its text can be selected only by its own shortcut, since the DOM does not have it all. */
   usesKeys: boolean;
   isCode: boolean;
+  /** Set if it is one paragraph or heading, which can hold no other. */
+  isOneBlock: boolean;
 }
 
 /** The control that takes text for an element. That of an element around one editor is that editor. */
@@ -29,7 +32,8 @@ export function textControlOf(element: Element): Element {
 export function stateOf(editor: Element): EditorState {
   const shown = shownText(editor);
   const hasModel = proxyBox(editor) !== null || editContextOf(editor) !== undefined;
-  return { ...shown, number: numberOf(editor), usesKeys: hasModel || shown.partial, isCode: hasModel || isMonospace(editor) };
+  const isOneBlock = !hasModel && fits(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
+  return { ...shown, isOneBlock, number: numberOf(editor), usesKeys: hasModel || shown.partial, isCode: hasModel || isMonospace(editor) };
 }
 
 /** What a field or a select holds, or the state of an editor. */
@@ -67,15 +71,40 @@ export async function copyFromEditor(): Promise<string | null> {
   return copySelection()?.['text/plain']?.replaceAll('\r\n', '\n') ?? null;
 }
 
-function asHTML(text: string): string {
-  const paragraphs = text.split('\n').map((line) => {
-    const escaped = line.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
-    return `<p style="white-space:pre-wrap">${escaped || '<br>'}</p>`;
-  });
-  return paragraphs.join('');
+function asParagraphs(text: string): string {
+  const lines = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').split('\n');
+  if (keepsSpaces(focusedElement() ?? document.documentElement))
+    return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
+  // Where spaces collapse, they are kept as typing keeps them.
+  return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '<br>'}</p>`).join('');
 }
 
 /** Offers text to the focused editor as a paste, and returns whether the editor took it. No clipboard is used. */
 export function pasteIntoEditor({ text, html }: { text: string; html: boolean }): boolean {
-  return dispatchPaste(html ? { 'text/plain': text, 'text/html': asHTML(text) } : { 'text/plain': text }).handled;
+  const items: ClipboardItems = { 'text/plain': text };
+  if (html) items['text/html'] = asParagraphs(text);
+  return dispatchPaste(items).handled;
+}
+
+const MAX_LINE_BREAKS = 50;
+
+/**
+ * Replaces the selection line by line, with the line break that Shift+Enter makes but without that key.
+ * It returns false, and does nothing, if there are too many lines for that.
+ */
+export async function insertWithLineBreaks({ text }: { text: string }): Promise<boolean> {
+  const lines = text.split('\n');
+  if (lines.length > MAX_LINE_BREAKS) return false;
+  const editor = focusedElement();
+  for (const [i, line] of lines.entries()) {
+    if (i > 0) {
+      await nextFrame(); // an editor with a model reads each change before it takes the next
+      if (focusedElement() !== editor) break;
+      const event = new InputEvent('beforeinput', { bubbles: true, cancelable: true, composed: true, inputType: 'insertLineBreak' });
+      if (editor?.dispatchEvent(event)) document.execCommand('insertLineBreak');
+      await nextFrame();
+    }
+    if (focusedElement() === editor && (i === 0 || line)) document.execCommand('insertText', false, line);
+  }
+  return true;
 }

@@ -194,6 +194,7 @@ function hasMoreLines(box: Element, first: Element, top: number, bottom: number,
 function proxyText(proxy: Element, box: Element): ShownText {
   const blocks = [...Map.groupBy(drawnTexts(proxy, box), ({ block }) => block)]
     .map(([block, texts]) => ({ block, text: texts.map(({ node }) => node.data).join(''), rect: block.getBoundingClientRect() }))
+    .filter(({ text }) => text.replace(ZERO_WIDTH, '').trim() !== '') // a drawn caret holds a space
     .sort((a, b) => a.rect.top - b.rect.top); // an editor reuses its lines' elements in any order
   const [first] = blocks;
   if (!first) return { text: '', partial: false };

@@ -3,7 +3,7 @@
 import { focusedFrame, useClipboard } from './clipboard.ts';
 import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
-import { copyFromEditor, editorAfterChange, focusEditor, inputValue, pasteIntoEditor, restoreFocus } from './editing.ts';
+import * as editing from './editing.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarm } from './guard.ts';
@@ -39,7 +39,7 @@ const operations: Record<string, Operation> = {
   ...forms,
   ...readers,
   ...tables,
-  ...{ copyFromEditor, editorAfterChange, focusEditor, inputValue, pasteIntoEditor, restoreFocus },
+  ...editing,
   activity,
   aim,
   aimThrough,

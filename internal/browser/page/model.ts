@@ -28,10 +28,12 @@ export interface ModelOptions {
   find?: Match;
   /** Set for a look, whose lines are shorter and may have several refs. */
   compact: boolean;
-  allOptions: boolean;
+  /** Set if a look is to list every option and name. */
+  unabridged: boolean;
 }
 
 const SHORT_TEXT = 160;
+const LONG_NAME = 30;
 const MIN_MENU_LINES = 4;
 /** A look lists a select's options up to the first number, and of a longer list the second. */
 const [MAX_OPTIONS, FIRST_OPTIONS] = [15, 5];
@@ -56,6 +58,11 @@ function foldCard(items: Item[]): Item[] {
   return joined;
 }
 
+/** A column's heading takes the click that was meant for its label, so the label is only text. */
+function withoutGenericRef(item: Item): Item {
+  return item.head.startsWith('generic') && isLeaf(item) ? textItem(item.name || item.tail, item.anchor, 0) : item;
+}
+
 /** The name that getByRole knows a line by, if the author gave one. A title names only what has no text. */
 function authorsName({ element, role }: TreeNode, subject: Element): string {
   if (role === 'generic' && roleOf(element) !== '') return element.getAttribute('aria-label') ?? '';
@@ -74,6 +81,7 @@ function titleOf({ element }: TreeNode, name: string): string {
 class Folder implements CellFolder {
   /** The places of each row of the tables that have spans. */
   private readonly slots = new Map<TreeNode, Array<Slot | undefined>>();
+  private readonly checkboxNames = new Set<string>();
 
   constructor(private readonly options: ModelOptions) {}
 
@@ -136,7 +144,8 @@ class Folder implements CellFolder {
     const first = item.children[0];
     const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
     if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
-    if (!item.name && !facts && !node.actionable) {
+    const isMenu = this.isMenu(node, item);
+    if (!item.name && !facts && !node.actionable && !isMenu) {
       if (role === 'img' || (GROUPS.has(role) && (item.children.length <= 1 || role === 'generic' || role === 'group')))
         return item.children;
       if (!first && !item.tail && !heldValue(element)) return [];
@@ -144,17 +153,26 @@ class Folder implements CellFolder {
     let hasRef = node.actionable || (role === 'img' && item.refs > 0);
     this.foldName(node, item);
     facts += detailsOf(subject, item.name) + this.foldValue(node, subject, item) + this.extrasOf(node, item);
-    if (this.isMenu(node, item)) {
+    if (isMenu) {
       item.flags |= Flag.menu;
       item.refs += Number(!hasRef);
       hasRef = true;
     }
     if (node.ariaHidden && (hasRef || item.name)) facts += ' [aria-hidden]';
 
-    item.head += (item.name ? ` ${quote(item.name)}` : '') + facts + (hasRef ? ` ${mark(element)}` : '');
+    item.head +=
+      (item.name && !this.isBoilerplate(node, item.name) ? ` ${quote(item.name)}` : '') + facts + (hasRef ? ` ${mark(element)}` : '');
     if (role.endsWith('dialog') || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
     this.joinOnlyChild(item);
     return [item];
+  }
+
+  /** Whether a checkbox has a long name that the rows above have shown, as "Press Space to toggle" is. */
+  private isBoilerplate({ element, role }: TreeNode, name: string): boolean {
+    if (!this.options.compact || this.options.unabridged || role !== 'checkbox' || name.length < LONG_NAME) return false;
+    const isRepeated = this.checkboxNames.has(name) && element.closest('tr, [role=row]') !== null;
+    this.checkboxNames.add(name);
+    return isRepeated;
   }
 
   /** Lays out a table's spans, and returns what to say of its size. */
@@ -177,8 +195,9 @@ class Folder implements CellFolder {
     return ` [${size}]${file ? ` [file=${quote(file, 60)}]` : ''}`;
   }
 
-  private isMenu({ element, role }: TreeNode, item: Item): boolean {
-    if (!this.options.compact || !(MENUS.has(role) || role === 'list') || countLines(item.children) < MIN_MENU_LINES) return false;
+  private isMenu({ element, role, isPanel }: TreeNode, item: Item): boolean {
+    const mayBeOne = this.options.compact && (MENUS.has(role) || role === 'list' || isPanel);
+    if (!mayBeOne || countLines(item.children) < MIN_MENU_LINES) return false;
     const isPlaced = (outer: Element): boolean => roleOf(outer) === 'main' || MENUS.has(roleOf(outer));
     return role !== 'list' || (item.children.every(isLinks) && !closest(element, isPlaced));
   }
@@ -186,22 +205,18 @@ class Folder implements CellFolder {
   /** Puts what a control says in its name, and then leaves it out of the lines beneath. */
   private foldName(node: TreeNode, item: Item): void {
     const { element, role } = node;
-    const isSortButton = this.options.compact && role === 'columnheader' && node.actionable;
-    // The heading itself takes the click that was meant for its label.
-    if (isSortButton)
-      item.children = item.children
-        .flatMap((child) =>
-          child.head.startsWith('generic') && isLeaf(child) ? textItem(child.name || child.tail, child.anchor, 0) : child,
-        )
-        .filter((child) => inline(child));
+    const { compact } = this.options;
+    const isSortButton = compact && role === 'columnheader' && node.actionable;
+    if (isSortButton) item.children = item.children.map(withoutGenericRef).filter((child) => inline(child) !== '');
     const spoken =
       (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) || (role === 'generic' && !node.scrolls);
-    if (spoken && !item.name && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
+    if (spoken && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
       const shown = clean(item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '));
       const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
       // Only a generic is found by its text. Any other role is found by its accessible name alone.
-      item.name = isOwnText ? shown : legible(nameOf(element)) || (role === 'generic' ? shown : '');
-      if (squeeze(item.name) === squeeze(shown)) item.children = [];
+      item.name ||= isOwnText ? shown : legible(nameOf(element)) || (role === 'generic' ? shown : '');
+      const repeatsName = compact && shown.length > 2 && item.name.toLowerCase().includes(shown.toLowerCase());
+      if (repeatsName || squeeze(item.name) === squeeze(shown)) item.children = [];
     }
     if (item.name && item.children.length > 0)
       item.children = item.children.filter(
@@ -240,7 +255,7 @@ class Folder implements CellFolder {
   private foldOptions(select: HTMLSelectElement, item: Item): void {
     item.tail = [...select.selectedOptions].map((option) => clean(option.label)).join(', ');
     const options = [...select.options].filter((option) => !option.hidden);
-    const isLong = this.options.compact && !this.options.allOptions && options.length > MAX_OPTIONS;
+    const isLong = this.options.compact && !this.options.unabridged && options.length > MAX_OPTIONS;
     const labels = (isLong ? options.slice(0, FIRST_OPTIONS) : options).map(
       (option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''),
     );
@@ -296,7 +311,7 @@ export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions):
 
 /** The name that a snapshot gives a node, or "". */
 export function shownName(node: TreeNode): string {
-  const items = new Folder({ measure: false, urls: false, compact: false, allOptions: false }).itemsOf(node);
+  const items = new Folder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
   return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';
 }
 

@@ -65,12 +65,8 @@ function oneLine(places: Item[][]): string | undefined {
     items.filter((item) => !(isText(item) && item.tail === '|' && items.length > 1)).map((item) => flattened(item, 0)),
   );
   if (cells.some((texts) => texts.includes(undefined))) return undefined;
-  return cells.some((texts) => texts.length > 0)
-    ? cells
-        .map((texts) => texts.join(' '))
-        .join(' | ')
-        .trim()
-    : '';
+  const line = cells.map((texts) => texts.join(' ')).join(' | ');
+  return cells.some((texts) => texts.length > 0) ? line.trim() : '';
 }
 
 const countRefs = (items: Item[]): number => items.reduce((sum, item) => sum + item.refs + countRefs(item.children), 0);

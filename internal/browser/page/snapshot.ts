@@ -32,6 +32,7 @@ export function snapshot(request: Request): Sheet {
     probe,
     measure,
     asSeen: format !== 'aria',
+    panels: request.compact && measure,
   });
   if (probe) writeModel(root, sheet, request);
   else if (format === 'aria') writeAria(root, sheet);

@@ -33,6 +33,10 @@ interface Progress {
   total: number;
   isEstimate: boolean;
   done: boolean;
+  /** How many of the rows collected are blank, as rows are until they have loaded. */
+  blank: number;
+  /** Set if the step did not scroll on, so that Go can first wait for blank rows. */
+  waits: boolean;
 }
 
 type Cells = Map<number, string>;
@@ -71,16 +75,19 @@ function nodeOf(table: Element): TreeNode {
   return node;
 }
 
+const isBlank = (cells: Cells): boolean => [...cells.values()].every((text) => /^(|false|loading\W*)$/i.test(text));
+
 class Collector {
   /** The parts of each column's heading, by header row. */
   private readonly headings = new Map<number, Cells>();
   /** The rows by their position: their stated index, or else their distance from the top. */
   private readonly rows = new Map<number, Cells>();
+  private readonly blankRows = new Set<number>();
   private characters = 0;
   private vertical: Element | null = null;
   private horizontal: Element | null = null;
   private readonly origin: { top: number; left: number };
-  readonly progress: Progress = { count: 0, total: -1, isEstimate: false, done: false };
+  readonly progress: Progress = { count: 0, total: -1, isEstimate: false, done: false, blank: 0, waits: false };
 
   constructor(
     private readonly table: Element,
@@ -110,7 +117,7 @@ class Collector {
     return rowIndexOf(row) ? position : ([position - 1, position + 1].find((near) => this.rows.has(near)) ?? position);
   }
 
-  private addCells(into: Map<number, Cells>, position: number, line: Array<Slot | undefined>): void {
+  private addCells(into: Map<number, Cells>, position: number, line: Array<Slot | undefined>): Cells {
     const cells = into.get(position) ?? new Map<number, string>();
     into.set(position, cells);
     let offset = 0;
@@ -130,19 +137,28 @@ class Collector {
       this.characters += text.length - (cells.get(x + offset)?.length ?? 0);
       cells.set(x + offset, text);
     }
+    return cells;
   }
 
   /** Adds the rows that are in the DOM now. */
   collect(): void {
     const rows = rowsOf(nodeOf(this.table));
     let inHead = true;
+    let hasBlanks = false;
     for (const [order, line] of slotsOf(rows).entries()) {
       const row = rows[order] as TreeNode;
       inHead &&= isHeaderRow(row);
       const repeatsHeader = row.element.parentElement?.localName === 'tfoot' && isHeaderRow(row);
       if (inHead) this.addCells(this.headings, order, line);
-      else if (!repeatsHeader && (rowIndexOf(row) > 0 || !isSpacer(row))) this.addCells(this.rows, this.positionOf(row, order), line);
+      if (inHead || repeatsHeader || (rowIndexOf(row) === 0 && isSpacer(row))) continue;
+      const position = this.positionOf(row, order);
+      const cells = this.addCells(this.rows, position, line);
+      if (this.vertical && isBlank(cells)) this.blankRows.add(position);
+      else this.blankRows.delete(position);
+      hasBlanks ||= this.blankRows.has(position);
     }
+    this.progress.blank = this.blankRows.size;
+    this.progress.waits = hasBlanks && !this.progress.waits;
     if (this.characters > MAX_CHARACTERS) throw new Refusal('the table has over 16 million characters. Lower maxRows', 'output_limit');
     this.progress.count = this.rows.size;
     if (!this.vertical) this.progress.total = this.rows.size;
@@ -186,9 +202,9 @@ class Collector {
   async advance(): Promise<void> {
     const { horizontal, vertical, progress } = this;
     if (horizontal && (await this.scroll(horizontal, { left: horizontal.scrollLeft + horizontal.clientWidth * 0.6 }))) return;
-    const hasAll = !progress.isEstimate && progress.total >= 0 && progress.count >= progress.total;
-    // One row more than is wanted shows that those before it have no gap, and that there are more.
-    if (!vertical || hasAll || this.leadingRows() > this.maxRows) {
+    const hasAll = !progress.isEstimate && progress.total >= 0 && progress.count - progress.blank >= progress.total;
+    // One of the rows may be a focused one, which a grid keeps in the DOM however far away it is.
+    if (!vertical || hasAll || progress.count - progress.blank - 1 > this.maxRows) {
       progress.done = true;
       return;
     }
@@ -200,16 +216,13 @@ class Collector {
     }
   }
 
-  private leadingRows(): number {
-    return this.rows.size - 1; // a focused row may be far beyond the others
-  }
-
   restore(): void {
     this.vertical?.scrollTo({ top: this.origin.top, behavior: 'instant' });
     this.horizontal?.scrollTo({ left: this.origin.left, behavior: 'instant' });
   }
 
-  result(): { columns: string[]; rows: string[][] } {
+  /** Mirrors Table in table.go. */
+  result(): { columns: string[]; rows: string[][]; blank: number } {
     const all = [...this.headings.values(), ...this.rows.values()];
     const columns = [...new Set(all.flatMap((cells) => [...cells.keys()]))].sort((a, b) => a - b);
     const used = new Set<string>();
@@ -224,7 +237,8 @@ class Collector {
       return name;
     };
     const rows = [...this.rows].sort(([a], [b]) => a - b).slice(0, this.maxRows);
-    return { columns: columns.map(nameOfColumn), rows: rows.map(([, cells]) => columns.map((x) => cells.get(x) ?? '')) };
+    const blank = rows.filter(([position]) => this.blankRows.has(position)).length;
+    return { blank, columns: columns.map(nameOfColumn), rows: rows.map(([, cells]) => columns.map((x) => cells.get(x) ?? '')) };
   }
 }
 
@@ -246,7 +260,7 @@ export async function beginTable(args: Located & { id: string; maxRows: number }
 export async function stepTable({ id }: { id: string }): Promise<Progress> {
   const collector = collectorOf(id);
   collector.collect();
-  await collector.advance();
+  if (!collector.progress.waits) await collector.advance();
   return collector.progress;
 }
 

@@ -47,6 +47,8 @@ export interface TreeNode {
   isPlain: boolean;
   /** Set if a person can see it, though the page hides it from assistive tools. */
   ariaHidden: boolean;
+  /** Set for a fixed bar or side panel that has no role. */
+  isPanel?: true;
   children: Array<TreeNode | Run>;
 }
 
@@ -59,6 +61,8 @@ export interface TreeOptions {
   measure: boolean;
   /** Whether to follow what a person sees where that differs from the accessibility tree. */
   asSeen: boolean;
+  /** Whether a bar or a side panel that has no role, but is fixed in the viewport, is a node. */
+  panels?: boolean;
 }
 
 export interface Tree {
@@ -144,6 +148,11 @@ function invitesAction(element: Element, startsPointer: boolean): boolean {
 function scrollsItself(element: Element, style: CSSStyleDeclaration): boolean {
   if (!/auto|scroll/.test(style.overflowY)) return false;
   return element.scrollHeight > element.clientHeight + 8 && element.clientHeight > 0;
+}
+
+function isSmallPanel(element: Element): boolean {
+  const { width, height } = element.getBoundingClientRect();
+  return element.childElementCount > 0 && width * height < 0.4 * innerWidth * innerHeight;
 }
 
 /** While a modal dialog is open, all else is inert. */
@@ -257,7 +266,7 @@ class Builder {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
     if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
-    const { probe, measure, transparent, asSeen } = this.options;
+    const { probe, measure, transparent, asSeen, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
     if (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) {
       if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element)) return;
@@ -285,7 +294,8 @@ class Builder {
     const invites = probe && shown && !isWidget && (startsPointer || hasAttributes) && invitesAction(element, startsPointer);
     const actionable = isWidget || scrolls || (invites && isVisible(element));
     const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
-    if (actionable || (depth < MAX_DEPTH && (isLabelled || (role !== '' && !transparent.has(role))))) {
+    const isPanel = panels === true && pinned && !parent.pinned && shown && !role && !actionable && isSmallPanel(element);
+    if (actionable || (depth < MAX_DEPTH && (isLabelled || isPanel || (role !== '' && !transparent.has(role))))) {
       node = {
         element,
         role: role || 'generic',
@@ -297,6 +307,7 @@ class Builder {
         ariaHidden,
         children: [],
       };
+      if (isPanel) node.isPanel = true;
       parent.node.children.push(node);
       this.breaks = false;
       if (++depth > 2 * MAX_DEPTH) node = parent.node;
