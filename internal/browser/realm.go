@@ -75,9 +75,11 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 		f := t.frames[about.FrameID]
 		slot := &f.page
 		if !about.IsDefault {
-			if slot = &f.world; e.Context.Name != worldName {
+			// An extension's content scripts have a world that is named after it, as our own extension's is.
+			if e.Context.Name != worldName || strings.HasPrefix(e.Context.Origin, "chrome-extension:") {
 				return
 			}
+			slot = &f.world
 		}
 		t.dropRealm(*slot)
 		*slot = &realm{tab: t, frame: f, session: s, id: e.Context.ID, unique: e.Context.UniqueID}
