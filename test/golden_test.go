@@ -23,7 +23,8 @@ import (
 // TestCells plays each archive in testdata/cells in a session of its own. In an archive,
 // a file named /path is a page, and each "cell" is followed by the "result" that a model
 // reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
-// timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours".
+// timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours",
+// or that the look after its failure is wanted, as in "cell whole".
 // The first back end plays them all. The others play those with pages, or with -short the
 // ones in onEveryBackend.
 func TestCells(t *testing.T) {
@@ -130,7 +131,11 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 			continue
 		}
 		ms, _ := strconv.Atoi(strings.TrimSpace(timeout))
-		got := contract.Replace(shown(a.call(map[string]any{"code": expand.Replace(string(file.Data)), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
+		show := shown
+		if timeout == " whole" {
+			show = shownWhole
+		}
+		got := contract.Replace(show(a.call(map[string]any{"code": expand.Replace(string(file.Data)), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
 		for _, v := range varying {
 			got = v.pattern.ReplaceAllString(got, v.with)
 		}

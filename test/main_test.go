@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -168,7 +169,15 @@ func (a *agent) in(session, format string, args ...any) string {
 	return shown(a.call(map[string]any{"code": fmt.Sprintf(format, args...), "timeout_ms": 120_000}, map[string]any{"session_id": session}))
 }
 
+var lookAfterFailure = regexp.MustCompile(`(?s)(\n~~)?\nTab t\d+ now shows:\n.*`)
+
+// shown is shownWhole without the look that follows a failure, which has tests of its own.
 func shown(result *mcp.CallToolResult) string {
+	return lookAfterFailure.ReplaceAllString(shownWhole(result), "")
+}
+
+// shownWhole returns a result as a model reads it.
+func shownWhole(result *mcp.CallToolResult) string {
 	var blocks []string
 	for _, content := range result.Content {
 		switch block := content.(type) {

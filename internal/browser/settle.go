@@ -85,7 +85,7 @@ func (t *Tab) classifyRequestLocked(r *Request) {
 	}
 	key := pollKey(r)
 	if last := a.lastByKey[key]; last != nil && last.loader == r.loader {
-		unprompted := last.began.After(t.acted) && (last.ended || r.began.Sub(last.began) > actionEffect)
+		unprompted := last.began.After(t.acted) && (last.ended || last.Response != nil || r.began.Sub(last.began) > actionEffect)
 		r.poll = unprompted || last.poll && r.began.Sub(t.acted) > actionEffect
 	}
 	a.lastByKey[key] = r
@@ -177,7 +177,7 @@ func (t *Tab) networkActivityLocked(givingUp bool) pageActivity {
 			a.lastCause = later(a.lastCause, r.answered)
 		case r.IsNavigation && r.Frame == string(t.main.id): // it is named above
 		default:
-			a.waitingFor = append(a.waitingFor, fmt.Sprintf("%s %s is unanswered", r.Method, clip(r.URL, 150)))
+			a.waitingFor = append(a.waitingFor, fmt.Sprintf("%s %s has not finished", r.Method, clip(r.URL, 150)))
 			if givingUp {
 				r.givenUpAfter = t.acted
 			}
@@ -201,7 +201,7 @@ func (t *Tab) probeFrame(ctx context.Context, f *frame, awaitIdle, givingUp bool
 	}
 	args := locked(t.context, func() map[string]any {
 		return map[string]any{
-			"action": t.acted.String(), "msSinceAction": time.Since(t.acted).Milliseconds(),
+			"action":    t.acted.String(),
 			"awaitIdle": awaitIdle, "givingUp": givingUp, "rooted": world.rooted,
 		}
 	})

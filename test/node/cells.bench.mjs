@@ -7,6 +7,7 @@ import os from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { connect } from './connect.mjs';
 
+const MAX_LOOK_RATIO = 1.3;
 const MAX_GROWTH = 12;
 const row = (_, i) => `<tr><td>${i}<td><a href="/${i}">Berth ${i}</a><td>South Quay<td>${i % 90}.50<td>${i % 4 ? 'paid' : 'due'}`;
 const site = http.createServer((request, response) => {
@@ -52,6 +53,21 @@ const small = await snapshot(2000);
 const growth = (await snapshot(20_000)) / small;
 console.log(`ten times the rows take ${growth.toFixed(1)} times as long, and may take ${MAX_GROWTH}`);
 
+// The two are timed by turns, inside one cell, on pages that have been quiet for a while.
+for (const rows of [10, 200, 2000]) {
+  const [{ text }] = await js(`${goto(rows)}; await page.look(); await page.waitForTimeout(500);
+    const total = { snapshot: 0, look: 0 };
+    for (let i = 0; i < ${rows > 1000 ? 15 : 100}; i++) for (const name in total) {
+      const began = Date.now(); await page[name](); total[name] += Date.now() - began;
+    }
+    total.look / total.snapshot`);
+  const ratio = Number(text.slice(3));
+  console.log(
+    `a look at a quiet page of ${rows} rows takes ${ratio.toFixed(2)} times as long as a snapshot, and may take ${MAX_LOOK_RATIO}`,
+  );
+  if (!(ratio <= MAX_LOOK_RATIO)) process.exitCode = 1;
+}
+
 const LOOPS = {
   'CSS, reading': [`page.locator('tr')`, 'row.innerText()'],
   'role, reading': [`page.getByRole('row')`, 'row.innerText()'],
@@ -78,4 +94,4 @@ await client.close();
 execFileSync(process.env.BINARY, ['stop']);
 fs.rmSync(process.env.WHEELHOUSE_HOME, { recursive: true });
 site.close();
-process.exitCode = Number(growth > MAX_GROWTH);
+if (growth > MAX_GROWTH) process.exitCode = 1;

@@ -184,6 +184,20 @@ async function matches(page, locators) {
   return found;
 }
 
+/** Runs in a cell. A line with a ref must find that very element. */
+async function findEveryLine(page) {
+  const text = `${await page.snapshot({ full: true })}\n${await page.look({ full: true })}`;
+  const named = /(?:- |: |\| |\] )([a-z]+) ("(?:[^"\\]|\\.)*")((?: \[(?!ref=)(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])*)(?: \[ref=(\w+)\])?/g;
+  const lines = new Map([...text.matchAll(named)].map((match) => [match[0].replace(/^\W+/, ''), match]));
+  const missed = [];
+  for (const [line, [, role, name, facts, ref]] of lines) {
+    if (facts.includes('[aria-hidden]')) continue;
+    const found = page.getByRole(role, { name: JSON.parse(name), exact: true });
+    if ((await (ref ? found.and(page.ref(ref)) : found).count()) === 0) missed.push(line);
+  }
+  return { checked: lines.size, missed };
+}
+
 for (const name of Object.keys(pages)) {
   test(`roles and names on ${name}`, async () => {
     await open(name);
@@ -203,6 +217,13 @@ for (const name of Object.keys(pages)) {
       differences.map(({ html, mine, theirs }) => `DIFF ${html}: ${mine.role} "${mine.name}", not ${theirs.role} "${theirs.name}"`),
       [],
     );
+  });
+
+  test(`every role and name in a snapshot of ${name} finds its element`, async () => {
+    await open(name);
+    const { checked, missed } = await ours.run(findEveryLine);
+    assert.ok(checked > 10);
+    assert.deepEqual(missed, []);
   });
 
   test(`selectors on ${name}`, async () => {

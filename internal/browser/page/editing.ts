@@ -76,7 +76,7 @@ function asParagraphs(text: string): string {
   if (keepsSpaces(focusedElement() ?? document.documentElement))
     return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
   // Where spaces collapse, they are kept as typing keeps them.
-  return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '<br>'}</p>`).join('');
+  return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '&nbsp;'}</p>`).join('');
 }
 
 /** Offers text to the focused editor as a paste, and returns whether the editor took it. No clipboard is used. */

@@ -124,7 +124,8 @@ class LineReader {
       }
       return;
     }
-    for (const [i, word] of data.split(/[ \t\r\n]+/).entries()) {
+    // Spaces between two words are kept, since the editor holds them even if it draws them as one.
+    for (const [i, word] of data.split(/^[ \t\r\n]+|[ \t\r\n]+$|[ \t]*[\r\n][ \t\r\n]*/).entries()) {
       if (i > 0 && this.line !== undefined) this.spaceDue = true;
       // Where spaces collapse, the browser types no-break spaces to keep them.
       if (word) this.append(word.replace(ZERO_WIDTH, '').replaceAll('\u00a0', ' '));

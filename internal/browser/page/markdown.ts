@@ -28,7 +28,7 @@ function wrap(text: string, open: string, close: string): string {
 }
 
 function span(child: Child): string {
-  if ('text' in child) return child.text;
+  if ('text' in child) return child.text.replace(/[\ue000-\uf8ff]/g, ''); // icon fonts draw these
   const { element, role } = child;
   const text = flat(child.children);
   if (role === 'link') {
@@ -58,7 +58,8 @@ function holds(node: TreeNode, role: RegExp): boolean {
 
 function cellText(cell: TreeNode): string {
   const text = flat(cell.children);
-  const indent = /^[ \t]{2,}/.exec(runsOf(cell).find((run) => run.preformatted && run.startsBlock)?.text ?? '')?.[0] ?? '';
+  const first = runsOf(cell).find((run) => run.text.trim());
+  const indent = /^[ \t]{2,}/.exec(first?.preformatted ? first.text : '')?.[0] ?? '';
   // The indent of a line of code goes inside its backticks.
   const shown = indent ? normalize(text).replace(/^`?/, (tick) => tick + indent) : normalize(text);
   return shown.replaceAll('|', '\\|');
@@ -96,6 +97,7 @@ function fenced(code: string): string {
 function codeIn({ element, role }: TreeNode): string | undefined {
   if (role !== 'textbox' || !isAnyEditor(element)) return undefined;
   const { text, partial } = shownText(element);
+  if (text.trim() === '' && !element.querySelector('img')) return ''; // a placeholder is not text
   if (!proxyBox(element) && !isMonospace(element) && !/^[ \t]/m.test(text)) return undefined;
   return fenced(text) + (partial ? '\n(These are only the lines on screen. inputValue() gives all.)' : '');
 }

@@ -118,7 +118,7 @@ class Folder implements CellFolder {
           .replace(/[\u2028\u2029]/g, ' ')
           .trimEnd()
       : text;
-    items.push(textItem(node.startsBlock ? tail : tail.trimStart(), node.anchor, node.pinned ? Flag.pinned : 0));
+    items.push(textItem(node.startsBlock || items.length === 0 ? tail : tail.trimStart(), node.anchor, node.pinned ? Flag.pinned : 0));
     return items;
   }
 

@@ -3,12 +3,11 @@ import { assumeNoRoots, endPass, selectAll } from './dom.ts';
 import { canListen } from './guard.ts';
 import { describe } from './marks.ts';
 import { isVisible } from './states.ts';
-import { ANSWER_EVENT, ASK_EVENT, type TimerReport } from './timer-report.ts';
+import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
 
 interface Request {
   /** It differs after each action in the tab. */
   action: string;
-  msSinceAction: number;
   /** Whether to let the page first finish the work that it has queued. */
   awaitIdle: boolean;
   /** Set when the look's time is up. Busy marks that are still there do not hold a look after the next action. */
@@ -24,6 +23,9 @@ interface Activity {
 }
 
 const NEVER_MS = 1e9;
+const FRAME_MS = 20;
+/** A debounce is at most this long. */
+const DEBOUNCE_MS = 1000;
 const IDLE_TIMEOUT_MS = 200;
 /** A node that has changed this often is a clock or an animation. */
 const RESTLESS_CHANGES = 40;
@@ -51,13 +53,20 @@ function noteChanges(records: MutationRecord[]): void {
 const observer = new MutationObserver(noteChanges);
 observer.observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: ['class', 'style', 'hidden', 'open'] });
 
+let lastInput: number | undefined;
+function noteInput(): void {
+  lastInput = performance.now();
+}
+for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, noteInput, true);
+
 function askTimers(): TimerReport {
-  let report: TimerReport = [0, 0, NEVER_MS];
+  let report: TimerReport = [NEVER_MS, NEVER_MS];
   const take = (event: Event): void => {
-    const [short = 0, long = 0, sinceFired = NEVER_MS] = String((event as CustomEvent).detail)
-      .split(',')
-      .map(Number);
-    report = [short, long, Number.isFinite(sinceFired) ? Math.max(0, sinceFired) : NEVER_MS];
+    const numbers = String((event as CustomEvent).detail).split(',');
+    const [delay = NEVER_MS, sinceFired = NEVER_MS] = numbers.map((text) =>
+      Number(text) >= 0 ? Math.min(Number(text), NEVER_MS) : NEVER_MS,
+    );
+    report = [delay, sinceFired];
   };
   addEventListener(ANSWER_EVENT, take, true);
   dispatchEvent(new Event(ASK_EVENT));
@@ -88,14 +97,16 @@ function isTransition({ effect, playState }: Animation): boolean {
 const WAITING_WORDS =
   /\b(loading|saving|searching|sending|working|processing|please wait)\b[^\n]{0,30}(…|\.\.\.)|^(loading|please wait)$/im;
 
-/** Whether the page shows no result of the last action yet, so that a long timer may be about to bring one. */
-function seemsToWait({ msSinceAction }: Request): boolean {
-  const actedAt = performance.now() - msSinceAction;
-  const actedHere = actedAt > 0;
-  if (actedHere && lastContentChange < actedAt) return true;
+/** Whether a timer is likely to show a result. A long one more often hides a message that the look should show. */
+function isWorthWaitingFor(delay: number): boolean {
+  if (delay <= DEBOUNCE_MS) return true;
+  if (delay > LONG_TIMER_MS) return false;
+  const inputAt = lastInput ?? NEVER_MS;
+  const hasShownNothing = lastInput !== undefined && lastContentChange < inputAt;
   const isNewSpinner = ({ effect, startTime }: Animation): boolean =>
-    effect?.getComputedTiming().iterations === Number.POSITIVE_INFINITY && Number(startTime ?? NEVER_MS) > actedAt;
-  return (actedHere && document.getAnimations().some(isNewSpinner)) || WAITING_WORDS.test(document.body?.innerText ?? '');
+    effect?.getComputedTiming().iterations === Number.POSITIVE_INFINITY && Number(startTime ?? NEVER_MS) > inputAt - FRAME_MS;
+  if (hasShownNothing && delay <= 2 * DEBOUNCE_MS) return true;
+  return (lastInput !== undefined && document.getAnimations().some(isNewSpinner)) || WAITING_WORDS.test(document.body?.innerText ?? '');
 }
 
 /** Resolves with whether the page's main thread became idle in time. */
@@ -112,9 +123,9 @@ export async function activity(request: Request): Promise<Activity> {
   }
   if (!request.rooted) assumeNoRoots();
   noteChanges(observer.takeRecords());
-  const [short, long, msSinceTimer] = askTimers();
+  const [delay, msSinceTimer] = askTimers();
   const waitingFor = busyMarks(request).map((mark) => `${describe(mark)} is busy`);
-  if (short > 0 || (long > 0 && seemsToWait(request))) waitingFor.push('a timer is pending');
+  if (isWorthWaitingFor(delay)) waitingFor.push('a timer is pending');
   const isChanging = isWorking || document.getAnimations().some(isTransition);
   return { waitingFor, msSinceTimer, msSinceChange: isChanging ? 0 : performance.now() - lastChange };
 }

@@ -4,10 +4,8 @@
 export const ASK_EVENT = 'wheelhouse-timers-ask';
 export const ANSWER_EVENT = 'wheelhouse-timers-answer';
 
-/** A debounce is at most this long. A longer timer more often hides a message than shows one. */
-export const SHORT_TIMER_MS = 1000;
 /** A timer that is longer than this is never waited for. */
 export const LONG_TIMER_MS = 3000;
 
 /** The answer's detail is these numbers, joined by commas. Timers that keep repeating are left out. */
-export type TimerReport = [shortPending: number, longPending: number, msSinceLastFired: number];
+export type TimerReport = [shortestPendingDelay: number, msSinceLastFired: number];

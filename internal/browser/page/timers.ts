@@ -1,7 +1,7 @@
 // Runs at the start of every document, in the page's own world. Neither the DOM nor CDP tells of a
 // pending timer, so this wraps setTimeout. A look can then wait for a debounced handler, and need
 // not wait for a clock or a poll.
-import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, SHORT_TIMER_MS, type TimerReport } from './timer-report.ts';
+import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
 
 type Callback = (...args: unknown[]) => unknown;
 
@@ -40,9 +40,7 @@ function noteInput(): void {
 }
 
 function answer(): void {
-  const delays = [...pending.values()];
-  const short = delays.filter((delay) => delay <= SHORT_TIMER_MS).length;
-  const report: TimerReport = [short, delays.length - short, now() - lastFired];
+  const report: TimerReport = [Math.min(...pending.values()), now() - lastFired];
   dispatch(new NativeCustomEvent(ANSWER_EVENT, { detail: report.join() }));
 }
 
