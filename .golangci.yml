@@ -17,7 +17,7 @@ linters:
             - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
             - { pkg: text/template, desc: *methods }
         leaves:
-          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/record/**", "!$test"]
+          files: ["**/internal/node/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/jail/**", "**/internal/record/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -97,7 +97,12 @@ linters:
         kernel:
           files: ["**/internal/kernel/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/kernel, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/jail, wheelhouse/internal/kernel, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
+          deny: *ours
+        pdf:
+          files: ["**/internal/pdf/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/jail, wheelhouse/internal/node, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire]
           deny: *ours
         result:
           files: ["**/internal/result/**", "!$test"]
@@ -107,7 +112,7 @@ linters:
         sdk:
           files: ["**/internal/sdk/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/computer, wheelhouse/internal/files, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/pdf$, wheelhouse/internal/queue, wheelhouse/internal/record, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
@@ -117,7 +122,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/computer, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/kernel$, wheelhouse/internal/node, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/sdk, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
           deny: *ours
         broker:
           files: ["**/internal/broker/**", "!$test"]

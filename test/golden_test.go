@@ -105,8 +105,41 @@ var varying = []struct {
 	with    string
 }{
 	{regexp.MustCompile(`\$HOME/sessions/[\w-]+`), "$$SESSION"},
+	{regexp.MustCompile(`PASSWORD@[\w.]+:\d+`), "PASSWORD@$$HOST"},
 	{regexp.MustCompile(`cdp:\w+`), "cdp:ID"},
 	{regexp.MustCompile(`memory_limit\nline \d+`), "memory_limit"}, // the engine gives a line only if it has room left for a stack
+}
+
+var (
+	anyRef   = regexp.MustCompile(`\be\d+\b`)
+	givenRef = regexp.MustCompile(`ref=(e\d+)`)
+)
+
+// refNames are the refs of a session, in the order in which its results first gave them. An archive
+// numbers them in that order, since the look after a failure takes more or fewer as time allows.
+type refNames []string
+
+func (r *refNames) toGolden(result string) string {
+	for _, match := range givenRef.FindAllStringSubmatch(result, -1) {
+		if !slices.Contains(*r, match[1]) {
+			*r = append(*r, match[1])
+		}
+	}
+	return anyRef.ReplaceAllStringFunc(result, func(actual string) string {
+		if i := slices.Index(*r, actual); i >= 0 {
+			return fmt.Sprint("e", i+1)
+		}
+		return actual
+	})
+}
+
+func (r *refNames) toActual(code string) string {
+	return anyRef.ReplaceAllStringFunc(code, func(golden string) string {
+		if n, _ := strconv.Atoi(golden[1:]); n >= 1 && n <= len(*r) {
+			return (*r)[n-1]
+		}
+		return golden
+	})
 }
 
 func play(u *user, archive *txtar.Archive, backend string, flags []string, rewriting bool) *txtar.Archive {
@@ -121,6 +154,7 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 	}
 
 	a := u.connect(flags...)
+	var refs refNames
 	played := &txtar.Archive{Comment: archive.Comment}
 	for i, file := range archive.Files {
 		if file.Name != "result" {
@@ -135,7 +169,8 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 		if timeout == " whole" {
 			show = shownWhole
 		}
-		got := contract.Replace(show(a.call(map[string]any{"code": expand.Replace(string(file.Data)), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
+		got := contract.Replace(show(a.call(map[string]any{"code": refs.toActual(expand.Replace(string(file.Data))), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
+		got = refs.toGolden(got)
 		for _, v := range varying {
 			got = v.pattern.ReplaceAllString(got, v.with)
 		}

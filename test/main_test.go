@@ -50,6 +50,10 @@ func TestMain(m *testing.M) {
 		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0",
 			// This one shares generic code with the standard library, whose locks the detector would then not see.
 			"-gcflags=modernc.org/sqlite=-d=checkptr=0")
+		// The detector would slow down the compiling of PDFium. The rest of wazero shares generic code too.
+		for _, part := range []string{"ssa", "frontend", "backend/..."} {
+			args = append(args, "-gcflags=github.com/tetratelabs/wazero/internal/engine/wazevo/"+part+"=-race=false -d=checkptr=0")
+		}
 	}
 	if output, err := exec.Command("go", append(args, "../cmd/wheelhouse")...).CombinedOutput(); err != nil {
 		log.Fatalf("building: %v\n%s", err, output)

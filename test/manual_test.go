@@ -23,6 +23,7 @@ var (
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	u, site := newUser(t), demoSite(t)
+	u.sharePDFCache()
 	pages, _ := filepath.Glob("../internal/sdk/manual/pages/*.md")
 	skills, _ := filepath.Glob("../internal/sdk/manual/skills/*/SKILL.md")
 	ran := 0
@@ -72,7 +73,7 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 	names, _ := json.Marshal(declared)
 	equal(t, newUser(t).connect().js(`
 		const response = await page.goto(%q);
-		const objects = { Agent: agent, Human: agent.human, Documentation: agent.documentation, Browsers: agent.browsers, Browser: browser, Capabilities: tab.capabilities,
+		const objects = { Agent: agent, Human: agent.human, Pdf: agent.pdf, Documentation: agent.documentation, Browsers: agent.browsers, Browser: browser, Capabilities: tab.capabilities,
 			BrowserUser: browser.user, Tabs: browser.tabs, Tab: tab, FrameLocator: page.frameLocator('x'), Locator: page.locator('x'), Page: page, Frame: page.mainFrame(),
 			Keyboard: page.keyboard, Mouse: page.mouse, BrowserContext: page.context(), Request: response.request(), Response: response, Cua: tab.cua, DomCua: tab.dom_cua, Recorder: tab.recording };
 		const declared = %s;

@@ -173,7 +173,7 @@ func TestMeta(t *testing.T) {
 	equal(t, meta(`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta, 'zcode/nodeReplBrowserUse': true, 'zcode/nodeReplCuaApp': {}, 'zcode.cua/app-associations-v1': 1 })`,
 		map[string]any{"trace_id": "x", "extra": 1}), `{"mine":{"extra":1,"title":"T","trace_id":"x"}}`)
 	equal(t, meta(`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta })`, map[string]any{"session_id": 7}), `{"mine":{"title":"T"}}`)
-	equal(t, meta(`await page.goto('`+site+`'); nodeRepl.emitImage([1]); nodeRepl.emitImage(await tab.screenshot())`, nil),
+	equal(t, meta(`await page.goto('`+site+`'); nodeRepl.emitImage({ base64: 'R0lGODlhAQABAAAAACwAAAAAAQABAAACADs=' }); nodeRepl.emitImage(await tab.screenshot())`, nil),
 		`{"browser_use":{"url":"`+site+`/"},"zcode/browserScreenshotContentIndices":[1],"zcode/browserTurnScreenshot":{"browserGeneration":1,"browserId":"","tabId":"t1"},`+
 			`"zcode/browserUse":true,"zcode/nodeReplBrowserUse":true,"zcode/nodeReplEmittedImage":true,`+
 			`"zcode/toolSurface":{"backend":"cdp","browserId":"","kind":"browserUse","openTabIds":["t1"]}}`)

@@ -206,7 +206,7 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 		return uncertain(node.Errorf(node.ExecutionError, "input was sent to %s, but that element did not get it. "+
 			"Something else may have: check the page before trying again", world.withRefs(a.Target)))
 	case a.Cover != "":
-		c.notify("The forced action landed on %s, which covers %s.", world.withRefs(a.Cover), world.withRefs(a.Target))
+		c.notify("The forced action landed on %s, which covered %s.", world.withRefs(a.Cover), world.withRefs(a.Target))
 	}
 	w.settle(ctx)
 	return nil
@@ -260,7 +260,7 @@ func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) 
 		case changed:
 			return nil
 		case node.HasCode(err, node.DialogOpen):
-			t.context.notify("%s was clicked, but a dialog hides whether it became %sed.", s.withRefs(a.Target), verb)
+			t.context.notify("%s was clicked, but a dialog hid whether it became %sed.", s.withRefs(a.Target), verb)
 			return nil
 		case err != nil && t.endedByItsEffect(err):
 			return nil
@@ -312,8 +312,8 @@ func (t *Tab) Fill(ctx context.Context, q Query, value string) error {
 			return err
 		}
 		var differs string
-		if reply, err := await(ctx, t, held); err == nil && s.open(reply, &differs) == nil && differs != "" {
-			t.context.notify("After fill, %s.", s.withRefs(differs))
+		if reply, err := await(ctx, t, held); err == nil && s.open(reply, &differs) == nil {
+			t.noteFill(s.realm, a.Number, differs)
 		}
 		return nil
 	})

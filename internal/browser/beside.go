@@ -298,7 +298,7 @@ func (t *Tab) giveUp(why string) {
 	if t.gone != nil {
 		return
 	} else if why != "" {
-		c.notice("Tab %s can no longer be used: %s.", t.ID, why)
+		c.addTabLostNoticeLocked(t.ID, "Tab %s can no longer be used: %s.", t.ID, why)
 	}
 	t.letGo()
 	t.disarm()
@@ -380,16 +380,18 @@ func (c *Context) readopt(ctx context.Context, b *Browser) {
 				c.orphans = append(c.orphans, old)
 				return
 			case t == nil && hadForeignFrame && err != nil:
-				c.notice("Tab %s, which was at %s, could not be connected again: %v.", old.ID, clip(old.main.url, 300), err)
+				c.addTabLostNoticeLocked(old.ID, "Tab %s, which was at %s, could not be connected again: %v.", old.ID, clip(old.main.url, 300), err)
 				return
 			case t == nil:
 				delete(c.names, old.target)
 				c.notice("The connection to the browser was lost, and tab %s, which was at %s, is gone.", old.ID, clip(old.main.url, 300))
 				return
 			case hadForeignFrame:
-				c.notice("Another extension's frame disconnected tab %s. The frame was removed and the tab is back, but its refs are gone.", old.ID)
+				c.addNoticeWhileLocked(func() bool { return t.gone == nil },
+					"Another extension's frame disconnected tab %s. The frame was removed and the tab is back, but its refs are gone.", old.ID)
 			default:
-				c.notice("The connection to the browser was lost, and is back. Its tabs are as they were, but their refs are gone.")
+				c.addNoticeWhileLocked(func() bool { return !b.Lost() },
+					"The connection to the browser was lost, and is back. Its tabs are as they were, but their refs are gone.")
 			}
 			t.mark, t.kept = old.mark, old.kept
 			if old.wasSelected {

@@ -128,7 +128,8 @@ func (t *Tab) storeCopyLocked(byPerson bool, copied string) {
 	if len(copied) > maxClipboardBytes || json.Unmarshal([]byte(copied), &items) != nil {
 		items = nil
 		if !byPerson {
-			t.context.notice("A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.", t.ID, maxClipboardBytes>>20)
+			isEmpty := func() bool { return t.context.set.clipboards.read(false) == nil }
+			t.context.addNoticeWhileLocked(isEmpty, "A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.", t.ID, maxClipboardBytes>>20)
 		}
 	}
 	t.context.set.clipboards.write(byPerson, items)

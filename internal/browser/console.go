@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 
@@ -34,11 +35,32 @@ func (r *ring[T]) add(item T) (dropped T, full bool) {
 
 // A Message is a line of a page's console, or an error that the page did not catch.
 type Message struct {
-	Type   string `json:"type"`
-	Text   string `json:"text"`
+	Type   string    `json:"type"`
+	Text   string    `json:"text"`
+	URL    string    `json:"url"`
+	Line   int64     `json:"lineNumber"`
+	Column int64     `json:"columnNumber"`
+	Page   PageVisit `json:"page"`
+}
+
+// A PageVisit says which of a tab's pages a message or a request belongs to.
+type PageVisit struct {
+	// Number rises with each document of the main frame.
+	Number int    `json:"number"`
 	URL    string `json:"url"`
-	Line   int64  `json:"lineNumber"`
-	Column int64  `json:"columnNumber"`
+}
+
+func (t *Tab) pageVisitLocked() PageVisit { return PageVisit{t.pageNumber, clip(t.main.url, 200)} }
+
+// beginPageVisitLocked is called when the main frame commits. The navigation's own requests, which
+// began in the page before, move to the new one.
+func (t *Tab) beginPageVisitLocked(loader protocol.LoaderID) {
+	t.pageNumber++
+	for _, r := range t.network.history.items {
+		if r.loader == loader {
+			r.Page = PageVisit{t.pageNumber, clip(r.URL, 200)}
+		}
+	}
 }
 
 func (t *Tab) watchConsole(s *cdp.Session) {
@@ -52,6 +74,7 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 			return
 		}
 		m.Text, m.URL = clip(m.Text, maxMessageBytes), clip(m.URL, maxURLBytes)
+		m.Page = t.pageVisitLocked()
 		history.add(m)
 		t.emit(kind, m)
 	}
@@ -80,7 +103,9 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 			m.Text = objectText(d.Exception)
 		}
 		record(&t.errors, "pageerror", m)
+		t.noteExceptionLocked(s, e, m)
 	})
+	on(c, s, runtime.ExceptionRevoked, func(e *runtime.EventExceptionRevoked) { t.forgetExceptionLocked(s, e.ExceptionID) })
 	cdp.Send(s, log.Enable, cdp.None{})
 }
 

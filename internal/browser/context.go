@@ -85,8 +85,10 @@ type Context struct {
 	refs       refTable
 	downloads  []*Download
 	recordings []*recording
-	notices    []string
-	watcher    *watch
+	notices    []pendingNotice
+	// noticesDropped is set if more notices came than a result holds.
+	noticesDropped bool
+	watcher        *watch
 
 	networkOrigin networkOrigin
 }

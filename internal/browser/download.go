@@ -186,12 +186,14 @@ func (c *Context) downloadProgressed(e *cdpbrowser.EventDownloadProgress) {
 func (c *Context) keepDownload(d *Download, from string) {
 	var path string
 	var size int64
+	var isPDF bool
 	sum := sha256.New()
 	file, err := os.Open(from)
 	if err == nil {
 		defer file.Close()
 		path, err = c.options.Keep(d.Name, io.TeeReader(file, sum))
 		size, _ = file.Seek(0, io.SeekCurrent) // a plain file can always say
+		isPDF = startsAsPDF(file)
 	}
 	c.update(func() {
 		if err != nil {
@@ -200,7 +202,7 @@ func (c *Context) keepDownload(d *Download, from string) {
 		}
 		d.finish(path, "")
 		d.Size, d.SHA256 = size, fmt.Sprintf("%x", sum.Sum(nil))
-		c.notice("A download finished, and is saved to %s", quote(path))
+		c.addDownloadedNoticeLocked(path, isPDF)
 	})
 }
 
@@ -216,7 +218,7 @@ func (t *Tab) awaitDownloads(ctx context.Context, expected bool) {
 	c.update(func() {
 		for _, d := range c.downloads {
 			if expected && !d.ended() {
-				c.notice("A download of %s is running. A later result will say where it is saved.", quote(d.Name))
+				c.addDownloadingNoticeLocked(d)
 			}
 		}
 	})

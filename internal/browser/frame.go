@@ -168,6 +168,7 @@ func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
 	f.session, f.name, f.crashed = s, info.Name, false
 	f.document = document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
 	if f == t.main {
+		t.beginPageVisitLocked(info.LoaderID)
 		if t.crashed, t.chooser = false, nil; t.input.gesture != "" {
 			t.letGo()
 		}

@@ -93,16 +93,8 @@ func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining
 	case strict:
 		return t.notReached(n.WaitUntil, limitOf(n.Timeout, 0))
 	}
-	t.stillLoading(f)
+	t.addLoadingNoticeLocked(f, n.WaitUntil)
 	return nil
-}
-
-func (t *Tab) stillLoading(f *frame) {
-	if f.leaving() {
-		t.context.notice("Tab %s is still loading %s, whose server has not answered. Do not repeat the action: wait with page.waitForLoadState().", t.ID, clip(f.pending.url, 300))
-	} else {
-		t.context.notice("Tab %s is still loading %s, but can be used.", t.ID, clip(f.url, 300))
-	}
 }
 
 func (t *Tab) notReached(state string, waited time.Duration) error {
@@ -152,6 +144,7 @@ type wake struct {
 func (t *Tab) before(f *frame) *wake {
 	return locked(t.context, func() *wake {
 		t.acted = time.Now()
+		t.counts.all++
 		w := &wake{tab: t, moves: t.moves, loader: f.document.loader, popups: t.asked - t.popups}
 		for ; f != nil; f = f.parent {
 			w.frames, w.asked = append(w.frames, f), append(w.asked, f.asked)
@@ -193,7 +186,7 @@ func (w *wake) flush(ctx context.Context, answered <-chan struct{}) {
 		case <-ctx.Done():
 			return
 		case <-timer.C:
-			c.notify("Tab %s is not responding since the last action.", t.ID)
+			t.addBusyNotice(w.frames[0])
 			return
 		}
 	}
@@ -223,9 +216,9 @@ func (w *wake) settle(ctx context.Context) {
 		switch failure := t.loadFailure(f); {
 		case t.blocked(false) != nil || f.detached:
 		case f.leaving() || f.document.parsed.IsZero() && !f.failed():
-			t.stillLoading(f)
+			t.addLoadingNoticeLocked(f, "domcontentloaded")
 		case failure != nil:
-			c.notice("The action was done, but tab %s %v.", t.ID, failure)
+			t.addLoadFailureNoticeLocked(f, failure)
 		}
 	})
 	t.awaitDownloads(ctx, false)

@@ -26,7 +26,7 @@ func TestAFailedPageIsNeverCalledUsable(t *testing.T) {
 			document: document{committed: time.Now().Add(-time.Minute), errorPage: true},
 		}}
 		err := wait(tab)
-		if said := fmt.Sprint(err, tab.context.notices); !strings.Contains(said, "the connection was refused") || strings.Contains(said, "can be used") {
+		if said := fmt.Sprint(err, tab.context.Notices()); !strings.Contains(said, "the connection was refused") || strings.Contains(said, "can be used") {
 			t.Errorf("%s: %s", name, said)
 		}
 	}

@@ -34,6 +34,7 @@ type Request struct {
 	IsNavigation bool              `json:"isNavigation"`
 	Response     *Response         `json:"response"`
 	Failure      string            `json:"failure,omitempty"`
+	Page         PageVisit         `json:"page"`
 
 	began      time.Time
 	wireID     string
@@ -42,7 +43,8 @@ type Request struct {
 	ended      bool
 	redirected bool
 	// private marks one that began while the agent was locked out.
-	private bool
+	private     bool
+	beganInCell bool
 	requestActivity
 }
 
@@ -151,6 +153,9 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 		r.Response = &Response{Status: response.Status, StatusText: clip(response.StatusText, 200), Headers: c.withhold(headersOf(response.Headers))}
 		r.answered = time.Now()
 		t.emit("response", r.copy())
+		t.noteServerErrorLocked(r)
+		t.noteUnauthorizedLocked(r, response)
+		t.noteViewedPDFLocked(r, response)
 	}
 	on(c, s, network.RequestWillBeSent, func(e *network.EventRequestWillBeSent) {
 		if e.RedirectResponse != nil {
@@ -176,6 +181,9 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 			r.ended = true
 			r.Failure, _ = t.explain(r.URL, e.ErrorText)
 			t.emit("requestfailed", r.copy())
+			if e.ErrorText == invalidCredentials {
+				t.addSignInNoticeLocked(r, true)
+			}
 			if e.ErrorText == proxyUnreachable {
 				c.proxyFailedLocked()
 			}
@@ -199,6 +207,7 @@ func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 		ID: t.context.nextID("r"), URL: clip(e.Request.URL, maxURLBytes), Method: clip(e.Request.Method, 32), ResourceType: strings.ToLower(string(e.Type)),
 		Frame: string(e.FrameID), IsNavigation: e.Type == "Document" && string(e.RequestID) == string(e.LoaderID),
 		began: time.Now(), wireID: string(e.RequestID), loader: e.LoaderID, session: s, private: t.context.paused,
+		Page: t.pageVisitLocked(), beganInCell: t.context.watcher != nil,
 	}
 	if f := t.frames[e.FrameID]; f != nil && r.IsNavigation && f.document.loader != e.LoaderID {
 		f.begin(e.Request.URL, e.LoaderID)

@@ -9,16 +9,55 @@ import (
 
 const maxNotices = 20
 
-// notice adds a line to the next result. The lock must be held.
+// A pendingNotice is a line that waits for the next result, which may be a whole cell away.
+//
+// A notice of an event, such as a failed download, stays true, and is added with notice or notify.
+// A notice of a state, such as a page that is loading, may not. It is added with
+// addStateNoticeLocked, and is worded only when the result is made.
+type pendingNotice struct {
+	// key says what the notice is about. A later notice with an equal key takes its place.
+	key any
+	// word returns the text, or "" if there is no longer anything to say. It is called with the lock held.
+	word func() string
+}
+
+// A noticeKey is the key of a notice about one state of one tab, frame or download.
+type noticeKey struct {
+	state   string
+	subject any
+}
+
+// notice adds a line about an event to the next result. The lock must be held.
 func (c *Context) notice(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	switch {
-	case slices.Contains(c.notices, text):
-	case len(c.notices) < maxNotices:
-		c.notices = append(c.notices, text)
-	case len(c.notices) == maxNotices:
-		c.notices = append(c.notices, "More happened than is listed here.")
+	c.addStateNoticeLocked(text, func() string { return text })
+}
+
+// addNoticeWhileLocked adds a line to the next result, unless isTrue reports false by then.
+func (c *Context) addNoticeWhileLocked(isTrue func() bool, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	c.addStateNoticeLocked(text, func() string {
+		if !isTrue() {
+			return ""
+		}
+		return text
+	})
+}
+
+// addStateNoticeLocked adds whatever word returns when the next result is made. The key must be comparable.
+func (c *Context) addStateNoticeLocked(key any, word func() string) {
+	if i := slices.IndexFunc(c.notices, func(n pendingNotice) bool { return n.key == key }); i >= 0 {
+		c.notices[i].word = word
+		return
 	}
+	if len(c.notices) >= maxNotices {
+		c.notices = slices.DeleteFunc(c.notices, func(n pendingNotice) bool { return n.word() == "" })
+	}
+	if len(c.notices) >= maxNotices {
+		c.noticesDropped = true
+		return
+	}
+	c.notices = append(c.notices, pendingNotice{key, word})
 }
 
 // Notify adds a line to the next result.
@@ -29,19 +68,27 @@ func (c *Context) notify(format string, args ...any) {
 }
 
 // Notices returns what a model should hear of: what happened since it was last
-// told, and every dialog that is still open.
-func (c *Context) Notices() []string {
+// told and is still true, and every dialog that is still open.
+func (c *Context) Notices() (notices []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.noteLoss()
 	for _, t := range c.tabs {
-		if t.opener != nil && !t.announced {
+		if t.opener != nil && !t.announced && !t.closing {
 			t.announced = true
-			c.notice("Tab %s opened tab %s at %s. It is not selected: use await browser.tabs.get('%[2]s')", t.opener.ID, t.ID, clip(t.destination(), 300))
+			c.notice("%s", t.popupNoticeLocked())
 		}
 	}
-	notices := c.notices
+	for _, pending := range c.notices {
+		if text := pending.word(); text != "" {
+			notices = append(notices, text)
+		}
+	}
+	if c.noticesDropped {
+		notices = append(notices, "More happened than is listed here.")
+	}
 	c.notices = nil
+	c.noticesDropped = false
 	for _, t := range c.tabs {
 		if t.dialog != nil {
 			notices = append(notices, fmt.Sprintf("Tab %s has %s. %s", t.ID, t.dialog, t.dialog.advice()))

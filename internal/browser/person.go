@@ -46,7 +46,10 @@ type Surroundings struct {
 // Surroundings describes the tab's.
 func (t *Tab) Surroundings() Surroundings {
 	return locked(t.context, func() Surroundings {
-		s := Surroundings{Viewport: t.viewport, Loading: t.main.leaving() || t.main.document.parsed.IsZero(), Chooser: t.chooser}
+		s := Surroundings{Viewport: t.viewport, Loading: t.main.leaving() || t.main.document.parsed.IsZero()}
+		if t.chooser != nil && t.chooser.input != 0 {
+			s.Chooser = t.chooser
+		}
 		if t.dialog != nil {
 			s.Dialog = new(*t.dialog)
 		}

@@ -62,9 +62,10 @@ func TestATabOutlastsAConnectionThatEndsWhileItIsReattached(t *testing.T) {
 	if err := c.Recover(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	notices := c.Notices()
 	c.update(func() {
 		if len(c.orphans) != 1 || c.orphans[0] != orphan {
-			t.Errorf("the tab was given up, with the notices %q", c.notices)
+			t.Errorf("the tab was given up, with the notices %q", notices)
 		}
 	})
 }

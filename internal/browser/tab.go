@@ -85,6 +85,9 @@ type Tab struct {
 	network       traffic
 	console       ring[Message]
 	errors        ring[Message]
+	faults        *pageFaults
+	pageNumber    int // counts the main frame's documents
+	counts        actionCounts
 	acted         time.Time // when the last action began
 	used          time.Time // when the last call of any kind did
 	lastSnapshot  []outline.Line
@@ -103,7 +106,8 @@ func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claime
 	t.main = t.addFrame(protocol.FrameID(id), nil, session)
 	on(c, session, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
 		if !t.crashed && !t.ending {
-			c.notice("Tab %s crashed at %s. goto() or reload() brings it back.", t.ID, clip(t.main.url, 300))
+			isCrashed := func() bool { return t.crashed && t.gone == nil }
+			c.addNoticeWhileLocked(isCrashed, "Tab %s crashed at %s. goto() or reload() brings it back.", t.ID, clip(t.main.url, 300))
 		}
 		t.crashed, t.dialog = true, nil
 		t.dropRealms(nil)

@@ -140,7 +140,7 @@ func (c *Context) adopt(session *cdp.Session, info *target.Info, claimed bool) {
 		cdp.Send(c.browser.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())})
 		return
 	} else if len(c.tabs) >= c.tabLimit() {
-		c.notice("A popup was closed, because the session already has %d tabs.", c.tabLimit())
+		c.notice("A popup was closed, because the session already had %d tabs.", c.tabLimit())
 		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
 		return
@@ -169,7 +169,11 @@ func (c *Context) targetGone(session *cdp.Session) {
 			t.gone = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "Browser tab '" + t.ID + "' is unavailable: it has closed, or the user took it back. browser.tabs.list() shows the open ones"}
 		}
 		if !t.closing && (t.opener == nil || t.announced) {
-			c.notice(map[bool]string{true: "Tab %s closed itself.", false: "Tab %s has closed, or the user took it back."}[c.Kind == Headless], t.ID)
+			how := "has closed, or the user took it back"
+			if c.Kind == Headless {
+				how = "closed itself"
+			}
+			c.addTabLostNoticeLocked(t.ID, "Tab %s %s.", t.ID, how)
 		}
 	}
 	t.dialog = nil

@@ -48,20 +48,22 @@ type chooser struct {
 	Multiple bool   `json:"multiple"`
 
 	frame *frame
-	input protocol.BackendNodeID
+	// input is zero for a picker that a script opened with no element: see scriptPickerAdvice.
+	input    protocol.BackendNodeID
+	answered bool
 }
 
 func (t *Tab) watchChoosers(s *cdp.Session) {
 	c := t.context
 	on(c, s, page.FileChooserOpened, func(e *page.EventFileChooserOpened) {
 		f := t.frames[e.FrameID]
-		if f == nil || e.BackendNodeID == 0 {
+		if f == nil || e.BackendNodeID == 0 && c.paused {
 			return
 		}
 		t.chooser = &chooser{ID: c.nextID("c"), Multiple: e.Mode == "selectMultiple", frame: f, input: e.BackendNodeID}
 		// While the agent is locked out, the chooser is the person's to answer.
 		if t.emit("filechooser", *t.chooser) == Ignoring && !c.paused {
-			c.notice("Tab %s asked for a file. Give one with: await (await page.fileChooser()).setFiles(path)", t.ID)
+			t.addChooserNoticeLocked(t.chooser)
 		}
 	})
 	c.interceptChoosersIn(s, c.paused)
@@ -122,6 +124,7 @@ func (s *spot) setFiles(ctx context.Context, files []File) error {
 	if err := s.run(ctx, "checkUpload", map[string]any{"upload": upload}, nil); err != nil {
 		return err
 	}
+	s.tab.noteFilesGiven(s.frame)
 	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "files": described}, nil)
 }
 
@@ -199,6 +202,9 @@ func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
 	picker := locked(t.context, func() *chooser { return t.chooser })
 	if picker == nil || picker.ID != id {
 		return node.Errorf(node.ExecutionError, "that file chooser is gone. Click what opens it again")
+	}
+	if picker.input == 0 {
+		return errScriptPicker
 	}
 	world, err := t.world(ctx, picker.frame)
 	if err != nil {

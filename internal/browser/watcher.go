@@ -1,5 +1,7 @@
 package browser
 
+import "time"
+
 // An Event is something that happened in a tab.
 type Event struct {
 	Tab   string `json:"tab"`
@@ -26,11 +28,12 @@ type Watcher struct{ set *Set }
 type watch struct {
 	send      func(Event) bool
 	interests map[[2]string]Interest // by tab and kind
+	began     time.Time
 }
 
 // Watch starts to pass events to send, which must not block, and which reports whether it took each.
 func (s *Set) Watch(send func(Event) bool) Watcher {
-	s.Each(func(c *Context) { c.update(func() { c.watcher = &watch{send, map[[2]string]Interest{}} }) })
+	s.Each(func(c *Context) { c.update(func() { c.watcher = &watch{send, map[[2]string]Interest{}, time.Now()} }) })
 	return Watcher{s}
 }
 

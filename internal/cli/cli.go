@@ -33,6 +33,9 @@ func Main(args []string) int {
 	if len(args) == 1 && args[0] == workerCommand { // before anything else, since the first cell waits for it
 		return runWorker()
 	}
+	if len(args) == 1 && args[0] == pdfCommand {
+		return runPDFWorker()
+	}
 	if len(args) > 0 && args[0] == guest.SupervisorCommand {
 		if err := guest.Supervise(args[1:]); err != nil {
 			fmt.Fprintln(os.Stderr, "wheelhouse:", err)

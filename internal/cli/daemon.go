@@ -24,6 +24,7 @@ import (
 	"wheelhouse/internal/kernel/worker"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/panel"
+	pdfworker "wheelhouse/internal/pdf/worker"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/runner"
 	"wheelhouse/internal/sdk"
@@ -34,6 +35,7 @@ import (
 const (
 	daemonName    = "local-runner"
 	workerCommand = "cell-worker"
+	pdfCommand    = "pdf-worker"
 )
 
 // linger is how long the runner stays with no client and no session.
@@ -41,6 +43,14 @@ const linger = 10 * time.Second
 
 func runWorker() int {
 	if err := worker.Main(os.Stdin, os.Stdout, sdk.Program); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return exitFailed
+	}
+	return 0
+}
+
+func runPDFWorker() int {
+	if err := pdfworker.Main(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return exitFailed
 	}
@@ -98,6 +108,7 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 		MaxDesktops: settings.MaxDesktops, DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
 		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
 	}
+	options.PDFWorker = func() (*exec.Cmd, error) { return proc.Self(pdfCommand) }
 	if !settings.BrowserEnabled {
 		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
 	}

@@ -6,6 +6,7 @@
 //	browsers/     the browser that wheelhouse installed
 //	desktops/     the workspaces of named desktops
 //	extension/    the browser extension, with the key that pairs it with this home
+//	pdf-cache/    the PDF reader's compiled code
 //	profiles/     saved logins
 //	run/          locks, the socket, and the record of the running runner
 //	runner/       a runner that has joined a server: its own run/, and accounts/, with a home for each
@@ -104,6 +105,9 @@ func (d Dir) Profiles() string { return filepath.Join(string(d), "profiles") }
 
 // Browsers returns the folder into which a browser is installed.
 func (d Dir) Browsers() string { return filepath.Join(string(d), "browsers") }
+
+// PDFCache returns the folder that holds the PDF reader's compiled code.
+func (d Dir) PDFCache() string { return filepath.Join(string(d), "pdf-cache") }
 
 // Database returns the path of the SQLite file.
 func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }

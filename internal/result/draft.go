@@ -86,6 +86,15 @@ func (d *Draft) Notice(text string) {
 	d.notice(text)
 }
 
+// NoticeOnce adds a line to the notices, unless they have it.
+func (d *Draft) NoticeOnce(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !slices.Contains(d.notices, text) {
+		d.notice(text)
+	}
+}
+
 // Announce puts a line before the notices, however many there are.
 func (d *Draft) Announce(text string) {
 	d.mu.Lock()
@@ -116,8 +125,12 @@ func (d *Draft) Screenshot(data []byte) {
 	d.screenshots[sha256.Sum256(data)] = true
 }
 
-// Image adds a picture. With no type given, it has that of its bytes, or else PNG.
-func (d *Draft) Image(mimeType string, data []byte) error {
+// Image adds a picture, with the type of its bytes. It refuses anything else as an invalid argument.
+func (d *Draft) Image(givenType string, data []byte) error {
+	mimeType, err := imageType(givenType, data)
+	if err != nil {
+		return err
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.image(mimeType, data)

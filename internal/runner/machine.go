@@ -19,6 +19,7 @@ import (
 	"wheelhouse/internal/install"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/task"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	MaxSessions  int
 	IdleTimeout  time.Duration
 	MaxFileBytes int64
+	// PDFWorker returns the command that runs the Main of pdf/worker.
+	PDFWorker func() (*exec.Cmd, error)
 	// NoBrowser, if set, is why no cell may use a browser.
 	NoBrowser error
 	// Defaults holds the source and the network for an installation that no session asked for,
@@ -67,6 +70,7 @@ type Panel interface {
 type common struct {
 	options   Options
 	workers   *kernel.Pool
+	pdfs      *pdf.Reader
 	desktops  *computer.Pool
 	installer *install.Installer
 	// opened counts the sessions of them all.
@@ -89,6 +93,7 @@ func NewMachine(options Options) *Machine {
 	}
 	m := &Machine{runners: map[string]*Runner{}}
 	m.options, m.workers = options, kernel.NewPool(options.Worker)
+	m.pdfs = pdf.NewReader(options.PDFWorker, options.Home.PDFCache())
 	trial := &browsers{scratch: options.Scratch}
 	m.installer = install.New(install.Options{Dir: options.Browsers, Probe: trial.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
 	trial.installer = m.installer

@@ -94,7 +94,7 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 		return tools.Run(ctx, call, world, grant)
 	}
 	r, usedTab := sdk.Run(ctx, s.kernel, call, sdk.World{
-		Browsers: s.browsers, NoBrowser: world.NoBrowser, Managed: s.managed, Grant: grant,
+		Browsers: s.browsers, NoBrowser: world.NoBrowser, Managed: s.managed, Grant: grant, PDFs: s.runner.pdfs,
 		Ask: func(ctx context.Context, reason string) (string, error) {
 			return s.ask(ctx, grant, reason, call.Display)
 		},

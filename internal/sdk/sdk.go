@@ -25,6 +25,7 @@ import (
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
+	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/result"
 	"wheelhouse/internal/sdk/manifest"
@@ -60,6 +61,7 @@ type World struct {
 	// Ask pauses the session for a person, and returns the address at which one can take it.
 	Ask   func(ctx context.Context, reason string) (string, error)
 	Files *files.View
+	PDFs  *pdf.Reader
 	// Store is the session's JSON, which the cell may replace. Empty is {}.
 	Store        *string
 	MaxFileBytes int64

@@ -93,7 +93,7 @@ func (m method) inBulk() method {
 
 var methods = sync.OnceValue(func() map[string]method {
 	all := map[string]method{}
-	for _, table := range []map[string]method{cellMethods(), fileMethods(), tabMethods(), browserMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods(), computerMethods()} {
+	for _, table := range []map[string]method{cellMethods(), fileMethods(), pdfMethods(), tabMethods(), browserMethods(), pageMethods(), locatorMethods(), transferMethods(), humanMethods(), computerMethods()} {
 		maps.Copy(all, table)
 	}
 	return all

@@ -29,7 +29,7 @@ var (
 
 // native is the program's one door to Go. Bytes cross it as base64.
 func (e *engine) native(raw []any) (any, error) {
-	var args [5]string
+	var args [6]string
 	for i := range min(len(raw), len(args)) {
 		args[i], _ = raw[i].(string)
 	}
@@ -54,8 +54,8 @@ func (e *engine) native(raw []any) (any, error) {
 		return name, nil
 	case "decode": // bytes, encoding
 		return decode(args[1], args[2])
-	case "collate": // two texts, "numeric" or "", sensitivity
-		return e.worker.collator(args[3], args[4]).CompareString(args[1], args[2]), nil
+	case "collate": // two texts, a language or "" for the root order, "numeric" or "", sensitivity
+		return e.worker.collator(args[3], args[4], args[5]).CompareString(args[1], args[2]), nil
 	case "usage":
 		return usage(e.vm)
 	case "url": // address, base, part to change, its value
@@ -120,14 +120,14 @@ func decode(encoded, label string) (any, error) {
 	return string(data), err
 }
 
-// collator orders text as en-US does. A sort asks for the same one many times.
-func (w *worker) collator(numeric, sensitivity string) *collate.Collator {
-	if key := numeric + " " + sensitivity; w.collation == nil || w.collationKey != key {
+// collator orders text as a language does. A sort asks for the same one many times.
+func (w *worker) collator(tag, numeric, sensitivity string) *collate.Collator {
+	if key := tag + " " + numeric + " " + sensitivity; w.collation == nil || w.collationKey != key {
 		options := map[string][]collate.Option{"base": {collate.Loose}, "accent": {collate.IgnoreCase}, "case": {collate.IgnoreDiacritics}}[sensitivity]
 		if numeric != "" {
 			options = append(options, collate.Numeric)
 		}
-		w.collation, w.collationKey = collate.New(language.AmericanEnglish, options...), key
+		w.collation, w.collationKey = collate.New(language.Make(tag), options...), key
 	}
 	return w.collation
 }

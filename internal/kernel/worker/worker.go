@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/collate"
 	"modernc.org/quickjs"
 
+	"wheelhouse/internal/jail"
 	"wheelhouse/internal/kernel"
 	"wheelhouse/internal/node"
 	"wheelhouse/internal/wire"
@@ -58,7 +59,7 @@ func Main(in io.Reader, out io.Writer, program string) error {
 	if err := w.warmUp(program); err != nil {
 		return fmt.Errorf("preparing the engine: %w", err)
 	}
-	if err := jail(); err != nil {
+	if err := jail.Enter(); err != nil {
 		return w.conn.Send(kernel.Message{Kind: kernel.KindReady, Error: node.Errorf(node.KernelFailed, "no cell can run, because the sandbox "+
 			"cannot start: %v. It needs a Linux kernel with seccomp filters; in a container, allow the seccomp system call", err)}, nil)
 	}

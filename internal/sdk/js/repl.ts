@@ -1,5 +1,5 @@
 // What a cell says: console, nodeRepl, and its last value.
-import { post, setup } from './host.ts';
+import { BrowserCommandError, callSync, post, setup } from './host.ts';
 import { Buffer } from './platform/buffer.ts';
 import { bytesOf, toBase64 } from './platform/bytes.ts';
 import { show } from './show.ts';
@@ -30,7 +30,11 @@ function emitImage(image: unknown): void {
     const advice = image instanceof Promise ? ' It was given a promise: put await before the call' : '';
     throw new TypeError(`emitImage takes a typed array, an array of numbers, or { bytes | base64 | dataUrl, mimeType? }.${advice}`);
   }
-  post('image', { mimeType }, data);
+  try {
+    callSync('image', { mimeType }, data);
+  } catch (error) {
+    throw error instanceof BrowserCommandError && error.code === 'invalid_argument' ? new TypeError(error.message) : error;
+  }
 }
 
 function isResult(value: unknown): value is Record<string, unknown> & { content: unknown[] } {

@@ -1,4 +1,5 @@
 // Values as text, for logs and results.
+import { historyLines } from './history-lists.ts';
 import { stringify } from './host.ts';
 
 const PREVIEW_ITEMS = 100;
@@ -21,6 +22,7 @@ function replacer(this: Record<string, unknown>, key: string, value: unknown): u
   if (typeof value !== 'object' || value === null) return value;
   const original = this[key];
   if (ArrayBuffer.isView(original)) return preview(original);
+  if (Array.isArray(value)) return historyLines(value) ?? value;
   if (value instanceof Error) return errorText(value);
   if (value instanceof Promise) return '[Promise: await it to get its value]';
   if (value instanceof RegExp) return `${value}`;

@@ -1,6 +1,7 @@
 // The store: JSON that outlasts the cell. It is fetched only if the cell uses it.
 import { callSync, parse, post, stringify } from './host.ts';
 import { encodeUTF8 } from './platform/bytes.ts';
+import { lossWarning } from './store-losses.ts';
 import type { Failure } from './tracking.ts';
 
 const MAX_BYTES = 8 << 20;
@@ -24,11 +25,6 @@ export function setStore(next: unknown): void {
   used = true;
 }
 
-function survives(item: unknown): boolean {
-  if (typeof item !== 'object' || item === null) return typeof item !== 'function';
-  return Array.isArray(item) || item instanceof Date || [Object.prototype, null].includes(Object.getPrototypeOf(item));
-}
-
 /** Saves the store, or says why it is left as it was. */
 export function saveStore(): Failure | undefined {
   if (!used) return undefined;
@@ -39,16 +35,11 @@ export function saveStore(): Failure | undefined {
   } catch (error) {
     return { ...refused(`it is not JSON (${(error as Error).message})`), code: 'invalid_argument' };
   }
-  if (text === saved) return undefined;
-  if (text.length > MAX_BYTES / 3 && (text.length > MAX_BYTES || encodeUTF8(text).length > MAX_BYTES)) {
+  if (text !== saved && text.length > MAX_BYTES / 3 && (text.length > MAX_BYTES || encodeUTF8(text).length > MAX_BYTES)) {
     return refused('it is over the limit of 8 MiB. Write large data to a file with node:fs');
   }
-  const lossy = Object.entries(value as object).find(([, item]) => !survives(item));
-  if (lossy)
-    post(
-      'notice',
-      `store keeps only JSON, so store.${lossy[0].slice(0, 80)} will not come back as it is. Keep plain data, such as a tab's id or a ref.`,
-    );
-  post('store.save', text);
+  const warning = lossWarning(value as object);
+  if (warning) post('notice', warning);
+  if (text !== saved) post('store.save', text);
   return undefined;
 }

@@ -34,6 +34,8 @@ export type Prose = Wait & { maxChars?: number; urls?: boolean };
 export type Rows = Wait & { maxRows?: number };
 export type Shot = Wait & { fullPage?: boolean; clip?: Box; path?: string; type?: 'png' | 'jpeg'; quality?: number; omitBackground?: boolean };
 export type Print = { path?: string; format?: string; width?: string | number; height?: string | number; landscape?: boolean; margin?: object; scale?: number; printBackground?: boolean; pageRanges?: string; displayHeaderFooter?: boolean; headerTemplate?: string; footerTemplate?: string; preferCSSPageSize?: boolean };
+export type PdfPassword = { password?: string };
+export type PdfText = PdfPassword & { pages?: number | number[] | string };
 export type Media = { media?: string | null; colorScheme?: string | null; reducedMotion?: string | null; forcedColors?: string | null; contrast?: string | null };
 export type Press = { button?: 'left' | 'right' | 'middle'; clickCount?: number; delay?: number };
 export type Poll = Wait & { polling?: number | 'raf' };
@@ -53,6 +55,7 @@ export interface Agent {
   readonly browsers: Browsers;
   readonly documentation: Documentation;
   readonly human: Human;
+  readonly pdf: Pdf;
   /** These two are the desktop, if there is one: see the page computer-use. */
   readonly computer: Computer;
   readonly computerUse: ComputerUse;
@@ -66,6 +69,14 @@ export interface Human {
   wait(): Promise<{ notes?: string; pending?: true }>;
   /** Withdraws a request that nobody has taken, and says whether there was one. */
   cancel(): Promise<boolean>;
+}
+
+/** @at agent.pdf */
+export interface Pdf {
+  /** A PDF file's text, page by page. Pages count from 1: [1, 3] or '1-3,7'. */
+  text(path: string, options?: PdfText): Promise<string>;
+  /** One page as a PNG, which is shown if the cell ends on it. */
+  screenshot(path: string, pageNumber: number, options?: PdfPassword): Promise<Uint8Array>;
 }
 
 /** @at agent.documentation */

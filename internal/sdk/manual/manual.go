@@ -57,6 +57,7 @@ var documents = []document{
 	{name: "safety", included: true},
 	{name: "scripts", when: []string{"Surface.evaluate"}},
 	{name: "files"},
+	{name: "pdfs", stem: "pdf"},
 	{name: "screenshots", stem: "screenshot"},
 	{name: "recording", when: []string{"Recorder.start"}},
 	{name: "viewport", when: []string{"Tab.setViewportSize"}},

@@ -3,6 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 import { computer } from '../computer/computer.ts';
 import { computerUse } from '../computer/use.ts';
 import { call, callSync, setup } from '../host.ts';
+import { Pdf } from '../pdf.ts';
 import { browserOf } from './browser.ts';
 import { expose } from './expose.ts';
 import { requireString } from './link.ts';
@@ -77,4 +78,11 @@ class Human implements API.Human {
 }
 expose(Human, 'Human', 'agent.human');
 
-export const agent: API.Agent = { browsers: new Browsers(), documentation: new Documentation(), human: new Human(), computer, computerUse };
+export const agent: API.Agent = {
+  browsers: new Browsers(),
+  documentation: new Documentation(),
+  human: new Human(),
+  pdf: new Pdf(),
+  computer,
+  computerUse,
+};

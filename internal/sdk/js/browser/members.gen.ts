@@ -9,6 +9,10 @@ export const MEMBERS = {
     wait: {"async":true},
     cancel: {"async":true},
   },
+  Pdf: {
+    text: {"async":true,"optionsAt":1,"options":"password pages"},
+    screenshot: {"async":true,"optionsAt":2,"options":"password"},
+  },
   Documentation: {
     get: {"async":true},
   },

@@ -1,5 +1,6 @@
 // Requests and responses, over the runner's history of them.
 import type * as API from '../../manifest/api.d.ts';
+import type { PageVisit } from '../history-lists.ts';
 import { BrowserCommandError, exchange, parse, setup } from '../host.ts';
 import { type Buffer, bufferOf } from '../platform/buffer.ts';
 import { TextDecoder } from '../platform/bytes.ts';
@@ -19,6 +20,7 @@ export interface RequestData {
   postData: string | null;
   isNavigation: boolean;
   failure?: string;
+  page: PageVisit;
   response: { status: number; statusText: string; headers: Headers } | null;
 }
 

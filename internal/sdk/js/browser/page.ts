@@ -1,5 +1,6 @@
 // A tab as Playwright's Page.
 import type * as API from '../../manifest/api.d.ts';
+import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
 import { bufferOf } from '../platform/buffer.ts';
 import type { BrowserContext } from './context.ts';
@@ -204,15 +205,19 @@ export class Page extends Surface implements API.Page {
   }
 
   async consoleMessages(): Promise<API.ConsoleMessage[]> {
-    return (await this.#link.call<MessageData[]>('history.console')).map((data) => new ConsoleMessage(data));
+    return (await this.#link.call<MessageData[]>('history.console')).map((data, index) =>
+      listedMessage(new ConsoleMessage(data), data, index),
+    );
   }
 
   async pageErrors(): Promise<Error[]> {
-    return (await this.#link.call<MessageData[]>('history.errors')).map(pageError);
+    return (await this.#link.call<MessageData[]>('history.errors')).map((data, index) => listedError(pageError(data), data, index));
   }
 
   async requests(): Promise<API.Request[]> {
-    return (await this.#link.call<RequestData[]>('history.requests')).map((data) => new Request(this.#link, data));
+    return (await this.#link.call<RequestData[]>('history.requests')).map((data, index) =>
+      listedRequest(new Request(this.#link, data), data, index),
+    );
   }
 
   async elementInfo(options: API.Probe): Promise<Array<{ boundingBox: API.Box }>> {

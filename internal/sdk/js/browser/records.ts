@@ -1,5 +1,6 @@
 // The objects that events carry: dialogs, downloads, file choosers and console messages.
 import type * as API from '../../manifest/api.d.ts';
+import type { PageVisit } from '../history-lists.ts';
 import { call } from '../host.ts';
 import { belongs, expose } from './expose.ts';
 import { type Link, requireString } from './link.ts';
@@ -150,6 +151,7 @@ export interface MessageData {
   url: string;
   lineNumber: number;
   columnNumber: number;
+  page: PageVisit;
 }
 
 export class ConsoleMessage implements API.ConsoleMessage {

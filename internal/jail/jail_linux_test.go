@@ -1,4 +1,4 @@
-package worker
+package jail
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	parent := os.Getppid()
-	fmt.Println(jail())
+	fmt.Println(Enter())
 	_, openErr := syscall.Open(os.Args[0], syscall.O_RDONLY, 0)
 	_, socketErr := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	fmt.Println(openErr, socketErr, syscall.Exec("/bin/true", nil, nil), syscall.Kill(parent, 0), syscall.Tgkill(parent, parent, 0))

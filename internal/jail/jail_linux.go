@@ -1,4 +1,4 @@
-package worker
+package jail
 
 import (
 	"os"
@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// jail leaves the process only what the Go runtime needs to compute and to use
+// Enter leaves the process only what the Go runtime needs to compute and to use
 // its open pipes: it can open no file or socket, start no program and signal
 // no other process. The filter covers every thread and cannot be lifted.
-func jail() error {
+func Enter() error {
 	allowed := []string{
 		"read", "write", "close", "exit", "exit_group", "restart_syscall",
 		"mmap", "munmap", "mremap", "mprotect", "madvise", "brk",

@@ -1,0 +1,82 @@
+// Finds what in the store would not come back from JSON as it is.
+
+const MAX_LISTED = 8;
+
+type Key = string | number;
+
+interface Loss {
+  path: string;
+  what: string;
+  /** How many places have this loss, if their paths differ only in the indexes of arrays. */
+  count: number;
+}
+
+function pathText(path: Key[]): string {
+  const steps = path.map((key) => {
+    if (typeof key === 'number') return `[${key}]`;
+    return /^[A-Za-z_$][\w$]{0,39}$/.test(key) ? `.${key}` : `[${JSON.stringify(key.slice(0, 40))}]`;
+  });
+  if (steps.length > 8) steps.splice(4, steps.length - 7, '…');
+  return `store${steps.join('')}`;
+}
+
+/** Names a value that JSON changes or drops. It returns undefined for plain data, and for its containers. */
+function lostKind(value: unknown): string | undefined {
+  if (typeof value === 'string' || typeof value === 'boolean' || value === null) return undefined;
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value !== 'object') return typeof value;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === null || prototype === Object.prototype || prototype === Array.prototype) return undefined;
+  // The bundler puts an underscore before the names of some of our own classes.
+  const name = String(prototype.constructor?.name ?? '').replace(/^_/, '');
+  return name && name !== 'Object' ? name.slice(0, 40) : 'object with a prototype';
+}
+
+function findLosses(store: object): Loss[] {
+  const losses = new Map<string, Loss>();
+  const path: Key[] = [];
+  const add = (what: string): void => {
+    const shape = `${what} ${path.map((key) => (typeof key === 'number' ? '[]' : key)).join('.')}`;
+    const known = losses.get(shape);
+    if (known) known.count++;
+    else losses.set(shape, { path: pathText(path), what, count: 1 });
+  };
+  const visitChild = (key: Key, child: unknown): void => {
+    if (typeof child === 'string') return; // the commonest case, kept quick
+    path.push(key);
+    visit(child);
+    path.pop();
+  };
+  const visit = (value: unknown): void => {
+    const what = lostKind(value);
+    if (what) {
+      add(what);
+    } else if (Array.isArray(value)) {
+      for (let index = 0; index < value.length; index++) visitChild(index, value[index]);
+      if (Object.keys(value).length > value.length) add('named properties of an array');
+    } else if (typeof value === 'object' && value !== null) {
+      // JSON does not look inside such an object, so it may hold a cycle.
+      if (typeof (value as { toJSON?: unknown }).toJSON === 'function') add('object with toJSON');
+      else for (const key of Object.keys(value)) visitChild(key, (value as Record<string, unknown>)[key]);
+      if (Object.getOwnPropertySymbols(value).length > 0) add('symbol keys');
+    }
+  };
+  visit(store);
+  return [...losses.values()];
+}
+
+/** Words a notice of all that the store cannot keep, if there is any. JSON.stringify must have accepted it. */
+export function lossWarning(store: object): string | undefined {
+  const losses = findLosses(store);
+  if (losses.length === 0) return undefined;
+  const listed = losses
+    .slice(0, MAX_LISTED)
+    .map(({ path, what, count }) => `${path} (${what}${count > 1 ? `, and ${count - 1} more like it` : ''})`);
+  const unlisted = losses.slice(MAX_LISTED);
+  if (unlisted.length > 0) {
+    const kinds = [...new Set(unlisted.map((loss) => loss.what))].slice(0, 12);
+    listed.push(`and ${unlisted.reduce((sum, loss) => sum + loss.count, 0)} more (${kinds.join(', ')})`);
+  }
+  const asStored = losses.length === 1 && losses[0]?.count === 1 ? 'as it is' : 'as they are';
+  return `store keeps only JSON, so ${listed.join(', ')} will not come back ${asStored}. Keep plain data, such as a tab's id or a ref.`;
+}
