@@ -24,6 +24,7 @@ type editorState struct {
 	Text       string `json:"text"`
 	Partial    bool   `json:"partial"`
 	UsesKeys   bool   `json:"usesKeys"`
+	NeedsCopy  bool   `json:"needsCopy"`
 	IsCode     bool   `json:"isCode"`
 	IsOneBlock bool   `json:"isOneBlock"`
 	// Copied is set if Text came from the editor itself, and not from the DOM.
@@ -148,7 +149,9 @@ func (s *spot) awaitText(ctx context.Context, number int, value string, delay ti
 	for began := time.Now(); ; {
 		held = nil
 		err = s.run(ctx, "editorAfterChange", map[string]any{"number": number}, &held)
-		if err == nil && held != nil && held.UsesKeys {
+		// Copying moves the caret, so it is left out if the DOM already shows the text.
+		isProved := held != nil && !held.Partial && held.Text == value
+		if err == nil && held != nil && held.NeedsCopy && !isProved {
 			err = s.copyAll(ctx, held)
 		}
 		if err != nil || held == nil || held.holds(value) || time.Since(began) > delay {
@@ -234,7 +237,7 @@ func (t *Tab) InputValue(ctx context.Context, q Query) (value string, err error)
 			return err
 		}
 		editor := held.Editor
-		if editor.UsesKeys {
+		if editor.NeedsCopy {
 			if err := t.exclusively(ctx, func() error { return s.copyAll(ctx, editor) }); err != nil {
 				return err
 			}

@@ -102,7 +102,7 @@ func (t *Tab) notReached(state string, waited time.Duration) error {
 	if waiting := t.network.oldestOpen(); waiting != nil {
 		message += ": it is still waiting for " + clip(waiting.URL, 200)
 	}
-	return node.Errorf(node.Timeout, "%s. It may be usable as it is: look with page.snapshot()", message)
+	return node.Errorf(node.Timeout, "%s. It may be usable as it is: look with page.look()", message)
 }
 
 // WaitForLoad waits until a frame has no navigation under way, and has reached a state.

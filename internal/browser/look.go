@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -91,7 +90,7 @@ func (t *Tab) Look(ctx context.Context, q Query, view View) (*Look, error) {
 	case !q.isWholePage() || view.URLs:
 		return &Look{Text: outline.Whole(page)}, nil
 	}
-	page.Site, page.Document = siteOf(t.Info().URL), top.world.unique
+	page.Site, page.Document = hostOf(t.Info().URL), top.world.unique
 	page.All = view.All || view.Full
 	page.NoDiff = view.Diff != nil && !*view.Diff
 	look := &Look{tab: t, page: &page}
@@ -108,15 +107,6 @@ func stillNote(still []string, waited time.Duration) string {
 		text += fmt.Sprintf("; and %d more", more)
 	}
 	return fmt.Sprintf("(still going on after %s: %s)\n", seconds(waited), text)
-}
-
-// siteOf returns the host and port of an address.
-func siteOf(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return parsed.Host
 }
 
 // ShortLook describes the page in a few lines, to follow an error. It waits for nothing, and fails

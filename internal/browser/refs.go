@@ -109,9 +109,9 @@ func (t *Tab) element(ref string) (element, error) {
 	case ok:
 		return e, nil
 	case number < 1 || number > int(t.context.refs.last.Load()):
-		return e, node.Errorf(node.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.snapshot()", ref)
+		return e, node.Errorf(node.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.look()", ref)
 	case number <= t.context.refs.takenAt:
-		return e, node.Errorf(node.RefNotFound, "ref %s is from before a person had control. Take a new page.snapshot()", ref)
+		return e, node.Errorf(node.RefNotFound, "ref %s is from before a person had control. Look again with page.look()", ref)
 	}
-	return e, node.Errorf(node.RefNotFound, "ref %s is gone, with the page that it was in. Take a new page.snapshot()", ref)
+	return e, node.Errorf(node.RefNotFound, "ref %s is gone, with the page that it was in. Look again with page.look()", ref)
 }

@@ -605,12 +605,12 @@ Object.defineProperty(globalThis,"store",{configurable:!0,get:getStore,set:setSt
 lazily("page",()=>currentTab().playwright);installIntl();var ABSENT=[[/^(document|window|location|localStorage|sessionStorage|navigator)$/,"The cell does not run in the page: use page.evaluate(() => .\
 ..)"],[/^(fetch|XMLHttpRequest|WebSocket)$/,"A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))"],[/^expect$/,"There is no test library: use\
  locator.waitFor(), or read a value and compare it"],[/^context$/,"Use page.context()"],[/^(fs|path)$/,"Import it first, as in const fs = require('node:fs')"],[/./,"Variables do not outlast their cell\
-: keep what you need in store, as in store.name = 'value'"]],MANAGED="The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and mar\
-kdown()",NOT_OURS="If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers",TAKES_PAGE=/^(async\s*)?(function\b[^(]*)?[({\s]*page\b/,
-NOT_CALLED="That function was not called. Send only its body: page is a global.";function explained(failure2){if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&!Object.values(setup.
-browsers).flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&Object.values(setup.browsers).
-some(has=>!has.includes("cookies")))return{...failure2,message:`${failure2.message}. ${NOT_OURS}`};let name=failure2.name==="ReferenceError"&&/^'?([\w$]+)'? is not defined$/.exec(failure2.message)?.[1];
-return name?{...failure2,message:`${name} is not defined. ${ABSENT.find(([pattern])=>pattern.test(name))?.[1]}`}:failure2}var failure;async function watch(promise,boxed){try{let result=await promise,value2=await(boxed?
+: keep what you need in store, as in store.name = 'value'"]],MANAGED="The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, look() and markdow\
+n()",NOT_OURS="If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers",TAKES_PAGE=/^(async\s*)?(function\b[^(]*)?[({\s]*page\b/,NOT_CALLED="\
+That function was not called. Send only its body: page is a global.";function explained(failure2){if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&!Object.values(setup.browsers).
+flat().includes("script"))return{...failure2,message:`${failure2.message}. ${MANAGED}`};if(failure2.name==="TypeError"&&/not a function/.test(failure2.message)&&Object.values(setup.browsers).some(has=>!has.
+includes("cookies")))return{...failure2,message:`${failure2.message}. ${NOT_OURS}`};let name=failure2.name==="ReferenceError"&&/^'?([\w$]+)'? is not defined$/.exec(failure2.message)?.[1];return name?{
+...failure2,message:`${name} is not defined. ${ABSENT.find(([pattern])=>pattern.test(name))?.[1]}`}:failure2}var failure;async function watch(promise,boxed){try{let result=await promise,value2=await(boxed?
 result.value:result);emitValue(value2),typeof value2=="function"&&TAKES_PAGE.test(String(value2))&&console.log(NOT_CALLED)}catch(thrown){failure={message:"the cell threw a value that cannot be shown"},
 failure=explained(failureOf(thrown))}finally{native("settled")}}function heapFull(){let thrown=takeOutOfMemory();thrown&&(failure??=failureOf(thrown),native("settled"))}function finish(stopped){let interruptedAt=takeInterruptedLine();
 reportLoose(stopped?"stopped":failure?"failed":"finished");let unsaved=saveStore();failure&&unsaved&&(failure.message+=`

@@ -14,6 +14,8 @@ export interface EditorState extends ShownText {
   number: number;
   /** Set if all its text can be selected only by its own shortcut, since the DOM does not have it all. */
   usesKeys: boolean;
+  /** Set if only a copy gives its text exactly. Drawn text may have lost tabs and empty lines, and gained line breaks. */
+  needsCopy: boolean;
   isCode: boolean;
   /** Set if it is one paragraph or heading, which can hold no other. */
   isOneBlock: boolean;
@@ -33,7 +35,15 @@ export function stateOf(editor: Element): EditorState {
   const shown = shownText(editor);
   const hasModel = proxyBox(editor) !== null || editContextOf(editor) !== undefined;
   const isOneBlock = !hasModel && fits(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
-  return { ...shown, isOneBlock, number: numberOf(editor), usesKeys: hasModel || shown.partial, isCode: hasModel || isMonospace(editor) };
+  const needsCopy = shown.partial || proxyBox(editor) !== null || (hasModel && editContextOf(editor)?.text !== shown.text);
+  return {
+    ...shown,
+    isOneBlock,
+    needsCopy,
+    number: numberOf(editor),
+    usesKeys: hasModel || shown.partial,
+    isCode: hasModel || isMonospace(editor),
+  };
 }
 
 /** What a field or a select holds, or the state of an editor. */

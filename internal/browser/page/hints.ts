@@ -64,10 +64,10 @@ export function hints({ steps }: Located): string {
     if (hidden.length > 0) text += ` ${hidden.length} would, but for being hidden.`;
   }
   if (selectAll(document, 'iframe, frame').some(isVisible)) {
-    text += ' A locator does not look inside iframes: use frameLocator(), or a ref from page.snapshot().';
+    text += ' A locator does not look inside iframes: use frameLocator(), or a ref from page.look().';
   }
   const near = step.match || step.kind === 'role' ? nearest(at > 0 ? before : [document], step) : [];
   if (near.length > 0) return `${text} The nearest are:${listed(near)}`;
   if (at > 0) return `${text} Up to the step that failed, it matches ${before.length}:${listed(before.slice(0, 3))}`;
-  return `${text} page.snapshot() shows what is there`;
+  return `${text} page.look() shows what is there`;
 }

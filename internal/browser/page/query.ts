@@ -130,7 +130,7 @@ function byNumber(step: Step): Element[] {
   if (step.index === 0) return []; // a ref of another document
   const element = numbered(step.index);
   if (element && (element.isConnected || step.states?.detached)) return [element];
-  throw new Refusal(`ref ${step.value ?? ''} is gone: its element has left the page. Take a new page.snapshot()`, 'ref_not_found');
+  throw new Refusal(`ref ${step.value ?? ''} is gone: its element has left the page. Look again with page.look()`, 'ref_not_found');
 }
 
 function advance(scopes: Scope[], step: Step, root: Scope): Element[] {

@@ -167,7 +167,7 @@ func parseTest(name, argument string, depth int) (*Test, error) {
 		inner, err := parseCSS(argument[:comma], depth+1)
 		return &Test{Name: "nthMatch", Inner: inner, Index: index}, err
 	case ":left-of", ":right-of", ":above", ":below", ":near":
-		return nil, fmt.Errorf("%s is not supported. Narrow the search with filter({ has }), or use a ref from page.snapshot()", name)
+		return nil, fmt.Errorf("%s is not supported. Narrow the search with filter({ has }), or use a ref from page.look()", name)
 	case ":first", ":last", ":eq":
 		return nil, fmt.Errorf("%s is jQuery's. Use .first(), .last() or .nth(i) on the locator", name)
 	}

@@ -48,7 +48,7 @@ const ABSENT: Array<[RegExp, string]> = [
 ];
 
 const MANAGED =
-  'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, snapshot() and markdown()';
+  'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, look() and markdown()';
 
 const NOT_OURS =
   "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
