@@ -190,3 +190,16 @@ func TestReceipts(t *testing.T) {
 	equal(t, a.tool("managed_browser_action", visit, "go"), first)
 	equal(t, site.count("/once")+site.count("/"), 2)
 }
+
+func TestEditorsAndLooksWorkUnderTheManagedPolicy(t *testing.T) {
+	t.Parallel()
+	site := watch(t, map[string]string{"/": `<!doctype html><div id=editor role=textbox aria-label=Script style="white-space:pre"></div><p id=out></p><script>
+		const model = editor.editContext = new EditContext({ text: editor.textContent = 'old = 1' });
+		editor.onkeydown = (event) => event.ctrlKey && event.key === 'a' && (model.updateSelection(0, model.text.length), false);
+		model.ontextupdate = () => { editor.textContent = model.text; setTimeout(() => { out.textContent = 'Checked' }, 300) };
+		</script>`})
+	_, a := managed(t, site)
+	got := a.js(`await page.goto(%q); await page.getByLabel('Script').fill('if tide:\n    sail()'); await page.look({ timeout: 30000 })`, site.url)
+	contains(t, got, `textbox "Script" [ref=e1]: "if tide:\n    sail()"`, "text: Checked")
+	equal(t, a.js(`await page.getByLabel('Script').inputValue()`), "=> if tide:\n    sail()")
+}

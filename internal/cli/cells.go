@@ -48,7 +48,7 @@ func jsCommand() *cobra.Command {
 		Short: "Run one cell of JavaScript, and print its result",
 		Long: "Run one cell of JavaScript, and print its result. With - as CODE, the code is read from standard input.\n" +
 			"The session, named default, keeps its tabs and refs between runs. Images are saved, and their paths printed.",
-		Example:           "  wheelhouse js \"await page.goto('example.com'); await page.snapshot()\"\n  wheelhouse js - < task.js",
+		Example:           "  wheelhouse js \"await page.goto('example.com'); await page.look()\"\n  wheelhouse js - < task.js",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -53,10 +53,11 @@ func (b *binding) lookAfterFailure(ctx context.Context, failure *kernel.Failure)
 	} else if failure.Code != node.Timeout { // a wait for an event times out inside the cell
 		return
 	}
-	if tab == nil {
+	mayLook := false
+	b.Grant.Peek(func() { mayLook = true }) // Pass might otherwise wait for a person
+	if tab == nil || !mayLook {
 		return
 	}
-	// The cell has already passed the gate, so this does not wait for a person.
 	ctx, leave, err := b.Grant.Pass(ctx)
 	if err != nil {
 		return

@@ -139,8 +139,6 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 		failure = &kernel.Failure{Code: session.ErrPaused.Code, Message: session.ErrPaused.Message, Line: failure.Line}
 	}
 
-	b.printLooks()
-
 	var meta map[string]any
 	if (world.NoBrowser == nil || world.Desktop != nil) && (ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)) { // or nobody would read them
 		for _, handback := range slices.Backward(world.Grant.Handbacks()) {
@@ -152,6 +150,7 @@ func Run(ctx context.Context, k *kernel.Kernel, cell node.Call, world World) (r 
 				b.draft.Notice(notice)
 			}
 		})
+		b.printLooks()
 		b.lookAfterFailure(ctx, failure)
 	}
 	if world.Desktop != nil {

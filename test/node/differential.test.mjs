@@ -10,12 +10,19 @@ import { fixed, generated } from './pages.mjs';
 const SEEDS = Number(process.env.SEEDS ?? 6);
 const pages = { fixed, ...Object.fromEntries(Array.from({ length: SEEDS }, (_, i) => [`seed-${i + 1}`, generated(i + 1)])) };
 
+/** Controls whose role or name a snapshot lends them, or takes in part. */
+const lent = `<!doctype html><style>i::before { content: '\\e900' }</style><button><i></i> Save</button><a href=/ title=Structure>office</a>
+<div style="cursor:pointer"><b>Plain</b> card</div><span onclick=0 title=Titled></span><div aria-label=Labelled>Text<p>More</div>
+<details><summary title=Hint>More</summary></details><div contenteditable aria-label=Editor></div><canvas aria-label=Chart></canvas>
+<label><input type=checkbox hidden> Drawn box</label><button aria-label='q" [ref=e2]'></button><a href=/><div role=group>Opaque</div></a>
+<button>two\u00a0 words\u200b</button><div role=grid><div role=row><div role=columnheader tabindex=-1 aria-sort=none><span style="cursor:pointer">Fee</span></div></div></div>`;
+
 /** Numbers every element, so that both sides can say which one they mean. */
 const NUMBERING = `<script>let count = 0; (function visit(root) { for (const element of root.querySelectorAll('*')) {
   element.setAttribute('data-n', count++); if (element.shadowRoot) visit(element.shadowRoot) } })(document); document.currentScript.remove()</script>`;
 
 const server = createServer((request, response) =>
-  response.setHeader('content-type', 'text/html; charset=utf-8').end((pages[request.url.slice(1)] ?? '') + NUMBERING),
+  response.setHeader('content-type', 'text/html; charset=utf-8').end(({ ...pages, lent }[request.url.slice(1)] ?? '') + NUMBERING),
 );
 let browser, oracle, ours;
 
@@ -219,13 +226,6 @@ for (const name of Object.keys(pages)) {
     );
   });
 
-  test(`every role and name in a snapshot of ${name} finds its element`, async () => {
-    await open(name);
-    const { checked, missed } = await ours.run(findEveryLine);
-    assert.ok(checked > 10);
-    assert.deepEqual(missed, []);
-  });
-
   test(`selectors on ${name}`, async () => {
     await open(name);
     const [theirs, mine] = await Promise.all([matches(oracle, LOCATORS), ours.run(matches, LOCATORS)]);
@@ -234,5 +234,14 @@ for (const name of Object.keys(pages)) {
       LOCATORS.flatMap((locator, i) => (mine[i] === theirs[i] ? [] : `DIFF ${locator}: ${mine[i]}, not ${theirs[i]}`)),
       [],
     );
+  });
+}
+
+for (const name of [...Object.keys(pages), 'lent']) {
+  test(`every role and name in a snapshot of ${name} finds its element`, async () => {
+    await open(name);
+    const { checked, missed } = await ours.run(findEveryLine);
+    assert.ok(checked > 10);
+    assert.deepEqual(missed, []);
   });
 }

@@ -111,6 +111,9 @@ func foldMenus(lines []Line, how string, canOmit func(menu, line int) bool) view
 			continue
 		}
 		menu.Text += " " + plural(omitted, "line") + " " + how
+		if !strings.Contains(lines[i].Text, `"`) {
+			menu.Text += firstNames(lines[i+1 : last])
+		}
 		if len(rest) > 0 {
 			menu.Text += ", and:"
 		}
@@ -123,6 +126,22 @@ func foldMenus(lines []Line, how string, canOmit func(menu, line int) bool) view
 		i = last - 1
 	}
 	return v
+}
+
+var shortName = regexp.MustCompile(`^\w+ ("[^"\\]{1,30}")`)
+
+// firstNames tells which menu a nameless one is, by the first two names in it.
+func firstNames(lines []Line) string {
+	var names []string
+	for _, line := range lines {
+		if match := shortName.FindStringSubmatch(line.Text); match != nil {
+			names = append(names, match[1])
+		}
+		if len(names) == 2 {
+			return " (" + strings.Join(names, ", ") + "…)"
+		}
+	}
+	return ""
 }
 
 // Whole returns as much of a page as fits its budget.

@@ -1,5 +1,6 @@
 // What a snapshot line says of an element, beside its role and name.
 import { fits } from './dom.ts';
+import { proxyBox, shownText } from './editors.ts';
 import { isSecret } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isEditor, isField, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
@@ -56,7 +57,11 @@ export function detailsOf(element: Element, name: string): string {
 
 /** What a control holds. Never a password. */
 export function heldValue(element: Element): string {
-  if (!fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow]')) return '';
+  if (!fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]')) return '';
+  if (proxyBox(element)) {
+    const { text, partial } = shownText(element);
+    return partial ? `${text}\n(only the lines on screen)` : text;
+  }
   if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
   if (isField(element)) return isSecret(element) || /^(checkbox|radio|button|submit|reset|image)$/.test(element.type) ? '' : element.value;
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value} of ${element.max}`;

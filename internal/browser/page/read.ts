@@ -1,5 +1,6 @@
 // Readings of elements and of the document.
 import { elementAt, fits, focusedElement } from './dom.ts';
+import { isAnyEditor } from './editors.ts';
 import type { Point } from './geometry.ts';
 import { canListen } from './guard.ts';
 import { describe, numberOf } from './marks.ts';
@@ -9,7 +10,7 @@ import { atMostOne, follow, type Located, one, withoutPasswords } from './query.
 import { roleOf } from './roles.ts';
 import { isSecret, withholding } from './secrets.ts';
 import { embeddedFile } from './seen.ts';
-import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
+import { checkedOf, controlOf, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
   aria: (element) => ({ role: roleOf(element) || 'generic', name: nameOf(element) }),
@@ -31,7 +32,9 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   },
   editable(element) {
     const control = controlOf(element);
-    return (isField(control) || isEditor(control) || control instanceof HTMLSelectElement) && !isDisabled(control) && !isReadOnly(control);
+    return (
+      (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) && !isDisabled(control) && !isReadOnly(control)
+    );
   },
   value(element) {
     const control = controlOf(element);
