@@ -31,6 +31,8 @@ type aim struct {
 	Guarded bool `json:"guarded"`
 	// Cover describes what a forced action will land on instead.
 	Cover string `json:"cover"`
+	// Concealed says why the element cannot be reached yet. The point is then where to hover to reveal it.
+	Concealed string `json:"concealed"`
 	// Number is the element's.
 	Number int `json:"number"`
 	// Editor is set if the element is an editor that is about to be filled.
@@ -138,10 +140,13 @@ func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled 
 	})
 	a, err := s.arm(ctx, "aim", map[string]any{
 		"position": p.Position, "force": p.Force, "guard": guard, "enabled": enabled,
-		"standIns": p.standIns, "attempt": try, "careful": careful,
+		"standIns": p.standIns, "attempt": try, "careful": careful, "mayHover": t.mayHover(p),
 	})
 	if err != nil {
 		return nil, err
+	}
+	if a.Concealed != "" {
+		guard = ""
 	}
 	err = s.climb(ctx, func(parent *realm, owner int) error {
 		t.context.update(func() { parent.verdict = "" })
@@ -153,6 +158,9 @@ func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled 
 	if err != nil {
 		a.abandon()
 		return nil, err
+	}
+	if a.Concealed != "" {
+		return nil, s.hoverToReveal(ctx, a)
 	}
 	return a, nil
 }
@@ -244,30 +252,8 @@ func (t *Tab) Hover(ctx context.Context, q Query, p Pointer) error {
 // SetChecked clicks a checkbox, radio button or switch if it must, and sees that its state changed.
 func (t *Tab) SetChecked(ctx context.Context, q Query, p Pointer, checked bool) error {
 	p.standIns = true // the state is checked afterwards
-	verb := map[bool]string{true: "check", false: "uncheck"}[checked]
-	return t.retryInput(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
-		var already bool
-		if err := s.do(ctx, "isSet", map[string]any{"checked": checked}, &already); err != nil || already {
-			return err
-		}
-		a, err := s.point(ctx, p, "press", try, func(g *gesture, at Point) { g.click(at, p) })
-		if err != nil || p.Trial {
-			return err
-		}
-		var changed bool
-		err = s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &changed)
-		switch {
-		case changed:
-			return nil
-		case node.HasCode(err, node.DialogOpen):
-			t.context.notify("%s was clicked, but a dialog hid whether it became %sed.", s.withRefs(a.Target), verb)
-			return nil
-		case err != nil && t.endedByItsEffect(err):
-			return nil
-		case err != nil:
-			return uncertain(err)
-		}
-		return uncertain(node.Errorf(node.ExecutionError, "clicked %s, but it did not become %sed. The page may have refused: look at it again", s.withRefs(a.Target), verb))
+	return t.retryInput(ctx, q, checkVerb(checked), func(ctx context.Context, s *spot, try int) error {
+		return s.setChecked(ctx, p, checked, try)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,22 +40,20 @@ type Shot struct {
 
 // Screenshot returns a picture of the tab.
 func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
-	params := page.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
-	switch shot.Type {
-	case "jpeg":
-		params.Format, params.Quality = "jpeg", shot.Quality
-	case "", "png":
-	default:
+	if !slices.Contains([]string{"", "png", "jpeg"}, shot.Type) {
 		return nil, node.Errorf(node.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", shot.Type)
 	}
-	if shot.Element != nil {
-		err := t.retry(ctx, *shot.Element, "capture", func(ctx context.Context, s *spot, _ int) (err error) {
-			shot.Clip, err = s.box(ctx, true)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	if shot.Element != nil || shot.FullPage {
+		return t.preparedScreenshot(ctx, shot)
+	}
+	return t.shoot(ctx, shot)
+}
+
+// shoot captures the page as it is now. It takes no notice of the shot's Element.
+func (t *Tab) shoot(ctx context.Context, shot Shot) ([]byte, error) {
+	params := page.CaptureScreenshotParams{Format: "png", OptimizeForSpeed: new(true)}
+	if shot.Type == "jpeg" {
+		params.Format, params.Quality = "jpeg", shot.Quality
 	}
 	if shot.FullPage || shot.Clip != nil || locked(t.context, func() bool { return t.natural }) {
 		if err := t.frameShot(ctx, shot, &params); err != nil {
@@ -97,6 +96,20 @@ func (t *Tab) capture(ctx context.Context, params page.CaptureScreenshotParams) 
 	return call(ctx, t, t.session, page.CaptureScreenshot, params)
 }
 
+// region returns the part of the document that the shot asks for.
+func (shot Shot) region(metrics page.GetLayoutMetricsResult) Box {
+	view := metrics.CSSVisualViewport
+	switch {
+	case shot.Clip != nil && shot.FullPage:
+		return *shot.Clip
+	case shot.Clip != nil:
+		return Box{shot.Clip.X + view.PageX, shot.Clip.Y + view.PageY, shot.Clip.Width, shot.Clip.Height}
+	case shot.FullPage:
+		return Box{Width: metrics.CSSContentSize.Width, Height: metrics.CSSContentSize.Height}
+	}
+	return Box{view.PageX, view.PageY, view.ClientWidth, view.ClientHeight}
+}
+
 // frameShot sets the part of the document to capture.
 func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScreenshotParams) error {
 	metrics, err := call(ctx, t, t.session, page.GetLayoutMetrics, cdp.None{})
@@ -104,14 +117,7 @@ func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScre
 		return err
 	}
 	view := metrics.CSSVisualViewport
-	box := Box{Width: metrics.CSSContentSize.Width, Height: metrics.CSSContentSize.Height}
-	if shot.Clip != nil {
-		if box = *shot.Clip; !shot.FullPage {
-			box.X, box.Y = box.X+view.PageX, box.Y+view.PageY
-		}
-	} else if !shot.FullPage {
-		box = Box{X: view.PageX, Y: view.PageY, Width: view.ClientWidth, Height: view.ClientHeight}
-	}
+	box := shot.region(metrics)
 	if box.Width <= 0 || box.Height <= 0 {
 		return node.Errorf(node.InvalidArgument, "there is nothing to capture: a clip needs x, y, and a width and height above 0")
 	}

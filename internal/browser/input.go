@@ -18,6 +18,8 @@ type inputState struct {
 	at        Point
 	buttons   int64
 	modifiers int64
+	// hoveredAt is when the mouse last moved, if no button has been pressed since.
+	hoveredAt time.Time
 	// drag is the HTML drag under way; dragReported says that one may be about to be.
 	drag         *input.DragData
 	dragReported bool
@@ -79,7 +81,7 @@ func (g *gesture) mouse(params input.DispatchMouseEventParams, s inputState) {
 
 // move goes to a point in that many even steps.
 func (g *gesture) move(to Point, steps int) {
-	from := g.state(func(*inputState) {}).at
+	from := g.state(func(s *inputState) { s.hoveredAt = time.Now() }).at
 	steps = min(max(steps, 1), 1000)
 	for i := 1; i <= steps && !g.stopped(); i++ {
 		part := float64(i) / float64(steps)
@@ -106,7 +108,10 @@ func (g *gesture) move(to Point, steps int) {
 
 func (g *gesture) down(button string, clicks int) {
 	if !g.stopped() {
-		s := g.state(func(s *inputState) { s.buttons |= buttonBits[button] })
+		s := g.state(func(s *inputState) {
+			s.buttons |= buttonBits[button]
+			s.hoveredAt = time.Time{}
+		})
 		g.mouse(input.DispatchMouseEventParams{Type: "mousePressed", Button: input.MouseButton(button), ClickCount: int64(clicks), Force: 0.5}, s)
 	}
 }

@@ -21,12 +21,10 @@ var (
 	// earlyScript runs at the start of every document, so that its listeners precede the page's.
 	//go:embed early.gen.js
 	earlyScript string
-	// writesScript runs then too, but in the page's own world. It reports writes to navigator.clipboard.
-	//go:embed writes.gen.js
-	writesScript string
-	// timersScript does too. It reports the page's pending timers.
-	//go:embed timers.gen.js
-	timersScript string
+	// mainWorldScript runs then too, but in the page's own world. It passes on writes to
+	// navigator.clipboard, what custom elements keep in their ElementInternals, and pending timers.
+	//go:embed mainworld.gen.js
+	mainWorldScript string
 	// pageScript is loaded into a document when it is first needed.
 	//go:embed page.gen.js
 	pageScript string
@@ -113,7 +111,7 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 	})
 	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName})
 	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: c.inWorld(earlyScript), WorldName: worldName, RunImmediately: new(true)})
-	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: writesScript + timersScript, RunImmediately: new(true)})
+	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: mainWorldScript, RunImmediately: new(true)})
 }
 
 func (t *Tab) dropRealm(r *realm) {

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 
 	"wheelhouse/internal/browser/selector"
 	"wheelhouse/internal/cdp"
@@ -32,6 +34,8 @@ type File struct {
 	Data     []byte `json:"data"`
 	// Content, if set, is read in place of Data, one chunk at a time.
 	Content *io.SectionReader `json:"-"`
+	// RelativePath is set for a file of an uploaded folder. It starts with the folder's name.
+	RelativePath string `json:"-"`
 }
 
 // reader returns a new reader of the file's bytes, from their start.
@@ -108,7 +112,8 @@ func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
 // setFiles copies files into the document, and then gives them all to the input at once.
 func (s *spot) setFiles(ctx context.Context, files []File) error {
 	// The input is checked first, so that no bytes are sent while it is missing or disabled.
-	if err := s.do(ctx, "checkFileInput", map[string]any{"count": len(files)}, nil); err != nil {
+	isFolder := len(files) > 0 && files[0].RelativePath != ""
+	if err := s.do(ctx, "checkFileInput", map[string]any{"count": len(files), "isFolder": isFolder}, nil); err != nil {
 		return err
 	}
 	upload := s.tab.context.nextID("u")
@@ -116,16 +121,51 @@ func (s *spot) setFiles(ctx context.Context, files []File) error {
 
 	described := make([]File, len(files))
 	for i, file := range files {
-		described[i] = File{Name: file.Name, MimeType: file.MimeType}
+		described[i] = File{Name: cmp.Or(file.RelativePath, file.Name), MimeType: file.MimeType}
 		if err := s.stageFile(ctx, upload, i, file); err != nil {
 			return err
 		}
 	}
-	if err := s.run(ctx, "checkUpload", map[string]any{"upload": upload}, nil); err != nil {
+	if err := s.run(ctx, "finishUpload", map[string]any{"upload": upload, "files": described}, nil); err != nil {
 		return err
 	}
+	if isFolder {
+		if err := s.giveRelativePaths(ctx, upload); err != nil {
+			return err
+		}
+	}
 	s.tab.noteFilesGiven(s.frame)
-	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "files": described}, nil)
+	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "isFolder": isFolder}, nil)
+}
+
+// splitPaths runs on the staging input, whose files are named by their relative paths.
+const splitPaths = `function () { for (const file of this.files) Object.defineProperties(file, ` +
+	`{ webkitRelativePath: { value: file.name }, name: { value: file.name.split('/').pop() } }) }`
+
+// giveRelativePaths makes an upload's files look to the page as those of a chosen folder do.
+// No script can set webkitRelativePath, so it is defined on the File objects of the page's own world.
+// The browser still knows each file by its whole path, which is the name that a form sends for a folder.
+func (r *realm) giveRelativePaths(ctx context.Context, upload string) error {
+	inputs, err := r.nodes(ctx, "stagingInput", map[string]any{"upload": upload})
+	if err != nil {
+		return err
+	}
+	main, err := r.tab.realm(ctx, r.frame, &r.frame.page)
+	if err != nil {
+		return err
+	}
+	input, err := main.adopt(ctx, inputs[0])
+	if err != nil {
+		return err
+	}
+	defer main.release(input)
+	params := runtime.CallFunctionOnParams{FunctionDeclaration: splitPaths, ObjectID: input}
+	reply, err := call(ctx, r.tab, r.session, runtime.CallFunctionOn, params)
+	if err == nil && reply.ExceptionDetails != nil {
+		return node.Errorf(node.ExecutionError, "nothing was uploaded: the page threw %s when the files were given their paths",
+			quote(thrownText(reply.ExceptionDetails)))
+	}
+	return err
 }
 
 // stageFile hands one file of an upload to the page script. A browser of ours can read a large one

@@ -119,14 +119,18 @@ func pathOf(d browser.Download, err error) (string, error) {
 }
 
 func uploadFiles(r *request, p transferParams) (any, error) {
-	if len(p.Files) > maxUploadFiles {
+	uploads, leftOut, err := r.expandFolder(p.Files)
+	if err != nil {
+		return nil, err
+	}
+	if len(uploads) > maxUploadFiles {
 		return nil, node.Errorf(node.InvalidArgument, "nothing was uploaded: one call takes at most %d files", maxUploadFiles)
 	}
 	tooLarge := node.Errorf(node.InvalidArgument,
 		"nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
 	var given []browser.File
 	room := r.MaxFileBytes
-	for _, u := range p.Files {
+	for _, u := range uploads {
 		size := int64(len(u.Data))
 		if u.Path != "" {
 			source, err := r.Files.Open(u.Path, r.MaxFileBytes)
@@ -148,9 +152,14 @@ func uploadFiles(r *request, p transferParams) (any, error) {
 		given = append(given, u.File)
 	}
 	if p.Chooser != "" {
-		return nil, r.tab.Choose(r.ctx, p.Chooser, given)
+		err = r.tab.Choose(r.ctx, p.Chooser, given)
+	} else {
+		err = r.tab.SetFiles(r.ctx, p.Query, given)
 	}
-	return nil, r.tab.SetFiles(r.ctx, p.Query, given)
+	if err == nil && leftOut != "" {
+		r.Browser.Notify(leftOut)
+	}
+	return nil, err
 }
 
 func recordingStatus(r *request, p transferParams) (any, error) {

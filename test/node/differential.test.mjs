@@ -5,10 +5,11 @@ import { createServer } from 'node:http';
 import { after, before, test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { connect } from './connect.mjs';
+import { names } from './names.mjs';
 import { fixed, generated } from './pages.mjs';
 
 const SEEDS = Number(process.env.SEEDS ?? 6);
-const pages = { fixed, ...Object.fromEntries(Array.from({ length: SEEDS }, (_, i) => [`seed-${i + 1}`, generated(i + 1)])) };
+const pages = { fixed, names, ...Object.fromEntries(Array.from({ length: SEEDS }, (_, i) => [`seed-${i + 1}`, generated(i + 1)])) };
 
 /** Controls whose role or name a snapshot lends them, or takes in part. */
 const lent = `<!doctype html><style>i::before { content: '\\e900' }</style><button><i></i> Save</button><a href=/ title=Structure>office</a>
@@ -51,12 +52,13 @@ const KNOWN_NAMES = [
   [
     'Chromium can drop a space beside a hidden element',
     ({ page, theirs, mine }) =>
-      page !== 'fixed' && theirs.name.length < mine.name.length && theirs.name.replaceAll(' ', '') === mine.name.replaceAll(' ', ''),
+      page.startsWith('seed') && theirs.name.length < mine.name.length && theirs.name.replaceAll(' ', '') === mine.name.replaceAll(' ', ''),
   ],
   [
     'Chromium saves the work of naming a row from its cells, which ARIA asks for',
     ({ theirs, mine }) => mine.role === 'row' && theirs.role === 'row' && !theirs.name,
   ],
+  ['Chromium has roles of its own for a table that it takes for layout', ({ theirs }) => theirs.role.startsWith('LayoutTable')],
   ['Chromium names a term from its content, which ARIA prohibits', ({ theirs, mine }) => mine.role === 'term' && theirs.role === 'term'],
   ['Chromium keeps a cell of a presentational table as a generic', ({ theirs, mine }) => mine.role === 'none' && theirs.role === 'generic'],
   [
@@ -89,7 +91,10 @@ async function accessibilityTree() {
     .filter((node) => !node.ignored && elements.has(node.backendDOMNodeId))
     .map((node) => ({
       ...elements.get(node.backendDOMNodeId),
-      theirs: { role: node.role.value.replace(/^image$/, 'img'), name: (node.name?.value ?? '').replace(/\s+/g, ' ').trim() },
+      theirs: {
+        role: node.role.value.replace(/^image$/, 'img'),
+        name: (node.name?.value ?? '').replace(/[ \t\n]+/g, ' ').replace(/^ | $/g, ''),
+      },
     }));
 }
 
@@ -226,6 +231,7 @@ for (const name of Object.keys(pages)) {
     );
   });
 
+  if (name === 'names') continue; // Playwright's names differ from Chromium's there
   test(`selectors on ${name}`, async () => {
     await open(name);
     const [theirs, mine] = await Promise.all([matches(oracle, LOCATORS), ours.run(matches, LOCATORS)]);

@@ -46,12 +46,19 @@ export function transferredItems(data: DataTransfer): ClipboardItems | undefined
   return types.length === 0 ? undefined : Object.fromEntries(types.map((type) => [type, data.getData(type)]));
 }
 
-/** Reports the copies that the page's scripts make with execCommand or navigator.clipboard. */
+/** The early script and the page script each have a copy of this file, and share one listener through this. */
+const shared = globalThis as { copyListener?: (event: Event) => void };
+
+/**
+ * Reports the copies that the page's scripts make with execCommand or navigator.clipboard.
+ * Calling it again restores the listener, which document.open() removes.
+ */
 export function watchCopies(): void {
-  for (const type of ['copy', 'cut'] as const) {
-    addEventListener(type, watchOneCopy, true);
-  }
-  addEventListener(WRITE_EVENT, (event) => report(`copied:${(event as CustomEvent<string>).detail}`), true);
+  shared.copyListener ??= (event) => {
+    if (event instanceof ClipboardEvent) watchOneCopy(event);
+    else if (event.type === WRITE_EVENT) report(`copied:${(event as CustomEvent<string>).detail}`);
+  };
+  for (const type of ['copy', 'cut', WRITE_EVENT]) addEventListener(type, shared.copyListener, true);
 }
 
 /**

@@ -170,11 +170,25 @@ export function referenced(element: Element, attribute: string): Element[] {
   return ids.flatMap((id) => (id && root.getElementById(id)) || []);
 }
 
+/** The slot that draws a host's own text at a point, if any of that text is there. */
+function slotAt(host: Element, x: number, y: number): Element | null {
+  const range = document.createRange();
+  const isAtPoint = (box: DOMRect): boolean => x >= box.left - 1 && x <= box.right + 1 && y >= box.top - 1 && y <= box.bottom + 1;
+  for (const child of childNodes(host)) {
+    if (!(child instanceof Text)) continue;
+    range.selectNodeContents(child);
+    if ([...range.getClientRects()].some(isAtPoint)) return drawnParent(child);
+  }
+  return null;
+}
+
+/** The element that a mouse event at a point goes to. */
 export function elementAt(x: number, y: number): Element | null {
   let hit = document.elementFromPoint(x, y);
   for (let root = hit && shadowOf(hit); root; root = hit && shadowOf(hit)) {
     const inner = root.elementFromPoint(x, y);
-    if (!inner || inner === hit || inner.getRootNode() !== root) break;
+    // For slotted text elementFromPoint gives the host, though events go to the slot and the control around it.
+    if (!inner || inner.getRootNode() !== root) return slotAt(root.host, x, y) ?? hit;
     hit = inner;
   }
   return hit;

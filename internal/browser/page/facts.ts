@@ -1,6 +1,7 @@
 // What a snapshot line says of an element, beside its role and name.
 import { fits } from './dom.ts';
 import { proxyBox, shownText } from './editors.ts';
+import { ariaAttribute, hasInternals } from './internals.ts';
 import { isSecret } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isEditor, isField, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
@@ -18,7 +19,7 @@ export function statesOf(element: Element, role: string): string {
     element,
     'input, option, summary, details, [aria-checked], [aria-expanded], [aria-level], [aria-pressed], [aria-selected]',
   );
-  if (!stated && role !== 'heading') return flag('disabled', WIDGETS.has(role) && isDisabled(element));
+  if (!stated && role !== 'heading' && !hasInternals(element)) return flag('disabled', WIDGETS.has(role) && isDisabled(element));
   const level = levelOf(element);
   const expanded =
     element.localName === 'summary' ? (element.parentElement as HTMLDetailsElement).open : role !== 'group' && expandedOf(element);
@@ -57,7 +58,8 @@ export function detailsOf(element: Element, name: string): string {
 
 /** What a control holds. Never a password. */
 export function heldValue(element: Element): string {
-  if (!fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]')) return '';
+  if (!fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]') && !hasInternals(element))
+    return '';
   if (proxyBox(element)) {
     const { text, partial } = shownText(element);
     return partial ? `${text}\n(only the lines on screen)` : text;
@@ -65,5 +67,5 @@ export function heldValue(element: Element): string {
   if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
   if (isField(element)) return isSecret(element) || /^(checkbox|radio|button|submit|reset|image)$/.test(element.type) ? '' : element.value;
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value} of ${element.max}`;
-  return element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow') ?? '';
+  return ariaAttribute(element, 'aria-valuetext') ?? ariaAttribute(element, 'aria-valuenow') ?? '';
 }

@@ -12,9 +12,9 @@ import type { Aim } from './pointer.ts';
 import { type Located, listed, one } from './query.ts';
 import { roleOf } from './roles.ts';
 import { isSecret } from './secrets.ts';
-import { checkedOf, controlOf, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
+import { checkedOf, controlOf, isChecked, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 import { normalize, quote } from './text.ts';
-import { stagedChunks } from './uploads.ts';
+import { finishedFiles } from './uploads.ts';
 
 /** Inputs that take no typed text, with the form that their value must have. */
 const SET_DIRECTLY: Record<string, string> = {
@@ -147,21 +147,27 @@ export function aimKeys(args: Located & { typing: boolean; guardId: number }): A
   return guardKeys(args.guardId, element, accepts);
 }
 
-export function isSet(args: Located & { checked: boolean }): boolean {
+/** Whether a control has the wanted state. A half-ticked one has neither, unless it is an input, whose form sends one or the other. */
+function hasState(control: Element, checked: boolean): boolean {
+  return control instanceof HTMLInputElement ? isChecked(control) === checked : checkedOf(control) === checked;
+}
+
+/** Mirrors checkState in check.go. */
+export function checkState(args: Located & { checked: boolean }): { wanted: boolean; mixed: boolean } {
   const element = controlOf(one(args));
   const state = checkedOf(element);
   if (state === undefined)
     throw wrongKind(element, 'a checkbox, a radio button or a switch', '[type=checkbox], [type=radio], [aria-checked]');
   if (state === true && !args.checked && roleOf(element) === 'radio')
     throw new Refusal('a radio button is unchecked only by checking another');
-  return state === args.checked;
+  return { wanted: hasState(element, args.checked), mixed: state === 'mixed' };
 }
 
 /** Whether a control that was clicked takes the wanted state. One that the click replaced is given the benefit of the doubt. */
 export async function becomes(args: { number: number; checked: boolean }): Promise<boolean> {
   for (const end = performance.now() + (canListen() ? 1000 : 0); ; await nextFrame()) {
     const element = numbered(args.number);
-    if (!element?.isConnected || checkedOf(controlOf(element)) === args.checked) return true;
+    if (!element?.isConnected || hasState(controlOf(element), args.checked)) return true;
     if (performance.now() >= end) return false;
   }
 }
@@ -205,28 +211,26 @@ export function selectOption(args: Located & { choices: Choice[]; force?: boolea
   return chosen.map((option) => option.value);
 }
 
-function fileInput(args: Located, count: number): HTMLInputElement {
+function fileInput(args: Located & { isFolder: boolean }, count: number): HTMLInputElement {
   const input = controlOf(one(args));
   if (!(input instanceof HTMLInputElement) || input.type !== 'file') {
     throw wrongKind(input, 'a file input. If clicking it asks for a file, use page.fileChooser() after the click', '[type=file]');
   }
-  if (count > 1 && !input.multiple) throw new Refusal(`${describe(input)} takes only one file`);
+  if (args.isFolder && !input.webkitdirectory) throw new Refusal(`${describe(input)} takes files, not a folder. Give it their paths`);
+  if (count > 1 && !input.multiple && !args.isFolder) throw new Refusal(`${describe(input)} takes only one file`);
   if (input.disabled) throw new Obstacle(`${describe(input)} is disabled`);
   return input;
 }
 
-export function checkFileInput(args: Located & { count: number }): void {
+export function checkFileInput(args: Located & { count: number; isFolder: boolean }): void {
   fileInput(args, args.count);
 }
 
-/** Gives an input the files whose bytes were staged under the upload's id. */
-export function setFiles(args: Located & { upload: string; files: Array<{ name: string; mimeType: string }> }): void {
-  const input = fileInput(args, args.files.length);
-  const transfer = new DataTransfer();
-  for (const [index, { name, mimeType }] of args.files.entries()) {
-    transfer.items.add(new File(stagedChunks(args.upload, index), name, { type: mimeType }));
-  }
-  input.files = transfer.files;
+/** Gives an input the files that were staged under the upload's id. */
+export function setFiles(args: Located & { upload: string; isFolder: boolean }): void {
+  const files = finishedFiles(args.upload);
+  const input = fileInput(args, files.length);
+  input.files = files;
   announce(input);
 }
 

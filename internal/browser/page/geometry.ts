@@ -3,8 +3,9 @@ import { drawnChildren, drawnParent, styleOf } from './dom.ts';
 import { numbered } from './marks.ts';
 import { nextFrame } from './motion.ts';
 import { Obstacle } from './outcome.ts';
+import { hasArea } from './panes.ts';
 import { type Located, one } from './query.ts';
-import { imageOf, isVisible, rangeOf } from './states.ts';
+import { imageOf, isVisible, rangeOf, strokeWidthOf } from './states.ts';
 
 export interface Point {
   x: number;
@@ -16,23 +17,16 @@ export function boxesOf(element: Element): DOMRect[] {
   if (element instanceof HTMLAreaElement) return areaBoxes(element);
   const ofChild = (child: Node): DOMRect[] => (child instanceof Element ? boxesOf(child) : [...rangeOf(child).getClientRects()]);
   const boxes = styleOf(element).display === 'contents' ? drawnChildren(element).flatMap(ofChild) : [...element.getClientRects()];
-  return boxes.filter((box) => box.width > 0 && box.height > 0);
+  const drawn = boxes.filter(hasArea);
+  return drawn.length === 0 && element instanceof SVGElement ? strokeBoxes(element) : drawn;
 }
 
-/** What is left of a box within the scrollers that an element is in. */
-export function clipped(element: Element, box: DOMRect): DOMRect {
-  let { left, top, right, bottom } = box;
-  for (let outer = drawnParent(element); outer && outer !== document.body; outer = drawnParent(outer)) {
-    if (styleOf(outer).overflow === 'visible') continue;
-    const edge = outer.getBoundingClientRect();
-    [left, top, right, bottom] = [
-      Math.max(left, edge.left),
-      Math.max(top, edge.top),
-      Math.min(right, edge.right),
-      Math.min(bottom, edge.bottom),
-    ];
-  }
-  return new DOMRect(left, top, Math.max(0, right - left), Math.max(0, bottom - top));
+/** The box of a level or upright SVG line, to which the browser gives no thickness. */
+function strokeBoxes(element: SVGElement): DOMRect[] {
+  if (!isVisible(element)) return [];
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const stroke = Math.max(1, strokeWidthOf(element));
+  return [height === 0 ? new DOMRect(x, y - stroke / 2, width, stroke) : new DOMRect(x - stroke / 2, y, stroke, height)];
 }
 
 /** The box around an area of an image map, which is drawn by its image. */

@@ -1,5 +1,6 @@
 // The guard makes "it succeeded" true: it sees the first event of an action, tells Go
 // whether the intended element is getting it, and if not keeps all of it from the page.
+import { watchCopies } from './copies.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
 import { EVENTS, listen, report } from './listeners.ts';
 import { describeCover } from './marks.ts';
@@ -38,19 +39,29 @@ function watchRelease(element: Element, accepts: (receiver: Element) => boolean)
   };
 }
 
+function receiverOf(event: Event, first: EventTarget | undefined): Element | null {
+  if (!(event instanceof MouseEvent)) return focusedElement();
+  // A path that starts at an open root's host did not pass through a slot, whatever text is at the point.
+  if (first instanceof Element && first.shadowRoot) return first;
+  return elementAt(event.clientX, event.clientY);
+}
+
+export const isDisarmed = (guardId: number): boolean => guardId <= disarmedUpTo;
+
 /** Returns whether the guard can work here. With `pressed`, it follows that element until the button is released. */
 export function arm(guardId: number, kind: Guarded, accepts: (receiver: Element) => boolean, pressed?: Element): boolean {
-  if (guardId <= disarmedUpTo) return false;
+  if (isDisarmed(guardId)) return false;
   armedId = guardId;
   const slot = listen();
+  watchCopies();
   const expiry = performance.now() + LIFETIME_MS;
   let missed = false;
   slot.watch = (event) => {
     if (!event.isTrusted || !EVENTS[kind].includes(event.type) || performance.now() > expiry) return;
     if (!missed) {
-      const receiver = event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement();
       // The point is rounded, so the event's own path has the last word where it can be seen.
       const first = event.composedPath()[0];
+      const receiver = receiverOf(event, first);
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
       report(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
       endPass();

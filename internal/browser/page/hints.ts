@@ -1,7 +1,10 @@
 // What to suggest when a locator matches nothing.
 import { type Scope, selectAll } from './dom.ts';
+import { hoverTriggersOf } from './hover.ts';
+import { labelTexts } from './labels.ts';
+import { describe } from './marks.ts';
 import { drawnText, nameOf } from './names.ts';
-import { follow, type Located, labelTexts, listed, type Step, wantedRole } from './query.ts';
+import { follow, type Located, listed, type Step, wantedRole } from './query.ts';
 import { roleOf } from './roles.ts';
 import { isHidden, isVisible } from './states.ts';
 import { isTextless, normalize, textOf } from './text.ts';
@@ -62,6 +65,9 @@ export function hints({ steps }: Located): string {
   if (step.kind === 'role') {
     const hidden = follow([...steps.slice(0, at), { ...step, states: { ...step.states, includeHidden: true } }]);
     if (hidden.length > 0) text += ` ${hidden.length} would, but for being hidden.`;
+    const [first] = hidden;
+    const [trigger] = first && !isVisible(first) ? hoverTriggersOf(first) : [];
+    if (trigger) text += ` It may appear if you hover over ${describe(trigger)}, or click that.`;
   }
   if (selectAll(document, 'iframe, frame').some(isVisible)) {
     text += ' A locator does not look inside iframes: use frameLocator(), or a ref from page.look().';

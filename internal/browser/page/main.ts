@@ -9,11 +9,13 @@ import { corners, project } from './geometry.ts';
 import { disarm } from './guard.ts';
 import { hints } from './hints.ts';
 import { inventory } from './inventory.ts';
+import { awaitMedia, endPicture, sweep } from './lazy.ts';
 import { numberOf } from './marks.ts';
 import { noteRevision, rootScanIsCurrent } from './matches.ts';
 import { painted, scrolled } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { attention } from './person.ts';
+import { frameElementPicture, frameOuterPicture } from './picture.ts';
 import { aim, aimThrough } from './pointer.ts';
 import { follow, type Located, maySeeValues, one, withoutPasswords } from './query.ts';
 import * as readers from './read.ts';
@@ -22,7 +24,8 @@ import { elementsAt, visibleDom } from './scan.ts';
 import { activity } from './settle.ts';
 import { snapshot } from './snapshot.ts';
 import * as tables from './table-reader.ts';
-import { checkUpload, dropUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
+import { drawn, listTiles, showTile } from './tiles.ts';
+import { dropUpload, finishUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
 
@@ -43,28 +46,36 @@ const operations: Record<string, Operation> = {
   activity,
   aim,
   aimThrough,
+  awaitMedia,
   census,
-  checkUpload,
   corners,
   cursor,
   count: (args: Located) => follow(args.steps).length,
   disarm,
+  drawn,
   dropUpload,
   elementsAt,
+  endPicture,
+  finishUpload,
   focusedFrame,
+  frameElementPicture,
+  frameOuterPicture,
   glance,
   hints: (args: Located) => (maySeeValues(args.steps) ? withoutPasswords(() => hints(args)) : hints(args)),
   attention,
   inventory,
   hold: (_: unknown, element: Element) => numberOf(element),
   learnRoots,
+  listTiles,
   painted,
   project,
   rootScanIsCurrent,
   scrolled,
+  showTile,
   snapshot,
   stageChunk,
   stageSlice,
+  sweep,
   useClipboard,
   visibleDom,
 };

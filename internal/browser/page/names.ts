@@ -2,6 +2,7 @@
 
 import { dependOn } from './dependencies.ts';
 import { childNodes, drawnChildren, fits, perPass, referenced, rootsUnder, selectAll, shadowOf, styleOf, tagOf } from './dom.ts';
+import { ariaAttribute, hasInternals, labelledBy } from './internals.ts';
 import { roleOf, words } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { hidesSubtree, isField, isHidden, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
@@ -9,7 +10,8 @@ import { normalize } from './text.ts';
 
 export const NAMED_BY_CONTENT = words(`button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox
   menuitemradio option radio row rowheader switch tab tooltip treeitem`);
-const UNNAMEABLE = words(`caption code definition deletion emphasis generic insertion mark none paragraph strong subscript
+/** ARIA prohibits a name for these, but browsers honour aria-label and aria-labelledby on them. */
+const UNNAMEABLE = words(`caption code definition deletion emphasis generic insertion mark paragraph strong subscript
   superscript term time`);
 /** Containers whose contents are no part of the name of an element around them. */
 const OPAQUE = words(`alert alertdialog application article banner complementary dialog document feed figure form grid group
@@ -86,7 +88,9 @@ function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string 
       },
       true,
     );
-  return elements.map(from).join(' ');
+  // An element that is listed twice is read twice, though the walk visits it once.
+  const texts = new Map([...new Set(elements)].map((element) => [element, from(element)]));
+  return elements.map((element) => texts.get(element)).join(' ');
 }
 
 /** The value of a control that is inside another element's label. */
@@ -96,7 +100,7 @@ function embeddedValue(element: Element, role: string, walk: Walk): string | und
   if (element instanceof HTMLSelectElement) dependOn(() => [...element.selectedOptions].map(({ index }) => index).join());
   if (RANGES.has(role)) {
     const native = 'value' in element ? String(element.value) : '';
-    return element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow') ?? native;
+    return ariaAttribute(element, 'aria-valuetext') ?? ariaAttribute(element, 'aria-valuenow') ?? native;
   }
   if (role === 'textbox' || role === 'searchbox') return isField(element) ? element.value : (element.textContent ?? '');
   if (role !== 'combobox' && role !== 'listbox') return undefined;
@@ -128,6 +132,7 @@ function nativeName(element: Element, walk: Walk): string {
   if (tag === 'optgroup' || tag === 'option') return element.getAttribute('label') ?? '';
   const caption = element instanceof SVGElement ? 'title' : CAPTIONS[tag];
   const child = caption && childNodes(element).find((node) => node instanceof Element && tagOf(node) === caption);
+  if (!child && element instanceof SVGAElement) return element.getAttribute('xlink:title') ?? '';
   if (!child) return tag === 'table' ? (element.getAttribute('summary') ?? '') : '';
   return caption === 'title' ? (child.textContent ?? '') : follow([child as Element], walk, walk.inLabelledBy);
 }
@@ -135,6 +140,7 @@ function nativeName(element: Element, walk: Walk): string {
 function content(element: Element, walk: Walk): string {
   if (walk.depth > MAX_DEPTH) return element.textContent ?? '';
   const style = styleOf(element);
+  if (!walk.includeHidden && style.contentVisibility === 'hidden') return '';
   const showsText = walk.includeHidden || style.visibility === 'visible';
   const inner = { ...walk, depth: walk.depth + 1 };
   let text = generatedText(element, '::before');
@@ -150,35 +156,42 @@ function content(element: Element, walk: Walk): string {
   return text + generatedText(element, '::after');
 }
 
+function isOpaque(element: Element, role: string): boolean {
+  if (!OPAQUE.has(role) || tagOf(element) === 'svg') return false;
+  // A table with no header cell is there for layout, as inside the links of an email.
+  const isLayout = tagOf(element) === 'tbody' && !element.parentElement?.querySelector('th');
+  return !isLayout;
+}
+
 /** The text alternative of one element. `direct` is set for one that was named, and not just reached. */
 function alternative(element: Element, walk: Walk, direct: boolean): string {
   const isTarget = element === walk.target;
-  // An element may name itself once, through its own aria-labelledby.
-  if (walk.visited.has(element) || (!direct && (isTarget || NEVER_SHOWN.has(tagOf(element))))) return '';
-  if (!direct && !walk.includeHidden && hidesSubtree(element)) return '';
+  if (!direct && (isTarget || NEVER_SHOWN.has(tagOf(element)))) return '';
+  if (!direct && !walk.includeHidden && (hidesSubtree(element) || element.hasAttribute('inert'))) return '';
   if (!direct && !walk.includeHidden && styleOf(element).visibility !== 'visible') return content(element, walk);
 
-  if (!walk.inLabelledBy && element.hasAttribute('aria-labelledby')) {
-    const labelled = follow(referenced(element, 'aria-labelledby'), walk, true);
-    if (labelled.trim()) return labelled;
+  // An element that was read as another's label has yet to give its own. It may name itself once in that way.
+  const references = walk.inLabelledBy ? [] : labelledBy(element);
+  if (references.length > 0) {
+    const labelled = follow(references, walk, true);
+    if (labelled.trim()) return isTarget ? labelled : ` ${labelled} `;
   }
+  if (walk.visited.has(element)) return '';
   walk.visited.add(element);
   const role = roleOf(element);
   const value = isTarget ? undefined : embeddedValue(element, role, walk);
   if (value?.trim()) return ` ${value} `;
 
-  const label = element.getAttribute('aria-label');
+  const label = ariaAttribute(element, 'aria-label');
   if (label?.trim() && !(element instanceof HTMLSlotElement)) return isTarget ? label : ` ${label} `;
+  if (walk.depth === 0 && UNNAMEABLE.has(role)) return '';
   const native = role === 'none' ? '' : nativeName(element, walk);
   if (native.trim()) return native;
 
-  const fromContent =
-    walk.depth === 0
-      ? !walk.skipContent && takesNameFromContent(element)
-      : walk.referenced || !OPAQUE.has(role) || tagOf(element) === 'svg';
+  const fromContent = walk.depth === 0 ? !walk.skipContent && takesNameFromContent(element) : walk.referenced || !isOpaque(element, role);
   const text = fromContent && value === undefined && !isField(element) ? content(element, walk) : '';
   if (text.trim() || role === 'none') return text;
-  const placeholder = element.getAttribute('placeholder') ?? element.getAttribute('aria-placeholder');
+  const placeholder = element.getAttribute('placeholder') ?? ariaAttribute(element, 'aria-placeholder');
   return element.getAttribute('title')?.trim() || (/^(textbox|searchbox|combobox|spinbutton)$/.test(role) && placeholder) || text;
 }
 
@@ -187,7 +200,7 @@ function takesNameFromContent(element: Element): boolean {
 }
 
 function compute(element: Element, includeHidden: boolean, skipContent: boolean): string {
-  if (UNNAMEABLE.has(roleOf(element))) return '';
+  if (roleOf(element) === 'none') return '';
   const walk = {
     target: element,
     visited: new Set<Element>(),
@@ -197,11 +210,21 @@ function compute(element: Element, includeHidden: boolean, skipContent: boolean)
     includeHidden,
     skipContent,
   };
-  return normalize(alternative(element, walk, true));
+  return alternative(element, walk, true);
 }
 
+/** The name as locators match it and snapshots show it, with every run of white space as one plain space. */
 export function nameOf(element: Element, includeHidden: boolean = false): string {
-  return compute(element, includeHidden, false);
+  return normalize(compute(element, includeHidden, false));
+}
+
+/** The name exactly as assistive technology gets it: no-break spaces are kept, and a hidden element has none. */
+export function exposedName(element: Element): string {
+  if (isHidden(element)) return '';
+  return compute(element, false, false)
+    .replace(/[\u200b\u00ad]/g, '')
+    .replace(/[ \t\n\f\r]+/g, ' ')
+    .replace(/^ | $/g, '');
 }
 
 const NAMED_NATIVELY = words('area fieldset figure img input meter optgroup option output progress select table textarea');
@@ -211,7 +234,8 @@ export function givenName(element: Element): string {
   const tag = tagOf(element);
   const mayHaveOne =
     NAMED_NATIVELY.has(tag) ||
+    hasInternals(element) ||
     (element.hasAttributes() && fits(element, '[aria-label], [aria-labelledby], [title], [placeholder], [aria-placeholder]')) ||
     (tag === 'button' || tag.includes('-') ? labelsOf(element).length > 0 : element instanceof SVGElement);
-  return mayHaveOne ? compute(element, false, true) : '';
+  return mayHaveOne ? normalize(compute(element, false, true)) : '';
 }

@@ -1,13 +1,17 @@
 // Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
-import { closest, elementAt, fits, isInside, styleOf } from './dom.ts';
+
+import { closest, drawnChildren, elementAt, fits, isInside, styleOf } from './dom.ts';
 import { proxyBox } from './editors.ts';
-import { boxesOf, clipped, frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
+import { frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
 import { arm, type Guarded } from './guard.ts';
+import { hoverTriggersOf, isHovered } from './hover.ts';
 import { describe, describeCover, numberOf } from './marks.ts';
-import { isAtRest, nextFrame } from './motion.ts';
+import { isAtRest, nextFrame, painted } from './motion.ts';
 import { Obstacle, Refusal } from './outcome.ts';
+import { clipped, hasArea, saveScroll, scrollToPoint } from './panes.ts';
+import { isInView, middlesOf, PointSearch, positionOn } from './points.ts';
 import { type Located, one } from './query.ts';
-import { controlOf, isDisabled, isVisible, labelsOf } from './states.ts';
+import { controlOf, isDisabled, isVisible, labelAround, labelsOf, wrappedControl } from './states.ts';
 
 /** Mirrors aim in act.go. */
 export interface Aim extends Partial<Point> {
@@ -15,6 +19,8 @@ export interface Aim extends Partial<Point> {
   guarded: boolean;
   number: number;
   cover?: string;
+  /** Why the element cannot be reached yet. The point is then where to hover so that it may appear. */
+  concealed?: string;
 }
 
 interface Shared {
@@ -30,41 +36,23 @@ interface Request extends Located, Shared {
   enabled: boolean;
   /** Set if the outcome will be checked, so that what is drawn over a checkbox may take its click. */
   standIns: boolean;
+  /** Set if Go will move the mouse to reveal a hidden element. */
+  mayHover: boolean;
   attempt: number;
 }
 
-const isInView = ({ x, y }: Point): boolean => x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
-
-/** The middle of each box as far as it is in view, then other points, for one that is partly covered. */
-function pointsOn(element: Element, position: Point | null, spread: boolean): Point[] {
-  if (position) {
-    const box = element.getBoundingClientRect();
-    return [{ x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y }].filter(isInView);
-  }
-  const parts = spread ? [0.5, 0.15, 0.85] : [0.5];
-  const boxes = boxesOf(element)
-    .slice(0, 10)
-    .flatMap((box) => (spread ? [box, clipped(element, box)] : [box]));
-  return parts.flatMap((down) =>
-    parts.flatMap((across) =>
-      boxes.flatMap((box) => {
-        const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
-        const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
-        return width > 0 && height > 0 ? [{ x: left + width * across, y: top + height * down }] : [];
-      }),
-    ),
-  );
-}
+/** The elements for which the mouse was moved. Scrolling to one would take it from under the mouse. */
+const hoveredFor = new WeakSet<Element>();
 
 /** Whether an event that goes to the receiver counts as going to the element. */
 function acceptor(element: Element, standIns: boolean): (receiver: Element) => boolean {
-  const whole = element.closest('button, a[href], [role=button], [role=link]') ?? element;
+  const whole = closest(element, (node) => fits(node, 'button, a[href], [role=button], [role=link]')) ?? element;
   const labels = labelsOf(element);
-  const control = element.closest('label')?.control;
+  const control = labelAround(element)?.control;
   const wrapper = standIns && element instanceof HTMLInputElement ? element.parentElement : null;
   const isOwnWrapper = wrapper?.querySelectorAll('a, button, input, select, textarea').length === 1 && wrapper.offsetHeight < 100;
   return (receiver) => {
-    if (isOwnWrapper && wrapper.contains(receiver) && receiver !== wrapper) return true;
+    if (isOwnWrapper && isInside(receiver, wrapper) && receiver !== wrapper) return true;
     if (isInside(receiver, element) || (control && isInside(receiver, control))) return true;
     // Another control inside a label or a button takes the click for itself.
     const taker = closest(
@@ -75,76 +63,114 @@ function acceptor(element: Element, standIns: boolean): (receiver: Element) => b
   };
 }
 
-function whyHidden(element: Element): string {
-  const hider = closest(element, (node) => styleOf(node).display === 'none');
-  return hider && hider !== element
-    ? `, being inside the hidden ${describe(hider)}`
-    : '. It may appear when what holds it is hovered or opened';
+/** The visible elements that take an element's clicks. */
+function surfacesOf(element: Element): Element[] {
+  // A checkbox that is drawn by its label is reached through that label.
+  const labels = fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [];
+  const surfaces = [element, ...labels].filter(isVisible);
+  if (surfaces.length > 0 || styleOf(element).overflow !== 'visible') return surfaces;
+  // A link around a floating or positioned picture has no size of its own.
+  return drawnChildren(element)
+    .filter((child) => child instanceof Element)
+    .filter(isVisible)
+    .slice(0, 1);
 }
 
-function blocked(element: Element, position: Point | null): Obstacle {
-  const [point] = pointsOn(element, position, false);
-  const cover = point && elementAt(point.x, point.y);
-  if (!cover) return new Obstacle(`${describe(element)} is outside the viewport, and scrolling does not bring it in`);
-  if (styleOf(element).pointerEvents === 'none') return new Obstacle(`${describe(element)} takes no mouse events (pointer-events: none)`);
-  if (closest(element, (node) => node.hasAttribute('inert'))) return new Obstacle(`${describe(element)} is inert`);
-  if (isInside(element, cover)) return new Obstacle(`${describe(element)} is clipped, or behind ${describe(cover)}`);
-  return new Obstacle(`${describe(element)} is covered by ${describeCover(cover, element)}. Close or move what covers it`);
+function whyHidden(element: Element): string {
+  const hider = closest(element, (node) => styleOf(node).display === 'none');
+  const place = hider && hider !== element ? `, being inside the hidden ${describe(hider)}` : '';
+  return `${describe(element)} is not visible${place}`;
+}
+
+/** Where the action would land if nothing were checked, and what is there. */
+function landing(surface: Element, position: Point | null): { point?: Point; cover: Element | null } {
+  const point = position ? positionOn(surface, position) : middlesOf(surface)[0];
+  return { point, cover: point && isInView(point) ? elementAt(point.x, point.y) : null };
+}
+
+function whyBlocked(element: Element, cover: Element | null): string {
+  const subject = describe(element);
+  if (!cover) return `${subject} is outside the viewport, and scrolling does not bring it in`;
+  if (styleOf(element).pointerEvents === 'none') return `${subject} takes no mouse events (pointer-events: none)`;
+  if (closest(element, (node) => node.hasAttribute('inert'))) return `${subject} is inert`;
+  if (isInside(element, cover)) return `${subject} is clipped, or behind ${describe(cover)}`;
+  return `${subject} is covered by ${describeCover(cover, element)}. Close or move what covers it`;
+}
+
+/** Whether an element that has a box is out of sight in one of the ways that pages undo on hover. */
+function isTuckedAway(element: Element): boolean {
+  if (middlesOf(element).length === 0 || !element.checkVisibility({ opacityProperty: true })) return true;
+  return (
+    !hasArea(clipped(element, element.getBoundingClientRect())) || styleOf(element).clipPath !== 'none' || styleOf(element).clip !== 'auto'
+  );
+}
+
+/** Aims at what may reveal a concealed element when it is hovered, or else throws the obstacle. */
+async function aimToReveal(element: Element, reason: string, request: Request): Promise<Aim> {
+  const triggers = hoverTriggersOf(element);
+  const untried = request.mayHover ? triggers.filter((trigger) => !isHovered(trigger)) : [];
+  const concealed = triggers.length > 0 ? `${reason}. It may appear when what holds it is hovered or opened` : reason;
+  for (const trigger of untried) {
+    const restoreScroll = saveScroll(trigger);
+    const search = new PointSearch([trigger], (receiver) => isInside(receiver, trigger));
+    const point = (window === top ? search.quickly() : undefined) ?? search.afterScroll() ?? search.afterScroll('center');
+    if (point) {
+      hoveredFor.add(element);
+      if (request.careful) await painted();
+      return { ...point, target: describe(trigger), number: numberOf(trigger), guarded: false, concealed };
+    }
+    restoreScroll();
+  }
+  if (!request.mayHover) throw new Obstacle(concealed);
+  const hovered = triggers.find(isHovered);
+  if (!hovered) throw new Obstacle(reason);
+  throw new Obstacle(`${reason}. Hovering over ${describe(hovered)} did not reveal it, so something may have to be clicked first`);
 }
 
 export async function aim(request: Request): Promise<Aim> {
   const { position, force, guard, attempt } = request;
-  const located = one(request);
-  const element = proxyBox(located) ?? located; // a person clicks an editor's text, and not what takes its keys
+  const found = one(request);
+  // A person clicks an editor's text, and not what takes its keys.
+  const element = (request.standIns && wrappedControl(found)) || proxyBox(found) || found;
   if (element instanceof HTMLOptionElement && !isVisible(element)) {
     throw new Refusal(`it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`);
   }
-  // A checkbox that is drawn by its label is reached through that label.
-  const surfaces = [element, ...(fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [])].filter(isVisible);
+  const surfaces = surfacesOf(element);
   const [first] = surfaces;
-  if (!first) throw new Obstacle(`${describe(element)} is not visible${whyHidden(element)}`);
+  if (!first) return aimToReveal(element, whyHidden(element), request);
   if (request.enabled && !force && isDisabled(controlOf(element))) throw new Obstacle(`${describe(element)} is disabled`);
   if (!force && !(await isAtRest(first))) throw new Obstacle(`${describe(element)} is still moving`);
   if (!element.isConnected) throw new Obstacle('the element was replaced');
 
   const accepts = acceptor(element, request.standIns);
-  const reaches = (point: Point): boolean => {
-    const receiver = elementAt(point.x, point.y);
-    return receiver !== null && accepts(receiver);
-  };
-  const search = (spread: boolean): Point | undefined => surfaces.flatMap((surface) => pointsOn(surface, position, spread)).find(reaches);
-
+  const search = new PointSearch(surfaces, accepts, position);
   // Inside a frame, what is in view here may be out of view, or covered, in the page around it.
-  const places = [undefined, 'center', 'end', 'start'] as const;
   const framed = window !== top;
-  let point = framed ? undefined : search(false);
-  const scrolls = !point;
-  for (const place of [...(framed ? places.slice(attempt % places.length) : places), 'center'] as const) {
-    if (point) break;
-    scrollTo(surfaces.at(-1) as Element, place);
-    point = search(false) ?? (place === 'center' ? search(true) : undefined);
-    if (force) break;
-  }
-  if (scrolls && request.careful) {
-    await nextFrame();
-    await nextFrame();
-    point = search(true);
+  let point = framed && !hoveredFor.has(element) ? undefined : search.quickly();
+  hoveredFor.delete(element);
+  if (!point) {
+    const restoreScroll = saveScroll(first);
+    point = force ? search.afterScroll() : search.byScrolling(framed ? attempt : 0);
+    if (!point && !force && isTuckedAway(first)) {
+      const reason = whyBlocked(first, landing(first, position).cover);
+      restoreScroll();
+      return aimToReveal(element, reason, request);
+    }
+    if (request.careful) {
+      await painted();
+      point = search.thoroughly();
+    }
   }
 
   const result = { target: describe(element), number: numberOf(element) };
-  if (point)
-    return {
-      ...result,
-      ...point,
-      guarded:
-        guard !== '' &&
-        !fits(element, 'iframe, frame, object, embed') &&
-        arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined),
-    };
-  const [middle] = pointsOn(first, position, false);
-  const cover = middle && elementAt(middle.x, middle.y);
-  if (!force || !cover) throw blocked(first, position);
-  return { ...result, ...middle, guarded: false, cover: guard && describeCover(cover, element) };
+  if (point) {
+    const isGuardable = guard !== '' && !fits(element, 'iframe, frame, object, embed');
+    const guarded = isGuardable && arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
+    return { ...result, ...point, guarded };
+  }
+  const forced = landing(first, position);
+  if (!force || !forced.cover) throw new Obstacle(whyBlocked(first, forced.cover));
+  return { ...result, ...forced.point, guarded: false, cover: guard && describeCover(forced.cover, element) };
 }
 
 /** Carries a point out of an iframe of this document, which must itself get none of the events. */
@@ -152,7 +178,14 @@ export async function aimThrough(request: Shared & { owner: number; point: Point
   const owner = frameElement(request.owner);
   if (request.careful) await nextFrame();
   if (!request.force && !(await isAtRest(owner))) throw new Obstacle('its frame is still moving');
-  const point = outOfFrame(owner, request.point);
+  const currentPoint = (): Point => outOfFrame(owner, request.point);
+  let point = currentPoint();
+  if (elementAt(point.x, point.y) !== owner) {
+    // The frame may be larger than the viewport or its pane, so it is the point that is scrolled to.
+    scrollToPoint(owner, currentPoint);
+    if (request.careful) await painted();
+    point = currentPoint();
+  }
   if (!isInView(point)) {
     scrollTo(owner);
     throw new Obstacle(`its frame, ${describe(owner)}, is ${isVisible(owner) ? 'outside the viewport' : 'not visible'}`);

@@ -1,7 +1,8 @@
 // Following a locator's steps to its elements. Step mirrors selector.Step.
 import { type Complex, selectCSS } from './css.ts';
 import { dependOn } from './dependencies.ts';
-import { inDocumentOrder, referenced, type Scope, selectAll } from './dom.ts';
+import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
+import { labelTexts } from './labels.ts';
 import { describe, describePlace, numbered } from './marks.ts';
 import { cachedMatches } from './matches.ts';
 import { shownName, TRANSPARENT } from './model.ts';
@@ -9,9 +10,9 @@ import { nameOf } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { candidatesFor, ROLES, roleOf } from './roles.ts';
 import { masked, withholding } from './secrets.ts';
-import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, labelsOf, levelOf, pressedOf, selectedOf } from './states.ts';
+import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, levelOf, pressedOf, selectedOf } from './states.ts';
 import { isNode } from './tables.ts';
-import { holdsText, legible, type Match, matcher, showsText, textOf } from './text.ts';
+import { holdsText, legible, type Match, matcher, showsText } from './text.ts';
 import { EMBEDS, shownRole, standsFor, type TreeNode, treeOf } from './tree.ts';
 
 export interface Step {
@@ -77,14 +78,6 @@ function genericsNamed(scope: Scope, named: (name: string) => boolean): Element[
   const generics = nodesIn(root).filter(({ role, ariaHidden, element }) => role === 'generic' && !ariaHidden && element !== scope);
   const names = new Map(generics.map((node) => [node.element, shownName(node)]));
   return [...names].filter(([, name]) => name !== '' && named(name)).map(([element]) => element);
-}
-
-/** The texts by which getByLabel knows an element. */
-export function labelTexts(element: Element): string[] {
-  const labelledBy = element.hasAttribute('aria-labelledby') ? referenced(element, 'aria-labelledby') : [];
-  if (labelledBy.length > 0) return labelledBy.map(textOf);
-  const label = element.getAttribute('aria-label');
-  return label?.trim() ? [label] : labelsOf(element).map(textOf);
 }
 
 function byXPath(scope: Scope, path: string): Element[] {

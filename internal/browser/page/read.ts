@@ -4,16 +4,16 @@ import { isAnyEditor } from './editors.ts';
 import type { Point } from './geometry.ts';
 import { canListen } from './guard.ts';
 import { describe, numberOf } from './marks.ts';
-import { nameOf } from './names.ts';
+import { exposedName } from './names.ts';
 import { Obstacle, Refusal } from './outcome.ts';
 import { atMostOne, follow, type Located, one, withoutPasswords } from './query.ts';
 import { roleOf } from './roles.ts';
 import { isSecret, withholding } from './secrets.ts';
 import { embeddedFile } from './seen.ts';
-import { checkedOf, controlOf, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
+import { checkedOf, controlOf, isChecked, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
-  aria: (element) => ({ role: roleOf(element) || 'generic', name: nameOf(element) }),
+  aria: (element) => ({ role: roleOf(element) || 'generic', name: exposedName(element) }),
   attribute: (element, name) => (withholding() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name)),
   control(element) {
     const control = controlOf(element);
@@ -26,9 +26,9 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   number: numberOf,
   textContent: (element) => element.textContent,
   checked(element) {
-    const state = checkedOf(controlOf(element));
-    if (state === undefined) throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
-    return state === true;
+    const control = controlOf(element);
+    if (checkedOf(control) === undefined) throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
+    return isChecked(control);
   },
   editable(element) {
     const control = controlOf(element);

@@ -1,5 +1,6 @@
 // ARIA roles, explicit and implicit, after WAI-ARIA 1.2 and HTML-AAM.
-import { closest, fits, inherited, parentOf, perPass, referenced, tagOf } from './dom.ts';
+import { closest, fits, inherited, parentOf, perPass, tagOf } from './dom.ts';
+import { internalAttribute, labelledBy, selectorsWithInternals } from './internals.ts';
 
 export function words(list: string): Set<string> {
   return new Set(list.trim().split(/\s+/));
@@ -77,7 +78,7 @@ export function candidatesFor(role: string): string {
   if (role === 'none') return '*'; // it is inherited
   const fixed = [...BY_TAG].filter(([, other]) => other === role);
   const varying = [...VARYING_TAGS].filter(([, roles]) => roles.has(role));
-  return ['[role]', ...[...fixed, ...varying].map(([tags]) => tags)].join(', ');
+  return ['[role]', ...[...fixed, ...varying].map(([tags]) => tags), ...selectorsWithInternals()].join(', ');
 }
 
 const BY_INPUT_TYPE: Record<string, string> = {
@@ -99,7 +100,7 @@ const SECTION_ROLES = words('article complementary main navigation region');
 const SUGGESTING_TYPES = words('email search tel text url');
 
 function isLabelled(element: Element): boolean {
-  return Boolean(element.getAttribute('aria-label')?.trim()) || referenced(element, 'aria-labelledby').length > 0;
+  return Boolean(element.getAttribute('aria-label')?.trim()) || labelledBy(element).length > 0;
 }
 
 function isInSection(element: Element): boolean {
@@ -128,7 +129,7 @@ function implicitRole(element: Element): string {
       return '';
     case 'a':
     case 'area':
-      return element.hasAttribute('href') ? 'link' : '';
+      return element.hasAttribute('href') || element.hasAttribute('xlink:href') ? 'link' : '';
     case 'header':
       return isInSection(element) ? '' : 'banner';
     case 'footer':
@@ -150,11 +151,14 @@ function implicitRole(element: Element): string {
       return list && SUGGESTING_TYPES.has(type) ? 'combobox' : (BY_INPUT_TYPE[type] ?? 'textbox');
     }
   }
-  return BY_TAG.get(tag) ?? '';
+  return BY_TAG.get(tag) ?? (tag.includes('-') ? firstKnownRole(internalAttribute(element, 'role')) : '');
 }
 
 export function explicitRole(element: Element): string {
-  const attribute = element.getAttribute('role');
+  return firstKnownRole(element.getAttribute('role'));
+}
+
+function firstKnownRole(attribute: string | null): string {
   if (!attribute) return '';
   const tokens = attribute.toLowerCase().split(/\s+/);
   const role = tokens.map((token) => (token === 'image' ? 'img' : token)).find((token) => ROLES.has(token)) ?? '';

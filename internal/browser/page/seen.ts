@@ -1,6 +1,6 @@
 // Where what a person sees differs from what a page tells assistive tools.
 import { closest, drawnParent, elementAt, fits, isInside, selectAll, styleOf, tagOf } from './dom.ts';
-import { clipped } from './geometry.ts';
+import { clipped } from './panes.ts';
 import { isVisible } from './states.ts';
 
 const DIALOGS = 'dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]';

@@ -1,4 +1,4 @@
-// Runs at the start of every document, in the page's own world. Neither the DOM nor CDP tells of a
+// Part of the script in the page's own world. Neither the DOM nor CDP tells of a
 // pending timer, so this wraps setTimeout. A look can then wait for a debounced handler, and need
 // not wait for a clock or a poll.
 import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
@@ -114,12 +114,14 @@ function clearObserved(native: Callback, self: unknown, args: unknown[]): unknow
   return Reflect.apply(native, self, args);
 }
 
-const globals = window as unknown as Record<string, Callback>;
-const observers = {
-  setTimeout: setTimeoutObserved,
-  setInterval: setIntervalObserved,
-  clearTimeout: clearObserved,
-  clearInterval: clearObserved,
-};
-for (const [name, apply] of Object.entries(observers)) globals[name] = new Proxy(globals[name] as Callback, { apply });
-addListeners();
+export function watchTimers(): void {
+  const globals = window as unknown as Record<string, Callback>;
+  const observers = {
+    setTimeout: setTimeoutObserved,
+    setInterval: setIntervalObserved,
+    clearTimeout: clearObserved,
+    clearInterval: clearObserved,
+  };
+  for (const [name, apply] of Object.entries(observers)) globals[name] = new Proxy(globals[name] as Callback, { apply });
+  addListeners();
+}

@@ -15,6 +15,7 @@ import {
   typeOf,
 } from './dom.ts';
 import { editContextOf, isEditorWidget, keepsSpaces, proxyBox } from './editors.ts';
+import { ariaAttribute } from './internals.ts';
 import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';
 import { isWronglyHidden } from './seen.ts';
@@ -88,7 +89,7 @@ const SCROLLERS = words('div main section article aside ul ol pre nav');
 /** Matches text that reads differently if its white space is kept. */
 const SIGNIFICANT_SPACE = /^[ \t]|\n|\t| {2}/;
 
-const isAriaHidden = (element: Element): boolean => element.getAttribute('aria-hidden')?.toLowerCase() === 'true';
+const isAriaHidden = (element: Element): boolean => ariaAttribute(element, 'aria-hidden')?.toLowerCase() === 'true';
 
 /** What one level of the walk passes down. */
 interface Level {
@@ -268,7 +269,7 @@ class Builder {
     if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
     const { probe, measure, transparent, asSeen, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
-    if (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) {
+    if ((hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) || (tag.includes('-') && isAriaHidden(element))) {
       if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element)) return;
       ariaHidden = true;
     }

@@ -3,7 +3,7 @@ import { Refusal } from './outcome.ts';
 
 /** The chunks of each file, by the id of its upload and then by its place in that upload. */
 const staged = new Map<string, Blob[][]>();
-/** The input through which an upload's files are read from the disk. It is in no document, so the page cannot see it. */
+/** The input that reads an upload's files from the disk, and then holds the finished ones. It is in no document, so the page cannot see it. */
 const inputs = new Map<string, HTMLInputElement>();
 
 interface Place {
@@ -32,11 +32,15 @@ export function stageChunk(args: Place & { data: string }): void {
   stage(args, decode(args.data));
 }
 
-export function stagingInput({ upload }: { upload: string }): Element[] {
-  const input = document.createElementNS('http://www.w3.org/1999/xhtml', 'input') as HTMLInputElement;
+function inputOf(upload: string): HTMLInputElement {
+  const input = inputs.get(upload) ?? (document.createElementNS('http://www.w3.org/1999/xhtml', 'input') as HTMLInputElement);
   input.type = 'file';
   inputs.set(upload, input);
-  return [input];
+  return input;
+}
+
+export function stagingInput({ upload }: { upload: string }): Element[] {
+  return [inputOf(upload)];
 }
 
 /** Copies a part of the staging input's file. A plain slice would still refer to the file, which Go is about to remove. */
@@ -52,15 +56,21 @@ export function dropUpload({ upload }: { upload: string }): void {
   inputs.delete(upload);
 }
 
-export function stagedChunks(upload: string, file: number): Blob[] {
-  return staged.get(upload)?.[file] ?? [];
-}
-
-/** Fails if the browser had no room for a chunk. It gives no sign of that until the Blob is read. */
-export async function checkUpload({ upload }: { upload: string }): Promise<void> {
+/** Joins the chunks into files. It fails if the browser had no room for one, of which there is no sign until the Blob is read. */
+export async function finishUpload({ upload, files }: { upload: string; files: Array<{ name: string; mimeType: string }> }): Promise<void> {
+  const chunks = staged.get(upload) ?? [];
+  const transfer = new DataTransfer();
+  for (const [index, { name, mimeType }] of files.entries()) {
+    transfer.items.add(new File(chunks[index] ?? [], name, { type: mimeType }));
+  }
+  inputOf(upload).files = transfer.files;
   try {
-    await new Blob((staged.get(upload) ?? []).flat()).slice(-1).arrayBuffer();
+    await new Blob(chunks.flat()).slice(-1).arrayBuffer();
   } catch {
     throw new Refusal('the browser has no room for the files. Close tabs that hold earlier uploads, or upload less at once');
   }
+}
+
+export function finishedFiles(upload: string): FileList {
+  return inputOf(upload).files as FileList;
 }

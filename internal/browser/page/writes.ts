@@ -1,9 +1,13 @@
-// Runs at the start of every document, in the page's own world. No event tells of a write through
-// navigator.clipboard, so this passes each one on to copies.ts.
+// No event tells of a write through navigator.clipboard, so this file, which runs in the page's own world,
+// passes each one on to copies.ts.
+//
+// A headless browser refuses such writes. Granting the permission would let pages write to a clipboard that
+// all sessions share, so a write that an ordinary browser allows succeeds here without it. Reading is untouched.
 import { type ClipboardItems, WRITE_EVENT } from './copies.ts';
 
-async function itemsOf(written: string | ClipboardItem[]): Promise<ClipboardItems> {
-  if (!Array.isArray(written)) return { 'text/plain': String(written) };
+type Method = 'write' | 'writeText';
+
+async function itemsOf(written: Iterable<ClipboardItem>): Promise<ClipboardItems> {
   const items: ClipboardItems = {};
   for (const item of written) {
     for (const type of item.types) {
@@ -22,13 +26,45 @@ function toBase64(blob: Blob): Promise<string> {
   });
 }
 
-// Only a secure context has a Clipboard.
-if (typeof Clipboard === 'function') {
+/** Chromium's rule: a write needs a recent click or key, and in a cross-origin frame allow="clipboard-write". */
+function mayWrite(): boolean {
+  const { featurePolicy } = document as { featurePolicy?: { allowsFeature(name: string): boolean } };
+  return navigator.userActivation.isActive && featurePolicy?.allowsFeature('clipboard-write') !== false;
+}
+
+/** Chromium writes one item at a time, and only of the types that it knows. */
+function isWritable(method: Method, args: unknown[]): boolean {
+  if (method === 'writeText') return args.length > 0;
+  const [items] = args;
+  if (!Array.isArray(items) || items.length !== 1) return false;
+  const [item] = items;
+  return item instanceof ClipboardItem && item.types.every((type) => ClipboardItem.supports(type));
+}
+
+function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof DOMException && error.name === 'NotAllowedError')) throw error;
+}
+
+async function passOn(method: Method, written: unknown): Promise<void> {
+  const items = method === 'writeText' ? { 'text/plain': String(written) } : await itemsOf(written as ClipboardItem[]);
+  dispatchEvent(new CustomEvent(WRITE_EVENT, { detail: JSON.stringify(items) }));
+}
+
+export function watchWrites(): void {
+  // Only a secure context has a Clipboard.
+  if (typeof Clipboard !== 'function') return;
   for (const method of ['write', 'writeText'] as const) {
     const observed = new Proxy(Clipboard.prototype[method], {
-      async apply(write, clipboard: Clipboard, args: [string | ClipboardItem[]]): Promise<void> {
-        await Reflect.apply(write, clipboard, args);
-        dispatchEvent(new CustomEvent(WRITE_EVENT, { detail: JSON.stringify(await itemsOf(args[0])) }));
+      async apply(write, clipboard: Clipboard, args: unknown[]): Promise<void> {
+        // The browser's own write is for a person at a visible browser, who pastes from the system's clipboard.
+        const native: Promise<void> = Reflect.apply(write, clipboard, args);
+        if (mayWrite() && isWritable(method, args)) {
+          // The copy does not wait for the browser's answer, so that a paste straight after the click has it.
+          await Promise.all([native.catch(ignoreRefusal), passOn(method, args[0])]);
+          return;
+        }
+        await native;
+        await passOn(method, args[0]);
       },
     });
     Object.assign(Clipboard.prototype, { [method]: observed });

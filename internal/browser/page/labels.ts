@@ -1,0 +1,25 @@
+// The texts by which getByLabel knows an element.
+import { drawnChildren, firstElement, perPass } from './dom.ts';
+import { ariaAttribute, labelledBy } from './internals.ts';
+import { labelsOf } from './states.ts';
+import { isTextless, textOf } from './text.ts';
+
+const hasSlot = (element: Element): boolean =>
+  element instanceof HTMLSlotElement || (firstElement(element) !== null && element.querySelector('slot') !== null);
+
+/** All the text in a label, with what a component's slots put there. */
+const labelText: (label: Element) => string = perPass((label: Element): string => {
+  if (isTextless(label) || !hasSlot(label)) return textOf(label);
+  const textOfChild = (child: Node): string => {
+    if (child instanceof Element) return labelText(child);
+    return child instanceof Text ? child.data : '';
+  };
+  return drawnChildren(label).map(textOfChild).join('');
+});
+
+export function labelTexts(element: Element): string[] {
+  const references = labelledBy(element);
+  if (references.length > 0) return references.map(labelText);
+  const label = ariaAttribute(element, 'aria-label');
+  return label?.trim() ? [label] : labelsOf(element).map(labelText);
+}

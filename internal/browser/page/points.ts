@@ -1,0 +1,193 @@
+// The points at which the mouse may reach an element, and the scrolling that brings one into view.
+import { childNodes, elementAt, selectAll, shadowOf, styleOf } from './dom.ts';
+import { boxesOf, type Point, scrollTo } from './geometry.ts';
+import { clipped, hasArea, intersection, saveScroll, scrollToPoint, viewport } from './panes.ts';
+import { rangeOf } from './states.ts';
+
+const MAX_BOXES = 10;
+const MAX_PARTS = 20;
+const MIDDLE = [0.5];
+const SPREAD = [0.5, 0.15, 0.85];
+/** Sixteenths, from the coarsest division to the finest, and then close to each edge. */
+const FINE = [...[8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15].map((n) => n / 16), 0.01, 0.99];
+
+export const isInView = ({ x, y }: Point): boolean => x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
+
+/** Chromium rounds a press down to a whole pixel, which can take it off a thin shape. */
+const wholePixel = ({ x, y }: Point): Point => ({ x: Math.floor(x), y: Math.floor(y) });
+
+/** Points at the given parts of each box's width and height. */
+function gridOver(boxes: DOMRect[], parts: number[]): Point[] {
+  const drawn = boxes.filter(hasArea);
+  return parts.flatMap((down) =>
+    parts.flatMap((across) => drawn.map((box) => ({ x: box.x + box.width * across, y: box.y + box.height * down }))),
+  );
+}
+
+const inViewport = (box: DOMRect): DOMRect => intersection(box, viewport());
+
+/** Points along the outlines of an SVG shape, or of the shapes inside an element. */
+function* alongOutlines(element: Element): Generator<Point> {
+  const shapes = [element, ...element.querySelectorAll('path, line, polyline, polygon, circle, ellipse, rect')]
+    .filter((shape) => shape instanceof SVGGeometryElement)
+    .slice(0, MAX_PARTS)
+    .filter((shape) => shape.checkVisibility());
+  for (const part of FINE) {
+    for (const shape of shapes) {
+      const toViewport = shape.getScreenCTM();
+      const length = shape.getTotalLength();
+      if (!toViewport || length === 0) continue;
+      const { x, y } = shape.getPointAtLength(length * part).matrixTransform(toViewport);
+      yield wholePixel({ x: x + 0.5, y: y + 0.5 });
+      // One of the pixels beside the outline is inside a filled shape, or on a hairline.
+      if (shapes.length > 1) continue;
+      for (const [right, down] of [
+        [-1, -1],
+        [1, 1],
+        [-1, 1],
+        [1, -1],
+      ] as const) {
+        yield wholePixel({ x: x + 0.5 + right, y: y + 0.5 + down });
+      }
+    }
+  }
+}
+
+/** The boxes of the text directly inside an element. */
+function textBoxes(element: Element): DOMRect[] {
+  const texts = childNodes(element).filter((node) => node instanceof Text && node.data.trim() !== '');
+  return texts.slice(0, MAX_PARTS).flatMap((text) => [...rangeOf(text).getClientRects()]);
+}
+
+/** The boxes of an element's content, which may lie outside its own. */
+function contentBoxes(element: Element): DOMRect[] {
+  const parts = selectAll(element, '*').slice(0, MAX_PARTS);
+  return [...textBoxes(element), ...parts.flatMap((part) => boxesOf(part).slice(0, 1))];
+}
+
+/** The middle of each box of an element, as far as the box is in the viewport. */
+export function middlesOf(element: Element): Point[] {
+  return gridOver(boxesOf(element).slice(0, MAX_BOXES).map(inViewport), MIDDLE);
+}
+
+/** Where a person would try first. */
+function* likelyPoints(element: Element): Generator<Point> {
+  const middles = middlesOf(element);
+  if (element instanceof SVGElement) {
+    yield* middles.map(wholePixel);
+    if (styleOf(element).fill === 'none') yield* alongOutlines(element);
+    return;
+  }
+  // A component may be much wider than the control that draws its text.
+  const [middle] = middles;
+  if (middle && shadowOf(element) && elementAt(middle.x, middle.y) === element) {
+    yield* gridOver(textBoxes(element).map(inViewport), MIDDLE);
+  }
+  yield* middles;
+}
+
+/** Those, and then a few more, for an element that is partly covered or clipped. */
+function* spreadPoints(element: Element): Generator<Point> {
+  yield* likelyPoints(element);
+  const boxes = boxesOf(element).slice(0, MAX_BOXES);
+  const points = gridOver(boxes.flatMap((box) => [box, clipped(element, box)]).map(inViewport), SPREAD);
+  yield* element instanceof SVGElement ? points.map(wholePixel) : points;
+}
+
+/** Points all over an element of any shape. `cut` gives the part of a box to look in. */
+function* finePoints(element: Element, cut: (box: DOMRect) => DOMRect): Generator<Point> {
+  yield* gridOver(contentBoxes(element).map(cut), MIDDLE).map(wholePixel);
+  yield* gridOver(boxesOf(element).slice(0, 2).map(cut), FINE).map(wholePixel);
+  yield* alongOutlines(element);
+}
+
+function* allPointsInView(element: Element): Generator<Point> {
+  yield* spreadPoints(element);
+  const shown = clipped(element, viewport());
+  yield* finePoints(element, (box) => intersection(box, shown));
+}
+
+/** Where the `position` option of an action is in the viewport. */
+export function positionOn(element: Element, position: Point): Point {
+  const box = element.getBoundingClientRect();
+  return { x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y };
+}
+
+/** Where each try scrolls an element to. The first leaves alone what is in view. */
+const ALIGNMENTS = [undefined, 'center', 'end', 'start'] as const;
+
+/** Looks for a point of the viewport at which the mouse reaches a target. */
+export class PointSearch {
+  /**
+   * @param surfaces The elements that take the target's clicks. Scrolling goes to the last.
+   * @param accepts Whether an event that goes to the receiver counts as going to the target.
+   */
+  constructor(
+    private readonly surfaces: Element[],
+    private readonly accepts: (receiver: Element) => boolean,
+    private readonly position: Point | null = null,
+  ) {}
+
+  private reaches(point: Point): boolean {
+    const receiver = isInView(point) ? elementAt(point.x, point.y) : null;
+    return receiver !== null && this.accepts(receiver);
+  }
+
+  private first(pointsOn: (surface: Element) => Iterable<Point>): Point | undefined {
+    for (const surface of this.surfaces) {
+      for (const point of this.position ? [positionOn(surface, this.position)] : pointsOn(surface)) {
+        if (this.reaches(point)) return point;
+      }
+    }
+    return undefined;
+  }
+
+  /** Tries the likeliest points, and does not scroll. */
+  quickly(): Point | undefined {
+    return this.first(likelyPoints);
+  }
+
+  /** Tries every point that is in view, and does not scroll. */
+  thoroughly(): Point | undefined {
+    return this.first(allPointsInView);
+  }
+
+  /** Scrolls to one of the ALIGNMENTS, and tries there. */
+  afterScroll(alignment?: ScrollLogicalPosition): Point | undefined {
+    const { position } = this;
+    const surface = this.surfaces.at(-1) as Element;
+    scrollTo(surface, alignment);
+    if (position) scrollToPoint(surface, () => positionOn(surface, position), alignment === 'center');
+    return this.first(alignment === 'center' ? spreadPoints : likelyPoints);
+  }
+
+  /** Tries each alignment in turn, less the first `skipped`, and then every point. */
+  byScrolling(skipped: number): Point | undefined {
+    for (const alignment of [...ALIGNMENTS.slice(skipped % ALIGNMENTS.length), 'center'] as const) {
+      const point = this.afterScroll(alignment);
+      if (point) return point;
+    }
+    return this.thoroughly() ?? this.beyondView();
+  }
+
+  /** Scrolls to one point after another of a surface that is too large to be in view at once. */
+  private beyondView(): Point | undefined {
+    const surface = this.surfaces.at(-1) as Element;
+    const start = surface.getBoundingClientRect();
+    const shown = clipped(surface, viewport());
+    const isTooLarge = start.width > shown.width || start.height > shown.height;
+    if (this.position || !hasArea(shown) || !isTooLarge) return undefined;
+
+    const restoreScroll = saveScroll(surface);
+    for (const point of [...finePoints(surface, (box) => box)]) {
+      const currentPoint = (): Point => {
+        const now = surface.getBoundingClientRect();
+        return wholePixel({ x: point.x + now.x - start.x, y: point.y + now.y - start.y });
+      };
+      scrollToPoint(surface, currentPoint);
+      if (this.reaches(currentPoint())) return currentPoint();
+    }
+    restoreScroll();
+    return undefined;
+  }
+}
