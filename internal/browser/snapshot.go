@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,8 @@ type sheet struct {
 	// Frames pairs the line of each iframe with its element's number.
 	Frames [][2]int `json:"frames"`
 	Title  string   `json:"title"`
+	// Modal describes the dialog that covers the part that was asked for.
+	Modal string `json:"modal"`
 
 	world *realm
 	inner []*sheet // for each of Frames; nil if it has no document
@@ -91,7 +94,7 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 	case "aria":
 		return outline.Render(lines), nil
 	case "markdown":
-		return outline.Prose(lines, view.MaxChars), nil
+		return top.modalNote() + outline.Prose(lines, view.MaxChars), nil
 	}
 
 	header := t.header(top)
@@ -112,7 +115,7 @@ func (t *Tab) Snapshot(ctx context.Context, q Query, view View) (string, error) 
 }
 
 func (t *Tab) header(top *sheet) string {
-	return fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title))
+	return fmt.Sprintf("url: %s\ntitle: %s\n", clip(t.Info().URL, 300), strconv.Quote(top.Title)) + top.modalNote()
 }
 
 // readSheet reads the tab, or the query's element if it has steps.
@@ -126,9 +129,26 @@ func (t *Tab) readSheet(ctx context.Context, q Query, view View) (top *sheet, er
 			return err
 		}
 		top, err = s.sheet(withPatience(ctx, max(patienceOf(ctx), snapshotPatience)), view, new(atomic.Int32), 0)
-		return err
+		if err != nil || view.Format == "aria" {
+			return err
+		}
+		top.Modal = s.withRefs(top.Modal)
+		return s.climb(ctx, func(parent *realm, owner int) error {
+			var modal string
+			err := parent.run(ctx, "modalOverFrame", map[string]any{"owner": owner}, &modal)
+			top.Modal = cmp.Or(top.Modal, parent.withRefs(modal))
+			return err
+		})
 	})
 	return top, err
+}
+
+// modalNote says that a modal covers the sheet's part, if one does.
+func (s *sheet) modalNote() string {
+	if s.Modal == "" {
+		return ""
+	}
+	return fmt.Sprintf("(this part is behind a modal dialog, which must be closed first: %s)\n", s.Modal)
 }
 
 // sheet reads the spot's document and, side by side, its frames. Entered counts those of the whole snapshot.

@@ -41,19 +41,30 @@ export function isMonospace(element: Element): boolean {
   return /mono|courier|consol|menlo/i.test(styleOf(element).fontFamily);
 }
 
-/** Whether an element is placed out of the flow, where a person could neither read nor click it. */
+/** Whether an element is too small, or too well hidden, for a person to read or click it. */
 function isTuckedAway(element: Element): boolean {
-  const parent = drawnParent(element);
-  const isPlaced = (node: Element | null): boolean => node !== null && /^(absolute|fixed)$/.test(styleOf(node).position);
-  if (!isPlaced(element) && !isPlaced(parent)) return false;
   const isTiny = (node: Element): boolean => {
     const { width, height } = node.getBoundingClientRect();
     return width <= MAX_PROXY_WIDTH || height <= 2;
   };
+  const parent = drawnParent(element);
   const isClippedAway = parent !== null && styleOf(parent).overflow === 'hidden' && isTiny(parent);
-  const { opacity, zIndex } = styleOf(element);
-  const isOneUnseenLine = (opacity === '0' || Number(zIndex) < 0) && element.getBoundingClientRect().height < 40;
-  return isTiny(element) || isClippedAway || isOneUnseenLine;
+  const { opacity, position, zIndex } = styleOf(element);
+  const isUnseen = /^(absolute|fixed)$/.test(position) && (opacity === '0' || Number(zIndex) < 0);
+  return isTiny(element) || isClippedAway || (isUnseen && element.getBoundingClientRect().height < 40);
+}
+
+const looksLikeCode = (element: Element): boolean => keepsSpaces(element) || isMonospace(element);
+
+function isEditorBox(box: Element): boolean {
+  // A textarea that is hidden behind an editable element only holds its form's value.
+  if (box.querySelector('[contenteditable=true], [contenteditable=""], iframe')) return false;
+  const inside = [...box.querySelectorAll('pre, div, span, code, p')].slice(0, 200);
+  if (!inside.some((inner) => looksLikeCode(inner) || hasTextCursor(inner))) return false;
+  if (styleOf(box).position !== 'static') return true;
+  // An ordinary element is an editor's box only if it holds nothing else.
+  const isOtherText = (node: Node): boolean => node instanceof Text && node.data.trim() !== '' && !looksLikeCode(node.parentElement ?? box);
+  return box.querySelectorAll('a, button, input, select, textarea').length <= 1 && ![box, ...inside].flatMap(childNodes).some(isOtherText);
 }
 
 /** The box in which a proxy's editor draws its text, or null if the element is no proxy. */
@@ -64,11 +75,7 @@ export const proxyBox: (element: Element) => Element | null = perPass((element: 
   let box = drawnParent(element);
   for (let depth = 0; box && box !== document.body && depth < MAX_BOX_DEPTH; depth++, box = drawnParent(box)) {
     const { width, height } = box.getBoundingClientRect();
-    if (width < MIN_BOX_WIDTH || height < MIN_BOX_HEIGHT) continue;
-    // A textarea that is hidden behind an editable element only holds its form's value.
-    if (styleOf(box).position === 'static' || box.querySelector('[contenteditable=true], [contenteditable=""], iframe')) return null;
-    const drawsText = [...box.querySelectorAll('pre, div, span')].slice(0, 200).some((inner) => keepsSpaces(inner) || hasTextCursor(inner));
-    return drawsText ? box : null;
+    if (width >= MIN_BOX_WIDTH && height >= MIN_BOX_HEIGHT) return isEditorBox(box) ? box : null;
   }
   return null;
 });
@@ -84,9 +91,11 @@ export function isEditorWidget(element: Element): boolean {
 
 /** A placeholder is drawn where the text would be, but takes no part in editing it. */
 function isPlaceholder(element: Element): boolean {
-  const { pointerEvents, userSelect } = styleOf(element);
-  const isInert = element.getAttribute('aria-hidden') === 'true' || pointerEvents === 'none' || userSelect === 'none';
-  return isInert && (element.getAttribute('contenteditable') === 'false' || pointerEvents === 'none');
+  const { pointerEvents, position, userSelect } = styleOf(element);
+  if (pointerEvents === 'none') return true;
+  if (element.getAttribute('contenteditable') !== 'false') return false;
+  const isNamedSo = element.getAttributeNames().some((name) => name.includes('placeholder'));
+  return isNamedSo || userSelect === 'none' || position === 'absolute' || element.getAttribute('aria-hidden') === 'true';
 }
 
 const ZERO_WIDTH = /[\u200b\ufeff]/g;
@@ -171,7 +180,7 @@ function drawnTexts(proxy: Element, box: Element): DrawnText[] {
   const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT);
   for (let node = walker.nextNode(); node instanceof Text; node = walker.nextNode()) {
     const parent = node.parentElement;
-    if (!parent || proxy.contains(parent) || !(marksText ? hasTextCursor(parent) : keepsSpaces(parent))) continue;
+    if (!parent || proxy.contains(parent) || !(marksText ? hasTextCursor(parent) : looksLikeCode(parent))) continue;
     const block = closest(parent, (outer) => !isInline(outer)) ?? box;
     const isApart = closest(parent, (outer) => outer === box || isEditorWidget(outer)) !== box;
     const isFaint = Number(styleOf(block).opacity) < 1 || block.getBoundingClientRect().height === 0;

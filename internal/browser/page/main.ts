@@ -21,6 +21,7 @@ import { follow, type Located, maySeeValues, one, withoutPasswords } from './que
 import * as readers from './read.ts';
 import { census, glance, learnRoots, suspects } from './roots.ts';
 import { elementsAt, visibleDom } from './scan.ts';
+import { modalOverFrame } from './seen.ts';
 import { activity } from './settle.ts';
 import { snapshot } from './snapshot.ts';
 import * as tables from './table-reader.ts';
@@ -67,6 +68,7 @@ const operations: Record<string, Operation> = {
   hold: (_: unknown, element: Element) => numberOf(element),
   learnRoots,
   listTiles,
+  modalOverFrame,
   painted,
   project,
   rootScanIsCurrent,

@@ -4,7 +4,7 @@ import { heldValue } from './facts.ts';
 import { nameOf } from './names.ts';
 import { embeddedFile, fileNameIn, pictureSize } from './seen.ts';
 import type { Sheet } from './sheet.ts';
-import { checkedOf, levelOf } from './states.ts';
+import { checkedOf, isEditor, levelOf } from './states.ts';
 import { describeExtent, isBanner, rowsOf, type Slot, slotsOf } from './tables.ts';
 import { defuse, normalize } from './text.ts';
 import type { Run, TreeNode } from './tree.ts';
@@ -170,9 +170,14 @@ function blocks(children: Child[]): Block[] {
   for (const child of children) {
     const code = 'text' in child ? undefined : codeIn(child);
     const isCodeBlock =
-      'role' in child && child.role === 'code' && runsOf(child).filter((run) => run.preformatted && run.startsBlock).length > 1;
+      'role' in child && child.role === 'code' && runsOf(child).some((run, i) => i > 0 && run.preformatted && run.startsBlock);
     const isInline =
-      'text' in child || (INLINE.test(child.role) && code === undefined && !isCodeBlock && !holds(child, /^(table|list|pre)$/));
+      'text' in child ||
+      (INLINE.test(child.role) &&
+        code === undefined &&
+        !isCodeBlock &&
+        !(child.role === 'textbox' && isEditor(child.element)) &&
+        !holds(child, /^(table|list|pre)$/));
     if (!isInline || ('text' in child ? child.startsBlock : child.isBlock)) endLine();
     if (isInline) {
       if (line === '' && 'text' in child) keepsLine = child.preformatted || isInKeptText(child);

@@ -190,7 +190,7 @@ class Folder implements CellFolder {
   private describePicture(image: Element, item: Item): string {
     const size = pictureSize(image);
     if (!size) return '';
-    item.refs = 1;
+    if (!image.closest('a[href], button')) item.refs = 1;
     const file = image instanceof HTMLImageElement ? fileNameIn(image.currentSrc || image.src) : '';
     return ` [${size}]${file ? ` [file=${quote(file, 60)}]` : ''}`;
   }

@@ -1,5 +1,7 @@
 // Where what a person sees differs from what a page tells assistive tools.
-import { closest, drawnParent, elementAt, fits, isInside, selectAll, styleOf, tagOf } from './dom.ts';
+import { closest, drawnParent, elementAt, fits, isInside, referenced, selectAll, styleOf, tagOf } from './dom.ts';
+import { frameElement } from './geometry.ts';
+import { describe, describeCover } from './marks.ts';
 import { clipped } from './panes.ts';
 import { isVisible } from './states.ts';
 
@@ -51,7 +53,7 @@ export function isWronglyHidden(element: Element): boolean {
 }
 
 /** The modal dialog that keeps a person from using an element, if there is one. */
-export function modalOver(element: Element): Element | undefined {
+function modalOver(element: Element): Element | undefined {
   const isApart = (dialog: Element): boolean => !isInside(element, dialog) && !isInside(dialog, element);
   const dialogs = selectAll(document, DIALOGS).filter(isOpaque);
   const topmost = topmostAt(element);
@@ -61,6 +63,27 @@ export function modalOver(element: Element): Element | undefined {
   const covers = (dialog: Element): boolean =>
     (fits(dialog, ':modal, [aria-modal=true]') && (!isInDialog || Boolean(topmost))) || isUnderOverlay || isInside(topmost ?? null, dialog);
   return dialogs.findLast((dialog) => isApart(dialog) && covers(dialog));
+}
+
+/** A fixed layer over nearly all the viewport, as a modal with no role has. */
+function isBackdrop(layer: Element): boolean {
+  const { width, height } = layer.getBoundingClientRect();
+  return styleOf(layer).position === 'fixed' && width * height > 0.9 * innerWidth * innerHeight;
+}
+
+/** Describes the modal dialog or overlay that covers an element, or is "" if none does. */
+export function describeModalOver(element: Element): string {
+  const modal = modalOver(element);
+  if (modal) return describe(modal);
+  const topmost = topmostAt(element) ?? elementAt(innerWidth / 2, innerHeight / 2);
+  const backdrop = closest(topmost, isBackdrop);
+  if (!topmost || !backdrop || isInside(element, backdrop) || isInside(backdrop, element)) return '';
+  // A dialog may be beside its backdrop, and so above it.
+  return closest(element, (outer) => styleOf(outer).position === 'fixed') && !topmostAt(element) ? '' : describeCover(topmost, element);
+}
+
+export function modalOverFrame({ owner }: { owner: number }): string {
+  return describeModalOver(frameElement(owner));
 }
 
 const MIN_PICTURE_SIDE = 50;
@@ -91,8 +114,8 @@ export function embeddedFile(element: Element): string {
 }
 
 const TOOLTIP_ATTRIBUTES = /^data-.*(tooltip|tip|title|label)(-(content|text))?$|^(tooltip|mattooltip|uk-tooltip)$/;
-const ICON_CLASS =
-  /^(?:fa[srlbd]?|bi|mdi|ti|ri|ph|pi|ion|lucide|feather|octicon|codicon|dashicons|glyphicon|.*icons?|ic)[-_]+(.+)$|^(.+?)[-_]*icon$/i;
+const NAME_AFTER_ICON = /^(?:fa[srlbd]?|bi|mdi|ti|ri|ph|pi|ion|lucide|feather|dashicons|.*icons?|ic)[-_]+(.+)$/i;
+const NAME_BEFORE_ICON = /^(.+?)[-_]*[iI]con$/;
 const ICON_STYLES =
   /^(solid|regular|light|thin|bold|brands|fw|xs|sm|md|lg|xl|\dx?|small|medium|large|only|button|btn|left|right|before|svg|has|with|root|inline)$|^Mui/i;
 
@@ -102,12 +125,11 @@ function iconNameOf(element: Element): string {
   const stated = ['data-icon', 'data-lucide', 'icon'].map((name) => element.getAttribute(name)).find(Boolean);
   if (stated) return stated;
   if (/icon$/.test(tagOf(element))) return element.getAttribute('name') ?? element.textContent?.trim() ?? '';
-  for (const token of element.classList) {
-    const [, suffix, prefix] = ICON_CLASS.exec(token) ?? [];
-    const name = suffix ?? prefix;
-    if (name && !ICON_STYLES.test(name)) return name;
-    if (/^material-(icons|symbols)/.test(token)) return element.textContent?.trim() ?? '';
-  }
+  const classes = [...element.classList];
+  if (classes.some((token) => /^material-(icons|symbols)/.test(token))) return element.textContent?.trim() ?? '';
+  const names = [NAME_AFTER_ICON, NAME_BEFORE_ICON].flatMap((pattern) => classes.map((token) => pattern.exec(token)?.[1]));
+  const name = names.find((found) => found && !ICON_STYLES.test(found));
+  if (name) return name;
   if (element instanceof SVGElement) return element.querySelector('title')?.textContent ?? element.getAttribute('data-testid') ?? '';
   return element instanceof HTMLImageElement ? element.title || fileNameIn(element.src) : '';
 }
@@ -120,6 +142,11 @@ export function hintFor(control: Element): string {
   const tooltipOf = (element: Element): string | undefined =>
     [...element.attributes].find(({ name, value }) => (name === 'title' || TOOLTIP_ATTRIBUTES.test(name)) && /\p{L}{2}/u.test(value))
       ?.value;
-  const found = holders.map(tooltipOf).find(Boolean) ?? parts.toReversed().map(iconNameOf).find(Boolean);
+  const found =
+    holders.map(tooltipOf).find(Boolean) ??
+    referenced(control, 'aria-describedby')
+      .map(({ textContent }) => textContent?.trim())
+      .find(Boolean) ??
+    parts.toReversed().map(iconNameOf).find(Boolean);
   return found ?? ['data-testid', 'id', 'class', 'href', 'name', 'src'].map((name) => control.getAttribute(name)).find(Boolean) ?? '';
 }

@@ -11,6 +11,8 @@ export class Sheet {
   readonly flags: number[] = [];
   readonly frames: Array<[line: number, element: number]> = [];
   title = '';
+  /** Describes the modal that covers the part that was asked for. */
+  modal = '';
 
   add(text: string, depth: number, flags: number = 0): void {
     this.text.push(text);

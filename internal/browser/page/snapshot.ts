@@ -2,10 +2,9 @@
 import { writeAria } from './aria.ts';
 import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
-import { describe } from './marks.ts';
 import { type ModelOptions, TRANSPARENT, writeModel } from './model.ts';
 import { one, type Step } from './query.ts';
-import { modalOver } from './seen.ts';
+import { describeModalOver } from './seen.ts';
 import { Flag, Sheet } from './sheet.ts';
 import { clean } from './text.ts';
 import { treeOf } from './tree.ts';
@@ -25,8 +24,7 @@ export function snapshot(request: Request): Sheet {
   if (!request.rooted && !steps?.length) assumeNoRoots();
   const probe = format === 'model';
   const part = steps?.length ? one({ steps }) : undefined;
-  const modal = part && format !== 'aria' ? modalOver(part) : undefined;
-  if (modal) sheet.add(`(this part is behind ${describe(modal)}, which must be closed first)`, 0, Flag.inDialog | Flag.pinned);
+  if (part && format !== 'aria') sheet.modal = describeModalOver(part);
   const { root, cut } = treeOf(part, {
     transparent: probe ? TRANSPARENT : new Set(),
     probe,

@@ -70,7 +70,8 @@ export function boxOfRow(row: TreeNode): DOMRect {
 }
 
 /** Whether the rows are those of an HTML table that lays them out in their DOM order. */
-function areInDOMOrder(rows: TreeNode[]): boolean {
+function areInDOMOrder(table: Element, rows: TreeNode[]): boolean {
+  if (table.querySelector(':scope > tfoot ~ :is(tbody, thead), :scope > tbody ~ thead')) return false;
   const ends = [rows[0], rows[rows.length >> 1], rows.at(-1)];
   const isPlainRow = (row: TreeNode | undefined): boolean =>
     row === undefined || (styleOf(row.element).display === 'table-row' && styleOf(row.element).transform === 'none');
@@ -80,7 +81,7 @@ function areInDOMOrder(rows: TreeNode[]): boolean {
 /** Moves a table's rows out of whatever wraps them, and puts them and their cells in order. */
 export function arrange(table: TreeNode): void {
   const rows = rowsOf(table);
-  if (rows.length === 0 || areInDOMOrder(rows)) return;
+  if (rows.length === 0 || areInDOMOrder(table.element, rows)) return;
   const ordered = inScreenOrder(rows);
   for (const row of ordered) {
     const cells = row.children.filter((child) => isNode(child) || child.text.trim() !== '');

@@ -14,7 +14,7 @@ import {
   tagOf,
   typeOf,
 } from './dom.ts';
-import { editContextOf, isEditorWidget, keepsSpaces, proxyBox } from './editors.ts';
+import { editContextOf, isEditorWidget, isMonospace, keepsSpaces, proxyBox } from './editors.ts';
 import { ariaAttribute } from './internals.ts';
 import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';
@@ -240,10 +240,13 @@ class Builder {
     }
   }
 
-  private addLine(level: Level, line: string, anchor: Node): void {
+  private addLine(level: Level, text: string, anchor: Node): void {
     const siblings = level.node.children;
     const previous = this.breaks ? undefined : siblings.at(-1);
-    const preformatted = level.keepsLines === true;
+    // Some pages indent code with no-break spaces.
+    const isIndented = this.breaks && this.options.asSeen && text.startsWith('\u00a0\u00a0') && isMonospace(level.element);
+    const line = isIndented ? text.replaceAll('\u00a0', ' ') : text;
+    const preformatted = level.keepsLines === true || isIndented;
     if (previous && 'text' in previous) {
       if (preformatted && !previous.preformatted) previous.text = previous.text.replace(/\s+/g, ' ').trimStart();
       previous.text += previous.preformatted && !preformatted ? line.replace(/\s+/g, ' ') : line;
@@ -283,9 +286,11 @@ class Builder {
     if (isBlock) this.breaks = true;
 
     let { node, depth } = parent;
-    const role = shown
-      ? shownRole(element, probe || (asSeen && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))))
-      : '';
+    const keepsColumn = asSeen && tag === 'td' && style.visibility === 'hidden' && parent.showsText; // it is an empty cell to a person
+    const role =
+      shown || keepsColumn
+        ? shownRole(element, probe || (asSeen && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))))
+        : '';
     const scrolls = probe && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
     const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
     const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
