@@ -106,7 +106,7 @@ func stillNote(still []string, waited time.Duration) string {
 	if more := len(still) - maxStillItems; more > 0 {
 		text += fmt.Sprintf("; and %d more", more)
 	}
-	return fmt.Sprintf("(still going on after %s: %s)\n", seconds(waited), text)
+	return fmt.Sprintf("(still going on after %s: %s. Look again to wait longer)\n", seconds(waited), text)
 }
 
 // ShortLook describes the page in a few lines, to follow an error. It waits for nothing, and fails

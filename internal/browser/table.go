@@ -12,6 +12,8 @@ import (
 const (
 	defaultTableRows = 1000
 	maxTableRows     = 100_000
+	// tableReserve is the time that a cell is left with, if a grid is too long to collect.
+	tableReserve = 3 * time.Second
 )
 
 // A Table is the text of a table's cells, with a name for each column.
@@ -53,7 +55,7 @@ func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table,
 		if err := s.do(ctx, "beginTable", map[string]any{"id": id["id"], "maxRows": maxRows}, nil); err != nil {
 			return err
 		}
-		for progress = (tableProgress{}); !progress.Done; {
+		for progress = (tableProgress{}); !progress.Done && (progress.Count == 0 || !isNearDeadline(ctx)); {
 			if err := t.awaitRows(ctx, scrolled, progress.Waits); err != nil {
 				return err
 			}
@@ -71,6 +73,12 @@ func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table,
 		t.context.notify("%d of the rows that table() gave are blank. They may not have loaded.", table.Blank)
 	}
 	return table, err
+}
+
+// isNearDeadline reports whether a cell has only the time left to take what has been collected.
+func isNearDeadline(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && time.Until(deadline) < tableReserve
 }
 
 // awaitRows waits for rows that a grid has begun to fetch since it was scrolled.
@@ -100,6 +108,12 @@ func (t *Tab) noteMissingRows(given, maxRows int, p tableProgress) {
 	}
 	switch {
 	case p.Total >= 0 && given >= max(p.Total, p.Count):
+	case !p.Done:
+		t.context.notify("table() gave only the first %d rows of %s, since the cell's time was running out. "+
+			"Sort or filter the grid first, or raise timeout_ms.", given, total)
+	case given == maxRows && p.Count < p.Total:
+		t.context.notify("table() gave the first %d rows of %s. More are collected by scrolling, which is slow: "+
+			"sort or filter the grid first, or raise maxRows.", given, total)
 	case given == maxRows:
 		t.context.notify("table() gave the first %d rows of %s. Raise maxRows for more.", given, total)
 	default:

@@ -128,6 +128,7 @@ test('a virtual grid says its size, and shows its rows in order, each on one lin
   const look = await openGrid('rows=10000');
   assert.match(look, /grid \[\d+ of 10,000 rows\]/);
   assert.match(look, /- row.*: 1 \| Boat 1 \| 37 \| checkbox.*\n/);
+  assert.match(look, /columnheader "Fee".*generic \[hint="filter"\] \[aria-hidden\] \[ref=/);
   const sorted = await textOf(
     `await page.getByRole('columnheader', { name: 'Fee' }).click(); await page.look({ all: true, timeout: 60000 })`,
   );
@@ -140,7 +141,8 @@ test('table() collects a virtual grid, and says what it left out', async () => {
   assert.deepEqual(await table({}), { rows: rowsUpTo(120), notice: undefined });
   assert.deepEqual(await table({ maxRows: 50 }), {
     rows: rowsUpTo(50),
-    notice: 'table() gave the first 50 rows of 120. Raise maxRows for more.',
+    notice:
+      'table() gave the first 50 rows of 120. More are collected by scrolling, which is slow: sort or filter the grid first, or raise maxRows.',
   });
   await openGrid('rows=60&remote');
   assert.deepEqual((await table({})).rows, rowsUpTo(60));

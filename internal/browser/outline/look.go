@@ -253,13 +253,16 @@ func goneLines(before, after []Line) (gone []Line) {
 	if len(before) == 0 {
 		return nil
 	}
-	refs := map[string]bool{}
+	// A line has not gone if its ref is on a new one, or if it was only drawn again with new refs.
+	refs, texts := map[string]bool{}, map[string]bool{}
 	for _, line := range after {
 		refs[refMark.FindString(line.Text)] = true
+		texts[refMark.ReplaceAllString(line.Text, "")] = true
 	}
 	for _, line := range before {
-		if ref := refMark.FindString(line.Text); ref == "" || !refs[ref] {
-			line.Text = refMark.ReplaceAllString(line.Text, "") // they can no longer be used
+		ref := refMark.FindString(line.Text)
+		line.Text = refMark.ReplaceAllString(line.Text, "") // they can no longer be used
+		if ref == "" || !refs[ref] && !texts[line.Text] {
 			gone = append(gone, line.shortened(200))
 		}
 	}

@@ -187,8 +187,9 @@ function drawnTexts(proxy: Element, box: Element): DrawnText[] {
     if (!isApart && !isFaint && isVisible(parent)) found.push({ node, block, rect: rangeOf(node).getBoundingClientRect() });
   }
   const isNumber = ({ node }: DrawnText): boolean => /^\s*\d+\s*$/.test(node.data);
-  const textLeft = found.reduce((left, text) => (isNumber(text) ? left : Math.min(left, text.rect.left)), Number.POSITIVE_INFINITY);
-  return Number.isFinite(textLeft) ? found.filter((text) => !isNumber(text) || text.rect.right > textLeft) : found;
+  const words = found.filter((text) => !isNumber(text) && text.rect.width > 0);
+  const textLeft = words.reduce((left, { rect }) => Math.min(left, rect.left), Number.POSITIVE_INFINITY);
+  return Number.isFinite(textLeft) ? found.filter((text) => !isNumber(text) || text.rect.right > textLeft + 1) : found;
 }
 
 /** Whether the box has room for lines above or below those that are in the DOM. */

@@ -10,7 +10,7 @@ import { type CellFolder, foldRow } from './rows.ts';
 import { embeddedFile, fileNameIn, hintFor, pictureSize } from './seen.ts';
 import { Flag, type Sheet } from './sheet.ts';
 import { rangeOf } from './states.ts';
-import { CELLS, describeExtent, hasSpans, isHeaderRow, isNode, rowsOf, type Slot, slotsOf, TABLES } from './tables.ts';
+import { CELLS, describeExtent, hasSpans, isHeaderRow, isNode, rowsOf, type Slot, scrollerOf, slotsOf, TABLES } from './tables.ts';
 import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
 import { type Run, standsFor, type TreeNode } from './tree.ts';
 
@@ -58,9 +58,29 @@ function foldCard(items: Item[]): Item[] {
   return joined;
 }
 
+/** A fixed panel may keep what is closed outside the viewport, where no scrolling brings it in. That is only counted. */
+function foldOffScreen(panel: Item): void {
+  let omitted = 0;
+  const isReachable = ({ anchor }: Item): boolean => {
+    const scroller = scrollerOf(anchor instanceof Element ? anchor : (anchor.parentElement ?? document.body));
+    return isInViewport(anchor) || (scroller !== null && isInViewport(scroller));
+  };
+  const prune = (items: Item[]): Item[] =>
+    items.filter((item) => {
+      if (item.children[0]?.head !== 'options') item.children = prune(item.children);
+      const isKept = isReachable(item) || item.children.some((child) => child.head !== 'options');
+      omitted += Number(!isKept);
+      return isKept;
+    });
+  panel.children = prune(panel.children);
+  if (omitted > 0) panel.children.push(textItem(`(${omitted} more off screen, in a part that is closed)`, panel.anchor, panel.flags));
+}
+
 /** A column's heading takes the click that was meant for its label, so the label is only text. */
 function withoutGenericRef(item: Item): Item {
-  return item.head.startsWith('generic') && isLeaf(item) ? textItem(item.name || item.tail, item.anchor, 0) : item;
+  return item.head.startsWith('generic') && isLeaf(item) && (item.name || item.tail)
+    ? textItem(item.name || item.tail, item.anchor, 0)
+    : item;
 }
 
 /** The name that getByRole knows a line by, if the author gave one. A title names only what has no text. */
@@ -141,6 +161,9 @@ class Folder implements CellFolder {
     else item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
     if (role === 'img' && !item.name && item.children.length === 0) facts += this.describePicture(element, item);
 
+    if (node.isUnseen && item.children.length > 0) facts += ' [only for screen readers]';
+    if (node.isPanel && !this.options.unabridged && !closest(element, (outer) => MENUS.has(roleOf(outer)))) foldOffScreen(item);
+
     const first = item.children[0];
     const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
     if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
@@ -207,9 +230,13 @@ class Folder implements CellFolder {
     const { element, role } = node;
     const { compact } = this.options;
     const isSortButton = compact && role === 'columnheader' && node.actionable;
-    if (isSortButton) item.children = item.children.map(withoutGenericRef).filter((child) => inline(child) !== '');
+    if (isSortButton) {
+      item.children = item.children.map(withoutGenericRef);
+      item.name ||= legible(nameOf(element));
+    }
     const spoken =
-      (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) || (role === 'generic' && !node.scrolls);
+      (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) ||
+      (role === 'generic' && !node.scrolls && !node.isUnseen);
     if (spoken && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
       const shown = clean(item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '));
       const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
@@ -230,7 +257,7 @@ class Folder implements CellFolder {
     if (!actionable) return '';
     let extras = '';
     const isUnexplained = !item.name && !item.tail && !scrolls && item.children.length === 0;
-    const hint = isUnexplained && /^(button|link|generic|menuitem|tab)$/.test(role) ? hintFor(element) : '';
+    const hint = isUnexplained && /^(button|link|generic|img|menuitem|tab)$/.test(role) ? hintFor(element) : '';
     if (hint) extras += ` [hint=${quote(hint, 40)}]`;
     if (item.name && element.hasAttribute('title')) extras += titleOf(node, item.name);
     const file = role === 'embed' || role === 'iframe' ? embeddedFile(element) : '';

@@ -4,6 +4,7 @@ import { frameElement } from './geometry.ts';
 import { describe, describeCover } from './marks.ts';
 import { clipped } from './panes.ts';
 import { isVisible } from './states.ts';
+import { scrollerOf } from './tables.ts';
 
 const DIALOGS = 'dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]';
 const CONTROLS = `a[href], button, input:not([type=hidden]), select, textarea, summary, [contenteditable=true], [role=button], [role=link],
@@ -32,10 +33,11 @@ function isAboveOrBelow(element: Element): boolean {
  * Whether an aria-hidden element has a dialog or a control that a person can see and use. What is
  * behind a modal, on another slide or only a second link to the same place is hidden rightly.
  */
-export function isWronglyHidden(element: Element): boolean {
+export function isWronglyHidden(element: Element, mayBeIconButton: boolean = false): boolean {
   const wanted = `${DIALOGS}, ${CONTROLS}`;
+  const isControl = fits(element, wanted) || (mayBeIconButton && !fits(element, 'a') && styleOf(element).cursor === 'pointer');
   const inside = element.firstElementChild || element.shadowRoot ? selectAll(element, wanted) : [];
-  const candidates = [...(fits(element, wanted) ? [element] : []), ...inside].filter(
+  const candidates = [...(isControl ? [element] : []), ...inside].filter(
     (node) => !fits(node, 'a[tabindex="-1"], input[tabindex="-1"], select[tabindex="-1"], textarea[tabindex="-1"]'),
   );
   let isCovered = false;
@@ -50,6 +52,14 @@ export function isWronglyHidden(element: Element): boolean {
     if (++probed === MAX_PROBED) break;
   }
   return isOutOfView && !isCovered && !selectAll(document, DIALOGS).some(isOpaque);
+}
+
+/** Whether an element is drawn where no scrolling of the document shows it, or too small to show anything. */
+export function isOutOfSight(element: Element): boolean {
+  if (styleOf(element).display === 'contents') return false;
+  const { width, height, right, bottom } = element.getBoundingClientRect();
+  const isTiny = (width <= 1 || height <= 1) && (styleOf(element).overflow !== 'visible' || styleOf(element).clip !== 'auto');
+  return isTiny || right + scrollX < 0 || (bottom + scrollY < 0 && !scrollerOf(element));
 }
 
 /** The modal dialog that keeps a person from using an element, if there is one. */

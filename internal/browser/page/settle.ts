@@ -94,6 +94,12 @@ function isTransition({ effect, playState }: Animation): boolean {
   return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => !COLOURS.test(property)));
 }
 
+/** A spinner moves for ever. A caret, which only blinks, is none. */
+function isSpinner({ effect }: Animation): boolean {
+  if (!(effect instanceof KeyframeEffect) || effect.getComputedTiming().iterations !== Number.POSITIVE_INFINITY) return false;
+  return effect.getKeyframes().some((frame) => 'transform' in frame || 'rotate' in frame);
+}
+
 const WAITING_WORDS =
   /\b(loading|saving|searching|sending|working|processing|please wait)\b[^\n]{0,30}(…|\.\.\.)|^(loading|please wait)$/im;
 
@@ -103,8 +109,8 @@ function isWorthWaitingFor(delay: number): boolean {
   if (delay > LONG_TIMER_MS) return false;
   const inputAt = lastInput ?? NEVER_MS;
   const hasShownNothing = lastInput !== undefined && lastContentChange < inputAt;
-  const isNewSpinner = ({ effect, startTime }: Animation): boolean =>
-    effect?.getComputedTiming().iterations === Number.POSITIVE_INFINITY && Number(startTime ?? NEVER_MS) > inputAt - FRAME_MS;
+  const isNewSpinner = (animation: Animation): boolean =>
+    Number(animation.startTime ?? NEVER_MS) > inputAt - FRAME_MS && isSpinner(animation);
   if (hasShownNothing && delay <= 2 * DEBOUNCE_MS) return true;
   return (lastInput !== undefined && document.getAnimations().some(isNewSpinner)) || WAITING_WORDS.test(document.body?.innerText ?? '');
 }

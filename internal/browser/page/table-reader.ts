@@ -51,8 +51,26 @@ function textOf(child: TreeNode | Run): string {
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` ${checked} `;
   if (element instanceof HTMLSelectElement) return ` ${[...element.selectedOptions].map(({ label }) => label).join(', ')} `;
-  const text = heldValue(element) || child.children.map(textOf).join('') || (role === 'img' ? nameOf(element) : '');
+  const text = heldValue(element) || child.children.map(textOf).join('');
   return isBlock || role === 'button' ? ` ${text} ` : text;
+}
+
+const partsOf = (node: TreeNode): Array<TreeNode | Run> =>
+  node.children.flatMap((child) => (isNode(child) ? [child, ...partsOf(child)] : child));
+
+/** A cell's text, with the indent of a line of code. A cell with none is known by its images. */
+function cellText(cell: TreeNode): string {
+  const text = normalize(
+    cell.children
+      .map(textOf)
+      .join('')
+      .replace(/[\ue000-\uf8ff]/g, ''),
+  );
+  const parts = partsOf(cell);
+  const images = parts.filter(isNode).filter(({ role }) => role === 'img');
+  if (text === '') return normalize(images.map(({ element }) => nameOf(element)).join(' '));
+  const first = parts.find((part): part is Run => !isNode(part) && part.text.trim() !== '');
+  return (first?.preformatted ? (/^[ \t]*/.exec(first.text)?.[0] ?? '') : '') + text;
 }
 
 function tableOf(element: Element): Element {
@@ -125,15 +143,7 @@ class Collector {
       if (!slot) continue;
       const stated = this.horizontal && slot.continues !== 'left' ? numberIn(slot.cell.element, 'aria-colindex') : 0;
       if (stated > 0) offset = stated - 1 - x;
-      const text =
-        x > 0 && isBanner(line)
-          ? ''
-          : normalize(
-              slot.cell.children
-                .map(textOf)
-                .join('')
-                .replace(/[\ue000-\uf8ff]/g, ''),
-            );
+      const text = x > 0 && isBanner(line) ? '' : cellText(slot.cell);
       this.characters += text.length - (cells.get(x + offset)?.length ?? 0);
       cells.set(x + offset, text);
     }
@@ -153,6 +163,7 @@ class Collector {
       if (inHead || repeatsHeader || (rowIndexOf(row) === 0 && isSpacer(row))) continue;
       const position = this.positionOf(row, order);
       const cells = this.addCells(this.rows, position, line);
+      if (!this.vertical && [...cells.values()].every((text) => text === '')) this.rows.delete(position);
       if (this.vertical && isBlank(cells)) this.blankRows.add(position);
       else this.blankRows.delete(position);
       hasBlanks ||= this.blankRows.has(position);
@@ -192,11 +203,16 @@ class Collector {
 
   /** How far to scroll so that the next rows come into the DOM, and none is passed over. */
   private stride(scroller: Element): number {
-    const last = rowsOf(nodeOf(this.table)).findLast((row) => !isSpacer(row));
-    const top = scroller === document.scrollingElement ? 0 : scroller.getBoundingClientRect().top;
-    const toLastRow = last ? boxOfRow(last).top - top : 0;
-    // A grid keeps its focused row in the DOM, however far away that is.
-    return Math.max(scroller.clientHeight * 0.7, Math.min(toLastRow, scroller.clientHeight * 1.5) - scroller.clientHeight * 0.2);
+    const boxes = rowsOf(nodeOf(this.table))
+      .filter((row) => !isSpacer(row) && !isHeaderRow(row))
+      .map(boxOfRow);
+    // A grid keeps its focused row in the DOM, however far away that is, so only rows that touch are measured.
+    let [run, longestRun] = [0, 0];
+    for (const [i, box] of boxes.entries()) {
+      run = Math.abs(box.top - (boxes[i - 1]?.bottom ?? box.top)) < box.height / 2 ? run + box.height : box.height;
+      longestRun = Math.max(longestRun, run);
+    }
+    return Math.max(scroller.clientHeight * 0.7, longestRun * 0.75);
   }
 
   async advance(): Promise<void> {
@@ -224,7 +240,8 @@ class Collector {
   /** Mirrors Table in table.go. */
   result(): { columns: string[]; rows: string[][]; blank: number } {
     const all = [...this.headings.values(), ...this.rows.values()];
-    const columns = [...new Set(all.flatMap((cells) => [...cells.keys()]))].sort((a, b) => a - b);
+    const usedColumns = all.flatMap((cells) => [...cells].filter(([, text]) => text !== '').map(([x]) => x));
+    const columns = [...new Set(usedColumns)].sort((a, b) => a - b);
     const used = new Set<string>();
     const nameOfColumn = (x: number, i: number): string => {
       const parts = new Set(

@@ -18,7 +18,7 @@ import { editContextOf, isEditorWidget, isMonospace, keepsSpaces, proxyBox } fro
 import { ariaAttribute } from './internals.ts';
 import { generatedText, usesGeneratedContent } from './names.ts';
 import { roleOf, words } from './roles.ts';
-import { isWronglyHidden } from './seen.ts';
+import { isOutOfSight, isWronglyHidden } from './seen.ts';
 import { hidesSubtree, isEditor, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
 import { arrange, TABLES } from './tables.ts';
 
@@ -50,6 +50,8 @@ export interface TreeNode {
   ariaHidden: boolean;
   /** Set for a fixed bar or side panel that has no role. */
   isPanel?: true;
+  /** Set for a live region that only a screen reader presents. Its text stays long after it was true. */
+  isUnseen?: true;
   children: Array<TreeNode | Run>;
 }
 
@@ -62,7 +64,7 @@ export interface TreeOptions {
   measure: boolean;
   /** Whether to follow what a person sees where that differs from the accessibility tree. */
   asSeen: boolean;
-  /** Whether a bar or a side panel that has no role, but is fixed in the viewport, is a node. */
+  /** Whether to make nodes of fixed panels that have no role, and of live regions that are out of sight. */
   panels?: boolean;
 }
 
@@ -150,6 +152,12 @@ function scrollsItself(element: Element, style: CSSStyleDeclaration): boolean {
   if (!/auto|scroll/.test(style.overflowY)) return false;
   return element.scrollHeight > element.clientHeight + 8 && element.clientHeight > 0;
 }
+
+const LIVE_REGIONS = '[aria-live], [role=status], [role=alert], [role=log]';
+
+const isControl = ({ role, actionable, scrolls }: TreeNode): boolean => WIDGETS.has(role) || (role === 'generic' && actionable && !scrolls);
+
+const hasCrosshair = (element: Element | null): boolean => element !== null && styleOf(element).cursor === 'crosshair';
 
 function isSmallPanel(element: Element): boolean {
   const { width, height } = element.getBoundingClientRect();
@@ -273,7 +281,8 @@ class Builder {
     const { probe, measure, transparent, asSeen, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
     if ((hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) || (tag.includes('-') && isAriaHidden(element))) {
-      if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element)) return;
+      const mayBeIconButton = probe && !parent.pointer && !isControl(parent.node);
+      if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element, mayBeIconButton)) return;
       ariaHidden = true;
     }
     if (inEditorBox && (isEditorWidget(element) || proxyBox(element))) inEditorBox = false;
@@ -295,13 +304,16 @@ class Builder {
     const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
     const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
     const isPlain = !isRearranged && !firstElement(element);
-    const pointer = probe && !(isWidget && isPlain) && POINTERS.has(style.cursor);
-    const startsPointer = pointer && !parent.pointer;
+    const cursor = probe && !(isWidget && isPlain) ? style.cursor : '';
+    const pointer = POINTERS.has(cursor);
+    // A diagram's ports and wires have a crosshair, even inside a node that can be moved.
+    const startsPointer = (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(drawnParent(element)));
     const invites = probe && shown && !isWidget && (startsPointer || hasAttributes) && invitesAction(element, startsPointer);
     const actionable = isWidget || scrolls || (invites && isVisible(element));
     const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
+    const isUnseen = panels === true && hasAttributes && fits(element, LIVE_REGIONS) && isOutOfSight(element);
     const isPanel = panels === true && pinned && !parent.pinned && shown && !role && !actionable && isSmallPanel(element);
-    if (actionable || (depth < MAX_DEPTH && (isLabelled || isPanel || (role !== '' && !transparent.has(role))))) {
+    if (actionable || (depth < MAX_DEPTH && (isLabelled || isPanel || isUnseen || (role !== '' && !transparent.has(role))))) {
       node = {
         element,
         role: role || 'generic',
@@ -313,6 +325,7 @@ class Builder {
         ariaHidden,
         children: [],
       };
+      if (isUnseen) node.isUnseen = true;
       if (isPanel) node.isPanel = true;
       parent.node.children.push(node);
       this.breaks = false;

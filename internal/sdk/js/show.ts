@@ -31,10 +31,15 @@ function replacer(this: Record<string, unknown>, key: string, value: unknown): u
   return value;
 }
 
+/** The rows that locator.table() gave. A list of them is printed one to a line. */
+export const tableRows = new WeakSet<object>();
+
 export function show(value: unknown): string {
   if (typeof value === 'string') return value;
   if (typeof value !== 'object' || value === null) return String(value);
   try {
+    if (Array.isArray(value) && value.length > 0 && value.every((row) => tableRows.has(row)))
+      return `[\n${value.map((row) => stringify(row, replacer)).join(',\n')}\n]`;
     // An object that sums itself up in a line, as a response does, is shown as that line.
     const summary = value instanceof Date || ArrayBuffer.isView(value) ? value : ((value as { toJSON?(): unknown }).toJSON?.() ?? value);
     const special = replacer.call({ value }, 'value', summary);

@@ -15,4 +15,4 @@ const datasource = {
 const source = query.has('remote')
   ? { rowModelType: 'infinite', cacheBlockSize: 25, datasource }
   : { rowData: Array.from({ length }, (_, id) => rowAt(id)) };
-createGrid(host, { columnDefs, defaultColDef: { editable: true }, pagination: query.has('paged'), paginationPageSize: 20, ...source });
+createGrid(host, { columnDefs, defaultColDef: { editable: true, filter: true }, pagination: query.has('paged'), paginationPageSize: 20, ...source });

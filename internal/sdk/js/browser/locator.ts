@@ -1,5 +1,6 @@
 // Locators: every method sends the chain to the runner, which finds the element afresh.
 import type * as API from '../../manifest/api.d.ts';
+import { tableRows } from '../show.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
 import { expose } from './expose.ts';
 import { requireString } from './link.ts';
@@ -241,7 +242,9 @@ class Locator extends Builders implements API.Locator {
     if (maxRows !== undefined && !(Number.isInteger(maxRows) && maxRows >= 1 && maxRows <= MAX_TABLE_ROWS))
       throw new TypeError(`maxRows must be a whole number from 1 to ${MAX_TABLE_ROWS}`);
     const { columns, rows } = await this.#send<{ columns: string[]; rows: string[][] }>('table', options, { maxRows });
-    return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? ''])));
+    const objects = rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? ''])));
+    for (const row of objects) tableRows.add(row);
+    return objects;
   }
 
   snapshot(options?: API.View): Promise<string> {
