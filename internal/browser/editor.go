@@ -20,13 +20,14 @@ const editorDelay = 500 * time.Millisecond
 
 // editorState mirrors EditorState in page/editing.ts.
 type editorState struct {
-	Number     int    `json:"number"`
-	Text       string `json:"text"`
-	Partial    bool   `json:"partial"`
-	UsesKeys   bool   `json:"usesKeys"`
-	NeedsCopy  bool   `json:"needsCopy"`
-	IsCode     bool   `json:"isCode"`
-	IsOneBlock bool   `json:"isOneBlock"`
+	Number          int    `json:"number"`
+	Text            string `json:"text"`
+	Partial         bool   `json:"partial"`
+	UsesKeys        bool   `json:"usesKeys"`
+	NeedsCopy       bool   `json:"needsCopy"`
+	IsCode          bool   `json:"isCode"`
+	IsOneBlock      bool   `json:"isOneBlock"`
+	CollapsesSpaces bool   `json:"collapsesSpaces"`
 	// Copied is set if Text came from the editor itself, and not from the DOM.
 	Copied bool `json:"-"`
 }
@@ -57,6 +58,15 @@ func (e *editorState) entryMethods(value string) []entryMethod {
 		return []entryMethod{byPasteOfHTML, byInsertion, byLineBreaks}
 	}
 	return []entryMethod{byInsertion, byPasteOfHTML}
+}
+
+// asTyped keeps the runs of spaces in a text of several lines, as typing them does. Chromium does
+// that for inserted text only at the ends of a line.
+func (e *editorState) asTyped(value string) string {
+	if !e.CollapsesSpaces || !strings.Contains(value, "\n") {
+		return value
+	}
+	return strings.ReplaceAll(value, "  ", "\u00a0 ")
 }
 
 func (g *gesture) pressChord(text string) {
@@ -134,7 +144,7 @@ func (s *spot) enterText(ctx context.Context, a *aim, method entryMethod, value 
 		}
 		switch method {
 		case byInsertion:
-			g.replaceSelection(value)
+			g.replaceSelection(a.Editor.asTyped(value))
 		case byLineBreaks:
 			g.err = s.run(ctx, "insertWithLineBreaks", map[string]any{"text": value}, &entered)
 		default:

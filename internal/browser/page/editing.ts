@@ -17,6 +17,8 @@ export interface EditorState extends ShownText {
   /** Set if only a copy gives its text exactly. Drawn text may have lost tabs and empty lines, and gained line breaks. */
   needsCopy: boolean;
   isCode: boolean;
+  /** Set if it draws a run of plain spaces as one. */
+  collapsesSpaces: boolean;
   /** Set if it is one paragraph or heading, which can hold no other. */
   isOneBlock: boolean;
 }
