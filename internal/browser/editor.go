@@ -15,8 +15,11 @@ import (
 	"wheelhouse/internal/node"
 )
 
-// editorDelay is how long an editor has to show text that it was given.
-const editorDelay = 500 * time.Millisecond
+// An editor has this long, and on a busy machine this many readings, to show text that it was given.
+const (
+	editorDelay    = 500 * time.Millisecond
+	minEditorReads = 5
+)
 
 // editorState mirrors EditorState in page/editing.ts.
 type editorState struct {
@@ -103,11 +106,7 @@ func (s *spot) fillEditor(ctx context.Context, a *aim, value string) error {
 		if err != nil {
 			return err
 		}
-		delay := editorDelay
-		if !entered {
-			delay = 0
-		}
-		held, err = s.awaitText(ctx, editor.Number, value, delay)
+		held, err = s.awaitText(ctx, editor.Number, value, entered)
 		switch {
 		case err != nil && s.tab.endedByItsEffect(err) || err == nil && held == nil:
 			s.tab.context.notify("After fill, %s could not be read back, so its text is unchecked.", s.withRefs(target))
@@ -154,9 +153,10 @@ func (s *spot) enterText(ctx context.Context, a *aim, method entryMethod, value 
 	return entered, err
 }
 
-// awaitText reads an editor until it holds value, or the delay has passed. It returns nil if the editor has gone.
-func (s *spot) awaitText(ctx context.Context, number int, value string, delay time.Duration) (held *editorState, err error) {
-	for began := time.Now(); ; {
+// awaitText reads an editor until it holds value or has had its time, or only once if it did not
+// take what was entered. It returns nil if the editor has gone.
+func (s *spot) awaitText(ctx context.Context, number int, value string, entered bool) (held *editorState, err error) {
+	for began, reads := time.Now(), 1; ; reads++ {
 		held = nil
 		err = s.run(ctx, "editorAfterChange", map[string]any{"number": number}, &held)
 		// Copying moves the caret, so it is left out if the DOM already shows the text.
@@ -164,7 +164,8 @@ func (s *spot) awaitText(ctx context.Context, number int, value string, delay ti
 		if err == nil && held != nil && held.NeedsCopy && !isProved {
 			err = s.copyAll(ctx, held)
 		}
-		if err != nil || held == nil || held.holds(value) || time.Since(began) > delay {
+		isOver := !entered || reads >= minEditorReads && time.Since(began) > editorDelay
+		if err != nil || held == nil || held.holds(value) || isOver {
 			return held, err
 		}
 		if err := sleep(ctx, 2*recheck); err != nil {

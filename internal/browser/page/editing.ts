@@ -40,6 +40,7 @@ export function stateOf(editor: Element): EditorState {
   const needsCopy = shown.partial || proxyBox(editor) !== null || (hasModel && editContextOf(editor)?.text !== shown.text);
   return {
     ...shown,
+    collapsesSpaces: !hasModel && !keepsSpaces(editor),
     isOneBlock,
     needsCopy,
     number: numberOf(editor),
