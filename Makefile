@@ -55,10 +55,10 @@ lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 	node_modules/.bin/biome ci
 
 types: $(NODE_MODULES) ## Check the TypeScript
-	node_modules/.bin/tsc -p internal/browser/page
+	node_modules/.bin/tsc -p internal/browser/injected
 	node_modules/.bin/tsc -p internal/extension/src
 	node_modules/.bin/tsc -p internal/panel/ui
-	node_modules/.bin/tsc -p internal/sdk/js
+	node_modules/.bin/tsc -p internal/jsapi/js
 
 generate: ## Rebuild the bundles after a change to TypeScript or the manifest
 	$(GO) generate ./...

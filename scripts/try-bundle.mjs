@@ -6,7 +6,8 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 
 const folder = process.argv[2];
 const manifest = JSON.parse(fs.readFileSync(`${folder}/manifest.json`, 'utf8'));
-const fill = (_, name) => (name === '__dirname' ? folder : manifest.user_config[name.replace('user_config.', '')].default);
+const fill = (_, name) =>
+  name === '__dirname' ? folder : manifest.user_config[name.replace('user_config.', '')].default;
 const { platform_overrides: overrides, ...defaults } = manifest.server.mcp_config;
 const config = { ...defaults, ...overrides[process.platform] };
 const { command, args, env } = JSON.parse(JSON.stringify(config).replace(/\$\{(.+?)\}/g, fill));

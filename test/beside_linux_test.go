@@ -13,17 +13,25 @@ func TestAPersonsOwnBrowserKeepsItsSecretsAndItsSize(t *testing.T) {
 	a := u.connect("--browser-use", b.ws, "--session", "bot")
 	a.js(claim, "Offered")
 
-	got := a.js(`await page.evaluate(() => fetch('/mine', { headers: { authorization: 'Bearer hunter2', 'x-csrf-token': 'hunter2' } }).then(() => {}));
-		JSON.stringify((await page.requests()).map((request) => request.headers()))`)
+	got := a.js(
+		`await page.evaluate(() => fetch('/mine', { headers: { authorization: 'Bearer hunter2', 'x-csrf-token': 'hunter2' } }).then(() => {}));
+		JSON.stringify((await page.requests()).map((request) => request.headers()))`,
+	)
 	contains(t, got, `"authorization":"[withheld]"`)
 	lacks(t, got, "hunter2")
 
 	// The tab follows its window again after a phone's size, and after a recording's.
 	window := decoded[struct{ WindowID int }](t, string(theirs.send("Browser.getWindowForTarget", nil).Result)).WindowID
 	followsWindow := func(width int) {
-		theirs.send("Browser.setWindowBounds", map[string]any{"windowId": window, "bounds": map[string]int{"width": width}})
+		theirs.send(
+			"Browser.setWindowBounds",
+			map[string]any{"windowId": window, "bounds": map[string]int{"width": width}},
+		)
 		eventually(t, "the tab to follow its window", func() bool {
-			return a.js(`const inner = await page.evaluate('innerWidth'); Math.abs(inner - %d) < 40 && (await browser.tabs.list())[0].viewport.width === inner`, width) == "=> true"
+			return a.js(
+				`const inner = await page.evaluate('innerWidth'); Math.abs(inner - %d) < 40 && (await browser.tabs.list())[0].viewport.width === inner`,
+				width,
+			) == "=> true"
 		})
 	}
 	p := u.person("bot")
@@ -38,7 +46,12 @@ func TestAPersonsOwnBrowserKeepsItsSecretsAndItsSize(t *testing.T) {
 
 func TestAPrintDialogIsClosedAndNamed(t *testing.T) {
 	t.Parallel()
-	u, site := newUser(t), watch(t, map[string]string{"/": `<title>Invoice</title><button onclick="print()">Print</button>`})
+	u, site := newUser(
+		t,
+	), watch(
+		t,
+		map[string]string{"/": `<title>Invoice</title><button onclick="print()">Print</button>`},
+	)
 	u.withDisplay()
 	a := u.connect("--browser-use", "window")
 	got := a.js(`await page.goto(%q); await page.click('button'); await page.title()`, site.url)

@@ -30,7 +30,12 @@ func (p *person) awaitInScene(pattern *regexp.Regexp) []string {
 
 func TestAPersonsUploadLeavesNoNoticeForTheAgent(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/": `<!doctype html><input type=file style="position:fixed;inset:0;width:300px;height:300px">`})
+	site := watch(
+		t,
+		map[string]string{
+			"/": `<!doctype html><input type=file style="position:fixed;inset:0;width:300px;height:300px">`,
+		},
+	)
 	u := newUser(t)
 	a := u.connect("--session", "job")
 	a.js("await page.goto(%q)", site.url)

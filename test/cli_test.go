@@ -57,7 +57,11 @@ func TestEndStopsTheRunningCell(t *testing.T) {
 		eventually(t, "the cell to begin", func() bool { return exists(filepath.Join(u.workspace, "began")) })
 		u.run("", "end", "船 one/..")
 	})
-	contains(t, a.js("store.n = 1; require('fs').writeFileSync('began', ''); await new Promise(() => {})"), "ERROR the cell was stopped, because the user ended its turn")
+	contains(
+		t,
+		a.js("store.n = 1; require('fs').writeFileSync('began', ''); await new Promise(() => {})"),
+		"ERROR the cell was stopped, because the user ended its turn",
+	)
 	ending.Wait()
 	equal(t, a.js("store.n"), "=> 1")
 	u.cli("end", "--close", "船 one/..")
@@ -68,14 +72,28 @@ func TestTurnsHandTabsToTheUser(t *testing.T) {
 	t.Parallel()
 	a, site := newUser(t).connect(), demoSite(t)
 	turn := func(id, code string) string {
-		return shown(a.call(map[string]any{"code": code + "; [await browser.tabs.list(), await browser.user.openTabs()].map((tabs) => tabs.map((t) => t.id)).join(' / ')"},
-			map[string]any{"turn_id": id}))
+		return shown(
+			a.call(
+				map[string]any{
+					"code": code + "; [await browser.tabs.list(), await browser.user.openTabs()].map((tabs) => tabs.map((t) => t.id)).join(' / ')",
+				},
+				map[string]any{"turn_id": id},
+			),
+		)
 	}
 	equal(t, turn("1", fmt.Sprintf(`for (const status of ['deliverable', 'deliverable', 'handoff', undefined]) {
 		const opened = await agent.browsers.open(%q, { reuseTab: false });
 		if (status) await browser.tabs.finalize({ keep: [{ tab: opened, status }] }) }`, site)), "=> t1,t2,t3,t4 / ")
-	equal(t, turn("2", "console.log(await browser.tabs.get('t1').catch((error) => error.code))"), "backend_unavailable\n=> t3,t4 / t1,t2")
-	equal(t, turn("2", "await browser.user.claimTab('t1'); await (await browser.user.claimTab({ id: 't2' })).markHandoff()"), "=> t1,t2,t3,t4 / ")
+	equal(
+		t,
+		turn("2", "console.log(await browser.tabs.get('t1').catch((error) => error.code))"),
+		"backend_unavailable\n=> t3,t4 / t1,t2",
+	)
+	equal(
+		t,
+		turn("2", "await browser.user.claimTab('t1'); await (await browser.user.claimTab({ id: 't2' })).markHandoff()"),
+		"=> t1,t2,t3,t4 / ",
+	)
 	equal(t, turn("3", "0"), "=> t2,t3,t4 / t1")
 }
 
@@ -92,7 +110,12 @@ func TestFaultsOfSetUpReachTheModel(t *testing.T) {
 	contains(t, a.js("'x'.repeat(1001)"), "cut here")
 
 	contains(t, u.connect("--workspace", "nowhere").js("1"), "ERROR the workspace nowhere is not a folder")
-	contains(t, u.connect("--browser-executable", "/no/such/browser").js("page.url()"), "ERROR the browser /no/such/browser is not a program", "--browser-executable")
+	contains(
+		t,
+		u.connect("--browser-executable", "/no/such/browser").js("page.url()"),
+		"ERROR the browser /no/such/browser is not a program",
+		"--browser-executable",
+	)
 	broken := filepath.Join(u.dir, "broken browser")
 	u.write(broken, "#!/bin/sh\necho 'libnss3.so: cannot open shared object file' >&2\nexit 127\n")
 	output, _ = u.run("", "js", "--browser-executable", broken, "page.url()")
@@ -114,7 +137,13 @@ func TestWorkspaces(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.dir, ".profile"), "theirs")
-	read := `[nodeRepl.cwd === nodeRepl.tmpDir, ...['` + filepath.Join(u.dir, ".profile") + `', '` + filepath.Join(u.home, "runner.log") + `'].map(require('fs').existsSync)].join()`
+	read := `[nodeRepl.cwd === nodeRepl.tmpDir, ...['` + filepath.Join(
+		u.dir,
+		".profile",
+	) + `', '` + filepath.Join(
+		u.home,
+		"runner.log",
+	) + `'].map(require('fs').existsSync)].join()`
 	u.workspace = u.dir // which is also $HOME
 	equal(t, u.cli("js", read), "=> true,false,false")
 	equal(t, u.cli("js", "--workspace", "~", read), "=> false,true,false")
@@ -142,7 +171,11 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	contains(t, u.cli("setup", "cursor"), "Set up wheelhouse in "+path)
 	u.write(target, `{"mcpServers": {"other": {"command": "x"}}}`)
 	must(t, errors.Join(os.Remove(path), os.Symlink(target, path)))
-	contains(t, u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", "."), "only these flags now, whatever it had before: --session")
+	contains(
+		t,
+		u.cli("setup", "cursor", "--", "--session", "my 港", "--workspace", "."),
+		"only these flags now, whatever it had before: --session",
+	)
 	contains(t, u.cli("setup", "cursor"), "already")
 	u.cli("setup", "codex")
 	contains(t, readFile(t, filepath.Join(u.dir, ".codex", "config.toml")), "env_vars = [",
@@ -161,6 +194,10 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 			Args    []string
 		}
 	}](t, readFile(t, target)).MCPServers
-	equal(t, fmt.Sprint(servers), fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港 --workspace %s]}]", binary, u.workspace))
+	equal(
+		t,
+		fmt.Sprint(servers),
+		fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港 --workspace %s]}]", binary, u.workspace),
+	)
 	equal(t, u.connect(servers["wheelhouse"].Args[1:]...).js("6 * 7"), "=> 42")
 }

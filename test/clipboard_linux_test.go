@@ -33,7 +33,10 @@ func TestEachSessionAndEachPersonHasAClipboard(t *testing.T) {
 		u, site := newUser(t), watch(t, clipboardPages)
 		own := u.connect("--session", "own", "--browser-executable", executable)
 		other := u.connect("--session", "other", "--browser-executable", executable)
-		own.js(`await page.goto(%q); await page.fill('#note', 'a'); await page.press('#note', 'Control+a'); await page.press('#note', 'Control+x')`, site.url)
+		own.js(
+			`await page.goto(%q); await page.fill('#note', 'a'); await page.press('#note', 'Control+a'); await page.press('#note', 'Control+x')`,
+			site.url,
+		)
 
 		p := u.person("own")
 		p.take()
@@ -44,7 +47,19 @@ func TestEachSessionAndEachPersonHasAClipboard(t *testing.T) {
 		}
 		const clickNote = `{"kind":"click","x":20,"y":20}`
 		key := func(letter string) string { return `{"kind":"key","key":"` + letter + `","modifiers":["ctrl"]}` }
-		inputs(clickNote, key("v"), `{"kind":"text","text":"secret"}`, key("a"), key("c"), clickNote, key("a"), key("x"), key("v"), key("v"), key("a"))
+		inputs(
+			clickNote,
+			key("v"),
+			`{"kind":"text","text":"secret"}`,
+			key("a"),
+			key("c"),
+			clickNote,
+			key("a"),
+			key("x"),
+			key("v"),
+			key("v"),
+			key("a"),
+		)
 		equal(t, other.js(pasteEveryWay, site.url), "=> ||")
 		inputs(`{"kind":"click","x":550,"y":20}`)
 		eventually(t, "the page's own copy", func() bool {
@@ -73,7 +88,11 @@ func TestCopyAndPasteWorkAsInABrowser(t *testing.T) {
 	got := a.js(helpers + `await page.click('#legacy'); [await pasted(), await pastedHTML()].join()`)
 	contains(t, got, "=> code 42", "<b>42</b>")
 	equal(t, a.js(helpers+`await copy('#password'); await pasted()`), "=> code 42")
-	equal(t, a.js(helpers+`await copy('#custom', 'x'); await page.inputValue('#custom') + ',' + await pasted()`), "=> abc,code 42")
+	equal(
+		t,
+		a.js(helpers+`await copy('#custom', 'x'); await page.inputValue('#custom') + ',' + await pasted()`),
+		"=> abc,code 42",
+	)
 
 	got = a.js(helpers + `await copy('#custom'); [await pasted(), await pastedHTML()].join()`)
 	contains(t, got, "=> own text,", "own")

@@ -37,7 +37,8 @@ func (n *network) route(from, to, address string) string {
 	hold := func() {
 		n.mu.Lock()
 		cut, mended := n.cut, n.mended
-		if n.mu.Unlock(); cut == from || cut == to {
+		n.mu.Unlock()
+		if cut == from || cut == to {
 			<-mended
 		}
 	}
@@ -96,7 +97,8 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.done[parts[3]]++; l.done[parts[3]] > 1 {
+	l.done[parts[3]]++
+	if l.done[parts[3]] > 1 {
 		l.t.Errorf("operation %s was done twice", parts[3])
 	}
 	// A copy may be followed by a new one, but never act again after that.
@@ -130,10 +132,20 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 			}
 		}
 		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, "server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n"+
-			"cluster { name: fleet, listen: %q, advertise: %q, no_advertise: true, ping_interval: 2s, routes: [%s] }\n",
-			name, clientPorts[name], dir, routePorts[name], nowhere, strings.Join(routes, ", ")), 0o600))
-		machines[name] = startDaemon(t, func() *exec.Cmd { return exec.Command(os.Args[0], "nats", filepath.Join(dir, "conf")) })
+		must(
+			t,
+			os.WriteFile(
+				filepath.Join(dir, "conf"),
+				fmt.Appendf(nil, "server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n"+
+					"cluster { name: fleet, listen: %q, advertise: %q, no_advertise: true, ping_interval: 2s, routes: [%s] }\n",
+					name, clientPorts[name], dir, routePorts[name], nowhere, strings.Join(routes, ", ")),
+				0o600,
+			),
+		)
+		machines[name] = startDaemon(
+			t,
+			func() *exec.Cmd { return exec.Command(os.Args[0], "nats", filepath.Join(dir, "conf")) },
+		)
 		eventually(t, name, func() bool { return strings.Contains(machines[name].log(), "Server is ready") })
 	}
 	serverNames, servers := []string{"server1", "server2"}, map[string]*server{}
@@ -166,7 +178,12 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	defer working.Wait()
 	defer stop()
 	post := func(server int, path, operation, body string) string {
-		request, _ := http.NewRequestWithContext(ctx, "POST", servers[serverNames[server]].url+"/api/app/agents/"+path, strings.NewReader(body))
+		request, _ := http.NewRequestWithContext(
+			ctx,
+			"POST",
+			servers[serverNames[server]].url+"/api/app/agents/"+path,
+			strings.NewReader(body),
+		)
 		request.Header.Set("Idempotency-Key", operation)
 		response, err := (&http.Client{Transport: bearer(token), Timeout: time.Minute}).Do(request)
 		if err != nil {
@@ -186,11 +203,17 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 			var last string
 			for number, tries := 0, i; ctx.Err() == nil; tries++ {
 				operation, session := fmt.Sprint(i, "-", number), fmt.Sprint(i, "-", i/2*number/2)
-				if last != "" && last != session && !strings.Contains(post(tries%2, last+"/end", "", `{"close": true}`), `"ok"`) {
+				if last != "" && last != session &&
+					!strings.Contains(post(tries%2, last+"/end", "", `{"close": true}`), `"ok"`) {
 					post(1-tries%2, last+"/end", "", `{"close": true}`)
 				}
 				last = session
-				body := fmt.Sprintf(`{"code": "store.me ??= Math.random(); await page.goto('%s/%s/' + store.me + '/%s'); 'acknowledged'"}`, site, session, operation)
+				body := fmt.Sprintf(
+					`{"code": "store.me ??= Math.random(); await page.goto('%s/%s/' + store.me + '/%s'); 'acknowledged'"}`,
+					site,
+					session,
+					operation,
+				)
 				switch reply := post(tries%2, session+"/cells", operation, body); {
 				case strings.Contains(reply, `"text":"=\u003e acknowledged"`):
 					book.mu.Lock()
@@ -278,7 +301,12 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	working.Wait()
 	book.mu.Lock()
 	defer book.mu.Unlock()
-	t.Logf("%d operations were done, in %d sessions, and %d ended with no sure outcome", len(book.done), len(book.drivers), unknown.Load())
+	t.Logf(
+		"%d operations were done, in %d sessions, and %d ended with no sure outcome",
+		len(book.done),
+		len(book.drivers),
+		unknown.Load(),
+	)
 }
 
 // replicas counts those of the store that are in step, as one NATS server sees it.
@@ -293,5 +321,10 @@ func replicas(address string) int {
 	if err != nil || info.Cluster.Leader == "" {
 		return 0
 	}
-	return 1 + len(slices.DeleteFunc(info.Cluster.Replicas, func(peer *nats.PeerInfo) bool { return !peer.Current || peer.Active > 3*time.Second }))
+	return 1 + len(
+		slices.DeleteFunc(
+			info.Cluster.Replicas,
+			func(peer *nats.PeerInfo) bool { return !peer.Current || peer.Active > 3*time.Second },
+		),
+	)
 }

@@ -10,7 +10,13 @@ import (
 
 func TestThirtyTwoSessionsWorkBesideAStuckPageAndARunawayCell(t *testing.T) {
 	u := newUser(t)
-	site := watch(t, map[string]string{"/name": `<label>Name <input></label><button onclick="document.title = document.querySelector('input').value">Save</button>`, "/began": ""})
+	site := watch(
+		t,
+		map[string]string{
+			"/name":  `<label>Name <input></label><button onclick="document.title = document.querySelector('input').value">Save</button>`,
+			"/began": "",
+		},
+	)
 	a := u.connect()
 	stuck := make(chan string, 2)
 	const begin = `await page.goto('%s/name'); await page.evaluate(() => fetch('/began').then(() => {})); `

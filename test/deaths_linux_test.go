@@ -86,7 +86,14 @@ func TestWaitsEndWhenTheirProcessDies(t *testing.T) {
 			}
 		}
 	})
-	contains(t, got, "did not arrive whole: its frame crashed", "finished: Error: its frame crashed", "response: null", "idle: undefined")
+	contains(
+		t,
+		got,
+		"did not arrive whole: its frame crashed",
+		"finished: Error: its frame crashed",
+		"response: null",
+		"idle: undefined",
+	)
 	contains(t, a.js("await page.frames()[1].title()"), "that frame has crashed")
 
 	pageWaits := "const target = page;" + startRequests + `Object.assign(waits, {

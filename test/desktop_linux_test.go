@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools"
 )
 
@@ -20,7 +20,13 @@ func withEditor(t *testing.T, flags ...string) (*user, *agent) {
 	t.Helper()
 	u := newUser(t)
 	a := u.connect(append([]string{"--computer", "sandbox"}, flags...)...)
-	equal(t, a.js(`await agent.computer.shell('printf start > notes.txt; mousepad notes.txt & echo $! > pid');`+editor+`text.value`), "=> start")
+	equal(
+		t,
+		a.js(
+			`await agent.computer.shell('printf start > notes.txt; mousepad notes.txt & echo $! > pid');`+editor+`text.value`,
+		),
+		"=> start",
+	)
 	return u, a
 }
 
@@ -38,7 +44,10 @@ func TestAWholeJobAcrossBrowserAndDesktop(t *testing.T) {
 				uploaded <- header.Filename + ": " + string(text)
 			}
 		default:
-			fmt.Fprint(w, `<!doctype html><a href=/boats.csv>List</a><form method=post action=/in enctype=multipart/form-data><input type=file name=list><button>Send</button></form>`)
+			fmt.Fprint(
+				w,
+				`<!doctype html><a href=/boats.csv>List</a><form method=post action=/in enctype=multipart/form-data><input type=file name=list><button>Send</button></form>`,
+			)
 		}
 	}))
 	a := newUser(t).connect("--computer", "sandbox")
@@ -61,13 +70,19 @@ func TestTypingMoreCharactersThanTheKeyboardHasKeys(t *testing.T) {
 	t.Parallel()
 	_, a := withEditor(t)
 	// The application is held up at first, so keys that were given a new meaning too early would show.
-	equal(t, a.js(editor+`const typed = 'é北京 ' + Array.from({ length: 60 }, (_, i) => String.fromCharCode(0x4e00 + i)).join('') + ' Ab!\tx';
+	equal(
+		t,
+		a.js(
+			editor+`const typed = 'é北京 ' + Array.from({ length: 60 }, (_, i) => String.fromCharCode(0x4e00 + i)).join('') + ' Ab!\tx';
 		await app.selectText(text.index, 'start');
 		await agent.computer.shell('kill -STOP $(cat pid); (sleep 2; kill -CONT $(cat pid)) &');
 		await agent.computer.typeText(typed);
 		await app.paste('PASTED');
 		const { value } = await app.waitFor({ value: /PASTED/ });
-		value === typed + 'PASTED' || value`), "=> true")
+		value === typed + 'PASTED' || value`,
+		),
+		"=> true",
+	)
 }
 
 func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
@@ -122,7 +137,7 @@ func TestATakeoverPausesEveryHolder(t *testing.T) {
 	p.take()
 	contains(t, b.tool("computer_desktop_state", `{}`), "ERROR", "computer_paused")
 	contains(t, b.tool("computer_write_file", `{"path": "go", "content": ""}`), "ERROR", "computer_paused")
-	equal(t, decoded[node.Frame](t, p.send("/computer/frame", nil)).Width > 0, true)
+	equal(t, decoded[api.Frame](t, p.send("/computer/frame", nil)).Width > 0, true)
 	contains(t, p.input(`{"kind":"text","text":"by hand 港"}`), `200 {"ok":true`)
 	contains(t, p.input(`{"kind":"click","x":9000,"y":1}`), `400 `)
 	p.giveBack("")
@@ -148,8 +163,14 @@ func TestEachPixelActionNeedsANewPicture(t *testing.T) {
 
 func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/list": "a,b\n", "/": `<!doctype html><input type=file onchange="files[0].text().then((text) => fetch('/got-' + files[0].name + '-' + text.length))">
-		<a href="/list?attachment=list.csv">List</a>`})
+	site := watch(
+		t,
+		map[string]string{
+			"/list": "a,b\n",
+			"/": `<!doctype html><input type=file onchange="files[0].text().then((text) => fetch('/got-' + files[0].name + '-' + text.length))">
+		<a href="/list?attachment=list.csv">List</a>`,
+		},
+	)
 	_, a := managed(t, site, "--tools", "managed,computer", "--computer", "sandbox")
 	call := func(name, format string, args ...any) string {
 		return a.tool("managed_browser_"+name, fmt.Sprintf(format, args...))
@@ -159,29 +180,60 @@ func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 		SnapshotID string
 		Elements   []struct{ Ref string }
 	}](t, call("snapshot", "{}"))
-	lacks(t, call("action", `{"action":{"kind":"click","snapshotId":%q,"ref":%q}}`, page.SnapshotID, page.Elements[1].Ref), "ERROR")
+	lacks(
+		t,
+		call("action", `{"action":{"kind":"click","snapshotId":%q,"ref":%q}}`, page.SnapshotID, page.Elements[1].Ref),
+		"ERROR",
+	)
 	var state tools.State
-	eventually(t, "the download", func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 })
+	eventually(
+		t,
+		"the download",
+		func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 },
+	)
 
 	const copying = `{"downloadId":%q,"path":%q}`
 	contains(t, call("to_vm", copying, state.Downloads[0].ID, "list.csv"), "ERROR", "must be absolute")
 	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), `"copied":true`)
 	contains(t, a.shell("echo c,d >> list.csv"), `"exitCode":0`)
 	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), "ERROR", "exist")
-	lacks(t, call("upload_vm", `{"path":"/home/cua/workspace/list.csv","snapshotId":%q,"ref":%q}`, page.SnapshotID, page.Elements[0].Ref), "ERROR")
+	lacks(
+		t,
+		call(
+			"upload_vm",
+			`{"path":"/home/cua/workspace/list.csv","snapshotId":%q,"ref":%q}`,
+			page.SnapshotID,
+			page.Elements[0].Ref,
+		),
+		"ERROR",
+	)
 	eventually(t, "the upload", func() bool { return site.count("/got-list.csv-8") == 1 })
 }
 
 func TestAFormReadsAsItLooks(t *testing.T) {
 	t.Parallel()
 	a := newUser(t).connect("--computer", "sandbox")
-	contains(t, a.js(`await agent.computer.shell('zenity --forms --add-entry Name --add-entry City --add-combo Colour --combo-values "Red|Green" &');
+	contains(
+		t,
+		a.js(
+			`await agent.computer.shell('zenity --forms --add-entry Name --add-entry City --add-combo Colour --combo-values "Red|Green" &');
 		const app = await agent.computerUse.getApp('zenity'), combo = await app.waitFor({ kind: /combo/, timeout: 50000 });
 		console.log((await app.elements()).map((e) => e.title || e.kind).join());
-		await app.setValue(combo.index, 'Green')`), "Name,text,City,text,Colour,combo_box", "Click it, and then click its item")
-	got := newUser(t).connect("--computer", "sandbox").js(`await agent.computer.shell('zenity --list --title Boats --checklist --column On --column Boat TRUE Tern &');
+		await app.setValue(combo.index, 'Green')`,
+		),
+		"Name,text,City,text,Colour,combo_box",
+		"Click it, and then click its item",
+	)
+	got := newUser(
+		t,
+	).connect(
+		"--computer",
+		"sandbox",
+	).js(
+		`await agent.computer.shell('zenity --list --title Boats --checklist --column On --column Boat TRUE Tern &');
 		const app = await agent.computerUse.getApp('zenity');
-		await app.waitFor({ title: 'Tern', timeout: 50000 }); await app.getAXState()`)
+		await app.waitFor({ title: 'Tern', timeout: 50000 }); await app.getAXState()`,
+	)
 	contains(t, got, "table_cell (checked pressable)\n", "table_cell Tern\n")
 }
 

@@ -26,7 +26,8 @@ import (
 func managed(t *testing.T, site *watched, flags ...string) (*user, *agent) {
 	u := newUser(t)
 	u.unprivileged()
-	return u, u.connect(append([]string{"--tools", "js,managed", "--session", "bot", "--allow", site.host}, flags...)...)
+	return u, u.connect(
+		append([]string{"--tools", "js,managed", "--session", "bot", "--allow", site.host}, flags...)...)
 }
 
 // A trap counts whatever comes to a port, by TCP or UDP.
@@ -79,10 +80,23 @@ func TestNothingGoesAroundTheProxy(t *testing.T) {
 			}
 			site := watch(t, pages)
 			u, a := managed(t, site, "--browser-executable", executable, storage)
-			contains(t, a.js("await page.goto(%q); await page.getByText('all tried').waitFor({ timeout: 50000 }); page.requests().then((all) => all.join && JSON.stringify(all))", site.url),
-				"/d -> net::ERR_BLOCKED_BY_CLIENT", "/e -> net::ERR_BLOCKED_BY_CLIENT")
+			contains(
+				t,
+				a.js(
+					"await page.goto(%q); await page.getByText('all tried').waitFor({ timeout: 50000 }); page.requests().then((all) => all.join && JSON.stringify(all))",
+					site.url,
+				),
+				"/d -> net::ERR_BLOCKED_BY_CLIENT",
+				"/e -> net::ERR_BLOCKED_BY_CLIENT",
+			)
 			for _, address := range []string{"http://" + host, "https://" + host, site.url + "/to?status=302&location=http://" + host} {
-				contains(t, a.js("await page.goto(%q)", address), "ERROR did not open", "--allow "+host, "code: navigation_blocked")
+				contains(
+					t,
+					a.js("await page.goto(%q)", address),
+					"ERROR did not open",
+					"--allow "+host,
+					"code: navigation_blocked",
+				)
 			}
 			equal(t, sprung.Load(), 0)
 			equal(t, u.status().Runner.Browsers[0].Sandboxed, true)
@@ -96,15 +110,36 @@ func TestNoPageReachesWheelhouseItself(t *testing.T) {
 	u, site := newUser(t), watch(t, map[string]string{"/": "<title>Here</title>"})
 	a, p := u.connect("--allow", "127.0.0.0/8"), u.person("")
 	for _, name := range []string{"127.0.0.1", "localhost", "panel.localhost", "[::ffff:127.0.0.1]", "2130706433"} {
-		contains(t, a.js("await page.goto(%q)", strings.Replace(p.URL, "127.0.0.1", name, 1)), "a port of wheelhouse itself", "code: navigation_blocked")
+		contains(
+			t,
+			a.js("await page.goto(%q)", strings.Replace(p.URL, "127.0.0.1", name, 1)),
+			"a port of wheelhouse itself",
+			"code: navigation_blocked",
+		)
 	}
 	// A site cannot make the browser forget the proxy's password.
-	contains(t, a.js("await page.goto(%q)", site.url+"/?status=407&header=Proxy-Authenticate:Basic"), "ERROR could not open", "HTTP 407")
-	equal(t, a.js(`await page.goto(%q); await page.evaluate(() => fetch('/').then((r) => r.status))`, site.url+`/?header=Clear-Site-Data:"*"`), "=> 200")
+	contains(
+		t,
+		a.js("await page.goto(%q)", site.url+"/?status=407&header=Proxy-Authenticate:Basic"),
+		"ERROR could not open",
+		"HTTP 407",
+	)
+	equal(
+		t,
+		a.js(
+			`await page.goto(%q); await page.evaluate(() => fetch('/').then((r) => r.status))`,
+			site.url+`/?header=Clear-Site-Data:"*"`,
+		),
+		"=> 200",
+	)
 
 	only := u.connect("--only", "localhost")
 	contains(t, only.js("await page.goto(%q)", site.url), "named with --only", "code: navigation_blocked")
-	equal(t, only.js("await page.goto(%q); await page.title()", strings.Replace(site.url, "127.0.0.1", "localhost", 1)), "=> Here")
+	equal(
+		t,
+		only.js("await page.goto(%q); await page.title()", strings.Replace(site.url, "127.0.0.1", "localhost", 1)),
+		"=> Here",
+	)
 }
 
 func TestAParkedProfileLosesTheNetworkOnlyWhenAllAreParked(t *testing.T) {
@@ -129,7 +164,12 @@ func TestAParkedProfileLosesTheNetworkOnlyWhenAllAreParked(t *testing.T) {
 	b.js("await page.goto(%q)", site.url)
 	eventually(t, "two streams", func() bool { return open.Load() == 2 })
 	contains(t, u.connect("--profile", "bot").js("page.url()"), "another policy", "code: browser_profile_busy")
-	contains(t, u.connect("--session", "bot", "--policy", "local").js("1"), "the policy managed", "code: session_conflict")
+	contains(
+		t,
+		u.connect("--session", "bot", "--policy", "local").js("1"),
+		"the policy managed",
+		"code: session_conflict",
+	)
 
 	u.cli("end", "bot")
 	contains(t, b.js("(await page.reload()).status()"), "=> 200")
@@ -157,7 +197,13 @@ func issue(t *testing.T, parent *tls.Certificate, names ...string) tls.Certifica
 
 func serveTLS(t *testing.T, certificate tls.Certificate) (port string) {
 	server := httptest.NewUnstartedServer(pageServer(map[string]string{"/": "<title>Secure</title>"}))
-	server.TLS, server.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{certificate}}, log.New(io.Discard, "", 0)
+	server.TLS, server.Config.ErrorLog = &tls.Config{
+		Certificates: []tls.Certificate{certificate},
+	}, log.New(
+		io.Discard,
+		"",
+		0,
+	)
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	return server.URL[strings.LastIndexByte(server.URL, ':'):]
@@ -171,12 +217,31 @@ func TestAPrivateCA(t *testing.T) {
 	good, bad := serveTLS(t, issue(t, &ca, "localhost")), serveTLS(t, forged)
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		u := newUser(t)
-		u.write(filepath.Join(u.workspace, "ca.pem"), "\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Certificate[0]})), "\n", "\r\n"))
+		u.write(
+			filepath.Join(u.workspace, "ca.pem"),
+			"\ufeff"+strings.ReplaceAll(
+				string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Certificate[0]})),
+				"\n",
+				"\r\n",
+			),
+		)
 		a := u.connect("--browser-executable", executable, "--ca", "ca.pem")
-		equal(t, a.js("await page.goto('https://localhost%s'); await page.title() + await page.evaluate('isSecureContext')", good), "=> Securetrue")
+		equal(
+			t,
+			a.js(
+				"await page.goto('https://localhost%s'); await page.title() + await page.evaluate('isSecureContext')",
+				good,
+			),
+			"=> Securetrue",
+		)
 		contains(t, a.js("await page.goto('https://localhost%s')", bad), "certificate is not trusted")
 		contains(t, a.js("await page.goto('https://127.0.0.1%s')", good), "certificate is not trusted")
-		contains(t, u.connect("--browser-executable", executable).js("await page.goto('https://localhost%s')", good), "certificate is not trusted", "--ca")
+		contains(
+			t,
+			u.connect("--browser-executable", executable).js("await page.goto('https://localhost%s')", good),
+			"certificate is not trusted",
+			"--ca",
+		)
 	})
 }
 

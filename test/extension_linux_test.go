@@ -47,7 +47,11 @@ func TestTheExtensionBesideAPasswordManager(t *testing.T) {
 	contains(t, a.js(claim+`await page.title()`, "Theirs"), "=> Theirs")
 
 	// A frame that cannot be found is named as the cause too.
-	contains(t, a.js(`await page.evaluate(() => (disguised.click(), new Promise(() => {})))`), "ERROR another extension")
+	contains(
+		t,
+		a.js(`await page.evaluate(() => (disguised.click(), new Promise(() => {})))`),
+		"ERROR another extension",
+	)
 	theirs.until(`document.body.dataset.menus === '2'`)
 	contains(t, a.js(`(await browser.tabs.list()).length`), "could not be connected again", "turn it off for this site")
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools"
 )
 
@@ -34,7 +34,10 @@ func (token bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (a *account) overHTTP(query string) *agent {
 	a.t.Helper()
-	transport := &mcp.StreamableClientTransport{Endpoint: a.server.url + "/mcp?" + query, HTTPClient: &http.Client{Transport: bearer(a.token)}}
+	transport := &mcp.StreamableClientTransport{
+		Endpoint:   a.server.url + "/mcp?" + query,
+		HTTPClient: &http.Client{Transport: bearer(a.token)},
+	}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(a.t.Context(), transport, nil)
 	must(a.t, err)
 	a.t.Cleanup(func() { session.Close() })
@@ -52,12 +55,20 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 	s := u.serve("--allow", site.host, "--computer", "sandbox")
 	north, south := s.account("north"), s.account("south")
 	a := north.overHTTP("session=bot&tools=js,managed,computer")
-	equal(t, a.js("await page.goto(%q); [await page.title(), typeof page.evaluate].join()", site.url), "=> Form,undefined")
+	equal(
+		t,
+		a.js("await page.goto(%q); [await page.title(), typeof page.evaluate].join()", site.url),
+		"=> Form,undefined",
+	)
 	contains(t, a.js("await page.goto(%q)", s.url), "navigation_blocked")
 	contains(t, a.js("await page.goto(%q); (await agent.human.ask('Sign in')).url", site.url), s.url+"/#/s/bot")
 
 	p := north.person("bot")
-	stream, _, err := websocket.Dial(t.Context(), s.url+"/api/app/agents/bot/stream?backend=managed-browser", &websocket.DialOptions{HTTPClient: &http.Client{Transport: bearer(north.login)}})
+	stream, _, err := websocket.Dial(
+		t.Context(),
+		s.url+"/api/app/agents/bot/stream?backend=managed-browser",
+		&websocket.DialOptions{HTTPClient: &http.Client{Transport: bearer(north.login)}},
+	)
 	must(t, err)
 	defer stream.CloseNow() //nolint:errcheck // the test is over
 	stream.SetReadLimit(-1)
@@ -66,7 +77,7 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 		must(t, err)
 		must(t, stream.Write(t.Context(), websocket.MessageText, []byte(`{"seen":true}`)))
 	}
-	contains(t, south.person("bot").send("/computer/take", node.Request{RequestID: "mine"}), "404 ", "session_not_found")
+	contains(t, south.person("bot").send("/computer/take", api.Request{RequestID: "mine"}), "404 ", "session_not_found")
 	p.take()
 	contains(t, north.http("POST", "/api/app/agents/bot/end", `{"close":true}`), "409 ", "a person has control")
 	contains(t, p.send("/managed-browser/action", p.request(`{"kind":"coordinate","x":20,"y":20}`)), "200 ")
@@ -75,18 +86,48 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 	p.giveBack("Done")
 	contains(t, a.js("await page.inputValue('#name')"), "=> Tern", "Done")
 
-	file := decoded[node.Attachment](t, north.http("POST", "/api/app/attachments?name="+url.QueryEscape("船 list.csv"), "Kittiwake"))
+	file := decoded[api.Attachment](
+		t,
+		north.http("POST", "/api/app/attachments?name="+url.QueryEscape("船 list.csv"), "Kittiwake"),
+	)
 	snapshot := a.tool("managed_browser_snapshot", "{}")
 	ids := regexp.MustCompile(`(?s)"snapshotId":"(.*?)".*"ref":"(e\d+)"[^}]*"type":"file"`).FindStringSubmatch(snapshot)
-	contains(t, a.tool("managed_browser_upload", fmt.Sprintf(`{"fileId":%q,"snapshotId":%q,"ref":%q}`, file.FileID, ids[1], ids[2])), `"ok":true`)
-	contains(t, a.tool("managed_browser_upload", fmt.Sprintf(`{"fileId":"/etc/passwd","snapshotId":%q,"ref":%q}`, ids[1], ids[2])), "browser_upload_forbidden")
-	equal(t, a.js(`await page.getByText('船 list.csv: Kittiwake').waitFor(); await agent.computer.copyIn(%q, 'in.csv'); (await agent.computer.shell('rev in.csv > out.csv')).exitCode`, file.FileID), "=> 0")
-	exported := decoded[node.Attachment](t, a.tool("computer_export", `{"path":"out.csv"}`))
+	contains(
+		t,
+		a.tool(
+			"managed_browser_upload",
+			fmt.Sprintf(`{"fileId":%q,"snapshotId":%q,"ref":%q}`, file.FileID, ids[1], ids[2]),
+		),
+		`"ok":true`,
+	)
+	contains(
+		t,
+		a.tool(
+			"managed_browser_upload",
+			fmt.Sprintf(`{"fileId":"/etc/passwd","snapshotId":%q,"ref":%q}`, ids[1], ids[2]),
+		),
+		"browser_upload_forbidden",
+	)
+	equal(
+		t,
+		a.js(
+			`await page.getByText('船 list.csv: Kittiwake').waitFor(); await agent.computer.copyIn(%q, 'in.csv'); (await agent.computer.shell('rev in.csv > out.csv')).exitCode`,
+			file.FileID,
+		),
+		"=> 0",
+	)
+	exported := decoded[api.Attachment](t, a.tool("computer_export", `{"path":"out.csv"}`))
 	equal(t, strings.TrimSpace(north.http("GET", "/api/app/attachments/"+exported.FileID, "")), "200 ekawittiK")
-	path := strings.TrimPrefix(strings.Split(a.js(`const [d] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await d.path()`), "\n")[0], "=> ")
+	path := strings.TrimPrefix(
+		strings.Split(a.js(`const [d] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await d.path()`), "\n")[0],
+		"=> ",
+	)
 	equal(t, north.http("GET", "/api/app/agents/bot/file?path="+url.QueryEscape(path), ""), "200 a,b\n")
 	download := decoded[tools.Status](t, a.tool("managed_browser_state", "{}")).Downloads[0]
-	exported = decoded[node.Attachment](t, a.tool("managed_browser_export", fmt.Sprintf(`{"downloadId":%q}`, download.ID)))
+	exported = decoded[api.Attachment](
+		t,
+		a.tool("managed_browser_export", fmt.Sprintf(`{"downloadId":%q}`, download.ID)),
+	)
 	equal(t, north.http("GET", "/api/app/attachments/"+url.PathEscape(exported.FileID), ""), "200 a,b\n")
 
 	other := south.connect("--session", "bot")
@@ -99,7 +140,13 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 	equal(t, len(south.processes("local-runner")), 0)
 
 	contains(t, s.admin("audit"), "account-add", "take", "giveback", "north")
-	contains(t, north.http("GET", "/metrics", ""), `wheelhouse_runners{state="online"} 1`, "wheelhouse_sessions 3", `wheelhouse_call_seconds_count{outcome="ok",tool="js"}`)
+	contains(
+		t,
+		north.http("GET", "/metrics", ""),
+		`wheelhouse_runners{state="online"} 1`,
+		"wheelhouse_sessions 3",
+		`wheelhouse_call_seconds_count{outcome="ok",tool="js"}`,
+	)
 	s.admin("account", "remove", "south")
 	eventually(t, "its files to go", func() bool {
 		homes, _ := filepath.Glob(filepath.Join(u.home, "server", "runner", "accounts", "*"))
@@ -110,7 +157,14 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 	// A call that is running finishes, and nothing is left.
 	var running sync.WaitGroup
 	running.Go(func() {
-		contains(t, north.cell("bot", "await page.goto('"+site.url+"/last'); await new Promise((r) => setTimeout(r, 1000)); 'finished'"), "finished")
+		contains(
+			t,
+			north.cell(
+				"bot",
+				"await page.goto('"+site.url+"/last'); await new Promise((r) => setTimeout(r, 1000)); 'finished'",
+			),
+			"finished",
+		)
 	})
 	eventually(t, "the call", func() bool { return site.count("/last") > 0 })
 	equal(t, s.signal(syscall.SIGTERM), 0)
@@ -157,7 +211,12 @@ func TestWhatAServerRefuses(t *testing.T) {
 		contains(t, c[0], c[1])
 	}
 	for _, path := range []string{"/mcp", "/api/app/agents/bot/cells", "/api/app/attachments"} {
-		contains(t, a.http("POST", path, strings.Repeat(" ", 26<<20), "Expect", "100-continue"), "413 ", "runner_payload_limit")
+		contains(
+			t,
+			a.http("POST", path, strings.Repeat(" ", 26<<20), "Expect", "100-continue"),
+			"413 ",
+			"runner_payload_limit",
+		)
 	}
 	contains(t, a.http("POST", "/mcp", strings.Repeat(" ", 12<<20)), "413 ", "runner_payload_limit")
 	s.admin("account", "set", "north", "--rate", "1")
@@ -193,9 +252,14 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 			Responses map[string]struct{ Content content }
 		}
 	}](t, a.http("GET", "/openapi.json", ""))
-	tokens := map[string]string{"agent": a.token, "person": a.login, "runner": strings.Split(s.admin("runner", "add", "far"), "/join/")[1], "nobody": "wrong"}
+	tokens := map[string]string{
+		"agent":  a.token,
+		"person": a.login,
+		"runner": strings.Split(s.admin("runner", "add", "far"), "/join/")[1],
+		"nobody": "wrong",
+	}
 	a.cell("bot", "await page.setContent('<title>Berths</title>')")
-	file := decoded[node.Attachment](t, a.http("POST", "/api/app/attachments", "x"))
+	file := decoded[api.Attachment](t, a.http("POST", "/api/app/attachments", "x"))
 
 	var listed []string
 	validated := 0
@@ -209,15 +273,25 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 			listed = append(listed, strings.TrimSpace(fmt.Sprintln(method, path, sortedKeys(allowed))))
 			address := s.url + strings.NewReplacer("{id}", "bot", "{tool}", "js", "{fileId}", file.FileID).Replace(path)
 			for _, who := range sortedKeys(tokens) {
-				response, text := fetch(t, method, address, map[bool]string{true: `{"code": "1"}`}[method == "POST"], "Authorization", "Bearer "+tokens[who])
-				refused := strings.Contains(text, `"code":"unauthorized"`) || strings.Contains(text, `"code":"forbidden"`)
+				response, text := fetch(
+					t,
+					method,
+					address,
+					map[bool]string{true: `{"code": "1"}`}[method == "POST"],
+					"Authorization",
+					"Bearer "+tokens[who],
+				)
+				refused := strings.Contains(text, `"code":"unauthorized"`) ||
+					strings.Contains(text, `"code":"forbidden"`)
 				if refused != (len(allowed) > 0 && allowed[who] == nil) || strings.Contains(text, "there is no route") {
 					t.Errorf("%s %s, for %s: %s %.200s", method, path, who, response.Status, text)
 				}
-				if schema := operation.Responses["200"].Content["application/json"].Schema; schema != nil && response.StatusCode == http.StatusOK {
+				schema := operation.Responses["200"].Content["application/json"].Schema
+				if schema != nil && response.StatusCode == http.StatusOK {
 					resolved, err := schema.Resolve(nil)
 					must(t, err)
-					if validated++; resolved.Validate(decoded[any](t, text)) != nil {
+					validated++
+					if resolved.Validate(decoded[any](t, text)) != nil {
 						t.Errorf("%s %s: %v", method, path, resolved.Validate(decoded[any](t, text)))
 					}
 				}
@@ -253,7 +327,11 @@ func TestARunnerJoinsOverTLSAndIsRevoked(t *testing.T) {
 	a := s.account("north")
 	output, _ := a.run("", "js", "1")
 	contains(t, output, "certificate")
-	equal(t, a.cli("js", "--ca", certFile, fmt.Sprintf("await page.goto(%q); await page.title()", demoSite(t))), "=> Book a berth")
+	equal(
+		t,
+		a.cli("js", "--ca", certFile, fmt.Sprintf("await page.goto(%q); await page.title()", demoSite(t))),
+		"=> Book a berth",
+	)
 
 	s.admin("runner", "remove", "far away")
 	eventually(t, "every process to end", func() bool { return len(far.processes("")) == 0 })

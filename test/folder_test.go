@@ -22,7 +22,13 @@ func TestAFolderUploadLeavesOutWhatACellMayNotRead(t *testing.T) {
 	a.js(`await page.setContent('<input type="file" webkitdirectory>')`)
 	const upload = `await page.setInputFiles('input', %q);
 		await page.locator('input').evaluate((input) => [...input.files].map((file) => file.webkitRelativePath).join())`
-	contains(t, a.js(upload, "charts"), "=> charts/index.txt\n", `left out 4 of its entries`, `[".env" ".git" "away" "note.txt"]`)
+	contains(
+		t,
+		a.js(upload, "charts"),
+		"=> charts/index.txt\n",
+		`left out 4 of its entries`,
+		`[".env" ".git" "away" "note.txt"]`,
+	)
 	contains(t, a.js(upload, "charts/away"), "ERROR", "outside the workspace")
 	contains(t, a.js(upload, "charts/.git"), "ERROR", "start with a dot")
 }

@@ -17,12 +17,16 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/extension"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/store"
 )
 
-var record = flag.String("record", "", "save what this build stores, in a new folder of this name under testdata/formats")
+var record = flag.String(
+	"record",
+	"",
+	"save what this build stores, in a new folder of this name under testdata/formats",
+)
 
 // A fixture is a folder of what one build stored: a home, and a fleet's streams. None is ever changed.
 // Its fleet.json holds messages and not NATS's own files, whose contents would expire.
@@ -75,7 +79,12 @@ func openHome(t *testing.T, dir string, at time.Time) {
 
 	pairing, err := extension.ReadPairing(filepath.Join(u.home, "extension"))
 	must(t, err)
-	contains(t, readFile(t, filepath.Join(u.home, "extension", "pairing.json")), pairing.Secret, strconv.Itoa(pairing.Port))
+	contains(
+		t,
+		readFile(t, filepath.Join(u.home, "extension", "pairing.json")),
+		pairing.Secret,
+		strconv.Itoa(pairing.Port),
+	)
 	contains(t, u.cli("profile", "list"), fixtureProfile)
 	if filepath.Base(dir) != "1" { // the first release stored no pauses
 		contains(t, u.connect("--session", "waiting").tryToDrive(), lockedOut)
@@ -107,7 +116,12 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 		_, err := js.CreateStream(t.Context(), stream.Config)
 		must(t, err)
 		for _, m := range stream.Messages {
-			data := regexp.MustCompile(`"createdAt":\d{13}`).ReplaceAllString(m.Data, fmt.Sprint(`"createdAt":`, time.Now().UnixMilli()))
+			data := regexp.MustCompile(
+				`"createdAt":\d{13}`,
+			).ReplaceAllString(
+				m.Data,
+				fmt.Sprint(`"createdAt":`, time.Now().UnixMilli()),
+			)
 			_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(data)})
 			must(t, err)
 		}
@@ -137,7 +151,16 @@ func recordFixture(t *testing.T, dir string) {
 `)
 	u.cli("extension")
 	a := u.connect("--session", "bot")
-	a.call(map[string]any{"title": "Sign in", "code": fmt.Sprintf(`await page.goto(%q); await page.evaluate(() => { document.cookie = 'signed=in' })`, demoSite(t))}, nil)
+	a.call(
+		map[string]any{
+			"title": "Sign in",
+			"code": fmt.Sprintf(
+				`await page.goto(%q); await page.evaluate(() => { document.cookie = 'signed=in' })`,
+				demoSite(t),
+			),
+		},
+		nil,
+	)
 	a.tool("js", `{"code": "6 * 7"}`, "once")
 	u.connect("--session", "waiting").js("await agent.human.ask('Check the amount')")
 	u.cli("stop")
@@ -168,7 +191,7 @@ func recordFleet(u *user) fleetFixture {
 	a.cli("end", "--close", "bot")
 	s.admin("switch", "off", "computer")
 	fleet := fleetFixture{At: time.Now(), Token: a.token, Login: a.login, Join: strings.Split(join, "/join/")[1]}
-	fleet.Attachment = decoded[node.Attachment](t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake")).FileID
+	fleet.Attachment = decoded[api.Attachment](t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake")).FileID
 	s.signal(os.Interrupt)
 	for info := range js.ListStreams(t.Context()).Info() {
 		stream, err := js.Stream(t.Context(), info.Config.Name)
@@ -176,7 +199,10 @@ func recordFleet(u *user) fleetFixture {
 		stored := storedStream{Config: info.Config}
 		for at := info.State.FirstSeq; at <= info.State.LastSeq; at++ {
 			if m, err := stream.GetMsg(t.Context(), at); err == nil { // or a later one has replaced it
-				maps.DeleteFunc(m.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup" })
+				maps.DeleteFunc(
+					m.Header,
+					func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup" },
+				)
 				stored.Messages = append(stored.Messages, storedMessage{m.Subject, m.Header, string(m.Data)})
 			}
 		}

@@ -83,7 +83,13 @@ func TestAFrozenBrowserIsNamedAndReplaced(t *testing.T) {
 	a.js("await page.goto(%q)", site)
 	u.freeze(u.browserProcess())
 	got := a.js("await page.getByLabel('Boat name').fill('x')")
-	contains(t, got, "ERROR the browser froze", "code: backend_unavailable", "The browser froze, and a new one replaces it")
+	contains(
+		t,
+		got,
+		"ERROR the browser froze",
+		"code: backend_unavailable",
+		"The browser froze, and a new one replaces it",
+	)
 	lacks(t, got, "script")
 	equal(t, a.js("await page.goto(%q); await page.title()", site), "=> Book a berth")
 }
@@ -130,7 +136,9 @@ func TestASlowMachineIsNotBlamedOnThePage(t *testing.T) {
 	<-stopped
 	equal(t, got, "=> done")
 
-	got = a.js(`await page.evaluate(() => { const request = new XMLHttpRequest(); request.open('GET', '/never?hang', false); request.send() })`)
+	got = a.js(
+		`await page.evaluate(() => { const request = new XMLHttpRequest(); request.open('GET', '/never?hang', false); request.send() })`,
+	)
 	contains(t, got, "its process is blocked outside any script, perhaps by a synchronous request")
 	equal(t, a.js("await page.goto(%q); await page.title()", site.url), "=> Slow")
 }

@@ -74,7 +74,10 @@ type backend struct {
 func backends(t *testing.T) (all []backend) {
 	names := []string{"headless", "full"}
 	for i, browser := range browsersByKind(t) {
-		all = append(all, backend{names[i], true, func(*user) []string { return []string{"--browser-executable", browser} }})
+		all = append(
+			all,
+			backend{names[i], true, func(*user) []string { return []string{"--browser-executable", browser} }},
+		)
 	}
 	return append(all, backend{"window", false, func(u *user) []string {
 		u.withDisplay()
@@ -107,7 +110,10 @@ var varying = []struct {
 	{regexp.MustCompile(`\$HOME/sessions/[\w-]+`), "$$SESSION"},
 	{regexp.MustCompile(`PASSWORD@[\w.]+:\d+`), "PASSWORD@$$HOST"},
 	{regexp.MustCompile(`cdp:\w+`), "cdp:ID"},
-	{regexp.MustCompile(`memory_limit\nline \d+`), "memory_limit"}, // the engine gives a line only if it has room left for a stack
+	{
+		regexp.MustCompile(`memory_limit\nline \d+`),
+		"memory_limit",
+	}, // the engine gives a line only if it has room left for a stack
 }
 
 var (
@@ -169,13 +175,24 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 		if timeout == " whole" {
 			show = shownWhole
 		}
-		got := contract.Replace(show(a.call(map[string]any{"code": refs.toActual(expand.Replace(string(file.Data))), "timeout_ms": cmp.Or(ms, 60_000)}, nil))) + "\n"
+		got := contract.Replace(
+			show(
+				a.call(
+					map[string]any{
+						"code":       refs.toActual(expand.Replace(string(file.Data))),
+						"timeout_ms": cmp.Or(ms, 60_000),
+					},
+					nil,
+				),
+			),
+		) + "\n"
 		got = refs.toGolden(got)
 		for _, v := range varying {
 			got = v.pattern.ReplaceAllString(got, v.with)
 		}
 		played.Files = append(played.Files, txtar.File{Name: "result", Data: []byte(got)})
-		if want := archive.Files[min(i+1, len(archive.Files)-1)]; !rewriting && (want.Name != "result" || string(want.Data) != got) {
+		want := archive.Files[min(i+1, len(archive.Files)-1)]
+		if !rewriting && (want.Name != "result" || string(want.Data) != got) {
 			t.Errorf("cell:\n%s\ngot:\n%s\nwant:\n%s", file.Data, got, want.Data)
 		}
 	}
@@ -218,7 +235,10 @@ func pageServer(pages map[string]string) http.Handler {
 			}
 		}
 		if query.Has("attachment") {
-			header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": query.Get("attachment")}))
+			header.Set(
+				"Content-Disposition",
+				mime.FormatMediaType("attachment", map[string]string{"filename": query.Get("attachment")}),
+			)
 		}
 		w.WriteHeader(number("status", http.StatusOK))
 		fmt.Fprint(w, strings.Repeat(body, number("repeat", 1)))

@@ -30,12 +30,18 @@ func TestAnActionThatGaveUpSwallowsNoLaterInput(t *testing.T) {
 		<-blocked
 		contains(t, shown(a.call(map[string]any{"code": action, "timeout_ms": 1000}, nil)), "code: timeout")
 		release <- struct{}{}
-		a.js("await page.evaluate(async () => { for (let frames = 0; frames < 5; frames++) await new Promise(requestAnimationFrame) })")
+		a.js(
+			"await page.evaluate(async () => { for (let frames = 0; frames < 5; frames++) await new Promise(requestAnimationFrame) })",
+		)
 	}
 	giveUpOn("await page.getByText('Far').click()")
 	equal(t, a.js("await page.mouse.click(100, 50); await page.title()"), "=> clicked")
 	giveUpOn("await page.press('#first', 'a')")
-	equal(t, a.js("await page.focus('#second'); await page.keyboard.type('typed'); await page.inputValue('#second')"), "=> typed")
+	equal(
+		t,
+		a.js("await page.focus('#second'); await page.keyboard.type('typed'); await page.inputValue('#second')"),
+		"=> typed",
+	)
 }
 
 func TestARecordingAndACellClickInTurn(t *testing.T) {

@@ -48,23 +48,41 @@ func TestTheFirstCallInstallsABrowser(t *testing.T) {
 	}))
 	u := newUser(t)
 	u.unprivileged()
-	u.env = []string{"WHEELHOUSE_BROWSER_EXECUTABLE=pinned", "WHEELHOUSE_MIRROR=" + mirror, "WHEELHOUSE_SHA256=" + digest}
+	u.env = []string{
+		"WHEELHOUSE_BROWSER_EXECUTABLE=pinned",
+		"WHEELHOUSE_MIRROR=" + mirror,
+		"WHEELHOUSE_SHA256=" + digest,
+	}
 	a := u.connect("--tools", "js,managed", "--session", "bot")
 	contains(t, a.tool("managed_browser_state", "{}"), `"status":"missing"`)
 	doctor, _ := u.run("", "doctor")
 	contains(t, doctor, "Run `wheelhouse install`")
 	equal(t, fetches.Load(), 0)
 
-	contains(t, shown(a.call(map[string]any{"code": "page.url()", "timeout_ms": 5000}, nil)), "ERROR a browser is being installed", "code: browser_preparing")
+	contains(
+		t,
+		shown(a.call(map[string]any{"code": "page.url()", "timeout_ms": 5000}, nil)),
+		"ERROR a browser is being installed",
+		"code: browser_preparing",
+	)
 	contains(t, u.person("bot").send("", nil), `"status":"preparing"`, `"progress":50`)
 
 	finish := sync.OnceFunc(func() { close(rest) })
-	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) {
-		if strings.HasSuffix(req.Params.Message, ", 50%") {
-			finish()
-		}
-	}})
-	second, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: u.command("mcp", "--tools", "managed")}, nil)
+	client := mcp.NewClient(
+		&mcp.Implementation{Name: "test"},
+		&mcp.ClientOptions{
+			ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) {
+				if strings.HasSuffix(req.Params.Message, ", 50%") {
+					finish()
+				}
+			},
+		},
+	)
+	second, err := client.Connect(
+		t.Context(),
+		&mcp.CommandTransport{Command: u.command("mcp", "--tools", "managed")},
+		nil,
+	)
 	must(t, err)
 	defer second.Close()
 	params := &mcp.CallToolParams{Name: "managed_browser_open"}

@@ -64,9 +64,18 @@ func TestAKilledRunnerIsReplacedAndSweptUpAfter(t *testing.T) {
 		eventually(t, "the cell to begin", func() bool { return exists(filepath.Join(u.workspace, "runs")) })
 		_ = syscall.Kill(pid, syscall.SIGKILL) // the cell's result shows if it failed
 	})
-	contains(t, a.js("require('fs').appendFileSync('runs', 'x'); for (;;);"), "ERROR the runner stopped before it answered", "code: runner_command_uncertain")
+	contains(
+		t,
+		a.js("require('fs').appendFileSync('runs', 'x'); for (;;);"),
+		"ERROR the runner stopped before it answered",
+		"code: runner_command_uncertain",
+	)
 	killing.Wait()
-	eventually(t, "the browser and the workers to exit", func() bool { return len(u.processes("chrom"))+len(u.processes("cell-worker")) == 0 })
+	eventually(
+		t,
+		"the browser and the workers to exit",
+		func() bool { return len(u.processes("chrom"))+len(u.processes("cell-worker")) == 0 },
+	)
 
 	equal(t, a.js("await page.goto(%q); await page.title()", site), "=> Book a berth")
 	equal(t, readFile(t, filepath.Join(u.workspace, "runs")), "x")
@@ -81,7 +90,11 @@ func TestCrashes(t *testing.T) {
 
 	u.kill("--type=renderer")
 	var heard string
-	eventually(t, "the notice", func() bool { heard += a.js("0"); return strings.Contains(heard, "Tab t2 crashed at "+site+"/?second") })
+	eventually(
+		t,
+		"the notice",
+		func() bool { heard += a.js("0"); return strings.Contains(heard, "Tab t2 crashed at "+site+"/?second") },
+	)
 	contains(t, a.js("await page.title()"), "code: renderer_unreachable")
 	contains(t, a.js("await page.reload(); await page.title()"), "=> Book a berth")
 
@@ -90,7 +103,13 @@ func TestCrashes(t *testing.T) {
 
 	u.kill("--remote-debugging-pipe")
 	eventually(t, "the loss to be seen", func() bool { return u.status().Sessions[0].Tabs == 0 })
-	contains(t, a.js("await page.goto(%q); [tab.id, store.kept].join()", site), "=> t3,1", "The browser crashed", site+"/?first , "+site+"/?second")
+	contains(
+		t,
+		a.js("await page.goto(%q); [tab.id, store.kept].join()", site),
+		"=> t3,1",
+		"The browser crashed",
+		site+"/?first , "+site+"/?second",
+	)
 }
 
 func TestStopEndsARunnerThatIsStuck(t *testing.T) {
@@ -110,7 +129,8 @@ func TestWorkersAreJailedAndKnowNothing(t *testing.T) {
 	eventually(t, "the session's worker to be jailed", func() bool {
 		jailed := 0
 		for _, pid := range u.processes("cell-worker") {
-			if status := readFile(t, fmt.Sprintf("/proc/%d/status", pid)); strings.Contains(status, "Seccomp:\t2") && strings.Contains(status, "NoNewPrivs:\t1") {
+			status := readFile(t, fmt.Sprintf("/proc/%d/status", pid))
+			if strings.Contains(status, "Seccomp:\t2") && strings.Contains(status, "NoNewPrivs:\t1") {
 				jailed++
 			}
 			equal(t, strings.Contains(readFile(t, fmt.Sprintf("/proc/%d/environ", pid)), "canary"), false)
@@ -141,7 +161,14 @@ func TestABrowserWithNoSandboxIsPassedOver(t *testing.T) {
 	u.write(fake, "#!/bin/sh\necho '[0101:FATAL:zygote.cc] No usable sandbox! Update your kernel' >&2\nexit 1\n")
 	u.env = []string{"PATH=" + filepath.Dir(fake) + ":" + os.Getenv("PATH")}
 
-	contains(t, u.connect("--browser-executable", fake).js("page.url()"), "ERROR the browser did not start", "no usable sandbox", "user namespaces", "--no-sandbox")
+	contains(
+		t,
+		u.connect("--browser-executable", fake).js("page.url()"),
+		"ERROR the browser did not start",
+		"no usable sandbox",
+		"user namespaces",
+		"--no-sandbox",
+	)
 	equal(t, u.connect().js("await page.goto(%q); await page.title()", demoSite(t)), "=> Book a berth")
 	if used := u.status().Runner.Browsers[0]; used.Executable == fake || !used.Sandboxed {
 		t.Errorf("running %+v", used)

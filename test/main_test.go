@@ -22,8 +22,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/demo"
-	"wheelhouse/internal/node"
 )
 
 var (
@@ -44,7 +44,8 @@ func TestMain(m *testing.M) {
 	}
 	binary = filepath.Join(dir, "wheelhouse")
 	args := []string{"build", "-o", binary}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		// These are the Makefile's RACE_FLAGS, so that the binary reuses what was compiled for the tests.
 		// The engine is translated C on one goroutine, which the detector would only slow down.
 		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0",
@@ -52,7 +53,10 @@ func TestMain(m *testing.M) {
 			"-gcflags=modernc.org/sqlite=-d=checkptr=0")
 		// The detector would slow down the compiling of PDFium. The rest of wazero shares generic code too.
 		for _, part := range []string{"ssa", "frontend", "backend/..."} {
-			args = append(args, "-gcflags=github.com/tetratelabs/wazero/internal/engine/wazevo/"+part+"=-race=false -d=checkptr=0")
+			args = append(
+				args,
+				"-gcflags=github.com/tetratelabs/wazero/internal/engine/wazevo/"+part+"=-race=false -d=checkptr=0",
+			)
 		}
 	}
 	if output, err := exec.Command("go", append(args, "../cmd/wheelhouse")...).CombinedOutput(); err != nil {
@@ -75,7 +79,13 @@ func newUser(t *testing.T) *user {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "wh")
 	must(t, err)
-	u := &user{t: t, dir: dir, home: filepath.Join(dir, "home"), workspace: filepath.Join(dir, "work"), prepare: func(*exec.Cmd) {}}
+	u := &user{
+		t:         t,
+		dir:       dir,
+		home:      filepath.Join(dir, "home"),
+		workspace: filepath.Join(dir, "work"),
+		prepare:   func(*exec.Cmd) {},
+	}
 	must(t, os.Mkdir(u.workspace, 0o755))
 	must(t, os.Mkdir(filepath.Join(dir, "tmp"), 0o777))
 	t.Cleanup(func() {
@@ -84,7 +94,8 @@ func newUser(t *testing.T) *user {
 		for _, report := range reports {
 			t.Errorf("data race:\n%s", readFile(t, report))
 		}
-		if text, _ := os.ReadFile(filepath.Join(u.home, "runner.log")); bytes.Contains(text, []byte("panic")) || bytes.Contains(text, []byte("unreadable")) {
+		text, _ := os.ReadFile(filepath.Join(u.home, "runner.log"))
+		if bytes.Contains(text, []byte("panic")) || bytes.Contains(text, []byte("unreadable")) {
 			t.Errorf("the runner's log has a fault:\n%s", text)
 		}
 		os.RemoveAll(dir)
@@ -94,7 +105,13 @@ func newUser(t *testing.T) *user {
 
 func (u *user) variables() []string {
 	return append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "TMPDIR=" + filepath.Join(u.dir, "tmp"), "TZ=UTC", "WHEELHOUSE_HOME=" + u.home,
+		"PATH=" + os.Getenv(
+			"PATH",
+		),
+		"HOME=" + u.dir,
+		"TMPDIR=" + filepath.Join(u.dir, "tmp"),
+		"TZ=UTC",
+		"WHEELHOUSE_HOME=" + u.home,
 		"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(u.dir, "race"),
 	}, u.env...)
 }
@@ -123,7 +140,7 @@ func (u *user) cli(args ...string) string {
 	return output
 }
 
-func (u *user) status() (status node.Status) {
+func (u *user) status() (status api.Status) {
 	u.t.Helper()
 	must(u.t, json.Unmarshal([]byte(u.cli("status", "--json")), &status))
 	return status
@@ -145,7 +162,14 @@ type agent struct {
 func (u *user) connect(flags ...string) *agent {
 	u.t.Helper()
 	server := u.command(append([]string{"mcp"}, flags...)...)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(u.t.Context(), &mcp.CommandTransport{Command: server}, nil)
+	session, err := mcp.NewClient(
+		&mcp.Implementation{Name: "test"},
+		nil,
+	).Connect(
+		u.t.Context(),
+		&mcp.CommandTransport{Command: server},
+		nil,
+	)
 	must(u.t, err)
 	u.t.Cleanup(func() { session.Close() })
 	return &agent{u.t, session, server}
@@ -170,7 +194,12 @@ func (a *agent) js(format string, args ...any) string {
 
 // in runs a cell in the session of that name.
 func (a *agent) in(session, format string, args ...any) string {
-	return shown(a.call(map[string]any{"code": fmt.Sprintf(format, args...), "timeout_ms": 120_000}, map[string]any{"session_id": session}))
+	return shown(
+		a.call(
+			map[string]any{"code": fmt.Sprintf(format, args...), "timeout_ms": 120_000},
+			map[string]any{"session_id": session},
+		),
+	)
 }
 
 var lookAfterFailure = regexp.MustCompile(`(?s)(\n~~)?\nTab t\d+ now shows:\n.*`)

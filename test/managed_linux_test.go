@@ -15,10 +15,15 @@ import (
 
 func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/": `<!doctype html><body style="margin:0"><input id=p type=password style="width:200px;height:50px" oninput="setAttribute('value', value)">
+	site := watch(
+		t,
+		map[string]string{
+			"/": `<!doctype html><body style="margin:0"><input id=p type=password style="width:200px;height:50px" oninput="setAttribute('value', value)">
 		<button onclick="p.type = 'text'" style="width:200px;height:50px">Show</button><input id=plain aria-label=Plain>
 		<button id=send onclick="fetch('/', { method: 'POST', body: p.value, headers: { authorization: p.value, 'x-api-key': p.value } })">Send</button>
-		<button id=swap onclick="p.replaceWith(Object.assign(document.createElement('input'), { id: 'p', value: p.value }))">Swap</button>`})
+		<button id=swap onclick="p.replaceWith(Object.assign(document.createElement('input'), { id: 'p', value: p.value }))">Swap</button>`,
+		},
+	)
 	u, a := managed(t, site)
 	a.js("await page.goto(%q)", site.url)
 	p := u.person("bot")
@@ -40,7 +45,14 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		]) seen.push(await (async () => read())().catch((error) => error.code ?? error.name));
 		JSON.stringify([seen, typeof page.evaluate, typeof page.setContent, typeof field.dispatchEvent])`)
 	lacks(t, got+a.tool("managed_browser_snapshot", "{}"), "hunter2", "matches 1")
-	contains(t, got, `[["capability_unsupported",""`, `"authorization":"[withheld]"`, `"[withheld]","capability_unsupported","capability_unsupported","matches 0"`, `"undefined","undefined","undefined"]`)
+	contains(
+		t,
+		got,
+		`[["capability_unsupported",""`,
+		`"authorization":"[withheld]"`,
+		`"[withheld]","capability_unsupported","capability_unsupported","matches 0"`,
+		`"undefined","undefined","undefined"]`,
+	)
 	// In a new field it is still withheld, and is drawn just as another of its length is.
 	got = a.js(`await page.click('#swap'); const field = page.locator('#p'), outline = await page.snapshot();
 		const drawn = async () => { await field.blur(); return (await field.screenshot()).toString('base64') }, before = await drawn();
@@ -54,7 +66,13 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	for _, address := range []string{"javascript:alert(1)", "data:text/html,x", "view-source:" + site.url, "http://me:pw@" + site.host} {
 		contains(t, a.js("await page.goto(%q)", address), "code: navigation_blocked")
 	}
-	equal(t, a.js("for (let i = 1; i < 12; i++) await browser.tabs.new(); await browser.tabs.new().catch((error) => error.code)"), "=> browser_tab_limit")
+	equal(
+		t,
+		a.js(
+			"for (let i = 1; i < 12; i++) await browser.tabs.new(); await browser.tabs.new().catch((error) => error.code)",
+		),
+		"=> browser_tab_limit",
+	)
 }
 
 func TestTheManagedPolicyNeedsTheSandbox(t *testing.T) {
@@ -73,7 +91,8 @@ func TestTheManagedTools(t *testing.T) {
 			<input aria-label=Name><select onchange="out.append(' chose ' + value)"><option>North<option>South</select><input type=file hidden onchange="out.append(' got ' + files[0].name)">
 			<button onclick="out.append(' confirmed ' + confirm('Sure?'))">Ask</button><a href="/report?attachment=报告.csv">Report</a><p id=out></p><iframe src=/inner></iframe>
 			<script>onscrollend = () => out.append(' at ' + scrollY)</script>`,
-		"/inner": `<button onclick="textContent = 'Pressed'">Inner</button>`, "/report": "a,b\n",
+		"/inner":  `<button onclick="textContent = 'Pressed'">Inner</button>`,
+		"/report": "a,b\n",
 	})
 	u, a := managed(t, site)
 	call := func(name, format string, args ...any) string {
@@ -88,11 +107,21 @@ func TestTheManagedTools(t *testing.T) {
 
 	fails(call("snapshot", "{}"), "browser_closed")
 	equal(t, len(u.status().Runner.Browsers), 0)
-	contains(t, call("open", `{"url":%q}`, site.host), `"open":true`, `"profile":"persistent"`, `"title":"Form","active":true`, `"status":"ready"`)
+	contains(
+		t,
+		call("open", `{"url":%q}`, site.host),
+		`"open":true`,
+		`"profile":"persistent"`,
+		`"title":"Form","active":true`,
+		`"status":"ready"`,
+	)
 	a.js("await page.frameLocator('iframe').getByText('Inner').waitFor()")
 	page := decoded[snapshot](t, call("snapshot", "{}"))
 	on := func(what string) string {
-		i := slices.IndexFunc(page.Elements, func(e browser.Item) bool { return slices.Contains([]string{e.Text, e.Label, e.Type, e.Tag}, what) })
+		i := slices.IndexFunc(
+			page.Elements,
+			func(e browser.Item) bool { return slices.Contains([]string{e.Text, e.Label, e.Type, e.Tag}, what) },
+		)
 		return fmt.Sprintf(`"snapshotId":%q,"ref":%q`, page.SnapshotID, page.Elements[i].Ref)
 	}
 	u.write(filepath.Join(u.workspace, "a b.txt"), "papers")
@@ -107,13 +136,29 @@ func TestTheManagedTools(t *testing.T) {
 	contains(t, act(`"kind":"click",%s`, on("Ask")), `"dialogs":["confirm: Sure?"]`)
 	act(`"kind":"scroll","deltaY":300`)
 	a.js("await page.getByText('at 300').waitFor()")
-	contains(t, call("snapshot", "{}"), "slid 100 dropped chose South got a b.txt confirmed false at 300", "Pressed", `"value":"Zoë"`)
+	contains(
+		t,
+		call("snapshot", "{}"),
+		"slid 100 dropped chose South got a b.txt confirmed false at 300",
+		"Pressed",
+		`"value":"Zoë"`,
+	)
 	contains(t, a.js("await page.ref(%q).inputValue()", page.Elements[1].Ref), "=> Zoë")
 	equal(t, act(`"kind":"screenshot"`), "<image/png>\n~~\n"+`{"width":1280,"height":720,"generation":1}`)
 
 	var state tools.State
-	eventually(t, "the download", func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 })
-	contains(t, act(`"kind":"downloads"`), `"name":"报告.csv","mimeType":"text/csv","size":4`, fmt.Sprintf("%x", sha256.Sum256([]byte("a,b\n"))), `"pending":0,"errors":[]`)
+	eventually(
+		t,
+		"the download",
+		func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 },
+	)
+	contains(
+		t,
+		act(`"kind":"downloads"`),
+		`"name":"报告.csv","mimeType":"text/csv","size":4`,
+		fmt.Sprintf("%x", sha256.Sum256([]byte("a,b\n"))),
+		`"pending":0,"errors":[]`,
+	)
 	for _, name := range []string{"报告.csv", "报告-2.csv"} {
 		contains(t, call("export", `{"downloadId":%q}`, state.Downloads[0].ID), `"fileId":"`+name)
 		equal(t, readFile(t, filepath.Join(u.workspace, name)), "a,b\n")
@@ -167,7 +212,11 @@ func TestReceipts(t *testing.T) {
 	u, a := managed(t, site)
 	visit := fmt.Sprintf(`{"action":{"kind":"navigate","url":%q}}`, site.url)
 	first := a.tool("managed_browser_action", visit, "go")
-	equal(t, a.tool("managed_browser_action", fmt.Sprintf(`{"action":{"url":%q,"kind":"navigate"}}`, site.url), "go"), first)
+	equal(
+		t,
+		a.tool("managed_browser_action", fmt.Sprintf(`{"action":{"url":%q,"kind":"navigate"}}`, site.url), "go"),
+		first,
+	)
 	equal(t, site.count("/"), 1)
 	contains(t, a.tool("managed_browser_open", "{}", "go"), "idempotency_conflict")
 	contains(t, a.tool("managed_browser_open", "{}", strings.Repeat("x", 513)), "invalid_operation_id")
@@ -193,13 +242,21 @@ func TestReceipts(t *testing.T) {
 
 func TestEditorsAndLooksWorkUnderTheManagedPolicy(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/": `<!doctype html><div id=editor role=textbox aria-label=Script style="white-space:pre"></div><p id=out></p><script>
+	site := watch(
+		t,
+		map[string]string{
+			"/": `<!doctype html><div id=editor role=textbox aria-label=Script style="white-space:pre"></div><p id=out></p><script>
 		const model = editor.editContext = new EditContext({ text: editor.textContent = 'old = 1' });
 		editor.onkeydown = (event) => event.ctrlKey && event.key === 'a' && (model.updateSelection(0, model.text.length), false);
 		model.ontextupdate = () => { editor.textContent = model.text; setTimeout(() => { out.textContent = 'Checked' }, 300) };
-		</script>`})
+		</script>`,
+		},
+	)
 	_, a := managed(t, site)
-	got := a.js(`await page.goto(%q); await page.getByLabel('Script').fill('if tide:\n    sail()'); await page.look({ timeout: 30000 })`, site.url)
+	got := a.js(
+		`await page.goto(%q); await page.getByLabel('Script').fill('if tide:\n    sail()'); await page.look({ timeout: 30000 })`,
+		site.url,
+	)
 	contains(t, got, `textbox "Script" [ref=e1]: "if tide:\n    sail()"`, "text: Checked")
 	equal(t, a.js(`await page.getByLabel('Script').inputValue()`), "=> if tide:\n    sail()")
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/sdk/manifest"
+	"wheelhouse/internal/jsapi/manifest"
 )
 
 var (
@@ -24,8 +24,8 @@ func TestExamples(t *testing.T) {
 	t.Parallel()
 	u, site := newUser(t), demoSite(t)
 	u.sharePDFCache()
-	pages, _ := filepath.Glob("../internal/sdk/manual/pages/*.md")
-	skills, _ := filepath.Glob("../internal/sdk/manual/skills/*/SKILL.md")
+	pages, _ := filepath.Glob("../internal/jsapi/manual/pages/*.md")
+	skills, _ := filepath.Glob("../internal/jsapi/manual/skills/*/SKILL.md")
 	ran := 0
 	for _, path := range slices.Concat(pages, skills, []string{"../README.md"}) {
 		var flags []string
@@ -35,7 +35,8 @@ func TestExamples(t *testing.T) {
 		a := u.connect(flags...)
 		for _, found := range example.FindAllStringSubmatch(readFile(t, path), -1) {
 			ran++
-			if got := a.js("%s", madeUpHost.ReplaceAllLiteralString(found[1], site)); strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
+			got := a.js("%s", madeUpHost.ReplaceAllLiteralString(found[1], site))
+			if strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {
 				t.Errorf("%s:\n%s\n%s", path, found[1], got)
 			}
 		}
@@ -93,7 +94,12 @@ func TestWithNode(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			cmd := exec.Command("node", "--test", script)
-			cmd.Env = append(u.variables(), "BINARY="+binary, "SITE="+demoSite(t), "CHROMIUM="+browsers[len(browsers)-1])
+			cmd.Env = append(
+				u.variables(),
+				"BINARY="+binary,
+				"SITE="+demoSite(t),
+				"CHROMIUM="+browsers[len(browsers)-1],
+			)
 			if seeds := os.Getenv("SEEDS"); seeds != "" {
 				cmd.Env = append(cmd.Env, "SEEDS="+seeds)
 			}

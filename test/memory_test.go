@@ -34,7 +34,11 @@ func TestEveryWayToRunOutOfMemoryIsNamed(t *testing.T) {
 		}
 	}
 
-	equal(t, a.js(ballast+"try { fill() } catch { kept.length = 0 } store.saved = 'x'.repeat(1e6).length"), "=> 1000000")
+	equal(
+		t,
+		a.js(ballast+"try { fill() } catch { kept.length = 0 } store.saved = 'x'.repeat(1e6).length"),
+		"=> 1000000",
+	)
 	equal(t, a.js("store.saved"), "=> 1000000")
 	equal(t, a.js("throw null"), "ERROR null")
 	equal(t, a.js("throw new Error('the server is out of memory')"), "ERROR the server is out of memory\nline 1")

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/pdf"
 )
 
@@ -57,7 +57,9 @@ func TestAPDFsTextSaysWhatItLacks(t *testing.T) {
 			"<</Type/Font/Subtype/Type0/BaseFont/X/Encoding/Identity-H/DescendantFonts[<</Type/Font/Subtype/CIDFontType2/BaseFont/X>>]>>",
 		},
 		pages: []pdfPage{
-			{content: "BT /F 18 Tf 50 700 Td (Berth per night: 42.50, with a har-) Tj 0 -22 Td (bour view) Tj 0 -22 Td (Fuel: 1.80) Tj ET"},
+			{
+				content: "BT /F 18 Tf 50 700 Td (Berth per night: 42.50, with a har-) Tj 0 -22 Td (bour view) Tj 0 -22 Td (Fuel: 1.80) Tj ET",
+			},
 			{content: scanContent},
 			{content: scanContent + textPage("Scanned by the harbour office").content},
 			{},
@@ -132,20 +134,32 @@ func TestABadPDFOrPageIsNamed(t *testing.T) {
 
 func TestAPDFThatIsOpenedSaysHowToReadIt(t *testing.T) {
 	t.Parallel()
-	poster := pdfPage{content: "1 0 0 rg 0 0 7200 14400 re f", entries: "/MediaBox[0 0 14400 14400]/Group<</S/Transparency>>"}
+	poster := pdfPage{
+		content: "1 0 0 rg 0 0 7200 14400 re f",
+		entries: "/MediaBox[0 0 14400 14400]/Group<</S/Transparency>>",
+	}
 	site := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, pdfFile{pages: []pdfPage{textPage("Shore power: 6.75"), poster}})
 	}))
 	u, a := withPDFs(t, nil)
-	got := a.js("const coming = page.waitForEvent('download'); await page.goto('%s/tariff'); store.path = await (await coming).path()", site)
+	got := a.js(
+		"const coming = page.waitForEvent('download'); await page.goto('%s/tariff'); store.path = await (await coming).path()",
+		site,
+	)
 	_, advice, _ := strings.Cut(got, "It is a PDF. Read it with: ")
 	contains(t, a.js("%s", advice), "--- Page 1 of 2 ---\nShore power: 6.75")
 
-	got = a.js("const png = await agent.pdf.screenshot(store.path, 2); require('fs').writeFileSync('poster.png', png); png")
+	got = a.js(
+		"const png = await agent.pdf.screenshot(store.path, 2); require('fs').writeFileSync('poster.png', png); png",
+	)
 	contains(t, got, "<image/png>", "is so large that it is drawn at 8.5% of its size")
 	picture, err := png.Decode(bytes.NewReader([]byte(readFile(t, filepath.Join(u.workspace, "poster.png")))))
 	must(t, err)
-	equal(t, fmt.Sprint(picture.Bounds().Max, picture.At(100, 100), picture.At(1000, 100)), "(1225,1225) {255 0 0 255} {255 255 255 255}")
+	equal(
+		t,
+		fmt.Sprint(picture.Bounds().Max, picture.At(100, 100), picture.At(1000, 100)),
+		"(1225,1225) {255 0 0 255} {255 255 255 255}",
+	)
 }
 
 func TestAPictureOfAPDFSaysWhenItLacksAFont(t *testing.T) {
@@ -153,7 +167,9 @@ func TestAPictureOfAPDFSaysWhenItLacksAFont(t *testing.T) {
 	file := pdfFile{
 		objects: []string{"<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[" +
 			"<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>>>]>>"},
-		pages: []pdfPage{{content: "BT /G 18 Tf 50 700 Td <6e2f53e3> Tj ET", entries: "/Resources<</Font<</G 4 0 R>>>>"}},
+		pages: []pdfPage{
+			{content: "BT /G 18 Tf 50 700 Td <6e2f53e3> Tj ET", entries: "/Resources<</Font<</G 4 0 R>>>>"},
+		},
 	}
 	_, a := withPDFs(t, map[string]string{"port.pdf": file.String()})
 	contains(t, a.js("console.log(await agent.pdf.text('port.pdf')); await agent.pdf.screenshot('port.pdf', 1)"),
@@ -173,7 +189,12 @@ func TestALongPDFIsReadUpToTheLimitOfText(t *testing.T) {
 	text, notices, err := reader.Text(t.Context(), file.open(), pages)
 	must(t, err)
 	contains(t, text, "--- Page 2 of 5000 ---\nEntry 2\n", "Entry 4991\n\n[Reading")
-	contains(t, strings.Join(notices, "\n"), "stopped at page 4992", "Not read: pages 4992-5000. Go on with { pages: '4992-5000' }")
+	contains(
+		t,
+		strings.Join(notices, "\n"),
+		"stopped at page 4992",
+		"Not read: pages 4992-5000. Go on with { pages: '4992-5000' }",
+	)
 }
 
 func TestAHostilePDFMeetsItsLimits(t *testing.T) {
@@ -183,20 +204,32 @@ func TestAHostilePDFMeetsItsLimits(t *testing.T) {
 	for number := 4; number < 16; number++ {
 		content := strings.Repeat("/X Do ", 10)
 		file.objects = append(file.objects, fmt.Sprintf(
-			"<</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X %d 0 R>>>>/Length %d>>\nstream\n%s\nendstream", number+1, len(content), content))
+			"<</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X %d 0 R>>>>/Length %d>>\nstream\n%s\nendstream",
+			number+1,
+			len(content),
+			content,
+		))
 	}
-	file.pages = []pdfPage{textPage("One"), {content: "/X Do", entries: "/Resources<</XObject<</X 4 0 R>>>>"}, textPage("Three")}
+	file.pages = []pdfPage{
+		textPage("One"),
+		{content: "/X Do", entries: "/Resources<</XObject<</X 4 0 R>>>>"},
+		textPage("Three"),
+	}
 
 	reader := pdfReader()
 	reader.Limits.MemoryBytes = 32 << 20
 	text, _, err := reader.Text(t.Context(), file.open(), nil)
 	must(t, err)
-	equal(t, text, "--- Page 1 of 3 ---\nOne\n\n"+`[Reading "a.pdf" stopped at page 2: the limit of 32 MiB of memory was reached. `+
-		`Not read: pages 2-3. Go on with { pages: '3' }]`)
+	equal(
+		t,
+		text,
+		"--- Page 1 of 3 ---\nOne\n\n"+`[Reading "a.pdf" stopped at page 2: the limit of 32 MiB of memory was reached. `+
+			`Not read: pages 2-3. Go on with { pages: '3' }]`,
+	)
 
 	reader = pdfReader()
 	reader.Limits.Time = 50 * time.Millisecond
 	_, _, err = reader.Screenshot(t.Context(), file.open(), 2)
-	equal(t, node.HasCode(err, node.Timeout), true)
+	equal(t, api.HasCode(err, api.Timeout), true)
 	contains(t, fmt.Sprint(err), "the limit of 0.05 s for one call was reached")
 }

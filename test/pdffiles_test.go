@@ -32,7 +32,13 @@ const scanContent = "q 612 0 0 792 0 0 cm BI /W 2 /H 2 /BPC 8 /CS /G /F /AHx ID 
 
 func (f pdfFile) String() string {
 	key, trailer := f.encryption()
-	objects := append([]string{"<</Type/Catalog/Pages 2 0 R" + f.catalog + ">>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"}, f.objects...)
+	objects := append(
+		[]string{
+			"<</Type/Catalog/Pages 2 0 R" + f.catalog + ">>",
+			"",
+			"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+		},
+		f.objects...)
 	var kids []string
 	for _, page := range f.pages {
 		number := len(objects) + 1
@@ -55,8 +61,14 @@ func (f pdfFile) String() string {
 		fmt.Fprintf(&table, "%010d 00000 n \n", file.Len())
 		fmt.Fprintf(&file, "%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
-	return fmt.Sprintf("%sxref\n0 %d\n0000000000 65535 f \n%strailer\n<</Size %[2]d/Root 1 0 R%[4]s>>\nstartxref\n%[5]d\n%%%%EOF\n",
-		&file, len(objects)+1, &table, trailer, file.Len())
+	return fmt.Sprintf(
+		"%sxref\n0 %d\n0000000000 65535 f \n%strailer\n<</Size %[2]d/Root 1 0 R%[4]s>>\nstartxref\n%[5]d\n%%%%EOF\n",
+		&file,
+		len(objects)+1,
+		&table,
+		trailer,
+		file.Len(),
+	)
 }
 
 // encryption returns the file's key and its trailer's entries, by algorithms 2 and 4 of ISO 32000-1, 7.6.3.
@@ -70,7 +82,12 @@ func (f pdfFile) encryption() (key []byte, entries string) {
 	owner := strings.Repeat("o", 32)
 	sum := md5.Sum([]byte((f.password + padding)[:32] + owner + permissions + id))
 	key = sum[:5]
-	return key, fmt.Sprintf("/ID[(%s)(%[1]s)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U<%x>>>", id, owner, rc4Of(key, []byte(padding)))
+	return key, fmt.Sprintf(
+		"/ID[(%s)(%[1]s)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U<%x>>>",
+		id,
+		owner,
+		rc4Of(key, []byte(padding)),
+	)
 }
 
 func rc4Of(key, data []byte) []byte {

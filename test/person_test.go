@@ -14,7 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A person uses the routes behind the panel, for one session.
@@ -22,7 +22,7 @@ type person struct {
 	t          *testing.T
 	URL, Token string
 	session    string
-	hold       node.Hold
+	hold       api.Hold
 }
 
 func (u *user) person(session string) *person {
@@ -56,7 +56,14 @@ func (p *person) send(route string, body any) string {
 		method = http.MethodPost
 		raw, _ = json.Marshal(body)
 	}
-	response, text := fetch(p.t, method, p.URL+"/api/app/agents/"+url.PathEscape(p.session)+route, string(raw), "Authorization", "Bearer "+p.Token)
+	response, text := fetch(
+		p.t,
+		method,
+		p.URL+"/api/app/agents/"+url.PathEscape(p.session)+route,
+		string(raw),
+		"Authorization",
+		"Bearer "+p.Token,
+	)
 	return response.Status[:4] + text
 }
 
@@ -70,18 +77,23 @@ func decoded[T any](t *testing.T, reply string) (value T) {
 
 func (p *person) take() {
 	p.t.Helper()
-	p.hold = decoded[node.Hold](p.t, p.send("/computer/take", node.Request{RequestID: rand.Text()}))
+	p.hold = decoded[api.Hold](p.t, p.send("/computer/take", api.Request{RequestID: rand.Text()}))
 }
 
-func (p *person) request(action string) node.Request {
-	credential := node.Credential{ControlID: p.hold.ControlID, Token: p.hold.Token}
-	return node.Request{Credential: credential, RequestID: rand.Text(), Generation: p.hold.Generation, Action: []byte(action)}
+func (p *person) request(action string) api.Request {
+	credential := api.Credential{ControlID: p.hold.ControlID, Token: p.hold.Token}
+	return api.Request{
+		Credential: credential,
+		RequestID:  rand.Text(),
+		Generation: p.hold.Generation,
+		Action:     []byte(action),
+	}
 }
 
 func (p *person) input(action string) string {
 	p.t.Helper()
 	request := p.request(action)
-	request.FrameID = decoded[node.Frame](p.t, p.send("/computer/frame", nil)).ID
+	request.FrameID = decoded[api.Frame](p.t, p.send("/computer/frame", nil)).ID
 	return p.send("/computer/input", request)
 }
 

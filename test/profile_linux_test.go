@@ -16,7 +16,8 @@ func (u *user) killAll() {
 	pids := slices.Concat(u.processes("local-runner"), u.processes("chrom"))
 	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
 		for _, pid := range pids {
-			if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); !strings.Contains(string(command), "\x00mcp\x00") {
+			command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+			if !strings.Contains(string(command), "\x00mcp\x00") {
 				_ = syscall.Kill(pid, signal)
 			}
 		}
@@ -42,13 +43,19 @@ func TestAProfile(t *testing.T) {
 		u, site := newUser(t), watch(t, map[string]string{"/": `<a href="/echo" target=_blank rel=noopener>Open</a>`})
 		a := u.connect("--profile", "工作 1", "--browser-executable", executable)
 		const look = "(await page.context().cookies()).map((c) => [c.name, c.domain, c.path, c.httpOnly, c.sameSite, c.expires > 0].join(' ')).sort().join()"
-		a.js(`await page.goto(%q); await page.evaluate(() => { localStorage.kept = 'yes'; document.cookie = 'gone=1; max-age=9999' })`, site.url+"/?cookie=visit=1%3BHttpOnly")
+		a.js(
+			`await page.goto(%q); await page.evaluate(() => { localStorage.kept = 'yes'; document.cookie = 'gone=1; max-age=9999' })`,
+			site.url+"/?cookie=visit=1%3BHttpOnly",
+		)
 		u.cli("stop") // so that the browser has saved the cookie that is to go
 
 		// With no browser named, it is the one that made the profile.
 		a = u.connect("--profile", "工作 1")
-		want := a.js(`await page.goto(%q); store.kept = await page.evaluate(() => { document.cookie = 'gone=; max-age=0'; document.cookie = 'script=1; samesite=strict; max-age=99'; return localStorage.kept });
-			await page.context().addCookies([{ name: 'wide', value: '1', domain: '.example.test', path: '/a' }, { name: '__Host-id', value: '1', url: 'https://example.test/', secure: true }]); store.kept + `+look, site.url)
+		want := a.js(
+			`await page.goto(%q); store.kept = await page.evaluate(() => { document.cookie = 'gone=; max-age=0'; document.cookie = 'script=1; samesite=strict; max-age=99'; return localStorage.kept });
+			await page.context().addCookies([{ name: 'wide', value: '1', domain: '.example.test', path: '/a' }, { name: '__Host-id', value: '1', url: 'https://example.test/', secure: true }]); store.kept + `+look,
+			site.url,
+		)
 		contains(t, want, "=> yes__Host-id example.test / ", "visit 127.0.0.1 / true", "wide .example.test /a")
 		equal(t, u.status().Runner.Browsers[0].Executable, executable)
 		u.awaitJournal("__Host-id", "gone")
@@ -62,8 +69,17 @@ func TestAProfile(t *testing.T) {
 		contains(t, a.js("await page.goto(%q); await page.title()", site.url+"/echo"), "visit=1")
 
 		b := u.connect("--profile", "工作 1")
-		contains(t, b.js("await page.goto(%q); const [popup] = await Promise.all([page.waitForEvent('popup'), page.click('a')]); await popup.waitForLoadState(); await popup.title()", site.url), "visit=1")
-		b.js("const opened = page.context().pages().length; await page.click('a', { button: 'middle' }); while (page.context().pages().length === opened) await page.waitForTimeout(10)")
+		contains(
+			t,
+			b.js(
+				"await page.goto(%q); const [popup] = await Promise.all([page.waitForEvent('popup'), page.click('a')]); await popup.waitForLoadState(); await popup.title()",
+				site.url,
+			),
+			"visit=1",
+		)
+		b.js(
+			"const opened = page.context().pages().length; await page.click('a', { button: 'middle' }); while (page.context().pages().length === opened) await page.waitForTimeout(10)",
+		)
 		equal(t, a.js("page.url(); (await browser.tabs.list()).length"), "=> 1")
 		contains(t, u.cli("profile", "list"), "工作 1", "in use", executable)
 		b.Close()
@@ -79,18 +95,26 @@ func TestAProfile(t *testing.T) {
 
 		u.cli("stop")
 		must(t, os.WriteFile(u.journal(), []byte(`{"format":1,"cook`), 0o600))
-		contains(t, a.js("await page.goto(%q); await page.title()", site.url+"/echo"), "visit=1", "the version before it was used")
+		contains(
+			t,
+			a.js("await page.goto(%q); await page.title()", site.url+"/echo"),
+			"visit=1",
+			"the version before it was used",
+		)
 		a.js("await page.context().clearCookies()")
 		u.awaitJournal("[]", "visit")
 		u.cli("stop")
-		must(t, filepath.WalkDir(filepath.Join(u.home, "profiles"), func(path string, entry fs.DirEntry, _ error) error {
-			if info, _ := entry.Info(); info.Mode().Perm()&0o077 != 0 {
-				t.Errorf("%s is %v", path, info.Mode())
-			} else if entry.Name() == "chromium" {
-				return fs.SkipDir
-			}
-			return nil
-		}))
+		must(
+			t,
+			filepath.WalkDir(filepath.Join(u.home, "profiles"), func(path string, entry fs.DirEntry, _ error) error {
+				if info, _ := entry.Info(); info.Mode().Perm()&0o077 != 0 {
+					t.Errorf("%s is %v", path, info.Mode())
+				} else if entry.Name() == "chromium" {
+					return fs.SkipDir
+				}
+				return nil
+			}),
+		)
 		u.cli("profile", "remove", "工作 1")
 		equal(t, u.cli("profile", "list", "--json"), "[]")
 	})

@@ -41,7 +41,10 @@ func (u *user) raw(version string, flags ...string) *rawClient {
 		_ = c.server.Wait() // a test may have waited already
 	})
 	if version != "" {
-		c.send(`"id":"init","method":"initialize","params":{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"raw","version":"0"}}`, version)
+		c.send(
+			`"id":"init","method":"initialize","params":{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"raw","version":"0"}}`,
+			version,
+		)
 		contains(u.t, c.receive(), `"protocolVersion":"`+version+`"`, `"instructions":"wheelhouse is a web browser`)
 		c.send(`"method":"notifications/initialized"`)
 	}
@@ -86,7 +89,11 @@ func TestProtocolVersions(t *testing.T) {
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
 		c := u.raw(version)
 		c.js(1, "6 * 7")
-		equal(t, c.receive(), `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"=\u003e 42"}]}}`+"\n")
+		equal(
+			t,
+			c.receive(),
+			`{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"=\u003e 42"}]}}`+"\n",
+		)
 	}
 
 	// 2026-07-28 has no handshake, and a call that was cancelled gets no answer.
@@ -154,7 +161,9 @@ func TestLeavingStopsCellsAndExitsCleanly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
 			c := u.raw("2025-06-18")
-			c.send(`"id":1,"method":"tools/call","params":{"name":"js","arguments":{"timeout_ms":120000,"code":"require('fs').writeFileSync('began', ''); for (;;);"}}`)
+			c.send(
+				`"id":1,"method":"tools/call","params":{"name":"js","arguments":{"timeout_ms":120000,"code":"require('fs').writeFileSync('began', ''); for (;;);"}}`,
+			)
 			eventually(t, "the cell to begin", func() bool { return exists(filepath.Join(u.workspace, "began")) })
 			leave(c)
 			eventually(t, "the session to close", func() bool { return len(u.status().Sessions) == 0 })
@@ -168,21 +177,47 @@ func TestMeta(t *testing.T) {
 	a, site := newUser(t).connect(), demoSite(t)
 	meta := func(code string, origin map[string]any) string {
 		raw, _ := json.Marshal(a.call(map[string]any{"code": code, "title": "T"}, origin).Meta)
-		return regexp.MustCompile(`cdp:\w+|"io.modelcontextprotocol/serverInfo":\{.*?\},?`).ReplaceAllString(string(raw), "")
+		return regexp.MustCompile(
+			`cdp:\w+|"io.modelcontextprotocol/serverInfo":\{.*?\},?`,
+		).ReplaceAllString(
+			string(raw),
+			"",
+		)
 	}
-	equal(t, meta(`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta, 'zcode/nodeReplBrowserUse': true, 'zcode/nodeReplCuaApp': {}, 'zcode.cua/app-associations-v1': 1 })`,
-		map[string]any{"trace_id": "x", "extra": 1}), `{"mine":{"extra":1,"title":"T","trace_id":"x"}}`)
-	equal(t, meta(`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta })`, map[string]any{"session_id": 7}), `{"mine":{"title":"T"}}`)
-	equal(t, meta(`await page.goto('`+site+`'); nodeRepl.emitImage({ base64: 'R0lGODlhAQABAAAAACwAAAAAAQABAAACADs=' }); nodeRepl.emitImage(await tab.screenshot())`, nil),
+	equal(
+		t,
+		meta(
+			`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta, 'zcode/nodeReplBrowserUse': true, 'zcode/nodeReplCuaApp': {}, 'zcode.cua/app-associations-v1': 1 })`,
+			map[string]any{"trace_id": "x", "extra": 1},
+		),
+		`{"mine":{"extra":1,"title":"T","trace_id":"x"}}`,
+	)
+	equal(
+		t,
+		meta(`nodeRepl.setResponseMeta({ mine: nodeRepl.requestMeta })`, map[string]any{"session_id": 7}),
+		`{"mine":{"title":"T"}}`,
+	)
+	equal(
+		t,
+		meta(
+			`await page.goto('`+site+`'); nodeRepl.emitImage({ base64: 'R0lGODlhAQABAAAAACwAAAAAAQABAAACADs=' }); nodeRepl.emitImage(await tab.screenshot())`,
+			nil,
+		),
 		`{"browser_use":{"url":"`+site+`/"},"zcode/browserScreenshotContentIndices":[1],"zcode/browserTurnScreenshot":{"browserGeneration":1,"browserId":"","tabId":"t1"},`+
 			`"zcode/browserUse":true,"zcode/nodeReplBrowserUse":true,"zcode/nodeReplEmittedImage":true,`+
-			`"zcode/toolSurface":{"backend":"cdp","browserId":"","kind":"browserUse","openTabIds":["t1"]}}`)
+			`"zcode/toolSurface":{"backend":"cdp","browserId":"","kind":"browserUse","openTabIds":["t1"]}}`,
+	)
 	contains(t, meta(`await browser.tabs.finalize({ keep: [] })`, nil), `"sessionEnded":true`)
 
 	if plain := a.call(map[string]any{"code": "({ a: 1 })"}, nil); plain.StructuredContent != nil {
 		t.Errorf("structuredContent that the cell did not emit: %v", plain.StructuredContent)
 	}
-	emitted := a.call(map[string]any{"code": "for (const n of [1, 2]) nodeRepl.emitStructuredResult({ content: [], structuredContent: { n } })"}, nil)
+	emitted := a.call(
+		map[string]any{
+			"code": "for (const n of [1, 2]) nodeRepl.emitStructuredResult({ content: [], structuredContent: { n } })",
+		},
+		nil,
+	)
 	equal(t, fmt.Sprint(emitted.StructuredContent), "map[n:2]")
 }
 
@@ -193,7 +228,11 @@ func TestSubagents(t *testing.T) {
 	bootstrap := `await (await import(process.env.ZCODE_PLUGIN_ROOT + '/scripts/browser-client.mjs')).setupBrowserRuntime({ globals: globalThis }); `
 	refusing, allowing := u.connect(), u.connect("--allow-subagents")
 	for _, code := range []string{bootstrap, "page.url()", "await browser.tabs.new()", "await agent.browsers.list()"} {
-		contains(t, shown(refusing.call(map[string]any{"code": code}, origin)), "ERROR Browser is not available in subagent")
+		contains(
+			t,
+			shown(refusing.call(map[string]any{"code": code}, origin)),
+			"ERROR Browser is not available in subagent",
+		)
 	}
 	equal(t, shown(allowing.call(map[string]any{"code": bootstrap + "page.url()"}, origin)), "=> about:blank")
 }
@@ -201,16 +240,30 @@ func TestSubagents(t *testing.T) {
 func TestLongOutputAndLargeImages(t *testing.T) {
 	t.Parallel()
 	a := newUser(t).connect("--max-output", "2000")
-	text := a.js(`console.log('START'); nodeRepl.emitStructuredResult({ content: [{ type: 'text', text: '日'.repeat(9000) }] }); console.log('END')`)
+	text := a.js(
+		`console.log('START'); nodeRepl.emitStructuredResult({ content: [{ type: 'text', text: '日'.repeat(9000) }] }); console.log('END')`,
+	)
 	if len(text) > 2000 || strings.ContainsRune(text, '\uFFFD') {
 		t.Errorf("%d bytes, or a character was split:\n%s", len(text), text)
 	}
-	equal(t, readFile(t, regexp.MustCompile(`saved to (\S+\.txt)`).FindStringSubmatch(text)[1]), strings.Repeat("日", 9000)+"\nSTART\nEND")
-	contains(t, a.js(`for (;;) console.log('x'.repeat(1e6))`), "ERROR the cell was stopped for printing more than 32 MiB", "code: output_limit")
+	equal(
+		t,
+		readFile(t, regexp.MustCompile(`saved to (\S+\.txt)`).FindStringSubmatch(text)[1]),
+		strings.Repeat("日", 9000)+"\nSTART\nEND",
+	)
+	contains(
+		t,
+		a.js(`for (;;) console.log('x'.repeat(1e6))`),
+		"ERROR the cell was stopped for printing more than 32 MiB",
+		"code: output_limit",
+	)
 
-	result := a.call(map[string]any{"code": `await page.setContent('<canvas width=1280 height=720>'); await page.evaluate(() => {
+	result := a.call(
+		map[string]any{"code": `await page.setContent('<canvas width=1280 height=720>'); await page.evaluate(() => {
 		const pen = document.querySelector('canvas').getContext('2d'), noise = pen.createImageData(1280, 720);
-		noise.data.forEach((_, i) => (noise.data[i] = (i * i * 2654435761) % 251)); pen.putImageData(noise, 0, 0) }); await page.screenshot()`}, nil)
+		noise.data.forEach((_, i) => (noise.data[i] = (i * i * 2654435761) % 251)); pen.putImageData(noise, 0, 0) }); await page.screenshot()`},
+		nil,
+	)
 	shrunk := result.Content[0].(*mcp.ImageContent).Data
 	_, format, err := image.DecodeConfig(bytes.NewReader(shrunk))
 	must(t, err)

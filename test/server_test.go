@@ -17,7 +17,7 @@ import (
 
 	natsserver "github.com/nats-io/nats-server/v2/server"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // beNATS makes this process a NATS server, which a test can kill.
@@ -47,8 +47,12 @@ func startDaemon(t *testing.T, command func() *exec.Cmd) *daemon {
 	d.start()
 	t.Cleanup(func() {
 		d.signal(os.Interrupt)
-		if lacks(t, d.log(), "panic"); t.Failed() {
-			lines := slices.DeleteFunc(strings.Split(d.log(), "\n"), func(line string) bool { return strings.Contains(line, `"msg":"call"`) })
+		lacks(t, d.log(), "panic")
+		if t.Failed() {
+			lines := slices.DeleteFunc(
+				strings.Split(d.log(), "\n"),
+				func(line string) bool { return strings.Contains(line, `"msg":"call"`) },
+			)
 			t.Logf("the log of %s ends:\n%s", d.cmd.Args[1], strings.Join(lines[max(0, len(lines)-30):], "\n"))
 		}
 	})
@@ -119,7 +123,7 @@ func (s *server) admin(args ...string) string {
 	return s.cli(append([]string{"admin"}, args...)...)
 }
 
-func (s *server) runners() (runners []node.FleetRunner) {
+func (s *server) runners() (runners []api.FleetRunner) {
 	output, _ := s.run("", "admin", "runner", "list", "--json")
 	_ = json.Unmarshal([]byte(output), &runners) // a server that is not well has none
 	return runners
@@ -128,7 +132,7 @@ func (s *server) runners() (runners []node.FleetRunner) {
 func (s *server) awaitOnline(count int) {
 	s.t.Helper()
 	eventually(s.t, "the runners", func() bool {
-		return len(slices.DeleteFunc(s.runners(), func(r node.FleetRunner) bool { return !r.Online })) == count
+		return len(slices.DeleteFunc(s.runners(), func(r api.FleetRunner) bool { return !r.Online })) == count
 	})
 }
 
@@ -140,7 +144,12 @@ type account struct {
 }
 
 func (s *server) account(name string, flags ...string) *account {
-	a := &account{newUser(s.t), s, s.admin(append([]string{"account", "add", name}, flags...)...), s.admin("account", "login", name)}
+	a := &account{
+		newUser(s.t),
+		s,
+		s.admin(append([]string{"account", "add", name}, flags...)...),
+		s.admin("account", "login", name),
+	}
 	a.env = []string{"WHEELHOUSE_TOKEN=" + a.token, "WHEELHOUSE_SERVER=" + strings.TrimPrefix(s.url, "http://")}
 	return a
 }
@@ -152,7 +161,12 @@ func (a *account) person(session string) *person {
 // http calls a route with the agent's token, and returns the status and the reply.
 func (a *account) http(method, path, body string, headers ...string) string {
 	a.t.Helper()
-	response, text := fetch(a.t, method, a.server.url+path, body, append([]string{"Authorization", "Bearer " + a.token}, headers...)...)
+	response, text := fetch(
+		a.t,
+		method,
+		a.server.url+path,
+		body,
+		append([]string{"Authorization", "Bearer " + a.token}, headers...)...)
 	return response.Status[:4] + text
 }
 
@@ -168,6 +182,10 @@ func sortedKeys[T any](of map[string]T) []string { return slices.Sorted(maps.Key
 // awaitRestart waits until a server that has been restarted that many times has its own runner again.
 func (s *server) awaitRestart(restarts int) {
 	s.t.Helper()
-	eventually(s.t, "the server's runner", func() bool { return strings.Count(s.log(), `"msg":"runner joined"`) > restarts })
+	eventually(
+		s.t,
+		"the server's runner",
+		func() bool { return strings.Count(s.log(), `"msg":"runner joined"`) > restarts },
+	)
 	s.awaitOnline(1)
 }

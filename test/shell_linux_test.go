@@ -38,7 +38,11 @@ func TestASandboxHasNothingOfTheHost(t *testing.T) {
 	const get = `exec 3<>/dev/tcp/127.0.0.1/3128; url=%s; printf "GET $url/ HTTP/1.0\r\nHost: ${url#*//}\r\n\r\n" >&3; cat <&3`
 	contains(t, a.shell(get, allowed.url), `"exitCode":0`, "HTTP/1.0 200 OK", "allowed")
 	contains(t, a.shell(get, other.url), " 403 ")
-	contains(t, a.shell("exec 3<>/dev/tcp/%s", strings.NewReplacer("http://", "", ":", "/").Replace(other.url)), "refused")
+	contains(
+		t,
+		a.shell("exec 3<>/dev/tcp/%s", strings.NewReplacer("http://", "", ":", "/").Replace(other.url)),
+		"refused",
+	)
 	equal(t, other.count("/"), 0)
 	contains(t, u.withDesktop("sandbox", "--computer-network", "none").shell(get, allowed.url), "refused")
 }
@@ -46,9 +50,22 @@ func TestASandboxHasNothingOfTheHost(t *testing.T) {
 func TestCommandsAreBounded(t *testing.T) {
 	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
-	equal(t, a.js(`const { stdout, truncated } = await agent.computer.shell('yes'); [stdout.length, truncated].join()`), "=> 8388608,true")
-	contains(t, a.tool("computer_shell", `{"command": "setsid sleep 7001 & sleep 7002", "timeout_ms": 300}`), `"exitCode":124`)
-	contains(t, a.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -c 'sleep700[12]'; exit 3`), `"exitCode":3`, `"stdout":"0\n"`)
+	equal(
+		t,
+		a.js(`const { stdout, truncated } = await agent.computer.shell('yes'); [stdout.length, truncated].join()`),
+		"=> 8388608,true",
+	)
+	contains(
+		t,
+		a.tool("computer_shell", `{"command": "setsid sleep 7001 & sleep 7002", "timeout_ms": 300}`),
+		`"exitCode":124`,
+	)
+	contains(
+		t,
+		a.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -c 'sleep700[12]'; exit 3`),
+		`"exitCode":3`,
+		`"stdout":"0\n"`,
+	)
 	contains(t, a.tool("computer_shell", `{"command": ""}`), "ERROR", "invalid_argument")
 }
 
@@ -58,13 +75,22 @@ func TestCancellingKillsOneHoldersCommands(t *testing.T) {
 	a, b := u.withDesktop("sandbox", "--desktop", "d"), u.withDesktop("sandbox", "--desktop", "d")
 	sleepers := func(want string) func() bool {
 		return func() bool {
-			return strings.Contains(b.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -o 'sleep700[0-9]' | sort | xargs`), `"stdout":"`+want+`\n"`)
+			return strings.Contains(
+				b.shell(`cat /proc/*/cmdline | tr -d '\0' | grep -o 'sleep700[0-9]' | sort | xargs`),
+				`"stdout":"`+want+`\n"`,
+			)
 		}
 	}
 	b.shell("setsid sleep 7001 &")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		_, _ = a.CallTool(ctx, &mcp.CallToolParams{Name: "computer_shell", Arguments: map[string]any{"command": "(setsid env -i sleep 7002 &); sleep 7003", "timeout_ms": 600000}})
+		_, _ = a.CallTool(
+			ctx,
+			&mcp.CallToolParams{
+				Name:      "computer_shell",
+				Arguments: map[string]any{"command": "(setsid env -i sleep 7002 &); sleep 7003", "timeout_ms": 600000},
+			},
+		)
 	}()
 	eventually(t, "all three", sleepers("sleep7001 sleep7002 sleep7003"))
 	cancel()
@@ -88,7 +114,11 @@ func TestALostGuestIsReplaced(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	// The command provider runs its guest where the test can reach it.
-	a := u.withDesktop("command", "--computer-command", fmt.Sprintf("exec %s guest --workspace %s/guest", binary, u.dir))
+	a := u.withDesktop(
+		"command",
+		"--computer-command",
+		fmt.Sprintf("exec %s guest --workspace %s/guest", binary, u.dir),
+	)
 	contains(t, a.shell("echo kept > file"), `"exitCode":0`)
 	for why, signal := range map[string]syscall.Signal{"it ended": syscall.SIGKILL, "it stopped answering": syscall.SIGSTOP} {
 		ended := make(chan string)
@@ -107,7 +137,12 @@ func TestALostGuestIsReplaced(t *testing.T) {
 		"echo wheelhouse-guest 1; exec yes": "not an answer",
 		"exec yes":                          "does not speak as a wheelhouse guest",
 	} {
-		contains(t, u.withDesktop("command", "--computer-command", command).shell("touch %s/on-host", u.dir), "ERROR", want)
+		contains(
+			t,
+			u.withDesktop("command", "--computer-command", command).shell("touch %s/on-host", u.dir),
+			"ERROR",
+			want,
+		)
 	}
 	equal(t, exists(filepath.Join(u.dir, "on-host")), false)
 }

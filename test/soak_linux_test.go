@@ -40,7 +40,10 @@ var soakPages = map[string]string{
 var soakWork = [][2]string{
 	{`await page.getByLabel('Name').fill('Tern'); await page.click('text=Send'); await page.snapshot()`, "Thank you"},
 	{`await page.snapshot({ full: true })`, `button "Send"`},
-	{`const popup = page.waitForEvent('popup'); await page.click('text=Popup'); await (await popup).close(); 'closed'`, "closed"},
+	{
+		`const popup = page.waitForEvent('popup'); await page.click('text=Popup'); await (await popup).close(); 'closed'`,
+		"closed",
+	},
 	{`const file = page.waitForEvent('download'); await page.click('text=File'); await (await file).path()`, ".txt"},
 	{`page.on('dialog', (d) => d.accept()); await page.click('text=Alert'); await page.title()`, "Form"},
 	{`await page.screenshot()`, "<image/png>"},
@@ -82,7 +85,8 @@ func TestSoak(t *testing.T) {
 	for _, name := range sortedKeys(samples) {
 		all := samples[name]
 		early, late := median(all[2*len(all)/5:3*len(all)/5+1]), median(all[4*len(all)/5:])
-		if t.Logf("%s: %d, then %d", name, early, late); late*10 > early*11 {
+		t.Logf("%s: %d, then %d", name, early, late)
+		if late*10 > early*11 {
 			t.Errorf("%s grew by more than 10%%", name)
 		}
 	}
@@ -110,7 +114,8 @@ func visit(u *user, site *watched, p person, round, client, killAt int) {
 		if wrong && (killAt < 0 || failed[session]) {
 			u.t.Errorf("%s: %s\n%s", session, work[0], got)
 		}
-		if failed[session] = wrong; i == cellsInVisit/2 {
+		failed[session] = wrong
+		if i == cellsInVisit/2 {
 			p.session = session
 			p.take()
 			if killAt < 0 {
@@ -138,5 +143,10 @@ func measure(u *user, pid int) map[string]int {
 			return nil
 		})
 	}
-	return map[string]int{"memory (KiB)": memory, "goroutines": u.status().Runner.Goroutines, "descriptors": len(descriptors), "disk (KiB)": disk >> 10}
+	return map[string]int{
+		"memory (KiB)": memory,
+		"goroutines":   u.status().Runner.Goroutines,
+		"descriptors":  len(descriptors),
+		"disk (KiB)":   disk >> 10,
+	}
 }

@@ -59,7 +59,8 @@ func checkPeakMemory(u *user, after string) {
 	must(u.t, err)
 	limit := largeFileBytes / 2
 	// The race detector takes memory of its own, and would take several times a file that was held whole.
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		limit *= 3
 	}
 	u.t.Logf("the runner's peak after %s: %d KiB", after, kib)
@@ -91,7 +92,9 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 		equal(t, a.js(uploadedChecksum), "=> "+want)
 	}
 
-	a.js(`const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await download.saveAs('saved.bin')`)
+	a.js(
+		`const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await download.saveAs('saved.bin')`,
+	)
 	checkFile("saved.bin")
 	a.js(`require('fs').copyFileSync(await page.locator('a').downloadMedia({ timeout: 60000 }), 'media.bin')`)
 	checkFile("media.bin")
@@ -101,7 +104,11 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	checkPeakMemory(u, "the downloads")
 
 	equal(t, a.js("await page.setInputFiles('input', 'saved.bin'); "+uploadedChecksum), "=> "+want)
-	contains(t, a.js("await page.click('input'); await (await page.fileChooser()).setFiles('saved.bin'); "+uploadedChecksum), "=> "+want)
+	contains(
+		t,
+		a.js("await page.click('input'); await (await page.fileChooser()).setFiles('saved.bin'); "+uploadedChecksum),
+		"=> "+want,
+	)
 	onInput("managed_browser_upload", `"fileId":"saved.bin"`)
 	checkPeakMemory(u, "the uploads")
 
@@ -109,7 +116,11 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	checkFile("out.bin")
 	contains(t, a.tool("computer_export", `{"path":"in.bin"}`), want)
 	checkFile("in.bin")
-	contains(t, a.tool("managed_browser_to_vm", fmt.Sprintf(`{"downloadId":%q,"path":"/tmp/film.bin"}`, download.ID)), want)
+	contains(
+		t,
+		a.tool("managed_browser_to_vm", fmt.Sprintf(`{"downloadId":%q,"path":"/tmp/film.bin"}`, download.ID)),
+		want,
+	)
 	onInput("managed_browser_upload_vm", `"path":"/tmp/film.bin"`)
 	contains(t, a.js("await agent.computer.readBytes('in.bin')"), "ERROR", "Use copyOut()")
 	checkPeakMemory(u, "the copies to and from the desktop")

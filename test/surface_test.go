@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"wheelhouse/internal/sdk/manifest"
+	"wheelhouse/internal/jsapi/manifest"
 )
 
 // TestNothingPublicDisappears holds the product to testdata/surface.txt. With -update it adds what is new, and still removes nothing.
@@ -106,7 +106,7 @@ func configSurface(u *user) (lines []string) {
 }
 
 func codeSurface(t *testing.T) (lines []string) {
-	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "../internal/node/errors.go"), -1) {
+	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "../internal/api/errors.go"), -1) {
 		lines = append(lines, "error "+code[1])
 	}
 	return lines

@@ -7,17 +7,30 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/": `<!doctype html><button style="width:400px;height:400px" onclick="console.log('private'); fetch('/private'); textContent = 'Pressed'">Press</button>
-		<a href="/codes?attachment=codes.txt" style="position:fixed;inset:0 0 0 600px">Codes</a>`, "/codes": "123"})
+	site := watch(
+		t,
+		map[string]string{
+			"/": `<!doctype html><button style="width:400px;height:400px" onclick="console.log('private'); fetch('/private'); textContent = 'Pressed'">Press</button>
+		<a href="/codes?attachment=codes.txt" style="position:fixed;inset:0 0 0 600px">Codes</a>`,
+			"/codes": "123",
+		},
+	)
 	u := newUser(t)
 	a := u.connect("--session", "a/b 北")
 	p := u.person("a/b 北")
-	contains(t, a.js("await page.goto(%q); store.job = (await tab.recording.start({ actions: [{ type: 'wait', durationMs: 20000 }] })).id; await page.snapshot()", site.url+"/?token=1#x"), "[ref=e1]")
+	contains(
+		t,
+		a.js(
+			"await page.goto(%q); store.job = (await tab.recording.start({ actions: [{ type: 'wait', durationMs: 20000 }] })).id; await page.snapshot()",
+			site.url+"/?token=1#x",
+		),
+		"[ref=e1]",
+	)
 	contains(t, p.send("", nil), `"status":"active"`, `"url":"`+site.url+`/"`, `"outcome":"ok"`)
 	lacks(t, p.send("", nil), "token")
 
@@ -33,8 +46,25 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	got := <-ended
 	contains(t, got, "ERROR a person has control", "code: browser_generation_expired")
 	lacks(t, got, "heard private")
-	contains(t, shown(a.call(map[string]any{"code": "await page.click('button')", "timeout_ms": 300}, nil)), "ERROR a person has control", "code: browser_control_busy")
-	equal(t, shown(a.call(map[string]any{"code": "JSON.stringify([await agent.human.cancel(), await agent.human.wait()])", "timeout_ms": 4000}, nil)), `=> [false,{"pending":true}]`)
+	contains(
+		t,
+		shown(a.call(map[string]any{"code": "await page.click('button')", "timeout_ms": 300}, nil)),
+		"ERROR a person has control",
+		"code: browser_control_busy",
+	)
+	equal(
+		t,
+		shown(
+			a.call(
+				map[string]any{
+					"code":       "JSON.stringify([await agent.human.cancel(), await agent.human.wait()])",
+					"timeout_ms": 4000,
+				},
+				nil,
+			),
+		),
+		`=> [false,{"pending":true}]`,
+	)
 
 	for reply, want := range map[string]string{
 		p.input(`{"kind":"evaluate"}`):                                                    `422 {"code":"browser_input_unsupported"`,
@@ -45,7 +75,7 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 		p.send("/computer/take", struct{}{}):                                              `400 {"code":"invalid_operation_id"`,
 		p.send("/computer/renew", struct{}{}):                                             `403 {"code":"browser_control_forbidden"`,
 		p.send("/computer/renew", []int{}):                                                `400 {"code":"invalid_argument"`,
-		p.send("/computer/giveback", node.Request{Notes: strings.Repeat("x", 1<<20)}):     `413 {"code":"runner_payload_limit"`,
+		p.send("/computer/giveback", api.Request{Notes: strings.Repeat("x", 1<<20)}):      `413 {"code":"runner_payload_limit"`,
 		p.send("/managed-browser/close", p.request("{}")):                                 `409 {"code":"browser_busy"`,
 		p.send("/managed-browser/action", p.request(`{"kind":"close-tab","tabId":"t9"}`)): `502 {"code":"browser_tab_missing"`,
 		p.send("/computer", nil):                                                          `"mode":"human","generation":3,"controlId":"` + p.hold.ControlID + `","canResume":true`,
@@ -63,7 +93,9 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	equal(t, a.js(codes), "=> false")
 	p.giveBack("Pressed \"it\"\nfor you")
 
-	got = a.js(`JSON.stringify([await page.consoleMessages(), await page.requests(), (await tab.recording.status(store.job)).status, await page.ref('e1').click().catch((error) => error.message)])`)
+	got = a.js(
+		`JSON.stringify([await page.consoleMessages(), await page.requests(), (await tab.recording.status(store.job)).status, await page.ref('e1').click().catch((error) => error.message)])`,
+	)
 	contains(t, got, `"cancelled"`, "from before a person had control", `Their note: "Pressed \"it\"\nfor you"`)
 	lacks(t, got, "private")
 	equal(t, site.count("/private"), 1)
@@ -99,7 +131,11 @@ func TestAskingOpensThePanelAtTheCallersDisplay(t *testing.T) {
 	p.giveBack("Done")
 	contains(t, u.cli("js", "(await agent.human.wait()).notes + page.url()"), "=> Doneabout:blank")
 	u.env = nil
-	contains(t, u.cli("js", "await agent.human.ask('Again'); await agent.human.cancel() + page.url()"), "=> trueabout:blank")
+	contains(
+		t,
+		u.cli("js", "await agent.human.ask('Again'); await agent.human.cancel() + page.url()"),
+		"=> trueabout:blank",
+	)
 }
 
 func TestThePanelsDoor(t *testing.T) {
@@ -113,7 +149,12 @@ func TestThePanelsDoor(t *testing.T) {
 	second, _ := fetch(t, "GET", link, "")
 	equal(t, len(second.Cookies()), 0)
 	cookie := first.Cookies()[0]
-	equal(t, cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode && cookie.Value != p.Token && len(cookie.Path) > 40, true)
+	equal(
+		t,
+		cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode && cookie.Value != p.Token &&
+			len(cookie.Path) > 40,
+		true,
+	)
 
 	signedIn, bearer := cookie.Name+"="+cookie.Value, "Bearer "+p.Token
 	for _, c := range []struct {
@@ -134,7 +175,13 @@ func TestThePanelsDoor(t *testing.T) {
 		{"POST", []string{"Cookie", signedIn, "Origin", p.URL}, 200},
 		{"POST", []string{"Cookie", signedIn, "Host", "panel.example.test", "Origin", "https://panel.example.test"}, 200},
 	} {
-		if response, body := fetch(t, c.method, p.URL+map[string]string{"GET": "/api/app/agents", "POST": "/api/app/links"}[c.method], "", c.headers...); response.StatusCode != c.status {
+		response, body := fetch(
+			t,
+			c.method,
+			p.URL+map[string]string{"GET": "/api/app/agents", "POST": "/api/app/links"}[c.method],
+			"",
+			c.headers...)
+		if response.StatusCode != c.status {
 			t.Errorf("%v: %s %s", c, response.Status, body)
 		}
 	}
@@ -146,6 +193,14 @@ func TestThePanelsDoor(t *testing.T) {
 func TestTheHandoffDemo(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	contains(t, u.cli("demo", "--handoff"), "/login?code=", "A script stands in", "You are signed in", "Signed in as Stand-in", "The login lasted")
+	contains(
+		t,
+		u.cli("demo", "--handoff"),
+		"/login?code=",
+		"A script stands in",
+		"You are signed in",
+		"Signed in as Stand-in",
+		"The login lasted",
+	)
 	equal(t, u.cli("profile", "list", "--json"), "[]")
 }

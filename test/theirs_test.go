@@ -44,8 +44,20 @@ type theirs struct {
 
 func (u *user) theirBrowser(flags ...string) *theirs {
 	browsers, data := browsersByKind(u.t), filepath.Join(u.dir, "theirs")
-	cmd := exec.Command(browsers[len(browsers)-1], append(flags, "--remote-debugging-port=0", "--user-data-dir="+data, "--no-sandbox", "--no-first-run", "--password-store=basic",
-		"--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1", "about:blank")...)
+	cmd := exec.Command(
+		browsers[len(browsers)-1],
+		append(
+			flags,
+			"--remote-debugging-port=0",
+			"--user-data-dir="+data,
+			"--no-sandbox",
+			"--no-first-run",
+			"--password-store=basic",
+			"--disable-background-networking",
+			"--disable-component-update",
+			"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+			"about:blank",
+		)...)
 	cmd.Env = u.variables()
 	background(u.t, cmd)
 	var lines []string
@@ -54,7 +66,12 @@ func (u *user) theirBrowser(flags ...string) *theirs {
 		lines = strings.Fields(string(text))
 		return len(lines) == 2
 	})
-	return &theirs{t: u.t, process: cmd.Process, http: "http://127.0.0.1:" + lines[0], ws: "ws://127.0.0.1:" + lines[0] + lines[1]}
+	return &theirs{
+		t:       u.t,
+		process: cmd.Process,
+		http:    "http://127.0.0.1:" + lines[0],
+		ws:      "ws://127.0.0.1:" + lines[0] + lines[1],
+	}
 }
 
 // withExtension starts their browser with the extension that has been written out, not yet paired.
@@ -89,7 +106,8 @@ func (b *theirs) open(address string) theirTab {
 // find returns a target whose address has a part, or one with no id.
 func (b *theirs) find(part string) theirTab {
 	for _, tab := range decoded[[]theirTab](b.t, b.get("GET", "list")) {
-		if tab.t = b.t; strings.Contains(tab.URL, part) {
+		tab.t = b.t
+		if strings.Contains(tab.URL, part) {
 			return tab
 		}
 	}
@@ -111,7 +129,13 @@ func (tab theirTab) send(method string, params map[string]any) (answer struct{ R
 
 func (tab theirTab) eval(script string) string {
 	var got struct{ Result struct{ Value any } }
-	_ = json.Unmarshal(tab.send("Runtime.evaluate", map[string]any{"expression": script, "awaitPromise": true, "returnByValue": true, "userGesture": true}).Result, &got) // a failure has no value
+	_ = json.Unmarshal(
+		tab.send(
+			"Runtime.evaluate",
+			map[string]any{"expression": script, "awaitPromise": true, "returnByValue": true, "userGesture": true},
+		).Result,
+		&got,
+	) // a failure has no value
 	return fmt.Sprint(got.Result.Value)
 }
 
@@ -132,7 +156,12 @@ func (tab theirTab) reload() {
 // press clicks the button or label with that text.
 func (tab theirTab) press(text string) {
 	tab.t.Helper()
-	tab.until(fmt.Sprintf("[...document.querySelectorAll('button, label')].some((e) => e.textContent.startsWith(%q) && !e.click())", text))
+	tab.until(
+		fmt.Sprintf(
+			"[...document.querySelectorAll('button, label')].some((e) => e.textContent.startsWith(%q) && !e.click())",
+			text,
+		),
+	)
 }
 
 func (tab theirTab) shows(text string) {

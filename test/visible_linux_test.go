@@ -18,8 +18,14 @@ const counter = `<title>%s</title><button onclick="textContent = 'Pressed'">Pres
 
 func personsSite(t *testing.T) *watched {
 	return watch(t, map[string]string{
-		"/offered": fmt.Sprintf(counter, "Offered") + `<iframe srcdoc="<h1>Inside</h1>"></iframe>`, "/private": fmt.Sprintf(counter, "Private"),
-		"/mine": fmt.Sprintf(counter, "Mine"), "/popup": "<title>Popup</title>", "/waiting": "",
+		"/offered": fmt.Sprintf(
+			counter,
+			"Offered",
+		) + `<iframe srcdoc="<h1>Inside</h1>"></iframe>`,
+		"/private": fmt.Sprintf(counter, "Private"),
+		"/mine":    fmt.Sprintf(counter, "Mine"),
+		"/popup":   "<title>Popup</title>",
+		"/waiting": "",
 	})
 }
 
@@ -42,18 +48,43 @@ func (a *agent) stall(site *watched) <-chan string {
 func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
 	t, offered := u.t, b.find("/offered")
 	a := u.connect(flags...)
-	contains(t, a.js(`await page.goto('%s/mine'); await page.click('button'); await page.innerText('button')`, site.url), "Pressed")
+	contains(
+		t,
+		a.js(`await page.goto('%s/mine'); await page.click('button'); await page.innerText('button')`, site.url),
+		"Pressed",
+	)
 	equal(t, offered.eval("document.querySelector('button').textContent + document.visibilityState"), "Pressvisible")
-	equal(t, a.js(`[typeof page.context().cookies, typeof page.locator('a').downloadMedia].join()`), "=> undefined,undefined")
-	contains(t, a.js(`const coming = page.waitForEvent('download'); await page.click('text=Get'); (await coming).suggestedFilename()`), "=> a.txt")
-	contains(t, a.js(`const popup = page.waitForEvent('popup'); await page.click('text=Open'); await (await popup).waitForLoadState(); (await popup).title()`), "=> Popup")
+	equal(
+		t,
+		a.js(`[typeof page.context().cookies, typeof page.locator('a').downloadMedia].join()`),
+		"=> undefined,undefined",
+	)
+	contains(
+		t,
+		a.js(
+			`const coming = page.waitForEvent('download'); await page.click('text=Get'); (await coming).suggestedFilename()`,
+		),
+		"=> a.txt",
+	)
+	contains(
+		t,
+		a.js(
+			`const popup = page.waitForEvent('popup'); await page.click('text=Open'); await (await popup).waitForLoadState(); (await popup).title()`,
+		),
+		"=> Popup",
+	)
 	offered.until("document.visibilityState === 'visible'")
 	contains(t, a.js(`await page.goto(%q)`, u.person("").URL), "ERROR", "wheelhouse")
 	contains(t, a.js(`await page.goto('chrome://settings')`), "ERROR")
 
 	// A claimed tab is read as it is, with its frames, and keeps its size.
 	width := offered.eval("innerWidth")
-	contains(t, a.js(claim+`await page.click('button'); await page.snapshot()`, "Offered"), `button "Pressed"`, "Inside")
+	contains(
+		t,
+		a.js(claim+`await page.click('button'); await page.snapshot()`, "Offered"),
+		`button "Pressed"`,
+		"Inside",
+	)
 	equal(t, offered.eval("innerWidth"), width)
 	lacks(t, u.connect(flags...).js(listTheirs), "Offered")
 
@@ -65,14 +96,25 @@ func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
 	b.get("GET", "close/"+b.find("?opened").ID)
 
 	offered.send("Page.setWebLifecycleState", map[string]any{"state": "frozen"})
-	contains(t, a.js(`await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 10, 'awake')))`), "=> awake")
+	contains(
+		t,
+		a.js(`await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 10, 'awake')))`),
+		"=> awake",
+	)
 
 	// The person closes a tab in mid-action.
 	a.js(`await (await browser.tabs.new()).goto('%s/mine?second')`, site.url)
 	ended := a.stall(site)
 	b.get("GET", "close/"+b.find("?second").ID)
 	contains(t, <-ended, "ERROR", "closed")
-	contains(t, a.js(`await (await browser.tabs.new()).goto('%s/mine?kept'); await tab.markDeliverable(); await page.title()`, site.url), "=> Mine")
+	contains(
+		t,
+		a.js(
+			`await (await browser.tabs.new()).goto('%s/mine?kept'); await tab.markDeliverable(); await page.title()`,
+			site.url,
+		),
+		"=> Mine",
+	)
 
 	must(t, a.Close())
 	eventually(t, "its own tabs to close", func() bool { return b.find(site.url+"/popup").ID == "" })
@@ -94,7 +136,11 @@ func TestAnAttachedBrowser(t *testing.T) {
 	ended := a.stall(site)
 	must(t, b.process.Signal(os.Interrupt))
 	contains(t, <-ended, "ERROR", "backend_unavailable")
-	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") }) // a new tab would call off its exit
+	eventually(
+		t,
+		"the browser to go",
+		func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") },
+	) // a new tab would call off its exit
 	contains(t, a.js(`await browser.tabs.new()`), "cannot be reached")
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
@@ -131,7 +177,9 @@ func TestTheExtension(t *testing.T) {
 	contains(t, a.js(`await browser.user.history()`), "ERROR", "has not granted")
 	b.popup.press("Let it search")
 	eventually(t, "the grant", func() bool {
-		return a.js(`(await browser.user.history({ queries: ['Private'] })).map((visit) => visit.title).join()`) == "=> Private"
+		return a.js(
+			`(await browser.user.history({ queries: ['Private'] })).map((visit) => visit.title).join()`,
+		) == "=> Private"
 	})
 
 	a.js(claim, "Offered")
@@ -144,13 +192,16 @@ func TestTheExtension(t *testing.T) {
 	b.popup.press("Hand back")
 	contains(t, a.js(`await page.title()`), "=> Offered", "Signed in 港")
 
-	b.popup.eval("window.setInterval = () => {}; for (let id = 0; id < 99; id++) clearInterval(id)") // so that the popup is not what wakes it
+	b.popup.eval(
+		"window.setInterval = () => {}; for (let id = 0; id < 99; id++) clearInterval(id)",
+	) // so that the popup is not what wakes it
 	seen, got := "", "=> Offered"
 	eventually(t, "the tab to be back", func() bool {
 		if got == "=> Offered" { // the worker has not stopped yet
 			b.get("GET", "close/"+b.find("worker.gen.js").ID)
 		}
-		if got = a.js(`await page.title()`); !strings.Contains(seen, got) {
+		got = a.js(`await page.title()`)
+		if !strings.Contains(seen, got) {
 			t.Log(got)
 			seen += got
 		}
@@ -160,7 +211,13 @@ func TestTheExtension(t *testing.T) {
 	b.popup.reload()
 	b.popup.shows("in use")
 	b.get("GET", "activate/"+b.popup.ID)
-	equal(t, b.popup.eval("chrome.tabs.query({ title: 'Offered' }).then(([tab]) => chrome.tabs.discard(tab.id)).then((tab) => tab.discarded)"), "true")
+	equal(
+		t,
+		b.popup.eval(
+			"chrome.tabs.query({ title: 'Offered' }).then(([tab]) => chrome.tabs.discard(tab.id)).then((tab) => tab.discarded)",
+		),
+		"true",
+	)
 	eventually(t, "the discarded tab", func() bool { return strings.HasPrefix(a.js(listTheirs), "=> Mine,Offered") })
 	contains(t, a.js(claim+`await page.getByRole('button').innerText()`, "Offered"), "=> Press")
 	contains(t, u.cli("doctor", "--browser-use", "extension"), "ok    browser   the user's browser")
@@ -170,7 +227,11 @@ func TestTheExtension(t *testing.T) {
 	contains(t, <-ended, "ERROR", "backend_unavailable")
 	contains(t, a.js(`await browser.tabs.new()`), "ERROR", "cut the agent off")
 	b.popup.press("Let the agent back in")
-	eventually(t, "the agent to be let in", func() bool { return strings.HasPrefix(a.js(`(await browser.user.openTabs()).length`), "=> 0") })
+	eventually(
+		t,
+		"the agent to be let in",
+		func() bool { return strings.HasPrefix(a.js(`(await browser.user.openTabs()).length`), "=> 0") },
+	)
 	contains(t, b.get("GET", "list"), "/offered", "/private")
 }
 
@@ -183,7 +244,11 @@ func refusesStrangers(u *user) {
 		response, _ := fetch(t, "GET", address, "", "Origin", origin)
 		equal(t, response.StatusCode, 403)
 	}
-	conn, _, err := websocket.Dial(t.Context(), address, &websocket.DialOptions{HTTPHeader: map[string][]string{"Origin": {pairing.Origin()}}})
+	conn, _, err := websocket.Dial(
+		t.Context(),
+		address,
+		&websocket.DialOptions{HTTPHeader: map[string][]string{"Origin": {pairing.Origin()}}},
+	)
 	must(t, err)
 	var said map[string]any
 	must(t, wsjson.Write(t.Context(), conn, map[string]any{"version": 1, "nonce": "n"}))
@@ -225,12 +290,34 @@ func TestAWindow(t *testing.T) {
 
 	// The person works in another program, while the agent opens and uses a tab.
 	start("mousepad", "--disable-server")
-	eventually(t, "the editor", func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") })
-	contains(t, a.js(`await (await browser.tabs.new()).goto('%s/offered'); await page.bringToFront(); await page.click('button'); await page.screenshot(); 'done'`, site.url), "done")
+	eventually(
+		t,
+		"the editor",
+		func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") },
+	)
+	contains(
+		t,
+		a.js(
+			`await (await browser.tabs.new()).goto('%s/offered'); await page.bringToFront(); await page.click('button'); await page.screenshot(); 'done'`,
+			site.url,
+		),
+		"done",
+	)
 	contains(t, x("xdotool getactivewindow getwindowname"), "Mousepad")
 	for _, open := range []string{`page.click('text=Open')`, `page.evaluate(() => void open('/popup', '', 'width=300'))`} {
-		contains(t, a.js(`const coming = page.waitForEvent('popup'); await %s; const popup = await coming; await popup.waitForLoadState(); await popup.screenshot(); await popup.title()`, open), "=> Popup")
-		eventually(t, "the focus to be back", func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") })
+		contains(
+			t,
+			a.js(
+				`const coming = page.waitForEvent('popup'); await %s; const popup = await coming; await popup.waitForLoadState(); await popup.screenshot(); await popup.title()`,
+				open,
+			),
+			"=> Popup",
+		)
+		eventually(
+			t,
+			"the focus to be back",
+			func() bool { return strings.Contains(x("xdotool getactivewindow getwindowname"), "Mousepad") },
+		)
 		a.js(`await page.context().pages().at(-1).close()`)
 	}
 
@@ -254,17 +341,56 @@ func TestChoosingAmongBrowsers(t *testing.T) {
 	u, site := newUser(t), personsSite(t)
 	u.withDisplay()
 	b := u.theirBrowser()
-	a := u.connect("--browser-use", b.http, "--browser-use", "headless", "--browser-use", "extension", "--browser-use", "window")
-	equal(t, a.js(`(await agent.browsers.list()).map((b) => b.type + ' ' + b.metadata.launchMode).join()`), "=> iab managed,cdp managed,cdp attached")
+	a := u.connect(
+		"--browser-use",
+		b.http,
+		"--browser-use",
+		"headless",
+		"--browser-use",
+		"extension",
+		"--browser-use",
+		"window",
+	)
+	equal(
+		t,
+		a.js(`(await agent.browsers.list()).map((b) => b.type + ' ' + b.metadata.launchMode).join()`),
+		"=> iab managed,cdp managed,cdp attached",
+	)
 	contains(t, a.js(`await agent.browsers.get('extension')`), "ERROR", "has not been set up")
 	const each = `const [shown, headless, attached] = await Promise.all((await agent.browsers.list()).map((b) => agent.browsers.get(b.id))); `
-	equal(t, a.js(each+`[await agent.browsers.getDefault(), await agent.browsers.getForUrl('localhost:1'), await agent.browsers.get('iab')].map((b) => b.browserId === shown.browserId).join()`), "=> true,true,true")
-	equal(t, a.js(each+`const [one, two] = [await attached.tabs.new(), await headless.tabs.new()]; await one.goto('%[1]s/mine'); await two.goto('%[1]s/private');
-		[one.id, two.id, await page.title(), await one.title(), typeof one.playwright.context().cookies, typeof two.playwright.context().cookies].join()`, site.url), "=> t1,t2,Private,Mine,undefined,function")
+	equal(
+		t,
+		a.js(
+			each+`[await agent.browsers.getDefault(), await agent.browsers.getForUrl('localhost:1'), await agent.browsers.get('iab')].map((b) => b.browserId === shown.browserId).join()`,
+		),
+		"=> true,true,true",
+	)
+	equal(
+		t,
+		a.js(
+			each+`const [one, two] = [await attached.tabs.new(), await headless.tabs.new()]; await one.goto('%[1]s/mine'); await two.goto('%[1]s/private');
+		[one.id, two.id, await page.title(), await one.title(), typeof one.playwright.context().cookies, typeof two.playwright.context().cookies].join()`,
+			site.url,
+		),
+		"=> t1,t2,Private,Mine,undefined,function",
+	)
 	contains(t, a.js(each+`await attached.tabs.get('t2')`), "ERROR", "unavailable")
-	equal(t, a.js(each+`(await Promise.all([shown, attached].map((b) => b.documentation()))).map((text) => [text.includes('minimised'), text.includes('downloadMedia(')]).join()`), "=> true,true,false,false")
+	equal(
+		t,
+		a.js(
+			each+`(await Promise.all([shown, attached].map((b) => b.documentation()))).map((text) => [text.includes('minimised'), text.includes('downloadMedia(')]).join()`,
+		),
+		"=> true,true,false,false",
+	)
 
 	without := u.connect("--browser-use", "headless", "--browser-use", b.http)
-	equal(t, without.js(`const second = await agent.browsers.get((await agent.browsers.list())[1].id); await (await second.tabs.new()).goto('%[1]s/mine');
-		(await agent.browsers.getForUrl('%[1]s/other')).browserId === second.browserId`, site.url), "=> true")
+	equal(
+		t,
+		without.js(
+			`const second = await agent.browsers.get((await agent.browsers.list())[1].id); await (await second.tabs.new()).goto('%[1]s/mine');
+		(await agent.browsers.getForUrl('%[1]s/other')).browserId === second.browserId`,
+			site.url,
+		),
+		"=> true",
+	)
 }

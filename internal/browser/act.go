@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // The page script arms a guard before real input is sent. The guard sees the
@@ -93,7 +93,12 @@ func (t *Tab) exclusively(ctx context.Context, send func() error) error {
 }
 
 // retryInput is retry for an attempt that arms a guard and sends input.
-func (t *Tab) retryInput(ctx context.Context, q Query, verb string, attempt func(context.Context, *spot, int) error) error {
+func (t *Tab) retryInput(
+	ctx context.Context,
+	q Query,
+	verb string,
+	attempt func(context.Context, *spot, int) error,
+) error {
 	return t.retry(ctx, q, verb, func(ctx context.Context, s *spot, try int) error {
 		return t.exclusively(ctx, func() error { return attempt(ctx, s, try) })
 	})
@@ -152,7 +157,12 @@ func (s *spot) aimPointer(ctx context.Context, p Pointer, guard string, enabled 
 		t.context.update(func() { parent.verdict = "" })
 		a.worlds = append(a.worlds, parent)
 		return parent.run(ctx, "aimThrough", map[string]any{
-			"owner": owner, "point": a.Point, "force": p.Force, "guard": guard, "guardId": a.guardID, "careful": careful,
+			"owner":   owner,
+			"point":   a.Point,
+			"force":   p.Force,
+			"guard":   guard,
+			"guardId": a.guardID,
+			"careful": careful,
 		}, &a.Point)
 	})
 	if err != nil {
@@ -201,17 +211,19 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 	case miss != nil:
 		return miss
 	case slipped:
-		return uncertain(node.Errorf(node.ExecutionError, "%s moved away between the press and the release, so it got no click. "+
-			"Look at what changed, and click again", world.withRefs(a.Target)))
+		return uncertain(
+			api.Errorf(api.ExecutionError, "%s moved away between the press and the release, so it got no click. "+
+				"Look at what changed, and click again", world.withRefs(a.Target)),
+		)
 	case g.untyped > 0:
 		return g.cutShort()
 	case err != nil && (!hit || !t.endedByItsEffect(err)):
-		if e := node.AsError(err, node.CommandFailed); hit && a.Guarded {
-			err = node.Errorf(e.Code, "the input reached %s, but %s", world.withRefs(a.Target), e.Message)
+		if e := api.AsError(err, api.CommandFailed); hit && a.Guarded {
+			err = api.Errorf(e.Code, "the input reached %s, but %s", world.withRefs(a.Target), e.Message)
 		}
 		return uncertain(err)
 	case !hit:
-		return uncertain(node.Errorf(node.ExecutionError, "input was sent to %s, but that element did not get it. "+
+		return uncertain(api.Errorf(api.ExecutionError, "input was sent to %s, but that element did not get it. "+
 			"Something else may have: check the page before trying again", world.withRefs(a.Target)))
 	case a.Cover != "":
 		c.notify("The forced action landed on %s, which covered %s.", world.withRefs(a.Cover), world.withRefs(a.Target))
@@ -221,7 +233,13 @@ func (a *aim) deliver(ctx context.Context, perform func(*gesture)) error {
 }
 
 // point is the body of every action with the mouse.
-func (s *spot) point(ctx context.Context, p Pointer, guard string, try int, perform func(*gesture, Point)) (*aim, error) {
+func (s *spot) point(
+	ctx context.Context,
+	p Pointer,
+	guard string,
+	try int,
+	perform func(*gesture, Point),
+) (*aim, error) {
 	held, err := p.check()
 	if err != nil {
 		return nil, err
@@ -330,14 +348,19 @@ func (s *spot) change(ctx context.Context, op string, args map[string]any, resul
 }
 
 // Change alters the query's element in one of the ways that need no input
-// events. They are listed in page/forms.ts.
+// events. They are listed in injected/forms.ts.
 func (t *Tab) Change(ctx context.Context, q Query, how string, args map[string]any) (result any, err error) {
 	verb, known := map[string]string{
 		"selectOption": "select an option of", "focus": "focus", "blur": "blur", "selectText": "select the text of", "reveal": "scroll to",
 	}[how]
 	if !known {
-		return nil, node.Errorf(node.InvalidArgument, "an element cannot %.40q", how)
+		return nil, api.Errorf(api.InvalidArgument, "an element cannot %.40q", how)
 	}
-	err = t.retry(ctx, q, verb, func(ctx context.Context, s *spot, _ int) error { return s.change(ctx, how, args, &result) })
+	err = t.retry(
+		ctx,
+		q,
+		verb,
+		func(ctx context.Context, s *spot, _ int) error { return s.change(ctx, how, args, &result) },
+	)
 	return result, err
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nlnwa/whatwg-url/url"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 var (
@@ -27,8 +27,12 @@ func Address(text, base string) (string, error) {
 		return text, nil
 	case isRelative.MatchString(text):
 		if !strings.HasPrefix(base, "http") {
-			return "", node.Errorf(node.NavigationBlocked, "cannot open %.200q: it is relative, and the tab is on no site. Give a whole http or https address; "+
-				"to see a local file, serve it over HTTP or pass its text to page.setContent()", text)
+			return "", api.Errorf(
+				api.NavigationBlocked,
+				"cannot open %.200q: it is relative, and the tab is on no site. Give a whole http or https address; "+
+					"to see a local file, serve it over HTTP or pass its text to page.setContent()",
+				text,
+			)
 		}
 	case !hasScheme.MatchString(text) || hostAndPort.MatchString(text):
 		text = guessScheme(text) + "://" + text
@@ -38,11 +42,19 @@ func Address(text, base string) (string, error) {
 	}
 	u, err := url.ParseRef(base, text)
 	if err != nil {
-		return "", node.Errorf(node.InvalidArgument, "%.200q is not a web address. Give one such as https://example.com/page", written)
+		return "", api.Errorf(
+			api.InvalidArgument,
+			"%.200q is not a web address. Give one such as https://example.com/page",
+			written,
+		)
 	}
 	if u.Scheme() != "http" && u.Scheme() != "https" {
-		return "", node.Errorf(node.NavigationBlocked, "cannot open %.200q: only http, https and about:blank are allowed. "+
-			"To see HTML of your own, pass it to page.setContent()", written)
+		return "", api.Errorf(
+			api.NavigationBlocked,
+			"cannot open %.200q: only http, https and about:blank are allowed. "+
+				"To see HTML of your own, pass it to page.setContent()",
+			written,
+		)
 	}
 	return u.Href(false), nil
 }
@@ -50,13 +62,22 @@ func Address(text, base string) (string, error) {
 // checkAddress applies the managed policy's rules on how an agent writes an address. Where it leads is for the proxy to judge.
 func (c *Context) checkAddress(ctx context.Context, address string) error {
 	if !c.Kind.IsOurs() && c.options.IsOwnPage(address) {
-		return node.Errorf(node.NavigationBlocked, "did not open %s: that is a port of wheelhouse itself, which no page may reach", clip(address, 300))
-	} else if !c.options.Managed || isByHand(ctx) {
+		return api.Errorf(
+			api.NavigationBlocked,
+			"did not open %s: that is a port of wheelhouse itself, which no page may reach",
+			clip(address, 300),
+		)
+	}
+	if !c.options.Managed || isByHand(ctx) {
 		return nil
 	}
 	if u, err := url.Parse(address); len(address) > maxURLBytes || err == nil && u.Username()+u.Password() != "" {
-		return node.Errorf(node.NavigationBlocked, "the managed policy opens no address with a user name or password in it, or of over %d characters. "+
-			"For a login, ask a person with agent.human.ask(reason)", maxURLBytes)
+		return api.Errorf(
+			api.NavigationBlocked,
+			"the managed policy opens no address with a user name or password in it, or of over %d characters. "+
+				"For a login, ask a person with agent.human.ask(reason)",
+			maxURLBytes,
+		)
 	}
 	return nil
 }
@@ -89,7 +110,8 @@ func guessScheme(text string) string {
 	}
 	host := u.Hostname()
 	_, notIP := netip.ParseAddr(strings.Trim(host, "[]"))
-	if notIP == nil || hostAndPort.MatchString(text) || !strings.Contains(host, ".") || strings.HasSuffix(host, ".localhost") {
+	if notIP == nil || hostAndPort.MatchString(text) || !strings.Contains(host, ".") ||
+		strings.HasSuffix(host, ".localhost") {
 		return "http"
 	}
 	return "https"

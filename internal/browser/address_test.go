@@ -3,7 +3,7 @@ package browser
 import (
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func TestAddress(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAddress(t *testing.T) {
 	} {
 		got, err := Address(text, "https://site.example/a/b")
 		if err != nil {
-			got = string(node.AsError(err, "").Code)
+			got = string(api.AsError(err, "").Code)
 		}
 		if got != want {
 			t.Errorf("%q gives %q, not %q", text, got, want)

@@ -23,7 +23,12 @@ func offerLogin(s *cdp.Session, address string) (bare string, done func()) {
 }
 
 // answerChallenges gives a login to one server or proxy, for requests to an address or, with none, for documents.
-func answerChallenges(s *cdp.Session, address, name, password string, source fetch.AuthChallengeSource, origin string) (done func()) {
+func answerChallenges(
+	s *cdp.Session,
+	address, name, password string,
+	source fetch.AuthChallengeSource,
+	origin string,
+) (done func()) {
 	tried := map[fetch.RequestID]bool{} // used only by handlers, which run one at a time
 	cdp.On(s, fetch.RequestPaused, func(e *fetch.EventRequestPaused) {
 		cdp.Send(s, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID}).Forget()
@@ -31,14 +36,26 @@ func answerChallenges(s *cdp.Session, address, name, password string, source fet
 	cdp.On(s, fetch.AuthRequired, func(e *fetch.EventAuthRequired) {
 		answer := &fetch.AuthChallengeResponse{Response: "CancelAuth"}
 		if !tried[e.RequestID] && e.AuthChallenge.Source == source && e.AuthChallenge.Origin == origin {
-			answer, tried[e.RequestID] = &fetch.AuthChallengeResponse{Response: "ProvideCredentials", Username: name, Password: password}, true
+			answer, tried[e.RequestID] = &fetch.AuthChallengeResponse{
+				Response: "ProvideCredentials",
+				Username: name,
+				Password: password,
+			}, true
 		}
-		cdp.Send(s, fetch.ContinueWithAuth, fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: answer}).Forget()
+		cdp.Send(
+			s,
+			fetch.ContinueWithAuth,
+			fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: answer},
+		).Forget()
 	})
 	pattern := &fetch.RequestPattern{URLPattern: address}
 	if address == "" {
 		pattern = &fetch.RequestPattern{URLPattern: "*", ResourceType: "Document"}
 	}
-	cdp.Send(s, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{pattern}, HandleAuthRequests: new(true)}).Forget()
+	cdp.Send(
+		s,
+		fetch.Enable,
+		fetch.EnableParams{Patterns: []*fetch.RequestPattern{pattern}, HandleAuthRequests: new(true)},
+	).Forget()
 	return func() { cdp.Send(s, fetch.Disable, cdp.None{}).Forget() }
 }

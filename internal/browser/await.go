@@ -9,8 +9,8 @@ import (
 
 	protocol "github.com/chromedp/cdproto/cdp"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -55,10 +55,13 @@ func patienceOf(ctx context.Context) time.Duration {
 }
 
 // errNavigated reports that the document went away under a command. Most callers try again.
-var errNavigated = node.Errorf(node.ExecutionError, "the page navigated before the call finished. Wait for the new page, then try again")
+var errNavigated = api.Errorf(
+	api.ExecutionError,
+	"the page navigated before the call finished. Wait for the new page, then try again",
+)
 
 // errTooLarge reports a command that was never sent, because the browser cannot take one of its size.
-var errTooLarge = node.Errorf(node.InvalidArgument, "nothing was sent to the page: the call is over the limit of 60 MiB "+
+var errTooLarge = api.Errorf(api.InvalidArgument, "nothing was sent to the page: the call is over the limit of 60 MiB "+
 	"for one message to the browser. Send the data in parts, or give a file's path to setInputFiles()")
 
 // call sends a command to a page that is able to take it, and waits for the answer.
@@ -74,7 +77,12 @@ func (t *Tab) ready(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if _, err := t.context.until(ctx, patienceOf(ctx), func() bool { return t.dialog == nil || t.dialog.interest == Ignoring }); err != nil {
+	_, err := t.context.until(
+		ctx,
+		patienceOf(ctx),
+		func() bool { return t.dialog == nil || t.dialog.interest == Ignoring },
+	)
+	if err != nil {
 		return err
 	}
 	t.browser.noteFront()
@@ -88,9 +96,13 @@ func (t *Tab) blocked(impatient bool) error {
 	case t.gone != nil:
 		return t.gone
 	case t.crashed:
-		return node.Errorf(node.RendererUnreachable, "the page in tab %s has crashed. goto() or reload() brings it back", t.ID)
+		return api.Errorf(
+			api.RendererUnreachable,
+			"the page in tab %s has crashed. goto() or reload() brings it back",
+			t.ID,
+		)
 	case t.dialog != nil && (impatient || t.dialog.interest != Handling):
-		return node.Errorf(node.DialogOpen, "the page is blocked by %s. %s", t.dialog, t.dialog.advice())
+		return api.Errorf(api.DialogOpen, "the page is blocked by %s. %s", t.dialog, t.dialog.advice())
 	}
 	return nil
 }
@@ -101,10 +113,12 @@ func await[R any](ctx context.Context, t *Tab, reply *cdp.Reply[R]) (result R, e
 	if err := t.watch(ctx, reply.Session(), reply.Done()); err != nil {
 		return result, err
 	}
-	if result, err = reply.Wait(context.WithoutCancel(ctx)); err != nil {
+	result, err = reply.Wait(context.WithoutCancel(ctx))
+	if err != nil {
 		if gone := locked(t.context, func() error { return t.gone }); gone != nil {
 			return result, gone
-		} else if errors.Is(err, cdp.ErrClosed) {
+		}
+		if errors.Is(err, cdp.ErrClosed) {
 			return result, t.browser.lossError()
 		}
 	}
@@ -162,7 +176,7 @@ func explain(err error) error {
 			return errNavigated
 		}
 	}
-	return node.Errorf(node.CommandFailed, "the browser refused: %s", clip(refusal.Error(), 500))
+	return api.Errorf(api.CommandFailed, "the browser refused: %s", clip(refusal.Error(), 500))
 }
 
 // uncertain marks an error that came after a command had been sent.
@@ -170,7 +184,7 @@ func uncertain(err error) error {
 	if err == nil || errors.Is(err, errTooLarge) {
 		return err
 	}
-	marked := *node.AsError(err, node.CommandFailed)
+	marked := *api.AsError(err, api.CommandFailed)
 	marked.Uncertain = true
 	return &marked
 }

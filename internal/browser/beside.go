@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // Working beside a person, in a browser where they have tabs too. We attach only to a tab that we opened, that one of ours
@@ -35,7 +35,8 @@ const (
 func (b *Browser) setDriver(id target.ID, c *Context) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.drivers[id] = c; c == nil {
+	b.drivers[id] = c
+	if c == nil {
 		delete(b.drivers, id)
 	}
 }
@@ -56,7 +57,8 @@ func (b *Browser) discovered(e *target.EventTargetCreated) {
 	var ours, claimed bool
 	c.update(func() {
 		if opener := c.byTarget(info.OpenerID); opener != nil {
-			ours, claimed = c.paused || min(time.Since(opener.acted), time.Since(opener.used)) < gestureTime, opener.claimed
+			ours, claimed = c.paused ||
+				min(time.Since(opener.acted), time.Since(opener.used)) < gestureTime, opener.claimed
 			if ours && !c.paused {
 				b.uncover(opener.main.url)
 			}
@@ -65,19 +67,29 @@ func (b *Browser) discovered(e *target.EventTargetCreated) {
 	if !ours {
 		return
 	}
-	cdp.Then(b.root, target.AttachToTarget, target.AttachToTargetParams{TargetID: info.TargetID, Flatten: new(true)}, func(got target.AttachToTargetResult) {
-		c.update(func() {
-			if c.browser != b || c.names[info.OpenerID] != "" { // its opener has gone back to the person since
-				cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams(got)).Forget()
-				return
-			}
-			c.adopt(b.conn.Session(string(got.SessionID)), info, claimed)
-		})
-	})
+	cdp.Then(
+		b.root,
+		target.AttachToTarget,
+		target.AttachToTargetParams{TargetID: info.TargetID, Flatten: new(true)},
+		func(got target.AttachToTargetResult) {
+			c.update(func() {
+				if c.browser != b || c.names[info.OpenerID] != "" { // its opener has gone back to the person since
+					cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams(got)).Forget()
+					return
+				}
+				c.adopt(b.conn.Session(string(got.SessionID)), info, claimed)
+			})
+		},
+	)
 }
 
 func (b *Browser) attach(ctx context.Context, id target.ID) (*cdp.Session, error) {
-	got, err := ask(context.WithoutCancel(ctx), b, target.AttachToTarget, target.AttachToTargetParams{TargetID: id, Flatten: new(true)})
+	got, err := ask(
+		context.WithoutCancel(ctx),
+		b,
+		target.AttachToTarget,
+		target.AttachToTargetParams{TargetID: id, Flatten: new(true)},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +98,10 @@ func (b *Browser) attach(ctx context.Context, id target.ID) (*cdp.Session, error
 
 func (b *Browser) pages(ctx context.Context) ([]*target.Info, error) {
 	got, err := ask(ctx, b, target.GetTargets, target.GetTargetsParams{})
-	return slices.DeleteFunc(got.TargetInfos, func(info *target.Info) bool { return info.Type != "page" || info.Subtype != "" }), err
+	return slices.DeleteFunc(
+		got.TargetInfos,
+		func(info *target.Info) bool { return info.Type != "page" || info.Subtype != "" },
+	), err
 }
 
 // HasPages reports whether any tab is open.
@@ -102,7 +117,8 @@ func (b *Browser) newPageBeside(ctx context.Context, toBeSeen bool, take func(*c
 		pages, err := b.pages(ctx)
 		if err != nil {
 			return err
-		} else if len(pages) == 0 {
+		}
+		if len(pages) == 0 {
 			params.NewWindow = new(true)
 		} else if toBeSeen && !b.hidden.Load() && !slices.ContainsFunc(pages, func(info *target.Info) bool { return b.driver(info.TargetID) == nil }) {
 			params.Background, params.Focus = nil, new(false)
@@ -116,7 +132,8 @@ func (b *Browser) newPageBeside(ctx context.Context, toBeSeen bool, take func(*c
 	if err != nil {
 		return err
 	}
-	if take(session, &target.Info{TargetID: created.TargetID}); params.NewWindow != nil && b.hidden.Load() {
+	take(session, &target.Info{TargetID: created.TargetID})
+	if params.NewWindow != nil && b.hidden.Load() {
 		return b.show(ctx, false)
 	}
 	return nil
@@ -125,13 +142,15 @@ func (b *Browser) newPageBeside(ctx context.Context, toBeSeen bool, take func(*c
 // mayDrive refuses the browser's own pages, such as its settings, and wheelhouse's.
 func (c *Context) mayDrive(address string) bool {
 	scheme, _, _ := strings.Cut(address, ":")
-	return slices.Contains([]string{"", "http", "https", "about", "blob", "data"}, scheme) && (c.Kind.IsOurs() || !c.options.IsOwnPage(address))
+	return slices.Contains([]string{"", "http", "https", "about", "blob", "data"}, scheme) &&
+		(c.Kind.IsOurs() || !c.options.IsOwnPage(address))
 }
 
 // nameOf returns a tab's id, which is the same when it is the person's and when it is claimed. The lock must be held.
 func (c *Context) nameOf(id target.ID) string {
 	name := c.names[id]
-	if delete(c.names, id); name == "" {
+	delete(c.names, id)
+	if name == "" {
 		name = fmt.Sprint("t", c.set.lastTab.Add(1))
 	}
 	return name
@@ -163,7 +182,9 @@ func (c *Context) claimable(ctx context.Context) (*Browser, []*target.Info, erro
 	})
 	pages = slices.DeleteFunc(pages, func(info *target.Info) bool {
 		giver := b.givers[info.TargetID]
-		return b.drivers[info.TargetID] != nil || giver != "" && giver != c.options.Session || !strings.HasPrefix(info.URL, "http") || !c.mayDrive(info.URL)
+		return b.drivers[info.TargetID] != nil || giver != "" && giver != c.options.Session ||
+			!strings.HasPrefix(info.URL, "http") ||
+			!c.mayDrive(info.URL)
 	})
 	return b, pages[:min(len(pages), maxListed)], nil
 }
@@ -178,7 +199,10 @@ func (c *Context) personsTabs(ctx context.Context) (infos []TabInfo, _ error) {
 		names := map[target.ID]string{}
 		for _, info := range pages {
 			names[info.TargetID] = c.nameOf(info.TargetID)
-			infos = append(infos, TabInfo{ID: names[info.TargetID], Title: clip(info.Title, 300), URL: clip(info.URL, maxURLBytes)})
+			infos = append(
+				infos,
+				TabInfo{ID: names[info.TargetID], Title: clip(info.Title, 300), URL: clip(info.URL, maxURLBytes)},
+			)
 		}
 		c.names = names
 	})
@@ -195,7 +219,12 @@ func (c *Context) claimPersons(ctx context.Context, name string) error {
 	case locked(c, func() bool { return len(c.tabs) >= c.tabLimit() }):
 		return c.tooManyTabs()
 	case !isThere || !b.reserve(id, c):
-		return node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it has closed, or is no longer offered, or another session has it. browser.user.openTabs() shows those that can be claimed", name)
+		return api.Errorf(
+			api.BackendUnavailable,
+			"Browser tab '%s' is unavailable: it has closed, or is no longer offered, or another session has it. "+
+				"browser.user.openTabs() shows those that can be claimed",
+			name,
+		)
 	}
 	_, err = c.takeRunning(ctx, b, id, true)
 	return err
@@ -228,10 +257,15 @@ func (c *Context) takeRunning(ctx context.Context, b *Browser, id target.ID, cla
 		return nil, cmp.Or(err, error(errConnectionLost))
 	}
 	_, err = await(ctx, t, cdp.Send(session, page.GetFrameTree, cdp.None{}))
-	if node.HasCode(err, node.RendererUnreachable) {
-		err = node.Errorf(node.RendererUnreachable, "tab %s does not answer, so it was left as it is. The browser may have put it to sleep, or it may be showing a dialog. Ask the user to switch to it, and claim it again", t.ID)
+	if api.HasCode(err, api.RendererUnreachable) {
+		err = api.Errorf(
+			api.RendererUnreachable,
+			"tab %s does not answer, so it was left as it is. The browser may have put it to sleep, or it may be "+
+				"showing a dialog. Ask the user to switch to it, and claim it again",
+			t.ID,
+		)
 	}
-	if err != nil && !node.HasCode(err, node.DialogOpen) {
+	if err != nil && !api.HasCode(err, api.DialogOpen) {
 		c.update(func() { t.giveUp("") })
 		return nil, err
 	}
@@ -248,8 +282,13 @@ func (t *Tab) catchUp(s *cdp.Session) {
 			t.main.id, t.frames[info.ID] = info.ID, t.main
 		}
 		f := t.addFrame(info.ID, t.frames[info.ParentID], s)
-		if f.session == s && f.document.loader != info.LoaderID && info.URL != "" && info.URL != ":" && (info.URL != blank || f != t.main) {
-			f.name, f.document = info.Name, document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
+		if f.session == s && f.document.loader != info.LoaderID && info.URL != "" && info.URL != ":" &&
+			(info.URL != blank || f != t.main) {
+			f.name, f.document = info.Name, document{
+				loader:    info.LoaderID,
+				committed: time.Now(),
+				errorPage: info.UnreachableURL != "",
+			}
 			t.moved(f, cmp.Or(info.UnreachableURL, info.URL+info.URLFragment))
 		}
 		for _, child := range tree.ChildFrames {
@@ -297,13 +336,19 @@ func (t *Tab) giveUp(why string) {
 	c := t.context
 	if t.gone != nil {
 		return
-	} else if why != "" {
+	}
+	if why != "" {
 		c.addTabLostNoticeLocked(t.ID, "Tab %s can no longer be used: %s.", t.ID, why)
 	}
 	t.letGo()
 	t.disarm()
 	t.browser.letGoOf(t, c.options.Session).Forget()
-	t.gone = node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: %s", t.ID, cmp.Or(why, "it is the user's now"))
+	t.gone = api.Errorf(
+		api.BackendUnavailable,
+		"Browser tab '%s' is unavailable: %s",
+		t.ID,
+		cmp.Or(why, "it is the user's now"),
+	)
 	c.targetGone(t.session)
 	c.names[t.target] = t.ID
 }
@@ -317,11 +362,16 @@ func (b *Browser) destroyed(e *target.EventTargetDestroyed) {
 }
 
 func (b *Browser) letGoOf(t *Tab, giver string) *cdp.Reply[protocol.Empty] {
-	if b.mu.Lock(); b.Kind == Window {
+	b.mu.Lock()
+	if b.Kind == Window {
 		b.givers[t.target] = giver
 	}
 	b.mu.Unlock()
-	return cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(t.session.ID())})
+	return cdp.Send(
+		b.root,
+		target.DetachFromTarget,
+		target.DetachFromTargetParams{SessionID: target.SessionID(t.session.ID())},
+	)
 }
 
 // leaveTabs ends a session's use of its tabs. A window keeps those that show anything; another's browser, only those that were meant for a person.
@@ -333,7 +383,10 @@ func (b *Browser) leaveTabs(c *Context, tabs []*Tab) {
 		}) {
 			answered = append(answered, b.letGoOf(t, c.options.Session).Done())
 		} else {
-			answered = append(answered, cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Done())
+			answered = append(
+				answered,
+				cdp.Send(b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Done(),
+			)
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
@@ -380,18 +433,35 @@ func (c *Context) readopt(ctx context.Context, b *Browser) {
 				c.orphans = append(c.orphans, old)
 				return
 			case t == nil && hadForeignFrame && err != nil:
-				c.addTabLostNoticeLocked(old.ID, "Tab %s, which was at %s, could not be connected again: %v.", old.ID, clip(old.main.url, 300), err)
+				c.addTabLostNoticeLocked(
+					old.ID,
+					"Tab %s, which was at %s, could not be connected again: %v.",
+					old.ID,
+					clip(old.main.url, 300),
+					err,
+				)
 				return
 			case t == nil:
 				delete(c.names, old.target)
-				c.notice("The connection to the browser was lost, and tab %s, which was at %s, is gone.", old.ID, clip(old.main.url, 300))
+				c.notice(
+					"The connection to the browser was lost, and tab %s, which was at %s, is gone.",
+					old.ID,
+					clip(old.main.url, 300),
+				)
 				return
 			case hadForeignFrame:
-				c.addNoticeWhileLocked(func() bool { return t.gone == nil },
-					"Another extension's frame disconnected tab %s. The frame was removed and the tab is back, but its refs are gone.", old.ID)
+				c.addNoticeWhileLocked(
+					func() bool { return t.gone == nil },
+					"Another extension's frame disconnected tab %s. The frame was removed and the tab is back, but "+
+						"its refs are gone.",
+					old.ID,
+				)
 			default:
-				c.addNoticeWhileLocked(func() bool { return !b.Lost() },
-					"The connection to the browser was lost, and is back. Its tabs are as they were, but their refs are gone.")
+				c.addNoticeWhileLocked(
+					func() bool { return !b.Lost() },
+					"The connection to the browser was lost, and is back. "+
+						"Its tabs are as they were, but their refs are gone.",
+				)
 			}
 			t.mark, t.kept = old.mark, old.kept
 			if old.wasSelected {

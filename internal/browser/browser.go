@@ -8,7 +8,7 @@
 //	err = tab.Click(ctx, query, browser.Pointer{})
 //
 // No call waits without a bound, and none reports a success that it did not
-// see. Errors are *node.Error, worded for a model. What must run beside the DOM
+// see. Errors are *api.Error, worded for a model. What must run beside the DOM
 // is in ./page, and runs in an isolated world that pages cannot see.
 //
 // One mutex for each Context guards all of its tabs, frames and histories.
@@ -98,8 +98,14 @@ type Browser struct {
 // Attach takes charge of the browser at the end of conn.
 func Attach(ctx context.Context, conn *cdp.Conn, setup Setup) (*Browser, error) {
 	b := &Browser{
-		Setup: setup, conn: conn, root: conn.Root(), contexts: map[*Context]protocol.BrowserContextID{}, strays: map[string]string{},
-		unclaimed: map[target.SessionID]*target.Info{}, drivers: map[target.ID]*Context{}, givers: map[target.ID]string{},
+		Setup:     setup,
+		conn:      conn,
+		root:      conn.Root(),
+		contexts:  map[*Context]protocol.BrowserContextID{},
+		strays:    map[string]string{},
+		unclaimed: map[target.SessionID]*target.Info{},
+		drivers:   map[target.ID]*Context{},
+		givers:    map[target.ID]string{},
 	}
 	cdp.On(b.root, target.DetachedFromTarget, func(e *target.EventDetachedFromTarget) {
 		session := conn.Session(string(e.SessionID))
@@ -116,7 +122,11 @@ func Attach(ctx context.Context, conn *cdp.Conn, setup Setup) (*Browser, error) 
 	} else { // which leaves the person's tabs untouched
 		cdp.On(b.root, target.TargetCreated, b.discovered)
 		cdp.On(b.root, target.TargetDestroyed, b.destroyed)
-		cdp.Send(b.root, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true, Filter: target.Filter{{Type: "page"}}})
+		cdp.Send(
+			b.root,
+			target.SetDiscoverTargets,
+			target.SetDiscoverTargetsParams{Discover: true, Filter: target.Filter{{Type: "page"}}},
+		)
 	}
 	version, err := ask(ctx, b, cdpbrowser.GetVersion, cdp.None{})
 	b.version = version.Product[strings.IndexByte(version.Product, '/')+1:]
@@ -181,10 +191,11 @@ func (b *Browser) open(ctx context.Context, c *Context, seat Seat) (id protocol.
 	}
 	b.mu.Lock()
 	b.contexts[c] = id
-	if b.mu.Unlock(); !b.Kind.IsOurs() {
+	b.mu.Unlock()
+	if !b.Kind.IsOurs() {
 		return "", nil
 	}
-	seat.Proxy.WhenForgotten(func(ctx context.Context) { b.greetAgain(ctx, id, seat.Proxy) })
+	seat.Proxy.OnLoginLost(func(ctx context.Context) { b.greetAgain(ctx, id, seat.Proxy) })
 	// Files are named by their id, so that no site chooses a path.
 	cdp.Send(b.root, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: "allowAndName", BrowserContextID: id, DownloadPath: b.Downloads, EventsEnabled: new(true),
@@ -201,11 +212,16 @@ func (b *Browser) dispose(c *Context, tabs []*Tab) {
 	last := len(b.contexts) == 0
 	b.mu.Unlock()
 	if b.Kind != Headless {
-		if b.leaveTabs(c, tabs); last && b.hidden.Load() {
-			_ = b.show(context.Background(), true) // so that the person can close it; nobody is left to tell of a failure
+		b.leaveTabs(c, tabs)
+		if last && b.hidden.Load() {
+			_ = b.show(
+				context.Background(),
+				true,
+			) // so that the person can close it; nobody is left to tell of a failure
 		}
 		return
-	} else if id != "" {
+	}
+	if id != "" {
 		cdp.Send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
 		return
 	}

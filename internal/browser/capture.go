@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // maxSide and maxPixels bound a screenshot, to what Chromium can draw and we can decode.
@@ -41,7 +41,7 @@ type Shot struct {
 // Screenshot returns a picture of the tab.
 func (t *Tab) Screenshot(ctx context.Context, shot Shot) ([]byte, error) {
 	if !slices.Contains([]string{"", "png", "jpeg"}, shot.Type) {
-		return nil, node.Errorf(node.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", shot.Type)
+		return nil, api.Errorf(api.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", shot.Type)
 	}
 	if shot.Element != nil || shot.FullPage {
 		return t.preparedScreenshot(ctx, shot)
@@ -62,7 +62,11 @@ func (t *Tab) shoot(ctx context.Context, shot Shot) ([]byte, error) {
 	}
 	if shot.OmitBackground {
 		transparent := cdp.Untyped(emulation.SetDefaultBackgroundColorOverride)
-		cdp.Send(t.session, transparent, map[string]any{"color": map[string]int{"r": 0, "g": 0, "b": 0, "a": 0}}).Forget()
+		cdp.Send(
+			t.session,
+			transparent,
+			map[string]any{"color": map[string]int{"r": 0, "g": 0, "b": 0, "a": 0}},
+		).Forget()
 		defer func() { cdp.Send(t.session, transparent, map[string]any{}).Forget() }()
 	}
 	patience := pagePatience
@@ -73,7 +77,7 @@ func (t *Tab) shoot(ctx context.Context, shot Shot) ([]byte, error) {
 	for try := 0; ; try++ {
 		got, err := t.capture(ctx, params)
 		// Between two documents there is nothing to capture.
-		if try == 10 || !errors.Is(err, errNavigated) && !node.HasCode(err, node.CommandFailed) {
+		if try == 10 || !errors.Is(err, errNavigated) && !api.HasCode(err, api.CommandFailed) {
 			return got.Data, err
 		}
 		if err := sleep(ctx, 4*recheck); err != nil {
@@ -119,24 +123,46 @@ func (t *Tab) frameShot(ctx context.Context, shot Shot, params *page.CaptureScre
 	view := metrics.CSSVisualViewport
 	box := shot.region(metrics)
 	if box.Width <= 0 || box.Height <= 0 {
-		return node.Errorf(node.InvalidArgument, "there is nothing to capture: a clip needs x, y, and a width and height above 0")
+		return api.Errorf(
+			api.InvalidArgument,
+			"there is nothing to capture: a clip needs x, y, and a width and height above 0",
+		)
 	}
-	clip := &page.Viewport{X: math.Floor(box.X), Y: math.Floor(box.Y), Width: min(math.Ceil(box.Width), maxSide), Scale: 1}
-	if clip.Height = min(math.Ceil(box.Height), maxSide, math.Floor(maxPixels/clip.Width)); clip.Height < box.Height || clip.Width < box.Width {
-		t.context.notify("The screenshot holds only the first %g by %g of %g by %g pixels. Capture the rest with { fullPage: true, clip }.", clip.Width, clip.Height, box.Width, box.Height)
+	clip := &page.Viewport{
+		X:     math.Floor(box.X),
+		Y:     math.Floor(box.Y),
+		Width: min(math.Ceil(box.Width), maxSide),
+		Scale: 1,
 	}
-	if params.Clip = clip; locked(t.context, func() bool { return t.natural }) { // so that its pixels are those of the coordinates, on a dense screen too
+	clip.Height = min(math.Ceil(box.Height), maxSide, math.Floor(maxPixels/clip.Width))
+	if clip.Height < box.Height || clip.Width < box.Width {
+		t.context.notify(
+			"The screenshot holds only the first %g by %g of %g by %g pixels. "+
+				"Capture the rest with { fullPage: true, clip }.",
+			clip.Width,
+			clip.Height,
+			box.Width,
+			box.Height,
+		)
+	}
+	params.Clip = clip
+	if locked(
+		t.context,
+		func() bool { return t.natural },
+	) { // so that its pixels are those of the coordinates, on a dense screen too
 		ratio, err := call(ctx, t, t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "devicePixelRatio"})
 		if err != nil {
 			return err
-		} else if density, _ := strconv.ParseFloat(string(ratio.Result.Value), 64); density > 1 && density <= 8 {
+		}
+		if density, _ := strconv.ParseFloat(string(ratio.Result.Value), 64); density > 1 && density <= 8 {
 			clip.Scale = 1 / density
 		}
 	}
 	if !shot.FullPage && shot.Clip == nil {
 		return nil
 	}
-	if clip.X < view.PageX || clip.Y < view.PageY || clip.X+clip.Width > view.PageX+view.ClientWidth || clip.Y+clip.Height > view.PageY+view.ClientHeight {
+	if clip.X < view.PageX || clip.Y < view.PageY || clip.X+clip.Width > view.PageX+view.ClientWidth ||
+		clip.Y+clip.Height > view.PageY+view.ClientHeight {
 		params.CaptureBeyondViewport = new(true)
 	}
 	return nil

@@ -3,7 +3,7 @@ package browser
 import (
 	"context"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A checkState is how a checkbox, radio button or switch stands to the state that is wanted.
@@ -47,7 +47,7 @@ func (s *spot) setChecked(ctx context.Context, p Pointer, checked bool, try int)
 	if err != nil || done {
 		return err
 	}
-	return uncertain(node.Errorf(node.ExecutionError, "clicked %s, but it did not become %sed. "+
+	return uncertain(api.Errorf(api.ExecutionError, "clicked %s, but it did not become %sed. "+
 		"The page may have refused: look at it again", s.withRefs(a.Target), checkVerb(checked)))
 }
 
@@ -59,7 +59,7 @@ func (s *spot) toggle(ctx context.Context, p Pointer, checked bool, try int) (a 
 	}
 	err = s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &done)
 	switch {
-	case node.HasCode(err, node.DialogOpen):
+	case api.HasCode(err, api.DialogOpen):
 		s.tab.context.notify("%s was clicked, but a dialog hid whether it became %sed.",
 			s.withRefs(a.Target), checkVerb(checked))
 		return a, true, nil

@@ -2,7 +2,7 @@ package browser
 
 // A browser has one clipboard for all its tabs, and a visible one shares it with the whole system.
 // So that nothing passes between sessions, or between a person and an agent, the keys for copy,
-// cut and paste never reach that clipboard. They use the ones in this file, through page/clipboard.ts.
+// cut and paste never reach that clipboard. They use the ones in this file, through injected/clipboard.ts.
 
 import (
 	"context"
@@ -96,7 +96,8 @@ func (t *Tab) useClipboard(ctx context.Context, command string) error {
 			return err
 		}
 		if focusedFrame != 0 {
-			if f, err = world.childAt(ctx, focusedFrame); err != nil {
+			f, err = world.childAt(ctx, focusedFrame)
+			if err != nil {
 				return err
 			}
 			continue
@@ -129,7 +130,12 @@ func (t *Tab) storeCopyLocked(byPerson bool, copied string) {
 		items = nil
 		if !byPerson {
 			isEmpty := func() bool { return t.context.set.clipboards.read(false) == nil }
-			t.context.addNoticeWhileLocked(isEmpty, "A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.", t.ID, maxClipboardBytes>>20)
+			t.context.addNoticeWhileLocked(
+				isEmpty,
+				"A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.",
+				t.ID,
+				maxClipboardBytes>>20,
+			)
 		}
 	}
 	t.context.set.clipboards.write(byPerson, items)

@@ -25,7 +25,8 @@ type ring[T any] struct{ items []T }
 
 // add returns the item that made room, if one had to.
 func (r *ring[T]) add(item T) (dropped T, full bool) {
-	if full = len(r.items) == historyLength; full {
+	full = len(r.items) == historyLength
+	if full {
 		dropped, r.items[0] = r.items[0], dropped
 		r.items = r.items[1:]
 	}
@@ -67,7 +68,8 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 	c := t.context
 	var count int
 	record := func(history *ring[Message], kind string, m Message) {
-		if count++; count%releaseEvery == 0 {
+		count++
+		if count%releaseEvery == 0 {
 			cdp.Send(s, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: "console"}).Forget()
 		}
 		if c.paused {
@@ -93,7 +95,11 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 	on(c, s, log.EntryAdded, func(e *log.EventEntryAdded) {
 		if e.Entry.Source != "worker" { // a worker's own session reports those
 			text, _ := t.explain(e.Entry.URL, e.Entry.Text)
-			record(&t.console, "console", Message{Type: string(e.Entry.Level), Text: text, URL: e.Entry.URL, Line: e.Entry.LineNumber})
+			record(
+				&t.console,
+				"console",
+				Message{Type: string(e.Entry.Level), Text: text, URL: e.Entry.URL, Line: e.Entry.LineNumber},
+			)
 		}
 	})
 	on(c, s, runtime.ExceptionThrown, func(e *runtime.EventExceptionThrown) {
@@ -105,7 +111,12 @@ func (t *Tab) watchConsole(s *cdp.Session) {
 		record(&t.errors, "pageerror", m)
 		t.noteExceptionLocked(s, e, m)
 	})
-	on(c, s, runtime.ExceptionRevoked, func(e *runtime.EventExceptionRevoked) { t.forgetExceptionLocked(s, e.ExceptionID) })
+	on(
+		c,
+		s,
+		runtime.ExceptionRevoked,
+		func(e *runtime.EventExceptionRevoked) { t.forgetExceptionLocked(s, e.ExceptionID) },
+	)
 	cdp.Send(s, log.Enable, cdp.None{})
 }
 

@@ -15,9 +15,9 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/egress"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
 )
@@ -61,7 +61,7 @@ type Context struct {
 
 	options Options
 	set     *Set
-	opening queue.Lines[struct{}]
+	opening queue.Keyed[struct{}]
 	// life ends at Close, which then waits for tasks.
 	life  context.Context
 	end   context.CancelFunc
@@ -94,7 +94,14 @@ type Context struct {
 }
 
 func (s *Set) newContext(options Options) *Context {
-	c := &Context{Kind: options.Kind, options: options, set: s, changed: make(chan struct{}), generation: 1, names: map[target.ID]string{}}
+	c := &Context{
+		Kind:       options.Kind,
+		options:    options,
+		set:        s,
+		changed:    make(chan struct{}),
+		generation: 1,
+		names:      map[target.ID]string{},
+	}
 	c.ID, c.refs.last = c.Type()+":"+strings.ToLower(rand.Text()), &s.lastRef
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
@@ -173,7 +180,8 @@ func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContex
 	b, release := seat.Browser, seat.Release
 	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
 	defer cancel()
-	if id, err = b.open(ctx, c, seat); err != nil {
+	id, err = b.open(ctx, c, seat)
+	if err != nil {
 		release()
 		return nil, "", explain(err)
 	}
@@ -203,7 +211,8 @@ func (c *Context) noteLoss() {
 		addresses = append(addresses, clip(t.main.url, 300))
 	}
 	if !c.Kind.IsOurs() {
-		if c.orphans = append(c.orphans, c.tabs...); c.selected != nil {
+		c.orphans = append(c.orphans, c.tabs...)
+		if c.selected != nil {
 			c.selected.wasSelected = true
 		}
 	} else if len(addresses) > 0 {
@@ -275,16 +284,36 @@ func ask[P, R any](ctx context.Context, b *Browser, command protocol.Command[P, 
 	result, err := cdp.Send(b.root, command, params).Wait(ctx)
 	if errors.Is(err, cdp.ErrClosed) {
 		return result, b.lossError()
-	} else if errors.Is(err, errBrowserStuck) && !b.Kind.IsOurs() {
+	}
+	if errors.Is(err, errBrowserStuck) && !b.Kind.IsOurs() {
 		return result, errTheirBrowserStuck
 	}
 	return result, explain(err)
 }
 
 var (
-	errBrowserLost       = node.Errorf(node.BackendUnavailable, "the browser crashed, and this tab went with it. Open the page again in a new cell")
-	errConnectionLost    = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it is still open"}
-	errBrowserFrozen     = node.Errorf(node.BackendUnavailable, "the browser froze, so it was ended, and this tab went with it. Open the page again in a new cell, which starts a new browser")
-	errTheirBrowserStuck = node.Errorf(node.BackendUnavailable, "the browser itself is not responding, and wheelhouse cannot restart one that it did not start. Ask the user to look at it")
-	errBrowserStuck      = node.Errorf(node.BackendUnavailable, "the browser is not responding. Try again; if that fails too, run `wheelhouse stop`")
+	errBrowserLost = api.Errorf(
+		api.BackendUnavailable,
+		"the browser crashed, and this tab went with it. Open the page again in a new cell",
+	)
+	errConnectionLost = &api.Error{
+		Code:      api.BackendUnavailable,
+		Uncertain: true,
+		Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it " +
+			"is still open",
+	}
+	errBrowserFrozen = api.Errorf(
+		api.BackendUnavailable,
+		"the browser froze, so it was ended, and this tab went with it. "+
+			"Open the page again in a new cell, which starts a new browser",
+	)
+	errTheirBrowserStuck = api.Errorf(
+		api.BackendUnavailable,
+		"the browser itself is not responding, and wheelhouse cannot restart one that it did not start. "+
+			"Ask the user to look at it",
+	)
+	errBrowserStuck = api.Errorf(
+		api.BackendUnavailable,
+		"the browser is not responding. Try again; if that fails too, run `wheelhouse stop`",
+	)
 )

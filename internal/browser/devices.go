@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // Pointer holds the options of what the mouse does.
@@ -32,15 +32,19 @@ func (p Pointer) button() string { return cmp.Or(p.Button, "left") }
 // check refuses bad options, and returns the keys to hold.
 func (p Pointer) check() (held []*key, err error) {
 	if buttonBits[p.button()] == 0 {
-		return nil, node.Errorf(node.InvalidArgument, "button must be left, right or middle, not %.40q", p.Button)
+		return nil, api.Errorf(api.InvalidArgument, "button must be left, right or middle, not %.40q", p.Button)
 	}
 	if p.ClickCount < 0 || p.ClickCount > 100 {
-		return nil, node.Errorf(node.InvalidArgument, "clickCount must be 1 to 100")
+		return nil, api.Errorf(api.InvalidArgument, "clickCount must be 1 to 100")
 	}
 	for _, name := range p.Modifiers {
 		k, err := keyNamed(name)
 		if err != nil || k.modifier == 0 {
-			return nil, node.Errorf(node.InvalidArgument, "%.40q is not a modifier. They are Alt, Control, ControlOrMeta, Meta and Shift", name)
+			return nil, api.Errorf(
+				api.InvalidArgument,
+				"%.40q is not a modifier. They are Alt, Control, ControlOrMeta, Meta and Shift",
+				name,
+			)
 		}
 		if !slices.Contains(held, k) {
 			held = append(held, k)
@@ -87,9 +91,13 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 		"drag":  func(g *gesture) { g.drag(a.Path) },
 	}[a.Kind]
 	if perform == nil {
-		return node.Errorf(node.InvalidArgument, "the mouse cannot %.40q", a.Kind)
+		return api.Errorf(api.InvalidArgument, "the mouse cannot %.40q", a.Kind)
 	}
-	if err := t.play(ctx, func(g *gesture) { g.holding(held, func() { perform(g) }) }); err != nil || a.Kind != "wheel" || isByHand(ctx) {
+	err = t.play(
+		ctx,
+		func(g *gesture) { g.holding(held, func() { perform(g) }) },
+	)
+	if err != nil || a.Kind != "wheel" || isByHand(ctx) {
 		return err
 	}
 	t.awaitScroll(ctx)
@@ -99,7 +107,14 @@ func (t *Tab) Mouse(ctx context.Context, a MouseAction) error {
 // Within refuses a point that is outside the viewport.
 func (t *Tab) Within(p Point) error {
 	if size := t.Info().Viewport; p.X < 0 || p.Y < 0 || p.X >= float64(size.Width) || p.Y >= float64(size.Height) {
-		return node.Errorf(node.InvalidArgument, "(%g, %g) is outside the viewport, which is %d by %d. Scroll first", p.X, p.Y, size.Width, size.Height)
+		return api.Errorf(
+			api.InvalidArgument,
+			"(%g, %g) is outside the viewport, which is %d by %d. Scroll first",
+			p.X,
+			p.Y,
+			size.Width,
+			size.Height,
+		)
 	}
 	return nil
 }

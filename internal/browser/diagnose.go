@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -63,11 +63,13 @@ func (t *Tab) diagnose(ctx context.Context, s *cdp.Session, done <-chan struct{}
 	return err
 }
 
-func notResponding(format string, args ...any) *node.Error {
-	return node.Errorf(node.RendererUnreachable, "the page is not responding: "+format, args...)
+func notResponding(format string, args ...any) *api.Error {
+	return api.Errorf(api.RendererUnreachable, "the page is not responding: "+format, args...)
 }
 
-var errRendererFrozen = notResponding("its process was frozen, so it has been ended. goto() or reload() brings the page back")
+var errRendererFrozen = notResponding(
+	"its process was frozen, so it has been ended. goto() or reload() brings the page back",
+)
 
 // run ends early if ctx does, and its result then means nothing.
 func (d *diagnosis) run(ctx context.Context) error {
@@ -90,11 +92,17 @@ func (d *diagnosis) run(ctx context.Context) error {
 		share, err := d.cpuShare(ctx)
 		switch {
 		case isClosed(ping.Done()):
-			return notResponding("it is running, but has not finished the call within %s. Try again with a longer timeout", seconds(d.waited))
+			return notResponding(
+				"it is running, but has not finished the call within %s. Try again with a longer timeout",
+				seconds(d.waited),
+			)
 		case errors.Is(err, errProbeTimeout):
 			silentProbes++
 		case err != nil:
-			return notResponding("it has not answered within %s. Try again with a longer timeout, or leave with goto() or tab.close()", seconds(d.waited))
+			return notResponding(
+				"it has not answered within %s. Try again with a longer timeout, or leave with goto() or tab.close()",
+				seconds(d.waited),
+			)
 		case share*(d.waited+time.Since(began)).Seconds() >= d.waited.Seconds()/2:
 			return notResponding("a script of its own has kept it busy for %s. "+
 				"Try again with a longer timeout, or leave with goto(), reload() or tab.close()", seconds(d.waited))
@@ -102,11 +110,16 @@ func (d *diagnosis) run(ctx context.Context) error {
 			silentProbes = 0
 		}
 		if silentProbes == 2 {
-			return notResponding("its process is blocked outside any script, perhaps by a synchronous request or a long layout, or it gets no CPU time. " +
-				"Try again, or leave with goto() or tab.close()")
+			return notResponding(
+				"its process is blocked outside any script, perhaps by a synchronous request or a long layout, or " +
+					"it gets no CPU time. " +
+					"Try again, or leave with goto() or tab.close()",
+			)
 		}
 	}
-	return notResponding("the machine is so busy that the page gets almost no CPU time. Try again later, or with a longer timeout")
+	return notResponding(
+		"the machine is so busy that the page gets almost no CPU time. Try again later, or with a longer timeout",
+	)
 }
 
 // cpuShare returns the fraction of a processor that the page's main thread is using.
@@ -164,11 +177,17 @@ func (t *Tab) knownObstruction() error {
 	}
 	// Chromium holds back commands from the start of a navigation to its commit.
 	if pending := t.main.pending; pending != nil && pending.loader != "" {
-		return node.Errorf(node.Timeout, "the page is still loading %s, whose server has not answered after %s. "+
-			"Wait with page.waitForLoadState(), or leave with goto()", clip(pending.url, 300), seconds(time.Since(pending.began)))
+		return api.Errorf(api.Timeout, "the page is still loading %s, whose server has not answered after %s. "+
+			"Wait with page.waitForLoadState(), or "+
+			"leave with goto()", clip(pending.url, 300), seconds(time.Since(pending.began)))
 	}
 	if other := t.context.tabInDialog(); other != nil {
-		return node.Errorf(node.RendererUnreachable, "the page is not responding, perhaps because tab %s has %s. Answer that first", other.ID, other.dialog)
+		return api.Errorf(
+			api.RendererUnreachable,
+			"the page is not responding, perhaps because tab %s has %s. Answer that first",
+			other.ID,
+			other.dialog,
+		)
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/chromedp/cdproto/page"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // A Dialog is an alert, confirm, prompt or beforeunload. It stays open until it is answered.
@@ -44,7 +44,12 @@ func (d *Dialog) advice() string {
 func (t *Tab) watchDialogs() {
 	c := t.context
 	on(c, t.session, page.JavascriptDialogOpening, func(e *page.EventJavascriptDialogOpening) {
-		d := Dialog{ID: c.nextID("d"), Type: string(e.Type), Message: clip(e.Message, 10_000), DefaultValue: clip(e.DefaultPrompt, 10_000)}
+		d := Dialog{
+			ID:           c.nextID("d"),
+			Type:         string(e.Type),
+			Message:      clip(e.Message, 10_000),
+			DefaultValue: clip(e.DefaultPrompt, 10_000),
+		}
 		d.interest = t.emit("dialog", d)
 		t.dialog = &d
 	})
@@ -80,7 +85,10 @@ func (t *Tab) Dialog() *Dialog {
 func (t *Tab) Answer(ctx context.Context, id string, accept bool, text *string) error {
 	d := t.Dialog()
 	if d == nil || d.ID != id {
-		return node.Errorf(node.ExecutionError, "that dialog has already been answered. tab.getJsDialog() gives the one that is open, if any")
+		return api.Errorf(
+			api.ExecutionError,
+			"that dialog has already been answered. tab.getJsDialog() gives the one that is open, if any",
+		)
 	}
 	if text == nil {
 		text = &d.DefaultValue
@@ -91,11 +99,22 @@ func (t *Tab) Answer(ctx context.Context, id string, accept bool, text *string) 
 	}
 	bounded, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
 	defer cancel()
-	if _, err := cdp.Send(t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: *text}).Wait(bounded); err != nil {
+	_, err := cdp.Send(
+		t.session,
+		page.HandleJavaScriptDialog,
+		page.HandleJavaScriptDialogParams{Accept: accept, PromptText: *text},
+	).Wait(
+		bounded,
+	)
+	if err != nil {
 		return explain(err)
 	}
-	_, _ = t.context.until(ctx, pagePatience, func() bool { return t.dialog == nil || t.dialog.ID != id }) // it has been answered either way
-	if d.interest != Handling {                                                                            // else the call that raised it is still waiting, and does this
+	_, _ = t.context.until(
+		ctx,
+		pagePatience,
+		func() bool { return t.dialog == nil || t.dialog.ID != id },
+	) // it has been answered either way
+	if d.interest != Handling { // else the call that raised it is still waiting, and does this
 		w.flush(ctx, t.barrier(t.session))
 		w.settle(ctx)
 	}

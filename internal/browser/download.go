@@ -13,8 +13,8 @@ import (
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	protocol "github.com/chromedp/cdproto/cdp"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/task"
 )
 
@@ -72,7 +72,8 @@ func (c *Context) activeDownloads() (count int) {
 func (b *Browser) watchDownloads() {
 	cdp.On(b.root, cdpbrowser.DownloadWillBegin, func(e *cdpbrowser.EventDownloadWillBegin) {
 		var taken bool
-		if b.each(func(c *Context) { taken = c.downloadBegan(e) || taken }); !taken {
+		b.each(func(c *Context) { taken = c.downloadBegan(e) || taken })
+		if !taken {
 			b.strays[e.GUID] = e.SuggestedFilename
 		}
 	})
@@ -80,7 +81,8 @@ func (b *Browser) watchDownloads() {
 		b.each(func(c *Context) { c.downloadProgressed(e) })
 		if name, isStray := b.strays[e.GUID]; isStray && e.State != "inProgress" {
 			path := filepath.Join(b.Downloads, filepath.Base(e.GUID))
-			if delete(b.strays, e.GUID); e.State == "completed" && b.Deliver != nil {
+			delete(b.strays, e.GUID)
+			if e.State == "completed" && b.Deliver != nil {
 				task.Go(func() { b.Deliver(name, path) })
 			} else if b.Kind.IsOurs() {
 				_ = os.Remove(path) // there may be none
@@ -118,7 +120,10 @@ func (c *Context) downloadBegan(e *cdpbrowser.EventDownloadWillBegin) (isOurs bo
 	t.emit("download", *d)
 	if !c.Kind.IsOurs() {
 		d.finish("", "it went to that browser's own downloads, which cannot be read from here")
-		c.notice("A download of %s began. It goes to that browser's own downloads, which cannot be read from here.", quote(d.Name))
+		c.notice(
+			"A download of %s began. It goes to that browser's own downloads, which cannot be read from here.",
+			quote(d.Name),
+		)
 	} else if c.activeDownloads() > maxActiveDownloads {
 		c.abort(d, fmt.Sprintf("%d downloads were already running", maxActiveDownloads))
 	} else {
@@ -141,7 +146,11 @@ func (c *Context) limitDownloadTime(d *Download) {
 func (c *Context) cancel(d *Download) bool {
 	running := !d.ended() && !d.received && c.browser != nil
 	if running {
-		cdp.Send(c.browser.root, cdpbrowser.CancelDownload, cdpbrowser.CancelDownloadParams{GUID: d.ID, BrowserContextID: c.id}).Forget()
+		cdp.Send(
+			c.browser.root,
+			cdpbrowser.CancelDownload,
+			cdpbrowser.CancelDownloadParams{GUID: d.ID, BrowserContextID: c.id},
+		).Forget()
 	}
 	return running
 }
@@ -238,7 +247,7 @@ func (c *Context) Downloads() []Download {
 func (c *Context) AwaitDownload(ctx context.Context, id string, cancel bool, timeout Timeout) (Download, error) {
 	d := locked(c, func() *Download { return c.download(id) })
 	if d == nil {
-		return Download{}, node.Errorf(node.ExecutionError, "that download is no longer known")
+		return Download{}, api.Errorf(api.ExecutionError, "that download is no longer known")
 	}
 	if cancel {
 		c.update(func() { c.abort(d, "canceled") })
@@ -246,7 +255,12 @@ func (c *Context) AwaitDownload(ctx context.Context, id string, cancel bool, tim
 	limit := limitOf(timeout, downloadLimit)
 	ended, err := c.until(ctx, limit, d.ended)
 	if err == nil && !ended {
-		err = node.Errorf(node.Timeout, "the download of %s has not finished after %s, and goes on", quote(d.Name), seconds(limit))
+		err = api.Errorf(
+			api.Timeout,
+			"the download of %s has not finished after %s, and goes on",
+			quote(d.Name),
+			seconds(limit),
+		)
 	}
 	return locked(c, func() Download { return *d }), err
 }
@@ -270,7 +284,7 @@ func (t *Tab) DownloadMedia(ctx context.Context, q Query, at *Point) (Download, 
 		return id != ""
 	})
 	if err == nil && !started {
-		err = node.Errorf(node.Timeout, "no download began within %s", seconds(limit))
+		err = api.Errorf(api.Timeout, "no download began within %s", seconds(limit))
 	}
 	if err != nil {
 		return Download{}, uncertain(err)

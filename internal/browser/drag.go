@@ -26,7 +26,11 @@ func (g *gesture) noticeDrag() {
 	if g.sync() != nil || t.ping(g.ctx, t.session) != nil { // after which any report is in
 		return
 	}
-	_, _ = c.until(g.ctx, startGrace/2, func() bool { return !t.input.dragReported || t.input.drag != nil }) // or the page cancelled it
+	_, _ = c.until(
+		g.ctx,
+		startGrace/2,
+		func() bool { return !t.input.dragReported || t.input.drag != nil },
+	) // or the page cancelled it
 	if s := g.state(func(s *inputState) { s.dragReported = false }); s.drag != nil {
 		g.dragEvent("dragEnter", s)
 	}
@@ -40,7 +44,8 @@ func (g *gesture) dragEvent(kind input.DispatchDragEventType, s inputState) {
 // endDrag drops or cancels the drag under way, and reports whether there was one.
 func (g *gesture) endDrag(how input.DispatchDragEventType) bool {
 	var before inputState
-	if g.state(func(s *inputState) { before, s.drag = *s, nil }); before.drag == nil {
+	g.state(func(s *inputState) { before, s.drag = *s, nil })
+	if before.drag == nil {
 		return false
 	}
 	if g.stopped() {
@@ -66,7 +71,8 @@ func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) erro
 			g.move(at, 1)
 			g.down("left", 1)
 			// The guard's report can trail the browser's answer to the press, but not the page's to a ping.
-			if g.sync() != nil || t.ping(ctx, s.session) != nil || locked(t.context, func() bool { return s.verdict != verdictHit && s.guarded }) {
+			if g.sync() != nil || t.ping(ctx, s.session) != nil ||
+				locked(t.context, func() bool { return s.verdict != verdictHit && s.guarded }) {
 				release(g)
 			}
 		})

@@ -3,7 +3,7 @@ package browser
 // This file fills and reads editors. An editor may change text on its way in, as by indenting it,
 // and may keep in the DOM only what is on screen. So a fill tries one way of entering text after
 // another, until reading the editor back gives the text exactly. No way presses Enter, which might
-// send a message or run code. page/editors.ts says what counts as an editor.
+// send a message or run code. injected/editors.ts says what counts as an editor.
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/node"
 )
 
 // An editor has this long, and on a busy machine this many readings, to show text that it was given.
@@ -21,7 +21,7 @@ const (
 	minEditorReads = 5
 )
 
-// editorState mirrors EditorState in page/editing.ts.
+// editorState mirrors EditorState in injected/editing.ts.
 type editorState struct {
 	Number          int    `json:"number"`
 	Text            string `json:"text"`
@@ -120,8 +120,15 @@ func (s *spot) fillEditor(ctx context.Context, a *aim, value string) error {
 			return nil
 		}
 	}
-	return uncertain(node.Errorf(node.ExecutionError, "filled %s, but it does not hold the text: %s. It may be read-only, or change what it is given. "+
-		"Look at it; pressSequentially() and press() edit it key by key", s.withRefs(target), firstDifference(held.Text, value)))
+	return uncertain(
+		api.Errorf(
+			api.ExecutionError,
+			"filled %s, but it does not hold the text: %s. It may be read-only, or change what it is given. "+
+				"Look at it; pressSequentially() and press() edit it key by key",
+			s.withRefs(target),
+			firstDifference(held.Text, value),
+		),
+	)
 }
 
 // at returns the spot of one element of the same document.
@@ -147,7 +154,12 @@ func (s *spot) enterText(ctx context.Context, a *aim, method entryMethod, value 
 		case byLineBreaks:
 			g.err = s.run(ctx, "insertWithLineBreaks", map[string]any{"text": value}, &entered)
 		default:
-			g.err = s.run(ctx, "pasteIntoEditor", map[string]any{"text": value, "html": method == byPasteOfHTML}, &entered)
+			g.err = s.run(
+				ctx,
+				"pasteIntoEditor",
+				map[string]any{"text": value, "html": method == byPasteOfHTML},
+				&entered,
+			)
 		}
 	})
 	return entered, err
@@ -195,7 +207,8 @@ func (e *editorState) holds(value string) bool {
 // asked to copy. It leaves the caret at the end of the text, and the focus where it was.
 func (r *realm) copyAll(ctx context.Context, e *editorState) error {
 	var focusedBefore int
-	if err := r.run(ctx, "focusEditor", map[string]any{"number": e.Number}, &focusedBefore); err != nil || focusedBefore == 0 {
+	err := r.run(ctx, "focusEditor", map[string]any{"number": e.Number}, &focusedBefore)
+	if err != nil || focusedBefore == 0 {
 		return err
 	}
 	g := &gesture{ctx: ctx, tab: r.tab}
@@ -230,7 +243,12 @@ func firstDifference(held, wanted string) string {
 			return fmt.Sprintf("it has a line %d, %s", i+1, quote(clip(line, 100)))
 		}
 		if line != wantedLines[i] {
-			return fmt.Sprintf("its line %d is %s, not %s", i+1, quote(clip(line, 100)), quote(clip(wantedLines[i], 100)))
+			return fmt.Sprintf(
+				"its line %d is %s, not %s",
+				i+1,
+				quote(clip(line, 100)),
+				quote(clip(wantedLines[i], 100)),
+			)
 		}
 	}
 	return fmt.Sprintf("it ends after line %d of %d", len(heldLines), len(wantedLines))
@@ -254,7 +272,10 @@ func (t *Tab) InputValue(ctx context.Context, q Query) (value string, err error)
 			}
 		}
 		if editor.Partial {
-			t.context.notify("inputValue() of %s gave only the lines on screen. Scroll the editor for the rest.", clip(q.Label, 300))
+			t.context.notify(
+				"inputValue() of %s gave only the lines on screen. Scroll the editor for the rest.",
+				clip(q.Label, 300),
+			)
 		}
 		value = editor.Text
 		return nil

@@ -13,11 +13,11 @@ import (
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
-// evaluateScript sets __wheelhouse to the function of page/evaluate.ts.
+// evaluateScript sets __wheelhouse to the function of injected/evaluate.ts.
 //
 //go:embed evaluate.gen.js
 var evaluateScript string
@@ -27,7 +27,7 @@ type Script struct {
 	// Source is a function's text, or if IsFunction is false any script.
 	Source     string `json:"source"`
 	IsFunction bool   `json:"isFunction"`
-	// Arg and the result are in the encoding of page/codec.ts.
+	// Arg and the result are in the encoding of injected/codec.ts.
 	Arg json.RawMessage `json:"arg"`
 	// Handles are the elements that Arg refers to.
 	Handles []Query `json:"handles"`
@@ -42,7 +42,8 @@ func (t *Tab) Evaluate(ctx context.Context, q Query, script Script) (value json.
 	var subjects []protocol.BackendNodeID
 	prepare := func(ctx context.Context, s *spot) (err error) {
 		if script.Subject != "" {
-			if subjects, err = s.nodes(ctx, script.Subject, s.with(nil)); err != nil {
+			subjects, err = s.nodes(ctx, script.Subject, s.with(nil))
+			if err != nil {
 				return err
 			}
 		}
@@ -61,7 +62,12 @@ func (t *Tab) Evaluate(ctx context.Context, q Query, script Script) (value json.
 				return err
 			}
 		}
-		err = t.retry(ctx, find, "evaluate on", func(ctx context.Context, s *spot, _ int) error { return prepare(ctx, s) })
+		err = t.retry(
+			ctx,
+			find,
+			"evaluate on",
+			func(ctx context.Context, s *spot, _ int) error { return prepare(ctx, s) },
+		)
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +79,7 @@ func (t *Tab) Evaluate(ctx context.Context, q Query, script Script) (value json.
 
 	w := t.before(run.frame)
 	value, err = run.run(asLongAs(ctx, q.Timeout), limitOf(q.Timeout, waitTimeout))
-	if node.HasCode(err, node.DialogOpen) {
+	if api.HasCode(err, api.DialogOpen) {
 		return nil, nil
 	}
 	if err == nil {
@@ -91,7 +97,12 @@ type evaluation struct {
 	handles []*runtime.CallArgument
 }
 
-func (t *Tab) prepare(ctx context.Context, f *frame, script Script, subjects []protocol.BackendNodeID) (*evaluation, error) {
+func (t *Tab) prepare(
+	ctx context.Context,
+	f *frame,
+	script Script,
+	subjects []protocol.BackendNodeID,
+) (*evaluation, error) {
 	r, err := t.realm(ctx, f, &f.page)
 	if err != nil {
 		return nil, err
@@ -100,7 +111,7 @@ func (t *Tab) prepare(ctx context.Context, f *frame, script Script, subjects []p
 	for _, q := range script.Handles {
 		err := t.retry(ctx, q, "pass", func(ctx context.Context, s *spot, _ int) error {
 			if s.frame != f {
-				return node.Errorf(node.InvalidArgument, "it is in another frame than the one that the script runs in")
+				return api.Errorf(api.InvalidArgument, "it is in another frame than the one that the script runs in")
 			}
 			found, err := s.nodes(ctx, "one", s.with(nil))
 			nodes = append(nodes, found...)
@@ -110,11 +121,22 @@ func (t *Tab) prepare(ctx context.Context, f *frame, script Script, subjects []p
 			return nil, err
 		}
 	}
-	e := &evaluation{realm: r, script: script, group: locked(t.context, func() string { return t.context.nextID("wheelhouse-") })}
+	e := &evaluation{
+		realm:  r,
+		script: script,
+		group:  locked(t.context, func() string { return t.context.nextID("wheelhouse-") }),
+	}
 	var resolving []*cdp.Reply[dom.ResolveNodeResult]
 	for _, id := range append(nodes, subjects...) {
 		e.held = true
-		resolving = append(resolving, cdp.Send(r.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: r.id, ObjectGroup: e.group}))
+		resolving = append(
+			resolving,
+			cdp.Send(
+				r.session,
+				dom.ResolveNode,
+				dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: r.id, ObjectGroup: e.group},
+			),
+		)
 	}
 	for _, reply := range resolving {
 		resolved, err := await(ctx, t, reply)
@@ -162,11 +184,21 @@ var startsAsExpression = regexp.MustCompile(`^\s*(\{|(async\s+)?function\b)`)
 
 func (e *evaluation) run(ctx context.Context, limit time.Duration) (json.RawMessage, error) {
 	deadline := time.Now().Add(limit)
-	params := runtime.CallFunctionOnParams{UniqueContextID: e.unique, ReturnByValue: new(true), AwaitPromise: new(true), UserGesture: new(true), ObjectGroup: e.group}
+	params := runtime.CallFunctionOnParams{
+		UniqueContextID: e.unique,
+		ReturnByValue:   new(true),
+		AwaitPromise:    new(true),
+		UserGesture:     new(true),
+		ObjectGroup:     e.group,
+	}
 	subject := "(" + e.script.Source + "\n)"
 	if !e.script.IsFunction {
 		// A block keeps the script's declarations to itself, and has the value of its last statement.
-		forms := []string{"{" + e.script.Source + "\n}", "(async () => " + subject + ")()", "(async () => {" + e.script.Source + "\n})()"}
+		forms := []string{
+			"{" + e.script.Source + "\n}",
+			"(async () => " + subject + ")()",
+			"(async () => {" + e.script.Source + "\n})()",
+		}
 		if startsAsExpression.MatchString(e.script.Source) {
 			forms = append([]string{subject}, forms...)
 		}
@@ -177,21 +209,32 @@ func (e *evaluation) run(ctx context.Context, limit time.Duration) (json.RawMess
 		subject, params.UniqueContextID, params.ObjectID = "this", "", result.ObjectID
 	}
 
-	setup, _ := json.Marshal([]any{e.script.Subject, len(e.script.Handles), e.script.Arg}) // the argument is known to be JSON
+	setup, _ := json.Marshal(
+		[]any{e.script.Subject, len(e.script.Handles), e.script.Arg},
+	) // the argument is known to be JSON
 	params.FunctionDeclaration = "function () { let __wheelhouse; " + evaluateScript + "; return __wheelhouse(" + subject + ", arguments) }"
 	params.Arguments = append([]*runtime.CallArgument{{Value: setup}}, e.handles...)
 	reply, err := awaitScript(ctx, e, cdp.Send(e.session, runtime.CallFunctionOn, params), deadline, limit)
 	if err = errors.Join(err, e.thrown(reply.ExceptionDetails)); err != nil {
-		return nil, node.AsError(err, node.ExecutionError)
+		return nil, api.AsError(err, api.ExecutionError)
 	}
 	return json.RawMessage(strings.ToValidUTF8(string(reply.Result.Value), "\uFFFD")), nil
 }
 
-func (e *evaluation) firstThatCompiles(ctx context.Context, forms []string, deadline time.Time, limit time.Duration) (*runtime.RemoteObject, error) {
+func (e *evaluation) firstThatCompiles(
+	ctx context.Context,
+	forms []string,
+	deadline time.Time,
+	limit time.Duration,
+) (*runtime.RemoteObject, error) {
 	var first error
 	for _, form := range forms {
 		reply, err := awaitScript(ctx, e, cdp.Send(e.session, runtime.Evaluate, runtime.EvaluateParams{
-			Expression: form, UniqueContextID: e.unique, AwaitPromise: new(true), UserGesture: new(true), ObjectGroup: e.group,
+			Expression:      form,
+			UniqueContextID: e.unique,
+			AwaitPromise:    new(true),
+			UserGesture:     new(true),
+			ObjectGroup:     e.group,
 		}), deadline, limit)
 		if err != nil {
 			return nil, err
@@ -202,7 +245,13 @@ func (e *evaluation) firstThatCompiles(ctx context.Context, forms []string, dead
 			return reply.Result, e.thrown(thrown)
 		}
 		// A script can throw one too, as JSON.parse does, and must not then run again in another form.
-		compiled, err := call(ctx, e.tab, e.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: form, ExecutionContextID: e.id})
+		compiled, err := call(
+			ctx,
+			e.tab,
+			e.session,
+			runtime.CompileScript,
+			runtime.CompileScriptParams{Expression: form, ExecutionContextID: e.id},
+		)
 		if err != nil || compiled.ExceptionDetails == nil {
 			return nil, e.thrown(thrown)
 		}
@@ -214,7 +263,13 @@ func (e *evaluation) firstThatCompiles(ctx context.Context, forms []string, dead
 }
 
 // awaitScript waits for a script that may rightly take long, while its page still answers.
-func awaitScript[R any](ctx context.Context, e *evaluation, reply *cdp.Reply[R], deadline time.Time, limit time.Duration) (result R, err error) {
+func awaitScript[R any](
+	ctx context.Context,
+	e *evaluation,
+	reply *cdp.Reply[R],
+	deadline time.Time,
+	limit time.Duration,
+) (result R, err error) {
 	defer reply.Forget()
 	for time.Now().Before(deadline) {
 		err = e.tab.watch(withPatience(ctx, min(time.Second, time.Until(deadline))), e.session, reply.Done())
@@ -231,7 +286,11 @@ func awaitScript[R any](ctx context.Context, e *evaluation, reply *cdp.Reply[R],
 	if isClosed(reply.Done()) {
 		return await(ctx, e.tab, reply)
 	}
-	return result, node.Errorf(node.Timeout, "the script did not finish within %s, and may still be running in the page", seconds(limit))
+	return result, api.Errorf(
+		api.Timeout,
+		"the script did not finish within %s, and may still be running in the page",
+		seconds(limit),
+	)
 }
 
 func (e *evaluation) thrown(details *runtime.ExceptionDetails) error {
@@ -243,7 +302,7 @@ func (e *evaluation) thrown(details *runtime.ExceptionDetails) error {
 	if strings.HasPrefix(text, "ReferenceError") && e.script.IsFunction {
 		text += ". The function runs in the page, where the cell's variables do not exist: pass them as its argument"
 	}
-	return node.Errorf(node.ExecutionError, "the page threw %s", strings.Join(strings.Fields(clip(text, 2000)), " "))
+	return api.Errorf(api.ExecutionError, "the page threw %s", strings.Join(strings.Fields(clip(text, 2000)), " "))
 }
 
 // thrownText returns an exception's name and message, without its stack.
@@ -255,7 +314,7 @@ func thrownText(details *runtime.ExceptionDetails) string {
 	return text
 }
 
-// primitive returns a value that is no object, in the encoding of page/codec.ts.
+// primitive returns a value that is no object, in the encoding of injected/codec.ts.
 func primitive(value *runtime.RemoteObject) json.RawMessage {
 	switch {
 	case value == nil || value.Type == "undefined":
@@ -263,6 +322,8 @@ func primitive(value *runtime.RemoteObject) json.RawMessage {
 	case value.UnserializableValue == "":
 		return json.RawMessage(strings.ToValidUTF8(string(value.Value), "\uFFFD"))
 	}
-	tagged, _ := json.Marshal(map[string]string{"$wh": string(value.Type), "v": strings.TrimSuffix(string(value.UnserializableValue), "n")})
+	tagged, _ := json.Marshal(
+		map[string]string{"$wh": string(value.Type), "v": strings.TrimSuffix(string(value.UnserializableValue), "n")},
+	)
 	return tagged
 }

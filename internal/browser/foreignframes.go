@@ -3,15 +3,15 @@ package browser
 import (
 	"github.com/chromedp/cdproto/inspector"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // foreignFrameReason is the reason that our extension gives in Inspector.detached when Chrome has
 // ended its debugging of a tab because another extension loaded a frame there.
 const foreignFrameReason = "wheelhouse_foreign_frame"
 
-var errForeignFrame = &node.Error{
-	Code: node.BackendUnavailable, Uncertain: true,
+var errForeignFrame = &api.Error{
+	Code: api.BackendUnavailable, Uncertain: true,
 	Message: "another extension, such as a password manager, put a frame in this page, and Chrome " +
 		"then disconnected wheelhouse from the tab. The next call removes that frame and connects " +
 		"again. Check whether the last action took effect, and repeat it if not",

@@ -7,8 +7,8 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // A frame is the main frame of a tab, or an iframe. Its fields are guarded by the context's lock.
@@ -169,7 +169,8 @@ func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
 	f.document = document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
 	if f == t.main {
 		t.beginPageVisitLocked(info.LoaderID)
-		if t.crashed, t.chooser = false, nil; t.input.gesture != "" {
+		t.crashed, t.chooser = false, nil
+		if t.input.gesture != "" {
 			t.letGo()
 		}
 	}
@@ -251,5 +252,8 @@ func (t *Tab) frame(id string) (*frame, error) {
 	if f := locked(t.context, func() *frame { return t.frames[protocol.FrameID(id)] }); f != nil {
 		return f, nil
 	}
-	return nil, node.Errorf(node.ExecutionError, "that frame is no longer in the page. page.frames() lists those that are")
+	return nil, api.Errorf(
+		api.ExecutionError,
+		"that frame is no longer in the page. page.frames() lists those that are",
+	)
 }

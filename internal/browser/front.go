@@ -65,7 +65,8 @@ func (b *Browser) uncover(openerURL string) {
 		}
 		b.mu.Lock()
 		b.uncovering--
-		if b.mu.Unlock(); b.Refocus != nil {
+		b.mu.Unlock()
+		if b.Refocus != nil {
 			b.Refocus(began)
 		}
 	})
@@ -75,7 +76,8 @@ func (b *Browser) uncover(openerURL string) {
 func (b *Browser) bringBack(ctx context.Context, tabs []*target.Info) bool {
 	now, _ := ask(ctx, b, target.GetTargets, onlyTabs) // with no answer, none is found
 	for _, tab := range now.TargetInfos {
-		if !isInFront(tab) && slices.ContainsFunc(tabs, func(was *target.Info) bool { return was.TargetID == tab.TargetID }) {
+		if !isInFront(tab) &&
+			slices.ContainsFunc(tabs, func(was *target.Info) bool { return was.TargetID == tab.TargetID }) {
 			_, err := ask(ctx, b, target.ActivateTarget, target.ActivateTargetParams{TargetID: tab.TargetID})
 			return err == nil
 		}

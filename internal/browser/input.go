@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	cdpruntime "github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // inputState is where the mouse is, and what is held down.
@@ -112,7 +112,15 @@ func (g *gesture) down(button string, clicks int) {
 			s.buttons |= buttonBits[button]
 			s.hoveredAt = time.Time{}
 		})
-		g.mouse(input.DispatchMouseEventParams{Type: "mousePressed", Button: input.MouseButton(button), ClickCount: int64(clicks), Force: 0.5}, s)
+		g.mouse(
+			input.DispatchMouseEventParams{
+				Type:       "mousePressed",
+				Button:     input.MouseButton(button),
+				ClickCount: int64(clicks),
+				Force:      0.5,
+			},
+			s,
+		)
 	}
 }
 
@@ -122,7 +130,11 @@ func (g *gesture) up(button string, clicks int) {
 		held, s.buttons = s.buttons&buttonBits[button] != 0, s.buttons&^buttonBits[button]
 	})
 	if !g.endDrag("drop") && (held || !g.stopped()) {
-		params := input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(button), ClickCount: int64(clicks)}
+		params := input.DispatchMouseEventParams{
+			Type:       "mouseReleased",
+			Button:     input.MouseButton(button),
+			ClickCount: int64(clicks),
+		}
 		if button == "middle" {
 			params.Twist = noPasteTwist
 		}
@@ -143,7 +155,12 @@ func (g *gesture) wheel(delta Point) {
 	if !g.stopped() {
 		s := g.state(func(*inputState) {})
 		g.replies = append(g.replies, cdp.Send(g.tab.session, cdp.Untyped(input.DispatchMouseEvent), map[string]any{
-			"type": "mouseWheel", "x": s.at.X, "y": s.at.Y, "deltaX": delta.X, "deltaY": delta.Y, "modifiers": s.modifiers,
+			"type":      "mouseWheel",
+			"x":         s.at.X,
+			"y":         s.at.Y,
+			"deltaX":    delta.X,
+			"deltaY":    delta.Y,
+			"modifiers": s.modifiers,
 		}))
 	}
 }
@@ -153,7 +170,13 @@ func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
 		k = k.shifted
 	}
 	params := input.DispatchKeyEventParams{
-		Type: kind, Modifiers: s.modifiers, Key: k.key, Code: k.code, WindowsVirtualKeyCode: k.keyCode, Location: k.location, IsKeypad: new(k.location == 3),
+		Type:                  kind,
+		Modifiers:             s.modifiers,
+		Key:                   k.key,
+		Code:                  k.code,
+		WindowsVirtualKeyCode: k.keyCode,
+		Location:              k.location,
+		IsKeypad:              new(k.location == 3),
 	}
 	isShortcut := s.modifiers&^shiftBit != 0
 	if k.needsShift && !isShortcut { // but Control+A means Control and the A key
@@ -162,7 +185,8 @@ func (g *gesture) key(k *key, kind input.DispatchKeyEventType, s inputState) {
 	if kind == "rawKeyDown" && k.text != "" && !isShortcut {
 		params.Type, params.Text, params.UnmodifiedText = "keyDown", k.text, k.text
 	}
-	if command := macCommands[k.code]; runtime.GOOS == "darwin" && kind == "rawKeyDown" && s.modifiers == metaBit && command != "" {
+	command := macCommands[k.code]
+	if runtime.GOOS == "darwin" && kind == "rawKeyDown" && s.modifiers == metaBit && command != "" {
 		params.Commands = []string{command}
 	}
 	clipboardCommand := clipboardShortcuts[shortcut{params.Modifiers, k.keyCode}]
@@ -213,7 +237,8 @@ func (g *gesture) write(text string, delay time.Duration) {
 	characters := []rune(strings.ReplaceAll(text, "\r\n", "\n"))
 	for i, r := range characters {
 		k, _ := keyNamed(string(r)) // every character has a key
-		if g.press([]*key{k}, delay); g.sync() != nil {
+		g.press([]*key{k}, delay)
+		if g.sync() != nil {
 			g.untyped = len(characters) - i - 1
 			return
 		}
@@ -221,8 +246,8 @@ func (g *gesture) write(text string, delay time.Duration) {
 }
 
 func (g *gesture) cutShort() error {
-	e := node.AsError(g.err, node.CommandFailed)
-	return uncertain(node.Errorf(e.Code, "the last %d characters were not typed: %s", g.untyped, e.Message))
+	e := api.AsError(g.err, api.CommandFailed)
+	return uncertain(api.Errorf(e.Code, "the last %d characters were not typed: %s", g.untyped, e.Message))
 }
 
 func (g *gesture) insert(text string) {
@@ -268,6 +293,7 @@ func (t *Tab) playNow(ctx context.Context, perform func(*gesture)) error {
 // endedByItsEffect reports whether input went unanswered only because of what it did:
 // it raised a dialog, closed its tab or left its page.
 func (t *Tab) endedByItsEffect(err error) bool {
-	e := node.AsError(err, "")
-	return e.Code == node.DialogOpen || e == errNavigated || e != errBrowserLost && e != errBrowserFrozen && locked(t.context, func() bool { return t.gone != nil })
+	e := api.AsError(err, "")
+	return e.Code == api.DialogOpen || e == errNavigated ||
+		e != errBrowserLost && e != errBrowserFrozen && locked(t.context, func() bool { return t.gone != nil })
 }

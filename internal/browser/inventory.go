@@ -56,7 +56,13 @@ func (r *realm) inventory(ctx context.Context, all *Inventory, framesLeft *int) 
 		Frames []int `json:"frames"`
 	}
 	items, text := maxInventoryItems-len(all.Elements), max(0, maxInventoryText-utf8.RuneCountInString(all.Text)-1)
-	if err := r.run(withPatience(ctx, snapshotPatience), "inventory", map[string]int{"elements": items, "text": text}, &own); err != nil {
+	err := r.run(
+		withPatience(ctx, snapshotPatience),
+		"inventory",
+		map[string]int{"elements": items, "text": text},
+		&own,
+	)
+	if err != nil {
 		return err
 	}
 	if r.frame == r.tab.main {
@@ -71,10 +77,12 @@ func (r *realm) inventory(ctx context.Context, all *Inventory, framesLeft *int) 
 	all.Truncated = all.Truncated || len(own.Elements) == items || utf8.RuneCountInString(own.Text) >= text
 	for _, number := range own.Frames {
 		f, err := r.childAt(ctx, number)
-		if *framesLeft--; err != nil || *framesLeft < 0 {
+		*framesLeft--
+		if err != nil || *framesLeft < 0 {
 			all.Truncated = true
 			return err
-		} else if f == nil {
+		}
+		if f == nil {
 			continue
 		}
 		brief := withPatience(ctx, framePatience)

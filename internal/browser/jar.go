@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/storage"
 	"github.com/chromedp/cdproto/systeminfo"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // A savedCookie is a stored format. Its names are the protocol's, for both reading and setting.
@@ -73,17 +73,22 @@ func (b *Browser) networkProcessID(ctx context.Context) (int64, error) {
 // The jar's lock must be held.
 func (b *Browser) checkCanariesLocked(ctx context.Context, cookies []savedCookie) error {
 	has := func(name string) bool {
-		return slices.ContainsFunc(cookies, func(c savedCookie) bool { return c.Domain == canaryDomain && c.Name == name })
+		return slices.ContainsFunc(
+			cookies,
+			func(c savedCookie) bool { return c.Domain == canaryDomain && c.Name == name },
+		)
 	}
 	if has(sessionCanary) {
 		return nil
-	} else if has(lastingCanary) || b.networkProcess == 0 {
+	}
+	if has(lastingCanary) || b.networkProcess == 0 {
 		return ErrCookiesLost
 	}
 	process, err := b.networkProcessID(ctx)
 	if err != nil {
 		return err
-	} else if process != b.networkProcess {
+	}
+	if process != b.networkProcess {
 		return ErrCookiesLost
 	}
 	_, err = b.setCookies(ctx, canaries())
@@ -111,7 +116,10 @@ func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	cookies := slices.DeleteFunc(got.Cookies, func(c savedCookie) bool { return c.PartitionKeyOpaque || c.Domain == canaryDomain })
+	cookies := slices.DeleteFunc(
+		got.Cookies,
+		func(c savedCookie) bool { return c.PartitionKeyOpaque || c.Domain == canaryDomain },
+	)
 	slices.SortFunc(cookies, func(a, b savedCookie) int {
 		return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.PartitionKey.TopLevelSite, b.PartitionKey.TopLevelSite), cmp.Compare(a.Value, b.Value))
@@ -147,9 +155,10 @@ func (b *Browser) setCookies(ctx context.Context, cookies []savedCookie) (refuse
 	if len(cookies) == 0 {
 		return 0, nil
 	}
-	if _, err = ask(ctx, b, fillJar, jar{cookies}); !node.HasCode(err, node.CommandFailed) {
+	if _, err = ask(ctx, b, fillJar, jar{cookies}); !api.HasCode(err, api.CommandFailed) {
 		return 0, err
-	} else if len(cookies) == 1 {
+	}
+	if len(cookies) == 1 {
 		return 1, nil
 	}
 	first, err := b.setCookies(ctx, cookies[:len(cookies)/2])

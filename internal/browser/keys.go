@@ -7,7 +7,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // The protocol's modifier bits.
@@ -44,7 +44,13 @@ var layout = sync.OnceValue(func() map[string]*key {
 	for i, shifted := range ")!@#$%^&*(" {
 		digit := fmt.Sprint(i)
 		printable("Digit"+digit, int64('0'+i), digit, string(shifted))
-		keys["numpad"+digit] = &key{key: digit, code: "Numpad" + digit, keyCode: int64(96 + i), text: digit, location: 3}
+		keys["numpad"+digit] = &key{
+			key:      digit,
+			code:     "Numpad" + digit,
+			keyCode:  int64(96 + i),
+			text:     digit,
+			location: 3,
+		}
 	}
 	for i, code := range []string{"Semicolon", "Equal", "Comma", "Minus", "Period", "Slash", "Backquote"} {
 		printable(code, int64(186+i), ";=,-./`"[i:i+1], ":+<_>?~"[i:i+1])
@@ -55,9 +61,26 @@ var layout = sync.OnceValue(func() map[string]*key {
 	printable("Space", 32, " ", " ")
 
 	named := map[string]int64{
-		"Backspace": 8, "Tab": 9, "Enter": 13, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36,
-		"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "PrintScreen": 44, "Insert": 45, "Delete": 46, "ContextMenu": 93,
-		"NumLock": 144, "ScrollLock": 145,
+		"Backspace":   8,
+		"Tab":         9,
+		"Enter":       13,
+		"Pause":       19,
+		"CapsLock":    20,
+		"Escape":      27,
+		"PageUp":      33,
+		"PageDown":    34,
+		"End":         35,
+		"Home":        36,
+		"ArrowLeft":   37,
+		"ArrowUp":     38,
+		"ArrowRight":  39,
+		"ArrowDown":   40,
+		"PrintScreen": 44,
+		"Insert":      45,
+		"Delete":      46,
+		"ContextMenu": 93,
+		"NumLock":     144,
+		"ScrollLock":  145,
 	}
 	for i := range int64(24) {
 		named[fmt.Sprint("F", i+1)] = 112 + i
@@ -71,7 +94,13 @@ var layout = sync.OnceValue(func() map[string]*key {
 		text    string
 		keyCode int64
 	}{"Multiply": {"*", 106}, "Add": {"+", 107}, "Subtract": {"-", 109}, "Decimal": {".", 110}, "Divide": {"/", 111}} {
-		keys["numpad"+strings.ToLower(name)] = &key{key: operator.text, code: "Numpad" + name, keyCode: operator.keyCode, text: operator.text, location: 3}
+		keys["numpad"+strings.ToLower(name)] = &key{
+			key:      operator.text,
+			code:     "Numpad" + name,
+			keyCode:  operator.keyCode,
+			text:     operator.text,
+			location: 3,
+		}
 	}
 	for name, m := range map[string][2]int64{"Shift": {16, shiftBit}, "Control": {17, controlBit}, "Alt": {18, altBit}, "Meta": {91, metaBit}} {
 		lower := strings.ToLower(name)
@@ -104,9 +133,14 @@ func keyNamed(name string) (*key, error) {
 	if k := layout()[strings.ToLower(name)]; k != nil {
 		return k, nil
 	}
-	return nil, node.Errorf(node.InvalidArgument, "there is no key %.40q. Give one character, or Enter, Tab, Escape, Backspace, Delete, Space, Home, End, "+
-		"PageUp, PageDown, ArrowUp, ArrowDown, ArrowLeft, ArrowRight, F1 to F24 or a code such as KeyA, after any of Control+, Shift+, Alt+, Meta+ "+
-		"and ControlOrMeta+. To enter text, use fill() or type()", name)
+	return nil, api.Errorf(
+		api.InvalidArgument,
+		"there is no key %.40q. Give one character, or Enter, Tab, Escape, Backspace, Delete, Space, Home, End, "+
+			"PageUp, PageDown, ArrowUp, ArrowDown, ArrowLeft, ArrowRight, F1 to F24 or a code such as KeyA, after "+
+			"any of Control+, Shift+, Alt+, Meta+ "+
+			"and ControlOrMeta+. To enter text, use fill() or type()",
+		name,
+	)
 }
 
 // chord parses keys that are pressed together, such as "Control+Shift+T" or "Control++".
@@ -121,7 +155,8 @@ func chord(text string) (keys []*key, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if keys = append(keys, k); !more {
+		keys = append(keys, k)
+		if !more {
 			return keys, nil
 		}
 		text = rest

@@ -8,7 +8,7 @@ import (
 
 	protocol "github.com/chromedp/cdproto/cdp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -28,7 +28,11 @@ const (
 
 func checkLoadState(state string) error {
 	if !slices.Contains([]string{"", "commit", "domcontentloaded", "load", "networkidle"}, state) {
-		return node.Errorf(node.InvalidArgument, "the state to wait for must be load, domcontentloaded, networkidle or commit, not %.40q", state)
+		return api.Errorf(
+			api.InvalidArgument,
+			"the state to wait for must be load, domcontentloaded, networkidle or commit, not %.40q",
+			state,
+		)
 	}
 	return nil
 }
@@ -58,7 +62,8 @@ func (f *frame) failed() bool { return f.document.errorPage && !f.leaving() }
 // poll is until for a condition that time alone can make true.
 func (c *Context) poll(ctx context.Context, limit time.Duration, condition func() bool) (met bool, err error) {
 	for deadline := time.Now().Add(limit); ; {
-		if met, err = c.until(ctx, min(recheck, time.Until(deadline)), condition); met || err != nil || time.Now().After(deadline) {
+		met, err = c.until(ctx, min(recheck, time.Until(deadline)), condition)
+		if met || err != nil || time.Now().After(deadline) {
 			return met, err
 		}
 	}
@@ -84,7 +89,7 @@ func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := t.blocked(false); err != nil && !node.HasCode(err, node.DialogOpen) {
+	if err := t.blocked(false); err != nil && !api.HasCode(err, api.DialogOpen) {
 		return err
 	}
 	switch {
@@ -102,7 +107,7 @@ func (t *Tab) notReached(state string, waited time.Duration) error {
 	if waiting := t.network.oldestOpen(); waiting != nil {
 		message += ": it is still waiting for " + clip(waiting.URL, 200)
 	}
-	return node.Errorf(node.Timeout, "%s. It may be usable as it is: look with page.look()", message)
+	return api.Errorf(api.Timeout, "%s. It may be usable as it is: look with page.look()", message)
 }
 
 // WaitForLoad waits until a frame has no navigation under way, and has reached a state.
@@ -210,7 +215,8 @@ func (w *wake) settle(ctx context.Context) {
 		limit = min(limit, time.Until(deadline)*9/10)
 	}
 	_, _ = c.poll(ctx, limit, func() bool {
-		return t.blocked(false) != nil || f.detached || !f.leaving() && (!f.document.parsed.IsZero() || time.Since(f.document.committed) > actionGrace)
+		return t.blocked(false) != nil || f.detached ||
+			!f.leaving() && (!f.document.parsed.IsZero() || time.Since(f.document.committed) > actionGrace)
 	})
 	c.update(func() {
 		switch failure := t.loadFailure(f); {
@@ -253,14 +259,16 @@ func (t *Tab) awaitAftermath(ctx context.Context) (open int) {
 				break
 			}
 			if r.ResourceType == "fetch" || r.ResourceType == "xhr" {
-				if fetched++; r.Response == nil && !r.ended {
+				fetched++
+				if r.Response == nil && !r.ended {
 					open++
 				}
 			}
 		}
 		return open == 0 || t.blocked(true) != nil
 	}
-	if locked(c, count); time.Since(acted) > waitTimeout { // by now they are the page's own polling
+	locked(c, count)
+	if time.Since(acted) > waitTimeout { // by now they are the page's own polling
 		return 0
 	}
 	_, _ = c.until(ctx, actionGrace-time.Since(acted), count) // what is still open is reported

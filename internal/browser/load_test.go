@@ -26,7 +26,8 @@ func TestAFailedPageIsNeverCalledUsable(t *testing.T) {
 			document: document{committed: time.Now().Add(-time.Minute), errorPage: true},
 		}}
 		err := wait(tab)
-		if said := fmt.Sprint(err, tab.context.Notices()); !strings.Contains(said, "the connection was refused") || strings.Contains(said, "can be used") {
+		said := fmt.Sprint(err, tab.context.Notices())
+		if !strings.Contains(said, "the connection was refused") || strings.Contains(said, "can be used") {
 			t.Errorf("%s: %s", name, said)
 		}
 	}

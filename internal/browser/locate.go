@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/node"
 )
 
 // A Query is a locator, and how long to wait for it.
@@ -44,7 +44,7 @@ func (s *spot) with(args map[string]any) map[string]any {
 }
 
 // revision returns a text that differs after anything that a cell does which may restyle the page.
-// The page script checks its cached matches again when it does. See page/matches.ts.
+// The page script checks its cached matches again when it does. See injected/matches.ts.
 func (t *Tab) revision() string {
 	return locked(t.context, func() string { return fmt.Sprint(t.acted.UnixNano(), t.viewport, t.media) })
 }
@@ -72,10 +72,12 @@ func (t *Tab) descend(ctx context.Context, f *frame, steps []selector.Step) (*sp
 		if end >= 0 {
 			s.steps, steps = steps[:end], steps[end+1:]
 		}
-		if s.steps, err = world.localize(s.steps); err != nil || end < 0 {
+		s.steps, err = world.localize(s.steps)
+		if err != nil || end < 0 {
 			return s, err
 		}
-		if f, err = s.contentFrame(ctx); err != nil {
+		f, err = s.contentFrame(ctx)
+		if err != nil {
 			return s, err
 		}
 	}
@@ -86,7 +88,8 @@ func (r *realm) localize(steps []selector.Step) ([]selector.Step, error) {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		var err error
-		if steps[i].Steps, err = r.localize(steps[i].Steps); err != nil {
+		steps[i].Steps, err = r.localize(steps[i].Steps)
+		if err != nil {
 			return nil, err
 		}
 		if steps[i].Kind != selector.Ref {
@@ -96,7 +99,8 @@ func (r *realm) localize(steps []selector.Step) ([]selector.Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		if steps[i].Kind = selector.Node; e.world == r {
+		steps[i].Kind = selector.Node
+		if e.world == r {
 			steps[i].Index = e.number
 		}
 	}
@@ -135,10 +139,15 @@ const rescanEvery = 400 * time.Millisecond
 // retry is the one loop behind every action and reading. It calls attempt until
 // that stops meeting obstacles or time runs out; the error then says what stood
 // in the way. Verb is what the cell wanted, such as "click".
-func (t *Tab) retry(ctx context.Context, q Query, verb string, attempt func(ctx context.Context, s *spot, try int) error) error {
+func (t *Tab) retry(
+	ctx context.Context,
+	q Query,
+	verb string,
+	attempt func(ctx context.Context, s *spot, try int) error,
+) error {
 	steps, err := selector.Expand(q.Steps)
 	if err != nil {
-		return node.Errorf(node.InvalidArgument, "%v", err)
+		return api.Errorf(api.InvalidArgument, "%v", err)
 	}
 	ctx = asLongAs(ctx, q.Timeout)
 	limit := limitOf(q.Timeout, findTimeout)
@@ -162,7 +171,8 @@ func (t *Tab) retry(ctx context.Context, q Query, verb string, attempt func(ctx 
 		}
 		if met.Missing && time.Since(scanned) > rescanEvery {
 			found, err := met.world.findClosedRoots(ctx)
-			if scanned = time.Now(); found && err == nil {
+			scanned = time.Now()
+			if found && err == nil {
 				continue
 			}
 		}
@@ -178,17 +188,17 @@ func (t *Tab) retry(ctx context.Context, q Query, verb string, attempt func(ctx 
 
 // failed puts the locator in front of an error that does not name it.
 func (q Query) failed(verb string, err error) error {
-	e, worded := errors.AsType[*node.Error](err)
-	if !worded || e.Uncertain || e.Code != node.ExecutionError && e.Code != node.InvalidArgument {
+	e, worded := errors.AsType[*api.Error](err)
+	if !worded || e.Uncertain || e.Code != api.ExecutionError && e.Code != api.InvalidArgument {
 		return err
 	}
-	return node.Errorf(e.Code, "cannot %s %s: %s", verb, clip(q.Label, 300), e.Message)
+	return api.Errorf(e.Code, "cannot %s %s: %s", verb, clip(q.Label, 300), e.Message)
 }
 
 func (t *Tab) gaveUp(ctx context.Context, q Query, verb string, s *spot, met *obstacle, waited time.Duration) error {
 	message := fmt.Sprintf("could not %s %s within %s: ", verb, clip(q.Label, 300), seconds(waited))
 	if met.world == nil {
-		return node.Errorf(node.Timeout, "%s%s", message, met.Reason)
+		return api.Errorf(api.Timeout, "%s%s", message, met.Reason)
 	}
 	reason := met.Reason
 	if met.Missing && s != nil {
@@ -197,7 +207,7 @@ func (t *Tab) gaveUp(ctx context.Context, q Query, verb string, s *spot, met *ob
 			reason += hints
 		}
 	}
-	return node.Errorf(node.Timeout, "%s%s", message, met.world.withRefs(reason))
+	return api.Errorf(api.Timeout, "%s%s", message, met.world.withRefs(reason))
 }
 
 // survey is retry for a reading that takes the page as it is, with however many
@@ -205,7 +215,7 @@ func (t *Tab) gaveUp(ctx context.Context, q Query, verb string, s *spot, met *ob
 func (t *Tab) survey(ctx context.Context, q Query, verb string, attempt func(context.Context, *spot) error) error {
 	steps, err := selector.Expand(q.Steps)
 	if err != nil {
-		return node.Errorf(node.InvalidArgument, "%v", err)
+		return api.Errorf(api.InvalidArgument, "%v", err)
 	}
 	return t.inFrame(ctx, q, verb, func(ctx context.Context, start *realm) error {
 		s, err := t.descend(ctx, start.frame, steps)
@@ -224,9 +234,12 @@ func (t *Tab) survey(ctx context.Context, q Query, verb string, attempt func(con
 
 // rootScanIsCurrent reports whether a use of nth() can skip the search for closed shadow roots,
 // because the DOM has not changed since the last one. That search reads the whole document,
-// and a loop over locator.all() would repeat it for every row. See page/matches.ts.
+// and a loop over locator.all() would repeat it for every row. See injected/matches.ts.
 func (s *spot) rootScanIsCurrent(ctx context.Context) bool {
-	if !slices.ContainsFunc(s.steps, func(step selector.Step) bool { return step.Kind == selector.Nth && step.Index > 0 }) {
+	if !slices.ContainsFunc(
+		s.steps,
+		func(step selector.Step) bool { return step.Kind == selector.Nth && step.Index > 0 },
+	) {
 		return false
 	}
 	var current bool

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/outline"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -74,7 +74,9 @@ func (t *Tab) Look(ctx context.Context, q Query, view View) (*Look, error) {
 	note := stillNote(still, limit)
 	// Chromium holds back every command from the start of a navigation to its commit.
 	if len(still) > 0 && locked(t.context, t.main.leaving) {
-		return &Look{Text: note + "(the page cannot be read until its server answers. Look again, or leave with goto())"}, nil
+		return &Look{
+			Text: note + "(the page cannot be read until its server answers. Look again, or leave with goto())",
+		}, nil
 	}
 
 	view.Format = "model"
@@ -122,7 +124,7 @@ func (t *Tab) ShortLook(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if len(top.Text) == 0 && t.Info().URL == blank {
-		return "", node.Errorf(node.ExecutionError, "the tab is blank")
+		return "", api.Errorf(api.ExecutionError, "the tab is blank")
 	}
 	header := fmt.Sprintf("Tab %s now shows:\n%s", t.ID, t.header(top))
 	return outline.Short(outline.Page{Header: header, Lines: top.lines(true), Budget: shortLookChars}), nil

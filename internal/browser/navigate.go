@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // A Navigation says how long to wait for a new page, and for what.
@@ -80,7 +80,13 @@ func (t *Tab) aborted(address string, result page.NavigateResult) error {
 	if r := t.network.byID(string(result.LoaderID)); r != nil && r.Response != nil {
 		why = "the server answered " + r.Response.String() + ", with no page to show"
 	}
-	return node.Errorf(node.ExecutionError, "did not open %s: %s. The tab is at %s", clip(address, 300), why, clip(t.destination(), 300))
+	return api.Errorf(
+		api.ExecutionError,
+		"did not open %s: %s. The tab is at %s",
+		clip(address, 300),
+		why,
+		clip(t.destination(), 300),
+	)
 }
 
 // Reload loads the tab's page again.
@@ -100,16 +106,33 @@ func (t *Tab) Go(ctx context.Context, delta int, n Navigation) (*Request, error)
 		}
 		index := int(history.CurrentIndex) + delta
 		if index < 0 || index >= len(history.Entries) {
-			t.context.notify("Tab %s has no page to go %s to, and stayed where it was.", t.ID, map[bool]string{true: "back", false: "forward"}[delta < 0])
+			t.context.notify(
+				"Tab %s has no page to go %s to, and stayed where it was.",
+				t.ID,
+				map[bool]string{true: "back", false: "forward"}[delta < 0],
+			)
 			return nothingComes, nil
 		}
-		_, err = await(ctx, t, cdp.Send(t.session, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[index].ID}))
+		_, err = await(
+			ctx,
+			t,
+			cdp.Send(
+				t.session,
+				page.NavigateToHistoryEntry,
+				page.NavigateToHistoryEntryParams{EntryID: history.Entries[index].ID},
+			),
+		)
 		return addressChanges, err
 	})
 }
 
 // navigate leaves the page by start, and waits for what comes.
-func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start func(context.Context, *frame) (prospect, error)) (*Request, error) {
+func (t *Tab) navigate(
+	ctx context.Context,
+	n Navigation,
+	address string,
+	start func(context.Context, *frame) (prospect, error),
+) (*Request, error) {
 	c := t.context
 	f, err := t.frame(n.Frame)
 	if err == nil {
@@ -152,15 +175,17 @@ func (t *Tab) navigate(ctx context.Context, n Navigation, address string, start 
 		err = locked(c, func() error { return t.blocked(false) })
 	}
 	switch {
-	case node.HasCode(err, node.DialogOpen):
+	case api.HasCode(err, api.DialogOpen):
 		return nil, nil // a notice names it
 	case ctx.Err() != nil:
 		cdp.Send(t.session, page.StopLoading, cdp.None{}).Forget()
 		return nil, uncertain(err)
-	case node.HasCode(err, node.Timeout) || node.HasCode(err, node.RendererUnreachable) && !locked(c, func() bool { return t.crashed }) || coming && !arrived && err == nil:
+	case api.HasCode(err, api.Timeout) || api.HasCode(err, api.RendererUnreachable) && !locked(c, func() bool { return t.crashed }) || coming && !arrived && err == nil:
 		cdp.Send(t.session, page.StopLoading, cdp.None{}).Forget() // or it would hold back every later command
-		return nil, uncertain(node.Errorf(node.Timeout, "could not open %s: no answer came within %s, so loading was stopped. "+
-			"Check the address, or pass a longer timeout", clip(address, 300), seconds(limit)))
+		return nil, uncertain(
+			api.Errorf(api.Timeout, "could not open %s: no answer came within %s, so loading was stopped. "+
+				"Check the address, or pass a longer timeout", clip(address, 300), seconds(limit)),
+		)
 	case err != nil || !coming:
 		return nil, err
 	}
@@ -186,7 +211,8 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 		return nil
 	}
 	if locked(c, func() bool { return t.main.pending != nil && t.dialog == nil }) {
-		if _, err := call(ctx, t, t.session, page.StopLoading, cdp.None{}); err != nil && !node.HasCode(err, node.ExecutionError) {
+		_, err := call(ctx, t, t.session, page.StopLoading, cdp.None{})
+		if err != nil && !api.HasCode(err, api.ExecutionError) {
 			return err
 		}
 	}
@@ -194,7 +220,7 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 		return err
 	}
 	err := t.ping(withPatience(ctx, stuckAfter), t.session)
-	if node.HasCode(err, node.RendererUnreachable) { // the page is at fault only if the browser answers
+	if api.HasCode(err, api.RendererUnreachable) { // the page is at fault only if the browser answers
 		if _, err := ask(ctx, t.browser, cdpbrowser.GetVersion, cdp.None{}); err != nil {
 			return err
 		}
@@ -203,7 +229,7 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 		return nil
 	}
 	// A dialog in another tab can block the process that they share, which is then not ours to end.
-	if !node.HasCode(err, node.RendererUnreachable) || locked(c, c.tabInDialog) != nil {
+	if !api.HasCode(err, api.RendererUnreachable) || locked(c, c.tabInDialog) != nil {
 		return err
 	}
 	if t.killFrozenRenderers(ctx) {
@@ -211,13 +237,22 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 	}
 	if c.Kind == Extension { // which may end no script. A blank page has another process
 		if !byAddress {
-			return node.Errorf(node.RendererUnreachable, "the page is not responding, and the extension cannot stop it. Leave with goto() or tab.close()")
-		} else if _, err := await(ctx, t, cdp.Send(t.session, page.Navigate, page.NavigateParams{URL: blank})); err != nil {
+			return api.Errorf(
+				api.RendererUnreachable,
+				"the page is not responding, and the extension cannot stop it. Leave with goto() or tab.close()",
+			)
+		}
+		if _, err := await(ctx, t, cdp.Send(t.session, page.Navigate, page.NavigateParams{URL: blank})); err != nil {
 			return err
 		}
-		_, err := c.until(ctx, pagePatience, func() bool { return t.main.url == blank && t.main.pending == nil || t.gone != nil })
+		_, err := c.until(
+			ctx,
+			pagePatience,
+			func() bool { return t.main.url == blank && t.main.pending == nil || t.gone != nil },
+		)
 		return err
-	} else if c.Kind != Headless { // its process may have tabs of the person's too, so only the script is ended
+	}
+	if c.Kind != Headless { // its process may have tabs of the person's too, so only the script is ended
 		cdp.Send(t.session, runtime.TerminateExecution, cdp.None{}).Forget()
 		return t.ping(withPatience(ctx, stuckAfter), t.session)
 	}
@@ -234,7 +269,7 @@ func (t *Tab) freeToLeave(ctx context.Context, byAddress bool) error {
 // ping waits until the page has dealt with all that was sent before.
 func (t *Tab) ping(ctx context.Context, s *cdp.Session) error {
 	_, err := await(ctx, t, cdp.Send(s, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}))
-	if node.HasCode(err, node.CommandFailed) {
+	if api.HasCode(err, api.CommandFailed) {
 		return nil // a refusal is an answer too
 	}
 	return err
@@ -255,7 +290,8 @@ var loadFailures = map[string]string{
 // loadFailure returns why a frame shows Chromium's error page, if it does.
 // The page that stands in for an HTTP error with no body is no failure: there was a response.
 func (t *Tab) loadFailure(f *frame) error {
-	if r := t.network.byID(string(f.document.loader)); r != nil && r.Response != nil && r.Response.Status == 407 && t.proxy != nil { // no site's gets through
+	r := t.network.byID(string(f.document.loader))
+	if r != nil && r.Response != nil && r.Response.Status == 407 && t.proxy != nil { // no site's gets through
 		return errUngreeted
 	}
 	if !f.document.errorPage || f.failure == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
@@ -265,7 +301,7 @@ func (t *Tab) loadFailure(f *frame) error {
 	why, known := loadFailures[strings.TrimPrefix(failure, "net::ERR_")]
 	switch {
 	case cause.Blocked:
-		return node.Errorf(node.NavigationBlocked, "did not open %s: %s", clip(f.url, 300), cause.Reason)
+		return api.Errorf(api.NavigationBlocked, "did not open %s: %s", clip(f.url, 300), cause.Reason)
 	case cause.Reason != "":
 		why = cause.Reason
 	case strings.Contains(failure, "_CERT_"):
@@ -276,7 +312,7 @@ func (t *Tab) loadFailure(f *frame) error {
 	if failure != "" {
 		why += " (" + failure + ")"
 	}
-	return node.Errorf(node.ExecutionError, "could not open %s: %s", clip(f.url, 300), why)
+	return api.Errorf(api.ExecutionError, "could not open %s: %s", clip(f.url, 300), why)
 }
 
 // SetContent replaces a frame's document with one parsed from html, and waits for it to load.
@@ -289,10 +325,20 @@ func (t *Tab) SetContent(ctx context.Context, frame, html string) error {
 	if err := t.ready(ctx); err != nil {
 		return err
 	}
-	if _, err = await(ctx, t, cdp.Send(s, page.SetDocumentContent, page.SetDocumentContentParams{FrameID: f.id, HTML: html})); err == nil {
-		err = t.inFrame(ctx, Query{Frame: frame}, "load", func(ctx context.Context, r *realm) error { return r.run(ctx, "loaded", nil, nil) })
+	_, err = await(
+		ctx,
+		t,
+		cdp.Send(s, page.SetDocumentContent, page.SetDocumentContentParams{FrameID: f.id, HTML: html}),
+	)
+	if err == nil {
+		err = t.inFrame(
+			ctx,
+			Query{Frame: frame},
+			"load",
+			func(ctx context.Context, r *realm) error { return r.run(ctx, "loaded", nil, nil) },
+		)
 	}
-	if node.HasCode(err, node.DialogOpen) {
+	if api.HasCode(err, api.DialogOpen) {
 		return nil // a notice names it
 	}
 	return err

@@ -10,8 +10,8 @@ import (
 	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // downloadCheckInterval is how often a running download checks that Chromium's network process is still there.
@@ -66,7 +66,7 @@ func (c *Context) outlivesProcess(ctx context.Context, b *Browser, d *Download, 
 // every request fails with proxyUnreachable from then on. Only a new context has a network again.
 const proxyUnreachable = "net::ERR_PROXY_CONNECTION_FAILED"
 
-var errNetworkLost = node.Errorf(node.BackendUnavailable,
+var errNetworkLost = api.Errorf(api.BackendUnavailable,
 	"the browser's network process crashed, and this tab had to be closed. Open the page again in a new cell")
 
 // A networkOrigin says which network process a browser context began with.
@@ -146,7 +146,10 @@ func (c *Context) replaceIfNetworkLost(b *Browser, seat Seat) {
 			c.abort(d, networkCrashed)
 		}
 		c.id = id
-		c.notice("The browser's network process crashed. This session's logins and refs are gone, and so are its tabs, which were at: %s",
-			strings.Join(addresses, " , "))
+		c.notice(
+			"The browser's network process crashed. This session's logins and refs are gone, and so are its tabs, "+
+				"which were at: %s",
+			strings.Join(addresses, " , "),
+		)
 	})
 }

@@ -9,8 +9,8 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -78,7 +78,8 @@ func (n *traffic) oldestOpen() (open *Request) {
 	for _, r := range n.history.items {
 		if !r.ended && r.Response == nil {
 			return r
-		} else if !r.ended && open == nil {
+		}
+		if !r.ended && open == nil {
 			open = r
 		}
 	}
@@ -109,7 +110,8 @@ func (t *Tab) failRequestsLocked(target *cdp.Session, why string) {
 			continue
 		}
 		// A navigation is run by the browser process, and may be what moves its frame to another target.
-		if f := t.frames[protocol.FrameID(r.Frame)]; r.IsNavigation && f != nil && f.pending != nil && f.pending.loader == r.loader {
+		f := t.frames[protocol.FrameID(r.Frame)]
+		if r.IsNavigation && f != nil && f.pending != nil && f.pending.loader == r.loader {
 			continue
 		}
 		r.ended, r.Failure = true, why
@@ -125,7 +127,7 @@ func (t *Tab) pageCrashedLocked() {
 	}
 }
 
-var errFrameCrashed = node.Errorf(node.RendererUnreachable, "that frame has crashed. page.reload() brings it back")
+var errFrameCrashed = api.Errorf(api.RendererUnreachable, "that frame has crashed. page.reload() brings it back")
 
 // frameCrashedLocked ends whatever is waiting for the renderer process of a cross-site frame.
 func (t *Tab) frameCrashedLocked(target *cdp.Session) {
@@ -150,7 +152,11 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 		}
 	}
 	answered := func(r *Request, response *network.Response) {
-		r.Response = &Response{Status: response.Status, StatusText: clip(response.StatusText, 200), Headers: c.withhold(headersOf(response.Headers))}
+		r.Response = &Response{
+			Status:     response.Status,
+			StatusText: clip(response.StatusText, 200),
+			Headers:    c.withhold(headersOf(response.Headers)),
+		}
 		r.answered = time.Now()
 		t.emit("response", r.copy())
 		t.noteServerErrorLocked(r)
@@ -187,7 +193,8 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 			if e.ErrorText == proxyUnreachable {
 				c.proxyFailedLocked()
 			}
-			if f := t.frames[protocol.FrameID(r.Frame)]; f != nil && f.pending != nil && r.IsNavigation && f.pending.loader == r.loader {
+			f := t.frames[protocol.FrameID(r.Frame)]
+			if f != nil && f.pending != nil && r.IsNavigation && f.pending.loader == r.loader {
 				if e.Canceled { // a download, or a response with no content
 					f.pending = nil
 				} else {
@@ -197,17 +204,32 @@ func (t *Tab) watchNetwork(s *cdp.Session) {
 		})
 	})
 	cdp.Send(s, network.Enable, network.EnableParams{
-		MaxResourceBufferSize: new(int64(maxBodyBytes)), MaxTotalBufferSize: new(int64(maxBodiesBytes)), MaxPostDataSize: new(int64(maxPostBytes)),
+		MaxResourceBufferSize: new(
+			int64(maxBodyBytes),
+		),
+		MaxTotalBufferSize: new(int64(maxBodiesBytes)),
+		MaxPostDataSize:    new(int64(maxPostBytes)),
 	})
 }
 
 func (t *Tab) requested(s *cdp.Session, e *network.EventRequestWillBeSent) {
 	n := &t.network
 	r := &Request{
-		ID: t.context.nextID("r"), URL: clip(e.Request.URL, maxURLBytes), Method: clip(e.Request.Method, 32), ResourceType: strings.ToLower(string(e.Type)),
-		Frame: string(e.FrameID), IsNavigation: e.Type == "Document" && string(e.RequestID) == string(e.LoaderID),
-		began: time.Now(), wireID: string(e.RequestID), loader: e.LoaderID, session: s, private: t.context.paused,
-		Page: t.pageVisitLocked(), beganInCell: t.context.watcher != nil,
+		ID: t.context.nextID(
+			"r",
+		),
+		URL:          clip(e.Request.URL, maxURLBytes),
+		Method:       clip(e.Request.Method, 32),
+		ResourceType: strings.ToLower(string(e.Type)),
+		Frame:        string(e.FrameID),
+		IsNavigation: e.Type == "Document" && string(e.RequestID) == string(e.LoaderID),
+		began:        time.Now(),
+		wireID:       string(e.RequestID),
+		loader:       e.LoaderID,
+		session:      s,
+		private:      t.context.paused,
+		Page:         t.pageVisitLocked(),
+		beganInCell:  t.context.watcher != nil,
 	}
 	if f := t.frames[e.FrameID]; f != nil && r.IsNavigation && f.document.loader != e.LoaderID {
 		f.begin(e.Request.URL, e.LoaderID)
@@ -277,11 +299,15 @@ func (t *Tab) AwaitRequest(ctx context.Context, id string, whole bool) (*Request
 	case err != nil:
 		return nil, err
 	case r == nil:
-		return nil, node.Errorf(node.ExecutionError, "that request has left the tab's history, which holds the newest %d", historyLength)
+		return nil, api.Errorf(
+			api.ExecutionError,
+			"that request has left the tab's history, which holds the newest %d",
+			historyLength,
+		)
 	case gone != nil && !r.ended && (whole || r.Response == nil):
 		return nil, gone
 	case !done:
-		return nil, node.Errorf(node.Timeout, "%s has not finished after %s", clip(r.URL, 300), seconds(waitTimeout))
+		return nil, api.Errorf(api.Timeout, "%s has not finished after %s", clip(r.URL, 300), seconds(waitTimeout))
 	}
 	return r, nil
 }
@@ -294,28 +320,57 @@ func (t *Tab) Body(ctx context.Context, id string) ([]byte, error) {
 			return nil, err
 		}
 		if r.Response == nil || r.redirected {
-			return nil, node.Errorf(node.ExecutionError, "%s has no body: it failed, or was a redirect", clip(r.URL, 300))
+			return nil, api.Errorf(api.ExecutionError, "%s has no body: it failed, or was a redirect", clip(r.URL, 300))
 		}
 		if r.ended {
-			got, err := call(ctx, t, r.session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: network.RequestID(r.wireID)})
+			got, err := call(
+				ctx,
+				t,
+				r.session,
+				network.GetResponseBody,
+				network.GetResponseBodyParams{RequestID: network.RequestID(r.wireID)},
+			)
 			if err != nil && r.Failure != "" {
-				err = node.Errorf(node.ExecutionError, "the body of %s did not arrive whole: %s. Request it again", clip(r.URL, 300), r.Failure)
-			} else if node.HasCode(err, node.CommandFailed) {
-				err = node.Errorf(node.ExecutionError, "the browser no longer has the body of %s. It keeps bodies of up to 16 MiB, until the page navigates", clip(r.URL, 300))
+				err = api.Errorf(
+					api.ExecutionError,
+					"the body of %s did not arrive whole: %s. Request it again",
+					clip(r.URL, 300),
+					r.Failure,
+				)
+			} else if api.HasCode(err, api.CommandFailed) {
+				err = api.Errorf(
+					api.ExecutionError,
+					"the browser no longer has the body of %s. It keeps bodies of up to 16 MiB, until the "+
+						"page navigates",
+					clip(r.URL, 300),
+				)
 			}
 			return got.Body, err
 		}
 		// A response that its page never reads never ends, but what has come can be had.
-		if locked(t.context, func() bool { return time.Since(t.network.active) > idleTime }) || time.Now().After(deadline) {
-			got, err := call(ctx, t, r.session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: network.RequestID(r.wireID)})
-			if length := r.Response.Headers["content-length"]; err == nil && length == fmt.Sprint(len(got.BufferedData)) {
+		if locked(t.context, func() bool { return time.Since(t.network.active) > idleTime }) ||
+			time.Now().After(deadline) {
+			got, err := call(
+				ctx,
+				t,
+				r.session,
+				network.StreamResourceContent,
+				network.StreamResourceContentParams{RequestID: network.RequestID(r.wireID)},
+			)
+			length := r.Response.Headers["content-length"]
+			if err == nil && length == fmt.Sprint(len(got.BufferedData)) {
 				return got.BufferedData, nil
 			}
 			if gone := locked(t.context, func() error { return t.gone }); gone != nil {
 				return nil, gone
 			}
 			if time.Now().After(deadline) {
-				return nil, node.Errorf(node.Timeout, "the body of %s has not ended after %s. It may be a stream, or one that the page never read", clip(r.URL, 300), seconds(waitTimeout))
+				return nil, api.Errorf(
+					api.Timeout,
+					"the body of %s has not ended after %s. It may be a stream, or one that the page never read",
+					clip(r.URL, 300),
+					seconds(waitTimeout),
+				)
 			}
 		}
 		if err := sleep(ctx, recheck); err != nil {

@@ -22,7 +22,8 @@ func TestStaleNoticesLeaveRoomForTrueOnes(t *testing.T) {
 		c.notice("event %d", i)
 	}
 	got := c.Notices()
-	if want := []string{fmt.Sprint("event ", maxNotices-1), "More happened than is listed here."}; !slices.Equal(got[maxNotices-1:], want) {
+	want := []string{fmt.Sprint("event ", maxNotices-1), "More happened than is listed here."}
+	if !slices.Equal(got[maxNotices-1:], want) {
 		t.Errorf("got %q", got)
 	}
 	if again := c.Notices(); again != nil {

@@ -38,7 +38,10 @@ type uncaughtException struct {
 // faultsLocked returns the record behind the tab's pending notices of errors. Once those have been
 // read, it starts a new one.
 func (t *Tab) faultsLocked() *pageFaults {
-	isPending := slices.ContainsFunc(t.context.notices, func(n pendingNotice) bool { return n.key == noticeKey{"faults", t} })
+	isPending := slices.ContainsFunc(
+		t.context.notices,
+		func(n pendingNotice) bool { return n.key == noticeKey{"faults", t} },
+	)
 	if !isPending {
 		faults := &pageFaults{}
 		t.faults = faults
@@ -58,8 +61,11 @@ func (f *pageFaults) describe(tabID string) string {
 	if len(f.exceptions) == 1 && f.moreExceptions == 0 {
 		lines = append(lines, fmt.Sprintf("Tab %s had an uncaught exception: %s", tabID, f.exceptions[0].text))
 	} else if len(f.exceptions) > 0 {
-		lines = append(lines, fmt.Sprintf("Tab %s had %d uncaught exceptions, which page.pageErrors() lists. The first: %s",
-			tabID, len(f.exceptions)+f.moreExceptions, f.exceptions[0].text))
+		lines = append(
+			lines,
+			fmt.Sprintf("Tab %s had %d uncaught exceptions, which page.pageErrors() lists. The first: %s",
+				tabID, len(f.exceptions)+f.moreExceptions, f.exceptions[0].text),
+		)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -68,7 +74,8 @@ func (f *pageFaults) describe(tabID string) string {
 // cells counts only if its request began in one, since a page that polls would count for ever.
 func (t *Tab) noteServerErrorLocked(r *Request) {
 	c := t.context
-	if r.Response.Status < 500 || r.Response.Status > 599 || c.paused || r.private || c.watcher == nil && !r.beganInCell {
+	if r.Response.Status < 500 || r.Response.Status > 599 || c.paused || r.private ||
+		c.watcher == nil && !r.beganInCell {
 		return
 	}
 	isPage := r.IsNavigation && r.Frame == string(t.main.id)
@@ -87,7 +94,8 @@ func (t *Tab) noteServerErrorLocked(r *Request) {
 // it is probably the user's own work. Public sites throw all the time, and work all the same.
 func (t *Tab) noteExceptionLocked(s *cdp.Session, e *runtime.EventExceptionThrown, m Message) {
 	c := t.context
-	if c.paused || c.watcher == nil || !isPrivateHost(hostOf(t.main.url)) || !t.isOwnScriptLocked(s, e.ExceptionDetails) {
+	if c.paused || c.watcher == nil || !isPrivateHost(hostOf(t.main.url)) ||
+		!t.isOwnScriptLocked(s, e.ExceptionDetails) {
 		return
 	}
 	// Chromium replays a page's old exceptions when it is attached to, and those may be a person's.

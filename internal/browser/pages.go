@@ -63,17 +63,28 @@ func (b *Browser) owner(info *target.Info) (owner *Context) {
 }
 
 // newPage opens a blank page, and gives it to take, which must let it run. In a window, one that is to be seen goes in front of our others.
-func (b *Browser) newPage(ctx context.Context, id protocol.BrowserContextID, toBeSeen bool, take func(*cdp.Session, *target.Info)) error {
+func (b *Browser) newPage(
+	ctx context.Context,
+	id protocol.BrowserContextID,
+	toBeSeen bool,
+	take func(*cdp.Session, *target.Info),
+) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if b.Kind != Headless {
+	}
+	if b.Kind != Headless {
 		return b.newPageBeside(context.WithoutCancel(ctx), toBeSeen, take)
 	}
 	b.mu.Lock()
 	b.creating++
 	b.mu.Unlock()
 	// It is not given up halfway, or the page could fall to another session.
-	created, err := ask(context.WithoutCancel(ctx), b, target.CreateTarget, target.CreateTargetParams{URL: blank, BrowserContextID: id})
+	created, err := ask(
+		context.WithoutCancel(ctx),
+		b,
+		target.CreateTarget,
+		target.CreateTargetParams{URL: blank, BrowserContextID: id},
+	)
 
 	var own target.SessionID
 	var info *target.Info
@@ -85,7 +96,8 @@ func (b *Browser) newPage(ctx context.Context, id protocol.BrowserContextID, toB
 		}
 	}
 	delete(b.unclaimed, own)
-	if b.creating--; b.creating == 0 {
+	b.creating--
+	if b.creating == 0 {
 		others, b.unclaimed = b.unclaimed, map[target.SessionID]*target.Info{}
 	}
 	b.mu.Unlock()
@@ -94,7 +106,8 @@ func (b *Browser) newPage(ctx context.Context, id protocol.BrowserContextID, toB
 	}
 	if err != nil {
 		return err
-	} else if info == nil {
+	}
+	if info == nil {
 		return errBrowserStuck
 	}
 	take(b.conn.Session(string(own)), info)

@@ -48,8 +48,12 @@ func (t *Tab) noteViewedPDFLocked(r *Request, response *network.Response) {
 	if !isPage || response.MimeType != "application/pdf" || t.context.Kind.IsOurs() || r.private {
 		return
 	}
-	t.context.addNoticeWhileLocked(func() bool { return t.showsLocked(t.main, r.loader) },
-		"Tab %s shows a PDF in the browser's own viewer, which has no text for a snapshot. Read it with: %s", t.ID, readViewedPDF)
+	t.context.addNoticeWhileLocked(
+		func() bool { return t.showsLocked(t.main, r.loader) },
+		"Tab %s shows a PDF in the browser's own viewer, which has no text for a snapshot. Read it with: %s",
+		t.ID,
+		readViewedPDF,
+	)
 }
 
 const readViewedPDF = "const path = nodeRepl.tmpDir + '/page.pdf'; " +

@@ -9,7 +9,7 @@ import (
 
 	"wheelhouse/internal/browser/selector"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/record"
+	"wheelhouse/internal/video"
 )
 
 const (
@@ -25,7 +25,7 @@ type performer struct {
 	showCursor bool
 }
 
-func (p *performer) perform(ctx context.Context, actions []record.Action) error {
+func (p *performer) perform(ctx context.Context, actions []video.Action) error {
 	for i, a := range actions {
 		err := p.one(ctx, a)
 		if err == nil {
@@ -38,7 +38,7 @@ func (p *performer) perform(ctx context.Context, actions []record.Action) error 
 	return nil
 }
 
-func (p *performer) one(ctx context.Context, a record.Action) error {
+func (p *performer) one(ctx context.Context, a video.Action) error {
 	t := p.tab
 	q := Query{Steps: []selector.Step{{Kind: selector.Unparsed, Value: a.Selector}}, Label: a.Selector}
 	delta := Point{a.DeltaX, a.DeltaY}
@@ -101,7 +101,7 @@ func (p *performer) drawCursor(ctx context.Context, at *Point) {
 }
 
 // approach glides to an action's point, or to the middle of its element.
-func (p *performer) approach(ctx context.Context, q Query, a record.Action, ms int) error {
+func (p *performer) approach(ctx context.Context, q Query, a video.Action, ms int) error {
 	to := Point{a.X, a.Y}
 	if a.Selector != "" {
 		err := p.tab.retry(ctx, q, "reach", func(ctx context.Context, s *spot, _ int) error {
@@ -118,7 +118,7 @@ func (p *performer) approach(ctx context.Context, q Query, a record.Action, ms i
 	return p.glide(ctx, to, ms)
 }
 
-func (p *performer) click(ctx context.Context, q Query, a record.Action) error {
+func (p *performer) click(ctx context.Context, q Query, a video.Action) error {
 	if err := p.approach(ctx, q, a, defaultGlide); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (p *performer) click(ctx context.Context, q Query, a record.Action) error {
 	return p.tab.Mouse(ctx, MouseAction{Pointer: pointer, Kind: "click", Path: []Point{{a.X, a.Y}}})
 }
 
-func (p *performer) drag(ctx context.Context, a record.Action) error {
+func (p *performer) drag(ctx context.Context, a video.Action) error {
 	err := p.glide(ctx, Point(a.Path[0]), defaultGlide)
 	if err == nil {
 		err = p.tab.Mouse(ctx, MouseAction{Kind: "down"})
@@ -154,7 +154,7 @@ func (p *performer) drag(ctx context.Context, a record.Action) error {
 	return err
 }
 
-func (p *performer) wheel(ctx context.Context, delta Point, a record.Action) (err error) {
+func (p *performer) wheel(ctx context.Context, delta Point, a video.Action) (err error) {
 	for i := 0; i < a.Times && err == nil; i++ {
 		if err = p.tab.Mouse(ctx, MouseAction{Kind: "wheel", Delta: delta}); err == nil && i+1 < a.Times {
 			err = sleep(ctx, time.Duration(a.IntervalMs)*time.Millisecond)
@@ -175,7 +175,7 @@ func (p *performer) scroll(ctx context.Context, delta Point, ms int) error {
 }
 
 // scrollTo brings an element to the middle of the viewport, or a point of the document to its corner.
-func (p *performer) scrollTo(ctx context.Context, q Query, a record.Action) error {
+func (p *performer) scrollTo(ctx context.Context, q Query, a video.Action) error {
 	t := p.tab
 	if a.Selector == "" {
 		metrics, err := call(ctx, t, t.session, page.GetLayoutMetrics, cdp.None{})

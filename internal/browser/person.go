@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/node"
 )
 
 type byHandKey struct{}
@@ -22,7 +22,8 @@ func (c *Context) Shown() *Tab { return locked(c, func() *Tab { c.noteLoss(); re
 func (c *Context) shownTab() *Tab {
 	if c.selected != nil {
 		return c.selected
-	} else if t := c.selectedTab(); t != nil || len(c.tabs) == 0 {
+	}
+	if t := c.selectedTab(); t != nil || len(c.tabs) == 0 {
 		return t
 	}
 	return c.tabs[len(c.tabs)-1]
@@ -109,7 +110,8 @@ func (t *Tab) Focus(ctx context.Context, withSelection bool) (focus Focus) {
 	ctx = withPatience(ctx, time.Second)
 	for f, depth := t.main, 0; f != nil && depth <= maxFrameDepth && !locked(t.context, f.leaving); depth++ {
 		world, err := t.world(ctx, f)
-		if focus = (Focus{}); err != nil || world.run(ctx, "attention", map[string]bool{"selection": withSelection}, &focus) != nil {
+		focus = (Focus{})
+		if err != nil || world.run(ctx, "attention", map[string]bool{"selection": withSelection}, &focus) != nil {
 			break
 		}
 		if focus.Frame != 0 {
@@ -118,7 +120,10 @@ func (t *Tab) Focus(ctx context.Context, withSelection bool) (focus Focus) {
 		}
 		if p := focus.Picker; p != nil {
 			p.Ref, p.Number = world.refOf(p.Number), 0
-			_ = t.Keyboard(ctx, KeyAction{Kind: "press", Text: "Escape"}) // which the popup takes, and the page does not see
+			_ = t.Keyboard(
+				ctx,
+				KeyAction{Kind: "press", Text: "Escape"},
+			) // which the popup takes, and the page does not see
 		}
 		return focus
 	}
@@ -171,4 +176,7 @@ func (t *Tab) Pointer(ctx context.Context, id, phase string, at Point) error {
 }
 
 // ErrGestureExpired refuses a step of a live drag that is not the one under way.
-var ErrGestureExpired = node.Errorf(node.GestureExpired, "that drag has ended, and its button was released. Start a new one")
+var ErrGestureExpired = api.Errorf(
+	api.GestureExpired,
+	"that drag has ended, and its button was released. Start a new one",
+)

@@ -1,7 +1,7 @@
 package browser
 
 // Before a screenshot of an element or of the whole page, the page is made to load what it loads only
-// when scrolled near. What the picture will still lack becomes a notice. See page/lazy.ts and page/picture.ts.
+// when scrolled near. What the picture will still lack becomes a notice. See injected/lazy.ts and injected/picture.ts.
 
 import (
 	"context"
@@ -124,7 +124,8 @@ func (p *preparation) take(ctx context.Context, s *spot, shot Shot) ([]byte, err
 		return nil, err
 	}
 	// Whatever loads may move an element, or make the document longer, so each step measures again.
-	if region, err = p.measure(ctx, s, &shot); err != nil {
+	region, err = p.measure(ctx, s, &shot)
+	if err != nil {
 		return nil, err
 	}
 	subject := map[string]any{"region": region}
@@ -134,7 +135,8 @@ func (p *preparation) take(ctx context.Context, s *spot, shot Shot) ([]byte, err
 	if err := p.awaitMedia(ctx, s.realm, subject, true); err != nil {
 		return nil, err
 	}
-	if region, err = p.measure(ctx, s, &shot); err != nil {
+	region, err = p.measure(ctx, s, &shot)
+	if err != nil {
 		return nil, err
 	}
 	data, err := p.captureWithTiles(ctx, shot, region)
@@ -147,7 +149,8 @@ func (p *preparation) take(ctx context.Context, s *spot, shot Shot) ([]byte, err
 // measure returns the part of the document to capture. For an element, it sets the shot's clip.
 func (p *preparation) measure(ctx context.Context, s *spot, shot *Shot) (region Box, err error) {
 	if shot.Element != nil {
-		if p.framed, err = s.framePicture(ctx); err != nil {
+		p.framed, err = s.framePicture(ctx)
+		if err != nil {
 			return region, err
 		}
 		shot.Clip, shot.FullPage = new(p.framed.Shown), false
@@ -178,7 +181,7 @@ func (s *spot) framePicture(ctx context.Context) (framed framing, err error) {
 	return framed, err
 }
 
-// run runs an operation of page/lazy.ts with the time that is left.
+// run runs an operation of injected/lazy.ts with the time that is left.
 func (p *preparation) run(ctx context.Context, world *realm, op string, args map[string]any, result any) error {
 	left := max(0, time.Until(p.deadline))
 	args["budget"], args["guardId"] = left.Milliseconds(), p.guardID
@@ -192,11 +195,12 @@ func (p *preparation) run(ctx context.Context, world *realm, op string, args map
 // sweepOver scrolls the main document over a region and back, and waits for the requests which that starts.
 func (p *preparation) sweepOver(ctx context.Context, region Box) error {
 	t := p.tab
-	if err := p.run(ctx, p.main, "sweep", map[string]any{"region": region, "maxHeight": maxSide}, &p.sweep); err != nil {
+	err := p.run(ctx, p.main, "sweep", map[string]any{"region": region, "maxHeight": maxSide}, &p.sweep)
+	if err != nil {
 		return err
 	}
 	swept := time.Now()
-	_, err := t.context.poll(ctx, time.Until(p.deadline), func() bool {
+	_, err = t.context.poll(ctx, time.Until(p.deadline), func() bool {
 		return t.blocked(true) != nil || !p.isFetchingLocked(swept)
 	})
 	return err

@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // The page script reports these when its window gets a beforeprint or an afterprint event.
@@ -24,8 +24,11 @@ const printDialogURL = "chrome://print"
 // printDialogTimeout is how long the dialog has to appear and then to close.
 const printDialogTimeout = 10 * time.Second
 
-var errPrintDialog = node.Errorf(node.DialogOpen, "the page is blocked by the browser's print dialog, which wheelhouse could not close. "+
-	"Ask the user to close it, or leave with tab.close()")
+var errPrintDialog = api.Errorf(
+	api.DialogOpen,
+	"the page is blocked by the browser's print dialog, which wheelhouse could not close. "+
+		"Ask the user to close it, or leave with tab.close()",
+)
 
 // isPrintingLocked reports whether the page may be behind a print dialog.
 func (t *Tab) isPrintingLocked() bool {
@@ -84,8 +87,18 @@ func (b *Browser) cancelPrintDialog(ctx context.Context, id target.ID) {
 	defer session.Detach()
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	_, _ = cdp.Send(session, runtime.Evaluate, runtime.EvaluateParams{Expression: "chrome.send('dialogClose')"}).Wait(ctx)
-	cdp.Send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())}).Forget()
+	_, _ = cdp.Send(
+		session,
+		runtime.Evaluate,
+		runtime.EvaluateParams{Expression: "chrome.send('dialogClose')"},
+	).Wait(
+		ctx,
+	)
+	cdp.Send(
+		b.root,
+		target.DetachFromTarget,
+		target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())},
+	).Forget()
 }
 
 func (b *Browser) printDialogs(ctx context.Context) (dialogs []target.ID) {

@@ -42,7 +42,7 @@ func BenchmarkProxy(b *testing.B) {
 	proxy, err := egress.Start(egress.Options{Ports: &egress.Ports{}})
 	must(err)
 	defer proxy.Close()
-	proxy.Want(b, true)
+	proxy.SetNetworkWanted(b, true)
 	process, err := chromium.Launch(ctx, chromium.Options{TempDir: os.TempDir()})
 	must(err)
 	defer process.Close()
@@ -50,10 +50,22 @@ func BenchmarkProxy(b *testing.B) {
 	must(err)
 
 	open := func(server string) (load func() time.Duration) {
-		created, err := ask(ctx, browser, target.CreateBrowserContext, target.CreateBrowserContextParams{ProxyServer: server, ProxyBypassList: "<-loopback>"})
+		created, err := ask(
+			ctx,
+			browser,
+			target.CreateBrowserContext,
+			target.CreateBrowserContextParams{ProxyServer: server, ProxyBypassList: "<-loopback>"},
+		)
 		must(err)
 		var s *cdp.Session
-		must(browser.newPage(ctx, created.BrowserContextID, false, func(session *cdp.Session, _ *target.Info) { s = session }))
+		must(
+			browser.newPage(
+				ctx,
+				created.BrowserContextID,
+				false,
+				func(session *cdp.Session, _ *target.Info) { s = session },
+			),
+		)
 		loaded := make(chan struct{}, 1)
 		cdp.Send(s, network.Enable, network.EnableParams{})
 		cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
@@ -70,7 +82,8 @@ func BenchmarkProxy(b *testing.B) {
 			default:
 			}
 			began := time.Now()
-			if result, err := cdp.Send(s, page.Navigate, page.NavigateParams{URL: site.URL}).Wait(ctx); err != nil || result.ErrorText != "" {
+			result, err := cdp.Send(s, page.Navigate, page.NavigateParams{URL: site.URL}).Wait(ctx)
+			if err != nil || result.ErrorText != "" {
 				b.Fatal(result, err)
 			}
 			<-loaded

@@ -7,12 +7,12 @@ import (
 
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/node"
 )
 
 // Read waits for the query's one element, and returns a property of it.
-// The properties are listed in page/read.ts.
+// The properties are listed in injected/read.ts.
 func (t *Tab) Read(ctx context.Context, q Query, property, name string) (json.RawMessage, error) {
 	var value jsonv2.Value
 	err := t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) error {
@@ -53,8 +53,13 @@ func (t *Tab) Refs(ctx context.Context, q Query) ([]string, error) {
 // IsVisible reports whether the query's one element is there and visible now.
 func (t *Tab) IsVisible(ctx context.Context, q Query) (bool, error) {
 	var state string
-	err := t.survey(ctx, q, "check", func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &state) })
-	if node.HasCode(err, node.RefNotFound) && t.issued(q) {
+	err := t.survey(
+		ctx,
+		q,
+		"check",
+		func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &state) },
+	)
+	if api.HasCode(err, api.RefNotFound) && t.issued(q) {
 		return false, nil
 	}
 	return state == "visible", err
@@ -64,7 +69,8 @@ func (t *Tab) IsVisible(ctx context.Context, q Query) (bool, error) {
 func (t *Tab) issued(q Query) bool {
 	steps, _ := selector.Expand(q.Steps) // the query has already been run
 	return !slices.ContainsFunc(steps, func(step selector.Step) bool {
-		return step.Kind == selector.Ref && !locked(t.context, func() bool { return t.context.refs.wasIn(t, step.Value) })
+		return step.Kind == selector.Ref &&
+			!locked(t.context, func() bool { return t.context.refs.wasIn(t, step.Value) })
 	})
 }
 
@@ -72,7 +78,11 @@ func (t *Tab) issued(q Query) bool {
 // For the first and third it returns the element's ref.
 func (t *Tab) WaitFor(ctx context.Context, q Query, state string) (ref string, err error) {
 	if !slices.Contains([]string{"attached", "detached", "visible", "hidden"}, state) {
-		return "", node.Errorf(node.InvalidArgument, "the state to wait for must be attached, detached, visible or hidden, not %.40q", state)
+		return "", api.Errorf(
+			api.InvalidArgument,
+			"the state to wait for must be attached, detached, visible or hidden, not %.40q",
+			state,
+		)
 	}
 	if state == "attached" || state == "visible" {
 		err = t.retry(ctx, q, "see", func(ctx context.Context, s *spot, _ int) error {
@@ -88,19 +98,26 @@ func (t *Tab) WaitFor(ctx context.Context, q Query, state string) (ref string, e
 
 	err = t.inFrame(ctx, q, "see the end of", func(ctx context.Context, _ *realm) error {
 		now := "absent"
-		err := t.survey(ctx, q, "check", func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &now) })
+		err := t.survey(
+			ctx,
+			q,
+			"check",
+			func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &now) },
+		)
 		if err == nil && now != "absent" && now != state {
-			return &obstacle{Reason: "it is still " + map[string]string{"visible": "visible", "hidden": "in the page, though hidden"}[now]}
+			return &obstacle{
+				Reason: "it is still " + map[string]string{"visible": "visible", "hidden": "in the page, though hidden"}[now],
+			}
 		}
 		return err
 	})
-	if node.HasCode(err, node.RefNotFound) && t.issued(q) {
+	if api.HasCode(err, api.RefNotFound) && t.issued(q) {
 		err = nil
 	}
 	return "", err
 }
 
-// ReadPage returns a property of a frame's document. The properties are listed in page/read.ts.
+// ReadPage returns a property of a frame's document. The properties are listed in injected/read.ts.
 func (t *Tab) ReadPage(ctx context.Context, frame, property string) (value string, err error) {
 	err = t.inFrame(ctx, Query{Frame: frame}, "read", func(ctx context.Context, r *realm) error {
 		return r.run(ctx, "readPage", map[string]any{"property": property}, &value)

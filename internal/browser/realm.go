@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 var (
@@ -110,8 +110,20 @@ func (t *Tab) watchRealms(s *cdp.Session) {
 		}
 	})
 	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName})
-	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: c.inWorld(earlyScript), WorldName: worldName, RunImmediately: new(true)})
-	cdp.Send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: mainWorldScript, RunImmediately: new(true)})
+	cdp.Send(
+		s,
+		page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{
+			Source:         c.inWorld(earlyScript),
+			WorldName:      worldName,
+			RunImmediately: new(true),
+		},
+	)
+	cdp.Send(
+		s,
+		page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{Source: mainWorldScript, RunImmediately: new(true)},
+	)
 }
 
 func (t *Tab) dropRealm(r *realm) {
@@ -154,7 +166,14 @@ func (t *Tab) realm(ctx context.Context, f *frame, slot **realm) (*realm, error)
 	}
 	// A blank document gets its contexts only when something asks for one.
 	session := locked(t.context, func() *cdp.Session { return f.session })
-	if _, err := call(ctx, t, session, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName}); err != nil {
+	_, err := call(
+		ctx,
+		t,
+		session,
+		page.CreateIsolatedWorld,
+		page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName},
+	)
+	if err != nil {
 		return nil, err
 	}
 	if r := locked(t.context, current); r != nil {
@@ -173,7 +192,7 @@ type obstacle struct {
 
 func (o *obstacle) Error() string { return o.Reason }
 
-// send starts one of the page script's operations, listed in page/main.ts.
+// send starts one of the page script's operations, listed in injected/main.ts.
 // If it yields nodes, they come back as a handle, and not as an envelope.
 func (r *realm) send(op string, args any, handles ...runtime.RemoteObjectID) *cdp.Reply[runtime.CallFunctionOnResult] {
 	return cdp.Send(r.session, runtime.CallFunctionOn, r.invocation(op, args, handles))
@@ -183,7 +202,11 @@ func (r *realm) invocation(op string, args any, handles []runtime.RemoteObjectID
 	// The load is queued under the lock, so that no other call can get ahead of it.
 	locked(r.tab.context, func() bool {
 		if !r.loaded {
-			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: r.tab.context.inWorld(pageScript), UniqueContextID: r.unique})
+			cdp.Send(
+				r.session,
+				runtime.Evaluate,
+				runtime.EvaluateParams{Expression: r.tab.context.inWorld(pageScript), UniqueContextID: r.unique},
+			)
 		}
 		r.loaded = true
 		return true
@@ -214,13 +237,17 @@ func (r *realm) run(ctx context.Context, op string, args, result any, handles ..
 // open reads the envelope in which the page script answers.
 func (r *realm) open(reply runtime.CallFunctionOnResult, result any) error {
 	if reply.ExceptionDetails != nil {
-		return node.Errorf(node.ExecutionError, "the page could not be read: %s", quote(thrownText(reply.ExceptionDetails)))
+		return api.Errorf(
+			api.ExecutionError,
+			"the page could not be read: %s",
+			quote(thrownText(reply.ExceptionDetails)),
+		)
 	}
 	var text string
 	var envelope struct {
 		Value    jsonv2.Value `json:"value"`
 		Obstacle *obstacle    `json:"obstacle"`
-		Error    *node.Error  `json:"error"`
+		Error    *api.Error   `json:"error"`
 	}
 	lenient := jsonv2.AllowInvalidUTF8(true)
 	err := jsonv2.Unmarshal(reply.Result.Value, &text, lenient)
@@ -244,7 +271,13 @@ func (r *realm) open(reply runtime.CallFunctionOnResult, result any) error {
 
 // adopt returns a handle, in this realm, to a node. The caller releases it.
 func (r *realm) adopt(ctx context.Context, id protocol.BackendNodeID) (runtime.RemoteObjectID, error) {
-	resolved, err := call(ctx, r.tab, r.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: r.id})
+	resolved, err := call(
+		ctx,
+		r.tab,
+		r.session,
+		dom.ResolveNode,
+		dom.ResolveNodeParams{BackendNodeID: id, ExecutionContextID: r.id},
+	)
 	if err != nil {
 		return "", err
 	}
@@ -276,7 +309,7 @@ func (r *realm) ownerOf(ctx context.Context, child *frame) (int, error) {
 		return locked(c, func() int { return child.owner }), nil
 	}
 	found, err := call(ctx, r.tab, r.session, dom.GetFrameOwner, dom.GetFrameOwnerParams{FrameID: child.id})
-	if node.HasCode(err, node.CommandFailed) {
+	if api.HasCode(err, api.CommandFailed) {
 		err = errNavigated // the frame has just been removed
 	}
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/chromedp/cdproto/page"
 
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/record"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
+	"wheelhouse/internal/video"
 )
 
 const (
@@ -46,12 +46,12 @@ type Artifact struct {
 type recording struct {
 	Job
 	tab    *Tab
-	script *record.Script
+	script *video.Script
 	cancel context.CancelFunc
 }
 
 // Record starts a recording, which goes on after the call.
-func (t *Tab) Record(script *record.Script) (job Job, err error) {
+func (t *Tab) Record(script *video.Script) (job Job, err error) {
 	if err := Size(script.Viewport).Check(); err != nil {
 		return job, err
 	}
@@ -59,10 +59,18 @@ func (t *Tab) Record(script *record.Script) (job Job, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.paused {
-		return job, node.Errorf(node.ControlBusy, "nothing is being recorded: a person has control")
+		return job, api.Errorf(api.ControlBusy, "nothing is being recorded: a person has control")
 	}
-	if i := slices.IndexFunc(c.recordings, func(r *recording) bool { return r.tab == t && r.Status == "running" }); i >= 0 {
-		return job, node.Errorf(node.ExecutionError, "this tab is already being recorded, as %s. Wait for that, or cancel it", c.recordings[i].ID)
+	i := slices.IndexFunc(
+		c.recordings,
+		func(r *recording) bool { return r.tab == t && r.Status == "running" },
+	)
+	if i >= 0 {
+		return job, api.Errorf(
+			api.ExecutionError,
+			"this tab is already being recorded, as %s. Wait for that, or cancel it",
+			c.recordings[i].ID,
+		)
 	}
 	excess := len(c.recordings) - keptRecordings
 	c.recordings = slices.DeleteFunc(c.recordings, func(r *recording) bool {
@@ -71,7 +79,12 @@ func (t *Tab) Record(script *record.Script) (job Job, err error) {
 	})
 	now := time.Now().UnixMilli()
 	ctx, cancel := context.WithCancel(c.life)
-	r := &recording{Job{ID: c.nextID("recording-"), Status: "running", Phase: "preparing", StartedAt: now, UpdatedAt: now}, t, script, cancel}
+	r := &recording{
+		Job{ID: c.nextID("recording-"), Status: "running", Phase: "preparing", StartedAt: now, UpdatedAt: now},
+		t,
+		script,
+		cancel,
+	}
 	c.recordings = append(c.recordings, r)
 	c.tasks.Go(func() {
 		defer cancel()
@@ -104,7 +117,11 @@ func (c *Context) Recording(ctx context.Context, id string, cancel bool) (Job, e
 		return nil
 	})
 	if r == nil {
-		return Job{}, node.Errorf(node.ExecutionError, "there is no recording %.40q. One is kept for an hour after it ends", id)
+		return Job{}, api.Errorf(
+			api.ExecutionError,
+			"there is no recording %.40q. One is kept for an hour after it ends",
+			id,
+		)
 	}
 	var err error
 	if cancel {
@@ -119,7 +136,7 @@ func (r *recording) enter(phase string, progress float64) {
 }
 
 func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
-	defer node.Recover(&err)
+	defer api.Recover(&err)
 	t, size := r.tab, Size(r.script.Viewport)
 	p := &performer{tab: t, showCursor: r.script.ShowCursor}
 	before := locked(t.context, t.viewportSettingLocked)
@@ -135,22 +152,26 @@ func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
 	}
 
 	r.enter("capturing", 0.1)
-	video := record.New(int(size.Width), int(size.Height))
-	if err := r.captureFrame(ctx, video, time.Now()); err != nil {
+	film := video.New(int(size.Width), int(size.Height))
+	if err := r.captureFrame(ctx, film, time.Now()); err != nil {
 		return nil, err
 	}
 	began := time.Now()
 	limit := time.Duration(r.script.MaxDurationMs) * time.Millisecond
-	ctx, expire := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the actions took longer than maxDurationMs, %d", limit.Milliseconds()))
+	ctx, expire := context.WithTimeoutCause(
+		ctx,
+		limit,
+		fmt.Errorf("the actions took longer than maxDurationMs, %d", limit.Milliseconds()),
+	)
 	defer expire()
 	acting, stop := context.WithCancelCause(ctx)
 	var capturing task.Group
-	capturing.Go(func() { stop(r.capture(acting, video, began)) })
+	capturing.Go(func() { stop(r.capture(acting, film, began)) })
 	err = p.perform(acting, r.script.Actions)
 	stop(nil)
 	capturing.Wait()
 	if err == nil {
-		err = r.captureFrame(ctx, video, began)
+		err = r.captureFrame(ctx, film, began)
 	}
 	if err != nil {
 		return nil, err
@@ -158,13 +179,21 @@ func (r *recording) run(ctx context.Context) (_ *Artifact, err error) {
 
 	r.enter("finalizing", 0.9)
 	duration := time.Since(began)
-	path, err := t.context.options.Keep(r.ID+".webm", bytes.NewReader(video.Bytes(duration)))
-	return &Artifact{path, "video/webm", size.Width, size.Height, r.script.FPS, duration.Milliseconds(), video.Frames()}, err
+	path, err := t.context.options.Keep(r.ID+".webm", bytes.NewReader(film.Bytes(duration)))
+	return &Artifact{
+		path,
+		"video/webm",
+		size.Width,
+		size.Height,
+		r.script.FPS,
+		duration.Milliseconds(),
+		film.Frames(),
+	}, err
 }
 
 // capture takes frames as fast as the browser can, up to the script's rate.
-func (r *recording) capture(ctx context.Context, video *record.Video, began time.Time) (err error) {
-	defer node.Recover(&err)
+func (r *recording) capture(ctx context.Context, film *video.Video, began time.Time) (err error) {
+	defer api.Recover(&err)
 	ticker := time.NewTicker(time.Second / time.Duration(r.script.FPS))
 	defer ticker.Stop()
 	for {
@@ -174,20 +203,24 @@ func (r *recording) capture(ctx context.Context, video *record.Video, began time
 		case <-ticker.C:
 		}
 		// A frame that falls into a navigation is only left out.
-		err := r.captureFrame(withPatience(ctx, time.Second), video, began)
-		if e, worded := errors.AsType[*node.Error](err); err != nil && (!worded || e.Code == node.BackendUnavailable) {
+		err := r.captureFrame(withPatience(ctx, time.Second), film, began)
+		if e, worded := errors.AsType[*api.Error](err); err != nil && (!worded || e.Code == api.BackendUnavailable) {
 			return err
 		}
 	}
 }
 
-func (r *recording) captureFrame(ctx context.Context, video *record.Video, began time.Time) error {
+func (r *recording) captureFrame(ctx context.Context, film *video.Video, began time.Time) error {
 	at := time.Since(began)
 	// At 100 the image would be lossless, which is not VP8.
-	params := page.CaptureScreenshotParams{Format: "webp", Quality: new(int64(min(r.script.Quality, 95))), OptimizeForSpeed: new(true)}
+	params := page.CaptureScreenshotParams{
+		Format:           "webp",
+		Quality:          new(int64(min(r.script.Quality, 95))),
+		OptimizeForSpeed: new(true),
+	}
 	got, err := r.tab.capture(ctx, params)
 	if err != nil {
 		return err
 	}
-	return video.Add(at, got.Data)
+	return film.Add(at, got.Data)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // The page script numbers elements within its document, and writes the number
@@ -105,13 +105,31 @@ func (t *Tab) element(ref string) (element, error) {
 	case t.gone != nil:
 		return e, t.gone
 	case ok && e.world.tab != t:
-		return e, node.Errorf(node.RefNotFound, "ref %s is in tab %s, not in tab %s. Select that tab with await browser.tabs.get('%[2]s')", ref, e.world.tab.ID, t.ID)
+		return e, api.Errorf(
+			api.RefNotFound,
+			"ref %s is in tab %s, not in tab %s. Select that tab with await browser.tabs.get('%[2]s')",
+			ref,
+			e.world.tab.ID,
+			t.ID,
+		)
 	case ok:
 		return e, nil
 	case number < 1 || number > int(t.context.refs.last.Load()):
-		return e, node.Errorf(node.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.look()", ref)
+		return e, api.Errorf(
+			api.RefNotFound,
+			"there is no ref %.40q. Refs look like 'e12', and come from page.look()",
+			ref,
+		)
 	case number <= t.context.refs.takenAt:
-		return e, node.Errorf(node.RefNotFound, "ref %s is from before a person had control. Look again with page.look()", ref)
+		return e, api.Errorf(
+			api.RefNotFound,
+			"ref %s is from before a person had control. Look again with page.look()",
+			ref,
+		)
 	}
-	return e, node.Errorf(node.RefNotFound, "ref %s is gone, with the page that it was in. Look again with page.look()", ref)
+	return e, api.Errorf(
+		api.RefNotFound,
+		"ref %s is gone, with the page that it was in. Look again with page.look()",
+		ref,
+	)
 }

@@ -40,14 +40,20 @@ func (c *Context) Look(ctx context.Context, after uint64, patience time.Duration
 	fresh := func() bool { return s.JPEG != nil && s.Sequence != after }
 	for deadline := time.Now().Add(patience); ; {
 		c.update(func() {
-			if s.wanted = time.Now(); s.Tab != c.shownTab() {
+			s.wanted = time.Now()
+			if s.Tab != c.shownTab() {
 				c.startCast(c.shownTab())
 			}
 		})
-		came, err := c.until(ctx, min(castQuiet, time.Until(deadline)), func() bool { return fresh() || s.Tab != c.shownTab() })
+		came, err := c.until(
+			ctx,
+			min(castQuiet, time.Until(deadline)),
+			func() bool { return fresh() || s.Tab != c.shownTab() },
+		)
 		over := err != nil || time.Now().After(deadline)
 		c.update(func() {
-			if picture = s.Picture; !fresh() {
+			picture = s.Picture
+			if !fresh() {
 				picture.JPEG, picture.Sequence = nil, after
 			}
 			// Chromium drops a frame while others are on their way, even the last. Starting again sends the page as it is.
@@ -68,7 +74,8 @@ func (c *Context) startCast(t *Tab) {
 		cdp.Send(s.Tab.session, page.StopScreencast, cdp.None{}).Forget()
 		s.Tab.keepDrawn()
 	}
-	if s.burst = 0; s.Tab != t {
+	s.burst = 0
+	if s.Tab != t {
 		s.Tab, s.JPEG = t, nil
 	}
 	if t == nil {
@@ -88,13 +95,21 @@ func (c *Context) startCast(t *Tab) {
 	if c.Kind != Headless {
 		cdp.Send(t.session, page.StopScreencast, cdp.None{}).Forget()
 	}
-	cdp.Send(t.session, page.StartScreencast, page.StartScreencastParams{Format: "jpeg", Quality: new(int64(75))}).Forget()
+	cdp.Send(
+		t.session,
+		page.StartScreencast,
+		page.StartScreencastParams{Format: "jpeg", Quality: new(int64(75))},
+	).Forget()
 }
 
 // keepDrawn starts a screencast that sends nothing. Without one, a tab that is behind another gets one frame a second.
 func (t *Tab) keepDrawn() {
 	if t.context.Kind != Headless {
-		cdp.Send(t.session, page.StartScreencast, page.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30}).Forget()
+		cdp.Send(
+			t.session,
+			page.StartScreencast,
+			page.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30},
+		).Forget()
 	}
 }
 

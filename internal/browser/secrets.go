@@ -5,7 +5,7 @@ import "regexp"
 // Withheld stands in for a secret that the policy keeps from the agent.
 const Withheld = "[withheld]"
 
-// withholdScript tells the page script to keep passwords to itself. See page/secrets.ts.
+// withholdScript tells the page script to keep passwords to itself. See injected/secrets.ts.
 const withholdScript = "\nglobalThis.withholding = true;"
 
 var secretHeader = regexp.MustCompile(`auth|cookie|token|secret|session|passw|credential|signature|csrf|xsrf|jwt|key$`)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nlnwa/whatwg-url/url"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -99,16 +99,23 @@ func (s *Set) Get(ctx context.Context, idOrType string) (*Context, error) {
 	var types []string
 	var why error
 	for _, c := range s.All {
-		if types = append(types, c.Type()); c.ID == idOrType || c.Type() == idOrType {
-			if why = c.Probe(ctx); why == nil {
+		types = append(types, c.Type())
+		if c.ID == idOrType || c.Type() == idOrType {
+			why = c.Probe(ctx)
+			if why == nil {
 				return c, nil
 			}
 		}
 	}
 	if why != nil {
-		return nil, node.Errorf(node.BackendUnavailable, "Browser '%s' is unavailable: %v", idOrType, why)
+		return nil, api.Errorf(api.BackendUnavailable, "Browser '%s' is unavailable: %v", idOrType, why)
 	}
-	return nil, node.Errorf(node.BackendUnavailable, "Browser '%.80s' is unavailable. There is: %s. agent.browsers.getDefault() gives it", idOrType, strings.Join(slices.Compact(types), ", "))
+	return nil, api.Errorf(
+		api.BackendUnavailable,
+		"Browser '%.80s' is unavailable. There is: %s. agent.browsers.getDefault() gives it",
+		idOrType,
+		strings.Join(slices.Compact(types), ", "),
+	)
 }
 
 // ForAddress returns a window for a page on this machine, and otherwise the browser that has the nearest tab.
@@ -120,7 +127,8 @@ func (s *Set) ForAddress(ctx context.Context, address string) *Context {
 	if whole, err := Address(address, ""); err == nil {
 		address = whole
 	}
-	if u, err := url.Parse(address); err == nil && live[0].Kind == Window &&
+	u, err := url.Parse(address)
+	if err == nil && live[0].Kind == Window &&
 		(u.Scheme() == "file" || strings.HasSuffix(u.Hostname(), ".localhost") || slices.Contains([]string{"localhost", "127.0.0.1", "[::1]"}, u.Hostname())) {
 		return live[0]
 	}

@@ -85,7 +85,8 @@ func (t *Tab) classifyRequestLocked(r *Request) {
 	}
 	key := pollKey(r)
 	if last := a.lastByKey[key]; last != nil && last.loader == r.loader {
-		unprompted := last.began.After(t.acted) && (last.ended || last.Response != nil || r.began.Sub(last.began) > actionEffect)
+		unprompted := last.began.After(t.acted) &&
+			(last.ended || last.Response != nil || r.began.Sub(last.began) > actionEffect)
 		r.poll = unprompted || last.poll && r.began.Sub(t.acted) > actionEffect
 	}
 	a.lastByKey[key] = r
@@ -111,7 +112,8 @@ func (t *Tab) watchSockets(s *cdp.Session) {
 func (r *Request) mayChangePage() bool {
 	// A shared worker's script is requested by the page, which is never told of the answer.
 	isWorkerScript := r.ResourceType == "script" && r.loader == ""
-	return !r.poll && !isWorkerScript && slices.Contains([]string{"document", "script", "stylesheet", "fetch", "xhr"}, r.ResourceType)
+	return !r.poll && !isWorkerScript &&
+		slices.Contains([]string{"document", "script", "stylesheet", "fetch", "xhr"}, r.ResourceType)
 }
 
 // isStream reports whether a response that has begun is one that the page reads as it comes, or never reads.
@@ -186,7 +188,7 @@ func (t *Tab) networkActivityLocked(givingUp bool) pageActivity {
 	return a
 }
 
-// documentActivity mirrors Activity in page/settle.ts.
+// documentActivity mirrors Activity in injected/settle.ts.
 type documentActivity struct {
 	WaitingFor    []string `json:"waitingFor"`
 	MsSinceTimer  float64  `json:"msSinceTimer"`

@@ -45,7 +45,8 @@ func (r *realm) findClosedRoots(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	hits := int(search.ResultCount)
-	if t.context.update(func() { r.rooted = hits > 0 }); !rooted && hits > 0 {
+	t.context.update(func() { r.rooted = hits > 0 })
+	if !rooted && hits > 0 {
 		if err := r.run(ctx, "census", nil, &known); err != nil {
 			return false, err
 		}
@@ -61,7 +62,13 @@ func (r *realm) findClosedRoots(ctx context.Context) (bool, error) {
 	}()
 	var wanted []dom.ResolveNodeParams
 	if changed && hits > 0 {
-		found, err := call(ctx, t, s, dom.GetSearchResults, dom.GetSearchResultsParams{SearchID: search.SearchID, ToIndex: int64(min(hits, maxRootHits))})
+		found, err := call(
+			ctx,
+			t,
+			s,
+			dom.GetSearchResults,
+			dom.GetSearchResultsParams{SearchID: search.SearchID, ToIndex: int64(min(hits, maxRootHits))},
+		)
 		if err != nil {
 			return false, errNavigated
 		}
@@ -117,14 +124,18 @@ func (r *realm) rootsOfSuspects(ctx context.Context) (roots []dom.ResolveNodePar
 	}
 	var describing []*cdp.Reply[dom.DescribeNodeResult]
 	for _, host := range hosts {
-		describing = append(describing, cdp.Send(r.session, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: host, Depth: new(int64(0))}))
+		describing = append(
+			describing,
+			cdp.Send(r.session, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: host, Depth: new(int64(0))}),
+		)
 	}
 	for _, reply := range describing {
 		described, err := await(ctx, r.tab, reply)
 		if !isClosed(reply.Done()) {
 			return nil, err
 		}
-		if err == nil && len(described.Node.ShadowRoots) > 0 && described.Node.ShadowRoots[0].ShadowRootType == "closed" {
+		if err == nil && len(described.Node.ShadowRoots) > 0 &&
+			described.Node.ShadowRoots[0].ShadowRootType == "closed" {
 			roots = append(roots, dom.ResolveNodeParams{BackendNodeID: described.Node.ShadowRoots[0].BackendNodeID})
 		}
 	}

@@ -44,9 +44,14 @@ func (t *Tab) addSignInNoticeLocked(r *Request, wantsPassword bool) {
 	if wantsPassword && t.context.options.Managed {
 		advice = "it wants a user name and password, which the managed policy keeps from you: " + askPerson
 	} else if wantsPassword {
-		advice = fmt.Sprintf("it wants a valid user name and password. If the user gave you them, use "+
-			"await page.goto('%s://USER:PASSWORD@%s%s'), with each URL-encoded. If not, %s",
-			address.Scheme, clip(address.Host, 300), clip(strings.ReplaceAll(address.RequestURI(), "'", "%27"), 300), askPerson)
+		advice = fmt.Sprintf(
+			"it wants a valid user name and password. If the user gave you them, use "+
+				"await page.goto('%s://USER:PASSWORD@%s%s'), with each URL-encoded. If not, %s",
+			address.Scheme,
+			clip(address.Host, 300),
+			clip(strings.ReplaceAll(address.RequestURI(), "'", "%27"), 300),
+			askPerson,
+		)
 	}
 	isLetIn := func(later *Request) bool {
 		return later.URL == r.URL && later.began.After(r.began) && later.Response != nil && later.Response.Status != 401
@@ -56,6 +61,11 @@ func (t *Tab) addSignInNoticeLocked(r *Request, wantsPassword bool) {
 		if f == nil || !t.showsLocked(f, r.loader) || slices.ContainsFunc(t.network.history.items, isLetIn) {
 			return ""
 		}
-		return fmt.Sprintf("Tab %s got HTTP 401 from %s: %s.", t.ID, clip(address.Scheme+"://"+address.Host, 300), advice)
+		return fmt.Sprintf(
+			"Tab %s got HTTP 401 from %s: %s.",
+			t.ID,
+			clip(address.Scheme+"://"+address.Host, 300),
+			advice,
+		)
 	})
 }

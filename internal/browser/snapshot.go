@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/task"
 )
 
@@ -63,10 +63,13 @@ func (v View) wantsDiff() bool { return v.Diff != nil && *v.Diff }
 
 func (v View) check(q Query) error {
 	if v.wantsDiff() && (!q.isWholePage() || v.Find != nil) {
-		return node.Errorf(node.InvalidArgument, "diff covers the whole page, so it cannot go with find or with a locator")
+		return api.Errorf(
+			api.InvalidArgument,
+			"diff covers the whole page, so it cannot go with find or with a locator",
+		)
 	}
 	if v.MaxChars != 0 && v.MaxChars < outline.MinBudget {
-		return node.Errorf(node.InvalidArgument, "maxChars must be at least %d", outline.MinBudget)
+		return api.Errorf(api.InvalidArgument, "maxChars must be at least %d", outline.MinBudget)
 	}
 	return nil
 }
@@ -173,7 +176,9 @@ func (s *spot) sheet(ctx context.Context, view View, entered *atomic.Int32, dept
 		}
 		if f != nil {
 			got.inner[i] = unreadFrame("wheelhouse failed inside") // which stays if reading it panics
-			reading.Go(func() { got.inner[i] = s.tab.frameSheet(withPatience(ctx, framePatience), f, view, entered, depth+1) })
+			reading.Go(
+				func() { got.inner[i] = s.tab.frameSheet(withPatience(ctx, framePatience), f, view, entered, depth+1) },
+			)
 		}
 	}
 	return got, nil
@@ -193,7 +198,8 @@ func (t *Tab) frameSheet(ctx context.Context, f *frame, view View, entered *atom
 		if err == nil {
 			return got
 		}
-		if why = "it is not responding"; errors.Is(err, errNavigated) {
+		why = "it is not responding"
+		if errors.Is(err, errNavigated) {
 			why = "it is loading"
 		}
 	}
@@ -228,10 +234,10 @@ func (s *sheet) lines(indent bool) []outline.Line {
 var scanMark = regexp.MustCompile(`\\u0001(\d+)\\u0002`)
 
 // Scan returns one of ZCode's flat views of the main frame, as JSON: "visibleDom",
-// or "elementsAt" a point. They are described in page/scan.ts.
+// or "elementsAt" a point. They are described in injected/scan.ts.
 func (t *Tab) Scan(ctx context.Context, op string, args map[string]any) (result string, err error) {
 	if !slices.Contains([]string{"visibleDom", "elementsAt"}, op) {
-		return "", node.Errorf(node.InvalidArgument, "there is no view %.40q", op)
+		return "", api.Errorf(api.InvalidArgument, "there is no view %.40q", op)
 	}
 	err = t.inFrame(ctx, Query{}, "read", func(ctx context.Context, r *realm) error {
 		if _, err := r.findClosedRoots(ctx); err != nil {
@@ -239,7 +245,9 @@ func (t *Tab) Scan(ctx context.Context, op string, args map[string]any) (result 
 		}
 		err := r.run(withPatience(ctx, snapshotPatience), op, args, &result)
 		result = scanMark.ReplaceAllStringFunc(result, func(mark string) string {
-			number, _ := strconv.Atoi(strings.TrimSuffix(mark[len(`\u0001`):], `\u0002`)) // the pattern allows only digits
+			number, _ := strconv.Atoi(
+				strings.TrimSuffix(mark[len(`\u0001`):], `\u0002`),
+			) // the pattern allows only digits
 			return r.refOf(number)
 		})
 		return err

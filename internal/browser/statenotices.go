@@ -9,7 +9,7 @@ import (
 
 	protocol "github.com/chromedp/cdproto/cdp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // showsLocked reports whether a frame of a working tab still has the document of that navigation.
@@ -109,7 +109,7 @@ const scriptPickerAdvice = "showOpenFilePicker(), showSaveFilePicker() or showDi
 	"which wheelhouse cannot answer, so the page was told that the user cancelled. " +
 	"Look for another way that the page offers, such as a file input or a download link"
 
-var errScriptPicker = node.Errorf(node.CapabilityUnsupported, "no file was given: the page called %s", scriptPickerAdvice)
+var errScriptPicker = api.Errorf(api.CapabilityUnsupported, "no file was given: the page called %s", scriptPickerAdvice)
 
 // addChooserNoticeLocked reports the file picker that the page has just asked for.
 func (t *Tab) addChooserNoticeLocked(picker *chooser) {

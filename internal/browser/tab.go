@@ -15,10 +15,10 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/egress"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
 )
 
@@ -43,9 +43,9 @@ type Tab struct {
 	wanted string
 	main   *frame
 	// searches keeps two searches for shadow roots out of one session.
-	searches queue.Lines[*cdp.Session]
+	searches queue.Keyed[*cdp.Session]
 	// actions lets one action at a time send input, whether it is a cell's, a person's or a recording's.
-	actions queue.Lines[struct{}]
+	actions queue.Keyed[struct{}]
 
 	// lastLooks is guarded by the mutex of the set's lookMemory.
 	lastLooks [lookHistories]outline.LastLook
@@ -100,14 +100,36 @@ type Tab struct {
 // newTab follows a page that is waiting at its start or, where a person has tabs, one that is running. One that is claimed keeps its size.
 func (c *Context) newTab(session *cdp.Session, id target.ID, opener *Tab, claimed bool) *Tab {
 	t := &Tab{
-		ID: c.nameOf(id), context: c, browser: c.browser, proxy: c.seat.Proxy, target: id, session: session, opener: opener, claimed: claimed, natural: claimed, kept: c.paused,
-		viewport: Size{1280, 720}, media: map[string]string{}, frames: map[protocol.FrameID]*frame{}, realms: map[realmKey]*realm{},
+		ID: c.nameOf(
+			id,
+		),
+		context: c,
+		browser: c.browser,
+		proxy:   c.seat.Proxy,
+		target:  id,
+		session: session,
+		opener:  opener,
+		claimed: claimed,
+		natural: claimed,
+		kept:    c.paused,
+		viewport: Size{
+			1280,
+			720,
+		},
+		media:  map[string]string{},
+		frames: map[protocol.FrameID]*frame{},
+		realms: map[realmKey]*realm{},
 	}
 	t.main = t.addFrame(protocol.FrameID(id), nil, session)
 	on(c, session, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
 		if !t.crashed && !t.ending {
 			isCrashed := func() bool { return t.crashed && t.gone == nil }
-			c.addNoticeWhileLocked(isCrashed, "Tab %s crashed at %s. goto() or reload() brings it back.", t.ID, clip(t.main.url, 300))
+			c.addNoticeWhileLocked(
+				isCrashed,
+				"Tab %s crashed at %s. goto() or reload() brings it back.",
+				t.ID,
+				clip(t.main.url, 300),
+			)
 		}
 		t.crashed, t.dialog = true, nil
 		t.dropRealms(nil)
@@ -146,7 +168,11 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 		t.watchFrames(s)
 		t.watchRealms(s)
 		t.watchChoosers(s)
-		cdp.Send(s, performance.Enable, performance.EnableParams{}) // for diagnose, which cannot enable it in a busy page
+		cdp.Send(
+			s,
+			performance.Enable,
+			performance.EnableParams{},
+		) // for diagnose, which cannot enable it in a busy page
 		if len(t.media) > 0 {
 			cdp.Send(s, emulation.SetEmulatedMedia, t.mediaLocked())
 		}
@@ -159,10 +185,16 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 		child := s.Child(string(e.SessionID))
 		isFrame := e.TargetInfo.Type == "iframe"
 		if isFrame {
-			on(t.context, child, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) { t.frameCrashedLocked(child) })
+			on(
+				t.context,
+				child,
+				inspector.TargetCrashed,
+				func(*inspector.EventTargetCrashed) { t.frameCrashedLocked(child) },
+			)
 			f := t.addFrame(protocol.FrameID(e.TargetInfo.TargetID), t.frames[e.TargetInfo.ParentFrameID], child)
 			// A frame that needs no network, such as a sandboxed srcdoc, commits without waiting for us.
-			if f.session = child; f.pending != nil && strings.HasPrefix(f.pending.url, "about:") {
+			f.session = child
+			if f.pending != nil && strings.HasPrefix(f.pending.url, "about:") {
 				f.url, f.pending = f.pending.url, nil
 			}
 		}
@@ -184,7 +216,8 @@ func (t *Tab) watchTarget(s *cdp.Session, hasFrames, running bool) {
 func (t *Tab) announceTo(opener *Tab) {
 	c := t.context
 	_, _ = c.until(c.life, 10*time.Second, func() bool { // it is announced late rather than never
-		return t.gone != nil || t.dialog != nil || t.main.url != blank || (t.wanted == "" || t.wanted == blank) && t.main.world != nil
+		return t.gone != nil || t.dialog != nil || t.main.url != blank ||
+			(t.wanted == "" || t.wanted == blank) && t.main.world != nil
 	})
 	c.update(func() {
 		if t.gone == nil && opener.emit("popup", t.info()) != Ignoring {
@@ -205,13 +238,19 @@ func (t *Tab) destination() string {
 }
 
 func (s Size) metrics() emulation.SetDeviceMetricsOverrideParams {
-	return emulation.SetDeviceMetricsOverrideParams{Width: s.Width, Height: s.Height, ScreenWidth: s.Width, ScreenHeight: s.Height, DeviceScaleFactor: 1}
+	return emulation.SetDeviceMetricsOverrideParams{
+		Width:             s.Width,
+		Height:            s.Height,
+		ScreenWidth:       s.Width,
+		ScreenHeight:      s.Height,
+		DeviceScaleFactor: 1,
+	}
 }
 
 // Check refuses a size that no screen has.
 func (s Size) Check() error {
 	if s.Width < 320 || s.Width > 3840 || s.Height < 320 || s.Height > 2160 {
-		return node.Errorf(node.InvalidArgument, "a viewport must be 320 to 3840 pixels wide and 320 to 2160 high")
+		return api.Errorf(api.InvalidArgument, "a viewport must be 320 to 3840 pixels wide and 320 to 2160 high")
 	}
 	return nil
 }
@@ -289,7 +328,8 @@ func (t *Tab) Close(ctx context.Context) error {
 	t.browser.syncCookies(ctx)
 	t.context.update(func() { t.closing = true })
 	_, err := ask(ctx, t.browser, target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
-	if err != nil && !t.context.Kind.IsOurs() && (t.browser.Lost() || locked(t.context, func() bool { return t.gone == nil })) {
+	if err != nil && !t.context.Kind.IsOurs() &&
+		(t.browser.Lost() || locked(t.context, func() bool { return t.gone == nil })) {
 		t.context.update(func() { t.closing = false })
 		return err // it outlives our connection
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -24,7 +24,7 @@ type Table struct {
 	Blank int `json:"blank"`
 }
 
-// tableProgress mirrors Progress in page/table-reader.ts.
+// tableProgress mirrors Progress in injected/table-reader.ts.
 type tableProgress struct {
 	Count      int  `json:"count"`
 	Total      int  `json:"total"`
@@ -38,7 +38,7 @@ type tableProgress struct {
 func (t *Tab) ReadTable(ctx context.Context, q Query, maxRows int) (table Table, err error) {
 	maxRows = cmp.Or(maxRows, defaultTableRows)
 	if maxRows < 1 || maxRows > maxTableRows {
-		return table, node.Errorf(node.InvalidArgument, "maxRows must be a whole number from 1 to %d", maxTableRows)
+		return table, api.Errorf(api.InvalidArgument, "maxRows must be a whole number from 1 to %d", maxTableRows)
 	}
 	if _, err := t.awaitSettled(ctx, settleTimeout); err != nil {
 		return table, err
@@ -117,6 +117,10 @@ func (t *Tab) noteMissingRows(given, maxRows int, p tableProgress) {
 	case given == maxRows:
 		t.context.notify("table() gave the first %d rows of %s. Raise maxRows for more.", given, total)
 	default:
-		t.context.notify("table() gave only %d rows of %s: scrolling brought no more. The rest may be on other pages of the table.", given, total)
+		t.context.notify(
+			"table() gave only %d rows of %s: scrolling brought no more. The rest may be on other pages of the table.",
+			given,
+			total,
+		)
 	}
 }

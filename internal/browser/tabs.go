@@ -7,8 +7,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -44,7 +44,7 @@ type TabInfo struct {
 }
 
 func (c *Context) tooManyTabs() error {
-	return node.Errorf(node.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
+	return api.Errorf(api.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
 }
 
 // NewTab opens a blank tab, and selects it.
@@ -76,7 +76,8 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 	})
 	if err != nil {
 		return nil, err
-	} else if t == nil && !b.Lost() {
+	}
+	if t == nil && !b.Lost() {
 		return nil, c.tooManyTabs()
 	}
 	if t == nil {
@@ -97,7 +98,11 @@ func (c *Context) openTarget(ctx context.Context) (*Tab, error) {
 // finishOpening waits for a new tab's blank page, and signs it in to the proxy if it is the first.
 func (t *Tab) finishOpening(ctx context.Context) error {
 	c, b := t.context, t.browser
-	ready, err := c.until(ctx, browserPatience, func() bool { return b.Lost() || t.gone != nil || t.main.world != nil && t.main.page != nil })
+	ready, err := c.until(
+		ctx,
+		browserPatience,
+		func() bool { return b.Lost() || t.gone != nil || t.main.world != nil && t.main.page != nil },
+	)
 	switch gone := locked(c, func() error { return t.gone }); {
 	case err != nil:
 		return err
@@ -110,7 +115,7 @@ func (t *Tab) finishOpening(ctx context.Context) error {
 		return errBrowserStuck
 	}
 	b.syncCookies(ctx)
-	if t.proxy == nil || t.proxy.Greeted() {
+	if t.proxy == nil || t.proxy.IsAuthenticated() {
 		return nil
 	}
 	if err := greet(ctx, t.session, t.proxy); err != nil {
@@ -137,9 +142,14 @@ func (c *Context) adopt(session *cdp.Session, info *target.Info, claimed bool) {
 		opener.popups, claimed = opener.popups+1, opener.claimed
 	}
 	if len(c.tabs) >= c.tabLimit() && claimed {
-		cdp.Send(c.browser.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())})
+		cdp.Send(
+			c.browser.root,
+			target.DetachFromTarget,
+			target.DetachFromTargetParams{SessionID: target.SessionID(session.ID())},
+		)
 		return
-	} else if len(c.tabs) >= c.tabLimit() {
+	}
+	if len(c.tabs) >= c.tabLimit() {
 		c.notice("A popup was closed, because the session already had %d tabs.", c.tabLimit())
 		cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 		cdp.Send(c.browser.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
@@ -147,7 +157,8 @@ func (c *Context) adopt(session *cdp.Session, info *target.Info, claimed bool) {
 	}
 	t := c.newTab(session, info.TargetID, opener, claimed)
 	c.browser.setDriver(t.target, c)
-	if c.tabs = append(c.tabs, t); c.paused && opener != nil { // a person expects to see it
+	c.tabs = append(c.tabs, t)
+	if c.paused && opener != nil { // a person expects to see it
 		c.selected = t
 	} else if c.selected == nil && opener != nil && !opener.users {
 		c.selected = opener
@@ -164,9 +175,18 @@ func (c *Context) targetGone(session *cdp.Session) {
 	c.tabs = slices.Delete(c.tabs, i, i+1)
 	t.browser.setDriver(t.target, nil)
 	if t.gone == nil {
-		t.gone = node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it has closed. browser.tabs.list() shows the open ones", t.ID)
+		t.gone = api.Errorf(
+			api.BackendUnavailable,
+			"Browser tab '%s' is unavailable: it has closed. browser.tabs.list() shows the open ones",
+			t.ID,
+		)
 		if c.Kind != Headless && !t.closing {
-			t.gone = &node.Error{Code: node.BackendUnavailable, Uncertain: true, Message: "Browser tab '" + t.ID + "' is unavailable: it has closed, or the user took it back. browser.tabs.list() shows the open ones"}
+			t.gone = &api.Error{
+				Code:      api.BackendUnavailable,
+				Uncertain: true,
+				Message: "Browser tab '" + t.ID + "' is unavailable: it has closed, or the user took it back. " +
+					"browser.tabs.list() shows the open ones",
+			}
 		}
 		if !t.closing && (t.opener == nil || t.announced) {
 			how := "has closed, or the user took it back"
@@ -180,7 +200,8 @@ func (c *Context) targetGone(session *cdp.Session) {
 	t.removeFrame(t.main)
 	t.emit("close", nil)
 	if c.selected == t {
-		if c.selected = t.opener; c.selected != nil && c.selected.gone != nil {
+		c.selected = t.opener
+		if c.selected != nil && c.selected.gone != nil {
 			c.selected = nil
 		}
 	}
@@ -204,12 +225,20 @@ func (c *Context) Tab(id string) (*Tab, error) { return tabIn([]*Context{c}, id)
 func tabIn(contexts []*Context, id string) (*Tab, error) {
 	for _, c := range contexts {
 		if t, isUsers := c.find(id); isUsers {
-			return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')", id)
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')",
+				id,
+			)
 		} else if t != nil {
 			return t, nil
 		}
 	}
-	return nil, node.Errorf(node.BackendUnavailable, "Browser tab '%.40s' is unavailable. browser.tabs.list() shows the open ones", id)
+	return nil, api.Errorf(
+		api.BackendUnavailable,
+		"Browser tab '%.40s' is unavailable. browser.tabs.list() shows the open ones",
+		id,
+	)
 }
 
 // Context returns the one that the tab is in.
@@ -239,7 +268,8 @@ func (c *Context) Nearest(address string) (best *Tab) {
 	defer c.mu.Unlock()
 	bestRank := 3
 	for _, t := range slices.Backward(c.tabs) {
-		if rank := nearness(t.main.url, address); !t.users && (rank < bestRank || rank == bestRank && best != nil && t == c.selected) {
+		rank := nearness(t.main.url, address)
+		if !t.users && (rank < bestRank || rank == bestRank && best != nil && t == c.selected) {
 			best, bestRank = t, rank
 		}
 	}
@@ -270,7 +300,8 @@ func (t *Tab) info() TabInfo {
 // Describe is Info with the title. It asks the browser, so it works on a page that is stuck.
 func (t *Tab) Describe(ctx context.Context) TabInfo {
 	info := t.Info()
-	if got, err := ask(ctx, t.browser, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: t.target}); err == nil && info.URL != blank {
+	got, err := ask(ctx, t.browser, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: t.target})
+	if err == nil && info.URL != blank {
 		info.Title = clip(got.TargetInfo.Title, 300)
 	}
 	return info

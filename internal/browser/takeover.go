@@ -68,8 +68,13 @@ func (c *Context) TakeOver() {
 func (t *Tab) disarm() {
 	disarm := fmt.Sprintf("wheelhouse(['disarm', {guardId: %d}])", t.context.set.lastGuard.Load())
 	for _, r := range t.realms {
-		if t.context.refs.drop(r); r.loaded {
-			cdp.Send(r.session, runtime.Evaluate, runtime.EvaluateParams{Expression: disarm, UniqueContextID: r.unique}).Forget()
+		t.context.refs.drop(r)
+		if r.loaded {
+			cdp.Send(
+				r.session,
+				runtime.Evaluate,
+				runtime.EvaluateParams{Expression: disarm, UniqueContextID: r.unique},
+			).Forget()
 		}
 	}
 }
@@ -100,7 +105,10 @@ func (t *Tab) letGo() {
 	}
 	for name, bit := range buttonBits {
 		if held.buttons&bit != 0 && held.drag == nil {
-			g.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name), Twist: givenUp}, t.input)
+			g.mouse(
+				input.DispatchMouseEventParams{Type: "mouseReleased", Button: input.MouseButton(name), Twist: givenUp},
+				t.input,
+			)
 		}
 	}
 	for _, name := range []string{"shift", "control", "alt", "meta"} {

@@ -1,7 +1,7 @@
 package browser
 
 // Chromium leaves a frame from another origin blank where a screenshot reaches beyond the viewport.
-// Each such frame is scrolled into view a tile at a time, captured, and drawn over its blank. See page/tiles.ts.
+// Each such frame is scrolled into view a tile at a time, captured, and drawn over its blank. See injected/tiles.ts.
 
 import (
 	"bytes"

@@ -15,9 +15,9 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/selector"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -162,8 +162,11 @@ func (r *realm) giveRelativePaths(ctx context.Context, upload string) error {
 	params := runtime.CallFunctionOnParams{FunctionDeclaration: splitPaths, ObjectID: input}
 	reply, err := call(ctx, r.tab, r.session, runtime.CallFunctionOn, params)
 	if err == nil && reply.ExceptionDetails != nil {
-		return node.Errorf(node.ExecutionError, "nothing was uploaded: the page threw %s when the files were given their paths",
-			quote(thrownText(reply.ExceptionDetails)))
+		return api.Errorf(
+			api.ExecutionError,
+			"nothing was uploaded: the page threw %s when the files were given their paths",
+			quote(thrownText(reply.ExceptionDetails)),
+		)
 	}
 	return err
 }
@@ -184,7 +187,7 @@ func (r *realm) stageFromDisk(ctx context.Context, upload string, index int, fil
 	defer os.Remove(path)
 	err := copyToNewFile(path, file.reader())
 	if err != nil {
-		return node.Errorf(node.ExecutionError, "nothing was uploaded: %s could not be copied for the browser (%v). "+
+		return api.Errorf(api.ExecutionError, "nothing was uploaded: %s could not be copied for the browser (%v). "+
 			"Check that the temporary folder has room", quote(file.Name), err)
 	}
 	inputs, err := r.nodes(ctx, "stagingInput", map[string]any{"upload": upload})
@@ -223,7 +226,7 @@ func (r *realm) stageInChunks(ctx context.Context, upload string, index int, fil
 	for left := content.Size(); left > 0; left -= uploadChunkBytes {
 		chunk := buffer[:min(left, uploadChunkBytes)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
-			return node.Errorf(node.ExecutionError, "nothing was uploaded: %s could not be read to its end (%v). "+
+			return api.Errorf(api.ExecutionError, "nothing was uploaded: %s could not be read to its end (%v). "+
 				"Try again when nothing is writing to it", quote(file.Name), err)
 		}
 		args := map[string]any{"upload": upload, "file": index, "data": chunk}
@@ -241,7 +244,7 @@ func (t *Tab) DismissChooser() { t.context.update(func() { t.chooser = nil }) }
 func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
 	picker := locked(t.context, func() *chooser { return t.chooser })
 	if picker == nil || picker.ID != id {
-		return node.Errorf(node.ExecutionError, "that file chooser is gone. Click what opens it again")
+		return api.Errorf(api.ExecutionError, "that file chooser is gone. Click what opens it again")
 	}
 	if picker.input == 0 {
 		return errScriptPicker
@@ -255,6 +258,9 @@ func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
 		return err
 	}
 	// The input may never have been put in the document.
-	s := &spot{realm: world, steps: []selector.Step{{Kind: selector.Node, Index: number, States: map[string]any{"detached": true}}}}
+	s := &spot{
+		realm: world,
+		steps: []selector.Step{{Kind: selector.Node, Index: number, States: map[string]any{"detached": true}}},
+	}
 	return s.setFiles(withPatience(ctx, browserPatience), files)
 }

@@ -47,7 +47,8 @@ func (w Watcher) Listen(t *Tab, kind string, interest Interest) {
 		c.update(func() {
 			if c.watcher == nil {
 				return
-			} else if interest == Ignoring || len(kind) > 32 || len(c.watcher.interests) > 32*maxTabs {
+			}
+			if interest == Ignoring || len(kind) > 32 || len(c.watcher.interests) > 32*maxTabs {
 				delete(c.watcher.interests, key)
 			} else {
 				c.watcher.interests[key] = interest

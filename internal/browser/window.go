@@ -6,8 +6,8 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -21,7 +21,13 @@ func (b *Browser) windows(ctx context.Context) (map[cdpbrowser.WindowID]*cdpbrow
 	pages, err := b.pages(ctx)
 	windows := map[cdpbrowser.WindowID]*cdpbrowser.Bounds{}
 	for _, info := range pages {
-		if got, err := ask(ctx, b, cdpbrowser.GetWindowForTarget, cdpbrowser.GetWindowForTargetParams{TargetID: info.TargetID}); err == nil { // or it has just closed
+		got, err := ask(
+			ctx,
+			b,
+			cdpbrowser.GetWindowForTarget,
+			cdpbrowser.GetWindowForTargetParams{TargetID: info.TargetID},
+		)
+		if err == nil { // or it has just closed
 			windows[got.WindowID] = got.Bounds
 		}
 	}
@@ -68,15 +74,25 @@ func (b *Browser) show(ctx context.Context, visible bool) error {
 				change = map[string]any{"left": offScreen, "top": offScreen}
 			}
 			done = false
-			_, _ = ask(ctx, b, cdp.Untyped(cdpbrowser.SetWindowBounds), map[string]any{"windowId": id, "bounds": change}) // the next look says if it worked
+			_, _ = ask(
+				ctx,
+				b,
+				cdp.Untyped(cdpbrowser.SetWindowBounds),
+				map[string]any{"windowId": id, "bounds": change},
+			) // the next look says if it worked
 		}
 		if done {
 			return nil
-		} else if err := sleep(ctx, 4*recheck); err != nil {
+		}
+		if err := sleep(ctx, 4*recheck); err != nil {
 			return err
 		}
 	}
-	return node.Errorf(node.CommandFailed, "the window manager did not %s the window", map[bool]string{true: "show", false: "hide"}[visible])
+	return api.Errorf(
+		api.CommandFailed,
+		"the window manager did not %s the window",
+		map[bool]string{true: "show", false: "hide"}[visible],
+	)
 }
 
 // Visible reports whether a window is open, and not minimised.

@@ -285,7 +285,8 @@ func Send[P, R any](s *Session, command protocol.Command[P, R], params P) *Reply
 		close(reply.done)
 	}
 	var err error
-	if reply.forget, err = s.enqueue(command.Method, params, settle); err != nil {
+	reply.forget, err = s.enqueue(command.Method, params, settle)
+	if err != nil {
 		settle(nil, err)
 	}
 	return reply

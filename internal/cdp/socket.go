@@ -95,7 +95,8 @@ func Dial(ctx context.Context, endpoint string, transport http.RoundTripper) (Tr
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return nil, wrapped.Err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return Socket(conn), nil

@@ -99,7 +99,8 @@ func installed() (paths []string) {
 // installAdvice says how to get a browser on this system.
 func installAdvice() string {
 	if runtime.GOOS == "linux" {
-		return "Install one (wheelhouse install, or on Debian: sudo apt-get install chromium-headless-shell; a snap or Flatpak is not used)"
+		return "Install one (wheelhouse install, or on Debian: sudo apt-get install chromium-headless-shell; a snap " +
+			"or Flatpak is not used)"
 	}
 	return "Install one (wheelhouse install, or Google Chrome, Chromium or Microsoft Edge)"
 }

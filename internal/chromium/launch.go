@@ -16,8 +16,8 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/task"
 )
@@ -32,7 +32,7 @@ const (
 
 // Options say how to launch a browser.
 type Options struct {
-	node.Launch
+	api.Launch
 	// TempDir is where the browser's temporary folder goes. Its path must be short.
 	TempDir string
 	// Find lists the programs to try when Executable is empty. Nil means the package's Find.
@@ -51,7 +51,7 @@ type Options struct {
 
 // A Process is a running browser.
 type Process struct {
-	node.BrowserStatus
+	api.BrowserStatus
 	Conn *cdp.Conn
 	// Dir is a temporary folder that goes with the process.
 	Dir string
@@ -74,7 +74,7 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 	var reasons []string
 	advice := installAdvice() + ", or name one that works with --browser-executable PATH"
 	for _, executable := range candidates {
-		p := &Process{BrowserStatus: node.BrowserStatus{Executable: executable, Sandboxed: sandboxed}, options: options}
+		p := &Process{BrowserStatus: api.BrowserStatus{Executable: executable, Sandboxed: sandboxed}, options: options}
 		err := p.start(ctx)
 		if err == nil {
 			slog.Info("browser started", "executable", executable, "version", p.Version, "sandboxed", sandboxed)
@@ -85,44 +85,71 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 		}
 		slog.Warn("browser did not start", "executable", executable, "error", err, "output", p.output.String())
 		if strings.Contains(p.output.String(), "Missing X server") {
-			return nil, node.Errorf(node.BackendUnavailable, "the window did not open, because its display cannot be reached. Check DISPLAY and XAUTHORITY where wheelhouse is started, or use --browser-use headless")
-		} else if errors.Is(err, errNoSandbox) {
-			advice = "Chromium's sandbox needs unprivileged user namespaces. Allow them (`wheelhouse doctor` prints the fix for AppArmor, " +
-				"which denies them on Ubuntu 23.10 and later), or under the local policy start wheelhouse with --no-sandbox if you trust every site that it will visit"
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"the window did not open, because its display cannot be reached. "+
+					"Check DISPLAY and XAUTHORITY where wheelhouse is started, or use --browser-use headless",
+			)
+		}
+		if errors.Is(err, errNoSandbox) {
+			advice = "Chromium's sandbox needs unprivileged user namespaces. " +
+				"Allow them (`wheelhouse doctor` prints the fix for AppArmor, " +
+				"which denies them on Ubuntu 23.10 and later), or under the local policy start wheelhouse with " +
+				"--no-sandbox if you trust every site that it will visit"
 		}
 		reasons = append(reasons, fmt.Sprintf("%s: %v", executable, err))
 	}
-	return nil, node.Errorf(node.BackendUnavailable, "the browser did not start (%s). %s", strings.Join(reasons, "; "), advice)
+	return nil, api.Errorf(
+		api.BackendUnavailable,
+		"the browser did not start (%s). %s",
+		strings.Join(reasons, "; "),
+		advice,
+	)
 }
 
 // Sandboxed reports whether a browser would start with its sandbox on. Chromium refuses that as root.
-func Sandboxed(launch node.Launch) bool { return !launch.NoSandbox && os.Geteuid() != 0 }
+func Sandboxed(launch api.Launch) bool { return !launch.NoSandbox && os.Geteuid() != 0 }
 
 func (o Options) candidates() ([]string, error) {
 	if o.Display != nil && IsShell(o.Executable) {
 		return nil, errNoWindow
-	} else if o.Executable != "" {
+	}
+	if o.Executable != "" {
 		if _, err := exec.LookPath(o.Executable); err != nil || !filepath.IsAbs(o.Executable) {
-			return nil, node.Errorf(node.BackendUnavailable, "the browser %s is not a program that can be run. "+
-				"Give --browser-executable the full path of Chromium, Chrome or Edge, or leave it out to use one that is installed", o.Executable)
+			return nil, api.Errorf(api.BackendUnavailable, "the browser %s is not a program that can be run. "+
+				"Give --browser-executable the full path of Chromium, Chrome or Edge, or leave it out to use one "+
+				"that is installed", o.Executable)
 		}
 		return []string{o.Executable}, nil
 	}
 	if o.Find == nil {
 		o.Find = Find
 	}
-	if found := slices.DeleteFunc(o.Find(), func(path string) bool { return o.Display != nil && IsShell(path) }); len(found) > 0 {
+	found := slices.DeleteFunc(
+		o.Find(),
+		func(path string) bool { return o.Display != nil && IsShell(path) },
+	)
+	if len(found) > 0 {
 		return found, nil
-	} else if o.Display != nil {
+	}
+	if o.Display != nil {
 		return nil, errNoWindow
 	}
-	return nil, node.Errorf(node.BackendUnavailable, "no browser was found on this machine. %s, or name one with --browser-executable PATH", installAdvice())
+	return nil, api.Errorf(
+		api.BackendUnavailable,
+		"no browser was found on this machine. %s, or name one with --browser-executable PATH",
+		installAdvice(),
+	)
 }
 
 // IsShell reports whether a program is a headless shell, which has no windows.
 func IsShell(executable string) bool { return strings.Contains(filepath.Base(executable), "headless") }
 
-var errNoWindow = node.Errorf(node.BackendUnavailable, "a window needs a full Chromium, Chrome or Edge, and not a headless shell, a snap or a Flatpak. Install one, or name it with --browser-executable PATH")
+var errNoWindow = api.Errorf(
+	api.BackendUnavailable,
+	"a window needs a full Chromium, Chrome or Edge, and not a headless shell, a snap or a Flatpak. "+
+		"Install one, or name it with --browser-executable PATH",
+)
 
 // NoUsableSandbox is in the message of a launch that failed for want of one.
 const NoUsableSandbox = "no usable sandbox"
@@ -131,7 +158,8 @@ var errNoSandbox = errors.New(NoUsableSandbox)
 
 // start runs the program, and waits for its first answer. If it fails, nothing is left.
 func (p *Process) start(ctx context.Context) (err error) {
-	if p.Dir, err = os.MkdirTemp(p.options.TempDir, ""); err != nil {
+	p.Dir, err = os.MkdirTemp(p.options.TempDir, "")
+	if err != nil {
 		return err
 	}
 	if err = prepare(p.profile()); err == nil {
@@ -140,7 +168,11 @@ func (p *Process) start(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(p.Dir))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, launchTimeout, fmt.Errorf("it did not answer within %s", launchTimeout))
+	ctx, cancel := context.WithTimeoutCause(
+		ctx,
+		launchTimeout,
+		fmt.Errorf("it did not answer within %s", launchTimeout),
+	)
 	defer cancel()
 	version, err := cdp.Send(p.Conn.Root(), browser.GetVersion, cdp.None{}).Wait(ctx)
 	if err == nil {
@@ -204,7 +236,10 @@ func (p *Process) spawn() error {
 	inherited, err := proc.Inherit(p.cmd, commandsOut, repliesIn)
 	if err == nil {
 		if runtime.GOOS == "windows" { // elsewhere they must be 3 and 4, and are
-			p.cmd.Args = append(p.cmd.Args, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", inherited[0], inherited[1]))
+			p.cmd.Args = append(
+				p.cmd.Args,
+				fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", inherited[0], inherited[1]),
+			)
 		} else if p.options.Lock != nil {
 			p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, p.options.Lock)
 		}

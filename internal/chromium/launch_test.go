@@ -18,14 +18,22 @@ func TestNoBrowserSaysHowToGetOne(t *testing.T) {
 func TestShellsComeFirstAndThenTheNewest(t *testing.T) {
 	root := t.TempDir()
 	t.Setenv("PLAYWRIGHT_BROWSERS_PATH", root)
-	want := []string{"chromium_headless_shell-1200/linux/chrome-headless-shell", "chromium_headless_shell-999/linux/headless_shell", "chromium-1300/linux/chrome"}
+	want := []string{
+		"chromium_headless_shell-1200/linux/chrome-headless-shell",
+		"chromium_headless_shell-999/linux/headless_shell",
+		"chromium-1300/linux/chrome",
+	}
 	for i, name := range want {
 		want[i] = filepath.Join(root, name)
 		if os.MkdirAll(filepath.Dir(want[i]), 0o755) != nil || os.WriteFile(want[i], nil, 0o755) != nil {
 			t.Fatal("cannot write", name)
 		}
 	}
-	if got := slices.DeleteFunc(Find(), func(path string) bool { return !strings.HasPrefix(path, root) }); !slices.Equal(got, want) {
+	got := slices.DeleteFunc(
+		Find(),
+		func(path string) bool { return !strings.HasPrefix(path, root) },
+	)
+	if !slices.Equal(got, want) {
 		t.Error(got)
 	}
 }

@@ -13,65 +13,151 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/version"
 )
 
 func adminCommand() *cobra.Command {
 	removeKept := func(kind string) *cobra.Command {
-		return act("remove ACCOUNT NAME", "Delete a "+kind+" from its runner", fleet.RemoveKept, &fleet.Order{To: kind})
+		return act(
+			"remove ACCOUNT NAME",
+			"Delete a "+kind+" from its runner",
+			fleet.RemoveKept,
+			&fleet.AdminRequest{To: kind},
+		)
 	}
 	listKept := func() *cobra.Command {
-		return list("list [ACCOUNT]", "List the profiles and the named desktops", fleet.ListKept, &fleet.Order{}, placedRows)
+		return list(
+			"list [ACCOUNT]",
+			"List the profiles and the named desktops",
+			fleet.ListKept,
+			&fleet.AdminRequest{},
+			placedRows,
+		)
 	}
-	newest := &fleet.Order{}
+	newest := &fleet.AdminRequest{}
 	audit := list("audit", "Show the newest takeovers and admin acts", fleet.ListEvents, newest, eventRows)
 	audit.Flags().IntVar(&newest.Count, "last", 50, "show this `NUMBER` of entries")
 
 	return group("admin", "Manage the accounts and runners of the server that runs with this home",
-		group("account", "Manage accounts",
+		group(
+			"account",
+			"Manage accounts",
 			withLimits("add ACCOUNT", "Add an account, and print its agent's token", fleet.AddAccount),
-			act("login ACCOUNT", "Print a new token for a person, who can watch and take over", fleet.Login, &fleet.Order{}),
-			list("list", "List the accounts", fleet.ListAccounts, &fleet.Order{}, accountRows),
+			act(
+				"login ACCOUNT",
+				"Print a new token for a person, who can watch and take over",
+				fleet.Login,
+				&fleet.AdminRequest{},
+			),
+			list("list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows),
 			withLimits("set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount),
-			act("rotate ACCOUNT", "Revoke all of an account's tokens, close its sessions, and print a new one for its agent", fleet.RotateTokens, &fleet.Order{}),
-			act("remove ACCOUNT", "Remove an account, and delete its sessions, profiles, desktops and attachments", fleet.RemoveAccount, &fleet.Order{})),
-		group("runner", "Manage runners",
-			act("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.Order{}),
-			list("list", "List the runners", fleet.ListRunners, &fleet.Order{}, runnerRows),
-			act("drain NAME", "Send it no new sessions, and let those that it has go on", fleet.SetRunner, &fleet.Order{To: fleet.Draining}),
-			act("disable NAME", "Send it no new sessions, and close those that it has", fleet.SetRunner, &fleet.Order{To: fleet.Disabled}),
-			act("enable NAME", "Undo drain or disable", fleet.SetRunner, &fleet.Order{To: fleet.Enabled}),
-			act("remove NAME", "Revoke a runner. Its profiles wait for another of the same name, or a release", fleet.RemoveRunner, &fleet.Order{}),
-			act("release NAME", "Release all that is on a runner that is lost for good", fleet.ReleaseRunner, &fleet.Order{})),
-		group("session", "List sessions, and release them from their runners",
-			list("list [ACCOUNT]", "List the open sessions", fleet.ListSessions, &fleet.Order{}, placedRows),
-			act("release ACCOUNT NAME", "Let a session start afresh on any runner, without its logins, files and receipts", fleet.Release, &fleet.Order{})),
+			act(
+				"rotate ACCOUNT",
+				"Revoke all of an account's tokens, close its sessions, and print a new one for its agent",
+				fleet.RotateTokens,
+				&fleet.AdminRequest{},
+			),
+			act(
+				"remove ACCOUNT",
+				"Remove an account, and delete its sessions, profiles, desktops and attachments",
+				fleet.RemoveAccount,
+				&fleet.AdminRequest{},
+			),
+		),
+		group(
+			"runner",
+			"Manage runners",
+			act("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.AdminRequest{}),
+			list("list", "List the runners", fleet.ListRunners, &fleet.AdminRequest{}, runnerRows),
+			act(
+				"drain NAME",
+				"Send it no new sessions, and let those that it has go on",
+				fleet.SetRunner,
+				&fleet.AdminRequest{To: fleet.Draining},
+			),
+			act(
+				"disable NAME",
+				"Send it no new sessions, and close those that it has",
+				fleet.SetRunner,
+				&fleet.AdminRequest{To: fleet.Disabled},
+			),
+			act("enable NAME", "Undo drain or disable", fleet.SetRunner, &fleet.AdminRequest{To: fleet.Enabled}),
+			act(
+				"remove NAME",
+				"Revoke a runner. Its profiles wait for another of the same name, or a release",
+				fleet.RemoveRunner,
+				&fleet.AdminRequest{},
+			),
+			act(
+				"release NAME",
+				"Release all that is on a runner that is lost for good",
+				fleet.ReleaseRunner,
+				&fleet.AdminRequest{},
+			),
+		),
+		group(
+			"session",
+			"List sessions, and release them from their runners",
+			list("list [ACCOUNT]", "List the open sessions", fleet.ListSessions, &fleet.AdminRequest{}, placedRows),
+			act(
+				"release ACCOUNT NAME",
+				"Let a session start afresh on any runner, without its logins, files and receipts",
+				fleet.Release,
+				&fleet.AdminRequest{},
+			),
+		),
 		group("profile", "List or delete profiles", listKept(), removeKept(protocol.Profile)),
 		group("desktop", "List or delete named desktops", listKept(), removeKept(protocol.Desktop)),
-		group("switch", "Turn the browser or the computer on or off for everybody",
-			list("list", "Show the switches", fleet.ListSwitches, &fleet.Order{}, switchRows),
-			act("on NAME", "Turn "+fleet.BrowserSwitch+" or "+fleet.ComputerSwitch+" on", fleet.SetSwitch, &fleet.Order{To: "on"}),
-			act("off NAME", "Turn one off, which closes every session", fleet.SetSwitch, &fleet.Order{To: "off"})),
+		group(
+			"switch",
+			"Turn the browser or the computer on or off for everybody",
+			list("list", "Show the switches", fleet.ListSwitches, &fleet.AdminRequest{}, switchRows),
+			act(
+				"on NAME",
+				"Turn "+fleet.BrowserSwitch+" or "+fleet.ComputerSwitch+" on",
+				fleet.SetSwitch,
+				&fleet.AdminRequest{To: "on"},
+			),
+			act(
+				"off NAME",
+				"Turn one off, which closes every session",
+				fleet.SetSwitch,
+				&fleet.AdminRequest{To: "off"},
+			),
+		),
 		audit)
 }
 
 func group(name, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(members...)
 	return cmd
 }
 
 // asking returns a command that puts a question to the server. The words ACCOUNT and NAME in its usage say where its arguments go.
-func asking[R any](use, short string, question broker.Question[fleet.Order, R], order *fleet.Order, present func(*cobra.Command, R) error) *cobra.Command {
+func asking[R any](
+	use, short string,
+	question rpc.Method[fleet.AdminRequest, R],
+	order *fleet.AdminRequest,
+	present func(*cobra.Command, R) error,
+) *cobra.Command {
 	words := strings.Fields(use)[1:]
 	return &cobra.Command{
-		Use: use, Short: short, Args: cobra.RangeArgs(len(words)-strings.Count(use, "["), len(words)), ValidArgsFunction: cobra.NoFileCompletions,
+		Use:               use,
+		Short:             short,
+		Args:              cobra.RangeArgs(len(words)-strings.Count(use, "["), len(words)),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for i, arg := range args {
 				*map[bool]*string{true: &order.Name, false: &order.Account}[words[i] == "NAME"] = arg
@@ -80,14 +166,21 @@ func asking[R any](use, short string, question broker.Question[fleet.Order, R], 
 			if err != nil {
 				return err
 			}
-			client := broker.NewClient(dir.Server(), version.String(), nil)
+			client := rpc.NewClient(dir.Server(), version.String(), nil)
 			defer client.Close()
-			answer, err := question.Ask(cmd.Context(), client.Handler, *order)
-			if errors.Is(err, broker.ErrNoRunner) {
-				return fmt.Errorf("no server is running with the home %s. Start `wheelhouse serve`, or run this as its user and with its %s", dir, home.Variable)
-			} else if node.HasCode(err, node.CommandUncertain) {
+			answer, err := question.Call(cmd.Context(), client.Handler, *order)
+			if errors.Is(err, rpc.ErrNoRunner) {
+				return fmt.Errorf(
+					"no server is running with the home %s. Start `wheelhouse serve`, or run this as its user "+
+						"and with its %s",
+					dir,
+					home.Variable,
+				)
+			}
+			if api.HasCode(err, api.CommandUncertain) {
 				return errors.New("the server stopped before it answered, so that may or may not have been done")
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			return present(cmd, answer)
@@ -96,7 +189,7 @@ func asking[R any](use, short string, question broker.Question[fleet.Order, R], 
 }
 
 // act prints only the server's text, so that a script can take a token as it is.
-func act(use, short string, question broker.Question[fleet.Order, string], order *fleet.Order) *cobra.Command {
+func act(use, short string, question rpc.Method[fleet.AdminRequest, string], order *fleet.AdminRequest) *cobra.Command {
 	return asking(use, short, question, order, func(cmd *cobra.Command, text string) (err error) {
 		if text != "" {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
@@ -105,14 +198,34 @@ func act(use, short string, question broker.Question[fleet.Order, string], order
 	})
 }
 
-func withLimits(use, short string, question broker.Question[fleet.Order, string]) *cobra.Command {
-	order, usual := &fleet.Order{}, fleet.DefaultQuota
+func withLimits(use, short string, question rpc.Method[fleet.AdminRequest, string]) *cobra.Command {
+	order, usual := &fleet.AdminRequest{}, fleet.DefaultQuota
 	cmd := act(use, short, question, order)
 	flags := cmd.Flags()
-	flags.IntVar(&order.Quota.Sessions, "max-sessions", 0, fmt.Sprintf("let it have this `NUMBER` of sessions open (at first %d)", usual.Sessions))
-	flags.IntVar(&order.Quota.Profiles, "max-profiles", 0, fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", usual.Profiles))
-	flags.IntVar(&order.Quota.AttachmentMiB, "max-attachment-mib", 0, fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", usual.AttachmentMiB))
-	flags.IntVar(&order.Quota.Rate, "rate", 0, fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", usual.Rate))
+	flags.IntVar(
+		&order.Quota.Sessions,
+		"max-sessions",
+		0,
+		fmt.Sprintf("let it have this `NUMBER` of sessions open (at first %d)", usual.Sessions),
+	)
+	flags.IntVar(
+		&order.Quota.Profiles,
+		"max-profiles",
+		0,
+		fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", usual.Profiles),
+	)
+	flags.IntVar(
+		&order.Quota.AttachmentMiB,
+		"max-attachment-mib",
+		0,
+		fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", usual.AttachmentMiB),
+	)
+	flags.IntVar(
+		&order.Quota.Rate,
+		"rate",
+		0,
+		fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", usual.Rate),
+	)
 	runners := flags.StringArray("runner", nil, "let it use only the runner of this `NAME`; may be repeated")
 	all := flags.Bool("all-runners", false, "let it use every runner, as it may at first")
 	cmd.MarkFlagsMutuallyExclusive("runner", "all-runners")
@@ -131,7 +244,12 @@ func withLimits(use, short string, question broker.Question[fleet.Order, string]
 }
 
 // list prints JSON, or a table whose first row is its heading.
-func list[R any](use, short string, question broker.Question[fleet.Order, R], order *fleet.Order, rows func(R) [][]any) *cobra.Command {
+func list[R any](
+	use, short string,
+	question rpc.Method[fleet.AdminRequest, R],
+	order *fleet.AdminRequest,
+	rows func(R) [][]any,
+) *cobra.Command {
 	var asJSON bool
 	cmd := asking(use, short, question, order, func(cmd *cobra.Command, answer R) error {
 		if asJSON {
@@ -156,15 +274,37 @@ func accountRows(accounts []fleet.AccountInfo) [][]any {
 	rows := [][]any{{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"}}
 	for _, a := range accounts {
 		runners := map[bool]string{true: "all", false: strings.Join(a.Runners, ", ")}[len(a.Runners) == 0]
-		rows = append(rows, []any{a.Name, a.ID, fmt.Sprint(a.Sessions, " of ", a.Quota.Sessions), a.Logins, a.Quota.Profiles, a.Quota.AttachmentMiB, a.Quota.Rate, runners})
+		rows = append(
+			rows,
+			[]any{
+				a.Name,
+				a.ID,
+				fmt.Sprint(a.Sessions, " of ", a.Quota.Sessions),
+				a.Logins,
+				a.Quota.Profiles,
+				a.Quota.AttachmentMiB,
+				a.Quota.Rate,
+				runners,
+			},
+		)
 	}
 	return rows
 }
 
-func runnerRows(runners []node.FleetRunner) [][]any {
+func runnerRows(runners []api.FleetRunner) [][]any {
 	rows := [][]any{{"RUNNER", "STATE", "SESSIONS", "VERSION", "FEATURES", "BROWSER"}}
 	for _, r := range runners {
-		rows = append(rows, []any{r.Name, r.State, fmt.Sprint(r.Sessions, " of ", r.MaxSessions), r.Version, strings.Join(r.Features, ","), r.Installation})
+		rows = append(
+			rows,
+			[]any{
+				r.Name,
+				r.State,
+				fmt.Sprint(r.Sessions, " of ", r.MaxSessions),
+				r.Version,
+				strings.Join(r.Features, ","),
+				r.Installation,
+			},
+		)
 	}
 	return rows
 }
@@ -188,7 +328,17 @@ func switchRows(switches map[string]bool) [][]any {
 func eventRows(events []state.Event) [][]any {
 	rows := [][]any{{"TIME", "ACTOR", "ACT", "ACCOUNT", "SUBJECT", "DETAIL"}}
 	for _, e := range events {
-		rows = append(rows, []any{e.At.Local().Format(time.DateTime), e.Actor, e.Act, e.Account, e.Subject, strings.TrimSpace(e.Detail + map[bool]string{true: " failed: " + e.Failure}[e.Failure != ""])})
+		rows = append(
+			rows,
+			[]any{
+				e.At.Local().Format(time.DateTime),
+				e.Actor,
+				e.Act,
+				e.Account,
+				e.Subject,
+				strings.TrimSpace(e.Detail + map[bool]string{true: " failed: " + e.Failure}[e.Failure != ""]),
+			},
+		)
 	}
 	return rows
 }

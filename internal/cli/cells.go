@@ -15,16 +15,18 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/mcpserver"
-	"wheelhouse/internal/node"
 )
 
 func mcpCommand() *cobra.Command {
 	return withServerFlag(withSessionFlags(&cobra.Command{
-		Use:     "mcp",
-		Short:   "Serve the tools over MCP, on standard input and output",
-		Long:    "Serve the js tool, or those that --tools names, over MCP. This is the command for an MCP client to run.\nIts session closes when the client leaves, unless --session names it.",
+		Use:   "mcp",
+		Short: "Serve the tools over MCP, on standard input and output",
+		Long: "Serve the js tool, or those that --tools names, over MCP. " +
+			"This is the command for an MCP client to run.\nIts session closes when the client leaves, unless " +
+			"--session names it.",
 		Example: "  wheelhouse setup claude-code    # has a client run it",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -46,21 +48,27 @@ func jsCommand() *cobra.Command {
 	cmd := withSessionFlags(&cobra.Command{
 		Use:   "js CODE",
 		Short: "Run one cell of JavaScript, and print its result",
-		Long: "Run one cell of JavaScript, and print its result. With - as CODE, the code is read from standard input.\n" +
-			"The session, named default, keeps its tabs and refs between runs. Images are saved, and their paths printed.",
-		Example:           "  wheelhouse js \"await page.goto('example.com'); await page.look()\"\n  wheelhouse js - < task.js",
+		Long: "Run one cell of JavaScript, and print its result. " +
+			"With - as CODE, the code is read from standard input.\n" +
+			"The session, named default, keeps its tabs and refs between runs. " +
+			"Images are saved, and their paths printed.",
+		Example: "  wheelhouse js \"await page.goto('example.com'); await page.look()\"\n  wheelhouse " +
+			"js - < task.js",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			front := newFrontEnd(cmd, node.SessionSpec{ID: "default", Named: true, Keep: true})
+			front := newFrontEnd(cmd, api.SessionSpec{ID: "default", Named: true, Keep: true})
 			defer front.Close()
 			cell, err := front.template()
 			if err != nil {
 				return err
 			}
-			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(timeoutMs)*time.Millisecond, front.server() == nil
+			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(
+				timeoutMs,
+			)*time.Millisecond, front.server() == nil
 			if cell.Code == "-" {
-				if cell.Code, err = readCode(cmd.InOrStdin()); err != nil {
+				cell.Code, err = readCode(cmd.InOrStdin())
+				if err != nil {
 					return err
 				}
 			}
@@ -69,7 +77,8 @@ func jsCommand() *cobra.Command {
 			}
 			stop := showInstallation(cmd.Context(), front, cmd.ErrOrStderr(), 500*time.Millisecond)
 			result, err := front.Run(cmd.Context(), cell)
-			if stop(); err != nil {
+			stop()
+			if err != nil {
 				return err
 			}
 			if front.server() != nil {
@@ -78,16 +87,22 @@ func jsCommand() *cobra.Command {
 			return cmp.Or(printResult(cmd, result), err)
 		},
 	})
-	cmd.Flags().IntVar(&timeoutMs, "timeout-ms", int(node.DefaultTimeout.Milliseconds()), "stop the cell after this many `MILLISECONDS`")
+	cmd.Flags().IntVar(
+		&timeoutMs,
+		"timeout-ms",
+		int(api.DefaultTimeout.Milliseconds()),
+		"stop the cell after this many `MILLISECONDS`",
+	)
 	return withServerFlag(cmd)
 }
 
 // saveImages saves on this machine the images that came from another.
-func saveImages(result *node.Result) error {
+func saveImages(result *api.Result) error {
 	for _, block := range result.Content {
 		if image := block.Image; image != nil {
 			file, err := os.CreateTemp("", "wheelhouse-*."+files.SafeName(path.Base(image.MimeType)))
-			if image.Path = ""; err != nil {
+			image.Path = ""
+			if err != nil {
 				return err
 			}
 			_, err = file.Write(image.Data)
@@ -102,12 +117,14 @@ func saveImages(result *node.Result) error {
 
 // readCode reads a script as editors save it, and no more of it than shows that it is too long.
 func readCode(in io.Reader) (string, error) {
-	code, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), node.MaxCodeBytes+1))
+	code, err := io.ReadAll(
+		io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), api.MaxCodeBytes+1),
+	)
 	return string(code), err
 }
 
 // printResult writes a result to standard output, or that of a cell that failed to standard error.
-func printResult(cmd *cobra.Command, result *node.Result) error {
+func printResult(cmd *cobra.Command, result *api.Result) error {
 	out := cmd.OutOrStdout()
 	if result.IsError {
 		out = cmd.ErrOrStderr()

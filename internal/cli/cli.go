@@ -1,4 +1,4 @@
-// Package cli is the command line. Each command parses, calls a node.Node, and presents.
+// Package cli is the command line. Each command parses, calls a api.Service, and presents.
 package cli
 
 import (
@@ -53,7 +53,8 @@ func Main(args []string) int {
 	root := &cobra.Command{
 		Use:   "wheelhouse",
 		Short: "A browser and a desktop for AI agents, through one sandboxed MCP tool",
-		Long: "wheelhouse gives an AI agent a browser and a desktop through one MCP tool, js, which runs JavaScript in a sandbox.\n\n" +
+		Long: "wheelhouse gives an AI agent a browser and a desktop through one MCP tool, js, which runs JavaScript " +
+			"in a sandbox.\n\n" +
 			"Try `wheelhouse demo`, then have your MCP client run `wheelhouse mcp`.",
 		Version:          version.String(),
 		SilenceErrors:    true,
@@ -61,8 +62,28 @@ func Main(args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(mcpCommand(), setupCommand(), jsCommand(), demoCommand(), panelCommand(), statusCommand(), endCommand(), stopCommand(), profileCommand(),
-		doctorCommand(), installCommand(), docsCommand(), skillsCommand(), extensionCommand(), serveCommand(), runnerCommand(), adminCommand(), guestCommand(), versionCommand(), daemonCommand())
+	root.AddCommand(
+		mcpCommand(),
+		setupCommand(),
+		jsCommand(),
+		demoCommand(),
+		panelCommand(),
+		statusCommand(),
+		endCommand(),
+		stopCommand(),
+		profileCommand(),
+		doctorCommand(),
+		installCommand(),
+		docsCommand(),
+		skillsCommand(),
+		extensionCommand(),
+		serveCommand(),
+		runnerCommand(),
+		adminCommand(),
+		guestCommand(),
+		versionCommand(),
+		daemonCommand(),
+	)
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)

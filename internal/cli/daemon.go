@@ -16,18 +16,18 @@ import (
 	"github.com/spf13/cobra"
 	"gopkg.in/natefinch/lumberjack.v2"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/extension"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/kernel/worker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/jsapi"
+	"wheelhouse/internal/jsvm/worker"
 	"wheelhouse/internal/panel"
 	pdfworker "wheelhouse/internal/pdf/worker"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
-	"wheelhouse/internal/sdk"
 	"wheelhouse/internal/version"
 )
 
@@ -42,7 +42,7 @@ const (
 const linger = 10 * time.Second
 
 func runWorker() int {
-	if err := worker.Main(os.Stdin, os.Stdout, sdk.Program); err != nil {
+	if err := worker.Main(os.Stdin, os.Stdout, jsapi.Program); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return exitFailed
 	}
@@ -63,7 +63,7 @@ func daemonCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may not wait for its answer
 			server, local, err := startRunner(cmd)
-			broker.Announce(cmd.OutOrStdout(), err)
+			rpc.Announce(cmd.OutOrStdout(), err)
 			if err != nil {
 				return err
 			}
@@ -79,19 +79,19 @@ func daemonCommand() *cobra.Command {
 	}
 }
 
-// A localRunner is a runner with its panel. It implements broker.Runner.
+// A localRunner is a runner with its panel. It implements rpc.Runner.
 type localRunner struct {
 	*runner.Runner
 	machine   *runner.Machine
 	panel     *panel.Panel
-	extension *extension.Gate
+	extension *extension.Listener
 }
 
-func (l *localRunner) Connect() (broker.Handler, func()) {
+func (l *localRunner) Connect() (rpc.Handler, func()) {
 	n := l.Runner.Connect()
-	return broker.AskPanel.Answer(broker.Serving(n), func(context.Context, broker.Route, broker.None) (broker.Panel, error) {
+	return rpc.AskPanel.Handle(rpc.Serving(n), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
 		url, token, err := l.panel.Access()
-		return broker.Panel{URL: url, Token: token}, err
+		return rpc.Panel{URL: url, Token: token}, err
 	}), func() { n.Close() }
 }
 
@@ -104,18 +104,29 @@ func (l *localRunner) Needed() bool { return time.Since(l.panel.Used()) < 2*ling
 // machineOptions returns those that follow from the settings of a home.
 func machineOptions(dir home.Dir, settings config.Settings, scratch string) runner.Options {
 	options := runner.Options{
-		Home: dir, Browsers: dir.Browsers(), Scratch: scratch, Ports: &egress.Ports{}, Worker: func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
-		MaxDesktops: settings.MaxDesktops, DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
-		MaxSessions: settings.MaxSessions, IdleTimeout: time.Duration(settings.IdleTimeoutMs) * time.Millisecond, MaxFileBytes: int64(settings.MaxFileBytes),
+		Home:               dir,
+		Browsers:           dir.Browsers(),
+		Scratch:            scratch,
+		Ports:              &egress.Ports{},
+		Worker:             func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
+		MaxDesktops:        settings.MaxDesktops,
+		DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
+		MaxSessions:        settings.MaxSessions,
+		IdleTimeout:        time.Duration(settings.IdleTimeoutMs) * time.Millisecond,
+		MaxFileBytes:       int64(settings.MaxFileBytes),
 	}
 	options.PDFWorker = func() (*exec.Cmd, error) { return proc.Self(pdfCommand) }
 	if !settings.BrowserEnabled {
-		options.NoBrowser = node.Errorf(node.BackendUnavailable, "the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`", dir.Config())
+		options.NoBrowser = api.Errorf(
+			api.BackendUnavailable,
+			"the browser is turned off in %s. Set browser.enabled to true there, and run `wheelhouse stop`",
+			dir.Config(),
+		)
 	}
 	return options
 }
 
-func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner, err error) {
+func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, err error) {
 	dir, err := home.Find()
 	if err != nil {
 		return nil, nil, err
@@ -125,7 +136,8 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 	if err != nil {
 		return nil, nil, err
 	}
-	if server, err = broker.Listen(cmd.Context(), dir, version.String()); err != nil {
+	server, err = rpc.Listen(cmd.Context(), dir, version.String())
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := startLog(dir); err != nil {
@@ -134,14 +146,20 @@ func startRunner(cmd *cobra.Command) (server *broker.Server, local *localRunner,
 	}
 	local, options := &localRunner{}, machineOptions(dir, settings, server.Scratch)
 	local.panel = panel.New(panel.Options{
-		Connect: func() node.Node { return local.Runner.Connect() }, Port: settings.PanelPort, PublicURL: settings.PanelURL,
-		Listening: func(address net.Addr) { options.Ports.Add(address) }, Now: time.Now,
+		Connect:   func() api.Service { return local.Runner.Connect() },
+		Port:      settings.PanelPort,
+		PublicURL: settings.PanelURL,
+		Listening: func(address net.Addr) { options.Ports.Add(address) },
+		Now:       time.Now,
 	})
-	local.extension = extension.NewGate(dir.Extension(), func(address net.Addr) { options.Ports.Add(address) })
-	options.Panel, options.Extension, options.OwnOrigins = local.panel, local.extension, append(settings.Servers, settings.PanelURL)
-	options.Defaults, _ = localSpec(settings, node.SessionSpec{}) // every call reports a fault in these
+	local.extension = extension.NewListener(dir.Extension(), func(address net.Addr) { options.Ports.Add(address) })
+	options.Panel, options.Extension, options.OwnOrigins = local.panel, local.extension, append(
+		settings.Servers,
+		settings.PanelURL,
+	)
+	options.Defaults, _ = localSpec(settings, api.SessionSpec{}) // every call reports a fault in these
 	local.machine = runner.NewMachine(options)
-	local.Runner, _ = local.machine.For(node.Account{}) // its home has just been written to
+	local.Runner, _ = local.machine.For(api.Account{}) // its home has just been written to
 	return server, local, nil
 }
 

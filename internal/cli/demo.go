@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/demo"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/profile"
 )
@@ -44,16 +44,27 @@ func demoCommand() *cobra.Command {
 			return demo.Run(cmd.Context(), server, cmd.OutOrStdout())
 		},
 	})
-	cmd.Flags().BoolVar(&handoff, "handoff", false, "show a login instead: the agent asks for you, you sign in in the panel, and the login lasts")
+	cmd.Flags().BoolVar(
+		&handoff,
+		"handoff",
+		false,
+		"show a login instead: the agent asks for you, you sign in in the panel, and the login lasts",
+	)
 	return cmd
 }
 
 func runHandoff(cmd *cobra.Command, server demo.Server) error {
-	front := newFrontEnd(cmd, node.SessionSpec{})
+	front := newFrontEnd(cmd, api.SessionSpec{})
 	defer front.Close()
 	standIn := make(chan struct{})
-	story := demo.Handoff{Server: server, Name: ownSession("demo").ID, Panel: front.panel, StandIn: standIn, Out: cmd.OutOrStdout()}
-	story.Close = func(ctx context.Context) error { return front.End(ctx, node.End{Session: story.Name, Close: true}) }
+	story := demo.Handoff{
+		Server:  server,
+		Name:    ownSession("demo").ID,
+		Panel:   front.panel,
+		StandIn: standIn,
+		Out:     cmd.OutOrStdout(),
+	}
+	story.Close = func(ctx context.Context) error { return front.End(ctx, api.End{Session: story.Name, Close: true}) }
 	if isTerminal(cmd.InOrStdin()) {
 		story.Invitation = "Or press Enter, and a script will stand in for you."
 		go func() { // it ends with the process

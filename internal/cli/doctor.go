@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/chromium"
-	"wheelhouse/internal/computer"
+	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/install"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/version"
 )
 
@@ -33,7 +33,7 @@ func doctorCommand() *cobra.Command {
 		Long:  "Check that cells and the browser work, by using them, and say how to fix what does not.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d := doctor{front: newFrontEnd(cmd, node.SessionSpec{}), session: ownSession("doctor")}
+			d := doctor{front: newFrontEnd(cmd, api.SessionSpec{}), session: ownSession("doctor")}
 			defer d.front.Close()
 			out := cmd.OutOrStdout()
 			fmt.Fprintf(out, "wheelhouse %s on %s/%s\n", version.String(), runtime.GOOS, runtime.GOARCH)
@@ -44,12 +44,24 @@ func doctorCommand() *cobra.Command {
 				found, err := check.run(cmd.Context())
 				if err != nil { // each check rests on those before it
 					fmt.Fprintf(out, "FAIL  %-8s  %v\n", check.name, err)
-					if fix := install.AppArmorFix(install.AppArmorSwitch, d.front.dir.Browsers()); fix != "" && strings.Contains(err.Error(), chromium.NoUsableSandbox) {
-						fmt.Fprintf(out, "\nAppArmor is denying the browser its sandbox. These commands allow it for the one that wheelhouse installs:\n\n%s\n", fix)
+					fix := install.AppArmorFix(install.AppArmorSwitch, d.front.dir.Browsers())
+					if fix != "" && strings.Contains(err.Error(), chromium.NoUsableSandbox) {
+						fmt.Fprintf(
+							out,
+							"\nAppArmor is denying the browser its sandbox. "+
+								"These commands allow it for the one that wheelhouse installs:\n\n%s\n",
+							fix,
+						)
 					}
 					return errReported
 				}
-				fmt.Fprintf(out, "%-4s  %-8s  %s\n", map[bool]string{true: "warn", false: "ok"}[found.warning], check.name, found.text)
+				fmt.Fprintf(
+					out,
+					"%-4s  %-8s  %s\n",
+					map[bool]string{true: "warn", false: "ok"}[found.warning],
+					check.name,
+					found.text,
+				)
 			}
 			return nil
 		},
@@ -58,7 +70,7 @@ func doctorCommand() *cobra.Command {
 
 type doctor struct {
 	front   *frontEnd
-	session node.SessionSpec
+	session api.SessionSpec
 }
 
 func (d doctor) settings(context.Context) (finding, error) {
@@ -111,11 +123,15 @@ func (d doctor) cells(ctx context.Context) (finding, error) {
 func (d doctor) browser(ctx context.Context) (finding, error) {
 	cell, _ := d.front.template() // it has just worked
 	launch := cell.Session.Launch
-	if slices.ContainsFunc(cell.Session.Backends, func(name string) bool { return name != node.Headless }) {
+	if slices.ContainsFunc(cell.Session.Backends, func(name string) bool { return name != api.Headless }) {
 		return d.backends(ctx, cell.Session.Backends)
 	}
-	if _, err := os.Stat(install.Program(d.front.dir.Browsers())); err != nil && (launch.Executable == node.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
-		return finding{}, errors.New("none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge, not as a snap or Flatpak")
+	_, err := os.Stat(install.Program(d.front.dir.Browsers()))
+	if err != nil && (launch.Executable == api.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
+		return finding{}, errors.New(
+			"none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge, not as a " +
+				"snap or Flatpak",
+		)
 	}
 	used, err := d.value(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
 	if err != nil {
@@ -126,7 +142,8 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	for _, b := range status.Runner.Browsers {
-		if b.Version != used || filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable || launch.NoSandbox && b.Sandboxed {
+		if b.Version != used || filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable ||
+			launch.NoSandbox && b.Sandboxed {
 			continue
 		}
 		if chromium.IsConfined(b.Executable) {
@@ -134,7 +151,10 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 			return finding{describeBrowser(b) + ", but " + chromium.ConfinedReason + advice, true}, nil
 		}
 		if !b.Sandboxed {
-			return finding{describeBrowser(b) + ". To have it on, run as a user other than root, and without --no-sandbox", true}, nil
+			return finding{
+				describeBrowser(b) + ". To have it on, run as a user other than root, and without --no-sandbox",
+				true,
+			}, nil
 		}
 		return finding{text: describeBrowser(b)}, nil
 	}
@@ -143,12 +163,24 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 
 // backends uses a tab in each browser. One that cannot be had says why when it is asked for by its type.
 func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
-	found, err := d.value(ctx, "const found = []; for (const { id, name } of await agent.browsers.list()) { const b = await agent.browsers.get(id), t = await b.tabs.new(); await t.screenshot(); await t.close(); found.push(name) } found.join('; ')")
+	found, err := d.value(
+		ctx,
+		"const found = []; for (const { id, name } of await agent.browsers.list()) { const b = await "+
+			"agent.browsers.get(id), t = await b.tabs.new(); await t.screenshot(); await t.close(); "+
+			"found.push(name) } found.join('; ')",
+	)
 	if err != nil || found != "" && strings.Count(found, "; ") == len(names)-1 {
 		return finding{text: found}, err
 	}
 	for _, name := range names {
-		if _, err := d.value(ctx, "(await agent.browsers.get('"+cmp.Or(map[string]string{node.Window: "iab", node.Extension: "extension"}[name], "cdp")+"')).browserId"); err != nil {
+		_, err := d.value(
+			ctx,
+			"(await agent.browsers.get('"+cmp.Or(
+				map[string]string{api.Window: "iab", api.Extension: "extension"}[name],
+				"cdp",
+			)+"')).browserId",
+		)
+		if err != nil {
 			return finding{}, err
 		}
 	}
@@ -158,7 +190,7 @@ func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 func (d doctor) desktop(ctx context.Context) (finding, error) {
 	cell, _ := d.front.template() // it has just worked
 	provider, advice := cell.Session.Computer.Provider, ""
-	if missing := computer.Missing(); len(missing) > 0 && runtime.GOOS == "linux" {
+	if missing := desktop.Missing(); len(missing) > 0 && runtime.GOOS == "linux" {
 		advice = "the sandbox needs more packages. On Debian: sudo apt-get install " + strings.Join(missing, " ")
 	}
 	switch {
@@ -166,10 +198,14 @@ func (d doctor) desktop(ctx context.Context) (finding, error) {
 		return finding{text: "off. On this system the providers are --computer container and --computer command"}, nil
 	case provider == "":
 		return finding{text: strings.TrimSuffix("off. --computer sandbox turns it on; "+advice, "; ")}, nil
-	case provider == node.Sandbox && advice != "":
+	case provider == api.Sandbox && advice != "":
 		return finding{}, errors.New(advice)
 	}
-	said, err := d.value(ctx, "await agent.computer.shell('true'); await agent.computer.screenshot({ emit: false }); (await agent.computerUse.requestAccess()).message ?? ''")
+	said, err := d.value(
+		ctx,
+		"await agent.computer.shell('true'); await agent.computer.screenshot({ emit: false }); (await "+
+			"agent.computerUse.requestAccess()).message ?? ''",
+	)
 	if said != "" {
 		return finding{provider + ": the shell and the screen work, but " + said, true}, err
 	}

@@ -27,7 +27,8 @@ func extensionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "extension [DIR]",
 		Short: "Write out the extension through which an agent uses your own Chrome",
-		Long: "Write out the extension through which an agent uses your own Chrome, and say how to load it. Run it again after an upgrade.\n" +
+		Long: "Write out the extension through which an agent uses your own Chrome, and say how to load it. " +
+			"Run it again after an upgrade.\n" +
 			"It goes in wheelhouse's home, and with DIR there too, for a browser that cannot read that.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,7 +45,8 @@ func extensionCommand() *cobra.Command {
 				err = pairing.Write(folder)
 			}
 			if err == nil && len(args) == 1 {
-				if folder, err = home.Absolute(args[0]); err == nil {
+				folder, err = home.Absolute(args[0])
+				if err == nil {
 					err = pairing.Write(folder)
 				}
 			}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/mcpserver"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
 )
@@ -30,22 +30,27 @@ const (
 
 // A frontEnd is a command's connection to the runner, which it starts when it must, or to a fleet.
 type frontEnd struct {
-	broker.Handler
+	rpc.Handler
 	cmd *cobra.Command
 	dir home.Dir
 	// fallback is the session to use if none is named.
-	fallback node.SessionSpec
-	local    *broker.Client
+	fallback api.SessionSpec
+	local    *rpc.Client
 
 	mu     sync.Mutex
-	cell   *node.Call
+	cell   *api.Call
 	remote *protocol.Client
 }
 
-func newFrontEnd(cmd *cobra.Command, fallback node.SessionSpec) *frontEnd {
+func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	dir, _ := home.Find() // loading the settings says what is wrong
-	f := &frontEnd{cmd: cmd, dir: dir, fallback: fallback, local: broker.NewClient(dir, version.String(), broker.Spawn(dir, daemonName))}
-	f.Handler = func(ctx context.Context, req broker.Request) (broker.Reply, error) {
+	f := &frontEnd{
+		cmd:      cmd,
+		dir:      dir,
+		fallback: fallback,
+		local:    rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonName)),
+	}
+	f.Handler = func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		if remote := f.server(); remote != nil {
 			return remote.Handler(ctx, req)
 		}
@@ -61,7 +66,7 @@ func (f *frontEnd) server() *protocol.Client {
 	return f.remote
 }
 
-// Close implements node.Node.
+// Close implements api.Service.
 func (f *frontEnd) Close() error {
 	if remote := f.server(); remote != nil {
 		return remote.Close()
@@ -76,7 +81,8 @@ func (f *frontEnd) load() (config.Settings, error) {
 
 // withServerFlag lets a command work on a fleet.
 func withServerFlag(cmd *cobra.Command) *cobra.Command {
-	if config.AddFlags(cmd.Flags(), "server"); cmd.Flags().Lookup("ca") == nil {
+	config.AddFlags(cmd.Flags(), "server")
+	if cmd.Flags().Lookup("ca") == nil {
 		config.AddFlags(cmd.Flags(), "ca")
 	}
 	cmd.Flags().Lookup("server").Usage += " (the token is " + tokenVariable + ")"
@@ -90,8 +96,14 @@ func remoteClient(cmd *cobra.Command, settings config.Settings) (*protocol.Clien
 	}
 	token := strings.TrimSpace(os.Getenv(tokenVariable))
 	if token == "" {
-		return nil, node.Errorf(node.Unauthorized, "--server needs the account's token in %s, where wheelhouse is started. The server's admin gets it with `wheelhouse admin account add`", tokenVariable)
-	} else if err := config.CheckRemote(cmd.Flags()); err != nil {
+		return nil, api.Errorf(
+			api.Unauthorized,
+			"--server needs the account's token in %s, where wheelhouse is started. "+
+				"The server's admin gets it with `wheelhouse admin account add`",
+			tokenVariable,
+		)
+	}
+	if err := config.CheckRemote(cmd.Flags()); err != nil {
 		return nil, err
 	}
 	network, err := networkOf(config.Settings{CA: settings.CA})
@@ -102,13 +114,13 @@ func remoteClient(cmd *cobra.Command, settings config.Settings) (*protocol.Clien
 }
 
 // ownSession returns a session that closes when its client leaves.
-func ownSession(prefix string) node.SessionSpec {
-	return node.SessionSpec{ID: prefix + "-" + strings.ToLower(rand.Text()[:8])}
+func ownSession(prefix string) api.SessionSpec {
+	return api.SessionSpec{ID: prefix + "-" + strings.ToLower(rand.Text()[:8])}
 }
 
 // template returns a cell with the command's settings. Bad ones are read again
 // at each call, so that correcting them needs no restart.
-func (f *frontEnd) template() (node.Call, error) {
+func (f *frontEnd) template() (api.Call, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.cell != nil {
@@ -120,13 +132,14 @@ func (f *frontEnd) template() (node.Call, error) {
 	}
 	cell := settings.Call(f.fallback)
 	if err == nil && f.remote == nil {
-		if cell.Session, err = localSpec(settings, f.fallback); err == nil {
+		cell.Session, err = localSpec(settings, f.fallback)
+		if err == nil {
 			cell.Display = proc.Display()
 			cell.Workspace, err = workspaceOf(settings.Workspace)
 		}
 	}
 	if err != nil {
-		return node.Call{}, err
+		return api.Call{}, err
 	}
 	f.cell = &cell
 	return cell, nil
@@ -148,6 +161,6 @@ func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
 			offer.Offer = *status.Runner.Offer
 		}
 	}
-	offer.Managed = offer.Managed || call.Session.Network.Policy == node.Managed
+	offer.Managed = offer.Managed || call.Session.Network.Policy == api.Managed
 	return offer
 }

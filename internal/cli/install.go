@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/install"
-	"wheelhouse/internal/node"
 )
 
 // sourceFlags say where the pinned browser comes from.
@@ -26,23 +26,25 @@ func installCommand() *cobra.Command {
 	cmd := withSessionFlags(&cobra.Command{
 		Use:   "install",
 		Short: "Install the pinned browser into wheelhouse's home",
-		Long: "Install the headless shell of Chrome for Testing " + install.Version + " into wheelhouse's home. On a machine with no browser,\n" +
+		Long: "Install the headless shell of " +
+			"Chrome for Testing " + install.Version + " into wheelhouse's home. On a machine with no browser,\n" +
 			"the first call that needs one does this by itself. A source that is not HTTPS needs --sha256.",
 		Example: "  wheelhouse install\n  wheelhouse install --archive " + install.Folder() + ".zip --sha256 DIGEST",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			front := newFrontEnd(cmd, node.SessionSpec{})
+			front := newFrontEnd(cmd, api.SessionSpec{})
 			defer front.Close()
 			call, err := front.template()
 			if err != nil {
 				return err
 			}
 			stop := showInstallation(cmd.Context(), front, cmd.ErrOrStderr(), 100*time.Millisecond)
-			answer, err := front.Control(cmd.Context(), node.Control{Op: node.OpInstall, Install: &call.Session})
-			if stop(); err != nil {
+			answer, err := front.Control(cmd.Context(), api.Control{Op: api.OpInstall, Install: &call.Session})
+			stop()
+			if err != nil {
 				return err
 			}
-			var installation node.Installation
+			var installation api.Installation
 			if err := json.Unmarshal(answer.Body, &installation); err != nil {
 				return err
 			}
@@ -62,7 +64,7 @@ func isTerminal(stream any) bool {
 }
 
 // showInstallation follows any installation until stop is called: as a bar in a terminal, and otherwise a line for each step.
-func showInstallation(ctx context.Context, n node.Node, out io.Writer, every time.Duration) (stop func()) {
+func showInstallation(ctx context.Context, n api.Service, out io.Writer, every time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var showing sync.WaitGroup
 	showing.Go(func() {
@@ -78,7 +80,7 @@ func showInstallation(ctx context.Context, n node.Node, out io.Writer, every tim
 				return
 			}
 			status, err := n.Status(ctx)
-			if err != nil || status.Runner.Installation.Status != node.Installing {
+			if err != nil || status.Runner.Installation.Status != api.Installing {
 				continue
 			}
 			now := status.Runner.Installation
@@ -93,11 +95,17 @@ func showInstallation(ctx context.Context, n node.Node, out io.Writer, every tim
 	return func() { cancel(); showing.Wait() }
 }
 
-func bar(i node.Installation) string {
+func bar(i api.Installation) string {
 	const width = 25
 	if i.Progress == nil {
 		return i.Message + "..."
 	}
 	full := *i.Progress * width / 100
-	return fmt.Sprintf("%s [%s%s] %3d%%", i.Message, strings.Repeat("#", full), strings.Repeat("-", width-full), *i.Progress)
+	return fmt.Sprintf(
+		"%s [%s%s] %3d%%",
+		i.Message,
+		strings.Repeat("#", full),
+		strings.Repeat("-", width-full),
+		*i.Progress,
+	)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/sdk/manifest"
-	"wheelhouse/internal/sdk/manual"
+	"wheelhouse/internal/jsapi/manifest"
+	"wheelhouse/internal/jsapi/manual"
 )
 
 // typesPage names the declarations for an editor, among the pages of the manual.
@@ -49,13 +49,15 @@ func skillsCommand() *cobra.Command {
 	install := &cobra.Command{
 		Use:   "install [DIR]",
 		Short: "Write the skills into a folder of skills",
-		Long: "Write the control-browser, control-desktop and web-gui-tester skills into a folder of skills. With no folder, they go to\n" +
+		Long: "Write the control-browser, control-desktop and web-gui-tester skills into a folder of skills. " +
+			"With no folder, they go to\n" +
 			"~/.agents/skills, and to ~/.claude/skills too if ~/.claude exists; CLAUDE_CONFIG_DIR names another.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				dirs = []string{"~/.agents/skills"}
-				if claude, err := home.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~/.claude")); err == nil && isDir(claude) {
+				claude, err := home.Absolute(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), "~/.claude"))
+				if err == nil && isDir(claude) {
 					dirs = append(dirs, filepath.Join(claude, "skills"))
 				}
 			}
@@ -82,16 +84,21 @@ func installSkills(cmd *cobra.Command, dirs []string, force bool) error {
 	var paths []string
 	contents := map[string][]byte{}
 	for _, dir := range dirs {
-		if dir, err = home.Absolute(dir); err != nil {
+		dir, err = home.Absolute(dir)
+		if err != nil {
 			return err
 		}
 		for _, source := range sources {
 			path := filepath.Join(dir, strings.TrimPrefix(source, "skills/"))
-			if contents[path], err = manual.Skills.ReadFile(source); err != nil {
+			contents[path], err = manual.Skills.ReadFile(source)
+			if err != nil {
 				return err
 			}
 			if there, err := os.ReadFile(path); err == nil && !force && !bytes.Equal(there, contents[path]) {
-				return fmt.Errorf("%s is there already, and differs. Nothing was written; add --force to replace it", path)
+				return fmt.Errorf(
+					"%s is there already, and differs. Nothing was written; add --force to replace it",
+					path,
+				)
 			}
 			paths = append(paths, path)
 		}

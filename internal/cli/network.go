@@ -8,25 +8,30 @@ import (
 	"os"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
 )
 
 const maxCABytes = 1 << 20
 
 // networkOf gathers what a session's traffic needs to know of this process, since the runner may have been started by another.
-func networkOf(settings config.Settings) (network node.Network, err error) {
+func networkOf(settings config.Settings) (network api.Network, err error) {
 	variable := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))) }
-	network = node.Network{
-		Policy: node.Policy(settings.Policy), Allow: settings.Allow, Only: settings.Only, NoProxy: variable("NO_PROXY"),
+	network = api.Network{
+		Policy: api.Policy(settings.Policy), Allow: settings.Allow, Only: settings.Only, NoProxy: variable("NO_PROXY"),
 		HTTPSProxy: cmp.Or(settings.Proxy, variable("HTTPS_PROXY"), variable("ALL_PROXY")),
 	}
 	network.HTTPProxy = cmp.Or(settings.Proxy, variable("HTTP_PROXY"), variable("ALL_PROXY"), network.HTTPSProxy)
 	if settings.CA != "" {
-		if network.CA, err = readCA(settings.CA); err != nil {
-			return network, node.Errorf(node.InvalidConfig, "--ca: %v. Give the path of a certificate, in PEM or DER", err)
+		network.CA, err = readCA(settings.CA)
+		if err != nil {
+			return network, api.Errorf(
+				api.InvalidConfig,
+				"--ca: %v. Give the path of a certificate, in PEM or DER",
+				err,
+			)
 		}
 	}
 	return network, egress.Check(network)
@@ -56,8 +61,8 @@ func readCA(path string) (string, error) {
 	return string(certificates), err
 }
 
-func sourceOf(settings config.Settings) node.Source {
-	source := node.Source{Mirror: settings.Mirror, SHA256: strings.TrimSpace(settings.SHA256)}
+func sourceOf(settings config.Settings) api.Source {
+	source := api.Source{Mirror: settings.Mirror, SHA256: strings.TrimSpace(settings.SHA256)}
 	if settings.Archive != "" {
 		path, _ := home.Absolute(settings.Archive)
 		source.Archive = cmp.Or(path, settings.Archive) // installing it says what is wrong

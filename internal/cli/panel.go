@@ -7,17 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/panel"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/rpc"
 )
 
 func (f *frontEnd) panel(ctx context.Context) (panel.Client, error) {
 	if _, err := f.load(); err != nil {
 		return panel.Client{}, err
 	}
-	access, err := broker.AskPanel.Ask(ctx, f.Handler, broker.None{})
+	access, err := rpc.AskPanel.Call(ctx, f.Handler, rpc.None{})
 	return panel.Client(access), err
 }
 
@@ -26,12 +26,13 @@ func panelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "panel [SESSION]",
 		Short: "Open the panel, to watch sessions and take over",
-		Long: "Open the panel, to watch sessions and take over. The link that it prints signs one browser in, within five minutes.\n" +
+		Long: "Open the panel, to watch sessions and take over. The link that it prints signs one browser in, " +
+			"within five minutes.\n" +
 			"With --json, print the address and a token for `Authorization: Bearer` instead.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			front := newFrontEnd(cmd, node.SessionSpec{})
+			front := newFrontEnd(cmd, api.SessionSpec{})
 			defer front.Close()
 			client, err := front.panel(cmd.Context())
 			if err != nil {
@@ -47,10 +48,14 @@ func panelCommand() *cobra.Command {
 			}
 			if display := proc.Display(); display != nil && proc.OpenInBrowser(link, display) == nil {
 				// That browser spends the first link, so the one to copy is another.
-				if link, err = client.Link(cmd.Context(), append(args, "")[0]); err != nil {
+				link, err = client.Link(cmd.Context(), append(args, "")[0])
+				if err != nil {
 					return err
 				}
-				fmt.Fprintln(cmd.ErrOrStderr(), "The panel is opening in your browser. For another browser, this link works once:")
+				fmt.Fprintln(
+					cmd.ErrOrStderr(),
+					"The panel is opening in your browser. For another browser, this link works once:",
+				)
 			} else {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Open this link, which works once:")
 			}

@@ -57,7 +57,10 @@ func profileCommand() *cobra.Command {
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	remove := &cobra.Command{
-		Use: "remove NAME", Short: "Delete a profile, with all its logins", Args: cobra.ExactArgs(1), ValidArgsFunction: completeProfiles,
+		Use:               "remove NAME",
+		Short:             "Delete a profile, with all its logins",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeProfiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := home.Find()
 			if err == nil {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
-	"wheelhouse/internal/computer"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
+	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/panel"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
 	"wheelhouse/internal/version"
 )
@@ -25,8 +25,10 @@ func runnerCommand() *cobra.Command {
 	return withFlags(&cobra.Command{
 		Use:   "runner --join STRING",
 		Short: "Run browsers and desktops for a server",
-		Long: "Join a server, and run the sessions that it sends. It only dials out, and dials again after a loss. Its policy is managed unless\n" +
-			"--policy says otherwise, and a client can only narrow it. Other users can read a flag, so prefer WHEELHOUSE_JOIN for the string.",
+		Long: "Join a server, and run the sessions that it sends. It only dials out, and dials again after a loss. " +
+			"Its policy is managed unless\n" +
+			"--policy says otherwise, and a client can only narrow it. " +
+			"Other users can read a flag, so prefer WHEELHOUSE_JOIN for the string.",
 		Example: "  wheelhouse runner --join \"$(ssh server wheelhouse admin runner add $(hostname))\"",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +38,11 @@ func runnerCommand() *cobra.Command {
 			}
 			origin, token, _ := strings.Cut(strings.TrimSpace(settings.Service.Join), protocol.JoinInfix)
 			if token == "" || !strings.HasPrefix(origin, "http") {
-				return node.Errorf(node.InvalidConfig, "--join needs the whole string that `wheelhouse admin runner add NAME` printed on the server, which is like https://HOST/join/whr_...")
+				return api.Errorf(
+					api.InvalidConfig,
+					"--join needs the whole string that `wheelhouse admin runner add NAME` printed on the server, "+
+						"which is like https://HOST/join/whr_...",
+				)
 			}
 			defaults, err := runnerDefaults(settings)
 			if err != nil {
@@ -47,7 +53,7 @@ func runnerCommand() *cobra.Command {
 				return err
 			}
 			defer socket.Close()
-			defer reside(socket, broker.Unknown)()
+			defer reside(socket, rpc.Unknown)()
 			logAsJSON(cmd.ErrOrStderr())
 
 			dialer := &protocol.Dialer{Servers: settings.Servers, Token: token, CA: defaults.Network.CA}
@@ -56,21 +62,33 @@ func runnerCommand() *cobra.Command {
 			}
 			options := machineOptions(dir, settings, socket.Scratch)
 			options.Home, options.Defaults = dir.Joined(), defaults
-			return newFleetRunner(options).join(cmd.Context(), func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) })
+			return newFleetRunner(
+				options,
+			).join(
+				cmd.Context(),
+				func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) },
+			)
 		},
 	}, config.RunnerKeys...)
 }
 
 // runnerDefaults returns the settings of every session on a fleet's runner.
-func runnerDefaults(settings config.Settings) (node.SessionSpec, error) {
-	settings.Policy, settings.BrowserUse = cmp.Or(settings.Policy, string(node.Managed)), nil
-	switch desktop := settings.Computer; {
-	case desktop.Provider == node.Host:
-		return node.SessionSpec{}, node.Errorf(node.ConfigurationUnsafe, "--computer host would give every account this user's own shell and screen. Use sandbox or container")
-	case desktop.Provider == node.Command && !strings.Contains(desktop.Command, computer.AccountVariable):
-		return node.SessionSpec{}, node.Errorf(node.ConfigurationUnsafe, `on a fleet's runner, --computer-command must choose a machine by "$%s", or all accounts would share one`, computer.AccountVariable)
+func runnerDefaults(settings config.Settings) (api.SessionSpec, error) {
+	settings.Policy, settings.BrowserUse = cmp.Or(settings.Policy, string(api.Managed)), nil
+	switch computer := settings.Computer; {
+	case computer.Provider == api.Host:
+		return api.SessionSpec{}, api.Errorf(
+			api.ConfigurationUnsafe,
+			"--computer host would give every account this user's own shell and screen. Use sandbox or container",
+		)
+	case computer.Provider == api.Command && !strings.Contains(computer.Command, desktop.AccountVariable):
+		return api.SessionSpec{}, api.Errorf(
+			api.ConfigurationUnsafe,
+			`on a fleet's runner, --computer-command must choose a machine by "$%s", or all accounts would share one`,
+			desktop.AccountVariable,
+		)
 	}
-	return localSpec(settings, node.SessionSpec{})
+	return localSpec(settings, api.SessionSpec{})
 }
 
 // A fleetRunner is a machine that is a member of a fleet. It implements runner.Panel, with the server's.
@@ -83,13 +101,17 @@ type fleetRunner struct {
 // accounts is a machine as a member sees it.
 type accounts struct{ *runner.Machine }
 
-func (a accounts) For(account node.Account) (member.Runner, error) { return a.Machine.For(account) }
+func (a accounts) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
 
 func newFleetRunner(options runner.Options) *fleetRunner {
 	r := &fleetRunner{home: options.Home}
 	hello := protocol.Hello{
-		Protocol: protocol.Version, Oldest: protocol.Oldest, Version: version.String(), Features: []string{protocol.Attachments},
-		MaxSessions: options.MaxSessions, Policy: options.Defaults.Network.Policy,
+		Protocol:    protocol.Version,
+		Oldest:      protocol.Oldest,
+		Version:     version.String(),
+		Features:    []string{protocol.Attachments},
+		MaxSessions: options.MaxSessions,
+		Policy:      options.Defaults.Network.Policy,
 	}
 	if options.NoBrowser == nil {
 		hello.Features = append(hello.Features, protocol.Browser)
@@ -100,7 +122,7 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 	options.Panel, options.Changed = r, func() { r.member.Changed() }
 	r.machine = runner.NewMachine(options)
 	r.member = member.New(member.Options{Machine: accounts{r.machine}, Hello: hello, IdleTimeout: options.IdleTimeout})
-	if installation := r.machine.Installation(); installation.Status == node.Failed {
+	if installation := r.machine.Installation(); installation.Status == api.Failed {
 		slog.Warn("no browser can start on this runner", "error", installation.Error)
 	}
 	return r

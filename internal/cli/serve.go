@@ -16,12 +16,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/service"
 	"wheelhouse/internal/version"
 )
@@ -33,10 +33,13 @@ func serveCommand() *cobra.Command {
 	return withFlags(&cobra.Command{
 		Use:   "serve",
 		Short: "Be the server of a fleet, for many accounts and runners",
-		Long: "Serve MCP at /mcp, the HTTP API and the panel. With no flags it is complete: it listens on loopback, keeps its state in\n" +
-			"its home, and has a runner of its own, under the managed policy. `wheelhouse admin`, run beside it, adds accounts and runners.",
-		Example: "  wheelhouse serve\n  wheelhouse serve --listen :8443 --public-url https://wheelhouse.example.com:8443 --tls-cert cert.pem --tls-key key.pem",
-		Args:    cobra.NoArgs,
+		Long: "Serve MCP at /mcp, the HTTP API and the panel. With no flags it is complete: it listens on loopback, " +
+			"keeps its state in\n" +
+			"its home, and has a runner of its own, under the managed policy. " +
+			"`wheelhouse admin`, run beside it, adds accounts and runners.",
+		Example: "  wheelhouse serve\n  wheelhouse serve --listen :8443 --public-url " +
+			"https://wheelhouse.example.com:8443 --tls-cert cert.pem --tls-key key.pem",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, settings, err := loadSettings(cmd)
 			if err != nil {
@@ -50,23 +53,29 @@ func serveCommand() *cobra.Command {
 
 func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out, nil))) }
 
-// A resident is a process that stays, and answers on its home's private socket. It implements broker.Runner.
-type resident broker.Handler
+// A resident is a process that stays, and answers on its home's private socket. It implements rpc.Runner.
+type resident rpc.Handler
 
-func (r resident) Connect() (broker.Handler, func()) { return broker.Handler(r), func() {} }
-func (resident) Sessions() int                       { return 0 }
-func (resident) Needed() bool                        { return true }
+func (r resident) Connect() (rpc.Handler, func()) { return rpc.Handler(r), func() {} }
+func (resident) Sessions() int                    { return 0 }
+func (resident) Needed() bool                     { return true }
 
 // occupy takes a home's lock, which also gives it a scratch folder and a private socket.
-func occupy(ctx context.Context, dir home.Dir, what string) (*broker.Server, error) {
-	if pid, running := broker.Running(dir); running {
-		return nil, node.Errorf(node.InvalidConfig, "%s is already running with this home, as process %d. Stop it, or set %s to another folder", what, pid, home.Variable)
+func occupy(ctx context.Context, dir home.Dir, what string) (*rpc.Server, error) {
+	if pid, running := rpc.Running(dir); running {
+		return nil, api.Errorf(
+			api.InvalidConfig,
+			"%s is already running with this home, as process %d. Stop it, or set %s to another folder",
+			what,
+			pid,
+			home.Variable,
+		)
 	}
-	return broker.Listen(ctx, dir, version.String())
+	return rpc.Listen(ctx, dir, version.String())
 }
 
 // reside answers on a private socket until leave is called.
-func reside(socket *broker.Server, handle broker.Handler) (leave func()) {
+func reside(socket *rpc.Server, handle rpc.Handler) (leave func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { socket.Serve(ctx, resident(handle), time.Hour) })
@@ -92,12 +101,24 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	address := listener.Addr().(*net.TCPAddr)
 	public, metrics := cmp.Or(given.PublicURL, originOf(address, given.TLSCert != "")), service.NewMetrics()
 	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
-		slog.Warn("tokens and pages cross the network unencrypted. Give --tls-cert and --tls-key, or put a proxy before it and give its https address as --public-url")
+		slog.Warn(
+			"tokens and pages cross the network unencrypted. Give --tls-cert and --tls-key, or put a proxy before " +
+				"it and give its https address as --public-url",
+		)
 	}
 
 	server, err := fleet.Open(ctx, fleet.Options{
-		NATS: bus.Options{URL: given.NATS, Dir: dir.Server().NATS(), Credentials: given.NATSCreds, CA: given.NATSCA}, Replicas: given.Replicas,
-		PublicURL: public, Network: node.Network{Policy: node.Policy(settings.Policy), Only: settings.Only}, MaxFileBytes: int64(settings.MaxFileBytes), Observe: metrics.Observe,
+		NATS: bus.Options{
+			URL:         given.NATS,
+			Dir:         dir.Server().NATS(),
+			Credentials: given.NATSCreds,
+			CA:          given.NATSCA,
+		},
+		Replicas:     given.Replicas,
+		PublicURL:    public,
+		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only},
+		MaxFileBytes: int64(settings.MaxFileBytes),
+		Observe:      metrics.Observe,
 	})
 	if err != nil {
 		return err
@@ -110,14 +131,21 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		options := machineOptions(dir, settings, socket.Scratch)
 		options.Home, options.Defaults = dir.Server().Joined(), defaults
 		options.Ports.Add(address)
-		if stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), given.NATS != ""); err != nil {
+		stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), given.NATS != "")
+		if err != nil {
 			return err
 		}
 	}
 
 	forCalls := config.Defaults()
 	forCalls.Tools, forCalls.MaxOutput = settings.Tools, settings.MaxOutput
-	web := service.NewServer(service.New(server, metrics, service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: forCalls}))
+	web := service.NewServer(
+		service.New(
+			server,
+			metrics,
+			service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: forCalls},
+		),
+	)
 	ended := make(chan error, 1)
 	go func() { ended <- web.Serve(listener) }()
 	slog.Info("serving", "listen", address.String(), "url", public, "version", version.String())

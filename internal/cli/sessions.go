@@ -13,17 +13,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
 
 // withRunner calls the fleet that the settings name, or else the runner if one is running. It starts none.
-func withRunner(cmd *cobra.Command, call func(node.Node) error) error {
+func withRunner(cmd *cobra.Command, call func(api.Service) error) error {
 	dir, settings, err := loadSettings(cmd)
-	if err != nil && (dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") { // the local runner can be seen with any settings
+	if err != nil &&
+		(dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") { // the local runner can be seen with any settings
 		return err
 	}
 	if remote, err := remoteClient(cmd, settings); err != nil {
@@ -32,22 +33,22 @@ func withRunner(cmd *cobra.Command, call func(node.Node) error) error {
 		defer remote.Close()
 		return call(remote)
 	}
-	client := broker.NewClient(dir, version.String(), nil)
+	client := rpc.NewClient(dir, version.String(), nil)
 	defer client.Close()
 	return call(client)
 }
 
-func readStatus(cmd *cobra.Command) (status *node.Status, err error) {
-	err = withRunner(cmd, func(n node.Node) (err error) {
+func readStatus(cmd *cobra.Command) (status *api.Status, err error) {
+	err = withRunner(cmd, func(n api.Service) (err error) {
 		status, err = n.Status(cmd.Context())
-		_, local := n.(*broker.Client)
-		if local && node.HasCode(err, node.CommandUncertain) && !errors.Is(err, broker.ErrFrozen) { // it was just leaving
-			return broker.ErrNoRunner
+		_, local := n.(*rpc.Client)
+		if local && api.HasCode(err, api.CommandUncertain) && !errors.Is(err, rpc.ErrFrozen) { // it was just leaving
+			return rpc.ErrNoRunner
 		}
 		return err
 	})
-	if errors.Is(err, broker.ErrNoRunner) {
-		return &node.Status{Sessions: []node.SessionStatus{}}, nil
+	if errors.Is(err, rpc.ErrNoRunner) {
+		return &api.Status{Sessions: []api.SessionStatus{}}, nil
 	}
 	return status, err
 }
@@ -71,7 +72,7 @@ func statusCommand() *cobra.Command {
 	return withServerFlag(cmd)
 }
 
-func printStatus(out io.Writer, status *node.Status) error {
+func printStatus(out io.Writer, status *api.Status) error {
 	if status.Runner == nil {
 		fmt.Fprintln(out, "No runner is running. The first cell starts one.")
 		dir, err := home.Find()
@@ -103,18 +104,39 @@ func printStatus(out io.Writer, status *node.Status) error {
 		if s.Profile != nil {
 			profile = *s.Profile
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%s ago\n", name[1:len(name)-1], s.Mode, s.Policy, profile, s.Tabs, s.Clients, time.Since(s.LastUsed).Round(time.Second))
+		fmt.Fprintf(
+			table,
+			"%s\t%s\t%s\t%s\t%d\t%d\t%s ago\n",
+			name[1:len(name)-1],
+			s.Mode,
+			s.Policy,
+			profile,
+			s.Tabs,
+			s.Clients,
+			time.Since(s.LastUsed).Round(time.Second),
+		)
 	}
 	for _, s := range status.Sessions {
 		if s.Request != "" {
-			fmt.Fprintf(table, "\n%q asks for a person: %q. %s.\n", s.ID, s.Request, map[bool]string{true: "Run `wheelhouse panel`", false: "Open the server's panel"}[status.Runner.Offer == nil])
+			fmt.Fprintf(
+				table,
+				"\n%q asks for a person: %q. %s.\n",
+				s.ID,
+				s.Request,
+				map[bool]string{true: "Run `wheelhouse panel`", false: "Open the server's panel"}[status.Runner.Offer == nil],
+			)
 		}
 	}
 	return table.Flush()
 }
 
-func describeBrowser(b node.BrowserStatus) string {
-	return fmt.Sprintf("%s %s, sandbox %s", b.Executable, b.Version, map[bool]string{true: "on", false: "off"}[b.Sandboxed])
+func describeBrowser(b api.BrowserStatus) string {
+	return fmt.Sprintf(
+		"%s %s, sandbox %s",
+		b.Executable,
+		b.Version,
+		map[bool]string{true: "on", false: "off"}[b.Sandboxed],
+	)
 }
 
 func completeSessions(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
@@ -127,17 +149,18 @@ func completeSessions(cmd *cobra.Command, args []string, _ string) (names []stri
 }
 
 func endCommand() *cobra.Command {
-	var end node.End
+	var end api.End
 	cmd := &cobra.Command{
-		Use:               "end SESSION",
-		Short:             "End a session's turn, or with --close the session",
-		Long:              "End a session's turn: stop its running cell, and park it with its tabs. With --close, end the session too.",
+		Use:   "end SESSION",
+		Short: "End a session's turn, or with --close the session",
+		Long: "End a session's turn: stop its running cell, and park it with its tabs. " +
+			"With --close, end the session too.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			end.Session = args[0]
-			err := withRunner(cmd, func(n node.Node) error { return n.End(cmd.Context(), end) })
-			if errors.Is(err, broker.ErrNoRunner) {
+			err := withRunner(cmd, func(n api.Service) error { return n.End(cmd.Context(), end) })
+			if errors.Is(err, rpc.ErrNoRunner) {
 				return endWithNoRunner(cmd.Context(), end)
 			}
 			return err
@@ -148,16 +171,16 @@ func endCommand() *cobra.Command {
 }
 
 // endWithNoRunner starts a runner only to end a pause, which is all of a session that outlasts one.
-func endWithNoRunner(ctx context.Context, end node.End) error {
+func endWithNoRunner(ctx context.Context, end api.End) error {
 	dir, err := home.Find()
 	if err != nil {
 		return err
 	}
 	isThisSession := func(pause store.Pause) bool { return pause.Spec.ID == end.Session }
 	if !slices.ContainsFunc(storedPauses(dir), isThisSession) {
-		return fmt.Errorf("there is no session %q: %w", end.Session, broker.ErrNoRunner)
+		return fmt.Errorf("there is no session %q: %w", end.Session, rpc.ErrNoRunner)
 	}
-	client := broker.NewClient(dir, version.String(), broker.Spawn(dir, daemonName))
+	client := rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonName))
 	defer client.Close()
 	return client.End(ctx, end)
 }
@@ -178,9 +201,12 @@ func stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			wasRunning, err := broker.Stop(cmd.Context(), dir)
+			wasRunning, err := rpc.Stop(cmd.Context(), dir)
 			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), map[bool]string{true: "The runner has stopped.", false: "No runner is running."}[wasRunning])
+				fmt.Fprintln(
+					cmd.OutOrStdout(),
+					map[bool]string{true: "The runner has stopped.", false: "No runner is running."}[wasRunning],
+				)
 			}
 			return err
 		},

@@ -8,14 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/profile"
 )
 
-const settingsHelp = "\n\nEach flag can also be set by a variable, such as WHEELHOUSE_MAX_OUTPUT, or in config.json in\n" +
+const settingsHelp = "\n\nEach flag can also be set by a variable, such as WHEELHOUSE_MAX_OUTPUT, or in " +
+	"config.json in\n" +
 	"WHEELHOUSE_HOME, as maxOutput. A flag beats a variable, which beats the file."
 
 // withSessionFlags gives a command the flags that say how its cells run.
@@ -32,11 +33,23 @@ func withFlags(cmd *cobra.Command, keys ...string) *cobra.Command {
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	_ = cmd.MarkFlagDirname("workspace")
-	_ = cmd.RegisterFlagCompletionFunc("computer", cobra.FixedCompletions([]string{node.Sandbox, node.Container, node.Command, node.Host}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc(
+		"computer",
+		cobra.FixedCompletions(
+			[]string{api.Sandbox, api.Container, api.Command, api.Host},
+			cobra.ShellCompDirectiveNoFileComp,
+		),
+	)
 	_ = cmd.RegisterFlagCompletionFunc("profile", completeProfiles)
-	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"local", "managed"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc(
+		"policy",
+		cobra.FixedCompletions([]string{"local", "managed"}, cobra.ShellCompDirectiveNoFileComp),
+	)
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
-	_ = cmd.RegisterFlagCompletionFunc("browser-use", cobra.FixedCompletions([]string{node.Headless, node.Window, node.Extension}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc(
+		"browser-use",
+		cobra.FixedCompletions([]string{api.Headless, api.Window, api.Extension}, cobra.ShellCompDirectiveNoFileComp),
+	)
 	return cmd
 }
 
@@ -50,15 +63,27 @@ func loadSettings(cmd *cobra.Command) (home.Dir, config.Settings, error) {
 }
 
 // localSpec returns a session's settings with those of this machine, for a runner on it.
-func localSpec(settings config.Settings, fallback node.SessionSpec) (spec node.SessionSpec, err error) {
+func localSpec(settings config.Settings, fallback api.SessionSpec) (spec api.SessionSpec, err error) {
 	spec = settings.Call(fallback).Session
 	spec.Backends = settings.BrowserUse
-	spec.Launch, spec.Source = node.Launch{Executable: executablePath(settings.BrowserExecutable), NoSandbox: settings.NoSandbox}, sourceOf(settings)
-	if spec.Computer = settings.Computer; spec.Computer.Provider == node.Host || spec.Computer.Provider == node.Command {
-		spec.Computer.Variables = append(proc.Display(), "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"), "PATH="+os.Getenv("PATH"), "DISPLAY="+os.Getenv("DISPLAY"))
+	spec.Launch, spec.Source = api.Launch{
+		Executable: executablePath(settings.BrowserExecutable),
+		NoSandbox:  settings.NoSandbox,
+	}, sourceOf(
+		settings,
+	)
+	spec.Computer = settings.Computer
+	if spec.Computer.Provider == api.Host || spec.Computer.Provider == api.Command {
+		spec.Computer.Variables = append(
+			proc.Display(),
+			"SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"),
+			"PATH="+os.Getenv("PATH"),
+			"DISPLAY="+os.Getenv("DISPLAY"),
+		)
 	}
 	settings.Policy = string(spec.Network.Policy)
-	if spec.Network, err = networkOf(settings); err == nil && spec.Profile != "" {
+	spec.Network, err = networkOf(settings)
+	if err == nil && spec.Profile != "" {
 		err = profile.CheckName(spec.Profile)
 	}
 	return spec, err
@@ -66,7 +91,7 @@ func localSpec(settings config.Settings, fallback node.SessionSpec) (spec node.S
 
 // executablePath makes a name or a relative path absolute here, since the runner has another folder and PATH.
 func executablePath(given string) string {
-	if given == "" || given == node.Pinned {
+	if given == "" || given == api.Pinned {
 		return given
 	}
 	if found, err := exec.LookPath(given); err == nil {
@@ -76,18 +101,22 @@ func executablePath(given string) string {
 	return cmp.Or(path, given) // launching it says what is wrong
 }
 
-func workspaceOf(named string) (node.Workspace, error) {
+func workspaceOf(named string) (api.Workspace, error) {
 	if named != "" {
 		dir, err := home.Absolute(named)
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
-			return node.Workspace{}, node.Errorf(node.InvalidConfig, "the workspace %s is not a folder. Create it, or correct --workspace", named)
+			return api.Workspace{}, api.Errorf(
+				api.InvalidConfig,
+				"the workspace %s is not a folder. Create it, or correct --workspace",
+				named,
+			)
 		}
-		return node.Workspace{Dir: dir, Trusted: true}, nil
+		return api.Workspace{Dir: dir, Trusted: true}, nil
 	}
 	if dir, err := os.Getwd(); err == nil && isProject(dir) { // a folder that has gone is none
-		return node.Workspace{Dir: dir}, nil
+		return api.Workspace{Dir: dir}, nil
 	}
-	return node.Workspace{}, nil
+	return api.Workspace{}, nil
 }
 
 // isProject tells one from where clients with no project start their servers, which would expose far too much: the user's home, what is above it, and Windows' own folders.

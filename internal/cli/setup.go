@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/setup"
 )
@@ -26,14 +26,18 @@ func setupCommand() *cobra.Command {
 	var server setup.Server
 	clients := strings.Join(setup.Names(), ", ")
 	cmd := &cobra.Command{
-		Use: "setup CLIENT [-- MCP-FLAGS]", Short: "Add wheelhouse to an MCP client", ValidArgs: setup.Names(),
-		Long: "Add wheelhouse to the settings of an MCP client, and leave the rest of them as they are. The clients are\n" + clients + ".\n\n" +
+		Use:       "setup CLIENT [-- MCP-FLAGS]",
+		Short:     "Add wheelhouse to an MCP client",
+		ValidArgs: setup.Names(),
+		Long: "Add wheelhouse to the settings of an MCP client, and leave the rest of them as they are. " +
+			"The clients are\n" + clients + ".\n\n" +
 			"Flags after -- are for `wheelhouse mcp`. With no --, an entry that is there keeps its flags.",
 		Example: "  wheelhouse setup claude-code\n  wheelhouse setup cursor -- --profile work --policy managed",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) != 1) {
 				return errors.New("name one client: " + clients)
-			} else if !regexp.MustCompile(`^[\w-]+$`).MatchString(server.Name) {
+			}
+			if !regexp.MustCompile(`^[\w-]+$`).MatchString(server.Name) {
 				return errors.New("--name takes only letters, digits, _ and -")
 			}
 			return nil
@@ -52,7 +56,12 @@ func setupCommand() *cobra.Command {
 			return addServer(cmd, client, path, server)
 		},
 	}
-	cmd.Flags().StringVar(&path, "config", "", "change this `FILE`, such as a project's, and not the user's own settings")
+	cmd.Flags().StringVar(
+		&path,
+		"config",
+		"",
+		"change this `FILE`, such as a project's, and not the user's own settings",
+	)
 	cmd.Flags().StringVar(&server.Name, "name", "wheelhouse", "the server's `NAME` in the client")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w. Flags for `wheelhouse mcp` go after --", err)
@@ -69,7 +78,8 @@ func withWholePaths(flags []string) []string {
 		name, value, joined := strings.Cut(flags[i], "=")
 		if !slices.Contains([]string{"--workspace", "--ca", "--archive", "--browser-executable"}, name) {
 			continue
-		} else if !joined && i+1 < len(flags) {
+		}
+		if !joined && i+1 < len(flags) {
 			i++
 			value = flags[i]
 		}
@@ -90,18 +100,26 @@ func checkMCPFlags(flags []string, notes io.Writer) error {
 	mcp := mcpCommand()
 	if slices.ContainsFunc(flags, isVariable) {
 		return nil
-	} else if err := mcp.ParseFlags(flags); err != nil {
+	}
+	if err := mcp.ParseFlags(flags); err != nil {
 		return err
-	} else if rest := mcp.Flags().Args(); len(rest) > 0 {
+	}
+	if rest := mcp.Flags().Args(); len(rest) > 0 {
 		return fmt.Errorf("%q is not a flag", rest[0])
 	}
 	settings, err := config.Load("", func(string) string { return "" }, mcp.Flags())
 	if err != nil {
 		return err
-	} else if len(settings.Servers) > 0 {
-		fmt.Fprintf(notes, "--server needs the account's token: set %s in the env of the client's entry.\n", tokenVariable)
+	}
+	if len(settings.Servers) > 0 {
+		fmt.Fprintf(
+			notes,
+			"--server needs the account's token: set %s in the env of the client's entry.\n",
+			tokenVariable,
+		)
 		return config.CheckRemote(mcp.Flags())
-	} else if _, err := localSpec(settings, node.SessionSpec{}); err != nil {
+	}
+	if _, err := localSpec(settings, api.SessionSpec{}); err != nil {
 		return err
 	}
 	_, err = workspaceOf(settings.Workspace)
@@ -126,7 +144,11 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 	if changed {
 		fmt.Fprintf(cmd.OutOrStdout(), "Set up %s in %s. Restart %s to use it.\n", server.Name, path, client.Name)
 		if server.Flags != nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "It has only these flags now, whatever it had before: %s\n", cmp.Or(strings.Join(server.Flags, " "), "none"))
+			fmt.Fprintf(
+				cmd.OutOrStdout(),
+				"It has only these flags now, whatever it had before: %s\n",
+				cmp.Or(strings.Join(server.Flags, " "), "none"),
+			)
 		}
 	} else if err == nil {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s is set up in %s already.\n", server.Name, path)

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -29,16 +29,19 @@ func between(value *int, low, high int) func() error {
 // checkBackEnd takes a host and port as a URL.
 func (s *Settings) checkBackEnd() error {
 	for i, given := range s.BrowserUse {
-		if slices.Contains([]string{node.Headless, node.Window, node.Extension}, given) {
+		if slices.Contains([]string{api.Headless, api.Window, api.Extension}, given) {
 			continue
-		} else if _, _, err := net.SplitHostPort(given); err == nil && !strings.Contains(given, "/") {
+		}
+		if _, _, err := net.SplitHostPort(given); err == nil && !strings.Contains(given, "/") {
 			s.BrowserUse[i] = "http://" + given
 		}
-		if u, err := url.Parse(s.BrowserUse[i]); err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
+		u, err := url.Parse(s.BrowserUse[i])
+		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
 			return errors.New(`must be "headless", "window", "extension", or a URL like http://127.0.0.1:9222`)
 		}
 	}
-	if slices.Sort(s.BrowserUse); len(s.BrowserUse) > maxBackends {
+	slices.Sort(s.BrowserUse)
+	if len(s.BrowserUse) > maxBackends {
 		return fmt.Errorf("must be at most %d", maxBackends)
 	}
 	return nil
@@ -62,7 +65,9 @@ func (s *Settings) checkTransferMiB() error {
 }
 
 // systemPaths are those of a desktop that a workspace must not cover.
-var systemPaths = regexp.MustCompile(`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`)
+var systemPaths = regexp.MustCompile(
+	`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`,
+)
 
 func (s *Settings) checkDirectory() error {
 	switch dir := s.Computer.Directory; {
@@ -76,15 +81,16 @@ func (s *Settings) checkDirectory() error {
 }
 
 func (s *Settings) checkTools() error {
-	if len(s.Tools) == 0 || slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
+	if len(s.Tools) == 0 ||
+		slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
 		return errors.New("must be one or more of " + strings.Join(catalog.Sets, ", "))
 	}
 	return nil
 }
 
 func (s *Settings) checkMaxOutput() error {
-	if s.MaxOutput != 0 && s.MaxOutput < node.MinMaxOutput {
-		return fmt.Errorf("must be 0 (no limit) or at least %d", node.MinMaxOutput)
+	if s.MaxOutput != 0 && s.MaxOutput < api.MinMaxOutput {
+		return fmt.Errorf("must be 0 (no limit) or at least %d", api.MinMaxOutput)
 	}
 	return nil
 }
@@ -92,16 +98,22 @@ func (s *Settings) checkMaxOutput() error {
 // checkOrigin also takes an address with no scheme, which is HTTPS unless it is on this machine.
 func checkOrigin(origin *string) func() error {
 	return func() error {
-		if *origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(*origin), "/")); *origin == "" {
+		*origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(*origin), "/"))
+		if *origin == "" {
 			return nil
-		} else if !strings.Contains(*origin, "://") {
+		}
+		if !strings.Contains(*origin, "://") {
 			*origin = map[bool]string{true: "http://", false: "https://"}[IsLoopback((&url.URL{Host: *origin}).Hostname())] + *origin
 		}
 		u, err := url.Parse(*origin)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || *origin != u.Scheme+"://"+u.Host || u.Hostname() == "" {
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || *origin != u.Scheme+"://"+u.Host ||
+			u.Hostname() == "" {
 			return errors.New("must be like https://wheelhouse.example.com, with no path")
 		}
-		*origin = strings.TrimSuffix(*origin, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]) // as a browser names it
+		*origin = strings.TrimSuffix(
+			*origin,
+			map[string]string{"http": ":80", "https": ":443"}[u.Scheme],
+		) // as a browser names it
 		return nil
 	}
 }

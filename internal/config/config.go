@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -32,7 +32,7 @@ type Settings struct {
 	Tools                   []string
 	Mirror, Archive, SHA256 string
 	Workspace               string
-	Computer                node.Computer
+	Computer                api.Computer
 	BrowserUse              []string
 	BrowserExecutable       string
 	MaxOutput               int
@@ -67,12 +67,12 @@ type Service struct {
 func Defaults() Settings {
 	return Settings{
 		Tools:          []string{catalog.JS},
-		MaxOutput:      node.DefaultMaxOutput,
+		MaxOutput:      api.DefaultMaxOutput,
 		BrowserEnabled: true,
 		Service:        Service{Listen: "127.0.0.1:7420"},
 		MaxSessions:    32,
 		IdleTimeoutMs:  int((30 * time.Minute).Milliseconds()),
-		Computer:       node.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: 512},
+		Computer:       api.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: 512},
 		MaxDesktops:    2,
 		DesktopIdleMs:  int((5 * time.Minute).Milliseconds()),
 		MaxFileBytes:   25 << 20,
@@ -96,38 +96,103 @@ func (s *Settings) table() []setting {
 	return []setting{
 		{"session", "use the session of this `NAME`, and keep it open between runs", &s.Session, nil},
 		{"profile", "keep logins in the profile of this `NAME`", &s.Profile, nil},
-		{"policy", "the `POLICY`: local (the default), or managed for public sites only, no script and no secrets", &s.Policy, oneOf(&s.Policy, string(node.Local), string(node.Managed))},
+		{
+			"policy",
+			"the `POLICY`: local (the default), or managed for public sites only, no script and no secrets",
+			&s.Policy,
+			oneOf(&s.Policy, string(api.Local), string(api.Managed)),
+		},
 		{"allow", "let pages also reach this `HOST[:PORT]` or CIDR range; may be repeated", &s.Allow, nil},
 		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
-		{"proxy", "send traffic through the proxy at this `URL`, in place of HTTPS_PROXY and HTTP_PROXY", &s.Proxy, nil},
+		{
+			"proxy",
+			"send traffic through the proxy at this `URL`, in place of HTTPS_PROXY and HTTP_PROXY",
+			&s.Proxy,
+			nil,
+		},
 		{"ca", "also trust the certificate authority in this `FILE`", &s.CA, nil},
 		{"tools", "offer these `SETS` of tools: js, managed, computer", &s.Tools, s.checkTools},
-		{"computer", "turn computer use on, with a desktop from this `PROVIDER`: sandbox, container, command or host", &s.Computer.Provider,
-			oneOf(&s.Computer.Provider, node.Sandbox, node.Container, node.Command, node.Host)},
-		{"desktop", "share the desktop of this `NAME` with other sessions, and keep its files", &s.Computer.Desktop, nil},
-		{"computerNetwork", "the desktop's `NETWORK`: none or public-proxy (a sandbox's default)", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
-		{"computerCommand", "the `COMMAND` that runs a guest, such as \"ssh vm wheelhouse guest\"", &s.Computer.Command, nil},
+		{
+			"computer",
+			"turn computer use on, with a desktop from this `PROVIDER`: sandbox, container, command or host",
+			&s.Computer.Provider,
+			oneOf(&s.Computer.Provider, api.Sandbox, api.Container, api.Command, api.Host),
+		},
+		{
+			"desktop",
+			"share the desktop of this `NAME` with other sessions, and keep its files",
+			&s.Computer.Desktop,
+			nil,
+		},
+		{
+			"computerNetwork",
+			"the desktop's `NETWORK`: none or public-proxy (a sandbox's default)",
+			&s.Computer.Network,
+			oneOf(&s.Computer.Network, api.NoNetwork, api.PublicProxy),
+		},
+		{
+			"computerCommand",
+			"the `COMMAND` that runs a guest, such as \"ssh vm wheelhouse guest\"",
+			&s.Computer.Command,
+			nil,
+		},
 		{"computerImage", "the local `IMAGE` of a container desktop", &s.Computer.Image, nil},
-		{"computerDirectory", "the `PATH` in the desktop at which its commands start", &s.Computer.Directory, s.checkDirectory},
+		{
+			"computerDirectory",
+			"the `PATH` in the desktop at which its commands start",
+			&s.Computer.Directory,
+			s.checkDirectory,
+		},
 		{"temporary", "close the session when its turn ends", &s.Temporary, nil},
 		{"workspace", "let cells read and change every file in `DIR`", &s.Workspace, nil},
-		{"browserUse", "use this `BACKEND`: headless (the default), window, extension, or the CDP URL of a running browser; may be repeated", &s.BrowserUse, s.checkBackEnd},
-		{"browserExecutable", "the `PATH` of the Chromium, Chrome or Edge to run, or pinned for the one that wheelhouse installs", &s.BrowserExecutable, nil},
+		{
+			"browserUse",
+			"use this `BACKEND`: headless (the default), window, extension, or the CDP URL of a running browser; " +
+				"may be repeated",
+			&s.BrowserUse,
+			s.checkBackEnd,
+		},
+		{
+			"browserExecutable",
+			"the `PATH` of the Chromium, Chrome or Edge to run, or pinned for the one that wheelhouse installs",
+			&s.BrowserExecutable,
+			nil,
+		},
 		{"maxOutput", "cut a result's text to this many `BYTES`; 0 for no limit", &s.MaxOutput, s.checkMaxOutput},
 		{"allowSubagents", "let subagents use the browser", &s.AllowSubagents, nil},
 		{"noSandbox", "turn Chromium's own sandbox off", &s.NoSandbox, nil},
 		{"mirror", "install the browser from the mirror at this `URL`", &s.Mirror, nil},
 		{"archive", "install the browser from this zip `FILE`", &s.Archive, nil},
 		{"sha256", "the `DIGEST` that the browser's archive must have", &s.SHA256, nil},
-		{"server", "use the fleet at this `URL`; may be repeated, for servers to fall back on", &s.Servers, s.checkServers},
-		{"listen", "listen at this `ADDRESS`: HOST:PORT, or :PORT for every interface", &s.Service.Listen, s.checkListen},
-		{"publicUrl", "the `URL` at which people and runners reach the server", &s.Service.PublicURL, checkOrigin(&s.Service.PublicURL)},
+		{
+			"server",
+			"use the fleet at this `URL`; may be repeated, for servers to fall back on",
+			&s.Servers,
+			s.checkServers,
+		},
+		{
+			"listen",
+			"listen at this `ADDRESS`: HOST:PORT, or :PORT for every interface",
+			&s.Service.Listen,
+			s.checkListen,
+		},
+		{
+			"publicUrl",
+			"the `URL` at which people and runners reach the server",
+			&s.Service.PublicURL,
+			checkOrigin(&s.Service.PublicURL),
+		},
 		{"tlsCert", "serve HTTPS, with the certificate chain in this PEM `FILE`", &s.Service.TLSCert, nil},
 		{"tlsKey", "the PEM `FILE` with that certificate's key", &s.Service.TLSKey, nil},
 		{"nats", "keep all state in the NATS cluster at these `URLS`, between commas", &s.Service.NATS, nil},
 		{"natsCreds", "the `FILE` with that cluster's user credentials", &s.Service.NATSCreds, nil},
 		{"natsCa", "the `FILE` with that cluster's certificate authority", &s.Service.NATSCA, nil},
-		{"natsReplicas", "the `NUMBER` of copies in a new store (default 3 in a cluster)", &s.Service.Replicas, between(&s.Service.Replicas, 0, 5)},
+		{
+			"natsReplicas",
+			"the `NUMBER` of copies in a new store (default 3 in a cluster)",
+			&s.Service.Replicas,
+			between(&s.Service.Replicas, 0, 5),
+		},
 		{"noRunner", "run no browsers here", &s.Service.NoRunner, nil},
 		{"join", "the `STRING` that the server's admin got for this runner", &s.Service.Join, nil},
 		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
@@ -137,9 +202,9 @@ func (s *Settings) table() []setting {
 		{"maxFileBytes", "", &s.MaxFileBytes, between(&s.MaxFileBytes, 1, 1<<30)},
 		{"fileTransferMaxMiB", "", &s.transferMiB, s.checkTransferMiB},
 		{"computers.runtime", "", &s.Computer.Runtime, oneOf(&s.Computer.Runtime, "docker", "podman")},
-		{"computers.managedBy", "", &s.Computer.ManagedBy, oneOf(&s.Computer.ManagedBy, node.Compose)},
+		{"computers.managedBy", "", &s.Computer.ManagedBy, oneOf(&s.Computer.ManagedBy, api.Compose)},
 		{"computers.imageId", "", &s.Computer.Image, nil},
-		{"computers.network", "", &s.Computer.Network, oneOf(&s.Computer.Network, node.NoNetwork, node.PublicProxy)},
+		{"computers.network", "", &s.Computer.Network, oneOf(&s.Computer.Network, api.NoNetwork, api.PublicProxy)},
 		{"computers.maxConcurrent", "", &s.MaxDesktops, between(&s.MaxDesktops, 1, 8)},
 		{"computers.idleTimeoutMs", "", &s.DesktopIdleMs, between(&s.DesktopIdleMs, 0, 7*24*3600*1000)},
 		{"computers.cpus", "", &s.Computer.CPUs, between(&s.Computer.CPUs, 1, 8)},
@@ -176,11 +241,13 @@ func (s setting) set(text string) (err error) {
 		slices.Sort(*field)
 		*field = slices.Compact(*field)
 	case *bool:
-		if *field, err = strconv.ParseBool(text); err != nil {
+		*field, err = strconv.ParseBool(text)
+		if err != nil {
 			return errors.New("must be true or false")
 		}
 	case *int:
-		if *field, err = strconv.Atoi(text); err != nil {
+		*field, err = strconv.Atoi(text)
+		if err != nil {
 			return errors.New("must be a whole number")
 		}
 	}
@@ -193,10 +260,19 @@ func (s setting) set(text string) (err error) {
 // The keys of the settings that each kind of command has flags for.
 var (
 	// MachineKeys say how browsers and desktops run.
-	MachineKeys = strings.Fields("policy allow only proxy ca computer computerNetwork computerCommand computerImage computerDirectory browserExecutable noSandbox mirror archive sha256")
-	SessionKeys = append(strings.Fields("session profile tools desktop temporary workspace browserUse maxOutput allowSubagents"), MachineKeys...)
-	RunnerKeys  = append(strings.Fields("join server maxSessions"), MachineKeys...)
-	ServeKeys   = append(strings.Fields("listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput"), MachineKeys...)
+	MachineKeys = strings.Fields(
+		"policy allow only proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
+			"browserExecutable noSandbox mirror archive sha256",
+	)
+	SessionKeys = append(
+		strings.Fields("session profile tools desktop temporary workspace browserUse maxOutput allowSubagents"),
+		MachineKeys...)
+	RunnerKeys = append(strings.Fields("join server maxSessions"), MachineKeys...)
+	ServeKeys  = append(
+		strings.Fields(
+			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput",
+		),
+		MachineKeys...)
 )
 
 // AddFlags defines the flags of the settings with those keys.
@@ -232,7 +308,7 @@ func FlagText(flag *pflag.Flag) string {
 func Load(file string, getenv func(string) string, flags *pflag.FlagSet) (Settings, error) {
 	settings := Defaults()
 	if err := settings.readFile(file); err != nil {
-		return settings, node.Errorf(node.InvalidConfig, "%s: %v. Correct the file and try again", file, err)
+		return settings, api.Errorf(api.InvalidConfig, "%s: %v. Correct the file and try again", file, err)
 	}
 	for _, s := range settings.table() {
 		if s.usage == "" {
@@ -245,7 +321,13 @@ func Load(file string, getenv func(string) string, flags *pflag.FlagSet) (Settin
 			continue
 		}
 		if err := s.set(text); err != nil {
-			return settings, node.Errorf(node.InvalidConfig, "%s %v, not %q. Correct it where wheelhouse is started", source, err, text)
+			return settings, api.Errorf(
+				api.InvalidConfig,
+				"%s %v, not %q. Correct it where wheelhouse is started",
+				source,
+				err,
+				text,
+			)
 		}
 	}
 	return settings, nil

@@ -23,8 +23,17 @@ func load(t *testing.T, file string, env map[string]string, args ...string) (Set
 }
 
 func TestAFlagBeatsAVariableWhichBeatsTheFile(t *testing.T) {
-	got, err := load(t, `{"session": "file", "maxOutput": 1000, "noSandbox": true, "workspace": "file"}`,
-		map[string]string{"WHEELHOUSE_SESSION": "variable", "WHEELHOUSE_MAX_OUTPUT": "2000"}, "--max-output", "0", "--no-sandbox=false")
+	got, err := load(
+		t,
+		`{"session": "file", "maxOutput": 1000, "noSandbox": true, "workspace": "file"}`,
+		map[string]string{
+			"WHEELHOUSE_SESSION":    "variable",
+			"WHEELHOUSE_MAX_OUTPUT": "2000",
+		},
+		"--max-output",
+		"0",
+		"--no-sandbox=false",
+	)
 	want := Defaults()
 	want.Session, want.MaxOutput, want.Workspace = "variable", 0, "file"
 	if err != nil || !reflect.DeepEqual(got, want) {
@@ -64,18 +73,29 @@ func TestFaultsAreNamed(t *testing.T) {
 		`{"panelUrl": "https://a.test/b"}`: `with no path`,
 		`[]`:                               `one JSON object`,
 	} {
-		if _, err := load(t, file, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.json") {
+		_, err := load(t, file, nil)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.json") {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
-	if _, err := load(t, "", map[string]string{"WHEELHOUSE_NO_SANDBOX": "perhaps"}); err == nil || !strings.Contains(err.Error(), "WHEELHOUSE_NO_SANDBOX must be true or false") {
+	_, err := load(t, "", map[string]string{"WHEELHOUSE_NO_SANDBOX": "perhaps"})
+	if err == nil || !strings.Contains(err.Error(), "WHEELHOUSE_NO_SANDBOX must be true or false") {
 		t.Error(err)
 	}
 }
 
 func TestListsComeRepeatedOrWithCommas(t *testing.T) {
-	got, err := load(t, `{"only": ["b.test", "a.test"], "allow": "file"}`, map[string]string{"WHEELHOUSE_TOOLS": "managed, js"}, "--allow", "y,x", "--allow", "x")
-	if lists := [][]string{got.Only, got.Allow, got.Tools}; err != nil || !reflect.DeepEqual(lists, [][]string{{"a.test", "b.test"}, {"x", "y"}, {"js", "managed"}}) {
+	got, err := load(
+		t,
+		`{"only": ["b.test", "a.test"], "allow": "file"}`,
+		map[string]string{"WHEELHOUSE_TOOLS": "managed, js"},
+		"--allow",
+		"y,x",
+		"--allow",
+		"x",
+	)
+	lists := [][]string{got.Only, got.Allow, got.Tools}
+	if err != nil || !reflect.DeepEqual(lists, [][]string{{"a.test", "b.test"}, {"x", "y"}, {"js", "managed"}}) {
 		t.Error(lists, err)
 	}
 }

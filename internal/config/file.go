@@ -61,7 +61,11 @@ func (s *Settings) readFile(path string) error {
 		}
 	}
 	if len(values) > 0 {
-		return fmt.Errorf("unknown key %q; the keys are %s", slices.Min(slices.Collect(maps.Keys(values))), strings.Join(known, ", "))
+		return fmt.Errorf(
+			"unknown key %q; the keys are %s",
+			slices.Min(slices.Collect(maps.Keys(values))),
+			strings.Join(known, ", "),
+		)
 	}
 	return nil
 }
@@ -77,7 +81,8 @@ func parse(raw []byte) (map[string]json.RawMessage, error) {
 	if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil {
 		return nil, nil
 	}
-	if text, err = hujson.Standardize(append(text, '\n')); err != nil {
+	text, err = hujson.Standardize(append(text, '\n'))
+	if err != nil {
 		message := strings.TrimPrefix(err.Error(), "hujson: ")
 		if strings.Contains(message, `\`) {
 			message += ` (in JSON, write \ as \\)`

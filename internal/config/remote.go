@@ -9,24 +9,29 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools/catalog"
 )
 
 // RemoteKeys are those of the settings that a client of a server may choose.
-var RemoteKeys = strings.Fields("session profile temporary desktop computer policy allow only tools maxOutput allowSubagents")
+var RemoteKeys = strings.Fields(
+	"session profile temporary desktop computer policy allow only tools maxOutput allowSubagents",
+)
 
 // Call returns a call with the settings that mean the same on any machine. Fallback is its session if none is named.
-func (s Settings) Call(fallback node.SessionSpec) node.Call {
-	call := node.Call{Session: fallback, MaxOutput: s.MaxOutput, AllowSubagents: s.AllowSubagents}
+func (s Settings) Call(fallback api.SessionSpec) api.Call {
+	call := api.Call{Session: fallback, MaxOutput: s.MaxOutput, AllowSubagents: s.AllowSubagents}
 	if s.Session != "" {
-		call.Session = node.SessionSpec{ID: s.Session, Named: true, Keep: true}
+		call.Session = api.SessionSpec{ID: s.Session, Named: true, Keep: true}
 	}
 	spec := &call.Session
-	spec.Temporary, spec.Profile, spec.Computer = s.Temporary, s.Profile, node.Computer{Provider: s.Computer.Provider, Desktop: s.Computer.Desktop}
-	spec.Network = node.Network{Policy: node.Policy(s.Policy), Allow: s.Allow, Only: s.Only}
+	spec.Temporary, spec.Profile, spec.Computer = s.Temporary, s.Profile, api.Computer{
+		Provider: s.Computer.Provider,
+		Desktop:  s.Computer.Desktop,
+	}
+	spec.Network = api.Network{Policy: api.Policy(s.Policy), Allow: s.Allow, Only: s.Only}
 	if slices.Contains(s.Tools, catalog.Managed) {
-		spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Managed)
+		spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Managed)
 	}
 	return call
 }
@@ -35,7 +40,12 @@ func (s Settings) Call(fallback node.SessionSpec) node.Call {
 func CheckRemote(flags *pflag.FlagSet) error {
 	for _, s := range (&Settings{}).table() {
 		if flags.Changed(s.flag()) && !slices.Contains(RemoteKeys, s.key) && s.key != "server" && s.key != "ca" {
-			return node.Errorf(node.Forbidden, "--%s cannot be used with --server: a client can name no path, program, proxy or image on a runner. Leave it out", s.flag())
+			return api.Errorf(
+				api.Forbidden,
+				"--%s cannot be used with --server: a client can name no path, program, proxy or image on a "+
+					"runner. Leave it out",
+				s.flag(),
+			)
 		}
 	}
 	return nil
@@ -47,7 +57,12 @@ func (s Settings) WithQuery(query url.Values) (Settings, error) {
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		i := slices.IndexFunc(table, func(row setting) bool { return row.key == name || row.flag() == name })
 		if i < 0 || !slices.Contains(RemoteKeys, table[i].key) {
-			return s, node.Errorf(map[bool]node.Code{true: node.InvalidArgument, false: node.Forbidden}[i < 0], "a client cannot set %.40q. The query takes %s", name, strings.Join(RemoteKeys, ", "))
+			return s, api.Errorf(
+				map[bool]api.Code{true: api.InvalidArgument, false: api.Forbidden}[i < 0],
+				"a client cannot set %.40q. The query takes %s",
+				name,
+				strings.Join(RemoteKeys, ", "),
+			)
 		}
 		text := strings.Join(query[name], ",")
 		if _, isSwitch := table[i].field.(*bool); isSwitch && text == "" {
@@ -55,8 +70,9 @@ func (s Settings) WithQuery(query url.Values) (Settings, error) {
 		}
 		if text == "" {
 			continue
-		} else if err := table[i].set(text); err != nil {
-			return s, node.Errorf(node.InvalidArgument, "%s in the query %v, not %.80q", name, err, text)
+		}
+		if err := table[i].set(text); err != nil {
+			return s, api.Errorf(api.InvalidArgument, "%s in the query %v, not %.80q", name, err, text)
 		}
 	}
 	return s, nil
@@ -65,5 +81,9 @@ func (s Settings) WithQuery(query url.Values) (Settings, error) {
 // Usage returns the help of the setting with that key.
 func Usage(key string) string {
 	table := (&Settings{}).table()
-	return strings.ReplaceAll(table[slices.IndexFunc(table, func(row setting) bool { return row.key == key })].usage, "`", "")
+	return strings.ReplaceAll(
+		table[slices.IndexFunc(table, func(row setting) bool { return row.key == key })].usage,
+		"`",
+		"",
+	)
 }

@@ -28,7 +28,12 @@ func Site() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		form := r.URL.Query()
 		with := map[bool]string{true: "with", false: "without"}[form.Get("power") != ""]
-		render(w, siteHTML, form.Get("boat") != "", map[string]string{"boat": form.Get("boat"), "quay": form.Get("quay"), "with": with})
+		render(
+			w,
+			siteHTML,
+			form.Get("boat") != "",
+			map[string]string{"boat": form.Get("boat"), "quay": form.Get("quay"), "with": with},
+		)
 	})
 }
 
@@ -54,7 +59,14 @@ func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*m
 	if err != nil {
 		return nil, err
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil).Connect(ctx, transport, nil)
+	session, err := mcp.NewClient(
+		&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()},
+		nil,
+	).Connect(
+		ctx,
+		transport,
+		nil,
+	)
 	return &model{session: session, out: out}, err
 }
 
@@ -71,7 +83,11 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 	}
 	defer m.session.Close()
 
-	form := m.call(ctx, "Open the page and read it", fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address))
+	form := m.call(
+		ctx,
+		"Open the page and read it",
+		fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address),
+	)
 	ref := func(line string) string {
 		if found := regexp.MustCompile(line + `.*\[ref=(\w+)\]`).FindStringSubmatch(form); found != nil {
 			return "await page.ref('" + found[1] + "')"
@@ -93,7 +109,11 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 	if !strings.Contains(receipt, Receipt) {
 		return errors.New("the demo's site did not confirm the booking")
 	}
-	fmt.Fprintln(out, "That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp\nTo see a person take the wheel, run: wheelhouse demo --handoff")
+	fmt.Fprintln(
+		out,
+		"That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp\nTo "+
+			"see a person take the wheel, run: wheelhouse demo --handoff",
+	)
 	return nil
 }
 
@@ -110,8 +130,12 @@ func (m *model) call(ctx context.Context, title, code string) string {
 	}
 	fmt.Fprintf(m.out, "# %s\n%s\n\n", title, indented(code, "js> "))
 	began := time.Now()
-	result, err := m.session.CallTool(ctx, &mcp.CallToolParams{Name: "js", Arguments: map[string]string{"title": title, "code": code}})
-	if m.err = err; err != nil {
+	result, err := m.session.CallTool(
+		ctx,
+		&mcp.CallToolParams{Name: "js", Arguments: map[string]string{"title": title, "code": code}},
+	)
+	m.err = err
+	if err != nil {
 		return ""
 	}
 	var parts []string

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/panel"
 )
 
@@ -24,7 +24,10 @@ var loginHTML string
 func LoginSite() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
-			http.SetCookie(w, &http.Cookie{Name: "member", Value: url.QueryEscape(r.PostFormValue("name")), HttpOnly: true})
+			http.SetCookie(
+				w,
+				&http.Cookie{Name: "member", Value: url.QueryEscape(r.PostFormValue("name")), HttpOnly: true},
+			)
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 			return
 		}
@@ -66,7 +69,11 @@ func (h Handoff) Run(ctx context.Context) error {
 
 	visit := fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address)
 	m.call(ctx, "The agent meets a login", visit)
-	m.call(ctx, "It has no password, so it asks for a person", "await agent.human.ask('Please sign in to the harbour office')")
+	m.call(
+		ctx,
+		"It has no password, so it asks for a person",
+		"await agent.human.ask('Please sign in to the harbour office')",
+	)
 	if m.err != nil {
 		return m.err
 	}
@@ -78,35 +85,52 @@ func (h Handoff) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(h.Out, "# Your turn: open the panel, press Take over, sign in, and press Hand back. Meanwhile the agent sees nothing.\n  %s\n  %s\n\n", link, h.Invitation)
+	fmt.Fprintf(
+		h.Out,
+		"# Your turn: open the panel, press Take over, sign in, and press Hand back. "+
+			"Meanwhile the agent sees nothing.\n  %s\n  %s\n\n",
+		link,
+		h.Invitation,
+	)
 	if err := h.awaitPerson(ctx, client); err != nil {
 		return err
 	}
-	after := m.call(ctx, "The agent gets the note, and carries on", "console.log(await agent.human.wait())\nawait page.snapshot()")
+	after := m.call(
+		ctx,
+		"The agent gets the note, and carries on",
+		"console.log(await agent.human.wait())\nawait page.snapshot()",
+	)
 	if m.err == nil && !strings.Contains(after, "Signed in as") {
-		m.err = errors.New("control came back with nobody signed in. Run the demo again, and sign in before you hand back")
+		m.err = errors.New(
+			"control came back with nobody signed in. Run the demo again, and sign in before you hand back",
+		)
 	}
 	if m.err == nil {
 		m.err = h.Close(ctx)
 	}
-	if again := m.call(ctx, "The browser was closed. A new one opens the same profile", visit); !strings.Contains(again, "Signed in as") {
+	again := m.call(ctx, "The browser was closed. A new one opens the same profile", visit)
+	if !strings.Contains(again, "Signed in as") {
 		return cmp.Or(m.err, errors.New("the login did not last"))
 	}
-	fmt.Fprintln(h.Out, "The login lasted, and the agent never saw the password. For your own agent: wheelhouse mcp --profile work")
+	fmt.Fprintln(
+		h.Out,
+		"The login lasted, and the agent never saw the password. For your own agent: wheelhouse mcp --profile work",
+	)
 	return nil
 }
 
 func (h Handoff) awaitPerson(ctx context.Context, client panel.Client) error {
 	base := "/api/app/agents/" + h.Name + "/computer"
 	for standIn := h.StandIn; ; {
-		var mode node.Mode
+		var mode api.Mode
 		if err := client.Call(ctx, base, nil, &mode); err != nil || mode.Request == "" {
 			return err
 		}
 		select {
 		case <-time.After(200 * time.Millisecond):
 		case <-standIn:
-			if standIn = nil; mode.ControlID == "" {
+			standIn = nil
+			if mode.ControlID == "" {
 				fmt.Fprint(h.Out, "# A script stands in for you, through the panel's routes\n\n")
 				return signIn(ctx, client, base)
 			}
@@ -115,28 +139,35 @@ func (h Handoff) awaitPerson(ctx context.Context, client panel.Client) error {
 }
 
 func signIn(ctx context.Context, client panel.Client, base string) error {
-	var hold node.Hold
-	if err := client.Call(ctx, base+"/take", node.Request{RequestID: rand.Text()}, &hold); err != nil {
+	var hold api.Hold
+	if err := client.Call(ctx, base+"/take", api.Request{RequestID: rand.Text()}, &hold); err != nil {
 		return err
 	}
-	credential := node.Credential{ControlID: hold.ControlID, Token: hold.Token}
+	credential := api.Credential{ControlID: hold.ControlID, Token: hold.Token}
 	for _, action := range []string{`{"kind":"text","text":"Stand-in"}`, `{"kind":"key","key":"Tab"}`, `{"kind":"text","text":"demo"}`, `{"kind":"key","key":"Enter"}`} {
-		var frame node.Frame
+		var frame api.Frame
 		if err := client.Call(ctx, base+"/frame", nil, &frame); err != nil {
 			return err
 		}
-		input := node.Request{Credential: credential, RequestID: rand.Text(), Generation: frame.Generation, FrameID: frame.ID, Action: []byte(action)}
+		input := api.Request{
+			Credential: credential,
+			RequestID:  rand.Text(),
+			Generation: frame.Generation,
+			FrameID:    frame.ID,
+			Action:     []byte(action),
+		}
 		if err := client.Call(ctx, base+"/input", input, nil); err != nil {
 			return err
 		}
 	}
 	// As a person would, it waits to see that it worked.
 	for range 100 {
-		var record node.Record
-		if err := client.Call(ctx, strings.TrimSuffix(base, "/computer"), nil, &record); err != nil || strings.HasPrefix(record.Card.Title, "Your berths") {
+		var record api.Record
+		err := client.Call(ctx, strings.TrimSuffix(base, "/computer"), nil, &record)
+		if err != nil || strings.HasPrefix(record.Card.Title, "Your berths") {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	return client.Call(ctx, base+"/giveback", node.Request{Credential: credential, Notes: "You are signed in"}, nil)
+	return client.Call(ctx, base+"/giveback", api.Request{Credential: credential, Notes: "You are signed in"}, nil)
 }

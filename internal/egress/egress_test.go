@@ -14,7 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,9 +30,11 @@ type world struct {
 	down  string
 }
 
-func (w *world) options(network node.Network) Options {
+func (w *world) options(network api.Network) Options {
 	return Options{
-		Network: network, Ports: &Ports{}, Addresses: func() []netip.Addr { return []netip.Addr{netip.MustParseAddr("93.184.0.9")} },
+		Network:   network,
+		Ports:     &Ports{},
+		Addresses: func() []netip.Addr { return []netip.Addr{netip.MustParseAddr("93.184.0.9")} },
 		Resolve: func(_ context.Context, host string) (addresses []netip.Addr, _ error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
@@ -45,7 +47,8 @@ func (w *world) options(network node.Network) Options {
 		Dial: func(_ context.Context, _, address string) (net.Conn, error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			if w.dialed = append(w.dialed, address); address == w.down {
+			w.dialed = append(w.dialed, address)
+			if address == w.down {
 				return nil, errors.New("connection refused")
 			}
 			near, far := net.Pipe()
@@ -59,12 +62,17 @@ func (w *world) options(network node.Network) Options {
 
 func TestWhatIsDialled(t *testing.T) {
 	names := map[string]string{
-		"public.test": "2606:2800::1 93.184.0.1", "mixed.test": "93.184.0.1 10.0.0.1", "inner.test": "10.0.0.1", "a.inner.test": "10.0.0.2",
-		"metadata.test": "169.254.169.254", "self.test": "93.184.0.9", "xn--fsq.test": "10.0.0.3",
+		"public.test":   "2606:2800::1 93.184.0.1",
+		"mixed.test":    "93.184.0.1 10.0.0.1",
+		"inner.test":    "10.0.0.1",
+		"a.inner.test":  "10.0.0.2",
+		"metadata.test": "169.254.169.254",
+		"self.test":     "93.184.0.9",
+		"xn--fsq.test":  "10.0.0.3",
 	}
-	managed := func(allow ...string) node.Network { return node.Network{Policy: node.Managed, Allow: allow} }
+	managed := func(allow ...string) api.Network { return api.Network{Policy: api.Managed, Allow: allow} }
 	type row struct {
-		network  node.Network
+		network  api.Network
 		to, want string
 	}
 	rows := []row{
@@ -85,26 +93,34 @@ func TestWhatIsDialled(t *testing.T) {
 		{managed("[::1]:3000"), "localhost:3000", "[::1]:3000"},
 		{managed("metadata.test"), "metadata.test:80", "link-local"},
 		{managed("127.0.0.1"), "127.0.0.1:7000", "wheelhouse itself"},
-		{node.Network{}, "inner.test:1", "10.0.0.1:1"},
-		{node.Network{}, "inner.test:7000", "10.0.0.1:7000"},
-		{node.Network{}, "deep.app.localhost:3000", "127.0.0.1:3000"},
-		{node.Network{}, "metadata.test:80", "link-local"},
-		{node.Network{}, "[::ffff:169.254.169.254]:80", "link-local"},
-		{node.Network{}, "[fe80::1%eth0]:80", "link-local"},
-		{node.Network{Allow: []string{"169.254.1.0/24"}}, "169.254.1.1:80", "169.254.1.1:80"},
-		{node.Network{Only: []string{"public.test"}}, "public.test:443", "93.184.0.1:443"},
-		{node.Network{Only: []string{"public.test"}}, "93.184.0.1:443", "--only"},
-		{node.Network{Only: []string{"*.inner.test"}}, "evil-inner.test:443", "--only"},
-		{node.Network{Policy: node.Managed, Only: []string{"inner.test"}}, "inner.test:443", "not on the public internet"},
-		{node.Network{HTTPProxy: "proxy.test:3128"}, "public.test:80", "proxy.test:3128"},
-		{node.Network{HTTPProxy: "proxy.test:3128"}, "unknown.test:80", "proxy.test:3128"},
-		{node.Network{HTTPProxy: "proxy.test:3128"}, "app.localhost:80", "127.0.0.1:80"},
-		{node.Network{HTTPProxy: "proxy.test:3128"}, "metadata.test:80", "link-local"},
-		{node.Network{HTTPProxy: "proxy.test:3128", NoProxy: ".inner.test"}, "a.inner.test:80", "10.0.0.2:80"},
-		{node.Network{HTTPProxy: "proxy.test:3128", Policy: node.Managed}, "unknown.test:80", "cannot tell that it is public"},
+		{api.Network{}, "inner.test:1", "10.0.0.1:1"},
+		{api.Network{}, "inner.test:7000", "10.0.0.1:7000"},
+		{api.Network{}, "deep.app.localhost:3000", "127.0.0.1:3000"},
+		{api.Network{}, "metadata.test:80", "link-local"},
+		{api.Network{}, "[::ffff:169.254.169.254]:80", "link-local"},
+		{api.Network{}, "[fe80::1%eth0]:80", "link-local"},
+		{api.Network{Allow: []string{"169.254.1.0/24"}}, "169.254.1.1:80", "169.254.1.1:80"},
+		{api.Network{Only: []string{"public.test"}}, "public.test:443", "93.184.0.1:443"},
+		{api.Network{Only: []string{"public.test"}}, "93.184.0.1:443", "--only"},
+		{api.Network{Only: []string{"*.inner.test"}}, "evil-inner.test:443", "--only"},
+		{
+			api.Network{Policy: api.Managed, Only: []string{"inner.test"}},
+			"inner.test:443",
+			"not on the public internet",
+		},
+		{api.Network{HTTPProxy: "proxy.test:3128"}, "public.test:80", "proxy.test:3128"},
+		{api.Network{HTTPProxy: "proxy.test:3128"}, "unknown.test:80", "proxy.test:3128"},
+		{api.Network{HTTPProxy: "proxy.test:3128"}, "app.localhost:80", "127.0.0.1:80"},
+		{api.Network{HTTPProxy: "proxy.test:3128"}, "metadata.test:80", "link-local"},
+		{api.Network{HTTPProxy: "proxy.test:3128", NoProxy: ".inner.test"}, "a.inner.test:80", "10.0.0.2:80"},
+		{
+			api.Network{HTTPProxy: "proxy.test:3128", Policy: api.Managed},
+			"unknown.test:80",
+			"cannot tell that it is public",
+		},
 	}
 	for _, own := range []string{"localhost", "127.9.9.9", "[::1]", "0.0.0.0", "[::]", "[::ffff:127.0.0.1]", "self.test"} {
-		rows = append(rows, row{node.Network{}, own + ":7000", "wheelhouse itself"})
+		rows = append(rows, row{api.Network{}, own + ":7000", "wheelhouse itself"})
 	}
 	for address := range strings.FieldsSeq(`0.1.2.3 10.9.9.9 100.64.0.1 127.0.0.1 172.31.0.1 192.0.0.1 192.0.2.1 192.88.99.1 192.168.1.1 198.19.0.1 198.51.100.1
 		203.0.113.1 224.0.0.1 255.255.255.255 [::1] [fc00::1] [ff02::1] [64:ff9b::a00:1] [::ffff:10.0.0.1] [2001::1] [2001:db8::1] [2002:a00:1::] [3fff::1]`) {
@@ -119,11 +135,14 @@ func TestWhatIsDialled(t *testing.T) {
 		r.Ports.Add(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 7000})
 		to, _ := parseTarget(row.to, 0)
 		_, err = r.connect(t.Context(), to, false)
-		if _, refused := errors.AsType[*Refusal](err); refused && len(w.dialed) == 0 && strings.Contains(err.Error(), row.want) && !strings.HasPrefix(row.want, "1") {
+		_, refused := errors.AsType[*Refusal](err)
+		if refused && len(w.dialed) == 0 && strings.Contains(err.Error(), row.want) &&
+			!strings.HasPrefix(row.want, "1") {
 			if row.want == "--only" && len(w.asked) > 0 {
 				t.Errorf("%s was looked up", row.to)
 			}
-		} else if err != nil || w.dialed[0] != row.want {
+		} else if err != nil ||
+			w.dialed[0] != row.want {
 			t.Errorf("%+v: dialled %v, %v", row, w.dialed, err)
 		}
 	}
@@ -131,18 +150,20 @@ func TestWhatIsDialled(t *testing.T) {
 
 func TestEachAddressIsTriedInTurn(t *testing.T) {
 	w := &world{down: "127.0.0.1:3000"}
-	r, _ := newRoute(w.options(node.Network{}))
-	if _, err := r.connect(t.Context(), target{"localhost", 3000}, true); err != nil || fmt.Sprint(w.dialed) != "[127.0.0.1:3000 [::1]:3000]" {
+	r, _ := newRoute(w.options(api.Network{}))
+	_, err := r.connect(t.Context(), target{"localhost", 3000}, true)
+	if err != nil || fmt.Sprint(w.dialed) != "[127.0.0.1:3000 [::1]:3000]" {
 		t.Error(w.dialed, err)
 	}
 }
 
 func TestBadSettingsAreNamedAndNoPasswordIsShown(t *testing.T) {
-	for want, network := range map[string]node.Network{
+	for want, network := range map[string]api.Network{
 		`--allow: "a b"`: {Allow: []string{"a b"}}, `--only: "x:0"`: {Only: []string{"x:0"}}, `"10.0.0.0/33"`: {Allow: []string{"10.0.0.0/33"}}, `"*"`: {Allow: []string{"*"}},
 		"no certificate": {CA: "text"}, "upstream proxy": {HTTPSProxy: "ftp://u:hunter2@h"}, "%23": {HTTPProxy: "http://u:hunter2#@h:1"},
 	} {
-		if err := Check(network); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		err := Check(network)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
@@ -171,14 +192,14 @@ func exchange(t *testing.T, p *Proxy, answers []string, requests ...string) stri
 	return string(got)
 }
 
-func start(t *testing.T, w *world, network node.Network) *Proxy {
+func start(t *testing.T, w *world, network api.Network) *Proxy {
 	w.names = map[string]string{"site.test": "93.184.0.1"}
 	p, err := Start(w.options(network))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(p.Close)
-	p.Want(t, true)
+	p.SetNetworkWanted(t, true)
 	return p
 }
 
@@ -202,9 +223,16 @@ func TestMessagesPassAsTheyAre(t *testing.T) {
 		}
 	}}
 	get := "GET http://site.test/ HTTP/1.1\r\nLOGIN\r\n\r\n"
-	got := exchange(t, start(t, w, node.Network{}), answers,
+	got := exchange(
+		t,
+		start(t, w, api.Network{}),
+		answers,
 		"POST http://site.test/100%?a=|{} HTTP/1.1\r\nProxy-Connection: keep-alive\r\nLOGIN\r\nx-Case: 1\r\nContent-Length: 3\r\n\r\nabc",
-		strings.Replace(get, "GET", "HEAD", 1), get, get, get)
+		strings.Replace(get, "GET", "HEAD", 1),
+		get,
+		get,
+		get,
+	)
 	if got != strings.Join(answers, "") || len(w.dialed) != 1 {
 		t.Errorf("%q over %v", got, w.dialed)
 	}
@@ -223,7 +251,7 @@ func TestRefusals(t *testing.T) {
 			fmt.Fprintf(conn, "HTTP/1.1 %s\r\nContent-Length: 0\r\n\r\n", h.get("answer"))
 		}
 	}}
-	p := start(t, w, node.Network{Policy: node.Managed})
+	p := start(t, w, api.Network{Policy: api.Managed})
 	const fine = "GET http://site.test/ HTTP/1.1\r\nLOGIN\r\nAnswer: 200\r\n\r\n"
 	for request, want := range map[string]string{
 		"GET http://site.test/ HTTP/1.1\r\n\r\n":                                  "HTTP/1.1 407",
@@ -236,7 +264,11 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%q: %q", request, got)
 		}
 	}
-	if said, failure := p.Explain("wss://10.0.0.1/x", "failed: net::ERR_TUNNEL_CONNECTION_FAILED"); said != "failed: net::ERR_BLOCKED_BY_CLIENT" || !failure.Blocked {
+	said, failure := p.Explain(
+		"wss://10.0.0.1/x",
+		"failed: net::ERR_TUNNEL_CONNECTION_FAILED",
+	)
+	if said != "failed: net::ERR_BLOCKED_BY_CLIENT" || !failure.Blocked {
 		t.Error(said, failure)
 	}
 	answer := "HTTP/1.1 200\r\nContent-Length: 0\r\n\r\n"
@@ -244,12 +276,12 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("a connection was used for a second site: %q", got)
 	}
 
-	p.Want("another session", true)
-	p.Want(t, false)
+	p.SetNetworkWanted("another session", true)
+	p.SetNetworkWanted(t, false)
 	if got := exchange(t, p, nil, fine); got != answer {
 		t.Errorf("while one holder wants it: %q", got)
 	}
-	p.Want("another session", false)
+	p.SetNetworkWanted("another session", false)
 	if got := exchange(t, p, nil, fine); !strings.HasPrefix(got, "HTTP/1.1 403") {
 		t.Errorf("while none does: %q", got)
 	}

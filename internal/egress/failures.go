@@ -41,7 +41,10 @@ func classify(err error) Failure {
 	case unresolved:
 		return Failure{NetError: "net::ERR_NAME_NOT_RESOLVED"}
 	case errors.Is(err, errNotHTTP):
-		return Failure{NetError: "net::ERR_INVALID_HTTP_RESPONSE", Reason: errNotHTTP.Error() + ". Check the port, or try https://"}
+		return Failure{
+			NetError: "net::ERR_INVALID_HTTP_RESPONSE",
+			Reason:   errNotHTTP.Error() + ". Check the port, or try https://",
+		}
 	case errors.Is(err, context.DeadlineExceeded) || timeout != nil && timeout.Timeout():
 		return Failure{NetError: "net::ERR_CONNECTION_TIMED_OUT", Reason: "the server did not take the connection"}
 	case strings.Contains(err.Error(), "refused"): // its number differs between systems
@@ -57,7 +60,8 @@ func (f *failures) add(to target, err error) Failure {
 		f.last = map[target]Failure{}
 	}
 	if _, known := f.last[to]; !known {
-		if f.order = append(f.order, to); len(f.order) > keptFailures {
+		f.order = append(f.order, to)
+		if len(f.order) > keptFailures {
 			delete(f.last, f.order[0])
 			f.order = f.order[1:]
 		}

@@ -29,7 +29,9 @@ func (p *Proxy) forward(browser *socket, site *link, first *request) {
 		}
 		var err error
 		// Chromium keeps a connection for one site. Any other client tries again on a new one.
-		if r, err = readRequest(browser.in); err != nil || r.to != first.to || r.method == "CONNECT" || !p.authorizes(browser, r) || len(asked) == cap(asked) {
+		r, err = readRequest(browser.in)
+		if err != nil || r.to != first.to || r.method == "CONNECT" || !p.authorizes(browser, r) ||
+			len(asked) == cap(asked) {
 			break
 		}
 		asked <- r
@@ -65,7 +67,8 @@ func respond(browser *socket, site *link, asked chan *request) error {
 			return errors.New("the site answered as only a proxy may, with HTTP 407")
 		}
 		_, _ = out.Write(h.raw) // its failure ends the next read
-		hasBody := r.method != http.MethodHead && h.status() != http.StatusNoContent && h.status() != http.StatusNotModified
+		hasBody := r.method != http.MethodHead && h.status() != http.StatusNoContent &&
+			h.status() != http.StatusNotModified
 		if hasBody && h.copyBody(out, in, true) != nil {
 			return nil // the browser sees the body cut short
 		}

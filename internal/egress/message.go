@@ -27,15 +27,19 @@ func readHead(in *bufio.Reader) (*head, error) {
 	h := &head{}
 	for start := 0; ; {
 		part, err := in.ReadSlice('\n')
-		if h.raw = append(h.raw, part...); len(h.raw) > maxHeadBytes {
+		h.raw = append(h.raw, part...)
+		if len(h.raw) > maxHeadBytes {
 			return nil, errors.New("the headers are over 256 KiB")
-		} else if errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		line := string(bytes.TrimRight(h.raw[start:], "\r\n"))
-		if start = len(h.raw); line != "" {
+		start = len(h.raw)
+		if line != "" {
 			h.lines = append(h.lines, line)
 		} else if len(h.lines) > 0 {
 			return h, nil
@@ -71,7 +75,8 @@ func (h *head) copyBody(to io.Writer, from *bufio.Reader, open bool) error {
 	}
 	if length, err := strconv.ParseInt(h.get("content-length"), 10, 64); err == nil && length >= 0 {
 		return copyExactly(to, from, length)
-	} else if !open {
+	}
+	if !open {
 		return nil
 	}
 	return copyExactly(to, from, 1<<62)
@@ -148,7 +153,8 @@ func readRequest(in *bufio.Reader) (*request, error) {
 		authority, r.path, _ = strings.Cut(authority, "/")
 	}
 	var known bool
-	if r.to, known = parseTarget(authority, 80); !valid || !known || strings.Contains(authority, "@") {
+	r.to, known = parseTarget(authority, 80)
+	if !valid || !known || strings.Contains(authority, "@") {
 		return nil, errNotHTTP
 	}
 	return r, nil

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // covers reports whether all that other matches, p matches too.
 func (p pattern) covers(other pattern) bool {
 	if p.port != 0 && p.port != other.port {
 		return false
-	} else if p.name == "" {
+	}
+	if p.name == "" {
 		return other.name == "" && p.prefix.Bits() <= other.prefix.Bits() && p.prefix.Contains(other.prefix.Addr())
 	}
 	suffix, wild := strings.CutPrefix(p.name, "*")
@@ -33,7 +34,7 @@ func covered(flag string, texts, outer []string) (within []string, err error) {
 }
 
 // Narrow returns own with the policy and the lists that are asked for, and refuses any that would reach further.
-func Narrow(own, asked node.Network) (node.Network, error) {
+func Narrow(own, asked api.Network) (api.Network, error) {
 	allowed, errAllow := covered("--allow", asked.Allow, own.Allow)
 	theirs, errOnly := covered("--only", asked.Only, own.Only)
 	ours, _ := covered("--only", own.Only, asked.Only) // the same lists
@@ -42,15 +43,26 @@ func Narrow(own, asked node.Network) (node.Network, error) {
 	}
 	switch err := errors.Join(errAllow, errOnly); {
 	case err != nil:
-		return own, node.Errorf(node.InvalidArgument, "%v", err)
-	case asked.Policy != "" && asked.Policy != node.Managed && asked.Policy != own.Policy:
-		return own, node.Errorf(node.Forbidden, "the policy here is %s, and a client cannot widen it. Leave --policy out", own.Policy)
+		return own, api.Errorf(api.InvalidArgument, "%v", err)
+	case asked.Policy != "" && asked.Policy != api.Managed && asked.Policy != own.Policy:
+		return own, api.Errorf(
+			api.Forbidden,
+			"the policy here is %s, and a client cannot widen it. Leave --policy out",
+			own.Policy,
+		)
 	case len(allowed) < len(asked.Allow):
-		return own, node.Errorf(node.Forbidden, "a client can give --allow only for what its runner allows. Leave it out, or ask the server's admin")
+		return own, api.Errorf(
+			api.Forbidden,
+			"a client can give --allow only for what its runner allows. Leave it out, or ask the server's admin",
+		)
 	case len(asked.Only) > 0 && len(theirs)+len(ours) == 0:
-		return own, node.Errorf(node.Forbidden, "none of the hosts in --only may be reached from here. Leave it out, or ask the server's admin")
+		return own, api.Errorf(
+			api.Forbidden,
+			"none of the hosts in --only may be reached from here. Leave it out, or ask the server's admin",
+		)
 	}
-	if own.Policy = cmp.Or(asked.Policy, own.Policy); len(allowed) > 0 {
+	own.Policy = cmp.Or(asked.Policy, own.Policy)
+	if len(allowed) > 0 {
 		own.Allow = slices.Sorted(slices.Values(allowed))
 	}
 	if len(asked.Only) > 0 {

@@ -5,14 +5,18 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func TestAClientCanOnlyNarrow(t *testing.T) {
 	// Each network is its policy, its --allow and its --only.
-	parse := func(text string) node.Network {
+	parse := func(text string) api.Network {
 		parts := strings.Split(text, "|")
-		return node.Network{Policy: node.Policy(parts[0]), Allow: strings.Fields(parts[1]), Only: strings.Fields(parts[2])}
+		return api.Network{
+			Policy: api.Policy(parts[0]),
+			Allow:  strings.Fields(parts[1]),
+			Only:   strings.Fields(parts[2]),
+		}
 	}
 	for _, c := range [][3]string{
 		{"managed|a.test|b.test", "||", "managed [a.test] [b.test]"},
@@ -31,7 +35,7 @@ func TestAClientCanOnlyNarrow(t *testing.T) {
 		network, err := Narrow(parse(c[0]), parse(c[1]))
 		got := fmt.Sprint(network.Policy, " ", network.Allow, network.Only)
 		if err != nil {
-			got = string(node.AsError(err, "").Code)
+			got = string(api.AsError(err, "").Code)
 		}
 		if got != c[2] {
 			t.Errorf("%s, narrowed by %s, is %s and not %s", c[0], c[1], got, c[2])

@@ -24,7 +24,11 @@ var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // parsePattern reads HOST, HOST:PORT, *.HOST or a CIDR range. It also takes the address of a site, as people paste them.
 func parsePattern(text string) (p pattern, err error) {
-	bad := fmt.Errorf("%q is not a host, a host and port, or a range. Write it as example.com, *.example.com, localhost:3000 or 10.0.0.0/8", text)
+	bad := fmt.Errorf(
+		"%q is not a host, a host and port, or a range. Write it as example.com, *.example.com, localhost:3000 "+
+			"or 10.0.0.0/8",
+		text,
+	)
 	host := strings.ToLower(strings.TrimSpace(text))
 	if prefix, err := netip.ParsePrefix(host); err == nil {
 		return pattern{prefix: prefix.Masked()}, nil
@@ -45,7 +49,8 @@ func parsePattern(text string) (p pattern, err error) {
 		p.prefix = netip.PrefixFrom(address, address.BitLen())
 		return p, nil
 	}
-	if p.name, err = idna.ToASCII(strings.TrimSuffix(host, ".")); err != nil || !hostName.MatchString(p.name) {
+	p.name, err = idna.ToASCII(strings.TrimSuffix(host, "."))
+	if err != nil || !hostName.MatchString(p.name) {
 		return p, bad
 	}
 	return p, nil
@@ -70,7 +75,8 @@ func parsePatterns(flag string, texts []string) (parsed patterns, err error) {
 func (ps patterns) hasName(to target) bool {
 	for _, p := range ps {
 		suffix, wild := strings.CutPrefix(p.name, "*")
-		if (p.port == 0 || p.port == to.port) && p.name != "" && (p.name == to.host || wild && strings.HasSuffix(to.host, suffix)) {
+		if (p.port == 0 || p.port == to.port) && p.name != "" &&
+			(p.name == to.host || wild && strings.HasSuffix(to.host, suffix)) {
 			return true
 		}
 	}

@@ -26,7 +26,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
 )
@@ -46,7 +46,7 @@ const (
 
 // Options configure a Proxy.
 type Options struct {
-	Network node.Network
+	Network api.Network
 	// Ports are wheelhouse's own. The proxy adds its port to them.
 	Ports *Ports
 	// Identity is needed if the network has a CA.
@@ -66,7 +66,7 @@ type Proxy struct {
 	expected  []byte // the header that carries it
 	greeted   atomic.Pointer[time.Time]
 	greeter   atomic.Pointer[func(context.Context)]
-	reminding queue.Lines[struct{}]
+	reminding queue.Keyed[struct{}]
 	failures  failures
 	running   task.Group
 	unlist    func()
@@ -85,9 +85,15 @@ func Start(options Options) (*Proxy, error) {
 	}
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
-	p := &Proxy{route: r, password: base64.RawURLEncoding.EncodeToString(secret), wanted: map[any]bool{}, sockets: map[net.Conn]context.CancelFunc{}}
+	p := &Proxy{
+		route:    r,
+		password: base64.RawURLEncoding.EncodeToString(secret),
+		wanted:   map[any]bool{},
+		sockets:  map[net.Conn]context.CancelFunc{},
+	}
 	p.expected = []byte(basic(user, p.password))
-	if p.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+	p.listener, err = net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
 		return nil, fmt.Errorf("cannot listen on loopback for the browser's traffic: %w", err)
 	}
 	p.unlist = options.Ports.Add(p.listener.Addr())
@@ -107,12 +113,12 @@ func (p *Proxy) Login() (name, password, url string) {
 	return user, p.password, "http://" + greetingHost + "/"
 }
 
-// Greeted reports whether the browser has ever given the login.
-func (p *Proxy) Greeted() bool { return p.greeted.Load() != nil }
+// IsAuthenticated reports whether the browser has ever given the login.
+func (p *Proxy) IsAuthenticated() bool { return p.greeted.Load() != nil }
 
-// WhenForgotten sets how to have the browser give the login again. A request that comes
+// OnLoginLost sets how to have the browser give the login again. A request that comes
 // without one waits for that, and the browser then repeats it with the login, unseen by its page.
-func (p *Proxy) WhenForgotten(greet func(context.Context)) { p.greeter.Store(&greet) }
+func (p *Proxy) OnLoginLost(greet func(context.Context)) { p.greeter.Store(&greet) }
 
 func (p *Proxy) remind(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, headerTimeout)
@@ -130,8 +136,8 @@ func (p *Proxy) remind(ctx context.Context) {
 	}
 }
 
-// Want says whether a holder needs the network. When none does, every connection is cut and no new one made.
-func (p *Proxy) Want(holder any, wants bool) {
+// SetNetworkWanted says whether a holder needs the network. When none does, every connection is cut and no new one made.
+func (p *Proxy) SetNetworkWanted(holder any, wants bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if wants {
@@ -164,7 +170,8 @@ func (p *Proxy) accept() {
 		conn, err := p.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil { // out of descriptors, perhaps
+		}
+		if err != nil { // out of descriptors, perhaps
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
@@ -183,7 +190,8 @@ func (p *Proxy) admit(client *socket) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p.mu.Lock()
 	// Some room is kept above the limit, to say that it was reached.
-	if p.sockets[client] = cancel; p.closed || len(p.sockets) > maxSockets+32 {
+	p.sockets[client] = cancel
+	if p.closed || len(p.sockets) > maxSockets+32 {
 		client.Close()
 	}
 	p.mu.Unlock()
@@ -210,7 +218,12 @@ func (p *Proxy) serve(ctx context.Context, browser *socket) {
 		if first.to.host != greetingHost && first.get("proxy-authorization") == "" {
 			p.remind(ctx)
 		}
-		browser.say("407 Proxy Authentication Required", `Proxy-Authenticate: Basic realm="wheelhouse"`, "Content-Length: 0", "Connection: close")
+		browser.say(
+			"407 Proxy Authentication Required",
+			`Proxy-Authenticate: Basic realm="wheelhouse"`,
+			"Content-Length: 0",
+			"Connection: close",
+		)
 		return
 	case first.to.host == greetingHost:
 		p.greeted.Store(new(time.Now()))

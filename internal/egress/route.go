@@ -17,7 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -38,7 +38,7 @@ type route struct {
 }
 
 // Check reports a network that cannot be used, in words for its user.
-func Check(network node.Network) error {
+func Check(network api.Network) error {
 	_, err := newRoute(Options{Network: network})
 	return err
 }
@@ -46,17 +46,19 @@ func Check(network node.Network) error {
 func newRoute(options Options) (*route, error) {
 	n := options.Network
 	n.HTTPProxy, n.HTTPSProxy = withSOCKSVersion(n.HTTPProxy), withSOCKSVersion(n.HTTPSProxy)
-	r := &route{Options: options, rules: rules{managed: n.Policy == node.Managed}}
+	r := &route{Options: options, rules: rules{managed: n.Policy == api.Managed}}
 	var errAllow, errOnly, errCA error
 	r.rules.allow, errAllow = parsePatterns("--allow", n.Allow)
 	r.rules.only, errOnly = parsePatterns("--only", n.Only)
 	if n.CA != "" {
-		if r.private = x509.NewCertPool(); !r.private.AppendCertsFromPEM([]byte(n.CA)) {
+		r.private = x509.NewCertPool()
+		if !r.private.AppendCertsFromPEM([]byte(n.CA)) {
 			errCA = errors.New("--ca: the file holds no certificate. Give one in PEM or DER")
 		}
 	}
-	if err := errors.Join(errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy)); err != nil {
-		return nil, node.Errorf(node.InvalidConfig, "%v", err)
+	err := errors.Join(errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy))
+	if err != nil {
+		return nil, api.Errorf(api.InvalidConfig, "%v", err)
 	}
 	r.upstream = (&httpproxy.Config{HTTPProxy: n.HTTPProxy, HTTPSProxy: n.HTTPSProxy, NoProxy: n.NoProxy}).ProxyFunc()
 	if r.Resolve == nil {
@@ -87,8 +89,12 @@ func checkUpstream(address string) error {
 	}
 	u, err := url.Parse(address)
 	if address != "" && (err != nil || u.Hostname() == "" || upstreamPorts[u.Scheme] == 0) {
-		return errors.New("the upstream proxy (--proxy, HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) must be like http://user:password@host:3128, " +
-			"with http, https or socks5 in front, and with characters such as # and / in the password written as %23 and %2F")
+		return errors.New(
+			"the upstream proxy (--proxy, HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) must be like " +
+				"http://user:password@host:3128, " +
+				"with http, https or socks5 in front, and with characters such as # and / in the password written " +
+				"as %23 and %2F",
+		)
 	}
 	return nil
 }
@@ -96,15 +102,18 @@ func checkUpstream(address string) error {
 var upstreamPorts = map[string]uint16{"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 // Transport returns one for wheelhouse's own requests, which uses the network's upstream proxy and CA, but not its rules.
-func Transport(network node.Network) (*http.Transport, error) {
+func Transport(network api.Network) (*http.Transport, error) {
 	r, err := newRoute(Options{Network: network})
 	if err != nil {
 		return nil, err
 	}
 	return &http.Transport{
-		Proxy:       func(req *http.Request) (*url.URL, error) { return r.upstream(req.URL) },
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSClientConfig: &tls.Config{RootCAs: r.allRoots()},
-		TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: connectTimeout, DisableKeepAlives: true,
+		Proxy:                 func(req *http.Request) (*url.URL, error) { return r.upstream(req.URL) },
+		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:       &tls.Config{RootCAs: r.allRoots()},
+		TLSHandshakeTimeout:   connectTimeout,
+		ResponseHeaderTimeout: connectTimeout,
+		DisableKeepAlives:     true,
 	}, nil
 }
 
@@ -155,7 +164,9 @@ func (r *route) connect(ctx context.Context, to target, tunnel bool) (*link, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	through, _ := r.upstream(&url.URL{Scheme: map[bool]string{true: "https", false: "http"}[tunnel], Host: to.String()}) // checked at the start
+	through, _ := r.upstream(
+		&url.URL{Scheme: map[bool]string{true: "https", false: "http"}[tunnel], Host: to.String()},
+	) // checked at the start
 	addresses, err := r.lookUp(ctx, to.host)
 	var allowed verdict
 	if err == nil {
@@ -219,7 +230,8 @@ func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16
 		case conn := <-conns:
 			return conn, nil
 		case err := <-failures:
-			if failed++; first == nil {
+			failed++
+			if first == nil {
 				first = err
 			}
 		case <-impatient:
@@ -238,7 +250,9 @@ func (e *upstreamError) Error() string {
 	return fmt.Sprintf("the upstream proxy %s failed: %v", e.host, e.err)
 }
 
-var errUpstreamLogin = errors.New("it refused the user name and password, or wants one. The user can give them as http://user:password@host:port")
+var errUpstreamLogin = errors.New(
+	"it refused the user name and password, or wants one. The user can give them as http://user:password@host:port",
+)
 
 // dialer adapts Options.Dial to the SOCKS client.
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)

@@ -43,7 +43,8 @@ var special = sync.OnceValue(func() (prefixes []netip.Prefix) {
 })
 
 func isPublic(address netip.Addr) bool {
-	return (address.Is4() || globalIPv6.Contains(address)) && !slices.ContainsFunc(special(), func(p netip.Prefix) bool { return p.Contains(address) })
+	return (address.Is4() || globalIPv6.Contains(address)) &&
+		!slices.ContainsFunc(special(), func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
 // metadataAddresses are the services that clouds offer their machines outside the link-local
@@ -118,9 +119,16 @@ func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (ver
 		case !r.managed || r.allow.hasName(to):
 			usable = append(usable, address)
 		case isHere || !isPublic(destination):
-			policyRefusal = refuse("%s is not on the public internet, and the policy is managed. The user can permit it with --allow %[1]s", to)
+			policyRefusal = refuse(
+				"%s is not on the public internet, and the policy is managed. "+
+					"The user can permit it with --allow %[1]s",
+				to,
+			)
 		case to.port != 80 && to.port != 443:
-			policyRefusal = refuse("the managed policy reaches only ports 80 and 443. The user can permit this one with --allow %s", to)
+			policyRefusal = refuse(
+				"the managed policy reaches only ports 80 and 443. The user can permit this one with --allow %s",
+				to,
+			)
 		default:
 			usable = append(usable, address)
 		}
@@ -141,7 +149,11 @@ func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (ver
 // unresolved judges a name that only an upstream proxy can look up.
 func (r *rules) unresolved(to target) error {
 	if r.managed && !r.allow.hasName(to) {
-		return refuse("%s has no address here, so the managed policy cannot tell that it is public. The user can permit it with --allow %[1]s", to.host)
+		return refuse(
+			"%s has no address here, so the managed policy cannot tell that it is public. "+
+				"The user can permit it with --allow %[1]s",
+			to.host,
+		)
 	}
 	return nil
 }

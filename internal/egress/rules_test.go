@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // The resolver and the dialer are those of world, so no address here is ever contacted.
 func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
-	local, managed := node.Network{}, node.Network{Policy: node.Managed}
-	proxied := node.Network{HTTPProxy: "proxy.test:3128"}
+	local, managed := api.Network{}, api.Network{Policy: api.Managed}
+	proxied := api.Network{HTTPProxy: "proxy.test:3128"}
 	for _, c := range []struct {
-		network   node.Network
+		network   api.Network
 		addresses string
 		// dialled lists every address that is tried, when the first of them is down.
 		dialled, refusal string
@@ -23,7 +23,7 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 		{local, "169.254.169.254 10.0.0.1", "10.0.0.1:80", ""},
 		{managed, "fe80::1 93.184.0.1", "93.184.0.1:80", ""},
 		{managed, "fe80::1 192.168.1.7", "", "--allow site.test:80"},
-		{node.Network{Policy: node.Managed, Allow: []string{"site.test"}}, "fe80::1 192.168.1.7", "192.168.1.7:80", ""},
+		{api.Network{Policy: api.Managed, Allow: []string{"site.test"}}, "fe80::1 192.168.1.7", "192.168.1.7:80", ""},
 		{proxied, "127.0.0.1 fe80::1", "127.0.0.1:80", ""},
 		{proxied, "93.184.0.1 169.254.169.254", "", "link-local"},
 
@@ -37,8 +37,8 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 		{managed, "64:ff9b::168.63.129.16", "", "metadata service"},
 		{local, "168.63.129.16", "", "metadata service"},
 		{local, "fd00:ec2::254", "", "metadata service"},
-		{node.Network{Allow: []string{"site.test"}}, "100.100.100.200", "", "metadata service"},
-		{node.Network{Allow: []string{"100.100.100.200"}}, "100.100.100.200", "100.100.100.200:80", ""},
+		{api.Network{Allow: []string{"site.test"}}, "100.100.100.200", "", "metadata service"},
+		{api.Network{Allow: []string{"100.100.100.200"}}, "100.100.100.200", "100.100.100.200:80", ""},
 	} {
 		first, _, _ := strings.Cut(c.dialled, " ")
 		w := &world{names: map[string]string{"site.test": c.addresses}, down: first}
@@ -59,7 +59,7 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 
 func TestGNOMEsSOCKSAddressIsSOCKS5(t *testing.T) {
 	w := &world{down: "proxy.test:1080"}
-	r, err := newRoute(w.options(node.Network{HTTPSProxy: "socks://proxy.test/"}))
+	r, err := newRoute(w.options(api.Network{HTTPSProxy: "socks://proxy.test/"}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestGNOMEsSOCKSAddressIsSOCKS5(t *testing.T) {
 	if fmt.Sprint(w.dialed) != "[proxy.test:1080]" || !strings.Contains(fmt.Sprint(err), "socks connect") {
 		t.Errorf("dialled %v, and got %v", w.dialed, err)
 	}
-	err = Check(node.Network{HTTPSProxy: "socks4://proxy.test"})
+	err = Check(api.Network{HTTPSProxy: "socks4://proxy.test"})
 	if !strings.Contains(fmt.Sprint(err), "ALL_PROXY") {
 		t.Errorf("the error does not name every source of the address: %v", err)
 	}

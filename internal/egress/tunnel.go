@@ -30,14 +30,21 @@ func NewIdentity() (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: user}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0)}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: user},
+		NotBefore: time.Now().Add(-time.Hour),
+		NotAfter:  time.Now().AddDate(1, 0, 0),
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
 	if err != nil {
 		return nil, err
 	}
 	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
 	sum := sha256.Sum256(public)
-	return &Identity{base64.StdEncoding.EncodeToString(sum[:]), tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: key}}, err
+	return &Identity{
+		base64.StdEncoding.EncodeToString(sum[:]),
+		tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: key},
+	}, err
 }
 
 // tlsHandshake is the first byte that a TLS client sends.
@@ -57,7 +64,13 @@ func (p *Proxy) tunnel(ctx context.Context, browser *socket, site *link, r *requ
 	defer cancel()
 	outer := tls.Client(site, &tls.Config{ServerName: r.to.host, RootCAs: p.private, NextProtos: []string{"http/1.1"}})
 	if outer.HandshakeContext(bounded) == nil {
-		splice(tls.Server(browser, &tls.Config{Certificates: []tls.Certificate{p.Identity.certificate}, NextProtos: []string{"http/1.1"}}), outer)
+		splice(
+			tls.Server(
+				browser,
+				&tls.Config{Certificates: []tls.Certificate{p.Identity.certificate}, NextProtos: []string{"http/1.1"}},
+			),
+			outer,
+		)
 		return
 	}
 	site.Close()

@@ -17,8 +17,8 @@ import (
 	"github.com/coder/websocket/wsjson"
 	"golang.org/x/net/netutil"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/task"
 )
 
@@ -30,8 +30,8 @@ const (
 	arrivalTime = 4 * time.Second
 )
 
-// A Gate lets one browser's extension in. It is safe for concurrent use.
-type Gate struct {
+// A Listener lets one browser's extension in. It is safe for concurrent use.
+type Listener struct {
 	folder    string
 	listening func(net.Addr)
 	changed   chan struct{}
@@ -54,17 +54,21 @@ type state struct {
 	Note   string `json:"note"`
 }
 
-// NewGate returns one for the extension in that folder. It listens when it is first needed, and then tells listening.
-func NewGate(folder string, listening func(net.Addr)) *Gate {
-	return &Gate{folder: folder, listening: listening, changed: make(chan struct{}, 1)}
+// NewListener returns one for the extension in that folder. It listens when it is first needed, and then tells listening.
+func NewListener(folder string, listening func(net.Addr)) *Listener {
+	return &Listener{folder: folder, listening: listening, changed: make(chan struct{}, 1)}
 }
 
 // listen follows the pairing, which may have been made or reset since it was last read.
-func (g *Gate) listen() error {
+func (g *Listener) listen() error {
 	pairing, err := ReadPairing(g.folder)
 	if errors.Is(err, os.ErrNotExist) {
-		return node.Errorf(node.BackendUnavailable, "the extension has not been set up. Ask the user to run `wheelhouse extension`, and follow its steps")
-	} else if err != nil {
+		return api.Errorf(
+			api.BackendUnavailable,
+			"the extension has not been set up. Ask the user to run `wheelhouse extension`, and follow its steps",
+		)
+	}
+	if err != nil {
 		return err
 	}
 	g.mu.Lock()
@@ -75,7 +79,12 @@ func (g *Gate) listen() error {
 	g.shut()
 	listener, err := net.Listen("tcp", pairing.address())
 	if err != nil {
-		return node.Errorf(node.BackendUnavailable, "the extension's port is in use: %v. Ask the user to free it, or to run `wheelhouse extension --reset` and pair again", err)
+		return api.Errorf(
+			api.BackendUnavailable,
+			"the extension's port is in use: %v. Ask the user to free it, or to run `wheelhouse extension --reset` "+
+				"and pair again",
+			err,
+		)
 	}
 	g.listening(listener.Addr())
 	server := &http.Server{ReadHeaderTimeout: handshakeTime, IdleTimeout: handshakeTime, MaxHeaderBytes: 16 << 10}
@@ -85,7 +94,7 @@ func (g *Gate) listen() error {
 	return nil
 }
 
-func (g *Gate) shut() {
+func (g *Listener) shut() {
 	if g.server != nil {
 		g.server.Close()
 	}
@@ -96,21 +105,26 @@ func (g *Gate) shut() {
 }
 
 // Close ends the link, at which the extension lets go of every tab.
-func (g *Gate) Close() {
+func (g *Listener) Close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.shut()
 }
 
-func (g *Gate) serve(w http.ResponseWriter, r *http.Request, pairing Pairing) {
+func (g *Listener) serve(w http.ResponseWriter, r *http.Request, pairing Pairing) {
 	if r.Header.Get("Origin") != pairing.Origin() || r.Host != pairing.address() {
 		http.Error(w, "This port is only for wheelhouse's own extension.", http.StatusForbidden)
 		return
-	} else if r.Header.Get("Upgrade") == "" { // it knocks first, since a browser delays WebSockets after many have failed
+	}
+	if r.Header.Get("Upgrade") == "" { // it knocks first, since a browser delays WebSockets after many have failed
 		w.Header().Set("Access-Control-Allow-Origin", pairing.Origin())
 		return
 	}
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin has been checked
+	conn, err := websocket.Accept(
+		w,
+		r,
+		&websocket.AcceptOptions{InsecureSkipVerify: true},
+	) // the origin has been checked
 	if err != nil {
 		return
 	}
@@ -125,7 +139,8 @@ func (g *Gate) serve(w http.ResponseWriter, r *http.Request, pairing Pairing) {
 		return
 	}
 	g.mu.Lock()
-	if g.outdated = said.Version != protocolVersion; g.outdated || g.link != nil || g.pairing.Secret != pairing.Secret {
+	g.outdated = said.Version != protocolVersion
+	if g.outdated || g.link != nil || g.pairing.Secret != pairing.Secret {
 		g.mu.Unlock()
 		return
 	}
@@ -160,7 +175,11 @@ func handshake(ctx context.Context, conn *websocket.Conn, secret string) (said g
 	defer cancel()
 	nonce := rand.Text()
 	if err = wsjson.Read(ctx, conn, &said); err == nil {
-		err = wsjson.Write(ctx, conn, greeting{Version: protocolVersion, Nonce: nonce, Proof: proof(secret, "runner", said.Nonce)})
+		err = wsjson.Write(
+			ctx,
+			conn,
+			greeting{Version: protocolVersion, Nonce: nonce, Proof: proof(secret, "runner", said.Nonce)},
+		)
 	}
 	if err == nil {
 		err = wsjson.Read(ctx, conn, &said)
@@ -171,7 +190,7 @@ func handshake(ctx context.Context, conn *websocket.Conn, secret string) (said g
 	return said, err
 }
 
-func (g *Gate) note(s state) {
+func (g *Listener) note(s state) {
 	g.mu.Lock()
 	g.state = s
 	g.mu.Unlock()
@@ -182,46 +201,60 @@ func (g *Gate) note(s state) {
 }
 
 // Changed has a value after the person has done something in the popup.
-func (g *Gate) Changed() <-chan struct{} { return g.changed }
+func (g *Listener) Changed() <-chan struct{} { return g.changed }
 
 // Taken reports whether the person has taken over there, and the note with which they last handed back.
-func (g *Gate) Taken() (taken bool, note string) {
+func (g *Listener) Taken() (taken bool, note string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.state.Taken, g.state.Note
 }
 
 // Show has the popup say what an agent asks of the person, or with "" nothing.
-func (g *Gate) Show(request string) {
+func (g *Listener) Show(request string) {
 	g.mu.Lock()
 	l := g.link
-	if g.mu.Unlock(); l != nil {
+	g.mu.Unlock()
+	if l != nil {
 		l.show(request)
 	}
 }
 
 // Await returns once the extension is there and willing, or says why it is not.
-func (g *Gate) Await(ctx context.Context) error {
+func (g *Listener) Await(ctx context.Context) error {
 	_, err := g.await(ctx)
 	return err
 }
 
-func (g *Gate) await(ctx context.Context) (*link, error) {
+func (g *Listener) await(ctx context.Context) (*link, error) {
 	if err := g.listen(); err != nil {
 		return nil, err
 	}
 	for {
 		g.mu.Lock()
 		l, s, outdated, waited := g.link, g.state, g.outdated, time.Since(g.since)
-		switch g.mu.Unlock(); {
+		g.mu.Unlock()
+		switch {
 		case l != nil && s.CutOff:
-			return nil, node.Errorf(node.BackendUnavailable, "the user has cut the agent off from their browser. Do not go on in another: tell them, and they can let it back in from the extension's popup")
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"the user has cut the agent off from their browser. "+
+					"Do not go on in another: tell them, and they can let it back in from the extension's popup",
+			)
 		case l != nil:
 			return l, nil
 		case outdated:
-			return nil, node.Errorf(node.BackendUnavailable, "the extension is of another version. Ask the user to run `wheelhouse extension`, and to reload it in chrome://extensions")
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"the extension is of another version. Ask the user to run `wheelhouse extension`, and to reload it "+
+					"in chrome://extensions",
+			)
 		case waited > arrivalTime:
-			return nil, node.Errorf(node.BackendUnavailable, "the extension is not connected. Ask the user to open their browser, and to check in wheelhouse's popup there that it is paired. `wheelhouse extension` has the steps")
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"the extension is not connected. Ask the user to open their browser, and to check in wheelhouse's "+
+					"popup there that it is paired. `wheelhouse extension` has the steps",
+			)
 		}
 		select {
 		case <-time.After(20 * time.Millisecond):
@@ -232,7 +265,7 @@ func (g *Gate) await(ctx context.Context) (*link, error) {
 }
 
 // Open returns the way to the browser, in place of any earlier one.
-func (g *Gate) Open(ctx context.Context) (cdp.Transport, error) {
+func (g *Listener) Open(ctx context.Context) (cdp.Transport, error) {
 	l, err := g.await(ctx)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ func TestACallWaitsForAHandshakeThatIsUnderWay(t *testing.T) {
 	pairing, err := NewPairing()
 	must(t, err)
 	must(t, pairing.Write(folder))
-	gate := NewGate(folder, func(net.Addr) {})
+	gate := NewListener(folder, func(net.Addr) {})
 	defer gate.Close()
 	must(t, gate.listen())
 	gate.mu.Lock()

@@ -52,7 +52,8 @@ func (l *link) pump(note func(state)) {
 func (l *link) show(request string) {
 	l.mu.Lock()
 	same := l.shown == request
-	if l.shown = request; same {
+	l.shown = request
+	if same {
 		l.mu.Unlock()
 		return
 	}
@@ -69,7 +70,8 @@ func (l *link) open() *channel {
 	if l.channel != nil {
 		l.channel.end()
 	}
-	if l.channel = c; l.ended {
+	l.channel = c
+	if l.ended {
 		c.end()
 	}
 	// The ids of commands start again, so the extension must answer none from before.

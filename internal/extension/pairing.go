@@ -1,6 +1,6 @@
 // Package extension is the runner's side of the browser extension, whose own code is in ./src.
 //
-//	gate := extension.NewGate(folder, listening)
+//	gate := extension.NewListener(folder, listening)
 //	transport, err := gate.Open(ctx) // speaks CDP, as a browser would
 //
 // The extension dials a port on loopback. Each side proves that it has the key that was written into the extension's folder,
@@ -23,7 +23,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -67,8 +67,13 @@ func ReadPairing(folder string) (p Pairing, _ error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return p, err
-	} else if json.Unmarshal(raw, &p) != nil || p.Format != pairingFormat || p.Secret == "" {
-		return p, node.Errorf(node.StorageInvalid, "%s is damaged, or of a later wheelhouse. Run `wheelhouse extension --reset`, and pair again", path)
+	}
+	if json.Unmarshal(raw, &p) != nil || p.Format != pairingFormat || p.Secret == "" {
+		return p, api.Errorf(
+			api.StorageInvalid,
+			"%s is damaged, or of a later wheelhouse. Run `wheelhouse extension --reset`, and pair again",
+			path,
+		)
 	}
 	return p, nil
 }
@@ -88,7 +93,7 @@ func (p Pairing) Origin() string {
 func (p Pairing) Write(folder string) error {
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		if _, err := os.Stat(filepath.Join(folder, pairingFile)); err != nil {
-			return node.Errorf(node.InvalidArgument, "%s has other files in it. Name a new folder", folder)
+			return api.Errorf(api.InvalidArgument, "%s has other files in it. Name a new folder", folder)
 		}
 	}
 	pairing, _ := json.Marshal(p) // plain data cannot fail

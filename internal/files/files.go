@@ -20,19 +20,19 @@ import (
 	"strings"
 	"syscall"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A View is the files that one cell may use.
 type View struct {
 	own       *Folder
-	workspace node.Workspace
+	workspace api.Workspace
 	private   []string
 }
 
 // View returns what a cell with that workspace may use. Folders named in private
 // are closed to it, the session's own aside, even if the workspace holds them.
-func (f *Folder) View(workspace node.Workspace, private ...string) *View {
+func (f *Folder) View(workspace api.Workspace, private ...string) *View {
 	return &View{own: f, workspace: workspace, private: private}
 }
 
@@ -59,7 +59,7 @@ type place struct {
 // locate checks that a cell may see a path.
 func (v *View) locate(path string) (*place, error) {
 	if path == "" || strings.ContainsRune(path, 0) {
-		return nil, node.Errorf("EINVAL", "EINVAL: %q is not a file name", path)
+		return nil, api.Errorf("EINVAL", "EINVAL: %q is not a file name", path)
 	}
 	written := path
 	if !filepath.IsAbs(path) {
@@ -76,15 +76,20 @@ func (v *View) locate(path string) (*place, error) {
 		p.name = name
 		err = v.own.create()
 	} else if top, err = filepath.EvalSymlinks(v.workspace.Dir); err == nil {
-		if p.name, inside = within(top, resolved); !inside || v.workspace.Dir == "" {
+		p.name, inside = within(top, resolved)
+		if !inside || v.workspace.Dir == "" {
 			return nil, denied(written, "it is outside the workspace, "+v.Dir())
 		}
 		if v.isPrivate(resolved) {
 			return nil, denied(written, "it belongs to wheelhouse itself")
 		}
 		asWritten, _ := within(v.workspace.Dir, filepath.Clean(path))
-		if p.guarded = !v.workspace.Trusted; p.guarded && (hasDotName(p.name) || hasDotName(asWritten)) {
-			return nil, denied(written, "names that start with a dot are closed unless the user starts wheelhouse with --workspace")
+		p.guarded = !v.workspace.Trusted
+		if p.guarded && (hasDotName(p.name) || hasDotName(asWritten)) {
+			return nil, denied(
+				written,
+				"names that start with a dot are closed unless the user starts wheelhouse with --workspace",
+			)
 		}
 	}
 	if err == nil {
@@ -118,7 +123,11 @@ func within(top, path string) (string, bool) {
 }
 
 func hasDotName(name string) bool {
-	return name != "." && slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), func(part string) bool { return strings.HasPrefix(part, ".") })
+	return name != "." &&
+		slices.ContainsFunc(
+			strings.Split(filepath.ToSlash(name), "/"),
+			func(part string) bool { return strings.HasPrefix(part, ".") },
+		)
 }
 
 // isPrivate compares files rather than names, since names may ignore case.
@@ -138,18 +147,18 @@ func (v *View) isPrivate(path string) bool {
 }
 
 func denied(path, why string) error {
-	return node.Errorf("EACCES", "EACCES: cannot use '%s': %s", path, why)
+	return api.Errorf("EACCES", "EACCES: cannot use '%s': %s", path, why)
 }
 
 // describe gives an error from the system the code that Node.js would.
 func describe(err error, path string) error {
-	if _, worded := errors.AsType[*node.Error](err); worded || err == nil {
+	if _, worded := errors.AsType[*api.Error](err); worded || err == nil {
 		return err
 	}
-	code := node.Code("EIO")
+	code := api.Code("EIO")
 	for _, known := range []struct {
 		err  error
-		code node.Code
+		code api.Code
 	}{
 		{syscall.ENOTEMPTY, "ENOTEMPTY"}, {fs.ErrNotExist, "ENOENT"}, {fs.ErrExist, "EEXIST"}, {fs.ErrPermission, "EACCES"},
 		{syscall.ENOTDIR, "ENOTDIR"}, {syscall.EISDIR, "EISDIR"}, {syscall.ENOSPC, "ENOSPC"}, {syscall.ENAMETOOLONG, "ENAMETOOLONG"},
@@ -162,5 +171,5 @@ func describe(err error, path string) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return &node.Error{Code: code, Message: fmt.Sprintf("%s: %v, '%s'", code, err, path)}
+	return &api.Error{Code: code, Message: fmt.Sprintf("%s: %v, '%s'", code, err, path)}
 }

@@ -8,14 +8,17 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // fixture returns a view of a workspace that holds the user's files, links, and wheelhouse's own home.
 func fixture(t *testing.T, trusted bool) (*View, string) {
 	top := t.TempDir()
 	work := filepath.Join(top, "work")
-	err := errors.Join(os.MkdirAll(filepath.Join(work, "data", "home", "run"), 0o755), os.Mkdir(filepath.Join(work, ".git"), 0o755))
+	err := errors.Join(
+		os.MkdirAll(filepath.Join(work, "data", "home", "run"), 0o755),
+		os.Mkdir(filepath.Join(work, ".git"), 0o755),
+	)
 	for _, name := range []string{"../outside", "theirs", ".env", "data/home/run/token"} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(work, name), []byte("secret"), 0o644))
 	}
@@ -26,7 +29,7 @@ func fixture(t *testing.T, trusted bool) (*View, string) {
 		t.Fatal(err)
 	}
 	home := filepath.Join(work, "data", "home")
-	return NewFolder(filepath.Join(home, "sessions"), "s").View(node.Workspace{Dir: work, Trusted: trusted}, home), work
+	return NewFolder(filepath.Join(home, "sessions"), "s").View(api.Workspace{Dir: work, Trusted: trusted}, home), work
 }
 
 func TestWhatACellMayDo(t *testing.T) {
@@ -64,10 +67,15 @@ func TestWhatACellMayDo(t *testing.T) {
 
 func TestAFileThatTheUserEditedIsTheirs(t *testing.T) {
 	view, work := fixture(t, false)
-	if err := errors.Join(view.WriteFile("mine", nil, Replace), view.WriteFile("mine", nil, Append), os.WriteFile(filepath.Join(work, "mine"), []byte("edited"), 0o644)); err != nil {
+	err := errors.Join(
+		view.WriteFile("mine", nil, Replace),
+		view.WriteFile("mine", nil, Append),
+		os.WriteFile(filepath.Join(work, "mine"), []byte("edited"), 0o644),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := view.WriteFile("mine", nil, Replace); !node.HasCode(err, "EACCES") {
+	if err := view.WriteFile("mine", nil, Replace); !api.HasCode(err, "EACCES") {
 		t.Error(err)
 	}
 }
@@ -77,7 +85,7 @@ func TestKeptFilesStayInTheirFolderAndExpire(t *testing.T) {
 	own := view.Own()
 	seen := map[string]bool{}
 	for _, name := range []string{"a.txt", "a.txt", "../../x", `..\x`, "..", "", "CON.txt", "a\x00b", strings.Repeat("日", 300) + ".csv"} {
-		path, err := own.Keep(name, strings.NewReader(name))
+		path, err := own.SaveUnique(name, strings.NewReader(name))
 		data, readErr := view.ReadFile(path, 1000)
 		if err != nil || readErr != nil || filepath.Dir(path) != own.Dir() || seen[path] || string(data) != name {
 			t.Errorf("%q: %s, %v, %v", name, path, err, readErr)
@@ -101,7 +109,7 @@ func TestClosedFoldersAreBoundedInNumberAndSize(t *testing.T) {
 	parent, now := t.TempDir(), time.Now()
 	leave := func(age time.Duration, size int64) string {
 		folder := NewFolder(parent, "s")
-		path, err := folder.Keep("a", strings.NewReader(""))
+		path, err := folder.SaveUnique("a", strings.NewReader(""))
 		if err != nil || os.Truncate(path, size) != nil {
 			t.Fatal(path, err)
 		}

@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -56,9 +56,9 @@ func (f *Folder) Dir() string { return f.dir }
 
 func (f *Folder) create() error { return os.MkdirAll(f.dir, 0o700) }
 
-// Keep saves content under a name like the one given, which may be untrusted,
+// SaveUnique saves content under a name like the one given, which may be untrusted,
 // and returns its path. It overwrites nothing, and leaves no partial file.
-func (f *Folder) Keep(name string, content io.Reader) (string, error) {
+func (f *Folder) SaveUnique(name string, content io.Reader) (string, error) {
 	if err := f.create(); err != nil {
 		return "", err
 	}
@@ -85,7 +85,7 @@ func (f *Folder) Keep(name string, content io.Reader) (string, error) {
 
 // Place saves data at a path in the folder, in place of what is there. It counts as kept.
 func (f *Folder) Place(name string, data []byte) error {
-	view := f.View(node.Workspace{})
+	view := f.View(api.Workspace{})
 	_, missing := view.Stat(name)
 	path, err := view.Save(name, data)
 	if err == nil && missing != nil {
@@ -126,7 +126,8 @@ func SafeName(name string) string {
 		extension = extension[:min(len(extension), 16)]
 		name = strings.ToValidUTF8(name[:maxNameBytes-len(extension)]+extension, "")
 	}
-	if name = strings.Trim(name, ". "); name == "" || reservedOnWindows.MatchString(name) {
+	name = strings.Trim(name, ". ")
+	if name == "" || reservedOnWindows.MatchString(name) {
 		return "file" + name
 	}
 	return name

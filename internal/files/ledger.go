@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // What one session's cells may write, in all.
@@ -27,7 +27,11 @@ func (l *ledger) spend(bytes int64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.written+bytes > maxWrittenBytes || len(l.files) >= maxWrittenFiles {
-		return node.Errorf("EDQUOT", "EDQUOT: this session has written all that it may (4 GiB, or %d files). Use a new session", maxWrittenFiles)
+		return api.Errorf(
+			"EDQUOT",
+			"EDQUOT: this session has written all that it may (4 GiB, or %d files). Use a new session",
+			maxWrittenFiles,
+		)
 	}
 	l.written += bytes
 	return nil
@@ -52,5 +56,6 @@ func (l *ledger) made(path string, info fs.FileInfo) bool {
 	defer l.mu.Unlock()
 	recorded, ok := l.files[path]
 	// A new file may get the inode of one that was removed, and one that the user has edited is theirs.
-	return ok && os.SameFile(recorded, info) && (info.IsDir() || info.Size() == recorded.Size() && info.ModTime().Equal(recorded.ModTime()))
+	return ok && os.SameFile(recorded, info) &&
+		(info.IsDir() || info.Size() == recorded.Size() && info.ModTime().Equal(recorded.ModTime()))
 }

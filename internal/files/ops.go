@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // MaxReadBytes bounds a file that a cell reads, and maxEntries a folder that it lists.
@@ -68,7 +68,11 @@ func (v *View) mayChange(p *place, name string) error {
 	if err != nil || !p.guarded || v.own.ledger.made(filepath.Join(p.root.Name(), name), info) {
 		return nil //nolint:nilerr // what is missing may be created
 	}
-	return denied(name, "this session did not create it, so it is read-only unless the user starts wheelhouse with --workspace. Write to a new file")
+	return denied(
+		name,
+		"this session did not create it, so it is read-only unless the user starts wheelhouse with --workspace. "+
+			"Write to a new file",
+	)
 }
 
 // mayChangeAll is mayChange for a folder and all that it holds.
@@ -77,7 +81,8 @@ func (v *View) mayChangeAll(p *place) error {
 		if err != nil {
 			return err
 		}
-		if path := filepath.Join(p.root.Name(), name); entry.IsDir() && !p.guarded && name != filepath.ToSlash(p.name) && v.isPrivate(path) {
+		path := filepath.Join(p.root.Name(), name)
+		if entry.IsDir() && !p.guarded && name != filepath.ToSlash(p.name) && v.isPrivate(path) {
 			return denied(path, "it belongs to wheelhouse itself")
 		}
 		return v.mayChange(p, filepath.FromSlash(name))
@@ -167,7 +172,7 @@ func (v *View) ReadDir(path string) ([]Entry, error) {
 	err := v.with(path, func(p *place) error {
 		found, err := fs.ReadDir(p.root.FS(), filepath.ToSlash(p.name))
 		if len(found) > maxEntries {
-			return node.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
+			return api.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
 		}
 		for _, entry := range found {
 			if info, err := entry.Info(); err == nil && (!p.guarded || !hasDotName(entry.Name())) {
@@ -212,7 +217,11 @@ func (v *View) Rename(from, to string) error {
 	return v.with(from, func(source *place) error {
 		return v.with(to, func(target *place) error {
 			if source.root.Name() != target.root.Name() {
-				return node.Errorf("EXDEV", "EXDEV: cannot move '%s' between the workspace and the session's folder. Copy it instead", from)
+				return api.Errorf(
+					"EXDEV",
+					"EXDEV: cannot move '%s' between the workspace and the session's folder. Copy it instead",
+					from,
+				)
 			}
 			for _, err := range []error{v.refuseLink(from), v.refuseLink(to), describe(v.mayChangeAll(source), from), v.mayChange(target, target.name)} {
 				if err != nil {
@@ -222,10 +231,14 @@ func (v *View) Rename(from, to string) error {
 			if err := source.root.Rename(source.name, target.name); err != nil {
 				return err
 			}
-			return fs.WalkDir(target.root.FS(), filepath.ToSlash(target.name), func(name string, _ fs.DirEntry, err error) error {
-				v.own.ledger.record(target, filepath.FromSlash(name))
-				return err
-			})
+			return fs.WalkDir(
+				target.root.FS(),
+				filepath.ToSlash(target.name),
+				func(name string, _ fs.DirEntry, err error) error {
+					v.own.ledger.record(target, filepath.FromSlash(name))
+					return err
+				},
+			)
 		})
 	})
 }

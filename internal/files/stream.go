@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Source is an open file whose contents are read in pieces, and never held in memory whole.
@@ -51,7 +51,7 @@ func (v *View) Open(path string, limit int64) (source *Source, err error) {
 }
 
 func tooBig(path string, limit int64) error {
-	return node.Errorf("EFBIG", "EFBIG: '%s' is over the limit of %d bytes", path, limit)
+	return api.Errorf("EFBIG", "EFBIG: '%s' is over the limit of %d bytes", path, limit)
 }
 
 // Spool collects what fill writes in a temporary file of the folder. Closing the Source removes it.
@@ -142,7 +142,7 @@ type cancellable struct {
 
 func (c cancellable) Read(p []byte) (int, error) {
 	if c.ctx.Err() != nil {
-		return 0, node.AsError(context.Cause(c.ctx), node.Cancelled)
+		return 0, api.AsError(context.Cause(c.ctx), api.Cancelled)
 	}
 	return c.reader.Read(p)
 }

@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Tree lists what is beneath a folder. Its paths are relative to that folder, with forward slashes.
@@ -32,12 +32,12 @@ func (v *View) Tree(path string) (tree Tree, err error) {
 			}
 			seen++
 			if seen > maxEntries {
-				return node.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
+				return api.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
 			}
 			isClosed := p.guarded && hasDotName(entry.Name())
 			if entry.IsDir() && !isClosed {
 				_, err := v.Stat(filepath.Join(p.real, name))
-				isClosed = node.HasCode(err, "EACCES")
+				isClosed = api.HasCode(err, "EACCES")
 			}
 			switch {
 			case isClosed && entry.IsDir():

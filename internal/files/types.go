@@ -8,7 +8,12 @@ import (
 )
 
 // commonTypes do not depend on which tables of types a machine has.
-var commonTypes = map[string]string{".txt": "text/plain", ".csv": "text/csv", ".md": "text/markdown", ".zip": "application/zip"}
+var commonTypes = map[string]string{
+	".txt": "text/plain",
+	".csv": "text/csv",
+	".md":  "text/markdown",
+	".zip": "application/zip",
+}
 
 // TypeOf guesses a file's media type from its name.
 func TypeOf(name string) string {

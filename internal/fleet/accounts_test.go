@@ -11,84 +11,94 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
-func codeOf(_ any, err error) node.Code {
+func codeOf(_ any, err error) api.Code {
 	if err == nil {
 		return ""
 	}
-	return node.AsError(err, "?").Code
+	return api.AsError(err, "?").Code
 }
 
 func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	f, m, a := r.servers[0], r.simulate("one", 9), r.account(Order{Account: "north"})
-	login := r.admin(Login, Order{Account: "north"})
+	f, m, a := r.servers[0], r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	login := r.admin(Login, AdminRequest{Account: "north"})
 	for _, token := range []string{"", "wrong", m.token, state.Hash(a.token)} {
-		equal(t, codeOf(f.Admit(token)), node.Unauthorized)
+		equal(t, codeOf(f.Admit(token)), api.Unauthorized)
 	}
 	for _, token := range []string{"", "wrong", a.token, login} {
-		equal(t, codeOf(f.AdmitRunner(token)), node.Unauthorized)
+		equal(t, codeOf(f.AdmitRunner(token)), api.Unauthorized)
 	}
 	a.where("bot")
 	contains(t, agent{t, r.pass(0, login).Connect(""), login}.where("bot"), "forbidden")
-	for _, op := range []node.Op{node.OpTake, node.OpFrame, node.OpWatch, node.OpList, node.OpDescribe, node.OpPicture} {
-		equal(t, codeOf(a.Control(t.Context(), node.Control{Op: op, Session: "bot"})), node.Forbidden)
+	for _, op := range []api.Op{api.OpTake, api.OpFrame, api.OpWatch, api.OpList, api.OpDescribe, api.OpPicture} {
+		equal(t, codeOf(a.Control(t.Context(), api.Control{Op: op, Session: "bot"})), api.Forbidden)
 	}
-	r.account(Order{Account: "south"})
-	south := r.pass(0, r.admin(Login, Order{Account: "south"})).Connect("")
-	equal(t, codeOf(south.Control(t.Context(), node.Control{Op: node.OpTake, Session: "bot"})), node.SessionNotFound)
-	equal(t, codeOf(nil, south.End(t.Context(), node.End{Session: "bot", Close: true})), node.SessionNotFound)
+	r.account(AdminRequest{Account: "south"})
+	south := r.pass(0, r.admin(Login, AdminRequest{Account: "south"})).Connect("")
+	equal(t, codeOf(south.Control(t.Context(), api.Control{Op: api.OpTake, Session: "bot"})), api.SessionNotFound)
+	equal(t, codeOf(nil, south.End(t.Context(), api.End{Session: "bot", Close: true})), api.SessionNotFound)
 }
 
 func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
-	for _, call := range []node.Call{
-		{Workspace: node.Workspace{Dir: "/etc"}}, {Session: node.SessionSpec{Launch: node.Launch{Executable: "/bin/sh"}}}, {Session: node.SessionSpec{Launch: node.Launch{NoSandbox: true}}},
-		{Session: node.SessionSpec{Source: node.Source{Archive: "/a.zip"}}}, {Session: node.SessionSpec{Network: node.Network{HTTPSProxy: "http://proxy.invalid"}}},
-		{Session: node.SessionSpec{Computer: node.Computer{Command: "sh"}}}, {Session: node.SessionSpec{Computer: node.Computer{Image: "mine"}}},
-		{Session: node.SessionSpec{Computer: node.Computer{Directory: "/srv"}}}, {Session: node.SessionSpec{Network: node.Network{Policy: "anything"}}},
+	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	for _, call := range []api.Call{
+		{Workspace: api.Workspace{Dir: "/etc"}}, {Session: api.SessionSpec{Launch: api.Launch{Executable: "/bin/sh"}}}, {Session: api.SessionSpec{Launch: api.Launch{NoSandbox: true}}},
+		{Session: api.SessionSpec{Source: api.Source{Archive: "/a.zip"}}}, {Session: api.SessionSpec{Network: api.Network{HTTPSProxy: "http://proxy.invalid"}}},
+		{Session: api.SessionSpec{Computer: api.Computer{Command: "sh"}}}, {Session: api.SessionSpec{Computer: api.Computer{Image: "mine"}}},
+		{Session: api.SessionSpec{Computer: api.Computer{Directory: "/srv"}}}, {Session: api.SessionSpec{Network: api.Network{Policy: "anything"}}},
 	} {
 		call.Session.ID, call.Code = "bot", "where"
 		contains(t, a.send(call), "forbidden")
 	}
 	equal(t, m.open(), 0)
-	a.send(node.Call{Session: node.SessionSpec{ID: "bot"}, Code: "where", Terms: node.Terms{ClosedFor: "I say so", Attachments: []node.Attachment{{FileID: "../x"}}}})
-	m.locked(func() { equal(t, fmt.Sprint(m.last.Terms), fmt.Sprint(node.Terms{})) })
+	a.send(
+		api.Call{
+			Session: api.SessionSpec{ID: "bot"},
+			Code:    "where",
+			Fleet:   api.FleetOverrides{ClosedFor: "I say so", Attachments: []api.Attachment{{FileID: "../x"}}},
+		},
+	)
+	m.locked(func() { equal(t, fmt.Sprint(m.last.Fleet), fmt.Sprint(api.FleetOverrides{})) })
 }
 
 func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	m := r.simulate("one", 9)
-	token := r.admin(AddAccount, Order{Account: "north"})
+	token := r.admin(AddAccount, AdminRequest{Account: "north"})
 	a := agent{t, r.pass(1, token).Connect(""), token}
-	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}, OperationID: "1"})
-	next := r.admin(RotateTokens, Order{Account: "north"})
+	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}, OperationID: "1"})
+	next := r.admin(RotateTokens, AdminRequest{Account: "north"})
 	contains(t, outcome(), "browser_authorization_revoked")
 	contains(t, a.where("bot"), "browser_authorization_revoked")
 	m.awaitWaiting(0)
-	eventually(t, "its session to close", func() bool { return m.open() == 0 && r.servers[1].runner("one").Sessions == 0 })
+	eventually(
+		t,
+		"its session to close",
+		func() bool { return m.open() == 0 && r.servers[1].runner("one").Sessions == 0 },
+	)
 	contains(t, agent{t, r.pass(1, next).Connect(""), next}.where("bot"), "tokens were revoked")
 
 	m.cut(true)
-	r.admin(RemoveAccount, Order{Account: "north"})
-	equal(t, codeOf(r.servers[1].Admit(next)), node.Unauthorized)
-	again := r.account(Order{Account: "north"})
+	r.admin(RemoveAccount, AdminRequest{Account: "north"})
+	equal(t, codeOf(r.servers[1].Admit(next)), api.Unauthorized)
+	again := r.account(AdminRequest{Account: "north"})
 	m.cut(false)
 	eventually(t, "its files to go", func() bool { return m.open() == 0 && len(m.Accounts()) == 0 })
 	equal(t, again.where("bot"), "one")
 
-	r.admin(RemoveRunner, Order{Name: "one"})
+	r.admin(RemoveRunner, AdminRequest{Name: "one"})
 	<-m.ended
-	equal(t, codeOf(nil, m.stop()), node.Unauthorized)
+	equal(t, codeOf(nil, m.stop()), api.Unauthorized)
 	equal(t, m.open(), 0)
 	contains(t, again.where("bot"), "runner_offline")
 }
@@ -98,7 +108,13 @@ func TestQuotasAndRunners(t *testing.T) {
 	r := newRig(t)
 	one := r.simulate("one", 9)
 	r.simulate("two", 99)
-	a := r.account(Order{Account: "north", Quota: state.Quota{Sessions: 2, Profiles: 1, AttachmentMiB: 1, Rate: 1}, Runners: &[]string{"one"}})
+	a := r.account(
+		AdminRequest{
+			Account: "north",
+			Quota:   state.Quota{Sessions: 2, Profiles: 1, AttachmentMiB: 1, Rate: 1},
+			Runners: &[]string{"one"},
+		},
+	)
 	equal(t, a.inProfile("first", "work"), "one")
 	contains(t, a.inProfile("second", "home"), "quota_exceeded", "profiles")
 	equal(t, a.where("second"), "one")
@@ -108,30 +124,49 @@ func TestQuotasAndRunners(t *testing.T) {
 	file, err := pass.Upload(t.Context(), "../../a\r\n.txt", make([]byte, 1<<20))
 	must(t, err)
 	equal(t, file.Name, "_.._a__.txt")
-	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), node.QuotaExceeded)
-	equal(t, codeOf(r.pass(0, r.account(Order{Account: "south"}).token).Download(t.Context(), file.FileID)), node.NotFound)
+	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
+	equal(
+		t,
+		codeOf(r.pass(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
+		api.NotFound,
+	)
 	must(t, pass.Delete(t.Context(), file.FileID))
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), "")
 
 	unload, err := pass.Carry(maxCarried)
 	must(t, err)
-	contains(t, a.send(node.Call{Session: node.SessionSpec{ID: "first"}, Code: pass.Attachments()[0].FileID}), "runner_busy", "bytes of files")
+	contains(
+		t,
+		a.send(api.Call{Session: api.SessionSpec{ID: "first"}, Code: pass.Attachments()[0].FileID}),
+		"runner_busy",
+		"bytes of files",
+	)
 	unload()
 
 	var refusal error
 	for requests := 0; refusal == nil && requests < 50; requests++ {
 		var done func()
-		if _, done, refusal = pass.Request(t.Context()); refusal == nil {
+		_, done, refusal = pass.Request(t.Context())
+		if refusal == nil {
 			done()
 		}
 	}
 	contains(t, fmt.Sprint(refusal), "over its rate of 1 ")
-	_, done, err := r.pass(0, r.admin(Login, Order{Account: "north"})).Request(t.Context()) // a person can still take over
+	_, done, err := r.pass(
+		0,
+		r.admin(Login, AdminRequest{Account: "north"}),
+	).Request(
+		t.Context(),
+	) // a person can still take over
 	must(t, err)
 	done()
 
-	r.admin(SetAccount, Order{Account: "north", Runners: &[]string{"two"}})
-	eventually(t, "its sessions to close", func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 })
+	r.admin(SetAccount, AdminRequest{Account: "north", Runners: &[]string{"two"}})
+	eventually(
+		t,
+		"its sessions to close",
+		func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 },
+	)
 	contains(t, a.inProfile("first", "work"), "forbidden")
 	equal(t, a.where("second"), "two, afresh because its account may no longer use its runner")
 }
@@ -139,20 +174,28 @@ func TestQuotasAndRunners(t *testing.T) {
 func TestTheSwitches(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9, protocol.Computer), r.account(Order{Account: "north"})
+	m, a := r.simulate("one", 9, protocol.Computer), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
-	r.admin(SetSwitch, Order{Name: BrowserSwitch, To: "off"})
+	r.admin(SetSwitch, AdminRequest{Name: BrowserSwitch, To: "off"})
 	eventually(t, "the session to close", func() bool { return m.open() == 0 })
-	contains(t, a.send(node.Call{Session: node.SessionSpec{ID: "bot"}, Tool: "managed_browser_open"}), "browser_disabled")
+	contains(t, a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Tool: "managed_browser_open"}), "browser_disabled")
 	contains(t, a.where("bot"), "afresh because an admin turned")
-	m.locked(func() { equal(t, m.last.Terms.Off, node.Switches{Browser: true}) })
-	r.admin(SetSwitch, Order{Name: ComputerSwitch, To: "off"})
+	m.locked(func() { equal(t, m.last.Fleet.Off, api.Switches{Browser: true}) })
+	r.admin(SetSwitch, AdminRequest{Name: ComputerSwitch, To: "off"})
 	contains(t, a.where("bot"), "browser_disabled")
-	equal(t, codeOf(SetSwitch.Ask(t.Context(), r.servers[0].Admin(), Order{Name: "lights", To: "on"})), node.InvalidArgument)
+	equal(
+		t,
+		codeOf(SetSwitch.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Name: "lights", To: "on"})),
+		api.InvalidArgument,
+	)
 
-	events, err := ListEvents.Ask(t.Context(), r.servers[1].Admin(), Order{Count: 2})
+	events, err := ListEvents.Call(t.Context(), r.servers[1].Admin(), AdminRequest{Count: 2})
 	must(t, err)
-	equal(t, fmt.Sprint(len(events), events[0].Act, events[0].Subject, events[0].Detail, events[1].Failure != ""), `2switch-setcomputer{"to":"off"}true`)
+	equal(
+		t,
+		fmt.Sprint(len(events), events[0].Act, events[0].Subject, events[0].Detail, events[1].Failure != ""),
+		`2switch-setcomputer{"to":"off"}true`,
+	)
 }
 
 func TestTheEmbeddedStore(t *testing.T) {
@@ -160,9 +203,9 @@ func TestTheEmbeddedStore(t *testing.T) {
 	options := Options{NATS: bus.Options{Dir: t.TempDir()}}
 	f, err := Open(t.Context(), options)
 	must(t, err)
-	token, err := AddAccount.Ask(t.Context(), f.Admin(), Order{Account: "north"})
+	token, err := AddAccount.Call(t.Context(), f.Admin(), AdminRequest{Account: "north"})
 	must(t, err)
-	equal(t, codeOf(AddAccount.Ask(t.Context(), f.Admin(), Order{Account: "north"})), node.InvalidArgument)
+	equal(t, codeOf(AddAccount.Call(t.Context(), f.Admin(), AdminRequest{Account: "north"})), api.InvalidArgument)
 	f.Close()
 	var stored []byte
 	must(t, filepath.WalkDir(options.NATS.Dir, func(path string, _ fs.DirEntry, err error) error {
@@ -183,5 +226,5 @@ func TestTheEmbeddedStore(t *testing.T) {
 	_, err = kv.PutString(t.Context(), "format", "2")
 	must(t, err)
 	f.Close()
-	equal(t, codeOf(Open(t.Context(), options)), node.StorageInvalid)
+	equal(t, codeOf(Open(t.Context(), options)), api.StorageInvalid)
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 // DefaultQuota is that of a new account.
 var DefaultQuota = state.Quota{Sessions: 32, Profiles: 10_000, AttachmentMiB: 1024, Rate: 200}
 
-// An Order is the argument of all that an admin asks. Each act reads the fields that it needs.
-type Order struct {
+// An AdminRequest is the argument of all that an admin asks. Each act reads the fields that it needs.
+type AdminRequest struct {
 	Account string `json:"account,omitempty"`
 	// Name is that of a runner, a session, a profile, a desktop or a switch.
 	Name string `json:"name,omitempty"`
@@ -40,25 +40,25 @@ type Order struct {
 
 // What an admin can ask. Those that answer with a text change something, and are audited.
 const (
-	AddAccount    = broker.Question[Order, string]("account-add")
-	Login         = broker.Question[Order, string]("account-login")
-	RotateTokens  = broker.Question[Order, string]("account-rotate")
-	SetAccount    = broker.Question[Order, string]("account-set")
-	RemoveAccount = broker.Question[Order, string]("account-remove")
-	AddRunner     = broker.Question[Order, string]("runner-add")
-	SetRunner     = broker.Question[Order, string]("runner-set")
-	RemoveRunner  = broker.Question[Order, string]("runner-remove")
-	ReleaseRunner = broker.Question[Order, string]("runner-release")
-	Release       = broker.Question[Order, string]("session-release")
-	RemoveKept    = broker.Question[Order, string]("profile-remove")
-	SetSwitch     = broker.Question[Order, string]("switch-set")
+	AddAccount    = rpc.Method[AdminRequest, string]("account-add")
+	Login         = rpc.Method[AdminRequest, string]("account-login")
+	RotateTokens  = rpc.Method[AdminRequest, string]("account-rotate")
+	SetAccount    = rpc.Method[AdminRequest, string]("account-set")
+	RemoveAccount = rpc.Method[AdminRequest, string]("account-remove")
+	AddRunner     = rpc.Method[AdminRequest, string]("runner-add")
+	SetRunner     = rpc.Method[AdminRequest, string]("runner-set")
+	RemoveRunner  = rpc.Method[AdminRequest, string]("runner-remove")
+	ReleaseRunner = rpc.Method[AdminRequest, string]("runner-release")
+	Release       = rpc.Method[AdminRequest, string]("session-release")
+	RemoveKept    = rpc.Method[AdminRequest, string]("profile-remove")
+	SetSwitch     = rpc.Method[AdminRequest, string]("switch-set")
 
-	ListAccounts = broker.Question[Order, []AccountInfo]("account-list")
-	ListRunners  = broker.Question[Order, []node.FleetRunner]("runner-list")
-	ListSessions = broker.Question[Order, []Placed]("session-list")
-	ListKept     = broker.Question[Order, []Placed]("profile-list")
-	ListSwitches = broker.Question[Order, map[string]bool]("switch-list")
-	ListEvents   = broker.Question[Order, []state.Event]("audit")
+	ListAccounts = rpc.Method[AdminRequest, []AccountInfo]("account-list")
+	ListRunners  = rpc.Method[AdminRequest, []api.FleetRunner]("runner-list")
+	ListSessions = rpc.Method[AdminRequest, []Placed]("session-list")
+	ListKept     = rpc.Method[AdminRequest, []Placed]("profile-list")
+	ListSwitches = rpc.Method[AdminRequest, map[string]bool]("switch-list")
+	ListEvents   = rpc.Method[AdminRequest, []state.Event]("audit")
 )
 
 // The states that an admin can give a runner, and the switches.
@@ -71,17 +71,18 @@ const (
 )
 
 // Admin returns the Handler of those questions. Whoever can reach it is the admin.
-func (f *Server) Admin() broker.Handler {
-	h := broker.Handler(broker.Unknown)
-	for question, do := range map[broker.Question[Order, string]]func(context.Context, Order) (string, error){
+func (f *Server) Admin() rpc.Handler {
+	h := rpc.Handler(rpc.Unknown)
+	for question, do := range map[rpc.Method[AdminRequest, string]]func(context.Context, AdminRequest) (string, error){
 		AddAccount: f.addAccount, Login: f.login, RotateTokens: f.rotateTokens, SetAccount: f.setAccount, RemoveAccount: f.removeAccount,
 		AddRunner: f.addRunner, SetRunner: f.setRunner, RemoveRunner: f.removeRunner, ReleaseRunner: f.releaseRunner,
 		Release: f.release, RemoveKept: f.removeKept, SetSwitch: f.setSwitch,
 	} {
-		h = question.Answer(h, func(ctx context.Context, _ broker.Route, order Order) (string, error) {
+		h = question.Handle(h, func(ctx context.Context, _ rpc.Route, order AdminRequest) (string, error) {
 			text, err := do(ctx, order)
 			event := state.Event{Actor: "admin", Act: string(question), Account: order.Account, Subject: order.Name}
-			if order.Account, order.Name = "", ""; order != (Order{}) {
+			order.Account, order.Name = "", ""
+			if order != (AdminRequest{}) {
 				detail, _ := json.Marshal(order) // plain data cannot fail
 				event.Detail = string(detail)
 			}
@@ -90,27 +91,35 @@ func (f *Server) Admin() broker.Handler {
 		})
 	}
 	h = f.answerLists(h)
-	return func(ctx context.Context, req broker.Request) (broker.Reply, error) {
+	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		if err := f.state.Sync(ctx); err != nil {
-			return broker.Reply{}, err
+			return rpc.Reply{}, err
 		}
 		return h(ctx, req)
 	}
 }
 
 func invalid(format string, args ...any) error {
-	return node.Errorf(node.InvalidArgument, format, args...)
+	return api.Errorf(api.InvalidArgument, format, args...)
 }
 
 func missing(kind, name string) error {
-	return node.Errorf(node.NotFound, "there is no %s %.300q. `wheelhouse admin %[1]s list` shows those that there are", kind, name)
+	return api.Errorf(
+		api.NotFound,
+		"there is no %s %.300q. `wheelhouse admin %[1]s list` shows those that there are",
+		kind,
+		name,
+	)
 }
 
 // checkNew refuses a name for a new account or runner.
 func checkNew(kind, name string, exists bool, count, most int) error {
 	switch {
 	case name == "" || name != strings.TrimSpace(name) || !isName(name, maxNameBytes):
-		return invalid("a name must be 1 to %d bytes of text, with no control characters, and no space at either end", maxNameBytes)
+		return invalid(
+			"a name must be 1 to %d bytes of text, with no control characters, and no space at either end",
+			maxNameBytes,
+		)
 	case exists:
 		return invalid("%s %q exists already. Choose another name, or remove that one first", kind, name)
 	case count >= most:
@@ -122,20 +131,30 @@ func checkNew(kind, name string, exists bool, count, most int) error {
 // newToken returns one whose prefix says what it is, to a person and to a scanner for leaked secrets.
 func newToken(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()+rand.Text()) }
 
-func (f *Server) addAccount(ctx context.Context, o Order) (string, error) {
+func (f *Server) addAccount(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("wha")
 	return token, f.state.Accounts.Change(ctx, "", o.Account, func(a *state.Account, exists bool) error {
-		*a = state.Account{Account: node.Account{ID: strings.ToLower(rand.Text()), Name: o.Account}, Token: state.Hash(token), Quota: DefaultQuota}
+		*a = state.Account{
+			Account: api.Account{ID: strings.ToLower(rand.Text()), Name: o.Account},
+			Token:   state.Hash(token),
+			Quota:   DefaultQuota,
+		}
 		return cmp.Or(checkNew("account", o.Account, exists, f.state.Accounts.Count(""), maxAccounts), f.applyTo(a, o))
 	})
 }
 
-func (f *Server) applyTo(a *state.Account, o Order) error {
+func (f *Server) applyTo(a *state.Account, o AdminRequest) error {
 	q := o.Quota
-	if min(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) < 0 || max(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) > 1_000_000 {
+	if min(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) < 0 ||
+		max(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) > 1_000_000 {
 		return invalid("a quota must be from 1 to 1000000")
 	}
-	a.Quota = state.Quota{Sessions: cmp.Or(q.Sessions, a.Quota.Sessions), Profiles: cmp.Or(q.Profiles, a.Quota.Profiles), AttachmentMiB: cmp.Or(q.AttachmentMiB, a.Quota.AttachmentMiB), Rate: cmp.Or(q.Rate, a.Quota.Rate)}
+	a.Quota = state.Quota{
+		Sessions:      cmp.Or(q.Sessions, a.Quota.Sessions),
+		Profiles:      cmp.Or(q.Profiles, a.Quota.Profiles),
+		AttachmentMiB: cmp.Or(q.AttachmentMiB, a.Quota.AttachmentMiB),
+		Rate:          cmp.Or(q.Rate, a.Quota.Rate),
+	}
 	if o.Runners == nil {
 		return nil
 	}
@@ -157,7 +176,7 @@ func (f *Server) changeAccount(ctx context.Context, name string, change func(*st
 	})
 }
 
-func (f *Server) login(ctx context.Context, o Order) (string, error) {
+func (f *Server) login(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("whp")
 	return token, f.changeAccount(ctx, o.Account, func(a *state.Account) error {
 		a.Logins = append(slices.Clone(a.Logins[max(0, len(a.Logins)+1-maxLogins):]), state.Hash(token))
@@ -165,7 +184,7 @@ func (f *Server) login(ctx context.Context, o Order) (string, error) {
 	})
 }
 
-func (f *Server) rotateTokens(ctx context.Context, o Order) (string, error) {
+func (f *Server) rotateTokens(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("wha")
 	return token, f.changeAccount(ctx, o.Account, func(a *state.Account) error {
 		a.Token, a.Logins, a.Rotations = state.Hash(token), nil, a.Rotations+1
@@ -173,7 +192,7 @@ func (f *Server) rotateTokens(ctx context.Context, o Order) (string, error) {
 	})
 }
 
-func (f *Server) setAccount(ctx context.Context, o Order) (string, error) {
+func (f *Server) setAccount(ctx context.Context, o AdminRequest) (string, error) {
 	return "", f.changeAccount(ctx, o.Account, func(a *state.Account) error { return f.applyTo(a, o) })
 }
 
@@ -186,7 +205,7 @@ func (f *Server) accountNamed(name string) (state.Row[state.Account], error) {
 }
 
 // removeAccount first marks its id as removed. Only that mark has runners delete files, so that an empty or an old store cannot.
-func (f *Server) removeAccount(ctx context.Context, o Order) (string, error) {
+func (f *Server) removeAccount(ctx context.Context, o AdminRequest) (string, error) {
 	row, err := f.accountNamed(o.Account)
 	if err == nil {
 		err = f.state.Removed.Change(ctx, "", row.Value.ID, func(*struct{}, bool) error { return nil })
@@ -200,24 +219,30 @@ func (f *Server) removeAccount(ctx context.Context, o Order) (string, error) {
 	return "", err
 }
 
-func (f *Server) addRunner(ctx context.Context, o Order) (string, error) {
+func (f *Server) addRunner(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("whr")
-	return f.options.PublicURL + protocol.JoinInfix + token, f.state.Runners.Change(ctx, "", o.Name, func(r *state.Runner, exists bool) error {
-		r.Token = state.Hash(token)
-		return checkNew("runner", o.Name, exists, f.state.Runners.Count(""), maxRunners)
-	})
+	return f.options.PublicURL + protocol.JoinInfix + token, f.state.Runners.Change(
+		ctx,
+		"",
+		o.Name,
+		func(r *state.Runner, exists bool) error {
+			r.Token = state.Hash(token)
+			return checkNew("runner", o.Name, exists, f.state.Runners.Count(""), maxRunners)
+		},
+	)
 }
 
-func (f *Server) setRunner(ctx context.Context, o Order) (string, error) {
+func (f *Server) setRunner(ctx context.Context, o AdminRequest) (string, error) {
 	return "", f.state.Runners.Change(ctx, "", o.Name, func(r *state.Runner, exists bool) error {
-		if r.Draining, r.Disabled = o.To == Draining, o.To == Disabled; !exists {
+		r.Draining, r.Disabled = o.To == Draining, o.To == Disabled
+		if !exists {
 			return missing("runner", o.Name)
 		}
 		return nil
 	})
 }
 
-func (f *Server) removeRunner(ctx context.Context, o Order) (string, error) {
+func (f *Server) removeRunner(ctx context.Context, o AdminRequest) (string, error) {
 	row, exists := f.state.Runners.Get("", o.Name)
 	if !exists {
 		return "", missing("runner", o.Name)
@@ -225,7 +250,7 @@ func (f *Server) removeRunner(ctx context.Context, o Order) (string, error) {
 	return "", f.state.Runners.Delete(ctx, "", o.Name, row.Rev)
 }
 
-func (f *Server) setSwitch(ctx context.Context, o Order) (string, error) {
+func (f *Server) setSwitch(ctx context.Context, o AdminRequest) (string, error) {
 	return "", f.state.Settings.Change(ctx, "", "", func(s *state.Settings, _ bool) error {
 		off := map[string]*bool{BrowserSwitch: &s.Off.Browser, ComputerSwitch: &s.Off.Computer}[o.Name]
 		if off == nil || o.To != "on" && o.To != "off" {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 )
 
 // maxEvents bounds those of the audit trail that are read at once.
@@ -39,15 +39,18 @@ func (f *Server) Accounts() []AccountInfo {
 	all := []AccountInfo{}
 	for name, row := range f.state.Accounts.In("") {
 		a := row.Value
-		all = append(all, AccountInfo{name, a.ID, f.state.Usage(a.ID), len(a.Logins), a.Quota, append([]string{}, a.Runners...)})
+		all = append(
+			all,
+			AccountInfo{name, a.ID, f.state.Usage(a.ID), len(a.Logins), a.Quota, append([]string{}, a.Runners...)},
+		)
 	}
 	slices.SortFunc(all, func(a, b AccountInfo) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
 
 // placed lists what of gives for one account, or with no name for all.
-func (f *Server) placed(of func(id string) []Placed) func(context.Context, broker.Route, Order) ([]Placed, error) {
-	return func(_ context.Context, _ broker.Route, o Order) ([]Placed, error) {
+func (f *Server) placed(of func(id string) []Placed) func(context.Context, rpc.Route, AdminRequest) ([]Placed, error) {
+	return func(_ context.Context, _ rpc.Route, o AdminRequest) ([]Placed, error) {
 		if _, err := f.accountNamed(o.Account); err != nil && o.Account != "" {
 			return nil, err
 		}
@@ -65,27 +68,33 @@ func (f *Server) placed(of func(id string) []Placed) func(context.Context, broke
 	}
 }
 
-func (f *Server) answerLists(h broker.Handler) broker.Handler {
-	h = ListAccounts.Answer(h, func(context.Context, broker.Route, Order) ([]AccountInfo, error) { return f.Accounts(), nil })
-	h = ListRunners.Answer(h, func(context.Context, broker.Route, Order) ([]node.FleetRunner, error) { return f.Runners(), nil })
-	h = ListSessions.Answer(h, f.placed(func(id string) (all []Placed) {
+func (f *Server) answerLists(h rpc.Handler) rpc.Handler {
+	h = ListAccounts.Handle(
+		h,
+		func(context.Context, rpc.Route, AdminRequest) ([]AccountInfo, error) { return f.Accounts(), nil },
+	)
+	h = ListRunners.Handle(
+		h,
+		func(context.Context, rpc.Route, AdminRequest) ([]api.FleetRunner, error) { return f.Runners(), nil },
+	)
+	h = ListSessions.Handle(h, f.placed(func(id string) (all []Placed) {
 		for _, s := range f.state.OpenOf(id) {
 			row, _ := f.state.Placements.Get(id, s.Name)
 			all = append(all, Placed{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
 		}
 		return all
 	}))
-	h = ListKept.Answer(h, f.placed(func(id string) (all []Placed) {
+	h = ListKept.Handle(h, f.placed(func(id string) (all []Placed) {
 		for _, row := range f.state.Pins.In(id) {
 			all = append(all, Placed{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
 		}
 		return all
 	}))
-	h = ListSwitches.Answer(h, func(context.Context, broker.Route, Order) (map[string]bool, error) {
+	h = ListSwitches.Handle(h, func(context.Context, rpc.Route, AdminRequest) (map[string]bool, error) {
 		row, _ := f.state.Settings.Get("", "")
 		return map[string]bool{BrowserSwitch: !row.Value.Off.Browser, ComputerSwitch: !row.Value.Off.Computer}, nil
 	})
-	return ListEvents.Answer(h, func(ctx context.Context, _ broker.Route, o Order) ([]state.Event, error) {
+	return ListEvents.Handle(h, func(ctx context.Context, _ rpc.Route, o AdminRequest) ([]state.Event, error) {
 		if o.Count < 1 || o.Count > maxEvents {
 			return nil, invalid("the count must be from 1 to %d", maxEvents)
 		}

@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"slices"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 )
 
 const released = "an admin released it from its runner, where its logins and files were left"
 
 // release unties a session from its runner, with its profile and desktop. Those stay if another open session has them.
-func (f *Server) release(ctx context.Context, o Order) (string, error) {
+func (f *Server) release(ctx context.Context, o AdminRequest) (string, error) {
 	account, err := f.accountNamed(o.Account)
 	if err != nil {
 		return "", err
@@ -23,21 +23,36 @@ func (f *Server) release(ctx context.Context, o Order) (string, error) {
 	s := state.Session{Account: account.Value.ID, Name: o.Name}
 	row, placed := f.state.Placements.Get(s.Account, s.Name)
 	if !placed {
-		return "", node.Errorf(node.NotFound, "account %q has no session %.300q. For a profile that is on a lost runner, use `wheelhouse admin profile remove`", o.Account, o.Name)
+		return "", api.Errorf(
+			api.NotFound,
+			"account %q has no session %.300q. For a profile that is on a lost runner, use `wheelhouse admin "+
+				"profile remove`",
+			o.Account,
+			o.Name,
+		)
 	}
 	if row.Value.Open && f.serverOf(row.Value.Runner) != "" {
 		if err := f.vacate(ctx, s, row, released); err != nil {
 			return "", err
-		} else if row, _ = f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
+		}
+		row, _ = f.state.Placements.Get(s.Account, s.Name)
+		if row.Value.Open {
 			return "", errInUse
 		}
 	} else if err := f.checkGone(row.Value.Runner); err != nil && row.Value.Open {
 		return "", err
 	}
 	p := row.Value
-	if err := prune(ctx, f.state.Pins, s.Account, func(_ string, pin state.Row[state.Pin]) bool {
-		return pin.Value.Runner == p.Runner && slices.Contains(p.Kept, pin.Value.Kept) && len(slices.DeleteFunc(f.usersOf(s.Account, pin.Value.Kept), func(name string) bool { return name == s.Name })) == 0
-	}); err != nil {
+	err = prune(ctx, f.state.Pins, s.Account, func(_ string, pin state.Row[state.Pin]) bool {
+		return pin.Value.Runner == p.Runner && slices.Contains(p.Kept, pin.Value.PinnedResource) &&
+			len(
+				slices.DeleteFunc(
+					f.usersOf(s.Account, pin.Value.PinnedResource),
+					func(name string) bool { return name == s.Name },
+				),
+			) == 0
+	})
+	if err != nil {
 		return "", err
 	}
 	return "", f.untie(ctx, s, row)
@@ -51,13 +66,18 @@ func (f *Server) checkGone(runner string) error {
 		heard = beat.Seen.Add(cutOffAfter) // a server that has lost NATS keeps its runners that long
 	}
 	if wait := heard.Add(protocol.MaxSilence + protocol.ReportEvery).Sub(f.options.Now()); wait > 0 {
-		return node.Errorf(node.Busy, "runner %q has only just gone, and may still be running its sessions. Try again in %.0f s", runner, wait.Seconds()+1)
+		return api.Errorf(
+			api.Busy,
+			"runner %q has only just gone, and may still be running its sessions. Try again in %.0f s",
+			runner,
+			wait.Seconds()+1,
+		)
 	}
 	return nil
 }
 
 // usersOf names the open sessions that have a profile or a desktop.
-func (f *Server) usersOf(account string, kept protocol.Kept) (names []string) {
+func (f *Server) usersOf(account string, kept protocol.PinnedResource) (names []string) {
 	for _, s := range f.state.OpenOf(account) {
 		if row, _ := f.state.Placements.Get(account, s.Name); slices.Contains(row.Value.Kept, kept) {
 			names = append(names, s.Name)
@@ -72,10 +92,11 @@ func (f *Server) untie(ctx context.Context, s state.Session, row placement) erro
 }
 
 // releaseRunner unties all that is on a runner that is lost for good.
-func (f *Server) releaseRunner(ctx context.Context, o Order) (_ string, err error) {
+func (f *Server) releaseRunner(ctx context.Context, o AdminRequest) (_ string, err error) {
 	if f.serverOf(o.Name) != "" {
 		return "", invalid("runner %q is online. Remove it first, or release its sessions one by one", o.Name)
-	} else if err := f.checkGone(o.Name); err != nil && f.state.Load(o.Name) > 0 {
+	}
+	if err := f.checkGone(o.Name); err != nil && f.state.Load(o.Name) > 0 {
 		return "", err
 	}
 	var sessions, pins int
@@ -97,21 +118,31 @@ func (f *Server) releaseRunner(ctx context.Context, o Order) (_ string, err erro
 }
 
 // removeKept deletes a profile or a desktop. Of one whose runner is offline it only frees the name.
-func (f *Server) removeKept(ctx context.Context, o Order) (remark string, _ error) {
+func (f *Server) removeKept(ctx context.Context, o AdminRequest) (remark string, _ error) {
 	account, err := f.accountNamed(o.Account)
 	if err != nil {
 		return "", err
 	}
-	kept, id := protocol.Kept{Kind: o.To, Name: o.Name}, account.Value.ID
+	kept, id := protocol.PinnedResource{Kind: o.To, Name: o.Name}, account.Value.ID
 	pin, pinned := f.state.Pins.Get(id, state.PinName(kept))
 	if !pinned {
-		return "", node.Errorf(node.NotFound, "account %q has no %s %.300q. `wheelhouse admin profile list` shows those that there are", o.Account, o.To, o.Name)
+		return "", api.Errorf(
+			api.NotFound,
+			"account %q has no %s %.300q. `wheelhouse admin profile list` shows those that there are",
+			o.Account,
+			o.To,
+			o.Name,
+		)
 	}
 	if users := f.usersOf(id, kept); len(users) > 0 {
-		return "", node.Errorf(node.ProfileBusy, "session %q is using it. Close that first, or release it", users[0])
+		return "", api.Errorf(api.ProfileBusy, "session %q is using it. Close that first, or release it", users[0])
 	}
-	_, err = protocol.AskRemove.Ask(ctx, f.to(broker.Route{Runner: pin.Value.Runner, Account: account.Value.Account}), kept)
-	if node.HasCode(err, node.RunnerOffline) {
+	_, err = protocol.AskRemove.Call(
+		ctx,
+		f.to(rpc.Route{Runner: pin.Value.Runner, Account: account.Value.Account}),
+		kept,
+	)
+	if api.HasCode(err, api.RunnerOffline) {
 		remark = "Its name is free, but its files are still on runner " + pin.Value.Runner + ", which is offline."
 	} else if err != nil {
 		return "", err

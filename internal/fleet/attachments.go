@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -21,25 +21,27 @@ const (
 // keyOf returns the key in a fileId, or "".
 func keyOf(fileID string) string {
 	key, _, _ := strings.Cut(fileID, "/")
-	return map[bool]string{true: key}[key == node.AttachmentKey.FindString(key)]
+	return map[bool]string{true: key}[key == api.AttachmentKey.FindString(key)]
 }
 
 // MaxFileBytes bounds an attachment.
-func (p *Pass) MaxFileBytes() int64 { return p.server.options.MaxFileBytes }
+func (p *Principal) MaxFileBytes() int64 { return p.server.options.MaxFileBytes }
 
 // Upload stores a new attachment, under a name like the one given.
-func (p *Pass) Upload(ctx context.Context, name string, data []byte) (state.File, error) {
+func (p *Principal) Upload(ctx context.Context, name string, data []byte) (state.File, error) {
 	name = files.SafeName(strings.ToValidUTF8(name, "_"))
-	attachment := node.NewAttachment(name, files.TypeOf(name), data)
+	attachment := api.NewAttachment(name, files.TypeOf(name), data)
 	return p.keep(ctx, keyOf(attachment.FileID), attachment)
 }
 
-func (p *Pass) keep(ctx context.Context, key string, attachment node.Attachment) (state.File, error) {
+func (p *Principal) keep(ctx context.Context, key string, attachment api.Attachment) (state.File, error) {
 	account, err := p.account()
 	if err != nil {
 		return state.File{}, err
 	}
-	ticket := p.server.moving.Join(state.Session{Account: p.ID}) // so that uploads side by side cannot all have the last of the quota
+	ticket := p.server.moving.Join(
+		state.Session{Account: p.ID},
+	) // so that uploads side by side cannot all have the last of the quota
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
 		return state.File{}, err
@@ -50,10 +52,22 @@ func (p *Pass) keep(ctx context.Context, key string, attachment node.Attachment)
 	}
 	if row, exists := kept[key]; exists { // the repeat of an export
 		return row.Value, nil
-	} else if attachment.Size > p.MaxFileBytes() {
-		return state.File{}, node.Errorf(node.FileLimit, "the file is over the server's limit of %d bytes", p.MaxFileBytes())
-	} else if len(kept) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
-		return state.File{}, node.Errorf(node.QuotaExceeded, "the file was not stored: an account can have %d attachments, and this one %d MiB in all. Delete some, or ask the server's admin for more", maxFiles, account.Quota.AttachmentMiB)
+	}
+	if attachment.Size > p.MaxFileBytes() {
+		return state.File{}, api.Errorf(
+			api.FileLimit,
+			"the file is over the server's limit of %d bytes",
+			p.MaxFileBytes(),
+		)
+	}
+	if len(kept) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
+		return state.File{}, api.Errorf(
+			api.QuotaExceeded,
+			"the file was not stored: an account can have %d attachments, and this one %d MiB in all. "+
+				"Delete some, or ask the server's admin for more",
+			maxFiles,
+			account.Quota.AttachmentMiB,
+		)
 	}
 	file := state.File{Attachment: attachment, CreatedAt: p.server.options.Now().UnixMilli()}
 	err = p.server.state.SaveFile(ctx, p.ID, key, file)
@@ -62,7 +76,7 @@ func (p *Pass) keep(ctx context.Context, key string, attachment node.Attachment)
 }
 
 // Attachments lists the account's, the newest first.
-func (p *Pass) Attachments() []state.File {
+func (p *Principal) Attachments() []state.File {
 	all := []state.File{}
 	for _, row := range p.server.state.Files.In(p.ID) {
 		all = append(all, row.Value)
@@ -73,19 +87,24 @@ func (p *Pass) Attachments() []state.File {
 	return all
 }
 
-func (p *Pass) find(ctx context.Context, fileID string) (state.Row[state.File], error) {
+func (p *Principal) find(ctx context.Context, fileID string) (state.Row[state.File], error) {
 	row, found := p.server.state.Files.Get(p.ID, keyOf(fileID))
 	if !found && keyOf(fileID) != "" && p.server.state.Sync(ctx) == nil { // it may just have come to another server
 		row, found = p.server.state.Files.Get(p.ID, keyOf(fileID))
 	}
 	if !found {
-		return row, node.Errorf(node.NotFound, "this account has no attachment %.300q. One is kept for %.0f days", fileID, state.FileLife.Hours()/24)
+		return row, api.Errorf(
+			api.NotFound,
+			"this account has no attachment %.300q. One is kept for %.0f days",
+			fileID,
+			state.FileLife.Hours()/24,
+		)
 	}
 	return row, nil
 }
 
 // Download returns an attachment with its bytes.
-func (p *Pass) Download(ctx context.Context, fileID string) (node.Attachment, error) {
+func (p *Principal) Download(ctx context.Context, fileID string) (api.Attachment, error) {
 	row, err := p.find(ctx, fileID)
 	if err == nil {
 		row.Value.Data, err = p.server.state.ReadFile(ctx, p.ID, keyOf(fileID))
@@ -94,7 +113,7 @@ func (p *Pass) Download(ctx context.Context, fileID string) (node.Attachment, er
 }
 
 // Delete removes an attachment.
-func (p *Pass) Delete(ctx context.Context, fileID string) error {
+func (p *Principal) Delete(ctx context.Context, fileID string) error {
 	row, err := p.find(ctx, fileID)
 	if err != nil {
 		return err
@@ -103,24 +122,31 @@ func (p *Pass) Delete(ctx context.Context, fileID string) error {
 }
 
 // attach adds to a call the attachments whose keys are in its code or arguments, and has room kept for them and for what it may export.
-func (p *Pass) attach(ctx context.Context, call *node.Call) (unload func(), err error) {
+func (p *Principal) attach(ctx context.Context, call *api.Call) (unload func(), err error) {
 	var total int64
 	var keys []string
 	if text := call.Code + " " + string(call.Arguments); strings.Contains(text, "att-") {
-		keys = slices.Compact(slices.Sorted(slices.Values(node.AttachmentKey.FindAllString(text, -1))))
+		keys = slices.Compact(slices.Sorted(slices.Values(api.AttachmentKey.FindAllString(text, -1))))
 	}
 	for i, key := range keys {
 		row, err := p.find(ctx, key)
 		if err != nil {
-			return nil, node.Errorf(node.UploadInvalid, "nothing ran: %v", err)
-		} else if total += row.Value.Size; total > maxCarried && i > 0 {
-			return nil, node.Errorf(node.UploadLimit, "nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once", maxCarried>>20)
+			return nil, api.Errorf(api.UploadInvalid, "nothing ran: %v", err)
+		}
+		total += row.Value.Size
+		if total > maxCarried && i > 0 {
+			return nil, api.Errorf(
+				api.UploadLimit,
+				"nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once",
+				maxCarried>>20,
+			)
 		}
 	}
 	if strings.HasSuffix(call.Tool, "_export") {
 		total += p.MaxFileBytes()
 	}
-	if unload, err = p.Carry(total); err != nil {
+	unload, err = p.Carry(total)
+	if err != nil {
 		return nil, err
 	}
 	for _, key := range keys {
@@ -129,25 +155,31 @@ func (p *Pass) attach(ctx context.Context, call *node.Call) (unload func(), err 
 			unload()
 			return nil, err
 		}
-		call.Terms.Attachments = append(call.Terms.Attachments, attachment)
+		call.Fleet.Attachments = append(call.Fleet.Attachments, attachment)
 	}
 	return unload, nil
 }
 
 // Carry keeps room in the server's memory for that many bytes of the account's files.
-func (p *Pass) Carry(bytes int64) (unload func(), _ error) {
+func (p *Principal) Carry(bytes int64) (unload func(), _ error) {
 	f := p.server
 	add := func(bytes int64) {
 		for _, key := range []string{"", p.ID} {
-			if f.carried[key] += bytes; f.carried[key] == 0 {
+			f.carried[key] += bytes
+			if f.carried[key] == 0 {
 				delete(f.carried, key)
 			}
 		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if own, all := f.carried[p.ID], f.carried[""]; bytes > 0 && (own > 0 && own+bytes > maxCarried || all > 0 && all+bytes > maxCarriedByAll) {
-		return nil, node.Errorf(node.RunnerBusy, "too many bytes of files are on their way through the server, so nothing ran. Try again when they have arrived")
+	own, all := f.carried[p.ID], f.carried[""]
+	if bytes > 0 && (own > 0 && own+bytes > maxCarried || all > 0 && all+bytes > maxCarriedByAll) {
+		return nil, api.Errorf(
+			api.RunnerBusy,
+			"too many bytes of files are on their way through the server, so nothing ran. "+
+				"Try again when they have arrived",
+		)
 	}
 	add(bytes)
 	return func() {
@@ -158,21 +190,29 @@ func (p *Pass) Carry(bytes int64) (unload func(), _ error) {
 }
 
 // SizeOf returns an attachment's.
-func (p *Pass) SizeOf(ctx context.Context, fileID string) (int64, error) {
+func (p *Principal) SizeOf(ctx context.Context, fileID string) (int64, error) {
 	row, err := p.find(ctx, fileID)
 	return row.Value.Size, err
 }
 
 // keepExports stores the files that a call exported, before its result can name them.
-func (p *Pass) keepExports(ctx context.Context, result *node.Result) (*node.Result, error) {
+func (p *Principal) keepExports(ctx context.Context, result *api.Result) (*api.Result, error) {
 	for _, given := range result.Attachments {
 		// The runner chose the key, which is all that is taken on trust.
 		key, name := keyOf(given.FileID), files.SafeName(given.Name)
-		attachment := node.NewAttachment(name, files.TypeOf(name), given.Data)
-		if attachment.FileID = key + "/" + name; key == "" || attachment.SHA256 != given.SHA256 {
-			return nil, node.Errorf(node.FileInvalid, "the file did not arrive as its runner described it, and was not stored. Export it again")
-		} else if _, err := p.keep(ctx, key, attachment); node.HasCode(err, node.ServerUnavailable) {
-			return nil, node.Errorf(node.FileInvalid, "the server could not store the file. Export it again, with a new operation id if this had one")
+		attachment := api.NewAttachment(name, files.TypeOf(name), given.Data)
+		attachment.FileID = key + "/" + name
+		if key == "" || attachment.SHA256 != given.SHA256 {
+			return nil, api.Errorf(
+				api.FileInvalid,
+				"the file did not arrive as its runner described it, and was not stored. Export it again",
+			)
+		}
+		if _, err := p.keep(ctx, key, attachment); api.HasCode(err, api.ServerUnavailable) {
+			return nil, api.Errorf(
+				api.FileInvalid,
+				"the server could not store the file. Export it again, with a new operation id if this had one",
+			)
 		} else if err != nil {
 			return nil, err
 		}

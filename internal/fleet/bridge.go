@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/version"
 )
 
@@ -43,7 +43,11 @@ func (f *Server) Check(pass RunnerPass) error {
 	if err := f.Err(); err != nil || f.isLawful(pass) {
 		return err
 	}
-	return node.Errorf(node.Unauthorized, "the server does not know this runner: it has been removed, or the join string is wrong. Get one with `wheelhouse admin runner add NAME`")
+	return api.Errorf(
+		api.Unauthorized,
+		"the server does not know this runner: it has been removed, or the join string is wrong. "+
+			"Get one with `wheelhouse admin runner add NAME`",
+	)
 }
 
 func (f *Server) isLawful(pass RunnerPass) bool {
@@ -55,8 +59,14 @@ func (f *Server) isLawful(pass RunnerPass) bool {
 func (f *Server) OwnRunner(ctx context.Context, name string) (RunnerPass, error) {
 	row, known := f.state.Runners.Get("", name)
 	if row.Value.Token != "" {
-		return RunnerPass{}, node.Errorf(node.InvalidConfig, "the name %q, which is that of the server's own runner, has been given to another. Start with --no-runner, or remove that one", name)
-	} else if known {
+		return RunnerPass{}, api.Errorf(
+			api.InvalidConfig,
+			"the name %q, which is that of the server's own runner, has been given to another. "+
+				"Start with --no-runner, or remove that one",
+			name,
+		)
+	}
+	if known {
 		return RunnerPass{name: name}, nil
 	}
 	_, err := f.state.Runners.Put(ctx, "", name, state.Runner{}, 0)
@@ -67,7 +77,7 @@ func (f *Server) OwnRunner(ctx context.Context, name string) (RunnerPass, error)
 type bridge struct {
 	RunnerPass
 	server *Server
-	link   *broker.Link
+	link   *rpc.Link
 	life   context.Context
 	end    context.CancelFunc
 	ready  atomic.Bool
@@ -81,7 +91,7 @@ type bridge struct {
 
 // Attach takes over a runner's connection. It does not wait.
 func (f *Server) Attach(pass RunnerPass, conn io.ReadWriteCloser) {
-	b := &bridge{RunnerPass: pass, server: f, link: broker.NewLink(conn, broker.Limits{Patience: protocol.Patience})}
+	b := &bridge{RunnerPass: pass, server: f, link: rpc.NewLink(conn, rpc.Limits{Patience: protocol.Patience})}
 	b.life, b.end = context.WithCancel(f.life)
 	context.AfterFunc(b.life, b.link.Close)
 	f.spawn(func() {
@@ -100,26 +110,51 @@ func (b *bridge) join() error {
 	f := b.server
 	ctx, cancel := context.WithTimeout(b.life, protocol.Patience)
 	defer cancel()
-	hello, err := protocol.AskHello.Ask(ctx, b.link.Call, broker.None{})
+	hello, err := protocol.AskHello.Call(ctx, b.link.Call, rpc.None{})
 	if err != nil {
 		return err
 	}
-	hello.Version, hello.Instance, hello.Features = cut(hello.Version), cut(hello.Instance), hello.Features[:min(len(hello.Features), 64)]
-	presence, welcome := state.Presence{Server: f.state.ID, Hello: hello}, protocol.Welcome{PanelURL: f.options.PublicURL}
-	if presence.Incompatible = hello.Protocol < protocol.Oldest || hello.Oldest > protocol.Version; presence.Incompatible {
+	hello.Version, hello.Instance, hello.Features = cut(
+		hello.Version,
+	), cut(
+		hello.Instance,
+	), hello.Features[:min(len(hello.Features), 64)]
+	presence, welcome := state.Presence{
+		Server: f.state.ID,
+		Hello:  hello,
+	}, protocol.Welcome{
+		PanelURL: f.options.PublicURL,
+	}
+	presence.Incompatible = hello.Protocol < protocol.Oldest || hello.Oldest > protocol.Version
+	if presence.Incompatible {
 		presence.Server = ""
-		welcome.Refusal = node.Errorf(node.RunnerTooOld, "the runner (wheelhouse %s) speaks protocols %d to %d, and the server (%s) speaks %d to %d. Upgrade the older one",
-			hello.Version, hello.Oldest, hello.Protocol, version.String(), protocol.Oldest, protocol.Version)
+		welcome.Refusal = api.Errorf(
+			api.RunnerTooOld,
+			"the runner (wheelhouse %s) speaks protocols %d to %d, and the server (%s) speaks %d to %d. "+
+				"Upgrade the older one",
+			hello.Version,
+			hello.Oldest,
+			hello.Protocol,
+			version.String(),
+			protocol.Oldest,
+			protocol.Version,
+		)
 	}
 	before, _ := f.state.Presence.Get("", b.name)
 	if before.Value.Instance != hello.Instance && b.isTaken(ctx) {
-		welcome.Refusal = node.Errorf(node.SessionConflict, "another process has joined as runner %q. Each runner needs a join string of its own", b.name)
+		welcome.Refusal = api.Errorf(
+			api.SessionConflict,
+			"another process has joined as runner %q. Each runner needs a join string of its own",
+			b.name,
+		)
 	} else if !presence.Incompatible || !reflect.DeepEqual(before.Value, presence) {
-		if b.presence = before; b.write(presence) != nil {
+		b.presence = before
+		if b.write(presence) != nil {
 			return errors.New("its presence could not be written")
 		}
 	}
-	if welcome.Floor = b.presence.Rev; welcome.Refusal == nil {
+	welcome.Floor = b.presence.Rev
+	if welcome.Refusal == nil {
 		f.mu.Lock()
 		if older := f.bridges[b.name]; older != nil {
 			older.end()
@@ -127,7 +162,7 @@ func (b *bridge) join() error {
 		f.bridges[b.name] = b
 		f.mu.Unlock()
 	}
-	if _, err := protocol.AskWelcome.Ask(ctx, b.link.Call, welcome); err != nil || welcome.Refusal == nil {
+	if _, err := protocol.AskWelcome.Call(ctx, b.link.Call, welcome); err != nil || welcome.Refusal == nil {
 		return err
 	}
 	return welcome.Refusal
@@ -137,7 +172,7 @@ func (b *bridge) join() error {
 func (b *bridge) isTaken(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, protocol.Patience/2)
 	defer cancel()
-	_, err := protocol.AskHello.Ask(ctx, b.server.to(broker.Route{Runner: b.name}), broker.None{})
+	_, err := protocol.AskHello.Call(ctx, b.server.to(rpc.Route{Runner: b.name}), rpc.None{})
 	return err == nil
 }
 
@@ -158,7 +193,9 @@ func (b *bridge) leave() {
 		delete(f.bridges, b.name)
 	}
 	f.mu.Unlock()
-	if presence := b.presence.Value; presence.Server == f.state.ID && f.life.Err() == nil { // a server that stops takes all its runners offline at once
+	presence := b.presence.Value
+	if presence.Server == f.state.ID &&
+		f.life.Err() == nil { // a server that stops takes all its runners offline at once
 		presence.Server = ""
 		_ = b.write(presence) // it may have joined again; if not, the housekeeping sees to it
 	}
@@ -170,8 +207,9 @@ func (b *bridge) serve() error {
 	f.spawn(func() {
 		for serial := uint64(0); ; {
 			ctx, cancel := context.WithTimeout(b.life, 10*askTime) // it may wait behind a large message
-			report, err := protocol.AskReport.Ask(ctx, b.link.Call, serial)
-			if cancel(); err != nil {
+			report, err := protocol.AskReport.Call(ctx, b.link.Call, serial)
+			cancel()
+			if err != nil {
 				close(failed)
 				return
 			}
@@ -208,8 +246,15 @@ func (b *bridge) serve() error {
 // note writes what has changed of the runner.
 func (b *bridge) note(report protocol.Report) error {
 	now, installation := b.presence.Value, report.Installation
-	installation.Status, installation.Message, installation.Error = node.InstallState(cut(string(installation.Status))), cut(installation.Message), cut(installation.Error)
-	if now.Installation.UpdatedAt = installation.UpdatedAt; now.Stopping == report.Stopping && reflect.DeepEqual(now.Installation, installation) {
+	installation.Status, installation.Message, installation.Error = api.InstallState(
+		cut(string(installation.Status)),
+	), cut(
+		installation.Message,
+	), cut(
+		installation.Error,
+	)
+	now.Installation.UpdatedAt = installation.UpdatedAt
+	if now.Stopping == report.Stopping && reflect.DeepEqual(now.Installation, installation) {
 		return nil
 	}
 	now.Installation, now.Stopping = installation, report.Stopping
@@ -219,7 +264,7 @@ func (b *bridge) note(report protocol.Report) error {
 // reconcile brings the runner and the records into line: it frees the places of sessions that have closed, and closes those that may not be.
 func (b *bridge) reconcile(report protocol.Report) {
 	f, position := b.server, b.server.state.Position()
-	held := map[state.Session]protocol.Held{}
+	held := map[state.Session]protocol.AdmittedSession{}
 	for _, h := range report.Held {
 		held[state.Session{Account: h.Account.ID, Name: h.Session}] = h
 	}
@@ -242,7 +287,15 @@ func (b *bridge) reconcile(report protocol.Report) {
 	for s, h := range held {
 		if h.Ticket <= position { // or its placement is still on its way here
 			b.start(s, func(ctx context.Context) error {
-				_, err := protocol.AskVacate.Ask(ctx, b.to(h.Account), protocol.Vacating{Session: s.Name, Ticket: h.Ticket, Why: "it was released while its runner was away"})
+				_, err := protocol.AskVacate.Call(
+					ctx,
+					b.to(h.Account),
+					protocol.Vacating{
+						Session: s.Name,
+						Ticket:  h.Ticket,
+						Why:     "it was released while its runner was away",
+					},
+				)
 				return err
 			})
 		}
@@ -250,15 +303,15 @@ func (b *bridge) reconcile(report protocol.Report) {
 	for _, id := range report.Accounts {
 		if _, removed := f.state.Removed.Get("", id); removed {
 			b.start(state.Session{Account: id}, func(ctx context.Context) error {
-				_, err := protocol.AskForget.Ask(ctx, b.to(node.Account{ID: id}), broker.None{})
+				_, err := protocol.AskForget.Call(ctx, b.to(api.Account{ID: id}), rpc.None{})
 				return err
 			})
 		}
 	}
 }
 
-func (b *bridge) to(account node.Account) broker.Handler {
-	return b.server.to(broker.Route{Runner: b.name, Account: account})
+func (b *bridge) to(account api.Account) rpc.Handler {
+	return b.server.to(rpc.Route{Runner: b.name, Account: account})
 }
 
 // start does a chore, unless one about the same thing is under way. One that fails is found again in the next report.
@@ -271,7 +324,15 @@ func (b *bridge) start(about state.Session, chore func(context.Context) error) {
 		ctx, cancel := context.WithTimeout(b.server.life, askTime)
 		defer cancel()
 		if err := chore(ctx); err != nil && b.life.Err() == nil && !errors.Is(err, state.ErrConflict) {
-			slog.Warn("a runner and its records still differ", "runner", b.name, "session", cmp.Or(cut(about.Name), "-"), "error", err)
+			slog.Warn(
+				"a runner and its records still differ",
+				"runner",
+				b.name,
+				"session",
+				cmp.Or(cut(about.Name), "-"),
+				"error",
+				err,
+			)
 		}
 	})
 }

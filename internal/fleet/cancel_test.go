@@ -5,7 +5,7 @@ import "testing"
 func TestACancellationReachesEveryServerButNoOtherToken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	north, south := r.account(Order{Account: "north"}), r.account(Order{Account: "south"})
+	north, south := r.account(AdminRequest{Account: "north"}), r.account(AdminRequest{Account: "south"})
 	cancelled := make(chan string, 3)
 	defer r.pass(1, north.token).OnCancel("1", func() { cancelled <- "north 1" })()
 	defer r.pass(1, north.token).OnCancel("2", func() { cancelled <- "north 2" })()

@@ -12,11 +12,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
@@ -28,9 +28,9 @@ const (
 	maxPatterns = 256
 )
 
-// A client is one front end's view of its account. It implements node.Node.
+// A client is one front end's view of its account. It implements api.Service.
 type client struct {
-	*Pass
+	*Principal
 	id string
 
 	mu sync.Mutex
@@ -40,15 +40,18 @@ type client struct {
 
 // Connect returns the account's sessions as a Node. A client that has an id is the same one at any server, and its sessions are parked
 // or closed when it leaves. With none, they end by their idle time.
-func (p *Pass) Connect(id string) node.Node {
-	return &client{Pass: p, id: id, used: map[string]string{}}
+func (p *Principal) Connect(id string) api.Service {
+	return &client{Principal: p, id: id, used: map[string]string{}}
 }
 
 // Serve answers a client's connection until it ends. A client that did not say that it was leaving may come back, at any server.
-func (p *Pass) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
-	c := &client{Pass: p, id: id, used: map[string]string{}}
-	handle := protocol.AskLeave.Answer(broker.Serving(c), func(_ context.Context, _ broker.Route, none broker.None) (broker.None, error) { return none, c.Close() })
-	handle = protocol.AskStay.Answer(handle, func(_ context.Context, _ broker.Route, none broker.None) (broker.None, error) {
+func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
+	c := &client{Principal: p, id: id, used: map[string]string{}}
+	handle := protocol.AskLeave.Handle(
+		rpc.Serving(c),
+		func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) { return none, c.Close() },
+	)
+	handle = protocol.AskStay.Handle(handle, func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) {
 		for _, s := range p.server.state.OpenOf(p.ID) { // any of which it may have used
 			row, _ := p.server.state.Placements.Get(s.Account, s.Name)
 			c.remember(s.Name, row.Value.Runner)
@@ -56,25 +59,31 @@ func (p *Pass) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
 		c.tell(protocol.AskStay, nil)
 		return none, nil
 	})
-	limited := func(ctx context.Context, req broker.Request) (broker.Reply, error) {
+	limited := func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		ctx, done, err := p.Request(ctx)
 		if err != nil {
-			return broker.Reply{}, err
+			return rpc.Reply{}, err
 		}
 		defer done()
 		return handle(ctx, req)
 	}
-	broker.Answer(ctx, conn, broker.Limits{Patience: protocol.Patience, RequestBytes: node.MaxRequestBytes}, limited, func(why error) {
-		if ctx.Err() == nil && !errors.Is(why, broker.ErrSilent) { // one that is only asleep keeps its sessions
-			c.tell(protocol.AskAway, nil)
-		}
-	})
+	rpc.Answer(
+		ctx,
+		conn,
+		rpc.Limits{Patience: protocol.Patience, RequestBytes: api.MaxRequestBytes},
+		limited,
+		func(why error) {
+			if ctx.Err() == nil && !errors.Is(why, rpc.ErrSilent) { // one that is only asleep keeps its sessions
+				c.tell(protocol.AskAway, nil)
+			}
+		},
+	)
 }
 
 func (c *client) session(name string) state.Session { return state.Session{Account: c.ID, Name: name} }
 
-func (c *client) on(runner string) broker.Handler {
-	return c.server.to(broker.Route{Runner: runner, Account: c.Account, Client: c.id})
+func (c *client) on(runner string) rpc.Handler {
+	return c.server.to(rpc.Route{Runner: runner, Account: c.Account, Client: c.id})
 }
 
 // isName reports whether a text can be shown as a name.
@@ -88,33 +97,52 @@ func isName(text string, most int) bool {
 }
 
 // vet refuses what only the user of a runner's machine may choose, and narrows the network to the server's.
-func (c *client) vet(call *node.Call) (err error) {
+func (c *client) vet(call *api.Call) (err error) {
 	spec, network, computer := call.Session, call.Session.Network, call.Session.Computer
 	switch {
 	case c.Person:
 		return ErrNotAnAgent
-	case call.Workspace != node.Workspace{}, spec.Launch != node.Launch{}, spec.Source != node.Source{}, network.HTTPProxy+network.HTTPSProxy+network.NoProxy+network.CA != "",
-		!computer.Same(node.Computer{Provider: computer.Provider}), len(computer.Variables) > 0, len(spec.Backends) > 0:
-		return node.Errorf(node.Forbidden, "a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran")
-	case !isName(spec.Profile, node.MaxSessionIDBytes) || !isName(computer.Desktop, node.MaxSessionIDBytes):
-		return node.Errorf(node.InvalidArgument, "the name of a profile or a desktop must be at most %d bytes of text, with no control characters", node.MaxSessionIDBytes)
+	case call.Workspace != api.Workspace{},
+		spec.Launch != api.Launch{},
+		spec.Source != api.Source{},
+		network.HTTPProxy+network.HTTPSProxy+network.NoProxy+network.CA != "",
+		!computer.Same(api.Computer{Provider: computer.Provider}),
+		len(computer.Variables) > 0,
+		len(spec.Backends) > 0:
+		return api.Errorf(
+			api.Forbidden,
+			"a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran",
+		)
+	case !isName(spec.Profile, api.MaxSessionIDBytes) || !isName(computer.Desktop, api.MaxSessionIDBytes):
+		return api.Errorf(
+			api.InvalidArgument,
+			"the name of a profile or a desktop must be at most %d bytes of text, with no control characters",
+			api.MaxSessionIDBytes,
+		)
 	case len(network.Allow)+len(network.Only) > maxPatterns:
-		return node.Errorf(node.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns)
+		return api.Errorf(api.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns)
 	}
 	own := c.server.options.Network
-	call.Session.Network, err = egress.Narrow(node.Network{Policy: cmp.Or(own.Policy, node.Local), Only: own.Only, Allow: network.Allow}, network)
-	call.Session.Network.Policy = cmp.Or(network.Policy, map[bool]node.Policy{true: node.Managed}[own.Policy == node.Managed])
+	call.Session.Network, err = egress.Narrow(
+		api.Network{Policy: cmp.Or(own.Policy, api.Local), Only: own.Only, Allow: network.Allow},
+		network,
+	)
+	call.Session.Network.Policy = cmp.Or(
+		network.Policy,
+		map[bool]api.Policy{true: api.Managed}[own.Policy == api.Managed],
+	)
 	call.LastAnswered = time.Time{} // a server knows by itself what a session has lost
 	settings, _ := c.server.state.Settings.Get("", "")
-	if call.Terms = (node.Terms{Off: settings.Value.Off}); call.Terms.Off.Browser && (call.Terms.Off.Computer || call.Tool != "" && !needsDesktop(*call)) {
+	call.Fleet = (api.FleetOverrides{Off: settings.Value.Off})
+	if call.Fleet.Off.Browser && (call.Fleet.Off.Computer || call.Tool != "" && !needsDesktop(*call)) {
 		return errBrowserOff
 	}
 	return cmp.Or(call.Check(), err)
 }
 
-var errBrowserOff = node.Errorf(node.Disabled, "the server's admin has turned the browser off")
+var errBrowserOff = api.Errorf(api.Disabled, "the server's admin has turned the browser off")
 
-func (c *client) Run(ctx context.Context, call node.Call) (result *node.Result, err error) {
+func (c *client) Run(ctx context.Context, call api.Call) (result *api.Result, err error) {
 	f, began := c.server, time.Now()
 	if observe := f.options.Observe; observe != nil {
 		defer func() { observe(c.Name, call, err != nil || result.IsError, time.Since(began)) }()
@@ -140,7 +168,7 @@ func (c *client) Run(ctx context.Context, call node.Call) (result *node.Result, 
 		switch {
 		case err == nil:
 			return c.keepExports(ctx, result)
-		case node.HasCode(err, node.RunnerOffline) && time.Since(began) < rejoinTime:
+		case api.HasCode(err, api.RunnerOffline) && time.Since(began) < rejoinTime:
 			pause = rejoinTime / 25
 		case errors.Is(err, state.ErrConflict) && tries < maxTries:
 			tries++
@@ -157,7 +185,7 @@ func (c *client) Run(ctx context.Context, call node.Call) (result *node.Result, 
 }
 
 // try sends a call once. If it fails with state.ErrConflict, nothing ran, and the records have since changed.
-func (c *client) try(ctx context.Context, call node.Call) (*node.Result, error) {
+func (c *client) try(ctx context.Context, call api.Call) (*api.Result, error) {
 	f, s := c.server, c.session(call.Session.ID)
 	account, err := c.account()
 	if err != nil {
@@ -170,13 +198,23 @@ func (c *client) try(ctx context.Context, call node.Call) (*node.Result, error) 
 	p := row.Value
 	if why := f.objection(s, p); why != "" {
 		return nil, cmp.Or(f.vacate(ctx, s, row, why), error(state.ErrConflict))
-	} else if len(call.Terms.Attachments) > 0 && !f.runner(p.Runner).has(protocol.Attachments) {
-		return nil, node.Errorf(node.RunnerTooOld, "runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it", p.Runner)
+	}
+	if len(call.Fleet.Attachments) > 0 && !f.runner(p.Runner).has(protocol.Attachments) {
+		return nil, api.Errorf(
+			api.RunnerTooOld,
+			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
+			p.Runner,
+		)
 	}
 	c.remember(s.Name, p.Runner)
-	call.Terms.ClosedFor, call.Terms.Profile, call.Terms.Desktop = p.ClosedFor, p.NameOf(protocol.Profile), p.NameOf(protocol.Desktop)
-	result, err := f.to(broker.Route{Runner: p.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}).Run(ctx, call)
-	if node.HasCode(err, node.ErrMisplaced.Code) || node.HasCode(err, node.Capacity) { // another server may have had the last place
+	call.Fleet.ClosedFor, call.Fleet.Profile, call.Fleet.Desktop = p.ClosedFor, p.NameOf(
+		protocol.Profile,
+	), p.NameOf(
+		protocol.Desktop,
+	)
+	result, err := f.to(rpc.Route{Runner: p.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}).Run(ctx, call)
+	if api.HasCode(err, api.ErrMisplaced.Code) ||
+		api.HasCode(err, api.Capacity) { // another server may have had the last place
 		err := f.vacate(ctx, s, row, "")
 		f.unpin(ctx, s.Account, newPins)
 		return nil, cmp.Or(err, f.state.Sync(ctx), error(state.ErrConflict))
@@ -191,12 +229,15 @@ func (c *client) remember(session, runner string) {
 		return
 	}
 	if len(c.used) > 2*c.server.state.Usage(c.ID)+leastAtOnce {
-		maps.DeleteFunc(c.used, func(name, _ string) bool { row, _ := c.server.state.Placements.Get(c.ID, name); return !row.Value.Open })
+		maps.DeleteFunc(
+			c.used,
+			func(name, _ string) bool { row, _ := c.server.state.Placements.Get(c.ID, name); return !row.Value.Open },
+		)
 	}
 	c.used[session] = runner
 }
 
-func (c *client) End(ctx context.Context, end node.End) (err error) {
+func (c *client) End(ctx context.Context, end api.End) (err error) {
 	if _, err := c.account(); err != nil {
 		return err
 	}
@@ -215,7 +256,11 @@ func (c *client) End(ctx context.Context, end node.End) (err error) {
 }
 
 func errNoSession(name string) error {
-	return node.Errorf(node.SessionNotFound, "this account has no session %.300q. `wheelhouse status` lists those that are open", name)
+	return api.Errorf(
+		api.SessionNotFound,
+		"this account has no session %.300q. `wheelhouse status` lists those that are open",
+		name,
+	)
 }
 
 // Close tells the client's runners that it has left.
@@ -228,7 +273,7 @@ func (c *client) Close() error {
 }
 
 // tell puts a question to each runner that the client has used, and then does any more for its sessions. Those of one that does not answer end by their idle time.
-func (c *client) tell(question broker.Question[broker.None, broker.None], then func(context.Context, state.Session)) {
+func (c *client) tell(question rpc.Method[rpc.None, rpc.None], then func(context.Context, state.Session)) {
 	c.mu.Lock()
 	sessions := map[string][]string{}
 	for session, runner := range c.used {
@@ -240,7 +285,7 @@ func (c *client) tell(question broker.Question[broker.None, broker.None], then f
 	var telling task.Group
 	for runner, names := range sessions {
 		telling.Go(func() {
-			if _, err := question.Ask(ctx, c.on(runner), broker.None{}); err == nil && then != nil {
+			if _, err := question.Call(ctx, c.on(runner), rpc.None{}); err == nil && then != nil {
 				for _, name := range names {
 					then(ctx, c.session(name))
 				}

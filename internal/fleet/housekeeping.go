@@ -43,7 +43,12 @@ func (f *Server) keepHouse() {
 }
 
 // prune removes the records of a group that are unwanted.
-func prune[T any](ctx context.Context, table *state.Table[T], group string, unwanted func(name string, row state.Row[T]) bool) error {
+func prune[T any](
+	ctx context.Context,
+	table *state.Table[T],
+	group string,
+	unwanted func(name string, row state.Row[T]) bool,
+) error {
 	for name, row := range table.In(group) {
 		if unwanted(name, row) {
 			if err := ignoreConflict(table.Delete(ctx, group, name, row.Rev)); err != nil {
@@ -59,14 +64,21 @@ func (f *Server) sweep(ctx context.Context) (err error) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Placements.Groups(), s.Pins.Groups(), s.Files.Groups())))) {
 		err = errors.Join(err, f.sweepAccount(ctx, id))
 	}
-	return errors.Join(err,
-		prune(ctx, s.Servers, "", func(_ string, row state.Row[state.Beat]) bool { return time.Since(row.Seen) > sweepEvery }),
+	return errors.Join(
+		err,
+		prune(
+			ctx,
+			s.Servers,
+			"",
+			func(_ string, row state.Row[state.Beat]) bool { return time.Since(row.Seen) > sweepEvery },
+		),
 		prune(ctx, s.Presence, "", func(name string, row state.Row[state.Presence]) bool {
 			_, known := s.Runners.Get("", name)
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			return (!known || row.Value.Server == s.ID) && f.bridges[name] == nil && time.Since(row.Seen) > sweepEvery
-		}))
+		}),
+	)
 }
 
 func (f *Server) sweepAccount(ctx context.Context, id string) error {
@@ -81,8 +93,14 @@ func (f *Server) sweepAccount(ctx context.Context, id string) error {
 	}
 	oldest := now.Add(-closedLife).UnixMilli()
 	if rows := s.Placements.In(id); len(rows) > maxClosed {
-		closed := slices.DeleteFunc(slices.Collect(maps.Values(rows)), func(row placement) bool { return row.Value.Open })
-		slices.SortFunc(closed, func(a, b placement) int { return cmp.Compare(b.Value.Card.UpdatedAt, a.Value.Card.UpdatedAt) })
+		closed := slices.DeleteFunc(
+			slices.Collect(maps.Values(rows)),
+			func(row placement) bool { return row.Value.Open },
+		)
+		slices.SortFunc(
+			closed,
+			func(a, b placement) int { return cmp.Compare(b.Value.Card.UpdatedAt, a.Value.Card.UpdatedAt) },
+		)
 		if len(closed) > maxClosed {
 			oldest = max(oldest, closed[maxClosed-1].Value.Card.UpdatedAt)
 		}

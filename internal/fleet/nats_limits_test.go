@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/bus"
-	"wheelhouse/internal/node"
 )
 
 // natsWithConfig starts a NATS server with JetStream and more lines of configuration.
@@ -52,8 +52,8 @@ func TestAFleetWorksWithinTheLimitsOfASmallNATSAccount(t *testing.T) {
 	t.Cleanup(f.Close)
 	r := &rig{t: t, nats: nats, servers: []*Server{f, f}}
 	r.simulate("one", 1)
-	a := r.account(Order{Account: "north"})
-	equal(t, a.send(node.Call{Session: node.SessionSpec{ID: "s"}, Code: strings.Repeat("x", 200<<10)}), "one")
+	a := r.account(AdminRequest{Account: "north"})
+	equal(t, a.send(api.Call{Session: api.SessionSpec{ID: "s"}, Code: strings.Repeat("x", 200<<10)}), "one")
 
 	pass, data := r.pass(0, a.token), bytes.Repeat([]byte("berth"), 60<<10)
 	file, err := pass.Upload(t.Context(), "berths.txt", data)

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -19,9 +19,9 @@ const (
 	leastAtOnce = 64
 )
 
-// A Pass is one token's right to an account, until it is revoked.
-type Pass struct {
-	node.Account
+// A Principal is one token's right to an account, until it is revoked.
+type Principal struct {
+	api.Account
 	// Person is set for a login, which watches and takes over. An agent's token runs calls.
 	Person bool
 
@@ -37,23 +37,37 @@ type Pass struct {
 
 // The refusals of a token of the wrong kind.
 var (
-	ErrNotAPerson = node.Errorf(node.Forbidden, "an agent's token cannot watch or take over. That needs a person's, from `wheelhouse admin account login`")
-	ErrNotAnAgent = node.Errorf(node.Forbidden, "this is a person's token, which watches and takes over. Calls need the agent's, from `wheelhouse admin account add`")
+	ErrNotAPerson = api.Errorf(
+		api.Forbidden,
+		"an agent's token cannot watch or take over. That needs a person's, from `wheelhouse admin account login`",
+	)
+	ErrNotAnAgent = api.Errorf(
+		api.Forbidden,
+		"this is a person's token, which watches and takes over. "+
+			"Calls need the agent's, from `wheelhouse admin account add`",
+	)
 )
 
-var errRevoked = &node.Error{Code: node.Revoked, Message: "this token has been revoked, or its account removed. Ask the server's admin"}
+var errRevoked = &api.Error{
+	Code:    api.Revoked,
+	Message: "this token has been revoked, or its account removed. Ask the server's admin",
+}
 
 // Admit checks a token.
-func (f *Server) Admit(token string) (*Pass, error) {
+func (f *Server) Admit(token string) (*Principal, error) {
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
 	hash := state.Hash(token)
 	bearer, known := f.state.BearerOf(hash)
 	record, _ := f.state.Accounts.Get("", bearer.Name)
-	p := &Pass{Account: record.Value.Account, Person: bearer.Person, server: f, hash: hash}
+	p := &Principal{Account: record.Value.Account, Person: bearer.Person, server: f, hash: hash}
 	if !known || bearer.Runner || p.check() != nil {
-		return nil, node.Errorf(node.Unauthorized, "the token is missing, wrong or revoked. The server's admin gets an agent's with `wheelhouse admin account add`, and a person's with `wheelhouse admin account login`")
+		return nil, api.Errorf(
+			api.Unauthorized,
+			"the token is missing, wrong or revoked. The server's admin gets an agent's with `wheelhouse admin "+
+				"account add`, and a person's with `wheelhouse admin account login`",
+		)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -65,7 +79,7 @@ func (f *Server) Admit(token string) (*Pass, error) {
 	return f.passes[hash], nil
 }
 
-func (p *Pass) check() error {
+func (p *Principal) check() error {
 	_, known := p.server.state.BearerOf(p.hash)
 	if _, exists := p.server.state.AccountByID(p.ID); !known || !exists {
 		return errRevoked
@@ -74,7 +88,7 @@ func (p *Pass) check() error {
 }
 
 // account returns the record as it is now, if the server may act on it.
-func (p *Pass) account() (state.Account, error) {
+func (p *Principal) account() (state.Account, error) {
 	if err := p.server.state.Err(); err != nil {
 		return state.Account{}, err
 	}
@@ -83,16 +97,16 @@ func (p *Pass) account() (state.Account, error) {
 }
 
 // Request admits one, within the account's rate. Its context ends with the pass.
-func (p *Pass) Request(ctx context.Context) (_ context.Context, done func(), _ error) {
+func (p *Principal) Request(ctx context.Context) (_ context.Context, done func(), _ error) {
 	return p.enter(ctx, &p.requests, "requests waiting")
 }
 
 // Connection is Request for one that stays open.
-func (p *Pass) Connection(ctx context.Context) (_ context.Context, done func(), _ error) {
+func (p *Principal) Connection(ctx context.Context) (_ context.Context, done func(), _ error) {
 	return p.enter(ctx, &p.connections, "connections open")
 }
 
-func (p *Pass) enter(ctx context.Context, open *int, what string) (_ context.Context, done func(), _ error) {
+func (p *Principal) enter(ctx context.Context, open *int, what string) (_ context.Context, done func(), _ error) {
 	account, err := p.account()
 	if err != nil {
 		return nil, nil, err
@@ -103,9 +117,19 @@ func (p *Pass) enter(ctx context.Context, open *int, what string) (_ context.Con
 		p.limiter = rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond)
 	}
 	if *open >= max(leastAtOnce, 2*account.Quota.Sessions) {
-		return nil, nil, node.Errorf(node.RunnerBusy, "this token has %d %s, which is its limit, so nothing ran. Let some finish first", *open, what)
-	} else if !p.limiter.AllowN(time.Now(), 1) {
-		return nil, nil, node.Errorf(node.RunnerBusy, "this token is over its rate of %d requests a second, so nothing ran. Wait a second, and try again", account.Quota.Rate)
+		return nil, nil, api.Errorf(
+			api.RunnerBusy,
+			"this token has %d %s, which is its limit, so nothing ran. Let some finish first",
+			*open,
+			what,
+		)
+	}
+	if !p.limiter.AllowN(time.Now(), 1) {
+		return nil, nil, api.Errorf(
+			api.RunnerBusy,
+			"this token is over its rate of %d requests a second, so nothing ran. Wait a second, and try again",
+			account.Quota.Rate,
+		)
 	}
 	*open++
 	ctx, leave := p.during(ctx)
@@ -118,7 +142,7 @@ func (p *Pass) enter(ctx context.Context, open *int, what string) (_ context.Con
 }
 
 // during returns a context that ends with the pass too.
-func (p *Pass) during(ctx context.Context) (_ context.Context, leave func()) {
+func (p *Principal) during(ctx context.Context) (_ context.Context, leave func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(p.life, func() { cancel(p.errCut()) })
 	return ctx, func() {
@@ -128,15 +152,24 @@ func (p *Pass) during(ctx context.Context) (_ context.Context, leave func()) {
 }
 
 // errCut is the failure of what was under way when the pass ended.
-func (p *Pass) errCut() error {
+func (p *Principal) errCut() error {
 	if errors.Is(context.Cause(p.life), errRevoked) {
-		return &node.Error{Code: node.Revoked, Uncertain: true, Message: "the call was stopped, because its token was revoked or its account removed"}
+		return &api.Error{
+			Code:      api.Revoked,
+			Uncertain: true,
+			Message:   "the call was stopped, because its token was revoked or its account removed",
+		}
 	}
-	return &node.Error{Code: node.CommandUncertain, Uncertain: true, Message: "the server stopped, or lost touch with NATS, while the call ran. It may or may not have had its effect, and was not repeated"}
+	return &api.Error{
+		Code:      api.CommandUncertain,
+		Uncertain: true,
+		Message: "the server stopped, or lost touch with NATS, while the call ran. " +
+			"It may or may not have had its effect, and was not repeated",
+	}
 }
 
 // Offer says what the account's new sessions have.
-func (p *Pass) Offer() node.Offer {
+func (p *Principal) Offer() api.Offer {
 	account, _ := p.server.state.AccountByID(p.ID)
 	return p.server.offerOf(p.server.runnersOf(account))
 }

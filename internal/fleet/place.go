@@ -7,29 +7,34 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
 type placement = state.Row[state.Placement]
 
 // needsDesktop reports whether a call is of no use without one.
-func needsDesktop(call node.Call) bool {
-	return call.Session.Computer.Provider != "" || call.Session.Computer.Desktop != "" || strings.HasPrefix(call.Tool, "computer_") || strings.HasSuffix(call.Tool, "_vm")
+func needsDesktop(call api.Call) bool {
+	return call.Session.Computer.Provider != "" || call.Session.Computer.Desktop != "" ||
+		strings.HasPrefix(call.Tool, "computer_") ||
+		strings.HasSuffix(call.Tool, "_vm")
 }
 
 // keptBy names the files that a session would keep on a runner with that policy.
-func keptBy(spec node.SessionSpec, policy node.Policy, hasDesktop bool) (kept []protocol.Kept) {
+func keptBy(spec api.SessionSpec, policy api.Policy, hasDesktop bool) (kept []protocol.PinnedResource) {
 	spec.Network.Policy, spec.Computer.Provider = policy, map[bool]string{true: "any"}[hasDesktop]
-	profile, desktop := spec.Keeps()
-	return slices.DeleteFunc([]protocol.Kept{{Kind: protocol.Profile, Name: profile}, {Kind: protocol.Desktop, Name: desktop}}, func(k protocol.Kept) bool { return k.Name == "" })
+	profile, desktop := spec.StorageNames()
+	return slices.DeleteFunc(
+		[]protocol.PinnedResource{{Kind: protocol.Profile, Name: profile}, {Kind: protocol.Desktop, Name: desktop}},
+		func(k protocol.PinnedResource) bool { return k.Name == "" },
+	)
 }
 
 // place returns a session's open placement, making one if it must. It also returns the pins that
 // it created, which the caller passes to unpin if the runner refuses the session.
 func (f *Server) place(
-	ctx context.Context, account state.Account, call node.Call,
+	ctx context.Context, account state.Account, call api.Call,
 ) (placement, []pinRow, error) {
 	s := state.Session{Account: account.ID, Name: call.Session.ID}
 	if row, _ := f.state.Placements.Get(s.Account, s.Name); row.Value.Open {
@@ -59,8 +64,22 @@ func (f *Server) place(
 	}
 	settings, _ := f.state.Settings.Get("", "")
 	p := state.Placement{
-		Runner: r.Name, Open: true, Instance: r.presence.Instance, Epoch: settings.Value.Epoch, Rotations: account.Rotations, Temporary: call.Session.Temporary, Kept: kept, ClosedFor: last.Value.ClosedFor,
-		Card: node.Card{AgentID: s.Name, AgentName: s.Name, Status: "ready", Mode: node.OffMode, Policy: cmp.Or(call.Session.Network.Policy, r.presence.Policy), UpdatedAt: f.options.Now().UnixMilli()},
+		Runner:    r.Name,
+		Open:      true,
+		Instance:  r.presence.Instance,
+		Epoch:     settings.Value.Epoch,
+		Rotations: account.Rotations,
+		Temporary: call.Session.Temporary,
+		Kept:      kept,
+		ClosedFor: last.Value.ClosedFor,
+		Card: api.Card{
+			AgentID:   s.Name,
+			AgentName: s.Name,
+			Status:    "ready",
+			Mode:      api.OffMode,
+			Policy:    cmp.Or(call.Session.Network.Policy, r.presence.Policy),
+			UpdatedAt: f.options.Now().UnixMilli(),
+		},
 	}
 	p.Card.Profile = p.NameOf(protocol.Profile)
 	revision, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, last.Rev)
@@ -72,7 +91,11 @@ func (f *Server) place(
 }
 
 // reserve chooses a runner for a session, and counts the place as taken until release.
-func (f *Server) reserve(account state.Account, call node.Call, last state.Placement) (best runner, kept []protocol.Kept, release func(), err error) {
+func (f *Server) reserve(
+	account state.Account,
+	call api.Call,
+	last state.Placement,
+) (best runner, kept []protocol.PinnedResource, release func(), err error) {
 	bound, err := f.boundTo(account, call.Session, last)
 	if err != nil {
 		return best, nil, nil, err
@@ -81,13 +104,19 @@ func (f *Server) reserve(account state.Account, call node.Call, last state.Place
 	defer f.choosing.Unlock()
 	ofAccount := [2]string{"", account.ID}
 	if used := f.state.Usage(account.ID) + f.reserved[ofAccount]; used >= account.Quota.Sessions {
-		return best, nil, nil, node.Errorf(node.QuotaExceeded, "this account has %d sessions open, which is its quota. Close one with `wheelhouse end --close SESSION`, or ask the server's admin for more", used)
+		return best, nil, nil, api.Errorf(
+			api.QuotaExceeded,
+			"this account has %d sessions open, which is its quota. "+
+				"Close one with `wheelhouse end --close SESSION`, or ask the server's admin for more",
+			used,
+		)
 	}
 	candidates := []runner{f.runner(bound)}
 	if bound == "" {
 		candidates = f.runnersOf(account)
 	}
-	if best, err = f.choose(account, call, candidates); err != nil {
+	best, err = f.choose(account, call, candidates)
+	if err != nil {
 		return best, nil, nil, err
 	}
 	kept = keptBy(call.Session, cmp.Or(call.Session.Network.Policy, best.presence.Policy), best.has(protocol.Computer))
@@ -96,7 +125,8 @@ func (f *Server) reserve(account state.Account, call node.Call, last state.Place
 	}
 	add := func(count int) {
 		for _, key := range [][2]string{ofAccount, {best.Name}} {
-			if f.reserved[key] += count; f.reserved[key] == 0 {
+			f.reserved[key] += count
+			if f.reserved[key] == 0 {
 				delete(f.reserved, key)
 			}
 		}
@@ -109,29 +139,47 @@ func (f *Server) reserve(account state.Account, call node.Call, last state.Place
 	}, nil
 }
 
-func (f *Server) checkRoomFor(account state.Account, kept []protocol.Kept) error {
+func (f *Server) checkRoomFor(account state.Account, kept []protocol.PinnedResource) error {
 	for _, k := range kept {
-		if _, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); pinned || f.state.Pins.Count(account.ID) < account.Quota.Profiles {
+		_, pinned := f.state.Pins.Get(account.ID, state.PinName(k))
+		if pinned || f.state.Pins.Count(account.ID) < account.Quota.Profiles {
 			continue
 		}
 		pins := f.state.Pins.In(account.ID)
-		if maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool { return pin.Value.Kind != k.Kind }); len(pins) >= account.Quota.Profiles {
-			return node.Errorf(node.QuotaExceeded, "this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask the server's admin to remove some", len(pins), k.Kind)
+		maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool { return pin.Value.Kind != k.Kind })
+		if len(pins) >= account.Quota.Profiles {
+			return api.Errorf(
+				api.QuotaExceeded,
+				"this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask "+
+					"the server's admin to remove some",
+				len(pins),
+				k.Kind,
+			)
 		}
 	}
 	return nil
 }
 
 // boundTo returns the runner that has a session's profile, desktop or receipts, or "" if it is free to go anywhere.
-func (f *Server) boundTo(account state.Account, spec node.SessionSpec, last state.Placement) (runner string, _ error) {
+func (f *Server) boundTo(account state.Account, spec api.SessionSpec, last state.Placement) (runner string, _ error) {
 	by := "receipts of earlier calls"
 	if last.Receipts {
 		runner = last.Runner
 	}
-	for _, k := range keptBy(spec, node.Managed, true) {
-		if pin, pinned := f.state.Pins.Get(account.ID, state.PinName(k)); pinned && runner != "" && pin.Value.Runner != runner {
-			return "", node.Errorf(node.SessionConflict, "this session's %s %q is on runner %q, but runner %q has its %s. Use another --session", k.Kind, k.Name, pin.Value.Runner, runner, by)
-		} else if pinned {
+	for _, k := range keptBy(spec, api.Managed, true) {
+		pin, pinned := f.state.Pins.Get(account.ID, state.PinName(k))
+		if pinned && runner != "" && pin.Value.Runner != runner {
+			return "", api.Errorf(
+				api.SessionConflict,
+				"this session's %s %q is on runner %q, but runner %q has its %s. Use another --session",
+				k.Kind,
+				k.Name,
+				pin.Value.Runner,
+				runner,
+				by,
+			)
+		}
+		if pinned {
 			runner, by = pin.Value.Runner, k.Kind
 		}
 	}
@@ -139,25 +187,40 @@ func (f *Server) boundTo(account state.Account, spec node.SessionSpec, last stat
 }
 
 // choose returns the least loaded runner that can take a call, or else the refusal that is soonest to pass. It needs the choosing lock.
-func (f *Server) choose(account state.Account, call node.Call, candidates []runner) (best runner, _ error) {
-	order := []node.Code{node.RunnerMissing, node.Forbidden, node.ComputerUnavailable, node.RunnerTooOld, node.RunnerDisabled, node.RunnerOffline, node.Capacity}
-	refusal := node.Errorf(node.RunnerMissing, "this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`")
+func (f *Server) choose(account state.Account, call api.Call, candidates []runner) (best runner, _ error) {
+	order := []api.Code{
+		api.RunnerMissing,
+		api.Forbidden,
+		api.ComputerUnavailable,
+		api.RunnerTooOld,
+		api.RunnerDisabled,
+		api.RunnerOffline,
+		api.Capacity,
+	}
+	refusal := api.Errorf(
+		api.RunnerMissing,
+		"this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`",
+	)
 	var found bool
 	for _, r := range candidates {
 		r.Sessions += f.reserved[[2]string{r.Name}]
-		if why := unfit(r, account, call); why != nil && slices.Index(order, why.Code) >= slices.Index(order, refusal.Code) {
+		why := unfit(r, account, call)
+		if why != nil && slices.Index(order, why.Code) >= slices.Index(order, refusal.Code) {
 			refusal = why
-		} else if why == nil && (!found || compareLoad(r, best) < 0) {
+		} else if why == nil &&
+			(!found || compareLoad(r, best) < 0) {
 			best, found = r, true
 		}
 	}
 	switch {
 	case found:
 		return best, nil
-	case len(candidates) > 1 && refusal.Code == node.Capacity:
-		refusal.Message = "every runner that could take this session is full, so nothing ran. Close a session, or ask the server's admin for another runner"
-	case len(candidates) > 1 && refusal.Code == node.RunnerOffline:
-		refusal.Message = "no runner that could take this session is online, so nothing ran. Try again, or tell the server's admin"
+	case len(candidates) > 1 && refusal.Code == api.Capacity:
+		refusal.Message = "every runner that could take this session is full, so nothing ran. " +
+			"Close a session, or ask the server's admin for another runner"
+	case len(candidates) > 1 && refusal.Code == api.RunnerOffline:
+		refusal.Message = "no runner that could take this session is online, so nothing ran. " +
+			"Try again, or tell the server's admin"
 	}
 	return best, refusal
 }
@@ -165,28 +228,58 @@ func (f *Server) choose(account state.Account, call node.Call, candidates []runn
 // compareLoad puts a runner whose browser does not start last.
 func compareLoad(a, b runner) int {
 	broken := func(r runner) int { return map[bool]int{true: 1}[r.State == failed] }
-	return cmp.Or(cmp.Compare(broken(a), broken(b)), cmp.Compare(a.Sessions*b.MaxSessions, b.Sessions*a.MaxSessions), cmp.Compare(b.MaxSessions, a.MaxSessions), strings.Compare(a.Name, b.Name))
+	return cmp.Or(
+		cmp.Compare(broken(a), broken(b)),
+		cmp.Compare(a.Sessions*b.MaxSessions, b.Sessions*a.MaxSessions),
+		cmp.Compare(b.MaxSessions, a.MaxSessions),
+		strings.Compare(a.Name, b.Name),
+	)
 }
 
 // unfit says why a runner cannot take a new session for that call, or is nil.
-func unfit(r runner, account state.Account, call node.Call) *node.Error {
+func unfit(r runner, account state.Account, call api.Call) *api.Error {
 	switch {
 	case r.removed || r.State == offline:
 		return errOffline(r.Name)
 	case !account.MayUse(r.Name):
-		return node.Errorf(node.Forbidden, "this session's files are on runner %q, which the account may no longer use. Tell the server's admin", r.Name)
+		return api.Errorf(
+			api.Forbidden,
+			"this session's files are on runner %q, which the account may no longer use. Tell the server's admin",
+			r.Name,
+		)
 	case r.State == tooOld:
-		return node.Errorf(node.RunnerTooOld, "runner %q (wheelhouse %s) and the server are too far apart in version. The server's admin must upgrade the older one", r.Name, r.Version)
+		return api.Errorf(
+			api.RunnerTooOld,
+			"runner %q (wheelhouse %s) and the server are too far apart in version. "+
+				"The server's admin must upgrade the older one",
+			r.Name,
+			r.Version,
+		)
 	case r.State == disabled || r.State == draining:
-		return node.Errorf(node.RunnerDisabled, "runner %q is %s, and takes no new session. Try again later, or tell the server's admin", r.Name, r.State)
+		return api.Errorf(
+			api.RunnerDisabled,
+			"runner %q is %s, and takes no new session. Try again later, or tell the server's admin",
+			r.Name,
+			r.State,
+		)
 	case needsDesktop(call) && !r.has(protocol.Computer):
-		return node.Errorf(node.ComputerUnavailable, "Computer Use is unavailable for this session: runner %q has no desktop. The server's admin can start it with --computer sandbox", r.Name)
+		return api.Errorf(
+			api.ComputerUnavailable,
+			"Computer Use is unavailable for this session: runner %q has no desktop. "+
+				"The server's admin can start it with --computer sandbox",
+			r.Name,
+		)
 	case !needsDesktop(call) && !r.has(protocol.Browser):
-		return node.Errorf(node.RunnerDisabled, "the browser is turned off on runner %q. Tell the server's admin", r.Name)
-	case call.Session.Network.Policy == node.Local && r.presence.Policy != node.Local:
-		return node.Errorf(node.Forbidden, "the policy here is managed, and a client cannot widen it. Leave --policy out")
+		return api.Errorf(api.RunnerDisabled, "the browser is turned off on runner %q. Tell the server's admin", r.Name)
+	case call.Session.Network.Policy == api.Local && r.presence.Policy != api.Local:
+		return api.Errorf(api.Forbidden, "the policy here is managed, and a client cannot widen it. Leave --policy out")
 	case r.Sessions >= r.MaxSessions:
-		return node.Errorf(node.Capacity, "runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later", r.Name, r.Sessions)
+		return api.Errorf(
+			api.Capacity,
+			"runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later",
+			r.Name,
+			r.Sessions,
+		)
 	}
 	return nil
 }

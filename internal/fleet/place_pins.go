@@ -22,7 +22,7 @@ type pinRow = state.Row[state.Pin]
 // pin ties each profile and desktop to a runner. It returns the pins that it created, also when
 // it fails.
 func (f *Server) pin(
-	ctx context.Context, account, runner string, kept []protocol.Kept,
+	ctx context.Context, account, runner string, kept []protocol.PinnedResource,
 ) (created []pinRow, _ error) {
 	for _, k := range kept {
 		existing, exists := f.state.Pins.Get(account, state.PinName(k))
@@ -32,7 +32,7 @@ func (f *Server) pin(
 		if exists && !existing.Value.Revocable {
 			continue
 		}
-		pin := state.Pin{Kept: k, Runner: runner, Revocable: !exists}
+		pin := state.Pin{PinnedResource: k, Runner: runner, Revocable: !exists}
 		revision, err := f.state.Pins.Put(ctx, account, state.PinName(k), pin, existing.Rev)
 		if err != nil {
 			return created, err
@@ -51,7 +51,7 @@ func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
 		// A placement whose write timed out may have been stored all the same.
 		err := f.state.Sync(ctx)
 		if err == nil && !f.wasPlacedSince(account, pin) {
-			name := state.PinName(pin.Value.Kept)
+			name := state.PinName(pin.Value.PinnedResource)
 			err = ignoreConflict(f.state.Pins.Delete(ctx, account, name, pin.Rev))
 		}
 		if err != nil {
@@ -65,7 +65,7 @@ func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
 // wasPlacedSince reports whether a placement that is newer than the pin uses it.
 func (f *Server) wasPlacedSince(account string, pin pinRow) bool {
 	for _, row := range f.state.Placements.In(account) {
-		if row.Rev > pin.Rev && slices.Contains(row.Value.Kept, pin.Value.Kept) {
+		if row.Rev > pin.Rev && slices.Contains(row.Value.Kept, pin.Value.PinnedResource) {
 			return true
 		}
 	}

@@ -8,30 +8,30 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/node"
 )
 
 // fullMachine refuses every session, as a runner does whose last place another server just took.
 type fullMachine struct{ *simulated }
 
-func (m fullMachine) For(account node.Account) (member.Runner, error) {
+func (m fullMachine) For(account api.Account) (member.Runner, error) {
 	return fullTenant{tenant{machine: m.simulated, id: account.ID}}, nil
 }
 
 type fullTenant struct{ tenant }
 
-func (t fullTenant) Connect() node.Node { return t }
+func (t fullTenant) Connect() api.Service { return t }
 
-func (fullTenant) Run(context.Context, node.Call) (*node.Result, error) {
-	return nil, node.Errorf(node.Capacity, "the runner is full")
+func (fullTenant) Run(context.Context, api.Call) (*api.Result, error) {
+	return nil, api.Errorf(api.Capacity, "the runner is full")
 }
 
 func TestAFailedPlacementLeavesNoPin(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	f, a := r.servers[0], r.account(Order{Account: "north"})
+	f, a := r.servers[0], r.account(AdminRequest{Account: "north"})
 	accountID := r.pass(0, a.token).ID
 	r.newRunner("full", fullMachine{newSimulated("full")}, helloOf(9)).start(r.servers[1]).await(online)
 
@@ -58,7 +58,7 @@ func TestAFailedPlacementLeavesNoPin(t *testing.T) {
 func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	work := []protocol.Kept{{Kind: protocol.Profile, Name: "work"}}
+	work := []protocol.PinnedResource{{Kind: protocol.Profile, Name: "work"}}
 	created, err := r.servers[0].pin(t.Context(), "account", "runner", work)
 	must(t, err)
 	equal(t, len(created), 1)

@@ -9,15 +9,15 @@ import (
 	"testing"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
 func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	a := r.account(Order{Account: "north"})
+	a := r.account(AdminRequest{Account: "north"})
 	contains(t, a.where("first"), "browser_runner_missing", "admin runner add")
 	r.simulate("small", 1)
 	r.simulate("large", 3)
@@ -34,7 +34,7 @@ func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 func TestCallsSideBySideDoNotOverfill(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	one, two, a := r.simulate("one", 4), r.simulate("two", 4), r.account(Order{Account: "north"})
+	one, two, a := r.simulate("one", 4), r.simulate("two", 4), r.account(AdminRequest{Account: "north"})
 	var calls sync.WaitGroup
 	for i := range 8 {
 		calls.Go(func() { equal(t, len(a.where(fmt.Sprint(i))), len("one")) })
@@ -47,10 +47,10 @@ func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
-	a := r.account(Order{Account: "north"})
+	a := r.account(AdminRequest{Account: "north"})
 	a.inProfile("shop", "work")
 	a.where("free")
-	a.send(node.Call{Session: node.SessionSpec{ID: "paid"}, Code: "pay", OperationID: "1"})
+	a.send(api.Call{Session: api.SessionSpec{ID: "paid"}, Code: "pay", OperationID: "1"})
 	a.close("free")
 	a.close("paid")
 	r.simulate("two", 9)
@@ -59,12 +59,16 @@ func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 	equal(t, a.inProfile("free", "home"), "two")
 	a.close("paid")
 	contains(t, a.inProfile("paid", "home"), "session_conflict", "receipts")
-	equal(t, r.account(Order{Account: "south"}).inProfile("shop", "work"), "two")
+	equal(t, r.account(AdminRequest{Account: "south"}).inProfile("shop", "work"), "two")
 
-	_, err := RemoveKept.Ask(t.Context(), r.servers[0].Admin(), Order{Account: "north", Name: "work", To: protocol.Profile})
+	_, err := RemoveKept.Call(
+		t.Context(),
+		r.servers[0].Admin(),
+		AdminRequest{Account: "north", Name: "work", To: protocol.Profile},
+	)
 	contains(t, fmt.Sprint(err), "is using it")
 	a.close("free")
-	r.admin(RemoveKept, Order{Account: "north", Name: "home", To: protocol.Profile})
+	r.admin(RemoveKept, AdminRequest{Account: "north", Name: "home", To: protocol.Profile})
 	equal(t, a.inProfile("paid", "home"), "one")
 }
 
@@ -72,8 +76,22 @@ func TestNamesStayText(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	m := r.simulate("a.*.> /港", 99)
-	a := r.account(Order{Account: "*.> ../x"})
-	names := []string{"*", ">", "a.b", "a.*", "a.>", "a", ".", "..", "../../x", "a b", "港", "x.xy", strings.Repeat("\"", node.MaxSessionIDBytes)}
+	a := r.account(AdminRequest{Account: "*.> ../x"})
+	names := []string{
+		"*",
+		">",
+		"a.b",
+		"a.*",
+		"a.>",
+		"a",
+		".",
+		"..",
+		"../../x",
+		"a b",
+		"港",
+		"x.xy",
+		strings.Repeat("\"", api.MaxSessionIDBytes),
+	}
 	for _, name := range names {
 		equal(t, a.inProfile(name, name), m.name)
 	}
@@ -88,41 +106,53 @@ func TestNamesStayText(t *testing.T) {
 func TestDrainingAndDisabling(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	one, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
 	a.inProfile("old", "work")
 	r.simulate("two", 1)
-	r.admin(SetRunner, Order{Name: "one", To: Draining})
+	r.admin(SetRunner, AdminRequest{Name: "one", To: Draining})
 	equal(t, a.where("old")+" "+a.where("new"), "one two")
 	contains(t, a.inProfile("more", "work"), "browser_node_disabled", "draining")
-	r.admin(SetRunner, Order{Name: "one", To: Disabled})
-	eventually(t, "its session to close", func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 })
-	r.admin(SetRunner, Order{Name: "one", To: Enabled})
+	r.admin(SetRunner, AdminRequest{Name: "one", To: Disabled})
+	eventually(
+		t,
+		"its session to close",
+		func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 },
+	)
+	r.admin(SetRunner, AdminRequest{Name: "one", To: Enabled})
 	equal(t, a.inProfile("old", "work"), "one, afresh because an admin disabled its runner")
 }
 
 func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	one, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	one, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
 	a.inProfile("bot", "work")
-	a.send(node.Call{Session: node.SessionSpec{ID: "closed", Profile: "home"}, Code: "pay", OperationID: "1"})
+	a.send(api.Call{Session: api.SessionSpec{ID: "closed", Profile: "home"}, Code: "pay", OperationID: "1"})
 	a.close("closed")
 	r.simulate("two", 9)
-	outcome := one.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}})
+	outcome := one.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}})
 	one.cut(true)
 	contains(t, outcome(), "runner_command_uncertain")
 	contains(t, a.inProfile("bot", "work"), "runner_offline", "admin session release")
 	contains(t, a.inProfile("closed", "home"), "runner_offline")
-	listing, err := r.pass(0, r.admin(Login, Order{Account: "north"})).Connect("").Control(t.Context(), node.Control{Op: node.OpList})
+	listing, err := r.pass(
+		0,
+		r.admin(Login, AdminRequest{Account: "north"}),
+	).Connect(
+		"",
+	).Control(
+		t.Context(),
+		api.Control{Op: api.OpList},
+	)
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
-	_, err = Release.Ask(t.Context(), r.servers[0].Admin(), Order{Account: "north", Name: "bot"})
+	_, err = Release.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Account: "north", Name: "bot"})
 	contains(t, fmt.Sprint(err), "may still be running its sessions")
 	r.adminAhead.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
-	r.admin(Release, Order{Account: "north", Name: "bot"})
+	r.admin(Release, AdminRequest{Account: "north", Name: "bot"})
 	equal(t, a.inProfile("bot", "work"), "two, afresh because "+released)
-	equal(t, r.admin(ReleaseRunner, Order{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
+	equal(t, r.admin(ReleaseRunner, AdminRequest{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
 	contains(t, a.inProfile("closed", "home"), "two, afresh")
 	one.cut(false)
 	eventually(t, "the old copy to close", func() bool { return one.open() == 0 })
@@ -132,20 +162,20 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 func TestACallWithAReceiptOutlivesItsConnection(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
-	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "bot"}, OperationID: "1"})
+	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}, OperationID: "1"})
 	m.cut(true)
 	contains(t, outcome(), "runner_command_uncertain")
 	m.cut(false)
 	m.awaitWaiting(1)
-	r.admin(Release, Order{Account: "north", Name: "bot"})
+	r.admin(Release, AdminRequest{Account: "north", Name: "bot"})
 	m.awaitWaiting(0)
 }
 
 func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
 	m.cut(true)
 	m.cut(false)
@@ -160,8 +190,8 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
-	a.send(node.Call{Session: node.SessionSpec{ID: "paused"}, Code: "pause"})
+	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	a.send(api.Call{Session: api.SessionSpec{ID: "paused"}, Code: "pause"})
 	a.where("other")
 	r.simulate("two", 99) // where a session with no placement would go
 	m.cut(true)
@@ -177,7 +207,7 @@ func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(Order{Account: "north"})
+	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
 	again := newSimulated("one")
 	again.joined = r.member("one", m.token, again, helloOf(9))
@@ -191,7 +221,7 @@ func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 func TestRunnersOfOtherVersions(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	a, hello := r.account(Order{Account: "north"}), helloOf(9)
+	a, hello := r.account(AdminRequest{Account: "north"}), helloOf(9)
 	hello.Protocol, hello.Oldest = protocol.Oldest-1, protocol.Oldest-1
 	r.newRunner("ancient", newSimulated("ancient"), hello).start(r.servers[1]).await(tooOld)
 	contains(t, a.where("bot"), "browser_runner_upgrade_required", "ancient")
@@ -203,8 +233,8 @@ func TestRunnersOfOtherVersions(t *testing.T) {
 	equal(t, a.where("bot"), "later")
 	file, err := r.pass(0, a.token).Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
-	contains(t, a.send(node.Call{Session: node.SessionSpec{ID: "bot"}, Code: file.FileID}), "too old to take attachments")
-	shell := node.Call{Session: node.SessionSpec{ID: "desk"}, Tool: "computer_shell"}
+	contains(t, a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Code: file.FileID}), "too old to take attachments")
+	shell := api.Call{Session: api.SessionSpec{ID: "desk"}, Tool: "computer_shell"}
 	contains(t, a.send(shell), "browser_runner_upgrade_required")
 	r.simulate("with a desktop", 1, protocol.Computer)
 	equal(t, a.send(shell), "with a desktop")
@@ -231,7 +261,7 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 		})
 		machines = append(machines, m)
 	}
-	token := r.admin(AddAccount, Order{Account: "north"})
+	token := r.admin(AddAccount, AdminRequest{Account: "north"})
 	var working sync.WaitGroup
 	for seed := range 6 {
 		working.Go(func() {
@@ -241,7 +271,7 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 				case 0:
 					a.where(session)
 				case 1:
-					_ = a.End(t.Context(), node.End{Session: session, Close: true}) // it may not be open
+					_ = a.End(t.Context(), api.End{Session: session, Close: true}) // it may not be open
 				}
 			}
 		})
@@ -262,10 +292,10 @@ func TestOldRecordsAreSwept(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
-	f, a := r.servers[0], r.account(Order{Account: "north"})
+	f, a := r.servers[0], r.account(AdminRequest{Account: "north"})
 	pass := r.pass(0, a.token)
 	a.inProfile("open", "work")
-	a.send(node.Call{Session: node.SessionSpec{ID: "closed"}, Code: "pay", OperationID: "1"})
+	a.send(api.Call{Session: api.SessionSpec{ID: "closed"}, Code: "pay", OperationID: "1"})
 	a.close("closed")
 	file, err := pass.Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
@@ -279,7 +309,7 @@ func TestOldRecordsAreSwept(t *testing.T) {
 	if _, err := f.state.ReadFile(t.Context(), pass.ID, keyOf(file.FileID)); err == nil {
 		t.Error("its bytes are still there")
 	}
-	r.admin(RemoveAccount, Order{Account: "north"})
+	r.admin(RemoveAccount, AdminRequest{Account: "north"})
 	eventually(t, "all to go", func() bool { return counts() == "0 0 0" })
 }
 
@@ -287,20 +317,20 @@ func TestAReleaseLeavesAProfileThatOthersUse(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.simulate("one", 9)
-	a := r.account(Order{Account: "north"})
+	a := r.account(AdminRequest{Account: "north"})
 	a.inProfile("first", "work")
 	a.inProfile("second", "work")
 	r.simulate("two", 9)
-	r.admin(Release, Order{Account: "north", Name: "first"})
+	r.admin(Release, AdminRequest{Account: "north", Name: "first"})
 	equal(t, a.inProfile("third", "work"), "one")
 }
 
 func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	m, a := r.simulate("busy", 9), r.account(Order{Account: "north"})
+	m, a := r.simulate("busy", 9), r.account(AdminRequest{Account: "north"})
 	a.where("quick")
-	outcome := m.wait(a, node.Call{Session: node.SessionSpec{ID: "slow"}})
+	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "slow"}})
 	idle := r.simulate("idle", 9)
 	var draining sync.WaitGroup
 	draining.Go(func() { r.servers[1].Drain(t.Context()) })

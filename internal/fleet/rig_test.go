@@ -18,18 +18,18 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/goleak"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/kernel/worker"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/sdk"
+	"wheelhouse/internal/jsapi"
+	"wheelhouse/internal/jsvm/worker"
+	"wheelhouse/internal/rpc"
 )
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "worker" {
-		log.Fatal(worker.Main(os.Stdin, os.Stdout, sdk.Program))
+		log.Fatal(worker.Main(os.Stdin, os.Stdout, jsapi.Program))
 	}
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
@@ -44,7 +44,17 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	nats, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), SyncAlways: true, NoSigs: true, NoLog: true})
+	nats, err := server.NewServer(
+		&server.Options{
+			Host:       "127.0.0.1",
+			Port:       -1,
+			JetStream:  true,
+			StoreDir:   t.TempDir(),
+			SyncAlways: true,
+			NoSigs:     true,
+			NoLog:      true,
+		},
+	)
 	must(t, err)
 	nats.Start()
 	t.Cleanup(func() { nats.Shutdown(); nats.WaitForShutdown() })
@@ -53,7 +63,15 @@ func newRig(t testing.TB) *rig {
 	}
 	r := &rig{t: t, nats: bus.Options{URL: nats.ClientURL()}}
 	for range 2 {
-		f, err := Open(t.Context(), Options{NATS: r.nats, PublicURL: "http://fleet.invalid", MaxFileBytes: 8 << 20, Now: func() time.Time { return time.Now().Add(time.Duration(r.adminAhead.Load())) }})
+		f, err := Open(
+			t.Context(),
+			Options{
+				NATS:         r.nats,
+				PublicURL:    "http://fleet.invalid",
+				MaxFileBytes: 8 << 20,
+				Now:          func() time.Time { return time.Now().Add(time.Duration(r.adminAhead.Load())) },
+			},
+		)
 		must(t, err)
 		t.Cleanup(f.Close)
 		r.servers = append(r.servers, f)
@@ -64,9 +82,9 @@ func newRig(t testing.TB) *rig {
 func (r *rig) now() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
 
 // admin returns once both servers know of what it did.
-func (r *rig) admin(question broker.Question[Order, string], order Order) string {
+func (r *rig) admin(question rpc.Method[AdminRequest, string], order AdminRequest) string {
 	r.t.Helper()
-	text, err := question.Ask(r.t.Context(), r.servers[0].Admin(), order)
+	text, err := question.Call(r.t.Context(), r.servers[0].Admin(), order)
 	must(r.t, err)
 	r.sync()
 	return text
@@ -78,7 +96,7 @@ func (r *rig) sync() {
 	}
 }
 
-func (r *rig) pass(server int, token string) *Pass {
+func (r *rig) pass(server int, token string) *Principal {
 	r.t.Helper()
 	pass, err := r.servers[server].Admit(token)
 	must(r.t, err)
@@ -88,20 +106,20 @@ func (r *rig) pass(server int, token string) *Pass {
 // An agent calls through the first server. Runners join the second.
 type agent struct {
 	t testing.TB
-	node.Node
+	api.Service
 	token string
 }
 
-func (r *rig) account(order Order) agent {
+func (r *rig) account(order AdminRequest) agent {
 	token := r.admin(AddAccount, order)
 	return agent{r.t, r.pass(0, token).Connect(""), token}
 }
 
 // send returns the text of a result, or the code and the message of an error.
-func (a agent) send(call node.Call) string {
+func (a agent) send(call api.Call) string {
 	result, err := a.Run(a.t.Context(), call)
 	if err != nil {
-		return string(node.AsError(err, "").Code) + ": " + err.Error()
+		return string(api.AsError(err, "").Code) + ": " + err.Error()
 	}
 	var texts []string
 	for _, block := range result.Content {
@@ -112,16 +130,16 @@ func (a agent) send(call node.Call) string {
 
 // where calls a session that keeps nothing on its runner, and inProfile one that keeps its logins there.
 func (a agent) where(session string) string {
-	return a.send(node.Call{Session: node.SessionSpec{ID: session}, Code: "where"})
+	return a.send(api.Call{Session: api.SessionSpec{ID: session}, Code: "where"})
 }
 
 func (a agent) inProfile(session, profile string) string {
-	return a.send(node.Call{Session: node.SessionSpec{ID: session, Profile: profile}, Code: "where"})
+	return a.send(api.Call{Session: api.SessionSpec{ID: session, Profile: profile}, Code: "where"})
 }
 
 func (a agent) close(session string) {
 	a.t.Helper()
-	must(a.t, a.End(a.t.Context(), node.End{Session: session, Close: true}))
+	must(a.t, a.End(a.t.Context(), api.End{Session: session, Close: true}))
 }
 
 // A joined is a member, with a connection that the test can cut.
@@ -139,16 +157,28 @@ type joined struct {
 }
 
 func helloOf(maxSessions int, features ...string) protocol.Hello {
-	return protocol.Hello{Protocol: protocol.Version, Oldest: protocol.Oldest, Version: "test", MaxSessions: maxSessions, Policy: node.Local, Features: append(features, protocol.Browser)}
+	return protocol.Hello{
+		Protocol:    protocol.Version,
+		Oldest:      protocol.Oldest,
+		Version:     "test",
+		MaxSessions: maxSessions,
+		Policy:      api.Local,
+		Features:    append(features, protocol.Browser),
+	}
 }
 
 func (r *rig) newRunner(name string, machine member.Machine, hello protocol.Hello) *joined {
-	_, token, _ := strings.Cut(r.admin(AddRunner, Order{Name: name}), protocol.JoinInfix)
+	_, token, _ := strings.Cut(r.admin(AddRunner, AdminRequest{Name: name}), protocol.JoinInfix)
 	return r.member(name, token, machine, hello)
 }
 
 func (r *rig) member(name, token string, machine member.Machine, hello protocol.Hello) *joined {
-	return &joined{rig: r, name: name, token: token, Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now})}
+	return &joined{
+		rig:    r,
+		name:   name,
+		token:  token,
+		Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now}),
+	}
 }
 
 func (j *joined) start(f *Server) *joined {
@@ -163,7 +193,8 @@ func (j *joined) start(f *Server) *joined {
 			pass, err := f.AdmitRunner(j.token)
 			if j.isCut {
 				return nil, net.ErrClosed
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, err
 			}
 			near, far := net.Pipe()
@@ -188,7 +219,8 @@ func (j *joined) await(state string) *joined {
 func (j *joined) setCut(isCut bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.isCut = isCut; isCut {
+	j.isCut = isCut
+	if isCut {
 		j.conn.Close()
 	}
 }
@@ -209,7 +241,7 @@ type simulated struct {
 	accounts map[string]bool
 	sessions map[[2]string]*remains
 	waiting  int
-	last     node.Call
+	last     api.Call
 }
 
 type remains struct {
@@ -243,7 +275,7 @@ func (m *simulated) open() (count int) {
 	return count
 }
 
-func (m *simulated) For(account node.Account) (member.Runner, error) {
+func (m *simulated) For(account api.Account) (member.Runner, error) {
 	m.locked(func() { m.accounts[account.ID] = true })
 	return tenant{machine: m, id: account.ID}, nil
 }
@@ -261,10 +293,10 @@ func (m *simulated) Forget(id string) error {
 	return nil
 }
 
-func (m *simulated) Installation() node.Installation { return node.Installation{Status: node.Ready} }
+func (m *simulated) Installation() api.Installation { return api.Installation{Status: api.Ready} }
 
 type tenant struct {
-	broker.Handler
+	rpc.Handler
 	machine *simulated
 	id      string
 }
@@ -278,30 +310,31 @@ func (t tenant) session(name string) (s remains) {
 	return s
 }
 
-func (t tenant) Connect() node.Node                          { t.Handler = broker.Unknown; return t }
+func (t tenant) Connect() api.Service                        { t.Handler = rpc.Unknown; return t }
 func (t tenant) Close() error                                { return nil }
 func (t tenant) IsOpen(name string) bool                     { return t.session(name).open }
 func (t tenant) AwaitsPerson(name string) bool               { return t.session(name).paused }
 func (t tenant) RemoveProfile(context.Context, string) error { return nil }
 func (t tenant) RemoveDesktop(string) error                  { return nil }
 
-func (t tenant) Remains(name string) (*node.Card, bool) {
+func (t tenant) Remains(name string) (*api.Card, bool) {
 	s := t.session(name)
-	return &node.Card{Message: s.why}, s.receipts
+	return &api.Card{Message: s.why}, s.receipts
 }
 
-func (t tenant) Run(ctx context.Context, call node.Call) (*node.Result, error) {
+func (t tenant) Run(ctx context.Context, call api.Call) (*api.Result, error) {
 	m, key, text := t.machine, [2]string{t.id, call.Session.ID}, t.machine.name
 	m.locked(func() {
-		if m.last = call; m.sessions[key] == nil {
+		m.last = call
+		if m.sessions[key] == nil {
 			m.sessions[key] = &remains{}
 		}
 		s := m.sessions[key]
 		if !s.open && m.opened != nil {
 			m.opened(call.Session.ID, true)
 		}
-		if !s.open && call.Terms.ClosedFor != "" {
-			text += ", afresh because " + call.Terms.ClosedFor
+		if !s.open && call.Fleet.ClosedFor != "" {
+			text += ", afresh because " + call.Fleet.ClosedFor
 		}
 		s.open, s.receipts = true, s.receipts || call.OperationID != ""
 		s.paused = s.paused || call.Code == "pause"
@@ -312,14 +345,15 @@ func (t tenant) Run(ctx context.Context, call node.Call) (*node.Result, error) {
 		m.locked(func() { m.waiting-- })
 		return nil, context.Cause(ctx)
 	}
-	return &node.Result{Content: []node.Block{{Text: text}}}, nil
+	return &api.Result{Content: []api.Block{{Text: text}}}, nil
 }
 
-func (t tenant) End(_ context.Context, end node.End) error {
+func (t tenant) End(_ context.Context, end api.End) error {
 	m := t.machine
 	m.locked(func() {
 		if s := m.sessions[[2]string{t.id, end.Session}]; s != nil && s.open {
-			if s.open, s.why = false, end.Why; m.opened != nil {
+			s.open, s.why = false, end.Why
+			if m.opened != nil {
 				m.opened(end.Session, false)
 			}
 		}
@@ -329,7 +363,7 @@ func (t tenant) End(_ context.Context, end node.End) error {
 }
 
 // wait starts a call that lasts until it is cancelled, and returns what gives its outcome.
-func (m *simulated) wait(a agent, call node.Call) (outcome func() string) {
+func (m *simulated) wait(a agent, call api.Call) (outcome func() string) {
 	ended := make(chan string, 1)
 	call.Code = "wait"
 	go func() { ended <- a.send(call) }()
@@ -339,7 +373,11 @@ func (m *simulated) wait(a agent, call node.Call) (outcome func() string) {
 
 func (m *simulated) awaitWaiting(count int) {
 	m.rig.t.Helper()
-	eventually(m.rig.t, "the number of calls that wait", func() (so bool) { m.locked(func() { so = m.waiting == count }); return so })
+	eventually(
+		m.rig.t,
+		"the number of calls that wait",
+		func() (so bool) { m.locked(func() { so = m.waiting == count }); return so },
+	)
 }
 
 func must(t testing.TB, err error) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 )
 
 // The states of a runner.
@@ -26,7 +26,7 @@ var States = []string{online, offline, tooOld, disabled, draining, installing, f
 
 // A runner is one as this server knows it now.
 type runner struct {
-	node.FleetRunner
+	api.FleetRunner
 	presence state.Presence
 	removed  bool
 }
@@ -37,9 +37,15 @@ func (f *Server) runner(name string) runner {
 	record, known := f.state.Runners.Get("", name)
 	row, _ := f.state.Presence.Get("", name)
 	p := row.Value
-	r := runner{presence: p, removed: !known, FleetRunner: node.FleetRunner{
-		Name: name, Online: f.serverOf(name) != "", State: online, Sessions: f.state.Load(name), MaxSessions: p.MaxSessions, Version: p.Version,
-		Features: append([]string{}, p.Features...), Installation: p.Installation,
+	r := runner{presence: p, removed: !known, FleetRunner: api.FleetRunner{
+		Name:         name,
+		Online:       f.serverOf(name) != "",
+		State:        online,
+		Sessions:     f.state.Load(name),
+		MaxSessions:  p.MaxSessions,
+		Version:      p.Version,
+		Features:     append([]string{}, p.Features...),
+		Installation: p.Installation,
 	}}
 	switch {
 	case p.Incompatible:
@@ -50,9 +56,9 @@ func (f *Server) runner(name string) runner {
 		r.State = offline
 	case record.Value.Draining || p.Stopping:
 		r.State = draining
-	case p.Installation.Status == node.Installing:
+	case p.Installation.Status == api.Installing:
 		r.State = installing
-	case p.Installation.Status == node.Failed && r.has(protocol.Browser):
+	case p.Installation.Status == api.Failed && r.has(protocol.Browser):
 		r.State = failed
 	}
 	return r
@@ -68,22 +74,22 @@ func (f *Server) runnersOf(account state.Account) (runners []runner) {
 	return runners
 }
 
-func listed(runners []runner) []node.FleetRunner {
-	all := []node.FleetRunner{}
+func listed(runners []runner) []api.FleetRunner {
+	all := []api.FleetRunner{}
 	for _, r := range runners {
 		all = append(all, r.FleetRunner)
 	}
-	slices.SortFunc(all, func(a, b node.FleetRunner) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(a, b api.FleetRunner) int { return strings.Compare(a.Name, b.Name) })
 	return all
 }
 
 // Runners lists them all, by name.
-func (f *Server) Runners() []node.FleetRunner { return listed(f.runnersOf(state.Account{})) }
+func (f *Server) Runners() []api.FleetRunner { return listed(f.runnersOf(state.Account{})) }
 
 // installationOf sums up runners' installations: it is the one that is furthest on, of those that are online.
-func installationOf(runners []runner) node.Installation {
-	order := []node.InstallState{node.Failed, node.Missing, node.Checking, node.Installing, node.Ready}
-	best, rank := node.Installation{Status: node.Checking, Message: "No runner is online"}, -1
+func installationOf(runners []runner) api.Installation {
+	order := []api.InstallState{api.Failed, api.Missing, api.Checking, api.Installing, api.Ready}
+	best, rank := api.Installation{Status: api.Checking, Message: "No runner is online"}, -1
 	for _, r := range runners {
 		if at := slices.Index(order, r.Installation.Status); r.Online && at > rank {
 			best, rank = r.Installation, at
@@ -93,12 +99,12 @@ func installationOf(runners []runner) node.Installation {
 }
 
 // offerOf says what a new session has: a desktop if any runner has one, and script unless every runner forbids it.
-func (f *Server) offerOf(runners []runner) node.Offer {
+func (f *Server) offerOf(runners []runner) api.Offer {
 	settings, _ := f.state.Settings.Get("", "")
-	offer := node.Offer{Off: settings.Value.Off, Managed: true}
+	offer := api.Offer{Off: settings.Value.Off, Managed: true}
 	for _, r := range runners {
 		offer.Desktop = offer.Desktop || r.has(protocol.Computer) && !offer.Off.Computer
-		offer.Managed = offer.Managed && cmp.Or(f.options.Network.Policy, r.presence.Policy) != node.Local
+		offer.Managed = offer.Managed && cmp.Or(f.options.Network.Policy, r.presence.Policy) != api.Local
 	}
 	return offer
 }

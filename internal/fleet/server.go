@@ -1,4 +1,4 @@
-// Package fleet carries node.Node over NATS, from any server to the runner that has a session.
+// Package fleet carries api.Service over NATS, from any server to the runner that has a session.
 //
 //	server, err := fleet.Open(ctx, options)
 //	defer server.Close()
@@ -16,11 +16,11 @@ import (
 	"sync"
 	"time"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
@@ -31,7 +31,7 @@ const (
 )
 
 // pipeLimits are those between two servers.
-var pipeLimits = broker.Limits{Patience: 5 * time.Second, Calls: 1 << 16}
+var pipeLimits = rpc.Limits{Patience: 5 * time.Second, Calls: 1 << 16}
 
 // Options configure a Server.
 type Options struct {
@@ -41,10 +41,10 @@ type Options struct {
 	// PublicURL is the origin at which people and runners reach the fleet.
 	PublicURL string
 	// Network narrows that of every runner, with its Policy and its Only.
-	Network      node.Network
+	Network      api.Network
 	MaxFileBytes int64
 	// Observe, if set, is told of each agent's call that has ended.
-	Observe func(account string, call node.Call, failed bool, took time.Duration)
+	Observe func(account string, call api.Call, failed bool, took time.Duration)
 	// Now is the clock of all that is stored. Nil is time.Now.
 	Now func() time.Time
 }
@@ -59,15 +59,15 @@ type Server struct {
 	// tasks may be added to only through spawn.
 	tasks task.Group
 	// moving orders this server's changes to one placement.
-	moving queue.Lines[state.Session]
+	moving queue.Keyed[state.Session]
 	// choosing guards reserved, which counts the places that are taken but not yet written, by runner and by account.
 	choosing sync.Mutex
 	reserved map[[2]string]int
 
 	mu      sync.Mutex
 	bridges map[string]*bridge
-	peers   map[string]*broker.Client
-	passes  map[string]*Pass
+	peers   map[string]*rpc.Client
+	passes  map[string]*Principal
 	// carried counts the bytes of files in memory, by an account's id, and of all under none.
 	carried map[string]int64
 	// calls counts the agents' calls that came to this server.
@@ -80,8 +80,16 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	f := &Server{options: options, reserved: map[[2]string]int{}, carried: map[string]int64{}, bridges: map[string]*bridge{}, peers: map[string]*broker.Client{}, passes: map[string]*Pass{}}
-	if f.bus, err = bus.Open(options.NATS); err != nil {
+	f := &Server{
+		options:  options,
+		reserved: map[[2]string]int{},
+		carried:  map[string]int64{},
+		bridges:  map[string]*bridge{},
+		peers:    map[string]*rpc.Client{},
+		passes:   map[string]*Principal{},
+	}
+	f.bus, err = bus.Open(options.NATS)
+	if err != nil {
 		return nil, err
 	}
 	if options.Replicas == 0 {
@@ -89,13 +97,14 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, openTime)
 	defer cancel()
-	if f.state, err = state.Open(ctx, f.bus.Conn, options.Replicas); err != nil {
+	f.state, err = state.Open(ctx, f.bus.Conn, options.Replicas)
+	if err != nil {
 		f.bus.Close()
 		return nil, err
 	}
 	f.life, f.stop = context.WithCancel(context.Background())
 	err = f.bus.Listen(f.state.ID, func(pipe *bus.Pipe) {
-		f.spawn(func() { broker.Answer(f.life, pipe, pipeLimits, f.relay, func(error) {}) })
+		f.spawn(func() { rpc.Answer(f.life, pipe, pipeLimits, f.relay, func(error) {}) })
 	})
 	if err != nil {
 		f.Close()
@@ -115,7 +124,7 @@ func (f *Server) spawn(work func()) {
 	}
 }
 
-var errStopping = node.Errorf(node.ServerUnavailable, "the server is stopping, so nothing ran. Try again")
+var errStopping = api.Errorf(api.ServerUnavailable, "the server is stopping, so nothing ran. Try again")
 
 // Err says why the server cannot take calls, or is nil.
 func (f *Server) Err() error {
@@ -149,12 +158,14 @@ func (f *Server) Drain(ctx context.Context) {
 		f.draining = true
 		calls := f.calls
 		for _, b := range f.bridges {
-			if calls += b.calls; b.calls == 0 && b.hash != "" { // its own runner has nowhere to go
+			calls += b.calls
+			if b.calls == 0 && b.hash != "" { // its own runner has nowhere to go
 				b.ready.Store(false)
 				b.end()
 			}
 		}
-		if f.mu.Unlock(); calls == 0 {
+		f.mu.Unlock()
+		if calls == 0 {
 			return
 		}
 	}
@@ -166,7 +177,7 @@ func (f *Server) Close() {
 	f.draining = true
 	f.stop()
 	f.mu.Unlock()
-	f.cut(func(*Pass) error { return errStopping }, func(*bridge) bool { return true })
+	f.cut(func(*Principal) error { return errStopping }, func(*bridge) bool { return true })
 	f.dropPeers(func(string) bool { return true })
 	f.tasks.Wait()
 	f.state.Close()
@@ -180,9 +191,9 @@ func (f *Server) enforce() {
 	for {
 		ruled := f.state.Ruled()
 		if f.state.Lag() > cutOffAfter {
-			f.cut(func(*Pass) error { return f.state.Err() }, func(*bridge) bool { return true })
+			f.cut(func(*Principal) error { return f.state.Err() }, func(*bridge) bool { return true })
 		}
-		f.cut((*Pass).check, func(b *bridge) bool { return !f.isLawful(b.RunnerPass) })
+		f.cut((*Principal).check, func(b *bridge) bool { return !f.isLawful(b.RunnerPass) })
 		f.dropPeers(func(id string) bool { _, known := f.state.Servers.Get("", id); return !known })
 		select {
 		case <-ruled:
@@ -193,7 +204,7 @@ func (f *Server) enforce() {
 	}
 }
 
-func (f *Server) cut(objection func(*Pass) error, unwanted func(*bridge) bool) {
+func (f *Server) cut(objection func(*Principal) error, unwanted func(*bridge) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for hash, p := range f.passes {
@@ -211,11 +222,34 @@ func (f *Server) cut(objection func(*Pass) error, unwanted func(*bridge) bool) {
 
 // audit adds to the trail. A failure is only logged, since it must never stand in the way of a takeover or a revocation.
 func (f *Server) audit(event state.Event, outcome error) {
-	if event.At = f.options.Now().UTC(); outcome != nil {
+	event.At = f.options.Now().UTC()
+	if outcome != nil {
 		event.Failure = outcome.Error()
 	}
-	event.Account, event.Subject, event.Detail, event.Failure = cut(event.Account), cut(event.Subject), cut(event.Detail), cut(event.Failure)
-	slog.Info("audit", "actor", event.Actor, "act", event.Act, "account", event.Account, "subject", event.Subject, "detail", event.Detail, "failure", event.Failure)
+	event.Account, event.Subject, event.Detail, event.Failure = cut(
+		event.Account,
+	), cut(
+		event.Subject,
+	), cut(
+		event.Detail,
+	), cut(
+		event.Failure,
+	)
+	slog.Info(
+		"audit",
+		"actor",
+		event.Actor,
+		"act",
+		event.Act,
+		"account",
+		event.Account,
+		"subject",
+		event.Subject,
+		"detail",
+		event.Detail,
+		"failure",
+		event.Failure,
+	)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if err := f.state.Record(ctx, event); err != nil {

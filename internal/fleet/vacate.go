@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 )
 
 // objection says why an open session may no longer be, or is "".
@@ -31,14 +31,18 @@ func (f *Server) objection(s state.Session, p state.Placement) string {
 	return ""
 }
 
-var errInUse = node.Errorf(node.Busy, "the session is in use again. Try again")
+var errInUse = api.Errorf(api.Busy, "the session is in use again. Try again")
 
 // vacate frees a session's place, if its runner agrees that it is closed. With a reason, the runner closes it first.
 func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why string) error {
 	account, exists := f.state.AccountByID(s.Account)
 	account.ID = s.Account
 	p := row.Value
-	remains, err := protocol.AskVacate.Ask(ctx, f.to(broker.Route{Runner: p.Runner, Account: account.Account}), protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why})
+	remains, err := protocol.AskVacate.Call(
+		ctx,
+		f.to(rpc.Route{Runner: p.Runner, Account: account.Account}),
+		protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why},
+	)
 	if err != nil {
 		return err
 	}
@@ -60,7 +64,8 @@ func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why
 		why = "its runner was restarted"
 	}
 	p.Receipts = remains.Receipts
-	if why = cmp.Or(why, p.ClosedFor); !exists || why == "" && !p.Receipts { // it never opened
+	why = cmp.Or(why, p.ClosedFor)
+	if !exists || why == "" && !p.Receipts { // it never opened
 		return ignoreConflict(f.state.Placements.Delete(ctx, s.Account, s.Name, row.Rev))
 	}
 	return ignoreConflict(f.markClosed(ctx, s, p, row.Rev, why))
@@ -76,7 +81,8 @@ func ignoreConflict(err error) error {
 
 func (f *Server) markClosed(ctx context.Context, s state.Session, p state.Placement, read uint64, why string) error {
 	p.Open, p.Card.Status, p.Card.Message, p.Card.UpdatedAt = false, "closed", why, f.options.Now().UnixMilli()
-	if p.ClosedFor = why; p.Temporary {
+	p.ClosedFor = why
+	if p.Temporary {
 		p.ClosedFor = ""
 	}
 	_, err := f.state.Placements.Put(ctx, s.Account, s.Name, p, read)

@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/guest/x11"
-	"wheelhouse/internal/node"
 )
 
 const launchTime = 20 * time.Second
@@ -36,9 +36,13 @@ func readEntries() (entries []entry) {
 				key, value, _ := strings.Cut(line, "=")
 				values[strings.TrimSpace(key)] = strings.TrimSpace(value)
 			}
-			if words := strings.Fields(values["Exec"]); len(words) > 0 && values["NoDisplay"] != "true" && values["Terminal"] != "true" {
+			words := strings.Fields(values["Exec"])
+			if len(words) > 0 && values["NoDisplay"] != "true" && values["Terminal"] != "true" {
 				id := strings.TrimSuffix(filepath.Base(path), ".desktop")
-				entries = append(entries, entry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")})
+				entries = append(
+					entries,
+					entry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")},
+				)
 			}
 		}
 	}
@@ -71,9 +75,10 @@ func windows(display *x11.Display) []link.Window {
 	for i := range all {
 		w := &all[i]
 		w.Aliases = append(w.Aliases, strings.ToLower(programOf(fmt.Sprint(w.PID))))
-		if at := slices.IndexFunc(entries, func(e entry) bool {
+		at := slices.IndexFunc(entries, func(e entry) bool {
 			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
-		}); at >= 0 {
+		})
+		if at >= 0 {
 			e := entries[at]
 			w.Name, w.BundleID = cmp.Or(e.name, w.Name), cmp.Or(w.BundleID, e.id)
 		}
@@ -97,13 +102,21 @@ func commandFor(name string) (string, error) {
 	if _, err := exec.LookPath(name); err == nil && plainName.MatchString(name) {
 		return name, nil
 	}
-	return "", node.Errorf(node.AppNotFound, "no application %.80q is running or installed. Installed are: %s", name, cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "none"))
+	return "", api.Errorf(
+		api.AppNotFound,
+		"no application %.80q is running or installed. Installed are: %s",
+		name,
+		cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "none"),
+	)
 }
 
 // isStarting reports whether a process of that name is running, which with no window is one that a command has just started.
 func isStarting(name string) bool {
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
-	return slices.ContainsFunc(processes, func(path string) bool { return strings.EqualFold(programOf(filepath.Base(path)), name) })
+	return slices.ContainsFunc(
+		processes,
+		func(path string) bool { return strings.EqualFold(programOf(filepath.Base(path)), name) },
+	)
 }
 
 // launch starts an application, and returns its first window.
@@ -118,7 +131,8 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 		}
 		for _, w := range windows(display) {
 			isNew := !slices.ContainsFunc(before, func(old link.Window) bool { return old.ID == w.ID })
-			if w.Onscreen && (slices.Contains(w.Aliases, strings.ToLower(p.Name)) || isNew && slices.Contains(own, w.PID)) {
+			if w.Onscreen &&
+				(slices.Contains(w.Aliases, strings.ToLower(p.Name)) || isNew && slices.Contains(own, w.PID)) {
 				return w, nil
 			}
 		}
@@ -137,12 +151,23 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 		case code := <-exited:
 			if code != 0 { // with 0, it may have left a child to show the window
 				_, said, _ := j.output.take()
-				return link.Window{}, node.Errorf(node.LaunchFailed, "%s ended with code %d, saying %.300q. To give it arguments, start it with agent.computer.shell('... &')", p.Name, code, said)
+				return link.Window{}, api.Errorf(
+					api.LaunchFailed,
+					"%s ended with code %d, saying %.300q. To give it arguments, start it with "+
+						"agent.computer.shell('... &')",
+					p.Name,
+					code,
+					said,
+				)
 			}
 		case <-time.After(40 * time.Millisecond):
 		case <-ctx.Done():
 			return link.Window{}, ctx.Err()
 		}
 	}
-	return link.Window{}, &node.Error{Code: node.LaunchFailed, Uncertain: true, Message: fmt.Sprintf("%s was started, but showed no window within %s", p.Name, launchTime)}
+	return link.Window{}, &api.Error{
+		Code:      api.LaunchFailed,
+		Uncertain: true,
+		Message:   fmt.Sprintf("%s was started, but showed no window within %s", p.Name, launchTime),
+	}
 }

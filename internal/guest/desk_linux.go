@@ -17,10 +17,10 @@ import (
 	"syscall"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/atspi"
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/guest/x11"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 )
 
@@ -64,12 +64,23 @@ func (d *desk) open(ctx context.Context, lost func()) (noScreen, noTree string) 
 	}
 	if own {
 		var address string
-		address, errBus = d.serve(ctx, "dbus-daemon", "--session", "--nofork", "--address=unix:path="+filepath.Join(d.dir, "bus"), "--print-address=3")
+		address, errBus = d.serve(
+			ctx,
+			"dbus-daemon",
+			"--session",
+			"--nofork",
+			"--address=unix:path="+filepath.Join(d.dir, "bus"),
+			"--print-address=3",
+		)
 		setenv("DBUS_SESSION_BUS_ADDRESS", address)
 	}
 	if errBus == nil {
 		var bus *atspi.Bus
-		if bus, errBus = atspi.Open(ctx, cmp.Or(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus")); errBus == nil {
+		bus, errBus = atspi.Open(
+			ctx,
+			cmp.Or(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus"),
+		)
+		if errBus == nil {
 			d.bus.Store(bus)
 		}
 	}
@@ -85,12 +96,17 @@ func (d *desk) open(ctx context.Context, lost func()) (noScreen, noTree string) 
 }
 
 func (d *desk) startX(ctx context.Context) (err error) {
-	if d.dir, err = os.MkdirTemp("", "wheelhouse-desk"); err != nil {
+	d.dir, err = os.MkdirTemp("", "wheelhouse-desk")
+	if err != nil {
 		return err
 	}
 	// One entry, for any address and display, so that other users of the machine cannot connect.
 	authority := filepath.Join(d.dir, "Xauthority")
-	if err := os.WriteFile(authority, []byte("\xff\xff\x00\x00\x00\x00\x00\x12MIT-MAGIC-COOKIE-1\x00\x10"+rand.Text()[:16]), 0o600); err != nil {
+	if err := os.WriteFile(
+		authority,
+		[]byte("\xff\xff\x00\x00\x00\x00\x00\x12MIT-MAGIC-COOKIE-1\x00\x10"+rand.Text()[:16]),
+		0o600,
+	); err != nil {
 		return err
 	}
 	for name, value := range map[string]string{
@@ -98,7 +114,22 @@ func (d *desk) startX(ctx context.Context) (err error) {
 	} {
 		setenv(name, value)
 	}
-	number, err := d.serve(ctx, "Xvfb", "-displayfd", "3", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset", "-extension", "GLX", "-auth", authority)
+	number, err := d.serve(
+		ctx,
+		"Xvfb",
+		"-displayfd",
+		"3",
+		"-screen",
+		"0",
+		"1280x800x24",
+		"-nolisten",
+		"tcp",
+		"-noreset",
+		"-extension",
+		"GLX",
+		"-auth",
+		authority,
+	)
 	if err == nil {
 		setenv("DISPLAY", ":"+number)
 	}
@@ -136,7 +167,8 @@ func (d *desk) serve(ctx context.Context, program string, args ...string) (strin
 	cmd := exec.Command(program, args...)
 	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirs}, &said, lastWords
 	err = d.start(cmd)
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return "", fmt.Errorf("%s is not installed there", program)
 	}
 	line, err := bufio.NewReader(ready).ReadString('\n')
@@ -171,10 +203,15 @@ func (d *desk) windowOwners() map[int]bool {
 	return owners
 }
 
-var errNoDisplay = node.Errorf(node.NoDisplay, "this desktop has no display")
+var errNoDisplay = api.Errorf(api.NoDisplay, "this desktop has no display")
 
 // onScreen sets the handler of an op that needs the display.
-func onScreen[P, R any](s link.Server, d *desk, op link.Op[P, R], handle func(*x11.Display, context.Context, P) (R, error)) {
+func onScreen[P, R any](
+	s link.Server,
+	d *desk,
+	op link.Op[P, R],
+	handle func(*x11.Display, context.Context, P) (R, error),
+) {
 	link.Handle(s, op, func(ctx context.Context, params P) (reply R, _ error) {
 		if display := d.display.Load(); display != nil {
 			return handle(display, ctx, params)
@@ -183,7 +220,9 @@ func onScreen[P, R any](s link.Server, d *desk, op link.Op[P, R], handle func(*x
 	})
 }
 
-func silently[P any](do func(*x11.Display, context.Context, P) error) func(*x11.Display, context.Context, P) (link.None, error) {
+func silently[P any](
+	do func(*x11.Display, context.Context, P) error,
+) func(*x11.Display, context.Context, P) (link.None, error) {
 	return func(d *x11.Display, ctx context.Context, params P) (link.None, error) {
 		return link.None{}, do(d, ctx, params)
 	}
@@ -194,8 +233,18 @@ func (d *desk) handle(s link.Server, sh *shell) {
 	onScreen(s, d, link.Paste, silently((*x11.Display).Paste))
 	onScreen(s, d, link.LendClipboard, silently((*x11.Display).LendClipboard))
 	onScreen(s, d, link.Activate, silently((*x11.Display).Activate))
-	onScreen(s, d, link.Clipboard, func(x *x11.Display, ctx context.Context, _ link.None) (string, error) { return x.Clipboard(ctx) })
-	onScreen(s, d, link.Windows, func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) { return windows(x), nil })
+	onScreen(
+		s,
+		d,
+		link.Clipboard,
+		func(x *x11.Display, ctx context.Context, _ link.None) (string, error) { return x.Clipboard(ctx) },
+	)
+	onScreen(
+		s,
+		d,
+		link.Windows,
+		func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) { return windows(x), nil },
+	)
 	onScreen(s, d, link.Launch, func(x *x11.Display, ctx context.Context, p link.Program) (link.Window, error) {
 		return launch(ctx, x, sh, p)
 	})

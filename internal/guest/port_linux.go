@@ -48,15 +48,19 @@ func (p *port) handle(s link.Server) {
 		}
 		return number, err
 	})
-	link.HandleData(s, link.Receive, func(ctx context.Context, number int, _ []byte) (_ link.None, data []byte, _ error) {
-		_ = p.with(ctx, number, func(conn net.Conn) error { // no data says that it has ended
-			data = make([]byte, 64<<10)
-			n, err := conn.Read(data)
-			data = data[:n]
-			return err
-		})
-		return link.None{}, data, nil
-	})
+	link.HandleData(
+		s,
+		link.Receive,
+		func(ctx context.Context, number int, _ []byte) (_ link.None, data []byte, _ error) {
+			_ = p.with(ctx, number, func(conn net.Conn) error { // no data says that it has ended
+				data = make([]byte, 64<<10)
+				n, err := conn.Read(data)
+				data = data[:n]
+				return err
+			})
+			return link.None{}, data, nil
+		},
+	)
 	link.HandleData(s, link.Send, func(ctx context.Context, number int, data []byte) (link.None, []byte, error) {
 		return link.None{}, nil, p.with(ctx, number, func(conn net.Conn) error {
 			_, err := conn.Write(data)

@@ -9,8 +9,8 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 type guest struct {
@@ -41,7 +41,7 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 
 	s := link.Server{}
 	link.Handle(s, link.Start, func(ctx context.Context, setup link.Setup) (info link.Info, err error) {
-		err = node.Errorf(node.InvalidArgument, "the guest has started already")
+		err = api.Errorf(api.InvalidArgument, "the guest has started already")
 		g.starting.Do(func() { info, err = g.start(ctx, setup) })
 		return info, err
 	})
@@ -64,10 +64,15 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 	g.shell.sandboxed.Store(setup.Sandboxed)
 	if setup.Directory != "" {
 		if err := enter(setup.Directory); err != nil {
-			return info, node.Errorf(node.ComputerUnavailable, "the desktop's working directory cannot be used: %v. Correct --computer-directory", err)
+			return info, api.Errorf(
+				api.ComputerUnavailable,
+				"the desktop's working directory cannot be used: %v. Correct --computer-directory",
+				err,
+			)
 		}
 	}
-	if info.Workspace, err = os.Getwd(); err != nil {
+	info.Workspace, err = os.Getwd()
+	if err != nil {
 		return info, err
 	}
 	if setup.Proxy {

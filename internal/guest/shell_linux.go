@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 )
 
@@ -72,7 +72,8 @@ func (s stream) Write(p []byte) (int, error) {
 	defer s.mu.Unlock()
 	if s.room >= 0 {
 		*s.into = append(*s.into, p[:min(len(p), s.room)]...)
-		if s.room -= len(p); s.room < 0 {
+		s.room -= len(p)
+		if s.room < 0 {
 			close(s.flooded)
 		}
 	}
@@ -96,7 +97,11 @@ func (o *output) take() (stdout, stderr []byte, truncated bool) {
 
 func (s *shell) handle(server link.Server, windowOwners func() map[int]bool) {
 	link.HandleData(server, link.Run, s.run)
-	link.Handle(server, link.Kill, func(_ context.Context, holder string) (link.None, error) { return link.None{}, s.kill(holder) })
+	link.Handle(
+		server,
+		link.Kill,
+		func(_ context.Context, holder string) (link.None, error) { return link.None{}, s.kill(holder) },
+	)
 	link.Handle(server, link.Freeze, func(_ context.Context, on bool) (link.None, error) {
 		s.freeze(on, windowOwners())
 		return link.None{}, nil
@@ -120,9 +125,11 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 	}
 	var ours, theirs [5]*os.File // by the child's numbers
 	for i := range ours {
-		if theirs[i], ours[i], err = os.Pipe(); err != nil {
+		theirs[i], ours[i], err = os.Pipe()
+		if err != nil {
 			return nil, err
-		} else if i != 0 && i != leashFile {
+		}
+		if i != 0 && i != leashFile {
 			ours[i], theirs[i] = theirs[i], ours[i]
 		}
 		defer theirs[i].Close()
@@ -135,7 +142,13 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 		}
 		return nil, err
 	}
-	j := &job{holder: holder, pid: cmd.Process.Pid, leash: ours[leashFile], code: make(chan int, 1), gone: make(chan struct{})}
+	j := &job{
+		holder: holder,
+		pid:    cmd.Process.Pid,
+		leash:  ours[leashFile],
+		code:   make(chan int, 1),
+		gone:   make(chan struct{}),
+	}
 	j.awaited.Store(awaited)
 	j.output.room, j.output.flooded = link.MaxOutputBytes, make(chan struct{})
 	pipe := func(to io.Writer, from io.Reader, end *os.File) {
@@ -171,15 +184,19 @@ func (j *job) kill() error {
 	case <-j.gone:
 		return nil
 	case <-time.After(killTime):
-		return &node.Error{Code: node.ActionFailed, Uncertain: true, Message: "a process of the command's would not end"}
+		return &api.Error{Code: api.ActionFailed, Uncertain: true, Message: "a process of the command's would not end"}
 	}
 }
 
 func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit link.Exit, _ []byte, err error) {
 	as := "user"
 	if c.Root && os.Geteuid() != 0 {
-		if as = "root"; !s.sandboxed.Load() {
-			return exit, nil, node.Errorf(node.ComputerForbidden, "the guest does not run as root here. Use sudo in the command, if it is allowed")
+		as = "root"
+		if !s.sandboxed.Load() {
+			return exit, nil, api.Errorf(
+				api.ComputerForbidden,
+				"the guest does not run as root here. Use sudo in the command, if it is allowed",
+			)
 		}
 	}
 	const tick = 20 * time.Millisecond
@@ -187,7 +204,9 @@ func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit lin
 	for j == nil {
 		if ctx.Err() != nil {
 			return exit, nil, ctx.Err()
-		} else if j, err = s.start(c.Holder, as, c.Text, input, true); errors.Is(err, errFrozen) {
+		}
+		j, err = s.start(c.Holder, as, c.Text, input, true)
+		if errors.Is(err, errFrozen) {
 			time.Sleep(tick)
 		} else if err != nil {
 			return exit, nil, err
@@ -208,7 +227,8 @@ func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit lin
 			if s.isFrozen() { // a person's time is not the command's
 				deadline = deadline.Add(tick)
 			}
-			if waiting = time.Now().Before(deadline); !waiting {
+			waiting = time.Now().Before(deadline)
+			if !waiting {
 				exit.Code, err = exitTimeout, j.kill()
 			}
 		}

@@ -33,12 +33,20 @@ func Supervise(args []string) error {
 	unix.CloseOnExec(leashFile)
 	unix.CloseOnExec(statusFile)
 	leash, status := os.NewFile(leashFile, ""), os.NewFile(statusFile, "")
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE) // a pkill must not cut the leash
+	signal.Notify(
+		make(chan os.Signal, 1),
+		syscall.SIGTERM,
+		syscall.SIGHUP,
+		syscall.SIGINT,
+		syscall.SIGPIPE,
+	) // a pkill must not cut the leash
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
 	cmd := exec.Command(args[1], args[2:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &syscall.SysProcAttr{
+		Setsid: true,
+	}
 	if args[0] == "root" {
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
@@ -62,7 +70,8 @@ func Supervise(args []string) error {
 		pid, err := syscall.Wait4(-1, &ended, 0, nil)
 		if errors.Is(err, syscall.ECHILD) {
 			return nil
-		} else if pid != cmd.Process.Pid {
+		}
+		if pid != cmd.Process.Pid {
 			continue
 		}
 		code := ended.ExitStatus()

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -42,23 +42,31 @@ type transfer struct {
 }
 
 func (t *transfers) handle(s link.Server) {
-	link.Handle(s, link.ReadOpen, func(_ context.Context, wanted link.Transfer) (link.Transfer, error) { return t.add(wanted, openToRead) })
+	link.Handle(
+		s,
+		link.ReadOpen,
+		func(_ context.Context, wanted link.Transfer) (link.Transfer, error) { return t.add(wanted, openToRead) },
+	)
 	link.Handle(s, link.WriteOpen, func(_ context.Context, wanted link.Transfer) (link.None, error) {
 		_, err := t.add(wanted, openToWrite)
 		return link.None{}, err
 	})
-	link.HandleData(s, link.ReadChunk, func(_ context.Context, c link.Chunk, _ []byte) (_ link.None, data []byte, err error) {
-		err = t.with(c.ID, func(f *transfer) error {
-			data = make([]byte, max(0, min(link.ChunkBytes, f.Size-c.Offset)))
-			_, err := f.file.ReadAt(data, c.Offset)
-			return err
-		})
-		return link.None{}, data, err
-	})
+	link.HandleData(
+		s,
+		link.ReadChunk,
+		func(_ context.Context, c link.Chunk, _ []byte) (_ link.None, data []byte, err error) {
+			err = t.with(c.ID, func(f *transfer) error {
+				data = make([]byte, max(0, min(link.ChunkBytes, f.Size-c.Offset)))
+				_, err := f.file.ReadAt(data, c.Offset)
+				return err
+			})
+			return link.None{}, data, err
+		},
+	)
 	link.HandleData(s, link.WriteChunk, func(_ context.Context, c link.Chunk, data []byte) (link.None, []byte, error) {
 		return link.None{}, nil, t.with(c.ID, func(f *transfer) error {
 			if f.folder == nil || c.Offset != f.received || f.received+int64(len(data)) > f.Size {
-				return node.Errorf(node.TransferInvalid, "a part of the file came out of place")
+				return api.Errorf(api.TransferInvalid, "a part of the file came out of place")
 			}
 			f.received += int64(len(data))
 			_, err := f.file.Write(data)
@@ -81,9 +89,9 @@ func (t *transfers) handle(s link.Server) {
 
 // worded gives an error from the system the code that Node.js would.
 func worded(err error) error {
-	for kind, code := range map[error]node.Code{fs.ErrNotExist: "ENOENT", fs.ErrExist: "EEXIST", fs.ErrPermission: "EACCES", syscall.EROFS: "EACCES"} {
+	for kind, code := range map[error]api.Code{fs.ErrNotExist: "ENOENT", fs.ErrExist: "EEXIST", fs.ErrPermission: "EACCES", syscall.EROFS: "EACCES"} {
 		if errors.Is(err, kind) {
-			return node.Errorf(code, "%v", err)
+			return api.Errorf(code, "%v", err)
 		}
 	}
 	return err
@@ -91,18 +99,20 @@ func worded(err error) error {
 
 func (t *transfers) add(wanted link.Transfer, open func(*transfer) error) (_ link.Transfer, err error) {
 	f := &transfer{Transfer: wanted}
-	if f.Path, err = filepath.Abs(f.Path); err == nil {
+	f.Path, err = filepath.Abs(f.Path)
+	if err == nil {
 		err = open(f)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil && (len(t.open) >= maxTransfers || t.open[f.ID] != nil) {
-		err = node.Errorf(node.TransferLimit, "%d transfers are open already", len(t.open))
+		err = api.Errorf(api.TransferLimit, "%d transfers are open already", len(t.open))
 	}
 	if err != nil {
 		f.close()
 		return wanted, worded(err)
-	} else if t.open == nil {
+	}
+	if t.open == nil {
 		t.open = map[string]*transfer{}
 	}
 	t.open[f.ID], f.expiry = f, time.AfterFunc(transferLife, func() { t.abort(wanted.ID) })
@@ -114,7 +124,7 @@ func (t *transfers) with(id string, do func(*transfer) error) error {
 	defer t.mu.Unlock()
 	f := t.open[id]
 	if f == nil {
-		return node.Errorf(node.TransferInvalid, "the transfer has expired")
+		return api.Errorf(api.TransferInvalid, "the transfer has expired")
 	}
 	f.expiry.Reset(transferLife)
 	return worded(do(f))
@@ -147,7 +157,8 @@ func stagingName(dir string) string { return filepath.Join(dir, ".wheelhouse-"+r
 
 // stage makes a file that even a kill cannot leave behind.
 func (f *transfer) stage(dir string) (err error) {
-	if f.file, err = os.OpenFile(dir, unix.O_TMPFILE|os.O_RDWR, 0o644); errors.Is(err, syscall.EOPNOTSUPP) {
+	f.file, err = os.OpenFile(dir, unix.O_TMPFILE|os.O_RDWR, 0o644)
+	if errors.Is(err, syscall.EOPNOTSUPP) {
 		f.staged = stagingName(dir)
 		f.file, err = os.OpenFile(f.staged, os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o644)
 	}
@@ -161,20 +172,26 @@ func openToRead(f *transfer) error {
 	}
 	defer source.Close()
 	if info, err := source.Stat(); err != nil || !info.Mode().IsRegular() {
-		return node.Errorf(node.TransferInvalid, "%s is not a regular file", f.Path)
-	} else if err := f.stage(os.TempDir()); err != nil {
+		return api.Errorf(api.TransferInvalid, "%s is not a regular file", f.Path)
+	}
+	if err := f.stage(os.TempDir()); err != nil {
 		return err
 	}
 	limit, sum := f.Size, sha256.New()
-	if f.Size, err = io.Copy(io.MultiWriter(f.file, sum), io.LimitReader(source, limit+1)); f.Size > limit {
-		return node.Errorf(node.TransferLimit, "%s is over the limit of %d bytes", f.Path, limit)
+	f.Size, err = io.Copy(io.MultiWriter(f.file, sum), io.LimitReader(source, limit+1))
+	if f.Size > limit {
+		return api.Errorf(api.TransferLimit, "%s is over the limit of %d bytes", f.Path, limit)
 	}
 	f.SHA256 = fmt.Sprintf("%x", sum.Sum(nil))
 	return err
 }
 
 func (f *transfer) exists() error {
-	return node.Errorf("EEXIST", "%s exists already, and was left as it is. Choose another path, or pass overwrite", f.Path)
+	return api.Errorf(
+		"EEXIST",
+		"%s exists already, and was left as it is. Choose another path, or pass overwrite",
+		f.Path,
+	)
 }
 
 func openToWrite(f *transfer) (err error) {
@@ -186,7 +203,7 @@ func openToWrite(f *transfer) (err error) {
 	}
 	old, missing := os.Stat(f.Path)
 	if missing == nil && !old.Mode().IsRegular() {
-		return node.Errorf(node.TransferInvalid, "%s is not a regular file", f.Path)
+		return api.Errorf(api.TransferInvalid, "%s is not a regular file", f.Path)
 	}
 	dir := filepath.Dir(f.Path)
 	if err = os.MkdirAll(dir, 0o755); err == nil {
@@ -205,15 +222,22 @@ func (f *transfer) finish() error {
 	sum := sha256.New()
 	size, err := io.Copy(sum, io.NewSectionReader(f.file, 0, f.Size+1))
 	if err != nil || size != f.Size || fmt.Sprintf("%x", sum.Sum(nil)) != f.SHA256 {
-		return node.Errorf(node.TransferInvalid, "the file did not arrive whole, so nothing was written")
+		return api.Errorf(api.TransferInvalid, "the file did not arrive whole, so nothing was written")
 	}
 	if now, err := os.Stat(filepath.Dir(f.Path)); err != nil || !os.SameFile(now, f.folder) {
-		return node.Errorf(node.TransferInvalid, "the file's folder was moved meanwhile, so nothing was written")
-	} else if err := f.file.Sync(); err != nil {
+		return api.Errorf(api.TransferInvalid, "the file's folder was moved meanwhile, so nothing was written")
+	}
+	if err := f.file.Sync(); err != nil {
 		return err
 	}
 	name := func(path string) error {
-		return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", f.file.Fd()), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
+		return unix.Linkat(
+			unix.AT_FDCWD,
+			fmt.Sprint("/proc/self/fd/", f.file.Fd()),
+			unix.AT_FDCWD,
+			path,
+			unix.AT_SYMLINK_FOLLOW,
+		)
 	}
 	if !f.Overwrite {
 		if err = name(f.Path); errors.Is(err, fs.ErrExist) {

@@ -28,7 +28,18 @@ func TestAFileArrivesWholeOrNotAtAll(t *testing.T) {
 			go func() { _ = server.Serve(ctx, calls, answers) }()
 			client, err := link.Dial(ctx, from, to)
 			if err == nil {
-				_, _, err = link.Call(ctx, client, link.WriteOpen, link.Transfer{ID: "a", Path: dir + "/file", Size: 4, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("abcd")))}, nil)
+				_, _, err = link.Call(
+					ctx,
+					client,
+					link.WriteOpen,
+					link.Transfer{
+						ID:     "a",
+						Path:   dir + "/file",
+						Size:   4,
+						SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("abcd"))),
+					},
+					nil,
+				)
 			}
 			if err == nil {
 				_, _, err = link.Call(ctx, client, link.WriteChunk, link.Chunk{ID: "a"}, []byte(c.sent))

@@ -21,7 +21,7 @@ import (
 	"runtime"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // Variable names the environment variable that moves the home.
@@ -36,7 +36,12 @@ func Find() (Dir, error) {
 	if dir == "" {
 		data, err := userData()
 		if err != nil {
-			return "", node.Errorf(node.InvalidConfig, "wheelhouse has no folder for its files: %v. Set %s to a folder that you can write", err, Variable)
+			return "", api.Errorf(
+				api.InvalidConfig,
+				"wheelhouse has no folder for its files: %v. Set %s to a folder that you can write",
+				err,
+				Variable,
+			)
 		}
 		dir = filepath.Join(data, "wheelhouse")
 	}
@@ -85,7 +90,13 @@ func (d Dir) Create() error {
 
 // Unwritable explains an error from writing in the home.
 func (d Dir) Unwritable(err error) error {
-	return node.Errorf(node.InvalidConfig, "wheelhouse cannot write to its home, %s: %v. Fix that, or set %s to a folder that you can write", d, err, Variable)
+	return api.Errorf(
+		api.InvalidConfig,
+		"wheelhouse cannot write to its home, %s: %v. Fix that, or set %s to a folder that you can write",
+		d,
+		err,
+		Variable,
+	)
 }
 
 // Config returns the path of the settings file.
@@ -131,7 +142,8 @@ func (d Dir) NATS() string { return filepath.Join(string(d), "nats") }
 func (d Dir) Account(id string) (Dir, error) {
 	if id == "" {
 		return d, nil
-	} else if strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+	}
+	if strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
 		return "", fmt.Errorf("%.40q is not an account's id", id)
 	}
 	return Dir(filepath.Join(string(d), "accounts", id)), nil

@@ -2,7 +2,7 @@
 //
 //	handler := httpapi.Routes(n) // for a caller who has been let in
 //
-// It parses, calls a node.Node, and presents. Errors are {code, message}.
+// It parses, calls a api.Service, and presents. Errors are {code, message}.
 package httpapi
 
 import (
@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -45,44 +45,86 @@ type Object = map[string]any
 // Session is the path of a session's routes.
 const Session = base + "/{id}"
 
-type api struct {
-	nodeOf  func(*http.Request) node.Node
+type handlers struct {
+	nodeOf  func(*http.Request) api.Service
 	viewers chan struct{}
 }
 
 // Controls returns the routes by which a person watches and takes over, with room for that many live views.
-func Controls(nodeOf func(*http.Request) node.Node, viewers int) []Route {
-	a := &api{nodeOf: nodeOf, viewers: make(chan struct{}, viewers)}
-	backend := map[string]string{"backend": "managed-browser or computer; by default the desktop, if the session has one"}
-	get := func(path string, op node.Op, summary string, query map[string]string, reply any) Route {
-		return Route{Method: "GET", Path: Session + path, Summary: summary, Query: query, Reply: reply, Handler: a.control(op)}
+func Controls(nodeOf func(*http.Request) api.Service, viewers int) []Route {
+	a := &handlers{nodeOf: nodeOf, viewers: make(chan struct{}, viewers)}
+	backend := map[string]string{
+		"backend": "managed-browser or computer; by default the desktop, if the session has one",
 	}
-	post := func(path string, op node.Op, summary string, reply any) Route {
-		return Route{Method: "POST", Path: Session + path, Summary: summary, Query: backend, Body: node.Request{}, Reply: reply, Handler: a.control(op)}
+	get := func(path string, op api.Op, summary string, query map[string]string, reply any) Route {
+		return Route{
+			Method:  "GET",
+			Path:    Session + path,
+			Summary: summary,
+			Query:   query,
+			Reply:   reply,
+			Handler: a.control(op),
+		}
+	}
+	post := func(path string, op api.Op, summary string, reply any) Route {
+		return Route{
+			Method:  "POST",
+			Path:    Session + path,
+			Summary: summary,
+			Query:   backend,
+			Body:    api.Request{},
+			Reply:   reply,
+			Handler: a.control(op),
+		}
 	}
 	return []Route{
-		{Method: "GET", Path: base, Summary: "List the sessions", Reply: node.Listing{}, Handler: a.control(node.OpList)},
-		get("", node.OpDescribe, "Get a session's card and activity", nil, node.Record{}),
-		get("/picture", node.OpPicture, "Get a small picture of the page", map[string]string{"entry": "the id of an activity that has a screenshot"}, Bytes("image/jpeg")),
-		get("/managed-browser", node.OpBrowser, "Get the browser's status", nil, Object{}),
-		post("/managed-browser/prepare", node.OpPrepare, "Start any installation that the browser needs", Object{}),
-		post("/managed-browser/action", node.OpAction, "Do an action of managed_browser_action, as the person who has control", Object{}),
-		post("/managed-browser/close", node.OpClose, "Close the session, as the person who has control", node.Mode{}),
-		get("/computer", node.OpMode, "Say who has control", backend, node.Mode{}),
-		get("/computer/frame", node.OpFrame, "Get a frame that input can cite", backend, node.Frame{}),
-		post("/computer/take", node.OpTake, "Take control", node.Hold{}),
-		post("/computer/renew", node.OpRenew, "Keep control for another 30 s", node.Hold{}),
-		post("/computer/input", node.OpInput, "Send input", Object{}),
-		post("/computer/giveback", node.OpGiveBack, "Hand back to the agent", node.Mode{}),
-		{Method: "GET", Path: Session + "/stream", Summary: "Watch live, and send input", Query: backend, Socket: true, Handler: a.stream},
-		{Method: "POST", Path: Session + "/end", Summary: "End the turn, or with close the session", Body: ending{}, Reply: Done{}, Handler: a.end},
+		{Method: "GET", Path: base, Summary: "List the sessions", Reply: api.Listing{}, Handler: a.control(api.OpList)},
+		get("", api.OpDescribe, "Get a session's card and activity", nil, api.Record{}),
+		get(
+			"/picture",
+			api.OpPicture,
+			"Get a small picture of the page",
+			map[string]string{"entry": "the id of an activity that has a screenshot"},
+			Bytes("image/jpeg"),
+		),
+		get("/managed-browser", api.OpBrowser, "Get the browser's status", nil, Object{}),
+		post("/managed-browser/prepare", api.OpPrepare, "Start any installation that the browser needs", Object{}),
+		post(
+			"/managed-browser/action",
+			api.OpAction,
+			"Do an action of managed_browser_action, as the person who has control",
+			Object{},
+		),
+		post("/managed-browser/close", api.OpClose, "Close the session, as the person who has control", api.Mode{}),
+		get("/computer", api.OpMode, "Say who has control", backend, api.Mode{}),
+		get("/computer/frame", api.OpFrame, "Get a frame that input can cite", backend, api.Frame{}),
+		post("/computer/take", api.OpTake, "Take control", api.Hold{}),
+		post("/computer/renew", api.OpRenew, "Keep control for another 30 s", api.Hold{}),
+		post("/computer/input", api.OpInput, "Send input", Object{}),
+		post("/computer/giveback", api.OpGiveBack, "Hand back to the agent", api.Mode{}),
+		{
+			Method:  "GET",
+			Path:    Session + "/stream",
+			Summary: "Watch live, and send input",
+			Query:   backend,
+			Socket:  true,
+			Handler: a.stream,
+		},
+		{
+			Method:  "POST",
+			Path:    Session + "/end",
+			Summary: "End the turn, or with close the session",
+			Body:    ending{},
+			Reply:   Done{},
+			Handler: a.end,
+		},
 	}
 }
 
 // Routes returns the handler of those routes for one runner.
-func Routes(n node.Node) http.Handler {
+func Routes(n api.Service) http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range Controls(func(*http.Request) node.Node { return n }, maxViewers) {
+	for _, route := range Controls(func(*http.Request) api.Service { return n }, maxViewers) {
 		mux.HandleFunc(route.Method+" "+route.Path, route.Handler)
 	}
 	mux.HandleFunc("/", NoRoute)
@@ -91,29 +133,30 @@ func Routes(n node.Node) http.Handler {
 
 // NoRoute answers a request that no route takes.
 func NoRoute(w http.ResponseWriter, r *http.Request) {
-	Fail(w, node.Errorf(node.NotFound, "there is no route %.20s %.200s", r.Method, r.URL.Path))
+	Fail(w, api.Errorf(api.NotFound, "there is no route %.20s %.200s", r.Method, r.URL.Path))
 }
 
-func (a *api) control(op node.Op) http.HandlerFunc {
+func (a *handlers) control(op api.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := node.Control{Op: op, Session: r.PathValue("id")}
+		c := api.Control{Op: op, Session: r.PathValue("id")}
 		c.Entry, _ = strconv.ParseInt(r.URL.Query().Get("entry"), 10, 64) // without one, it is the page now
-		err := ReadBody(w, r, map[bool]int64{true: maxActionBytes, false: maxBodyBytes}[op == node.OpAction], &c.Request)
-		if c.Backend = r.URL.Query().Get("backend"); !slices.Contains([]string{"", node.BrowserBackend, node.DesktopBackend}, c.Backend) {
-			err = node.Errorf(node.InvalidArgument, "the backend must be managed-browser or computer")
+		err := ReadBody(w, r, map[bool]int64{true: maxActionBytes, false: maxBodyBytes}[op == api.OpAction], &c.Request)
+		c.Backend = r.URL.Query().Get("backend")
+		if !slices.Contains([]string{"", api.BrowserBackend, api.DesktopBackend}, c.Backend) {
+			err = api.Errorf(api.InvalidArgument, "the backend must be managed-browser or computer")
 		}
-		var answer *node.Answer
+		var answer *api.Answer
 		if err == nil {
 			answer, err = a.nodeOf(r).Control(r.Context(), c)
 		}
 		switch {
-		case op == node.OpInput && node.HasCode(err, node.InputUnsupported):
-			Reply(w, http.StatusUnprocessableEntity, node.AsError(err, ""))
-		case op == node.OpBrowser && err != nil:
+		case op == api.OpInput && api.HasCode(err, api.InputUnsupported):
+			Reply(w, http.StatusUnprocessableEntity, api.AsError(err, ""))
+		case op == api.OpBrowser && err != nil:
 			Reply(w, http.StatusOK, map[string]any{"available": false, "generation": 0, "reason": err.Error()})
 		case err != nil:
 			Fail(w, err)
-		case op == node.OpPicture:
+		case op == api.OpPicture:
 			w.Header().Set("Content-Type", "image/jpeg")
 			_, _ = w.Write(answer.Data) // the caller may have gone
 		default:
@@ -131,11 +174,11 @@ type Done struct {
 	OK bool `json:"ok"`
 }
 
-func (a *api) end(w http.ResponseWriter, r *http.Request) {
+func (a *handlers) end(w http.ResponseWriter, r *http.Request) {
 	var body ending
 	err := ReadBody(w, r, maxBodyBytes, &body)
 	if err == nil {
-		err = a.nodeOf(r).End(r.Context(), node.End{Session: r.PathValue("id"), Close: body.Close})
+		err = a.nodeOf(r).End(r.Context(), api.End{Session: r.PathValue("id"), Close: body.Close})
 	}
 	if err != nil {
 		Fail(w, err)
@@ -155,9 +198,10 @@ func ReadBytes(w http.ResponseWriter, r *http.Request, limit int64) (raw []byte,
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * time.Second))
 			_, _ = io.CopyN(io.Discard, r.Body, 64<<20)
 		}
-		return nil, node.Errorf(node.PayloadLimit, "the body is over the limit of %.4g MiB", float64(limit)/(1<<20))
-	} else if err != nil {
-		return nil, node.Errorf(node.InvalidArgument, "the body did not arrive whole, so nothing was done")
+		return nil, api.Errorf(api.PayloadLimit, "the body is over the limit of %.4g MiB", float64(limit)/(1<<20))
+	}
+	if err != nil {
+		return nil, api.Errorf(api.InvalidArgument, "the body did not arrive whole, so nothing was done")
 	}
 	return raw, nil
 }
@@ -172,9 +216,10 @@ func ReadBody(w http.ResponseWriter, r *http.Request, limit int64, into any) err
 		err = json.Unmarshal(raw, into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return node.Errorf(node.InvalidArgument, "%s cannot be that %.40s", wrong.Field, wrong.Value)
-	} else if err != nil {
-		return node.Errorf(node.InvalidArgument, "the body must be one JSON object")
+		return api.Errorf(api.InvalidArgument, "%s cannot be that %.40s", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return api.Errorf(api.InvalidArgument, "the body must be one JSON object")
 	}
 	return nil
 }
@@ -187,34 +232,59 @@ func Reply(w http.ResponseWriter, status int, value any) {
 }
 
 // statuses lists the codes that have each status. Any other failure of the runner's is 502.
-var statuses = map[int][]node.Code{
-	http.StatusBadRequest:   {node.InvalidArgument, node.UploadInvalid, node.InputUnsupported, node.InvalidOperationID, node.PointInvalid},
-	http.StatusUnauthorized: {node.Unauthorized},
-	http.StatusForbidden:    {node.Forbidden, node.ControlForbidden, node.ToolForbidden},
-	http.StatusNotFound:     {node.NotFound, node.SessionNotFound},
-	http.StatusConflict: {
-		node.Disabled, node.Unavailable, node.Preparing, node.InstallFailed, node.Busy, node.ControlBusy, node.ControlPending, node.StaleGeneration,
-		node.FrameStale, node.IdempotencyConflict, node.ResultUnavailable, node.OperationUncertain, node.SessionConflict, node.BackendUnavailable,
-		node.ScreenStale, node.ComputerUnavailable, node.ComputerPaused, node.ComputerQuota, node.NotRunning,
-		node.RunnerMissing, node.RunnerDisabled, node.RunnerTooOld, node.QuotaExceeded,
+var statuses = map[int][]api.Code{
+	http.StatusBadRequest: {
+		api.InvalidArgument,
+		api.UploadInvalid,
+		api.InputUnsupported,
+		api.InvalidOperationID,
+		api.PointInvalid,
 	},
-	http.StatusGone:                  {node.ControlExpired, node.Revoked},
-	http.StatusRequestEntityTooLarge: {node.UploadLimit, node.FileLimit, node.PayloadLimit},
-	http.StatusTooManyRequests:       {node.RunnerBusy},
-	http.StatusServiceUnavailable:    {node.RunnerOffline, node.ServerUnavailable},
-	http.StatusGatewayTimeout:        {node.InstallTimeout, node.CommandUncertain},
+	http.StatusUnauthorized: {api.Unauthorized},
+	http.StatusForbidden:    {api.Forbidden, api.ControlForbidden, api.ToolForbidden},
+	http.StatusNotFound:     {api.NotFound, api.SessionNotFound},
+	http.StatusConflict: {
+		api.Disabled,
+		api.Unavailable,
+		api.Preparing,
+		api.InstallFailed,
+		api.Busy,
+		api.ControlBusy,
+		api.ControlPending,
+		api.StaleGeneration,
+		api.FrameStale,
+		api.IdempotencyConflict,
+		api.ResultUnavailable,
+		api.OperationUncertain,
+		api.SessionConflict,
+		api.BackendUnavailable,
+		api.ScreenStale,
+		api.ComputerUnavailable,
+		api.ComputerPaused,
+		api.ComputerQuota,
+		api.NotRunning,
+		api.RunnerMissing,
+		api.RunnerDisabled,
+		api.RunnerTooOld,
+		api.QuotaExceeded,
+	},
+	http.StatusGone:                  {api.ControlExpired, api.Revoked},
+	http.StatusRequestEntityTooLarge: {api.UploadLimit, api.FileLimit, api.PayloadLimit},
+	http.StatusTooManyRequests:       {api.RunnerBusy},
+	http.StatusServiceUnavailable:    {api.RunnerOffline, api.ServerUnavailable},
+	http.StatusGatewayTimeout:        {api.InstallTimeout, api.CommandUncertain},
 }
 
 // Fail sends an error.
 func Fail(w http.ResponseWriter, err error) {
-	e, status := *node.AsError(err, node.CommandFailed), http.StatusBadGateway
+	e, status := *api.AsError(err, api.CommandFailed), http.StatusBadGateway
 	for candidate, codes := range statuses {
 		if slices.Contains(codes, e.Code) {
 			status = candidate
 		}
 	}
-	if e.Code == node.BackendUnavailable {
-		e.Code = node.Unavailable
+	if e.Code == api.BackendUnavailable {
+		e.Code = api.Unavailable
 	}
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")

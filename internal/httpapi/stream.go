@@ -10,7 +10,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -27,7 +27,7 @@ const (
 // A message is one of a viewer's: {"seen": true} after each frame, or the body of an input request.
 type message struct {
 	Seen bool `json:"seen"`
-	node.Request
+	api.Request
 }
 
 // An update is one of ours, with one field set. A frame that has a picture is followed by it, as a binary message.
@@ -38,38 +38,50 @@ type update struct {
 	// Done is the requestId of an input, which comes with its Result or its Error.
 	Done   string          `json:"done,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
-	Error  *node.Error     `json:"error,omitempty"`
+	Error  *api.Error      `json:"error,omitempty"`
 }
 
 // A viewer is one connection to a session's stream.
 type viewer struct {
-	node    node.Node
+	node    api.Service
 	session string
 	backend string
 	conn    *websocket.Conn
 	unseen  chan struct{}
-	inputs  chan node.Request
+	inputs  chan api.Request
 	// acted has the scene read again at once.
 	acted chan struct{}
 }
 
-func (a *api) stream(w http.ResponseWriter, r *http.Request) {
+func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 	select {
 	case a.viewers <- struct{}{}:
 		defer func() { <-a.viewers }()
 	default:
-		Fail(w, node.Errorf(node.RunnerBusy, "%d live views are open, which is the limit. Close one", cap(a.viewers)))
+		Fail(w, api.Errorf(api.RunnerBusy, "%d live views are open, which is the limit. Close one", cap(a.viewers)))
 		return
 	}
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin was checked with the login
+	conn, err := websocket.Accept(
+		w,
+		r,
+		&websocket.AcceptOptions{InsecureSkipVerify: true},
+	) // the origin was checked with the login
 	if err != nil {
 		return
 	}
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
 	conn.SetReadLimit(maxBodyBytes)
 	v := &viewer{
-		node: a.nodeOf(r), session: r.PathValue("id"), backend: r.URL.Query().Get("backend"), conn: conn,
-		unseen: make(chan struct{}, framesInFlight), inputs: make(chan node.Request, maxQueuedInput), acted: make(chan struct{}, 1),
+		node:    a.nodeOf(r),
+		session: r.PathValue("id"),
+		backend: r.URL.Query().Get("backend"),
+		conn:    conn,
+		unseen: make(
+			chan struct{},
+			framesInFlight,
+		),
+		inputs: make(chan api.Request, maxQueuedInput),
+		acted:  make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -112,20 +124,31 @@ func (v *viewer) read(ctx context.Context) error {
 	case v.inputs <- m.Request:
 		return nil
 	default:
-		return v.send(ctx, update{Done: m.RequestID, Error: node.Errorf(node.RunnerBusy, "the page is not keeping up, so this input was dropped")}, nil)
+		return v.send(
+			ctx,
+			update{
+				Done:  m.RequestID,
+				Error: api.Errorf(api.RunnerBusy, "the page is not keeping up, so this input was dropped"),
+			},
+			nil,
+		)
 	}
 }
 
 func (v *viewer) act(ctx context.Context) error {
-	var request node.Request
+	var request api.Request
 	select {
 	case request = <-v.inputs:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	done := update{Done: request.RequestID}
-	if answer, err := v.node.Control(ctx, node.Control{Op: node.OpInput, Session: v.session, Backend: v.backend, Request: request}); err != nil {
-		done.Error = node.AsError(err, node.CommandFailed)
+	answer, err := v.node.Control(
+		ctx,
+		api.Control{Op: api.OpInput, Session: v.session, Backend: v.backend, Request: request},
+	)
+	if err != nil {
+		done.Error = api.AsError(err, api.CommandFailed)
 	} else {
 		done.Result = answer.Body
 	}
@@ -140,10 +163,14 @@ func (v *viewer) act(ctx context.Context) error {
 func (v *viewer) scenes() func(context.Context) error {
 	var last []byte
 	return func(ctx context.Context) error {
-		answer, err := v.node.Control(ctx, node.Control{Op: node.OpScene, Session: v.session})
-		if node.HasCode(err, node.RunnerOffline) { // the viewer connects again, and meanwhile says that it is not connected
+		answer, err := v.node.Control(ctx, api.Control{Op: api.OpScene, Session: v.session})
+		if api.HasCode(
+			err,
+			api.RunnerOffline,
+		) { // the viewer connects again, and meanwhile says that it is not connected
 			pause(ctx, time.Second, nil)
-		} else if err == nil && !bytes.Equal(answer.Body, last) {
+		} else if err == nil &&
+			!bytes.Equal(answer.Body, last) {
 			last, err = answer.Body, v.send(ctx, update{Scene: answer.Body}, nil)
 		}
 		pause(ctx, sceneEvery/5, nil)
@@ -154,7 +181,7 @@ func (v *viewer) scenes() func(context.Context) error {
 
 // frames returns a step that sends the newest frame, once the viewer has room for one.
 func (v *viewer) frames() func(context.Context) error {
-	var frame node.Frame
+	var frame api.Frame
 	return func(ctx context.Context) error {
 		bounded, cancel := context.WithTimeout(ctx, viewerPatience)
 		defer cancel()
@@ -163,12 +190,15 @@ func (v *viewer) frames() func(context.Context) error {
 		case <-bounded.Done():
 			return bounded.Err()
 		}
-		answer, err := v.node.Control(ctx, node.Control{Op: node.OpWatch, Session: v.session, Backend: v.backend, After: frame.Sequence})
+		answer, err := v.node.Control(
+			ctx,
+			api.Control{Op: api.OpWatch, Session: v.session, Backend: v.backend, After: frame.Sequence},
+		)
 		if err != nil { // the session has closed, as the scene says, and may open again
-			frame, answer = node.Frame{}, &node.Answer{Body: json.RawMessage("{}")}
+			frame, answer = api.Frame{}, &api.Answer{Body: json.RawMessage("{}")}
 			pause(ctx, time.Second, nil)
-		} else if frame = (node.Frame{}); json.Unmarshal(answer.Body, &frame) != nil {
-			return node.Errorf(node.CommandFailed, "the runner's frame is not JSON")
+		} else if frame = (api.Frame{}); json.Unmarshal(answer.Body, &frame) != nil {
+			return api.Errorf(api.CommandFailed, "the runner's frame is not JSON")
 		}
 		return v.send(ctx, update{Frame: answer.Body, Picture: answer.Data != nil}, answer.Data)
 	}

@@ -15,7 +15,7 @@ import (
 	"runtime"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -51,7 +51,7 @@ func program() string {
 var isDigest = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
 
 // checkSource refuses a source that nothing vouches for.
-func checkSource(source node.Source) error {
+func checkSource(source api.Source) error {
 	mirror, err := url.Parse(cmp.Or(source.Mirror, defaultMirror))
 	var problem string
 	switch {
@@ -68,7 +68,7 @@ func checkSource(source node.Source) error {
 		problem = "a mirror without HTTPS needs --sha256, the digest of the archive"
 	}
 	if problem != "" {
-		return node.Errorf(node.InstallFailed, "the browser was not installed: %s", problem)
+		return api.Errorf(api.InstallFailed, "the browser was not installed: %s", problem)
 	}
 	return nil
 }
@@ -85,7 +85,10 @@ func fetch(ctx context.Context, request Request, path string, progress func(done
 		return err
 	}
 	sum := sha256.New()
-	copied, err := io.Copy(io.MultiWriter(file, sum, &meter{ctx: ctx, total: size, progress: progress}), io.LimitReader(from, maxArchiveBytes+1))
+	copied, err := io.Copy(
+		io.MultiWriter(file, sum, &meter{ctx: ctx, total: size, progress: progress}),
+		io.LimitReader(from, maxArchiveBytes+1),
+	)
 	got := fmt.Sprintf("%x", sum.Sum(nil))
 	switch err = errors.Join(err, file.Close()); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -109,16 +112,24 @@ func openSource(ctx context.Context, request Request) (io.ReadCloser, int64, err
 		file, err := os.Open(request.Archive)
 		return file, info.Size(), err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(cmp.Or(request.Mirror, defaultMirror), "/")+ArchivePath(), nil)
+	req, err := http.NewRequestWithContext(
+		ctx,
+		http.MethodGet,
+		strings.TrimRight(cmp.Or(request.Mirror, defaultMirror), "/")+ArchivePath(),
+		nil,
+	)
 	if err != nil {
 		return nil, 0, err
 	}
-	client := &http.Client{Transport: request.Transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > 10 || next.URL.Scheme != "https" && request.SHA256 == "" {
-			return errors.New("it redirects in a loop, or away from HTTPS")
-		}
-		return nil
-	}}
+	client := &http.Client{
+		Transport: request.Transport,
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) > 10 || next.URL.Scheme != "https" && request.SHA256 == "" {
+				return errors.New("it redirects in a loop, or away from HTTPS")
+			}
+			return nil
+		},
+	}
 	response, err := client.Do(req)
 	if err != nil {
 		return nil, 0, fmt.Errorf("%s could not be fetched: %w", req.URL.Redacted(), errors.Unwrap(err))

@@ -21,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -32,7 +32,7 @@ type Options struct {
 	// Dir is the folder that holds the installed builds.
 	Dir string
 	// Probe starts a browser, or with no executable the best on this machine, and ends it again.
-	Probe func(ctx context.Context, executable string) (node.BrowserStatus, error)
+	Probe func(ctx context.Context, executable string) (api.BrowserStatus, error)
 	// Found reports whether the machine has a browser of its own.
 	Found func() bool
 	Now   func() time.Time
@@ -40,7 +40,7 @@ type Options struct {
 
 // A Request says where to get the build, and by which way.
 type Request struct {
-	node.Source
+	api.Source
 	Transport http.RoundTripper
 }
 
@@ -52,7 +52,7 @@ type Installer struct {
 	tasks   task.Group
 
 	mu       sync.Mutex
-	state    node.Installation
+	state    api.Installation
 	failure  error
 	job      *Job
 	checking chan struct{} // closed when the probe has ended
@@ -81,7 +81,7 @@ func (j *Job) Wait(ctx context.Context) error {
 func New(options Options) *Installer {
 	in := &Installer{options: options}
 	in.life, in.stop = context.WithCancel(context.Background())
-	in.set(node.Checking, "Checking for a browser", nil)
+	in.set(api.Checking, "Checking for a browser", nil)
 	return in
 }
 
@@ -93,15 +93,15 @@ func (in *Installer) Close() {
 	in.tasks.Wait()
 }
 
-func (in *Installer) set(status node.InstallState, message string, failure error) {
-	in.state = node.Installation{Status: status, Message: message, UpdatedAt: in.options.Now().UnixMilli()}
+func (in *Installer) set(status api.InstallState, message string, failure error) {
+	in.state = api.Installation{Status: status, Message: message, UpdatedAt: in.options.Now().UnixMilli()}
 	if failure != nil {
 		in.state.Error = failure.Error()
 	}
 }
 
 // State returns what is known now.
-func (in *Installer) State() node.Installation {
+func (in *Installer) State() api.Installation {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.state
@@ -117,7 +117,7 @@ func (in *Installer) Path() string {
 }
 
 // Started records that a browser has started.
-func (in *Installer) Started(b node.BrowserStatus) {
+func (in *Installer) Started(b api.BrowserStatus) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.job == nil {
@@ -125,25 +125,29 @@ func (in *Installer) Started(b node.BrowserStatus) {
 	}
 }
 
-func (in *Installer) ready(b node.BrowserStatus) {
+func (in *Installer) ready(b api.BrowserStatus) {
 	message := fmt.Sprintf("Chromium %s starts, with its sandbox on", b.Version)
 	if !b.Sandboxed {
-		message = fmt.Sprintf("Chromium %s starts, but its sandbox was off (as root, or with --no-sandbox), so only the local policy is known to work", b.Version)
+		message = fmt.Sprintf(
+			"Chromium %s starts, but its sandbox was off (as root, or with --no-sandbox), so only the local policy "+
+				"is known to work",
+			b.Version,
+		)
 	}
-	in.set(node.Ready, message, nil)
+	in.set(api.Ready, message, nil)
 }
 
 // Check is State, after finding out whether a browser starts if that is not known. It installs nothing.
-func (in *Installer) Check(ctx context.Context) node.Installation {
+func (in *Installer) Check(ctx context.Context) api.Installation {
 	present := in.Path() != "" || in.options.Found()
 	in.mu.Lock()
-	switch unknown := in.state.Status == node.Checking || in.state.Status == node.Missing; {
+	switch unknown := in.state.Status == api.Checking || in.state.Status == api.Missing; {
 	case unknown && !present:
-		if in.state.Status != node.Missing {
-			in.set(node.Missing, "No browser is installed. The first use installs one", nil)
+		if in.state.Status != api.Missing {
+			in.set(api.Missing, "No browser is installed. The first use installs one", nil)
 		}
 	case unknown && in.checking == nil && in.life.Err() == nil:
-		in.set(node.Checking, "Checking for a browser", nil)
+		in.set(api.Checking, "Checking for a browser", nil)
 		in.checking = make(chan struct{})
 		in.tasks.Go(in.probe)
 	}
@@ -162,10 +166,10 @@ func (in *Installer) probe() {
 	b, err := in.options.Probe(in.life, "")
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.state.Status == node.Checking && err == nil {
+	if in.state.Status == api.Checking && err == nil {
 		in.ready(b)
-	} else if in.state.Status == node.Checking {
-		in.set(node.Failed, "The browser on this machine does not start", err)
+	} else if in.state.Status == api.Checking {
+		in.set(api.Failed, "The browser on this machine does not start", err)
 	}
 	close(in.checking)
 	in.checking = nil
@@ -178,7 +182,8 @@ func (in *Installer) Want(requester context.Context, request Request, retry bool
 	defer in.mu.Unlock()
 	if in.job == nil && in.failure != nil && !retry {
 		return nil, in.failure
-	} else if in.life.Err() != nil {
+	}
+	if in.life.Err() != nil {
 		return nil, context.Canceled
 	}
 	if in.job == nil {
@@ -192,7 +197,8 @@ func (in *Installer) Want(requester context.Context, request Request, retry bool
 		j.requesters[requester] = context.AfterFunc(requester, func() {
 			in.mu.Lock()
 			defer in.mu.Unlock()
-			if delete(j.requesters, requester); len(j.requesters) == 0 {
+			delete(j.requesters, requester)
+			if len(j.requesters) == 0 {
 				j.cancel()
 			}
 		})
@@ -200,13 +206,18 @@ func (in *Installer) Want(requester context.Context, request Request, retry bool
 	return j, nil
 }
 
-var errTimeout = node.Errorf(node.InstallTimeout, "the browser was not installed within %s. Run `wheelhouse install` to try again, with --mirror or --archive if the network is slow", timeLimit)
+var errTimeout = api.Errorf(
+	api.InstallTimeout,
+	"the browser was not installed within %s. Run `wheelhouse install` to try again, with --mirror or --archive if "+
+		"the network is slow",
+	timeLimit,
+)
 
 func (in *Installer) start(request Request) {
 	ctx, cancel := context.WithTimeoutCause(in.life, timeLimit, errTimeout)
 	j := &Job{done: make(chan struct{}), cancel: cancel, requesters: map[context.Context]func() bool{}}
 	in.job, in.failure = j, nil
-	in.set(node.Installing, "Starting the installation", nil)
+	in.set(api.Installing, "Starting the installation", nil)
 	in.tasks.Go(func() {
 		defer close(j.done)
 		defer cancel()
@@ -216,22 +227,27 @@ func (in *Installer) start(request Request) {
 		for _, forget := range j.requesters {
 			forget()
 		}
-		switch in.job = nil; {
+		in.job = nil
+		switch {
 		case err == nil:
 			in.ready(b)
 			return
 		case errors.Is(ctx.Err(), context.Canceled):
-			j.err = node.Errorf(node.Cancelled, "the browser's installation was cancelled. Try again")
-			in.set(node.Missing, "The installation was cancelled", nil)
+			j.err = api.Errorf(api.Cancelled, "the browser's installation was cancelled. Try again")
+			in.set(api.Missing, "The installation was cancelled", nil)
 			return
 		case ctx.Err() != nil:
 			j.err, err = errTimeout, errTimeout
 		default:
-			j.err = node.Errorf(node.InstallFailed, "the browser was not installed: %v. Once that is fixed, run `wheelhouse install` to try again", err)
+			j.err = api.Errorf(
+				api.InstallFailed,
+				"the browser was not installed: %v. Once that is fixed, run `wheelhouse install` to try again",
+				err,
+			)
 		}
 		slog.Warn("installation failed", "error", err)
 		in.failure = j.err
-		in.set(node.Failed, "The browser was not installed", err)
+		in.set(api.Failed, "The browser was not installed", err)
 	})
 }
 
@@ -239,7 +255,7 @@ func (in *Installer) start(request Request) {
 func (in *Installer) step(message string) (progress func(done, total int64)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.set(node.Installing, message, nil)
+	in.set(api.Installing, message, nil)
 	return func(done, total int64) {
 		if total > 0 {
 			in.mu.Lock()
@@ -249,10 +265,11 @@ func (in *Installer) step(message string) (progress func(done, total int64)) {
 	}
 }
 
-func (in *Installer) install(ctx context.Context, request Request) (b node.BrowserStatus, err error) {
+func (in *Installer) install(ctx context.Context, request Request) (b api.BrowserStatus, err error) {
 	if installed := in.Path(); installed != "" {
 		in.step("Starting the browser")
-		if b, err = in.options.Probe(ctx, installed); err == nil {
+		b, err = in.options.Probe(ctx, installed)
+		if err == nil {
 			return b, nil
 		}
 	}
@@ -269,7 +286,8 @@ func (in *Installer) install(ctx context.Context, request Request) (b node.Brows
 	if err := unpack(ctx, archive, build, in.step("Unpacking the browser")); err != nil {
 		return b, err
 	}
-	if b, err = in.try(ctx, filepath.Join(build, program())); err != nil {
+	b, err = in.try(ctx, filepath.Join(build, program()))
+	if err != nil {
 		return b, err
 	}
 	final := filepath.Join(in.options.Dir, Version)

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func archive(modes map[string]fs.FileMode) []byte {
@@ -40,8 +40,8 @@ func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) 
 func installer(t *testing.T, launch error) *Installer {
 	in := New(Options{
 		Dir: filepath.Join(t.TempDir(), "browsers"), Found: func() bool { return false }, Now: time.Now,
-		Probe: func(context.Context, string) (node.BrowserStatus, error) {
-			return node.BrowserStatus{Sandboxed: true}, launch
+		Probe: func(context.Context, string) (api.BrowserStatus, error) {
+			return api.BrowserStatus{Sandboxed: true}, launch
 		},
 	})
 	t.Cleanup(in.Close)
@@ -51,7 +51,7 @@ func installer(t *testing.T, launch error) *Installer {
 func mirror(t *testing.T, handle http.HandlerFunc) Request {
 	server := httptest.NewTLSServer(handle)
 	t.Cleanup(server.Close)
-	return Request{node.Source{Mirror: server.URL}, server.Client().Transport}
+	return Request{api.Source{Mirror: server.URL}, server.Client().Transport}
 }
 
 func serving(data []byte) http.HandlerFunc {
@@ -89,7 +89,8 @@ func TestABadArchiveInstallsNothing(t *testing.T) {
 		}
 		err := run(t, in, request, false)
 		left, _ := filepath.Glob(filepath.Join(filepath.Dir(in.options.Dir), "*", "*"))
-		if !node.HasCode(err, node.InstallFailed) || !strings.Contains(err.Error(), want) || len(left) > 0 || in.State().Status != node.Failed {
+		if !api.HasCode(err, api.InstallFailed) || !strings.Contains(err.Error(), want) || len(left) > 0 ||
+			in.State().Status != api.Failed {
 			t.Errorf("%s: %v; left %v", want, err, left)
 		}
 	}
@@ -101,15 +102,16 @@ func TestASourceMustBeVouchedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := installer(t, nil)
-	for _, source := range []node.Source{{Mirror: "http://127.0.0.1:1"}, {Archive: path}, {Archive: path, SHA256: "short"}} {
+	for _, source := range []api.Source{{Mirror: "http://127.0.0.1:1"}, {Archive: path}, {Archive: path, SHA256: "short"}} {
 		if err := run(t, in, Request{Source: source}, false); err == nil || !strings.Contains(err.Error(), "--sha256") {
 			t.Errorf("%+v: %v", source, err)
 		}
 	}
-	if state := in.Check(t.Context()); state.Status != node.Missing {
+	if state := in.Check(t.Context()); state.Status != api.Missing {
 		t.Error(state)
 	}
-	if err := run(t, in, Request{Source: node.Source{Archive: path, SHA256: strings.ToUpper(digest(good))}}, false); err != nil || in.Path() == "" || in.State().Status != node.Ready {
+	err := run(t, in, Request{Source: api.Source{Archive: path, SHA256: strings.ToUpper(digest(good))}}, false)
+	if err != nil || in.Path() == "" || in.State().Status != api.Ready {
 		t.Error(err, in.State())
 	}
 }
@@ -123,7 +125,8 @@ func TestAFailureStaysUntilARetry(t *testing.T) {
 		_, _ = w.Write(good)
 	})
 	first, second := run(t, in, request, false), run(t, in, request, false)
-	if first == nil || !errors.Is(second, first) || fetches.Load() != 1 || !strings.Contains(in.Check(t.Context()).Error, "503") {
+	if first == nil || !errors.Is(second, first) || fetches.Load() != 1 ||
+		!strings.Contains(in.Check(t.Context()).Error, "503") {
 		t.Error(first, second, fetches.Load())
 	}
 	if err := run(t, in, request, true); err != nil {
@@ -146,27 +149,36 @@ func TestAnInstallationIsSharedUntilItsLastRequesterLeaves(t *testing.T) {
 	}
 	leaveOne()
 	for state := in.State(); state.Progress == nil || *state.Progress != 50; state = in.State() {
-		if time.Sleep(time.Millisecond); state.Status != node.Installing {
+		time.Sleep(time.Millisecond)
+		if state.Status != api.Installing {
 			t.Fatal(state)
 		}
 	}
 	leaveTwo()
 	err := job.Wait(t.Context())
-	if left, _ := os.ReadDir(in.options.Dir); !node.HasCode(err, node.Cancelled) || in.State().Status != node.Missing || len(left) > 0 {
+	left, _ := os.ReadDir(in.options.Dir)
+	if !api.HasCode(err, api.Cancelled) || in.State().Status != api.Missing || len(left) > 0 {
 		t.Error(err, in.State(), left)
 	}
 }
 
 func TestMissingLibrariesAreInstalledOnlyByRoot(t *testing.T) {
 	tools := t.TempDir()
-	if err := os.WriteFile(filepath.Join(tools, "apt-get"), []byte("#!/bin/sh\necho \"$@\" >> \"$0.log\"\n"), 0o755); err != nil {
+	err := os.WriteFile(filepath.Join(tools, "apt-get"), []byte("#!/bin/sh\necho \"$@\" >> \"$0.log\"\n"), 0o755)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", tools)
 	in := installer(t, errors.New("error while loading shared libraries: libnss3.so: no such file"))
-	err := run(t, in, mirror(t, serving(archive(map[string]fs.FileMode{program(): 0o755, Folder() + "/deb.deps": 0o644}))), false)
+	err = run(
+		t,
+		in,
+		mirror(t, serving(archive(map[string]fs.FileMode{program(): 0o755, Folder() + "/deb.deps": 0o644}))),
+		false,
+	)
 	log, _ := os.ReadFile(filepath.Join(tools, "apt-get.log"))
-	if want := map[bool]string{true: "update\nsatisfy --yes --no-install-recommends -- content\n"}[os.Geteuid() == 0]; string(log) != want || !strings.Contains(err.Error(), "libnss3.so") {
+	want := map[bool]string{true: "update\nsatisfy --yes --no-install-recommends -- content\n"}[os.Geteuid() == 0]
+	if string(log) != want || !strings.Contains(err.Error(), "libnss3.so") {
 		t.Errorf("%q, %v", log, err)
 	}
 }
@@ -179,7 +191,12 @@ func TestTheAppArmorFixIsGivenOnlyWhereItApplies(t *testing.T) {
 	if err := os.WriteFile(path, []byte("1\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if fix := AppArmorFix(path, `/a "b"`); !strings.Contains(fix, `"/a \"b\"/**/chrome-headless-shell"`) || !strings.Contains(fix, "userns,") {
+	fix := AppArmorFix(
+		path,
+		`/a "b"`,
+	)
+	if !strings.Contains(fix, `"/a \"b\"/**/chrome-headless-shell"`) ||
+		!strings.Contains(fix, "userns,") {
 		t.Error(fix)
 	}
 }

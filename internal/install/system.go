@@ -10,14 +10,14 @@ import (
 	"regexp"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 var missingLibrary = regexp.MustCompile(`error while loading shared libraries: ([\w.+-]+)`)
 
 // try starts a new build. If it lacks a system library and we are root already, it installs
 // the packages that the build lists, and starts it once more.
-func (in *Installer) try(ctx context.Context, executable string) (node.BrowserStatus, error) {
+func (in *Installer) try(ctx context.Context, executable string) (api.BrowserStatus, error) {
 	in.step("Starting the browser")
 	b, err := in.options.Probe(ctx, executable)
 	if err == nil {
@@ -28,7 +28,8 @@ func (in *Installer) try(ctx context.Context, executable string) (node.BrowserSt
 		return b, err
 	}
 	advice := fmt.Errorf("this system lacks %s, and perhaps other libraries that it needs. "+
-		"Installing the system's Chromium brings them all (on Debian: sudo apt-get install chromium-headless-shell)", lacking[1])
+		"Installing the system's Chromium brings them all (on Debian: sudo apt-get install "+
+		"chromium-headless-shell)", lacking[1])
 	listed, err := os.ReadFile(filepath.Join(filepath.Dir(executable), "deb.deps"))
 	if os.Geteuid() != 0 || err != nil {
 		return b, advice

@@ -25,11 +25,13 @@ func unpack(ctx context.Context, archive, dir string, progress func(done, total 
 	defer reader.Close()
 	m := &meter{ctx: ctx, progress: progress}
 	for _, entry := range reader.File {
-		if !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) || !entry.Mode().IsRegular() && !entry.Mode().IsDir() {
+		if !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) ||
+			!entry.Mode().IsRegular() && !entry.Mode().IsDir() {
 			return fmt.Errorf("the archive holds %.200q, which is a link or leads outside it", entry.Name)
 		}
 		// The reader fails an entry that is longer than it says.
-		if m.total += int64(min(entry.UncompressedSize64, maxUnpackedBytes+1)); m.total > maxUnpackedBytes || len(reader.File) > maxEntries {
+		m.total += int64(min(entry.UncompressedSize64, maxUnpackedBytes+1))
+		if m.total > maxUnpackedBytes || len(reader.File) > maxEntries {
 			return errors.New("the archive is too large to be a browser")
 		}
 	}

@@ -20,7 +20,10 @@ func Enter() error {
 		"epoll_create1", "epoll_ctl", "epoll_pwait", "eventfd2",
 	}
 	firstArgument := func(name string, test seccomp.Operation, value uint64) seccomp.NameWithConditions {
-		return seccomp.NameWithConditions{Name: name, Conditions: seccomp.ArgumentConditions{{Operation: test, Value: value}}}
+		return seccomp.NameWithConditions{
+			Name:       name,
+			Conditions: seccomp.ArgumentConditions{{Operation: test, Value: value}},
+		}
 	}
 	return seccomp.LoadFilter(seccomp.Filter{
 		NoNewPrivs: true,

@@ -18,7 +18,13 @@ func TestMain(m *testing.M) {
 	fmt.Println(Enter())
 	_, openErr := syscall.Open(os.Args[0], syscall.O_RDONLY, 0)
 	_, socketErr := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	fmt.Println(openErr, socketErr, syscall.Exec("/bin/true", nil, nil), syscall.Kill(parent, 0), syscall.Tgkill(parent, parent, 0))
+	fmt.Println(
+		openErr,
+		socketErr,
+		syscall.Exec("/bin/true", nil, nil),
+		syscall.Kill(parent, 0),
+		syscall.Tgkill(parent, parent, 0),
+	)
 	held := make(chan bool)
 	for range 20 { // each of these needs a new thread
 		go func() {

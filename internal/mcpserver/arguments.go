@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // inputSchema requires title so that models give one, though a call without it runs.
@@ -35,14 +35,15 @@ func withoutIgnoredArgument(raw json.RawMessage) json.RawMessage {
 }
 
 // Fill puts a tool's name and arguments in a call.
-func Fill(call *node.Call, tool string, raw json.RawMessage) error {
+func Fill(call *api.Call, tool string, raw json.RawMessage) error {
 	if tool != toolName {
 		call.Tool, call.Arguments = tool, withoutIgnoredArgument(raw)
 		return nil
 	}
 	args, err := parseArguments(raw)
-	if call.Code, call.Title, call.Timeout = args.code, args.title, args.timeout; err != nil {
-		return node.Errorf(node.InvalidArgument, "js: %v", err)
+	call.Code, call.Title, call.Timeout = args.code, args.title, args.timeout
+	if err != nil {
+		return api.Errorf(api.InvalidArgument, "js: %v", err)
 	}
 	return nil
 }
@@ -62,20 +63,22 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 		switch key {
 		case "code", ignoredArgument:
 		case "title":
-			if args.title, ok = value.(string); value != nil && (!ok || args.title == "" || utf8.RuneCountInString(args.title) > 120) {
+			args.title, ok = value.(string)
+			if value != nil && (!ok || args.title == "" || utf8.RuneCountInString(args.title) > 120) {
 				return args, errors.New("title must be a string of 1 to 120 characters")
 			}
 		case "timeout_ms":
 			ms, _ := value.(float64)
-			if value != nil && (ms != math.Trunc(ms) || ms < 1 || ms > float64(node.MaxTimeout.Milliseconds())) {
-				return args, fmt.Errorf("timeout_ms must be a whole number from 1 to %d", node.MaxTimeout.Milliseconds())
+			if value != nil && (ms != math.Trunc(ms) || ms < 1 || ms > float64(api.MaxTimeout.Milliseconds())) {
+				return args, fmt.Errorf("timeout_ms must be a whole number from 1 to %d", api.MaxTimeout.Milliseconds())
 			}
 			args.timeout = time.Duration(ms) * time.Millisecond
 		default:
 			return args, fmt.Errorf("there is no argument %.40q. The arguments are code, title and timeout_ms", key)
 		}
 	}
-	if args.code, ok = given["code"].(string); !ok {
+	args.code, ok = given["code"].(string)
+	if !ok {
 		return args, errors.New("code is required, and must be a string")
 	}
 	return args, nil
@@ -85,8 +88,12 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 func operationID(meta map[string]any, fallback string) (string, error) {
 	given := meta["wheelhouse/operation-id"]
 	id, _ := given.(string)
-	if given != nil && (id == "" || len(id) > node.MaxOperationID) {
-		return "", node.Errorf(node.InvalidOperationID, "wheelhouse/operation-id must be a string of 1 to %d bytes. Nothing was done", node.MaxOperationID)
+	if given != nil && (id == "" || len(id) > api.MaxOperationID) {
+		return "", api.Errorf(
+			api.InvalidOperationID,
+			"wheelhouse/operation-id must be a string of 1 to %d bytes. Nothing was done",
+			api.MaxOperationID,
+		)
 	}
 	return cmp.Or(id, fallback), nil
 }
@@ -103,7 +110,7 @@ var contextFields = []string{
 }
 
 // requestContext returns what a call's _meta says of its origin. A malformed one counts as empty.
-func requestContext(meta map[string]any) node.RequestContext {
+func requestContext(meta map[string]any) api.RequestContext {
 	given, _ := meta[contextKey].(map[string]any)
 	for _, field := range contextFields {
 		if _, isText := given[field].(string); !isText && given[field] != nil {

@@ -7,12 +7,19 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func TestLargeContentArrivesAsIfTheSDKHadEncodedIt(t *testing.T) {
 	text := strings.Repeat("港 \"q\" \\ <b>\n\x00\u2028\xff", bulkBytes)
-	result := &node.Result{Content: []node.Block{{Text: text}, {Text: "short"}, {Image: &node.Image{MimeType: "image/png", Data: []byte(text)}}, {Text: text + "!"}}}
+	result := &api.Result{
+		Content: []api.Block{
+			{Text: text},
+			{Text: "short"},
+			{Image: &api.Image{MimeType: "image/png", Data: []byte(text)}},
+			{Text: text + "!"},
+		},
+	}
 	plain, _ := json.Marshal(Present(result))
 	light := Present(result)
 	taken := lighten(light)

@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -31,9 +31,9 @@ type Canceller interface {
 
 // An HTTPRequest is what ServeHTTP needs to know about a request that has been admitted.
 type HTTPRequest struct {
-	Node node.Node
+	Node api.Service
 	// Template has the settings of the request's query.
-	Template node.Call
+	Template api.Call
 	Offer    Offer
 	// Canceller must keep the keys of different tokens apart.
 	Canceller Canceller
@@ -67,7 +67,7 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 	}
 	s := &server{
 		node:     request.Node,
-		template: func() (node.Call, error) { return request.Template, nil },
+		template: func() (api.Call, error) { return request.Template, nil },
 		gone:     r.Context(),
 		onCancel: func(id jsonrpc.ID, cancel context.CancelFunc) func() {
 			return request.Canceller.OnCancel(cancelKey(id), cancel)
@@ -77,7 +77,7 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 		Stateless:                  true,
 		DisableLocalhostProtection: true,
 		StreamKeepAlive:            progressEvery,
-		MaxRequestBodyBytes:        node.MaxRequestBytes,
+		MaxRequestBodyBytes:        api.MaxRequestBytes,
 	}
 	newServer := func(*http.Request) *mcp.Server { return s.offering(request.Offer) }
 	mcp.NewStreamableHTTPHandler(newServer, options).ServeHTTP(w, r)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -19,31 +19,48 @@ var (
 	instructions string
 )
 
-const desktopLine = "\n- There is a Linux desktop too: agent.computer.shell(cmd), and (await agent.computerUse.getApp(name)).getAXState(). First read " +
+const desktopLine = "\n- There is a Linux desktop too: agent.computer.shell(cmd), and (await " +
+	"agent.computerUse.getApp(name)).getAXState(). First read " +
 	"await agent.documentation.get('computer-use')"
 
 // An Offer is what a client is told that it has.
 type Offer struct {
 	// Sets names the sets of tools that it asked for.
 	Sets []string
-	node.Offer
+	api.Offer
 }
 
 // Instructions returns the server's, which say when to use it.
 func (o Offer) Instructions() string {
 	guidance := strings.TrimSpace(instructions)
 	if !slices.Contains(o.Sets, catalog.JS) {
-		guidance = strings.NewReplacer("by JavaScript through the js tool", "through its tools", "Use js only", "Use them only").Replace(guidance)
+		guidance = strings.NewReplacer(
+			"by JavaScript through the js tool",
+			"through its tools",
+			"Use js only",
+			"Use them only",
+		).Replace(
+			guidance,
+		)
 	}
 	if o.Desktop {
-		guidance = strings.Replace(guidance, "only for browser work and for handling what that yields.", "only for work in that browser, and on its separate Linux desktop, which has a shell and applications.", 1)
+		guidance = strings.Replace(
+			guidance,
+			"only for browser work and for handling what that yields.",
+			"only for work in that browser, and on its separate Linux desktop, which has a shell and applications.",
+			1,
+		)
 	}
 	return guidance
 }
 
 // Tools returns those of the sets that are turned on.
 func (o Offer) Tools() []*mcp.Tool {
-	off := map[string]bool{catalog.Managed: o.Off.Browser, catalog.Computer: o.Off.Computer, catalog.JS: o.Off.Browser && !o.Desktop}
+	off := map[string]bool{
+		catalog.Managed:  o.Off.Browser,
+		catalog.Computer: o.Off.Computer,
+		catalog.JS:       o.Off.Browser && !o.Desktop,
+	}
 	sets := slices.DeleteFunc(slices.Clone(o.Sets), func(set string) bool { return off[set] })
 	if slices.Contains(sets, catalog.Managed) && o.Desktop {
 		sets = append(sets, catalog.Bridge)
@@ -55,9 +72,24 @@ func (o Offer) Tools() []*mcp.Tool {
 			text += desktopLine
 		}
 		if o.Managed {
-			text = strings.NewReplacer(" evaluate,", "", "no fetch or shell,", "no fetch, shell, evaluate or cookies,").Replace(text)
+			text = strings.NewReplacer(
+				" evaluate,",
+				"",
+				"no fetch or shell,",
+				"no fetch, shell, evaluate or cookies,",
+			).Replace(
+				text,
+			)
 		}
-		listed = append(listed, catalog.Tool{Name: toolName, Title: "Browser", Description: text, InputSchema: json.RawMessage(inputSchema)})
+		listed = append(
+			listed,
+			catalog.Tool{
+				Name:        toolName,
+				Title:       "Browser",
+				Description: text,
+				InputSchema: json.RawMessage(inputSchema),
+			},
+		)
 	}
 	tools := []*mcp.Tool{}
 	for _, tool := range listed {
@@ -65,7 +97,15 @@ func (o Offer) Tools() []*mcp.Tool {
 		if !tool.ReadOnly { // it can buy, send and delete on any site
 			annotations.DestructiveHint = new(true)
 		}
-		tools = append(tools, &mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Annotations: annotations})
+		tools = append(
+			tools,
+			&mcp.Tool{
+				Name:        tool.Name,
+				Description: tool.Description,
+				InputSchema: tool.InputSchema,
+				Annotations: annotations,
+			},
+		)
 	}
 	return tools
 }

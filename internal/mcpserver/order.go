@@ -18,7 +18,7 @@ import (
 type orderedConn struct {
 	mcp.Connection
 	queueOf func(meta map[string]any) string
-	lines   queue.Lines[string]
+	lines   queue.Keyed[string]
 	// gone ends when the client can no longer be heard or answered.
 	gone     context.Context
 	hangUp   context.CancelFunc
@@ -59,7 +59,10 @@ func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.calls[req.ID] == nil { // the SDK refuses an id that is in use
-			c.calls[req.ID] = &openCall{ticket: c.lines.Join(line), sessionless: params.Meta["io.modelcontextprotocol/protocolVersion"] != nil}
+			c.calls[req.ID] = &openCall{
+				ticket:      c.lines.Join(line),
+				sessionless: params.Meta["io.modelcontextprotocol/protocolVersion"] != nil,
+			}
 		}
 	}
 	return message, nil

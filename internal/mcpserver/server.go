@@ -1,4 +1,4 @@
-// Package mcpserver offers the tools over MCP. It parses, calls a node.Node, and presents.
+// Package mcpserver offers the tools over MCP. It parses, calls a api.Service, and presents.
 //
 //	transport := mcpserver.Stdio(os.Stdin, os.Stdout)
 //	err := mcpserver.Serve(ctx, transport, n, template, mcpserver.Offer{Sets: []string{"js"}})
@@ -17,7 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
@@ -32,10 +32,10 @@ const (
 // A Template returns a cell with this client's settings, which each call then
 // fills in. Its error, such as a bad config, becomes the result of the call,
 // since nobody sees the standard error of an MCP server.
-type Template func() (node.Call, error)
+type Template func() (api.Call, error)
 
 type server struct {
-	node     node.Node
+	node     api.Service
 	template Template
 	// order is nil over HTTP, where calls have only the order of their arrival.
 	order *orderedConn
@@ -47,7 +47,7 @@ type server struct {
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
-func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template Template, offer Offer) error {
+func Serve(ctx context.Context, transport mcp.Transport, n api.Service, template Template, offer Offer) error {
 	conn, err := transport.Connect(ctx)
 	if err != nil {
 		return err
@@ -56,7 +56,8 @@ func Serve(ctx context.Context, transport mcp.Transport, n node.Node, template T
 	s.order = newOrderedConn(conn, s.queueOf)
 	s.gone = s.order.gone
 	defer context.AfterFunc(ctx, s.order.hangUp)()
-	if err := s.offering(offer).Run(ctx, s.order); err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
+	err = s.offering(offer).Run(ctx, s.order)
+	if err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
@@ -88,8 +89,12 @@ func nameUnknownTools(names []string) mcp.Middleware {
 	}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && !slices.Contains(names, call.Params.Name) {
-				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "Tool " + call.Params.Name + " not found. " + known}
+			call, ok := req.(*mcp.CallToolRequest)
+			if ok && call.Params != nil && !slices.Contains(names, call.Params.Name) {
+				return nil, &jsonrpc.Error{
+					Code:    jsonrpc.CodeInvalidParams,
+					Message: "Tool " + call.Params.Name + " not found. " + known,
+				}
 			}
 			return next(ctx, method, req)
 		}
@@ -99,7 +104,8 @@ func nameUnknownTools(names []string) mcp.Middleware {
 // onlyTools refuses the lists that the SDK would answer as empty, for the versions of the protocol that forbid that.
 func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if client := req.GetSession().(*mcp.ServerSession).InitializeParams(); client != nil && client.ProtocolVersion >= "2026-07-28" &&
+		client := req.GetSession().(*mcp.ServerSession).InitializeParams()
+		if client != nil && client.ProtocolVersion >= "2026-07-28" &&
 			(strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/")) {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "wheelhouse has only tools"}
 		}
@@ -108,7 +114,7 @@ func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 // sessionOf returns the session that a request context names, or else the client's own.
-func sessionOf(own node.SessionSpec, origin node.RequestContext) node.SessionSpec {
+func sessionOf(own api.SessionSpec, origin api.RequestContext) api.SessionSpec {
 	if id := origin.SessionID(); id != "" && id != own.ID {
 		own.ID, own.Named, own.Keep = id, true, false
 	}
@@ -137,7 +143,7 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	call.Context = requestContext(req.Params.Meta)
 	call.Session = sessionOf(call.Session, call.Context)
 	if err := call.Check(); err != nil && call.Tool == "" {
-		return Present(&node.Result{IsError: true, Content: []node.Block{{Text: err.Error()}}}), nil
+		return Present(&api.Result{IsError: true, Content: []api.Block{{Text: err.Error()}}}), nil
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -151,10 +157,11 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if token := req.Params.GetProgressToken(); token != nil {
 		task.Go(func() { s.reportProgress(ctx, req.Session, token) })
 	}
-	var result *node.Result
+	var result *api.Result
 	if arrived := time.Now(); s.order != nil {
 		err = s.order.wait(ctx, req.ID)
-		if call.Queued = time.Since(arrived); call.Tool == catalog.Shell {
+		call.Queued = time.Since(arrived)
+		if call.Tool == catalog.Shell {
 			s.order.stepAside(req.ID)
 		}
 	}
@@ -183,13 +190,20 @@ func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession,
 		case <-ticker.C:
 		}
 		message := running
-		if status, err := s.node.Status(ctx); err == nil && status.Runner.Installation.Status == node.Installing {
+		if status, err := s.node.Status(ctx); err == nil && status.Runner.Installation.Status == api.Installing {
 			message = status.Runner.Installation.String()
 		}
 		if ctx.Err() == nil && (message != said || time.Since(sent) >= progressEvery) {
 			said, sent = message, time.Now()
 			// A connection that has broken ends the call too.
-			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: time.Since(began).Seconds(), Message: message})
+			_ = session.NotifyProgress(
+				ctx,
+				&mcp.ProgressNotificationParams{
+					ProgressToken: token,
+					Progress:      time.Since(began).Seconds(),
+					Message:       message,
+				},
+			)
 		}
 	}
 }
@@ -203,7 +217,7 @@ type rawBlock struct {
 func (b rawBlock) MarshalJSON() ([]byte, error) { return b.raw, nil }
 
 // Present returns a result as MCP has it.
-func Present(result *node.Result) *mcp.CallToolResult {
+func Present(result *api.Result) *mcp.CallToolResult {
 	presented := &mcp.CallToolResult{IsError: result.IsError, Meta: result.Meta}
 	if result.Structured != nil {
 		presented.StructuredContent = result.Structured

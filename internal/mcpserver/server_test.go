@@ -13,28 +13,28 @@ import (
 	"sync"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/tools/catalog"
 )
 
 // echoNode answers a call with its code and arguments. The code "wait" lasts until cancelled.
 type echoNode struct {
-	node.Node
+	api.Service
 	waiting chan context.Context
 }
 
-func (n echoNode) Run(ctx context.Context, call node.Call) (*node.Result, error) {
+func (n echoNode) Run(ctx context.Context, call api.Call) (*api.Result, error) {
 	if call.Code == "wait" {
 		n.waiting <- ctx
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	return &node.Result{Content: []node.Block{{Text: "ran " + call.Code + string(call.Arguments)}}}, nil
+	return &api.Result{Content: []api.Block{{Text: "ran " + call.Code + string(call.Arguments)}}}, nil
 }
 
 var (
 	allTools     = Offer{Sets: []string{catalog.JS, catalog.Managed, catalog.Computer}}
-	testTemplate = node.Call{Session: node.SessionSpec{ID: "test"}}
+	testTemplate = api.Call{Session: api.SessionSpec{ID: "test"}}
 )
 
 const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{` +
@@ -60,7 +60,7 @@ func overStdio(t *testing.T) (exchange func(line string) string) {
 	clientIn, serverOut := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		template := func() (node.Call, error) { return testTemplate, nil }
+		template := func() (api.Call, error) { return testTemplate, nil }
 		ended <- Serve(context.Background(), Stdio(serverIn, serverOut), echoNode{}, template, allTools)
 		serverOut.Close()
 	}()

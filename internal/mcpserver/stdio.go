@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	oversizedKey = "wheelhouse/oversized"
 )
 
-var errOversized = node.Errorf(node.PayloadLimit,
+var errOversized = api.Errorf(api.PayloadLimit,
 	"the call is over the limit of %d MiB, so nothing ran. "+
 		"Put large data in a workspace file, and pass its path", maxMessageBytes>>20)
 

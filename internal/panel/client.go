@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Client calls a panel's routes with its token.
@@ -30,10 +30,11 @@ func (c Client) Call(ctx context.Context, path string, body, result any) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		failure := &node.Error{Message: response.Status}
+		failure := &api.Error{Message: response.Status}
 		_ = json.NewDecoder(response.Body).Decode(failure) // or the status is all that there is
 		return failure
-	} else if result == nil {
+	}
+	if result == nil {
 		return nil
 	}
 	return json.NewDecoder(response.Body).Decode(result)

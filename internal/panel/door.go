@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -72,14 +72,22 @@ func (d *door) serveLink(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	httpapi.Reply(w, http.StatusOK, map[string]string{"url": d.link(body.Session[:min(len(body.Session), node.MaxSessionIDBytes)])})
+	httpapi.Reply(
+		w,
+		http.StatusOK,
+		map[string]string{"url": d.link(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)])},
+	)
 }
 
 // serveLogin spends a link. One that is no good leads to the page all the same, which says how to get another.
 func (d *door) serveLogin(w http.ResponseWriter, r *http.Request) {
 	var spent link
 	d.mu.Lock()
-	if i := slices.IndexFunc(d.links, func(l link) bool { return same(l.code, r.URL.Query().Get("code")) }); i >= 0 && r.Method == http.MethodGet {
+	i := slices.IndexFunc(
+		d.links,
+		func(l link) bool { return same(l.code, r.URL.Query().Get("code")) },
+	)
+	if i >= 0 && r.Method == http.MethodGet {
 		spent = d.links[i]
 		d.links = slices.Delete(d.links, i, i+1)
 	}
@@ -106,6 +114,12 @@ func (d *door) guard(next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		httpapi.Fail(w, node.Errorf(node.Unauthorized, "you are not signed in. Run `wheelhouse panel`, or for a token `wheelhouse panel --json`"))
+		httpapi.Fail(
+			w,
+			api.Errorf(
+				api.Unauthorized,
+				"you are not signed in. Run `wheelhouse panel`, or for a token `wheelhouse panel --json`",
+			),
+		)
 	})
 }

@@ -23,7 +23,12 @@ type Hosted struct {
 
 // Around returns the page, its login, and those routes of api that are under /api/ or among paths.
 func (h Hosted) Around(api http.Handler, paths ...string) http.Handler {
-	s := site{public: h.PublicURL, anyHost: !h.Loopback, hostAdvice: "Behind a proxy, start it with --public-url", cookieName: loginCookie}
+	s := site{
+		public:     h.PublicURL,
+		anyHost:    !h.Loopback,
+		hostAdvice: "Behind a proxy, start it with --public-url",
+		cookieName: loginCookie,
+	}
 	s.tokenFor = func(cookies []*http.Cookie) string { return append(cookies, &http.Cookie{})[0].Value }
 	mux := http.NewServeMux()
 	for _, path := range paths {

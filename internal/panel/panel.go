@@ -22,8 +22,8 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 )
 
@@ -32,7 +32,7 @@ const maxConnections = 256
 // Options configure a Panel.
 type Options struct {
 	// Connect returns the runner.
-	Connect func() node.Node
+	Connect func() api.Service
 	// Port is zero for any that is free.
 	Port int
 	// PublicURL is the origin at which a tunnel offers the panel, if one does.
@@ -76,7 +76,11 @@ func (p *Panel) Access() (address, token string, err error) {
 func (p *Panel) start() error {
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.options.Port))
 	if err != nil {
-		return node.Errorf(node.InvalidConfig, "the panel cannot listen: %v. Free that port, or change panelPort in config.json and run `wheelhouse stop`", err)
+		return api.Errorf(
+			api.InvalidConfig,
+			"the panel cannot listen: %v. Free that port, or change panelPort in config.json and run `wheelhouse stop`",
+			err,
+		)
 	}
 	p.options.Listening(listener.Addr())
 	p.used.Store(time.Now().UnixNano())
@@ -99,14 +103,19 @@ func (p *Panel) start() error {
 	return nil
 }
 
-func (p *Panel) routes(n node.Node) http.Handler {
+func (p *Panel) routes(n api.Service) http.Handler {
 	inside := http.NewServeMux()
 	inside.Handle("/", httpapi.Routes(n))
 	inside.HandleFunc("POST /api/app/links", p.door.serveLink)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", p.door.serveLogin)
-	s := site{public: p.door.public, hostAdvice: "For a tunnel, set panelUrl in config.json", cookieName: p.door.cookieName(), tokenFor: p.door.tokenFor}
+	s := site{
+		public:     p.door.public,
+		hostAdvice: "For a tunnel, set panelUrl in config.json",
+		cookieName: p.door.cookieName(),
+		tokenFor:   p.door.tokenFor,
+	}
 	return s.serve(mux, p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.used.Store(time.Now().UnixNano())
 		inside.ServeHTTP(w, r)

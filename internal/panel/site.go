@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 )
 
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; " +
+	"connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
+	"trusted-types 'none'"
 
 //go:embed static
 var static embed.FS
@@ -31,7 +33,14 @@ type site struct {
 
 // newCookie returns that of a login. A browser sends a cookie to every port of its host, but only the panel's page knows the key in its path.
 func newCookie(name, value, key, origin string) *http.Cookie {
-	return &http.Cookie{Name: name, Value: value, Path: "/in/" + key + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(origin, "https:")}
+	return &http.Cookie{
+		Name:     name,
+		Value:    value,
+		Path:     "/in/" + key + "/",
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+		Secure:   strings.HasPrefix(origin, "https:"),
+	}
 }
 
 // Bearer returns a request's token, or "".
@@ -41,11 +50,11 @@ func Bearer(r *http.Request) string {
 }
 
 // serve adds the page and the routes under /api/ to mux. They see a browser's login as a bearer token.
-func (s site) serve(mux *http.ServeMux, api http.Handler) http.Handler {
-	api = s.fromOwnPage(api)
-	mux.Handle("/api/", api)
+func (s site) serve(mux *http.ServeMux, routes http.Handler) http.Handler {
+	routes = s.fromOwnPage(routes)
+	mux.Handle("/api/", routes)
 	mux.HandleFunc("/in/{key}/api/", func(w http.ResponseWriter, r *http.Request) {
-		http.StripPrefix("/in/"+r.PathValue("key"), api).ServeHTTP(w, r)
+		http.StripPrefix("/in/"+r.PathValue("key"), routes).ServeHTTP(w, r)
 	})
 	files, _ := fs.Sub(static, "static") // the folder is embedded
 	mux.Handle("/", http.FileServerFS(files))
@@ -67,8 +76,10 @@ func (s site) frame(next http.Handler) http.Handler {
 		}
 		host := strings.ToLower(r.Host)
 		_, public, _ := strings.Cut(s.public, "://")
-		if !s.anyHost && !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname()) && (public == "" || host != public) {
-			httpapi.Fail(w, node.Errorf(node.Forbidden, "wheelhouse does not answer to that host name. %s", s.hostAdvice))
+		if !s.anyHost &&
+			!slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname()) &&
+			(public == "" || host != public) {
+			httpapi.Fail(w, api.Errorf(api.Forbidden, "wheelhouse does not answer to that host name. %s", s.hostAdvice))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -85,10 +96,12 @@ func (s site) fromOwnPage(next http.Handler) http.Handler {
 		// Every port of a machine is the same site, so the cookie's SameSite does not keep their pages out.
 		foreign := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.public}, origin) ||
 			!slices.Contains([]string{"", "same-origin", "none"}, r.Header.Get("Sec-Fetch-Site"))
-		if acts := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""; foreign || login != "" && acts && origin == "" {
-			httpapi.Fail(w, node.Errorf(node.Forbidden, "the panel takes requests only from its own page"))
+		acts := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
+		if foreign || login != "" && acts && origin == "" {
+			httpapi.Fail(w, api.Errorf(api.Forbidden, "the panel takes requests only from its own page"))
 			return
-		} else if login != "" {
+		}
+		if login != "" {
 			r.Header.Set("Authorization", "Bearer "+login)
 		}
 		next.ServeHTTP(w, r)

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -88,8 +88,12 @@ func (r *Reader) Screenshot(ctx context.Context, file File, number int) (png []b
 	}
 	page := job.pages[0]
 	if page.Remark == Unreadable {
-		return nil, nil, node.Errorf(node.FileInvalid,
-			"page %d of %q is damaged, and cannot be drawn. Try its other pages, or get the file again", number, file.Name)
+		return nil, nil, api.Errorf(
+			api.FileInvalid,
+			"page %d of %q is damaged, and cannot be drawn. Try its other pages, or get the file again",
+			number,
+			file.Name,
+		)
 	}
 	notices = job.notices()
 	if page.Scale < 1 {
@@ -107,7 +111,7 @@ func (r *Reader) Screenshot(ctx context.Context, file File, number int) (png []b
 func checkHeader(file File) error {
 	head, err := io.ReadAll(io.NewSectionReader(file.Content, 0, headerBytes))
 	if err != nil {
-		return node.Errorf(node.FileInvalid, "%q could not be read: %v", file.Name, err)
+		return api.Errorf(api.FileInvalid, "%q could not be read: %v", file.Name, err)
 	}
 	if bytes.Contains(head, []byte("%PDF-")) {
 		return nil
@@ -126,5 +130,5 @@ func checkHeader(file File) error {
 	case strings.HasPrefix(kind, "image/"):
 		holds = "it is an image. Read it with node:fs, and show it with nodeRepl.emitImage(bytes)"
 	}
-	return node.Errorf(node.FileInvalid, "%q is not a PDF: %s", file.Name, holds)
+	return api.Errorf(api.FileInvalid, "%q is not a PDF: %s", file.Name, holds)
 }

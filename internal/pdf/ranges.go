@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Range is the pages from First to Last, both included. The first page of a PDF is 1.
@@ -34,7 +34,7 @@ func ParseRanges(text string) (Ranges, error) {
 			last = pageNumber(to)
 		}
 		if first < 1 || last < first {
-			return nil, node.Errorf(node.InvalidArgument,
+			return nil, api.Errorf(api.InvalidArgument,
 				"%.40q names no page. Pages count from 1: give numbers, as in [1, 3], or ranges, as in '1-3,7'", part)
 		}
 		parsed = append(parsed, Range{first, last})

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // pageOverheadBytes is about what a page's heading and remark add to its text.
@@ -127,7 +127,10 @@ func (j *job) cause() string {
 	case OutOfMemory:
 		return fmt.Sprintf("the limit of %d MiB of memory was reached", j.limits.MemoryBytes>>20)
 	case TooMuchText:
-		return fmt.Sprintf("the limit of %.3g MiB of text for one call was reached", float64(j.limits.TextBytes)/(1<<20))
+		return fmt.Sprintf(
+			"the limit of %.3g MiB of text for one call was reached",
+			float64(j.limits.TextBytes)/(1<<20),
+		)
 	}
 	return fmt.Sprintf("the PDF reader failed (%.200s)", j.fault.Detail)
 }
@@ -138,28 +141,40 @@ func (j *job) failure() error {
 		return j.missingPage()
 	}
 	if !j.ready {
-		return node.Errorf(node.ExecutionError, "%q was not read, because the PDF reader did not start: %.300s. Try again",
-			j.name, j.fault.Detail)
+		return api.Errorf(
+			api.ExecutionError,
+			"%q was not read, because the PDF reader did not start: %.300s. Try again",
+			j.name,
+			j.fault.Detail,
+		)
 	}
-	code := node.FileInvalid
+	code := api.FileInvalid
 	switch j.fault.Kind {
 	case Damaged:
-		return node.Errorf(code, "%q is damaged or incomplete, and cannot be opened. Get the file again", j.name)
+		return api.Errorf(code, "%q is damaged or incomplete, and cannot be opened. Get the file again", j.name)
 	case UnknownEncryption:
-		return node.Errorf(code, "%q is encrypted with a certificate or a rights-management scheme, which cannot be "+
+		return api.Errorf(code, "%q is encrypted with a certificate or a rights-management scheme, which cannot be "+
 			"opened here. Ask the user for a copy without that", j.name)
 	case WrongPassword:
 		if j.request.Password != "" {
-			return node.Errorf(code, "%q is encrypted, and that password does not open it. Ask the user for the right one", j.name)
+			return api.Errorf(
+				code,
+				"%q is encrypted, and that password does not open it. Ask the user for the right one",
+				j.name,
+			)
 		}
-		return node.Errorf(code, "%q is encrypted, and needs a password. If the user gave you one, pass { password }", j.name)
+		return api.Errorf(
+			code,
+			"%q is encrypted, and needs a password. If the user gave you one, pass { password }",
+			j.name,
+		)
 	case OutOfTime:
-		code = node.Timeout
+		code = api.Timeout
 	case OutOfMemory:
-		code = node.MemoryLimit
+		code = api.MemoryLimit
 	}
 	if j.document == nil {
-		return node.Errorf(code, "%q could not be opened: %s. It may be damaged: get the file again", j.name, j.cause())
+		return api.Errorf(code, "%q could not be opened: %s. It may be damaged: get the file again", j.name, j.cause())
 	}
 	advice := "Try its other pages"
 	if j.request.Render {
@@ -167,15 +182,15 @@ func (j *job) failure() error {
 	} else if rest := j.afterFailedPage(); len(rest) > 0 {
 		advice = fmt.Sprintf("Go on with { pages: '%s' }", rest)
 	}
-	return node.Errorf(code, "page %d of %q could not be read: %s. The page is too complex, or damaged. %s",
+	return api.Errorf(code, "page %d of %q could not be read: %s. The page is too complex, or damaged. %s",
 		j.unread[0].First, j.name, j.cause(), advice)
 }
 
 func (j *job) missingPage() error {
 	count := j.document.PageCount
 	if count < 1 {
-		return node.Errorf(node.FileInvalid, "%q has no pages. It may be damaged: get the file again", j.name)
+		return api.Errorf(api.FileInvalid, "%q has no pages. It may be damaged: get the file again", j.name)
 	}
-	return node.Errorf(node.InvalidArgument, "%q has no page %d. It has only %s",
+	return api.Errorf(api.InvalidArgument, "%q has no page %d. It has only %s",
 		j.name, j.request.Pages.firstMissing(count), describePages(Ranges{{1, count}}))
 }

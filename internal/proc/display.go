@@ -9,7 +9,15 @@ import (
 	"strings"
 )
 
-var displayVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "DBUS_SESSION_BUS_ADDRESS", "BROWSER"}
+var displayVariables = []string{
+	"DISPLAY",
+	"WAYLAND_DISPLAY",
+	"XAUTHORITY",
+	"XDG_RUNTIME_DIR",
+	"XDG_CURRENT_DESKTOP",
+	"DBUS_SESSION_BUS_ADDRESS",
+	"BROWSER",
+}
 
 // DisplayVariables returns the names of the variables that Display reads.
 func DisplayVariables() []string { return slices.Clone(displayVariables) }
@@ -42,7 +50,8 @@ func AtDisplay(display []string) []string {
 
 // HasScreen reports whether a window can be opened at a display from Display.
 func HasScreen(display []string) bool {
-	return display != nil && (runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") || !slices.Contains(display, "WAYLAND_DISPLAY="))
+	return display != nil &&
+		(runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") || !slices.Contains(display, "WAYLAND_DISPLAY="))
 }
 
 // OpenInBrowser shows an address in the person's own browser, at a display from Display. It does not wait for it.

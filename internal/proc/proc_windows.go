@@ -25,16 +25,31 @@ func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
 	handles := make([]uintptr, len(files))
 	for i, file := range files {
 		handles[i] = file.Fd()
-		if err := windows.SetHandleInformation(windows.Handle(handles[i]), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT); err != nil {
+		err := windows.SetHandleInformation(
+			windows.Handle(handles[i]),
+			windows.HANDLE_FLAG_INHERIT,
+			windows.HANDLE_FLAG_INHERIT,
+		)
+		if err != nil {
 			return nil, err
 		}
-		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(handles[i]))
+		cmd.SysProcAttr.AdditionalInheritedHandles = append(
+			cmd.SysProcAttr.AdditionalInheritedHandles,
+			syscall.Handle(handles[i]),
+		)
 	}
 	return handles, nil
 }
 
 func tryLock(file *os.File) (bool, error) {
-	err := windows.LockFileEx(windows.Handle(file.Fd()), windows.LOCKFILE_EXCLUSIVE_LOCK|windows.LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &windows.Overlapped{})
+	err := windows.LockFileEx(
+		windows.Handle(file.Fd()),
+		windows.LOCKFILE_EXCLUSIVE_LOCK|windows.LOCKFILE_FAIL_IMMEDIATELY,
+		0,
+		1,
+		0,
+		&windows.Overlapped{},
+	)
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
 		return false, nil
 	}

@@ -50,9 +50,18 @@ func (l *Lease) Cookies() (cookies json.RawMessage, warning string) {
 	case errors.Is(err, fs.ErrNotExist) && (olderErr == nil || errors.Is(olderErr, fs.ErrNotExist)):
 		return cookies, ""
 	case olderErr == nil:
-		return cookies, fmt.Sprintf("The cookie journal of profile %q could not be read (%v), so the version before it was used. The newest login may be missing.", l.Name, err)
+		return cookies, fmt.Sprintf(
+			"The cookie journal of profile %q could not be read (%v), so the version before it was used. "+
+				"The newest login may be missing.",
+			l.Name,
+			err,
+		)
 	}
-	return nil, fmt.Sprintf("The cookie journal of profile %q is damaged, so only the cookies that the browser itself had saved were kept. Some logins may be missing.", l.Name)
+	return nil, fmt.Sprintf(
+		"The cookie journal of profile %q is damaged, so only the cookies that the browser itself had saved were "+
+			"kept. Some logins may be missing.",
+		l.Name,
+	)
 }
 
 // Save writes the cookies to disk, if they have changed. They must be compact JSON.
@@ -64,7 +73,11 @@ func (l *Lease) Save(cookies json.RawMessage) error {
 	if l.saved == nil { // what is there is not worth keeping
 		keepAs = ""
 	}
-	err := l.replace(journalFile, keepAs, fmt.Appendf(nil, `{"format":%d,"sha256":%q,"cookies":%s}`, format, digest(cookies), cookies))
+	err := l.replace(
+		journalFile,
+		keepAs,
+		fmt.Appendf(nil, `{"format":%d,"sha256":%q,"cookies":%s}`, format, digest(cookies), cookies),
+	)
 	if err == nil {
 		l.saved = cookies
 	}

@@ -33,7 +33,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/proc"
 )
 
@@ -59,8 +59,13 @@ type About struct {
 
 // CheckName refuses a name that could not be shown.
 func CheckName(name string) error {
-	if name == "" || len(name) > node.MaxSessionIDBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return node.Errorf(node.InvalidArgument, "a profile's name must be 1 to %d bytes of text, with no control characters", node.MaxSessionIDBytes)
+	if name == "" || len(name) > api.MaxSessionIDBytes || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, unicode.IsControl) {
+		return api.Errorf(
+			api.InvalidArgument,
+			"a profile's name must be 1 to %d bytes of text, with no control characters",
+			api.MaxSessionIDBytes,
+		)
 	}
 	return nil
 }
@@ -75,7 +80,7 @@ func (s Store) path(name string) string {
 }
 
 func invalid(name string, err error) error {
-	return node.Errorf(node.StorageInvalid, "profile %q cannot be opened: %v", name, err)
+	return api.Errorf(api.StorageInvalid, "profile %q cannot be opened: %v", name, err)
 }
 
 // lock is beside the profile and not in it, so that it can be held while the profile is removed.
@@ -95,7 +100,11 @@ func (s Store) lock(ctx context.Context, name string, patience time.Duration) (*
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case bounded.Err() != nil:
-		return nil, node.Errorf(node.ProfileBusy, "profile %q is in use. Close the sessions that have it (`wheelhouse status` lists them), and try again", name)
+		return nil, api.Errorf(
+			api.ProfileBusy,
+			"profile %q is in use. Close the sessions that have it (`wheelhouse status` lists them), and try again",
+			name,
+		)
 	}
 	return nil, invalid(name, err)
 }
@@ -106,7 +115,10 @@ func makePrivate(dir string) error {
 		return err
 	}
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s is a link, not a folder. To keep profiles elsewhere, move the whole home and set WHEELHOUSE_HOME", dir)
+		return fmt.Errorf(
+			"%s is a link, not a folder. To keep profiles elsewhere, move the whole home and set WHEELHOUSE_HOME",
+			dir,
+		)
 	}
 	return os.Chmod(dir, 0o700)
 }
@@ -132,7 +144,11 @@ func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
 	if err = makePrivate(l.dir); err == nil {
 		l.About, _ = readAbout(l.dir) // all that it holds can be made again
 		if l.Format > format {
-			err = fmt.Errorf("a later wheelhouse wrote it, in format %d, and this one reads format %d. Use that version", l.Format, format)
+			err = fmt.Errorf(
+				"a later wheelhouse wrote it, in format %d, and this one reads format %d. Use that version",
+				l.Format,
+				format,
+			)
 		}
 	}
 	if err == nil {
@@ -203,7 +219,8 @@ func (s Store) List(ctx context.Context) ([]Listed, error) {
 			return nil
 		})
 		lock, err := s.lock(ctx, about.Name, 0)
-		if p.InUse = node.HasCode(err, node.ProfileBusy); err == nil {
+		p.InUse = api.HasCode(err, api.ProfileBusy)
+		if err == nil {
 			lock.Close()
 		}
 		all = append(all, p)
@@ -216,7 +233,11 @@ func (s Store) List(ctx context.Context) ([]Listed, error) {
 func (s Store) Remove(ctx context.Context, name string) error {
 	dir := s.path(name)
 	if _, err := os.Lstat(dir); err != nil {
-		return node.Errorf(node.InvalidArgument, "there is no profile %q. `wheelhouse profile list` shows those that there are", name)
+		return api.Errorf(
+			api.InvalidArgument,
+			"there is no profile %q. `wheelhouse profile list` shows those that there are",
+			name,
+		)
 	}
 	lock, err := s.lock(ctx, name, lockPatience/2)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func must(t *testing.T, err error) {
@@ -81,12 +81,14 @@ func TestNamesStayTextAndAProfileHasOneHolder(t *testing.T) {
 		} else {
 			defer lease.Release()
 		}
-		if info, err := os.Stat(lease.dir); err != nil || filepath.Dir(lease.dir) != string(s) || info.Mode().Perm() != 0o700 {
+		info, err := os.Stat(lease.dir)
+		if err != nil || filepath.Dir(lease.dir) != string(s) || info.Mode().Perm() != 0o700 {
 			t.Error(lease.dir, info, err)
 		}
 	}
 	listed, err := s.List(t.Context())
-	if must(t, err); len(listed) != len(names) {
+	must(t, err)
+	if len(listed) != len(names) {
 		t.Fatal(listed)
 	}
 	for i, p := range listed {
@@ -94,7 +96,7 @@ func TestNamesStayTextAndAProfileHasOneHolder(t *testing.T) {
 			t.Errorf("%+v", p)
 		}
 	}
-	if _, err := s.lock(context.Background(), "work", 0); !node.HasCode(err, node.ProfileBusy) {
+	if _, err := s.lock(context.Background(), "work", 0); !api.HasCode(err, api.ProfileBusy) {
 		t.Error(err)
 	}
 	must(t, s.Remove(t.Context(), "Work"))
@@ -109,7 +111,8 @@ func TestALaterFormatAndALinkAreLeftAlone(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(s.path("work"), aboutFile), []byte(`{"format": 2}`), 0o600))
 	must(t, os.Symlink(t.TempDir(), s.path("linked")))
 	for name, want := range map[string]string{"work": "in format 2", "linked": "is a link"} {
-		if _, err := s.Acquire(t.Context(), name); !node.HasCode(err, node.StorageInvalid) || !strings.Contains(err.Error(), want) {
+		_, err := s.Acquire(t.Context(), name)
+		if !api.HasCode(err, api.StorageInvalid) || !strings.Contains(err.Error(), want) {
 			t.Error(err)
 		}
 	}

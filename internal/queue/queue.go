@@ -16,8 +16,8 @@ import (
 	"sync"
 )
 
-// Lines holds one first-in, first-out line for each key. The zero value is ready.
-type Lines[K comparable] struct {
+// Keyed holds one first-in, first-out line for each key. The zero value is ready.
+type Keyed[K comparable] struct {
 	mu    sync.Mutex
 	lines map[K][]*Ticket
 }
@@ -29,7 +29,7 @@ type Ticket struct {
 }
 
 // Join takes the last place in the line for key.
-func (l *Lines[K]) Join(key K) *Ticket {
+func (l *Keyed[K]) Join(key K) *Ticket {
 	ticket := &Ticket{first: make(chan struct{})}
 	ticket.leave = func() { l.remove(key, ticket) }
 
@@ -45,7 +45,7 @@ func (l *Lines[K]) Join(key K) *Ticket {
 	return ticket
 }
 
-func (l *Lines[K]) remove(key K, ticket *Ticket) {
+func (l *Keyed[K]) remove(key K, ticket *Ticket) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	place := slices.Index(l.lines[key], ticket)

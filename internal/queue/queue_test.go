@@ -8,7 +8,7 @@ import (
 )
 
 func TestTicketsRunInTheOrderOfJoining(t *testing.T) {
-	var lines Lines[string]
+	var lines Keyed[string]
 	var order, want []int
 	var running sync.WaitGroup
 	tickets := make([]*Ticket, 200)
@@ -35,7 +35,7 @@ func TestTicketsRunInTheOrderOfJoining(t *testing.T) {
 }
 
 func TestLinesAreApartAndWaitsEnd(t *testing.T) {
-	var lines Lines[string]
+	var lines Keyed[string]
 	lines.Join("a")
 	second, other := lines.Join("a"), lines.Join("b")
 	ctx, cancel := context.WithCancel(t.Context())

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // What one cell may say, before any of it is cut for the model.
@@ -35,8 +35,8 @@ type Draft struct {
 	mu         sync.Mutex
 	logs       []string
 	value      *string
-	images     []node.Image
-	blocks     []node.Block
+	images     []api.Image
+	blocks     []api.Block
 	isError    bool
 	structured json.RawMessage
 	meta       map[string]any
@@ -51,7 +51,10 @@ type Draft struct {
 
 func (d *Draft) spendText(bytes int) error {
 	if d.textBytes+bytes > maxTextBytes {
-		return node.Errorf(node.OutputLimit, "the cell was stopped for printing more than 32 MiB. Print less, or write to a file with node:fs")
+		return api.Errorf(
+			api.OutputLimit,
+			"the cell was stopped for printing more than 32 MiB. Print less, or write to a file with node:fs",
+		)
 	}
 	d.textBytes += bytes
 	return nil
@@ -137,15 +140,21 @@ func (d *Draft) Image(givenType string, data []byte) error {
 }
 
 func (d *Draft) image(mimeType string, data []byte) error {
-	if d.imageBytes += len(data); len(d.images) == maxImages || d.imageBytes > maxImageBytes {
-		return node.Errorf(node.OutputLimit, "the cell was stopped for emitting more than %d images, or 64 MiB of them. Save the rest to files", maxImages)
+	d.imageBytes += len(data)
+	if len(d.images) == maxImages || d.imageBytes > maxImageBytes {
+		return api.Errorf(
+			api.OutputLimit,
+			"the cell was stopped for emitting more than %d images, or 64 MiB of them. Save the rest to files",
+			maxImages,
+		)
 	}
 	if mimeType == "" {
-		if mimeType = http.DetectContentType(data); !strings.HasPrefix(mimeType, "image/") {
+		mimeType = http.DetectContentType(data)
+		if !strings.HasPrefix(mimeType, "image/") {
 			mimeType = "image/png"
 		}
 	}
-	d.images = append(d.images, node.Image{MimeType: head(mimeType, 100), Data: data})
+	d.images = append(d.images, api.Image{MimeType: head(mimeType, 100), Data: data})
 	return nil
 }
 
@@ -161,8 +170,9 @@ func (d *Draft) mergeMeta(object json.RawMessage) error {
 	if json.Unmarshal(object, &fields) != nil {
 		return nil //nolint:nilerr // what is no object has nothing to merge
 	}
-	if d.metaBytes += len(object); d.metaBytes > maxMetaBytes {
-		return node.Errorf(node.OutputLimit, "the cell was stopped for setting more than 256 KiB of _meta")
+	d.metaBytes += len(object)
+	if d.metaBytes > maxMetaBytes {
+		return api.Errorf(api.OutputLimit, "the cell was stopped for setting more than 256 KiB of _meta")
 	}
 	if d.meta == nil {
 		d.meta = map[string]any{}
@@ -182,7 +192,7 @@ func (d *Draft) Structured(raw json.RawMessage) error {
 		Meta       json.RawMessage   `json:"_meta"`
 	}
 	if err := json.Unmarshal(raw, &given); err != nil {
-		return node.Errorf(node.InvalidArgument, "the structured result is not valid: %v", err)
+		return api.Errorf(api.InvalidArgument, "the structured result is not valid: %v", err)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -204,17 +214,17 @@ func (d *Draft) block(raw json.RawMessage) error {
 		Data           []byte
 	}
 	if json.Unmarshal(raw, &picture) == nil && picture.Type == "image" {
-		if slices.ContainsFunc(d.images, func(other node.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
+		if slices.ContainsFunc(d.images, func(other api.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
 			return nil
 		}
 		return d.image(picture.MimeType, picture.Data)
 	}
 	if len(d.blocks) == maxBlocks {
-		return node.Errorf(node.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks)
+		return api.Errorf(api.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks)
 	}
 	err := d.spendText(len(raw))
 	if err == nil {
-		d.blocks = append(d.blocks, node.Block{Raw: raw})
+		d.blocks = append(d.blocks, api.Block{Raw: raw})
 	}
 	return err
 }
@@ -226,7 +236,13 @@ const (
 )
 
 // hostOnly are the keys of _meta that a cell cannot set.
-var hostOnly = []string{screenshotsKey, "zcode/nodeReplCuaApp", "zcode/nodeReplBrowserUse", "zcode/nodeReplComputerUse", "zcode.cua/app-associations-v1"}
+var hostOnly = []string{
+	screenshotsKey,
+	"zcode/nodeReplCuaApp",
+	"zcode/nodeReplBrowserUse",
+	"zcode/nodeReplComputerUse",
+	"zcode.cua/app-associations-v1",
+}
 
 func (d *Draft) finalMeta(host map[string]any, screenshots []int) map[string]any {
 	meta := map[string]any{}

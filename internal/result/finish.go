@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"wheelhouse/internal/kernel"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/jsvm"
 )
 
 // imageGrace is how long images are still shrunk after the cell's deadline, so that a cell which
@@ -28,18 +28,18 @@ type Options struct {
 	SaveImages bool
 	// Meta is the host's own, which overrides the cell's.
 	Meta map[string]any
-	// Keep saves a file in the session's folder, and returns its path.
-	Keep func(name string, content io.Reader) (string, error)
+	// Save saves a file in the session's folder, and returns its path.
+	Save func(name string, content io.Reader) (string, error)
 }
 
 // Finish returns the result of a cell that has ended, with a failure or with nil. The context is
 // the cell's: an image that has not been shrunk by imageGrace after its end is saved, and left out.
-func (d *Draft) Finish(ctx context.Context, failure *kernel.Failure, options Options) *node.Result {
+func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Options) *api.Result {
 	ctx, cancel := withGrace(ctx, imageGrace)
 	defer cancel()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	r := &node.Result{IsError: d.isError || failure != nil}
+	r := &api.Result{IsError: d.isError || failure != nil}
 	var screenshots []int
 	for _, image := range d.images {
 		if d.frame != nil && bytes.Equal(image.Data, d.frame) {
@@ -49,12 +49,16 @@ func (d *Draft) Finish(ctx context.Context, failure *kernel.Failure, options Opt
 			if d.screenshots[sha256.Sum256(image.Data)] {
 				screenshots = append(screenshots, len(r.Content))
 			}
-			r.Content = append(r.Content, node.Block{Image: shown})
+			r.Content = append(r.Content, api.Block{Image: shown})
 		}
 	}
 	if d.frame != nil {
-		if shown := d.present(ctx, node.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
-			r.Content = append(r.Content, node.Block{Image: shown}, node.Block{Text: fmt.Sprintf(`{"image_ref":{"frame_id":%q}}`, d.frameID)})
+		if shown := d.present(ctx, api.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
+			r.Content = append(
+				r.Content,
+				api.Block{Image: shown},
+				api.Block{Text: fmt.Sprintf(`{"image_ref":{"frame_id":%q}}`, d.frameID)},
+			)
 		}
 	}
 	r.Meta = d.finalMeta(options.Meta, screenshots)
@@ -63,8 +67,15 @@ func (d *Draft) Finish(ctx context.Context, failure *kernel.Failure, options Opt
 	if room == 0 {
 		room = 4 * maxTextBytes
 	}
-	if r.Structured = d.structured; len(r.Structured) > room {
-		d.notice("The structuredContent is too large to send, and is " + saved(options, "structured.json", string(r.Structured)))
+	r.Structured = d.structured
+	if len(r.Structured) > room {
+		d.notice(
+			"The structuredContent is too large to send, and is " + saved(
+				options,
+				"structured.json",
+				string(r.Structured),
+			),
+		)
 		r.Structured = nil
 	}
 	notices := strings.Join(d.notices, "\n")
@@ -87,10 +98,13 @@ func (d *Draft) Finish(ctx context.Context, failure *kernel.Failure, options Opt
 		text = "(no output)"
 	}
 	if text != "" {
-		r.Content = append(r.Content, node.Block{Text: fit(text, room, func() string { return saved(options, "output.txt", text) })})
+		r.Content = append(
+			r.Content,
+			api.Block{Text: fit(text, room, func() string { return saved(options, "output.txt", text) })},
+		)
 	}
 	if notices != "" {
-		r.Content = append(r.Content, node.Block{Text: notices})
+		r.Content = append(r.Content, api.Block{Text: notices})
 	}
 	return r
 }
@@ -105,7 +119,7 @@ func withGrace(parent context.Context, grace time.Duration) (context.Context, co
 	}
 }
 
-func (d *Draft) text(failure *kernel.Failure, code string) string {
+func (d *Draft) text(failure *jsvm.Failure, code string) string {
 	logs := strings.Join(d.logs, "\n")
 	switch {
 	case failure != nil && len(d.logs) > 0:
@@ -121,7 +135,7 @@ func (d *Draft) text(failure *kernel.Failure, code string) string {
 }
 
 // describe gives the message, then the code, then the place.
-func describe(failure *kernel.Failure, code string) string {
+func describe(failure *jsvm.Failure, code string) string {
 	lines := []string{failure.Message}
 	if failure.Code != "" {
 		lines = append(lines, "code: "+head(string(failure.Code), 100))
@@ -144,7 +158,7 @@ func describe(failure *kernel.Failure, code string) string {
 }
 
 // joined returns blocks as text, before the cell's own text or after it.
-func joined(blocks []node.Block, text string, after bool) string {
+func joined(blocks []api.Block, text string, after bool) string {
 	var parts []string
 	for _, block := range blocks {
 		var plain struct{ Type, Text string }
@@ -161,7 +175,7 @@ func joined(blocks []node.Block, text string, after bool) string {
 
 // saved keeps text in a file, and says where.
 func saved(options Options, name, text string) string {
-	path, err := options.Keep(name, strings.NewReader(text))
+	path, err := options.Save(name, strings.NewReader(text))
 	if err != nil {
 		return "not saved (" + err.Error() + ")"
 	}
@@ -194,15 +208,16 @@ func head(text string, limit int) string {
 }
 
 // present returns an image as the model gets it, or nil if it cannot be sent.
-func (d *Draft) present(ctx context.Context, image node.Image, options Options) *node.Image {
+func (d *Draft) present(ctx context.Context, image api.Image, options Options) *api.Image {
 	shown, note, err := Shrink(ctx, image)
 	if note == "" && err == nil && !options.SaveImages {
 		return &shown
 	}
 	extension := map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp", "image/gif": ".gif"}[image.MimeType]
-	path, saveErr := options.Keep("image"+extension, bytes.NewReader(image.Data))
+	path, saveErr := options.Save("image"+extension, bytes.NewReader(image.Data))
 	where := "saved to " + path
-	if shown.Path = path; saveErr != nil {
+	shown.Path = path
+	if saveErr != nil {
 		where = "not saved (" + saveErr.Error() + ")"
 	}
 	switch {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // and this one
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -48,7 +48,7 @@ func (c cancellable) Read(p []byte) (int, error) {
 
 // Shrink returns an image that is within what models accept. If it had to change, note says how.
 // When ctx ends it gives up on an image that needs work, and still returns one that needs none.
-func Shrink(ctx context.Context, original node.Image) (shown node.Image, note string, err error) {
+func Shrink(ctx context.Context, original api.Image) (shown api.Image, note string, err error) {
 	config, _, err := image.DecodeConfig(bytes.NewReader(original.Data))
 	side := max(config.Width, config.Height)
 	if len(original.Data) <= maxShownBytes && side <= maxShownSide {
@@ -70,7 +70,8 @@ func Shrink(ctx context.Context, original node.Image) (shown node.Image, note st
 		size := image.Pt(max(1, int(float64(config.Width)*scale)), max(1, int(float64(config.Height)*scale)))
 		canvas := image.NewRGBA(image.Rectangle{Max: size})
 		draw.Draw(canvas, canvas.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
-		if note = "An image was compressed to fit."; scale == 1 {
+		note = "An image was compressed to fit."
+		if scale == 1 {
 			draw.Draw(canvas, canvas.Rect, source, source.Bounds().Min, draw.Over)
 		} else {
 			var scaler draw.Scaler = draw.BiLinear
@@ -78,7 +79,13 @@ func Shrink(ctx context.Context, original node.Image) (shown node.Image, note st
 				scaler = draw.ApproxBiLinear
 			}
 			scaler.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
-			note = fmt.Sprintf("An image was shrunk from %d by %d to %d by %d.", config.Width, config.Height, size.X, size.Y)
+			note = fmt.Sprintf(
+				"An image was shrunk from %d by %d to %d by %d.",
+				config.Width,
+				config.Height,
+				size.X,
+				size.Y,
+			)
 		}
 		for _, quality := range []int{75, 55, 35} {
 			if ctx.Err() != nil {
@@ -89,7 +96,7 @@ func Shrink(ctx context.Context, original node.Image) (shown node.Image, note st
 				return shown, "", err
 			}
 			if encoded.Len() <= maxShownBytes {
-				return node.Image{MimeType: "image/jpeg", Data: encoded.Bytes()}, note, nil
+				return api.Image{MimeType: "image/jpeg", Data: encoded.Bytes()}, note, nil
 			}
 		}
 	}

@@ -8,16 +8,16 @@ import (
 	"image/png"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
-func blankPNG(t *testing.T, width int) node.Image {
+func blankPNG(t *testing.T, width int) api.Image {
 	t.Helper()
 	var encoded bytes.Buffer
 	if err := png.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 10))); err != nil {
 		t.Fatal(err)
 	}
-	return node.Image{MimeType: "image/png", Data: encoded.Bytes()}
+	return api.Image{MimeType: "image/png", Data: encoded.Bytes()}
 }
 
 func TestShrinkingStopsWithItsContext(t *testing.T) {

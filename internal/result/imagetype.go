@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const svgType = "image/svg+xml"
@@ -54,9 +54,13 @@ func imageType(givenType string, data []byte) (string, error) {
 	case len(data) == 0:
 		return "", notAnImage("there are no bytes")
 	case sniffed == "application/pdf":
-		return "", notAnImage("this is a PDF, not an image. Give its path to agent.pdf.screenshot(path, 1), or to agent.pdf.text(path)")
+		return "", notAnImage(
+			"this is a PDF, not an image. Give its path to agent.pdf.screenshot(path, 1), or to agent.pdf.text(path)",
+		)
 	case sniffed == "text/html":
-		return "", notAnImage("this is HTML, not an image: perhaps a sign-in or error page that came in its place. Print it as text")
+		return "", notAnImage(
+			"this is HTML, not an image: perhaps a sign-in or error page that came in its place. Print it as text",
+		)
 	case strings.HasPrefix(sniffed, "text/"):
 		return "", notAnImage("this is text, not an image. Print it, or if it is base64 pass { base64 }")
 	}
@@ -64,7 +68,7 @@ func imageType(givenType string, data []byte) (string, error) {
 }
 
 func notAnImage(why string) error {
-	return node.Errorf(node.InvalidArgument, "emitImage showed nothing: %s", why)
+	return api.Errorf(api.InvalidArgument, "emitImage showed nothing: %s", why)
 }
 
 // isCutShort reports whether a file with a sound header lacks its end. Decoding it would find more

@@ -3,25 +3,31 @@ package runner
 import (
 	"context"
 
-	"wheelhouse/internal/computer"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
 )
 
 // confine returns the settings for a call. An account's call gets those of the machine, of which it can
 // choose only names and a narrower network. The caller has the session's turn.
-func (r *Runner) confine(asked node.SessionSpec) (spec node.SessionSpec, err error) {
+func (r *Runner) confine(asked api.SessionSpec) (spec api.SessionSpec, err error) {
 	if r.account.ID == "" {
 		return asked, nil
 	}
 	spec = r.options.Defaults
 	spec.ID, spec.Named, spec.Keep, spec.Temporary, spec.Profile, spec.Computer.Desktop = asked.ID, asked.Named, asked.Keep, asked.Temporary, asked.Profile, asked.Computer.Desktop
 	if wanted := asked.Computer.Provider; wanted != "" && wanted != spec.Computer.Provider {
-		return spec, node.Errorf(node.Forbidden, "this session's runner does not offer --computer %.20s. Leave that flag out, to get the desktop that it offers, if any", wanted)
+		return spec, api.Errorf(
+			api.Forbidden,
+			"this session's runner does not offer --computer %.20s. "+
+				"Leave that flag out, to get the desktop that it offers, if any",
+			wanted,
+		)
 	}
-	if spec.Network, err = egress.Narrow(spec.Network, asked.Network); err != nil {
+	spec.Network, err = egress.Narrow(spec.Network, asked.Network)
+	if err != nil {
 		return spec, err
 	}
 	if s := r.find(asked.ID); s != nil { // what a call leaves out, it takes from the session
@@ -44,7 +50,7 @@ func (r *Runner) IsOpen(id string) bool { return r.find(id) != nil }
 
 // Remains returns what is kept of a closed session: its card, if any, and whether it has
 // receipts or a pause, either of which ties it to this runner.
-func (r *Runner) Remains(id string) (card *node.Card, tied bool) {
+func (r *Runner) Remains(id string) (card *api.Card, tied bool) {
 	if record, err := r.describe(r.life, id); err == nil {
 		card = &record.Card
 	}
@@ -54,7 +60,7 @@ func (r *Runner) Remains(id string) (card *node.Card, tied bool) {
 
 // RemoveProfile removes the saved logins of that name, if there are any.
 func (r *Runner) RemoveProfile(ctx context.Context, name string) error {
-	if err := r.browsers.profiles.Remove(ctx, name); !node.HasCode(err, node.InvalidArgument) {
+	if err := r.browsers.profiles.Remove(ctx, name); !api.HasCode(err, api.InvalidArgument) {
 		return err
 	}
 	return nil
@@ -69,24 +75,35 @@ func (r *Runner) RemoveDesktop(name string) error {
 	return home.RemoveAll(dir)
 }
 
-func (r *Runner) owner() computer.Owner {
-	return computer.Owner{Account: r.account.ID, Dir: r.home.Desktops()}
+func (r *Runner) owner() desktop.Owner {
+	return desktop.Owner{Account: r.account.ID, Dir: r.home.Desktops()}
 }
 
 // file reads one from the session's folder, for a client that is on another machine.
-func (s *live) file(path string) (*node.Answer, error) {
+func (s *live) file(path string) (*api.Answer, error) {
 	if s.state.State().Paused() {
-		return nil, session.ErrPaused
+		return nil, control.ErrPaused
 	}
-	data, err := s.folder.View(node.Workspace{}).ReadFile(path, s.runner.options.MaxFileBytes)
+	data, err := s.folder.View(api.Workspace{}).ReadFile(path, s.runner.options.MaxFileBytes)
 	if err != nil {
-		return nil, node.Errorf(map[bool]node.Code{true: node.FileLimit, false: node.NotFound}[node.HasCode(err, "EFBIG")], "%v", err)
+		return nil, api.Errorf(
+			map[bool]api.Code{true: api.FileLimit, false: api.NotFound}[api.HasCode(err, "EFBIG")],
+			"%v",
+			err,
+		)
 	}
-	return &node.Answer{Data: data}, nil
+	return &api.Answer{Data: data}, nil
 }
 
 var (
-	errBrowserOff  = node.Errorf(node.BackendUnavailable, "the server's admin has turned the browser off")
-	errComputerOff = node.Errorf(node.ComputerUnavailable, "Computer Use is unavailable for this session: the server's admin has turned it off")
-	errNoProvider  = node.Errorf(node.ComputerUnavailable, "Computer Use is unavailable for this session: its runner has no desktop. The server's admin can start one with --computer sandbox")
+	errBrowserOff  = api.Errorf(api.BackendUnavailable, "the server's admin has turned the browser off")
+	errComputerOff = api.Errorf(
+		api.ComputerUnavailable,
+		"Computer Use is unavailable for this session: the server's admin has turned it off",
+	)
+	errNoProvider = api.Errorf(
+		api.ComputerUnavailable,
+		"Computer Use is unavailable for this session: its runner has no desktop. "+
+			"The server's admin can start one with --computer sandbox",
+	)
 )

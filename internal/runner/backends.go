@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/proc"
 )
 
@@ -16,7 +16,7 @@ import (
 type backend string
 
 func (b backend) kind() browser.Kind {
-	if kind, named := map[backend]browser.Kind{node.Headless: browser.Headless, node.Window: browser.Window, node.Extension: browser.Extension}[b]; named {
+	if kind, named := map[backend]browser.Kind{api.Headless: browser.Headless, api.Window: browser.Window, api.Extension: browser.Extension}[b]; named {
 		return kind
 	}
 	return browser.Attached
@@ -37,10 +37,14 @@ func (b backend) String() string {
 }
 
 // checkBackends refuses rules for the network where there is no proxy to keep them.
-func checkBackends(spec node.SessionSpec) error {
+func checkBackends(spec api.SessionSpec) error {
 	foreign := slices.ContainsFunc(spec.Backends, func(name string) bool { return !backend(name).kind().IsOurs() })
-	if foreign && (spec.Network.Policy == node.Managed || len(spec.Network.Only) > 0) {
-		return node.Errorf(node.InvalidConfig, "the managed policy and --only cannot be kept in a browser that wheelhouse did not start. Use --browser-use window or headless, or leave them out")
+	if foreign && (spec.Network.Policy == api.Managed || len(spec.Network.Only) > 0) {
+		return api.Errorf(
+			api.InvalidConfig,
+			"the managed policy and --only cannot be kept in a browser that wheelhouse did not start. "+
+				"Use --browser-use window or headless, or leave them out",
+		)
 	}
 	return nil
 }
@@ -48,14 +52,20 @@ func checkBackends(spec node.SessionSpec) error {
 // browser returns the one that a person sees, and that the managed tools use.
 func (s *live) browser() *browser.Context { return s.browsers.Shown() }
 
-func (s *live) newBrowsers(spec node.SessionSpec) *browser.Set {
+func (s *live) newBrowsers(spec api.SessionSpec) *browser.Set {
 	var all []browser.Options
 	for _, name := range spec.Backends {
 		b := backend(name)
 		all = append(all, browser.Options{
-			Kind: b.kind(), Name: b.String(), Session: s.id, Managed: s.managed, Keep: s.folder.Keep, MaxFileBytes: s.runner.options.MaxFileBytes, IsOwnPage: s.runner.isOwnPage,
-			Source: func(ctx context.Context, user *browser.Context) (browser.Seat, error) { return s.acquire(ctx, b, user) },
-			Probe:  func(ctx context.Context, user *browser.Context) error { return s.probe(ctx, b, user) },
+			Kind:         b.kind(),
+			Name:         b.String(),
+			Session:      s.id,
+			Managed:      s.managed,
+			Keep:         s.folder.SaveUnique,
+			MaxFileBytes: s.runner.options.MaxFileBytes,
+			IsOwnPage:    s.runner.isOwnPage,
+			Source:       func(ctx context.Context, user *browser.Context) (browser.Seat, error) { return s.acquire(ctx, b, user) },
+			Probe:        func(ctx context.Context, user *browser.Context) error { return s.probe(ctx, b, user) },
 		})
 	}
 	return browser.NewSet(all...)
@@ -63,11 +73,15 @@ func (s *live) newBrowsers(spec node.SessionSpec) *browser.Set {
 
 func (c *common) isOwnPage(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && (c.options.Ports.Serves(u) || slices.Contains(c.options.OwnOrigins, strings.ToLower(u.Scheme+"://"+u.Host)))
+	return err == nil &&
+		(c.options.Ports.Serves(u) || slices.Contains(c.options.OwnOrigins, strings.ToLower(u.Scheme+"://"+u.Host)))
 }
 
-var errNoScreen = node.Errorf(node.BackendUnavailable, "there is no display for a window: DISPLAY is not set where wheelhouse is started. "+
-	"Pass it in the MCP client's settings, or use --browser-use headless")
+var errNoScreen = api.Errorf(
+	api.BackendUnavailable,
+	"there is no display for a window: DISPLAY is not set where wheelhouse is started. "+
+		"Pass it in the MCP client's settings, or use --browser-use headless",
+)
 
 // want says which browser the session needs for a back end. With a window and a headless one, the window has the profile.
 func (s *live) want(b backend) (w want, _ error) {
@@ -77,7 +91,8 @@ func (s *live) want(b backend) (w want, _ error) {
 	}
 	if w.isWindow() && !proc.HasScreen(w.display) {
 		return w, errNoScreen
-	} else if !w.isWindow() && (!b.kind().IsOurs() || slices.Contains(w.spec.Backends, node.Window)) {
+	}
+	if !w.isWindow() && (!b.kind().IsOurs() || slices.Contains(w.spec.Backends, api.Window)) {
 		w.spec.Profile = ""
 	}
 	return w, nil
@@ -103,20 +118,22 @@ func (s *live) acquire(ctx context.Context, b backend, user *browser.Context) (s
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failure = nil; err != nil {
-		if ctx.Err() == nil && !node.HasCode(err, node.Preparing) {
+	s.failure = nil
+	if err != nil {
+		if ctx.Err() == nil && !api.HasCode(err, api.Preparing) {
 			s.failure = err
 		}
 		return seat, err
 	}
-	if s.launched = s.launched || b.kind().IsOurs(); b.kind() != browser.Headless {
+	s.launched = s.launched || b.kind().IsOurs()
+	if b.kind() != browser.Headless {
 		return seat, nil
 	}
 	s.proxy = seat.Proxy
-	s.proxy.Want(s, !s.parked)
+	s.proxy.SetNetworkWanted(s, !s.parked)
 	release := seat.Release
 	seat.Release = func() {
-		seat.Proxy.Want(s, false)
+		seat.Proxy.SetNetworkWanted(s, false)
 		release()
 	}
 	return seat, nil

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"sync"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/chromium"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/extension"
 	"wheelhouse/internal/install"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
@@ -31,9 +31,9 @@ type browsers struct {
 	installer *install.Installer
 	identity  func() (*egress.Identity, error)
 	// extension may be nil, where no session can ask for it.
-	extension  *extension.Gate
+	extension  *extension.Listener
 	maxWindows int
-	launching  queue.Lines[kind]
+	launching  queue.Keyed[kind]
 
 	mu      sync.Mutex
 	running []*shared
@@ -42,7 +42,7 @@ type browsers struct {
 // A want is a session's need of one browser.
 type want struct {
 	backend backend
-	spec    node.SessionSpec
+	spec    api.SessionSpec
 	// display is that of the person, if any, and is unset for a headless browser.
 	display []string
 }
@@ -51,7 +51,7 @@ type want struct {
 type kind struct {
 	backend          backend
 	profile, session string
-	launch           node.Launch
+	launch           api.Launch
 	hasCA            bool
 }
 
@@ -99,7 +99,12 @@ func (b *browsers) acquire(ctx context.Context, w want, user *browser.Context) (
 		return seat, err
 	}
 	if s.proxy != nil || s.process == nil {
-		return browser.Seat{Browser: s.browser, Proxy: s.proxy, InProfile: true, Release: func() { b.release(s, user) }}, nil
+		return browser.Seat{
+			Browser:   s.browser,
+			Proxy:     s.proxy,
+			InProfile: true,
+			Release:   func() { b.release(s, user) },
+		}, nil
 	}
 	own, err := b.startProxy(w.spec.Network)
 	if err != nil {
@@ -116,12 +121,24 @@ func (b *browsers) join(w want, user *browser.Context) (*shared, error) {
 		if s.kind() != w.kind() || s.browser.Lost() {
 			continue
 		}
-		differs := s.backend != w.backend || !s.spec.Network.Serves(w.spec.Network) || namesOther(w.spec.Launch, s.spec.Launch)
+		differs := s.backend != w.backend || !s.spec.Network.Serves(w.spec.Network) ||
+			namesOther(w.spec.Launch, s.spec.Launch)
 		if differs && w.spec.Profile != "" {
-			return nil, node.Errorf(node.ProfileBusy, "profile %q is open with another policy or browser. Sessions share a profile only if their --browser-use, "+
-				"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others (`wheelhouse status` lists them) and any window of theirs", w.spec.Profile)
-		} else if differs && w.isWindow() {
-			return nil, node.Errorf(node.SessionConflict, "an earlier session of this name left a window open, with another policy or browser. Close that window, or use another --session")
+			return nil, api.Errorf(
+				api.ProfileBusy,
+				"profile %q is open with another policy or browser. "+
+					"Sessions share a profile only if their --browser-use, "+
+					"--policy, --allow, --only, proxy and --ca agree: use the same, or close the others "+
+					"(`wheelhouse status` lists them) and any window of theirs",
+				w.spec.Profile,
+			)
+		}
+		if differs && w.isWindow() {
+			return nil, api.Errorf(
+				api.SessionConflict,
+				"an earlier session of this name left a window open, with another policy or browser. "+
+					"Close that window, or use another --session",
+			)
 		}
 		s.users[user]++
 		return s, nil
@@ -130,14 +147,15 @@ func (b *browsers) join(w want, user *browser.Context) (*shared, error) {
 }
 
 // namesOther reports whether wanted names a setting that differs from the one in use.
-func namesOther(wanted, used node.Launch) bool {
+func namesOther(wanted, used api.Launch) bool {
 	return wanted.Executable != "" && wanted.Executable != used.Executable || wanted.NoSandbox && !used.NoSandbox
 }
 
-func (b *browsers) startProxy(network node.Network) (_ *egress.Proxy, err error) {
+func (b *browsers) startProxy(network api.Network) (_ *egress.Proxy, err error) {
 	options := egress.Options{Network: network, Ports: b.ports}
 	if network.CA != "" {
-		if options.Identity, err = b.identity(); err != nil {
+		options.Identity, err = b.identity()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -145,9 +163,9 @@ func (b *browsers) startProxy(network node.Network) (_ *egress.Proxy, err error)
 }
 
 // options returns how to launch a browser. With no executable named, it tries preferred first, if that is still there.
-func (b *browsers) options(launch node.Launch, preferred string) chromium.Options {
-	if launch.Executable == node.Pinned {
-		launch.Executable = cmp.Or(b.installer.Path(), node.Pinned)
+func (b *browsers) options(launch api.Launch, preferred string) chromium.Options {
+	if launch.Executable == api.Pinned {
+		launch.Executable = cmp.Or(b.installer.Path(), api.Pinned)
 	}
 	return chromium.Options{Launch: launch, TempDir: b.scratch, Find: func() (found []string) {
 		for _, path := range append([]string{preferred, b.installer.Path()}, chromium.Find()...) {
@@ -160,10 +178,10 @@ func (b *browsers) options(launch node.Launch, preferred string) chromium.Option
 }
 
 // probe starts a browser, with its sandbox unless we are root, and ends it again.
-func (b *browsers) probe(ctx context.Context, executable string) (node.BrowserStatus, error) {
-	process, err := chromium.Launch(ctx, b.options(node.Launch{Executable: executable}, ""))
+func (b *browsers) probe(ctx context.Context, executable string) (api.BrowserStatus, error) {
+	process, err := chromium.Launch(ctx, b.options(api.Launch{Executable: executable}, ""))
 	if err != nil {
-		return node.BrowserStatus{}, err
+		return api.BrowserStatus{}, err
 	}
 	defer process.Close()
 	return process.BrowserStatus, nil
@@ -185,14 +203,16 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 	}
 	if err != nil {
 		return nil, err
-	} else if setup.Kind == browser.Window {
+	}
+	if setup.Kind == browser.Window {
 		setup.Deliver = deliver
-		s.proxy.Want(s, true) // the person's tabs have a network, whoever is parked
+		s.proxy.SetNetworkWanted(s, true) // the person's tabs have a network, whoever is parked
 	}
 	if s.keeper != nil {
 		setup.SyncCookies = s.keeper.sync
 	}
-	if s.browser, err = browser.Attach(ctx, s.conn, setup); err != nil {
+	s.browser, err = browser.Attach(ctx, s.conn, setup)
+	if err != nil {
 		return nil, err
 	}
 	if s.process != nil {
@@ -213,7 +233,11 @@ func (b *browsers) start(ctx context.Context, w want, user *browser.Context) (_ 
 func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 	spec, options := s.spec, b.options(s.spec.Launch, "")
 	if left := len(b.windowsLeft()); s.isWindow() && left >= b.maxWindows {
-		return node.Errorf(node.Capacity, "%d windows of earlier sessions are still open, which is the limit. Ask the user to close some", left)
+		return api.Errorf(
+			api.Capacity,
+			"%d windows of earlier sessions are still open, which is the limit. Ask the user to close some",
+			left,
+		)
 	}
 	if spec.Profile != "" {
 		lease, err := b.profiles.Acquire(ctx, spec.Profile)
@@ -224,8 +248,10 @@ func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 		options = b.options(spec.Launch, lease.Executable)
 		options.Profile, options.Lock = lease.Dir(), lease.Lock
 	}
-	if options.Display = s.display; spec.Profile != "" || s.isWindow() {
-		if s.proxy, err = b.startProxy(spec.Network); err != nil {
+	options.Display = s.display
+	if spec.Profile != "" || s.isWindow() {
+		s.proxy, err = b.startProxy(spec.Network)
+		if err != nil {
 			return err
 		}
 		options.Proxy = s.proxy.Address()
@@ -237,10 +263,12 @@ func (b *browsers) launch(ctx context.Context, s *shared) (err error) {
 		}
 		options.Trust = identity.Fingerprint
 	}
-	if s.process, err = chromium.Launch(ctx, options); err != nil {
+	s.process, err = chromium.Launch(ctx, options)
+	if err != nil {
 		return err
 	}
-	if b.installer.Started(s.process.BrowserStatus); !s.process.Sandboxed {
+	b.installer.Started(s.process.BrowserStatus)
+	if !s.process.Sandboxed {
 		slog.Warn("Chromium's sandbox is off, because of --no-sandbox or because the runner is root")
 	}
 	return nil
@@ -258,7 +286,8 @@ func (b *browsers) warn(s *shared, text string) {
 // release leaves a window that has tabs to the person.
 func (b *browsers) release(s *shared, user *browser.Context) {
 	b.mu.Lock()
-	if s.users[user]--; s.users[user] == 0 {
+	s.users[user]--
+	if s.users[user] == 0 {
 		delete(s.users, user)
 	}
 	b.mu.Unlock()
@@ -275,7 +304,8 @@ func (b *browsers) endIfUnused(s *shared) {
 	if unused {
 		b.running = slices.DeleteFunc(b.running, func(other *shared) bool { return other == s })
 	}
-	if b.mu.Unlock(); unused {
+	b.mu.Unlock()
+	if unused {
 		slog.Info("browser ended", "browser", s.backend.String(), "crashed", s.browser.Lost())
 		s.close()
 	}
@@ -298,10 +328,10 @@ func (s *shared) close() {
 	}
 }
 
-func (b *browsers) status() []node.BrowserStatus {
+func (b *browsers) status() []api.BrowserStatus {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	statuses := []node.BrowserStatus{}
+	statuses := []api.BrowserStatus{}
 	for _, s := range b.running {
 		if s.process != nil {
 			statuses = append(statuses, s.process.BrowserStatus)

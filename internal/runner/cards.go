@@ -10,8 +10,8 @@ import (
 
 	"github.com/nlnwa/whatwg-url/url"
 
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
 )
 
 const (
@@ -35,9 +35,17 @@ func bare(address string) string {
 	return cut(u.Protocol()+"//"+u.Host()+u.Pathname(), 2000)
 }
 
-func (s *live) card(ctx context.Context) node.Card {
+func (s *live) card(ctx context.Context) api.Card {
 	state, spec, d := s.state.State(), s.settings(), s.diary
-	card := node.Card{AgentID: s.id, AgentName: s.id, Status: "ready", Mode: string(state.Mode), Request: state.Request, Profile: s.profile, Policy: spec.Network.Policy}
+	card := api.Card{
+		AgentID:   s.id,
+		AgentName: s.id,
+		Status:    "ready",
+		Mode:      string(state.Mode),
+		Request:   state.Request,
+		Profile:   s.profile,
+		Policy:    spec.Network.Policy,
+	}
 	tab := s.browser().Shown()
 	if tab != nil {
 		ctx, cancel := context.WithTimeout(ctx, titlePatience)
@@ -61,14 +69,14 @@ func (s *live) card(ctx context.Context) node.Card {
 	switch {
 	case s.closedFor.Load() != nil:
 		card.Status, card.Message = "closed", *s.closedFor.Load()
-	case tab == nil && installation.Status == node.Installing:
+	case tab == nil && installation.Status == api.Installing:
 		card.Status, card.Message, card.Installation = "preparing", installation.Message, &installation
 	case tab == nil && s.failure != nil:
 		card.Status, card.Message = "failed", s.failure.Error()
-		if installation.Status == node.Failed {
+		if installation.Status == api.Failed {
 			card.Installation = &installation
 		}
-	case state.Mode == session.Idle:
+	case state.Mode == control.Idle:
 		card.Status = "idle"
 	case tab != nil || onDesktop:
 		card.Status = "active"
@@ -82,13 +90,13 @@ func hostOf(address string) string {
 	return strings.TrimPrefix(host, "www.")
 }
 
-func (s *live) record(ctx context.Context) node.Record {
-	return node.Record{Card: s.card(ctx), Activity: s.diary.entries()}
+func (s *live) record(ctx context.Context) api.Record {
+	return api.Record{Card: s.card(ctx), Activity: s.diary.entries()}
 }
 
 // save stores records, and reports whether it did. A failure must never stand in the way of
 // control, so it is only logged, once for each run of failures. The caller holds r.saving.
-func (r *Runner) save(records ...node.Record) bool {
+func (r *Runner) save(records ...api.Record) bool {
 	if len(records) == 0 {
 		return true
 	}
@@ -126,7 +134,7 @@ func (r *Runner) recordOpening(s *live) {
 
 // saveChanged stores the records of the open sessions in which something has happened.
 func (r *Runner) saveChanged() {
-	changed := map[*live]node.Record{}
+	changed := map[*live]api.Record{}
 	for _, s := range r.all() {
 		if s.diary.takeUnsaved() {
 			changed[s] = s.record(r.life) // which waits for its browser
@@ -134,7 +142,7 @@ func (r *Runner) saveChanged() {
 	}
 	r.saving.Lock()
 	defer r.saving.Unlock()
-	maps.DeleteFunc(changed, func(s *live, _ node.Record) bool { return r.find(s.id) != s })
+	maps.DeleteFunc(changed, func(s *live, _ api.Record) bool { return r.find(s.id) != s })
 	if !r.save(slices.Collect(maps.Values(changed))...) {
 		for s := range changed {
 			s.diary.markUnsaved()
@@ -143,15 +151,15 @@ func (r *Runner) saveChanged() {
 }
 
 // past makes a stored card that of a closed session, as it is even if its runner was killed.
-func past(card node.Card) node.Card {
+func past(card api.Card) api.Card {
 	if card.Status != "closed" {
 		card.Status, card.Message = "closed", "the runner ended"
 	}
-	card.Mode, card.Request, card.Installation = string(session.Off), "", nil
+	card.Mode, card.Request, card.Installation = string(control.Off), "", nil
 	return card
 }
 
-func (r *Runner) describe(ctx context.Context, id string) (*node.Record, error) {
+func (r *Runner) describe(ctx context.Context, id string) (*api.Record, error) {
 	if s := r.find(id); s != nil {
 		return new(s.record(ctx)), nil
 	}
@@ -161,7 +169,8 @@ func (r *Runner) describe(ctx context.Context, id string) (*node.Record, error) 
 	}
 	record.Card = past(record.Card)
 	for i, entry := range record.Activity {
-		if record.Activity[i].Screenshot = false; entry.Outcome == "running" {
+		record.Activity[i].Screenshot = false
+		if entry.Outcome == "running" {
 			record.Activity[i].Outcome = "error"
 		}
 	}
@@ -169,23 +178,27 @@ func (r *Runner) describe(ctx context.Context, id string) (*node.Record, error) 
 }
 
 func notFound(id string) error {
-	return node.Errorf(node.SessionNotFound, "there is no session %.300q. `wheelhouse status` lists those that are open", id)
+	return api.Errorf(
+		api.SessionNotFound,
+		"there is no session %.300q. `wheelhouse status` lists those that are open",
+		id,
+	)
 }
 
-func (r *Runner) list(ctx context.Context) node.Listing {
-	var cards []node.Card
+func (r *Runner) list(ctx context.Context) api.Listing {
+	var cards []api.Card
 	for _, s := range r.all() {
 		cards = append(cards, s.card(ctx))
 	}
 	for _, pause := range r.closedPauses() {
 		cards = append(cards, pausedCard(pause))
 	}
-	slices.SortFunc(cards, node.CompareCards)
+	slices.SortFunc(cards, api.CompareCards)
 	stored, _ := r.db.Cards(listedClosed + len(cards)) // without a store there is no history
 	for _, card := range stored {
-		if !slices.ContainsFunc(cards, func(c node.Card) bool { return c.AgentID == card.AgentID }) {
+		if !slices.ContainsFunc(cards, func(c api.Card) bool { return c.AgentID == card.AgentID }) {
 			cards = append(cards, past(card))
 		}
 	}
-	return node.NewListing(cards, r.Installation())
+	return api.NewListing(cards, r.Installation())
 }

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/task"
 )
 
@@ -25,7 +25,7 @@ type fate struct {
 	closedFor atomic.Pointer[string]
 }
 
-// A client is one connection's view of the runner. It implements node.Node.
+// A client is one connection's view of the runner. It implements api.Service.
 type client struct {
 	runner *Runner
 	life   context.Context
@@ -38,7 +38,7 @@ type client struct {
 }
 
 // Connect returns a new client's view of the runner.
-func (r *Runner) Connect() node.Node {
+func (r *Runner) Connect() api.Service {
 	c := &client{runner: r, used: map[string]*fate{}}
 	c.life, c.leave = context.WithCancel(r.life)
 	return c
@@ -56,8 +56,8 @@ func (c *client) during(ctx context.Context) (_ context.Context, done func()) {
 	}
 }
 
-func (c *client) Run(ctx context.Context, call node.Call) (_ *node.Result, err error) {
-	defer node.Recover(&err)
+func (c *client) Run(ctx context.Context, call api.Call) (_ *api.Result, err error) {
+	defer api.Recover(&err)
 	if err := call.Check(); err != nil {
 		return nil, err
 	}
@@ -83,13 +83,14 @@ func (c *client) Run(ctx context.Context, call node.Call) (_ *node.Result, err e
 	if call.OperationID == "" {
 		return c.run(ctx, call, ticket.Leave)
 	}
-	return r.once(call, f, func() (*node.Result, error) { return c.run(ctx, call, ticket.Leave) })
+	return r.once(call, f, func() (*api.Result, error) { return c.run(ctx, call, ticket.Leave) })
 }
 
 // run runs a call whose turn has come.
-func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*node.Result, error) {
+func (c *client) run(ctx context.Context, call api.Call, stepAside func()) (*api.Result, error) {
 	r := c.runner
-	if s, turn := r.find(call.Session.ID), call.Context.TurnID(); s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
+	s, turn := r.find(call.Session.ID), call.Context.TurnID()
+	if s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
 		r.endTurn(s, false)
 	}
 	spec, err := r.confine(call.Session)
@@ -100,34 +101,35 @@ func (c *client) run(ctx context.Context, call node.Call, stepAside func()) (*no
 		return nil, err
 	}
 	if r.find(spec.ID) != nil {
-		call.Terms.ClosedFor = ""
-	} else if profile, desktop := spec.Keeps(); r.account.ID != "" && (profile != call.Terms.Profile || desktop != call.Terms.Desktop) {
-		return nil, node.ErrMisplaced
+		call.Fleet.ClosedFor = ""
+	} else if profile, desktop := spec.StorageNames(); r.account.ID != "" && (profile != call.Fleet.Profile || desktop != call.Fleet.Desktop) {
+		return nil, api.ErrMisplaced
 	}
-	s, err := r.open(spec)
+	s, err = r.open(spec)
 	if err != nil {
 		return nil, err
 	}
 	defer s.savePause() // the call may withdraw a request
-	notices := c.attach(s, cmp.Or(call.Terms.ClosedFor, s.lossSince(call.LastAnswered)))
+	notices := c.attach(s, cmp.Or(call.Fleet.ClosedFor, s.lossSince(call.LastAnswered)))
 	if err := s.agreeOnDesktop(spec); err != nil {
 		return nil, err
 	}
 	return s.run(ctx, call, notices, stepAside), nil
 }
 
-func (c *client) Control(ctx context.Context, control node.Control) (_ *node.Answer, err error) {
-	defer node.Recover(&err)
+func (c *client) Control(ctx context.Context, request api.Control) (_ *api.Answer, err error) {
+	defer api.Recover(&err)
 	ctx, done := c.during(ctx)
 	defer done()
-	value, err := c.runner.control(ctx, control)
+	value, err := c.runner.control(ctx, request)
 	if err != nil {
 		return nil, err
-	} else if answer, whole := value.(*node.Answer); whole {
+	}
+	if answer, whole := value.(*api.Answer); whole {
 		return answer, nil
 	}
 	body, err := json.Marshal(value)
-	return &node.Answer{Body: body}, err
+	return &api.Answer{Body: body}, err
 }
 
 // lossSince returns why the caller's earlier session of this name is gone, or "" if it is not.
@@ -154,7 +156,9 @@ func (c *client) attach(s *live, closedFor string) (notices []string) {
 		if s.profile == "" {
 			lost = "tabs, logins or store"
 		}
-		notices = []string{fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost)}
+		notices = []string{
+			fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost),
+		}
 	}
 	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
 		maps.DeleteFunc(c.used, func(id string, _ *fate) bool { return c.runner.find(id) == nil })
@@ -163,10 +167,10 @@ func (c *client) attach(s *live, closedFor string) (notices []string) {
 	return notices
 }
 
-func (c *client) Status(context.Context) (*node.Status, error) { return c.runner.status(), nil }
+func (c *client) Status(context.Context) (*api.Status, error) { return c.runner.status(), nil }
 
-func (c *client) End(ctx context.Context, end node.End) (err error) {
-	defer node.Recover(&err)
+func (c *client) End(ctx context.Context, end api.End) (err error) {
+	defer api.Recover(&err)
 	r := c.runner
 	byUser := end.Why == ""
 	s := r.find(end.Session)
@@ -175,12 +179,20 @@ func (c *client) End(ctx context.Context, end node.End) (err error) {
 	}
 	if err != nil {
 		return err
-	} else if s == nil {
-		return notFound(end.Session)
-	} else if end.ByAgent && s.state.State().Paused() {
-		return session.ErrPaused
 	}
-	s.interrupt(node.Errorf(node.Cancelled, "the cell was stopped, because %s; kernel reset", cmp.Or(end.Why, "the user ended its turn")))
+	if s == nil {
+		return notFound(end.Session)
+	}
+	if end.ByAgent && s.state.State().Paused() {
+		return control.ErrPaused
+	}
+	s.interrupt(
+		api.Errorf(
+			api.Cancelled,
+			"the cell was stopped, because %s; kernel reset",
+			cmp.Or(end.Why, "the user ended its turn"),
+		),
+	)
 	s.browsers.Each((*browser.Context).CancelRecordings)
 	r.inTurn(s, func() {
 		switch {
@@ -210,12 +222,14 @@ func (c *client) Close() error {
 		}
 		var last bool
 		look := func() { last = len(s.clients) == 0 }
-		if s.locked(func() { delete(s.clients, c); look() }); !last {
+		s.locked(func() { delete(s.clients, c); look() })
+		if !last {
 			continue
 		}
 		leaving.Go(func() {
 			r.inTurn(s, func() {
-				if s.locked(look); last { // or another came meanwhile
+				s.locked(look)
+				if last { // or another came meanwhile
 					r.endTurn(s, false)
 				}
 			})

@@ -7,10 +7,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
 )
@@ -24,97 +24,103 @@ const (
 	prepareTime = 10 * time.Minute
 )
 
-// control does what a person or an operator asks, and returns a value for JSON or a *node.Answer.
-func (r *Runner) control(ctx context.Context, c node.Control) (any, error) {
+// control does what a person or an operator asks, and returns a value for JSON or a *api.Answer.
+func (r *Runner) control(ctx context.Context, c api.Control) (any, error) {
 	switch c.Op {
-	case node.OpList:
+	case api.OpList:
 		return r.list(ctx), nil
-	case node.OpInstall:
+	case api.OpInstall:
 		return r.installNow(ctx, c.Install)
 	}
 	s, err := r.findOrReopen(ctx, c.Session)
 	switch {
 	case err != nil:
 		return nil, err
-	case c.Op == node.OpDescribe:
+	case c.Op == api.OpDescribe:
 		return r.describe(ctx, c.Session)
 	case s == nil:
 		return r.controlClosed(ctx, c)
 	}
 	onDesktop := s.onDesktop(c)
 	switch {
-	case onDesktop && c.Op == node.OpFrame:
+	case onDesktop && c.Op == api.OpFrame:
 		return s.desktopStill(ctx)
-	case onDesktop && c.Op == node.OpWatch:
+	case onDesktop && c.Op == api.OpWatch:
 		return s.watchDesktop(ctx, c.After)
 	}
 	switch c.Op {
-	case node.OpMode:
+	case api.OpMode:
 		mode := modeOf(s.state.State())
 		if onDesktop {
-			mode.Backend = node.DesktopBackend
+			mode.Backend = api.DesktopBackend
 		}
 		return mode, nil
-	case node.OpBrowser, node.OpPrepare:
+	case api.OpBrowser, api.OpPrepare:
 		if err := r.prepareFor(c, s.settings()); err != nil {
 			return nil, err
 		}
 		return tools.Describe(ctx, s.world()), nil
-	case node.OpScene:
+	case api.OpScene:
 		return s.scene(ctx), nil
-	case node.OpPicture:
+	case api.OpPicture:
 		return s.picture(ctx, c.Entry)
-	case node.OpFile:
+	case api.OpFile:
 		return s.file(c.Path)
-	case node.OpFrame:
+	case api.OpFrame:
 		return s.still(ctx)
-	case node.OpWatch:
+	case api.OpWatch:
 		return s.watch(ctx, c.After)
-	case node.OpTake:
+	case api.OpTake:
 		return s.take(ctx, c.RequestID, onDesktop)
-	case node.OpRenew:
+	case api.OpRenew:
 		hold, err := s.state.Renew(c.Credential)
 		return holdOf(hold), err
-	case node.OpInput, node.OpAction:
+	case api.OpInput, api.OpAction:
 		return s.drive(ctx, c)
-	case node.OpGiveBack:
+	case api.OpGiveBack:
 		return s.giveBack(c.Request)
-	case node.OpClose:
+	case api.OpClose:
 		return s.closeByHand(c.Credential)
 	}
-	return nil, node.Errorf(node.RunnerVersion, "the runner does not know this request. Restart it with this wheelhouse: locally, run `wheelhouse stop`")
+	return nil, api.Errorf(
+		api.RunnerVersion,
+		"the runner does not know this request. Restart it with this wheelhouse: locally, run `wheelhouse stop`",
+	)
 }
 
 // controlClosed answers for a session that is not open.
-func (r *Runner) controlClosed(ctx context.Context, c node.Control) (any, error) {
+func (r *Runner) controlClosed(ctx context.Context, c api.Control) (any, error) {
 	switch c.Op {
-	case node.OpMode, node.OpScene:
-		return modeOf(session.State{Mode: session.Off}), nil
-	case node.OpBrowser, node.OpPrepare:
+	case api.OpMode, api.OpScene:
+		return modeOf(control.State{Mode: control.Off}), nil
+	case api.OpBrowser, api.OpPrepare:
 		if err := r.prepareFor(c, r.options.Defaults); err != nil {
 			return nil, err
 		}
 		return tools.Describe(ctx, tools.World{
-			NoBrowser: r.options.NoBrowser, Generation: func() uint64 { return 0 },
-			Readiness: func(ctx context.Context) (node.Installation, error) { return r.readiness(ctx, r.options.Defaults) },
+			NoBrowser:  r.options.NoBrowser,
+			Generation: func() uint64 { return 0 },
+			Readiness:  func(ctx context.Context) (api.Installation, error) { return r.readiness(ctx, r.options.Defaults) },
 		}), nil
 	}
 	if _, err := r.describe(ctx, c.Session); err != nil {
 		return nil, err
-	} else if c.ControlID != "" {
-		return nil, node.ErrHoldClosed
 	}
-	return nil, node.ErrSessionClosed
+	if c.ControlID != "" {
+		return nil, api.ErrHoldClosed
+	}
+	return nil, api.ErrSessionClosed
 }
 
 // prepareFor starts the installation that an OpPrepare asks for, and does not wait.
-func (r *Runner) prepareFor(c node.Control, spec node.SessionSpec) error {
-	if c.Op != node.OpPrepare {
+func (r *Runner) prepareFor(c api.Control, spec api.SessionSpec) error {
+	if c.Op != api.OpPrepare {
 		return nil
-	} else if r.options.NoBrowser != nil {
-		return node.Errorf(node.Disabled, "%v", r.options.NoBrowser)
 	}
-	failed := r.installer.State().Status == node.Failed
+	if r.options.NoBrowser != nil {
+		return api.Errorf(api.Disabled, "%v", r.options.NoBrowser)
+	}
+	failed := r.installer.State().Status == api.Failed
 	if !r.needsInstall(spec.Launch) && (!failed || !c.Retry) {
 		return nil
 	}
@@ -134,7 +140,7 @@ func (r *Runner) prepareFor(c node.Control, spec node.SessionSpec) error {
 	return nil
 }
 
-func (r *Runner) installNow(ctx context.Context, spec *node.SessionSpec) (any, error) {
+func (r *Runner) installNow(ctx context.Context, spec *api.SessionSpec) (any, error) {
 	if spec == nil {
 		spec = &r.options.Defaults
 	}
@@ -145,21 +151,21 @@ func (r *Runner) installNow(ctx context.Context, spec *node.SessionSpec) (any, e
 	return r.installer.State(), err
 }
 
-func modeOf(state session.State) node.Mode {
+func modeOf(state control.State) api.Mode {
 	host, _ := os.Hostname() // it is only shown
-	return node.Mode{
-		Backend: node.BrowserBackend, HostName: host, Mode: string(state.Mode), Generation: state.Generation,
+	return api.Mode{
+		Backend: api.BrowserBackend, HostName: host, Mode: string(state.Mode), Generation: state.Generation,
 		ControlID: state.ControlID, CanResume: state.Turn, Request: state.Request,
 	}
 }
 
-func holdOf(hold session.Hold) node.Hold {
-	return node.Hold{Mode: modeOf(hold.State), Token: hold.Token, ExpiresAt: hold.Expires.UnixMilli()}
+func holdOf(hold control.Hold) api.Hold {
+	return api.Hold{Mode: modeOf(hold.State), Token: hold.Token, ExpiresAt: hold.Expires.UnixMilli()}
 }
 
 func (s *live) scene(ctx context.Context) any {
 	scene := struct {
-		node.Mode
+		api.Mode
 		Tabs []tools.Tab `json:"tabs"`
 		// Desktop is running or stopped, for a session that has one.
 		Desktop string `json:"desktop,omitempty"`
@@ -174,39 +180,50 @@ func (s *live) scene(ctx context.Context) any {
 	return scene
 }
 
-var errNoPage = node.Errorf(node.Closed, "this session has no page open")
+var errNoPage = api.Errorf(api.Closed, "this session has no page open")
 
 // capture takes a picture of the shown tab. The generation is the one that it was taken in.
-func (s *live) capture(ctx context.Context, shot browser.Shot) (t *browser.Tab, data []byte, generation uint64, err error) {
+func (s *live) capture(
+	ctx context.Context,
+	shot browser.Shot,
+) (t *browser.Tab, data []byte, generation uint64, err error) {
 	for range 3 { // control may change meanwhile
 		generation = s.state.State().Generation
-		if t = s.browser().Shown(); t == nil {
+		t = s.browser().Shown()
+		if t == nil {
 			return nil, nil, 0, errNoPage
 		}
 		during, leave := s.state.Until(ctx, generation)
 		data, err = t.Screenshot(during, shot)
-		if leave(); !node.HasCode(err, node.StaleGeneration) {
+		leave()
+		if !api.HasCode(err, api.StaleGeneration) {
 			break
 		}
 	}
 	return t, data, generation, err
 }
 
-func (s *live) picture(ctx context.Context, entry int64) (_ *node.Answer, err error) {
+func (s *live) picture(ctx context.Context, entry int64) (_ *api.Answer, err error) {
 	var data []byte
 	if entry == 0 && s.browser().Shown() == nil && s.desktopRunning() {
-		_, data, err = s.holder.Load().Look(ctx, link.Shot{JPEG: true})
+		_, data, err = s.holder.Load().Capture(ctx, link.Shot{JPEG: true})
 	} else if entry == 0 {
 		_, data, _, err = s.capture(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(50))})
-	} else if data, err = s.folder.View(node.Workspace{}).ReadFile(s.diary.picture(entry), 1<<20); err != nil {
-		err = node.Errorf(node.SessionNotFound, "that screenshot is no longer kept")
+	} else if data, err = s.folder.View(api.Workspace{}).ReadFile(s.diary.picture(entry), 1<<20); err != nil {
+		err = api.Errorf(api.SessionNotFound, "that screenshot is no longer kept")
 	}
-	return &node.Answer{Data: data}, err
+	return &api.Answer{Data: data}, err
 }
 
-func (s *live) frame(generation uint64, t *browser.Tab, size browser.Size, streamed bool) (node.Frame, error) {
+func (s *live) frame(generation uint64, t *browser.Tab, size browser.Size, streamed bool) (api.Frame, error) {
 	id, err := s.state.Frame(generation, t.ID, streamed)
-	return node.Frame{ID: id, Generation: generation, Width: size.Width, Height: size.Height, CapturedAt: s.runner.options.Now().UnixMilli()}, err
+	return api.Frame{
+		ID:         id,
+		Generation: generation,
+		Width:      size.Width,
+		Height:     size.Height,
+		CapturedAt: s.runner.options.Now().UnixMilli(),
+	}, err
 }
 
 func (s *live) still(ctx context.Context) (any, error) {
@@ -220,34 +237,43 @@ func (s *live) still(ctx context.Context) (any, error) {
 }
 
 // watch answers when there is a new picture, when control changes, or after watchPatience.
-func (s *live) watch(ctx context.Context, after uint64) (*node.Answer, error) {
+func (s *live) watch(ctx context.Context, after uint64) (*api.Answer, error) {
 	during, leave := s.state.Until(ctx, s.state.State().Generation)
 	picture, err := s.browser().Look(during, after, watchPatience)
-	if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
+	leave()
+	if err != nil && !api.HasCode(err, api.StaleGeneration) {
 		return nil, err
 	}
-	frame := node.Frame{Generation: s.state.State().Generation}
+	frame := api.Frame{Generation: s.state.State().Generation}
 	if picture.Tab != nil {
-		frame, _ = s.frame(frame.Generation, picture.Tab, picture.Size, true) // with no id, the viewer waits for the next
+		frame, _ = s.frame(
+			frame.Generation,
+			picture.Tab,
+			picture.Size,
+			true,
+		) // with no id, the viewer waits for the next
 	}
 	frame.Sequence = picture.Sequence
 	body, err := json.Marshal(frame)
-	return &node.Answer{Body: body, Data: picture.JPEG}, err
+	return &api.Answer{Body: body, Data: picture.JPEG}, err
 }
 
 func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, error) {
 	if err := checkRequestID(request); err != nil {
 		return nil, err
-	} else if onDesktop && s.holder.Load() == nil {
+	}
+	if onDesktop && s.holder.Load() == nil {
 		return nil, tools.ErrNoComputer
-	} else if err := s.runner.options.NoBrowser; err != nil && !onDesktop {
-		return nil, node.Errorf(node.Disabled, "%v", err)
+	}
+	if err := s.runner.options.NoBrowser; err != nil && !onDesktop {
+		return nil, api.Errorf(api.Disabled, "%v", err)
 	}
 	// The browser comes first, so that a takeover that cannot work changes nothing.
 	if !onDesktop && !s.browser().IsOpen() {
 		during, leave := s.state.Until(ctx, s.state.State().Generation)
 		_, err := s.browser().Version(during)
-		if leave(); err != nil && !node.HasCode(err, node.StaleGeneration) {
+		leave()
+		if err != nil && !api.HasCode(err, api.StaleGeneration) {
 			return nil, err
 		}
 	}
@@ -260,12 +286,17 @@ func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, e
 	}
 	s.stopRecordings(ctx)
 	if holder := s.holder.Load(); holder != nil {
-		holder.Settle(ctx)
+		holder.AwaitHandover(ctx)
 	}
 	ticket := s.hands.line.Join(struct{}{})
 	defer ticket.Leave()
 	if ticket.Wait(ctx) == nil && !onDesktop && s.browser().Shown() == nil {
-		if ctx, leave, err := s.state.Drive(ctx, node.Credential{ControlID: hold.ControlID, Token: hold.Token}, hold.Generation); err == nil {
+		ctx, leave, err := s.state.Drive(
+			ctx,
+			api.Credential{ControlID: hold.ControlID, Token: hold.Token},
+			hold.Generation,
+		)
+		if err == nil {
 			_, _ = s.browser().NewTab(ctx) // the person has control either way, and the address bar says what is wrong
 			leave()
 		}
@@ -273,9 +304,13 @@ func (s *live) take(ctx context.Context, request string, onDesktop bool) (any, e
 	return holdOf(hold), nil
 }
 
-func (s *live) giveBack(request node.Request) (any, error) {
-	if utf8.RuneCountInString(request.Notes) > node.MaxNotes {
-		return nil, node.Errorf(node.InvalidArgument, "a note can have at most %d characters. Control was not handed back", node.MaxNotes)
+func (s *live) giveBack(request api.Request) (any, error) {
+	if utf8.RuneCountInString(request.Notes) > api.MaxNotes {
+		return nil, api.Errorf(
+			api.InvalidArgument,
+			"a note can have at most %d characters. Control was not handed back",
+			api.MaxNotes,
+		)
 	}
 	if err := s.state.HandBack(request.Credential, request.Notes); err != nil {
 		return nil, err
@@ -285,7 +320,7 @@ func (s *live) giveBack(request node.Request) (any, error) {
 	return modeOf(s.state.State()), nil
 }
 
-func (s *live) closeByHand(credential node.Credential) (any, error) {
+func (s *live) closeByHand(credential api.Credential) (any, error) {
 	if err := s.state.Check(credential); err != nil {
 		return nil, err
 	}
@@ -298,7 +333,7 @@ func (s *live) closeByHand(credential node.Credential) (any, error) {
 		})
 	}
 	if busy() {
-		return nil, node.Errorf(node.Busy, "an agent's turn is open in this session. Hand back, or end the turn first")
+		return nil, api.Errorf(api.Busy, "an agent's turn is open in this session. Hand back, or end the turn first")
 	}
 	return modeOf(s.state.State()), nil
 }

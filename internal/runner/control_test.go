@@ -15,8 +15,8 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 // A witness is a site whose page tells it of each input before the browser acknowledges that input.
@@ -66,48 +66,61 @@ func (w *witness) await(t *testing.T, want string) {
 
 // A person has, or had, control of the session "s".
 type person struct {
-	n node.Node
-	node.Hold
+	n api.Service
+	api.Hold
 }
 
-func control(n node.Node, op node.Op, request node.Request, into any) error {
-	answer, err := n.Control(context.Background(), node.Control{Op: op, Session: "s", Request: request})
+func sendControl(n api.Service, op api.Op, request api.Request, into any) error {
+	answer, err := n.Control(context.Background(), api.Control{Op: op, Session: "s", Request: request})
 	if err != nil || into == nil {
 		return err
 	}
 	return json.Unmarshal(answer.Body, into)
 }
 
-func takeOver(n node.Node) (*person, error) {
+func takeOver(n api.Service) (*person, error) {
 	p := &person{n: n}
-	return p, control(n, node.OpTake, node.Request{RequestID: rand.Text()}, &p.Hold)
+	return p, sendControl(n, api.OpTake, api.Request{RequestID: rand.Text()}, &p.Hold)
 }
 
-func (p *person) request(action string) node.Request {
-	var frame node.Frame
-	_ = control(p.n, node.OpFrame, node.Request{}, &frame) // without one, the input is refused
-	return node.Request{Credential: node.Credential{ControlID: p.ControlID, Token: p.Token}, RequestID: rand.Text(), Generation: p.Generation, FrameID: frame.ID, Action: []byte(action)}
+func (p *person) request(action string) api.Request {
+	var frame api.Frame
+	_ = sendControl(p.n, api.OpFrame, api.Request{}, &frame) // without one, the input is refused
+	return api.Request{
+		Credential: api.Credential{ControlID: p.ControlID, Token: p.Token},
+		RequestID:  rand.Text(),
+		Generation: p.Generation,
+		FrameID:    frame.ID,
+		Action:     []byte(action),
+	}
 }
 
 func (p *person) input(action string) error {
-	return control(p.n, node.OpInput, p.request(action), nil)
+	return sendControl(p.n, api.OpInput, p.request(action), nil)
 }
-func (p *person) giveBack() error { return control(p.n, node.OpGiveBack, p.request("{}"), nil) }
+func (p *person) giveBack() error { return sendControl(p.n, api.OpGiveBack, p.request("{}"), nil) }
 
-func code(t *testing.T, err error, want node.Code) {
+func code(t *testing.T, err error, want api.Code) {
 	t.Helper()
-	if want == "" && err != nil || want != "" && !node.HasCode(err, want) {
+	if want == "" && err != nil || want != "" && !api.HasCode(err, want) {
 		t.Fatalf("got %v, not %q", err, want)
 	}
 }
 
-var kept = node.SessionSpec{ID: "s", Keep: true}
+var kept = api.SessionSpec{ID: "s", Keep: true}
 
 func TestALiveDragIsAlwaysReleased(t *testing.T) {
 	t.Parallel()
 	r, w := newRig(t), newWitness(t)
 	n := r.Connect()
-	r.run(n, kept, fmt.Sprintf("await page.goto(%q); await page.keyboard.down('Shift'); await page.mouse.move(300, 300); await page.mouse.down()", w.url))
+	r.run(
+		n,
+		kept,
+		fmt.Sprintf(
+			"await page.goto(%q); await page.keyboard.down('Shift'); await page.mouse.move(300, 300); await page.mouse.down()",
+			w.url,
+		),
+	)
 	w.await(t, "keydownShift mousedown")
 	p, err := takeOver(n)
 	code(t, err, "")
@@ -118,20 +131,20 @@ func TestALiveDragIsAlwaysReleased(t *testing.T) {
 	}
 	const cancelled = "keydownEscape keyupEscape mouseup"
 	start := p.request(pointer("a", "start"))
-	code(t, control(n, node.OpInput, start, nil), "")
-	code(t, control(n, node.OpInput, start, nil), "") // a repeat presses nothing
-	code(t, p.input(pointer("b", "move")), node.GestureExpired)
+	code(t, sendControl(n, api.OpInput, start, nil), "")
+	code(t, sendControl(n, api.OpInput, start, nil), "") // a repeat presses nothing
+	code(t, p.input(pointer("b", "move")), api.GestureExpired)
 	start.RequestID, start.Action = "same frame", []byte(pointer("a", "end"))
-	code(t, control(n, node.OpInput, start, nil), "")
+	code(t, sendControl(n, api.OpInput, start, nil), "")
 	w.await(t, "mousedown mouseup click")
 	start.Action = []byte(pointer("a", "move"))
-	code(t, control(n, node.OpInput, start, nil), node.IdempotencyConflict)
+	code(t, sendControl(n, api.OpInput, start, nil), api.IdempotencyConflict)
 
 	for _, end := range []func(){
 		func() { code(t, p.input(pointer("a", "cancel")), "") },
 		func() { code(t, p.input(`{"kind":"move","x":1,"y":1}`), "") },
 		func() {
-			code(t, p.input(`{"kind":"pointer","gestureId":"a","phase":"move","x":9999,"y":1}`), node.InvalidArgument)
+			code(t, p.input(`{"kind":"pointer","gestureId":"a","phase":"move","x":9999,"y":1}`), api.InvalidArgument)
 		},
 		func() { r.seconds.Add(5); r.Expire() },
 		func() { code(t, p.giveBack(), "") },
@@ -139,7 +152,8 @@ func TestALiveDragIsAlwaysReleased(t *testing.T) {
 		code(t, p.input(pointer("a", "start")), "")
 		end()
 		w.await(t, "mousedown "+cancelled)
-		if err := p.input(pointer("a", "move")); !node.HasCode(err, node.GestureExpired) && !node.HasCode(err, node.ControlExpired) {
+		err := p.input(pointer("a", "move"))
+		if !api.HasCode(err, api.GestureExpired) && !api.HasCode(err, api.ControlExpired) {
 			t.Fatal("the drag went on:", err)
 		}
 	}
@@ -150,29 +164,30 @@ func TestWatchingDoesNotPutOffTheIdleTimeout(t *testing.T) {
 	r := newRig(t)
 	n := r.Connect()
 	r.run(n, kept, "page.url()")
-	code(t, n.End(t.Context(), node.End{Session: "s"}), "")
+	code(t, n.End(t.Context(), api.End{Session: "s"}), "")
 	r.wait(29)
-	for _, op := range []node.Op{node.OpMode, node.OpScene, node.OpFrame, node.OpPicture, node.OpDescribe, node.OpBrowser, node.OpWatch, node.OpList} {
-		code(t, control(n, op, node.Request{}, nil), "")
+	for _, op := range []api.Op{api.OpMode, api.OpScene, api.OpFrame, api.OpPicture, api.OpDescribe, api.OpBrowser, api.OpWatch, api.OpList} {
+		code(t, sendControl(n, op, api.Request{}, nil), "")
 	}
 	r.wait(1)
 	r.expect("")
-	var record node.Record
-	if code(t, control(n, node.OpDescribe, node.Request{}, &record), ""); record.Card.Status != "closed" || len(record.Activity) != 3 {
+	var record api.Record
+	code(t, sendControl(n, api.OpDescribe, api.Request{}, &record), "")
+	if record.Card.Status != "closed" || len(record.Activity) != 3 {
 		t.Errorf("%+v", record)
 	}
 	_, err := takeOver(n)
-	code(t, err, node.Closed)
+	code(t, err, api.Closed)
 }
 
 func TestAPersonCarriesOnWhenTheAgentLeaves(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	agent, n := r.Connect(), r.Connect()
-	r.run(agent, node.SessionSpec{ID: "s"}, "page.url()")
+	r.run(agent, api.SessionSpec{ID: "s"}, "page.url()")
 	p, err := takeOver(n)
 	code(t, err, "")
-	code(t, control(n, node.OpClose, p.request("{}"), nil), node.Busy)
+	code(t, sendControl(n, api.OpClose, p.request("{}"), nil), api.Busy)
 	agent.Close()
 	r.wait(0)
 	r.expect("s:human")
@@ -191,7 +206,8 @@ func TestACallThatWaitedOutItsTimeBehindAnotherNeverRuns(t *testing.T) {
 	r.seconds.Add(10)
 	code(t, p.giveBack(), "")
 	for timeout, want := range map[time.Duration]string{9 * time.Second: "a person has control", 11 * time.Second: "=> 42"} {
-		if result, err := n.Run(t.Context(), node.Call{Session: kept, Code: "42", Timeout: timeout, Queued: time.Minute}); err != nil || !strings.Contains(result.Content[0].Text, want) {
+		result, err := n.Run(t.Context(), api.Call{Session: kept, Code: "42", Timeout: timeout, Queued: time.Minute})
+		if err != nil || !strings.Contains(result.Content[0].Text, want) {
 			t.Error(timeout, result, err)
 		}
 	}
@@ -216,7 +232,8 @@ func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 		var former []*person
 		judge := func(step int) {
 			for _, text := range w.drain() {
-				if typed[text[0]]++; text[0] == 'x' || text[0] == 'c' && (lockedOut || stale[text]) || text[0] == 'p' && holder == nil {
+				typed[text[0]]++
+				if text[0] == 'x' || text[0] == 'c' && (lockedOut || stale[text]) || text[0] == 'p' && holder == nil {
 					t.Fatalf("seed %d, step %d: the page had %s", seed, step, text)
 				}
 				drove[text] = true
@@ -234,11 +251,15 @@ func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				stop = cancel
 				cells.Go(func() {
-					_, _ = n.Run(ctx, node.Call{Session: kept, Code: fmt.Sprintf(
-						"await page.goto(%q); for (;;) await page.keyboard.insertText('c%d').catch(() => new Promise((go) => setTimeout(go, 5)))", w.url, step)})
+					_, _ = n.Run(ctx, api.Call{Session: kept, Code: fmt.Sprintf(
+						"await page.goto(%q); for (;;) await page.keyboard.insertText('c%d').catch(() => new Promise((go) => setTimeout(go, 5)))",
+						w.url,
+						step,
+					)})
 				})
 				for deadline := time.Now().Add(time.Minute); !lockedOut && !drove[fmt.Sprint("c", step)]; time.Sleep(5 * time.Millisecond) {
-					if judge(step); time.Now().After(deadline) {
+					judge(step)
+					if time.Now().After(deadline) {
 						t.Fatalf("seed %d, step %d: a new cell cannot drive", seed, step)
 					}
 				}
@@ -259,15 +280,15 @@ func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 					retire()
 				}
 			case 6: // a lapse, which parks a session that has no turn
-				var mode node.Mode
+				var mode api.Mode
 				r.seconds.Add(31)
-				_ = control(n, node.OpMode, node.Request{}, &mode)
+				_ = sendControl(n, api.OpMode, api.Request{}, &mode)
 				lockedOut = lockedOut && mode.Mode == "pausing"
 				retire()
 			case 7:
 				stop()
 				cells.Wait()
-				_ = n.End(t.Context(), node.End{Session: "s"})
+				_ = n.End(t.Context(), api.End{Session: "s"})
 				lockedOut = holder != nil
 			case 8:
 				if random.IntN(2) == 0 {
@@ -278,10 +299,10 @@ func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 				_ = holder.input(`{"kind":"text","text":"p"}`)
 				old := holder.request(`{"kind":"text","text":"x"}`)
 				old.Generation--
-				code(t, control(n, node.OpInput, old, nil), node.StaleGeneration)
+				code(t, sendControl(n, api.OpInput, old, nil), api.StaleGeneration)
 			}
 			if len(former) > 0 {
-				code(t, former[random.IntN(len(former))].input(`{"kind":"text","text":"x"}`), node.ControlExpired)
+				code(t, former[random.IntN(len(former))].input(`{"kind":"text","text":"x"}`), api.ControlExpired)
 			}
 			judge(step)
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
 )
 
 const (
@@ -24,7 +24,7 @@ type diary struct {
 	now func() time.Time
 
 	mu       sync.Mutex
-	activity []*node.Activity
+	activity []*api.Activity
 	lastID   int64
 	// pictures holds the paths of screenshots, by the id of their entry.
 	pictures map[int64]string
@@ -43,16 +43,16 @@ func (d *diary) change(do func()) {
 	d.updated, d.unsaved = d.now(), true
 }
 
-func (d *diary) add(kind, title string) *node.Activity {
+func (d *diary) add(kind, title string) *api.Activity {
 	d.lastID++
-	entry := &node.Activity{ID: d.lastID, Kind: kind, Title: title, At: d.now().UnixMilli()}
+	entry := &api.Activity{ID: d.lastID, Kind: kind, Title: title, At: d.now().UnixMilli()}
 	d.activity = append(d.activity[max(0, len(d.activity)+1-keptActivity):], entry)
 	return entry
 }
 
 // call notes that a call has begun, and returns a function that notes its end.
 func (d *diary) call(turn, title string) (finished func(ok bool)) {
-	var entry *node.Activity
+	var entry *api.Activity
 	d.change(func() {
 		if !d.inTurn || turn != "" {
 			d.turn, d.inTurn = cmp.Or(turn[:min(len(turn), 128)], uuid.NewString()), true
@@ -67,16 +67,16 @@ func (d *diary) call(turn, title string) (finished func(ok bool)) {
 	}
 }
 
-func (d *diary) follow(event session.Event, state session.State) {
+func (d *diary) follow(event control.Event, state control.State) {
 	d.change(func() {
 		switch event {
-		case session.Ask:
+		case control.Ask:
 			d.add(string(event), state.Request)
-		case session.Restore:
+		case control.Restore:
 			if state.Request != "" {
-				d.add(string(session.Ask), state.Request)
+				d.add(string(control.Ask), state.Request)
 			}
-		case session.Take, session.Lapse, session.HandBack:
+		case control.Take, control.Lapse, control.HandBack:
 			d.add(string(event), "")
 		}
 	})
@@ -85,14 +85,16 @@ func (d *diary) follow(event session.Event, state session.State) {
 // endTurn notes the end of a turn, with the path of its screenshot if there is one.
 func (d *diary) endTurn(picture string) {
 	d.change(func() {
-		entry := d.add(string(session.EndTurn), "")
-		if d.inTurn = false; picture == "" {
+		entry := d.add(string(control.EndTurn), "")
+		d.inTurn = false
+		if picture == "" {
 			return
 		}
 		if d.pictures == nil {
 			d.pictures = map[int64]string{}
 		}
-		if d.pictures[entry.ID] = picture; len(d.pictures) > keptPictures {
+		d.pictures[entry.ID] = picture
+		if len(d.pictures) > keptPictures {
 			d.dropPicture(slices.Min(slices.Collect(maps.Keys(d.pictures))))
 		}
 	})
@@ -115,17 +117,17 @@ func (d *diary) picture(id int64) string {
 
 func (d *diary) close(why string) {
 	d.change(func() {
-		d.add(string(session.Close), why)
+		d.add(string(control.Close), why)
 		for id := range d.pictures {
 			d.dropPicture(id)
 		}
 	})
 }
 
-func (d *diary) entries() []node.Activity {
+func (d *diary) entries() []api.Activity {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	all := make([]node.Activity, len(d.activity))
+	all := make([]api.Activity, len(d.activity))
 	for i, entry := range d.activity {
 		all[i] = *entry
 		all[i].Screenshot = d.pictures[entry.ID] != ""

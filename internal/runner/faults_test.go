@@ -13,8 +13,8 @@ import (
 
 	"github.com/chromedp/cdproto/storage"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/cdp"
-	"wheelhouse/internal/node"
 )
 
 func servePage(t *testing.T, html string) string {
@@ -34,7 +34,7 @@ func contains(t *testing.T, got, want string) {
 
 func TestCookiesThatAPersonDeletedStayDeleted(t *testing.T) {
 	t.Parallel()
-	r, spec := newRig(t), node.SessionSpec{ID: "s", Profile: "work"}
+	r, spec := newRig(t), api.SessionSpec{ID: "s", Profile: "work"}
 	n := r.Connect()
 	r.run(n, spec, fmt.Sprintf("await page.goto(%q)", servePage(t, "<script>document.cookie = 'login=1'</script>")))
 	running := r.browsers.running[0]
@@ -73,7 +73,11 @@ func TestATabWhoseOpeningWasCancelledIsNotKept(t *testing.T) {
 	if _, err := c.NewTab(&cancelledWhen{t.Context(), func() bool { return len(c.AllTabs()) > 0 }}); err == nil {
 		t.Fatal("the tab opened")
 	}
-	contains(t, r.run(n, kept, fmt.Sprintf("await page.goto(%q); await page.title()", servePage(t, "<title>Open</title>"))), "=> Open")
+	contains(
+		t,
+		r.run(n, kept, fmt.Sprintf("await page.goto(%q); await page.title()", servePage(t, "<title>Open</title>"))),
+		"=> Open",
+	)
 }
 
 // A cancelledWhen is a context that has ended whenever its condition holds.
@@ -104,7 +108,7 @@ func TestAPanicInOneRequestIsThatRequestsError(t *testing.T) {
 	r.run(n, kept, "store.kept = 42")
 	// Package context panics at a nil context.
 	var none context.Context
-	_, err := n.Control(none, node.Control{Op: node.OpScene, Session: "s"})
-	code(t, err, node.CommandFailed)
+	_, err := n.Control(none, api.Control{Op: api.OpScene, Session: "s"})
+	code(t, err, api.CommandFailed)
 	contains(t, r.run(n, kept, "store.kept"), "=> 42")
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/egress"
-	"wheelhouse/internal/node"
 )
 
 // attachTime allows for a hosted browser that starts when it is dialled, and for a person
@@ -32,8 +32,9 @@ func (b *browsers) connect(ctx context.Context, w want) (*cdp.Conn, error) {
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, node.Errorf(node.BackendUnavailable, "%s cannot be reached: %.300v. "+
+	}
+	if err != nil {
+		return nil, api.Errorf(api.BackendUnavailable, "%s cannot be reached: %.300v. "+
 			"Check that it is running, with --remote-debugging-port and a --user-data-dir of its own. "+
 			"In Chrome 144 and later the user can instead turn on chrome://inspect/#remote-debugging, "+
 			"and must then press Allow when Chrome asks", w.backend, err)

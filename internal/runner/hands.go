@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/queue"
-	"wheelhouse/internal/session"
 	"wheelhouse/internal/tools"
 )
 
@@ -28,7 +28,7 @@ const (
 // hands puts a person's commands in order, and does each once. Their receipts stay
 // in memory, since on a disk even the hash of a keystroke would spell out a password.
 type hands struct {
-	line    queue.Lines[struct{}]
+	line    queue.Keyed[struct{}]
 	waiting atomic.Int32
 	// gestureEnds is when the live drag expires, in Unix milliseconds, or zero.
 	gestureEnds atomic.Int64
@@ -49,16 +49,17 @@ type deed struct {
 
 func checkRequestID(id string) error {
 	if id == "" || len(id) > 128 {
-		return node.Errorf(node.InvalidOperationID, "requestId must be a new UUID for each request")
+		return api.Errorf(api.InvalidOperationID, "requestId must be a new UUID for each request")
 	}
 	return nil
 }
 
 // drive does one input or action of the person who has control.
-func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) {
+func (s *live) drive(ctx context.Context, c api.Control) (*api.Answer, error) {
 	if err := s.state.Check(c.Credential); err != nil {
 		return nil, err
-	} else if err := checkRequestID(c.RequestID); err != nil {
+	}
+	if err := checkRequestID(c.RequestID); err != nil {
 		return nil, err
 	}
 	var action struct{ Kind, Phase, GestureID string }
@@ -66,18 +67,19 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 	h := &s.hands
 	defer h.waiting.Add(-1)
 	if h.waiting.Add(1) > maxWaitingInputs {
-		return nil, node.Errorf(node.RunnerBusy, "%d inputs are already waiting for this page", maxWaitingInputs)
+		return nil, api.Errorf(api.RunnerBusy, "%d inputs are already waiting for this page", maxWaitingInputs)
 	}
 	ticket := h.line.Join(struct{}{})
 	defer ticket.Leave()
 	if err := ticket.Wait(ctx); err != nil {
 		return nil, err
 	}
-	continues := c.Op == node.OpInput && action.Kind == "pointer" && action.Phase != "start"
+	continues := c.Op == api.OpInput && action.Kind == "pointer" && action.Phase != "start"
 	ctx, leave, err := s.state.Drive(ctx, c.Credential, c.Generation)
-	if continues && node.HasCode(err, node.StaleGeneration) {
+	if continues && api.HasCode(err, api.StaleGeneration) {
 		return nil, browser.ErrGestureExpired
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer leave()
@@ -92,10 +94,11 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 	target, err := s.targetOf(c)
 	if continues && (err != nil || target.gesture == "" || target.gesture != action.GestureID) {
 		return nil, browser.ErrGestureExpired
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if c.Op == node.OpInput && (!continues || action.Phase != "cancel") {
+	if c.Op == api.OpInput && (!continues || action.Phase != "cancel") {
 		if err := s.checkFrame(c.FrameID, target.surface); err != nil {
 			s.cancelGesture()
 			return nil, err
@@ -109,7 +112,8 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 	if err != nil {
 		s.cancelGesture()
 	}
-	if node.HasCode(err, node.InvalidArgument) || node.HasCode(err, node.InputUnsupported) || node.HasCode(err, node.PointInvalid) {
+	if api.HasCode(err, api.InvalidArgument) || api.HasCode(err, api.InputUnsupported) ||
+		api.HasCode(err, api.PointInvalid) {
 		return nil, err // nothing was sent
 	}
 	if err == nil && action.Kind == "pointer" && (action.Phase == "start" || action.Phase == "move") {
@@ -118,11 +122,12 @@ func (s *live) drive(ctx context.Context, c node.Control) (*node.Answer, error) 
 		s.state.VoidFrames()
 	}
 	body, _ := json.Marshal(value) // plain data cannot fail
-	if d.err = err; len(body) <= maxKeptResult && !tools.IsObservation(action.Kind) {
+	d.err = err
+	if len(body) <= maxKeptResult && !tools.IsObservation(action.Kind) {
 		d.body = body
 	}
 	h.done = append(h.done[max(0, len(h.done)+1-keptInputs):], d)
-	return &node.Answer{Body: body}, err
+	return &api.Answer{Body: body}, err
 }
 
 // A target is what a person's request goes to.
@@ -132,42 +137,55 @@ type target struct {
 	perform          func(context.Context) (any, error)
 }
 
-func (s *live) targetOf(c node.Control) (target, error) {
-	if c.Op == node.OpAction {
-		return target{perform: func(ctx context.Context) (any, error) { return tools.Act(ctx, s.world(), c.Action) }}, nil
-	} else if s.onDesktop(c) {
+func (s *live) targetOf(c api.Control) (target, error) {
+	if c.Op == api.OpAction {
+		return target{
+			perform: func(ctx context.Context) (any, error) { return tools.Act(ctx, s.world(), c.Action) },
+		}, nil
+	}
+	if s.onDesktop(c) {
 		world, err := s.desktopWorld()
-		return target{session.Desktop, s.desk.Gesture(), func(ctx context.Context) (any, error) {
+		return target{control.Desktop, s.desk.Gesture(), func(ctx context.Context) (any, error) {
 			screen := s.screen.Load()
 			if screen == nil {
-				return nil, node.Errorf(node.FrameStale, "no frame of the desktop has been taken yet. Get one first")
+				return nil, api.Errorf(api.FrameStale, "no frame of the desktop has been taken yet. Get one first")
 			}
 			return tools.DesktopInput(ctx, world, *screen, c.Action)
 		}}, err
-	} else if t := s.browser().Shown(); t != nil {
-		return target{t.ID, t.Gesture(), func(ctx context.Context) (any, error) { return tools.Input(ctx, s.world(), c.Action) }}, nil
+	}
+	if t := s.browser().Shown(); t != nil {
+		return target{
+			t.ID,
+			t.Gesture(),
+			func(ctx context.Context) (any, error) { return tools.Input(ctx, s.world(), c.Action) },
+		}, nil
 	}
 	return target{}, errNoPage
 }
 
 func (s *live) checkFrame(id, surface string) error {
 	streamed, err := s.state.CheckFrame(id, surface)
-	if err == nil && !streamed && surface == session.Desktop {
-		if s.hands.onStills++; s.hands.onStills > maxDesktopInputs {
-			return node.Errorf(node.ComputerQuota, "this takeover has sent %d inputs, which is the limit. Hand back, and take over again", maxDesktopInputs)
+	if err == nil && !streamed && surface == control.Desktop {
+		s.hands.onStills++
+		if s.hands.onStills > maxDesktopInputs {
+			return api.Errorf(
+				api.ComputerQuota,
+				"this takeover has sent %d inputs, which is the limit. Hand back, and take over again",
+				maxDesktopInputs,
+			)
 		}
 	}
 	return err
 }
 
-func (d deed) repeat(hash string) (*node.Answer, error) {
+func (d deed) repeat(hash string) (*api.Answer, error) {
 	switch {
 	case d.hash != hash:
 		return nil, conflict()
 	case d.err == nil && d.body == nil:
 		return nil, unavailable()
 	}
-	return &node.Answer{Body: d.body}, d.err
+	return &api.Answer{Body: d.body}, d.err
 }
 
 func (s *live) cancelGesture() {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/task"
 )
@@ -39,9 +39,17 @@ func newKeeper(lease *profile.Lease, warn func(string)) *keeper {
 }
 
 // start gives the browser the journal's cookies, and follows them from then on.
-func (k *keeper) start(ctx context.Context, b *browser.Browser, program node.BrowserStatus) error {
+func (k *keeper) start(ctx context.Context, b *browser.Browser, program api.BrowserStatus) error {
 	if before := k.lease.Executable; before != "" && before != program.Executable {
-		k.warn(fmt.Sprintf("Profile %q was made by %s, and is now opened by %s. Its cookies carry over; what sites stored otherwise may not.", k.lease.Name, before, program.Executable))
+		k.warn(
+			fmt.Sprintf(
+				"Profile %q was made by %s, and is now opened by %s. "+
+					"Its cookies carry over; what sites stored otherwise may not.",
+				k.lease.Name,
+				before,
+				program.Executable,
+			),
+		)
 	}
 	k.report(k.lease.Record(program.Executable, program.Version))
 	cookies, warning := k.lease.Cookies()
@@ -97,7 +105,14 @@ func (k *keeper) save(ctx context.Context) {
 // report warns once of each run of failures.
 func (k *keeper) report(err error) {
 	if err != nil && !k.failing {
-		k.warn(fmt.Sprintf("Profile %q cannot be saved (%v), so new logins will not outlast this browser. What was saved before is intact. Tell the user.", k.lease.Name, err))
+		k.warn(
+			fmt.Sprintf(
+				"Profile %q cannot be saved (%v), so new logins will not outlast this browser. "+
+					"What was saved before is intact. Tell the user.",
+				k.lease.Name,
+				err,
+			),
+		)
 	}
 	k.failing = err != nil
 }

@@ -9,15 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/computer"
-	"wheelhouse/internal/computer/use"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/desktop/a11y"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/kernel"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
+	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
 )
@@ -32,7 +32,7 @@ type live struct {
 	// life ends when it closes.
 	life     context.Context
 	end      context.CancelFunc
-	state    *session.Session
+	state    *control.Controller
 	browsers *browser.Set
 	folder   *files.Folder
 	diary    *diary
@@ -40,13 +40,13 @@ type live struct {
 	snapshots tools.Snapshots
 	hands     hands
 	// holder is set by the first call that names a desktop; screen is that desktop's when a person last saw it.
-	holder atomic.Pointer[computer.Holder]
+	holder atomic.Pointer[desktop.Lease]
 	screen atomic.Pointer[link.Rect]
 	desk   tools.Desk
-	seen   use.Memory
+	seen   a11y.Memory
 
 	// popup is the hold of a person who took over in the extension. Only followPopup uses it.
-	popup node.Credential
+	popup api.Credential
 
 	// savingPause keeps the saves of its pause in order.
 	savingPause sync.Mutex
@@ -55,7 +55,7 @@ type live struct {
 	aside task.Group
 
 	// These belong to whoever has the session's turn.
-	kernel  *kernel.Kernel
+	kernel  *jsvm.VM
 	store   string
 	turnID  string
 	usedTab bool
@@ -64,7 +64,7 @@ type live struct {
 
 	// mu comes after the lock of state.
 	mu   sync.Mutex
-	spec node.SessionSpec
+	spec api.SessionSpec
 	// launched fixes the browser's settings. Until then, a call may correct one that did not work.
 	launched bool
 	// failure is why its browser last did not start.
@@ -80,18 +80,29 @@ type live struct {
 	calls map[*context.CancelCauseFunc]bool
 }
 
-func (r *Runner) newLive(spec node.SessionSpec) *live {
-	spec.Network.Policy = cmp.Or(spec.Network.Policy, node.Local)
-	if spec.Profile, _ = spec.Keeps(); len(spec.Backends) == 0 {
-		spec.Backends = []string{node.Headless}
+func (r *Runner) newLive(spec api.SessionSpec) *live {
+	spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Local)
+	spec.Profile, _ = spec.StorageNames()
+	if len(spec.Backends) == 0 {
+		spec.Backends = []string{api.Headless}
 	}
 	s := &live{
-		runner: r, id: spec.ID, profile: spec.Profile, managed: spec.Network.Policy == node.Managed, spec: spec,
-		folder: files.NewFolder(r.home.Sessions(), spec.ID), fate: &fate{temporary: spec.Temporary},
-		diary: &diary{now: r.options.Now}, kernel: r.workers.Kernel(), clients: map[*client]bool{}, calls: map[*context.CancelCauseFunc]bool{},
+		runner:  r,
+		id:      spec.ID,
+		profile: spec.Profile,
+		managed: spec.Network.Policy == api.Managed,
+		spec:    spec,
+		folder:  files.NewFolder(r.home.Sessions(), spec.ID),
+		fate:    &fate{temporary: spec.Temporary},
+		diary: &diary{
+			now: r.options.Now,
+		},
+		kernel:  r.workers.NewVM(),
+		clients: map[*client]bool{},
+		calls:   map[*context.CancelCauseFunc]bool{},
 	}
 	s.life, s.end = context.WithCancel(r.life)
-	s.state = session.New(r.options.Now, s.follow)
+	s.state = control.New(r.options.Now, s.follow)
 	s.browsers = s.newBrowsers(spec)
 	s.openedAt = r.options.Now()
 	if pause, found := r.pauses.get(spec.ID); found {
@@ -106,13 +117,13 @@ func (s *live) locked(do func()) {
 	do()
 }
 
-func (s *live) settings() (spec node.SessionSpec) {
+func (s *live) settings() (spec api.SessionSpec) {
 	s.locked(func() { spec = s.spec })
 	return spec
 }
 
 // agree refuses a call that names other settings than those the session runs with.
-func (s *live) agree(spec node.SessionSpec) error {
+func (s *live) agree(spec api.SessionSpec) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	named, own := spec.Network, &s.spec.Network
@@ -120,19 +131,22 @@ func (s *live) agree(spec node.SessionSpec) error {
 	switch {
 	case named.Policy != "" && named.Policy != own.Policy:
 		other = "the policy " + string(own.Policy)
-	case len(named.Allow) > 0 && !slices.Equal(named.Allow, own.Allow), len(named.Only) > 0 && !slices.Equal(named.Only, own.Only):
+	case len(named.Allow) > 0 && !slices.Equal(named.Allow, own.Allow),
+		len(named.Only) > 0 && !slices.Equal(named.Only, own.Only):
 		other = "another --allow or --only"
 	case len(spec.Backends) > 0 && !slices.Equal(spec.Backends, s.spec.Backends):
 		other = "another --browser-use"
 	case spec.Profile != "" && spec.Profile != s.profile:
 		other = "another profile, or none"
-	case spec.Temporary && !s.temporary, s.launched && (namesOther(spec.Launch, s.spec.Launch) || named.CA != "" && named.CA != own.CA):
+	case spec.Temporary && !s.temporary,
+		s.launched && (namesOther(spec.Launch, s.spec.Launch) || named.CA != "" && named.CA != own.CA):
 		other = "other settings"
 	}
 	if other != "" {
 		return s.conflict(other)
 	}
-	if s.spec.Keep = s.spec.Keep || spec.Keep; !s.launched {
+	s.spec.Keep = s.spec.Keep || spec.Keep
+	if !s.launched {
 		s.spec.Launch, s.spec.Source = spec.Launch, spec.Source
 		own.HTTPProxy, own.HTTPSProxy, own.NoProxy, own.CA = named.HTTPProxy, named.HTTPSProxy, named.NoProxy, named.CA
 	}
@@ -140,25 +154,31 @@ func (s *live) agree(spec node.SessionSpec) error {
 }
 
 func (s *live) conflict(other string) error {
-	return node.Errorf(node.SessionConflict, "session %q is already open with %s. Use another --session, or close it with `wheelhouse end --close %[1]s`", s.id, other)
+	return api.Errorf(
+		api.SessionConflict,
+		"session %q is already open with %s. Use another --session, or close it with `wheelhouse end --close %[1]s`",
+		s.id,
+		other,
+	)
 }
 
 // follow keeps the browser and the network in step with who has control. It runs under the lock of state.
-func (s *live) follow(event session.Event, state session.State) {
-	parked := s.managed && (state.Mode == session.Idle || state.Mode == session.Off)
+func (s *live) follow(event control.Event, state control.State) {
+	parked := s.managed && (state.Mode == control.Idle || state.Mode == control.Off)
 	s.followOnDesktop(state, !parked)
 	s.locked(func() {
-		if s.parked = parked; s.proxy != nil {
-			s.proxy.Want(s, !s.parked)
+		s.parked = parked
+		if s.proxy != nil {
+			s.proxy.SetNetworkWanted(s, !s.parked)
 		}
 	})
 	s.browsers.Each(func(c *browser.Context) {
 		c.Pause(state.Paused())
 		switch event {
-		case session.Take:
+		case control.Take:
 			c.LetGo()
 			c.TakeOver()
-		case session.HandBack, session.Lapse, session.Settled:
+		case control.HandBack, control.Lapse, control.Settled:
 			c.LetGo()
 		}
 	})
@@ -186,10 +206,10 @@ func (s *live) orphaned() (orphaned bool) {
 }
 
 // release frees all that the session holds, and returns its last record. The caller has its turn.
-func (s *live) release(why string) node.Record {
+func (s *live) release(why string) api.Record {
 	s.card(context.Background()) // for where it was last
 	s.end()
-	s.interrupt(node.Errorf(node.Cancelled, "the command was stopped, because its session closed"))
+	s.interrupt(api.Errorf(api.Cancelled, "the command was stopped, because its session closed"))
 	s.state.Close()
 	s.aside.Wait()
 	if holder := s.holder.Load(); holder != nil {
@@ -210,11 +230,17 @@ func (s *live) release(why string) node.Record {
 	return s.record(context.Background())
 }
 
-func (s *live) status() node.SessionStatus {
+func (s *live) status() api.SessionStatus {
 	state := s.state.State()
-	status := node.SessionStatus{
-		ID: s.id, Mode: string(state.Mode), Generation: state.Generation, LastUsed: state.LastUsed, Request: state.Request,
-		Policy: s.settings().Network.Policy, Tabs: len(browser.Gather(s.browsers, func(c *browser.Context) []*browser.Tab { return c.Tabs(false) })), Screenshot: s.diary.picture(0),
+	status := api.SessionStatus{
+		ID:         s.id,
+		Mode:       string(state.Mode),
+		Generation: state.Generation,
+		LastUsed:   state.LastUsed,
+		Request:    state.Request,
+		Policy:     s.settings().Network.Policy,
+		Tabs:       len(browser.Gather(s.browsers, func(c *browser.Context) []*browser.Tab { return c.Tabs(false) })),
+		Screenshot: s.diary.picture(0),
 	}
 	if s.profile != "" {
 		status.Profile = &s.profile

@@ -11,14 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/chromium"
-	"wheelhouse/internal/computer"
+	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/extension"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/install"
-	"wheelhouse/internal/kernel"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/task"
 )
@@ -41,14 +41,14 @@ type Options struct {
 	NoBrowser error
 	// Defaults holds the source and the network for an installation that no session asked for,
 	// and all the settings of an account's sessions, which its calls can only narrow.
-	Defaults node.SessionSpec
+	Defaults api.SessionSpec
 	// Ports are wheelhouse's own, which no page may reach.
 	Ports *egress.Ports
 	Panel Panel
 	// OwnOrigins are those by which its pages are reached from elsewhere.
 	OwnOrigins []string
 	// Extension is nil on a fleet's runner.
-	Extension *extension.Gate
+	Extension *extension.Listener
 	// MaxDesktops bounds those that run at once, each of which stops after DesktopIdleTimeout unless that is zero.
 	MaxDesktops        int
 	DesktopIdleTimeout time.Duration
@@ -69,9 +69,9 @@ type Panel interface {
 // common is all that the runners of a machine share.
 type common struct {
 	options   Options
-	workers   *kernel.Pool
+	workers   *jsvm.Pool
 	pdfs      *pdf.Reader
-	desktops  *computer.Pool
+	desktops  *desktop.Pool
 	installer *install.Installer
 	// opened counts the sessions of them all.
 	opened atomic.Int64
@@ -92,13 +92,20 @@ func NewMachine(options Options) *Machine {
 		options.Now = time.Now
 	}
 	m := &Machine{runners: map[string]*Runner{}}
-	m.options, m.workers = options, kernel.NewPool(options.Worker)
+	m.options, m.workers = options, jsvm.NewPool(options.Worker)
 	m.pdfs = pdf.NewReader(options.PDFWorker, options.Home.PDFCache())
 	trial := &browsers{scratch: options.Scratch}
-	m.installer = install.New(install.Options{Dir: options.Browsers, Probe: trial.probe, Found: func() bool { return len(chromium.Find()) > 0 }, Now: options.Now})
+	m.installer = install.New(
+		install.Options{
+			Dir:   options.Browsers,
+			Probe: trial.probe,
+			Found: func() bool { return len(chromium.Find()) > 0 },
+			Now:   options.Now,
+		},
+	)
 	trial.installer = m.installer
 	user, _ := os.UserHomeDir() // with none, there is none to hide
-	m.desktops = computer.NewPool(computer.Options{
+	m.desktops = desktop.NewPool(desktop.Options{
 		Scratch: options.Scratch, Hidden: []string{user, string(options.Home)}, Ports: options.Ports,
 		MaxRunning: options.MaxDesktops, IdleTimeout: options.DesktopIdleTimeout, Now: options.Now,
 	})
@@ -106,13 +113,14 @@ func NewMachine(options Options) *Machine {
 }
 
 // For returns an account's runner.
-func (m *Machine) For(account node.Account) (*Runner, error) {
+func (m *Machine) For(account api.Account) (*Runner, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r := m.runners[account.ID]; r != nil {
 		return r, nil
-	} else if m.closed {
-		return nil, node.Errorf(node.RunnerOffline, "the runner is stopping, so nothing ran")
+	}
+	if m.closed {
+		return nil, api.Errorf(api.RunnerOffline, "the runner is stopping, so nothing ran")
 	}
 	dir, err := m.options.Home.Account(account.ID)
 	if err == nil {
@@ -133,7 +141,7 @@ func (m *Machine) Forget(id string) error {
 	if id == "" {
 		return errors.New("that is not an account's id")
 	}
-	r, err := m.For(node.Account{ID: id})
+	r, err := m.For(api.Account{ID: id})
 	if err != nil {
 		return err
 	}
@@ -146,7 +154,7 @@ func (m *Machine) Forget(id string) error {
 }
 
 // Installation says whether there is a browser that starts. It does not wait for a trial.
-func (c *common) Installation() node.Installation {
+func (c *common) Installation() api.Installation {
 	checking, cancel := context.WithTimeout(context.Background(), 0)
 	defer cancel()
 	state, _ := sandboxed(c.installer.Check(checking), c.options.Defaults) // the state has the reason

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/store"
 )
 
@@ -121,7 +121,7 @@ func (s *live) savePause() {
 	s.savingPause.Lock()
 	defer s.savingPause.Unlock()
 	state := s.state.State()
-	if state.Mode == session.Off { // a session that closes leaves its pause as it is
+	if state.Mode == control.Off { // a session that closes leaves its pause as it is
 		return
 	}
 	pauses := s.runner.pauses
@@ -199,7 +199,7 @@ func (r *Runner) reopenIfFree(id string) error {
 	}
 	spec, err := r.confine(pause.Spec)
 	if err != nil { // the machine's settings have changed since, and they win
-		pause.Spec.Network, pause.Spec.Computer.Provider = node.Network{}, ""
+		pause.Spec.Network, pause.Spec.Computer.Provider = api.Network{}, ""
 		spec, err = r.confine(pause.Spec)
 	}
 	if err != nil {
@@ -216,17 +216,17 @@ func (r *Runner) reopenIfFree(id string) error {
 	return nil
 }
 
-func pausedCard(pause store.Pause) node.Card {
-	return node.Card{
+func pausedCard(pause store.Pause) api.Card {
+	return api.Card{
 		AgentID: pause.Spec.ID, AgentName: pause.Spec.ID, Status: "ready", UpdatedAt: pause.Since.UnixMilli(),
-		Mode: string(session.Pausing), Request: pause.Request,
+		Mode: string(control.Pausing), Request: pause.Request,
 		Profile: pause.Spec.Profile, Policy: pause.Spec.Network.Policy,
 	}
 }
 
-func pausedStatus(pause store.Pause) node.SessionStatus {
-	status := node.SessionStatus{
-		ID: pause.Spec.ID, Mode: string(session.Pausing), Request: pause.Request,
+func pausedStatus(pause store.Pause) api.SessionStatus {
+	status := api.SessionStatus{
+		ID: pause.Spec.ID, Mode: string(control.Pausing), Request: pause.Request,
 		Policy: pause.Spec.Network.Policy, LastUsed: pause.Since,
 	}
 	if pause.Spec.Profile != "" {

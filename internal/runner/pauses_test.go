@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/store"
 )
 
 // isLockedOut reports whether a cell that needs the browser waits for a person.
-func (r *rig) isLockedOut(n node.Node, spec node.SessionSpec) bool {
+func (r *rig) isLockedOut(n api.Service, spec api.SessionSpec) bool {
 	r.t.Helper()
 	r.run(n, spec, "1") // which opens the session
 	return r.find(spec.ID).state.State().Paused()
@@ -33,9 +33,9 @@ func TestAPauseOutlastsTheIdleTimeout(t *testing.T) {
 	code(t, err, "")
 	r.wait(1)
 	r.expect("s:pausing")
-	code(t, n.End(t.Context(), node.End{Session: "s", ByAgent: true}), node.ControlBusy)
+	code(t, n.End(t.Context(), api.End{Session: "s", ByAgent: true}), api.ControlBusy)
 
-	code(t, n.End(t.Context(), node.End{Session: "s", Close: true}), "")
+	code(t, n.End(t.Context(), api.End{Session: "s", Close: true}), "")
 	r.expect("")
 	if r.isLockedOut(n, kept) {
 		t.Error("the pause outlasted the user's end of the session")
@@ -44,7 +44,7 @@ func TestAPauseOutlastsTheIdleTimeout(t *testing.T) {
 
 func TestThePauseOfAClientThatLeftIsUnlistedButApplies(t *testing.T) {
 	t.Parallel()
-	r, spec := newRig(t), node.SessionSpec{ID: "s"}
+	r, spec := newRig(t), api.SessionSpec{ID: "s"}
 	n := r.Connect()
 	r.run(n, spec, "await agent.human.ask('Sign in')")
 	n.Close()
@@ -60,8 +60,8 @@ func TestPausesAreBoundedInNumberAndAge(t *testing.T) {
 	defer db.Close()
 	table := loadPauses(db, time.Now())
 	began := time.Now()
-	table.put(store.Pause{Spec: node.SessionSpec{ID: "abandoned"}, ClientLeft: true, Since: began})
-	table.put(store.Pause{Spec: node.SessionSpec{ID: "waiting"}, Since: began})
+	table.put(store.Pause{Spec: api.SessionSpec{ID: "abandoned"}, ClientLeft: true, Since: began})
+	table.put(store.Pause{Spec: api.SessionSpec{ID: "waiting"}, Since: began})
 
 	table = loadPauses(db, began.Add(store.Retention+time.Hour))
 	if pauses := table.oldestFirst(); len(pauses) != 1 || pauses[0].Spec.ID != "waiting" {
@@ -69,9 +69,9 @@ func TestPausesAreBoundedInNumberAndAge(t *testing.T) {
 	}
 	for i := range maxPauses - 1 {
 		id := strings.Repeat("x", i+1)
-		table.bySession[id] = store.Pause{Spec: node.SessionSpec{ID: id}, Since: began.Add(time.Minute)}
+		table.bySession[id] = store.Pause{Spec: api.SessionSpec{ID: id}, Since: began.Add(time.Minute)}
 	}
-	table.put(store.Pause{Spec: node.SessionSpec{ID: "newest"}, Since: began.Add(time.Hour)})
+	table.put(store.Pause{Spec: api.SessionSpec{ID: "newest"}, Since: began.Add(time.Hour)})
 	if _, found := table.get("waiting"); found || len(table.bySession) != maxPauses {
 		t.Errorf("there are %d pauses, and the oldest is kept: %v", len(table.bySession), found)
 	}
@@ -100,7 +100,8 @@ func TestFailedSavesAreTriedAgain(t *testing.T) {
 		pauses, _ := r.db.Pauses()
 		if record != nil && record.Card.Request == "Sign in" && len(pauses) == 1 {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatalf("the store has %+v and %+v", record, pauses)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -36,26 +36,30 @@ func (r *Runner) obeyPopup() {
 	var taking task.Group
 	defer taking.Wait()
 	for _, s := range r.all() {
-		if !slices.Contains(s.settings().Backends, node.Extension) {
+		if !slices.Contains(s.settings().Backends, api.Extension) {
 			continue
 		}
 		state, holds := s.state.State(), false
-		if request = cmp.Or(request, state.Request); s.popup.ControlID != "" {
+		request = cmp.Or(request, state.Request)
+		if s.popup.ControlID != "" {
 			_, err := s.state.Renew(s.popup)
 			holds = err == nil
 		}
 		switch {
 		case taken && !holds && state.ControlID == "":
 			taking.Go(func() {
-				if hold, err := s.state.Take(r.life, rand.Text(), atOnce); err == nil { // or somebody has it through the panel
-					s.popup = node.Credential{ControlID: hold.ControlID, Token: hold.Token}
+				hold, err := s.state.Take(r.life, rand.Text(), atOnce)
+				if err == nil { // or somebody has it through the panel
+					s.popup = api.Credential{ControlID: hold.ControlID, Token: hold.Token}
 					s.savePause()
 					s.stopRecordings(r.life)
 				}
 			})
 		case !taken && holds:
-			_, _ = s.giveBack(node.Request{Credential: s.popup, Notes: cut(note, node.MaxNotes)}) // it has just been renewed
-			s.popup = node.Credential{}
+			_, _ = s.giveBack(
+				api.Request{Credential: s.popup, Notes: cut(note, api.MaxNotes)},
+			) // it has just been renewed
+			s.popup = api.Credential{}
 		}
 	}
 	r.options.Extension.Show(request)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/chromium"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/install"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -19,21 +19,25 @@ const (
 )
 
 // checkSandbox refuses the managed policy where Chromium's sandbox would be off.
-func checkSandbox(spec node.SessionSpec) error {
-	if spec.Network.Policy == node.Managed && !chromium.Sandboxed(spec.Launch) {
-		return node.Errorf(node.BackendUnavailable, "the managed policy needs Chromium's sandbox, which is off for root and with --no-sandbox. "+
-			"Run wheelhouse as an ordinary user, without that flag, or use --policy local")
+func checkSandbox(spec api.SessionSpec) error {
+	if spec.Network.Policy == api.Managed && !chromium.Sandboxed(spec.Launch) {
+		return api.Errorf(
+			api.BackendUnavailable,
+			"the managed policy needs Chromium's sandbox, which is off for root and with --no-sandbox. "+
+				"Run wheelhouse as an ordinary user, without that flag, or use --policy local",
+		)
 	}
 	return nil
 }
 
 // needsInstall reports whether a launch would find nothing to start.
-func (r *Runner) needsInstall(launch node.Launch) bool {
-	return r.installer.Path() == "" && (launch.Executable == node.Pinned || launch.Executable == "" && len(chromium.Find()) == 0)
+func (r *Runner) needsInstall(launch api.Launch) bool {
+	return r.installer.Path() == "" &&
+		(launch.Executable == api.Pinned || launch.Executable == "" && len(chromium.Find()) == 0)
 }
 
 // install starts the installation, or joins it, for as long as requester lasts.
-func (r *Runner) install(requester context.Context, spec node.SessionSpec, retry bool) (*install.Job, error) {
+func (r *Runner) install(requester context.Context, spec api.SessionSpec, retry bool) (*install.Job, error) {
 	transport, err := egress.Transport(spec.Network)
 	if err != nil {
 		return nil, err
@@ -42,7 +46,7 @@ func (r *Runner) install(requester context.Context, spec node.SessionSpec, retry
 }
 
 // prepare makes sure that the session has a browser to start. An installation that outlasts the wait goes on.
-func (s *live) prepare(ctx context.Context, spec node.SessionSpec) error {
+func (s *live) prepare(ctx context.Context, spec api.SessionSpec) error {
 	if err := checkSandbox(spec); err != nil || !s.runner.needsInstall(spec.Launch) {
 		return err
 	}
@@ -59,30 +63,41 @@ func (s *live) prepare(ctx context.Context, spec node.SessionSpec) error {
 	if err := job.Wait(ctx); !errors.Is(err, errPreparing) {
 		return err
 	}
-	return node.Errorf(node.Preparing, "a browser is being installed (%s), and nothing was done yet. The installation goes on: call again, with a new operation id if this had one", s.runner.installer.State())
+	return api.Errorf(
+		api.Preparing,
+		"a browser is being installed (%s), and nothing was done yet. "+
+			"The installation goes on: call again, with a new operation id if this had one",
+		s.runner.installer.State(),
+	)
 }
 
 var errPreparing = errors.New("preparing")
 
 // readiness returns the installation as it concerns a session, and why its browser cannot start if it cannot.
-func (r *Runner) readiness(ctx context.Context, spec node.SessionSpec) (node.Installation, error) {
+func (r *Runner) readiness(ctx context.Context, spec api.SessionSpec) (api.Installation, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
 	state := r.installer.State()
-	if spec.Launch.Executable != node.Pinned || r.installer.Path() != "" {
+	if spec.Launch.Executable != api.Pinned || r.installer.Path() != "" {
 		state = r.installer.Check(ctx)
-	} else if state.Status != node.Installing && state.Status != node.Failed {
-		state.Status, state.Message = node.Missing, "The pinned browser is not installed. The first use installs it"
+	} else if state.Status != api.Installing && state.Status != api.Failed {
+		state.Status, state.Message = api.Missing, "The pinned browser is not installed. The first use installs it"
 	}
 	return sandboxed(state, spec)
 }
 
 // sandboxed returns an installation as failed if it is of no use under those settings.
-func sandboxed(state node.Installation, spec node.SessionSpec) (node.Installation, error) {
+func sandboxed(state api.Installation, spec api.SessionSpec) (api.Installation, error) {
 	if err := checkSandbox(spec); err != nil {
-		return node.Installation{Status: node.Failed, Message: "No sandboxed browser can start", Error: err.Error(), UpdatedAt: state.UpdatedAt}, err
-	} else if state.Status != node.Failed {
+		return api.Installation{
+			Status:    api.Failed,
+			Message:   "No sandboxed browser can start",
+			Error:     err.Error(),
+			UpdatedAt: state.UpdatedAt,
+		}, err
+	}
+	if state.Status != api.Failed {
 		return state, nil
 	}
-	return state, node.Errorf(node.InstallFailed, "%s: %s", state.Message, state.Error)
+	return state, api.Errorf(api.InstallFailed, "%s: %s", state.Message, state.Error)
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/tools"
@@ -28,28 +28,34 @@ func fingerprint(name string, arguments json.RawMessage) string {
 }
 
 func conflict() error {
-	return node.Errorf(node.IdempotencyConflict, "this id was already used with other arguments, so nothing was done. Give each operation an id of its own")
+	return api.Errorf(
+		api.IdempotencyConflict,
+		"this id was already used with other arguments, so nothing was done. Give each operation an id of its own",
+	)
 }
 
 func unavailable() error {
-	return node.Errorf(node.ResultUnavailable, "this operation was already done, and was not repeated. Its result was a reading, an image or over 16 KiB, "+
-		"and so was not kept. Look again with a new id")
+	return api.Errorf(
+		api.ResultUnavailable,
+		"this operation was already done, and was not repeated. Its result was a reading, an image or over 16 KiB, "+
+			"and so was not kept. Look again with a new id",
+	)
 }
 
 // flights lets a repeat that arrives while its operation is running have that run's result, whatever it is.
 type flights struct {
 	mu    sync.Mutex
 	all   map[store.Key]*flight
-	lines queue.Lines[store.Key]
+	lines queue.Keyed[store.Key]
 }
 
 type flight struct {
 	calls int
 	// result belongs to whoever is first in the operation's line.
-	result *node.Result
+	result *api.Result
 }
 
-func keyOf(call node.Call) store.Key {
+func keyOf(call api.Call) store.Key {
 	return store.Key{Session: call.Session.ID, Operation: call.OperationID}
 }
 
@@ -81,36 +87,46 @@ func (f *flights) count(key store.Key) (_ *flight, forget func()) {
 	return joined, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if joined.calls--; joined.calls == 0 {
+		joined.calls--
+		if joined.calls == 0 {
 			delete(f.all, key)
 		}
 	}
 }
 
 // once runs a call unless its receipt says that it has been run.
-func (r *Runner) once(call node.Call, f *flight, run func() (*node.Result, error)) (*node.Result, error) {
+func (r *Runner) once(call api.Call, f *flight, run func() (*api.Result, error)) (*api.Result, error) {
 	key, hash := keyOf(call), fingerprint(call.Tool+"\x00"+call.Code, call.Arguments)
 	known, err := r.db.Begin(key, hash)
 	switch {
 	case err != nil:
-		return nil, node.Errorf(node.StorageInvalid, "nothing was done, because the operation's receipt could not be written: %v", err)
+		return nil, api.Errorf(
+			api.StorageInvalid,
+			"nothing was done, because the operation's receipt could not be written: %v",
+			err,
+		)
 	case known == nil:
 	case known.Hash != hash:
 		return nil, conflict()
 	case f.result != nil:
 		return f.result, nil
 	case known.State == store.Started:
-		return nil, &node.Error{Code: node.OperationUncertain, Uncertain: true, Message: "this operation was started, but its end was not recorded, so it may or may not " +
-			"have had its effect. It was not repeated. Check, and if it is still needed use a new id"}
+		return nil, &api.Error{
+			Code:      api.OperationUncertain,
+			Uncertain: true,
+			Message: "this operation was started, but its end was not recorded, so it may or may not " +
+				"have had its effect. It was not repeated. Check, and if it is still needed use a new id",
+		}
 	default:
-		var kept node.Result
+		var kept api.Result
 		if json.Unmarshal(known.Result, &kept) != nil {
 			return nil, unavailable()
 		}
 		return &kept, nil
 	}
 
-	if f.result, err = run(); err != nil { // its session refused it, so nothing was done
+	f.result, err = run()
+	if err != nil { // its session refused it, so nothing was done
 		return nil, cmp.Or(r.db.Withdraw(key), err)
 	}
 	state, kept := outcome(call, f.result)
@@ -121,13 +137,14 @@ func (r *Runner) once(call node.Call, f *flight, run func() (*node.Result, error
 }
 
 // outcome returns what a receipt keeps of a result. Of a long failure it keeps the start, which has the message.
-func outcome(call node.Call, result *node.Result) (store.State, []byte) {
+func outcome(call api.Call, result *api.Result) (store.State, []byte) {
 	encoded, _ := json.Marshal(result) // plain data cannot fail
-	fits := len(encoded) <= maxKeptResult && !slices.ContainsFunc(result.Content, func(b node.Block) bool { return b.Image != nil })
+	fits := len(encoded) <= maxKeptResult &&
+		!slices.ContainsFunc(result.Content, func(b api.Block) bool { return b.Image != nil })
 	switch {
 	case result.IsError && !fits:
-		text := result.Content[max(0, slices.IndexFunc(result.Content, func(b node.Block) bool { return b.Text != "" }))].Text
-		encoded, _ = json.Marshal(node.Result{IsError: true, Content: []node.Block{{Text: cut(text, 2000)}}})
+		text := result.Content[max(0, slices.IndexFunc(result.Content, func(b api.Block) bool { return b.Text != "" }))].Text
+		encoded, _ = json.Marshal(api.Result{IsError: true, Content: []api.Block{{Text: cut(text, 2000)}}})
 		return store.Failed, encoded
 	case result.IsError:
 		return store.Failed, encoded

@@ -23,13 +23,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
-	"wheelhouse/internal/session"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/version"
@@ -38,7 +38,7 @@ import (
 // A Runner has the sessions of one account. It is safe for concurrent use.
 type Runner struct {
 	*common
-	account  node.Account
+	account  api.Account
 	home     home.Dir
 	browsers *browsers
 	db       *store.DB
@@ -50,7 +50,7 @@ type Runner struct {
 	// unswept is set when a session's folder has been left.
 	unswept atomic.Bool
 	// turns orders all that is done to a session, by its name: cells, the end of a turn, and its closing.
-	turns queue.Lines[string]
+	turns queue.Keyed[string]
 	life  context.Context
 	stop  context.CancelCauseFunc
 	tasks task.Group
@@ -59,17 +59,29 @@ type Runner struct {
 	sessions map[string]*live
 }
 
-var errStopping = node.Errorf(node.Cancelled, "the runner was stopped while the cell ran. Its tabs and store are gone")
+var errStopping = api.Errorf(api.Cancelled, "the runner was stopped while the cell ran. Its tabs and store are gone")
 
-func newRunner(c *common, account node.Account, dir home.Dir) *Runner {
-	r := &Runner{common: c, account: account, home: dir, db: store.New(dir.Database(), c.options.Now), sessions: map[string]*live{}}
+func newRunner(c *common, account api.Account, dir home.Dir) *Runner {
+	r := &Runner{
+		common:   c,
+		account:  account,
+		home:     dir,
+		db:       store.New(dir.Database(), c.options.Now),
+		sessions: map[string]*live{},
+	}
 	r.browsers = &browsers{
-		scratch: c.options.Scratch, profiles: profile.Store(dir.Profiles()), ports: c.options.Ports, installer: c.installer, extension: c.options.Extension, maxWindows: c.options.MaxSessions,
-		identity: sync.OnceValues(egress.NewIdentity),
+		scratch:    c.options.Scratch,
+		profiles:   profile.Store(dir.Profiles()),
+		ports:      c.options.Ports,
+		installer:  c.installer,
+		extension:  c.options.Extension,
+		maxWindows: c.options.MaxSessions,
+		identity:   sync.OnceValues(egress.NewIdentity),
 	}
 	r.pauses = loadPauses(r.db, c.options.Now())
 	r.life, r.stop = context.WithCancelCause(context.Background())
-	if r.tasks.Go(r.keepHouse); c.options.Extension != nil {
+	r.tasks.Go(r.keepHouse)
+	if c.options.Extension != nil {
 		r.tasks.Go(r.followPopup)
 	}
 	return r
@@ -116,7 +128,7 @@ func (r *Runner) inTurn(s *live, do func()) {
 }
 
 // open returns the session that a cell names, opening it if need be. The caller has its turn.
-func (r *Runner) open(spec node.SessionSpec) (*live, error) {
+func (r *Runner) open(spec api.SessionSpec) (*live, error) {
 	if s := r.find(spec.ID); s != nil {
 		return s, s.agree(spec)
 	}
@@ -130,14 +142,20 @@ func (r *Runner) open(spec node.SessionSpec) (*live, error) {
 			return nil, errStopping
 		}
 		if !r.evict() {
-			return nil, node.Errorf(node.Capacity, "the runner has %d sessions in use, which is its limit. Close one with `wheelhouse end --close SESSION` "+
-				"(`wheelhouse status` lists them), or raise maxSessions in %s", r.options.MaxSessions, r.options.Home.Config())
+			return nil, api.Errorf(
+				api.Capacity,
+				"the runner has %d sessions in use, which is its limit. "+
+					"Close one with `wheelhouse end --close SESSION` "+
+					"(`wheelhouse status` lists them), or raise maxSessions in %s",
+				r.options.MaxSessions,
+				r.options.Home.Config(),
+			)
 		}
 	}
 }
 
 // add opens a new session. It returns nil if the runner is full or stopping.
-func (r *Runner) add(spec node.SessionSpec) *live {
+func (r *Runner) add(spec api.SessionSpec) *live {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.life.Err() != nil || !r.takeSeat() {
@@ -170,7 +188,8 @@ func (r *Runner) evict() bool {
 	for _, s := range all {
 		closed := false
 		r.ifFree(s, func() {
-			if closed = s.state.State().Mode == session.Idle && !s.managed; closed {
+			closed = s.state.State().Mode == control.Idle && !s.managed
+			if closed {
 				r.close(s, "it was parked, and the runner needed room for another")
 			}
 		})
@@ -196,7 +215,7 @@ func (r *Runner) close(s *live, why string) { r.closeThen(s, why, func(store.Pau
 // closeThen is close, but calls handlePause if the session was paused.
 func (r *Runner) closeThen(s *live, why string, handlePause func(store.Pause)) {
 	s.savePause()
-	var record node.Record
+	var record api.Record
 	released := task.Run(func() { record = s.release(why) })
 	s.savingPause.Lock() // a save that began before the release must not come after handlePause
 	if pause, found := r.pauses.get(s.id); found {
@@ -235,7 +254,7 @@ func (r *Runner) reap(s *live) bool {
 		return false
 	case s.orphaned():
 		r.closeForLeftClient(s)
-	case s.temporary && state.Mode == session.Idle:
+	case s.temporary && state.Mode == control.Idle:
 		r.close(s, "it was temporary, and its turn ended")
 	default:
 		return false
@@ -275,14 +294,14 @@ func (r *Runner) Expire() {
 	r.desktops.Expire()
 	for _, s := range r.all() {
 		s.expireGesture()
-		if s.state.State().Mode == session.Human && s.state.IdleFor(r.options.IdleTimeout) {
+		if s.state.State().Mode == control.Human && s.state.IdleFor(r.options.IdleTimeout) {
 			s.state.Revoke()
 		}
 		s.savePause() // a hold may have lapsed
 		r.ifFree(s, func() {
 			switch mode := s.state.State().Mode; {
-			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == session.Human || s.isBusy():
-			case mode == session.Agent:
+			case r.reap(s) || !s.state.IdleFor(r.options.IdleTimeout) || mode == control.Human || s.isBusy():
+			case mode == control.Agent:
 				r.endTurn(s, false)
 			default:
 				r.close(s, "it went unused for too long")
@@ -291,10 +310,16 @@ func (r *Runner) Expire() {
 	}
 }
 
-func (r *Runner) status() *node.Status {
-	status := &node.Status{
-		Runner:   &node.RunnerStatus{PID: os.Getpid(), Version: version.String(), Browsers: r.browsers.status(), Installation: r.installer.State(), Goroutines: runtime.NumGoroutine()},
-		Sessions: []node.SessionStatus{},
+func (r *Runner) status() *api.Status {
+	status := &api.Status{
+		Runner: &api.RunnerStatus{
+			PID:          os.Getpid(),
+			Version:      version.String(),
+			Browsers:     r.browsers.status(),
+			Installation: r.installer.State(),
+			Goroutines:   runtime.NumGoroutine(),
+		},
+		Sessions: []api.SessionStatus{},
 	}
 	for _, s := range r.all() {
 		status.Sessions = append(status.Sessions, s.status())

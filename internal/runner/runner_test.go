@@ -13,17 +13,17 @@ import (
 
 	"go.uber.org/goleak"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
-	"wheelhouse/internal/kernel/worker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/jsapi"
+	"wheelhouse/internal/jsvm/worker"
 	"wheelhouse/internal/proc"
-	"wheelhouse/internal/sdk"
 )
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "worker" {
-		log.Fatal(worker.Main(os.Stdin, os.Stdout, sdk.Program))
+		log.Fatal(worker.Main(os.Stdin, os.Stdout, jsapi.Program))
 	}
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	goleak.VerifyTestMain(m)
@@ -49,10 +49,19 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t}
 	machine := NewMachine(Options{
 		Browsers: t.TempDir(),
-		Home:     home.Dir(t.TempDir()), Scratch: scratch, Worker: func() (*exec.Cmd, error) { return proc.Self("worker") },
-		Ports: &egress.Ports{}, Panel: noPanel{}, MaxSessions: 2, IdleTimeout: 30 * time.Minute, Now: func() time.Time { return time.Unix(r.seconds.Load(), 0) },
+		Home: home.Dir(
+			t.TempDir(),
+		),
+		Scratch:     scratch,
+		Worker:      func() (*exec.Cmd, error) { return proc.Self("worker") },
+		Ports:       &egress.Ports{},
+		Panel:       noPanel{},
+		MaxSessions: 2,
+		IdleTimeout: 30 * time.Minute,
+		Now:         func() time.Time { return time.Unix(r.seconds.Load(), 0) },
 	})
-	if r.Runner, err = machine.For(node.Account{}); err != nil {
+	r.Runner, err = machine.For(api.Account{})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -64,10 +73,10 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) run(n node.Node, spec node.SessionSpec, code string) string {
-	result, err := n.Run(r.t.Context(), node.Call{Session: spec, Code: code})
+func (r *rig) run(n api.Service, spec api.SessionSpec, code string) string {
+	result, err := n.Run(r.t.Context(), api.Call{Session: spec, Code: code})
 	if err != nil {
-		result = (&node.Call{}).Failure(err)
+		result = (&api.Call{}).Failure(err)
 	}
 	return fmt.Sprint(result.Content)
 }
@@ -96,9 +105,9 @@ func TestASessionOutlivesItsLastClientOnlyIfNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	one, two := r.Connect(), r.Connect()
-	r.run(one, node.SessionSpec{ID: "named", Keep: true}, "1")
-	r.run(one, node.SessionSpec{ID: "shared"}, "page.url()")
-	r.run(two, node.SessionSpec{ID: "shared"}, "1")
+	r.run(one, api.SessionSpec{ID: "named", Keep: true}, "1")
+	r.run(one, api.SessionSpec{ID: "shared"}, "page.url()")
+	r.run(two, api.SessionSpec{ID: "shared"}, "1")
 	one.Close()
 	r.expect("named:idle shared:agent")
 	two.Close()
@@ -112,15 +121,16 @@ func TestTheIdleTimeoutParksAndThenCloses(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	n := r.Connect()
-	r.run(n, node.SessionSpec{ID: "a"}, "store.n = 1")
-	r.run(n, node.SessionSpec{ID: "b", Temporary: true}, "1")
+	r.run(n, api.SessionSpec{ID: "a"}, "store.n = 1")
+	r.run(n, api.SessionSpec{ID: "b", Temporary: true}, "1")
 	r.wait(29)
 	r.expect("a:agent b:agent")
 	r.wait(1)
 	r.expect("a:idle")
 	r.wait(30)
 	r.expect("")
-	if got := r.run(n, node.SessionSpec{ID: "a"}, "typeof store.n"); !strings.Contains(got, "=> undefined") || !strings.Contains(got, "went unused for too long") {
+	got := r.run(n, api.SessionSpec{ID: "a"}, "typeof store.n")
+	if !strings.Contains(got, "=> undefined") || !strings.Contains(got, "went unused for too long") {
 		t.Error(got)
 	}
 }
@@ -130,17 +140,17 @@ func TestAFullRunnerEvictsTheLongestParked(t *testing.T) {
 	r := newRig(t)
 	n := r.Connect()
 	for _, id := range []string{"b", "a"} {
-		r.run(n, node.SessionSpec{ID: id}, "1")
+		r.run(n, api.SessionSpec{ID: id}, "1")
 	}
-	if got := r.run(n, node.SessionSpec{ID: "c"}, "1"); !strings.Contains(got, "code: browser_capacity") {
+	if got := r.run(n, api.SessionSpec{ID: "c"}, "1"); !strings.Contains(got, "code: browser_capacity") {
 		t.Error(got)
 	}
 	for _, id := range []string{"b", "a"} {
 		r.seconds.Add(60)
-		if err := n.End(t.Context(), node.End{Session: id}); err != nil {
+		if err := n.End(t.Context(), api.End{Session: id}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	r.run(n, node.SessionSpec{ID: "c"}, "1")
+	r.run(n, api.SessionSpec{ID: "c"}, "1")
 	r.expect("a:idle c:agent")
 }

@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/result"
-	"wheelhouse/internal/sdk"
-	"wheelhouse/internal/session"
 	"wheelhouse/internal/tools"
 )
 
@@ -25,8 +25,9 @@ const (
 )
 
 // run runs one call of an agent's. The caller has the session's turn, which a shell command gives up through stepAside.
-func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAside func()) (r *node.Result) {
-	if parked := s.state.State(); parked.Mode == session.Idle && tools.IsStatus(call) && !call.Context.Subagent() { // asking must not wake it
+func (s *live) run(ctx context.Context, call api.Call, notices []string, stepAside func()) (r *api.Result) {
+	parked := s.state.State()
+	if parked.Mode == control.Idle && tools.IsStatus(call) && !call.Context.Subagent() { // asking must not wake it
 		if r := tools.Report(ctx, s.world()); s.state.State().Generation == parked.Generation {
 			return r
 		}
@@ -41,21 +42,31 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 		defer s.state.Touch()
 	}
 
-	title, timeout := call.Title, cmp.Or(call.Timeout, node.DefaultTimeout)
-	expired := node.Errorf(node.Timeout, "the cell timed out after %d ms; kernel reset. Its tabs are still open. Do less in one cell, or raise timeout_ms", timeout.Milliseconds())
+	title, timeout := call.Title, cmp.Or(call.Timeout, api.DefaultTimeout)
+	expired := api.Errorf(
+		api.Timeout,
+		"the cell timed out after %d ms; kernel reset. Its tabs are still open. "+
+			"Do less in one cell, or raise timeout_ms",
+		timeout.Milliseconds(),
+	)
 	aside, needs := tools.RunsAside(call)
 	if call.Tool != "" {
-		if title, timeout = tools.Title(call), toolTimeout; needs > plainCommand {
+		title, timeout = tools.Title(call), toolTimeout
+		if needs > plainCommand {
 			timeout += needs
 		}
-		expired = node.Errorf(node.Timeout, "the call did not end within %s. Look at what it did before repeating it", timeout)
+		expired = api.Errorf(
+			api.Timeout,
+			"the call did not end within %s. Look at what it did before repeating it",
+			timeout,
+		)
 	}
 	finished := s.diary.call(s.turnID, title)
 	defer func() { finished(r != nil && !r.IsError) }()
 
 	// A call that has waited for a person behind another must not run when its caller has given up.
 	if waited := s.state.PausedDuring(call.Queued); waited >= timeout {
-		return call.Failure(session.ErrPaused)
+		return call.Failure(control.ErrPaused)
 	} else if s.state.State().Paused() {
 		timeout -= waited
 	}
@@ -69,23 +80,27 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 	options, grant, world := s.runner.options, s.state.Grant(), s.world()
 	world.Files, world.Notices = s.folder.View(call.Workspace, string(options.Home), options.Scratch), notices
 	if call.Context.Subagent() && !call.AllowSubagents {
-		world.NoBrowser = sdk.ErrSubagent
-	} else if call.Terms.Off.Browser {
+		world.NoBrowser = jsapi.ErrSubagent
+	} else if call.Fleet.Off.Browser {
 		world.NoBrowser = errBrowserOff
 	}
-	for _, a := range call.Terms.Attachments {
+	for _, a := range call.Fleet.Attachments {
 		if err := s.folder.Place(a.FileID, a.Data); err != nil {
-			return call.Failure(node.Errorf(node.FileInvalid, "nothing was done, because an attachment could not be saved: %v", err))
+			return call.Failure(
+				api.Errorf(api.FileInvalid, "nothing was done, because an attachment could not be saved: %v", err),
+			)
 		}
 	}
 	if s.runner.account.ID != "" {
-		world.Exports = new([]node.Attachment)
+		world.Exports = new([]api.Attachment)
 	}
-	if world.Desktop, world.NoDesktop = s.gripFor(call); world.Desktop != nil {
+	world.Desktop, world.NoDesktop = s.gripFor(call)
+	if world.Desktop != nil {
 		defer world.Desktop.End()
 	}
 	if call.Tool != "" {
-		if s.usedTab = true; aside {
+		s.usedTab = true
+		if aside {
 			s.aside.Add(1)
 			defer s.aside.Done()
 			stepAside()
@@ -93,12 +108,22 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 		}
 		return tools.Run(ctx, call, world, grant)
 	}
-	r, usedTab := sdk.Run(ctx, s.kernel, call, sdk.World{
-		Browsers: s.browsers, NoBrowser: world.NoBrowser, Managed: s.managed, Grant: grant, PDFs: s.runner.pdfs,
+	r, usedTab := jsapi.Run(ctx, s.kernel, call, jsapi.World{
+		Browsers:  s.browsers,
+		NoBrowser: world.NoBrowser,
+		Managed:   s.managed,
+		Grant:     grant,
+		PDFs:      s.runner.pdfs,
 		Ask: func(ctx context.Context, reason string) (string, error) {
 			return s.ask(ctx, grant, reason, call.Display)
 		},
-		Desktop: world.Desktop, NoDesktop: world.NoDesktop, Seen: &s.seen, Files: world.Files, Store: &s.store, MaxFileBytes: options.MaxFileBytes, Notices: notices,
+		Desktop:      world.Desktop,
+		NoDesktop:    world.NoDesktop,
+		Seen:         &s.seen,
+		Files:        world.Files,
+		Store:        &s.store,
+		MaxFileBytes: options.MaxFileBytes,
+		Notices:      notices,
 	})
 	s.usedTab = s.usedTab || usedTab
 	return r
@@ -107,14 +132,19 @@ func (s *live) run(ctx context.Context, call node.Call, notices []string, stepAs
 // world returns what the tools may use of the session, but for files.
 func (s *live) world() tools.World {
 	return tools.World{
-		Browser: s.browser(), NoBrowser: s.runner.options.NoBrowser, MaxFileBytes: s.runner.options.MaxFileBytes, Snapshots: &s.snapshots, Profile: s.profile, Desk: &s.desk,
-		Generation: func() uint64 { return s.state.State().Generation },
-		Readiness:  func(ctx context.Context) (node.Installation, error) { return s.runner.readiness(ctx, s.settings()) },
+		Browser:      s.browser(),
+		NoBrowser:    s.runner.options.NoBrowser,
+		MaxFileBytes: s.runner.options.MaxFileBytes,
+		Snapshots:    &s.snapshots,
+		Profile:      s.profile,
+		Desk:         &s.desk,
+		Generation:   func() uint64 { return s.state.State().Generation },
+		Readiness:    func(ctx context.Context) (api.Installation, error) { return s.runner.readiness(ctx, s.settings()) },
 	}
 }
 
 // ask pauses the session for a person, and calls for one.
-func (s *live) ask(ctx context.Context, grant *session.Grant, reason string, display []string) (string, error) {
+func (s *live) ask(ctx context.Context, grant *control.Grant, reason string, display []string) (string, error) {
 	panel := s.runner.options.Panel
 	url, err := panel.URL(s.id)
 	if err != nil {
@@ -148,7 +178,7 @@ func (s *live) finishTurn(ctx context.Context, byUser bool) {
 
 // takeLastLook saves the picture that shows a person where a turn ended, and returns its path. No model sees it.
 func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) (path string) {
-	if s.state.State().Mode != session.Agent {
+	if s.state.State().Mode != control.Agent {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
@@ -160,9 +190,10 @@ func (s *live) takeLastLook(ctx context.Context, tab *browser.Tab) (path string)
 	defer leave()
 	data, err := tab.Screenshot(ctx, browser.Shot{Type: "jpeg", Quality: new(int64(60))})
 	if err == nil {
-		var image node.Image
-		if image, _, err = result.Shrink(ctx, node.Image{Data: data}); err == nil {
-			path, err = s.folder.Keep("turn-end.jpg", bytes.NewReader(image.Data))
+		var image api.Image
+		image, _, err = result.Shrink(ctx, api.Image{Data: data})
+		if err == nil {
+			path, err = s.folder.SaveUnique("turn-end.jpg", bytes.NewReader(image.Data))
 		}
 	}
 	if err != nil {

@@ -41,7 +41,7 @@ func deliver(name, path string) {
 	}
 	if err == nil {
 		defer file.Close()
-		_, err = files.FolderAt(filepath.Join(user, "Downloads")).Keep(name, file)
+		_, err = files.FolderAt(filepath.Join(user, "Downloads")).SaveUnique(name, file)
 	}
 	if err != nil {
 		slog.Warn("a download of the person's was not saved", "error", err)

@@ -9,10 +9,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/httpapi"
 	"wheelhouse/internal/mcpserver"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -47,30 +47,74 @@ func (s *service) callRoutes() []route {
 	query := maps.Clone(forMCP)
 	delete(query, "session")
 	return []route{
-		{agents, httpapi.Route{Method: "POST", Path: mcpPath, Summary: "Speak MCP, over Streamable HTTP", Query: forMCP, Body: httpapi.Object{}, Reply: httpapi.Bytes("text/event-stream"), Handler: s.mcp}},
-		{agents, httpapi.Route{Method: "GET", Path: "/api/app/tools", Summary: "List the tools, as MCP would", Query: query, Reply: toolList[httpapi.Object]{}, Handler: s.listTools}},
-		{agents, httpapi.Route{Method: "POST", Path: httpapi.Session + "/cells", Summary: "Run a cell, opening the session if need be", Query: query, Body: cell{}, Reply: toolResult{}, Handler: s.call}},
-		{agents, httpapi.Route{Method: "POST", Path: httpapi.Session + "/tools/{tool}", Summary: "Call a tool with these arguments", Query: query, Body: httpapi.Object{}, Reply: toolResult{}, Handler: s.call}},
+		{
+			agents,
+			httpapi.Route{
+				Method:  "POST",
+				Path:    mcpPath,
+				Summary: "Speak MCP, over Streamable HTTP",
+				Query:   forMCP,
+				Body:    httpapi.Object{},
+				Reply:   httpapi.Bytes("text/event-stream"),
+				Handler: s.mcp,
+			},
+		},
+		{
+			agents,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    "/api/app/tools",
+				Summary: "List the tools, as MCP would",
+				Query:   query,
+				Reply:   toolList[httpapi.Object]{},
+				Handler: s.listTools,
+			},
+		},
+		{
+			agents,
+			httpapi.Route{
+				Method:  "POST",
+				Path:    httpapi.Session + "/cells",
+				Summary: "Run a cell, opening the session if need be",
+				Query:   query,
+				Body:    cell{},
+				Reply:   toolResult{},
+				Handler: s.call,
+			},
+		},
+		{
+			agents,
+			httpapi.Route{
+				Method:  "POST",
+				Path:    httpapi.Session + "/tools/{tool}",
+				Summary: "Call a tool with these arguments",
+				Query:   query,
+				Body:    httpapi.Object{},
+				Reply:   toolResult{},
+				Handler: s.call,
+			},
+		},
 	}
 }
 
 // settingsOf returns a call with a request's settings, and the tools that it asks for. With no connection to name a session by, each has a name.
-func (s *service) settingsOf(r *http.Request) (node.Call, []string, error) {
+func (s *service) settingsOf(r *http.Request) (api.Call, []string, error) {
 	settings, err := s.Settings.WithQuery(r.URL.Query())
 	settings.Session = cmp.Or(r.PathValue("id"), settings.Session, "default")
-	return settings.Call(node.SessionSpec{}), settings.Tools, err
+	return settings.Call(api.SessionSpec{}), settings.Tools, err
 }
 
-func offerOf(r *http.Request, call node.Call, sets []string) mcpserver.Offer {
+func offerOf(r *http.Request, call api.Call, sets []string) mcpserver.Offer {
 	offer := mcpserver.Offer{Sets: sets, Offer: passOf(r).Offer()}
-	offer.Managed = offer.Managed || call.Session.Network.Policy == node.Managed
+	offer.Managed = offer.Managed || call.Session.Network.Policy == api.Managed
 	return offer
 }
 
 func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 	call, sets, err := s.settingsOf(r)
-	if call.OperationID = r.Header.Get(operationHeader); err == nil && r.ContentLength > node.MaxRequestBytes {
-		_, err = httpapi.ReadBytes(w, r, node.MaxRequestBytes)
+	call.OperationID = r.Header.Get(operationHeader)
+	if err == nil && r.ContentLength > api.MaxRequestBytes {
+		_, err = httpapi.ReadBytes(w, r, api.MaxRequestBytes)
 	}
 	if err != nil {
 		httpapi.Fail(w, err)
@@ -97,15 +141,21 @@ func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResu
 	call, _, err := s.settingsOf(r)
 	tool, arguments := cmp.Or(r.PathValue("tool"), catalog.JS), json.RawMessage("{}")
 	if tool != catalog.JS && !catalog.Has(tool) {
-		return nil, node.Errorf(node.NotFound, "there is no tool %.80q. GET /api/app/tools?tools=js,managed,computer lists them", tool)
+		return nil, api.Errorf(
+			api.NotFound,
+			"there is no tool %.80q. GET /api/app/tools?tools=js,managed,computer lists them",
+			tool,
+		)
 	}
-	if err := cmp.Or(err, httpapi.ReadBody(w, r, node.MaxRequestBytes, &arguments)); err != nil {
+	if err := cmp.Or(err, httpapi.ReadBody(w, r, api.MaxRequestBytes, &arguments)); err != nil {
 		return nil, err
-	} else if err := mcpserver.Fill(&call, tool, arguments); err != nil {
+	}
+	if err := mcpserver.Fill(&call, tool, arguments); err != nil {
 		return nil, err
 	}
 	ctx := r.Context()
-	if call.OperationID = r.Header.Get(operationHeader); call.OperationID != "" { // a request that was cut off is repeated, and then finds the outcome
+	call.OperationID = r.Header.Get(operationHeader)
+	if call.OperationID != "" { // a request that was cut off is repeated, and then finds the outcome
 		ctx = context.WithoutCancel(ctx)
 	}
 	result, err := passOf(r).Connect("").Run(ctx, call)

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -25,18 +25,63 @@ type attachmentList struct {
 
 func (s *service) fileRoutes() []route {
 	return []route{
-		{either, httpapi.Route{Method: "POST", Path: attachments, Summary: "Upload an attachment", Query: map[string]string{"name": "the file's name"}, Body: anyBytes, Reply: state.File{}, Handler: carrying(bodySize, upload)}},
-		{either, httpapi.Route{Method: "GET", Path: attachments, Summary: "List the attachments", Reply: attachmentList{}, Handler: func(w http.ResponseWriter, r *http.Request) {
-			reply(w, attachmentList{passOf(r).Attachments()}, nil)
-		}}},
-		{either, httpapi.Route{Method: "GET", Path: attachments + "/{fileId...}", Summary: "Download an attachment", Reply: anyBytes, Handler: carrying(attachmentSize, download)}},
-		{either, httpapi.Route{Method: "DELETE", Path: attachments + "/{fileId...}", Summary: "Delete an attachment", Reply: httpapi.Done{}, Handler: func(w http.ResponseWriter, r *http.Request) {
-			reply(w, httpapi.Done{OK: true}, passOf(r).Delete(r.Context(), r.PathValue("fileId")))
-		}}},
-		{either, httpapi.Route{
-			Method: "GET", Path: httpapi.Session + "/file", Summary: "Download a file from an open session's folder", Query: map[string]string{"path": "its path, as a cell's result gave it"},
-			Reply: anyBytes, Handler: carrying(anySize, downloadFromSession),
-		}},
+		{
+			either,
+			httpapi.Route{
+				Method:  "POST",
+				Path:    attachments,
+				Summary: "Upload an attachment",
+				Query:   map[string]string{"name": "the file's name"},
+				Body:    anyBytes,
+				Reply:   state.File{},
+				Handler: carrying(bodySize, upload),
+			},
+		},
+		{
+			either,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    attachments,
+				Summary: "List the attachments",
+				Reply:   attachmentList{},
+				Handler: func(w http.ResponseWriter, r *http.Request) {
+					reply(w, attachmentList{passOf(r).Attachments()}, nil)
+				},
+			},
+		},
+		{
+			either,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    attachments + "/{fileId...}",
+				Summary: "Download an attachment",
+				Reply:   anyBytes,
+				Handler: carrying(attachmentSize, download),
+			},
+		},
+		{
+			either,
+			httpapi.Route{
+				Method:  "DELETE",
+				Path:    attachments + "/{fileId...}",
+				Summary: "Delete an attachment",
+				Reply:   httpapi.Done{},
+				Handler: func(w http.ResponseWriter, r *http.Request) {
+					reply(w, httpapi.Done{OK: true}, passOf(r).Delete(r.Context(), r.PathValue("fileId")))
+				},
+			},
+		},
+		{
+			either,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    httpapi.Session + "/file",
+				Summary: "Download a file from an open session's folder",
+				Query:   map[string]string{"path": "its path, as a cell's result gave it"},
+				Reply:   anyBytes,
+				Handler: carrying(anySize, downloadFromSession),
+			},
+		},
 	}
 }
 
@@ -71,7 +116,10 @@ func upload(w http.ResponseWriter, r *http.Request) {
 	var file state.File
 	data, err := httpapi.ReadBytes(w, r, passOf(r).MaxFileBytes())
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
-		err = node.Errorf(node.InvalidArgument, "the body must be the file's own bytes, and not a form. Give its name as ?name=")
+		err = api.Errorf(
+			api.InvalidArgument,
+			"the body must be the file's own bytes, and not a form. Give its name as ?name=",
+		)
 	}
 	if err == nil {
 		file, err = passOf(r).Upload(r.Context(), cmp.Or(r.URL.Query().Get("name"), "file"), data)
@@ -90,7 +138,14 @@ func download(w http.ResponseWriter, r *http.Request) {
 
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
-	answer, err := passOf(r).Connect("").Control(r.Context(), node.Control{Op: node.OpFile, Session: r.PathValue("id"), Path: wanted})
+	answer, err := passOf(
+		r,
+	).Connect(
+		"",
+	).Control(
+		r.Context(),
+		api.Control{Op: api.OpFile, Session: r.PathValue("id"), Path: wanted},
+	)
 	if err != nil {
 		httpapi.Fail(w, err)
 		return

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -28,9 +28,14 @@ const (
 func Listen(address, certFile, keyFile string) (net.Listener, error) {
 	pair := &certificate{certFile: certFile, keyFile: keyFile, now: time.Now}
 	if (certFile == "") != (keyFile == "") {
-		return nil, node.Errorf(node.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
-	} else if _, err := pair.current(nil); err != nil && certFile != "" {
-		return nil, node.Errorf(node.InvalidConfig, "the certificate cannot be used: %v. Check --tls-cert and --tls-key", err)
+		return nil, api.Errorf(api.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
+	}
+	if _, err := pair.current(nil); err != nil && certFile != "" {
+		return nil, api.Errorf(
+			api.InvalidConfig,
+			"the certificate cannot be used: %v. Check --tls-cert and --tls-key",
+			err,
+		)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -40,8 +45,12 @@ func Listen(address, certFile, keyFile string) (net.Listener, error) {
 		slog.Warn("browsers inherit CAP_NET_BIND_SERVICE, and a desktop's sandbox will not start "+
 			"with it. Use a wheelhouse that was built with CGO_ENABLED=0", "error", err)
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); certFile != "" {
-		listener = tls.NewListener(listener, &tls.Config{GetCertificate: pair.current, NextProtos: []string{"http/1.1"}})
+	listener = netutil.LimitListener(listener, maxConnections)
+	if certFile != "" {
+		listener = tls.NewListener(
+			listener,
+			&tls.Config{GetCertificate: pair.current, NextProtos: []string{"http/1.1"}},
+		)
 	}
 	return listener, nil
 }
@@ -57,14 +66,18 @@ func explainListenError(err error) error {
 	case unknownHost || errors.Is(err, syscall.EADDRNOTAVAIL):
 		advice = "Give --listen an address of this machine, or :PORT for all of them"
 	}
-	return node.Errorf(node.InvalidConfig, "the server cannot listen: %v. %s", err, advice)
+	return api.Errorf(api.InvalidConfig, "the server cannot listen: %v. %s", err, advice)
 }
 
 // NewServer returns one that no slow caller can hold for long.
 func NewServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: transferTime, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       transferTime,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 }
 
@@ -83,7 +96,8 @@ func (c *certificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	defer c.mu.Unlock()
 	if c.now().Sub(c.read) >= rereadEvery {
 		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-		if c.read = c.now(); err == nil {
+		c.read = c.now()
+		if err == nil {
 			c.pair = &pair
 		} else if c.pair == nil {
 			return nil, err

@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -26,41 +26,83 @@ type Metrics struct {
 // NewMetrics returns them at zero.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	return &Metrics{
 		registry: registry,
 		calls: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
-			Name: "wheelhouse_call_seconds", Help: "Agents' calls that came to this server.", Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
+			Name:    "wheelhouse_call_seconds",
+			Help:    "Agents' calls that came to this server.",
+			Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
 		}, []string{"tool", "outcome"}),
-		requests: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "wheelhouse_http_requests_total", Help: "Requests to this server."}, []string{"code"}),
+		requests: promauto.With(
+			registry,
+		).NewCounterVec(
+			prometheus.CounterOpts{Name: "wheelhouse_http_requests_total", Help: "Requests to this server."},
+			[]string{"code"},
+		),
 	}
 }
 
 // Observe counts and logs a call. Neither its code nor its result is logged.
-func (m *Metrics) Observe(account string, call node.Call, failed bool, took time.Duration) {
+func (m *Metrics) Observe(account string, call api.Call, failed bool, took time.Duration) {
 	tool, outcome := cmp.Or(call.Tool, catalog.JS), map[bool]string{true: "error", false: "ok"}[failed]
 	if tool != catalog.JS && !catalog.Has(tool) {
 		tool = "unknown"
 	}
 	m.calls.WithLabelValues(tool, outcome).Observe(took.Seconds())
-	slog.Info("call", "account", account, "session", call.Session.ID[:min(len(call.Session.ID), node.MaxSessionIDBytes)], "tool", tool, "outcome", outcome, "ms", took.Milliseconds())
+	slog.Info(
+		"call",
+		"account",
+		account,
+		"session",
+		call.Session.ID[:min(len(call.Session.ID), api.MaxSessionIDBytes)],
+		"tool",
+		tool,
+		"outcome",
+		outcome,
+		"ms",
+		took.Milliseconds(),
+	)
 }
 
 func (m *Metrics) watch(server *fleet.Server) {
-	gauge := func(name, help string, labels prometheus.Labels, of func(node.FleetRunner) int) {
-		promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() (sum float64) {
-			for _, r := range server.Runners() {
-				sum += float64(of(r))
-			}
-			return sum
-		})
+	gauge := func(name, help string, labels prometheus.Labels, of func(api.FleetRunner) int) {
+		promauto.With(
+			m.registry,
+		).NewGaugeFunc(
+			prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels},
+			func() (sum float64) {
+				for _, r := range server.Runners() {
+					sum += float64(of(r))
+				}
+				return sum
+			},
+		)
 	}
 	for _, state := range fleet.States {
-		gauge("wheelhouse_runners", "The fleet's runners.", prometheus.Labels{"state": state}, func(r node.FleetRunner) int { return map[bool]int{true: 1}[r.State == state] })
+		gauge(
+			"wheelhouse_runners",
+			"The fleet's runners.",
+			prometheus.Labels{"state": state},
+			func(r api.FleetRunner) int { return map[bool]int{true: 1}[r.State == state] },
+		)
 	}
-	gauge("wheelhouse_sessions", "The fleet's open sessions.", nil, func(r node.FleetRunner) int { return r.Sessions })
-	gauge("wheelhouse_lost_sessions", "Those of them whose runner is offline.", nil, func(r node.FleetRunner) int { return map[bool]int{false: r.Sessions}[r.Online] })
-	gauge("wheelhouse_session_capacity", "How many sessions the runners that are online can hold.", nil, func(r node.FleetRunner) int { return map[bool]int{true: r.MaxSessions}[r.Online] })
+	gauge("wheelhouse_sessions", "The fleet's open sessions.", nil, func(r api.FleetRunner) int { return r.Sessions })
+	gauge(
+		"wheelhouse_lost_sessions",
+		"Those of them whose runner is offline.",
+		nil,
+		func(r api.FleetRunner) int { return map[bool]int{false: r.Sessions}[r.Online] },
+	)
+	gauge(
+		"wheelhouse_session_capacity",
+		"How many sessions the runners that are online can hold.",
+		nil,
+		func(r api.FleetRunner) int { return map[bool]int{true: r.MaxSessions}[r.Online] },
+	)
 }
 
 func (m *Metrics) count(next http.Handler) http.Handler {

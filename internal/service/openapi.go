@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/version"
 )
 
@@ -33,10 +33,22 @@ func (s *service) document(w http.ResponseWriter, _ *http.Request) {
 		return object{"type": "http", "scheme": "bearer", "description": "From `wheelhouse admin " + from + "`"}
 	}
 	reply(w, object{
-		"openapi": "3.1.0", "info": object{"title": "wheelhouse", "version": version.String()}, "servers": []object{{"url": s.PublicURL}}, "paths": paths,
+		"openapi": "3.1.0",
+		"info":    object{"title": "wheelhouse", "version": version.String()},
+		"servers": []object{{"url": s.PublicURL}},
+		"paths":   paths,
 		"components": object{
-			"securitySchemes": map[audience]object{agents: bearer("account add"), people: bearer("account login"), runners: bearer("runner add")},
-			"responses":       object{"Failure": object{"description": "A refusal or a failure. With uncertain, the request may have had its effect", "content": contentOf(node.Error{})}},
+			"securitySchemes": map[audience]object{
+				agents:  bearer("account add"),
+				people:  bearer("account login"),
+				runners: bearer("runner add"),
+			},
+			"responses": object{
+				"Failure": object{
+					"description": "A refusal or a failure. With uncertain, the request may have had its effect",
+					"content":     contentOf(api.Error{}),
+				},
+			},
 		},
 	}, nil)
 }
@@ -44,16 +56,33 @@ func (s *service) document(w http.ResponseWriter, _ *http.Request) {
 func (r route) operation() object {
 	parameters, security := []object{}, []object{}
 	parameter := func(in, name, description string) {
-		parameters = append(parameters, object{"in": in, "name": name, "description": description, "required": in == "path", "schema": object{"type": "string"}})
+		parameters = append(
+			parameters,
+			object{
+				"in":          in,
+				"name":        name,
+				"description": description,
+				"required":    in == "path",
+				"schema":      object{"type": "string"},
+			},
+		)
 	}
 	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
-		parameter("path", match[1], map[string]string{"id": "the session's name", "tool": "the tool's name", "fileId": "as its upload or export gave it"}[match[1]])
+		parameter(
+			"path",
+			match[1],
+			map[string]string{"id": "the session's name", "tool": "the tool's name", "fileId": "as its upload or export gave it"}[match[1]],
+		)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Query)) {
 		parameter("query", name, r.Query[name])
 	}
 	if r.audience == agents && r.Method == http.MethodPost {
-		parameter("header", operationHeader, "an id under which the call runs at most once, and a repeat gets its outcome")
+		parameter(
+			"header",
+			operationHeader,
+			"an id under which the call runs at most once, and a repeat gets its outcome",
+		)
 	}
 	for scheme := range strings.FieldsSeq(string(r.audience)) {
 		security = append(security, object{scheme: []string{}})
@@ -75,9 +104,15 @@ func contentOf(value any) object {
 	if mediaType, isBytes := value.(httpapi.Bytes); isBytes {
 		return object{string(mediaType): object{}}
 	}
-	schema, _ := jsonschema.ForType(reflect.TypeOf(value), &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{ // a test checks each
-		reflect.TypeFor[json.RawMessage](): {Type: "object"}, reflect.TypeFor[[]byte](): {Type: "string", ContentEncoding: "base64"},
-	}})
+	schema, _ := jsonschema.ForType(
+		reflect.TypeOf(value),
+		&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{ // a test checks each
+			reflect.TypeFor[json.RawMessage](): {
+				Type: "object",
+			},
+			reflect.TypeFor[[]byte](): {Type: "string", ContentEncoding: "base64"},
+		}},
+	)
 	return object{"application/json": object{"schema": opened(schema)}}
 }
 

@@ -11,11 +11,11 @@ import (
 	"net/http"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/httpapi"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/panel"
 )
 
@@ -57,8 +57,8 @@ type service struct {
 func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	s := &service{options, server, metrics}
 	metrics.watch(server)
-	api := http.NewServeMux()
-	api.HandleFunc("/", httpapi.NoRoute)
+	routes := http.NewServeMux()
+	routes.HandleFunc("/", httpapi.NoRoute)
 	var paths []string
 	for _, r := range s.routes() {
 		if !strings.HasPrefix(r.Path, "/api/") {
@@ -67,36 +67,84 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 		if r.Path == mcpPath { // which says itself what it does not take
 			r.Method = ""
 		}
-		api.Handle(r.Method+" "+r.Path, s.admit(r))
+		routes.Handle(r.Method+" "+r.Path, s.admit(r))
 	}
-	hosted := panel.Hosted{PublicURL: options.PublicURL, Loopback: options.Loopback, CheckLogin: func(token string) error {
-		pass, err := server.Admit(token)
-		if err == nil {
-			err = people.check(pass)
-		}
-		return err
-	}}
-	return metrics.count(hosted.Around(api, paths...))
+	hosted := panel.Hosted{
+		PublicURL: options.PublicURL,
+		Loopback:  options.Loopback,
+		CheckLogin: func(token string) error {
+			pass, err := server.Admit(token)
+			if err == nil {
+				err = people.check(pass)
+			}
+			return err
+		},
+	}
+	return metrics.count(hosted.Around(routes, paths...))
 }
 
 func (s *service) routes() []route {
 	all := append(s.callRoutes(), s.fileRoutes()...)
-	for _, r := range httpapi.Controls(func(r *http.Request) node.Node { return passOf(r).Connect("") }, maxViewers) {
+	for _, r := range httpapi.Controls(func(r *http.Request) api.Service { return passOf(r).Connect("") }, maxViewers) {
 		all = append(all, route{map[bool]audience{true: either, false: people}[strings.HasSuffix(r.Path, "/end")], r})
 	}
-	return append(all,
-		route{anybody, httpapi.Route{Method: "GET", Path: "/healthz", Summary: "Say whether the server can take calls", Reply: httpapi.Done{}, Handler: s.health}},
-		route{anybody, httpapi.Route{Method: "GET", Path: "/metrics", Summary: "Get metrics for Prometheus, which name no account", Reply: httpapi.Bytes("text/plain"), Handler: s.metrics.handler().ServeHTTP}},
-		route{anybody, httpapi.Route{Method: "GET", Path: "/openapi.json", Summary: "Get this document", Reply: httpapi.Object{}, Handler: s.document}},
-		route{runners, httpapi.Route{Method: "GET", Path: protocol.RunnerPath, Summary: "Join as a runner; for `wheelhouse runner` only", Socket: true, Handler: s.joinRunner}},
-		route{agents, httpapi.Route{
-			Method: "GET", Path: protocol.ClientPath, Summary: "Connect as a client; for `wheelhouse --server` only", Query: map[string]string{"client": "an id of the client's own"},
-			Socket: true, Handler: s.serveClient,
-		}},
+	return append(
+		all,
+		route{
+			anybody,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    "/healthz",
+				Summary: "Say whether the server can take calls",
+				Reply:   httpapi.Done{},
+				Handler: s.health,
+			},
+		},
+		route{
+			anybody,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    "/metrics",
+				Summary: "Get metrics for Prometheus, which name no account",
+				Reply:   httpapi.Bytes("text/plain"),
+				Handler: s.metrics.handler().ServeHTTP,
+			},
+		},
+		route{
+			anybody,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    "/openapi.json",
+				Summary: "Get this document",
+				Reply:   httpapi.Object{},
+				Handler: s.document,
+			},
+		},
+		route{
+			runners,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    protocol.RunnerPath,
+				Summary: "Join as a runner; for `wheelhouse runner` only",
+				Socket:  true,
+				Handler: s.joinRunner,
+			},
+		},
+		route{
+			agents,
+			httpapi.Route{
+				Method:  "GET",
+				Path:    protocol.ClientPath,
+				Summary: "Connect as a client; for `wheelhouse --server` only",
+				Query:   map[string]string{"client": "an id of the client's own"},
+				Socket:  true,
+				Handler: s.serveClient,
+			},
+		},
 	)
 }
 
-func (a audience) check(pass *fleet.Pass) error {
+func (a audience) check(pass *fleet.Principal) error {
 	switch {
 	case a == people && !pass.Person:
 		return fleet.ErrNotAPerson
@@ -108,16 +156,16 @@ func (a audience) check(pass *fleet.Pass) error {
 
 type passKey struct{}
 
-func passOf(r *http.Request) *fleet.Pass { return r.Context().Value(passKey{}).(*fleet.Pass) }
+func passOf(r *http.Request) *fleet.Principal { return r.Context().Value(passKey{}).(*fleet.Principal) }
 
 // admit checks a request's token and rate before any of its body is read.
 func (s *service) admit(route route) http.HandlerFunc {
 	if route.audience == anybody || route.audience == runners {
 		return route.Handler
 	}
-	enter := (*fleet.Pass).Request
+	enter := (*fleet.Principal).Request
 	if route.Socket {
-		enter = (*fleet.Pass).Connection
+		enter = (*fleet.Principal).Connection
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		pass, err := s.fleet.Admit(panel.Bearer(r))
@@ -140,7 +188,7 @@ func (s *service) admit(route route) http.HandlerFunc {
 
 // refuse names a realm, by which the panel knows to ask for a token.
 func refuse(w http.ResponseWriter, err error) {
-	if node.HasCode(err, node.Unauthorized) {
+	if api.HasCode(err, api.Unauthorized) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="wheelhouse"`)
 	}
 	httpapi.Fail(w, err)
@@ -172,7 +220,7 @@ func (s *service) serveClient(w http.ResponseWriter, r *http.Request) {
 	const maxIDBytes = 64
 	pass, id := passOf(r), r.URL.Query().Get("client")
 	if len(id) > maxIDBytes {
-		httpapi.Fail(w, node.Errorf(node.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
+		httpapi.Fail(w, api.Errorf(api.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
 	} else if conn, err := protocol.Accept(w, r); err == nil {
 		pass.Serve(r.Context(), id, conn)
 	}

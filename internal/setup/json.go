@@ -32,7 +32,8 @@ func inJSON(key, kind string) editor {
 			entry.step = strings.TrimLeft(entry.inner(), "\r\n")
 		}
 		for _, name := range []string{key, s.Name} {
-			if entry, err = entry.open(name); err != nil {
+			entry, err = entry.open(name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -43,7 +44,8 @@ func inJSON(key, kind string) editor {
 		} else if kind != "" {
 			entry.set("type", kind)
 		}
-		if entry.set("command", s.Command); s.Flags != nil || entry.find("args") == nil {
+		entry.set("command", s.Command)
+		if s.Flags != nil || entry.find("args") == nil {
 			entry.set("args", s.args())
 		}
 		return bytes.TrimSuffix(root.Pack(), []byte("\n")), nil
@@ -133,7 +135,8 @@ func (b block) add(name string, value hujson.ValueTrimmed) *hujson.Value {
 		Name:  hujson.Value{BeforeExtra: hujson.Extra(comment + b.inner()), Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
 	}
-	if b.AfterExtra = hujson.Extra(trailing[len(comment):]); !bytes.Contains(b.AfterExtra, []byte("\n")) {
+	b.AfterExtra = hujson.Extra(trailing[len(comment):])
+	if !bytes.Contains(b.AfterExtra, []byte("\n")) {
 		b.AfterExtra = hujson.Extra(b.outer)
 	}
 	b.Members = append(b.Members, member)
@@ -148,7 +151,8 @@ func (b block) set(name string, value any) {
 		return
 	}
 	var old any
-	if standard, _ := hujson.Standardize(there.Pack()); json.Unmarshal(standard, &old) != nil || fmt.Sprintf("%q", old) != fmt.Sprintf("%q", value) {
+	standard, _ := hujson.Standardize(there.Pack())
+	if json.Unmarshal(standard, &old) != nil || fmt.Sprintf("%q", old) != fmt.Sprintf("%q", value) {
 		there.Value = parsed.Value
 	}
 }

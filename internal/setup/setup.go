@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Server is an entry in a client's settings.
@@ -35,7 +35,8 @@ func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
 
 // mayReplace refuses an entry that runs something else, such as ssh with wheelhouse among its arguments.
 func (s Server) mayReplace(command string) error {
-	if program := command[strings.LastIndexAny(command, `/\`)+1:]; command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
+	program := command[strings.LastIndexAny(command, `/\`)+1:]
+	if command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
 		return nil
 	}
 	return fmt.Errorf("its server %q does not run wheelhouse itself; --name gives ours another name", s.Name)
@@ -85,14 +86,20 @@ func Find(name string) (Client, error) {
 			return c, nil
 		}
 	}
-	return Client{}, node.Errorf(node.InvalidArgument, "there is no client %.40q. The clients are %s. For another that keeps mcpServers in JSON, use cursor with --config FILE", name, strings.Join(Names(), ", "))
+	return Client{}, api.Errorf(
+		api.InvalidArgument,
+		"there is no client %.40q. The clients are %s. For another that keeps mcpServers in JSON, use cursor with "+
+			"--config FILE",
+		name,
+		strings.Join(Names(), ", "),
+	)
 }
 
 // Path returns the file of the user's own settings, which hold in every project.
 func (c Client) Path(platform Platform, serverName string) (string, error) {
 	path, err := c.locate(platform, serverName)
 	if err != nil {
-		return "", node.Errorf(node.InvalidConfig,
+		return "", api.Errorf(api.InvalidConfig,
 			"the settings of %s cannot be found: %v. Name the file with --config", c.Name, err)
 	}
 	return path, nil
@@ -108,11 +115,20 @@ func (c Client) Add(path string, s Server) (changed bool, _ error) {
 	if err == nil {
 		edited, err = rewrite(raw, s, c.format(path))
 	}
-	if changed = !bytes.Equal(raw, edited); err == nil && changed {
+	changed = !bytes.Equal(raw, edited)
+	if err == nil && changed {
 		err = replace(path, raw, edited)
 	}
 	if err != nil {
-		return false, node.Errorf(node.InvalidConfig, "%s was left as it is: %v. Correct that, or add the server by hand, with the command %q and the arguments %q", path, err, s.Command, s.args())
+		return false, api.Errorf(
+			api.InvalidConfig,
+			"%s was left as it is: %v. Correct that, or add the server by hand, with the command %q and "+
+				"the arguments %q",
+			path,
+			err,
+			s.Command,
+			s.args(),
+		)
 	}
 	return changed, nil
 }
@@ -137,7 +153,8 @@ func rewrite(raw []byte, s Server, edit editor) ([]byte, error) {
 	if again, _ := coding.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, raw) {
 		return nil, errors.New("its text is damaged")
 	}
-	if text, err = edit(text, s); err != nil {
+	text, err = edit(text, s)
+	if err != nil {
 		return nil, err
 	}
 	return coding.NewEncoder().Bytes(text)
@@ -155,10 +172,12 @@ func replace(path string, old, data []byte) error {
 	mode := fs.FileMode(0o600)
 	info, err := os.Stat(path)
 	if err == nil {
-		if mode = info.Mode().Perm(); mode&0o200 == 0 {
+		mode = info.Mode().Perm()
+		if mode&0o200 == 0 {
 			return errors.New("it is read-only")
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 	} else if target, err := os.Readlink(path); err == nil {
@@ -175,7 +194,8 @@ func replace(path string, old, data []byte) error {
 	_, err = file.Write(data)
 	if err = cmp.Or(err, keepOwner(file, info), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
-	} else if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
+	}
+	if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
 		return errors.New("another program is writing it")
 	}
 	return os.Rename(file.Name(), path)

@@ -25,9 +25,12 @@ func inTOML(text []byte, s Server) ([]byte, error) {
 	if command, _ := entry["command"].(string); len(entry) > 0 && s.mayReplace(command) != nil {
 		return nil, s.mayReplace(command)
 	}
-	header := regexp.MustCompile(`(?m)^[ \t]*\[\s*` + tomlKey + `\s*\.\s*["']?` + regexp.QuoteMeta(s.Name) + `["']?\s*\].*`)
+	header := regexp.MustCompile(
+		`(?m)^[ \t]*\[\s*` + tomlKey + `\s*\.\s*["']?` + regexp.QuoteMeta(s.Name) + `["']?\s*\].*`,
+	)
 	if len(entry) == 0 && !header.Match(text) {
-		if text = endLine(text, lineBreak); len(text) > 0 {
+		text = endLine(text, lineBreak)
+		if len(text) > 0 {
 			text = append(text, lineBreak...)
 		}
 		text = fmt.Appendf(text, "[%s.%s]%s", tomlKey, s.Name, lineBreak)

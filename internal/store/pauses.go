@@ -8,15 +8,15 @@ import (
 	"os"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // A Pause records that a session's agent is locked out until a person hands control back.
 // It is stored as JSON, so its field names are part of the format.
 type Pause struct {
 	// Spec and Display are what is needed to open the session again.
-	Spec    node.SessionSpec `json:"spec"`
-	Display []string         `json:"display,omitempty"`
+	Spec    api.SessionSpec `json:"spec"`
+	Display []string        `json:"display,omitempty"`
 	// Request is why the agent asked for a person, if it did.
 	Request string `json:"request,omitempty"`
 	// Taken is set once a person has taken control.

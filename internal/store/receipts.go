@@ -39,12 +39,27 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 			return err
 		}
 		var r Receipt
-		err := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Session, key.Operation).Scan(&r.Hash, &r.State, &r.Result)
+		err := tx.QueryRow(
+			"SELECT hash, state, result FROM receipts"+byKey,
+			key.Session,
+			key.Operation,
+		).Scan(
+			&r.Hash,
+			&r.State,
+			&r.Result,
+		)
 		if !errors.Is(err, sql.ErrNoRows) {
 			known = &r
 			return err
 		}
-		_, err = tx.Exec("INSERT INTO receipts VALUES ('', ?, ?, ?, ?, NULL, ?)", key.Session, key.Operation, hash, Started, d.now().UnixMilli())
+		_, err = tx.Exec(
+			"INSERT INTO receipts VALUES ('', ?, ?, ?, ?, NULL, ?)",
+			key.Session,
+			key.Operation,
+			hash,
+			Started,
+			d.now().UnixMilli(),
+		)
 		if err == nil {
 			_, err = tx.Exec("DELETE FROM receipts WHERE rowid <= last_insert_rowid() - ?", MaxReceipts)
 		}
@@ -72,6 +87,12 @@ func (d *DB) Finish(key Key, state State, result []byte) error {
 // HasReceipts reports whether a session has any. It says so too if it cannot tell.
 func (d *DB) HasReceipts(session string) (has bool) {
 	return d.transact(func(tx *sql.Tx) error {
-		return tx.QueryRow("SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)", session, d.oldest()).Scan(&has)
+		return tx.QueryRow(
+			"SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)",
+			session,
+			d.oldest(),
+		).Scan(
+			&has,
+		)
 	}) != nil || has
 }

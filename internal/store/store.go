@@ -20,7 +20,7 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // Retention is how long a receipt or a record is kept.
@@ -57,7 +57,8 @@ func New(path string, now func() time.Time) *DB { return &DB{path: path, now: no
 func (d *DB) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.closed = true; d.db != nil {
+	d.closed = true
+	if d.db != nil {
 		d.db.Close()
 	}
 }
@@ -75,7 +76,13 @@ func (d *DB) transact(do func(*sql.Tx) error) (err error) {
 		err = errors.New("the runner is stopping")
 	}
 	if err != nil {
-		return node.Errorf(node.StorageInvalid, "%s cannot be used: %v. If the disk is full, make room; if the file is damaged, run `wheelhouse stop` and move it away", d.path, err)
+		return api.Errorf(
+			api.StorageInvalid,
+			"%s cannot be used: %v. If the disk is full, make room; if the file is damaged, run `wheelhouse stop` "+
+				"and move it away",
+			d.path,
+			err,
+		)
 	}
 	return nil
 }
@@ -100,7 +107,8 @@ func open(path string) (*sql.DB, error) {
 	}
 	file.Close()
 	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=cache_size(-256)",
 	}
 	db, err := sql.Open("sqlite", name.String())
@@ -122,7 +130,11 @@ func migrate(tx *sql.Tx) error {
 		return err
 	}
 	if version > len(migrations) {
-		return fmt.Errorf("a later wheelhouse wrote it, in format %d, and this one reads format %d", version, len(migrations))
+		return fmt.Errorf(
+			"a later wheelhouse wrote it, in format %d, and this one reads format %d",
+			version,
+			len(migrations),
+		)
 	}
 	for ; version < len(migrations); version++ {
 		if _, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", migrations[version], version+1)); err != nil {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 func must(t *testing.T, err error) {
@@ -42,11 +42,16 @@ func TestReceiptsLastAndAreBounded(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Error(info, err)
 	}
-	if now = now.Add(Retention + time.Second); known(key) != nil {
+	now = now.Add(Retention + time.Second)
+	if known(key) != nil {
 		t.Error("an old receipt was kept")
 	}
 	must(t, db.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("WITH RECURSIVE n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < ?) INSERT INTO receipts SELECT '', '', i, '', '', NULL, ? FROM n", MaxReceipts, now.UnixMilli())
+		_, err := tx.Exec(
+			"WITH RECURSIVE n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < ?) INSERT INTO receipts SELECT '', '', i, '', '', NULL, ? FROM n",
+			MaxReceipts,
+			now.UnixMilli(),
+		)
 		return err
 	}))
 	if known(key) == nil || known(Key{Operation: "one more"}) != nil || known(key) != nil {
@@ -57,9 +62,12 @@ func TestReceiptsLastAndAreBounded(t *testing.T) {
 func TestRecordsAreBounded(t *testing.T) {
 	db := New(filepath.Join(t.TempDir(), "db"), time.Now)
 	defer db.Close()
-	var records []node.Record
+	var records []api.Record
 	for i := range maxRecords + 1 {
-		records = append(records, node.Record{Card: node.Card{AgentID: fmt.Sprint(i)}, Activity: []node.Activity{{Title: "did"}}})
+		records = append(
+			records,
+			api.Record{Card: api.Card{AgentID: fmt.Sprint(i)}, Activity: []api.Activity{{Title: "did"}}},
+		)
 	}
 	must(t, db.SaveRecords(records...))
 	cards, err := db.Cards(1000)
@@ -77,7 +85,8 @@ func TestALaterOrDamagedFileIsLeftAlone(t *testing.T) {
 	later.Close()
 	must(t, os.WriteFile(filepath.Join(dir, "damaged"), []byte(strings.Repeat("not SQLite", 100)), 0o600))
 	for name, want := range map[string]string{"later": "format 99", "damaged": "move it away"} {
-		if _, err := New(filepath.Join(dir, name), time.Now).Begin(Key{}, ""); !node.HasCode(err, node.StorageInvalid) || !strings.Contains(err.Error(), want) {
+		_, err := New(filepath.Join(dir, name), time.Now).Begin(Key{}, "")
+		if !api.HasCode(err, api.StorageInvalid) || !strings.Contains(err.Error(), want) {
 			t.Error(err)
 		}
 	}

@@ -27,7 +27,7 @@ func TestAPanicEndsOnlyItsGoroutine(t *testing.T) {
 
 // exempt lists the folders whose goroutines serve no session of a runner or a server. The guest
 // and the worker have a process to themselves.
-var exempt = []string{"cli", "demo", "guest", "kernel/worker", "panel", "proc", "task"}
+var exempt = []string{"cli", "demo", "guest", "jsvm/worker", "panel", "proc", "task"}
 
 func TestCodeThatServesSessionsStartsGoroutinesThroughThisPackage(t *testing.T) {
 	files := token.NewFileSet()

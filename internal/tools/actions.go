@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
 	"wheelhouse/internal/task"
 )
 
@@ -38,18 +38,30 @@ var agentActions = map[string]tool{
 	"close-tab": {"tabId", closeTab},
 
 	"click": {"snapshotId ref", func(c *command, a *arguments) (any, error) {
-		return c.onElement(a, func(t *browser.Tab, q browser.Query) error { return t.Click(c.ctx, q, browser.Pointer{}) })
+		return c.onElement(
+			a,
+			func(t *browser.Tab, q browser.Query) error { return t.Click(c.ctx, q, browser.Pointer{}) },
+		)
 	}},
 	"hover": {"snapshotId ref", func(c *command, a *arguments) (any, error) {
-		return c.onElement(a, func(t *browser.Tab, q browser.Query) error { return t.Hover(c.ctx, q, browser.Pointer{}) })
+		return c.onElement(
+			a,
+			func(t *browser.Tab, q browser.Query) error { return t.Hover(c.ctx, q, browser.Pointer{}) },
+		)
 	}},
 	"fill": {"snapshotId ref text", fill},
 
-	"coordinate": {"x y button? clickCount?", func(c *command, a *arguments) (any, error) { return c.click("click", a, "clickCount", a.ClickCount, 2) }},
-	"drag":       {"fromX fromY toX toY", drag},
-	"key":        {"key", func(c *command, a *arguments) (any, error) { return c.keyboard("press", a.Key) }},
-	"text":       {"text", func(c *command, a *arguments) (any, error) { return c.keyboard("insert", *a.Text) }},
-	"scroll":     {"deltaY deltaX?", func(c *command, a *arguments) (any, error) { return c.wheel(nil, a.DeltaX, a.DeltaY) }},
+	"coordinate": {
+		"x y button? clickCount?",
+		func(c *command, a *arguments) (any, error) { return c.click("click", a, "clickCount", a.ClickCount, 2) },
+	},
+	"drag": {"fromX fromY toX toY", drag},
+	"key":  {"key", func(c *command, a *arguments) (any, error) { return c.keyboard("press", a.Key) }},
+	"text": {"text", func(c *command, a *arguments) (any, error) { return c.keyboard("insert", *a.Text) }},
+	"scroll": {
+		"deltaY deltaX?",
+		func(c *command, a *arguments) (any, error) { return c.wheel(nil, a.DeltaX, a.DeltaY) },
+	},
 }
 
 func open(c *command, a *arguments) (any, error) {
@@ -120,9 +132,14 @@ func fill(c *command, a *arguments) (any, error) {
 		switch {
 		case err != nil:
 		case string(control) == `"file"`:
-			err = node.Errorf(node.UploadRequired, "that is a file input. Give it a file with %supload", prefix)
+			err = api.Errorf(api.UploadRequired, "that is a file input. Give it a file with %supload", prefix)
 		case string(control) == `"select"`:
-			_, err = t.Change(c.ctx, q, "selectOption", map[string]any{"choices": []map[string]string{{"any": *a.Text}}})
+			_, err = t.Change(
+				c.ctx,
+				q,
+				"selectOption",
+				map[string]any{"choices": []map[string]string{{"any": *a.Text}}},
+			)
 		default:
 			err = t.Fill(c.ctx, q, *a.Text)
 		}
@@ -171,7 +188,10 @@ func (c *command) wheel(at *browser.Point, x, y float64) (*ack, error) {
 		if at == nil {
 			at = new(t.MouseOrMiddle())
 		}
-		return t.Mouse(c.ctx, browser.MouseAction{Kind: "wheel", Path: []browser.Point{*at}, Delta: browser.Point{X: x, Y: y}})
+		return t.Mouse(
+			c.ctx,
+			browser.MouseAction{Kind: "wheel", Path: []browser.Point{*at}, Delta: browser.Point{X: x, Y: y}},
+		)
 	})
 }
 
@@ -211,7 +231,8 @@ func dismissDialogs(ctx context.Context, b *browser.Context) (stop func() []stri
 	var said []string
 	dismiss := func() {
 		for _, t := range b.Tabs(false) {
-			if d := t.Dialog(); d != nil && t.Answer(ctx, d.ID, d.Type == "beforeunload", nil) == nil && len(said) < maxDialogs {
+			d := t.Dialog()
+			if d != nil && t.Answer(ctx, d.ID, d.Type == "beforeunload", nil) == nil && len(said) < maxDialogs {
 				said = append(said, fmt.Sprintf("%s: %.1000s", d.Type, d.Message))
 			}
 		}

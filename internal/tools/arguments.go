@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
 )
 
 const maxTextChars = 100_000
@@ -34,7 +34,7 @@ type arguments struct {
 }
 
 func invalid(format string, args ...any) error {
-	return node.Errorf(node.InvalidArgument, "nothing was done: "+format, args...)
+	return api.Errorf(api.InvalidArgument, "nothing was done: "+format, args...)
 }
 
 // anyKeys are those of a tool whose arguments are an action, which is checked by its kind.
@@ -49,12 +49,17 @@ func decode(what string, raw json.RawMessage, keys string) (*arguments, error) {
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return nil, invalid("the arguments of %s must be an object", what)
 	}
-	if err := node.MatchKeys(what, given, keys); err != nil {
+	if err := api.MatchKeys(what, given, keys); err != nil {
 		return nil, invalid("%v", err)
 	}
 	a := &arguments{}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, a)); ok {
-		return nil, invalid("in %s, %s cannot be that %.40s", what, strings.ToLower(wrong.Field[:1])+strings.ReplaceAll(wrong.Field[1:], "ID", "Id"), wrong.Value)
+		return nil, invalid(
+			"in %s, %s cannot be that %.40s",
+			what,
+			strings.ToLower(wrong.Field[:1])+strings.ReplaceAll(wrong.Field[1:], "ID", "Id"),
+			wrong.Value,
+		)
 	}
 	if a.Text != nil && utf8.RuneCountInString(*a.Text) > maxTextChars {
 		return nil, invalid("text is over %d characters", maxTextChars)
@@ -80,14 +85,20 @@ func (c *command) perform(raw json.RawMessage, tables ...map[string]tool) (any, 
 		}
 	}
 	slices.Sort(kinds)
-	return nil, node.Errorf(node.InputUnsupported, "there is no action %.40q here. The kinds are %s", named.Kind, strings.Join(kinds, ", "))
+	return nil, api.Errorf(
+		api.InputUnsupported,
+		"there is no action %.40q here. The kinds are %s",
+		named.Kind,
+		strings.Join(kinds, ", "),
+	)
 }
 
 // between returns an optional number, which must be from 1 to most.
 func between(name string, value *int, fallback, most int) (int, error) {
 	if value == nil {
 		return fallback, nil
-	} else if *value < 1 || *value > most {
+	}
+	if *value < 1 || *value > most {
 		return 0, invalid("%s must be 1 to %d", name, most)
 	}
 	return *value, nil

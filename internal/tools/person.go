@@ -13,7 +13,11 @@ import (
 
 // Act does an action of a person's that needs no frame: one of an agent's kinds, or an answer to the browser.
 func Act(ctx context.Context, world World, action json.RawMessage) (any, error) {
-	value, err := (&command{World: world, ctx: browser.ByHand(ctx), byPerson: true}).perform(action, agentActions, answers)
+	value, err := (&command{World: world, ctx: browser.ByHand(ctx), byPerson: true}).perform(
+		action,
+		agentActions,
+		answers,
+	)
 	if err != nil {
 		return nil, renamed(err)
 	}
@@ -33,7 +37,10 @@ func Input(ctx context.Context, world World, action json.RawMessage) (any, error
 const scrollStep = 80
 
 var inputs = map[string]tool{
-	"click": {"x y button? count?", func(c *command, a *arguments) (any, error) { return c.click("click", a, "count", a.Count, 2) }},
+	"click": {
+		"x y button? count?",
+		func(c *command, a *arguments) (any, error) { return c.click("click", a, "count", a.Count, 2) },
+	},
 	// A press is the last click of count, for a viewer that sends each as it happens.
 	"press": {"x y button? count? modifiers?", func(c *command, a *arguments) (any, error) {
 		done, err := c.click("press", a, "count", a.Count, 3)
@@ -98,13 +105,15 @@ func (c *command) withFocus(done *ack, withSelection bool) *ack {
 var errPointer = invalid("a pointer needs a gestureId, and a phase of start, move, end or cancel")
 
 func pointer(c *command, a *arguments) (any, error) {
-	if a.GestureID == "" || len(a.GestureID) > 128 || !slices.Contains([]string{"start", "move", "end", "cancel"}, a.Phase) {
+	if a.GestureID == "" || len(a.GestureID) > 128 ||
+		!slices.Contains([]string{"start", "move", "end", "cancel"}, a.Phase) {
 		return nil, errPointer
 	}
 	done, err := c.onTab(func(t *browser.Tab) error {
 		if a.Phase != "cancel" {
 			return t.Pointer(c.ctx, a.GestureID, a.Phase, browser.Point{X: a.X, Y: a.Y})
-		} else if t.Gesture() != a.GestureID {
+		}
+		if t.Gesture() != a.GestureID {
 			return browser.ErrGestureExpired
 		}
 		t.CancelGesture()
@@ -125,10 +134,16 @@ var answers = map[string]tool{
 		return c.onTab(func(t *browser.Tab) (err error) {
 			if a.Text != nil {
 				return t.Fill(c.ctx, browser.ByRef(a.Ref), *a.Text)
-			} else if a.Index == nil {
+			}
+			if a.Index == nil {
 				return invalid("choose needs an option's index, or a text")
 			}
-			_, err = t.Change(c.ctx, browser.ByRef(a.Ref), "selectOption", map[string]any{"choices": []map[string]int{{"index": *a.Index}}, "force": true})
+			_, err = t.Change(
+				c.ctx,
+				browser.ByRef(a.Ref),
+				"selectOption",
+				map[string]any{"choices": []map[string]int{{"index": *a.Index}}, "force": true},
+			)
 			return err
 		})
 	}},
@@ -136,7 +151,8 @@ var answers = map[string]tool{
 		room := c.MaxFileBytes
 		for i, file := range a.Files {
 			a.Files[i].MimeType = cmp.Or(file.MimeType, files.TypeOf(file.Name))
-			if room -= int64(len(file.Data)); room < 0 {
+			room -= int64(len(file.Data))
+			if room < 0 {
 				return nil, c.tooLarge()
 			}
 		}
@@ -152,6 +168,8 @@ var answers = map[string]tool{
 	}},
 	// With no size, the tab gets its own back. It does so too when control changes.
 	"viewport": {"width? height?", func(c *command, a *arguments) (any, error) {
-		return c.onTab(func(t *browser.Tab) error { return t.Borrow(c.ctx, browser.Size{Width: a.Width, Height: a.Height}) })
+		return c.onTab(
+			func(t *browser.Tab) error { return t.Borrow(c.ctx, browser.Size{Width: a.Width, Height: a.Height}) },
+		)
 	}},
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/node"
 )
 
 // A State is a session's browser at one moment.
@@ -33,22 +33,28 @@ type Tab struct {
 // A Status is a State, and whether a browser can be had.
 type Status struct {
 	State
-	Enabled           bool              `json:"enabled"`
-	Available         bool              `json:"available"`
-	Installation      node.Installation `json:"installation"`
-	SupportsRetention bool              `json:"supportsRetention"`
-	Reason            string            `json:"reason,omitempty"`
+	Enabled           bool             `json:"enabled"`
+	Available         bool             `json:"available"`
+	Installation      api.Installation `json:"installation"`
+	SupportsRetention bool             `json:"supportsRetention"`
+	Reason            string           `json:"reason,omitempty"`
 }
 
 // Describe returns the status of a world's browser, which may be nil. It opens nothing.
 func Describe(ctx context.Context, world World) Status {
-	status := Status{State: (&command{World: world, ctx: ctx}).state(), Enabled: world.NoBrowser == nil, SupportsRetention: true}
+	status := Status{
+		State:             (&command{World: world, ctx: ctx}).state(),
+		Enabled:           world.NoBrowser == nil,
+		SupportsRetention: true,
+	}
 	err := world.NoBrowser
 	installation, unready := world.Readiness(ctx)
-	if status.Installation = installation; err == nil {
+	status.Installation = installation
+	if err == nil {
 		err = unready
 	}
-	if status.Available = err == nil; err != nil {
+	status.Available = err == nil
+	if err != nil {
 		status.Reason = err.Error()
 	}
 	return status
@@ -60,7 +66,13 @@ func Tabs(ctx context.Context, b *browser.Context) []Tab {
 }
 
 func (c *command) state() State {
-	s := State{Generation: c.Generation(), Profile: "temporary", ProfileName: c.Profile, Tabs: []Tab{}, Downloads: []download{}}
+	s := State{
+		Generation:  c.Generation(),
+		Profile:     "temporary",
+		ProfileName: c.Profile,
+		Tabs:        []Tab{},
+		Downloads:   []download{},
+	}
 	if c.Profile != "" {
 		s.Profile = "persistent"
 	}
@@ -95,7 +107,7 @@ func (c *command) active() (*browser.Tab, error) {
 		t = c.Browser.Shown()
 	}
 	if t == nil {
-		return nil, node.Errorf(node.Closed, "the browser has no tab open. Open one with %sopen", prefix)
+		return nil, api.Errorf(api.Closed, "the browser has no tab open. Open one with %sopen", prefix)
 	}
 	return t, nil
 }
@@ -105,7 +117,7 @@ func (c *command) tab(id string) (*browser.Tab, error) {
 	if i := slices.IndexFunc(tabs, func(t *browser.Tab) bool { return t.ID == id }); i >= 0 {
 		return tabs[i], nil
 	}
-	return nil, node.Errorf(node.TabMissing, "there is no tab %.40q. %sstate lists those that are open", id, prefix)
+	return nil, api.Errorf(api.TabMissing, "there is no tab %.40q. %sstate lists those that are open", id, prefix)
 }
 
 // keptSnapshots bounds the ids that a session remembers.
@@ -153,7 +165,11 @@ func snapshot(c *command, _ *arguments) (any, error) {
 func (c *command) onElement(a *arguments, do func(*browser.Tab, browser.Query) error) (any, error) {
 	return c.onTab(func(t *browser.Tab) error {
 		if !c.Snapshots.has(a.SnapshotID, t.ID) {
-			return node.Errorf(node.SnapshotExpired, "that is no snapshot of the active tab. Take a new %ssnapshot", prefix)
+			return api.Errorf(
+				api.SnapshotExpired,
+				"that is no snapshot of the active tab. Take a new %ssnapshot",
+				prefix,
+			)
 		}
 		return do(t, browser.ByRef(a.Ref))
 	})

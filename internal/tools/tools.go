@@ -11,11 +11,11 @@ import (
 	"encoding/json"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/computer"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/files"
-	"wheelhouse/internal/node"
-	"wheelhouse/internal/session"
 )
 
 // A World is the part of a session that a request may use.
@@ -24,19 +24,19 @@ type World struct {
 	// NoBrowser, if set, is why the browser may not be used.
 	NoBrowser error
 	// Desktop is nil if NoDesktop says why there is none.
-	Desktop      *computer.Grip
+	Desktop      *desktop.CallHandle
 	NoDesktop    error
 	Desk         *Desk
 	Files        *files.View
 	MaxFileBytes int64
 	// Exports, if set, takes the files that are exported, which then do not go to the workspace.
-	Exports   *[]node.Attachment
+	Exports   *[]api.Attachment
 	Snapshots *Snapshots
 	// Profile is empty for a session that keeps no logins.
 	Profile    string
 	Generation func() uint64
 	// Readiness reports the installation, and why no browser can start if none can.
-	Readiness func(context.Context) (node.Installation, error)
+	Readiness func(context.Context) (api.Installation, error)
 	// Notices are the runner's own, for the agent.
 	Notices []string
 	// CellIsRunning, if set, reports whether another call has taken the session's turn from this one.
@@ -69,24 +69,26 @@ var managedTools = map[string]tool{
 }
 
 // Title says in a few words what a call does.
-func Title(call node.Call) string {
+func Title(call api.Call) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(call.Tool, prefix), "_", " ") + " " + kindOf(call))
 }
 
 // Observes reports whether a call only reads, so that its result is soon out of date.
-func Observes(call node.Call) bool {
-	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || call.Tool == "computer_desktop_state" || call.Tool == "computer_read_file" || IsObservation(kindOf(call))
+func Observes(call api.Call) bool {
+	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || call.Tool == "computer_desktop_state" ||
+		call.Tool == "computer_read_file" ||
+		IsObservation(kindOf(call))
 }
 
 // IsStatus reports whether a call only asks for the browser's status.
-func IsStatus(call node.Call) bool {
+func IsStatus(call api.Call) bool {
 	_, err := decode(call.Tool, call.Arguments, "")
 	return call.Tool == prefix+"state" && err == nil
 }
 
 // Report answers such a call for a session that is parked.
-func Report(ctx context.Context, world World) *node.Result {
-	return &node.Result{Content: present(Describe(ctx, world), nil, nil)}
+func Report(ctx context.Context, world World) *api.Result {
+	return &api.Result{Content: present(Describe(ctx, world), nil, nil)}
 }
 
 // IsObservation reports whether an action of that kind only reads.
@@ -94,7 +96,7 @@ func IsObservation(kind string) bool {
 	return kind == "state" || kind == "snapshot" || kind == "screenshot" || kind == "downloads"
 }
 
-func kindOf(call node.Call) string {
+func kindOf(call api.Call) string {
 	var args struct{ Action struct{ Kind string } }
 	if json.Unmarshal(call.Arguments, &args) != nil || agentActions[args.Action.Kind].run == nil {
 		return ""
@@ -103,45 +105,51 @@ func kindOf(call node.Call) string {
 }
 
 // Run runs an agent's call of a tool, and returns what the model reads.
-func Run(ctx context.Context, call node.Call, world World, grant *session.Grant) *node.Result {
+func Run(ctx context.Context, call api.Call, world World, grant *control.Grant) *api.Result {
 	value, dialogs, err := run(ctx, call, world, grant)
 	notices := world.Notices
-	var handbacks []session.Handback
+	var handbacks []control.Handback
 	if world.Desktop != nil {
 		notices = append(notices, world.Desktop.Notices()...)
 	}
-	willBeRead := ctx.Err() == nil || node.HasCode(context.Cause(ctx), node.Timeout)
+	willBeRead := ctx.Err() == nil || api.HasCode(context.Cause(ctx), api.Timeout)
 	// A cell that runs beside a shell command needs the browser's notices and the handback itself.
 	besideCell := world.CellIsRunning != nil && world.CellIsRunning()
 	if (world.NoBrowser == nil || world.Desktop != nil) && willBeRead && !besideCell {
 		grant.Peek(func() { notices = append(notices, world.Browser.Notices()...) })
 		handbacks = grant.Handbacks()
 	}
-	result := &node.Result{}
+	result := &api.Result{}
 	if err != nil {
 		result, notices = call.Failure(renamed(err)), append(notices, dialogs...)
 		for _, h := range handbacks {
 			notices = append(notices, h.Notice())
 		}
 	} else {
-		if result.Content = present(value, dialogs, handbacks); world.Exports != nil {
+		result.Content = present(value, dialogs, handbacks)
+		if world.Exports != nil {
 			result.Attachments = *world.Exports
 		}
 	}
 	if len(notices) > 0 {
-		result.Content = append(result.Content, node.Block{Text: strings.Join(notices, "\n")})
+		result.Content = append(result.Content, api.Block{Text: strings.Join(notices, "\n")})
 	}
 	return result
 }
 
-func run(ctx context.Context, call node.Call, world World, grant *session.Grant) (value any, dialogs []string, err error) {
+func run(
+	ctx context.Context,
+	call api.Call,
+	world World,
+	grant *control.Grant,
+) (value any, dialogs []string, err error) {
 	t, known := managedTools[strings.TrimPrefix(call.Tool, prefix)]
 	onDesktop, usesBrowser := !known, strings.HasPrefix(call.Tool, prefix)
 	if onDesktop {
 		t, known = desktopTools[call.Tool]
 	}
 	if !known {
-		return nil, nil, node.Errorf(node.ToolForbidden, "this runner has no tool %.80q", call.Tool)
+		return nil, nil, api.Errorf(api.ToolForbidden, "this runner has no tool %.80q", call.Tool)
 	}
 	args, err := decode(call.Tool, call.Arguments, t.keys)
 	if err != nil {
@@ -149,8 +157,13 @@ func run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 	}
 	if onDesktop && world.NoDesktop != nil {
 		return nil, nil, world.NoDesktop
-	} else if usesBrowser && world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
-		return nil, nil, node.Errorf(map[bool]node.Code{true: node.ToolForbidden, false: node.Disabled}[call.Context.Subagent()], "%v", world.NoBrowser)
+	}
+	if usesBrowser && world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
+		return nil, nil, api.Errorf(
+			map[bool]api.Code{true: api.ToolForbidden, false: api.Disabled}[call.Context.Subagent()],
+			"%v",
+			world.NoBrowser,
+		)
 	}
 	during, leave, err := grant.Pass(ctx)
 	if err != nil {
@@ -172,19 +185,19 @@ func run(ctx context.Context, call node.Call, world World, grant *session.Grant)
 
 // renamed gives an error of the browser's the code that these tools have for it.
 func renamed(err error) error {
-	e := *node.AsError(err, node.CommandFailed)
+	e := *api.AsError(err, api.CommandFailed)
 	switch e.Code {
-	case node.RefNotFound:
-		e.Code, e.Message = node.SnapshotExpired, strings.ReplaceAll(e.Message, "page.snapshot()", prefix+"snapshot")
-	case node.BackendUnavailable:
-		e.Code = node.Unavailable
+	case api.RefNotFound:
+		e.Code, e.Message = api.SnapshotExpired, strings.ReplaceAll(e.Message, "page.snapshot()", prefix+"snapshot")
+	case api.BackendUnavailable:
+		e.Code = api.Unavailable
 	}
 	return &e
 }
 
-func present(value any, dialogs []string, handbacks []session.Handback) (blocks []node.Block) {
+func present(value any, dialogs []string, handbacks []control.Handback) (blocks []api.Block) {
 	if s, isShot := value.(*shot); isShot {
-		blocks = append(blocks, node.Block{Image: &node.Image{MimeType: "image/png", Data: s.Data}})
+		blocks = append(blocks, api.Block{Image: &api.Image{MimeType: "image/png", Data: s.Data}})
 		s.Data = nil
 	}
 	text := encode(value)
@@ -203,9 +216,9 @@ func present(value any, dialogs []string, handbacks []session.Handback) (blocks 
 			"instruction": "A person had control, and left this note. Read the page again before going on.",
 		})
 	}
-	blocks = append(blocks, node.Block{Text: text})
+	blocks = append(blocks, api.Block{Text: text})
 	if len(notes) == 0 && len(handbacks) > 0 {
-		blocks = append(blocks, node.Block{Text: handbacks[0].Notice()})
+		blocks = append(blocks, api.Block{Text: handbacks[0].Notice()})
 	}
 	return blocks
 }

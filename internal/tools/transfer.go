@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/files"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -33,7 +33,15 @@ type download struct {
 
 func describeDownload(d browser.Download) download {
 	name := files.SafeName(d.Name)
-	return download{d.ID, name, files.TypeOf(name), d.Size, d.SHA256, d.URL[:min(len(d.URL), 2000)], d.Began.UnixMilli()}
+	return download{
+		d.ID,
+		name,
+		files.TypeOf(name),
+		d.Size,
+		d.SHA256,
+		d.URL[:min(len(d.URL), 2000)],
+		d.Began.UnixMilli(),
+	}
 }
 
 type downloads struct {
@@ -63,14 +71,18 @@ func (c *command) openDownload(id string) (download, *files.Source, error) {
 	all := c.Browser.Downloads()
 	i := slices.IndexFunc(all, func(d browser.Download) bool { return d.ID == id && d.Path != "" })
 	if i < 0 {
-		return download{}, nil, node.Errorf(node.DownloadMissing, "there is no finished download %.80q. The downloads action lists them", id)
+		return download{}, nil, api.Errorf(
+			api.DownloadMissing,
+			"there is no finished download %.80q. The downloads action lists them",
+			id,
+		)
 	}
 	d := describeDownload(all[i])
 	source, err := c.Files.Open(all[i].Path, d.Size)
-	if node.HasCode(err, "ENOENT") {
-		return d, nil, node.Errorf(node.DownloadMissing, "the file of that download has been removed. Download it again")
+	if api.HasCode(err, "ENOENT") {
+		return d, nil, api.Errorf(api.DownloadMissing, "the file of that download has been removed. Download it again")
 	}
-	changed := node.Errorf(node.DownloadChanged, "the file of that download has changed since it came. Download it again")
+	changed := api.Errorf(api.DownloadChanged, "the file of that download has changed since it came. Download it again")
 	if err != nil {
 		return d, nil, changed
 	}
@@ -95,14 +107,14 @@ func export(c *command, a *arguments) (any, error) {
 // exportToServer adds a file to the call's result, for a fleet's server to store, and describes it.
 func (c *command) exportToServer(name string, content *io.SectionReader) (any, error) {
 	if content.Size() > maxAttachmentBytes {
-		return nil, node.Errorf(node.FileLimit, "the file was not exported: an attachment can have at most %d MiB, "+
+		return nil, api.Errorf(api.FileLimit, "the file was not exported: an attachment can have at most %d MiB, "+
 			"whatever maxFileBytes is. Split the file, and export its parts", maxAttachmentBytes>>20)
 	}
 	data := make([]byte, content.Size())
 	if _, err := io.ReadFull(content, data); err != nil {
-		return nil, node.Errorf(node.FileInvalid, "the file was not exported: %v", err)
+		return nil, api.Errorf(api.FileInvalid, "the file was not exported: %v", err)
 	}
-	attachment := node.NewAttachment(name, files.TypeOf(name), data)
+	attachment := api.NewAttachment(name, files.TypeOf(name), data)
 	*c.Exports = append(*c.Exports, attachment)
 	attachment.Data = nil
 	return attachment, nil
@@ -119,12 +131,17 @@ func (c *command) attach(wanted string, source *files.Source, checksum string) (
 		err := c.Files.WriteFrom(c.ctx, name, source, files.Refuse)
 		if err == nil {
 			return map[string]any{
-				"fileId": name, "path": filepath.Join(c.Files.Dir(), name), "name": wanted, "mimeType": files.TypeOf(name),
-				"size": source.Content().Size(), "sha256": checksum,
+				"fileId":   name,
+				"path":     filepath.Join(c.Files.Dir(), name),
+				"name":     wanted,
+				"mimeType": files.TypeOf(name),
+				"size":     source.Content().Size(),
+				"sha256":   checksum,
 			}, nil
 		}
-		if _, missing := c.Files.Stat(name); missing != nil || !node.HasCode(err, "EEXIST") && !node.HasCode(err, "EACCES") || number > 1000 {
-			return nil, node.Errorf(node.FileInvalid, "the file was not exported: %v", err)
+		_, missing := c.Files.Stat(name)
+		if missing != nil || !api.HasCode(err, "EEXIST") && !api.HasCode(err, "EACCES") || number > 1000 {
+			return nil, api.Errorf(api.FileInvalid, "the file was not exported: %v", err)
 		}
 		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(wanted, extension), number, extension)
 	}
@@ -133,14 +150,23 @@ func (c *command) attach(wanted string, source *files.Source, checksum string) (
 func upload(c *command, a *arguments) (any, error) {
 	source, err := c.Files.Open(a.FileID, c.MaxFileBytes)
 	switch {
-	case node.HasCode(err, "EFBIG"):
+	case api.HasCode(err, "EFBIG"):
 		return nil, c.tooLarge()
-	case node.HasCode(err, "EACCES"):
-		return nil, node.Errorf(node.UploadForbidden, "nothing was uploaded: %v", err)
+	case api.HasCode(err, "EACCES"):
+		return nil, api.Errorf(api.UploadForbidden, "nothing was uploaded: %v", err)
 	case err != nil && c.Exports != nil:
-		return nil, node.Errorf(node.UploadInvalid, "nothing was uploaded: %v. A fileId is that of an attachment, whole, as its upload or export gave it", err)
+		return nil, api.Errorf(
+			api.UploadInvalid,
+			"nothing was uploaded: %v. A fileId is that of an attachment, whole, as its upload or export gave it",
+			err,
+		)
 	case err != nil:
-		return nil, node.Errorf(node.UploadInvalid, "nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s", err, c.Files.Dir())
+		return nil, api.Errorf(
+			api.UploadInvalid,
+			"nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s",
+			err,
+			c.Files.Dir(),
+		)
 	}
 	defer source.Close()
 	return c.giveFile(a, filepath.Base(a.FileID), source)
@@ -151,12 +177,24 @@ func (c *command) giveFile(a *arguments, name string, source *files.Source) (any
 		if control, err := t.Read(c.ctx, q, "control", ""); err != nil {
 			return err
 		} else if string(control) != `"file"` {
-			return node.Errorf(node.UploadInvalid, "nothing was uploaded: %s is not a file input. The snapshot lists those with the type file", q.Label)
+			return api.Errorf(
+				api.UploadInvalid,
+				"nothing was uploaded: %s is not a file input. The snapshot lists those with the type file",
+				q.Label,
+			)
 		}
-		return t.SetFiles(c.ctx, q, []browser.File{{Name: name, MimeType: files.TypeOf(name), Content: source.Content()}})
+		return t.SetFiles(
+			c.ctx,
+			q,
+			[]browser.File{{Name: name, MimeType: files.TypeOf(name), Content: source.Content()}},
+		)
 	})
 }
 
 func (c *command) tooLarge() error {
-	return node.Errorf(node.UploadLimit, "nothing was uploaded: it is over the limit of %d bytes (maxFileBytes in config.json)", c.MaxFileBytes)
+	return api.Errorf(
+		api.UploadLimit,
+		"nothing was uploaded: it is over the limit of %d bytes (maxFileBytes in config.json)",
+		c.MaxFileBytes,
+	)
 }

@@ -9,7 +9,8 @@ import (
 func TestFrameLayoutNeverChanges(t *testing.T) {
 	var stream bytes.Buffer
 	conn := New(&stream, &stream, 100)
-	if err := conn.Send("<", []byte{0, 255}); err != nil || stream.String() != "\x00\x00\x00\x04\x00\x00\x00\x02\"<\"\n\x00\xff" {
+	err := conn.Send("<", []byte{0, 255})
+	if err != nil || stream.String() != "\x00\x00\x00\x04\x00\x00\x00\x02\"<\"\n\x00\xff" {
 		t.Fatalf("%q, %v", stream.String(), err)
 	}
 	var header string

@@ -9,7 +9,8 @@ import { connect } from './connect.mjs';
 
 const MAX_LOOK_RATIO = 1.3;
 const MAX_GROWTH = 12;
-const row = (_, i) => `<tr><td>${i}<td><a href="/${i}">Berth ${i}</a><td>South Quay<td>${i % 90}.50<td>${i % 4 ? 'paid' : 'due'}`;
+const row = (_, i) =>
+  `<tr><td>${i}<td><a href="/${i}">Berth ${i}</a><td>South Quay<td>${i % 90}.50<td>${i % 4 ? 'paid' : 'due'}`;
 const site = http.createServer((request, response) => {
   const rows = Array.from({ length: Number(request.url.slice(1)) }, row).join('');
   response.setHeader('Content-Type', 'text/html');
@@ -81,7 +82,8 @@ for (const [name, [locator, use]] of Object.entries(LOOPS)) {
   for (const rows of [200, 2000]) {
     await js(`${goto(rows)}; await page.screenshot({ timeout: 60000 }); undefined`);
     // 200 rows are timed at either size, spread evenly over the table.
-    const [{ text }] = await js(`const rows = (await ${locator}.all()).filter((_, i) => i % ${rows / 200} === 0), began = Date.now();
+    const [{ text }] =
+      await js(`const rows = (await ${locator}.all()).filter((_, i) => i % ${rows / 200} === 0), began = Date.now();
       for (const row of rows) await ${use};
       (Date.now() - began) / rows.length`);
     if (!text.startsWith('=> ')) throw new Error(`${name} gave ${text.slice(-200)}`);

@@ -25,7 +25,8 @@ for (const [name, open] of Object.entries(clients)) {
     );
     const [{ text: form }] = await js(`await page.goto('${process.env.SITE}'); await page.snapshot()`);
     const ref = (line) => `await page.ref('${form.match(new RegExp(`${line}.*\\[ref=(\\w+)\\]`))[1]}')`;
-    const [image, { text }] = await js(`${ref('"Boat name"')}.fill('Kittiwake'); ${ref('"Quay"')}.selectOption('South Quay');
+    const [image, { text }] =
+      await js(`${ref('"Boat name"')}.fill('Kittiwake'); ${ref('"Quay"')}.selectOption('South Quay');
       ${ref('"Shore power"')}.check(); ${ref('button "Book"')}.click(); nodeRepl.emitImage(await page.screenshot()); await page.snapshot()`);
     assert.equal(image.mimeType, 'image/png');
     assert.match(text, /Kittiwake is expected at South Quay, with shore power/);

@@ -73,7 +73,15 @@ test('a form is filled in by its labels', async () => {
     await page.getByRole('option', { name: 'South' }).click();
     return page.evaluate(() => Object.fromEntries(new FormData(document.forms[0])));
   });
-  assert.deepEqual(sent, { boat: 'Tern', skipper: 'Ada', notes: 'Late', power: 'yes', night: 'yes', side: 'starboard', quay: 'south' });
+  assert.deepEqual(sent, {
+    boat: 'Tern',
+    skipper: 'Ada',
+    notes: 'Late',
+    power: 'yes',
+    night: 'yes',
+    side: 'starboard',
+    quay: 'south',
+  });
 });
 
 test('a component stands for the control inside it', async () => {
@@ -81,7 +89,11 @@ test('a component stands for the control inside it', async () => {
     const boat = page.locator('sl-input[name=boat]');
     await boat.fill('Skua');
     await page.getByText('Water').check();
-    return [await boat.inputValue(), await page.getByText('Water').isChecked(), await page.getByText('Pay').isDisabled()];
+    return [
+      await boat.inputValue(),
+      await page.getByText('Water').isChecked(),
+      await page.getByText('Pay').isDisabled(),
+    ];
   });
   assert.deepEqual(seen, ['Skua', true, true]);
 });

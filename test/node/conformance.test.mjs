@@ -20,7 +20,8 @@ const CELLS = {
   test_multiple_content_types: `${IMAGE}; ({ content: [{ type: 'text', text: 'moored' }, ${RESOURCE}] })`,
   test_error_handling: `throw new Error('aground')`,
 };
-const SCENARIOS = `server-initialize ping tools-list tools-call-simple-text tools-call-image tools-call-audio tools-call-embedded-resource
+const SCENARIOS =
+  `server-initialize ping tools-list tools-call-simple-text tools-call-image tools-call-audio tools-call-embedded-resource
   tools-call-mixed-content tools-call-error server-sse-multiple-streams dns-rebinding-protection`.split(/\s+/);
 
 // The suite imports fs.globSync, which Node 20 lacks, for a command that is not used here.
@@ -29,7 +30,9 @@ const FS = moduleOf(`export * from 'node:fs'; export const globSync = undefined;
 const HOOK = moduleOf(`export const resolve = (name, from, next) =>
   name === 'fs' && from.parentURL.includes('/conformance/dist/') ? { url: ${JSON.stringify(FS)}, shortCircuit: true } : next(name, from);`);
 const PRELOAD = moduleOf(`import { register } from 'node:module'; register(${JSON.stringify(HOOK)});`);
-const SUITE = fileURLToPath(new URL('../../node_modules/@modelcontextprotocol/conformance/dist/index.js', import.meta.url));
+const SUITE = fileURLToPath(
+  new URL('../../node_modules/@modelcontextprotocol/conformance/dist/index.js', import.meta.url),
+);
 
 let server;
 const relay = http.createServer(async (request, response) => {
@@ -39,7 +42,10 @@ const relay = http.createServer(async (request, response) => {
   if (code) body = JSON.stringify({ ...message, params: { ...message.params, name: 'js', arguments: { code } } });
   const { 'content-length': _, ...headers } = request.headers;
   http
-    .request(server.url + request.url, { method: request.method, headers: { ...headers, authorization: `Bearer ${server.token}` } })
+    .request(server.url + request.url, {
+      method: request.method,
+      headers: { ...headers, authorization: `Bearer ${server.token}` },
+    })
     .on('response', (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers)))
     .end(body);
 });
@@ -55,8 +61,19 @@ after(async () => {
 
 for (const scenario of SCENARIOS) {
   test(scenario, async () => {
-    const args = ['--import', PRELOAD, SUITE, 'server', '--url', `http://127.0.0.1:${relay.address().port}/mcp`, '--scenario', scenario];
-    const { stdout } = await promisify(execFile)(process.execPath, args).catch((failure) => assert.fail(failure.stdout + failure.stderr));
+    const args = [
+      '--import',
+      PRELOAD,
+      SUITE,
+      'server',
+      '--url',
+      `http://127.0.0.1:${relay.address().port}/mcp`,
+      '--scenario',
+      scenario,
+    ];
+    const { stdout } = await promisify(execFile)(process.execPath, args).catch((failure) =>
+      assert.fail(failure.stdout + failure.stderr),
+    );
     assert.match(stdout, /Passed: (\d+)\/\1, 0 failed/);
   });
 }

@@ -5,7 +5,12 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 export async function connect(flags = [], sdk = { Client, StdioClientTransport }, options = {}) {
   const client = new sdk.Client({ name: 'test', version: '0' }, options);
   await client.connect(
-    new sdk.StdioClientTransport({ command: process.env.BINARY, args: ['mcp', ...flags], env: process.env, stderr: 'ignore' }),
+    new sdk.StdioClientTransport({
+      command: process.env.BINARY,
+      args: ['mcp', ...flags],
+      env: process.env,
+      stderr: 'ignore',
+    }),
   );
   const js = async (code) => {
     const result = await client.callTool({ name: 'js', arguments: { code, title: 'Test', timeout_ms: 120_000 } });

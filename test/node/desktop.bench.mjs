@@ -10,7 +10,9 @@ const median = (values) => Math.round(values.sort((a, b) => a - b)[values.length
 
 /** The proportional memory of a process and all below it, in MiB. */
 function memory(pid) {
-  const children = execFileSync('ps', ['-e', '-o', 'ppid=,pid='], { encoding: 'utf8' }).matchAll(new RegExp(`^ *${pid} +(\\d+)`, 'gm'));
+  const children = execFileSync('ps', ['-e', '-o', 'ppid=,pid='], { encoding: 'utf8' }).matchAll(
+    new RegExp(`^ *${pid} +(\\d+)`, 'gm'),
+  );
   const own = Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0) / 1024;
   return [...children].reduce((sum, [, child]) => sum + memory(child), own);
 }
@@ -33,7 +35,9 @@ for (let run = 0; run < 5; run++) {
   await timed('desktop start (ms)', `await agent.computer.shell('true')`);
   note('with both (MiB)', memory(pid));
   const [count, times] = await agent.run(async () => {
-    await agent.computer.shell('zenity --list --height 780 --column A --column B --column C --column D --column E $(seq 140) &');
+    await agent.computer.shell(
+      'zenity --list --height 780 --column A --column B --column C --column D --column E $(seq 140) &',
+    );
     const app = await agent.computerUse.getApp('zenity');
     await app.waitFor({ title: '140' });
     await new Promise((resolve) => setTimeout(resolve, 1500)); // until then each observation reads twice, to see it settled

@@ -9,7 +9,11 @@ import { names } from './names.mjs';
 import { fixed, generated } from './pages.mjs';
 
 const SEEDS = Number(process.env.SEEDS ?? 6);
-const pages = { fixed, names, ...Object.fromEntries(Array.from({ length: SEEDS }, (_, i) => [`seed-${i + 1}`, generated(i + 1)])) };
+const pages = {
+  fixed,
+  names,
+  ...Object.fromEntries(Array.from({ length: SEEDS }, (_, i) => [`seed-${i + 1}`, generated(i + 1)])),
+};
 
 /** Controls whose role or name a snapshot lends them, or takes in part. */
 const lent = `<!doctype html><style>i::before { content: '\\e900' }</style><button><i></i> Save</button><a href=/ title=Structure>office</a>
@@ -23,7 +27,9 @@ const NUMBERING = `<script>let count = 0; (function visit(root) { for (const ele
   element.setAttribute('data-n', count++); if (element.shadowRoot) visit(element.shadowRoot) } })(document); document.currentScript.remove()</script>`;
 
 const server = createServer((request, response) =>
-  response.setHeader('content-type', 'text/html; charset=utf-8').end(({ ...pages, lent }[request.url.slice(1)] ?? '') + NUMBERING),
+  response
+    .setHeader('content-type', 'text/html; charset=utf-8')
+    .end(({ ...pages, lent }[request.url.slice(1)] ?? '') + NUMBERING),
 );
 let browser, oracle, ours;
 
@@ -52,15 +58,26 @@ const KNOWN_NAMES = [
   [
     'Chromium can drop a space beside a hidden element',
     ({ page, theirs, mine }) =>
-      page.startsWith('seed') && theirs.name.length < mine.name.length && theirs.name.replaceAll(' ', '') === mine.name.replaceAll(' ', ''),
+      page.startsWith('seed') &&
+      theirs.name.length < mine.name.length &&
+      theirs.name.replaceAll(' ', '') === mine.name.replaceAll(' ', ''),
   ],
   [
     'Chromium saves the work of naming a row from its cells, which ARIA asks for',
     ({ theirs, mine }) => mine.role === 'row' && theirs.role === 'row' && !theirs.name,
   ],
-  ['Chromium has roles of its own for a table that it takes for layout', ({ theirs }) => theirs.role.startsWith('LayoutTable')],
-  ['Chromium names a term from its content, which ARIA prohibits', ({ theirs, mine }) => mine.role === 'term' && theirs.role === 'term'],
-  ['Chromium keeps a cell of a presentational table as a generic', ({ theirs, mine }) => mine.role === 'none' && theirs.role === 'generic'],
+  [
+    'Chromium has roles of its own for a table that it takes for layout',
+    ({ theirs }) => theirs.role.startsWith('LayoutTable'),
+  ],
+  [
+    'Chromium names a term from its content, which ARIA prohibits',
+    ({ theirs, mine }) => mine.role === 'term' && theirs.role === 'term',
+  ],
+  [
+    'Chromium keeps a cell of a presentational table as a generic',
+    ({ theirs, mine }) => mine.role === 'none' && theirs.role === 'generic',
+  ],
   [
     'Chromium makes a titled section a region, but does not always give it that name',
     ({ html, theirs }) => /^<section title/.test(html) && theirs.role === 'region',
@@ -84,7 +101,11 @@ async function accessibilityTree() {
   const elements = new Map();
   (function visit(node) {
     const at = node.attributes?.indexOf('data-n') ?? -1;
-    if (at >= 0) elements.set(node.backendNodeId, { n: node.attributes[at + 1], html: `<${node.localName} ${node.attributes.join(' ')}>` });
+    if (at >= 0)
+      elements.set(node.backendNodeId, {
+        n: node.attributes[at + 1],
+        html: `<${node.localName} ${node.attributes.join(' ')}>`,
+      });
     for (const child of [...(node.children ?? []), ...(node.shadowRoots ?? [])]) visit(child);
   })(root);
   return nodes
@@ -191,7 +212,9 @@ async function matches(page, locators) {
   const found = [];
   for (const locator of locators)
     found.push(
-      await new Function('page', `return page.${locator}`)(page).evaluateAll((all) => all.map((element) => element.dataset.n).join()),
+      await new Function('page', `return page.${locator}`)(page).evaluateAll((all) =>
+        all.map((element) => element.dataset.n).join(),
+      ),
     );
   return found;
 }
@@ -199,7 +222,8 @@ async function matches(page, locators) {
 /** Runs in a cell. A line with a ref must find that very element. */
 async function findEveryLine(page) {
   const text = `${await page.snapshot({ full: true })}\n${await page.look({ full: true })}`;
-  const named = /(?:- |: |\| |\] )([a-z]+) ("(?:[^"\\]|\\.)*")((?: \[(?!ref=)(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])*)(?: \[ref=(\w+)\])?/g;
+  const named =
+    /(?:- |: |\| |\] )([a-z]+) ("(?:[^"\\]|\\.)*")((?: \[(?!ref=)(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])*)(?: \[ref=(\w+)\])?/g;
   const lines = new Map([...text.matchAll(named)].map((match) => [match[0].replace(/^\W+/, ''), match]));
   const missed = [];
   for (const [line, [, role, name, facts, ref]] of lines) {
@@ -223,10 +247,13 @@ for (const name of Object.keys(pages)) {
       .map((node, i) => ({ ...node, page: name, mine: answers[i] }))
       .filter(
         (node) =>
-          (node.mine.role !== node.theirs.role || node.mine.name !== node.theirs.name) && !KNOWN_NAMES.some(([, applies]) => applies(node)),
+          (node.mine.role !== node.theirs.role || node.mine.name !== node.theirs.name) &&
+          !KNOWN_NAMES.some(([, applies]) => applies(node)),
       );
     assert.deepEqual(
-      differences.map(({ html, mine, theirs }) => `DIFF ${html}: ${mine.role} "${mine.name}", not ${theirs.role} "${theirs.name}"`),
+      differences.map(
+        ({ html, mine, theirs }) => `DIFF ${html}: ${mine.role} "${mine.name}", not ${theirs.role} "${theirs.name}"`,
+      ),
       [],
     );
   });

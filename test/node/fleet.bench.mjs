@@ -12,11 +12,16 @@ import { daemon, serve } from './fleet.mjs';
 
 process.env.WHEELHOUSE_HOME = mkdtempSync(join(tmpdir(), 'wh'));
 const server = await serve('--no-runner');
-const runner = await daemon(['runner', '--policy', 'local', '--join', server.admin('runner', 'add', 'bench')], 'joined');
+const runner = await daemon(
+  ['runner', '--policy', 'local', '--join', server.admin('runner', 'add', 'bench')],
+  'joined',
+);
 process.env.WHEELHOUSE_TOKEN = server.token;
 const direct = new Client({ name: 'bench', version: '0' });
 await direct.connect(
-  new StreamableHTTPClientTransport(new URL('/mcp', server.url), { requestInit: { headers: { authorization: `Bearer ${server.token}` } } }),
+  new StreamableHTTPClientTransport(new URL('/mcp', server.url), {
+    requestInit: { headers: { authorization: `Bearer ${server.token}` } },
+  }),
 );
 /** Node's own HTTP, without the cost of the SDK's fetch and event parser. */
 const plain = {

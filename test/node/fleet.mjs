@@ -12,7 +12,10 @@ export async function daemon(args, message) {
   const child = spawn(process.env.BINARY, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
   const exited = once(child, 'exit');
   const line = await new Promise((resolve, reject) => {
-    createInterface(child.stderr).on('line', (text) => text.includes(`"msg":"${message}"`) && resolve(JSON.parse(text)));
+    createInterface(child.stderr).on(
+      'line',
+      (text) => text.includes(`"msg":"${message}"`) && resolve(JSON.parse(text)),
+    );
     exited.then(() => reject(new Error(`wheelhouse ${args[0]} ended`)));
   });
   async function stop(signal) {

@@ -7,7 +7,10 @@ import { daemon, serve } from './fleet.mjs';
 test('a person signs in, sees the runners, takes over, and is signed out by a revocation', async (t) => {
   const server = await serve('--no-runner');
   t.after(() => server.stop());
-  const runner = await daemon(['runner', '--policy', 'local', '--join', server.admin('runner', 'add', '<b>quay-1')], 'joined');
+  const runner = await daemon(
+    ['runner', '--policy', 'local', '--join', server.admin('runner', 'add', '<b>quay-1')],
+    'joined',
+  );
   t.after(() => runner.stop());
   server.admin('runner', 'add', 'quay-2');
   server.admin('runner', 'add', 'quay-3');
@@ -37,14 +40,19 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
   await signIn(` ${server.login} `);
   const runners = page.getByRole('region', { name: 'Runners' }).getByRole('listitem');
   await runners.first().waitFor();
-  assert.match((await runners.allTextContents()).join('|'), /^<b>quay-1Online.*1 \/ 32\|quay-2Offline\|quay-3Disabled$/);
+  assert.match(
+    (await runners.allTextContents()).join('|'),
+    /^<b>quay-1Online.*1 \/ 32\|quay-2Offline\|quay-3Disabled$/,
+  );
   await page.getByText('Please name the boat').waitFor();
   await shot('overview');
 
   await page.getByText('Please name the boat').click();
   await press('Take over');
   await page.getByText('You have control').waitFor();
-  await page.waitForFunction(() => document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[3] > 0);
+  await page.waitForFunction(
+    () => document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[3] > 0,
+  );
   await press('Hand back');
   await page.getByLabel('Note for the agent').fill('It is the Tern');
   await press('Hand back');

@@ -71,7 +71,11 @@ const fill = (ref, text) =>
   agent.run(
     async (page, { ref, text }) => {
       await page.ref(ref).fill(text, { timeout: 30000 });
-      return { held: await page.evaluate('held()'), value: await page.ref(ref).inputValue(), shown: await page.ref(ref).snapshot() };
+      return {
+        held: await page.evaluate('held()'),
+        value: await page.ref(ref).inputValue(),
+        shown: await page.ref(ref).snapshot(),
+      };
     },
     { ref, text },
   );
@@ -91,7 +95,10 @@ for (const [path, text] of Object.entries(EDITORS)) {
     assert.match(emptied.shown, /\[ref=\w+\]$/, 'a placeholder is not a value');
 
     await fill(ref, 'tide');
-    assert.equal(await textOf(`await page.ref('${ref}').pressSequentially('s'); await page.evaluate('held()')`), '=> tides');
+    assert.equal(
+      await textOf(`await page.ref('${ref}').pressSequentially('s'); await page.evaluate('held()')`),
+      '=> tides',
+    );
     await agent.js(`await page.getByLabel('Before').click(); await page.ref('${ref}').click({ timeout: 30000 })`);
   });
 }
@@ -111,16 +118,22 @@ for (const path of Object.keys(EDITORS).filter((name) => EDITORS[name] === CODE)
 
 test('a read-only editor fails a fill', async () => {
   const { ref } = await openEditor('monaco?editContext&readOnly');
-  await assert.rejects(agent.js(`await page.ref('${ref}').fill('new', { timeout: 500 })`), /does not hold the text|read-only/);
+  await assert.rejects(
+    agent.js(`await page.ref('${ref}').fill('new', { timeout: 500 })`),
+    /does not hold the text|read-only/,
+  );
   assert.equal(await textOf(`await page.evaluate('held()')`), '=> old 0\nold 1');
 });
 
-const openGrid = (query) => textOf(`await page.goto('${address(`grid?${query}`)}'); await page.look({ timeout: 60000 })`);
+const openGrid = (query) =>
+  textOf(`await page.goto('${address(`grid?${query}`)}'); await page.look({ timeout: 60000 })`);
 const rowAt = (id) => ({ Id: `${id}`, Boat: `Boat ${id}`, Fee: `${(id * 37) % 101}`, Paid: `${id % 2 === 0}` });
 const rowsUpTo = (length) => Array.from({ length }, (_, id) => rowAt(id));
 
 async function table(options) {
-  const [{ text }, notice] = await agent.js(`JSON.stringify(await page.getByRole('grid').table(${JSON.stringify(options)}))`);
+  const [{ text }, notice] = await agent.js(
+    `JSON.stringify(await page.getByRole('grid').table(${JSON.stringify(options)}))`,
+  );
   return { rows: JSON.parse(text.slice(3)), notice: notice?.text };
 }
 

@@ -73,7 +73,8 @@ export function generated(seed) {
     pick([
       () => `<button${extras()}${named()}${pick(['', '', ' disabled'])}>${several(phrase, 1)}</button>`,
       () => `<a href="#"${extras()}${named()}>${several(phrase, 1)}</a>`,
-      () => `<label${extras()}>${word()} <input type="${pick(['text', 'checkbox', 'radio'])}"${pick(['', ' checked'])}></label>`,
+      () =>
+        `<label${extras()}>${word()} <input type="${pick(['text', 'checkbox', 'radio'])}"${pick(['', ' checked'])}></label>`,
       () => `<input placeholder="${word()}"${extras()}${named()}>`,
       () => `<input type="submit" value="${word()}"${extras()}>`,
       () => `<span role="${pick(['button', 'checkbox', 'link', 'switch'])}"${extras()}${named()}>${phrase(1)}</span>`,

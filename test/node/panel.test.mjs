@@ -55,8 +55,10 @@ async function until(what, condition) {
     assert.ok(Date.now() < end, `gave up waiting for ${what}; the site was told ${JSON.stringify(told)}`);
   }
 }
-const hears = (key, value) => until(`${key} = ${value}`, () => (value instanceof RegExp ? value.test(told[key]) : told[key] === value));
-const cli = (...args) => execFileSync(process.env.BINARY, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] }).trim();
+const hears = (key, value) =>
+  until(`${key} = ${value}`, () => (value instanceof RegExp ? value.test(told[key]) : told[key] === value));
+const cli = (...args) =>
+  execFileSync(process.env.BINARY, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] }).trim();
 
 let browser;
 let url;
@@ -88,7 +90,8 @@ async function story(t, session, device, flags = []) {
     assert.deepEqual(faults, []);
   });
   const asked = await agent.run(async (page, url) => (await page.goto(url)) && agent.human.ask('Please sign in'), url);
-  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${session.replace(/\W/g, '')}-${name}.png` });
+  const shot = (name) =>
+    process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${session.replace(/\W/g, '')}-${name}.png` });
 
   const canvas = page.locator('canvas');
   /** Where a point of the remote page is on this screen. */
@@ -103,7 +106,9 @@ async function story(t, session, device, flags = []) {
     );
   const shows = (what, x, y, test) =>
     until(what, async () =>
-      test(await canvas.evaluate((element, [x, y]) => [...element.getContext('2d').getImageData(x, y, 1, 1).data], [x, y])),
+      test(
+        await canvas.evaluate((element, [x, y]) => [...element.getContext('2d').getImageData(x, y, 1, 1).data], [x, y]),
+      ),
     );
   const showsForm = () => shows('the form', 150, 275, ([red, green]) => red < 40 && green > 100);
   return { agent, asked, context, page, canvas, at, shot, shows, showsForm };
@@ -239,16 +244,26 @@ for (const [kind, flags] of [
     await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
     assert.deepEqual(await handedBack(agent), ['Signed in', 'Welcome', 1280]);
     await page.getByRole('button', { name: 'End turn' }).click();
-    await until('the screenshot', () => page.getByAltText('The page when the turn ended').evaluate((image) => image.naturalWidth === 1280));
+    await until('the screenshot', () =>
+      page.getByAltText('The page when the turn ended').evaluate((image) => image.naturalWidth === 1280),
+    );
     await shot('parked');
   });
 }
 
 test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
-  const device = { viewport: { width: 375, height: 720 }, isMobile: true, hasTouch: true, locale: 'zh-CN', colorScheme: 'dark' };
+  const device = {
+    viewport: { width: 375, height: 720 },
+    isMobile: true,
+    hasTouch: true,
+    locale: 'zh-CN',
+    colorScheme: 'dark',
+  };
   const { agent, context, page, canvas, at, shot, showsForm } = await story(t, 'phone', device);
   const fits = async () =>
-    assert.ok(await page.evaluate(() => [...document.querySelectorAll('html, main')].every((e) => e.scrollWidth <= innerWidth)));
+    assert.ok(
+      await page.evaluate(() => [...document.querySelectorAll('html, main')].every((e) => e.scrollWidth <= innerWidth)),
+    );
   await page.goto(cli('panel'));
   await page.getByRole('region', { name: '需要你处理' }).locator('img').waitFor();
   await fits();
@@ -290,7 +305,8 @@ test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
   await page.getByRole('option', { name: 'South' }).tap();
   await hears('quay', 'South');
 
-  const touch = (type, point) => input.send('Input.dispatchTouchEvent', { type, touchPoints: point ? [{ x: point[0], y: point[1] }] : [] });
+  const touch = (type, point) =>
+    input.send('Input.dispatchTouchEvent', { type, touchPoints: point ? [{ x: point[0], y: point[1] }] : [] });
   const swipe = async (from, to) => {
     await Promise.all([touch('touchStart', from), touch('touchMove', [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2])]);
     await touch('touchMove', to);
@@ -321,7 +337,9 @@ test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
   await page.keyboard.press('Enter');
   await until('the form', () => told.form);
   assert.deepEqual([told.form.name, told.form.password], ['小船', 'secret']);
-  await until('the next page', async () => (await page.getByRole('textbox', { name: '网址' }).inputValue()).endsWith('/in'));
+  await until('the next page', async () =>
+    (await page.getByRole('textbox', { name: '网址' }).inputValue()).endsWith('/in'),
+  );
 
   await page.getByRole('button', { name: '交还' }).tap();
   await page.getByRole('dialog').getByRole('textbox').fill('已登录');
@@ -367,7 +385,9 @@ test('the panel reconnects by itself, and keeps control', async (t) => {
 test('the card works in another site, with no credential', async (t) => {
   const { page } = await story(t, 'chat', {});
   const { url: panel, token } = JSON.parse(cli('panel', '--json'));
-  const record = await (await fetch(`${panel}/api/app/agents/chat`, { headers: { authorization: `Bearer ${token}` } })).text();
+  const record = await (
+    await fetch(`${panel}/api/app/agents/chat`, { headers: { authorization: `Bearer ${token}` } })
+  ).text();
   await page.route('**/card.json', (route) => route.fulfill({ body: record }));
   await page.goto(`${url}/in`);
   await page.setContent(
@@ -382,10 +402,12 @@ test('the card works in another site, with no credential', async (t) => {
 });
 
 test('the desktop is one more tab, under the same takeover', { skip: process.platform !== 'linux' }, async (t) => {
-  const { agent, page, shot, shows, showsForm } = await story(t, 'desktop', { viewport: { width: 1440, height: 900 } }, [
-    '--computer',
-    'sandbox',
-  ]);
+  const { agent, page, shot, shows, showsForm } = await story(
+    t,
+    'desktop',
+    { viewport: { width: 1440, height: 900 } },
+    ['--computer', 'sandbox'],
+  );
   await agent.js(`await agent.human.cancel(); await agent.computer.shell('zenity --entry --text Boat > answer &');
     await agent.computerUse.getApp('zenity'); await agent.human.ask('Name the boat')`);
   await page.goto(cli('panel'));

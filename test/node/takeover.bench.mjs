@@ -16,7 +16,9 @@ const agent = await connect(['--session', 'bench']);
 await agent.js(
   `await page.setContent('<body style="height:100vh;background:#000" onclick="style.background = (window.on = !window.on) ? \\'#fff\\' : \\'#000\\'">')`,
 );
-const browser = await chromium.launch({ executablePath: JSON.parse(cli('status', '--json')).runner.browsers[0].executable });
+const browser = await chromium.launch({
+  executablePath: JSON.parse(cli('status', '--json')).runner.browsers[0].executable,
+});
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 await page.goto(cli('panel', 'bench').trim());
 await page.getByRole('button', { name: 'Take over' }).click();
@@ -42,7 +44,9 @@ for (let i = 1; i <= 50; i++) {
   await page.waitForFunction((count) => times.length >= count, i, { polling: 100 });
 }
 const times = (await page.evaluate('times')).sort((a, b) => a - b);
-console.log(`click to picture: median ${times[25].toFixed(0)} ms, 90th percentile ${times[45].toFixed(0)} ms, of ${times.length}`);
+console.log(
+  `click to picture: median ${times[25].toFixed(0)} ms, 90th percentile ${times[45].toFixed(0)} ms, of ${times.length}`,
+);
 await browser.close();
 await agent.client.close();
 cli('stop');

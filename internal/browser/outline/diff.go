@@ -89,7 +89,8 @@ func (d *diff) render(header string, budget int, advice string) (text string, ch
 }
 
 func isNameless(l Line) bool {
-	return strings.Contains(l.Text, "[ref=") && !strings.Contains(l.Text, `"`) && !strings.HasPrefix(l.Text, "row [ref=")
+	return strings.Contains(l.Text, "[ref=") && !strings.Contains(l.Text, `"`) &&
+		!strings.HasPrefix(l.Text, "row [ref=")
 }
 
 // A lineKey is what makes two lines the same. Gaining a first child adds a colon, which is no change.
@@ -127,7 +128,10 @@ func align(a, b []lineKey, offsetA, offsetB, depth int) (pairs [][2]int) {
 		anchors := uniqueInOrder(a[start:endA], b[start:endB])
 		for _, anchor := range anchors {
 			x, y := start+anchor[0], start+anchor[1]
-			pairs = append(append(pairs, align(a[i:x], b[j:y], offsetA+i, offsetB+j, depth-1)...), [2]int{offsetA + x, offsetB + y})
+			pairs = append(
+				append(pairs, align(a[i:x], b[j:y], offsetA+i, offsetB+j, depth-1)...),
+				[2]int{offsetA + x, offsetB + y},
+			)
 			i, j = x+1, y+1
 		}
 		if len(anchors) > 0 {
@@ -161,7 +165,8 @@ func uniqueInOrder(a, b []lineKey) [][2]int {
 			continue
 		}
 		size := sort.Search(len(tails), func(n int) bool { return pairs[tails[n]][1] > j })
-		if previous = append(previous, -1); size > 0 {
+		previous = append(previous, -1)
+		if size > 0 {
 			previous[len(pairs)] = tails[size-1]
 		}
 		if size == len(tails) {

@@ -27,7 +27,12 @@ type selection struct {
 }
 
 func newSelection(header string, lines []Line, budget int) *selection {
-	s := &selection{lines: slices.Clone(lines), parent: parents(lines), chosen: make([]bool, len(lines)), room: math.MaxInt / 2}
+	s := &selection{
+		lines:  slices.Clone(lines),
+		parent: parents(lines),
+		chosen: make([]bool, len(lines)),
+		room:   math.MaxInt / 2,
+	}
 	if budget > 0 {
 		s.room = budget - length(header) - footerRoom
 		for i, line := range lines { // one line must not take it all
@@ -43,7 +48,8 @@ func (s *selection) add(i int) bool {
 	cost := 0
 	for at := i; at >= 0 && !s.chosen[at]; at = s.parent[at] {
 		needed = append(needed, at)
-		if cost += s.lines[at].cost(); s.prefixes != nil {
+		cost += s.lines[at].cost()
+		if s.prefixes != nil {
 			cost += len(s.prefixes[at])
 		}
 		// A line with no chosen neighbour splits a gap in two.
@@ -93,7 +99,12 @@ func (s *selection) render(header string) (text string, omitted int) {
 // Fit returns the header and as many lines as fit the budget, or all if that is zero.
 // An open dialog comes first, then the viewport, then what is nearest to it.
 func Fit(header string, lines []Line, budget int) string {
-	text, _ := fit(header, lines, budget, "For more, scroll, or use snapshot({ find: 'text' }), locator.snapshot() or snapshot({ full: true }).")
+	text, _ := fit(
+		header,
+		lines,
+		budget,
+		"For more, scroll, or use snapshot({ find: 'text' }), locator.snapshot() or snapshot({ full: true }).",
+	)
 	return text
 }
 
@@ -149,7 +160,8 @@ func byImportance(lines []Line) []int {
 		if anchors(i) {
 			next = i
 		}
-		switch distance[i] = min(distance[i], up*(next-i)); {
+		distance[i] = min(distance[i], up*(next-i))
+		switch {
 		case lines[i].Flags&InDialog != 0 && lines[i].Flags&InViewport != 0:
 			distance[i] = -2
 		case lines[i].Flags&InDialog != 0:
@@ -209,7 +221,11 @@ func Found(header string, lines []Line, budget int) string {
 	}
 	text, _ := s.render(header)
 	if shown < len(matches) {
-		return text + fmt.Sprintf("\n(%s; %d not shown. Search for more exact text, or raise maxChars.)", plural(len(matches), "match"), len(matches)-shown)
+		return text + fmt.Sprintf(
+			"\n(%s; %d not shown. Search for more exact text, or raise maxChars.)",
+			plural(len(matches), "match"),
+			len(matches)-shown,
+		)
 	}
 	return text + fmt.Sprintf("\n(%s; the rest of the page is not shown.)", plural(len(matches), "match"))
 }

@@ -239,7 +239,11 @@ func changes(page Page, last *LastLook, kept [][2]int) (text string, shown []boo
 		d.add(page.Lines[pair[1]:min(pair[1]+1, len(page.Lines))], stayed, pair[1])
 		i, j = pair[0]+1, pair[1]+1
 	}
-	text, chosen := d.render(header+"(changes since the last look)\n", page.Budget, "Use look({ find: 'text' }) or look({ full: true }).")
+	text, chosen := d.render(
+		header+"(changes since the last look)\n",
+		page.Budget,
+		"Use look({ find: 'text' }) or look({ full: true }).",
+	)
 	for at, source := range d.source {
 		if source >= 0 {
 			shown[source] = chosen[at]
@@ -267,7 +271,10 @@ func goneLines(before, after []Line) (gone []Line) {
 		}
 	}
 	if more := len(gone) - maxGoneLines; more > 1 {
-		gone = append(gone[:maxGoneLines], Line{Text: "… and " + plural(more, "more line"), Depth: gone[maxGoneLines].Depth})
+		gone = append(
+			gone[:maxGoneLines],
+			Line{Text: "… and " + plural(more, "more line"), Depth: gone[maxGoneLines].Depth},
+		)
 	}
 	return gone
 }

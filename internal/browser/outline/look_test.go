@@ -17,7 +17,12 @@ func TestALookKeepsToItsBudget(t *testing.T) {
 		for range 4 {
 			lines = slices.Concat(lines[:r.IntN(len(lines))+1], randomLines(r))
 			lines[r.IntN(len(lines))].Flags |= Menu
-			page := Page{Header: "url: x\n", Document: fmt.Sprint(r.IntN(2)), Lines: lines, Budget: MinBudget + r.IntN(DefaultBudget)}
+			page := Page{
+				Header:   "url: x\n",
+				Document: fmt.Sprint(r.IntN(2)),
+				Lines:    lines,
+				Budget:   MinBudget + r.IntN(DefaultBudget),
+			}
 			for _, text := range []string{Look(page, &last, &menus), Short(page)} {
 				if length(text) > page.Budget {
 					t.Errorf("seed %d: %d characters for a budget of %d", seed, length(text), page.Budget)
@@ -51,7 +56,8 @@ func TestEveryLineIsShownByThisLookOrAnEarlierOne(t *testing.T) {
 			inSite += text
 			inDocument += text
 			for _, line := range lines[1:] {
-				if !strings.Contains(inDocument, line.Text) && (line.Depth == 0 || !strings.Contains(inSite, line.Text)) {
+				if !strings.Contains(inDocument, line.Text) &&
+					(line.Depth == 0 || !strings.Contains(inSite, line.Text)) {
 					t.Fatalf("seed %d: %q was never shown:\n%s", seed, line.Text, text)
 				}
 			}

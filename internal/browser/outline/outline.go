@@ -18,7 +18,7 @@ const (
 	MinBudget     = 1000
 )
 
-// Flags say why a line matters. They match page/sheet.ts.
+// Flags say why a line matters. They match injected/sheet.ts.
 type Flags int
 
 // The flags.
@@ -49,7 +49,8 @@ func Nest(lines, inner []Line, indent bool) []Line {
 		if owner.Flags&InViewport == 0 {
 			inner[i].Flags &^= InViewport | InDialog
 		}
-		if inner[i].Flags |= owner.Flags & (InDialog | Pinned); indent {
+		inner[i].Flags |= owner.Flags & (InDialog | Pinned)
+		if indent {
 			inner[i].Depth += owner.Depth + 1
 		}
 	}
@@ -95,7 +96,8 @@ func length(text string) (units int) {
 // cut returns the start of text, at most limit long.
 func cut(text string, limit int) string {
 	for i, r := range text {
-		if limit -= utf16.RuneLen(r); limit < 0 {
+		limit -= utf16.RuneLen(r)
+		if limit < 0 {
 			return text[:i]
 		}
 	}
@@ -151,7 +153,11 @@ func Prose(blocks []Line, budget int) string {
 	text := strings.Join(texts, "\n\n")
 	if total := length(text); budget > 0 && total > budget {
 		kept := cut(text, budget-100)
-		return fmt.Sprintf("%s\n\n… %d characters not shown. Raise maxChars, or read a part with locator.markdown().", kept, total-length(kept))
+		return fmt.Sprintf(
+			"%s\n\n… %d characters not shown. Raise maxChars, or read a part with locator.markdown().",
+			kept,
+			total-length(kept),
+		)
 	}
 	return text
 }

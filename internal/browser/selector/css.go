@@ -80,7 +80,8 @@ func splitCommas(text string) (parts []string, err error) {
 		if text[i] == ',' {
 			parts, start = append(parts, text[start:i]), i+1
 		}
-		if i, err = skip(text, i); err != nil {
+		i, err = skip(text, i)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +105,8 @@ func parseComplex(text string, depth int) (chain Complex, err error) {
 			}
 			compound.Combinator, text = text[:1], strings.TrimLeft(text[1:], spaces)
 		}
-		if text, err = compound.parse(text, depth); err != nil {
+		text, err = compound.parse(text, depth)
+		if err != nil {
 			return nil, err
 		}
 		chain = append(chain, compound)
@@ -124,7 +126,8 @@ func (c *Compound) parse(text string, depth int) (rest string, err error) {
 		name := pseudoClass.FindString(text)
 		end := len(name)
 		if name == "" || strings.HasPrefix(text[end:], "(") {
-			if end, err = skip(text, end); err != nil {
+			end, err = skip(text, end)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -140,8 +143,10 @@ func (c *Compound) parse(text string, depth int) (rest string, err error) {
 		}
 		text = text[end:]
 	}
-	if c.Native = native.String(); c.Native == "" {
-		if c.Native = "*"; len(c.Tests) == 0 {
+	c.Native = native.String()
+	if c.Native == "" {
+		c.Native = "*"
+		if len(c.Tests) == 0 {
 			return "", errors.New("a selector is missing after a combinator")
 		}
 	}
@@ -167,7 +172,10 @@ func parseTest(name, argument string, depth int) (*Test, error) {
 		inner, err := parseCSS(argument[:comma], depth+1)
 		return &Test{Name: "nthMatch", Inner: inner, Index: index}, err
 	case ":left-of", ":right-of", ":above", ":below", ":near":
-		return nil, fmt.Errorf("%s is not supported. Narrow the search with filter({ has }), or use a ref from page.look()", name)
+		return nil, fmt.Errorf(
+			"%s is not supported. Narrow the search with filter({ has }), or use a ref from page.look()",
+			name,
+		)
 	case ":first", ":last", ":eq":
 		return nil, fmt.Errorf("%s is jQuery's. Use .first(), .last() or .nth(i) on the locator", name)
 	}
@@ -183,7 +191,8 @@ func parseTextTest(name, argument string) (*Test, error) {
 		return nil, err
 	}
 	for i, quoted := range arguments {
-		if quoted = strings.TrimSpace(quoted); !isQuoted(quoted) || i > 1 || i > 0 && name != ":text-matches" {
+		quoted = strings.TrimSpace(quoted)
+		if !isQuoted(quoted) || i > 1 || i > 0 && name != ":text-matches" {
 			return nil, fmt.Errorf(`%s takes text in quotes, as in %s("Send")`, name, name)
 		}
 		arguments[i] = unquote(quoted)

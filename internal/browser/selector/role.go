@@ -45,7 +45,8 @@ func (s *Step) setAttribute(key, operator, value, flag string) error {
 		if operator == "" {
 			return errors.New(`name needs a value, as in [name="Send"]`)
 		}
-		if s.Match = parseText(value); s.Match.Mode != Pattern {
+		s.Match = parseText(value)
+		if s.Match.Mode != Pattern {
 			s.Match = &Match{Mode: nameModes[operator], Text: text, Flags: strings.TrimSuffix(flag, "s")}
 		}
 	case "level":
@@ -65,7 +66,11 @@ func (s *Step) setAttribute(key, operator, value, flag string) error {
 			return fmt.Errorf("%s takes true or false", key)
 		}
 	default:
-		return fmt.Errorf("a role has no attribute %q. It has name, level, checked, pressed, selected, expanded, disabled and include-hidden", key)
+		return fmt.Errorf(
+			"a role has no attribute %q. It has name, level, checked, pressed, selected, expanded, disabled and "+
+				"include-hidden",
+			key,
+		)
 	}
 	return nil
 }

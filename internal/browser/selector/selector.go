@@ -203,8 +203,11 @@ func parsePart(part string) (Step, error) {
 			return Step{Kind: EnterFrame}, nil
 		}
 	}
-	return Step{}, fmt.Errorf("there is no engine %s=. The engines are css, text, role, xpath, id, data-testid, nth, visible and aria-ref; "+
-		"getByLabel(), getByPlaceholder() and their kin cover the rest", engine)
+	return Step{}, fmt.Errorf(
+		"there is no engine %s=. The engines are css, text, role, xpath, id, data-testid, nth, visible and aria-ref; "+
+			"getByLabel(), getByPlaceholder() and their kin cover the rest",
+		engine,
+	)
 }
 
 var regexLiteral = regexp.MustCompile(`(?s)^/(.+)/([dgimsuvy]*)$`)

@@ -17,8 +17,17 @@ var parsed = map[string]string{
 }
 
 var refused = map[string]string{
-	``: "empty", `a >>`: "empty", `a >`: "missing after a combinator", `a,`: "missing", `a)`: "closes nothing", `a:not(b`: "closing )", `:text(x)`: "in quotes",
-	`nth=x`: "whole number", `role=a[colour]`: "no attribute", `a:near(b)`: "not supported", strings.Repeat(":is(", 40) + "a" + strings.Repeat(")", 40): "nested",
+	``:               "empty",
+	`a >>`:           "empty",
+	`a >`:            "missing after a combinator",
+	`a,`:             "missing",
+	`a)`:             "closes nothing",
+	`a:not(b`:        "closing )",
+	`:text(x)`:       "in quotes",
+	`nth=x`:          "whole number",
+	`role=a[colour]`: "no attribute",
+	`a:near(b)`:      "not supported",
+	strings.Repeat(":is(", 40) + "a" + strings.Repeat(")", 40): "nested",
 }
 
 func TestParse(t *testing.T) {

@@ -45,7 +45,9 @@ function removeForeignFramesInPage(): void {
 async function removeForeignFrames(tabId: number): Promise<void> {
   const target = { tabId, allFrames: true };
   // If the script cannot run, the next attempt to attach reports that the frame is still there.
-  await chrome.scripting.executeScript({ target, injectImmediately: true, func: removeForeignFramesInPage }).catch(() => undefined);
+  await chrome.scripting
+    .executeScript({ target, injectImmediately: true, func: removeForeignFramesInPage })
+    .catch(() => undefined);
 }
 
 /**

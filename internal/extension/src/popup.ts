@@ -26,10 +26,20 @@ const WORDS = {
 
 const chinese = /^zh/i.test(navigator.language);
 const t = (word: keyof typeof WORDS): string => WORDS[word][chinese ? 1 : 0];
-const note = h('input', { type: 'text', maxlength: '4000', 'aria-label': t('note'), placeholder: t('note'), 'data-key': 'note' });
+const note = h('input', {
+  type: 'text',
+  maxlength: '4000',
+  'aria-label': t('note'),
+  placeholder: t('note'),
+  'data-key': 'note',
+});
 
 function button(word: keyof typeof WORDS, kind: string, changes: () => Partial<Wishes>): HTMLElement {
-  return h('button', { class: kind, 'data-key': kind, click: () => order({ do: 'wish', changes: changes() }) }, t(word));
+  return h(
+    'button',
+    { class: kind, 'data-key': kind, click: () => order({ do: 'wish', changes: changes() }) },
+    t(word),
+  );
 }
 
 function checkbox(key: string, checked: boolean, change: (checked: boolean) => unknown): HTMLElement {
@@ -45,7 +55,9 @@ async function grantHistory(wanted: boolean): Promise<void> {
   const permissions: chrome.permissions.Permissions = { permissions: ['history'] };
   // The browser's prompt closes the popup, so the wish is saved first. Without the permission it has no effect.
   const saved = order({ do: 'wish', changes: { history: wanted } });
-  await (wanted ? chrome.permissions.request(permissions) : chrome.permissions.remove(permissions)).catch(() => undefined);
+  await (wanted ? chrome.permissions.request(permissions) : chrome.permissions.remove(permissions)).catch(
+    () => undefined,
+  );
   await saved;
 }
 
@@ -57,7 +69,9 @@ function handBack(): Partial<Wishes> {
 
 function controls({ wishes, request }: View): Array<Node | false> {
   if (wishes.cutOff) return [button('allow', 'primary', () => ({ cutOff: false }))];
-  const wheel = wishes.taken ? button('handBack', 'primary', handBack) : button('takeOver', 'primary', () => ({ taken: true, note: '' }));
+  const wheel = wishes.taken
+    ? button('handBack', 'primary', handBack)
+    : button('takeOver', 'primary', () => ({ taken: true, note: '' }));
   return [
     Boolean(request) && h('p', { class: 'request' }, h('strong', {}, t('asks')), request),
     wishes.taken && note,
@@ -79,13 +93,25 @@ async function order(what: Order): Promise<void> {
     .sort((a, b) => Number(b.active) - Number(a.active))
     .map(({ id = -1, title, url }) => ({ id, title, url }));
   const row = ({ id, title, url }: (typeof tabs)[number]): HTMLElement => {
-    const offered = checkbox(`tab ${id}`, wishes.offered.includes(id), (offered) => order({ do: 'offer', tabId: id, offered }));
-    return h('li', {}, h('label', { title: url }, offered, h('span', {}, title || url), driven.includes(id) && h('em', {}, t('driven'))));
+    const offered = checkbox(`tab ${id}`, wishes.offered.includes(id), (offered) =>
+      order({ do: 'offer', tabId: id, offered }),
+    );
+    return h(
+      'li',
+      {},
+      h('label', { title: url }, offered, h('span', {}, title || url), driven.includes(id) && h('em', {}, t('driven'))),
+    );
   };
   const status = wishes.cutOff ? 'cutOff' : wishes.taken ? 'taken' : connected ? 'connected' : 'waiting';
   redraw(document.body, [view, tabs, history], () => {
-    const header = h('header', {}, h('h1', {}, 'wheelhouse'), wishes.paired && h('p', { class: 'faint', role: 'status' }, t(status)));
-    if (!wishes.paired) return [header, h('p', {}, t('consent')), button('pair', 'primary', () => ({ paired: true, cutOff: false }))];
+    const header = h(
+      'header',
+      {},
+      h('h1', {}, 'wheelhouse'),
+      wishes.paired && h('p', { class: 'faint', role: 'status' }, t(status)),
+    );
+    if (!wishes.paired)
+      return [header, h('p', {}, t('consent')), button('pair', 'primary', () => ({ paired: true, cutOff: false }))];
     return [
       header,
       ...controls(view),

@@ -119,7 +119,11 @@ async function history({
   const found = new Map((await Promise.all(searches)).flat().map((item) => [item.url, item]));
   const newest = [...found.values()].sort((a, b) => (b.lastVisitTime ?? 0) - (a.lastVisitTime ?? 0)).slice(0, limit);
   return {
-    visits: newest.map(({ url, title, lastVisitTime }) => ({ url, title, dateVisited: new Date(lastVisitTime ?? 0).toISOString() })),
+    visits: newest.map(({ url, title, lastVisitTime }) => ({
+      url,
+      title,
+      dateVisited: new Date(lastVisitTime ?? 0).toISOString(),
+    })),
   };
 }
 
@@ -134,11 +138,16 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
     case 'Target.getTargetInfo':
       return { targetInfo: infoOf(await chrome.tabs.get(offeredTab(params.targetId))) };
   }
-  if (wishes.cutOff) throw new Error('the user has cut the agent off from their browser. Do not go on in another: tell them');
+  if (wishes.cutOff)
+    throw new Error('the user has cut the agent off from their browser. Do not go on in another: tell them');
   if (wishes.taken) throw new Error('a person has control of it');
   switch (method) {
     case 'Target.getTargets':
-      return { targetInfos: (await chrome.tabs.query({})).filter(({ id }) => wishes.offered.includes(id as number)).map(infoOf) };
+      return {
+        targetInfos: (await chrome.tabs.query({}))
+          .filter(({ id }) => wishes.offered.includes(id as number))
+          .map(infoOf),
+      };
     case 'Target.createTarget':
       return create();
     case 'Target.attachToTarget':
@@ -159,7 +168,11 @@ function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
   if (!WITHIN_A_PAGE.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
   if (wishes.taken && ACTS.test(method) && !/^(mouseReleased|keyUp|dragCancel)$/.test(`${params?.type}`))
     return Promise.reject(new Error('a person has control of it'));
-  return chrome.debugger.sendCommand(sessions.get(tabId) === sessionId ? { tabId } : { tabId, sessionId }, method, params);
+  return chrome.debugger.sendCommand(
+    sessions.get(tabId) === sessionId ? { tabId } : { tabId, sessionId },
+    method,
+    params,
+  );
 }
 
 /** The browser's own refusals come as JSON in a message. */
@@ -193,7 +206,8 @@ export function perform(command: Command): void {
     (result) => reply === send && reply({ id, result: result ?? {} }),
     async (error) => {
       // A page's commands fail before its end is told, and the runner must hear of that first.
-      const hasEnded = /^(Detached while|Debugger is not attached|No tab with)/.test(error.message) || isForeignFrameError(error);
+      const hasEnded =
+        /^(Detached while|Debugger is not attached|No tab with)/.test(error.message) || isForeignFrameError(error);
       if (hasEnded && command.sessionId) await reportDetached(tabs.get(command.sessionId) ?? -1);
       if (reply === send) reply({ id, error: refusal(error) });
     },

@@ -27,7 +27,10 @@ export function offer(tabId: number, offered: boolean): Promise<void> {
 }
 
 /** What the popup asks of the service worker. */
-export type Order = { do: 'pulse' | 'look' } | { do: 'wish'; changes: Partial<Wishes> } | { do: 'offer'; tabId: number; offered: boolean };
+export type Order =
+  | { do: 'pulse' | 'look' }
+  | { do: 'wish'; changes: Partial<Wishes> }
+  | { do: 'offer'; tabId: number; offered: boolean };
 
 /** Its answer. */
 export interface View {

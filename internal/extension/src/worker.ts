@@ -37,7 +37,10 @@ async function dial(): Promise<void> {
     await next(candidate, 'open');
     candidate.send(JSON.stringify({ version: VERSION, nonce }));
     const theirs = JSON.parse((await next(candidate, 'message')).data);
-    const [expected, ours] = await Promise.all([proof(secret, 'runner', nonce), proof(secret, 'extension', theirs.nonce)]);
+    const [expected, ours] = await Promise.all([
+      proof(secret, 'runner', nonce),
+      proof(secret, 'extension', theirs.nonce),
+    ]);
     if (theirs.proof !== expected || !wishes.paired) throw new Error('not paired');
     candidate.send(JSON.stringify({ version: VERSION, proof: ours, state: state() }));
   } catch (error) {
@@ -80,7 +83,9 @@ function badge(): void {
   void chrome.action.setBadgeText({ text: general });
   void chrome.action.setBadgeBackgroundColor({ color: general ? '#b45309' : '#177245' });
   for (const tabId of new Set([...badged, ...driven()]))
-    chrome.action.setBadgeText({ tabId, text: (!general && driven().includes(tabId) ? 'on' : null) as string }).catch(ignore);
+    chrome.action
+      .setBadgeText({ tabId, text: (!general && driven().includes(tabId) ? 'on' : null) as string })
+      .catch(ignore);
   badged = driven();
 }
 
@@ -109,7 +114,8 @@ const ready = loadWishes().then(detachAll).then(keepPulse).then(badge);
 async function obey(order: Order): Promise<View> {
   await ready;
   if (order.do === 'wish') await follow(order.changes);
-  if (order.do === 'offer') await Promise.all([offer(order.tabId, order.offered), order.offered || detach(order.tabId)]);
+  if (order.do === 'offer')
+    await Promise.all([offer(order.tabId, order.offered), order.offered || detach(order.tabId)]);
   void pulse();
   return { wishes, connected: Boolean(socket), request, driven: driven() };
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // minPayloadBytes is the smallest max_payload that fits a pipe's chunks and the fleet's records.
@@ -50,16 +50,29 @@ func Open(options Options) (_ *Bus, err error) {
 	b := &Bus{pipes: map[pipeKey]*Pipe{}}
 	b.cancellations.byKey = map[string]map[*func()]bool{}
 	settings := []nats.Option{
-		nats.Name("wheelhouse"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(), nats.Timeout(2 * time.Second),
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(4 * time.Second),
+		nats.Name(
+			"wheelhouse",
+		),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		nats.IgnoreAuthErrorAbort(),
+		nats.Timeout(2 * time.Second),
+		nats.PingInterval(time.Second),
+		nats.MaxPingsOutstanding(3),
+		nats.FlusherTimeout(4 * time.Second),
 		nats.ReconnectBufSize(-1), // what could not be sent must not arrive later
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if b.breakPipes(); err != nil {
+			b.breakPipes()
+			if err != nil {
 				slog.Warn("lost the connection to NATS", "error", err)
 			}
 		}),
-		nats.ReconnectHandler(func(conn *nats.Conn) { slog.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reports a fault", "error", err) }),
+		nats.ReconnectHandler(
+			func(conn *nats.Conn) { slog.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted()) },
+		),
+		nats.ErrorHandler(
+			func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reports a fault", "error", err) },
+		),
 	}
 	if options.Credentials != "" {
 		settings = append(settings, nats.UserCredentials(options.Credentials))
@@ -68,36 +81,57 @@ func Open(options Options) (_ *Bus, err error) {
 		settings = append(settings, nats.RootCAs(options.CA))
 	}
 	if options.URL == "" {
-		if b.embedded, err = embed(options.Dir); err != nil {
-			return nil, node.Errorf(node.StorageInvalid, "the store in %s did not open: %v. Check its disk, or restore it from a backup", options.Dir, err)
+		b.embedded, err = embed(options.Dir)
+		if err != nil {
+			return nil, api.Errorf(
+				api.StorageInvalid,
+				"the store in %s did not open: %v. Check its disk, or restore it from a backup",
+				options.Dir,
+				err,
+			)
 		}
 		settings = append(settings, nats.InProcessServer(b.embedded), nats.PingInterval(time.Minute))
 	}
-	if b.Conn, err = nats.Connect(options.URL, settings...); err != nil {
+	b.Conn, err = nats.Connect(options.URL, settings...)
+	if err != nil {
 		b.Close()
-		return nil, node.Errorf(node.ServerUnavailable, "NATS cannot be reached: %v. Check --nats, and its credentials", err)
+		return nil, api.Errorf(
+			api.ServerUnavailable,
+			"NATS cannot be reached: %v. Check --nats, and its credentials",
+			err,
+		)
 	}
 	if limit := b.Conn.MaxPayload(); limit < minPayloadBytes {
 		b.Close()
-		return nil, node.Errorf(node.InvalidConfig, "NATS takes messages of at most %d bytes, and "+
+		return nil, api.Errorf(api.InvalidConfig, "NATS takes messages of at most %d bytes, and "+
 			"wheelhouse needs %d. Raise max_payload in its configuration", limit, minPayloadBytes)
 	}
 	if _, err := b.Conn.Subscribe(cancelSubject, b.cancellations.receive); err != nil {
 		b.Close()
-		return nil, node.Errorf(node.ServerUnavailable,
+		return nil, api.Errorf(api.ServerUnavailable,
 			"NATS refused a subscription: %v. Check the permissions of --nats-creds", err)
 	}
 	return b, nil
 }
 
 func embed(dir string) (*server.Server, error) {
-	s, err := server.NewServer(&server.Options{ServerName: "wheelhouse", DontListen: true, JetStream: true, StoreDir: dir, SyncAlways: true, NoSigs: true})
+	s, err := server.NewServer(
+		&server.Options{
+			ServerName: "wheelhouse",
+			DontListen: true,
+			JetStream:  true,
+			StoreDir:   dir,
+			SyncAlways: true,
+			NoSigs:     true,
+		},
+	)
 	if err != nil {
 		return nil, err
 	}
 	log := logger{fatal: make(chan error, 1)}
 	s.SetLogger(log, false, false)
-	if s.Start(); len(log.fatal) > 0 {
+	s.Start()
+	if len(log.fatal) > 0 {
 		err = <-log.fatal
 	} else if !s.ReadyForConnections(time.Minute) {
 		err = errors.New("it took over a minute")
@@ -111,7 +145,8 @@ func embed(dir string) (*server.Server, error) {
 
 // Close ends every pipe, the connection, and the NATS inside this process.
 func (b *Bus) Close() {
-	if b.breakPipes(); b.Conn != nil {
+	b.breakPipes()
+	if b.Conn != nil {
 		b.Conn.Close()
 	}
 	if b.embedded != nil {

@@ -80,7 +80,14 @@ func (b *Bus) Dial(ctx context.Context, id string) (*Pipe, error) {
 }
 
 func (b *Bus) newPipe(key pipeKey, peer string) *Pipe {
-	p := &Pipe{bus: b, key: key, subject: subjectPrefix + peer, inbox: make(chan []byte, window), unacknowledged: make(chan struct{}, window), closed: make(chan struct{})}
+	p := &Pipe{
+		bus:            b,
+		key:            key,
+		subject:        subjectPrefix + peer,
+		inbox:          make(chan []byte, window),
+		unacknowledged: make(chan struct{}, window),
+		closed:         make(chan struct{}),
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pipes[key] = p
@@ -165,7 +172,8 @@ func (p *Pipe) Read(into []byte) (int, error) {
 			}
 			continue
 		}
-		if p.read++; p.read%creditStep == 0 && p.send(credit, 0, nil) != nil {
+		p.read++
+		if p.read%creditStep == 0 && p.send(credit, 0, nil) != nil {
 			p.Close()
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"wheelhouse/internal/broker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
@@ -16,38 +16,40 @@ type clientKey struct{ account, client string }
 
 // A client is a front end's view of its account's runner. It outlasts the server through which it came.
 type client struct {
-	node.Node
+	api.Service
 	calls int
 	used  time.Time
 	away  bool
 }
 
-func (m *Member) runnerFor(route broker.Route) (Runner, error) {
+func (m *Member) runnerFor(route rpc.Route) (Runner, error) {
 	if route.Account.ID == "" { // which would be the machine's own user
-		return nil, node.Errorf(node.Forbidden, "the request names no account")
+		return nil, api.Errorf(api.Forbidden, "the request names no account")
 	}
 	return m.options.Machine.For(route.Account)
 }
 
 // forward passes a method of Node to the client of its route.
-func (m *Member) forward(ctx context.Context, req broker.Request) (rep broker.Reply, err error) {
+func (m *Member) forward(ctx context.Context, req rpc.Request) (rep rpc.Reply, err error) {
 	if req.Ask != "" {
-		return broker.Unknown(ctx, req)
+		return rpc.Unknown(ctx, req)
 	}
 	runner, err := m.runnerFor(req.Route)
 	if err != nil {
 		return rep, err
-	} else if req.Control != nil && req.Control.Install != nil {
-		return rep, node.Errorf(node.Forbidden, "a runner installs only from its own source")
+	}
+	if req.Control != nil && req.Control.Install != nil {
+		return rep, api.Errorf(api.Forbidden, "a runner installs only from its own source")
 	}
 	key := clientKey{account: req.Route.Account.ID}
 	if req.Run != nil {
 		var done func()
-		if ctx, done, err = m.admit(ctx, req.Route, runner, req.Run.Session.ID); err != nil {
+		ctx, done, err = m.admit(ctx, req.Route, runner, req.Run.Session.ID)
+		if err != nil {
 			return rep, err
 		}
 		defer done()
-		key.client, req.Run.Workspace, req.Run.Display = req.Route.Client, node.Workspace{}, nil
+		key.client, req.Run.Workspace, req.Run.Display = req.Route.Client, api.Workspace{}, nil
 	}
 	m.mu.Lock()
 	if m.clients[key] == nil && len(m.clients) >= maxClients {
@@ -55,7 +57,7 @@ func (m *Member) forward(ctx context.Context, req broker.Request) (rep broker.Re
 	}
 	c := m.clients[key]
 	if c == nil {
-		c = &client{Node: runner.Connect()}
+		c = &client{Service: runner.Connect()}
 		m.clients[key] = c
 	}
 	c.calls++
@@ -67,10 +69,10 @@ func (m *Member) forward(ctx context.Context, req broker.Request) (rep broker.Re
 		c.calls--
 		c.used = m.options.Now()
 	}()
-	return broker.Serving(c)(ctx, req)
+	return rpc.Serving(c)(ctx, req)
 }
 
-func (m *Member) leave(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+func (m *Member) leave(_ context.Context, route rpc.Route, none rpc.None) (rpc.None, error) {
 	key := clientKey{route.Account.ID, route.Client}
 	m.mu.Lock()
 	c := m.clients[key]
@@ -83,8 +85,8 @@ func (m *Member) leave(_ context.Context, route broker.Route, none broker.None) 
 	return none, c.Close()
 }
 
-func (m *Member) markAway(away bool) func(context.Context, broker.Route, broker.None) (broker.None, error) {
-	return func(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+func (m *Member) markAway(away bool) func(context.Context, rpc.Route, rpc.None) (rpc.None, error) {
+	return func(_ context.Context, route rpc.Route, none rpc.None) (rpc.None, error) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if c := m.clients[clientKey{route.Account.ID, route.Client}]; c != nil {

@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
@@ -31,21 +31,21 @@ const (
 
 // A Runner has the sessions of one account.
 type Runner interface {
-	Connect() node.Node
+	Connect() api.Service
 	IsOpen(session string) bool
 	// AwaitsPerson reports whether a session is paused for a person, even if it is closed.
 	AwaitsPerson(session string) bool
-	Remains(session string) (card *node.Card, tied bool)
+	Remains(session string) (card *api.Card, tied bool)
 	RemoveProfile(ctx context.Context, name string) error
 	RemoveDesktop(name string) error
 }
 
 // A Machine has a Runner for each account.
 type Machine interface {
-	For(node.Account) (Runner, error)
+	For(api.Account) (Runner, error)
 	Accounts() []string
 	Forget(id string) error
-	Installation() node.Installation
+	Installation() api.Installation
 }
 
 // Options configure a Member.
@@ -62,7 +62,7 @@ type Options struct {
 // A Member is safe for concurrent use.
 type Member struct {
 	options Options
-	handle  broker.Handler
+	handle  rpc.Handler
 	tasks   task.Group
 
 	mu       sync.Mutex
@@ -79,19 +79,29 @@ type Member struct {
 
 // New returns one that has not joined yet.
 func New(options Options) *Member {
-	if options.Hello.Instance = rand.Text(); options.Now == nil {
+	options.Hello.Instance = rand.Text()
+	if options.Now == nil {
 		options.Now = time.Now
 	}
-	m := &Member{options: options, held: map[sessionKey]*held{}, clients: map[clientKey]*client{}, serial: 1, changed: make(chan struct{})}
-	m.handle = protocol.AskHello.Answer(m.forward, func(context.Context, broker.Route, broker.None) (protocol.Hello, error) { return options.Hello, nil })
-	m.handle = protocol.AskWelcome.Answer(m.handle, m.welcome)
-	m.handle = protocol.AskReport.Answer(m.handle, m.report)
-	m.handle = protocol.AskVacate.Answer(m.handle, m.vacate)
-	m.handle = protocol.AskLeave.Answer(m.handle, m.leave)
-	m.handle = protocol.AskAway.Answer(m.handle, m.markAway(true))
-	m.handle = protocol.AskStay.Answer(m.handle, m.markAway(false))
-	m.handle = protocol.AskForget.Answer(m.handle, m.forget)
-	m.handle = protocol.AskRemove.Answer(m.handle, m.remove)
+	m := &Member{
+		options: options,
+		held:    map[sessionKey]*held{},
+		clients: map[clientKey]*client{},
+		serial:  1,
+		changed: make(chan struct{}),
+	}
+	m.handle = protocol.AskHello.Handle(
+		m.forward,
+		func(context.Context, rpc.Route, rpc.None) (protocol.Hello, error) { return options.Hello, nil },
+	)
+	m.handle = protocol.AskWelcome.Handle(m.handle, m.welcome)
+	m.handle = protocol.AskReport.Handle(m.handle, m.report)
+	m.handle = protocol.AskVacate.Handle(m.handle, m.vacate)
+	m.handle = protocol.AskLeave.Handle(m.handle, m.leave)
+	m.handle = protocol.AskAway.Handle(m.handle, m.markAway(true))
+	m.handle = protocol.AskStay.Handle(m.handle, m.markAway(false))
+	m.handle = protocol.AskForget.Handle(m.handle, m.forget)
+	m.handle = protocol.AskRemove.Handle(m.handle, m.remove)
 	return m
 }
 
@@ -132,7 +142,11 @@ func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWr
 	m.Changed()
 	m.await(life, drainTime, func(h *held) bool { return h.calls > 0 })
 	m.closeAll(map[bool]string{true: "its runner was stopped", false: "its runner was removed"}[revoked == nil])
-	m.await(life, protocol.ReportEvery, func(h *held) bool { return !h.awaitsPerson() }) // for the server to vacate them, so that none counts as lost
+	m.await(
+		life,
+		protocol.ReportEvery,
+		func(h *held) bool { return !h.awaitsPerson() },
+	) // for the server to vacate them, so that none counts as lost
 	end(nil)
 	m.dropClients(func(clientKey, *client) bool { return true })
 	m.tasks.Wait()
@@ -151,12 +165,19 @@ func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (
 	var said string
 	for pause := shortest; ctx.Err() == nil; pause = min(2*pause, longest) {
 		conn, err := dial(ctx)
-		if node.HasCode(err, node.Unauthorized) {
+		if api.HasCode(err, api.Unauthorized) {
 			return err
-		} else if err == nil {
+		}
+		if err == nil {
 			ended := make(chan error, 1)
 			m.tasks.Go(func() {
-				broker.Answer(ctx, conn, broker.Limits{Patience: protocol.Patience, Calls: maxCalls}, m.handle, func(why error) { ended <- why })
+				rpc.Answer(
+					ctx,
+					conn,
+					rpc.Limits{Patience: protocol.Patience, Calls: maxCalls},
+					m.handle,
+					func(why error) { ended <- why },
+				)
 			})
 			err = <-ended
 			m.mu.Lock()
@@ -178,10 +199,11 @@ func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (
 	return nil
 }
 
-func (m *Member) welcome(_ context.Context, _ broker.Route, w protocol.Welcome) (none broker.None, _ error) {
+func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (none rpc.None, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.refusal = nil; w.Refusal != nil {
+	m.refusal = nil
+	if w.Refusal != nil {
 		m.refusal = w.Refusal
 		return none, nil
 	}
@@ -193,11 +215,12 @@ func (m *Member) welcome(_ context.Context, _ broker.Route, w protocol.Welcome) 
 	return none, nil
 }
 
-func (m *Member) report(ctx context.Context, _ broker.Route, after uint64) (report protocol.Report, _ error) {
+func (m *Member) report(ctx context.Context, _ rpc.Route, after uint64) (report protocol.Report, _ error) {
 	m.mu.Lock()
 	m.heard = m.options.Now()
 	serial, changed := m.serial, m.changed
-	if m.mu.Unlock(); serial == after {
+	m.mu.Unlock()
+	if serial == after {
 		select {
 		case <-changed:
 		case <-time.After(protocol.ReportEvery):
@@ -209,7 +232,15 @@ func (m *Member) report(ctx context.Context, _ broker.Route, after uint64) (repo
 	defer m.mu.Unlock()
 	report.Serial, report.Stopping = m.serial, m.stopping
 	for key, h := range m.held {
-		report.Held = append(report.Held, protocol.Held{Account: h.account, Session: key.session, Ticket: h.ticket, InUse: h.inUse() || h.awaitsPerson()})
+		report.Held = append(
+			report.Held,
+			protocol.AdmittedSession{
+				Account: h.account,
+				Session: key.session,
+				Ticket:  h.ticket,
+				InUse:   h.inUse() || h.awaitsPerson(),
+			},
+		)
 	}
 	return report, nil
 }
@@ -219,10 +250,12 @@ func (m *Member) expire() {
 	now := m.options.Now()
 	m.mu.Lock()
 	silent := now.Sub(m.heard) >= protocol.MaxSilence
-	if m.mu.Unlock(); silent {
+	m.mu.Unlock()
+	if silent {
 		m.closeAll("its runner heard from no server for " + protocol.MaxSilence.String())
 	}
 	m.dropClients(func(key clientKey, c *client) bool {
-		return key.client != "" && c.calls == 0 && now.Sub(c.used) > map[bool]time.Duration{true: protocol.Grace, false: 2 * m.options.IdleTimeout}[c.away]
+		return key.client != "" && c.calls == 0 &&
+			now.Sub(c.used) > map[bool]time.Duration{true: protocol.Grace, false: 2 * m.options.IdleTimeout}[c.away]
 	})
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"wheelhouse/internal/broker"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
@@ -14,7 +14,7 @@ type sessionKey struct{ account, session string }
 
 // A held is a session from its first call until it is vacated, whether or not it is open.
 type held struct {
-	account node.Account
+	account api.Account
 	session string
 	runner  Runner
 	// closing is held while it is being closed. No call is admitted meanwhile.
@@ -34,21 +34,26 @@ func (h *held) inUse() bool { return h.calls > 0 || h.runner.IsOpen(h.session) }
 // awaitsPerson reports whether the session must keep its placement, so that a person can reach it.
 func (h *held) awaitsPerson() bool { return h.runner.AwaitsPerson(h.session) }
 
-func newHeld(route broker.Route, runner Runner, session string) *held {
+func newHeld(route rpc.Route, runner Runner, session string) *held {
 	return &held{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
 }
 
 // admit lets a call into its session, which only a ticket above the floor can bring here.
-func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, session string) (_ context.Context, done func(), _ error) {
+func (m *Member) admit(
+	ctx context.Context,
+	route rpc.Route,
+	runner Runner,
+	session string,
+) (_ context.Context, done func(), _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := sessionKey{route.Account.ID, session}
 	h := m.held[key]
 	switch {
 	case m.stopping:
-		return nil, nil, node.Errorf(node.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
+		return nil, nil, api.Errorf(api.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
 	case h == nil && route.Ticket <= m.floor:
-		return nil, nil, node.ErrMisplaced
+		return nil, nil, api.ErrMisplaced
 	case h == nil:
 		h = newHeld(route, runner, session)
 		m.held[key] = h
@@ -66,7 +71,8 @@ func (m *Member) admit(ctx context.Context, route broker.Route, runner Runner, s
 		h.calls--
 		h.ended.Done()
 		inUse := h.inUse()
-		if m.mu.Unlock(); !inUse {
+		m.mu.Unlock()
+		if !inUse {
 			m.Changed()
 		}
 	}, nil
@@ -88,15 +94,21 @@ func (m *Member) close(h *held, why string) {
 	h.closing.Lock()
 	defer h.closing.Unlock()
 	m.mu.Lock()
-	h.shut = node.Errorf(node.Revoked, "the session is being closed, because %s. Nothing ran", why)
+	h.shut = api.Errorf(api.Revoked, "the session is being closed, because %s. Nothing ran", why)
 	for cancel := range h.cancels {
-		(*cancel)(&node.Error{Code: node.Revoked, Uncertain: true, Message: "the call was stopped and its session closed, because " + why})
+		(*cancel)(
+			&api.Error{
+				Code:      api.Revoked,
+				Uncertain: true,
+				Message:   "the call was stopped and its session closed, because " + why,
+			},
+		)
 	}
 	m.mu.Unlock()
 	h.ended.Wait()
 	n := h.runner.Connect()
 	defer n.Close()
-	_ = n.End(context.Background(), node.End{Session: h.session, Close: true, Why: why}) // it may not be open
+	_ = n.End(context.Background(), api.End{Session: h.session, Close: true, Why: why}) // it may not be open
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h.shut = nil
@@ -110,7 +122,11 @@ func (m *Member) closeAll(why string) {
 	closing.Wait()
 }
 
-func (m *Member) vacate(_ context.Context, route broker.Route, v protocol.Vacating) (remains protocol.Remains, err error) {
+func (m *Member) vacate(
+	_ context.Context,
+	route rpc.Route,
+	v protocol.Vacating,
+) (remains protocol.ReleaseResult, err error) {
 	key := sessionKey{route.Account.ID, v.Session}
 	runner, err := m.runnerFor(route)
 	if err != nil {
@@ -125,22 +141,25 @@ func (m *Member) vacate(_ context.Context, route broker.Route, v protocol.Vacati
 		m.held[key] = h
 	}
 	forced := h != nil && v.Why != "" && h.ticket <= v.Ticket
-	if m.mu.Unlock(); forced {
+	m.mu.Unlock()
+	if forced {
 		m.close(h, v.Why)
 	}
 	m.mu.Lock()
 	h = m.held[key]
-	if remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse() || !forced && h.awaitsPerson()); !remains.Refused {
+	remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse() || !forced && h.awaitsPerson())
+	if !remains.Refused {
 		delete(m.held, key)
 		m.floor = max(m.floor, v.Ticket)
 	}
-	if m.mu.Unlock(); !remains.Refused {
+	m.mu.Unlock()
+	if !remains.Refused {
 		remains.Card, remains.Receipts = runner.Remains(v.Session)
 	}
 	return remains, nil
 }
 
-func (m *Member) forget(_ context.Context, route broker.Route, none broker.None) (broker.None, error) {
+func (m *Member) forget(_ context.Context, route rpc.Route, none rpc.None) (rpc.None, error) {
 	err := m.options.Machine.Forget(route.Account.ID)
 	m.dropClients(func(key clientKey, _ *client) bool { return key.account == route.Account.ID })
 	m.mu.Lock()
@@ -153,11 +172,12 @@ func (m *Member) forget(_ context.Context, route broker.Route, none broker.None)
 	return none, err
 }
 
-func (m *Member) remove(ctx context.Context, route broker.Route, kept protocol.Kept) (none broker.None, _ error) {
+func (m *Member) remove(ctx context.Context, route rpc.Route, kept protocol.PinnedResource) (none rpc.None, _ error) {
 	runner, err := m.runnerFor(route)
 	if err != nil {
 		return none, err
-	} else if kept.Kind == protocol.Desktop {
+	}
+	if kept.Kind == protocol.Desktop {
 		return none, runner.RemoveDesktop(kept.Name)
 	}
 	return none, runner.RemoveProfile(ctx, kept.Name)

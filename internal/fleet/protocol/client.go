@@ -6,32 +6,32 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wheelhouse/internal/broker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
 // leaveTime is how long a client that is leaving waits for its sessions to be parked or closed.
 const leaveTime = 3 * time.Second
 
-// A Client is a node.Node that calls a server. It stays the same client when it connects again, to whichever server.
+// A Client is a api.Service that calls a server. It stays the same client when it connects again, to whichever server.
 type Client struct {
-	*broker.Client
+	*rpc.Client
 	life context.Context
 	end  context.CancelFunc
-	link atomic.Pointer[broker.Link]
+	link atomic.Pointer[rpc.Link]
 }
 
 // NewClient returns one that connects at its first call.
 func NewClient(d *Dialer) *Client {
 	c, path := &Client{}, ClientPath+"?client="+rand.Text()
 	c.life, c.end = context.WithCancel(context.Background())
-	c.Client = broker.Dialing(func(ctx context.Context) (*broker.Link, error) {
+	c.Client = rpc.Dialing(func(ctx context.Context) (*rpc.Link, error) {
 		conn, err := d.Dial(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		link := broker.NewLink(conn, broker.Limits{Patience: Patience})
+		link := rpc.NewLink(conn, rpc.Limits{Patience: Patience})
 		c.link.Store(link)
 		task.Go(func() { c.stay(link) })
 		return link, nil
@@ -40,7 +40,7 @@ func NewClient(d *Dialer) *Client {
 }
 
 // stay connects again after a loss, though there is no call to make, so that the client does not count as gone.
-func (c *Client) stay(link *broker.Link) {
+func (c *Client) stay(link *rpc.Link) {
 	<-link.Lost()
 	for {
 		select {
@@ -48,19 +48,20 @@ func (c *Client) stay(link *broker.Link) {
 		case <-c.life.Done():
 			return
 		}
-		if _, err := AskStay.Ask(c.life, c.Handler, broker.None{}); !node.HasCode(err, node.ServerUnavailable) {
+		if _, err := AskStay.Call(c.life, c.Handler, rpc.None{}); !api.HasCode(err, api.ServerUnavailable) {
 			return
 		}
 	}
 }
 
-// Close implements node.Node.
+// Close implements api.Service.
 func (c *Client) Close() error {
-	if c.end(); c.link.Load() != nil {
+	c.end()
+	if c.link.Load() != nil {
 		link := c.link.Load()
 		ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
 		defer cancel()
-		_, _ = AskLeave.Ask(ctx, link.Call, broker.None{}) // the end of the connection says the same, later
+		_, _ = AskLeave.Call(ctx, link.Call, rpc.None{}) // the end of the connection says the same, later
 	}
 	return c.Client.Close()
 }

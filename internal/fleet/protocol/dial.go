@@ -13,7 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const dialTime = 4 * time.Second
@@ -42,26 +42,50 @@ func (d *Dialer) Dial(ctx context.Context, path string) (conn io.ReadWriteCloser
 	}
 	for range d.Servers {
 		server := d.Servers[int(d.next.Add(1)-1)%len(d.Servers)]
-		if conn, err = d.dial(ctx, transport, server, path); err == nil || node.HasCode(err, node.Unauthorized) || node.HasCode(err, node.Forbidden) {
+		conn, err = d.dial(ctx, transport, server, path)
+		if err == nil || api.HasCode(err, api.Unauthorized) || api.HasCode(err, api.Forbidden) {
 			break
 		}
 	}
 	return conn, err
 }
 
-func (d *Dialer) dial(ctx context.Context, transport http.RoundTripper, server, path string) (io.ReadWriteCloser, error) {
+func (d *Dialer) dial(
+	ctx context.Context,
+	transport http.RoundTripper,
+	server, path string,
+) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
-	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	conn, response, err := websocket.Dial(ctx, server+path, &websocket.DialOptions{HTTPClient: client, HTTPHeader: http.Header{"Authorization": {"Bearer " + d.Token}}})
+	client := &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	conn, response, err := websocket.Dial(
+		ctx,
+		server+path,
+		&websocket.DialOptions{HTTPClient: client, HTTPHeader: http.Header{"Authorization": {"Bearer " + d.Token}}},
+	)
 	if err == nil {
 		return newSocket(conn), nil
 	}
-	var refusal node.Error
+	var refusal api.Error
 	if response == nil {
-		return nil, node.Errorf(node.ServerUnavailable, "the server at %s cannot be reached, so nothing ran: %v", server, err)
-	} else if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Code == "" {
-		return nil, node.Errorf(node.ServerUnavailable, "%s answered %s, and not as a wheelhouse server does, so nothing ran. Check the address, and that any proxy before it passes WebSockets", server, response.Status)
+		return nil, api.Errorf(
+			api.ServerUnavailable,
+			"the server at %s cannot be reached, so nothing ran: %v",
+			server,
+			err,
+		)
+	}
+	if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Code == "" {
+		return nil, api.Errorf(
+			api.ServerUnavailable,
+			"%s answered %s, and not as a wheelhouse server does, so nothing ran. "+
+				"Check the address, and that any proxy before it passes WebSockets",
+			server,
+			response.Status,
+		)
 	}
 	return nil, &refusal
 }

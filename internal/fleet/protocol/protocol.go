@@ -7,8 +7,8 @@ package protocol
 import (
 	"time"
 
-	"wheelhouse/internal/broker"
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/rpc"
 )
 
 const (
@@ -43,18 +43,18 @@ const (
 
 // The questions. Those about a session or a profile have its account in their route.
 const (
-	AskHello   = broker.Question[broker.None, Hello]("hello")
-	AskWelcome = broker.Question[Welcome, broker.None]("welcome")
+	AskHello   = rpc.Method[rpc.None, Hello]("hello")
+	AskWelcome = rpc.Method[Welcome, rpc.None]("welcome")
 	// AskReport is answered when the report is newer than the one with the serial that is given.
-	AskReport = broker.Question[uint64, Report]("report")
-	AskVacate = broker.Question[Vacating, Remains]("vacate")
+	AskReport = rpc.Method[uint64, Report]("report")
+	AskVacate = rpc.Method[Vacating, ReleaseResult]("vacate")
 	// AskLeave says that the route's client has left; AskAway, that it will have after the Grace, unless it calls or AskStay comes.
-	AskAway  = broker.Question[broker.None, broker.None]("away")
-	AskStay  = broker.Question[broker.None, broker.None]("stay")
-	AskLeave = broker.Question[broker.None, broker.None]("leave")
+	AskAway  = rpc.Method[rpc.None, rpc.None]("away")
+	AskStay  = rpc.Method[rpc.None, rpc.None]("stay")
+	AskLeave = rpc.Method[rpc.None, rpc.None]("leave")
 	// AskForget removes all that the route's account has, and AskRemove one thing.
-	AskForget = broker.Question[broker.None, broker.None]("forget")
-	AskRemove = broker.Question[Kept, broker.None]("remove")
+	AskForget = rpc.Method[rpc.None, rpc.None]("forget")
+	AskRemove = rpc.Method[PinnedResource, rpc.None]("remove")
 )
 
 // A Hello describes a runner.
@@ -63,15 +63,15 @@ type Hello struct {
 	Oldest   int    `json:"oldest"`
 	Version  string `json:"version"`
 	// Instance is new each time that its process starts.
-	Instance    string      `json:"instance"`
-	Features    []string    `json:"features"`
-	MaxSessions int         `json:"maxSessions"`
-	Policy      node.Policy `json:"policy"`
+	Instance    string     `json:"instance"`
+	Features    []string   `json:"features"`
+	MaxSessions int        `json:"maxSessions"`
+	Policy      api.Policy `json:"policy"`
 }
 
 // A Welcome answers it.
 type Welcome struct {
-	Refusal *node.Error `json:"refusal,omitempty"`
+	Refusal *api.Error `json:"refusal,omitempty"`
 	// Floor voids the tickets up to it, but for those of sessions that the runner holds.
 	Floor    uint64 `json:"floor"`
 	PanelURL string `json:"panelUrl"`
@@ -80,19 +80,19 @@ type Welcome struct {
 // A Report is how a runner is now.
 type Report struct {
 	Serial       uint64            `json:"serial"`
-	Installation node.Installation `json:"installation"`
+	Installation api.Installation  `json:"installation"`
 	Stopping     bool              `json:"stopping,omitempty"`
-	Held         []Held            `json:"held"`
+	Held         []AdmittedSession `json:"held"`
 	// Accounts are the ids of those that have anything there.
 	Accounts []string `json:"accounts"`
 }
 
-// Held is a session that a runner has admitted, and not vacated.
-type Held struct {
-	Account node.Account `json:"account"`
-	Session string       `json:"session"`
-	Ticket  uint64       `json:"ticket"`
-	InUse   bool         `json:"inUse"`
+// AdmittedSession is a session that a runner has admitted, and not vacated.
+type AdmittedSession struct {
+	Account api.Account `json:"account"`
+	Session string      `json:"session"`
+	Ticket  uint64      `json:"ticket"`
+	InUse   bool        `json:"inUse"`
 }
 
 // Vacating asks a runner to give up a session, and to promise that no call with a ticket up to this one opens it again.
@@ -104,16 +104,16 @@ type Vacating struct {
 	Why string `json:"why,omitempty"`
 }
 
-// Remains are what a vacated session has left.
-type Remains struct {
+// ReleaseResult are what a vacated session has left.
+type ReleaseResult struct {
 	// Refused is set if it is in use, or was admitted with a later ticket.
-	Refused  bool       `json:"refused,omitempty"`
-	Card     *node.Card `json:"card,omitempty"`
-	Receipts bool       `json:"receipts,omitempty"`
+	Refused  bool      `json:"refused,omitempty"`
+	Card     *api.Card `json:"card,omitempty"`
+	Receipts bool      `json:"receipts,omitempty"`
 }
 
-// Kept names a profile or a desktop.
-type Kept struct {
+// PinnedResource names a profile or a desktop.
+type PinnedResource struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 }

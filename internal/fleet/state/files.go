@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // A File is the record of an attachment, under its key. Its bytes are in the object store, and are written first.
 type File struct {
-	node.Attachment
+	api.Attachment
 	CreatedAt int64 `json:"createdAt"`
 }
 
@@ -36,7 +36,8 @@ func (s *State) SaveFile(ctx context.Context, account, key string, file File) er
 		return unavailable(err)
 	}
 	file.Data = nil
-	if _, err := s.Files.Put(ctx, account, key, file, 0); !errors.Is(err, ErrConflict) { // the repeat of an export has the same
+	_, err := s.Files.Put(ctx, account, key, file, 0)
+	if !errors.Is(err, ErrConflict) { // the repeat of an export has the same
 		return err
 	}
 	return nil

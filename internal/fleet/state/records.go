@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/node"
 )
 
 // An Account is a party whose sessions no other can see.
 type Account struct {
-	node.Account
+	api.Account
 	// Token and Logins are the hashes of its agent's token and of its people's.
 	Token  string   `json:"token"`
 	Logins []string `json:"logins,omitempty"`
@@ -52,14 +52,14 @@ type Presence struct {
 	// Server is the id of the one that it is connected to, if any.
 	Server string `json:"server,omitempty"`
 	protocol.Hello
-	Incompatible bool              `json:"incompatible,omitempty"`
-	Stopping     bool              `json:"stopping,omitempty"`
-	Installation node.Installation `json:"installation"`
+	Incompatible bool             `json:"incompatible,omitempty"`
+	Stopping     bool             `json:"stopping,omitempty"`
+	Installation api.Installation `json:"installation"`
 }
 
 // Settings are the admin's switches. They are one record, with no name.
 type Settings struct {
-	Off node.Switches `json:"off"`
+	Off api.Switches `json:"off"`
 	// Epoch rises when one is turned off, which closes the sessions that were open.
 	Epoch int `json:"epoch"`
 }
@@ -79,12 +79,12 @@ type Placement struct {
 	Rotations int    `json:"rotations,omitempty"`
 	Temporary bool   `json:"temporary,omitempty"`
 	// Kept names what pins it to the runner.
-	Kept []protocol.Kept `json:"kept,omitempty"`
+	Kept []protocol.PinnedResource `json:"kept,omitempty"`
 	// Receipts is set for one that has closed and left some, or a pause, which keep it on that runner.
 	Receipts bool `json:"receipts,omitempty"`
 	// ClosedFor is what its agent has yet to be told of the session before.
-	ClosedFor string    `json:"closedFor,omitempty"`
-	Card      node.Card `json:"card"`
+	ClosedFor string   `json:"closedFor,omitempty"`
+	Card      api.Card `json:"card"`
 }
 
 // NameOf returns the name of its profile or its desktop, or "".
@@ -99,7 +99,7 @@ func (p Placement) NameOf(kind string) string {
 
 // A Pin ties a profile or a desktop to the runner that has its files. Its name is PinName's.
 type Pin struct {
-	protocol.Kept
+	protocol.PinnedResource
 	Runner string `json:"runner"`
 	// Revocable is set until a second placement uses the pin. While it is set, the server that
 	// created the pin may delete it, if the first placement fails.
@@ -107,7 +107,7 @@ type Pin struct {
 }
 
 // PinName returns the name of a Pin.
-func PinName(kept protocol.Kept) string { return kept.Kind + "/" + kept.Name }
+func PinName(kept protocol.PinnedResource) string { return kept.Kind + "/" + kept.Name }
 
 // A Session names one, by its account's id.
 type Session struct{ Account, Name string }
@@ -135,8 +135,10 @@ func (s sets) mark(set string, session Session, in bool) {
 	if s[set] == nil {
 		s[set] = map[Session]bool{}
 	}
-	if s[set][session] = true; !in {
-		if delete(s[set], session); len(s[set]) == 0 {
+	s[set][session] = true
+	if !in {
+		delete(s[set], session)
+		if len(s[set]) == 0 {
 			delete(s, set)
 		}
 	}
@@ -183,7 +185,19 @@ func (s *State) makeTables() {
 			}
 		}
 	})
-	s.Presence, s.Pins, s.Files = newTable[Presence](s, "presence", nil), newTable[Pin](s, "pin", nil), newTable[File](s, "file", nil)
+	s.Presence, s.Pins, s.Files = newTable[Presence](
+		s,
+		"presence",
+		nil,
+	), newTable[Pin](
+		s,
+		"pin",
+		nil,
+	), newTable[File](
+		s,
+		"file",
+		nil,
+	)
 }
 
 // BearerOf returns whose token has that hash.

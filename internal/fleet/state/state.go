@@ -23,7 +23,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/task"
 )
 
@@ -80,19 +80,32 @@ type State struct {
 
 // Open makes the stores if they are missing, and returns once the copy is current.
 func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err error) {
-	s := &State{ID: strings.ToLower(rand.Text()), tables: map[string]applier{}, began: time.Now(), stalled: make(chan struct{}), moved: make(chan struct{}), ruled: make(chan struct{})}
+	s := &State{
+		ID:      strings.ToLower(rand.Text()),
+		tables:  map[string]applier{},
+		began:   time.Now(),
+		stalled: make(chan struct{}),
+		moved:   make(chan struct{}),
+		ruled:   make(chan struct{}),
+	}
 	s.makeTables()
-	if s.js, err = jetstream.New(conn); err != nil {
+	s.js, err = jetstream.New(conn)
+	if err != nil {
 		return nil, err
 	}
 	// A cluster that has just started has no leader yet.
 	for err = s.openStores(ctx, replicas); err != nil; err = s.openStores(ctx, replicas) {
-		if node.HasCode(err, node.StorageInvalid) {
+		if api.HasCode(err, api.StorageInvalid) {
 			return nil, err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, node.Errorf(node.ServerUnavailable, "JetStream does not work: %v. Check that it is turned on, and on %d servers or more (--nats-replicas)", err, replicas)
+			return nil, api.Errorf(
+				api.ServerUnavailable,
+				"JetStream does not work: %v. Check that it is turned on, and on %d servers or more (--nats-replicas)",
+				err,
+				replicas,
+			)
 		case <-time.After(beatEvery / 2):
 		}
 	}
@@ -101,7 +114,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 	s.tasks.Go(func() { s.follow(life) })
 	s.tasks.Go(func() { s.keepBeating(life) })
 	for err = s.Sync(ctx); err != nil; err = s.Sync(ctx) {
-		if time.Sleep(beatEvery / 10); ctx.Err() != nil {
+		time.Sleep(beatEvery / 10)
+		if ctx.Err() != nil {
 			s.Close()
 			return nil, err
 		}
@@ -112,7 +126,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTime)
 	defer cancel()
-	if s.kv, err = s.js.KeyValue(ctx, bucketName); errors.Is(err, jetstream.ErrBucketNotFound) {
+	s.kv, err = s.js.KeyValue(ctx, bucketName)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		config := jetstream.KeyValueConfig{Bucket: bucketName, Replicas: replicas}
 		config.MaxBytes, err = s.maxBytes(ctx, recordsBudget, replicas)
 		if err != nil {
@@ -127,12 +142,19 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		_, err = s.kv.Create(ctx, formatKey, []byte(strconv.Itoa(format)))
 	} else if err == nil && string(stored.Value()) != strconv.Itoa(format) {
-		return node.Errorf(node.StorageInvalid, "the fleet's records are in format %.10s, and this wheelhouse reads format %d. Use the later wheelhouse that wrote them", stored.Value(), format)
+		return api.Errorf(
+			api.StorageInvalid,
+			"the fleet's records are in format %.10s, and this wheelhouse reads format %d. "+
+				"Use the later wheelhouse that wrote them",
+			stored.Value(),
+			format,
+		)
 	}
 	if err != nil {
 		return err
 	}
-	if s.objects, err = s.js.ObjectStore(ctx, filesBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
+	s.objects, err = s.js.ObjectStore(ctx, filesBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		config := jetstream.ObjectStoreConfig{
 			Bucket: filesBucket, Replicas: replicas, TTL: FileLife + time.Hour,
 		}
@@ -154,7 +176,8 @@ func (s *State) follow(life context.Context) {
 		ctx, cancel := context.WithCancel(life)
 		stuck := time.AfterFunc(2*beatEvery, cancel)
 		watcher, err := s.kv.WatchAll(ctx, jetstream.ResumeFromRevision(s.Position()+1))
-		if stuck.Stop(); err != nil {
+		stuck.Stop()
+		if err != nil {
 			cancel()
 			time.Sleep(beatEvery / 10)
 			continue
@@ -221,7 +244,8 @@ func (s *State) Sync(ctx context.Context) error {
 	for err == nil {
 		s.mu.RLock()
 		position, moved := s.position, s.moved
-		if s.mu.RUnlock(); position >= revision {
+		s.mu.RUnlock()
+		if position >= revision {
 			return nil
 		}
 		select {
@@ -239,7 +263,7 @@ func (s *State) Sync(ctx context.Context) error {
 }
 
 func unavailable(err error) error {
-	return node.Errorf(node.ServerUnavailable, "the server cannot reach its store (%v). Try again", err)
+	return api.Errorf(api.ServerUnavailable, "the server cannot reach its store (%v). Try again", err)
 }
 
 // Position returns the revision up to which the copy is whole.
@@ -259,7 +283,7 @@ func (s *State) Lag() time.Duration {
 // Err says why the copy cannot be trusted, or is nil.
 func (s *State) Err() error {
 	if s.Lag() > MaxLag {
-		return node.Errorf(node.ServerUnavailable, "the server has lost touch with NATS, so nothing ran. Try again")
+		return api.Errorf(api.ServerUnavailable, "the server has lost touch with NATS, so nothing ran. Try again")
 	}
 	return nil
 }

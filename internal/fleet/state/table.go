@@ -12,11 +12,14 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 // ErrConflict is the failure of a write to a record that had changed. The copy then has that change.
-var ErrConflict = node.Errorf(node.ServerUnavailable, "the record was changed by others meanwhile, so nothing was done. Try again")
+var ErrConflict = api.Errorf(
+	api.ServerUnavailable,
+	"the record was changed by others meanwhile, so nothing was done. Try again",
+)
 
 // A Row is a record. The zero value is one that does not exist.
 type Row[T any] struct {
@@ -47,7 +50,11 @@ func newTable[T any](s *State, name string, changed func(group, name string, bef
 
 // key encodes the names, so that no dot or wildcard in them means anything. The x keeps a part from being empty.
 func (t *Table[T]) key(group, name string) string {
-	return t.name + ".x" + base64.RawURLEncoding.EncodeToString([]byte(group)) + ".x" + base64.RawURLEncoding.EncodeToString([]byte(name))
+	return t.name + ".x" + base64.RawURLEncoding.EncodeToString(
+		[]byte(group),
+	) + ".x" + base64.RawURLEncoding.EncodeToString(
+		[]byte(name),
+	)
 }
 
 func splitKey(key string) (table, group, name string, ok bool) {
@@ -83,7 +90,8 @@ func (t *Table[T]) set(group, name string, after *T, revision uint64) {
 		return
 	}
 	if after == nil {
-		if delete(t.groups[group], name); len(t.groups[group]) == 0 {
+		delete(t.groups[group], name)
+		if len(t.groups[group]) == 0 {
 			delete(t.groups, group)
 		}
 	} else {
@@ -162,7 +170,11 @@ func (t *Table[T]) Delete(ctx context.Context, group, name string, read uint64) 
 }
 
 // Change writes what change makes of a record, and tries again if others wrote first.
-func (t *Table[T]) Change(ctx context.Context, group, name string, change func(value *T, exists bool) error) (err error) {
+func (t *Table[T]) Change(
+	ctx context.Context,
+	group, name string,
+	change func(value *T, exists bool) error,
+) (err error) {
 	for range 8 {
 		row, exists := t.Get(group, name)
 		if err = change(&row.Value, exists); err == nil {
@@ -176,13 +188,17 @@ func (t *Table[T]) Change(ctx context.Context, group, name string, change func(v
 }
 
 // conflictCodes are those of a stream with one replica, and with more.
-var conflictCodes = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
+var conflictCodes = []jetstream.ErrorCode{
+	jetstream.JSErrCodeStreamWrongLastSequence,
+	jetstream.JSErrCodeStreamWrongLastSequenceConstant,
+}
 
 func (s *State) explain(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	if !errors.Is(err, jetstream.ErrKeyExists) && (!ok || !slices.Contains(conflictCodes, refusal.ErrorCode)) {
 		return unavailable(err)
-	} else if err := s.Sync(ctx); err != nil {
+	}
+	if err := s.Sync(ctx); err != nil {
 		return err
 	}
 	return ErrConflict

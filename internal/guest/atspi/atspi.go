@@ -16,7 +16,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const (
@@ -45,7 +45,16 @@ func Open(ctx context.Context, sessionBus string) (*Bus, error) {
 	}
 	defer session.Close()
 	var address string
-	if err := session.Object("org.a11y.Bus", "/org/a11y/bus").CallWithContext(ctx, "org.a11y.Bus.GetAddress", 0).Store(&address); err != nil {
+	if err := session.Object(
+		"org.a11y.Bus",
+		"/org/a11y/bus",
+	).CallWithContext(
+		ctx,
+		"org.a11y.Bus.GetAddress",
+		0,
+	).Store(
+		&address,
+	); err != nil {
 		return nil, err
 	}
 	conn, err := dbus.Connect(address)
@@ -72,8 +81,12 @@ type object struct {
 	ctx context.Context
 }
 
-var errSilent = node.Errorf(node.AppTimeout, "the application did not answer for its accessibility tree within %s. It may be busy or stopped. "+
-	"Try again, or use getScreenshot() and [x, y]", patience)
+var errSilent = api.Errorf(
+	api.AppTimeout,
+	"the application did not answer for its accessibility tree within %s. It may be busy or stopped. "+
+		"Try again, or use getScreenshot() and [x, y]",
+	patience,
+)
 
 // several takes the results of a method that has more than one.
 type several []any
@@ -118,14 +131,23 @@ func (o object) at(r ref) object { return object{r, o.bus, o.ctx} }
 
 // application returns the root of a process's tree, and false if it has none.
 func (b *Bus) application(ctx context.Context, pid int) (object, bool, error) {
-	registry, daemon := object{ref{prefix + "Registry", rootPath}, b, ctx}, object{ref{"org.freedesktop.DBus", "/"}, b, ctx}
+	registry, daemon := object{
+		ref{prefix + "Registry", rootPath},
+		b,
+		ctx,
+	}, object{
+		ref{"org.freedesktop.DBus", "/"},
+		b,
+		ctx,
+	}
 	var roots []ref
 	if err := registry.call("Accessible.GetChildren", &roots); err != nil {
 		return object{}, false, err
 	}
 	for _, root := range roots {
 		var owner uint32
-		if daemon.call("org.freedesktop.DBus.GetConnectionUnixProcessID", &owner, root.Name) == nil && int(owner) == pid {
+		if daemon.call("org.freedesktop.DBus.GetConnectionUnixProcessID", &owner, root.Name) == nil &&
+			int(owner) == pid {
 			return registry.at(root), true, b.shortCut(registry.at(root))
 		}
 	}
@@ -157,9 +179,11 @@ func (b *Bus) shortCut(app object) error {
 // dial returns a new connection to the object's application, or nil if it offers none.
 func (o object) dial() (*dbus.Conn, error) {
 	var address string
-	if err := o.at(ref{o.Name, rootPath}).call("Application.GetApplicationBusAddress", &address); errors.Is(err, errSilent) {
+	err := o.at(ref{o.Name, rootPath}).call("Application.GetApplicationBusAddress", &address)
+	if errors.Is(err, errSilent) {
 		return nil, err
-	} else if !strings.HasPrefix(address, "unix:") {
+	}
+	if !strings.HasPrefix(address, "unix:") {
 		return nil, nil
 	}
 	conn, err := dbus.Dial(address)
@@ -180,7 +204,8 @@ func (o object) act(index int) (done bool, err error) {
 	conn, err := o.dial()
 	if err != nil {
 		return false, err
-	} else if conn != nil {
+	}
+	if conn != nil {
 		defer conn.Close()
 		o.bus = &Bus{conn: conn, slots: o.bus.slots}
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 // maxWholeText bounds the characters of one element's text.
@@ -34,16 +34,26 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 	}
 	if errors.Is(err, errSilent) {
 		return e, errSilent
-	} else if err != nil || s.has(stateDefunct) || !s.has(stateShowing) {
-		return e, node.Errorf(node.ElementUnavailable, "that element has gone, or is no longer shown, so nothing was sent. Look again with getAXState()")
+	}
+	if err != nil || s.has(stateDefunct) || !s.has(stateShowing) {
+		return e, api.Errorf(
+			api.ElementUnavailable,
+			"that element has gone, or is no longer shown, so nothing was sent. Look again with getAXState()",
+		)
 	}
 	if t.Do == "describe" {
 		e.Bounds = o.bounds(t.Window)
 		return e, nil
-	} else if slices.Contains(e.Flags, "disabled") {
-		return e, node.Errorf(node.ActionUnavailable, "the %s %.60q is disabled, so nothing was sent. getAXState() may show what it is waiting for", e.Role, e.Name)
 	}
-	done, refusal := false, node.ActionUnavailable
+	if slices.Contains(e.Flags, "disabled") {
+		return e, api.Errorf(
+			api.ActionUnavailable,
+			"the %s %.60q is disabled, so nothing was sent. getAXState() may show what it is waiting for",
+			e.Role,
+			e.Name,
+		)
+	}
+	done, refusal := false, api.ActionUnavailable
 	switch t.Do {
 	case "focus":
 		err = o.call("Component.GrabFocus", &done)
@@ -52,21 +62,39 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 			done, err = o.act(i)
 		}
 	case "set":
-		refusal = node.NotSettable
+		refusal = api.NotSettable
 		done, err = o.set(s, t.Text)
 	case "insert":
-		refusal = node.NotSettable
+		refusal = api.NotSettable
 		done, err = o.insert(s, t.Text)
 	case "select":
-		refusal = node.NotSelectable
+		refusal = api.NotSelectable
 		done, err = o.selectText(int32(t.Start), int32(t.End))
 	}
 	if errors.Is(err, errSilent) {
-		return e, &node.Error{Code: node.AppTimeout, Uncertain: true, Message: "the application did not say whether it did that. Look before you repeat it"}
-	} else if !done && t.Do == "set" && e.Role == "combo box" {
-		return e, node.Errorf(refusal, "a combo box takes no value. Click it, and then click its item: await app.click((await app.waitFor({ title: %.60q })).index)", t.Text)
-	} else if err != nil || !done {
-		return e, node.Errorf(refusal, "that %s refused: it cannot %s %.60q. Its actions are [%s]", e.Role, strings.Replace(t.Do, "action", "do", 1), t.Text, strings.Join(e.Actions, ","))
+		return e, &api.Error{
+			Code:      api.AppTimeout,
+			Uncertain: true,
+			Message:   "the application did not say whether it did that. Look before you repeat it",
+		}
+	}
+	if !done && t.Do == "set" && e.Role == "combo box" {
+		return e, api.Errorf(
+			refusal,
+			"a combo box takes no value. Click it, and then click its item: await app.click((await app.waitFor({ "+
+				"title: %.60q })).index)",
+			t.Text,
+		)
+	}
+	if err != nil || !done {
+		return e, api.Errorf(
+			refusal,
+			"that %s refused: it cannot %s %.60q. Its actions are [%s]",
+			e.Role,
+			strings.Replace(t.Do, "action", "do", 1),
+			t.Text,
+			strings.Join(e.Actions, ","),
+		)
 	}
 	return e, nil
 }
@@ -79,8 +107,11 @@ func (o object) bounds(w link.Window) link.Rect {
 	}
 	at := link.Rect{X: int(b.X), Y: int(b.Y), Width: int(b.Width), Height: int(b.Height)}
 	var toolkit, version string
-	if app := o.at(ref{o.Name, rootPath}); app.get("Application", "ToolkitName", &toolkit) == nil && strings.EqualFold(toolkit, "gtk") &&
-		app.get("Application", "Version", &version) == nil && strings.HasPrefix(version, "4.") && o.call("Component.GetExtents", &b, screenCoordinates+1) == nil {
+	app := o.at(ref{o.Name, rootPath})
+	if app.get("Application", "ToolkitName", &toolkit) == nil && strings.EqualFold(toolkit, "gtk") &&
+		app.get("Application", "Version", &version) == nil &&
+		strings.HasPrefix(version, "4.") &&
+		o.call("Component.GetExtents", &b, screenCoordinates+1) == nil {
 		at.X, at.Y = w.Bounds.X+int(b.X), w.Bounds.Y+int(b.Y)
 	}
 	return at
@@ -93,7 +124,13 @@ func (o object) set(s states, text string) (done bool, err error) {
 		if err != nil || !(number >= low && number <= high) {
 			return false, err
 		}
-		return true, o.call("org.freedesktop.DBus.Properties.Set", nil, prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
+		return true, o.call(
+			"org.freedesktop.DBus.Properties.Set",
+			nil,
+			prefix+"Value",
+			"CurrentValue",
+			dbus.MakeVariant(number),
+		)
 	}
 	if s.has(stateEditable) {
 		err = o.call("EditableText.SetTextContents", &done, text)
@@ -107,7 +144,8 @@ func (o object) insert(s states, text string) (done bool, err error) {
 	if err := o.get("Text", "CaretOffset", &start); err != nil || !s.has(stateEditable) {
 		return false, err
 	}
-	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 && o.call("Text.GetSelection", several{&start, &end}, int32(0)) == nil {
+	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 &&
+		o.call("Text.GetSelection", several{&start, &end}, int32(0)) == nil {
 		err = o.call("EditableText.DeleteText", &done, start, end)
 	}
 	if err == nil {

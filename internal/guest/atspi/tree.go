@@ -46,7 +46,20 @@ type states []uint32
 func (s states) has(number int) bool { return number/32 < len(s) && s[number/32]>>(number%32)&1 == 1 }
 
 // layoutRoles only hold other elements, and so are asked for nothing more.
-var layoutRoles = []string{"filler", "panel", "scroll pane", "viewport", "separator", "split pane", "layered pane", "menu bar", "tool bar", "frame", "dialog", "window"}
+var layoutRoles = []string{
+	"filler",
+	"panel",
+	"scroll pane",
+	"viewport",
+	"separator",
+	"split pane",
+	"layered pane",
+	"menu bar",
+	"tool bar",
+	"frame",
+	"dialog",
+	"window",
+}
 
 // A branch is an element with those inside it.
 type branch struct {
@@ -81,7 +94,12 @@ func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 		candidate := o.at(top)
 		if err := candidate.call("Accessible.GetState", &s); errors.Is(err, errSilent) {
 			return nil, nil, err
-		} else if !s.has(stateShowing) || errors.Join(candidate.call("Accessible.GetRoleName", &role), candidate.get("Accessible", "Name", &title)) != nil {
+		}
+		if !s.has(stateShowing) ||
+			errors.Join(
+				candidate.call("Accessible.GetRoleName", &role),
+				candidate.get("Accessible", "Name", &title),
+			) != nil {
 			continue
 		}
 		if role == "window" && title == "" {
@@ -137,7 +155,8 @@ func (k *walk) all(parent object, refs []ref, depth int) []*branch {
 	for i, r := range refs {
 		reading.Go(func() {
 			var err error
-			if branches[i], err = k.one(parent.at(r), depth); errors.Is(err, errSilent) { // after any other, the element has just gone
+			branches[i], err = k.one(parent.at(r), depth)
+			if errors.Is(err, errSilent) { // after any other, the element has just gone
 				k.abandon(errSilent)
 			}
 		})
@@ -200,7 +219,8 @@ func (o object) children(s states, b *branch) (refs []ref, err error) {
 		return refs, err
 	}
 	var top ref
-	if at, err := o.box(); err == nil && o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
+	at, err := o.box()
+	if err == nil && o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
 		_ = o.at(top).call("Accessible.GetIndexInParent", &first) // or it starts at the start
 	}
 	first = max(0, min(first-maxChildren/10, count-maxChildren))
@@ -218,7 +238,8 @@ type action struct{ Name, Description, Keys string }
 // describe reads an element, with up to that many characters of its text.
 func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	e.ID = o.id()
-	if err := errors.Join(o.call("Accessible.GetRoleName", &e.Role), o.get("Accessible", "Name", &e.Name)); err != nil || slices.Contains(layoutRoles, e.Role) {
+	err = errors.Join(o.call("Accessible.GetRoleName", &e.Role), o.get("Accessible", "Name", &e.Name))
+	if err != nil || slices.Contains(layoutRoles, e.Role) {
 		return e, err
 	}
 	for _, flag := range flagStates {
@@ -233,9 +254,13 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 		return e, nil
 	}
 	var faces []string
-	if e.Role == "table cell" && e.Name != "" && chars == maxShownText { // so is a cell's, and cells are most of a large tree
+	if e.Role == "table cell" && e.Name != "" &&
+		chars == maxShownText { // so is a cell's, and cells are most of a large tree
 		faces = []string{prefix + "Action"}
-	} else if err := o.call("Accessible.GetInterfaces", &faces); err != nil {
+	} else if err := o.call(
+		"Accessible.GetInterfaces",
+		&faces,
+	); err != nil {
 		return e, err
 	}
 	if slices.Contains(faces, prefix+"Action") {

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"time"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/wire"
 )
 
@@ -45,7 +45,7 @@ type header struct {
 	Op     string          `json:"op,omitempty"`
 	Cancel bool            `json:"cancel,omitempty"`
 	Body   json.RawMessage `json:"body,omitempty"`
-	Error  *node.Error     `json:"error,omitempty"`
+	Error  *api.Error      `json:"error,omitempty"`
 }
 
 type frame struct {
@@ -103,15 +103,25 @@ func Dial(ctx context.Context, from io.Reader, to io.Writer) (*Client, error) {
 func readGreeting(in *bufio.Reader) error {
 	for read := 0; ; {
 		line, err := in.ReadSlice('\n')
-		if read += len(line); read >= maxPreamble {
+		read += len(line)
+		if read >= maxPreamble {
 			return &Lost{"it does not speak as a wheelhouse guest"}
-		} else if err != nil {
+		}
+		if err != nil {
 			return &Lost{"it ended before it had started"}
 		}
-		if _, version, found := strings.Cut(strings.TrimSpace(string(line)), magic); found && version == fmt.Sprint(Version) {
+		_, version, found := strings.Cut(strings.TrimSpace(string(line)), magic)
+		if found && version == fmt.Sprint(Version) {
 			return nil
-		} else if found {
-			return node.Errorf(node.GuestVersion, "the guest speaks version %.10q of the protocol, and this wheelhouse speaks %d. Install the same wheelhouse on both", version, Version)
+		}
+		if found {
+			return api.Errorf(
+				api.GuestVersion,
+				"the guest speaks version %.10q of the protocol, and this wheelhouse speaks %d. "+
+					"Install the same wheelhouse on both",
+				version,
+				Version,
+			)
 		}
 	}
 }
@@ -120,7 +130,8 @@ func (c *Client) read(conn *wire.Conn) error {
 	for {
 		var f frame
 		var err error
-		if f.data, err = conn.Receive(&f.header); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		f.data, err = conn.Receive(&f.header)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return &Lost{"it ended"}
 		}
 		c.mu.Lock()
@@ -182,7 +193,7 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 	}
 	body, err := json.Marshal(params)
 	if err != nil || len(body)+len(data) > maxFrameBytes-1024 {
-		return reply, nil, node.Errorf(node.InvalidArgument, "the request is too large to send to the desktop")
+		return reply, nil, api.Errorf(api.InvalidArgument, "the request is too large to send to the desktop")
 	}
 	answered := make(chan frame, 1)
 	c.mu.Lock()
@@ -212,7 +223,7 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 	case f.Error != nil && f.Error.Uncertain && ctx.Err() != nil && string(op) == string(Run):
 		return reply, nil, ErrUnconfirmed
 	case f.Error != nil && f.Error.Uncertain && ctx.Err() != nil:
-		cause := *node.AsError(context.Cause(ctx), node.Cancelled)
+		cause := *api.AsError(context.Cause(ctx), api.Cancelled)
 		cause.Uncertain = true
 		return reply, nil, &cause
 	case f.Error != nil && ctx.Err() != nil:
@@ -243,8 +254,9 @@ func countValues(text []byte) (count int) {
 
 // refusal returns a guest's error as one short line, under a code that a guest may give.
 func (f frame) refusal() error {
-	e := node.Errorf(node.ActionFailed, "%.600s", strings.Join(strings.Fields(f.Error.Message), " "))
-	if e.Uncertain = f.Error.Uncertain; guestCodes[f.Error.Code] {
+	e := api.Errorf(api.ActionFailed, "%.600s", strings.Join(strings.Fields(f.Error.Message), " "))
+	e.Uncertain = f.Error.Uncertain
+	if guestCodes[f.Error.Code] {
 		e.Code = f.Error.Code
 	}
 	return e

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/wire"
 )
 
@@ -44,7 +44,7 @@ func (a *asked) Read([]byte) (int, error) {
 
 // FuzzAGuestsAnswers shows that whatever a guest sends, the call ends, and its error is one short line.
 func FuzzAGuestsAnswers(f *testing.F) {
-	good, refusal := json.RawMessage(`{}`), &node.Error{Code: "made_up", Message: strings.Repeat("long\n", 1000)}
+	good, refusal := json.RawMessage(`{}`), &api.Error{Code: "made_up", Message: strings.Repeat("long\n", 1000)}
 	for _, seed := range [][]byte{
 		nil, bytes.Repeat([]byte{0xff}, 64), framed(header{ID: 1, Body: good}, header{ID: 2, Body: good}), framed(header{ID: 1, Body: good})[:12],
 		framed(header{ID: 1, Error: refusal}, header{ID: 2, Error: refusal}), framed(header{ID: 9}), framed(header{ID: 1, Op: "run"}), framed(header{ID: 1, Body: []byte(`[]`)}),
@@ -53,15 +53,21 @@ func FuzzAGuestsAnswers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		guest := &asked{came: make(chan struct{})}
-		client, err := Dial(t.Context(), io.MultiReader(strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")), guest, bytes.NewReader(sent)), guest)
+		client, err := Dial(
+			t.Context(),
+			io.MultiReader(strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")), guest, bytes.NewReader(sent)),
+			guest,
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, data, err := Call(context.Background(), client, Run, Command{Text: "the command"}, nil)
-		if <-client.Done(); len(data) > len(sent) {
+		<-client.Done()
+		if len(data) > len(sent) {
 			t.Errorf("%d bytes came out of %d", len(data), len(sent))
 		}
-		if err != nil && (len([]rune(err.Error())) > 600 || strings.Contains(err.Error(), "\n") || node.HasCode(err, "made_up")) {
+		if err != nil &&
+			(len([]rune(err.Error())) > 600 || strings.Contains(err.Error(), "\n") || api.HasCode(err, "made_up")) {
 			t.Errorf("the guest chose the form of an error: %q", err)
 		}
 	})
@@ -77,7 +83,8 @@ func scripted(t *testing.T, answer header, cancel func()) *Client {
 			var h header
 			if _, err := conn.Receive(&h); err != nil {
 				return
-			} else if h.Op != "" && h.Op != string(Ping) && cancel != nil {
+			}
+			if h.Op != "" && h.Op != string(Ping) && cancel != nil {
 				cancel()
 			} else if answer.ID = h.ID; h.Op != string(Ping) {
 				_ = conn.Send(answer, nil)
@@ -92,9 +99,9 @@ func scripted(t *testing.T, answer header, cancel func()) *Client {
 }
 
 func TestACancelledCallKeepsItsDoubt(t *testing.T) {
-	doubt := header{Error: &node.Error{Uncertain: true}}
+	doubt := header{Error: &api.Error{Uncertain: true}}
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, _, err := Call(ctx, scripted(t, doubt, cancel), Input, Gesture{}, nil); !node.AsError(err, "").Uncertain {
+	if _, _, err := Call(ctx, scripted(t, doubt, cancel), Input, Gesture{}, nil); !api.AsError(err, "").Uncertain {
 		t.Errorf("input that was cut short: %v", err)
 	}
 	ctx, cancel = context.WithCancel(t.Context())

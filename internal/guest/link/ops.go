@@ -1,6 +1,6 @@
 package link
 
-import "wheelhouse/internal/node"
+import "wheelhouse/internal/api"
 
 // An Op is a kind of call, with the types of its parameters and its reply.
 type Op[P, R any] string
@@ -49,10 +49,25 @@ const (
 )
 
 // guestCodes are those that a guest's errors may have.
-var guestCodes = map[node.Code]bool{
-	node.InvalidArgument: true, node.GuestVersion: true, node.NoDisplay: true, node.ComputerForbidden: true, node.TransferLimit: true, node.TransferInvalid: true,
-	node.PointInvalid: true, node.AppNotFound: true, node.LaunchFailed: true, node.ElementUnavailable: true, node.ForegroundRequired: true,
-	node.AppTimeout: true, node.ActionUnavailable: true, node.NotSettable: true, node.NotSelectable: true, "ENOENT": true, "EEXIST": true, "EACCES": true,
+var guestCodes = map[api.Code]bool{
+	api.InvalidArgument:    true,
+	api.GuestVersion:       true,
+	api.NoDisplay:          true,
+	api.ComputerForbidden:  true,
+	api.TransferLimit:      true,
+	api.TransferInvalid:    true,
+	api.PointInvalid:       true,
+	api.AppNotFound:        true,
+	api.LaunchFailed:       true,
+	api.ElementUnavailable: true,
+	api.ForegroundRequired: true,
+	api.AppTimeout:         true,
+	api.ActionUnavailable:  true,
+	api.NotSettable:        true,
+	api.NotSelectable:      true,
+	"ENOENT":               true,
+	"EEXIST":               true,
+	"EACCES":               true,
 }
 
 // Limits that both ends keep to.

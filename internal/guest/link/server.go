@@ -8,7 +8,7 @@ import (
 	"io"
 	"sync"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/wire"
 )
 
@@ -50,7 +50,8 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		data, err := conn.Receive(&h)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if h.Cancel {
@@ -65,8 +66,9 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			defer cancel()
 			defer cancels.Delete(h.ID)
 			answer, data := s.answer(callCtx, h, data)
-			if err := conn.Send(answer, data); errors.Is(err, wire.ErrTooLarge) { // any other failure ends the loop that reads
-				_ = conn.Send(header{ID: h.ID, Error: node.AsError(err, node.ActionFailed)}, nil)
+			err := conn.Send(answer, data)
+			if errors.Is(err, wire.ErrTooLarge) { // any other failure ends the loop that reads
+				_ = conn.Send(header{ID: h.ID, Error: api.AsError(err, api.ActionFailed)}, nil)
 			}
 		})
 	}
@@ -78,10 +80,10 @@ func (s Server) answer(ctx context.Context, call header, data []byte) (header, [
 	if handle := s[call.Op]; handle != nil {
 		reply, data, err = handle(ctx, call.Body, data)
 	} else if call.Op != string(Ping) {
-		err = node.Errorf(node.GuestVersion, "the guest cannot do %s. Install a later wheelhouse there", call.Op)
+		err = api.Errorf(api.GuestVersion, "the guest cannot do %s. Install a later wheelhouse there", call.Op)
 	}
 	if err != nil {
-		return header{ID: call.ID, Error: node.AsError(err, node.ActionFailed)}, nil
+		return header{ID: call.ID, Error: api.AsError(err, api.ActionFailed)}, nil
 	}
 	body, _ := json.Marshal(reply) // plain data cannot fail
 	return header{ID: call.ID, Body: body}, data

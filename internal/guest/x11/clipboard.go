@@ -9,8 +9,8 @@ import (
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -36,7 +36,12 @@ func (d *Display) offer(clip link.Clip, owner xproto.Window) {
 func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 	d.offered.mu.Lock()
 	defer d.offered.mu.Unlock()
-	targets := []xproto.Atom{d.atom("UTF8_STRING"), d.atom("text/plain;charset=utf-8"), d.atom("text/plain"), xproto.AtomString}
+	targets := []xproto.Atom{
+		d.atom("UTF8_STRING"),
+		d.atom("text/plain;charset=utf-8"),
+		d.atom("text/plain"),
+		xproto.AtomString,
+	}
 	if d.offered.clip.HTML {
 		targets = append(targets, d.atom("text/html"))
 	}
@@ -46,14 +51,38 @@ func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 		for i, target := range targets {
 			xgb.Put32(list[4*i:], uint32(target))
 		}
-		xproto.ChangeProperty(d.conn, xproto.PropModeReplace, e.Requestor, e.Property, xproto.AtomAtom, 32, uint32(len(targets)), list)
+		xproto.ChangeProperty(
+			d.conn,
+			xproto.PropModeReplace,
+			e.Requestor,
+			e.Property,
+			xproto.AtomAtom,
+			32,
+			uint32(len(targets)),
+			list,
+		)
 	case slices.Contains(targets, e.Target):
-		xproto.ChangeProperty(d.conn, xproto.PropModeReplace, e.Requestor, e.Property, e.Target, 8, uint32(len(text)), []byte(text))
+		xproto.ChangeProperty(
+			d.conn,
+			xproto.PropModeReplace,
+			e.Requestor,
+			e.Property,
+			e.Target,
+			8,
+			uint32(len(text)),
+			[]byte(text),
+		)
 		d.offered.read = true
 	default:
 		e.Property = xproto.AtomNone
 	}
-	answer := xproto.SelectionNotifyEvent{Time: e.Time, Requestor: e.Requestor, Selection: e.Selection, Target: e.Target, Property: e.Property}
+	answer := xproto.SelectionNotifyEvent{
+		Time:      e.Time,
+		Requestor: e.Requestor,
+		Selection: e.Selection,
+		Target:    e.Target,
+		Property:  e.Property,
+	}
 	xproto.SendEvent(d.conn, false, e.Requestor, 0, string(answer.Bytes()))
 }
 
@@ -72,15 +101,24 @@ func (d *Display) clipboard(ctx context.Context) (string, error) {
 	xproto.ConvertSelection(d.conn, d.own, d.atom("CLIPBOARD"), d.atom("UTF8_STRING"), into, xproto.TimeCurrentTime)
 	select {
 	case property := <-d.notified:
-		reply, err := xproto.GetProperty(d.conn, false, d.own, into, xproto.GetPropertyTypeAny, 0, maxClipBytes/4).Reply()
+		reply, err := xproto.GetProperty(
+			d.conn,
+			false,
+			d.own,
+			into,
+			xproto.GetPropertyTypeAny,
+			0,
+			maxClipBytes/4,
+		).Reply()
 		if property == xproto.AtomNone || err != nil {
 			return "", err
-		} else if reply.Type == d.atom("INCR") || reply.BytesAfter > 0 {
-			return "", node.Errorf(node.ActionUnavailable, "the clipboard holds over %d bytes", maxClipBytes)
+		}
+		if reply.Type == d.atom("INCR") || reply.BytesAfter > 0 {
+			return "", api.Errorf(api.ActionUnavailable, "the clipboard holds over %d bytes", maxClipBytes)
 		}
 		return string(reply.Value), nil
 	case <-time.After(time.Second):
-		return "", node.Errorf(node.AppTimeout, "the application that has the clipboard does not answer")
+		return "", api.Errorf(api.AppTimeout, "the application that has the clipboard does not answer")
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -104,7 +142,12 @@ func (d *Display) LendClipboard(ctx context.Context, toPerson bool) error {
 	d.beforeLending = nil
 	d.restore(text)
 	// The primary selection is what the middle button pastes.
-	return xproto.SetSelectionOwnerChecked(d.conn, xproto.WindowNone, xproto.AtomPrimary, xproto.TimeCurrentTime).Check()
+	return xproto.SetSelectionOwnerChecked(
+		d.conn,
+		xproto.WindowNone,
+		xproto.AtomPrimary,
+		xproto.TimeCurrentTime,
+	).Check()
 }
 
 // restore puts text on the clipboard, or with "" empties it.
@@ -121,8 +164,9 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	d.input.Lock()
 	defer d.input.Unlock()
 	if len(clip.Text) > maxClipBytes {
-		return node.Errorf(node.InvalidArgument, "a paste can have at most %d bytes", maxClipBytes)
-	} else if err := d.requireFront(clip.For); err != nil {
+		return api.Errorf(api.InvalidArgument, "a paste can have at most %d bytes", maxClipBytes)
+	}
+	if err := d.requireFront(clip.For); err != nil {
 		return err
 	}
 	before, _ := d.clipboard(ctx) // what cannot be read cannot be put back
@@ -132,8 +176,17 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	if err := d.play(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err
 	}
-	if !poll(ctx, pastePatience, func() bool { d.offered.mu.Lock(); defer d.offered.mu.Unlock(); return d.offered.read }) {
-		return &node.Error{Code: node.AppTimeout, Uncertain: true, Message: "Control+V was pressed, but nothing read the clipboard. Click a text field first, or use typeText"}
+	if !poll(
+		ctx,
+		pastePatience,
+		func() bool { d.offered.mu.Lock(); defer d.offered.mu.Unlock(); return d.offered.read },
+	) {
+		return &api.Error{
+			Code:      api.AppTimeout,
+			Uncertain: true,
+			Message: "Control+V was pressed, but nothing read the clipboard. " +
+				"Click a text field first, or use typeText",
+		}
 	}
 	d.catchUp(ctx, 50*time.Millisecond, time.Second)
 	return nil

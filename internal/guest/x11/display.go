@@ -53,13 +53,26 @@ func Open(name string) (*Display, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Display{conn: conn, root: xproto.Setup(conn).DefaultScreen(conn).Root, lost: make(chan struct{}), pings: firstPing, pongs: make(chan uint32, 64), notified: make(chan xproto.Atom, 1)}
-	if d.own, err = xproto.NewWindowId(conn); errors.Join(err, xtest.Init(conn)) != nil {
+	d := &Display{
+		conn:     conn,
+		root:     xproto.Setup(conn).DefaultScreen(conn).Root,
+		lost:     make(chan struct{}),
+		pings:    firstPing,
+		pongs:    make(chan uint32, 64),
+		notified: make(chan xproto.Atom, 1),
+	}
+	d.own, err = xproto.NewWindowId(conn)
+	if errors.Join(err, xtest.Init(conn)) != nil {
 		conn.Close()
 		return nil, errors.New("the X server has no XTEST extension")
 	}
 	xproto.CreateWindow(conn, 0, d.own, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
-	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify}) // pongs come there
+	xproto.ChangeWindowAttributes(
+		conn,
+		d.root,
+		xproto.CwEventMask,
+		[]uint32{xproto.EventMaskSubstructureNotify},
+	) // pongs come there
 	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"), d.atom("_NET_ACTIVE_WINDOW"))
 	return d, nil
 }
@@ -92,7 +105,8 @@ func (d *Display) listen(protocols, ping, active xproto.Atom) {
 		}
 		switch e := event.(type) {
 		case xproto.ClientMessageEvent:
-			if e.Type != protocols || e.Data.Data32[0] != uint32(ping) { // every message to the window manager comes here too
+			if e.Type != protocols ||
+				e.Data.Data32[0] != uint32(ping) { // every message to the window manager comes here too
 				continue
 			}
 			select {
@@ -147,7 +161,12 @@ func (d *Display) number(w xproto.Window, name string) uint32 {
 }
 
 func (d *Display) message(to, about xproto.Window, mask uint32, kind string, data ...uint32) {
-	event := xproto.ClientMessageEvent{Format: 32, Window: about, Type: d.atom(kind), Data: xproto.ClientMessageDataUnionData32New(append(data, 0, 0, 0, 0, 0)[:5])}
+	event := xproto.ClientMessageEvent{
+		Format: 32,
+		Window: about,
+		Type:   d.atom(kind),
+		Data:   xproto.ClientMessageDataUnionData32New(append(data, 0, 0, 0, 0, 0)[:5]),
+	}
 	xproto.SendEvent(d.conn, false, to, mask, string(event.Bytes()))
 }
 
@@ -161,7 +180,8 @@ func (d *Display) tellManager(about xproto.Window, kind string, data ...uint32) 
 func (d *Display) catchUp(ctx context.Context, fallback, patience time.Duration) (caughtUp bool) {
 	w, ping := d.active(), d.atom("_NET_WM_PING")
 	answers := w != 0 && slices.Contains(d.numbers(w, "WM_PROTOCOLS"), uint32(ping))
-	if d.pings++; answers {
+	d.pings++
+	if answers {
 		d.message(w, w, 0, "WM_PROTOCOLS", uint32(ping), d.pings, uint32(w))
 		fallback = patience
 	}

@@ -25,7 +25,12 @@ type focusTrail struct {
 
 // FollowFocus starts to note which window is active, for Refocus.
 func (d *Display) FollowFocus() {
-	xproto.ChangeWindowAttributes(d.conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskPropertyChange})
+	xproto.ChangeWindowAttributes(
+		d.conn,
+		d.root,
+		xproto.CwEventMask,
+		[]uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskPropertyChange},
+	)
 	d.noteFocus()
 }
 

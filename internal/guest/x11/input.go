@@ -10,8 +10,8 @@ import (
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 // A press is a key or a button that is down. Kind is KeyPress or ButtonPress, whose release is the next number.
@@ -41,7 +41,7 @@ func (d *Display) check(g link.Gesture) error {
 		switch step.Kind {
 		case "move":
 			if !image.Pt(step.X, step.Y).In(screen) {
-				err = node.Errorf(node.PointInvalid, "(%d, %d) is off the screen, so nothing was sent", step.X, step.Y)
+				err = api.Errorf(api.PointInvalid, "(%d, %d) is off the screen, so nothing was sent", step.X, step.Y)
 			} else if !aimed {
 				aimed, err = true, d.requireUnder(g.For, step.X, step.Y)
 			}
@@ -65,7 +65,8 @@ func (d *Display) Play(ctx context.Context, g link.Gesture) error {
 func (d *Display) play(ctx context.Context, g link.Gesture) error {
 	if err := d.requireFront(g.For); err != nil {
 		return err
-	} else if err := d.check(g); err != nil {
+	}
+	if err := d.check(g); err != nil {
 		return err
 	}
 	keys, err := d.keymap()
@@ -78,7 +79,7 @@ func (d *Display) play(ctx context.Context, g link.Gesture) error {
 		}
 		if err != nil {
 			d.release()
-			failure := *node.AsError(err, node.ActionFailed)
+			failure := *api.AsError(err, api.ActionFailed)
 			failure.Uncertain = true
 			return &failure
 		}
@@ -118,7 +119,8 @@ func (d *Display) key(ctx context.Context, keys *keymap, symbol xproto.Keysym, d
 	if k.shifted && down {
 		d.set(shift, true)
 	}
-	if d.set(press{xproto.KeyPress, byte(k.code)}, down); k.shifted && !down {
+	d.set(press{xproto.KeyPress, byte(k.code)}, down)
+	if k.shifted && !down {
 		d.set(shift, false)
 	}
 	return nil
@@ -136,8 +138,13 @@ func (d *Display) write(ctx context.Context, keys *keymap, text string, window u
 	}
 	for i, r := range []rune(strings.ReplaceAll(text, "\r\n", "\n")) {
 		if i%64 == 63 {
-			if d.catchUp(ctx, 10*time.Millisecond, time.Second); ctx.Err() != nil || d.requireFront(window) != nil {
-				return node.Errorf(node.ForegroundRequired, "typing stopped after %d characters, because the application lost the focus", i)
+			d.catchUp(ctx, 10*time.Millisecond, time.Second)
+			if ctx.Err() != nil || d.requireFront(window) != nil {
+				return api.Errorf(
+					api.ForegroundRequired,
+					"typing stopped after %d characters, because the application lost the focus",
+					i,
+				)
 			}
 		}
 		for _, down := range []bool{true, false} {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jezek/xgb/xproto"
 
-	"wheelhouse/internal/node"
+	"wheelhouse/internal/api"
 )
 
 const shiftSymbol = 0xffe1
@@ -34,8 +34,10 @@ var namedKeys = sync.OnceValue(func() map[string]xproto.Keysym {
 	}
 	// These are in the order of ASCII, from each of the four characters on.
 	for first, names := range map[xproto.Keysym]string{
-		' ': "space exclam quotedbl numbersign dollar percent ampersand apostrophe parenleft parenright asterisk plus comma minus period slash",
-		':': "colon semicolon less equal greater question at", '[': "bracketleft backslash bracketright asciicircum underscore grave", '{': "braceleft bar braceright asciitilde",
+		' ': "space exclam quotedbl numbersign dollar percent ampersand apostrophe parenleft parenright asterisk " +
+			"plus comma minus period slash",
+		':': "colon semicolon less equal greater question at", '[': "bracketleft backslash bracketright asciicircum " +
+			"underscore grave", '{': "braceleft bar braceright asciitilde",
 	} {
 		for i, name := range strings.Fields(names) {
 			keys[name] = first + xproto.Keysym(i)
@@ -62,11 +64,16 @@ func symbolOf(r rune) xproto.Keysym {
 func symbolNamed(name string) (xproto.Keysym, error) {
 	if r, size := utf8.DecodeRuneInString(name); size > 0 && size == len(name) {
 		return symbolOf(r), nil
-	} else if symbol, known := namedKeys()[strings.ToLower(name)]; known {
+	}
+	if symbol, known := namedKeys()[strings.ToLower(name)]; known {
 		return symbol, nil
 	}
-	return 0, node.Errorf(node.InvalidArgument, "there is no key %.40q, so nothing was sent. Give one character, or a name such as Return, Tab, Escape, "+
-		"BackSpace, Delete, Up, Page_Down, F5, space, ctrl, alt, shift or super", name)
+	return 0, api.Errorf(
+		api.InvalidArgument,
+		"there is no key %.40q, so nothing was sent. Give one character, or a name such as Return, Tab, Escape, "+
+			"BackSpace, Delete, Up, Page_Down, F5, space, ctrl, alt, shift or super",
+		name,
+	)
 }
 
 // A keymap says which key gives each symbol.
@@ -118,9 +125,12 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 	case len(d.lent) == 0:
 		return k, errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
 	default:
-		if k.code = d.lent[0]; d.unseen >= len(d.lent) {
+		k.code = d.lent[0]
+		if d.unseen >= len(d.lent) {
 			if !d.catchUp(ctx, 300*time.Millisecond, 10*time.Second) {
-				return k, errors.New("typing stopped part way, because the application has not read what was typed so far")
+				return k, errors.New(
+					"typing stopped part way, because the application has not read what was typed so far",
+				)
 			}
 			d.unseen = 0
 		}
@@ -130,7 +140,8 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 			}
 		}
 	}
-	if d.unseen++; !known {
+	d.unseen++
+	if !known {
 		m.keys[symbol] = k
 		xproto.ChangeKeyboardMapping(d.conn, 1, k.code, 2, []xproto.Keysym{symbol, symbol})
 	}

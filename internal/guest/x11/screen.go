@@ -12,8 +12,8 @@ import (
 
 	"github.com/jezek/xgb/xproto"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 const (
@@ -31,10 +31,20 @@ func (d *Display) screen() image.Rectangle {
 
 // pixels returns an area as blue, green, red and a spare byte, with a hash that is never zero.
 func (d *Display) pixels(area image.Rectangle) ([]byte, uint32, error) {
-	reply, err := xproto.GetImage(d.conn, xproto.ImageFormatZPixmap, xproto.Drawable(d.root), int16(area.Min.X), int16(area.Min.Y), uint16(area.Dx()), uint16(area.Dy()), 1<<32-1).Reply()
+	reply, err := xproto.GetImage(
+		d.conn,
+		xproto.ImageFormatZPixmap,
+		xproto.Drawable(d.root),
+		int16(area.Min.X),
+		int16(area.Min.Y),
+		uint16(area.Dx()),
+		uint16(area.Dy()),
+		1<<32-1,
+	).Reply()
 	if err != nil {
 		return nil, 0, err
-	} else if reply == nil || reply.Depth != 24 || len(reply.Data) != 4*area.Dx()*area.Dy() {
+	}
+	if reply == nil || reply.Depth != 24 || len(reply.Data) != 4*area.Dx()*area.Dy() {
 		return nil, 0, errors.New("the screen must have 24 bits of colour")
 	}
 	return reply.Data, crc32.ChecksumIEEE(reply.Data) | 1, nil
@@ -47,21 +57,24 @@ func (d *Display) Capture(ctx context.Context, shot link.Shot) (picture link.Pic
 		area = area.Intersect(image.Rect(a.X, a.Y, a.X+a.Width, a.Y+a.Height))
 	}
 	if area.Empty() {
-		return picture, nil, node.Errorf(node.ElementUnavailable, "the window is not on the screen")
+		return picture, nil, api.Errorf(api.ElementUnavailable, "the window is not on the screen")
 	}
 	picture.Area = link.Rect{X: area.Min.X, Y: area.Min.Y, Width: area.Dx(), Height: area.Dy()}
 	var data []byte
 	for began, same := time.Now(), 0; ; {
 		before := picture.Hash
-		if data, picture.Hash, err = d.pixels(area); err != nil {
+		data, picture.Hash, err = d.pixels(area)
+		if err != nil {
 			return picture, nil, err
 		}
-		if same++; picture.Hash != before {
+		same++
+		if picture.Hash != before {
 			same = 0
 		}
 		if picture.Hash == shot.Unlike && time.Since(began) > time.Second {
 			return picture, nil, nil
-		} else if picture.Hash != shot.Unlike && (!shot.Settle || same >= 2 || time.Since(began) > settleTime) {
+		}
+		if picture.Hash != shot.Unlike && (!shot.Settle || same >= 2 || time.Since(began) > settleTime) {
 			break
 		}
 		if err := sleep(ctx, lookEvery); err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jezek/xgb/xproto"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
-	"wheelhouse/internal/node"
 )
 
 func (d *Display) active() xproto.Window {
@@ -26,15 +26,27 @@ func (d *Display) Windows() (windows []link.Window) {
 		place, errPlace := xproto.TranslateCoordinates(d.conn, w, d.root, 0, 0).Reply()
 		state, errState := xproto.GetWindowAttributes(d.conn, w).Reply()
 		kind := xproto.Atom(d.number(w, "_NET_WM_WINDOW_TYPE"))
-		if errSize != nil || errPlace != nil || errState != nil || kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") || kind == d.atom("_NET_WM_WINDOW_TYPE_DESKTOP") {
+		if errSize != nil || errPlace != nil || errState != nil || kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") ||
+			kind == d.atom("_NET_WM_WINDOW_TYPE_DESKTOP") {
 			continue
 		}
 		instance, class, _ := strings.Cut(strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00")
 		windows = append(windows, link.Window{
-			ID: id, Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))), PID: int(d.number(w, "_NET_WM_PID")),
-			Bounds: link.Rect{X: int(place.DstX), Y: int(place.DstY), Width: int(size.Width), Height: int(size.Height)},
-			Name:   instance, BundleID: string(d.property(w, "_GTK_APPLICATION_ID")), Aliases: []string{strings.ToLower(instance), strings.ToLower(class)},
-			Active: w == active, Onscreen: state.MapState == xproto.MapStateViewable, Dialog: kind == d.atom("_NET_WM_WINDOW_TYPE_DIALOG"),
+			ID:    id,
+			Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))),
+			PID:   int(d.number(w, "_NET_WM_PID")),
+			Bounds: link.Rect{
+				X:      int(place.DstX),
+				Y:      int(place.DstY),
+				Width:  int(size.Width),
+				Height: int(size.Height),
+			},
+			Name:     instance,
+			BundleID: string(d.property(w, "_GTK_APPLICATION_ID")),
+			Aliases:  []string{strings.ToLower(instance), strings.ToLower(class)},
+			Active:   w == active,
+			Onscreen: state.MapState == xproto.MapStateViewable,
+			Dialog:   kind == d.atom("_NET_WM_WINDOW_TYPE_DIALOG"),
 		})
 	}
 	return windows
@@ -46,10 +58,11 @@ func (d *Display) Activate(ctx context.Context, id uint32) error {
 	d.tellManager(xproto.Window(id), "_NET_ACTIVE_WINDOW", fromPager)
 	itOrItsDialog := func() bool {
 		active := d.active()
-		return active == xproto.Window(id) || d.sameClient(active, xproto.Window(id)) && d.number(active, "WM_TRANSIENT_FOR") != 0
+		return active == xproto.Window(id) ||
+			d.sameClient(active, xproto.Window(id)) && d.number(active, "WM_TRANSIENT_FOR") != 0
 	}
 	if !poll(ctx, 2*time.Second, itOrItsDialog) {
-		return node.Errorf(node.ForegroundRequired, "the window manager did not bring the window to the front")
+		return api.Errorf(api.ForegroundRequired, "the window manager did not bring the window to the front")
 	}
 	return nil
 }
@@ -62,7 +75,10 @@ func (d *Display) sameClient(a, b xproto.Window) bool {
 
 func (d *Display) requireFront(id uint32) error {
 	if id != 0 && !d.sameClient(d.active(), xproto.Window(id)) {
-		return node.Errorf(node.ForegroundRequired, "the application is not in front, so nothing was sent. Bring it there with await app.activate()")
+		return api.Errorf(
+			api.ForegroundRequired,
+			"the application is not in front, so nothing was sent. Bring it there with await app.activate()",
+		)
 	}
 	return nil
 }
@@ -79,5 +95,8 @@ func (d *Display) requireUnder(id uint32, x, y int) error {
 		}
 		w = inner.Child
 	}
-	return node.Errorf(node.ForegroundRequired, "the application does not show at that point, so nothing was sent. Another window may cover it")
+	return api.Errorf(
+		api.ForegroundRequired,
+		"the application does not show at that point, so nothing was sent. Another window may cover it",
+	)
 }

@@ -48,7 +48,9 @@ export function activityList(session: string): [list: HTMLElement, update: (entr
   let rows = new Map<string, HTMLElement>();
   const update = (entries: Activity[]): void => {
     const kept = rows;
-    rows = new Map(entries.map((entry) => [JSON.stringify(entry), kept.get(JSON.stringify(entry)) ?? row(session, entry)]));
+    rows = new Map(
+      entries.map((entry) => [JSON.stringify(entry), kept.get(JSON.stringify(entry)) ?? row(session, entry)]),
+    );
     for (const [key, element] of kept) if (!rows.has(key)) element.remove();
     let newer: HTMLElement | null = null;
     for (const element of rows.values()) newer = element.parentNode ? element : list.insertBefore(element, newer);

@@ -37,11 +37,20 @@ export function pathOf(session?: string, route: string = ''): string {
 
 export async function request(path: string, body?: object): Promise<Response> {
   // A connection that has died silently must not hold up the next look.
-  const init: RequestInit = body ? { method: 'POST', body: JSON.stringify(body) } : { signal: AbortSignal.timeout(15_000) };
+  const init: RequestInit = body
+    ? { method: 'POST', body: JSON.stringify(body) }
+    : { signal: AbortSignal.timeout(15_000) };
   const response = await fetch(path, init).catch(() => undefined);
-  if (response?.status === 401) localStorage.setItem('hosted', String(/realm/.test(response.headers.get('WWW-Authenticate') ?? '')));
+  if (response?.status === 401)
+    localStorage.setItem('hosted', String(/realm/.test(response.headers.get('WWW-Authenticate') ?? '')));
   connection.dispatchEvent(
-    new Event(!response || (response.status === 503 && path === pathOf()) ? 'offline' : response.status === 401 ? 'signedout' : 'online'),
+    new Event(
+      !response || (response.status === 503 && path === pathOf())
+        ? 'offline'
+        : response.status === 401
+          ? 'signedout'
+          : 'online',
+    ),
   );
   if (!response) throw new Failure('unsent');
   if (response.ok) return response;

@@ -74,7 +74,9 @@ export class CardElement extends HTMLElement {
   }
 
   #open(event: Event): void {
-    if (!this.dispatchEvent(new CustomEvent('wheelhouse-open', { detail: this.#card, bubbles: true, cancelable: true })))
+    if (
+      !this.dispatchEvent(new CustomEvent('wheelhouse-open', { detail: this.#card, bubbles: true, cancelable: true }))
+    )
       event.preventDefault();
   }
 
@@ -99,7 +101,8 @@ export class CardElement extends HTMLElement {
       card.title && h('p', { class: 'title' }, card.title),
       card.status === 'failed' && h('p', { class: 'message' }, card.message),
       card.status === 'lost' && h('p', { class: 'message' }, t('lostHint', language)),
-      card.status === 'preparing' && h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing', language) }),
+      card.status === 'preparing' &&
+        h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing', language) }),
       h('div', { class: 'foot' }, h('span', {}, card.url?.replace(/^https?:\/\/|\/$/g, '')), h('time', {}, when)),
     ]);
   }

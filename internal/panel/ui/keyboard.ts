@@ -20,9 +20,12 @@ function keyOf(event: KeyboardEvent): Action | undefined {
   if (!isCharacter && !NAMED.test(event.key)) return undefined;
   const command = event.ctrlKey || event.metaKey;
   // AltGr, and Option on a Mac, choose a character rather than make a shortcut.
-  if (isCharacter && (event.getModifierState('AltGraph') || (!command && (!event.altKey || onMac)))) return { kind: 'key', key: event.key };
+  if (isCharacter && (event.getModifierState('AltGraph') || (!command && (!event.altKey || onMac))))
+    return { kind: 'key', key: event.key };
   if ((command && /^[v0=+-]$/i.test(event.key)) || (event.shiftKey && event.key === 'Insert')) return undefined; // paste and zoom are this browser's
-  const modifiers = [command && 'ControlOrMeta', event.altKey && 'alt', event.shiftKey && 'shift'].filter((name) => name !== false);
+  const modifiers = [command && 'ControlOrMeta', event.altKey && 'alt', event.shiftKey && 'shift'].filter(
+    (name) => name !== false,
+  );
   return { kind: 'key', key: isCharacter ? event.key.toLowerCase() : event.key, modifiers };
 }
 

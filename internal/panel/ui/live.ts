@@ -63,7 +63,8 @@ export class LiveView implements Viewer {
       void this.remote.act({ kind: 'navigate', url: this.#address.value });
       this.#focusPage();
     };
-    const travel = (kind: 'back' | 'forward' | 'reload'): HTMLElement => iconButton(kind, t(kind), () => this.remote.act({ kind }));
+    const travel = (kind: 'back' | 'forward' | 'reload'): HTMLElement =>
+      iconButton(kind, t(kind), () => this.remote.act({ kind }));
     const showKeyboard = iconButton('keyboard', t('keyboard'), () => {
       this.#keyboardWanted = true;
       this.#field.focus();
@@ -90,7 +91,10 @@ export class LiveView implements Viewer {
   #at(event: MouseEvent): Point & { inside: boolean; scale: number } {
     const [box, { width, height }] = [this.#canvas.getBoundingClientRect(), this.#size];
     const scale = Math.min(box.width / width, box.height / height);
-    const [x, y] = [(event.clientX - box.left - (box.width - width * scale) / 2) / scale, (event.clientY - box.top) / scale];
+    const [x, y] = [
+      (event.clientX - box.left - (box.width - width * scale) / 2) / scale,
+      (event.clientY - box.top) / scale,
+    ];
     const within = (value: number, limit: number): number => Math.max(0, Math.min(Math.round(value), limit - 1));
     return { x: within(x, width), y: within(y, height), inside: x >= 0 && x < width && y >= 0 && y < height, scale };
   }
@@ -187,13 +191,21 @@ export class LiveView implements Viewer {
     this.host.changed();
     const shown = scene.tabs?.find(({ active }) => active);
     this.#drawTabs(scene, driving);
-    if (document.activeElement !== this.#address) this.#address.value = shown?.url === 'about:blank' ? '' : (shown?.url ?? '');
+    if (document.activeElement !== this.#address)
+      this.#address.value = shown?.url === 'about:blank' ? '' : (shown?.url ?? '');
     this.#address.readOnly = this.#field.disabled = !driving;
-    for (const button of this.element.querySelectorAll<HTMLButtonElement>('.toolbar button')) button.disabled = !driving;
+    for (const button of this.element.querySelectorAll<HTMLButtonElement>('.toolbar button'))
+      button.disabled = !driving;
     this.element.classList.toggle('loading', Boolean(scene.loading));
     this.#stage.classList.toggle('driving', driving);
 
-    const blank = onDesktop ? (scene.desktop === 'running' ? undefined : t('desktopStopped')) : shown ? scene.failure : t('ready');
+    const blank = onDesktop
+      ? scene.desktop === 'running'
+        ? undefined
+        : t('desktopStopped')
+      : shown
+        ? scene.failure
+        : t('ready');
     const asked = !driving && !onDesktop && scene.dialog && `${t('pageSays')}: ${scene.dialog.message}`;
     const said = scene.mode === 'off' ? t('closedHint') : (blank ?? asked);
     redraw(this.#cover, said, () => (said ? [icon(onDesktop ? 'screen' : 'globe'), h('p', {}, said)] : []));
@@ -222,7 +234,13 @@ export class LiveView implements Viewer {
       if (driving) await this.remote.act(action);
       if (action.kind === 'new-tab') this.#address.focus();
     };
-    const tab = (key: string, name: string, current: boolean, click: (() => unknown) | false, ...more: Array<Node | false>): HTMLElement =>
+    const tab = (
+      key: string,
+      name: string,
+      current: boolean,
+      click: (() => unknown) | false,
+      ...more: Array<Node | false>
+    ): HTMLElement =>
       h(
         'div',
         { class: current ? 'tab active' : 'tab' },
@@ -236,7 +254,8 @@ export class LiveView implements Viewer {
         const name = title || (url === 'about:blank' ? t('newTab') : url);
         // A watcher may go back to the browser, but not change its tab.
         const click = (driving || (active && onDesktop)) && ((): unknown => act({ kind: 'select-tab', tabId: id }));
-        const close = driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id }));
+        const close =
+          driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id }));
         return tab(id, name, active && !onDesktop, click, close);
       }),
       driving && iconButton('plus', t('newTab'), () => act({ kind: 'new-tab' })),
@@ -249,7 +268,12 @@ export class LiveView implements Viewer {
     this.#question?.sheet.close('accepted');
     const act = (action: Action): Promise<void> => this.remote.act(action);
     const site = URL.canParse(url) ? new URL(url).host : '';
-    if (scene?.dialog) this.#question = { id: scene.dialog.id, sheet: dialogSheet(this.element, scene.dialog, site, act) };
-    else this.#question = scene?.chooser && { id: scene.chooser.id, sheet: chooserSheet(this.element, scene.chooser, act) };
+    if (scene?.dialog)
+      this.#question = { id: scene.dialog.id, sheet: dialogSheet(this.element, scene.dialog, site, act) };
+    else
+      this.#question = scene?.chooser && {
+        id: scene.chooser.id,
+        sheet: chooserSheet(this.element, scene.chooser, act),
+      };
   }
 }

@@ -18,7 +18,13 @@ function installationNotice({ status, message, error, progress }: Installation):
   const start = (): unknown => call(pathOf('-', '/managed-browser/prepare'), { retry: true }).catch(toast);
   return [
     icon('globe'),
-    h('p', {}, h('strong', {}, t(status === 'installing' ? 'preparing' : status)), ' ', error ?? (status === 'installing' && message)),
+    h(
+      'p',
+      {},
+      h('strong', {}, t(status === 'installing' ? 'preparing' : status)),
+      ' ',
+      error ?? (status === 'installing' && message),
+    ),
     status === 'installing'
       ? h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing') })
       : h('button', { click: start }, t(status === 'failed' ? 'retry' : 'install')),
@@ -82,7 +88,8 @@ export function overview(signal: AbortSignal): HTMLElement {
   void repeat(signal, 300, async () => {
     for (const [id, element] of cards) {
       const { top, bottom } = element.getBoundingClientRect();
-      const due = Date.now() - (captured.get(element) ?? 0) > 2000 && /^(active|idle)$/.test(element.card?.status ?? '');
+      const due =
+        Date.now() - (captured.get(element) ?? 0) > 2000 && /^(active|idle)$/.test(element.card?.status ?? '');
       if (!due || document.hidden || bottom < 0 || top > innerHeight) continue;
       captured.set(element, Date.now());
       const picture = await (await request(pathOf(id, '/picture'))).blob();

@@ -60,7 +60,8 @@ export class Pointer {
     this.surface.send({ kind: 'pointer', gestureId: contact.gestureId, phase, ...this.#point(event) });
     clearTimeout(contact.timer);
     // The runner lets go of a drag that it has not heard of for five seconds.
-    if (phase === 'start' || phase === 'move') contact.timer = setTimeout(() => this.#phase(contact, 'move', contact.last), 1000);
+    if (phase === 'start' || phase === 'move')
+      contact.timer = setTimeout(() => this.#phase(contact, 'move', contact.last), 1000);
   }
 
   #startDrag(contact: Contact): void {
@@ -86,7 +87,10 @@ export class Pointer {
       return;
     }
     if (event.pointerId !== contact.down.pointerId || contact.down.button !== 0) return;
-    const [across, down] = [Math.abs(event.clientX - contact.down.clientX), Math.abs(event.clientY - contact.down.clientY)];
+    const [across, down] = [
+      Math.abs(event.clientX - contact.down.clientX),
+      Math.abs(event.clientY - contact.down.clientY),
+    ];
     const touch = event.pointerType === 'touch';
     if (contact.state === 'pressed') {
       if (Math.hypot(across, down) <= (touch ? TOUCH_SLOP : SLOP)) return;
@@ -119,15 +123,27 @@ export class Pointer {
       Math.hypot(event.clientX - before.event.clientX, event.clientY - before.event.clientY) <= SLOP;
     this.#click = { event, count: again ? Math.min(before.count + 1, 3) : 1 };
     const button = BUTTONS[contact.down.button];
-    this.surface.send({ kind: 'press', ...this.#point(contact.down), button, count: this.#click.count, modifiers: modifiersOf(event) });
+    this.surface.send({
+      kind: 'press',
+      ...this.#point(contact.down),
+      button,
+      count: this.#click.count,
+      modifiers: modifiersOf(event),
+    });
   }
 
   #wheel(event: WheelEvent): void {
     if (event.ctrlKey || !this.surface.element.matches('.driving')) return; // with Control, it zooms the panel
     event.preventDefault();
-    const pixels = (delta: number): number => Math.max(-5000, Math.min(5000, delta * ([1, 40, 600][event.deltaMode] ?? 1)));
+    const pixels = (delta: number): number =>
+      Math.max(-5000, Math.min(5000, delta * ([1, 40, 600][event.deltaMode] ?? 1)));
     if (!this.#contact)
-      this.surface.send({ kind: 'wheel', ...this.#point(event), deltaX: pixels(event.deltaX), deltaY: pixels(event.deltaY) });
+      this.surface.send({
+        kind: 'wheel',
+        ...this.#point(event),
+        deltaX: pixels(event.deltaX),
+        deltaY: pixels(event.deltaY),
+      });
   }
 
   get dragging(): boolean {

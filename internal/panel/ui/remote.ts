@@ -135,7 +135,8 @@ export class Remote {
   #report(failure: Failure): void {
     this.viewer.refused();
     // These follow from what the person can see for themselves.
-    if (!/^(dialog_open|browser_gesture_expired|browser_generation_expired|invalid_argument)$/.test(failure.code)) toast(failure);
+    if (!/^(dialog_open|browser_gesture_expired|browser_generation_expired|invalid_argument)$/.test(failure.code))
+      toast(failure);
   }
 
   /** Input cites a frame only once it has been drawn. */
@@ -170,7 +171,8 @@ export class Remote {
     if (!this.driving || (action.kind === 'move' && !this.#frame?.id)) return;
     const last = this.#latest;
     const merges = action.kind === 'move' || action.kind === 'wheel' || action.phase === 'move';
-    if (action.kind === 'move' && (last?.kind === 'wheel' || this.#frame?.generation !== this.#hold?.generation)) return;
+    if (action.kind === 'move' && (last?.kind === 'wheel' || this.#frame?.generation !== this.#hold?.generation))
+      return;
     if (last?.kind !== action.kind || !merges) this.#flush();
     else if (action.kind === 'wheel') {
       for (const delta of ['deltaX', 'deltaY'])

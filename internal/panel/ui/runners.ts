@@ -15,7 +15,8 @@ const TONES: Record<Runner['state'], string> = {
 
 function row({ name, state, sessions, maxSessions, version, installation }: Runner): HTMLElement {
   const progress = installation.progress === undefined ? '' : ` ${installation.progress}%`;
-  const detail = state === 'failed' ? installation.error : state === 'installing' ? installation.message + progress : version;
+  const detail =
+    state === 'failed' ? installation.error : state === 'installing' ? installation.message + progress : version;
   return h(
     'li',
     {},

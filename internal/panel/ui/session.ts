@@ -16,7 +16,11 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
   const pill = h('span', { class: 'pill', role: 'status' });
   const facts = h('span', { class: 'facts' });
   const banner = h('div', { class: 'banner' });
-  const wheel = h('button', { class: 'primary', hidden: true, click: () => (live.remote.driving ? handBack() : take()) });
+  const wheel = h('button', {
+    class: 'primary',
+    hidden: true,
+    click: () => (live.remote.driving ? handBack() : take()),
+  });
   const endTurn = h('button', { click: () => end(false) }, t('endTurn'));
   const close = h('button', { click: confirmClose }, t('closeSession'));
   const [activity, showActivity] = activityList(id);
@@ -47,7 +51,12 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
   }
 
   function confirmClose(): void {
-    sheet(page, { title: t('closeSession'), body: [h('p', {}, t('closeWarning'))], confirm: 'closeSession', accept: () => end(true) });
+    sheet(page, {
+      title: t('closeSession'),
+      body: [h('p', {}, t('closeWarning'))],
+      confirm: 'closeSession',
+      accept: () => end(true),
+    });
   }
 
   function notice(scene: Scene, driving: boolean): Array<Node | false> {
@@ -75,7 +84,8 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
       : live.remote;
     if (!scene) return;
     const status =
-      STATUSES[scene.mode] ?? (scene.tabs?.length || !card || card.status === 'idle' || card.status === 'closed' ? 'active' : card.status);
+      STATUSES[scene.mode] ??
+      (scene.tabs?.length || !card || card.status === 'idle' || card.status === 'closed' ? 'active' : card.status);
     const word = lost ? 'lost' : driving ? 'you' : standing({ ...scene, status });
     redraw(pill, word, () => [t(word)]);
     pill.className = `pill ${word}`;
@@ -92,7 +102,9 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     redraw(banner, [card?.status, card?.message, card?.installation, scene.request, scene.mode, scene.controlId], () =>
       notice(scene, driving),
     );
-    redraw(hint, driving, () => (driving ? [t('driving'), ' ', h('span', { class: 'keys-only' }, t('leaveHint'))] : []));
+    redraw(hint, driving, () =>
+      driving ? [t('driving'), ' ', h('span', { class: 'keys-only' }, t('leaveHint'))] : [],
+    );
     page.classList.toggle('driving', driving);
     document.title = `${scene.mode === 'pausing' ? '(1) ' : ''}${id} · wheelhouse`;
   }
@@ -105,7 +117,11 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     draw();
   });
 
-  const back = h('a', { class: 'icon', href: '#/', 'aria-label': t('allSessions'), title: t('allSessions') }, icon('chevron'));
+  const back = h(
+    'a',
+    { class: 'icon', href: '#/', 'aria-label': t('allSessions'), title: t('allSessions') },
+    icon('chevron'),
+  );
   const page: HTMLElement = h(
     'main',
     { class: 'session' },

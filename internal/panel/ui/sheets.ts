@@ -21,7 +21,10 @@ interface Sheet {
 }
 
 /** Shows a sheet. Removing it from the document answers nothing. */
-export function sheet(parent: HTMLElement, { title, body, confirm, accept, dismiss, onlyConfirm }: Sheet): HTMLDialogElement {
+export function sheet(
+  parent: HTMLElement,
+  { title, body, confirm, accept, dismiss, onlyConfirm }: Sheet,
+): HTMLDialogElement {
   let busy = false;
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
@@ -49,7 +52,12 @@ export function sheet(parent: HTMLElement, { title, body, confirm, accept, dismi
   return dialog;
 }
 
-export function dialogSheet(parent: HTMLElement, { id, type, message, defaultValue }: Dialog, site: string, act: Act): HTMLDialogElement {
+export function dialogSheet(
+  parent: HTMLElement,
+  { id, type, message, defaultValue }: Dialog,
+  site: string,
+  act: Act,
+): HTMLDialogElement {
   const field = h('input', { value: defaultValue, 'aria-label': message, autofocus: true });
   return sheet(parent, {
     title: `${t('pageSays')} · ${site}`,
@@ -61,11 +69,20 @@ export function dialogSheet(parent: HTMLElement, { id, type, message, defaultVal
   });
 }
 
-export function pickerSheet(parent: HTMLElement, { ref, kind, label, value, options }: Picker, act: Act): HTMLDialogElement {
+export function pickerSheet(
+  parent: HTMLElement,
+  { ref, kind, label, value, options }: Picker,
+  act: Act,
+): HTMLDialogElement {
   const title = label || t('choose');
   if (!options) {
     const field = h('input', { type: kind, value, 'aria-label': title, autofocus: true });
-    return sheet(parent, { title, body: [field], confirm: 'ok', accept: () => void act({ kind: 'choose', ref, text: field.value }) });
+    return sheet(parent, {
+      title,
+      body: [field],
+      confirm: 'ok',
+      accept: () => void act({ kind: 'choose', ref, text: field.value }),
+    });
   }
   const rows = options.flatMap(({ label, group, disabled, hidden, selected }, index) => {
     const click = (): void => {
@@ -78,12 +95,17 @@ export function pickerSheet(parent: HTMLElement, { ref, kind, label, value, opti
       label,
     );
     if (selected) row.append(icon('check'));
-    return [group && group !== options[index - 1]?.group ? h('h3', { role: 'presentation' }, group) : undefined, !hidden && row];
+    return [
+      group && group !== options[index - 1]?.group ? h('h3', { role: 'presentation' }, group) : undefined,
+      !hidden && row,
+    ];
   });
   const keydown = (event: KeyboardEvent): void => {
     const choices = [...dialog.querySelectorAll<HTMLElement>('[role=option]:enabled')];
     const at = choices.indexOf(event.target as HTMLElement);
-    const byLetter = [...choices.slice(at + 1), ...choices].find((row) => row.textContent?.toLowerCase().startsWith(event.key));
+    const byLetter = [...choices.slice(at + 1), ...choices].find((row) =>
+      row.textContent?.toLowerCase().startsWith(event.key),
+    );
     const place = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: choices.length - 1 }[event.key];
     const next = place === undefined ? byLetter : choices[place];
     if (next) event.preventDefault();
@@ -106,11 +128,22 @@ export function chooserSheet(parent: HTMLElement, { id, multiple }: Chooser, act
   const change = async (): Promise<void> => {
     const chosen = [...(field.files ?? [])];
     if (chosen.reduce((sum, file) => sum + file.size, 0) > MAX_FILE_BYTES) return toast(t('tooLarge'));
-    const files = await Promise.all(chosen.map(async (file) => ({ name: file.name, mimeType: file.type, data: await base64Of(file) })));
+    const files = await Promise.all(
+      chosen.map(async (file) => ({ name: file.name, mimeType: file.type, data: await base64Of(file) })),
+    );
     await act({ kind: 'files', id, files });
     dialog.close('accepted');
   };
-  const field = h('input', { type: 'file', multiple, 'aria-label': t('chooseFile'), change: () => change().catch(toast) });
-  const dialog = sheet(parent, { title: t('chooseFile'), body: [field], dismiss: () => act({ kind: 'files', id, files: [] }) });
+  const field = h('input', {
+    type: 'file',
+    multiple,
+    'aria-label': t('chooseFile'),
+    change: () => change().catch(toast),
+  });
+  const dialog = sheet(parent, {
+    title: t('chooseFile'),
+    body: [field],
+    dismiss: () => act({ kind: 'files', id, files: [] }),
+  });
   return dialog;
 }

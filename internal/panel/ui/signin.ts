@@ -14,8 +14,12 @@ function tokenForm(): HTMLElement {
   });
   async function submit(event: Event): Promise<void> {
     event.preventDefault();
-    const response = await fetch('/login', { method: 'POST', body: JSON.stringify({ token: token.value.trim() }) }).catch(() => undefined);
-    if (!response?.ok) return toast(t(response?.status === 401 ? 'wrongToken' : response?.status === 403 ? 'agentsToken' : 'unsent'));
+    const response = await fetch('/login', {
+      method: 'POST',
+      body: JSON.stringify({ token: token.value.trim() }),
+    }).catch(() => undefined);
+    if (!response?.ok)
+      return toast(t(response?.status === 401 ? 'wrongToken' : response?.status === 403 ? 'agentsToken' : 'unsent'));
     toasts.replaceChildren();
     localStorage.setItem('key', (await response.json()).key);
     connection.dispatchEvent(new Event('online'));
@@ -32,7 +36,12 @@ export function signInPage(signal: AbortSignal): HTMLElement {
     tried = key;
   });
   const words = isHosted()
-    ? [h('h1', {}, t('signIn')), tokenForm(), h('p', {}, t('signInHint')), h('code', {}, 'wheelhouse admin account login NAME')]
+    ? [
+        h('h1', {}, t('signIn')),
+        tokenForm(),
+        h('p', {}, t('signInHint')),
+        h('code', {}, 'wheelhouse admin account login NAME'),
+      ]
     : [h('h1', {}, t('signedOut')), h('p', {}, t('signedOutHint')), h('code', {}, 'wheelhouse panel')];
   return h('main', { class: 'overview' }, h('div', { class: 'empty' }, icon('wheel'), ...words));
 }

@@ -11,11 +11,20 @@ const WORDS = {
     '智能体开始使用浏览器后，会话会显示在这里。试一试：',
   ],
   signedOut: ['Sign in from your terminal', '请从终端登录'],
-  signedOutHint: ['Run this command. It opens the panel through a link that works once.', '运行下面的命令，它会通过一次性链接打开面板。'],
-  offline: ['Reconnecting… If the runner has stopped, run wheelhouse panel.', '正在重新连接… 如果运行器已停止，请运行 wheelhouse panel。'],
+  signedOutHint: [
+    'Run this command. It opens the panel through a link that works once.',
+    '运行下面的命令，它会通过一次性链接打开面板。',
+  ],
+  offline: [
+    'Reconnecting… If the runner has stopped, run wheelhouse panel.',
+    '正在重新连接… 如果运行器已停止，请运行 wheelhouse panel。',
+  ],
   offlineHosted: ['Reconnecting…', '正在重新连接…'],
   signIn: ['Sign in', '登录'],
-  signInHint: ["Paste your login token. The server's admin gets one with:", '请粘贴登录令牌。服务器管理员可通过以下命令获取：'],
+  signInHint: [
+    "Paste your login token. The server's admin gets one with:",
+    '请粘贴登录令牌。服务器管理员可通过以下命令获取：',
+  ],
   token: ['Login token', '登录令牌'],
   signOut: ['Sign out', '退出登录'],
   wrongToken: ['That token is wrong, or has been revoked.', '令牌有误或已被撤销。'],
@@ -68,7 +77,10 @@ const WORDS = {
     'Control lapsed, so the agent stays paused. Take over, then hand back.',
     '接管已超时，智能体仍处于暂停状态。请重新接管后再交还。',
   ],
-  driving: ['The agent can neither act nor see the page until you hand back.', '在你交还之前，智能体既不能操作，也看不到页面。'],
+  driving: [
+    'The agent can neither act nor see the page until you hand back.',
+    '在你交还之前，智能体既不能操作，也看不到页面。',
+  ],
   leaveHint: ['Shift+Esc leaves the page.', '按 Shift+Esc 可离开页面。'],
   watching: ['You are watching. Take over to use the page.', '你正在观看。接管后才能操作页面。'],
   closedHint: ['This session has closed.', '此会话已关闭。'],
@@ -141,5 +153,7 @@ export function ago(at: number, language: Language): string {
   const minutes = Math.floor((Date.now() - at) / 60_000);
   if (minutes < 1) return format.format(0, 'second');
   if (minutes < 60) return format.format(-minutes, 'minute');
-  return minutes < 1440 ? format.format(-Math.floor(minutes / 60), 'hour') : format.format(-Math.floor(minutes / 1440), 'day');
+  return minutes < 1440
+    ? format.format(-Math.floor(minutes / 60), 'hour')
+    : format.format(-Math.floor(minutes / 1440), 'day');
 }

@@ -72,7 +72,9 @@ func (d *document) lacksFonts(page requests.Page) (bool, error) {
 	samples := min(chars.Count, 500)
 	for i := range samples {
 		index := i * chars.Count / samples
-		char, err := d.pdfium.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: loaded.TextPage, Index: index})
+		char, err := d.pdfium.FPDFText_GetUnicode(
+			&requests.FPDFText_GetUnicode{TextPage: loaded.TextPage, Index: index},
+		)
 		if err != nil {
 			return false, err
 		}

@@ -1,0 +1,211 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// An Op is a kind of Control.
+type Op string
+
+// The ops, each with the Body of its Answer.
+const (
+	OpList    Op = "list"    // Listing
+	OpInstall Op = "install" // Installation, once it has ended
+
+	OpDescribe Op = "describe" // Record
+	OpPicture  Op = "picture"  // none; Data is the JPEG of Control.Entry, or of the page now
+	OpFile     Op = "file"     // none; Data is the file at Control.Path in the session's folder
+	OpBrowser  Op = "browser"  // the browser's status, as managed_browser_state gives it
+	OpPrepare  Op = "prepare"  // the same, after starting any installation
+	OpMode     Op = "mode"     // Mode
+	OpScene    Op = "scene"    // Mode, and all that a viewer shows around the page
+	OpFrame    Op = "frame"    // Frame, with a PNG
+	OpWatch    Op = "watch"    // Frame; Data is a JPEG, if there is one newer than Control.After
+
+	OpTake     Op = "take"     // Hold
+	OpRenew    Op = "renew"    // Hold
+	OpInput    Op = "input"    // the action's result
+	OpAction   Op = "action"   // the action's result
+	OpGiveBack Op = "giveback" // Mode
+	OpClose    Op = "close"    // Mode
+)
+
+// The back ends of a Control.
+const (
+	BrowserBackend = "managed-browser"
+	DesktopBackend = "computer"
+)
+
+// MaxNotes bounds the characters of a note that a person leaves.
+const MaxNotes = 4000
+
+// A Control is a request from a person or an operator.
+type Control struct {
+	Op      Op     `json:"op"`
+	Session string `json:"session,omitempty"`
+	// Backend says which of the session's two it is for. Empty is the desktop if it has one.
+	Backend string `json:"backend,omitempty"`
+	Request
+	// Entry is the id of an Activity that has a picture.
+	Entry int64  `json:"entry,omitempty"`
+	Path  string `json:"path,omitempty"`
+	// After is the Sequence of the frame that the viewer has.
+	After uint64 `json:"after,omitempty"`
+	// Install holds the source and the network of an installation.
+	Install *SessionSpec `json:"install,omitempty"`
+}
+
+// A Request is the part of a Control that comes in the body of an HTTP request.
+type Request struct {
+	Credential
+	RequestID  string          `json:"requestId,omitempty"`
+	Generation uint64          `json:"generation,omitempty"`
+	FrameID    string          `json:"frameId,omitempty"`
+	Action     json.RawMessage `json:"action,omitempty"`
+	Notes      string          `json:"notes,omitempty"`
+	Retry      bool            `json:"retry,omitempty"`
+}
+
+// A Credential proves that a person has control.
+type Credential struct {
+	ControlID string `json:"controlId,omitempty"`
+	Token     string `json:"token,omitempty"`
+}
+
+// An Answer is the reply to a Control.
+type Answer struct {
+	Body json.RawMessage `json:"body,omitempty"`
+	Data []byte          `json:"data,omitempty"`
+}
+
+// Mode says who has a session.
+type Mode struct {
+	Backend    string `json:"backend"`
+	HostName   string `json:"hostName"`
+	Mode       string `json:"mode"`
+	Generation uint64 `json:"generation"`
+	ControlID  string `json:"controlId,omitempty"`
+	// CanResume is set while an agent's turn is open.
+	CanResume bool `json:"canResume"`
+	// Request is why the agent is asking for a person, if it is.
+	Request string `json:"request,omitempty"`
+}
+
+// A Hold is a person's control, until ExpiresAt. Times here are milliseconds since 1970.
+type Hold struct {
+	Mode
+	Token     string `json:"token"`
+	ExpiresAt int64  `json:"expiresAt"`
+}
+
+// A Frame is a picture of a page that input can cite.
+type Frame struct {
+	ID         string `json:"id"`
+	Generation uint64 `json:"generation"`
+	Data       []byte `json:"data,omitempty"`
+	Width      int64  `json:"width"`
+	Height     int64  `json:"height"`
+	CapturedAt int64  `json:"capturedAt"`
+	Sequence   uint64 `json:"sequence,omitempty"`
+}
+
+// OffMode is that of a session that is not open.
+const OffMode = "off"
+
+// A Card sums up a session. It is made from what happened, never from what a model says.
+type Card struct {
+	// ID is that of the turn.
+	ID        string `json:"id"`
+	AgentID   string `json:"agentId"`
+	AgentName string `json:"agentName"`
+	// Status is preparing, ready, active, idle, closed or failed; or lost, if its runner is offline.
+	Status string `json:"status"`
+	Title  string `json:"title,omitempty"`
+	// URL has no credentials, query or fragment.
+	URL          string        `json:"url,omitempty"`
+	Message      string        `json:"message,omitempty"`
+	Installation *Installation `json:"installation,omitempty"`
+	UpdatedAt    int64         `json:"updatedAt"`
+
+	Mode    string `json:"mode"`
+	Request string `json:"request,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	Policy  Policy `json:"policy"`
+}
+
+// An Activity is one thing that happened in a session.
+type Activity struct {
+	ID int64 `json:"id"`
+	// Kind is call, ask, take, lapse, giveback, turn or close.
+	Kind  string `json:"kind"`
+	Title string `json:"title,omitempty"`
+	// Outcome is a call's: running, ok or error.
+	Outcome    string `json:"outcome,omitempty"`
+	At         int64  `json:"at"`
+	DurationMs int64  `json:"durationMs,omitempty"`
+	// Screenshot is set while OpPicture has one for this entry.
+	Screenshot bool `json:"screenshot,omitempty"`
+}
+
+// A Record is a session's card and its newest activity, oldest first.
+type Record struct {
+	Card     Card       `json:"card"`
+	Activity []Activity `json:"activity"`
+}
+
+// A Listing is every open session, those that want a person first, and then those that have closed.
+type Listing struct {
+	Agents       []Listed     `json:"agents"`
+	Installation Installation `json:"installation"`
+	// Fleet is set by a server.
+	Fleet *Fleet `json:"fleet,omitempty"`
+}
+
+// NewListing returns one of those cards, in their order.
+func NewListing(cards []Card, installation Installation) Listing {
+	listing := Listing{Agents: []Listed{}, Installation: installation}
+	for _, card := range cards {
+		listing.Agents = append(listing.Agents, Listed{ID: card.AgentID, Mode: card.Mode, Card: card})
+	}
+	return listing
+}
+
+// CompareCards orders those of open sessions: first the ones that want a person, and then by name.
+func CompareCards(a, b Card) int {
+	wantsNobody := func(c Card) int { return map[bool]int{false: 1}[c.Mode == "pausing" || c.Mode == "human"] }
+	return cmp.Or(wantsNobody(a)-wantsNobody(b), cmp.Compare(a.AgentID, b.AgentID))
+}
+
+// What a Control gets for a session that has closed, with a credential and without.
+var (
+	ErrHoldClosed    = Errorf(ControlExpired, "this session has closed, and the hold on it with it")
+	ErrSessionClosed = Errorf(Closed, "this session has closed. It opens again at its agent's next call")
+)
+
+// Fleet describes a server to one of its accounts.
+type Fleet struct {
+	Account string `json:"account"`
+	// Runners are those that the account may use.
+	Runners []FleetRunner `json:"runners"`
+}
+
+// A FleetRunner is one of a server's runners.
+type FleetRunner struct {
+	Name   string `json:"name"`
+	Online bool   `json:"online"`
+	// State is online, offline, too-old, disabled, draining, installing or failed.
+	State        string       `json:"state"`
+	Sessions     int          `json:"sessions"`
+	MaxSessions  int          `json:"maxSessions"`
+	Version      string       `json:"version,omitempty"`
+	Features     []string     `json:"features"`
+	Installation Installation `json:"installation"`
+}
+
+// Listed is one session of a Listing.
+type Listed struct {
+	ID   string `json:"id"`
+	Mode string `json:"mode"`
+	Card Card   `json:"card"`
+}

@@ -1,0 +1,88 @@
+// Reads what a copy puts on a clipboard, and reports the copies that a page makes by itself.
+// The early script shares this file, so it imports little. See clipboard.go.
+import { report } from './listeners.ts';
+
+/** Text by MIME type. An image is in base64. */
+export type ClipboardItems = Record<string, string>;
+
+/** The event by which writes.ts, in the page's own world, passes on a navigator.clipboard write. */
+export const WRITE_EVENT = 'wheelhouse-clipboard-write';
+
+function selectedHTML(selection: Selection): string {
+  // An inert document loads none of the selection's images.
+  const holder = document.implementation.createHTMLDocument('').createElement('div');
+  const range = selection.getRangeAt(0);
+  const container = range.commonAncestorContainer;
+  let content: Node = range.cloneContents();
+  // Text that is selected inside a link or an emphasis keeps it.
+  let around = container instanceof Element ? container : container.parentElement;
+  for (
+    ;
+    around?.matches('a, b, code, em, i, s, strong, sub, sup, u, ol, ul, table, tbody, tr');
+    around = around.parentElement
+  ) {
+    const wrapper = around.cloneNode(false);
+    wrapper.appendChild(content);
+    content = wrapper;
+  }
+  holder.append(content);
+  for (const hidden of holder.querySelectorAll('script, style, template, input[type=hidden]')) hidden.remove();
+  for (const field of holder.querySelectorAll('input')) field.removeAttribute('value');
+  return holder.innerHTML;
+}
+
+/** What the browser would copy from the selection, or undefined if it would copy nothing. */
+export function selectedItems(focused: unknown): ClipboardItems | undefined {
+  const selection = getSelection();
+  if (focused instanceof HTMLInputElement && focused.type === 'password') return undefined;
+  if (focused instanceof HTMLInputElement || focused instanceof HTMLTextAreaElement) {
+    const { value, selectionStart, selectionEnd } = focused;
+    const text = selectionStart === null ? String(selection ?? '') : value.slice(selectionStart, selectionEnd ?? 0);
+    return text === '' ? undefined : { 'text/plain': text };
+  }
+  if (!selection || selection.rangeCount === 0 || selection.type !== 'Range') return undefined;
+  return { 'text/plain': String(selection).replaceAll('\u00a0', ' '), 'text/html': selectedHTML(selection) };
+}
+
+/** What a page's listeners put in a copy event, or undefined if they put nothing. */
+export function transferredItems(data: DataTransfer): ClipboardItems | undefined {
+  const types = data.types.filter((type) => type !== 'Files');
+  return types.length === 0 ? undefined : Object.fromEntries(types.map((type) => [type, data.getData(type)]));
+}
+
+/** The early script and the page script each have a copy of this file, and share one listener through this. */
+const shared = globalThis as { copyListener?: (event: Event) => void };
+
+/**
+ * Reports the copies that the page's scripts make with execCommand or navigator.clipboard.
+ * Calling it again restores the listener, which document.open() removes.
+ */
+export function watchCopies(): void {
+  shared.copyListener ??= (event) => {
+    if (event instanceof ClipboardEvent) watchOneCopy(event);
+    else if (event.type === WRITE_EVENT) report(`copied:${(event as CustomEvent<string>).detail}`);
+  };
+  for (const type of ['copy', 'cut', WRITE_EVENT]) addEventListener(type, shared.copyListener, true);
+}
+
+/**
+ * The event's data can be read only while it is being dispatched, and is complete only after the page's
+ * last listener, which may stop it anywhere. So it is read after the page's listeners at each step of its path.
+ */
+function watchOneCopy(event: ClipboardEvent): void {
+  if (!event.isTrusted) return;
+  const path = event.composedPath();
+  const listening = new AbortController();
+  const read = (seen: Event): void => {
+    if (seen !== event || !event.clipboardData) return;
+    const isLast = event.cancelBubble || (event.currentTarget === window && event.eventPhase === Event.BUBBLING_PHASE);
+    if (!isLast) return;
+    const items = event.defaultPrevented ? transferredItems(event.clipboardData) : selectedItems(path[0]);
+    if (items) report(`copied:${JSON.stringify(items)}`);
+  };
+  for (const step of path) {
+    step.addEventListener(event.type, read, { signal: listening.signal });
+    step.addEventListener(event.type, read, { signal: listening.signal, capture: true });
+  }
+  setTimeout(() => listening.abort());
+}

@@ -1,0 +1,123 @@
+// CSS selectors that cross shadow roots, with Playwright's pseudo-classes. The types mirror selector/css.go.
+import { dependOn, dependOnList } from './dependencies.ts';
+import { fits, inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
+import { Refusal } from './outcome.ts';
+import { isVisible } from './states.ts';
+import { holdsText, type Match, showsText } from './text.ts';
+
+export type Complex = Compound[];
+
+interface Compound {
+  combinator?: ' ' | '>' | '+' | '~';
+  native: string;
+  tests?: Test[];
+}
+
+interface Test {
+  name: 'scope' | 'visible' | 'text' | 'hasText' | 'is' | 'not' | 'has' | 'nthMatch';
+  match: Match;
+  inner: Complex[];
+  index: number;
+}
+
+type Predicate = (element: Element) => boolean;
+
+function memoized(predicate: Predicate): Predicate {
+  const known = new Map<Element, boolean>();
+  return (element) => {
+    if (!known.has(element)) known.set(element, predicate(element));
+    return known.get(element) as boolean;
+  };
+}
+
+function scopeElement(scope: Scope): Element {
+  return scope instanceof Document ? scope.documentElement : scope;
+}
+
+function testPredicate(test: Test, scope: Scope): Predicate {
+  switch (test.name) {
+    case 'scope':
+      return (element) => element === scopeElement(scope);
+    case 'visible':
+      return (element) => dependOn(() => isVisible(element));
+    case 'text':
+      return showsText(test.match);
+    case 'hasText':
+      return holdsText(test.match);
+    case 'has':
+      return (element) => selectCSS(element, test.inner).length > 0;
+    case 'nthMatch': {
+      const chosen = selectCSS(scope, test.inner)[test.index - 1];
+      return (element) => element === chosen;
+    }
+    default: {
+      const options = test.inner.map((complex) => complexPredicate(complex, scope, false));
+      return (element) => options.some((matches) => matches(element)) === (test.name === 'is');
+    }
+  }
+}
+
+function namesScope(compound: Compound): boolean {
+  return (
+    compound.tests?.some(
+      (test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(namesScope)),
+    ) ?? false
+  );
+}
+
+/** Finds a pseudo-class, such as :hover or :checked, whose matches can change while the DOM does not. */
+const STATE_PSEUDO_CLASS = /:(?!(?:nth|first|last|only)-|(?:not|is|where|has)\(|(?:empty|root|scope)\b)/i;
+
+/** With `confined` set, every part of the chain must be beneath the scope. */
+function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Predicate {
+  const inside = (element: Element | null): Element | null => (confined && element === scope ? null : element);
+  const up = (element: Element): Element | null => inside(parentOf(element));
+  let before: Predicate | undefined;
+  for (const compound of complex) {
+    if (STATE_PSEUDO_CLASS.test(compound.native))
+      dependOnList(compound.native, () => selectAll(document, compound.native));
+    const tests = (compound.tests ?? []).map((test) => testPredicate(test, scope));
+    const step = compound.combinator === '+' || compound.combinator === '~' ? previousElement : up;
+    const repeats = compound.combinator === ' ' || compound.combinator === '~';
+    const earlier = before && memoized(before);
+    const follows = (element: Element): boolean => {
+      for (let other = step(element); other && earlier; other = repeats ? step(other) : null)
+        if (earlier(other)) return true;
+      return !earlier;
+    };
+    before = (element) => fits(element, compound.native) && follows(element) && tests.every((test) => test(element));
+  }
+  return before as Predicate;
+}
+
+function checkSyntax(list: Complex[]): void {
+  for (const { native, tests = [] } of list.flat()) {
+    try {
+      document.createDocumentFragment().querySelector(native);
+    } catch {
+      const advice = /^#\d|^[.#][^[]*[:/[]/.test(native)
+        ? ' Escape special characters, or write [id="..."] or [class~="..."]'
+        : '';
+      throw new Refusal(`${JSON.stringify(native)} is not valid CSS.${advice}`, 'invalid_argument');
+    }
+    for (const test of tests) checkSyntax(test.inner ?? []);
+  }
+}
+
+const checked = new WeakSet<Complex[]>();
+
+export function selectCSS(scope: Scope, list: Complex[]): Element[] {
+  if (!checked.has(list)) checkSyntax(list);
+  checked.add(list);
+  const results = list.map((complex) => {
+    // A chain that starts at :scope may end on the scope itself, or beside it.
+    const anchored = complex.some(namesScope);
+    const from = anchored && scope instanceof Element ? (parentOf(scope) ?? document) : scope;
+    const outward =
+      anchored && (complex.length === 1 || complex.some(({ combinator }) => combinator === '+' || combinator === '~'));
+    return selectAll(outward ? from : scope, (complex.at(-1) as Compound).native).filter(
+      complexPredicate(complex, scope, !anchored),
+    );
+  });
+  return results.length === 1 ? (results[0] as Element[]) : inDocumentOrder(results.flat());
+}

@@ -1,0 +1,140 @@
+// The page's side of filling and reading an editor. See editor.go.
+import { copySelection, dispatchPaste } from './clipboard.ts';
+import type { ClipboardItems } from './copies.ts';
+import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import {
+  editContextOf,
+  editingHost,
+  isAnyEditor,
+  isMonospace,
+  keepsSpaces,
+  proxyBox,
+  type ShownText,
+  shownText,
+} from './editors.ts';
+import { numbered, numberOf } from './marks.ts';
+import { nextFrame } from './motion.ts';
+import { type Located, one } from './query.ts';
+import { read } from './read.ts';
+import { controlOf, isField } from './states.ts';
+
+/** Mirrors editorState in editor.go. */
+export interface EditorState extends ShownText {
+  number: number;
+  /** Set if all its text can be selected only by its own shortcut, since the DOM does not have it all. */
+  usesKeys: boolean;
+  /** Set if only a copy gives its text exactly. Drawn text may have lost tabs and empty lines, and gained line breaks. */
+  needsCopy: boolean;
+  isCode: boolean;
+  /** Set if it draws a run of plain spaces as one. */
+  collapsesSpaces: boolean;
+  /** Set if it is one paragraph or heading, which can hold no other. */
+  isOneBlock: boolean;
+}
+
+/** The control that takes text for an element. That of an element around one editor is that editor. */
+export function textControlOf(element: Element): Element {
+  const control = controlOf(element);
+  if (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) return control;
+  const proxies = selectAll(element, 'textarea, [role=textbox]').filter((inner) => proxyBox(inner));
+  const [proxy] = proxies;
+  const fillsIt = (box: Element): boolean =>
+    box.getBoundingClientRect().height > element.getBoundingClientRect().height * 0.9;
+  return proxy && proxies.length === 1 && fillsIt(proxyBox(proxy) as Element) ? proxy : control;
+}
+
+export function stateOf(editor: Element): EditorState {
+  const shown = shownText(editor);
+  const hasModel = proxyBox(editor) !== null || editContextOf(editor) !== undefined;
+  const isOneBlock =
+    !hasModel && fits(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
+  const needsCopy =
+    shown.partial || proxyBox(editor) !== null || (hasModel && editContextOf(editor)?.text !== shown.text);
+  return {
+    ...shown,
+    collapsesSpaces: !hasModel && !keepsSpaces(editor),
+    isOneBlock,
+    needsCopy,
+    number: numberOf(editor),
+    usesKeys: hasModel || shown.partial,
+    isCode: hasModel || isMonospace(editor),
+  };
+}
+
+/** What a field or a select holds, or the state of an editor. */
+export function inputValue(args: Located): { text: unknown } | { editor: EditorState } {
+  const control = textControlOf(one(args));
+  return isAnyEditor(control) ? { editor: stateOf(control) } : { text: read({ ...args, property: 'value', name: '' }) };
+}
+
+/** The state of an editor once it has drawn a change. One that the change replaced is looked for under the focus. */
+export async function editorAfterChange({ number }: { number: number }): Promise<EditorState | null> {
+  await nextFrame();
+  const original = numbered(number);
+  const editor = original?.isConnected && isAnyEditor(original) ? original : focusedElement();
+  return editor && isAnyEditor(editor) ? stateOf(editor) : null;
+}
+
+/** Gives an editor the focus, and returns the number of what had it, or zero if the editor does not take it. */
+export function focusEditor({ number }: { number: number }): number {
+  const editor = numbered(number);
+  if (!editor) return 0;
+  const before = focusedElement() ?? document.documentElement;
+  (editingHost(editor) as HTMLElement).focus({ preventScroll: true });
+  return isInside(focusedElement(), editingHost(editor)) ? numberOf(before) : 0;
+}
+
+export function restoreFocus({ number }: { number: number }): void {
+  const before = numbered(number);
+  if (before === document.body) (focusedElement() as HTMLElement | null)?.blur();
+  else if (before instanceof HTMLElement) before.focus({ preventScroll: true });
+}
+
+/** The text that the focused editor gives for its selection, or null if it gives none. No clipboard is used. */
+export async function copyFromEditor(): Promise<string | null> {
+  await nextFrame();
+  return copySelection()?.['text/plain']?.replaceAll('\r\n', '\n') ?? null;
+}
+
+function asParagraphs(text: string): string {
+  const lines = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').split('\n');
+  if (keepsSpaces(focusedElement() ?? document.documentElement))
+    return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
+  // Where spaces collapse, they are kept as typing keeps them.
+  return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '&nbsp;'}</p>`).join('');
+}
+
+/** Offers text to the focused editor as a paste, and returns whether the editor took it. No clipboard is used. */
+export function pasteIntoEditor({ text, html }: { text: string; html: boolean }): boolean {
+  const items: ClipboardItems = { 'text/plain': text };
+  if (html) items['text/html'] = asParagraphs(text);
+  return dispatchPaste(items).handled;
+}
+
+const MAX_LINE_BREAKS = 50;
+
+/**
+ * Replaces the selection line by line, with the line break that Shift+Enter makes but without that key.
+ * It returns false, and does nothing, if there are too many lines for that.
+ */
+export async function insertWithLineBreaks({ text }: { text: string }): Promise<boolean> {
+  const lines = text.split('\n');
+  if (lines.length > MAX_LINE_BREAKS) return false;
+  const editor = focusedElement();
+  for (const [i, line] of lines.entries()) {
+    if (i > 0) {
+      await nextFrame(); // an editor with a model reads each change before it takes the next
+      if (focusedElement() !== editor) break;
+      const event = new InputEvent('beforeinput', {
+        bubbles: true,
+        cancelable: true,
+        composed: true,
+        inputType: 'insertLineBreak',
+      });
+      if (editor?.dispatchEvent(event)) document.execCommand('insertLineBreak');
+      await nextFrame();
+    }
+    if (focusedElement() === editor && (i === 0 || line)) document.execCommand('insertText', false, line);
+  }
+  return true;
+}

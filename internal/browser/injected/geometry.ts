@@ -1,0 +1,108 @@
+// Points and boxes, within a document and out of its iframes.
+import { drawnChildren, drawnParent, styleOf } from './dom.ts';
+import { numbered } from './marks.ts';
+import { nextFrame } from './motion.ts';
+import { Obstacle } from './outcome.ts';
+import { hasArea } from './panes.ts';
+import { type Located, one } from './query.ts';
+import { imageOf, isVisible, rangeOf, strokeWidthOf } from './states.ts';
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** The boxes that an element is drawn in: several if it is text that wraps. */
+export function boxesOf(element: Element): DOMRect[] {
+  if (element instanceof HTMLAreaElement) return areaBoxes(element);
+  const ofChild = (child: Node): DOMRect[] =>
+    child instanceof Element ? boxesOf(child) : [...rangeOf(child).getClientRects()];
+  const boxes =
+    styleOf(element).display === 'contents' ? drawnChildren(element).flatMap(ofChild) : [...element.getClientRects()];
+  const drawn = boxes.filter(hasArea);
+  return drawn.length === 0 && element instanceof SVGElement ? strokeBoxes(element) : drawn;
+}
+
+/** The box of a level or upright SVG line, to which the browser gives no thickness. */
+function strokeBoxes(element: SVGElement): DOMRect[] {
+  if (!isVisible(element)) return [];
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const stroke = Math.max(1, strokeWidthOf(element));
+  return [
+    height === 0 ? new DOMRect(x, y - stroke / 2, width, stroke) : new DOMRect(x - stroke / 2, y, stroke, height),
+  ];
+}
+
+/** The box around an area of an image map, which is drawn by its image. */
+function areaBoxes(area: HTMLAreaElement): DOMRect[] {
+  const image = imageOf(area)?.getBoundingClientRect();
+  const numbers = area.coords.split(/[\s,]+/).map(Number);
+  if (!image || numbers.length < 3) return image ? [image] : [];
+  const [x = 0, y = 0, radius = 0] = numbers;
+  const points = area.shape.toLowerCase().startsWith('circ')
+    ? [x - radius, y - radius, x + radius, y + radius]
+    : numbers;
+  const [xs = [], ys = []] = [0, 1].map((axis) => points.filter((_, i) => i % 2 === axis));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return [new DOMRect(image.x + left, image.y + top, Math.max(...xs) - left, Math.max(...ys) - top)];
+}
+
+export function scrollTo(element: Element, block?: ScrollLogicalPosition): void {
+  let boxed: Element | null = element instanceof HTMLAreaElement ? imageOf(element) : element;
+  while (boxed && styleOf(boxed).display === 'contents')
+    boxed =
+      drawnChildren(boxed).find((child) => child instanceof Element) ??
+      drawnParent(boxed)?.closest(':not(slot)') ??
+      null;
+  const before = JSON.stringify(boxed?.getBoundingClientRect());
+  // "nearest" leaves alone what is already in view.
+  boxed?.scrollIntoView({ block: block ?? 'nearest', inline: 'nearest', behavior: 'instant' });
+  if (!block && JSON.stringify(boxed?.getBoundingClientRect()) !== before)
+    boxed?.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
+}
+
+/** How the transforms on and above an element stretch and turn it. */
+function distortion(element: Element): DOMMatrix {
+  let total = new DOMMatrix();
+  for (let node: Element | null = element; node; node = drawnParent(node)) {
+    const { rotate, scale, transform, zoom } = styleOf(node);
+    const [sx = 1, sy = sx] = scale === 'none' ? [] : scale.split(' ').map(Number);
+    const turned = /^[-\d.e]+deg$/.test(rotate) ? Number.parseFloat(rotate) : 0;
+    const own = new DOMMatrix()
+      .scale(Number(zoom) || 1)
+      .rotate(turned)
+      .scale(sx, sy);
+    total = own.multiply(new DOMMatrix(transform)).multiply(total);
+  }
+  return total;
+}
+
+export function frameElement(number: number): HTMLElement {
+  const owner = numbered(number);
+  if (!(owner instanceof HTMLElement) || !owner.isConnected) throw new Obstacle('its frame was removed');
+  return owner;
+}
+
+/** Where a point of an iframe's viewport is in this one. Any flat transform keeps the middle of a box the middle. */
+export function outOfFrame(owner: HTMLElement, point: Point): Point {
+  const { paddingLeft, paddingTop } = styleOf(owner);
+  const x = point.x + owner.clientLeft + Number.parseFloat(paddingLeft) - owner.offsetWidth / 2;
+  const y = point.y + owner.clientTop + Number.parseFloat(paddingTop) - owner.offsetHeight / 2;
+  const { a, b, c, d } = distortion(owner);
+  const box = owner.getBoundingClientRect();
+  return { x: box.x + box.width / 2 + a * x + c * y, y: box.y + box.height / 2 + b * x + d * y };
+}
+
+export async function project(args: { owner: number; points: Point[]; settle: boolean }): Promise<Point[]> {
+  if (args.settle) await nextFrame(); // a scroll inside another process reaches this one late
+  return args.points.map((point) => outOfFrame(frameElement(args.owner), point));
+}
+
+export function corners(args: Located & { reveal: boolean }): Point[] {
+  const element = one(args);
+  if (args.reveal && !isVisible(element)) throw new Obstacle('it is not visible');
+  if (args.reveal) scrollTo(element);
+  return boxesOf(element).flatMap((box) =>
+    [box.left, box.right].flatMap((x) => [box.top, box.bottom].map((y) => ({ x, y }))),
+  );
+}

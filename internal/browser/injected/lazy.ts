@@ -1,0 +1,238 @@
+// Loading what a page loads only once it is scrolled near, before a screenshot of it. See picture.go.
+import { elementAt, fits, selectAll, styleOf } from './dom.ts';
+import { canListen, isDisarmed } from './guard.ts';
+import { describe, numbered, numberOf } from './marks.ts';
+import { nextFrame, painted } from './motion.ts';
+import { Obstacle } from './outcome.ts';
+import { clipped, hasArea, intersection, viewport } from './panes.ts';
+import { type Box, fromDocument, isMainPart, isSmaller, mainOverflow, type Overflow, overflowOf } from './picture.ts';
+import { needsTiles } from './tiles.ts';
+
+interface Limits {
+  /** How long the operation may take, in milliseconds. */
+  budget: number;
+  /** Disarming this id ends the operation, as a takeover does. */
+  guardId: number;
+}
+
+/** Each stop of a sweep overlaps the last, for observers that want all of an element in view. */
+const STEP = 0.75;
+/** How long a loader that waits for scrolling to stop is given to start on an image. */
+const LOADER_DELAY_MS = 400;
+const MAX_ANIMATION_MS = 1000;
+
+const FRAMES = 'iframe, frame';
+/** Where lazy loaders keep an image's address until they load it. */
+const DEFERRED = '[data-src], [data-srcset], [data-lazy-src], [data-lazy], [data-original]';
+
+/** Returns a test of whether the operation may go on. With scripts turned off nothing is lazy, and nothing can wait. */
+function timeKeeper({ budget, guardId }: Limits): () => boolean {
+  const deadline = performance.now() + (canListen() ? budget : 0);
+  return () => performance.now() < deadline && !isDisarmed(guardId);
+}
+
+async function waitWhile(
+  condition: () => boolean,
+  hasTime: () => boolean,
+  limit: number = Number.POSITIVE_INFINITY,
+): Promise<void> {
+  const deadline = performance.now() + limit;
+  while (condition() && hasTime() && performance.now() < deadline) await nextFrame();
+}
+
+function scrollWindow(left: number, top: number): void {
+  if (left !== scrollX || top !== scrollY) scrollTo({ left, top, behavior: 'instant' });
+}
+
+/** Whether an image or a frame has an address, and is not done with it. */
+function isLoading(element: Element): boolean {
+  if (element instanceof HTMLImageElement) return !element.complete;
+  // A frame from another origin has no document to read, and is asked through Go.
+  const inner = element instanceof HTMLIFrameElement && /^https?:/.test(element.src) ? element.contentDocument : null;
+  return inner !== null && (inner.URL === 'about:blank' || inner.readyState === 'loading');
+}
+
+/** Whether an image or a frame is still waiting for a script to give it its address. */
+function isPlaceholder(element: Element): boolean {
+  if (!fits(element, DEFERRED)) return false;
+  const address = element instanceof HTMLImageElement ? element.currentSrc || element.src : element.getAttribute('src');
+  return !address || (/^(data|about):/.test(address) && address !== element.getAttribute('data-src'));
+}
+
+function isBroken(element: Element): boolean {
+  return (
+    element instanceof HTMLImageElement &&
+    element.complete &&
+    element.naturalWidth === 0 &&
+    /^https?:/.test(element.currentSrc)
+  );
+}
+
+/** Whether some of an element is drawn in a region of the viewport. One that has not loaded may have no size yet. */
+function isDrawnIn(element: Element, region: DOMRect): boolean {
+  if (!element.checkVisibility({ visibilityProperty: true })) return false;
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return hasArea(intersection(clipped(element, new DOMRect(x, y, width || 1, height || 1)), region));
+}
+
+const mediaIn = (scope: Element): Element[] => [scope, ...selectAll(scope, `img, ${FRAMES}`)];
+
+const totalHeight = (images: Element[]): number => images.reduce((sum, image) => sum + image.clientHeight, 0);
+
+/** The scroll offsets at which a viewport of that size passes over a range. */
+function stopsOver(from: number, to: number, size: number): number[] {
+  const stops = [from];
+  for (let at = from; at + size < to; at += size * STEP) stops.push(at + size * STEP);
+  return stops;
+}
+
+/** The overrides end by themselves if Go never comes back to end them. */
+const OVERRIDE_MS = 60_000;
+
+/**
+ * Has the browser draw what content-visibility: auto skips outside the viewport.
+ * An animation overrides the style with no change to the DOM.
+ */
+function drawSkippedContent(): Animation[] {
+  return selectAll(document, '*')
+    .filter((element) => styleOf(element).contentVisibility === 'auto')
+    .map((element) => element.animate({ contentVisibility: ['visible', 'visible'] }, OVERRIDE_MS));
+}
+
+let undoSweep: (() => void) | undefined;
+
+/** Leaves the page as the sweep found it, once the picture has been taken. */
+export function endPicture(): void {
+  undoSweep?.();
+  undoSweep = undefined;
+}
+
+/** Mirrors sweepReport in picture.go. */
+interface SweepReport {
+  /** How far down the document it got, if that is short of the region's end. */
+  stoppedAt?: number;
+  /** Set if the page takes its content out again once that is scrolled away. */
+  virtual?: boolean;
+}
+
+/** Scrolls the document over a region of itself and back, so that the page loads what is there. */
+export async function sweep(args: Limits & { region: Box; maxHeight: number }): Promise<SweepReport> {
+  const region = { ...args.region };
+  if (!isSmaller(intersection(fromDocument(region), viewport()), region)) return {};
+
+  const hasTime = timeKeeper(args);
+  const root = document.scrollingElement ?? document.documentElement;
+  const start = { x: scrollX, y: scrollY };
+  const wasWholePage = region.y === 0 && region.height >= Math.min(root.scrollHeight, args.maxHeight);
+  const overrides = drawSkippedContent();
+  undoSweep = (): void => {
+    for (const override of overrides) override.cancel();
+    scrollWindow(start.x, start.y);
+  };
+  if (!canListen()) return {};
+  if (wasWholePage) region.height = root.scrollHeight;
+  const images = selectAll(document, 'img');
+  const frames = selectAll(document, FRAMES);
+  const imagesHeight = totalHeight(images);
+  // The region grows with images that had no size, but not with what an endless list adds.
+  const bottom = (): number =>
+    region.y + Math.min(region.height + Math.max(0, totalHeight(images) - imagesHeight), args.maxHeight);
+  const isArriving = (element: Element): boolean => isLoading(element) && isDrawnIn(element, viewport());
+
+  let reached = region.y;
+  await nextFrame();
+  for (let top = region.y; hasTime() && reached < bottom(); top += innerHeight * STEP) {
+    for (const left of stopsOver(region.x, region.x + region.width, innerWidth)) {
+      scrollWindow(left, top);
+      await nextFrame();
+      // A frame's own lazy content loads only if the frame is there while it is in view.
+      await waitWhile(() => frames.some(isArriving), hasTime, 1000);
+    }
+    reached = top + innerHeight;
+    if (reached >= bottom()) await waitWhile(() => images.some(isArriving), hasTime);
+  }
+  await nextFrame();
+  const lastSeen = elementAt(innerWidth / 2, innerHeight / 2);
+  scrollWindow(start.x, start.y);
+  await painted();
+
+  const end = wasWholePage ? Math.min(root.scrollHeight, region.y + args.maxHeight) - innerHeight : 0;
+  const isShort = reached < Math.max(bottom(), end);
+  return { stoppedAt: isShort ? Math.round(reached) : undefined, virtual: lastSeen?.isConnected === false };
+}
+
+/** Whether an animation that will soon end is running, such as the fading in of what was just loaded. */
+function isFadingIn(scope: Element): boolean {
+  const endsSoon = (animation: Animation): boolean =>
+    animation.playState === 'running' && Number(animation.effect?.getComputedTiming().endTime) <= MAX_ANIMATION_MS;
+  return scope.getAnimations({ subtree: true }).some(endsSoon);
+}
+
+/** Mirrors loadReport in picture.go. */
+interface LoadReport {
+  unloaded: number;
+  /** Describes the first of those. */
+  example?: string;
+  overflow?: Overflow;
+  frames: Array<{ number: number; isMain: boolean; isTiled: boolean }>;
+}
+
+interface Subject {
+  /** The element in the picture, or zero for the document. */
+  number: number;
+  /** The part of the document in the picture. With neither this nor an element, it is a frame's viewport. */
+  region: Box | null;
+}
+
+/** Waits for the images and frames in a picture, and reports what it will lack. */
+export async function awaitMedia(args: Limits & Subject): Promise<LoadReport> {
+  const scope = args.number ? numbered(args.number) : document.documentElement;
+  if (!scope?.isConnected) throw new Obstacle('the element was replaced');
+  const currentRegion = (): DOMRect => {
+    if (args.region) return fromDocument(args.region);
+    if (!args.number) return viewport();
+    const box = clipped(scope, scope.getBoundingClientRect());
+    return window === top ? box : intersection(box, viewport());
+  };
+  const inPicture = (test: (element: Element) => boolean): Element[] =>
+    mediaIn(scope).filter(
+      (element) => fits(element, `img, ${FRAMES}`) && test(element) && isDrawnIn(element, currentRegion()),
+    );
+  const isAwaited = (element: Element): boolean => isLoading(element) || isPlaceholder(element);
+
+  const hasTime = timeKeeper(args);
+  await painted();
+  await waitWhile(() => window !== top && document.readyState === 'loading', hasTime);
+  // What a quick sweep did not set off gets a longer visit.
+  const start = { x: scrollX, y: scrollY };
+  const visited = new Set<Element>();
+  for (const element of inPicture(isAwaited)) {
+    if (!hasTime() || visited.has(element) || !isAwaited(element)) continue;
+    const box = element.getBoundingClientRect();
+    if (!isDrawnIn(element, viewport()))
+      scrollWindow(scrollX + box.x - innerWidth / 4, scrollY + box.y - innerHeight / 4);
+    const inView = inPicture(isAwaited).filter((other) => isDrawnIn(other, viewport()));
+    for (const other of inView) visited.add(other);
+    await painted();
+    await waitWhile(() => inView.some(isPlaceholder), hasTime, LOADER_DELAY_MS);
+  }
+  scrollWindow(start.x, start.y);
+  await waitWhile(() => inPicture(isLoading).length > 0, hasTime);
+  await waitWhile(() => isFadingIn(scope), hasTime, MAX_ANIMATION_MS);
+
+  const region = currentRegion();
+  const unloaded = inPicture((element) => isAwaited(element) || isBroken(element));
+  const frames = inPicture((element) => fits(element, FRAMES) && !isAwaited(element));
+  const isWholeFrame = !args.number && !args.region;
+  const ownOverflow = isWholeFrame ? overflowOf(document.scrollingElement ?? scope, 'a frame') : undefined;
+  return {
+    unloaded: unloaded.length,
+    example: unloaded[0] && describe(unloaded[0]),
+    overflow: ownOverflow ?? mainOverflow(scope, region),
+    frames: frames.map((frame) => ({
+      number: numberOf(frame),
+      isMain: isMainPart(frame, region),
+      isTiled: needsTiles(frame, region),
+    })),
+  };
+}

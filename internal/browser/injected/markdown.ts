@@ -1,0 +1,218 @@
+// markdown(): the tree's readable text. Each line of the sheet is one block.
+import { isAnyEditor, isMonospace, keepsSpaces, proxyBox, shownText } from './editors.ts';
+import { heldValue } from './facts.ts';
+import { nameOf } from './names.ts';
+import { embeddedFile, fileNameIn, pictureSize } from './seen.ts';
+import type { Sheet } from './sheet.ts';
+import { checkedOf, isEditor, levelOf } from './states.ts';
+import { describeExtent, isBanner, rowsOf, type Slot, slotsOf } from './tables.ts';
+import { defuse, normalize } from './text.ts';
+import type { Run, TreeNode } from './tree.ts';
+
+type Child = TreeNode | Run;
+/** Markdown text, or an iframe whose text goes here. */
+type Block = string | Element;
+
+const WRAPPERS: Record<string, string> = { strong: '**', emphasis: '*', code: '`', deletion: '~~' };
+
+/** Whether links have their addresses, in the page that is being written. */
+let withURLs = true;
+
+function flat(children: Child[]): string {
+  return children
+    .map((child) => (('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + span(child))
+    .join('');
+}
+
+/** Wraps the text between its outer spaces, where Markdown needs the marks. */
+function wrap(text: string, open: string, close: string): string {
+  return text.trim()
+    ? text.replace(/^(\s*)(.*?)(\s*)$/s, (_, before, inner, after) => before + open + inner + close + after)
+    : text;
+}
+
+function span(child: Child): string {
+  if ('text' in child) return child.text.replace(/[\ue000-\uf8ff]/g, ''); // icon fonts draw these
+  const { element, role } = child;
+  const text = flat(child.children);
+  if (role === 'link') {
+    const href =
+      withURLs && element instanceof HTMLAnchorElement && /^(https?|mailto|tel):/.test(element.href)
+        ? element.href
+        : '';
+    const label = text.trim() ? text : nameOf(element);
+    return href ? wrap(label, '[', `](${href.slice(0, 500).replaceAll(')', '%29')})`) : label;
+  }
+  if (role === 'img' && text.trim()) return text;
+  if (role === 'img') {
+    const size = pictureSize(element);
+    const name = element instanceof SVGElement && !size ? '' : nameOf(element);
+    return wrap(name || (size && `image, ${size}`), ' ![', '] ');
+  }
+  const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
+  if (checked !== undefined) return ` [${checked ? 'x' : ' '}] ${text}`;
+  const value =
+    element instanceof HTMLSelectElement
+      ? [...element.selectedOptions].map((option) => option.label).join(', ')
+      : heldValue(element);
+  const mark = WRAPPERS[role];
+  return mark
+    ? wrap(text, mark, mark)
+    : text || ` ${value || (element instanceof HTMLInputElement && role === 'button' ? nameOf(element) : '')} `;
+}
+
+function holds(node: TreeNode, role: RegExp): boolean {
+  return node.children.some((child) => 'role' in child && (role.test(child.role) || holds(child, role)));
+}
+
+function cellText(cell: TreeNode): string {
+  const text = flat(cell.children);
+  const first = runsOf(cell).find((run) => run.text.trim());
+  const indent = /^[ \t]{2,}/.exec(first?.preformatted ? first.text : '')?.[0] ?? '';
+  // The indent of a line of code goes inside its backticks.
+  const shown = indent ? normalize(text).replace(/^`?/, (tick) => tick + indent) : normalize(text);
+  return shown.replaceAll('|', '\\|');
+}
+
+function table(node: TreeNode): Block[] {
+  // A table around tables or headings is only layout.
+  if (holds(node, /^(table|heading|iframe)$/)) return blocks(node.children);
+  const all = rowsOf(node);
+  const grid = slotsOf(all);
+  const width = grid.reduce((most, line) => Math.max(most, line.length), 0);
+  // A cell that spans several places is repeated in each, so that it stays under every heading of its own.
+  const textAt = (line: Array<Slot | undefined>, x: number): string => {
+    const slot = line[x];
+    return !slot || (x > 0 && isBanner(line)) ? '' : cellText(slot.cell);
+  };
+  const rows = grid
+    .filter((line) => line.length > 0)
+    .map((line) => Array.from({ length: width }, (_, x) => textAt(line, x)));
+  if (rows.length > 0) rows.splice(1, 0, Array(width).fill('---'));
+  const captions = node.children.filter((child) => 'role' in child && child.role === 'caption');
+  const extent = describeExtent(node, all);
+  const note = extent ? `(This is ${extent}. locator.table() collects them.)` : '';
+  return [...blocks(captions), rows.map((row) => `| ${row.join(' | ')} |`).join('\n'), note];
+}
+
+function runsOf(child: Child): Run[] {
+  return 'text' in child ? [child] : child.children.flatMap(runsOf);
+}
+
+function fenced(code: string): string {
+  const fence = '`'.repeat(Math.max(2, ...(code.match(/`{3,}/g) ?? []).map((ticks) => ticks.length)) + 1);
+  return code.trim() ? `${fence}\n${code.trimEnd()}\n${fence}` : '';
+}
+
+/** The text of an editor for code, or undefined for any other node. */
+function codeIn({ element, role }: TreeNode): string | undefined {
+  if (role !== 'textbox' || !isAnyEditor(element)) return undefined;
+  const { text, partial } = shownText(element);
+  if (text.trim() === '' && !element.querySelector('img')) return ''; // a placeholder is not text
+  if (!proxyBox(element) && !isMonospace(element) && !/^[ \t]/m.test(text)) return undefined;
+  return fenced(text) + (partial ? '\n(These are only the lines on screen. inputValue() gives all.)' : '');
+}
+
+function list(node: TreeNode): Block[] {
+  const frames: Element[] = [];
+  let number = node.element instanceof HTMLOListElement ? node.element.start : undefined;
+  const items = node.children.flatMap((child) => {
+    const inner = blocks([child]);
+    frames.push(...inner.filter((block) => block instanceof Element));
+    const text = inner.filter((block) => typeof block === 'string').join('\n');
+    if (!text) return [];
+    const bullet = number === undefined ? '- ' : `${number++}. `;
+    return bullet + text.replaceAll('\n', `\n${' '.repeat(bullet.length)}`);
+  });
+  return [items.join('\n'), ...frames];
+}
+
+function block(node: TreeNode): Block[] {
+  switch (node.element instanceof HTMLTableElement ? 'table' : node.role) {
+    case 'heading':
+      return [wrap(normalize(flat(node.children)), `${'#'.repeat(Math.min(levelOf(node.element), 6))} `, '')];
+    case 'pre':
+      return [fenced((node.element as HTMLElement).innerText)];
+    case 'blockquote':
+      return blocks(node.children).map((inner) => (typeof inner === 'string' ? inner.replace(/^/gm, '> ') : inner));
+    case 'separator':
+      return ['---'];
+    case 'iframe':
+    case 'embed':
+      return [
+        embeddedFile(node.element)
+          ? `(embedded file: ${fileNameIn(embeddedFile(node.element)) || 'unnamed'})`
+          : node.element,
+      ];
+    case 'list':
+      return list(node);
+    case 'table':
+    case 'grid':
+    case 'treegrid':
+      return table(node);
+  }
+  return blocks(node.children);
+}
+
+const INLINE =
+  /^(link|img|button|strong|emphasis|code|deletion|insertion|mark|time|subscript|superscript|checkbox|radio|switch|textbox|searchbox|combobox|spinbutton|slider)$/;
+
+function isInKeptText({ anchor }: Run): boolean {
+  const element = anchor instanceof Element ? anchor : anchor.parentElement;
+  return element !== null && keepsSpaces(element);
+}
+
+function blocks(children: Child[]): Block[] {
+  const found: Block[] = [];
+  let line = '';
+  // Lines whose white space is kept stay together, and are fenced if any is indented.
+  let kept: string[] = [];
+  let keepsLine = false;
+  const endKept = (): void => {
+    found.push(kept.some((text) => /^[ \t]+\S/.test(text)) ? fenced(kept.join('\n')) : kept.map(normalize).join('\n'));
+    kept = [];
+  };
+  const endLine = (): void => {
+    if (keepsLine) {
+      kept.push(line);
+    } else if (line.trim()) {
+      endKept();
+      found.push(normalize(line));
+    }
+    line = '';
+    keepsLine = false;
+  };
+  for (const child of children) {
+    const code = 'text' in child ? undefined : codeIn(child);
+    const isCodeBlock =
+      'role' in child &&
+      child.role === 'code' &&
+      runsOf(child).some((run, i) => i > 0 && run.preformatted && run.startsBlock);
+    const isInline =
+      'text' in child ||
+      (INLINE.test(child.role) &&
+        code === undefined &&
+        !isCodeBlock &&
+        !(child.role === 'textbox' && isEditor(child.element)) &&
+        !holds(child, /^(table|list|pre)$/));
+    if (!isInline || ('text' in child ? child.startsBlock : child.isBlock)) endLine();
+    if (isInline) {
+      if (line === '' && 'text' in child) keepsLine = child.preformatted || isInKeptText(child);
+      line += span(child);
+    } else {
+      endKept();
+      for (const inner of code === undefined ? block(child as TreeNode) : [code]) found.push(inner);
+    }
+  }
+  endLine();
+  endKept();
+  return found.filter((inner) => inner !== '');
+}
+
+export function writeMarkdown(root: TreeNode, sheet: Sheet, urls: boolean): void {
+  withURLs = urls;
+  for (const inner of blocks(root.children)) {
+    sheet.add(typeof inner === 'string' ? defuse(inner) : '', 0);
+    if (inner instanceof Element) sheet.markFrame(inner);
+  }
+}

@@ -1,0 +1,391 @@
+// snapshot() and look(): the tree with its noise folded away.
+import { closest, fits, tagOf } from './dom.ts';
+import { editContextOf, isAnyEditor, keepsSpaces, proxyBox, shownText } from './editors.ts';
+import { detailsOf, heldValue, statesOf } from './facts.ts';
+import { type Item, inline, isLeaf, isText, textItem } from './items.ts';
+import { mark } from './marks.ts';
+import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
+import { roleOf, words } from './roles.ts';
+import { type CellFolder, foldRow } from './rows.ts';
+import { embeddedFile, fileNameIn, hintFor, pictureSize } from './seen.ts';
+import { Flag, type Sheet } from './sheet.ts';
+import { rangeOf } from './states.ts';
+import {
+  CELLS,
+  describeExtent,
+  hasSpans,
+  isHeaderRow,
+  isNode,
+  rowsOf,
+  type Slot,
+  scrollerOf,
+  slotsOf,
+  TABLES,
+} from './tables.ts';
+import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
+import { type Run, standsFor, type TreeNode } from './tree.ts';
+
+/** Roles that say nothing that their text does not. */
+export const TRANSPARENT = words(`caption code definition emphasis insertion mark paragraph rowgroup separator strong
+  subscript superscript term time`);
+/** Without a name, these earn a line only by holding several things together. */
+const GROUPS = words('article cell columnheader figure generic gridcell group list listitem rowheader table');
+/** The pages of a site tend to share these. */
+const MENUS = words('banner complementary contentinfo menubar navigation');
+
+export interface ModelOptions {
+  measure: boolean;
+  urls: boolean;
+  find?: Match;
+  /** Set for a look, whose lines are shorter and may have several refs. */
+  compact: boolean;
+  /** Set if a look is to list every option and name. */
+  unabridged: boolean;
+}
+
+const SHORT_TEXT = 160;
+const LONG_NAME = 30;
+const MIN_MENU_LINES = 4;
+/** A look lists a select's options up to the first number, and of a longer list the second. */
+const [MAX_OPTIONS, FIRST_OPTIONS] = [15, 5];
+
+const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
+const squeeze = (text: string): string => text.replaceAll(' ', '');
+const countLines = (items: Item[]): number => items.reduce((sum, item) => sum + 1 + countLines(item.children), 0);
+const isLinks = (item: Item): boolean =>
+  item.head.startsWith('link') || (/^list(item)?$/.test(item.head) && !item.tail && item.children.every(isLinks));
+
+/** The small print of a card, such as its price and its rating, shares a line as a row's cells do, and its linked title needs no level. */
+function foldCard(items: Item[]): Item[] {
+  const joined: Item[] = [];
+  for (const item of items) {
+    const last = joined.at(-1);
+    const isCode = /^\s/.test(item.tail);
+    if (last && isText(last) && isText(item) && !isCode && last.tail.length + item.tail.length <= SHORT_TEXT)
+      last.tail += ` | ${item.tail}`;
+    else joined.push(item);
+    if (item.refs > 0 && item.head.startsWith('heading'))
+      item.head = item.head.replace(/^heading \[level=\d+\]$/, 'heading');
+  }
+  return joined;
+}
+
+/** A fixed panel may keep what is closed outside the viewport, where no scrolling brings it in. That is only counted. */
+function foldOffScreen(panel: Item): void {
+  let omitted = 0;
+  const isReachable = ({ anchor }: Item): boolean => {
+    const scroller = scrollerOf(anchor instanceof Element ? anchor : (anchor.parentElement ?? document.body));
+    return isInViewport(anchor) || (scroller !== null && isInViewport(scroller));
+  };
+  const prune = (items: Item[]): Item[] =>
+    items.filter((item) => {
+      if (item.children[0]?.head !== 'options') item.children = prune(item.children);
+      const isKept = isReachable(item) || item.children.some((child) => child.head !== 'options');
+      omitted += Number(!isKept);
+      return isKept;
+    });
+  panel.children = prune(panel.children);
+  if (omitted > 0)
+    panel.children.push(textItem(`(${omitted} more off screen, in a part that is closed)`, panel.anchor, panel.flags));
+}
+
+/** A column's heading takes the click that was meant for its label, so the label is only text. */
+function withoutGenericRef(item: Item): Item {
+  return item.head.startsWith('generic') && isLeaf(item) && (item.name || item.tail)
+    ? textItem(item.name || item.tail, item.anchor, 0)
+    : item;
+}
+
+/** The name that getByRole knows a line by, if the author gave one. A title names only what has no text. */
+function authorsName({ element, role }: TreeNode, subject: Element): string {
+  if (role === 'generic' && roleOf(element) !== '') return element.getAttribute('aria-label') ?? '';
+  const given = givenName(subject);
+  const mayBeOverridden =
+    given !== '' && subject.hasAttribute('title') && (NAMED_BY_CONTENT.has(role) || tagOf(subject) === 'summary');
+  return mayBeOverridden ? nameOf(subject) : given;
+}
+
+/** A title that says more than its element's name does. */
+function titleOf({ element }: TreeNode, name: string): string {
+  const title = clean(element.getAttribute('title') ?? '');
+  const adds =
+    title &&
+    name &&
+    !title.toLowerCase().startsWith(name.toLowerCase()) &&
+    !name.toLowerCase().includes(title.toLowerCase());
+  return adds && fits(element, 'a, button, summary, [role=button], [role=link]') ? ` [title=${quote(title, 60)}]` : '';
+}
+
+class Folder implements CellFolder {
+  /** The places of each row of the tables that have spans. */
+  private readonly slots = new Map<TreeNode, Array<Slot | undefined>>();
+  private readonly checkboxNames = new Set<string>();
+
+  constructor(private readonly options: ModelOptions) {}
+
+  children(node: TreeNode): Item[] {
+    const items: Item[] = [];
+    for (const child of node.children) this.add(child, items);
+    if (items.length < 2) return items;
+    return items.filter((item, i) => !isText(item) || !this.isRedundant(item.tail, items[i - 1], items[i + 1]));
+  }
+
+  /** A label's text is already in the name of the control beside it. A look also leaves out what only parts two controls. */
+  private isRedundant(text: string, before: Item | undefined, after: Item | undefined): boolean {
+    const { compact } = this.options;
+    const isNamed = (control: Item | undefined): boolean =>
+      control !== undefined &&
+      !control.head.startsWith('link') &&
+      ((control.refs > 0 && control.name === text) ||
+        (compact && control.name !== '' && squeeze(control.name) === squeeze(text)));
+    return (
+      isNamed(before) ||
+      isNamed(after) ||
+      (compact && /^[|·•.,]$/.test(text) && before !== undefined && before.refs > 0)
+    );
+  }
+
+  itemsOf(node: TreeNode | Run): Item[] {
+    return this.add(node, []);
+  }
+
+  private add(node: TreeNode | Run, items: Item[]): Item[] {
+    if ('role' in node) {
+      for (const item of this.fold(node)) items.push(item);
+      return items;
+    }
+    const text = legible(node.text);
+    if (!text) return items;
+    const tail = node.preformatted
+      ? defuse(node.text)
+          .replace(/[\u2028\u2029]/g, ' ')
+          .trimEnd()
+      : text;
+    items.push(
+      textItem(
+        node.startsBlock || items.length === 0 ? tail : tail.trimStart(),
+        node.anchor,
+        node.pinned ? Flag.pinned : 0,
+      ),
+    );
+    return items;
+  }
+
+  private fold(node: TreeNode): Item[] {
+    const flags = node.pinned ? Flag.pinned : 0;
+    const { element, role } = node;
+    const subject = standsFor(element) ?? element;
+    const item: Item = {
+      head: role,
+      name: legible(authorsName(node, subject)),
+      tail: '',
+      refs: Number(node.actionable),
+      children: [],
+      anchor: element,
+      flags,
+    };
+    let facts = statesOf(subject, role);
+    if (TABLES.has(role)) facts += this.prepareTable(node);
+    if (role === 'row') foldRow(this, node, item, this.slots.get(node), this.options.compact);
+    else
+      item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
+    if (role === 'img' && !item.name && item.children.length === 0) facts += this.describePicture(element, item);
+
+    if (node.isUnseen && item.children.length > 0) facts += ' [only for screen readers]';
+    if (node.isPanel && !this.options.unabridged && !closest(element, (outer) => MENUS.has(roleOf(outer))))
+      foldOffScreen(item);
+
+    const first = item.children[0];
+    const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
+    if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
+    const isMenu = this.isMenu(node, item);
+    if (!item.name && !facts && !node.actionable && !isMenu) {
+      if (role === 'img' || (GROUPS.has(role) && (item.children.length <= 1 || role === 'generic' || role === 'group')))
+        return item.children;
+      if (!first && !item.tail && !heldValue(element)) return [];
+    }
+    let hasRef = node.actionable || (role === 'img' && item.refs > 0);
+    this.foldName(node, item);
+    facts += detailsOf(subject, item.name) + this.foldValue(node, subject, item) + this.extrasOf(node, item);
+    if (isMenu) {
+      item.flags |= Flag.menu;
+      item.refs += Number(!hasRef);
+      hasRef = true;
+    }
+    if (node.ariaHidden && (hasRef || item.name)) facts += ' [aria-hidden]';
+
+    item.head +=
+      (item.name && !this.isBoilerplate(node, item.name) ? ` ${quote(item.name)}` : '') +
+      facts +
+      (hasRef ? ` ${mark(element)}` : '');
+    if (role.endsWith('dialog') || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
+    this.joinOnlyChild(item);
+    return [item];
+  }
+
+  /** Whether a checkbox has a long name that the rows above have shown, as "Press Space to toggle" is. */
+  private isBoilerplate({ element, role }: TreeNode, name: string): boolean {
+    if (!this.options.compact || this.options.unabridged || role !== 'checkbox' || name.length < LONG_NAME)
+      return false;
+    const isRepeated = this.checkboxNames.has(name) && element.closest('tr, [role=row]') !== null;
+    this.checkboxNames.add(name);
+    return isRepeated;
+  }
+
+  /** Lays out a table's spans, and returns what to say of its size. */
+  private prepareTable(table: TreeNode): string {
+    const rows = rowsOf(table);
+    // In a table that only lays out a page, there is no heading to stay under.
+    if (hasSpans(table) && (rows.slice(0, 3).some(isHeaderRow) || table.element.querySelector('[rowspan]'))) {
+      for (const [y, line] of slotsOf(rows).entries()) this.slots.set(rows[y] as TreeNode, line);
+    }
+    const extent = describeExtent(table, rows);
+    return extent ? ` [${extent}]` : '';
+  }
+
+  /** A large image with no name gets a line, and a ref by which to take a screenshot of it. */
+  private describePicture(image: Element, item: Item): string {
+    const size = pictureSize(image);
+    if (!size) return '';
+    if (!image.closest('a[href], button')) item.refs = 1;
+    const file = image instanceof HTMLImageElement ? fileNameIn(image.currentSrc || image.src) : '';
+    return ` [${size}]${file ? ` [file=${quote(file, 60)}]` : ''}`;
+  }
+
+  private isMenu({ element, role, isPanel }: TreeNode, item: Item): boolean {
+    const mayBeOne = this.options.compact && (MENUS.has(role) || role === 'list' || isPanel);
+    if (!mayBeOne || countLines(item.children) < MIN_MENU_LINES) return false;
+    const isPlaced = (outer: Element): boolean => roleOf(outer) === 'main' || MENUS.has(roleOf(outer));
+    return role !== 'list' || (item.children.every(isLinks) && !closest(element, isPlaced));
+  }
+
+  /** Puts what a control says in its name, and then leaves it out of the lines beneath. */
+  private foldName(node: TreeNode, item: Item): void {
+    const { element, role } = node;
+    const { compact } = this.options;
+    const isSortButton = compact && role === 'columnheader' && node.actionable;
+    if (isSortButton) {
+      item.children = item.children.map(withoutGenericRef);
+      item.name ||= legible(nameOf(element));
+    }
+    const spoken =
+      (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) ||
+      (role === 'generic' && !node.scrolls && !node.isUnseen);
+    if (spoken && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
+      const shown = clean(
+        item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '),
+      );
+      const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
+      // Only a generic is found by its text. Any other role is found by its accessible name alone.
+      item.name ||= isOwnText ? shown : legible(nameOf(element)) || (role === 'generic' ? shown : '');
+      const repeatsName = compact && shown.length > 2 && item.name.toLowerCase().includes(shown.toLowerCase());
+      if (repeatsName || squeeze(item.name) === squeeze(shown)) item.children = [];
+    }
+    if (item.name && item.children.length > 0)
+      item.children = item.children.filter(
+        (child) =>
+          child.refs > 0 ||
+          !isLeaf(child) ||
+          child.head.startsWith('heading') ||
+          (child.name || child.tail) !== item.name,
+      );
+  }
+
+  /** What else a line says of its element, outside the name. */
+  private extrasOf(node: TreeNode, item: Item): string {
+    const { element, role, actionable, scrolls } = node;
+    if (!actionable) return '';
+    let extras = '';
+    const isUnexplained = !item.name && !item.tail && !scrolls && item.children.length === 0;
+    const hint = isUnexplained && /^(button|link|generic|img|menuitem|tab)$/.test(role) ? hintFor(element) : '';
+    if (hint) extras += ` [hint=${quote(hint, 40)}]`;
+    if (item.name && element.hasAttribute('title')) extras += titleOf(node, item.name);
+    const file = role === 'embed' || role === 'iframe' ? embeddedFile(element) : '';
+    if (file) extras += ` [file=${quote(fileNameIn(file) || element.getAttribute('type') || 'unnamed', 60)}]`;
+    if (scrolls) extras += ' [scrollable]';
+    if (this.options.urls && element instanceof HTMLAnchorElement && element.href)
+      extras += ` [url=${quote(element.href, 500)}]`;
+    return extras;
+  }
+
+  /** Puts what a control holds after its colon, and returns what to say if that is only a part. */
+  private foldValue(node: TreeNode, element: Element, item: Item): string {
+    if (tagOf(element) === 'select' && element instanceof HTMLSelectElement) {
+      this.foldOptions(element, item);
+      return '';
+    }
+    if ((node.role === 'textbox' || tagOf(element) === 'textarea') && isAnyEditor(element))
+      return this.foldEditor(node, item);
+    const value = heldValue(element);
+    if (value) item.tail = exact(value);
+    return '';
+  }
+
+  private foldOptions(select: HTMLSelectElement, item: Item): void {
+    item.tail = [...select.selectedOptions].map((option) => clean(option.label)).join(', ');
+    const options = [...select.options].filter((option) => !option.hidden);
+    const isLong = this.options.compact && !this.options.unabridged && options.length > MAX_OPTIONS;
+    const labels = (isLong ? options.slice(0, FIRST_OPTIONS) : options).map(
+      (option) => quote(option.label) + (option.disabled ? ' [disabled]' : ''),
+    );
+    if (isLong) labels.push(`… and ${options.length - FIRST_OPTIONS} more`);
+    item.children = [{ ...textItem(labels.join(', '), select, item.flags), head: 'options' }];
+  }
+
+  /** An editor with links, lists or headings in it shows them as any part of a page does. One with only text shows that exactly. */
+  private foldEditor({ element, children }: TreeNode, item: Item): string {
+    const { text, partial } = shownText(element);
+    const hasOwnModel = proxyBox(element) !== null || editContextOf(element) !== undefined;
+    const isOnlyText = !children.some(isNode) && (keepsSpaces(element) || /^\s|\n\s/.test(text));
+    if (hasOwnModel || isOnlyText || partial || (text.trim() === '' && item.children.every(isText))) {
+      item.children = [];
+      item.tail = text.trim() ? exact(text) : '';
+    }
+    return partial ? ' [only the lines on screen; inputValue() gives all]' : '';
+  }
+
+  private joinOnlyChild(item: Item): void {
+    const only = item.children[0];
+    if (!only || item.children.length > 1 || item.tail) return;
+    if (only.head === 'list' && only.children.length > 0) {
+      item.children = only.children;
+    } else if (isLeaf(only) && item.refs + only.refs <= 1) {
+      item.tail = inline(only);
+      item.refs += only.refs;
+      item.children = [];
+    }
+  }
+}
+
+function isInViewport(anchor: Node): boolean {
+  const boxed = anchor instanceof Element && getComputedStyle(anchor).display !== 'contents';
+  const box = (boxed ? anchor : rangeOf(anchor)).getBoundingClientRect();
+  return box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
+}
+
+export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions): void {
+  const matches = options.find && matcher(options.find);
+  const write = (item: Item, depth: number, inherited: number): void => {
+    const line =
+      (isText(item) ? `text: ${item.tail}` : inline(item)) + (item.children.length > 0 && !item.tail ? ':' : '');
+    let flags = item.flags | inherited;
+    const passed = flags & Flag.inDialog;
+    if (options.measure && isInViewport(item.anchor)) flags |= Flag.inViewport;
+    if (matches && [item.name, item.tail, line].some((text) => text && matches(withoutMarks(text))))
+      flags |= Flag.matched;
+    sheet.add(line, depth, flags);
+    if (item.head.startsWith('iframe')) sheet.markFrame(item.anchor as Element);
+    for (const child of item.children) write(child, depth + 1, passed);
+  };
+  for (const item of new Folder(options).children(root)) write(item, 0, 0);
+}
+
+/** The name that a snapshot gives a node, or "". */
+export function shownName(node: TreeNode): string {
+  const items = new Folder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
+  return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';
+}
+
+function withoutMarks(text: string): string {
+  return text.replace(/ ?\p{Cc}\d+\p{Cc}/gu, '');
+}

@@ -1,0 +1,102 @@
+// Whether an element is at rest. Watching it for two frames always tells, but costs more than
+// the rest of a click, so that is skipped while nothing in the document is changing.
+import { drawnParent, endPass, isInside } from './dom.ts';
+import { canListen } from './guard.ts';
+
+const QUIET_MS = 120;
+
+/** How long a busy machine may take over one frame. After that, the document counts as never painted. */
+const SLOWEST_FRAME_MS = 1000;
+
+let lastChange = performance.now();
+let lastFrame = Number.NEGATIVE_INFINITY;
+/** The frames since the last change, counted up to two. On a busy machine, time can pass with none. */
+let quietFrames = 2;
+
+function countFrame(): void {
+  lastFrame = performance.now();
+  quietFrames++;
+  if (quietFrames < 2) requestAnimationFrame(countFrame);
+}
+
+function noteChange(): void {
+  lastChange = performance.now();
+  if (quietFrames === 2) requestAnimationFrame(countFrame);
+  quietFrames = 0;
+}
+
+const isBeingPainted = (): boolean => window === top && performance.now() - lastFrame < 2 * SLOWEST_FRAME_MS;
+
+function isQuiet(): boolean {
+  if (observer.takeRecords().length > 0) noteChange();
+  return performance.now() - lastChange > QUIET_MS && (quietFrames === 2 || !isBeingPainted());
+}
+
+const observer = new MutationObserver(noteChange);
+const observed = new WeakSet<Node>();
+
+function observe(root: Node): void {
+  if (observed.has(root)) return;
+  observed.add(root);
+  observer.observe(root, { subtree: true, attributeFilter: ['style', 'class', 'transform', 'hidden', 'open'] });
+  root.addEventListener('scroll', noteChange, { capture: true, passive: true });
+  noteChange();
+}
+observe(document);
+
+/** Resolves after the next frame. A frame that is out of sight is never painted, hence the timer. */
+export async function nextFrame(): Promise<void> {
+  if (!canListen()) return;
+  await new Promise<unknown>((resolve) => {
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, isBeingPainted() ? SLOWEST_FRAME_MS : 100);
+  });
+  endPass();
+}
+
+const PAINT_ONLY =
+  /^(offset|computedOffset|easing|composite|opacity|visibility|filter|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
+
+function moves(animation: Animation): animation is Animation & { effect: KeyframeEffect } {
+  const { effect } = animation;
+  if (animation.playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
+  return (
+    animation.timeline === document.timeline &&
+    effect.getKeyframes().some((frame) => Object.keys(frame).some((key) => !PAINT_ONLY.test(key)))
+  );
+}
+
+export async function isAtRest(element: Element): Promise<boolean> {
+  const roots = new Set<Document | ShadowRoot>();
+  for (let node: Element | null = element; node; node = drawnParent(node))
+    roots.add(node.getRootNode() as Document | ShadowRoot);
+  for (const root of roots) observe(root);
+  const running = [...roots].flatMap((root) => root.getAnimations()).filter(moves);
+  const own = running.filter(({ effect }) => effect.target && isInside(element, effect.target));
+  // One that pulses for ever will never rest, and the guard still sees where the click lands.
+  if (own.length > 0) return own.every(({ effect }) => effect.getComputedTiming().endTime === Number.POSITIVE_INFINITY);
+  if (running.length === 0 && isQuiet()) return true;
+
+  const place = (): string => JSON.stringify(element.getBoundingClientRect());
+  const first = place();
+  for (let frame = 0; frame < 2; frame++) {
+    await nextFrame();
+    if (place() !== first) return false;
+  }
+  return true;
+}
+
+/** Resolves once the page has had its queued events, and a frame in which to draw their effects. */
+export async function painted(): Promise<void> {
+  await nextFrame();
+  await nextFrame();
+}
+
+/** Resolves once scrolling has stopped, or soon if it does not. */
+export async function scrolled(): Promise<void> {
+  for (let frame = 0, quiet = 0; frame < 30 && quiet < 3; frame++) {
+    const before = lastChange;
+    await nextFrame();
+    quiet = lastChange === before ? quiet + 1 : 0;
+  }
+}

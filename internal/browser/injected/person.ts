@@ -1,0 +1,53 @@
+// What a person's viewer must know of the focus, since a screencast shows none of the browser's own popups.
+import { fits, focusedElement } from './dom.ts';
+import { numberOf } from './marks.ts';
+import { nameOf } from './names.ts';
+import { isSecret } from './secrets.ts';
+import { isEditor, isField } from './states.ts';
+
+const MAX_OPTIONS = 5000;
+const NOT_TYPED = /^(button|checkbox|color|file|image|radio|range|reset|submit)$/;
+
+/** Mirrors browser.Focus. */
+interface Focus {
+  /** The number of the iframe that has the focus, if one does. */
+  frame?: number;
+  editable?: boolean;
+  secret?: boolean;
+  selection?: string;
+  picker?: { number: number; kind: string; label: string; value: string; options?: object[] };
+}
+
+function pickerOf(element: Element): Focus['picker'] {
+  if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !fits(element, ':open'))
+    return undefined;
+  const about = { number: numberOf(element), label: nameOf(element).slice(0, 200), value: element.value.slice(0, 200) };
+  if (element instanceof HTMLInputElement) return element.list ? undefined : { ...about, kind: element.type };
+  if (getComputedStyle(element, '::picker(select)').appearance === 'base-select') return undefined; // the page draws it
+  const options = [...element.options].slice(0, MAX_OPTIONS).map((option) => ({
+    label: option.label.slice(0, 200),
+    group: option.closest('optgroup')?.label.slice(0, 200),
+    disabled: option.matches(':disabled'),
+    hidden: Boolean(option.hidden),
+    selected: option.selected,
+  }));
+  return { ...about, kind: 'select', options };
+}
+
+function selectionOf(element: Element): string {
+  if (isSecret(element)) return '';
+  return isField(element) && element.selectionStart !== null
+    ? element.value.slice(element.selectionStart, element.selectionEnd ?? 0)
+    : String(getSelection() ?? '');
+}
+
+export function attention({ selection }: { selection: boolean }): Focus {
+  const element = focusedElement() ?? document.documentElement;
+  if (fits(element, 'iframe, frame')) return { frame: numberOf(element) };
+  return {
+    editable: isEditor(element) || (isField(element) && !NOT_TYPED.test(element.type)),
+    secret: isSecret(element),
+    selection: selection ? selectionOf(element).slice(0, 100_000) : undefined,
+    picker: CSS.supports('selector(:open)') ? pickerOf(element) : undefined,
+  };
+}

@@ -1,0 +1,131 @@
+// What a screenshot of an element or of the whole page can hold, and what it will lack. See picture.go.
+import { selectAll, styleOf } from './dom.ts';
+import { boxesOf, frameElement, outOfFrame } from './geometry.ts';
+import { describe, numberOf } from './marks.ts';
+import { nextFrame } from './motion.ts';
+import { Obstacle } from './outcome.ts';
+import { clipped, hasArea, intersection, isPane, openingOf, panesOf, viewport } from './panes.ts';
+import { type Located, one } from './query.ts';
+import { isVisible } from './states.ts';
+
+/** Mirrors Box in geometry.go. */
+export interface Box {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+/** Mirrors framing in picture.go. The boxes are in the viewport. */
+interface Framing {
+  number: number;
+  whole: Box;
+  shown: Box;
+  /** Describes the innermost pane or frame that hides a part. */
+  clipper: string;
+}
+
+/** Rounding, and the odd pixel that a border hides, are not worth a notice. */
+const SLACK = 3;
+
+const plain = ({ x, y, width, height }: Box): Box => ({ x, y, width, height });
+
+/** A box of the document, as a box of the viewport. */
+export const fromDocument = ({ x, y, width, height }: Box): DOMRect =>
+  new DOMRect(x - scrollX, y - scrollY, width, height);
+
+function boxAround(boxes: DOMRect[]): DOMRect {
+  const left = Math.min(...boxes.map((box) => box.left));
+  const top = Math.min(...boxes.map((box) => box.top));
+  const right = Math.max(...boxes.map((box) => box.right));
+  const bottom = Math.max(...boxes.map((box) => box.bottom));
+  return new DOMRect(left, top, right - left, bottom - top);
+}
+
+export const isSmaller = (part: Box, whole: Box): boolean =>
+  part.width < whole.width - SLACK || part.height < whole.height - SLACK;
+
+function describeClipper(element: Element, box: DOMRect): string {
+  const pane = panesOf(element).find((outer) => isSmaller(intersection(box, openingOf(outer)), box));
+  return pane ? describe(pane) : '';
+}
+
+/** Scrolls an element that fits to the middle, clear of sticky bars, and a larger one no further than it must. */
+function scrollForPicture(element: Element): void {
+  const before = element.getBoundingClientRect();
+  element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+  const box = element.getBoundingClientRect();
+  const fits = box.height <= clipped(element, viewport()).height;
+  if (fits && box.y !== before.y) element.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
+}
+
+/** Scrolls to an element, and measures how much of it is drawn. */
+export function frameElementPicture(args: Located): Framing {
+  const element = one(args);
+  // A lazy image may have no size until it has been scrolled to.
+  scrollForPicture(element);
+  if (!isVisible(element)) throw new Obstacle('it is not visible');
+  const whole = boxAround(boxesOf(element));
+  const shown = clipped(element, whole);
+  const clipper = describeClipper(element, whole);
+  if (!hasArea(shown)) throw new Obstacle(`all of it is clipped by ${clipper || 'what holds it'}`);
+  return { number: numberOf(element), whole: plain(whole), shown: plain(shown), clipper };
+}
+
+/** Carries a framing out of an iframe of this document. */
+export async function frameOuterPicture({ owner, framing }: { owner: number; framing: Framing }): Promise<Framing> {
+  await nextFrame(); // a scroll inside another process reaches this one late
+  const frame = frameElement(owner);
+  const outOf = ({ x, y, width, height }: Box): DOMRect => {
+    const corners = [x, x + width].flatMap((across) =>
+      [y, y + height].map((down) => outOfFrame(frame, { x: across, y: down })),
+    );
+    return boxAround(corners.map((corner) => new DOMRect(corner.x, corner.y)));
+  };
+  const { paddingLeft, paddingRight, paddingTop, paddingBottom } = styleOf(frame);
+  const width = frame.clientWidth - Number.parseFloat(paddingLeft) - Number.parseFloat(paddingRight);
+  const height = frame.clientHeight - Number.parseFloat(paddingTop) - Number.parseFloat(paddingBottom);
+  const inner = outOf(framing.shown);
+  const inFrame = intersection(inner, outOf({ x: 0, y: 0, width, height }));
+  const shown = clipped(frame, inFrame);
+  if (!hasArea(shown)) throw new Obstacle(`it is out of sight in its frame, ${describe(frame)}`);
+  const clipper = framing.clipper || (isSmaller(inFrame, inner) ? describe(frame) : describeClipper(frame, inFrame));
+  return { number: framing.number, whole: plain(outOf(framing.whole)), shown: plain(shown), clipper };
+}
+
+/** Mirrors overflow in picture.go. */
+export interface Overflow {
+  pane: string;
+  shown: Pick<Box, 'width' | 'height'>;
+  whole: Pick<Box, 'width' | 'height'>;
+}
+
+/** A pane counts as a main part of a picture if it fills this much of the picture, or of the viewport. */
+const MAIN_SHARE = 0.2;
+
+/** Whether an element is a main part of a picture of that region. */
+export function isMainPart(element: Element, region: DOMRect): boolean {
+  const { width, height } = intersection(clipped(element, element.getBoundingClientRect()), region);
+  return width * height >= MAIN_SHARE * Math.min(region.width, innerWidth) * Math.min(region.height, innerHeight);
+}
+
+/** What a scroller has beyond its opening, if that is more than a few pixels. */
+export function overflowOf(scroller: Element, pane: string): Overflow | undefined {
+  const shown = { width: scroller.clientWidth, height: scroller.clientHeight };
+  const whole = { width: scroller.scrollWidth, height: scroller.scrollHeight };
+  return whole.width > shown.width + 8 || whole.height > shown.height + 8 ? { pane, shown, whole } : undefined;
+}
+
+/** The largest pane in a picture that a person would scroll to see more. */
+export function mainOverflow(scope: Element, region: DOMRect): Overflow | undefined {
+  const scrolls = (element: Element): boolean => {
+    if (element.clientHeight === 0) return false;
+    if (element.scrollHeight > element.clientHeight + 8 && /auto|scroll/.test(styleOf(element).overflowY)) return true;
+    return element.scrollWidth > element.clientWidth + 8 && /auto|scroll/.test(styleOf(element).overflowX);
+  };
+  const areaOf = (element: Element): number => element.clientWidth * element.clientHeight;
+  const [largest] = [scope, ...selectAll(scope, '*')]
+    .filter((element) => scrolls(element) && isPane(element) && isVisible(element) && isMainPart(element, region))
+    .sort((a, b) => areaOf(b) - areaOf(a));
+  return largest && overflowOf(largest, describe(largest));
+}

@@ -1,0 +1,215 @@
+// Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
+
+import { closest, drawnChildren, elementAt, fits, isInside, styleOf } from './dom.ts';
+import { proxyBox } from './editors.ts';
+import { frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
+import { arm, type Guarded } from './guard.ts';
+import { hoverTriggersOf, isHovered } from './hover.ts';
+import { describe, describeCover, numberOf } from './marks.ts';
+import { isAtRest, nextFrame, painted } from './motion.ts';
+import { Obstacle, Refusal } from './outcome.ts';
+import { clipped, hasArea, saveScroll, scrollToPoint } from './panes.ts';
+import { isInView, middlesOf, PointSearch, positionOn } from './points.ts';
+import { type Located, one } from './query.ts';
+import { controlOf, isDisabled, isVisible, labelAround, labelsOf, wrappedControl } from './states.ts';
+
+/** Mirrors aim in act.go. */
+export interface Aim extends Partial<Point> {
+  target: string;
+  guarded: boolean;
+  number: number;
+  cover?: string;
+  /** Why the element cannot be reached yet. The point is then where to hover so that it may appear. */
+  concealed?: string;
+}
+
+interface Shared {
+  force: boolean;
+  guard: Guarded | '';
+  guardId: number;
+  /** Set if the tab has frames in other processes. */
+  careful: boolean;
+}
+
+interface Request extends Located, Shared {
+  position: Point | null;
+  enabled: boolean;
+  /** Set if the outcome will be checked, so that what is drawn over a checkbox may take its click. */
+  standIns: boolean;
+  /** Set if Go will move the mouse to reveal a hidden element. */
+  mayHover: boolean;
+  attempt: number;
+}
+
+/** The elements for which the mouse was moved. Scrolling to one would take it from under the mouse. */
+const hoveredFor = new WeakSet<Element>();
+
+/** Whether an event that goes to the receiver counts as going to the element. */
+function acceptor(element: Element, standIns: boolean): (receiver: Element) => boolean {
+  const whole = closest(element, (node) => fits(node, 'button, a[href], [role=button], [role=link]')) ?? element;
+  const labels = labelsOf(element);
+  const control = labelAround(element)?.control;
+  const wrapper = standIns && element instanceof HTMLInputElement ? element.parentElement : null;
+  const isOwnWrapper =
+    wrapper?.querySelectorAll('a, button, input, select, textarea').length === 1 && wrapper.offsetHeight < 100;
+  return (receiver) => {
+    if (isOwnWrapper && isInside(receiver, wrapper) && receiver !== wrapper) return true;
+    if (isInside(receiver, element) || (control && isInside(receiver, control))) return true;
+    // Another control inside a label or a button takes the click for itself.
+    const taker = closest(
+      receiver,
+      (node) =>
+        node === whole ||
+        labels.includes(node as HTMLLabelElement) ||
+        fits(node, 'a[href], button, input, select, textarea'),
+    );
+    return taker === whole || labels.includes(taker as HTMLLabelElement);
+  };
+}
+
+/** The visible elements that take an element's clicks. */
+function surfacesOf(element: Element): Element[] {
+  // A checkbox that is drawn by its label is reached through that label.
+  const labels = fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [];
+  const surfaces = [element, ...labels].filter(isVisible);
+  if (surfaces.length > 0 || styleOf(element).overflow !== 'visible') return surfaces;
+  // A link around a floating or positioned picture has no size of its own.
+  return drawnChildren(element)
+    .filter((child) => child instanceof Element)
+    .filter(isVisible)
+    .slice(0, 1);
+}
+
+function whyHidden(element: Element): string {
+  const hider = closest(element, (node) => styleOf(node).display === 'none');
+  const place = hider && hider !== element ? `, being inside the hidden ${describe(hider)}` : '';
+  return `${describe(element)} is not visible${place}`;
+}
+
+/** Where the action would land if nothing were checked, and what is there. */
+function landing(surface: Element, position: Point | null): { point?: Point; cover: Element | null } {
+  const point = position ? positionOn(surface, position) : middlesOf(surface)[0];
+  return { point, cover: point && isInView(point) ? elementAt(point.x, point.y) : null };
+}
+
+function whyBlocked(element: Element, cover: Element | null): string {
+  const subject = describe(element);
+  if (!cover) return `${subject} is outside the viewport, and scrolling does not bring it in`;
+  if (styleOf(element).pointerEvents === 'none') return `${subject} takes no mouse events (pointer-events: none)`;
+  if (closest(element, (node) => node.hasAttribute('inert'))) return `${subject} is inert`;
+  if (isInside(element, cover)) return `${subject} is clipped, or behind ${describe(cover)}`;
+  return `${subject} is covered by ${describeCover(cover, element)}. Close or move what covers it`;
+}
+
+/** Whether an element that has a box is out of sight in one of the ways that pages undo on hover. */
+function isTuckedAway(element: Element): boolean {
+  if (middlesOf(element).length === 0 || !element.checkVisibility({ opacityProperty: true })) return true;
+  return (
+    !hasArea(clipped(element, element.getBoundingClientRect())) ||
+    styleOf(element).clipPath !== 'none' ||
+    styleOf(element).clip !== 'auto'
+  );
+}
+
+/** Aims at what may reveal a concealed element when it is hovered, or else throws the obstacle. */
+async function aimToReveal(element: Element, reason: string, request: Request): Promise<Aim> {
+  const triggers = hoverTriggersOf(element);
+  const untried = request.mayHover ? triggers.filter((trigger) => !isHovered(trigger)) : [];
+  const concealed = triggers.length > 0 ? `${reason}. It may appear when what holds it is hovered or opened` : reason;
+  for (const trigger of untried) {
+    const restoreScroll = saveScroll(trigger);
+    const search = new PointSearch([trigger], (receiver) => isInside(receiver, trigger));
+    const point =
+      (window === top ? search.quickly() : undefined) ?? search.afterScroll() ?? search.afterScroll('center');
+    if (point) {
+      hoveredFor.add(element);
+      if (request.careful) await painted();
+      return { ...point, target: describe(trigger), number: numberOf(trigger), guarded: false, concealed };
+    }
+    restoreScroll();
+  }
+  if (!request.mayHover) throw new Obstacle(concealed);
+  const hovered = triggers.find(isHovered);
+  if (!hovered) throw new Obstacle(reason);
+  throw new Obstacle(
+    `${reason}. Hovering over ${describe(hovered)} did not reveal it, so something may have to be clicked first`,
+  );
+}
+
+export async function aim(request: Request): Promise<Aim> {
+  const { position, force, guard, attempt } = request;
+  const found = one(request);
+  // A person clicks an editor's text, and not what takes its keys.
+  const element = (request.standIns && wrappedControl(found)) || proxyBox(found) || found;
+  if (element instanceof HTMLOptionElement && !isVisible(element)) {
+    throw new Refusal(
+      `it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`,
+    );
+  }
+  const surfaces = surfacesOf(element);
+  const [first] = surfaces;
+  if (!first) return aimToReveal(element, whyHidden(element), request);
+  if (request.enabled && !force && isDisabled(controlOf(element)))
+    throw new Obstacle(`${describe(element)} is disabled`);
+  if (!force && !(await isAtRest(first))) throw new Obstacle(`${describe(element)} is still moving`);
+  if (!element.isConnected) throw new Obstacle('the element was replaced');
+
+  const accepts = acceptor(element, request.standIns);
+  const search = new PointSearch(surfaces, accepts, position);
+  // Inside a frame, what is in view here may be out of view, or covered, in the page around it.
+  const framed = window !== top;
+  let point = framed && !hoveredFor.has(element) ? undefined : search.quickly();
+  hoveredFor.delete(element);
+  if (!point) {
+    const restoreScroll = saveScroll(first);
+    point = force ? search.afterScroll() : search.byScrolling(framed ? attempt : 0);
+    if (!point && !force && isTuckedAway(first)) {
+      const reason = whyBlocked(first, landing(first, position).cover);
+      restoreScroll();
+      return aimToReveal(element, reason, request);
+    }
+    if (request.careful) {
+      await painted();
+      point = search.thoroughly();
+    }
+  }
+
+  const result = { target: describe(element), number: numberOf(element) };
+  if (point) {
+    const isGuardable = guard !== '' && !fits(element, 'iframe, frame, object, embed');
+    const guarded = isGuardable && arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
+    return { ...result, ...point, guarded };
+  }
+  const forced = landing(first, position);
+  if (!force || !forced.cover) throw new Obstacle(whyBlocked(first, forced.cover));
+  return { ...result, ...forced.point, guarded: false, cover: guard && describeCover(forced.cover, element) };
+}
+
+/** Carries a point out of an iframe of this document, which must itself get none of the events. */
+export async function aimThrough(request: Shared & { owner: number; point: Point }): Promise<Point> {
+  const owner = frameElement(request.owner);
+  if (request.careful) await nextFrame();
+  if (!request.force && !(await isAtRest(owner))) throw new Obstacle('its frame is still moving');
+  const currentPoint = (): Point => outOfFrame(owner, request.point);
+  let point = currentPoint();
+  if (elementAt(point.x, point.y) !== owner) {
+    // The frame may be larger than the viewport or its pane, so it is the point that is scrolled to.
+    scrollToPoint(owner, currentPoint);
+    if (request.careful) await painted();
+    point = currentPoint();
+  }
+  if (!isInView(point)) {
+    scrollTo(owner);
+    throw new Obstacle(
+      `its frame, ${describe(owner)}, is ${isVisible(owner) ? 'outside the viewport' : 'not visible'}`,
+    );
+  }
+  const receiver = elementAt(point.x, point.y);
+  if (request.force) return point;
+  if (receiver !== owner)
+    throw new Obstacle(
+      `its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`,
+    );
+  if (request.guard === 'press') arm(request.guardId, 'press', () => false);
+  return point;
+}

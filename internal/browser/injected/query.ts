@@ -1,0 +1,238 @@
+// Following a locator's steps to its elements. Step mirrors selector.Step.
+import { type Complex, selectCSS } from './css.ts';
+import { dependOn } from './dependencies.ts';
+import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
+import { labelTexts } from './labels.ts';
+import { describe, describePlace, numbered } from './marks.ts';
+import { cachedMatches } from './matches.ts';
+import { shownName, TRANSPARENT } from './model.ts';
+import { nameOf } from './names.ts';
+import { Obstacle, Refusal } from './outcome.ts';
+import { candidatesFor, ROLES, roleOf } from './roles.ts';
+import { masked, withholding } from './secrets.ts';
+import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, levelOf, pressedOf, selectedOf } from './states.ts';
+import { isNode } from './tables.ts';
+import { holdsText, legible, type Match, matcher, showsText } from './text.ts';
+import { EMBEDS, shownRole, standsFor, type TreeNode, treeOf } from './tree.ts';
+
+export interface Step {
+  kind: string;
+  value?: string;
+  match?: Match;
+  states?: Record<string, unknown>;
+  index: number;
+  steps?: Step[];
+  css?: Complex[];
+}
+
+export interface Located {
+  steps: Step[];
+}
+
+const STATES: Record<string, (element: Element) => unknown> = {
+  checked: checkedOf,
+  disabled: isDisabled,
+  expanded: expandedOf,
+  level: levelOf,
+  pressed: pressedOf,
+  selected: selectedOf,
+};
+
+export function wantedRole(step: Step): string {
+  const role = step.value?.toLowerCase() ?? '';
+  return { image: 'img', presentation: 'none' }[role] ?? role;
+}
+
+function byRole(scope: Scope, step: Step): Element[] {
+  const role = wantedRole(step);
+  if (!ROLES.has(role) && !EMBEDS.has(role)) {
+    const common =
+      'button, link, textbox, checkbox, radio, combobox, option, heading, row, cell, listitem, tab, dialog, img';
+    throw new Refusal(`${JSON.stringify(role)} is not an ARIA role. Common ones are ${common}`, 'invalid_argument');
+  }
+  const { includeHidden = false, ...states } = step.states ?? {};
+  const named = step.match && matcher(step.match);
+  const having = (
+    css: string,
+    roleFor: (element: Element) => string,
+    asShown: (name: string) => string = String,
+  ): Element[] =>
+    selectAll(scope, css).filter(
+      (element) =>
+        roleFor(element) === role &&
+        Object.entries(states).every(
+          ([state, wanted]) => dependOn(() => STATES[state]?.(standsFor(element) ?? element)) === wanted,
+        ) &&
+        (includeHidden || !isHidden(element)) &&
+        (!named || named(asShown(nameOf(standsFor(element) ?? element, Boolean(includeHidden))))),
+    );
+  const found = having(candidatesFor(role), roleOf);
+  if (found.length > 0) return found;
+  // What a snapshot shows must be found. It gives a role to some controls that have none, such as
+  // an editor, leaves icon glyphs out of names, and names a generic control by its text.
+  if (role === 'generic' && named) return genericsNamed(scope, named);
+  return having('*', (element) => shownRole(element, true), legible);
+}
+
+function genericsNamed(scope: Scope, named: (name: string) => boolean): Element[] {
+  const { root } = treeOf(scope instanceof Element ? scope : undefined, {
+    transparent: TRANSPARENT,
+    probe: true,
+    measure: false,
+    asSeen: true,
+  });
+  const nodesIn = (node: TreeNode): TreeNode[] =>
+    node.children.filter(isNode).flatMap((child) => [child, ...nodesIn(child)]);
+  const generics = nodesIn(root).filter(
+    ({ role, ariaHidden, element }) => role === 'generic' && !ariaHidden && element !== scope,
+  );
+  const names = new Map(generics.map((node) => [node.element, shownName(node)]));
+  return [...names].filter(([, name]) => name !== '' && named(name)).map(([element]) => element);
+}
+
+function byXPath(scope: Scope, path: string): Element[] {
+  try {
+    const relative = scope instanceof Element && path.startsWith('/') ? `.${path}` : path;
+    const found = document.evaluate(relative, scope, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+    return Array.from({ length: found.snapshotLength }, (_, i) => found.snapshotItem(i)).filter(
+      (node) => node instanceof Element,
+    );
+  } catch {
+    throw new Refusal(`${JSON.stringify(path)} is not an XPath that gives elements`, 'invalid_argument');
+  }
+}
+
+function byAttribute(scope: Scope, name: string, match: Match): Element[] {
+  const matches = match.mode === 'equals' ? (value: string): boolean => value === match.text : matcher(match);
+  return selectAll(scope, `[${CSS.escape(name)}]`).filter((element) => matches(element.getAttribute(name) as string));
+}
+
+/** The elements that a step finds from one scope. */
+function search(scope: Scope, step: Step): Element[] {
+  const match = step.match as Match;
+  switch (step.kind) {
+    case 'css':
+      return selectCSS(scope, step.css ?? []);
+    case 'xpath':
+      return byXPath(scope, step.value ?? '');
+    case 'role':
+      return byRole(scope, step);
+    case 'attr':
+      return byAttribute(scope, step.value ?? '', match);
+    case 'text':
+      return [...(scope instanceof Element ? [scope] : []), ...selectAll(scope, '*')].filter(showsText(match));
+    case 'label': {
+      const matches = matcher(match);
+      return selectAll(scope, '*').filter((element) => labelTexts(element).some(matches));
+    }
+    case 'within':
+      return follow(step.steps ?? [], scope);
+  }
+  throw new Refusal(`a locator has no step ${JSON.stringify(step.kind)}`, 'invalid_argument');
+}
+
+function byNumber(step: Step): Element[] {
+  if (step.index === 0) return []; // a ref of another document
+  const element = numbered(step.index);
+  if (element && (element.isConnected || step.states?.detached)) return [element];
+  throw new Refusal(
+    `ref ${step.value ?? ''} is gone: its element has left the page. Look again with page.look()`,
+    'ref_not_found',
+  );
+}
+
+function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
+  const elements = scopes.map(elementOf);
+  switch (step.kind) {
+    case 'node':
+      return byNumber(step);
+    case 'nth':
+      return step.index === -1 ? elements.slice(-1) : elements.slice(step.index, step.index + 1);
+    case 'visible':
+      return elements.filter((element) => dependOn(() => isVisible(element)) === (step.value === 'true'));
+    case 'has':
+    case 'hasNot':
+      return elements.filter((element) => follow(step.steps ?? [], element).length > 0 === (step.kind === 'has'));
+    case 'hasText':
+    case 'hasNotText': {
+      const holds = holdsText(step.match as Match);
+      return elements.filter((element) => holds(element) === (step.kind === 'hasText'));
+    }
+    case 'and': {
+      const own = new Set(elements);
+      return follow(step.steps ?? [], root).filter((element) => own.has(element));
+    }
+    case 'or':
+      return inDocumentOrder([...elements, ...follow(step.steps ?? [], root)]);
+  }
+  return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
+}
+
+/** Whether any text in the steps could name the value attribute, by an escape or a wildcard too. */
+export function maySeeValues(steps: unknown): boolean {
+  if (typeof steps === 'string') return /value|attribute|[\\@]/i.test(steps);
+  return typeof steps === 'object' && steps !== null && Object.values(steps).some(maySeeValues);
+}
+
+export function withoutPasswords<T>(read: () => T): T {
+  return masked(() => selectAll(document, 'input[value]:not([value=""])'), read);
+}
+
+function elementOf(scope: Scope): Element {
+  return scope instanceof Document ? scope.documentElement : scope;
+}
+
+function walk(start: Scope[], steps: Step[], root: Scope): Element[] {
+  return steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), start).map(elementOf);
+}
+
+/** The same as walking from the document, but the matches that an nth step chooses from may come from the cache. */
+function walkWithCache(steps: Step[]): Element[] {
+  let scope: Scope = document;
+  let done = 0;
+  for (const [at, step] of steps.entries()) {
+    if (step.kind !== 'nth') continue;
+    const start: Scope = scope;
+    const before = steps.slice(done, at);
+    const search = (): Element[] => walk([start], before, document);
+    // first() and last() are not what a loop uses, so they start no observer.
+    const matches: Element[] =
+      step.index > 0 ? cachedMatches(start, JSON.stringify(before), step.index, search) : search();
+    const chosen: Element | undefined =
+      step.index === -1 ? matches.at(-1) : matches.slice(step.index, step.index + 1)[0];
+    if (!chosen) return walk([], steps.slice(at + 1), document); // a later or() may still match
+    scope = chosen;
+    done = at + 1;
+  }
+  return walk([scope], steps.slice(done), document);
+}
+
+export function follow(steps: Step[], root?: Scope): Element[] {
+  if (!document.documentElement) return [];
+  const start = root ?? document;
+  if (withholding() && maySeeValues(steps)) return withoutPasswords(() => walk([start], steps, start));
+  return root ? walk([root], steps, root) : walkWithCache(steps);
+}
+
+const MAX_LISTED = 8;
+
+export function listed(elements: Element[], note: (element: Element) => string = () => ''): string {
+  const lines = elements.slice(0, MAX_LISTED).map((element) => `\n- ${describe(element)}${note(element)}`);
+  return lines.join('') + (elements.length > MAX_LISTED ? `\n- … and ${elements.length - MAX_LISTED} more` : '');
+}
+
+/** The one element that the steps lead to, or undefined if there is none. */
+export function atMostOne(steps: Step[]): Element | undefined {
+  const found = follow(steps);
+  if (found.length <= 1) return found[0];
+  const list = listed(found, (element) => describePlace(element) + (isVisible(element) ? '' : ' (hidden)'));
+  throw new Refusal(
+    `it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`,
+  );
+}
+
+export function one({ steps }: Located): Element {
+  const element = atMostOne(steps);
+  if (!element) throw new Obstacle('no element matches', true);
+  return element;
+}

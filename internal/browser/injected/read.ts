@@ -1,0 +1,133 @@
+// Readings of elements and of the document.
+import { elementAt, fits, focusedElement } from './dom.ts';
+import { isAnyEditor } from './editors.ts';
+import type { Point } from './geometry.ts';
+import { canListen } from './guard.ts';
+import { describe, numberOf } from './marks.ts';
+import { exposedName } from './names.ts';
+import { Obstacle, Refusal } from './outcome.ts';
+import { atMostOne, follow, type Located, one, withoutPasswords } from './query.ts';
+import { roleOf } from './roles.ts';
+import { isSecret, withholding } from './secrets.ts';
+import { embeddedFile } from './seen.ts';
+import { checkedOf, controlOf, isChecked, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
+
+const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
+  aria: (element) => ({ role: roleOf(element) || 'generic', name: exposedName(element) }),
+  attribute: (element, name) =>
+    withholding() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name),
+  control(element) {
+    const control = controlOf(element);
+    return control instanceof HTMLInputElement ? control.type : control.localName;
+  },
+  enabled: (element) => !isDisabled(controlOf(element)),
+  focused: (element) => element === focusedElement(),
+  innerHTML: (element) => withoutPasswords(() => element.innerHTML),
+  innerText: (element) => (element as HTMLElement).innerText ?? element.textContent,
+  number: numberOf,
+  textContent: (element) => element.textContent,
+  checked(element) {
+    const control = controlOf(element);
+    if (checkedOf(control) === undefined)
+      throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
+    return isChecked(control);
+  },
+  editable(element) {
+    const control = controlOf(element);
+    return (
+      (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) &&
+      !isDisabled(control) &&
+      !isReadOnly(control)
+    );
+  },
+  value(element) {
+    const control = controlOf(element);
+    if (withholding() && isSecret(control))
+      throw new Refusal(
+        `${describe(control)} holds a password, which the managed policy withholds`,
+        'capability_unsupported',
+      );
+    if (isField(control) || control instanceof HTMLSelectElement) return control.value;
+    throw new Refusal(`${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`);
+  },
+};
+
+function reader(property: string): (element: Element, name: string) => unknown {
+  const read = Object.hasOwn(PROPERTIES, property) ? PROPERTIES[property] : undefined;
+  if (!read) throw new Refusal(`an element has no property ${JSON.stringify(property)}`, 'invalid_argument');
+  return read;
+}
+
+export function read(args: Located & { property: string; name: string }): unknown {
+  return reader(args.property)(one(args), args.name);
+}
+
+export function readAll(args: Located & { property: string }): unknown[] {
+  return follow(args.steps).map((element) => reader(args.property)(element, ''));
+}
+
+export function presence({ steps }: Located): 'absent' | 'hidden' | 'visible' {
+  const element = atMostOne(steps);
+  return element ? (isVisible(element) ? 'visible' : 'hidden') : 'absent';
+}
+
+export function awaitPresence(args: Located & { visible: boolean }): number {
+  const element = one(args);
+  if (args.visible && !isVisible(element)) throw new Obstacle(`${describe(element)} is in the page, but not visible`);
+  return numberOf(element);
+}
+
+export function frameOwner(args: Located): number {
+  const element = one(args);
+  if (!fits(element, 'iframe, frame, object, embed')) throw new Refusal(`${describe(element)} is not an iframe`);
+  return numberOf(element);
+}
+
+export function readPage({ property }: { property: string }): string {
+  if (property === 'title') return document.title;
+  const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
+  return doctype + withoutPasswords(() => document.documentElement?.outerHTML ?? '');
+}
+
+/** Resolves when the document has loaded, or has had a fair time to. */
+export function loaded(): Promise<unknown> | undefined {
+  if (document.readyState === 'complete' || !canListen()) return undefined;
+  return new Promise<void>((resolve) => {
+    addEventListener('load', () => resolve(), { once: true });
+    setTimeout(resolve, 2000);
+  });
+}
+
+function mediaAddress(element: Element): string {
+  if (embeddedFile(element)) return embeddedFile(element);
+  const media = fits(element, 'img, video, audio')
+    ? element
+    : (element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]'));
+  if (media instanceof HTMLAnchorElement) return media.href;
+  if (element instanceof HTMLCanvasElement) return element.toDataURL();
+  return media instanceof HTMLImageElement || media instanceof HTMLMediaElement ? media.currentSrc || media.src : '';
+}
+
+/** Starts a download of what an element links to or shows, and never leaves the page for it. */
+export async function downloadMedia(args: Located & { at: Point | null }): Promise<void> {
+  const element = args.at ? elementAt(args.at.x, args.at.y) : one(args);
+  const address = element && mediaAddress(element);
+  if (!element || !address || !/^(https?|blob|data):/.test(address))
+    throw new Refusal('there is no link, image, video, sound or embedded file there to download');
+  const url = new URL(address);
+  const link = Object.assign(document.createElement('a'), {
+    href: address,
+    download: element.closest('a')?.download ?? '',
+  });
+  // The download attribute is ignored across origins, where the click would navigate.
+  if (url.protocol.startsWith('http') && url.origin !== location.origin) {
+    const response = await fetch(address).catch(() => undefined);
+    if (!response?.ok)
+      throw new Refusal(
+        `${url.origin} does not let this page read the file. Open its address in a new tab, and download it there`,
+      );
+    link.href = URL.createObjectURL(await response.blob());
+    link.download ||= decodeURIComponent(url.pathname.split('/').pop() ?? '');
+  }
+  link.click();
+}

@@ -1,0 +1,76 @@
+// Passwords: which fields hold one, and how the managed policy keeps them from every reader.
+// The early script shares this file, so it imports nothing.
+
+interface Known {
+  fields: WeakSet<EventTarget>;
+  /** What was typed into each, under the managed policy, since a page may move it to a new field. */
+  values: Map<Element, string>;
+}
+
+const MAX_VALUES = 16;
+const SECURITY = '-webkit-text-security';
+
+const shared = globalThis as unknown as { withholding?: boolean; passwords?: Known };
+shared.passwords ??= { fields: new WeakSet(), values: new Map() };
+const known = shared.passwords;
+
+export const withholding = (): boolean => shared.withholding === true;
+
+const isMasked = (field: Element): boolean =>
+  getComputedStyle(field).getPropertyValue(SECURITY).replace('none', '') !== '';
+
+/** Whether a field holds a password, even while the page shows it in clear. */
+export function isSecret(element: EventTarget | undefined): boolean {
+  if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
+  if (element.type === 'password' || (element.value !== '' && [...known.values.values()].includes(element.value)))
+    known.fields.add(element);
+  return known.fields.has(element) || /password/i.test(element.autocomplete) || isMasked(element);
+}
+
+/** Keeps a password drawn as dots when the page reveals it, since a screenshot is a reader too. It runs before the next paint. */
+const shroud = new MutationObserver(() => {
+  const roots = new Set([document, ...[...known.values.keys()].map((field) => field.getRootNode() as ParentNode)]);
+  for (const field of [...roots].flatMap((root) => [...root.querySelectorAll('input')]))
+    if (field.type !== 'password' && isSecret(field) && !isMasked(field))
+      field.style.setProperty(SECURITY, 'disc', 'important');
+});
+
+function remember(field: HTMLInputElement): void {
+  known.values.delete(field);
+  known.values.set(field, field.value);
+  for (const old of [...known.values.keys()].slice(0, -MAX_VALUES)) known.values.delete(old);
+  for (const root of [document, field.getRootNode()])
+    shroud.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });
+}
+
+/** Notes password fields while a person uses them, since the agent may first look after one has been revealed. */
+export function watchSecrets(): void {
+  const on = (types: string, handle: (event: Event, target?: EventTarget) => unknown): void => {
+    for (const type of types.split(' '))
+      addEventListener(type, (event) => handle(event, event.composedPath()[0]), true);
+  };
+  on('focusin', (_, target) => isSecret(target));
+  on('input', (_, target) => isSecret(target) && withholding() && remember(target as HTMLInputElement));
+  on('copy cut dragstart', (event, target) => withholding() && isSecret(target) && event.preventDefault());
+}
+
+let masking = false;
+
+/**
+ * Runs `read` while no password is in a value attribute, where frameworks mirror it. Selectors
+ * could otherwise spell one out. The page can observe the change, so it is for when `read` may see one.
+ */
+export function masked<T>(fields: () => Element[], read: () => T): T {
+  if (masking || !withholding()) return read();
+  const held = fields().flatMap((field) =>
+    isSecret(field) ? [[field, field.getAttribute('value') ?? ''] as const] : [],
+  );
+  masking = true;
+  try {
+    for (const [field] of held) field.setAttribute('value', '');
+    return read();
+  } finally {
+    masking = false;
+    for (const [field, value] of held) field.setAttribute('value', value);
+  }
+}

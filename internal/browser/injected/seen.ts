@@ -1,0 +1,183 @@
+// Where what a person sees differs from what a page tells assistive tools.
+import { closest, drawnParent, elementAt, fits, isInside, referenced, selectAll, styleOf, tagOf } from './dom.ts';
+import { frameElement } from './geometry.ts';
+import { describe, describeCover } from './marks.ts';
+import { clipped } from './panes.ts';
+import { isVisible } from './states.ts';
+import { scrollerOf } from './tables.ts';
+
+const DIALOGS = 'dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]';
+const CONTROLS = `a[href], button, input:not([type=hidden]), select, textarea, summary, [contenteditable=true], [role=button], [role=link],
+  [role=checkbox], [role=radio], [role=switch], [role=tab], [role=menuitem], [role=option], [role=combobox], [role=textbox]`;
+const MAX_PROBED = 30;
+const MIN_SIDE = 4;
+
+const isOpaque = (element: Element): boolean =>
+  isVisible(element) && element.checkVisibility({ opacityProperty: true });
+
+/** What is on top at the middle of an element's visible part, or undefined if none of it is in the viewport. */
+function topmostAt(element: Element): Element | null | undefined {
+  const box = clipped(element, element.getBoundingClientRect());
+  const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
+  const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+  return right - left < MIN_SIDE || bottom - top < MIN_SIDE
+    ? undefined
+    : elementAt((left + right) / 2, (top + bottom) / 2);
+}
+
+/** Whether scrolling the document would bring an element into view. */
+function isAboveOrBelow(element: Element): boolean {
+  const box = clipped(element, element.getBoundingClientRect());
+  const isInDocument =
+    box.left >= 0 && box.left < innerWidth && box.top + scrollY >= 0 && box.width >= MIN_SIDE && box.height >= MIN_SIDE;
+  return isInDocument && !closest(element, (outer) => styleOf(outer).position === 'fixed');
+}
+
+/**
+ * Whether an aria-hidden element has a dialog or a control that a person can see and use. What is
+ * behind a modal, on another slide or only a second link to the same place is hidden rightly.
+ */
+export function isWronglyHidden(element: Element, mayBeIconButton: boolean = false): boolean {
+  const wanted = `${DIALOGS}, ${CONTROLS}`;
+  const isControl =
+    fits(element, wanted) || (mayBeIconButton && !fits(element, 'a') && styleOf(element).cursor === 'pointer');
+  const inside = element.firstElementChild || element.shadowRoot ? selectAll(element, wanted) : [];
+  const candidates = [...(isControl ? [element] : []), ...inside].filter(
+    (node) => !fits(node, 'a[tabindex="-1"], input[tabindex="-1"], select[tabindex="-1"], textarea[tabindex="-1"]'),
+  );
+  let isCovered = false;
+  let isOutOfView = false;
+  let probed = 0;
+  for (const candidate of candidates) {
+    if (!isOpaque(candidate)) continue;
+    const topmost = topmostAt(candidate);
+    if (topmost && isInside(topmost, candidate)) return true;
+    if (topmost === undefined) isOutOfView ||= isAboveOrBelow(candidate);
+    else isCovered = true;
+    if (++probed === MAX_PROBED) break;
+  }
+  return isOutOfView && !isCovered && !selectAll(document, DIALOGS).some(isOpaque);
+}
+
+/** Whether an element is drawn where no scrolling of the document shows it, or too small to show anything. */
+export function isOutOfSight(element: Element): boolean {
+  if (styleOf(element).display === 'contents') return false;
+  const { width, height, right, bottom } = element.getBoundingClientRect();
+  const isTiny =
+    (width <= 1 || height <= 1) && (styleOf(element).overflow !== 'visible' || styleOf(element).clip !== 'auto');
+  return isTiny || right + scrollX < 0 || (bottom + scrollY < 0 && !scrollerOf(element));
+}
+
+/** The modal dialog that keeps a person from using an element, if there is one. */
+function modalOver(element: Element): Element | undefined {
+  const isApart = (dialog: Element): boolean => !isInside(element, dialog) && !isInside(dialog, element);
+  const dialogs = selectAll(document, DIALOGS).filter(isOpaque);
+  const topmost = topmostAt(element);
+  if (topmost && isInside(topmost, element)) return undefined;
+  const isUnderOverlay = Boolean(
+    topmost && closest(topmost, (outer) => styleOf(outer).position === 'fixed' && isApart(outer)),
+  );
+  const isInDialog = dialogs.some((dialog) => isInside(element, dialog));
+  const covers = (dialog: Element): boolean =>
+    (fits(dialog, ':modal, [aria-modal=true]') && (!isInDialog || Boolean(topmost))) ||
+    isUnderOverlay ||
+    isInside(topmost ?? null, dialog);
+  return dialogs.findLast((dialog) => isApart(dialog) && covers(dialog));
+}
+
+/** A fixed layer over nearly all the viewport, as a modal with no role has. */
+function isBackdrop(layer: Element): boolean {
+  const { width, height } = layer.getBoundingClientRect();
+  return styleOf(layer).position === 'fixed' && width * height > 0.9 * innerWidth * innerHeight;
+}
+
+/** Describes the modal dialog or overlay that covers an element, or is "" if none does. */
+export function describeModalOver(element: Element): string {
+  const modal = modalOver(element);
+  if (modal) return describe(modal);
+  const topmost = topmostAt(element) ?? elementAt(innerWidth / 2, innerHeight / 2);
+  const backdrop = closest(topmost, isBackdrop);
+  if (!topmost || !backdrop || isInside(element, backdrop) || isInside(backdrop, element)) return '';
+  // A dialog may be beside its backdrop, and so above it.
+  return closest(element, (outer) => styleOf(outer).position === 'fixed') && !topmostAt(element)
+    ? ''
+    : describeCover(topmost, element);
+}
+
+export function modalOverFrame({ owner }: { owner: number }): string {
+  return describeModalOver(frameElement(owner));
+}
+
+const MIN_PICTURE_SIDE = 50;
+const MIN_PICTURE_AREA = 150 * 100;
+
+/** The size of an image that is too large to be an icon, as in "500×300", or "". */
+export function pictureSize(image: Element): string {
+  const { width, height } = image.getBoundingClientRect();
+  const isLarge = Math.min(width, height) >= MIN_PICTURE_SIDE && width * height >= MIN_PICTURE_AREA;
+  return isLarge ? `${Math.round(width)}×${Math.round(height)}` : '';
+}
+
+/** The last part of an address's path, or "" if the address has none, as a data URL does not. */
+export function fileNameIn(address: string): string {
+  const name = /^https?:/.test(address) ? (address.split(/[?#]/)[0]?.split('/').slice(3).pop() ?? '') : '';
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
+}
+
+/** The address of the file that an element shows in the page, such as a PDF, or "". */
+export function embeddedFile(element: Element): string {
+  if (element instanceof HTMLEmbedElement) return element.src;
+  if (element instanceof HTMLObjectElement) return element.data;
+  return element instanceof HTMLIFrameElement && /\.pdf$/i.test(fileNameIn(element.src)) ? element.src : '';
+}
+
+const TOOLTIP_ATTRIBUTES = /^data-.*(tooltip|tip|title|label)(-(content|text))?$|^(tooltip|mattooltip|uk-tooltip)$/;
+const NAME_AFTER_ICON = /^(?:fa[srlbd]?|bi|mdi|ti|ri|ph|pi|ion|lucide|feather|dashicons|.*icons?|ic)[-_]+(.+)$/i;
+const NAME_BEFORE_ICON = /^(.+?)[-_]*[iI]con$/;
+const ICON_STYLES =
+  /^(solid|regular|light|thin|bold|brands|fw|xs|sm|md|lg|xl|\dx?|small|medium|large|only|button|btn|left|right|before|svg|has|with|root|inline)$|^Mui/i;
+
+/** What one element's markup says of the icon that it draws. */
+function iconNameOf(element: Element): string {
+  if (tagOf(element) === 'use')
+    return (element.getAttribute('href') ?? element.getAttribute('xlink:href') ?? '').replace(/^.*#/, '');
+  const stated = ['data-icon', 'data-lucide', 'icon'].map((name) => element.getAttribute(name)).find(Boolean);
+  if (stated) return stated;
+  if (/icon$/.test(tagOf(element))) return element.getAttribute('name') ?? element.textContent?.trim() ?? '';
+  const classes = [...element.classList];
+  if (classes.some((token) => /^material-(icons|symbols)/.test(token))) return element.textContent?.trim() ?? '';
+  const names = [NAME_AFTER_ICON, NAME_BEFORE_ICON].flatMap((pattern) =>
+    classes.map((token) => pattern.exec(token)?.[1]),
+  );
+  const name = names.find((found) => found && !ICON_STYLES.test(found));
+  if (name) return name;
+  if (element instanceof SVGElement)
+    return element.querySelector('title')?.textContent ?? element.getAttribute('data-testid') ?? '';
+  return element instanceof HTMLImageElement ? element.title || fileNameIn(element.src) : '';
+}
+
+/** What a control with no name and no text may be for, from its markup, or "". */
+export function hintFor(control: Element): string {
+  const parts = [control, ...selectAll(control, '*').slice(0, 12)];
+  const parent = drawnParent(control);
+  const holders = parent?.childElementCount === 1 ? [...parts, parent] : parts;
+  const tooltipOf = (element: Element): string | undefined =>
+    [...element.attributes].find(
+      ({ name, value }) => (name === 'title' || TOOLTIP_ATTRIBUTES.test(name)) && /\p{L}{2}/u.test(value),
+    )?.value;
+  const found =
+    holders.map(tooltipOf).find(Boolean) ??
+    referenced(control, 'aria-describedby')
+      .map(({ textContent }) => textContent?.trim())
+      .find(Boolean) ??
+    parts.toReversed().map(iconNameOf).find(Boolean);
+  return (
+    found ??
+    ['data-testid', 'id', 'class', 'href', 'name', 'src'].map((name) => control.getAttribute(name)).find(Boolean) ??
+    ''
+  );
+}

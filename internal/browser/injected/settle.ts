@@ -1,0 +1,148 @@
+// What a document is still doing, for a look that waits until it has settled. See settle.go.
+import { assumeNoRoots, endPass, selectAll } from './dom.ts';
+import { canListen } from './guard.ts';
+import { describe } from './marks.ts';
+import { isVisible } from './states.ts';
+import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+
+interface Request {
+  /** It differs after each action in the tab. */
+  action: string;
+  /** Whether to let the page first finish the work that it has queued. */
+  awaitIdle: boolean;
+  /** Set when the look's time is up. Busy marks that are still there do not hold a look after the next action. */
+  givingUp: boolean;
+  rooted: boolean;
+}
+
+/** Mirrors documentActivity in settle.go. */
+interface Activity {
+  waitingFor: string[];
+  msSinceTimer: number;
+  msSinceChange: number;
+}
+
+const NEVER_MS = 1e9;
+const FRAME_MS = 20;
+/** A debounce is at most this long. */
+const DEBOUNCE_MS = 1000;
+const IDLE_TIMEOUT_MS = 200;
+/** A node that has changed this often is a clock or an animation. */
+const RESTLESS_CHANGES = 40;
+/** A transition is at most this long. */
+const TRANSITION_MS = 1000;
+
+const changeCounts = new WeakMap<Node, number>();
+let lastChange = -NEVER_MS;
+/** When text or elements last came or went. */
+let lastContentChange = -NEVER_MS;
+
+function noteChanges(records: MutationRecord[]): void {
+  const now = performance.now();
+  const counted = new Set<Node>();
+  for (const { target, type } of records) {
+    const count = (changeCounts.get(target) ?? 0) + Number(!counted.has(target));
+    changeCounts.set(target, count);
+    counted.add(target);
+    if (count > RESTLESS_CHANGES) continue;
+    lastChange = now;
+    if (type !== 'attributes') lastContentChange = now;
+  }
+}
+
+const observer = new MutationObserver(noteChanges);
+observer.observe(document, {
+  subtree: true,
+  childList: true,
+  characterData: true,
+  attributeFilter: ['class', 'style', 'hidden', 'open'],
+});
+
+let lastInput: number | undefined;
+function noteInput(): void {
+  lastInput = performance.now();
+}
+for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, noteInput, true);
+
+function askTimers(): TimerReport {
+  let report: TimerReport = [NEVER_MS, NEVER_MS];
+  const take = (event: Event): void => {
+    const numbers = String((event as CustomEvent).detail).split(',');
+    const [delay = NEVER_MS, sinceFired = NEVER_MS] = numbers.map((text) =>
+      Number(text) >= 0 ? Math.min(Number(text), NEVER_MS) : NEVER_MS,
+    );
+    report = [delay, sinceFired];
+  };
+  addEventListener(ANSWER_EVENT, take, true);
+  dispatchEvent(new Event(ASK_EVENT));
+  removeEventListener(ANSWER_EVENT, take, true);
+  return report;
+}
+
+const BUSY = '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])';
+/** The action during which a look gave up on each busy mark. */
+const givenUp = new WeakMap<Element, string>();
+
+function busyMarks({ action, givingUp }: Request): Element[] {
+  const isShown = (mark: Element): boolean => isVisible(mark) && mark.checkVisibility({ opacityProperty: true });
+  const marks = selectAll(document, BUSY).filter((mark) => (givenUp.get(mark) ?? action) === action && isShown(mark));
+  if (givingUp) for (const mark of marks) givenUp.set(mark, action);
+  return marks.slice(0, 3);
+}
+
+const COLOURS = /^(offset|computedOffset|easing|composite|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
+
+/** Whether an animation is about to end, and may then leave something shown, hidden or moved. */
+function isTransition({ effect, playState }: Animation): boolean {
+  if (playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
+  if (!(Number(effect.getComputedTiming().endTime) <= TRANSITION_MS)) return false;
+  return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => !COLOURS.test(property)));
+}
+
+/** A spinner moves for ever. A caret, which only blinks, is none. */
+function isSpinner({ effect }: Animation): boolean {
+  if (!(effect instanceof KeyframeEffect) || effect.getComputedTiming().iterations !== Number.POSITIVE_INFINITY)
+    return false;
+  return effect.getKeyframes().some((frame) => 'transform' in frame || 'rotate' in frame);
+}
+
+const WAITING_WORDS =
+  /\b(loading|saving|searching|sending|working|processing|please wait)\b[^\n]{0,30}(…|\.\.\.)|^(loading|please wait)$/im;
+
+/** Whether a timer is likely to show a result. A long one more often hides a message that the look should show. */
+function isWorthWaitingFor(delay: number): boolean {
+  if (delay <= DEBOUNCE_MS) return true;
+  if (delay > LONG_TIMER_MS) return false;
+  const inputAt = lastInput ?? NEVER_MS;
+  const hasShownNothing = lastInput !== undefined && lastContentChange < inputAt;
+  const isNewSpinner = (animation: Animation): boolean =>
+    Number(animation.startTime ?? NEVER_MS) > inputAt - FRAME_MS && isSpinner(animation);
+  if (hasShownNothing && delay <= 2 * DEBOUNCE_MS) return true;
+  return (
+    (lastInput !== undefined && document.getAnimations().some(isNewSpinner)) ||
+    WAITING_WORDS.test(document.body?.innerText ?? '')
+  );
+}
+
+/** Resolves with whether the page's main thread became idle in time. */
+function idle(): Promise<boolean> {
+  return new Promise((resolve) =>
+    requestIdleCallback(({ didTimeout }) => resolve(!didTimeout), { timeout: IDLE_TIMEOUT_MS }),
+  );
+}
+
+export async function activity(request: Request): Promise<Activity> {
+  let isWorking = false;
+  if (request.awaitIdle && canListen()) {
+    // A frame that is out of sight gets no idle time, however little it has to do.
+    isWorking = !(await idle()) && window === top;
+    endPass();
+  }
+  if (!request.rooted) assumeNoRoots();
+  noteChanges(observer.takeRecords());
+  const [delay, msSinceTimer] = askTimers();
+  const waitingFor = busyMarks(request).map((mark) => `${describe(mark)} is busy`);
+  if (isWorthWaitingFor(delay)) waitingFor.push('a timer is pending');
+  const isChanging = isWorking || document.getAnimations().some(isTransition);
+  return { waitingFor, msSinceTimer, msSinceChange: isChanging ? 0 : performance.now() - lastChange };
+}

@@ -1,0 +1,226 @@
+// Whether an element is shown, enabled, checked and so on.
+import {
+  childNodes,
+  closest,
+  drawnChildren,
+  drawnParent,
+  fits,
+  inherited,
+  isInside,
+  parentOf,
+  perPass,
+  rootsUnder,
+  shadowOf,
+  styleOf,
+  tagOf,
+} from './dom.ts';
+import { ariaAttribute } from './internals.ts';
+import { roleOf, words } from './roles.ts';
+
+/** The visible image that draws an area of a map. */
+export function imageOf(area: HTMLAreaElement): HTMLImageElement | null {
+  const name = area.closest('map')?.name;
+  return [...document.images].find((image) => image.useMap === `#${name}` && isVisible(image)) ?? null;
+}
+
+/** Whether the element has a box that a person could see, though it may be transparent or covered. */
+export function isVisible(element: Element): boolean {
+  if (element instanceof HTMLAreaElement) return imageOf(element) !== null;
+  const style = styleOf(element);
+  if (style.display === 'contents') return drawnChildren(element).some(isNodeVisible);
+  if (style.visibility !== 'visible' || !element.checkVisibility()) return false;
+  const { width, height } = element.getBoundingClientRect();
+  if (width > 0 && height > 0) return true;
+  // The box of an SVG shape leaves out its stroke, which is all that a straight line has.
+  return (width > 0 || height > 0) && strokeWidthOf(element) > 0;
+}
+
+/** The width in pixels of an SVG shape's stroke, or of the widest one in a group. */
+export function strokeWidthOf(element: Element): number {
+  if (!(element instanceof SVGGraphicsElement) || element instanceof SVGSVGElement) return 0;
+  if (element instanceof SVGGElement || element instanceof SVGAElement) {
+    return [...element.children].reduce((widest, child) => Math.max(widest, strokeWidthOf(child)), 0);
+  }
+  const { stroke, strokeWidth } = styleOf(element);
+  const { a = 1, b = 0 } = element.getScreenCTM() ?? {};
+  return stroke === 'none' ? 0 : Number.parseFloat(strokeWidth) * Math.hypot(a, b);
+}
+
+export function rangeOf(node: Node): Range {
+  const range = document.createRange();
+  range.selectNodeContents(node);
+  return range;
+}
+
+function isNodeVisible(node: Node): boolean {
+  if (node instanceof Element) return isVisible(node);
+  return node instanceof Text && rangeOf(node).getBoundingClientRect().width > 0;
+}
+
+export const NEVER_SHOWN = words('script style template noscript head');
+
+/** Whether a parent keeps this child from being drawn, as a closed <details> does. */
+export function isWithheld(child: Node, parent: Element): boolean {
+  if (!(parent instanceof HTMLDetailsElement) || parent.open) return false;
+  return child !== parent.querySelector(':scope > summary');
+}
+
+/** Whether the element takes all that is inside it out of the accessibility tree. */
+export function hidesSubtree(element: Element): boolean {
+  if (element instanceof HTMLAreaElement) return !isVisible(element);
+  if (NEVER_SHOWN.has(tagOf(element)) || styleOf(element).display === 'none') return true;
+  return ariaAttribute(element, 'aria-hidden')?.toLowerCase() === 'true';
+}
+
+function isCutOff(node: Element): boolean {
+  const parent = parentOf(node);
+  if (!parent) return false;
+  const unslotted = node.parentNode === parent && shadowOf(parent) !== null && drawnParent(node) === parent;
+  return unslotted || isWithheld(node, parent) || styleOf(parent).contentVisibility === 'hidden';
+}
+
+const isInHiddenSubtree = inherited((element) => hidesSubtree(element) || isCutOff(element) || undefined);
+
+/** Whether the element is kept from assistive technology. */
+export function isHidden(element: Element): boolean {
+  return styleOf(element).visibility !== 'visible' || isInHiddenSubtree(element);
+}
+
+const isSaidToBeDisabled = inherited((element) => {
+  const stated = ariaAttribute(element, 'aria-disabled')?.toLowerCase();
+  return stated === 'true' || (stated === 'false' ? false : undefined);
+});
+
+/** The roles that support aria-disabled. Other content beneath it, such as text, can still be clicked. */
+const DISABLEABLE =
+  words(`application button checkbox columnheader combobox grid gridcell group link listbox menu menubar
+  menuitem menuitemcheckbox menuitemradio option radio radiogroup row rowheader scrollbar searchbox separator slider
+  spinbutton switch tab tablist textbox toolbar tree treegrid treeitem`);
+
+export function isDisabled(element: Element): boolean {
+  if (fits(element, ':disabled') && !(element instanceof HTMLFieldSetElement)) return true;
+  return DISABLEABLE.has(roleOf(element)) && isSaidToBeDisabled(element);
+}
+
+export type Tristate = boolean | 'mixed';
+
+function tristate(element: Element, attribute: string): Tristate {
+  const value = ariaAttribute(element, attribute);
+  return value === 'mixed' ? 'mixed' : value === 'true';
+}
+
+const CHECKABLE = words('checkbox menuitemcheckbox menuitemradio option radio switch treeitem');
+const SELECTABLE = words('columnheader gridcell option row rowheader tab treeitem');
+const LEVELLED = words('heading listitem row treeitem');
+
+/** Undefined for an element that cannot be checked. */
+export function checkedOf(element: Element): Tristate | undefined {
+  if (element instanceof HTMLInputElement && (element.type === 'checkbox' || element.type === 'radio')) {
+    return element.indeterminate && element.type === 'checkbox' ? 'mixed' : element.checked;
+  }
+  return CHECKABLE.has(roleOf(element)) ? tristate(element, 'aria-checked') : undefined;
+}
+
+/** Whether a control is checked. For a half-ticked input, that is whether its form sends it. */
+export function isChecked(element: Element): boolean {
+  const state = checkedOf(element);
+  return state === 'mixed' && element instanceof HTMLInputElement ? element.checked : state === true;
+}
+
+export function pressedOf(element: Element): Tristate {
+  return roleOf(element) === 'button' && tristate(element, 'aria-pressed');
+}
+
+export function selectedOf(element: Element): boolean {
+  if (element instanceof HTMLOptionElement) return element.selected;
+  return SELECTABLE.has(roleOf(element)) && ariaAttribute(element, 'aria-selected') === 'true';
+}
+
+/** Undefined for an element that does not expand. */
+export function expandedOf(element: Element): boolean | undefined {
+  if (element instanceof HTMLDetailsElement) return element.open;
+  const value = ariaAttribute(element, 'aria-expanded');
+  return value === null ? undefined : value === 'true';
+}
+
+/** Zero for an element with no level. */
+export function levelOf(element: Element): number {
+  const role = roleOf(element);
+  if (!LEVELLED.has(role)) return 0;
+  const stated = Number(ariaAttribute(element, 'aria-level'));
+  if (Number.isInteger(stated) && stated >= 1) return stated;
+  return role === 'heading' ? Number(/^h(\d)$/.exec(tagOf(element))?.[1] ?? 2) : 0;
+}
+
+export type Field = HTMLInputElement | HTMLTextAreaElement;
+
+export function isField(element: Element): element is Field {
+  return element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+}
+
+export function isEditor(element: Element): element is HTMLElement {
+  return element instanceof HTMLElement && element.isContentEditable;
+}
+
+export function isReadOnly(element: Element): boolean {
+  return isField(element) ? element.readOnly : ariaAttribute(element, 'aria-readonly') === 'true';
+}
+
+/** The label that an element is drawn in, which may be in the shadow tree that it is slotted into. */
+export function labelAround(element: Element): HTMLLabelElement | null {
+  return closest(element, (node) => node instanceof HTMLLabelElement) as HTMLLabelElement | null;
+}
+
+const FIELDS = 'input:not([type=hidden]), textarea, select, [role=checkbox], [role=radio], [role=switch]';
+
+function areaOf(element: Element): number {
+  const { width, height } = element.getBoundingClientRect();
+  return width * height;
+}
+
+/**
+ * The control inside a component that is little more than that control, as a design system's input or button is.
+ * A card or a whole application that happens to have only one is not such a component.
+ */
+export function wrappedControl(host: Element): Element | null {
+  const root = shadowOf(host);
+  if (!root) return null;
+  const inside = (css: string): Element[] =>
+    [root, ...rootsUnder(root)]
+      .flatMap((tree) => [...tree.querySelectorAll(css)])
+      .filter((control) => !isHidden(control) || labelsOf(control).some(isVisible));
+  const fields = inside(FIELDS);
+  const [control, another] = fields.length > 0 ? fields : inside('button, [role=button]');
+  if (!control || another) return null;
+  const parts = [control, ...labelsOf(control)];
+  const text = childNodes(host).find((child) => child instanceof Text && child.data.trim() !== '');
+  const drawsText = text !== undefined && parts.some((part) => isInside(drawnParent(text), part));
+  const area = parts.reduce((sum, part) => sum + areaOf(part), 0);
+  return drawsText || root.delegatesFocus || area >= areaOf(host) / 3 ? control : null;
+}
+
+const PRESSABLE = words('button checkbox radio switch');
+
+/** The control that an element stands for: itself, the one that it wraps or is in, or its label's. */
+export function controlOf(element: Element): Element {
+  if (fits(element, 'input, textarea, select') || isEditor(element)) return element;
+  const isPressable = (node: Element): boolean => tagOf(node) === 'button' || PRESSABLE.has(roleOf(node));
+  if (isPressable(element)) return element;
+  const control = wrappedControl(element) ?? closest(element, isPressable);
+  if (control) return control;
+  const labelled = fits(element, 'a[href]') ? null : labelAround(element)?.control;
+  return labelled ? (wrappedControl(labelled) ?? labelled) : element;
+}
+
+const labelsByControl = perPass((root: Node): Map<Element, HTMLLabelElement[]> => {
+  const labels = new Map<Element, HTMLLabelElement[]>();
+  for (const label of (root as Document).querySelectorAll('label')) {
+    if (label.control) labels.set(label.control, [...(labels.get(label.control) ?? []), label]);
+  }
+  return labels;
+});
+
+/** The same as element.labels, which walks the whole document for each control. */
+export function labelsOf(element: Element): HTMLLabelElement[] {
+  return labelsByControl(element.getRootNode()).get(element) ?? [];
+}

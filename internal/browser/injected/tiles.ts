@@ -1,0 +1,87 @@
+// Chromium does not draw a frame from another origin while it is outside the viewport, so a picture that
+// reaches beyond the viewport has a blank there. Such frames are captured again in tiles. See tiles.go.
+import { selectAll } from './dom.ts';
+import { frameElement } from './geometry.ts';
+import { canListen } from './guard.ts';
+import { numberOf } from './marks.ts';
+import { painted } from './motion.ts';
+import { clipped, hasArea, intersection, viewport } from './panes.ts';
+import { type Box, fromDocument, isSmaller } from './picture.ts';
+import { isVisible } from './states.ts';
+
+/** A tile is captured in the middle of the viewport, and is this much of its height, to stay clear of sticky bars. */
+const TILE_SHARE = 0.6;
+const SLOWEST_FRAME_MS = 1000;
+
+/** Mirrors tile in tiles.go. */
+interface Tile {
+  owner: number;
+  /** Where it is in the document, and where its corner is from the frame's. */
+  box: Box;
+  offsetX: number;
+  offsetY: number;
+}
+
+/** Whether a frame, or any frame inside it, is from another origin. */
+function holdsOtherOrigin(frame: Element): boolean {
+  const inner = (frame as HTMLIFrameElement).contentDocument;
+  return !inner || [...inner.querySelectorAll('iframe, frame')].some(holdsOtherOrigin);
+}
+
+const partIn = (frame: Element, region: DOMRect): DOMRect =>
+  intersection(clipped(frame, frame.getBoundingClientRect()), region);
+
+export function needsTiles(frame: Element, region: DOMRect): boolean {
+  const part = partIn(frame, region);
+  return window === top && hasArea(part) && isSmaller(intersection(part, viewport()), part) && holdsOtherOrigin(frame);
+}
+
+function tilesOf(frame: Element, region: DOMRect): Tile[] {
+  const corner = frame.getBoundingClientRect();
+  const part = partIn(frame, region);
+  const [left, top] = [Math.round(part.left + scrollX), Math.round(part.top + scrollY)];
+  const [right, bottom] = [Math.round(part.right + scrollX), Math.round(part.bottom + scrollY)];
+  const width = document.documentElement.clientWidth || innerWidth;
+  const height = Math.ceil(innerHeight * TILE_SHARE);
+  const tiles: Tile[] = [];
+  for (let y = top; y < bottom; y += height) {
+    for (let x = left; x < right; x += width) {
+      const box = { x, y, width: Math.min(width, right - x), height: Math.min(height, bottom - y) };
+      tiles.push({ owner: numberOf(frame), box, offsetX: x - scrollX - corner.x, offsetY: y - scrollY - corner.y });
+    }
+  }
+  return tiles;
+}
+
+/** The tiles that a picture of a region of the document needs. */
+export function listTiles(args: { region: Box }): Tile[] {
+  const region = fromDocument(args.region);
+  const frames = selectAll(document, 'iframe, frame').filter((frame) => isVisible(frame) && needsTiles(frame, region));
+  return frames.flatMap((frame) => tilesOf(frame, region));
+}
+
+/** Scrolls a tile into view, and returns its box in the viewport. */
+export async function showTile({ tile }: { tile: Tile }): Promise<Box> {
+  const frame = frameElement(tile.owner);
+  const { width, height } = tile.box;
+  const currentBox = (): Box => {
+    const corner = frame.getBoundingClientRect();
+    return { x: Math.round(corner.x + tile.offsetX), y: Math.round(corner.y + tile.offsetY), width, height };
+  };
+  const { x, y } = currentBox();
+  const isBeside = x < 0 || x + width > innerWidth;
+  scrollBy({ left: isBeside ? x : 0, top: y - (innerHeight - height) / 2, behavior: 'instant' });
+  await painted();
+  return currentBox();
+}
+
+/** Resolves once this frame has drawn itself, which it starts to do only when it learns that it is in view. */
+export async function drawn(): Promise<void> {
+  for (let frame = 0; frame < 3 && canListen(); frame++) {
+    const wasDrawn = await new Promise<boolean>((resolve) => {
+      requestAnimationFrame(() => resolve(true));
+      setTimeout(resolve, SLOWEST_FRAME_MS, false);
+    });
+    if (!wasDrawn) return;
+  }
+}

@@ -1,0 +1,130 @@
+// Part of the script in the page's own world. Neither the DOM nor CDP tells of a
+// pending timer, so this wraps setTimeout. A look can then wait for a debounced handler, and need
+// not wait for a clock or a poll.
+import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+
+type Callback = (...args: unknown[]) => unknown;
+
+/** What is known of the timers that share a callback's source and a delay. */
+interface Usage {
+  firedAt: number;
+  /** How often one was set again after it had fired, with no input in between. */
+  repeats: number;
+}
+
+const REPEATS_OF_A_POLL = 2;
+const MAX_USAGES = 500;
+const MAX_PENDING = 1000;
+/** A timer that is set this soon after an input is taken to be its effect. */
+const INPUT_EFFECT_MS = 50;
+/** A timer that is set this long after the last input, or the start of the page, is not. */
+const BACKGROUND_AFTER_MS = 10_000;
+
+// The page may replace any of these later.
+const now = performance.now.bind(performance);
+const listen = addEventListener.bind(window);
+const dispatch = dispatchEvent.bind(window);
+const sourceOf: (callback: Callback) => string = Function.prototype.call.bind(Function.prototype.toString);
+const NativeCustomEvent = CustomEvent;
+
+const usages = new Map<string, Usage>();
+/** The delay of each pending timer that counts, by its id. */
+const pending = new Map<unknown, number>();
+let lastInput = 0;
+let lastFired = Number.NEGATIVE_INFINITY;
+/** The timer whose callback is running. An interval has no usage. */
+let running: { usage?: Usage; counts: boolean } | undefined;
+
+function noteInput(): void {
+  lastInput = now();
+}
+
+function answer(): void {
+  const report: TimerReport = [Math.min(...pending.values()), now() - lastFired];
+  dispatch(new NativeCustomEvent(ANSWER_EVENT, { detail: report.join() }));
+}
+
+function addListeners(): void {
+  listen(ASK_EVENT, answer);
+  for (const type of ['pointerdown', 'pointerup', 'keydown', 'keyup', 'input', 'change', 'paste'])
+    listen(type, noteInput, true);
+}
+
+function usageOf(source: string, delay: number): Usage {
+  const key = `${delay} ${source.length} ${source.slice(0, 80)}`;
+  let usage = usages.get(key);
+  if (!usage) {
+    if (usages.size === MAX_USAGES) usages.clear();
+    usage = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
+    usages.set(key, usage);
+  }
+  return usage;
+}
+
+/** Whether a timer that is being set may be part of what an input or the page's loading set off. */
+function counts(callback: Callback, source: string, usage: Usage): boolean {
+  const sinceInput = now() - lastInput;
+  if (running?.usage === usage) usage.repeats = REPEATS_OF_A_POLL;
+  else if (usage.firedAt > lastInput && now() - usage.firedAt < LONG_TIMER_MS) usage.repeats++;
+
+  if (running && !running.counts) return false;
+  if (!running && lastInput > 0 && sinceInput < INPUT_EFFECT_MS) return true;
+  // A clock names itself in its own source, which spares the first look the wait for its first tick.
+  const { name } = callback;
+  if (lastInput === 0 && typeof name === 'string' && name !== '' && source.includes(`setTimeout(${name},`))
+    return false;
+  return usage.repeats < REPEATS_OF_A_POLL && sinceInput < BACKGROUND_AFTER_MS;
+}
+
+function runAs(timer: typeof running, callback: Callback, self: unknown, args: unknown[]): unknown {
+  running = timer;
+  try {
+    return Reflect.apply(callback, self, args);
+  } finally {
+    running = undefined;
+  }
+}
+
+function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]: unknown[]): unknown {
+  const delay = typeof rest[0] === 'object' ? 0 : Number(rest[0]) || 0;
+  if (typeof callback !== 'function' || delay > LONG_TIMER_MS) return Reflect.apply(native, self, [callback, ...rest]);
+  const source = sourceOf(callback as Callback);
+  const usage = usageOf(source, delay);
+  const timer = { usage, counts: counts(callback as Callback, source, usage) };
+  function fire(this: unknown, ...args: unknown[]): unknown {
+    usage.firedAt = now();
+    if (pending.delete(id)) lastFired = usage.firedAt;
+    return runAs(timer, callback as Callback, this, args);
+  }
+  const id = Reflect.apply(native, self, [fire, ...rest]);
+  if (timer.counts && pending.size < MAX_PENDING) {
+    if (pending.size === 0) addListeners(); // document.open() removes them
+    pending.set(id, delay);
+  }
+  return id;
+}
+
+function setIntervalObserved(native: Callback, self: unknown, [callback, ...rest]: unknown[]): unknown {
+  function tick(this: unknown, ...args: unknown[]): unknown {
+    return runAs({ counts: false }, callback as Callback, this, args);
+  }
+  return Reflect.apply(native, self, [typeof callback === 'function' ? tick : callback, ...rest]);
+}
+
+function clearObserved(native: Callback, self: unknown, args: unknown[]): unknown {
+  pending.delete(args[0]);
+  return Reflect.apply(native, self, args);
+}
+
+export function watchTimers(): void {
+  const globals = window as unknown as Record<string, Callback>;
+  const observers = {
+    setTimeout: setTimeoutObserved,
+    setInterval: setIntervalObserved,
+    clearTimeout: clearObserved,
+    clearInterval: clearObserved,
+  };
+  for (const [name, apply] of Object.entries(observers))
+    globals[name] = new Proxy(globals[name] as Callback, { apply });
+  addListeners();
+}

@@ -1,0 +1,377 @@
+package a11y
+
+import (
+	"cmp"
+	"image"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/guest/link"
+)
+
+// A target is an element, a point of an application's screenshot, or with the type screen a point of the whole screen's.
+type target struct {
+	Type    string  `json:"type"`
+	Index   *int    `json:"index"`
+	X       float64 `json:"x"`
+	Y       float64 `json:"y"`
+	FrameID string  `json:"frame_id"`
+}
+
+// An action is a call that acts on an application. Subject is nil for one that acts on the screen, whatever is there.
+type action struct {
+	*call
+	*subject
+}
+
+func acting(do func(action) error) func(*call) (Reply, error) {
+	return func(c *call) (reply Reply, err error) {
+		a := action{call: c}
+		if at := cmp.Or(c.Target, c.From); c.App.given || at != nil && at.Type != "screen" {
+			a.subject, err = c.find(false)
+			if err != nil {
+				return reply, err
+			}
+		}
+		err = do(a)
+		if err == nil || api.AsError(err, "").Uncertain {
+			c.memory.touch()
+		}
+		reply.Value = (map[string]any{"ok": true, "dispatch_status": "sent"})
+		if err != nil || c.ReturnState == "" || c.ReturnState == "none" {
+			return reply, err
+		}
+		// The action has landed, so a window that it closed is no failure.
+		if s, err := c.find(false); err == nil {
+			if _, state, err := c.state(s, c.ReturnState == "full"); err == nil {
+				reply.Value, reply.State = state.Text, state
+			}
+		}
+		return reply, nil
+	}
+}
+
+// play sends input, if it would reach the application.
+func (a action) play(steps []link.Step, err error) error {
+	if err != nil {
+		return err
+	}
+	if a.subject == nil {
+		return a.desk.Play(0, steps...)
+	}
+	if err := a.requirePinnedInFront(); err != nil {
+		return err
+	}
+	return a.desk.Play(a.window.ID, steps...)
+}
+
+// requirePinnedInFront refuses input that another window of the same application would get.
+func (s *subject) requirePinnedInFront() error {
+	if s.pinned && !s.inFront {
+		return api.Errorf(
+			api.ForegroundRequired,
+			"this window is not in front, so nothing was sent. Bring it there with await app.activate()",
+		)
+	}
+	return nil
+}
+
+// row returns the element that a target names in the latest observation.
+func (a action) row(t *target) (row, error) {
+	if t.Type != "element" || t.Index == nil || *t.Index < 0 || a.subject == nil {
+		return row{}, invalid("the target must be an element's index, from getAXState()")
+	}
+	v := a.views[a.latest]
+	if a.pinned {
+		v = a.views[a.window.ID]
+	}
+	if v == nil && a.latest == 0 {
+		return row{}, api.Errorf(
+			api.StaleState,
+			"this window has not been observed since the desktop started or a person had control, so nothing was "+
+				"sent. Call getAXState() first",
+		)
+	}
+	if v != nil {
+		if i := slices.IndexFunc(v.rows, func(r row) bool { return r.Index == *t.Index }); i >= 0 {
+			return v.rows[i], a.requireUnblocked()
+		}
+	}
+	return row{}, api.Errorf(
+		api.ElementUnavailable,
+		"element %d is not in the latest observation, or its window has closed, so nothing was sent. "+
+			"Look again with getAXState()",
+		*t.Index,
+	)
+}
+
+func (a action) touch(t *target, how link.Touching) (link.Element, error) {
+	r, err := a.row(t)
+	if err != nil {
+		return link.Element{}, err
+	}
+	how.ID, how.Window = r.id, a.window
+	return desktop.Ask(a.desk, link.Touch, how)
+}
+
+// requireUnblocked refuses an element of a window that a dialog has since come over. Through the tree it could still be pressed, as no person could.
+func (a action) requireUnblocked() error {
+	if !a.pinned && a.latest != 0 && a.latest != a.window.ID && a.window.Dialog && a.views[a.latest] != nil {
+		return api.Errorf(
+			api.StaleState,
+			"a dialog, %q, has opened since the last observation, so nothing was sent. Look again with getAXState()",
+			a.window.Title,
+		)
+	}
+	return nil
+}
+
+// point returns where on the screen a target is.
+func (a action) point(t *target) (image.Point, error) {
+	frame := a.memory.screen
+	switch {
+	case t.Type == "element":
+		e, err := a.touch(t, link.Touching{Do: "describe"})
+		if b := e.Bounds; err == nil && b.Width <= 0 {
+			err = api.Errorf(
+				api.ElementUnavailable,
+				"that element is not in view, so nothing was sent. Scroll to it first",
+			)
+		}
+		return image.Pt(e.Bounds.X+e.Bounds.Width/2, e.Bounds.Y+e.Bounds.Height/2), err
+	case t.Type == "coordinate" && a.subject != nil:
+		frame = a.frame
+		if a.framed.ID != a.window.ID || a.framed.Bounds != a.window.Bounds {
+			frame = desktop.Frame{}
+		}
+	case t.Type != "screen":
+		return image.Point{}, invalid("a target's type must be element or coordinate")
+	}
+	if frame.ID == "" || t.FrameID != "" && t.FrameID != frame.ID {
+		return image.Point{}, api.Errorf(
+			api.StaleState,
+			"there is no current screenshot for those coordinates: none was taken, or the window has since moved or "+
+				"changed. Nothing was sent. Take a new one",
+		)
+	}
+	return frame.At(t.X, t.Y)
+}
+
+func (a action) noTreeFor(what string) error {
+	return api.Errorf(
+		api.ActionUnavailable,
+		"%s cannot be done through the accessibility tree, so nothing was sent. Leave the strategy out",
+		what,
+	)
+}
+
+func click(a action) error {
+	count := *cmp.Or(a.ClickCount, new(1))
+	if _, err := desktop.Click(image.Point{}, a.Button, count); err != nil {
+		return err
+	}
+	plain := count == 1 && len(a.Modifiers) == 0 && strings.HasPrefix("left", a.Button)
+	if plain && a.Target.Type == "element" && a.Strategy != "event" {
+		r, err := a.row(a.Target)
+		if err != nil {
+			return err
+		}
+		if name := clickAction(r.Actions); name != "" {
+			_, err := a.touch(a.Target, link.Touching{Do: "action", Text: name})
+			return err
+		}
+	}
+	if a.Strategy == "a11y" {
+		return a.noTreeFor("that click")
+	}
+	at, err := a.point(a.Target)
+	steps, _ := desktop.Click(at, a.Button, count) // it has been checked
+	return a.play(desktop.Holding(a.Modifiers, steps...), err)
+}
+
+func hover(a action) error {
+	at, err := a.point(a.Target)
+	return a.play([]link.Step{desktop.Move(at)}, err)
+}
+
+func drag(a action) error {
+	from, err := a.point(a.From)
+	if err != nil {
+		return err
+	}
+	to, err := a.point(a.To)
+	return a.play(desktop.Holding(a.Modifiers, desktop.Drag(from, to)...), err)
+}
+
+func scroll(a action) error {
+	at, err := a.point(a.Target)
+	if a.Strategy == "a11y" {
+		err = a.noTreeFor("scrolling")
+	}
+	// A notch moves GTK's view by its height to the power of two thirds, which is about an eighth of a window.
+	const notchesPerPage = 8
+	steps, wrong := desktop.Scroll(at, a.Direction, int(math.Ceil(max(0, min(a.Amount, 100))*notchesPerPage)))
+	return a.play(steps, cmp.Or(wrong, err))
+}
+
+func typeText(a action) error {
+	steps, err := desktop.Type(a.Text)
+	if err != nil {
+		return err
+	}
+	throughTree := a.subject != nil && (a.Strategy == "a11y" || a.Strategy != "event" && !a.inFront)
+	into := a.Target
+	if throughTree && into == nil {
+		if _, _, err := a.observe(a.subject); err != nil {
+			return err
+		}
+		for _, r := range a.views[a.latest].rows {
+			if slices.Contains(r.Flags, "focused") && slices.Contains(r.Flags, "editable") {
+				into = &target{Type: "element", Index: &r.Index}
+			}
+		}
+	}
+	switch {
+	case throughTree && into != nil && into.Type == "element":
+		_, err = a.touch(into, link.Touching{Do: "insert", Text: a.Text})
+		return err
+	case a.Strategy == "a11y":
+		return a.noTreeFor("typing with no field in focus")
+	case into != nil && into.Type == "element":
+		if a.inFront {
+			_, err = a.touch(into, link.Touching{Do: "focus"})
+		}
+	case into != nil:
+		var at image.Point
+		at, err = a.point(into)
+		first, _ := desktop.Click(at, "left", 1)
+		steps = append(first, steps...)
+	}
+	return a.play(steps, err)
+}
+
+func setValue(a action) error {
+	r, err := a.row(a.Target)
+	if err != nil {
+		return err
+	}
+	if a.Strategy != "event" {
+		_, err := a.touch(a.Target, link.Touching{Do: "set", Text: a.Value})
+		return err
+	}
+	typing, err := desktop.Type(a.Value)
+	if err == nil && !slices.Contains(r.Flags, "editable") {
+		err = api.Errorf(api.NotSettable, "that %s takes no typing, so nothing was sent", r.Kind)
+	} else if err == nil && a.inFront {
+		_, err = a.touch(a.Target, link.Touching{Do: "focus"})
+	}
+	return a.play(
+		slices.Concat(desktop.Holding([]string{"ctrl", "a"}), desktop.Holding([]string{"BackSpace"}), typing),
+		err,
+	)
+}
+
+// A match is a text to find in an element's, between two others.
+type match struct {
+	Text   string `json:"text"`
+	Prefix string `json:"prefix"`
+	Suffix string `json:"suffix"`
+}
+
+func selectText(a action) error {
+	e, err := a.touch(a.Target, link.Touching{Do: "describe"})
+	if err != nil {
+		return err
+	}
+	if e.Value == nil {
+		return api.Errorf(api.NotSelectable, "that element has no text that can be selected")
+	}
+	length := func(text string) int { return len([]rune(text)) }
+	text := *e.Value
+	start, end := 0, length(text)
+	if m := a.Match; m != nil {
+		whole := m.Prefix + m.Text + m.Suffix
+		at := strings.Index(text, whole)
+		if at < 0 || at != strings.LastIndex(text, whole) || m.Text == "" {
+			return api.Errorf(
+				api.NotSelectable,
+				"the text is there %d times, and must be there once. Nothing was selected. Give a prefix or a suffix",
+				strings.Count(text, whole),
+			)
+		}
+		start = length(text[:at] + m.Prefix)
+		end = start + length(m.Text)
+	} else if r := a.Range; r != nil {
+		if r[0] < 0 || r[1] < 0 || r[0] > end || r[1] > end-r[0] {
+			return api.Errorf(
+				api.NotSelectable,
+				"the text has %d characters, so that range is outside it. Nothing was selected",
+				end,
+			)
+		}
+		start, end = r[0], r[0]+r[1]
+	}
+	switch a.SelectionType {
+	case "cursor_before":
+		end = start
+	case "cursor_after":
+		start = end
+	}
+	_, err = a.touch(a.Target, link.Touching{Do: "select", Start: start, End: end})
+	return err
+}
+
+func pressKey(a action) error {
+	if a.Strategy == "a11y" {
+		return a.noTreeFor("a key")
+	}
+	return a.play(
+		desktop.Press(
+			desktop.Chord(a.Text),
+			*cmp.Or(a.Repeat, new(1)),
+			time.Duration(min(a.HoldSeconds, 3600)*float64(time.Second)),
+		),
+	)
+}
+
+func paste(a action) error {
+	clip := link.Clip{Text: a.Text, HTML: a.Format == "html"}
+	if a.subject != nil {
+		if err := a.requirePinnedInFront(); err != nil {
+			return err
+		}
+		clip.For = a.window.ID
+	}
+	_, err := desktop.Ask(a.desk, link.Paste, clip)
+	return err
+}
+
+func performAction(a action) error {
+	r, err := a.row(a.Target)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(r.Actions, strings.ToLower(a.Action)) {
+		return api.Errorf(
+			api.ActionUnavailable,
+			"that %s has no action %.40q. It has [%s]",
+			r.Kind,
+			a.Action,
+			strings.Join(r.Actions, ","),
+		)
+	}
+	_, err = a.touch(a.Target, link.Touching{Do: "action", Text: a.Action})
+	return err
+}
+
+func activate(a action) error {
+	if a.subject == nil {
+		return invalid("activate needs an app_ref")
+	}
+	_, err := desktop.Ask(a.desk, link.Activate, a.window.ID)
+	return err
+}

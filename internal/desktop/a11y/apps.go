@@ -1,0 +1,282 @@
+package a11y
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/guest/link"
+)
+
+const maxWindows = 500
+
+// An appRef names an application, and perhaps one of its windows.
+type appRef struct {
+	Name     string `json:"name,omitempty"`
+	BundleID string `json:"bundle_id,omitempty"`
+	PID      int    `json:"pid,omitempty"`
+	WindowID uint32 `json:"window_id,omitempty"`
+	// given is set if there was a reference at all.
+	given bool
+}
+
+func (r *appRef) UnmarshalJSON(raw []byte) error {
+	r.given = string(raw) != "null"
+	if json.Unmarshal(raw, &r.BundleID) == nil {
+		return nil
+	}
+	type fields appRef
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode((*fields)(r))
+}
+
+// An app is what a session has seen of one application.
+type app struct {
+	// numbers gives each element an index, which is never given to another.
+	numbers map[string]int
+	next    int
+	views   map[uint32]*view
+	// latest is the window that was last observed.
+	latest uint32
+	frame  desktop.Frame
+	// framed is the window as it was when the frame was taken.
+	framed link.Window
+}
+
+func (a *app) outdate() {
+	a.numbers, a.views, a.latest, a.frame = map[string]int{}, map[uint32]*view{}, 0, desktop.Frame{}
+}
+
+// keyOf is the same for the windows of one application. A program that does not tell its process is known by its name.
+func keyOf(w link.Window) string {
+	if w.PID == 0 {
+		return w.Name
+	}
+	return fmt.Sprint(w.PID)
+}
+
+// clean makes an application's text safe to put on a line of ours.
+func clean(text string, chars int) string {
+	runes := []rune(text)
+	if len(runes) > chars {
+		runes = append(runes[:chars], '…')
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			return ' '
+		}
+		return r
+	}, strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(string(runes)))
+}
+
+// windows lists the desktop's, and forgets those that have gone.
+func (c *call) windows() ([]link.Window, error) {
+	windows, err := desktop.Ask(c.desk, link.Windows, link.None{})
+	if err != nil {
+		return nil, err
+	}
+	windows = windows[:min(len(windows), maxWindows)]
+	for i, w := range windows {
+		windows[i].Title, windows[i].Name, windows[i].BundleID = clean(
+			w.Title,
+			300,
+		), clean(
+			w.Name,
+			100,
+		), clean(
+			w.BundleID,
+			200,
+		)
+	}
+	maps.DeleteFunc(c.memory.apps, func(key string, a *app) bool {
+		maps.DeleteFunc(a.views, func(id uint32, _ *view) bool {
+			return !slices.ContainsFunc(windows, func(w link.Window) bool { return w.ID == id })
+		})
+		return !slices.ContainsFunc(windows, func(w link.Window) bool { return keyOf(w) == key })
+	})
+	return windows, nil
+}
+
+// A subject is an application as it is now.
+type subject struct {
+	*app
+	windows []link.Window
+	// window is the pinned one, else the active one, else the top one.
+	window  link.Window
+	pinned  bool
+	inFront bool
+}
+
+func (r appRef) fits(w link.Window) bool {
+	named := func(name string) bool { return name == "" || slices.Contains(w.Aliases, strings.ToLower(name)) }
+	if r.PID != 0 {
+		return r.PID == w.PID
+	}
+	return named(r.Name) && named(r.BundleID)
+}
+
+// find returns the application that the call names or, with none named, the one in front. With start set it starts one that is not running.
+func (c *call) find(start bool) (*subject, error) {
+	ref, name := c.App, cmp.Or(c.App.BundleID, c.App.Name)
+	if ref.given && name == "" && ref.PID <= 0 {
+		return nil, api.Errorf(
+			api.InvalidApp,
+			"an application is named by a name, a bundle_id or a pid. listApps() shows those that are running",
+		)
+	}
+	all, err := c.windows()
+	if i := slices.IndexFunc(all, func(w link.Window) bool { return w.Active }); !ref.given && i >= 0 {
+		ref = appRef{PID: all[i].PID, Name: all[i].Name, given: true}
+	}
+	if err == nil && start && ref.PID == 0 && !slices.ContainsFunc(all, ref.fits) {
+		var first link.Window
+		first, err = desktop.Ask(c.desk, link.Launch, link.Program{Holder: c.desk.Holder, Name: name})
+		if err == nil {
+			c.memory.touch()
+			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, ""
+			all, err = c.windows()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{
+		windows: slices.DeleteFunc(all, func(w link.Window) bool { return !ref.given || !ref.fits(w) }),
+		pinned:  ref.WindowID != 0,
+	}
+	if len(s.windows) == 0 {
+		return nil, api.Errorf(
+			api.AppNotFound,
+			"%s has no window, or has ended. listApps() shows those that are running",
+			clean(cmp.Or(name, "that application"), 80),
+		)
+	}
+	at := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return w.Active }))
+	if s.pinned {
+		at = slices.IndexFunc(s.windows, func(w link.Window) bool { return w.ID == ref.WindowID })
+		if at < 0 {
+			return nil, api.Errorf(
+				api.StaleState,
+				"window %d has closed. getApp() without a window follows the one in front",
+				ref.WindowID,
+			)
+		}
+	}
+	s.window = s.windows[at]
+	other := slices.IndexFunc(
+		s.windows,
+		func(w link.Window) bool { return keyOf(w) != keyOf(s.window) },
+	)
+	if other >= 0 && !s.pinned {
+		return nil, api.Errorf(
+			api.AmbiguousApp,
+			"more than one %s is running, as processes %d and %d. Name one with getApp({ pid })",
+			clean(name, 80),
+			s.window.PID,
+			s.windows[other].PID,
+		)
+	}
+	m, key := c.memory, keyOf(s.window)
+	if m.apps == nil {
+		m.apps = map[string]*app{}
+	}
+	if m.apps[key] == nil {
+		m.apps[key] = &app{}
+		m.apps[key].outdate()
+	}
+	s.app, s.inFront, c.last = m.apps[key], s.window.Active, &s.window
+	return s, nil
+}
+
+type appInfo struct {
+	PID      int     `json:"pid"`
+	Name     *string `json:"name"`
+	BundleID *string `json:"bundle_id"`
+	Active   bool    `json:"active"`
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func infoOf(w link.Window) appInfo {
+	return appInfo{w.PID, orNull(w.Name), orNull(w.BundleID), w.Active}
+}
+
+func listApps(c *call) (Reply, error) {
+	windows, err := c.windows()
+	apps, places := []appInfo{}, map[string]int{}
+	for _, w := range windows {
+		if at, listed := places[keyOf(w)]; listed {
+			apps[at].Active = apps[at].Active || w.Active
+		} else {
+			places[keyOf(w)], apps = len(apps), append(apps, infoOf(w))
+		}
+	}
+	return Reply{Value: apps}, err
+}
+
+type windowInfo struct {
+	Index    int    `json:"index"`
+	ID       uint32 `json:"window_id"`
+	Title    string `json:"title"`
+	Bounds   [4]int `json:"bounds"`
+	Main     bool   `json:"main"`
+	Focused  bool   `json:"focused"`
+	Onscreen bool   `json:"onscreen"`
+	Subrole  string `json:"subrole,omitempty"`
+}
+
+func (s *subject) describe(w link.Window) windowInfo {
+	main := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return !w.Dialog }))
+	return windowInfo{
+		slices.IndexFunc(
+			s.windows,
+			func(other link.Window) bool { return other.ID == w.ID },
+		),
+		w.ID,
+		w.Title,
+		[4]int{w.Bounds.X, w.Bounds.Y, w.Bounds.Width, w.Bounds.Height},
+		w.ID == s.windows[main].ID,
+		w.Active,
+		w.Onscreen,
+		map[bool]string{true: "dialog"}[w.Dialog],
+	}
+}
+
+func listWindows(c *call) (Reply, error) {
+	s, err := c.find(false)
+	if err != nil {
+		return Reply{}, err
+	}
+	var infos []windowInfo
+	for _, w := range s.windows {
+		infos = append(infos, s.describe(w))
+	}
+	return Reply{Value: infos}, nil
+}
+
+// bind finds or starts an application, and observes it silently. One whose tree does not answer can still be driven by pixels.
+func bind(c *call) (Reply, error) {
+	s, err := c.find(true)
+	if err != nil {
+		return Reply{}, err
+	}
+	s, _, err = c.observe(s)
+	if err != nil && !api.HasCode(err, api.AppTimeout) {
+		return Reply{}, err
+	}
+	s.hide()
+	return Reply{Value: appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}}, nil
+}

@@ -1,0 +1,243 @@
+package desktop
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/guest/link"
+)
+
+// An engine is Docker or Podman.
+type engine struct {
+	path   string
+	podman bool
+}
+
+func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
+	var said bytes.Buffer
+	cmd := exec.CommandContext(ctx, e.path, args...)
+	cmd.Stderr = &said
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %.400s", e.path, args[0], cmp.Or(strings.TrimSpace(said.String()), err.Error()))
+	}
+	return output, nil
+}
+
+func findEngine(ctx context.Context, name string) (engine, error) {
+	e := engine{path: need{programs: []string{cmp.Or(name, "podman"), cmp.Or(name, "docker")}}.path()}
+	e.podman = strings.Contains(e.path, "podman")
+	if e.path == "" {
+		return e, api.Errorf(
+			api.ComputerUnavailable,
+			"the container provider needs %s, which is not installed",
+			cmp.Or(name, "Podman or Docker"),
+		)
+	}
+	address := os.Getenv("CONTAINER_HOST")
+	if !e.podman {
+		output, _ := e.run(
+			ctx,
+			"context",
+			"inspect",
+			"--format",
+			"{{.Endpoints.docker.Host}}",
+		) // the next command says what is wrong
+		address = cmp.Or(os.Getenv("DOCKER_HOST"), strings.TrimSpace(string(output)))
+	}
+	if address != "" && !strings.HasPrefix(address, "unix:") && !strings.HasPrefix(address, "npipe:") {
+		return e, api.Errorf(
+			api.ConfigurationUnsafe,
+			"the container engine is on another machine, where the workspace is not. "+
+				"Use a local one, or --computer command",
+		)
+	}
+	return e, nil
+}
+
+// remove ends a container, and makes sure that it has gone.
+func (e engine) remove(name string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), opTime)
+	defer cancel()
+	_, _ = e.run(ctx, "kill", name) // there may be none, which is what counts
+	_, _ = e.run(ctx, "rm", "--force", name)
+	if left, err := e.run(ctx, "ps", "--all", "--quiet", "--filter", "name="+name); err != nil {
+		return api.Errorf(api.ComputerUnavailable, "the container engine does not work: %v", err)
+	} else if len(bytes.TrimSpace(left)) > 0 {
+		return api.Errorf(
+			api.StopUncertain,
+			"the desktop's last container could not be removed, so no new one is started. "+
+				"Remove it with: %s rm --force %s",
+			e.path,
+			name,
+		)
+	}
+	return nil
+}
+
+func container(ctx context.Context, d *desktop) (p plan, err error) {
+	if d.spec.ManagedBy == api.Compose {
+		return composed(ctx, d)
+	}
+	if d.spec.Image == "" {
+		return p, api.Errorf(
+			api.ImageRequired,
+			"--computer container needs --computer-image, a local image that has bash, and for a screen Xvfb, "+
+				"openbox, dbus and at-spi2-core",
+		)
+	}
+	e, err := findEngine(ctx, d.spec.Runtime)
+	if err != nil {
+		return p, err
+	}
+	// The same desktop has the same name, so that what a killed runner left is removed.
+	sum := sha256.Sum256([]byte(d.dir))
+	name := fmt.Sprintf("wheelhouse-%x", sum[:10])
+	p.cleanUp = func() error { return e.remove(name) }
+	if err := p.cleanUp(); err != nil {
+		return p, err
+	}
+	if err := os.MkdirAll(d.workspace(), 0o700); err != nil || strings.ContainsAny(d.workspace(), `,"`) {
+		return p, api.Errorf(
+			api.ComputerUnavailable,
+			"the workspace %s cannot be made, or has a comma or a quote in its path",
+			d.workspace(),
+		)
+	}
+
+	// On Linux this program is copied in. Elsewhere the image must have its own.
+	program := map[bool]string{true: "/wheelhouse", false: "wheelhouse"}[runtime.GOOS == "linux"]
+	args := append(e.confinement(d), "--name", name, "--entrypoint", program, "--", d.spec.Image, "guest")
+	_, err = e.run(ctx, args...)
+	if self, _ := os.Executable(); err == nil && runtime.GOOS == "linux" {
+		_, err = e.run(ctx, "cp", self, name+":"+program)
+	}
+	if err != nil {
+		err = api.Errorf(api.ComputerUnavailable, "the desktop's container was not made: %v", err)
+	} else {
+		err = e.verify(ctx, name, d)
+	}
+	if err != nil {
+		return p, errors.Join(err, p.cleanUp())
+	}
+	p.cmd, p.setup = exec.Command(
+		e.path,
+		"start",
+		"--attach",
+		"--interactive",
+		name,
+	), link.Setup{
+		Proxy: d.spec.Network == api.PublicProxy,
+	}
+	p.asRoot = func() *exec.Cmd {
+		return exec.Command(
+			e.path,
+			"exec",
+			"--interactive",
+			"--user",
+			"0",
+			"--workdir",
+			"/",
+			name,
+			program,
+			"guest",
+			"--workspace",
+			guestWorkspace,
+		)
+	}
+	return p, nil
+}
+
+// confinement returns the command that makes a container, as far as its limits.
+func (e engine) confinement(d *desktop) []string {
+	args := strings.Fields(
+		fmt.Sprintf(
+			"create --interactive --rm --pull never --log-driver none --network none --cap-drop ALL --cap-add "+
+				"SETUID --cap-add SETGID "+
+				"--security-opt no-new-privileges --cpus %d --memory %dm --memory-swap %[2]dm --pids-limit %d "+
+				"--hostname desktop "+
+				"--tmpfs %s:rw,exec,mode=1777 --env HOME=%[4]s --env LANG=C.UTF-8 --env DISPLAY= --env "+
+				"no_proxy=localhost",
+			d.spec.CPUs,
+			d.spec.MemoryMiB,
+			d.spec.PIDs,
+			guestHome,
+		),
+	)
+	// Whoever is inside must own the workspace.
+	user := "1000:1000"
+	switch {
+	case os.Geteuid() == 0:
+		_ = os.Chown(d.workspace(), 1000, 1000) // or the guest says that it cannot enter
+	case e.podman:
+		args = append(args, "--userns", "keep-id:uid=1000,gid=1000")
+	case runtime.GOOS == "linux":
+		user = fmt.Sprint(os.Getuid(), ":", os.Getgid())
+	}
+	if e.podman {
+		args = append(args, "--cap-add", "SYS_CHROOT", "--http-proxy=false", "--image-volume", "ignore")
+	}
+	// Root inside has no power over files, so it enters as anybody. The folder above keeps the host's other users out.
+	_ = os.Chmod(d.workspace(), 0o777)
+	for _, point := range d.mountPoints() {
+		args = append(args, "--mount", "type=bind,source="+d.workspace()+",target="+point)
+	}
+	return append(args, "--user", user)
+}
+
+// verify checks that the engine made what was asked for. Its own settings can add to a container, and it may drop a limit with a warning.
+func (e engine) verify(ctx context.Context, name string, d *desktop) error {
+	var made []struct {
+		EffectiveCaps []string
+		Mounts        []struct{ Type, Destination string }
+		HostConfig    struct {
+			NetworkMode, PidMode        string
+			Privileged                  bool
+			Memory, NanoCpus, PidsLimit int64
+			CapAdd                      []string
+			Devices                     []any
+			PortBindings                map[string]any
+		}
+	}
+	output, err := e.run(ctx, "container", "inspect", name)
+	if err != nil || json.Unmarshal(output, &made) != nil || len(made) != 1 {
+		return api.Errorf(
+			api.ConfigurationUnsafe,
+			"the container's settings cannot be read, so it was not started: %v",
+			err,
+		)
+	}
+	c, limits, spec := made[0], made[0].HostConfig, d.spec
+	for what, wrong := range map[string]bool{
+		"more of a network":          limits.NetworkMode != "none" || len(limits.PortBindings) > 0,
+		"more privileges or devices": limits.Privileged || limits.PidMode == "host" || len(limits.Devices) > 0,
+		"other limits":               limits.Memory != int64(spec.MemoryMiB)<<20 || limits.NanoCpus != int64(spec.CPUs)*1e9 || limits.PidsLimit != int64(spec.PIDs),
+		"more capabilities": slices.ContainsFunc(append(c.EffectiveCaps, limits.CapAdd...), func(name string) bool {
+			return !slices.Contains([]string{"SETUID", "SETGID", "SYS_CHROOT"}, strings.TrimPrefix(name, "CAP_"))
+		}),
+		"more mounts": slices.ContainsFunc(c.Mounts, func(m struct{ Type, Destination string }) bool {
+			return m.Type != "tmpfs" && !slices.Contains(d.mountPoints(), m.Destination)
+		}),
+	} {
+		if wrong {
+			return api.Errorf(
+				api.ConfigurationUnsafe,
+				"the engine gave the container %s than was asked for, so it was not started. "+
+					"Check the engine's own settings, and the image's volumes",
+				what,
+			)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package desktop
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/proc"
+)
+
+// Paths inside an isolated desktop.
+const (
+	guestHome      = "/home/cua"
+	guestWorkspace = guestHome + "/workspace"
+)
+
+// AccountVariable tells the command of a desktop whose it is.
+const AccountVariable = "WHEELHOUSE_ACCOUNT"
+
+var providers = map[string]func(context.Context, *desktop) (plan, error){
+	api.Sandbox: sandbox, api.Container: container, api.Command: command, api.Host: host,
+}
+
+// mountPoints returns where an isolated desktop sees its workspace.
+func (d *desktop) mountPoints() []string {
+	if dir := d.spec.Directory; dir != "" && !strings.HasPrefix(dir+"/", guestWorkspace+"/") {
+		return []string{guestWorkspace, dir}
+	}
+	return []string{guestWorkspace}
+}
+
+func requireLinux(provider string) error {
+	if runtime.GOOS != "linux" {
+		return api.Errorf(
+			api.ComputerUnavailable,
+			"the %s provider needs Linux. On this system use --computer container, or --computer command to reach a "+
+				"Linux machine",
+			provider,
+		)
+	}
+	return nil
+}
+
+// A need is a program that a provider uses, by any of its names, and the Debian package that has it.
+type need struct {
+	programs []string
+	debian   string
+}
+
+var (
+	needBubblewrap = need{[]string{"bwrap"}, "bubblewrap"}
+	screenNeeds    = []need{
+		{[]string{"Xvfb"}, "xvfb"},
+		{link.WindowManagers, "openbox"},
+		{[]string{"dbus-daemon"}, "dbus"},
+		{
+			[]string{
+				"/usr/libexec/at-spi-bus-launcher",
+				"/usr/lib/at-spi-bus-launcher",
+				"/usr/lib/at-spi2-core/at-spi-bus-launcher",
+				"/usr/libexec/at-spi2/at-spi-bus-launcher",
+			},
+			"at-spi2-core",
+		},
+	}
+)
+
+// path returns "" for a program that is not installed. An MCP client may start us with a bare PATH, so the usual place is tried too.
+func (n need) path() string {
+	for _, program := range n.programs {
+		for _, name := range []string{program, "/usr/bin/" + program} {
+			if path, err := exec.LookPath(name); err == nil {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// Missing returns the Debian packages that a sandbox needs and this machine lacks.
+func Missing() (packages []string) {
+	for _, n := range append([]need{needBubblewrap}, screenNeeds...) {
+		if n.path() == "" {
+			packages = append(packages, n.debian)
+		}
+	}
+	return packages
+}
+
+// withVariables returns the runner's variables with the client's in their place. One that the client has empty is left out.
+func withVariables(client []string) []string {
+	return slices.DeleteFunc((&exec.Cmd{Env: append(os.Environ(), client...)}).Environ(), func(variable string) bool {
+		return strings.HasSuffix(variable, "=") && slices.Contains(client, variable)
+	})
+}
+
+func command(_ context.Context, d *desktop) (plan, error) {
+	if d.spec.Command == "" {
+		return plan{}, api.Errorf(
+			api.InvalidConfig,
+			"--computer command needs --computer-command, such as \"ssh vm wheelhouse guest\"",
+		)
+	}
+	cmd := exec.Command("/bin/sh", "-c", d.spec.Command)
+	if runtime.GOOS == "windows" {
+		cmd = exec.Command("cmd", "/c", d.spec.Command)
+	}
+	cmd.Env = append(withVariables(d.spec.Variables), AccountVariable+"="+d.owner.Account)
+	return plan{cmd: cmd, setup: link.Setup{Proxy: d.spec.Network == api.PublicProxy}}, nil
+}
+
+func host(_ context.Context, d *desktop) (plan, error) {
+	if err := requireLinux(api.Host); err != nil {
+		return plan{}, err
+	}
+	if !slices.ContainsFunc(
+		d.spec.Variables,
+		func(v string) bool { return strings.HasPrefix(v, "DISPLAY=") && v != "DISPLAY=" },
+	) {
+		return plan{}, api.Errorf(
+			api.ComputerUnavailable,
+			"the host provider needs an X display, and DISPLAY is not set where the MCP client starts wheelhouse",
+		)
+	}
+	cmd, err := proc.Self("guest", "--workspace", d.workspace())
+	if err == nil {
+		cmd.Env = withVariables(d.spec.Variables)
+	}
+	return plan{cmd: cmd}, err
+}

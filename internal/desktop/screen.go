@@ -1,0 +1,180 @@
+package desktop
+
+import (
+	"bytes"
+	"image"
+	_ "image/jpeg" // the formats that a guest sends
+	_ "image/png"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/guest/link"
+)
+
+const (
+	maxSide = 16384
+	// typingTime bounds one gesture, which may be a long text or a held key.
+	typingTime = 5 * time.Minute
+	// MaxTypedChars bounds the text of one.
+	MaxTypedChars = 16_000
+)
+
+// Capture takes a picture, and checks that it is one.
+func (k *Screen) Capture(shot link.Shot) (link.Picture, []byte, error) {
+	picture, data, err := exchange(k, opTime, link.Capture, shot, nil)
+	if err != nil || len(data) == 0 && shot.Unlike != 0 {
+		return picture, nil, err
+	}
+	config, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || (format == "jpeg") != shot.JPEG || !shot.JPEG && format != "png" ||
+		config.Width != picture.Area.Width ||
+		config.Height != picture.Area.Height ||
+		max(config.Width, config.Height) > maxSide {
+		k.guest.client.Close("it sent a picture that is not one")
+		return picture, nil, api.Errorf(
+			api.ComputerUnavailable,
+			"the desktop sent a picture that is not one, and was stopped. "+
+				"The next call starts a new desktop, with the same workspace",
+		)
+	}
+	return picture, data, nil
+}
+
+// Play sends input: to whatever is there, or if a window is named, only to its application.
+func (k *Screen) Play(window uint32, steps ...link.Step) error {
+	_, _, err := exchange(k, typingTime, link.Input, link.Gesture{Steps: steps, For: window}, nil)
+	return err
+}
+
+// A Frame is a picture that coordinates can refer to. The zero value is none.
+type Frame struct {
+	ID    string
+	Epoch uint64
+	Area  link.Rect
+}
+
+// At returns the point of the screen for one of the picture.
+func (f Frame) At(x, y float64) (image.Point, error) {
+	if x < 0 || y < 0 || x >= float64(f.Area.Width) || y >= float64(f.Area.Height) || x != float64(int(x)) ||
+		y != float64(int(y)) {
+		return image.Point{}, api.Errorf(
+			api.PointInvalid,
+			"(%g, %g) is not a whole pixel of the screenshot, which is %d by %d. Nothing was sent",
+			x,
+			y,
+			f.Area.Width,
+			f.Area.Height,
+		)
+	}
+	return image.Pt(f.Area.X+int(x), f.Area.Y+int(y)), nil
+}
+
+// Invalid returns the error for input that is refused as it is written.
+func Invalid(format string, args ...any) error {
+	return api.Errorf(api.InvalidArgument, "nothing was sent: "+format, args...)
+}
+
+// Release lets go of every key and button.
+var Release = []link.Step{{Kind: "release"}}
+
+// Move returns the step to a point.
+func Move(at image.Point) link.Step { return link.Step{Kind: "move", X: at.X, Y: at.Y} }
+
+func wait(ms int) link.Step { return link.Step{Kind: "wait", Ms: ms} }
+
+// Holding returns steps with keys held around them.
+func Holding(keys []string, steps ...link.Step) (all []link.Step) {
+	for _, key := range keys {
+		all = append(all, link.Step{Kind: "keydown", Text: key})
+	}
+	all = append(all, steps...)
+	for _, key := range slices.Backward(keys) {
+		all = append(all, link.Step{Kind: "keyup", Text: key})
+	}
+	return all
+}
+
+// Chord splits keys that are pressed together, as in "ctrl+shift+t" or "ctrl++". After a modifier, A means the A key, with no Shift.
+func Chord(text string) (keys []string) {
+	for rest := text; rest != ""; {
+		_, size := utf8.DecodeRuneInString(rest) // a + that comes first is the key
+		name, after, _ := strings.Cut(rest[size:], "+")
+		name, rest = rest[:size]+name, after
+		if strings.TrimSpace(name) != "" {
+			name = strings.TrimSpace(name)
+		}
+		if len(keys) > 0 && len(name) == 1 {
+			name = strings.ToLower(name)
+		}
+		keys = append(keys, name)
+	}
+	return keys
+}
+
+func pressed(button, times int) (steps []link.Step) {
+	for range times {
+		steps = append(steps, link.Step{Kind: "down", Button: button}, link.Step{Kind: "up", Button: button})
+	}
+	return steps
+}
+
+// Click returns the steps of one. An empty button is the left.
+func Click(at image.Point, button string, count int) ([]link.Step, error) {
+	number := map[string]int{"": 1, "left": 1, "l": 1, "middle": 2, "m": 2, "right": 3, "r": 3}[button]
+	if number == 0 || count < 1 || count > 3 {
+		return nil, Invalid("the button must be left, right or middle, and the count 1 to 3")
+	}
+	return append([]link.Step{Move(at)}, pressed(number, count)...), nil
+}
+
+// Drag returns the steps of one, slow enough for a toolkit to see it begin.
+func Drag(from, to image.Point) []link.Step {
+	const parts = 12
+	steps := []link.Step{Move(from), {Kind: "down", Button: 1}, wait(50)}
+	for i := 1; i <= parts; i++ {
+		steps = append(steps, Move(from.Add(to.Sub(from).Mul(i).Div(parts))), wait(15))
+	}
+	return append(steps, wait(50), link.Step{Kind: "up", Button: 1})
+}
+
+// Scroll returns the steps that turn the wheel by some notches.
+func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) {
+	button := map[string]int{"up": 4, "u": 4, "down": 5, "d": 5, "left": 6, "l": 6, "right": 7, "r": 7}[direction]
+	if button == 0 {
+		return nil, Invalid("the direction must be up, down, left or right")
+	}
+	return append([]link.Step{Move(at)}, pressed(button, notches)...), nil
+}
+
+// Type returns the step that types a text.
+func Type(text string) ([]link.Step, error) {
+	if utf8.RuneCountInString(text) > MaxTypedChars ||
+		strings.ContainsFunc(
+			text,
+			func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) },
+		) {
+		return nil, Invalid(
+			"a text to type can have at most %d characters, and no control characters but Tab and line breaks",
+			MaxTypedChars,
+		)
+	}
+	return []link.Step{{Kind: "text", Text: text}}, nil
+}
+
+// Press returns the steps that press keys together, some times, each for a while.
+func Press(keys []string, times int, hold time.Duration) (steps []link.Step, err error) {
+	if len(keys) == 0 || len(keys) > 6 || times < 1 || times > 100 || hold < 0 ||
+		hold*time.Duration(times) > time.Minute {
+		return nil, Invalid(
+			"a chord has 1 to 6 keys, is repeated at most 100 times, and is held for at most 60 s in all",
+		)
+	}
+	for range times {
+		steps = append(steps, Holding(keys, wait(int(hold.Milliseconds())))...)
+	}
+	return steps, nil
+}

@@ -1,0 +1,89 @@
+// The top of the object graph: the agent, and its choice of a browser.
+import type * as API from '../../manifest/api.d.ts';
+import { computer } from '../computer/computer.ts';
+import { computerUse } from '../computer/use.ts';
+import { call, callSync, setup } from '../host.ts';
+import { Pdf } from '../pdf.ts';
+import { browserOf } from './browser.ts';
+import { expose } from './expose.ts';
+import { requireString } from './link.ts';
+import { tabOf } from './tab.ts';
+
+export function currentBrowser(): API.Browser {
+  return browserOf(callSync('browsers.choose'));
+}
+
+let selected: API.Tab | undefined;
+
+/** The cell's tab and page are one tab, fixed when either is first used. */
+export function currentTab(): API.Tab {
+  if (selected) return selected;
+  const [only, other] = Object.keys(setup.browsers);
+  const browser = only && !other ? only : currentBrowser().browserId;
+  selected = tabOf(callSync('tabs.selected', { browser, open: true }), browser);
+  return selected;
+}
+
+async function choose(by: 'name' | 'url' | 'default', text?: string): Promise<API.Browser> {
+  return browserOf(await call('browsers.choose', { by, text }));
+}
+
+class Browsers implements API.Browsers {
+  list(): Promise<API.BrowserDescriptor[]> {
+    return call('browsers.list');
+  }
+
+  get(idOrType: string): Promise<API.Browser> {
+    return choose('name', String(idOrType));
+  }
+
+  getDefault(): Promise<API.Browser> {
+    return choose('default');
+  }
+
+  getForUrl(url: string): Promise<API.Browser> {
+    return choose('url', requireString(url, 'the address'));
+  }
+
+  async open(url?: string, options?: { reuseTab?: boolean }): Promise<API.Tab> {
+    const address = url === undefined ? undefined : requireString(url, 'the address');
+    const browser = (await choose('default')).browserId;
+    const tab = tabOf(await call('tabs.new', { browser, url: address, reuse: options?.reuseTab !== false }), browser);
+    if (address !== undefined) await tab.goto(address);
+    return tab;
+  }
+}
+expose(Browsers, 'Browsers', 'browsers');
+
+class Documentation implements API.Documentation {
+  get(name: string): Promise<string> {
+    if (typeof name !== 'string' || !name.trim())
+      throw new TypeError("documentation.get takes the name of a page, such as 'overview'");
+    return call('manual.page', { name });
+  }
+}
+expose(Documentation, 'Documentation', 'documentation');
+
+class Human implements API.Human {
+  ask(reason: string): Promise<{ url: string }> {
+    return call('human.ask', { reason: requireString(reason, 'the reason') });
+  }
+
+  wait(): Promise<{ notes?: string; pending?: true }> {
+    return call('human.wait');
+  }
+
+  cancel(): Promise<boolean> {
+    return call('human.cancel');
+  }
+}
+expose(Human, 'Human', 'agent.human');
+
+export const agent: API.Agent = {
+  browsers: new Browsers(),
+  documentation: new Documentation(),
+  human: new Human(),
+  pdf: new Pdf(),
+  computer,
+  computerUse,
+};

@@ -1,0 +1,164 @@
+// Locators as data: a chain of steps, and the methods that lengthen it.
+import type * as API from '../../manifest/api.d.ts';
+import { belongs, expose } from './expose.ts';
+import { type Link, requireString } from './link.ts';
+import { type Match, matchOf } from './matching.ts';
+
+/** Mirrors selector.Step. */
+export interface Step {
+  kind: string;
+  value?: string;
+  match?: Match;
+  states?: object;
+  index?: number;
+  steps?: Step[];
+}
+
+export interface Chain {
+  link: Link;
+  /** The frame to start in. Empty is the main one. */
+  frame: string;
+  steps: Step[];
+  /** The chain as it was written, for errors. */
+  label: string;
+}
+
+const chains = new WeakMap<object, Chain>();
+
+export const isBuilder = (value: unknown): value is Builders => chains.has(value as object);
+
+export function chainOf(builder: object): Chain {
+  const chain = chains.get(builder);
+  if (!chain)
+    throw new TypeError(`expected a locator, not ${builder instanceof Promise ? 'a promise' : typeof builder}`);
+  return chain;
+}
+
+/** Mirrors browser.Query. */
+export function queryOf(builder: object, options?: API.Wait | null): object {
+  const { link, frame, steps, label } = chainOf(builder);
+  return { frame, steps, label, timeout: link.timeout(options) };
+}
+
+function written(value: unknown): string {
+  if (isBuilder(value)) return chainOf(value).label;
+  if (typeof value === 'string') return `'${value.replaceAll("'", "\\'")}'`;
+  if (typeof value !== 'object' || value === null || value instanceof RegExp) return String(value);
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+  return `{ ${fields.map(([name, field]) => `${name}: ${written(field)}`).join(', ')} }`;
+}
+
+export function extend(from: object, steps: Step[], method: string, ...args: unknown[]): Chain {
+  const chain = chainOf(from);
+  const call = `${method}(${args
+    .filter((arg) => arg !== undefined)
+    .map(written)
+    .join(', ')})`;
+  return { ...chain, steps: [...chain.steps, ...steps], label: chain.label ? `${chain.label}.${call}` : call };
+}
+
+/** The steps of a locator that is given to another, less the frames that both go through. */
+export function innerSteps(outer: object, inner: object): Step[] {
+  const [a, b] = [chainOf(outer), chainOf(inner)];
+  if (a.link !== b.link) throw new TypeError('both locators must come from the same tab');
+  const entry = b.steps.findLastIndex((step) => step.kind === 'frame') + 1;
+  if (JSON.stringify(b.steps.slice(0, entry)) !== JSON.stringify(a.steps.slice(0, entry)))
+    throw new TypeError('both locators must be in the same frame');
+  return b.steps.slice(entry);
+}
+
+export function filterSteps(outer: object, { has, hasNot, hasText, hasNotText, visible }: API.Filter = {}): Step[] {
+  const steps: Step[] = [];
+  if (hasText !== undefined) steps.push({ kind: 'hasText', match: matchOf(hasText) });
+  if (hasNotText !== undefined) steps.push({ kind: 'hasNotText', match: matchOf(hasNotText) });
+  if (has) steps.push({ kind: 'has', steps: innerSteps(outer, has) });
+  if (hasNot) steps.push({ kind: 'hasNot', steps: innerSteps(outer, hasNot) });
+  if (visible !== undefined) steps.push({ kind: 'visible', value: `${Boolean(visible)}` });
+  return steps;
+}
+
+/** Set by locator.ts, whose classes extend the one below. */
+export const make = {} as { locator(chain: Chain): API.Locator; frameLocator(chain: Chain): API.FrameLocator };
+
+function byAttribute(
+  from: object,
+  method: string,
+  name: string,
+  text: API.Text,
+  options?: API.Exact,
+  exact?: boolean,
+): API.Locator {
+  return make.locator(
+    extend(from, [{ kind: 'attr', value: name, match: matchOf(text, exact ?? options?.exact) }], method, text, options),
+  );
+}
+
+export class Builders implements API.Builders {
+  constructor(chain: Chain) {
+    chains.set(this, chain);
+    belongs(this, chain.link.browser);
+  }
+
+  locator(selector: string | API.Locator, options?: API.Filter): API.Locator {
+    const step = isBuilder(selector)
+      ? { kind: 'within', steps: innerSteps(this, selector) }
+      : { kind: 'selector', value: requireString(selector, 'a selector') };
+    return make.locator(extend(this, [step, ...filterSteps(this, options)], 'locator', selector, options));
+  }
+
+  getByRole(role: string, options?: API.ByRole): API.Locator {
+    const { name, exact, ...states } = options ?? {};
+    const step = {
+      kind: 'role',
+      value: requireString(role, 'a role'),
+      match: name === undefined ? undefined : matchOf(name, exact),
+      states,
+    };
+    return make.locator(extend(this, [step], 'getByRole', role, options));
+  }
+
+  getByText(text: API.Text, options?: API.Exact): API.Locator {
+    return make.locator(
+      extend(this, [{ kind: 'text', match: matchOf(text, options?.exact) }], 'getByText', text, options),
+    );
+  }
+
+  getByLabel(text: API.Text, options?: API.Exact): API.Locator {
+    return make.locator(
+      extend(this, [{ kind: 'label', match: matchOf(text, options?.exact) }], 'getByLabel', text, options),
+    );
+  }
+
+  getByPlaceholder(text: API.Text, options?: API.Exact): API.Locator {
+    return byAttribute(this, 'getByPlaceholder', 'placeholder', text, options);
+  }
+
+  getByAltText(text: API.Text, options?: API.Exact): API.Locator {
+    return byAttribute(this, 'getByAltText', 'alt', text, options);
+  }
+
+  getByTitle(text: API.Text, options?: API.Exact): API.Locator {
+    return byAttribute(this, 'getByTitle', 'title', text, options);
+  }
+
+  getByTestId(id: API.Text): API.Locator {
+    return byAttribute(this, 'getByTestId', 'data-testid', id, undefined, true);
+  }
+
+  frameLocator(selector: string): API.FrameLocator {
+    return make.frameLocator(
+      extend(
+        this,
+        [{ kind: 'selector', value: requireString(selector, 'a selector') }, { kind: 'frame' }],
+        'frameLocator',
+        selector,
+      ),
+    );
+  }
+}
+expose(Builders, 'Builders', 'page');
+
+/** A locator that stays on the element of a ref. */
+export function pinned(from: object, ref: string): API.Locator {
+  return make.locator({ ...chainOf(from), steps: [{ kind: 'ref', value: ref }], label: `ref('${ref}')` });
+}

@@ -1,0 +1,58 @@
+// What only some browsers can do, as ZCode offers it.
+import type * as API from '../../manifest/api.d.ts';
+import { BrowserCommandError, call } from '../host.ts';
+import { belongs, expose } from './expose.ts';
+
+class Visibility implements API.Visibility {
+  readonly id: string;
+  readonly description: string;
+  readonly #browser: string;
+
+  constructor(browser: string, { id, description }: API.Capability) {
+    belongs(this, browser);
+    this.#browser = browser;
+    this.id = id;
+    this.description = description;
+  }
+
+  async documentation(): Promise<string> {
+    return `${this.description}. get() says whether it is visible, and set(true) or set(false) changes that. Tabs work either way.`;
+  }
+
+  get(): Promise<boolean> {
+    return call('visibility.get', { browser: this.#browser });
+  }
+
+  set(visible: boolean): Promise<void> {
+    if (typeof visible !== 'boolean') throw new TypeError('set takes true or false');
+    return call('visibility.set', { browser: this.#browser, visible });
+  }
+}
+expose(Visibility, 'Visibility', 'visibility');
+
+export class Capabilities implements API.Capabilities {
+  readonly #browser: string;
+  readonly #owner: 'browser' | 'tab';
+
+  constructor(browser: string, owner: 'browser' | 'tab') {
+    this.#browser = browser;
+    this.#owner = owner;
+  }
+
+  async list(): Promise<API.Capability[]> {
+    return (await call<API.BrowserDescriptor>('browser.describe', { browser: this.#browser })).capabilities[
+      this.#owner
+    ];
+  }
+
+  async get(id: string): Promise<API.Visibility> {
+    const found = (await this.list()).find((capability) => capability.id === id);
+    if (!found)
+      throw new BrowserCommandError({
+        code: 'capability_unsupported',
+        message: `Browser capability '${id}' is unavailable`,
+      });
+    return new Visibility(this.#browser, found);
+  }
+}
+expose(Capabilities, 'Capabilities', 'capabilities');

@@ -1,0 +1,126 @@
+// A tab's listeners. The runner sends only the kinds of event that have one.
+import { BrowserCommandError, post } from '../host.ts';
+import { timers } from '../platform/timers.ts';
+import { reportUncaught } from '../tracking.ts';
+
+const KINDS =
+  'dialog popup download filechooser console pageerror request response requestfinished requestfailed framenavigated domcontentloaded load close'.split(
+    ' ',
+  );
+
+/** Waits also get the event's data, as the runner sent it. */
+type Listener = (event: never, data: never) => unknown;
+
+interface Entry {
+  listener: Listener;
+  once?: boolean;
+  /** Set for a wait, which only wants the event as a value. */
+  passive?: boolean;
+  /** Set for a listener of our own, whose kind of event need not be a public one. */
+  internal?: boolean;
+}
+
+/** Mirrors browser.Event. */
+interface Event {
+  tab: string;
+  kind: string;
+  value: never;
+}
+
+const emitters = new Map<string, Emitter>();
+
+export function dispatchEvent({ tab, kind, value }: Event): void {
+  emitters.get(tab)?.emit(kind, value);
+}
+
+export class Emitter {
+  readonly #entries = new Map<string, Entry[]>();
+  /** Turns the data of an event into the object that listeners get. */
+  revive: (kind: string, value: never) => unknown = (_, value) => value;
+
+  constructor(private readonly tab: string) {
+    emitters.set(tab, this);
+  }
+
+  #set(kind: string, entries: Entry[]): void {
+    this.#entries.set(kind, entries);
+    // Mirrors browser.Interest.
+    const interest = entries.length === 0 ? 0 : entries.every((entry) => entry.passive) ? 1 : 2;
+    post('listen', { tab: this.tab, kind, interest });
+  }
+
+  add(kind: string, entry: Entry): void {
+    // The runner also reports a crash, which only waits listen for.
+    if (!KINDS.includes(kind) && !entry.internal)
+      throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
+    if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
+    this.#set(kind, [...(this.#entries.get(kind) ?? []), entry]);
+  }
+
+  remove(kind: string | undefined, test: (entry: Entry) => boolean): void {
+    for (const [name, entries] of this.#entries) {
+      if ((kind ?? name) === name && entries.some(test))
+        this.#set(
+          name,
+          entries.filter((entry) => !test(entry)),
+        );
+    }
+  }
+
+  emit(kind: string, value: never): void {
+    const entries = this.#entries.get(kind) ?? [];
+    const event = this.revive(kind, value);
+    for (const { listener, passive } of entries) {
+      // A listener runs at once, so that one which it adds is in place before the page goes on.
+      new Promise((resolve) => resolve(listener(event as never, (passive ? value : undefined) as never))).catch(
+        (error) => reportUncaught(`A ${kind} listener`, error),
+      );
+    }
+    this.remove(kind, (entry) => Boolean(entry.once) && entries.includes(entry));
+  }
+}
+
+export interface Expectation {
+  kind: string;
+  test?: Listener;
+  /** Zero is no limit. */
+  timeout: number;
+  /** Words the failure. */
+  missed(): string;
+  /** Tested once listening has begun. If true, there is no need to wait. */
+  satisfied?(): boolean;
+}
+
+/** Resolves to the first event, of any of these tabs, that passes the test. */
+export function expect<T>(
+  sources: Emitter[],
+  { kind, test = () => true, timeout, missed, satisfied }: Expectation,
+): Promise<T> {
+  return new Promise<T>((resolve, reject) => {
+    let timer = 0;
+    const end = (settle: () => void): void => {
+      timers.clearTimeout(timer);
+      for (const source of sources)
+        source.remove(undefined, (entry) => [listener, closed, crashed].includes(entry.listener));
+      settle();
+    };
+    const fail = (error: unknown): void => end(() => reject(error));
+    const listener = (event: never, data: never): void => {
+      new Promise((passed) => passed(test(event, data))).then((passed) => passed && end(() => resolve(event)), fail);
+    };
+    const closed = (): void =>
+      fail(
+        new BrowserCommandError({ code: 'backend_unavailable', message: `the tab closed while waiting for ${kind}` }),
+      );
+    const crashed = (): void => {
+      const message = `the page crashed while waiting for ${kind}. goto() or reload() brings it back`;
+      fail(new BrowserCommandError({ code: 'renderer_unreachable', message }));
+    };
+    for (const source of sources) source.add(kind, { listener, passive: true });
+    if (kind !== 'close' && sources.length === 1) sources[0]?.add('close', { listener: closed, passive: true });
+    if (sources.length === 1) sources[0]?.add('crash', { listener: crashed, passive: true, internal: true });
+    if (timeout > 0)
+      timer = timers.setTimeout(() => fail(new BrowserCommandError({ code: 'timeout', message: missed() })), timeout);
+    if (satisfied?.()) end(() => resolve(undefined as T));
+  });
+}

@@ -1,0 +1,351 @@
+// Locators: every method sends the chain to the runner, which finds the element afresh.
+import type * as API from '../../manifest/api.d.ts';
+import { tableRows } from '../show.ts';
+import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
+import { expose } from './expose.ts';
+import { requireString } from './link.ts';
+import { evaluate, look, screenshot, snapshot, uploadsOf } from './shared.ts';
+
+/** Mirrors maxTableRows in table.go. */
+const MAX_TABLE_ROWS = 100_000;
+
+function nth(index: number): { kind: string; index: number } {
+  if (!Number.isInteger(index)) throw new TypeError('nth() takes a whole number, from 0');
+  return { kind: 'nth', index };
+}
+
+function pointerOf(options?: API.Click | null): object {
+  const { button, clickCount, delay, modifiers, position, force, trial, steps } = options ?? {};
+  return { button, clickCount, delay, modifiers, position, force, trial, steps };
+}
+
+function choiceOf(choice: API.Choice): object {
+  if (typeof choice === 'string' || typeof choice === 'number') return { any: `${choice}` };
+  const { value, label, index } = choice ?? {};
+  if ((value ?? label ?? index) === undefined)
+    throw new TypeError('an option must be a string, or { value }, { label } or { index }');
+  return { value, label, index };
+}
+
+/** Runs in the page. */
+const DISPATCH = `(element, [type, init]) => {
+  const kind = Object.entries({ MouseEvent: /click|^mouse|contextmenu/, KeyboardEvent: /^key/, PointerEvent: /^pointer/, FocusEvent: /focus|blur/,
+    DragEvent: /^dr[ao]/, WheelEvent: /wheel/ }).find(([, types]) => types.test(type))?.[0] ?? (init?.detail === undefined ? 'Event' : 'CustomEvent');
+  element.dispatchEvent(new window[kind](type, { bubbles: true, cancelable: true, composed: true, ...init }));
+}`;
+
+class Locator extends Builders implements API.Locator {
+  #send<T = void>(method: string, options?: API.Wait | null, params?: object): Promise<T> {
+    return chainOf(this).link.call<T>(method, { ...params, query: queryOf(this, options) });
+  }
+
+  #read<T>(property: string, options?: API.Wait, name?: string): Promise<T> {
+    return this.#send<T>('read', options, { property, name });
+  }
+
+  first(): API.Locator {
+    return new Locator(extend(this, [nth(0)], 'first'));
+  }
+
+  last(): API.Locator {
+    return new Locator(extend(this, [nth(-1)], 'last'));
+  }
+
+  nth(index: number): API.Locator {
+    return new Locator(extend(this, [nth(index)], 'nth', index));
+  }
+
+  and(other: API.Locator): API.Locator {
+    return new Locator(extend(this, [{ kind: 'and', steps: innerSteps(this, other) }], 'and', other));
+  }
+
+  or(other: API.Locator): API.Locator {
+    return new Locator(extend(this, [{ kind: 'or', steps: innerSteps(this, other) }], 'or', other));
+  }
+
+  filter(options?: API.Filter): API.Locator {
+    return new Locator(extend(this, filterSteps(this, options), 'filter', options));
+  }
+
+  contentFrame(): API.FrameLocator {
+    return new FrameLocator(extend(this, [{ kind: 'frame' }], 'contentFrame'));
+  }
+
+  page(): API.Page {
+    return chainOf(this).link.page;
+  }
+
+  describe(description: string): API.Locator {
+    return new Locator({ ...chainOf(this), label: String(description) });
+  }
+
+  click(options?: API.Click): Promise<void> {
+    return this.#send('click', options, { pointer: pointerOf(options) });
+  }
+
+  dblclick(options?: API.Click): Promise<void> {
+    return this.click({ ...options, clickCount: 2 });
+  }
+
+  hover(options?: API.Aim): Promise<void> {
+    return this.#send('hover', options, { pointer: pointerOf(options) });
+  }
+
+  fill(value: string, options?: API.Force): Promise<void> {
+    return this.#send('fill', options, {
+      value: typeof value === 'number' ? `${value}` : requireString(value, 'the value to fill'),
+    });
+  }
+
+  clear(options?: API.Force): Promise<void> {
+    return this.fill('', options);
+  }
+
+  pressSequentially(text: string, options?: API.Typing): Promise<void> {
+    return this.#send('keys', options, {
+      action: { kind: 'type', text: requireString(text, 'the text to type'), delay: options?.delay },
+    });
+  }
+
+  type(text: string, options?: API.Typing): Promise<void> {
+    return this.pressSequentially(text, options);
+  }
+
+  press(key: string, options?: API.Typing): Promise<void> {
+    return this.#send('keys', options, {
+      action: { kind: 'press', text: requireString(key, 'a key'), delay: options?.delay },
+    });
+  }
+
+  check(options?: API.Aim): Promise<void> {
+    return this.setChecked(true, options);
+  }
+
+  uncheck(options?: API.Aim): Promise<void> {
+    return this.setChecked(false, options);
+  }
+
+  setChecked(checked: boolean, options?: API.Aim): Promise<void> {
+    if (typeof checked !== 'boolean') throw new TypeError('setChecked takes true or false');
+    return this.#send('check', options, { checked, pointer: pointerOf(options) });
+  }
+
+  async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
+    const choices = (values === null ? [] : [values].flat()).map(choiceOf);
+    return (
+      (await this.#send<string[] | undefined>('change', options, {
+        how: 'selectOption',
+        args: { choices, force: options?.force },
+      })) ?? []
+    );
+  }
+
+  setInputFiles(files: API.Upload | API.Upload[], options?: API.Wait): Promise<void> {
+    return this.#send('upload', options, { files: uploadsOf(files) });
+  }
+
+  dragTo(target: API.Locator, options?: API.Drag): Promise<void> {
+    if (chainOf(target).link !== chainOf(this).link) throw new TypeError('both locators must come from the same tab');
+    const { force, trial, steps, sourcePosition, targetPosition } = options ?? {};
+    const ends = { start: { force, trial, position: sourcePosition }, end: { steps, position: targetPosition } };
+    return this.#send('drag', options, { ...ends, to: queryOf(target, options) });
+  }
+
+  focus(options?: API.Wait): Promise<void> {
+    return this.#send('change', options, { how: 'focus' });
+  }
+
+  blur(options?: API.Wait): Promise<void> {
+    return this.#send('change', options, { how: 'blur' });
+  }
+
+  selectText(options?: API.Force): Promise<void> {
+    return this.#send('change', options, { how: 'selectText' });
+  }
+
+  scrollIntoViewIfNeeded(options?: API.Wait): Promise<void> {
+    return this.#send('change', options, { how: 'reveal' });
+  }
+
+  downloadMedia(options?: API.Wait): Promise<string> {
+    return this.#send('downloadMedia', options);
+  }
+
+  async waitFor(options?: API.Presence): Promise<void> {
+    await this.#send('waitFor', options, { state: options?.state ?? 'visible' });
+  }
+
+  count(): Promise<number> {
+    return this.#send('count');
+  }
+
+  async all(): Promise<API.Locator[]> {
+    return Array.from({ length: await this.count() }, (_, i) => this.nth(i));
+  }
+
+  allTextContents(options?: API.Wait): Promise<string[]> {
+    return this.#send('readAll', options, { property: 'textContent' });
+  }
+
+  allInnerTexts(options?: API.Wait): Promise<string[]> {
+    return this.#send('readAll', options, { property: 'innerText' });
+  }
+
+  innerText(options?: API.Wait): Promise<string> {
+    return this.#read('innerText', options);
+  }
+
+  textContent(options?: API.Wait): Promise<string | null> {
+    return this.#read('textContent', options);
+  }
+
+  innerHTML(options?: API.Wait): Promise<string> {
+    return this.#read('innerHTML', options);
+  }
+
+  inputValue(options?: API.Wait): Promise<string> {
+    return this.#send('inputValue', options);
+  }
+
+  getAttribute(name: string, options?: API.Wait): Promise<string | null> {
+    return this.#read('attribute', options, requireString(name, "an attribute's name"));
+  }
+
+  isVisible(options?: API.Wait): Promise<boolean> {
+    return this.#send('isVisible', options);
+  }
+
+  async isHidden(options?: API.Wait): Promise<boolean> {
+    return !(await this.isVisible(options));
+  }
+
+  isEnabled(options?: API.Wait): Promise<boolean> {
+    return this.#read('enabled', options);
+  }
+
+  async isDisabled(options?: API.Wait): Promise<boolean> {
+    return !(await this.isEnabled(options));
+  }
+
+  isChecked(options?: API.Wait): Promise<boolean> {
+    return this.#read('checked', options);
+  }
+
+  isEditable(options?: API.Wait): Promise<boolean> {
+    return this.#read('editable', options);
+  }
+
+  boundingBox(options?: API.Wait): Promise<API.Box | null> {
+    return this.#send('box', options);
+  }
+
+  aria(options?: API.Wait): Promise<{ role: string; name: string }> {
+    return this.#read('aria', options);
+  }
+
+  look(options?: API.Look): Promise<string> {
+    return look(this, options);
+  }
+
+  async table(options?: API.Rows): Promise<Array<Record<string, string>>> {
+    const maxRows = options?.maxRows === Number.POSITIVE_INFINITY ? MAX_TABLE_ROWS : options?.maxRows;
+    if (maxRows !== undefined && !(Number.isInteger(maxRows) && maxRows >= 1 && maxRows <= MAX_TABLE_ROWS))
+      throw new TypeError(`maxRows must be a whole number from 1 to ${MAX_TABLE_ROWS}`);
+    const { columns, rows } = await this.#send<{ columns: string[]; rows: string[][] }>('table', options, { maxRows });
+    const objects = rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? ''])));
+    for (const row of objects) tableRows.add(row);
+    return objects;
+  }
+
+  snapshot(options?: API.View): Promise<string> {
+    return snapshot(this, 'model', options);
+  }
+
+  ariaSnapshot(options?: API.Wait): Promise<string> {
+    return snapshot(this, 'aria', options);
+  }
+
+  markdown(options?: API.Prose): Promise<string> {
+    return snapshot(this, 'markdown', options);
+  }
+
+  screenshot(options?: API.Shot): Promise<Uint8Array> {
+    return screenshot(chainOf(this).link, { ...options, fullPage: false }, this);
+  }
+
+  evaluate<T>(script: API.Script, arg?: unknown, options?: API.Wait): Promise<T> {
+    return evaluate(this, 'one', script, arg, options);
+  }
+
+  evaluateAll<T>(script: API.Script, arg?: unknown): Promise<T> {
+    return evaluate(this, 'all', script, arg);
+  }
+
+  dispatchEvent(type: string, init?: object, options?: API.Wait): Promise<void> {
+    return evaluate(this, 'one', DISPATCH, [requireString(type, "an event's type"), init], options);
+  }
+
+  async elementHandle(options?: API.Wait): Promise<API.Locator> {
+    return pinned(this, await this.#send('waitFor', options, { state: 'attached' }));
+  }
+
+  async elementHandles(): Promise<API.Locator[]> {
+    return (await this.#send<string[]>('refs')).map((ref) => pinned(this, ref));
+  }
+
+  async $(selector: string): Promise<API.Locator | null> {
+    return (await this.locator(selector).first().elementHandles())[0] ?? null;
+  }
+
+  $$(selector: string): Promise<API.Locator[]> {
+    return this.locator(selector).elementHandles();
+  }
+
+  $eval<T>(selector: string, script: API.Script, arg?: unknown): Promise<T> {
+    return evaluate(this.locator(selector).first(), 'one', script, arg);
+  }
+
+  $$eval<T>(selector: string, script: API.Script, arg?: unknown): Promise<T> {
+    return evaluate(this.locator(selector), 'all', script, arg);
+  }
+
+  /** A handle holds nothing in the page, so there is nothing to let go of. */
+  async dispose(): Promise<void> {}
+
+  toJSON(): string {
+    return `[locator ${chainOf(this).label}]`;
+  }
+}
+expose(Locator, 'Locator', 'locator');
+
+class FrameLocator extends Builders implements API.FrameLocator {
+  owner(): API.Locator {
+    const chain = chainOf(this);
+    return new Locator({ ...chain, steps: chain.steps.slice(0, -1) });
+  }
+
+  first(): API.FrameLocator {
+    return this.owner().first().contentFrame();
+  }
+
+  last(): API.FrameLocator {
+    return this.owner().last().contentFrame();
+  }
+
+  nth(index: number): API.FrameLocator {
+    return this.owner().nth(index).contentFrame();
+  }
+
+  toJSON(): string {
+    return `[frame locator ${chainOf(this).label}]`;
+  }
+}
+expose(FrameLocator, 'FrameLocator', 'frameLocator');
+
+make.locator = (chain: Chain) => new Locator(chain);
+make.frameLocator = (chain: Chain) => new FrameLocator(chain);
+
+/** The root of a page's or a frame's locators, which has the element methods that they borrow. */
+export function rootLocator(of: object): API.Locator {
+  return new Locator(chainOf(of));
+}

@@ -1,0 +1,136 @@
+// A tab as ZCode has it: mostly an adapter over its Page.
+import type * as API from '../../manifest/api.d.ts';
+import { call } from '../host.ts';
+import { Capabilities } from './capabilities.ts';
+import { BrowserContext } from './context.ts';
+import { Cua, DomCua } from './devices.ts';
+import { expose } from './expose.ts';
+import { Link, requireString } from './link.ts';
+import { Page } from './page.ts';
+import { type DialogData, JsDialog } from './records.ts';
+
+class Recorder implements API.Recorder {
+  readonly #link: Link;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  start(options: API.Recording = {}): Promise<API.RecordingJob> {
+    return this.#link.call('recording.start', { options });
+  }
+
+  status(id: string, options?: { outputPath?: string }): Promise<API.RecordingJob> {
+    return call('recording.status', {
+      browser: this.#link.browser,
+      id: requireString(id, "a recording's id"),
+      outputPath: options?.outputPath,
+    });
+  }
+
+  cancel(id: string): Promise<API.RecordingJob> {
+    return call('recording.cancel', { browser: this.#link.browser, id: requireString(id, "a recording's id") });
+  }
+}
+expose(Recorder, 'Recorder', 'recording');
+
+class Tab implements API.Tab {
+  readonly id: string;
+  readonly playwright: API.Page;
+  readonly cua: API.Cua;
+  readonly dom_cua: API.DomCua;
+  readonly recording: API.Recorder;
+  readonly capabilities: API.Capabilities;
+  readonly #link: Link;
+
+  constructor(info: API.TabInfo, browser: string) {
+    const link = new Link(info, browser);
+    link.page = new Page(link, { context: contextOf(browser), pageOf: (other) => tabOf(other, browser).playwright });
+    this.capabilities = new Capabilities(browser, 'tab');
+    this.#link = link;
+    this.id = info.id;
+    this.playwright = link.page;
+    this.cua = new Cua(link);
+    this.dom_cua = new DomCua(link);
+    this.recording = new Recorder(link);
+  }
+
+  async goto(url: string, options?: API.Navigate): Promise<void> {
+    await this.playwright.goto(url, options);
+  }
+
+  async back(): Promise<void> {
+    await this.playwright.goBack();
+  }
+
+  async forward(): Promise<void> {
+    await this.playwright.goForward();
+  }
+
+  async reload(): Promise<void> {
+    await this.playwright.reload();
+  }
+
+  close(): Promise<void> {
+    return this.playwright.close();
+  }
+
+  async url(): Promise<string | undefined> {
+    return (await this.#link.call<API.TabInfo>('tab.info')).url;
+  }
+
+  async title(): Promise<string | undefined> {
+    return (await this.playwright.title()) || undefined;
+  }
+
+  screenshot(options?: API.Shot): Promise<Uint8Array> {
+    if (options?.fullPage && options.clip) throw new TypeError('tab.screenshot takes fullPage or clip, not both');
+    return this.playwright.screenshot(options);
+  }
+
+  async getJsDialog(): Promise<API.JsDialog | undefined> {
+    const data = await this.#link.call<DialogData | null>('dialog');
+    return data ? new JsDialog(this.#link, data) : undefined;
+  }
+
+  setViewportSize(size: API.Size): Promise<void> {
+    return this.playwright.setViewportSize(size);
+  }
+
+  viewportSize(): API.Size | null {
+    return this.playwright.viewportSize();
+  }
+
+  markDeliverable(): Promise<void> {
+    return this.#link.call('tab.mark', { mark: 'deliverable' });
+  }
+
+  markHandoff(): Promise<void> {
+    return this.#link.call('tab.mark', { mark: 'handoff' });
+  }
+
+  finalize(options?: { deliverable?: boolean }): Promise<void> {
+    return this.#link.call('tab.mark', { mark: options?.deliverable ? 'deliverable' : '' });
+  }
+
+  toJSON(): object {
+    return { id: this.id, url: this.#link.refresh().url };
+  }
+}
+expose(Tab, 'Tab', 'tab');
+
+const tabs = new Map<string, Tab>();
+
+/** The one object for a tab, so that its listeners are in one place. */
+export function tabOf(info: API.TabInfo, browser: string): API.Tab {
+  if (!tabs.has(info.id)) tabs.set(info.id, new Tab(info, browser));
+  return tabs.get(info.id) as Tab;
+}
+
+const contexts = new Map<string, BrowserContext>();
+
+export function contextOf(browser: string): BrowserContext {
+  if (!contexts.has(browser))
+    contexts.set(browser, new BrowserContext(browser, (info) => tabOf(info, browser).playwright));
+  return contexts.get(browser) as BrowserContext;
+}

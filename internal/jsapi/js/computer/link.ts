@@ -1,0 +1,91 @@
+// Calls of the host's computer-use tools, and their errors. See computer/use.
+import type * as API from '../../manifest/api.d.ts';
+import { type BrowserCommandError, exchange } from '../host.ts';
+import { type Buffer, bufferOf } from '../platform/buffer.ts';
+import { console, screenshots } from '../repl.ts';
+
+const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE)/;
+const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
+
+/** The runner's own codes, as this SDK has them. Any other that is not in capitals is INTERNAL. */
+const CODES: Record<string, string> = {
+  browser_control_busy: 'CONTROLLER_BUSY',
+  browser_generation_expired: 'CONTROLLER_BUSY',
+  compose_desktop_managed: 'HELPER_UNAVAILABLE',
+  compose_desktop_offline: 'HELPER_UNAVAILABLE',
+  computer_busy: 'CONTROLLER_BUSY',
+  computer_paused: 'CONTROLLER_BUSY',
+  computer_cancel_uncertain: 'TIMEOUT',
+  computer_configuration_unsafe: 'PERMISSION_DENIED',
+  computer_image_incompatible: 'VERSION_MISMATCH',
+  computer_image_required: 'HELPER_UNAVAILABLE',
+  computer_no_display: 'HELPER_UNAVAILABLE',
+  computer_quota: 'HELPER_UNAVAILABLE',
+  computer_tool_forbidden: 'NOT_AUTHORIZED',
+  computer_unavailable: 'HELPER_UNAVAILABLE',
+};
+
+export class ComputerUseError extends Error {
+  override name = 'ComputerUseError';
+  readonly retry: 'never' | 'reobserve' | 'retry';
+  readonly dispatchStatus?: 'possibly_sent';
+  /** It has a failed cell say that the action may have had its effect. */
+  readonly sideEffect: 'none' | 'uncertain';
+
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly actionSent: boolean = false,
+    readonly details: { owner?: string; cause?: string } = {},
+  ) {
+    super(message);
+    this.retry = actionSent || REOBSERVE.test(code) ? 'reobserve' : NEVER.test(code) ? 'never' : 'retry';
+    this.sideEffect = actionSent ? 'uncertain' : 'none';
+    if (actionSent) this.dispatchStatus = 'possibly_sent';
+  }
+}
+
+export function converted(thrown: unknown): ComputerUseError {
+  const { code = '', message, sideEffect, owner } = thrown as Partial<BrowserCommandError>;
+  const own = CODES[code] ?? (/^[A-Z_]+$/.test(code) ? code : 'INTERNAL');
+  return new ComputerUseError(own, String(message), sideEffect === 'uncertain', {
+    owner,
+    cause: own === code ? undefined : code,
+  });
+}
+
+/** Mirrors use.Reply. */
+export interface Reply<T> {
+  value: T;
+  state?: { elements: API.AppElement[]; text: string; incomplete?: boolean };
+  frameId?: string;
+  image?: Buffer;
+}
+
+/** With `show`, the host puts any screenshot in the result, with its frame's id. */
+export async function tool<T = unknown>(name: string, args: unknown, show: boolean = false): Promise<Reply<T>> {
+  const [reply, data] = await exchange<Reply<T>>('computer.tool', { name, arguments: args, show }).catch((thrown) => {
+    throw converted(thrown);
+  });
+  if (!data) return reply;
+  const image = bufferOf(data);
+  screenshots.add(image);
+  return { ...reply, image };
+}
+
+export async function screenshot(name: string, args: object, options?: { emit?: boolean }): Promise<Uint8Array> {
+  const { value: remark, image } = await tool<string>(name, args, options?.emit !== false);
+  if (remark && options?.emit !== false) console.log(remark);
+  return image as Uint8Array;
+}
+
+/** An index is an element. A pair is a point of the application's screenshot, or of the screen's. */
+export function targetOf(at: unknown, type: 'coordinate' | 'screen' = 'coordinate'): object {
+  if (typeof at === 'number' && type !== 'screen') return { type: 'element', index: at };
+  if (Array.isArray(at) && at.length === 2 && at.every(Number.isFinite)) return { type, x: at[0], y: at[1] };
+  const wanted = type === 'screen' ? '[x, y]' : "an element's index, or [x, y]";
+  throw new ComputerUseError(
+    'INTERNAL',
+    `nothing was sent: the place must be ${wanted}, not ${Array.isArray(at) ? 'that list' : typeof at}`,
+  );
+}

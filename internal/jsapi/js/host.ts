@@ -1,0 +1,118 @@
+// The cell's one way out: calls to the runner, through the worker. See kernel/worker/engine.go.
+
+declare function __native(name: string, ...args: string[]): string;
+
+/** Taken now, since the worker removes the global before the cell runs. */
+export const native: typeof __native = __native;
+
+// A cell may replace these, and must not break its own results by it.
+export const { parse, stringify } = JSON;
+
+/** What the runner says of the cell before it runs. Mirrors sdk.setup. */
+export interface Setup {
+  cwd: string;
+  homeDir: string;
+  tmpDir: string;
+  platform: string;
+  arch: string;
+  version: string;
+  pluginRoot: string;
+  requestMeta: Record<string, unknown>;
+  /** The features of each browser, by its id. */
+  browsers: Record<string, string[]>;
+  subagent: boolean;
+}
+
+export const setup = {} as Setup;
+
+interface Fault {
+  code?: string;
+  message: string;
+  uncertain?: boolean;
+  owner?: string;
+}
+
+interface Answer {
+  body?: unknown;
+  error?: Fault;
+}
+
+/** The failure of a browser command, in ZCode's shape. */
+export class BrowserCommandError extends Error {
+  override name = 'BrowserCommandError';
+  readonly code: string;
+  readonly sideEffect: 'none' | 'uncertain';
+  readonly command: { method: string; tabId?: string };
+  readonly result: object;
+  declare readonly owner?: string;
+
+  constructor(fault: Fault, method: string = '', tabId?: string, elapsedMs: number = 0) {
+    super(fault.message);
+    this.code = fault.code ?? 'browser_command_failed';
+    this.sideEffect = fault.uncertain ? 'uncertain' : 'none';
+    if (fault.owner) this.owner = fault.owner;
+    this.command = { method, tabId };
+    this.result = {
+      ok: false,
+      elapsedMs,
+      error: { code: this.code, message: this.message, sideEffect: this.sideEffect },
+    };
+  }
+}
+
+type Params = { tab?: string; [name: string]: unknown };
+
+/** A reply's value, and its bytes in base64. */
+export type Reply<T> = [value: T, data: string];
+
+function open<T>(answer: Answer, data: string, method: string, params: Params, began: number): Reply<T> {
+  const { error } = answer;
+  if (!error) return [answer.body as T, data];
+  if (/^E[A-Z]+$/.test(error.code ?? '')) throw Object.assign(new Error(error.message), { code: error.code });
+  throw new BrowserCommandError(error, method, params.tab, Date.now() - began);
+}
+
+let lastId = 0;
+const waiting = new Map<number, (answer: Answer, data: string) => void>();
+
+export function exchange<T>(method: string, params: Params = {}, data: string = ''): Promise<Reply<T>> {
+  const began = Date.now();
+  return new Promise((resolve, reject) => {
+    const id = ++lastId;
+    native('call', `${id}`, method, stringify(params), data);
+    waiting.set(id, (answer, bytes) => {
+      try {
+        resolve(open(answer, bytes, method, params, began));
+      } catch (error) {
+        reject(error);
+      }
+    });
+  });
+}
+
+export async function call<T = void>(method: string, params: Params = {}, data: string = ''): Promise<T> {
+  return (await exchange<T>(method, params, data))[0];
+}
+
+/** Blocks the cell until the runner answers. */
+export function exchangeSync<T>(method: string, params: Params = {}, data: string = ''): Reply<T> {
+  const began = Date.now();
+  const reply = native('callSync', `${++lastId}`, method, stringify(params), data);
+  const end = reply.lastIndexOf('\n');
+  return open(parse(reply.slice(0, end)), reply.slice(end + 1), method, params, began);
+}
+
+export function callSync<T = void>(method: string, params: Params = {}, data: string = ''): T {
+  return exchangeSync<T>(method, params, data)[0];
+}
+
+/** Sends what needs no answer. */
+export function post(method: string, params: unknown, data: string = ''): void {
+  native('call', '0', method, stringify(params), data);
+}
+
+export function settle(id: number, json: string, data: string): void {
+  const resolve = waiting.get(id);
+  waiting.delete(id);
+  resolve?.(parse(json), data);
+}

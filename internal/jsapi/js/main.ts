@@ -1,0 +1,141 @@
+// The program of every cell: its globals, and its side of the contract in kernel/worker/engine.go.
+import { agent, currentBrowser, currentTab } from './browser/agent.ts';
+import { dispatchEvent } from './browser/events.ts';
+import { trim } from './browser/expose.ts';
+import { native, parse, settle, setup, stringify } from './host.ts';
+import { Buffer } from './platform/buffer.ts';
+import { atob, btoa, TextDecoder, TextEncoder } from './platform/bytes.ts';
+import { structuredClone } from './platform/clone.ts';
+import { installIntl } from './platform/intl.ts';
+import { importModule, moduleSource, require } from './platform/modules.ts';
+import { getProcess } from './platform/process.ts';
+import { fireTimer, timers } from './platform/timers.ts';
+import { URL, URLSearchParams } from './platform/url.ts';
+import { console, emitValue, makeNodeRepl } from './repl.ts';
+import { getStore, saveStore, setStore } from './store.ts';
+import {
+  awaited,
+  type Failure,
+  failureOf,
+  noteRejection,
+  reportLoose,
+  takeInterruptedLine,
+  takeOutOfMemory,
+} from './tracking.ts';
+
+/** Defines a global that is made at its first use. A cell may still declare or assign the name. */
+function lazily(name: string, make: () => unknown): void {
+  const fix = (value: unknown): unknown => {
+    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+    return value;
+  };
+  Object.defineProperty(globalThis, name, { configurable: true, get: () => fix(make()), set: fix });
+}
+
+const platform = { atob, btoa, Buffer, structuredClone, TextDecoder, TextEncoder, URL, URLSearchParams };
+Object.assign(globalThis, platform, timers, { agent, console, global: globalThis, importModule, require });
+Object.defineProperty(globalThis, 'store', { configurable: true, get: getStore, set: setStore });
+lazily('nodeRepl', makeNodeRepl);
+lazily('process', getProcess);
+lazily('browser', currentBrowser);
+lazily('tab', currentTab);
+lazily('page', () => currentTab().playwright);
+installIntl();
+
+/** Names that a cell may reach for from habit, and what to do instead. */
+const ABSENT: Array<[RegExp, string]> = [
+  [
+    /^(document|window|location|localStorage|sessionStorage|navigator)$/,
+    'The cell does not run in the page: use page.evaluate(() => ...)',
+  ],
+  [
+    /^(fetch|XMLHttpRequest|WebSocket)$/,
+    'A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))',
+  ],
+  [/^expect$/, 'There is no test library: use locator.waitFor(), or read a value and compare it'],
+  [/^context$/, 'Use page.context()'],
+  [/^(fs|path)$/, "Import it first, as in const fs = require('node:fs')"],
+  [/./, "Variables do not outlast their cell: keep what you need in store, as in store.name = 'value'"],
+];
+
+const MANAGED =
+  'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, look() and markdown()';
+
+const NOT_OURS =
+  "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
+
+// Other tools take their code as such a function.
+const TAKES_PAGE = /^(async\s*)?(function\b[^(]*)?[({\s]*page\b/;
+const NOT_CALLED = 'That function was not called. Send only its body: page is a global.';
+
+function explained(failure: Failure): Failure {
+  if (
+    failure.name === 'TypeError' &&
+    /not a function/.test(failure.message) &&
+    !Object.values(setup.browsers).flat().includes('script')
+  )
+    return { ...failure, message: `${failure.message}. ${MANAGED}` };
+  if (
+    failure.name === 'TypeError' &&
+    /not a function/.test(failure.message) &&
+    Object.values(setup.browsers).some((has) => !has.includes('cookies'))
+  )
+    return { ...failure, message: `${failure.message}. ${NOT_OURS}` };
+  const name = failure.name === 'ReferenceError' && /^'?([\w$]+)'? is not defined$/.exec(failure.message)?.[1];
+  return name
+    ? { ...failure, message: `${name} is not defined. ${ABSENT.find(([pattern]) => pattern.test(name))?.[1]}` }
+    : failure;
+}
+
+let failure: Failure | undefined;
+
+async function watch(promise: Promise<unknown>, boxed: boolean): Promise<void> {
+  try {
+    const result = await promise;
+    const value = await (boxed ? (result as { value: unknown }).value : result);
+    emitValue(value);
+    if (typeof value === 'function' && TAKES_PAGE.test(String(value))) console.log(NOT_CALLED);
+  } catch (thrown) {
+    failure = { message: 'the cell threw a value that cannot be shown' };
+    failure = explained(failureOf(thrown));
+  } finally {
+    native('settled');
+  }
+}
+
+/** Fails the cell if one of its callbacks ran out of memory, since the cell may be waiting for that callback. */
+function heapFull(): void {
+  const thrown = takeOutOfMemory();
+  if (!thrown) return;
+  failure ??= failureOf(thrown);
+  native('settled');
+}
+
+function finish(stopped: boolean): string {
+  const interruptedAt = takeInterruptedLine();
+  reportLoose(stopped ? 'stopped' : failure ? 'failed' : 'finished');
+  const unsaved = saveStore();
+  if (failure && unsaved) failure.message += `\nAlso, ${unsaved.message}`;
+  const stoppedAt = interruptedAt ? { message: '', line: interruptedAt } : awaited();
+  const outcome = stopped ? stoppedAt : (failure ?? unsaved);
+  return outcome ? stringify(outcome) : '';
+}
+
+const handlers: Record<string, (...args: never[]) => unknown> = {
+  begin(json: string): void {
+    Object.assign(setup, parse(json));
+    trim(Object.values(setup.browsers));
+  },
+  watch: (promise: Promise<unknown>, boxed: boolean): void => void watch(promise, boxed).catch(() => undefined),
+  reply: settle,
+  event: (_: string, json: string): void => dispatchEvent(parse(json)),
+  module: moduleSource,
+  timer: fireTimer,
+  heapFull,
+  finish,
+};
+
+Object.assign(globalThis, {
+  __dispatch: (what: string, ...args: never[]): unknown => handlers[what]?.(...args),
+  __rejection: noteRejection,
+});

@@ -1,0 +1,118 @@
+// Intl, and the methods that take a locale. Each obeys its locale and options, or throws.
+//
+// The engine's own formatters know only en-US, and use it for any locale without a word. They are
+// loaded at their first use, since most cells have none. The files in ./intl build other locales on them.
+import { native } from '../host.ts';
+import { Collator, changeCase, comparator } from './intl/collation.ts';
+import { type DateMethod, dateFormatter, hasDateFormats } from './intl/dates.ts';
+import { type Formatter, localeOf, supportedLocales } from './intl/locale.ts';
+import { hasNumberFormats, numberFormatter } from './intl/numbers.ts';
+
+type Method = (this: unknown, ...args: never[]) => unknown;
+
+/** The engine's constructors, which take en-US only. */
+type Engine = Pick<typeof Intl, 'DateTimeFormat' | 'NumberFormat'>;
+
+let engine: Engine | undefined;
+
+function define(owner: object, name: string, value: unknown): void {
+  Object.defineProperty(owner, name, { value, writable: true, configurable: true });
+}
+
+/** Returns a constructor of the engine's class whose instances come from make. As in a browser, new is optional. */
+function constructorOf(
+  base: { name: string; prototype: object },
+  make: Method,
+  has: (locale: string) => boolean,
+): Method {
+  function construct(locales: never, options: never): unknown {
+    return make.call(undefined, locales, options);
+  }
+  define(construct, 'name', base.name);
+  define(construct, 'supportedLocalesOf', (locales: unknown) => supportedLocales(locales, has));
+  construct.prototype = base.prototype;
+  define(base.prototype, 'constructor', construct);
+  return construct;
+}
+
+function load(): Engine {
+  if (engine) return engine;
+  Reflect.deleteProperty(globalThis, 'Intl');
+  native('intl');
+  const { DateTimeFormat, NumberFormat } = Intl;
+  engine = { DateTimeFormat, NumberFormat };
+  const makeDates = (locales: unknown, options?: Intl.DateTimeFormatOptions): Formatter =>
+    dateFormatter(DateTimeFormat, localeOf(locales), options, 'format');
+  const makeNumbers = (locales: unknown, options?: Intl.NumberFormatOptions): Formatter =>
+    numberFormatter(NumberFormat, localeOf(locales), options);
+  define(Intl, 'DateTimeFormat', constructorOf(DateTimeFormat, makeDates, hasDateFormats));
+  define(Intl, 'NumberFormat', constructorOf(NumberFormat, makeNumbers, hasNumberFormats));
+  define(Intl, 'Collator', Collator);
+  defineFormattingMethods(); // the engine has just put its own in their place
+  return engine;
+}
+
+/** A table's rows are formatted one by one, with the same arguments. */
+const plainFormatters = new Map<string, Formatter>();
+
+function cached(kind: string, locale: string, options: unknown, make: () => Formatter): Formatter {
+  if (options !== undefined) return make();
+  const key = `${kind} ${locale}`;
+  const formatter = plainFormatters.get(key) ?? make();
+  plainFormatters.set(key, formatter);
+  return formatter;
+}
+
+function defineFormattingMethods(): void {
+  for (const { prototype } of [Number, BigInt]) {
+    define(
+      prototype,
+      'toLocaleString',
+      function (this: number, locales?: unknown, options?: Intl.NumberFormatOptions): string {
+        const locale = localeOf(locales);
+        return cached('number', locale, options, () => numberFormatter(load().NumberFormat, locale, options)).format(
+          this.valueOf(),
+        );
+      },
+    );
+  }
+  for (const name of ['toLocaleString', 'toLocaleDateString', 'toLocaleTimeString'] satisfies DateMethod[]) {
+    define(
+      Date.prototype,
+      name,
+      function (this: Date, locales?: unknown, options?: Intl.DateTimeFormatOptions): string {
+        const time = this.getTime();
+        if (Number.isNaN(time)) return 'Invalid Date';
+        const locale = localeOf(locales);
+        return cached(name, locale, options, () => dateFormatter(load().DateTimeFormat, locale, options, name)).format(
+          time,
+        );
+      },
+    );
+  }
+}
+
+/** The engine's own passes neither the locale nor the options to the items. */
+function itemsToLocaleString(this: ArrayLike<number | null | undefined>, locales?: string, options?: object): string {
+  return Array.from(this, (item) => item?.toLocaleString(locales, options) ?? '').join(',');
+}
+
+export function installIntl(): void {
+  Object.defineProperty(globalThis, 'Intl', { configurable: true, get: () => load() && Intl });
+  defineFormattingMethods();
+  define(Array.prototype, 'toLocaleString', itemsToLocaleString);
+  define(Object.getPrototypeOf(Uint8Array.prototype), 'toLocaleString', itemsToLocaleString);
+  define(
+    String.prototype,
+    'localeCompare',
+    function (this: string, other: unknown, locales?: unknown, options?: object): number {
+      return comparator(locales, options)(this, other);
+    },
+  );
+  define(String.prototype, 'toLocaleUpperCase', function (this: string, locales?: unknown): string {
+    return changeCase(String(this), localeOf(locales), 'upper');
+  });
+  define(String.prototype, 'toLocaleLowerCase', function (this: string, locales?: unknown): string {
+    return changeCase(String(this), localeOf(locales), 'lower');
+  });
+}

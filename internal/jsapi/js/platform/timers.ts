@@ -1,0 +1,73 @@
+// Timers. The worker keeps one, for the earliest of these; they all die with the cell.
+import { native } from '../host.ts';
+import { reportUncaught } from '../tracking.ts';
+
+type Callback = (...args: unknown[]) => unknown;
+
+interface Timer {
+  id: number;
+  due: number;
+  run(): unknown;
+  interval?: number;
+}
+
+const MAX_DELAY = 2 ** 31 - 1;
+
+/** Earliest first, and in the order of their making when due together. */
+const queue: Timer[] = [];
+let lastId = 0;
+
+const { performance } = globalThis as unknown as { performance?: { now(): number } };
+const origin = Date.now();
+export const now = (): number => performance?.now() ?? Date.now() - origin;
+
+function rearm(): void {
+  if (queue[0]) native('wake', `${Math.max(0, Math.ceil(queue[0].due - now()))}`);
+}
+
+function enqueue(timer: Timer): void {
+  const at = queue.findLastIndex((other) => other.due <= timer.due) + 1;
+  queue.splice(at, 0, timer);
+  if (at === 0) rearm();
+}
+
+function schedule(callback: Callback, delay: unknown, args: unknown[], repeats: boolean): number {
+  if (typeof callback !== 'function') throw new TypeError('a timer takes a function');
+  const ms = Math.min(Math.max(Number(delay) || 0, repeats ? 1 : 0), MAX_DELAY);
+  enqueue({ id: ++lastId, due: now() + ms, run: () => callback(...args), interval: repeats ? ms : undefined });
+  return lastId;
+}
+
+function clear(id: unknown): void {
+  const at = queue.findIndex((timer) => timer.id === id);
+  if (at >= 0) queue.splice(at, 1);
+}
+
+/** Runs one timer, so that its microtasks come before the next. */
+export function fireTimer(): void {
+  const timer = queue[0] && queue[0].due <= now() ? queue.shift() : undefined;
+  if (timer?.interval) enqueue({ ...timer, due: now() + timer.interval });
+  rearm();
+  try {
+    timer?.run();
+  } catch (error) {
+    reportUncaught('A timer', error);
+  }
+}
+
+export const timers = {
+  setTimeout: (callback: Callback, delay?: number, ...args: unknown[]): number =>
+    schedule(callback, delay, args, false),
+  setInterval: (callback: Callback, delay?: number, ...args: unknown[]): number =>
+    schedule(callback, delay, args, true),
+  setImmediate: (callback: Callback, ...args: unknown[]): number => schedule(callback, 0, args, false),
+  clearTimeout: clear,
+  clearInterval: clear,
+  clearImmediate: clear,
+  queueMicrotask: (callback: () => unknown): void => void Promise.resolve().then(() => callback()),
+  performance: { now, timeOrigin: origin - now() },
+};
+
+export function sleep<T = void>(ms?: number, value?: T): Promise<T> {
+  return new Promise((resolve) => timers.setTimeout(() => resolve(value as T), ms));
+}

@@ -1,0 +1,58 @@
+// Values as text, for logs and results.
+import { historyLines } from './history-lists.ts';
+import { stringify } from './host.ts';
+
+const PREVIEW_ITEMS = 100;
+
+function preview(array: ArrayBufferView): string {
+  const items =
+    array instanceof DataView
+      ? new Uint8Array(array.buffer, array.byteOffset, array.byteLength)
+      : (array as Uint8Array);
+  const more = items.length > PREVIEW_ITEMS ? `, ... ${items.length - PREVIEW_ITEMS} more items` : '';
+  const shown = Array.from(items.subarray(0, PREVIEW_ITEMS)).join(', ');
+  return `${items[Symbol.toStringTag]}(${items.length}) [${shown ? ` ${shown}${more} ` : ''}]`;
+}
+
+function errorText(error: Error): string {
+  const { code } = error as { code?: unknown };
+  return `${error.name}: ${error.message}${typeof code === 'string' ? ` (code: ${code})` : ''}`;
+}
+
+/** Stands in for what JSON would show as {} or refuse. */
+function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return `${value}`;
+  if (typeof value !== 'object' || value === null) return value;
+  const original = this[key];
+  if (ArrayBuffer.isView(original)) return preview(original);
+  if (Array.isArray(value)) return historyLines(value) ?? value;
+  if (value instanceof Error) return errorText(value);
+  if (value instanceof Promise) return '[Promise: await it to get its value]';
+  if (value instanceof RegExp) return `${value}`;
+  if (value instanceof Set) return [...value];
+  if (value instanceof Map)
+    return [...value.keys()].every((name) => typeof name === 'string') ? Object.fromEntries(value) : [...value];
+  return value;
+}
+
+/** The rows that locator.table() gave. A list of them is printed one to a line. */
+export const tableRows = new WeakSet<object>();
+
+export function show(value: unknown): string {
+  if (typeof value === 'string') return value;
+  if (typeof value !== 'object' || value === null) return String(value);
+  try {
+    if (Array.isArray(value) && value.length > 0 && value.every((row) => tableRows.has(row)))
+      return `[\n${value.map((row) => stringify(row, replacer)).join(',\n')}\n]`;
+    // An object that sums itself up in a line, as a response does, is shown as that line.
+    const summary =
+      value instanceof Date || ArrayBuffer.isView(value)
+        ? value
+        : ((value as { toJSON?(): unknown }).toJSON?.() ?? value);
+    const special = replacer.call({ value }, 'value', summary);
+    return typeof special === 'string' ? special : (stringify(value, replacer, 2) ?? String(value));
+  } catch (error) {
+    if (/out of memory/.test(`${error}`)) throw error;
+    return Object.getPrototypeOf(value) ? String(value) : '[object Object]';
+  }
+}

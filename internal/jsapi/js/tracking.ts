@@ -1,0 +1,132 @@
+// Keeps what a cell did not await from being lost, and knows the cell's line for each error.
+import { post } from './host.ts';
+import { show } from './show.ts';
+
+/** Only the cell's own code has lines in a stack trace. */
+function lineIn(stack: unknown): number {
+  return Number(typeof stack === 'string' ? (/<eval>:(\d+)/.exec(stack)?.[1] ?? 0) : 0);
+}
+
+interface Running {
+  name: string;
+  line: number;
+}
+
+const running = new Set<Running>();
+const unhandled = new Map<Promise<unknown>, unknown>();
+const linesOfErrors = new WeakMap<object, number>();
+let nested = false;
+
+/** Runs an asynchronous member for the cell. One member that calls another counts once. */
+export function track<T>(name: string, start: () => T | Promise<T>): Promise<T> {
+  const line = nested ? 0 : lineIn(new Error().stack);
+  const outer = nested;
+  nested = true;
+  const promise = new Promise<T>((resolve) => resolve(start()));
+  nested = outer;
+  if (line === 0) return promise;
+
+  const call = { name, line };
+  running.add(call);
+  return promise.then(
+    (value) => {
+      running.delete(call);
+      return value;
+    },
+    (error: unknown) => {
+      running.delete(call);
+      if (error instanceof Error && !linesOfErrors.has(error)) linesOfErrors.set(error, line);
+      throw error;
+    },
+  );
+}
+
+export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): void {
+  // The engine rejects a promise of its own, too, for a module that cannot be imported.
+  if ((reason[0] as { code?: unknown } | undefined)?.code === 'MODULE_NOT_FOUND') return;
+  if (reason.length > 0) unhandled.set(promise, reason[0]);
+  else unhandled.delete(promise);
+}
+
+/** Mirrors kernel.Failure. */
+export interface Failure {
+  message: string;
+  name?: string;
+  code?: string;
+  line?: number;
+  waiting?: string;
+  uncertain?: boolean;
+}
+
+export function failureOf(thrown: unknown): Failure {
+  if (!(thrown instanceof Error)) return { message: show(thrown) };
+  const { code, sideEffect } = thrown as { code?: unknown; sideEffect?: unknown };
+  return {
+    message: String(thrown.message) || String(thrown.name),
+    name: String(thrown.name),
+    code: typeof code === 'string' ? code : undefined,
+    line: lineIn(thrown.stack) || linesOfErrors.get(thrown),
+    uncertain: sideEffect === 'uncertain',
+  };
+}
+
+let uncaughtOutOfMemory: unknown;
+
+function isOutOfMemory(thrown: unknown): boolean {
+  return thrown instanceof Error && /out of memory/.test(String(thrown.message));
+}
+
+/** Takes the error of a timer, a listener or an unawaited promise that ran out of memory, if there is one. */
+export function takeOutOfMemory(): unknown {
+  for (const [promise, thrown] of unhandled) {
+    if (!isOutOfMemory(thrown)) continue;
+    unhandled.delete(promise);
+    uncaughtOutOfMemory ??= thrown;
+  }
+  return uncaughtOutOfMemory;
+}
+
+/** Takes the line at which the worker interrupted the cell, which the engine reports as an unhandled rejection. */
+export function takeInterruptedLine(): number | undefined {
+  for (const [promise, thrown] of unhandled) {
+    if (!(thrown instanceof Error) || thrown.name !== 'InternalError' || thrown.message !== 'interrupted') continue;
+    unhandled.delete(promise);
+    return lineIn(thrown.stack);
+  }
+  return undefined;
+}
+
+const MAX_REPORTED = 5;
+let reported = 0;
+
+function report(text: string): void {
+  if (++reported <= MAX_REPORTED) post('notice', text);
+  else if (reported === MAX_REPORTED + 1) post('notice', 'More calls were left unawaited than are listed here.');
+}
+
+/** Reports an error that nothing was there to catch. */
+export function reportUncaught(what: string, thrown: unknown): void {
+  if (isOutOfMemory(thrown)) uncaughtOutOfMemory ??= thrown;
+  const { message, line } = failureOf(thrown);
+  report(`${what} failed${line ? ` at line ${line}` : ''}: ${message.slice(0, 1500)}`);
+}
+
+/** What a cell that was stopped had been waiting for. */
+export function awaited(): Failure {
+  const last = [...running].at(-1);
+  return { message: '', line: last?.line, waiting: last?.name };
+}
+
+export function reportLoose(outcome: 'finished' | 'failed' | 'stopped'): void {
+  for (const thrown of unhandled.values()) reportUncaught('A call that was not awaited', thrown);
+  if (outcome === 'stopped') return;
+  for (const { name, line } of running) {
+    const isWait = /\.waitFor/.test(name);
+    // A cell that throws leaves its waits behind as a matter of course.
+    if (isWait && outcome === 'failed') continue;
+    const effect = isWait ? '' : ' It may or may not have had its effect.';
+    report(
+      `${name}() at line ${line} was still running when the cell ended, and was cancelled.${effect} Put await before it.`,
+    );
+  }
+}

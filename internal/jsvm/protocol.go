@@ -1,0 +1,77 @@
+// Package jsvm runs cells under limits, in jailed worker processes.
+//
+//	pool := jsvm.NewPool(command)
+//	k := pool.Kernel() // one for each session
+//	err := k.Run(ctx, jsvm.Cell{Code: "6 * 7", Host: host})
+//
+// A worker gives every cell a new JavaScript engine, and can reach nothing but
+// the pipe to its Host. This package is the runner's end of that pipe, and
+// trusts nothing that comes out of it; package worker is the other end.
+package jsvm
+
+import (
+	"encoding/json"
+
+	"wheelhouse/internal/api"
+)
+
+// Limits on one cell.
+const (
+	MemoryBytes = 256 << 20
+	// MaxMessageBytes bounds each message between a cell and its host.
+	MaxMessageBytes = 96 << 20
+	MaxOpenCalls    = 10_000
+	maxOpenBytes    = 2 * MaxMessageBytes
+)
+
+// A Kind says what a Message is.
+type Kind string
+
+// From the runner to the worker.
+const (
+	KindRun   Kind = "run"   // Body is the cell's setup, and the data is its code
+	KindReply Kind = "reply" // to the call with that ID
+	KindEvent Kind = "event"
+	KindStop  Kind = "stop" // end the cell now
+)
+
+// From the worker to the runner.
+const (
+	KindReady Kind = "ready" // the first message; Error says why the jail failed
+	KindCall  Kind = "call"  // wants a reply, unless its ID is zero
+	KindDone  Kind = "done"  // Failure is set if the cell failed
+	// KindHeapFull says that the engine has refused the cell an allocation, in case the worker does not survive that.
+	KindHeapFull Kind = "heapFull"
+)
+
+// A Message is the header of one frame on the pipe.
+type Message struct {
+	Kind    Kind            `json:"kind"`
+	ID      int             `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Body    json.RawMessage `json:"body,omitempty"`
+	Error   *api.Error      `json:"error,omitempty"`
+	Failure *Failure        `json:"failure,omitempty"`
+}
+
+// A Failure is why a cell ended badly.
+type Failure struct {
+	Message string   `json:"message"`
+	Code    api.Code `json:"code,omitempty"`
+	// Name is the class of what was thrown, such as TypeError.
+	Name string `json:"name,omitempty"`
+	// Uncertain is set if the command that failed may have had its effect.
+	Uncertain bool `json:"uncertain,omitempty"`
+	// Line is in the cell's code, or zero if unknown.
+	Line int `json:"line,omitempty"`
+	// Waiting names the call that a stopped cell was waiting for.
+	Waiting string `json:"waiting,omitempty"`
+}
+
+// OutOfMemory returns the failure of a cell that reached its memory limit.
+func OutOfMemory() *Failure {
+	return &Failure{
+		Code:    api.MemoryLimit,
+		Message: "the cell ran out of memory (the limit is 256 MiB). Work on less data at a time",
+	}
+}

@@ -1,0 +1,220 @@
+package worker
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"modernc.org/quickjs"
+
+	"wheelhouse/internal/jsvm"
+)
+
+// The program finds a global function __native(name, ...strings), whose names
+// are in natives.go. It must leave a global function __dispatch(what, ...args),
+// which is called with:
+//
+//	"begin", setup               before the cell's code runs
+//	"watch", promise, boxed      the code's promise; if boxed, it gives {value}
+//	"reply", id, json, base64    the answer to a call: {body} or {error}
+//	"event", name, json
+//	"module", name               returns the source of a module to import
+//	"timer"                      the time asked for with "wake" has come
+//	"heapFull"                   after each turn, once an allocation has failed
+//	"finish", stopped            last; returns a jsvm.Failure in JSON, or ""
+//
+// and a global function __rejection, described in hooks.go. All three are
+// removed before the cell runs.
+const (
+	nativeName    = "__native"
+	dispatchName  = "__dispatch"
+	rejectionName = "__rejection"
+)
+
+// An engine is the JavaScript VM of one cell.
+type engine struct {
+	worker    *worker
+	vm        *quickjs.VM
+	dispatch  quickjs.Value
+	rejection quickjs.Value
+
+	memory  *memoryWatch
+	settled bool
+	wake    *time.Timer
+	// backlog holds what arrived while the cell was blocked in a synchronous call.
+	backlog []*frame
+}
+
+func newEngine(w *worker) (*engine, error) {
+	vm, err := quickjs.NewVM()
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{worker: w, vm: vm, wake: time.NewTimer(time.Hour)}
+	e.wake.Stop()
+	vm.SetMemoryLimit(jsvm.MemoryBytes)
+	vm.SetModuleLoader(e.loadModule, func(_ *quickjs.VM, _, name string) (string, error) { return name, nil })
+	if err := vm.RegisterHostFunc(nativeName, e.native); err != nil {
+		return nil, err
+	}
+	if _, err := vm.EvalBytecode(w.bytecode); err != nil {
+		return nil, fmt.Errorf("running the program: %w", err)
+	}
+	e.dispatch, err = vm.EvalValue(dispatchName, quickjs.EvalGlobal)
+	if err != nil {
+		return nil, err
+	}
+	e.rejection, err = vm.EvalValue(rejectionName, quickjs.EvalGlobal)
+	if err != nil {
+		return nil, err
+	}
+	_, err = vm.Eval(
+		fmt.Sprintf("delete this.%s; delete this.%s; delete this.%s", nativeName, dispatchName, rejectionName),
+		quickjs.EvalGlobal,
+	)
+	return e, err
+}
+
+func (e *engine) close() {
+	e.wake.Stop()
+	trackRejections(e.vm, nil)
+	e.dispatch.Free()
+	e.rejection.Free()
+	e.vm.Close()
+}
+
+// loadModule asks the program for the source of a module that the cell imports.
+func (e *engine) loadModule(_ *quickjs.VM, name string) (string, error) {
+	source, err := e.call("module", name)
+	text, _ := source.(string)
+	return text, err
+}
+
+func (e *engine) call(args ...any) (any, error) {
+	return e.dispatch.Call(quickjs.UndefinedValue, args...)
+}
+
+// run runs the cell until it settles or is stopped.
+func (e *engine) run(code, setup string) *jsvm.Failure {
+	trackRejections(e.vm, &e.rejection)
+	_, runtime := runtimeOf(e.vm)
+	e.memory = watchMemory(runtime, e.reportHeapFull, e.vm.Interrupt)
+	e.worker.running.Store(e.vm)
+	err := e.start(code, setup)
+	for err == nil && !e.worker.stopping.Load() && !e.memory.exhausted {
+		if _, err = e.vm.ExecutePendingJobs(); err != nil && strings.Contains(err.Error(), "aborted draining") {
+			err = nil // a long chain of microtasks is no fault
+			continue
+		}
+		if err == nil && e.memory.refused {
+			_, err = e.call("heapFull")
+		}
+		if err != nil || e.settled || e.memory.exhausted {
+			break
+		}
+		err = e.step()
+	}
+	e.worker.running.Store(nil)
+	return e.memory.explain(e.finish(err))
+}
+
+func (e *engine) reportHeapFull() {
+	_ = e.worker.conn.Send(jsvm.Message{Kind: jsvm.KindHeapFull}, nil) // if the runner has gone, the reader exits
+}
+
+func (e *engine) start(code, setup string) error {
+	if _, err := e.call("begin", setup); err != nil {
+		return err
+	}
+	promise, boxed, err := evaluate(e.vm, code)
+	if err != nil {
+		return err
+	}
+	defer promise.Free()
+	_, err = e.call("watch", promise, boxed)
+	return err
+}
+
+// step waits for one thing to happen, and tells the program.
+func (e *engine) step() error {
+	if len(e.backlog) > 0 {
+		f := e.backlog[0]
+		e.backlog = e.backlog[1:]
+		return e.deliver(f)
+	}
+	select {
+	case f := <-e.worker.inbox:
+		return e.deliver(f)
+	case <-e.wake.C:
+		_, err := e.call("timer")
+		return err
+	}
+}
+
+func (e *engine) deliver(f *frame) (err error) {
+	switch f.Kind {
+	case jsvm.KindReply:
+		_, err = e.call("reply", f.ID, f.answer(), base64.StdEncoding.EncodeToString(f.data))
+	case jsvm.KindEvent:
+		_, err = e.call("event", f.Method, string(f.Body))
+	}
+	return err
+}
+
+// answer returns a reply in the form that the program reads.
+func (f *frame) answer() string {
+	switch {
+	case f.Error != nil:
+		text, _ := json.Marshal(f.Error) // plain fields cannot fail
+		return `{"error":` + string(text) + `}`
+	case f.Body != nil:
+		return `{"body":` + string(f.Body) + `}`
+	}
+	return "{}"
+}
+
+// finish lets the program save what it must. err is an exception that reached Go.
+func (e *engine) finish(err error) *jsvm.Failure {
+	stopped := e.memory.exhausted || e.worker.stopping.Load() && !e.settled
+	e.memory.finish()
+	report, finishErr := e.call("finish", stopped || err != nil)
+	var failure *jsvm.Failure
+	if text, _ := report.(string); text != "" {
+		finishErr = json.Unmarshal([]byte(text), &failure)
+	}
+	if stopped {
+		if failure == nil {
+			failure = &jsvm.Failure{} // the runner knows why it stopped the cell
+		}
+		if failure.Line == 0 && err != nil {
+			failure.Line = describe(err).Line
+		}
+		return failure
+	}
+	if err != nil {
+		return describe(err)
+	}
+	if finishErr != nil {
+		return describe(finishErr)
+	}
+	return failure
+}
+
+// describe words an exception that the program did not get to see.
+func describe(err error) *jsvm.Failure {
+	thrown, ok := errors.AsType[*quickjs.Error](err)
+	switch {
+	case !ok:
+		return &jsvm.Failure{Message: err.Error()}
+	case thrown.Name == "SyntaxError":
+		return &jsvm.Failure{Name: thrown.Name, Message: "SyntaxError: " + thrown.Message, Line: thrown.LineNumber}
+	}
+	failure := &jsvm.Failure{Name: thrown.Name, Message: thrown.Error()}
+	if _, place, found := strings.Cut(thrown.Stack, cellFile+":"); found {
+		_, _ = fmt.Sscanf(place, "%d", &failure.Line) // stays unknown otherwise
+	}
+	return failure
+}

@@ -1,0 +1,105 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/home"
+)
+
+// A Starter starts a runner, and returns once it is listening.
+type Starter func(ctx context.Context) error
+
+// A Client is a api.Service that connects when it must, and again after a loss.
+type Client struct {
+	Handler
+	dial func(context.Context) (*Link, error)
+	// local is nil unless the runner is on this machine.
+	local *localCaller
+
+	mu     sync.Mutex // held while connecting
+	link   *Link
+	closed bool
+	// failure is that of the last attempt, which answers the calls that waited for it too.
+	failure  error
+	failedAt time.Time
+}
+
+// Dialing returns a client that connects through dial.
+func Dialing(dial func(context.Context) (*Link, error)) *Client {
+	c := &Client{dial: dial}
+	c.Handler = c.call
+	return c
+}
+
+// NewClient returns a client of the home's runner. With a nil start it starts
+// none, and its calls fail with ErrNoRunner if none is running.
+func NewClient(dir home.Dir, version string, start Starter) *Client {
+	c := Dialing(func(ctx context.Context) (_ *Link, err error) {
+		var conn net.Conn
+		if start == nil {
+			conn, err = dial(dir, version, toLook)
+		} else {
+			conn, err = dialOrStart(ctx, dir, version, start)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return NewLink(conn, Limits{}), nil
+	})
+	c.local = &localCaller{pingInterval: pingInterval, lastAnswers: map[string]lastAnswer{}}
+	return c
+}
+
+// Close implements api.Service.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	if c.link != nil {
+		c.link.Close()
+	}
+	return nil
+}
+
+func (c *Client) call(ctx context.Context, req Request) (rep Reply, err error) {
+	for range 2 {
+		var l *Link
+		l, err = c.connect(ctx)
+		if err != nil {
+			return rep, err
+		}
+		if c.local != nil {
+			rep, err = c.local.call(ctx, l, req)
+		} else {
+			rep, err = l.Call(ctx, req)
+		}
+		if !errors.Is(err, ErrNotSent) {
+			break
+		}
+	}
+	return rep, err
+}
+
+func (c *Client) connect(ctx context.Context) (*Link, error) {
+	asked := time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+		return nil, context.Canceled
+	case c.link != nil && !c.link.isLost():
+		return c.link, nil
+	case c.failedAt.After(asked):
+		return nil, c.failure
+	}
+	link, err := c.dial(ctx)
+	c.link = link
+	if err != nil && ctx.Err() == nil {
+		c.failure, c.failedAt = err, time.Now()
+	}
+	return link, err
+}

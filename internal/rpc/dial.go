@@ -1,0 +1,108 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/home"
+	"wheelhouse/internal/proc"
+	"wheelhouse/internal/wire"
+)
+
+// ErrNoRunner reports that no runner is running, and none was to be started.
+var ErrNoRunner = errors.New("no runner is running")
+
+// dial connects to the running runner and shakes hands.
+func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
+	rec, err := readRecord(dir)
+	if err != nil {
+		return nil, ErrNoRunner
+	}
+	conn, err := net.DialTimeout("unix", rec.Socket, handshakeTimeout)
+	if err != nil {
+		return nil, ErrNoRunner
+	}
+	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // fails only once closed
+	greeting := wire.New(conn, conn, 4096)
+	var w welcome
+	if err = greeting.Send(hello{Token: rec.Token, Version: version, Intent: purpose}, nil); err == nil {
+		_, err = greeting.Receive(&w)
+	}
+	if err == nil && !w.Leaving && w.Error == nil {
+		_ = conn.SetDeadline(time.Time{})
+		return conn, nil
+	}
+	conn.Close()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, stuckRunner(dir)
+	}
+	// A token is also refused when a new runner took the socket after the record was read.
+	if now, _ := readRecord(dir); w.Error != nil && now == rec {
+		return nil, w.Error
+	}
+	return nil, ErrNoRunner
+}
+
+// dialOrStart connects to the runner, starting one if there is none. Clients
+// that find none take turns, so that only the first starts one.
+func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starter) (net.Conn, error) {
+	conn, err := dial(dir, version, toWork)
+	if !errors.Is(err, ErrNoRunner) {
+		return conn, err
+	}
+	if err := dir.Create(); err != nil {
+		return nil, err
+	}
+	lock, err := acquire(ctx, dir, startLock, 2*exitTimeout)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, api.Errorf(
+			api.RunnerOffline,
+			"another wheelhouse command is stuck starting the runner. See %s, and try again",
+			dir.Log(),
+		)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	conn, err = dial(dir, version, toWork)
+	if !errors.Is(err, ErrNoRunner) {
+		return conn, err
+	}
+	if err := start(ctx); err != nil {
+		return nil, err
+	}
+	conn, err = dial(dir, version, toWork)
+	if errors.Is(err, ErrNoRunner) {
+		err = api.Errorf(
+			api.RunnerOffline,
+			"the runner stopped as soon as it had started. See %s, and try again",
+			dir.Log(),
+		)
+	}
+	return conn, err
+}
+
+// acquire takes one of the home's locks, waiting up to patience.
+func acquire(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*os.File, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock, err := proc.Lock(ctx, dir.Run(name))
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		err = dir.Unwritable(err)
+	}
+	return lock, err
+}
+
+func stuckRunner(dir home.Dir) error {
+	rec, _ := readRecord(dir)
+	return api.Errorf(
+		api.RunnerOffline,
+		"the runner (process %d) does not answer. Run `wheelhouse stop` and try again",
+		rec.PID,
+	)
+}

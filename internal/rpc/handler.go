@@ -1,0 +1,147 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+
+	"wheelhouse/internal/api"
+)
+
+// A Request is a call of one of Node's methods, a question beside those, or the cancellation of an earlier one.
+// Fields may be added, but never changed: the machines of a fleet are not upgraded at once.
+type Request struct {
+	// ID is zero in a request that only shows that its sender is alive.
+	ID      uint64       `json:"id"`
+	Run     *api.Call    `json:"run,omitempty"`
+	End     *api.End     `json:"end,omitempty"`
+	Control *api.Control `json:"control,omitempty"`
+	Status  bool         `json:"status,omitempty"`
+	Cancel  bool         `json:"cancel,omitempty"`
+	// Ask names a Question, whose argument is Body.
+	Ask  string          `json:"ask,omitempty"`
+	Body json.RawMessage `json:"body,omitempty"`
+	// Route is set within a fleet.
+	Route Route `json:"route,omitzero"`
+}
+
+// A Route says which runner a request is for, and whose it is.
+type Route struct {
+	Runner  string      `json:"runner,omitempty"`
+	Account api.Account `json:"account,omitzero"`
+	// Client tells apart the connections of an account. Empty is one that never leaves.
+	Client string `json:"client,omitempty"`
+	// Ticket is the revision of the placement that sent a call there.
+	Ticket uint64 `json:"ticket,omitempty"`
+}
+
+// A Reply answers the Request of the same ID.
+type Reply struct {
+	ID     uint64          `json:"id"`
+	Result *api.Result     `json:"result,omitempty"`
+	Answer *api.Answer     `json:"answer,omitempty"`
+	Status *api.Status     `json:"status,omitempty"`
+	Body   json.RawMessage `json:"body,omitempty"`
+	Error  *api.Error      `json:"error,omitempty"`
+}
+
+// A Handler answers requests. Its methods are those of a api.Service, but for Close.
+type Handler func(context.Context, Request) (Reply, error)
+
+// Run implements api.Service.
+func (h Handler) Run(ctx context.Context, call api.Call) (*api.Result, error) {
+	rep, err := h(ctx, Request{Run: &call})
+	return required(rep.Result, err)
+}
+
+// Control implements api.Service.
+func (h Handler) Control(ctx context.Context, control api.Control) (*api.Answer, error) {
+	rep, err := h(ctx, Request{Control: &control})
+	return required(rep.Answer, err)
+}
+
+// Status implements api.Service.
+func (h Handler) Status(ctx context.Context) (*api.Status, error) {
+	rep, err := h(ctx, Request{Status: true})
+	return required(rep.Status, err)
+}
+
+// End implements api.Service.
+func (h Handler) End(ctx context.Context, end api.End) error {
+	_, err := h(ctx, Request{End: &end})
+	return err
+}
+
+var errMalformed = &api.Error{
+	Code:      api.CommandUncertain,
+	Uncertain: true,
+	Message:   "the runner's answer is not of the form that was asked for",
+}
+
+func required[T any](value *T, err error) (*T, error) {
+	if value == nil && err == nil {
+		return nil, errMalformed
+	}
+	return value, err
+}
+
+// Serving returns the Handler that calls a Node.
+func Serving(n api.Service) Handler {
+	return func(ctx context.Context, req Request) (rep Reply, err error) {
+		switch {
+		case req.Run != nil:
+			rep.Result, err = n.Run(ctx, *req.Run)
+		case req.Control != nil:
+			rep.Answer, err = n.Control(ctx, *req.Control)
+		case req.End != nil:
+			err = n.End(ctx, *req.End)
+		case req.Status:
+			rep.Status, err = n.Status(ctx)
+		default:
+			return Unknown(ctx, req)
+		}
+		return rep, err
+	}
+}
+
+// Unknown is the Handler that knows no request.
+func Unknown(context.Context, Request) (Reply, error) {
+	return Reply{}, api.Errorf(
+		api.RunnerVersion,
+		"the runner is of another version, and does not know this request. "+
+			"Restart it with this wheelhouse: locally, run `wheelhouse stop`",
+	)
+}
+
+// A Method is a request beside Node's, with the types of its argument and its answer.
+type Method[P, R any] string
+
+// Call puts the question to a Handler.
+func (q Method[P, R]) Call(ctx context.Context, h Handler, params P) (answer R, err error) {
+	body, _ := json.Marshal(params) // plain data cannot fail
+	rep, err := h(ctx, Request{Ask: string(q), Body: body})
+	if err == nil && json.Unmarshal(rep.Body, &answer) != nil {
+		err = errMalformed
+	}
+	return answer, err
+}
+
+// Handle returns a Handler that answers the question with do, and leaves all else to next.
+func (q Method[P, R]) Handle(next Handler, do func(context.Context, Route, P) (R, error)) Handler {
+	return func(ctx context.Context, req Request) (rep Reply, err error) {
+		var params P
+		if req.Ask != string(q) {
+			return next(ctx, req)
+		}
+		if err := json.Unmarshal(req.Body, &params); err != nil {
+			return rep, api.Errorf(api.InvalidArgument, "the request is malformed: %.200v", err)
+		}
+		answer, err := do(ctx, req.Route, params)
+		if err == nil {
+			rep.Body, err = json.Marshal(answer)
+		}
+		return rep, err
+	}
+}
+
+// None is the argument or the answer of a Question that has none.
+type None struct{}

@@ -1,0 +1,131 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/task"
+	"wheelhouse/internal/wire"
+)
+
+// ErrNotSent reports a request that did not reach the runner whole, so it did not run.
+var ErrNotSent = api.Errorf(api.RunnerOffline, "the runner went away before it got the call, so nothing ran. Try again")
+
+// A Link is the calling end of one connection, with the calls that wait on it.
+type Link struct {
+	stream *stream
+	// uncertain is the failure of a call that was sent and never answered.
+	uncertain error
+	lost      chan struct{}
+	// frozen is set if the link was closed because the runner stopped answering.
+	frozen atomic.Bool
+
+	mu      sync.Mutex
+	lastID  uint64
+	waiting map[uint64]chan Reply
+}
+
+// NewLink takes over a connection.
+func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
+	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{}), waiting: map[uint64]chan Reply{}}
+	l.uncertain = &api.Error{
+		Code:      api.CommandUncertain,
+		Uncertain: true,
+		Message: "the runner stopped before it answered, so the call may " +
+			"or may not have had its effect. Its tabs and store are gone, and the next call starts a new runner. " +
+			"Check before repeating anything",
+	}
+	if limits.Patience > 0 {
+		l.uncertain = &api.Error{
+			Code:      api.CommandUncertain,
+			Uncertain: true,
+			Message: "the way to the runner was lost before it answered, so the call may " +
+				"or may not have had its effect. It was not repeated. " +
+				"Check before repeating it; with the same operation id it never runs twice",
+		}
+	}
+	task.Go(l.read)
+	return l
+}
+
+func (l *Link) read() {
+	defer close(l.lost)
+	defer l.stream.Close()
+	for {
+		var rep Reply
+		if err := l.stream.receive(&rep); err != nil {
+			return
+		}
+		if answered := l.forget(rep.ID); answered != nil {
+			answered <- rep
+		}
+	}
+}
+
+func (l *Link) forget(id uint64) chan Reply {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	answered := l.waiting[id]
+	delete(l.waiting, id)
+	return answered
+}
+
+// Lost is closed when the connection has ended.
+func (l *Link) Lost() <-chan struct{} { return l.lost }
+
+func (l *Link) isLost() bool {
+	select {
+	case <-l.lost:
+		return true
+	default:
+		return false
+	}
+}
+
+// Close ends the connection.
+func (l *Link) Close() {
+	l.stream.Close()
+	<-l.lost
+}
+
+// Call is a Handler. It sends a request at most once.
+func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
+	if ctx.Err() != nil {
+		return rep, context.Cause(ctx)
+	}
+	answered := make(chan Reply, 1)
+	l.mu.Lock()
+	l.lastID++
+	req.ID = l.lastID
+	l.waiting[req.ID] = answered
+	l.mu.Unlock()
+	defer l.forget(req.ID)
+
+	if err := l.stream.send(ctx, req); errors.Is(err, wire.ErrTooLarge) {
+		return rep, api.Errorf(api.PayloadLimit, "nothing ran: %v", err)
+	} else if err != nil && errors.Is(err, ctx.Err()) {
+		return rep, context.Cause(ctx)
+	} else if err != nil {
+		l.Close()
+		return rep, ErrNotSent
+	}
+	select {
+	case rep = <-answered:
+	case <-ctx.Done():
+		_ = l.stream.out.Send(Request{ID: req.ID, Cancel: true}, nil) // a lost connection cancels it too
+		return rep, context.Cause(ctx)
+	case <-l.lost:
+		if len(answered) == 0 {
+			return rep, l.uncertain
+		}
+		rep = <-answered
+	}
+	if rep.Error != nil {
+		return rep, rep.Error
+	}
+	return rep, nil
+}

@@ -1,0 +1,99 @@
+// Package rpc carries api.Service over a byte stream. Locally that is a private
+// socket, and the broker makes sure that each home has one runner.
+//
+//	n := rpc.NewClient(dir, version, start) // connects at its first call
+//	defer n.Close()
+//	result, err := n.Run(ctx, cell)
+//
+// A call is sent at most once. If the runner dies before it answers, the call
+// fails as runner_command_uncertain, and the next one starts a new runner.
+package rpc
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/home"
+)
+
+const (
+	handshakeTimeout = 5 * time.Second
+	// exitTimeout is how long a runner may take to close its browsers and go.
+	exitTimeout  = 15 * time.Second
+	pollInterval = 10 * time.Millisecond
+
+	recordFile = "runner.json"
+	runnerLock = "runner.lock" // held by the runner for its whole life
+	startLock  = "start.lock"  // held by the client that is starting one
+)
+
+// A record tells clients how to reach the runner. Only the user can read it.
+//
+// Any version must be able to stop any other, so fields may be added to record,
+// hello and welcome, but never changed.
+type record struct {
+	Format int    `json:"format"`
+	PID    int    `json:"pid"`
+	Socket string `json:"socket"`
+	Token  string `json:"token"`
+}
+
+// A hello is a client's first message.
+type hello struct {
+	Token   string `json:"token"`
+	Version string `json:"version"`
+	Intent  intent `json:"intent"`
+}
+
+type intent string
+
+const (
+	// toWork needs a runner of the same version, and asks an idle one of another to go.
+	toWork intent = "work"
+	// toLook accepts any version, and replaces none.
+	toLook intent = "look"
+	toStop intent = "stop"
+)
+
+// A welcome answers a hello.
+type welcome struct {
+	// Leaving says that the runner is exiting, and another can be started.
+	Leaving bool       `json:"leaving,omitempty"`
+	Error   *api.Error `json:"error,omitempty"`
+}
+
+// A Panel says how to reach the runner's panel and HTTP API. It is the output of `wheelhouse panel --json`.
+type Panel struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+}
+
+// AskPanel starts the runner's panel if it is not running.
+const AskPanel = Method[None, Panel]("panel")
+
+func readRecord(dir home.Dir) (record, error) {
+	var r record
+	raw, err := os.ReadFile(dir.Run(recordFile))
+	if err == nil {
+		err = json.Unmarshal(raw, &r)
+	}
+	return r, err
+}
+
+func (r record) write(dir home.Dir) error {
+	raw, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	draft := dir.Run(recordFile + ".new")
+	if err := os.WriteFile(draft, raw, 0o600); err != nil {
+		return dir.Unwritable(err)
+	}
+	if err := os.Rename(draft, dir.Run(recordFile)); err != nil {
+		return fmt.Errorf("publishing the runner's address: %w", err)
+	}
+	return nil
+}

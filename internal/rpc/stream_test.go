@@ -1,0 +1,54 @@
+package rpc
+
+import (
+	"context"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"wheelhouse/internal/api"
+)
+
+// A slow connection lets a test take turns with the pieces that are written to it.
+type slow struct {
+	net.Conn
+	wrote func()
+}
+
+func (s slow) Write(p []byte) (int, error) {
+	if len(p) >= writeStep {
+		s.wrote()
+	}
+	return s.Conn.Write(p)
+}
+
+func TestSmallCallsPassALargeOneWhichCanBeGivenUp(t *testing.T) {
+	near, far := net.Pipe()
+	limits, begun := Limits{Patience: time.Minute}, make(chan struct{})
+	began := sync.OnceFunc(func() { close(begun) })
+	link := NewLink(slow{near, func() { began(); time.Sleep(50 * time.Millisecond) }}, limits)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer link.Close()
+	running.Go(func() {
+		Answer(t.Context(), far, limits, func(_ context.Context, req Request) (Reply, error) {
+			if strings.HasPrefix(req.Run.Code, "endless") {
+				t.Error("a call that was given up arrived")
+			}
+			return Reply{Result: &api.Result{Content: []api.Block{{Text: req.Run.Code}}}}, nil
+		}, func(error) {})
+	})
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	running.Go(func() { _, _ = Handler(link.Call).Run(ctx, api.Call{Code: "endless" + strings.Repeat("x", 32<<20)}) })
+	<-begun
+	for _, code := range []string{"small", strings.Repeat("y", 2*maxWhole)} {
+		result, err := Handler(link.Call).Run(t.Context(), api.Call{Code: code})
+		if err != nil || result.Content[0].Text != code {
+			t.Errorf("%.9s: %v", code, err)
+		}
+		giveUp()
+	}
+}

@@ -1,0 +1,162 @@
+package video
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Script is what to record: settings, and actions that are data only.
+type Script struct {
+	Viewport struct {
+		Width  int64 `json:"width"`
+		Height int64 `json:"height"`
+	} `json:"viewport"`
+	FPS           int      `json:"fps"`
+	Quality       int      `json:"jpegQuality"`
+	MaxDurationMs int      `json:"maxDurationMs"`
+	SettleMs      int      `json:"settleMs"`
+	ShowCursor    bool     `json:"showCursor"`
+	Actions       []Action `json:"actions"`
+}
+
+// An Action is one step of a script. Which fields it has depends on its type.
+type Action struct {
+	Type         string                   `json:"type"`
+	Selector     string                   `json:"selector"`
+	X            float64                  `json:"x"`
+	Y            float64                  `json:"y"`
+	Button       string                   `json:"button"`
+	DoubleClick  bool                     `json:"doubleClick"`
+	Text         string                   `json:"text"`
+	DeltaX       float64                  `json:"deltaX"`
+	DeltaY       float64                  `json:"deltaY"`
+	Times        int                      `json:"times"`
+	Path         []struct{ X, Y float64 } `json:"path"`
+	State        string                   `json:"state"`
+	TimeoutMs    int                      `json:"timeoutMs"`
+	DurationMs   int                      `json:"durationMs"`
+	IntervalMs   int                      `json:"intervalMs"`
+	DelayAfterMs int                      `json:"delayAfterMs"`
+}
+
+// grammar gives each type's required keys, then its optional ones. "target" is a selector, or x and y.
+var grammar = map[string][2]string{
+	"wait":     {"durationMs", ""},
+	"click":    {"target", "button doubleClick delayAfterMs"},
+	"type":     {"selector text", "delayAfterMs"},
+	"hover":    {"target", "durationMs delayAfterMs"},
+	"scrollTo": {"target", "durationMs delayAfterMs"},
+	"move":     {"x y", "durationMs delayAfterMs"},
+	"scroll":   {"deltaY", "deltaX durationMs delayAfterMs"},
+	"wheel":    {"deltaY", "deltaX times intervalMs delayAfterMs"},
+	"drag":     {"path", "durationMs delayAfterMs"},
+	"waitFor":  {"selector", "state timeoutMs delayAfterMs"},
+}
+
+// ParseScript reads and checks the options of a recording.
+func ParseScript(options json.RawMessage) (*Script, error) {
+	s := &Script{FPS: 25, Quality: 80, MaxDurationMs: 60_000, SettleMs: 300, ShowCursor: true}
+	s.Viewport.Width, s.Viewport.Height = 1280, 720
+	if err := strictly(options, s); err != nil {
+		return nil, err
+	}
+	return s, errors.Join(
+		between("fps", s.FPS, 1, 60),
+		between("jpegQuality", s.Quality, 1, 100),
+		between("maxDurationMs", s.MaxDurationMs, 1000, 90_000),
+		between("settleMs", s.SettleMs, 0, 90_000),
+		between("the number of actions", len(s.Actions), 0, 500),
+	)
+}
+
+func strictly(raw []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be %s", wrong.Field, wrong.Value)
+	}
+	return err
+}
+
+func between(name string, value, low, high int) error {
+	if value < low || value > high {
+		return fmt.Errorf("%s must be from %d to %d", name, low, high)
+	}
+	return nil
+}
+
+// UnmarshalJSON holds an action to the keys and ranges of its type.
+func (a *Action) UnmarshalJSON(raw []byte) error {
+	var given map[string]any
+	if json.Unmarshal(raw, &given) != nil {
+		return errors.New("an action must be an object")
+	}
+	kind, _ := given["type"].(string)
+	rule, known := grammar[kind]
+	if !known {
+		return fmt.Errorf(
+			"there is no action of type %.40q. The types are %s",
+			kind,
+			strings.Join(slices.Sorted(maps.Keys(grammar)), ", "),
+		)
+	}
+	target := "x y"
+	if _, bySelector := given["selector"]; bySelector {
+		target = "selector"
+	}
+	required := strings.Fields(strings.Replace(rule[0], "target", target, 1))
+	accepted := slices.Concat([]string{"type"}, required, strings.Fields(rule[1]))
+	missing := slices.ContainsFunc(required, func(key string) bool { return given[key] == nil })
+	if missing ||
+		slices.ContainsFunc(
+			slices.Collect(maps.Keys(given)),
+			func(key string) bool { return !slices.Contains(accepted, key) },
+		) {
+		return fmt.Errorf(
+			"a %s action needs %s, and may have only: %s",
+			kind,
+			strings.Replace(rule[0], "target", "selector, or x and y", 1),
+			strings.Join(accepted, ", "),
+		)
+	}
+
+	type plain Action
+	*a = Action{Times: 1, State: "visible", TimeoutMs: 3000, Button: "left"}
+	if err := strictly(raw, (*plain)(a)); err != nil {
+		return err
+	}
+	err := errors.Join(
+		between("durationMs", a.DurationMs, 0, 90_000),
+		between("intervalMs", a.IntervalMs, 0, 90_000),
+		between(
+			"delayAfterMs",
+			a.DelayAfterMs,
+			0,
+			90_000,
+		),
+		between("times", a.Times, 1, 100),
+		between("timeoutMs", a.TimeoutMs, 1, 30_000),
+		between("the length of text", utf8.RuneCountInString(a.Text), 0, 100_000),
+	)
+	if target == "selector" {
+		err = errors.Join(err, between("the length of selector", utf8.RuneCountInString(a.Selector), 1, 2000))
+	}
+	if kind == "drag" {
+		err = errors.Join(err, between("the number of points in path", len(a.Path), 2, 200))
+	}
+	if !slices.Contains([]string{"left", "right", "middle"}, a.Button) ||
+		!slices.Contains([]string{"attached", "detached", "visible", "hidden"}, a.State) {
+		err = errors.Join(
+			err,
+			errors.New("button must be left, right or middle, and state attached, detached, visible or hidden"),
+		)
+	}
+	return err
+}
