@@ -1,0 +1,28 @@
+// Package textutil shortens text without splitting a UTF-8 character.
+//
+//	textutil.Truncate("harbour", 4)  // "harb"
+//	textutil.Ellipsize("harbour", 4) // "harb…"
+package textutil
+
+import "strings"
+
+// Truncate returns at most the first maxChars runes of text. It adds no ellipsis.
+func Truncate(text string, maxChars int) string {
+	if len(text) <= maxChars {
+		return text
+	}
+	runes := []rune(text)
+	if len(runes) <= maxChars {
+		return text
+	}
+	return string(runes[:maxChars])
+}
+
+// Ellipsize returns text unchanged if it has at most maxBytes bytes. Otherwise it returns the
+// valid UTF-8 in the first maxBytes bytes, followed by "…", which does not count toward the limit.
+func Ellipsize(text string, maxBytes int) string {
+	if len(text) <= maxBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
+}
