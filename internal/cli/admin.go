@@ -24,46 +24,46 @@ import (
 
 func adminCommand() *cobra.Command {
 	removeKept := func(kind string) *cobra.Command {
-		return act(
+		return adminAction(
 			"remove ACCOUNT NAME",
 			"Delete a "+kind+" from its runner",
-			fleet.RemoveKept,
+			fleet.RemoveResource,
 			&fleet.AdminRequest{To: kind},
 		)
 	}
 	listKept := func() *cobra.Command {
-		return list(
+		return adminList(
 			"list [ACCOUNT]",
 			"List the profiles and the named desktops",
-			fleet.ListKept,
+			fleet.ListResources,
 			&fleet.AdminRequest{},
 			placedRows,
 		)
 	}
 	newest := &fleet.AdminRequest{}
-	audit := list("audit", "Show the newest takeovers and admin acts", fleet.ListEvents, newest, eventRows)
+	audit := adminList("audit", "Show the newest takeovers and admin acts", fleet.ListEvents, newest, eventRows)
 	audit.Flags().IntVar(&newest.Count, "last", 50, "show this `NUMBER` of entries")
 
 	return group("admin", "Manage the accounts and runners of the server that runs with this home",
 		group(
 			"account",
 			"Manage accounts",
-			withLimits("add ACCOUNT", "Add an account, and print its agent's token", fleet.AddAccount),
-			act(
+			accountCommand("add ACCOUNT", "Add an account, and print its agent's token", fleet.AddAccount),
+			adminAction(
 				"login ACCOUNT",
 				"Print a new token for a person, who can watch and take over",
-				fleet.Login,
+				fleet.AddLogin,
 				&fleet.AdminRequest{},
 			),
-			list("list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows),
-			withLimits("set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount),
-			act(
+			adminList("list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows),
+			accountCommand("set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount),
+			adminAction(
 				"rotate ACCOUNT",
 				"Revoke all of an account's tokens, close its sessions, and print a new one for its agent",
 				fleet.RotateTokens,
 				&fleet.AdminRequest{},
 			),
-			act(
+			adminAction(
 				"remove ACCOUNT",
 				"Remove an account, and delete its sessions, profiles, desktops and attachments",
 				fleet.RemoveAccount,
@@ -73,28 +73,28 @@ func adminCommand() *cobra.Command {
 		group(
 			"runner",
 			"Manage runners",
-			act("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.AdminRequest{}),
-			list("list", "List the runners", fleet.ListRunners, &fleet.AdminRequest{}, runnerRows),
-			act(
+			adminAction("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.AdminRequest{}),
+			adminList("list", "List the runners", fleet.ListRunners, &fleet.AdminRequest{}, runnerRows),
+			adminAction(
 				"drain NAME",
 				"Send it no new sessions, and let those that it has go on",
 				fleet.SetRunner,
 				&fleet.AdminRequest{To: fleet.Draining},
 			),
-			act(
+			adminAction(
 				"disable NAME",
 				"Send it no new sessions, and close those that it has",
 				fleet.SetRunner,
 				&fleet.AdminRequest{To: fleet.Disabled},
 			),
-			act("enable NAME", "Undo drain or disable", fleet.SetRunner, &fleet.AdminRequest{To: fleet.Enabled}),
-			act(
+			adminAction("enable NAME", "Undo drain or disable", fleet.SetRunner, &fleet.AdminRequest{To: fleet.Enabled}),
+			adminAction(
 				"remove NAME",
 				"Revoke a runner. Its profiles wait for another of the same name, or a release",
 				fleet.RemoveRunner,
 				&fleet.AdminRequest{},
 			),
-			act(
+			adminAction(
 				"release NAME",
 				"Release all that is on a runner that is lost for good",
 				fleet.ReleaseRunner,
@@ -104,11 +104,11 @@ func adminCommand() *cobra.Command {
 		group(
 			"session",
 			"List sessions, and release them from their runners",
-			list("list [ACCOUNT]", "List the open sessions", fleet.ListSessions, &fleet.AdminRequest{}, placedRows),
-			act(
+			adminList("list [ACCOUNT]", "List the open sessions", fleet.ListSessions, &fleet.AdminRequest{}, placedRows),
+			adminAction(
 				"release ACCOUNT NAME",
 				"Let a session start afresh on any runner, without its logins, files and receipts",
-				fleet.Release,
+				fleet.ReleaseSession,
 				&fleet.AdminRequest{},
 			),
 		),
@@ -117,14 +117,14 @@ func adminCommand() *cobra.Command {
 		group(
 			"switch",
 			"Turn the browser or the computer on or off for everybody",
-			list("list", "Show the switches", fleet.ListSwitches, &fleet.AdminRequest{}, switchRows),
-			act(
+			adminList("list", "Show the switches", fleet.ListSwitches, &fleet.AdminRequest{}, switchRows),
+			adminAction(
 				"on NAME",
 				"Turn "+fleet.BrowserSwitch+" or "+fleet.ComputerSwitch+" on",
 				fleet.SetSwitch,
 				&fleet.AdminRequest{To: "on"},
 			),
-			act(
+			adminAction(
 				"off NAME",
 				"Turn one off, which closes every session",
 				fleet.SetSwitch,
@@ -145,8 +145,8 @@ func group(name, short string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// asking returns a command that puts a question to the server. The words ACCOUNT and NAME in its usage say where its arguments go.
-func asking[R any](
+// adminRPCCommand returns a command that puts a question to the server. The words ACCOUNT and NAME in its usage say where its arguments go.
+func adminRPCCommand[R any](
 	use, short string,
 	question rpc.Method[fleet.AdminRequest, R],
 	order *fleet.AdminRequest,
@@ -188,9 +188,9 @@ func asking[R any](
 	}
 }
 
-// act prints only the server's text, so that a script can take a token as it is.
-func act(use, short string, question rpc.Method[fleet.AdminRequest, string], order *fleet.AdminRequest) *cobra.Command {
-	return asking(use, short, question, order, func(cmd *cobra.Command, text string) (err error) {
+// adminAction prints only the server's text, so that a script can take a token as it is.
+func adminAction(use, short string, question rpc.Method[fleet.AdminRequest, string], order *fleet.AdminRequest) *cobra.Command {
+	return adminRPCCommand(use, short, question, order, func(cmd *cobra.Command, text string) (err error) {
 		if text != "" {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
 		}
@@ -198,9 +198,9 @@ func act(use, short string, question rpc.Method[fleet.AdminRequest, string], ord
 	})
 }
 
-func withLimits(use, short string, question rpc.Method[fleet.AdminRequest, string]) *cobra.Command {
+func accountCommand(use, short string, question rpc.Method[fleet.AdminRequest, string]) *cobra.Command {
 	order, usual := &fleet.AdminRequest{}, fleet.DefaultQuota
-	cmd := act(use, short, question, order)
+	cmd := adminAction(use, short, question, order)
 	flags := cmd.Flags()
 	flags.IntVar(
 		&order.Quota.Sessions,
@@ -243,15 +243,15 @@ func withLimits(use, short string, question rpc.Method[fleet.AdminRequest, strin
 	return cmd
 }
 
-// list prints JSON, or a table whose first row is its heading.
-func list[R any](
+// adminList prints JSON, or a table whose first row is its heading.
+func adminList[R any](
 	use, short string,
 	question rpc.Method[fleet.AdminRequest, R],
 	order *fleet.AdminRequest,
 	rows func(R) [][]any,
 ) *cobra.Command {
 	var asJSON bool
-	cmd := asking(use, short, question, order, func(cmd *cobra.Command, answer R) error {
+	cmd := adminRPCCommand(use, short, question, order, func(cmd *cobra.Command, answer R) error {
 		if asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(answer)
 		}
@@ -309,7 +309,7 @@ func runnerRows(runners []api.FleetRunner) [][]any {
 	return rows
 }
 
-func placedRows(all []fleet.Placed) [][]any {
+func placedRows(all []fleet.PlacedItem) [][]any {
 	rows := [][]any{{"ACCOUNT", "KIND", "NAME", "RUNNER"}}
 	for _, p := range all {
 		rows = append(rows, []any{p.Account, p.Kind, p.Name, p.Runner + map[bool]string{true: " (offline)"}[p.Lost]})

@@ -32,10 +32,10 @@ func mcpCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// With a handler, a closed output is an error to act on, and not the end of the process.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			front := newFrontEnd(cmd, ownSession("mcp"))
+			front := newFrontEnd(cmd, throwawaySession("mcp"))
 			defer front.Close()
 			offer := front.offer(cmd.Context())
-			if os.Geteuid() == 0 && front.server() == nil {
+			if os.Geteuid() == 0 && front.fleetClient() == nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
 			}
 			return mcpserver.Serve(cmd.Context(), mcpserver.Stdio(os.Stdin, os.Stdout), front, front.template, offer)
@@ -65,7 +65,7 @@ func jsCommand() *cobra.Command {
 			}
 			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(
 				timeoutMs,
-			)*time.Millisecond, front.server() == nil
+			)*time.Millisecond, front.fleetClient() == nil
 			if cell.Code == "-" {
 				cell.Code, err = readCode(cmd.InOrStdin())
 				if err != nil {
@@ -81,7 +81,7 @@ func jsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if front.server() != nil {
+			if front.fleetClient() != nil {
 				err = saveImages(result)
 			}
 			return cmp.Or(printResult(cmd, result), err)

@@ -30,10 +30,10 @@ var errReported = errors.New("reported")
 
 // Main runs the command line, and returns its exit code.
 func Main(args []string) int {
-	if len(args) == 1 && args[0] == workerCommand { // before anything else, since the first cell waits for it
+	if len(args) == 1 && args[0] == workerCommandName { // before anything else, since the first cell waits for it
 		return runWorker()
 	}
-	if len(args) == 1 && args[0] == pdfCommand {
+	if len(args) == 1 && args[0] == pdfCommandName {
 		return runPDFWorker()
 	}
 	if len(args) > 0 && args[0] == guest.SupervisorCommand {

@@ -33,13 +33,13 @@ import (
 
 // The commands that wheelhouse runs for itself.
 const (
-	daemonName    = "local-runner"
-	workerCommand = "cell-worker"
-	pdfCommand    = "pdf-worker"
+	daemonCommandName    = "local-runner"
+	workerCommandName = "cell-worker"
+	pdfCommandName    = "pdf-worker"
 )
 
-// linger is how long the runner stays with no client and no session.
-const linger = 10 * time.Second
+// runnerLinger is how long the runner stays with no client and no session.
+const runnerLinger = 10 * time.Second
 
 func runWorker() int {
 	if err := worker.Main(os.Stdin, os.Stdout, jsapi.Program); err != nil {
@@ -59,7 +59,7 @@ func runPDFWorker() int {
 
 func daemonCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: daemonName, Hidden: true, Args: cobra.NoArgs,
+		Use: daemonCommandName, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may not wait for its answer
 			server, local, err := startRunner(cmd)
@@ -73,7 +73,7 @@ func daemonCommand() *cobra.Command {
 			defer local.panel.Close()
 			slog.Info("runner started", "pid", os.Getpid(), "version", version.String())
 			defer slog.Info("runner stopping")
-			server.Serve(cmd.Context(), local, linger)
+			server.Serve(cmd.Context(), local, runnerLinger)
 			return nil
 		},
 	}
@@ -89,7 +89,7 @@ type localRunner struct {
 
 func (l *localRunner) Connect() (rpc.Handler, func()) {
 	n := l.Runner.Connect()
-	return rpc.AskPanel.Handle(rpc.Serving(n), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
+	return rpc.AskPanel.Handle(rpc.ServiceHandler(n), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
 		url, token, err := l.panel.Access()
 		return rpc.Panel{URL: url, Token: token}, err
 	}), func() { n.Close() }
@@ -99,7 +99,7 @@ func (l *localRunner) Connect() (rpc.Handler, func()) {
 func (l *localRunner) Sessions() int { return l.Runner.Sessions() + l.Windows() }
 
 // Needed counts a person who has the panel open as a client.
-func (l *localRunner) Needed() bool { return time.Since(l.panel.Used()) < 2*linger }
+func (l *localRunner) Needed() bool { return time.Since(l.panel.LastUsed()) < 2*runnerLinger }
 
 // machineOptions returns those that follow from the settings of a home.
 func machineOptions(dir home.Dir, settings config.Settings, scratch string) runner.Options {
@@ -108,14 +108,14 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 		Browsers:           dir.Browsers(),
 		Scratch:            scratch,
 		Ports:              &egress.Ports{},
-		Worker:             func() (*exec.Cmd, error) { return proc.Self(workerCommand) },
+		Worker:             func() (*exec.Cmd, error) { return proc.Self(workerCommandName) },
 		MaxDesktops:        settings.MaxDesktops,
 		DesktopIdleTimeout: time.Duration(settings.DesktopIdleMs) * time.Millisecond,
 		MaxSessions:        settings.MaxSessions,
 		IdleTimeout:        time.Duration(settings.IdleTimeoutMs) * time.Millisecond,
 		MaxFileBytes:       int64(settings.MaxFileBytes),
 	}
-	options.PDFWorker = func() (*exec.Cmd, error) { return proc.Self(pdfCommand) }
+	options.PDFWorker = func() (*exec.Cmd, error) { return proc.Self(pdfCommandName) }
 	if !settings.BrowserEnabled {
 		options.NoBrowser = api.Errorf(
 			api.BackendUnavailable,
@@ -167,7 +167,7 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 func startLog(dir home.Dir) error {
 	log := logFile{&lumberjack.Logger{Filename: dir.Log(), MaxSize: 2, MaxBackups: 1}}
 	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
-	return log.catchCrash()
+	return log.redirectCrashOutput()
 }
 
 type logFile struct{ rotating *lumberjack.Logger }
@@ -176,10 +176,10 @@ type logFile struct{ rotating *lumberjack.Logger }
 func (l logFile) Write(line []byte) (int, error) {
 	_ = debug.SetCrashOutput(nil, debug.CrashOptions{}) // closing cannot fail
 	n, err := l.rotating.Write(line)
-	return n, cmp.Or(err, l.catchCrash())
+	return n, cmp.Or(err, l.redirectCrashOutput())
 }
 
-func (l logFile) catchCrash() error {
+func (l logFile) redirectCrashOutput() error {
 	file, err := os.OpenFile(l.rotating.Filename, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

@@ -17,8 +17,8 @@ import (
 	"wheelhouse/internal/profile"
 )
 
-// standInAfter is how long a demo with no terminal waits for a person.
-const standInAfter = 5 * time.Second
+// scriptedLoginDelay is how long a demo with no terminal waits for a person.
+const scriptedLoginDelay = 5 * time.Second
 
 func demoCommand() *cobra.Command {
 	var handoff bool
@@ -59,21 +59,21 @@ func runHandoff(cmd *cobra.Command, server demo.Server) error {
 	standIn := make(chan struct{})
 	story := demo.Handoff{
 		Server:  server,
-		Name:    ownSession("demo").ID,
+		Name:    throwawaySession("demo").ID,
 		Panel:   front.panel,
-		StandIn: standIn,
+		StartScript: standIn,
 		Out:     cmd.OutOrStdout(),
 	}
 	story.Close = func(ctx context.Context) error { return front.End(ctx, api.End{Session: story.Name, Close: true}) }
 	if isTerminal(cmd.InOrStdin()) {
-		story.Invitation = "Or press Enter, and a script will stand in for you."
+		story.ScriptHint = "Or press Enter, and a script will stand in for you."
 		go func() { // it ends with the process
 			_, _ = bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
 			close(standIn)
 		}()
 	} else {
-		story.Invitation = "There is no terminal, so a script stands in if nobody has taken over in a few seconds."
-		defer time.AfterFunc(standInAfter, func() { close(standIn) }).Stop()
+		story.ScriptHint = "There is no terminal, so a script stands in if nobody has taken over in a few seconds."
+		defer time.AfterFunc(scriptedLoginDelay, func() { close(standIn) }).Stop()
 	}
 	defer func() { // after an interrupt too; there may be neither
 		ctx := context.WithoutCancel(cmd.Context())

@@ -33,7 +33,7 @@ func doctorCommand() *cobra.Command {
 		Long:  "Check that cells and the browser work, by using them, and say how to fix what does not.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d := doctor{front: newFrontEnd(cmd, api.SessionSpec{}), session: ownSession("doctor")}
+			d := doctor{front: newFrontEnd(cmd, api.SessionSpec{}), session: throwawaySession("doctor")}
 			defer d.front.Close()
 			out := cmd.OutOrStdout()
 			fmt.Fprintf(out, "wheelhouse %s on %s/%s\n", version.String(), runtime.GOOS, runtime.GOARCH)
@@ -93,8 +93,8 @@ func (d doctor) runner(ctx context.Context) (finding, error) {
 	return finding{text: fmt.Sprintf("process %d, logging to %s", status.Runner.PID, d.front.dir.Log())}, nil
 }
 
-// value runs a cell in the doctor's own session, and returns the text of its value.
-func (d doctor) value(ctx context.Context, code string) (string, error) {
+// eval runs a cell in the doctor's own session, and returns the text of its value.
+func (d doctor) eval(ctx context.Context, code string) (string, error) {
 	cell, err := d.front.template()
 	if err != nil {
 		return "", err
@@ -113,7 +113,7 @@ func (d doctor) value(ctx context.Context, code string) (string, error) {
 }
 
 func (d doctor) cells(ctx context.Context) (finding, error) {
-	_, err := d.value(ctx, "6 * 7")
+	_, err := d.eval(ctx, "6 * 7")
 	if runtime.GOOS != "linux" {
 		return finding{"they run in a process of their own, but this system has no jail for it", true}, err
 	}
@@ -133,7 +133,7 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 				"snap or Flatpak",
 		)
 	}
-	used, err := d.value(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
+	used, err := d.eval(ctx, "await page.snapshot(); await page.screenshot(); browser.version()")
 	if err != nil {
 		return finding{}, err
 	}
@@ -163,7 +163,7 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 
 // backends uses a tab in each browser. One that cannot be had says why when it is asked for by its type.
 func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
-	found, err := d.value(
+	found, err := d.eval(
 		ctx,
 		"const found = []; for (const { id, name } of await agent.browsers.list()) { const b = await "+
 			"agent.browsers.get(id), t = await b.tabs.new(); await t.screenshot(); await t.close(); "+
@@ -173,7 +173,7 @@ func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 		return finding{text: found}, err
 	}
 	for _, name := range names {
-		_, err := d.value(
+		_, err := d.eval(
 			ctx,
 			"(await agent.browsers.get('"+cmp.Or(
 				map[string]string{api.Window: "iab", api.Extension: "extension"}[name],
@@ -201,7 +201,7 @@ func (d doctor) desktop(ctx context.Context) (finding, error) {
 	case provider == api.Sandbox && advice != "":
 		return finding{}, errors.New(advice)
 	}
-	said, err := d.value(
+	said, err := d.eval(
 		ctx,
 		"await agent.computer.shell('true'); await agent.computer.screenshot({ emit: false }); (await "+
 			"agent.computerUse.requestAccess()).message ?? ''",

@@ -24,8 +24,8 @@ import (
 
 const (
 	tokenVariable = "WHEELHOUSE_TOKEN"
-	// offerTime is how long the list of tools waits for a server to say what it has.
-	offerTime = 3 * time.Second
+	// offerTimeout is how long the list of tools waits for a server to say what it has.
+	offerTimeout = 3 * time.Second
 )
 
 // A frontEnd is a command's connection to the runner, which it starts when it must, or to a fleet.
@@ -38,7 +38,7 @@ type frontEnd struct {
 	local    *rpc.Client
 
 	mu     sync.Mutex
-	cell   *api.Call
+	cachedTemplate   *api.Call
 	remote *protocol.Client
 }
 
@@ -48,10 +48,10 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 		cmd:      cmd,
 		dir:      dir,
 		fallback: fallback,
-		local:    rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonName)),
+		local:    rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonCommandName)),
 	}
 	f.Handler = func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
-		if remote := f.server(); remote != nil {
+		if remote := f.fleetClient(); remote != nil {
 			return remote.Handler(ctx, req)
 		}
 		return f.local.Handler(ctx, req)
@@ -59,8 +59,8 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	return f
 }
 
-// server is nil until template has found that there is one.
-func (f *frontEnd) server() *protocol.Client {
+// fleetClient is nil until template has found that there is one.
+func (f *frontEnd) fleetClient() *protocol.Client {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.remote
@@ -68,13 +68,13 @@ func (f *frontEnd) server() *protocol.Client {
 
 // Close implements api.Service.
 func (f *frontEnd) Close() error {
-	if remote := f.server(); remote != nil {
+	if remote := f.fleetClient(); remote != nil {
 		return remote.Close()
 	}
 	return f.local.Close()
 }
 
-func (f *frontEnd) load() (config.Settings, error) {
+func (f *frontEnd) settings() (config.Settings, error) {
 	_, settings, err := loadSettings(f.cmd)
 	return settings, err
 }
@@ -113,8 +113,8 @@ func remoteClient(cmd *cobra.Command, settings config.Settings) (*protocol.Clien
 	return protocol.NewClient(&protocol.Dialer{Servers: settings.Servers, Token: token, CA: network.CA}), nil
 }
 
-// ownSession returns a session that closes when its client leaves.
-func ownSession(prefix string) api.SessionSpec {
+// throwawaySession returns a session that closes when its client leaves.
+func throwawaySession(prefix string) api.SessionSpec {
 	return api.SessionSpec{ID: prefix + "-" + strings.ToLower(rand.Text()[:8])}
 }
 
@@ -123,10 +123,10 @@ func ownSession(prefix string) api.SessionSpec {
 func (f *frontEnd) template() (api.Call, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.cell != nil {
-		return *f.cell, nil
+	if f.cachedTemplate != nil {
+		return *f.cachedTemplate, nil
 	}
-	settings, err := f.load()
+	settings, err := f.settings()
 	if err == nil {
 		f.remote, err = remoteClient(f.cmd, settings)
 	}
@@ -141,21 +141,21 @@ func (f *frontEnd) template() (api.Call, error) {
 	if err != nil {
 		return api.Call{}, err
 	}
-	f.cell = &cell
+	f.cachedTemplate = &cell
 	return cell, nil
 }
 
 // offer returns the tools to list. With bad settings, or no server, it still has some, whose calls then say what is wrong.
 func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
-	if settings, err := f.load(); err == nil {
+	if settings, err := f.settings(); err == nil {
 		offer.Sets = settings.Tools
 	} else if offer.Sets, _ = f.cmd.Flags().GetStringSlice("tools"); !slices.Contains(offer.Sets, catalog.JS) && len(catalog.Tools(offer.Sets...)) == 0 {
 		offer.Sets = []string{catalog.JS}
 	}
 	call, _ := f.template()
 	offer.Desktop = call.Session.Computer.Provider != ""
-	if remote := f.server(); remote != nil {
-		ctx, cancel := context.WithTimeout(ctx, offerTime)
+	if remote := f.fleetClient(); remote != nil {
+		ctx, cancel := context.WithTimeout(ctx, offerTimeout)
 		defer cancel()
 		if status, err := remote.Status(ctx); err == nil && status.Runner != nil && status.Runner.Offer != nil {
 			offer.Offer = *status.Runner.Offer

@@ -85,7 +85,7 @@ func showInstallation(ctx context.Context, n api.Service, out io.Writer, every t
 			}
 			now := status.Runner.Installation
 			if isTerminal(out) {
-				draw(bar(now))
+				draw(progressBar(now))
 			} else if now.Message != step {
 				fmt.Fprintln(out, now.Message)
 			}
@@ -95,7 +95,7 @@ func showInstallation(ctx context.Context, n api.Service, out io.Writer, every t
 	return func() { cancel(); showing.Wait() }
 }
 
-func bar(i api.Installation) string {
+func progressBar(i api.Installation) string {
 	const width = 25
 	if i.Progress == nil {
 		return i.Message + "..."

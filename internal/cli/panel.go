@@ -14,7 +14,7 @@ import (
 )
 
 func (f *frontEnd) panel(ctx context.Context) (panel.Client, error) {
-	if _, err := f.load(); err != nil {
+	if _, err := f.settings(); err != nil {
 		return panel.Client{}, err
 	}
 	access, err := rpc.AskPanel.Call(ctx, f.Handler, rpc.None{})

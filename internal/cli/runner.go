@@ -48,12 +48,12 @@ func runnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			socket, err := occupy(cmd.Context(), dir.Joined(), "a runner")
+			socket, err := lockHome(cmd.Context(), dir.Joined(), "a runner")
 			if err != nil {
 				return err
 			}
 			defer socket.Close()
-			defer reside(socket, rpc.Unknown)()
+			defer serveSocket(socket, rpc.Unknown)()
 			logAsJSON(cmd.ErrOrStderr())
 
 			dialer := &protocol.Dialer{Servers: settings.Servers, Token: token, CA: defaults.Network.CA}
@@ -98,16 +98,16 @@ type fleetRunner struct {
 	member  *member.Member
 }
 
-// accounts is a machine as a member sees it.
-type accounts struct{ *runner.Machine }
+// memberMachine is a machine as a member sees it.
+type memberMachine struct{ *runner.Machine }
 
-func (a accounts) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
+func (a memberMachine) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
 
 func newFleetRunner(options runner.Options) *fleetRunner {
 	r := &fleetRunner{home: options.Home}
 	hello := protocol.Hello{
 		Protocol:    protocol.Version,
-		Oldest:      protocol.Oldest,
+		Oldest:      protocol.OldestVersion,
 		Version:     version.String(),
 		Features:    []string{protocol.Attachments},
 		MaxSessions: options.MaxSessions,
@@ -121,7 +121,7 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 	}
 	options.Panel, options.Changed = r, func() { r.member.Changed() }
 	r.machine = runner.NewMachine(options)
-	r.member = member.New(member.Options{Machine: accounts{r.machine}, Hello: hello, IdleTimeout: options.IdleTimeout})
+	r.member = member.New(member.Options{Machine: memberMachine{r.machine}, Hello: hello, IdleTimeout: options.IdleTimeout})
 	if installation := r.machine.Installation(); installation.Status == api.Failed {
 		slog.Warn("no browser can start on this runner", "error", installation.Error)
 	}
@@ -129,7 +129,7 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 }
 
 func (r *fleetRunner) URL(session string) (string, error) {
-	return r.member.PanelURL() + panel.PlaceOf(session), nil
+	return r.member.PanelURL() + panel.SessionPath(session), nil
 }
 
 // Summon does nothing, since nobody sits at a runner.

@@ -26,8 +26,8 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// drainTime is how long running calls have to finish when a server is told to stop.
-const drainTime = 20 * time.Second
+// drainTimeout is how long running calls have to finish when a server is told to stop.
+const drainTimeout = 20 * time.Second
 
 func serveCommand() *cobra.Command {
 	return withFlags(&cobra.Command{
@@ -53,15 +53,15 @@ func serveCommand() *cobra.Command {
 
 func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out, nil))) }
 
-// A resident is a process that stays, and answers on its home's private socket. It implements rpc.Runner.
-type resident rpc.Handler
+// A socketService is a process that stays, and answers on its home's private socket. It implements rpc.Runner.
+type socketService rpc.Handler
 
-func (r resident) Connect() (rpc.Handler, func()) { return rpc.Handler(r), func() {} }
-func (resident) Sessions() int                    { return 0 }
-func (resident) Needed() bool                     { return true }
+func (r socketService) Connect() (rpc.Handler, func()) { return rpc.Handler(r), func() {} }
+func (socketService) Sessions() int                    { return 0 }
+func (socketService) Needed() bool                     { return true }
 
-// occupy takes a home's lock, which also gives it a scratch folder and a private socket.
-func occupy(ctx context.Context, dir home.Dir, what string) (*rpc.Server, error) {
+// lockHome takes a home's lock, which also gives it a scratch folder and a private socket.
+func lockHome(ctx context.Context, dir home.Dir, what string) (*rpc.Server, error) {
 	if pid, running := rpc.Running(dir); running {
 		return nil, api.Errorf(
 			api.InvalidConfig,
@@ -74,11 +74,11 @@ func occupy(ctx context.Context, dir home.Dir, what string) (*rpc.Server, error)
 	return rpc.Listen(ctx, dir, version.String())
 }
 
-// reside answers on a private socket until leave is called.
-func reside(socket *rpc.Server, handle rpc.Handler) (leave func()) {
+// serveSocket answers on a private socket until leave is called.
+func serveSocket(socket *rpc.Server, handle rpc.Handler) (leave func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	serving.Go(func() { socket.Serve(ctx, resident(handle), time.Hour) })
+	serving.Go(func() { socket.Serve(ctx, socketService(handle), time.Hour) })
 	return func() { cancel(); serving.Wait() }
 }
 
@@ -88,7 +88,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	if err != nil {
 		return err
 	}
-	socket, err := occupy(ctx, dir.Server(), "a server")
+	socket, err := lockHome(ctx, dir.Server(), "a server")
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	}
 	closeFleet := sync.OnceFunc(server.Close)
 	defer closeFleet()
-	defer reside(socket, server.Admin())()
+	defer serveSocket(socket, server.Admin())()
 	stopRunner := func() {}
 	if !given.NoRunner {
 		options := machineOptions(dir, settings, socket.Scratch)
@@ -158,7 +158,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	}
 
 	slog.Info("stopping")
-	draining, cancel := context.WithTimeout(context.Background(), drainTime)
+	draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	server.Drain(draining)
 	stopRunner()
@@ -182,12 +182,12 @@ func originOf(address *net.TCPAddr, secure bool) string {
 
 // startOwnRunner joins a runner to the server that it is in, through the same protocol as any other.
 func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, shared bool) (stop func(), err error) {
-	name, pass := "local", fleet.RunnerPass{}
+	name, pass := "local", fleet.RunnerCredential{}
 	if shared {
-		name, err = lastingName(filepath.Join(string(r.home), "name"))
+		name, err = persistentRunnerName(filepath.Join(string(r.home), "name"))
 	}
 	if err == nil {
-		pass, err = server.OwnRunner(ctx, name)
+		pass, err = server.RegisterOwnRunner(ctx, name)
 	}
 	if err != nil {
 		r.machine.Close()
@@ -197,11 +197,11 @@ func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, s
 	var running sync.WaitGroup
 	running.Go(func() {
 		err := r.join(life, func(context.Context) (io.ReadWriteCloser, error) {
-			if err := server.Check(pass); err != nil {
+			if err := server.CheckRunner(pass); err != nil {
 				return nil, err
 			}
 			near, far := net.Pipe()
-			server.Attach(pass, far)
+			server.AttachRunner(pass, far)
 			return near, nil
 		})
 		if err != nil {
@@ -211,8 +211,8 @@ func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, s
 	return func() { cancel(); running.Wait() }, nil
 }
 
-// lastingName returns a name for a server's own runner that no other server's has, and that stays with its files.
-func lastingName(path string) (string, error) {
+// persistentRunnerName returns a name for a server's own runner that no other server's has, and that stays with its files.
+func persistentRunnerName(path string) (string, error) {
 	name, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(name) == 0 {
 		name = []byte("local-" + strings.ToLower(rand.Text()[:6]))

@@ -180,7 +180,7 @@ func endWithNoRunner(ctx context.Context, end api.End) error {
 	if !slices.ContainsFunc(storedPauses(dir), isThisSession) {
 		return fmt.Errorf("there is no session %q: %w", end.Session, rpc.ErrNoRunner)
 	}
-	client := rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonName))
+	client := rpc.NewClient(dir, version.String(), rpc.Spawn(dir, daemonCommandName))
 	defer client.Close()
 	return client.End(ctx, end)
 }

@@ -48,7 +48,7 @@ func setupCommand() *cobra.Command {
 				return err
 			}
 			if cmd.ArgsLenAtDash() > 0 {
-				server.Flags = withWholePaths(args[1:])
+				server.Flags = withAbsolutePaths(args[1:])
 			}
 			if err := checkMCPFlags(server.Flags, cmd.ErrOrStderr()); err != nil {
 				return fmt.Errorf("nothing was changed: %w. See `wheelhouse mcp --help`", err)
@@ -72,8 +72,8 @@ func setupCommand() *cobra.Command {
 // isVariable reports whether a value is for the client to fill in, as ${workspaceFolder} is.
 func isVariable(value string) bool { return strings.Contains(value, "${") }
 
-// withWholePaths makes the paths among flags absolute, since a client starts its servers in another folder.
-func withWholePaths(flags []string) []string {
+// withAbsolutePaths makes the paths among flags absolute, since a client starts its servers in another folder.
+func withAbsolutePaths(flags []string) []string {
 	for i := 0; i < len(flags); i++ {
 		name, value, joined := strings.Cut(flags[i], "=")
 		if !slices.Contains([]string{"--workspace", "--ca", "--archive", "--browser-executable"}, name) {
@@ -134,7 +134,7 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 		path, err = home.Absolute(path)
 	}
 	if err == nil {
-		server.Command, err = lastingPath()
+		server.Command, err = stableExecutablePath()
 	}
 	if err != nil {
 		return err
@@ -172,8 +172,8 @@ func serverVariables() []string {
 	})
 }
 
-// lastingPath returns this program's whole path, since a client may have another PATH. It prefers a link there, which outlasts an upgrade.
-func lastingPath() (string, error) {
+// stableExecutablePath returns this program's whole path, since a client may have another PATH. It prefers a link there, which outlasts an upgrade.
+func stableExecutablePath() (string, error) {
 	self, err := os.Executable()
 	if listed, missing := exec.LookPath("wheelhouse"); err == nil && missing == nil {
 		a, _ := os.Stat(self)

@@ -26,8 +26,8 @@ func between(value *int, low, high int) func() error {
 	}
 }
 
-// checkBackEnd takes a host and port as a URL.
-func (s *Settings) checkBackEnd() error {
+// checkBackends takes a host and port as a URL.
+func (s *Settings) checkBackends() error {
 	for i, given := range s.BrowserUse {
 		if slices.Contains([]string{api.Headless, api.Window, api.Extension}, given) {
 			continue

@@ -150,7 +150,7 @@ func (s *Settings) table() []setting {
 			"use this `BACKEND`: headless (the default), window, extension, or the CDP URL of a running browser; " +
 				"may be repeated",
 			&s.BrowserUse,
-			s.checkBackEnd,
+			s.checkBackends,
 		},
 		{
 			"browserExecutable",

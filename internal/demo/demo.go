@@ -54,7 +54,7 @@ func serve(site http.Handler) (address string, stop func(), err error) {
 // A Server returns the way to a new MCP server, which has those flags beside the user's own.
 type Server func(flags ...string) (mcp.Transport, error)
 
-func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*model, error) {
+func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*scriptedAgent, error) {
 	transport, err := s(flags...)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*m
 		transport,
 		nil,
 	)
-	return &model{session: session, out: out}, err
+	return &scriptedAgent{session: session, out: out}, err
 }
 
 // Run does the task through an MCP server, and writes each cell and its result to out.
@@ -117,14 +117,14 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 	return nil
 }
 
-// A model makes calls until one fails.
-type model struct {
+// A scriptedAgent makes calls until one fails.
+type scriptedAgent struct {
 	session *mcp.ClientSession
 	out     io.Writer
 	err     error
 }
 
-func (m *model) call(ctx context.Context, title, code string) string {
+func (m *scriptedAgent) call(ctx context.Context, title, code string) string {
 	if m.err != nil {
 		return ""
 	}

@@ -47,10 +47,10 @@ type Handoff struct {
 	Panel func(context.Context) (panel.Client, error)
 	// Close closes the session.
 	Close func(context.Context) error
-	// StandIn closes when a script should play the person, if none has taken over.
-	StandIn <-chan struct{}
-	// Invitation says how to bring that about.
-	Invitation string
+	// StartScript closes when a script should play the person, if none has taken over.
+	StartScript <-chan struct{}
+	// ScriptHint says how to bring that about.
+	ScriptHint string
 	Out        io.Writer
 }
 
@@ -90,7 +90,7 @@ func (h Handoff) Run(ctx context.Context) error {
 		"# Your turn: open the panel, press Take over, sign in, and press Hand back. "+
 			"Meanwhile the agent sees nothing.\n  %s\n  %s\n\n",
 		link,
-		h.Invitation,
+		h.ScriptHint,
 	)
 	if err := h.awaitPerson(ctx, client); err != nil {
 		return err
@@ -121,7 +121,7 @@ func (h Handoff) Run(ctx context.Context) error {
 
 func (h Handoff) awaitPerson(ctx context.Context, client panel.Client) error {
 	base := "/api/app/agents/" + h.Name + "/computer"
-	for standIn := h.StandIn; ; {
+	for standIn := h.StartScript; ; {
 		var mode api.Mode
 		if err := client.Call(ctx, base, nil, &mode); err != nil || mode.Request == "" {
 			return err

@@ -47,17 +47,17 @@ func (v *View) Dir() string {
 // Own returns the session's own folder.
 func (v *View) Own() *Folder { return v.own }
 
-// A place is a path that has been checked. Its root must be closed.
-type place struct {
+// A checkedPath is a path that has been checked. Its root must be closed.
+type checkedPath struct {
 	root *os.Root
 	name string // inside root
 	real string // absolute, with no links
-	// guarded is set where the rules for an unnamed workspace apply.
-	guarded bool
+	// restricted is set where the rules for an unnamed workspace apply.
+	restricted bool
 }
 
-// locate checks that a cell may see a path.
-func (v *View) locate(path string) (*place, error) {
+// checkPath checks that a cell may see a path.
+func (v *View) checkPath(path string) (*checkedPath, error) {
 	if path == "" || strings.ContainsRune(path, 0) {
 		return nil, api.Errorf("EINVAL", "EINVAL: %q is not a file name", path)
 	}
@@ -67,10 +67,10 @@ func (v *View) locate(path string) (*place, error) {
 	}
 	resolved, err := resolve(filepath.Clean(path))
 	if err != nil {
-		return nil, describe(err, written)
+		return nil, toNodeError(err, written)
 	}
 
-	p := &place{real: resolved}
+	p := &checkedPath{real: resolved}
 	top, _ := resolve(v.own.Dir())
 	if name, inside := within(top, resolved); inside {
 		p.name = name
@@ -84,8 +84,8 @@ func (v *View) locate(path string) (*place, error) {
 			return nil, denied(written, "it belongs to wheelhouse itself")
 		}
 		asWritten, _ := within(v.workspace.Dir, filepath.Clean(path))
-		p.guarded = !v.workspace.Trusted
-		if p.guarded && (hasDotName(p.name) || hasDotName(asWritten)) {
+		p.restricted = !v.workspace.Trusted
+		if p.restricted && (hasDotName(p.name) || hasDotName(asWritten)) {
 			return nil, denied(
 				written,
 				"names that start with a dot are closed unless the user starts wheelhouse with --workspace",
@@ -96,7 +96,7 @@ func (v *View) locate(path string) (*place, error) {
 		p.root, err = os.OpenRoot(top)
 	}
 	if err != nil {
-		return nil, describe(err, top)
+		return nil, toNodeError(err, top)
 	}
 	return p, nil
 }
@@ -150,8 +150,8 @@ func denied(path, why string) error {
 	return api.Errorf("EACCES", "EACCES: cannot use '%s': %s", path, why)
 }
 
-// describe gives an error from the system the code that Node.js would.
-func describe(err error, path string) error {
+// toNodeError gives an error from the system the code that Node.js would.
+func toNodeError(err error, path string) error {
 	if _, worded := errors.AsType[*api.Error](err); worded || err == nil {
 		return err
 	}

@@ -124,9 +124,9 @@ func TestClosedFoldersAreBoundedInNumberAndSize(t *testing.T) {
 			t.Errorf("%d are left, not %d: %v", len(entries), count, err)
 		}
 	}
-	for range leftFolders {
+	for range maxClosedFolders {
 		leave(time.Hour, 1)
 	}
-	expect(leave(time.Minute, 1), leftFolders)
-	expect(leave(0, leftBytes+1), 1)
+	expect(leave(time.Minute, 1), maxClosedFolders)
+	expect(leave(0, maxClosedBytes+1), 1)
 }

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// keptBytes and keptFiles bound what wheelhouse itself saves for a session. The oldest goes first.
-	keptBytes    = 512 << 20
-	keptFiles    = 1000
+	// maxSavedBytes and keptFiles bound what wheelhouse itself saves for a session. The oldest goes first.
+	maxSavedBytes    = 512 << 20
+	maxSavedFiles    = 1000
 	maxNameBytes = 200
 )
 
@@ -28,14 +28,14 @@ const (
 // It is made when first used.
 type Folder struct {
 	dir    string
-	ledger ledger
+	writes writeLog
 
 	mu   sync.Mutex
-	kept []keptFile
+	saved []savedFile
 	size int64
 }
 
-type keptFile struct {
+type savedFile struct {
 	path string
 	size int64
 }
@@ -78,7 +78,7 @@ func (f *Folder) SaveUnique(name string, content io.Reader) (string, error) {
 		if err = errors.Join(err, file.Close()); err != nil {
 			return "", errors.Join(err, os.Remove(path))
 		}
-		f.account(keptFile{path, size})
+		f.trackAndEvict(savedFile{path, size})
 		return path, nil
 	}
 }
@@ -89,18 +89,18 @@ func (f *Folder) Place(name string, data []byte) error {
 	_, missing := view.Stat(name)
 	path, err := view.Save(name, data)
 	if err == nil && missing != nil {
-		f.account(keptFile{path, int64(len(data))})
+		f.trackAndEvict(savedFile{path, int64(len(data))})
 	}
 	return err
 }
 
-func (f *Folder) account(file keptFile) {
+func (f *Folder) trackAndEvict(file savedFile) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.kept = append(f.kept, file)
-	for f.size += file.size; len(f.kept) > 1 && (f.size > keptBytes || len(f.kept) > keptFiles); f.kept = f.kept[1:] {
-		_ = os.Remove(f.kept[0].path) // a cell may have removed it
-		f.size -= f.kept[0].size
+	f.saved = append(f.saved, file)
+	for f.size += file.size; len(f.saved) > 1 && (f.size > maxSavedBytes || len(f.saved) > maxSavedFiles); f.saved = f.saved[1:] {
+		_ = os.Remove(f.saved[0].path) // a cell may have removed it
+		f.size -= f.saved[0].size
 	}
 }
 

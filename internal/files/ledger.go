@@ -15,15 +15,15 @@ const (
 	maxWrittenFiles = 50_000
 )
 
-// A ledger remembers what a session's cells have written.
-type ledger struct {
+// A writeLog remembers what a session's cells have written.
+type writeLog struct {
 	mu      sync.Mutex
 	written int64
 	files   map[string]fs.FileInfo
 }
 
-// spend counts bytes that are about to be written, or refuses them.
-func (l *ledger) spend(bytes int64) error {
+// charge counts bytes that are about to be written, or refuses them.
+func (l *writeLog) charge(bytes int64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.written+bytes > maxWrittenBytes || len(l.files) >= maxWrittenFiles {
@@ -37,7 +37,7 @@ func (l *ledger) spend(bytes int64) error {
 	return nil
 }
 
-func (l *ledger) record(p *place, name string) {
+func (l *writeLog) record(p *checkedPath, name string) {
 	info, err := p.root.Lstat(name)
 	if err != nil {
 		return
@@ -50,8 +50,8 @@ func (l *ledger) record(p *place, name string) {
 	l.files[filepath.Join(p.root.Name(), name)] = info
 }
 
-// made reports whether the session wrote this very file, and not just one of its name.
-func (l *ledger) made(path string, info fs.FileInfo) bool {
+// createdBySession reports whether the session wrote this very file, and not just one of its name.
+func (l *writeLog) createdBySession(path string, info fs.FileInfo) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	recorded, ok := l.files[path]

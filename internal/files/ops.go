@@ -39,18 +39,18 @@ func entryOf(info fs.FileInfo) Entry {
 	return entry
 }
 
-// with runs do on a checked path, and words its error.
-func (v *View) with(path string, do func(*place) error) error {
-	p, err := v.locate(path)
+// withPath runs do on a checked path, and words its error.
+func (v *View) withPath(path string, do func(*checkedPath) error) error {
+	p, err := v.checkPath(path)
 	if err != nil {
 		return err
 	}
 	defer p.root.Close()
-	return describe(do(p), path)
+	return toNodeError(do(p), path)
 }
 
 // open refuses pipes and devices, which could block for ever.
-func (p *place) open(flag int) (*os.File, error) {
+func (p *checkedPath) open(flag int) (*os.File, error) {
 	if info, err := p.root.Stat(p.name); err == nil && info.IsDir() {
 		return nil, syscall.EISDIR
 	} else if err == nil && !info.Mode().IsRegular() {
@@ -59,13 +59,13 @@ func (p *place) open(flag int) (*os.File, error) {
 	return p.root.OpenFile(p.name, flag, 0o666)
 }
 
-// mayChange refuses a change to a file that the user did not hand over.
-func (v *View) mayChange(p *place, name string) error {
+// checkWritable refuses a change to a file that the user did not hand over.
+func (v *View) checkWritable(p *checkedPath, name string) error {
 	if name == "." {
 		return denied(p.real, "it is the workspace itself")
 	}
 	info, err := p.root.Lstat(name)
-	if err != nil || !p.guarded || v.own.ledger.made(filepath.Join(p.root.Name(), name), info) {
+	if err != nil || !p.restricted || v.own.writes.createdBySession(filepath.Join(p.root.Name(), name), info) {
 		return nil //nolint:nilerr // what is missing may be created
 	}
 	return denied(
@@ -75,17 +75,17 @@ func (v *View) mayChange(p *place, name string) error {
 	)
 }
 
-// mayChangeAll is mayChange for a folder and all that it holds.
-func (v *View) mayChangeAll(p *place) error {
+// checkTreeWritable is mayChange for a folder and all that it holds.
+func (v *View) checkTreeWritable(p *checkedPath) error {
 	return fs.WalkDir(p.root.FS(), filepath.ToSlash(p.name), func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(p.root.Name(), name)
-		if entry.IsDir() && !p.guarded && name != filepath.ToSlash(p.name) && v.isPrivate(path) {
+		if entry.IsDir() && !p.restricted && name != filepath.ToSlash(p.name) && v.isPrivate(path) {
 			return denied(path, "it belongs to wheelhouse itself")
 		}
-		return v.mayChange(p, filepath.FromSlash(name))
+		return v.checkWritable(p, filepath.FromSlash(name))
 	})
 }
 
@@ -101,7 +101,7 @@ func (v *View) ReadFile(path string, limit int64) ([]byte, error) {
 	if errors.Is(err, io.EOF) { // the file has become shorter since it was opened
 		err = nil
 	}
-	return data[:read], describe(err, path)
+	return data[:read], toNodeError(err, path)
 }
 
 // A WriteMode says what to do with a file that exists.
@@ -116,7 +116,7 @@ const (
 
 // WriteFile writes a file, whose folder must exist.
 func (v *View) WriteFile(path string, data []byte, mode WriteMode) error {
-	return v.with(path, func(p *place) error {
+	return v.withPath(path, func(p *checkedPath) error {
 		return v.write(p, bytes.NewReader(data), int64(len(data)), mode)
 	})
 }
@@ -132,10 +132,10 @@ func (v *View) Save(path string, data []byte) (string, error) {
 
 // Mkdir makes a folder and, if recursive, those above it.
 func (v *View) Mkdir(path string, recursive bool) error {
-	return v.with(path, func(p *place) error { return v.mkdir(p, p.name, recursive) })
+	return v.withPath(path, func(p *checkedPath) error { return v.mkdir(p, p.name, recursive) })
 }
 
-func (v *View) mkdir(p *place, name string, recursive bool) error {
+func (v *View) mkdir(p *checkedPath, name string, recursive bool) error {
 	if recursive {
 		if info, err := p.root.Stat(name); err == nil && info.IsDir() {
 			return nil
@@ -144,19 +144,19 @@ func (v *View) mkdir(p *place, name string, recursive bool) error {
 			return err
 		}
 	}
-	if err := v.own.ledger.spend(0); err != nil {
+	if err := v.own.writes.charge(0); err != nil {
 		return err
 	}
 	if err := p.root.Mkdir(name, 0o777); err != nil {
 		return err
 	}
-	v.own.ledger.record(p, name)
+	v.own.writes.record(p, name)
 	return nil
 }
 
 // Stat describes a path.
 func (v *View) Stat(path string) (entry Entry, err error) {
-	err = v.with(path, func(p *place) error {
+	err = v.withPath(path, func(p *checkedPath) error {
 		info, err := p.root.Stat(p.name)
 		if err == nil {
 			entry = entryOf(info)
@@ -169,13 +169,13 @@ func (v *View) Stat(path string) (entry Entry, err error) {
 // ReadDir lists a folder, without the names that the cell may not use.
 func (v *View) ReadDir(path string) ([]Entry, error) {
 	entries := []Entry{}
-	err := v.with(path, func(p *place) error {
+	err := v.withPath(path, func(p *checkedPath) error {
 		found, err := fs.ReadDir(p.root.FS(), filepath.ToSlash(p.name))
 		if len(found) > maxEntries {
 			return api.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
 		}
 		for _, entry := range found {
-			if info, err := entry.Info(); err == nil && (!p.guarded || !hasDotName(entry.Name())) {
+			if info, err := entry.Info(); err == nil && (!p.restricted || !hasDotName(entry.Name())) {
 				entries = append(entries, entryOf(info))
 			}
 		}
@@ -186,11 +186,11 @@ func (v *View) ReadDir(path string) ([]Entry, error) {
 
 // Remove removes a file, an empty folder or, if recursive, a whole one.
 func (v *View) Remove(path string, recursive bool) error {
-	return v.with(path, func(p *place) error {
+	return v.withPath(path, func(p *checkedPath) error {
 		if err := v.refuseLink(path); err != nil {
 			return err
 		}
-		if err := v.mayChangeAll(p); err != nil {
+		if err := v.checkTreeWritable(p); err != nil {
 			return err
 		}
 		if recursive {
@@ -214,8 +214,8 @@ func (v *View) refuseLink(path string) error {
 
 // Rename moves a file or a folder within the workspace, or within the session's folder.
 func (v *View) Rename(from, to string) error {
-	return v.with(from, func(source *place) error {
-		return v.with(to, func(target *place) error {
+	return v.withPath(from, func(source *checkedPath) error {
+		return v.withPath(to, func(target *checkedPath) error {
 			if source.root.Name() != target.root.Name() {
 				return api.Errorf(
 					"EXDEV",
@@ -223,7 +223,7 @@ func (v *View) Rename(from, to string) error {
 					from,
 				)
 			}
-			for _, err := range []error{v.refuseLink(from), v.refuseLink(to), describe(v.mayChangeAll(source), from), v.mayChange(target, target.name)} {
+			for _, err := range []error{v.refuseLink(from), v.refuseLink(to), toNodeError(v.checkTreeWritable(source), from), v.checkWritable(target, target.name)} {
 				if err != nil {
 					return err
 				}
@@ -235,7 +235,7 @@ func (v *View) Rename(from, to string) error {
 				target.root.FS(),
 				filepath.ToSlash(target.name),
 				func(name string, _ fs.DirEntry, err error) error {
-					v.own.ledger.record(target, filepath.FromSlash(name))
+					v.own.writes.record(target, filepath.FromSlash(name))
 					return err
 				},
 			)

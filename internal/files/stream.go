@@ -31,7 +31,7 @@ func (s *Source) Close() {
 
 // Open opens a file of at most limit bytes. The caller closes it.
 func (v *View) Open(path string, limit int64) (source *Source, err error) {
-	err = v.with(path, func(p *place) error {
+	err = v.withPath(path, func(p *checkedPath) error {
 		file, err := p.open(os.O_RDONLY)
 		if err != nil {
 			return err
@@ -57,11 +57,11 @@ func tooBig(path string, limit int64) error {
 // Spool collects what fill writes in a temporary file of the folder. Closing the Source removes it.
 func (f *Folder) Spool(fill func(io.Writer) error) (*Source, error) {
 	if err := f.create(); err != nil {
-		return nil, describe(err, f.dir)
+		return nil, toNodeError(err, f.dir)
 	}
 	file, err := os.CreateTemp(f.dir, ".transfer-")
 	if err != nil {
-		return nil, describe(err, f.dir)
+		return nil, toNodeError(err, f.dir)
 	}
 	source := &Source{file: file, temporary: true}
 	err = fill(file)
@@ -77,10 +77,10 @@ func (f *Folder) Spool(fill func(io.Writer) error) (*Source, error) {
 
 // WriteFrom is WriteFile for contents that come from another file. It stops when ctx ends.
 func (v *View) WriteFrom(ctx context.Context, path string, source *Source, mode WriteMode) error {
-	return v.with(path, func(p *place) error {
+	return v.withPath(path, func(p *checkedPath) error {
 		// Opening the target would empty a file that is being copied onto itself.
 		if mode == Replace && source.isAt(p) {
-			return v.mayChange(p, p.name)
+			return v.checkWritable(p, p.name)
 		}
 		return v.write(p, cancellable{ctx, source.Content()}, source.size, mode)
 	})
@@ -106,22 +106,22 @@ func (v *View) Copy(ctx context.Context, from, to string) error {
 }
 
 // isAt reports whether the source is the file at a checked path.
-func (s *Source) isAt(p *place) bool {
+func (s *Source) isAt(p *checkedPath) bool {
 	own, ownErr := s.file.Stat()
 	other, otherErr := p.root.Stat(p.name)
 	return ownErr == nil && otherErr == nil && os.SameFile(own, other)
 }
 
 // write copies size bytes of content to a checked path, and counts them against the quota.
-func (v *View) write(p *place, content io.Reader, size int64, mode WriteMode) error {
-	if err := errors.Join(v.mayChange(p, p.name), v.own.ledger.spend(size)); err != nil {
+func (v *View) write(p *checkedPath, content io.Reader, size int64, mode WriteMode) error {
+	if err := errors.Join(v.checkWritable(p, p.name), v.own.writes.charge(size)); err != nil {
 		return err
 	}
 	file, err := p.open(os.O_WRONLY | os.O_CREATE | int(mode))
 	if err != nil {
 		return err
 	}
-	defer v.own.ledger.record(p, p.name)
+	defer v.own.writes.record(p, p.name)
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
 }

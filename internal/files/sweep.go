@@ -11,8 +11,8 @@ import (
 // What stays of closed sessions' folders. The oldest goes first, but the newest never goes for its size.
 const (
 	Retention   = 24 * time.Hour
-	leftFolders = 200
-	leftBytes   = 4 << 30
+	maxClosedFolders = 200
+	maxClosedBytes   = 4 << 30
 )
 
 // Sweep removes the folders under parent that are beyond those limits, but for those still open.
@@ -28,11 +28,11 @@ func Sweep(parent string, now time.Time, open map[string]bool) {
 	var size int64
 	for i, info := range left {
 		path := filepath.Join(parent, info.Name())
-		expired := now.Sub(info.ModTime()) > Retention || i >= leftFolders
-		if !expired && size <= leftBytes {
+		expired := now.Sub(info.ModTime()) > Retention || i >= maxClosedFolders
+		if !expired && size <= maxClosedBytes {
 			size += sizeOf(path)
 		}
-		if expired || i > 0 && size > leftBytes {
+		if expired || i > 0 && size > maxClosedBytes {
 			_ = os.RemoveAll(path) // tried again at the next sweep
 		}
 	}

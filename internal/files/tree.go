@@ -19,7 +19,7 @@ type Tree struct {
 
 // Tree lists a folder and all the folders in it. It follows no link inside the folder.
 func (v *View) Tree(path string) (tree Tree, err error) {
-	err = v.with(path, func(p *place) error {
+	err = v.withPath(path, func(p *checkedPath) error {
 		tree.Name = filepath.Base(p.real)
 		folder, err := fs.Sub(p.root.FS(), filepath.ToSlash(p.name))
 		if err != nil {
@@ -34,7 +34,7 @@ func (v *View) Tree(path string) (tree Tree, err error) {
 			if seen > maxEntries {
 				return api.Errorf("EFBIG", "EFBIG: '%s' holds more than %d files", path, maxEntries)
 			}
-			isClosed := p.guarded && hasDotName(entry.Name())
+			isClosed := p.restricted && hasDotName(entry.Name())
 			if entry.IsDir() && !isClosed {
 				_, err := v.Stat(filepath.Join(p.real, name))
 				isClosed = api.HasCode(err, "EACCES")

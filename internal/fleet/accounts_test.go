@@ -26,9 +26,9 @@ func codeOf(_ any, err error) api.Code {
 
 func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	f, m, a := r.servers[0], r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
-	login := r.admin(Login, AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	f, m, a := r.servers[0], r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
+	login := r.admin(AddLogin, AdminRequest{Account: "north"})
 	for _, token := range []string{"", "wrong", m.token, state.Hash(a.token)} {
 		equal(t, codeOf(f.Admit(token)), api.Unauthorized)
 	}
@@ -36,20 +36,20 @@ func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
 		equal(t, codeOf(f.AdmitRunner(token)), api.Unauthorized)
 	}
 	a.where("bot")
-	contains(t, agent{t, r.pass(0, login).Connect(""), login}.where("bot"), "forbidden")
+	contains(t, agent{t, r.principal(0, login).Connect(""), login}.where("bot"), "forbidden")
 	for _, op := range []api.Op{api.OpTake, api.OpFrame, api.OpWatch, api.OpList, api.OpDescribe, api.OpPicture} {
 		equal(t, codeOf(a.Control(t.Context(), api.Control{Op: op, Session: "bot"})), api.Forbidden)
 	}
 	r.account(AdminRequest{Account: "south"})
-	south := r.pass(0, r.admin(Login, AdminRequest{Account: "south"})).Connect("")
+	south := r.principal(0, r.admin(AddLogin, AdminRequest{Account: "south"})).Connect("")
 	equal(t, codeOf(south.Control(t.Context(), api.Control{Op: api.OpTake, Session: "bot"})), api.SessionNotFound)
 	equal(t, codeOf(nil, south.End(t.Context(), api.End{Session: "bot", Close: true})), api.SessionNotFound)
 }
 
 func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	for _, call := range []api.Call{
 		{Workspace: api.Workspace{Dir: "/etc"}}, {Session: api.SessionSpec{Launch: api.Launch{Executable: "/bin/sh"}}}, {Session: api.SessionSpec{Launch: api.Launch{NoSandbox: true}}},
 		{Session: api.SessionSpec{Source: api.Source{Archive: "/a.zip"}}}, {Session: api.SessionSpec{Network: api.Network{HTTPSProxy: "http://proxy.invalid"}}},
@@ -72,10 +72,10 @@ func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 
 func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m := r.simulate("one", 9)
+	r := newTestFleet(t)
+	m := r.addFakeRunner("one", 9)
 	token := r.admin(AddAccount, AdminRequest{Account: "north"})
-	a := agent{t, r.pass(1, token).Connect(""), token}
+	a := agent{t, r.principal(1, token).Connect(""), token}
 	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}, OperationID: "1"})
 	next := r.admin(RotateTokens, AdminRequest{Account: "north"})
 	contains(t, outcome(), "browser_authorization_revoked")
@@ -86,7 +86,7 @@ func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 		"its session to close",
 		func() bool { return m.open() == 0 && r.servers[1].runner("one").Sessions == 0 },
 	)
-	contains(t, agent{t, r.pass(1, next).Connect(""), next}.where("bot"), "tokens were revoked")
+	contains(t, agent{t, r.principal(1, next).Connect(""), next}.where("bot"), "tokens were revoked")
 
 	m.cut(true)
 	r.admin(RemoveAccount, AdminRequest{Account: "north"})
@@ -105,9 +105,9 @@ func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 
 func TestQuotasAndRunners(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	one := r.simulate("one", 9)
-	r.simulate("two", 99)
+	r := newTestFleet(t)
+	one := r.addFakeRunner("one", 9)
+	r.addFakeRunner("two", 99)
 	a := r.account(
 		AdminRequest{
 			Account: "north",
@@ -120,20 +120,20 @@ func TestQuotasAndRunners(t *testing.T) {
 	equal(t, a.where("second"), "one")
 	contains(t, a.where("third"), "quota_exceeded", "sessions")
 
-	pass := r.pass(0, a.token)
+	pass := r.principal(0, a.token)
 	file, err := pass.Upload(t.Context(), "../../a\r\n.txt", make([]byte, 1<<20))
 	must(t, err)
 	equal(t, file.Name, "_.._a__.txt")
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
 	equal(
 		t,
-		codeOf(r.pass(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
+		codeOf(r.principal(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
 		api.NotFound,
 	)
 	must(t, pass.Delete(t.Context(), file.FileID))
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), "")
 
-	unload, err := pass.Carry(maxCarried)
+	unload, err := pass.ReserveFileMemory(maxCarried)
 	must(t, err)
 	contains(
 		t,
@@ -146,16 +146,16 @@ func TestQuotasAndRunners(t *testing.T) {
 	var refusal error
 	for requests := 0; refusal == nil && requests < 50; requests++ {
 		var done func()
-		_, done, refusal = pass.Request(t.Context())
+		_, done, refusal = pass.BeginRequest(t.Context())
 		if refusal == nil {
 			done()
 		}
 	}
 	contains(t, fmt.Sprint(refusal), "over its rate of 1 ")
-	_, done, err := r.pass(
+	_, done, err := r.principal(
 		0,
-		r.admin(Login, AdminRequest{Account: "north"}),
-	).Request(
+		r.admin(AddLogin, AdminRequest{Account: "north"}),
+	).BeginRequest(
 		t.Context(),
 	) // a person can still take over
 	must(t, err)
@@ -173,8 +173,8 @@ func TestQuotasAndRunners(t *testing.T) {
 
 func TestTheSwitches(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9, protocol.Computer), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9, protocol.Computer), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
 	r.admin(SetSwitch, AdminRequest{Name: BrowserSwitch, To: "off"})
 	eventually(t, "the session to close", func() bool { return m.open() == 0 })

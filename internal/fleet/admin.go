@@ -41,7 +41,7 @@ type AdminRequest struct {
 // What an admin can ask. Those that answer with a text change something, and are audited.
 const (
 	AddAccount    = rpc.Method[AdminRequest, string]("account-add")
-	Login         = rpc.Method[AdminRequest, string]("account-login")
+	AddLogin         = rpc.Method[AdminRequest, string]("account-login")
 	RotateTokens  = rpc.Method[AdminRequest, string]("account-rotate")
 	SetAccount    = rpc.Method[AdminRequest, string]("account-set")
 	RemoveAccount = rpc.Method[AdminRequest, string]("account-remove")
@@ -49,14 +49,14 @@ const (
 	SetRunner     = rpc.Method[AdminRequest, string]("runner-set")
 	RemoveRunner  = rpc.Method[AdminRequest, string]("runner-remove")
 	ReleaseRunner = rpc.Method[AdminRequest, string]("runner-release")
-	Release       = rpc.Method[AdminRequest, string]("session-release")
-	RemoveKept    = rpc.Method[AdminRequest, string]("profile-remove")
+	ReleaseSession       = rpc.Method[AdminRequest, string]("session-release")
+	RemoveResource    = rpc.Method[AdminRequest, string]("profile-remove")
 	SetSwitch     = rpc.Method[AdminRequest, string]("switch-set")
 
 	ListAccounts = rpc.Method[AdminRequest, []AccountInfo]("account-list")
 	ListRunners  = rpc.Method[AdminRequest, []api.FleetRunner]("runner-list")
-	ListSessions = rpc.Method[AdminRequest, []Placed]("session-list")
-	ListKept     = rpc.Method[AdminRequest, []Placed]("profile-list")
+	ListSessions = rpc.Method[AdminRequest, []PlacedItem]("session-list")
+	ListResources     = rpc.Method[AdminRequest, []PlacedItem]("profile-list")
 	ListSwitches = rpc.Method[AdminRequest, map[string]bool]("switch-list")
 	ListEvents   = rpc.Method[AdminRequest, []state.Event]("audit")
 )
@@ -74,9 +74,9 @@ const (
 func (f *Server) Admin() rpc.Handler {
 	h := rpc.Handler(rpc.Unknown)
 	for question, do := range map[rpc.Method[AdminRequest, string]]func(context.Context, AdminRequest) (string, error){
-		AddAccount: f.addAccount, Login: f.login, RotateTokens: f.rotateTokens, SetAccount: f.setAccount, RemoveAccount: f.removeAccount,
+		AddAccount: f.addAccount, AddLogin: f.login, RotateTokens: f.rotateTokens, SetAccount: f.setAccount, RemoveAccount: f.removeAccount,
 		AddRunner: f.addRunner, SetRunner: f.setRunner, RemoveRunner: f.removeRunner, ReleaseRunner: f.releaseRunner,
-		Release: f.release, RemoveKept: f.removeKept, SetSwitch: f.setSwitch,
+		ReleaseSession: f.release, RemoveResource: f.removeKept, SetSwitch: f.setSwitch,
 	} {
 		h = question.Handle(h, func(ctx context.Context, _ rpc.Route, order AdminRequest) (string, error) {
 			text, err := do(ctx, order)
@@ -133,7 +133,7 @@ func newToken(prefix string) string { return prefix + "_" + strings.ToLower(rand
 
 func (f *Server) addAccount(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("wha")
-	return token, f.state.Accounts.Change(ctx, "", o.Account, func(a *state.Account, exists bool) error {
+	return token, f.state.Accounts.Update(ctx, "", o.Account, func(a *state.Account, exists bool) error {
 		*a = state.Account{
 			Account: api.Account{ID: strings.ToLower(rand.Text()), Name: o.Account},
 			Token:   state.Hash(token),
@@ -168,7 +168,7 @@ func (f *Server) applyTo(a *state.Account, o AdminRequest) error {
 }
 
 func (f *Server) changeAccount(ctx context.Context, name string, change func(*state.Account) error) error {
-	return f.state.Accounts.Change(ctx, "", name, func(a *state.Account, exists bool) error {
+	return f.state.Accounts.Update(ctx, "", name, func(a *state.Account, exists bool) error {
 		if !exists {
 			return missing("account", name)
 		}
@@ -208,7 +208,7 @@ func (f *Server) accountNamed(name string) (state.Row[state.Account], error) {
 func (f *Server) removeAccount(ctx context.Context, o AdminRequest) (string, error) {
 	row, err := f.accountNamed(o.Account)
 	if err == nil {
-		err = f.state.Removed.Change(ctx, "", row.Value.ID, func(*struct{}, bool) error { return nil })
+		err = f.state.Removed.Update(ctx, "", row.Value.ID, func(*struct{}, bool) error { return nil })
 	}
 	if err == nil {
 		err = f.state.Accounts.Delete(ctx, "", o.Account, row.Rev)
@@ -221,7 +221,7 @@ func (f *Server) removeAccount(ctx context.Context, o AdminRequest) (string, err
 
 func (f *Server) addRunner(ctx context.Context, o AdminRequest) (string, error) {
 	token := newToken("whr")
-	return f.options.PublicURL + protocol.JoinInfix + token, f.state.Runners.Change(
+	return f.options.PublicURL + protocol.JoinInfix + token, f.state.Runners.Update(
 		ctx,
 		"",
 		o.Name,
@@ -233,7 +233,7 @@ func (f *Server) addRunner(ctx context.Context, o AdminRequest) (string, error) 
 }
 
 func (f *Server) setRunner(ctx context.Context, o AdminRequest) (string, error) {
-	return "", f.state.Runners.Change(ctx, "", o.Name, func(r *state.Runner, exists bool) error {
+	return "", f.state.Runners.Update(ctx, "", o.Name, func(r *state.Runner, exists bool) error {
 		r.Draining, r.Disabled = o.To == Draining, o.To == Disabled
 		if !exists {
 			return missing("runner", o.Name)
@@ -251,7 +251,7 @@ func (f *Server) removeRunner(ctx context.Context, o AdminRequest) (string, erro
 }
 
 func (f *Server) setSwitch(ctx context.Context, o AdminRequest) (string, error) {
-	return "", f.state.Settings.Change(ctx, "", "", func(s *state.Settings, _ bool) error {
+	return "", f.state.Settings.Update(ctx, "", "", func(s *state.Settings, _ bool) error {
 		off := map[string]*bool{BrowserSwitch: &s.Off.Browser, ComputerSwitch: &s.Off.Computer}[o.Name]
 		if off == nil || o.To != "on" && o.To != "off" {
 			return invalid("the switches are %s and %s, and each is on or off", BrowserSwitch, ComputerSwitch)

@@ -24,8 +24,8 @@ type AccountInfo struct {
 	Runners []string `json:"runners"`
 }
 
-// Placed is a session, a profile or a desktop, and where it is.
-type Placed struct {
+// PlacedItem is a session, a profile or a desktop, and where it is.
+type PlacedItem struct {
 	Account string `json:"account"`
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
@@ -41,7 +41,7 @@ func (f *Server) Accounts() []AccountInfo {
 		a := row.Value
 		all = append(
 			all,
-			AccountInfo{name, a.ID, f.state.Usage(a.ID), len(a.Logins), a.Quota, append([]string{}, a.Runners...)},
+			AccountInfo{name, a.ID, f.state.CountOpenOf(a.ID), len(a.Logins), a.Quota, append([]string{}, a.Runners...)},
 		)
 	}
 	slices.SortFunc(all, func(a, b AccountInfo) int { return cmp.Compare(a.Name, b.Name) })
@@ -49,17 +49,17 @@ func (f *Server) Accounts() []AccountInfo {
 }
 
 // placed lists what of gives for one account, or with no name for all.
-func (f *Server) placed(of func(id string) []Placed) func(context.Context, rpc.Route, AdminRequest) ([]Placed, error) {
-	return func(_ context.Context, _ rpc.Route, o AdminRequest) ([]Placed, error) {
+func (f *Server) placed(of func(id string) []PlacedItem) func(context.Context, rpc.Route, AdminRequest) ([]PlacedItem, error) {
+	return func(_ context.Context, _ rpc.Route, o AdminRequest) ([]PlacedItem, error) {
 		if _, err := f.accountNamed(o.Account); err != nil && o.Account != "" {
 			return nil, err
 		}
-		all := []Placed{}
+		all := []PlacedItem{}
 		for _, a := range f.Accounts() {
 			if o.Account != "" && o.Account != a.Name {
 				continue
 			}
-			for _, p := range slices.SortedFunc(slices.Values(of(a.ID)), func(a, b Placed) int { return cmp.Compare(a.Name+"\x00"+a.Kind, b.Name+"\x00"+b.Kind) }) {
+			for _, p := range slices.SortedFunc(slices.Values(of(a.ID)), func(a, b PlacedItem) int { return cmp.Compare(a.Name+"\x00"+a.Kind, b.Name+"\x00"+b.Kind) }) {
 				p.Account, p.Lost = a.Name, f.serverOf(p.Runner) == ""
 				all = append(all, p)
 			}
@@ -77,16 +77,16 @@ func (f *Server) answerLists(h rpc.Handler) rpc.Handler {
 		h,
 		func(context.Context, rpc.Route, AdminRequest) ([]api.FleetRunner, error) { return f.Runners(), nil },
 	)
-	h = ListSessions.Handle(h, f.placed(func(id string) (all []Placed) {
+	h = ListSessions.Handle(h, f.placed(func(id string) (all []PlacedItem) {
 		for _, s := range f.state.OpenOf(id) {
 			row, _ := f.state.Placements.Get(id, s.Name)
-			all = append(all, Placed{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
+			all = append(all, PlacedItem{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
 		}
 		return all
 	}))
-	h = ListKept.Handle(h, f.placed(func(id string) (all []Placed) {
+	h = ListResources.Handle(h, f.placed(func(id string) (all []PlacedItem) {
 		for _, row := range f.state.Pins.In(id) {
-			all = append(all, Placed{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
+			all = append(all, PlacedItem{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
 		}
 		return all
 	}))

@@ -44,7 +44,7 @@ func (f *Server) release(ctx context.Context, o AdminRequest) (string, error) {
 	}
 	p := row.Value
 	err = prune(ctx, f.state.Pins, s.Account, func(_ string, pin state.Row[state.Pin]) bool {
-		return pin.Value.Runner == p.Runner && slices.Contains(p.Kept, pin.Value.PinnedResource) &&
+		return pin.Value.Runner == p.Runner && slices.Contains(p.Resources, pin.Value.PinnedResource) &&
 			len(
 				slices.DeleteFunc(
 					f.usersOf(s.Account, pin.Value.PinnedResource),
@@ -61,11 +61,11 @@ func (f *Server) release(ctx context.Context, o AdminRequest) (string, error) {
 // checkGone refuses until a runner that is offline must have closed its sessions. Before that, one could be driven in two places.
 func (f *Server) checkGone(runner string) error {
 	presence, _ := f.state.Presence.Get("", runner)
-	heard := presence.Seen
-	if beat, _ := f.state.Servers.Get("", presence.Value.Server); beat.Seen.After(heard) {
-		heard = beat.Seen.Add(cutOffAfter) // a server that has lost NATS keeps its runners that long
+	heard := presence.SeenAt
+	if beat, _ := f.state.Servers.Get("", presence.Value.Server); beat.SeenAt.After(heard) {
+		heard = beat.SeenAt.Add(cutOffAfter) // a server that has lost NATS keeps its runners that long
 	}
-	if wait := heard.Add(protocol.MaxSilence + protocol.ReportEvery).Sub(f.options.Now()); wait > 0 {
+	if wait := heard.Add(protocol.MaxServerSilence + protocol.ReportInterval).Sub(f.options.Now()); wait > 0 {
 		return api.Errorf(
 			api.Busy,
 			"runner %q has only just gone, and may still be running its sessions. Try again in %.0f s",
@@ -79,7 +79,7 @@ func (f *Server) checkGone(runner string) error {
 // usersOf names the open sessions that have a profile or a desktop.
 func (f *Server) usersOf(account string, kept protocol.PinnedResource) (names []string) {
 	for _, s := range f.state.OpenOf(account) {
-		if row, _ := f.state.Placements.Get(account, s.Name); slices.Contains(row.Value.Kept, kept) {
+		if row, _ := f.state.Placements.Get(account, s.Name); slices.Contains(row.Value.Resources, kept) {
 			names = append(names, s.Name)
 		}
 	}
@@ -87,7 +87,7 @@ func (f *Server) usersOf(account string, kept protocol.PinnedResource) (names []
 }
 
 func (f *Server) untie(ctx context.Context, s state.Session, row placement) error {
-	row.Value.Receipts, row.Value.Temporary, row.Value.Kept = false, false, nil
+	row.Value.Receipts, row.Value.Temporary, row.Value.Resources = false, false, nil
 	return f.markClosed(ctx, s, row.Value, row.Rev, released)
 }
 
@@ -96,7 +96,7 @@ func (f *Server) releaseRunner(ctx context.Context, o AdminRequest) (_ string, e
 	if f.serverOf(o.Name) != "" {
 		return "", invalid("runner %q is online. Remove it first, or release its sessions one by one", o.Name)
 	}
-	if err := f.checkGone(o.Name); err != nil && f.state.Load(o.Name) > 0 {
+	if err := f.checkGone(o.Name); err != nil && f.state.CountOpenOn(o.Name) > 0 {
 		return "", err
 	}
 	var sessions, pins int
@@ -108,7 +108,7 @@ func (f *Server) releaseRunner(ctx context.Context, o AdminRequest) (_ string, e
 			return pin.Value.Runner == o.Name
 		}))
 		for name, row := range f.state.Placements.In(a.ID) {
-			if p := row.Value; p.Runner == o.Name && (p.Open || p.Receipts || len(p.Kept) > 0) {
+			if p := row.Value; p.Runner == o.Name && (p.Open || p.Receipts || len(p.Resources) > 0) {
 				sessions++
 				err = errors.Join(err, f.untie(ctx, state.Session{Account: a.ID, Name: name}, row))
 			}

@@ -97,7 +97,7 @@ func (p *Principal) find(ctx context.Context, fileID string) (state.Row[state.Fi
 			api.NotFound,
 			"this account has no attachment %.300q. One is kept for %.0f days",
 			fileID,
-			state.FileLife.Hours()/24,
+			state.FileRetention.Hours()/24,
 		)
 	}
 	return row, nil
@@ -145,7 +145,7 @@ func (p *Principal) attach(ctx context.Context, call *api.Call) (unload func(), 
 	if strings.HasSuffix(call.Tool, "_export") {
 		total += p.MaxFileBytes()
 	}
-	unload, err = p.Carry(total)
+	unload, err = p.ReserveFileMemory(total)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +160,8 @@ func (p *Principal) attach(ctx context.Context, call *api.Call) (unload func(), 
 	return unload, nil
 }
 
-// Carry keeps room in the server's memory for that many bytes of the account's files.
-func (p *Principal) Carry(bytes int64) (unload func(), _ error) {
+// ReserveFileMemory keeps room in the server's memory for that many bytes of the account's files.
+func (p *Principal) ReserveFileMemory(bytes int64) (unload func(), _ error) {
 	f := p.server
 	add := func(bytes int64) {
 		for _, key := range []string{"", p.ID} {
@@ -189,8 +189,8 @@ func (p *Principal) Carry(bytes int64) (unload func(), _ error) {
 	}, nil
 }
 
-// SizeOf returns an attachment's.
-func (p *Principal) SizeOf(ctx context.Context, fileID string) (int64, error) {
+// AttachmentSize returns an attachment's.
+func (p *Principal) AttachmentSize(ctx context.Context, fileID string) (int64, error) {
 	row, err := p.find(ctx, fileID)
 	return row.Value.Size, err
 }

@@ -27,19 +27,19 @@ const (
 	maxReported = 4096
 )
 
-// A RunnerPass is the right to join as one runner.
-type RunnerPass struct{ name, hash string }
+// A RunnerCredential is the right to join as one runner.
+type RunnerCredential struct{ name, hash string }
 
 // AdmitRunner checks a runner's credential.
-func (f *Server) AdmitRunner(token string) (RunnerPass, error) {
+func (f *Server) AdmitRunner(token string) (RunnerCredential, error) {
 	hash := state.Hash(token)
-	bearer, _ := f.state.BearerOf(hash)
-	pass := RunnerPass{bearer.Name, hash}
-	return pass, f.Check(pass)
+	bearer, _ := f.state.OwnerOfToken(hash)
+	pass := RunnerCredential{bearer.Name, hash}
+	return pass, f.CheckRunner(pass)
 }
 
-// Check says why a runner cannot join now, or is nil.
-func (f *Server) Check(pass RunnerPass) error {
+// CheckRunner says why a runner cannot join now, or is nil.
+func (f *Server) CheckRunner(pass RunnerCredential) error {
 	if err := f.Err(); err != nil || f.isLawful(pass) {
 		return err
 	}
@@ -50,16 +50,16 @@ func (f *Server) Check(pass RunnerPass) error {
 	)
 }
 
-func (f *Server) isLawful(pass RunnerPass) bool {
+func (f *Server) isLawful(pass RunnerCredential) bool {
 	row, known := f.state.Runners.Get("", pass.name)
 	return known && row.Value.Token == pass.hash
 }
 
-// OwnRunner registers the runner that is in this process, if it is new.
-func (f *Server) OwnRunner(ctx context.Context, name string) (RunnerPass, error) {
+// RegisterOwnRunner registers the runner that is in this process, if it is new.
+func (f *Server) RegisterOwnRunner(ctx context.Context, name string) (RunnerCredential, error) {
 	row, known := f.state.Runners.Get("", name)
 	if row.Value.Token != "" {
-		return RunnerPass{}, api.Errorf(
+		return RunnerCredential{}, api.Errorf(
 			api.InvalidConfig,
 			"the name %q, which is that of the server's own runner, has been given to another. "+
 				"Start with --no-runner, or remove that one",
@@ -67,15 +67,15 @@ func (f *Server) OwnRunner(ctx context.Context, name string) (RunnerPass, error)
 		)
 	}
 	if known {
-		return RunnerPass{name: name}, nil
+		return RunnerCredential{name: name}, nil
 	}
 	_, err := f.state.Runners.Put(ctx, "", name, state.Runner{}, 0)
-	return RunnerPass{name: name}, err
+	return RunnerCredential{name: name}, err
 }
 
 // A bridge is one runner's connection to this server.
 type bridge struct {
-	RunnerPass
+	RunnerCredential
 	server *Server
 	link   *rpc.Link
 	life   context.Context
@@ -89,9 +89,9 @@ type bridge struct {
 	chores sync.Map
 }
 
-// Attach takes over a runner's connection. It does not wait.
-func (f *Server) Attach(pass RunnerPass, conn io.ReadWriteCloser) {
-	b := &bridge{RunnerPass: pass, server: f, link: rpc.NewLink(conn, rpc.Limits{Patience: protocol.Patience})}
+// AttachRunner takes over a runner's connection. It does not wait.
+func (f *Server) AttachRunner(pass RunnerCredential, conn io.ReadWriteCloser) {
+	b := &bridge{RunnerCredential: pass, server: f, link: rpc.NewLink(conn, rpc.Limits{SilenceTimeout: protocol.SilenceTimeout})}
 	b.life, b.end = context.WithCancel(f.life)
 	context.AfterFunc(b.life, b.link.Close)
 	f.spawn(func() {
@@ -108,7 +108,7 @@ func (f *Server) Attach(pass RunnerPass, conn io.ReadWriteCloser) {
 
 func (b *bridge) join() error {
 	f := b.server
-	ctx, cancel := context.WithTimeout(b.life, protocol.Patience)
+	ctx, cancel := context.WithTimeout(b.life, protocol.SilenceTimeout)
 	defer cancel()
 	hello, err := protocol.AskHello.Call(ctx, b.link.Call, rpc.None{})
 	if err != nil {
@@ -125,7 +125,7 @@ func (b *bridge) join() error {
 	}, protocol.Welcome{
 		PanelURL: f.options.PublicURL,
 	}
-	presence.Incompatible = hello.Protocol < protocol.Oldest || hello.Oldest > protocol.Version
+	presence.Incompatible = hello.Protocol < protocol.OldestVersion || hello.Oldest > protocol.Version
 	if presence.Incompatible {
 		presence.Server = ""
 		welcome.Refusal = api.Errorf(
@@ -136,7 +136,7 @@ func (b *bridge) join() error {
 			hello.Oldest,
 			hello.Protocol,
 			version.String(),
-			protocol.Oldest,
+			protocol.OldestVersion,
 			protocol.Version,
 		)
 	}
@@ -170,7 +170,7 @@ func (b *bridge) join() error {
 
 // isTaken reports whether a runner of this name answers.
 func (b *bridge) isTaken(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, protocol.Patience/2)
+	ctx, cancel := context.WithTimeout(ctx, protocol.SilenceTimeout/2)
 	defer cancel()
 	_, err := protocol.AskHello.Call(ctx, b.server.to(rpc.Route{Runner: b.name}), rpc.None{})
 	return err == nil
@@ -223,15 +223,15 @@ func (b *bridge) serve() error {
 	})
 	b.ready.Store(true)
 	var report protocol.Report
-	for ruled := f.state.Ruled(); ; {
+	for ruled := f.state.RulesChanged(); ; {
 		select {
 		case report = <-reports:
-			report.Held, report.Accounts = report.Held[:min(len(report.Held), maxReported)], report.Accounts[:min(len(report.Accounts), maxReported)]
+			report.Sessions, report.Accounts = report.Sessions[:min(len(report.Sessions), maxReported)], report.Accounts[:min(len(report.Accounts), maxReported)]
 			if err := b.note(report); errors.Is(err, state.ErrConflict) {
 				return errors.New("it has joined again")
 			}
 		case <-ruled:
-			ruled = f.state.Ruled()
+			ruled = f.state.RulesChanged()
 		case <-failed:
 			return errors.New("its connection ended")
 		case <-b.life.Done():
@@ -265,14 +265,14 @@ func (b *bridge) note(report protocol.Report) error {
 func (b *bridge) reconcile(report protocol.Report) {
 	f, position := b.server, b.server.state.Position()
 	held := map[state.Session]protocol.AdmittedSession{}
-	for _, h := range report.Held {
+	for _, h := range report.Sessions {
 		held[state.Session{Account: h.Account.ID, Name: h.Session}] = h
 	}
 	for _, s := range f.state.OpenOn(b.name) {
 		row, _ := f.state.Placements.Get(s.Account, s.Name)
 		h, isHeld := held[s]
 		delete(held, s)
-		neverCame := !isHeld && (row.Value.Instance != b.presence.Value.Instance || time.Since(row.Seen) > arrivalTime)
+		neverCame := !isHeld && (row.Value.Instance != b.presence.Value.Instance || time.Since(row.SeenAt) > arrivalTime)
 		if isHeld && !h.InUse || neverCame {
 			b.start(s, func(ctx context.Context) error { return f.vacate(ctx, s, row, "") })
 		} else if f.objection(s, row.Value) != "" {
@@ -290,7 +290,7 @@ func (b *bridge) reconcile(report protocol.Report) {
 				_, err := protocol.AskVacate.Call(
 					ctx,
 					b.to(h.Account),
-					protocol.Vacating{
+					protocol.VacateRequest{
 						Session: s.Name,
 						Ticket:  h.Ticket,
 						Why:     "it was released while its runner was away",

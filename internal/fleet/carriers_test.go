@@ -24,8 +24,8 @@ import (
 	actual "wheelhouse/internal/runner"
 )
 
-// A carrier is one way to a real runner.
-type carrier struct {
+// A transport is one way to a real runner.
+type transport struct {
 	connect func() api.Service
 	person  api.Service
 }
@@ -57,10 +57,10 @@ func newMachine(t testing.TB, changed func()) *actual.Machine {
 	return machine
 }
 
-func inProcess(t *testing.T) carrier {
+func inProcess(t *testing.T) transport {
 	r, err := newMachine(t, nil).For(api.Account{})
 	must(t, err)
-	return carrier{r.Connect, r.Connect()}
+	return transport{r.Connect, r.Connect()}
 }
 
 type served func() api.Service
@@ -70,10 +70,10 @@ func (s served) Needed() bool  { return true }
 
 func (s served) Connect() (rpc.Handler, func()) {
 	n := s()
-	return rpc.Serving(n), func() { n.Close() }
+	return rpc.ServiceHandler(n), func() { n.Close() }
 }
 
-func overTheSocket(t *testing.T) carrier {
+func overTheSocket(t *testing.T) transport {
 	near, dir := inProcess(t), home.Dir(t.TempDir())
 	server, err := rpc.Listen(t.Context(), dir, "test")
 	must(t, err)
@@ -81,7 +81,7 @@ func overTheSocket(t *testing.T) carrier {
 	serving.Go(func() { server.Serve(t.Context(), served(near.connect), time.Hour) })
 	t.Cleanup(func() { serving.Wait(); server.Close() })
 	connect := func() api.Service { return rpc.NewClient(dir, "test", nil) }
-	return carrier{connect, connect()}
+	return transport{connect, connect()}
 }
 
 type accounts struct{ *actual.Machine }
@@ -89,18 +89,18 @@ type accounts struct{ *actual.Machine }
 func (a accounts) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
 
 // overNATS has a client's WebSocket to one server, and the runner on the other.
-func overNATS(t *testing.T) carrier {
+func overNATS(t *testing.T) transport {
 	c, _, _ := throughAFleet(t)
 	return c
 }
 
 // throughAFleet also gives the server's ends of the clients' connections.
-func throughAFleet(t *testing.T) (carrier, *rig, chan io.Closer) {
-	r, conns := newRig(t), make(chan io.Closer, 100)
-	var j *joined
+func throughAFleet(t *testing.T) (transport, *testFleet, chan io.Closer) {
+	r, conns := newTestFleet(t), make(chan io.Closer, 100)
+	var j *testMember
 	j = r.newRunner("real", accounts{newMachine(t, func() { j.Changed() })}, helloOf(8, protocol.Attachments))
 	j.start(r.servers[1]).await(online)
-	pass := r.pass(0, r.admin(AddAccount, AdminRequest{Account: "north"}))
+	pass := r.principal(0, r.admin(AddAccount, AdminRequest{Account: "north"}))
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := protocol.Accept(w, r); err == nil {
 			conns <- conn
@@ -108,15 +108,15 @@ func throughAFleet(t *testing.T) (carrier, *rig, chan io.Closer) {
 		}
 	}))
 	t.Cleanup(web.Close)
-	return carrier{
+	return transport{
 		func() api.Service { return protocol.NewClient(&protocol.Dialer{Servers: []string{web.URL}}) },
-		r.pass(0, r.admin(Login, AdminRequest{Account: "north"})).Connect(""),
+		r.principal(0, r.admin(AddLogin, AdminRequest{Account: "north"})).Connect(""),
 	}, r, conns
 }
 
 func TestNode(t *testing.T) {
 	t.Parallel()
-	for name, open := range map[string]func(*testing.T) carrier{"in process": inProcess, "over the socket": overTheSocket, "over NATS": overNATS} {
+	for name, open := range map[string]func(*testing.T) transport{"in process": inProcess, "over the socket": overTheSocket, "over NATS": overNATS} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t)
 			defer c.person.Close()
@@ -168,7 +168,7 @@ func TestASessionThatOpensAgainWithinACallIsPlacedAgain(t *testing.T) {
 		),
 		"=> 1",
 	)
-	r.simulate("other", 9)
+	r.addFakeRunner("other", 9)
 	equal(t, a.inProfile("second", "work"), "other")
 	equal(
 		t,
@@ -196,7 +196,7 @@ func control[T any](t *testing.T, n api.Service, c api.Control) (value T, data [
 	return value, answer.Data
 }
 
-func (c carrier) awaitMode(t *testing.T, session, mode string) {
+func (c transport) awaitMode(t *testing.T, session, mode string) {
 	t.Helper()
 	eventually(t, "the mode "+mode, func() bool {
 		got, _ := control[api.Mode](t, c.person, api.Control{Op: api.OpMode, Session: session})
@@ -204,8 +204,8 @@ func (c carrier) awaitMode(t *testing.T, session, mode string) {
 	})
 }
 
-var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
-	"cells and failures": func(t *testing.T, _ carrier, a agent, s api.SessionSpec) {
+var nodeTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
+	"cells and failures": func(t *testing.T, _ transport, a agent, s api.SessionSpec) {
 		a.js(s, "store.boat = '港'")
 		equal(t, a.js(s, "store.boat"), "=> 港")
 		contains(t, a.js(s, "\nthrow new Error('aground')"), "aground", "line 2")
@@ -214,7 +214,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 		s.Profile = "other"
 		contains(t, a.js(s, "1"), "session_conflict")
 	},
-	"a result far over one message": func(t *testing.T, _ carrier, a agent, s api.SessionSpec) {
+	"a result far over one message": func(t *testing.T, _ transport, a agent, s api.SessionSpec) {
 		equal(
 			t,
 			a.js(
@@ -228,7 +228,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 			true,
 		)
 	},
-	"cancelling": func(t *testing.T, c carrier, a agent, s api.SessionSpec) {
+	"cancelling": func(t *testing.T, c transport, a agent, s api.SessionSpec) {
 		ctx, cancel := context.WithCancel(t.Context())
 		ended := make(chan struct{})
 		go func() {
@@ -250,7 +250,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 			return len(record.Activity) > 0 && record.Activity[0].Outcome == "error"
 		})
 	},
-	"receipts": func(t *testing.T, _ carrier, a agent, s api.SessionSpec) {
+	"receipts": func(t *testing.T, _ transport, a agent, s api.SessionSpec) {
 		call := api.Call{Session: s, Code: "store.paid = (store.paid ?? 0) + 1", OperationID: "pay"}
 		equal(t, a.send(call)+a.send(call)+a.js(s, "store.paid"), "=> 1=> 1=> 1")
 		a.close(s.ID)
@@ -258,7 +258,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 		call.Code = "2"
 		contains(t, a.send(call), "idempotency_conflict")
 	},
-	"ending": func(t *testing.T, c carrier, a agent, s api.SessionSpec) {
+	"ending": func(t *testing.T, c transport, a agent, s api.SessionSpec) {
 		equal(t, codeOf(nil, a.End(t.Context(), api.End{Session: s.ID})), api.SessionNotFound)
 		a.js(s, "store.n = 1")
 		must(t, a.End(t.Context(), api.End{Session: s.ID}))
@@ -275,7 +275,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 			"=> 0\nThis session was closed because the user closed it. It starts afresh, with no tabs, logins or store.",
 		)
 	},
-	"leaving": func(t *testing.T, c carrier, a agent, s api.SessionSpec) {
+	"leaving": func(t *testing.T, c transport, a agent, s api.SessionSpec) {
 		kept := api.SessionSpec{ID: "kept", Named: true, Keep: true}
 		a.js(s, "1")
 		a.js(kept, "store.n = 1")
@@ -286,7 +286,7 @@ var nodeTests = map[string]func(*testing.T, carrier, agent, api.SessionSpec){
 		defer a.Close()
 		equal(t, a.js(kept, "store.n"), "=> 1")
 	},
-	"a takeover, with a live view and a file": func(t *testing.T, c carrier, a agent, s api.SessionSpec) {
+	"a takeover, with a live view and a file": func(t *testing.T, c transport, a agent, s api.SessionSpec) {
 		a.js(
 			s,
 			`await page.setContent('<input autofocus>'); await page.focus('input'); await (await import('node:fs/promises')).writeFile('note.txt', 'moored'); await agent.human.ask('Sign in')`,

@@ -48,7 +48,7 @@ func (p *Principal) Connect(id string) api.Service {
 func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
 	c := &client{Principal: p, id: id, used: map[string]string{}}
 	handle := protocol.AskLeave.Handle(
-		rpc.Serving(c),
+		rpc.ServiceHandler(c),
 		func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) { return none, c.Close() },
 	)
 	handle = protocol.AskStay.Handle(handle, func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) {
@@ -60,7 +60,7 @@ func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteClose
 		return none, nil
 	})
 	limited := func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
-		ctx, done, err := p.Request(ctx)
+		ctx, done, err := p.BeginRequest(ctx)
 		if err != nil {
 			return rpc.Reply{}, err
 		}
@@ -70,7 +70,7 @@ func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteClose
 	rpc.Answer(
 		ctx,
 		conn,
-		rpc.Limits{Patience: protocol.Patience, RequestBytes: api.MaxRequestBytes},
+		rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, RequestBytes: api.MaxRequestBytes},
 		limited,
 		func(why error) {
 			if ctx.Err() == nil && !errors.Is(why, rpc.ErrSilent) { // one that is only asleep keeps its sessions
@@ -228,7 +228,7 @@ func (c *client) remember(session, runner string) {
 	if c.id == "" || c.used[session] == runner {
 		return
 	}
-	if len(c.used) > 2*c.server.state.Usage(c.ID)+leastAtOnce {
+	if len(c.used) > 2*c.server.state.CountOpenOf(c.ID)+leastAtOnce {
 		maps.DeleteFunc(
 			c.used,
 			func(name, _ string) bool { row, _ := c.server.state.Placements.Get(c.ID, name); return !row.Value.Open },

@@ -70,13 +70,13 @@ func (f *Server) sweep(ctx context.Context) (err error) {
 			ctx,
 			s.Servers,
 			"",
-			func(_ string, row state.Row[state.Beat]) bool { return time.Since(row.Seen) > sweepEvery },
+			func(_ string, row state.Row[state.Heartbeat]) bool { return time.Since(row.SeenAt) > sweepEvery },
 		),
 		prune(ctx, s.Presence, "", func(name string, row state.Row[state.Presence]) bool {
 			_, known := s.Runners.Get("", name)
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			return (!known || row.Value.Server == s.ID) && f.bridges[name] == nil && time.Since(row.Seen) > sweepEvery
+			return (!known || row.Value.Server == s.ID) && f.bridges[name] == nil && time.Since(row.SeenAt) > sweepEvery
 		}),
 	)
 }
@@ -85,7 +85,7 @@ func (f *Server) sweepAccount(ctx context.Context, id string) error {
 	s, now := f.state, f.options.Now()
 	_, removed := s.Removed.Get("", id)
 	for key, row := range s.Files.In(id) {
-		if removed || now.Sub(time.UnixMilli(row.Value.CreatedAt)) > state.FileLife {
+		if removed || now.Sub(time.UnixMilli(row.Value.CreatedAt)) > state.FileRetention {
 			if err := ignoreConflict(s.RemoveFile(ctx, id, key, row.Rev)); err != nil {
 				return err
 			}

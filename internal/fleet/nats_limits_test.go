@@ -50,12 +50,12 @@ func TestAFleetWorksWithinTheLimitsOfASmallNATSAccount(t *testing.T) {
 	f, err := Open(t.Context(), Options{NATS: nats, PublicURL: "http://fleet.invalid", MaxFileBytes: 1 << 20})
 	must(t, err)
 	t.Cleanup(f.Close)
-	r := &rig{t: t, nats: nats, servers: []*Server{f, f}}
-	r.simulate("one", 1)
+	r := &testFleet{t: t, nats: nats, servers: []*Server{f, f}}
+	r.addFakeRunner("one", 1)
 	a := r.account(AdminRequest{Account: "north"})
 	equal(t, a.send(api.Call{Session: api.SessionSpec{ID: "s"}, Code: strings.Repeat("x", 200<<10)}), "one")
 
-	pass, data := r.pass(0, a.token), bytes.Repeat([]byte("berth"), 60<<10)
+	pass, data := r.principal(0, a.token), bytes.Repeat([]byte("berth"), 60<<10)
 	file, err := pass.Upload(t.Context(), "berths.txt", data)
 	must(t, err)
 	downloaded, err := pass.Download(t.Context(), file.FileID)

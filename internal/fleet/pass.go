@@ -59,7 +59,7 @@ func (f *Server) Admit(token string) (*Principal, error) {
 		return nil, err
 	}
 	hash := state.Hash(token)
-	bearer, known := f.state.BearerOf(hash)
+	bearer, known := f.state.OwnerOfToken(hash)
 	record, _ := f.state.Accounts.Get("", bearer.Name)
 	p := &Principal{Account: record.Value.Account, Person: bearer.Person, server: f, hash: hash}
 	if !known || bearer.Runner || p.check() != nil {
@@ -80,7 +80,7 @@ func (f *Server) Admit(token string) (*Principal, error) {
 }
 
 func (p *Principal) check() error {
-	_, known := p.server.state.BearerOf(p.hash)
+	_, known := p.server.state.OwnerOfToken(p.hash)
 	if _, exists := p.server.state.AccountByID(p.ID); !known || !exists {
 		return errRevoked
 	}
@@ -96,13 +96,13 @@ func (p *Principal) account() (state.Account, error) {
 	return account, p.check()
 }
 
-// Request admits one, within the account's rate. Its context ends with the pass.
-func (p *Principal) Request(ctx context.Context) (_ context.Context, done func(), _ error) {
+// BeginRequest admits one, within the account's rate. Its context ends with the pass.
+func (p *Principal) BeginRequest(ctx context.Context) (_ context.Context, done func(), _ error) {
 	return p.enter(ctx, &p.requests, "requests waiting")
 }
 
-// Connection is Request for one that stays open.
-func (p *Principal) Connection(ctx context.Context) (_ context.Context, done func(), _ error) {
+// BeginConnection is Request for one that stays open.
+func (p *Principal) BeginConnection(ctx context.Context) (_ context.Context, done func(), _ error) {
 	return p.enter(ctx, &p.connections, "connections open")
 }
 

@@ -70,7 +70,7 @@ func (f *Server) place(
 		Epoch:     settings.Value.Epoch,
 		Rotations: account.Rotations,
 		Temporary: call.Session.Temporary,
-		Kept:      kept,
+		Resources:      kept,
 		ClosedFor: last.Value.ClosedFor,
 		Card: api.Card{
 			AgentID:   s.Name,
@@ -103,7 +103,7 @@ func (f *Server) reserve(
 	f.choosing.Lock()
 	defer f.choosing.Unlock()
 	ofAccount := [2]string{"", account.ID}
-	if used := f.state.Usage(account.ID) + f.reserved[ofAccount]; used >= account.Quota.Sessions {
+	if used := f.state.CountOpenOf(account.ID) + f.reserved[ofAccount]; used >= account.Quota.Sessions {
 		return best, nil, nil, api.Errorf(
 			api.QuotaExceeded,
 			"this account has %d sessions open, which is its quota. "+

@@ -65,7 +65,7 @@ func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
 // wasPlacedSince reports whether a placement that is newer than the pin uses it.
 func (f *Server) wasPlacedSince(account string, pin pinRow) bool {
 	for _, row := range f.state.Placements.In(account) {
-		if row.Rev > pin.Rev && slices.Contains(row.Value.Kept, pin.Value.PinnedResource) {
+		if row.Rev > pin.Rev && slices.Contains(row.Value.Resources, pin.Value.PinnedResource) {
 			return true
 		}
 	}

@@ -14,26 +14,26 @@ import (
 )
 
 // fullMachine refuses every session, as a runner does whose last place another server just took.
-type fullMachine struct{ *simulated }
+type fullMachine struct{ *fakeMachine }
 
 func (m fullMachine) For(account api.Account) (member.Runner, error) {
-	return fullTenant{tenant{machine: m.simulated, id: account.ID}}, nil
+	return fullRunner{fakeRunner{machine: m.fakeMachine, id: account.ID}}, nil
 }
 
-type fullTenant struct{ tenant }
+type fullRunner struct{ fakeRunner }
 
-func (t fullTenant) Connect() api.Service { return t }
+func (t fullRunner) Connect() api.Service { return t }
 
-func (fullTenant) Run(context.Context, api.Call) (*api.Result, error) {
+func (fullRunner) Run(context.Context, api.Call) (*api.Result, error) {
 	return nil, api.Errorf(api.Capacity, "the runner is full")
 }
 
 func TestAFailedPlacementLeavesNoPin(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	f, a := r.servers[0], r.account(AdminRequest{Account: "north"})
-	accountID := r.pass(0, a.token).ID
-	r.newRunner("full", fullMachine{newSimulated("full")}, helloOf(9)).start(r.servers[1]).await(online)
+	accountID := r.principal(0, a.token).ID
+	r.newRunner("full", fullMachine{newFakeMachine("full")}, helloOf(9)).start(r.servers[1]).await(online)
 
 	// A record that no server can decode makes every write of this session's placement conflict.
 	js, err := jetstream.New(f.bus.Conn)
@@ -50,14 +50,14 @@ func TestAFailedPlacementLeavesNoPin(t *testing.T) {
 	contains(t, a.inProfile("refused", "work"), "server_unavailable")
 	equal(t, f.state.Pins.Count(accountID), 0)
 
-	r.simulate("roomy", 99)
+	r.addFakeRunner("roomy", 99)
 	equal(t, a.inProfile("shop", "work"), "roomy")
 	equal(t, f.state.Pins.Count(accountID), 1)
 }
 
 func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	work := []protocol.PinnedResource{{Kind: protocol.Profile, Name: "work"}}
 	created, err := r.servers[0].pin(t.Context(), "account", "runner", work)
 	must(t, err)

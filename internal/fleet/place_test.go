@@ -16,11 +16,11 @@ import (
 
 func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	a := r.account(AdminRequest{Account: "north"})
 	contains(t, a.where("first"), "browser_runner_missing", "admin runner add")
-	r.simulate("small", 1)
-	r.simulate("large", 3)
+	r.addFakeRunner("small", 1)
+	r.addFakeRunner("large", 3)
 	var places []string
 	for i := range 4 {
 		places = append(places, a.where(fmt.Sprint(i)))
@@ -33,8 +33,8 @@ func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 
 func TestCallsSideBySideDoNotOverfill(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	one, two, a := r.simulate("one", 4), r.simulate("two", 4), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	one, two, a := r.addFakeRunner("one", 4), r.addFakeRunner("two", 4), r.account(AdminRequest{Account: "north"})
 	var calls sync.WaitGroup
 	for i := range 8 {
 		calls.Go(func() { equal(t, len(a.where(fmt.Sprint(i))), len("one")) })
@@ -45,15 +45,15 @@ func TestCallsSideBySideDoNotOverfill(t *testing.T) {
 
 func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.simulate("one", 9)
+	r := newTestFleet(t)
+	r.addFakeRunner("one", 9)
 	a := r.account(AdminRequest{Account: "north"})
 	a.inProfile("shop", "work")
 	a.where("free")
 	a.send(api.Call{Session: api.SessionSpec{ID: "paid"}, Code: "pay", OperationID: "1"})
 	a.close("free")
 	a.close("paid")
-	r.simulate("two", 9)
+	r.addFakeRunner("two", 9)
 	equal(t, a.inProfile("other", "work"), "one")
 	equal(t, a.where("paid"), "one")
 	equal(t, a.inProfile("free", "home"), "two")
@@ -61,21 +61,21 @@ func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 	contains(t, a.inProfile("paid", "home"), "session_conflict", "receipts")
 	equal(t, r.account(AdminRequest{Account: "south"}).inProfile("shop", "work"), "two")
 
-	_, err := RemoveKept.Call(
+	_, err := RemoveResource.Call(
 		t.Context(),
 		r.servers[0].Admin(),
 		AdminRequest{Account: "north", Name: "work", To: protocol.Profile},
 	)
 	contains(t, fmt.Sprint(err), "is using it")
 	a.close("free")
-	r.admin(RemoveKept, AdminRequest{Account: "north", Name: "home", To: protocol.Profile})
+	r.admin(RemoveResource, AdminRequest{Account: "north", Name: "home", To: protocol.Profile})
 	equal(t, a.inProfile("paid", "home"), "one")
 }
 
 func TestNamesStayText(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m := r.simulate("a.*.> /港", 99)
+	r := newTestFleet(t)
+	m := r.addFakeRunner("a.*.> /港", 99)
 	a := r.account(AdminRequest{Account: "*.> ../x"})
 	names := []string{
 		"*",
@@ -105,10 +105,10 @@ func TestNamesStayText(t *testing.T) {
 
 func TestDrainingAndDisabling(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	one, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	one, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	a.inProfile("old", "work")
-	r.simulate("two", 1)
+	r.addFakeRunner("two", 1)
 	r.admin(SetRunner, AdminRequest{Name: "one", To: Draining})
 	equal(t, a.where("old")+" "+a.where("new"), "one two")
 	contains(t, a.inProfile("more", "work"), "browser_node_disabled", "draining")
@@ -124,20 +124,20 @@ func TestDrainingAndDisabling(t *testing.T) {
 
 func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	one, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	one, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	a.inProfile("bot", "work")
 	a.send(api.Call{Session: api.SessionSpec{ID: "closed", Profile: "home"}, Code: "pay", OperationID: "1"})
 	a.close("closed")
-	r.simulate("two", 9)
+	r.addFakeRunner("two", 9)
 	outcome := one.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}})
 	one.cut(true)
 	contains(t, outcome(), "runner_command_uncertain")
 	contains(t, a.inProfile("bot", "work"), "runner_offline", "admin session release")
 	contains(t, a.inProfile("closed", "home"), "runner_offline")
-	listing, err := r.pass(
+	listing, err := r.principal(
 		0,
-		r.admin(Login, AdminRequest{Account: "north"}),
+		r.admin(AddLogin, AdminRequest{Account: "north"}),
 	).Connect(
 		"",
 	).Control(
@@ -147,10 +147,10 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
-	_, err = Release.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Account: "north", Name: "bot"})
+	_, err = ReleaseSession.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Account: "north", Name: "bot"})
 	contains(t, fmt.Sprint(err), "may still be running its sessions")
-	r.adminAhead.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
-	r.admin(Release, AdminRequest{Account: "north", Name: "bot"})
+	r.serverClockOffset.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
+	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
 	equal(t, a.inProfile("bot", "work"), "two, afresh because "+released)
 	equal(t, r.admin(ReleaseRunner, AdminRequest{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
 	contains(t, a.inProfile("closed", "home"), "two, afresh")
@@ -161,27 +161,27 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 
 func TestACallWithAReceiptOutlivesItsConnection(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "bot"}, OperationID: "1"})
 	m.cut(true)
 	contains(t, outcome(), "runner_command_uncertain")
 	m.cut(false)
 	m.awaitWaiting(1)
-	r.admin(Release, AdminRequest{Account: "north", Name: "bot"})
+	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
 	m.awaitWaiting(0)
 }
 
 func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
 	m.cut(true)
 	m.cut(false)
 	equal(t, a.where("bot"), "one")
 	m.cut(true)
-	eventually(t, "the session to close", func() bool { r.ahead.Add(int64(protocol.MaxSilence)); return m.open() == 0 })
+	eventually(t, "the session to close", func() bool { r.runnerClockOffset.Add(int64(protocol.MaxServerSilence)); return m.open() == 0 })
 	m.cut(false)
 	eventually(t, "its place to be free", func() bool { return r.servers[0].runner("one").Sessions == 0 })
 	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
@@ -189,14 +189,14 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 
 func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	a.send(api.Call{Session: api.SessionSpec{ID: "paused"}, Code: "pause"})
 	a.where("other")
-	r.simulate("two", 99) // where a session with no placement would go
+	r.addFakeRunner("two", 99) // where a session with no placement would go
 	m.cut(true)
 	eventually(t, "the sessions to close", func() bool {
-		r.ahead.Add(int64(protocol.MaxSilence))
+		r.runnerClockOffset.Add(int64(protocol.MaxServerSilence))
 		return m.open() == 0
 	})
 	m.cut(false)
@@ -206,11 +206,11 @@ func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 
 func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("one", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	a.where("bot")
-	again := newSimulated("one")
-	again.joined = r.member("one", m.token, again, helloOf(9))
+	again := newFakeMachine("one")
+	again.testMember = r.member("one", m.token, again, helloOf(9))
 	again.start(r.servers[0]) // and is refused while the first is there
 	equal(t, a.where("bot"), "one")
 	m.setCut(true)
@@ -220,35 +220,35 @@ func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 
 func TestRunnersOfOtherVersions(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	a, hello := r.account(AdminRequest{Account: "north"}), helloOf(9)
-	hello.Protocol, hello.Oldest = protocol.Oldest-1, protocol.Oldest-1
-	r.newRunner("ancient", newSimulated("ancient"), hello).start(r.servers[1]).await(tooOld)
+	hello.Protocol, hello.Oldest = protocol.OldestVersion-1, protocol.OldestVersion-1
+	r.newRunner("ancient", newFakeMachine("ancient"), hello).start(r.servers[1]).await(tooOld)
 	contains(t, a.where("bot"), "browser_runner_upgrade_required", "ancient")
 
-	later := newSimulated("later")
+	later := newFakeMachine("later")
 	hello.Protocol, hello.Features = protocol.Version+1, append(hello.Features, "teleport")
-	later.joined = r.newRunner("later", later, hello)
+	later.testMember = r.newRunner("later", later, hello)
 	later.start(r.servers[1]).await(online)
 	equal(t, a.where("bot"), "later")
-	file, err := r.pass(0, a.token).Upload(t.Context(), "a.txt", []byte("x"))
+	file, err := r.principal(0, a.token).Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
 	contains(t, a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Code: file.FileID}), "too old to take attachments")
 	shell := api.Call{Session: api.SessionSpec{ID: "desk"}, Tool: "computer_shell"}
 	contains(t, a.send(shell), "browser_runner_upgrade_required")
-	r.simulate("with a desktop", 1, protocol.Computer)
+	r.addFakeRunner("with a desktop", 1, protocol.Computer)
 	equal(t, a.send(shell), "with a desktop")
 }
 
 // Two servers open, call and close the same few sessions, while runners come and go.
 func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	var mu sync.Mutex
-	var machines []*simulated
+	var machines []*fakeMachine
 	places, moves := map[string]string{}, map[string]bool{}
 	for _, name := range []string{"one", "two", "three"} {
-		m := r.simulate(name, 9)
+		m := r.addFakeRunner(name, 9)
 		m.locked(func() {
 			m.opened = func(session string, open bool) {
 				mu.Lock()
@@ -265,7 +265,7 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 	var working sync.WaitGroup
 	for seed := range 6 {
 		working.Go(func() {
-			random, a := rand.New(rand.NewPCG(1, uint64(seed))), agent{t, r.pass(seed%2, token).Connect(""), token}
+			random, a := rand.New(rand.NewPCG(1, uint64(seed))), agent{t, r.principal(seed%2, token).Connect(""), token}
 			for range 100 {
 				switch session := fmt.Sprint(random.IntN(4)); random.IntN(2) {
 				case 0:
@@ -290,10 +290,10 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 
 func TestOldRecordsAreSwept(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.simulate("one", 9)
+	r := newTestFleet(t)
+	r.addFakeRunner("one", 9)
 	f, a := r.servers[0], r.account(AdminRequest{Account: "north"})
-	pass := r.pass(0, a.token)
+	pass := r.principal(0, a.token)
 	a.inProfile("open", "work")
 	a.send(api.Call{Session: api.SessionSpec{ID: "closed"}, Code: "pay", OperationID: "1"})
 	a.close("closed")
@@ -304,7 +304,7 @@ func TestOldRecordsAreSwept(t *testing.T) {
 		return fmt.Sprint(f.state.Placements.Count(pass.ID), f.state.Pins.Count(pass.ID), f.state.Files.Count(pass.ID))
 	}
 	equal(t, counts(), "2 1 1")
-	r.adminAhead.Store(int64(state.FileLife + time.Hour))
+	r.serverClockOffset.Store(int64(state.FileRetention + time.Hour))
 	equal(t, counts(), "1 1 0")
 	if _, err := f.state.ReadFile(t.Context(), pass.ID, keyOf(file.FileID)); err == nil {
 		t.Error("its bytes are still there")
@@ -315,23 +315,23 @@ func TestOldRecordsAreSwept(t *testing.T) {
 
 func TestAReleaseLeavesAProfileThatOthersUse(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.simulate("one", 9)
+	r := newTestFleet(t)
+	r.addFakeRunner("one", 9)
 	a := r.account(AdminRequest{Account: "north"})
 	a.inProfile("first", "work")
 	a.inProfile("second", "work")
-	r.simulate("two", 9)
-	r.admin(Release, AdminRequest{Account: "north", Name: "first"})
+	r.addFakeRunner("two", 9)
+	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "first"})
 	equal(t, a.inProfile("third", "work"), "one")
 }
 
 func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	m, a := r.simulate("busy", 9), r.account(AdminRequest{Account: "north"})
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("busy", 9), r.account(AdminRequest{Account: "north"})
 	a.where("quick")
 	outcome := m.wait(a, api.Call{Session: api.SessionSpec{ID: "slow"}})
-	idle := r.simulate("idle", 9)
+	idle := r.addFakeRunner("idle", 9)
 	var draining sync.WaitGroup
 	draining.Go(func() { r.servers[1].Drain(t.Context()) })
 	idle.await(offline)
@@ -344,11 +344,11 @@ func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 // A runner's first report is written down just after it joins, which is when these connections end.
 func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newTestFleet(t)
 	f := r.servers[1]
 	for i := range 40 {
-		m := newSimulated(fmt.Sprint("brief", i))
-		m.joined = r.newRunner(m.name, m, helloOf(1))
+		m := newFakeMachine(fmt.Sprint("brief", i))
+		m.testMember = r.newRunner(m.name, m, helloOf(1))
 		m.start(f)
 		var b *bridge
 		for b == nil || !b.ready.Load() {
@@ -357,9 +357,9 @@ func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
 			b = f.bridges[m.name]
 			f.mu.Unlock()
 		}
-		m.joined.mu.Lock()
+		m.testMember.mu.Lock()
 		m.isCut = true
-		m.joined.mu.Unlock()
+		m.testMember.mu.Unlock()
 		time.Sleep(time.Duration(i) * 50 * time.Microsecond)
 		b.end()
 		m.await(offline)

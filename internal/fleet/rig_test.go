@@ -35,15 +35,15 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
 }
 
-// A rig is two servers on a real NATS, and the test can put the runners' clock forward, or theirs.
-type rig struct {
+// A testFleet is two servers on a real NATS, and the test can put the runners' clock forward, or theirs.
+type testFleet struct {
 	t                 testing.TB
 	nats              bus.Options
 	servers           []*Server
-	ahead, adminAhead atomic.Int64
+	runnerClockOffset, serverClockOffset atomic.Int64
 }
 
-func newRig(t testing.TB) *rig {
+func newTestFleet(t testing.TB) *testFleet {
 	nats, err := server.NewServer(
 		&server.Options{
 			Host:       "127.0.0.1",
@@ -61,7 +61,7 @@ func newRig(t testing.TB) *rig {
 	if !nats.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
-	r := &rig{t: t, nats: bus.Options{URL: nats.ClientURL()}}
+	r := &testFleet{t: t, nats: bus.Options{URL: nats.ClientURL()}}
 	for range 2 {
 		f, err := Open(
 			t.Context(),
@@ -69,7 +69,7 @@ func newRig(t testing.TB) *rig {
 				NATS:         r.nats,
 				PublicURL:    "http://fleet.invalid",
 				MaxFileBytes: 8 << 20,
-				Now:          func() time.Time { return time.Now().Add(time.Duration(r.adminAhead.Load())) },
+				Now:          func() time.Time { return time.Now().Add(time.Duration(r.serverClockOffset.Load())) },
 			},
 		)
 		must(t, err)
@@ -79,10 +79,10 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
-func (r *rig) now() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
+func (r *testFleet) now() time.Time { return time.Now().Add(time.Duration(r.runnerClockOffset.Load())) }
 
 // admin returns once both servers know of what it did.
-func (r *rig) admin(question rpc.Method[AdminRequest, string], order AdminRequest) string {
+func (r *testFleet) admin(question rpc.Method[AdminRequest, string], order AdminRequest) string {
 	r.t.Helper()
 	text, err := question.Call(r.t.Context(), r.servers[0].Admin(), order)
 	must(r.t, err)
@@ -90,13 +90,13 @@ func (r *rig) admin(question rpc.Method[AdminRequest, string], order AdminReques
 	return text
 }
 
-func (r *rig) sync() {
+func (r *testFleet) sync() {
 	for _, f := range r.servers {
 		must(r.t, f.state.Sync(r.t.Context()))
 	}
 }
 
-func (r *rig) pass(server int, token string) *Principal {
+func (r *testFleet) principal(server int, token string) *Principal {
 	r.t.Helper()
 	pass, err := r.servers[server].Admit(token)
 	must(r.t, err)
@@ -110,9 +110,9 @@ type agent struct {
 	token string
 }
 
-func (r *rig) account(order AdminRequest) agent {
+func (r *testFleet) account(order AdminRequest) agent {
 	token := r.admin(AddAccount, order)
-	return agent{r.t, r.pass(0, token).Connect(""), token}
+	return agent{r.t, r.principal(0, token).Connect(""), token}
 }
 
 // send returns the text of a result, or the code and the message of an error.
@@ -142,10 +142,10 @@ func (a agent) close(session string) {
 	must(a.t, a.End(a.t.Context(), api.End{Session: session, Close: true}))
 }
 
-// A joined is a member, with a connection that the test can cut.
-type joined struct {
+// A testMember is a member, with a connection that the test can cut.
+type testMember struct {
 	*member.Member
-	rig   *rig
+	fleet   *testFleet
 	name  string
 	token string
 	stop  func() error
@@ -159,7 +159,7 @@ type joined struct {
 func helloOf(maxSessions int, features ...string) protocol.Hello {
 	return protocol.Hello{
 		Protocol:    protocol.Version,
-		Oldest:      protocol.Oldest,
+		Oldest:      protocol.OldestVersion,
 		Version:     "test",
 		MaxSessions: maxSessions,
 		Policy:      api.Local,
@@ -167,21 +167,21 @@ func helloOf(maxSessions int, features ...string) protocol.Hello {
 	}
 }
 
-func (r *rig) newRunner(name string, machine member.Machine, hello protocol.Hello) *joined {
+func (r *testFleet) newRunner(name string, machine member.Machine, hello protocol.Hello) *testMember {
 	_, token, _ := strings.Cut(r.admin(AddRunner, AdminRequest{Name: name}), protocol.JoinInfix)
 	return r.member(name, token, machine, hello)
 }
 
-func (r *rig) member(name, token string, machine member.Machine, hello protocol.Hello) *joined {
-	return &joined{
-		rig:    r,
+func (r *testFleet) member(name, token string, machine member.Machine, hello protocol.Hello) *testMember {
+	return &testMember{
+		fleet:    r,
 		name:   name,
 		token:  token,
 		Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now}),
 	}
 }
 
-func (j *joined) start(f *Server) *joined {
+func (j *testMember) start(f *Server) *testMember {
 	ctx, cancel := context.WithCancel(context.Background())
 	var err error
 	j.ended = make(chan struct{})
@@ -199,24 +199,24 @@ func (j *joined) start(f *Server) *joined {
 			}
 			near, far := net.Pipe()
 			j.conn = near
-			f.Attach(pass, far)
+			f.AttachRunner(pass, far)
 			return near, nil
 		})
 	}()
 	j.stop = func() error { cancel(); <-j.ended; return err }
-	j.rig.t.Cleanup(func() { _ = j.stop() })
+	j.fleet.t.Cleanup(func() { _ = j.stop() })
 	return j
 }
 
-func (j *joined) await(state string) *joined {
-	j.rig.t.Helper()
-	eventually(j.rig.t, j.name+" to be "+state, func() bool {
-		return !slices.ContainsFunc(j.rig.servers, func(f *Server) bool { return f.runner(j.name).State != state })
+func (j *testMember) await(state string) *testMember {
+	j.fleet.t.Helper()
+	eventually(j.fleet.t, j.name+" to be "+state, func() bool {
+		return !slices.ContainsFunc(j.fleet.servers, func(f *Server) bool { return f.runner(j.name).State != state })
 	})
 	return j
 }
 
-func (j *joined) setCut(isCut bool) {
+func (j *testMember) setCut(isCut bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.isCut = isCut
@@ -225,48 +225,48 @@ func (j *joined) setCut(isCut bool) {
 	}
 }
 
-func (j *joined) cut(isCut bool) {
+func (j *testMember) cut(isCut bool) {
 	j.setCut(isCut)
 	j.await(map[bool]string{true: offline, false: online}[isCut])
 }
 
-// A simulated machine has no browser. It answers a call with its own name, or with the code "wait" when the call is cancelled.
-type simulated struct {
-	*joined
+// A fakeMachine machine has no browser. It answers a call with its own name, or with the code "wait" when the call is cancelled.
+type fakeMachine struct {
+	*testMember
 	name string
 	// opened, if set, is told of each session that opens or closes.
 	opened func(session string, open bool)
 
 	mu       sync.Mutex
 	accounts map[string]bool
-	sessions map[[2]string]*remains
+	sessions map[[2]string]*fakeSession
 	waiting  int
 	last     api.Call
 }
 
-type remains struct {
+type fakeSession struct {
 	open, receipts, paused bool
 	why                    string
 }
 
-func newSimulated(name string) *simulated {
-	return &simulated{name: name, accounts: map[string]bool{}, sessions: map[[2]string]*remains{}}
+func newFakeMachine(name string) *fakeMachine {
+	return &fakeMachine{name: name, accounts: map[string]bool{}, sessions: map[[2]string]*fakeSession{}}
 }
 
-func (r *rig) simulate(name string, maxSessions int, features ...string) *simulated {
-	m := newSimulated(name)
-	m.joined = r.newRunner(name, m, helloOf(maxSessions, features...))
+func (r *testFleet) addFakeRunner(name string, maxSessions int, features ...string) *fakeMachine {
+	m := newFakeMachine(name)
+	m.testMember = r.newRunner(name, m, helloOf(maxSessions, features...))
 	m.start(r.servers[1]).await(online)
 	return m
 }
 
-func (m *simulated) locked(do func()) {
+func (m *fakeMachine) locked(do func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	do()
 }
 
-func (m *simulated) open() (count int) {
+func (m *fakeMachine) open() (count int) {
 	m.locked(func() {
 		for _, s := range m.sessions {
 			count += map[bool]int{true: 1}[s.open]
@@ -275,33 +275,33 @@ func (m *simulated) open() (count int) {
 	return count
 }
 
-func (m *simulated) For(account api.Account) (member.Runner, error) {
+func (m *fakeMachine) For(account api.Account) (member.Runner, error) {
 	m.locked(func() { m.accounts[account.ID] = true })
-	return tenant{machine: m, id: account.ID}, nil
+	return fakeRunner{machine: m, id: account.ID}, nil
 }
 
-func (m *simulated) Accounts() (ids []string) {
+func (m *fakeMachine) Accounts() (ids []string) {
 	m.locked(func() { ids = slices.Collect(maps.Keys(m.accounts)) })
 	return ids
 }
 
-func (m *simulated) Forget(id string) error {
+func (m *fakeMachine) Forget(id string) error {
 	m.locked(func() {
 		delete(m.accounts, id)
-		maps.DeleteFunc(m.sessions, func(key [2]string, _ *remains) bool { return key[0] == id })
+		maps.DeleteFunc(m.sessions, func(key [2]string, _ *fakeSession) bool { return key[0] == id })
 	})
 	return nil
 }
 
-func (m *simulated) Installation() api.Installation { return api.Installation{Status: api.Ready} }
+func (m *fakeMachine) Installation() api.Installation { return api.Installation{Status: api.Ready} }
 
-type tenant struct {
+type fakeRunner struct {
 	rpc.Handler
-	machine *simulated
+	machine *fakeMachine
 	id      string
 }
 
-func (t tenant) session(name string) (s remains) {
+func (t fakeRunner) session(name string) (s fakeSession) {
 	t.machine.locked(func() {
 		if found := t.machine.sessions[[2]string{t.id, name}]; found != nil {
 			s = *found
@@ -310,24 +310,24 @@ func (t tenant) session(name string) (s remains) {
 	return s
 }
 
-func (t tenant) Connect() api.Service                        { t.Handler = rpc.Unknown; return t }
-func (t tenant) Close() error                                { return nil }
-func (t tenant) IsOpen(name string) bool                     { return t.session(name).open }
-func (t tenant) AwaitsPerson(name string) bool               { return t.session(name).paused }
-func (t tenant) RemoveProfile(context.Context, string) error { return nil }
-func (t tenant) RemoveDesktop(string) error                  { return nil }
+func (t fakeRunner) Connect() api.Service                        { t.Handler = rpc.Unknown; return t }
+func (t fakeRunner) Close() error                                { return nil }
+func (t fakeRunner) IsOpen(name string) bool                     { return t.session(name).open }
+func (t fakeRunner) AwaitsPerson(name string) bool               { return t.session(name).paused }
+func (t fakeRunner) RemoveProfile(context.Context, string) error { return nil }
+func (t fakeRunner) RemoveDesktop(string) error                  { return nil }
 
-func (t tenant) Remains(name string) (*api.Card, bool) {
+func (t fakeRunner) Remains(name string) (*api.Card, bool) {
 	s := t.session(name)
 	return &api.Card{Message: s.why}, s.receipts
 }
 
-func (t tenant) Run(ctx context.Context, call api.Call) (*api.Result, error) {
+func (t fakeRunner) Run(ctx context.Context, call api.Call) (*api.Result, error) {
 	m, key, text := t.machine, [2]string{t.id, call.Session.ID}, t.machine.name
 	m.locked(func() {
 		m.last = call
 		if m.sessions[key] == nil {
-			m.sessions[key] = &remains{}
+			m.sessions[key] = &fakeSession{}
 		}
 		s := m.sessions[key]
 		if !s.open && m.opened != nil {
@@ -348,7 +348,7 @@ func (t tenant) Run(ctx context.Context, call api.Call) (*api.Result, error) {
 	return &api.Result{Content: []api.Block{{Text: text}}}, nil
 }
 
-func (t tenant) End(_ context.Context, end api.End) error {
+func (t fakeRunner) End(_ context.Context, end api.End) error {
 	m := t.machine
 	m.locked(func() {
 		if s := m.sessions[[2]string{t.id, end.Session}]; s != nil && s.open {
@@ -363,7 +363,7 @@ func (t tenant) End(_ context.Context, end api.End) error {
 }
 
 // wait starts a call that lasts until it is cancelled, and returns what gives its outcome.
-func (m *simulated) wait(a agent, call api.Call) (outcome func() string) {
+func (m *fakeMachine) wait(a agent, call api.Call) (outcome func() string) {
 	ended := make(chan string, 1)
 	call.Code = "wait"
 	go func() { ended <- a.send(call) }()
@@ -371,10 +371,10 @@ func (m *simulated) wait(a agent, call api.Call) (outcome func() string) {
 	return func() string { return <-ended }
 }
 
-func (m *simulated) awaitWaiting(count int) {
-	m.rig.t.Helper()
+func (m *fakeMachine) awaitWaiting(count int) {
+	m.fleet.t.Helper()
 	eventually(
-		m.rig.t,
+		m.fleet.t,
 		"the number of calls that wait",
 		func() (so bool) { m.locked(func() { so = m.waiting == count }); return so },
 	)

@@ -46,7 +46,7 @@ func (f *Server) peer(id string) *rpc.Client {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.peers[id] == nil && id != "" && f.life.Err() == nil {
-		f.peers[id] = rpc.Dialing(func(ctx context.Context) (*rpc.Link, error) {
+		f.peers[id] = rpc.NewDialingClient(func(ctx context.Context) (*rpc.Link, error) {
 			pipe, err := f.bus.Dial(ctx, id)
 			if err != nil {
 				return nil, rpc.ErrNotSent

@@ -21,8 +21,8 @@ const (
 	failed     = "failed"
 )
 
-// States lists those that a runner can be in.
-var States = []string{online, offline, tooOld, disabled, draining, installing, failed}
+// RunnerStates lists those that a runner can be in.
+var RunnerStates = []string{online, offline, tooOld, disabled, draining, installing, failed}
 
 // A runner is one as this server knows it now.
 type runner struct {
@@ -41,7 +41,7 @@ func (f *Server) runner(name string) runner {
 		Name:         name,
 		Online:       f.serverOf(name) != "",
 		State:        online,
-		Sessions:     f.state.Load(name),
+		Sessions:     f.state.CountOpenOn(name),
 		MaxSessions:  p.MaxSessions,
 		Version:      p.Version,
 		Features:     append([]string{}, p.Features...),

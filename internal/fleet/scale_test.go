@@ -26,15 +26,15 @@ func medianMs(times []time.Duration) float64 {
 // of clients and runners, two servers, and a NATS that syncs each write. Every call goes from one server to the other.
 func BenchmarkSimulatedRunners(b *testing.B) {
 	const runners, accounts, sessions, sample = 200, 20, 10_000, 300
-	r := newRig(b)
+	r := newTestFleet(b)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 		conn, err := protocol.Accept(w, req)
 		must(b, err)
 		if pass, err := r.servers[1].AdmitRunner(token); err == nil {
-			r.servers[1].Attach(pass, conn)
+			r.servers[1].AttachRunner(pass, conn)
 		} else {
-			r.pass(0, token).Serve(req.Context(), "bench", conn)
+			r.principal(0, token).Serve(req.Context(), "bench", conn)
 		}
 	}))
 	defer front.Close()
@@ -43,8 +43,8 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 	defer joining.Wait()
 	defer stop()
 	for i := range runners {
-		m := newSimulated(fmt.Sprint("runner-", i))
-		m.joined = r.newRunner(m.name, m, helloOf(64))
+		m := newFakeMachine(fmt.Sprint("runner-", i))
+		m.testMember = r.newRunner(m.name, m, helloOf(64))
 		dialer := &protocol.Dialer{Servers: []string{front.URL}, Token: m.token}
 		joining.Go(func() {
 			_ = m.Join(

@@ -31,7 +31,7 @@ const (
 )
 
 // pipeLimits are those between two servers.
-var pipeLimits = rpc.Limits{Patience: 5 * time.Second, Calls: 1 << 16}
+var pipeLimits = rpc.Limits{SilenceTimeout: 5 * time.Second, Calls: 1 << 16}
 
 // Options configure a Server.
 type Options struct {
@@ -189,11 +189,11 @@ func (f *Server) enforce() {
 	ticker := time.NewTicker(time.Second / 2)
 	defer ticker.Stop()
 	for {
-		ruled := f.state.Ruled()
+		ruled := f.state.RulesChanged()
 		if f.state.Lag() > cutOffAfter {
 			f.cut(func(*Principal) error { return f.state.Err() }, func(*bridge) bool { return true })
 		}
-		f.cut((*Principal).check, func(b *bridge) bool { return !f.isLawful(b.RunnerPass) })
+		f.cut((*Principal).check, func(b *bridge) bool { return !f.isLawful(b.RunnerCredential) })
 		f.dropPeers(func(id string) bool { _, known := f.state.Servers.Get("", id); return !known })
 		select {
 		case <-ruled:
@@ -252,7 +252,7 @@ func (f *Server) audit(event state.Event, outcome error) {
 	)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if err := f.state.Record(ctx, event); err != nil {
+	if err := f.state.AppendEvent(ctx, event); err != nil {
 		slog.Error("the audit trail did not take that entry", "error", err)
 	}
 }

@@ -41,7 +41,7 @@ func (f *Server) vacate(ctx context.Context, s state.Session, row placement, why
 	remains, err := protocol.AskVacate.Call(
 		ctx,
 		f.to(rpc.Route{Runner: p.Runner, Account: account.Account}),
-		protocol.Vacating{Session: s.Name, Ticket: row.Rev, Why: why},
+		protocol.VacateRequest{Session: s.Name, Ticket: row.Rev, Why: why},
 	)
 	if err != nil {
 		return err

@@ -86,7 +86,7 @@ func fetch(ctx context.Context, request Request, path string, progress func(done
 	}
 	sum := sha256.New()
 	copied, err := io.Copy(
-		io.MultiWriter(file, sum, &meter{ctx: ctx, total: size, progress: progress}),
+		io.MultiWriter(file, sum, &progressWriter{ctx: ctx, total: size, progress: progress}),
 		io.LimitReader(from, maxArchiveBytes+1),
 	)
 	got := fmt.Sprintf("%x", sum.Sum(nil))
@@ -141,14 +141,14 @@ func openSource(ctx context.Context, request Request) (io.ReadCloser, int64, err
 	return response.Body, response.ContentLength, nil
 }
 
-// A meter counts the bytes that are written, and stops a copy whose context has ended.
-type meter struct {
+// A progressWriter counts the bytes that are written, and stops a copy whose context has ended.
+type progressWriter struct {
 	ctx         context.Context
 	done, total int64
 	progress    func(done, total int64)
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *progressWriter) Write(p []byte) (int, error) {
 	m.done += int64(len(p))
 	m.progress(m.done, m.total)
 	return len(p), m.ctx.Err()

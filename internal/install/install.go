@@ -25,7 +25,7 @@ import (
 	"wheelhouse/internal/task"
 )
 
-const timeLimit = 8 * time.Minute
+const installTimeout = 8 * time.Minute
 
 // Options configure an Installer.
 type Options struct {
@@ -47,7 +47,7 @@ type Request struct {
 // An Installer is safe for concurrent use.
 type Installer struct {
 	options Options
-	life    context.Context
+	lifetime    context.Context
 	stop    context.CancelFunc
 	tasks   task.Group
 
@@ -80,8 +80,8 @@ func (j *Job) Wait(ctx context.Context) error {
 // New returns an Installer, which has yet to look for a browser.
 func New(options Options) *Installer {
 	in := &Installer{options: options}
-	in.life, in.stop = context.WithCancel(context.Background())
-	in.set(api.Checking, "Checking for a browser", nil)
+	in.lifetime, in.stop = context.WithCancel(context.Background())
+	in.setStateLocked(api.Checking, "Checking for a browser", nil)
 	return in
 }
 
@@ -93,7 +93,7 @@ func (in *Installer) Close() {
 	in.tasks.Wait()
 }
 
-func (in *Installer) set(status api.InstallState, message string, failure error) {
+func (in *Installer) setStateLocked(status api.InstallState, message string, failure error) {
 	in.state = api.Installation{Status: status, Message: message, UpdatedAt: in.options.Now().UnixMilli()}
 	if failure != nil {
 		in.state.Error = failure.Error()
@@ -121,11 +121,11 @@ func (in *Installer) Started(b api.BrowserStatus) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.job == nil {
-		in.ready(b)
+		in.setReadyLocked(b)
 	}
 }
 
-func (in *Installer) ready(b api.BrowserStatus) {
+func (in *Installer) setReadyLocked(b api.BrowserStatus) {
 	message := fmt.Sprintf("Chromium %s starts, with its sandbox on", b.Version)
 	if !b.Sandboxed {
 		message = fmt.Sprintf(
@@ -134,7 +134,7 @@ func (in *Installer) ready(b api.BrowserStatus) {
 			b.Version,
 		)
 	}
-	in.set(api.Ready, message, nil)
+	in.setStateLocked(api.Ready, message, nil)
 }
 
 // Check is State, after finding out whether a browser starts if that is not known. It installs nothing.
@@ -144,10 +144,10 @@ func (in *Installer) Check(ctx context.Context) api.Installation {
 	switch unknown := in.state.Status == api.Checking || in.state.Status == api.Missing; {
 	case unknown && !present:
 		if in.state.Status != api.Missing {
-			in.set(api.Missing, "No browser is installed. The first use installs one", nil)
+			in.setStateLocked(api.Missing, "No browser is installed. The first use installs one", nil)
 		}
-	case unknown && in.checking == nil && in.life.Err() == nil:
-		in.set(api.Checking, "Checking for a browser", nil)
+	case unknown && in.checking == nil && in.lifetime.Err() == nil:
+		in.setStateLocked(api.Checking, "Checking for a browser", nil)
 		in.checking = make(chan struct{})
 		in.tasks.Go(in.probe)
 	}
@@ -163,13 +163,13 @@ func (in *Installer) Check(ctx context.Context) api.Installation {
 }
 
 func (in *Installer) probe() {
-	b, err := in.options.Probe(in.life, "")
+	b, err := in.options.Probe(in.lifetime, "")
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.state.Status == api.Checking && err == nil {
-		in.ready(b)
+		in.setReadyLocked(b)
 	} else if in.state.Status == api.Checking {
-		in.set(api.Failed, "The browser on this machine does not start", err)
+		in.setStateLocked(api.Failed, "The browser on this machine does not start", err)
 	}
 	close(in.checking)
 	in.checking = nil
@@ -183,14 +183,14 @@ func (in *Installer) Want(requester context.Context, request Request, retry bool
 	if in.job == nil && in.failure != nil && !retry {
 		return nil, in.failure
 	}
-	if in.life.Err() != nil {
+	if in.lifetime.Err() != nil {
 		return nil, context.Canceled
 	}
 	if in.job == nil {
 		if err := checkSource(request.Source); err != nil {
 			return nil, err
 		}
-		in.start(request)
+		in.startJobLocked(request)
 	}
 	j := in.job
 	if j.requesters[requester] == nil {
@@ -210,14 +210,14 @@ var errTimeout = api.Errorf(
 	api.InstallTimeout,
 	"the browser was not installed within %s. Run `wheelhouse install` to try again, with --mirror or --archive if "+
 		"the network is slow",
-	timeLimit,
+	installTimeout,
 )
 
-func (in *Installer) start(request Request) {
-	ctx, cancel := context.WithTimeoutCause(in.life, timeLimit, errTimeout)
+func (in *Installer) startJobLocked(request Request) {
+	ctx, cancel := context.WithTimeoutCause(in.lifetime, installTimeout, errTimeout)
 	j := &Job{done: make(chan struct{}), cancel: cancel, requesters: map[context.Context]func() bool{}}
 	in.job, in.failure = j, nil
-	in.set(api.Installing, "Starting the installation", nil)
+	in.setStateLocked(api.Installing, "Starting the installation", nil)
 	in.tasks.Go(func() {
 		defer close(j.done)
 		defer cancel()
@@ -230,11 +230,11 @@ func (in *Installer) start(request Request) {
 		in.job = nil
 		switch {
 		case err == nil:
-			in.ready(b)
+			in.setReadyLocked(b)
 			return
 		case errors.Is(ctx.Err(), context.Canceled):
 			j.err = api.Errorf(api.Cancelled, "the browser's installation was cancelled. Try again")
-			in.set(api.Missing, "The installation was cancelled", nil)
+			in.setStateLocked(api.Missing, "The installation was cancelled", nil)
 			return
 		case ctx.Err() != nil:
 			j.err, err = errTimeout, errTimeout
@@ -247,15 +247,15 @@ func (in *Installer) start(request Request) {
 		}
 		slog.Warn("installation failed", "error", err)
 		in.failure = j.err
-		in.set(api.Failed, "The browser was not installed", err)
+		in.setStateLocked(api.Failed, "The browser was not installed", err)
 	})
 }
 
-// step reports a new step, and returns a function that reports its progress.
-func (in *Installer) step(message string) (progress func(done, total int64)) {
+// beginStep reports a new step, and returns a function that reports its progress.
+func (in *Installer) beginStep(message string) (progress func(done, total int64)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.set(api.Installing, message, nil)
+	in.setStateLocked(api.Installing, message, nil)
 	return func(done, total int64) {
 		if total > 0 {
 			in.mu.Lock()
@@ -267,7 +267,7 @@ func (in *Installer) step(message string) (progress func(done, total int64)) {
 
 func (in *Installer) install(ctx context.Context, request Request) (b api.BrowserStatus, err error) {
 	if installed := in.Path(); installed != "" {
-		in.step("Starting the browser")
+		in.beginStep("Starting the browser")
 		b, err = in.options.Probe(ctx, installed)
 		if err == nil {
 			return b, nil
@@ -280,13 +280,13 @@ func (in *Installer) install(ctx context.Context, request Request) (b api.Browse
 	}
 	defer os.RemoveAll(stage)
 	archive, build := filepath.Join(stage, "archive.zip"), filepath.Join(stage, "build")
-	if err := fetch(ctx, request, archive, in.step("Fetching Chrome for Testing "+Version)); err != nil {
+	if err := fetch(ctx, request, archive, in.beginStep("Fetching Chrome for Testing "+Version)); err != nil {
 		return b, err
 	}
-	if err := unpack(ctx, archive, build, in.step("Unpacking the browser")); err != nil {
+	if err := unpack(ctx, archive, build, in.beginStep("Unpacking the browser")); err != nil {
 		return b, err
 	}
-	b, err = in.try(ctx, filepath.Join(build, program()))
+	b, err = in.probeNewBuild(ctx, filepath.Join(build, program()))
 	if err != nil {
 		return b, err
 	}

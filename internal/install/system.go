@@ -15,10 +15,10 @@ import (
 
 var missingLibrary = regexp.MustCompile(`error while loading shared libraries: ([\w.+-]+)`)
 
-// try starts a new build. If it lacks a system library and we are root already, it installs
+// probeNewBuild starts a new build. If it lacks a system library and we are root already, it installs
 // the packages that the build lists, and starts it once more.
-func (in *Installer) try(ctx context.Context, executable string) (api.BrowserStatus, error) {
-	in.step("Starting the browser")
+func (in *Installer) probeNewBuild(ctx context.Context, executable string) (api.BrowserStatus, error) {
+	in.beginStep("Starting the browser")
 	b, err := in.options.Probe(ctx, executable)
 	if err == nil {
 		return b, nil
@@ -34,7 +34,7 @@ func (in *Installer) try(ctx context.Context, executable string) (api.BrowserSta
 	if os.Geteuid() != 0 || err != nil {
 		return b, advice
 	}
-	in.step("Installing the system's libraries")
+	in.beginStep("Installing the system's libraries")
 	needs := strings.ReplaceAll(strings.TrimSpace(string(listed)), "\n", ", ")
 	if errors.Join(apt(ctx, "update"), apt(ctx, "satisfy", "--yes", "--no-install-recommends", "--", needs)) != nil {
 		return b, advice

@@ -23,7 +23,7 @@ func unpack(ctx context.Context, archive, dir string, progress func(done, total 
 		return fmt.Errorf("the archive is not a whole zip file: %w", err)
 	}
 	defer reader.Close()
-	m := &meter{ctx: ctx, progress: progress}
+	m := &progressWriter{ctx: ctx, progress: progress}
 	for _, entry := range reader.File {
 		if !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) ||
 			!entry.Mode().IsRegular() && !entry.Mode().IsDir() {
@@ -46,7 +46,7 @@ func unpack(ctx context.Context, archive, dir string, progress func(done, total 
 	return nil
 }
 
-func unpackEntry(entry *zip.File, path string, m *meter) error {
+func unpackEntry(entry *zip.File, path string, m *progressWriter) error {
 	if entry.Mode().IsDir() {
 		return os.MkdirAll(path, 0o755)
 	}

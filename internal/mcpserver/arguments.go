@@ -34,8 +34,8 @@ func withoutIgnoredArgument(raw json.RawMessage) json.RawMessage {
 	return stripped
 }
 
-// Fill puts a tool's name and arguments in a call.
-func Fill(call *api.Call, tool string, raw json.RawMessage) error {
+// SetArguments puts a tool's name and arguments in a call.
+func SetArguments(call *api.Call, tool string, raw json.RawMessage) error {
 	if tool != toolName {
 		call.Tool, call.Arguments = tool, withoutIgnoredArgument(raw)
 		return nil

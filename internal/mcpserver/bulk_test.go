@@ -20,8 +20,8 @@ func TestLargeContentArrivesAsIfTheSDKHadEncodedIt(t *testing.T) {
 			{Text: text + "!"},
 		},
 	}
-	plain, _ := json.Marshal(Present(result))
-	light := Present(result)
+	plain, _ := json.Marshal(ToMCPResult(result))
+	light := ToMCPResult(result)
 	taken := lighten(light)
 	small, _ := json.Marshal(light)
 	restored := restore(small, taken)

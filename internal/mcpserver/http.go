@@ -31,7 +31,7 @@ type Canceller interface {
 
 // An HTTPRequest is what ServeHTTP needs to know about a request that has been admitted.
 type HTTPRequest struct {
-	Node api.Service
+	Service api.Service
 	// Template has the settings of the request's query.
 	Template api.Call
 	Offer    Offer
@@ -66,9 +66,9 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 		}
 	}
 	s := &server{
-		node:     request.Node,
+		service:     request.Service,
 		template: func() (api.Call, error) { return request.Template, nil },
-		gone:     r.Context(),
+		clientCtx:     r.Context(),
 		onCancel: func(id jsonrpc.ID, cancel context.CancelFunc) func() {
 			return request.Canceller.OnCancel(cancelKey(id), cancel)
 		},
@@ -76,10 +76,10 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 	options := &mcp.StreamableHTTPOptions{
 		Stateless:                  true,
 		DisableLocalhostProtection: true,
-		StreamKeepAlive:            progressEvery,
+		StreamKeepAlive:            progressInterval,
 		MaxRequestBodyBytes:        api.MaxRequestBytes,
 	}
-	newServer := func(*http.Request) *mcp.Server { return s.offering(request.Offer) }
+	newServer := func(*http.Request) *mcp.Server { return s.newMCPServer(request.Offer) }
 	mcp.NewStreamableHTTPHandler(newServer, options).ServeHTTP(w, r)
 }
 

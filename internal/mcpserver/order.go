@@ -17,11 +17,11 @@ import (
 // leaves it when it is answered, whether or not it ever reached a handler.
 type orderedConn struct {
 	mcp.Connection
-	queueOf func(meta map[string]any) string
-	lines   queue.Keyed[string]
-	// gone ends when the client can no longer be heard or answered.
-	gone     context.Context
-	hangUp   context.CancelFunc
+	queueKey func(meta map[string]any) string
+	queues   queue.Keyed[string]
+	// clientCtx ends when the client can no longer be heard or answered.
+	clientCtx     context.Context
+	disconnect   context.CancelFunc
 	peerLeft atomic.Bool
 
 	mu    sync.Mutex
@@ -36,8 +36,8 @@ type openCall struct {
 }
 
 func newOrderedConn(conn mcp.Connection, queueOf func(map[string]any) string) *orderedConn {
-	c := &orderedConn{Connection: conn, queueOf: queueOf, calls: map[jsonrpc.ID]*openCall{}}
-	c.gone, c.hangUp = context.WithCancel(context.Background())
+	c := &orderedConn{Connection: conn, queueKey: queueOf, calls: map[jsonrpc.ID]*openCall{}}
+	c.clientCtx, c.disconnect = context.WithCancel(context.Background())
 	return c
 }
 
@@ -47,7 +47,7 @@ func (c *orderedConn) Connect(context.Context) (mcp.Connection, error) { return 
 func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := c.Connection.Read(ctx)
 	if err != nil {
-		c.hangUp()
+		c.disconnect()
 		return nil, err
 	}
 	if req, ok := message.(*jsonrpc.Request); ok && req.IsCall() && req.Method == "tools/call" {
@@ -55,12 +55,12 @@ func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 			Meta map[string]any `json:"_meta"`
 		}
 		_ = json.Unmarshal(req.Params, &params) // the SDK refuses what is malformed
-		line := c.queueOf(params.Meta)
+		line := c.queueKey(params.Meta)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.calls[req.ID] == nil { // the SDK refuses an id that is in use
 			c.calls[req.ID] = &openCall{
-				ticket:      c.lines.Join(line),
+				ticket:      c.queues.Join(line),
 				sessionless: params.Meta["io.modelcontextprotocol/protocolVersion"] != nil,
 			}
 		}
@@ -79,8 +79,8 @@ func (c *orderedConn) wait(ctx context.Context, id jsonrpc.ID) error {
 	return call.ticket.Wait(ctx)
 }
 
-// stepAside lets the calls behind this one go before it is answered.
-func (c *orderedConn) stepAside(id jsonrpc.ID) {
+// leaveQueue lets the calls behind this one go before it is answered.
+func (c *orderedConn) leaveQueue(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if call := c.calls[id]; call != nil {
@@ -123,7 +123,7 @@ func (c *orderedConn) Write(ctx context.Context, message jsonrpc.Message) error 
 	err := c.Connection.Write(ctx, message)
 	if err != nil && ctx.Err() == nil {
 		c.peerLeft.Store(true)
-		c.hangUp()
+		c.disconnect()
 	}
 	return err
 }

@@ -25,8 +25,8 @@ import (
 
 const (
 	toolName = "js"
-	// progressEvery keeps a client that asked for progress from giving up on a long cell.
-	progressEvery = 10 * time.Second
+	// progressInterval keeps a client that asked for progress from giving up on a long cell.
+	progressInterval = 10 * time.Second
 )
 
 // A Template returns a cell with this client's settings, which each call then
@@ -35,12 +35,12 @@ const (
 type Template func() (api.Call, error)
 
 type server struct {
-	node     api.Service
+	service     api.Service
 	template Template
-	// order is nil over HTTP, where calls have only the order of their arrival.
-	order *orderedConn
-	// gone ends when the client can no longer be answered.
-	gone context.Context
+	// ordered is nil over HTTP, where calls have only the order of their arrival.
+	ordered *orderedConn
+	// clientCtx ends when the client can no longer be answered.
+	clientCtx context.Context
 	// onCancel registers a call for cancellation by a later HTTP request. It is nil over stdio,
 	// where the SDK matches a cancellation to its call.
 	onCancel func(id jsonrpc.ID, cancel context.CancelFunc) (stop func())
@@ -52,18 +52,18 @@ func Serve(ctx context.Context, transport mcp.Transport, n api.Service, template
 	if err != nil {
 		return err
 	}
-	s := &server{node: n, template: template}
-	s.order = newOrderedConn(conn, s.queueOf)
-	s.gone = s.order.gone
-	defer context.AfterFunc(ctx, s.order.hangUp)()
-	err = s.offering(offer).Run(ctx, s.order)
-	if err != nil && ctx.Err() == nil && !s.order.peerLeft.Load() && !errors.Is(err, io.EOF) {
+	s := &server{service: n, template: template}
+	s.ordered = newOrderedConn(conn, s.queueKey)
+	s.clientCtx = s.ordered.clientCtx
+	defer context.AfterFunc(ctx, s.ordered.disconnect)()
+	err = s.newMCPServer(offer).Run(ctx, s.ordered)
+	if err != nil && ctx.Err() == nil && !s.ordered.peerLeft.Load() && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
 }
 
-func (s *server) offering(offer Offer) *mcp.Server {
+func (s *server) newMCPServer(offer Offer) *mcp.Server {
 	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: offer.Instructions(), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		// The tools and the instructions depend on the token, so no shared cache may keep them.
@@ -121,14 +121,14 @@ func sessionOf(own api.SessionSpec, origin api.RequestContext) api.SessionSpec {
 	return own
 }
 
-func (s *server) queueOf(meta map[string]any) string {
+func (s *server) queueKey(meta map[string]any) string {
 	cell, _ := s.template() // without settings, every call fails at once
 	return sessionOf(cell.Session, requestContext(meta)).ID
 }
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	call, err := s.template()
-	argumentsErr := Fill(&call, req.Params.Name, req.Params.Arguments)
+	argumentsErr := SetArguments(&call, req.Params.Name, req.Params.Arguments)
 	if req.Params.Meta[oversizedKey] != nil {
 		argumentsErr = errOversized
 	}
@@ -138,18 +138,18 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		call.OperationID, err = operationID(req.Params.Meta, call.OperationID)
 	}
 	if err != nil {
-		return Present(call.Failure(err)), nil
+		return ToMCPResult(call.Failure(err)), nil
 	}
 	call.Context = requestContext(req.Params.Meta)
 	call.Session = sessionOf(call.Session, call.Context)
 	if err := call.Check(); err != nil && call.Tool == "" {
-		return Present(&api.Result{IsError: true, Content: []api.Block{{Text: err.Error()}}}), nil
+		return ToMCPResult(&api.Result{IsError: true, Content: []api.Block{{Text: err.Error()}}}), nil
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if s.order != nil || call.OperationID == "" { // a request that was cut off is repeated, and then finds the outcome
-		defer context.AfterFunc(s.gone, cancel)()
+	if s.ordered != nil || call.OperationID == "" { // a request that was cut off is repeated, and then finds the outcome
+		defer context.AfterFunc(s.clientCtx, cancel)()
 	}
 	if s.onCancel != nil {
 		defer s.onCancel(req.ID, cancel)()
@@ -158,22 +158,22 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		task.Go(func() { s.reportProgress(ctx, req.Session, token) })
 	}
 	var result *api.Result
-	if arrived := time.Now(); s.order != nil {
-		err = s.order.wait(ctx, req.ID)
+	if arrived := time.Now(); s.ordered != nil {
+		err = s.ordered.wait(ctx, req.ID)
 		call.Queued = time.Since(arrived)
 		if call.Tool == catalog.Shell {
-			s.order.stepAside(req.ID)
+			s.ordered.leaveQueue(req.ID)
 		}
 	}
 	if err == nil {
-		result, err = s.node.Run(ctx, call)
+		result, err = s.service.Run(ctx, call)
 	}
 	if err != nil {
 		result = call.Failure(err)
 	}
-	presented := Present(result)
-	if s.order != nil {
-		s.order.carry(req.ID, presented)
+	presented := ToMCPResult(result)
+	if s.ordered != nil {
+		s.ordered.carry(req.ID, presented)
 	}
 	return presented, nil
 }
@@ -190,10 +190,10 @@ func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession,
 		case <-ticker.C:
 		}
 		message := running
-		if status, err := s.node.Status(ctx); err == nil && status.Runner.Installation.Status == api.Installing {
+		if status, err := s.service.Status(ctx); err == nil && status.Runner.Installation.Status == api.Installing {
 			message = status.Runner.Installation.String()
 		}
-		if ctx.Err() == nil && (message != said || time.Since(sent) >= progressEvery) {
+		if ctx.Err() == nil && (message != said || time.Since(sent) >= progressInterval) {
 			said, sent = message, time.Now()
 			// A connection that has broken ends the call too.
 			_ = session.NotifyProgress(
@@ -216,8 +216,8 @@ type rawBlock struct {
 
 func (b rawBlock) MarshalJSON() ([]byte, error) { return b.raw, nil }
 
-// Present returns a result as MCP has it.
-func Present(result *api.Result) *mcp.CallToolResult {
+// ToMCPResult returns a result as MCP has it.
+func ToMCPResult(result *api.Result) *mcp.CallToolResult {
 	presented := &mcp.CallToolResult{IsError: result.IsError, Meta: result.Meta}
 	if result.Structured != nil {
 		presented.StructuredContent = result.Structured

@@ -17,13 +17,13 @@ import (
 	"wheelhouse/internal/tools/catalog"
 )
 
-// echoNode answers a call with its code and arguments. The code "wait" lasts until cancelled.
-type echoNode struct {
+// echoService answers a call with its code and arguments. The code "wait" lasts until cancelled.
+type echoService struct {
 	api.Service
 	waiting chan context.Context
 }
 
-func (n echoNode) Run(ctx context.Context, call api.Call) (*api.Result, error) {
+func (n echoService) Run(ctx context.Context, call api.Call) (*api.Result, error) {
 	if call.Code == "wait" {
 		n.waiting <- ctx
 		<-ctx.Done()
@@ -61,7 +61,7 @@ func overStdio(t *testing.T) (exchange func(line string) string) {
 	ended := make(chan error, 1)
 	go func() {
 		template := func() (api.Call, error) { return testTemplate, nil }
-		ended <- Serve(context.Background(), Stdio(serverIn, serverOut), echoNode{}, template, allTools)
+		ended <- Serve(context.Background(), Stdio(serverIn, serverOut), echoService{}, template, allTools)
 		serverOut.Close()
 	}()
 	t.Cleanup(func() {
@@ -102,7 +102,7 @@ func (c *localCanceller) Cancel(key string) error {
 }
 
 type httpServer struct {
-	node      echoNode
+	service      echoService
 	canceller localCanceller
 }
 
@@ -112,7 +112,7 @@ func (s *httpServer) post(clientID, body string) *httptest.ResponseRecorder {
 	r.Header.Set("Accept", "application/json, text/event-stream")
 	r.Header.Set(clientIDHeader, clientID)
 	w := httptest.NewRecorder()
-	ServeHTTP(w, r, HTTPRequest{s.node, testTemplate, allTools, &s.canceller})
+	ServeHTTP(w, r, HTTPRequest{s.service, testTemplate, allTools, &s.canceller})
 	return w
 }
 
@@ -198,13 +198,13 @@ func TestScanningAnOversizedCallTakesLittleMemory(t *testing.T) {
 }
 
 func TestANotificationOverHTTPCancelsOnlyItsClientsCall(t *testing.T) {
-	s := &httpServer{node: echoNode{waiting: make(chan context.Context)}}
+	s := &httpServer{service: echoService{waiting: make(chan context.Context)}}
 	var requests sync.WaitGroup
 	defer requests.Wait()
 	start := func() (clientID string, call context.Context) {
 		clientID = s.post("", initialize).Header().Get(clientIDHeader)
 		requests.Go(func() { s.post(clientID, toolCall("js", `{"code":"wait"}`)) })
-		return clientID, <-s.node.waiting
+		return clientID, <-s.service.waiting
 	}
 	first, firstCall := start()
 	second, secondCall := start()

@@ -16,57 +16,57 @@ import (
 )
 
 const (
-	linkLife = 5 * time.Minute
+	linkLifetime = 5 * time.Minute
 	maxLinks = 32
 )
 
-// A door decides who gets in.
-type door struct {
-	local, public string
+// A localAuth decides who gets in.
+type localAuth struct {
+	localURL, publicURL string
 	now           func() time.Time
 	// token is for programs, and cookie for browsers.
 	token, cookie string
-	key           string
+	pathKey           string
 
 	mu    sync.Mutex
-	links []link
+	links []loginLink
 }
 
-type link struct {
+type loginLink struct {
 	code, session string
 	expires       time.Time
 }
 
-func secret() string {
+func newSecret() string {
 	bytes := make([]byte, 32)
 	_, _ = rand.Read(bytes) // never fails
 	return base64.RawURLEncoding.EncodeToString(bytes)
 }
 
-func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+func constantTimeEqual(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
-func newDoor(local, public string, now func() time.Time) *door {
-	return &door{local: local, public: public, now: now, token: secret(), cookie: secret(), key: secret()}
+func newLocalAuth(local, public string, now func() time.Time) *localAuth {
+	return &localAuth{localURL: local, publicURL: public, now: now, token: newSecret(), cookie: newSecret(), pathKey: newSecret()}
 }
 
-// home is the origin to give to people.
-func (d *door) home() string { return cmp.Or(d.public, d.local) }
+// origin is the origin to give to people.
+func (d *localAuth) origin() string { return cmp.Or(d.publicURL, d.localURL) }
 
 // cookieName has the port in it, since the runners of two homes share a host, and so its cookies.
-func (d *door) cookieName() string {
-	return "wheelhouse_" + d.local[strings.LastIndexByte(d.local, ':')+1:]
+func (d *localAuth) cookieName() string {
+	return "wheelhouse_" + d.localURL[strings.LastIndexByte(d.localURL, ':')+1:]
 }
 
-// link returns an address that signs one browser in, and leads to a session if one is named.
-func (d *door) link(session string) string {
+// newLoginURL returns an address that signs one browser in, and leads to a session if one is named.
+func (d *localAuth) newLoginURL(session string) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	l := link{secret(), session, d.now().Add(linkLife)}
+	l := loginLink{newSecret(), session, d.now().Add(linkLifetime)}
 	d.links = append(d.links[max(0, len(d.links)+1-maxLinks):], l)
-	return d.home() + "/login?code=" + l.code
+	return d.origin() + "/login?code=" + l.code
 }
 
-func (d *door) serveLink(w http.ResponseWriter, r *http.Request) {
+func (d *localAuth) serveLink(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Session string }
 	if err := httpapi.ReadBody(w, r, 1<<20, &body); err != nil {
 		httpapi.Fail(w, err)
@@ -75,41 +75,41 @@ func (d *door) serveLink(w http.ResponseWriter, r *http.Request) {
 	httpapi.Reply(
 		w,
 		http.StatusOK,
-		map[string]string{"url": d.link(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)])},
+		map[string]string{"url": d.newLoginURL(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)])},
 	)
 }
 
 // serveLogin spends a link. One that is no good leads to the page all the same, which says how to get another.
-func (d *door) serveLogin(w http.ResponseWriter, r *http.Request) {
-	var spent link
+func (d *localAuth) serveLogin(w http.ResponseWriter, r *http.Request) {
+	var spent loginLink
 	d.mu.Lock()
 	i := slices.IndexFunc(
 		d.links,
-		func(l link) bool { return same(l.code, r.URL.Query().Get("code")) },
+		func(l loginLink) bool { return constantTimeEqual(l.code, r.URL.Query().Get("code")) },
 	)
 	if i >= 0 && r.Method == http.MethodGet {
 		spent = d.links[i]
 		d.links = slices.Delete(d.links, i, i+1)
 	}
 	d.mu.Unlock()
-	place := PlaceOf(spent.session)
+	place := SessionPath(spent.session)
 	if d.now().Before(spent.expires) {
-		place = "/?key=" + d.key + place[1:]
-		http.SetCookie(w, newCookie(d.cookieName(), d.cookie, d.key, d.home()))
+		place = "/?key=" + d.pathKey + place[1:]
+		http.SetCookie(w, newCookie(d.cookieName(), d.cookie, d.pathKey, d.origin()))
 	}
 	w.Header().Set("Location", place)
 	w.WriteHeader(http.StatusSeeOther)
 }
 
 // tokenFor returns the token, if a browser has the cookie.
-func (d *door) tokenFor(cookies []*http.Cookie) string {
-	return map[bool]string{true: d.token}[slices.ContainsFunc(cookies, func(c *http.Cookie) bool { return same(c.Value, d.cookie) })]
+func (d *localAuth) tokenFor(cookies []*http.Cookie) string {
+	return map[bool]string{true: d.token}[slices.ContainsFunc(cookies, func(c *http.Cookie) bool { return constantTimeEqual(c.Value, d.cookie) })]
 }
 
-// guard lets in the holder of the token.
-func (d *door) guard(next http.Handler) http.Handler {
+// requireToken lets in the holder of the token.
+func (d *localAuth) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if same(Bearer(r), d.token) {
+		if constantTimeEqual(Bearer(r), d.token) {
 			next.ServeHTTP(w, r)
 			return
 		}

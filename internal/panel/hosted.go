@@ -9,7 +9,7 @@ import (
 
 const (
 	loginCookie = "wheelhouse_login"
-	loginLife   = 14 * 24 * time.Hour
+	loginLifetime   = 14 * 24 * time.Hour
 )
 
 // Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds that token, so any server knows them.
@@ -21,10 +21,10 @@ type Hosted struct {
 	CheckLogin func(token string) error
 }
 
-// Around returns the page, its login, and those routes of api that are under /api/ or among paths.
-func (h Hosted) Around(api http.Handler, paths ...string) http.Handler {
+// Handler returns the page, its login, and those routes of api that are under /api/ or among paths.
+func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 	s := site{
-		public:     h.PublicURL,
+		publicURL:     h.PublicURL,
 		anyHost:    !h.Loopback,
 		hostAdvice: "Behind a proxy, start it with --public-url",
 		cookieName: loginCookie,
@@ -32,16 +32,16 @@ func (h Hosted) Around(api http.Handler, paths ...string) http.Handler {
 	s.tokenFor = func(cookies []*http.Cookie) string { return append(cookies, &http.Cookie{})[0].Value }
 	mux := http.NewServeMux()
 	for _, path := range paths {
-		mux.Handle(path, s.fromOwnPage(api))
+		mux.Handle(path, s.requireSameOrigin(api))
 	}
-	mux.Handle("POST /login", s.fromOwnPage(http.HandlerFunc(h.signIn)))
-	mux.Handle("POST /in/{key}/logout", s.fromOwnPage(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("POST /login", s.requireSameOrigin(http.HandlerFunc(h.signIn)))
+	mux.Handle("POST /in/{key}/logout", s.requireSameOrigin(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cookie := newCookie(loginCookie, "", r.PathValue("key"), r.Header.Get("Origin"))
 		cookie.MaxAge = -1
 		http.SetCookie(w, cookie)
 		httpapi.Reply(w, http.StatusOK, httpapi.Done{OK: true})
 	})))
-	return s.serve(mux, api)
+	return s.handler(mux, api)
 }
 
 func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {
@@ -54,9 +54,9 @@ func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	key := secret()
+	key := newSecret()
 	cookie := newCookie(loginCookie, body.Token, key, r.Header.Get("Origin"))
-	cookie.MaxAge = int(loginLife.Seconds())
+	cookie.MaxAge = int(loginLifetime.Seconds())
 	http.SetCookie(w, cookie)
 	httpapi.Reply(w, http.StatusOK, map[string]string{"key": key})
 }

@@ -45,11 +45,11 @@ type Options struct {
 // A Panel is safe for concurrent use.
 type Panel struct {
 	options Options
-	// used is when a caller was last let in, in Unix nanoseconds.
-	used atomic.Int64
+	// lastUsed is when a caller was last let in, in Unix nanoseconds.
+	lastUsed atomic.Int64
 
 	mu     sync.Mutex
-	door   *door
+	auth   *localAuth
 	url    string
 	stop   func()
 	closed bool
@@ -65,15 +65,15 @@ func (p *Panel) Access() (address, token string, err error) {
 	if p.closed {
 		return "", "", context.Canceled
 	}
-	if p.door == nil {
-		if err := p.start(); err != nil {
+	if p.auth == nil {
+		if err := p.startLocked(); err != nil {
 			return "", "", err
 		}
 	}
-	return p.url, p.door.token, nil
+	return p.url, p.auth.token, nil
 }
 
-func (p *Panel) start() error {
+func (p *Panel) startLocked() error {
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.options.Port))
 	if err != nil {
 		return api.Errorf(
@@ -83,9 +83,9 @@ func (p *Panel) start() error {
 		)
 	}
 	p.options.Listening(listener.Addr())
-	p.used.Store(time.Now().UnixNano())
+	p.lastUsed.Store(time.Now().UnixNano())
 	p.url = "http://" + listener.Addr().String()
-	p.door = newDoor(p.url, p.options.PublicURL, p.options.Now)
+	p.auth = newLocalAuth(p.url, p.options.PublicURL, p.options.Now)
 
 	n := p.options.Connect()
 	life, end := context.WithCancel(context.Background())
@@ -106,35 +106,35 @@ func (p *Panel) start() error {
 func (p *Panel) routes(n api.Service) http.Handler {
 	inside := http.NewServeMux()
 	inside.Handle("/", httpapi.Routes(n))
-	inside.HandleFunc("POST /api/app/links", p.door.serveLink)
+	inside.HandleFunc("POST /api/app/links", p.auth.serveLink)
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /login", p.door.serveLogin)
+	mux.HandleFunc("GET /login", p.auth.serveLogin)
 	s := site{
-		public:     p.door.public,
+		publicURL:     p.auth.publicURL,
 		hostAdvice: "For a tunnel, set panelUrl in config.json",
-		cookieName: p.door.cookieName(),
-		tokenFor:   p.door.tokenFor,
+		cookieName: p.auth.cookieName(),
+		tokenFor:   p.auth.tokenFor,
 	}
-	return s.serve(mux, p.door.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.used.Store(time.Now().UnixNano())
+	return s.handler(mux, p.auth.requireToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.lastUsed.Store(time.Now().UnixNano())
 		inside.ServeHTTP(w, r)
 	})))
 }
 
-// Used returns when somebody last used the panel.
-func (p *Panel) Used() time.Time { return time.Unix(0, p.used.Load()) }
+// LastUsed returns when somebody last used the panel.
+func (p *Panel) LastUsed() time.Time { return time.Unix(0, p.lastUsed.Load()) }
 
 // URL returns the address of a session in the panel, with no credential in it.
 func (p *Panel) URL(session string) (string, error) {
 	if _, _, err := p.Access(); err != nil {
 		return "", err
 	}
-	return p.door.home() + PlaceOf(session), nil
+	return p.auth.origin() + SessionPath(session), nil
 }
 
-// PlaceOf returns what follows the panel's origin in the address of a session.
-func PlaceOf(session string) string {
+// SessionPath returns what follows the panel's origin in the address of a session.
+func SessionPath(session string) string {
 	if session == "" {
 		return "/"
 	}
@@ -146,7 +146,7 @@ func (p *Panel) Summon(session string, display []string) {
 	if _, _, err := p.Access(); err != nil || len(display) == 0 {
 		return
 	}
-	if err := proc.OpenInBrowser(p.door.link(session), display); err != nil {
+	if err := proc.OpenInBrowser(p.auth.newLoginURL(session), display); err != nil {
 		slog.Info("the panel was not opened", "error", err)
 	}
 }

@@ -22,8 +22,8 @@ var static embed.FS
 
 // A site is the page, and the checks that a browser needs around any routes.
 type site struct {
-	// public is the origin by which people reach it, if that is not loopback, and hostAdvice says how to set that.
-	public, hostAdvice string
+	// publicURL is the origin by which people reach it, if that is not loopback, and hostAdvice says how to set that.
+	publicURL, hostAdvice string
 	// anyHost is set if it does not listen on loopback alone, so that it cannot know its names.
 	anyHost    bool
 	cookieName string
@@ -49,9 +49,9 @@ func Bearer(r *http.Request) string {
 	return map[bool]string{true: strings.TrimSpace(token)}[strings.EqualFold(scheme, "Bearer")]
 }
 
-// serve adds the page and the routes under /api/ to mux. They see a browser's login as a bearer token.
-func (s site) serve(mux *http.ServeMux, routes http.Handler) http.Handler {
-	routes = s.fromOwnPage(routes)
+// handler adds the page and the routes under /api/ to mux. They see a browser's login as a bearer token.
+func (s site) handler(mux *http.ServeMux, routes http.Handler) http.Handler {
+	routes = s.requireSameOrigin(routes)
 	mux.Handle("/api/", routes)
 	mux.HandleFunc("/in/{key}/api/", func(w http.ResponseWriter, r *http.Request) {
 		http.StripPrefix("/in/"+r.PathValue("key"), routes).ServeHTTP(w, r)
@@ -62,11 +62,11 @@ func (s site) serve(mux *http.ServeMux, routes http.Handler) http.Handler {
 		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin") // it is for other sites, and holds no data
 		http.ServeFileFS(w, r, files, "card.gen.js")
 	})
-	return s.frame(mux)
+	return s.checkHost(mux)
 }
 
-// frame refuses a name that is not ours, as one that an attacker's DNS points here, and sets the headers of every response.
-func (s site) frame(next http.Handler) http.Handler {
+// checkHost refuses a name that is not ours, as one that an attacker's DNS points here, and sets the headers of every response.
+func (s site) checkHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
 			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin",
@@ -75,7 +75,7 @@ func (s site) frame(next http.Handler) http.Handler {
 			w.Header().Set(name, value)
 		}
 		host := strings.ToLower(r.Host)
-		_, public, _ := strings.Cut(s.public, "://")
+		_, public, _ := strings.Cut(s.publicURL, "://")
 		if !s.anyHost &&
 			!slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname()) &&
 			(public == "" || host != public) {
@@ -86,15 +86,15 @@ func (s site) frame(next http.Handler) http.Handler {
 	})
 }
 
-// fromOwnPage refuses what any other page asks.
-func (s site) fromOwnPage(next http.Handler) http.Handler {
+// requireSameOrigin refuses what any other page asks.
+func (s site) requireSameOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, login := r.Header.Get("Origin"), ""
 		if Bearer(r) == "" {
 			login = s.tokenFor(r.CookiesNamed(s.cookieName))
 		}
 		// Every port of a machine is the same site, so the cookie's SameSite does not keep their pages out.
-		foreign := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.public}, origin) ||
+		foreign := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.publicURL}, origin) ||
 			!slices.Contains([]string{"", "same-origin", "none"}, r.Header.Get("Sec-Fetch-Site"))
 		acts := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
 		if foreign || login != "" && acts && origin == "" {

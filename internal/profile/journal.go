@@ -14,7 +14,7 @@ import (
 // Chromium writes its cookies up to 30 s late, and drops session cookies when it ends. The journal does neither.
 const (
 	journalFile = "cookies.json"
-	olderFile   = "cookies.old.json"
+	previousJournalFile   = "cookies.old.json"
 )
 
 type journal struct {
@@ -25,7 +25,7 @@ type journal struct {
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-func (l *Lease) read(name string) (json.RawMessage, error) {
+func (l *Lease) readJournal(name string) (json.RawMessage, error) {
 	raw, err := os.ReadFile(filepath.Join(l.dir, name))
 	if err != nil {
 		return nil, err
@@ -40,12 +40,12 @@ func (l *Lease) read(name string) (json.RawMessage, error) {
 // Cookies returns the JSON that was last saved, or nil if there is none. If the newest version
 // cannot be read it returns the one before, and a warning.
 func (l *Lease) Cookies() (cookies json.RawMessage, warning string) {
-	cookies, err := l.read(journalFile)
+	cookies, err := l.readJournal(journalFile)
 	if err == nil {
 		l.saved = cookies
 		return cookies, ""
 	}
-	cookies, olderErr := l.read(olderFile)
+	cookies, olderErr := l.readJournal(previousJournalFile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && (olderErr == nil || errors.Is(olderErr, fs.ErrNotExist)):
 		return cookies, ""
@@ -69,7 +69,7 @@ func (l *Lease) Save(cookies json.RawMessage) error {
 	if bytes.Equal(cookies, l.saved) {
 		return nil
 	}
-	keepAs := olderFile
+	keepAs := previousJournalFile
 	if l.saved == nil { // what is there is not worth keeping
 		keepAs = ""
 	}

@@ -39,9 +39,9 @@ import (
 
 const (
 	format    = 1
-	aboutFile = "profile.json"
-	// lockPatience lets the browser of a runner that was killed finish going.
-	lockPatience = 6 * time.Second
+	metadataFile = "profile.json"
+	// lockTimeout lets the browser of a runner that was killed finish going.
+	lockTimeout = 6 * time.Second
 )
 
 // A Store is the folder that holds the profiles.
@@ -79,7 +79,7 @@ func (s Store) path(name string) string {
 	return filepath.Join(string(s), fmt.Sprintf("%.24s-%x", hint, sum[:8]))
 }
 
-func invalid(name string, err error) error {
+func errCannotOpen(name string, err error) error {
 	return api.Errorf(api.StorageInvalid, "profile %q cannot be opened: %v", name, err)
 }
 
@@ -89,7 +89,7 @@ func (s Store) lock(ctx context.Context, name string, patience time.Duration) (*
 		return nil, err
 	}
 	if err := makePrivate(string(s)); err != nil {
-		return nil, invalid(name, err)
+		return nil, errCannotOpen(name, err)
 	}
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -106,7 +106,7 @@ func (s Store) lock(ctx context.Context, name string, patience time.Duration) (*
 			name,
 		)
 	}
-	return nil, invalid(name, err)
+	return nil, errCannotOpen(name, err)
 }
 
 // makePrivate makes a folder that only the user can enter. A link could lead anywhere, so it is refused.
@@ -136,13 +136,13 @@ type Lease struct {
 
 // Acquire opens a profile, making it if it is new.
 func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
-	lock, err := s.lock(ctx, name, lockPatience)
+	lock, err := s.lock(ctx, name, lockTimeout)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lease{Lock: lock, dir: s.path(name)}
 	if err = makePrivate(l.dir); err == nil {
-		l.About, _ = readAbout(l.dir) // all that it holds can be made again
+		l.About, _ = readMetadata(l.dir) // all that it holds can be made again
 		if l.Format > format {
 			err = fmt.Errorf(
 				"a later wheelhouse wrote it, in format %d, and this one reads format %d. Use that version",
@@ -156,7 +156,7 @@ func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
 	}
 	if err != nil {
 		lock.Close()
-		return nil, invalid(name, err)
+		return nil, errCannotOpen(name, err)
 	}
 	if l.Name != name {
 		l.About = About{Format: format, Name: name, Created: time.Now().UTC()}
@@ -165,8 +165,8 @@ func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
 	return l, nil
 }
 
-func readAbout(dir string) (about About, err error) {
-	raw, err := os.ReadFile(filepath.Join(dir, aboutFile))
+func readMetadata(dir string) (about About, err error) {
+	raw, err := os.ReadFile(filepath.Join(dir, metadataFile))
 	if err == nil {
 		err = json.Unmarshal(raw, &about)
 	}
@@ -183,7 +183,7 @@ func (l *Lease) Record(executable, version string) error {
 	if err != nil {
 		return err
 	}
-	return l.replace(aboutFile, "", raw)
+	return l.replace(metadataFile, "", raw)
 }
 
 // Release lets another have the profile.
@@ -205,7 +205,7 @@ func (s Store) List(ctx context.Context) ([]Listed, error) {
 	all := []Listed{}
 	for _, entry := range entries {
 		dir := filepath.Join(string(s), entry.Name())
-		about, err := readAbout(dir)
+		about, err := readMetadata(dir)
 		if err != nil || s.path(about.Name) != dir {
 			continue
 		}
@@ -239,7 +239,7 @@ func (s Store) Remove(ctx context.Context, name string) error {
 			name,
 		)
 	}
-	lock, err := s.lock(ctx, name, lockPatience/2)
+	lock, err := s.lock(ctx, name, lockTimeout/2)
 	if err != nil {
 		return err
 	}

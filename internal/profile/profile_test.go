@@ -108,7 +108,7 @@ func TestNamesStayTextAndAProfileHasOneHolder(t *testing.T) {
 func TestALaterFormatAndALinkAreLeftAlone(t *testing.T) {
 	s := Store(t.TempDir())
 	reopen(t, s, nil)
-	must(t, os.WriteFile(filepath.Join(s.path("work"), aboutFile), []byte(`{"format": 2}`), 0o600))
+	must(t, os.WriteFile(filepath.Join(s.path("work"), metadataFile), []byte(`{"format": 2}`), 0o600))
 	must(t, os.Symlink(t.TempDir(), s.path("linked")))
 	for name, want := range map[string]string{"work": "in format 2", "linked": "is a link"} {
 		_, err := s.Acquire(t.Context(), name)

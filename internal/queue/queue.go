@@ -19,7 +19,7 @@ import (
 // Keyed holds one first-in, first-out line for each key. The zero value is ready.
 type Keyed[K comparable] struct {
 	mu    sync.Mutex
-	lines map[K][]*Ticket
+	queues map[K][]*Ticket
 }
 
 // A Ticket is a place in a line.
@@ -35,29 +35,29 @@ func (l *Keyed[K]) Join(key K) *Ticket {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.lines == nil {
-		l.lines = map[K][]*Ticket{}
+	if l.queues == nil {
+		l.queues = map[K][]*Ticket{}
 	}
-	if len(l.lines[key]) == 0 {
+	if len(l.queues[key]) == 0 {
 		close(ticket.first)
 	}
-	l.lines[key] = append(l.lines[key], ticket)
+	l.queues[key] = append(l.queues[key], ticket)
 	return ticket
 }
 
 func (l *Keyed[K]) remove(key K, ticket *Ticket) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	place := slices.Index(l.lines[key], ticket)
+	place := slices.Index(l.queues[key], ticket)
 	if place < 0 {
 		return
 	}
-	line := slices.Delete(l.lines[key], place, place+1)
+	line := slices.Delete(l.queues[key], place, place+1)
 	if len(line) == 0 {
-		delete(l.lines, key)
+		delete(l.queues, key)
 		return
 	}
-	l.lines[key] = line
+	l.queues[key] = line
 	if place == 0 {
 		close(line[0].first)
 	}

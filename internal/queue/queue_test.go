@@ -29,8 +29,8 @@ func TestTicketsRunInTheOrderOfJoining(t *testing.T) {
 		})
 	}
 	running.Wait()
-	if !slices.Equal(order, want) || len(lines.lines) != 0 {
-		t.Errorf("order %v, with %d lines left", order, len(lines.lines))
+	if !slices.Equal(order, want) || len(lines.queues) != 0 {
+		t.Errorf("order %v, with %d lines left", order, len(lines.queues))
 	}
 }
 

@@ -59,7 +59,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 		callCtx, cancel := context.WithCancel(parent)
 		cancels.Store(req.ID, cancel)
 		running.Go(func() {
-			rep, err := perform(callCtx, handle, req)
+			rep, err := callHandler(callCtx, handle, req)
 			cancels.Delete(req.ID)
 			cancel()
 			rep.ID = req.ID
@@ -69,7 +69,7 @@ func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle 
 	}
 }
 
-func perform(ctx context.Context, handle Handler, req Request) (_ Reply, err error) {
+func callHandler(ctx context.Context, handle Handler, req Request) (_ Reply, err error) {
 	defer api.Recover(&err) // one call must not end every session
 	return handle(ctx, req)
 }

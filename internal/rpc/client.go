@@ -28,8 +28,8 @@ type Client struct {
 	failedAt time.Time
 }
 
-// Dialing returns a client that connects through dial.
-func Dialing(dial func(context.Context) (*Link, error)) *Client {
+// NewDialingClient returns a client that connects through dial.
+func NewDialingClient(dial func(context.Context) (*Link, error)) *Client {
 	c := &Client{dial: dial}
 	c.Handler = c.call
 	return c
@@ -38,10 +38,10 @@ func Dialing(dial func(context.Context) (*Link, error)) *Client {
 // NewClient returns a client of the home's runner. With a nil start it starts
 // none, and its calls fail with ErrNoRunner if none is running.
 func NewClient(dir home.Dir, version string, start Starter) *Client {
-	c := Dialing(func(ctx context.Context) (_ *Link, err error) {
+	c := NewDialingClient(func(ctx context.Context) (_ *Link, err error) {
 		var conn net.Conn
 		if start == nil {
-			conn, err = dial(dir, version, toLook)
+			conn, err = dial(dir, version, intentInspect)
 		} else {
 			conn, err = dialOrStart(ctx, dir, version, start)
 		}

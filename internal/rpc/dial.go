@@ -18,7 +18,7 @@ var ErrNoRunner = errors.New("no runner is running")
 
 // dial connects to the running runner and shakes hands.
 func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
-	rec, err := readRecord(dir)
+	rec, err := readRunnerInfo(dir)
 	if err != nil {
 		return nil, ErrNoRunner
 	}
@@ -38,10 +38,10 @@ func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
 	}
 	conn.Close()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, stuckRunner(dir)
+		return nil, errStuckRunner(dir)
 	}
 	// A token is also refused when a new runner took the socket after the record was read.
-	if now, _ := readRecord(dir); w.Error != nil && now == rec {
+	if now, _ := readRunnerInfo(dir); w.Error != nil && now == rec {
 		return nil, w.Error
 	}
 	return nil, ErrNoRunner
@@ -50,14 +50,14 @@ func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
 // dialOrStart connects to the runner, starting one if there is none. Clients
 // that find none take turns, so that only the first starts one.
 func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starter) (net.Conn, error) {
-	conn, err := dial(dir, version, toWork)
+	conn, err := dial(dir, version, intentWork)
 	if !errors.Is(err, ErrNoRunner) {
 		return conn, err
 	}
 	if err := dir.Create(); err != nil {
 		return nil, err
 	}
-	lock, err := acquire(ctx, dir, startLock, 2*exitTimeout)
+	lock, err := acquireLock(ctx, dir, startLock, 2*exitTimeout)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, api.Errorf(
 			api.RunnerOffline,
@@ -69,14 +69,14 @@ func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starte
 		return nil, err
 	}
 	defer lock.Close()
-	conn, err = dial(dir, version, toWork)
+	conn, err = dial(dir, version, intentWork)
 	if !errors.Is(err, ErrNoRunner) {
 		return conn, err
 	}
 	if err := start(ctx); err != nil {
 		return nil, err
 	}
-	conn, err = dial(dir, version, toWork)
+	conn, err = dial(dir, version, intentWork)
 	if errors.Is(err, ErrNoRunner) {
 		err = api.Errorf(
 			api.RunnerOffline,
@@ -87,8 +87,8 @@ func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starte
 	return conn, err
 }
 
-// acquire takes one of the home's locks, waiting up to patience.
-func acquire(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*os.File, error) {
+// acquireLock takes one of the home's locks, waiting up to patience.
+func acquireLock(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*os.File, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	lock, err := proc.Lock(ctx, dir.Run(name))
@@ -98,8 +98,8 @@ func acquire(ctx context.Context, dir home.Dir, name string, patience time.Durat
 	return lock, err
 }
 
-func stuckRunner(dir home.Dir) error {
-	rec, _ := readRecord(dir)
+func errStuckRunner(dir home.Dir) error {
+	rec, _ := readRunnerInfo(dir)
 	return api.Errorf(
 		api.RunnerOffline,
 		"the runner (process %d) does not answer. Run `wheelhouse stop` and try again",

@@ -84,8 +84,8 @@ func required[T any](value *T, err error) (*T, error) {
 	return value, err
 }
 
-// Serving returns the Handler that calls a Node.
-func Serving(n api.Service) Handler {
+// ServiceHandler returns the Handler that calls a Node.
+func ServiceHandler(n api.Service) Handler {
 	return func(ctx context.Context, req Request) (rep Reply, err error) {
 		switch {
 		case req.Run != nil:

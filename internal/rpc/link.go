@@ -18,29 +18,29 @@ var ErrNotSent = api.Errorf(api.RunnerOffline, "the runner went away before it g
 // A Link is the calling end of one connection, with the calls that wait on it.
 type Link struct {
 	stream *stream
-	// uncertain is the failure of a call that was sent and never answered.
-	uncertain error
+	// errUnanswered is the failure of a call that was sent and never answered.
+	errUnanswered error
 	lost      chan struct{}
 	// frozen is set if the link was closed because the runner stopped answering.
 	frozen atomic.Bool
 
 	mu      sync.Mutex
 	lastID  uint64
-	waiting map[uint64]chan Reply
+	pending map[uint64]chan Reply
 }
 
 // NewLink takes over a connection.
 func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
-	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{}), waiting: map[uint64]chan Reply{}}
-	l.uncertain = &api.Error{
+	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{}), pending: map[uint64]chan Reply{}}
+	l.errUnanswered = &api.Error{
 		Code:      api.CommandUncertain,
 		Uncertain: true,
 		Message: "the runner stopped before it answered, so the call may " +
 			"or may not have had its effect. Its tabs and store are gone, and the next call starts a new runner. " +
 			"Check before repeating anything",
 	}
-	if limits.Patience > 0 {
-		l.uncertain = &api.Error{
+	if limits.SilenceTimeout > 0 {
+		l.errUnanswered = &api.Error{
 			Code:      api.CommandUncertain,
 			Uncertain: true,
 			Message: "the way to the runner was lost before it answered, so the call may " +
@@ -60,17 +60,17 @@ func (l *Link) read() {
 		if err := l.stream.receive(&rep); err != nil {
 			return
 		}
-		if answered := l.forget(rep.ID); answered != nil {
+		if answered := l.takePending(rep.ID); answered != nil {
 			answered <- rep
 		}
 	}
 }
 
-func (l *Link) forget(id uint64) chan Reply {
+func (l *Link) takePending(id uint64) chan Reply {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	answered := l.waiting[id]
-	delete(l.waiting, id)
+	answered := l.pending[id]
+	delete(l.pending, id)
 	return answered
 }
 
@@ -101,9 +101,9 @@ func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
 	l.mu.Lock()
 	l.lastID++
 	req.ID = l.lastID
-	l.waiting[req.ID] = answered
+	l.pending[req.ID] = answered
 	l.mu.Unlock()
-	defer l.forget(req.ID)
+	defer l.takePending(req.ID)
 
 	if err := l.stream.send(ctx, req); errors.Is(err, wire.ErrTooLarge) {
 		return rep, api.Errorf(api.PayloadLimit, "nothing ran: %v", err)
@@ -120,7 +120,7 @@ func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
 		return rep, context.Cause(ctx)
 	case <-l.lost:
 		if len(answered) == 0 {
-			return rep, l.uncertain
+			return rep, l.errUnanswered
 		}
 		rep = <-answered
 	}

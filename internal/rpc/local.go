@@ -97,7 +97,7 @@ func (c *localCaller) call(ctx context.Context, l *Link, req Request) (Reply, er
 	case req.Run == nil || req.Run.Session.Temporary:
 	case err == nil:
 		c.remember(req.Run.Session.ID, l)
-	case errors.Is(err, l.uncertain): // this error says what was lost
+	case errors.Is(err, l.errUnanswered): // this error says what was lost
 		c.forget(req.Run.Session.ID)
 	}
 	return rep, err

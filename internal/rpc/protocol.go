@@ -25,16 +25,16 @@ const (
 	exitTimeout  = 15 * time.Second
 	pollInterval = 10 * time.Millisecond
 
-	recordFile = "runner.json"
+	runnerInfoFile = "runner.json"
 	runnerLock = "runner.lock" // held by the runner for its whole life
 	startLock  = "start.lock"  // held by the client that is starting one
 )
 
-// A record tells clients how to reach the runner. Only the user can read it.
+// A runnerInfo tells clients how to reach the runner. Only the user can read it.
 //
 // Any version must be able to stop any other, so fields may be added to record,
 // hello and welcome, but never changed.
-type record struct {
+type runnerInfo struct {
 	Format int    `json:"format"`
 	PID    int    `json:"pid"`
 	Socket string `json:"socket"`
@@ -51,11 +51,11 @@ type hello struct {
 type intent string
 
 const (
-	// toWork needs a runner of the same version, and asks an idle one of another to go.
-	toWork intent = "work"
-	// toLook accepts any version, and replaces none.
-	toLook intent = "look"
-	toStop intent = "stop"
+	// intentWork needs a runner of the same version, and asks an idle one of another to go.
+	intentWork intent = "work"
+	// intentInspect accepts any version, and replaces none.
+	intentInspect intent = "look"
+	intentStop intent = "stop"
 )
 
 // A welcome answers a hello.
@@ -74,25 +74,25 @@ type Panel struct {
 // AskPanel starts the runner's panel if it is not running.
 const AskPanel = Method[None, Panel]("panel")
 
-func readRecord(dir home.Dir) (record, error) {
-	var r record
-	raw, err := os.ReadFile(dir.Run(recordFile))
+func readRunnerInfo(dir home.Dir) (runnerInfo, error) {
+	var r runnerInfo
+	raw, err := os.ReadFile(dir.Run(runnerInfoFile))
 	if err == nil {
 		err = json.Unmarshal(raw, &r)
 	}
 	return r, err
 }
 
-func (r record) write(dir home.Dir) error {
+func (r runnerInfo) write(dir home.Dir) error {
 	raw, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	draft := dir.Run(recordFile + ".new")
+	draft := dir.Run(runnerInfoFile + ".new")
 	if err := os.WriteFile(draft, raw, 0o600); err != nil {
 		return dir.Unwritable(err)
 	}
-	if err := os.Rename(draft, dir.Run(recordFile)); err != nil {
+	if err := os.Rename(draft, dir.Run(runnerInfoFile)); err != nil {
 		return fmt.Errorf("publishing the runner's address: %w", err)
 	}
 	return nil

@@ -33,7 +33,7 @@ type echo struct {
 	version string
 }
 
-func (e echo) Connect() (Handler, func()) { return Serving(e), func() {} }
+func (e echo) Connect() (Handler, func()) { return ServiceHandler(e), func() {} }
 func (e echo) Sessions() int              { return int(e.sessions.Load()) }
 func (e echo) Needed() bool               { return false }
 func (e echo) Run(context.Context, api.Call) (*api.Result, error) {
@@ -106,12 +106,12 @@ func TestTheSocketIsPrivateAndAsksForItsToken(t *testing.T) {
 	if _, err := h.call("1"); err != nil {
 		t.Fatal(err)
 	}
-	for _, path := range []string{h.dir.Run(""), h.dir.Run(recordFile)} {
+	for _, path := range []string{h.dir.Run(""), h.dir.Run(runnerInfoFile)} {
 		if info, err := os.Stat(path); err != nil || info.Mode()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", path, info.Mode(), err)
 		}
 	}
-	rec, _ := readRecord(h.dir)
+	rec, _ := readRunnerInfo(h.dir)
 	rec.Token = "wrong"
 	if err := rec.write(h.dir); err != nil {
 		t.Fatal(err)

@@ -46,8 +46,8 @@ type Server struct {
 
 	mu      sync.Mutex
 	clients int
-	used    time.Time // when there was last a client or a session
-	leaving bool
+	lastUsed    time.Time // when there was last a client or a session
+	exiting bool
 }
 
 // Listen becomes the runner of a home. It waits for an earlier one that is exiting.
@@ -55,14 +55,14 @@ func Listen(ctx context.Context, dir home.Dir, version string) (*Server, error) 
 	if err := dir.Create(); err != nil {
 		return nil, err
 	}
-	lock, err := acquire(ctx, dir, runnerLock, exitTimeout)
+	lock, err := acquireLock(ctx, dir, runnerLock, exitTimeout)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, stuckRunner(dir)
+		return nil, errStuckRunner(dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir, version: version, lock: lock, used: time.Now()}
+	s := &Server{dir: dir, version: version, lock: lock, lastUsed: time.Now()}
 	if err := s.open(); err != nil {
 		s.Close()
 		return nil, err
@@ -92,7 +92,7 @@ func (s *Server) open() (err error) {
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	s.token = hex.EncodeToString(secret)
-	return record{Format: 1, PID: os.Getpid(), Socket: s.listener.Addr().String(), Token: s.token}.write(s.dir)
+	return runnerInfo{Format: 1, PID: os.Getpid(), Socket: s.listener.Addr().String(), Token: s.token}.write(s.dir)
 }
 
 // Serve answers clients until ctx ends, one of them stops it, or there has been
@@ -111,13 +111,13 @@ func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration)
 				time.Sleep(10 * pollInterval)
 				continue
 			}
-			running.Go(func() { s.handle(ctx, conn, runner, stop) })
+			running.Go(func() { s.serveConn(ctx, conn, runner, stop) })
 		}
 	})
 
 	ticker := time.NewTicker(linger / 5)
 	defer ticker.Stop()
-	for ctx.Err() == nil && !s.leaveIfUnused(runner, linger) {
+	for ctx.Err() == nil && !s.exitIfUnused(runner, linger) {
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -128,14 +128,14 @@ func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration)
 	running.Wait()
 }
 
-func (s *Server) leaveIfUnused(runner Runner, linger time.Duration) bool {
+func (s *Server) exitIfUnused(runner Runner, linger time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.clients > 0 || runner.Sessions() > 0 {
-		s.used = time.Now()
+		s.lastUsed = time.Now()
 	}
-	s.leaving = s.leaving || time.Since(s.used) >= linger && !runner.Needed()
-	return s.leaving
+	s.exiting = s.exiting || time.Since(s.lastUsed) >= linger && !runner.Needed()
+	return s.exiting
 }
 
 // Close removes the runner's traces and frees the lock. Call it last.
@@ -143,12 +143,12 @@ func (s *Server) Close() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	_ = os.Remove(s.dir.Run(recordFile)) // clients cope with a stale record
+	_ = os.Remove(s.dir.Run(runnerInfoFile)) // clients cope with a stale record
 	s.dir.RemoveScratch()
 	s.lock.Close()
 }
 
-func (s *Server) handle(ctx context.Context, conn net.Conn, runner Runner, stop func()) {
+func (s *Server) serveConn(ctx context.Context, conn net.Conn, runner Runner, stop func()) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
@@ -189,8 +189,8 @@ func (s *Server) admit(h hello, runner Runner) welcome {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	otherVersion := h.Intent == toWork && h.Version != s.version
-	if open := runner.Sessions(); otherVersion && open > 0 && !s.leaving {
+	otherVersion := h.Intent == intentWork && h.Version != s.version
+	if open := runner.Sessions(); otherVersion && open > 0 && !s.exiting {
 		return welcome{
 			Error: api.Errorf(
 				api.RunnerVersion,
@@ -201,13 +201,13 @@ func (s *Server) admit(h hello, runner Runner) welcome {
 			),
 		}
 	}
-	s.leaving = s.leaving || otherVersion || h.Intent == toStop
-	if s.leaving {
+	s.exiting = s.exiting || otherVersion || h.Intent == intentStop
+	if s.exiting {
 		return welcome{Leaving: true}
 	}
 	s.clients++
-	if h.Intent == toWork {
-		s.used = time.Now()
+	if h.Intent == intentWork {
+		s.lastUsed = time.Now()
 	}
 	return welcome{}
 }

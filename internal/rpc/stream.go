@@ -17,22 +17,22 @@ import (
 const (
 	maxFrameBytes    = 256 << 20
 	maxCallsInFlight = 1024
-	// writeStep is how much must be written within the patience.
-	writeStep = 64 << 10
-	// maxWhole is the most that crosses a network in one frame. More goes in pieces, which other messages can pass.
-	maxWhole = 256 << 10
+	// chunkBytes is how much must be written within the patience.
+	chunkBytes = 64 << 10
+	// maxUnchunkedBytes is the most that crosses a network in one frame. More goes in pieces, which other messages can pass.
+	maxUnchunkedBytes = 256 << 10
 )
 
 // A piece is the data of a frame, after one byte with these bits.
 const (
-	firstPiece = 1 << iota
-	lastPiece
+	firstChunk = 1 << iota
+	lastChunk
 )
 
 // Limits bound one connection. The zero value is for a socket on this machine.
 type Limits struct {
-	// Patience, if set, is how long the other end may be silent, or not read. Each end then speaks every second.
-	Patience time.Duration
+	// SilenceTimeout, if set, is how long the other end may be silent, or not read. Each end then speaks every second.
+	SilenceTimeout time.Duration
 	// RequestBytes and Calls bound what a calling end may send, and have waiting.
 	RequestBytes, Calls int
 }
@@ -44,56 +44,56 @@ var ErrSilent = errors.New("the other end fell silent")
 type stream struct {
 	in, out  *wire.Conn
 	conn     io.ReadWriteCloser
-	patience time.Duration
-	limit    int
-	// large is held by the one message that is going in pieces.
-	large   chan struct{}
-	pieces  []byte
+	silenceTimeout time.Duration
+	maxReceiveBytes    int
+	// chunkedSend is held by the one message that is going in pieces.
+	chunkedSend   chan struct{}
+	partial  []byte
 	silent  atomic.Bool
 	closed  chan struct{}
-	closing sync.Once
+	closeOnce sync.Once
 }
 
 func newStream(conn io.ReadWriteCloser, limits Limits) *stream {
 	s := &stream{
 		conn:     conn,
-		patience: limits.Patience,
-		limit:    cmp.Or(limits.RequestBytes, maxFrameBytes),
-		large:    make(chan struct{}, 1),
+		silenceTimeout: limits.SilenceTimeout,
+		maxReceiveBytes:    cmp.Or(limits.RequestBytes, maxFrameBytes),
+		chunkedSend:    make(chan struct{}, 1),
 		closed:   make(chan struct{}),
 	}
 	var through io.ReadWriter = conn
-	if s.patience > 0 {
+	if s.silenceTimeout > 0 {
 		through = s
-		defer task.Go(s.speak)
+		defer task.Go(s.sendHeartbeats)
 	}
-	s.in, s.out = wire.New(through, nil, s.limit), wire.New(nil, through, maxFrameBytes)
+	s.in, s.out = wire.New(through, nil, s.maxReceiveBytes), wire.New(nil, through, maxFrameBytes)
 	return s
 }
 
 // send gives up a large message if ctx ends before all of it has gone, and then it does not count.
 func (s *stream) send(ctx context.Context, message any) error {
-	if s.patience == 0 {
+	if s.silenceTimeout == 0 {
 		return s.out.Send(message, nil)
 	}
 	encoded, err := json.Marshal(message)
 	switch {
 	case err != nil:
 		return err
-	case len(encoded) <= maxWhole:
+	case len(encoded) <= maxUnchunkedBytes:
 		return s.out.Send(json.RawMessage(encoded), nil)
 	case len(encoded) > maxFrameBytes:
 		return wire.ErrTooLarge
 	}
 	select {
-	case s.large <- struct{}{}:
-		defer func() { <-s.large }()
+	case s.chunkedSend <- struct{}{}:
+		defer func() { <-s.chunkedSend }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for at := 0; err == nil && at < len(encoded); at += writeStep {
-		end := min(len(encoded), at+writeStep)
-		bits := map[bool]byte{true: firstPiece}[at == 0] | map[bool]byte{true: lastPiece}[end == len(encoded)]
+	for at := 0; err == nil && at < len(encoded); at += chunkBytes {
+		end := min(len(encoded), at+chunkBytes)
+		bits := map[bool]byte{true: firstChunk}[at == 0] | map[bool]byte{true: lastChunk}[end == len(encoded)]
 		if err = ctx.Err(); err == nil {
 			err = s.out.Send(struct{}{}, append([]byte{bits}, encoded[at:end]...))
 		}
@@ -108,21 +108,21 @@ func (s *stream) receive(message any) error {
 		if err != nil || len(piece) == 0 {
 			return err
 		}
-		if piece[0]&firstPiece != 0 {
-			s.pieces = nil
+		if piece[0]&firstChunk != 0 {
+			s.partial = nil
 		}
-		s.pieces = append(s.pieces, piece[1:]...)
-		if len(s.pieces) > s.limit {
+		s.partial = append(s.partial, piece[1:]...)
+		if len(s.partial) > s.maxReceiveBytes {
 			return wire.ErrTooLarge
 		}
-		if whole := s.pieces; piece[0]&lastPiece != 0 {
-			s.pieces = nil
+		if whole := s.partial; piece[0]&lastChunk != 0 {
+			s.partial = nil
 			return json.Unmarshal(whole, message)
 		}
 	}
 }
 
-func (s *stream) speak() {
+func (s *stream) sendHeartbeats() {
 	for {
 		select {
 		case <-time.After(time.Second):
@@ -133,16 +133,16 @@ func (s *stream) speak() {
 	}
 }
 
-// patiently also refuses what comes late to a process that was suspended, since its sender has given it up.
-func (s *stream) patiently(move func([]byte) (int, error), p []byte) (int, error) {
+// withSilenceTimeout also refuses what comes late to a process that was suspended, since its sender has given it up.
+func (s *stream) withSilenceTimeout(move func([]byte) (int, error), p []byte) (int, error) {
 	giveUp := func() {
 		s.silent.Store(true)
 		s.Close()
 	}
-	began, timer := time.Now(), time.AfterFunc(s.patience, giveUp)
+	began, timer := time.Now(), time.AfterFunc(s.silenceTimeout, giveUp)
 	n, err := move(p)
 	timer.Stop()
-	if time.Since(began) >= s.patience {
+	if time.Since(began) >= s.silenceTimeout {
 		giveUp()
 	}
 	if s.silent.Load() {
@@ -152,7 +152,7 @@ func (s *stream) patiently(move func([]byte) (int, error), p []byte) (int, error
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	n, err := s.patiently(s.conn.Read, p)
+	n, err := s.withSilenceTimeout(s.conn.Read, p)
 	if errors.Is(err, ErrSilent) {
 		n = 0
 	}
@@ -162,7 +162,7 @@ func (s *stream) Read(p []byte) (int, error) {
 func (s *stream) Write(p []byte) (written int, err error) {
 	for err == nil && written < len(p) {
 		var n int
-		n, err = s.patiently(s.conn.Write, p[written:min(len(p), written+writeStep)])
+		n, err = s.withSilenceTimeout(s.conn.Write, p[written:min(len(p), written+chunkBytes)])
 		written += n
 	}
 	if written == len(p) { // it may have arrived, so it must not count as unsent
@@ -172,7 +172,7 @@ func (s *stream) Write(p []byte) (written int, err error) {
 }
 
 func (s *stream) Close() {
-	s.closing.Do(func() {
+	s.closeOnce.Do(func() {
 		close(s.closed)
 		s.conn.Close()
 	})

@@ -11,14 +11,14 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A slow connection lets a test take turns with the pieces that are written to it.
-type slow struct {
+// A slowConn connection lets a test take turns with the pieces that are written to it.
+type slowConn struct {
 	net.Conn
 	wrote func()
 }
 
-func (s slow) Write(p []byte) (int, error) {
-	if len(p) >= writeStep {
+func (s slowConn) Write(p []byte) (int, error) {
+	if len(p) >= chunkBytes {
 		s.wrote()
 	}
 	return s.Conn.Write(p)
@@ -26,9 +26,9 @@ func (s slow) Write(p []byte) (int, error) {
 
 func TestSmallCallsPassALargeOneWhichCanBeGivenUp(t *testing.T) {
 	near, far := net.Pipe()
-	limits, begun := Limits{Patience: time.Minute}, make(chan struct{})
+	limits, begun := Limits{SilenceTimeout: time.Minute}, make(chan struct{})
 	began := sync.OnceFunc(func() { close(begun) })
-	link := NewLink(slow{near, func() { began(); time.Sleep(50 * time.Millisecond) }}, limits)
+	link := NewLink(slowConn{near, func() { began(); time.Sleep(50 * time.Millisecond) }}, limits)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer link.Close()
@@ -44,7 +44,7 @@ func TestSmallCallsPassALargeOneWhichCanBeGivenUp(t *testing.T) {
 	defer giveUp()
 	running.Go(func() { _, _ = Handler(link.Call).Run(ctx, api.Call{Code: "endless" + strings.Repeat("x", 32<<20)}) })
 	<-begun
-	for _, code := range []string{"small", strings.Repeat("y", 2*maxWhole)} {
+	for _, code := range []string{"small", strings.Repeat("y", 2*maxUnchunkedBytes)} {
 		result, err := Handler(link.Call).Run(t.Context(), api.Call{Code: code})
 		if err != nil || result.Content[0].Text != code {
 			t.Errorf("%.9s: %v", code, err)

@@ -105,7 +105,7 @@ func (s *service) settingsOf(r *http.Request) (api.Call, []string, error) {
 }
 
 func offerOf(r *http.Request, call api.Call, sets []string) mcpserver.Offer {
-	offer := mcpserver.Offer{Sets: sets, Offer: passOf(r).Offer()}
+	offer := mcpserver.Offer{Sets: sets, Offer: principalOf(r).Offer()}
 	offer.Managed = offer.Managed || call.Session.Network.Policy == api.Managed
 	return offer
 }
@@ -120,9 +120,9 @@ func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	pass := passOf(r)
+	pass := principalOf(r)
 	mcpserver.ServeHTTP(w, r, mcpserver.HTTPRequest{
-		Node: pass.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: pass,
+		Service: pass.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: pass,
 	})
 }
 
@@ -150,7 +150,7 @@ func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResu
 	if err := cmp.Or(err, httpapi.ReadBody(w, r, api.MaxRequestBytes, &arguments)); err != nil {
 		return nil, err
 	}
-	if err := mcpserver.Fill(&call, tool, arguments); err != nil {
+	if err := mcpserver.SetArguments(&call, tool, arguments); err != nil {
 		return nil, err
 	}
 	ctx := r.Context()
@@ -158,9 +158,9 @@ func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResu
 	if call.OperationID != "" { // a request that was cut off is repeated, and then finds the outcome
 		ctx = context.WithoutCancel(ctx)
 	}
-	result, err := passOf(r).Connect("").Run(ctx, call)
+	result, err := principalOf(r).Connect("").Run(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	return mcpserver.Present(result), nil
+	return mcpserver.ToMCPResult(result), nil
 }

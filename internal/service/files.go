@@ -26,7 +26,7 @@ type attachmentList struct {
 func (s *service) fileRoutes() []route {
 	return []route{
 		{
-			either,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "POST",
 				Path:    attachments,
@@ -34,61 +34,61 @@ func (s *service) fileRoutes() []route {
 				Query:   map[string]string{"name": "the file's name"},
 				Body:    anyBytes,
 				Reply:   state.File{},
-				Handler: carrying(bodySize, upload),
+				Handler: withFileMemory(bodySize, upload),
 			},
 		},
 		{
-			either,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "GET",
 				Path:    attachments,
 				Summary: "List the attachments",
 				Reply:   attachmentList{},
 				Handler: func(w http.ResponseWriter, r *http.Request) {
-					reply(w, attachmentList{passOf(r).Attachments()}, nil)
+					reply(w, attachmentList{principalOf(r).Attachments()}, nil)
 				},
 			},
 		},
 		{
-			either,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "GET",
 				Path:    attachments + "/{fileId...}",
 				Summary: "Download an attachment",
 				Reply:   anyBytes,
-				Handler: carrying(attachmentSize, download),
+				Handler: withFileMemory(attachmentSize, download),
 			},
 		},
 		{
-			either,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "DELETE",
 				Path:    attachments + "/{fileId...}",
 				Summary: "Delete an attachment",
 				Reply:   httpapi.Done{},
 				Handler: func(w http.ResponseWriter, r *http.Request) {
-					reply(w, httpapi.Done{OK: true}, passOf(r).Delete(r.Context(), r.PathValue("fileId")))
+					reply(w, httpapi.Done{OK: true}, principalOf(r).Delete(r.Context(), r.PathValue("fileId")))
 				},
 			},
 		},
 		{
-			either,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "GET",
 				Path:    httpapi.Session + "/file",
 				Summary: "Download a file from an open session's folder",
 				Query:   map[string]string{"path": "its path, as a cell's result gave it"},
 				Reply:   anyBytes,
-				Handler: carrying(anySize, downloadFromSession),
+				Handler: withFileMemory(maxFileSize, downloadFromSession),
 			},
 		},
 	}
 }
 
-// carrying keeps room for a file of that size while a request is answered.
-func carrying(size func(*http.Request) int64, next http.HandlerFunc) http.HandlerFunc {
+// withFileMemory keeps room for a file of that size while a request is answered.
+func withFileMemory(size func(*http.Request) int64, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		unload, err := passOf(r).Carry(size(r))
+		unload, err := principalOf(r).ReserveFileMemory(size(r))
 		if err != nil {
 			httpapi.Fail(w, err)
 			return
@@ -98,23 +98,23 @@ func carrying(size func(*http.Request) int64, next http.HandlerFunc) http.Handle
 	}
 }
 
-func anySize(r *http.Request) int64 { return passOf(r).MaxFileBytes() }
+func maxFileSize(r *http.Request) int64 { return principalOf(r).MaxFileBytes() }
 
 func bodySize(r *http.Request) int64 {
 	if r.ContentLength < 0 {
-		return anySize(r)
+		return maxFileSize(r)
 	}
-	return min(r.ContentLength, anySize(r))
+	return min(r.ContentLength, maxFileSize(r))
 }
 
 func attachmentSize(r *http.Request) int64 {
-	size, _ := passOf(r).SizeOf(r.Context(), r.PathValue("fileId")) // the download says what is wrong
+	size, _ := principalOf(r).AttachmentSize(r.Context(), r.PathValue("fileId")) // the download says what is wrong
 	return size
 }
 
 func upload(w http.ResponseWriter, r *http.Request) {
 	var file state.File
-	data, err := httpapi.ReadBytes(w, r, passOf(r).MaxFileBytes())
+	data, err := httpapi.ReadBytes(w, r, principalOf(r).MaxFileBytes())
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
 		err = api.Errorf(
 			api.InvalidArgument,
@@ -122,13 +122,13 @@ func upload(w http.ResponseWriter, r *http.Request) {
 		)
 	}
 	if err == nil {
-		file, err = passOf(r).Upload(r.Context(), cmp.Or(r.URL.Query().Get("name"), "file"), data)
+		file, err = principalOf(r).Upload(r.Context(), cmp.Or(r.URL.Query().Get("name"), "file"), data)
 	}
 	reply(w, file, err)
 }
 
 func download(w http.ResponseWriter, r *http.Request) {
-	attachment, err := passOf(r).Download(r.Context(), r.PathValue("fileId"))
+	attachment, err := principalOf(r).Download(r.Context(), r.PathValue("fileId"))
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
@@ -138,7 +138,7 @@ func download(w http.ResponseWriter, r *http.Request) {
 
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
-	answer, err := passOf(
+	answer, err := principalOf(
 		r,
 	).Connect(
 		"",
@@ -155,7 +155,7 @@ func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 
 // sendFile never lets a browser show or run a file, which came from the web, as one of the panel's own.
 func sendFile(w http.ResponseWriter, name string, data []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime)) // it has room kept until then
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // it has room kept until then
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

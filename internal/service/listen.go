@@ -18,15 +18,15 @@ import (
 
 const (
 	maxConnections = 16384
-	// transferTime bounds the sending of a body, either way.
-	transferTime = 5 * time.Minute
-	// rereadEvery is how soon a renewed certificate is used.
-	rereadEvery = time.Minute
+	// transferTimeout bounds the sending of a body, either way.
+	transferTimeout = 5 * time.Minute
+	// certReloadInterval is how soon a renewed certificate is used.
+	certReloadInterval = time.Minute
 )
 
 // Listen opens a server's port, with TLS if it is given a certificate.
 func Listen(address, certFile, keyFile string) (net.Listener, error) {
-	pair := &certificate{certFile: certFile, keyFile: keyFile, now: time.Now}
+	pair := &certReloader{certFile: certFile, keyFile: keyFile, now: time.Now}
 	if (certFile == "") != (keyFile == "") {
 		return nil, api.Errorf(api.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
 	}
@@ -74,29 +74,29 @@ func NewServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       transferTime,
+		ReadTimeout:       transferTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 }
 
-// A certificate follows its files, and keeps the last pair that could be read.
-type certificate struct {
+// A certReloader follows its files, and keeps the last pair that could be read.
+type certReloader struct {
 	certFile, keyFile string
 	now               func() time.Time
 
 	mu   sync.Mutex
 	pair *tls.Certificate
-	read time.Time
+	loadedAt time.Time
 }
 
-func (c *certificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+func (c *certReloader) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.now().Sub(c.read) >= rereadEvery {
+	if c.now().Sub(c.loadedAt) >= certReloadInterval {
 		pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-		c.read = c.now()
+		c.loadedAt = c.now()
 		if err == nil {
 			c.pair = &pair
 		} else if c.pair == nil {

@@ -68,7 +68,7 @@ func (m *Metrics) Observe(account string, call api.Call, failed bool, took time.
 	)
 }
 
-func (m *Metrics) watch(server *fleet.Server) {
+func (m *Metrics) addFleetGauges(server *fleet.Server) {
 	gauge := func(name, help string, labels prometheus.Labels, of func(api.FleetRunner) int) {
 		promauto.With(
 			m.registry,
@@ -82,7 +82,7 @@ func (m *Metrics) watch(server *fleet.Server) {
 			},
 		)
 	}
-	for _, state := range fleet.States {
+	for _, state := range fleet.RunnerStates {
 		gauge(
 			"wheelhouse_runners",
 			"The fleet's runners.",
@@ -105,7 +105,7 @@ func (m *Metrics) watch(server *fleet.Server) {
 	)
 }
 
-func (m *Metrics) count(next http.Handler) http.Handler {
+func (m *Metrics) countRequests(next http.Handler) http.Handler {
 	return promhttp.InstrumentHandlerCounter(m.requests, next)
 }
 

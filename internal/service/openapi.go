@@ -20,7 +20,7 @@ type object = httpapi.Object
 
 var pathParameter = regexp.MustCompile(`\{(\w+)(\.\.\.)?\}`)
 
-func (s *service) document(w http.ResponseWriter, _ *http.Request) {
+func (s *service) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	paths := map[string]object{}
 	for _, r := range s.routes() {
 		path := pathParameter.ReplaceAllString(r.Path, "{$1}")
@@ -113,16 +113,16 @@ func contentOf(value any) object {
 			reflect.TypeFor[[]byte](): {Type: "string", ContentEncoding: "base64"},
 		}},
 	)
-	return object{"application/json": object{"schema": opened(schema)}}
+	return object{"application/json": object{"schema": allowExtraProperties(schema)}}
 }
 
-// opened lets a schema's objects have more fields, as they will in later versions.
-func opened(schema *jsonschema.Schema) *jsonschema.Schema {
+// allowExtraProperties lets a schema's objects have more fields, as they will in later versions.
+func allowExtraProperties(schema *jsonschema.Schema) *jsonschema.Schema {
 	if schema != nil {
 		schema.AdditionalProperties = nil
-		opened(schema.Items)
+		allowExtraProperties(schema.Items)
 		for _, property := range schema.Properties {
-			opened(property)
+			allowExtraProperties(property)
 		}
 	}
 	return schema

@@ -38,7 +38,7 @@ const (
 	anybody audience = ""
 	agents  audience = "agent"
 	people  audience = "person"
-	either  audience = "agent person"
+	agentsAndPeople  audience = "agent person"
 	runners audience = "runner"
 )
 
@@ -56,7 +56,7 @@ type service struct {
 // New returns the handler of all that a server offers.
 func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	s := &service{options, server, metrics}
-	metrics.watch(server)
+	metrics.addFleetGauges(server)
 	routes := http.NewServeMux()
 	routes.HandleFunc("/", httpapi.NoRoute)
 	var paths []string
@@ -67,7 +67,7 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 		if r.Path == mcpPath { // which says itself what it does not take
 			r.Method = ""
 		}
-		routes.Handle(r.Method+" "+r.Path, s.admit(r))
+		routes.Handle(r.Method+" "+r.Path, s.authenticate(r))
 	}
 	hosted := panel.Hosted{
 		PublicURL: options.PublicURL,
@@ -80,13 +80,13 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 			return err
 		},
 	}
-	return metrics.count(hosted.Around(routes, paths...))
+	return metrics.countRequests(hosted.Handler(routes, paths...))
 }
 
 func (s *service) routes() []route {
 	all := append(s.callRoutes(), s.fileRoutes()...)
-	for _, r := range httpapi.Controls(func(r *http.Request) api.Service { return passOf(r).Connect("") }, maxViewers) {
-		all = append(all, route{map[bool]audience{true: either, false: people}[strings.HasSuffix(r.Path, "/end")], r})
+	for _, r := range httpapi.Controls(func(r *http.Request) api.Service { return principalOf(r).Connect("") }, maxViewers) {
+		all = append(all, route{map[bool]audience{true: agentsAndPeople, false: people}[strings.HasSuffix(r.Path, "/end")], r})
 	}
 	return append(
 		all,
@@ -117,7 +117,7 @@ func (s *service) routes() []route {
 				Path:    "/openapi.json",
 				Summary: "Get this document",
 				Reply:   httpapi.Object{},
-				Handler: s.document,
+				Handler: s.serveOpenAPI,
 			},
 		},
 		route{
@@ -154,18 +154,18 @@ func (a audience) check(pass *fleet.Principal) error {
 	return nil
 }
 
-type passKey struct{}
+type principalKey struct{}
 
-func passOf(r *http.Request) *fleet.Principal { return r.Context().Value(passKey{}).(*fleet.Principal) }
+func principalOf(r *http.Request) *fleet.Principal { return r.Context().Value(principalKey{}).(*fleet.Principal) }
 
-// admit checks a request's token and rate before any of its body is read.
-func (s *service) admit(route route) http.HandlerFunc {
+// authenticate checks a request's token and rate before any of its body is read.
+func (s *service) authenticate(route route) http.HandlerFunc {
 	if route.audience == anybody || route.audience == runners {
 		return route.Handler
 	}
-	enter := (*fleet.Principal).Request
+	enter := (*fleet.Principal).BeginRequest
 	if route.Socket {
-		enter = (*fleet.Principal).Connection
+		enter = (*fleet.Principal).BeginConnection
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		pass, err := s.fleet.Admit(panel.Bearer(r))
@@ -182,7 +182,7 @@ func (s *service) admit(route route) http.HandlerFunc {
 			return
 		}
 		defer done()
-		route.Handler(w, r.WithContext(context.WithValue(ctx, passKey{}, pass)))
+		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, pass)))
 	}
 }
 
@@ -212,13 +212,13 @@ func (s *service) joinRunner(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		refuse(w, err)
 	} else if conn, err := protocol.Accept(w, r); err == nil {
-		s.fleet.Attach(pass, conn)
+		s.fleet.AttachRunner(pass, conn)
 	}
 }
 
 func (s *service) serveClient(w http.ResponseWriter, r *http.Request) {
 	const maxIDBytes = 64
-	pass, id := passOf(r), r.URL.Query().Get("client")
+	pass, id := principalOf(r), r.URL.Query().Get("client")
 	if len(id) > maxIDBytes {
 		httpapi.Fail(w, api.Errorf(api.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
 	} else if conn, err := protocol.Accept(w, r); err == nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// inJSON edits a file that has its servers under key. It may have comments and trailing commas. A kind, if any, is a new entry's type.
-func inJSON(key, kind string) editor {
+// jsonEditor edits a file that has its servers under key. It may have comments and trailing commas. A kind, if any, is a new entry's type.
+func jsonEditor(key, kind string) editor {
 	return func(text []byte, s Server) ([]byte, error) {
 		lineBreak := lineBreakOf(text)
 		if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil { // it is empty, or only comments
@@ -27,18 +27,18 @@ func inJSON(key, kind string) editor {
 		if !ok {
 			return nil, errors.New("it must hold one JSON object, { ... }")
 		}
-		entry := block{top, lineBreak, "  "}
+		entry := jsonObject{top, lineBreak, "  "}
 		if len(top.Members) > 0 {
-			entry.step = strings.TrimLeft(entry.inner(), "\r\n")
+			entry.indentUnit = strings.TrimLeft(entry.memberIndent(), "\r\n")
 		}
 		for _, name := range []string{key, s.Name} {
-			entry, err = entry.open(name)
+			entry, err = entry.child(name)
 			if err != nil {
 				return nil, err
 			}
 		}
 		if len(entry.Members) > 0 {
-			if err := s.mayReplace(entry.text("command")); err != nil {
+			if err := s.checkReplaceable(entry.stringMember("command")); err != nil {
 				return nil, err
 			}
 		} else if kind != "" {
@@ -78,25 +78,25 @@ func endLine(text []byte, lineBreak string) []byte {
 	return slices.Concat(text, []byte(lineBreak))
 }
 
-// A block is an object, with the line break and indent before its closing brace, and the file's step of indent.
-type block struct {
+// A jsonObject is an object, with the line break and indent before its closing brace, and the file's step of indent.
+type jsonObject struct {
 	*hujson.Object
-	outer, step string
+	closingIndent, indentUnit string
 }
 
-// inner is what goes before a member's name.
-func (b block) inner() string {
+// memberIndent is what goes before a member's name.
+func (b jsonObject) memberIndent() string {
 	if len(b.Members) > 0 {
 		before := string(b.Members[len(b.Members)-1].Name.BeforeExtra)
 		if at := strings.LastIndexByte(before, '\n'); at >= 0 && strings.TrimSpace(before[at:]) == "" {
-			return strings.TrimRight(b.outer, " \t") + before[at+1:]
+			return strings.TrimRight(b.closingIndent, " \t") + before[at+1:]
 		}
 	}
-	return b.outer + b.step
+	return b.closingIndent + b.indentUnit
 }
 
 // find returns the last member of that name, which is the one that counts.
-func (b block) find(name string) *hujson.Value {
+func (b jsonObject) find(name string) *hujson.Value {
 	for i, member := range slices.Backward(b.Members) {
 		if member.Name.Value.(hujson.Literal).String() == name {
 			return &b.Members[i].Value
@@ -105,15 +105,15 @@ func (b block) find(name string) *hujson.Value {
 	return nil
 }
 
-// text returns the member of that name, if it is a string.
-func (b block) text(name string) string {
+// stringMember returns the member of that name, if it is a string.
+func (b jsonObject) stringMember(name string) string {
 	if value := b.find(name); value != nil && value.Value.Kind() == '"' {
 		return value.Value.(hujson.Literal).String()
 	}
 	return ""
 }
 
-func (b block) open(name string) (block, error) {
+func (b jsonObject) child(name string) (jsonObject, error) {
 	value := b.find(name)
 	if value == nil {
 		value = b.add(name, &hujson.Object{})
@@ -124,26 +124,26 @@ func (b block) open(name string) (block, error) {
 	if !ok {
 		return b, fmt.Errorf("%q must be an object", name)
 	}
-	return block{object, b.inner(), b.step}, nil
+	return jsonObject{object, b.memberIndent(), b.indentUnit}, nil
 }
 
-func (b block) add(name string, value hujson.ValueTrimmed) *hujson.Value {
+func (b jsonObject) add(name string, value hujson.ValueTrimmed) *hujson.Value {
 	// A comment after the last member stays with it.
 	trailing := string(b.AfterExtra)
 	comment := strings.TrimRight(trailing, " \t\r\n")
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: hujson.Extra(comment + b.inner()), Value: hujson.String(name)},
+		Name:  hujson.Value{BeforeExtra: hujson.Extra(comment + b.memberIndent()), Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
 	}
 	b.AfterExtra = hujson.Extra(trailing[len(comment):])
 	if !bytes.Contains(b.AfterExtra, []byte("\n")) {
-		b.AfterExtra = hujson.Extra(b.outer)
+		b.AfterExtra = hujson.Extra(b.closingIndent)
 	}
 	b.Members = append(b.Members, member)
 	return &b.Members[len(b.Members)-1].Value
 }
 
-func (b block) set(name string, value any) {
+func (b jsonObject) set(name string, value any) {
 	parsed, _ := hujson.Parse([]byte(literal(value))) // it has just been encoded
 	there := b.find(name)
 	if there == nil {

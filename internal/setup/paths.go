@@ -116,9 +116,9 @@ func vsCodeSettings(p Platform, serverName string) (string, error) {
 // vsCodeFormat chooses between VS Code's two formats by the file's name, as VS Code does.
 func vsCodeFormat(path string) editor {
 	if name := filepath.Base(path); name == copilotFile || name == ".mcp.json" {
-		return inJSON("mcpServers", "stdio")
+		return jsonEditor("mcpServers", "stdio")
 	}
-	return inJSON("servers", "stdio")
+	return jsonEditor("servers", "stdio")
 }
 
 func exists(path string) bool {

@@ -93,11 +93,11 @@ func TestCodexForwardsOurVariablesAndKeepsTheUsers(t *testing.T) {
 		entry + "env_vars = [\n 'MINE', # kept\n 'NO_PROXY',\n]\n": `env_vars = ["MINE", "NO_PROXY", "DISPLAY"]`,
 		entry + "env_vars = [{name = 'A'}]\n":                      `env_vars = [{name = 'A'}]`,
 	} {
-		after, err := inTOML([]byte(before), server)
+		after, err := editTOML([]byte(before), server)
 		if err != nil || !strings.Contains(string(after), want) {
 			t.Errorf("%q became %q, %v", before, after, err)
 		}
-		if again, _ := inTOML(after, server); string(again) != string(after) {
+		if again, _ := editTOML(after, server); string(again) != string(after) {
 			t.Errorf("a second run changed %q to %q", after, again)
 		}
 	}

@@ -33,8 +33,8 @@ type Server struct {
 
 func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
 
-// mayReplace refuses an entry that runs something else, such as ssh with wheelhouse among its arguments.
-func (s Server) mayReplace(command string) error {
+// checkReplaceable refuses an entry that runs something else, such as ssh with wheelhouse among its arguments.
+func (s Server) checkReplaceable(command string) error {
 	program := command[strings.LastIndexAny(command, `/\`)+1:]
 	if command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
 		return nil
@@ -58,12 +58,12 @@ func always(edit editor) func(string) editor {
 	return func(string) editor { return edit }
 }
 
-var mcpServersJSON = always(inJSON("mcpServers", ""))
+var mcpServersJSON = always(jsonEditor("mcpServers", ""))
 
 var clients = []Client{
-	{"claude-code", homeFile("CLAUDE_CONFIG_DIR", "", ".claude.json"), always(inJSON("mcpServers", "stdio"))},
+	{"claude-code", homeFile("CLAUDE_CONFIG_DIR", "", ".claude.json"), always(jsonEditor("mcpServers", "stdio"))},
 	{"claude-desktop", claudeDesktopSettings, mcpServersJSON},
-	{"codex", homeFile("CODEX_HOME", ".codex", "config.toml"), always(inTOML)},
+	{"codex", homeFile("CODEX_HOME", ".codex", "config.toml"), always(editTOML)},
 	{"cursor", homeFile("", ".cursor", "mcp.json"), mcpServersJSON},
 	{"gemini", geminiSettings, mcpServersJSON},
 	{"vscode", vsCodeSettings, vsCodeFormat},

@@ -11,8 +11,8 @@ import (
 
 const tomlKey = "mcp_servers"
 
-// inTOML edits Codex's file as text, since no encoder keeps comments. It then reads the result back, to see that nothing else changed.
-func inTOML(text []byte, s Server) ([]byte, error) {
+// editTOML edits Codex's file as text, since no encoder keeps comments. It then reads the result back, to see that nothing else changed.
+func editTOML(text []byte, s Server) ([]byte, error) {
 	wanted := map[string]any{}
 	if err := toml.Unmarshal(text, &wanted); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -21,9 +21,9 @@ func inTOML(text []byte, s Server) ([]byte, error) {
 		}
 		return nil, err
 	}
-	entry, lineBreak := tableOf(tableOf(wanted, tomlKey), s.Name), lineBreakOf(text)
-	if command, _ := entry["command"].(string); len(entry) > 0 && s.mayReplace(command) != nil {
-		return nil, s.mayReplace(command)
+	entry, lineBreak := ensureTable(ensureTable(wanted, tomlKey), s.Name), lineBreakOf(text)
+	if command, _ := entry["command"].(string); len(entry) > 0 && s.checkReplaceable(command) != nil {
+		return nil, s.checkReplaceable(command)
 	}
 	header := regexp.MustCompile(
 		`(?m)^[ \t]*\[\s*` + tomlKey + `\s*\.\s*["']?` + regexp.QuoteMeta(s.Name) + `["']?\s*\].*`,
@@ -79,8 +79,8 @@ func mergeVariables(listed any, wanted []string) []string {
 	return names
 }
 
-// tableOf makes one if there is none.
-func tableOf(outer map[string]any, key string) map[string]any {
+// ensureTable makes one if there is none.
+func ensureTable(outer map[string]any, key string) map[string]any {
 	inner, ok := outer[key].(map[string]any)
 	if !ok {
 		inner = map[string]any{}

@@ -35,7 +35,7 @@ const byKey = " WHERE account = '' AND session = ? AND operation = ?"
 // Begin returns the receipt of an operation that is known. Otherwise it records that the operation has started, and returns nil.
 func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
-		if _, err := tx.Exec("DELETE FROM receipts WHERE at < ?", d.oldest()); err != nil {
+		if _, err := tx.Exec("DELETE FROM receipts WHERE at < ?", d.retentionCutoff()); err != nil {
 			return err
 		}
 		var r Receipt
@@ -90,7 +90,7 @@ func (d *DB) HasReceipts(session string) (has bool) {
 		return tx.QueryRow(
 			"SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)",
 			session,
-			d.oldest(),
+			d.retentionCutoff(),
 		).Scan(
 			&has,
 		)

@@ -31,7 +31,7 @@ func (d *DB) SaveRecords(records ...api.Record) error {
 		_, err := tx.Exec(
 			"DELETE FROM records WHERE at < ? OR rowid NOT IN (SELECT rowid FROM records ORDER BY at DESC, rowid "+
 				"DESC LIMIT ?)",
-			d.oldest(),
+			d.retentionCutoff(),
 			maxRecords,
 		)
 		return err
@@ -45,7 +45,7 @@ func (d *DB) Record(session string) (record *api.Record, err error) {
 		err := tx.QueryRow(
 			"SELECT card, activity FROM records WHERE account = '' AND session = ? AND at >= ?",
 			session,
-			d.oldest(),
+			d.retentionCutoff(),
 		).Scan(
 			&card,
 			&activity,
@@ -64,7 +64,7 @@ func (d *DB) Cards(limit int) (cards []api.Card, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
 		rows, err := tx.Query(
 			"SELECT card FROM records WHERE account = '' AND at >= ? ORDER BY at DESC, rowid DESC LIMIT ?",
-			d.oldest(),
+			d.retentionCutoff(),
 			limit,
 		)
 		if err != nil {

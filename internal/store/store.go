@@ -144,4 +144,4 @@ func migrate(tx *sql.Tx) error {
 	return nil
 }
 
-func (d *DB) oldest() int64 { return d.now().Add(-Retention).UnixMilli() }
+func (d *DB) retentionCutoff() int64 { return d.now().Add(-Retention).UnixMilli() }

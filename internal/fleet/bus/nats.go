@@ -62,7 +62,7 @@ func Open(options Options) (_ *Bus, err error) {
 		nats.FlusherTimeout(4 * time.Second),
 		nats.ReconnectBufSize(-1), // what could not be sent must not arrive later
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			b.breakPipes()
+			b.closePipes()
 			if err != nil {
 				slog.Warn("lost the connection to NATS", "error", err)
 			}
@@ -81,7 +81,7 @@ func Open(options Options) (_ *Bus, err error) {
 		settings = append(settings, nats.RootCAs(options.CA))
 	}
 	if options.URL == "" {
-		b.embedded, err = embed(options.Dir)
+		b.embedded, err = startEmbedded(options.Dir)
 		if err != nil {
 			return nil, api.Errorf(
 				api.StorageInvalid,
@@ -114,7 +114,7 @@ func Open(options Options) (_ *Bus, err error) {
 	return b, nil
 }
 
-func embed(dir string) (*server.Server, error) {
+func startEmbedded(dir string) (*server.Server, error) {
 	s, err := server.NewServer(
 		&server.Options{
 			ServerName: "wheelhouse",
@@ -145,7 +145,7 @@ func embed(dir string) (*server.Server, error) {
 
 // Close ends every pipe, the connection, and the NATS inside this process.
 func (b *Bus) Close() {
-	b.breakPipes()
+	b.closePipes()
 	if b.Conn != nil {
 		b.Conn.Close()
 	}

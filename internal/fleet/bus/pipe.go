@@ -15,20 +15,20 @@ const (
 	subjectPrefix = "wheelhouse.pipe.v1."
 	// chunkBytes lets a chunk and its header fit the smallest max_payload that Open accepts.
 	chunkBytes = minPayloadBytes - headerBytes
-	// window is how many chunks may be unread, and creditStep how many are acknowledged at once.
-	window     = 128
-	creditStep = window / 4
-	dialTime   = 2 * time.Second
+	// windowChunks is how many chunks may be unread, and creditStep how many are acknowledged at once.
+	windowChunks     = 128
+	creditStep = windowChunks / 4
+	dialTimeout   = 2 * time.Second
 )
 
 // A message is its kind, 1 if the dialling end sent it, the pipe's id, a number, and then its content.
 const (
-	// opening holds the id of the server that dials.
-	opening byte = iota
-	// data is numbered from 1.
-	data
-	credit
-	closing
+	// kindOpen holds the id of the server that dials.
+	kindOpen byte = iota
+	// kindData is numbered from 1.
+	kindData
+	kindCredit
+	kindClose
 
 	headerBytes = 2 + len(pipeKey{}.id) + 8
 )
@@ -48,7 +48,7 @@ type Pipe struct {
 	// unacknowledged has one entry for each chunk that the other end has not read.
 	unacknowledged chan struct{}
 	closed         chan struct{}
-	closing        sync.Once
+	closeOnce        sync.Once
 
 	// Each of these belongs to one goroutine: the writer, the subscription, and the reader.
 	sent, received, read uint64
@@ -70,9 +70,9 @@ func (b *Bus) Dial(ctx context.Context, id string) (*Pipe, error) {
 	key := pipeKey{dialled: true}
 	_, _ = rand.Read(key.id[:]) // never fails
 	p := b.newPipe(key, id)
-	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if _, err := b.Conn.RequestWithContext(ctx, p.subject, p.message(opening, 0, []byte(b.id))); err != nil {
+	if _, err := b.Conn.RequestWithContext(ctx, p.subject, p.message(kindOpen, 0, []byte(b.id))); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func (b *Bus) newPipe(key pipeKey, peer string) *Pipe {
 		bus:            b,
 		key:            key,
 		subject:        subjectPrefix + peer,
-		inbox:          make(chan []byte, window),
-		unacknowledged: make(chan struct{}, window),
+		inbox:          make(chan []byte, windowChunks),
+		unacknowledged: make(chan struct{}, windowChunks),
 		closed:         make(chan struct{}),
 	}
 	b.mu.Lock()
@@ -94,7 +94,7 @@ func (b *Bus) newPipe(key pipeKey, peer string) *Pipe {
 	return p
 }
 
-func (b *Bus) breakPipes() {
+func (b *Bus) closePipes() {
 	b.mu.Lock()
 	pipes := b.pipes
 	b.pipes = map[pipeKey]*Pipe{}
@@ -114,15 +114,15 @@ func (b *Bus) receive(m *nats.Msg) {
 	p := b.pipes[key]
 	b.mu.Unlock()
 	switch {
-	case p == nil && kind == opening:
+	case p == nil && kind == kindOpen:
 		p = b.newPipe(key, string(content))
 		_ = m.Respond(nil) // or the pipe stays silent, and is given up
 		b.accept(p)
 	case p == nil:
-	case kind == data && number == p.received+1 && len(p.inbox) < window:
+	case kind == kindData && number == p.received+1 && len(p.inbox) < windowChunks:
 		p.received++
 		p.inbox <- content
-	case kind == credit:
+	case kind == kindCredit:
 		for range min(creditStep, len(p.unacknowledged)) {
 			<-p.unacknowledged
 		}
@@ -153,7 +153,7 @@ func (p *Pipe) Write(content []byte) (written int, _ error) {
 		}
 		chunk := content[written:min(len(content), written+chunkBytes)]
 		p.sent++
-		if err := p.send(data, p.sent, chunk); err != nil {
+		if err := p.send(kindData, p.sent, chunk); err != nil {
 			p.Close()
 			return written, err
 		}
@@ -173,7 +173,7 @@ func (p *Pipe) Read(into []byte) (int, error) {
 			continue
 		}
 		p.read++
-		if p.read%creditStep == 0 && p.send(credit, 0, nil) != nil {
+		if p.read%creditStep == 0 && p.send(kindCredit, 0, nil) != nil {
 			p.Close()
 		}
 	}
@@ -184,9 +184,9 @@ func (p *Pipe) Read(into []byte) (int, error) {
 
 // Close ends the pipe, at both ends if it can.
 func (p *Pipe) Close() error {
-	p.closing.Do(func() {
+	p.closeOnce.Do(func() {
 		close(p.closed)
-		_ = p.send(closing, 0, nil) // or the other end finds it silent
+		_ = p.send(kindClose, 0, nil) // or the other end finds it silent
 		p.bus.mu.Lock()
 		defer p.bus.mu.Unlock()
 		delete(p.bus.pipes, p.key)

@@ -26,7 +26,7 @@ func pair(t *testing.T) (near, far *Pipe) {
 
 func TestAPipeCarriesMoreThanItsWindow(t *testing.T) {
 	near, far := pair(t)
-	sent := make([]byte, 3*window*chunkBytes+1)
+	sent := make([]byte, 3*windowChunks*chunkBytes+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	go func() {
 		_, _ = near.Write(sent) // what is missing shows below

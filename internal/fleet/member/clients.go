@@ -18,7 +18,7 @@ type clientKey struct{ account, client string }
 type client struct {
 	api.Service
 	calls int
-	used  time.Time
+	lastUsed  time.Time
 	away  bool
 }
 
@@ -67,9 +67,9 @@ func (m *Member) forward(ctx context.Context, req rpc.Request) (rep rpc.Reply, e
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		c.calls--
-		c.used = m.options.Now()
+		c.lastUsed = m.options.Now()
 	}()
-	return rpc.Serving(c)(ctx, req)
+	return rpc.ServiceHandler(c)(ctx, req)
 }
 
 func (m *Member) leave(_ context.Context, route rpc.Route, none rpc.None) (rpc.None, error) {
@@ -90,7 +90,7 @@ func (m *Member) markAway(away bool) func(context.Context, rpc.Route, rpc.None) 
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if c := m.clients[clientKey{route.Account.ID, route.Client}]; c != nil {
-			c.away, c.used = away, m.options.Now()
+			c.away, c.lastUsed = away, m.options.Now()
 		}
 		return none, nil
 	}

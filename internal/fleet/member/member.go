@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// drainTime is how long running calls have to finish when the runner is told to stop.
-	drainTime = 20 * time.Second
+	// drainTimeout is how long running calls have to finish when the runner is told to stop.
+	drainTimeout = 20 * time.Second
 	// maxCalls bounds the requests of all accounts that wait on one runner.
 	maxCalls = 8192
 )
@@ -66,11 +66,11 @@ type Member struct {
 	tasks   task.Group
 
 	mu       sync.Mutex
-	held     map[sessionKey]*held
+	sessions     map[sessionKey]*admittedSession
 	clients  map[clientKey]*client
 	floor    uint64
 	panelURL string
-	heard    time.Time
+	lastHeard    time.Time
 	refusal  error
 	stopping bool
 	serial   uint64
@@ -85,7 +85,7 @@ func New(options Options) *Member {
 	}
 	m := &Member{
 		options: options,
-		held:    map[sessionKey]*held{},
+		sessions:    map[sessionKey]*admittedSession{},
 		clients: map[clientKey]*client{},
 		serial:  1,
 		changed: make(chan struct{}),
@@ -100,8 +100,8 @@ func New(options Options) *Member {
 	m.handle = protocol.AskLeave.Handle(m.handle, m.leave)
 	m.handle = protocol.AskAway.Handle(m.handle, m.markAway(true))
 	m.handle = protocol.AskStay.Handle(m.handle, m.markAway(false))
-	m.handle = protocol.AskForget.Handle(m.handle, m.forget)
-	m.handle = protocol.AskRemove.Handle(m.handle, m.remove)
+	m.handle = protocol.AskForget.Handle(m.handle, m.forgetAccount)
+	m.handle = protocol.AskRemove.Handle(m.handle, m.removeResource)
 	return m
 }
 
@@ -140,12 +140,12 @@ func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWr
 	m.stopping = true
 	m.mu.Unlock()
 	m.Changed()
-	m.await(life, drainTime, func(h *held) bool { return h.calls > 0 })
+	m.waitUntilNone(life, drainTimeout, func(h *admittedSession) bool { return h.calls > 0 })
 	m.closeAll(map[bool]string{true: "its runner was stopped", false: "its runner was removed"}[revoked == nil])
-	m.await(
+	m.waitUntilNone(
 		life,
-		protocol.ReportEvery,
-		func(h *held) bool { return !h.awaitsPerson() },
+		protocol.ReportInterval,
+		func(h *admittedSession) bool { return !h.awaitsPerson() },
 	) // for the server to vacate them, so that none counts as lost
 	end(nil)
 	m.dropClients(func(clientKey, *client) bool { return true })
@@ -153,9 +153,9 @@ func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWr
 	return revoked
 }
 
-// await returns when no held session is like that, or after the patience.
-func (m *Member) await(ctx context.Context, patience time.Duration, like func(*held) bool) {
-	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline) && len(m.holding(like)) > 0; {
+// waitUntilNone returns when no held session is like that, or after the patience.
+func (m *Member) waitUntilNone(ctx context.Context, patience time.Duration, like func(*admittedSession) bool) {
+	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline) && len(m.sessionsWhere(like)) > 0; {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
@@ -174,7 +174,7 @@ func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (
 				rpc.Answer(
 					ctx,
 					conn,
-					rpc.Limits{Patience: protocol.Patience, Calls: maxCalls},
+					rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, Calls: maxCalls},
 					m.handle,
 					func(why error) { ended <- why },
 				)
@@ -207,8 +207,8 @@ func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (no
 		m.refusal = w.Refusal
 		return none, nil
 	}
-	m.floor, m.panelURL, m.heard = w.Floor, w.PanelURL, m.options.Now()
-	for _, h := range m.held { // a store that was restored counts from lower down
+	m.floor, m.panelURL, m.lastHeard = w.Floor, w.PanelURL, m.options.Now()
+	for _, h := range m.sessions { // a store that was restored counts from lower down
 		h.ticket = min(h.ticket, w.Floor)
 	}
 	slog.Info("joined", "server", w.PanelURL)
@@ -217,13 +217,13 @@ func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (no
 
 func (m *Member) report(ctx context.Context, _ rpc.Route, after uint64) (report protocol.Report, _ error) {
 	m.mu.Lock()
-	m.heard = m.options.Now()
+	m.lastHeard = m.options.Now()
 	serial, changed := m.serial, m.changed
 	m.mu.Unlock()
 	if serial == after {
 		select {
 		case <-changed:
-		case <-time.After(protocol.ReportEvery):
+		case <-time.After(protocol.ReportInterval):
 		case <-ctx.Done():
 		}
 	}
@@ -231,9 +231,9 @@ func (m *Member) report(ctx context.Context, _ rpc.Route, after uint64) (report 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	report.Serial, report.Stopping = m.serial, m.stopping
-	for key, h := range m.held {
-		report.Held = append(
-			report.Held,
+	for key, h := range m.sessions {
+		report.Sessions = append(
+			report.Sessions,
 			protocol.AdmittedSession{
 				Account: h.account,
 				Session: key.session,
@@ -249,13 +249,13 @@ func (m *Member) report(ctx context.Context, _ rpc.Route, after uint64) (report 
 func (m *Member) expire() {
 	now := m.options.Now()
 	m.mu.Lock()
-	silent := now.Sub(m.heard) >= protocol.MaxSilence
+	silent := now.Sub(m.lastHeard) >= protocol.MaxServerSilence
 	m.mu.Unlock()
 	if silent {
-		m.closeAll("its runner heard from no server for " + protocol.MaxSilence.String())
+		m.closeAll("its runner heard from no server for " + protocol.MaxServerSilence.String())
 	}
 	m.dropClients(func(key clientKey, c *client) bool {
 		return key.client != "" && c.calls == 0 &&
-			now.Sub(c.used) > map[bool]time.Duration{true: protocol.Grace, false: 2 * m.options.IdleTimeout}[c.away]
+			now.Sub(c.lastUsed) > map[bool]time.Duration{true: protocol.ReconnectGrace, false: 2 * m.options.IdleTimeout}[c.away]
 	})
 }

@@ -11,44 +11,44 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// leaveTime is how long a client that is leaving waits for its sessions to be parked or closed.
-const leaveTime = 3 * time.Second
+// leaveTimeout is how long a client that is leaving waits for its sessions to be parked or closed.
+const leaveTimeout = 3 * time.Second
 
 // A Client is a api.Service that calls a server. It stays the same client when it connects again, to whichever server.
 type Client struct {
 	*rpc.Client
-	life context.Context
-	end  context.CancelFunc
+	lifetime context.Context
+	cancel  context.CancelFunc
 	link atomic.Pointer[rpc.Link]
 }
 
 // NewClient returns one that connects at its first call.
 func NewClient(d *Dialer) *Client {
 	c, path := &Client{}, ClientPath+"?client="+rand.Text()
-	c.life, c.end = context.WithCancel(context.Background())
-	c.Client = rpc.Dialing(func(ctx context.Context) (*rpc.Link, error) {
+	c.lifetime, c.cancel = context.WithCancel(context.Background())
+	c.Client = rpc.NewDialingClient(func(ctx context.Context) (*rpc.Link, error) {
 		conn, err := d.Dial(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		link := rpc.NewLink(conn, rpc.Limits{Patience: Patience})
+		link := rpc.NewLink(conn, rpc.Limits{SilenceTimeout: SilenceTimeout})
 		c.link.Store(link)
-		task.Go(func() { c.stay(link) })
+		task.Go(func() { c.reconnectAfterLoss(link) })
 		return link, nil
 	})
 	return c
 }
 
-// stay connects again after a loss, though there is no call to make, so that the client does not count as gone.
-func (c *Client) stay(link *rpc.Link) {
+// reconnectAfterLoss connects again after a loss, though there is no call to make, so that the client does not count as gone.
+func (c *Client) reconnectAfterLoss(link *rpc.Link) {
 	<-link.Lost()
 	for {
 		select {
 		case <-time.After(time.Second):
-		case <-c.life.Done():
+		case <-c.lifetime.Done():
 			return
 		}
-		if _, err := AskStay.Call(c.life, c.Handler, rpc.None{}); !api.HasCode(err, api.ServerUnavailable) {
+		if _, err := AskStay.Call(c.lifetime, c.Handler, rpc.None{}); !api.HasCode(err, api.ServerUnavailable) {
 			return
 		}
 	}
@@ -56,10 +56,10 @@ func (c *Client) stay(link *rpc.Link) {
 
 // Close implements api.Service.
 func (c *Client) Close() error {
-	c.end()
+	c.cancel()
 	if c.link.Load() != nil {
 		link := c.link.Load()
-		ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
+		ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 		defer cancel()
 		_, _ = AskLeave.Call(ctx, link.Call, rpc.None{}) // the end of the connection says the same, later
 	}

@@ -16,7 +16,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-const dialTime = 4 * time.Second
+const dialTimeout = 4 * time.Second
 
 // A Dialer reaches any one of a fleet's servers.
 type Dialer struct {
@@ -55,7 +55,7 @@ func (d *Dialer) dial(
 	transport http.RoundTripper,
 	server, path string,
 ) (io.ReadWriteCloser, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	client := &http.Client{
 		Transport:     transport,

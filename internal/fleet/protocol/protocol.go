@@ -14,8 +14,8 @@ import (
 const (
 	// Version changes when a question changes its meaning.
 	Version = 1
-	// Oldest is the first that this build still speaks.
-	Oldest = 1
+	// OldestVersion is the first that this build still speaks.
+	OldestVersion = 1
 
 	// RunnerPath takes a runner's WebSocket.
 	RunnerPath = "/api/runner/v1"
@@ -24,14 +24,14 @@ const (
 	// JoinInfix is between the server's origin and the credential in a join string.
 	JoinInfix = "/join/"
 
-	// Patience is how long either end of a WebSocket may be silent.
-	Patience = 8 * time.Second
-	// Grace is how long a client whose connection ended has to come back.
-	Grace = 15 * time.Second
-	// MaxSilence is how long a runner's sessions outlast the last word of a server. Nobody could revoke them meanwhile.
-	MaxSilence = 35 * time.Second
-	// ReportEvery is how long a runner holds back a report in which nothing has changed.
-	ReportEvery = 2 * time.Second
+	// SilenceTimeout is how long either end of a WebSocket may be silent.
+	SilenceTimeout = 8 * time.Second
+	// ReconnectGrace is how long a client whose connection ended has to come back.
+	ReconnectGrace = 15 * time.Second
+	// MaxServerSilence is how long a runner's sessions outlast the last word of a server. Nobody could revoke them meanwhile.
+	MaxServerSilence = 35 * time.Second
+	// ReportInterval is how long a runner holds back a report in which nothing has changed.
+	ReportInterval = 2 * time.Second
 )
 
 // The features.
@@ -47,7 +47,7 @@ const (
 	AskWelcome = rpc.Method[Welcome, rpc.None]("welcome")
 	// AskReport is answered when the report is newer than the one with the serial that is given.
 	AskReport = rpc.Method[uint64, Report]("report")
-	AskVacate = rpc.Method[Vacating, ReleaseResult]("vacate")
+	AskVacate = rpc.Method[VacateRequest, VacateResult]("vacate")
 	// AskLeave says that the route's client has left; AskAway, that it will have after the Grace, unless it calls or AskStay comes.
 	AskAway  = rpc.Method[rpc.None, rpc.None]("away")
 	AskStay  = rpc.Method[rpc.None, rpc.None]("stay")
@@ -82,7 +82,7 @@ type Report struct {
 	Serial       uint64            `json:"serial"`
 	Installation api.Installation  `json:"installation"`
 	Stopping     bool              `json:"stopping,omitempty"`
-	Held         []AdmittedSession `json:"held"`
+	Sessions         []AdmittedSession `json:"held"`
 	// Accounts are the ids of those that have anything there.
 	Accounts []string `json:"accounts"`
 }
@@ -95,17 +95,17 @@ type AdmittedSession struct {
 	InUse   bool        `json:"inUse"`
 }
 
-// Vacating asks a runner to give up a session, and to promise that no call with a ticket up to this one opens it again.
+// VacateRequest asks a runner to give up a session, and to promise that no call with a ticket up to this one opens it again.
 // Only after that may its placement change, which is what keeps a session from having two runners.
-type Vacating struct {
+type VacateRequest struct {
 	Session string `json:"session"`
 	Ticket  uint64 `json:"ticket"`
 	// Why, if set, is the reason to close it though it is in use.
 	Why string `json:"why,omitempty"`
 }
 
-// ReleaseResult are what a vacated session has left.
-type ReleaseResult struct {
+// VacateResult are what a vacated session has left.
+type VacateResult struct {
 	// Refused is set if it is in use, or was admitted with a later ticket.
 	Refused  bool      `json:"refused,omitempty"`
 	Card     *api.Card `json:"card,omitempty"`

@@ -12,7 +12,7 @@ import (
 const (
 	auditStream  = "wheelhouse-audit"
 	auditSubject = "wheelhouse.audit.v1"
-	auditLife    = 90 * 24 * time.Hour
+	auditRetention    = 90 * 24 * time.Hour
 	maxEvents    = 1_000_000
 )
 
@@ -41,13 +41,13 @@ func (s *State) openAudit(ctx context.Context, replicas int) error {
 	}
 	_, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
 		Name: auditStream, Subjects: []string{auditSubject}, Replicas: replicas,
-		MaxAge: auditLife, MaxMsgs: maxEvents, MaxBytes: maxBytes, DenyDelete: true, DenyPurge: true,
+		MaxAge: auditRetention, MaxMsgs: maxEvents, MaxBytes: maxBytes, DenyDelete: true, DenyPurge: true,
 	})
 	return err
 }
 
-// Record adds to the audit trail.
-func (s *State) Record(ctx context.Context, event Event) error {
+// AppendEvent adds to the audit trail.
+func (s *State) AppendEvent(ctx context.Context, event Event) error {
 	_, err := s.js.Publish(ctx, auditSubject, encode(event))
 	return err
 }

@@ -13,9 +13,9 @@ import (
 
 const (
 	filesBucket = "wheelhouse-files"
-	// FileLife is how long an attachment is kept.
-	FileLife = 7 * 24 * time.Hour
-	fileTime = 2 * time.Minute
+	// FileRetention is how long an attachment is kept.
+	FileRetention = 7 * 24 * time.Hour
+	fileTimeout = 2 * time.Minute
 )
 
 // A File is the record of an attachment, under its key. Its bytes are in the object store, and are written first.
@@ -26,7 +26,7 @@ type File struct {
 
 // SaveFile stores an attachment under a key that is new to the account.
 func (s *State) SaveFile(ctx context.Context, account, key string, file File) error {
-	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	object := jetstream.ObjectMeta{
 		Name: account + "/" + key,
@@ -45,7 +45,7 @@ func (s *State) SaveFile(ctx context.Context, account, key string, file File) er
 
 // ReadFile returns an attachment's bytes, which the store checks against their digest.
 func (s *State) ReadFile(ctx context.Context, account, key string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	data, err := s.objects.GetBytes(ctx, account+"/"+key)
 	if err != nil {
@@ -56,7 +56,7 @@ func (s *State) ReadFile(ctx context.Context, account, key string) ([]byte, erro
 
 // RemoveFile removes an attachment whose record has that revision.
 func (s *State) RemoveFile(ctx context.Context, account, key string, read uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, fileTime)
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	if err := s.objects.Delete(ctx, account+"/"+key); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 		return unavailable(err)

@@ -8,16 +8,16 @@ import (
 // A streamBudget sizes one stream, for a NATS account with max_bytes_required. Such an account
 // refuses a stream that has no size limit, and reserves each limit from its own storage.
 type streamBudget struct {
-	// most is the limit in an account that has room for it.
-	most int64
+	// maxBytes is the limit in an account that has room for it.
+	maxBytes int64
 	// percent is the stream's share of a smaller account.
 	percent int64
 }
 
 var (
-	recordsBudget = streamBudget{most: 512 << 20, percent: 15}
-	auditBudget   = streamBudget{most: 512 << 20, percent: 15}
-	filesBudget   = streamBudget{most: 4 << 30, percent: 60}
+	recordsBudget = streamBudget{maxBytes: 512 << 20, percent: 15}
+	auditBudget   = streamBudget{maxBytes: 512 << 20, percent: 15}
+	filesBudget   = streamBudget{maxBytes: 4 << 30, percent: 60}
 )
 
 // maxBytes returns the size limit for a new stream, or zero if the account requires none.
@@ -34,7 +34,7 @@ func (s *State) maxBytes(ctx context.Context, budget streamBudget, replicas int)
 	if !limits.MaxBytesRequired {
 		return 0, nil
 	}
-	size := budget.most
+	size := budget.maxBytes
 	if limits.MaxStore > 0 {
 		size = min(size, limits.MaxStore/copies/100*budget.percent)
 	}

@@ -64,8 +64,8 @@ type Settings struct {
 	Epoch int `json:"epoch"`
 }
 
-// A Beat shows that a server is alive.
-type Beat struct {
+// A Heartbeat shows that a server is alive.
+type Heartbeat struct {
 	Uptime time.Duration `json:"uptime"`
 }
 
@@ -78,8 +78,8 @@ type Placement struct {
 	Epoch     int    `json:"epoch,omitempty"`
 	Rotations int    `json:"rotations,omitempty"`
 	Temporary bool   `json:"temporary,omitempty"`
-	// Kept names what pins it to the runner.
-	Kept []protocol.PinnedResource `json:"kept,omitempty"`
+	// Resources names what pins it to the runner.
+	Resources []protocol.PinnedResource `json:"kept,omitempty"`
 	// Receipts is set for one that has closed and left some, or a pause, which keep it on that runner.
 	Receipts bool `json:"receipts,omitempty"`
 	// ClosedFor is what its agent has yet to be told of the session before.
@@ -89,7 +89,7 @@ type Placement struct {
 
 // NameOf returns the name of its profile or its desktop, or "".
 func (p Placement) NameOf(kind string) string {
-	for _, k := range p.Kept {
+	for _, k := range p.Resources {
 		if k.Kind == kind {
 			return k.Name
 		}
@@ -112,8 +112,8 @@ func PinName(kept protocol.PinnedResource) string { return kept.Kind + "/" + kep
 // A Session names one, by its account's id.
 type Session struct{ Account, Name string }
 
-// A Bearer is whose a token is: an account's agent's, one of its people's, or a runner's.
-type Bearer struct {
+// A TokenOwner is whose a token is: an account's agent's, one of its people's, or a runner's.
+type TokenOwner struct {
 	Name           string
 	Person, Runner bool
 }
@@ -123,15 +123,15 @@ func Hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(t
 
 // An index answers what would otherwise take a look at every record.
 type index struct {
-	bearers map[string]Bearer
-	names   map[string]string
+	tokenOwners map[string]TokenOwner
+	accountNames   map[string]string
 	// onRunner and ofAccount hold the open sessions.
-	onRunner, ofAccount sets
+	onRunner, ofAccount sessionSets
 }
 
-type sets map[string]map[Session]bool
+type sessionSets map[string]map[Session]bool
 
-func (s sets) mark(set string, session Session, in bool) {
+func (s sessionSets) mark(set string, session Session, in bool) {
 	if s[set] == nil {
 		s[set] = map[Session]bool{}
 	}
@@ -145,36 +145,36 @@ func (s sets) mark(set string, session Session, in bool) {
 }
 
 func (s *State) makeTables() {
-	s.index = index{map[string]Bearer{}, map[string]string{}, sets{}, sets{}}
+	s.index = index{map[string]TokenOwner{}, map[string]string{}, sessionSets{}, sessionSets{}}
 	s.Accounts = newTable(s, "account", func(_, name string, before, after *Account) {
 		if before != nil {
-			delete(s.names, before.ID)
+			delete(s.accountNames, before.ID)
 			for _, hash := range append([]string{before.Token}, before.Logins...) {
-				delete(s.bearers, hash)
+				delete(s.tokenOwners, hash)
 			}
 		}
 		if after != nil {
-			s.names[after.ID], s.bearers[after.Token] = name, Bearer{Name: name}
+			s.accountNames[after.ID], s.tokenOwners[after.Token] = name, TokenOwner{Name: name}
 			for _, hash := range after.Logins {
-				s.bearers[hash] = Bearer{Name: name, Person: true}
+				s.tokenOwners[hash] = TokenOwner{Name: name, Person: true}
 			}
 		}
-		renew(&s.ruled)
+		renew(&s.rulesChanged)
 	})
 	s.Runners = newTable(s, "runner", func(_, name string, before, after *Runner) {
 		if before != nil {
-			delete(s.bearers, before.Token)
+			delete(s.tokenOwners, before.Token)
 		}
 		if after != nil && after.Token != "" {
-			s.bearers[after.Token] = Bearer{Name: name, Runner: true}
+			s.tokenOwners[after.Token] = TokenOwner{Name: name, Runner: true}
 		}
-		renew(&s.ruled)
+		renew(&s.rulesChanged)
 	})
-	s.Removed = newTable(s, "removed", func(_, _ string, _, _ *struct{}) { renew(&s.ruled) })
-	s.Settings = newTable(s, "settings", func(_, _ string, _, _ *Settings) { renew(&s.ruled) })
-	s.Servers = newTable(s, "server", func(_, id string, _, after *Beat) {
-		if id == s.ID && after != nil && s.began.Add(after.Uptime).After(s.confirmed) {
-			s.confirmed = s.began.Add(after.Uptime)
+	s.Removed = newTable(s, "removed", func(_, _ string, _, _ *struct{}) { renew(&s.rulesChanged) })
+	s.Settings = newTable(s, "settings", func(_, _ string, _, _ *Settings) { renew(&s.rulesChanged) })
+	s.Servers = newTable(s, "server", func(_, id string, _, after *Heartbeat) {
+		if id == s.ID && after != nil && s.startedAt.Add(after.Uptime).After(s.confirmedAt) {
+			s.confirmedAt = s.startedAt.Add(after.Uptime)
 		}
 	})
 	s.Placements = newTable(s, "session", func(account, name string, before, after *Placement) {
@@ -200,11 +200,11 @@ func (s *State) makeTables() {
 	)
 }
 
-// BearerOf returns whose token has that hash.
-func (s *State) BearerOf(hash string) (bearer Bearer, found bool) {
+// OwnerOfToken returns whose token has that hash.
+func (s *State) OwnerOfToken(hash string) (bearer TokenOwner, found bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	bearer, found = s.bearers[hash]
+	bearer, found = s.tokenOwners[hash]
 	return bearer, found
 }
 
@@ -212,7 +212,7 @@ func (s *State) BearerOf(hash string) (bearer Bearer, found bool) {
 func (s *State) AccountByID(id string) (Account, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	name, found := s.names[id]
+	name, found := s.accountNames[id]
 	_, removed := s.Removed.groups[""][id]
 	return s.Accounts.groups[""][name].Value, found && !removed
 }
@@ -223,19 +223,19 @@ func (s *State) OpenOn(runner string) []Session { return s.list(s.onRunner, runn
 // OpenOf is like OpenOn.
 func (s *State) OpenOf(account string) []Session { return s.list(s.ofAccount, account) }
 
-func (s *State) list(in sets, set string) []Session {
+func (s *State) list(in sessionSets, set string) []Session {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Collect(maps.Keys(in[set]))
 }
 
-// Load counts the open sessions of a runner.
-func (s *State) Load(runner string) int { return s.count(s.onRunner, runner) }
+// CountOpenOn counts the open sessions of a runner.
+func (s *State) CountOpenOn(runner string) int { return s.count(s.onRunner, runner) }
 
-// Usage counts those of an account.
-func (s *State) Usage(account string) int { return s.count(s.ofAccount, account) }
+// CountOpenOf counts those of an account.
+func (s *State) CountOpenOf(account string) int { return s.count(s.ofAccount, account) }
 
-func (s *State) count(in sets, set string) int {
+func (s *State) count(in sessionSets, set string) int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return len(in[set])

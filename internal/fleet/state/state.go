@@ -33,14 +33,14 @@ const (
 	// format is that of all that is stored. A field may be added with no new one.
 	format = 1
 
-	beatEvery = time.Second
+	heartbeatInterval = time.Second
 	// MaxLag is how old a server's copy may be while it serves, and so how late it can learn of a revocation.
 	MaxLag = 4 * time.Second
-	// presumedDead is how long another server may go without a heartbeat.
-	presumedDead = 5 * time.Second
-	writeTime    = 5 * time.Second
-	// MarkerLife is how long the trace of a deletion stays, for a server that is behind.
-	MarkerLife = 24 * time.Hour
+	// heartbeatTimeout is how long another server may go without a heartbeat.
+	heartbeatTimeout = 5 * time.Second
+	writeTimeout    = 5 * time.Second
+	// DeleteMarkerRetention is how long the trace of a deletion stays, for a server that is behind.
+	DeleteMarkerRetention = 24 * time.Hour
 )
 
 // A State is safe for concurrent use.
@@ -54,7 +54,7 @@ type State struct {
 	Runners  *Table[Runner]
 	Presence *Table[Presence]
 	Settings *Table[Settings]
-	Servers  *Table[Beat]
+	Servers  *Table[Heartbeat]
 	// These are grouped by an account's id.
 	Placements *Table[Placement]
 	Pins       *Table[Pin]
@@ -64,7 +64,7 @@ type State struct {
 	kv      jetstream.KeyValue
 	objects jetstream.ObjectStore
 	tables  map[string]applier
-	began   time.Time
+	startedAt   time.Time
 	stalled chan struct{}
 	stop    context.CancelFunc
 	tasks   task.Group
@@ -73,9 +73,9 @@ type State struct {
 	index
 	// position is the revision up to which the copy is whole, and confirmed is when it was last known to be current.
 	position  uint64
-	confirmed time.Time
-	// moved and ruled are closed, and replaced: when position rises, and when who may do what has changed.
-	moved, ruled chan struct{}
+	confirmedAt time.Time
+	// positionChanged and ruled are closed, and replaced: when position rises, and when who may do what has changed.
+	positionChanged, rulesChanged chan struct{}
 }
 
 // Open makes the stores if they are missing, and returns once the copy is current.
@@ -83,10 +83,10 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 	s := &State{
 		ID:      strings.ToLower(rand.Text()),
 		tables:  map[string]applier{},
-		began:   time.Now(),
+		startedAt:   time.Now(),
 		stalled: make(chan struct{}),
-		moved:   make(chan struct{}),
-		ruled:   make(chan struct{}),
+		positionChanged:   make(chan struct{}),
+		rulesChanged:   make(chan struct{}),
 	}
 	s.makeTables()
 	s.js, err = jetstream.New(conn)
@@ -106,15 +106,15 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 				err,
 				replicas,
 			)
-		case <-time.After(beatEvery / 2):
+		case <-time.After(heartbeatInterval / 2):
 		}
 	}
 	var life context.Context
 	life, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() { s.follow(life) })
-	s.tasks.Go(func() { s.keepBeating(life) })
+	s.tasks.Go(func() { s.sendHeartbeats(life) })
 	for err = s.Sync(ctx); err != nil; err = s.Sync(ctx) {
-		time.Sleep(beatEvery / 10)
+		time.Sleep(heartbeatInterval / 10)
 		if ctx.Err() != nil {
 			s.Close()
 			return nil, err
@@ -124,7 +124,7 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 }
 
 func (s *State) openStores(ctx context.Context, replicas int) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTime)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	s.kv, err = s.js.KeyValue(ctx, bucketName)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
@@ -156,7 +156,7 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	s.objects, err = s.js.ObjectStore(ctx, filesBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		config := jetstream.ObjectStoreConfig{
-			Bucket: filesBucket, Replicas: replicas, TTL: FileLife + time.Hour,
+			Bucket: filesBucket, Replicas: replicas, TTL: FileRetention + time.Hour,
 		}
 		config.MaxBytes, err = s.maxBytes(ctx, filesBudget, replicas)
 		if err != nil {
@@ -174,12 +174,12 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 func (s *State) follow(life context.Context) {
 	for life.Err() == nil {
 		ctx, cancel := context.WithCancel(life)
-		stuck := time.AfterFunc(2*beatEvery, cancel)
+		stuck := time.AfterFunc(2*heartbeatInterval, cancel)
 		watcher, err := s.kv.WatchAll(ctx, jetstream.ResumeFromRevision(s.Position()+1))
 		stuck.Stop()
 		if err != nil {
 			cancel()
-			time.Sleep(beatEvery / 10)
+			time.Sleep(heartbeatInterval / 10)
 			continue
 		}
 		for watching := true; watching; {
@@ -210,12 +210,12 @@ func (s *State) apply(entry jetstream.KeyValueEntry) {
 		return
 	}
 	if table, group, name, ok := splitKey(entry.Key()); ok && s.tables[table] != nil {
-		if err := s.tables[table].apply(group, name, entry); err != nil {
+		if err := s.tables[table].applyLocked(group, name, entry); err != nil {
 			slog.Warn("a record cannot be read", "key", entry.Key(), "error", err)
 		}
 	}
 	s.position = entry.Revision()
-	renew(&s.moved)
+	renew(&s.positionChanged)
 }
 
 func renew(signal *chan struct{}) {
@@ -223,8 +223,8 @@ func renew(signal *chan struct{}) {
 	*signal = make(chan struct{})
 }
 
-func (s *State) keepBeating(life context.Context) {
-	ticker := time.NewTicker(beatEvery)
+func (s *State) sendHeartbeats(life context.Context) {
+	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -238,19 +238,19 @@ func (s *State) keepBeating(life context.Context) {
 
 // Sync returns once the copy has all that was written before it was called.
 func (s *State) Sync(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTime)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	revision, err := s.kv.Put(ctx, s.Servers.key("", s.ID), encode(Beat{time.Since(s.began)}))
+	revision, err := s.kv.Put(ctx, s.Servers.key("", s.ID), encode(Heartbeat{time.Since(s.startedAt)}))
 	for err == nil {
 		s.mu.RLock()
-		position, moved := s.position, s.moved
+		position, moved := s.position, s.positionChanged
 		s.mu.RUnlock()
 		if position >= revision {
 			return nil
 		}
 		select {
 		case <-moved:
-		case <-time.After(beatEvery):
+		case <-time.After(heartbeatInterval):
 			select {
 			case s.stalled <- struct{}{}:
 			default:
@@ -277,7 +277,7 @@ func (s *State) Position() uint64 {
 func (s *State) Lag() time.Duration {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return time.Since(s.confirmed)
+	return time.Since(s.confirmedAt)
 }
 
 // Err says why the copy cannot be trusted, or is nil.
@@ -288,29 +288,29 @@ func (s *State) Err() error {
 	return nil
 }
 
-// Ruled is closed at the next change of an account, a runner or the settings.
-func (s *State) Ruled() <-chan struct{} {
+// RulesChanged is closed at the next change of an account, a runner or the settings.
+func (s *State) RulesChanged() <-chan struct{} {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.ruled
+	return s.rulesChanged
 }
 
 // IsAlive reports whether the server with that id is beating.
 func (s *State) IsAlive(id string) bool {
 	beat, found := s.Servers.Get("", id)
-	return found && time.Since(beat.Seen) < presumedDead
+	return found && time.Since(beat.SeenAt) < heartbeatTimeout
 }
 
 // Compact removes the old traces of deletions.
 func (s *State) Compact(ctx context.Context) error {
-	return s.kv.PurgeDeletes(ctx, jetstream.DeleteMarkersOlderThan(MarkerLife))
+	return s.kv.PurgeDeletes(ctx, jetstream.DeleteMarkersOlderThan(DeleteMarkerRetention))
 }
 
 // Close stops following, and tells the other servers that this one has gone.
 func (s *State) Close() {
 	s.stop()
 	s.tasks.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), beatEvery)
+	ctx, cancel := context.WithTimeout(context.Background(), heartbeatInterval)
 	defer cancel()
 	_ = s.kv.Delete(ctx, s.Servers.key("", s.ID)) // or they miss its heartbeat
 }

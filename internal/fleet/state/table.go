@@ -25,8 +25,8 @@ var ErrConflict = api.Errorf(
 type Row[T any] struct {
 	Value T
 	Rev   uint64
-	// Seen is when this server learned of it.
-	Seen time.Time
+	// SeenAt is when this server learned of it.
+	SeenAt time.Time
 }
 
 // A Table is the records of one kind, by group and name, which may be any text. Their values must not be changed in place.
@@ -34,16 +34,16 @@ type Table[T any] struct {
 	state  *State
 	name   string
 	groups map[string]map[string]Row[T]
-	// changed runs under the lock, with nil for a side that does not exist.
-	changed func(group, name string, before, after *T)
+	// onChangeLocked runs under the lock, with nil for a side that does not exist.
+	onChangeLocked func(group, name string, before, after *T)
 }
 
 type applier interface {
-	apply(group, name string, entry jetstream.KeyValueEntry) error
+	applyLocked(group, name string, entry jetstream.KeyValueEntry) error
 }
 
 func newTable[T any](s *State, name string, changed func(group, name string, before, after *T)) *Table[T] {
-	t := &Table[T]{state: s, name: name, groups: map[string]map[string]Row[T]{}, changed: changed}
+	t := &Table[T]{state: s, name: name, groups: map[string]map[string]Row[T]{}, onChangeLocked: changed}
 	s.tables[name] = t
 	return t
 }
@@ -72,19 +72,19 @@ func encode(value any) []byte {
 	return encoded
 }
 
-func (t *Table[T]) apply(group, name string, entry jetstream.KeyValueEntry) error {
+func (t *Table[T]) applyLocked(group, name string, entry jetstream.KeyValueEntry) error {
 	var value *T
 	if entry.Operation() == jetstream.KeyValuePut {
 		if err := json.Unmarshal(entry.Value(), &value); err != nil {
 			return err
 		}
 	}
-	t.set(group, name, value, entry.Revision())
+	t.setLocked(group, name, value, entry.Revision())
 	return nil
 }
 
-// set needs the lock.
-func (t *Table[T]) set(group, name string, after *T, revision uint64) {
+// setLocked needs the lock.
+func (t *Table[T]) setLocked(group, name string, after *T, revision uint64) {
 	old, existed := t.groups[group][name]
 	if old.Rev >= revision {
 		return
@@ -100,11 +100,11 @@ func (t *Table[T]) set(group, name string, after *T, revision uint64) {
 		}
 		t.groups[group][name] = Row[T]{*after, revision, time.Now()}
 	}
-	if before := &old.Value; t.changed != nil {
+	if before := &old.Value; t.onChangeLocked != nil {
 		if !existed {
 			before = nil
 		}
-		t.changed(group, name, before, after)
+		t.onChangeLocked(group, name, before, after)
 	}
 }
 
@@ -140,7 +140,7 @@ func (t *Table[T]) Groups() []string {
 // Put writes a record if it still has the revision that was read, or with zero if it does not exist. It returns the new one.
 func (t *Table[T]) Put(ctx context.Context, group, name string, value T, read uint64) (revision uint64, err error) {
 	s := t.state
-	ctx, cancel := context.WithTimeout(ctx, writeTime)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	if read == 0 {
 		revision, err = s.kv.Create(ctx, t.key(group, name), encode(value))
@@ -148,12 +148,12 @@ func (t *Table[T]) Put(ctx context.Context, group, name string, value T, read ui
 		revision, err = s.kv.Update(ctx, t.key(group, name), encode(value), read)
 	}
 	if err != nil {
-		return 0, s.explain(ctx, err)
+		return 0, s.writeError(ctx, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if revision > s.position { // or the copy has it, and perhaps what came after
-		t.set(group, name, &value, revision)
+		t.setLocked(group, name, &value, revision)
 	}
 	return revision, nil
 }
@@ -161,16 +161,16 @@ func (t *Table[T]) Put(ctx context.Context, group, name string, value T, read ui
 // Delete removes a record if it still has the revision that was read.
 func (t *Table[T]) Delete(ctx context.Context, group, name string, read uint64) error {
 	s := t.state
-	ctx, cancel := context.WithTimeout(ctx, writeTime)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	if err := s.kv.Delete(ctx, t.key(group, name), jetstream.LastRevision(read)); err != nil {
-		return s.explain(ctx, err)
+		return s.writeError(ctx, err)
 	}
 	return s.Sync(ctx)
 }
 
-// Change writes what change makes of a record, and tries again if others wrote first.
-func (t *Table[T]) Change(
+// Update writes what change makes of a record, and tries again if others wrote first.
+func (t *Table[T]) Update(
 	ctx context.Context,
 	group, name string,
 	change func(value *T, exists bool) error,
@@ -193,7 +193,7 @@ var conflictCodes = []jetstream.ErrorCode{
 	jetstream.JSErrCodeStreamWrongLastSequenceConstant,
 }
 
-func (s *State) explain(ctx context.Context, err error) error {
+func (s *State) writeError(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	if !errors.Is(err, jetstream.ErrKeyExists) && (!ok || !slices.Contains(conflictCodes, refusal.ErrorCode)) {
 		return unavailable(err)
