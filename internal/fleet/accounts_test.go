@@ -81,11 +81,8 @@ func TestRevocationReachesEveryServerAndRunner(t *testing.T) {
 	contains(t, outcome(), "browser_authorization_revoked")
 	contains(t, a.where("bot"), "browser_authorization_revoked")
 	m.awaitWaiting(0)
-	eventually(
-		t,
-		"its session to close",
-		func() bool { return m.open() == 0 && r.servers[1].runner("one").Sessions == 0 },
-	)
+	eventually(t, "its session to close",
+		func() bool { return m.open() == 0 && r.servers[1].runners.get("one").Sessions == 0 })
 	contains(t, agent{t, r.principal(1, next).Connect(""), next}.where("bot"), "tokens were revoked")
 
 	m.cut(true)
@@ -125,22 +122,17 @@ func TestQuotasAndRunners(t *testing.T) {
 	must(t, err)
 	equal(t, file.Name, "_.._a__.txt")
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
-	equal(
-		t,
+	equal(t,
 		codeOf(r.principal(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
-		api.NotFound,
-	)
+		api.NotFound)
 	must(t, pass.Delete(t.Context(), file.FileID))
 	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), "")
 
-	unload, err := pass.ReserveFileMemory(maxCarried)
+	unload, err := pass.ReserveFileMemory(maxAccountMemory)
 	must(t, err)
-	contains(
-		t,
+	contains(t,
 		a.send(api.Call{Session: api.SessionSpec{ID: "first"}, Code: pass.Attachments()[0].FileID}),
-		"runner_busy",
-		"bytes of files",
-	)
+		"runner_busy", "bytes of files")
 	unload()
 
 	var refusal error
@@ -155,18 +147,13 @@ func TestQuotasAndRunners(t *testing.T) {
 	_, done, err := r.principal(
 		0,
 		r.admin(AddLogin, AdminRequest{Account: "north"}),
-	).BeginRequest(
-		t.Context(),
-	) // a person can still take over
+	).BeginRequest(t.Context()) // a person can still take over
 	must(t, err)
 	done()
 
 	r.admin(SetAccount, AdminRequest{Account: "north", Runners: &[]string{"two"}})
-	eventually(
-		t,
-		"its sessions to close",
-		func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 },
-	)
+	eventually(t, "its sessions to close",
+		func() bool { return one.open() == 0 && r.servers[0].runners.get("one").Sessions == 0 })
 	contains(t, a.inProfile("first", "work"), "forbidden")
 	equal(t, a.where("second"), "two, afresh because its account may no longer use its runner")
 }
@@ -183,19 +170,15 @@ func TestTheSwitches(t *testing.T) {
 	m.locked(func() { equal(t, m.last.Fleet.Off, api.Switches{Browser: true}) })
 	r.admin(SetSwitch, AdminRequest{Name: ComputerSwitch, To: "off"})
 	contains(t, a.where("bot"), "browser_disabled")
-	equal(
-		t,
+	equal(t,
 		codeOf(SetSwitch.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Name: "lights", To: "on"})),
-		api.InvalidArgument,
-	)
+		api.InvalidArgument)
 
 	events, err := ListEvents.Call(t.Context(), r.servers[1].Admin(), AdminRequest{Count: 2})
 	must(t, err)
-	equal(
-		t,
+	equal(t,
 		fmt.Sprint(len(events), events[0].Act, events[0].Subject, events[0].Detail, events[1].Failure != ""),
-		`2switch-setcomputer{"to":"off"}true`,
-	)
+		`2switch-setcomputer{"to":"off"}true`)
 }
 
 func TestTheEmbeddedStore(t *testing.T) {

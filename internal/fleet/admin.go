@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
@@ -18,50 +19,51 @@ const (
 	maxNameBytes = 64
 	maxAccounts  = 2000
 	maxRunners   = 2000
-	// maxLogins bounds an account's. The oldest goes first.
+	// maxLogins bounds the tokens of an account's people. A new login replaces the oldest.
 	maxLogins = 32
 )
 
-// DefaultQuota is that of a new account.
+// DefaultQuota is the quota of a new account.
 var DefaultQuota = state.Quota{Sessions: 32, Profiles: 10_000, AttachmentMiB: 1024, Rate: 200}
 
-// An AdminRequest is the argument of all that an admin asks. Each act reads the fields that it needs.
+// An AdminRequest is the argument of every admin method. Each method reads the fields that it needs.
 type AdminRequest struct {
 	Account string `json:"account,omitempty"`
-	// Name is that of a runner, a session, a profile, a desktop or a switch.
+	// Name names a runner, a session, a profile, a desktop or a switch.
 	Name string `json:"name,omitempty"`
-	// To is a runner's new state, a switch's position, or the kind of what is removed.
+	// To is a runner's new state, a switch's position, or the kind of resource to remove.
 	To string `json:"to,omitempty"`
-	// These two leave as it is what they leave empty.
+	// A zero field of Quota, and a nil Runners, leave the account's current value unchanged.
 	Quota   state.Quota `json:"quota,omitzero"`
 	Runners *[]string   `json:"runners,omitempty"`
-	Count   int         `json:"count,omitempty"`
+	// Count is how many audit events to list.
+	Count int `json:"count,omitempty"`
 }
 
-// What an admin can ask. Those that answer with a text change something, and are audited.
+// The admin methods. Those that return a string change something, and are audited.
 const (
-	AddAccount    = rpc.Method[AdminRequest, string]("account-add")
-	AddLogin         = rpc.Method[AdminRequest, string]("account-login")
-	RotateTokens  = rpc.Method[AdminRequest, string]("account-rotate")
-	SetAccount    = rpc.Method[AdminRequest, string]("account-set")
-	RemoveAccount = rpc.Method[AdminRequest, string]("account-remove")
-	AddRunner     = rpc.Method[AdminRequest, string]("runner-add")
-	SetRunner     = rpc.Method[AdminRequest, string]("runner-set")
-	RemoveRunner  = rpc.Method[AdminRequest, string]("runner-remove")
-	ReleaseRunner = rpc.Method[AdminRequest, string]("runner-release")
-	ReleaseSession       = rpc.Method[AdminRequest, string]("session-release")
-	RemoveResource    = rpc.Method[AdminRequest, string]("profile-remove")
-	SetSwitch     = rpc.Method[AdminRequest, string]("switch-set")
+	AddAccount     = rpc.Method[AdminRequest, string]("account-add")
+	AddLogin       = rpc.Method[AdminRequest, string]("account-login")
+	RotateTokens   = rpc.Method[AdminRequest, string]("account-rotate")
+	SetAccount     = rpc.Method[AdminRequest, string]("account-set")
+	RemoveAccount  = rpc.Method[AdminRequest, string]("account-remove")
+	AddRunner      = rpc.Method[AdminRequest, string]("runner-add")
+	SetRunner      = rpc.Method[AdminRequest, string]("runner-set")
+	RemoveRunner   = rpc.Method[AdminRequest, string]("runner-remove")
+	ReleaseRunner  = rpc.Method[AdminRequest, string]("runner-release")
+	ReleaseSession = rpc.Method[AdminRequest, string]("session-release")
+	RemoveResource = rpc.Method[AdminRequest, string]("profile-remove")
+	SetSwitch      = rpc.Method[AdminRequest, string]("switch-set")
 
-	ListAccounts = rpc.Method[AdminRequest, []AccountInfo]("account-list")
-	ListRunners  = rpc.Method[AdminRequest, []api.FleetRunner]("runner-list")
-	ListSessions = rpc.Method[AdminRequest, []PlacedItem]("session-list")
-	ListResources     = rpc.Method[AdminRequest, []PlacedItem]("profile-list")
-	ListSwitches = rpc.Method[AdminRequest, map[string]bool]("switch-list")
-	ListEvents   = rpc.Method[AdminRequest, []state.Event]("audit")
+	ListAccounts  = rpc.Method[AdminRequest, []AccountInfo]("account-list")
+	ListRunners   = rpc.Method[AdminRequest, []api.FleetRunner]("runner-list")
+	ListSessions  = rpc.Method[AdminRequest, []PlacedItem]("session-list")
+	ListResources = rpc.Method[AdminRequest, []PlacedItem]("profile-list")
+	ListSwitches  = rpc.Method[AdminRequest, map[string]bool]("switch-list")
+	ListEvents    = rpc.Method[AdminRequest, []state.Event]("audit")
 )
 
-// The states that an admin can give a runner, and the switches.
+// The states that an admin can give a runner, and the names of the switches.
 const (
 	Enabled        = "enabled"
 	Draining       = draining
@@ -70,196 +72,247 @@ const (
 	ComputerSwitch = "computer"
 )
 
-// Admin returns the Handler of those questions. Whoever can reach it is the admin.
-func (f *Server) Admin() rpc.Handler {
+// admin implements the admin methods. It has no state of its own.
+type admin struct {
+	state       *state.State
+	runners     *runnerDirectory
+	router      *router
+	fence       *fence
+	housekeeper *housekeeper
+	audit       *auditLog
+	tasks       *backgroundTasks
+	publicURL   string
+	now         func() time.Time
+}
+
+// Admin returns the Handler of the admin methods. It authenticates nobody: whoever can reach it is
+// the admin.
+func (s *Server) Admin() rpc.Handler { return s.admin.handler() }
+
+func (a *admin) handler() rpc.Handler {
 	h := rpc.Handler(rpc.Unknown)
-	for question, do := range map[rpc.Method[AdminRequest, string]]func(context.Context, AdminRequest) (string, error){
-		AddAccount: f.addAccount, AddLogin: f.login, RotateTokens: f.rotateTokens, SetAccount: f.setAccount, RemoveAccount: f.removeAccount,
-		AddRunner: f.addRunner, SetRunner: f.setRunner, RemoveRunner: f.removeRunner, ReleaseRunner: f.releaseRunner,
-		ReleaseSession: f.release, RemoveResource: f.removeKept, SetSwitch: f.setSwitch,
-	} {
-		h = question.Handle(h, func(ctx context.Context, _ rpc.Route, order AdminRequest) (string, error) {
-			text, err := do(ctx, order)
-			event := state.Event{Actor: "admin", Act: string(question), Account: order.Account, Subject: order.Name}
-			order.Account, order.Name = "", ""
-			if order != (AdminRequest{}) {
-				detail, _ := json.Marshal(order) // plain data cannot fail
-				event.Detail = string(detail)
-			}
-			f.audit(event, err)
-			return text, err
-		})
-	}
-	h = f.answerLists(h)
+	h = a.handleAudited(h, AddAccount, a.addAccount)
+	h = a.handleAudited(h, AddLogin, a.addLogin)
+	h = a.handleAudited(h, RotateTokens, a.rotateTokens)
+	h = a.handleAudited(h, SetAccount, a.setAccount)
+	h = a.handleAudited(h, RemoveAccount, a.removeAccount)
+	h = a.handleAudited(h, AddRunner, a.addRunner)
+	h = a.handleAudited(h, SetRunner, a.setRunner)
+	h = a.handleAudited(h, RemoveRunner, a.removeRunner)
+	h = a.handleAudited(h, ReleaseRunner, a.releaseRunner)
+	h = a.handleAudited(h, ReleaseSession, a.releaseSession)
+	h = a.handleAudited(h, RemoveResource, a.removeResource)
+	h = a.handleAudited(h, SetSwitch, a.setSwitch)
+	h = a.handleLists(h)
 	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
-		if err := f.state.Sync(ctx); err != nil {
+		// Sync first, so that the admin sees what was just done through another server.
+		if err := a.state.Sync(ctx); err != nil {
 			return rpc.Reply{}, err
 		}
 		return h(ctx, req)
 	}
 }
 
-func invalid(format string, args ...any) error {
+// handleAudited adds a method to next, and records each call of it in the audit trail.
+func (a *admin) handleAudited(
+	next rpc.Handler,
+	method rpc.Method[AdminRequest, string],
+	do func(context.Context, AdminRequest) (string, error),
+) rpc.Handler {
+	return method.Handle(next, func(ctx context.Context, _ rpc.Route, req AdminRequest) (string, error) {
+		text, err := do(ctx, req)
+		event := state.Event{Actor: "admin", Act: string(method), Account: req.Account, Subject: req.Name}
+		rest := req
+		rest.Account = ""
+		rest.Name = ""
+		if rest != (AdminRequest{}) {
+			detail, _ := json.Marshal(rest) // plain data cannot fail
+			event.Detail = string(detail)
+		}
+		a.audit.record(event, err)
+		return text, err
+	})
+}
+
+func errInvalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidArgument, format, args...)
 }
 
-func missing(kind, name string) error {
-	return api.Errorf(
-		api.NotFound,
-		"there is no %s %.300q. `wheelhouse admin %[1]s list` shows those that there are",
-		kind,
-		name,
-	)
+func errMissing(kind, name string) error {
+	return api.Errorf(api.NotFound,
+		"there is no %s %.300q. `wheelhouse admin %[1]s list` shows those that there are", kind, name)
 }
 
-// checkNew refuses a name for a new account or runner.
-func checkNew(kind, name string, exists bool, count, most int) error {
+// checkNew checks the name of a new account or runner, and that there is room for one more.
+func checkNew(kind, name string, exists bool, count, limit int) error {
 	switch {
-	case name == "" || name != strings.TrimSpace(name) || !isName(name, maxNameBytes):
-		return invalid(
+	case name == "" || name != strings.TrimSpace(name) || !isValidName(name, maxNameBytes):
+		return errInvalid(
 			"a name must be 1 to %d bytes of text, with no control characters, and no space at either end",
 			maxNameBytes,
 		)
 	case exists:
-		return invalid("%s %q exists already. Choose another name, or remove that one first", kind, name)
-	case count >= most:
-		return invalid("there are %d %ss, which is the limit. Remove one first", count, kind)
+		return errInvalid("%s %q exists already. Choose another name, or remove that one first", kind, name)
+	case count >= limit:
+		return errInvalid("there are %d %ss, which is the limit. Remove one first", count, kind)
 	}
 	return nil
 }
 
-// newToken returns one whose prefix says what it is, to a person and to a scanner for leaked secrets.
+// newToken returns a random token. The prefix tells a person, or a scanner for leaked secrets,
+// which kind of token it is.
 func newToken(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()+rand.Text()) }
 
-func (f *Server) addAccount(ctx context.Context, o AdminRequest) (string, error) {
+func (a *admin) addAccount(ctx context.Context, req AdminRequest) (string, error) {
 	token := newToken("wha")
-	return token, f.state.Accounts.Update(ctx, "", o.Account, func(a *state.Account, exists bool) error {
-		*a = state.Account{
-			Account: api.Account{ID: strings.ToLower(rand.Text()), Name: o.Account},
+	err := a.state.Accounts.Update(ctx, "", req.Account, func(account *state.Account, exists bool) error {
+		if err := checkNew("account", req.Account, exists, a.state.Accounts.Count(""), maxAccounts); err != nil {
+			return err
+		}
+		*account = state.Account{
+			Account: api.Account{ID: strings.ToLower(rand.Text()), Name: req.Account},
 			Token:   state.Hash(token),
 			Quota:   DefaultQuota,
 		}
-		return cmp.Or(checkNew("account", o.Account, exists, f.state.Accounts.Count(""), maxAccounts), f.applyTo(a, o))
+		return a.applyLimits(account, req)
 	})
+	return token, err
 }
 
-func (f *Server) applyTo(a *state.Account, o AdminRequest) error {
-	q := o.Quota
+// applyLimits copies the quotas and the list of runners that a request sets to an account.
+func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
+	q := req.Quota
 	if min(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) < 0 ||
 		max(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) > 1_000_000 {
-		return invalid("a quota must be from 1 to 1000000")
+		return errInvalid("a quota must be from 1 to 1000000")
 	}
-	a.Quota = state.Quota{
-		Sessions:      cmp.Or(q.Sessions, a.Quota.Sessions),
-		Profiles:      cmp.Or(q.Profiles, a.Quota.Profiles),
-		AttachmentMiB: cmp.Or(q.AttachmentMiB, a.Quota.AttachmentMiB),
-		Rate:          cmp.Or(q.Rate, a.Quota.Rate),
+	account.Quota = state.Quota{
+		Sessions:      cmp.Or(q.Sessions, account.Quota.Sessions),
+		Profiles:      cmp.Or(q.Profiles, account.Quota.Profiles),
+		AttachmentMiB: cmp.Or(q.AttachmentMiB, account.Quota.AttachmentMiB),
+		Rate:          cmp.Or(q.Rate, account.Quota.Rate),
 	}
-	if o.Runners == nil {
+	if req.Runners == nil {
 		return nil
 	}
-	a.Runners = *o.Runners
-	for _, name := range a.Runners {
-		if _, known := f.state.Runners.Get("", name); !known {
-			return missing("runner", name)
+	account.Runners = *req.Runners
+	for _, name := range account.Runners {
+		if _, known := a.state.Runners.Get("", name); !known {
+			return errMissing("runner", name)
 		}
 	}
 	return nil
 }
 
-func (f *Server) changeAccount(ctx context.Context, name string, change func(*state.Account) error) error {
-	return f.state.Accounts.Update(ctx, "", name, func(a *state.Account, exists bool) error {
+func (a *admin) updateAccount(ctx context.Context, name string, change func(*state.Account) error) error {
+	return a.state.Accounts.Update(ctx, "", name, func(account *state.Account, exists bool) error {
 		if !exists {
-			return missing("account", name)
+			return errMissing("account", name)
 		}
-		return change(a)
+		return change(account)
 	})
 }
 
-func (f *Server) login(ctx context.Context, o AdminRequest) (string, error) {
+func (a *admin) addLogin(ctx context.Context, req AdminRequest) (string, error) {
 	token := newToken("whp")
-	return token, f.changeAccount(ctx, o.Account, func(a *state.Account) error {
-		a.Logins = append(slices.Clone(a.Logins[max(0, len(a.Logins)+1-maxLogins):]), state.Hash(token))
+	return token, a.updateAccount(ctx, req.Account, func(account *state.Account) error {
+		newest := account.Logins[max(0, len(account.Logins)+1-maxLogins):]
+		account.Logins = append(slices.Clone(newest), state.Hash(token))
 		return nil
 	})
 }
 
-func (f *Server) rotateTokens(ctx context.Context, o AdminRequest) (string, error) {
+func (a *admin) rotateTokens(ctx context.Context, req AdminRequest) (string, error) {
 	token := newToken("wha")
-	return token, f.changeAccount(ctx, o.Account, func(a *state.Account) error {
-		a.Token, a.Logins, a.Rotations = state.Hash(token), nil, a.Rotations+1
+	return token, a.updateAccount(ctx, req.Account, func(account *state.Account) error {
+		account.Token = state.Hash(token)
+		account.Logins = nil
+		account.Rotations++
 		return nil
 	})
 }
 
-func (f *Server) setAccount(ctx context.Context, o AdminRequest) (string, error) {
-	return "", f.changeAccount(ctx, o.Account, func(a *state.Account) error { return f.applyTo(a, o) })
+func (a *admin) setAccount(ctx context.Context, req AdminRequest) (string, error) {
+	return "", a.updateAccount(ctx, req.Account, func(account *state.Account) error {
+		return a.applyLimits(account, req)
+	})
 }
 
-func (f *Server) accountNamed(name string) (state.Row[state.Account], error) {
-	row, exists := f.state.Accounts.Get("", name)
+func (a *admin) accountNamed(name string) (state.Row[state.Account], error) {
+	row, exists := a.state.Accounts.Get("", name)
 	if !exists {
-		return row, missing("account", name)
+		return row, errMissing("account", name)
 	}
 	return row, nil
 }
 
-// removeAccount first marks its id as removed. Only that mark has runners delete files, so that an empty or an old store cannot.
-func (f *Server) removeAccount(ctx context.Context, o AdminRequest) (string, error) {
-	row, err := f.accountNamed(o.Account)
-	if err == nil {
-		err = f.state.Removed.Update(ctx, "", row.Value.ID, func(*struct{}, bool) error { return nil })
+// removeAccount marks the account's ID as removed, and then deletes the account. Runners delete an
+// account's files only because of that mark, never because the account is missing, so an empty
+// store or an old backup cannot make them delete anything.
+func (a *admin) removeAccount(ctx context.Context, req AdminRequest) (string, error) {
+	row, err := a.accountNamed(req.Account)
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = f.state.Accounts.Delete(ctx, "", o.Account, row.Rev)
+	id := row.Value.ID
+	err = a.state.Removed.Update(ctx, "", id, func(*struct{}, bool) error { return nil })
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		f.spawn(func() { _ = f.sweepAccount(f.life, row.Value.ID) }) // or the next sweep does it
+	if err := a.state.Accounts.Delete(ctx, "", req.Account, row.Rev); err != nil {
+		return "", err
 	}
-	return "", err
+	a.tasks.spawn(func() {
+		_ = a.housekeeper.sweepAccount(a.tasks.ctx, id) // the next periodic sweep tries again
+	})
+	return "", nil
 }
 
-func (f *Server) addRunner(ctx context.Context, o AdminRequest) (string, error) {
+// addRunner registers a runner, and returns its join string.
+func (a *admin) addRunner(ctx context.Context, req AdminRequest) (string, error) {
 	token := newToken("whr")
-	return f.options.PublicURL + protocol.JoinInfix + token, f.state.Runners.Update(
-		ctx,
-		"",
-		o.Name,
-		func(r *state.Runner, exists bool) error {
-			r.Token = state.Hash(token)
-			return checkNew("runner", o.Name, exists, f.state.Runners.Count(""), maxRunners)
-		},
-	)
+	err := a.state.Runners.Update(ctx, "", req.Name, func(r *state.Runner, exists bool) error {
+		r.Token = state.Hash(token)
+		return checkNew("runner", req.Name, exists, a.state.Runners.Count(""), maxRunners)
+	})
+	return a.publicURL + protocol.JoinInfix + token, err
 }
 
-func (f *Server) setRunner(ctx context.Context, o AdminRequest) (string, error) {
-	return "", f.state.Runners.Update(ctx, "", o.Name, func(r *state.Runner, exists bool) error {
-		r.Draining, r.Disabled = o.To == Draining, o.To == Disabled
+func (a *admin) setRunner(ctx context.Context, req AdminRequest) (string, error) {
+	return "", a.state.Runners.Update(ctx, "", req.Name, func(r *state.Runner, exists bool) error {
 		if !exists {
-			return missing("runner", o.Name)
+			return errMissing("runner", req.Name)
 		}
+		r.Draining = req.To == Draining
+		r.Disabled = req.To == Disabled
 		return nil
 	})
 }
 
-func (f *Server) removeRunner(ctx context.Context, o AdminRequest) (string, error) {
-	row, exists := f.state.Runners.Get("", o.Name)
+func (a *admin) removeRunner(ctx context.Context, req AdminRequest) (string, error) {
+	row, exists := a.state.Runners.Get("", req.Name)
 	if !exists {
-		return "", missing("runner", o.Name)
+		return "", errMissing("runner", req.Name)
 	}
-	return "", f.state.Runners.Delete(ctx, "", o.Name, row.Rev)
+	return "", a.state.Runners.Delete(ctx, "", req.Name, row.Rev)
 }
 
-func (f *Server) setSwitch(ctx context.Context, o AdminRequest) (string, error) {
-	return "", f.state.Settings.Update(ctx, "", "", func(s *state.Settings, _ bool) error {
-		off := map[string]*bool{BrowserSwitch: &s.Off.Browser, ComputerSwitch: &s.Off.Computer}[o.Name]
-		if off == nil || o.To != "on" && o.To != "off" {
-			return invalid("the switches are %s and %s, and each is on or off", BrowserSwitch, ComputerSwitch)
+func (a *admin) setSwitch(ctx context.Context, req AdminRequest) (string, error) {
+	return "", a.state.Settings.Update(ctx, "", "", func(s *state.Settings, _ bool) error {
+		var off *bool
+		switch req.Name {
+		case BrowserSwitch:
+			off = &s.Off.Browser
+		case ComputerSwitch:
+			off = &s.Off.Computer
 		}
-		if o.To == "off" && !*off {
+		if off == nil || (req.To != "on" && req.To != "off") {
+			return errInvalid("the switches are %s and %s, and each is on or off", BrowserSwitch, ComputerSwitch)
+		}
+		if req.To == "off" && !*off {
 			s.Epoch++
 		}
-		*off = o.To == "off"
+		*off = req.To == "off"
 		return nil
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"wheelhouse/internal/rpc"
 )
 
-// maxEvents bounds those of the audit trail that are read at once.
+// maxEvents bounds how many audit events one request may list.
 const maxEvents = 100_000
 
 // AccountInfo describes an account to the admin.
@@ -20,11 +20,11 @@ type AccountInfo struct {
 	Sessions int         `json:"sessions"`
 	Logins   int         `json:"logins"`
 	Quota    state.Quota `json:"quota"`
-	// Runners is empty for all.
+	// Runners names the runners that the account may use. Empty means all.
 	Runners []string `json:"runners"`
 }
 
-// PlacedItem is a session, a profile or a desktop, and where it is.
+// A PlacedItem is a session, a profile or a desktop, with the runner that has it.
 type PlacedItem struct {
 	Account string `json:"account"`
 	Kind    string `json:"kind"`
@@ -34,70 +34,90 @@ type PlacedItem struct {
 	Lost bool `json:"lost"`
 }
 
-// Accounts lists them, by name.
-func (f *Server) Accounts() []AccountInfo {
+// Accounts lists the accounts, sorted by name.
+func (s *Server) Accounts() []AccountInfo { return s.admin.accounts() }
+
+func (a *admin) accounts() []AccountInfo {
 	all := []AccountInfo{}
-	for name, row := range f.state.Accounts.In("") {
-		a := row.Value
-		all = append(
-			all,
-			AccountInfo{name, a.ID, f.state.CountOpenOf(a.ID), len(a.Logins), a.Quota, append([]string{}, a.Runners...)},
-		)
+	for name, row := range a.state.Accounts.In("") {
+		account := row.Value
+		all = append(all, AccountInfo{
+			Name:     name,
+			ID:       account.ID,
+			Sessions: a.state.CountOpenOf(account.ID),
+			Logins:   len(account.Logins),
+			Quota:    account.Quota,
+			Runners:  append([]string{}, account.Runners...),
+		})
 	}
-	slices.SortFunc(all, func(a, b AccountInfo) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(x, y AccountInfo) int { return cmp.Compare(x.Name, y.Name) })
 	return all
 }
 
-// placed lists what of gives for one account, or with no name for all.
-func (f *Server) placed(of func(id string) []PlacedItem) func(context.Context, rpc.Route, AdminRequest) ([]PlacedItem, error) {
-	return func(_ context.Context, _ rpc.Route, o AdminRequest) ([]PlacedItem, error) {
-		if _, err := f.accountNamed(o.Account); err != nil && o.Account != "" {
+// listPlaced returns the items that itemsOf gives for the named account, or for every account if
+// the name is empty. They are sorted by account, name and kind.
+func (a *admin) listPlaced(accountName string, itemsOf func(accountID string) []PlacedItem) ([]PlacedItem, error) {
+	if accountName != "" {
+		if _, err := a.accountNamed(accountName); err != nil {
 			return nil, err
 		}
-		all := []PlacedItem{}
-		for _, a := range f.Accounts() {
-			if o.Account != "" && o.Account != a.Name {
-				continue
-			}
-			for _, p := range slices.SortedFunc(slices.Values(of(a.ID)), func(a, b PlacedItem) int { return cmp.Compare(a.Name+"\x00"+a.Kind, b.Name+"\x00"+b.Kind) }) {
-				p.Account, p.Lost = a.Name, f.serverOf(p.Runner) == ""
-				all = append(all, p)
-			}
-		}
-		return all, nil
 	}
+	all := []PlacedItem{}
+	for _, account := range a.accounts() {
+		if accountName != "" && accountName != account.Name {
+			continue
+		}
+		items := itemsOf(account.ID)
+		slices.SortFunc(items, func(x, y PlacedItem) int {
+			return cmp.Compare(x.Name+"\x00"+x.Kind, y.Name+"\x00"+y.Kind)
+		})
+		for _, item := range items {
+			item.Account = account.Name
+			item.Lost = !a.runners.isOnline(item.Runner)
+			all = append(all, item)
+		}
+	}
+	return all, nil
 }
 
-func (f *Server) answerLists(h rpc.Handler) rpc.Handler {
-	h = ListAccounts.Handle(
-		h,
-		func(context.Context, rpc.Route, AdminRequest) ([]AccountInfo, error) { return f.Accounts(), nil },
-	)
-	h = ListRunners.Handle(
-		h,
-		func(context.Context, rpc.Route, AdminRequest) ([]api.FleetRunner, error) { return f.Runners(), nil },
-	)
-	h = ListSessions.Handle(h, f.placed(func(id string) (all []PlacedItem) {
-		for _, s := range f.state.OpenOf(id) {
-			row, _ := f.state.Placements.Get(id, s.Name)
-			all = append(all, PlacedItem{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
-		}
-		return all
-	}))
-	h = ListResources.Handle(h, f.placed(func(id string) (all []PlacedItem) {
-		for _, row := range f.state.Pins.In(id) {
-			all = append(all, PlacedItem{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
-		}
-		return all
-	}))
-	h = ListSwitches.Handle(h, func(context.Context, rpc.Route, AdminRequest) (map[string]bool, error) {
-		row, _ := f.state.Settings.Get("", "")
-		return map[string]bool{BrowserSwitch: !row.Value.Off.Browser, ComputerSwitch: !row.Value.Off.Computer}, nil
+func (a *admin) openSessionsOf(accountID string) (items []PlacedItem) {
+	for _, s := range a.state.OpenOf(accountID) {
+		row, _ := a.state.Placements.Get(accountID, s.Name)
+		items = append(items, PlacedItem{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
+	}
+	return items
+}
+
+func (a *admin) pinnedResourcesOf(accountID string) (items []PlacedItem) {
+	for _, row := range a.state.Pins.In(accountID) {
+		items = append(items, PlacedItem{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
+	}
+	return items
+}
+
+// handleLists adds the methods that only read to h.
+func (a *admin) handleLists(h rpc.Handler) rpc.Handler {
+	h = ListAccounts.Handle(h, func(context.Context, rpc.Route, AdminRequest) ([]AccountInfo, error) {
+		return a.accounts(), nil
 	})
-	return ListEvents.Handle(h, func(ctx context.Context, _ rpc.Route, o AdminRequest) ([]state.Event, error) {
-		if o.Count < 1 || o.Count > maxEvents {
-			return nil, invalid("the count must be from 1 to %d", maxEvents)
+	h = ListRunners.Handle(h, func(context.Context, rpc.Route, AdminRequest) ([]api.FleetRunner, error) {
+		return a.runners.all(), nil
+	})
+	h = ListSessions.Handle(h, func(_ context.Context, _ rpc.Route, req AdminRequest) ([]PlacedItem, error) {
+		return a.listPlaced(req.Account, a.openSessionsOf)
+	})
+	h = ListResources.Handle(h, func(_ context.Context, _ rpc.Route, req AdminRequest) ([]PlacedItem, error) {
+		return a.listPlaced(req.Account, a.pinnedResourcesOf)
+	})
+	h = ListSwitches.Handle(h, func(context.Context, rpc.Route, AdminRequest) (map[string]bool, error) {
+		row, _ := a.state.Settings.Get("", "")
+		off := row.Value.Off
+		return map[string]bool{BrowserSwitch: !off.Browser, ComputerSwitch: !off.Computer}, nil
+	})
+	return ListEvents.Handle(h, func(ctx context.Context, _ rpc.Route, req AdminRequest) ([]state.Event, error) {
+		if req.Count < 1 || req.Count > maxEvents {
+			return nil, errInvalid("the count must be from 1 to %d", maxEvents)
 		}
-		return f.state.Events(ctx, o.Count)
+		return a.state.Events(ctx, req.Count)
 	})
 }

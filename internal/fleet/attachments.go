@@ -5,80 +5,99 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/queue"
 )
 
 const (
+	// maxFiles bounds the number of an account's attachments.
 	maxFiles = 1000
-	// maxCarried bounds the bytes of an account's files that a server holds at once, unless they are one file.
-	maxCarried      = 64 << 20
-	maxCarriedByAll = 4 * maxCarried
+	// maxAccountMemory bounds the bytes of one account's files that a server holds in memory at
+	// once. A single file may be larger.
+	maxAccountMemory = 64 << 20
+	// maxTotalMemory is the same bound for all accounts together.
+	maxTotalMemory = 4 * maxAccountMemory
 )
 
-// keyOf returns the key in a fileId, or "".
+// An attachmentStore stores accounts' attachments within their quotas, and bounds the memory that
+// files take while they pass through this server.
+type attachmentStore struct {
+	state        *state.State
+	maxFileBytes int64
+	now          func() time.Time
+	// saves runs an account's saves one at a time, by account ID, so that concurrent uploads cannot
+	// each be given the last of the quota.
+	saves queue.Keyed[string]
+
+	mu            sync.Mutex       // guards the two counts of reserved bytes
+	accountMemory map[string]int64 // by account ID
+	totalMemory   int64
+}
+
+func newAttachmentStore(records *state.State, maxFileBytes int64, now func() time.Time) *attachmentStore {
+	return &attachmentStore{
+		state:         records,
+		maxFileBytes:  maxFileBytes,
+		now:           now,
+		accountMemory: map[string]int64{},
+	}
+}
+
+// keyOf returns the key in a file ID of the form "key/name", or "" if the key is malformed.
 func keyOf(fileID string) string {
 	key, _, _ := strings.Cut(fileID, "/")
-	return map[bool]string{true: key}[key == api.AttachmentKey.FindString(key)]
+	if key != api.AttachmentKey.FindString(key) {
+		return ""
+	}
+	return key
 }
 
-// MaxFileBytes bounds an attachment.
-func (p *Principal) MaxFileBytes() int64 { return p.server.options.MaxFileBytes }
-
-// Upload stores a new attachment, under a name like the one given.
-func (p *Principal) Upload(ctx context.Context, name string, data []byte) (state.File, error) {
-	name = files.SafeName(strings.ToValidUTF8(name, "_"))
-	attachment := api.NewAttachment(name, files.TypeOf(name), data)
-	return p.keep(ctx, keyOf(attachment.FileID), attachment)
-}
-
-func (p *Principal) keep(ctx context.Context, key string, attachment api.Attachment) (state.File, error) {
-	account, err := p.account()
+// save stores an attachment for the token's account, and returns its record.
+func (s *attachmentStore) save(
+	ctx context.Context, token *activeToken, key string, attachment api.Attachment,
+) (state.File, error) {
+	account, err := token.account()
 	if err != nil {
 		return state.File{}, err
 	}
-	ticket := p.server.moving.Join(
-		state.Session{Account: p.ID},
-	) // so that uploads side by side cannot all have the last of the quota
-	defer ticket.Leave()
-	if err := ticket.Wait(ctx); err != nil {
+	turn := s.saves.Join(account.ID)
+	defer turn.Leave()
+	if err := turn.Wait(ctx); err != nil {
 		return state.File{}, err
 	}
-	kept, total := p.server.state.Files.In(p.ID), attachment.Size
-	for _, row := range kept {
+	stored := s.state.Files.In(account.ID)
+	total := attachment.Size
+	for _, row := range stored {
 		total += row.Value.Size
 	}
-	if row, exists := kept[key]; exists { // the repeat of an export
+	if row, exists := stored[key]; exists { // a repeated export has already stored it
 		return row.Value, nil
 	}
-	if attachment.Size > p.MaxFileBytes() {
-		return state.File{}, api.Errorf(
-			api.FileLimit,
-			"the file is over the server's limit of %d bytes",
-			p.MaxFileBytes(),
-		)
+	if attachment.Size > s.maxFileBytes {
+		return state.File{}, api.Errorf(api.FileLimit,
+			"the file is over the server's limit of %d bytes", s.maxFileBytes)
 	}
-	if len(kept) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
-		return state.File{}, api.Errorf(
-			api.QuotaExceeded,
+	if len(stored) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
+		return state.File{}, api.Errorf(api.QuotaExceeded,
 			"the file was not stored: an account can have %d attachments, and this one %d MiB in all. "+
 				"Delete some, or ask the server's admin for more",
-			maxFiles,
-			account.Quota.AttachmentMiB,
-		)
+			maxFiles, account.Quota.AttachmentMiB)
 	}
-	file := state.File{Attachment: attachment, CreatedAt: p.server.options.Now().UnixMilli()}
-	err = p.server.state.SaveFile(ctx, p.ID, key, file)
+	file := state.File{Attachment: attachment, CreatedAt: s.now().UnixMilli()}
+	err = s.state.SaveFile(ctx, account.ID, key, file)
 	file.Data = nil
 	return file, err
 }
 
-// Attachments lists the account's, the newest first.
-func (p *Principal) Attachments() []state.File {
+// list returns an account's attachments, newest first.
+func (s *attachmentStore) list(accountID string) []state.File {
 	all := []state.File{}
-	for _, row := range p.server.state.Files.In(p.ID) {
+	for _, row := range s.state.Files.In(accountID) {
 		all = append(all, row.Value)
 	}
 	slices.SortFunc(all, func(a, b state.File) int {
@@ -87,136 +106,130 @@ func (p *Principal) Attachments() []state.File {
 	return all
 }
 
-func (p *Principal) find(ctx context.Context, fileID string) (state.Row[state.File], error) {
-	row, found := p.server.state.Files.Get(p.ID, keyOf(fileID))
-	if !found && keyOf(fileID) != "" && p.server.state.Sync(ctx) == nil { // it may just have come to another server
-		row, found = p.server.state.Files.Get(p.ID, keyOf(fileID))
+func (s *attachmentStore) find(ctx context.Context, accountID, fileID string) (state.Row[state.File], error) {
+	key := keyOf(fileID)
+	row, found := s.state.Files.Get(accountID, key)
+	if !found && key != "" {
+		// Another server may have stored the file a moment ago.
+		if err := s.state.Sync(ctx); err == nil {
+			row, found = s.state.Files.Get(accountID, key)
+		}
 	}
 	if !found {
-		return row, api.Errorf(
-			api.NotFound,
+		return row, api.Errorf(api.NotFound,
 			"this account has no attachment %.300q. One is kept for %.0f days",
-			fileID,
-			state.FileRetention.Hours()/24,
-		)
+			fileID, state.FileRetention.Hours()/24)
 	}
 	return row, nil
 }
 
-// Download returns an attachment with its bytes.
-func (p *Principal) Download(ctx context.Context, fileID string) (api.Attachment, error) {
-	row, err := p.find(ctx, fileID)
+// load returns an attachment with its bytes.
+func (s *attachmentStore) load(ctx context.Context, accountID, fileID string) (api.Attachment, error) {
+	row, err := s.find(ctx, accountID, fileID)
 	if err == nil {
-		row.Value.Data, err = p.server.state.ReadFile(ctx, p.ID, keyOf(fileID))
+		row.Value.Data, err = s.state.ReadFile(ctx, accountID, keyOf(fileID))
 	}
 	return row.Value.Attachment, err
 }
 
-// Delete removes an attachment.
-func (p *Principal) Delete(ctx context.Context, fileID string) error {
-	row, err := p.find(ctx, fileID)
+func (s *attachmentStore) delete(ctx context.Context, accountID, fileID string) error {
+	row, err := s.find(ctx, accountID, fileID)
 	if err != nil {
 		return err
 	}
-	return ignoreConflict(p.server.state.RemoveFile(ctx, p.ID, keyOf(fileID), row.Rev))
+	return ignoreConflict(s.state.RemoveFile(ctx, accountID, keyOf(fileID), row.Rev))
 }
 
-// attach adds to a call the attachments whose keys are in its code or arguments, and has room kept for them and for what it may export.
-func (p *Principal) attach(ctx context.Context, call *api.Call) (unload func(), err error) {
+// addToCall loads the attachments whose keys appear in a call's code or arguments, and adds them to
+// the call. It reserves memory for them, and for a file that the call may export, until release is
+// called.
+func (s *attachmentStore) addToCall(ctx context.Context, accountID string, call *api.Call) (release func(), _ error) {
 	var total int64
 	var keys []string
 	if text := call.Code + " " + string(call.Arguments); strings.Contains(text, "att-") {
 		keys = slices.Compact(slices.Sorted(slices.Values(api.AttachmentKey.FindAllString(text, -1))))
 	}
 	for i, key := range keys {
-		row, err := p.find(ctx, key)
+		row, err := s.find(ctx, accountID, key)
 		if err != nil {
 			return nil, api.Errorf(api.UploadInvalid, "nothing ran: %v", err)
 		}
 		total += row.Value.Size
-		if total > maxCarried && i > 0 {
-			return nil, api.Errorf(
-				api.UploadLimit,
+		if total > maxAccountMemory && i > 0 {
+			return nil, api.Errorf(api.UploadLimit,
 				"nothing ran: the attachments that one call names can have %d MiB in all. Name fewer at once",
-				maxCarried>>20,
-			)
+				maxAccountMemory>>20)
 		}
 	}
 	if strings.HasSuffix(call.Tool, "_export") {
-		total += p.MaxFileBytes()
+		total += s.maxFileBytes
 	}
-	unload, err = p.ReserveFileMemory(total)
+	release, err := s.reserveMemory(accountID, total)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range keys {
-		attachment, err := p.Download(ctx, key)
+		attachment, err := s.load(ctx, accountID, key)
 		if err != nil {
-			unload()
+			release()
 			return nil, err
 		}
 		call.Fleet.Attachments = append(call.Fleet.Attachments, attachment)
 	}
-	return unload, nil
+	return release, nil
 }
 
-// ReserveFileMemory keeps room in the server's memory for that many bytes of the account's files.
-func (p *Principal) ReserveFileMemory(bytes int64) (unload func(), _ error) {
-	f := p.server
-	add := func(bytes int64) {
-		for _, key := range []string{"", p.ID} {
-			f.carried[key] += bytes
-			if f.carried[key] == 0 {
-				delete(f.carried, key)
-			}
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	own, all := f.carried[p.ID], f.carried[""]
-	if bytes > 0 && (own > 0 && own+bytes > maxCarried || all > 0 && all+bytes > maxCarriedByAll) {
-		return nil, api.Errorf(
-			api.RunnerBusy,
+// reserveMemory counts bytes against the memory limits until release is called. A limit applies
+// only while something else is reserved under it, so that one large file can always pass.
+func (s *attachmentStore) reserveMemory(accountID string, bytes int64) (release func(), _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := s.accountMemory[accountID]
+	accountFull := own > 0 && own+bytes > maxAccountMemory
+	serverFull := s.totalMemory > 0 && s.totalMemory+bytes > maxTotalMemory
+	if bytes > 0 && (accountFull || serverFull) {
+		return nil, api.Errorf(api.RunnerBusy,
 			"too many bytes of files are on their way through the server, so nothing ran. "+
-				"Try again when they have arrived",
-		)
+				"Try again when they have arrived")
 	}
-	add(bytes)
+	s.addMemoryLocked(accountID, bytes)
 	return func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		add(-bytes)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.addMemoryLocked(accountID, -bytes)
 	}, nil
 }
 
-// AttachmentSize returns an attachment's.
-func (p *Principal) AttachmentSize(ctx context.Context, fileID string) (int64, error) {
-	row, err := p.find(ctx, fileID)
-	return row.Value.Size, err
+func (s *attachmentStore) addMemoryLocked(accountID string, bytes int64) {
+	s.totalMemory += bytes
+	s.accountMemory[accountID] += bytes
+	if s.accountMemory[accountID] == 0 {
+		delete(s.accountMemory, accountID)
+	}
 }
 
-// keepExports stores the files that a call exported, before its result can name them.
-func (p *Principal) keepExports(ctx context.Context, result *api.Result) (*api.Result, error) {
-	for _, given := range result.Attachments {
-		// The runner chose the key, which is all that is taken on trust.
-		key, name := keyOf(given.FileID), files.SafeName(given.Name)
-		attachment := api.NewAttachment(name, files.TypeOf(name), given.Data)
+// saveExports stores the files that a call exported, and removes their bytes from its result. It
+// runs before the caller sees the result, so that every file ID in the result can be downloaded.
+func (s *attachmentStore) saveExports(ctx context.Context, token *activeToken, result *api.Result) error {
+	for _, exported := range result.Attachments {
+		// Only the key is taken from the runner as it is. The rest is sanitized or computed again.
+		key := keyOf(exported.FileID)
+		name := files.SafeName(exported.Name)
+		attachment := api.NewAttachment(name, files.TypeOf(name), exported.Data)
 		attachment.FileID = key + "/" + name
-		if key == "" || attachment.SHA256 != given.SHA256 {
-			return nil, api.Errorf(
-				api.FileInvalid,
-				"the file did not arrive as its runner described it, and was not stored. Export it again",
-			)
+		if key == "" || attachment.SHA256 != exported.SHA256 {
+			return api.Errorf(api.FileInvalid,
+				"the file did not arrive as its runner described it, and was not stored. Export it again")
 		}
-		if _, err := p.keep(ctx, key, attachment); api.HasCode(err, api.ServerUnavailable) {
-			return nil, api.Errorf(
-				api.FileInvalid,
-				"the server could not store the file. Export it again, with a new operation id if this had one",
-			)
-		} else if err != nil {
-			return nil, err
+		_, err := s.save(ctx, token, key, attachment)
+		if api.HasCode(err, api.ServerUnavailable) {
+			return api.Errorf(api.FileInvalid,
+				"the server could not store the file. Export it again, with a new operation id if this had one")
+		}
+		if err != nil {
+			return err
 		}
 	}
 	result.Attachments = nil
-	return result, nil
+	return nil
 }

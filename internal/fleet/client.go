@@ -21,45 +21,43 @@ import (
 )
 
 const (
-	// rejoinTime is how long a call waits for a runner that is offline, as one is while it changes servers.
-	rejoinTime = 2500 * time.Millisecond
-	maxTries   = 8
+	// rejoinTimeout is how long a call waits for an offline runner, which may be moving to another
+	// server.
+	rejoinTimeout = 2500 * time.Millisecond
+	// maxConflictRetries bounds how often a call is routed again because the records changed.
+	maxConflictRetries = 8
 	// maxPatterns bounds a client's --allow and --only together.
 	maxPatterns = 256
 )
 
-// A client is one front end's view of its account. It implements api.Service.
+// A client is one front end's connection to its account. It implements api.Service by routing each
+// request to the runner that has the session.
 type client struct {
 	*Principal
 	id string
 
-	mu sync.Mutex
-	// used has the runner of each session that it has called and that may still be open.
-	used map[string]string
+	mu sync.Mutex // guards sessionRunners
+	// sessionRunners has the runner of each session that this client has called and that may still
+	// be open. Those runners are told when the client disconnects or leaves.
+	sessionRunners map[string]string
 }
 
-// Connect returns the account's sessions as a Node. A client that has an id is the same one at any server, and its sessions are parked
-// or closed when it leaves. With none, they end by their idle time.
-func (p *Principal) Connect(id string) api.Service {
-	return &client{Principal: p, id: id, used: map[string]string{}}
+func newClient(p *Principal, id string) *client {
+	return &client{Principal: p, id: id, sessionRunners: map[string]string{}}
 }
 
-// Serve answers a client's connection until it ends. A client that did not say that it was leaving may come back, at any server.
+// Connect returns an api.Service for the account's sessions. Clients with the same ID are the same
+// client on every server, and its sessions are parked or closed when it leaves. The sessions of a
+// client with an empty ID end only by their idle timeout.
+func (p *Principal) Connect(id string) api.Service { return newClient(p, id) }
+
+// Serve answers a client's connection until it ends. A client that disconnects without sending
+// protocol.AskLeave may reconnect, to any server.
 func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteCloser) {
-	c := &client{Principal: p, id: id, used: map[string]string{}}
-	handle := protocol.AskLeave.Handle(
-		rpc.ServiceHandler(c),
-		func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) { return none, c.Close() },
-	)
-	handle = protocol.AskStay.Handle(handle, func(_ context.Context, _ rpc.Route, none rpc.None) (rpc.None, error) {
-		for _, s := range p.server.state.OpenOf(p.ID) { // any of which it may have used
-			row, _ := p.server.state.Placements.Get(s.Account, s.Name)
-			c.remember(s.Name, row.Value.Runner)
-		}
-		c.tell(protocol.AskStay, nil)
-		return none, nil
-	})
-	limited := func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
+	c := newClient(p, id)
+	handle := protocol.AskLeave.Handle(rpc.ServiceHandler(c), c.handleLeave)
+	handle = protocol.AskStay.Handle(handle, c.handleStay)
+	rateLimited := func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		ctx, done, err := p.BeginRequest(ctx)
 		if err != nil {
 			return rpc.Reply{}, err
@@ -67,230 +65,286 @@ func (p *Principal) Serve(ctx context.Context, id string, conn io.ReadWriteClose
 		defer done()
 		return handle(ctx, req)
 	}
-	rpc.Answer(
-		ctx,
-		conn,
-		rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, RequestBytes: api.MaxRequestBytes},
-		limited,
-		func(why error) {
-			if ctx.Err() == nil && !errors.Is(why, rpc.ErrSilent) { // one that is only asleep keeps its sessions
-				c.tell(protocol.AskAway, nil)
-			}
-		},
-	)
+	limits := rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, RequestBytes: api.MaxRequestBytes}
+	rpc.Answer(ctx, conn, limits, rateLimited, func(why error) {
+		// A client that only went silent may be on a machine that is asleep, so it keeps its
+		// sessions.
+		if ctx.Err() == nil && !errors.Is(why, rpc.ErrSilent) {
+			c.notifyRunners(protocol.AskAway, nil)
+		}
+	})
+}
+
+func (c *client) handleLeave(context.Context, rpc.Route, rpc.None) (rpc.None, error) {
+	return rpc.None{}, c.Close()
+}
+
+// handleStay tells the runners that the client has reconnected. This server cannot know which
+// sessions the client used before, so it assumes all the account's open ones.
+func (c *client) handleStay(context.Context, rpc.Route, rpc.None) (rpc.None, error) {
+	for _, s := range c.state.OpenOf(c.ID) {
+		row, _ := c.state.Placements.Get(s.Account, s.Name)
+		c.rememberRunner(s.Name, row.Value.Runner)
+	}
+	c.notifyRunners(protocol.AskStay, nil)
+	return rpc.None{}, nil
 }
 
 func (c *client) session(name string) state.Session { return state.Session{Account: c.ID, Name: name} }
 
+// on returns a Handler that sends this client's requests to a runner.
 func (c *client) on(runner string) rpc.Handler {
-	return c.server.to(rpc.Route{Runner: runner, Account: c.Account, Client: c.id})
+	return c.server.router.to(rpc.Route{Runner: runner, Account: c.Account, Client: c.id})
 }
 
-// isName reports whether a text can be shown as a name.
-func isName(text string, most int) bool {
+// isValidName reports whether text is valid UTF-8 of at most maxBytes, with no control characters.
+func isValidName(text string, maxBytes int) bool {
 	for _, r := range text {
 		if unicode.IsControl(r) {
 			return false
 		}
 	}
-	return len(text) <= most && utf8.ValidString(text)
+	return len(text) <= maxBytes && utf8.ValidString(text)
 }
 
-// vet refuses what only the user of a runner's machine may choose, and narrows the network to the server's.
-func (c *client) vet(call *api.Call) (err error) {
-	spec, network, computer := call.Session, call.Session.Network, call.Session.Computer
+// namesLocalSettings reports whether a call sets anything that only the user of a runner's machine
+// may choose, such as a path, a program, a proxy or an image.
+func namesLocalSettings(call *api.Call) bool {
+	spec := call.Session
+	return call.Workspace != api.Workspace{} ||
+		spec.Launch != api.Launch{} ||
+		spec.Source != api.Source{} ||
+		spec.Network.HTTPProxy+spec.Network.HTTPSProxy+spec.Network.NoProxy+spec.Network.CA != "" ||
+		!spec.Computer.Same(api.Computer{Provider: spec.Computer.Provider}) ||
+		len(spec.Computer.Variables) > 0 ||
+		len(spec.Backends) > 0
+}
+
+// sanitize checks that a remote client may make a call. It restricts the call's network to what the
+// server allows, and overwrites the fields that only a server may set.
+func (c *client) sanitize(call *api.Call) error {
+	spec := call.Session
+	network := spec.Network
 	switch {
 	case c.Person:
 		return ErrNotAnAgent
-	case call.Workspace != api.Workspace{},
-		spec.Launch != api.Launch{},
-		spec.Source != api.Source{},
-		network.HTTPProxy+network.HTTPSProxy+network.NoProxy+network.CA != "",
-		!computer.Same(api.Computer{Provider: computer.Provider}),
-		len(computer.Variables) > 0,
-		len(spec.Backends) > 0:
-		return api.Errorf(
-			api.Forbidden,
-			"a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran",
-		)
-	case !isName(spec.Profile, api.MaxSessionIDBytes) || !isName(computer.Desktop, api.MaxSessionIDBytes):
-		return api.Errorf(
-			api.InvalidArgument,
+	case namesLocalSettings(call):
+		return api.Errorf(api.Forbidden,
+			"a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran")
+	case !isValidName(spec.Profile, api.MaxSessionIDBytes) || !isValidName(spec.Computer.Desktop, api.MaxSessionIDBytes):
+		return api.Errorf(api.InvalidArgument,
 			"the name of a profile or a desktop must be at most %d bytes of text, with no control characters",
-			api.MaxSessionIDBytes,
-		)
+			api.MaxSessionIDBytes)
 	case len(network.Allow)+len(network.Only) > maxPatterns:
 		return api.Errorf(api.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns)
 	}
-	own := c.server.options.Network
-	call.Session.Network, err = egress.Narrow(
-		api.Network{Policy: cmp.Or(own.Policy, api.Local), Only: own.Only, Allow: network.Allow},
-		network,
-	)
-	call.Session.Network.Policy = cmp.Or(
-		network.Policy,
-		map[bool]api.Policy{true: api.Managed}[own.Policy == api.Managed],
-	)
-	call.LastAnswered = time.Time{} // a server knows by itself what a session has lost
-	settings, _ := c.server.state.Settings.Get("", "")
-	call.Fleet = (api.FleetOverrides{Off: settings.Value.Off})
-	if call.Fleet.Off.Browser && (call.Fleet.Off.Computer || call.Tool != "" && !needsDesktop(*call)) {
+	serverNetwork := c.server.options.Network
+	widest := api.Network{
+		Policy: cmp.Or(serverNetwork.Policy, api.Local),
+		Only:   serverNetwork.Only,
+		Allow:  network.Allow,
+	}
+	narrowed, networkErr := egress.Narrow(widest, network)
+	// An empty policy leaves the choice to the runner, unless the server requires the managed one.
+	narrowed.Policy = network.Policy
+	if narrowed.Policy == "" && serverNetwork.Policy == api.Managed {
+		narrowed.Policy = api.Managed
+	}
+	call.Session.Network = narrowed
+	// A local client sets this to detect a lost session. In a fleet, the placement records that.
+	call.LastAnswered = time.Time{}
+
+	settings, _ := c.state.Settings.Get("", "")
+	off := settings.Value.Off
+	call.Fleet = api.FleetOverrides{Off: off}
+	isBrowserTool := call.Tool != "" && !needsDesktop(*call)
+	if off.Browser && (off.Computer || isBrowserTool) {
 		return errBrowserOff
 	}
-	return cmp.Or(call.Check(), err)
+	return cmp.Or(call.Check(), networkErr)
 }
 
 var errBrowserOff = api.Errorf(api.Disabled, "the server's admin has turned the browser off")
 
+// Run implements api.Service.
 func (c *client) Run(ctx context.Context, call api.Call) (result *api.Result, err error) {
-	f, began := c.server, time.Now()
-	if observe := f.options.Observe; observe != nil {
+	began := time.Now()
+	if observe := c.server.options.Observe; observe != nil {
 		defer func() { observe(c.Name, call, err != nil || result.IsError, time.Since(began)) }()
 	}
-	done, err := f.count()
+	done, err := c.server.calls.enter()
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	ctx, leave := c.during(ctx)
-	defer leave()
-	if err := c.vet(&call); err != nil {
+	ctx, release := c.withRevocation(ctx)
+	defer release()
+	if err := c.sanitize(&call); err != nil {
 		return nil, err
 	}
-	unload, err := c.attach(ctx, &call)
+	releaseMemory, err := c.server.attachments.addToCall(ctx, c.ID, &call)
 	if err != nil {
 		return nil, err
 	}
-	defer unload()
-	for tries := 0; ; {
-		result, err = c.try(ctx, call)
-		var pause time.Duration
+	defer releaseMemory()
+	result, err = c.runWithRetries(ctx, call, began)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.server.attachments.saveExports(ctx, c.activeToken, result); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// runWithRetries repeats runOnce after the two errors that mean that nothing ran, and that may go
+// away soon: an offline runner, and a conflict.
+func (c *client) runWithRetries(ctx context.Context, call api.Call, began time.Time) (*api.Result, error) {
+	conflicts := 0
+	for {
+		result, err := c.runOnce(ctx, call)
+		var delay time.Duration
 		switch {
 		case err == nil:
-			return c.keepExports(ctx, result)
-		case api.HasCode(err, api.RunnerOffline) && time.Since(began) < rejoinTime:
-			pause = rejoinTime / 25
-		case errors.Is(err, state.ErrConflict) && tries < maxTries:
-			tries++
-			pause = rand.N(time.Duration(tries) * 10 * time.Millisecond)
+			return result, nil
+		case api.HasCode(err, api.RunnerOffline) && time.Since(began) < rejoinTimeout:
+			delay = rejoinTimeout / 25
+		case errors.Is(err, state.ErrConflict) && conflicts < maxConflictRetries:
+			conflicts++
+			delay = rand.N(time.Duration(conflicts) * 10 * time.Millisecond)
 		default:
 			return nil, err
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(delay):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// try sends a call once. If it fails with state.ErrConflict, nothing ran, and the records have since changed.
-func (c *client) try(ctx context.Context, call api.Call) (*api.Result, error) {
-	f, s := c.server, c.session(call.Session.ID)
+// runOnce places a call's session if needed, and sends the call to its runner. If it returns
+// state.ErrConflict, nothing ran, and the records have changed since they were read.
+func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error) {
+	session := c.session(call.Session.ID)
 	account, err := c.account()
 	if err != nil {
 		return nil, err
 	}
-	row, newPins, err := f.place(ctx, account, call)
+	row, newPins, err := c.server.placer.place(ctx, account, call)
 	if err != nil {
 		return nil, err
 	}
-	p := row.Value
-	if why := f.objection(s, p); why != "" {
-		return nil, cmp.Or(f.vacate(ctx, s, row, why), error(state.ErrConflict))
+	placement := row.Value
+	if why := c.server.fence.reasonToClose(session, placement); why != "" {
+		if err := c.server.fence.vacate(ctx, session, row, why); err != nil {
+			return nil, err
+		}
+		return nil, state.ErrConflict
 	}
-	if len(call.Fleet.Attachments) > 0 && !f.runner(p.Runner).has(protocol.Attachments) {
-		return nil, api.Errorf(
-			api.RunnerTooOld,
+	if len(call.Fleet.Attachments) > 0 && !c.server.runners.get(placement.Runner).has(protocol.Attachments) {
+		return nil, api.Errorf(api.RunnerTooOld,
 			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
-			p.Runner,
-		)
+			placement.Runner)
 	}
-	c.remember(s.Name, p.Runner)
-	call.Fleet.ClosedFor, call.Fleet.Profile, call.Fleet.Desktop = p.ClosedFor, p.NameOf(
-		protocol.Profile,
-	), p.NameOf(
-		protocol.Desktop,
-	)
-	result, err := f.to(rpc.Route{Runner: p.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}).Run(ctx, call)
-	if api.HasCode(err, api.ErrMisplaced.Code) ||
-		api.HasCode(err, api.Capacity) { // another server may have had the last place
-		err := f.vacate(ctx, s, row, "")
-		f.unpin(ctx, s.Account, newPins)
-		return nil, cmp.Or(err, f.state.Sync(ctx), error(state.ErrConflict))
+	c.rememberRunner(session.Name, placement.Runner)
+	call.Fleet.ClosedFor = placement.ClosedFor
+	call.Fleet.Profile = placement.NameOf(protocol.Profile)
+	call.Fleet.Desktop = placement.NameOf(protocol.Desktop)
+	route := rpc.Route{Runner: placement.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}
+	result, err := c.server.router.to(route).Run(ctx, call)
+	if !api.HasCode(err, api.ErrMisplaced.Code) && !api.HasCode(err, api.Capacity) {
+		return result, err
 	}
-	return result, err
+
+	// The runner refused the ticket, or another server took its last slot. Undo the placement, so
+	// that the next attempt makes a new one.
+	vacateErr := c.server.fence.vacate(ctx, session, row, "")
+	c.server.placer.unpin(ctx, session.Account, newPins)
+	syncErr := c.state.Sync(ctx)
+	return nil, cmp.Or(vacateErr, syncErr, error(state.ErrConflict))
 }
 
-func (c *client) remember(session, runner string) {
+func (c *client) rememberRunner(session, runner string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.id == "" || c.used[session] == runner {
+	if c.id == "" || c.sessionRunners[session] == runner {
 		return
 	}
-	if len(c.used) > 2*c.server.state.CountOpenOf(c.ID)+leastAtOnce {
-		maps.DeleteFunc(
-			c.used,
-			func(name, _ string) bool { row, _ := c.server.state.Placements.Get(c.ID, name); return !row.Value.Open },
-		)
+	// Drop the closed sessions once they are most of the map, so that it cannot grow without bound.
+	const slack = 64
+	if len(c.sessionRunners) > 2*c.state.CountOpenOf(c.ID)+slack {
+		maps.DeleteFunc(c.sessionRunners, func(name, _ string) bool {
+			row, _ := c.state.Placements.Get(c.ID, name)
+			return !row.Value.Open
+		})
 	}
-	c.used[session] = runner
+	c.sessionRunners[session] = runner
 }
 
-func (c *client) End(ctx context.Context, end api.End) (err error) {
+// End implements api.Service.
+func (c *client) End(ctx context.Context, end api.End) error {
 	if _, err := c.account(); err != nil {
 		return err
 	}
-	row, _ := c.server.state.Placements.Get(c.ID, end.Session)
+	row, _ := c.state.Placements.Get(c.ID, end.Session)
 	if !row.Value.Open {
 		return errNoSession(end.Session)
 	}
-	end.ByAgent, end.Why = !c.Person, ""
-	if err = c.on(row.Value.Runner).End(ctx, end); c.Person {
-		c.audit(map[bool]string{true: "close", false: "end-turn"}[end.Close], end.Session, err)
+	end.ByAgent = !c.Person
+	end.Why = ""
+	err := c.on(row.Value.Runner).End(ctx, end)
+	if c.Person {
+		action := "end-turn"
+		if end.Close {
+			action = "close"
+		}
+		c.audit(action, end.Session, err)
 	}
-	if err == nil {
-		c.server.tidy(ctx, c.session(end.Session))
+	if err != nil {
+		return err
 	}
-	return err
+	c.server.fence.vacateIfClosed(ctx, c.session(end.Session))
+	return nil
 }
 
 func errNoSession(name string) error {
-	return api.Errorf(
-		api.SessionNotFound,
-		"this account has no session %.300q. `wheelhouse status` lists those that are open",
-		name,
-	)
+	return api.Errorf(api.SessionNotFound,
+		"this account has no session %.300q. `wheelhouse status` lists those that are open", name)
 }
 
 // Close tells the client's runners that it has left.
 func (c *client) Close() error {
-	c.tell(protocol.AskLeave, c.server.tidy)
+	c.notifyRunners(protocol.AskLeave, c.server.fence.vacateIfClosed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	clear(c.used)
+	clear(c.sessionRunners)
 	return nil
 }
 
-// tell puts a question to each runner that the client has used, and then does any more for its sessions. Those of one that does not answer end by their idle time.
-func (c *client) tell(question rpc.Method[rpc.None, rpc.None], then func(context.Context, state.Session)) {
+// notifyRunners calls method on each runner that the client has used. If a runner answers, then,
+// unless nil, is called for each of the client's sessions there. The sessions of a runner that does
+// not answer end by their idle timeout.
+func (c *client) notifyRunners(method rpc.Method[rpc.None, rpc.None], then func(context.Context, state.Session)) {
 	c.mu.Lock()
 	sessions := map[string][]string{}
-	for session, runner := range c.used {
+	for session, runner := range c.sessionRunners {
 		sessions[runner] = append(sessions[runner], session)
 	}
 	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(c.life, askTime)
+	ctx, cancel := context.WithTimeout(c.ctx, runnerRequestTimeout)
 	defer cancel()
-	var telling task.Group
+	var requests task.Group
 	for runner, names := range sessions {
-		telling.Go(func() {
-			if _, err := question.Call(ctx, c.on(runner), rpc.None{}); err == nil && then != nil {
-				for _, name := range names {
-					then(ctx, c.session(name))
-				}
+		requests.Go(func() {
+			_, err := method.Call(ctx, c.on(runner), rpc.None{})
+			if err != nil || then == nil {
+				return
+			}
+			for _, name := range names {
+				then(ctx, c.session(name))
 			}
 		})
 	}
-	telling.Wait()
+	requests.Wait()
 }

@@ -29,7 +29,7 @@ func answer(value any) (*api.Answer, error) {
 }
 
 func (c *client) audit(act, session string, outcome error) {
-	c.server.audit(state.Event{Actor: "person " + c.hash[:8], Act: act, Account: c.Name, Subject: session}, outcome)
+	c.server.audit.record(state.Event{Actor: "person " + c.hash[:8], Act: act, Account: c.Name, Subject: session}, outcome)
 }
 
 func (c *client) Control(ctx context.Context, control api.Control) (*api.Answer, error) {
@@ -80,7 +80,7 @@ func (c *client) controlClosed(
 		return answer(api.Mode{Backend: api.BrowserBackend, Mode: api.OffMode})
 	case control.Op == api.OpBrowser || control.Op == api.OpPrepare:
 		runners := slices.DeleteFunc(
-			c.server.runnersOf(account),
+			c.server.runners.usableBy(account),
 			func(r runner) bool { return !r.Online || !r.has(protocol.Browser) || r.State == disabled },
 		)
 		if len(runners) == 0 {
@@ -173,7 +173,7 @@ func (c *client) list(ctx context.Context, account state.Account) api.Listing {
 	}
 	slices.SortFunc(cards, api.CompareCards)
 	slices.SortFunc(closed, func(a, b api.Card) int { return cmp.Compare(b.UpdatedAt, a.UpdatedAt) })
-	runners := c.server.runnersOf(account)
+	runners := c.server.runners.usableBy(account)
 	listing := api.NewListing(append(cards, closed[:min(len(closed), listedClosed)]...), installationOf(runners))
 	listing.Fleet = &api.Fleet{Account: c.Name, Runners: listed(runners)}
 	return listing
@@ -189,12 +189,12 @@ func (c *client) Status(ctx context.Context) (*api.Status, error) {
 		c,
 		func(ctx context.Context, h rpc.Handler) (*api.Status, error) { return h.Status(ctx) },
 	)
-	runners := c.server.runnersOf(account)
+	runners := c.server.runners.usableBy(account)
 	status := &api.Status{Sessions: []api.SessionStatus{}, Runner: &api.RunnerStatus{
 		Version:      version.String(),
 		Browsers:     []api.BrowserStatus{},
 		Installation: installationOf(runners),
-		Offer:        new(c.server.offerOf(runners)),
+		Offer:        new(c.server.runners.offer(runners)),
 	}}
 	for name, p := range open {
 		theirs := answers[p.Runner]

@@ -1,11 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,36 +11,48 @@ import (
 )
 
 const (
-	sweepEvery = time.Minute
-	// closedLife and maxClosed bound an account's closed sessions, as their runners bound receipts.
-	closedLife = 7 * 24 * time.Hour
-	maxClosed  = 10_000
+	sweepInterval = time.Minute
+	// sweepsPerCompaction makes the bucket's delete markers be purged once an hour.
+	sweepsPerCompaction = 60
+	// closedRetention and maxClosed bound the placements of an account's closed sessions. They
+	// match the bounds on the receipts that those sessions left on their runners.
+	closedRetention = 7 * 24 * time.Hour
+	maxClosed       = 10_000
 )
 
-// keepHouse runs on every server. Each removal is a compare-and-set, so they need not agree on who does it.
-func (f *Server) keepHouse() {
-	ticker := time.NewTicker(sweepEvery)
+// A housekeeper deletes expired records, and those of removed accounts. Every server runs one. Each
+// deletion is a compare-and-set, so the servers need not agree on which of them does it.
+type housekeeper struct {
+	state *state.State
+	// isConnected reports whether a runner is connected to this server.
+	isConnected func(runner string) bool
+	now         func() time.Time
+}
+
+// run sweeps periodically until ctx ends.
+func (h *housekeeper) run(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for sweeps := 1; ; sweeps++ {
 		select {
 		case <-ticker.C:
-		case <-f.life.Done():
+		case <-ctx.Done():
 			return
 		}
-		err := f.state.Sync(f.life)
+		err := h.state.Sync(ctx)
 		if err == nil {
-			err = f.sweep(f.life)
+			err = h.sweep(ctx)
 		}
-		if err == nil && sweeps%60 == 0 {
-			err = f.state.Compact(f.life)
+		if err == nil && sweeps%sweepsPerCompaction == 0 {
+			err = h.state.Compact(ctx)
 		}
-		if err != nil && f.life.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			slog.Warn("old records were not removed", "error", err)
 		}
 	}
 }
 
-// prune removes the records of a group that are unwanted.
+// prune deletes the records of a group that are unwanted. It skips any that has changed meanwhile.
 func prune[T any](
 	ctx context.Context,
 	table *state.Table[T],
@@ -59,55 +69,63 @@ func prune[T any](
 	return nil
 }
 
-func (f *Server) sweep(ctx context.Context) (err error) {
-	s := f.state
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Placements.Groups(), s.Pins.Groups(), s.Files.Groups())))) {
-		err = errors.Join(err, f.sweepAccount(ctx, id))
+func (h *housekeeper) sweep(ctx context.Context) error {
+	accountIDs := slices.Concat(h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups())
+	slices.Sort(accountIDs)
+	var err error
+	for _, id := range slices.Compact(accountIDs) {
+		err = errors.Join(err, h.sweepAccount(ctx, id))
 	}
-	return errors.Join(
-		err,
-		prune(
-			ctx,
-			s.Servers,
-			"",
-			func(_ string, row state.Row[state.Heartbeat]) bool { return time.Since(row.SeenAt) > sweepEvery },
-		),
-		prune(ctx, s.Presence, "", func(name string, row state.Row[state.Presence]) bool {
-			_, known := s.Runners.Get("", name)
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			return (!known || row.Value.Server == s.ID) && f.bridges[name] == nil && time.Since(row.SeenAt) > sweepEvery
-		}),
-	)
+	serversErr := prune(ctx, h.state.Servers, "", func(_ string, row state.Row[state.Heartbeat]) bool {
+		return time.Since(row.SeenAt) > sweepInterval
+	})
+	presenceErr := prune(ctx, h.state.Presence, "", h.isStalePresence)
+	return errors.Join(err, serversErr, presenceErr)
 }
 
-func (f *Server) sweepAccount(ctx context.Context, id string) error {
-	s, now := f.state, f.options.Now()
-	_, removed := s.Removed.Get("", id)
-	for key, row := range s.Files.In(id) {
+// isStalePresence reports whether a presence record belongs to a removed runner, or says that the
+// runner is connected to this server when it is not.
+func (h *housekeeper) isStalePresence(runner string, row state.Row[state.Presence]) bool {
+	if h.isConnected(runner) || time.Since(row.SeenAt) <= sweepInterval {
+		return false
+	}
+	_, registered := h.state.Runners.Get("", runner)
+	return !registered || row.Value.Server == h.state.ID
+}
+
+// sweepAccount deletes an account's expired attachments and closed placements. If the account has
+// been removed, it deletes all its attachments, placements and pins.
+func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
+	now := h.now()
+	_, removed := h.state.Removed.Get("", id)
+	for key, row := range h.state.Files.In(id) {
 		if removed || now.Sub(time.UnixMilli(row.Value.CreatedAt)) > state.FileRetention {
-			if err := ignoreConflict(s.RemoveFile(ctx, id, key, row.Rev)); err != nil {
+			if err := ignoreConflict(h.state.RemoveFile(ctx, id, key, row.Rev)); err != nil {
 				return err
 			}
 		}
 	}
-	oldest := now.Add(-closedLife).UnixMilli()
-	if rows := s.Placements.In(id); len(rows) > maxClosed {
-		closed := slices.DeleteFunc(
-			slices.Collect(maps.Values(rows)),
-			func(row placement) bool { return row.Value.Open },
-		)
-		slices.SortFunc(
-			closed,
-			func(a, b placement) int { return cmp.Compare(b.Value.Card.UpdatedAt, a.Value.Card.UpdatedAt) },
-		)
-		if len(closed) > maxClosed {
-			oldest = max(oldest, closed[maxClosed-1].Value.Card.UpdatedAt)
+	cutoff := h.closedCutoff(id, now)
+	placementsErr := prune(ctx, h.state.Placements, id, func(_ string, row placementRow) bool {
+		return removed || (!row.Value.Open && row.Value.Card.UpdatedAt < cutoff)
+	})
+	pinsErr := prune(ctx, h.state.Pins, id, func(string, pinRow) bool { return removed })
+	return errors.Join(placementsErr, pinsErr)
+}
+
+// closedCutoff returns the time, in Unix milliseconds, before which an account's closed placements
+// are deleted.
+func (h *housekeeper) closedCutoff(accountID string, now time.Time) int64 {
+	cutoff := now.Add(-closedRetention).UnixMilli()
+	var closedAt []int64
+	for _, row := range h.state.Placements.In(accountID) {
+		if !row.Value.Open {
+			closedAt = append(closedAt, row.Value.Card.UpdatedAt)
 		}
 	}
-	return errors.Join(
-		prune(ctx, s.Placements, id, func(_ string, row placement) bool {
-			return removed || !row.Value.Open && row.Value.Card.UpdatedAt < oldest
-		}),
-		prune(ctx, s.Pins, id, func(string, state.Row[state.Pin]) bool { return removed }))
+	if len(closedAt) <= maxClosed {
+		return cutoff
+	}
+	slices.Sort(closedAt)
+	return max(cutoff, closedAt[len(closedAt)-maxClosed])
 }

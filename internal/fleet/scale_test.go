@@ -22,8 +22,9 @@ func medianMs(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// BenchmarkSimulatedRunners has 200 runners with no browsers hold 10,000 sessions. All else is real, on loopback: the WebSockets
-// of clients and runners, two servers, and a NATS that syncs each write. Every call goes from one server to the other.
+// BenchmarkSimulatedRunners has 200 runners with no browsers hold 10,000 sessions. All else is
+// real, on loopback: the WebSockets of clients and runners, two servers, and a NATS that syncs each
+// write. Every call goes from one server to the other.
 func BenchmarkSimulatedRunners(b *testing.B) {
 	const runners, accounts, sessions, sample = 200, 20, 10_000, 300
 	r := newTestFleet(b)
@@ -47,19 +48,15 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 		m.testMember = r.newRunner(m.name, m, helloOf(64))
 		dialer := &protocol.Dialer{Servers: []string{front.URL}, Token: m.token}
 		joining.Go(func() {
-			_ = m.Join(
-				ctx,
-				func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) },
-			)
+			_ = m.Join(ctx,
+				func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) })
 		})
 		m.await(online)
 	}
 	var agents []agent
 	for i := range accounts {
-		token := r.admin(
-			AddAccount,
-			AdminRequest{Account: fmt.Sprint("account-", i), Quota: state.Quota{Sessions: sessions, Rate: 100_000}},
-		)
+		token := r.admin(AddAccount,
+			AdminRequest{Account: fmt.Sprint("account-", i), Quota: state.Quota{Sessions: sessions, Rate: 100_000}})
 		client := protocol.NewClient(&protocol.Dialer{Servers: []string{front.URL}, Token: token})
 		defer client.Client.Close()
 		agents = append(agents, agent{b, client, token})

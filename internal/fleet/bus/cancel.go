@@ -11,7 +11,7 @@ const cancelSubject = "wheelhouse.cancel.v1"
 
 // cancellations holds, by key, the cancel functions of the calls that run on this server.
 type cancellations struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // guards byKey
 	byKey map[string]map[*func()]bool
 }
 

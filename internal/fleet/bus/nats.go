@@ -5,7 +5,7 @@
 //	err = b.Listen(id, accept)
 //	conn, err := b.Dial(ctx, otherID)
 //
-// What passes between servers goes over core NATS in chunks, and is never stored.
+// Traffic between servers goes over core NATS in chunks, and is never stored.
 package bus
 
 import (
@@ -26,13 +26,14 @@ const minPayloadBytes = 64 << 10
 
 // Options say where NATS is.
 type Options struct {
-	// URL lists the servers of a cluster, between commas. With none, a NATS inside this process stores in Dir.
+	// URL is a comma-separated list of a NATS cluster's servers. If URL is empty, an embedded NATS
+	// server is started, which keeps its data in Dir.
 	URL, Dir string
-	// Credentials and CA are files, for a cluster that needs them.
+	// Credentials and CA are paths of files, for a cluster that needs them.
 	Credentials, CA string
 }
 
-// A Bus is safe for concurrent use.
+// A Bus is one server's connection to NATS. It is safe for concurrent use.
 type Bus struct {
 	Conn     *nats.Conn
 	embedded *server.Server
@@ -41,18 +42,16 @@ type Bus struct {
 
 	cancellations cancellations
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards pipes
 	pipes map[pipeKey]*Pipe
 }
 
-// Open connects, and from then on connects again after any loss.
+// Open connects to NATS. The Bus reconnects by itself whenever the connection is lost.
 func Open(options Options) (_ *Bus, err error) {
 	b := &Bus{pipes: map[pipeKey]*Pipe{}}
 	b.cancellations.byKey = map[string]map[*func()]bool{}
 	settings := []nats.Option{
-		nats.Name(
-			"wheelhouse",
-		),
+		nats.Name("wheelhouse"),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond),
 		nats.IgnoreAuthErrorAbort(),
@@ -60,19 +59,20 @@ func Open(options Options) (_ *Bus, err error) {
 		nats.PingInterval(time.Second),
 		nats.MaxPingsOutstanding(3),
 		nats.FlusherTimeout(4 * time.Second),
-		nats.ReconnectBufSize(-1), // what could not be sent must not arrive later
+		// Buffer nothing while disconnected: a message whose send failed must not arrive later.
+		nats.ReconnectBufSize(-1),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			b.closePipes()
 			if err != nil {
 				slog.Warn("lost the connection to NATS", "error", err)
 			}
 		}),
-		nats.ReconnectHandler(
-			func(conn *nats.Conn) { slog.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted()) },
-		),
-		nats.ErrorHandler(
-			func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reports a fault", "error", err) },
-		),
+		nats.ReconnectHandler(func(conn *nats.Conn) {
+			slog.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted())
+		}),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			slog.Warn("NATS reports a fault", "error", err)
+		}),
 	}
 	if options.Credentials != "" {
 		settings = append(settings, nats.UserCredentials(options.Credentials))
@@ -83,23 +83,17 @@ func Open(options Options) (_ *Bus, err error) {
 	if options.URL == "" {
 		b.embedded, err = startEmbedded(options.Dir)
 		if err != nil {
-			return nil, api.Errorf(
-				api.StorageInvalid,
+			return nil, api.Errorf(api.StorageInvalid,
 				"the store in %s did not open: %v. Check its disk, or restore it from a backup",
-				options.Dir,
-				err,
-			)
+				options.Dir, err)
 		}
 		settings = append(settings, nats.InProcessServer(b.embedded), nats.PingInterval(time.Minute))
 	}
 	b.Conn, err = nats.Connect(options.URL, settings...)
 	if err != nil {
 		b.Close()
-		return nil, api.Errorf(
-			api.ServerUnavailable,
-			"NATS cannot be reached: %v. Check --nats, and its credentials",
-			err,
-		)
+		return nil, api.Errorf(api.ServerUnavailable,
+			"NATS cannot be reached: %v. Check --nats, and its credentials", err)
 	}
 	if limit := b.Conn.MaxPayload(); limit < minPayloadBytes {
 		b.Close()
@@ -114,17 +108,16 @@ func Open(options Options) (_ *Bus, err error) {
 	return b, nil
 }
 
+// startEmbedded starts a NATS server inside this process. It listens on no port.
 func startEmbedded(dir string) (*server.Server, error) {
-	s, err := server.NewServer(
-		&server.Options{
-			ServerName: "wheelhouse",
-			DontListen: true,
-			JetStream:  true,
-			StoreDir:   dir,
-			SyncAlways: true,
-			NoSigs:     true,
-		},
-	)
+	s, err := server.NewServer(&server.Options{
+		ServerName: "wheelhouse",
+		DontListen: true,
+		JetStream:  true,
+		StoreDir:   dir,
+		SyncAlways: true,
+		NoSigs:     true,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +136,7 @@ func startEmbedded(dir string) (*server.Server, error) {
 	return s, nil
 }
 
-// Close ends every pipe, the connection, and the NATS inside this process.
+// Close closes every pipe and the connection, and stops the embedded NATS server, if any.
 func (b *Bus) Close() {
 	b.closePipes()
 	if b.Conn != nil {
@@ -155,7 +148,8 @@ func (b *Bus) Close() {
 	}
 }
 
-// A logger passes on the troubles of the embedded NATS.
+// A logger forwards the embedded NATS server's warnings and errors to slog. The first fatal error
+// also goes to the fatal channel, so that startEmbedded can return it.
 type logger struct{ fatal chan error }
 
 func (logger) Noticef(string, ...any) {}

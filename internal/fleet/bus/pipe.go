@@ -15,31 +15,40 @@ const (
 	subjectPrefix = "wheelhouse.pipe.v1."
 	// chunkBytes lets a chunk and its header fit the smallest max_payload that Open accepts.
 	chunkBytes = minPayloadBytes - headerBytes
-	// windowChunks is how many chunks may be unread, and creditStep how many are acknowledged at once.
-	windowChunks     = 128
-	creditStep = windowChunks / 4
-	dialTimeout   = 2 * time.Second
+	// windowChunks is how many chunks a writer may send that the reader has not acknowledged. The
+	// reader acknowledges creditStep chunks at a time.
+	windowChunks = 128
+	creditStep   = windowChunks / 4
+	dialTimeout  = 2 * time.Second
 )
 
-// A message is its kind, 1 if the dialling end sent it, the pipe's id, a number, and then its content.
+// A pipe's NATS message is a header followed by content. The header has:
+//
+//	1 byte    the kind of message
+//	1 byte    1 if the end that dialled sent the message, or else 0
+//	16 bytes  the pipe's ID
+//	8 bytes   the chunk's sequence number, big-endian
 const (
-	// kindOpen holds the id of the server that dials.
+	// kindOpen starts a pipe. Its content is the ID of the server that dials.
 	kindOpen byte = iota
-	// kindData is numbered from 1.
+	// kindData carries a chunk. Chunks are numbered from 1.
 	kindData
+	// kindCredit acknowledges creditStep chunks.
 	kindCredit
 	kindClose
 
 	headerBytes = 2 + len(pipeKey{}.id) + 8
 )
 
+// A pipeKey identifies one end of a pipe. A server that dials itself has both ends.
 type pipeKey struct {
 	id      [16]byte
 	dialled bool
 }
 
-// A Pipe is a byte stream between two servers. Core NATS delivers at most once, so a gap ends it.
-// It does not notice an end that falls silent.
+// A Pipe is a byte stream between two servers. Core NATS delivers a message at most once, so a gap
+// in the sequence numbers closes the pipe. A Pipe does not detect a peer that has stopped sending;
+// package rpc does, with heartbeats.
 type Pipe struct {
 	bus     *Bus
 	key     pipeKey
@@ -48,21 +57,23 @@ type Pipe struct {
 	// unacknowledged has one entry for each chunk that the other end has not read.
 	unacknowledged chan struct{}
 	closed         chan struct{}
-	closeOnce        sync.Once
+	closeOnce      sync.Once
 
-	// Each of these belongs to one goroutine: the writer, the subscription, and the reader.
-	sent, received, read uint64
-	unread               []byte
+	// These need no mutex, because only one goroutine uses each.
+	sent     uint64 // chunks sent; used by Write
+	received uint64 // chunks received; used by the subscription's handler
+	read     uint64 // chunks taken from inbox; used by Read
+	unread   []byte // the rest of the current chunk; used by Read
 }
 
-// Listen has accept take the pipes that are dialled to that id. It must not wait.
+// Listen calls accept for each pipe that a server dials to this ID. accept must not block.
 func (b *Bus) Listen(id string, accept func(*Pipe)) error {
 	b.id, b.accept = id, accept
 	subscription, err := b.Conn.Subscribe(subjectPrefix+id, b.receive)
 	if err != nil {
 		return err
 	}
-	return subscription.SetPendingLimits(-1, -1) // the windows bound it
+	return subscription.SetPendingLimits(-1, -1) // each pipe's window already bounds what is pending
 }
 
 // Dial opens a pipe to the server with that id, which may be this one.
@@ -72,7 +83,8 @@ func (b *Bus) Dial(ctx context.Context, id string) (*Pipe, error) {
 	p := b.newPipe(key, id)
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if _, err := b.Conn.RequestWithContext(ctx, p.subject, p.message(kindOpen, 0, []byte(b.id))); err != nil {
+	open := p.message(kindOpen, 0, []byte(b.id))
+	if _, err := b.Conn.RequestWithContext(ctx, p.subject, open); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -108,17 +120,20 @@ func (b *Bus) receive(m *nats.Msg) {
 	if len(m.Data) < headerBytes {
 		return
 	}
-	kind, key := m.Data[0], pipeKey{id: [16]byte(m.Data[2:]), dialled: m.Data[1] == 0}
-	number, content := binary.BigEndian.Uint64(m.Data[headerBytes-8:]), m.Data[headerBytes:]
+	kind := m.Data[0]
+	// The flag describes the sender's end, and the key is for the other end.
+	key := pipeKey{id: [16]byte(m.Data[2:]), dialled: m.Data[1] == 0}
+	number := binary.BigEndian.Uint64(m.Data[headerBytes-8:])
+	content := m.Data[headerBytes:]
 	b.mu.Lock()
 	p := b.pipes[key]
 	b.mu.Unlock()
 	switch {
 	case p == nil && kind == kindOpen:
 		p = b.newPipe(key, string(content))
-		_ = m.Respond(nil) // or the pipe stays silent, and is given up
+		_ = m.Respond(nil) // if this fails, the dialler times out
 		b.accept(p)
-	case p == nil:
+	case p == nil: // a late message for a pipe that has closed
 	case kind == kindData && number == p.received+1 && len(p.inbox) < windowChunks:
 		p.received++
 		p.inbox <- content
@@ -126,14 +141,21 @@ func (b *Bus) receive(m *nats.Msg) {
 		for range min(creditStep, len(p.unacknowledged)) {
 			<-p.unacknowledged
 		}
-	default:
+	default: // kindClose, a gap in the sequence, or a sender that ignores the window
 		p.Close()
 	}
 }
 
 func (p *Pipe) message(kind byte, number uint64, content []byte) []byte {
-	message := append(make([]byte, 0, headerBytes+len(content)), kind, map[bool]byte{true: 1}[p.key.dialled])
-	return append(binary.BigEndian.AppendUint64(append(message, p.key.id[:]...), number), content...)
+	var fromDialler byte
+	if p.key.dialled {
+		fromDialler = 1
+	}
+	message := make([]byte, 0, headerBytes+len(content))
+	message = append(message, kind, fromDialler)
+	message = append(message, p.key.id[:]...)
+	message = binary.BigEndian.AppendUint64(message, number)
+	return append(message, content...)
 }
 
 func (p *Pipe) send(kind byte, number uint64, content []byte) error {
@@ -173,8 +195,10 @@ func (p *Pipe) Read(into []byte) (int, error) {
 			continue
 		}
 		p.read++
-		if p.read%creditStep == 0 && p.send(kindCredit, 0, nil) != nil {
-			p.Close()
+		if p.read%creditStep == 0 {
+			if err := p.send(kindCredit, 0, nil); err != nil {
+				p.Close()
+			}
 		}
 	}
 	n := copy(into, p.unread)
@@ -182,11 +206,11 @@ func (p *Pipe) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-// Close ends the pipe, at both ends if it can.
+// Close closes this end of the pipe, and tries to tell the other end.
 func (p *Pipe) Close() error {
 	p.closeOnce.Do(func() {
 		close(p.closed)
-		_ = p.send(kindClose, 0, nil) // or the other end finds it silent
+		_ = p.send(kindClose, 0, nil) // if this is lost, the other end times out
 		p.bus.mu.Lock()
 		defer p.bus.mu.Unlock()
 		delete(p.bus.pipes, p.key)

@@ -16,9 +16,12 @@ func pair(t *testing.T) (near, far *Pipe) {
 	accepted := make(chan *Pipe, 1)
 	if err := b.Listen("here", func(p *Pipe) { accepted <- p }); err != nil {
 		t.Fatal(err)
-	} else if _, err := b.Dial(t.Context(), "nowhere"); err == nil {
+	}
+	if _, err := b.Dial(t.Context(), "nowhere"); err == nil {
 		t.Error("a server that is not there answered")
-	} else if near, err = b.Dial(t.Context(), "here"); err != nil {
+	}
+	near, err = b.Dial(t.Context(), "here")
+	if err != nil {
 		t.Fatal(err)
 	}
 	return near, <-accepted
@@ -29,7 +32,7 @@ func TestAPipeCarriesMoreThanItsWindow(t *testing.T) {
 	sent := make([]byte, 3*windowChunks*chunkBytes+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	go func() {
-		_, _ = near.Write(sent) // what is missing shows below
+		_, _ = near.Write(sent) // a failure shows as missing bytes below
 		near.Close()
 	}()
 	if got, err := io.ReadAll(far); err != nil || !bytes.Equal(got, sent) {

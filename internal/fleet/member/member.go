@@ -3,11 +3,11 @@
 //	m := member.New(options)
 //	err := m.Join(ctx, dial) // until ctx ends, or the server revokes it
 //
-// It dials out, and dials again after a loss. Its sessions outlast a server, but not a long silence of them all.
+// A Member dials a server, and dials again when the connection is lost. Its sessions survive the
+// loss of one server, but are closed if no server is heard from for protocol.MaxServerSilence.
 package member
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -18,6 +18,7 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/queue"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
@@ -25,7 +26,7 @@ import (
 const (
 	// drainTimeout is how long running calls have to finish when the runner is told to stop.
 	drainTimeout = 20 * time.Second
-	// maxCalls bounds the requests of all accounts that wait on one runner.
+	// maxCalls bounds the requests in progress on one runner, over all accounts.
 	maxCalls = 8192
 )
 
@@ -35,6 +36,8 @@ type Runner interface {
 	IsOpen(session string) bool
 	// AwaitsPerson reports whether a session is paused for a person, even if it is closed.
 	AwaitsPerson(session string) bool
+	// Remains returns a closed session's card, if any. tied reports whether the session left
+	// receipts or a pause here, and so must come back to this runner.
 	Remains(session string) (card *api.Card, tied bool)
 	RemoveProfile(ctx context.Context, name string) error
 	RemoveDesktop(name string) error
@@ -51,49 +54,55 @@ type Machine interface {
 // Options configure a Member.
 type Options struct {
 	Machine Machine
-	// Hello needs no Instance.
+	// Hello describes this runner to the server. New fills in its Instance.
 	Hello protocol.Hello
-	// IdleTimeout is how long a client that makes no call is remembered.
+	// IdleTimeout is the sessions' idle timeout. A client that makes no call for twice as long is
+	// dropped.
 	IdleTimeout time.Duration
-	// Now is the clock. Nil is time.Now.
+	// Now is the clock. Nil means time.Now.
 	Now func() time.Time
 }
 
-// A Member is safe for concurrent use.
+// A Member is the runner's side of the fleet protocol. It is safe for concurrent use.
 type Member struct {
 	options Options
 	handle  rpc.Handler
 	tasks   task.Group
+	// serialChanged is notified, with mu held, when serial increases.
+	serialChanged queue.Signal
 
+	// mu guards the fields below, and the marked fields of admittedSession and client.
 	mu       sync.Mutex
-	sessions     map[sessionKey]*admittedSession
+	sessions map[sessionKey]*admittedSession
 	clients  map[clientKey]*client
+	// floor is the highest ticket that can no longer open a session here. See admit.
 	floor    uint64
 	panelURL string
-	lastHeard    time.Time
+	// lastHeard is when a server last welcomed this runner or asked for a report.
+	lastHeard time.Time
+	// refusal is why the last Welcome rejected this runner, or nil.
 	refusal  error
 	stopping bool
-	serial   uint64
-	changed  chan struct{} // closed, and replaced, when serial rises
+	// serial is the version of this runner's report.
+	serial uint64
 }
 
-// New returns one that has not joined yet.
+// New returns a Member that has not joined a fleet yet.
 func New(options Options) *Member {
 	options.Hello.Instance = rand.Text()
 	if options.Now == nil {
 		options.Now = time.Now
 	}
 	m := &Member{
-		options: options,
-		sessions:    map[sessionKey]*admittedSession{},
-		clients: map[clientKey]*client{},
-		serial:  1,
-		changed: make(chan struct{}),
+		options:  options,
+		sessions: map[sessionKey]*admittedSession{},
+		clients:  map[clientKey]*client{},
+		serial:   1,
 	}
-	m.handle = protocol.AskHello.Handle(
-		m.forward,
-		func(context.Context, rpc.Route, rpc.None) (protocol.Hello, error) { return options.Hello, nil },
-	)
+	hello := func(context.Context, rpc.Route, rpc.None) (protocol.Hello, error) {
+		return options.Hello, nil
+	}
+	m.handle = protocol.AskHello.Handle(m.forward, hello)
 	m.handle = protocol.AskWelcome.Handle(m.handle, m.welcome)
 	m.handle = protocol.AskReport.Handle(m.handle, m.report)
 	m.handle = protocol.AskVacate.Handle(m.handle, m.vacate)
@@ -105,13 +114,12 @@ func New(options Options) *Member {
 	return m
 }
 
-// Changed has the next report sent at once.
+// Changed marks the runner's report as out of date, so that the server gets a new one at once.
 func (m *Member) Changed() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.serial++
-	close(m.changed)
-	m.changed = make(chan struct{})
+	m.serialChanged.Notify()
 }
 
 // PanelURL returns the origin at which people reach the fleet.
@@ -121,84 +129,101 @@ func (m *Member) PanelURL() string {
 	return m.panelURL
 }
 
-// Join serves until ctx ends, and then lets running calls finish and closes its sessions. It fails only if its credential is refused.
+// Join serves the fleet until ctx ends. It then lets running calls finish, and closes the sessions.
+// It returns an error only if a server refuses the runner's credential.
 func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
-	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	m.tasks.Go(func() { end(m.stayConnected(life, dial)) })
+	// The connection outlives ctx, because the calls that are finishing still need to reply.
+	connCtx, disconnect := context.WithCancelCause(context.WithoutCancel(ctx))
+	m.tasks.Go(func() { disconnect(m.stayConnected(connCtx, dial)) })
 	ticker := time.NewTicker(time.Second / 4)
 	defer ticker.Stop()
-	for ctx.Err() == nil && life.Err() == nil {
+	for ctx.Err() == nil && connCtx.Err() == nil {
 		select {
 		case <-ticker.C:
 			m.expire()
 		case <-ctx.Done():
-		case <-life.Done():
+		case <-connCtx.Done():
 		}
 	}
-	revoked := context.Cause(life)
+	revoked := context.Cause(connCtx)
+	why := "its runner was stopped"
+	if revoked != nil {
+		why = "its runner was removed"
+	}
+
 	m.mu.Lock()
 	m.stopping = true
 	m.mu.Unlock()
 	m.Changed()
-	m.waitUntilNone(life, drainTimeout, func(h *admittedSession) bool { return h.calls > 0 })
-	m.closeAll(map[bool]string{true: "its runner was stopped", false: "its runner was removed"}[revoked == nil])
-	m.waitUntilNone(
-		life,
-		protocol.ReportInterval,
-		func(h *admittedSession) bool { return !h.awaitsPerson() },
-	) // for the server to vacate them, so that none counts as lost
-	end(nil)
+	m.waitUntilNone(connCtx, drainTimeout, func(s *admittedSession) bool { return s.calls > 0 })
+	m.closeAll(why)
+	// Give the server time to vacate the closed sessions, so that it does not list them as lost.
+	m.waitUntilNone(connCtx, protocol.ReportInterval, func(s *admittedSession) bool {
+		return !s.awaitsPerson()
+	})
+	disconnect(nil)
 	m.dropClients(func(clientKey, *client) bool { return true })
 	m.tasks.Wait()
 	return revoked
 }
 
-// waitUntilNone returns when no held session is like that, or after the patience.
-func (m *Member) waitUntilNone(ctx context.Context, patience time.Duration, like func(*admittedSession) bool) {
-	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline) && len(m.sessionsWhere(like)) > 0; {
+// waitUntilNone returns when no admitted session matches, the timeout passes, or ctx ends.
+func (m *Member) waitUntilNone(ctx context.Context, timeout time.Duration, match func(*admittedSession) bool) {
+	deadline := time.Now().Add(timeout)
+	for ctx.Err() == nil && time.Now().Before(deadline) && len(m.sessionsWhere(match)) > 0 {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
+// stayConnected dials and serves, again and again with a growing delay, until ctx ends. It returns
+// an error only if a server refuses the runner's credential.
 func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
-	const shortest, longest = 100 * time.Millisecond, 2 * time.Second
-	var said string
-	for pause := shortest; ctx.Err() == nil; pause = min(2*pause, longest) {
+	const minDelay, maxDelay = 100 * time.Millisecond, 2 * time.Second
+	var lastLogged string
+	for delay := minDelay; ctx.Err() == nil; delay = min(2*delay, maxDelay) {
 		conn, err := dial(ctx)
 		if api.HasCode(err, api.Unauthorized) {
 			return err
 		}
 		if err == nil {
-			ended := make(chan error, 1)
-			m.tasks.Go(func() {
-				rpc.Answer(
-					ctx,
-					conn,
-					rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, Calls: maxCalls},
-					m.handle,
-					func(why error) { ended <- why },
-				)
-			})
-			err = <-ended
-			m.mu.Lock()
-			if m.refusal == nil {
-				pause, said = shortest, ""
+			err = m.serve(ctx, conn)
+			if refusal := m.lastRefusal(); refusal != nil {
+				err = refusal
+			} else {
+				delay = minDelay
+				lastLogged = ""
 			}
-			err = cmp.Or(m.refusal, err)
-			m.mu.Unlock()
 		}
-		if ctx.Err() == nil && err.Error() != said {
-			said = err.Error()
+		if ctx.Err() == nil && err.Error() != lastLogged {
+			lastLogged = err.Error()
 			slog.Warn("not connected to a server; trying again", "error", err)
 		}
 		select {
-		case <-time.After(pause/2 + mathrand.N(pause/2)):
+		case <-time.After(delay/2 + mathrand.N(delay/2)):
 		case <-ctx.Done():
 		}
 	}
 	return nil
 }
 
+// serve answers a server's requests until the connection ends, and returns the reason. It does not
+// wait for calls that have a receipt, which outlive their connection.
+func (m *Member) serve(ctx context.Context, conn io.ReadWriteCloser) error {
+	limits := rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, Calls: maxCalls}
+	ended := make(chan error, 1)
+	m.tasks.Go(func() {
+		rpc.Answer(ctx, conn, limits, m.handle, func(why error) { ended <- why })
+	})
+	return <-ended
+}
+
+func (m *Member) lastRefusal() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.refusal
+}
+
+// welcome handles protocol.AskWelcome.
 func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (none rpc.None, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -207,45 +232,54 @@ func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (no
 		m.refusal = w.Refusal
 		return none, nil
 	}
-	m.floor, m.panelURL, m.lastHeard = w.Floor, w.PanelURL, m.options.Now()
-	for _, h := range m.sessions { // a store that was restored counts from lower down
-		h.ticket = min(h.ticket, w.Floor)
+	m.floor = w.Floor
+	m.panelURL = w.PanelURL
+	m.lastHeard = m.options.Now()
+	// A store that was restored from a backup has lower revisions than the tickets seen before.
+	// Lower those tickets, or the sessions could never be vacated.
+	for _, s := range m.sessions {
+		s.ticket = min(s.ticket, w.Floor)
 	}
 	slog.Info("joined", "server", w.PanelURL)
 	return none, nil
 }
 
-func (m *Member) report(ctx context.Context, _ rpc.Route, after uint64) (report protocol.Report, _ error) {
+// report handles protocol.AskReport, which is a long poll: if the server already has the current
+// serial, report first waits for a change, for up to protocol.ReportInterval.
+func (m *Member) report(ctx context.Context, _ rpc.Route, knownSerial uint64) (protocol.Report, error) {
 	m.mu.Lock()
 	m.lastHeard = m.options.Now()
-	serial, changed := m.serial, m.changed
+	upToDate := m.serial == knownSerial
+	changed := m.serialChanged.Changed()
 	m.mu.Unlock()
-	if serial == after {
+	if upToDate {
 		select {
 		case <-changed:
 		case <-time.After(protocol.ReportInterval):
 		case <-ctx.Done():
 		}
 	}
-	report.Installation, report.Accounts = m.options.Machine.Installation(), m.options.Machine.Accounts()
+	report := protocol.Report{
+		Installation: m.options.Machine.Installation(),
+		Accounts:     m.options.Machine.Accounts(),
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	report.Serial, report.Stopping = m.serial, m.stopping
-	for key, h := range m.sessions {
-		report.Sessions = append(
-			report.Sessions,
-			protocol.AdmittedSession{
-				Account: h.account,
-				Session: key.session,
-				Ticket:  h.ticket,
-				InUse:   h.inUse() || h.awaitsPerson(),
-			},
-		)
+	report.Serial = m.serial
+	report.Stopping = m.stopping
+	for key, s := range m.sessions {
+		report.Sessions = append(report.Sessions, protocol.AdmittedSession{
+			Account: s.account,
+			Session: key.session,
+			Ticket:  s.ticket,
+			InUse:   s.inUseLocked() || s.awaitsPerson(),
+		})
 	}
 	return report, nil
 }
 
-// expire applies the time limits now.
+// expire closes every session if no server has been heard from for too long, and drops the clients
+// that have been idle or disconnected for too long.
 func (m *Member) expire() {
 	now := m.options.Now()
 	m.mu.Lock()
@@ -255,7 +289,10 @@ func (m *Member) expire() {
 		m.closeAll("its runner heard from no server for " + protocol.MaxServerSilence.String())
 	}
 	m.dropClients(func(key clientKey, c *client) bool {
-		return key.client != "" && c.calls == 0 &&
-			now.Sub(c.lastUsed) > map[bool]time.Duration{true: protocol.ReconnectGrace, false: 2 * m.options.IdleTimeout}[c.away]
+		timeout := 2 * m.options.IdleTimeout
+		if c.away {
+			timeout = protocol.ReconnectGrace
+		}
+		return key.client != "" && c.calls == 0 && now.Sub(c.lastUsed) > timeout
 	})
 }

@@ -10,35 +10,49 @@ import (
 	"wheelhouse/internal/task"
 )
 
+// This file is the runner's half of the fence, which keeps a session from being open on two
+// runners. fleet/fence.go describes the whole protocol.
+
 type sessionKey struct{ account, session string }
 
-// A admittedSession is a session from its first call until it is vacated, whether or not it is open.
+// An admittedSession tracks a session from its first call on this runner until a server vacates it.
+// The session may close and open again in that time.
 type admittedSession struct {
 	account api.Account
 	session string
 	runner  Runner
-	// closeMu is held while it is being closed. No call is admitted meanwhile.
+	// closeMu lets one closeSession run at a time. It is taken before Member.mu.
 	closeMu sync.Mutex
+	// running lets closeSession wait for the calls in progress.
+	running task.Group
 
-	// These are guarded by the member's lock.
-	ticket uint64
-	calls  int
-	// cancels are those of its calls, and ended is for waiting on them.
-	cancels map[*context.CancelCauseFunc]bool
-	running   task.Group
-	closingErr    error
+	// Member.mu guards these fields.
+	ticket     uint64                            // the highest ticket that an admitted call carried
+	calls      int                               // calls in progress
+	cancels    map[*context.CancelCauseFunc]bool // one for each call in progress
+	closingErr error                             // set while closeSession runs, to refuse new calls
 }
 
-func (h *admittedSession) inUse() bool { return h.calls > 0 || h.runner.IsOpen(h.session) }
+// inUseLocked reports whether the session is open or has a call in progress. Member.mu must be held.
+func (s *admittedSession) inUseLocked() bool { return s.calls > 0 || s.runner.IsOpen(s.session) }
 
 // awaitsPerson reports whether the session must keep its placement, so that a person can reach it.
-func (h *admittedSession) awaitsPerson() bool { return h.runner.AwaitsPerson(h.session) }
+func (s *admittedSession) awaitsPerson() bool { return s.runner.AwaitsPerson(s.session) }
 
 func newAdmittedSession(route rpc.Route, runner Runner, session string) *admittedSession {
-	return &admittedSession{account: route.Account, session: session, runner: runner, cancels: map[*context.CancelCauseFunc]bool{}}
+	return &admittedSession{
+		account: route.Account,
+		session: session,
+		runner:  runner,
+		cancels: map[*context.CancelCauseFunc]bool{},
+	}
 }
 
-// admit lets a call into its session, which only a ticket above the floor can bring here.
+// admit checks a call against the fence, and counts it as in progress until done is called.
+//
+// A call to a session that is already admitted passes with any ticket. A call to any other session
+// needs a ticket above the floor, because a lower one may belong to a placement that has been
+// vacated. The server then gets api.ErrMisplaced, and reads the placement again.
 func (m *Member) admit(
 	ctx context.Context,
 	route rpc.Route,
@@ -48,29 +62,30 @@ func (m *Member) admit(
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := sessionKey{route.Account.ID, session}
-	h := m.sessions[key]
+	s := m.sessions[key]
 	switch {
 	case m.stopping:
 		return nil, nil, api.Errorf(api.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
-	case h == nil && route.Ticket <= m.floor:
+	case s == nil && route.Ticket <= m.floor:
 		return nil, nil, api.ErrMisplaced
-	case h == nil:
-		h = newAdmittedSession(route, runner, session)
-		m.sessions[key] = h
-	case h.closingErr != nil:
-		return nil, nil, h.closingErr
+	case s == nil:
+		s = newAdmittedSession(route, runner, session)
+		m.sessions[key] = s
+	case s.closingErr != nil:
+		return nil, nil, s.closingErr
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	h.ticket, h.cancels[&cancel] = max(h.ticket, route.Ticket), true
-	h.calls++
-	h.running.Add(1)
+	s.ticket = max(s.ticket, route.Ticket)
+	s.cancels[&cancel] = true
+	s.calls++
+	s.running.Add(1)
 	return ctx, func() {
 		cancel(nil)
 		m.mu.Lock()
-		delete(h.cancels, &cancel)
-		h.calls--
-		h.running.Done()
-		inUse := h.inUse()
+		delete(s.cancels, &cancel)
+		s.calls--
+		s.running.Done()
+		inUse := s.inUseLocked()
 		m.mu.Unlock()
 		if !inUse {
 			m.Changed()
@@ -78,87 +93,90 @@ func (m *Member) admit(
 	}, nil
 }
 
-func (m *Member) sessionsWhere(like func(*admittedSession) bool) (found []*admittedSession) {
+// sessionsWhere returns the admitted sessions that match. match is called with m.mu held.
+func (m *Member) sessionsWhere(match func(*admittedSession) bool) (found []*admittedSession) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, h := range m.sessions {
-		if like(h) {
-			found = append(found, h)
+	for _, s := range m.sessions {
+		if match(s) {
+			found = append(found, s)
 		}
 	}
 	return found
 }
 
-// closeSession cancels a session's calls, those that wait too, and closes it.
-func (m *Member) closeSession(h *admittedSession, why string) {
-	h.closeMu.Lock()
-	defer h.closeMu.Unlock()
+// closeSession cancels a session's calls, running or queued, waits for them, and closes the session.
+func (m *Member) closeSession(s *admittedSession, why string) {
+	s.closeMu.Lock()
+	defer s.closeMu.Unlock()
 	m.mu.Lock()
-	h.closingErr = api.Errorf(api.Revoked, "the session is being closed, because %s. Nothing ran", why)
-	for cancel := range h.cancels {
-		(*cancel)(
-			&api.Error{
-				Code:      api.Revoked,
-				Uncertain: true,
-				Message:   "the call was stopped and its session closed, because " + why,
-			},
-		)
+	s.closingErr = api.Errorf(api.Revoked, "the session is being closed, because %s. Nothing ran", why)
+	for cancel := range s.cancels {
+		(*cancel)(&api.Error{
+			Code:      api.Revoked,
+			Uncertain: true,
+			Message:   "the call was stopped and its session closed, because " + why,
+		})
 	}
 	m.mu.Unlock()
-	h.running.Wait()
-	n := h.runner.Connect()
-	defer n.Close()
-	_ = n.End(context.Background(), api.End{Session: h.session, Close: true, Why: why}) // it may not be open
+	s.running.Wait()
+	service := s.runner.Connect()
+	defer service.Close()
+	// The only expected error is that the session is not open.
+	_ = service.End(context.Background(), api.End{Session: s.session, Close: true, Why: why})
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	h.closingErr = nil
+	s.closingErr = nil
 }
 
 func (m *Member) closeAll(why string) {
 	var closing task.Group
-	for _, h := range m.sessionsWhere((*admittedSession).inUse) {
-		closing.Go(func() { m.closeSession(h, why) })
+	for _, s := range m.sessionsWhere((*admittedSession).inUseLocked) {
+		closing.Go(func() { m.closeSession(s, why) })
 	}
 	closing.Wait()
 }
 
+// vacate handles protocol.AskVacate. Unless it refuses, it forgets the session and raises the floor
+// to the request's ticket, so that no call with that ticket can open the session here again.
 func (m *Member) vacate(
-	_ context.Context,
-	route rpc.Route,
-	v protocol.VacateRequest,
-) (remains protocol.VacateResult, err error) {
-	key := sessionKey{route.Account.ID, v.Session}
+	_ context.Context, route rpc.Route, req protocol.VacateRequest,
+) (protocol.VacateResult, error) {
+	key := sessionKey{route.Account.ID, req.Session}
 	runner, err := m.runnerFor(route)
 	if err != nil {
-		return remains, err
+		return protocol.VacateResult{}, err
 	}
 	m.mu.Lock()
-	h := m.sessions[key]
-	if h == nil && (runner.AwaitsPerson(v.Session) || runner.IsOpen(v.Session)) {
+	s := m.sessions[key]
+	if s == nil && (runner.AwaitsPerson(req.Session) || runner.IsOpen(req.Session)) {
 		// The session was paused before this runner restarted, and keeps the placement that it had.
-		h = newAdmittedSession(route, runner, v.Session)
-		h.ticket = v.Ticket
-		m.sessions[key] = h
+		s = newAdmittedSession(route, runner, req.Session)
+		s.ticket = req.Ticket
+		m.sessions[key] = s
 	}
-	forced := h != nil && v.Why != "" && h.ticket <= v.Ticket
+	forced := s != nil && req.Why != "" && s.ticket <= req.Ticket
 	m.mu.Unlock()
 	if forced {
-		m.closeSession(h, v.Why)
+		m.closeSession(s, req.Why)
 	}
+
 	m.mu.Lock()
-	h = m.sessions[key]
-	remains.Refused = h != nil && (h.ticket > v.Ticket || h.inUse() || !forced && h.awaitsPerson())
-	if !remains.Refused {
+	s = m.sessions[key]
+	refused := s != nil && (s.ticket > req.Ticket || s.inUseLocked() || (!forced && s.awaitsPerson()))
+	if !refused {
 		delete(m.sessions, key)
-		m.floor = max(m.floor, v.Ticket)
+		m.floor = max(m.floor, req.Ticket)
 	}
 	m.mu.Unlock()
-	if !remains.Refused {
-		remains.Card, remains.Receipts = runner.Remains(v.Session)
+	if refused {
+		return protocol.VacateResult{Refused: true}, nil
 	}
-	return remains, nil
+	card, tied := runner.Remains(req.Session)
+	return protocol.VacateResult{Card: card, Receipts: tied}, nil
 }
 
+// forgetAccount handles protocol.AskForget.
 func (m *Member) forgetAccount(_ context.Context, route rpc.Route, none rpc.None) (rpc.None, error) {
 	err := m.options.Machine.Forget(route.Account.ID)
 	m.dropClients(func(key clientKey, _ *client) bool { return key.account == route.Account.ID })
@@ -172,13 +190,16 @@ func (m *Member) forgetAccount(_ context.Context, route rpc.Route, none rpc.None
 	return none, err
 }
 
-func (m *Member) removeResource(ctx context.Context, route rpc.Route, kept protocol.PinnedResource) (none rpc.None, _ error) {
+// removeResource handles protocol.AskRemove.
+func (m *Member) removeResource(
+	ctx context.Context, route rpc.Route, resource protocol.PinnedResource,
+) (none rpc.None, _ error) {
 	runner, err := m.runnerFor(route)
 	if err != nil {
 		return none, err
 	}
-	if kept.Kind == protocol.Desktop {
-		return none, runner.RemoveDesktop(kept.Name)
+	if resource.Kind == protocol.Desktop {
+		return none, runner.RemoveDesktop(resource.Name)
 	}
-	return none, runner.RemoveProfile(ctx, kept.Name)
+	return none, runner.RemoveProfile(ctx, resource.Name)
 }

@@ -11,20 +11,22 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// leaveTimeout is how long a client that is leaving waits for its sessions to be parked or closed.
+// leaveTimeout is how long Close waits for the client's sessions to be parked or closed.
 const leaveTimeout = 3 * time.Second
 
-// A Client is a api.Service that calls a server. It stays the same client when it connects again, to whichever server.
+// A Client is an api.Service that calls a fleet over a WebSocket. It sends the same random ID each
+// time that it connects, so runners see one client even if it moves to another server.
 type Client struct {
 	*rpc.Client
 	lifetime context.Context
-	cancel  context.CancelFunc
-	link atomic.Pointer[rpc.Link]
+	cancel   context.CancelFunc
+	link     atomic.Pointer[rpc.Link]
 }
 
-// NewClient returns one that connects at its first call.
+// NewClient returns a Client that connects at its first call.
 func NewClient(d *Dialer) *Client {
-	c, path := &Client{}, ClientPath+"?client="+rand.Text()
+	c := &Client{}
+	path := ClientPath + "?client=" + rand.Text()
 	c.lifetime, c.cancel = context.WithCancel(context.Background())
 	c.Client = rpc.NewDialingClient(func(ctx context.Context) (*rpc.Link, error) {
 		conn, err := d.Dial(ctx, path)
@@ -39,7 +41,8 @@ func NewClient(d *Dialer) *Client {
 	return c
 }
 
-// reconnectAfterLoss connects again after a loss, though there is no call to make, so that the client does not count as gone.
+// reconnectAfterLoss waits for link to be lost, and then reconnects even though no call needs it.
+// Otherwise the runners would drop this client after ReconnectGrace.
 func (c *Client) reconnectAfterLoss(link *rpc.Link) {
 	<-link.Lost()
 	for {
@@ -48,7 +51,8 @@ func (c *Client) reconnectAfterLoss(link *rpc.Link) {
 		case <-c.lifetime.Done():
 			return
 		}
-		if _, err := AskStay.Call(c.lifetime, c.Handler, rpc.None{}); !api.HasCode(err, api.ServerUnavailable) {
+		_, err := AskStay.Call(c.lifetime, c.Handler, rpc.None{})
+		if !api.HasCode(err, api.ServerUnavailable) {
 			return
 		}
 	}
@@ -57,11 +61,11 @@ func (c *Client) reconnectAfterLoss(link *rpc.Link) {
 // Close implements api.Service.
 func (c *Client) Close() error {
 	c.cancel()
-	if c.link.Load() != nil {
-		link := c.link.Load()
+	if link := c.link.Load(); link != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 		defer cancel()
-		_, _ = AskLeave.Call(ctx, link.Call, rpc.None{}) // the end of the connection says the same, later
+		// If this fails, the runners drop the client when ReconnectGrace has passed.
+		_, _ = AskLeave.Call(ctx, link.Call, rpc.None{})
 	}
 	return c.Client.Close()
 }

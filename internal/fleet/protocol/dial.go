@@ -23,13 +23,14 @@ type Dialer struct {
 	// Servers are origins, as in https://wheelhouse.example.com.
 	Servers []string
 	Token   string
-	// CA holds certificates, in PEM, to trust beside the system's.
+	// CA holds PEM certificates to trust in addition to the system's.
 	CA string
 
-	next atomic.Uint32
+	next atomic.Uint32 // the index of the next server to try, modulo len(Servers)
 }
 
-// Dial tries each server once, from the one after the last that it tried. A refusal of the token is final.
+// Dial opens a WebSocket to path. It tries each server once, in round-robin order, but stops as
+// soon as a server refuses the token.
 func (d *Dialer) Dial(ctx context.Context, path string) (conn io.ReadWriteCloser, err error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	if d.CA != "" {
@@ -61,36 +62,29 @@ func (d *Dialer) dial(
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	conn, response, err := websocket.Dial(
-		ctx,
-		server+path,
-		&websocket.DialOptions{HTTPClient: client, HTTPHeader: http.Header{"Authorization": {"Bearer " + d.Token}}},
-	)
+	conn, response, err := websocket.Dial(ctx, server+path, &websocket.DialOptions{
+		HTTPClient: client,
+		HTTPHeader: http.Header{"Authorization": {"Bearer " + d.Token}},
+	})
 	if err == nil {
 		return newSocket(conn), nil
 	}
 	var refusal api.Error
 	if response == nil {
-		return nil, api.Errorf(
-			api.ServerUnavailable,
-			"the server at %s cannot be reached, so nothing ran: %v",
-			server,
-			err,
-		)
+		return nil, api.Errorf(api.ServerUnavailable,
+			"the server at %s cannot be reached, so nothing ran: %v", server, err)
 	}
 	if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Code == "" {
-		return nil, api.Errorf(
-			api.ServerUnavailable,
+		return nil, api.Errorf(api.ServerUnavailable,
 			"%s answered %s, and not as a wheelhouse server does, so nothing ran. "+
 				"Check the address, and that any proxy before it passes WebSockets",
-			server,
-			response.Status,
-		)
+			server, response.Status)
 	}
 	return nil, &refusal
 }
 
-// Accept takes the WebSocket of a request that has been let in. If it fails, it has answered.
+// Accept upgrades an authenticated request to a WebSocket. If it fails, it has already written the
+// HTTP response.
 func Accept(w http.ResponseWriter, r *http.Request) (io.ReadWriteCloser, error) {
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
@@ -99,7 +93,8 @@ func Accept(w http.ResponseWriter, r *http.Request) (io.ReadWriteCloser, error) 
 	return newSocket(conn), nil
 }
 
-// A socket is a WebSocket as a byte stream, which closes with no wait for the other end.
+// A socket adapts a WebSocket to a byte stream. Its Close skips the closing handshake, so it never
+// waits for the peer.
 type socket struct {
 	net.Conn
 	ws *websocket.Conn

@@ -10,23 +10,23 @@ import (
 )
 
 const (
-	auditStream  = "wheelhouse-audit"
-	auditSubject = "wheelhouse.audit.v1"
-	auditRetention    = 90 * 24 * time.Hour
-	maxEvents    = 1_000_000
+	auditStream    = "wheelhouse-audit"
+	auditSubject   = "wheelhouse.audit.v1"
+	auditRetention = 90 * 24 * time.Hour
+	maxEvents      = 1_000_000
 )
 
 // An Event is an entry of the audit trail.
 type Event struct {
 	At time.Time `json:"at"`
-	// Actor is admin, or "person" and the start of the hash of their token.
+	// Actor is "admin", or "person" followed by the start of the hash of the person's token.
 	Actor   string `json:"actor"`
 	Act     string `json:"act"`
 	Account string `json:"account,omitempty"`
-	// Subject is the session, runner or setting that it was done to.
+	// Subject is the session, runner or setting that was acted on.
 	Subject string `json:"subject,omitempty"`
 	Detail  string `json:"detail,omitempty"`
-	// Failure is set if it was refused, or did not work.
+	// Failure is the error message, if the action was refused or failed.
 	Failure string `json:"failure,omitempty"`
 }
 
@@ -46,24 +46,31 @@ func (s *State) openAudit(ctx context.Context, replicas int) error {
 	return err
 }
 
-// AppendEvent adds to the audit trail.
+// AppendEvent adds an event to the audit trail.
 func (s *State) AppendEvent(ctx context.Context, event Event) error {
 	_, err := s.js.Publish(ctx, auditSubject, encode(event))
 	return err
 }
 
-// Events returns the newest of the trail, oldest first.
-func (s *State) Events(ctx context.Context, most int) ([]Event, error) {
+// Events returns the newest events, up to limit, oldest first.
+func (s *State) Events(ctx context.Context, limit int) ([]Event, error) {
 	stream, err := s.js.Stream(ctx, auditStream)
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	events, held := []Event{}, stream.CachedInfo().State
-	for at := held.LastSeq + 1 - min(uint64(most), held.Msgs); at <= held.LastSeq; at++ {
-		var event Event
-		if message, err := stream.GetMsg(ctx, at); err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+	stored := stream.CachedInfo().State
+	first := stored.LastSeq + 1 - min(uint64(limit), stored.Msgs)
+	events := []Event{}
+	for sequence := first; sequence <= stored.LastSeq; sequence++ {
+		message, err := stream.GetMsg(ctx, sequence)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			continue
+		}
+		if err != nil {
 			return nil, unavailable(err)
-		} else if err == nil && json.Unmarshal(message.Data, &event) == nil {
+		}
+		var event Event
+		if json.Unmarshal(message.Data, &event) == nil {
 			events = append(events, event)
 		}
 	}

@@ -15,10 +15,11 @@ const (
 	filesBucket = "wheelhouse-files"
 	// FileRetention is how long an attachment is kept.
 	FileRetention = 7 * 24 * time.Hour
-	fileTimeout = 2 * time.Minute
+	fileTimeout   = 2 * time.Minute
 )
 
-// A File is the record of an attachment, under its key. Its bytes are in the object store, and are written first.
+// A File is an attachment's metadata, stored under the attachment's key. The bytes are in the
+// object store, and are written before the File.
 type File struct {
 	api.Attachment
 	CreatedAt int64 `json:"createdAt"`
@@ -37,10 +38,10 @@ func (s *State) SaveFile(ctx context.Context, account, key string, file File) er
 	}
 	file.Data = nil
 	_, err := s.Files.Put(ctx, account, key, file, 0)
-	if !errors.Is(err, ErrConflict) { // the repeat of an export has the same
-		return err
+	if errors.Is(err, ErrConflict) { // a repeated export has already stored the same file
+		return nil
 	}
-	return nil
+	return err
 }
 
 // ReadFile returns an attachment's bytes, which the store checks against their digest.
@@ -54,12 +55,14 @@ func (s *State) ReadFile(ctx context.Context, account, key string) ([]byte, erro
 	return data, nil
 }
 
-// RemoveFile removes an attachment whose record has that revision.
-func (s *State) RemoveFile(ctx context.Context, account, key string, read uint64) error {
+// RemoveFile deletes an attachment's bytes, and then its record if that still has the given
+// revision.
+func (s *State) RemoveFile(ctx context.Context, account, key string, revision uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	if err := s.objects.Delete(ctx, account+"/"+key); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+	err := s.objects.Delete(ctx, account+"/"+key)
+	if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 		return unavailable(err)
 	}
-	return s.Files.Delete(ctx, account, key, read)
+	return s.Files.Delete(ctx, account, key, revision)
 }

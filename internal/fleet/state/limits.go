@@ -27,9 +27,11 @@ func (s *State) maxBytes(ctx context.Context, budget streamBudget, replicas int)
 		return 0, err
 	}
 	// An account's limit counts every replica, unless it has a tier for each number of replicas.
-	limits, copies := account.Limits, int64(max(replicas, 1))
+	limits := account.Limits
+	copies := int64(max(replicas, 1))
 	if tier, found := account.Tiers[fmt.Sprint("R", copies)]; found {
-		limits, copies = tier.Limits, 1
+		limits = tier.Limits
+		copies = 1
 	}
 	if !limits.MaxBytesRequired {
 		return 0, nil

@@ -1,13 +1,14 @@
-// Package state keeps what a fleet's servers share, in JetStream.
+// Package state stores the records that a fleet's servers share, in JetStream.
 //
 //	s, err := state.Open(ctx, conn, replicas)
 //	defer s.Close()
 //	row, found := s.Placements.Get(account, session)
 //	rev, err := s.Placements.Put(ctx, account, session, placement, row.Rev)
 //
-// All records are in one bucket, so they have one order, and each server follows it in memory. Reading
-// costs no round trip, and every write is a compare-and-set. A server knows that its copy is current
-// by seeing its own heartbeat come back; until it does, Err says so.
+// All records are in one key-value bucket, so their revisions form one sequence. Each server
+// watches the bucket and keeps a copy in memory. A read costs no round trip, and every write is a
+// compare-and-set. A server knows that its copy is current when its own heartbeat comes back
+// through the watch. If heartbeats stop coming back, Err returns an error.
 package state
 
 import (
@@ -24,95 +25,99 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
 )
 
 const (
 	bucketName = "wheelhouse"
 	formatKey  = "format"
-	// format is that of all that is stored. A field may be added with no new one.
+	// format is the version of everything that is stored. Adding a field needs no new format.
 	format = 1
 
 	heartbeatInterval = time.Second
-	// MaxLag is how old a server's copy may be while it serves, and so how late it can learn of a revocation.
+	// MaxLag is how stale a server's copy may be while the server takes calls. It is therefore also
+	// the longest that a revoked token can still be accepted.
 	MaxLag = 4 * time.Second
-	// heartbeatTimeout is how long another server may go without a heartbeat.
+	// heartbeatTimeout is how long a server may send no heartbeat before it counts as dead.
 	heartbeatTimeout = 5 * time.Second
-	writeTimeout    = 5 * time.Second
-	// DeleteMarkerRetention is how long the trace of a deletion stays, for a server that is behind.
+	writeTimeout     = 5 * time.Second
+	// DeleteMarkerRetention is how long the bucket keeps the marker of a deleted record, so that a
+	// server whose watch is behind still sees the deletion.
 	DeleteMarkerRetention = 24 * time.Hour
 )
 
-// A State is safe for concurrent use.
+// A State is one server's copy of the records. It is safe for concurrent use.
 type State struct {
-	// ID is this server's, and new at each start.
+	// ID identifies this server. It is random, and new at each start.
 	ID string
 
-	// Accounts and Runners are by name, and Removed by an account's id. These and the next three have no group.
-	Accounts *Table[Account]
-	Removed  *Table[struct{}]
-	Runners  *Table[Runner]
-	Presence *Table[Presence]
-	Settings *Table[Settings]
-	Servers  *Table[Heartbeat]
-	// These are grouped by an account's id.
+	// These tables use only the group "".
+	Accounts *Table[Account]   // by account name
+	Removed  *Table[struct{}]  // the IDs of removed accounts
+	Runners  *Table[Runner]    // by runner name
+	Presence *Table[Presence]  // by runner name
+	Settings *Table[Settings]  // one record, named ""
+	Servers  *Table[Heartbeat] // by server ID
+
+	// These tables are grouped by account ID.
 	Placements *Table[Placement]
 	Pins       *Table[Pin]
 	Files      *Table[File]
 
-	js      jetstream.JetStream
-	kv      jetstream.KeyValue
-	objects jetstream.ObjectStore
-	tables  map[string]applier
-	startedAt   time.Time
+	js        jetstream.JetStream
+	kv        jetstream.KeyValue
+	objects   jetstream.ObjectStore
+	tables    map[string]applier
+	startedAt time.Time
+	// stalled tells follow to restart its watch, when Sync sees no progress.
 	stalled chan struct{}
 	stop    context.CancelFunc
 	tasks   task.Group
 
+	positionChanged queue.Signal
+	rulesChanged    queue.Signal
+
+	// mu guards the fields below, and the records of every Table.
 	mu sync.RWMutex
 	index
-	// position is the revision up to which the copy is whole, and confirmed is when it was last known to be current.
-	position  uint64
+	// position is the revision up to which the copy has every change.
+	position uint64
+	// confirmedAt is when the copy was last known to be current.
 	confirmedAt time.Time
-	// positionChanged and ruled are closed, and replaced: when position rises, and when who may do what has changed.
-	positionChanged, rulesChanged chan struct{}
 }
 
-// Open makes the stores if they are missing, and returns once the copy is current.
+// Open creates the buckets and the audit stream if they are missing, and returns once the copy is
+// current.
 func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err error) {
 	s := &State{
-		ID:      strings.ToLower(rand.Text()),
-		tables:  map[string]applier{},
-		startedAt:   time.Now(),
-		stalled: make(chan struct{}),
-		positionChanged:   make(chan struct{}),
-		rulesChanged:   make(chan struct{}),
+		ID:        strings.ToLower(rand.Text()),
+		tables:    map[string]applier{},
+		startedAt: time.Now(),
+		stalled:   make(chan struct{}),
 	}
 	s.makeTables()
 	s.js, err = jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
-	// A cluster that has just started has no leader yet.
+	// Retry, because a NATS cluster that has just started has no leader yet.
 	for err = s.openStores(ctx, replicas); err != nil; err = s.openStores(ctx, replicas) {
 		if api.HasCode(err, api.StorageInvalid) {
 			return nil, err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, api.Errorf(
-				api.ServerUnavailable,
+			return nil, api.Errorf(api.ServerUnavailable,
 				"JetStream does not work: %v. Check that it is turned on, and on %d servers or more (--nats-replicas)",
-				err,
-				replicas,
-			)
+				err, replicas)
 		case <-time.After(heartbeatInterval / 2):
 		}
 	}
-	var life context.Context
-	life, s.stop = context.WithCancel(context.Background())
-	s.tasks.Go(func() { s.follow(life) })
-	s.tasks.Go(func() { s.sendHeartbeats(life) })
+	var lifetime context.Context
+	lifetime, s.stop = context.WithCancel(context.Background())
+	s.tasks.Go(func() { s.follow(lifetime) })
+	s.tasks.Go(func() { s.sendHeartbeats(lifetime) })
 	for err = s.Sync(ctx); err != nil; err = s.Sync(ctx) {
 		time.Sleep(heartbeatInterval / 10)
 		if ctx.Err() != nil {
@@ -138,19 +143,7 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	if err != nil {
 		return err
 	}
-	stored, err := s.kv.Get(ctx, formatKey)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		_, err = s.kv.Create(ctx, formatKey, []byte(strconv.Itoa(format)))
-	} else if err == nil && string(stored.Value()) != strconv.Itoa(format) {
-		return api.Errorf(
-			api.StorageInvalid,
-			"the fleet's records are in format %.10s, and this wheelhouse reads format %d. "+
-				"Use the later wheelhouse that wrote them",
-			stored.Value(),
-			format,
-		)
-	}
-	if err != nil {
+	if err := s.checkFormat(ctx); err != nil {
 		return err
 	}
 	s.objects, err = s.js.ObjectStore(ctx, filesBucket)
@@ -170,10 +163,30 @@ func (s *State) openStores(ctx context.Context, replicas int) (err error) {
 	return s.openAudit(ctx, replicas)
 }
 
-// follow applies the bucket's changes in order. It starts over from where it was when they stall, as they do when a NATS server is lost.
-func (s *State) follow(life context.Context) {
-	for life.Err() == nil {
-		ctx, cancel := context.WithCancel(life)
+// checkFormat refuses a bucket of another format, and writes the format to a new bucket.
+func (s *State) checkFormat(ctx context.Context) error {
+	stored, err := s.kv.Get(ctx, formatKey)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		_, err = s.kv.Create(ctx, formatKey, []byte(strconv.Itoa(format)))
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	if string(stored.Value()) != strconv.Itoa(format) {
+		return api.Errorf(api.StorageInvalid,
+			"the fleet's records are in format %.10s, and this wheelhouse reads format %d. "+
+				"Use the later wheelhouse that wrote them",
+			stored.Value(), format)
+	}
+	return nil
+}
+
+// follow watches the bucket, and applies its changes in order. When the watch stalls, as it does
+// when a NATS server is lost, follow starts a new one from the current position.
+func (s *State) follow(lifetime context.Context) {
+	for lifetime.Err() == nil {
+		ctx, cancel := context.WithCancel(lifetime)
 		stuck := time.AfterFunc(2*heartbeatInterval, cancel)
 		watcher, err := s.kv.WatchAll(ctx, jetstream.ResumeFromRevision(s.Position()+1))
 		stuck.Stop()
@@ -196,7 +209,8 @@ func (s *State) follow(life context.Context) {
 			}
 		}
 		cancel()
-		task.Go(func() { // it ends only once what it has is taken
+		// The watcher's goroutine exits only after its pending updates have been received.
+		task.Go(func() {
 			for range watcher.Updates() {
 			}
 		})
@@ -209,47 +223,42 @@ func (s *State) apply(entry jetstream.KeyValueEntry) {
 	if entry.Revision() <= s.position {
 		return
 	}
-	if table, group, name, ok := splitKey(entry.Key()); ok && s.tables[table] != nil {
+	table, group, name, ok := splitKey(entry.Key())
+	if ok && s.tables[table] != nil {
 		if err := s.tables[table].applyLocked(group, name, entry); err != nil {
 			slog.Warn("a record cannot be read", "key", entry.Key(), "error", err)
 		}
 	}
 	s.position = entry.Revision()
-	renew(&s.positionChanged)
+	s.positionChanged.Notify()
 }
 
-func renew(signal *chan struct{}) {
-	close(*signal)
-	*signal = make(chan struct{})
-}
-
-func (s *State) sendHeartbeats(life context.Context) {
+func (s *State) sendHeartbeats(lifetime context.Context) {
 	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			s.tasks.Go(func() { _ = s.Sync(life) }) // Err says if it did not work
-		case <-life.Done():
+			s.tasks.Go(func() { _ = s.Sync(lifetime) }) // a failure shows as lag, which Err reports
+		case <-lifetime.Done():
 			return
 		}
 	}
 }
 
-// Sync returns once the copy has all that was written before it was called.
+// Sync returns once the copy has everything that was written before the call. It writes a
+// heartbeat, and waits for the watch to deliver it.
 func (s *State) Sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	revision, err := s.kv.Put(ctx, s.Servers.key("", s.ID), encode(Heartbeat{time.Since(s.startedAt)}))
 	for err == nil {
-		s.mu.RLock()
-		position, moved := s.position, s.positionChanged
-		s.mu.RUnlock()
-		if position >= revision {
+		changed := s.positionChanged.Changed()
+		if s.Position() >= revision {
 			return nil
 		}
 		select {
-		case <-moved:
+		case <-changed:
 		case <-time.After(heartbeatInterval):
 			select {
 			case s.stalled <- struct{}{}:
@@ -266,7 +275,7 @@ func unavailable(err error) error {
 	return api.Errorf(api.ServerUnavailable, "the server cannot reach its store (%v). Try again", err)
 }
 
-// Position returns the revision up to which the copy is whole.
+// Position returns the revision up to which the copy has every change.
 func (s *State) Position() uint64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -280,7 +289,7 @@ func (s *State) Lag() time.Duration {
 	return time.Since(s.confirmedAt)
 }
 
-// Err says why the copy cannot be trusted, or is nil.
+// Err returns an error if the copy is too stale to act on.
 func (s *State) Err() error {
 	if s.Lag() > MaxLag {
 		return api.Errorf(api.ServerUnavailable, "the server has lost touch with NATS, so nothing ran. Try again")
@@ -288,29 +297,26 @@ func (s *State) Err() error {
 	return nil
 }
 
-// RulesChanged is closed at the next change of an account, a runner or the settings.
-func (s *State) RulesChanged() <-chan struct{} {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.rulesChanged
-}
+// RulesChanged returns a channel that is closed at the next change to an account, a runner's
+// registration or the settings. Those records decide who may do what.
+func (s *State) RulesChanged() <-chan struct{} { return s.rulesChanged.Changed() }
 
-// IsAlive reports whether the server with that id is beating.
+// IsAlive reports whether the server with that ID has sent a heartbeat recently.
 func (s *State) IsAlive(id string) bool {
-	beat, found := s.Servers.Get("", id)
-	return found && time.Since(beat.SeenAt) < heartbeatTimeout
+	heartbeat, found := s.Servers.Get("", id)
+	return found && time.Since(heartbeat.SeenAt) < heartbeatTimeout
 }
 
-// Compact removes the old traces of deletions.
+// Compact purges the delete markers that are older than DeleteMarkerRetention.
 func (s *State) Compact(ctx context.Context) error {
 	return s.kv.PurgeDeletes(ctx, jetstream.DeleteMarkersOlderThan(DeleteMarkerRetention))
 }
 
-// Close stops following, and tells the other servers that this one has gone.
+// Close stops the watch, and deletes this server's heartbeat to tell the others that it has gone.
 func (s *State) Close() {
 	s.stop()
 	s.tasks.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), heartbeatInterval)
 	defer cancel()
-	_ = s.kv.Delete(ctx, s.Servers.key("", s.ID)) // or they miss its heartbeat
+	_ = s.kv.Delete(ctx, s.Servers.key("", s.ID)) // if this fails, the heartbeat times out
 }

@@ -15,46 +15,47 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// ErrConflict is the failure of a write to a record that had changed. The copy then has that change.
-var ErrConflict = api.Errorf(
-	api.ServerUnavailable,
-	"the record was changed by others meanwhile, so nothing was done. Try again",
-)
+// ErrConflict is returned by a write whose record changed after it was read. By then the local copy
+// has the newer record, so the caller can read it and try again.
+var ErrConflict = api.Errorf(api.ServerUnavailable,
+	"the record was changed by others meanwhile, so nothing was done. Try again")
 
-// A Row is a record. The zero value is one that does not exist.
+// A Row is a record with its revision. The zero Row stands for a record that does not exist.
 type Row[T any] struct {
 	Value T
 	Rev   uint64
-	// SeenAt is when this server learned of it.
+	// SeenAt is when this server learned of this revision.
 	SeenAt time.Time
 }
 
-// A Table is the records of one kind, by group and name, which may be any text. Their values must not be changed in place.
+// A Table holds the records of one kind, by group and name, both of which may be any text. Values
+// are shared between readers, so their slices must not be modified in place.
 type Table[T any] struct {
 	state  *State
 	name   string
 	groups map[string]map[string]Row[T]
-	// onChangeLocked runs under the lock, with nil for a side that does not exist.
+	// onChangeLocked, if set, is called with State.mu held. before is nil for a new record, and
+	// after is nil for a deleted one.
 	onChangeLocked func(group, name string, before, after *T)
 }
 
+// An applier is a Table of any type.
 type applier interface {
 	applyLocked(group, name string, entry jetstream.KeyValueEntry) error
 }
 
-func newTable[T any](s *State, name string, changed func(group, name string, before, after *T)) *Table[T] {
-	t := &Table[T]{state: s, name: name, groups: map[string]map[string]Row[T]{}, onChangeLocked: changed}
+func newTable[T any](s *State, name string, onChange func(group, name string, before, after *T)) *Table[T] {
+	t := &Table[T]{state: s, name: name, groups: map[string]map[string]Row[T]{}, onChangeLocked: onChange}
 	s.tables[name] = t
 	return t
 }
 
-// key encodes the names, so that no dot or wildcard in them means anything. The x keeps a part from being empty.
+// key returns a record's key in the bucket. The group and the name are base64-encoded, because dots
+// and wildcards are special in NATS subjects. The "x" keeps a part from being empty.
 func (t *Table[T]) key(group, name string) string {
-	return t.name + ".x" + base64.RawURLEncoding.EncodeToString(
-		[]byte(group),
-	) + ".x" + base64.RawURLEncoding.EncodeToString(
-		[]byte(name),
-	)
+	encodedGroup := base64.RawURLEncoding.EncodeToString([]byte(group))
+	encodedName := base64.RawURLEncoding.EncodeToString([]byte(name))
+	return t.name + ".x" + encodedGroup + ".x" + encodedName
 }
 
 func splitKey(key string) (table, group, name string, ok bool) {
@@ -83,7 +84,8 @@ func (t *Table[T]) applyLocked(group, name string, entry jetstream.KeyValueEntry
 	return nil
 }
 
-// setLocked needs the lock.
+// setLocked stores a record, or deletes it if after is nil. It ignores a revision that is not newer
+// than the stored one. State.mu must be held.
 func (t *Table[T]) setLocked(group, name string, after *T, revision uint64) {
 	old, existed := t.groups[group][name]
 	if old.Rev >= revision {
@@ -100,9 +102,10 @@ func (t *Table[T]) setLocked(group, name string, after *T, revision uint64) {
 		}
 		t.groups[group][name] = Row[T]{*after, revision, time.Now()}
 	}
-	if before := &old.Value; t.onChangeLocked != nil {
-		if !existed {
-			before = nil
+	if t.onChangeLocked != nil {
+		var before *T
+		if existed {
+			before = &old.Value
 		}
 		t.onChangeLocked(group, name, before, after)
 	}
@@ -130,54 +133,56 @@ func (t *Table[T]) Count(group string) int {
 	return len(t.groups[group])
 }
 
-// Groups lists those that have any.
+// Groups lists the groups that have records.
 func (t *Table[T]) Groups() []string {
 	t.state.mu.RLock()
 	defer t.state.mu.RUnlock()
 	return slices.Collect(maps.Keys(t.groups))
 }
 
-// Put writes a record if it still has the revision that was read, or with zero if it does not exist. It returns the new one.
-func (t *Table[T]) Put(ctx context.Context, group, name string, value T, read uint64) (revision uint64, err error) {
+// Put writes a record if its revision is still readRev, or creates it if readRev is zero. It
+// returns the new revision, or ErrConflict.
+func (t *Table[T]) Put(ctx context.Context, group, name string, value T, readRev uint64) (revision uint64, err error) {
 	s := t.state
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if read == 0 {
+	if readRev == 0 {
 		revision, err = s.kv.Create(ctx, t.key(group, name), encode(value))
 	} else {
-		revision, err = s.kv.Update(ctx, t.key(group, name), encode(value), read)
+		revision, err = s.kv.Update(ctx, t.key(group, name), encode(value), readRev)
 	}
 	if err != nil {
 		return 0, s.writeError(ctx, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if revision > s.position { // or the copy has it, and perhaps what came after
+	// Apply the write now, unless the watch has already delivered it, and perhaps later changes too.
+	if revision > s.position {
 		t.setLocked(group, name, &value, revision)
 	}
 	return revision, nil
 }
 
-// Delete removes a record if it still has the revision that was read.
-func (t *Table[T]) Delete(ctx context.Context, group, name string, read uint64) error {
+// Delete removes a record if its revision is still readRev, or returns ErrConflict.
+func (t *Table[T]) Delete(ctx context.Context, group, name string, readRev uint64) error {
 	s := t.state
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if err := s.kv.Delete(ctx, t.key(group, name), jetstream.LastRevision(read)); err != nil {
+	if err := s.kv.Delete(ctx, t.key(group, name), jetstream.LastRevision(readRev)); err != nil {
 		return s.writeError(ctx, err)
 	}
 	return s.Sync(ctx)
 }
 
-// Update writes what change makes of a record, and tries again if others wrote first.
+// Update reads a record, lets modify change it, and writes it back. It starts over after a
+// conflict, up to 8 times.
 func (t *Table[T]) Update(
-	ctx context.Context,
-	group, name string,
-	change func(value *T, exists bool) error,
+	ctx context.Context, group, name string, modify func(value *T, exists bool) error,
 ) (err error) {
 	for range 8 {
 		row, exists := t.Get(group, name)
-		if err = change(&row.Value, exists); err == nil {
+		err = modify(&row.Value, exists)
+		if err == nil {
 			_, err = t.Put(ctx, group, name, row.Value, row.Rev)
 		}
 		if !errors.Is(err, ErrConflict) {
@@ -187,15 +192,19 @@ func (t *Table[T]) Update(
 	return err
 }
 
-// conflictCodes are those of a stream with one replica, and with more.
+// conflictCodes are JetStream's codes for a failed compare-and-set. The first is for a stream with
+// one replica, and the second for a replicated stream.
 var conflictCodes = []jetstream.ErrorCode{
 	jetstream.JSErrCodeStreamWrongLastSequence,
 	jetstream.JSErrCodeStreamWrongLastSequenceConstant,
 }
 
+// writeError converts the error of a failed write. After a conflict it first syncs the copy, so
+// that the caller's next read sees the record that won.
 func (s *State) writeError(ctx context.Context, err error) error {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	if !errors.Is(err, jetstream.ErrKeyExists) && (!ok || !slices.Contains(conflictCodes, refusal.ErrorCode)) {
+	apiErr, isAPIErr := errors.AsType[*jetstream.APIError](err)
+	wrongRevision := isAPIErr && slices.Contains(conflictCodes, apiErr.ErrorCode)
+	if !wrongRevision && !errors.Is(err, jetstream.ErrKeyExists) {
 		return unavailable(err)
 	}
 	if err := s.Sync(ctx); err != nil {

@@ -61,11 +61,8 @@ func TestProfilesAndReceiptsKeepASessionOnItsRunner(t *testing.T) {
 	contains(t, a.inProfile("paid", "home"), "session_conflict", "receipts")
 	equal(t, r.account(AdminRequest{Account: "south"}).inProfile("shop", "work"), "two")
 
-	_, err := RemoveResource.Call(
-		t.Context(),
-		r.servers[0].Admin(),
-		AdminRequest{Account: "north", Name: "work", To: protocol.Profile},
-	)
+	_, err := RemoveResource.Call(t.Context(), r.servers[0].Admin(),
+		AdminRequest{Account: "north", Name: "work", To: protocol.Profile})
 	contains(t, fmt.Sprint(err), "is using it")
 	a.close("free")
 	r.admin(RemoveResource, AdminRequest{Account: "north", Name: "home", To: protocol.Profile})
@@ -113,11 +110,8 @@ func TestDrainingAndDisabling(t *testing.T) {
 	equal(t, a.where("old")+" "+a.where("new"), "one two")
 	contains(t, a.inProfile("more", "work"), "browser_node_disabled", "draining")
 	r.admin(SetRunner, AdminRequest{Name: "one", To: Disabled})
-	eventually(
-		t,
-		"its session to close",
-		func() bool { return one.open() == 0 && r.servers[0].runner("one").Sessions == 0 },
-	)
+	eventually(t, "its session to close",
+		func() bool { return one.open() == 0 && r.servers[0].runners.get("one").Sessions == 0 })
 	r.admin(SetRunner, AdminRequest{Name: "one", To: Enabled})
 	equal(t, a.inProfile("old", "work"), "one, afresh because an admin disabled its runner")
 }
@@ -140,10 +134,7 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 		r.admin(AddLogin, AdminRequest{Account: "north"}),
 	).Connect(
 		"",
-	).Control(
-		t.Context(),
-		api.Control{Op: api.OpList},
-	)
+	).Control(t.Context(), api.Control{Op: api.OpList})
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
@@ -151,7 +142,7 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	contains(t, fmt.Sprint(err), "may still be running its sessions")
 	r.serverClockOffset.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
 	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
-	equal(t, a.inProfile("bot", "work"), "two, afresh because "+released)
+	equal(t, a.inProfile("bot", "work"), "two, afresh because "+releasedReason)
 	equal(t, r.admin(ReleaseRunner, AdminRequest{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
 	contains(t, a.inProfile("closed", "home"), "two, afresh")
 	one.cut(false)
@@ -183,7 +174,7 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	m.cut(true)
 	eventually(t, "the session to close", func() bool { r.runnerClockOffset.Add(int64(protocol.MaxServerSilence)); return m.open() == 0 })
 	m.cut(false)
-	eventually(t, "its place to be free", func() bool { return r.servers[0].runner("one").Sessions == 0 })
+	eventually(t, "its place to be free", func() bool { return r.servers[0].runners.get("one").Sessions == 0 })
 	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
 }
 
@@ -200,7 +191,7 @@ func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 		return m.open() == 0
 	})
 	m.cut(false)
-	eventually(t, "the other's place to be free", func() bool { return r.servers[0].runner("one").Sessions == 1 })
+	eventually(t, "the other's place to be free", func() bool { return r.servers[0].runners.get("one").Sessions == 1 })
 	equal(t, a.where("paused"), "one") // only that runner has the pause
 }
 
@@ -214,7 +205,7 @@ func TestARestartedRunnerIsNotQuiet(t *testing.T) {
 	again.start(r.servers[0]) // and is refused while the first is there
 	equal(t, a.where("bot"), "one")
 	m.setCut(true)
-	eventually(t, "the second to join", func() bool { return r.servers[0].serverOf("one") == r.servers[0].state.ID })
+	eventually(t, "the second to join", func() bool { return r.servers[0].runners.serverOf("one") == r.servers[0].state.ID })
 	equal(t, a.where("bot"), "one, afresh because its runner was restarted")
 }
 
@@ -300,7 +291,7 @@ func TestOldRecordsAreSwept(t *testing.T) {
 	file, err := pass.Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
 	counts := func() string {
-		must(t, f.sweep(t.Context()))
+		must(t, f.housekeeper.sweep(t.Context()))
 		return fmt.Sprint(f.state.Placements.Count(pass.ID), f.state.Pins.Count(pass.ID), f.state.Files.Count(pass.ID))
 	}
 	equal(t, counts(), "2 1 1")
@@ -350,18 +341,18 @@ func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
 		m := newFakeMachine(fmt.Sprint("brief", i))
 		m.testMember = r.newRunner(m.name, m, helloOf(1))
 		m.start(f)
-		var b *bridge
+		var b *runnerConn
 		for b == nil || !b.ready.Load() {
 			runtime.Gosched()
-			f.mu.Lock()
-			b = f.bridges[m.name]
-			f.mu.Unlock()
+			f.hub.mu.Lock()
+			b = f.hub.conns[m.name]
+			f.hub.mu.Unlock()
 		}
 		m.testMember.mu.Lock()
 		m.isCut = true
 		m.testMember.mu.Unlock()
 		time.Sleep(time.Duration(i) * 50 * time.Microsecond)
-		b.end()
+		b.disconnect()
 		m.await(offline)
 	}
 }

@@ -35,11 +35,11 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
 }
 
-// A testFleet is two servers on a real NATS, and the test can put the runners' clock forward, or theirs.
+// A testFleet is two servers on a real NATS. A test can advance the servers' clock or the runners'.
 type testFleet struct {
-	t                 testing.TB
-	nats              bus.Options
-	servers           []*Server
+	t                                    testing.TB
+	nats                                 bus.Options
+	servers                              []*Server
 	runnerClockOffset, serverClockOffset atomic.Int64
 }
 
@@ -81,7 +81,7 @@ func newTestFleet(t testing.TB) *testFleet {
 
 func (r *testFleet) now() time.Time { return time.Now().Add(time.Duration(r.runnerClockOffset.Load())) }
 
-// admin returns once both servers know of what it did.
+// admin calls an admin method, and returns once both servers have seen its effect.
 func (r *testFleet) admin(question rpc.Method[AdminRequest, string], order AdminRequest) string {
 	r.t.Helper()
 	text, err := question.Call(r.t.Context(), r.servers[0].Admin(), order)
@@ -128,7 +128,8 @@ func (a agent) send(call api.Call) string {
 	return strings.Join(texts, "\n")
 }
 
-// where calls a session that keeps nothing on its runner, and inProfile one that keeps its logins there.
+// where calls a session that keeps nothing on its runner, and inProfile one that keeps its logins
+// there.
 func (a agent) where(session string) string {
 	return a.send(api.Call{Session: api.SessionSpec{ID: session}, Code: "where"})
 }
@@ -145,7 +146,7 @@ func (a agent) close(session string) {
 // A testMember is a member, with a connection that the test can cut.
 type testMember struct {
 	*member.Member
-	fleet   *testFleet
+	fleet *testFleet
 	name  string
 	token string
 	stop  func() error
@@ -174,7 +175,7 @@ func (r *testFleet) newRunner(name string, machine member.Machine, hello protoco
 
 func (r *testFleet) member(name, token string, machine member.Machine, hello protocol.Hello) *testMember {
 	return &testMember{
-		fleet:    r,
+		fleet:  r,
 		name:   name,
 		token:  token,
 		Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now}),
@@ -211,7 +212,7 @@ func (j *testMember) start(f *Server) *testMember {
 func (j *testMember) await(state string) *testMember {
 	j.fleet.t.Helper()
 	eventually(j.fleet.t, j.name+" to be "+state, func() bool {
-		return !slices.ContainsFunc(j.fleet.servers, func(f *Server) bool { return f.runner(j.name).State != state })
+		return !slices.ContainsFunc(j.fleet.servers, func(f *Server) bool { return f.runners.get(j.name).State != state })
 	})
 	return j
 }
@@ -230,7 +231,8 @@ func (j *testMember) cut(isCut bool) {
 	j.await(map[bool]string{true: offline, false: online}[isCut])
 }
 
-// A fakeMachine machine has no browser. It answers a call with its own name, or with the code "wait" when the call is cancelled.
+// A fakeMachine has no browser. It answers a call with its own name. If the call's code is "wait",
+// it blocks until the call is cancelled.
 type fakeMachine struct {
 	*testMember
 	name string
@@ -362,7 +364,7 @@ func (t fakeRunner) End(_ context.Context, end api.End) error {
 	return nil
 }
 
-// wait starts a call that lasts until it is cancelled, and returns what gives its outcome.
+// wait starts a call that lasts until it is cancelled, and returns a way to get its outcome.
 func (m *fakeMachine) wait(a agent, call api.Call) (outcome func() string) {
 	ended := make(chan string, 1)
 	call.Code = "wait"
@@ -373,11 +375,8 @@ func (m *fakeMachine) wait(a agent, call api.Call) (outcome func() string) {
 
 func (m *fakeMachine) awaitWaiting(count int) {
 	m.fleet.t.Helper()
-	eventually(
-		m.fleet.t,
-		"the number of calls that wait",
-		func() (so bool) { m.locked(func() { so = m.waiting == count }); return so },
-	)
+	eventually(m.fleet.t, "the number of calls that wait",
+		func() (so bool) { m.locked(func() { so = m.waiting == count }); return so })
 }
 
 func must(t testing.TB, err error) {

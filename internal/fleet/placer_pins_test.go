@@ -59,15 +59,15 @@ func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
 	work := []protocol.PinnedResource{{Kind: protocol.Profile, Name: "work"}}
-	created, err := r.servers[0].pin(t.Context(), "account", "runner", work)
+	created, err := r.servers[0].placer.pin(t.Context(), "account", "runner", work)
 	must(t, err)
 	equal(t, len(created), 1)
 	r.sync()
 
 	// The second server is about to write its placement when the first one's fails.
-	_, err = r.servers[1].pin(t.Context(), "account", "runner", work)
+	_, err = r.servers[1].placer.pin(t.Context(), "account", "runner", work)
 	must(t, err)
-	r.servers[0].unpin(t.Context(), "account", created)
+	r.servers[0].placer.unpin(t.Context(), "account", created)
 	r.sync()
 	equal(t, r.servers[0].state.Pins.Count("account"), 1)
 }

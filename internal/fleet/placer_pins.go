@@ -21,19 +21,19 @@ type pinRow = state.Row[state.Pin]
 
 // pin ties each profile and desktop to a runner. It returns the pins that it created, also when
 // it fails.
-func (f *Server) pin(
-	ctx context.Context, account, runner string, kept []protocol.PinnedResource,
+func (p *placer) pin(
+	ctx context.Context, account, runner string, resources []protocol.PinnedResource,
 ) (created []pinRow, _ error) {
-	for _, k := range kept {
-		existing, exists := f.state.Pins.Get(account, state.PinName(k))
+	for _, resource := range resources {
+		existing, exists := p.state.Pins.Get(account, state.PinName(resource))
 		if exists && existing.Value.Runner != runner {
 			return created, state.ErrConflict
 		}
 		if exists && !existing.Value.Revocable {
 			continue
 		}
-		pin := state.Pin{PinnedResource: k, Runner: runner, Revocable: !exists}
-		revision, err := f.state.Pins.Put(ctx, account, state.PinName(k), pin, existing.Rev)
+		pin := state.Pin{PinnedResource: resource, Runner: runner, Revocable: !exists}
+		revision, err := p.state.Pins.Put(ctx, account, state.PinName(resource), pin, existing.Rev)
 		if err != nil {
 			return created, err
 		}
@@ -45,14 +45,14 @@ func (f *Server) pin(
 }
 
 // unpin deletes the pins that were created for a session that did not open.
-func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
+func (p *placer) unpin(ctx context.Context, account string, created []pinRow) {
 	ctx = context.WithoutCancel(ctx)
 	for _, pin := range created {
 		// A placement whose write timed out may have been stored all the same.
-		err := f.state.Sync(ctx)
-		if err == nil && !f.wasPlacedSince(account, pin) {
+		err := p.state.Sync(ctx)
+		if err == nil && !p.wasPlacedSince(account, pin) {
 			name := state.PinName(pin.Value.PinnedResource)
-			err = ignoreConflict(f.state.Pins.Delete(ctx, account, name, pin.Rev))
+			err = ignoreConflict(p.state.Pins.Delete(ctx, account, name, pin.Rev))
 		}
 		if err != nil {
 			slog.Warn("an unused profile or desktop stays tied to its runner. "+
@@ -63,8 +63,8 @@ func (f *Server) unpin(ctx context.Context, account string, created []pinRow) {
 }
 
 // wasPlacedSince reports whether a placement that is newer than the pin uses it.
-func (f *Server) wasPlacedSince(account string, pin pinRow) bool {
-	for _, row := range f.state.Placements.In(account) {
+func (p *placer) wasPlacedSince(account string, pin pinRow) bool {
+	for _, row := range p.state.Placements.In(account) {
 		if row.Rev > pin.Rev && slices.Contains(row.Value.Resources, pin.Value.PinnedResource) {
 			return true
 		}

@@ -39,9 +39,7 @@ func newMachine(t testing.TB, changed func()) *actual.Machine {
 	scratch, err := os.MkdirTemp("", "wh")
 	must(t, err)
 	machine := actual.NewMachine(actual.Options{
-		Home: home.Dir(
-			t.TempDir(),
-		),
+		Home:         home.Dir(t.TempDir()),
 		Browsers:     t.TempDir(),
 		Scratch:      scratch,
 		Worker:       func() (*exec.Cmd, error) { return proc.Self("worker") },
@@ -139,9 +137,7 @@ func TestAClientWhoseConnectionEndsHasNotLeft(t *testing.T) {
 		Session:     s,
 		Code:        "await new Promise((resolve) => setTimeout(resolve, 1500)); store.n = (store.n ?? 0) + 1",
 		OperationID: "1",
-	}, make(
-		chan string,
-	)
+	}, make(chan string)
 	go func() { first <- a.send(call) }()
 	c.awaitMode(t, s.ID, "agent")
 	(<-conns).Close()
@@ -221,10 +217,7 @@ var nodeTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
 				s,
 				"'0123456789'.repeat(300_000) // %s",
 				strings.Repeat("x", 300_000),
-			) == "=> "+strings.Repeat(
-				"0123456789",
-				300_000,
-			),
+			) == "=> "+strings.Repeat("0123456789", 300_000),
 			true,
 		)
 	},
@@ -291,22 +284,17 @@ var nodeTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
 			s,
 			`await page.setContent('<input autofocus>'); await page.focus('input'); await (await import('node:fs/promises')).writeFile('note.txt', 'moored'); await agent.human.ask('Sign in')`,
 		)
-		hold, _ := control[api.Hold](
-			t,
-			c.person,
-			api.Control{Op: api.OpTake, Session: s.ID, Request: api.Request{RequestID: "take"}},
-		)
+		hold, _ := control[api.Hold](t, c.person,
+			api.Control{Op: api.OpTake, Session: s.ID, Request: api.Request{RequestID: "take"}})
 		var frame api.Frame
 		eventually(t, "a picture", func() bool {
 			var picture []byte
 			frame, picture = control[api.Frame](t, c.person, api.Control{Op: api.OpWatch, Session: s.ID})
 			return frame.ID != "" && strings.HasPrefix(string(picture), "\xff\xd8")
 		})
-		equal(
-			t,
+		equal(t,
 			codeOf(a.Control(t.Context(), api.Control{Op: api.OpFile, Session: s.ID, Path: "note.txt"})),
-			api.ControlBusy,
-		)
+			api.ControlBusy)
 		equal(t, codeOf(nil, a.End(t.Context(), api.End{Session: s.ID, Close: true, ByAgent: true})), api.ControlBusy)
 		frame, _ = control[api.Frame](t, c.person, api.Control{Op: api.OpFrame, Session: s.ID})
 		request := api.Request{
@@ -323,10 +311,8 @@ var nodeTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
 		file, err := a.Control(t.Context(), api.Control{Op: api.OpFile, Session: s.ID, Path: "note.txt"})
 		must(t, err)
 		equal(t, string(file.Data), "moored")
-		equal(
-			t,
+		equal(t,
 			codeOf(a.Control(t.Context(), api.Control{Op: api.OpFile, Session: s.ID, Path: "../../state.db"})),
-			api.NotFound,
-		)
+			api.NotFound)
 	},
 }

@@ -1,0 +1,317 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/queue"
+)
+
+type placementRow = state.Row[state.Placement]
+
+// A placer chooses a runner for each new session, and writes the session's placement.
+type placer struct {
+	state   *state.State
+	runners *runnerDirectory
+	now     func() time.Time
+	// placing lets only one call on this server place a given session at a time.
+	placing queue.Keyed[state.Session]
+
+	// mu guards the two maps below. It is held while a runner is chosen, so that concurrent calls
+	// cannot both take the last slot.
+	mu sync.Mutex
+	// These count the slots that are reserved for sessions whose placements are not written yet.
+	reservedOnRunner  map[string]int // by runner name
+	reservedOfAccount map[string]int // by account ID
+}
+
+func newPlacer(records *state.State, runners *runnerDirectory, now func() time.Time) *placer {
+	return &placer{
+		state:             records,
+		runners:           runners,
+		now:               now,
+		reservedOnRunner:  map[string]int{},
+		reservedOfAccount: map[string]int{},
+	}
+}
+
+// needsDesktop reports whether a call can run only on a runner that has desktops.
+func needsDesktop(call api.Call) bool {
+	return call.Session.Computer.Provider != "" ||
+		call.Session.Computer.Desktop != "" ||
+		strings.HasPrefix(call.Tool, "computer_") ||
+		strings.HasSuffix(call.Tool, "_vm")
+}
+
+// resourcesOf returns the profile and the desktop, if any, that a session would store on a runner
+// with that policy.
+func resourcesOf(spec api.SessionSpec, policy api.Policy, hasDesktop bool) []protocol.PinnedResource {
+	spec.Network.Policy = policy
+	spec.Computer.Provider = ""
+	if hasDesktop {
+		spec.Computer.Provider = "any"
+	}
+	profile, desktop := spec.StorageNames()
+	var resources []protocol.PinnedResource
+	if profile != "" {
+		resources = append(resources, protocol.PinnedResource{Kind: protocol.Profile, Name: profile})
+	}
+	if desktop != "" {
+		resources = append(resources, protocol.PinnedResource{Kind: protocol.Desktop, Name: desktop})
+	}
+	return resources
+}
+
+// place returns a session's open placement, and creates one if there is none. It also returns the
+// pins that it created, which the caller passes to unpin if the runner refuses the session.
+func (p *placer) place(
+	ctx context.Context, account state.Account, call api.Call,
+) (placementRow, []pinRow, error) {
+	s := state.Session{Account: account.ID, Name: call.Session.ID}
+	if row, _ := p.state.Placements.Get(s.Account, s.Name); row.Value.Open {
+		return row, nil, nil
+	}
+	turn := p.placing.Join(s)
+	defer turn.Leave()
+	if err := turn.Wait(ctx); err != nil {
+		return placementRow{}, nil, err
+	}
+	last, _ := p.state.Placements.Get(s.Account, s.Name)
+	if last.Value.Open {
+		return last, nil, nil
+	}
+	r, resources, release, err := p.reserve(account, call, last.Value)
+	if err != nil {
+		return placementRow{}, nil, err
+	}
+	defer release()
+	// A write that is cancelled can still be stored, and nobody would know to undo it. Each
+	// write has a timeout of its own.
+	ctx = context.WithoutCancel(ctx)
+	pins, err := p.pin(ctx, s.Account, r.Name, resources)
+	if err != nil {
+		p.unpin(ctx, s.Account, pins)
+		return placementRow{}, nil, err
+	}
+	settings, _ := p.state.Settings.Get("", "")
+	placement := state.Placement{
+		Runner:    r.Name,
+		Open:      true,
+		Instance:  r.presence.Instance,
+		Epoch:     settings.Value.Epoch,
+		Rotations: account.Rotations,
+		Temporary: call.Session.Temporary,
+		Resources: resources,
+		ClosedFor: last.Value.ClosedFor,
+		Card: api.Card{
+			AgentID:   s.Name,
+			AgentName: s.Name,
+			Status:    "ready",
+			Mode:      api.OffMode,
+			Policy:    cmp.Or(call.Session.Network.Policy, r.presence.Policy),
+			UpdatedAt: p.now().UnixMilli(),
+		},
+	}
+	placement.Card.Profile = placement.NameOf(protocol.Profile)
+	revision, err := p.state.Placements.Put(ctx, s.Account, s.Name, placement, last.Rev)
+	if err != nil {
+		p.unpin(ctx, s.Account, pins)
+		return placementRow{}, nil, err
+	}
+	return placementRow{Value: placement, Rev: revision}, pins, nil
+}
+
+// reserve chooses a runner for a session, and counts a slot there as taken until release is called.
+// last is the session's closed placement, if it has one.
+func (p *placer) reserve(
+	account state.Account, call api.Call, last state.Placement,
+) (best runner, resources []protocol.PinnedResource, release func(), err error) {
+	required, err := p.requiredRunner(account, call.Session, last)
+	if err != nil {
+		return runner{}, nil, nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	used := p.state.CountOpenOf(account.ID) + p.reservedOfAccount[account.ID]
+	if used >= account.Quota.Sessions {
+		return runner{}, nil, nil, api.Errorf(api.QuotaExceeded,
+			"this account has %d sessions open, which is its quota. "+
+				"Close one with `wheelhouse end --close SESSION`, or ask the server's admin for more",
+			used)
+	}
+	var candidates []runner
+	if required != "" {
+		candidates = []runner{p.runners.get(required)}
+	} else {
+		candidates = p.runners.usableBy(account)
+	}
+	best, err = p.chooseLocked(account, call, candidates)
+	if err != nil {
+		return runner{}, nil, nil, err
+	}
+	policy := cmp.Or(call.Session.Network.Policy, best.presence.Policy)
+	resources = resourcesOf(call.Session, policy, best.has(protocol.Computer))
+	if err := p.checkResourceQuota(account, resources); err != nil {
+		return runner{}, nil, nil, err
+	}
+	p.addReservedLocked(account.ID, best.Name, 1)
+	release = func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.addReservedLocked(account.ID, best.Name, -1)
+	}
+	return best, resources, release, nil
+}
+
+func (p *placer) addReservedLocked(accountID, runner string, delta int) {
+	p.reservedOfAccount[accountID] += delta
+	if p.reservedOfAccount[accountID] == 0 {
+		delete(p.reservedOfAccount, accountID)
+	}
+	p.reservedOnRunner[runner] += delta
+	if p.reservedOnRunner[runner] == 0 {
+		delete(p.reservedOnRunner, runner)
+	}
+}
+
+// checkResourceQuota fails if a new profile or desktop would exceed the account's quota for its
+// kind.
+func (p *placer) checkResourceQuota(account state.Account, resources []protocol.PinnedResource) error {
+	for _, resource := range resources {
+		_, pinned := p.state.Pins.Get(account.ID, state.PinName(resource))
+		if pinned || p.state.Pins.Count(account.ID) < account.Quota.Profiles {
+			continue
+		}
+		pins := p.state.Pins.In(account.ID)
+		maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool { return pin.Value.Kind != resource.Kind })
+		if len(pins) >= account.Quota.Profiles {
+			return api.Errorf(api.QuotaExceeded,
+				"this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask "+
+					"the server's admin to remove some", len(pins), resource.Kind)
+		}
+	}
+	return nil
+}
+
+// requiredRunner returns the runner that has a session's profile, desktop or receipts, or "" if the
+// session may go to any runner. It fails if those are on different runners.
+func (p *placer) requiredRunner(account state.Account, spec api.SessionSpec, last state.Placement) (runner string, _ error) {
+	tiedBy := "receipts of earlier calls"
+	if last.Receipts {
+		runner = last.Runner
+	}
+	for _, resource := range resourcesOf(spec, api.Managed, true) {
+		pin, pinned := p.state.Pins.Get(account.ID, state.PinName(resource))
+		if pinned && runner != "" && pin.Value.Runner != runner {
+			return "", api.Errorf(api.SessionConflict,
+				"this session's %s %q is on runner %q, but runner %q has its %s. Use another --session",
+				resource.Kind, resource.Name, pin.Value.Runner, runner, tiedBy)
+		}
+		if pinned {
+			runner = pin.Value.Runner
+			tiedBy = resource.Kind
+		}
+	}
+	return runner, nil
+}
+
+// refusalOrder ranks the reasons why a runner cannot take a session. A later one is likelier to go
+// away soon, and so is more useful to report.
+var refusalOrder = []api.Code{
+	api.RunnerMissing,
+	api.Forbidden,
+	api.ComputerUnavailable,
+	api.RunnerTooOld,
+	api.RunnerDisabled,
+	api.RunnerOffline,
+	api.Capacity,
+}
+
+// chooseLocked returns the least loaded candidate that can take a call. If none can, it returns the
+// refusal that comes last in refusalOrder.
+func (p *placer) chooseLocked(account state.Account, call api.Call, candidates []runner) (best runner, _ error) {
+	refusal := api.Errorf(api.RunnerMissing,
+		"this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`")
+	var found bool
+	for _, r := range candidates {
+		r.Sessions += p.reservedOnRunner[r.Name]
+		if why := checkEligible(r, account, call); why != nil {
+			if slices.Index(refusalOrder, why.Code) >= slices.Index(refusalOrder, refusal.Code) {
+				refusal = why
+			}
+			continue
+		}
+		if !found || compareLoad(r, best) < 0 {
+			best = r
+			found = true
+		}
+	}
+	switch {
+	case found:
+		return best, nil
+	case len(candidates) > 1 && refusal.Code == api.Capacity:
+		refusal.Message = "every runner that could take this session is full, so nothing ran. " +
+			"Close a session, or ask the server's admin for another runner"
+	case len(candidates) > 1 && refusal.Code == api.RunnerOffline:
+		refusal.Message = "no runner that could take this session is online, so nothing ran. " +
+			"Try again, or tell the server's admin"
+	}
+	return best, refusal
+}
+
+// compareLoad orders runners from the best choice to the worst: by the fraction of their slots in
+// use, then by size, then by name. A runner whose browser does not start comes last.
+func compareLoad(a, b runner) int {
+	if a.State == failed && b.State != failed {
+		return 1
+	}
+	if a.State != failed && b.State == failed {
+		return -1
+	}
+	return cmp.Or(
+		cmp.Compare(a.Sessions*b.MaxSessions, b.Sessions*a.MaxSessions),
+		cmp.Compare(b.MaxSessions, a.MaxSessions),
+		strings.Compare(a.Name, b.Name),
+	)
+}
+
+// checkEligible returns why a runner cannot take a new session for that call, or nil if it can.
+func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
+	switch {
+	case r.removed || r.State == offline:
+		return errOffline(r.Name)
+	case !account.MayUse(r.Name):
+		return api.Errorf(api.Forbidden,
+			"this session's files are on runner %q, which the account may no longer use. Tell the server's admin",
+			r.Name)
+	case r.State == tooOld:
+		return api.Errorf(api.RunnerTooOld,
+			"runner %q (wheelhouse %s) and the server are too far apart in version. "+
+				"The server's admin must upgrade the older one", r.Name, r.Version)
+	case r.State == disabled || r.State == draining:
+		return api.Errorf(api.RunnerDisabled,
+			"runner %q is %s, and takes no new session. Try again later, or tell the server's admin",
+			r.Name, r.State)
+	case needsDesktop(call) && !r.has(protocol.Computer):
+		return api.Errorf(api.ComputerUnavailable,
+			"Computer Use is unavailable for this session: runner %q has no desktop. "+
+				"The server's admin can start it with --computer sandbox", r.Name)
+	case !needsDesktop(call) && !r.has(protocol.Browser):
+		return api.Errorf(api.RunnerDisabled, "the browser is turned off on runner %q. Tell the server's admin", r.Name)
+	case call.Session.Network.Policy == api.Local && r.presence.Policy != api.Local:
+		return api.Errorf(api.Forbidden, "the policy here is managed, and a client cannot widen it. Leave --policy out")
+	case r.Sessions >= r.MaxSessions:
+		return api.Errorf(api.Capacity,
+			"runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later",
+			r.Name, r.Sessions)
+	}
+	return nil
+}

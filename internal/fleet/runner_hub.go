@@ -1,0 +1,162 @@
+package fleet
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/rpc"
+)
+
+// A RunnerCredential allows a connection to join as one named runner.
+type RunnerCredential struct {
+	name string
+	// hash is the hash of the runner's token. It is empty for the runner inside this process.
+	hash string
+}
+
+// isValid reports whether the runner is still registered with this credential.
+func (c RunnerCredential) isValid(records *state.State) bool {
+	row, registered := records.Runners.Get("", c.name)
+	return registered && row.Value.Token == c.hash
+}
+
+// AdmitRunner authenticates a runner's token.
+func (s *Server) AdmitRunner(token string) (RunnerCredential, error) {
+	hash := state.Hash(token)
+	owner, _ := s.state.OwnerOfToken(hash)
+	credential := RunnerCredential{name: owner.Name, hash: hash}
+	return credential, s.CheckRunner(credential)
+}
+
+// CheckRunner returns why a runner cannot join now, or nil if it can.
+func (s *Server) CheckRunner(credential RunnerCredential) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	if !credential.isValid(s.state) {
+		return api.Errorf(api.Unauthorized,
+			"the server does not know this runner: it has been removed, or the join string is wrong. "+
+				"Get one with `wheelhouse admin runner add NAME`")
+	}
+	return nil
+}
+
+// RegisterOwnRunner returns the credential of the runner inside this process, and registers the
+// runner if it is new.
+func (s *Server) RegisterOwnRunner(ctx context.Context, name string) (RunnerCredential, error) {
+	row, registered := s.state.Runners.Get("", name)
+	if row.Value.Token != "" {
+		return RunnerCredential{}, api.Errorf(api.InvalidConfig,
+			"the name %q, which is that of the server's own runner, has been given to another. "+
+				"Start with --no-runner, or remove that one",
+			name)
+	}
+	if registered {
+		return RunnerCredential{name: name}, nil
+	}
+	_, err := s.state.Runners.Put(ctx, "", name, state.Runner{}, 0)
+	return RunnerCredential{name: name}, err
+}
+
+// AttachRunner takes ownership of a runner's connection, and serves it in the background.
+func (s *Server) AttachRunner(credential RunnerCredential, conn io.ReadWriteCloser) {
+	s.tasks.spawn(newRunnerConn(s.hub, credential, conn).run)
+}
+
+// A runnerHub holds the connections of the runners that dialled this server, and relays requests to
+// them.
+type runnerHub struct {
+	state     *state.State
+	router    *router
+	fence     *fence
+	tasks     *backgroundTasks
+	publicURL string
+
+	mu    sync.Mutex             // guards conns, and the calls field of each runnerConn
+	conns map[string]*runnerConn // by runner name
+}
+
+// add makes c its runner's connection, and closes the previous one, if any.
+func (h *runnerHub) add(c *runnerConn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if previous := h.conns[c.name]; previous != nil {
+		previous.disconnect()
+	}
+	h.conns[c.name] = c
+}
+
+// remove forgets c, unless a newer connection has already replaced it.
+func (h *runnerHub) remove(c *runnerConn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.conns[c.name] == c {
+		delete(h.conns, c.name)
+	}
+}
+
+func (h *runnerHub) isConnected(runner string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.conns[runner] != nil
+}
+
+// relay passes a request from a server's router to a runner that is connected to this server.
+func (h *runnerHub) relay(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
+	h.mu.Lock()
+	c := h.conns[req.Route.Runner]
+	if c == nil || !c.ready.Load() {
+		h.mu.Unlock()
+		return rpc.Reply{}, rpc.ErrNotSent
+	}
+	if req.Run != nil {
+		c.calls++
+		defer h.endCall(c)
+	}
+	h.mu.Unlock()
+	return c.link.Call(ctx, req)
+}
+
+func (h *runnerHub) endCall(c *runnerConn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.calls--
+}
+
+// disconnectIdle disconnects each runner that no agent's call is being relayed to, and returns how
+// many calls are being relayed to the others. The runner inside this process stays connected,
+// because it has no other server to dial.
+func (h *runnerHub) disconnectIdle() (calls int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, c := range h.conns {
+		calls += c.calls
+		if c.calls == 0 && c.hash != "" {
+			c.ready.Store(false)
+			c.disconnect()
+		}
+	}
+	return calls
+}
+
+// disconnectRevoked disconnects each runner whose credential is no longer valid.
+func (h *runnerHub) disconnectRevoked() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, c := range h.conns {
+		if !c.isValid(h.state) {
+			c.disconnect()
+		}
+	}
+}
+
+func (h *runnerHub) disconnectAll() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, c := range h.conns {
+		c.disconnect()
+	}
+}
