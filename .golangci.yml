@@ -17,7 +17,7 @@ linters:
             - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
             - { pkg: text/template, desc: *methods }
         leaves:
-          files: ["**/internal/api/**", "**/internal/version/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/jail/**", "**/internal/video/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/version/**", "**/internal/atomicfile/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/jail/**", "**/internal/video/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -37,7 +37,7 @@ linters:
         setup:
           files: ["**/internal/setup/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile]
           deny: *ours
         session:
           files: ["**/internal/control/**", "!$test"]
@@ -62,7 +62,7 @@ linters:
         profile:
           files: ["**/internal/profile/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/proc]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/atomicfile]
           deny: *ours
         store:
           files: ["**/internal/store/**", "!$test"]
@@ -102,7 +102,7 @@ linters:
         pdf:
           files: ["**/internal/pdf/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/jail, wheelhouse/internal/api, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/jail, wheelhouse/internal/api, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire, wheelhouse/internal/textutil]
           deny: *ours
         result:
           files: ["**/internal/result/**", "!$test"]
@@ -127,12 +127,12 @@ linters:
         broker:
           files: ["**/internal/rpc/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/home, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/home, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task, wheelhouse/internal/atomicfile, wheelhouse/internal/queue]
           deny: *ours
         fleet:
           files: ["**/internal/fleet/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/rpc, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/rpc, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/version, wheelhouse/internal/task, wheelhouse/internal/textutil]
           deny: *ours
         service:
           files: ["**/internal/service/**", "!$test"]

@@ -23,7 +23,7 @@ import (
 )
 
 func adminCommand() *cobra.Command {
-	removeKept := func(kind string) *cobra.Command {
+	removeResource := func(kind string) *cobra.Command {
 		return adminAction(
 			"remove ACCOUNT NAME",
 			"Delete a "+kind+" from its runner",
@@ -31,7 +31,7 @@ func adminCommand() *cobra.Command {
 			&fleet.AdminRequest{To: kind},
 		)
 	}
-	listKept := func() *cobra.Command {
+	listResources := func() *cobra.Command {
 		return adminList(
 			"list [ACCOUNT]",
 			"List the profiles and the named desktops",
@@ -112,8 +112,8 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{},
 			),
 		),
-		group("profile", "List or delete profiles", listKept(), removeKept(protocol.Profile)),
-		group("desktop", "List or delete named desktops", listKept(), removeKept(protocol.Desktop)),
+		group("profile", "List or delete profiles", listResources(), removeResource(protocol.Profile)),
+		group("desktop", "List or delete named desktops", listResources(), removeResource(protocol.Desktop)),
 		group(
 			"switch",
 			"Turn the browser or the computer on or off for everybody",
@@ -145,11 +145,12 @@ func group(name, short string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// adminRPCCommand returns a command that puts a question to the server. The words ACCOUNT and NAME in its usage say where its arguments go.
+// adminRPCCommand returns a command that calls an admin method on the server. The words ACCOUNT and
+// NAME in use say which field of the request each argument fills.
 func adminRPCCommand[R any](
 	use, short string,
-	question rpc.Method[fleet.AdminRequest, R],
-	order *fleet.AdminRequest,
+	method rpc.Method[fleet.AdminRequest, R],
+	request *fleet.AdminRequest,
 	present func(*cobra.Command, R) error,
 ) *cobra.Command {
 	words := strings.Fields(use)[1:]
@@ -160,7 +161,11 @@ func adminRPCCommand[R any](
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for i, arg := range args {
-				*map[bool]*string{true: &order.Name, false: &order.Account}[words[i] == "NAME"] = arg
+				if words[i] == "NAME" {
+					request.Name = arg
+				} else {
+					request.Account = arg
+				}
 			}
 			dir, err := home.Find()
 			if err != nil {
@@ -168,7 +173,7 @@ func adminRPCCommand[R any](
 			}
 			client := rpc.NewClient(dir.Server(), version.String(), nil)
 			defer client.Close()
-			answer, err := question.Call(cmd.Context(), client.Handler, *order)
+			answer, err := method.Call(cmd.Context(), client.Handler, *request)
 			if errors.Is(err, rpc.ErrNoRunner) {
 				return fmt.Errorf(
 					"no server is running with the home %s. Start `wheelhouse serve`, or run this as its user "+
@@ -188,9 +193,10 @@ func adminRPCCommand[R any](
 	}
 }
 
-// adminAction prints only the server's text, so that a script can take a token as it is.
-func adminAction(use, short string, question rpc.Method[fleet.AdminRequest, string], order *fleet.AdminRequest) *cobra.Command {
-	return adminRPCCommand(use, short, question, order, func(cmd *cobra.Command, text string) (err error) {
+// adminAction returns a command that prints only the server's text, so that a script can capture a
+// token.
+func adminAction(use, short string, method rpc.Method[fleet.AdminRequest, string], request *fleet.AdminRequest) *cobra.Command {
+	return adminRPCCommand(use, short, method, request, func(cmd *cobra.Command, text string) (err error) {
 		if text != "" {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
 		}
@@ -198,40 +204,40 @@ func adminAction(use, short string, question rpc.Method[fleet.AdminRequest, stri
 	})
 }
 
-func accountCommand(use, short string, question rpc.Method[fleet.AdminRequest, string]) *cobra.Command {
-	order, usual := &fleet.AdminRequest{}, fleet.DefaultQuota
-	cmd := adminAction(use, short, question, order)
+func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, string]) *cobra.Command {
+	request, defaults := &fleet.AdminRequest{}, fleet.DefaultQuota
+	cmd := adminAction(use, short, method, request)
 	flags := cmd.Flags()
 	flags.IntVar(
-		&order.Quota.Sessions,
+		&request.Quota.Sessions,
 		"max-sessions",
 		0,
-		fmt.Sprintf("let it have this `NUMBER` of sessions open (at first %d)", usual.Sessions),
+		fmt.Sprintf("let it have this `NUMBER` of sessions open (at first %d)", defaults.Sessions),
 	)
 	flags.IntVar(
-		&order.Quota.Profiles,
+		&request.Quota.Profiles,
 		"max-profiles",
 		0,
-		fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", usual.Profiles),
+		fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", defaults.Profiles),
 	)
 	flags.IntVar(
-		&order.Quota.AttachmentMiB,
+		&request.Quota.AttachmentMiB,
 		"max-attachment-mib",
 		0,
-		fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", usual.AttachmentMiB),
+		fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", defaults.AttachmentMiB),
 	)
 	flags.IntVar(
-		&order.Quota.Rate,
+		&request.Quota.Rate,
 		"rate",
 		0,
-		fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", usual.Rate),
+		fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", defaults.Rate),
 	)
 	runners := flags.StringArray("runner", nil, "let it use only the runner of this `NAME`; may be repeated")
 	all := flags.Bool("all-runners", false, "let it use every runner, as it may at first")
 	cmd.MarkFlagsMutuallyExclusive("runner", "all-runners")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *all || len(*runners) > 0 {
-			order.Runners = new(append([]string{}, *runners...))
+			request.Runners = new(append([]string{}, *runners...))
 		}
 		for _, name := range []string{"max-sessions", "max-profiles", "max-attachment-mib", "rate"} {
 			if number, _ := flags.GetInt(name); number < 1 && flags.Changed(name) {
@@ -243,15 +249,15 @@ func accountCommand(use, short string, question rpc.Method[fleet.AdminRequest, s
 	return cmd
 }
 
-// adminList prints JSON, or a table whose first row is its heading.
+// adminList returns a command that prints JSON, or a table. The first of the rows is the heading.
 func adminList[R any](
 	use, short string,
-	question rpc.Method[fleet.AdminRequest, R],
-	order *fleet.AdminRequest,
+	method rpc.Method[fleet.AdminRequest, R],
+	request *fleet.AdminRequest,
 	rows func(R) [][]any,
 ) *cobra.Command {
 	var asJSON bool
-	cmd := adminRPCCommand(use, short, question, order, func(cmd *cobra.Command, answer R) error {
+	cmd := adminRPCCommand(use, short, method, request, func(cmd *cobra.Command, answer R) error {
 		if asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(answer)
 		}
@@ -259,7 +265,8 @@ func adminList[R any](
 		for _, row := range rows(answer) {
 			var cells []string
 			for _, cell := range row {
-				quoted := strconv.QuoteToGraphic(fmt.Sprint(cell)) // others chose it, so it may hold anything
+				// A name that someone else chose may contain terminal escapes.
+				quoted := strconv.QuoteToGraphic(fmt.Sprint(cell))
 				cells = append(cells, strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`))
 			}
 			fmt.Fprintln(table, strings.Join(cells, "\t"))
@@ -273,7 +280,10 @@ func adminList[R any](
 func accountRows(accounts []fleet.AccountInfo) [][]any {
 	rows := [][]any{{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"}}
 	for _, a := range accounts {
-		runners := map[bool]string{true: "all", false: strings.Join(a.Runners, ", ")}[len(a.Runners) == 0]
+		runners := "all"
+		if len(a.Runners) > 0 {
+			runners = strings.Join(a.Runners, ", ")
+		}
 		rows = append(
 			rows,
 			[]any{
@@ -312,7 +322,11 @@ func runnerRows(runners []api.FleetRunner) [][]any {
 func placedRows(all []fleet.PlacedItem) [][]any {
 	rows := [][]any{{"ACCOUNT", "KIND", "NAME", "RUNNER"}}
 	for _, p := range all {
-		rows = append(rows, []any{p.Account, p.Kind, p.Name, p.Runner + map[bool]string{true: " (offline)"}[p.Lost]})
+		runner := p.Runner
+		if p.Lost {
+			runner += " (offline)"
+		}
+		rows = append(rows, []any{p.Account, p.Kind, p.Name, runner})
 	}
 	return rows
 }
@@ -320,25 +334,27 @@ func placedRows(all []fleet.PlacedItem) [][]any {
 func switchRows(switches map[string]bool) [][]any {
 	rows := [][]any{{"SWITCH", "POSITION"}}
 	for _, name := range slices.Sorted(maps.Keys(switches)) {
-		rows = append(rows, []any{name, map[bool]string{true: "on", false: "off"}[switches[name]]})
+		rows = append(rows, []any{name, onOff(switches[name])})
 	}
 	return rows
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
 }
 
 func eventRows(events []state.Event) [][]any {
 	rows := [][]any{{"TIME", "ACTOR", "ACT", "ACCOUNT", "SUBJECT", "DETAIL"}}
 	for _, e := range events {
-		rows = append(
-			rows,
-			[]any{
-				e.At.Local().Format(time.DateTime),
-				e.Actor,
-				e.Act,
-				e.Account,
-				e.Subject,
-				strings.TrimSpace(e.Detail + map[bool]string{true: " failed: " + e.Failure}[e.Failure != ""]),
-			},
-		)
+		detail := e.Detail
+		if e.Failure != "" {
+			detail += " failed: " + e.Failure
+		}
+		at := e.At.Local().Format(time.DateTime)
+		rows = append(rows, []any{at, e.Actor, e.Act, e.Account, e.Subject, strings.TrimSpace(detail)})
 	}
 	return rows
 }

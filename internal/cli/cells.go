@@ -30,7 +30,8 @@ func mcpCommand() *cobra.Command {
 		Example: "  wheelhouse setup claude-code    # has a client run it",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// With a handler, a closed output is an error to act on, and not the end of the process.
+			// With SIGPIPE handled, a write to a closed stdout returns an error and does not kill
+			// the process.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			front := newFrontEnd(cmd, throwawaySession("mcp"))
 			defer front.Close()
@@ -63,9 +64,9 @@ func jsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cell.Code, cell.Timeout, cell.SaveImages = args[0], time.Duration(
-				timeoutMs,
-			)*time.Millisecond, front.fleetClient() == nil
+			cell.Code = args[0]
+			cell.Timeout = time.Duration(timeoutMs) * time.Millisecond
+			cell.SaveImages = front.fleetClient() == nil
 			if cell.Code == "-" {
 				cell.Code, err = readCode(cmd.InOrStdin())
 				if err != nil {
@@ -96,7 +97,7 @@ func jsCommand() *cobra.Command {
 	return withServerFlag(cmd)
 }
 
-// saveImages saves on this machine the images that came from another.
+// saveImages writes the images of a remote runner's result to temporary files on this machine.
 func saveImages(result *api.Result) error {
 	for _, block := range result.Content {
 		if image := block.Image; image != nil {
@@ -115,7 +116,8 @@ func saveImages(result *api.Result) error {
 	return nil
 }
 
-// readCode reads a script as editors save it, and no more of it than shows that it is too long.
+// readCode reads a script, which may have a byte order mark. It stops one byte past the size limit,
+// which is enough for Call.Check to refuse the script.
 func readCode(in io.Reader) (string, error) {
 	code, err := io.ReadAll(
 		io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), api.MaxCodeBytes+1),
@@ -123,7 +125,7 @@ func readCode(in io.Reader) (string, error) {
 	return string(code), err
 }
 
-// printResult writes a result to standard output, or that of a cell that failed to standard error.
+// printResult writes a result to standard output, or to standard error if the cell failed.
 func printResult(cmd *cobra.Command, result *api.Result) error {
 	out := cmd.OutOrStdout()
 	if result.IsError {

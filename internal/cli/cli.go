@@ -1,4 +1,5 @@
-// Package cli is the command line. Each command parses, calls a api.Service, and presents.
+// Package cli is the command line. Each command parses its arguments, calls an api.Service, and
+// prints the result.
 package cli
 
 import (
@@ -16,13 +17,14 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// The exit codes, beside 0.
+// The exit codes other than 0.
 const (
 	exitFailed = 1
 	exitUsage  = 2
 )
 
-// gcPercent halves the smallest heap, which is most of what a front end or a quiet runner holds.
+// gcPercent halves Go's minimum heap size, which is most of the memory of a front end or an idle
+// runner.
 const gcPercent = 50
 
 // errReported is a failure that the command has already shown.
@@ -30,7 +32,8 @@ var errReported = errors.New("reported")
 
 // Main runs the command line, and returns its exit code.
 func Main(args []string) int {
-	if len(args) == 1 && args[0] == workerCommandName { // before anything else, since the first cell waits for it
+	// This comes first, because the first cell waits for the worker to start.
+	if len(args) == 1 && args[0] == workerCommandName {
 		return runWorker()
 	}
 	if len(args) == 1 && args[0] == pdfCommandName {

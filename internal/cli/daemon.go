@@ -31,14 +31,14 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// The commands that wheelhouse runs for itself.
+// The hidden commands that wheelhouse runs as its own child processes.
 const (
-	daemonCommandName    = "local-runner"
+	daemonCommandName = "local-runner"
 	workerCommandName = "cell-worker"
 	pdfCommandName    = "pdf-worker"
 )
 
-// runnerLinger is how long the runner stays with no client and no session.
+// runnerLinger is how long the runner keeps running with no client and no session.
 const runnerLinger = 10 * time.Second
 
 func runWorker() int {
@@ -61,7 +61,8 @@ func daemonCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: daemonCommandName, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may not wait for its answer
+			// The parent may have exited before it reads the announcement.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			server, local, err := startRunner(cmd)
 			rpc.Announce(cmd.OutOrStdout(), err)
 			if err != nil {
@@ -88,20 +89,20 @@ type localRunner struct {
 }
 
 func (l *localRunner) Connect() (rpc.Handler, func()) {
-	n := l.Runner.Connect()
-	return rpc.AskPanel.Handle(rpc.ServiceHandler(n), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
+	client := l.Runner.Connect()
+	return rpc.AskPanel.Handle(rpc.ServiceHandler(client), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
 		url, token, err := l.panel.Access()
 		return rpc.Panel{URL: url, Token: token}, err
-	}), func() { n.Close() }
+	}), func() { client.Close() }
 }
 
-// Sessions counts a window that one has left to a person too.
+// Sessions counts the open sessions, and the windows that closed sessions have left to a person.
 func (l *localRunner) Sessions() int { return l.Runner.Sessions() + l.Windows() }
 
-// Needed counts a person who has the panel open as a client.
+// Needed keeps the runner running while a person has the panel open.
 func (l *localRunner) Needed() bool { return time.Since(l.panel.LastUsed()) < 2*runnerLinger }
 
-// machineOptions returns those that follow from the settings of a home.
+// machineOptions returns the runner's options for a home's settings.
 func machineOptions(dir home.Dir, settings config.Settings, scratch string) runner.Options {
 	options := runner.Options{
 		Home:               dir,
@@ -131,7 +132,8 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 	if err != nil {
 		return nil, nil, err
 	}
-	// Variables and flags are a client's own, and travel with its calls.
+	// Only the file applies. Variables and flags belong to a client, which sends them with its
+	// calls.
 	settings, err := config.Load(dir.Config(), func(string) string { return "" }, cmd.Flags())
 	if err != nil {
 		return nil, nil, err
@@ -153,13 +155,13 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 		Now:       time.Now,
 	})
 	local.extension = extension.NewListener(dir.Extension(), func(address net.Addr) { options.Ports.Add(address) })
-	options.Panel, options.Extension, options.OwnOrigins = local.panel, local.extension, append(
-		settings.Servers,
-		settings.PanelURL,
-	)
-	options.Defaults, _ = localSpec(settings, api.SessionSpec{}) // every call reports a fault in these
+	options.Panel = local.panel
+	options.Extension = local.extension
+	options.OwnOrigins = append(settings.Servers, settings.PanelURL)
+	options.Defaults, _ = localSpec(settings, api.SessionSpec{}) // each call reports bad settings
 	local.machine = runner.NewMachine(options)
-	local.Runner, _ = local.machine.For(api.Account{}) // its home has just been written to
+	// The home is writable, so this cannot fail.
+	local.Runner, _ = local.machine.For(api.Account{})
 	return server, local, nil
 }
 
@@ -172,7 +174,8 @@ func startLog(dir home.Dir) error {
 
 type logFile struct{ rotating *lumberjack.Logger }
 
-// Write may rename the file. A crash must then go to the new one, and Windows renames none that is open.
+// Write may rotate the log, which renames the file. Crash output must then go to the new file, and
+// Windows cannot rename an open one, so the crash output is closed first and reopened afterwards.
 func (l logFile) Write(line []byte) (int, error) {
 	_ = debug.SetCrashOutput(nil, debug.CrashOptions{}) // closing cannot fail
 	n, err := l.rotating.Write(line)

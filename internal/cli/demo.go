@@ -56,29 +56,30 @@ func demoCommand() *cobra.Command {
 func runHandoff(cmd *cobra.Command, server demo.Server) error {
 	front := newFrontEnd(cmd, api.SessionSpec{})
 	defer front.Close()
-	standIn := make(chan struct{})
-	story := demo.Handoff{
-		Server:  server,
-		Name:    throwawaySession("demo").ID,
-		Panel:   front.panel,
-		StartScript: standIn,
-		Out:     cmd.OutOrStdout(),
+	startScript := make(chan struct{})
+	loginDemo := demo.Handoff{
+		Server:      server,
+		Name:        throwawaySession("demo").ID,
+		Panel:       front.panel,
+		StartScript: startScript,
+		Out:         cmd.OutOrStdout(),
 	}
-	story.Close = func(ctx context.Context) error { return front.End(ctx, api.End{Session: story.Name, Close: true}) }
+	loginDemo.Close = func(ctx context.Context) error { return front.End(ctx, api.End{Session: loginDemo.Name, Close: true}) }
 	if isTerminal(cmd.InOrStdin()) {
-		story.ScriptHint = "Or press Enter, and a script will stand in for you."
-		go func() { // it ends with the process
+		loginDemo.ScriptHint = "Or press Enter, and a script will stand in for you."
+		go func() { // this goroutine ends with the process
 			_, _ = bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-			close(standIn)
+			close(startScript)
 		}()
 	} else {
-		story.ScriptHint = "There is no terminal, so a script stands in if nobody has taken over in a few seconds."
-		defer time.AfterFunc(scriptedLoginDelay, func() { close(standIn) }).Stop()
+		loginDemo.ScriptHint = "There is no terminal, so a script stands in if nobody has taken over in a few seconds."
+		defer time.AfterFunc(scriptedLoginDelay, func() { close(startScript) }).Stop()
 	}
-	defer func() { // after an interrupt too; there may be neither
+	// This also runs after an interrupt. The session and the profile may not exist.
+	defer func() {
 		ctx := context.WithoutCancel(cmd.Context())
-		_ = story.Close(ctx)
-		_ = profile.Store(front.dir.Profiles()).Remove(ctx, story.Name)
+		_ = loginDemo.Close(ctx)
+		_ = profile.Store(front.dir.Profiles()).Remove(ctx, loginDemo.Name)
 	}()
-	return story.Run(cmd.Context())
+	return loginDemo.Run(cmd.Context())
 }

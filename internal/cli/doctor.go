@@ -20,7 +20,7 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// A finding is what a check saw. A warning does not keep wheelhouse from working.
+// A finding is the result of a check that passed. A warning does not keep wheelhouse from working.
 type finding struct {
 	text    string
 	warning bool
@@ -40,9 +40,16 @@ func doctorCommand() *cobra.Command {
 			for _, check := range []struct {
 				name string
 				run  func(context.Context) (finding, error)
-			}{{"settings", d.settings}, {"home", d.home}, {"runner", d.runner}, {"cells", d.cells}, {"browser", d.browser}, {"desktop", d.desktop}} {
+			}{
+				{"settings", d.settings},
+				{"home", d.home},
+				{"runner", d.runner},
+				{"cells", d.cells},
+				{"browser", d.browser},
+				{"desktop", d.desktop},
+			} {
 				found, err := check.run(cmd.Context())
-				if err != nil { // each check rests on those before it
+				if err != nil { // each check depends on the earlier ones
 					fmt.Fprintf(out, "FAIL  %-8s  %v\n", check.name, err)
 					fix := install.AppArmorFix(install.AppArmorSwitch, d.front.dir.Browsers())
 					if fix != "" && strings.Contains(err.Error(), chromium.NoUsableSandbox) {
@@ -55,13 +62,11 @@ func doctorCommand() *cobra.Command {
 					}
 					return errReported
 				}
-				fmt.Fprintf(
-					out,
-					"%-4s  %-8s  %s\n",
-					map[bool]string{true: "warn", false: "ok"}[found.warning],
-					check.name,
-					found.text,
-				)
+				label := "ok"
+				if found.warning {
+					label = "warn"
+				}
+				fmt.Fprintf(out, "%-4s  %-8s  %s\n", label, check.name, found.text)
 			}
 			return nil
 		},
@@ -99,7 +104,11 @@ func (d doctor) eval(ctx context.Context, code string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cell.Code, cell.Session.ID, cell.Session.Named, cell.Session.Keep, cell.Session.Profile = code, d.session.ID, false, false, ""
+	cell.Code = code
+	cell.Session.ID = d.session.ID
+	cell.Session.Named = false
+	cell.Session.Keep = false
+	cell.Session.Profile = ""
 	cell.Session.Computer.Desktop = ""
 	result, err := d.front.Run(ctx, cell)
 	if err != nil {
@@ -121,7 +130,7 @@ func (d doctor) cells(ctx context.Context) (finding, error) {
 }
 
 func (d doctor) browser(ctx context.Context) (finding, error) {
-	cell, _ := d.front.template() // it has just worked
+	cell, _ := d.front.template() // the settings check has passed
 	launch := cell.Session.Launch
 	if slices.ContainsFunc(cell.Session.Backends, func(name string) bool { return name != api.Headless }) {
 		return d.backends(ctx, cell.Session.Backends)
@@ -161,7 +170,8 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 	return finding{}, errors.New("the browser started, and then ended. See " + d.front.dir.Log())
 }
 
-// backends uses a tab in each browser. One that cannot be had says why when it is asked for by its type.
+// backends opens a tab in each configured browser. An unavailable browser is missing from the list,
+// so backends then requests each by its type, to get the reason as an error.
 func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 	found, err := d.eval(
 		ctx,
@@ -173,13 +183,8 @@ func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 		return finding{text: found}, err
 	}
 	for _, name := range names {
-		_, err := d.eval(
-			ctx,
-			"(await agent.browsers.get('"+cmp.Or(
-				map[string]string{api.Window: "iab", api.Extension: "extension"}[name],
-				"cdp",
-			)+"')).browserId",
-		)
+		browserType := cmp.Or(map[string]string{api.Window: "iab", api.Extension: "extension"}[name], "cdp")
+		_, err := d.eval(ctx, "(await agent.browsers.get('"+browserType+"')).browserId")
 		if err != nil {
 			return finding{}, err
 		}
@@ -188,7 +193,7 @@ func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 }
 
 func (d doctor) desktop(ctx context.Context) (finding, error) {
-	cell, _ := d.front.template() // it has just worked
+	cell, _ := d.front.template() // the settings check has passed
 	provider, advice := cell.Session.Computer.Provider, ""
 	if missing := desktop.Missing(); len(missing) > 0 && runtime.GOOS == "linux" {
 		advice = "the sandbox needs more packages. On Debian: sudo apt-get install " + strings.Join(missing, " ")
@@ -201,13 +206,13 @@ func (d doctor) desktop(ctx context.Context) (finding, error) {
 	case provider == api.Sandbox && advice != "":
 		return finding{}, errors.New(advice)
 	}
-	said, err := d.eval(
+	problem, err := d.eval(
 		ctx,
 		"await agent.computer.shell('true'); await agent.computer.screenshot({ emit: false }); (await "+
 			"agent.computerUse.requestAccess()).message ?? ''",
 	)
-	if said != "" {
-		return finding{provider + ": the shell and the screen work, but " + said, true}, err
+	if problem != "" {
+		return finding{provider + ": the shell and the screen work, but " + problem, true}, err
 	}
 	return finding{text: provider + ": the shell, the screen and the accessibility bus work"}, err
 }

@@ -24,11 +24,12 @@ import (
 
 const (
 	tokenVariable = "WHEELHOUSE_TOKEN"
-	// offerTimeout is how long the list of tools waits for a server to say what it has.
+	// offerTimeout bounds the request that asks a server which tools it offers.
 	offerTimeout = 3 * time.Second
 )
 
-// A frontEnd is a command's connection to the runner, which it starts when it must, or to a fleet.
+// A frontEnd is a command's connection to a fleet, or to the local runner, which it starts if
+// needed.
 type frontEnd struct {
 	rpc.Handler
 	cmd *cobra.Command
@@ -37,13 +38,13 @@ type frontEnd struct {
 	fallback api.SessionSpec
 	local    *rpc.Client
 
-	mu     sync.Mutex
-	cachedTemplate   *api.Call
-	remote *protocol.Client
+	mu             sync.Mutex // guards cachedTemplate and remote
+	cachedTemplate *api.Call
+	remote         *protocol.Client
 }
 
 func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
-	dir, _ := home.Find() // loading the settings says what is wrong
+	dir, _ := home.Find() // loadSettings reports the error
 	f := &frontEnd{
 		cmd:      cmd,
 		dir:      dir,
@@ -59,7 +60,8 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	return f
 }
 
-// fleetClient is nil until template has found that there is one.
+// fleetClient returns the fleet's client. It is nil until template has found a server in the
+// settings.
 func (f *frontEnd) fleetClient() *protocol.Client {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -79,7 +81,7 @@ func (f *frontEnd) settings() (config.Settings, error) {
 	return settings, err
 }
 
-// withServerFlag lets a command work on a fleet.
+// withServerFlag adds the flags that let a command use a fleet.
 func withServerFlag(cmd *cobra.Command) *cobra.Command {
 	config.AddFlags(cmd.Flags(), "server")
 	if cmd.Flags().Lookup("ca") == nil {
@@ -118,8 +120,8 @@ func throwawaySession(prefix string) api.SessionSpec {
 	return api.SessionSpec{ID: prefix + "-" + strings.ToLower(rand.Text()[:8])}
 }
 
-// template returns a cell with the command's settings. Bad ones are read again
-// at each call, so that correcting them needs no restart.
+// template returns a call with the command's settings. Invalid settings are not cached, so that
+// correcting them needs no restart.
 func (f *frontEnd) template() (api.Call, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -145,12 +147,16 @@ func (f *frontEnd) template() (api.Call, error) {
 	return cell, nil
 }
 
-// offer returns the tools to list. With bad settings, or no server, it still has some, whose calls then say what is wrong.
+// offer returns the tools to list. It returns some even if the settings are invalid or the server
+// is unreachable, so that a call of one can report the problem.
 func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
 	if settings, err := f.settings(); err == nil {
 		offer.Sets = settings.Tools
-	} else if offer.Sets, _ = f.cmd.Flags().GetStringSlice("tools"); !slices.Contains(offer.Sets, catalog.JS) && len(catalog.Tools(offer.Sets...)) == 0 {
-		offer.Sets = []string{catalog.JS}
+	} else {
+		offer.Sets, _ = f.cmd.Flags().GetStringSlice("tools")
+		if !slices.Contains(offer.Sets, catalog.JS) && len(catalog.Tools(offer.Sets...)) == 0 {
+			offer.Sets = []string{catalog.JS}
+		}
 	}
 	call, _ := f.template()
 	offer.Desktop = call.Session.Computer.Provider != ""

@@ -22,11 +22,8 @@ func guestCommand() *cobra.Command {
 		Example: "  wheelhouse mcp --computer command --computer-command 'ssh vm wheelhouse guest'",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			signal.Notify(
-				make(chan os.Signal, 1),
-				syscall.SIGPIPE,
-				syscall.SIGHUP,
-			) // its input ends too, and it then cleans up
+			// Survive these signals. Standard input ends too, and Serve then cleans up.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 			return guest.Serve(cmd.Context(), workspace, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}

@@ -63,8 +63,9 @@ func isTerminal(stream any) bool {
 	return isFile && isatty.IsTerminal(file.Fd())
 }
 
-// showInstallation follows any installation until stop is called: as a bar in a terminal, and otherwise a line for each step.
-func showInstallation(ctx context.Context, n api.Service, out io.Writer, every time.Duration) (stop func()) {
+// showInstallation prints the progress of any browser installation until stop is called. A terminal
+// gets a progress bar, and any other output one line for each step.
+func showInstallation(ctx context.Context, service api.Service, out io.Writer, interval time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var showing sync.WaitGroup
 	showing.Go(func() {
@@ -72,14 +73,14 @@ func showInstallation(ctx context.Context, n api.Service, out io.Writer, every t
 		draw := func(text string) { fmt.Fprint(out, "\r"+text+"\x1b[K") }
 		for {
 			select {
-			case <-time.After(every):
+			case <-time.After(interval):
 			case <-ctx.Done():
 				if step != "" && isTerminal(out) {
 					draw("")
 				}
 				return
 			}
-			status, err := n.Status(ctx)
+			status, err := service.Status(ctx)
 			if err != nil || status.Runner.Installation.Status != api.Installing {
 				continue
 			}

@@ -16,7 +16,7 @@ import (
 	"wheelhouse/internal/jsapi/manual"
 )
 
-// typesPage names the declarations for an editor, among the pages of the manual.
+// typesPage is the name under which `wheelhouse docs` prints the TypeScript declarations.
 const typesPage = "wheelhouse.d.ts"
 
 func docsCommand() *cobra.Command {

@@ -16,7 +16,8 @@ import (
 
 const maxCABytes = 1 << 20
 
-// networkOf gathers what a session's traffic needs to know of this process, since the runner may have been started by another.
+// networkOf returns a session's network settings, with this process's proxy variables. They are
+// sent with each call, because a process with another environment may have started the runner.
 func networkOf(settings config.Settings) (network api.Network, err error) {
 	variable := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))) }
 	network = api.Network{
@@ -37,7 +38,7 @@ func networkOf(settings config.Settings) (network api.Network, err error) {
 	return network, egress.Check(network)
 }
 
-// readCA returns a file's certificates in PEM, and nothing else that it holds, such as a key.
+// readCA returns a file's certificates as PEM. It drops anything else in the file, such as a key.
 func readCA(path string) (string, error) {
 	path, err := home.Absolute(path)
 	if err != nil {
@@ -65,7 +66,7 @@ func sourceOf(settings config.Settings) api.Source {
 	source := api.Source{Mirror: settings.Mirror, SHA256: strings.TrimSpace(settings.SHA256)}
 	if settings.Archive != "" {
 		path, _ := home.Absolute(settings.Archive)
-		source.Archive = cmp.Or(path, settings.Archive) // installing it says what is wrong
+		source.Archive = cmp.Or(path, settings.Archive) // the installer reports a bad path
 	}
 	return source
 }

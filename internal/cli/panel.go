@@ -47,7 +47,7 @@ func panelCommand() *cobra.Command {
 				return err
 			}
 			if display := proc.Display(); display != nil && proc.OpenInBrowser(link, display) == nil {
-				// That browser spends the first link, so the one to copy is another.
+				// That browser uses up the first link, so print a second one.
 				link, err = client.Link(cmd.Context(), append(args, "")[0])
 				if err != nil {
 					return err

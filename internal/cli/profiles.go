@@ -21,7 +21,7 @@ func listProfiles(cmd *cobra.Command) ([]profile.Listed, error) {
 }
 
 func completeProfiles(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	all, _ := listProfiles(cmd) // with none, there is nothing to offer
+	all, _ := listProfiles(cmd) // on an error there is nothing to complete
 	for _, p := range all {
 		names = append(names, p.Name)
 	}

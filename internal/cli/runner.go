@@ -62,12 +62,10 @@ func runnerCommand() *cobra.Command {
 			}
 			options := machineOptions(dir, settings, socket.Scratch)
 			options.Home, options.Defaults = dir.Joined(), defaults
-			return newFleetRunner(
-				options,
-			).join(
-				cmd.Context(),
-				func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) },
-			)
+			dial := func(ctx context.Context) (io.ReadWriteCloser, error) {
+				return dialer.Dial(ctx, protocol.RunnerPath)
+			}
+			return newFleetRunner(options).join(cmd.Context(), dial)
 		},
 	}, config.RunnerKeys...)
 }
@@ -91,14 +89,15 @@ func runnerDefaults(settings config.Settings) (api.SessionSpec, error) {
 	return localSpec(settings, api.SessionSpec{})
 }
 
-// A fleetRunner is a machine that is a member of a fleet. It implements runner.Panel, with the server's.
+// A fleetRunner is a machine that is a member of a fleet. It implements runner.Panel by pointing to
+// the server's panel.
 type fleetRunner struct {
 	home    home.Dir
 	machine *runner.Machine
 	member  *member.Member
 }
 
-// memberMachine is a machine as a member sees it.
+// memberMachine adapts a runner.Machine to member.Machine.
 type memberMachine struct{ *runner.Machine }
 
 func (a memberMachine) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
@@ -132,7 +131,7 @@ func (r *fleetRunner) URL(session string) (string, error) {
 	return r.member.PanelURL() + panel.SessionPath(session), nil
 }
 
-// Summon does nothing, since nobody sits at a runner.
+// Summon does nothing, because a fleet's runner has no person at its display.
 func (r *fleetRunner) Summon(string, []string) {}
 
 func (r *fleetRunner) join(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {

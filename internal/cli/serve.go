@@ -53,14 +53,15 @@ func serveCommand() *cobra.Command {
 
 func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out, nil))) }
 
-// A socketService is a process that stays, and answers on its home's private socket. It implements rpc.Runner.
+// A socketService answers on the private socket of a server or a fleet's runner. It implements
+// rpc.Runner, and never exits for being idle.
 type socketService rpc.Handler
 
 func (r socketService) Connect() (rpc.Handler, func()) { return rpc.Handler(r), func() {} }
 func (socketService) Sessions() int                    { return 0 }
 func (socketService) Needed() bool                     { return true }
 
-// lockHome takes a home's lock, which also gives it a scratch folder and a private socket.
+// lockHome takes a home's runner lock, and creates its scratch folder and private socket.
 func lockHome(ctx context.Context, dir home.Dir, what string) (*rpc.Server, error) {
 	if pid, running := rpc.Running(dir); running {
 		return nil, api.Errorf(
@@ -74,8 +75,8 @@ func lockHome(ctx context.Context, dir home.Dir, what string) (*rpc.Server, erro
 	return rpc.Listen(ctx, dir, version.String())
 }
 
-// serveSocket answers on a private socket until leave is called.
-func serveSocket(socket *rpc.Server, handle rpc.Handler) (leave func()) {
+// serveSocket answers on a private socket until stop is called.
+func serveSocket(socket *rpc.Server, handle rpc.Handler) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { socket.Serve(ctx, socketService(handle), time.Hour) })
@@ -83,7 +84,7 @@ func serveSocket(socket *rpc.Server, handle rpc.Handler) (leave func()) {
 }
 
 func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
-	given := settings.Service
+	serviceSettings := settings.Service
 	defaults, err := runnerDefaults(settings)
 	if err != nil {
 		return err
@@ -93,13 +94,13 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		return err
 	}
 	defer socket.Close()
-	listener, err := service.Listen(given.Listen, given.TLSCert, given.TLSKey)
+	listener, err := service.Listen(serviceSettings.Listen, serviceSettings.TLSCert, serviceSettings.TLSKey)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	address := listener.Addr().(*net.TCPAddr)
-	public, metrics := cmp.Or(given.PublicURL, originOf(address, given.TLSCert != "")), service.NewMetrics()
+	public, metrics := cmp.Or(serviceSettings.PublicURL, originOf(address, serviceSettings.TLSCert != "")), service.NewMetrics()
 	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
 		slog.Warn(
 			"tokens and pages cross the network unencrypted. Give --tls-cert and --tls-key, or put a proxy before " +
@@ -109,12 +110,12 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 
 	server, err := fleet.Open(ctx, fleet.Options{
 		NATS: bus.Options{
-			URL:         given.NATS,
+			URL:         serviceSettings.NATS,
 			Dir:         dir.Server().NATS(),
-			Credentials: given.NATSCreds,
-			CA:          given.NATSCA,
+			Credentials: serviceSettings.NATSCreds,
+			CA:          serviceSettings.NATSCA,
 		},
-		Replicas:     given.Replicas,
+		Replicas:     serviceSettings.Replicas,
 		PublicURL:    public,
 		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only},
 		MaxFileBytes: int64(settings.MaxFileBytes),
@@ -127,23 +128,23 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	defer closeFleet()
 	defer serveSocket(socket, server.Admin())()
 	stopRunner := func() {}
-	if !given.NoRunner {
+	if !serviceSettings.NoRunner {
 		options := machineOptions(dir, settings, socket.Scratch)
 		options.Home, options.Defaults = dir.Server().Joined(), defaults
 		options.Ports.Add(address)
-		stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), given.NATS != "")
+		stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), serviceSettings.NATS != "")
 		if err != nil {
 			return err
 		}
 	}
 
-	forCalls := config.Defaults()
-	forCalls.Tools, forCalls.MaxOutput = settings.Tools, settings.MaxOutput
+	callDefaults := config.Defaults()
+	callDefaults.Tools, callDefaults.MaxOutput = settings.Tools, settings.MaxOutput
 	web := service.NewServer(
 		service.New(
 			server,
 			metrics,
-			service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: forCalls},
+			service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: callDefaults},
 		),
 	)
 	ended := make(chan error, 1)
@@ -171,37 +172,42 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	return err
 }
 
-// originOf guesses how others reach an address.
+// originOf guesses the origin at which other machines reach a listening address.
 func originOf(address *net.TCPAddr, secure bool) string {
 	host, port, _ := net.SplitHostPort(address.String())
 	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
 		host = strings.ToLower(name)
 	}
-	return map[bool]string{true: "https://", false: "http://"}[secure] + net.JoinHostPort(host, port)
+	scheme := "http://"
+	if secure {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host, port)
 }
 
-// startOwnRunner joins a runner to the server that it is in, through the same protocol as any other.
+// startOwnRunner starts the runner inside the server's process. It joins over an in-memory pipe,
+// with the same protocol as any other runner.
 func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, shared bool) (stop func(), err error) {
-	name, pass := "local", fleet.RunnerCredential{}
+	name, credential := "local", fleet.RunnerCredential{}
 	if shared {
 		name, err = persistentRunnerName(filepath.Join(string(r.home), "name"))
 	}
 	if err == nil {
-		pass, err = server.RegisterOwnRunner(ctx, name)
+		credential, err = server.RegisterOwnRunner(ctx, name)
 	}
 	if err != nil {
 		r.machine.Close()
 		return nil, err
 	}
-	life, cancel := context.WithCancel(context.Background())
+	lifetime, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := r.join(life, func(context.Context) (io.ReadWriteCloser, error) {
-			if err := server.CheckRunner(pass); err != nil {
+		err := r.join(lifetime, func(context.Context) (io.ReadWriteCloser, error) {
+			if err := server.CheckRunner(credential); err != nil {
 				return nil, err
 			}
 			near, far := net.Pipe()
-			server.AttachRunner(pass, far)
+			server.AttachRunner(credential, far)
 			return near, nil
 		})
 		if err != nil {
@@ -211,7 +217,8 @@ func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, s
 	return func() { cancel(); running.Wait() }, nil
 }
 
-// persistentRunnerName returns a name for a server's own runner that no other server's has, and that stays with its files.
+// persistentRunnerName returns a name for a server's own runner that differs from the other
+// servers'. The name is stored at path, so that it stays with the runner's files.
 func persistentRunnerName(path string) (string, error) {
 	name, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(name) == 0 {

@@ -20,11 +20,12 @@ import (
 	"wheelhouse/internal/version"
 )
 
-// withRunner calls the fleet that the settings name, or else the runner if one is running. It starts none.
+// withRunner calls the fleet that the settings name, or else the local runner. It never starts a
+// runner.
 func withRunner(cmd *cobra.Command, call func(api.Service) error) error {
 	dir, settings, err := loadSettings(cmd)
-	if err != nil &&
-		(dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") { // the local runner can be seen with any settings
+	// Invalid settings matter only for a fleet. The local runner can be reached without them.
+	if err != nil && (dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") {
 		return err
 	}
 	if remote, err := remoteClient(cmd, settings); err != nil {
@@ -42,7 +43,8 @@ func readStatus(cmd *cobra.Command) (status *api.Status, err error) {
 	err = withRunner(cmd, func(n api.Service) (err error) {
 		status, err = n.Status(cmd.Context())
 		_, local := n.(*rpc.Client)
-		if local && api.HasCode(err, api.CommandUncertain) && !errors.Is(err, rpc.ErrFrozen) { // it was just leaving
+		// The runner was just exiting.
+		if local && api.HasCode(err, api.CommandUncertain) && !errors.Is(err, rpc.ErrFrozen) {
 			return rpc.ErrNoRunner
 		}
 		return err
@@ -99,7 +101,7 @@ func printStatus(out io.Writer, status *api.Status) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSESSION\tMODE\tPOLICY\tPROFILE\tTABS\tCLIENTS\tLAST USED")
 	for _, s := range status.Sessions {
-		name := fmt.Sprintf("%q", s.ID) // a client chose it, so it may hold anything
+		name := fmt.Sprintf("%q", s.ID) // a client chose the name, so it may contain terminal escapes
 		profile := "-"
 		if s.Profile != nil {
 			profile = *s.Profile
@@ -118,25 +120,18 @@ func printStatus(out io.Writer, status *api.Status) error {
 	}
 	for _, s := range status.Sessions {
 		if s.Request != "" {
-			fmt.Fprintf(
-				table,
-				"\n%q asks for a person: %q. %s.\n",
-				s.ID,
-				s.Request,
-				map[bool]string{true: "Run `wheelhouse panel`", false: "Open the server's panel"}[status.Runner.Offer == nil],
-			)
+			advice := "Run `wheelhouse panel`"
+			if status.Runner.Offer != nil {
+				advice = "Open the server's panel"
+			}
+			fmt.Fprintf(table, "\n%q asks for a person: %q. %s.\n", s.ID, s.Request, advice)
 		}
 	}
 	return table.Flush()
 }
 
 func describeBrowser(b api.BrowserStatus) string {
-	return fmt.Sprintf(
-		"%s %s, sandbox %s",
-		b.Executable,
-		b.Version,
-		map[bool]string{true: "on", false: "off"}[b.Sandboxed],
-	)
+	return fmt.Sprintf("%s %s, sandbox %s", b.Executable, b.Version, onOff(b.Sandboxed))
 }
 
 func completeSessions(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
@@ -170,7 +165,8 @@ func endCommand() *cobra.Command {
 	return withServerFlag(cmd)
 }
 
-// endWithNoRunner starts a runner only to end a pause, which is all of a session that outlasts one.
+// endWithNoRunner ends a session when no runner is running. Only a session's pause survives its
+// runner, so a runner is started only if there is a pause to end.
 func endWithNoRunner(ctx context.Context, end api.End) error {
 	dir, err := home.Find()
 	if err != nil {
@@ -189,7 +185,7 @@ func endWithNoRunner(ctx context.Context, end api.End) error {
 func storedPauses(dir home.Dir) []store.Pause {
 	db := store.New(dir.Database(), time.Now)
 	defer db.Close()
-	pauses, _ := db.Pauses() // a runner could not read them either, and logs why
+	pauses, _ := db.Pauses() // a runner would fail too, and log the error
 	return slices.DeleteFunc(pauses, func(pause store.Pause) bool { return pause.ClientLeft })
 }
 
@@ -202,13 +198,15 @@ func stopCommand() *cobra.Command {
 				return err
 			}
 			wasRunning, err := rpc.Stop(cmd.Context(), dir)
-			if err == nil {
-				fmt.Fprintln(
-					cmd.OutOrStdout(),
-					map[bool]string{true: "The runner has stopped.", false: "No runner is running."}[wasRunning],
-				)
+			if err != nil {
+				return err
 			}
-			return err
+			if wasRunning {
+				fmt.Fprintln(cmd.OutOrStdout(), "The runner has stopped.")
+			} else {
+				fmt.Fprintln(cmd.OutOrStdout(), "No runner is running.")
+			}
+			return nil
 		},
 	}
 }

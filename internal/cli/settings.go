@@ -29,7 +29,7 @@ func withFlags(cmd *cobra.Command, keys ...string) *cobra.Command {
 	cmd.Flags().SortFlags = false
 	cmd.Long += settingsHelp
 	// These fail only for a flag that does not exist.
-	for _, name := range sourceFlags { // install shows them
+	for _, name := range sourceFlags { // only `wheelhouse install` shows them
 		_ = cmd.Flags().MarkHidden(name)
 	}
 	_ = cmd.MarkFlagDirname("workspace")
@@ -62,16 +62,16 @@ func loadSettings(cmd *cobra.Command) (home.Dir, config.Settings, error) {
 	return dir, settings, err
 }
 
-// localSpec returns a session's settings with those of this machine, for a runner on it.
+// localSpec returns a session's spec for a runner on this machine, so it includes paths and
+// variables.
 func localSpec(settings config.Settings, fallback api.SessionSpec) (spec api.SessionSpec, err error) {
 	spec = settings.Call(fallback).Session
 	spec.Backends = settings.BrowserUse
-	spec.Launch, spec.Source = api.Launch{
+	spec.Launch = api.Launch{
 		Executable: executablePath(settings.BrowserExecutable),
 		NoSandbox:  settings.NoSandbox,
-	}, sourceOf(
-		settings,
-	)
+	}
+	spec.Source = sourceOf(settings)
 	spec.Computer = settings.Computer
 	if spec.Computer.Provider == api.Host || spec.Computer.Provider == api.Command {
 		spec.Computer.Variables = append(
@@ -89,7 +89,8 @@ func localSpec(settings config.Settings, fallback api.SessionSpec) (spec api.Ses
 	return spec, err
 }
 
-// executablePath makes a name or a relative path absolute here, since the runner has another folder and PATH.
+// executablePath resolves a program's name or relative path in this process, because the runner has
+// another working directory and PATH.
 func executablePath(given string) string {
 	if given == "" || given == api.Pinned {
 		return given
@@ -98,7 +99,7 @@ func executablePath(given string) string {
 		given = found
 	}
 	path, _ := home.Absolute(given)
-	return cmp.Or(path, given) // launching it says what is wrong
+	return cmp.Or(path, given) // the launch reports a bad path
 }
 
 func workspaceOf(named string) (api.Workspace, error) {
@@ -113,13 +114,15 @@ func workspaceOf(named string) (api.Workspace, error) {
 		}
 		return api.Workspace{Dir: dir, Trusted: true}, nil
 	}
-	if dir, err := os.Getwd(); err == nil && isProject(dir) { // a folder that has gone is none
+	if dir, err := os.Getwd(); err == nil && isProject(dir) { // Getwd fails if the folder was deleted
 		return api.Workspace{Dir: dir}, nil
 	}
 	return api.Workspace{}, nil
 }
 
-// isProject tells one from where clients with no project start their servers, which would expose far too much: the user's home, what is above it, and Windows' own folders.
+// isProject reports whether a working directory is safe to use as a workspace. An MCP client with
+// no project starts its servers in the user's home, a folder above it, or Windows' system folder,
+// and those would expose far too much.
 func isProject(dir string) bool {
 	user, _ := os.UserHomeDir()
 	return dir != filepath.Dir(dir) && !isWithin(user, dir) && !isWithin(dir, os.Getenv("SystemRoot"))

@@ -69,10 +69,12 @@ func setupCommand() *cobra.Command {
 	return cmd
 }
 
-// isVariable reports whether a value is for the client to fill in, as ${workspaceFolder} is.
+// isVariable reports whether a value has a placeholder that the client expands, as in
+// ${workspaceFolder}.
 func isVariable(value string) bool { return strings.Contains(value, "${") }
 
-// withAbsolutePaths makes the paths among flags absolute, since a client starts its servers in another folder.
+// withAbsolutePaths makes the paths in flags absolute, because a client starts its servers in
+// another working directory.
 func withAbsolutePaths(flags []string) []string {
 	for i := 0; i < len(flags); i++ {
 		name, value, joined := strings.Cut(flags[i], "=")
@@ -95,7 +97,7 @@ func withAbsolutePaths(flags []string) []string {
 	return flags
 }
 
-// checkMCPFlags finds now what a client would only report as a server that does not work.
+// checkMCPFlags validates the flags now. A client would only report that the server does not work.
 func checkMCPFlags(flags []string, notes io.Writer) error {
 	mcp := mcpCommand()
 	if slices.ContainsFunc(flags, isVariable) {
@@ -158,7 +160,7 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 
 // serverVariables names the environment variables that `wheelhouse mcp` and its runner read.
 func serverVariables() []string {
-	names := []string{home.Variable, tokenVariable}
+	names := []string{home.Variable, tokenVariable, "WHEELHOUSE_DEBUG"}
 	mcpCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		names = append(names, "WHEELHOUSE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
 	})
@@ -172,7 +174,8 @@ func serverVariables() []string {
 	})
 }
 
-// stableExecutablePath returns this program's whole path, since a client may have another PATH. It prefers a link there, which outlasts an upgrade.
+// stableExecutablePath returns this program's absolute path, because a client may have another
+// PATH. It prefers a link in PATH, which stays valid after an upgrade.
 func stableExecutablePath() (string, error) {
 	self, err := os.Executable()
 	if listed, missing := exec.LookPath("wheelhouse"); err == nil && missing == nil {

@@ -26,7 +26,7 @@ func between(value *int, low, high int) func() error {
 	}
 }
 
-// checkBackends takes a host and port as a URL.
+// checkBackends validates and sorts BrowserUse. It turns a bare HOST:PORT into a URL.
 func (s *Settings) checkBackends() error {
 	for i, given := range s.BrowserUse {
 		if slices.Contains([]string{api.Headless, api.Window, api.Extension}, given) {
@@ -49,7 +49,7 @@ func (s *Settings) checkBackends() error {
 
 const maxBackends = 8
 
-// oneOf also takes no value.
+// oneOf returns a check that the value is empty or one of the choices.
 func oneOf(value *string, choices ...string) func() error {
 	return func() error {
 		if *value != "" && !slices.Contains(choices, *value) {
@@ -64,7 +64,7 @@ func (s *Settings) checkTransferMiB() error {
 	return between(&s.transferMiB, 1, 100)()
 }
 
-// systemPaths are those of a desktop that a workspace must not cover.
+// systemPaths matches the folders of a desktop that a workspace must not be mounted over.
 var systemPaths = regexp.MustCompile(
 	`^/(|home|home/cua|var|wheelhouse|(proc|sys|dev|run|tmp|etc|usr|s?bin|lib(32|64|x32)?)(/.*)?)$`,
 )
@@ -95,7 +95,8 @@ func (s *Settings) checkMaxOutput() error {
 	return nil
 }
 
-// checkOrigin also takes an address with no scheme, which is HTTPS unless it is on this machine.
+// checkOrigin returns a check that normalizes an origin. One with no scheme gets https, or http if
+// it is on loopback.
 func checkOrigin(origin *string) func() error {
 	return func() error {
 		*origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(*origin), "/"))
@@ -103,22 +104,25 @@ func checkOrigin(origin *string) func() error {
 			return nil
 		}
 		if !strings.Contains(*origin, "://") {
-			*origin = map[bool]string{true: "http://", false: "https://"}[IsLoopback((&url.URL{Host: *origin}).Hostname())] + *origin
+			scheme := "https://"
+			if IsLoopback((&url.URL{Host: *origin}).Hostname()) {
+				scheme = "http://"
+			}
+			*origin = scheme + *origin
 		}
 		u, err := url.Parse(*origin)
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || *origin != u.Scheme+"://"+u.Host ||
 			u.Hostname() == "" {
 			return errors.New("must be like https://wheelhouse.example.com, with no path")
 		}
-		*origin = strings.TrimSuffix(
-			*origin,
-			map[string]string{"http": ":80", "https": ":443"}[u.Scheme],
-		) // as a browser names it
+		// A browser leaves the default port out of its Origin header.
+		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+		*origin = strings.TrimSuffix(*origin, defaultPort)
 		return nil
 	}
 }
 
-// IsLoopback reports whether a host is this machine, by its name or address alone.
+// IsLoopback reports whether a host is "localhost" or a loopback address. It makes no DNS query.
 func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	return host == "localhost" || address.IsLoopback()
@@ -132,7 +136,7 @@ func (s *Settings) checkServers() (err error) {
 	return err
 }
 
-// checkListen takes a port alone as one on loopback.
+// checkListen validates the listen address. A bare port means that port on loopback.
 func (s *Settings) checkListen() error {
 	if !strings.Contains(s.Service.Listen, ":") {
 		s.Service.Listen = "127.0.0.1:" + s.Service.Listen

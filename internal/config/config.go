@@ -3,8 +3,8 @@
 //	config.AddFlags(cmd.Flags(), config.SessionKeys...)
 //	settings, err := config.Load(dir.Config(), os.Getenv, cmd.Flags())
 //
-// A flag beats a WHEELHOUSE_* variable, which beats the file. One table
-// describes each setting for all three.
+// A flag overrides a WHEELHOUSE_* variable, which overrides the file. One table describes each
+// setting for all three.
 package config
 
 import (
@@ -38,7 +38,7 @@ type Settings struct {
 	MaxOutput               int
 	AllowSubagents          bool
 	NoSandbox               bool
-	// Servers are the origins of a fleet's.
+	// Servers are the origins of a fleet's servers.
 	Servers []string
 	Service Service
 

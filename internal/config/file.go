@@ -19,7 +19,7 @@ import (
 const fileVersion = 1
 
 func (s *Settings) readFile(path string) error {
-	// A home that cannot be entered has a clearer message of its own.
+	// An inaccessible home is reported elsewhere, with a clearer message.
 	if info, _ := os.Stat(path); info == nil {
 		return nil
 	}

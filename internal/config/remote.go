@@ -13,22 +13,22 @@ import (
 	"wheelhouse/internal/tools/catalog"
 )
 
-// RemoteKeys are those of the settings that a client of a server may choose.
+// RemoteKeys are the keys of the settings that a client of a server may choose.
 var RemoteKeys = strings.Fields(
 	"session profile temporary desktop computer policy allow only tools maxOutput allowSubagents",
 )
 
-// Call returns a call with the settings that mean the same on any machine. Fallback is its session if none is named.
+// Call returns a call with the settings that do not depend on the machine. fallback is the call's
+// session if the settings name none.
 func (s Settings) Call(fallback api.SessionSpec) api.Call {
 	call := api.Call{Session: fallback, MaxOutput: s.MaxOutput, AllowSubagents: s.AllowSubagents}
 	if s.Session != "" {
 		call.Session = api.SessionSpec{ID: s.Session, Named: true, Keep: true}
 	}
 	spec := &call.Session
-	spec.Temporary, spec.Profile, spec.Computer = s.Temporary, s.Profile, api.Computer{
-		Provider: s.Computer.Provider,
-		Desktop:  s.Computer.Desktop,
-	}
+	spec.Temporary = s.Temporary
+	spec.Profile = s.Profile
+	spec.Computer = api.Computer{Provider: s.Computer.Provider, Desktop: s.Computer.Desktop}
 	spec.Network = api.Network{Policy: api.Policy(s.Policy), Allow: s.Allow, Only: s.Only}
 	if slices.Contains(s.Tools, catalog.Managed) {
 		spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Managed)
@@ -36,7 +36,7 @@ func (s Settings) Call(fallback api.SessionSpec) api.Call {
 	return call
 }
 
-// CheckRemote refuses the flags that a server would not follow.
+// CheckRemote refuses the flags that have no meaning together with --server.
 func CheckRemote(flags *pflag.FlagSet) error {
 	for _, s := range (&Settings{}).table() {
 		if flags.Changed(s.flag()) && !slices.Contains(RemoteKeys, s.key) && s.key != "server" && s.key != "ca" {
@@ -51,14 +51,19 @@ func CheckRemote(flags *pflag.FlagSet) error {
 	return nil
 }
 
-// WithQuery returns the settings as a request's query changes them. It may spell them as keys or as flags.
+// WithQuery returns the settings with a URL query applied. A parameter may be spelled as a key
+// (maxOutput) or as a flag (max-output).
 func (s Settings) WithQuery(query url.Values) (Settings, error) {
 	table := s.table()
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		i := slices.IndexFunc(table, func(row setting) bool { return row.key == name || row.flag() == name })
 		if i < 0 || !slices.Contains(RemoteKeys, table[i].key) {
+			code := api.Forbidden
+			if i < 0 {
+				code = api.InvalidArgument
+			}
 			return s, api.Errorf(
-				map[bool]api.Code{true: api.InvalidArgument, false: api.Forbidden}[i < 0],
+				code,
 				"a client cannot set %.40q. The query takes %s",
 				name,
 				strings.Join(RemoteKeys, ", "),

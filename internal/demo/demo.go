@@ -1,5 +1,5 @@
-// Package demo does the main job as a model would, against a site of its own:
-// it opens a page, reads it, fills a form and sees the result, all through MCP.
+// Package demo uses wheelhouse as a model would, on a bundled site. It opens a page, reads it,
+// fills a form and checks the result, all through MCP.
 package demo
 
 import (
@@ -27,7 +27,10 @@ var siteHTML string
 func Site() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		form := r.URL.Query()
-		with := map[bool]string{true: "with", false: "without"}[form.Get("power") != ""]
+		with := "without"
+		if form.Get("power") != "" {
+			with = "with"
+		}
 		render(
 			w,
 			siteHTML,
@@ -51,7 +54,8 @@ func serve(site http.Handler) (address string, stop func(), err error) {
 	return listener.Addr().String(), func() { server.Close() }, nil
 }
 
-// A Server returns the way to a new MCP server, which has those flags beside the user's own.
+// A Server returns a transport to a new MCP server, which gets those flags in addition to the
+// user's.
 type Server func(flags ...string) (mcp.Transport, error)
 
 func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*scriptedAgent, error) {
@@ -59,14 +63,8 @@ func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*s
 	if err != nil {
 		return nil, err
 	}
-	session, err := mcp.NewClient(
-		&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()},
-		nil,
-	).Connect(
-		ctx,
-		transport,
-		nil,
-	)
+	client := mcp.NewClient(&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil)
+	session, err := client.Connect(ctx, transport, nil)
 	return &scriptedAgent{session: session, out: out}, err
 }
 
@@ -77,13 +75,13 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 		return err
 	}
 	defer stop()
-	m, err := server.connect(ctx, out, "--allow="+address)
+	agent, err := server.connect(ctx, out, "--allow="+address)
 	if err != nil {
 		return err
 	}
-	defer m.session.Close()
+	defer agent.session.Close()
 
-	form := m.call(
+	form := agent.call(
 		ctx,
 		"Open the page and read it",
 		fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address),
@@ -92,19 +90,19 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 		if found := regexp.MustCompile(line + `.*\[ref=(\w+)\]`).FindStringSubmatch(form); found != nil {
 			return "await page.ref('" + found[1] + "')"
 		}
-		m.err = cmp.Or(m.err, errors.New("the snapshot has no "+line))
+		agent.err = cmp.Or(agent.err, errors.New("the snapshot has no "+line))
 		return ""
 	}
-	receipt := m.call(ctx, "Fill the form, by the refs just read", strings.Join([]string{
+	receipt := agent.call(ctx, "Fill the form, by the refs just read", strings.Join([]string{
 		ref(`textbox "Boat name"`) + ".fill('Kittiwake')",
 		ref(`combobox "Quay"`) + ".selectOption('South Quay')",
 		ref(`checkbox "Shore power"`) + ".check()",
 		ref(`button "Book"`) + ".click()",
 		"await page.snapshot()",
 	}, "\n"))
-	m.call(ctx, "Look at the result", "await page.screenshot()")
-	if m.err != nil {
-		return m.err
+	agent.call(ctx, "Look at the result", "await page.screenshot()")
+	if agent.err != nil {
+		return agent.err
 	}
 	if !strings.Contains(receipt, Receipt) {
 		return errors.New("the demo's site did not confirm the booking")
@@ -117,24 +115,24 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 	return nil
 }
 
-// A scriptedAgent makes calls until one fails.
+// A scriptedAgent calls the js tool, and prints each call. After one fails, it skips the rest.
 type scriptedAgent struct {
 	session *mcp.ClientSession
 	out     io.Writer
 	err     error
 }
 
-func (m *scriptedAgent) call(ctx context.Context, title, code string) string {
-	if m.err != nil {
+func (a *scriptedAgent) call(ctx context.Context, title, code string) string {
+	if a.err != nil {
 		return ""
 	}
-	fmt.Fprintf(m.out, "# %s\n%s\n\n", title, indented(code, "js> "))
+	fmt.Fprintf(a.out, "# %s\n%s\n\n", title, indented(code, "js> "))
 	began := time.Now()
-	result, err := m.session.CallTool(
+	result, err := a.session.CallTool(
 		ctx,
 		&mcp.CallToolParams{Name: "js", Arguments: map[string]string{"title": title, "code": code}},
 	)
-	m.err = err
+	a.err = err
 	if err != nil {
 		return ""
 	}
@@ -149,10 +147,10 @@ func (m *scriptedAgent) call(ctx context.Context, title, code string) string {
 	}
 	text := strings.Join(parts, "\n")
 	if result.IsError {
-		m.err = errors.New(text)
+		a.err = errors.New(text)
 		return ""
 	}
-	fmt.Fprintf(m.out, "%s\n    (%d ms)\n\n", indented(text, "    "), time.Since(began).Milliseconds())
+	fmt.Fprintf(a.out, "%s\n    (%d ms)\n\n", indented(text, "    "), time.Since(began).Milliseconds())
 	return text
 }
 

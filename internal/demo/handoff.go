@@ -20,7 +20,8 @@ import (
 //go:embed login.html
 var loginHTML string
 
-// LoginSite returns the bundled site that wants a login. Its cookie is one that a browser forgets when it closes.
+// LoginSite returns the bundled site that requires a login. It sets a session cookie, which a
+// browser normally drops when it closes.
 func LoginSite() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
@@ -33,49 +34,51 @@ func LoginSite() http.Handler {
 		}
 		var member string
 		if cookie, err := r.Cookie("member"); err == nil {
-			member, _ = url.QueryUnescape(cookie.Value) // or nobody is signed in
+			// An invalid cookie means that nobody is signed in.
+			member, _ = url.QueryUnescape(cookie.Value)
 		}
 		render(w, loginHTML, member != "", map[string]string{"member": member})
 	})
 }
 
-// A Handoff is the story of a login: an agent meets one, a person signs in, and the login lasts.
+// A Handoff is the login demo: an agent reaches a login page, a person signs in, and the login
+// survives a restart of the browser.
 type Handoff struct {
 	Server Server
-	// Name is that of the session and of its profile, which the caller removes.
+	// Name is the name of the session and of its profile. The caller removes both.
 	Name  string
 	Panel func(context.Context) (panel.Client, error)
 	// Close closes the session.
 	Close func(context.Context) error
-	// StartScript closes when a script should play the person, if none has taken over.
+	// StartScript is closed when a script should act as the person, unless someone has taken over.
 	StartScript <-chan struct{}
-	// ScriptHint says how to bring that about.
+	// ScriptHint tells the user how to start that script.
 	ScriptHint string
 	Out        io.Writer
 }
 
-// Run plays the story.
+// Run runs the demo.
 func (h Handoff) Run(ctx context.Context) error {
 	address, stop, err := serve(LoginSite())
 	if err != nil {
 		return err
 	}
 	defer stop()
-	m, err := h.Server.connect(ctx, h.Out, "--allow="+address, "--session="+h.Name, "--profile="+h.Name)
+	agent, err := h.Server.connect(ctx, h.Out, "--allow="+address, "--session="+h.Name, "--profile="+h.Name)
 	if err != nil {
 		return err
 	}
-	defer m.session.Close()
+	defer agent.session.Close()
 
 	visit := fmt.Sprintf("await page.goto('%s')\nawait page.snapshot()", address)
-	m.call(ctx, "The agent meets a login", visit)
-	m.call(
+	agent.call(ctx, "The agent meets a login", visit)
+	agent.call(
 		ctx,
 		"It has no password, so it asks for a person",
 		"await agent.human.ask('Please sign in to the harbour office')",
 	)
-	if m.err != nil {
-		return m.err
+	if agent.err != nil {
+		return agent.err
 	}
 	client, err := h.Panel(ctx)
 	if err != nil {
@@ -95,22 +98,22 @@ func (h Handoff) Run(ctx context.Context) error {
 	if err := h.awaitPerson(ctx, client); err != nil {
 		return err
 	}
-	after := m.call(
+	after := agent.call(
 		ctx,
 		"The agent gets the note, and carries on",
 		"console.log(await agent.human.wait())\nawait page.snapshot()",
 	)
-	if m.err == nil && !strings.Contains(after, "Signed in as") {
-		m.err = errors.New(
+	if agent.err == nil && !strings.Contains(after, "Signed in as") {
+		agent.err = errors.New(
 			"control came back with nobody signed in. Run the demo again, and sign in before you hand back",
 		)
 	}
-	if m.err == nil {
-		m.err = h.Close(ctx)
+	if agent.err == nil {
+		agent.err = h.Close(ctx)
 	}
-	again := m.call(ctx, "The browser was closed. A new one opens the same profile", visit)
+	again := agent.call(ctx, "The browser was closed. A new one opens the same profile", visit)
 	if !strings.Contains(again, "Signed in as") {
-		return cmp.Or(m.err, errors.New("the login did not last"))
+		return cmp.Or(agent.err, errors.New("the login did not last"))
 	}
 	fmt.Fprintln(
 		h.Out,
@@ -121,15 +124,15 @@ func (h Handoff) Run(ctx context.Context) error {
 
 func (h Handoff) awaitPerson(ctx context.Context, client panel.Client) error {
 	base := "/api/app/agents/" + h.Name + "/computer"
-	for standIn := h.StartScript; ; {
+	for startScript := h.StartScript; ; {
 		var mode api.Mode
 		if err := client.Call(ctx, base, nil, &mode); err != nil || mode.Request == "" {
 			return err
 		}
 		select {
 		case <-time.After(200 * time.Millisecond):
-		case <-standIn:
-			standIn = nil
+		case <-startScript:
+			startScript = nil
 			if mode.ControlID == "" {
 				fmt.Fprint(h.Out, "# A script stands in for you, through the panel's routes\n\n")
 				return signIn(ctx, client, base)
@@ -160,7 +163,7 @@ func signIn(ctx context.Context, client panel.Client, base string) error {
 			return err
 		}
 	}
-	// As a person would, it waits to see that it worked.
+	// Wait for the signed-in page before handing back, as a person would.
 	for range 100 {
 		var record api.Record
 		err := client.Call(ctx, strings.TrimSuffix(base, "/computer"), nil, &record)

@@ -14,8 +14,6 @@ func render(w io.Writer, page string, done bool, values map[string]string) {
 	if done {
 		view = after
 	}
-	_, _ = io.WriteString(
-		w,
-		head+os.Expand(view, func(name string) string { return html.EscapeString(values[name]) }),
-	) // the browser may have gone
+	filled := os.Expand(view, func(name string) string { return html.EscapeString(values[name]) })
+	_, _ = io.WriteString(w, head+filled) // the browser may have disconnected
 }

@@ -5,9 +5,9 @@
 //	view := own.View(workspace, string(dir))
 //	data, err := view.ReadFile("report.csv", files.MaxReadBytes)
 //
-// Every access goes through os.Root, so no path or link leads outside. A page
-// may be steering the model, so a workspace that the user did not name also
-// hides dot files and keeps files that the session did not create read-only.
+// Every access goes through os.Root, so no path or symlink leads outside. A web page may be
+// steering the model, so a workspace that the user did not name with --workspace is restricted: dot
+// files are hidden, and files that the session did not create are read-only.
 package files
 
 import (
@@ -23,15 +23,15 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A View is the files that one cell may use.
+// A View is the set of files that one cell may use.
 type View struct {
 	own       *Folder
 	workspace api.Workspace
 	private   []string
 }
 
-// View returns what a cell with that workspace may use. Folders named in private
-// are closed to it, the session's own aside, even if the workspace holds them.
+// View returns the files that a cell with that workspace may use. The folders in private are denied
+// even if they are inside the workspace, except for the session's own folder.
 func (f *Folder) View(workspace api.Workspace, private ...string) *View {
 	return &View{own: f, workspace: workspace, private: private}
 }
@@ -47,7 +47,7 @@ func (v *View) Dir() string {
 // Own returns the session's own folder.
 func (v *View) Own() *Folder { return v.own }
 
-// A checkedPath is a path that has been checked. Its root must be closed.
+// A checkedPath is a path that a cell may use. The caller must close its root.
 type checkedPath struct {
 	root *os.Root
 	name string // inside root
@@ -72,10 +72,15 @@ func (v *View) checkPath(path string) (*checkedPath, error) {
 
 	p := &checkedPath{real: resolved}
 	top, _ := resolve(v.own.Dir())
-	if name, inside := within(top, resolved); inside {
+	name, inside := within(top, resolved)
+	if inside {
 		p.name = name
 		err = v.own.create()
-	} else if top, err = filepath.EvalSymlinks(v.workspace.Dir); err == nil {
+	} else {
+		top, err = filepath.EvalSymlinks(v.workspace.Dir)
+		if err != nil {
+			return nil, toNodeError(err, top)
+		}
 		p.name, inside = within(top, resolved)
 		if !inside || v.workspace.Dir == "" {
 			return nil, denied(written, "it is outside the workspace, "+v.Dir())
@@ -101,14 +106,15 @@ func (v *View) checkPath(path string) (*checkedPath, error) {
 	return p, nil
 }
 
-// resolve follows the links in a path whose end need not exist.
+// resolve follows the symlinks in a path whose last elements need not exist.
 func resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
 		return resolved, err
 	}
 	if _, statErr := os.Lstat(path); statErr == nil {
-		return "", err // a link to nowhere: writing to it would create a file that was never checked
+		// A dangling symlink. Writing to it would create a file that was never checked.
+		return "", err
 	}
 	parent, err := resolve(filepath.Dir(path))
 	return filepath.Join(parent, filepath.Base(path)), err
@@ -130,7 +136,8 @@ func hasDotName(name string) bool {
 		)
 }
 
-// isPrivate compares files rather than names, since names may ignore case.
+// isPrivate reports whether a path is inside a private folder. It compares files and not names,
+// because the file system may ignore case.
 func (v *View) isPrivate(path string) bool {
 	for _, dir := range v.private {
 		private, err := os.Stat(dir)
@@ -152,7 +159,7 @@ func denied(path, why string) error {
 
 // toNodeError gives an error from the system the code that Node.js would.
 func toNodeError(err error, path string) error {
-	if _, worded := errors.AsType[*api.Error](err); worded || err == nil {
+	if _, converted := errors.AsType[*api.Error](err); converted || err == nil {
 		return err
 	}
 	code := api.Code("EIO")

@@ -18,21 +18,22 @@ import (
 )
 
 const (
-	// maxSavedBytes and keptFiles bound what wheelhouse itself saves for a session. The oldest goes first.
-	maxSavedBytes    = 512 << 20
-	maxSavedFiles    = 1000
-	maxNameBytes = 200
+	// maxSavedBytes and maxSavedFiles bound what wheelhouse itself saves for a session. The oldest
+	// file is deleted first.
+	maxSavedBytes = 512 << 20
+	maxSavedFiles = 1000
+	maxNameBytes  = 200
 )
 
-// A Folder is a session's own: downloads, originals of images and long output.
-// It is made when first used.
+// A Folder is a session's own folder, for downloads, original images and long output. It is created
+// when first used.
 type Folder struct {
 	dir    string
 	writes writeLog
 
-	mu   sync.Mutex
+	mu    sync.Mutex // guards saved and size
 	saved []savedFile
-	size int64
+	size  int64
 }
 
 type savedFile struct {
@@ -48,7 +49,8 @@ func NewFolder(parent, session string) *Folder {
 	return &Folder{dir: filepath.Join(parent, name[:min(len(name), 24)]+"-"+strings.ToLower(rand.Text()[:6]))}
 }
 
-// FolderAt returns one that is there already, or is to be. It bounds only what is kept through it.
+// FolderAt returns the Folder at dir, which need not exist yet. Its limits count only the files
+// that are saved through it.
 func FolderAt(dir string) *Folder { return &Folder{dir: dir} }
 
 // Dir returns the folder's path.
@@ -83,7 +85,8 @@ func (f *Folder) SaveUnique(name string, content io.Reader) (string, error) {
 	}
 }
 
-// Place saves data at a path in the folder, in place of what is there. It counts as kept.
+// Place saves data at a path in the folder, replacing any file there. A new file counts toward the
+// folder's limits.
 func (f *Folder) Place(name string, data []byte) error {
 	view := f.View(api.Workspace{})
 	_, missing := view.Stat(name)
@@ -98,15 +101,18 @@ func (f *Folder) trackAndEvict(file savedFile) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.saved = append(f.saved, file)
-	for f.size += file.size; len(f.saved) > 1 && (f.size > maxSavedBytes || len(f.saved) > maxSavedFiles); f.saved = f.saved[1:] {
+	f.size += file.size
+	for len(f.saved) > 1 && (f.size > maxSavedBytes || len(f.saved) > maxSavedFiles) {
 		_ = os.Remove(f.saved[0].path) // a cell may have removed it
 		f.size -= f.saved[0].size
+		f.saved = f.saved[1:]
 	}
 }
 
-// Close starts the folder's time of retention.
+// Close removes the folder if it is empty. Otherwise it sets the folder's modification time, from
+// which Sweep counts Retention.
 func (f *Folder) Close(now time.Time) {
-	if os.Remove(f.dir) != nil { // it goes at once if it is empty
+	if os.Remove(f.dir) != nil {
 		_ = os.Chtimes(f.dir, now, now)
 	}
 }

@@ -39,7 +39,7 @@ func entryOf(info fs.FileInfo) Entry {
 	return entry
 }
 
-// withPath runs do on a checked path, and words its error.
+// withPath checks a path, runs do on it, and converts the error with toNodeError.
 func (v *View) withPath(path string, do func(*checkedPath) error) error {
 	p, err := v.checkPath(path)
 	if err != nil {
@@ -59,7 +59,8 @@ func (p *checkedPath) open(flag int) (*os.File, error) {
 	return p.root.OpenFile(p.name, flag, 0o666)
 }
 
-// checkWritable refuses a change to a file that the user did not hand over.
+// checkWritable refuses a change to the workspace itself, or, in a restricted workspace, to a file
+// that the session did not create.
 func (v *View) checkWritable(p *checkedPath, name string) error {
 	if name == "." {
 		return denied(p.real, "it is the workspace itself")
@@ -75,7 +76,7 @@ func (v *View) checkWritable(p *checkedPath, name string) error {
 	)
 }
 
-// checkTreeWritable is mayChange for a folder and all that it holds.
+// checkTreeWritable is checkWritable for a folder and everything in it.
 func (v *View) checkTreeWritable(p *checkedPath) error {
 	return fs.WalkDir(p.root.FS(), filepath.ToSlash(p.name), func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -200,7 +201,8 @@ func (v *View) Remove(path string, recursive bool) error {
 	})
 }
 
-// refuseLink keeps a removal or a move, which is meant for a link, from falling on its target.
+// refuseLink refuses to move or remove a symlink. Paths are resolved, so the operation would hit
+// the link's target.
 func (v *View) refuseLink(path string) error {
 	full := path
 	if !filepath.IsAbs(path) {

@@ -8,14 +8,15 @@ import (
 	"time"
 )
 
-// What stays of closed sessions' folders. The oldest goes first, but the newest never goes for its size.
+// The limits on closed sessions' folders. The oldest is deleted first, and the newest is never
+// deleted for its size.
 const (
-	Retention   = 24 * time.Hour
+	Retention        = 24 * time.Hour
 	maxClosedFolders = 200
 	maxClosedBytes   = 4 << 30
 )
 
-// Sweep removes the folders under parent that are beyond those limits, but for those still open.
+// Sweep removes the folders under parent that exceed those limits, except the ones in open.
 func Sweep(parent string, now time.Time, open map[string]bool) {
 	entries, _ := os.ReadDir(parent) // there may be none yet
 	var left []fs.FileInfo
@@ -39,7 +40,8 @@ func Sweep(parent string, now time.Time, open map[string]bool) {
 }
 
 func sizeOf(dir string) (size int64) {
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error { // what cannot be read counts for nothing
+	// Unreadable files count as empty.
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
 		if info != nil {
 			size += info.Size()
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// commonTypes do not depend on which tables of types a machine has.
+// commonTypes are fixed here, so that they do not depend on the machine's MIME tables.
 var commonTypes = map[string]string{
 	".txt": "text/plain",
 	".csv": "text/csv",

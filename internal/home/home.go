@@ -8,7 +8,7 @@
 //	extension/    the browser extension, with the key that pairs it with this home
 //	pdf-cache/    the PDF reader's compiled code
 //	profiles/     saved logins
-//	run/          locks, the socket, and the record of the running runner
+//	run/          locks, the socket, and runner.json, which says how to reach the runner
 //	runner/       a runner that has joined a server: its own run/, and accounts/, with a home for each
 //	server/       a server: its own run/, and nats/, the store of the NATS inside it
 //	sessions/     one folder for each session that saved a file
@@ -30,7 +30,7 @@ const Variable = "WHEELHOUSE_HOME"
 // A Dir is the absolute path of a home.
 type Dir string
 
-// Find returns $WHEELHOUSE_HOME, or the platform's place for user data.
+// Find returns $WHEELHOUSE_HOME, or else a folder in the platform's directory for user data.
 func Find() (Dir, error) {
 	dir := os.Getenv(Variable)
 	if dir == "" {
@@ -135,10 +135,10 @@ func (d Dir) Server() Dir { return Dir(filepath.Join(string(d), "server")) }
 // Joined returns the home of a runner that has joined a server.
 func (d Dir) Joined() Dir { return Dir(filepath.Join(string(d), "runner")) }
 
-// NATS returns the folder in which a server's own NATS stores.
+// NATS returns the data folder of a server's embedded NATS.
 func (d Dir) NATS() string { return filepath.Join(string(d), "nats") }
 
-// Account returns the home of the account with that id. The one with none has this home.
+// Account returns the home of the account with that ID. An empty ID means this home itself.
 func (d Dir) Account(id string) (Dir, error) {
 	if id == "" {
 		return d, nil
@@ -149,7 +149,7 @@ func (d Dir) Account(id string) (Dir, error) {
 	return Dir(filepath.Join(string(d), "accounts", id)), nil
 }
 
-// Accounts lists the ids of those that have a home in this one.
+// Accounts lists the IDs of the accounts that have a home inside this one.
 func (d Dir) Accounts() (ids []string) {
 	entries, _ := os.ReadDir(filepath.Join(string(d), "accounts")) // there may be none yet
 	for _, entry := range entries {

@@ -11,8 +11,8 @@ import (
 
 const scratchPrefix = "wheelhouse-"
 
-// maxTempDir keeps the sockets that go in a scratch folder, Chromium's among
-// them, within the 104 bytes that every system allows for a socket's path.
+// maxTempDir is the longest TMPDIR that is used. It keeps the paths of sockets in the scratch
+// folder, including Chromium's, within the 104 bytes that every system allows.
 const maxTempDir = 34
 
 // NewScratch makes a private temporary folder with a short path, after removing
@@ -24,12 +24,13 @@ func (d Dir) NewScratch() (string, error) {
 		parent = "/tmp"
 	}
 	dir := filepath.Join(parent, scratchPrefix+strings.ToLower(rand.Text()[:8]))
-	// Recorded first, so that there is no moment at which a kill would lose it.
+	// Record the path first, so that a kill cannot leave a folder that nobody knows about.
 	if err := os.WriteFile(d.Run("scratch"), []byte(dir), 0o600); err != nil {
 		return "", d.Unwritable(err)
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		_ = os.Remove(d.Run("scratch")) // the folder is not ours to sweep
+		// The folder may be someone else's, so it must not be removed later.
+		_ = os.Remove(d.Run("scratch"))
 		return "", fmt.Errorf("cannot make a temporary folder: %w. Set TMPDIR to a folder that you can write", err)
 	}
 	return dir, nil

@@ -25,14 +25,19 @@ const (
 	maxArchiveBytes = 1 << 30
 )
 
-// platform is this system's name among the builds. Windows on Arm runs the x64 one.
+// platform returns Chrome for Testing's name for this system. Windows on Arm runs the x64 build.
 func platform() string {
 	return map[string]string{
-		"linux/amd64": "linux64", "linux/arm64": "linux-arm64", "darwin/amd64": "mac-x64", "darwin/arm64": "mac-arm64", "windows/amd64": "win64", "windows/arm64": "win64",
+		"linux/amd64":   "linux64",
+		"linux/arm64":   "linux-arm64",
+		"darwin/amd64":  "mac-x64",
+		"darwin/arm64":  "mac-arm64",
+		"windows/amd64": "win64",
+		"windows/arm64": "win64",
 	}[runtime.GOOS+"/"+runtime.GOARCH]
 }
 
-// Folder is the one folder in this system's archive.
+// Folder returns the name of the top-level folder in this system's archive.
 func Folder() string { return "chrome-headless-shell-" + platform() }
 
 // ArchivePath is where this system's archive is under a mirror.
@@ -50,7 +55,7 @@ func program() string {
 
 var isDigest = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
 
-// checkSource refuses a source that nothing vouches for.
+// checkSource refuses a source that is verified by neither HTTPS nor a digest.
 func checkSource(source api.Source) error {
 	mirror, err := url.Parse(cmp.Or(source.Mirror, defaultMirror))
 	var problem string
@@ -90,7 +95,8 @@ func fetch(ctx context.Context, request Request, path string, progress func(done
 		io.LimitReader(from, maxArchiveBytes+1),
 	)
 	got := fmt.Sprintf("%x", sum.Sum(nil))
-	switch err = errors.Join(err, file.Close()); {
+	err = errors.Join(err, file.Close())
+	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the download was cut short after %d of %d bytes", copied, size)
 	case err != nil:

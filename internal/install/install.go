@@ -5,9 +5,9 @@
 //	job, err := in.Want(requester, request, false)
 //	err = job.Wait(ctx)
 //
-// There is one installation at a time, shared by all who want it, and cancelled when
-// the last of them leaves. It appears whole, after it has started once, or not at all.
-// A failure stays until somebody asks for a retry.
+// Only one installation runs at a time. All its requesters share it, and it is cancelled when the
+// last of them leaves. A build is moved into place only after it has started successfully once.
+// After a failure, Want returns the same error until a caller asks for a retry.
 package install
 
 import (
@@ -31,27 +31,28 @@ const installTimeout = 8 * time.Minute
 type Options struct {
 	// Dir is the folder that holds the installed builds.
 	Dir string
-	// Probe starts a browser, or with no executable the best on this machine, and ends it again.
+	// Probe starts a browser and stops it again. An empty executable means the best one on this
+	// machine.
 	Probe func(ctx context.Context, executable string) (api.BrowserStatus, error)
 	// Found reports whether the machine has a browser of its own.
 	Found func() bool
 	Now   func() time.Time
 }
 
-// A Request says where to get the build, and by which way.
+// A Request says where to get the build, and which HTTP transport to use.
 type Request struct {
 	api.Source
 	Transport http.RoundTripper
 }
 
-// An Installer is safe for concurrent use.
+// An Installer tracks and installs a runner's browser. It is safe for concurrent use.
 type Installer struct {
-	options Options
-	lifetime    context.Context
-	stop    context.CancelFunc
-	tasks   task.Group
+	options  Options
+	lifetime context.Context
+	stop     context.CancelFunc
+	tasks    task.Group
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the fields below
 	state    api.Installation
 	failure  error
 	job      *Job
@@ -100,7 +101,7 @@ func (in *Installer) setStateLocked(status api.InstallState, message string, fai
 	}
 }
 
-// State returns what is known now.
+// State returns the current state, without probing.
 func (in *Installer) State() api.Installation {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -137,7 +138,8 @@ func (in *Installer) setReadyLocked(b api.BrowserStatus) {
 	in.setStateLocked(api.Ready, message, nil)
 }
 
-// Check is State, after finding out whether a browser starts if that is not known. It installs nothing.
+// Check returns the state, after probing whether a browser starts if that is not known yet. It
+// installs nothing.
 func (in *Installer) Check(ctx context.Context) api.Installation {
 	present := in.Path() != "" || in.options.Found()
 	in.mu.Lock()
@@ -175,8 +177,8 @@ func (in *Installer) probe() {
 	in.checking = nil
 }
 
-// Want starts the installation, or joins the one under way, for as long as requester lasts.
-// After a failure it returns that failure, unless retry is set.
+// Want starts the installation, or joins the running one, until the requester context ends. After a
+// failure it returns that failure, unless retry is set.
 func (in *Installer) Want(requester context.Context, request Request, retry bool) (*Job, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -273,7 +275,7 @@ func (in *Installer) install(ctx context.Context, request Request) (b api.Browse
 			return b, nil
 		}
 	}
-	// There is one runner for a home, so what is here was left by one that was killed.
+	// A home has only one runner, so an existing staging folder was left by one that was killed.
 	stage := filepath.Join(in.options.Dir, "staging")
 	if err := errors.Join(os.RemoveAll(stage), os.MkdirAll(stage, 0o700)); err != nil {
 		return b, err
@@ -291,6 +293,7 @@ func (in *Installer) install(ctx context.Context, request Request) (b api.Browse
 		return b, err
 	}
 	final := filepath.Join(in.options.Dir, Version)
-	_ = os.Rename(final, filepath.Join(stage, "broken")) // there is seldom one
+	// Moves a broken earlier build aside, if there is one.
+	_ = os.Rename(final, filepath.Join(stage, "broken"))
 	return b, os.Rename(build, final)
 }

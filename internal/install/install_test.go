@@ -177,7 +177,10 @@ func TestMissingLibrariesAreInstalledOnlyByRoot(t *testing.T) {
 		false,
 	)
 	log, _ := os.ReadFile(filepath.Join(tools, "apt-get.log"))
-	want := map[bool]string{true: "update\nsatisfy --yes --no-install-recommends -- content\n"}[os.Geteuid() == 0]
+	var want string
+	if os.Geteuid() == 0 {
+		want = "update\nsatisfy --yes --no-install-recommends -- content\n"
+	}
 	if string(log) != want || !strings.Contains(err.Error(), "libnss3.so") {
 		t.Errorf("%q, %v", log, err)
 	}

@@ -29,7 +29,7 @@ func unpack(ctx context.Context, archive, dir string, progress func(done, total 
 			!entry.Mode().IsRegular() && !entry.Mode().IsDir() {
 			return fmt.Errorf("the archive holds %.200q, which is a link or leads outside it", entry.Name)
 		}
-		// The reader fails an entry that is longer than it says.
+		// The declared sizes can be trusted: archive/zip fails an entry that exceeds its own.
 		m.total += int64(min(entry.UncompressedSize64, maxUnpackedBytes+1))
 		if m.total > maxUnpackedBytes || len(reader.File) > maxEntries {
 			return errors.New("the archive is too large to be a browser")
@@ -64,7 +64,8 @@ func unpackEntry(entry *zip.File, path string, m *progressWriter) error {
 	}
 	_, err = io.Copy(io.MultiWriter(file, m), from)
 	if err == nil {
-		err = file.Sync() // or a loss of power could leave a build that looks whole
+		// A power failure must not leave a damaged build that looks complete.
+		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
 }

@@ -84,7 +84,7 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 	return args, nil
 }
 
-// operationID returns the id under which a call wants a receipt, or else fallback.
+// operationID returns the operation ID in a call's _meta, or else fallback.
 func operationID(meta map[string]any, fallback string) (string, error) {
 	given := meta["wheelhouse/operation-id"]
 	id, _ := given.(string)
@@ -109,7 +109,7 @@ var contextFields = []string{
 	"workspace_identity", "workspace_key", "remote_session_id", "client_mode", "delivery_kind",
 }
 
-// requestContext returns what a call's _meta says of its origin. A malformed one counts as empty.
+// requestContext returns the request context in a call's _meta, or nil if it is malformed.
 func requestContext(meta map[string]any) api.RequestContext {
 	given, _ := meta[contextKey].(map[string]any)
 	for _, field := range contextFields {

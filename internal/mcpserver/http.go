@@ -66,9 +66,9 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 		}
 	}
 	s := &server{
-		service:     request.Service,
-		template: func() (api.Call, error) { return request.Template, nil },
-		clientCtx:     r.Context(),
+		service:   request.Service,
+		template:  func() (api.Call, error) { return request.Template, nil },
+		clientCtx: r.Context(),
 		onCancel: func(id jsonrpc.ID, cancel context.CancelFunc) func() {
 			return request.Canceller.OnCancel(cancelKey(id), cancel)
 		},

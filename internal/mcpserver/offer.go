@@ -23,25 +23,21 @@ const desktopLine = "\n- There is a Linux desktop too: agent.computer.shell(cmd)
 	"agent.computerUse.getApp(name)).getAXState(). First read " +
 	"await agent.documentation.get('computer-use')"
 
-// An Offer is what a client is told that it has.
+// An Offer determines the tools and the instructions that a client gets.
 type Offer struct {
-	// Sets names the sets of tools that it asked for.
+	// Sets names the tool sets that the client asked for.
 	Sets []string
 	api.Offer
 }
 
-// Instructions returns the server's, which say when to use it.
+// Instructions returns the MCP server's instructions, which tell a model when to use it.
 func (o Offer) Instructions() string {
 	guidance := strings.TrimSpace(instructions)
 	if !slices.Contains(o.Sets, catalog.JS) {
 		guidance = strings.NewReplacer(
-			"by JavaScript through the js tool",
-			"through its tools",
-			"Use js only",
-			"Use them only",
-		).Replace(
-			guidance,
-		)
+			"by JavaScript through the js tool", "through its tools",
+			"Use js only", "Use them only",
+		).Replace(guidance)
 	}
 	if o.Desktop {
 		guidance = strings.Replace(
@@ -54,7 +50,7 @@ func (o Offer) Instructions() string {
 	return guidance
 }
 
-// Tools returns those of the sets that are turned on.
+// Tools returns the tools of the requested sets, except those that an admin has turned off.
 func (o Offer) Tools() []*mcp.Tool {
 	off := map[string]bool{
 		catalog.Managed:  o.Off.Browser,
@@ -73,13 +69,9 @@ func (o Offer) Tools() []*mcp.Tool {
 		}
 		if o.Managed {
 			text = strings.NewReplacer(
-				" evaluate,",
-				"",
-				"no fetch or shell,",
-				"no fetch, shell, evaluate or cookies,",
-			).Replace(
-				text,
-			)
+				" evaluate,", "",
+				"no fetch or shell,", "no fetch, shell, evaluate or cookies,",
+			).Replace(text)
 		}
 		listed = append(
 			listed,
@@ -94,7 +86,7 @@ func (o Offer) Tools() []*mcp.Tool {
 	tools := []*mcp.Tool{}
 	for _, tool := range listed {
 		annotations := &mcp.ToolAnnotations{Title: tool.Title, ReadOnlyHint: tool.ReadOnly, OpenWorldHint: new(true)}
-		if !tool.ReadOnly { // it can buy, send and delete on any site
+		if !tool.ReadOnly { // the tool can buy, send and delete on any site
 			annotations.DestructiveHint = new(true)
 		}
 		tools = append(

@@ -12,19 +12,19 @@ import (
 	"wheelhouse/internal/queue"
 )
 
-// An orderedConn keeps the order of tool calls, which the SDK hands to their
-// handlers in none. Each call joins its session's line as it is read, and
-// leaves it when it is answered, whether or not it ever reached a handler.
+// An orderedConn preserves the order of tool calls, which the SDK handles concurrently. Each call
+// joins its session's queue when it is read. It leaves the queue when it is answered, whether or
+// not it ever reached a handler.
 type orderedConn struct {
 	mcp.Connection
 	queueKey func(meta map[string]any) string
 	queues   queue.Keyed[string]
-	// clientCtx ends when the client can no longer be heard or answered.
-	clientCtx     context.Context
-	disconnect   context.CancelFunc
-	peerLeft atomic.Bool
+	// clientCtx ends when reading from the client or writing to it fails.
+	clientCtx  context.Context
+	disconnect context.CancelFunc
+	peerLeft   atomic.Bool
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards calls, and the fields of each openCall
 	calls map[jsonrpc.ID]*openCall
 }
 
@@ -41,7 +41,7 @@ func newOrderedConn(conn mcp.Connection, queueOf func(map[string]any) string) *o
 	return c
 }
 
-// Connect makes it its own mcp.Transport.
+// Connect implements mcp.Transport, by returning the connection itself.
 func (c *orderedConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 
 func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
@@ -55,12 +55,12 @@ func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 			Meta map[string]any `json:"_meta"`
 		}
 		_ = json.Unmarshal(req.Params, &params) // the SDK refuses what is malformed
-		line := c.queueKey(params.Meta)
+		key := c.queueKey(params.Meta)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.calls[req.ID] == nil { // the SDK refuses an id that is in use
 			c.calls[req.ID] = &openCall{
-				ticket:      c.queues.Join(line),
+				ticket:      c.queues.Join(key),
 				sessionless: params.Meta["io.modelcontextprotocol/protocolVersion"] != nil,
 			}
 		}
@@ -68,7 +68,7 @@ func (c *orderedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	return message, nil
 }
 
-// wait returns when the calls that came before this one in its session have been answered.
+// wait returns when the session's earlier calls have been answered.
 func (c *orderedConn) wait(ctx context.Context, id jsonrpc.ID) error {
 	c.mu.Lock()
 	call := c.calls[id]
@@ -79,7 +79,7 @@ func (c *orderedConn) wait(ctx context.Context, id jsonrpc.ID) error {
 	return call.ticket.Wait(ctx)
 }
 
-// leaveQueue lets the calls behind this one go before it is answered.
+// leaveQueue lets the session's later calls start before this one is answered.
 func (c *orderedConn) leaveQueue(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -88,8 +88,8 @@ func (c *orderedConn) leaveQueue(id jsonrpc.ID) {
 	}
 }
 
-// carry keeps the large content of a call's result until its answer is written.
-func (c *orderedConn) carry(id jsonrpc.ID, result *mcp.CallToolResult) {
+// stashBulk takes the large content out of a call's result. Write puts it back. See bulk.go.
+func (c *orderedConn) stashBulk(id jsonrpc.ID, result *mcp.CallToolResult) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if call := c.calls[id]; call != nil {
@@ -97,7 +97,7 @@ func (c *orderedConn) carry(id jsonrpc.ID, result *mcp.CallToolResult) {
 	}
 }
 
-// DropResponse is how the SDK says that the client has cancelled a call.
+// DropResponse is called by the SDK when the client has cancelled a call.
 func (c *orderedConn) DropResponse(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,7 +1,8 @@
-// Package mcpserver offers the tools over MCP. It parses, calls a api.Service, and presents.
+// Package mcpserver offers the tools over MCP. It parses each tool call, passes it to an
+// api.Service, and converts the result.
 //
 //	transport := mcpserver.Stdio(os.Stdin, os.Stdout)
-//	err := mcpserver.Serve(ctx, transport, n, template, mcpserver.Offer{Sets: []string{"js"}})
+//	err := mcpserver.Serve(ctx, transport, service, template, mcpserver.Offer{Sets: []string{"js"}})
 package mcpserver
 
 import (
@@ -29,15 +30,15 @@ const (
 	progressInterval = 10 * time.Second
 )
 
-// A Template returns a cell with this client's settings, which each call then
-// fills in. Its error, such as a bad config, becomes the result of the call,
-// since nobody sees the standard error of an MCP server.
+// A Template returns a call with this client's settings, which each tool call then fills in. Its
+// error, such as an invalid config, becomes the tool's result, because nobody sees the standard
+// error of an MCP server.
 type Template func() (api.Call, error)
 
 type server struct {
-	service     api.Service
+	service  api.Service
 	template Template
-	// ordered is nil over HTTP, where calls have only the order of their arrival.
+	// ordered is nil over HTTP, where calls run in the order in which they reach the runner.
 	ordered *orderedConn
 	// clientCtx ends when the client can no longer be answered.
 	clientCtx context.Context
@@ -47,12 +48,12 @@ type server struct {
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
-func Serve(ctx context.Context, transport mcp.Transport, n api.Service, template Template, offer Offer) error {
+func Serve(ctx context.Context, transport mcp.Transport, service api.Service, template Template, offer Offer) error {
 	conn, err := transport.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	s := &server{service: n, template: template}
+	s := &server{service: service, template: template}
 	s.ordered = newOrderedConn(conn, s.queueKey)
 	s.clientCtx = s.ordered.clientCtx
 	defer context.AfterFunc(ctx, s.ordered.disconnect)()
@@ -101,7 +102,8 @@ func nameUnknownTools(names []string) mcp.Middleware {
 	}
 }
 
-// onlyTools refuses the lists that the SDK would answer as empty, for the versions of the protocol that forbid that.
+// onlyTools refuses prompts/* and resources/*. The SDK would answer them with empty lists, which
+// protocol versions from 2026-07-28 forbid.
 func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		client := req.GetSession().(*mcp.ServerSession).InitializeParams()
@@ -148,7 +150,9 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if s.ordered != nil || call.OperationID == "" { // a request that was cut off is repeated, and then finds the outcome
+	// An HTTP client repeats a request that was cut off, so a call with an operation ID runs on and
+	// stores its outcome.
+	if s.ordered != nil || call.OperationID == "" {
 		defer context.AfterFunc(s.clientCtx, cancel)()
 	}
 	if s.onCancel != nil {
@@ -171,19 +175,20 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if err != nil {
 		result = call.Failure(err)
 	}
-	presented := ToMCPResult(result)
+	mcpResult := ToMCPResult(result)
 	if s.ordered != nil {
-		s.ordered.carry(req.ID, presented)
+		s.ordered.stashBulk(req.ID, mcpResult)
 	}
-	return presented, nil
+	return mcpResult, nil
 }
 
-// reportProgress tells of an installation as it goes, and otherwise only that the call is alive.
+// reportProgress sends progress notifications until ctx ends. They show a browser installation, if
+// there is one, and otherwise only that the call is still running.
 func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession, token any) {
 	const running = "still running"
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for began, sent, said := time.Now(), time.Now(), running; ; {
+	for began, lastSent, lastMessage := time.Now(), time.Now(), running; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -193,8 +198,8 @@ func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession,
 		if status, err := s.service.Status(ctx); err == nil && status.Runner.Installation.Status == api.Installing {
 			message = status.Runner.Installation.String()
 		}
-		if ctx.Err() == nil && (message != said || time.Since(sent) >= progressInterval) {
-			said, sent = message, time.Now()
+		if ctx.Err() == nil && (message != lastMessage || time.Since(lastSent) >= progressInterval) {
+			lastMessage, lastSent = message, time.Now()
 			// A connection that has broken ends the call too.
 			_ = session.NotifyProgress(
 				ctx,
@@ -208,7 +213,8 @@ func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession,
 	}
 }
 
-// rawBlock is a content block that a cell wrote. It embeds one of the SDK's, which alone can be Content.
+// rawBlock is a content block that a cell wrote as JSON. It embeds an SDK type, because mcp.Content
+// has unexported methods.
 type rawBlock struct {
 	*mcp.TextContent
 	raw json.RawMessage
@@ -216,11 +222,11 @@ type rawBlock struct {
 
 func (b rawBlock) MarshalJSON() ([]byte, error) { return b.raw, nil }
 
-// ToMCPResult returns a result as MCP has it.
+// ToMCPResult converts a result to the MCP SDK's type.
 func ToMCPResult(result *api.Result) *mcp.CallToolResult {
-	presented := &mcp.CallToolResult{IsError: result.IsError, Meta: result.Meta}
+	converted := &mcp.CallToolResult{IsError: result.IsError, Meta: result.Meta}
 	if result.Structured != nil {
-		presented.StructuredContent = result.Structured
+		converted.StructuredContent = result.Structured
 	}
 	for _, block := range result.Content {
 		var content mcp.Content = &mcp.TextContent{Text: block.Text}
@@ -229,7 +235,7 @@ func ToMCPResult(result *api.Result) *mcp.CallToolResult {
 		} else if block.Raw != nil {
 			content = rawBlock{&mcp.TextContent{}, block.Raw}
 		}
-		presented.Content = append(presented.Content, content)
+		converted.Content = append(converted.Content, content)
 	}
-	return presented
+	return converted
 }

@@ -102,7 +102,7 @@ func (c *localCanceller) Cancel(key string) error {
 }
 
 type httpServer struct {
-	service      echoService
+	service   echoService
 	canceller localCanceller
 }
 

@@ -12,7 +12,8 @@ import (
 // A Client calls a panel's routes with its token.
 type Client struct{ URL, Token string }
 
-// Call sends body, or with nil makes a GET, and decodes the reply into result unless that is nil.
+// Call posts body as JSON, or sends a GET if body is nil. It decodes the reply into result, unless
+// that is nil.
 func (c Client) Call(ctx context.Context, path string, body, result any) error {
 	method, encoded := http.MethodGet, []byte(nil)
 	if body != nil {
@@ -24,14 +25,15 @@ func (c Client) Call(ctx context.Context, path string, body, result any) error {
 		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.Token)
-	response, err := http.DefaultClient.Do(req) // which uses no proxy for loopback
+	response, err := http.DefaultClient.Do(req) // DefaultClient uses no proxy for loopback
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		failure := &api.Error{Message: response.Status}
-		_ = json.NewDecoder(response.Body).Decode(failure) // or the status is all that there is
+		// If this fails, the HTTP status is the message.
+		_ = json.NewDecoder(response.Body).Decode(failure)
 		return failure
 	}
 	if result == nil {
@@ -40,7 +42,7 @@ func (c Client) Call(ctx context.Context, path string, body, result any) error {
 	return json.NewDecoder(response.Body).Decode(result)
 }
 
-// Link returns an address that signs one browser in, and leads to a session if one is named.
+// Link returns a single-use login URL. If session is not empty, the URL opens that session.
 func (c Client) Link(ctx context.Context, session string) (string, error) {
 	var link struct{ URL string }
 	err := c.Call(ctx, "/api/app/links", map[string]string{"session": session}, &link)

@@ -8,28 +8,34 @@ import (
 )
 
 const (
-	loginCookie = "wheelhouse_login"
-	loginLifetime   = 14 * 24 * time.Hour
+	loginCookie   = "wheelhouse_login"
+	loginLifetime = 14 * 24 * time.Hour
 )
 
-// Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds that token, so any server knows them.
+// Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds that
+// token, so every server can authenticate it.
 type Hosted struct {
 	PublicURL string
-	// Loopback is set if the server listens nowhere else.
+	// Loopback is set if the server listens only on a loopback address.
 	Loopback bool
 	// CheckLogin refuses a token that is not a person's.
 	CheckLogin func(token string) error
 }
 
-// Handler returns the page, its login, and those routes of api that are under /api/ or among paths.
+// Handler serves the page and its login. It passes /api/ and the given paths to api.
 func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 	s := site{
-		publicURL:     h.PublicURL,
+		publicURL:  h.PublicURL,
 		anyHost:    !h.Loopback,
 		hostAdvice: "Behind a proxy, start it with --public-url",
 		cookieName: loginCookie,
 	}
-	s.tokenFor = func(cookies []*http.Cookie) string { return append(cookies, &http.Cookie{})[0].Value }
+	s.tokenFor = func(cookies []*http.Cookie) string {
+		if len(cookies) == 0 {
+			return ""
+		}
+		return cookies[0].Value
+	}
 	mux := http.NewServeMux()
 	for _, path := range paths {
 		mux.Handle(path, s.requireSameOrigin(api))

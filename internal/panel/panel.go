@@ -4,8 +4,9 @@
 //	defer p.Close()
 //	url, token, err := p.Access()
 //
-// The page is in ./ui. A Panel is the local one, on loopback: programs use its routes with a bearer token; a browser
-// opens a link that works once, and gets a cookie. Both end with the runner.
+// The page's source is in ./ui. A Panel is the local panel, on loopback. A program calls its routes
+// with a bearer token. A browser opens a single-use link, and gets a cookie. The token and the
+// cookie are valid until the runner exits.
 package panel
 
 import (
@@ -31,24 +32,24 @@ const maxConnections = 256
 
 // Options configure a Panel.
 type Options struct {
-	// Connect returns the runner.
+	// Connect returns a connection to the runner.
 	Connect func() api.Service
-	// Port is zero for any that is free.
+	// Port is the TCP port. Zero means any free one.
 	Port int
 	// PublicURL is the origin at which a tunnel offers the panel, if one does.
 	PublicURL string
-	// Listening is told of the address before anything is served there.
+	// Listening is called with the panel's address before anything is served there.
 	Listening func(net.Addr)
 	Now       func() time.Time
 }
 
-// A Panel is safe for concurrent use.
+// A Panel is the local runner's panel. It is safe for concurrent use.
 type Panel struct {
 	options Options
-	// lastUsed is when a caller was last let in, in Unix nanoseconds.
+	// lastUsed is the time of the last authenticated request, in Unix nanoseconds.
 	lastUsed atomic.Int64
 
-	mu     sync.Mutex
+	mu     sync.Mutex // guards the fields below; auth and url never change once set
 	auth   *localAuth
 	url    string
 	stop   func()
@@ -58,7 +59,7 @@ type Panel struct {
 // New returns a panel that is not listening yet.
 func New(options Options) *Panel { return &Panel{options: options} }
 
-// Access starts the panel if it must, and returns its address on loopback and its bearer token.
+// Access starts the panel if needed, and returns its loopback URL and its bearer token.
 func (p *Panel) Access() (address, token string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -87,45 +88,45 @@ func (p *Panel) startLocked() error {
 	p.url = "http://" + listener.Addr().String()
 	p.auth = newLocalAuth(p.url, p.options.PublicURL, p.options.Now)
 
-	n := p.options.Connect()
-	life, end := context.WithCancel(context.Background())
+	service := p.options.Connect()
+	lifetime, cancel := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler: p.routes(n), BaseContext: func(net.Listener) context.Context { return life },
+		Handler: p.routes(service), BaseContext: func(net.Listener) context.Context { return lifetime },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }() // ends at Close
 	p.stop = func() {
-		end()
+		cancel()
 		server.Close()
-		n.Close()
+		service.Close()
 	}
 	return nil
 }
 
-func (p *Panel) routes(n api.Service) http.Handler {
-	inside := http.NewServeMux()
-	inside.Handle("/", httpapi.Routes(n))
-	inside.HandleFunc("POST /api/app/links", p.auth.serveLink)
+func (p *Panel) routes(service api.Service) http.Handler {
+	authenticated := http.NewServeMux()
+	authenticated.Handle("/", httpapi.Routes(service))
+	authenticated.HandleFunc("POST /api/app/links", p.auth.serveLink)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", p.auth.serveLogin)
 	s := site{
-		publicURL:     p.auth.publicURL,
+		publicURL:  p.auth.publicURL,
 		hostAdvice: "For a tunnel, set panelUrl in config.json",
 		cookieName: p.auth.cookieName(),
 		tokenFor:   p.auth.tokenFor,
 	}
 	return s.handler(mux, p.auth.requireToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.lastUsed.Store(time.Now().UnixNano())
-		inside.ServeHTTP(w, r)
+		authenticated.ServeHTTP(w, r)
 	})))
 }
 
 // LastUsed returns when somebody last used the panel.
 func (p *Panel) LastUsed() time.Time { return time.Unix(0, p.lastUsed.Load()) }
 
-// URL returns the address of a session in the panel, with no credential in it.
+// URL returns the URL of a session in the panel. It contains no credential.
 func (p *Panel) URL(session string) (string, error) {
 	if _, _, err := p.Access(); err != nil {
 		return "", err
@@ -133,7 +134,7 @@ func (p *Panel) URL(session string) (string, error) {
 	return p.auth.origin() + SessionPath(session), nil
 }
 
-// SessionPath returns what follows the panel's origin in the address of a session.
+// SessionPath returns the path and fragment of a session's URL in the panel.
 func SessionPath(session string) string {
 	if session == "" {
 		return "/"
@@ -141,7 +142,7 @@ func SessionPath(session string) string {
 	return "/#/s/" + strings.ReplaceAll(url.QueryEscape(session), "+", "%20")
 }
 
-// Summon opens a session in the browser at a display, if there is one.
+// Summon opens a session's page in the person's browser, if there is a display.
 func (p *Panel) Summon(session string, display []string) {
 	if _, _, err := p.Access(); err != nil || len(display) == 0 {
 		return

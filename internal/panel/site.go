@@ -20,18 +20,20 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 //go:embed static
 var static embed.FS
 
-// A site is the page, and the checks that a browser needs around any routes.
+// A site serves the page, and adds the Host and Origin checks that browser requests need.
 type site struct {
-	// publicURL is the origin by which people reach it, if that is not loopback, and hostAdvice says how to set that.
+	// publicURL is the origin by which people reach the site, if that is not loopback. hostAdvice
+	// tells the user how to set it.
 	publicURL, hostAdvice string
-	// anyHost is set if it does not listen on loopback alone, so that it cannot know its names.
+	// anyHost is set if the site listens beyond loopback, and so cannot know all its host names.
 	anyHost    bool
 	cookieName string
 	// tokenFor returns the bearer token that a browser's cookies stand for, or "".
 	tokenFor func([]*http.Cookie) string
 }
 
-// newCookie returns that of a login. A browser sends a cookie to every port of its host, but only the panel's page knows the key in its path.
+// newCookie returns a login cookie. A browser sends a cookie to every port of its host, so the
+// cookie's path contains a key that only the panel's page knows.
 func newCookie(name, value, key, origin string) *http.Cookie {
 	return &http.Cookie{
 		Name:     name,
@@ -46,10 +48,14 @@ func newCookie(name, value, key, origin string) *http.Cookie {
 // Bearer returns a request's token, or "".
 func Bearer(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return map[bool]string{true: strings.TrimSpace(token)}[strings.EqualFold(scheme, "Bearer")]
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
 }
 
-// handler adds the page and the routes under /api/ to mux. They see a browser's login as a bearer token.
+// handler adds the page, and routes under /api/, to mux. The routes see a browser's login cookie as
+// a bearer token.
 func (s site) handler(mux *http.ServeMux, routes http.Handler) http.Handler {
 	routes = s.requireSameOrigin(routes)
 	mux.Handle("/api/", routes)
@@ -59,18 +65,25 @@ func (s site) handler(mux *http.ServeMux, routes http.Handler) http.Handler {
 	files, _ := fs.Sub(static, "static") // the folder is embedded
 	mux.Handle("/", http.FileServerFS(files))
 	mux.HandleFunc("GET /card.js", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin") // it is for other sites, and holds no data
+		// Other sites embed this script, and it holds no data.
+		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin")
 		http.ServeFileFS(w, r, files, "card.gen.js")
 	})
 	return s.checkHost(mux)
 }
 
-// checkHost refuses a name that is not ours, as one that an attacker's DNS points here, and sets the headers of every response.
+// checkHost refuses an unknown Host header, which prevents DNS rebinding. It also sets the security
+// headers of every response.
 func (s site) checkHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
-			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin",
-			"Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin", "Cache-Control": "no-store",
+			"Content-Security-Policy":      contentPolicy,
+			"X-Content-Type-Options":       "nosniff",
+			"X-Frame-Options":              "DENY",
+			"Referrer-Policy":              "same-origin",
+			"Cross-Origin-Resource-Policy": "same-origin",
+			"Cross-Origin-Opener-Policy":   "same-origin",
+			"Cache-Control":                "no-store",
 		} {
 			w.Header().Set(name, value)
 		}
@@ -86,18 +99,18 @@ func (s site) checkHost(next http.Handler) http.Handler {
 	})
 }
 
-// requireSameOrigin refuses what any other page asks.
+// requireSameOrigin refuses cross-origin requests, and turns a login cookie into a bearer token.
 func (s site) requireSameOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, login := r.Header.Get("Origin"), ""
 		if Bearer(r) == "" {
 			login = s.tokenFor(r.CookiesNamed(s.cookieName))
 		}
-		// Every port of a machine is the same site, so the cookie's SameSite does not keep their pages out.
-		foreign := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.publicURL}, origin) ||
+		// All ports of a host count as one site, so SameSite does not stop pages on other ports.
+		crossOrigin := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.publicURL}, origin) ||
 			!slices.Contains([]string{"", "same-origin", "none"}, r.Header.Get("Sec-Fetch-Site"))
-		acts := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
-		if foreign || login != "" && acts && origin == "" {
+		changesState := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
+		if crossOrigin || login != "" && changesState && origin == "" {
 			httpapi.Fail(w, api.Errorf(api.Forbidden, "the panel takes requests only from its own page"))
 			return
 		}

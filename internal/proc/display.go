@@ -22,7 +22,8 @@ var displayVariables = []string{
 // DisplayVariables returns the names of the variables that Display reads.
 func DisplayVariables() []string { return slices.Clone(displayVariables) }
 
-// Display returns the variables that lead to this process's screen, as NAME=value, or nil if it has none.
+// Display returns the environment variables that select this process's display, as NAME=value, or
+// nil if it has none.
 func Display() (variables []string) {
 	hasOwn := runtime.GOOS != "linux" && os.Getenv("SSH_CONNECTION") == ""
 	if !hasOwn && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY")+os.Getenv("BROWSER") == "" {
@@ -34,7 +35,8 @@ func Display() (variables []string) {
 	return variables
 }
 
-// AtDisplay returns this process's variables, with those of a display from Display in place of its own.
+// AtDisplay returns this process's environment, with its display variables replaced by those from
+// Display.
 func AtDisplay(display []string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -54,12 +56,13 @@ func HasScreen(display []string) bool {
 		(runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") || !slices.Contains(display, "WAYLAND_DISPLAY="))
 }
 
-// OpenInBrowser shows an address in the person's own browser, at a display from Display. It does not wait for it.
+// OpenInBrowser opens a URL in the person's own browser, on a display from Display. It does not
+// wait for the browser.
 func OpenInBrowser(address string, display []string) error {
 	var chosen string
 	for _, variable := range display {
 		if value, isBrowser := strings.CutPrefix(variable, "BROWSER="); isBrowser {
-			chosen, _ = exec.LookPath(value) // or the system's is used
+			chosen, _ = exec.LookPath(value) // if it is not found, the system's default is used
 		}
 	}
 	cmd := exec.Command(cmp.Or(chosen, map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), address)
@@ -71,6 +74,7 @@ func OpenInBrowser(address string, display []string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }() // reaps it; it may be the browser itself, and outlive us
+	// Reap the child. It may be the browser itself, and outlive this process.
+	go func() { _ = cmd.Wait() }()
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Lock takes the lock of a file, waiting for it until ctx ends. It is held until the
+// Lock takes an exclusive lock on a file, waiting until ctx ends. The lock is held until the
 // returned file is closed, by this process and by every child that inherited it.
 func Lock(ctx context.Context, path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)

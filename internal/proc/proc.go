@@ -15,7 +15,7 @@ func Self(args ...string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(path, args...)
-	// After an upgrade the path names another version, or nothing. The link still names this one.
+	// After an upgrade, the path is another version or is gone. /proc/self/exe is still this one.
 	if runtime.GOOS == "linux" && !sameFile(path, "/proc/self/exe") {
 		cmd.Path = "/proc/self/exe"
 	}
@@ -31,7 +31,7 @@ func sameFile(a, b string) bool {
 // An Excerpt is a Writer that keeps the first and the last few kilobytes of a
 // child's output, to quote if the child fails.
 type Excerpt struct {
-	mu         sync.Mutex
+	mu         sync.Mutex // guards head and tail
 	head, tail []byte
 }
 

@@ -19,8 +19,7 @@ func KillGroup(process *os.Process) {
 	_ = syscall.Kill(-process.Pid, syscall.SIGKILL) // they may all have gone
 }
 
-// Inherit hands files to cmd, and returns the numbers by which the child knows
-// them. Call it after Detach.
+// Inherit passes files to cmd, and returns their descriptors in the child. Call it after Detach.
 func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
 	numbers := make([]uintptr, len(files))
 	for i, file := range files {

@@ -19,8 +19,7 @@ func KillGroup(process *os.Process) {
 	_ = process.Kill() // it may have gone
 }
 
-// Inherit hands files to cmd, and returns the numbers by which the child knows
-// them. Call it after Detach.
+// Inherit passes files to cmd, and returns their handles in the child. Call it after Detach.
 func Inherit(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
 	handles := make([]uintptr, len(files))
 	for i, file := range files {

@@ -9,12 +9,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"wheelhouse/internal/atomicfile"
 )
 
-// Chromium writes its cookies up to 30 s late, and drops session cookies when it ends. The journal does neither.
+// The cookie journal exists because Chromium writes its cookies up to 30 s late, and drops session
+// cookies when it exits.
 const (
-	journalFile = "cookies.json"
-	previousJournalFile   = "cookies.old.json"
+	journalFile         = "cookies.json"
+	previousJournalFile = "cookies.old.json"
 )
 
 type journal struct {
@@ -69,38 +72,18 @@ func (l *Lease) Save(cookies json.RawMessage) error {
 	if bytes.Equal(cookies, l.saved) {
 		return nil
 	}
-	keepAs := previousJournalFile
-	if l.saved == nil { // what is there is not worth keeping
-		keepAs = ""
+	path := filepath.Join(l.dir, journalFile)
+	keepPrevious := func() error {
+		if l.saved != nil { // otherwise the current file is missing or damaged
+			// A failure is ignored, because saving the new version matters more.
+			_ = os.Rename(path, filepath.Join(l.dir, previousJournalFile))
+		}
+		return nil
 	}
-	err := l.replace(
-		journalFile,
-		keepAs,
-		fmt.Appendf(nil, `{"format":%d,"sha256":%q,"cookies":%s}`, format, digest(cookies), cookies),
-	)
+	data := fmt.Appendf(nil, `{"format":%d,"sha256":%q,"cookies":%s}`, format, digest(cookies), cookies)
+	err := atomicfile.Write(path, data, atomicfile.Options{BeforeRename: keepPrevious})
 	if err == nil {
 		l.saved = cookies
 	}
 	return err
-}
-
-// replace writes a file whole or not at all. With keepAs, the old one stays under that name.
-func (l *Lease) replace(name, keepAs string, data []byte) error {
-	path := filepath.Join(l.dir, name)
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err == nil {
-		err = draft.Sync()
-	}
-	if err = errors.Join(err, draft.Close()); err != nil {
-		_ = os.Remove(draft.Name()) // the next try replaces it anyway
-		return err
-	}
-	if keepAs != "" {
-		_ = os.Rename(path, filepath.Join(l.dir, keepAs)) // the new version matters more
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -2,7 +2,7 @@
 //
 //	lease, err := profile.Store(dir).Acquire(ctx, "billing")
 //	defer lease.Release()
-//	cookies, known, warning := lease.Cookies()
+//	cookies, warning := lease.Cookies()
 //	// Run the browser in lease.Dir(), and as its cookies change:
 //	err = lease.Save(cookies)
 //
@@ -34,13 +34,14 @@ import (
 	"unicode/utf8"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/atomicfile"
 	"wheelhouse/internal/proc"
 )
 
 const (
-	format    = 1
+	format       = 1
 	metadataFile = "profile.json"
-	// lockTimeout lets the browser of a runner that was killed finish going.
+	// lockTimeout gives the browser of a killed runner time to exit and release the lock.
 	lockTimeout = 6 * time.Second
 )
 
@@ -57,7 +58,7 @@ type About struct {
 	LastUsed   time.Time `json:"lastUsed"`
 }
 
-// CheckName refuses a name that could not be shown.
+// CheckName refuses a name that is empty, too long, or not printable.
 func CheckName(name string) error {
 	if name == "" || len(name) > api.MaxSessionIDBytes || !utf8.ValidString(name) ||
 		strings.ContainsFunc(name, unicode.IsControl) {
@@ -72,7 +73,8 @@ func CheckName(name string) error {
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9_-]+`)
 
-// path is safe whatever the name, and differs for names that differ only in case.
+// path returns a profile's folder. It is safe for any name, and names that differ only in case get
+// different folders.
 func (s Store) path(name string) string {
 	hint := unsafeInName.ReplaceAllString(strings.ToLower(name), "_")
 	sum := sha256.Sum256([]byte(name))
@@ -83,15 +85,16 @@ func errCannotOpen(name string, err error) error {
 	return api.Errorf(api.StorageInvalid, "profile %q cannot be opened: %v", name, err)
 }
 
-// lock is beside the profile and not in it, so that it can be held while the profile is removed.
-func (s Store) lock(ctx context.Context, name string, patience time.Duration) (*os.File, error) {
+// lock takes a profile's file lock. The file is beside the profile's folder, and not in it, so that
+// the lock can be held while the profile is removed.
+func (s Store) lock(ctx context.Context, name string, timeout time.Duration) (*os.File, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	if err := makePrivate(string(s)); err != nil {
 		return nil, errCannotOpen(name, err)
 	}
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	lock, err := proc.Lock(bounded, s.path(name)+".lock")
 	switch {
@@ -109,7 +112,8 @@ func (s Store) lock(ctx context.Context, name string, patience time.Duration) (*
 	return nil, errCannotOpen(name, err)
 }
 
-// makePrivate makes a folder that only the user can enter. A link could lead anywhere, so it is refused.
+// makePrivate makes a folder that only the user can enter. It refuses a symlink, which could lead
+// anywhere.
 func makePrivate(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -123,14 +127,14 @@ func makePrivate(dir string) error {
 	return os.Chmod(dir, 0o700)
 }
 
-// A Lease is the sole use of a profile. It is not safe for concurrent use.
+// A Lease is exclusive use of a profile. It is not safe for concurrent use.
 type Lease struct {
 	About
-	// Lock should be inherited by the browser.
+	// Lock is the profile's file lock. The browser's process should inherit it.
 	Lock *os.File
 
 	dir string
-	// saved is the journal's content, if the file is known to be sound.
+	// saved is the journal's content, if the file is known to be valid.
 	saved []byte
 }
 
@@ -142,7 +146,7 @@ func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
 	}
 	l := &Lease{Lock: lock, dir: s.path(name)}
 	if err = makePrivate(l.dir); err == nil {
-		l.About, _ = readMetadata(l.dir) // all that it holds can be made again
+		l.About, _ = readMetadata(l.dir) // missing or damaged metadata is written again
 		if l.Format > format {
 			err = fmt.Errorf(
 				"a later wheelhouse wrote it, in format %d, and this one reads format %d. Use that version",
@@ -160,7 +164,8 @@ func (s Store) Acquire(ctx context.Context, name string) (*Lease, error) {
 	}
 	if l.Name != name {
 		l.About = About{Format: format, Name: name, Created: time.Now().UTC()}
-		_ = l.Record("", "") // tried again, and reported, once a browser has started
+		// A failure is reported by the next Record, once a browser has started.
+		_ = l.Record("", "")
 	}
 	return l, nil
 }
@@ -183,13 +188,13 @@ func (l *Lease) Record(executable, version string) error {
 	if err != nil {
 		return err
 	}
-	return l.replace(metadataFile, "", raw)
+	return atomicfile.Write(filepath.Join(l.dir, metadataFile), raw, atomicfile.Options{})
 }
 
-// Release lets another have the profile.
+// Release releases the profile's lock.
 func (l *Lease) Release() { l.Lock.Close() }
 
-// A Listed is a profile as it is now.
+// A Listed is a profile's metadata, with its current size and whether it is in use.
 type Listed struct {
 	About
 	Bytes int64 `json:"bytes"`
@@ -244,7 +249,7 @@ func (s Store) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	defer lock.Close()
-	// Renamed first, so that half a profile is never opened.
+	// Rename first, so that a half-deleted profile is never opened.
 	removed := dir + ".removed"
 	return errors.Join(os.RemoveAll(removed), os.Rename(dir, removed), os.RemoveAll(removed))
 }

@@ -1,7 +1,7 @@
 // Package queue lets goroutines take turns in an order that was fixed before
 // they started, which a mutex cannot do.
 //
-//	ticket := lines.Join(key) // in arrival order
+//	ticket := queues.Join(key) // in arrival order
 //	go func() {
 //		defer ticket.Leave()
 //		if ticket.Wait(ctx) == nil {
@@ -16,50 +16,50 @@ import (
 	"sync"
 )
 
-// Keyed holds one first-in, first-out line for each key. The zero value is ready.
+// Keyed holds one first-in, first-out queue for each key. The zero value is ready.
 type Keyed[K comparable] struct {
-	mu    sync.Mutex
+	mu     sync.Mutex // guards queues
 	queues map[K][]*Ticket
 }
 
-// A Ticket is a place in a line.
+// A Ticket is a place in a queue.
 type Ticket struct {
 	first chan struct{}
 	leave func()
 }
 
-// Join takes the last place in the line for key.
-func (l *Keyed[K]) Join(key K) *Ticket {
+// Join takes the last place in the queue for key.
+func (k *Keyed[K]) Join(key K) *Ticket {
 	ticket := &Ticket{first: make(chan struct{})}
-	ticket.leave = func() { l.remove(key, ticket) }
+	ticket.leave = func() { k.remove(key, ticket) }
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.queues == nil {
-		l.queues = map[K][]*Ticket{}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.queues == nil {
+		k.queues = map[K][]*Ticket{}
 	}
-	if len(l.queues[key]) == 0 {
+	if len(k.queues[key]) == 0 {
 		close(ticket.first)
 	}
-	l.queues[key] = append(l.queues[key], ticket)
+	k.queues[key] = append(k.queues[key], ticket)
 	return ticket
 }
 
-func (l *Keyed[K]) remove(key K, ticket *Ticket) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	place := slices.Index(l.queues[key], ticket)
+func (k *Keyed[K]) remove(key K, ticket *Ticket) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	place := slices.Index(k.queues[key], ticket)
 	if place < 0 {
 		return
 	}
-	line := slices.Delete(l.queues[key], place, place+1)
-	if len(line) == 0 {
-		delete(l.queues, key)
+	rest := slices.Delete(k.queues[key], place, place+1)
+	if len(rest) == 0 {
+		delete(k.queues, key)
 		return
 	}
-	l.queues[key] = line
+	k.queues[key] = rest
 	if place == 0 {
-		close(line[0].first)
+		close(rest[0].first)
 	}
 }
 

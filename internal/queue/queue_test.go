@@ -8,12 +8,12 @@ import (
 )
 
 func TestTicketsRunInTheOrderOfJoining(t *testing.T) {
-	var lines Keyed[string]
+	var keyed Keyed[string]
 	var order, want []int
 	var running sync.WaitGroup
 	tickets := make([]*Ticket, 200)
 	for i := range tickets {
-		tickets[i] = lines.Join("a")
+		tickets[i] = keyed.Join("a")
 	}
 	for i, ticket := range slices.Backward(tickets) {
 		if i%7 == 3 {
@@ -29,15 +29,15 @@ func TestTicketsRunInTheOrderOfJoining(t *testing.T) {
 		})
 	}
 	running.Wait()
-	if !slices.Equal(order, want) || len(lines.queues) != 0 {
-		t.Errorf("order %v, with %d lines left", order, len(lines.queues))
+	if !slices.Equal(order, want) || len(keyed.queues) != 0 {
+		t.Errorf("order %v, with %d lines left", order, len(keyed.queues))
 	}
 }
 
 func TestLinesAreApartAndWaitsEnd(t *testing.T) {
-	var lines Keyed[string]
-	lines.Join("a")
-	second, other := lines.Join("a"), lines.Join("b")
+	var keyed Keyed[string]
+	keyed.Join("a")
+	second, other := keyed.Join("a"), keyed.Join("b")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if second.IsFirst() || !other.IsFirst() || second.Wait(ctx) == nil {

@@ -12,8 +12,9 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// Answer serves the calls on a connection until it ends, or ctx does. It then cancels them, tells ended why,
-// and returns when they have. A call that has a receipt is left to run, so that its repeat finds an outcome.
+// Answer serves requests on a connection until the connection or ctx ends. It then cancels the
+// running calls, passes the reason to ended, and waits for the calls to return. A call with an
+// operation ID is not cancelled, so that a repeat of it finds the outcome in its receipt.
 func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle Handler, ended func(why error)) {
 	s := newStream(conn, limits)
 	ctx, cancelAll := context.WithCancel(ctx)
@@ -74,7 +75,7 @@ func callHandler(ctx context.Context, handle Handler, req Request) (_ Reply, err
 	return handle(ctx, req)
 }
 
-// reply ignores a broken connection, which ends the loop that reads from it.
+// reply sends a reply. It ignores a broken connection, which Answer's read loop detects.
 func (s *stream) reply(rep Reply, err error) {
 	if err != nil {
 		rep.Error = api.AsError(err, api.CommandFailed)

@@ -13,17 +13,18 @@ import (
 // A Starter starts a runner, and returns once it is listening.
 type Starter func(ctx context.Context) error
 
-// A Client is a api.Service that connects when it must, and again after a loss.
+// A Client is an api.Service that connects at its first call, and reconnects after a loss.
 type Client struct {
 	Handler
 	dial func(context.Context) (*Link, error)
 	// local is nil unless the runner is on this machine.
 	local *localCaller
 
-	mu     sync.Mutex // held while connecting
+	// mu guards the fields below. It is held while connecting.
+	mu     sync.Mutex
 	link   *Link
 	closed bool
-	// failure is that of the last attempt, which answers the calls that waited for it too.
+	// failure is the error of the last dial. Calls that were waiting for that dial get it too.
 	failure  error
 	failedAt time.Time
 }
@@ -85,7 +86,7 @@ func (c *Client) call(ctx context.Context, req Request) (rep Reply, err error) {
 }
 
 func (c *Client) connect(ctx context.Context) (*Link, error) {
-	asked := time.Now()
+	calledAt := time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -93,7 +94,7 @@ func (c *Client) connect(ctx context.Context) (*Link, error) {
 		return nil, context.Canceled
 	case c.link != nil && !c.link.isLost():
 		return c.link, nil
-	case c.failedAt.After(asked):
+	case c.failedAt.After(calledAt):
 		return nil, c.failure
 	}
 	link, err := c.dial(ctx)

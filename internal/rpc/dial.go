@@ -16,21 +16,21 @@ import (
 // ErrNoRunner reports that no runner is running, and none was to be started.
 var ErrNoRunner = errors.New("no runner is running")
 
-// dial connects to the running runner and shakes hands.
+// dial connects to the running runner and does the handshake.
 func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
-	rec, err := readRunnerInfo(dir)
+	info, err := readRunnerInfo(dir)
 	if err != nil {
 		return nil, ErrNoRunner
 	}
-	conn, err := net.DialTimeout("unix", rec.Socket, handshakeTimeout)
+	conn, err := net.DialTimeout("unix", info.Socket, handshakeTimeout)
 	if err != nil {
 		return nil, ErrNoRunner
 	}
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // fails only once closed
-	greeting := wire.New(conn, conn, 4096)
+	handshake := wire.New(conn, conn, 4096)
 	var w welcome
-	if err = greeting.Send(hello{Token: rec.Token, Version: version, Intent: purpose}, nil); err == nil {
-		_, err = greeting.Receive(&w)
+	if err = handshake.Send(hello{Token: info.Token, Version: version, Intent: purpose}, nil); err == nil {
+		_, err = handshake.Receive(&w)
 	}
 	if err == nil && !w.Leaving && w.Error == nil {
 		_ = conn.SetDeadline(time.Time{})
@@ -40,15 +40,15 @@ func dial(dir home.Dir, version string, purpose intent) (net.Conn, error) {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, errStuckRunner(dir)
 	}
-	// A token is also refused when a new runner took the socket after the record was read.
-	if now, _ := readRunnerInfo(dir); w.Error != nil && now == rec {
+	// The token is also refused if a new runner took over the socket after runner.json was read.
+	if now, _ := readRunnerInfo(dir); w.Error != nil && now == info {
 		return nil, w.Error
 	}
 	return nil, ErrNoRunner
 }
 
-// dialOrStart connects to the runner, starting one if there is none. Clients
-// that find none take turns, so that only the first starts one.
+// dialOrStart connects to the runner, starting one if there is none. A file lock makes sure that
+// only one of several concurrent clients starts it.
 func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starter) (net.Conn, error) {
 	conn, err := dial(dir, version, intentWork)
 	if !errors.Is(err, ErrNoRunner) {
@@ -87,9 +87,9 @@ func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starte
 	return conn, err
 }
 
-// acquireLock takes one of the home's locks, waiting up to patience.
-func acquireLock(ctx context.Context, dir home.Dir, name string, patience time.Duration) (*os.File, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// acquireLock takes one of the home's file locks, waiting up to timeout.
+func acquireLock(ctx context.Context, dir home.Dir, name string, timeout time.Duration) (*os.File, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	lock, err := proc.Lock(ctx, dir.Run(name))
 	if err != nil && !errors.Is(err, ctx.Err()) {
@@ -99,10 +99,10 @@ func acquireLock(ctx context.Context, dir home.Dir, name string, patience time.D
 }
 
 func errStuckRunner(dir home.Dir) error {
-	rec, _ := readRunnerInfo(dir)
+	info, _ := readRunnerInfo(dir)
 	return api.Errorf(
 		api.RunnerOffline,
 		"the runner (process %d) does not answer. Run `wheelhouse stop` and try again",
-		rec.PID,
+		info.PID,
 	)
 }

@@ -7,30 +7,32 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A Request is a call of one of Node's methods, a question beside those, or the cancellation of an earlier one.
-// Fields may be added, but never changed: the machines of a fleet are not upgraded at once.
+// A Request is a call of a method of api.Service, a call of a Method, or the cancellation of an
+// earlier request. Fields may be added but never changed, because the machines of a fleet are not
+// all upgraded at once.
 type Request struct {
-	// ID is zero in a request that only shows that its sender is alive.
+	// ID is zero in a heartbeat.
 	ID      uint64       `json:"id"`
 	Run     *api.Call    `json:"run,omitempty"`
 	End     *api.End     `json:"end,omitempty"`
 	Control *api.Control `json:"control,omitempty"`
 	Status  bool         `json:"status,omitempty"`
 	Cancel  bool         `json:"cancel,omitempty"`
-	// Ask names a Question, whose argument is Body.
+	// Ask names a Method, whose argument is Body.
 	Ask  string          `json:"ask,omitempty"`
 	Body json.RawMessage `json:"body,omitempty"`
 	// Route is set within a fleet.
 	Route Route `json:"route,omitzero"`
 }
 
-// A Route says which runner a request is for, and whose it is.
+// A Route says which runner a request is for, and which account and client sent it.
 type Route struct {
 	Runner  string      `json:"runner,omitempty"`
 	Account api.Account `json:"account,omitzero"`
-	// Client tells apart the connections of an account. Empty is one that never leaves.
+	// Client is the ID of one of the account's clients. Empty means an anonymous client, which
+	// never leaves.
 	Client string `json:"client,omitempty"`
-	// Ticket is the revision of the placement that sent a call there.
+	// Ticket is the revision of the placement that routed the call. See fleet/fence.go.
 	Ticket uint64 `json:"ticket,omitempty"`
 }
 
@@ -44,7 +46,7 @@ type Reply struct {
 	Error  *api.Error      `json:"error,omitempty"`
 }
 
-// A Handler answers requests. Its methods are those of a api.Service, but for Close.
+// A Handler answers requests. It has every method of api.Service except Close.
 type Handler func(context.Context, Request) (Reply, error)
 
 // Run implements api.Service.
@@ -84,18 +86,18 @@ func required[T any](value *T, err error) (*T, error) {
 	return value, err
 }
 
-// ServiceHandler returns the Handler that calls a Node.
-func ServiceHandler(n api.Service) Handler {
+// ServiceHandler returns a Handler that passes requests to a service.
+func ServiceHandler(service api.Service) Handler {
 	return func(ctx context.Context, req Request) (rep Reply, err error) {
 		switch {
 		case req.Run != nil:
-			rep.Result, err = n.Run(ctx, *req.Run)
+			rep.Result, err = service.Run(ctx, *req.Run)
 		case req.Control != nil:
-			rep.Answer, err = n.Control(ctx, *req.Control)
+			rep.Answer, err = service.Control(ctx, *req.Control)
 		case req.End != nil:
-			err = n.End(ctx, *req.End)
+			err = service.End(ctx, *req.End)
 		case req.Status:
-			rep.Status, err = n.Status(ctx)
+			rep.Status, err = service.Status(ctx)
 		default:
 			return Unknown(ctx, req)
 		}
@@ -103,7 +105,7 @@ func ServiceHandler(n api.Service) Handler {
 	}
 }
 
-// Unknown is the Handler that knows no request.
+// Unknown is the Handler that refuses every request. It ends a chain of handlers.
 func Unknown(context.Context, Request) (Reply, error) {
 	return Reply{}, api.Errorf(
 		api.RunnerVersion,
@@ -112,24 +114,24 @@ func Unknown(context.Context, Request) (Reply, error) {
 	)
 }
 
-// A Method is a request beside Node's, with the types of its argument and its answer.
+// A Method names an RPC that is not part of api.Service. P is its argument, and R its result.
 type Method[P, R any] string
 
-// Call puts the question to a Handler.
-func (q Method[P, R]) Call(ctx context.Context, h Handler, params P) (answer R, err error) {
+// Call calls the method through a Handler.
+func (m Method[P, R]) Call(ctx context.Context, h Handler, params P) (answer R, err error) {
 	body, _ := json.Marshal(params) // plain data cannot fail
-	rep, err := h(ctx, Request{Ask: string(q), Body: body})
+	rep, err := h(ctx, Request{Ask: string(m), Body: body})
 	if err == nil && json.Unmarshal(rep.Body, &answer) != nil {
 		err = errMalformed
 	}
 	return answer, err
 }
 
-// Handle returns a Handler that answers the question with do, and leaves all else to next.
-func (q Method[P, R]) Handle(next Handler, do func(context.Context, Route, P) (R, error)) Handler {
+// Handle returns a Handler that serves this method with do, and passes other requests to next.
+func (m Method[P, R]) Handle(next Handler, do func(context.Context, Route, P) (R, error)) Handler {
 	return func(ctx context.Context, req Request) (rep Reply, err error) {
 		var params P
-		if req.Ask != string(q) {
+		if req.Ask != string(m) {
 			return next(ctx, req)
 		}
 		if err := json.Unmarshal(req.Body, &params); err != nil {
@@ -143,5 +145,5 @@ func (q Method[P, R]) Handle(next Handler, do func(context.Context, Route, P) (R
 	}
 }
 
-// None is the argument or the answer of a Question that has none.
+// None is the argument or the result of a Method that has none.
 type None struct{}

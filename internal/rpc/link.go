@@ -12,24 +12,24 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// ErrNotSent reports a request that did not reach the runner whole, so it did not run.
+// ErrNotSent reports a request that was not completely sent, and so did not run.
 var ErrNotSent = api.Errorf(api.RunnerOffline, "the runner went away before it got the call, so nothing ran. Try again")
 
-// A Link is the calling end of one connection, with the calls that wait on it.
+// A Link is the calling end of one connection. It matches replies to the calls that wait for them.
 type Link struct {
 	stream *stream
 	// errUnanswered is the failure of a call that was sent and never answered.
 	errUnanswered error
-	lost      chan struct{}
+	lost          chan struct{}
 	// frozen is set if the link was closed because the runner stopped answering.
 	frozen atomic.Bool
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards lastID and pending
 	lastID  uint64
 	pending map[uint64]chan Reply
 }
 
-// NewLink takes over a connection.
+// NewLink takes ownership of a connection, and starts reading replies from it.
 func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
 	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{}), pending: map[uint64]chan Reply{}}
 	l.errUnanswered = &api.Error{
@@ -74,7 +74,7 @@ func (l *Link) takePending(id uint64) chan Reply {
 	return answered
 }
 
-// Lost is closed when the connection has ended.
+// Lost returns a channel that is closed when the connection has ended.
 func (l *Link) Lost() <-chan struct{} { return l.lost }
 
 func (l *Link) isLost() bool {
@@ -116,7 +116,8 @@ func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
 	select {
 	case rep = <-answered:
 	case <-ctx.Done():
-		_ = l.stream.out.Send(Request{ID: req.ID, Cancel: true}, nil) // a lost connection cancels it too
+		// Losing the connection also cancels the call.
+		_ = l.stream.out.Send(Request{ID: req.ID, Cancel: true}, nil)
 		return rep, context.Cause(ctx)
 	case <-l.lost:
 		if len(answered) == 0 {

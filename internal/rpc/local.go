@@ -1,7 +1,7 @@
 package rpc
 
-// A local runner's socket carries no heartbeats, and no server remembers its sessions.
-// This file has the client notice by itself that the runner is frozen, or has been replaced.
+// A local runner's socket carries no heartbeats, and no server keeps track of its sessions. So the
+// client itself has to detect that the runner is frozen, or has been replaced.
 
 import (
 	"cmp"
@@ -17,8 +17,8 @@ import (
 const (
 	// pingInterval is how often a runner is checked while a request to it is overdue.
 	pingInterval = time.Second
-	// frozenAfter is for how many intervals a ping must go unanswered. Intervals are counted,
-	// and not timed, so that a machine that was asleep does not find its runner frozen.
+	// frozenAfter is how many intervals a ping must go unanswered. Counting ticks, and not elapsed
+	// time, keeps a machine that was asleep from declaring its runner frozen.
 	frozenAfter = 10
 	// maxRemembered bounds the sessions whose last answer a client remembers.
 	maxRemembered = 4096
@@ -68,7 +68,7 @@ func (l *Link) closeIfFrozen(ctx context.Context, delay, interval time.Duration)
 type localCaller struct {
 	pingInterval time.Duration
 
-	mu          sync.Mutex
+	mu          sync.Mutex            // guards lastAnswers
 	lastAnswers map[string]lastAnswer // by session
 }
 
@@ -97,7 +97,7 @@ func (c *localCaller) call(ctx context.Context, l *Link, req Request) (Reply, er
 	case req.Run == nil || req.Run.Session.Temporary:
 	case err == nil:
 		c.remember(req.Run.Session.ID, l)
-	case errors.Is(err, l.errUnanswered): // this error says what was lost
+	case errors.Is(err, l.errUnanswered): // this error already tells the agent that the session is gone
 		c.forget(req.Run.Session.ID)
 	}
 	return rep, err

@@ -1,9 +1,9 @@
-// Package rpc carries api.Service over a byte stream. Locally that is a private
-// socket, and the broker makes sure that each home has one runner.
+// Package rpc carries api.Service over a byte stream. Locally the stream is a private Unix socket,
+// and this package makes sure that each home has only one runner.
 //
-//	n := rpc.NewClient(dir, version, start) // connects at its first call
-//	defer n.Close()
-//	result, err := n.Run(ctx, cell)
+//	client := rpc.NewClient(dir, version, start) // connects at its first call
+//	defer client.Close()
+//	result, err := client.Run(ctx, call)
 //
 // A call is sent at most once. If the runner dies before it answers, the call
 // fails as runner_command_uncertain, and the next one starts a new runner.
@@ -11,29 +11,31 @@ package rpc
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/atomicfile"
 	"wheelhouse/internal/home"
 )
 
 const (
 	handshakeTimeout = 5 * time.Second
-	// exitTimeout is how long a runner may take to close its browsers and go.
+	// exitTimeout is how long a runner may take to close its browsers and exit.
 	exitTimeout  = 15 * time.Second
 	pollInterval = 10 * time.Millisecond
 
 	runnerInfoFile = "runner.json"
-	runnerLock = "runner.lock" // held by the runner for its whole life
-	startLock  = "start.lock"  // held by the client that is starting one
+	runnerLock     = "runner.lock" // held by the runner for its whole life
+	startLock      = "start.lock"  // held by the client that is starting one
 )
 
 // A runnerInfo tells clients how to reach the runner. Only the user can read it.
 //
-// Any version must be able to stop any other, so fields may be added to record,
-// hello and welcome, but never changed.
+// Any version must be able to stop any other, so fields may be added to runnerInfo, hello and
+// welcome, but never changed.
 type runnerInfo struct {
 	Format int    `json:"format"`
 	PID    int    `json:"pid"`
@@ -51,11 +53,11 @@ type hello struct {
 type intent string
 
 const (
-	// intentWork needs a runner of the same version, and asks an idle one of another to go.
+	// intentWork needs a runner of the same version. An idle runner of another version exits.
 	intentWork intent = "work"
-	// intentInspect accepts any version, and replaces none.
+	// intentInspect accepts a runner of any version, and never makes it exit.
 	intentInspect intent = "look"
-	intentStop intent = "stop"
+	intentStop    intent = "stop"
 )
 
 // A welcome answers a hello.
@@ -88,12 +90,12 @@ func (r runnerInfo) write(dir home.Dir) error {
 	if err != nil {
 		return err
 	}
-	draft := dir.Run(runnerInfoFile + ".new")
-	if err := os.WriteFile(draft, raw, 0o600); err != nil {
-		return dir.Unwritable(err)
-	}
-	if err := os.Rename(draft, dir.Run(runnerInfoFile)); err != nil {
+	err = atomicfile.Write(dir.Run(runnerInfoFile), raw, atomicfile.Options{NoSync: true})
+	if _, renameFailed := errors.AsType[*os.LinkError](err); renameFailed {
 		return fmt.Errorf("publishing the runner's address: %w", err)
+	}
+	if err != nil {
+		return dir.Unwritable(err)
 	}
 	return nil
 }

@@ -111,9 +111,9 @@ func TestTheSocketIsPrivateAndAsksForItsToken(t *testing.T) {
 			t.Errorf("%s: %v, %v", path, info.Mode(), err)
 		}
 	}
-	rec, _ := readRunnerInfo(h.dir)
-	rec.Token = "wrong"
-	if err := rec.write(h.dir); err != nil {
+	runner, _ := readRunnerInfo(h.dir)
+	runner.Token = "wrong"
+	if err := runner.write(h.dir); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := h.call("1"); !api.HasCode(err, api.RunnerOffline) {

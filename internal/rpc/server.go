@@ -20,22 +20,22 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// maxSocketPath is within the limit of every supported system.
+// maxSocketPath is a length of a Unix socket's path that every supported system accepts.
 const maxSocketPath = 100
 
 // A Runner is what a Server serves.
 type Runner interface {
-	// Connect returns what answers a new client, and what to call when it has left.
+	// Connect returns the handler for a new client, and a function to call when the client leaves.
 	Connect() (handle Handler, leave func())
 	// Sessions counts the open sessions.
 	Sessions() int
-	// Needed reports whether there is a reason to stay with no client and no session.
+	// Needed reports whether the runner must keep running although it has no client and no session.
 	Needed() bool
 }
 
 // A Server holds a home's runner lock, its scratch folder and its socket.
 type Server struct {
-	// Scratch is a private temporary folder that goes when the Server closes.
+	// Scratch is a private temporary folder, which Close removes.
 	Scratch string
 
 	dir      home.Dir
@@ -44,13 +44,13 @@ type Server struct {
 	lock     *os.File
 	listener net.Listener
 
-	mu      sync.Mutex
-	clients int
-	lastUsed    time.Time // when there was last a client or a session
-	exiting bool
+	mu       sync.Mutex // guards the fields below
+	clients  int
+	lastUsed time.Time // when there was last a client or a session
+	exiting  bool
 }
 
-// Listen becomes the runner of a home. It waits for an earlier one that is exiting.
+// Listen makes this process the runner of a home. It waits for an earlier runner that is exiting.
 func Listen(ctx context.Context, dir home.Dir, version string) (*Server, error) {
 	if err := dir.Create(); err != nil {
 		return nil, err
@@ -75,10 +75,10 @@ func (s *Server) open() (err error) {
 	if err != nil {
 		return err
 	}
-	// The home's path may be too long for a socket, or its file system may hold none.
+	// The home's path may be too long for a socket, or its file system may not support sockets.
 	for _, path := range []string{s.dir.Run("runner.sock"), filepath.Join(s.Scratch, "runner.sock")} {
 		if len(path) <= maxSocketPath && s.listener == nil {
-			_ = os.Remove(path) // left by a killed runner, if there at all
+			_ = os.Remove(path) // a killed runner may have left it
 			s.listener, err = net.Listen("unix", path)
 		}
 	}
@@ -95,8 +95,8 @@ func (s *Server) open() (err error) {
 	return runnerInfo{Format: 1, PID: os.Getpid(), Socket: s.listener.Addr().String(), Token: s.token}.write(s.dir)
 }
 
-// Serve answers clients until ctx ends, one of them stops it, or there has been
-// no client and no session for the time of linger.
+// Serve answers clients until ctx ends, a client stops the runner, or there has been no client and
+// no session for the duration of linger.
 func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration) {
 	ctx, stop := context.WithCancel(ctx)
 	var running task.Group
@@ -106,7 +106,8 @@ func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration)
 			if errors.Is(err, net.ErrClosed) {
 				return
 			}
-			if err != nil { // out of descriptors, perhaps, which is no reason to end every session
+			// Running out of file descriptors, for example, must not end every session.
+			if err != nil {
 				slog.Warn("cannot accept a client", "error", err)
 				time.Sleep(10 * pollInterval)
 				continue
@@ -138,12 +139,12 @@ func (s *Server) exitIfUnused(runner Runner, linger time.Duration) bool {
 	return s.exiting
 }
 
-// Close removes the runner's traces and frees the lock. Call it last.
+// Close removes runner.json and the scratch folder, and releases the lock. Call it last.
 func (s *Server) Close() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	_ = os.Remove(s.dir.Run(runnerInfoFile)) // clients cope with a stale record
+	_ = os.Remove(s.dir.Run(runnerInfoFile)) // clients cope with a stale file
 	s.dir.RemoveScratch()
 	s.lock.Close()
 }
@@ -153,13 +154,13 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, runner Runner, st
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // fails only once closed
-	greeting := wire.New(conn, conn, 4096)
+	handshake := wire.New(conn, conn, 4096)
 	var h hello
-	if _, err := greeting.Receive(&h); err != nil {
+	if _, err := handshake.Receive(&h); err != nil {
 		return
 	}
 	w := s.admit(h, runner)
-	err := greeting.Send(w, nil)
+	err := handshake.Send(w, nil)
 	if w.Leaving {
 		stop()
 	}
@@ -175,14 +176,16 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, runner Runner, st
 		_ = conn.SetDeadline(time.Time{})
 		handle, leave := runner.Connect()
 		Answer(ctx, conn, Limits{}, handle, func(error) {
-			if ctx.Err() == nil { // a runner that is stopping has ended the connection itself
+			// Otherwise the client did not leave: the runner is stopping, and closed the
+			// connection.
+			if ctx.Err() == nil {
 				leave()
 			}
 		})
 	}
 }
 
-// admit judges a hello, and counts the client if it may stay.
+// admit answers a hello, and counts the client if it is accepted.
 func (s *Server) admit(h hello, runner Runner) welcome {
 	if subtle.ConstantTimeCompare([]byte(h.Token), []byte(s.token)) != 1 {
 		return welcome{Error: api.Errorf(api.RunnerOffline, "the runner refused this client's token")}

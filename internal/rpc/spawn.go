@@ -13,8 +13,9 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// Spawn returns a Starter that runs this program with args, detached from the
-// caller. The child must call Announce on its standard output.
+// Spawn returns a Starter that runs this program with args, detached from the caller. The child
+// must call Announce on its standard output. Its standard error is discarded, so it must log to
+// dir.Log().
 func Spawn(dir home.Dir, args ...string) Starter {
 	return func(ctx context.Context) error {
 		failed := func(why any) error {
@@ -29,7 +30,9 @@ func Spawn(dir home.Dir, args ...string) Starter {
 		if err != nil {
 			return failed(err)
 		}
-		cmd.Dir = string(dir) // so that it keeps no folder of the user's busy
+		// So that the runner does not keep the user's working directory busy.
+		cmd.Dir = string(dir)
+		// The runner inherits the whole environment, which is how WHEELHOUSE_DEBUG reaches it.
 		cmd.Env = append(os.Environ(), home.Variable+"="+string(dir))
 		proc.Detach(cmd)
 		announcement, stdout, err := os.Pipe()
@@ -43,7 +46,7 @@ func Spawn(dir home.Dir, args ...string) Starter {
 		if err != nil {
 			return failed(err)
 		}
-		task.Go(func() { _ = cmd.Wait() }) // reaps it; it may well outlive us
+		task.Go(func() { _ = cmd.Wait() }) // reaps the child, unless it outlives this process
 
 		ctx, cancel := context.WithTimeout(ctx, exitTimeout+5*time.Second)
 		defer cancel()
@@ -65,5 +68,5 @@ func Announce(w io.Writer, err error) {
 	if err != nil {
 		announcement.Error = api.AsError(err, api.RunnerOffline)
 	}
-	_ = json.NewEncoder(w).Encode(announcement) // it may have stopped waiting
+	_ = json.NewEncoder(w).Encode(announcement) // the parent may have stopped waiting
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/wire"
 )
@@ -17,13 +18,14 @@ import (
 const (
 	maxFrameBytes    = 256 << 20
 	maxCallsInFlight = 1024
-	// chunkBytes is how much must be written within the patience.
+	// chunkBytes is the size of a chunk, and also how much must be written within SilenceTimeout.
 	chunkBytes = 64 << 10
-	// maxUnchunkedBytes is the most that crosses a network in one frame. More goes in pieces, which other messages can pass.
+	// maxUnchunkedBytes is the largest message that crosses a network in one frame. A larger one is
+	// sent in chunks, so that other messages can overtake it.
 	maxUnchunkedBytes = 256 << 10
 )
 
-// A piece is the data of a frame, after one byte with these bits.
+// A chunk is sent as the data of a frame, after one byte with these flags.
 const (
 	firstChunk = 1 << iota
 	lastChunk
@@ -31,36 +33,37 @@ const (
 
 // Limits bound one connection. The zero value is for a socket on this machine.
 type Limits struct {
-	// SilenceTimeout, if set, is how long the other end may be silent, or not read. Each end then speaks every second.
+	// SilenceTimeout, if set, is how long the peer may send nothing, or read nothing. Each end then
+	// sends a heartbeat every second.
 	SilenceTimeout time.Duration
-	// RequestBytes and Calls bound what a calling end may send, and have waiting.
+	// RequestBytes bounds the size of a request, and Calls the number of requests in progress.
 	RequestBytes, Calls int
 }
 
-// ErrSilent is the end of a connection whose other end outlasted the patience.
+// ErrSilent reports that the peer was silent for longer than Limits.SilenceTimeout.
 var ErrSilent = errors.New("the other end fell silent")
 
-// A stream is a connection that carries frames, and that ends when its other end stalls.
+// A stream sends and receives messages on a connection, and closes it if the peer stalls.
 type stream struct {
-	in, out  *wire.Conn
-	conn     io.ReadWriteCloser
-	silenceTimeout time.Duration
-	maxReceiveBytes    int
-	// chunkedSend is held by the one message that is going in pieces.
-	chunkedSend   chan struct{}
-	partial  []byte
-	silent  atomic.Bool
-	closed  chan struct{}
+	in, out         *wire.Conn
+	conn            io.ReadWriteCloser
+	silenceTimeout  time.Duration
+	maxReceiveBytes int
+	// chunkedSend is held while a message is sent in chunks, so that two never interleave.
+	chunkedSend queue.Mutex
+	// partial is the chunked message that is being received.
+	partial   []byte
+	silent    atomic.Bool
+	closed    chan struct{}
 	closeOnce sync.Once
 }
 
 func newStream(conn io.ReadWriteCloser, limits Limits) *stream {
 	s := &stream{
-		conn:     conn,
-		silenceTimeout: limits.SilenceTimeout,
-		maxReceiveBytes:    cmp.Or(limits.RequestBytes, maxFrameBytes),
-		chunkedSend:    make(chan struct{}, 1),
-		closed:   make(chan struct{}),
+		conn:            conn,
+		silenceTimeout:  limits.SilenceTimeout,
+		maxReceiveBytes: cmp.Or(limits.RequestBytes, maxFrameBytes),
+		closed:          make(chan struct{}),
 	}
 	var through io.ReadWriter = conn
 	if s.silenceTimeout > 0 {
@@ -71,7 +74,8 @@ func newStream(conn io.ReadWriteCloser, limits Limits) *stream {
 	return s
 }
 
-// send gives up a large message if ctx ends before all of it has gone, and then it does not count.
+// send sends a message. If ctx ends before the last chunk of a large one, send stops, and the peer
+// discards the chunks that it has.
 func (s *stream) send(ctx context.Context, message any) error {
 	if s.silenceTimeout == 0 {
 		return s.out.Send(message, nil)
@@ -85,37 +89,42 @@ func (s *stream) send(ctx context.Context, message any) error {
 	case len(encoded) > maxFrameBytes:
 		return wire.ErrTooLarge
 	}
-	select {
-	case s.chunkedSend <- struct{}{}:
-		defer func() { <-s.chunkedSend }()
-	case <-ctx.Done():
-		return ctx.Err()
+	unlock, err := s.chunkedSend.Lock(ctx)
+	if err != nil {
+		return ctx.Err() // Link.Call tests for this error, and not for the cause
 	}
+	defer unlock()
 	for at := 0; err == nil && at < len(encoded); at += chunkBytes {
 		end := min(len(encoded), at+chunkBytes)
-		bits := map[bool]byte{true: firstChunk}[at == 0] | map[bool]byte{true: lastChunk}[end == len(encoded)]
+		var flags byte
+		if at == 0 {
+			flags |= firstChunk
+		}
+		if end == len(encoded) {
+			flags |= lastChunk
+		}
 		if err = ctx.Err(); err == nil {
-			err = s.out.Send(struct{}{}, append([]byte{bits}, encoded[at:end]...))
+			err = s.out.Send(struct{}{}, append([]byte{flags}, encoded[at:end]...))
 		}
 	}
 	return err
 }
 
-// receive reads the next message that is whole.
+// receive reads the next complete message.
 func (s *stream) receive(message any) error {
 	for {
-		piece, err := s.in.Receive(message)
-		if err != nil || len(piece) == 0 {
+		chunk, err := s.in.Receive(message)
+		if err != nil || len(chunk) == 0 {
 			return err
 		}
-		if piece[0]&firstChunk != 0 {
+		if chunk[0]&firstChunk != 0 {
 			s.partial = nil
 		}
-		s.partial = append(s.partial, piece[1:]...)
+		s.partial = append(s.partial, chunk[1:]...)
 		if len(s.partial) > s.maxReceiveBytes {
 			return wire.ErrTooLarge
 		}
-		if whole := s.partial; piece[0]&lastChunk != 0 {
+		if whole := s.partial; chunk[0]&lastChunk != 0 {
 			s.partial = nil
 			return json.Unmarshal(whole, message)
 		}
@@ -126,21 +135,23 @@ func (s *stream) sendHeartbeats() {
 	for {
 		select {
 		case <-time.After(time.Second):
-			_ = s.out.Send(struct{}{}, nil) // the reader finds a broken connection
+			_ = s.out.Send(struct{}{}, nil) // the read loop detects a broken connection
 		case <-s.closed:
 			return
 		}
 	}
 }
 
-// withSilenceTimeout also refuses what comes late to a process that was suspended, since its sender has given it up.
-func (s *stream) withSilenceTimeout(move func([]byte) (int, error), p []byte) (int, error) {
+// withSilenceTimeout runs a read or a write, and closes the stream if it takes too long. It also
+// checks the clock afterwards: a process that was suspended must refuse data that arrived late,
+// because the sender has given up on it.
+func (s *stream) withSilenceTimeout(transfer func([]byte) (int, error), p []byte) (int, error) {
 	giveUp := func() {
 		s.silent.Store(true)
 		s.Close()
 	}
 	began, timer := time.Now(), time.AfterFunc(s.silenceTimeout, giveUp)
-	n, err := move(p)
+	n, err := transfer(p)
 	timer.Stop()
 	if time.Since(began) >= s.silenceTimeout {
 		giveUp()
@@ -165,7 +176,8 @@ func (s *stream) Write(p []byte) (written int, err error) {
 		n, err = s.withSilenceTimeout(s.conn.Write, p[written:min(len(p), written+chunkBytes)])
 		written += n
 	}
-	if written == len(p) { // it may have arrived, so it must not count as unsent
+	// The message may have arrived, so it must not be reported as unsent.
+	if written == len(p) {
 		return written, nil
 	}
 	return written, err

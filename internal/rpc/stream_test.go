@@ -11,7 +11,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A slowConn connection lets a test take turns with the pieces that are written to it.
+// A slowConn calls wrote before it writes each chunk, so that a test can delay the chunks.
 type slowConn struct {
 	net.Conn
 	wrote func()

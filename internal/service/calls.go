@@ -18,11 +18,11 @@ import (
 
 const (
 	mcpPath = "/mcp"
-	// operationHeader gives a call a receipt.
+	// operationHeader carries a call's operation ID, which gives the call a receipt.
 	operationHeader = "Idempotency-Key"
 )
 
-// These describe bodies that the MCP SDK reads and writes.
+// These types describe, for the OpenAPI document, bodies that the MCP SDK reads and writes.
 type (
 	cell struct {
 		Code      string `json:"code"`
@@ -97,7 +97,8 @@ func (s *service) callRoutes() []route {
 	}
 }
 
-// settingsOf returns a call with a request's settings, and the tools that it asks for. With no connection to name a session by, each has a name.
+// settingsOf returns a call with a request's settings, and the tool sets that it asks for. HTTP has
+// no connection to tie a session to, so a request that names none uses "default".
 func (s *service) settingsOf(r *http.Request) (api.Call, []string, error) {
 	settings, err := s.Settings.WithQuery(r.URL.Query())
 	settings.Session = cmp.Or(r.PathValue("id"), settings.Session, "default")
@@ -120,9 +121,9 @@ func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	pass := principalOf(r)
+	principal := principalOf(r)
 	mcpserver.ServeHTTP(w, r, mcpserver.HTTPRequest{
-		Service: pass.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: pass,
+		Service: principal.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: principal,
 	})
 }
 
@@ -155,7 +156,8 @@ func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResu
 	}
 	ctx := r.Context()
 	call.OperationID = r.Header.Get(operationHeader)
-	if call.OperationID != "" { // a request that was cut off is repeated, and then finds the outcome
+	// A client repeats a request that was cut off, so the call runs on and stores its outcome.
+	if call.OperationID != "" {
 		ctx = context.WithoutCancel(ctx)
 	}
 	result, err := principalOf(r).Connect("").Run(ctx, call)

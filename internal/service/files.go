@@ -85,15 +85,15 @@ func (s *service) fileRoutes() []route {
 	}
 }
 
-// withFileMemory keeps room for a file of that size while a request is answered.
+// withFileMemory reserves server memory for a file of that size while next handles the request.
 func withFileMemory(size func(*http.Request) int64, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		unload, err := principalOf(r).ReserveFileMemory(size(r))
+		release, err := principalOf(r).ReserveFileMemory(size(r))
 		if err != nil {
 			httpapi.Fail(w, err)
 			return
 		}
-		defer unload()
+		defer release()
 		next(w, r)
 	}
 }
@@ -108,7 +108,8 @@ func bodySize(r *http.Request) int64 {
 }
 
 func attachmentSize(r *http.Request) int64 {
-	size, _ := principalOf(r).AttachmentSize(r.Context(), r.PathValue("fileId")) // the download says what is wrong
+	// Download reports the error.
+	size, _ := principalOf(r).AttachmentSize(r.Context(), r.PathValue("fileId"))
 	return size
 }
 
@@ -138,14 +139,8 @@ func download(w http.ResponseWriter, r *http.Request) {
 
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
-	answer, err := principalOf(
-		r,
-	).Connect(
-		"",
-	).Control(
-		r.Context(),
-		api.Control{Op: api.OpFile, Session: r.PathValue("id"), Path: wanted},
-	)
+	client := principalOf(r).Connect("")
+	answer, err := client.Control(r.Context(), api.Control{Op: api.OpFile, Session: r.PathValue("id"), Path: wanted})
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
@@ -153,9 +148,11 @@ func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	sendFile(w, files.SafeName(path.Base(wanted)), answer.Data)
 }
 
-// sendFile never lets a browser show or run a file, which came from the web, as one of the panel's own.
+// sendFile sends a file as a download. The file came from the web, so a browser must never render
+// or run it in the panel's origin.
 func sendFile(w http.ResponseWriter, name string, data []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // it has room kept until then
+	// The deadline bounds how long a slow reader keeps the file's memory reserved.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

@@ -18,7 +18,7 @@ import (
 
 const (
 	maxConnections = 16384
-	// transferTimeout bounds the sending of a body, either way.
+	// transferTimeout bounds the transfer of a request's or a response's body.
 	transferTimeout = 5 * time.Minute
 	// certReloadInterval is how soon a renewed certificate is used.
 	certReloadInterval = time.Minute
@@ -26,11 +26,11 @@ const (
 
 // Listen opens a server's port, with TLS if it is given a certificate.
 func Listen(address, certFile, keyFile string) (net.Listener, error) {
-	pair := &certReloader{certFile: certFile, keyFile: keyFile, now: time.Now}
+	reloader := &certReloader{certFile: certFile, keyFile: keyFile, now: time.Now}
 	if (certFile == "") != (keyFile == "") {
 		return nil, api.Errorf(api.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
 	}
-	if _, err := pair.current(nil); err != nil && certFile != "" {
+	if _, err := reloader.current(nil); err != nil && certFile != "" {
 		return nil, api.Errorf(
 			api.InvalidConfig,
 			"the certificate cannot be used: %v. Check --tls-cert and --tls-key",
@@ -49,7 +49,7 @@ func Listen(address, certFile, keyFile string) (net.Listener, error) {
 	if certFile != "" {
 		listener = tls.NewListener(
 			listener,
-			&tls.Config{GetCertificate: pair.current, NextProtos: []string{"http/1.1"}},
+			&tls.Config{GetCertificate: reloader.current, NextProtos: []string{"http/1.1"}},
 		)
 	}
 	return listener, nil
@@ -69,7 +69,7 @@ func explainListenError(err error) error {
 	return api.Errorf(api.InvalidConfig, "the server cannot listen: %v. %s", err, advice)
 }
 
-// NewServer returns one that no slow caller can hold for long.
+// NewServer returns an HTTP server with timeouts, so that a slow client cannot tie up a connection.
 func NewServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
@@ -81,13 +81,13 @@ func NewServer(handler http.Handler) *http.Server {
 	}
 }
 
-// A certReloader follows its files, and keeps the last pair that could be read.
+// A certReloader reloads a TLS certificate from its files. It keeps the last one that was valid.
 type certReloader struct {
 	certFile, keyFile string
 	now               func() time.Time
 
-	mu   sync.Mutex
-	pair *tls.Certificate
+	mu       sync.Mutex // guards pair and loadedAt
+	pair     *tls.Certificate
 	loadedAt time.Time
 }
 

@@ -16,14 +16,15 @@ import (
 	"wheelhouse/internal/tools/catalog"
 )
 
-// Metrics count what a server does. No label has a name that an account or a runner chose.
+// Metrics are a server's Prometheus metrics. No label has a value that an account or a runner
+// chose.
 type Metrics struct {
 	registry *prometheus.Registry
 	calls    *prometheus.HistogramVec
 	requests *prometheus.CounterVec
 }
 
-// NewMetrics returns them at zero.
+// NewMetrics registers the metrics in a new registry.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
@@ -37,9 +38,7 @@ func NewMetrics() *Metrics {
 			Help:    "Agents' calls that came to this server.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
 		}, []string{"tool", "outcome"}),
-		requests: promauto.With(
-			registry,
-		).NewCounterVec(
+		requests: promauto.With(registry).NewCounterVec(
 			prometheus.CounterOpts{Name: "wheelhouse_http_requests_total", Help: "Requests to this server."},
 			[]string{"code"},
 		),
@@ -48,31 +47,23 @@ func NewMetrics() *Metrics {
 
 // Observe counts and logs a call. Neither its code nor its result is logged.
 func (m *Metrics) Observe(account string, call api.Call, failed bool, took time.Duration) {
-	tool, outcome := cmp.Or(call.Tool, catalog.JS), map[bool]string{true: "error", false: "ok"}[failed]
+	outcome := "ok"
+	if failed {
+		outcome = "error"
+	}
+	tool := cmp.Or(call.Tool, catalog.JS)
 	if tool != catalog.JS && !catalog.Has(tool) {
 		tool = "unknown"
 	}
 	m.calls.WithLabelValues(tool, outcome).Observe(took.Seconds())
-	slog.Info(
-		"call",
-		"account",
-		account,
-		"session",
-		call.Session.ID[:min(len(call.Session.ID), api.MaxSessionIDBytes)],
-		"tool",
-		tool,
-		"outcome",
-		outcome,
-		"ms",
-		took.Milliseconds(),
-	)
+	session := call.Session.ID[:min(len(call.Session.ID), api.MaxSessionIDBytes)]
+	slog.Info("call", "account", account, "session", session, "tool", tool,
+		"outcome", outcome, "ms", took.Milliseconds())
 }
 
 func (m *Metrics) addFleetGauges(server *fleet.Server) {
 	gauge := func(name, help string, labels prometheus.Labels, of func(api.FleetRunner) int) {
-		promauto.With(
-			m.registry,
-		).NewGaugeFunc(
+		promauto.With(m.registry).NewGaugeFunc(
 			prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels},
 			func() (sum float64) {
 				for _, r := range server.Runners() {
@@ -87,7 +78,12 @@ func (m *Metrics) addFleetGauges(server *fleet.Server) {
 			"wheelhouse_runners",
 			"The fleet's runners.",
 			prometheus.Labels{"state": state},
-			func(r api.FleetRunner) int { return map[bool]int{true: 1}[r.State == state] },
+			func(r api.FleetRunner) int {
+				if r.State == state {
+					return 1
+				}
+				return 0
+			},
 		)
 	}
 	gauge("wheelhouse_sessions", "The fleet's open sessions.", nil, func(r api.FleetRunner) int { return r.Sessions })
@@ -95,13 +91,23 @@ func (m *Metrics) addFleetGauges(server *fleet.Server) {
 		"wheelhouse_lost_sessions",
 		"Those of them whose runner is offline.",
 		nil,
-		func(r api.FleetRunner) int { return map[bool]int{false: r.Sessions}[r.Online] },
+		func(r api.FleetRunner) int {
+			if r.Online {
+				return 0
+			}
+			return r.Sessions
+		},
 	)
 	gauge(
 		"wheelhouse_session_capacity",
 		"How many sessions the runners that are online can hold.",
 		nil,
-		func(r api.FleetRunner) int { return map[bool]int{true: r.MaxSessions}[r.Online] },
+		func(r api.FleetRunner) int {
+			if r.Online {
+				return r.MaxSessions
+			}
+			return 0
+		},
 	)
 }
 

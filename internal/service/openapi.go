@@ -104,15 +104,12 @@ func contentOf(value any) object {
 	if mediaType, isBytes := value.(httpapi.Bytes); isBytes {
 		return object{string(mediaType): object{}}
 	}
-	schema, _ := jsonschema.ForType(
-		reflect.TypeOf(value),
-		&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{ // a test checks each
-			reflect.TypeFor[json.RawMessage](): {
-				Type: "object",
-			},
-			reflect.TypeFor[[]byte](): {Type: "string", ContentEncoding: "base64"},
-		}},
-	)
+	overrides := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {Type: "object"},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}
+	// A test checks that every route's types have a schema.
+	schema, _ := jsonschema.ForType(reflect.TypeOf(value), &jsonschema.ForOptions{TypeSchemas: overrides})
 	return object{"application/json": object{"schema": allowExtraProperties(schema)}}
 }
 

@@ -1,9 +1,11 @@
-// Package service is a fleet's server as the network sees it: MCP, the HTTP API, the panel, and the doors for runners and clients.
+// Package service is the HTTP side of a fleet's server: MCP, the HTTP API, the panel, and the
+// WebSockets of runners and clients.
 //
 //	metrics := service.NewMetrics()
 //	handler := service.New(server, metrics, options)
 //
-// One table has every route, with who may use it. The OpenAPI document is made from that table.
+// One table lists every route and who may use it. The OpenAPI document is generated from that
+// table.
 package service
 
 import (
@@ -25,9 +27,9 @@ const maxViewers = 4096
 // Options configure the handler.
 type Options struct {
 	PublicURL string
-	// Loopback is set if the server listens nowhere else.
+	// Loopback is set if the server listens only on a loopback address.
 	Loopback bool
-	// Settings are those of a call whose query does not change them.
+	// Settings are the defaults of a call. A request's query can override them.
 	Settings config.Settings
 }
 
@@ -35,11 +37,11 @@ type Options struct {
 type audience string
 
 const (
-	anybody audience = ""
-	agents  audience = "agent"
-	people  audience = "person"
-	agentsAndPeople  audience = "agent person"
-	runners audience = "runner"
+	anybody         audience = ""
+	agents          audience = "agent"
+	people          audience = "person"
+	agentsAndPeople audience = "agent person"
+	runners         audience = "runner"
 )
 
 type route struct {
@@ -53,7 +55,7 @@ type service struct {
 	metrics *Metrics
 }
 
-// New returns the handler of all that a server offers.
+// New returns the handler for all of a server's routes.
 func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	s := &service{options, server, metrics}
 	metrics.addFleetGauges(server)
@@ -64,7 +66,8 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 		if !strings.HasPrefix(r.Path, "/api/") {
 			paths = append(paths, r.Path)
 		}
-		if r.Path == mcpPath { // which says itself what it does not take
+		// The MCP handler refuses unsupported methods itself.
+		if r.Path == mcpPath {
 			r.Method = ""
 		}
 		routes.Handle(r.Method+" "+r.Path, s.authenticate(r))
@@ -73,9 +76,9 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 		PublicURL: options.PublicURL,
 		Loopback:  options.Loopback,
 		CheckLogin: func(token string) error {
-			pass, err := server.Admit(token)
+			principal, err := server.Admit(token)
 			if err == nil {
-				err = people.check(pass)
+				err = people.check(principal)
 			}
 			return err
 		},
@@ -86,7 +89,11 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 func (s *service) routes() []route {
 	all := append(s.callRoutes(), s.fileRoutes()...)
 	for _, r := range httpapi.Controls(func(r *http.Request) api.Service { return principalOf(r).Connect("") }, maxViewers) {
-		all = append(all, route{map[bool]audience{true: agentsAndPeople, false: people}[strings.HasSuffix(r.Path, "/end")], r})
+		allowed := people
+		if strings.HasSuffix(r.Path, "/end") {
+			allowed = agentsAndPeople
+		}
+		all = append(all, route{allowed, r})
 	}
 	return append(
 		all,
@@ -144,11 +151,11 @@ func (s *service) routes() []route {
 	)
 }
 
-func (a audience) check(pass *fleet.Principal) error {
+func (a audience) check(principal *fleet.Principal) error {
 	switch {
-	case a == people && !pass.Person:
+	case a == people && !principal.Person:
 		return fleet.ErrNotAPerson
-	case a == agents && pass.Person:
+	case a == agents && principal.Person:
 		return fleet.ErrNotAnAgent
 	}
 	return nil
@@ -156,37 +163,39 @@ func (a audience) check(pass *fleet.Principal) error {
 
 type principalKey struct{}
 
-func principalOf(r *http.Request) *fleet.Principal { return r.Context().Value(principalKey{}).(*fleet.Principal) }
+func principalOf(r *http.Request) *fleet.Principal {
+	return r.Context().Value(principalKey{}).(*fleet.Principal)
+}
 
 // authenticate checks a request's token and rate before any of its body is read.
 func (s *service) authenticate(route route) http.HandlerFunc {
 	if route.audience == anybody || route.audience == runners {
 		return route.Handler
 	}
-	enter := (*fleet.Principal).BeginRequest
+	begin := (*fleet.Principal).BeginRequest
 	if route.Socket {
-		enter = (*fleet.Principal).BeginConnection
+		begin = (*fleet.Principal).BeginConnection
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		pass, err := s.fleet.Admit(panel.Bearer(r))
+		principal, err := s.fleet.Admit(panel.Bearer(r))
 		if err == nil {
-			err = route.audience.check(pass)
+			err = route.audience.check(principal)
 		}
 		if err != nil {
 			refuse(w, err)
 			return
 		}
-		ctx, done, err := enter(pass, r.Context())
+		ctx, done, err := begin(principal, r.Context())
 		if err != nil {
 			refuse(w, err)
 			return
 		}
 		defer done()
-		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, pass)))
+		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
 	}
 }
 
-// refuse names a realm, by which the panel knows to ask for a token.
+// refuse sends an authentication error. The realm in the header tells the panel to ask for a token.
 func refuse(w http.ResponseWriter, err error) {
 	if api.HasCode(err, api.Unauthorized) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="wheelhouse"`)
@@ -194,7 +203,7 @@ func refuse(w http.ResponseWriter, err error) {
 	httpapi.Fail(w, err)
 }
 
-// reply sends a value, or the error that came with it.
+// reply sends err if it is not nil, and otherwise value as JSON.
 func reply(w http.ResponseWriter, value any, err error) {
 	if err != nil {
 		httpapi.Fail(w, err)
@@ -208,20 +217,20 @@ func (s *service) health(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *service) joinRunner(w http.ResponseWriter, r *http.Request) {
-	pass, err := s.fleet.AdmitRunner(panel.Bearer(r))
+	credential, err := s.fleet.AdmitRunner(panel.Bearer(r))
 	if err != nil {
 		refuse(w, err)
 	} else if conn, err := protocol.Accept(w, r); err == nil {
-		s.fleet.AttachRunner(pass, conn)
+		s.fleet.AttachRunner(credential, conn)
 	}
 }
 
 func (s *service) serveClient(w http.ResponseWriter, r *http.Request) {
 	const maxIDBytes = 64
-	pass, id := principalOf(r), r.URL.Query().Get("client")
+	principal, id := principalOf(r), r.URL.Query().Get("client")
 	if len(id) > maxIDBytes {
 		httpapi.Fail(w, api.Errorf(api.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
 	} else if conn, err := protocol.Accept(w, r); err == nil {
-		pass.Serve(r.Context(), id, conn)
+		principal.Serve(r.Context(), id, conn)
 	}
 }

@@ -12,14 +12,17 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// jsonEditor edits a file that has its servers under key. It may have comments and trailing commas. A kind, if any, is a new entry's type.
-func jsonEditor(key, kind string) editor {
+// jsonEditor returns an editor for a JSON file that lists its servers under key. The file may have
+// comments and trailing commas. entryType, if not empty, is the "type" of a new entry.
+func jsonEditor(key, entryType string) editor {
 	return func(text []byte, s Server) ([]byte, error) {
 		lineBreak := lineBreakOf(text)
-		if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil { // it is empty, or only comments
+		// The file is empty, or has only comments.
+		if _, err := hujson.Parse(slices.Concat(text, []byte("\n0"))); err == nil {
 			text = append(endLine(text, lineBreak), "{}"+lineBreak...)
 		}
-		root, err := hujson.Parse(append(slices.Clip(text), '\n')) // which ends a last comment
+		// The newline ends a comment on the last line.
+		root, err := hujson.Parse(append(slices.Clip(text), '\n'))
 		if err != nil {
 			return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 		}
@@ -41,8 +44,8 @@ func jsonEditor(key, kind string) editor {
 			if err := s.checkReplaceable(entry.stringMember("command")); err != nil {
 				return nil, err
 			}
-		} else if kind != "" {
-			entry.set("type", kind)
+		} else if entryType != "" {
+			entry.set("type", entryType)
 		}
 		entry.set("command", s.Command)
 		if s.Flags != nil || entry.find("args") == nil {
@@ -78,13 +81,14 @@ func endLine(text []byte, lineBreak string) []byte {
 	return slices.Concat(text, []byte(lineBreak))
 }
 
-// A jsonObject is an object, with the line break and indent before its closing brace, and the file's step of indent.
+// A jsonObject is an object being edited. closingIndent is the line break and indent before its
+// closing brace, and indentUnit is one level of the file's indentation.
 type jsonObject struct {
 	*hujson.Object
 	closingIndent, indentUnit string
 }
 
-// memberIndent is what goes before a member's name.
+// memberIndent returns the line break and indent that go before a member's name.
 func (b jsonObject) memberIndent() string {
 	if len(b.Members) > 0 {
 		before := string(b.Members[len(b.Members)-1].Name.BeforeExtra)
@@ -95,7 +99,7 @@ func (b jsonObject) memberIndent() string {
 	return b.closingIndent + b.indentUnit
 }
 
-// find returns the last member of that name, which is the one that counts.
+// find returns the last member of that name, because JSON parsers keep the last duplicate.
 func (b jsonObject) find(name string) *hujson.Value {
 	for i, member := range slices.Backward(b.Members) {
 		if member.Name.Value.(hujson.Literal).String() == name {

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// keepOwner keeps a user's file theirs under sudo.
+// keepOwner gives the new file the owner of the old one, which matters under sudo.
 func keepOwner(file *os.File, old fs.FileInfo) error {
 	if old == nil || os.Geteuid() != 0 {
 		return nil

@@ -1,4 +1,4 @@
-// Package setup adds wheelhouse to the settings of an MCP client, and leaves the rest of them as they are.
+// Package setup adds wheelhouse to an MCP client's settings, and changes nothing else in them.
 //
 //	client, err := setup.Find("cursor")
 //	path, err := client.Path(setup.ThisPlatform(), "wheelhouse")
@@ -19,12 +19,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/atomicfile"
 )
 
 // A Server is an entry in a client's settings.
 type Server struct {
 	Name, Command string
-	// Flags are those of `wheelhouse mcp`. If nil, an entry that is there keeps its own.
+	// Flags are the flags for `wheelhouse mcp`. If Flags is nil, an existing entry keeps its own.
 	Flags []string
 	// Variables names the environment variables that the server reads, for a client that passes
 	// on only those that an entry lists.
@@ -33,7 +34,8 @@ type Server struct {
 
 func (s Server) args() []string { return append([]string{"mcp"}, s.Flags...) }
 
-// checkReplaceable refuses an entry that runs something else, such as ssh with wheelhouse among its arguments.
+// checkReplaceable refuses to replace an entry whose command is not wheelhouse, such as an ssh
+// command that has wheelhouse among its arguments.
 func (s Server) checkReplaceable(command string) error {
 	program := command[strings.LastIndexAny(command, `/\`)+1:]
 	if command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
@@ -78,7 +80,7 @@ func Names() (names []string) {
 	return names
 }
 
-// Find returns the client of that name, however it is spaced.
+// Find returns the client of that name, ignoring case, spaces, hyphens and underscores.
 func Find(name string) (Client, error) {
 	plain := strings.NewReplacer(" ", "", "-", "", "_", "")
 	for _, c := range clients {
@@ -95,7 +97,7 @@ func Find(name string) (Client, error) {
 	)
 }
 
-// Path returns the file of the user's own settings, which hold in every project.
+// Path returns the file of the client's user-level settings, which apply to every project.
 func (c Client) Path(platform Platform, serverName string) (string, error) {
 	path, err := c.locate(platform, serverName)
 	if err != nil {
@@ -146,7 +148,7 @@ func encodingOf(raw []byte) encoding.Encoding {
 	return coding
 }
 
-// rewrite keeps a file's encoding and its kind of line break.
+// rewrite applies edit to a file's content, and keeps its encoding and its kind of line break.
 func rewrite(raw []byte, s Server, edit editor) ([]byte, error) {
 	coding := encodingOf(raw)
 	text, err := coding.NewDecoder().Bytes(raw)
@@ -167,7 +169,8 @@ func lineBreakOf(text []byte) string {
 	return "\n"
 }
 
-// replace writes a file whole or not at all. It keeps the file's mode and owner, and a link that leads to it.
+// replace writes a file atomically, unless its content is no longer old. It keeps the file's mode
+// and owner, and follows a symlink instead of replacing it.
 func replace(path string, old, data []byte) error {
 	mode := fs.FileMode(0o600)
 	info, err := os.Stat(path)
@@ -186,17 +189,14 @@ func replace(path string, old, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".wheelhouse-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = cmp.Or(err, keepOwner(file, info), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
-		return errors.New("another program is writing it")
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, data, atomicfile.Options{
+		Unlocked: true,
+		Prepare:  func(temp *os.File) error { return cmp.Or(keepOwner(temp, info), temp.Chmod(mode)) },
+		BeforeRename: func() error {
+			if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
+				return errors.New("another program is writing it")
+			}
+			return nil
+		},
+	})
 }

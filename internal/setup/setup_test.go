@@ -12,14 +12,8 @@ import (
 func add(t *testing.T, client, before string, flags []string) (after string, err error) {
 	t.Helper()
 	c, _ := Find(client)
-	path, server := filepath.Join(
-		t.TempDir(),
-		"settings",
-	), Server{
-		Name:    "wheelhouse",
-		Command: `C:\港 x\wh`,
-		Flags:   flags,
-	}
+	path := filepath.Join(t.TempDir(), "settings")
+	server := Server{Name: "wheelhouse", Command: `C:\港 x\wh`, Flags: flags}
 	if err := os.WriteFile(path, []byte(before), 0o640); err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,8 @@ import (
 
 const tomlKey = "mcp_servers"
 
-// editTOML edits Codex's file as text, since no encoder keeps comments. It then reads the result back, to see that nothing else changed.
+// editTOML edits Codex's settings as text, because no TOML encoder keeps comments. It then parses
+// the result, to check that nothing else changed.
 func editTOML(text []byte, s Server) ([]byte, error) {
 	wanted := map[string]any{}
 	if err := toml.Unmarshal(text, &wanted); err != nil {
@@ -79,7 +80,7 @@ func mergeVariables(listed any, wanted []string) []string {
 	return names
 }
 
-// ensureTable makes one if there is none.
+// ensureTable returns the table under key, and creates it if needed.
 func ensureTable(outer map[string]any, key string) map[string]any {
 	inner, ok := outer[key].(map[string]any)
 	if !ok {

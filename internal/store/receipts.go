@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// MaxReceipts bounds how many are kept. The oldest goes first.
+// MaxReceipts bounds how many receipts are kept. The oldest is deleted first.
 const MaxReceipts = 10_000
 
 // A Key names an operation.
@@ -21,9 +21,9 @@ const (
 	Failed   State = "failed"
 )
 
-// A Receipt is what is known of an operation.
+// A Receipt records an operation, so that a repeat of it does not run again.
 type Receipt struct {
-	// Hash is that of its tool and arguments.
+	// Hash is the hash of the operation's tool and arguments.
 	Hash  string
 	State State
 	// Result is nil if it was not kept.
@@ -32,22 +32,16 @@ type Receipt struct {
 
 const byKey = " WHERE account = '' AND session = ? AND operation = ?"
 
-// Begin returns the receipt of an operation that is known. Otherwise it records that the operation has started, and returns nil.
+// Begin returns the operation's receipt, if it has one. Otherwise it records that the operation has
+// started, and returns nil.
 func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
 		if _, err := tx.Exec("DELETE FROM receipts WHERE at < ?", d.retentionCutoff()); err != nil {
 			return err
 		}
 		var r Receipt
-		err := tx.QueryRow(
-			"SELECT hash, state, result FROM receipts"+byKey,
-			key.Session,
-			key.Operation,
-		).Scan(
-			&r.Hash,
-			&r.State,
-			&r.Result,
-		)
+		row := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Session, key.Operation)
+		err := row.Scan(&r.Hash, &r.State, &r.Result)
 		if !errors.Is(err, sql.ErrNoRows) {
 			known = &r
 			return err
@@ -84,15 +78,11 @@ func (d *DB) Finish(key Key, state State, result []byte) error {
 	})
 }
 
-// HasReceipts reports whether a session has any. It says so too if it cannot tell.
+// HasReceipts reports whether a session has any receipt. It also returns true if the query fails.
 func (d *DB) HasReceipts(session string) (has bool) {
-	return d.transact(func(tx *sql.Tx) error {
-		return tx.QueryRow(
-			"SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)",
-			session,
-			d.retentionCutoff(),
-		).Scan(
-			&has,
-		)
-	}) != nil || has
+	err := d.transact(func(tx *sql.Tx) error {
+		const query = "SELECT EXISTS (SELECT 1 FROM receipts WHERE account = '' AND session = ? AND at >= ?)"
+		return tx.QueryRow(query, session, d.retentionCutoff()).Scan(&has)
+	})
+	return err != nil || has
 }

@@ -8,7 +8,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// maxRecords bounds the sessions whose records are kept. The oldest goes first.
+// maxRecords bounds the sessions whose records are kept. The oldest is deleted first.
 const maxRecords = 200
 
 // SaveRecords replaces the records of those sessions.
@@ -42,14 +42,8 @@ func (d *DB) SaveRecords(records ...api.Record) error {
 func (d *DB) Record(session string) (record *api.Record, err error) {
 	err = d.transact(func(tx *sql.Tx) error {
 		var card, activity []byte
-		err := tx.QueryRow(
-			"SELECT card, activity FROM records WHERE account = '' AND session = ? AND at >= ?",
-			session,
-			d.retentionCutoff(),
-		).Scan(
-			&card,
-			&activity,
-		)
+		const query = "SELECT card, activity FROM records WHERE account = '' AND session = ? AND at >= ?"
+		err := tx.QueryRow(query, session, d.retentionCutoff()).Scan(&card, &activity)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}

@@ -1,4 +1,5 @@
-// Package store keeps what must outlast a runner, in SQLite: receipts, the records of sessions, and pauses.
+// Package store keeps, in SQLite, what must survive a restart of the runner: receipts, the records
+// of sessions, and pauses.
 //
 //	db := store.New(path, time.Now) // opened at its first use
 //	defer db.Close()
@@ -26,8 +27,8 @@ import (
 // Retention is how long a receipt or a record is kept.
 const Retention = 7 * 24 * time.Hour
 
-// migrations bring a file from each version, which is its user_version, to the next. One that has been released never changes.
-// The account column is empty, since each account has a file of its own.
+// migrations[n] upgrades a file whose user_version is n. A migration that has been released must
+// never change. The account column is always empty, because each account has its own file.
 var migrations = []string{`
 	CREATE TABLE receipts (
 		account TEXT NOT NULL, session TEXT NOT NULL, operation TEXT NOT NULL,
@@ -40,12 +41,12 @@ var migrations = []string{`
 	CREATE TABLE pauses (session TEXT NOT NULL PRIMARY KEY, pause BLOB NOT NULL);`,
 }
 
-// A DB is safe for concurrent use.
+// A DB is one home's SQLite database. It is safe for concurrent use.
 type DB struct {
 	path string
 	now  func() time.Time
 
-	mu     sync.Mutex
+	mu     sync.Mutex // guards db and closed, and is held for each transaction
 	db     *sql.DB
 	closed bool
 }
@@ -63,7 +64,7 @@ func (d *DB) Close() {
 	}
 }
 
-// transact runs do in a transaction, which is on the disk when it returns.
+// transact runs do in a transaction, which is durable when transact returns.
 func (d *DB) transact(do func(*sql.Tx) error) (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -100,7 +101,7 @@ func transact(db *sql.DB, do func(*sql.Tx) error) error {
 }
 
 func open(path string) (*sql.DB, error) {
-	// SQLite gives its other files the mode of this one.
+	// Create the file with mode 0600, which SQLite then copies to its WAL and shared-memory files.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err

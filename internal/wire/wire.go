@@ -4,8 +4,8 @@
 //	err := conn.Send(header, data)
 //	data, err = conn.Receive(&header)
 //
-// A frame is two big-endian 32-bit lengths followed by the header and the data.
-// The broker's handshake rests on this layout, so it must never change.
+// A frame is two big-endian 32-bit lengths followed by the header and the data. The handshake in
+// package rpc must work between any two versions, so this layout must never change.
 package wire
 
 import (
@@ -30,7 +30,7 @@ type Conn struct {
 	r     *bufio.Reader
 	limit int
 
-	mu sync.Mutex
+	mu sync.Mutex // guards w
 	w  io.Writer
 }
 

@@ -9,7 +9,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// What one session's cells may write, in all.
+// The limits on what one session's cells may write in total.
 const (
 	maxWrittenBytes = 4 << 30
 	maxWrittenFiles = 50_000
@@ -17,7 +17,7 @@ const (
 
 // A writeLog remembers what a session's cells have written.
 type writeLog struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // guards written and files
 	written int64
 	files   map[string]fs.FileInfo
 }
@@ -50,7 +50,8 @@ func (l *writeLog) record(p *checkedPath, name string) {
 	l.files[filepath.Join(p.root.Name(), name)] = info
 }
 
-// createdBySession reports whether the session wrote this very file, and not just one of its name.
+// createdBySession reports whether the session wrote this very file, and not just one with its
+// name.
 func (l *writeLog) createdBySession(path string, info fs.FileInfo) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,0 +1,134 @@
+package panel
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/httpapi"
+)
+
+const (
+	linkLifetime = 5 * time.Minute
+	maxLinks     = 32
+)
+
+// A localAuth authenticates requests to the local panel.
+type localAuth struct {
+	localURL, publicURL string
+	now                 func() time.Time
+	// token is for programs, and cookie for browsers.
+	token, cookie string
+	// pathKey is the secret part of the cookie's path. See newCookie.
+	pathKey string
+
+	mu    sync.Mutex // guards links
+	links []loginLink
+}
+
+type loginLink struct {
+	code, session string
+	expires       time.Time
+}
+
+func newSecret() string {
+	bytes := make([]byte, 32)
+	_, _ = rand.Read(bytes) // never fails
+	return base64.RawURLEncoding.EncodeToString(bytes)
+}
+
+func constantTimeEqual(a, b string) bool {
+	return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1
+}
+
+func newLocalAuth(local, public string, now func() time.Time) *localAuth {
+	return &localAuth{localURL: local, publicURL: public, now: now, token: newSecret(), cookie: newSecret(), pathKey: newSecret()}
+}
+
+// origin returns the origin to use in URLs for people.
+func (a *localAuth) origin() string { return cmp.Or(a.publicURL, a.localURL) }
+
+// cookieName includes the port, because the runners of two homes share a host, and so its cookies.
+func (a *localAuth) cookieName() string {
+	return "wheelhouse_" + a.localURL[strings.LastIndexByte(a.localURL, ':')+1:]
+}
+
+// newLoginURL returns a single-use login URL. If session is not empty, the URL opens that session.
+func (a *localAuth) newLoginURL(session string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	l := loginLink{newSecret(), session, a.now().Add(linkLifetime)}
+	a.links = append(a.links[max(0, len(a.links)+1-maxLinks):], l)
+	return a.origin() + "/login?code=" + l.code
+}
+
+func (a *localAuth) serveLink(w http.ResponseWriter, r *http.Request) {
+	var body struct{ Session string }
+	if err := httpapi.ReadBody(w, r, 1<<20, &body); err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	httpapi.Reply(
+		w,
+		http.StatusOK,
+		map[string]string{"url": a.newLoginURL(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)])},
+	)
+}
+
+// serveLogin uses up a login link, and sets the cookie. An invalid link also redirects to the page,
+// which explains how to get another.
+func (a *localAuth) serveLogin(w http.ResponseWriter, r *http.Request) {
+	var used loginLink
+	a.mu.Lock()
+	i := slices.IndexFunc(
+		a.links,
+		func(l loginLink) bool { return constantTimeEqual(l.code, r.URL.Query().Get("code")) },
+	)
+	if i >= 0 && r.Method == http.MethodGet {
+		used = a.links[i]
+		a.links = slices.Delete(a.links, i, i+1)
+	}
+	a.mu.Unlock()
+	location := SessionPath(used.session)
+	if a.now().Before(used.expires) {
+		location = "/?key=" + a.pathKey + location[1:]
+		http.SetCookie(w, newCookie(a.cookieName(), a.cookie, a.pathKey, a.origin()))
+	}
+	w.Header().Set("Location", location)
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// tokenFor returns the bearer token if one of the cookies is the login cookie, and otherwise "".
+func (a *localAuth) tokenFor(cookies []*http.Cookie) string {
+	for _, cookie := range cookies {
+		if constantTimeEqual(cookie.Value, a.cookie) {
+			return a.token
+		}
+	}
+	return ""
+}
+
+// requireToken refuses requests that lack the bearer token.
+func (a *localAuth) requireToken(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if constantTimeEqual(Bearer(r), a.token) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		httpapi.Fail(
+			w,
+			api.Errorf(
+				api.Unauthorized,
+				"you are not signed in. Run `wheelhouse panel`, or for a token `wheelhouse panel --json`",
+			),
+		)
+	})
+}
