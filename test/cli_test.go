@@ -137,13 +137,8 @@ func TestWorkspaces(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.dir, ".profile"), "theirs")
-	read := `[nodeRepl.cwd === nodeRepl.tmpDir, ...['` + filepath.Join(
-		u.dir,
-		".profile",
-	) + `', '` + filepath.Join(
-		u.home,
-		"runner.log",
-	) + `'].map(require('fs').existsSync)].join()`
+	profile, log := filepath.Join(u.dir, ".profile"), filepath.Join(u.home, "runner.log")
+	read := `[nodeRepl.cwd === nodeRepl.tmpDir, ...['` + profile + `', '` + log + `'].map(require('fs').existsSync)].join()`
 	u.workspace = u.dir // which is also $HOME
 	equal(t, u.cli("js", read), "=> true,false,false")
 	equal(t, u.cli("js", "--workspace", "~", read), "=> false,true,false")

@@ -18,7 +18,7 @@ var clipboardPages = map[string]string{
 		<iframe sandbox srcdoc="<textarea></textarea>"></iframe>`,
 }
 
-// pasteEveryWay is a cell that tries each way to paste, and gives all that was pasted.
+// pasteEveryWay is a cell that tries each way to paste, and returns everything that was pasted.
 const pasteEveryWay = `await page.goto(%q); let pasted = '';
 	for (const field of [page.locator('#note'), page.frameLocator('iframe').locator('textarea')]) {
 		for (const keys of ['Control+v', 'Control+Shift+V', 'Shift+Insert']) await field.press(keys);

@@ -20,33 +20,34 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// A network joins named machines through relays on loopback. It can cut one off, silently, as a pulled cable does.
-type network struct {
+// A faultyNetwork connects named machines through relays on loopback. It can cut one machine off
+// silently, like a pulled cable.
+type faultyNetwork struct {
 	t   *testing.T
-	mu  sync.Mutex
+	mu  sync.Mutex // guards cut and restored
 	cut string
-	// mended is closed when the cut ends.
-	mended chan struct{}
+	// restored is closed when the cut ends.
+	restored chan struct{}
 }
 
 // route returns an address by which one machine reaches the address of another.
-func (n *network) route(from, to, address string) string {
+func (n *faultyNetwork) route(from, to, address string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(n.t, err)
 	n.t.Cleanup(func() { listener.Close() })
-	hold := func() {
+	waitWhileCut := func() {
 		n.mu.Lock()
-		cut, mended := n.cut, n.mended
+		cut, restored := n.cut, n.restored
 		n.mu.Unlock()
 		if cut == from || cut == to {
-			<-mended
+			<-restored
 		}
 	}
-	carry := func(dst, src net.Conn) {
+	relay := func(dst, src net.Conn) {
 		defer dst.Close()
 		for buffer := make([]byte, 32<<10); ; {
 			size, err := src.Read(buffer)
-			hold() // what was held arrives late, as TCP would have it
+			waitWhileCut() // delayed data still arrives, as it does with TCP
 			if _, errWrite := dst.Write(buffer[:size]); err != nil || errWrite != nil {
 				return
 			}
@@ -62,8 +63,8 @@ func (n *network) route(from, to, address string) string {
 				if far, err := net.Dial("tcp", address); err != nil {
 					near.Close()
 				} else {
-					go carry(far, near)
-					carry(near, far)
+					go relay(far, near)
+					relay(near, far)
 				}
 			}()
 		}
@@ -71,25 +72,25 @@ func (n *network) route(from, to, address string) string {
 	return listener.Addr().String()
 }
 
-func (n *network) cutOff(name string) (mend func()) {
+func (n *faultyNetwork) cutOff(name string) (restore func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	mended := make(chan struct{})
-	n.cut, n.mended = name, mended
-	mend = sync.OnceFunc(func() { close(mended) })
-	n.t.Cleanup(mend)
-	return mend
+	restored := make(chan struct{})
+	n.cut, n.restored = name, restored
+	restore = sync.OnceFunc(func() { close(restored) })
+	n.t.Cleanup(restore)
+	return restore
 }
 
-// A ledger is a site that records each operation, with the copy of the session that did it.
-type ledger struct {
+// An operationLog is a site that records each operation, and which instance of a session did it.
+type operationLog struct {
 	t       *testing.T
-	mu      sync.Mutex
+	mu      sync.Mutex // guards done and drivers
 	done    map[string]int
 	drivers map[string][]string
 }
 
-func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (l *operationLog) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	parts := strings.Split(r.URL.Path, "/") // session, driver, operation
 	if len(parts) != 4 {
@@ -101,7 +102,7 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if l.done[parts[3]] > 1 {
 		l.t.Errorf("operation %s was done twice", parts[3])
 	}
-	// A copy may be followed by a new one, but never act again after that.
+	// A new instance of a session may replace an old one, but the old one must never act again.
 	drivers := l.drivers[parts[1]]
 	for i, driver := range drivers {
 		if driver == parts[2] && i < len(drivers)-1 {
@@ -115,20 +116,20 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	t.Parallel()
-	wires, machines := &network{t: t}, map[string]*daemon{}
-	book := &ledger{t: t, done: map[string]int{}, drivers: map[string][]string{}}
-	site := serve(t, book)
+	network, machines := &faultyNetwork{t: t}, map[string]*daemon{}
+	operations := &operationLog{t: t, done: map[string]int{}, drivers: map[string][]string{}}
+	site := serve(t, operations)
 
 	natsNames, clientPorts, routePorts := []string{"nats1", "nats2", "nats3"}, map[string]string{}, map[string]string{}
 	for _, name := range natsNames {
 		clientPorts[name], routePorts[name] = freeAddress(t), freeAddress(t)
 	}
-	nowhere := freeAddress(t) // advertised, so that no route goes round the relays
+	unreachable := freeAddress(t) // advertised, so that no route bypasses the relays
 	for _, name := range natsNames {
 		var routes []string
 		for _, other := range natsNames {
 			if other != name {
-				routes = append(routes, "nats://"+wires.route(name, other, routePorts[other]))
+				routes = append(routes, "nats://"+network.route(name, other, routePorts[other]))
 			}
 		}
 		dir := t.TempDir()
@@ -138,7 +139,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 				filepath.Join(dir, "conf"),
 				fmt.Appendf(nil, "server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n"+
 					"cluster { name: fleet, listen: %q, advertise: %q, no_advertise: true, ping_interval: 2s, routes: [%s] }\n",
-					name, clientPorts[name], dir, routePorts[name], nowhere, strings.Join(routes, ", ")),
+					name, clientPorts[name], dir, routePorts[name], unreachable, strings.Join(routes, ", ")),
 				0o600,
 			),
 		)
@@ -152,7 +153,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	for _, name := range serverNames {
 		var urls []string
 		for _, other := range natsNames {
-			urls = append(urls, wires.route(name, other, clientPorts[other]))
+			urls = append(urls, network.route(name, other, clientPorts[other]))
 		}
 		servers[name] = newUser(t).serve("--no-runner", "--nats", strings.Join(urls, ","))
 		machines[name] = servers[name].daemon
@@ -161,15 +162,16 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	for _, name := range runnerNames {
 		args := []string{"runner", "--policy", "local", "--join", servers["server1"].admin("runner", "add", name)}
 		for _, other := range serverNames {
-			args = append(args, "--server", wires.route(name, other, strings.TrimPrefix(servers[other].url, "http://")))
+			args = append(args, "--server", network.route(name, other, strings.TrimPrefix(servers[other].url, "http://")))
 		}
 		machines[name] = newUser(t).daemon(args...)
 	}
 	token := servers["server2"].admin("account", "add", "north")
 	servers["server1"].awaitOnline(2)
 
-	// Each agent repeats an operation, at either server in turn, until it has an outcome. Clients reach a server that is cut off.
-	// The first two keep one session each, on different runners. The others keep changing theirs, which needs the store.
+	// Each agent repeats an operation, alternating between the servers, until it has an outcome.
+	// Clients can still reach a server that is cut off. The first two agents keep one session each,
+	// on different runners. The others keep opening new sessions, which needs the store.
 	const sessions = 4
 	var acknowledged [sessions]atomic.Int64
 	var working sync.WaitGroup
@@ -216,11 +218,11 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 				)
 				switch reply := post(tries%2, session+"/cells", operation, body); {
 				case strings.Contains(reply, `"text":"=\u003e acknowledged"`):
-					book.mu.Lock()
-					if book.done[operation] != 1 {
-						t.Errorf("operation %s was acknowledged, and done %d times", operation, book.done[operation])
+					operations.mu.Lock()
+					if operations.done[operation] != 1 {
+						t.Errorf("operation %s was acknowledged, and done %d times", operation, operations.done[operation])
 					}
-					book.mu.Unlock()
+					operations.mu.Unlock()
 					if tries%3 == 0 { // its repeat must do nothing
 						acknowledged[i].Add(1)
 						number++
@@ -236,7 +238,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 			}
 		})
 	}
-	progress := func(when string, wanted int) {
+	awaitProgress := func(when string, wanted int) {
 		var before [sessions]int64
 		for i := range before {
 			before[i] = acknowledged[i].Load()
@@ -245,21 +247,23 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 		eventually(t, "work "+when, func() bool {
 			moving := 0
 			for i := range before {
-				moving += map[bool]int{true: 1}[acknowledged[i].Load() > before[i]+1]
+				if acknowledged[i].Load() > before[i]+1 {
+					moving++
+				}
 			}
 			return moving >= wanted
 		})
 		t.Logf("%s: work went on after %.1f s", when, time.Since(began).Seconds())
 	}
 	// A fault lasts until the others have noticed it.
-	noticed := func(name string) {
+	awaitNoticed := func(name string) {
 		if i := slices.Index(natsNames, name); i >= 0 {
 			eventually(t, "the loss of "+name, func() bool { return replicas(clientPorts[natsNames[(i+1)%3]]) == 2 })
 		} else if slices.Contains(runnerNames, name) {
 			servers["server1"].awaitOnline(1)
 		}
 	}
-	whole := func() {
+	awaitRecovered := func() {
 		for _, name := range natsNames {
 			eventually(t, name+" to catch up", func() bool { return replicas(clientPorts[name]) == 3 })
 		}
@@ -267,7 +271,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 			s.awaitOnline(2)
 		}
 	}
-	progress("at the start", sessions)
+	awaitProgress("at the start", sessions)
 	victims := sortedKeys(machines)
 	if testing.Short() { // one machine of each kind
 		victims = []string{"nats1", "runner1", "server1"}
@@ -278,38 +282,38 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 			meanwhile = 1
 		}
 		machines[name].signal(syscall.SIGKILL)
-		noticed(name)
-		progress("with "+name+" killed", meanwhile)
+		awaitNoticed(name)
+		awaitProgress("with "+name+" killed", meanwhile)
 		machines[name].start()
-		progress("with "+name+" back", sessions)
-		whole()
+		awaitProgress("with "+name+" back", sessions)
+		awaitRecovered()
 
-		mend := wires.cutOff(name)
-		noticed(name)
+		restore := network.cutOff(name)
+		awaitNoticed(name)
 		if servers[name] != nil {
 			eventually(t, name+" to say that it is not well", func() bool {
 				response, _ := fetch(t, "GET", servers[name].url+"/healthz", "")
 				return response.StatusCode == 503
 			})
 		}
-		progress("with "+name+" cut off", meanwhile)
-		mend()
-		progress("with "+name+" mended", sessions)
-		whole()
+		awaitProgress("with "+name+" cut off", meanwhile)
+		restore()
+		awaitProgress("with "+name+" mended", sessions)
+		awaitRecovered()
 	}
 	stop()
 	working.Wait()
-	book.mu.Lock()
-	defer book.mu.Unlock()
+	operations.mu.Lock()
+	defer operations.mu.Unlock()
 	t.Logf(
 		"%d operations were done, in %d sessions, and %d ended with no sure outcome",
-		len(book.done),
-		len(book.drivers),
+		len(operations.done),
+		len(operations.drivers),
 		unknown.Load(),
 	)
 }
 
-// replicas counts those of the store that are in step, as one NATS server sees it.
+// replicas counts the store's up-to-date replicas, as one NATS server sees them.
 func replicas(address string) int {
 	conn, err := nats.Connect(address)
 	if err != nil {

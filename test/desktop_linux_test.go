@@ -10,7 +10,7 @@ import (
 	"wheelhouse/internal/tools"
 )
 
-// codeOf is JavaScript that gives the code of a promise's failure.
+// codeOf is JavaScript that defines a function, which returns the error code of a rejected promise.
 const codeOf = "const codeOf = (promise) => promise.then(() => 'no error', (error) => error.code);"
 
 // editor is JavaScript that binds the editor that has notes.txt open.
@@ -69,7 +69,8 @@ func TestAWholeJobAcrossBrowserAndDesktop(t *testing.T) {
 func TestTypingMoreCharactersThanTheKeyboardHasKeys(t *testing.T) {
 	t.Parallel()
 	_, a := withEditor(t)
-	// The application is held up at first, so keys that were given a new meaning too early would show.
+	// The application is stopped at first, so that a key that was remapped too early would type the
+	// wrong character.
 	equal(
 		t,
 		a.js(
@@ -224,12 +225,8 @@ func TestAFormReadsAsItLooks(t *testing.T) {
 		"Name,text,City,text,Colour,combo_box",
 		"Click it, and then click its item",
 	)
-	got := newUser(
-		t,
-	).connect(
-		"--computer",
-		"sandbox",
-	).js(
+	a = newUser(t).connect("--computer", "sandbox")
+	got := a.js(
 		`await agent.computer.shell('zenity --list --title Boats --checklist --column On --column Boat TRUE Tern &');
 		const app = await agent.computerUse.getApp('zenity');
 		await app.waitFor({ title: 'Tern', timeout: 50000 }); await app.getAXState()`,
@@ -255,7 +252,7 @@ func TestWindowsOpenAfterTheirManagerIsKilled(t *testing.T) {
 	t.Parallel()
 	a := newUser(t).withDesktop("sandbox")
 	contains(t, a.shell("kill -KILL $(pidof openbox)"), `"exitCode":0`)
-	answersADialog(t, a)
+	checkDesktopWorks(t, a)
 }
 
 func TestAnElementIsNotGoneFromATreeThatCannotBeRead(t *testing.T) {

@@ -12,18 +12,18 @@ import (
 	"github.com/coder/websocket"
 )
 
-// A lateRelay passes CDP between wheelhouse and a browser, and puts two events at the latest
-// place where Chromium itself can send them. That makes two races of a drag happen every time.
+// A lateRelay relays CDP between wheelhouse and a browser, and delays two events as long as
+// Chromium itself can. That makes two races in a drag happen every time.
 type lateRelay struct {
 	ctx    context.Context
 	client *websocket.Conn
 
-	mu sync.Mutex
+	mu sync.Mutex // guards reports
 	// reports holds the page script's reports until the renderer's next message.
 	reports [][]byte
 }
 
-// dragStartDelay is how late the relay lets the browser's switch to a drag come.
+// dragStartDelay is how long the relay delays Input.dragIntercepted.
 const dragStartDelay = 30 * time.Millisecond
 
 func (r *lateRelay) fromBrowser(message []byte) {

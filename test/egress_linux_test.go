@@ -30,9 +30,9 @@ func managed(t *testing.T, site *watched, flags ...string) (*user, *agent) {
 		append([]string{"--tools", "js,managed", "--session", "bot", "--allow", site.host}, flags...)...)
 }
 
-// A trap counts whatever comes to a port, by TCP or UDP.
-func trap(t *testing.T) (host string, sprung *atomic.Int32) {
-	sprung = &atomic.Int32{}
+// countingPort opens a port, and counts the TCP connections and UDP packets that reach it.
+func countingPort(t *testing.T) (host string, hits *atomic.Int32) {
+	hits = &atomic.Int32{}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	packets, err := net.ListenPacket("udp", listener.Addr().String())
@@ -40,23 +40,23 @@ func trap(t *testing.T) (host string, sprung *atomic.Int32) {
 	t.Cleanup(func() { listener.Close(); packets.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			sprung.Add(1)
+			hits.Add(1)
 			conn.Close()
 		}
 	}()
 	go func() {
 		for _, _, err := packets.ReadFrom(make([]byte, 1)); err == nil; _, _, err = packets.ReadFrom(make([]byte, 1)) {
-			sprung.Add(1)
+			hits.Add(1)
 		}
 	}()
-	return listener.Addr().String(), sprung
+	return listener.Addr().String(), hits
 }
 
 func TestNothingGoesAroundTheProxy(t *testing.T) {
 	t.Parallel()
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		for _, storage := range []string{"--temporary", "--profile=p"} {
-			host, sprung := trap(t)
+			host, hits := countingPort(t)
 			pages := map[string]string{
 				"/": `<link rel=preconnect href="http://TRAP"><link rel=prefetch href="http://TRAP/a"><link rel=dns-prefetch href="http://TRAP">
 					<script type=speculationrules>{"prefetch": [{"urls": ["http://TRAP/b"]}]}</script><iframe src="http://TRAP/c"></iframe><script>
@@ -98,7 +98,7 @@ func TestNothingGoesAroundTheProxy(t *testing.T) {
 					"code: navigation_blocked",
 				)
 			}
-			equal(t, sprung.Load(), 0)
+			equal(t, hits.Load(), 0)
 			equal(t, u.status().Runner.Browsers[0].Sandboxed, true)
 			u.cli("stop")
 		}
@@ -179,7 +179,7 @@ func TestAParkedProfileLosesTheNetworkOnlyWhenAllAreParked(t *testing.T) {
 	eventually(t, "the streams to come back", func() bool { return open.Load() == 2 })
 }
 
-func issue(t *testing.T, parent *tls.Certificate, names ...string) tls.Certificate {
+func issueCertificate(t *testing.T, parent *tls.Certificate, names ...string) tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
@@ -197,13 +197,8 @@ func issue(t *testing.T, parent *tls.Certificate, names ...string) tls.Certifica
 
 func serveTLS(t *testing.T, certificate tls.Certificate) (port string) {
 	server := httptest.NewUnstartedServer(pageServer(map[string]string{"/": "<title>Secure</title>"}))
-	server.TLS, server.Config.ErrorLog = &tls.Config{
-		Certificates: []tls.Certificate{certificate},
-	}, log.New(
-		io.Discard,
-		"",
-		0,
-	)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	return server.URL[strings.LastIndexByte(server.URL, ':'):]
@@ -211,10 +206,11 @@ func serveTLS(t *testing.T, certificate tls.Certificate) (port string) {
 
 func TestAPrivateCA(t *testing.T) {
 	t.Parallel()
-	ca, other := issue(t, nil), issue(t, nil)
-	forged := issue(t, &other, "localhost")
-	forged.Certificate = append(forged.Certificate, ca.Certificate[0]) // which Chromium's own switch would accept
-	good, bad := serveTLS(t, issue(t, &ca, "localhost")), serveTLS(t, forged)
+	ca, other := issueCertificate(t, nil), issueCertificate(t, nil)
+	forged := issueCertificate(t, &other, "localhost")
+	// Chromium's SPKI flag alone would accept this chain.
+	forged.Certificate = append(forged.Certificate, ca.Certificate[0])
+	good, bad := serveTLS(t, issueCertificate(t, &ca, "localhost")), serveTLS(t, forged)
 	onBothBrowsers(t, func(t *testing.T, executable string) {
 		u := newUser(t)
 		u.write(
@@ -245,7 +241,7 @@ func TestAPrivateCA(t *testing.T) {
 	})
 }
 
-// The sites here are addresses set aside for documentation, which only the mock proxy is told of.
+// The sites here have addresses reserved for documentation. Only the mock proxy receives them.
 func TestAnUpstreamProxyWithAPassword(t *testing.T) {
 	t.Parallel()
 	plain := watch(t, map[string]string{"/": "<title>Through</title>"})

@@ -273,14 +273,11 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 			listed = append(listed, strings.TrimSpace(fmt.Sprintln(method, path, sortedKeys(allowed))))
 			address := s.url + strings.NewReplacer("{id}", "bot", "{tool}", "js", "{fileId}", file.FileID).Replace(path)
 			for _, who := range sortedKeys(tokens) {
-				response, text := fetch(
-					t,
-					method,
-					address,
-					map[bool]string{true: `{"code": "1"}`}[method == "POST"],
-					"Authorization",
-					"Bearer "+tokens[who],
-				)
+				body := ""
+				if method == "POST" {
+					body = `{"code": "1"}`
+				}
+				response, text := fetch(t, method, address, body, "Authorization", "Bearer "+tokens[who])
 				refused := strings.Contains(text, `"code":"unauthorized"`) ||
 					strings.Contains(text, `"code":"forbidden"`)
 				if refused != (len(allowed) > 0 && allowed[who] == nil) || strings.Contains(text, "there is no route") {
@@ -342,7 +339,7 @@ func TestARunnerJoinsOverTLSAndIsRevoked(t *testing.T) {
 
 func TestRemovingAnAccountStopsTheInstallationThatOnlyItWanted(t *testing.T) {
 	t.Parallel()
-	_, digest := build(t)
+	_, digest := browserArchive(t)
 	began, ended := make(chan struct{}), make(chan struct{})
 	mirror := serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		close(began)

@@ -28,8 +28,9 @@ var record = flag.String(
 	"save what this build stores, in a new folder of this name under testdata/formats",
 )
 
-// A fixture is a folder of what one build stored: a home, and a fleet's streams. None is ever changed.
-// Its fleet.json holds messages and not NATS's own files, whose contents would expire.
+// A fleetFixture is a fixture's fleet.json. A fixture is a folder of what one build stored, and is
+// never changed. It holds the fleet's messages, and not NATS's own files, whose contents would
+// expire.
 type fleetFixture struct {
 	// At is when it was recorded.
 	At                             time.Time
@@ -116,12 +117,8 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 		_, err := js.CreateStream(t.Context(), stream.Config)
 		must(t, err)
 		for _, m := range stream.Messages {
-			data := regexp.MustCompile(
-				`"createdAt":\d{13}`,
-			).ReplaceAllString(
-				m.Data,
-				fmt.Sprint(`"createdAt":`, time.Now().UnixMilli()),
-			)
+			createdAt := regexp.MustCompile(`"createdAt":\d{13}`)
+			data := createdAt.ReplaceAllString(m.Data, fmt.Sprint(`"createdAt":`, time.Now().UnixMilli()))
 			_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(data)})
 			must(t, err)
 		}
@@ -167,15 +164,15 @@ func recordFixture(t *testing.T, dir string) {
 	for _, pattern := range []string{"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json"} {
 		paths, _ := filepath.Glob(filepath.Join(u.home, pattern))
 		for _, path := range paths {
-			keep(t, filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path))
+			saveFixtureFile(t, filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path))
 		}
 	}
 	raw, err := json.MarshalIndent(recordFleet(newUser(t)), "", " ")
 	must(t, err)
-	keep(t, filepath.Join(dir, "fleet.json"), string(raw)+"\n")
+	saveFixtureFile(t, filepath.Join(dir, "fleet.json"), string(raw)+"\n")
 }
 
-func keep(t *testing.T, path, text string) {
+func saveFixtureFile(t *testing.T, path, text string) {
 	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(t, os.WriteFile(path, []byte(text), 0o644))
 }
@@ -198,7 +195,8 @@ func recordFleet(u *user) fleetFixture {
 		must(t, err)
 		stored := storedStream{Config: info.Config}
 		for at := info.State.FirstSeq; at <= info.State.LastSeq; at++ {
-			if m, err := stream.GetMsg(t.Context(), at); err == nil { // or a later one has replaced it
+			// An error means that a later message replaced it.
+			if m, err := stream.GetMsg(t.Context(), at); err == nil {
 				maps.DeleteFunc(
 					m.Header,
 					func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup" },

@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-// signalAll sends a signal to processes of the test's own.
+// signalAll sends a signal to processes that the test started.
 func signalAll(pids []int, signal syscall.Signal) {
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, signal) // it may have ended
 	}
 }
 
-// freeze stops processes, and lets any that remain go on when the test ends.
+// freeze stops processes with SIGSTOP, and resumes the user's processes when the test ends.
 func (u *user) freeze(pids []int) {
 	u.t.Helper()
 	if len(pids) == 0 {

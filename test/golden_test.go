@@ -20,12 +20,15 @@ import (
 	"wheelhouse/internal/chromium"
 )
 
-// TestCells plays each archive in testdata/cells in a session of its own. In an archive,
-// a file named /path is a page, and each "cell" is followed by the "result" that a model
-// reads. $SITE and $OTHER are the site under two host names. A cell's name may set its
-// timeout_ms, as in "cell 500", or say that it needs cookies or downloaded files, as in "cell ours",
-// or that the look after its failure is wanted, as in "cell whole".
-// The first back end plays them all. The others play those with pages, or with -short the
+// TestCells runs each archive in testdata/cells in its own session. In an archive, a file named
+// /path is a page, and each "cell" is followed by the "result" that a model reads. $SITE and $OTHER
+// are the same site under two host names. A cell's name may have one option:
+//
+//   - "cell 500" sets its timeout_ms.
+//   - "cell ours" needs cookies or downloaded files, and so is skipped in a user's own browser.
+//   - "cell whole" keeps the page.look() that follows a failure in its result.
+//
+// The first back end runs every archive. The others run those that have pages, or with -short the
 // ones in onEveryBackend.
 func TestCells(t *testing.T) {
 	t.Parallel()
@@ -66,7 +69,8 @@ var onEveryBackend = []string{"actions", "frames", "navigation", "transfers"}
 
 type backend struct {
 	name string
-	// isolated is set if sessions do not see each other's tabs, so that archives can play at once.
+	// isolated is set if sessions do not see each other's tabs, so that archives can run in
+	// parallel.
 	isolated bool
 	prepare  func(*user) (flags []string)
 }
@@ -103,17 +107,15 @@ func browsersByKind(t *testing.T) []string {
 	return slices.Compact([]string{found[0], found[full]})
 }
 
-var varying = []struct {
+var normalizers = []struct {
 	pattern *regexp.Regexp
 	with    string
 }{
 	{regexp.MustCompile(`\$HOME/sessions/[\w-]+`), "$$SESSION"},
 	{regexp.MustCompile(`PASSWORD@[\w.]+:\d+`), "PASSWORD@$$HOST"},
 	{regexp.MustCompile(`cdp:\w+`), "cdp:ID"},
-	{
-		regexp.MustCompile(`memory_limit\nline \d+`),
-		"memory_limit",
-	}, // the engine gives a line only if it has room left for a stack
+	// The engine reports a line only if it has memory left for a stack trace.
+	{regexp.MustCompile(`memory_limit\nline \d+`), "memory_limit"},
 }
 
 var (
@@ -121,8 +123,9 @@ var (
 	givenRef = regexp.MustCompile(`ref=(e\d+)`)
 )
 
-// refNames are the refs of a session, in the order in which its results first gave them. An archive
-// numbers them in that order, since the look after a failure takes more or fewer as time allows.
+// refNames lists a session's refs, in the order in which its results first showed them. An archive
+// numbers refs in that order, because the page.look() after a failure uses up a number of refs that
+// depends on timing.
 type refNames []string
 
 func (r *refNames) toGolden(result string) string {
@@ -187,7 +190,7 @@ func play(u *user, archive *txtar.Archive, backend string, flags []string, rewri
 			),
 		) + "\n"
 		got = refs.toGolden(got)
-		for _, v := range varying {
+		for _, v := range normalizers {
 			got = v.pattern.ReplaceAllString(got, v.with)
 		}
 		played.Files = append(played.Files, txtar.File{Name: "result", Data: []byte(got)})
@@ -209,7 +212,8 @@ func pageServer(pages map[string]string) http.Handler {
 			return cmp.Or(n, fallback)
 		}
 		body, known := pages[r.URL.Path]
-		switch _, password, _ := r.BasicAuth(); {
+		_, password, _ := r.BasicAuth()
+		switch {
 		case r.URL.Path == "/favicon.ico":
 			w.WriteHeader(http.StatusNoContent)
 			return

@@ -19,8 +19,8 @@ import (
 	"wheelhouse/internal/install"
 )
 
-// build returns an archive whose program is this machine's browser, and its digest.
-func build(t *testing.T) (data []byte, digest string) {
+// browserArchive returns a zip file whose program runs this machine's browser, and its digest.
+func browserArchive(t *testing.T) (data []byte, digest string) {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	file, err := w.Create(install.Folder() + "/chrome-headless-shell")
@@ -32,7 +32,7 @@ func build(t *testing.T) (data []byte, digest string) {
 
 func TestTheFirstCallInstallsABrowser(t *testing.T) {
 	t.Parallel()
-	data, digest := build(t)
+	data, digest := browserArchive(t)
 	var fetches atomic.Int32
 	rest := make(chan struct{})
 	mirror := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -96,7 +96,7 @@ func TestTheFirstCallInstallsABrowser(t *testing.T) {
 
 func TestInstallFromAnArchive(t *testing.T) {
 	t.Parallel()
-	data, digest := build(t)
+	data, digest := browserArchive(t)
 	u := newUser(t)
 	u.unprivileged()
 	u.write(filepath.Join(u.workspace, "a.zip"), string(data))

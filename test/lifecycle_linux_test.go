@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// processes returns those that were started for a user, and whose command line holds text.
+// processes returns the PIDs of the user's processes whose command line contains text.
 func (u *user) processes(text string) (pids []int) {
 	entries, _ := filepath.Glob("/proc/[0-9]*")
 	for _, entry := range entries {
@@ -139,7 +139,7 @@ func TestWorkersAreJailedAndKnowNothing(t *testing.T) {
 	})
 }
 
-// unprivileged has the user's commands run as nobody if the tests run as root.
+// unprivileged makes the user's commands run as nobody, if the tests run as root.
 func (u *user) unprivileged() {
 	const nobody = 65534
 	if os.Geteuid() != 0 {

@@ -33,7 +33,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "nats" {
-		beNATS(os.Args[2])
+		runNATSServer(os.Args[2])
 	}
 	dir, err := os.MkdirTemp("", "wheelhouse-test")
 	if err == nil {
@@ -67,7 +67,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// A user is one installation: a home, a workspace, and variables with no proxy among them.
+// A user is one installation: a home, a workspace, and an environment with no proxy variables.
 type user struct {
 	t                    *testing.T
 	dir, home, workspace string
@@ -105,9 +105,7 @@ func newUser(t *testing.T) *user {
 
 func (u *user) variables() []string {
 	return append([]string{
-		"PATH=" + os.Getenv(
-			"PATH",
-		),
+		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + u.dir,
 		"TMPDIR=" + filepath.Join(u.dir, "tmp"),
 		"TZ=UTC",
@@ -162,14 +160,8 @@ type agent struct {
 func (u *user) connect(flags ...string) *agent {
 	u.t.Helper()
 	server := u.command(append([]string{"mcp"}, flags...)...)
-	session, err := mcp.NewClient(
-		&mcp.Implementation{Name: "test"},
-		nil,
-	).Connect(
-		u.t.Context(),
-		&mcp.CommandTransport{Command: server},
-		nil,
-	)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+	session, err := client.Connect(u.t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	must(u.t, err)
 	u.t.Cleanup(func() { session.Close() })
 	return &agent{u.t, session, server}

@@ -53,7 +53,7 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		`"[withheld]","capability_unsupported","capability_unsupported","matches 0"`,
 		`"undefined","undefined","undefined"]`,
 	)
-	// In a new field it is still withheld, and is drawn just as another of its length is.
+	// In a new field the password is still withheld, and looks like any other of its length.
 	got = a.js(`await page.click('#swap'); const field = page.locator('#p'), outline = await page.snapshot();
 		const drawn = async () => { await field.blur(); return (await field.screenshot()).toString('base64') }, before = await drawn();
 		await field.fill('WWWWWWW'); outline + (before === await drawn())`)

@@ -61,7 +61,8 @@ func TestExamples(t *testing.T) {
 	equal(t, u.cli("docs", "wheelhouse.d.ts"), strings.TrimSpace(manifest.Source))
 }
 
-// TestObjectsMatchTheManifest finds methods that are declared and missing, or there and undeclared.
+// TestObjectsMatchTheManifest finds methods that are declared but missing, or present but
+// undeclared.
 func TestObjectsMatchTheManifest(t *testing.T) {
 	t.Parallel()
 	declared := map[string][]string{}

@@ -31,7 +31,7 @@ func (u *user) person(session string) *person {
 	return p
 }
 
-// fetch follows no redirect. Headers come in pairs.
+// fetch makes an HTTP request, and follows no redirect. headers are pairs of name and value.
 func fetch(t *testing.T, method, address, body string, headers ...string) (*http.Response, string) {
 	t.Helper()
 	req, err := http.NewRequest(method, address, strings.NewReader(body))
@@ -116,10 +116,10 @@ func (a *agent) tool(name, arguments string, operation ...string) string {
 	return shown(result)
 }
 
-// A watched site serves pages as those of the golden tests are served, and counts its requests.
+// A watched site serves pages with pageServer, and counts its requests.
 type watched struct {
 	url, host string
-	mu        sync.Mutex
+	mu        sync.Mutex // guards hits
 	hits      map[string]int
 }
 
@@ -139,7 +139,7 @@ func watch(t *testing.T, pages map[string]string) *watched {
 	return w
 }
 
-// count returns how often a path was asked for, or with "" any.
+// count returns how often a path was requested. An empty path counts every request.
 func (w *watched) count(path string) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// killAll ends the runner and all that it started at once, as a loss of power would.
+// killAll kills the runner and everything that it started at the same moment, like a power failure.
 func (u *user) killAll() {
 	pids := slices.Concat(u.processes("local-runner"), u.processes("chrom"))
 	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
@@ -86,7 +86,7 @@ func TestAProfile(t *testing.T) {
 		contains(t, a.js("await page.goto(%q); await page.title()", site.url+"/echo"), "visit=1")
 		equal(t, u.connect().js("await page.goto(%q); await page.title()", site.url+"/echo"), "=> GET")
 
-		// A disk that takes no more.
+		// Make the journal's next write fail, as a full disk would.
 		must(t, os.Mkdir(u.journal()+".new", 0o700))
 		a.js("await page.evaluate(() => { document.cookie = 'late=1' })")
 		eventually(t, "the warning", func() bool { return strings.Contains(a.js("1"), "cannot be saved") })

@@ -177,12 +177,8 @@ func TestMeta(t *testing.T) {
 	a, site := newUser(t).connect(), demoSite(t)
 	meta := func(code string, origin map[string]any) string {
 		raw, _ := json.Marshal(a.call(map[string]any{"code": code, "title": "T"}, origin).Meta)
-		return regexp.MustCompile(
-			`cdp:\w+|"io.modelcontextprotocol/serverInfo":\{.*?\},?`,
-		).ReplaceAllString(
-			string(raw),
-			"",
-		)
+		varying := regexp.MustCompile(`cdp:\w+|"io.modelcontextprotocol/serverInfo":\{.*?\},?`)
+		return varying.ReplaceAllString(string(raw), "")
 	}
 	equal(
 		t,

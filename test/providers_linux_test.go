@@ -20,8 +20,8 @@ func (u *user) sh(format string, args ...any) (string, error) {
 	return string(output), err
 }
 
-// answersADialog shows that a desktop has a shell, a screen and trees.
-func answersADialog(t *testing.T, a *agent) {
+// checkDesktopWorks answers a dialog, which needs the shell, the screen and the accessibility tree.
+func checkDesktopWorks(t *testing.T, a *agent) {
 	t.Helper()
 	equal(t, a.js(`await agent.computer.shell('zenity --entry --text Boat > answer &');
 		const app = await agent.computerUse.getApp('zenity');
@@ -72,7 +72,7 @@ func TestADesktopOverSSH(t *testing.T) {
 		),
 	)
 	contains(t, a.shell("echo $SSH_CONNECTION; pwd"), "127.0.0.1", u.dir+"/far")
-	answersADialog(t, a)
+	checkDesktopWorks(t, a)
 }
 
 func TestTheHostsOwnDisplay(t *testing.T) {
@@ -89,7 +89,8 @@ func TestTheHostsOwnDisplay(t *testing.T) {
 func TestADesktopInAContainer(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	// The engine keeps all it has in the user's folder. Crun refuses hybrid cgroups, and a machine may forbid the default limits.
+	// Podman keeps all its state in the user's folder. It uses runc, because crun refuses hybrid
+	// cgroups, and sets its own ulimits, because a machine may forbid the default ones.
 	u.write(
 		filepath.Join(u.dir, "containers.conf"),
 		"[containers]\ndefault_ulimits = [\"nofile=4096:4096\", \"nproc=4096:4096\"]\n[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\n"+
@@ -156,7 +157,7 @@ func TestADesktopInAContainer(t *testing.T) {
 		`"stdout":"kept\n"`,
 	)
 
-	// One that is managed elsewhere is used, and neither made nor removed.
+	// A container that Compose manages is used, but neither created nor removed.
 	u.write(filepath.Join(u.home, "config.json"), `{"computers": {"runtime": "podman", "managedBy": "compose"}}`)
 	contains(t, u.withDesktop("container").tool("computer_shell", `{"command": "true"}`), "compose_desktop_managed")
 	fixed := u.withDesktop("container", "--desktop", "front desk")

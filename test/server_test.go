@@ -20,8 +20,8 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// beNATS makes this process a NATS server, which a test can kill.
-func beNATS(configFile string) {
+// runNATSServer makes this process a NATS server, which a test can kill.
+func runNATSServer(configFile string) {
 	options, err := natsserver.ProcessConfigFile(configFile)
 	if err != nil {
 		log.Fatal(err)
@@ -74,7 +74,7 @@ func (d *daemon) start() {
 	d.cmd, d.ended = cmd, ended
 }
 
-// signal returns its exit code.
+// signal sends a signal, waits for the daemon to exit, and returns its exit code.
 func (d *daemon) signal(signal os.Signal) int {
 	_ = d.cmd.Process.Signal(signal) // it may have ended
 	<-d.ended
@@ -83,10 +83,11 @@ func (d *daemon) signal(signal os.Signal) int {
 
 func (d *daemon) log() string { return readFile(d.t, d.logFile) }
 
-// freeAddress returns one on loopback. Its port is below those that the system hands out, so that no connection takes it meanwhile.
+// freeAddress returns a free address on loopback. Its port is below the ephemeral range, so that no
+// outgoing connection takes it meanwhile.
 func freeAddress(t *testing.T) string {
-	choosingPort.Lock()
-	defer choosingPort.Unlock()
+	portMu.Lock()
+	defer portMu.Unlock()
 	for ; nextPort < 32000; nextPort++ {
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort)); err == nil {
 			listener.Close()
@@ -99,8 +100,8 @@ func freeAddress(t *testing.T) string {
 }
 
 var (
-	choosingPort sync.Mutex
-	nextPort     = 20000 + os.Getpid()%100*100
+	portMu   sync.Mutex // guards nextPort
+	nextPort = 20000 + os.Getpid()%100*100
 )
 
 // A server is `wheelhouse serve`, and its admin.
@@ -125,7 +126,7 @@ func (s *server) admin(args ...string) string {
 
 func (s *server) runners() (runners []api.FleetRunner) {
 	output, _ := s.run("", "admin", "runner", "list", "--json")
-	_ = json.Unmarshal([]byte(output), &runners) // a server that is not well has none
+	_ = json.Unmarshal([]byte(output), &runners) // a server that cannot answer lists none
 	return runners
 }
 
@@ -136,7 +137,7 @@ func (s *server) awaitOnline(count int) {
 	})
 }
 
-// An account is one of a server's, with the home of a user who has its token.
+// An account is a server's account, with a user who has its token.
 type account struct {
 	*user
 	server       *server

@@ -22,7 +22,7 @@ var soakCells = flag.Int("cells", 10_000, "how many cells the soak runs")
 
 const (
 	soakClients = 4
-	// A round is each client's visit: it connects, opens two sessions, runs its cells, and leaves.
+	// In each round, every client connects, opens two sessions, runs its cells, and leaves.
 	cellsInVisit = 25
 	cellsInRound = soakClients * cellsInVisit
 )
@@ -36,7 +36,8 @@ var soakPages = map[string]string{
 	"/done":      `<title>Done</title><h1>Thank you</h1>` + strings.Repeat(`<p><a href="/form">Again</a>`, 100),
 }
 
-// Each follows a visit to the form, and has what its result must hold.
+// soakWork pairs a cell, which runs after the form is opened, with a text that its result must
+// contain.
 var soakWork = [][2]string{
 	{`await page.getByLabel('Name').fill('Tern'); await page.click('text=Send'); await page.snapshot()`, "Thank you"},
 	{`await page.snapshot({ full: true })`, `button "Send"`},
@@ -51,7 +52,8 @@ var soakWork = [][2]string{
 	{`await page.click('#never', { timeout: 20 })`, "no element matches"},
 }
 
-// TestSoak holds the runner to no growth: the last fifth of the rounds against the fifth that follows a warm-up of two fifths.
+// TestSoak checks that the runner's resource use does not grow. After a warm-up of two fifths of
+// the rounds, it compares the third fifth with the last.
 func TestSoak(t *testing.T) {
 	u, site := newUser(t), watch(t, soakPages)
 	anchor := u.connect() // keeps the runner up, and has no session
@@ -96,10 +98,15 @@ func TestSoak(t *testing.T) {
 	eventually(t, "every process to exit", func() bool { return len(u.processes("")) == 0 })
 }
 
-// visit may get any error in a round with a kill, but never twice running in a session.
+// visit runs one client's round. In a round with a kill any error is allowed, but not twice in a
+// row in one session.
 func visit(u *user, site *watched, p person, round, client, killAt int) {
 	random := rand.New(rand.NewPCG(uint64(round), uint64(client)))
-	a := u.connect(map[bool][]string{true: {"--profile", "kept"}}[client == 0]...)
+	var flags []string
+	if client == 0 {
+		flags = []string{"--profile", "kept"}
+	}
+	a := u.connect(flags...)
 	defer a.Close()
 	failed := map[string]bool{}
 	for i := range cellsInVisit {

@@ -126,7 +126,7 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	checkPeakMemory(u, "the copies to and from the desktop")
 }
 
-// A browser that is not ours gets a file in CDP messages.
+// An attached browser gets a file's content in CDP messages.
 func TestALargeFileIsStreamedToAnAttachedBrowser(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -15,12 +15,14 @@ import (
 	"wheelhouse/internal/jsapi/manifest"
 )
 
-// TestNothingPublicDisappears holds the product to testdata/surface.txt. With -update it adds what is new, and still removes nothing.
+// TestNothingPublicDisappears checks the product against testdata/surface.txt. With -update it adds
+// what is new, but never removes a line.
 func TestNothingPublicDisappears(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	now := slices.Concat(toolSurface(u), scriptSurface(), commandSurface(u), configSurface(newUser(t)), codeSurface(t))
-	for route := range strings.Lines(readFile(t, "testdata/routes.txt")) { // which another test holds to the server
+	// Another test checks this file against the server.
+	for route := range strings.Lines(readFile(t, "testdata/routes.txt")) {
 		now = append(now, "route "+strings.Join(strings.Fields(route)[:2], " "))
 	}
 	const golden = "testdata/surface.txt"
@@ -63,7 +65,7 @@ func toolSurface(u *user) (lines []string) {
 	return lines
 }
 
-// scriptSurface reads the manifest, which another test holds to the objects.
+// scriptSurface reads the manifest, which TestObjectsMatchTheManifest checks against the objects.
 func scriptSurface() (lines []string) {
 	for _, object := range manifest.Get().Objects {
 		if object.Extends != "" {

@@ -34,7 +34,8 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	contains(t, p.send("", nil), `"status":"active"`, `"url":"`+site.url+`/"`, `"outcome":"ok"`)
 	lacks(t, p.send("", nil), "token")
 
-	// A cell that is waiting for what the person will bring about must not act on it, nor hear of it.
+	// A cell that waits for something that the person then causes must not act on it, or be told of
+	// it.
 	ended := make(chan string)
 	go func() {
 		ended <- a.js(`page.on('console', (m) => console.log('heard', m.text())); await page.evaluate(() => void fetch('/waiting'));

@@ -18,10 +18,7 @@ const counter = `<title>%s</title><button onclick="textContent = 'Pressed'">Pres
 
 func personsSite(t *testing.T) *watched {
 	return watch(t, map[string]string{
-		"/offered": fmt.Sprintf(
-			counter,
-			"Offered",
-		) + `<iframe srcdoc="<h1>Inside</h1>"></iframe>`,
+		"/offered": fmt.Sprintf(counter, "Offered") + `<iframe srcdoc="<h1>Inside</h1>"></iframe>`,
 		"/private": fmt.Sprintf(counter, "Private"),
 		"/mine":    fmt.Sprintf(counter, "Mine"),
 		"/popup":   "<title>Popup</title>",
@@ -44,8 +41,9 @@ func (a *agent) stall(site *watched) <-chan string {
 	return ended
 }
 
-// besideAPerson has the rules that hold in any browser of a person's. They have /offered open, and the agent may claim it.
-func besideAPerson(u *user, b *theirs, site *watched, flags ...string) {
+// checkUserBrowserRules checks the rules that apply in any browser of a person's. The person has
+// /offered open, and the agent may claim it.
+func checkUserBrowserRules(u *user, b *userBrowser, site *watched, flags ...string) {
 	t, offered := u.t, b.find("/offered")
 	a := u.connect(flags...)
 	contains(
@@ -128,7 +126,7 @@ func TestAnAttachedBrowser(t *testing.T) {
 	b := u.theirBrowser()
 	b.open(site.url + "/private")
 	b.open(site.url + "/offered")
-	besideAPerson(u, b, site, "--browser-use", b.http)
+	checkUserBrowserRules(u, b, site, "--browser-use", b.http)
 
 	a := u.connect("--browser-use", b.ws)
 	equal(t, a.js(listTheirs), "=> Mine,Offered,Private")
@@ -136,11 +134,8 @@ func TestAnAttachedBrowser(t *testing.T) {
 	ended := a.stall(site)
 	must(t, b.process.Signal(os.Interrupt))
 	contains(t, <-ended, "ERROR", "backend_unavailable")
-	eventually(
-		t,
-		"the browser to go",
-		func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") },
-	) // a new tab would call off its exit
+	// Wait first, because a new tab would cancel the browser's exit.
+	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") })
 	contains(t, a.js(`await browser.tabs.new()`), "cannot be reached")
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
@@ -165,14 +160,14 @@ func TestTheExtension(t *testing.T) {
 	b.open(site.url + "/private")
 	b.open(site.url + "/offered")
 	contains(t, a.js(listTheirs), "ERROR", "not connected")
-	refusesStrangers(u)
+	checkExtensionPortRefusesOthers(u)
 
 	b.popup.press("Pair")
 	b.popup.shows("Connected")
 	equal(t, a.js(`(await browser.user.openTabs()).length`), "=> 0")
 	b.popup.press("Offered")
 	eventually(t, "the offer", func() bool { return a.js(listTheirs) == "=> Offered" })
-	besideAPerson(u, b, site, "--browser-use", "extension")
+	checkUserBrowserRules(u, b, site, "--browser-use", "extension")
 
 	contains(t, a.js(`await browser.user.history()`), "ERROR", "has not granted")
 	b.popup.press("Let it search")
@@ -192,9 +187,8 @@ func TestTheExtension(t *testing.T) {
 	b.popup.press("Hand back")
 	contains(t, a.js(`await page.title()`), "=> Offered", "Signed in 港")
 
-	b.popup.eval(
-		"window.setInterval = () => {}; for (let id = 0; id < 99; id++) clearInterval(id)",
-	) // so that the popup is not what wakes it
+	// Stop the popup's timers, so that they do not wake the service worker.
+	b.popup.eval("window.setInterval = () => {}; for (let id = 0; id < 99; id++) clearInterval(id)")
 	seen, got := "", "=> Offered"
 	eventually(t, "the tab to be back", func() bool {
 		if got == "=> Offered" { // the worker has not stopped yet
@@ -235,7 +229,7 @@ func TestTheExtension(t *testing.T) {
 	contains(t, b.get("GET", "list"), "/offered", "/private")
 }
 
-func refusesStrangers(u *user) {
+func checkExtensionPortRefusesOthers(u *user) {
 	t := u.t
 	pairing, err := extension.ReadPairing(filepath.Join(u.home, "extension"))
 	must(t, err)

@@ -17,22 +17,23 @@ import (
 	"slices"
 )
 
-// Find returns the browsers on this machine, best first. Headless shells lead,
-// since they start three times as fast as a full browser. Snaps and Flatpaks are left out.
+// Find returns the browsers on this machine, best first. Headless shells come first, because they
+// start three times as fast as a full browser. Snaps and Flatpaks are left out.
 func Find() []string {
 	var found []string
 	seen := map[string]bool{}
 	for _, candidate := range slices.Concat(
 		[]string{"chromium-headless-shell", "chrome-headless-shell"},
-		playwright("chromium_headless_shell-*", "chrome-headless-shell", "headless_shell"),
-		playwright("chromium-*", "chrome", "*.app/Contents/MacOS/*"),
-		installed(),
+		playwrightBrowsers("chromium_headless_shell-*", "chrome-headless-shell", "headless_shell"),
+		playwrightBrowsers("chromium-*", "chrome", "*.app/Contents/MacOS/*"),
+		systemBrowsers(),
 	) {
 		path, err := exec.LookPath(candidate)
 		if err != nil || IsConfined(path) {
 			continue
 		}
-		// A program may act on the name that it is run by, so a link's target only finds duplicates.
+		// A program may depend on the name that it is run by, so the link's target is used only to
+		// find duplicates.
 		if target, err := filepath.EvalSymlinks(path); err == nil && !seen[target] {
 			seen[target] = true
 			found = append(found, path)
@@ -41,8 +42,8 @@ func Find() []string {
 	return found
 }
 
-// playwright returns the programs of those names in Playwright's downloads, newest first.
-func playwright(build string, names ...string) []string {
+// playwrightBrowsers returns the programs of those names in Playwright's downloads, newest first.
+func playwrightBrowsers(build string, names ...string) []string {
 	root := os.Getenv("PLAYWRIGHT_BROWSERS_PATH")
 	if !filepath.IsAbs(root) {
 		cache, err := os.UserCacheDir()
@@ -72,8 +73,8 @@ func playwright(build string, names ...string) []string {
 	return paths
 }
 
-// installed returns where this system's packages put a full browser.
-func installed() (paths []string) {
+// systemBrowsers returns where this system's packages put a full browser.
+func systemBrowsers() (paths []string) {
 	switch runtime.GOOS {
 	case "darwin":
 		for _, root := range []string{"/Applications", filepath.Join(os.Getenv("HOME"), "Applications")} {
@@ -88,7 +89,7 @@ func installed() (paths []string) {
 			}
 		}
 	default:
-		// An MCP client may start us with a bare PATH, so the usual places are named too.
+		// An MCP client may start wheelhouse with a minimal PATH, so /usr/bin is tried too.
 		for _, name := range []string{"chromium-headless-shell", "google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge"} {
 			paths = append(paths, name, "/usr/bin/"+name)
 		}

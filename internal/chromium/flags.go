@@ -58,13 +58,14 @@ var flags = []string{
 	"--no-pings",
 	"--metrics-recording-only",
 
-	// Nothing goes around the proxy: not loopback, not a lookup, and not WebRTC, for which each kind of build has its own switch.
+	// Nothing may bypass the proxy: not loopback, DNS or WebRTC. The full browser and the headless
+	// shell each have their own flag for WebRTC.
 	"--proxy-bypass-list=<-loopback>",
 	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	"--webrtc-ip-handling-policy=disable_non_proxied_udp",
 	"--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 
-	// A profile keeps a page's storage through a kill, and its cache within 100 MB.
+	// Flush localStorage early, so that it survives a kill, and limit a profile's cache to 100 MB.
 	"--enable-aggressive-domstorage-flushing",
 	"--disk-cache-size=104857600",
 	"--hide-crash-restore-bubble",
@@ -101,12 +102,13 @@ var flags = []string{
 	}, ","),
 }
 
-// preferences has a full browser download a PDF, as a headless shell does. Its viewer shows a model nothing.
+// preferences make a full browser download a PDF, as a headless shell does. Its built-in viewer
+// shows a model nothing.
 const preferences = `{"plugins": {"always_open_pdf_externally": true}, "credentials_enable_service": false}`
 
-// prepare readies a folder for a browser's data. No other browser may be using it.
-func prepare(profile string) error {
-	// What a killed browser left would turn this one away, if the machine's name has changed.
+// prepareProfile prepares a user data directory. No other browser may be using it.
+func prepareProfile(profile string) error {
+	// A killed browser's lock files would block this one, if the machine's host name has changed.
 	for _, name := range []string{"SingletonLock", "SingletonSocket", "SingletonCookie"} {
 		_ = os.Remove(filepath.Join(profile, name)) // there may be none
 	}

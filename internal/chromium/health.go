@@ -22,7 +22,7 @@ const stoppedFor = 2 * time.Second
 // Kill ends the browser at once. Close must still be called.
 func (p *Process) Kill() {
 	select {
-	case <-p.exited: // its process id may be another's by now
+	case <-p.exited: // its PID may have been reused
 	default:
 		proc.KillGroup(p.cmd.Process)
 	}

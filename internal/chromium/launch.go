@@ -26,8 +26,9 @@ const (
 	launchTimeout = 20 * time.Second
 	// closeTimeout is how long a browser has to save its profile.
 	closeTimeout = 5 * time.Second
-	// nowhere is the proxy of a browser whose contexts each bring their own. Nothing listens there.
-	nowhere = "127.0.0.1:1"
+	// unreachableProxy is the default proxy of a browser whose contexts each have their own.
+	// Nothing listens there.
+	unreachableProxy = "127.0.0.1:1"
 )
 
 // Options say how to launch a browser.
@@ -39,13 +40,14 @@ type Options struct {
 	Find func() []string
 	// Profile is a folder for the browser's data. Empty means a temporary one.
 	Profile string
-	// Lock, if set, is kept open by the browser, so that the profile stays locked until it has gone.
+	// Lock, if set, is inherited by the browser, so that the profile stays locked until it has
+	// exited.
 	Lock *os.File
 	// Proxy is the host and port of the default context's proxy.
 	Proxy string
 	// Trust is the fingerprint of a public key whose certificates are accepted.
 	Trust string
-	// Display, if set, has the variables of the screen on which to be seen.
+	// Display, if set, makes the browser visible. It has the display's environment variables.
 	Display []string
 }
 
@@ -53,7 +55,7 @@ type Options struct {
 type Process struct {
 	api.BrowserStatus
 	Conn *cdp.Conn
-	// Dir is a temporary folder that goes with the process.
+	// Dir is a temporary folder, which is removed when the process is closed.
 	Dir string
 
 	options Options
@@ -151,18 +153,19 @@ var errNoWindow = api.Errorf(
 		"Install one, or name it with --browser-executable PATH",
 )
 
-// NoUsableSandbox is in the message of a launch that failed for want of one.
+// NoUsableSandbox is in the error of a launch that failed because Chromium's sandbox is
+// unavailable.
 const NoUsableSandbox = "no usable sandbox"
 
 var errNoSandbox = errors.New(NoUsableSandbox)
 
-// start runs the program, and waits for its first answer. If it fails, nothing is left.
+// start runs the program, and waits for its first CDP response. It cleans up if that fails.
 func (p *Process) start(ctx context.Context) (err error) {
 	p.Dir, err = os.MkdirTemp(p.options.TempDir, "")
 	if err != nil {
 		return err
 	}
-	if err = prepare(p.profile()); err == nil {
+	if err = prepareProfile(p.profile()); err == nil {
 		err = p.spawn()
 	}
 	if err != nil {
@@ -180,7 +183,7 @@ func (p *Process) start(ctx context.Context) (err error) {
 		return nil
 	}
 	if errors.Is(err, cdp.ErrClosed) {
-		select { // let it finish its last words
+		select { // let it finish writing to stderr
 		case <-p.exited:
 		case <-time.After(time.Second):
 		}
@@ -205,7 +208,7 @@ func (p *Process) arguments(goos string) []string {
 		args = append(args, noRelaunchFlags...)
 	}
 	args = append(args, "--user-data-dir="+p.profile())
-	args = append(args, "--proxy-server="+cmp.Or(p.options.Proxy, nowhere))
+	args = append(args, "--proxy-server="+cmp.Or(p.options.Proxy, unreachableProxy))
 	if p.options.Trust != "" {
 		args = append(args, "--ignore-certificate-errors-spki-list="+p.options.Trust)
 	}
@@ -235,7 +238,7 @@ func (p *Process) spawn() error {
 	proc.Detach(p.cmd)
 	inherited, err := proc.Inherit(p.cmd, commandsOut, repliesIn)
 	if err == nil {
-		if runtime.GOOS == "windows" { // elsewhere they must be 3 and 4, and are
+		if runtime.GOOS == "windows" { // elsewhere, Chromium expects descriptors 3 and 4
 			p.cmd.Args = append(
 				p.cmd.Args,
 				fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", inherited[0], inherited[1]),
@@ -268,20 +271,21 @@ func (p *Process) whyItExited() error {
 		}
 	}
 	lines := strings.Split(output, "\n")
-	said := lines[len(lines)-1]
+	reason := lines[len(lines)-1]
 	for _, line := range lines {
 		if strings.Contains(line, "FATAL") {
-			said = line
+			reason = line
 			break
 		}
 	}
-	if said == "" {
+	if reason == "" {
 		return fmt.Errorf("it ended at once, with %s", p.cmd.ProcessState)
 	}
-	return fmt.Errorf("it ended with %s, saying %.300q", p.cmd.ProcessState, said)
+	return fmt.Errorf("it ended with %s, saying %.300q", p.cmd.ProcessState, reason)
 }
 
-// Close ends the browser and its children, and removes its temporary folder. One with a profile may save it first.
+// Close stops the browser and its children, and removes its temporary folder. A browser with a
+// profile is first given time to save it.
 func (p *Process) Close() {
 	if p.options.Profile != "" {
 		cdp.Send(p.Conn.Root(), browser.Close, cdp.None{})

@@ -9,12 +9,13 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// desktopLabel marks the containers that are offered as desktops. A service's name would not do,
-// since a session could then name any container of the machine's.
+// desktopLabel marks the containers that may be used as desktops. Choosing by service name would
+// let a session use any container on the machine.
 const desktopLabel = "wheelhouse.desktop"
 
-// composed runs a guest in a container that is running already, and which it neither makes nor removes.
-func composed(ctx context.Context, d *desktop) (p plan, err error) {
+// planCompose runs a guest in a container that Compose already runs. It neither creates nor removes
+// it.
+func planCompose(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if d.temporary {
 		return p, api.Errorf(
 			api.ComposeManaged,
@@ -32,15 +33,8 @@ func composed(ctx context.Context, d *desktop) (p plan, err error) {
 		wanted = d.owner.Account + "/" + wanted
 	}
 	for id := range strings.FieldsSeq(string(output)) {
-		// A filter on the value would be a pattern to some engines.
-		name, _ := e.run(
-			ctx,
-			"container",
-			"inspect",
-			"--format",
-			`{{index .Config.Labels "`+desktopLabel+`"}}`,
-			id,
-		)
+		// Compare the value here, because some engines treat a filter's value as a pattern.
+		name, _ := e.run(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+desktopLabel+`"}}`, id)
 		if strings.TrimSpace(string(name)) == wanted {
 			found = append(found, id)
 		}
@@ -58,15 +52,7 @@ func composed(ctx context.Context, d *desktop) (p plan, err error) {
 			wanted,
 		)
 	}
-	p.cmd, p.setup = exec.Command(
-		e.path,
-		"exec",
-		"--interactive",
-		found[0],
-		"wheelhouse",
-		"guest",
-	), link.Setup{
-		Proxy: d.spec.Network == api.PublicProxy,
-	}
+	p.cmd = exec.Command(e.path, "exec", "--interactive", found[0], "wheelhouse", "guest")
+	p.setup = link.Setup{Proxy: d.spec.Network == api.PublicProxy}
 	return p, nil
 }

@@ -25,18 +25,18 @@ type engine struct {
 }
 
 func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
-	var said bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, e.path, args...)
-	cmd.Stderr = &said
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %.400s", e.path, args[0], cmp.Or(strings.TrimSpace(said.String()), err.Error()))
+		return nil, fmt.Errorf("%s %s: %.400s", e.path, args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return output, nil
 }
 
 func findEngine(ctx context.Context, name string) (engine, error) {
-	e := engine{path: need{programs: []string{cmp.Or(name, "podman"), cmp.Or(name, "docker")}}.path()}
+	e := engine{path: requirement{programs: []string{cmp.Or(name, "podman"), cmp.Or(name, "docker")}}.path()}
 	e.podman = strings.Contains(e.path, "podman")
 	if e.path == "" {
 		return e, api.Errorf(
@@ -47,13 +47,8 @@ func findEngine(ctx context.Context, name string) (engine, error) {
 	}
 	address := os.Getenv("CONTAINER_HOST")
 	if !e.podman {
-		output, _ := e.run(
-			ctx,
-			"context",
-			"inspect",
-			"--format",
-			"{{.Endpoints.docker.Host}}",
-		) // the next command says what is wrong
+		// If the engine does not work, the next command reports it.
+		output, _ := e.run(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
 		address = cmp.Or(os.Getenv("DOCKER_HOST"), strings.TrimSpace(string(output)))
 	}
 	if address != "" && !strings.HasPrefix(address, "unix:") && !strings.HasPrefix(address, "npipe:") {
@@ -66,11 +61,11 @@ func findEngine(ctx context.Context, name string) (engine, error) {
 	return e, nil
 }
 
-// remove ends a container, and makes sure that it has gone.
+// remove kills and removes a container, and checks that it is gone.
 func (e engine) remove(name string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), opTime)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	_, _ = e.run(ctx, "kill", name) // there may be none, which is what counts
+	_, _ = e.run(ctx, "kill", name) // the container may not exist; ps below decides
 	_, _ = e.run(ctx, "rm", "--force", name)
 	if left, err := e.run(ctx, "ps", "--all", "--quiet", "--filter", "name="+name); err != nil {
 		return api.Errorf(api.ComputerUnavailable, "the container engine does not work: %v", err)
@@ -86,9 +81,9 @@ func (e engine) remove(name string) error {
 	return nil
 }
 
-func container(ctx context.Context, d *desktop) (p plan, err error) {
+func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if d.spec.ManagedBy == api.Compose {
-		return composed(ctx, d)
+		return planCompose(ctx, d)
 	}
 	if d.spec.Image == "" {
 		return p, api.Errorf(
@@ -101,7 +96,7 @@ func container(ctx context.Context, d *desktop) (p plan, err error) {
 	if err != nil {
 		return p, err
 	}
-	// The same desktop has the same name, so that what a killed runner left is removed.
+	// A desktop always gets the same name, so a container that a killed runner left is removed.
 	sum := sha256.Sum256([]byte(d.dir))
 	name := fmt.Sprintf("wheelhouse-%x", sum[:10])
 	p.cleanUp = func() error { return e.remove(name) }
@@ -117,8 +112,11 @@ func container(ctx context.Context, d *desktop) (p plan, err error) {
 	}
 
 	// On Linux this program is copied in. Elsewhere the image must have its own.
-	program := map[bool]string{true: "/wheelhouse", false: "wheelhouse"}[runtime.GOOS == "linux"]
-	args := append(e.confinement(d), "--name", name, "--entrypoint", program, "--", d.spec.Image, "guest")
+	program := "wheelhouse"
+	if runtime.GOOS == "linux" {
+		program = "/wheelhouse"
+	}
+	args := append(e.createArgs(d), "--name", name, "--entrypoint", program, "--", d.spec.Image, "guest")
 	_, err = e.run(ctx, args...)
 	if self, _ := os.Executable(); err == nil && runtime.GOOS == "linux" {
 		_, err = e.run(ctx, "cp", self, name+":"+program)
@@ -131,36 +129,18 @@ func container(ctx context.Context, d *desktop) (p plan, err error) {
 	if err != nil {
 		return p, errors.Join(err, p.cleanUp())
 	}
-	p.cmd, p.setup = exec.Command(
-		e.path,
-		"start",
-		"--attach",
-		"--interactive",
-		name,
-	), link.Setup{
-		Proxy: d.spec.Network == api.PublicProxy,
-	}
+	p.cmd = exec.Command(e.path, "start", "--attach", "--interactive", name)
+	p.setup = link.Setup{Proxy: d.spec.Network == api.PublicProxy}
 	p.asRoot = func() *exec.Cmd {
-		return exec.Command(
-			e.path,
-			"exec",
-			"--interactive",
-			"--user",
-			"0",
-			"--workdir",
-			"/",
-			name,
-			program,
-			"guest",
-			"--workspace",
-			guestWorkspace,
-		)
+		return exec.Command(e.path, "exec", "--interactive", "--user", "0", "--workdir", "/", name,
+			program, "guest", "--workspace", guestWorkspace)
 	}
 	return p, nil
 }
 
-// confinement returns the command that makes a container, as far as its limits.
-func (e engine) confinement(d *desktop) []string {
+// createArgs returns the arguments that create a container with a desktop's limits and mounts. The
+// caller adds the name and the image.
+func (e engine) createArgs(d *desktop) []string {
 	args := strings.Fields(
 		fmt.Sprintf(
 			"create --interactive --rm --pull never --log-driver none --network none --cap-drop ALL --cap-add "+
@@ -175,11 +155,11 @@ func (e engine) confinement(d *desktop) []string {
 			guestHome,
 		),
 	)
-	// Whoever is inside must own the workspace.
+	// The container's user must own the workspace.
 	user := "1000:1000"
 	switch {
 	case os.Geteuid() == 0:
-		_ = os.Chown(d.workspace(), 1000, 1000) // or the guest says that it cannot enter
+		_ = os.Chown(d.workspace(), 1000, 1000) // if this fails, the guest reports it
 	case e.podman:
 		args = append(args, "--userns", "keep-id:uid=1000,gid=1000")
 	case runtime.GOOS == "linux":
@@ -188,7 +168,8 @@ func (e engine) confinement(d *desktop) []string {
 	if e.podman {
 		args = append(args, "--cap-add", "SYS_CHROOT", "--http-proxy=false", "--image-volume", "ignore")
 	}
-	// Root inside has no power over files, so it enters as anybody. The folder above keeps the host's other users out.
+	// Root in the container lacks CAP_DAC_OVERRIDE, so the workspace must be open to everyone. Its
+	// parent folder keeps the host's other users out.
 	_ = os.Chmod(d.workspace(), 0o777)
 	for _, point := range d.mountPoints() {
 		args = append(args, "--mount", "type=bind,source="+d.workspace()+",target="+point)
@@ -196,7 +177,8 @@ func (e engine) confinement(d *desktop) []string {
 	return append(args, "--user", user)
 }
 
-// verify checks that the engine made what was asked for. Its own settings can add to a container, and it may drop a limit with a warning.
+// verify checks that the engine created the container as requested. The engine's own settings can
+// add to a container, and it may drop a limit with only a warning.
 func (e engine) verify(ctx context.Context, name string, d *desktop) error {
 	var made []struct {
 		EffectiveCaps []string

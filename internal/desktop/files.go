@@ -16,42 +16,45 @@ import (
 )
 
 const (
-	maxPathChars = 4096
-	copyTime     = 10 * time.Minute
+	maxPathChars    = 4096
+	transferTimeout = 10 * time.Minute
 )
 
-// A File describes one that has been read or written.
+// A File describes a file that was read or written.
 type File struct {
 	Path   string `json:"path"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
 }
 
-// transfer runs one copy, under an id that is given up afterwards.
-func (g *CallHandle) transfer(ctx context.Context, path string, do func(desk *Screen, id string) error) error {
+// transfer runs one file transfer under a new ID, and then tells the guest to discard that ID.
+func (c *CallHandle) transfer(ctx context.Context, path string, do func(screen *Screen, id string) error) error {
 	if path == "" || utf8.RuneCountInString(path) > maxPathChars || strings.ContainsRune(path, 0) {
 		return api.Errorf(api.InvalidArgument, "a path must have 1 to %d characters, and no NUL", maxPathChars)
 	}
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
-		copyTime,
-		api.Errorf(api.TransferTimeout, "the copy took over %s, and was given up. No part of it is left", copyTime),
+		transferTimeout,
+		api.Errorf(api.TransferTimeout, "the copy took over %s, and was given up. No part of it is left", transferTimeout),
 	)
 	defer cancel()
-	desk, leave, err := g.enter(ctx, true)
+	screen, leave, err := c.enter(ctx, true)
 	if err != nil {
 		return err
 	}
 	defer leave()
 	id := rand.Text()
-	defer func() { _, _ = Ask(&Screen{guest: desk.guest, ctx: context.Background()}, link.Abort, id) }() // or it ends with the guest
-	return do(desk, id)
+	defer func() {
+		// If this fails, the transfer ends with the guest.
+		_, _ = Ask(&Screen{guest: screen.guest, ctx: context.Background()}, link.Abort, id)
+	}()
+	return do(screen, id)
 }
 
-// ReadFile returns a file of at most limit bytes, as it was at one moment.
-func (g *CallHandle) ReadFile(ctx context.Context, path string, limit int64) ([]byte, File, error) {
+// ReadFile returns a snapshot of a file of at most limit bytes.
+func (c *CallHandle) ReadFile(ctx context.Context, path string, limit int64) ([]byte, File, error) {
 	var data bytes.Buffer
-	file, err := g.ReadInto(ctx, path, limit, &data)
+	file, err := c.ReadInto(ctx, path, limit, &data)
 	if err != nil {
 		return nil, File{}, err
 	}
@@ -60,16 +63,16 @@ func (g *CallHandle) ReadFile(ctx context.Context, path string, limit int64) ([]
 
 // ReadInto is ReadFile for a file that is passed on chunk by chunk. The checksum is known only at
 // the end, so after an error the caller must discard what was written.
-func (g *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to io.Writer) (file File, err error) {
-	err = g.transfer(ctx, path, func(desk *Screen, id string) error {
-		opened, err := Ask(desk, link.ReadOpen, link.Transfer{ID: id, Path: path, Size: limit})
+func (c *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to io.Writer) (file File, err error) {
+	err = c.transfer(ctx, path, func(screen *Screen, id string) error {
+		opened, err := Ask(screen, link.ReadOpen, link.Transfer{ID: id, Path: path, Size: limit})
 		if err != nil {
 			return err
 		}
 		sum := sha256.New()
 		var size int64
 		for size < min(opened.Size, limit) {
-			_, chunk, err := exchange(desk, opTime, link.ReadChunk, link.Chunk{ID: id, Offset: size}, nil)
+			_, chunk, err := exchange(screen, requestTimeout, link.ReadChunk, link.Chunk{ID: id, Offset: size}, nil)
 			if err != nil {
 				return err
 			}
@@ -94,13 +97,13 @@ func (g *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to 
 }
 
 // WriteFile makes a file, and any folders above it. The file appears whole or not at all.
-func (g *CallHandle) WriteFile(ctx context.Context, path string, data []byte, overwrite bool) (File, error) {
-	return g.WriteFrom(ctx, path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), overwrite)
+func (c *CallHandle) WriteFile(ctx context.Context, path string, data []byte, overwrite bool) (File, error) {
+	return c.WriteFrom(ctx, path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), overwrite)
 }
 
 // WriteFrom is WriteFile for contents that are read chunk by chunk. It reads them twice, since the
 // desktop is told the checksum first. The desktop refuses contents that changed in between.
-func (g *CallHandle) WriteFrom(
+func (c *CallHandle) WriteFrom(
 	ctx context.Context,
 	path string,
 	content *io.SectionReader,
@@ -112,9 +115,9 @@ func (g *CallHandle) WriteFrom(
 		return File{}, err
 	}
 	file := File{path, size, fmt.Sprintf("%x", sum.Sum(nil))}
-	err = g.transfer(ctx, path, func(desk *Screen, id string) error {
+	err = c.transfer(ctx, path, func(screen *Screen, id string) error {
 		wanted := link.Transfer{ID: id, Path: path, Size: size, SHA256: file.SHA256, Overwrite: overwrite}
-		if _, err := Ask(desk, link.WriteOpen, wanted); err != nil {
+		if _, err := Ask(screen, link.WriteOpen, wanted); err != nil {
 			return err
 		}
 		for at := int64(0); at < size; at += link.ChunkBytes {
@@ -126,11 +129,11 @@ func (g *CallHandle) WriteFrom(
 					err,
 				)
 			}
-			if _, _, err := exchange(desk, opTime, link.WriteChunk, link.Chunk{ID: id, Offset: at}, chunk); err != nil {
+			if _, _, err := exchange(screen, requestTimeout, link.WriteChunk, link.Chunk{ID: id, Offset: at}, chunk); err != nil {
 				return err
 			}
 		}
-		done, err := Ask(desk, link.WriteFinish, id)
+		done, err := Ask(screen, link.WriteFinish, id)
 		if api.HasCode(err, api.ComputerUnavailable) || err == nil && done.SHA256 != file.SHA256 {
 			return &api.Error{
 				Code:      api.TransferUnconfirmed,

@@ -18,27 +18,27 @@ import (
 )
 
 const (
-	startTime = 45 * time.Second
-	// leaveTime is how long a guest has to end what it started, before it is killed.
-	leaveTime = 3 * time.Second
+	startTimeout = 45 * time.Second
+	// exitTimeout is how long a guest has to stop its programs and exit, before it is killed.
+	exitTimeout = 3 * time.Second
 )
 
-// A guest is a running one, with the process that leads to it.
+// A guest is a connection to a running `wheelhouse guest`, and the local process that carries it.
 type guest struct {
 	desktop *desktop
 	client  *link.Client
 	info    link.Info
 	proxy   *egress.Proxy
-	// close ends the process, and reports if something of it may be left.
+	// close stops the process. It returns an error if something, such as a container, may remain.
 	close func() error
-	plan  plan
+	plan  launchPlan
 	// root is a second guest that runs as root, for a provider that has one.
-	root    atomic.Pointer[guest]
-	rooting sync.Mutex
+	root   atomic.Pointer[guest]
+	rootMu sync.Mutex // held while root is started, so that only one is
 }
 
-// A plan is how a provider starts a guest.
-type plan struct {
+// A launchPlan says how a provider starts a guest.
+type launchPlan struct {
 	cmd   *exec.Cmd
 	setup link.Setup
 	// cleanUp, if set, runs after the process has ended.
@@ -50,8 +50,8 @@ type plan struct {
 func (d *desktop) start(ctx context.Context) (*guest, error) {
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
-		startTime,
-		&link.Lost{Why: "it did not answer within " + startTime.String()},
+		startTimeout,
+		&link.Lost{Why: "it did not answer within " + startTimeout.String()},
 	)
 	defer cancel()
 	p, err := providers[d.spec.Provider](ctx, d)
@@ -74,19 +74,19 @@ func (d *desktop) start(ctx context.Context) (*guest, error) {
 	return g, nil
 }
 
-// asRoot returns the second guest, starting it if it must.
+// asRoot returns the guest that runs as root, and starts it if needed.
 func (g *guest) asRoot(ctx context.Context) (*guest, error) {
-	g.rooting.Lock()
-	defer g.rooting.Unlock()
+	g.rootMu.Lock()
+	defer g.rootMu.Unlock()
 	if root := g.root.Load(); root != nil && root.client.Err() == nil {
 		return root, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTime)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	d := g.desktop
 	root, err := d.launch(
 		ctx,
-		plan{cmd: g.plan.asRoot(), setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy}},
+		launchPlan{cmd: g.plan.asRoot(), setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy}},
 	)
 	if err != nil {
 		return nil, err
@@ -97,50 +97,51 @@ func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 		case <-root.client.Done():
 		}
 		root.client.Close("the desktop stopped")
-		_ = root.close() // it goes with the first
+		_ = root.close() // the main guest's close reports what remains
 	})
 	g.root.Store(root)
 	d.pool.mu.Lock()
 	defer d.pool.mu.Unlock()
-	d.unsettled = d.unsettled || len(d.persons) > 0
+	d.pending = d.pending || len(d.takenOver) > 0
 	return root, nil
 }
 
-// launch runs a plan's process, and greets the guest in it. If it fails, nothing is left.
-func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
+// launch runs a plan's process, and does the handshake with its guest. It cleans up if that fails.
+func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 	cleanUp := func() error { return nil }
 	if p.cleanUp != nil {
 		cleanUp = p.cleanUp
 	}
-	var said proc.Excerpt
-	to, errIn := p.cmd.StdinPipe()
-	from, theirs, errOut := os.Pipe() // which, unlike the command's own, stays readable after it has ended
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = theirs, &said, 100*time.Millisecond
+	var stderr proc.Excerpt
+	stdin, errIn := p.cmd.StdinPipe()
+	// Unlike cmd.StdoutPipe, this pipe stays readable after the process has exited.
+	stdout, childStdout, errOut := os.Pipe()
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = childStdout, &stderr, 100*time.Millisecond
 	proc.Detach(p.cmd)
 	err := errors.Join(errIn, errOut, p.cmd.Start())
-	theirs.Close()
+	childStdout.Close()
 	if err != nil {
-		from.Close()
+		stdout.Close()
 		return nil, api.Errorf(api.ComputerUnavailable, "the desktop did not start: %v", errors.Join(err, cleanUp()))
 	}
 	g, exited := &guest{desktop: d, plan: p}, make(chan struct{})
 	task.Go(func() {
-		_ = p.cmd.Wait() // its last words say more than its status
+		_ = p.cmd.Wait() // its stderr says more than its exit status
 		close(exited)
 	})
 	g.close = sync.OnceValue(func() error {
-		to.Close()
+		stdin.Close()
 		select {
 		case <-exited:
-		case <-time.After(leaveTime):
+		case <-time.After(exitTimeout):
 			proc.KillGroup(p.cmd.Process)
 			<-exited
 		}
-		from.Close()
+		stdout.Close()
 		return cleanUp()
 	})
 	p.setup.Directory = d.spec.Directory
-	g.client, err = link.Dial(ctx, from, to)
+	g.client, err = link.Dial(ctx, stdout, stdin)
 	if err == nil {
 		g.info, _, err = link.Call(ctx, g.client, link.Start, p.setup, nil)
 		if err == nil {
@@ -158,6 +159,6 @@ func (d *desktop) launch(ctx context.Context, p plan) (*guest, error) {
 			"`wheelhouse doctor` with the same flags checks it",
 		d.spec.Provider,
 		err,
-		strings.TrimSpace(said.String()),
+		strings.TrimSpace(stderr.String()),
 	)
 }

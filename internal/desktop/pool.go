@@ -1,12 +1,15 @@
-// Package desktop keeps desktops, and the sessions that hold them.
+// Package desktop starts and stops desktops, and shares them between sessions.
 //
-//	holder, err := pool.Hold(owner, "session", spec, network)
-//	grip := holder.Grip() // one for each call
-//	defer grip.End()
-//	result, err := grip.Shell(ctx, desktop.Command{Text: "ls"})
+//	lease, err := pool.Acquire(owner, "session", spec, network)
+//	defer lease.Release()
+//	call := lease.ForAgent() // one for each call
+//	defer call.End()
+//	outcome, err := call.Shell(ctx, desktop.Command{Text: "ls"})
 //
-// A desktop is any place where a guest runs. It starts at its first use and again after a
-// loss, stops when idle, and keeps its workspace. Nothing that its guest sends is trusted.
+// A desktop is any place where a guest (package guest) runs. It starts at its first use and again
+// after a loss, stops when idle, and keeps its workspace. Nothing that a guest sends is trusted.
+//
+// The order of locks is desktop.screenMu or desktop.lifecycleMu first, and Pool.mu last.
 package desktop
 
 import (
@@ -30,9 +33,9 @@ import (
 )
 
 const (
-	// maxKept bounds the named desktops that have files.
-	maxKept     = 32
-	maxCommands = 8
+	// maxNamedDesktops bounds an owner's named desktops that have files.
+	maxNamedDesktops = 32
+	maxCommands      = 8
 )
 
 // Options configure a Pool.
@@ -48,52 +51,57 @@ type Options struct {
 	Now         func() time.Time
 }
 
-// An Owner has desktops that no other can name.
+// An Owner is an account. No owner can name another's desktops.
 type Owner struct {
-	// Account is its id, which is empty on a local runner.
+	// Account is the account's ID, which is empty on a local runner.
 	Account string
 	// Dir holds the workspaces of its named desktops.
 	Dir string
 }
 
-// A Pool is safe for concurrent use. One mutex guards all of its desktops and holders.
+// A Pool holds a machine's desktops. It is safe for concurrent use.
 type Pool struct {
 	options Options
 	tasks   task.Group
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards desktops, and the marked fields of each desktop and Lease
 	desktops map[string]*desktop
 }
 
 type desktop struct {
 	pool  *Pool
 	owner Owner
-	// key is where its workspace would be kept.
+	// key is the desktop's key in Pool.desktops: the folder that it has, or would have if named.
 	key     string
 	spec    api.Computer
 	network api.Network
 	dir     string
-	// temporary has its workspace go with its last holder.
+	// temporary is set for an unnamed desktop, whose workspace is deleted with its lease.
 	temporary bool
-	// life orders its starts and stops, and screen all that uses its screen.
-	life, screen queue.Keyed[struct{}]
-	commands     chan struct{}
+	// lifecycleMu is held while the desktop starts or stops.
+	lifecycleMu queue.Mutex
+	// screenMu is held by whoever is using the screen.
+	screenMu     queue.Mutex
+	commandSlots chan struct{}
+	// controlChanged is notified at each takeover and handback.
+	controlChanged queue.Signal
 
+	// Pool.mu guards the fields below.
 	guest *guest
 	// running is set from before it starts until it has stopped.
 	running bool
-	holders []*Lease
-	// persons are the holders whose session a person has taken, the first of whom may drive.
-	persons []*Lease
-	// unsettled is set until the guest has been told of a change of those.
-	unsettled bool
-	// controller is the call that has sent input, until it ends.
-	controller *CallHandle
-	// epoch rises at each start and takeover, which outdate all that was seen before.
+	leases  []*Lease
+	// takenOver lists the leases whose session a person has taken over. Only the first may send
+	// input.
+	takenOver []*Lease
+	// handoverPending is set until the guest has been told of a change to takenOver.
+	pending bool
+	// inputOwner is the agent's call that has sent input, until that call ends.
+	inputOwner *CallHandle
+	// epoch increases at each start and each change of control. See Screen.Epoch.
 	epoch    uint64
 	inFlight map[*operation]bool
-	used     time.Time
-	changed  chan struct{} // closed, and replaced, when a person hands back
+	lastUsed time.Time
 }
 
 // NewPool returns a Pool with no desktops.
@@ -106,7 +114,8 @@ func folderFor(name string) string {
 	return fmt.Sprintf("%.24s-%x", unsafeInName.ReplaceAllString(strings.ToLower(name), "_"), sum[:8])
 }
 
-// Acquire makes a session a holder of the desktop that spec names, or with no name of one of its own. It starts nothing.
+// Acquire gives a session a lease on the desktop that spec names, or on a temporary one if spec
+// names none. It does not start the desktop.
 func (p *Pool) Acquire(owner Owner, session string, spec api.Computer, network api.Network) (*Lease, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -130,22 +139,22 @@ func (p *Pool) Acquire(owner Owner, session string, spec api.Computer, network a
 	if d == nil {
 		d = &desktop{
 			pool: p, owner: owner, key: key, spec: spec, network: network, temporary: spec.Desktop == "", dir: key,
-			commands: make(chan struct{}, maxCommands), inFlight: map[*operation]bool{}, changed: make(chan struct{}),
+			commandSlots: make(chan struct{}, maxCommands), inFlight: map[*operation]bool{},
 		}
 		if d.temporary {
 			d.dir = filepath.Join(p.options.Scratch, "desktop-"+folderFor(name)[:8])
 		}
 		p.desktops[key] = d
 	}
-	h := &Lease{desktop: d, session: session, id: rand.Text(), networked: true}
-	d.holders = append(d.holders, h)
-	return h, nil
+	l := &Lease{desktop: d, session: session, id: rand.Text(), networked: true}
+	d.leases = append(d.leases, l)
+	return l, nil
 }
 
-// Vacate stops a named desktop that nobody holds, and returns its folder.
+// Vacate stops a named desktop that has no lease, and returns its folder.
 func (p *Pool) Vacate(owner Owner, name string) (dir string, err error) {
 	dir = filepath.Join(owner.Dir, folderFor(name))
-	for _, g := range p.guests(func(d *desktop) bool { return d.key == dir && len(d.holders) == 0 }) {
+	for _, g := range p.guests(func(d *desktop) bool { return d.key == dir && len(d.leases) == 0 }) {
 		g.desktop.stop(g, "it was removed")
 	}
 	p.mu.Lock()
@@ -158,23 +167,23 @@ func (p *Pool) Vacate(owner Owner, name string) (dir string, err error) {
 
 func (d *desktop) workspace() string { return filepath.Join(d.dir, "workspace") }
 
-// isIdle reports whether no holder has a turn or a person. The lock must be held.
-func (d *desktop) isIdle() bool {
-	return len(d.inFlight) == 0 && !slices.ContainsFunc(d.holders, func(h *Lease) bool { return h.active })
+// isIdleLocked reports whether no request is in flight and no lease is active.
+func (d *desktop) isIdleLocked() bool {
+	return len(d.inFlight) == 0 && !slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.active })
 }
 
-// connect returns the desktop's guest, starting one if it must.
+// connect returns the desktop's guest, and starts one if needed.
 func (d *desktop) connect(ctx context.Context) (*guest, error) {
 	p := d.pool
-	ticket := d.life.Join(struct{}{})
-	defer ticket.Leave()
-	if err := ticket.Wait(ctx); err != nil {
+	unlock, err := d.lifecycleMu.Lock(ctx)
+	if err != nil {
 		return nil, err
 	}
+	defer unlock()
 	if g := d.current(); g != nil {
 		return g, nil
 	}
-	if err := d.stopNow("it ended"); err != nil {
+	if err := d.stopLocked("it ended"); err != nil {
 		return nil, err
 	}
 	if err := p.makeRoom(d); err != nil {
@@ -187,10 +196,11 @@ func (d *desktop) connect(ctx context.Context) (*guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.guest, d.unsettled, d.used = g, len(d.persons) > 0, p.options.Now()
+	d.guest, d.pending, d.lastUsed = g, len(d.takenOver) > 0, p.options.Now()
 	d.epoch++
-	d.followNetwork()
-	p.tasks.Go(func() { // a guest that stalled or sent garbage is still there
+	d.updateNetworkLocked()
+	// The link also ends if the guest stalls or sends garbage, and then its process still runs.
+	p.tasks.Go(func() {
 		<-g.client.Done()
 		d.stop(g, "")
 	})
@@ -210,12 +220,12 @@ func (d *desktop) current() *guest {
 // makeRoom counts d as running, after stopping an idle desktop if there are too many.
 func (p *Pool) makeRoom(d *desktop) error {
 	kept, _ := os.ReadDir(d.owner.Dir)
-	if len(kept) >= maxKept && !d.temporary &&
+	if len(kept) >= maxNamedDesktops && !d.temporary &&
 		!slices.ContainsFunc(kept, func(e os.DirEntry) bool { return e.Name() == filepath.Base(d.dir) }) {
 		return api.Errorf(
 			api.ComputerQuota,
 			"%d desktops have files, which is the limit. The user can remove one from %s",
-			maxKept,
+			maxNamedDesktops,
 			d.owner.Dir,
 		)
 	}
@@ -227,7 +237,7 @@ func (p *Pool) makeRoom(d *desktop) error {
 			if other.running {
 				running++
 			}
-			if other.guest != nil && other.isIdle() && (idle == nil || other.used.Before(idle.desktop.used)) {
+			if other.guest != nil && other.isIdleLocked() && (idle == nil || other.lastUsed.Before(idle.desktop.lastUsed)) {
 				idle = other.guest
 			}
 		}
@@ -249,21 +259,20 @@ func (p *Pool) makeRoom(d *desktop) error {
 	}
 }
 
-// stop ends a guest, unless another has replaced it.
+// stop stops a guest, unless another has replaced it.
 func (d *desktop) stop(g *guest, why string) {
-	ticket := d.life.Join(struct{}{})
-	defer ticket.Leave()
-	_ = ticket.Wait(context.Background()) // it has no end
+	unlock, _ := d.lifecycleMu.Lock(context.Background()) // fails only if the context ends
+	defer unlock()
 	d.pool.mu.Lock()
 	same := d.guest == g
 	d.pool.mu.Unlock()
 	if same {
-		_ = d.stopNow(why) // the next start tries again, and reports it
+		_ = d.stopLocked(why) // the next start tries again, and reports it
 	}
 }
 
-// stopNow is for whoever is first in the life line.
-func (d *desktop) stopNow(why string) (err error) {
+// stopLocked stops the guest, if there is one. The caller must hold lifecycleMu, and not Pool.mu.
+func (d *desktop) stopLocked(why string) (err error) {
 	p := d.pool
 	p.mu.Lock()
 	g := d.guest
@@ -273,34 +282,35 @@ func (d *desktop) stopNow(why string) (err error) {
 	}
 	g.client.Close(why)
 	err = g.close()
-	if os.Remove(d.workspace()) == nil { // an empty one need not count as kept
+	// An empty workspace is removed, so that it does not count toward maxNamedDesktops.
+	if os.Remove(d.workspace()) == nil {
 		_ = os.Remove(d.dir)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	d.guest, d.running = nil, false
-	for _, h := range d.holders {
-		if h.hasUsed {
-			h.notice = fmt.Sprintf(
+	for _, l := range d.leases {
+		if l.hasUsed {
+			l.notice = fmt.Sprintf(
 				"The desktop was stopped, because %v. Its programs have ended, and its workspace is as it was.",
 				g.client.Err(),
 			)
 		}
 	}
-	d.forget()
+	d.forgetLocked()
 	return err
 }
 
-// forget drops a desktop that nobody holds and that is not running. The lock must be held.
-func (d *desktop) forget() {
-	if len(d.holders) == 0 && !d.running && d.pool.desktops[d.key] == d {
+// forgetLocked removes the desktop from the pool if it has no lease and is not running.
+func (d *desktop) forgetLocked() {
+	if len(d.leases) == 0 && !d.running && d.pool.desktops[d.key] == d {
 		delete(d.pool.desktops, d.key)
 	}
 }
 
-func (d *desktop) followNetwork() {
+func (d *desktop) updateNetworkLocked() {
 	if d.guest != nil && d.guest.proxy != nil {
-		d.guest.proxy.SetNetworkWanted(d, slices.ContainsFunc(d.holders, func(h *Lease) bool { return h.networked }))
+		d.guest.proxy.SetNetworkWanted(d, slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.networked }))
 	}
 }
 
@@ -318,17 +328,19 @@ func (p *Pool) guests(wanted func(*desktop) bool) (guests []*guest) {
 // Expire stops the desktops that have been idle for the idle timeout.
 func (p *Pool) Expire() {
 	limit := p.options.IdleTimeout
-	for _, g := range p.guests(func(d *desktop) bool { return limit > 0 && d.isIdle() && p.options.Now().Sub(d.used) >= limit }) {
+	for _, g := range p.guests(func(d *desktop) bool {
+		return limit > 0 && d.isIdleLocked() && p.options.Now().Sub(d.lastUsed) >= limit
+	}) {
 		g.client.Close("it was idle")
 	}
 }
 
-// StopAll stops an owner's desktops, whose holders must have been released.
+// StopAll stops an owner's desktops, whose leases must have been released.
 func (p *Pool) StopAll(owner Owner) {
 	for _, g := range p.guests(func(d *desktop) bool { return d.owner == owner }) {
 		g.desktop.stop(g, "the runner stopped")
 	}
 }
 
-// Close waits for all that the desktops, which must have been stopped, left to do.
+// Close waits for the pool's goroutines. Every desktop must have been stopped.
 func (p *Pool) Close() { p.tasks.Wait() }

@@ -19,11 +19,11 @@ const (
 	guestWorkspace = guestHome + "/workspace"
 )
 
-// AccountVariable tells the command of a desktop whose it is.
+// AccountVariable names the variable that gives --computer-command the account's ID.
 const AccountVariable = "WHEELHOUSE_ACCOUNT"
 
-var providers = map[string]func(context.Context, *desktop) (plan, error){
-	api.Sandbox: sandbox, api.Container: container, api.Command: command, api.Host: host,
+var providers = map[string]func(context.Context, *desktop) (launchPlan, error){
+	api.Sandbox: planSandbox, api.Container: planContainer, api.Command: planCommand, api.Host: planHost,
 }
 
 // mountPoints returns where an isolated desktop sees its workspace.
@@ -46,15 +46,15 @@ func requireLinux(provider string) error {
 	return nil
 }
 
-// A need is a program that a provider uses, by any of its names, and the Debian package that has it.
-type need struct {
+// A requirement is a program that a provider needs: its possible names, and its Debian package.
+type requirement struct {
 	programs []string
 	debian   string
 }
 
 var (
-	needBubblewrap = need{[]string{"bwrap"}, "bubblewrap"}
-	screenNeeds    = []need{
+	bubblewrap         = requirement{[]string{"bwrap"}, "bubblewrap"}
+	screenRequirements = []requirement{
 		{[]string{"Xvfb"}, "xvfb"},
 		{link.WindowManagers, "openbox"},
 		{[]string{"dbus-daemon"}, "dbus"},
@@ -70,8 +70,9 @@ var (
 	}
 )
 
-// path returns "" for a program that is not installed. An MCP client may start us with a bare PATH, so the usual place is tried too.
-func (n need) path() string {
+// path returns the program's path, or "" if it is not installed. It also tries /usr/bin, because an
+// MCP client may start wheelhouse with a minimal PATH.
+func (n requirement) path() string {
 	for _, program := range n.programs {
 		for _, name := range []string{program, "/usr/bin/" + program} {
 			if path, err := exec.LookPath(name); err == nil {
@@ -84,7 +85,7 @@ func (n need) path() string {
 
 // Missing returns the Debian packages that a sandbox needs and this machine lacks.
 func Missing() (packages []string) {
-	for _, n := range append([]need{needBubblewrap}, screenNeeds...) {
+	for _, n := range append([]requirement{bubblewrap}, screenRequirements...) {
 		if n.path() == "" {
 			packages = append(packages, n.debian)
 		}
@@ -92,16 +93,17 @@ func Missing() (packages []string) {
 	return packages
 }
 
-// withVariables returns the runner's variables with the client's in their place. One that the client has empty is left out.
+// withVariables returns the runner's environment, overridden by the client's variables. A variable
+// that is empty in the client is unset.
 func withVariables(client []string) []string {
 	return slices.DeleteFunc((&exec.Cmd{Env: append(os.Environ(), client...)}).Environ(), func(variable string) bool {
 		return strings.HasSuffix(variable, "=") && slices.Contains(client, variable)
 	})
 }
 
-func command(_ context.Context, d *desktop) (plan, error) {
+func planCommand(_ context.Context, d *desktop) (launchPlan, error) {
 	if d.spec.Command == "" {
-		return plan{}, api.Errorf(
+		return launchPlan{}, api.Errorf(
 			api.InvalidConfig,
 			"--computer command needs --computer-command, such as \"ssh vm wheelhouse guest\"",
 		)
@@ -111,18 +113,18 @@ func command(_ context.Context, d *desktop) (plan, error) {
 		cmd = exec.Command("cmd", "/c", d.spec.Command)
 	}
 	cmd.Env = append(withVariables(d.spec.Variables), AccountVariable+"="+d.owner.Account)
-	return plan{cmd: cmd, setup: link.Setup{Proxy: d.spec.Network == api.PublicProxy}}, nil
+	return launchPlan{cmd: cmd, setup: link.Setup{Proxy: d.spec.Network == api.PublicProxy}}, nil
 }
 
-func host(_ context.Context, d *desktop) (plan, error) {
+func planHost(_ context.Context, d *desktop) (launchPlan, error) {
 	if err := requireLinux(api.Host); err != nil {
-		return plan{}, err
+		return launchPlan{}, err
 	}
 	if !slices.ContainsFunc(
 		d.spec.Variables,
 		func(v string) bool { return strings.HasPrefix(v, "DISPLAY=") && v != "DISPLAY=" },
 	) {
-		return plan{}, api.Errorf(
+		return launchPlan{}, api.Errorf(
 			api.ComputerUnavailable,
 			"the host provider needs an X display, and DISPLAY is not set where the MCP client starts wheelhouse",
 		)
@@ -131,5 +133,5 @@ func host(_ context.Context, d *desktop) (plan, error) {
 	if err == nil {
 		cmd.Env = withVariables(d.spec.Variables)
 	}
-	return plan{cmd: cmd}, err
+	return launchPlan{cmd: cmd}, err
 }

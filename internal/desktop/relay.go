@@ -10,7 +10,7 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// maxConnections bounds those that a desktop has through the proxy.
+// maxConnections bounds a desktop's connections through the proxy.
 const maxConnections = 128
 
 // relay carries the connections of the guest's programs to the proxy, until the link ends.
@@ -46,7 +46,7 @@ func (g *guest) relay() {
 	}
 }
 
-// A connection is one that a program made to the guest's proxy port.
+// A connection is a TCP connection that a program in the desktop made to the guest's proxy port.
 type connection struct {
 	ctx    context.Context
 	client *link.Client

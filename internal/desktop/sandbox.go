@@ -14,13 +14,14 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// shared lists all that a sandbox sees of the host, read-only: its programs, and those of its settings that hold nothing private.
-const shared = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /var/cache/fontconfig /var/lib/ca-certificates /var/lib/libreoffice /etc/alternatives /etc/fonts
+// sharedPaths lists everything of the host's that a sandbox sees, read-only: the programs, and the
+// settings that hold nothing private.
+const sharedPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /var/cache/fontconfig /var/lib/ca-certificates /var/lib/libreoffice /etc/alternatives /etc/fonts
 	/etc/ld.so.* /etc/localtime /etc/os-release /etc/mime.types /etc/protocols /etc/services /etc/terminfo /etc/ssl/certs /etc/ssl/cert.pem /etc/ca-certificates
 	/etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies /etc/X11/app-defaults /etc/xdg/openbox /etc/xdg/menus /etc/gtk-[234].0 /etc/java* /etc/libreoffice /etc/ImageMagick*`
 
-// ownSettings returns the files of /etc that are the sandbox's own.
-func ownSettings() map[string]string {
+// etcFiles returns the files of /etc that are generated for the sandbox.
+func etcFiles() map[string]string {
 	id := make([]byte, 16)
 	_, _ = rand.Read(id) // never fails
 	return map[string]string{
@@ -32,12 +33,12 @@ func ownSettings() map[string]string {
 	}
 }
 
-func sandbox(_ context.Context, d *desktop) (plan, error) {
+func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 	if err := requireLinux(api.Sandbox); err != nil {
-		return plan{}, err
+		return launchPlan{}, err
 	}
-	if needBubblewrap.path() == "" {
-		return plan{}, api.Errorf(
+	if bubblewrap.path() == "" {
+		return launchPlan{}, api.Errorf(
 			api.ComputerUnavailable,
 			"the sandbox needs programs that are not installed. On Debian: sudo apt-get install %s",
 			strings.Join(Missing(), " "),
@@ -52,7 +53,7 @@ func sandbox(_ context.Context, d *desktop) (plan, error) {
 			"--hostname desktop " +
 			"--proc /proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp --tmpfs /run --tmpfs " + guestHome,
 	)
-	for pattern := range strings.FieldsSeq(shared) {
+	for pattern := range strings.FieldsSeq(sharedPaths) {
 		paths, _ := filepath.Glob(pattern) // the patterns are valid
 		for _, path := range paths {
 			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
@@ -62,12 +63,13 @@ func sandbox(_ context.Context, d *desktop) (plan, error) {
 			}
 		}
 	}
-	for _, dir := range d.pool.options.Hidden { // which on an odd machine are among those
+	// A hidden folder may be under /usr, which is shared.
+	for _, dir := range d.pool.options.Hidden {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil && strings.HasPrefix(resolved, "/usr/") {
 			args = append(args, "--tmpfs", resolved)
 		}
 	}
-	for name, text := range ownSettings() {
+	for name, text := range etcFiles() {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(settings, name), []byte(text), 0o644)
 		}
@@ -80,14 +82,14 @@ func sandbox(_ context.Context, d *desktop) (plan, error) {
 	args = append(args, "--ro-bind", self, program, "--remount-ro", "/", "--chdir", guestWorkspace, program, "guest")
 	cleanUp := func() error { return os.RemoveAll(settings) }
 	if err != nil {
-		return plan{}, api.Errorf(
+		return launchPlan{}, api.Errorf(
 			api.ComputerUnavailable,
 			"the desktop's folders cannot be made: %v",
 			errors.Join(err, cleanUp()),
 		)
 	}
-	cmd := exec.Command(needBubblewrap.path(), args...)
-	// These are all that there is, since a program inside can read bubblewrap's own.
+	cmd := exec.Command(bubblewrap.path(), args...)
+	// The environment is replaced here, because a program in the sandbox can read bubblewrap's own.
 	cmd.Env = []string{
 		"HOME=" + guestHome,
 		"USER=cua",
@@ -97,7 +99,7 @@ func sandbox(_ context.Context, d *desktop) (plan, error) {
 		"PATH=/usr/local/bin:/usr/bin:/bin",
 		"no_proxy=localhost",
 	}
-	return plan{
+	return launchPlan{
 		cmd:     cmd,
 		setup:   link.Setup{Sandboxed: true, Proxy: d.spec.Network != api.NoNetwork},
 		cleanUp: cleanUp,

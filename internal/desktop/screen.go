@@ -17,15 +17,15 @@ import (
 
 const (
 	maxSide = 16384
-	// typingTime bounds one gesture, which may be a long text or a held key.
-	typingTime = 5 * time.Minute
-	// MaxTypedChars bounds the text of one.
+	// gestureTimeout bounds one gesture, which may be a long text or a held key.
+	gestureTimeout = 5 * time.Minute
+	// MaxTypedChars bounds the text that one gesture types.
 	MaxTypedChars = 16_000
 )
 
-// Capture takes a picture, and checks that it is one.
-func (k *Screen) Capture(shot link.Shot) (link.Picture, []byte, error) {
-	picture, data, err := exchange(k, opTime, link.Capture, shot, nil)
+// Capture takes a screenshot, and checks that the guest sent a valid image of the stated size.
+func (s *Screen) Capture(shot link.Shot) (link.Picture, []byte, error) {
+	picture, data, err := exchange(s, requestTimeout, link.Capture, shot, nil)
 	if err != nil || len(data) == 0 && shot.Unlike != 0 {
 		return picture, nil, err
 	}
@@ -34,7 +34,7 @@ func (k *Screen) Capture(shot link.Shot) (link.Picture, []byte, error) {
 		config.Width != picture.Area.Width ||
 		config.Height != picture.Area.Height ||
 		max(config.Width, config.Height) > maxSide {
-		k.guest.client.Close("it sent a picture that is not one")
+		s.guest.client.Close("it sent a picture that is not one")
 		return picture, nil, api.Errorf(
 			api.ComputerUnavailable,
 			"the desktop sent a picture that is not one, and was stopped. "+
@@ -44,20 +44,21 @@ func (k *Screen) Capture(shot link.Shot) (link.Picture, []byte, error) {
 	return picture, data, nil
 }
 
-// Play sends input: to whatever is there, or if a window is named, only to its application.
-func (k *Screen) Play(window uint32, steps ...link.Step) error {
-	_, _, err := exchange(k, typingTime, link.Input, link.Gesture{Steps: steps, For: window}, nil)
+// Play sends input. If window is not zero, the input is sent only if that window's application
+// would get it.
+func (s *Screen) Play(window uint32, steps ...link.Step) error {
+	_, _, err := exchange(s, gestureTimeout, link.Input, link.Gesture{Steps: steps, For: window}, nil)
 	return err
 }
 
-// A Frame is a picture that coordinates can refer to. The zero value is none.
+// A Frame is a screenshot that coordinates can refer to. The zero value means that there is none.
 type Frame struct {
 	ID    string
 	Epoch uint64
 	Area  link.Rect
 }
 
-// At returns the point of the screen for one of the picture.
+// At converts a point of the screenshot to a point of the screen.
 func (f Frame) At(x, y float64) (image.Point, error) {
 	if x < 0 || y < 0 || x >= float64(f.Area.Width) || y >= float64(f.Area.Height) || x != float64(int(x)) ||
 		y != float64(int(y)) {
@@ -73,15 +74,15 @@ func (f Frame) At(x, y float64) (image.Point, error) {
 	return image.Pt(f.Area.X+int(x), f.Area.Y+int(y)), nil
 }
 
-// Invalid returns the error for input that is refused as it is written.
+// Invalid returns the error for input with invalid arguments.
 func Invalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidArgument, "nothing was sent: "+format, args...)
 }
 
-// Release lets go of every key and button.
+// Release is the gesture that releases every key and button.
 var Release = []link.Step{{Kind: "release"}}
 
-// Move returns the step to a point.
+// Move returns the step that moves the pointer to a point.
 func Move(at image.Point) link.Step { return link.Step{Kind: "move", X: at.X, Y: at.Y} }
 
 func wait(ms int) link.Step { return link.Step{Kind: "wait", Ms: ms} }
@@ -98,7 +99,8 @@ func Holding(keys []string, steps ...link.Step) (all []link.Step) {
 	return all
 }
 
-// Chord splits keys that are pressed together, as in "ctrl+shift+t" or "ctrl++". After a modifier, A means the A key, with no Shift.
+// Chord splits keys that are pressed together, as in "ctrl+shift+t" or "ctrl++". After a modifier,
+// "A" means the A key without Shift.
 func Chord(text string) (keys []string) {
 	for rest := text; rest != ""; {
 		_, size := utf8.DecodeRuneInString(rest) // a + that comes first is the key
@@ -115,23 +117,23 @@ func Chord(text string) (keys []string) {
 	return keys
 }
 
-func pressed(button, times int) (steps []link.Step) {
+func buttonPresses(button, times int) (steps []link.Step) {
 	for range times {
 		steps = append(steps, link.Step{Kind: "down", Button: button}, link.Step{Kind: "up", Button: button})
 	}
 	return steps
 }
 
-// Click returns the steps of one. An empty button is the left.
+// Click returns the steps of a click. An empty button means the left one.
 func Click(at image.Point, button string, count int) ([]link.Step, error) {
 	number := map[string]int{"": 1, "left": 1, "l": 1, "middle": 2, "m": 2, "right": 3, "r": 3}[button]
 	if number == 0 || count < 1 || count > 3 {
 		return nil, Invalid("the button must be left, right or middle, and the count 1 to 3")
 	}
-	return append([]link.Step{Move(at)}, pressed(number, count)...), nil
+	return append([]link.Step{Move(at)}, buttonPresses(number, count)...), nil
 }
 
-// Drag returns the steps of one, slow enough for a toolkit to see it begin.
+// Drag returns the steps of a drag, which is slow enough for a GUI toolkit to detect.
 func Drag(from, to image.Point) []link.Step {
 	const parts = 12
 	steps := []link.Step{Move(from), {Kind: "down", Button: 1}, wait(50)}
@@ -147,7 +149,7 @@ func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) 
 	if button == 0 {
 		return nil, Invalid("the direction must be up, down, left or right")
 	}
-	return append([]link.Step{Move(at)}, pressed(button, notches)...), nil
+	return append([]link.Step{Move(at)}, buttonPresses(button, notches)...), nil
 }
 
 // Type returns the step that types a text.
@@ -165,7 +167,7 @@ func Type(text string) ([]link.Step, error) {
 	return []link.Step{{Kind: "text", Text: text}}, nil
 }
 
-// Press returns the steps that press keys together, some times, each for a while.
+// Press returns the steps that press a chord a number of times, holding it each time.
 func Press(keys []string, times int, hold time.Duration) (steps []link.Step, err error) {
 	if len(keys) == 0 || len(keys) > 6 || times < 1 || times > 100 || hold < 0 ||
 		hold*time.Duration(times) > time.Minute {

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	defaultShellTime = 30 * time.Second
+	defaultShellTimeout = 30 * time.Second
 	// MaxShellTime bounds a command's own timeout.
 	MaxShellTime    = time.Hour
 	maxCommandChars = 65536
-	// maxCommandBytes is what Linux allows one argument.
+	// maxCommandBytes is Linux's limit on one argument (MAX_ARG_STRLEN).
 	maxCommandBytes = 128<<10 - 1
 )
 
@@ -31,7 +31,7 @@ type Command struct {
 
 // Timeout is how long the command may run.
 func (c Command) Timeout() time.Duration {
-	return cmp.Or(time.Duration(min(c.TimeoutMs, MaxShellTime.Milliseconds()+1))*time.Millisecond, defaultShellTime)
+	return cmp.Or(time.Duration(min(c.TimeoutMs, MaxShellTime.Milliseconds()+1))*time.Millisecond, defaultShellTimeout)
 }
 
 // An Outcome is how a command ended. Any exit code is a normal result.
@@ -39,55 +39,56 @@ type Outcome struct {
 	ExitCode int    `json:"exitCode"`
 	Stdout   string `json:"stdout"`
 	Stderr   string `json:"stderr"`
-	// Truncated is set if it printed over the limit, and was ended for it.
+	// Truncated is set if the command was killed for printing too much.
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-// Shell runs a command. If ctx ends first, it returns once all that the command started is dead.
-// While a person has control the command is paused, and its outcome is held back.
-func (g *CallHandle) Shell(ctx context.Context, c Command) (*Outcome, error) {
+// Shell runs a command. If ctx ends first, Shell returns once every process that the command
+// started is dead. While a person has control, the command is paused and its outcome is held back.
+func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 	switch {
-	case c.Text == "" || utf8.RuneCountInString(c.Text) > maxCommandChars || len(c.Text) > maxCommandBytes || strings.ContainsRune(c.Text, 0):
+	case cmd.Text == "" || utf8.RuneCountInString(cmd.Text) > maxCommandChars || len(cmd.Text) > maxCommandBytes || strings.ContainsRune(cmd.Text, 0):
 		return nil, api.Errorf(
 			api.InvalidArgument,
 			"a command must have 1 to %d characters, within 128 KiB, and no NUL. Write a longer one to a file",
 			maxCommandChars,
 		)
-	case c.User != "" && c.User != "cua" && c.User != "root":
+	case cmd.User != "" && cmd.User != "cua" && cmd.User != "root":
 		return nil, api.Errorf(api.InvalidArgument, "the user must be cua or root")
-	case c.TimeoutMs < 0 || c.Timeout() > MaxShellTime:
+	case cmd.TimeoutMs < 0 || cmd.Timeout() > MaxShellTime:
 		return nil, api.Errorf(
 			api.InvalidArgument,
 			"a command's timeout must be 1 to %d ms",
 			MaxShellTime.Milliseconds(),
 		)
 	}
-	desk, leave, err := g.enter(ctx, false)
+	screen, leave, err := c.enter(ctx, false)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	d := g.holder.desktop
+	d := c.lease.desktop
 	select {
-	case d.commands <- struct{}{}:
-		defer func() { <-d.commands }()
+	case d.commandSlots <- struct{}{}:
+		defer func() { <-d.commandSlots }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if c.User == "root" && desk.guest.plan.asRoot != nil {
-		desk.guest, err = desk.guest.asRoot(ctx)
+	if cmd.User == "root" && screen.guest.plan.asRoot != nil {
+		screen.guest, err = screen.guest.asRoot(ctx)
 		if err != nil {
 			return nil, err
 		}
 	}
-	g.holder.catchUp(ctx)
-	// The caller's context bounds it, since time under a person's control does not count toward its timeout.
+	c.lease.awaitPendingHandover(ctx)
+	// The limit here is loose, because time under a person's control does not count toward the
+	// command's timeout. The caller's context is the real bound.
 	exit, output, err := exchange(
-		desk,
+		screen,
 		2*MaxShellTime,
 		link.Run,
-		link.Command{Holder: desk.Holder, Text: c.Text, TimeoutMs: c.Timeout().Milliseconds(), Root: c.User == "root"},
-		[]byte(c.Stdin),
+		link.Command{Holder: screen.Holder, Text: cmd.Text, TimeoutMs: cmd.Timeout().Milliseconds(), Root: cmd.User == "root"},
+		[]byte(cmd.Stdin),
 	)
 	if paused := d.awaitHandback(ctx); err != nil || paused != nil {
 		return nil, cmp.Or(paused, err)
@@ -112,7 +113,8 @@ func (g *CallHandle) Shell(ctx context.Context, c Command) (*Outcome, error) {
 func (d *desktop) awaitHandback(ctx context.Context) error {
 	for {
 		d.pool.mu.Lock()
-		paused, changed := len(d.persons) > 0, d.changed
+		paused := len(d.takenOver) > 0
+		changed := d.controlChanged.Changed()
 		d.pool.mu.Unlock()
 		if !paused {
 			return nil

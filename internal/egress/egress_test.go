@@ -19,18 +19,18 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A world has made-up names and addresses. Nothing in it is ever dialled.
-type world struct {
+// A fakeNetwork has made-up names and addresses, and never opens a real connection.
+type fakeNetwork struct {
 	names  map[string]string
 	mu     sync.Mutex
 	asked  []string
 	dialed []string
-	// serve plays the site at every address but those that are down.
+	// serve acts as the site at every address except down.
 	serve func(net.Conn)
 	down  string
 }
 
-func (w *world) options(network api.Network) Options {
+func (w *fakeNetwork) options(network api.Network) Options {
 	return Options{
 		Network:   network,
 		Ports:     &Ports{},
@@ -127,8 +127,8 @@ func TestWhatIsDialled(t *testing.T) {
 		rows = append(rows, row{managed(), address + ":443", "not on the public internet"})
 	}
 	for _, row := range rows {
-		w := &world{names: names}
-		r, err := newRoute(w.options(row.network))
+		w := &fakeNetwork{names: names}
+		r, err := newConnector(w.options(row.network))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -149,8 +149,8 @@ func TestWhatIsDialled(t *testing.T) {
 }
 
 func TestEachAddressIsTriedInTurn(t *testing.T) {
-	w := &world{down: "127.0.0.1:3000"}
-	r, _ := newRoute(w.options(api.Network{}))
+	w := &fakeNetwork{down: "127.0.0.1:3000"}
+	r, _ := newConnector(w.options(api.Network{}))
 	_, err := r.connect(t.Context(), target{"localhost", 3000}, true)
 	if err != nil || fmt.Sprint(w.dialed) != "[127.0.0.1:3000 [::1]:3000]" {
 		t.Error(w.dialed, err)
@@ -178,7 +178,7 @@ func exchange(t *testing.T, p *Proxy, answers []string, requests ...string) stri
 	defer conn.Close()
 	var got []byte
 	for i, request := range requests {
-		fmt.Fprint(conn, strings.Replace(request, "LOGIN", "Proxy-Authorization: "+string(p.expected), 1))
+		fmt.Fprint(conn, strings.Replace(request, "LOGIN", "Proxy-Authorization: "+string(p.authHeader), 1))
 		if i < len(answers) {
 			part := make([]byte, len(answers[i]))
 			n, _ := io.ReadFull(conn, part)
@@ -192,7 +192,7 @@ func exchange(t *testing.T, p *Proxy, answers []string, requests ...string) stri
 	return string(got)
 }
 
-func start(t *testing.T, w *world, network api.Network) *Proxy {
+func start(t *testing.T, w *fakeNetwork, network api.Network) *Proxy {
 	w.names = map[string]string{"site.test": "93.184.0.1"}
 	p, err := Start(w.options(network))
 	if err != nil {
@@ -212,7 +212,7 @@ func TestMessagesPassAsTheyAre(t *testing.T) {
 		"HTTP/1.0 200 OK\r\n\r\nuntil the end",
 	}
 	heard := make(chan string, len(answers))
-	w := &world{serve: func(conn net.Conn) {
+	w := &fakeNetwork{serve: func(conn net.Conn) {
 		in := bufio.NewReader(conn)
 		for _, answer := range answers {
 			h, _ := readHead(in)
@@ -242,7 +242,7 @@ func TestMessagesPassAsTheyAre(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	w := &world{serve: func(conn net.Conn) {
+	w := &fakeNetwork{serve: func(conn net.Conn) {
 		for in := bufio.NewReader(conn); ; {
 			h, err := readHead(in)
 			if err != nil {
@@ -264,12 +264,12 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%q: %q", request, got)
 		}
 	}
-	said, failure := p.Explain(
+	message, failure := p.Explain(
 		"wss://10.0.0.1/x",
 		"failed: net::ERR_TUNNEL_CONNECTION_FAILED",
 	)
-	if said != "failed: net::ERR_BLOCKED_BY_CLIENT" || !failure.Blocked {
-		t.Error(said, failure)
+	if message != "failed: net::ERR_BLOCKED_BY_CLIENT" || !failure.Blocked {
+		t.Error(message, failure)
 	}
 	answer := "HTTP/1.1 200\r\nContent-Length: 0\r\n\r\n"
 	if got := exchange(t, p, []string{answer}, fine, strings.Replace(fine, "site.test", "10.0.0.1", 1)); got != answer {

@@ -9,21 +9,22 @@ import (
 	"sync"
 )
 
-const keptFailures = 256
+const maxFailures = 256
 
 // A Failure is why the proxy made no connection.
 type Failure struct {
 	// Blocked is set if the rules forbade it.
 	Blocked bool
-	// NetError is what Chromium would have called it, such as net::ERR_CONNECTION_REFUSED.
+	// NetError is the error that Chromium would report with no proxy, such as
+	// net::ERR_CONNECTION_REFUSED.
 	NetError string
-	// Reason is set where NetError does not say it all.
+	// Reason adds detail, where NetError is not enough.
 	Reason string
 }
 
-// failures holds the last failure of each of the newest targets that had one.
+// failures holds the last failure of each of the latest maxFailures targets that had one.
 type failures struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // guards last and order
 	last  map[target]Failure
 	order []target
 }
@@ -47,7 +48,7 @@ func classify(err error) Failure {
 		}
 	case errors.Is(err, context.DeadlineExceeded) || timeout != nil && timeout.Timeout():
 		return Failure{NetError: "net::ERR_CONNECTION_TIMED_OUT", Reason: "the server did not take the connection"}
-	case strings.Contains(err.Error(), "refused"): // its number differs between systems
+	case strings.Contains(err.Error(), "refused"): // the errno differs between systems
 		return Failure{NetError: "net::ERR_CONNECTION_REFUSED"}
 	}
 	return Failure{NetError: "net::ERR_CONNECTION_FAILED", Reason: err.Error()}
@@ -61,7 +62,7 @@ func (f *failures) add(to target, err error) Failure {
 	}
 	if _, known := f.last[to]; !known {
 		f.order = append(f.order, to)
-		if len(f.order) > keptFailures {
+		if len(f.order) > maxFailures {
 			delete(f.last, f.order[0])
 			f.order = f.order[1:]
 		}
@@ -70,13 +71,15 @@ func (f *failures) add(to target, err error) Failure {
 	return f.last[to]
 }
 
-// symptoms are the errors that Chromium reports when the proxy fails a tunnel, and a plain request.
-var symptoms = []string{"net::ERR_TUNNEL_CONNECTION_FAILED", "net::ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH"}
+// proxySymptoms are the errors that Chromium reports when the proxy fails a tunnel or a plain
+// request.
+var proxySymptoms = []string{"net::ERR_TUNNEL_CONNECTION_FAILED", "net::ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH"}
 
-// Explain replaces a symptom of the proxy's in what Chromium said of a request with its cause, which it also returns.
-func (p *Proxy) Explain(address, said string) (string, Failure) {
-	for _, symptom := range symptoms {
-		if !strings.Contains(said, symptom) {
+// Explain rewrites Chromium's error text for a URL. If the proxy caused the error, Explain replaces
+// the generic symptom with the real cause, which it also returns.
+func (p *Proxy) Explain(address, message string) (string, Failure) {
+	for _, symptom := range proxySymptoms {
+		if !strings.Contains(message, symptom) {
 			continue
 		}
 		scheme, rest, _ := strings.Cut(address, "://")
@@ -85,13 +88,17 @@ func (p *Proxy) Explain(address, said string) (string, Failure) {
 		if err != nil {
 			break
 		}
-		to, _ := parseTarget(u.Host, map[bool]uint16{true: 443, false: 80}[scheme == "https" || scheme == "wss"])
+		var defaultPort uint16 = 80
+		if scheme == "https" || scheme == "wss" {
+			defaultPort = 443
+		}
+		to, _ := parseTarget(u.Host, defaultPort)
 		p.failures.mu.Lock()
 		failure, known := p.failures.last[to]
 		p.failures.mu.Unlock()
 		if known {
-			return strings.Replace(said, symptom, failure.NetError, 1), failure
+			return strings.Replace(message, symptom, failure.NetError, 1), failure
 		}
 	}
-	return said, Failure{}
+	return message, Failure{}
 }

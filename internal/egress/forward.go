@@ -9,16 +9,16 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// forward passes plain requests to one site, and its responses back as they are.
-// Each side's close reaches the other, so the browser retries just as it would with no proxy.
+// forward relays plain HTTP requests to one site, and its responses back unchanged. When either
+// side closes, so does the other, so the browser retries just as it would with no proxy.
 func (p *Proxy) forward(browser *socket, site *link, first *request) {
-	asked := make(chan *request, 16)
-	asked <- first
+	pending := make(chan *request, 16)
+	pending <- first
 	var answering task.Group
 	defer answering.Wait()
 	answering.Go(func() {
 		defer browser.Close()
-		if err := respond(browser, site, asked); err != nil {
+		if err := respond(browser, site, pending); err != nil {
 			p.fail(browser, first.to, err)
 		}
 	})
@@ -28,32 +28,34 @@ func (p *Proxy) forward(browser *socket, site *link, first *request) {
 			break
 		}
 		var err error
-		// Chromium keeps a connection for one site. Any other client tries again on a new one.
+		// Chromium uses a connection for only one site. Any other client retries on a new
+		// connection.
 		r, err = readRequest(browser.in)
 		if err != nil || r.to != first.to || r.method == "CONNECT" || !p.authorizes(browser, r) ||
-			len(asked) == cap(asked) {
+			len(pending) == cap(pending) {
 			break
 		}
-		asked <- r
+		pending <- r
 	}
 	site.Close()
 }
 
-// respond passes on responses until a connection ends. Its error is for one that must not reach the browser.
-func respond(browser *socket, site *link, asked chan *request) error {
+// respond relays responses until a connection ends. It returns an error for a response that must
+// not reach the browser.
+func respond(browser *socket, site *link, pending chan *request) error {
 	out := bufio.NewWriterSize(browser, bufferBytes)
 	defer out.Flush()
-	// What is written goes out as soon as there is nothing more to read, so a small response is one write.
-	in := bufio.NewReaderSize(flushing{site.socket, out}, bufferBytes)
+	// Output is flushed whenever there is nothing more to read, so a small response is one write.
+	in := bufio.NewReaderSize(flushingReader{site.socket, out}, bufferBytes)
 	for {
 		start, _ := in.Peek(len("HTTP/"))
-		if len(start) == 0 || len(asked) == 0 {
+		if len(start) == 0 || len(pending) == 0 {
 			return nil
 		}
 		if !bytes.EqualFold(start, []byte("HTTP/")) {
 			return errNotHTTP
 		}
-		r := <-asked
+		r := <-pending
 		h, err := readHead(in)
 		for err == nil && h.status()/100 == 1 {
 			h, err = readHead(in)
@@ -61,9 +63,10 @@ func respond(browser *socket, site *link, asked chan *request) error {
 		switch {
 		case err != nil:
 			return errors.Join(errNotHTTP, err)
-		case h.status() == http.StatusProxyAuthRequired && site.through != nil:
-			return &upstreamError{site.through.Host, errUpstreamLogin}
-		case h.status() == http.StatusProxyAuthRequired: // the browser would take it for ours, and forget the login
+		case h.status() == http.StatusProxyAuthRequired && site.upstreamProxy != nil:
+			return &upstreamError{site.upstreamProxy.Host, errUpstreamLogin}
+		// The browser would take this for the proxy's own 407, and forget the proxy's login.
+		case h.status() == http.StatusProxyAuthRequired:
 			return errors.New("the site answered as only a proxy may, with HTTP 407")
 		}
 		_, _ = out.Write(h.raw) // its failure ends the next read
@@ -75,13 +78,13 @@ func respond(browser *socket, site *link, asked chan *request) error {
 	}
 }
 
-// flushing is a reader that first sends on what has been written.
-type flushing struct {
+// A flushingReader flushes out before each read.
+type flushingReader struct {
 	from *socket
 	out  *bufio.Writer
 }
 
-func (f flushing) Read(p []byte) (int, error) {
+func (f flushingReader) Read(p []byte) (int, error) {
 	if err := f.out.Flush(); err != nil {
 		return 0, err
 	}

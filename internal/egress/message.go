@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// HTTP/1 is read here only as far as it takes to find where each message ends. net/http would
-// rewrite headers and status texts, and refuse addresses and responses that browsers accept.
+// HTTP/1 is parsed here only as far as needed to find where each message ends. net/http would
+// rewrite headers and status texts, and refuse URLs and responses that browsers accept.
 
 // maxHeadBytes is Chromium's own limit on the headers of a response.
 const maxHeadBytes = 256 << 10
@@ -47,13 +47,13 @@ func readHead(in *bufio.Reader) (*head, error) {
 	}
 }
 
-func named(line, name string) bool {
+func isHeader(line, name string) bool {
 	return len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(line[:len(name)], name)
 }
 
 func (h *head) get(name string) string {
 	for _, line := range h.lines[1:] {
-		if named(line, name) {
+		if isHeader(line, name) {
 			return strings.TrimSpace(line[len(name)+1:])
 		}
 	}
@@ -68,15 +68,16 @@ func (h *head) status() int {
 	return code
 }
 
-// copyBody passes on a message's body. One that states no length is empty, or if open lasts until the connection closes.
-func (h *head) copyBody(to io.Writer, from *bufio.Reader, open bool) error {
+// copyBody relays a message's body. A body with no stated length is empty, unless untilClose is
+// set: then it lasts until the connection closes.
+func (h *head) copyBody(to io.Writer, from *bufio.Reader, untilClose bool) error {
 	if strings.Contains(strings.ToLower(h.get("transfer-encoding")), "chunked") {
 		return copyChunks(to, from)
 	}
 	if length, err := strconv.ParseInt(h.get("content-length"), 10, 64); err == nil && length >= 0 {
 		return copyExactly(to, from, length)
 	}
-	if !open {
+	if !untilClose {
 		return nil
 	}
 	return copyExactly(to, from, 1<<62)
@@ -128,12 +129,12 @@ func copyChunks(to io.Writer, from *bufio.Reader) error {
 	}
 }
 
-// A request is one that the browser made of the proxy.
+// A request is an HTTP request that the browser sent to the proxy.
 type request struct {
 	*head
 	method, address, version string
 	to                       target
-	// path is the address as a site expects it.
+	// path is the URL's path and query, without the leading slash.
 	path string
 }
 
@@ -163,16 +164,16 @@ func readRequest(in *bufio.Reader) (*request, error) {
 // sendTo writes the request as its next hop expects it, without our login.
 func (r *request) sendTo(l *link, from *bufio.Reader) error {
 	var text bytes.Buffer
-	if l.through != nil {
-		text.WriteString(r.lines[0] + "\r\n" + loginLine(l.through))
+	if l.upstreamProxy != nil {
+		text.WriteString(r.lines[0] + "\r\n" + loginLine(l.upstreamProxy))
 	} else {
 		text.WriteString(r.method + " /" + r.path + " " + r.version + "\r\n")
 	}
 	for _, line := range r.lines[1:] {
-		if named(line, "proxy-connection") {
+		if isHeader(line, "proxy-connection") {
 			line = line[len("proxy-"):]
 		}
-		if !named(line, "proxy-authorization") {
+		if !isHeader(line, "proxy-authorization") {
 			text.WriteString(line + "\r\n")
 		}
 	}

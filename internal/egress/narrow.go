@@ -9,7 +9,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// covers reports whether all that other matches, p matches too.
+// covers reports whether p matches everything that other matches.
 func (p pattern) covers(other pattern) bool {
 	if p.port != 0 && p.port != other.port {
 		return false
@@ -21,7 +21,7 @@ func (p pattern) covers(other pattern) bool {
 	return p.name == other.name || wild && strings.HasSuffix(other.name, suffix)
 }
 
-// covered returns those of texts that one of outer covers.
+// covered returns the patterns in texts that a pattern in outer covers.
 func covered(flag string, texts, outer []string) (within []string, err error) {
 	inner, errInner := parsePatterns(flag, texts)
 	wide, errOuter := parsePatterns(flag, outer)
@@ -33,15 +33,17 @@ func covered(flag string, texts, outer []string) (within []string, err error) {
 	return within, errors.Join(errInner, errOuter)
 }
 
-// Narrow returns own with the policy and the lists that are asked for, and refuses any that would reach further.
+// Narrow applies a client's requested policy and lists to a runner's own network. It refuses a
+// request that would allow more than own does.
 func Narrow(own, asked api.Network) (api.Network, error) {
 	allowed, errAllow := covered("--allow", asked.Allow, own.Allow)
 	theirs, errOnly := covered("--only", asked.Only, own.Only)
-	ours, _ := covered("--only", own.Only, asked.Only) // the same lists
+	ours, _ := covered("--only", own.Only, asked.Only) // the errors are the same as above
 	if len(own.Only) == 0 {
 		theirs = asked.Only
 	}
-	switch err := errors.Join(errAllow, errOnly); {
+	err := errors.Join(errAllow, errOnly)
+	switch {
 	case err != nil:
 		return own, api.Errorf(api.InvalidArgument, "%v", err)
 	case asked.Policy != "" && asked.Policy != api.Managed && asked.Policy != own.Policy:

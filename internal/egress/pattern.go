@@ -22,7 +22,8 @@ type pattern struct {
 
 var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
-// parsePattern reads HOST, HOST:PORT, *.HOST or a CIDR range. It also takes the address of a site, as people paste them.
+// parsePattern reads HOST, HOST:PORT, *.HOST or a CIDR range. It also accepts a site's URL, as
+// people paste them.
 func parsePattern(text string) (p pattern, err error) {
 	bad := fmt.Errorf(
 		"%q is not a host, a host and port, or a range. Write it as example.com, *.example.com, localhost:3000 "+
@@ -45,7 +46,7 @@ func parsePattern(text string) (p pattern, err error) {
 		host, p.port = name, uint16(number)
 	}
 	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		address = plain(address)
+		address = canonicalAddr(address)
 		p.prefix = netip.PrefixFrom(address, address.BitLen())
 		return p, nil
 	}
@@ -56,8 +57,8 @@ func parsePattern(text string) (p pattern, err error) {
 	return p, nil
 }
 
-// plain removes what would let one address pass for another.
-func plain(address netip.Addr) netip.Addr { return address.Unmap().WithZone("") }
+// canonicalAddr removes an IPv4-in-IPv6 mapping and a zone, which could disguise an address.
+func canonicalAddr(address netip.Addr) netip.Addr { return address.Unmap().WithZone("") }
 
 type patterns []pattern
 

@@ -1,13 +1,13 @@
-// Package egress is the one way by which a browser reaches the network.
+// Package egress is the HTTP proxy through which all of a browser's traffic goes.
 //
 //	proxy, err := egress.Start(egress.Options{Network: network, Ports: ports})
 //	defer proxy.Close()
-//	proxy.Want(session, true) // it is cut while nobody wants it
+//	proxy.SetNetworkWanted(session, true) // the network is cut while no session wants it
 //	// Point the browser at proxy.Address(), and give it proxy.Login().
 //
-// For each connection it resolves the name, judges every address, and dials one
-// that it judged. It serves no error page: a refused or failed request fails in
-// the browser too, and Failure says why.
+// For each connection the proxy resolves the name, checks every address against the policy, and
+// dials one of those same addresses. It serves no error page: a refused or failed request also
+// fails in the browser, and Explain says why.
 package egress
 
 import (
@@ -32,27 +32,29 @@ import (
 )
 
 const (
-	// maxSockets is above what Chromium opens by itself, idle ones and WebSockets included.
-	maxSockets    = 512
-	remindEvery   = 500 * time.Millisecond
-	headerTimeout = 10 * time.Second
-	// idleTimeout applies under the managed policy. A development server's socket is silent for longer.
+	// maxSockets is more than Chromium opens by itself, including idle sockets and WebSockets.
+	maxSockets         = 512
+	minReloginInterval = 500 * time.Millisecond
+	headerTimeout      = 10 * time.Second
+	// idleTimeout applies only under the managed policy, because a development server's socket can
+	// be silent for longer.
 	idleTimeout = 120 * time.Second
 
 	user = "wheelhouse"
-	// greetingHost is answered by the proxy itself, so that a browser can learn the login with no traffic.
-	greetingHost = "wheelhouse.invalid"
+	// loginHost is answered by the proxy itself, so that a browser can log in with no outside
+	// traffic.
+	loginHost = "wheelhouse.invalid"
 )
 
 // Options configure a Proxy.
 type Options struct {
 	Network api.Network
-	// Ports are wheelhouse's own. The proxy adds its port to them.
+	// Ports are the ports that wheelhouse listens on. The proxy adds its own.
 	Ports *Ports
 	// Identity is needed if the network has a CA.
 	Identity *Identity
 
-	// These stand in for the system's, if set.
+	// These replace the system's functions, if set.
 	Resolve   func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial      func(ctx context.Context, network, address string) (net.Conn, error)
 	Addresses func() []netip.Addr
@@ -60,18 +62,18 @@ type Options struct {
 
 // A Proxy is an HTTP proxy on loopback, which asks for a password.
 type Proxy struct {
-	*route
-	listener  net.Listener
-	password  string
-	expected  []byte // the header that carries it
-	greeted   atomic.Pointer[time.Time]
-	greeter   atomic.Pointer[func(context.Context)]
-	reminding queue.Keyed[struct{}]
-	failures  failures
-	running   task.Group
-	unlist    func()
+	*connector
+	listener   net.Listener
+	password   string
+	authHeader []byte // the expected Proxy-Authorization header
+	lastLogin  atomic.Pointer[time.Time]
+	relogin    atomic.Pointer[func(context.Context)]
+	reloginMu  queue.Mutex // lets one requestRelogin run at a time
+	failures   failures
+	running    task.Group
+	removePort func()
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the fields below
 	wanted  map[any]bool
 	sockets map[net.Conn]context.CancelFunc
 	closed  bool
@@ -79,75 +81,88 @@ type Proxy struct {
 
 // Start listens on a free port.
 func Start(options Options) (*Proxy, error) {
-	r, err := newRoute(options)
+	r, err := newConnector(options)
 	if err != nil {
 		return nil, err
 	}
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	p := &Proxy{
-		route:    r,
-		password: base64.RawURLEncoding.EncodeToString(secret),
-		wanted:   map[any]bool{},
-		sockets:  map[net.Conn]context.CancelFunc{},
+		connector: r,
+		password:  base64.RawURLEncoding.EncodeToString(secret),
+		wanted:    map[any]bool{},
+		sockets:   map[net.Conn]context.CancelFunc{},
 	}
-	p.expected = []byte(basic(user, p.password))
+	p.authHeader = []byte(basicAuth(user, p.password))
 	p.listener, err = net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on loopback for the browser's traffic: %w", err)
 	}
-	p.unlist = options.Ports.Add(p.listener.Addr())
+	p.removePort = options.Ports.Add(p.listener.Addr())
 	p.running.Go(p.accept)
 	return p, nil
 }
 
-func basic(user, password string) string {
+func basicAuth(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
 // Address returns the proxy's host and port.
 func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
-// Login returns what the proxy asks for, and an address at which a browser can give it.
+// Login returns the proxy's user name and password, and a URL that a browser can fetch to log in.
 func (p *Proxy) Login() (name, password, url string) {
-	return user, p.password, "http://" + greetingHost + "/"
+	return user, p.password, "http://" + loginHost + "/"
 }
 
 // IsAuthenticated reports whether the browser has ever given the login.
-func (p *Proxy) IsAuthenticated() bool { return p.greeted.Load() != nil }
+func (p *Proxy) IsAuthenticated() bool { return p.lastLogin.Load() != nil }
 
-// OnLoginLost sets how to have the browser give the login again. A request that comes
-// without one waits for that, and the browser then repeats it with the login, unseen by its page.
-func (p *Proxy) OnLoginLost(greet func(context.Context)) { p.greeter.Store(&greet) }
+// OnLoginLost sets the function that makes the browser log in again. A request with no login waits
+// for that function. The browser then repeats the request with the login, which its page does not
+// see.
+func (p *Proxy) OnLoginLost(login func(context.Context)) { p.relogin.Store(&login) }
 
-func (p *Proxy) remind(ctx context.Context) {
+func (p *Proxy) requestRelogin(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, headerTimeout)
 	defer cancel()
-	before, greet := p.greeted.Load(), p.greeter.Load()
-	ticket := p.reminding.Join(struct{}{})
-	defer ticket.Leave()
-	if before == nil || greet == nil || ticket.Wait(ctx) != nil || p.greeted.Load() != before {
+	before, login := p.lastLogin.Load(), p.relogin.Load()
+	if before == nil || login == nil {
 		return
 	}
-	select { // any program here can come without a login, and must not keep the browser busy by it
-	case <-time.After(remindEvery - time.Since(*before)):
-		(*greet)(ctx)
+	unlock, err := p.reloginMu.Lock(ctx)
+	if err != nil {
+		return
+	}
+	defer unlock()
+	if p.lastLogin.Load() != before { // the browser has logged in while this request waited
+		return
+	}
+	// Any local program can connect without a login, so limit how often that makes the browser
+	// work.
+	select {
+	case <-time.After(minReloginInterval - time.Since(*before)):
+		(*login)(ctx)
 	case <-ctx.Done():
 	}
 }
 
-// SetNetworkWanted says whether a holder needs the network. When none does, every connection is cut and no new one made.
+// SetNetworkWanted records whether a holder, such as a session, needs the network. When none does,
+// the proxy cuts every connection and refuses new ones.
 func (p *Proxy) SetNetworkWanted(holder any, wants bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if wants {
 		p.wanted[holder] = true
-	} else if delete(p.wanted, holder); len(p.wanted) == 0 {
-		p.cut()
+		return
+	}
+	delete(p.wanted, holder)
+	if len(p.wanted) == 0 {
+		p.cutLocked()
 	}
 }
 
-func (p *Proxy) cut() {
+func (p *Proxy) cutLocked() {
 	for conn, cancel := range p.sockets {
 		cancel()
 		conn.Close()
@@ -159,10 +174,10 @@ func (p *Proxy) Close() {
 	p.listener.Close()
 	p.mu.Lock()
 	p.closed = true
-	p.cut()
+	p.cutLocked()
 	p.mu.Unlock()
 	p.running.Wait()
-	p.unlist()
+	p.removePort()
 }
 
 func (p *Proxy) accept() {
@@ -171,7 +186,7 @@ func (p *Proxy) accept() {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if err != nil { // out of descriptors, perhaps
+		if err != nil { // for example, out of file descriptors
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
@@ -179,7 +194,8 @@ func (p *Proxy) accept() {
 	}
 }
 
-// Adopt serves a connection that came by a private way, from a program other than a browser. It needs no login, and is told why it fails.
+// Adopt serves a connection that arrived over a private channel, from a program other than a
+// browser. It needs no login, and a failure is explained in the response's body.
 func (p *Proxy) Adopt(conn net.Conn) {
 	client := newSocket(conn)
 	client.adopted = true
@@ -189,7 +205,7 @@ func (p *Proxy) Adopt(conn net.Conn) {
 func (p *Proxy) admit(client *socket) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p.mu.Lock()
-	// Some room is kept above the limit, to say that it was reached.
+	// A few sockets over the limit are accepted, so that their requests can be told of the limit.
 	p.sockets[client] = cancel
 	if p.closed || len(p.sockets) > maxSockets+32 {
 		client.Close()
@@ -205,7 +221,7 @@ func (p *Proxy) admit(client *socket) {
 	})
 }
 
-// serve handles one connection of the browser's, which leads to one target.
+// serve handles one connection from the browser. All its requests go to one target.
 func (p *Proxy) serve(ctx context.Context, browser *socket) {
 	_ = browser.SetReadDeadline(time.Now().Add(headerTimeout)) // fails only once closed
 	first, err := readRequest(browser.in)
@@ -215,19 +231,19 @@ func (p *Proxy) serve(ctx context.Context, browser *socket) {
 	_ = browser.SetReadDeadline(time.Time{})
 	switch {
 	case !p.authorizes(browser, first):
-		if first.to.host != greetingHost && first.get("proxy-authorization") == "" {
-			p.remind(ctx)
+		if first.to.host != loginHost && first.get("proxy-authorization") == "" {
+			p.requestRelogin(ctx)
 		}
-		browser.say(
+		browser.writeHead(
 			"407 Proxy Authentication Required",
 			`Proxy-Authenticate: Basic realm="wheelhouse"`,
 			"Content-Length: 0",
 			"Connection: close",
 		)
 		return
-	case first.to.host == greetingHost:
-		p.greeted.Store(new(time.Now()))
-		browser.say("204 No Content", "Cache-Control: no-store", "Connection: close")
+	case first.to.host == loginHost:
+		p.lastLogin.Store(new(time.Now()))
+		browser.writeHead("204 No Content", "Cache-Control: no-store", "Connection: close")
 		return
 	}
 	site, err := p.open(ctx, first)
@@ -248,7 +264,7 @@ func (p *Proxy) serve(ctx context.Context, browser *socket) {
 }
 
 func (p *Proxy) authorizes(from *socket, r *request) bool {
-	return from.adopted || subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.expected) == 1
+	return from.adopted || subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.authHeader) == 1
 }
 
 func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
@@ -264,8 +280,9 @@ func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
 	return p.connect(ctx, r.to, r.method == "CONNECT")
 }
 
-// fail answers so that the browser reports a network error, and does not try again. It would show
-// any well-formed answer to a plain request as the site's own, so this one has two lengths.
+// fail answers so that the browser reports a network error, and does not retry. The browser would
+// show any well-formed response to a plain request as the site's own, so this one has two
+// Content-Length headers.
 func (p *Proxy) fail(browser *socket, to target, err error) {
 	failure := p.failures.add(to, err)
 	status := "502 Bad Gateway"
@@ -273,10 +290,10 @@ func (p *Proxy) fail(browser *socket, to target, err error) {
 		status = "403 Forbidden"
 	}
 	if why := cmp.Or(failure.Reason, failure.NetError) + "\n"; browser.adopted {
-		browser.say(status, fmt.Sprint("Content-Length: ", len(why)), "Connection: close")
+		browser.writeHead(status, fmt.Sprint("Content-Length: ", len(why)), "Connection: close")
 		_, _ = io.WriteString(browser, why) // it may have gone
 	} else {
-		browser.say(status, "Content-Length: 0", "Content-Length: 1", "Connection: close")
+		browser.writeHead(status, "Content-Length: 0", "Content-Length: 1", "Connection: close")
 	}
 	browser.drain()
 }
@@ -291,9 +308,14 @@ func (p *Ports) Add(address net.Addr) (remove func()) {
 	return func() { p.ports.CompareAndDelete(port, address) }
 }
 
-// Serves reports whether an address is one of wheelhouse's own, by the names that its servers answer to.
+// Serves reports whether a URL is on one of wheelhouse's own ports, at localhost or a loopback
+// address.
 func (p *Ports) Serves(u *url.URL) bool {
-	to, ok := parseTarget(u.Host, map[bool]uint16{true: 443, false: 80}[u.Scheme == "https"])
+	var defaultPort uint16 = 80
+	if u.Scheme == "https" {
+		defaultPort = 443
+	}
+	to, ok := parseTarget(u.Host, defaultPort)
 	address, _ := netip.ParseAddr(to.host)
 	return ok && p.has(to.port) && (to.host == "localhost" || address.IsLoopback())
 }

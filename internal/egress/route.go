@@ -22,37 +22,38 @@ import (
 )
 
 const (
-	// connectTimeout ends before a navigation's own 30 s, so that its error can name the cause.
+	// connectTimeout is shorter than a navigation's 30 s, so that the navigation's error can name
+	// the cause.
 	connectTimeout = 25 * time.Second
-	// nextAddressAfter is how long one address is tried alone.
+	// nextAddressAfter is how long one address is tried before the next is dialled too.
 	nextAddressAfter = 250 * time.Millisecond
 )
 
-// A route leads from a target to a connection, under the rules.
-type route struct {
+// A connector opens connections to targets, if the rules allow them.
+type connector struct {
 	Options
 	rules    rules
 	upstream func(*url.URL) (*url.URL, error)
-	// private holds the network's CA, or is nil.
-	private *x509.CertPool
+	// privateCA holds the network's CA, or is nil.
+	privateCA *x509.CertPool
 }
 
-// Check reports a network that cannot be used, in words for its user.
+// Check validates a network's settings. Its error is worded for the user.
 func Check(network api.Network) error {
-	_, err := newRoute(Options{Network: network})
+	_, err := newConnector(Options{Network: network})
 	return err
 }
 
-func newRoute(options Options) (*route, error) {
+func newConnector(options Options) (*connector, error) {
 	n := options.Network
 	n.HTTPProxy, n.HTTPSProxy = withSOCKSVersion(n.HTTPProxy), withSOCKSVersion(n.HTTPSProxy)
-	r := &route{Options: options, rules: rules{managed: n.Policy == api.Managed}}
+	r := &connector{Options: options, rules: rules{managed: n.Policy == api.Managed}}
 	var errAllow, errOnly, errCA error
 	r.rules.allow, errAllow = parsePatterns("--allow", n.Allow)
 	r.rules.only, errOnly = parsePatterns("--only", n.Only)
 	if n.CA != "" {
-		r.private = x509.NewCertPool()
-		if !r.private.AppendCertsFromPEM([]byte(n.CA)) {
+		r.privateCA = x509.NewCertPool()
+		if !r.privateCA.AppendCertsFromPEM([]byte(n.CA)) {
 			errCA = errors.New("--ca: the file holds no certificate. Give one in PEM or DER")
 		}
 	}
@@ -82,7 +83,8 @@ func withSOCKSVersion(address string) string {
 	return address
 }
 
-// checkUpstream never quotes the address, which may hold a password.
+// checkUpstream validates an upstream proxy's URL. Its error never quotes the URL, which may
+// contain a password.
 func checkUpstream(address string) error {
 	if address != "" && !strings.Contains(address, "://") {
 		address = "http://" + address
@@ -101,9 +103,10 @@ func checkUpstream(address string) error {
 
 var upstreamPorts = map[string]uint16{"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
-// Transport returns one for wheelhouse's own requests, which uses the network's upstream proxy and CA, but not its rules.
+// Transport returns an HTTP transport for wheelhouse's own requests. It uses the network's upstream
+// proxy and CA, but not its rules.
 func Transport(network api.Network) (*http.Transport, error) {
-	r, err := newRoute(Options{Network: network})
+	r, err := newConnector(Options{Network: network})
 	if err != nil {
 		return nil, err
 	}
@@ -117,33 +120,33 @@ func Transport(network api.Network) (*http.Transport, error) {
 	}, nil
 }
 
-func (r *route) allRoots() *x509.CertPool {
+func (r *connector) allRoots() *x509.CertPool {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
-		return r.private
+		return r.privateCA
 	}
 	roots.AppendCertsFromPEM([]byte(r.Network.CA))
 	return roots
 }
 
 func machineAddresses() (addresses []netip.Addr) {
-	all, _ := net.InterfaceAddrs() // loopback and private ranges are judged without them
+	all, _ := net.InterfaceAddrs() // the rules recognize loopback and private ranges without this list
 	for _, a := range all {
 		if prefix, err := netip.ParsePrefix(a.String()); err == nil {
-			addresses = append(addresses, plain(prefix.Addr()))
+			addresses = append(addresses, canonicalAddr(prefix.Addr()))
 		}
 	}
 	return addresses
 }
 
-// A link is a connection to a site, or to an upstream proxy that takes whole requests.
+// A link is a connection to a site, or to an upstream proxy that takes requests with absolute URLs.
 type link struct {
 	*socket
-	// through is that proxy, if it is one.
-	through *url.URL
+	// upstreamProxy is that proxy's URL, or nil.
+	upstreamProxy *url.URL
 }
 
-func (r *route) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
+func (r *connector) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
 	if literal, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{literal}, nil
 	}
@@ -157,32 +160,34 @@ func (r *route) lookUp(ctx context.Context, host string) ([]netip.Addr, error) {
 	return addresses, err
 }
 
-// connect opens a way to a target: a tunnel, or one for plain requests.
-func (r *route) connect(ctx context.Context, to target, tunnel bool) (*link, error) {
-	if err := r.rules.admits(to); err != nil {
+// connect opens a connection to a target, for a CONNECT tunnel or for plain requests.
+func (r *connector) connect(ctx context.Context, to target, tunnel bool) (*link, error) {
+	if err := r.rules.checkOnlyList(to); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	through, _ := r.upstream(
-		&url.URL{Scheme: map[bool]string{true: "https", false: "http"}[tunnel], Host: to.String()},
-	) // checked at the start
+	scheme := "http"
+	if tunnel {
+		scheme = "https"
+	}
+	through, _ := r.upstream(&url.URL{Scheme: scheme, Host: to.String()}) // newConnector checked the URLs
 	addresses, err := r.lookUp(ctx, to.host)
-	var allowed verdict
+	var allowed decision
 	if err == nil {
-		here := surroundings{ownPort: r.Ports.has(to.port)}
-		if here.ownPort || r.rules.managed {
-			here.addresses = r.Addresses()
+		local := localMachine{ownPort: r.Ports.has(to.port)}
+		if local.ownPort || r.rules.managed {
+			local.addresses = r.Addresses()
 		}
-		allowed, err = r.rules.judge(to, addresses, here)
+		allowed, err = r.rules.checkAddresses(to, addresses, local)
 	} else if through != nil {
-		err = r.rules.unresolved(to)
+		err = r.rules.checkUnresolved(to)
 	}
 	if err != nil {
 		return nil, err
 	}
 	addresses = allowed.addresses
-	// To another machine, loopback would be its own.
+	// Loopback is dialled directly, because an upstream proxy would reach its own loopback.
 	if through != nil && (len(addresses) == 0 || !addresses[0].IsLoopback() && !addresses[0].IsUnspecified()) {
 		if allowed.byNameRefusal != nil {
 			return nil, allowed.byNameRefusal
@@ -201,7 +206,7 @@ func (r *route) connect(ctx context.Context, to target, tunnel bool) (*link, err
 }
 
 // dialAny tries each address in turn, without waiting long for one that is silent.
-func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (net.Conn, error) {
+func (r *connector) dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conns, failures := make(chan net.Conn), make(chan error, len(addresses))
@@ -220,11 +225,11 @@ func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16
 	}
 	var first error
 	for started, failed := 0, 0; failed < len(addresses); {
-		var impatient <-chan time.Time
+		var tryNext <-chan time.Time
 		if started < len(addresses) {
 			address := addresses[started]
 			task.Go(func() { try(address) })
-			started, impatient = started+1, time.After(nextAddressAfter)
+			started, tryNext = started+1, time.After(nextAddressAfter)
 		}
 		select {
 		case conn := <-conns:
@@ -234,7 +239,7 @@ func (r *route) dialAny(ctx context.Context, addresses []netip.Addr, port uint16
 			if first == nil {
 				first = err
 			}
-		case <-impatient:
+		case <-tryNext:
 		}
 	}
 	return nil, first
@@ -265,8 +270,9 @@ func (d dialer) DialContext(ctx context.Context, network, address string) (net.C
 	return d(ctx, network, address)
 }
 
-// throughUpstream gives the proxy the target's name, since that is what proxies filter by.
-func (r *route) throughUpstream(ctx context.Context, through *url.URL, to target, tunnel bool) (*link, error) {
+// throughUpstream connects through the upstream proxy. It sends the target's name and not an
+// address, because proxies filter by name.
+func (r *connector) throughUpstream(ctx context.Context, through *url.URL, to target, tunnel bool) (*link, error) {
 	if strings.HasPrefix(through.Scheme, "socks") {
 		socks, err := proxy.FromURL(through, dialer(r.Dial))
 		if err != nil {
@@ -278,7 +284,7 @@ func (r *route) throughUpstream(ctx context.Context, through *url.URL, to target
 		}
 		return &link{socket: newSocket(conn)}, nil
 	}
-	at, _ := parseTarget(through.Host, upstreamPorts[through.Scheme]) // dialling says what is wrong
+	at, _ := parseTarget(through.Host, upstreamPorts[through.Scheme]) // Dial reports a bad address
 	raw, err := r.Dial(ctx, "tcp", at.String())
 	if err != nil {
 		return nil, err
@@ -287,7 +293,7 @@ func (r *route) throughUpstream(ctx context.Context, through *url.URL, to target
 	if through.Scheme == "https" {
 		conn = tls.Client(raw, &tls.Config{ServerName: at.host, RootCAs: r.allRoots()})
 	}
-	l := &link{socket: newSocket(conn), through: through}
+	l := &link{socket: newSocket(conn), upstreamProxy: through}
 	if !tunnel {
 		return l, nil
 	}
@@ -320,5 +326,5 @@ func loginLine(through *url.URL) string {
 		return ""
 	}
 	password, _ := through.User.Password()
-	return "Proxy-Authorization: " + basic(through.User.Username(), password) + "\r\n"
+	return "Proxy-Authorization: " + basicAuth(through.User.Username(), password) + "\r\n"
 }

@@ -21,8 +21,8 @@ type rules struct {
 	allow, only patterns
 }
 
-// surroundings are what the rules need to know of this machine.
-type surroundings struct {
+// A localMachine is what the rules need to know about this machine.
+type localMachine struct {
 	addresses []netip.Addr
 	// ownPort is set if wheelhouse listens on the target's port.
 	ownPort bool
@@ -30,8 +30,8 @@ type surroundings struct {
 
 var globalIPv6 = netip.MustParsePrefix("2000::/3")
 
-// special lists the ranges that IANA sets aside, apart from the IPv6 ones outside globalIPv6.
-var special = sync.OnceValue(func() (prefixes []netip.Prefix) {
+// reservedRanges lists the ranges that IANA sets aside, apart from the IPv6 ones outside globalIPv6.
+var reservedRanges = sync.OnceValue(func() (prefixes []netip.Prefix) {
 	for _, text := range []string{
 		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24",
 		"192.88.99.0/24", "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/4", "240.0.0.0/4",
@@ -44,7 +44,7 @@ var special = sync.OnceValue(func() (prefixes []netip.Prefix) {
 
 func isPublic(address netip.Addr) bool {
 	return (address.Is4() || globalIPv6.Contains(address)) &&
-		!slices.ContainsFunc(special(), func(p netip.Prefix) bool { return p.Contains(address) })
+		!slices.ContainsFunc(reservedRanges(), func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
 // metadataAddresses are the services that clouds offer their machines outside the link-local
@@ -75,17 +75,17 @@ func withoutNAT64(address netip.Addr) netip.Addr {
 	return address
 }
 
-// admits judges what needs no lookup, which could itself carry data out.
-func (r *rules) admits(to target) error {
+// checkOnlyList applies --only. It runs before the DNS lookup, which could itself leak data.
+func (r *rules) checkOnlyList(to target) error {
 	literal, err := netip.ParseAddr(to.host)
-	if len(r.only) > 0 && !r.only.hasName(to) && (err != nil || !r.only.hasAddress(plain(literal), to.port)) {
+	if len(r.only) > 0 && !r.only.hasName(to) && (err != nil || !r.only.hasAddress(canonicalAddr(literal), to.port)) {
 		return refuse("%s is not among the hosts that the user named with --only", to)
 	}
 	return nil
 }
 
-// A verdict says how a target may be reached.
-type verdict struct {
+// A decision says how a target may be reached.
+type decision struct {
 	// addresses may be dialled. IPv4 addresses come first.
 	addresses []netip.Addr
 	// byNameRefusal is set if an address was left out. An upstream proxy is given the name, and
@@ -93,22 +93,22 @@ type verdict struct {
 	byNameRefusal error
 }
 
-// judge decides which of a target's addresses may be dialled.
+// checkAddresses decides which of a target's addresses may be dialled.
 //
 // An address that the policy forbids refuses the whole target, unless the user allowed another
 // of its addresses by number. A link-local or metadata address is only left out, because a
 // machine on the local network answers multicast DNS with its fe80:: address among the others.
-func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (verdict, error) {
+func (r *rules) checkAddresses(to target, addresses []netip.Addr, local localMachine) (decision, error) {
 	var allowedByNumber, usable []netip.Addr
 	var policyRefusal, metadataRefusal error
 	for _, address := range addresses {
-		address = plain(address)
+		address = canonicalAddr(address)
 		destination := withoutNAT64(address)
-		isHere := destination.IsLoopback() || destination.IsUnspecified() ||
-			slices.Contains(here.addresses, destination)
+		isLocal := destination.IsLoopback() || destination.IsUnspecified() ||
+			slices.Contains(local.addresses, destination)
 		switch {
-		case isHere && here.ownPort:
-			return verdict{}, refuse("%s is a port of wheelhouse itself, which no page may reach", to)
+		case isLocal && local.ownPort:
+			return decision{}, refuse("%s is a port of wheelhouse itself, which no page may reach", to)
 		case r.allow.hasAddress(address, to.port) || r.allow.hasAddress(destination, to.port):
 			allowedByNumber = append(allowedByNumber, address)
 			usable = append(usable, address)
@@ -118,7 +118,7 @@ func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (ver
 			metadataRefusal = refuse("%s is a cloud's metadata service, which holds the machine's credentials", to)
 		case !r.managed || r.allow.hasName(to):
 			usable = append(usable, address)
-		case isHere || !isPublic(destination):
+		case isLocal || !isPublic(destination):
 			policyRefusal = refuse(
 				"%s is not on the public internet, and the policy is managed. "+
 					"The user can permit it with --allow %[1]s",
@@ -137,17 +137,17 @@ func (r *rules) judge(to target, addresses []netip.Addr, here surroundings) (ver
 		usable = allowedByNumber
 	}
 	if len(usable) == 0 {
-		return verdict{}, cmp.Or(policyRefusal, metadataRefusal)
+		return decision{}, cmp.Or(policyRefusal, metadataRefusal)
 	}
 	slices.SortStableFunc(usable, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
 	if len(allowedByNumber) > 0 {
-		return verdict{addresses: usable}, nil
+		return decision{addresses: usable}, nil
 	}
-	return verdict{addresses: usable, byNameRefusal: metadataRefusal}, nil
+	return decision{addresses: usable, byNameRefusal: metadataRefusal}, nil
 }
 
-// unresolved judges a name that only an upstream proxy can look up.
-func (r *rules) unresolved(to target) error {
+// checkUnresolved decides about a name that only an upstream proxy can resolve.
+func (r *rules) checkUnresolved(to target) error {
 	if r.managed && !r.allow.hasName(to) {
 		return refuse(
 			"%s has no address here, so the managed policy cannot tell that it is public. "+

@@ -9,7 +9,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// The resolver and the dialer are those of world, so no address here is ever contacted.
+// The resolver and the dialer are a fakeNetwork's, so no address here is ever contacted.
 func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 	local, managed := api.Network{}, api.Network{Policy: api.Managed}
 	proxied := api.Network{HTTPProxy: "proxy.test:3128"}
@@ -41,8 +41,8 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 		{api.Network{Allow: []string{"100.100.100.200"}}, "100.100.100.200", "100.100.100.200:80", ""},
 	} {
 		first, _, _ := strings.Cut(c.dialled, " ")
-		w := &world{names: map[string]string{"site.test": c.addresses}, down: first}
-		r, err := newRoute(w.options(c.network))
+		w := &fakeNetwork{names: map[string]string{"site.test": c.addresses}, down: first}
+		r, err := newConnector(w.options(c.network))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -58,8 +58,8 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 }
 
 func TestGNOMEsSOCKSAddressIsSOCKS5(t *testing.T) {
-	w := &world{down: "proxy.test:1080"}
-	r, err := newRoute(w.options(api.Network{HTTPSProxy: "socks://proxy.test/"}))
+	w := &fakeNetwork{down: "proxy.test:1080"}
+	r, err := newConnector(w.options(api.Network{HTTPSProxy: "socks://proxy.test/"}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,7 @@ import (
 
 const bufferBytes = 16 << 10
 
-// A socket is a connection that can be read ahead, and that knows whether it is in use.
+// A socket is a connection with a read buffer, and a flag that each write sets, for closeWhenIdle.
 type socket struct {
 	net.Conn
 	in   *bufio.Reader
@@ -33,12 +33,13 @@ func (s *socket) Write(p []byte) (int, error) {
 	return s.Conn.Write(p)
 }
 
-// say sends the head of a response. A browser that has gone needs none.
-func (s *socket) say(status string, headers ...string) {
+// writeHead sends a response's status line and headers. It ignores errors: the client has gone.
+func (s *socket) writeHead(status string, headers ...string) {
 	_, _ = io.WriteString(s, strings.Join(append([]string{"HTTP/1.1 " + status}, headers...), "\r\n")+"\r\n\r\n")
 }
 
-// drain reads what is still coming, since closing on unread data would reset the connection and lose the answer.
+// drain discards incoming data for up to a second. Closing a socket with unread data would reset
+// the connection, and the client could lose the response.
 func (s *socket) drain() {
 	_ = s.SetReadDeadline(time.Now().Add(time.Second))
 	_, _ = io.Copy(io.Discard, s.Conn)
@@ -48,10 +49,10 @@ func (s *socket) drain() {
 func closeWhenIdle(a, b *socket) (stop func()) {
 	done := make(chan struct{})
 	task.Go(func() {
-		const looks = 8
-		ticker := time.NewTicker(idleTimeout / looks)
+		const ticks = 8
+		ticker := time.NewTicker(idleTimeout / ticks)
 		defer ticker.Stop()
-		for silent := 0; silent < looks; silent++ {
+		for silent := 0; silent < ticks; silent++ {
 			select {
 			case <-done:
 				return

@@ -13,11 +13,12 @@ import (
 	"time"
 )
 
-// Chromium has no switch that adds a CA; it has one that trusts any chain holding a given public key,
-// signed or not. So the proxy checks a site against the private CA itself. If it passes, the browser
-// talks TLS to the proxy, under a key that never leaves this machine. Other sites are left to the browser.
+// Chromium has no flag that adds a CA. It has only one that trusts any chain containing a given
+// public key, whether or not that key signed anything. So the proxy itself verifies a site against
+// the private CA. If the site passes, the proxy terminates the browser's TLS, with a key that never
+// leaves this machine. Other sites are tunnelled unchanged, for the browser to verify.
 
-// An Identity is that key, with its certificate.
+// An Identity is the key and the certificate with which the proxy terminates TLS.
 type Identity struct {
 	// Fingerprint is the value for --ignore-certificate-errors-spki-list.
 	Fingerprint string
@@ -51,8 +52,8 @@ func NewIdentity() (*Identity, error) {
 const tlsHandshake = 0x16
 
 func (p *Proxy) tunnel(ctx context.Context, browser *socket, site *link, r *request) {
-	browser.say("200 Connection Established")
-	if p.private == nil {
+	browser.writeHead("200 Connection Established")
+	if p.privateCA == nil {
 		splice(browser, site)
 		return
 	}
@@ -62,7 +63,7 @@ func (p *Proxy) tunnel(ctx context.Context, browser *socket, site *link, r *requ
 	}
 	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	outer := tls.Client(site, &tls.Config{ServerName: r.to.host, RootCAs: p.private, NextProtos: []string{"http/1.1"}})
+	outer := tls.Client(site, &tls.Config{ServerName: r.to.host, RootCAs: p.privateCA, NextProtos: []string{"http/1.1"}})
 	if outer.HandshakeContext(bounded) == nil {
 		splice(
 			tls.Server(

@@ -9,28 +9,29 @@ import (
 	"wheelhouse/internal/cdp"
 )
 
-// statePrefix starts the one message of the extension's that is not CDP.
+// statePrefix starts the only message from the extension that is not CDP.
 var statePrefix = []byte(`{"state":`)
 
-// A link is the extension's connection, which lasts while the runner does. The sessions' use of it comes and goes.
+// A link is the extension's WebSocket. It can last as long as the runner, and carries one channel
+// at a time.
 type link struct {
 	socket cdp.Transport
 
-	mu      sync.Mutex
-	channel *channel
-	shown   string
-	ended   bool
+	mu           sync.Mutex // guards the fields below
+	channel      *channel
+	shownRequest string
+	ended        bool
 }
 
-// pump reads until the connection ends.
-func (l *link) pump(note func(state)) {
+// readLoop reads until the connection ends.
+func (l *link) readLoop(onState func(state)) {
 	for {
 		message, err := l.socket.Read()
 		l.mu.Lock()
 		c := l.channel
 		l.ended = err != nil
 		l.mu.Unlock()
-		var said struct{ State state }
+		var update struct{ State state }
 		switch {
 		case err != nil:
 			l.socket.Close()
@@ -38,8 +39,8 @@ func (l *link) pump(note func(state)) {
 				c.end()
 			}
 			return
-		case bytes.HasPrefix(message, statePrefix) && json.Unmarshal(message, &said) == nil:
-			note(said.State)
+		case bytes.HasPrefix(message, statePrefix) && json.Unmarshal(message, &update) == nil:
+			onState(update.State)
 		case c != nil:
 			select {
 			case c.inbox <- message:
@@ -51,15 +52,14 @@ func (l *link) pump(note func(state)) {
 
 func (l *link) show(request string) {
 	l.mu.Lock()
-	same := l.shown == request
-	l.shown = request
+	same := l.shownRequest == request
+	l.shownRequest = request
+	l.mu.Unlock()
 	if same {
-		l.mu.Unlock()
 		return
 	}
-	l.mu.Unlock()
 	message, _ := json.Marshal(map[string]string{"request": request}) // plain data cannot fail
-	_ = l.socket.Write(message)                                       // the pump finds a broken connection
+	_ = l.socket.Write(message)                                       // readLoop detects a broken connection
 }
 
 func (l *link) open() *channel {
@@ -74,12 +74,12 @@ func (l *link) open() *channel {
 	if l.ended {
 		c.end()
 	}
-	// The ids of commands start again, so the extension must answer none from before.
-	_ = l.socket.Write([]byte(`{"reset":true}`)) // as above
+	// CDP command IDs start again, so the extension must not answer any earlier command.
+	_ = l.socket.Write([]byte(`{"reset":true}`)) // readLoop detects a broken connection
 	return c
 }
 
-// A channel is one use of a link. It implements cdp.Transport.
+// A channel is one CDP connection over a link. It implements cdp.Transport.
 type channel struct {
 	link   *link
 	inbox  chan []byte

@@ -1,10 +1,11 @@
 // Package extension is the runner's side of the browser extension, whose own code is in ./src.
 //
-//	gate := extension.NewListener(folder, listening)
-//	transport, err := gate.Open(ctx) // speaks CDP, as a browser would
+//	listener := extension.NewListener(folder, onListen)
+//	transport, err := listener.Open(ctx) // speaks CDP, as a browser would
 //
-// The extension dials a port on loopback. Each side proves that it has the key that was written into the extension's folder,
-// so no page or other user can pass for either. Which tabs may be touched is decided in the extension, by the person.
+// The extension dials a port on loopback. Each side proves that it has the secret that was written
+// into the extension's folder, so no page and no other user can impersonate either. The person
+// decides, in the extension, which tabs may be used.
 package extension
 
 import (
@@ -39,11 +40,12 @@ type Pairing struct {
 	Format int    `json:"format"`
 	Port   int    `json:"port"`
 	Secret string `json:"secret"`
-	// Key is the public key from which a browser derives the extension's id, and so its origin. Nothing is signed with it.
+	// Key is the public key from which a browser derives the extension's ID, and so its origin.
+	// Nothing is signed with it.
 	Key []byte `json:"key"`
 }
 
-// NewPairing chooses a port that is free, and below those that the system hands out.
+// NewPairing creates a pairing, with a free port below the system's ephemeral range.
 func NewPairing() (Pairing, error) {
 	p := Pairing{Format: pairingFormat, Secret: rand.Text() + rand.Text()}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -61,7 +63,7 @@ func NewPairing() (Pairing, error) {
 	return p, err
 }
 
-// ReadPairing returns the one in an extension's folder.
+// ReadPairing reads the pairing in an extension's folder.
 func ReadPairing(folder string) (p Pairing, _ error) {
 	path := filepath.Join(folder, pairingFile)
 	raw, err := os.ReadFile(path)
@@ -80,7 +82,7 @@ func ReadPairing(folder string) (p Pairing, _ error) {
 
 func (p Pairing) address() string { return fmt.Sprint("127.0.0.1:", p.Port) }
 
-// Origin is the extension's.
+// Origin returns the extension's origin.
 func (p Pairing) Origin() string {
 	sum, id := sha256.Sum256(p.Key), make([]byte, 0, 32)
 	for _, b := range sum[:16] {
@@ -89,7 +91,7 @@ func (p Pairing) Origin() string {
 	return "chrome-extension://" + string(id)
 }
 
-// Write puts the extension in a folder that is new, empty, or has it already.
+// Write writes the extension to a folder that is new, empty, or has the extension already.
 func (p Pairing) Write(folder string) error {
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		if _, err := os.Stat(filepath.Join(folder, pairingFile)); err != nil {

@@ -18,14 +18,14 @@ import (
 	"wheelhouse/internal/guest/x11"
 )
 
-const launchTime = 20 * time.Second
+const launchTimeout = 20 * time.Second
 
-// An entry is an installed application, from its .desktop file.
-type entry struct{ id, name, program, command string }
+// An desktopEntry is an installed application, from its .desktop file.
+type desktopEntry struct{ id, name, program, command string }
 
 var fieldCode = regexp.MustCompile(`\s%[a-zA-Z]`)
 
-func readEntries() (entries []entry) {
+func readEntries() (entries []desktopEntry) {
 	for _, dir := range append(filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")), os.Getenv("HOME")+"/.local/share") {
 		paths, _ := filepath.Glob(dir + "/applications/*.desktop") // an odd name only finds none
 		for _, path := range paths {
@@ -41,41 +41,42 @@ func readEntries() (entries []entry) {
 				id := strings.TrimSuffix(filepath.Base(path), ".desktop")
 				entries = append(
 					entries,
-					entry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")},
+					desktopEntry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")},
 				)
 			}
 		}
 	}
-	// Of several for one program, the plainest is the application itself.
-	slices.SortStableFunc(entries, func(a, b entry) int { return len(a.command) - len(b.command) })
+	// If several entries run one program, the shortest command is the application itself.
+	slices.SortStableFunc(entries, func(a, b desktopEntry) int { return len(a.command) - len(b.command) })
 	return entries
 }
 
-// lastRead is renewed before each launch, since an application may have been installed since.
-var lastRead atomic.Pointer[[]entry]
+// entryCache caches the desktop entries. It is cleared before each launch, because an application
+// may have been installed since.
+var entryCache atomic.Pointer[[]desktopEntry]
 
-func installed() []entry {
-	entries := lastRead.Load()
+func installed() []desktopEntry {
+	entries := entryCache.Load()
 	if entries == nil {
 		entries = new(readEntries())
-		lastRead.Store(entries)
+		entryCache.Store(entries)
 	}
 	return *entries
 }
 
 func programOf(pid string) string {
-	line, _ := os.ReadFile("/proc/" + pid + "/cmdline") // it may have gone
+	line, _ := os.ReadFile("/proc/" + pid + "/cmdline") // the process may have exited
 	first, _, _ := strings.Cut(string(line), "\x00")
 	return filepath.Base(first)
 }
 
-// windows lists those of applications, with all the names that each is known by.
+// windows lists the applications' windows, with every name that each application is known by.
 func windows(display *x11.Display) []link.Window {
 	all, entries := display.Windows(), installed()
 	for i := range all {
 		w := &all[i]
 		w.Aliases = append(w.Aliases, strings.ToLower(programOf(fmt.Sprint(w.PID))))
-		at := slices.IndexFunc(entries, func(e entry) bool {
+		at := slices.IndexFunc(entries, func(e desktopEntry) bool {
 			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
 		})
 		if at >= 0 {
@@ -92,7 +93,7 @@ var plainName = regexp.MustCompile(`^[\w][\w.+-]*$`)
 // commandFor returns the command that starts the application of that name.
 func commandFor(name string) (string, error) {
 	var names []string
-	lastRead.Store(nil)
+	entryCache.Store(nil)
 	for _, e := range installed() {
 		if strings.EqualFold(name, e.id) || strings.EqualFold(name, e.name) || strings.EqualFold(name, e.program) {
 			return e.command, nil
@@ -110,7 +111,8 @@ func commandFor(name string) (string, error) {
 	)
 }
 
-// isStarting reports whether a process of that name is running, which with no window is one that a command has just started.
+// isStarting reports whether a process of that name is running. If it has no window yet, a command
+// has probably just started it.
 func isStarting(name string) bool {
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
 	return slices.ContainsFunc(
@@ -124,7 +126,7 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 	before := display.Windows()
 	var j *job
 	var exited <-chan int
-	for began := time.Now(); time.Since(began) < launchTime; {
+	for began := time.Now(); time.Since(began) < launchTimeout; {
 		var own []int
 		if j != nil {
 			own = descendants(j.pid, nil)
@@ -136,7 +138,7 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 				return w, nil
 			}
 		}
-		if j == nil && (time.Since(began) > launchTime/4 || !isStarting(p.Name)) {
+		if j == nil && (time.Since(began) > launchTimeout/4 || !isStarting(p.Name)) {
 			command, err := commandFor(p.Name)
 			if err == nil {
 				j, err = sh.start(p.Holder, "user", command, nil, false)
@@ -149,15 +151,16 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 		}
 		select {
 		case code := <-exited:
-			if code != 0 { // with 0, it may have left a child to show the window
-				_, said, _ := j.output.take()
+			// With code 0, a child process may still open the window.
+			if code != 0 {
+				_, stderr, _ := j.output.take()
 				return link.Window{}, api.Errorf(
 					api.LaunchFailed,
 					"%s ended with code %d, saying %.300q. To give it arguments, start it with "+
 						"agent.computer.shell('... &')",
 					p.Name,
 					code,
-					said,
+					stderr,
 				)
 			}
 		case <-time.After(40 * time.Millisecond):
@@ -168,6 +171,6 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 	return link.Window{}, &api.Error{
 		Code:      api.LaunchFailed,
 		Uncertain: true,
-		Message:   fmt.Sprintf("%s was started, but showed no window within %s", p.Name, launchTime),
+		Message:   fmt.Sprintf("%s was started, but showed no window within %s", p.Name, launchTimeout),
 	}
 }

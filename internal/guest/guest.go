@@ -1,8 +1,10 @@
-// Package guest is the program that runs inside a desktop: commands, files, screen, input and the accessibility tree.
+// Package guest is the program that runs inside a desktop. It serves commands, files, screenshots,
+// input and the accessibility tree to a runner.
 //
 //	err := guest.Serve(ctx, workspace, os.Stdin, os.Stdout)
 //
-// It uses the X display in DISPLAY, or else starts one of its own. When its input ends, so does all that it started. It runs on Linux.
+// It runs only on Linux. It uses the X display in DISPLAY, or else starts its own. When its input
+// ends, it kills everything that it started.
 package guest
 
 // SupervisorCommand is the hidden command by which the program runs Supervise.

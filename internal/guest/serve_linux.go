@@ -16,27 +16,29 @@ import (
 type guest struct {
 	shell     shell
 	transfers transfers
-	port      port
-	desk      desk
+	proxyPort proxyPort
+	desktop   desktop
 	// stop ends the guest, with a reason.
 	stop     context.CancelCauseFunc
 	starting sync.Once
 }
 
-// Serve answers a runner until its input ends. An empty workspace is a folder of that name in the user's home.
+// Serve answers a runner until its input ends. An empty workspace means ~/workspace.
 func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (err error) {
 	if workspace == "" {
-		home, _ := os.UserHomeDir() // with none, it is in the current folder
+		home, _ := os.UserHomeDir() // with no home, the path is relative
 		workspace = filepath.Join(home, "workspace")
 	}
-	if err := enter(workspace); err != nil {
+	if err := enterDir(workspace); err != nil {
 		return err
 	}
-	debug.SetGCPercent(400) // the heap is small, and collecting it would be much of the cost of reading a tree
+	// The heap is small, and with the default setting GC would be much of the cost of reading a
+	// tree.
+	debug.SetGCPercent(400)
 	g := &guest{}
 	ctx, g.stop = context.WithCancelCause(ctx)
-	defer g.desk.close()
-	defer func() { _ = g.shell.kill("") }() // there is nobody left to tell
+	defer g.desktop.close()
+	defer func() { _ = g.shell.kill("") }() // the runner has gone, so nobody gets the error
 	defer g.transfers.abortAll()
 
 	s := link.Server{}
@@ -45,13 +47,14 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 		g.starting.Do(func() { info, err = g.start(ctx, setup) })
 		return info, err
 	})
-	g.shell.handle(s, g.desk.windowOwners)
+	g.shell.handle(s, g.desktop.windowOwners)
 	g.transfers.handle(s)
-	g.port.handle(s)
-	g.desk.handle(s, &g.shell)
+	g.proxyPort.handle(s)
+	g.desktop.handle(s, &g.shell)
 
 	ended := make(chan error, 1)
-	go func() { ended <- s.Serve(ctx, in, out) }() // a read of the input cannot be interrupted, so it may end with the process
+	// A read of the input cannot be interrupted, so this goroutine may run until the process exits.
+	go func() { ended <- s.Serve(ctx, in, out) }()
 	select {
 	case err = <-ended:
 		return err
@@ -63,7 +66,7 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, err error) {
 	g.shell.sandboxed.Store(setup.Sandboxed)
 	if setup.Directory != "" {
-		if err := enter(setup.Directory); err != nil {
+		if err := enterDir(setup.Directory); err != nil {
 			return info, api.Errorf(
 				api.ComputerUnavailable,
 				"the desktop's working directory cannot be used: %v. Correct --computer-directory",
@@ -76,7 +79,7 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 		return info, err
 	}
 	if setup.Proxy {
-		if err := g.port.listen(); err != nil {
+		if err := g.proxyPort.listen(); err != nil {
 			return info, err
 		}
 	}
@@ -86,13 +89,13 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 		}
 	}
 	if !setup.Headless {
-		info.NoScreen, info.NoTree = g.desk.open(ctx, func() { g.stop(errors.New("the X display ended")) })
+		info.NoScreen, info.NoTree = g.desktop.open(ctx, func() { g.stop(errors.New("the X display ended")) })
 	}
 	return info, nil
 }
 
-func enter(dir string) error {
-	setenv("PWD", dir) // a folder that is mounted twice has two names
+func enterDir(dir string) error {
+	setenv("PWD", dir) // a folder that is mounted twice has two paths
 	return errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir))
 }
 

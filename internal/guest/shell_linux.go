@@ -19,31 +19,34 @@ import (
 )
 
 const (
-	exitTimeout = 124
-	exitFlood   = 137
+	exitCodeTimeout     = 124
+	exitCodeOutputLimit = 137
 	// maxJobs bounds the commands that are running, or have left something running.
 	maxJobs = 128
-	// lastWords is how long output may trail a command whose background jobs keep its streams open.
-	lastWords = 100 * time.Millisecond
-	killTime  = 4 * time.Second
+	// outputGrace is how long to wait for more output after a command has exited. Its background
+	// jobs may keep its streams open for ever.
+	outputGrace = 100 * time.Millisecond
+	killTimeout = 4 * time.Second
 )
 
 // A shell runs commands, each under a supervisor.
 type shell struct {
 	sandboxed atomic.Bool
 
-	mu   sync.Mutex
+	mu   sync.Mutex // guards jobs and frozen
 	jobs []*job
-	// frozen holds the processes that were stopped for a person. It is nil when none has control.
+	// frozen holds the PIDs that were stopped for a takeover. It is nil unless a person has
+	// control.
 	frozen []int
 }
 
-// A job is a command, and all that it started.
+// A job is a command, with every process that it started.
 type job struct {
 	holder string
 	pid    int
-	leash  *os.File
-	// code has the command's exit code; gone closes when nothing of it is left.
+	// Closing lifeline makes the supervisor kill all those processes.
+	lifeline *os.File
+	// code receives the command's exit code. gone is closed when all the processes have exited.
 	code chan int
 	gone chan struct{}
 	// awaited is set while a call waits for it.
@@ -53,12 +56,13 @@ type job struct {
 
 // output collects both streams, up to the limit.
 type output struct {
-	mu             sync.Mutex
+	mu             sync.Mutex // guards stdout, stderr and remaining
 	stdout, stderr []byte
-	// room is negative once there was too much, or nobody is listening any more.
-	room    int
-	flooded chan struct{}
-	copying sync.WaitGroup
+	// remaining is how many more bytes may be kept. It is negative after an overflow, or after
+	// take.
+	remaining  int
+	overflowed chan struct{}
+	copying    sync.WaitGroup
 }
 
 type stream struct {
@@ -66,32 +70,32 @@ type stream struct {
 	into *[]byte
 }
 
-// Write never fails, since a background job that could not print would die of it.
+// Write never fails, because a background job would die of SIGPIPE if nothing read its output.
 func (s stream) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.room >= 0 {
-		*s.into = append(*s.into, p[:min(len(p), s.room)]...)
-		s.room -= len(p)
-		if s.room < 0 {
-			close(s.flooded)
+	if s.remaining >= 0 {
+		*s.into = append(*s.into, p[:min(len(p), s.remaining)]...)
+		s.remaining -= len(p)
+		if s.remaining < 0 {
+			close(s.overflowed)
 		}
 	}
 	return len(p), nil
 }
 
-// take returns what has come, and has the rest dropped.
+// take returns the output so far. Later output is discarded.
 func (o *output) take() (stdout, stderr []byte, truncated bool) {
 	copied := make(chan struct{})
 	go func() { o.copying.Wait(); close(copied) }()
 	select {
 	case <-copied:
-	case <-time.After(lastWords):
+	case <-time.After(outputGrace):
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	stdout, stderr, truncated = o.stdout, o.stderr, o.room < 0
-	o.stdout, o.stderr, o.room = nil, nil, -1
+	stdout, stderr, truncated = o.stdout, o.stderr, o.remaining < 0
+	o.stdout, o.stderr, o.remaining = nil, nil, -1
 	return stdout, stderr, truncated
 }
 
@@ -123,18 +127,18 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 	if err != nil {
 		return nil, err
 	}
-	var ours, theirs [5]*os.File // by the child's numbers
+	var ours, theirs [5]*os.File // indexed by the child's descriptor
 	for i := range ours {
 		theirs[i], ours[i], err = os.Pipe()
 		if err != nil {
 			return nil, err
 		}
-		if i != 0 && i != leashFile {
+		if i != 0 && i != lifelineFD {
 			ours[i], theirs[i] = theirs[i], ours[i]
 		}
 		defer theirs[i].Close()
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirs[0], theirs[1], theirs[2], theirs[leashFile:]
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirs[0], theirs[1], theirs[2], theirs[lifelineFD:]
 	proc.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		for _, file := range ours {
@@ -143,14 +147,14 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 		return nil, err
 	}
 	j := &job{
-		holder: holder,
-		pid:    cmd.Process.Pid,
-		leash:  ours[leashFile],
-		code:   make(chan int, 1),
-		gone:   make(chan struct{}),
+		holder:   holder,
+		pid:      cmd.Process.Pid,
+		lifeline: ours[lifelineFD],
+		code:     make(chan int, 1),
+		gone:     make(chan struct{}),
 	}
 	j.awaited.Store(awaited)
-	j.output.room, j.output.flooded = link.MaxOutputBytes, make(chan struct{})
+	j.output.remaining, j.output.overflowed = link.MaxOutputBytes, make(chan struct{})
 	pipe := func(to io.Writer, from io.Reader, end *os.File) {
 		_, _ = io.Copy(to, from) // a command need not read its input
 		end.Close()
@@ -160,14 +164,14 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 	j.output.copying.Go(func() { pipe(stream{&j.output, &j.output.stderr}, ours[2], ours[2]) })
 	go func() {
 		var status bytes.Buffer
-		pipe(&status, ours[statusFile], ours[statusFile])
+		pipe(&status, ours[statusFD], ours[statusFD])
 		code, err := strconv.Atoi(status.String())
 		if err != nil { // its supervisor was killed
 			code = 128 + int(syscall.SIGKILL)
 		}
 		j.code <- code
-		_ = cmd.Wait() // its own status says nothing
-		j.leash.Close()
+		_ = cmd.Wait() // the supervisor's own status is not the command's
+		j.lifeline.Close()
 		close(j.gone)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -177,13 +181,13 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 	return j, nil
 }
 
-// kill returns once nothing of the job is left.
+// kill kills the job's processes, and waits for them to exit.
 func (j *job) kill() error {
-	j.leash.Close()
+	j.lifeline.Close()
 	select {
 	case <-j.gone:
 		return nil
-	case <-time.After(killTime):
+	case <-time.After(killTimeout):
 		return &api.Error{Code: api.ActionFailed, Uncertain: true, Message: "a process of the command's would not end"}
 	}
 }
@@ -219,17 +223,18 @@ func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit lin
 		waiting = false
 		select {
 		case exit.Code = <-j.code:
-		case <-j.output.flooded:
-			exit.Code, err = exitFlood, j.kill()
+		case <-j.output.overflowed:
+			exit.Code, err = exitCodeOutputLimit, j.kill()
 		case <-ctx.Done():
 			exit.Code, err = 128+int(syscall.SIGINT), j.kill()
 		case <-ticker.C:
-			if s.isFrozen() { // a person's time is not the command's
+			// Time under a person's control does not count toward the timeout.
+			if s.isFrozen() {
 				deadline = deadline.Add(tick)
 			}
 			waiting = time.Now().Before(deadline)
 			if !waiting {
-				exit.Code, err = exitTimeout, j.kill()
+				exit.Code, err = exitCodeTimeout, j.kill()
 			}
 		}
 	}
@@ -238,13 +243,13 @@ func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit lin
 	return exit, append(stdout, stderr...), err
 }
 
-// kill ends a holder's jobs, or with "" everybody's.
+// kill kills the jobs of one lease, or every job if holder is empty.
 func (s *shell) kill(holder string) (err error) {
 	s.mu.Lock()
 	jobs := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return holder != "" && j.holder != holder })
 	s.mu.Unlock()
 	for _, j := range jobs {
-		j.leash.Close()
+		j.lifeline.Close()
 	}
 	for _, j := range jobs {
 		err = errors.Join(err, j.kill())
@@ -258,7 +263,8 @@ func (s *shell) isFrozen() bool {
 	return s.frozen != nil
 }
 
-// freeze spares programs that have a window, which are what the person has come to use.
+// freeze stops or resumes the commands that calls are waiting for. It spares programs that have a
+// window, because the person needs to use those.
 func (s *shell) freeze(on bool, spared map[int]bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -269,7 +275,7 @@ func (s *shell) freeze(on bool, spared map[int]bool) {
 	}
 	s.frozen = append([]int{}, s.frozen...)
 	for _, j := range s.jobs {
-		for range 2 { // one may fork while it is being stopped
+		for range 2 { // a process may fork while it is being stopped
 			if j.awaited.Load() {
 				pids := descendants(j.pid, spared)
 				signalAll(pids, syscall.SIGSTOP)

@@ -16,37 +16,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A supervisor's files, beside the standard three that it passes on.
+// The descriptors that a supervisor gets, after the standard three.
 const (
-	// leashFile ends when the guest wants everything killed, or has itself gone.
-	leashFile = 3 + iota
-	// statusFile gets the command's exit code.
-	statusFile
+	// lifelineFD reaches EOF when the guest wants everything killed, or has itself exited.
+	lifelineFD = 3 + iota
+	// statusFD is where the supervisor writes the command's exit code.
+	statusFD
 )
 
-// Supervise runs a program, after "root" or "user", and stays until all that it started has ended.
-// Orphans fall to it and not to init, so none escapes by leaving its process group or its parent.
+// Supervise runs a program, and returns when all its descendants have exited. args is "root" or
+// "user", followed by the program and its arguments. The supervisor is a subreaper, so no process
+// escapes it by leaving its process group or outliving its parent.
 func Supervise(args []string) error {
 	if len(args) < 2 {
 		return errors.New("this command is for a guest's own use")
 	}
-	unix.CloseOnExec(leashFile)
-	unix.CloseOnExec(statusFile)
-	leash, status := os.NewFile(leashFile, ""), os.NewFile(statusFile, "")
-	signal.Notify(
-		make(chan os.Signal, 1),
-		syscall.SIGTERM,
-		syscall.SIGHUP,
-		syscall.SIGINT,
-		syscall.SIGPIPE,
-	) // a pkill must not cut the leash
+	unix.CloseOnExec(lifelineFD)
+	unix.CloseOnExec(statusFD)
+	lifeline, status := os.NewFile(lifelineFD, ""), os.NewFile(statusFD, "")
+	// Survive these signals, so that a pkill in the command cannot kill its supervisor.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
 	cmd := exec.Command(args[1], args[2:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &syscall.SysProcAttr{
-		Setsid: true,
-	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if args[0] == "root" {
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
@@ -56,11 +51,12 @@ func Supervise(args []string) error {
 		fmt.Fprint(status, 127)
 		return err
 	}
-	for _, stream := range []*os.File{os.Stdin, os.Stdout, os.Stderr} { // or the guest would wait for our copies
+	// Close the supervisor's copies, or the guest would never see EOF on them.
+	for _, stream := range []*os.File{os.Stdin, os.Stdout, os.Stderr} {
 		stream.Close()
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, leash) // however it ends
+		_, _ = io.Copy(io.Discard, lifeline) // EOF and an error mean the same
 		for ; ; time.Sleep(5 * time.Millisecond) {
 			signalAll(descendants(os.Getpid(), nil), syscall.SIGKILL)
 		}
@@ -83,7 +79,7 @@ func Supervise(args []string) error {
 	}
 }
 
-// descendants returns the processes under one, but for those in spared and under them.
+// descendants returns the PIDs under root, except those in spared and their descendants.
 func descendants(root int, spared map[int]bool) []int {
 	children := map[int][]int{}
 	paths, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
@@ -99,7 +95,7 @@ func descendants(root int, spared map[int]bool) []int {
 	all := children[root]
 	for i := 0; i < len(all); i++ {
 		all = append(all, children[all[i]]...)
-		delete(children, all[i]) // the list was not read at one moment, so it could hold a loop
+		delete(children, all[i]) // /proc was not read atomically, so there could be a cycle
 	}
 	return all
 }

@@ -21,19 +21,19 @@ import (
 )
 
 const (
-	maxTransfers = 64
-	transferLife = 10 * time.Minute
+	maxTransfers    = 64
+	transferTimeout = 10 * time.Minute
 )
 
-// transfers are the files that are on their way, in or out.
+// transfers holds the file transfers in progress, in both directions.
 type transfers struct {
-	mu   sync.Mutex
+	mu   sync.Mutex // guards open, and each transfer in it
 	open map[string]*transfer
 }
 
 type transfer struct {
 	link.Transfer
-	// file has no name, unless its file system cannot do that; then it is at staged.
+	// file is an unnamed O_TMPFILE. If the file system lacks those, file is at the path staged.
 	file     *os.File
 	staged   string
 	folder   fs.FileInfo
@@ -87,8 +87,8 @@ func (t *transfers) handle(s link.Server) {
 	})
 }
 
-// worded gives an error from the system the code that Node.js would.
-func worded(err error) error {
+// toNodeError gives an error from the system the code that Node.js would.
+func toNodeError(err error) error {
 	for kind, code := range map[error]api.Code{fs.ErrNotExist: "ENOENT", fs.ErrExist: "EEXIST", fs.ErrPermission: "EACCES", syscall.EROFS: "EACCES"} {
 		if errors.Is(err, kind) {
 			return api.Errorf(code, "%v", err)
@@ -110,12 +110,12 @@ func (t *transfers) add(wanted link.Transfer, open func(*transfer) error) (_ lin
 	}
 	if err != nil {
 		f.close()
-		return wanted, worded(err)
+		return wanted, toNodeError(err)
 	}
 	if t.open == nil {
 		t.open = map[string]*transfer{}
 	}
-	t.open[f.ID], f.expiry = f, time.AfterFunc(transferLife, func() { t.abort(wanted.ID) })
+	t.open[f.ID], f.expiry = f, time.AfterFunc(transferTimeout, func() { t.abort(wanted.ID) })
 	return f.Transfer, nil
 }
 
@@ -126,8 +126,8 @@ func (t *transfers) with(id string, do func(*transfer) error) error {
 	if f == nil {
 		return api.Errorf(api.TransferInvalid, "the transfer has expired")
 	}
-	f.expiry.Reset(transferLife)
-	return worded(do(f))
+	f.expiry.Reset(transferTimeout)
+	return toNodeError(do(f))
 }
 
 func (t *transfers) abort(id string) {
@@ -150,12 +150,12 @@ func (t *transfers) abortAll() {
 
 func (f *transfer) close() {
 	f.file.Close()
-	_ = os.Remove(f.staged) // there is seldom one
+	_ = os.Remove(f.staged) // staged is usually empty
 }
 
 func stagingName(dir string) string { return filepath.Join(dir, ".wheelhouse-"+rand.Text()) }
 
-// stage makes a file that even a kill cannot leave behind.
+// stage opens the transfer's temporary file. An unnamed one is not left behind even by SIGKILL.
 func (f *transfer) stage(dir string) (err error) {
 	f.file, err = os.OpenFile(dir, unix.O_TMPFILE|os.O_RDWR, 0o644)
 	if errors.Is(err, syscall.EOPNOTSUPP) {
@@ -166,7 +166,8 @@ func (f *transfer) stage(dir string) (err error) {
 }
 
 func openToRead(f *transfer) error {
-	source, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a pipe would wait for a writer
+	// Without O_NONBLOCK, opening a FIFO would block.
+	source, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
@@ -186,7 +187,7 @@ func openToRead(f *transfer) error {
 	return err
 }
 
-func (f *transfer) exists() error {
+func (f *transfer) errExists() error {
 	return api.Errorf(
 		"EEXIST",
 		"%s exists already, and was left as it is. Choose another path, or pass overwrite",
@@ -196,7 +197,7 @@ func (f *transfer) exists() error {
 
 func openToWrite(f *transfer) (err error) {
 	if _, err := os.Lstat(f.Path); err == nil && !f.Overwrite {
-		return f.exists()
+		return f.errExists()
 	}
 	if target, err := filepath.EvalSymlinks(f.Path); err == nil {
 		f.Path = target
@@ -241,7 +242,7 @@ func (f *transfer) finish() error {
 	}
 	if !f.Overwrite {
 		if err = name(f.Path); errors.Is(err, fs.ErrExist) {
-			return f.exists()
+			return f.errExists()
 		}
 		return err
 	}

@@ -4,8 +4,8 @@
 //	text, notices, err := reader.Text(ctx, pdf.File{Name: "tariff.pdf", Content: content}, nil)
 //
 // A PDF is untrusted, so this process never parses one. Each call starts a worker process (see
-// ./worker), which has ended by the time that the call returns. This package holds the limits, and
-// words the results.
+// ./worker), which has exited by the time that the call returns. This package enforces the limits,
+// and formats the results.
 package pdf
 
 import (

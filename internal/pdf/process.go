@@ -72,7 +72,7 @@ func (r *Reader) run(ctx context.Context, file File, request Request) (*job, err
 func (j *job) runWorker(ctx context.Context, cmd *exec.Cmd, content *io.SectionReader) error {
 	var stderr proc.Excerpt
 	cmd.Stderr = &stderr
-	cmd.Env = []string{"GOMAXPROCS=2"} // none of the host's variables, so there is nothing to steal
+	cmd.Env = []string{"GOMAXPROCS=2"} // the host's variables may hold secrets
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -107,8 +107,8 @@ func (j *job) runWorker(ctx context.Context, cmd *exec.Cmd, content *io.SectionR
 		j.fault = &Fault{Kind: OutOfTime}
 		return nil
 	}
-	if lastWords, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); err != nil && lastWords != "" {
-		return errors.New(lastWords)
+	if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); err != nil && firstLine != "" {
+		return errors.New(firstLine)
 	}
 	if err != nil {
 		return errors.New("its process ended with " + cmd.ProcessState.String())

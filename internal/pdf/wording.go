@@ -10,8 +10,8 @@ import (
 // pageOverheadBytes is about what a page's heading and remark add to its text.
 const pageOverheadBytes = 100
 
-// remarks has the words for each Remark, in the order of their notices. Each follows "this page" or
-// a list of pages. With seeScreenshot set, the advice is to look at the page.
+// remarks has the text for each Remark, in the order of their notices. Each text follows "this
+// page" or a list of pages. If seeScreenshot is set, the notice advises a screenshot.
 var remarks = []struct {
 	remark        Remark
 	words         string
@@ -61,7 +61,7 @@ func (j *job) notices() (notices []string) {
 				pages = pages.with(Range{page.Number, page.Number})
 			}
 		}
-		// Blank pages are common in a sound file.
+		// Blank pages are common in an undamaged file.
 		if len(pages) == 0 || r.remark == Blank && !j.document.Repaired {
 			continue
 		}
@@ -119,7 +119,7 @@ func (j *job) unreadNotice() string {
 
 func (j *job) afterFailedPage() Ranges { return j.unread.between(j.unread[0].First+1, toTheEnd) }
 
-// cause words a fault that can come at any time.
+// cause describes a fault that can happen at any stage.
 func (j *job) cause() string {
 	switch j.fault.Kind {
 	case OutOfTime:

@@ -1,8 +1,8 @@
-// Package result turns what a cell said into what a model reads.
+// Package result turns a cell's output into the result that a model reads.
 //
 //	var draft result.Draft
 //	err := draft.Log("hello")
-//	r := draft.Finish(ctx, failure, result.Options{MaxOutput: 40_000, Keep: folder.Keep})
+//	r := draft.Finish(ctx, failure, result.Options{MaxOutput: 40_000, Save: folder.SaveUnique})
 //
 // Images come first, shrunk to a size that models accept; then structured
 // blocks, the text and the notices. What is cut is saved whole, and its path is given.
@@ -20,7 +20,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// What one cell may say, before any of it is cut for the model.
+// The limits on one cell's output, before any of it is cut for the model.
 const (
 	maxTextBytes  = 32 << 20
 	maxImages     = 20
@@ -32,7 +32,7 @@ const (
 
 // A Draft collects a cell's output. It is safe for concurrent use, and its zero value is ready.
 type Draft struct {
-	mu         sync.Mutex
+	mu         sync.Mutex // guards every field
 	logs       []string
 	value      *string
 	images     []api.Image
@@ -41,7 +41,8 @@ type Draft struct {
 	structured json.RawMessage
 	meta       map[string]any
 	notices    []string
-	// frame is the newest screenshot of the desktop, and frameID what coordinates can cite it by.
+	// frame is the newest screenshot of the desktop. frameID is the ID by which coordinates refer
+	// to it.
 	frame       []byte
 	frameID     string
 	screenshots map[[sha256.Size]byte]bool
@@ -49,7 +50,7 @@ type Draft struct {
 	textBytes, imageBytes, metaBytes int
 }
 
-func (d *Draft) spendText(bytes int) error {
+func (d *Draft) spendTextLocked(bytes int) error {
 	if d.textBytes+bytes > maxTextBytes {
 		return api.Errorf(
 			api.OutputLimit,
@@ -64,7 +65,7 @@ func (d *Draft) spendText(bytes int) error {
 func (d *Draft) Log(entry string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err := d.spendText(len(entry) + 16) // an empty entry takes room too
+	err := d.spendTextLocked(len(entry) + 16) // an empty entry takes room too
 	if err == nil {
 		d.logs = append(d.logs, entry)
 	}
@@ -75,7 +76,7 @@ func (d *Draft) Log(entry string) error {
 func (d *Draft) Value(text string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err := d.spendText(len(text))
+	err := d.spendTextLocked(len(text))
 	if err == nil {
 		d.value = &text
 	}
@@ -86,7 +87,7 @@ func (d *Draft) Value(text string) error {
 func (d *Draft) Notice(text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.notice(text)
+	d.addNoticeLocked(text)
 }
 
 // NoticeOnce adds a line to the notices, unless they have it.
@@ -94,20 +95,20 @@ func (d *Draft) NoticeOnce(text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !slices.Contains(d.notices, text) {
-		d.notice(text)
+		d.addNoticeLocked(text)
 	}
 }
 
-// Announce puts a line before the notices, however many there are.
+// Announce puts a line before the other notices, even if their limit has been reached.
 func (d *Draft) Announce(text string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.notices = append([]string{text}, d.notices...)
 }
 
-func (d *Draft) notice(text string) {
+func (d *Draft) addNoticeLocked(text string) {
 	if len(d.notices) < maxNotices {
-		d.notices = append(d.notices, head(text, 4000))
+		d.notices = append(d.notices, truncateBytes(text, 4000))
 	}
 }
 
@@ -118,7 +119,7 @@ func (d *Draft) Frame(data []byte, id string) {
 	d.frame, d.frameID = data, id
 }
 
-// Screenshot says that these bytes are a real capture of a tab.
+// Screenshot records that these bytes are a real screenshot of a tab.
 func (d *Draft) Screenshot(data []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -136,10 +137,10 @@ func (d *Draft) Image(givenType string, data []byte) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.image(mimeType, data)
+	return d.addImageLocked(mimeType, data)
 }
 
-func (d *Draft) image(mimeType string, data []byte) error {
+func (d *Draft) addImageLocked(mimeType string, data []byte) error {
 	d.imageBytes += len(data)
 	if len(d.images) == maxImages || d.imageBytes > maxImageBytes {
 		return api.Errorf(
@@ -154,7 +155,7 @@ func (d *Draft) image(mimeType string, data []byte) error {
 			mimeType = "image/png"
 		}
 	}
-	d.images = append(d.images, api.Image{MimeType: head(mimeType, 100), Data: data})
+	d.images = append(d.images, api.Image{MimeType: truncateBytes(mimeType, 100), Data: data})
 	return nil
 }
 
@@ -162,10 +163,10 @@ func (d *Draft) image(mimeType string, data []byte) error {
 func (d *Draft) Meta(object json.RawMessage) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.mergeMeta(object)
+	return d.mergeMetaLocked(object)
 }
 
-func (d *Draft) mergeMeta(object json.RawMessage) error {
+func (d *Draft) mergeMetaLocked(object json.RawMessage) error {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(object, &fields) != nil {
 		return nil //nolint:nilerr // what is no object has nothing to merge
@@ -201,14 +202,14 @@ func (d *Draft) Structured(raw json.RawMessage) error {
 		d.structured = given.Structured
 	}
 	for _, block := range given.Content {
-		if err := d.block(block); err != nil {
+		if err := d.addBlockLocked(block); err != nil {
 			return err
 		}
 	}
-	return d.mergeMeta(given.Meta)
+	return d.mergeMetaLocked(given.Meta)
 }
 
-func (d *Draft) block(raw json.RawMessage) error {
+func (d *Draft) addBlockLocked(raw json.RawMessage) error {
 	var picture struct {
 		Type, MimeType string
 		Data           []byte
@@ -217,12 +218,12 @@ func (d *Draft) block(raw json.RawMessage) error {
 		if slices.ContainsFunc(d.images, func(other api.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
 			return nil
 		}
-		return d.image(picture.MimeType, picture.Data)
+		return d.addImageLocked(picture.MimeType, picture.Data)
 	}
 	if len(d.blocks) == maxBlocks {
 		return api.Errorf(api.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks)
 	}
-	err := d.spendText(len(raw))
+	err := d.spendTextLocked(len(raw))
 	if err == nil {
 		d.blocks = append(d.blocks, api.Block{Raw: raw})
 	}
@@ -244,7 +245,7 @@ var hostOnly = []string{
 	"zcode.cua/app-associations-v1",
 }
 
-func (d *Draft) finalMeta(host map[string]any, screenshots []int) map[string]any {
+func (d *Draft) finalMetaLocked(host map[string]any, screenshots []int) map[string]any {
 	meta := map[string]any{}
 	maps.Copy(meta, d.meta)
 	maps.DeleteFunc(meta, func(key string, _ any) bool {

@@ -21,12 +21,12 @@ const imageGrace = 2 * time.Second
 
 // Options say how to finish a result.
 type Options struct {
-	// Code is the cell's, to quote the line at fault.
+	// Code is the cell's source, for quoting the line that failed.
 	Code string
 	// MaxOutput bounds the bytes of all its text. Zero means no bound.
 	MaxOutput  int
 	SaveImages bool
-	// Meta is the host's own, which overrides the cell's.
+	// Meta is the runner's own _meta, which overrides the cell's.
 	Meta map[string]any
 	// Save saves a file in the session's folder, and returns its path.
 	Save func(name string, content io.Reader) (string, error)
@@ -45,7 +45,7 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 		if d.frame != nil && bytes.Equal(image.Data, d.frame) {
 			continue
 		}
-		if shown := d.present(ctx, image, options); shown != nil {
+		if shown := d.prepareImageLocked(ctx, image, options); shown != nil {
 			if d.screenshots[sha256.Sum256(image.Data)] {
 				screenshots = append(screenshots, len(r.Content))
 			}
@@ -53,7 +53,7 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 		}
 	}
 	if d.frame != nil {
-		if shown := d.present(ctx, api.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
+		if shown := d.prepareImageLocked(ctx, api.Image{MimeType: "image/png", Data: d.frame}, options); shown != nil {
 			r.Content = append(
 				r.Content,
 				api.Block{Image: shown},
@@ -61,7 +61,7 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 			)
 		}
 	}
-	r.Meta = d.finalMeta(options.Meta, screenshots)
+	r.Meta = d.finalMetaLocked(options.Meta, screenshots)
 
 	room := options.MaxOutput
 	if room == 0 {
@@ -69,29 +69,24 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	}
 	r.Structured = d.structured
 	if len(r.Structured) > room {
-		d.notice(
-			"The structuredContent is too large to send, and is " + saved(
-				options,
-				"structured.json",
-				string(r.Structured),
-			),
-		)
+		where := saveAndDescribe(options, "structured.json", string(r.Structured))
+		d.addNoticeLocked("The structuredContent is too large to send, and is " + where)
 		r.Structured = nil
 	}
 	notices := strings.Join(d.notices, "\n")
 	if notices != "" {
-		notices = fit(notices, room/4, func() string { return saved(options, "notices.txt", notices) })
+		notices = fit(notices, room/4, func() string { return saveAndDescribe(options, "notices.txt", notices) })
 		room -= len(notices) + 1
 	}
 
-	blocks, text := d.blocks, d.text(failure, options.Code)
+	blocks, text := d.blocks, d.textLocked(failure, options.Code)
 	size := len(text)
 	for _, block := range blocks {
 		size += len(block.Raw) + 1
 	}
 	// Blocks cannot be cut, so if they do not fit they become part of the text, which can.
 	if size > room && len(blocks) > 0 || failure != nil && len(blocks) > 0 {
-		text, blocks = joined(blocks, text, failure != nil), nil
+		text, blocks = joinBlocks(blocks, text, failure != nil), nil
 	}
 	r.Content = append(r.Content, blocks...)
 	if text == "" && len(r.Content) == 0 {
@@ -100,7 +95,7 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	if text != "" {
 		r.Content = append(
 			r.Content,
-			api.Block{Text: fit(text, room, func() string { return saved(options, "output.txt", text) })},
+			api.Block{Text: fit(text, room, func() string { return saveAndDescribe(options, "output.txt", text) })},
 		)
 	}
 	if notices != "" {
@@ -119,7 +114,7 @@ func withGrace(parent context.Context, grace time.Duration) (context.Context, co
 	}
 }
 
-func (d *Draft) text(failure *jsvm.Failure, code string) string {
+func (d *Draft) textLocked(failure *jsvm.Failure, code string) string {
 	logs := strings.Join(d.logs, "\n")
 	switch {
 	case failure != nil && len(d.logs) > 0:
@@ -134,11 +129,11 @@ func (d *Draft) text(failure *jsvm.Failure, code string) string {
 	return logs + "\n=> " + *d.value
 }
 
-// describe gives the message, then the code, then the place.
+// describe formats a failure: its message, its code, and then its line.
 func describe(failure *jsvm.Failure, code string) string {
 	lines := []string{failure.Message}
 	if failure.Code != "" {
-		lines = append(lines, "code: "+head(string(failure.Code), 100))
+		lines = append(lines, "code: "+truncateBytes(string(failure.Code), 100))
 	}
 	if failure.Uncertain {
 		lines[len(lines)-1] += " (it may have had its effect)"
@@ -149,16 +144,16 @@ func describe(failure *jsvm.Failure, code string) string {
 	}
 	place := fmt.Sprint("line ", failure.Line)
 	if failure.Waiting != "" {
-		place += ", waiting for " + head(failure.Waiting, 100) + "()"
+		place += ", waiting for " + truncateBytes(failure.Waiting, 100) + "()"
 	} else if failure.Code == "" && failure.Name != "" && failure.Name != "Error" {
 		// The engine's own messages, such as "not a function", name nothing.
-		place += ": " + head(strings.TrimSpace(source[failure.Line-1]), 160)
+		place += ": " + truncateBytes(strings.TrimSpace(source[failure.Line-1]), 160)
 	}
 	return strings.Join(append(lines, place), "\n")
 }
 
-// joined returns blocks as text, before the cell's own text or after it.
-func joined(blocks []api.Block, text string, after bool) string {
+// joinBlocks returns blocks as text, before the cell's own text or after it.
+func joinBlocks(blocks []api.Block, text string, after bool) string {
 	var parts []string
 	for _, block := range blocks {
 		var plain struct{ Type, Text string }
@@ -173,8 +168,8 @@ func joined(blocks []api.Block, text string, after bool) string {
 	return strings.TrimSuffix(strings.Join(parts, "\n")+"\n"+text, "\n")
 }
 
-// saved keeps text in a file, and says where.
-func saved(options Options, name, text string) string {
+// saveAndDescribe saves text to a file, and returns a phrase that says where.
+func saveAndDescribe(options Options, name, text string) string {
 	path, err := options.Save(name, strings.NewReader(text))
 	if err != nil {
 		return "not saved (" + err.Error() + ")"
@@ -193,11 +188,11 @@ func fit(text string, limit int, save func() string) string {
 	for start < len(text) && !utf8.RuneStart(text[start]) {
 		start++
 	}
-	return head(head(text, room-room/3)+note+text[start:], limit)
+	return truncateBytes(truncateBytes(text, room-room/3)+note+text[start:], limit)
 }
 
-// head returns at most limit bytes from the start of text, in whole characters.
-func head(text string, limit int) string {
+// truncateBytes returns at most limit bytes from the start of text, in whole characters.
+func truncateBytes(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -207,8 +202,8 @@ func head(text string, limit int) string {
 	return text[:limit]
 }
 
-// present returns an image as the model gets it, or nil if it cannot be sent.
-func (d *Draft) present(ctx context.Context, image api.Image, options Options) *api.Image {
+// prepareImageLocked returns an image as the model gets it, or nil if it cannot be sent.
+func (d *Draft) prepareImageLocked(ctx context.Context, image api.Image, options Options) *api.Image {
 	shown, note, err := Shrink(ctx, image)
 	if note == "" && err == nil && !options.SaveImages {
 		return &shown
@@ -222,10 +217,10 @@ func (d *Draft) present(ctx context.Context, image api.Image, options Options) *
 	}
 	switch {
 	case err != nil:
-		d.notice(fmt.Sprintf("An image was left out: %v. It is %s", err, where))
+		d.addNoticeLocked(fmt.Sprintf("An image was left out: %v. It is %s", err, where))
 		return nil
 	case saveErr != nil || !options.SaveImages:
-		d.notice(strings.TrimSpace(note + " The original is " + where))
+		d.addNoticeLocked(strings.TrimSpace(note + " The original is " + where))
 	}
 	return &shown
 }

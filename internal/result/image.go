@@ -25,21 +25,22 @@ const (
 	// maxPixels and maxSide bound the memory that decoding takes.
 	maxPixels = 64 << 20
 	maxSide   = 1 << 15
-	// maxScratchPixels bounds that of the better way to scale.
+	// maxScratchPixels bounds the memory of the BiLinear scaler, which gives the better quality.
 	maxScratchPixels = 4 << 20
-	// maxFilteredPixels bounds its time: it reads every pixel of the original, and cannot be interrupted.
+	// maxFilteredPixels bounds BiLinear's time: it reads every pixel of the original, and cannot be
+	// interrupted.
 	maxFilteredPixels = 16 << 20
 )
 
 var errNoTime = errors.New("the cell's time ran out before it could be shrunk")
 
-// A cancellable reader fails once its context has ended, which stops an image's decoder.
-type cancellable struct {
+// A contextReader reader fails once its context has ended, which stops an image's decoder.
+type contextReader struct {
 	ctx    context.Context
 	reader io.Reader
 }
 
-func (c cancellable) Read(p []byte) (int, error) {
+func (c contextReader) Read(p []byte) (int, error) {
 	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -57,7 +58,7 @@ func Shrink(ctx context.Context, original api.Image) (shown api.Image, note stri
 	if err == nil && (side > maxSide || config.Width*config.Height > maxPixels) {
 		return shown, "", fmt.Errorf("at %d by %d it is too large to shrink", config.Width, config.Height)
 	}
-	source, _, err := image.Decode(cancellable{ctx, bytes.NewReader(original.Data)})
+	source, _, err := image.Decode(contextReader{ctx, bytes.NewReader(original.Data)})
 	if ctx.Err() != nil {
 		return shown, "", errNoTime
 	}
@@ -65,7 +66,7 @@ func Shrink(ctx context.Context, original api.Image) (shown api.Image, note stri
 		return shown, "", errors.New("it is too large to send, and is not a PNG, JPEG, GIF or WebP that can be shrunk")
 	}
 
-	// Sharpness goes before size, since a model reads coordinates off a screenshot.
+	// Lower the JPEG quality before the size, because a model reads coordinates from a screenshot.
 	for scale := min(1, maxShownSide/float64(side)); ; scale *= 0.75 {
 		size := image.Pt(max(1, int(float64(config.Width)*scale)), max(1, int(float64(config.Height)*scale)))
 		canvas := image.NewRGBA(image.Rectangle{Max: size})

@@ -71,8 +71,8 @@ func notAnImage(why string) error {
 	return api.Errorf(api.InvalidArgument, "emitImage showed nothing: %s", why)
 }
 
-// isCutShort reports whether a file with a sound header lacks its end. Decoding it would find more
-// faults, but takes as long as a screenshot does.
+// isCutShort reports whether a file with a valid header lacks its end. Decoding it would find more
+// faults, but would take as long as a screenshot does.
 func isCutShort(format string, data []byte) bool {
 	switch format {
 	case "png":

@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// Revise looks for text in the logs and the value. If it is there, as it is or as a JSON string,
-// revision is called. Where it first stands as it is, it is replaced by what that returns.
+// Revise searches the logs and the value for text. The first literal occurrence is replaced by the
+// result of revision. If text occurs only as a JSON string, revision is still called, but nothing
+// is replaced.
 func (d *Draft) Revise(text string, revision func() string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

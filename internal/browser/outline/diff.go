@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Diff returns what changed between two snapshots: lines marked + and -, beneath
-// the unmarked ones that they are inside. If little is the same, it returns Fit of the new one.
+// Diff returns what changed between two snapshots: lines marked + and -, under their unmarked
+// ancestors. If little is the same, it returns Fit of the new snapshot.
 func Diff(header string, before, after []Line, budget int) string {
 	kept := common(before, after)
 	if len(kept) == len(before) && len(kept) == len(after) {

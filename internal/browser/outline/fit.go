@@ -14,7 +14,7 @@ const (
 	gapCost    = len("- … 1234567 lines not shown\n")
 )
 
-// A selection is the lines chosen so far, each with all that it is inside.
+// A selection is the lines that have been chosen so far, each with its ancestors.
 type selection struct {
 	lines  []Line
 	parent []int
@@ -35,7 +35,7 @@ func newSelection(header string, lines []Line, budget int) *selection {
 	}
 	if budget > 0 {
 		s.room = budget - length(header) - footerRoom
-		for i, line := range lines { // one line must not take it all
+		for i, line := range lines { // no single line may take the whole budget
 			s.lines[i] = line.shortened(s.room / 4)
 		}
 	}
@@ -181,7 +181,7 @@ func byImportance(lines []Line) []int {
 // contextLines is the size of a group, such as a card or a row, that is shown whole when a line in it matches.
 const contextLines = 12
 
-// Found returns the lines that a search matched, with what they are inside and what is beside them.
+// Found returns the lines that a search matched, with their ancestors and their neighbours.
 func Found(header string, lines []Line, budget int) string {
 	s := newSelection(header, lines, budget)
 	var matches []int
@@ -208,7 +208,8 @@ func Found(header string, lines []Line, budget int) string {
 		from, to := i, end(i)
 		if p := s.parent[i]; p >= 0 && end(p)-p <= contextLines {
 			from, to = p, end(p)
-		} else if strings.HasPrefix(lines[i].Text, "heading") { // what it heads follows it
+			// A heading's section follows it.
+		} else if strings.HasPrefix(lines[i].Text, "heading") {
 			for to < len(lines) && to <= i+contextLines && lines[to].Depth >= lines[i].Depth && !strings.HasPrefix(lines[to].Text, "heading") {
 				to++
 			}

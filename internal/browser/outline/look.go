@@ -18,9 +18,9 @@ const (
 
 // A Page is a page as one look read it.
 type Page struct {
-	// Header has its address and title, and Note anything that is said even if nothing has changed.
+	// Header has the page's URL and title. Note is shown even if nothing has changed.
 	Header, Note string
-	// Site tells which pages can share a menu, and Document which looks can be compared.
+	// Pages with the same Site can share menus. Looks with the same Document can be compared.
 	Site, Document string
 	Lines          []Line
 	Budget         int
@@ -89,7 +89,8 @@ func (v *view) add(line Line, source int) {
 	v.source = append(v.source, source)
 }
 
-// foldMenus makes one line of each menu of which at least two thirds can be omitted, followed by the rest.
+// foldMenus replaces a menu with one line if at least two thirds of it can be omitted. The lines
+// that cannot be omitted follow that line.
 func foldMenus(lines []Line, how string, canOmit func(menu, line int) bool) view {
 	v := view{lines: make([]Line, 0, len(lines)), source: make([]int, 0, len(lines))}
 	for i := 0; i < len(lines); i++ {
@@ -157,8 +158,8 @@ func Short(page Page) string {
 	return text
 }
 
-// Look returns what is new in a page: its changes since the last look, or if that is no shorter,
-// the page with the menus folded that were shown before. It updates last and menus.
+// Look returns what is new in a page: its changes since the last look or, if that is no shorter,
+// the whole page with the menus that were already shown folded. It updates last and menus.
 func Look(page Page, last *LastLook, menus *Menus) string {
 	var kept [][2]int
 	sameDocument := last.document == page.Document && last.lines != nil
@@ -252,7 +253,7 @@ func changes(page Page, last *LastLook, kept [][2]int) (text string, shown []boo
 	return text, shown
 }
 
-// goneLines returns what to list of a run of lines that others have replaced.
+// goneLines returns the lines to list as removed, from a run of lines that others have replaced.
 func goneLines(before, after []Line) (gone []Line) {
 	if len(before) == 0 {
 		return nil
@@ -265,7 +266,7 @@ func goneLines(before, after []Line) (gone []Line) {
 	}
 	for _, line := range before {
 		ref := refMark.FindString(line.Text)
-		line.Text = refMark.ReplaceAllString(line.Text, "") // they can no longer be used
+		line.Text = refMark.ReplaceAllString(line.Text, "") // the old refs can no longer be used
 		if ref == "" || !refs[ref] && !texts[line.Text] {
 			gone = append(gone, line.shortened(200))
 		}

@@ -1,5 +1,5 @@
-// Package outline lays out the lines of a snapshot for a model: within a budget,
-// as a difference, or around the matches of a search. It is pure.
+// Package outline lays out the lines of a snapshot for a model: within a budget, as a diff, or
+// around the matches of a search. It does no I/O.
 //
 //	text := outline.Fit("url: ...\n", lines, outline.DefaultBudget)
 //
@@ -39,7 +39,8 @@ type Line struct {
 	Flags Flags
 }
 
-// Nest appends a frame's lines after the last line, which is its element's, indented beneath it if asked.
+// Nest appends a frame's lines after the last line, which must be that of the frame's element. If
+// indent is set, they are indented under it.
 func Nest(lines, inner []Line, indent bool) []Line {
 	if len(inner) == 0 {
 		return lines

@@ -11,8 +11,8 @@ import (
 // A Complex is a chain of compounds, such as "ul > li.done".
 type Complex []Compound
 
-// A Compound tests one element. The browser judges Native; the page script
-// judges Tests and follows the combinators, so that they cross shadow roots.
+// A Compound tests one element. The browser evaluates Native. The injected script evaluates Tests
+// and follows the combinators, so that they can cross shadow roots.
 type Compound struct {
 	// Combinator leads to it from the compound before: " ", ">", "+" or "~".
 	Combinator string `json:"combinator,omitempty"`
@@ -153,7 +153,7 @@ func (c *Compound) parse(text string, depth int) (rest string, err error) {
 	return text, nil
 }
 
-// parseTest returns nil for anything that the browser judges by itself.
+// parseTest returns nil for anything that the browser can evaluate natively.
 func parseTest(name, argument string, depth int) (*Test, error) {
 	switch name {
 	case ":scope", ":visible":

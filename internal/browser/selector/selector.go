@@ -1,9 +1,8 @@
-// Package selector parses Playwright's selector syntax into steps that the page script follows.
+// Package selector parses Playwright's selector syntax into steps that the injected script follows.
 //
 //	steps, err := selector.Parse(`form >> role=button[name="Send"]`)
 //
-// It checks structure only. Whether a piece of plain CSS or XPath is valid is
-// for the browser to say.
+// It checks only the structure. The browser decides whether a piece of plain CSS or XPath is valid.
 package selector
 
 import (

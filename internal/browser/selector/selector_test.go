@@ -45,7 +45,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that any text gives an error or steps that the page script can follow.
+// FuzzParse checks that any text gives an error, or steps that the injected script can follow.
 func FuzzParse(f *testing.F) {
 	for _, table := range []map[string]string{parsed, refused} {
 		for selector := range table {

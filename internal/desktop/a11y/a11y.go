@@ -1,9 +1,10 @@
-// Package a11y is the host's side of agent.computerUse: applications, read and driven through their tree or their pixels.
+// Package a11y is the runner's side of agent.computerUse. It reads and drives a desktop's
+// applications through their accessibility trees or their pixels.
 //
-//	cell := a11y.NewCell(grip, memory)
+//	cell := a11y.NewCell(handle, memory)
 //	reply, err := cell.Call(ctx, "get_app_state", arguments)
 //
-// Its tools are ZCode's fourteen, and a few that those lack.
+// It has ZCode's fourteen computer-use tools, and a few more.
 package a11y
 
 import (
@@ -23,35 +24,35 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// A Memory is what a session has seen of its desktop. The zero value is ready.
+// A Memory is what a session has observed of its desktop. The zero value is ready.
 type Memory struct {
-	// mu is held for the whole of a call.
-	mu     sync.Mutex
-	epoch  uint64
-	apps   map[string]*app
-	screen desktop.Frame
-	acted  time.Time
+	// mu guards the fields below and those of each Cell. It is held for the whole of a call.
+	mu          sync.Mutex
+	epoch       uint64
+	apps        map[string]*app
+	screenFrame desktop.Frame
+	lastAction  time.Time
 }
 
 // A Cell is one cell's use of the desktop.
 type Cell struct {
-	grip   *desktop.CallHandle
+	handle *desktop.CallHandle
 	memory *Memory
 
-	// These are guarded by the memory's lock.
-	stopped bool
-	reached bool
-	last    *link.Window
+	// Memory.mu guards these fields.
+	stopped    bool
+	used       bool
+	lastWindow *link.Window
 }
 
-// NewCell returns one for a grip.
-func NewCell(grip *desktop.CallHandle, memory *Memory) *Cell {
-	return &Cell{grip: grip, memory: memory}
+// NewCell returns a Cell that uses the desktop through handle.
+func NewCell(handle *desktop.CallHandle, memory *Memory) *Cell {
+	return &Cell{handle: handle, memory: memory}
 }
 
 // A Reply is a tool's result.
 type Reply struct {
-	// Value is a text, or anything for JSON.
+	// Value is a string, or any value that can be encoded as JSON.
 	Value any `json:"value"`
 	// State is set by an observation, and FrameID if that has an Image.
 	State   *State `json:"state,omitempty"`
@@ -59,7 +60,7 @@ type Reply struct {
 	Image   []byte `json:"-"`
 }
 
-// arguments are those of every tool. Each says which of them it takes.
+// arguments is the union of every tool's arguments. tool.keys says which ones a tool takes.
 type arguments struct {
 	App               appRef   `json:"app_ref"`
 	Target            *target  `json:"target"`
@@ -102,22 +103,22 @@ func (k *keys) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
-// A call is one use of a tool, as the only user of the screen.
+// A call is one call of a tool. It has exclusive use of the screen.
 type call struct {
 	*Cell
 	*arguments
-	desk *desktop.Screen
+	screen *desktop.Screen
 }
 
-// A tool lists the arguments that it takes, with ? after those that it can do without.
+// A tool is one computer-use tool. keys lists its arguments, with ? after the optional ones.
 type tool struct {
-	keys string
-	acts bool
-	run  func(*call) (Reply, error)
+	keys       string
+	sendsInput bool
+	run        func(*call) (Reply, error)
 }
 
-// onApp are the arguments of every action.
-const onApp = " app_ref? return_state?"
+// actionKeys are the arguments that every action takes.
+const actionKeys = " app_ref? return_state?"
 
 var tools = map[string]tool{
 	"list_apps":    {"", false, listApps},
@@ -127,15 +128,15 @@ var tools = map[string]tool{
 		false,
 		getAppState,
 	},
-	"left_click":      {"target mouse_button? click_count? modifiers? strategy?" + onApp, true, acting(click)},
-	"left_click_drag": {"from_target to modifiers?" + onApp, true, acting(drag)},
-	"scroll":          {"target scroll_direction scroll_amount strategy?" + onApp, true, acting(scroll)},
-	"type":            {"text target? strategy?" + onApp, true, acting(typeText)},
-	"set_value":       {"target value strategy?" + onApp, true, acting(setValue)},
-	"select_text":     {"target text_range? match? selection_type?" + onApp, true, acting(selectText)},
-	"key":             {"text repeat? hold_seconds? strategy?" + onApp, true, acting(pressKey)},
-	"paste":           {"text format?" + onApp, true, acting(paste)},
-	"perform_action":  {"target action" + onApp, true, acting(performAction)},
+	"left_click":      {"target mouse_button? click_count? modifiers? strategy?" + actionKeys, true, actionTool(click)},
+	"left_click_drag": {"from_target to modifiers?" + actionKeys, true, actionTool(drag)},
+	"scroll":          {"target scroll_direction scroll_amount strategy?" + actionKeys, true, actionTool(scroll)},
+	"type":            {"text target? strategy?" + actionKeys, true, actionTool(typeText)},
+	"set_value":       {"target value strategy?" + actionKeys, true, actionTool(setValue)},
+	"select_text":     {"target text_range? match? selection_type?" + actionKeys, true, actionTool(selectText)},
+	"key":             {"text repeat? hold_seconds? strategy?" + actionKeys, true, actionTool(pressKey)},
+	"paste":           {"text format?" + actionKeys, true, actionTool(paste)},
+	"perform_action":  {"target action" + actionKeys, true, actionTool(performAction)},
 	"request_access":  {"capabilities?", false, requestAccess},
 
 	"stop_computer_control": {"reason?", false, nil},
@@ -144,8 +145,8 @@ var tools = map[string]tool{
 	"get_screenshot": {"app_ref", false, getScreenshot},
 	"get_screen":     {"", false, getScreen},
 	"get_clipboard":  {"", false, getClipboard},
-	"hover":          {"target" + onApp, true, acting(hover)},
-	"activate":       {onApp, true, acting(activate)},
+	"hover":          {"target" + actionKeys, true, actionTool(hover)},
+	"activate":       {actionKeys, true, actionTool(activate)},
 }
 
 var invalid = desktop.Invalid
@@ -175,7 +176,7 @@ func decode(name string, raw json.RawMessage, accepted string) (*arguments, erro
 	return a, nil
 }
 
-// Call uses a tool.
+// Call runs a tool.
 func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (reply Reply, err error) {
 	t, known := tools[name]
 	if !known {
@@ -188,38 +189,38 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 	m := c.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.reached = true
+	c.used = true
 	if t.run == nil {
 		c.stopped = true
-		c.grip.End()
+		c.handle.End()
 		return Reply{Value: map[string]bool{"stopped": true}}, nil
 	}
 	if c.stopped {
 		return reply, api.Errorf(api.ControlStopped, "this cell has stopped computer control, so nothing was sent")
 	}
-	err = c.grip.UseScreen(ctx, t.acts, func(desk *desktop.Screen) (err error) {
-		if m.epoch != desk.Epoch {
-			m.epoch, m.screen = desk.Epoch, desktop.Frame{}
+	err = c.handle.UseScreen(ctx, t.sendsInput, func(screen *desktop.Screen) (err error) {
+		if m.epoch != screen.Epoch {
+			m.epoch, m.screenFrame = screen.Epoch, desktop.Frame{}
 			for _, a := range m.apps {
-				a.outdate()
+				a.reset()
 			}
 		}
-		reply, err = t.run(&call{c, args, desk})
+		reply, err = t.run(&call{c, args, screen})
 		return err
 	})
 	return reply, err
 }
 
-// AddMeta returns a result's _meta with the host's own keys.
+// AddMeta adds ZCode's computer-use keys to a result's _meta, if the cell has used the desktop.
 func (c *Cell) AddMeta(others map[string]any) map[string]any {
 	c.memory.mu.Lock()
 	defer c.memory.mu.Unlock()
-	if !c.reached {
+	if !c.used {
 		return others
 	}
 	meta := map[string]any{"zcode/nodeReplComputerUse": true}
 	maps.Copy(meta, others)
-	if w := c.last; w != nil {
+	if w := c.lastWindow; w != nil {
 		meta["zcode/nodeReplCuaApp"] = map[string]string{"appKey": cmp.Or(w.BundleID, w.Name), "displayName": w.Name}
 	}
 	return meta
@@ -227,13 +228,13 @@ func (c *Cell) AddMeta(others map[string]any) map[string]any {
 
 func requestAccess(c *call) (Reply, error) {
 	access := map[string]any{"ready": true, "accessibility": "granted", "screenRecording": "granted"}
-	if why := c.desk.NoTree(); why != "" {
+	if why := c.screen.NoTree(); why != "" {
 		access["accessibility"], access["message"] = "denied", why
 	}
 	return Reply{Value: access}, nil
 }
 
 func getClipboard(c *call) (Reply, error) {
-	text, err := desktop.Ask(c.desk, link.Clipboard, link.None{})
+	text, err := desktop.Ask(c.screen, link.Clipboard, link.None{})
 	return Reply{Value: text}, err
 }

@@ -13,7 +13,8 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// A target is an element, a point of an application's screenshot, or with the type screen a point of the whole screen's.
+// A target is an element, or a point of an application's screenshot. With the type "screen" it is a
+// point of the whole screen's screenshot.
 type target struct {
 	Type    string  `json:"type"`
 	Index   *int    `json:"index"`
@@ -22,13 +23,14 @@ type target struct {
 	FrameID string  `json:"frame_id"`
 }
 
-// An action is a call that acts on an application. Subject is nil for one that acts on the screen, whatever is there.
+// An action is a call that sends input to an application. subject is nil if the input goes to the
+// screen, whichever application is there.
 type action struct {
 	*call
 	*subject
 }
 
-func acting(do func(action) error) func(*call) (Reply, error) {
+func actionTool(do func(action) error) func(*call) (Reply, error) {
 	return func(c *call) (reply Reply, err error) {
 		a := action{call: c}
 		if at := cmp.Or(c.Target, c.From); c.App.given || at != nil && at.Type != "screen" {
@@ -39,13 +41,13 @@ func acting(do func(action) error) func(*call) (Reply, error) {
 		}
 		err = do(a)
 		if err == nil || api.AsError(err, "").Uncertain {
-			c.memory.touch()
+			c.memory.recordAction()
 		}
 		reply.Value = (map[string]any{"ok": true, "dispatch_status": "sent"})
 		if err != nil || c.ReturnState == "" || c.ReturnState == "none" {
 			return reply, err
 		}
-		// The action has landed, so a window that it closed is no failure.
+		// The action has succeeded, so it is not an error if it closed the window.
 		if s, err := c.find(false); err == nil {
 			if _, state, err := c.state(s, c.ReturnState == "full"); err == nil {
 				reply.Value, reply.State = state.Text, state
@@ -61,12 +63,12 @@ func (a action) play(steps []link.Step, err error) error {
 		return err
 	}
 	if a.subject == nil {
-		return a.desk.Play(0, steps...)
+		return a.screen.Play(0, steps...)
 	}
 	if err := a.requirePinnedInFront(); err != nil {
 		return err
 	}
-	return a.desk.Play(a.window.ID, steps...)
+	return a.screen.Play(a.window.ID, steps...)
 }
 
 // requirePinnedInFront refuses input that another window of the same application would get.
@@ -98,7 +100,7 @@ func (a action) row(t *target) (row, error) {
 	}
 	if v != nil {
 		if i := slices.IndexFunc(v.rows, func(r row) bool { return r.Index == *t.Index }); i >= 0 {
-			return v.rows[i], a.requireUnblocked()
+			return v.rows[i], a.requireNoNewDialog()
 		}
 	}
 	return row{}, api.Errorf(
@@ -109,17 +111,18 @@ func (a action) row(t *target) (row, error) {
 	)
 }
 
-func (a action) touch(t *target, how link.Touching) (link.Element, error) {
+func (a action) onElement(t *target, how link.Touching) (link.Element, error) {
 	r, err := a.row(t)
 	if err != nil {
 		return link.Element{}, err
 	}
 	how.ID, how.Window = r.id, a.window
-	return desktop.Ask(a.desk, link.Touch, how)
+	return desktop.Ask(a.screen, link.Touch, how)
 }
 
-// requireUnblocked refuses an element of a window that a dialog has since come over. Through the tree it could still be pressed, as no person could.
-func (a action) requireUnblocked() error {
+// requireNoNewDialog refuses an element of a window that a dialog has covered since it was
+// observed. AT-SPI could still press the element, although a person could not.
+func (a action) requireNoNewDialog() error {
 	if !a.pinned && a.latest != 0 && a.latest != a.window.ID && a.window.Dialog && a.views[a.latest] != nil {
 		return api.Errorf(
 			api.StaleState,
@@ -132,10 +135,10 @@ func (a action) requireUnblocked() error {
 
 // point returns where on the screen a target is.
 func (a action) point(t *target) (image.Point, error) {
-	frame := a.memory.screen
+	frame := a.memory.screenFrame
 	switch {
 	case t.Type == "element":
-		e, err := a.touch(t, link.Touching{Do: "describe"})
+		e, err := a.onElement(t, link.Touching{Do: "describe"})
 		if b := e.Bounds; err == nil && b.Width <= 0 {
 			err = api.Errorf(
 				api.ElementUnavailable,
@@ -145,7 +148,7 @@ func (a action) point(t *target) (image.Point, error) {
 		return image.Pt(e.Bounds.X+e.Bounds.Width/2, e.Bounds.Y+e.Bounds.Height/2), err
 	case t.Type == "coordinate" && a.subject != nil:
 		frame = a.frame
-		if a.framed.ID != a.window.ID || a.framed.Bounds != a.window.Bounds {
+		if a.frameWindow.ID != a.window.ID || a.frameWindow.Bounds != a.window.Bounds {
 			frame = desktop.Frame{}
 		}
 	case t.Type != "screen":
@@ -161,7 +164,7 @@ func (a action) point(t *target) (image.Point, error) {
 	return frame.At(t.X, t.Y)
 }
 
-func (a action) noTreeFor(what string) error {
+func (a action) errNoTree(what string) error {
 	return api.Errorf(
 		api.ActionUnavailable,
 		"%s cannot be done through the accessibility tree, so nothing was sent. Leave the strategy out",
@@ -181,15 +184,15 @@ func click(a action) error {
 			return err
 		}
 		if name := clickAction(r.Actions); name != "" {
-			_, err := a.touch(a.Target, link.Touching{Do: "action", Text: name})
+			_, err := a.onElement(a.Target, link.Touching{Do: "action", Text: name})
 			return err
 		}
 	}
 	if a.Strategy == "a11y" {
-		return a.noTreeFor("that click")
+		return a.errNoTree("that click")
 	}
 	at, err := a.point(a.Target)
-	steps, _ := desktop.Click(at, a.Button, count) // it has been checked
+	steps, _ := desktop.Click(at, a.Button, count) // the arguments were checked above
 	return a.play(desktop.Holding(a.Modifiers, steps...), err)
 }
 
@@ -210,9 +213,9 @@ func drag(a action) error {
 func scroll(a action) error {
 	at, err := a.point(a.Target)
 	if a.Strategy == "a11y" {
-		err = a.noTreeFor("scrolling")
+		err = a.errNoTree("scrolling")
 	}
-	// A notch moves GTK's view by its height to the power of two thirds, which is about an eighth of a window.
+	// One notch scrolls a GTK view by its height to the power of 2/3: about an eighth of a window.
 	const notchesPerPage = 8
 	steps, wrong := desktop.Scroll(at, a.Direction, int(math.Ceil(max(0, min(a.Amount, 100))*notchesPerPage)))
 	return a.play(steps, cmp.Or(wrong, err))
@@ -237,13 +240,13 @@ func typeText(a action) error {
 	}
 	switch {
 	case throughTree && into != nil && into.Type == "element":
-		_, err = a.touch(into, link.Touching{Do: "insert", Text: a.Text})
+		_, err = a.onElement(into, link.Touching{Do: "insert", Text: a.Text})
 		return err
 	case a.Strategy == "a11y":
-		return a.noTreeFor("typing with no field in focus")
+		return a.errNoTree("typing with no field in focus")
 	case into != nil && into.Type == "element":
 		if a.inFront {
-			_, err = a.touch(into, link.Touching{Do: "focus"})
+			_, err = a.onElement(into, link.Touching{Do: "focus"})
 		}
 	case into != nil:
 		var at image.Point
@@ -260,14 +263,14 @@ func setValue(a action) error {
 		return err
 	}
 	if a.Strategy != "event" {
-		_, err := a.touch(a.Target, link.Touching{Do: "set", Text: a.Value})
+		_, err := a.onElement(a.Target, link.Touching{Do: "set", Text: a.Value})
 		return err
 	}
 	typing, err := desktop.Type(a.Value)
 	if err == nil && !slices.Contains(r.Flags, "editable") {
 		err = api.Errorf(api.NotSettable, "that %s takes no typing, so nothing was sent", r.Kind)
 	} else if err == nil && a.inFront {
-		_, err = a.touch(a.Target, link.Touching{Do: "focus"})
+		_, err = a.onElement(a.Target, link.Touching{Do: "focus"})
 	}
 	return a.play(
 		slices.Concat(desktop.Holding([]string{"ctrl", "a"}), desktop.Holding([]string{"BackSpace"}), typing),
@@ -275,7 +278,7 @@ func setValue(a action) error {
 	)
 }
 
-// A match is a text to find in an element's, between two others.
+// A match is a text to find in an element's value, with the text before and after it.
 type match struct {
 	Text   string `json:"text"`
 	Prefix string `json:"prefix"`
@@ -283,7 +286,7 @@ type match struct {
 }
 
 func selectText(a action) error {
-	e, err := a.touch(a.Target, link.Touching{Do: "describe"})
+	e, err := a.onElement(a.Target, link.Touching{Do: "describe"})
 	if err != nil {
 		return err
 	}
@@ -321,13 +324,13 @@ func selectText(a action) error {
 	case "cursor_after":
 		start = end
 	}
-	_, err = a.touch(a.Target, link.Touching{Do: "select", Start: start, End: end})
+	_, err = a.onElement(a.Target, link.Touching{Do: "select", Start: start, End: end})
 	return err
 }
 
 func pressKey(a action) error {
 	if a.Strategy == "a11y" {
-		return a.noTreeFor("a key")
+		return a.errNoTree("a key")
 	}
 	return a.play(
 		desktop.Press(
@@ -346,7 +349,7 @@ func paste(a action) error {
 		}
 		clip.For = a.window.ID
 	}
-	_, err := desktop.Ask(a.desk, link.Paste, clip)
+	_, err := desktop.Ask(a.screen, link.Paste, clip)
 	return err
 }
 
@@ -364,7 +367,7 @@ func performAction(a action) error {
 			strings.Join(r.Actions, ","),
 		)
 	}
-	_, err = a.touch(a.Target, link.Touching{Do: "action", Text: a.Action})
+	_, err = a.onElement(a.Target, link.Touching{Do: "action", Text: a.Action})
 	return err
 }
 
@@ -372,6 +375,6 @@ func activate(a action) error {
 	if a.subject == nil {
 		return invalid("activate needs an app_ref")
 	}
-	_, err := desktop.Ask(a.desk, link.Activate, a.window.ID)
+	_, err := desktop.Ask(a.screen, link.Activate, a.window.ID)
 	return err
 }

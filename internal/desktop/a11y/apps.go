@@ -23,7 +23,7 @@ type appRef struct {
 	BundleID string `json:"bundle_id,omitempty"`
 	PID      int    `json:"pid,omitempty"`
 	WindowID uint32 `json:"window_id,omitempty"`
-	// given is set if there was a reference at all.
+	// given is set if the call had an app_ref.
 	given bool
 }
 
@@ -40,31 +40,31 @@ func (r *appRef) UnmarshalJSON(raw []byte) error {
 
 // An app is what a session has seen of one application.
 type app struct {
-	// numbers gives each element an index, which is never given to another.
-	numbers map[string]int
+	// indexes maps each element's ID to its index. An index is never reused.
+	indexes map[string]int
 	next    int
 	views   map[uint32]*view
 	// latest is the window that was last observed.
 	latest uint32
 	frame  desktop.Frame
-	// framed is the window as it was when the frame was taken.
-	framed link.Window
+	// frameWindow is the window as it was when frame was captured.
+	frameWindow link.Window
 }
 
-func (a *app) outdate() {
-	a.numbers, a.views, a.latest, a.frame = map[string]int{}, map[uint32]*view{}, 0, desktop.Frame{}
+func (a *app) reset() {
+	a.indexes, a.views, a.latest, a.frame = map[string]int{}, map[uint32]*view{}, 0, desktop.Frame{}
 }
 
-// keyOf is the same for the windows of one application. A program that does not tell its process is known by its name.
-func keyOf(w link.Window) string {
+// appKey identifies a window's application: by its PID, or by its name if it reports no PID.
+func appKey(w link.Window) string {
 	if w.PID == 0 {
 		return w.Name
 	}
 	return fmt.Sprint(w.PID)
 }
 
-// clean makes an application's text safe to put on a line of ours.
-func clean(text string, chars int) string {
+// sanitize cuts an application's text to that many characters, and makes it fit on one line.
+func sanitize(text string, chars int) string {
 	runes := []rune(text)
 	if len(runes) > chars {
 		runes = append(runes[:chars], '…')
@@ -77,45 +77,39 @@ func clean(text string, chars int) string {
 	}, strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(string(runes)))
 }
 
-// windows lists the desktop's, and forgets those that have gone.
+// windows lists the desktop's windows, and forgets the observations of those that have closed.
 func (c *call) windows() ([]link.Window, error) {
-	windows, err := desktop.Ask(c.desk, link.Windows, link.None{})
+	windows, err := desktop.Ask(c.screen, link.Windows, link.None{})
 	if err != nil {
 		return nil, err
 	}
 	windows = windows[:min(len(windows), maxWindows)]
 	for i, w := range windows {
-		windows[i].Title, windows[i].Name, windows[i].BundleID = clean(
-			w.Title,
-			300,
-		), clean(
-			w.Name,
-			100,
-		), clean(
-			w.BundleID,
-			200,
-		)
+		windows[i].Title = sanitize(w.Title, 300)
+		windows[i].Name = sanitize(w.Name, 100)
+		windows[i].BundleID = sanitize(w.BundleID, 200)
 	}
 	maps.DeleteFunc(c.memory.apps, func(key string, a *app) bool {
 		maps.DeleteFunc(a.views, func(id uint32, _ *view) bool {
 			return !slices.ContainsFunc(windows, func(w link.Window) bool { return w.ID == id })
 		})
-		return !slices.ContainsFunc(windows, func(w link.Window) bool { return keyOf(w) == key })
+		return !slices.ContainsFunc(windows, func(w link.Window) bool { return appKey(w) == key })
 	})
 	return windows, nil
 }
 
-// A subject is an application as it is now.
+// A subject is the application that a call is about, with its current windows.
 type subject struct {
 	*app
 	windows []link.Window
-	// window is the pinned one, else the active one, else the top one.
+	// window is the one that the call named (pinned is then set), or else the active or the top
+	// one.
 	window  link.Window
 	pinned  bool
 	inFront bool
 }
 
-func (r appRef) fits(w link.Window) bool {
+func (r appRef) matches(w link.Window) bool {
 	named := func(name string) bool { return name == "" || slices.Contains(w.Aliases, strings.ToLower(name)) }
 	if r.PID != 0 {
 		return r.PID == w.PID
@@ -123,7 +117,8 @@ func (r appRef) fits(w link.Window) bool {
 	return named(r.Name) && named(r.BundleID)
 }
 
-// find returns the application that the call names or, with none named, the one in front. With start set it starts one that is not running.
+// find returns the application that the call names, or else the one in front. If start is set, it
+// launches an application that is not running.
 func (c *call) find(start bool) (*subject, error) {
 	ref, name := c.App, cmp.Or(c.App.BundleID, c.App.Name)
 	if ref.given && name == "" && ref.PID <= 0 {
@@ -136,11 +131,11 @@ func (c *call) find(start bool) (*subject, error) {
 	if i := slices.IndexFunc(all, func(w link.Window) bool { return w.Active }); !ref.given && i >= 0 {
 		ref = appRef{PID: all[i].PID, Name: all[i].Name, given: true}
 	}
-	if err == nil && start && ref.PID == 0 && !slices.ContainsFunc(all, ref.fits) {
+	if err == nil && start && ref.PID == 0 && !slices.ContainsFunc(all, ref.matches) {
 		var first link.Window
-		first, err = desktop.Ask(c.desk, link.Launch, link.Program{Holder: c.desk.Holder, Name: name})
+		first, err = desktop.Ask(c.screen, link.Launch, link.Program{Holder: c.screen.Holder, Name: name})
 		if err == nil {
-			c.memory.touch()
+			c.memory.recordAction()
 			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, ""
 			all, err = c.windows()
 		}
@@ -149,14 +144,14 @@ func (c *call) find(start bool) (*subject, error) {
 		return nil, err
 	}
 	s := &subject{
-		windows: slices.DeleteFunc(all, func(w link.Window) bool { return !ref.given || !ref.fits(w) }),
+		windows: slices.DeleteFunc(all, func(w link.Window) bool { return !ref.given || !ref.matches(w) }),
 		pinned:  ref.WindowID != 0,
 	}
 	if len(s.windows) == 0 {
 		return nil, api.Errorf(
 			api.AppNotFound,
 			"%s has no window, or has ended. listApps() shows those that are running",
-			clean(cmp.Or(name, "that application"), 80),
+			sanitize(cmp.Or(name, "that application"), 80),
 		)
 	}
 	at := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return w.Active }))
@@ -173,26 +168,26 @@ func (c *call) find(start bool) (*subject, error) {
 	s.window = s.windows[at]
 	other := slices.IndexFunc(
 		s.windows,
-		func(w link.Window) bool { return keyOf(w) != keyOf(s.window) },
+		func(w link.Window) bool { return appKey(w) != appKey(s.window) },
 	)
 	if other >= 0 && !s.pinned {
 		return nil, api.Errorf(
 			api.AmbiguousApp,
 			"more than one %s is running, as processes %d and %d. Name one with getApp({ pid })",
-			clean(name, 80),
+			sanitize(name, 80),
 			s.window.PID,
 			s.windows[other].PID,
 		)
 	}
-	m, key := c.memory, keyOf(s.window)
+	m, key := c.memory, appKey(s.window)
 	if m.apps == nil {
 		m.apps = map[string]*app{}
 	}
 	if m.apps[key] == nil {
 		m.apps[key] = &app{}
-		m.apps[key].outdate()
+		m.apps[key].reset()
 	}
-	s.app, s.inFront, c.last = m.apps[key], s.window.Active, &s.window
+	s.app, s.inFront, c.lastWindow = m.apps[key], s.window.Active, &s.window
 	return s, nil
 }
 
@@ -218,10 +213,10 @@ func listApps(c *call) (Reply, error) {
 	windows, err := c.windows()
 	apps, places := []appInfo{}, map[string]int{}
 	for _, w := range windows {
-		if at, listed := places[keyOf(w)]; listed {
+		if at, listed := places[appKey(w)]; listed {
 			apps[at].Active = apps[at].Active || w.Active
 		} else {
-			places[keyOf(w)], apps = len(apps), append(apps, infoOf(w))
+			places[appKey(w)], apps = len(apps), append(apps, infoOf(w))
 		}
 	}
 	return Reply{Value: apps}, err
@@ -240,19 +235,19 @@ type windowInfo struct {
 
 func (s *subject) describe(w link.Window) windowInfo {
 	main := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return !w.Dialog }))
-	return windowInfo{
-		slices.IndexFunc(
-			s.windows,
-			func(other link.Window) bool { return other.ID == w.ID },
-		),
-		w.ID,
-		w.Title,
-		[4]int{w.Bounds.X, w.Bounds.Y, w.Bounds.Width, w.Bounds.Height},
-		w.ID == s.windows[main].ID,
-		w.Active,
-		w.Onscreen,
-		map[bool]string{true: "dialog"}[w.Dialog],
+	info := windowInfo{
+		Index:    slices.IndexFunc(s.windows, func(other link.Window) bool { return other.ID == w.ID }),
+		ID:       w.ID,
+		Title:    w.Title,
+		Bounds:   [4]int{w.Bounds.X, w.Bounds.Y, w.Bounds.Width, w.Bounds.Height},
+		Main:     w.ID == s.windows[main].ID,
+		Focused:  w.Active,
+		Onscreen: w.Onscreen,
 	}
+	if w.Dialog {
+		info.Subrole = "dialog"
+	}
+	return info
 }
 
 func listWindows(c *call) (Reply, error) {
@@ -267,7 +262,8 @@ func listWindows(c *call) (Reply, error) {
 	return Reply{Value: infos}, nil
 }
 
-// bind finds or starts an application, and observes it silently. One whose tree does not answer can still be driven by pixels.
+// bind finds or launches an application, and observes it without returning the tree. A timeout is
+// not an error, because the application can still be driven by pixels.
 func bind(c *call) (Reply, error) {
 	s, err := c.find(true)
 	if err != nil {
@@ -277,6 +273,6 @@ func bind(c *call) (Reply, error) {
 	if err != nil && !api.HasCode(err, api.AppTimeout) {
 		return Reply{}, err
 	}
-	s.hide()
+	s.resetDiff()
 	return Reply{Value: appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}}, nil
 }

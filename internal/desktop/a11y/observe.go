@@ -14,19 +14,21 @@ import (
 )
 
 const (
-	// settleTime is for how long after an action an observation waits for the application to stop changing.
+	// settleTime is how long after an action an observation may wait for the tree to stop changing.
 	settleTime = 1500 * time.Millisecond
-	// quietTime is how long it must then stay the same, and reactTime how long it has to begin.
+	// quietTime is how long the tree must stay the same to count as settled. reactTime is how long
+	// the application has to start changing.
 	quietTime = 80 * time.Millisecond
 	reactTime = 250 * time.Millisecond
-	// maxNumbers bounds the indexes that are remembered for elements no longer shown.
-	maxNumbers = 50_000
+	// maxIndexes bounds the indexes that are remembered for elements that are no longer shown.
+	maxIndexes = 50_000
 )
 
 // A view is the latest observation of a window.
 type view struct {
 	rows []row
-	// shown is the tree that was last given to a model, as shownID, by the cell shownIn.
+	// shown is the tree that a model was last given, which diffs are made against. shownID is its
+	// state ID, and shownIn the cell that got it.
 	shown   []row
 	shownID string
 	shownIn *Cell
@@ -47,34 +49,35 @@ type State struct {
 	Base       string `json:"base_state_id,omitempty"`
 }
 
-func (m *Memory) touch() { m.acted = time.Now() }
+func (m *Memory) recordAction() { m.lastAction = time.Now() }
 
-func (m *Memory) unsettled() bool { return time.Since(m.acted) < settleTime }
+func (m *Memory) actedRecently() bool { return time.Since(m.lastAction) < settleTime }
 
-// hide has the next tree be whole.
-func (s *subject) hide() {
+// resetDiff makes the next observation return the whole tree, and not a diff.
+func (s *subject) resetDiff() {
 	for _, v := range s.views {
 		v.shownIn = nil
 	}
 }
 
-// observe reads an application's window, which after an action may turn out to be another. It always returns a subject.
+// observe reads the tree of an application's window. After an action it waits for the tree to
+// settle, and may end up on another window. It returns a subject even with an error.
 func (c *call) observe(s *subject) (_ *subject, tree link.Tree, err error) {
 	var rows []row
 	for first := true; ; first = false {
 		before, window := rows, s.window
-		tree, err = desktop.Ask(c.desk, link.ReadTree, s.window)
+		tree, err = desktop.Ask(c.screen, link.ReadTree, s.window)
 		if err != nil {
 			return s, tree, err
 		}
-		rows = s.number(tree)
+		rows = s.buildRows(tree)
 		same := !first && slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
-		if !c.memory.unsettled() || same && !tree.Absent && time.Since(c.memory.acted) > reactTime {
+		if !c.memory.actedRecently() || same && !tree.Absent && time.Since(c.memory.lastAction) > reactTime {
 			break
 		}
 		select {
 		case <-time.After(quietTime):
-		case <-c.desk.Context().Done():
+		case <-c.screen.Context().Done():
 		}
 		now, err := c.find(false)
 		if err != nil {
@@ -92,7 +95,7 @@ func (c *call) observe(s *subject) (_ *subject, tree link.Tree, err error) {
 	return s, tree, nil
 }
 
-// state observes an application, and words what it saw.
+// state observes an application, and formats the result as a whole tree or as a diff.
 func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 	s, tree, err := c.observe(s)
 	if err != nil {
@@ -110,26 +113,14 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 	for _, r := range v.rows {
 		state.Elements = append(state.Elements, r.element)
 	}
-	state.Text = fmt.Sprintf(
-		"app: %s pid=%d %q\nwindow: %q window_id=%d bounds=[%d,%d,%d,%d]\n",
-		cmp.Or(
-			w.BundleID,
-			w.Name,
-		),
-		w.PID,
-		w.Name,
-		w.Title,
-		w.ID,
-		w.Bounds.X,
-		w.Bounds.Y,
-		w.Bounds.Width,
-		w.Bounds.Height,
-	)
+	state.Text = fmt.Sprintf("app: %s pid=%d %q\nwindow: %q window_id=%d bounds=[%d,%d,%d,%d]\n",
+		cmp.Or(w.BundleID, w.Name), w.PID, w.Name,
+		w.Title, w.ID, w.Bounds.X, w.Bounds.Y, w.Bounds.Width, w.Bounds.Height)
 	if whole || v.shownID == "" || v.shownIn != c.Cell && !c.AcrossCells {
 		state.Text += render(v.rows)
 	} else {
 		state.Mode, state.Base = "diff", v.shownID
-		state.Text += diff(v.shown, v.rows, c.memory.acted.After(v.shownAt))
+		state.Text += diff(v.shown, v.rows, c.memory.lastAction.After(v.shownAt))
 	}
 	if tree.Absent {
 		state.Text += "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]]"
@@ -139,7 +130,7 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 	if c.TreeShown == nil || *c.TreeShown {
 		v.shown, v.shownID, v.shownIn, v.shownAt = v.rows, state.ID, c.Cell, time.Now()
 	} else {
-		s.hide()
+		s.resetDiff()
 	}
 	return s, state, nil
 }
@@ -155,7 +146,7 @@ func getAppState(c *call) (Reply, error) {
 	}
 	reply := Reply{}
 	if c.IncludeScreenshot {
-		reply, err = c.photograph(s)
+		reply, err = c.captureWindow(s)
 		state.HasImage = err == nil
 		if api.HasCode(err, api.ElementUnavailable) {
 			state.Text += "\n[screenshot unavailable: " + err.Error() + "]"
@@ -169,17 +160,21 @@ func getAppState(c *call) (Reply, error) {
 	return reply, nil
 }
 
-// capture takes a picture of an area. The reply's value is what to say of it, if anything.
+// capture takes a screenshot of an area. The reply's Value is a remark about it, or "".
 func (c *call) capture(area link.Rect, frame *desktop.Frame) (Reply, error) {
-	picture, data, err := c.desk.Capture(link.Shot{Area: area, Settle: c.memory.unsettled()})
+	picture, data, err := c.screen.Capture(link.Shot{Area: area, Settle: c.memory.actedRecently()})
 	if err != nil {
 		return Reply{}, err
 	}
-	*frame = desktop.Frame{ID: uuid.NewString(), Epoch: c.desk.Epoch, Area: picture.Area}
-	return Reply{Value: map[bool]string{true: "[screenshot_blank]"}[picture.Blank], FrameID: frame.ID, Image: data}, nil
+	*frame = desktop.Frame{ID: uuid.NewString(), Epoch: c.screen.Epoch, Area: picture.Area}
+	remark := ""
+	if picture.Blank {
+		remark = "[screenshot_blank]"
+	}
+	return Reply{Value: remark, FrameID: frame.ID, Image: data}, nil
 }
 
-func (c *call) photograph(s *subject) (Reply, error) {
+func (c *call) captureWindow(s *subject) (Reply, error) {
 	if !s.window.Onscreen || s.window.Bounds.Width <= 0 {
 		return Reply{}, api.Errorf(
 			api.ElementUnavailable,
@@ -187,7 +182,7 @@ func (c *call) photograph(s *subject) (Reply, error) {
 		)
 	}
 	reply, err := c.capture(s.window.Bounds, &s.frame)
-	s.framed = s.window
+	s.frameWindow = s.window
 	if err == nil && reply.Value == "" && !s.inFront {
 		reply.Value = "[the window is not in front, so others may cover it]"
 	}
@@ -197,15 +192,15 @@ func (c *call) photograph(s *subject) (Reply, error) {
 func getScreenshot(c *call) (Reply, error) {
 	// An action may be about to open another window.
 	select {
-	case <-time.After(reactTime - time.Since(c.memory.acted)):
-	case <-c.desk.Context().Done():
+	case <-time.After(reactTime - time.Since(c.memory.lastAction)):
+	case <-c.screen.Context().Done():
 	}
 	s, err := c.find(false)
 	if err != nil {
 		return Reply{}, err
 	}
-	s.hide()
-	return c.photograph(s)
+	s.resetDiff()
+	return c.captureWindow(s)
 }
 
-func getScreen(c *call) (Reply, error) { return c.capture(link.Rect{}, &c.memory.screen) }
+func getScreen(c *call) (Reply, error) { return c.capture(link.Rect{}, &c.memory.screenFrame) }

@@ -33,7 +33,8 @@ type row struct {
 	line  string
 }
 
-// clickActions are those that do what a click would. An entry's "activate" is Enter, and so is not among them.
+// clickActions are the AT-SPI actions that equal a click. "activate" is not one of them, because in
+// a text field it means Enter.
 var clickActions = []string{"click", "press", "toggle", "jump"}
 
 func clickAction(actions []string) string {
@@ -43,18 +44,19 @@ func clickAction(actions []string) string {
 	return ""
 }
 
-func cleanAll(texts []string) []string {
+func sanitizeAll(texts []string) []string {
 	cleaned := []string{}
 	for _, text := range texts[:min(len(texts), 16)] {
-		cleaned = append(cleaned, clean(text, 40))
+		cleaned = append(cleaned, sanitize(text, 40))
 	}
 	return cleaned
 }
 
-// number turns a tree into rows. It leaves out what only holds or decorates others, and an element keeps the index that it had.
-func (a *app) number(tree link.Tree) (rows []row) {
-	if len(a.numbers) > maxNumbers {
-		clear(a.numbers)
+// buildRows turns a tree into rows. It leaves out elements that only contain or decorate others. An
+// element keeps the index that it had before.
+func (a *app) buildRows(tree link.Tree) (rows []row) {
+	if len(a.indexes) > maxIndexes {
+		clear(a.indexes)
 	}
 	var above []link.Element // the rows that the next element may be inside
 	focused := false
@@ -85,24 +87,25 @@ func (a *app) number(tree link.Tree) (rows []row) {
 			len(e.ID) > 500 {
 			continue
 		}
-		if _, known := a.numbers[e.ID]; !known {
-			a.numbers[e.ID] = a.next
+		if _, known := a.indexes[e.ID]; !known {
+			a.indexes[e.ID] = a.next
 			a.next++
 		}
-		kind := strings.ReplaceAll(strings.TrimPrefix(clean(e.Role, 40), "push "), " ", "_")
+		kind := strings.ReplaceAll(strings.TrimPrefix(sanitize(e.Role, 40), "push "), " ", "_")
 		r := row{
 			element: element{
-				a.numbers[e.ID],
+				a.indexes[e.ID],
 				kind,
-				orNull(clean(e.Name, maxNameLen)),
+				orNull(sanitize(e.Name, maxNameLen)),
 				nil,
-				cleanAll(e.Actions),
-				cleanAll(e.Flags),
+				sanitizeAll(e.Actions),
+				sanitizeAll(e.Flags),
 			},
 			id:    e.ID,
 			depth: min(len(above), 40),
 		}
-		if focused { // a toolkit may say so of a container and of its cell
+		// A toolkit may mark both a container and its cell as focused.
+		if focused {
 			r.Flags = slices.DeleteFunc(r.Flags, func(flag string) bool { return flag == "focused" })
 		}
 		focused = focused || slices.Contains(r.Flags, "focused")
@@ -115,24 +118,25 @@ func (a *app) number(tree link.Tree) (rows []row) {
 		if e.Value != nil {
 			r.Value = new(fmt.Sprintf("%.*s", maxValueLen+1, *e.Value))
 		}
-		r.line = r.word(e.Part)
+		r.line = r.format(e.Part)
 		rows, above = append(rows, r), append(above, e)
 	}
 	return rows
 }
 
-func (r row) word(part *[3]int) string {
+func (r row) format(part *[3]int) string {
 	line := fmt.Sprintf("[%d] %s", r.Index, r.Kind)
 	if r.Title != nil {
 		line += " " + *r.Title
 	}
 	if r.Value != nil && *r.Value != "" {
-		line += " = " + clean(*r.Value, maxValueLen)
+		line += " = " + sanitize(*r.Value, maxValueLen)
 	}
 	if len(r.Flags) > 0 {
 		line += " (" + strings.Join(r.Flags, " ") + ")"
 	}
-	// That a pressable element can be clicked goes without saying, and every cell of a GTK table claims the same actions.
+	// A lone click action is implied by "pressable", and every cell of a GTK table lists the same
+	// actions.
 	if r.Kind != "table_cell" && (len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "") {
 		line += " actions=[" + strings.Join(r.Actions, ",") + "]"
 	}
@@ -188,7 +192,7 @@ func render(rows []row) string {
 	return strings.Join(lines, "\n")
 }
 
-// diff lists the rows that came, changed and went.
+// diff lists the rows that were added, changed and removed.
 func diff(before, after []row, acted bool) string {
 	old := map[int]string{}
 	for _, r := range before {
@@ -205,7 +209,7 @@ func diff(before, after []row, acted bool) string {
 	}
 	for _, r := range before {
 		if _, gone := old[r.Index]; gone {
-			lines = append(lines, "- "+clean(r.line, 80))
+			lines = append(lines, "- "+sanitize(r.line, 80))
 		}
 	}
 	switch {

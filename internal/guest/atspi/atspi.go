@@ -1,10 +1,10 @@
-// Package atspi reads and works applications through their accessibility tree.
+// Package atspi reads and operates applications through AT-SPI, Linux's accessibility API on D-Bus.
 //
 //	bus, err := atspi.Open(ctx, sessionBusAddress)
 //	tree, err := bus.Tree(ctx, window)
 //
-// Every question goes to the application, and none to a cache, so what is read is what is
-// there. They are asked side by side, and over the application's own socket if it offers one.
+// Nothing is cached, so every result is current. Calls run concurrently, and use the application's
+// own socket if it offers one.
 package atspi
 
 import (
@@ -22,10 +22,10 @@ import (
 const (
 	prefix   = "org.a11y.atspi."
 	rootPath = "/org/a11y/atspi/accessible/root"
-	// patience is how long an application may leave one question unanswered.
-	patience = 3 * time.Second
-	// inFlight bounds the questions that wait for an answer.
-	inFlight = 96
+	// callTimeout is how long an application has to answer one D-Bus call.
+	callTimeout = 3 * time.Second
+	// maxInFlight bounds the concurrent D-Bus calls.
+	maxInFlight = 96
 )
 
 // A Bus is the accessibility bus. It is safe for concurrent use.
@@ -33,11 +33,12 @@ type Bus struct {
 	conn  *dbus.Conn
 	slots chan struct{}
 
-	mu     sync.Mutex
+	mu sync.Mutex // guards direct
+	// direct has the connection to each application's own socket, or nil if it has none, by bus name.
 	direct map[string]*dbus.Conn
 }
 
-// Open finds the accessibility bus through a session's, which starts it if need be.
+// Open gets the accessibility bus's address from the session bus, which starts it if needed.
 func Open(ctx context.Context, sessionBus string) (*Bus, error) {
 	session, err := dbus.Connect(sessionBus)
 	if err != nil {
@@ -45,20 +46,12 @@ func Open(ctx context.Context, sessionBus string) (*Bus, error) {
 	}
 	defer session.Close()
 	var address string
-	if err := session.Object(
-		"org.a11y.Bus",
-		"/org/a11y/bus",
-	).CallWithContext(
-		ctx,
-		"org.a11y.Bus.GetAddress",
-		0,
-	).Store(
-		&address,
-	); err != nil {
+	launcher := session.Object("org.a11y.Bus", "/org/a11y/bus")
+	if err := launcher.CallWithContext(ctx, "org.a11y.Bus.GetAddress", 0).Store(&address); err != nil {
 		return nil, err
 	}
 	conn, err := dbus.Connect(address)
-	return &Bus{conn: conn, slots: make(chan struct{}, inFlight), direct: map[string]*dbus.Conn{}}, err
+	return &Bus{conn: conn, slots: make(chan struct{}, maxInFlight), direct: map[string]*dbus.Conn{}}, err
 }
 
 // A ref names an object on the bus.
@@ -74,24 +67,24 @@ func refOf(id string) ref {
 	return ref{name, dbus.ObjectPath("/" + path)}
 }
 
-// An object is a ref, with the way to it.
+// An object is a ref, with the bus and the context for calling it.
 type object struct {
 	ref
 	bus *Bus
 	ctx context.Context
 }
 
-var errSilent = api.Errorf(
+var errNoAnswer = api.Errorf(
 	api.AppTimeout,
 	"the application did not answer for its accessibility tree within %s. It may be busy or stopped. "+
 		"Try again, or use getScreenshot() and [x, y]",
-	patience,
+	callTimeout,
 )
 
-// several takes the results of a method that has more than one.
-type several []any
+// multiResult receives the results of a method that has more than one.
+type multiResult []any
 
-// call asks a question, of an interface that is named without its prefix.
+// call calls a D-Bus method. The name of an AT-SPI method is given without its prefix.
 func (o object) call(method string, result any, args ...any) error {
 	o.bus.mu.Lock()
 	conn := o.bus.direct[o.Name]
@@ -108,38 +101,31 @@ func (o object) call(method string, result any, args ...any) error {
 	case <-o.ctx.Done():
 		return context.Cause(o.ctx)
 	}
-	ctx, cancel := context.WithTimeout(o.ctx, patience)
+	ctx, cancel := context.WithTimeout(o.ctx, callTimeout)
 	defer cancel()
 	call := conn.Object(o.Name, o.Path).CallWithContext(ctx, method, 0, args...)
 	switch {
 	case errors.Is(call.Err, context.DeadlineExceeded):
-		return errSilent
+		return errNoAnswer
 	case call.Err != nil || result == nil:
 		return call.Err
 	}
-	if parts, isSeveral := result.(several); isSeveral {
+	if parts, isSeveral := result.(multiResult); isSeveral {
 		return call.Store(parts...)
 	}
 	return call.Store(result)
 }
 
-func (o object) get(face, property string, result any) error {
-	return o.call("org.freedesktop.DBus.Properties.Get", result, prefix+face, property)
+func (o object) get(iface, property string, result any) error {
+	return o.call("org.freedesktop.DBus.Properties.Get", result, prefix+iface, property)
 }
 
 func (o object) at(r ref) object { return object{r, o.bus, o.ctx} }
 
 // application returns the root of a process's tree, and false if it has none.
 func (b *Bus) application(ctx context.Context, pid int) (object, bool, error) {
-	registry, daemon := object{
-		ref{prefix + "Registry", rootPath},
-		b,
-		ctx,
-	}, object{
-		ref{"org.freedesktop.DBus", "/"},
-		b,
-		ctx,
-	}
+	registry := object{ref{prefix + "Registry", rootPath}, b, ctx}
+	daemon := object{ref{"org.freedesktop.DBus", "/"}, b, ctx}
 	var roots []ref
 	if err := registry.call("Accessible.GetChildren", &roots); err != nil {
 		return object{}, false, err
@@ -148,14 +134,15 @@ func (b *Bus) application(ctx context.Context, pid int) (object, bool, error) {
 		var owner uint32
 		if daemon.call("org.freedesktop.DBus.GetConnectionUnixProcessID", &owner, root.Name) == nil &&
 			int(owner) == pid {
-			return registry.at(root), true, b.shortCut(registry.at(root))
+			return registry.at(root), true, b.connectDirectly(registry.at(root))
 		}
 	}
 	return object{}, false, nil
 }
 
-// shortCut connects to an application's own socket, if it has one, which spares each question the bus's daemon.
-func (b *Bus) shortCut(app object) error {
+// connectDirectly connects to an application's own socket, if it has one, so that calls bypass the
+// bus daemon.
+func (b *Bus) connectDirectly(app object) error {
 	b.mu.Lock()
 	for name, conn := range b.direct {
 		if conn != nil && !conn.Connected() {
@@ -180,7 +167,7 @@ func (b *Bus) shortCut(app object) error {
 func (o object) dial() (*dbus.Conn, error) {
 	var address string
 	err := o.at(ref{o.Name, rootPath}).call("Application.GetApplicationBusAddress", &address)
-	if errors.Is(err, errSilent) {
+	if errors.Is(err, errNoAnswer) {
 		return nil, err
 	}
 	if !strings.HasPrefix(address, "unix:") {
@@ -190,7 +177,7 @@ func (o object) dial() (*dbus.Conn, error) {
 	if err != nil {
 		return nil, nil //nolint:nilerr // the bus serves instead
 	}
-	stuck := time.AfterFunc(patience, func() { conn.Close() })
+	stuck := time.AfterFunc(callTimeout, func() { conn.Close() })
 	if err := conn.Auth(nil); !stuck.Stop() || err != nil {
 		conn.Close()
 		return nil, nil //nolint:nilerr // as above
@@ -198,9 +185,9 @@ func (o object) dial() (*dbus.Conn, error) {
 	return conn, nil
 }
 
-// act does an action, over a connection of its own. One that opens a modal dialog runs
-// inside the request until that closes, and nothing else on its connection is answered meanwhile.
-func (o object) act(index int) (done bool, err error) {
+// doAction performs an action, over a new connection. An action that opens a modal dialog does not
+// return until the dialog closes, and blocks every other call on its connection meanwhile.
+func (o object) doAction(index int) (done bool, err error) {
 	conn, err := o.dial()
 	if err != nil {
 		return false, err

@@ -17,23 +17,24 @@ import (
 // maxWholeText bounds the characters of one element's text.
 const maxWholeText = 1_000_000
 
-// enableTime is how long a disabled element is given, since a form may enable its button a moment after it is filled.
-const enableTime = time.Second
+// enableTimeout is how long to wait for a disabled element, because a form may enable its button a
+// moment after it is filled.
+const enableTimeout = time.Second
 
-// Touch does something to an element that is still shown, and returns it as it was before.
+// Touch operates on an element that is still shown, and returns its description from before.
 func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err error) {
 	o := object{refOf(t.ID), b, ctx}
 	var s states
 	err = o.call("Accessible.GetState", &s)
-	for began := time.Now(); err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) && time.Since(began) < enableTime; {
-		time.Sleep(enableTime / 40)
+	for began := time.Now(); err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) && time.Since(began) < enableTimeout; {
+		time.Sleep(enableTimeout / 40)
 		err = o.call("Accessible.GetState", &s)
 	}
 	if err == nil {
 		e, err = o.describe(s, maxWholeText)
 	}
-	if errors.Is(err, errSilent) {
-		return e, errSilent
+	if errors.Is(err, errNoAnswer) {
+		return e, errNoAnswer
 	}
 	if err != nil || s.has(stateDefunct) || !s.has(stateShowing) {
 		return e, api.Errorf(
@@ -59,7 +60,7 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 		err = o.call("Component.GrabFocus", &done)
 	case "action":
 		if i := slices.Index(e.Actions, strings.ToLower(t.Text)); i >= 0 {
-			done, err = o.act(i)
+			done, err = o.doAction(i)
 		}
 	case "set":
 		refusal = api.NotSettable
@@ -71,7 +72,7 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 		refusal = api.NotSelectable
 		done, err = o.selectText(int32(t.Start), int32(t.End))
 	}
-	if errors.Is(err, errSilent) {
+	if errors.Is(err, errNoAnswer) {
 		return e, &api.Error{
 			Code:      api.AppTimeout,
 			Uncertain: true,
@@ -99,7 +100,8 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 	return e, nil
 }
 
-// bounds is in pixels of the screen. A toolkit that does not know where its window is, as GTK 4, measures from its corner.
+// bounds returns the element's box in screen pixels. GTK 4 does not know where its window is, so
+// for it the box is read relative to the window, and then offset.
 func (o object) bounds(w link.Window) link.Rect {
 	b, err := o.box()
 	if err != nil || b.Width <= 0 || b.Height <= 0 || b.X < -1<<20 {
@@ -145,7 +147,7 @@ func (o object) insert(s states, text string) (done bool, err error) {
 		return false, err
 	}
 	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 &&
-		o.call("Text.GetSelection", several{&start, &end}, int32(0)) == nil {
+		o.call("Text.GetSelection", multiResult{&start, &end}, int32(0)) == nil {
 		err = o.call("EditableText.DeleteText", &done, start, end)
 	}
 	if err == nil {
@@ -158,7 +160,7 @@ func (o object) insert(s states, text string) (done bool, err error) {
 }
 
 func (o object) selectText(start, end int32) (done bool, err error) {
-	_ = o.call("Component.GrabFocus", nil) // first, since getting the focus can select everything
+	_ = o.call("Component.GrabFocus", nil) // first, because getting the focus can select everything
 	if err = o.call("Text.SetCaretOffset", &done, start); err == nil && start != end {
 		err = o.call("Text.AddSelection", &done, start, end)
 	}

@@ -19,8 +19,8 @@ const (
 	maxDepth    = 60
 	// maxShownText bounds the characters of a value in a tree.
 	maxShownText = 2000
-	// walkTime is when a walk stops going deeper.
-	walkTime = 8 * time.Second
+	// walkTimeout is how long a tree is read, after which the rest is cut off.
+	walkTimeout = 8 * time.Second
 
 	screenCoordinates = uint32(0)
 )
@@ -45,7 +45,7 @@ type states []uint32
 
 func (s states) has(number int) bool { return number/32 < len(s) && s[number/32]>>(number%32)&1 == 1 }
 
-// layoutRoles only hold other elements, and so are asked for nothing more.
+// layoutRoles are the roles of plain containers, for which only the role and the name are read.
 var layoutRoles = []string{
 	"filler",
 	"panel",
@@ -61,17 +61,17 @@ var layoutRoles = []string{
 	"window",
 }
 
-// A branch is an element with those inside it.
-type branch struct {
+// A treeNode is an element with its children.
+type treeNode struct {
 	link.Element
-	children []*branch
+	children []*treeNode
 }
 
 type walk struct {
-	began   time.Time
-	count   atomic.Int32
-	cut     atomic.Bool
-	abandon context.CancelCauseFunc
+	began  time.Time
+	count  atomic.Int32
+	cut    atomic.Bool
+	cancel context.CancelCauseFunc
 }
 
 type box struct{ X, Y, Width, Height int32 }
@@ -81,7 +81,8 @@ func (o object) box() (b box, err error) {
 	return b, err
 }
 
-// windowOf finds a window among an application's top elements, by its title and then its size. Popups are those that no window manager knows.
+// windowOf finds an X window among an application's top-level elements, by its title and then its
+// position and size. popups are the top-level elements that the window manager does not manage.
 func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 	var tops []ref
 	if err := o.call("Accessible.GetChildren", &tops); err != nil {
@@ -92,7 +93,7 @@ func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 		var s states
 		var role, title string
 		candidate := o.at(top)
-		if err := candidate.call("Accessible.GetState", &s); errors.Is(err, errSilent) {
+		if err := candidate.call("Accessible.GetState", &s); errors.Is(err, errNoAnswer) {
 			return nil, nil, err
 		}
 		if !s.has(stateShowing) ||
@@ -106,7 +107,7 @@ func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 			popups = append(popups, top)
 			continue
 		}
-		b, _ := candidate.box() // without one, it only scores less
+		b, _ := candidate.box() // a window with no box just scores lower
 		score := 0
 		for _, fits := range []bool{title == w.Title, title == w.Title, s.has(stateActive) == w.Active, int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width} {
 			if fits {
@@ -122,8 +123,8 @@ func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 
 // Tree reads what a window shows. A closed menu's items are not in it.
 func (b *Bus) Tree(ctx context.Context, w link.Window) (tree link.Tree, err error) {
-	ctx, abandon := context.WithCancelCause(ctx)
-	defer abandon(nil)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	app, found, err := b.application(ctx, w.PID)
 	if err != nil || !found {
 		return link.Tree{Absent: true}, err
@@ -132,10 +133,10 @@ func (b *Bus) Tree(ctx context.Context, w link.Window) (tree link.Tree, err erro
 	if frame != nil {
 		tops = append([]ref{*frame}, tops...)
 	}
-	k := &walk{began: time.Now(), abandon: abandon}
+	k := &walk{began: time.Now(), cancel: cancel}
 	seen := map[string]bool{} // an open menu is under its item, and in its popup too
-	var flatten func(branches []*branch, depth int)
-	flatten = func(branches []*branch, depth int) {
+	var flatten func(branches []*treeNode, depth int)
+	flatten = func(branches []*treeNode, depth int) {
 		for _, b := range branches {
 			if b != nil && !seen[b.ID] {
 				b.Depth, seen[b.ID] = depth, true
@@ -144,20 +145,20 @@ func (b *Bus) Tree(ctx context.Context, w link.Window) (tree link.Tree, err erro
 			}
 		}
 	}
-	flatten(k.all(app, tops, 0), 0)
+	flatten(k.readNodes(app, tops, 0), 0)
 	tree.Absent, tree.Cut = frame == nil, k.cut.Load()
 	return tree, errors.Join(err, context.Cause(ctx))
 }
 
-func (k *walk) all(parent object, refs []ref, depth int) []*branch {
-	branches := make([]*branch, len(refs))
+func (k *walk) readNodes(parent object, refs []ref, depth int) []*treeNode {
+	branches := make([]*treeNode, len(refs))
 	var reading sync.WaitGroup
 	for i, r := range refs {
 		reading.Go(func() {
 			var err error
-			branches[i], err = k.one(parent.at(r), depth)
-			if errors.Is(err, errSilent) { // after any other, the element has just gone
-				k.abandon(errSilent)
+			branches[i], err = k.readNode(parent.at(r), depth)
+			if errors.Is(err, errNoAnswer) { // any other error means that the element has just gone
+				k.cancel(errNoAnswer)
 			}
 		})
 	}
@@ -165,12 +166,12 @@ func (k *walk) all(parent object, refs []ref, depth int) []*branch {
 	return branches
 }
 
-func (k *walk) one(o object, depth int) (*branch, error) {
+func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 	var s states
 	if err := o.call("Accessible.GetState", &s); err != nil || !s.has(stateShowing) {
 		return nil, err
 	}
-	if k.count.Add(1) > link.MaxElements || depth > maxDepth || time.Since(k.began) > walkTime {
+	if k.count.Add(1) > link.MaxElements || depth > maxDepth || time.Since(k.began) > walkTimeout {
 		k.cut.Store(true)
 		return nil, nil
 	}
@@ -178,19 +179,20 @@ func (k *walk) one(o object, depth int) (*branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &branch{Element: element}
+	b := &treeNode{Element: element}
 	children, err := o.children(s, b)
 	if element.Role == "panel" && len(children) > 1 && len(children) <= maxSorted {
 		o.sortForReading(children)
 	}
-	b.children = k.all(o, children, depth+1)
+	b.children = k.readNodes(o, children, depth+1)
 	return b, err
 }
 
-// maxSorted bounds the children of a panel whose places are asked for.
+// maxSorted bounds the children of a panel that sortForReading is used for.
 const maxSorted = 64
 
-// sortForReading orders children by line, and then from the left. A GTK grid lists its own backwards, which puts each field under the wrong label.
+// sortForReading orders children by row, and then from left to right. A GTK grid lists its children
+// backwards, which would put each field under the wrong label.
 func (o object) sortForReading(children []ref) {
 	boxes := map[ref]box{}
 	for _, child := range children {
@@ -205,10 +207,12 @@ func (o object) sortForReading(children []ref) {
 	})
 }
 
-// children returns an element's, or of a long list those from the first that is in view.
-func (o object) children(s states, b *branch) (refs []ref, err error) {
+// children returns an element's children. For a long list, it returns maxChildren of them, from
+// just before the first that is in view.
+func (o object) children(s states, b *treeNode) (refs []ref, err error) {
 	var count, first int32
-	if s.has(stateManagesDescendants) { // asking for all would make it create them
+	// GetChildren would make the toolkit create every child.
+	if s.has(stateManagesDescendants) {
 		err = o.get("Accessible", "ChildCount", &count)
 	}
 	if err == nil && count <= maxChildren {
@@ -221,7 +225,8 @@ func (o object) children(s states, b *branch) (refs []ref, err error) {
 	var top ref
 	at, err := o.box()
 	if err == nil && o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
-		_ = o.at(top).call("Accessible.GetIndexInParent", &first) // or it starts at the start
+		// On failure, start at the first child.
+		_ = o.at(top).call("Accessible.GetIndexInParent", &first)
 	}
 	first = max(0, min(first-maxChildren/10, count-maxChildren))
 	b.Part, refs = &[3]int{int(first) + 1, int(first) + maxChildren, int(count)}, make([]ref, maxChildren)
@@ -253,19 +258,16 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	if e.Role == "label" && e.Name != "" && chars == maxShownText { // its text is its name
 		return e, nil
 	}
-	var faces []string
-	if e.Role == "table cell" && e.Name != "" &&
-		chars == maxShownText { // so is a cell's, and cells are most of a large tree
-		faces = []string{prefix + "Action"}
-	} else if err := o.call(
-		"Accessible.GetInterfaces",
-		&faces,
-	); err != nil {
+	var interfaces []string
+	if e.Role == "table cell" && e.Name != "" && chars == maxShownText {
+		// A cell's text is its name too. Skipping the calls matters, as cells are most of a large tree.
+		interfaces = []string{prefix + "Action"}
+	} else if err := o.call("Accessible.GetInterfaces", &interfaces); err != nil {
 		return e, err
 	}
-	if slices.Contains(faces, prefix+"Action") {
+	if slices.Contains(interfaces, prefix+"Action") {
 		var actions []action
-		_ = o.call("Action.GetActions", &actions) // then it has none to offer
+		_ = o.call("Action.GetActions", &actions) // on failure, it has no actions
 		for _, a := range actions[:min(len(actions), 16)] {
 			e.Actions = append(e.Actions, strings.ToLower(a.Name))
 		}
@@ -275,9 +277,9 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	var text string
 	switch {
 	case e.Role == "password text":
-	case slices.Contains(faces, prefix+"Value") && o.get("Value", "CurrentValue", &number) == nil:
+	case slices.Contains(interfaces, prefix+"Value") && o.get("Value", "CurrentValue", &number) == nil:
 		e.Value = new(strconv.FormatFloat(number, 'g', 8, 64))
-	case slices.Contains(faces, prefix+"Text") && o.get("Text", "CharacterCount", &length) == nil && o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
+	case slices.Contains(interfaces, prefix+"Text") && o.get("Text", "CharacterCount", &length) == nil && o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
 		if length > chars {
 			text += "…"
 		}
@@ -291,7 +293,7 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	return e, nil
 }
 
-// label returns what stands for the name of a control that has none: its label's text, or its tooltip.
+// label returns a name for a control that has none: its label's text, or else its tooltip.
 func (o object) label() (text string) {
 	const labelledBy = 2
 	var relations []struct {

@@ -3,9 +3,9 @@
 //	client, err := link.Dial(ctx, stdout, stdin)
 //	reply, data, err := link.Call(ctx, client, link.Run, link.Command{Text: "ls"}, nil)
 //
-// The guest writes a line with its version, and then only answers: it can start nothing.
-// Calls run side by side, in frames of package wire. A client believes nothing that it is
-// sent: at the first thing that is not an answer to a call of its own, the link ends.
+// The guest writes a line with its version, and from then on only answers calls. Calls run
+// concurrently, in frames of package wire. A client does not trust the guest: it closes the link at
+// the first frame that is not an answer to one of its calls.
 package link
 
 import (
@@ -29,14 +29,14 @@ const (
 	magic   = "wheelhouse-guest "
 
 	maxFrameBytes = 24 << 20
-	// maxValues bounds those in an answer, each of which takes far more room decoded than sent.
+	// maxValues bounds the JSON values in an answer, which take far more memory once decoded.
 	maxValues = 250_000
 	// maxPreamble bounds what a login script may print before the guest starts.
-	maxPreamble = 16 << 10
-	pingEvery   = 2 * time.Second
-	stallAfter  = 8 * time.Second
-	// cancelPatience is how long a guest has to confirm that a call has stopped.
-	cancelPatience = 5 * time.Second
+	maxPreamble  = 16 << 10
+	pingInterval = 2 * time.Second
+	pingTimeout  = 8 * time.Second
+	// cancelTimeout is how long a guest has to confirm that a call has stopped.
+	cancelTimeout = 5 * time.Second
 )
 
 // A header is a call, its cancellation, or its answer.
@@ -53,29 +53,29 @@ type frame struct {
 	data []byte
 }
 
-// A Lost is the end of a link. A call that fails with it may have had its effect.
+// A Lost error says why a link ended. A call that fails with it may have had its effect.
 type Lost struct{ Why string }
 
 func (l *Lost) Error() string { return l.Why }
 
-// ErrUnconfirmed is the failure of a call that was cancelled, and that the guest did not say had stopped.
+// ErrUnconfirmed reports that a call was cancelled, but the guest did not confirm that it stopped.
 var ErrUnconfirmed = errors.New("the guest did not confirm that the call has stopped")
 
 // A Client is the runner's end. It is safe for concurrent use.
 type Client struct {
-	outbox chan frame
-	life   context.Context
-	end    context.CancelCauseFunc
+	outbox   chan frame
+	lifetime context.Context
+	cancel   context.CancelCauseFunc
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards lastID and pending
 	lastID  uint64
-	waiting map[uint64]chan frame
+	pending map[uint64]chan frame
 }
 
 // Dial waits for a guest's greeting. When the link has ended, the caller must close both streams.
 func Dial(ctx context.Context, from io.Reader, to io.Writer) (*Client, error) {
-	c := &Client{outbox: make(chan frame, 64), waiting: map[uint64]chan frame{}}
-	c.life, c.end = context.WithCancelCause(context.Background())
+	c := &Client{outbox: make(chan frame, 64), pending: map[uint64]chan frame{}}
+	c.lifetime, c.cancel = context.WithCancelCause(context.Background())
 	in := bufio.NewReaderSize(from, maxPreamble)
 	conn := wire.New(in, to, maxFrameBytes)
 	greeted := make(chan struct{})
@@ -85,18 +85,18 @@ func Dial(ctx context.Context, from io.Reader, to io.Writer) (*Client, error) {
 			close(greeted)
 			err = c.read(conn)
 		}
-		c.end(err)
+		c.cancel(err)
 	}()
 	select {
 	case <-greeted:
-	case <-c.life.Done():
+	case <-c.lifetime.Done():
 		return nil, c.Err()
 	case <-ctx.Done():
 		c.Close("it did not answer")
 		return nil, context.Cause(ctx)
 	}
 	go c.write(conn)
-	go c.watch()
+	go c.pingUntilClosed()
 	return c, nil
 }
 
@@ -135,8 +135,8 @@ func (c *Client) read(conn *wire.Conn) error {
 			return &Lost{"it ended"}
 		}
 		c.mu.Lock()
-		answered := c.waiting[f.ID]
-		delete(c.waiting, f.ID)
+		answered := c.pending[f.ID]
+		delete(c.pending, f.ID)
 		c.mu.Unlock()
 		if err != nil || answered == nil || f.Op != "" {
 			return &Lost{"it sent what is not an answer"}
@@ -152,41 +152,41 @@ func (c *Client) write(conn *wire.Conn) {
 			if conn.Send(f.header, f.data) != nil {
 				c.Close("it ended")
 			}
-		case <-c.life.Done():
+		case <-c.lifetime.Done():
 			return
 		}
 	}
 }
 
-func (c *Client) watch() {
-	for c.life.Err() == nil {
-		stalled := time.AfterFunc(stallAfter, func() { c.Close("it stopped answering") })
-		_, _, _ = Call(c.life, c, Ping, None{}, nil) // any answer shows that it is alive
+func (c *Client) pingUntilClosed() {
+	for c.lifetime.Err() == nil {
+		stalled := time.AfterFunc(pingTimeout, func() { c.Close("it stopped answering") })
+		_, _, _ = Call(c.lifetime, c, Ping, None{}, nil) // any answer shows that it is alive
 		stalled.Stop()
 		select {
-		case <-time.After(pingEvery):
-		case <-c.life.Done():
+		case <-time.After(pingInterval):
+		case <-c.lifetime.Done():
 		}
 	}
 }
 
-// Close ends the link, and says why to the calls that are waiting.
-func (c *Client) Close(why string) { c.end(&Lost{why}) }
+// Close ends the link. The pending calls fail with a Lost that has that reason.
+func (c *Client) Close(why string) { c.cancel(&Lost{why}) }
 
 // Done is closed when the link has ended.
-func (c *Client) Done() <-chan struct{} { return c.life.Done() }
+func (c *Client) Done() <-chan struct{} { return c.lifetime.Done() }
 
 // Err returns why the link has ended, or nil.
-func (c *Client) Err() error { return context.Cause(c.life) }
+func (c *Client) Err() error { return context.Cause(c.lifetime) }
 
 func (c *Client) send(f frame) {
 	select {
 	case c.outbox <- f:
-	case <-c.life.Done():
+	case <-c.lifetime.Done():
 	}
 }
 
-// Call does an op. If ctx ends first, it returns once the guest has stopped the call.
+// Call runs an op in the guest. If ctx ends first, Call returns once the guest has stopped the op.
 func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data []byte) (reply R, _ []byte, err error) {
 	if ctx.Err() != nil {
 		return reply, nil, context.Cause(ctx)
@@ -199,7 +199,7 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID
-	c.waiting[id] = answered
+	c.pending[id] = answered
 	c.mu.Unlock()
 	c.send(frame{header{ID: id, Op: string(op), Body: body}, data})
 
@@ -210,10 +210,10 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 		case f = <-answered:
 		case <-cancelled:
 			c.send(frame{header: header{ID: id, Cancel: true}})
-			cancelled, unconfirmed = nil, time.After(cancelPatience)
+			cancelled, unconfirmed = nil, time.After(cancelTimeout)
 		case <-unconfirmed:
 			return reply, nil, ErrUnconfirmed
-		case <-c.life.Done():
+		case <-c.lifetime.Done():
 			if len(answered) == 0 {
 				return reply, nil, c.Err()
 			}
@@ -229,7 +229,7 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 	case f.Error != nil && ctx.Err() != nil:
 		return reply, nil, context.Cause(ctx)
 	case f.Error != nil:
-		return reply, nil, f.refusal()
+		return reply, nil, f.guestError()
 	case countValues(f.Body) > maxValues || json.Unmarshal(f.Body, &reply) != nil:
 		c.Close("it sent an answer of the wrong form")
 		return reply, nil, c.Err()
@@ -237,7 +237,7 @@ func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data 
 	return reply, f.data, nil
 }
 
-// countValues returns about how many there are in a JSON text.
+// countValues estimates the number of values in a JSON text.
 func countValues(text []byte) (count int) {
 	for i, quoted := 0, false; i < len(text); i++ {
 		switch c := text[i]; {
@@ -252,8 +252,9 @@ func countValues(text []byte) (count int) {
 	return count
 }
 
-// refusal returns a guest's error as one short line, under a code that a guest may give.
-func (f frame) refusal() error {
+// guestError returns a guest's error as one short line. It keeps the code only if it is in
+// guestCodes.
+func (f frame) guestError() error {
 	e := api.Errorf(api.ActionFailed, "%.600s", strings.Join(strings.Fields(f.Error.Message), " "))
 	e.Uncertain = f.Error.Uncertain
 	if guestCodes[f.Error.Code] {

@@ -24,20 +24,20 @@ func framed(headers ...header) []byte {
 	return out.Bytes()
 }
 
-// An asked is a guest's input, and an empty part of its output that ends once a command has come.
-type asked struct {
+// A fakeGuest is a guest's input. As a reader it is empty, and blocks until a command is written.
+type fakeGuest struct {
 	once sync.Once
 	came chan struct{}
 }
 
-func (a *asked) Write(p []byte) (int, error) {
+func (a *fakeGuest) Write(p []byte) (int, error) {
 	if bytes.Contains(p, []byte("the command")) {
 		a.once.Do(func() { close(a.came) })
 	}
 	return len(p), nil
 }
 
-func (a *asked) Read([]byte) (int, error) {
+func (a *fakeGuest) Read([]byte) (int, error) {
 	<-a.came
 	return 0, io.EOF
 }
@@ -52,7 +52,7 @@ func FuzzAGuestsAnswers(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sent []byte) {
-		guest := &asked{came: make(chan struct{})}
+		guest := &fakeGuest{came: make(chan struct{})}
 		client, err := Dial(
 			t.Context(),
 			io.MultiReader(strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")), guest, bytes.NewReader(sent)),
@@ -73,7 +73,8 @@ func FuzzAGuestsAnswers(f *testing.F) {
 	})
 }
 
-// scripted returns a client of a guest that gives that answer to a call once it is cancelled, or at once.
+// scripted returns a client of a guest that gives that answer to every call. If cancel is set, the
+// guest calls it, and answers only when the cancellation arrives.
 func scripted(t *testing.T, answer header, cancel func()) *Client {
 	near, far := net.Pipe()
 	t.Cleanup(func() { near.Close() })
@@ -86,7 +87,10 @@ func scripted(t *testing.T, answer header, cancel func()) *Client {
 			}
 			if h.Op != "" && h.Op != string(Ping) && cancel != nil {
 				cancel()
-			} else if answer.ID = h.ID; h.Op != string(Ping) {
+				continue
+			}
+			answer.ID = h.ID
+			if h.Op != string(Ping) {
 				_ = conn.Send(answer, nil)
 			}
 		}

@@ -14,14 +14,16 @@ const (
 	// Start comes first, and answers once the display is up or has failed.
 	Start Op[Setup, Info] = "start"
 
-	// Run gives standard output and then standard error as its data. Cancelling it kills all that the command started.
+	// Run runs a command. The reply's data is its standard output followed by its standard error.
+	// Cancelling the call kills every process that the command started.
 	Run Op[Command, Exit] = "run"
-	// Kill ends all that a holder's commands have left running.
+	// Kill kills everything that one lease's commands have left running.
 	Kill Op[string, None] = "kill"
-	// Freeze stops, or lets go on, the commands that are being waited for, but for their windows.
+	// Freeze stops (true) or resumes (false) the commands that calls are waiting for, except for
+	// programs that have a window.
 	Freeze Op[bool, None] = "freeze"
 
-	// ReadOpen makes a private copy of a file, whose parts ReadChunk gives as data.
+	// ReadOpen makes a private copy of a file. ReadChunk returns a part of that copy as data.
 	ReadOpen  Op[Transfer, Transfer] = "read.open"
 	ReadChunk Op[Chunk, None]        = "read.chunk"
 	// WriteOpen starts a file that has no name until WriteFinish has checked its size and digest.
@@ -41,14 +43,15 @@ const (
 	Launch        Op[Program, Window]   = "launch"
 	ReadTree      Op[Window, Tree]      = "tree"
 	Touch         Op[Touching, Element] = "touch"
-	// Accept waits for a connection to the guest's proxy port, and gives its number. Receive gives no data at its end.
+	// Accept waits for a connection to the guest's proxy port, and returns its number. Receive
+	// returns no data at the end of the stream.
 	Accept  Op[None, int] = "net.accept"
 	Receive Op[int, None] = "net.receive"
 	Send    Op[int, None] = "net.send"
 	HangUp  Op[int, None] = "net.close"
 )
 
-// guestCodes are those that a guest's errors may have.
+// guestCodes are the error codes that a guest may use.
 var guestCodes = map[api.Code]bool{
 	api.InvalidArgument:    true,
 	api.GuestVersion:       true,
@@ -70,24 +73,24 @@ var guestCodes = map[api.Code]bool{
 	"EACCES":               true,
 }
 
-// Limits that both ends keep to.
+// Limits that both ends enforce.
 const (
 	ChunkBytes     = 512 << 10
 	MaxOutputBytes = 8 << 20
 	MaxElements    = 5000
-	// ProxyAddress is where programs in the guest find the way out, if there is one.
+	// ProxyAddress is where programs in the guest reach the runner's proxy, if there is one.
 	ProxyAddress = "127.0.0.1:3128"
 )
 
 // Setup says how a guest is to run.
 type Setup struct {
-	// Proxy has it listen at ProxyAddress, and tell its commands so.
+	// Proxy makes the guest listen at ProxyAddress, and set the proxy variables for its commands.
 	Proxy bool `json:"proxy"`
-	// Proxied only tells them, for a guest beside one that listens.
+	// Proxied only sets the variables. It is for a second guest, beside one that listens.
 	Proxied bool `json:"proxied,omitempty"`
 	// Directory, if set, is where its commands and relative paths start.
 	Directory string `json:"directory,omitempty"`
-	// Headless has it start no display.
+	// Headless makes the guest use no display.
 	Headless bool `json:"headless"`
 	// Sandboxed lets a command be root in a namespace of its own.
 	Sandboxed bool `json:"sandboxed"`
@@ -116,11 +119,11 @@ type Exit struct {
 	Truncated   bool `json:"truncated"`
 }
 
-// A Transfer is a file on its way.
+// A Transfer describes a file that is being copied.
 type Transfer struct {
 	ID   string `json:"id"`
 	Path string `json:"path"`
-	// Size is the file's, or for ReadOpen the most that it may be.
+	// Size is the file's size. In a ReadOpen request it is the limit.
 	Size      int64  `json:"size"`
 	SHA256    string `json:"sha256"`
 	Overwrite bool   `json:"overwrite"`
@@ -140,14 +143,15 @@ type Rect struct {
 	Height int `json:"height"`
 }
 
-// A Shot asks for a picture, as a PNG unless it is for a viewer.
+// A Shot requests a screenshot. It is a PNG unless JPEG is set, as it is for the live view.
 type Shot struct {
 	// Area is empty for the whole screen.
 	Area Rect `json:"area"`
 	JPEG bool `json:"jpeg"`
 	// Settle waits a moment for the picture to stop changing.
 	Settle bool `json:"settle"`
-	// Unlike, if set, waits up to a second for a picture with another Hash, and gives no data if none comes.
+	// Unlike, if set, is the Hash of the previous screenshot. The guest waits up to a second for a
+	// different one, and returns no data if there is none.
 	Unlike uint32 `json:"unlike"`
 }
 
@@ -159,15 +163,23 @@ type Picture struct {
 	Blank bool   `json:"blank"`
 }
 
-// A Gesture is input. If any step is wrong, none is sent; if it is cut short, all is released.
+// A Gesture is a sequence of input. If any step is invalid, none is sent. If the gesture is
+// interrupted, every key and button is released.
 type Gesture struct {
 	Steps []Step `json:"steps"`
-	// For, if set, is a window whose application must be in front, and under the pointer at its first move.
+	// For, if set, is a window whose application must be in front, and must be under the pointer at
+	// the first move.
 	For uint32 `json:"for"`
 }
 
-// A Step is one of: move to X and Y; down or up, of a Button from 1 to 7; keydown or keyup,
-// of the key that Text names; text; wait, for Ms; release, of all that is held.
+// A Step is one input event. Kind is one of:
+//
+//   - "move", to X and Y
+//   - "down" or "up", of a Button from 1 to 7
+//   - "keydown" or "keyup", of the key that Text names
+//   - "text", which types Text
+//   - "wait", for Ms milliseconds
+//   - "release", of every key and button that is held
 type Step struct {
 	Kind   string `json:"kind"`
 	X      int    `json:"x,omitempty"`
@@ -184,7 +196,7 @@ type Clip struct {
 	HTML bool   `json:"html"`
 }
 
-// A Window is one of an application's. Windows lists them from the top down.
+// A Window is an application's top-level window. The Windows op lists them from the top down.
 type Window struct {
 	ID     uint32 `json:"id"`
 	Title  string `json:"title"`
@@ -205,10 +217,10 @@ type Program struct {
 	Name   string `json:"name"`
 }
 
-// A Tree is what a window shows, each element before those inside it.
+// A Tree is a window's accessibility tree, in preorder.
 type Tree struct {
 	Elements []Element `json:"elements"`
-	// Absent is set for an application that offers no tree; Cut, if there was more than MaxElements.
+	// Absent is set if the application offers no tree. Cut is set if some elements were not read.
 	Absent bool `json:"absent"`
 	Cut    bool `json:"cut"`
 }
@@ -222,22 +234,23 @@ type Element struct {
 	Value   *string  `json:"value,omitempty"`
 	Flags   []string `json:"flags,omitempty"`
 	Actions []string `json:"actions,omitempty"`
-	// Part is the first and last child that were read, from 1, and how many there are, if some were not.
+	// Part is set if only some children were read: the first and the last (from 1), and the total.
 	Part *[3]int `json:"part,omitempty"`
 	// Bounds comes only from Touch.
 	Bounds Rect `json:"bounds,omitzero"`
 }
 
-// Touching is something to do to an element through the tree.
+// Touching is an operation on an element, through the accessibility API.
 type Touching struct {
 	ID     string `json:"id"`
 	Window Window `json:"window"`
-	// Do is describe, which gives all of its text; focus; action, named by Text; set or insert, of Text; or select, from Start to End.
+	// Do is "describe", which returns the element's whole text; "focus"; "action", which Text
+	// names; "set" or "insert", with Text; or "select", from Start to End.
 	Do    string `json:"do"`
 	Text  string `json:"text"`
 	Start int    `json:"start"`
 	End   int    `json:"end"`
 }
 
-// WindowManagers are those that a guest can start, best first.
+// WindowManagers are the window managers that a guest can start, best first.
 var WindowManagers = []string{"openbox", "fluxbox", "xfwm4", "icewm", "jwm"}

@@ -67,7 +67,7 @@ func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			defer cancels.Delete(h.ID)
 			answer, data := s.answer(callCtx, h, data)
 			err := conn.Send(answer, data)
-			if errors.Is(err, wire.ErrTooLarge) { // any other failure ends the loop that reads
+			if errors.Is(err, wire.ErrTooLarge) { // any other failure also ends the read loop
 				_ = conn.Send(header{ID: h.ID, Error: api.AsError(err, api.ActionFailed)}, nil)
 			}
 		})

@@ -15,37 +15,37 @@ import (
 
 const (
 	// maxClipBytes is within what one request to the server can carry.
-	maxClipBytes  = 200_000
-	pastePatience = 2 * time.Second
+	maxClipBytes = 200_000
+	pasteTimeout = 2 * time.Second
 )
 
-// An offer is what we have put on the clipboard.
-type offer struct {
-	mu   sync.Mutex
+// An ownedSelection is what this program has put on the clipboard.
+type ownedSelection struct {
+	mu   sync.Mutex // guards clip and read
 	clip link.Clip
 	read bool
 }
 
-func (d *Display) offer(clip link.Clip, owner xproto.Window) {
-	d.offered.mu.Lock()
-	d.offered.clip, d.offered.read = clip, false
-	d.offered.mu.Unlock()
+func (d *Display) setClipboard(clip link.Clip, owner xproto.Window) {
+	d.selection.mu.Lock()
+	d.selection.clip, d.selection.read = clip, false
+	d.selection.mu.Unlock()
 	xproto.SetSelectionOwner(d.conn, owner, d.atom("CLIPBOARD"), xproto.TimeCurrentTime)
 }
 
 func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
-	d.offered.mu.Lock()
-	defer d.offered.mu.Unlock()
+	d.selection.mu.Lock()
+	defer d.selection.mu.Unlock()
 	targets := []xproto.Atom{
 		d.atom("UTF8_STRING"),
 		d.atom("text/plain;charset=utf-8"),
 		d.atom("text/plain"),
 		xproto.AtomString,
 	}
-	if d.offered.clip.HTML {
+	if d.selection.clip.HTML {
 		targets = append(targets, d.atom("text/html"))
 	}
-	switch text := d.offered.clip.Text; {
+	switch text := d.selection.clip.Text; {
 	case e.Target == d.atom("TARGETS"):
 		list := make([]byte, 4*len(targets))
 		for i, target := range targets {
@@ -72,7 +72,7 @@ func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 			uint32(len(text)),
 			[]byte(text),
 		)
-		d.offered.read = true
+		d.selection.read = true
 	default:
 		e.Property = xproto.AtomNone
 	}
@@ -88,23 +88,23 @@ func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 
 // Clipboard returns the text on the clipboard, or "" if there is none.
 func (d *Display) Clipboard(ctx context.Context) (string, error) {
-	d.input.Lock()
-	defer d.input.Unlock()
-	return d.clipboard(ctx)
+	d.inputMu.Lock()
+	defer d.inputMu.Unlock()
+	return d.clipboardLocked(ctx)
 }
 
-func (d *Display) clipboard(ctx context.Context) (string, error) {
-	for len(d.notified) > 0 {
-		<-d.notified
+func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
+	for len(d.selectionReplies) > 0 {
+		<-d.selectionReplies
 	}
 	into := d.atom("WHEELHOUSE")
-	xproto.ConvertSelection(d.conn, d.own, d.atom("CLIPBOARD"), d.atom("UTF8_STRING"), into, xproto.TimeCurrentTime)
+	xproto.ConvertSelection(d.conn, d.hiddenWindow, d.atom("CLIPBOARD"), d.atom("UTF8_STRING"), into, xproto.TimeCurrentTime)
 	select {
-	case property := <-d.notified:
+	case property := <-d.selectionReplies:
 		reply, err := xproto.GetProperty(
 			d.conn,
 			false,
-			d.own,
+			d.hiddenWindow,
 			into,
 			xproto.GetPropertyTypeAny,
 			0,
@@ -126,21 +126,21 @@ func (d *Display) clipboard(ctx context.Context) (string, error) {
 
 // LendClipboard remembers the clipboard's text when a person takes control, and puts it back afterwards.
 func (d *Display) LendClipboard(ctx context.Context, toPerson bool) error {
-	d.input.Lock()
-	defer d.input.Unlock()
+	d.inputMu.Lock()
+	defer d.inputMu.Unlock()
 	if toPerson {
-		if d.beforeLending == nil {
-			text, _ := d.clipboard(ctx) // what cannot be read cannot be put back
-			d.beforeLending = &text
+		if d.savedClipboard == nil {
+			text, _ := d.clipboardLocked(ctx) // an unreadable clipboard is restored as empty
+			d.savedClipboard = &text
 		}
 		return nil
 	}
 	var text string // it is empty in a desktop that started while the person had control
-	if d.beforeLending != nil {
-		text = *d.beforeLending
+	if d.savedClipboard != nil {
+		text = *d.savedClipboard
 	}
-	d.beforeLending = nil
-	d.restore(text)
+	d.savedClipboard = nil
+	d.restoreClipboardLocked(text)
 	// The primary selection is what the middle button pastes.
 	return xproto.SetSelectionOwnerChecked(
 		d.conn,
@@ -150,37 +150,38 @@ func (d *Display) LendClipboard(ctx context.Context, toPerson bool) error {
 	).Check()
 }
 
-// restore puts text on the clipboard, or with "" empties it.
-func (d *Display) restore(text string) {
-	owner := d.own
+// restoreClipboardLocked puts text on the clipboard. An empty text clears the clipboard.
+func (d *Display) restoreClipboardLocked(text string) {
+	owner := d.hiddenWindow
 	if text == "" {
 		owner = xproto.WindowNone
 	}
-	d.offer(link.Clip{Text: text}, owner)
+	d.setClipboard(link.Clip{Text: text}, owner)
 }
 
 // Paste presses Control+V with a clip on the clipboard, and then puts back the text that was there.
 func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
-	d.input.Lock()
-	defer d.input.Unlock()
+	d.inputMu.Lock()
+	defer d.inputMu.Unlock()
 	if len(clip.Text) > maxClipBytes {
 		return api.Errorf(api.InvalidArgument, "a paste can have at most %d bytes", maxClipBytes)
 	}
 	if err := d.requireFront(clip.For); err != nil {
 		return err
 	}
-	before, _ := d.clipboard(ctx) // what cannot be read cannot be put back
-	d.offer(clip, d.own)
-	defer d.restore(before)
+	before, _ := d.clipboardLocked(ctx) // an unreadable clipboard is restored as empty
+	d.setClipboard(clip, d.hiddenWindow)
+	defer d.restoreClipboardLocked(before)
 	steps := []link.Step{{Kind: "keydown", Text: "ctrl"}, {Kind: "keydown", Text: "v"}, {Kind: "release"}}
-	if err := d.play(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
+	if err := d.playLocked(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err
 	}
-	if !poll(
-		ctx,
-		pastePatience,
-		func() bool { d.offered.mu.Lock(); defer d.offered.mu.Unlock(); return d.offered.read },
-	) {
+	wasRead := func() bool {
+		d.selection.mu.Lock()
+		defer d.selection.mu.Unlock()
+		return d.selection.read
+	}
+	if !poll(ctx, pasteTimeout, wasRead) {
 		return &api.Error{
 			Code:      api.AppTimeout,
 			Uncertain: true,
@@ -188,6 +189,6 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 				"Click a text field first, or use typeText",
 		}
 	}
-	d.catchUp(ctx, 50*time.Millisecond, time.Second)
+	d.awaitAppIdle(ctx, 50*time.Millisecond, time.Second)
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package x11 works an X display: its picture, windows, input (XTEST) and clipboard.
+// Package x11 drives an X display: screenshots, windows, input (XTEST) and the clipboard.
 //
 //	d, err := x11.Open(":0")
 //	defer d.Close()
@@ -19,31 +19,32 @@ import (
 	"github.com/jezek/xgb/xtest"
 )
 
-// firstPing is far from the numbers of the window manager's own pings, whose answers we see.
+// firstPing keeps our ping numbers apart from the window manager's, whose replies we also receive.
 const firstPing = 1 << 31
 
-// A Display is safe for concurrent use.
+// A Display is a connection to an X server. It is safe for concurrent use.
 type Display struct {
 	conn *xgb.Conn
 	root xproto.Window
-	// own is a window of ours that is never shown.
-	own   xproto.Window
-	atoms sync.Map
-	lost  chan struct{}
-	pongs chan uint32
-	// notified has the answers to our requests for the clipboard.
-	notified chan xproto.Atom
-	focus    focusTrail
+	// hiddenWindow is never shown. It owns the clipboard, and receives its contents.
+	hiddenWindow xproto.Window
+	atoms        sync.Map
+	lost         chan struct{}
+	pongs        chan uint32
+	// selectionReplies receives the answers to our ConvertSelection requests.
+	selectionReplies chan xproto.Atom
+	focus            focusHistory
 
-	// input is held for a whole gesture, and guards what follows it.
-	input   sync.Mutex
+	// inputMu is held for a whole gesture. It guards the fields below, except for selection.
+	inputMu sync.Mutex
 	held    []press
-	lent    []xproto.Keycode // keys that we gave a symbol, the least recently used first
-	unseen  int              // uses of those since the application last caught up
-	pings   uint32
-	offered offer
-	// beforeLending is the clipboard's text from before a person took control, or nil.
-	beforeLending *string
+	// Spare keys that were given a symbol, the least recently used first.
+	remapped     []xproto.Keycode
+	unreadRemaps int // uses of those keys that the application may not have read
+	pings        uint32
+	selection    ownedSelection
+	// savedClipboard is the clipboard's text from before a person took control, or nil.
+	savedClipboard *string
 }
 
 // Open connects to a display.
@@ -54,25 +55,21 @@ func Open(name string) (*Display, error) {
 		return nil, err
 	}
 	d := &Display{
-		conn:     conn,
-		root:     xproto.Setup(conn).DefaultScreen(conn).Root,
-		lost:     make(chan struct{}),
-		pings:    firstPing,
-		pongs:    make(chan uint32, 64),
-		notified: make(chan xproto.Atom, 1),
+		conn:             conn,
+		root:             xproto.Setup(conn).DefaultScreen(conn).Root,
+		lost:             make(chan struct{}),
+		pings:            firstPing,
+		pongs:            make(chan uint32, 64),
+		selectionReplies: make(chan xproto.Atom, 1),
 	}
-	d.own, err = xproto.NewWindowId(conn)
+	d.hiddenWindow, err = xproto.NewWindowId(conn)
 	if errors.Join(err, xtest.Init(conn)) != nil {
 		conn.Close()
 		return nil, errors.New("the X server has no XTEST extension")
 	}
-	xproto.CreateWindow(conn, 0, d.own, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
-	xproto.ChangeWindowAttributes(
-		conn,
-		d.root,
-		xproto.CwEventMask,
-		[]uint32{xproto.EventMaskSubstructureNotify},
-	) // pongs come there
+	xproto.CreateWindow(conn, 0, d.hiddenWindow, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
+	// Replies to _NET_WM_PING are sent to the root window.
+	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify})
 	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"), d.atom("_NET_ACTIVE_WINDOW"))
 	return d, nil
 }
@@ -80,17 +77,17 @@ func Open(name string) (*Display, error) {
 // Lost is closed when the connection has ended.
 func (d *Display) Lost() <-chan struct{} { return d.lost }
 
-// Close releases what is held, and puts the keyboard back as it was.
+// Close releases the held keys and buttons, and restores the keyboard mapping.
 func (d *Display) Close() {
 	select {
 	case <-d.lost:
 		return
 	default:
 	}
-	d.input.Lock()
-	defer d.input.Unlock()
-	d.release()
-	for _, code := range d.lent {
+	d.inputMu.Lock()
+	defer d.inputMu.Unlock()
+	d.releaseLocked()
+	for _, code := range d.remapped {
 		xproto.ChangeKeyboardMapping(d.conn, 1, code, 1, []xproto.Keysym{0})
 	}
 	d.conn.Sync()
@@ -105,8 +102,8 @@ func (d *Display) listen(protocols, ping, active xproto.Atom) {
 		}
 		switch e := event.(type) {
 		case xproto.ClientMessageEvent:
-			if e.Type != protocols ||
-				e.Data.Data32[0] != uint32(ping) { // every message to the window manager comes here too
+			// Every message to the window manager arrives here too.
+			if e.Type != protocols || e.Data.Data32[0] != uint32(ping) {
 				continue
 			}
 			select {
@@ -119,11 +116,11 @@ func (d *Display) listen(protocols, ping, active xproto.Atom) {
 			}
 		case xproto.SelectionNotifyEvent:
 			select {
-			case d.notified <- e.Property:
+			case d.selectionReplies <- e.Property:
 			default:
 			}
 		case xproto.SelectionRequestEvent:
-			go d.serveClipboard(e) // likewise
+			go d.serveClipboard(e) // it also waits for replies
 		}
 	}
 }
@@ -140,7 +137,7 @@ func (d *Display) atom(name string) xproto.Atom {
 	return reply.Atom
 }
 
-// property returns nil for one that is not set, or whose window has gone.
+// property returns a window's property, or nil if it is not set or the window has gone.
 func (d *Display) property(w xproto.Window, name string) []byte {
 	reply, err := xproto.GetProperty(d.conn, false, w, d.atom(name), xproto.GetPropertyTypeAny, 0, 1<<18).Reply()
 	if err != nil || reply == nil {
@@ -170,20 +167,21 @@ func (d *Display) message(to, about xproto.Window, mask uint32, kind string, dat
 	xproto.SendEvent(d.conn, false, to, mask, string(event.Bytes()))
 }
 
-// tellManager makes a request of the window manager.
-func (d *Display) tellManager(about xproto.Window, kind string, data ...uint32) {
+// sendToWindowManager makes a request of the window manager.
+func (d *Display) sendToWindowManager(about xproto.Window, kind string, data ...uint32) {
 	d.message(d.root, about, xproto.EventMaskSubstructureNotify|xproto.EventMaskSubstructureRedirect, kind, data...)
 }
 
-// catchUp waits, for at most patience, until the active application has read all that was sent to it.
-// One that has no way to say is given fallback, and is believed to have.
-func (d *Display) catchUp(ctx context.Context, fallback, patience time.Duration) (caughtUp bool) {
+// awaitAppIdle waits, up to timeout, until the active application has read all the input sent to
+// it. It uses _NET_WM_PING. For an application without that, it waits for fallback and reports
+// success. inputMu must be held.
+func (d *Display) awaitAppIdle(ctx context.Context, fallback, timeout time.Duration) (caughtUp bool) {
 	w, ping := d.active(), d.atom("_NET_WM_PING")
 	answers := w != 0 && slices.Contains(d.numbers(w, "WM_PROTOCOLS"), uint32(ping))
 	d.pings++
 	if answers {
 		d.message(w, w, 0, "WM_PROTOCOLS", uint32(ping), d.pings, uint32(w))
-		fallback = patience
+		fallback = timeout
 	}
 	for deadline := time.Now().Add(fallback); time.Now().Before(deadline) && d.active() == w; {
 		select {
@@ -199,12 +197,14 @@ func (d *Display) catchUp(ctx context.Context, fallback, patience time.Duration)
 	return !answers || d.active() != w
 }
 
-// Furnish waits for the window manager of a new display, and leaves one plain desktop.
-func (d *Display) Furnish(ctx context.Context) bool {
+// SetUpDesktop waits for a new display's window manager, and then sets up one plain virtual
+// desktop. It reports whether the window manager started.
+func (d *Display) SetUpDesktop(ctx context.Context) bool {
 	managed := poll(ctx, 10*time.Second, func() bool {
 		return d.property(d.root, "_NET_CLIENT_LIST") != nil || d.number(d.root, "_NET_NUMBER_OF_DESKTOPS") != 0
 	})
-	d.tellManager(d.root, "_NET_NUMBER_OF_DESKTOPS", 1) // or the wheel would switch between them
+	// With more than one, the mouse wheel would switch between them.
+	d.sendToWindowManager(d.root, "_NET_NUMBER_OF_DESKTOPS", 1)
 	xproto.ChangeWindowAttributes(d.conn, d.root, xproto.CwBackPixel, []uint32{0x2b4a5a})
 	xproto.ClearArea(d.conn, false, d.root, 0, 0, 0, 0)
 	return managed

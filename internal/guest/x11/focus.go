@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// newsDelay is how much later than the window manager we may hear of a popup.
-	newsDelay = 500 * time.Millisecond
+	// popupEventDelay is how much later than the window manager the caller may learn of a popup.
+	popupEventDelay = 500 * time.Millisecond
 	// raiseTime is how long after that a browser may still raise its window.
 	raiseTime = time.Second
 )
 
-// A focusTrail is the active window, and the one before it.
-type focusTrail struct {
-	mu            sync.Mutex
+// A focusHistory records the active window, and the one before it.
+type focusHistory struct {
+	mu            sync.Mutex // guards the fields below
 	now, previous xproto.Window
 	since         time.Time
 }
@@ -43,7 +43,7 @@ func (d *Display) noteFocus() {
 	}
 }
 
-// Refocus undoes each time that a browser's window takes the focus at about that moment.
+// Refocus gives the focus back whenever a browser window takes it at about that moment.
 func (d *Display) Refocus(ctx context.Context, moment time.Time) {
 	var owner xproto.Window
 	poll(ctx, raiseTime, func() bool {
@@ -51,7 +51,7 @@ func (d *Display) Refocus(ctx context.Context, moment time.Time) {
 		now, previous, since := d.focus.now, d.focus.previous, d.focus.since
 		d.focus.mu.Unlock()
 		isBrowser := slices.Contains([]string{"browser", "pop-up"}, string(d.property(now, "WM_WINDOW_ROLE")))
-		if !isBrowser || now == owner || previous == 0 || since.Before(moment.Add(-newsDelay)) {
+		if !isBrowser || now == owner || previous == 0 || since.Before(moment.Add(-popupEventDelay)) {
 			return false
 		}
 		owner = previous

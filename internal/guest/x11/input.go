@@ -14,10 +14,11 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// A press is a key or a button that is down. Kind is KeyPress or ButtonPress, whose release is the next number.
+// A press is a key or a button that is down. kind is KeyPress or ButtonPress, and kind+1 is the
+// matching release event.
 type press struct{ kind, detail byte }
 
-func (d *Display) set(p press, down bool) {
+func (d *Display) setPressedLocked(p press, down bool) {
 	d.held = slices.DeleteFunc(d.held, func(other press) bool { return other == p })
 	if down {
 		d.held = append(d.held, p)
@@ -27,13 +28,13 @@ func (d *Display) set(p press, down bool) {
 	xtest.FakeInput(d.conn, p.kind, p.detail, 0, d.root, 0, 0, 0)
 }
 
-func (d *Display) release() {
+func (d *Display) releaseLocked() {
 	for len(d.held) > 0 {
-		d.set(d.held[len(d.held)-1], false)
+		d.setPressedLocked(d.held[len(d.held)-1], false)
 	}
 }
 
-// check refuses a gesture before any of it is sent.
+// check validates a gesture before any of it is sent.
 func (d *Display) check(g link.Gesture) error {
 	screen, aimed := d.screen(), false
 	for _, step := range g.Steps {
@@ -55,14 +56,14 @@ func (d *Display) check(g link.Gesture) error {
 	return nil
 }
 
-// Play sends a gesture, and waits for the application to have had it.
+// Play sends a gesture, and waits for the application to read it.
 func (d *Display) Play(ctx context.Context, g link.Gesture) error {
-	d.input.Lock()
-	defer d.input.Unlock()
-	return d.play(ctx, g)
+	d.inputMu.Lock()
+	defer d.inputMu.Unlock()
+	return d.playLocked(ctx, g)
 }
 
-func (d *Display) play(ctx context.Context, g link.Gesture) error {
+func (d *Display) playLocked(ctx context.Context, g link.Gesture) error {
 	if err := d.requireFront(g.For); err != nil {
 		return err
 	}
@@ -75,70 +76,76 @@ func (d *Display) play(ctx context.Context, g link.Gesture) error {
 	}
 	for _, step := range g.Steps {
 		if err = ctx.Err(); err == nil {
-			err = d.step(ctx, keys, step, g.For)
+			err = d.stepLocked(ctx, keys, step, g.For)
 		}
 		if err != nil {
-			d.release()
+			d.releaseLocked()
 			failure := *api.AsError(err, api.ActionFailed)
 			failure.Uncertain = true
 			return &failure
 		}
 	}
-	if d.catchUp(ctx, map[bool]time.Duration{true: 100 * time.Millisecond}[d.unseen > 0], time.Second) {
-		d.unseen = 0
+	var fallback time.Duration
+	if d.unreadRemaps > 0 {
+		fallback = 100 * time.Millisecond
+	}
+	if d.awaitAppIdle(ctx, fallback, time.Second) {
+		d.unreadRemaps = 0
 	}
 	return nil
 }
 
-func (d *Display) step(ctx context.Context, keys *keymap, step link.Step, window uint32) error {
+func (d *Display) stepLocked(ctx context.Context, keys *keymap, step link.Step, window uint32) error {
 	switch step.Kind {
 	case "move":
 		xtest.FakeInput(d.conn, xproto.MotionNotify, 0, 0, d.root, int16(step.X), int16(step.Y), 0)
 	case "down", "up":
-		d.set(press{xproto.ButtonPress, byte(step.Button)}, step.Kind == "down")
+		d.setPressedLocked(press{xproto.ButtonPress, byte(step.Button)}, step.Kind == "down")
 	case "keydown", "keyup":
 		symbol, _ := symbolNamed(step.Text) // it has been checked
-		return d.key(ctx, keys, symbol, step.Kind == "keydown")
+		return d.keyLocked(ctx, keys, symbol, step.Kind == "keydown")
 	case "text":
-		return d.write(ctx, keys, step.Text, window)
+		return d.typeLocked(ctx, keys, step.Text, window)
 	case "wait":
 		d.conn.Sync()
 		return sleep(ctx, time.Duration(step.Ms)*time.Millisecond)
 	case "release":
-		d.release()
+		d.releaseLocked()
 	}
 	return nil
 }
 
-func (d *Display) key(ctx context.Context, keys *keymap, symbol xproto.Keysym, down bool) error {
+func (d *Display) keyLocked(ctx context.Context, keys *keymap, symbol xproto.Keysym, down bool) error {
 	k, err := keys.find(ctx, symbol)
 	if err != nil {
 		return err
 	}
 	shift := press{xproto.KeyPress, byte(keys.keys[shiftSymbol].code)}
 	if k.shifted && down {
-		d.set(shift, true)
+		d.setPressedLocked(shift, true)
 	}
-	d.set(press{xproto.KeyPress, byte(k.code)}, down)
+	d.setPressedLocked(press{xproto.KeyPress, byte(k.code)}, down)
 	if k.shifted && !down {
-		d.set(shift, false)
+		d.setPressedLocked(shift, false)
 	}
 	return nil
 }
 
-// write keeps only a little ahead of the application, so that it can stop if that loses the focus or the call is cancelled.
-func (d *Display) write(ctx context.Context, keys *keymap, text string, window uint32) error {
+// typeLocked types a text. It stays only a little ahead of the application, so that it can stop if
+// the application loses the focus or the call is cancelled.
+func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, window uint32) error {
 	if state, err := xproto.QueryPointer(d.conn, d.root).Reply(); err == nil && state.Mask&xproto.ModMaskLock != 0 {
 		const capsLock = 0xffe5
 		toggle := func() {
-			_, _ = d.key(ctx, keys, capsLock, true), d.key(ctx, keys, capsLock, false) // the typing fails too
+			// If this fails, so does the typing.
+			_, _ = d.keyLocked(ctx, keys, capsLock, true), d.keyLocked(ctx, keys, capsLock, false)
 		}
 		toggle()
 		defer toggle()
 	}
 	for i, r := range []rune(strings.ReplaceAll(text, "\r\n", "\n")) {
 		if i%64 == 63 {
-			d.catchUp(ctx, 10*time.Millisecond, time.Second)
+			d.awaitAppIdle(ctx, 10*time.Millisecond, time.Second)
 			if ctx.Err() != nil || d.requireFront(window) != nil {
 				return api.Errorf(
 					api.ForegroundRequired,
@@ -148,7 +155,7 @@ func (d *Display) write(ctx context.Context, keys *keymap, text string, window u
 			}
 		}
 		for _, down := range []bool{true, false} {
-			if err := d.key(ctx, keys, symbolOf(r), down); err != nil {
+			if err := d.keyLocked(ctx, keys, symbolOf(r), down); err != nil {
 				return err
 			}
 		}

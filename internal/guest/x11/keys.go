@@ -110,29 +110,30 @@ func (d *Display) keymap() (*keymap, error) {
 	return m, nil
 }
 
-// find returns a symbol's key. For one that the keyboard lacks it lends a spare key, which keeps
-// that meaning until it is needed again: an application looks a key up only when it gets round to it.
+// find returns the key for a symbol. If the keyboard lacks the symbol, find remaps a spare key. The
+// key keeps that symbol until it is needed for another, because an application looks a key up only
+// when it processes the event.
 func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 	d := m.display
 	k, known := m.keys[symbol]
-	if known && !slices.Contains(d.lent, k.code) {
+	if known && !slices.Contains(d.remapped, k.code) {
 		return k, nil
 	}
 	switch {
 	case known:
 	case len(m.spare) > 0:
 		k.code, m.spare = m.spare[0], m.spare[1:]
-	case len(d.lent) == 0:
+	case len(d.remapped) == 0:
 		return k, errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
 	default:
-		k.code = d.lent[0]
-		if d.unseen >= len(d.lent) {
-			if !d.catchUp(ctx, 300*time.Millisecond, 10*time.Second) {
+		k.code = d.remapped[0]
+		if d.unreadRemaps >= len(d.remapped) {
+			if !d.awaitAppIdle(ctx, 300*time.Millisecond, 10*time.Second) {
 				return k, errors.New(
 					"typing stopped part way, because the application has not read what was typed so far",
 				)
 			}
-			d.unseen = 0
+			d.unreadRemaps = 0
 		}
 		for old, other := range m.keys {
 			if other.code == k.code {
@@ -140,11 +141,11 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 			}
 		}
 	}
-	d.unseen++
+	d.unreadRemaps++
 	if !known {
 		m.keys[symbol] = k
 		xproto.ChangeKeyboardMapping(d.conn, 1, k.code, 2, []xproto.Keysym{symbol, symbol})
 	}
-	d.lent = append(slices.DeleteFunc(d.lent, func(code xproto.Keycode) bool { return code == k.code }), k.code)
+	d.remapped = append(slices.DeleteFunc(d.remapped, func(code xproto.Keycode) bool { return code == k.code }), k.code)
 	return k, nil
 }

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	lookEvery  = 40 * time.Millisecond
-	settleTime = 600 * time.Millisecond
+	captureInterval = 40 * time.Millisecond
+	settleTime      = 600 * time.Millisecond
 )
 
 func (d *Display) screen() image.Rectangle {
@@ -77,7 +77,7 @@ func (d *Display) Capture(ctx context.Context, shot link.Shot) (picture link.Pic
 		if picture.Hash != shot.Unlike && (!shot.Settle || same >= 2 || time.Since(began) > settleTime) {
 			break
 		}
-		if err := sleep(ctx, lookEvery); err != nil {
+		if err := sleep(ctx, captureInterval); err != nil {
 			return picture, nil, err
 		}
 	}

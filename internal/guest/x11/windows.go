@@ -17,7 +17,7 @@ func (d *Display) active() xproto.Window {
 	return xproto.Window(d.number(d.root, "_NET_ACTIVE_WINDOW"))
 }
 
-// Windows lists those of applications, from the top down.
+// Windows lists the applications' windows, from the top down.
 func (d *Display) Windows() (windows []link.Window) {
 	active := d.active()
 	for _, id := range slices.Backward(d.numbers(d.root, "_NET_CLIENT_LIST_STACKING")) {
@@ -54,8 +54,8 @@ func (d *Display) Windows() (windows []link.Window) {
 
 // Activate brings a window to the front.
 func (d *Display) Activate(ctx context.Context, id uint32) error {
-	const fromPager = 2 // which a window manager does not second-guess
-	d.tellManager(xproto.Window(id), "_NET_ACTIVE_WINDOW", fromPager)
+	const fromPager = 2 // a window manager always obeys a pager
+	d.sendToWindowManager(xproto.Window(id), "_NET_ACTIVE_WINDOW", fromPager)
 	itOrItsDialog := func() bool {
 		active := d.active()
 		return active == xproto.Window(id) ||
@@ -67,7 +67,8 @@ func (d *Display) Activate(ctx context.Context, id uint32) error {
 	return nil
 }
 
-// sameClient reports whether one program made both windows, which the server shows in their ids.
+// sameClient reports whether one X client created both windows, which the high bits of their IDs
+// show.
 func (d *Display) sameClient(a, b xproto.Window) bool {
 	mask := xproto.Window(xproto.Setup(d.conn).ResourceIdMask)
 	return a&^mask == b&^mask

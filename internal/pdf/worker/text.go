@@ -9,6 +9,7 @@ import (
 	"github.com/klippa-app/go-pdfium/requests"
 
 	"wheelhouse/internal/pdf"
+	"wheelhouse/internal/textutil"
 )
 
 const (
@@ -38,11 +39,9 @@ func (d *document) text(result *pdf.Page) ([]byte, error) {
 		remark = ""
 	}
 	text = strings.TrimPrefix(text+annotations, "\n")
-	if len(text) > pdf.MaxPageChars {
-		if runes := []rune(text); len(runes) > pdf.MaxPageChars {
-			text = string(runes[:pdf.MaxPageChars])
-			remark = pdf.Truncated
-		}
+	if truncated := textutil.Truncate(text, pdf.MaxPageChars); len(truncated) < len(text) {
+		text = truncated
+		remark = pdf.Truncated
 	}
 	result.Remark = remark
 	return []byte(text), nil

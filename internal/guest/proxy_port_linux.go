@@ -9,14 +9,15 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// A port is where programs find the runner's proxy. The runner asks for each connection and each read, which paces both.
-type port struct {
+// A proxyPort is the TCP port at which the desktop's programs reach the runner's proxy. The runner
+// requests each connection and each read, which provides backpressure.
+type proxyPort struct {
 	listener atomic.Pointer[net.TCPListener]
 	last     atomic.Int64
 	conns    sync.Map // by number
 }
 
-func (p *port) listen() error {
+func (p *proxyPort) listen() error {
 	listener, err := net.Listen("tcp", link.ProxyAddress)
 	if err == nil {
 		p.listener.Store(listener.(*net.TCPListener))
@@ -24,7 +25,7 @@ func (p *port) listen() error {
 	return err
 }
 
-func (p *port) with(ctx context.Context, number int, do func(net.Conn) error) error {
+func (p *proxyPort) with(ctx context.Context, number int, do func(net.Conn) error) error {
 	found, open := p.conns.Load(number)
 	if !open {
 		return net.ErrClosed
@@ -34,7 +35,7 @@ func (p *port) with(ctx context.Context, number int, do func(net.Conn) error) er
 	return do(conn)
 }
 
-func (p *port) handle(s link.Server) {
+func (p *proxyPort) handle(s link.Server) {
 	link.Handle(s, link.Accept, func(ctx context.Context, _ link.None) (int, error) {
 		listener := p.listener.Load()
 		if listener == nil {
@@ -52,7 +53,7 @@ func (p *port) handle(s link.Server) {
 		s,
 		link.Receive,
 		func(ctx context.Context, number int, _ []byte) (_ link.None, data []byte, _ error) {
-			_ = p.with(ctx, number, func(conn net.Conn) error { // no data says that it has ended
+			_ = p.with(ctx, number, func(conn net.Conn) error { // an empty reply means end of stream
 				data = make([]byte, 64<<10)
 				n, err := conn.Read(data)
 				data = data[:n]

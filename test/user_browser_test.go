@@ -33,16 +33,16 @@ func (u *user) withDisplay() string {
 	return ":" + strings.TrimSpace(number)
 }
 
-// theirs is a person's own Chromium. The test plays the person through its debugging port.
-type theirs struct {
+// A userBrowser is a person's own Chromium. The test acts as the person through its debugging port.
+type userBrowser struct {
 	t        *testing.T
 	process  *os.Process
 	http, ws string
-	// popup is the extension's, in a tab.
-	popup theirTab
+	// popup is the extension's popup, opened in a tab.
+	popup userTab
 }
 
-func (u *user) theirBrowser(flags ...string) *theirs {
+func (u *user) theirBrowser(flags ...string) *userBrowser {
 	browsers, data := browsersByKind(u.t), filepath.Join(u.dir, "theirs")
 	cmd := exec.Command(
 		browsers[len(browsers)-1],
@@ -66,7 +66,7 @@ func (u *user) theirBrowser(flags ...string) *theirs {
 		lines = strings.Fields(string(text))
 		return len(lines) == 2
 	})
-	return &theirs{
+	return &userBrowser{
 		t:       u.t,
 		process: cmd.Process,
 		http:    "http://127.0.0.1:" + lines[0],
@@ -76,7 +76,7 @@ func (u *user) theirBrowser(flags ...string) *theirs {
 
 // withExtension starts their browser with the extension that has been written out, not yet paired.
 // It also loads the extensions in any other folders.
-func (u *user) withExtension(others ...string) *theirs {
+func (u *user) withExtension(others ...string) *userBrowser {
 	folder := filepath.Join(u.home, "extension")
 	pairing, err := extension.ReadPairing(folder)
 	must(u.t, err)
@@ -86,36 +86,36 @@ func (u *user) withExtension(others ...string) *theirs {
 	return b
 }
 
-type theirTab struct {
+type userTab struct {
 	t                                    *testing.T
 	ID, Title, URL, WebSocketDebuggerURL string
 }
 
-func (b *theirs) get(method, path string) string {
+func (b *userBrowser) get(method, path string) string {
 	_, text := fetch(b.t, method, b.http+"/json/"+path, "")
 	return text
 }
 
-func (b *theirs) open(address string) theirTab {
-	tab := decoded[theirTab](b.t, b.get("PUT", "new?"+address))
+func (b *userBrowser) open(address string) userTab {
+	tab := decoded[userTab](b.t, b.get("PUT", "new?"+address))
 	tab.t = b.t
 	tab.until("location.href !== 'about:blank' && document.readyState === 'complete'")
 	return tab
 }
 
-// find returns a target whose address has a part, or one with no id.
-func (b *theirs) find(part string) theirTab {
-	for _, tab := range decoded[[]theirTab](b.t, b.get("GET", "list")) {
+// find returns a target whose URL contains part, or else a tab with an empty ID.
+func (b *userBrowser) find(part string) userTab {
+	for _, tab := range decoded[[]userTab](b.t, b.get("GET", "list")) {
 		tab.t = b.t
 		if strings.Contains(tab.URL, part) {
 			return tab
 		}
 	}
-	return theirTab{}
+	return userTab{}
 }
 
 // send returns the answer to one command, as it came.
-func (tab theirTab) send(method string, params map[string]any) (answer struct{ Result, Error json.RawMessage }) {
+func (tab userTab) send(method string, params map[string]any) (answer struct{ Result, Error json.RawMessage }) {
 	conn, _, err := websocket.Dial(tab.t.Context(), tab.WebSocketDebuggerURL, nil)
 	must(tab.t, err)
 	defer conn.CloseNow() //nolint:errcheck // it has answered
@@ -127,26 +127,21 @@ func (tab theirTab) send(method string, params map[string]any) (answer struct{ R
 	return answer
 }
 
-func (tab theirTab) eval(script string) string {
+func (tab userTab) eval(script string) string {
 	var got struct{ Result struct{ Value any } }
-	_ = json.Unmarshal(
-		tab.send(
-			"Runtime.evaluate",
-			map[string]any{"expression": script, "awaitPromise": true, "returnByValue": true, "userGesture": true},
-		).Result,
-		&got,
-	) // a failure has no value
+	params := map[string]any{"expression": script, "awaitPromise": true, "returnByValue": true, "userGesture": true}
+	_ = json.Unmarshal(tab.send("Runtime.evaluate", params).Result, &got) // a failure has no value
 	return fmt.Sprint(got.Result.Value)
 }
 
-func (tab theirTab) until(script string) {
+func (tab userTab) until(script string) {
 	tab.t.Helper()
 	eventually(tab.t, script, func() bool { return tab.eval(script) == "true" })
 }
 
 // reload returns once the new document has loaded. Page.reload answers while the old one still
 // runs scripts.
-func (tab theirTab) reload() {
+func (tab userTab) reload() {
 	tab.t.Helper()
 	tab.eval("window.beforeReload = true")
 	tab.send("Page.reload", nil)
@@ -154,7 +149,7 @@ func (tab theirTab) reload() {
 }
 
 // press clicks the button or label with that text.
-func (tab theirTab) press(text string) {
+func (tab userTab) press(text string) {
 	tab.t.Helper()
 	tab.until(
 		fmt.Sprintf(
@@ -164,7 +159,7 @@ func (tab theirTab) press(text string) {
 	)
 }
 
-func (tab theirTab) shows(text string) {
+func (tab userTab) shows(text string) {
 	tab.t.Helper()
 	tab.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
 }

@@ -24,36 +24,37 @@ import (
 	"wheelhouse/internal/proc"
 )
 
-const startTime = 15 * time.Second
+const startTimeout = 15 * time.Second
 
-// A desk is the guest's display and accessibility bus.
-type desk struct {
+// A desktop is the guest's X display and accessibility bus.
+type desktop struct {
 	display atomic.Pointer[x11.Display]
 	bus     atomic.Pointer[atspi.Bus]
 
-	mu sync.Mutex
-	// dir and servers are those of a display of our own.
+	mu sync.Mutex // guards dir and servers
+	// dir and servers are set only if the guest started its own display.
 	dir     string
 	servers []*exec.Cmd
 }
 
-// open connects to the display, after starting one if there is none. It returns why the screen, or the tree, is missing.
-func (d *desk) open(ctx context.Context, lost func()) (noScreen, noTree string) {
+// open connects to the display, and starts one first if DISPLAY is empty. It returns why there is
+// no screen, and why there is no accessibility tree. Each is "" on success.
+func (d *desktop) open(ctx context.Context, onLost func()) (noScreen, noTree string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, startTime)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	own := os.Getenv("DISPLAY") == ""
+	ownDisplay := os.Getenv("DISPLAY") == ""
 	var errBus, errScreen error
-	if own {
+	if ownDisplay {
 		errScreen = d.startX(ctx)
 	}
 	var display *x11.Display
 	if errScreen == nil {
 		display, errScreen = x11.Open(os.Getenv("DISPLAY"))
 	}
-	if errScreen == nil && own {
-		errScreen = d.startManager()
+	if errScreen == nil && ownDisplay {
+		errScreen = d.startWindowManager()
 	}
 	if errScreen != nil {
 		return errScreen.Error(), errScreen.Error()
@@ -62,7 +63,7 @@ func (d *desk) open(ctx context.Context, lost func()) (noScreen, noTree string) 
 	for _, name := range []string{"QT_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "GNOME_ACCESSIBILITY", "ACCESSIBILITY_ENABLED"} {
 		setenv(name, "1")
 	}
-	if own {
+	if ownDisplay {
 		var address string
 		address, errBus = d.serve(
 			ctx,
@@ -84,23 +85,23 @@ func (d *desk) open(ctx context.Context, lost func()) (noScreen, noTree string) 
 			d.bus.Store(bus)
 		}
 	}
-	if own && !display.Furnish(ctx) {
+	if ownDisplay && !display.SetUpDesktop(ctx) {
 		return "the window manager did not start", ""
 	}
 	d.display.Store(display)
-	go func() { <-display.Lost(); lost() }()
+	go func() { <-display.Lost(); onLost() }()
 	if errBus != nil {
 		return "", "there is no accessibility bus (on Debian, install dbus and at-spi2-core): " + errBus.Error()
 	}
 	return "", ""
 }
 
-func (d *desk) startX(ctx context.Context) (err error) {
+func (d *desktop) startX(ctx context.Context) (err error) {
 	d.dir, err = os.MkdirTemp("", "wheelhouse-desk")
 	if err != nil {
 		return err
 	}
-	// One entry, for any address and display, so that other users of the machine cannot connect.
+	// An Xauthority file with one wildcard entry keeps the machine's other users from connecting.
 	authority := filepath.Join(d.dir, "Xauthority")
 	if err := os.WriteFile(
 		authority,
@@ -114,39 +115,25 @@ func (d *desk) startX(ctx context.Context) (err error) {
 	} {
 		setenv(name, value)
 	}
-	number, err := d.serve(
-		ctx,
-		"Xvfb",
-		"-displayfd",
-		"3",
-		"-screen",
-		"0",
-		"1280x800x24",
-		"-nolisten",
-		"tcp",
-		"-noreset",
-		"-extension",
-		"GLX",
-		"-auth",
-		authority,
-	)
+	number, err := d.serve(ctx, "Xvfb", "-displayfd", "3", "-screen", "0", "1280x800x24",
+		"-nolisten", "tcp", "-noreset", "-extension", "GLX", "-auth", authority)
 	if err == nil {
 		setenv("DISPLAY", ":"+number)
 	}
 	return err
 }
 
-func (d *desk) startManager() error {
+func (d *desktop) startWindowManager() error {
 	for _, name := range link.WindowManagers {
 		if _, err := exec.LookPath(name); err == nil {
-			// A command may kill it, and without one no window opens.
+			// Restart it in a loop: a command may kill it, and no window opens without one.
 			return d.start(exec.Command("/bin/bash", "-c", `for _ in {1..20}; do "$0"; done`, name))
 		}
 	}
 	return errors.New("no window manager is installed. Install one of " + strings.Join(link.WindowManagers, ", "))
 }
 
-func (d *desk) start(cmd *exec.Cmd) error {
+func (d *desktop) start(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 	err := cmd.Start()
 	if err == nil {
@@ -155,17 +142,17 @@ func (d *desk) start(cmd *exec.Cmd) error {
 	return err
 }
 
-// serve starts a server, and returns the line that it writes to its file 3 when it is ready.
-func (d *desk) serve(ctx context.Context, program string, args ...string) (string, error) {
+// serve starts a server, and returns the line that it writes to descriptor 3 when it is ready.
+func (d *desktop) serve(ctx context.Context, program string, args ...string) (string, error) {
 	ready, theirs, err := os.Pipe()
 	if err != nil {
 		return "", err
 	}
 	defer ready.Close()
 	defer context.AfterFunc(ctx, func() { ready.Close() })()
-	var said proc.Excerpt
+	var stderr proc.Excerpt
 	cmd := exec.Command(program, args...)
-	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirs}, &said, lastWords
+	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirs}, &stderr, outputGrace
 	err = d.start(cmd)
 	theirs.Close()
 	if err != nil {
@@ -173,12 +160,12 @@ func (d *desk) serve(ctx context.Context, program string, args ...string) (strin
 	}
 	line, err := bufio.NewReader(ready).ReadString('\n')
 	if err != nil {
-		return "", fmt.Errorf("%s did not start: %.300s", program, said.String())
+		return "", fmt.Errorf("%s did not start: %.300s", program, stderr.String())
 	}
 	return strings.TrimSpace(line), nil
 }
 
-func (d *desk) close() {
+func (d *desktop) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if display := d.display.Load(); display != nil && d.dir == "" {
@@ -193,7 +180,7 @@ func (d *desk) close() {
 	_ = os.RemoveAll(d.dir) // there may be none
 }
 
-func (d *desk) windowOwners() map[int]bool {
+func (d *desktop) windowOwners() map[int]bool {
 	owners := map[int]bool{}
 	if display := d.display.Load(); display != nil {
 		for _, w := range display.Windows() {
@@ -205,10 +192,10 @@ func (d *desk) windowOwners() map[int]bool {
 
 var errNoDisplay = api.Errorf(api.NoDisplay, "this desktop has no display")
 
-// onScreen sets the handler of an op that needs the display.
-func onScreen[P, R any](
+// handleOnDisplay sets the handler of an op that needs the display.
+func handleOnDisplay[P, R any](
 	s link.Server,
-	d *desk,
+	d *desktop,
 	op link.Op[P, R],
 	handle func(*x11.Display, context.Context, P) (R, error),
 ) {
@@ -220,7 +207,7 @@ func onScreen[P, R any](
 	})
 }
 
-func silently[P any](
+func withoutReply[P any](
 	do func(*x11.Display, context.Context, P) error,
 ) func(*x11.Display, context.Context, P) (link.None, error) {
 	return func(d *x11.Display, ctx context.Context, params P) (link.None, error) {
@@ -228,24 +215,24 @@ func silently[P any](
 	}
 }
 
-func (d *desk) handle(s link.Server, sh *shell) {
-	onScreen(s, d, link.Input, silently((*x11.Display).Play))
-	onScreen(s, d, link.Paste, silently((*x11.Display).Paste))
-	onScreen(s, d, link.LendClipboard, silently((*x11.Display).LendClipboard))
-	onScreen(s, d, link.Activate, silently((*x11.Display).Activate))
-	onScreen(
+func (d *desktop) handle(s link.Server, sh *shell) {
+	handleOnDisplay(s, d, link.Input, withoutReply((*x11.Display).Play))
+	handleOnDisplay(s, d, link.Paste, withoutReply((*x11.Display).Paste))
+	handleOnDisplay(s, d, link.LendClipboard, withoutReply((*x11.Display).LendClipboard))
+	handleOnDisplay(s, d, link.Activate, withoutReply((*x11.Display).Activate))
+	handleOnDisplay(
 		s,
 		d,
 		link.Clipboard,
 		func(x *x11.Display, ctx context.Context, _ link.None) (string, error) { return x.Clipboard(ctx) },
 	)
-	onScreen(
+	handleOnDisplay(
 		s,
 		d,
 		link.Windows,
 		func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) { return windows(x), nil },
 	)
-	onScreen(s, d, link.Launch, func(x *x11.Display, ctx context.Context, p link.Program) (link.Window, error) {
+	handleOnDisplay(s, d, link.Launch, func(x *x11.Display, ctx context.Context, p link.Program) (link.Window, error) {
 		return launch(ctx, x, sh, p)
 	})
 	link.HandleData(s, link.Capture, func(ctx context.Context, shot link.Shot, _ []byte) (link.Picture, []byte, error) {

@@ -25,28 +25,28 @@ func TestACallWaitsForAHandshakeThatIsUnderWay(t *testing.T) {
 	pairing, err := NewPairing()
 	must(t, err)
 	must(t, pairing.Write(folder))
-	gate := NewListener(folder, func(net.Addr) {})
-	defer gate.Close()
-	must(t, gate.listen())
-	gate.mu.Lock()
-	gate.since = time.Now().Add(-time.Hour)
-	gate.mu.Unlock()
+	listener := NewListener(folder, func(net.Addr) {})
+	defer listener.Close()
+	must(t, listener.listen())
+	listener.mu.Lock()
+	listener.waitingSince = time.Now().Add(-time.Hour)
+	listener.mu.Unlock()
 
 	options := &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {pairing.Origin()}}}
 	conn, _, err := websocket.Dial(t.Context(), "ws://"+pairing.address(), options)
 	must(t, err)
 	defer conn.CloseNow() //nolint:errcheck // The test is over.
-	var runner greeting
-	must(t, wsjson.Write(t.Context(), conn, greeting{Version: protocolVersion, Nonce: "nonce"}))
+	var runner handshakeMessage
+	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: protocolVersion, Nonce: "nonce"}))
 	must(t, wsjson.Read(t.Context(), conn, &runner))
 
 	// Await looks at its context only when it has decided to wait.
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := gate.Await(cancelled); !errors.Is(err, context.Canceled) {
+	if err := listener.Await(cancelled); !errors.Is(err, context.Canceled) {
 		t.Errorf("the call did not wait: %v", err)
 	}
 	ours := proof(pairing.Secret, "extension", runner.Nonce)
-	must(t, wsjson.Write(t.Context(), conn, greeting{Version: protocolVersion, Proof: ours}))
-	must(t, gate.Await(t.Context()))
+	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: protocolVersion, Proof: ours}))
+	must(t, listener.Await(t.Context()))
 }

@@ -46,12 +46,8 @@ func TestAPersonsOwnBrowserKeepsItsSecretsAndItsSize(t *testing.T) {
 
 func TestAPrintDialogIsClosedAndNamed(t *testing.T) {
 	t.Parallel()
-	u, site := newUser(
-		t,
-	), watch(
-		t,
-		map[string]string{"/": `<title>Invoice</title><button onclick="print()">Print</button>`},
-	)
+	u := newUser(t)
+	site := watch(t, map[string]string{"/": `<title>Invoice</title><button onclick="print()">Print</button>`})
 	u.withDisplay()
 	a := u.connect("--browser-use", "window")
 	got := a.js(`await page.goto(%q); await page.click('button'); await page.title()`, site.url)
