@@ -57,7 +57,8 @@ func TestWaitsEndWhenTheirProcessDies(t *testing.T) {
 		Object.assign(waits, { download: download.path(), idle: `+idle+` })`, func() { u.kill("NetworkService") })
 	contains(t, got, "download: the download failed: the browser's network process crashed",
 		"did not arrive whole", "finished: Error", "response: null", "idle: undefined")
-	// The session's browser context has lost its proxy for good, and is replaced at the next request.
+	// The session's browser context has lost its proxy for good, and is replaced at the next
+	// request.
 	heard := a.js("await page.reload()")
 	eventually(t, "the notice", func() bool {
 		heard += a.js("0")

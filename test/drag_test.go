@@ -90,14 +90,16 @@ func TestADragSurvivesLateEvents(t *testing.T) {
 	u := newUser(t)
 	a := u.connect("--browser-use", serveLateRelay(t, u.theirBrowser("--headless").ws))
 
-	// The guard's report of the press comes after the browser's answer to it. The button must stay down.
+	// The guard's report of the press comes after the browser's answer to it. The button must stay
+	// down.
 	equal(
 		t,
 		a.js("await page.goto(%q); await page.dragAndDrop('#card', '#bin'); await page.title()", site.url),
 		"=> dropped",
 	)
 
-	// The browser switches to a drag only after it has answered the one move, and the release follows at once.
+	// The browser switches to a drag only after it has answered the one move, and the release
+	// follows at once.
 	equal(t, a.js(`await page.reload(); await page.mouse.move(20, 20); await page.mouse.down();
 		await page.mouse.move(20, 150); await page.mouse.up(); await page.title()`), "=> dropped")
 }

@@ -22,7 +22,8 @@ import (
 	"time"
 )
 
-// managed returns an ordinary user, and an agent of theirs under the managed policy, with Chromium's sandbox on.
+// managed returns an ordinary user, and an agent of theirs under the managed policy, with
+// Chromium's sandbox on.
 func managed(t *testing.T, site *watched, flags ...string) (*user, *agent) {
 	u := newUser(t)
 	u.unprivileged()

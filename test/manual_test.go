@@ -19,7 +19,8 @@ var (
 	madeUpHost = regexp.MustCompile(`example\.com|\w+\.example\b`)
 )
 
-// TestExamples runs every example that a model or a person is shown, with the demo's site for each made-up host.
+// TestExamples runs every example that a model or a person is shown, with the demo's site for each
+// made-up host.
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	u, site := newUser(t), demoSite(t)
@@ -85,7 +86,8 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 			...declared[name].filter((member) => object[member] === undefined).map((member) => 'missing ' + name + '.' + member)]).join()`, demoSite(t), names), "=> missing BrowserUser.history") // which only the extension has
 }
 
-// TestWithNode runs the tests that need libraries from npm: the official MCP clients, and the oracles.
+// TestWithNode runs the tests that need libraries from npm: the official MCP clients, and the
+// oracles.
 func TestWithNode(t *testing.T) {
 	t.Parallel()
 	scripts, _ := filepath.Glob("node/*.test.mjs")

@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// tryToDrive returns the result of a cell that needs the browser, and does not wait long for a person.
+// tryToDrive returns the result of a cell that needs the browser, and does not wait long for a
+// person.
 func (a *agent) tryToDrive() string {
 	a.t.Helper()
 	return shown(a.call(map[string]any{"code": "await browser.tabs.list(); 'drove'", "timeout_ms": 1500}, nil))

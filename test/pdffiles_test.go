@@ -71,7 +71,8 @@ func (f pdfFile) String() string {
 	)
 }
 
-// encryption returns the file's key and its trailer's entries, by algorithms 2 and 4 of ISO 32000-1, 7.6.3.
+// encryption returns the file's key and its trailer's entries, by algorithms 2 and 4 of
+// ISO 32000-1, 7.6.3.
 func (f pdfFile) encryption() (key []byte, entries string) {
 	if f.password == "" {
 		return nil, ""

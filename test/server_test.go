@@ -180,7 +180,8 @@ func (a *account) cell(session, code string, headers ...string) string {
 
 func sortedKeys[T any](of map[string]T) []string { return slices.Sorted(maps.Keys(of)) }
 
-// awaitRestart waits until a server that has been restarted that many times has its own runner again.
+// awaitRestart waits until a server that has been restarted that many times has its own runner
+// again.
 func (s *server) awaitRestart(restarts int) {
 	s.t.Helper()
 	eventually(

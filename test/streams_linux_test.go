@@ -58,7 +58,8 @@ func checkPeakMemory(u *user, after string) {
 	kib, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(status)[1])
 	must(u.t, err)
 	limit := largeFileBytes / 2
-	// The race detector takes memory of its own, and would take several times a file that was held whole.
+	// The race detector takes memory of its own, and would take several times a file that was held
+	// whole.
 	info, _ := debug.ReadBuildInfo()
 	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		limit *= 3

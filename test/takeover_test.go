@@ -139,7 +139,7 @@ func TestAskingOpensThePanelAtTheCallersDisplay(t *testing.T) {
 	)
 }
 
-func TestThePanelsDoor(t *testing.T) {
+func TestThePanelsAuthentication(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write(filepath.Join(u.home, "config.json"), `{"panelUrl": "https://Panel.example.test/"}`)

@@ -125,7 +125,8 @@ func prepareProfile(profile string) error {
 // environment returns the browser's variables, which keep its files inside dir.
 func environment(dir string, display []string) []string {
 	env := append(proc.AtDisplay(display), "TMPDIR="+dir, "CHROME_CONFIG_HOME="+dir, "BREAKPAD_DUMP_LOCATION="+dir)
-	// MCP clients often pass no locale, and Chromium then drops the name of a download that is not ASCII.
+	// MCP clients often pass no locale, and Chromium then drops the name of a download that is not
+	// ASCII.
 	if runtime.GOOS == "linux" && !strings.Contains(strings.ToUpper(os.Getenv("LC_ALL")+os.Getenv("LANG")), "UTF") {
 		env = append(env, "LANG=C.UTF-8", "LC_ALL=")
 	}

@@ -109,7 +109,8 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 	)
 }
 
-// Sandboxed reports whether a browser would start with its sandbox on. Chromium refuses that as root.
+// Sandboxed reports whether a browser would start with its sandbox on. Chromium refuses that as
+// root.
 func Sandboxed(launch api.Launch) bool { return !launch.NoSandbox && os.Geteuid() != 0 }
 
 func (o Options) candidates() ([]string, error) {

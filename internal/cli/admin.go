@@ -87,7 +87,12 @@ func adminCommand() *cobra.Command {
 				fleet.SetRunner,
 				&fleet.AdminRequest{To: fleet.Disabled},
 			),
-			adminAction("enable NAME", "Undo drain or disable", fleet.SetRunner, &fleet.AdminRequest{To: fleet.Enabled}),
+			adminAction(
+				"enable NAME",
+				"Undo drain or disable",
+				fleet.SetRunner,
+				&fleet.AdminRequest{To: fleet.Enabled},
+			),
 			adminAction(
 				"remove NAME",
 				"Revoke a runner. Its profiles wait for another of the same name, or a release",
@@ -104,7 +109,13 @@ func adminCommand() *cobra.Command {
 		group(
 			"session",
 			"List sessions, and release them from their runners",
-			adminList("list [ACCOUNT]", "List the open sessions", fleet.ListSessions, &fleet.AdminRequest{}, placedRows),
+			adminList(
+				"list [ACCOUNT]",
+				"List the open sessions",
+				fleet.ListSessions,
+				&fleet.AdminRequest{},
+				placedRows,
+			),
 			adminAction(
 				"release ACCOUNT NAME",
 				"Let a session start afresh on any runner, without its logins, files and receipts",
@@ -195,7 +206,11 @@ func adminRPCCommand[R any](
 
 // adminAction returns a command that prints only the server's text, so that a script can capture a
 // token.
-func adminAction(use, short string, method rpc.Method[fleet.AdminRequest, string], request *fleet.AdminRequest) *cobra.Command {
+func adminAction(
+	use, short string,
+	method rpc.Method[fleet.AdminRequest, string],
+	request *fleet.AdminRequest,
+) *cobra.Command {
 	return adminRPCCommand(use, short, method, request, func(cmd *cobra.Command, text string) (err error) {
 		if text != "" {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
@@ -218,7 +233,10 @@ func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, str
 		&request.Quota.Profiles,
 		"max-profiles",
 		0,
-		fmt.Sprintf("let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)", defaults.Profiles),
+		fmt.Sprintf(
+			"let it keep this `NUMBER` of profiles, and as many named desktops (at first %d)",
+			defaults.Profiles,
+		),
 	)
 	flags.IntVar(
 		&request.Quota.AttachmentMiB,

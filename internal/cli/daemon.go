@@ -90,10 +90,11 @@ type localRunner struct {
 
 func (l *localRunner) Connect() (rpc.Handler, func()) {
 	client := l.Runner.Connect()
-	return rpc.AskPanel.Handle(rpc.ServiceHandler(client), func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
+	askPanel := func(context.Context, rpc.Route, rpc.None) (rpc.Panel, error) {
 		url, token, err := l.panel.Access()
 		return rpc.Panel{URL: url, Token: token}, err
-	}), func() { client.Close() }
+	}
+	return rpc.AskPanel.Handle(rpc.ServiceHandler(client), askPanel), func() { client.Close() }
 }
 
 // Sessions counts the open sessions, and the windows that closed sessions have left to a person.

@@ -120,7 +120,11 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 	}
 	options.Panel, options.Changed = r, func() { r.member.Changed() }
 	r.machine = runner.NewMachine(options)
-	r.member = member.New(member.Options{Machine: memberMachine{r.machine}, Hello: hello, IdleTimeout: options.IdleTimeout})
+	r.member = member.New(member.Options{
+		Machine:     memberMachine{r.machine},
+		Hello:       hello,
+		IdleTimeout: options.IdleTimeout,
+	})
 	if installation := r.machine.Installation(); installation.Status == api.Failed {
 		slog.Warn("no browser can start on this runner", "error", installation.Error)
 	}

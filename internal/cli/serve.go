@@ -100,7 +100,8 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	}
 	defer listener.Close()
 	address := listener.Addr().(*net.TCPAddr)
-	public, metrics := cmp.Or(serviceSettings.PublicURL, originOf(address, serviceSettings.TLSCert != "")), service.NewMetrics()
+	public := cmp.Or(serviceSettings.PublicURL, originOf(address, serviceSettings.TLSCert != ""))
+	metrics := service.NewMetrics()
 	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
 		slog.Warn(
 			"tokens and pages cross the network unencrypted. Give --tls-cert and --tls-key, or put a proxy before " +

@@ -30,7 +30,12 @@ func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %.400s", e.path, args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		return nil, fmt.Errorf(
+			"%s %s: %.400s",
+			e.path,
+			args[0],
+			cmp.Or(strings.TrimSpace(stderr.String()), err.Error()),
+		)
 	}
 	return output, nil
 }

@@ -35,7 +35,11 @@ func (c *CallHandle) transfer(ctx context.Context, path string, do func(screen *
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
 		transferTimeout,
-		api.Errorf(api.TransferTimeout, "the copy took over %s, and was given up. No part of it is left", transferTimeout),
+		api.Errorf(
+			api.TransferTimeout,
+			"the copy took over %s, and was given up. No part of it is left",
+			transferTimeout,
+		),
 	)
 	defer cancel()
 	screen, leave, err := c.enter(ctx, true)
@@ -129,7 +133,8 @@ func (c *CallHandle) WriteFrom(
 					err,
 				)
 			}
-			if _, _, err := exchange(screen, requestTimeout, link.WriteChunk, link.Chunk{ID: id, Offset: at}, chunk); err != nil {
+			position := link.Chunk{ID: id, Offset: at}
+			if _, _, err := exchange(screen, requestTimeout, link.WriteChunk, position, chunk); err != nil {
 				return err
 			}
 		}

@@ -102,7 +102,7 @@ func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 	g.root.Store(root)
 	d.pool.mu.Lock()
 	defer d.pool.mu.Unlock()
-	d.pending = d.pending || len(d.takenOver) > 0
+	d.handoverPending = d.handoverPending || len(d.takenOver) > 0
 	return root, nil
 }
 

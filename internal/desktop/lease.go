@@ -42,7 +42,7 @@ func (l *Lease) SetState(active, networked, taken bool) {
 	if taken {
 		d.takenOver = append(d.takenOver, l)
 	}
-	d.pending, d.inputOwner = true, nil
+	d.handoverPending, d.inputOwner = true, nil
 	d.epoch++
 	for op := range d.inFlight {
 		// The session's own gate cancels its own requests.
@@ -75,8 +75,8 @@ func (l *Lease) AwaitHandover(ctx context.Context) {
 // hold screenMu, and not Pool.mu.
 func (d *desktop) applyHandover(g *guest) {
 	d.pool.mu.Lock()
-	pending, frozen := d.pending, len(d.takenOver) > 0
-	d.pending = false
+	pending, frozen := d.handoverPending, len(d.takenOver) > 0
+	d.handoverPending = false
 	d.pool.mu.Unlock()
 	// Errors are ignored, because a guest that fails these also fails the next request.
 	if pending {

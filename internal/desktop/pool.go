@@ -95,7 +95,7 @@ type desktop struct {
 	// input.
 	takenOver []*Lease
 	// handoverPending is set until the guest has been told of a change to takenOver.
-	pending bool
+	handoverPending bool
 	// inputOwner is the agent's call that has sent input, until that call ends.
 	inputOwner *CallHandle
 	// epoch increases at each start and each change of control. See Screen.Epoch.
@@ -196,7 +196,7 @@ func (d *desktop) connect(ctx context.Context) (*guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.guest, d.pending, d.lastUsed = g, len(d.takenOver) > 0, p.options.Now()
+	d.guest, d.handoverPending, d.lastUsed = g, len(d.takenOver) > 0, p.options.Now()
 	d.epoch++
 	d.updateNetworkLocked()
 	// The link also ends if the guest stalls or sends garbage, and then its process still runs.
@@ -237,7 +237,8 @@ func (p *Pool) makeRoom(d *desktop) error {
 			if other.running {
 				running++
 			}
-			if other.guest != nil && other.isIdleLocked() && (idle == nil || other.lastUsed.Before(idle.desktop.lastUsed)) {
+			if other.guest != nil && other.isIdleLocked() &&
+				(idle == nil || other.lastUsed.Before(idle.desktop.lastUsed)) {
 				idle = other.guest
 			}
 		}

@@ -87,7 +87,12 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 		screen,
 		2*MaxShellTime,
 		link.Run,
-		link.Command{Holder: screen.Holder, Text: cmd.Text, TimeoutMs: cmd.Timeout().Milliseconds(), Root: cmd.User == "root"},
+		link.Command{
+			Holder:    screen.Holder,
+			Text:      cmd.Text,
+			TimeoutMs: cmd.Timeout().Milliseconds(),
+			Root:      cmd.User == "root",
+		},
 		[]byte(cmd.Stdin),
 	)
 	if paused := d.awaitHandback(ctx); err != nil || paused != nil {

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A fakeNetwork has made-up names and addresses, and never opens a real connection.
 type fakeNetwork struct {
 	names  map[string]string
-	mu     sync.Mutex
+	mu     sync.Mutex // guards asked and dialed
 	asked  []string
 	dialed []string
 	// serve acts as the site at every address except down.
@@ -169,7 +169,8 @@ func TestBadSettingsAreNamedAndNoPasswordIsShown(t *testing.T) {
 	}
 }
 
-// exchange sends requests on one connection, with the proxy's login, and returns all that comes back.
+// exchange sends requests on one connection, with the proxy's login, and returns all that comes
+// back.
 func exchange(t *testing.T, p *Proxy, answers []string, requests ...string) string {
 	conn, err := net.Dial("tcp", p.Address())
 	if err != nil {

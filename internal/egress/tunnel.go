@@ -63,7 +63,10 @@ func (p *Proxy) tunnel(ctx context.Context, browser *socket, site *link, r *requ
 	}
 	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	outer := tls.Client(site, &tls.Config{ServerName: r.to.host, RootCAs: p.privateCA, NextProtos: []string{"http/1.1"}})
+	outer := tls.Client(
+		site,
+		&tls.Config{ServerName: r.to.host, RootCAs: p.privateCA, NextProtos: []string{"http/1.1"}},
+	)
 	if outer.HandshakeContext(bounded) == nil {
 		splice(
 			tls.Server(

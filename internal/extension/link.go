@@ -24,14 +24,14 @@ type link struct {
 }
 
 // readLoop reads until the connection ends.
-func (l *link) readLoop(onState func(state)) {
+func (l *link) readLoop(onState func(popupState)) {
 	for {
 		message, err := l.socket.Read()
 		l.mu.Lock()
 		c := l.channel
 		l.ended = err != nil
 		l.mu.Unlock()
-		var update struct{ State state }
+		var update struct{ State popupState }
 		switch {
 		case err != nil:
 			l.socket.Close()

@@ -45,12 +45,12 @@ type Listener struct {
 	waitingSince time.Time
 	// state is what the popup last reported. It stays in effect while the extension is
 	// disconnected.
-	state    state
+	state    popupState
 	outdated bool
 }
 
 // A popupState is what the person has chosen in the extension's popup.
-type state struct {
+type popupState struct {
 	Taken  bool   `json:"taken"`
 	CutOff bool   `json:"cutOff"`
 	Note   string `json:"note"`
@@ -92,7 +92,7 @@ func (ln *Listener) listen() error {
 	ln.onListen(listener.Addr())
 	server := &http.Server{ReadHeaderTimeout: handshakeTimeout, IdleTimeout: handshakeTimeout, MaxHeaderBytes: 16 << 10}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { ln.serve(w, r, pairing) })
-	ln.pairing, ln.server, ln.waitingSince, ln.state = pairing, server, time.Now(), state{}
+	ln.pairing, ln.server, ln.waitingSince, ln.state = pairing, server, time.Now(), popupState{}
 	// Serve returns when closeLocked closes the server.
 	task.Go(func() { _ = server.Serve(netutil.LimitListener(listener, 64)) })
 	return nil
@@ -162,10 +162,10 @@ func (ln *Listener) serve(w http.ResponseWriter, r *http.Request, pairing Pairin
 // A handshakeMessage is any of the handshake's three messages: the extension's nonce; the runner's
 // proof and nonce; and the extension's proof.
 type handshakeMessage struct {
-	Version int    `json:"version"`
-	Nonce   string `json:"nonce,omitempty"`
-	Proof   string `json:"proof,omitempty"`
-	State   state  `json:"state,omitzero"`
+	Version int        `json:"version"`
+	Nonce   string     `json:"nonce,omitempty"`
+	Proof   string     `json:"proof,omitempty"`
+	State   popupState `json:"state,omitzero"`
 }
 
 func proof(secret, side, nonce string) string {
@@ -194,7 +194,7 @@ func handshake(ctx context.Context, conn *websocket.Conn, secret string) (messag
 	return message, err
 }
 
-func (ln *Listener) setState(s state) {
+func (ln *Listener) setState(s popupState) {
 	ln.mu.Lock()
 	ln.state = s
 	ln.mu.Unlock()

@@ -11,7 +11,8 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// fixture returns a view of a workspace that holds the user's files, links, and wheelhouse's own home.
+// fixture returns a view of a workspace that holds the user's files, links, and wheelhouse's own
+// home.
 func fixture(t *testing.T, trusted bool) (*View, string) {
 	top := t.TempDir()
 	work := filepath.Join(top, "work")

@@ -7,7 +7,8 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A Tree lists what is beneath a folder. Its paths are relative to that folder, with forward slashes.
+// A Tree lists what is beneath a folder. Its paths are relative to that folder, with forward
+// slashes.
 type Tree struct {
 	// Name is the folder's own name.
 	Name string

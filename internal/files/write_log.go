@@ -56,7 +56,8 @@ func (l *writeLog) createdBySession(path string, info fs.FileInfo) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	recorded, ok := l.files[path]
-	// A new file may get the inode of one that was removed, and one that the user has edited is theirs.
+	// A new file may get the inode of one that was removed, and one that the user has edited is
+	// theirs.
 	return ok && os.SameFile(recorded, info) &&
 		(info.IsDir() || info.Size() == recorded.Size() && info.ModTime().Equal(recorded.ModTime()))
 }

@@ -24,7 +24,7 @@ func codeOf(_ any, err error) api.Code {
 	return api.AsError(err, "?").Code
 }
 
-func TestEachTokenOpensOnlyItsOwnDoor(t *testing.T) {
+func TestEachTokenWorksOnlyForItsOwnRoleAndAccount(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
 	f, m, a := r.servers[0], r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
@@ -117,37 +117,35 @@ func TestQuotasAndRunners(t *testing.T) {
 	equal(t, a.where("second"), "one")
 	contains(t, a.where("third"), "quota_exceeded", "sessions")
 
-	pass := r.principal(0, a.token)
-	file, err := pass.Upload(t.Context(), "../../a\r\n.txt", make([]byte, 1<<20))
+	principal := r.principal(0, a.token)
+	file, err := principal.Upload(t.Context(), "../../a\r\n.txt", make([]byte, 1<<20))
 	must(t, err)
 	equal(t, file.Name, "_.._a__.txt")
-	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
+	equal(t, codeOf(principal.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
 	equal(t,
 		codeOf(r.principal(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
 		api.NotFound)
-	must(t, pass.Delete(t.Context(), file.FileID))
-	equal(t, codeOf(pass.Upload(t.Context(), "b", []byte("x"))), "")
+	must(t, principal.Delete(t.Context(), file.FileID))
+	equal(t, codeOf(principal.Upload(t.Context(), "b", []byte("x"))), "")
 
-	unload, err := pass.ReserveFileMemory(maxAccountMemory)
+	release, err := principal.ReserveFileMemory(maxAccountMemory)
 	must(t, err)
 	contains(t,
-		a.send(api.Call{Session: api.SessionSpec{ID: "first"}, Code: pass.Attachments()[0].FileID}),
+		a.send(api.Call{Session: api.SessionSpec{ID: "first"}, Code: principal.Attachments()[0].FileID}),
 		"runner_busy", "bytes of files")
-	unload()
+	release()
 
 	var refusal error
 	for requests := 0; refusal == nil && requests < 50; requests++ {
 		var done func()
-		_, done, refusal = pass.BeginRequest(t.Context())
+		_, done, refusal = principal.BeginRequest(t.Context())
 		if refusal == nil {
 			done()
 		}
 	}
 	contains(t, fmt.Sprint(refusal), "over its rate of 1 ")
-	_, done, err := r.principal(
-		0,
-		r.admin(AddLogin, AdminRequest{Account: "north"}),
-	).BeginRequest(t.Context()) // a person can still take over
+	person := r.principal(0, r.admin(AddLogin, AdminRequest{Account: "north"}))
+	_, done, err := person.BeginRequest(t.Context()) // a person can still take over
 	must(t, err)
 	done()
 

@@ -82,9 +82,9 @@ func newTestFleet(t testing.TB) *testFleet {
 func (r *testFleet) now() time.Time { return time.Now().Add(time.Duration(r.runnerClockOffset.Load())) }
 
 // admin calls an admin method, and returns once both servers have seen its effect.
-func (r *testFleet) admin(question rpc.Method[AdminRequest, string], order AdminRequest) string {
+func (r *testFleet) admin(method rpc.Method[AdminRequest, string], request AdminRequest) string {
 	r.t.Helper()
-	text, err := question.Call(r.t.Context(), r.servers[0].Admin(), order)
+	text, err := method.Call(r.t.Context(), r.servers[0].Admin(), request)
 	must(r.t, err)
 	r.sync()
 	return text
@@ -98,9 +98,9 @@ func (r *testFleet) sync() {
 
 func (r *testFleet) principal(server int, token string) *Principal {
 	r.t.Helper()
-	pass, err := r.servers[server].Admit(token)
+	principal, err := r.servers[server].Admit(token)
 	must(r.t, err)
-	return pass
+	return principal
 }
 
 // An agent calls through the first server. Runners join the second.
@@ -110,8 +110,8 @@ type agent struct {
 	token string
 }
 
-func (r *testFleet) account(order AdminRequest) agent {
-	token := r.admin(AddAccount, order)
+func (r *testFleet) account(request AdminRequest) agent {
+	token := r.admin(AddAccount, request)
 	return agent{r.t, r.principal(0, token).Connect(""), token}
 }
 
@@ -128,12 +128,12 @@ func (a agent) send(call api.Call) string {
 	return strings.Join(texts, "\n")
 }
 
-// where calls a session that keeps nothing on its runner, and inProfile one that keeps its logins
-// there.
+// where calls a session that stores nothing on its runner. A fakeMachine answers with its name.
 func (a agent) where(session string) string {
 	return a.send(api.Call{Session: api.SessionSpec{ID: session}, Code: "where"})
 }
 
+// inProfile is where for a session with a profile, which pins it to its runner.
 func (a agent) inProfile(session, profile string) string {
 	return a.send(api.Call{Session: api.SessionSpec{ID: session, Profile: profile}, Code: "where"})
 }
@@ -152,7 +152,7 @@ type testMember struct {
 	stop  func() error
 	ended chan struct{}
 
-	mu    sync.Mutex
+	mu    sync.Mutex // guards conn and isCut
 	conn  net.Conn
 	isCut bool
 }
@@ -191,7 +191,7 @@ func (j *testMember) start(f *Server) *testMember {
 		err = j.Join(ctx, func(context.Context) (io.ReadWriteCloser, error) {
 			j.mu.Lock()
 			defer j.mu.Unlock()
-			pass, err := f.AdmitRunner(j.token)
+			credential, err := f.AdmitRunner(j.token)
 			if j.isCut {
 				return nil, net.ErrClosed
 			}
@@ -200,7 +200,7 @@ func (j *testMember) start(f *Server) *testMember {
 			}
 			near, far := net.Pipe()
 			j.conn = near
-			f.AttachRunner(pass, far)
+			f.AttachRunner(credential, far)
 			return near, nil
 		})
 	}()
@@ -212,7 +212,10 @@ func (j *testMember) start(f *Server) *testMember {
 func (j *testMember) await(state string) *testMember {
 	j.fleet.t.Helper()
 	eventually(j.fleet.t, j.name+" to be "+state, func() bool {
-		return !slices.ContainsFunc(j.fleet.servers, func(f *Server) bool { return f.runners.get(j.name).State != state })
+		return !slices.ContainsFunc(
+			j.fleet.servers,
+			func(f *Server) bool { return f.runners.get(j.name).State != state },
+		)
 	})
 	return j
 }
@@ -228,7 +231,11 @@ func (j *testMember) setCut(isCut bool) {
 
 func (j *testMember) cut(isCut bool) {
 	j.setCut(isCut)
-	j.await(map[bool]string{true: offline, false: online}[isCut])
+	if isCut {
+		j.await(offline)
+	} else {
+		j.await(online)
+	}
 }
 
 // A fakeMachine has no browser. It answers a call with its own name. If the call's code is "wait",
@@ -239,7 +246,7 @@ type fakeMachine struct {
 	// opened, if set, is told of each session that opens or closes.
 	opened func(session string, open bool)
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards the fields below, and opened
 	accounts map[string]bool
 	sessions map[[2]string]*fakeSession
 	waiting  int
@@ -271,7 +278,9 @@ func (m *fakeMachine) locked(do func()) {
 func (m *fakeMachine) open() (count int) {
 	m.locked(func() {
 		for _, s := range m.sessions {
-			count += map[bool]int{true: 1}[s.open]
+			if s.open {
+				count++
+			}
 		}
 	})
 	return count
@@ -376,7 +385,7 @@ func (m *fakeMachine) wait(a agent, call api.Call) (outcome func() string) {
 func (m *fakeMachine) awaitWaiting(count int) {
 	m.fleet.t.Helper()
 	eventually(m.fleet.t, "the number of calls that wait",
-		func() (so bool) { m.locked(func() { so = m.waiting == count }); return so })
+		func() (reached bool) { m.locked(func() { reached = m.waiting == count }); return reached })
 }
 
 func must(t testing.TB, err error) {

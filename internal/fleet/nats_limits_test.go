@@ -55,10 +55,10 @@ func TestAFleetWorksWithinTheLimitsOfASmallNATSAccount(t *testing.T) {
 	a := r.account(AdminRequest{Account: "north"})
 	equal(t, a.send(api.Call{Session: api.SessionSpec{ID: "s"}, Code: strings.Repeat("x", 200<<10)}), "one")
 
-	pass, data := r.principal(0, a.token), bytes.Repeat([]byte("berth"), 60<<10)
-	file, err := pass.Upload(t.Context(), "berths.txt", data)
+	principal, data := r.principal(0, a.token), bytes.Repeat([]byte("berth"), 60<<10)
+	file, err := principal.Upload(t.Context(), "berths.txt", data)
 	must(t, err)
-	downloaded, err := pass.Download(t.Context(), file.FileID)
+	downloaded, err := principal.Download(t.Context(), file.FileID)
 	must(t, err)
 	equal(t, bytes.Equal(downloaded.Data, data), true)
 }

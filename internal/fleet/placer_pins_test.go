@@ -13,7 +13,7 @@ import (
 	"wheelhouse/internal/fleet/protocol"
 )
 
-// fullMachine refuses every session, as a runner does whose last place another server just took.
+// fullMachine refuses every session, like a runner whose last slot another server has just taken.
 type fullMachine struct{ *fakeMachine }
 
 func (m fullMachine) For(account api.Account) (member.Runner, error) {

@@ -31,7 +31,7 @@ func TestSessionsGoByLoadUntilAllAreFull(t *testing.T) {
 	equal(t, a.where("fifth"), "small")
 }
 
-func TestCallsSideBySideDoNotOverfill(t *testing.T) {
+func TestConcurrentCallsDoNotOverfillARunner(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
 	one, two, a := r.addFakeRunner("one", 4), r.addFakeRunner("two", 4), r.account(AdminRequest{Account: "north"})
@@ -129,18 +129,15 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	contains(t, outcome(), "runner_command_uncertain")
 	contains(t, a.inProfile("bot", "work"), "runner_offline", "admin session release")
 	contains(t, a.inProfile("closed", "home"), "runner_offline")
-	listing, err := r.principal(
-		0,
-		r.admin(AddLogin, AdminRequest{Account: "north"}),
-	).Connect(
-		"",
-	).Control(t.Context(), api.Control{Op: api.OpList})
+	person := r.principal(0, r.admin(AddLogin, AdminRequest{Account: "north"}))
+	listing, err := person.Connect("").Control(t.Context(), api.Control{Op: api.OpList})
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
 	_, err = ReleaseSession.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Account: "north", Name: "bot"})
 	contains(t, fmt.Sprint(err), "may still be running its sessions")
-	r.serverClockOffset.Store(int64(time.Minute)) // and not the runner, so that it comes back with the session
+	// Advance only the servers' clock, so that the runner comes back with the session open.
+	r.serverClockOffset.Store(int64(time.Minute))
 	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
 	equal(t, a.inProfile("bot", "work"), "two, afresh because "+releasedReason)
 	equal(t, r.admin(ReleaseRunner, AdminRequest{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
@@ -195,7 +192,7 @@ func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 	equal(t, a.where("paused"), "one") // only that runner has the pause
 }
 
-func TestARestartedRunnerIsNotQuiet(t *testing.T) {
+func TestTheAgentIsToldThatItsRunnerRestarted(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
 	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
@@ -247,7 +244,11 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 				if open && places[session] != "" {
 					t.Errorf("%s opened on %s while it was open on %s", session, name, places[session])
 				}
-				places[session], moves[session+name] = map[bool]string{true: name}[open], true
+				moves[session+name] = true
+				places[session] = ""
+				if open {
+					places[session] = name
+				}
 			}
 		})
 		machines = append(machines, m)
@@ -258,7 +259,8 @@ func TestNoSessionIsOpenOnTwoRunners(t *testing.T) {
 		working.Go(func() {
 			random, a := rand.New(rand.NewPCG(1, uint64(seed))), agent{t, r.principal(seed%2, token).Connect(""), token}
 			for range 100 {
-				switch session := fmt.Sprint(random.IntN(4)); random.IntN(2) {
+				session := fmt.Sprint(random.IntN(4))
+				switch random.IntN(2) {
 				case 0:
 					a.where(session)
 				case 1:
@@ -284,20 +286,20 @@ func TestOldRecordsAreSwept(t *testing.T) {
 	r := newTestFleet(t)
 	r.addFakeRunner("one", 9)
 	f, a := r.servers[0], r.account(AdminRequest{Account: "north"})
-	pass := r.principal(0, a.token)
+	principal := r.principal(0, a.token)
 	a.inProfile("open", "work")
 	a.send(api.Call{Session: api.SessionSpec{ID: "closed"}, Code: "pay", OperationID: "1"})
 	a.close("closed")
-	file, err := pass.Upload(t.Context(), "a.txt", []byte("x"))
+	file, err := principal.Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
 	counts := func() string {
 		must(t, f.housekeeper.sweep(t.Context()))
-		return fmt.Sprint(f.state.Placements.Count(pass.ID), f.state.Pins.Count(pass.ID), f.state.Files.Count(pass.ID))
+		return fmt.Sprint(f.state.Placements.Count(principal.ID), f.state.Pins.Count(principal.ID), f.state.Files.Count(principal.ID))
 	}
 	equal(t, counts(), "2 1 1")
 	r.serverClockOffset.Store(int64(state.FileRetention + time.Hour))
 	equal(t, counts(), "1 1 0")
-	if _, err := f.state.ReadFile(t.Context(), pass.ID, keyOf(file.FileID)); err == nil {
+	if _, err := f.state.ReadFile(t.Context(), principal.ID, keyOf(file.FileID)); err == nil {
 		t.Error("its bytes are still there")
 	}
 	r.admin(RemoveAccount, AdminRequest{Account: "north"})
@@ -332,7 +334,7 @@ func TestADrainingServerStillCarriesTheCallsOfOthers(t *testing.T) {
 	draining.Wait()
 }
 
-// A runner's first report is written down just after it joins, which is when these connections end.
+// These connections end just after the join, while the runner's first report is being stored.
 func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
@@ -341,18 +343,18 @@ func TestARunnerThatIsCutOffAsItJoinsGoesOffline(t *testing.T) {
 		m := newFakeMachine(fmt.Sprint("brief", i))
 		m.testMember = r.newRunner(m.name, m, helloOf(1))
 		m.start(f)
-		var b *runnerConn
-		for b == nil || !b.ready.Load() {
+		var conn *runnerConn
+		for conn == nil || !conn.ready.Load() {
 			runtime.Gosched()
 			f.hub.mu.Lock()
-			b = f.hub.conns[m.name]
+			conn = f.hub.conns[m.name]
 			f.hub.mu.Unlock()
 		}
 		m.testMember.mu.Lock()
 		m.isCut = true
 		m.testMember.mu.Unlock()
 		time.Sleep(time.Duration(i) * 50 * time.Microsecond)
-		b.disconnect()
+		conn.disconnect()
 		m.await(offline)
 	}
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"strings"
+
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"

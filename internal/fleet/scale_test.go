@@ -32,8 +32,8 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 		conn, err := protocol.Accept(w, req)
 		must(b, err)
-		if pass, err := r.servers[1].AdmitRunner(token); err == nil {
-			r.servers[1].AttachRunner(pass, conn)
+		if credential, err := r.servers[1].AdmitRunner(token); err == nil {
+			r.servers[1].AttachRunner(credential, conn)
 		} else {
 			r.principal(0, token).Serve(req.Context(), "bench", conn)
 		}

@@ -92,17 +92,18 @@ func overNATS(t *testing.T) transport {
 	return c
 }
 
-// throughAFleet also gives the server's ends of the clients' connections.
+// throughAFleet is overNATS that also returns the fleet, and the server's end of each client
+// connection.
 func throughAFleet(t *testing.T) (transport, *testFleet, chan io.Closer) {
 	r, conns := newTestFleet(t), make(chan io.Closer, 100)
 	var j *testMember
 	j = r.newRunner("real", accounts{newMachine(t, func() { j.Changed() })}, helloOf(8, protocol.Attachments))
 	j.start(r.servers[1]).await(online)
-	pass := r.principal(0, r.admin(AddAccount, AdminRequest{Account: "north"}))
+	principal := r.principal(0, r.admin(AddAccount, AdminRequest{Account: "north"}))
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := protocol.Accept(w, r); err == nil {
 			conns <- conn
-			pass.Serve(r.Context(), r.URL.Query().Get("client"), conn)
+			principal.Serve(r.Context(), r.URL.Query().Get("client"), conn)
 		}
 	}))
 	t.Cleanup(web.Close)
@@ -112,13 +113,13 @@ func throughAFleet(t *testing.T) (transport, *testFleet, chan io.Closer) {
 	}, r, conns
 }
 
-func TestNode(t *testing.T) {
+func TestTheServiceOverEveryTransport(t *testing.T) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T) transport{"in process": inProcess, "over the socket": overTheSocket, "over NATS": overNATS} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t)
 			defer c.person.Close()
-			for name, test := range nodeTests {
+			for name, test := range serviceTests {
 				t.Run(name, func(t *testing.T) {
 					a := agent{t: t, Service: c.connect()}
 					defer a.Close()
@@ -142,7 +143,7 @@ func TestAClientWhoseConnectionEndsHasNotLeft(t *testing.T) {
 	c.awaitMode(t, s.ID, "agent")
 	(<-conns).Close()
 	<-first
-	<-conns // it comes back by itself
+	<-conns // the client reconnects by itself
 	equal(t, a.send(call)+a.js(s, "store.n"), "=> 1=> 1")
 	a.Close()
 	c.awaitMode(t, s.ID, "off")
@@ -184,9 +185,9 @@ func (a agent) js(session api.SessionSpec, format string, args ...any) string {
 	return a.send(api.Call{Session: session, Code: fmt.Sprintf(format, args...)})
 }
 
-func control[T any](t *testing.T, n api.Service, c api.Control) (value T, data []byte) {
+func control[T any](t *testing.T, service api.Service, c api.Control) (value T, data []byte) {
 	t.Helper()
-	answer, err := n.Control(t.Context(), c)
+	answer, err := service.Control(t.Context(), c)
 	must(t, err)
 	must(t, json.Unmarshal(answer.Body, &value))
 	return value, answer.Data
@@ -200,7 +201,7 @@ func (c transport) awaitMode(t *testing.T, session, mode string) {
 	})
 }
 
-var nodeTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
+var serviceTests = map[string]func(*testing.T, transport, agent, api.SessionSpec){
 	"cells and failures": func(t *testing.T, _ transport, a agent, s api.SessionSpec) {
 		a.js(s, "store.boat = '港'")
 		equal(t, a.js(s, "store.boat"), "=> 港")

@@ -49,7 +49,7 @@ func TestAFileArrivesWholeOrNotAtAll(t *testing.T) {
 			}
 			if !c.finish {
 				files.abortAll()
-			} else if _, _, err = link.Call(ctx, client, link.WriteFinish, "a", nil); (err == nil) != (c.files == 1) {
+			} else if _, _, err := link.Call(ctx, client, link.WriteFinish, "a", nil); (err == nil) != (c.files == 1) {
 				t.Errorf("finishing gave %v", err)
 			}
 			if left, _ := os.ReadDir(dir); len(left) != c.files {

@@ -78,7 +78,8 @@ func checkSource(source api.Source) error {
 	return nil
 }
 
-// fetch copies the archive to path, so that the bytes that are checked are the bytes that are unpacked.
+// fetch copies the archive to path, so that the bytes that are checked are the bytes that are
+// unpacked.
 func fetch(ctx context.Context, request Request, path string, progress func(done, total int64)) error {
 	from, size, err := openSource(ctx, request)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 
 var missingLibrary = regexp.MustCompile(`error while loading shared libraries: ([\w.+-]+)`)
 
-// probeNewBuild starts a new build. If it lacks a system library and we are root already, it installs
-// the packages that the build lists, and starts it once more.
+// probeNewBuild starts a new build. If it lacks a system library and we are root already, it
+// installs the packages that the build lists, and starts it once more.
 func (in *Installer) probeNewBuild(ctx context.Context, executable string) (api.BrowserStatus, error) {
 	in.beginStep("Starting the browser")
 	b, err := in.options.Probe(ctx, executable)

@@ -38,7 +38,7 @@ func Stdio(in io.ReadCloser, out io.Writer) mcp.Transport {
 
 // lockedWriter keeps the SDK's messages and messageReader's error responses from interleaving.
 type lockedWriter struct {
-	mu  sync.Mutex
+	mu  sync.Mutex // guards out
 	out io.Writer
 }
 

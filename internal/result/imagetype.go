@@ -28,7 +28,8 @@ var otherFormats = []struct {
 }
 
 // imageType returns the MIME type of an image, whatever type the cell gave: a model's API rejects a
-// whole request for one image that is not what it claims to be. The error says what else the bytes are.
+// whole request for one image that is not what it claims to be. The error says what else the bytes
+// are.
 func imageType(givenType string, data []byte) (string, error) {
 	sniffed, _, _ := strings.Cut(http.DetectContentType(data), ";")
 	_, format, err := image.DecodeConfig(bytes.NewReader(data))

@@ -67,7 +67,8 @@ type welcome struct {
 	Error   *api.Error `json:"error,omitempty"`
 }
 
-// A Panel says how to reach the runner's panel and HTTP API. It is the output of `wheelhouse panel --json`.
+// A Panel says how to reach the runner's panel and HTTP API. It is the output of
+// `wheelhouse panel --json`.
 type Panel struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`

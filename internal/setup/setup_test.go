@@ -17,7 +17,8 @@ func add(t *testing.T, client, before string, flags []string) (after string, err
 	if err := os.WriteFile(path, []byte(before), 0o640); err != nil {
 		t.Fatal(err)
 	}
-	if _, err = c.Add(path, server); err == nil {
+	_, err = c.Add(path, server)
+	if err == nil {
 		if again, err := c.Add(path, server); again || err != nil {
 			t.Errorf("a second time: %v, %v", again, err)
 		}

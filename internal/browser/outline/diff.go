@@ -93,7 +93,8 @@ func isNameless(l Line) bool {
 		!strings.HasPrefix(l.Text, "row [ref=")
 }
 
-// A lineKey is what makes two lines the same. Gaining a first child adds a colon, which is no change.
+// A lineKey is what makes two lines the same. Gaining a first child adds a colon, which is no
+// change.
 type lineKey struct {
 	text  string
 	depth int

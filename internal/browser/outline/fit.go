@@ -108,7 +108,8 @@ func Fit(header string, lines []Line, budget int) string {
 	return text
 }
 
-// fit is Fit with the advice to give if something is left out. It also marks the lines that it chose.
+// fit is Fit with the advice to give if something is left out. It also marks the lines that it
+// chose.
 func fit(header string, lines []Line, budget int, advice string) (text string, chosen []bool) {
 	if len(lines) == 0 {
 		return header + "(the page is empty)", nil
@@ -178,7 +179,8 @@ func byImportance(lines []Line) []int {
 	return order
 }
 
-// contextLines is the size of a group, such as a card or a row, that is shown whole when a line in it matches.
+// contextLines is the size of a group, such as a card or a row, that is shown whole when a line in
+// it matches.
 const contextLines = 12
 
 // Found returns the lines that a search matched, with their ancestors and their neighbours.

@@ -37,7 +37,8 @@ type LastLook struct {
 	budget int
 }
 
-// Menus is the set of lines that looks have shown in menus, headers and footers. The zero value is empty.
+// Menus is the set of lines that looks have shown in menus, headers and footers. The zero value is
+// empty.
 type Menus struct{ shown map[uint64]bool }
 
 var (
@@ -166,7 +167,8 @@ func Look(page Page, last *LastLook, menus *Menus) string {
 	if sameDocument {
 		kept = common(last.lines, page.Lines)
 	}
-	// old marks the lines that were there at the last look, and shown those of them that a look has shown.
+	// old marks the lines that were there at the last look, and shown those of them that a look has
+	// shown.
 	old, shown := make([]bool, len(page.Lines)), make([]bool, len(page.Lines))
 	scrolledToUnseen := false
 	for _, pair := range kept {

@@ -28,7 +28,8 @@ const (
 	Matched
 	// Pinned marks what stays in the viewport wherever the page is scrolled.
 	Pinned
-	// Menu marks a menu, a header or a footer, which other pages of the site may have too. It has a ref.
+	// Menu marks a menu, a header or a footer, which other pages of the site may have too. It has a
+	// ref.
 	Menu
 )
 

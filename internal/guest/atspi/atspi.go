@@ -34,7 +34,8 @@ type Bus struct {
 	slots chan struct{}
 
 	mu sync.Mutex // guards direct
-	// direct has the connection to each application's own socket, or nil if it has none, by bus name.
+	// direct has the connection to each application's own socket, or nil if it has none, by bus
+	// name.
 	direct map[string]*dbus.Conn
 }
 

@@ -260,7 +260,8 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	}
 	var interfaces []string
 	if e.Role == "table cell" && e.Name != "" && chars == maxShownText {
-		// A cell's text is its name too. Skipping the calls matters, as cells are most of a large tree.
+		// A cell's text is its name too. Skipping the calls matters, as cells are most of a large
+		// tree.
 		interfaces = []string{prefix + "Action"}
 	} else if err := o.call("Accessible.GetInterfaces", &interfaces); err != nil {
 		return e, err

@@ -42,7 +42,8 @@ func (a *fakeGuest) Read([]byte) (int, error) {
 	return 0, io.EOF
 }
 
-// FuzzAGuestsAnswers shows that whatever a guest sends, the call ends, and its error is one short line.
+// FuzzAGuestsAnswers shows that whatever a guest sends, the call ends, and its error is one short
+// line.
 func FuzzAGuestsAnswers(f *testing.F) {
 	good, refusal := json.RawMessage(`{}`), &api.Error{Code: "made_up", Message: strings.Repeat("long\n", 1000)}
 	for _, seed := range [][]byte{

@@ -124,7 +124,8 @@ func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
 	}
 }
 
-// LendClipboard remembers the clipboard's text when a person takes control, and puts it back afterwards.
+// LendClipboard remembers the clipboard's text when a person takes control, and puts it back
+// afterwards.
 func (d *Display) LendClipboard(ctx context.Context, toPerson bool) error {
 	d.inputMu.Lock()
 	defer d.inputMu.Unlock()

@@ -99,7 +99,8 @@ func (d *document) describeField(widget references.FPDF_ANNOTATION) (string, err
 	return strings.TrimSpace(fmt.Sprintf("[Field %q] %s", name.FormFieldName, clean(value.FormFieldValue))), nil
 }
 
-// loadForm has PDFium read the document's form. It needs a viewer's callbacks, which have no work here.
+// loadForm has PDFium read the document's form. It needs a viewer's callbacks, which have no work
+// here.
 func (d *document) loadForm() error {
 	if d.form != "" {
 		return nil

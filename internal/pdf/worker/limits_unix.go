@@ -13,7 +13,8 @@ func reserve(bytes int) ([]byte, error) {
 }
 
 // limitCPUTime ends a worker that spins after its runner was killed. Go cannot preempt compiled
-// WebAssembly, so a garbage collection that waits for it can stop the goroutine that watches the input.
+// WebAssembly, so a garbage collection that waits for it can stop the goroutine that watches the
+// input.
 func limitCPUTime() error {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_CPU, &limit); err != nil {

@@ -76,7 +76,8 @@ func (d *document) printedText(page requests.Page) (string, pdf.Remark, error) {
 
 // clean gives PDFium's text plain line ends, and no control characters.
 func clean(text string) string {
-	// PDFium joins the halves of a word that is hyphenated at a line's end, with U+FFFE between them.
+	// PDFium joins the halves of a word that is hyphenated at a line's end, with U+FFFE between
+	// them.
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufffe", "-\n").Replace(text)
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
