@@ -1,8 +1,10 @@
-// Package httpapi offers a person's side of a runner over HTTP: the routes, and the stream behind the panel.
+// Package httpapi serves the HTTP routes with which a person watches and takes over a session, and
+// the WebSocket behind the panel's live view.
 //
-//	handler := httpapi.Routes(n) // for a caller who has been let in
+//	handler := httpapi.Routes(service) // the caller must authenticate each request first
 //
-// It parses, calls a api.Service, and presents. Errors are {code, message}.
+// Each handler parses the request, calls an api.Service, and writes the reply. An error is sent as
+// the JSON object {code, message}.
 package httpapi
 
 import (
@@ -19,40 +21,42 @@ import (
 
 const (
 	maxBodyBytes = 1 << 20
-	// maxActionBytes holds the files that a person chooses, in base64.
+	// maxActionBytes leaves room for the files that a person uploads, in base64.
 	maxActionBytes = 36 << 20
 	base           = "/api/app/agents"
 )
 
-// A Route is one operation, with all that describes it.
+// A Route is one HTTP operation: its handler, and its description for the OpenAPI document.
 type Route struct {
 	Method, Path, Summary string
-	// Query explains its parameters, by name.
+	// Query describes each query parameter, by name.
 	Query map[string]string
-	// Body and Reply are values of the types that it takes and gives: nil for none, and otherwise JSON unless they are Bytes.
+	// Body and Reply are values of the request's and the response's types, or nil if there is no
+	// body. They are sent as JSON, unless they are Bytes.
 	Body, Reply any
-	// Socket is set for one that opens a WebSocket.
+	// Socket is set if the route opens a WebSocket.
 	Socket  bool
 	Handler http.HandlerFunc
 }
 
-// Bytes stands for a body of that media type.
+// Bytes, as a Route's Body or Reply, describes a body that is not JSON. Its value is the media type.
 type Bytes string
 
-// An Object stands for one whose fields the manual describes.
+// An Object, as a Route's Body or Reply, describes a JSON object with no schema for its fields.
 type Object = map[string]any
 
-// Session is the path of a session's routes.
+// Session is the path prefix of a session's routes.
 const Session = base + "/{id}"
 
 type handlers struct {
-	nodeOf  func(*http.Request) api.Service
-	viewers chan struct{}
+	serviceFor func(*http.Request) api.Service
+	viewers    chan struct{} // a semaphore, with one element for each open live view
 }
 
-// Controls returns the routes by which a person watches and takes over, with room for that many live views.
-func Controls(nodeOf func(*http.Request) api.Service, viewers int) []Route {
-	a := &handlers{nodeOf: nodeOf, viewers: make(chan struct{}, viewers)}
+// Controls returns the routes by which a person watches and takes over. serviceFor returns the
+// service that answers a request, and viewers is the most live views that may be open at once.
+func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
+	a := &handlers{serviceFor: serviceFor, viewers: make(chan struct{}, viewers)}
 	backend := map[string]string{
 		"backend": "managed-browser or computer; by default the desktop, if the session has one",
 	}
@@ -114,24 +118,25 @@ func Controls(nodeOf func(*http.Request) api.Service, viewers int) []Route {
 			Method:  "POST",
 			Path:    Session + "/end",
 			Summary: "End the turn, or with close the session",
-			Body:    ending{},
+			Body:    endRequest{},
 			Reply:   Done{},
 			Handler: a.end,
 		},
 	}
 }
 
-// Routes returns the handler of those routes for one runner.
-func Routes(n api.Service) http.Handler {
+// Routes returns a handler that serves the routes of Controls from one service.
+func Routes(service api.Service) http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range Controls(func(*http.Request) api.Service { return n }, maxViewers) {
+	serviceFor := func(*http.Request) api.Service { return service }
+	for _, route := range Controls(serviceFor, maxViewers) {
 		mux.HandleFunc(route.Method+" "+route.Path, route.Handler)
 	}
 	mux.HandleFunc("/", NoRoute)
 	return mux
 }
 
-// NoRoute answers a request that no route takes.
+// NoRoute answers a request that matches no route.
 func NoRoute(w http.ResponseWriter, r *http.Request) {
 	Fail(w, api.Errorf(api.NotFound, "there is no route %.20s %.200s", r.Method, r.URL.Path))
 }
@@ -139,15 +144,20 @@ func NoRoute(w http.ResponseWriter, r *http.Request) {
 func (a *handlers) control(op api.Op) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := api.Control{Op: op, Session: r.PathValue("id")}
-		c.Entry, _ = strconv.ParseInt(r.URL.Query().Get("entry"), 10, 64) // without one, it is the page now
-		err := ReadBody(w, r, map[bool]int64{true: maxActionBytes, false: maxBodyBytes}[op == api.OpAction], &c.Request)
+		// A missing or malformed entry becomes zero, which means the current page.
+		c.Entry, _ = strconv.ParseInt(r.URL.Query().Get("entry"), 10, 64)
+		limit := int64(maxBodyBytes)
+		if op == api.OpAction {
+			limit = maxActionBytes
+		}
+		err := ReadBody(w, r, limit, &c.Request)
 		c.Backend = r.URL.Query().Get("backend")
 		if !slices.Contains([]string{"", api.BrowserBackend, api.DesktopBackend}, c.Backend) {
 			err = api.Errorf(api.InvalidArgument, "the backend must be managed-browser or computer")
 		}
 		var answer *api.Answer
 		if err == nil {
-			answer, err = a.nodeOf(r).Control(r.Context(), c)
+			answer, err = a.serviceFor(r).Control(r.Context(), c)
 		}
 		switch {
 		case op == api.OpInput && api.HasCode(err, api.InputUnsupported):
@@ -165,20 +175,20 @@ func (a *handlers) control(op api.Op) http.HandlerFunc {
 	}
 }
 
-type ending struct {
+type endRequest struct {
 	Close bool `json:"close,omitempty"`
 }
 
-// Done is the reply of a route that has nothing more to say.
+// Done is the reply of a route that has no other result.
 type Done struct {
 	OK bool `json:"ok"`
 }
 
 func (a *handlers) end(w http.ResponseWriter, r *http.Request) {
-	var body ending
+	var body endRequest
 	err := ReadBody(w, r, maxBodyBytes, &body)
 	if err == nil {
-		err = a.nodeOf(r).End(r.Context(), api.End{Session: r.PathValue("id"), Close: body.Close})
+		err = a.serviceFor(r).End(r.Context(), api.End{Session: r.PathValue("id"), Close: body.Close})
 	}
 	if err != nil {
 		Fail(w, err)
@@ -187,13 +197,14 @@ func (a *handlers) end(w http.ResponseWriter, r *http.Request) {
 	Reply(w, http.StatusOK, Done{true})
 }
 
-// ReadBytes returns a request's body.
+// ReadBytes returns a request's body, or an error if it has more than limit bytes.
 func ReadBytes(w http.ResponseWriter, r *http.Request, limit int64) (raw []byte, err error) {
 	if r.ContentLength <= limit {
 		raw, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
 	}
 	if int64(len(raw)) > limit || r.ContentLength > limit {
-		// A client that is still sending when the connection closes may get a reset in place of the reason.
+		// Read the rest of the body. A client that is still sending when the connection closes may
+		// get a TCP reset in place of this error.
 		if r.Header.Get("Expect") == "" || len(raw) > 0 {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * time.Second))
 			_, _ = io.CopyN(io.Discard, r.Body, 64<<20)
@@ -206,7 +217,7 @@ func ReadBytes(w http.ResponseWriter, r *http.Request, limit int64) (raw []byte,
 	return raw, nil
 }
 
-// ReadBody decodes a request's JSON, of which there may be none.
+// ReadBody decodes a request's JSON body. An empty body is not an error.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int64, into any) error {
 	raw, err := ReadBytes(w, r, limit)
 	if err != nil {
@@ -231,7 +242,7 @@ func Reply(w http.ResponseWriter, status int, value any) {
 	_ = json.NewEncoder(w).Encode(value) // the caller may have gone
 }
 
-// statuses lists the codes that have each status. Any other failure of the runner's is 502.
+// statuses lists the error codes for each HTTP status. Any other code gets 502.
 var statuses = map[int][]api.Code{
 	http.StatusBadRequest: {
 		api.InvalidArgument,
@@ -275,7 +286,7 @@ var statuses = map[int][]api.Code{
 	http.StatusGatewayTimeout:        {api.InstallTimeout, api.CommandUncertain},
 }
 
-// Fail sends an error.
+// Fail sends an error as JSON, with the HTTP status for its code.
 func Fail(w http.ResponseWriter, err error) {
 	e, status := *api.AsError(err, api.CommandFailed), http.StatusBadGateway
 	for candidate, codes := range statuses {

@@ -16,21 +16,24 @@ import (
 
 const (
 	maxViewers = 32
-	// framesInFlight is how many may be on their way. A viewer that is behind misses those in between.
-	framesInFlight = 2
-	maxQueuedInput = 256
-	sceneEvery     = 250 * time.Millisecond
-	// viewerPatience is how long a viewer may neither take nor acknowledge a frame.
-	viewerPatience = 45 * time.Second
+	// framesInFlight is how many frames a viewer may have left unacknowledged. A viewer that is
+	// that far behind skips frames.
+	framesInFlight    = 2
+	maxQueuedInput    = 256
+	scenePollInterval = 250 * time.Millisecond
+	// viewerTimeout is how long a viewer may take to read a message, or to acknowledge a frame.
+	viewerTimeout = 45 * time.Second
 )
 
-// A message is one of a viewer's: {"seen": true} after each frame, or the body of an input request.
-type message struct {
+// A viewerMessage is what a viewer sends: {"seen": true} to acknowledge a frame, or the body of an
+// input request.
+type viewerMessage struct {
 	Seen bool `json:"seen"`
 	api.Request
 }
 
-// An update is one of ours, with one field set. A frame that has a picture is followed by it, as a binary message.
+// An update is what the server sends to a viewer: a scene, a frame, or the outcome of an input. If
+// Picture is set, the frame's image follows as a binary message.
 type update struct {
 	Scene   json.RawMessage `json:"scene,omitempty"`
 	Frame   json.RawMessage `json:"frame,omitempty"`
@@ -43,13 +46,14 @@ type update struct {
 
 // A viewer is one connection to a session's stream.
 type viewer struct {
-	node    api.Service
+	service api.Service
 	session string
 	backend string
 	conn    *websocket.Conn
-	unseen  chan struct{}
-	inputs  chan api.Request
-	// acted has the scene read again at once.
+	// unseen has one element for each frame that the viewer has not acknowledged.
+	unseen chan struct{}
+	inputs chan api.Request
+	// acted is signalled after each input, so that the scene is polled again sooner.
 	acted chan struct{}
 }
 
@@ -61,27 +65,21 @@ func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 		Fail(w, api.Errorf(api.RunnerBusy, "%d live views are open, which is the limit. Close one", cap(a.viewers)))
 		return
 	}
-	conn, err := websocket.Accept(
-		w,
-		r,
-		&websocket.AcceptOptions{InsecureSkipVerify: true},
-	) // the origin was checked with the login
+	// InsecureSkipVerify skips only the Origin check, which authentication has already made.
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		return
 	}
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
 	conn.SetReadLimit(maxBodyBytes)
 	v := &viewer{
-		node:    a.nodeOf(r),
+		service: a.serviceFor(r),
 		session: r.PathValue("id"),
 		backend: r.URL.Query().Get("backend"),
 		conn:    conn,
-		unseen: make(
-			chan struct{},
-			framesInFlight,
-		),
-		inputs: make(chan api.Request, maxQueuedInput),
-		acted:  make(chan struct{}, 1),
+		unseen:  make(chan struct{}, framesInFlight),
+		inputs:  make(chan api.Request, maxQueuedInput),
+		acted:   make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -100,7 +98,7 @@ func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 }
 
 func (v *viewer) send(ctx context.Context, u update, picture []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, viewerPatience)
+	ctx, cancel := context.WithTimeout(ctx, viewerTimeout)
 	defer cancel()
 	if err := wsjson.Write(ctx, v.conn, u); err != nil || picture == nil {
 		return err
@@ -109,7 +107,7 @@ func (v *viewer) send(ctx context.Context, u update, picture []byte) error {
 }
 
 func (v *viewer) read(ctx context.Context) error {
-	var m message
+	var m viewerMessage
 	if err := wsjson.Read(ctx, v.conn, &m); err != nil {
 		return err
 	}
@@ -143,7 +141,7 @@ func (v *viewer) act(ctx context.Context) error {
 		return ctx.Err()
 	}
 	done := update{Done: request.RequestID}
-	answer, err := v.node.Control(
+	answer, err := v.service.Control(
 		ctx,
 		api.Control{Op: api.OpInput, Session: v.session, Backend: v.backend, Request: request},
 	)
@@ -159,51 +157,52 @@ func (v *viewer) act(ctx context.Context) error {
 	return v.send(ctx, done, nil)
 }
 
-// scenes returns a step that sends the scene if it has changed.
+// scenes returns the body of a loop that sends the scene if it has changed.
 func (v *viewer) scenes() func(context.Context) error {
 	var last []byte
 	return func(ctx context.Context) error {
-		answer, err := v.node.Control(ctx, api.Control{Op: api.OpScene, Session: v.session})
-		if api.HasCode(
-			err,
-			api.RunnerOffline,
-		) { // the viewer connects again, and meanwhile says that it is not connected
+		answer, err := v.service.Control(ctx, api.Control{Op: api.OpScene, Session: v.session})
+		if api.HasCode(err, api.RunnerOffline) {
+			// The error ends the stream. The panel shows that it is disconnected, and reconnects.
 			pause(ctx, time.Second, nil)
-		} else if err == nil &&
-			!bytes.Equal(answer.Body, last) {
-			last, err = answer.Body, v.send(ctx, update{Scene: answer.Body}, nil)
+		} else if err == nil && !bytes.Equal(answer.Body, last) {
+			last = answer.Body
+			err = v.send(ctx, update{Scene: answer.Body}, nil)
 		}
-		pause(ctx, sceneEvery/5, nil)
-		pause(ctx, sceneEvery, v.acted)
+		pause(ctx, scenePollInterval/5, nil)
+		pause(ctx, scenePollInterval, v.acted)
 		return err
 	}
 }
 
-// frames returns a step that sends the newest frame, once the viewer has room for one.
+// frames returns the body of a loop that sends the newest frame, once the viewer has room for one.
 func (v *viewer) frames() func(context.Context) error {
 	var frame api.Frame
 	return func(ctx context.Context) error {
-		bounded, cancel := context.WithTimeout(ctx, viewerPatience)
+		bounded, cancel := context.WithTimeout(ctx, viewerTimeout)
 		defer cancel()
 		select {
 		case v.unseen <- struct{}{}:
 		case <-bounded.Done():
 			return bounded.Err()
 		}
-		answer, err := v.node.Control(
+		answer, err := v.service.Control(
 			ctx,
 			api.Control{Op: api.OpWatch, Session: v.session, Backend: v.backend, After: frame.Sequence},
 		)
-		if err != nil { // the session has closed, as the scene says, and may open again
-			frame, answer = api.Frame{}, &api.Answer{Body: json.RawMessage("{}")}
+		frame = api.Frame{}
+		if err != nil {
+			// The session has closed, which the scene reports. Keep polling, because it may reopen.
+			answer = &api.Answer{Body: json.RawMessage("{}")}
 			pause(ctx, time.Second, nil)
-		} else if frame = (api.Frame{}); json.Unmarshal(answer.Body, &frame) != nil {
+		} else if json.Unmarshal(answer.Body, &frame) != nil {
 			return api.Errorf(api.CommandFailed, "the runner's frame is not JSON")
 		}
 		return v.send(ctx, update{Frame: answer.Body, Picture: answer.Data != nil}, answer.Data)
 	}
 }
 
+// pause waits for d, or until early is signalled or ctx ends.
 func pause(ctx context.Context, d time.Duration, early <-chan struct{}) {
 	select {
 	case <-time.After(d):
