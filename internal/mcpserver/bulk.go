@@ -9,34 +9,34 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// bulkBytes is the size from which a text or an image goes around the SDK's encoder. That scans
-// each result four times, which takes 5 ms for a screenshot.
+// bulkBytes is the size from which a text or an image bypasses the SDK's encoder, which scans
+// each result four times and so takes 5 ms for a screenshot.
 const bulkBytes = 16 << 10
 
-// A standIn is a random JSON string that holds the place of large content.
-type standIn struct{ mark, content []byte }
+// A placeholder is a random JSON string that stands for large content during encoding.
+type placeholder struct{ mark, content []byte }
 
-// lighten takes the large content out of a result.
-func lighten(result *mcp.CallToolResult) (taken []standIn) {
+// extractBulk replaces the large content in a result with placeholders.
+func extractBulk(result *mcp.CallToolResult) (taken []placeholder) {
 	for _, content := range result.Content {
 		switch block := content.(type) {
 		case *mcp.TextContent:
 			if text := block.Text; len(text) >= bulkBytes {
 				block.Text = rand.Text()
-				taken = append(taken, standIn{quoted(block.Text), quoted(text)})
+				taken = append(taken, placeholder{quoted(block.Text), quoted(text)})
 			}
 		case *mcp.ImageContent:
 			if data := block.Data; len(data) >= bulkBytes {
 				block.Data = []byte(rand.Text())
-				taken = append(taken, standIn{inBase64(block.Data), inBase64(data)})
+				taken = append(taken, placeholder{inBase64(block.Data), inBase64(data)})
 			}
 		}
 	}
 	return taken
 }
 
-// restore puts it back, once the result is JSON.
-func restore(result []byte, taken []standIn) []byte {
+// restore replaces the placeholders in an encoded result with their content.
+func restore(result []byte, taken []placeholder) []byte {
 	for _, s := range taken {
 		result = bytes.Replace(result, s.mark, s.content, 1)
 	}

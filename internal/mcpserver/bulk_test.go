@@ -22,7 +22,7 @@ func TestLargeContentArrivesAsIfTheSDKHadEncodedIt(t *testing.T) {
 	}
 	plain, _ := json.Marshal(ToMCPResult(result))
 	light := ToMCPResult(result)
-	taken := lighten(light)
+	taken := extractBulk(light)
 	small, _ := json.Marshal(light)
 	restored := restore(small, taken)
 	var got, want any

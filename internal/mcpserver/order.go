@@ -32,7 +32,7 @@ type openCall struct {
 	ticket *queue.Ticket
 	// sessionless marks a call of 2026-07-28 or later, which gets no answer once it is cancelled.
 	sessionless, cancelled bool
-	bulk                   []standIn
+	bulk                   []placeholder
 }
 
 func newOrderedConn(conn mcp.Connection, queueOf func(map[string]any) string) *orderedConn {
@@ -93,7 +93,7 @@ func (c *orderedConn) stashBulk(id jsonrpc.ID, result *mcp.CallToolResult) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if call := c.calls[id]; call != nil {
-		call.bulk = lighten(result)
+		call.bulk = extractBulk(result)
 	}
 }
 
