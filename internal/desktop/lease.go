@@ -89,7 +89,7 @@ func (d *desktop) applyHandover(g *guest) {
 // awaitPendingHandover applies a change of control that happened before the guest started.
 func (l *Lease) awaitPendingHandover(ctx context.Context) {
 	l.desktop.pool.mu.Lock()
-	pending := l.desktop.pending
+	pending := l.desktop.handoverPending
 	l.desktop.pool.mu.Unlock()
 	if pending {
 		l.AwaitHandover(ctx)
