@@ -51,7 +51,8 @@ func readCA(path string) (string, error) {
 	defer file.Close()
 	raw, err := io.ReadAll(io.LimitReader(file, maxCABytes))
 	var certificates []byte
-	for block, rest := pem.Decode(bytes.TrimPrefix(raw, []byte("\uFEFF"))); block != nil; block, rest = pem.Decode(rest) {
+	withoutBOM := bytes.TrimPrefix(raw, []byte("\uFEFF"))
+	for block, rest := pem.Decode(withoutBOM); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			certificates = append(certificates, pem.EncodeToMemory(block)...)
 		}

@@ -16,16 +16,22 @@ import (
 
 // sharedPaths lists everything of the host's that a sandbox sees, read-only: the programs, and the
 // settings that hold nothing private.
-const sharedPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /var/cache/fontconfig /var/lib/ca-certificates /var/lib/libreoffice /etc/alternatives /etc/fonts
-	/etc/ld.so.* /etc/localtime /etc/os-release /etc/mime.types /etc/protocols /etc/services /etc/terminfo /etc/ssl/certs /etc/ssl/cert.pem /etc/ca-certificates
-	/etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies /etc/X11/app-defaults /etc/xdg/openbox /etc/xdg/menus /etc/gtk-[234].0 /etc/java* /etc/libreoffice /etc/ImageMagick*`
+const sharedPaths = `
+	/usr /bin /sbin /lib /lib32 /lib64 /libx32 /var/cache/fontconfig /var/lib/ca-certificates
+	/var/lib/libreoffice /etc/alternatives /etc/fonts /etc/ld.so.* /etc/localtime /etc/os-release
+	/etc/mime.types /etc/protocols /etc/services /etc/terminfo /etc/ssl/certs /etc/ssl/cert.pem
+	/etc/ca-certificates /etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies
+	/etc/X11/app-defaults /etc/xdg/openbox /etc/xdg/menus /etc/gtk-[234].0 /etc/java*
+	/etc/libreoffice /etc/ImageMagick*`
 
 // etcFiles returns the files of /etc that are generated for the sandbox.
 func etcFiles() map[string]string {
 	id := make([]byte, 16)
 	_, _ = rand.Read(id) // never fails
 	return map[string]string{
-		"passwd":        "root:x:0:0::" + guestHome + ":/bin/bash\ncua:x:1000:1000::" + guestHome + ":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+		"passwd": "root:x:0:0::" + guestHome + ":/bin/bash\n" +
+			"cua:x:1000:1000::" + guestHome + ":/bin/bash\n" +
+			"nobody:x:65534:65534::/:/bin/false\n",
 		"group":         "root:x:0:\ncua:x:1000:\nnogroup:x:65534:\n",
 		"hosts":         "127.0.0.1 localhost desktop\n::1 localhost\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

@@ -26,7 +26,8 @@ type desktopEntry struct{ id, name, program, command string }
 var fieldCode = regexp.MustCompile(`\s%[a-zA-Z]`)
 
 func readEntries() (entries []desktopEntry) {
-	for _, dir := range append(filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share")), os.Getenv("HOME")+"/.local/share") {
+	dataDirs := filepath.SplitList(cmp.Or(os.Getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share"))
+	for _, dir := range append(dataDirs, os.Getenv("HOME")+"/.local/share") {
 		paths, _ := filepath.Glob(dir + "/applications/*.desktop") // an odd name only finds none
 		for _, path := range paths {
 			text, _ := os.ReadFile(path)

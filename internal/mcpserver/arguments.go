@@ -15,7 +15,8 @@ import (
 // inputSchema requires title so that models give one, though a call without it runs.
 const inputSchema = `{"type":"object","properties":{` +
 	`"code":{"type":"string","description":"JavaScript, with top-level await"},` +
-	`"title":{"type":"string","minLength":1,"maxLength":120,"description":"What this does, in a few words for the user"},` +
+	`"title":{"type":"string","minLength":1,"maxLength":120,` +
+	`"description":"What this does, in a few words for the user"},` +
 	`"timeout_ms":{"type":"integer","minimum":1,"maximum":120000,"description":"Default 60000"}` +
 	`},"required":["code","title"],"additionalProperties":false}`
 

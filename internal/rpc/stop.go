@@ -32,7 +32,8 @@ func Stop(ctx context.Context, dir home.Dir) (bool, error) {
 }
 
 func awaitExit(ctx context.Context, dir home.Dir, info runnerInfo) bool {
-	for deadline := time.Now().Add(exitTimeout); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(pollInterval) {
+	deadline := time.Now().Add(exitTimeout)
+	for ; ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(pollInterval) {
 		if cleanUpIfExited(dir, info) {
 			return true
 		}

@@ -88,7 +88,8 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 
 func (s *service) routes() []route {
 	all := append(s.callRoutes(), s.fileRoutes()...)
-	for _, r := range httpapi.Controls(func(r *http.Request) api.Service { return principalOf(r).Connect("") }, maxViewers) {
+	serviceFor := func(r *http.Request) api.Service { return principalOf(r).Connect("") }
+	for _, r := range httpapi.Controls(serviceFor, maxViewers) {
 		allowed := people
 		if strings.HasSuffix(r.Path, "/end") {
 			allowed = agentsAndPeople

@@ -108,9 +108,10 @@ func open(path string) (*sql.DB, error) {
 	}
 	file.Close()
 	name := url.URL{
-		Scheme:   "file",
-		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=cache_size(-256)",
+		Scheme: "file",
+		Path:   "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)" +
+			"&_pragma=synchronous(FULL)&_pragma=cache_size(-256)",
 	}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {

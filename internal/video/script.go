@@ -45,8 +45,9 @@ type Action struct {
 	DelayAfterMs int                      `json:"delayAfterMs"`
 }
 
-// grammar gives each type's required keys, then its optional ones. "target" is a selector, or x and y.
-var grammar = map[string][2]string{
+// actionKeys has the required keys, and then the optional ones, of each type of action. "target"
+// means either a selector, or x and y.
+var actionKeys = map[string][2]string{
 	"wait":     {"durationMs", ""},
 	"click":    {"target", "button doubleClick delayAfterMs"},
 	"type":     {"selector text", "delayAfterMs"},
@@ -63,7 +64,7 @@ var grammar = map[string][2]string{
 func ParseScript(options json.RawMessage) (*Script, error) {
 	s := &Script{FPS: 25, Quality: 80, MaxDurationMs: 60_000, SettleMs: 300, ShowCursor: true}
 	s.Viewport.Width, s.Viewport.Height = 1280, 720
-	if err := strictly(options, s); err != nil {
+	if err := decodeStrict(options, s); err != nil {
 		return nil, err
 	}
 	return s, errors.Join(
@@ -75,7 +76,8 @@ func ParseScript(options json.RawMessage) (*Script, error) {
 	)
 }
 
-func strictly(raw []byte, into any) error {
+// decodeStrict decodes JSON, and fails on an unknown key.
+func decodeStrict(raw []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
@@ -92,19 +94,19 @@ func between(name string, value, low, high int) error {
 	return nil
 }
 
-// UnmarshalJSON holds an action to the keys and ranges of its type.
+// UnmarshalJSON decodes an action, and checks the keys and ranges that its type allows.
 func (a *Action) UnmarshalJSON(raw []byte) error {
 	var given map[string]any
 	if json.Unmarshal(raw, &given) != nil {
 		return errors.New("an action must be an object")
 	}
 	kind, _ := given["type"].(string)
-	rule, known := grammar[kind]
+	rule, known := actionKeys[kind]
 	if !known {
 		return fmt.Errorf(
 			"there is no action of type %.40q. The types are %s",
 			kind,
-			strings.Join(slices.Sorted(maps.Keys(grammar)), ", "),
+			strings.Join(slices.Sorted(maps.Keys(actionKeys)), ", "),
 		)
 	}
 	target := "x y"
@@ -129,7 +131,7 @@ func (a *Action) UnmarshalJSON(raw []byte) error {
 
 	type plain Action
 	*a = Action{Times: 1, State: "visible", TimeoutMs: 3000, Button: "left"}
-	if err := strictly(raw, (*plain)(a)); err != nil {
+	if err := decodeStrict(raw, (*plain)(a)); err != nil {
 		return err
 	}
 	err := errors.Join(

@@ -20,7 +20,7 @@ import (
 // MaxBytes bounds a video.
 const MaxBytes = 256 << 20
 
-// A Video is a recording in the making.
+// A Video collects the frames of a WebM file.
 type Video struct {
 	width, height int
 	frames        []frame
@@ -82,8 +82,8 @@ const (
 	idCues, idCue, idCueTime, idCuePositions, idCueTrack, idCuePlace = 0x1C53BB6B, 0xBB, 0xB3, 0xB7, 0xF7, 0xF1
 )
 
-// element always spends eight bytes on its size, and number on its value, so
-// that the length of a header does not depend on the offsets in it.
+// element encodes one EBML element. Its size always takes eight bytes, as the value written by
+// number does, so that the length of a header does not depend on the offsets in it.
 func element(id uint32, parts ...[]byte) []byte {
 	body := slices.Concat(parts...)
 	head := bytes.TrimLeft(binary.BigEndian.AppendUint32(nil, id), "\x00")

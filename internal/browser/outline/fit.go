@@ -212,7 +212,8 @@ func Found(header string, lines []Line, budget int) string {
 			from, to = p, end(p)
 			// A heading's section follows it.
 		} else if strings.HasPrefix(lines[i].Text, "heading") {
-			for to < len(lines) && to <= i+contextLines && lines[to].Depth >= lines[i].Depth && !strings.HasPrefix(lines[to].Text, "heading") {
+			for to < len(lines) && to <= i+contextLines && lines[to].Depth >= lines[i].Depth &&
+				!strings.HasPrefix(lines[to].Text, "heading") {
 				to++
 			}
 		} else if to == i+1 && !strings.Contains(lines[i].Text, "[ref=") { // a label's control is often its neighbour

@@ -26,7 +26,9 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 	o := object{refOf(t.ID), b, ctx}
 	var s states
 	err = o.call("Accessible.GetState", &s)
-	for began := time.Now(); err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) && time.Since(began) < enableTimeout; {
+	began := time.Now()
+	for err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) &&
+		time.Since(began) < enableTimeout {
 		time.Sleep(enableTimeout / 40)
 		err = o.call("Accessible.GetState", &s)
 	}

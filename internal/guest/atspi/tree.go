@@ -109,10 +109,14 @@ func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
 		}
 		b, _ := candidate.box() // a window with no box just scores lower
 		score := 0
-		for _, fits := range []bool{title == w.Title, title == w.Title, s.has(stateActive) == w.Active, int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width} {
-			if fits {
-				score++
-			}
+		if title == w.Title {
+			score += 2
+		}
+		if s.has(stateActive) == w.Active {
+			score++
+		}
+		if int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width {
+			score++
 		}
 		if score > best {
 			frame, best = &top, score
