@@ -16,7 +16,9 @@ func TestANotificationCancelsACallOverHTTP(t *testing.T) {
 	const call = `"id":7,"method":"tools/call","params":{"name":"js","arguments":%s}`
 	ended := make(chan string, 1)
 	go func() {
-		ended <- post(fmt.Sprintf(call, `{"timeout_ms":120000,"code":"await new Promise((r) => setTimeout(r, 1e6))"}`))
+		ended <- post(fmt.Sprintf(
+			call, `{"timeout_ms":120000,"code":"await new Promise((r) => setTimeout(r, 1e6))"}`,
+		))
 	}()
 	// A cancellation that arrives before its call is ignored, so it is repeated.
 	eventually(t, "the call to be cancelled", func() bool {

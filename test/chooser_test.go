@@ -54,7 +54,10 @@ func TestAPersonsUploadLeavesNoNoticeForTheAgent(t *testing.T) {
 
 func TestFilePickersOfCrossSiteFramesFollowATakeover(t *testing.T) {
 	t.Parallel()
-	site := watch(t, map[string]string{"/": "<!doctype html><body>", "/inner": "<!doctype html><input type=file>"})
+	site := watch(t, map[string]string{
+		"/":      "<!doctype html><body>",
+		"/inner": "<!doctype html><input type=file>",
+	})
 	u := newUser(t)
 	u.withDisplay()
 	b := u.theirBrowser()

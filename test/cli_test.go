@@ -41,7 +41,16 @@ func TestCommandLineSession(t *testing.T) {
 	equal(t, u.cli("stop"), "The runner has stopped.")
 	equal(t, u.cli("stop"), "No runner is running.")
 
-	for args, wanted := range map[string]int{"js throw(1)": 1, "end nobody": 1, "js": 2, "mcp --colour": 2, "frobnicate": 2, "docs nothing": 1, "completion zsh": 0, "version": 0} {
+	for args, wanted := range map[string]int{
+		"js throw(1)":    1,
+		"end nobody":     1,
+		"js":             2,
+		"mcp --colour":   2,
+		"frobnicate":     2,
+		"docs nothing":   1,
+		"completion zsh": 0,
+		"version":        0,
+	} {
 		if output, code := u.run("", strings.Fields(args)...); code != wanted || output == "" {
 			t.Errorf("wheelhouse %s: exit %d, %q", args, code, output)
 		}
@@ -176,9 +185,13 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	contains(t, readFile(t, filepath.Join(u.dir, ".codex", "config.toml")), "env_vars = [",
 		`"https_proxy"`, `"DISPLAY"`, `"WHEELHOUSE_HOME"`, `"XDG_DATA_HOME"`, `"WHEELHOUSE_MAX_OUTPUT"`)
 	for want, args := range map[string][]string{
-		"name one client": {}, "The clients are": {"emacs"}, "go after --": {"cursor", "--profile", "a"},
-		"unknown flag": {"cursor", "--", "--nope"}, `"local" or "managed"`: {"cursor", "--", "--policy", "x"},
-		"/gone is not a folder": {"cursor", "--", "--workspace=gone"}, "10.0.0.0/99": {"cursor", "--", "--allow", "10.0.0.0/99"},
+		"name one client":       {},
+		"The clients are":       {"emacs"},
+		"go after --":           {"cursor", "--profile", "a"},
+		"unknown flag":          {"cursor", "--", "--nope"},
+		`"local" or "managed"`:  {"cursor", "--", "--policy", "x"},
+		"/gone is not a folder": {"cursor", "--", "--workspace=gone"},
+		"10.0.0.0/99":           {"cursor", "--", "--allow", "10.0.0.0/99"},
 	} {
 		output, code := u.run("", append([]string{"setup"}, args...)...)
 		contains(t, fmt.Sprint(code != 0, output), "true", want)
@@ -192,7 +205,11 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 	equal(
 		t,
 		fmt.Sprint(servers),
-		fmt.Sprintf("map[other:{x []} wheelhouse:{%s [mcp --session my 港 --workspace %s]}]", binary, u.workspace),
+		fmt.Sprintf(
+			"map[other:{x []} wheelhouse:{%s [mcp --session my 港 --workspace %s]}]",
+			binary,
+			u.workspace,
+		),
 	)
 	equal(t, u.connect(servers["wheelhouse"].Args[1:]...).js("6 * 7"), "=> 42")
 }

@@ -46,7 +46,9 @@ func TestEachSessionAndEachPersonHasAClipboard(t *testing.T) {
 			}
 		}
 		const clickNote = `{"kind":"click","x":20,"y":20}`
-		key := func(letter string) string { return `{"kind":"key","key":"` + letter + `","modifiers":["ctrl"]}` }
+		key := func(letter string) string {
+			return `{"kind":"key","key":"` + letter + `","modifiers":["ctrl"]}`
+		}
 		inputs(
 			clickNote,
 			key("v"),
@@ -115,7 +117,13 @@ func TestADesktopForgetsWhatAPersonCopied(t *testing.T) {
 	p := u.person("desk")
 	p.take()
 	key := func(letter string) string { return `{"kind":"key","key":"` + letter + `","modifiers":["ctrl"]}` }
-	for _, action := range []string{`{"kind":"text","text":"secret"}`, key("a"), key("x"), key("v"), key("v")} {
+	for _, action := range []string{
+		`{"kind":"text","text":"secret"}`,
+		key("a"),
+		key("x"),
+		key("v"),
+		key("v"),
+	} {
 		contains(t, p.input(action), "200 ")
 	}
 	p.giveBack("")

@@ -160,9 +160,19 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	}
 	runnerNames := []string{"runner1", "runner2"}
 	for _, name := range runnerNames {
-		args := []string{"runner", "--policy", "local", "--join", servers["server1"].admin("runner", "add", name)}
+		args := []string{
+			"runner",
+			"--policy",
+			"local",
+			"--join",
+			servers["server1"].admin("runner", "add", name),
+		}
 		for _, other := range serverNames {
-			args = append(args, "--server", network.route(name, other, strings.TrimPrefix(servers[other].url, "http://")))
+			args = append(
+				args,
+				"--server",
+				network.route(name, other, strings.TrimPrefix(servers[other].url, "http://")),
+			)
 		}
 		machines[name] = newUser(t).daemon(args...)
 	}
@@ -220,17 +230,24 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 				case strings.Contains(reply, `"text":"=\u003e acknowledged"`):
 					operations.mu.Lock()
 					if operations.done[operation] != 1 {
-						t.Errorf("operation %s was acknowledged, and done %d times", operation, operations.done[operation])
+						t.Errorf(
+							"operation %s was acknowledged, and done %d times",
+							operation,
+							operations.done[operation],
+						)
 					}
 					operations.mu.Unlock()
 					if tries%3 == 0 { // its repeat must do nothing
 						acknowledged[i].Add(1)
 						number++
 					}
-				case strings.Contains(reply, `"isError":true`) || strings.Contains(reply, "tool_operation_uncertain"):
+				case strings.Contains(reply, `"isError":true`) ||
+					strings.Contains(reply, "tool_operation_uncertain"):
 					unknown.Add(1)
 					number++
-				case reply != "" && !strings.Contains(reply, "runner_offline") && !strings.Contains(reply, "server_unavailable") && !strings.Contains(reply, "runner_command_uncertain"):
+				case reply != "" && !strings.Contains(reply, "runner_offline") &&
+					!strings.Contains(reply, "server_unavailable") &&
+					!strings.Contains(reply, "runner_command_uncertain"):
 					t.Errorf("operation %s: %s", operation, reply)
 					return
 				}
@@ -258,7 +275,9 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	// A fault lasts until the others have noticed it.
 	awaitNoticed := func(name string) {
 		if i := slices.Index(natsNames, name); i >= 0 {
-			eventually(t, "the loss of "+name, func() bool { return replicas(clientPorts[natsNames[(i+1)%3]]) == 2 })
+			eventually(t, "the loss of "+name, func() bool {
+				return replicas(clientPorts[natsNames[(i+1)%3]]) == 2
+			})
 		} else if slices.Contains(runnerNames, name) {
 			servers["server1"].awaitOnline(1)
 		}

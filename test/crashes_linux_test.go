@@ -54,7 +54,9 @@ func TestWaitsEndWhenTheirProcessDies(t *testing.T) {
 	a.js("await page.goto(%q)", site.url)
 	got := duringWaits(u, a, `const target = page;
 		const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Endless').click()]);`+startRequests+`
-		Object.assign(waits, { download: download.path(), idle: `+idle+` })`, func() { u.kill("NetworkService") })
+		Object.assign(waits, { download: download.path(), idle: `+idle+` })`, func() {
+		u.kill("NetworkService")
+	})
 	contains(t, got, "download: the download failed: the browser's network process crashed",
 		"did not arrive whole", "finished: Error", "response: null", "idle: undefined")
 	// The session's browser context has lost its proxy for good, and is replaced at the next

@@ -128,10 +128,22 @@ func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
 func TestATakeoverPausesEveryHolder(t *testing.T) {
 	t.Parallel()
 	u, a := withEditor(t, "--session", "one", "--desktop", "shared")
-	b := u.connect("--session", "two", "--desktop", "shared", "--computer", "sandbox", "--tools", "js,computer")
+	b := u.connect(
+		"--session",
+		"two",
+		"--desktop",
+		"shared",
+		"--computer",
+		"sandbox",
+		"--tools",
+		"js,computer",
+	)
 	ended := make(chan string, 1)
 	go func() {
-		ended <- b.tool("computer_shell", `{"command": "touch began; until [ -e go ]; do sleep 0.05; done; echo done", "timeout_ms": 120000}`)
+		ended <- b.tool(
+			"computer_shell",
+			`{"command": "touch began; until [ -e go ]; do sleep 0.05; done; echo done", "timeout_ms": 120000}`,
+		)
 	}()
 	contains(t, a.js(`await agent.computer.shell('until [ -e began ]; do sleep 0.05; done')`), `exitCode`)
 	p := u.person("one")
@@ -183,21 +195,38 @@ func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 	}](t, call("snapshot", "{}"))
 	lacks(
 		t,
-		call("action", `{"action":{"kind":"click","snapshotId":%q,"ref":%q}}`, page.SnapshotID, page.Elements[1].Ref),
+		call(
+			"action",
+			`{"action":{"kind":"click","snapshotId":%q,"ref":%q}}`,
+			page.SnapshotID,
+			page.Elements[1].Ref,
+		),
 		"ERROR",
 	)
 	var state tools.State
 	eventually(
 		t,
 		"the download",
-		func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 },
+		func() bool {
+			state = decoded[tools.State](t, call("state", "{}"))
+			return len(state.Downloads) == 1
+		},
 	)
 
 	const copying = `{"downloadId":%q,"path":%q}`
 	contains(t, call("to_vm", copying, state.Downloads[0].ID, "list.csv"), "ERROR", "must be absolute")
-	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), `"copied":true`)
+	contains(
+		t,
+		call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"),
+		`"copied":true`,
+	)
 	contains(t, a.shell("echo c,d >> list.csv"), `"exitCode":0`)
-	contains(t, call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"), "ERROR", "exist")
+	contains(
+		t,
+		call("to_vm", copying, state.Downloads[0].ID, "/home/cua/workspace/list.csv"),
+		"ERROR",
+		"exist",
+	)
 	lacks(
 		t,
 		call(

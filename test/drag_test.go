@@ -64,7 +64,9 @@ func serveLateRelay(t *testing.T, browserURL string) string {
 		}
 		go func() {
 			defer browser.CloseNow() //nolint:errcheck // as above
-			readAll(ctx, client, func(message []byte) { _ = browser.Write(ctx, websocket.MessageText, message) })
+			readAll(ctx, client, func(message []byte) {
+				_ = browser.Write(ctx, websocket.MessageText, message)
+			})
 		}()
 		readAll(ctx, browser, (&lateRelay{ctx: ctx, client: client}).fromBrowser)
 	}))

@@ -90,7 +90,11 @@ func TestNothingGoesAroundTheProxy(t *testing.T) {
 				"/d -> net::ERR_BLOCKED_BY_CLIENT",
 				"/e -> net::ERR_BLOCKED_BY_CLIENT",
 			)
-			for _, address := range []string{"http://" + host, "https://" + host, site.url + "/to?status=302&location=http://" + host} {
+			for _, address := range []string{
+				"http://" + host,
+				"https://" + host,
+				site.url + "/to?status=302&location=http://" + host,
+			} {
 				contains(
 					t,
 					a.js("await page.goto(%q)", address),
@@ -110,7 +114,9 @@ func TestNoPageReachesWheelhouseItself(t *testing.T) {
 	t.Parallel()
 	u, site := newUser(t), watch(t, map[string]string{"/": "<title>Here</title>"})
 	a, p := u.connect("--allow", "127.0.0.0/8"), u.person("")
-	for _, name := range []string{"127.0.0.1", "localhost", "panel.localhost", "[::ffff:127.0.0.1]", "2130706433"} {
+	for _, name := range []string{
+		"127.0.0.1", "localhost", "panel.localhost", "[::ffff:127.0.0.1]", "2130706433",
+	} {
 		contains(
 			t,
 			a.js("await page.goto(%q)", strings.Replace(p.URL, "127.0.0.1", name, 1)),
@@ -138,7 +144,10 @@ func TestNoPageReachesWheelhouseItself(t *testing.T) {
 	contains(t, only.js("await page.goto(%q)", site.url), "named with --only", "code: navigation_blocked")
 	equal(
 		t,
-		only.js("await page.goto(%q); await page.title()", strings.Replace(site.url, "127.0.0.1", "localhost", 1)),
+		only.js(
+			"await page.goto(%q); await page.title()",
+			strings.Replace(site.url, "127.0.0.1", "localhost", 1),
+		),
 		"=> Here",
 	)
 }
@@ -164,7 +173,12 @@ func TestAParkedProfileLosesTheNetworkOnlyWhenAllAreParked(t *testing.T) {
 	a.js("await page.goto(%q)", site.url)
 	b.js("await page.goto(%q)", site.url)
 	eventually(t, "two streams", func() bool { return open.Load() == 2 })
-	contains(t, u.connect("--profile", "bot").js("page.url()"), "another policy", "code: browser_profile_busy")
+	contains(
+		t,
+		u.connect("--profile", "bot").js("page.url()"),
+		"another policy",
+		"code: browser_profile_busy",
+	)
 	contains(
 		t,
 		u.connect("--session", "bot", "--policy", "local").js("1"),
@@ -184,8 +198,12 @@ func issueCertificate(t *testing.T, parent *tls.Certificate, names ...string) tl
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, DNSNames: names, IsCA: parent == nil, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		Subject:               pkix.Name{CommonName: rand.Text()},
+		DNSNames:              names,
+		IsCA:                  parent == nil,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
 	}
 	if parent == nil {
 		parent = &tls.Certificate{Leaf: template, PrivateKey: key}

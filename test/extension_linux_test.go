@@ -21,7 +21,9 @@ func TestTheExtensionBesideAPasswordManager(t *testing.T) {
 	b := u.withExtension(manager)
 	a := u.connect("--browser-use", "extension")
 	b.popup.press("Pair")
-	eventually(t, "the pairing", func() bool { return a.js(`(await browser.user.openTabs()).length`) == "=> 0" })
+	eventually(t, "the pairing", func() bool {
+		return a.js(`(await browser.user.openTabs()).length`) == "=> 0"
+	})
 
 	// The body of a response that the page never reads.
 	contains(t, a.js(`await page.goto('%s/other');
@@ -35,7 +37,9 @@ func TestTheExtensionBesideAPasswordManager(t *testing.T) {
 	interrupted := a.js(`await page.evaluate(() => (email.focus(), new Promise(() => {})))`)
 	contains(t, interrupted, "ERROR another extension, such as a password manager")
 	lacks(t, interrupted, "took it back")
-	contains(t, a.js(`await page.fill('#email', 'ada@example.com'); [tab.id, await page.inputValue('#email')].join()`),
+	contains(t, a.js(
+		`await page.fill('#email', 'ada@example.com'); [tab.id, await page.inputValue('#email')].join()`,
+	),
 		"=> t2,ada@example.com", "The frame was removed and the tab is back")
 
 	// A tab that already shows the menu can be claimed.
@@ -53,5 +57,10 @@ func TestTheExtensionBesideAPasswordManager(t *testing.T) {
 		"ERROR another extension",
 	)
 	theirs.until(`document.body.dataset.menus === '2'`)
-	contains(t, a.js(`(await browser.tabs.list()).length`), "could not be connected again", "turn it off for this site")
+	contains(
+		t,
+		a.js(`(await browser.tabs.list()).length`),
+		"could not be connected again",
+		"turn it off for this site",
+	)
 }

@@ -38,7 +38,9 @@ func (a *account) overHTTP(query string) *agent {
 		Endpoint:   a.server.url + "/mcp?" + query,
 		HTTPClient: &http.Client{Transport: bearer(a.token)},
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(a.t.Context(), transport, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(
+		a.t.Context(), transport, nil,
+	)
 	must(a.t, err)
 	a.t.Cleanup(func() { session.Close() })
 	return &agent{t: a.t, ClientSession: session}
@@ -61,7 +63,11 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 		"=> Form,undefined",
 	)
 	contains(t, a.js("await page.goto(%q)", s.url), "navigation_blocked")
-	contains(t, a.js("await page.goto(%q); (await agent.human.ask('Sign in')).url", site.url), s.url+"/#/s/bot")
+	contains(
+		t,
+		a.js("await page.goto(%q); (await agent.human.ask('Sign in')).url", site.url),
+		s.url+"/#/s/bot",
+	)
 
 	p := north.person("bot")
 	stream, _, err := websocket.Dial(
@@ -77,9 +83,19 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 		must(t, err)
 		must(t, stream.Write(t.Context(), websocket.MessageText, []byte(`{"seen":true}`)))
 	}
-	contains(t, south.person("bot").send("/computer/take", api.Request{RequestID: "mine"}), "404 ", "session_not_found")
+	contains(
+		t,
+		south.person("bot").send("/computer/take", api.Request{RequestID: "mine"}),
+		"404 ",
+		"session_not_found",
+	)
 	p.take()
-	contains(t, north.http("POST", "/api/app/agents/bot/end", `{"close":true}`), "409 ", "a person has control")
+	contains(
+		t,
+		north.http("POST", "/api/app/agents/bot/end", `{"close":true}`),
+		"409 ",
+		"a person has control",
+	)
 	contains(t, p.send("/managed-browser/action", p.request(`{"kind":"coordinate","x":20,"y":20}`)), "200 ")
 	contains(t, p.send("/managed-browser/action", p.request(`{"kind":"text","text":"Tern"}`)), "200 ")
 	contains(t, p.input(`{"kind":"click","x":5,"y":5}`), "200 ") // on the desktop
@@ -117,9 +133,16 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 		"=> 0",
 	)
 	exported := decoded[api.Attachment](t, a.tool("computer_export", `{"path":"out.csv"}`))
-	equal(t, strings.TrimSpace(north.http("GET", "/api/app/attachments/"+exported.FileID, "")), "200 ekawittiK")
+	equal(
+		t,
+		strings.TrimSpace(north.http("GET", "/api/app/attachments/"+exported.FileID, "")),
+		"200 ekawittiK",
+	)
 	path := strings.TrimPrefix(
-		strings.Split(a.js(`const [d] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await d.path()`), "\n")[0],
+		strings.Split(
+			a.js(`const [d] = await Promise.all([page.waitForEvent('download'), page.click('a')]); await d.path()`),
+			"\n",
+		)[0],
 		"=> ",
 	)
 	equal(t, north.http("GET", "/api/app/agents/bot/file?path="+url.QueryEscape(path), ""), "200 a,b\n")
@@ -176,7 +199,12 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 	lacks(t, s.log(), north.token, north.login, "Tern")
 	s.start()
 	s.awaitOnline(1)
-	contains(t, north.cell("bot", "(await agent.computer.shell('ls')).stdout"), "out.csv", "its runner was stopped")
+	contains(
+		t,
+		north.cell("bot", "(await agent.computer.shell('ls')).stdout"),
+		"out.csv",
+		"its runner was stopped",
+	)
 }
 
 func TestWhatAServerRefuses(t *testing.T) {
@@ -200,11 +228,17 @@ func TestWhatAServerRefuses(t *testing.T) {
 		{a.cell("%FF", "1"), "400 "},
 		{a.cell(strings.Repeat("x", 300), "1"), "400 "},
 		{a.cell(url.PathEscape("a.*.>/../港"), "6 * 7", "Idempotency-Key", "one"), "42"},
-		{a.cell(url.PathEscape("a.*.>/../港"), "6 * 8", "Idempotency-Key", "one"), `409 {"code":"idempotency_conflict"`},
+		{
+			a.cell(url.PathEscape("a.*.>/../港"), "6 * 8", "Idempotency-Key", "one"),
+			`409 {"code":"idempotency_conflict"`,
+		},
 		{a.http("POST", "/api/app/agents/bot/cells", "[1]"), "400 "},
 		{a.http("POST", "/api/app/agents/bot/tools/nothing", "{}"), "404 "},
 		{a.http("POST", "/api/app/agents/bot/tools/managed_browser_state", ""), `\"open\":false`},
-		{a.http("POST", "/api/app/attachments", "x", "Content-Type", "multipart/form-data; boundary=b"), "not a form"},
+		{
+			a.http("POST", "/api/app/attachments", "x", "Content-Type", "multipart/form-data; boundary=b"),
+			"not a form",
+		},
 		{a.http("GET", "/api/app/attachments/..%2F..%2Fx", ""), "404 "},
 		{a.http("GET", "/api/runner/v1", ""), "401 "},
 	} {
@@ -230,9 +264,27 @@ func TestWhatAServerRefuses(t *testing.T) {
 		"no server is running":                     {"admin", "account", "list"},
 		"needs the whole string":                   {"runner", "--join", "whr_x"},
 		"does not know this runner":                {"runner", "--join", s.url + "/join/whr_x"},
-		"all accounts would share one":             {"runner", "--join", s.url + "/join/whr_x", "--computer", "command", "--computer-command", "ssh vm wheelhouse guest"},
-		"choose another with --listen":             {"serve", "--listen", strings.TrimPrefix(s.url, "http://")},
-		"NATS cannot be reached":                   {"serve", "--listen", freeAddress(t), "--nats", freeAddress(t)},
+		"all accounts would share one": {
+			"runner",
+			"--join",
+			s.url + "/join/whr_x",
+			"--computer",
+			"command",
+			"--computer-command",
+			"ssh vm wheelhouse guest",
+		},
+		"choose another with --listen": {
+			"serve",
+			"--listen",
+			strings.TrimPrefix(s.url, "http://"),
+		},
+		"NATS cannot be reached": {
+			"serve",
+			"--listen",
+			freeAddress(t),
+			"--nats",
+			freeAddress(t),
+		},
 	} {
 		output, code := a.run("", args...)
 		contains(t, fmt.Sprint(code, " ", output), "1 ", want)
@@ -280,7 +332,8 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 				response, text := fetch(t, method, address, body, "Authorization", "Bearer "+tokens[who])
 				refused := strings.Contains(text, `"code":"unauthorized"`) ||
 					strings.Contains(text, `"code":"forbidden"`)
-				if refused != (len(allowed) > 0 && allowed[who] == nil) || strings.Contains(text, "there is no route") {
+				if refused != (len(allowed) > 0 && allowed[who] == nil) ||
+					strings.Contains(text, "there is no route") {
 					t.Errorf("%s %s, for %s: %s %.200s", method, path, who, response.Status, text)
 				}
 				schema := operation.Responses["200"].Content["application/json"].Schema
@@ -312,7 +365,10 @@ func TestARunnerJoinsOverTLSAndIsRevoked(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(template.TLS.Certificates[0].PrivateKey)
 	must(t, err)
 	certFile, keyFile := filepath.Join(u.dir, "cert.pem"), filepath.Join(u.dir, "key.pem")
-	u.write(certFile, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: template.Certificate().Raw})))
+	u.write(
+		certFile,
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: template.Certificate().Raw})),
+	)
 	u.write(keyFile, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	s := u.serve("--no-runner", "--tls-cert", certFile, "--tls-key", keyFile)
 	s.url = strings.Replace(s.url, "http:", "https:", 1)
@@ -346,7 +402,16 @@ func TestRemovingAnAccountStopsTheInstallationThatOnlyItWanted(t *testing.T) {
 		<-r.Context().Done()
 		close(ended)
 	}))
-	s := newUser(t).serve("--policy", "local", "--browser-executable", "pinned", "--mirror", mirror, "--sha256", digest)
+	s := newUser(t).serve(
+		"--policy",
+		"local",
+		"--browser-executable",
+		"pinned",
+		"--mirror",
+		mirror,
+		"--sha256",
+		digest,
+	)
 	a := s.account("north")
 	var calling sync.WaitGroup
 	calling.Go(func() { contains(t, a.cell("bot", "page.url()"), "410 ", "browser_authorization_revoked") })

@@ -92,7 +92,11 @@ func openHome(t *testing.T, dir string, at time.Time) {
 	}
 	a := u.connect() // config.json names the profile, and the limit on output
 	// A cookie with an expiry would not last as long as its fixture.
-	contains(t, a.js(`await page.goto(%q); await page.evaluate(() => document.cookie)`, demoSite(t)), "=> signed=in")
+	contains(
+		t,
+		a.js(`await page.goto(%q); await page.evaluate(() => document.cookie)`, demoSite(t)),
+		"=> signed=in",
+	)
 	contains(t, a.js(`'x'.repeat(3000)`), "cut here")
 }
 
@@ -119,7 +123,11 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 		for _, m := range stream.Messages {
 			createdAt := regexp.MustCompile(`"createdAt":\d{13}`)
 			data := createdAt.ReplaceAllString(m.Data, fmt.Sprint(`"createdAt":`, time.Now().UnixMilli()))
-			_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(data)})
+			_, err := js.PublishMsg(t.Context(), &nats.Msg{
+				Subject: m.Subject,
+				Header:  m.Header,
+				Data:    []byte(data),
+			})
 			must(t, err)
 		}
 	}
@@ -161,10 +169,14 @@ func recordFixture(t *testing.T, dir string) {
 	a.tool("js", `{"code": "6 * 7"}`, "once")
 	u.connect("--session", "waiting").js("await agent.human.ask('Check the amount')")
 	u.cli("stop")
-	for _, pattern := range []string{"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json"} {
+	for _, pattern := range []string{
+		"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json",
+	} {
 		paths, _ := filepath.Glob(filepath.Join(u.home, pattern))
 		for _, path := range paths {
-			saveFixtureFile(t, filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path))
+			saveFixtureFile(
+				t, filepath.Join(dir, "home", strings.TrimPrefix(path, u.home)), readFile(t, path),
+			)
 		}
 	}
 	raw, err := json.MarshalIndent(recordFleet(newUser(t)), "", " ")
@@ -187,8 +199,15 @@ func recordFleet(u *user) fleetFixture {
 	a.cli("js", "--session", "bot", "--profile", fixtureProfile, "await page.title()")
 	a.cli("end", "--close", "bot")
 	s.admin("switch", "off", "computer")
-	fleet := fleetFixture{At: time.Now(), Token: a.token, Login: a.login, Join: strings.Split(join, "/join/")[1]}
-	fleet.Attachment = decoded[api.Attachment](t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake")).FileID
+	fleet := fleetFixture{
+		At:    time.Now(),
+		Token: a.token,
+		Login: a.login,
+		Join:  strings.Split(join, "/join/")[1],
+	}
+	fleet.Attachment = decoded[api.Attachment](
+		t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake"),
+	).FileID
 	s.signal(os.Interrupt)
 	for info := range js.ListStreams(t.Context()).Info() {
 		stream, err := js.Stream(t.Context(), info.Config.Name)
@@ -199,7 +218,9 @@ func recordFleet(u *user) fleetFixture {
 			if m, err := stream.GetMsg(t.Context(), at); err == nil {
 				maps.DeleteFunc(
 					m.Header,
-					func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup" },
+					func(name string, _ []string) bool {
+						return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup"
+					},
 				)
 				stored.Messages = append(stored.Messages, storedMessage{m.Subject, m.Header, string(m.Data)})
 			}

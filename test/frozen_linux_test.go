@@ -70,7 +70,9 @@ func TestACallToAFrozenRunnerEnds(t *testing.T) {
 	a.js("1")
 	u.freeze([]int{u.status().Runner.PID})
 	// The code is more than the socket holds, so even sending it waits.
-	got := shown(a.call(map[string]any{"code": "1 //" + strings.Repeat("x", 900<<10), "timeout_ms": 100}, nil))
+	got := shown(a.call(
+		map[string]any{"code": "1 //" + strings.Repeat("x", 900<<10), "timeout_ms": 100}, nil,
+	))
 	contains(t, got, "ERROR the runner is frozen", "wheelhouse stop", "code: runner_command_uncertain")
 	equal(t, u.cli("stop"), "The runner has stopped.")
 	contains(t, a.js("2"), "=> 2", "It starts afresh")

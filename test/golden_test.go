@@ -45,7 +45,9 @@ func TestCells(t *testing.T) {
 				archive, err := txtar.ParseFile(path)
 				must(t, err)
 				name := strings.TrimSuffix(filepath.Base(path), ".txtar")
-				hasPages := slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return f.Name[0] == '/' })
+				hasPages := slices.ContainsFunc(archive.Files, func(f txtar.File) bool {
+					return f.Name[0] == '/'
+				})
 				if i > 0 && (!hasPages || testing.Short() && !slices.Contains(onEveryBackend, name)) {
 					continue
 				}
@@ -80,7 +82,11 @@ func backends(t *testing.T) (all []backend) {
 	for i, browser := range browsersByKind(t) {
 		all = append(
 			all,
-			backend{names[i], true, func(*user) []string { return []string{"--browser-executable", browser} }},
+			backend{
+				names[i],
+				true,
+				func(*user) []string { return []string{"--browser-executable", browser} },
+			},
 		)
 	}
 	return append(all, backend{"window", false, func(u *user) []string {
@@ -231,7 +237,10 @@ func pageServer(pages map[string]string) http.Handler {
 		case <-time.After(time.Duration(number("delay", 0)) * time.Millisecond):
 		case <-r.Context().Done():
 		}
-		header.Set("Content-Type", cmp.Or(mime.TypeByExtension(path.Ext(r.URL.Path)), "text/html; charset=utf-8"))
+		header.Set(
+			"Content-Type",
+			cmp.Or(mime.TypeByExtension(path.Ext(r.URL.Path)), "text/html; charset=utf-8"),
+		)
 		header.Set("Cache-Control", "no-store")
 		for name, key := range map[string]string{"Location": "location", "Set-Cookie": "cookie"} {
 			if query.Has(key) {

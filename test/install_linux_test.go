@@ -104,6 +104,11 @@ func TestInstallFromAnArchive(t *testing.T) {
 	contains(t, fmt.Sprint(code, output), "1", "SHA-256 is "+digest)
 	left, _ := os.ReadDir(filepath.Join(u.home, "browsers"))
 	equal(t, len(left), 0)
-	contains(t, u.cli("install", "--archive", "a.zip", "--sha256", digest), "Installed in", "with its sandbox on")
+	contains(
+		t,
+		u.cli("install", "--archive", "a.zip", "--sha256", digest),
+		"Installed in",
+		"with its sandbox on",
+	)
 	contains(t, u.cli("doctor"), filepath.Join(u.home, "browsers"))
 }

@@ -19,7 +19,8 @@ func (u *user) processes(text string) (pids []int) {
 		line, _ := os.ReadFile(entry + "/cmdline")
 		variables, _ := os.ReadFile(entry + "/environ")
 		folder, _ := os.Readlink(entry + "/cwd")
-		if strings.Contains(string(variables)+string(line)+folder, u.dir) && strings.Contains(string(line), text) {
+		if strings.Contains(string(variables)+string(line)+folder, u.dir) &&
+			strings.Contains(string(line), text) {
 			pid, _ := strconv.Atoi(filepath.Base(entry))
 			pids = append(pids, pid)
 		}
@@ -93,7 +94,10 @@ func TestCrashes(t *testing.T) {
 	eventually(
 		t,
 		"the notice",
-		func() bool { heard += a.js("0"); return strings.Contains(heard, "Tab t2 crashed at "+site+"/?second") },
+		func() bool {
+			heard += a.js("0")
+			return strings.Contains(heard, "Tab t2 crashed at "+site+"/?second")
+		},
 	)
 	contains(t, a.js("await page.title()"), "code: renderer_unreachable")
 	contains(t, a.js("await page.reload(); await page.title()"), "=> Book a berth")
@@ -158,7 +162,10 @@ func TestABrowserWithNoSandboxIsPassedOver(t *testing.T) {
 	u := newUser(t)
 	u.unprivileged()
 	fake := filepath.Join(u.dir, "bin", "chromium-headless-shell")
-	u.write(fake, "#!/bin/sh\necho '[0101:FATAL:zygote.cc] No usable sandbox! Update your kernel' >&2\nexit 1\n")
+	u.write(
+		fake,
+		"#!/bin/sh\necho '[0101:FATAL:zygote.cc] No usable sandbox! Update your kernel' >&2\nexit 1\n",
+	)
 	u.env = []string{"PATH=" + filepath.Dir(fake) + ":" + os.Getenv("PATH")}
 
 	contains(
@@ -181,5 +188,10 @@ func TestAnUnwritableHome(t *testing.T) {
 	u := newUser(t)
 	u.unprivileged()
 	must(t, os.Mkdir(u.home, 0o555))
-	contains(t, u.connect().js("1"), "ERROR wheelhouse cannot write to its home, "+u.home, "set WHEELHOUSE_HOME")
+	contains(
+		t,
+		u.connect().js("1"),
+		"ERROR wheelhouse cannot write to its home, "+u.home,
+		"set WHEELHOUSE_HOME",
+	)
 }

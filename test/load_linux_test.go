@@ -21,14 +21,21 @@ func TestThirtyTwoSessionsWorkBesideAStuckPageAndARunawayCell(t *testing.T) {
 	stuck := make(chan string, 2)
 	const begin = `await page.goto('%s/name'); await page.evaluate(() => fetch('/began').then(() => {})); `
 	go func() {
-		stuck <- a.in("page", begin+`await page.evaluate(() => { for (;;); }, undefined, { timeout: 120000 })`, site.url)
+		stuck <- a.in(
+			"page",
+			begin+`await page.evaluate(() => { for (;;); }, undefined, { timeout: 120000 })`,
+			site.url,
+		)
 	}()
 	go func() { stuck <- a.in("cell", begin+`for (;;);`, site.url) }()
 	eventually(t, "both to be stuck", func() bool { return site.count("/began") == 2 })
 
 	for _, step := range [][2]string{
 		{`await page.goto('` + site.url + `/name'); store.name = %q`, "=> %s"},
-		{`await page.getByLabel('Name').fill(store.name, { timeout: 60000 }); await page.click('button', { timeout: 60000 }); await page.title() // %s`, "=> %s"},
+		{
+			`await page.getByLabel('Name').fill(store.name, { timeout: 60000 }); await page.click('button', { timeout: 60000 }); await page.title() // %s`,
+			"=> %s",
+		},
 	} {
 		var working sync.WaitGroup
 		for i := range 30 {

@@ -28,7 +28,11 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	a.js("await page.goto(%q)", site.url)
 	p := u.person("bot")
 	p.take()
-	for _, action := range []string{`{"kind":"click","x":20,"y":20}`, `{"kind":"text","text":"hunter2"}`, `{"kind":"click","x":300,"y":20}`} {
+	for _, action := range []string{
+		`{"kind":"click","x":20,"y":20}`,
+		`{"kind":"text","text":"hunter2"}`,
+		`{"kind":"click","x":300,"y":20}`,
+	} {
 		contains(t, p.input(action), "200 ")
 	}
 	p.giveBack("")
@@ -63,7 +67,12 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 		await page.context().clearCookies({ name: 'gone' }); await page.context().clearCookies({ name: /^(?!KEPT)/i, path: '/' });
 		await page.goto('%[1]s/echo'); await page.title()`, site.url), "=> GET kept=1")
 	contains(t, a.js("await page.evaluate('1')"), "The managed policy has no evaluate")
-	for _, address := range []string{"javascript:alert(1)", "data:text/html,x", "view-source:" + site.url, "http://me:pw@" + site.host} {
+	for _, address := range []string{
+		"javascript:alert(1)",
+		"data:text/html,x",
+		"view-source:" + site.url,
+		"http://me:pw@" + site.host,
+	} {
 		contains(t, a.js("await page.goto(%q)", address), "code: navigation_blocked")
 	}
 	equal(
@@ -98,7 +107,9 @@ func TestTheManagedTools(t *testing.T) {
 	call := func(name, format string, args ...any) string {
 		return a.tool("managed_browser_"+name, fmt.Sprintf(format, args...))
 	}
-	act := func(format string, args ...any) string { return call("action", `{"action":{`+format+`}}`, args...) }
+	act := func(format string, args ...any) string {
+		return call("action", `{"action":{`+format+`}}`, args...)
+	}
 	fails := func(got, code string) { t.Helper(); contains(t, got, `ERROR {"code":"`+code+`"`) }
 	type snapshot struct {
 		SnapshotID string
@@ -120,16 +131,24 @@ func TestTheManagedTools(t *testing.T) {
 	on := func(what string) string {
 		i := slices.IndexFunc(
 			page.Elements,
-			func(e browser.Item) bool { return slices.Contains([]string{e.Text, e.Label, e.Type, e.Tag}, what) },
+			func(e browser.Item) bool {
+				return slices.Contains([]string{e.Text, e.Label, e.Type, e.Tag}, what)
+			},
 		)
 		return fmt.Sprintf(`"snapshotId":%q,"ref":%q`, page.SnapshotID, page.Elements[i].Ref)
 	}
 	u.write(filepath.Join(u.workspace, "a b.txt"), "papers")
 	for _, got := range []string{
-		act(`"kind":"drag","fromX":8,"fromY":20,"toX":600,"toY":20`), act(`"kind":"drag","fromX":20,"fromY":60,"toX":20,"toY":105`),
-		act(`"kind":"fill","text":"Zo",%s`, on("Name")), act(`"kind":"text","text":"ë!"`), act(`"kind":"key","key":"Backspace"`),
-		act(`"kind":"fill","text":"South",%s`, on("select")), act(`"kind":"click",%s`, on("Inner")), act(`"kind":"click",%s`, on("Report")),
-		call("upload", `{"fileId":"a b.txt",%s}`, on("file")), act(`"kind":"coordinate","x":900,"y":20,"clickCount":2`),
+		act(`"kind":"drag","fromX":8,"fromY":20,"toX":600,"toY":20`),
+		act(`"kind":"drag","fromX":20,"fromY":60,"toX":20,"toY":105`),
+		act(`"kind":"fill","text":"Zo",%s`, on("Name")),
+		act(`"kind":"text","text":"ë!"`),
+		act(`"kind":"key","key":"Backspace"`),
+		act(`"kind":"fill","text":"South",%s`, on("select")),
+		act(`"kind":"click",%s`, on("Inner")),
+		act(`"kind":"click",%s`, on("Report")),
+		call("upload", `{"fileId":"a b.txt",%s}`, on("file")),
+		act(`"kind":"coordinate","x":900,"y":20,"clickCount":2`),
 	} {
 		contains(t, got, `{"ok":true,"generation":1,"url":"`+site.url)
 	}
@@ -150,7 +169,10 @@ func TestTheManagedTools(t *testing.T) {
 	eventually(
 		t,
 		"the download",
-		func() bool { state = decoded[tools.State](t, call("state", "{}")); return len(state.Downloads) == 1 },
+		func() bool {
+			state = decoded[tools.State](t, call("state", "{}"))
+			return len(state.Downloads) == 1
+		},
 	)
 	contains(
 		t,
@@ -195,7 +217,11 @@ func TestTheManagedTools(t *testing.T) {
 	equal(t, len(tabs) == 2 && tabs[1].Active, true)
 	equal(t, decoded[tools.State](t, act(`"kind":"select-tab","tabId":%q`, tabs[0].ID)).Tabs[0].Active, true)
 	act(`"kind":"close-tab","tabId":%q`, tabs[0].ID)
-	contains(t, act(`"kind":"close-tab","tabId":%q`, tabs[1].ID), `"url":"about:blank","title":"","active":true`)
+	contains(
+		t,
+		act(`"kind":"close-tab","tabId":%q`, tabs[1].ID),
+		`"url":"about:blank","title":"","active":true`,
+	)
 
 	p := u.person("bot")
 	p.take()
@@ -214,14 +240,20 @@ func TestReceipts(t *testing.T) {
 	first := a.tool("managed_browser_action", visit, "go")
 	equal(
 		t,
-		a.tool("managed_browser_action", fmt.Sprintf(`{"action":{"url":%q,"kind":"navigate"}}`, site.url), "go"),
+		a.tool(
+			"managed_browser_action",
+			fmt.Sprintf(`{"action":{"url":%q,"kind":"navigate"}}`, site.url),
+			"go",
+		),
 		first,
 	)
 	equal(t, site.count("/"), 1)
 	contains(t, a.tool("managed_browser_open", "{}", "go"), "idempotency_conflict")
 	contains(t, a.tool("managed_browser_open", "{}", strings.Repeat("x", 513)), "invalid_operation_id")
 	for id, call := range map[string][2]string{
-		"reading": {"managed_browser_snapshot", "{}"}, "image": {"js", `{"code":"await page.screenshot()"}`}, "long": {"js", `{"code":"'x'.repeat(17000)"}`},
+		"reading": {"managed_browser_snapshot", "{}"},
+		"image":   {"js", `{"code":"await page.screenshot()"}`},
+		"long":    {"js", `{"code":"'x'.repeat(17000)"}`},
 	} {
 		lacks(t, a.tool(call[0], call[1], id), "ERROR")
 		contains(t, a.tool(call[0], call[1], id), "tool_operation_result_unavailable")

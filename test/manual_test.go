@@ -58,7 +58,11 @@ func TestExamples(t *testing.T) {
 	whole := a.js("await browser.documentation()")
 	contains(t, whole, "# Selected Browser", "## API manifest", "[async] domSnapshot(): string", "## Safety")
 	equal(t, strings.Contains(whole, "cut here") || strings.Contains(whole, "elementInfo"), false)
-	contains(t, a.js("await agent.documentation.get('nothing')"), "ERROR Browser documentation not found: nothing")
+	contains(
+		t,
+		a.js("await agent.documentation.get('nothing')"),
+		"ERROR Browser documentation not found: nothing",
+	)
 	equal(t, u.cli("docs", "wheelhouse.d.ts"), strings.TrimSpace(manifest.Source))
 }
 

@@ -41,5 +41,9 @@ func TestEveryWayToRunOutOfMemoryIsNamed(t *testing.T) {
 	)
 	equal(t, a.js("store.saved"), "=> 1000000")
 	equal(t, a.js("throw null"), "ERROR null")
-	equal(t, a.js("throw new Error('the server is out of memory')"), "ERROR the server is out of memory\nline 1")
+	equal(
+		t,
+		a.js("throw new Error('the server is out of memory')"),
+		"ERROR the server is out of memory\nline 1",
+	)
 }

@@ -10,7 +10,9 @@ import (
 // person.
 func (a *agent) tryToDrive() string {
 	a.t.Helper()
-	return shown(a.call(map[string]any{"code": "await browser.tabs.list(); 'drove'", "timeout_ms": 1500}, nil))
+	return shown(a.call(
+		map[string]any{"code": "await browser.tabs.list(); 'drove'", "timeout_ms": 1500}, nil,
+	))
 }
 
 const lockedOut = "code: browser_control_busy"

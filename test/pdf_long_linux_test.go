@@ -19,7 +19,9 @@ func TestADamagedPDFCacheIsThrownAway(t *testing.T) {
 	t.Parallel()
 	file := pdfFile{pages: []pdfPage{textPage("One")}}
 	cache := t.TempDir()
-	reader := pdf.NewReader(func() (*exec.Cmd, error) { return exec.Command(binary, "pdf-worker"), nil }, cache)
+	reader := pdf.NewReader(
+		func() (*exec.Cmd, error) { return exec.Command(binary, "pdf-worker"), nil }, cache,
+	)
 	_, _, err := reader.Text(t.Context(), file.open(), nil)
 	must(t, err)
 	compiled, err := filepath.Glob(filepath.Join(cache, "code", "*", "*"))

@@ -39,12 +39,18 @@ func withPDFs(t *testing.T, files map[string]string) (*user, *agent) {
 }
 
 func pdfReader() *pdf.Reader {
-	return pdf.NewReader(func() (*exec.Cmd, error) { return exec.Command(binary, "pdf-worker"), nil }, sharedPDFCache())
+	return pdf.NewReader(
+		func() (*exec.Cmd, error) { return exec.Command(binary, "pdf-worker"), nil },
+		sharedPDFCache(),
+	)
 }
 
 func (f pdfFile) open() pdf.File {
 	content := f.String()
-	return pdf.File{Name: "a.pdf", Content: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}
+	return pdf.File{
+		Name:    "a.pdf",
+		Content: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content))),
+	}
 }
 
 func TestAPDFsTextSaysWhatItLacks(t *testing.T) {
@@ -64,7 +70,10 @@ func TestAPDFsTextSaysWhatItLacks(t *testing.T) {
 			{content: scanContent + textPage("Scanned by the harbour office").content},
 			{},
 			{content: textPage("Vessel:").content, entries: "/Annots[4 0 R 5 0 R null]"},
-			{content: "BT /G 18 Tf 50 700 Td <004100420043> Tj ET", entries: "/Resources<</Font<</G 6 0 R>>>>"},
+			{
+				content: "BT /G 18 Tf 50 700 Td <004100420043> Tj ET",
+				entries: "/Resources<</Font<</G 6 0 R>>>>",
+			},
 		},
 	}
 	_, a := withPDFs(t, map[string]string{"港 tariff.pdf": file.String()})
@@ -172,7 +181,9 @@ func TestAPictureOfAPDFSaysWhenItLacksAFont(t *testing.T) {
 		},
 	}
 	_, a := withPDFs(t, map[string]string{"port.pdf": file.String()})
-	contains(t, a.js("console.log(await agent.pdf.text('port.pdf')); await agent.pdf.screenshot('port.pdf', 1)"),
+	contains(t, a.js(
+		"console.log(await agent.pdf.text('port.pdf')); await agent.pdf.screenshot('port.pdf', 1)",
+	),
 		"<image/png>", "港口", "uses fonts that the file does not hold")
 }
 

@@ -157,6 +157,8 @@ func lacks(t *testing.T, got string, unwanted ...string) {
 
 func onBothBrowsers(t *testing.T, test func(t *testing.T, executable string)) {
 	for _, executable := range browsersByKind(t) {
-		t.Run(executable[strings.LastIndexByte(executable, '/')+1:], func(t *testing.T) { test(t, executable) })
+		t.Run(executable[strings.LastIndexByte(executable, '/')+1:], func(t *testing.T) {
+			test(t, executable)
+		})
 	}
 }

@@ -56,7 +56,13 @@ func TestAProfile(t *testing.T) {
 			await page.context().addCookies([{ name: 'wide', value: '1', domain: '.example.test', path: '/a' }, { name: '__Host-id', value: '1', url: 'https://example.test/', secure: true }]); store.kept + `+look,
 			site.url,
 		)
-		contains(t, want, "=> yes__Host-id example.test / ", "visit 127.0.0.1 / true", "wide .example.test /a")
+		contains(
+			t,
+			want,
+			"=> yes__Host-id example.test / ",
+			"visit 127.0.0.1 / true",
+			"wide .example.test /a",
+		)
 		equal(t, u.status().Runner.Browsers[0].Executable, executable)
 		u.awaitJournal("__Host-id", "gone")
 		u.killAll()

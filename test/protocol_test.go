@@ -45,7 +45,12 @@ func (u *user) raw(version string, flags ...string) *rawClient {
 			`"id":"init","method":"initialize","params":{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"raw","version":"0"}}`,
 			version,
 		)
-		contains(u.t, c.receive(), `"protocolVersion":"`+version+`"`, `"instructions":"wheelhouse is a web browser`)
+		contains(
+			u.t,
+			c.receive(),
+			`"protocolVersion":"`+version+`"`,
+			`"instructions":"wheelhouse is a web browser`,
+		)
 		c.send(`"method":"notifications/initialized"`)
 	}
 	return c
@@ -164,7 +169,9 @@ func TestLeavingStopsCellsAndExitsCleanly(t *testing.T) {
 			c.send(
 				`"id":1,"method":"tools/call","params":{"name":"js","arguments":{"timeout_ms":120000,"code":"require('fs').writeFileSync('began', ''); for (;;);"}}`,
 			)
-			eventually(t, "the cell to begin", func() bool { return exists(filepath.Join(u.workspace, "began")) })
+			eventually(t, "the cell to begin", func() bool {
+				return exists(filepath.Join(u.workspace, "began"))
+			})
 			leave(c)
 			eventually(t, "the session to close", func() bool { return len(u.status().Sessions) == 0 })
 			must(t, c.server.Wait())
@@ -223,7 +230,12 @@ func TestSubagents(t *testing.T) {
 	origin := map[string]any{"runtime_scope": "subagent"}
 	bootstrap := `await (await import(process.env.ZCODE_PLUGIN_ROOT + '/scripts/browser-client.mjs')).setupBrowserRuntime({ globals: globalThis }); `
 	refusing, allowing := u.connect(), u.connect("--allow-subagents")
-	for _, code := range []string{bootstrap, "page.url()", "await browser.tabs.new()", "await agent.browsers.list()"} {
+	for _, code := range []string{
+		bootstrap,
+		"page.url()",
+		"await browser.tabs.new()",
+		"await agent.browsers.list()",
+	} {
 		contains(
 			t,
 			shown(refusing.call(map[string]any{"code": code}, origin)),

@@ -98,9 +98,16 @@ func TestADesktopInAContainer(t *testing.T) {
 	)
 	u.write(
 		filepath.Join(u.dir, "storage.conf"),
-		fmt.Sprintf("[storage]\ndriver = \"vfs\"\nrunroot = \"%[1]s/run\"\ngraphroot = \"%[1]s/images\"\n", u.dir),
+		fmt.Sprintf(
+			"[storage]\ndriver = \"vfs\"\nrunroot = \"%[1]s/run\"\ngraphroot = \"%[1]s/images\"\n",
+			u.dir,
+		),
 	)
-	u.env = append(u.env, "CONTAINERS_CONF="+u.dir+"/containers.conf", "CONTAINERS_STORAGE_CONF="+u.dir+"/storage.conf")
+	u.env = append(
+		u.env,
+		"CONTAINERS_CONF="+u.dir+"/containers.conf",
+		"CONTAINERS_STORAGE_CONF="+u.dir+"/storage.conf",
+	)
 	_, err := u.sh(
 		`programs="/bin/bash /bin/sh /bin/cat /bin/id /bin/sleep /usr/bin/Xvfb /usr/bin/xkbcomp /usr/bin/openbox"
 		mkdir -p extra/usr/bin extra/tmp extra/var/lib/xkb; chmod -R 755 extra; chmod 1777 extra/tmp; cp %s extra/usr/bin/wheelhouse
@@ -109,10 +116,20 @@ func TestADesktopInAContainer(t *testing.T) {
 		binary,
 	)
 	must(t, err)
-	_, err = u.sh("podman run --rm --network none --cpus 1 --memory 1g --pids-limit 64 localhost/desktop /bin/id")
+	_, err = u.sh(
+		"podman run --rm --network none --cpus 1 --memory 1g --pids-limit 64 localhost/desktop /bin/id",
+	)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "NOT TESTED: the container provider, since Podman cannot run a container here:", err)
-		contains(t, u.withDesktop("container", "--computer-image", "localhost/desktop").shell("true"), "ERROR")
+		fmt.Fprintln(
+			os.Stderr,
+			"NOT TESTED: the container provider, since Podman cannot run a container here:",
+			err,
+		)
+		contains(
+			t,
+			u.withDesktop("container", "--computer-image", "localhost/desktop").shell("true"),
+			"ERROR",
+		)
 		return
 	}
 	contains(t, u.withDesktop("container").shell("true"), "ERROR", "needs --computer-image")
@@ -158,8 +175,15 @@ func TestADesktopInAContainer(t *testing.T) {
 	)
 
 	// A container that Compose manages is used, but neither created nor removed.
-	u.write(filepath.Join(u.home, "config.json"), `{"computers": {"runtime": "podman", "managedBy": "compose"}}`)
-	contains(t, u.withDesktop("container").tool("computer_shell", `{"command": "true"}`), "compose_desktop_managed")
+	u.write(
+		filepath.Join(u.home, "config.json"),
+		`{"computers": {"runtime": "podman", "managedBy": "compose"}}`,
+	)
+	contains(
+		t,
+		u.withDesktop("container").tool("computer_shell", `{"command": "true"}`),
+		"compose_desktop_managed",
+	)
 	fixed := u.withDesktop("container", "--desktop", "front desk")
 	contains(t, fixed.tool("computer_shell", `{"command": "true"}`), "compose_desktop_offline")
 	_, err = u.sh(
@@ -185,7 +209,10 @@ func TestAWorkingDirectoryOfOnesOwn(t *testing.T) {
 		u.withDesktop("sandbox", "--computer-directory", "/home/cua/workspace/inner").shell("pwd"),
 		`"stdout":"/home/cua/workspace/inner\n"`,
 	)
-	for _, bad := range []string{"work", "/", "/home/cua", "/srv/../etc", "/srv/", "/a,b", "/a\nb", "/proc/1", "/usr/local", "/tmp"} {
+	for _, bad := range []string{
+		"work", "/", "/home/cua", "/srv/../etc", "/srv/", "/a,b", "/a\nb", "/proc/1", "/usr/local",
+		"/tmp",
+	} {
 		contains(
 			t,
 			u.withDesktop("sandbox", "--computer-directory", bad).shell("true"),

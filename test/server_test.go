@@ -53,7 +53,11 @@ func startDaemon(t *testing.T, command func() *exec.Cmd) *daemon {
 				strings.Split(d.log(), "\n"),
 				func(line string) bool { return strings.Contains(line, `"msg":"call"`) },
 			)
-			t.Logf("the log of %s ends:\n%s", d.cmd.Args[1], strings.Join(lines[max(0, len(lines)-30):], "\n"))
+			t.Logf(
+				"the log of %s ends:\n%s",
+				d.cmd.Args[1],
+				strings.Join(lines[max(0, len(lines)-30):], "\n"),
+			)
 		}
 	})
 	return d
@@ -114,7 +118,12 @@ type server struct {
 
 func (u *user) serve(flags ...string) *server {
 	address := freeAddress(u.t)
-	s := &server{u, u.daemon(append([]string{"serve", "--listen", address}, flags...)...), u.t, "http://" + address}
+	s := &server{
+		u,
+		u.daemon(append([]string{"serve", "--listen", address}, flags...)...),
+		u.t,
+		"http://" + address,
+	}
 	eventually(u.t, "the server", func() bool { return strings.Contains(s.log(), `"msg":"serving"`) })
 	return s
 }
@@ -151,7 +160,10 @@ func (s *server) account(name string, flags ...string) *account {
 		s.admin(append([]string{"account", "add", name}, flags...)...),
 		s.admin("account", "login", name),
 	}
-	a.env = []string{"WHEELHOUSE_TOKEN=" + a.token, "WHEELHOUSE_SERVER=" + strings.TrimPrefix(s.url, "http://")}
+	a.env = []string{
+		"WHEELHOUSE_TOKEN=" + a.token,
+		"WHEELHOUSE_SERVER=" + strings.TrimPrefix(s.url, "http://"),
+	}
 	return a
 }
 

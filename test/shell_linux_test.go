@@ -31,7 +31,11 @@ func TestASandboxHasNothingOfTheHost(t *testing.T) {
 	u.env = append(u.env, "HARBOUR_KEY=private")
 	u.write(filepath.Join(u.workspace, "kept.txt"), "private")
 	a := u.withDesktop("sandbox", "--allow", strings.TrimPrefix(allowed.url, "http://"))
-	got := a.shell(`id -un; cat %s/kept.txt /proc/*/environ; ls %s /etc/shadow; touch /usr/x`, u.workspace, u.home)
+	got := a.shell(
+		`id -un; cat %s/kept.txt /proc/*/environ; ls %s /etc/shadow; touch /usr/x`,
+		u.workspace,
+		u.home,
+	)
 	contains(t, got, `"stdout":"cua\n`, "Read-only")
 	lacks(t, got, "private", "runner.log")
 
@@ -87,8 +91,11 @@ func TestCancellingKillsOneHoldersCommands(t *testing.T) {
 		_, _ = a.CallTool(
 			ctx,
 			&mcp.CallToolParams{
-				Name:      "computer_shell",
-				Arguments: map[string]any{"command": "(setsid env -i sleep 7002 &); sleep 7003", "timeout_ms": 600000},
+				Name: "computer_shell",
+				Arguments: map[string]any{
+					"command":    "(setsid env -i sleep 7002 &); sleep 7003",
+					"timeout_ms": 600000,
+				},
 			},
 		)
 	}()
@@ -120,7 +127,10 @@ func TestALostGuestIsReplaced(t *testing.T) {
 		fmt.Sprintf("exec %s guest --workspace %s/guest", binary, u.dir),
 	)
 	contains(t, a.shell("echo kept > file"), `"exitCode":0`)
-	for why, signal := range map[string]syscall.Signal{"it ended": syscall.SIGKILL, "it stopped answering": syscall.SIGSTOP} {
+	for why, signal := range map[string]syscall.Signal{
+		"it ended":             syscall.SIGKILL,
+		"it stopped answering": syscall.SIGSTOP,
+	} {
 		ended := make(chan string)
 		began := filepath.Join(u.dir, "guest", "began")
 		go func() { ended <- a.shell("touch began; sleep 25") }()
@@ -150,7 +160,11 @@ func TestALostGuestIsReplaced(t *testing.T) {
 func TestDoctorTriesTheDesktop(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	contains(t, u.cli("doctor", "--computer", "sandbox"), "the shell, the screen and the accessibility bus work")
+	contains(
+		t,
+		u.cli("doctor", "--computer", "sandbox"),
+		"the shell, the screen and the accessibility bus work",
+	)
 	output, code := u.run("", "doctor", "--computer", "command", "--computer-command", "echo no route >&2")
 	contains(t, output, "no route")
 	equal(t, code, 1)

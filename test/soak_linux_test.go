@@ -73,7 +73,8 @@ func TestSoak(t *testing.T) {
 		}
 		visits.Wait()
 		eventually(t, "the sessions and their processes to end", func() bool {
-			return len(u.status().Sessions) == 0 && len(u.processes("cell-worker"))+len(u.processes("chrom")) == 0
+			return len(u.status().Sessions) == 0 &&
+				len(u.processes("cell-worker"))+len(u.processes("chrom")) == 0
 		})
 		measured := measure(u, pid)
 		for name, value := range measured {
@@ -92,7 +93,12 @@ func TestSoak(t *testing.T) {
 			t.Errorf("%s grew by more than 10%%", name)
 		}
 	}
-	t.Logf("%d sessions, %d takeovers and %d kills of Chromium", rounds*soakClients*2, rounds*soakClients, kills)
+	t.Logf(
+		"%d sessions, %d takeovers and %d kills of Chromium",
+		rounds*soakClients*2,
+		rounds*soakClients,
+		kills,
+	)
 	equal(t, u.status().Runner.PID, pid)
 	must(t, anchor.Close())
 	eventually(t, "every process to exit", func() bool { return len(u.processes("")) == 0 })
@@ -136,7 +142,9 @@ func visit(u *user, site *watched, p person, round, client, killAt int) {
 }
 
 func measure(u *user, pid int) map[string]int {
-	number := regexp.MustCompile(`RssAnon:\s+(\d+)`).FindStringSubmatch(readFile(u.t, fmt.Sprintf("/proc/%d/status", pid)))[1]
+	number := regexp.MustCompile(`RssAnon:\s+(\d+)`).FindStringSubmatch(readFile(
+		u.t, fmt.Sprintf("/proc/%d/status", pid),
+	))[1]
 	memory, _ := strconv.Atoi(number)
 	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	disk := 0

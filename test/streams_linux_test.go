@@ -89,7 +89,11 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 		t.Helper()
 		pattern := regexp.MustCompile(`(?s)"snapshotId":"(.*?)".*"ref":"(e\d+)"[^}]*"type":"file"`)
 		ids := pattern.FindStringSubmatch(a.tool("managed_browser_snapshot", "{}"))
-		contains(t, a.tool(tool, fmt.Sprintf(`{%s,"snapshotId":%q,"ref":%q}`, arguments, ids[1], ids[2])), `"ok":true`)
+		contains(
+			t,
+			a.tool(tool, fmt.Sprintf(`{%s,"snapshotId":%q,"ref":%q}`, arguments, ids[1], ids[2])),
+			`"ok":true`,
+		)
 		equal(t, a.js(uploadedChecksum), "=> "+want)
 	}
 
@@ -107,7 +111,9 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	equal(t, a.js("await page.setInputFiles('input', 'saved.bin'); "+uploadedChecksum), "=> "+want)
 	contains(
 		t,
-		a.js("await page.click('input'); await (await page.fileChooser()).setFiles('saved.bin'); "+uploadedChecksum),
+		a.js(
+			"await page.click('input'); await (await page.fileChooser()).setFiles('saved.bin'); "+uploadedChecksum,
+		),
 		"=> "+want,
 	)
 	onInput("managed_browser_upload", `"fileId":"saved.bin"`)
@@ -140,7 +146,10 @@ func TestALargeFileIsStreamedToAnAttachedBrowser(t *testing.T) {
 	must(t, file.Close())
 
 	a := u.connect("--browser-use", u.theirBrowser("--headless").ws)
-	code := fmt.Sprintf("await page.goto(%q); await page.setInputFiles('input', 'film.bin'); 'given'", largeFileSite(t))
+	code := fmt.Sprintf(
+		"await page.goto(%q); await page.setInputFiles('input', 'film.bin'); 'given'",
+		largeFileSite(t),
+	)
 	equal(t, shown(a.call(map[string]any{"code": code, "timeout_ms": 120_000}, nil)), "=> given")
 	equal(t, a.js(uploadedChecksum), "=> "+checksum(largeFile()))
 	checkPeakMemory(u, "the upload")

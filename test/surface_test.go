@@ -20,7 +20,13 @@ import (
 func TestNothingPublicDisappears(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	now := slices.Concat(toolSurface(u), scriptSurface(), commandSurface(u), configSurface(newUser(t)), codeSurface(t))
+	now := slices.Concat(
+		toolSurface(u),
+		scriptSurface(),
+		commandSurface(u),
+		configSurface(newUser(t)),
+		codeSurface(t),
+	)
 	// Another test checks this file against the server.
 	for route := range strings.Lines(readFile(t, "testdata/routes.txt")) {
 		now = append(now, "route "+strings.Join(strings.Fields(route)[:2], " "))

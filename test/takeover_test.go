@@ -97,10 +97,18 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 	got = a.js(
 		`JSON.stringify([await page.consoleMessages(), await page.requests(), (await tab.recording.status(store.job)).status, await page.ref('e1').click().catch((error) => error.message)])`,
 	)
-	contains(t, got, `"cancelled"`, "from before a person had control", `Their note: "Pressed \"it\"\nfor you"`)
+	contains(
+		t,
+		got,
+		`"cancelled"`,
+		"from before a person had control",
+		`Their note: "Pressed \"it\"\nfor you"`,
+	)
 	lacks(t, got, "private")
 	equal(t, site.count("/private"), 1)
-	eventually(t, "the download to be the agent's", func() bool { return strings.HasPrefix(a.js(codes), "=> true") })
+	eventually(t, "the download to be the agent's", func() bool {
+		return strings.HasPrefix(a.js(codes), "=> true")
+	})
 
 	contains(t, p.send("/end", struct{}{}), "200 ")
 	p.take()
@@ -152,7 +160,8 @@ func TestThePanelsAuthentication(t *testing.T) {
 	cookie := first.Cookies()[0]
 	equal(
 		t,
-		cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode && cookie.Value != p.Token &&
+		cookie.HttpOnly && cookie.Secure && cookie.SameSite == http.SameSiteStrictMode &&
+			cookie.Value != p.Token &&
 			len(cookie.Path) > 40,
 		true,
 	)
@@ -174,7 +183,18 @@ func TestThePanelsAuthentication(t *testing.T) {
 		{"POST", []string{"Cookie", signedIn}, 403},
 		{"POST", []string{"Cookie", signedIn, "Origin", "http://127.0.0.1:3000"}, 403},
 		{"POST", []string{"Cookie", signedIn, "Origin", p.URL}, 200},
-		{"POST", []string{"Cookie", signedIn, "Host", "panel.example.test", "Origin", "https://panel.example.test"}, 200},
+		{
+			"POST",
+			[]string{
+				"Cookie",
+				signedIn,
+				"Host",
+				"panel.example.test",
+				"Origin",
+				"https://panel.example.test",
+			},
+			200,
+		},
 	} {
 		response, body := fetch(
 			t,

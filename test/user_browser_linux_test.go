@@ -21,7 +21,9 @@ func TestAPersonsOwnBrowserKeepsItsSecretsAndItsSize(t *testing.T) {
 	lacks(t, got, "hunter2")
 
 	// The tab follows its window again after a phone's size, and after a recording's.
-	window := decoded[struct{ WindowID int }](t, string(theirs.send("Browser.getWindowForTarget", nil).Result)).WindowID
+	window := decoded[struct{ WindowID int }](
+		t, string(theirs.send("Browser.getWindowForTarget", nil).Result),
+	).WindowID
 	followsWindow := func(width int) {
 		theirs.send(
 			"Browser.setWindowBounds",
@@ -36,7 +38,11 @@ func TestAPersonsOwnBrowserKeepsItsSecretsAndItsSize(t *testing.T) {
 	}
 	p := u.person("bot")
 	p.take()
-	contains(t, p.send("/managed-browser/action", p.request(`{"kind":"viewport","width":400,"height":700}`)), "200 ")
+	contains(
+		t,
+		p.send("/managed-browser/action", p.request(`{"kind":"viewport","width":400,"height":700}`)),
+		"200 ",
+	)
 	p.giveBack("")
 	followsWindow(700)
 	a.js(`const { id } = await tab.recording.start({ actions: [{ type: 'wait', durationMs: 10 }], settleMs: 0 });

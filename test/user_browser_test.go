@@ -24,7 +24,9 @@ func background(t *testing.T, cmd *exec.Cmd) {
 
 // withDisplay gives the user a screen, and returns its name.
 func (u *user) withDisplay() string {
-	server := exec.Command("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1400x1000x24")
+	server := exec.Command(
+		"Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1400x1000x24",
+	)
 	output, _ := server.StdoutPipe()
 	background(u.t, server)
 	number, err := bufio.NewReader(output).ReadString('\n')
@@ -115,12 +117,17 @@ func (b *userBrowser) find(part string) userTab {
 }
 
 // send returns the answer to one command, as it came.
-func (tab userTab) send(method string, params map[string]any) (answer struct{ Result, Error json.RawMessage }) {
+func (tab userTab) send(
+	method string, params map[string]any,
+) (answer struct{ Result, Error json.RawMessage }) {
 	conn, _, err := websocket.Dial(tab.t.Context(), tab.WebSocketDebuggerURL, nil)
 	must(tab.t, err)
 	defer conn.CloseNow() //nolint:errcheck // it has answered
 	conn.SetReadLimit(-1)
-	must(tab.t, wsjson.Write(tab.t.Context(), conn, map[string]any{"id": 1, "method": method, "params": params}))
+	must(
+		tab.t,
+		wsjson.Write(tab.t.Context(), conn, map[string]any{"id": 1, "method": method, "params": params}),
+	)
 	for answer.Result == nil && answer.Error == nil {
 		must(tab.t, wsjson.Read(tab.t.Context(), conn, &answer))
 	}
@@ -129,7 +136,12 @@ func (tab userTab) send(method string, params map[string]any) (answer struct{ Re
 
 func (tab userTab) eval(script string) string {
 	var got struct{ Result struct{ Value any } }
-	params := map[string]any{"expression": script, "awaitPromise": true, "returnByValue": true, "userGesture": true}
+	params := map[string]any{
+		"expression":    script,
+		"awaitPromise":  true,
+		"returnByValue": true,
+		"userGesture":   true,
+	}
 	_ = json.Unmarshal(tab.send("Runtime.evaluate", params).Result, &got) // a failure has no value
 	return fmt.Sprint(got.Result.Value)
 }

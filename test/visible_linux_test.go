@@ -48,10 +48,17 @@ func checkUserBrowserRules(u *user, b *userBrowser, site *watched, flags ...stri
 	a := u.connect(flags...)
 	contains(
 		t,
-		a.js(`await page.goto('%s/mine'); await page.click('button'); await page.innerText('button')`, site.url),
+		a.js(
+			`await page.goto('%s/mine'); await page.click('button'); await page.innerText('button')`,
+			site.url,
+		),
 		"Pressed",
 	)
-	equal(t, offered.eval("document.querySelector('button').textContent + document.visibilityState"), "Pressvisible")
+	equal(
+		t,
+		offered.eval("document.querySelector('button').textContent + document.visibilityState"),
+		"Pressvisible",
+	)
 	equal(
 		t,
 		a.js(`[typeof page.context().cookies, typeof page.locator('a').downloadMedia].join()`),
@@ -135,7 +142,9 @@ func TestAnAttachedBrowser(t *testing.T) {
 	must(t, b.process.Signal(os.Interrupt))
 	contains(t, <-ended, "ERROR", "backend_unavailable")
 	// Wait first, because a new tab would cancel the browser's exit.
-	eventually(t, "the browser to go", func() bool { return strings.Contains(a.js(listTheirs), "cannot be reached") })
+	eventually(t, "the browser to go", func() bool {
+		return strings.Contains(a.js(listTheirs), "cannot be reached")
+	})
 	contains(t, a.js(`await browser.tabs.new()`), "cannot be reached")
 	equal(t, a.js(`(await agent.browsers.list()).length`), "=> 0")
 
@@ -212,7 +221,9 @@ func TestTheExtension(t *testing.T) {
 		),
 		"true",
 	)
-	eventually(t, "the discarded tab", func() bool { return strings.HasPrefix(a.js(listTheirs), "=> Mine,Offered") })
+	eventually(t, "the discarded tab", func() bool {
+		return strings.HasPrefix(a.js(listTheirs), "=> Mine,Offered")
+	})
 	contains(t, a.js(claim+`await page.getByRole('button').innerText()`, "Offered"), "=> Press")
 	contains(t, u.cli("doctor", "--browser-use", "extension"), "ok    browser   the user's browser")
 
@@ -234,7 +245,11 @@ func checkExtensionPortRefusesOthers(u *user) {
 	pairing, err := extension.ReadPairing(filepath.Join(u.home, "extension"))
 	must(t, err)
 	address := fmt.Sprint("http://127.0.0.1:", pairing.Port)
-	for _, origin := range []string{"", "https://example.com", "chrome-extension://" + strings.Repeat("a", 32)} {
+	for _, origin := range []string{
+		"",
+		"https://example.com",
+		"chrome-extension://" + strings.Repeat("a", 32),
+	} {
 		response, _ := fetch(t, "GET", address, "", "Origin", origin)
 		equal(t, response.StatusCode, 403)
 	}
@@ -278,7 +293,9 @@ func TestAWindow(t *testing.T) {
 	toggleBoth()
 	start("openbox")
 	eventually(t, "the window manager", func() bool {
-		return strings.Contains(x("xdotool search --name Mine windowactivate getactivewindow getwindowname"), "Mine")
+		return strings.Contains(
+			x("xdotool search --name Mine windowactivate getactivewindow getwindowname"), "Mine",
+		)
 	})
 	toggleBoth()
 
@@ -298,7 +315,10 @@ func TestAWindow(t *testing.T) {
 		"done",
 	)
 	contains(t, x("xdotool getactivewindow getwindowname"), "Mousepad")
-	for _, open := range []string{`page.click('text=Open')`, `page.evaluate(() => void open('/popup', '', 'width=300'))`} {
+	for _, open := range []string{
+		`page.click('text=Open')`,
+		`page.evaluate(() => void open('/popup', '', 'width=300'))`,
+	} {
 		contains(
 			t,
 			a.js(
@@ -318,7 +338,9 @@ func TestAWindow(t *testing.T) {
 	// The window outlasts its session, and a session of that name finds its tabs.
 	equal(t, a.js(toggle, false), "=> false")
 	u.cli("end", "--close", "w")
-	eventually(t, "the window to be shown", func() bool { return x("xdotool search --onlyvisible --name Chrom") != "" })
+	eventually(t, "the window to be shown", func() bool {
+		return x("xdotool search --onlyvisible --name Chrom") != ""
+	})
 	contains(t, a.js(listTheirs+" + (await browser.tabs.list()).length"), "=> Mine,Offered0")
 	a.js(claim, "Mine")
 	ended := a.stall(site)

@@ -77,20 +77,30 @@ func playwrightBrowsers(build string, names ...string) []string {
 func systemBrowsers() (paths []string) {
 	switch runtime.GOOS {
 	case "darwin":
-		for _, root := range []string{"/Applications", filepath.Join(os.Getenv("HOME"), "Applications")} {
+		for _, root := range []string{
+			"/Applications",
+			filepath.Join(os.Getenv("HOME"), "Applications"),
+		} {
 			for _, name := range []string{"Google Chrome", "Chromium", "Microsoft Edge"} {
 				paths = append(paths, filepath.Join(root, name+".app", "Contents", "MacOS", name))
 			}
 		}
 	case "windows":
-		for _, program := range []string{`Google\Chrome\Application\chrome.exe`, `Chromium\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`} {
+		for _, program := range []string{
+			`Google\Chrome\Application\chrome.exe`,
+			`Chromium\Application\chrome.exe`,
+			`Microsoft\Edge\Application\msedge.exe`,
+		} {
 			for _, root := range []string{"PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"} {
 				paths = append(paths, filepath.Join(os.Getenv(root), program))
 			}
 		}
 	default:
 		// An MCP client may start wheelhouse with a minimal PATH, so /usr/bin is tried too.
-		for _, name := range []string{"chromium-headless-shell", "google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge"} {
+		for _, name := range []string{
+			"chromium-headless-shell", "google-chrome-stable", "google-chrome", "chromium",
+			"chromium-browser", "microsoft-edge",
+		} {
 			paths = append(paths, name, "/usr/bin/"+name)
 		}
 	}

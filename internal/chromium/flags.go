@@ -16,7 +16,8 @@ var headlessFlags = []string{
 	"--deny-permission-prompts",
 	"--blink-settings=" + strings.Join([]string{
 		// A machine with no mouse would otherwise tell pages that nothing can hover.
-		"primaryHoverType=2", "availableHoverTypes=2", "primaryPointerType=4", "availablePointerTypes=4",
+		"primaryHoverType=2", "availableHoverTypes=2", "primaryPointerType=4",
+		"availablePointerTypes=4",
 		// The middle button would paste what any session of the browser had selected.
 		"middleClickPasteAllowed=false",
 	}, ","),
@@ -94,7 +95,8 @@ var flags = []string{
 
 	"--disable-features=" + strings.Join([]string{
 		// These call Google despite --disable-background-networking.
-		"AutofillServerCommunication", "OptimizationHints", "Translate", "MediaRouter", "NetworkTimeServiceQuerying",
+		"AutofillServerCommunication", "OptimizationHints", "Translate", "MediaRouter",
+		"NetworkTimeServiceQuerying",
 		// Together these start a renderer for an address bar that nobody sees.
 		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
 		// These would show another page than the one that was asked for, or swap its target.
@@ -124,10 +126,16 @@ func prepareProfile(profile string) error {
 
 // environment returns the browser's variables, which keep its files inside dir.
 func environment(dir string, display []string) []string {
-	env := append(proc.AtDisplay(display), "TMPDIR="+dir, "CHROME_CONFIG_HOME="+dir, "BREAKPAD_DUMP_LOCATION="+dir)
+	env := append(
+		proc.AtDisplay(display),
+		"TMPDIR="+dir,
+		"CHROME_CONFIG_HOME="+dir,
+		"BREAKPAD_DUMP_LOCATION="+dir,
+	)
 	// MCP clients often pass no locale, and Chromium then drops the name of a download that is not
 	// ASCII.
-	if runtime.GOOS == "linux" && !strings.Contains(strings.ToUpper(os.Getenv("LC_ALL")+os.Getenv("LANG")), "UTF") {
+	if runtime.GOOS == "linux" &&
+		!strings.Contains(strings.ToUpper(os.Getenv("LC_ALL")+os.Getenv("LANG")), "UTF") {
 		env = append(env, "LANG=C.UTF-8", "LC_ALL=")
 	}
 	return env

@@ -36,7 +36,9 @@ func (p *Process) IsFrozen(ctx context.Context) bool {
 // KillFrozenChildren kills the renderers and other child processes that are stopped, and
 // reports whether there were any. The browser treats each as crashed, and replaces it.
 func (p *Process) KillFrozenChildren(ctx context.Context) bool {
-	frozen := p.frozen(ctx, func(commandLine string) bool { return strings.Contains(commandLine, "--type=") })
+	frozen := p.frozen(ctx, func(commandLine string) bool {
+		return strings.Contains(commandLine, "--type=")
+	})
 	for _, stat := range frozen {
 		if process, err := os.FindProcess(stat.PID); err == nil {
 			_ = process.Kill() // it may have gone since

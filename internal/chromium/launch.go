@@ -76,16 +76,35 @@ func Launch(ctx context.Context, options Options) (*Process, error) {
 	var reasons []string
 	advice := installAdvice() + ", or name one that works with --browser-executable PATH"
 	for _, executable := range candidates {
-		p := &Process{BrowserStatus: api.BrowserStatus{Executable: executable, Sandboxed: sandboxed}, options: options}
+		p := &Process{
+			BrowserStatus: api.BrowserStatus{Executable: executable, Sandboxed: sandboxed},
+			options:       options,
+		}
 		err := p.start(ctx)
 		if err == nil {
-			slog.Info("browser started", "executable", executable, "version", p.Version, "sandboxed", sandboxed)
+			slog.Info(
+				"browser started",
+				"executable",
+				executable,
+				"version",
+				p.Version,
+				"sandboxed",
+				sandboxed,
+			)
 			return p, nil
 		}
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		slog.Warn("browser did not start", "executable", executable, "error", err, "output", p.output.String())
+		slog.Warn(
+			"browser did not start",
+			"executable",
+			executable,
+			"error",
+			err,
+			"output",
+			p.output.String(),
+		)
 		if strings.Contains(p.output.String(), "Missing X server") {
 			return nil, api.Errorf(
 				api.BackendUnavailable,
@@ -266,7 +285,10 @@ func (p *Process) spawn() error {
 
 func (p *Process) whyItExited() error {
 	output := strings.TrimSpace(p.output.String())
-	for _, sign := range []string{"No usable sandbox", "SUID sandbox helper", "Failed to move to new namespace", "zygote_host_impl_linux.cc"} {
+	for _, sign := range []string{
+		"No usable sandbox", "SUID sandbox helper", "Failed to move to new namespace",
+		"zygote_host_impl_linux.cc",
+	} {
 		if p.Sandboxed && strings.Contains(output, sign) {
 			return errNoSandbox
 		}

@@ -41,22 +41,30 @@ func adminCommand() *cobra.Command {
 		)
 	}
 	newest := &fleet.AdminRequest{}
-	audit := adminList("audit", "Show the newest takeovers and admin acts", fleet.ListEvents, newest, eventRows)
+	audit := adminList(
+		"audit", "Show the newest takeovers and admin acts", fleet.ListEvents, newest, eventRows,
+	)
 	audit.Flags().IntVar(&newest.Count, "last", 50, "show this `NUMBER` of entries")
 
 	return group("admin", "Manage the accounts and runners of the server that runs with this home",
 		group(
 			"account",
 			"Manage accounts",
-			accountCommand("add ACCOUNT", "Add an account, and print its agent's token", fleet.AddAccount),
+			accountCommand(
+				"add ACCOUNT", "Add an account, and print its agent's token", fleet.AddAccount,
+			),
 			adminAction(
 				"login ACCOUNT",
 				"Print a new token for a person, who can watch and take over",
 				fleet.AddLogin,
 				&fleet.AdminRequest{},
 			),
-			adminList("list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows),
-			accountCommand("set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount),
+			adminList(
+				"list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows,
+			),
+			accountCommand(
+				"set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount,
+			),
 			adminAction(
 				"rotate ACCOUNT",
 				"Revoke all of an account's tokens, close its sessions, and print a new one for its agent",
@@ -73,7 +81,12 @@ func adminCommand() *cobra.Command {
 		group(
 			"runner",
 			"Manage runners",
-			adminAction("add NAME", "Add a runner, and print its join string", fleet.AddRunner, &fleet.AdminRequest{}),
+			adminAction(
+				"add NAME",
+				"Add a runner, and print its join string",
+				fleet.AddRunner,
+				&fleet.AdminRequest{},
+			),
 			adminList("list", "List the runners", fleet.ListRunners, &fleet.AdminRequest{}, runnerRows),
 			adminAction(
 				"drain NAME",
@@ -124,11 +137,18 @@ func adminCommand() *cobra.Command {
 			),
 		),
 		group("profile", "List or delete profiles", listResources(), removeResource(protocol.Profile)),
-		group("desktop", "List or delete named desktops", listResources(), removeResource(protocol.Desktop)),
+		group(
+			"desktop",
+			"List or delete named desktops",
+			listResources(),
+			removeResource(protocol.Desktop),
+		),
 		group(
 			"switch",
 			"Turn the browser or the computer on or off for everybody",
-			adminList("list", "Show the switches", fleet.ListSwitches, &fleet.AdminRequest{}, switchRows),
+			adminList(
+				"list", "Show the switches", fleet.ListSwitches, &fleet.AdminRequest{}, switchRows,
+			),
 			adminAction(
 				"on NAME",
 				"Turn "+fleet.BrowserSwitch+" or "+fleet.ComputerSwitch+" on",
@@ -194,7 +214,9 @@ func adminRPCCommand[R any](
 				)
 			}
 			if api.HasCode(err, api.CommandUncertain) {
-				return errors.New("the server stopped before it answered, so that may or may not have been done")
+				return errors.New(
+					"the server stopped before it answered, so that may or may not have been done",
+				)
 			}
 			if err != nil {
 				return err
@@ -242,15 +264,22 @@ func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, str
 		&request.Quota.AttachmentMiB,
 		"max-attachment-mib",
 		0,
-		fmt.Sprintf("let it store this `NUMBER` of MiB of attachments (at first %d)", defaults.AttachmentMiB),
+		fmt.Sprintf(
+			"let it store this `NUMBER` of MiB of attachments (at first %d)",
+			defaults.AttachmentMiB,
+		),
 	)
 	flags.IntVar(
 		&request.Quota.Rate,
 		"rate",
 		0,
-		fmt.Sprintf("let each token make this `NUMBER` of requests a second (at first %d)", defaults.Rate),
+		fmt.Sprintf(
+			"let each token make this `NUMBER` of requests a second (at first %d)", defaults.Rate,
+		),
 	)
-	runners := flags.StringArray("runner", nil, "let it use only the runner of this `NAME`; may be repeated")
+	runners := flags.StringArray(
+		"runner", nil, "let it use only the runner of this `NAME`; may be repeated",
+	)
 	all := flags.Bool("all-runners", false, "let it use every runner, as it may at first")
 	cmd.MarkFlagsMutuallyExclusive("runner", "all-runners")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -296,7 +325,9 @@ func adminList[R any](
 }
 
 func accountRows(accounts []fleet.AccountInfo) [][]any {
-	rows := [][]any{{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"}}
+	rows := [][]any{
+		{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"},
+	}
 	for _, a := range accounts {
 		runners := "all"
 		if len(a.Runners) > 0 {

@@ -37,9 +37,14 @@ func mcpCommand() *cobra.Command {
 			defer front.Close()
 			offer := front.offer(cmd.Context())
 			if os.Geteuid() == 0 && front.fleetClient() == nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "wheelhouse: warning: running as root, so Chromium's sandbox is off")
+				fmt.Fprintln(
+					cmd.ErrOrStderr(),
+					"wheelhouse: warning: running as root, so Chromium's sandbox is off",
+				)
 			}
-			return mcpserver.Serve(cmd.Context(), mcpserver.Stdio(os.Stdin, os.Stdout), front, front.template, offer)
+			return mcpserver.Serve(
+				cmd.Context(), mcpserver.Stdio(os.Stdin, os.Stdout), front, front.template, offer,
+			)
 		},
 	}))
 }

@@ -155,7 +155,9 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 		Listening: func(address net.Addr) { options.Ports.Add(address) },
 		Now:       time.Now,
 	})
-	local.extension = extension.NewListener(dir.Extension(), func(address net.Addr) { options.Ports.Add(address) })
+	local.extension = extension.NewListener(dir.Extension(), func(address net.Addr) {
+		options.Ports.Add(address)
+	})
 	options.Panel = local.panel
 	options.Extension = local.extension
 	options.OwnOrigins = append(settings.Servers, settings.PanelURL)

@@ -64,7 +64,9 @@ func runHandoff(cmd *cobra.Command, server demo.Server) error {
 		StartScript: startScript,
 		Out:         cmd.OutOrStdout(),
 	}
-	loginDemo.Close = func(ctx context.Context) error { return front.End(ctx, api.End{Session: loginDemo.Name, Close: true}) }
+	loginDemo.Close = func(ctx context.Context) error {
+		return front.End(ctx, api.End{Session: loginDemo.Name, Close: true})
+	}
 	if isTerminal(cmd.InOrStdin()) {
 		loginDemo.ScriptHint = "Or press Enter, and a script will stand in for you."
 		go func() { // this goroutine ends with the process

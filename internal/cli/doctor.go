@@ -95,7 +95,9 @@ func (d doctor) runner(ctx context.Context) (finding, error) {
 	if err != nil {
 		return finding{}, err
 	}
-	return finding{text: fmt.Sprintf("process %d, logging to %s", status.Runner.PID, d.front.dir.Log())}, nil
+	return finding{
+		text: fmt.Sprintf("process %d, logging to %s", status.Runner.PID, d.front.dir.Log()),
+	}, nil
 }
 
 // eval runs a cell in the doctor's own session, and returns the text of its value.
@@ -124,7 +126,10 @@ func (d doctor) eval(ctx context.Context, code string) (string, error) {
 func (d doctor) cells(ctx context.Context) (finding, error) {
 	_, err := d.eval(ctx, "6 * 7")
 	if runtime.GOOS != "linux" {
-		return finding{"they run in a process of their own, but this system has no jail for it", true}, err
+		return finding{
+			"they run in a process of their own, but this system has no jail for it",
+			true,
+		}, err
 	}
 	return finding{text: "they run in a process jailed with seccomp"}, err
 }
@@ -136,7 +141,8 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return d.backends(ctx, cell.Session.Backends)
 	}
 	_, err := os.Stat(install.Program(d.front.dir.Browsers()))
-	if err != nil && (launch.Executable == api.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
+	if err != nil &&
+		(launch.Executable == api.Pinned || launch.Executable == "" && len(chromium.Find()) == 0) {
 		return finding{}, errors.New(
 			"none is installed. Run `wheelhouse install`, or install Chromium, Chrome or Edge, not as a " +
 				"snap or Flatpak",
@@ -151,7 +157,8 @@ func (d doctor) browser(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	for _, b := range status.Runner.Browsers {
-		if b.Version != used || filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable ||
+		if b.Version != used ||
+			filepath.IsAbs(launch.Executable) && b.Executable != launch.Executable ||
 			launch.NoSandbox && b.Sandboxed {
 			continue
 		}
@@ -183,7 +190,9 @@ func (d doctor) backends(ctx context.Context, names []string) (finding, error) {
 		return finding{text: found}, err
 	}
 	for _, name := range names {
-		browserType := cmp.Or(map[string]string{api.Window: "iab", api.Extension: "extension"}[name], "cdp")
+		browserType := cmp.Or(
+			map[string]string{api.Window: "iab", api.Extension: "extension"}[name], "cdp",
+		)
 		_, err := d.eval(ctx, "(await agent.browsers.get('"+browserType+"')).browserId")
 		if err != nil {
 			return finding{}, err
@@ -200,9 +209,13 @@ func (d doctor) desktop(ctx context.Context) (finding, error) {
 	}
 	switch {
 	case provider == "" && runtime.GOOS != "linux":
-		return finding{text: "off. On this system the providers are --computer container and --computer command"}, nil
+		return finding{
+			text: "off. On this system the providers are --computer container and --computer command",
+		}, nil
 	case provider == "":
-		return finding{text: strings.TrimSuffix("off. --computer sandbox turns it on; "+advice, "; ")}, nil
+		return finding{
+			text: strings.TrimSuffix("off. --computer sandbox turns it on; "+advice, "; "),
+		}, nil
 	case provider == api.Sandbox && advice != "":
 		return finding{}, errors.New(advice)
 	}

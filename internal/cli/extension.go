@@ -56,6 +56,11 @@ func extensionCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&reset, "reset", false, "make a new key and port, which unpairs the extension that is loaded")
+	cmd.Flags().BoolVar(
+		&reset,
+		"reset",
+		false,
+		"make a new key and port, which unpairs the extension that is loaded",
+	)
 	return cmd
 }

@@ -112,7 +112,11 @@ func remoteClient(cmd *cobra.Command, settings config.Settings) (*protocol.Clien
 	if err != nil {
 		return nil, err
 	}
-	return protocol.NewClient(&protocol.Dialer{Servers: settings.Servers, Token: token, CA: network.CA}), nil
+	return protocol.NewClient(&protocol.Dialer{
+		Servers: settings.Servers,
+		Token:   token,
+		CA:      network.CA,
+	}), nil
 }
 
 // throwawaySession returns a session that closes when its client leaves.
@@ -163,7 +167,8 @@ func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
 	if remote := f.fleetClient(); remote != nil {
 		ctx, cancel := context.WithTimeout(ctx, offerTimeout)
 		defer cancel()
-		if status, err := remote.Status(ctx); err == nil && status.Runner != nil && status.Runner.Offer != nil {
+		if status, err := remote.Status(ctx); err == nil && status.Runner != nil &&
+			status.Runner.Offer != nil {
 			offer.Offer = *status.Runner.Offer
 		}
 	}

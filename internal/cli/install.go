@@ -39,7 +39,10 @@ func installCommand() *cobra.Command {
 				return err
 			}
 			stop := showInstallation(cmd.Context(), front, cmd.ErrOrStderr(), 100*time.Millisecond)
-			answer, err := front.Control(cmd.Context(), api.Control{Op: api.OpInstall, Install: &call.Session})
+			answer, err := front.Control(cmd.Context(), api.Control{
+				Op:      api.OpInstall,
+				Install: &call.Session,
+			})
 			stop()
 			if err != nil {
 				return err
@@ -48,12 +51,18 @@ func installCommand() *cobra.Command {
 			if err := json.Unmarshal(answer.Body, &installation); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Installed in %s. %s.\n", front.dir.Browsers(), installation.Message)
+			fmt.Fprintf(
+				cmd.OutOrStdout(),
+				"Installed in %s. %s.\n",
+				front.dir.Browsers(),
+				installation.Message,
+			)
 			return nil
 		},
 	})
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !slices.Contains(sourceFlags, flag.Name) && flag.Name != "proxy" && flag.Name != "ca"
+		flag.Hidden = !slices.Contains(sourceFlags, flag.Name) && flag.Name != "proxy" &&
+			flag.Name != "ca"
 	})
 	return cmd
 }
@@ -65,7 +74,9 @@ func isTerminal(stream any) bool {
 
 // showInstallation prints the progress of any browser installation until stop is called. A terminal
 // gets a progress bar, and any other output one line for each step.
-func showInstallation(ctx context.Context, service api.Service, out io.Writer, interval time.Duration) (stop func()) {
+func showInstallation(
+	ctx context.Context, service api.Service, out io.Writer, interval time.Duration,
+) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var showing sync.WaitGroup
 	showing.Go(func() {

@@ -65,7 +65,10 @@ func skillsCommand() *cobra.Command {
 		},
 	}
 	install.Flags().BoolVar(&force, "force", false, "replace a skill of the same name that differs")
-	cmd := &cobra.Command{Use: "skills", Short: "Install the skills that teach an agent to use wheelhouse well"}
+	cmd := &cobra.Command{
+		Use:   "skills",
+		Short: "Install the skills that teach an agent to use wheelhouse well",
+	}
 	cmd.AddCommand(install)
 	return cmd
 }
@@ -94,7 +97,8 @@ func installSkills(cmd *cobra.Command, dirs []string, force bool) error {
 			if err != nil {
 				return err
 			}
-			if there, err := os.ReadFile(path); err == nil && !force && !bytes.Equal(there, contents[path]) {
+			if there, err := os.ReadFile(path); err == nil && !force &&
+				!bytes.Equal(there, contents[path]) {
 				return fmt.Errorf(
 					"%s is there already, and differs. Nothing was written; add --force to replace it",
 					path,

@@ -19,12 +19,19 @@ const maxCABytes = 1 << 20
 // networkOf returns a session's network settings, with this process's proxy variables. They are
 // sent with each call, because a process with another environment may have started the runner.
 func networkOf(settings config.Settings) (network api.Network, err error) {
-	variable := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))) }
+	variable := func(name string) string {
+		return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name)))
+	}
 	network = api.Network{
-		Policy: api.Policy(settings.Policy), Allow: settings.Allow, Only: settings.Only, NoProxy: variable("NO_PROXY"),
+		Policy:     api.Policy(settings.Policy),
+		Allow:      settings.Allow,
+		Only:       settings.Only,
+		NoProxy:    variable("NO_PROXY"),
 		HTTPSProxy: cmp.Or(settings.Proxy, variable("HTTPS_PROXY"), variable("ALL_PROXY")),
 	}
-	network.HTTPProxy = cmp.Or(settings.Proxy, variable("HTTP_PROXY"), variable("ALL_PROXY"), network.HTTPSProxy)
+	network.HTTPProxy = cmp.Or(
+		settings.Proxy, variable("HTTP_PROXY"), variable("ALL_PROXY"), network.HTTPSProxy,
+	)
 	if settings.CA != "" {
 		network.CA, err = readCA(settings.CA)
 		if err != nil {

@@ -40,7 +40,10 @@ func panelCommand() *cobra.Command {
 			}
 			out := cmd.OutOrStdout()
 			if asJSON {
-				return json.NewEncoder(out).Encode(map[string]string{"url": client.URL, "token": client.Token})
+				return json.NewEncoder(out).Encode(map[string]string{
+					"url":   client.URL,
+					"token": client.Token,
+				})
 			}
 			link, err := client.Link(cmd.Context(), append(args, "")[0])
 			if err != nil {

@@ -20,7 +20,9 @@ func listProfiles(cmd *cobra.Command) ([]profile.Listed, error) {
 	return profile.Store(dir.Profiles()).List(cmd.Context())
 }
 
-func completeProfiles(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+func completeProfiles(
+	cmd *cobra.Command, _ []string, _ string,
+) (names []string, _ cobra.ShellCompDirective) {
 	all, _ := listProfiles(cmd) // on an error there is nothing to complete
 	for _, p := range all {
 		names = append(names, p.Name)
@@ -40,7 +42,10 @@ func profileCommand() *cobra.Command {
 			case asJSON:
 				return json.NewEncoder(out).Encode(all)
 			case len(all) == 0:
-				fmt.Fprintln(out, "There is no profile. A session that is started with --profile NAME makes one.")
+				fmt.Fprintln(
+					out,
+					"There is no profile. A session that is started with --profile NAME makes one.",
+				)
 				return nil
 			}
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
@@ -50,7 +55,14 @@ func profileCommand() *cobra.Command {
 				if p.InUse {
 					when = "in use"
 				}
-				fmt.Fprintf(table, "%s\t%s\t%.1f MB\t%s\n", p.Name, when, float64(p.Bytes)/1e6, p.Executable)
+				fmt.Fprintf(
+					table,
+					"%s\t%s\t%.1f MB\t%s\n",
+					p.Name,
+					when,
+					float64(p.Bytes)/1e6,
+					p.Executable,
+				)
 			}
 			return table.Flush()
 		},

@@ -36,7 +36,9 @@ func runnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			origin, token, _ := strings.Cut(strings.TrimSpace(settings.Service.Join), protocol.JoinInfix)
+			origin, token, _ := strings.Cut(
+				strings.TrimSpace(settings.Service.Join), protocol.JoinInfix,
+			)
 			if token == "" || !strings.HasPrefix(origin, "http") {
 				return api.Errorf(
 					api.InvalidConfig,
@@ -79,7 +81,8 @@ func runnerDefaults(settings config.Settings) (api.SessionSpec, error) {
 			api.ConfigurationUnsafe,
 			"--computer host would give every account this user's own shell and screen. Use sandbox or container",
 		)
-	case computer.Provider == api.Command && !strings.Contains(computer.Command, desktop.AccountVariable):
+	case computer.Provider == api.Command &&
+		!strings.Contains(computer.Command, desktop.AccountVariable):
 		return api.SessionSpec{}, api.Errorf(
 			api.ConfigurationUnsafe,
 			`on a fleet's runner, --computer-command must choose a machine by "$%s", or all accounts would share one`,
@@ -138,7 +141,9 @@ func (r *fleetRunner) URL(session string) (string, error) {
 // Summon does nothing, because a fleet's runner has no person at its display.
 func (r *fleetRunner) Summon(string, []string) {}
 
-func (r *fleetRunner) join(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
+func (r *fleetRunner) join(
+	ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error),
+) error {
 	defer r.machine.Close()
 	return r.member.Join(ctx, dial)
 }

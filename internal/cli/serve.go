@@ -94,7 +94,9 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		return err
 	}
 	defer socket.Close()
-	listener, err := service.Listen(serviceSettings.Listen, serviceSettings.TLSCert, serviceSettings.TLSKey)
+	listener, err := service.Listen(
+		serviceSettings.Listen, serviceSettings.TLSCert, serviceSettings.TLSKey,
+	)
 	if err != nil {
 		return err
 	}
@@ -133,7 +135,9 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		options := machineOptions(dir, settings, socket.Scratch)
 		options.Home, options.Defaults = dir.Server().Joined(), defaults
 		options.Ports.Add(address)
-		stopRunner, err = startOwnRunner(ctx, server, newFleetRunner(options), serviceSettings.NATS != "")
+		stopRunner, err = startOwnRunner(
+			ctx, server, newFleetRunner(options), serviceSettings.NATS != "",
+		)
 		if err != nil {
 			return err
 		}
@@ -145,7 +149,11 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		service.New(
 			server,
 			metrics,
-			service.Options{PublicURL: public, Loopback: address.IP.IsLoopback(), Settings: callDefaults},
+			service.Options{
+				PublicURL: public,
+				Loopback:  address.IP.IsLoopback(),
+				Settings:  callDefaults,
+			},
 		),
 	)
 	ended := make(chan error, 1)
@@ -188,7 +196,9 @@ func originOf(address *net.TCPAddr, secure bool) string {
 
 // startOwnRunner starts the runner inside the server's process. It joins over an in-memory pipe,
 // with the same protocol as any other runner.
-func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, shared bool) (stop func(), err error) {
+func startOwnRunner(
+	ctx context.Context, server *fleet.Server, r *fleetRunner, shared bool,
+) (stop func(), err error) {
 	name, credential := "local", fleet.RunnerCredential{}
 	if shared {
 		name, err = persistentRunnerName(filepath.Join(string(r.home), "name"))
@@ -212,7 +222,9 @@ func startOwnRunner(ctx context.Context, server *fleet.Server, r *fleetRunner, s
 			return near, nil
 		})
 		if err != nil {
-			slog.Warn("the server's own runner was removed, and stays away until the server starts again")
+			slog.Warn(
+				"the server's own runner was removed, and stays away until the server starts again",
+			)
 		}
 	})
 	return func() { cancel(); running.Wait() }, nil

@@ -25,7 +25,8 @@ import (
 func withRunner(cmd *cobra.Command, call func(api.Service) error) error {
 	dir, settings, err := loadSettings(cmd)
 	// Invalid settings matter only for a fleet. The local runner can be reached without them.
-	if err != nil && (dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") {
+	if err != nil &&
+		(dir == "" || cmd.Flags().Changed("server") || os.Getenv("WHEELHOUSE_SERVER") != "") {
 		return err
 	}
 	if remote, err := remoteClient(cmd, settings); err != nil {
@@ -82,7 +83,11 @@ func printStatus(out io.Writer, status *api.Status) error {
 			return err
 		}
 		for _, pause := range storedPauses(dir) {
-			fmt.Fprintf(out, "%q is paused until a person hands it back. Run `wheelhouse panel`.\n", pause.Spec.ID)
+			fmt.Fprintf(
+				out,
+				"%q is paused until a person hands it back. Run `wheelhouse panel`.\n",
+				pause.Spec.ID,
+			)
 		}
 		return nil
 	}
@@ -134,7 +139,9 @@ func describeBrowser(b api.BrowserStatus) string {
 	return fmt.Sprintf("%s %s, sandbox %s", b.Executable, b.Version, onOff(b.Sandboxed))
 }
 
-func completeSessions(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+func completeSessions(
+	cmd *cobra.Command, args []string, _ string,
+) (names []string, _ cobra.ShellCompDirective) {
 	if status, err := readStatus(cmd); err == nil && (len(args) == 0 || cmd.Name() != "end") {
 		for _, s := range status.Sessions {
 			names = append(names, s.ID)

@@ -48,7 +48,9 @@ func withFlags(cmd *cobra.Command, keys ...string) *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
 	_ = cmd.RegisterFlagCompletionFunc(
 		"browser-use",
-		cobra.FixedCompletions([]string{api.Headless, api.Window, api.Extension}, cobra.ShellCompDirectiveNoFileComp),
+		cobra.FixedCompletions(
+			[]string{api.Headless, api.Window, api.Extension}, cobra.ShellCompDirectiveNoFileComp,
+		),
 	)
 	return cmd
 }

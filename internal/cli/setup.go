@@ -144,7 +144,13 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 	server.Variables = serverVariables()
 	changed, err := client.Add(path, server)
 	if changed {
-		fmt.Fprintf(cmd.OutOrStdout(), "Set up %s in %s. Restart %s to use it.\n", server.Name, path, client.Name)
+		fmt.Fprintf(
+			cmd.OutOrStdout(),
+			"Set up %s in %s. Restart %s to use it.\n",
+			server.Name,
+			path,
+			client.Name,
+		)
 		if server.Flags != nil {
 			fmt.Fprintf(
 				cmd.OutOrStdout(),

@@ -36,8 +36,11 @@ func (s *Settings) checkBackends() error {
 			s.BrowserUse[i] = "http://" + given
 		}
 		u, err := url.Parse(s.BrowserUse[i])
-		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
-			return errors.New(`must be "headless", "window", "extension", or a URL like http://127.0.0.1:9222`)
+		if err != nil || u.Host == "" ||
+			!slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
+			return errors.New(
+				`must be "headless", "window", "extension", or a URL like http://127.0.0.1:9222`,
+			)
 		}
 	}
 	slices.Sort(s.BrowserUse)
@@ -72,8 +75,11 @@ var systemPaths = regexp.MustCompile(
 func (s *Settings) checkDirectory() error {
 	switch dir := s.Computer.Directory; {
 	case dir == "":
-	case !path.IsAbs(dir) || path.Clean(dir) != dir || len(dir) > 4096 || strings.ContainsAny(dir, `,"`) || strings.ContainsFunc(dir, unicode.IsControl):
-		return errors.New("must be a plain absolute path like /srv/work, with no comma, quote, .. or final slash")
+	case !path.IsAbs(dir) || path.Clean(dir) != dir || len(dir) > 4096 ||
+		strings.ContainsAny(dir, `,"`) || strings.ContainsFunc(dir, unicode.IsControl):
+		return errors.New(
+			"must be a plain absolute path like /srv/work, with no comma, quote, .. or final slash",
+		)
 	case systemPaths.MatchString(dir):
 		return errors.New("must be a folder that the desktop's system does not use, like /srv/work")
 	}
@@ -82,7 +88,9 @@ func (s *Settings) checkDirectory() error {
 
 func (s *Settings) checkTools() error {
 	if len(s.Tools) == 0 ||
-		slices.ContainsFunc(s.Tools, func(set string) bool { return !slices.Contains(catalog.Sets, set) }) {
+		slices.ContainsFunc(s.Tools, func(set string) bool {
+			return !slices.Contains(catalog.Sets, set)
+		}) {
 		return errors.New("must be one or more of " + strings.Join(catalog.Sets, ", "))
 	}
 	return nil
@@ -111,7 +119,8 @@ func checkOrigin(origin *string) func() error {
 			*origin = scheme + *origin
 		}
 		u, err := url.Parse(*origin)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || *origin != u.Scheme+"://"+u.Host ||
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" ||
+			*origin != u.Scheme+"://"+u.Host ||
 			u.Hostname() == "" {
 			return errors.New("must be like https://wheelhouse.example.com, with no path")
 		}

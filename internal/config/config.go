@@ -102,7 +102,12 @@ func (s *Settings) table() []setting {
 			&s.Policy,
 			oneOf(&s.Policy, string(api.Local), string(api.Managed)),
 		},
-		{"allow", "let pages also reach this `HOST[:PORT]` or CIDR range; may be repeated", &s.Allow, nil},
+		{
+			"allow",
+			"let pages also reach this `HOST[:PORT]` or CIDR range; may be repeated",
+			&s.Allow,
+			nil,
+		},
 		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
 		{
 			"proxy",
@@ -158,7 +163,12 @@ func (s *Settings) table() []setting {
 			&s.BrowserExecutable,
 			nil,
 		},
-		{"maxOutput", "cut a result's text to this many `BYTES`; 0 for no limit", &s.MaxOutput, s.checkMaxOutput},
+		{
+			"maxOutput",
+			"cut a result's text to this many `BYTES`; 0 for no limit",
+			&s.MaxOutput,
+			s.checkMaxOutput,
+		},
 		{"allowSubagents", "let subagents use the browser", &s.AllowSubagents, nil},
 		{"noSandbox", "turn Chromium's own sandbox off", &s.NoSandbox, nil},
 		{"mirror", "install the browser from the mirror at this `URL`", &s.Mirror, nil},
@@ -182,9 +192,19 @@ func (s *Settings) table() []setting {
 			&s.Service.PublicURL,
 			checkOrigin(&s.Service.PublicURL),
 		},
-		{"tlsCert", "serve HTTPS, with the certificate chain in this PEM `FILE`", &s.Service.TLSCert, nil},
+		{
+			"tlsCert",
+			"serve HTTPS, with the certificate chain in this PEM `FILE`",
+			&s.Service.TLSCert,
+			nil,
+		},
 		{"tlsKey", "the PEM `FILE` with that certificate's key", &s.Service.TLSKey, nil},
-		{"nats", "keep all state in the NATS cluster at these `URLS`, between commas", &s.Service.NATS, nil},
+		{
+			"nats",
+			"keep all state in the NATS cluster at these `URLS`, between commas",
+			&s.Service.NATS,
+			nil,
+		},
 		{"natsCreds", "the `FILE` with that cluster's user credentials", &s.Service.NATSCreds, nil},
 		{"natsCa", "the `FILE` with that cluster's certificate authority", &s.Service.NATSCA, nil},
 		{
@@ -204,7 +224,12 @@ func (s *Settings) table() []setting {
 		{"computers.runtime", "", &s.Computer.Runtime, oneOf(&s.Computer.Runtime, "docker", "podman")},
 		{"computers.managedBy", "", &s.Computer.ManagedBy, oneOf(&s.Computer.ManagedBy, api.Compose)},
 		{"computers.imageId", "", &s.Computer.Image, nil},
-		{"computers.network", "", &s.Computer.Network, oneOf(&s.Computer.Network, api.NoNetwork, api.PublicProxy)},
+		{
+			"computers.network",
+			"",
+			&s.Computer.Network,
+			oneOf(&s.Computer.Network, api.NoNetwork, api.PublicProxy),
+		},
 		{"computers.maxConcurrent", "", &s.MaxDesktops, between(&s.MaxDesktops, 1, 8)},
 		{"computers.idleTimeoutMs", "", &s.DesktopIdleMs, between(&s.DesktopIdleMs, 0, 7*24*3600*1000)},
 		{"computers.cpus", "", &s.Computer.CPUs, between(&s.Computer.CPUs, 1, 8)},
@@ -265,7 +290,9 @@ var (
 			"browserExecutable noSandbox mirror archive sha256",
 	)
 	SessionKeys = append(
-		strings.Fields("session profile tools desktop temporary workspace browserUse maxOutput allowSubagents"),
+		strings.Fields(
+			"session profile tools desktop temporary workspace browserUse maxOutput allowSubagents",
+		),
 		MachineKeys...)
 	RunnerKeys = append(strings.Fields("join server maxSessions"), MachineKeys...)
 	ServeKeys  = append(
@@ -308,7 +335,9 @@ func FlagText(flag *pflag.Flag) string {
 func Load(file string, getenv func(string) string, flags *pflag.FlagSet) (Settings, error) {
 	settings := Defaults()
 	if err := settings.readFile(file); err != nil {
-		return settings, api.Errorf(api.InvalidConfig, "%s: %v. Correct the file and try again", file, err)
+		return settings, api.Errorf(
+			api.InvalidConfig, "%s: %v. Correct the file and try again", file, err,
+		)
 	}
 	for _, s := range settings.table() {
 		if s.usage == "" {

@@ -46,7 +46,12 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	want := Defaults()
 	want.Session, want.MaxSessions, want.IdleTimeoutMs = "船 one", 3, 60_000
-	for _, file := range []string{plain, "\ufeff" + plain, utf16, "// mine\r\n/* too */" + strings.ReplaceAll(plain, "}}", ",},\r\n} // end")} {
+	for _, file := range []string{
+		plain,
+		"\ufeff" + plain,
+		utf16,
+		"// mine\r\n/* too */" + strings.ReplaceAll(plain, "}}", ",},\r\n} // end"),
+	} {
 		if got, err := load(t, file, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: %+v, %v", file, got, err)
 		}
@@ -74,7 +79,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		`[]`:                               `one JSON object`,
 	} {
 		_, err := load(t, file, nil)
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.json") {
+		if err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), "config.json") {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
@@ -95,7 +101,8 @@ func TestListsComeRepeatedOrWithCommas(t *testing.T) {
 		"x",
 	)
 	lists := [][]string{got.Only, got.Allow, got.Tools}
-	if err != nil || !reflect.DeepEqual(lists, [][]string{{"a.test", "b.test"}, {"x", "y"}, {"js", "managed"}}) {
+	if err != nil ||
+		!reflect.DeepEqual(lists, [][]string{{"a.test", "b.test"}, {"x", "y"}, {"js", "managed"}}) {
 		t.Error(lists, err)
 	}
 }

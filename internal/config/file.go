@@ -31,7 +31,8 @@ func (s *Settings) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	if version, ok := values["version"]; ok && strings.Trim(string(version), `"`) != fmt.Sprint(fileVersion) {
+	if version, ok := values["version"]; ok &&
+		strings.Trim(string(version), `"`) != fmt.Sprint(fileVersion) {
 		return fmt.Errorf(`"version" is %s, but this wheelhouse reads version %d`, version, fileVersion)
 	}
 	delete(values, "version")

@@ -39,7 +39,8 @@ func (s Settings) Call(fallback api.SessionSpec) api.Call {
 // CheckRemote refuses the flags that have no meaning together with --server.
 func CheckRemote(flags *pflag.FlagSet) error {
 	for _, s := range (&Settings{}).table() {
-		if flags.Changed(s.flag()) && !slices.Contains(RemoteKeys, s.key) && s.key != "server" && s.key != "ca" {
+		if flags.Changed(s.flag()) && !slices.Contains(RemoteKeys, s.key) && s.key != "server" &&
+			s.key != "ca" {
 			return api.Errorf(
 				api.Forbidden,
 				"--%s cannot be used with --server: a client can name no path, program, proxy or image on a "+
@@ -56,7 +57,9 @@ func CheckRemote(flags *pflag.FlagSet) error {
 func (s Settings) WithQuery(query url.Values) (Settings, error) {
 	table := s.table()
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		i := slices.IndexFunc(table, func(row setting) bool { return row.key == name || row.flag() == name })
+		i := slices.IndexFunc(table, func(row setting) bool {
+			return row.key == name || row.flag() == name
+		})
 		if i < 0 || !slices.Contains(RemoteKeys, table[i].key) {
 			code := api.Forbidden
 			if i < 0 {

@@ -63,7 +63,9 @@ func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*s
 	if err != nil {
 		return nil, err
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil)
+	client := mcp.NewClient(
+		&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil,
+	)
 	session, err := client.Connect(ctx, transport, nil)
 	return &scriptedAgent{session: session, out: out}, err
 }

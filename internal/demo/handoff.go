@@ -27,7 +27,11 @@ func LoginSite() http.Handler {
 		if r.Method == http.MethodPost {
 			http.SetCookie(
 				w,
-				&http.Cookie{Name: "member", Value: url.QueryEscape(r.PostFormValue("name")), HttpOnly: true},
+				&http.Cookie{
+					Name:     "member",
+					Value:    url.QueryEscape(r.PostFormValue("name")),
+					HttpOnly: true,
+				},
 			)
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 			return
@@ -64,7 +68,9 @@ func (h Handoff) Run(ctx context.Context) error {
 		return err
 	}
 	defer stop()
-	agent, err := h.Server.connect(ctx, h.Out, "--allow="+address, "--session="+h.Name, "--profile="+h.Name)
+	agent, err := h.Server.connect(
+		ctx, h.Out, "--allow="+address, "--session="+h.Name, "--profile="+h.Name,
+	)
 	if err != nil {
 		return err
 	}
@@ -147,7 +153,10 @@ func signIn(ctx context.Context, client panel.Client, base string) error {
 		return err
 	}
 	credential := api.Credential{ControlID: hold.ControlID, Token: hold.Token}
-	for _, action := range []string{`{"kind":"text","text":"Stand-in"}`, `{"kind":"key","key":"Tab"}`, `{"kind":"text","text":"demo"}`, `{"kind":"key","key":"Enter"}`} {
+	for _, action := range []string{
+		`{"kind":"text","text":"Stand-in"}`, `{"kind":"key","key":"Tab"}`,
+		`{"kind":"text","text":"demo"}`, `{"kind":"key","key":"Enter"}`,
+	} {
 		var frame api.Frame
 		if err := client.Call(ctx, base+"/frame", nil, &frame); err != nil {
 			return err
@@ -172,5 +181,7 @@ func signIn(ctx context.Context, client panel.Client, base string) error {
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	return client.Call(ctx, base+"/giveback", api.Request{Credential: credential, Notes: "You are signed in"}, nil)
+	return client.Call(
+		ctx, base+"/giveback", api.Request{Credential: credential, Notes: "You are signed in"}, nil,
+	)
 }

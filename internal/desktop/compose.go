@@ -34,7 +34,14 @@ func planCompose(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	}
 	for id := range strings.FieldsSeq(string(output)) {
 		// Compare the value here, because some engines treat a filter's value as a pattern.
-		name, _ := e.run(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+desktopLabel+`"}}`, id)
+		name, _ := e.run(
+			ctx,
+			"container",
+			"inspect",
+			"--format",
+			`{{index .Config.Labels "`+desktopLabel+`"}}`,
+			id,
+		)
 		if strings.TrimSpace(string(name)) == wanted {
 			found = append(found, id)
 		}

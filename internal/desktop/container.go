@@ -41,7 +41,9 @@ func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
 }
 
 func findEngine(ctx context.Context, name string) (engine, error) {
-	e := engine{path: requirement{programs: []string{cmp.Or(name, "podman"), cmp.Or(name, "docker")}}.path()}
+	e := engine{
+		path: requirement{programs: []string{cmp.Or(name, "podman"), cmp.Or(name, "docker")}}.path(),
+	}
 	e.podman = strings.Contains(e.path, "podman")
 	if e.path == "" {
 		return e, api.Errorf(
@@ -108,7 +110,8 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if err := p.cleanUp(); err != nil {
 		return p, err
 	}
-	if err := os.MkdirAll(d.workspace(), 0o700); err != nil || strings.ContainsAny(d.workspace(), `,"`) {
+	if err := os.MkdirAll(d.workspace(), 0o700); err != nil ||
+		strings.ContainsAny(d.workspace(), `,"`) {
 		return p, api.Errorf(
 			api.ComputerUnavailable,
 			"the workspace %s cannot be made, or has a comma or a quote in its path",
@@ -121,7 +124,9 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if runtime.GOOS == "linux" {
 		program = "/wheelhouse"
 	}
-	args := append(e.createArgs(d), "--name", name, "--entrypoint", program, "--", d.spec.Image, "guest")
+	args := append(
+		e.createArgs(d), "--name", name, "--entrypoint", program, "--", d.spec.Image, "guest",
+	)
 	_, err = e.run(ctx, args...)
 	if self, _ := os.Executable(); err == nil && runtime.GOOS == "linux" {
 		_, err = e.run(ctx, "cp", self, name+":"+program)
@@ -207,11 +212,15 @@ func (e engine) verify(ctx context.Context, name string, d *desktop) error {
 	}
 	c, limits, spec := made[0], made[0].HostConfig, d.spec
 	for what, wrong := range map[string]bool{
-		"more of a network":          limits.NetworkMode != "none" || len(limits.PortBindings) > 0,
-		"more privileges or devices": limits.Privileged || limits.PidMode == "host" || len(limits.Devices) > 0,
-		"other limits":               limits.Memory != int64(spec.MemoryMiB)<<20 || limits.NanoCpus != int64(spec.CPUs)*1e9 || limits.PidsLimit != int64(spec.PIDs),
+		"more of a network": limits.NetworkMode != "none" || len(limits.PortBindings) > 0,
+		"more privileges or devices": limits.Privileged || limits.PidMode == "host" ||
+			len(limits.Devices) > 0,
+		"other limits": limits.Memory != int64(spec.MemoryMiB)<<20 ||
+			limits.NanoCpus != int64(spec.CPUs)*1e9 || limits.PidsLimit != int64(spec.PIDs),
 		"more capabilities": slices.ContainsFunc(append(c.EffectiveCaps, limits.CapAdd...), func(name string) bool {
-			return !slices.Contains([]string{"SETUID", "SETGID", "SYS_CHROOT"}, strings.TrimPrefix(name, "CAP_"))
+			return !slices.Contains(
+				[]string{"SETUID", "SETGID", "SYS_CHROOT"}, strings.TrimPrefix(name, "CAP_"),
+			)
 		}),
 		"more mounts": slices.ContainsFunc(c.Mounts, func(m struct{ Type, Destination string }) bool {
 			return m.Type != "tmpfs" && !slices.Contains(d.mountPoints(), m.Destination)

@@ -28,9 +28,13 @@ type File struct {
 }
 
 // transfer runs one file transfer under a new ID, and then tells the guest to discard that ID.
-func (c *CallHandle) transfer(ctx context.Context, path string, do func(screen *Screen, id string) error) error {
+func (c *CallHandle) transfer(
+	ctx context.Context, path string, do func(screen *Screen, id string) error,
+) error {
 	if path == "" || utf8.RuneCountInString(path) > maxPathChars || strings.ContainsRune(path, 0) {
-		return api.Errorf(api.InvalidArgument, "a path must have 1 to %d characters, and no NUL", maxPathChars)
+		return api.Errorf(
+			api.InvalidArgument, "a path must have 1 to %d characters, and no NUL", maxPathChars,
+		)
 	}
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
@@ -67,7 +71,9 @@ func (c *CallHandle) ReadFile(ctx context.Context, path string, limit int64) ([]
 
 // ReadInto is ReadFile for a file that is passed on chunk by chunk. The checksum is known only at
 // the end, so after an error the caller must discard what was written.
-func (c *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to io.Writer) (file File, err error) {
+func (c *CallHandle) ReadInto(
+	ctx context.Context, path string, limit int64, to io.Writer,
+) (file File, err error) {
 	err = c.transfer(ctx, path, func(screen *Screen, id string) error {
 		opened, err := Ask(screen, link.ReadOpen, link.Transfer{ID: id, Path: path, Size: limit})
 		if err != nil {
@@ -76,7 +82,9 @@ func (c *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to 
 		sum := sha256.New()
 		var size int64
 		for size < min(opened.Size, limit) {
-			_, chunk, err := exchange(screen, requestTimeout, link.ReadChunk, link.Chunk{ID: id, Offset: size}, nil)
+			_, chunk, err := exchange(
+				screen, requestTimeout, link.ReadChunk, link.Chunk{ID: id, Offset: size}, nil,
+			)
 			if err != nil {
 				return err
 			}
@@ -101,8 +109,12 @@ func (c *CallHandle) ReadInto(ctx context.Context, path string, limit int64, to 
 }
 
 // WriteFile makes a file, and any folders above it. The file appears whole or not at all.
-func (c *CallHandle) WriteFile(ctx context.Context, path string, data []byte, overwrite bool) (File, error) {
-	return c.WriteFrom(ctx, path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), overwrite)
+func (c *CallHandle) WriteFile(
+	ctx context.Context, path string, data []byte, overwrite bool,
+) (File, error) {
+	return c.WriteFrom(
+		ctx, path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), overwrite,
+	)
 }
 
 // WriteFrom is WriteFile for contents that are read chunk by chunk. It reads them twice, since the
@@ -120,7 +132,13 @@ func (c *CallHandle) WriteFrom(
 	}
 	file := File{path, size, fmt.Sprintf("%x", sum.Sum(nil))}
 	err = c.transfer(ctx, path, func(screen *Screen, id string) error {
-		wanted := link.Transfer{ID: id, Path: path, Size: size, SHA256: file.SHA256, Overwrite: overwrite}
+		wanted := link.Transfer{
+			ID:        id,
+			Path:      path,
+			Size:      size,
+			SHA256:    file.SHA256,
+			Overwrite: overwrite,
+		}
 		if _, err := Ask(screen, link.WriteOpen, wanted); err != nil {
 			return err
 		}

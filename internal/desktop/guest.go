@@ -86,7 +86,10 @@ func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 	d := g.desktop
 	root, err := d.launch(
 		ctx,
-		launchPlan{cmd: g.plan.asRoot(), setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy}},
+		launchPlan{
+			cmd:   g.plan.asRoot(),
+			setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy},
+		},
 	)
 	if err != nil {
 		return nil, err
@@ -122,7 +125,9 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 	childStdout.Close()
 	if err != nil {
 		stdout.Close()
-		return nil, api.Errorf(api.ComputerUnavailable, "the desktop did not start: %v", errors.Join(err, cleanUp()))
+		return nil, api.Errorf(
+			api.ComputerUnavailable, "the desktop did not start: %v", errors.Join(err, cleanUp()),
+		)
 	}
 	g, exited := &guest{desktop: d, plan: p}, make(chan struct{})
 	task.Go(func() {

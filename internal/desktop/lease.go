@@ -190,7 +190,9 @@ func (d *desktop) errPaused() error {
 
 // enter registers a request until leave is called, and starts the desktop if needed. It fails if a
 // person other than the caller has control. A takeover cancels an interruptible request.
-func (c *CallHandle) enter(ctx context.Context, interruptible bool) (screen *Screen, leave func(), err error) {
+func (c *CallHandle) enter(
+	ctx context.Context, interruptible bool,
+) (screen *Screen, leave func(), err error) {
 	l, d, p := c.lease, c.lease.desktop, c.lease.desktop.pool
 	ctx, cancel := context.WithCancelCause(ctx)
 	op := &operation{lease: l}

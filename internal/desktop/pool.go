@@ -116,7 +116,9 @@ func folderFor(name string) string {
 
 // Acquire gives a session a lease on the desktop that spec names, or on a temporary one if spec
 // names none. It does not start the desktop.
-func (p *Pool) Acquire(owner Owner, session string, spec api.Computer, network api.Network) (*Lease, error) {
+func (p *Pool) Acquire(
+	owner Owner, session string, spec api.Computer, network api.Network,
+) (*Lease, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if spec.Provider == api.Host && network.Policy == api.Managed {
@@ -138,8 +140,15 @@ func (p *Pool) Acquire(owner Owner, session string, spec api.Computer, network a
 	}
 	if d == nil {
 		d = &desktop{
-			pool: p, owner: owner, key: key, spec: spec, network: network, temporary: spec.Desktop == "", dir: key,
-			commandSlots: make(chan struct{}, maxCommands), inFlight: map[*operation]bool{},
+			pool:         p,
+			owner:        owner,
+			key:          key,
+			spec:         spec,
+			network:      network,
+			temporary:    spec.Desktop == "",
+			dir:          key,
+			commandSlots: make(chan struct{}, maxCommands),
+			inFlight:     map[*operation]bool{},
 		}
 		if d.temporary {
 			d.dir = filepath.Join(p.options.Scratch, "desktop-"+folderFor(name)[:8])
@@ -169,7 +178,8 @@ func (d *desktop) workspace() string { return filepath.Join(d.dir, "workspace") 
 
 // isIdleLocked reports whether no request is in flight and no lease is active.
 func (d *desktop) isIdleLocked() bool {
-	return len(d.inFlight) == 0 && !slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.active })
+	return len(d.inFlight) == 0 &&
+		!slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.active })
 }
 
 // connect returns the desktop's guest, and starts one if needed.
@@ -221,7 +231,9 @@ func (d *desktop) current() *guest {
 func (p *Pool) makeRoom(d *desktop) error {
 	kept, _ := os.ReadDir(d.owner.Dir)
 	if len(kept) >= maxNamedDesktops && !d.temporary &&
-		!slices.ContainsFunc(kept, func(e os.DirEntry) bool { return e.Name() == filepath.Base(d.dir) }) {
+		!slices.ContainsFunc(kept, func(e os.DirEntry) bool {
+			return e.Name() == filepath.Base(d.dir)
+		}) {
 		return api.Errorf(
 			api.ComputerQuota,
 			"%d desktops have files, which is the limit. The user can remove one from %s",
@@ -311,7 +323,9 @@ func (d *desktop) forgetLocked() {
 
 func (d *desktop) updateNetworkLocked() {
 	if d.guest != nil && d.guest.proxy != nil {
-		d.guest.proxy.SetNetworkWanted(d, slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.networked }))
+		d.guest.proxy.SetNetworkWanted(
+			d, slices.ContainsFunc(d.leases, func(l *Lease) bool { return l.networked }),
+		)
 	}
 }
 

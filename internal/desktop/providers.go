@@ -23,7 +23,10 @@ const (
 const AccountVariable = "WHEELHOUSE_ACCOUNT"
 
 var providers = map[string]func(context.Context, *desktop) (launchPlan, error){
-	api.Sandbox: planSandbox, api.Container: planContainer, api.Command: planCommand, api.Host: planHost,
+	api.Sandbox:   planSandbox,
+	api.Container: planContainer,
+	api.Command:   planCommand,
+	api.Host:      planHost,
 }
 
 // mountPoints returns where an isolated desktop sees its workspace.

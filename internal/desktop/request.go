@@ -40,7 +40,9 @@ var errRequestTimeout = &api.Error{
 }
 
 // exchange sends a request with data, and turns the link's failures into errors for the agent.
-func exchange[P, R any](s *Screen, limit time.Duration, op link.Op[P, R], params P, data []byte) (R, []byte, error) {
+func exchange[P, R any](
+	s *Screen, limit time.Duration, op link.Op[P, R], params P, data []byte,
+) (R, []byte, error) {
 	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, errRequestTimeout)
 	defer cancel()
 	reply, data, err := link.Call(ctx, s.guest.client, op, params, data)

@@ -71,7 +71,8 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 	}
 	// A hidden folder may be under /usr, which is shared.
 	for _, dir := range d.pool.options.Hidden {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil && strings.HasPrefix(resolved, "/usr/") {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil &&
+			strings.HasPrefix(resolved, "/usr/") {
 			args = append(args, "--tmpfs", resolved)
 		}
 	}
@@ -85,7 +86,18 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 	for _, point := range d.mountPoints() {
 		args = append(args, "--bind", d.workspace(), point)
 	}
-	args = append(args, "--ro-bind", self, program, "--remount-ro", "/", "--chdir", guestWorkspace, program, "guest")
+	args = append(
+		args,
+		"--ro-bind",
+		self,
+		program,
+		"--remount-ro",
+		"/",
+		"--chdir",
+		guestWorkspace,
+		program,
+		"guest",
+	)
 	cleanUp := func() error { return os.RemoveAll(settings) }
 	if err != nil {
 		return launchPlan{}, api.Errorf(

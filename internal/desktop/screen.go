@@ -60,7 +60,8 @@ type Frame struct {
 
 // At converts a point of the screenshot to a point of the screen.
 func (f Frame) At(x, y float64) (image.Point, error) {
-	if x < 0 || y < 0 || x >= float64(f.Area.Width) || y >= float64(f.Area.Height) || x != float64(int(x)) ||
+	if x < 0 || y < 0 || x >= float64(f.Area.Width) || y >= float64(f.Area.Height) ||
+		x != float64(int(x)) ||
 		y != float64(int(y)) {
 		return image.Point{}, api.Errorf(
 			api.PointInvalid,
@@ -119,7 +120,10 @@ func Chord(text string) (keys []string) {
 
 func buttonPresses(button, times int) (steps []link.Step) {
 	for range times {
-		steps = append(steps, link.Step{Kind: "down", Button: button}, link.Step{Kind: "up", Button: button})
+		steps = append(steps, link.Step{Kind: "down", Button: button}, link.Step{
+			Kind:   "up",
+			Button: button,
+		})
 	}
 	return steps
 }
@@ -145,7 +149,16 @@ func Drag(from, to image.Point) []link.Step {
 
 // Scroll returns the steps that turn the wheel by some notches.
 func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) {
-	button := map[string]int{"up": 4, "u": 4, "down": 5, "d": 5, "left": 6, "l": 6, "right": 7, "r": 7}[direction]
+	button := map[string]int{
+		"up":    4,
+		"u":     4,
+		"down":  5,
+		"d":     5,
+		"left":  6,
+		"l":     6,
+		"right": 7,
+		"r":     7,
+	}[direction]
 	if button == 0 {
 		return nil, Invalid("the direction must be up, down, left or right")
 	}

@@ -31,7 +31,10 @@ type Command struct {
 
 // Timeout is how long the command may run.
 func (c Command) Timeout() time.Duration {
-	return cmp.Or(time.Duration(min(c.TimeoutMs, MaxShellTime.Milliseconds()+1))*time.Millisecond, defaultShellTimeout)
+	return cmp.Or(
+		time.Duration(min(c.TimeoutMs, MaxShellTime.Milliseconds()+1))*time.Millisecond,
+		defaultShellTimeout,
+	)
 }
 
 // An Outcome is how a command ended. Any exit code is a normal result.
@@ -47,7 +50,8 @@ type Outcome struct {
 // started is dead. While a person has control, the command is paused and its outcome is held back.
 func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 	switch {
-	case cmd.Text == "" || utf8.RuneCountInString(cmd.Text) > maxCommandChars || len(cmd.Text) > maxCommandBytes || strings.ContainsRune(cmd.Text, 0):
+	case cmd.Text == "" || utf8.RuneCountInString(cmd.Text) > maxCommandChars ||
+		len(cmd.Text) > maxCommandBytes || strings.ContainsRune(cmd.Text, 0):
 		return nil, api.Errorf(
 			api.InvalidArgument,
 			"a command must have 1 to %d characters, within 128 KiB, and no NUL. Write a longer one to a file",

@@ -119,7 +119,9 @@ func TestWhatIsDialled(t *testing.T) {
 			"cannot tell that it is public",
 		},
 	}
-	for _, own := range []string{"localhost", "127.9.9.9", "[::1]", "0.0.0.0", "[::]", "[::ffff:127.0.0.1]", "self.test"} {
+	for _, own := range []string{
+		"localhost", "127.9.9.9", "[::1]", "0.0.0.0", "[::]", "[::ffff:127.0.0.1]", "self.test",
+	} {
 		rows = append(rows, row{api.Network{}, own + ":7000", "wheelhouse itself"})
 	}
 	for address := range strings.FieldsSeq(`0.1.2.3 10.9.9.9 100.64.0.1 127.0.0.1 172.31.0.1 192.0.0.1 192.0.2.1 192.88.99.1 192.168.1.1 198.19.0.1 198.51.100.1
@@ -159,8 +161,13 @@ func TestEachAddressIsTriedInTurn(t *testing.T) {
 
 func TestBadSettingsAreNamedAndNoPasswordIsShown(t *testing.T) {
 	for want, network := range map[string]api.Network{
-		`--allow: "a b"`: {Allow: []string{"a b"}}, `--only: "x:0"`: {Only: []string{"x:0"}}, `"10.0.0.0/33"`: {Allow: []string{"10.0.0.0/33"}}, `"*"`: {Allow: []string{"*"}},
-		"no certificate": {CA: "text"}, "upstream proxy": {HTTPSProxy: "ftp://u:hunter2@h"}, "%23": {HTTPProxy: "http://u:hunter2#@h:1"},
+		`--allow: "a b"`: {Allow: []string{"a b"}},
+		`--only: "x:0"`:  {Only: []string{"x:0"}},
+		`"10.0.0.0/33"`:  {Allow: []string{"10.0.0.0/33"}},
+		`"*"`:            {Allow: []string{"*"}},
+		"no certificate": {CA: "text"},
+		"upstream proxy": {HTTPSProxy: "ftp://u:hunter2@h"},
+		"%23":            {HTTPProxy: "http://u:hunter2#@h:1"},
 	} {
 		err := Check(network)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -47,7 +47,10 @@ func classify(err error) Failure {
 			Reason:   errNotHTTP.Error() + ". Check the port, or try https://",
 		}
 	case errors.Is(err, context.DeadlineExceeded) || timeout != nil && timeout.Timeout():
-		return Failure{NetError: "net::ERR_CONNECTION_TIMED_OUT", Reason: "the server did not take the connection"}
+		return Failure{
+			NetError: "net::ERR_CONNECTION_TIMED_OUT",
+			Reason:   "the server did not take the connection",
+		}
 	case strings.Contains(err.Error(), "refused"): // the errno differs between systems
 		return Failure{NetError: "net::ERR_CONNECTION_REFUSED"}
 	}
@@ -73,7 +76,10 @@ func (f *failures) add(to target, err error) Failure {
 
 // proxySymptoms are the errors that Chromium reports when the proxy fails a tunnel or a plain
 // request.
-var proxySymptoms = []string{"net::ERR_TUNNEL_CONNECTION_FAILED", "net::ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH"}
+var proxySymptoms = []string{
+	"net::ERR_TUNNEL_CONNECTION_FAILED",
+	"net::ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH",
+}
 
 // Explain rewrites Chromium's error text for a URL. If the proxy caused the error, Explain replaces
 // the generic symptom with the real cause, which it also returns.

@@ -15,7 +15,8 @@ func (p pattern) covers(other pattern) bool {
 		return false
 	}
 	if p.name == "" {
-		return other.name == "" && p.prefix.Bits() <= other.prefix.Bits() && p.prefix.Contains(other.prefix.Addr())
+		return other.name == "" && p.prefix.Bits() <= other.prefix.Bits() &&
+			p.prefix.Contains(other.prefix.Addr())
 	}
 	suffix, wild := strings.CutPrefix(p.name, "*")
 	return p.name == other.name || wild && strings.HasSuffix(other.name, suffix)

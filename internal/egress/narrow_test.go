@@ -23,7 +23,11 @@ func TestAClientCanOnlyNarrow(t *testing.T) {
 		{"local||", "managed||x.test", "managed [] [x.test]"},
 		{"managed||", "local||", "forbidden"},
 		{"managed||", "|localhost|", "forbidden"},
-		{"managed|10.1.0.0/16 *.corp.test|", "|10.1.2.3:80 wiki.corp.test|", "managed [10.1.2.3:80 wiki.corp.test] []"},
+		{
+			"managed|10.1.0.0/16 *.corp.test|",
+			"|10.1.2.3:80 wiki.corp.test|",
+			"managed [10.1.2.3:80 wiki.corp.test] []",
+		},
 		{"managed|10.1.0.0/16|", "|10.0.0.0/8|", "forbidden"},
 		{"managed|a.test:8080|", "|a.test|", "forbidden"},
 		{"managed|*.corp.test|", "|evilcorp.test|", "forbidden"},

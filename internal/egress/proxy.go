@@ -264,7 +264,8 @@ func (p *Proxy) serve(ctx context.Context, browser *socket) {
 }
 
 func (p *Proxy) authorizes(from *socket, r *request) bool {
-	return from.adopted || subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.authHeader) == 1
+	return from.adopted ||
+		subtle.ConstantTimeCompare([]byte(r.get("proxy-authorization")), p.authHeader) == 1
 }
 
 func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
@@ -275,7 +276,9 @@ func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
 	case !wanted:
 		return nil, refuse("the session is parked, and has no network")
 	case sockets > maxSockets:
-		return nil, refuse("the browser has %d connections open, which is the limit. Close some tabs", maxSockets)
+		return nil, refuse(
+			"the browser has %d connections open, which is the limit. Close some tabs", maxSockets,
+		)
 	}
 	return p.connect(ctx, r.to, r.method == "CONNECT")
 }

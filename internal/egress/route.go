@@ -57,11 +57,17 @@ func newConnector(options Options) (*connector, error) {
 			errCA = errors.New("--ca: the file holds no certificate. Give one in PEM or DER")
 		}
 	}
-	err := errors.Join(errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy))
+	err := errors.Join(
+		errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy),
+	)
 	if err != nil {
 		return nil, api.Errorf(api.InvalidConfig, "%v", err)
 	}
-	r.upstream = (&httpproxy.Config{HTTPProxy: n.HTTPProxy, HTTPSProxy: n.HTTPSProxy, NoProxy: n.NoProxy}).ProxyFunc()
+	r.upstream = (&httpproxy.Config{
+		HTTPProxy:  n.HTTPProxy,
+		HTTPSProxy: n.HTTPSProxy,
+		NoProxy:    n.NoProxy,
+	}).ProxyFunc()
 	if r.Resolve == nil {
 		r.Resolve = resolve
 	}
@@ -188,7 +194,8 @@ func (r *connector) connect(ctx context.Context, to target, tunnel bool) (*link,
 	}
 	addresses = allowed.addresses
 	// Loopback is dialled directly, because an upstream proxy would reach its own loopback.
-	if through != nil && (len(addresses) == 0 || !addresses[0].IsLoopback() && !addresses[0].IsUnspecified()) {
+	if through != nil &&
+		(len(addresses) == 0 || !addresses[0].IsLoopback() && !addresses[0].IsUnspecified()) {
 		if allowed.byNameRefusal != nil {
 			return nil, allowed.byNameRefusal
 		}
@@ -206,7 +213,9 @@ func (r *connector) connect(ctx context.Context, to target, tunnel bool) (*link,
 }
 
 // dialAny tries each address in turn, without waiting long for one that is silent.
-func (r *connector) dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (net.Conn, error) {
+func (r *connector) dialAny(
+	ctx context.Context, addresses []netip.Addr, port uint16,
+) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conns, failures := make(chan net.Conn), make(chan error, len(addresses))
@@ -272,7 +281,9 @@ func (d dialer) DialContext(ctx context.Context, network, address string) (net.C
 
 // throughUpstream connects through the upstream proxy. It sends the target's name and not an
 // address, because proxies filter by name.
-func (r *connector) throughUpstream(ctx context.Context, through *url.URL, to target, tunnel bool) (*link, error) {
+func (r *connector) throughUpstream(
+	ctx context.Context, through *url.URL, to target, tunnel bool,
+) (*link, error) {
 	if strings.HasPrefix(through.Scheme, "socks") {
 		socks, err := proxy.FromURL(through, dialer(r.Dial))
 		if err != nil {

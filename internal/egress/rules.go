@@ -33,8 +33,9 @@ var globalIPv6 = netip.MustParsePrefix("2000::/3")
 // reservedRanges lists the ranges that IANA sets aside, apart from the IPv6 ones outside globalIPv6.
 var reservedRanges = sync.OnceValue(func() (prefixes []netip.Prefix) {
 	for _, text := range []string{
-		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24",
-		"192.88.99.0/24", "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/4", "240.0.0.0/4",
+		"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16",
+		"172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16",
+		"198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/4", "240.0.0.0/4",
 		"2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
 	} {
 		prefixes = append(prefixes, netip.MustParsePrefix(text))
@@ -78,7 +79,8 @@ func withoutNAT64(address netip.Addr) netip.Addr {
 // checkOnlyList applies --only. It runs before the DNS lookup, which could itself leak data.
 func (r *rules) checkOnlyList(to target) error {
 	literal, err := netip.ParseAddr(to.host)
-	if len(r.only) > 0 && !r.only.hasName(to) && (err != nil || !r.only.hasAddress(canonicalAddr(literal), to.port)) {
+	if len(r.only) > 0 && !r.only.hasName(to) &&
+		(err != nil || !r.only.hasAddress(canonicalAddr(literal), to.port)) {
 		return refuse("%s is not among the hosts that the user named with --only", to)
 	}
 	return nil
@@ -98,7 +100,9 @@ type decision struct {
 // An address that the policy forbids refuses the whole target, unless the user allowed another
 // of its addresses by number. A link-local or metadata address is only left out, because a
 // machine on the local network answers multicast DNS with its fe80:: address among the others.
-func (r *rules) checkAddresses(to target, addresses []netip.Addr, local localMachine) (decision, error) {
+func (r *rules) checkAddresses(
+	to target, addresses []netip.Addr, local localMachine,
+) (decision, error) {
 	var allowedByNumber, usable []netip.Addr
 	var policyRefusal, metadataRefusal error
 	for _, address := range addresses {
@@ -113,9 +117,13 @@ func (r *rules) checkAddresses(to target, addresses []netip.Addr, local localMac
 			allowedByNumber = append(allowedByNumber, address)
 			usable = append(usable, address)
 		case destination.IsLinkLocalUnicast():
-			metadataRefusal = refuse("%s has a link-local address, where cloud machines keep their credentials", to)
+			metadataRefusal = refuse(
+				"%s has a link-local address, where cloud machines keep their credentials", to,
+			)
 		case slices.Contains(metadataAddresses, destination):
-			metadataRefusal = refuse("%s is a cloud's metadata service, which holds the machine's credentials", to)
+			metadataRefusal = refuse(
+				"%s is a cloud's metadata service, which holds the machine's credentials", to,
+			)
 		case !r.managed || r.allow.hasName(to):
 			usable = append(usable, address)
 		case isLocal || !isPublic(destination):

@@ -23,7 +23,12 @@ func TestAddressesOfLocalNetworksNAT64AndClouds(t *testing.T) {
 		{local, "169.254.169.254 10.0.0.1", "10.0.0.1:80", ""},
 		{managed, "fe80::1 93.184.0.1", "93.184.0.1:80", ""},
 		{managed, "fe80::1 192.168.1.7", "", "--allow site.test:80"},
-		{api.Network{Policy: api.Managed, Allow: []string{"site.test"}}, "fe80::1 192.168.1.7", "192.168.1.7:80", ""},
+		{
+			api.Network{Policy: api.Managed, Allow: []string{"site.test"}},
+			"fe80::1 192.168.1.7",
+			"192.168.1.7:80",
+			"",
+		},
 		{proxied, "127.0.0.1 fe80::1", "127.0.0.1:80", ""},
 		{proxied, "93.184.0.1 169.254.169.254", "", "link-local"},
 

@@ -35,7 +35,9 @@ func (s *socket) Write(p []byte) (int, error) {
 
 // writeHead sends a response's status line and headers. It ignores errors: the client has gone.
 func (s *socket) writeHead(status string, headers ...string) {
-	_, _ = io.WriteString(s, strings.Join(append([]string{"HTTP/1.1 " + status}, headers...), "\r\n")+"\r\n\r\n")
+	_, _ = io.WriteString(
+		s, strings.Join(append([]string{"HTTP/1.1 " + status}, headers...), "\r\n")+"\r\n\r\n",
+	)
 }
 
 // drain discards incoming data for up to a second. Closing a socket with unread data would reset

@@ -71,7 +71,10 @@ func (p *Proxy) tunnel(ctx context.Context, browser *socket, site *link, r *requ
 		splice(
 			tls.Server(
 				browser,
-				&tls.Config{Certificates: []tls.Certificate{p.Identity.certificate}, NextProtos: []string{"http/1.1"}},
+				&tls.Config{
+					Certificates: []tls.Certificate{p.Identity.certificate},
+					NextProtos:   []string{"http/1.1"},
+				},
 			),
 			outer,
 		)

@@ -90,8 +90,14 @@ func (ln *Listener) listen() error {
 		)
 	}
 	ln.onListen(listener.Addr())
-	server := &http.Server{ReadHeaderTimeout: handshakeTimeout, IdleTimeout: handshakeTimeout, MaxHeaderBytes: 16 << 10}
-	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { ln.serve(w, r, pairing) })
+	server := &http.Server{
+		ReadHeaderTimeout: handshakeTimeout,
+		IdleTimeout:       handshakeTimeout,
+		MaxHeaderBytes:    16 << 10,
+	}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ln.serve(w, r, pairing)
+	})
 	ln.pairing, ln.server, ln.waitingSince, ln.state = pairing, server, time.Now(), popupState{}
 	// Serve returns when closeLocked closes the server.
 	task.Go(func() { _ = server.Serve(netutil.LimitListener(listener, 64)) })
@@ -174,7 +180,9 @@ func proof(secret, side, nonce string) string {
 	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
-func handshake(ctx context.Context, conn *websocket.Conn, secret string) (message handshakeMessage, err error) {
+func handshake(
+	ctx context.Context, conn *websocket.Conn, secret string,
+) (message handshakeMessage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	nonce := rand.Text()
@@ -182,7 +190,11 @@ func handshake(ctx context.Context, conn *websocket.Conn, secret string) (messag
 		err = wsjson.Write(
 			ctx,
 			conn,
-			handshakeMessage{Version: protocolVersion, Nonce: nonce, Proof: proof(secret, "runner", message.Nonce)},
+			handshakeMessage{
+				Version: protocolVersion,
+				Nonce:   nonce,
+				Proof:   proof(secret, "runner", message.Nonce),
+			},
 		)
 	}
 	if err == nil {

@@ -95,11 +95,16 @@ func (p Pairing) Origin() string {
 func (p Pairing) Write(folder string) error {
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		if _, err := os.Stat(filepath.Join(folder, pairingFile)); err != nil {
-			return api.Errorf(api.InvalidArgument, "%s has other files in it. Name a new folder", folder)
+			return api.Errorf(
+				api.InvalidArgument, "%s has other files in it. Name a new folder", folder,
+			)
 		}
 	}
 	pairing, _ := json.Marshal(p) // plain data cannot fail
-	err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, pairingFile), pairing, 0o600))
+	err := errors.Join(
+		os.MkdirAll(folder, 0o700),
+		os.WriteFile(filepath.Join(folder, pairingFile), pairing, 0o600),
+	)
 	entries, _ := fs.ReadDir(static, "static") // it is embedded
 	for _, entry := range entries {
 		data, _ := static.ReadFile("static/" + entry.Name())

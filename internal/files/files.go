@@ -167,8 +167,14 @@ func toNodeError(err error, path string) error {
 		err  error
 		code api.Code
 	}{
-		{syscall.ENOTEMPTY, "ENOTEMPTY"}, {fs.ErrNotExist, "ENOENT"}, {fs.ErrExist, "EEXIST"}, {fs.ErrPermission, "EACCES"},
-		{syscall.ENOTDIR, "ENOTDIR"}, {syscall.EISDIR, "EISDIR"}, {syscall.ENOSPC, "ENOSPC"}, {syscall.ENAMETOOLONG, "ENAMETOOLONG"},
+		{syscall.ENOTEMPTY, "ENOTEMPTY"},
+		{fs.ErrNotExist, "ENOENT"},
+		{fs.ErrExist, "EEXIST"},
+		{fs.ErrPermission, "EACCES"},
+		{syscall.ENOTDIR, "ENOTDIR"},
+		{syscall.EISDIR, "EISDIR"},
+		{syscall.ENOSPC, "ENOSPC"},
+		{syscall.ENAMETOOLONG, "ENAMETOOLONG"},
 	} {
 		if errors.Is(err, known.err) {
 			code = known.code

@@ -23,14 +23,23 @@ func fixture(t *testing.T, trusted bool) (*View, string) {
 	for _, name := range []string{"../outside", "theirs", ".env", "data/home/run/token"} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(work, name), []byte("secret"), 0o644))
 	}
-	for link, target := range map[string]string{"out": "../outside", "env": ".env", "git": ".git", "dangling": ".new", "token": "data/home/run/token", "alias": "theirs"} {
+	for link, target := range map[string]string{
+		"out":      "../outside",
+		"env":      ".env",
+		"git":      ".git",
+		"dangling": ".new",
+		"token":    "data/home/run/token",
+		"alias":    "theirs",
+	} {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(work, link)))
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	home := filepath.Join(work, "data", "home")
-	return NewFolder(filepath.Join(home, "sessions"), "s").View(api.Workspace{Dir: work, Trusted: trusted}, home), work
+	return NewFolder(filepath.Join(home, "sessions"), "s").View(
+		api.Workspace{Dir: work, Trusted: trusted}, home,
+	), work
 }
 
 func TestWhatACellMayDo(t *testing.T) {
@@ -38,24 +47,39 @@ func TestWhatACellMayDo(t *testing.T) {
 	write := func(v *View, path string) error { return v.WriteFile(path, nil, Replace) }
 	remove := func(v *View, path string) error { return v.Remove(path, true) }
 	moveAway := func(v *View, path string) error { return v.Rename(path, "moved") }
-	moveOnto := func(v *View, path string) error { return errors.Join(write(v, "mine"), v.Rename("mine", path)) }
+	moveOnto := func(v *View, path string) error {
+		return errors.Join(write(v, "mine"), v.Rename("mine", path))
+	}
 	for _, c := range []struct {
 		name             string
 		do               func(*View, string) error
 		path             string
 		unnamed, trusted bool
 	}{
-		{"read", read, "theirs", true, true}, {"read", read, "alias", true, true},
-		{"read", read, ".env", false, true}, {"read", read, "env", false, true},
-		{"read", read, "../outside", false, false}, {"read", read, "out", false, false},
-		{"read", read, "data/home/run/token", false, false}, {"read", read, "token", false, false},
-		{"write", write, "new", true, true}, {"write", write, "theirs", false, true}, {"write", write, "alias", false, true},
-		{"write", write, "git/hook", false, true}, {"write", write, "dangling", false, false}, {"write", write, "../new", false, false},
+		{"read", read, "theirs", true, true},
+		{"read", read, "alias", true, true},
+		{"read", read, ".env", false, true},
+		{"read", read, "env", false, true},
+		{"read", read, "../outside", false, false},
+		{"read", read, "out", false, false},
+		{"read", read, "data/home/run/token", false, false},
+		{"read", read, "token", false, false},
+		{"write", write, "new", true, true},
+		{"write", write, "theirs", false, true},
+		{"write", write, "alias", false, true},
+		{"write", write, "git/hook", false, true},
+		{"write", write, "dangling", false, false},
+		{"write", write, "../new", false, false},
 		{"write", write, "data/home/config.json", false, false},
-		{"remove", remove, "theirs", false, true}, {"remove", remove, "alias", false, false},
-		{"remove", remove, "data", false, false}, {"remove", remove, ".", false, false},
-		{"move", moveAway, "theirs", false, true}, {"move", moveAway, "data", false, false},
-		{"move onto", moveOnto, "theirs", false, true}, {"move onto", moveOnto, ".env", false, true}, {"move onto", moveOnto, "free", true, true},
+		{"remove", remove, "theirs", false, true},
+		{"remove", remove, "alias", false, false},
+		{"remove", remove, "data", false, false},
+		{"remove", remove, ".", false, false},
+		{"move", moveAway, "theirs", false, true},
+		{"move", moveAway, "data", false, false},
+		{"move onto", moveOnto, "theirs", false, true},
+		{"move onto", moveOnto, ".env", false, true},
+		{"move onto", moveOnto, "free", true, true},
 	} {
 		for trusted, want := range map[bool]bool{false: c.unnamed, true: c.trusted} {
 			view, _ := fixture(t, trusted)
@@ -85,10 +109,21 @@ func TestKeptFilesStayInTheirFolderAndExpire(t *testing.T) {
 	view, _ := fixture(t, false)
 	own := view.Own()
 	seen := map[string]bool{}
-	for _, name := range []string{"a.txt", "a.txt", "../../x", `..\x`, "..", "", "CON.txt", "a\x00b", strings.Repeat("日", 300) + ".csv"} {
+	for _, name := range []string{
+		"a.txt",
+		"a.txt",
+		"../../x",
+		`..\x`,
+		"..",
+		"",
+		"CON.txt",
+		"a\x00b",
+		strings.Repeat("日", 300) + ".csv",
+	} {
 		path, err := own.SaveUnique(name, strings.NewReader(name))
 		data, readErr := view.ReadFile(path, 1000)
-		if err != nil || readErr != nil || filepath.Dir(path) != own.Dir() || seen[path] || string(data) != name {
+		if err != nil || readErr != nil || filepath.Dir(path) != own.Dir() || seen[path] ||
+			string(data) != name {
 			t.Errorf("%q: %s, %v, %v", name, path, err, readErr)
 		}
 		seen[path] = true

@@ -46,7 +46,9 @@ var unsafeInFolderName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 // NewFolder returns a new folder under parent for the session of that name.
 func NewFolder(parent, session string) *Folder {
 	name := unsafeInFolderName.ReplaceAllString(session, "_")
-	return &Folder{dir: filepath.Join(parent, name[:min(len(name), 24)]+"-"+strings.ToLower(rand.Text()[:6]))}
+	return &Folder{
+		dir: filepath.Join(parent, name[:min(len(name), 24)]+"-"+strings.ToLower(rand.Text()[:6])),
+	}
 }
 
 // FolderAt returns the Folder at dir, which need not exist yet. Its limits count only the files
@@ -70,7 +72,10 @@ func (f *Folder) SaveUnique(name string, content io.Reader) (string, error) {
 	for number := 2; ; number++ {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
-			path = filepath.Join(f.dir, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), number, extension))
+			path = filepath.Join(
+				f.dir,
+				fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), number, extension),
+			)
 			continue
 		}
 		if err != nil {
@@ -122,7 +127,8 @@ var reservedOnWindows = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\
 // SafeName turns any text into the name of one file, on every system.
 func SafeName(name string) string {
 	name = strings.Map(func(r rune) rune {
-		if strings.ContainsRune(`/\:*?"<>|`, r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if strings.ContainsRune(`/\:*?"<>|`, r) || unicode.IsControl(r) ||
+			unicode.Is(unicode.Bidi_Control, r) {
 			return '_'
 		}
 		return r

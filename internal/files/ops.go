@@ -27,7 +27,12 @@ type Entry struct {
 }
 
 func entryOf(info fs.FileInfo) Entry {
-	entry := Entry{Name: info.Name(), Kind: "other", Size: info.Size(), MtimeMs: info.ModTime().UnixMilli()}
+	entry := Entry{
+		Name:    info.Name(),
+		Kind:    "other",
+		Size:    info.Size(),
+		MtimeMs: info.ModTime().UnixMilli(),
+	}
 	switch {
 	case info.Mode().IsRegular():
 		entry.Kind = "file"
@@ -66,7 +71,8 @@ func (v *View) checkWritable(p *checkedPath, name string) error {
 		return denied(p.real, "it is the workspace itself")
 	}
 	info, err := p.root.Lstat(name)
-	if err != nil || !p.restricted || v.own.writes.createdBySession(filepath.Join(p.root.Name(), name), info) {
+	if err != nil || !p.restricted ||
+		v.own.writes.createdBySession(filepath.Join(p.root.Name(), name), info) {
 		return nil //nolint:nilerr // what is missing may be created
 	}
 	return denied(
@@ -225,7 +231,12 @@ func (v *View) Rename(from, to string) error {
 					from,
 				)
 			}
-			for _, err := range []error{v.refuseLink(from), v.refuseLink(to), toNodeError(v.checkTreeWritable(source), from), v.checkWritable(target, target.name)} {
+			for _, err := range []error{
+				v.refuseLink(from),
+				v.refuseLink(to),
+				toNodeError(v.checkTreeWritable(source), from),
+				v.checkWritable(target, target.name),
+			} {
 				if err != nil {
 					return err
 				}

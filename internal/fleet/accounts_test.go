@@ -37,12 +37,23 @@ func TestEachTokenWorksOnlyForItsOwnRoleAndAccount(t *testing.T) {
 	}
 	a.where("bot")
 	contains(t, agent{t, r.principal(0, login).Connect(""), login}.where("bot"), "forbidden")
-	for _, op := range []api.Op{api.OpTake, api.OpFrame, api.OpWatch, api.OpList, api.OpDescribe, api.OpPicture} {
+	for _, op := range []api.Op{
+		api.OpTake,
+		api.OpFrame,
+		api.OpWatch,
+		api.OpList,
+		api.OpDescribe,
+		api.OpPicture,
+	} {
 		equal(t, codeOf(a.Control(t.Context(), api.Control{Op: op, Session: "bot"})), api.Forbidden)
 	}
 	r.account(AdminRequest{Account: "south"})
 	south := r.principal(0, r.admin(AddLogin, AdminRequest{Account: "south"})).Connect("")
-	equal(t, codeOf(south.Control(t.Context(), api.Control{Op: api.OpTake, Session: "bot"})), api.SessionNotFound)
+	equal(
+		t,
+		codeOf(south.Control(t.Context(), api.Control{Op: api.OpTake, Session: "bot"})),
+		api.SessionNotFound,
+	)
 	equal(t, codeOf(nil, south.End(t.Context(), api.End{Session: "bot", Close: true})), api.SessionNotFound)
 }
 
@@ -51,10 +62,15 @@ func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 	r := newTestFleet(t)
 	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
 	for _, call := range []api.Call{
-		{Workspace: api.Workspace{Dir: "/etc"}}, {Session: api.SessionSpec{Launch: api.Launch{Executable: "/bin/sh"}}}, {Session: api.SessionSpec{Launch: api.Launch{NoSandbox: true}}},
-		{Session: api.SessionSpec{Source: api.Source{Archive: "/a.zip"}}}, {Session: api.SessionSpec{Network: api.Network{HTTPSProxy: "http://proxy.invalid"}}},
-		{Session: api.SessionSpec{Computer: api.Computer{Command: "sh"}}}, {Session: api.SessionSpec{Computer: api.Computer{Image: "mine"}}},
-		{Session: api.SessionSpec{Computer: api.Computer{Directory: "/srv"}}}, {Session: api.SessionSpec{Network: api.Network{Policy: "anything"}}},
+		{Workspace: api.Workspace{Dir: "/etc"}},
+		{Session: api.SessionSpec{Launch: api.Launch{Executable: "/bin/sh"}}},
+		{Session: api.SessionSpec{Launch: api.Launch{NoSandbox: true}}},
+		{Session: api.SessionSpec{Source: api.Source{Archive: "/a.zip"}}},
+		{Session: api.SessionSpec{Network: api.Network{HTTPSProxy: "http://proxy.invalid"}}},
+		{Session: api.SessionSpec{Computer: api.Computer{Command: "sh"}}},
+		{Session: api.SessionSpec{Computer: api.Computer{Image: "mine"}}},
+		{Session: api.SessionSpec{Computer: api.Computer{Directory: "/srv"}}},
+		{Session: api.SessionSpec{Network: api.Network{Policy: "anything"}}},
 	} {
 		call.Session.ID, call.Code = "bot", "where"
 		contains(t, a.send(call), "forbidden")
@@ -64,7 +80,10 @@ func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 		api.Call{
 			Session: api.SessionSpec{ID: "bot"},
 			Code:    "where",
-			Fleet:   api.FleetOverrides{ClosedFor: "I say so", Attachments: []api.Attachment{{FileID: "../x"}}},
+			Fleet: api.FleetOverrides{
+				ClosedFor:   "I say so",
+				Attachments: []api.Attachment{{FileID: "../x"}},
+			},
 		},
 	)
 	m.locked(func() { equal(t, fmt.Sprint(m.last.Fleet), fmt.Sprint(api.FleetOverrides{})) })
@@ -123,7 +142,9 @@ func TestQuotasAndRunners(t *testing.T) {
 	equal(t, file.Name, "_.._a__.txt")
 	equal(t, codeOf(principal.Upload(t.Context(), "b", []byte("x"))), api.QuotaExceeded)
 	equal(t,
-		codeOf(r.principal(0, r.account(AdminRequest{Account: "south"}).token).Download(t.Context(), file.FileID)),
+		codeOf(r.principal(0, r.account(AdminRequest{Account: "south"}).token).Download(
+			t.Context(), file.FileID,
+		)),
 		api.NotFound)
 	must(t, principal.Delete(t.Context(), file.FileID))
 	equal(t, codeOf(principal.Upload(t.Context(), "b", []byte("x"))), "")
@@ -163,7 +184,11 @@ func TestTheSwitches(t *testing.T) {
 	a.where("bot")
 	r.admin(SetSwitch, AdminRequest{Name: BrowserSwitch, To: "off"})
 	eventually(t, "the session to close", func() bool { return m.open() == 0 })
-	contains(t, a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Tool: "managed_browser_open"}), "browser_disabled")
+	contains(
+		t,
+		a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Tool: "managed_browser_open"}),
+		"browser_disabled",
+	)
 	contains(t, a.where("bot"), "afresh because an admin turned")
 	m.locked(func() { equal(t, m.last.Fleet.Off, api.Switches{Browser: true}) })
 	r.admin(SetSwitch, AdminRequest{Name: ComputerSwitch, To: "off"})
@@ -186,7 +211,11 @@ func TestTheEmbeddedStore(t *testing.T) {
 	must(t, err)
 	token, err := AddAccount.Call(t.Context(), f.Admin(), AdminRequest{Account: "north"})
 	must(t, err)
-	equal(t, codeOf(AddAccount.Call(t.Context(), f.Admin(), AdminRequest{Account: "north"})), api.InvalidArgument)
+	equal(
+		t,
+		codeOf(AddAccount.Call(t.Context(), f.Admin(), AdminRequest{Account: "north"})),
+		api.InvalidArgument,
+	)
 	f.Close()
 	var stored []byte
 	must(t, filepath.WalkDir(options.NATS.Dir, func(path string, _ fs.DirEntry, err error) error {

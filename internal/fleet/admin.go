@@ -121,7 +121,12 @@ func (a *admin) handleAudited(
 ) rpc.Handler {
 	return method.Handle(next, func(ctx context.Context, _ rpc.Route, req AdminRequest) (string, error) {
 		text, err := do(ctx, req)
-		event := state.Event{Actor: "admin", Act: string(method), Account: req.Account, Subject: req.Name}
+		event := state.Event{
+			Actor:   "admin",
+			Act:     string(method),
+			Account: req.Account,
+			Subject: req.Name,
+		}
 		rest := req
 		rest.Account = ""
 		rest.Name = ""
@@ -152,7 +157,9 @@ func checkNew(kind, name string, exists bool, count, limit int) error {
 			maxNameBytes,
 		)
 	case exists:
-		return errInvalid("%s %q exists already. Choose another name, or remove that one first", kind, name)
+		return errInvalid(
+			"%s %q exists already. Choose another name, or remove that one first", kind, name,
+		)
 	case count >= limit:
 		return errInvalid("there are %d %ss, which is the limit. Remove one first", count, kind)
 	}
@@ -204,7 +211,9 @@ func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 	return nil
 }
 
-func (a *admin) updateAccount(ctx context.Context, name string, change func(*state.Account) error) error {
+func (a *admin) updateAccount(
+	ctx context.Context, name string, change func(*state.Account) error,
+) error {
 	return a.state.Accounts.Update(ctx, "", name, func(account *state.Account, exists bool) error {
 		if !exists {
 			return errMissing("account", name)
@@ -307,7 +316,9 @@ func (a *admin) setSwitch(ctx context.Context, req AdminRequest) (string, error)
 			off = &s.Off.Computer
 		}
 		if off == nil || (req.To != "on" && req.To != "off") {
-			return errInvalid("the switches are %s and %s, and each is on or off", BrowserSwitch, ComputerSwitch)
+			return errInvalid(
+				"the switches are %s and %s, and each is on or off", BrowserSwitch, ComputerSwitch,
+			)
 		}
 		if req.To == "off" && !*off {
 			s.Epoch++

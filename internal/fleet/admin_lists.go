@@ -56,7 +56,9 @@ func (a *admin) accounts() []AccountInfo {
 
 // listPlaced returns the items that itemsOf gives for the named account, or for every account if
 // the name is empty. They are sorted by account, name and kind.
-func (a *admin) listPlaced(accountName string, itemsOf func(accountID string) []PlacedItem) ([]PlacedItem, error) {
+func (a *admin) listPlaced(
+	accountName string, itemsOf func(accountID string) []PlacedItem,
+) ([]PlacedItem, error) {
 	if accountName != "" {
 		if _, err := a.accountNamed(accountName); err != nil {
 			return nil, err
@@ -90,7 +92,11 @@ func (a *admin) openSessionsOf(accountID string) (items []PlacedItem) {
 
 func (a *admin) pinnedResourcesOf(accountID string) (items []PlacedItem) {
 	for _, row := range a.state.Pins.In(accountID) {
-		items = append(items, PlacedItem{Kind: row.Value.Kind, Name: row.Value.Name, Runner: row.Value.Runner})
+		items = append(items, PlacedItem{
+			Kind:   row.Value.Kind,
+			Name:   row.Value.Name,
+			Runner: row.Value.Runner,
+		})
 	}
 	return items
 }

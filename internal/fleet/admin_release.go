@@ -98,7 +98,9 @@ func (a *admin) markReleased(ctx context.Context, s state.Session, row placement
 // releaseRunner releases every session, profile and desktop on a runner that is lost for good.
 func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, err error) {
 	if a.runners.isOnline(req.Name) {
-		return "", errInvalid("runner %q is online. Remove it first, or release its sessions one by one", req.Name)
+		return "", errInvalid(
+			"runner %q is online. Remove it first, or release its sessions one by one", req.Name,
+		)
 	}
 	if a.state.CountOpenOn(req.Name) > 0 {
 		if err := a.checkSessionsExpired(req.Name); err != nil {
@@ -119,7 +121,9 @@ func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, 
 			p := row.Value
 			if p.Runner == req.Name && (p.Open || p.Receipts || len(p.Resources) > 0) {
 				sessions++
-				err = errors.Join(err, a.markReleased(ctx, state.Session{Account: account.ID, Name: name}, row))
+				err = errors.Join(
+					err, a.markReleased(ctx, state.Session{Account: account.ID, Name: name}, row),
+				)
 			}
 		}
 	}
@@ -142,7 +146,9 @@ func (a *admin) removeResource(ctx context.Context, req AdminRequest) (remark st
 			req.Account, req.To, req.Name)
 	}
 	if users := a.sessionsUsing(id, resource); len(users) > 0 {
-		return "", api.Errorf(api.ProfileBusy, "session %q is using it. Close that first, or release it", users[0])
+		return "", api.Errorf(
+			api.ProfileBusy, "session %q is using it. Close that first, or release it", users[0],
+		)
 	}
 	toRunner := a.router.to(rpc.Route{Runner: pin.Value.Runner, Account: account.Value.Account})
 	_, err = protocol.AskRemove.Call(ctx, toRunner, resource)

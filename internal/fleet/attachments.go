@@ -39,7 +39,9 @@ type attachmentStore struct {
 	totalMemory   int64
 }
 
-func newAttachmentStore(records *state.State, maxFileBytes int64, now func() time.Time) *attachmentStore {
+func newAttachmentStore(
+	records *state.State, maxFileBytes int64, now func() time.Time,
+) *attachmentStore {
 	return &attachmentStore{
 		state:         records,
 		maxFileBytes:  maxFileBytes,
@@ -106,7 +108,9 @@ func (s *attachmentStore) list(accountID string) []state.File {
 	return all
 }
 
-func (s *attachmentStore) find(ctx context.Context, accountID, fileID string) (state.Row[state.File], error) {
+func (s *attachmentStore) find(
+	ctx context.Context, accountID, fileID string,
+) (state.Row[state.File], error) {
 	key := keyOf(fileID)
 	row, found := s.state.Files.Get(accountID, key)
 	if !found && key != "" {
@@ -143,7 +147,9 @@ func (s *attachmentStore) delete(ctx context.Context, accountID, fileID string) 
 // addToCall loads the attachments whose keys appear in a call's code or arguments, and adds them to
 // the call. It reserves memory for them, and for a file that the call may export, until release is
 // called.
-func (s *attachmentStore) addToCall(ctx context.Context, accountID string, call *api.Call) (release func(), _ error) {
+func (s *attachmentStore) addToCall(
+	ctx context.Context, accountID string, call *api.Call,
+) (release func(), _ error) {
 	var total int64
 	var keys []string
 	if text := call.Code + " " + string(call.Arguments); strings.Contains(text, "att-") {
@@ -210,7 +216,9 @@ func (s *attachmentStore) addMemoryLocked(accountID string, bytes int64) {
 
 // saveExports stores the files that a call exported, and removes their bytes from its result. It
 // runs before the caller sees the result, so that every file ID in the result can be downloaded.
-func (s *attachmentStore) saveExports(ctx context.Context, token *activeToken, result *api.Result) error {
+func (s *attachmentStore) saveExports(
+	ctx context.Context, token *activeToken, result *api.Result,
+) error {
 	for _, exported := range result.Attachments {
 		// Only the key is taken from the runner as it is. The rest is sanitized or computed again.
 		key := keyOf(exported.FileID)

@@ -144,7 +144,9 @@ func (t *activeToken) BeginConnection(ctx context.Context) (_ context.Context, d
 }
 
 // begin counts a request or a connection in *open. what names that counter in the error.
-func (t *activeToken) begin(ctx context.Context, open *int, what string) (_ context.Context, done func(), _ error) {
+func (t *activeToken) begin(
+	ctx context.Context, open *int, what string,
+) (_ context.Context, done func(), _ error) {
 	account, err := t.account()
 	if err != nil {
 		return nil, nil, err

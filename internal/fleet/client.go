@@ -131,12 +131,15 @@ func (c *client) sanitize(call *api.Call) error {
 	case namesLocalSettings(call):
 		return api.Errorf(api.Forbidden,
 			"a client of a server can name no path, program, proxy or image: its runner chooses those. Nothing ran")
-	case !isValidName(spec.Profile, api.MaxSessionIDBytes) || !isValidName(spec.Computer.Desktop, api.MaxSessionIDBytes):
+	case !isValidName(spec.Profile, api.MaxSessionIDBytes) ||
+		!isValidName(spec.Computer.Desktop, api.MaxSessionIDBytes):
 		return api.Errorf(api.InvalidArgument,
 			"the name of a profile or a desktop must be at most %d bytes of text, with no control characters",
 			api.MaxSessionIDBytes)
 	case len(network.Allow)+len(network.Only) > maxPatterns:
-		return api.Errorf(api.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns)
+		return api.Errorf(
+			api.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns,
+		)
 	}
 	serverNetwork := c.server.options.Network
 	widest := api.Network{
@@ -199,7 +202,9 @@ func (c *client) Run(ctx context.Context, call api.Call) (result *api.Result, er
 
 // runWithRetries repeats runOnce after the two errors that mean that nothing ran, and that may go
 // away soon: an offline runner, and a conflict.
-func (c *client) runWithRetries(ctx context.Context, call api.Call, began time.Time) (*api.Result, error) {
+func (c *client) runWithRetries(
+	ctx context.Context, call api.Call, began time.Time,
+) (*api.Result, error) {
 	conflicts := 0
 	for {
 		result, err := c.runOnce(ctx, call)
@@ -242,7 +247,8 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 		}
 		return nil, state.ErrConflict
 	}
-	if len(call.Fleet.Attachments) > 0 && !c.server.runners.get(placement.Runner).has(protocol.Attachments) {
+	if len(call.Fleet.Attachments) > 0 &&
+		!c.server.runners.get(placement.Runner).has(protocol.Attachments) {
 		return nil, api.Errorf(api.RunnerTooOld,
 			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
 			placement.Runner)
@@ -325,7 +331,9 @@ func (c *client) Close() error {
 // notifyRunners calls method on each runner that the client has used. If a runner answers, then,
 // unless nil, is called for each of the client's sessions there. The sessions of a runner that does
 // not answer end by their idle timeout.
-func (c *client) notifyRunners(method rpc.Method[rpc.None, rpc.None], then func(context.Context, state.Session)) {
+func (c *client) notifyRunners(
+	method rpc.Method[rpc.None, rpc.None], then func(context.Context, state.Session),
+) {
 	c.mu.Lock()
 	sessions := map[string][]string{}
 	for session, runner := range c.sessionRunners {

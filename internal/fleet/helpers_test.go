@@ -32,7 +32,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(worker.Main(os.Stdin, os.Stdout, jsapi.Program))
 	}
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"))
+	goleak.VerifyTestMain(
+		m, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server/ats.Register.func1"),
+	)
 }
 
 // A testFleet is two servers on a real NATS. A test can advance the servers' clock or the runners'.
@@ -69,7 +71,9 @@ func newTestFleet(t testing.TB) *testFleet {
 				NATS:         r.nats,
 				PublicURL:    "http://fleet.invalid",
 				MaxFileBytes: 8 << 20,
-				Now:          func() time.Time { return time.Now().Add(time.Duration(r.serverClockOffset.Load())) },
+				Now: func() time.Time {
+					return time.Now().Add(time.Duration(r.serverClockOffset.Load()))
+				},
 			},
 		)
 		must(t, err)
@@ -175,10 +179,15 @@ func (r *testFleet) newRunner(name string, machine member.Machine, hello protoco
 
 func (r *testFleet) member(name, token string, machine member.Machine, hello protocol.Hello) *testMember {
 	return &testMember{
-		fleet:  r,
-		name:   name,
-		token:  token,
-		Member: member.New(member.Options{Machine: machine, Hello: hello, IdleTimeout: time.Hour, Now: r.now}),
+		fleet: r,
+		name:  name,
+		token: token,
+		Member: member.New(member.Options{
+			Machine:     machine,
+			Hello:       hello,
+			IdleTimeout: time.Hour,
+			Now:         r.now,
+		}),
 	}
 }
 

@@ -70,7 +70,9 @@ func prune[T any](
 }
 
 func (h *housekeeper) sweep(ctx context.Context) error {
-	accountIDs := slices.Concat(h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups())
+	accountIDs := slices.Concat(
+		h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups(),
+	)
 	slices.Sort(accountIDs)
 	var err error
 	for _, id := range slices.Compact(accountIDs) {

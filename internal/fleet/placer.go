@@ -191,7 +191,9 @@ func (p *placer) checkResourceQuota(account state.Account, resources []protocol.
 			continue
 		}
 		pins := p.state.Pins.In(account.ID)
-		maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool { return pin.Value.Kind != resource.Kind })
+		maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool {
+			return pin.Value.Kind != resource.Kind
+		})
 		if len(pins) >= account.Quota.Profiles {
 			return api.Errorf(api.QuotaExceeded,
 				"this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask "+
@@ -203,7 +205,9 @@ func (p *placer) checkResourceQuota(account state.Account, resources []protocol.
 
 // requiredRunner returns the runner that has a session's profile, desktop or receipts, or "" if the
 // session may go to any runner. It fails if those are on different runners.
-func (p *placer) requiredRunner(account state.Account, spec api.SessionSpec, last state.Placement) (runner string, _ error) {
+func (p *placer) requiredRunner(
+	account state.Account, spec api.SessionSpec, last state.Placement,
+) (runner string, _ error) {
 	tiedBy := "receipts of earlier calls"
 	if last.Receipts {
 		runner = last.Runner
@@ -237,7 +241,9 @@ var refusalOrder = []api.Code{
 
 // chooseLocked returns the least loaded candidate that can take a call. If none can, it returns the
 // refusal that comes last in refusalOrder.
-func (p *placer) chooseLocked(account state.Account, call api.Call, candidates []runner) (best runner, _ error) {
+func (p *placer) chooseLocked(
+	account state.Account, call api.Call, candidates []runner,
+) (best runner, _ error) {
 	refusal := api.Errorf(api.RunnerMissing,
 		"this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`")
 	var found bool
@@ -305,9 +311,16 @@ func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 			"Computer Use is unavailable for this session: runner %q has no desktop. "+
 				"The server's admin can start it with --computer sandbox", r.Name)
 	case !needsDesktop(call) && !r.has(protocol.Browser):
-		return api.Errorf(api.RunnerDisabled, "the browser is turned off on runner %q. Tell the server's admin", r.Name)
+		return api.Errorf(
+			api.RunnerDisabled,
+			"the browser is turned off on runner %q. Tell the server's admin",
+			r.Name,
+		)
 	case call.Session.Network.Policy == api.Local && r.presence.Policy != api.Local:
-		return api.Errorf(api.Forbidden, "the policy here is managed, and a client cannot widen it. Leave --policy out")
+		return api.Errorf(
+			api.Forbidden,
+			"the policy here is managed, and a client cannot widen it. Leave --policy out",
+		)
 	case r.Sessions >= r.MaxSessions:
 		return api.Errorf(api.Capacity,
 			"runner %q has %d sessions, which is its limit, so nothing ran. Close one, or try again later",

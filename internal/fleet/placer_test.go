@@ -134,13 +134,20 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	must(t, err)
 	contains(t, string(listing.Body), `"status":"lost"`, `"state":"offline"`)
 
-	_, err = ReleaseSession.Call(t.Context(), r.servers[0].Admin(), AdminRequest{Account: "north", Name: "bot"})
+	_, err = ReleaseSession.Call(t.Context(), r.servers[0].Admin(), AdminRequest{
+		Account: "north",
+		Name:    "bot",
+	})
 	contains(t, fmt.Sprint(err), "may still be running its sessions")
 	// Advance only the servers' clock, so that the runner comes back with the session open.
 	r.serverClockOffset.Store(int64(time.Minute))
 	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
 	equal(t, a.inProfile("bot", "work"), "two, afresh because "+releasedReason)
-	equal(t, r.admin(ReleaseRunner, AdminRequest{Name: "one"}), "Released 1 sessions, and 1 profiles and desktops.")
+	equal(
+		t,
+		r.admin(ReleaseRunner, AdminRequest{Name: "one"}),
+		"Released 1 sessions, and 1 profiles and desktops.",
+	)
 	contains(t, a.inProfile("closed", "home"), "two, afresh")
 	one.cut(false)
 	eventually(t, "the old copy to close", func() bool { return one.open() == 0 })
@@ -169,9 +176,14 @@ func TestARunnerThatHearsNoServerClosesItsSessions(t *testing.T) {
 	m.cut(false)
 	equal(t, a.where("bot"), "one")
 	m.cut(true)
-	eventually(t, "the session to close", func() bool { r.runnerClockOffset.Add(int64(protocol.MaxServerSilence)); return m.open() == 0 })
+	eventually(t, "the session to close", func() bool {
+		r.runnerClockOffset.Add(int64(protocol.MaxServerSilence))
+		return m.open() == 0
+	})
 	m.cut(false)
-	eventually(t, "its place to be free", func() bool { return r.servers[0].runners.get("one").Sessions == 0 })
+	eventually(t, "its place to be free", func() bool {
+		return r.servers[0].runners.get("one").Sessions == 0
+	})
 	contains(t, a.where("bot"), "afresh because its runner heard from no server for 35s")
 }
 
@@ -188,7 +200,9 @@ func TestAPausedSessionStaysOnItsRunnerThroughALongOutage(t *testing.T) {
 		return m.open() == 0
 	})
 	m.cut(false)
-	eventually(t, "the other's place to be free", func() bool { return r.servers[0].runners.get("one").Sessions == 1 })
+	eventually(t, "the other's place to be free", func() bool {
+		return r.servers[0].runners.get("one").Sessions == 1
+	})
 	equal(t, a.where("paused"), "one") // only that runner has the pause
 }
 
@@ -202,7 +216,9 @@ func TestTheAgentIsToldThatItsRunnerRestarted(t *testing.T) {
 	again.start(r.servers[0]) // and is refused while the first is there
 	equal(t, a.where("bot"), "one")
 	m.setCut(true)
-	eventually(t, "the second to join", func() bool { return r.servers[0].runners.serverOf("one") == r.servers[0].state.ID })
+	eventually(t, "the second to join", func() bool {
+		return r.servers[0].runners.serverOf("one") == r.servers[0].state.ID
+	})
 	equal(t, a.where("bot"), "one, afresh because its runner was restarted")
 }
 
@@ -221,7 +237,11 @@ func TestRunnersOfOtherVersions(t *testing.T) {
 	equal(t, a.where("bot"), "later")
 	file, err := r.principal(0, a.token).Upload(t.Context(), "a.txt", []byte("x"))
 	must(t, err)
-	contains(t, a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Code: file.FileID}), "too old to take attachments")
+	contains(
+		t,
+		a.send(api.Call{Session: api.SessionSpec{ID: "bot"}, Code: file.FileID}),
+		"too old to take attachments",
+	)
 	shell := api.Call{Session: api.SessionSpec{ID: "desk"}, Tool: "computer_shell"}
 	contains(t, a.send(shell), "browser_runner_upgrade_required")
 	r.addFakeRunner("with a desktop", 1, protocol.Computer)
@@ -294,7 +314,11 @@ func TestOldRecordsAreSwept(t *testing.T) {
 	must(t, err)
 	counts := func() string {
 		must(t, f.housekeeper.sweep(t.Context()))
-		return fmt.Sprint(f.state.Placements.Count(principal.ID), f.state.Pins.Count(principal.ID), f.state.Files.Count(principal.ID))
+		return fmt.Sprint(
+			f.state.Placements.Count(principal.ID),
+			f.state.Pins.Count(principal.ID),
+			f.state.Files.Count(principal.ID),
+		)
 	}
 	equal(t, counts(), "2 1 1")
 	r.serverClockOffset.Store(int64(state.FileRetention + time.Hour))

@@ -49,14 +49,19 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 		dialer := &protocol.Dialer{Servers: []string{front.URL}, Token: m.token}
 		joining.Go(func() {
 			_ = m.Join(ctx,
-				func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, protocol.RunnerPath) })
+				func(ctx context.Context) (io.ReadWriteCloser, error) {
+					return dialer.Dial(ctx, protocol.RunnerPath)
+				})
 		})
 		m.await(online)
 	}
 	var agents []agent
 	for i := range accounts {
 		token := r.admin(AddAccount,
-			AdminRequest{Account: fmt.Sprint("account-", i), Quota: state.Quota{Sessions: sessions, Rate: 100_000}})
+			AdminRequest{
+				Account: fmt.Sprint("account-", i),
+				Quota:   state.Quota{Sessions: sessions, Rate: 100_000},
+			})
 		client := protocol.NewClient(&protocol.Dialer{Servers: []string{front.URL}, Token: token})
 		defer client.Client.Close()
 		agents = append(agents, agent{b, client, token})

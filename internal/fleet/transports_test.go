@@ -115,7 +115,11 @@ func throughAFleet(t *testing.T) (transport, *testFleet, chan io.Closer) {
 
 func TestTheServiceOverEveryTransport(t *testing.T) {
 	t.Parallel()
-	for name, open := range map[string]func(*testing.T) transport{"in process": inProcess, "over the socket": overTheSocket, "over NATS": overNATS} {
+	for name, open := range map[string]func(*testing.T) transport{
+		"in process":      inProcess,
+		"over the socket": overTheSocket,
+		"over NATS":       overNATS,
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t)
 			defer c.person.Close()
@@ -207,7 +211,11 @@ var serviceTests = map[string]func(*testing.T, transport, agent, api.SessionSpec
 		equal(t, a.js(s, "store.boat"), "=> 港")
 		contains(t, a.js(s, "\nthrow new Error('aground')"), "aground", "line 2")
 		contains(t, a.js(s, ""), "invalid_argument")
-		contains(t, a.send(api.Call{Session: s, Code: "for (;;);", Timeout: 50 * time.Millisecond}), "code: timeout")
+		contains(
+			t,
+			a.send(api.Call{Session: s, Code: "for (;;);", Timeout: 50 * time.Millisecond}),
+			"code: timeout",
+		)
 		s.Profile = "other"
 		contains(t, a.js(s, "1"), "session_conflict")
 	},
@@ -262,7 +270,11 @@ var serviceTests = map[string]func(*testing.T, transport, agent, api.SessionSpec
 		a.close(s.ID)
 		listing, _ := control[api.Listing](t, c.person, api.Control{Op: api.OpList})
 		contains(t, fmt.Sprint(listing.Agents), "ending ending closed")
-		equal(t, codeOf(c.person.Control(t.Context(), api.Control{Op: api.OpFrame, Session: s.ID})), api.Closed)
+		equal(
+			t,
+			codeOf(c.person.Control(t.Context(), api.Control{Op: api.OpFrame, Session: s.ID})),
+			api.Closed,
+		)
 		equal(
 			t,
 			a.js(s, "store.n ?? 0"),
@@ -296,7 +308,11 @@ var serviceTests = map[string]func(*testing.T, transport, agent, api.SessionSpec
 		equal(t,
 			codeOf(a.Control(t.Context(), api.Control{Op: api.OpFile, Session: s.ID, Path: "note.txt"})),
 			api.ControlBusy)
-		equal(t, codeOf(nil, a.End(t.Context(), api.End{Session: s.ID, Close: true, ByAgent: true})), api.ControlBusy)
+		equal(
+			t,
+			codeOf(nil, a.End(t.Context(), api.End{Session: s.ID, Close: true, ByAgent: true})),
+			api.ControlBusy,
+		)
 		frame, _ = control[api.Frame](t, c.person, api.Control{Op: api.OpFrame, Session: s.ID})
 		request := api.Request{
 			Credential: api.Credential{ControlID: hold.ControlID, Token: hold.Token},
@@ -313,7 +329,11 @@ var serviceTests = map[string]func(*testing.T, transport, agent, api.SessionSpec
 		must(t, err)
 		equal(t, string(file.Data), "moored")
 		equal(t,
-			codeOf(a.Control(t.Context(), api.Control{Op: api.OpFile, Session: s.ID, Path: "../../state.db"})),
+			codeOf(a.Control(t.Context(), api.Control{
+				Op:      api.OpFile,
+				Session: s.ID,
+				Path:    "../../state.db",
+			})),
 			api.NotFound)
 	},
 }

@@ -42,13 +42,20 @@ func readEntries() (entries []desktopEntry) {
 				id := strings.TrimSuffix(filepath.Base(path), ".desktop")
 				entries = append(
 					entries,
-					desktopEntry{id, values["Name"], filepath.Base(words[0]), fieldCode.ReplaceAllString(values["Exec"], "")},
+					desktopEntry{
+						id,
+						values["Name"],
+						filepath.Base(words[0]),
+						fieldCode.ReplaceAllString(values["Exec"], ""),
+					},
 				)
 			}
 		}
 	}
 	// If several entries run one program, the shortest command is the application itself.
-	slices.SortStableFunc(entries, func(a, b desktopEntry) int { return len(a.command) - len(b.command) })
+	slices.SortStableFunc(entries, func(a, b desktopEntry) int {
+		return len(a.command) - len(b.command)
+	})
 	return entries
 }
 
@@ -96,7 +103,8 @@ func commandFor(name string) (string, error) {
 	var names []string
 	entryCache.Store(nil)
 	for _, e := range installed() {
-		if strings.EqualFold(name, e.id) || strings.EqualFold(name, e.name) || strings.EqualFold(name, e.program) {
+		if strings.EqualFold(name, e.id) || strings.EqualFold(name, e.name) ||
+			strings.EqualFold(name, e.program) {
 			return e.command, nil
 		}
 		names = append(names, e.name)
@@ -135,7 +143,8 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 		for _, w := range windows(display) {
 			isNew := !slices.ContainsFunc(before, func(old link.Window) bool { return old.ID == w.ID })
 			if w.Onscreen &&
-				(slices.Contains(w.Aliases, strings.ToLower(p.Name)) || isNew && slices.Contains(own, w.PID)) {
+				(slices.Contains(w.Aliases, strings.ToLower(p.Name)) ||
+					isNew && slices.Contains(own, w.PID)) {
 				return w, nil
 			}
 		}

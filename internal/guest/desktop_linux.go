@@ -60,7 +60,10 @@ func (d *desktop) open(ctx context.Context, onLost func()) (noScreen, noTree str
 		return errScreen.Error(), errScreen.Error()
 	}
 	// Toolkits other than GTK offer their tree only when asked to.
-	for _, name := range []string{"QT_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "GNOME_ACCESSIBILITY", "ACCESSIBILITY_ENABLED"} {
+	for _, name := range []string{
+		"QT_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "GNOME_ACCESSIBILITY",
+		"ACCESSIBILITY_ENABLED",
+	} {
 		setenv(name, "1")
 	}
 	if ownDisplay {
@@ -79,7 +82,10 @@ func (d *desktop) open(ctx context.Context, onLost func()) (noScreen, noTree str
 		var bus *atspi.Bus
 		bus, errBus = atspi.Open(
 			ctx,
-			cmp.Or(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus"),
+			cmp.Or(
+				os.Getenv("DBUS_SESSION_BUS_ADDRESS"),
+				"unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus",
+			),
 		)
 		if errBus == nil {
 			d.bus.Store(bus)
@@ -111,7 +117,12 @@ func (d *desktop) startX(ctx context.Context) (err error) {
 		return err
 	}
 	for name, value := range map[string]string{
-		"XAUTHORITY": authority, "XDG_RUNTIME_DIR": d.dir, "GSETTINGS_BACKEND": "memory", "GSK_RENDERER": "cairo", "GTK_USE_PORTAL": "0", "LANG": cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
+		"XAUTHORITY":        authority,
+		"XDG_RUNTIME_DIR":   d.dir,
+		"GSETTINGS_BACKEND": "memory",
+		"GSK_RENDERER":      "cairo",
+		"GTK_USE_PORTAL":    "0",
+		"LANG":              cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
 	} {
 		setenv(name, value)
 	}
@@ -130,7 +141,9 @@ func (d *desktop) startWindowManager() error {
 			return d.start(exec.Command("/bin/bash", "-c", `for _ in {1..20}; do "$0"; done`, name))
 		}
 	}
-	return errors.New("no window manager is installed. Install one of " + strings.Join(link.WindowManagers, ", "))
+	return errors.New(
+		"no window manager is installed. Install one of " + strings.Join(link.WindowManagers, ", "),
+	)
 }
 
 func (d *desktop) start(cmd *exec.Cmd) error {
@@ -224,13 +237,17 @@ func (d *desktop) handle(s link.Server, sh *shell) {
 		s,
 		d,
 		link.Clipboard,
-		func(x *x11.Display, ctx context.Context, _ link.None) (string, error) { return x.Clipboard(ctx) },
+		func(x *x11.Display, ctx context.Context, _ link.None) (string, error) {
+			return x.Clipboard(ctx)
+		},
 	)
 	handleOnDisplay(
 		s,
 		d,
 		link.Windows,
-		func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) { return windows(x), nil },
+		func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) {
+			return windows(x), nil
+		},
 	)
 	handleOnDisplay(s, d, link.Launch, func(x *x11.Display, ctx context.Context, p link.Program) (link.Window, error) {
 		return launch(ctx, x, sh, p)

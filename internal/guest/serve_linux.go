@@ -89,7 +89,9 @@ func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, er
 		}
 	}
 	if !setup.Headless {
-		info.NoScreen, info.NoTree = g.desktop.open(ctx, func() { g.stop(errors.New("the X display ended")) })
+		info.NoScreen, info.NoTree = g.desktop.open(ctx, func() {
+			g.stop(errors.New("the X display ended"))
+		})
 	}
 	return info, nil
 }

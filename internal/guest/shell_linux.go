@@ -104,7 +104,9 @@ func (s *shell) handle(server link.Server, windowOwners func() map[int]bool) {
 	link.Handle(
 		server,
 		link.Kill,
-		func(_ context.Context, holder string) (link.None, error) { return link.None{}, s.kill(holder) },
+		func(_ context.Context, holder string) (link.None, error) {
+			return link.None{}, s.kill(holder)
+		},
 	)
 	link.Handle(server, link.Freeze, func(_ context.Context, on bool) (link.None, error) {
 		s.freeze(on, windowOwners())
@@ -188,11 +190,17 @@ func (j *job) kill() error {
 	case <-j.gone:
 		return nil
 	case <-time.After(killTimeout):
-		return &api.Error{Code: api.ActionFailed, Uncertain: true, Message: "a process of the command's would not end"}
+		return &api.Error{
+			Code:      api.ActionFailed,
+			Uncertain: true,
+			Message:   "a process of the command's would not end",
+		}
 	}
 }
 
-func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit link.Exit, _ []byte, err error) {
+func (s *shell) run(
+	ctx context.Context, c link.Command, input []byte,
+) (exit link.Exit, _ []byte, err error) {
 	as := "user"
 	if c.Root && os.Geteuid() != 0 {
 		as = "root"
@@ -246,7 +254,9 @@ func (s *shell) run(ctx context.Context, c link.Command, input []byte) (exit lin
 // kill kills the jobs of one lease, or every job if holder is empty.
 func (s *shell) kill(holder string) (err error) {
 	s.mu.Lock()
-	jobs := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return holder != "" && j.holder != holder })
+	jobs := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool {
+		return holder != "" && j.holder != holder
+	})
 	s.mu.Unlock()
 	for _, j := range jobs {
 		j.lifeline.Close()

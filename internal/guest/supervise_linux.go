@@ -35,7 +35,9 @@ func Supervise(args []string) error {
 	unix.CloseOnExec(statusFD)
 	lifeline, status := os.NewFile(lifelineFD, ""), os.NewFile(statusFD, "")
 	// Survive these signals, so that a pkill in the command cannot kill its supervisor.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
+	signal.Notify(
+		make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE,
+	)
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}

@@ -45,7 +45,9 @@ func (t *transfers) handle(s link.Server) {
 	link.Handle(
 		s,
 		link.ReadOpen,
-		func(_ context.Context, wanted link.Transfer) (link.Transfer, error) { return t.add(wanted, openToRead) },
+		func(_ context.Context, wanted link.Transfer) (link.Transfer, error) {
+			return t.add(wanted, openToRead)
+		},
 	)
 	link.Handle(s, link.WriteOpen, func(_ context.Context, wanted link.Transfer) (link.None, error) {
 		_, err := t.add(wanted, openToWrite)
@@ -89,7 +91,12 @@ func (t *transfers) handle(s link.Server) {
 
 // toNodeError gives an error from the system the code that Node.js would.
 func toNodeError(err error) error {
-	for kind, code := range map[error]api.Code{fs.ErrNotExist: "ENOENT", fs.ErrExist: "EEXIST", fs.ErrPermission: "EACCES", syscall.EROFS: "EACCES"} {
+	for kind, code := range map[error]api.Code{
+		fs.ErrNotExist:   "ENOENT",
+		fs.ErrExist:      "EEXIST",
+		fs.ErrPermission: "EACCES",
+		syscall.EROFS:    "EACCES",
+	} {
 		if errors.Is(err, kind) {
 			return api.Errorf(code, "%v", err)
 		}
@@ -226,7 +233,9 @@ func (f *transfer) finish() error {
 		return api.Errorf(api.TransferInvalid, "the file did not arrive whole, so nothing was written")
 	}
 	if now, err := os.Stat(filepath.Dir(f.Path)); err != nil || !os.SameFile(now, f.folder) {
-		return api.Errorf(api.TransferInvalid, "the file's folder was moved meanwhile, so nothing was written")
+		return api.Errorf(
+			api.TransferInvalid, "the file's folder was moved meanwhile, so nothing was written",
+		)
 	}
 	if err := f.file.Sync(); err != nil {
 		return err

@@ -15,7 +15,12 @@ func TestAFileArrivesWholeOrNotAtAll(t *testing.T) {
 		sent   string
 		finish bool
 		files  int
-	}{"whole": {"abcd", true, 1}, "changed": {"abXd", true, 0}, "short": {"ab", true, 0}, "cut": {"ab", false, 0}} {
+	}{
+		"whole":   {"abcd", true, 1},
+		"changed": {"abXd", true, 0},
+		"short":   {"ab", true, 0},
+		"cut":     {"ab", false, 0},
+	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, dir := t.Context(), t.TempDir()
 			var files transfers

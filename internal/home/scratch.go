@@ -31,7 +31,9 @@ func (d Dir) NewScratch() (string, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		// The folder may be someone else's, so it must not be removed later.
 		_ = os.Remove(d.Run("scratch"))
-		return "", fmt.Errorf("cannot make a temporary folder: %w. Set TMPDIR to a folder that you can write", err)
+		return "", fmt.Errorf(
+			"cannot make a temporary folder: %w. Set TMPDIR to a folder that you can write", err,
+		)
 	}
 	return dir, nil
 }
@@ -39,7 +41,8 @@ func (d Dir) NewScratch() (string, error) {
 // RemoveScratch removes the recorded scratch folder, if there is one.
 func (d Dir) RemoveScratch() {
 	dir, err := os.ReadFile(d.Run("scratch"))
-	if err == nil && strings.HasPrefix(filepath.Base(string(dir)), scratchPrefix) && RemoveAll(string(dir)) == nil {
+	if err == nil && strings.HasPrefix(filepath.Base(string(dir)), scratchPrefix) &&
+		RemoveAll(string(dir)) == nil {
 		_ = os.Remove(d.Run("scratch")) // a stale record is harmless
 	}
 }

@@ -82,7 +82,13 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 		}
 	}
 	return []Route{
-		{Method: "GET", Path: base, Summary: "List the sessions", Reply: api.Listing{}, Handler: a.control(api.OpList)},
+		{
+			Method:  "GET",
+			Path:    base,
+			Summary: "List the sessions",
+			Reply:   api.Listing{},
+			Handler: a.control(api.OpList),
+		},
 		get("", api.OpDescribe, "Get a session's card and activity", nil, api.Record{}),
 		get(
 			"/picture",
@@ -92,14 +98,24 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 			Bytes("image/jpeg"),
 		),
 		get("/managed-browser", api.OpBrowser, "Get the browser's status", nil, Object{}),
-		post("/managed-browser/prepare", api.OpPrepare, "Start any installation that the browser needs", Object{}),
+		post(
+			"/managed-browser/prepare",
+			api.OpPrepare,
+			"Start any installation that the browser needs",
+			Object{},
+		),
 		post(
 			"/managed-browser/action",
 			api.OpAction,
 			"Do an action of managed_browser_action, as the person who has control",
 			Object{},
 		),
-		post("/managed-browser/close", api.OpClose, "Close the session, as the person who has control", api.Mode{}),
+		post(
+			"/managed-browser/close",
+			api.OpClose,
+			"Close the session, as the person who has control",
+			api.Mode{},
+		),
 		get("/computer", api.OpMode, "Say who has control", backend, api.Mode{}),
 		get("/computer/frame", api.OpFrame, "Get a frame that input can cite", backend, api.Frame{}),
 		post("/computer/take", api.OpTake, "Take control", api.Hold{}),
@@ -163,7 +179,11 @@ func (a *handlers) control(op api.Op) http.HandlerFunc {
 		case op == api.OpInput && api.HasCode(err, api.InputUnsupported):
 			Reply(w, http.StatusUnprocessableEntity, api.AsError(err, ""))
 		case op == api.OpBrowser && err != nil:
-			Reply(w, http.StatusOK, map[string]any{"available": false, "generation": 0, "reason": err.Error()})
+			Reply(w, http.StatusOK, map[string]any{
+				"available":  false,
+				"generation": 0,
+				"reason":     err.Error(),
+			})
 		case err != nil:
 			Fail(w, err)
 		case op == api.OpPicture:
@@ -209,10 +229,14 @@ func ReadBytes(w http.ResponseWriter, r *http.Request, limit int64) (raw []byte,
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * time.Second))
 			_, _ = io.CopyN(io.Discard, r.Body, 64<<20)
 		}
-		return nil, api.Errorf(api.PayloadLimit, "the body is over the limit of %.4g MiB", float64(limit)/(1<<20))
+		return nil, api.Errorf(
+			api.PayloadLimit, "the body is over the limit of %.4g MiB", float64(limit)/(1<<20),
+		)
 	}
 	if err != nil {
-		return nil, api.Errorf(api.InvalidArgument, "the body did not arrive whole, so nothing was done")
+		return nil, api.Errorf(
+			api.InvalidArgument, "the body did not arrive whole, so nothing was done",
+		)
 	}
 	return raw, nil
 }

@@ -62,7 +62,14 @@ func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 	case a.viewers <- struct{}{}:
 		defer func() { <-a.viewers }()
 	default:
-		Fail(w, api.Errorf(api.RunnerBusy, "%d live views are open, which is the limit. Close one", cap(a.viewers)))
+		Fail(
+			w,
+			api.Errorf(
+				api.RunnerBusy,
+				"%d live views are open, which is the limit. Close one",
+				cap(a.viewers),
+			),
+		)
 		return
 	}
 	// InsecureSkipVerify skips only the Origin check, which authentication has already made.
@@ -125,8 +132,10 @@ func (v *viewer) read(ctx context.Context) error {
 		return v.send(
 			ctx,
 			update{
-				Done:  m.RequestID,
-				Error: api.Errorf(api.RunnerBusy, "the page is not keeping up, so this input was dropped"),
+				Done: m.RequestID,
+				Error: api.Errorf(
+					api.RunnerBusy, "the page is not keeping up, so this input was dropped",
+				),
 			},
 			nil,
 		)

@@ -95,7 +95,11 @@ func (in *Installer) Close() {
 }
 
 func (in *Installer) setStateLocked(status api.InstallState, message string, failure error) {
-	in.state = api.Installation{Status: status, Message: message, UpdatedAt: in.options.Now().UnixMilli()}
+	in.state = api.Installation{
+		Status:    status,
+		Message:   message,
+		UpdatedAt: in.options.Now().UnixMilli(),
+	}
 	if failure != nil {
 		in.state.Error = failure.Error()
 	}

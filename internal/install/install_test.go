@@ -77,7 +77,9 @@ func TestABadArchiveInstallsNothing(t *testing.T) {
 		"SHA-256 is":         serving(good),
 		"it does not start":  serving(good),
 		"HTTP 404":           http.NotFound,
-		"away from HTTPS":    func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "http://"+r.Host, http.StatusFound) },
+		"away from HTTPS": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "http://"+r.Host, http.StatusFound)
+		},
 		"cut short after 3 of 100 bytes": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			fmt.Fprint(w, "abc")
@@ -102,15 +104,25 @@ func TestASourceMustBeVouchedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := installer(t, nil)
-	for _, source := range []api.Source{{Mirror: "http://127.0.0.1:1"}, {Archive: path}, {Archive: path, SHA256: "short"}} {
-		if err := run(t, in, Request{Source: source}, false); err == nil || !strings.Contains(err.Error(), "--sha256") {
+	for _, source := range []api.Source{
+		{Mirror: "http://127.0.0.1:1"},
+		{Archive: path},
+		{Archive: path, SHA256: "short"},
+	} {
+		if err := run(t, in, Request{Source: source}, false); err == nil ||
+			!strings.Contains(err.Error(), "--sha256") {
 			t.Errorf("%+v: %v", source, err)
 		}
 	}
 	if state := in.Check(t.Context()); state.Status != api.Missing {
 		t.Error(state)
 	}
-	err := run(t, in, Request{Source: api.Source{Archive: path, SHA256: strings.ToUpper(digest(good))}}, false)
+	err := run(
+		t,
+		in,
+		Request{Source: api.Source{Archive: path, SHA256: strings.ToUpper(digest(good))}},
+		false,
+	)
 	if err != nil || in.Path() == "" || in.State().Status != api.Ready {
 		t.Error(err, in.State())
 	}
@@ -164,7 +176,9 @@ func TestAnInstallationIsSharedUntilItsLastRequesterLeaves(t *testing.T) {
 
 func TestMissingLibrariesAreInstalledOnlyByRoot(t *testing.T) {
 	tools := t.TempDir()
-	err := os.WriteFile(filepath.Join(tools, "apt-get"), []byte("#!/bin/sh\necho \"$@\" >> \"$0.log\"\n"), 0o755)
+	err := os.WriteFile(
+		filepath.Join(tools, "apt-get"), []byte("#!/bin/sh\necho \"$@\" >> \"$0.log\"\n"), 0o755,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -27,7 +27,9 @@ func unpack(ctx context.Context, archive, dir string, progress func(done, total 
 	for _, entry := range reader.File {
 		if !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) ||
 			!entry.Mode().IsRegular() && !entry.Mode().IsDir() {
-			return fmt.Errorf("the archive holds %.200q, which is a link or leads outside it", entry.Name)
+			return fmt.Errorf(
+				"the archive holds %.200q, which is a link or leads outside it", entry.Name,
+			)
 		}
 		// The declared sizes can be trusted: archive/zip fails an entry that exceeds its own.
 		m.total += int64(min(entry.UncompressedSize64, maxUnpackedBytes+1))

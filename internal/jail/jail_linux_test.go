@@ -44,7 +44,8 @@ func TestTheJailLeavesNothingButComputing(t *testing.T) {
 	cmd.Env = []string{"TRY_JAIL=1"}
 	output, err := cmd.CombinedOutput()
 	no := syscall.EPERM
-	if want := "<nil>\n" + fmt.Sprintln(no, no, no, no, no) + "threads work\n"; err != nil || string(output) != want {
+	if want := "<nil>\n" + fmt.Sprintln(no, no, no, no, no) + "threads work\n"; err != nil ||
+		string(output) != want {
 		t.Errorf("%v:\n%s", err, output)
 	}
 }

@@ -70,12 +70,17 @@ func parseArguments(raw json.RawMessage) (args arguments, err error) {
 			}
 		case "timeout_ms":
 			ms, _ := value.(float64)
-			if value != nil && (ms != math.Trunc(ms) || ms < 1 || ms > float64(api.MaxTimeout.Milliseconds())) {
-				return args, fmt.Errorf("timeout_ms must be a whole number from 1 to %d", api.MaxTimeout.Milliseconds())
+			if value != nil &&
+				(ms != math.Trunc(ms) || ms < 1 || ms > float64(api.MaxTimeout.Milliseconds())) {
+				return args, fmt.Errorf(
+					"timeout_ms must be a whole number from 1 to %d", api.MaxTimeout.Milliseconds(),
+				)
 			}
 			args.timeout = time.Duration(ms) * time.Millisecond
 		default:
-			return args, fmt.Errorf("there is no argument %.40q. The arguments are code, title and timeout_ms", key)
+			return args, fmt.Errorf(
+				"there is no argument %.40q. The arguments are code, title and timeout_ms", key,
+			)
 		}
 	}
 	args.code, ok = given["code"].(string)

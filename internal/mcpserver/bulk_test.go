@@ -26,7 +26,8 @@ func TestLargeContentArrivesAsIfTheSDKHadEncodedIt(t *testing.T) {
 	small, _ := json.Marshal(light)
 	restored := restore(small, taken)
 	var got, want any
-	if json.Unmarshal(restored, &got) != nil || json.Unmarshal(plain, &want) != nil || !reflect.DeepEqual(got, want) {
+	if json.Unmarshal(restored, &got) != nil || json.Unmarshal(plain, &want) != nil ||
+		!reflect.DeepEqual(got, want) {
 		t.Errorf("got %.300s\nwant %.300s", restored, plain)
 	}
 	if len(small) > 1000 || bytes.ContainsAny(restored, "\n\u2028") {

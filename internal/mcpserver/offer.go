@@ -85,7 +85,11 @@ func (o Offer) Tools() []*mcp.Tool {
 	}
 	tools := []*mcp.Tool{}
 	for _, tool := range listed {
-		annotations := &mcp.ToolAnnotations{Title: tool.Title, ReadOnlyHint: tool.ReadOnly, OpenWorldHint: new(true)}
+		annotations := &mcp.ToolAnnotations{
+			Title:         tool.Title,
+			ReadOnlyHint:  tool.ReadOnly,
+			OpenWorldHint: new(true),
+		}
 		if !tool.ReadOnly { // the tool can buy, send and delete on any site
 			annotations.DestructiveHint = new(true)
 		}

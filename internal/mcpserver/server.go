@@ -48,7 +48,13 @@ type server struct {
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
-func Serve(ctx context.Context, transport mcp.Transport, service api.Service, template Template, offer Offer) error {
+func Serve(
+	ctx context.Context,
+	transport mcp.Transport,
+	service api.Service,
+	template Template,
+	offer Offer,
+) error {
 	conn, err := transport.Connect(ctx)
 	if err != nil {
 		return err
@@ -65,8 +71,12 @@ func Serve(ctx context.Context, transport mcp.Transport, service api.Service, te
 }
 
 func (s *server) newMCPServer(offer Offer) *mcp.Server {
-	impl := mcp.NewServer(&mcp.Implementation{Name: "wheelhouse", Version: version.String()}, &mcp.ServerOptions{
-		Instructions: offer.Instructions(), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	impl := mcp.NewServer(&mcp.Implementation{
+		Name:    "wheelhouse",
+		Version: version.String(),
+	}, &mcp.ServerOptions{
+		Instructions: offer.Instructions(),
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		// The tools and the instructions depend on the token, so no shared cache may keep them.
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) {
 			c.CacheScope = "private"
@@ -109,7 +119,10 @@ func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 		client := req.GetSession().(*mcp.ServerSession).InitializeParams()
 		if client != nil && client.ProtocolVersion >= "2026-07-28" &&
 			(strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/")) {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "wheelhouse has only tools"}
+			return nil, &jsonrpc.Error{
+				Code:    jsonrpc.CodeMethodNotFound,
+				Message: "wheelhouse has only tools",
+			}
 		}
 		return next(ctx, method, req)
 	}
@@ -195,7 +208,8 @@ func (s *server) reportProgress(ctx context.Context, session *mcp.ServerSession,
 		case <-ticker.C:
 		}
 		message := running
-		if status, err := s.service.Status(ctx); err == nil && status.Runner.Installation.Status == api.Installing {
+		if status, err := s.service.Status(ctx); err == nil &&
+			status.Runner.Installation.Status == api.Installing {
 			message = status.Runner.Installation.String()
 		}
 		if ctx.Err() == nil && (message != lastMessage || time.Since(lastSent) >= progressInterval) {

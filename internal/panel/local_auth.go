@@ -49,7 +49,14 @@ func constantTimeEqual(a, b string) bool {
 }
 
 func newLocalAuth(local, public string, now func() time.Time) *localAuth {
-	return &localAuth{localURL: local, publicURL: public, now: now, token: newSecret(), cookie: newSecret(), pathKey: newSecret()}
+	return &localAuth{
+		localURL:  local,
+		publicURL: public,
+		now:       now,
+		token:     newSecret(),
+		cookie:    newSecret(),
+		pathKey:   newSecret(),
+	}
 }
 
 // origin returns the origin to use in URLs for people.
@@ -78,7 +85,9 @@ func (a *localAuth) serveLink(w http.ResponseWriter, r *http.Request) {
 	httpapi.Reply(
 		w,
 		http.StatusOK,
-		map[string]string{"url": a.newLoginURL(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)])},
+		map[string]string{
+			"url": a.newLoginURL(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)]),
+		},
 	)
 }
 

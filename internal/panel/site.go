@@ -90,9 +90,16 @@ func (s site) checkHost(next http.Handler) http.Handler {
 		host := strings.ToLower(r.Host)
 		_, public, _ := strings.Cut(s.publicURL, "://")
 		if !s.anyHost &&
-			!slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname()) &&
+			!slices.Contains(
+				[]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: host}).Hostname(),
+			) &&
 			(public == "" || host != public) {
-			httpapi.Fail(w, api.Errorf(api.Forbidden, "wheelhouse does not answer to that host name. %s", s.hostAdvice))
+			httpapi.Fail(
+				w,
+				api.Errorf(
+					api.Forbidden, "wheelhouse does not answer to that host name. %s", s.hostAdvice,
+				),
+			)
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -107,11 +114,15 @@ func (s site) requireSameOrigin(next http.Handler) http.Handler {
 			login = s.tokenFor(r.CookiesNamed(s.cookieName))
 		}
 		// All ports of a host count as one site, so SameSite does not stop pages on other ports.
-		crossOrigin := !slices.Contains([]string{"", "http://" + r.Host, "https://" + r.Host, s.publicURL}, origin) ||
+		crossOrigin := !slices.Contains(
+			[]string{"", "http://" + r.Host, "https://" + r.Host, s.publicURL}, origin,
+		) ||
 			!slices.Contains([]string{"", "same-origin", "none"}, r.Header.Get("Sec-Fetch-Site"))
 		changesState := r.Method != http.MethodGet || r.Header.Get("Upgrade") != ""
 		if crossOrigin || login != "" && changesState && origin == "" {
-			httpapi.Fail(w, api.Errorf(api.Forbidden, "the panel takes requests only from its own page"))
+			httpapi.Fail(
+				w, api.Errorf(api.Forbidden, "the panel takes requests only from its own page"),
+			)
 			return
 		}
 		if login != "" {

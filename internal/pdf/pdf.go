@@ -72,7 +72,9 @@ type File struct {
 // Text returns the text of some pages, or with nil of all, each under a line with its number.
 // Whatever the text lacks is said in it, and again in the notices, since a cell may print only a
 // part of it. If a limit ends the call after the first page, the pages so far are its result.
-func (r *Reader) Text(ctx context.Context, file File, pages Ranges) (text string, notices []string, err error) {
+func (r *Reader) Text(
+	ctx context.Context, file File, pages Ranges,
+) (text string, notices []string, err error) {
 	job, err := r.run(ctx, file, Request{Pages: pages})
 	if err != nil {
 		return "", nil, err
@@ -81,7 +83,9 @@ func (r *Reader) Text(ctx context.Context, file File, pages Ranges) (text string
 }
 
 // Screenshot returns one page as a PNG.
-func (r *Reader) Screenshot(ctx context.Context, file File, number int) (png []byte, notices []string, err error) {
+func (r *Reader) Screenshot(
+	ctx context.Context, file File, number int,
+) (png []byte, notices []string, err error) {
 	job, err := r.run(ctx, file, Request{Pages: Ranges{{number, number}}, Render: true})
 	if err != nil {
 		return nil, nil, err

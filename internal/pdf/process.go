@@ -107,7 +107,8 @@ func (j *job) runWorker(ctx context.Context, cmd *exec.Cmd, content *io.SectionR
 		j.fault = &Fault{Kind: OutOfTime}
 		return nil
 	}
-	if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); err != nil && firstLine != "" {
+	if firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n"); err != nil &&
+		firstLine != "" {
 		return errors.New(firstLine)
 	}
 	if err != nil {

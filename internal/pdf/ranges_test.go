@@ -14,7 +14,9 @@ func TestRanges(t *testing.T) {
 			t.Errorf("%q gave %q, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "0", "-1", "1.5", "NaN", "3-2", "1,,2", "1-2-3", "1e+21", "99999999999"} {
+	for _, text := range []string{
+		"", "0", "-1", "1.5", "NaN", "3-2", "1,,2", "1-2-3", "1e+21", "99999999999",
+	} {
 		if ranges, err := ParseRanges(text); err == nil {
 			t.Errorf("%q gave %v", text, ranges)
 		}

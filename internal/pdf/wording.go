@@ -67,7 +67,9 @@ func (j *job) notices() (notices []string) {
 		}
 		notice := fmt.Sprintf("%q, %s: %s.", j.name, describePages(pages), r.words)
 		if r.seeScreenshot {
-			notice += fmt.Sprintf(" Look with await agent.pdf.screenshot(%q, %d)", j.name, pages[0].First)
+			notice += fmt.Sprintf(
+				" Look with await agent.pdf.screenshot(%q, %d)", j.name, pages[0].First,
+			)
 		}
 		notices = append(notices, notice)
 	}
@@ -86,7 +88,10 @@ func (j *job) documentCaveats() (caveats []string) {
 		caveats = append(caveats, "is an XFA form, whose real content only Adobe's reader shows")
 	}
 	if j.document.Attachments > 0 && !j.request.Render {
-		caveats = append(caveats, fmt.Sprintf("has attached files (%d), which are not read", j.document.Attachments))
+		caveats = append(
+			caveats,
+			fmt.Sprintf("has attached files (%d), which are not read", j.document.Attachments),
+		)
 	}
 	return caveats
 }
@@ -151,7 +156,9 @@ func (j *job) failure() error {
 	code := api.FileInvalid
 	switch j.fault.Kind {
 	case Damaged:
-		return api.Errorf(code, "%q is damaged or incomplete, and cannot be opened. Get the file again", j.name)
+		return api.Errorf(
+			code, "%q is damaged or incomplete, and cannot be opened. Get the file again", j.name,
+		)
 	case UnknownEncryption:
 		return api.Errorf(code, "%q is encrypted with a certificate or a rights-management scheme, which cannot be "+
 			"opened here. Ask the user for a copy without that", j.name)
@@ -174,7 +181,12 @@ func (j *job) failure() error {
 		code = api.MemoryLimit
 	}
 	if j.document == nil {
-		return api.Errorf(code, "%q could not be opened: %s. It may be damaged: get the file again", j.name, j.cause())
+		return api.Errorf(
+			code,
+			"%q could not be opened: %s. It may be damaged: get the file again",
+			j.name,
+			j.cause(),
+		)
 	}
 	advice := "Try its other pages"
 	if j.request.Render {
@@ -189,7 +201,9 @@ func (j *job) failure() error {
 func (j *job) missingPage() error {
 	count := j.document.PageCount
 	if count < 1 {
-		return api.Errorf(api.FileInvalid, "%q has no pages. It may be damaged: get the file again", j.name)
+		return api.Errorf(
+			api.FileInvalid, "%q has no pages. It may be damaged: get the file again", j.name,
+		)
 	}
 	return api.Errorf(api.InvalidArgument, "%q has no page %d. It has only %s",
 		j.name, j.request.Pages.firstMissing(count), describePages(Ranges{{1, count}}))

@@ -43,7 +43,8 @@ func AtDisplay(display []string) []string {
 		return display != nil && slices.Contains(displayVariables, name)
 	})
 	for _, variable := range display {
-		if name, value, _ := strings.Cut(variable, "="); value != "" && slices.Contains(displayVariables, name) {
+		if name, value, _ := strings.Cut(variable, "="); value != "" &&
+			slices.Contains(displayVariables, name) {
 			env = append(env, variable)
 		}
 	}
@@ -53,7 +54,8 @@ func AtDisplay(display []string) []string {
 // HasScreen reports whether a window can be opened at a display from Display.
 func HasScreen(display []string) bool {
 	return display != nil &&
-		(runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") || !slices.Contains(display, "WAYLAND_DISPLAY="))
+		(runtime.GOOS != "linux" || !slices.Contains(display, "DISPLAY=") ||
+			!slices.Contains(display, "WAYLAND_DISPLAY="))
 }
 
 // OpenInBrowser opens a URL in the person's own browser, on a display from Display. It does not
@@ -65,7 +67,9 @@ func OpenInBrowser(address string, display []string) error {
 			chosen, _ = exec.LookPath(value) // if it is not found, the system's default is used
 		}
 	}
-	cmd := exec.Command(cmp.Or(chosen, map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), address)
+	cmd := exec.Command(
+		cmp.Or(chosen, map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), address,
+	)
 	if runtime.GOOS == "windows" && chosen == "" {
 		cmd = exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
 	}

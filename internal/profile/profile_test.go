@@ -100,7 +100,8 @@ func TestNamesStayTextAndAProfileHasOneHolder(t *testing.T) {
 		t.Error(err)
 	}
 	must(t, s.Remove(t.Context(), "Work"))
-	if err := s.Remove(t.Context(), "Work"); err == nil || !strings.Contains(err.Error(), "there is no profile") {
+	if err := s.Remove(t.Context(), "Work"); err == nil ||
+		!strings.Contains(err.Error(), "there is no profile") {
 		t.Error(err)
 	}
 }

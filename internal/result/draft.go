@@ -173,7 +173,9 @@ func (d *Draft) mergeMetaLocked(object json.RawMessage) error {
 	}
 	d.metaBytes += len(object)
 	if d.metaBytes > maxMetaBytes {
-		return api.Errorf(api.OutputLimit, "the cell was stopped for setting more than 256 KiB of _meta")
+		return api.Errorf(
+			api.OutputLimit, "the cell was stopped for setting more than 256 KiB of _meta",
+		)
 	}
 	if d.meta == nil {
 		d.meta = map[string]any{}
@@ -221,7 +223,9 @@ func (d *Draft) addBlockLocked(raw json.RawMessage) error {
 		return d.addImageLocked(picture.MimeType, picture.Data)
 	}
 	if len(d.blocks) == maxBlocks {
-		return api.Errorf(api.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks)
+		return api.Errorf(
+			api.OutputLimit, "the cell was stopped for emitting more than %d blocks", maxBlocks,
+		)
 	}
 	err := d.spendTextLocked(len(raw))
 	if err == nil {

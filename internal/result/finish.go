@@ -75,7 +75,9 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	}
 	notices := strings.Join(d.notices, "\n")
 	if notices != "" {
-		notices = fit(notices, room/4, func() string { return saveAndDescribe(options, "notices.txt", notices) })
+		notices = fit(notices, room/4, func() string {
+			return saveAndDescribe(options, "notices.txt", notices)
+		})
 		room -= len(notices) + 1
 	}
 
@@ -95,7 +97,11 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	if text != "" {
 		r.Content = append(
 			r.Content,
-			api.Block{Text: fit(text, room, func() string { return saveAndDescribe(options, "output.txt", text) })},
+			api.Block{
+				Text: fit(text, room, func() string {
+					return saveAndDescribe(options, "output.txt", text)
+				}),
+			},
 		)
 	}
 	if notices != "" {
@@ -208,7 +214,12 @@ func (d *Draft) prepareImageLocked(ctx context.Context, image api.Image, options
 	if note == "" && err == nil && !options.SaveImages {
 		return &shown
 	}
-	extension := map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp", "image/gif": ".gif"}[image.MimeType]
+	extension := map[string]string{
+		"image/png":  ".png",
+		"image/jpeg": ".jpg",
+		"image/webp": ".webp",
+		"image/gif":  ".gif",
+	}[image.MimeType]
 	path, saveErr := options.Save("image"+extension, bytes.NewReader(image.Data))
 	where := "saved to " + path
 	shown.Path = path

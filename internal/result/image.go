@@ -56,19 +56,25 @@ func Shrink(ctx context.Context, original api.Image) (shown api.Image, note stri
 		return original, "", nil
 	}
 	if err == nil && (side > maxSide || config.Width*config.Height > maxPixels) {
-		return shown, "", fmt.Errorf("at %d by %d it is too large to shrink", config.Width, config.Height)
+		return shown, "", fmt.Errorf(
+			"at %d by %d it is too large to shrink", config.Width, config.Height,
+		)
 	}
 	source, _, err := image.Decode(contextReader{ctx, bytes.NewReader(original.Data)})
 	if ctx.Err() != nil {
 		return shown, "", errNoTime
 	}
 	if err != nil {
-		return shown, "", errors.New("it is too large to send, and is not a PNG, JPEG, GIF or WebP that can be shrunk")
+		return shown, "", errors.New(
+			"it is too large to send, and is not a PNG, JPEG, GIF or WebP that can be shrunk",
+		)
 	}
 
 	// Lower the JPEG quality before the size, because a model reads coordinates from a screenshot.
 	for scale := min(1, maxShownSide/float64(side)); ; scale *= 0.75 {
-		size := image.Pt(max(1, int(float64(config.Width)*scale)), max(1, int(float64(config.Height)*scale)))
+		size := image.Pt(
+			max(1, int(float64(config.Width)*scale)), max(1, int(float64(config.Height)*scale)),
+		)
 		canvas := image.NewRGBA(image.Rectangle{Max: size})
 		draw.Draw(canvas, canvas.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
 		note = "An image was compressed to fit."
@@ -76,7 +82,8 @@ func Shrink(ctx context.Context, original api.Image) (shown api.Image, note stri
 			draw.Draw(canvas, canvas.Rect, source, source.Bounds().Min, draw.Over)
 		} else {
 			var scaler draw.Scaler = draw.BiLinear
-			if size.X*config.Height > maxScratchPixels || config.Width*config.Height > maxFilteredPixels {
+			if size.X*config.Height > maxScratchPixels ||
+				config.Width*config.Height > maxFilteredPixels {
 				scaler = draw.ApproxBiLinear
 			}
 			scaler.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
@@ -115,8 +122,10 @@ func Outline(data []byte, rectangles []image.Rectangle) ([]byte, error) {
 	for _, inner := range rectangles {
 		outer := inner.Inset(-2)
 		for _, edge := range []image.Rectangle{
-			image.Rect(outer.Min.X, outer.Min.Y, outer.Max.X, inner.Min.Y), image.Rect(outer.Min.X, inner.Max.Y, outer.Max.X, outer.Max.Y),
-			image.Rect(outer.Min.X, outer.Min.Y, inner.Min.X, outer.Max.Y), image.Rect(inner.Max.X, outer.Min.Y, outer.Max.X, outer.Max.Y),
+			image.Rect(outer.Min.X, outer.Min.Y, outer.Max.X, inner.Min.Y),
+			image.Rect(outer.Min.X, inner.Max.Y, outer.Max.X, outer.Max.Y),
+			image.Rect(outer.Min.X, outer.Min.Y, inner.Min.X, outer.Max.Y),
+			image.Rect(inner.Max.X, outer.Min.Y, outer.Max.X, outer.Max.Y),
 		} {
 			draw.Draw(canvas, edge, ink, image.Point{}, draw.Src)
 		}

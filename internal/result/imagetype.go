@@ -37,7 +37,9 @@ func imageType(givenType string, data []byte) (string, error) {
 		return "image/" + format, nil
 	}
 	if format != "" {
-		return "", notAnImage("this " + strings.ToUpper(format) + " is damaged or cut short. Get the whole file again")
+		return "", notAnImage(
+			"this " + strings.ToUpper(format) + " is damaged or cut short. Get the whole file again",
+		)
 	}
 	for _, other := range otherFormats {
 		matches := bytes.HasPrefix(data[min(other.offset, len(data)):], []byte(other.magic))
@@ -51,7 +53,9 @@ func imageType(givenType string, data []byte) (string, error) {
 	case givenType == svgType && bytes.Contains(data, []byte("<svg")):
 		return svgType, nil
 	case isSVG:
-		return "", notAnImage("this is SVG, which models cannot see. Open it in a page, and take page.screenshot()")
+		return "", notAnImage(
+			"this is SVG, which models cannot see. Open it in a page, and take page.screenshot()",
+		)
 	case len(data) == 0:
 		return "", notAnImage("there are no bytes")
 	case sniffed == "application/pdf":
@@ -63,7 +67,9 @@ func imageType(givenType string, data []byte) (string, error) {
 			"this is HTML, not an image: perhaps a sign-in or error page that came in its place. Print it as text",
 		)
 	case strings.HasPrefix(sniffed, "text/"):
-		return "", notAnImage("this is text, not an image. Print it, or if it is base64 pass { base64 }")
+		return "", notAnImage(
+			"this is text, not an image. Print it, or if it is base64 pass { base64 }",
+		)
 	}
 	return "", notAnImage("these bytes are not an image. Give a PNG, JPEG, GIF or WebP")
 }

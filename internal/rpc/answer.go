@@ -15,7 +15,13 @@ import (
 // Answer serves requests on a connection until the connection or ctx ends. It then cancels the
 // running calls, passes the reason to ended, and waits for the calls to return. A call with an
 // operation ID is not cancelled, so that a repeat of it finds the outcome in its receipt.
-func Answer(ctx context.Context, conn io.ReadWriteCloser, limits Limits, handle Handler, ended func(why error)) {
+func Answer(
+	ctx context.Context,
+	conn io.ReadWriteCloser,
+	limits Limits,
+	handle Handler,
+	ended func(why error),
+) {
 	s := newStream(conn, limits)
 	ctx, cancelAll := context.WithCancel(ctx)
 	defer cancelAll()
@@ -83,8 +89,10 @@ func (s *stream) reply(rep Reply, err error) {
 	if err := s.send(context.Background(), rep); errors.Is(err, wire.ErrTooLarge) {
 		_ = s.out.Send(
 			Reply{
-				ID:    rep.ID,
-				Error: api.Errorf(api.OutputLimit, "the call ran, but its result cannot be sent: %v", err),
+				ID: rep.ID,
+				Error: api.Errorf(
+					api.OutputLimit, "the call ran, but its result cannot be sent: %v", err,
+				),
 			},
 			nil,
 		)

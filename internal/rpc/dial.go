@@ -88,7 +88,9 @@ func dialOrStart(ctx context.Context, dir home.Dir, version string, start Starte
 }
 
 // acquireLock takes one of the home's file locks, waiting up to timeout.
-func acquireLock(ctx context.Context, dir home.Dir, name string, timeout time.Duration) (*os.File, error) {
+func acquireLock(
+	ctx context.Context, dir home.Dir, name string, timeout time.Duration,
+) (*os.File, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	lock, err := proc.Lock(ctx, dir.Run(name))

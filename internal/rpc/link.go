@@ -13,7 +13,9 @@ import (
 )
 
 // ErrNotSent reports a request that was not completely sent, and so did not run.
-var ErrNotSent = api.Errorf(api.RunnerOffline, "the runner went away before it got the call, so nothing ran. Try again")
+var ErrNotSent = api.Errorf(
+	api.RunnerOffline, "the runner went away before it got the call, so nothing ran. Try again",
+)
 
 // A Link is the calling end of one connection. It matches replies to the calls that wait for them.
 type Link struct {
@@ -31,7 +33,11 @@ type Link struct {
 
 // NewLink takes ownership of a connection, and starts reading replies from it.
 func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
-	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{}), pending: map[uint64]chan Reply{}}
+	l := &Link{
+		stream:  newStream(conn, limits),
+		lost:    make(chan struct{}),
+		pending: map[uint64]chan Reply{},
+	}
 	l.errUnanswered = &api.Error{
 		Code:      api.CommandUncertain,
 		Uncertain: true,

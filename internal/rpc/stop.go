@@ -25,7 +25,8 @@ func Stop(ctx context.Context, dir home.Dir) (bool, error) {
 		return true, ctx.Err()
 	}
 	// The runner still holds the lock, so its PID cannot have been reused.
-	if process, err := os.FindProcess(info.PID); err == nil && process.Kill() == nil && awaitExit(ctx, dir, info) {
+	if process, err := os.FindProcess(info.PID); err == nil && process.Kill() == nil &&
+		awaitExit(ctx, dir, info) {
 		return true, nil
 	}
 	return true, api.Errorf(api.RunnerOffline, "the runner (process %d) will not stop", info.PID)

@@ -42,7 +42,9 @@ func TestSmallCallsPassALargeOneWhichCanBeGivenUp(t *testing.T) {
 	})
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	running.Go(func() { _, _ = Handler(link.Call).Run(ctx, api.Call{Code: "endless" + strings.Repeat("x", 32<<20)}) })
+	running.Go(func() {
+		_, _ = Handler(link.Call).Run(ctx, api.Call{Code: "endless" + strings.Repeat("x", 32<<20)})
+	})
 	<-begun
 	for _, code := range []string{"small", strings.Repeat("y", 2*maxUnchunkedBytes)} {
 		result, err := Handler(link.Call).Run(t.Context(), api.Call{Code: code})

@@ -123,7 +123,10 @@ func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 	}
 	principal := principalOf(r)
 	mcpserver.ServeHTTP(w, r, mcpserver.HTTPRequest{
-		Service: principal.Connect(""), Template: call, Offer: offerOf(r, call, sets), Canceller: principal,
+		Service:   principal.Connect(""),
+		Template:  call,
+		Offer:     offerOf(r, call, sets),
+		Canceller: principal,
 	})
 }
 

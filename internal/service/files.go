@@ -67,7 +67,11 @@ func (s *service) fileRoutes() []route {
 				Summary: "Delete an attachment",
 				Reply:   httpapi.Done{},
 				Handler: func(w http.ResponseWriter, r *http.Request) {
-					reply(w, httpapi.Done{OK: true}, principalOf(r).Delete(r.Context(), r.PathValue("fileId")))
+					reply(
+						w,
+						httpapi.Done{OK: true},
+						principalOf(r).Delete(r.Context(), r.PathValue("fileId")),
+					)
 				},
 			},
 		},
@@ -140,7 +144,11 @@ func download(w http.ResponseWriter, r *http.Request) {
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
 	client := principalOf(r).Connect("")
-	answer, err := client.Control(r.Context(), api.Control{Op: api.OpFile, Session: r.PathValue("id"), Path: wanted})
+	answer, err := client.Control(r.Context(), api.Control{
+		Op:      api.OpFile,
+		Session: r.PathValue("id"),
+		Path:    wanted,
+	})
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
@@ -155,6 +163,9 @@ func sendFile(w http.ResponseWriter, name string, data []byte) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	w.Header().Set(
+		"Content-Disposition",
+		mime.FormatMediaType("attachment", map[string]string{"filename": name}),
+	)
 	_, _ = w.Write(data) // the caller may have gone
 }

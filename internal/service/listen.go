@@ -28,7 +28,9 @@ const (
 func Listen(address, certFile, keyFile string) (net.Listener, error) {
 	reloader := &certReloader{certFile: certFile, keyFile: keyFile, now: time.Now}
 	if (certFile == "") != (keyFile == "") {
-		return nil, api.Errorf(api.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither")
+		return nil, api.Errorf(
+			api.InvalidConfig, "--tls-cert and --tls-key go together. Give both, or neither",
+		)
 	}
 	if _, err := reloader.current(nil); err != nil && certFile != "" {
 		return nil, api.Errorf(

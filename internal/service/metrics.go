@@ -39,7 +39,10 @@ func NewMetrics() *Metrics {
 			Buckets: prometheus.ExponentialBuckets(0.005, 3, 10),
 		}, []string{"tool", "outcome"}),
 		requests: promauto.With(registry).NewCounterVec(
-			prometheus.CounterOpts{Name: "wheelhouse_http_requests_total", Help: "Requests to this server."},
+			prometheus.CounterOpts{
+				Name: "wheelhouse_http_requests_total",
+				Help: "Requests to this server.",
+			},
 			[]string{"code"},
 		),
 	}
@@ -86,7 +89,9 @@ func (m *Metrics) addFleetGauges(server *fleet.Server) {
 			},
 		)
 	}
-	gauge("wheelhouse_sessions", "The fleet's open sessions.", nil, func(r api.FleetRunner) int { return r.Sessions })
+	gauge("wheelhouse_sessions", "The fleet's open sessions.", nil, func(r api.FleetRunner) int {
+		return r.Sessions
+	})
 	gauge(
 		"wheelhouse_lost_sessions",
 		"Those of them whose runner is offline.",

@@ -30,7 +30,11 @@ func (s *service) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 		paths[path][strings.ToLower(r.Method)] = r.operation()
 	}
 	bearer := func(from string) object {
-		return object{"type": "http", "scheme": "bearer", "description": "From `wheelhouse admin " + from + "`"}
+		return object{
+			"type":        "http",
+			"scheme":      "bearer",
+			"description": "From `wheelhouse admin " + from + "`",
+		}
 	}
 	reply(w, object{
 		"openapi": "3.1.0",
@@ -71,7 +75,11 @@ func (r route) operation() object {
 		parameter(
 			"path",
 			match[1],
-			map[string]string{"id": "the session's name", "tool": "the tool's name", "fileId": "as its upload or export gave it"}[match[1]],
+			map[string]string{
+				"id":     "the session's name",
+				"tool":   "the tool's name",
+				"fileId": "as its upload or export gave it",
+			}[match[1]],
 		)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Query)) {
@@ -93,7 +101,12 @@ func (r route) operation() object {
 	} else {
 		responses["200"] = object{"description": "Done", "content": contentOf(r.Reply)}
 	}
-	operation := object{"summary": r.Summary, "parameters": parameters, "security": security, "responses": responses}
+	operation := object{
+		"summary":    r.Summary,
+		"parameters": parameters,
+		"security":   security,
+		"responses":  responses,
+	}
 	if r.Body != nil {
 		operation["requestBody"] = object{"content": contentOf(r.Body)}
 	}
@@ -109,7 +122,9 @@ func contentOf(value any) object {
 		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 	}
 	// A test checks that every route's types have a schema.
-	schema, _ := jsonschema.ForType(reflect.TypeOf(value), &jsonschema.ForOptions{TypeSchemas: overrides})
+	schema, _ := jsonschema.ForType(
+		reflect.TypeOf(value), &jsonschema.ForOptions{TypeSchemas: overrides},
+	)
 	return object{"application/json": object{"schema": allowExtraProperties(schema)}}
 }
 

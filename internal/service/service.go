@@ -230,7 +230,10 @@ func (s *service) serveClient(w http.ResponseWriter, r *http.Request) {
 	const maxIDBytes = 64
 	principal, id := principalOf(r), r.URL.Query().Get("client")
 	if len(id) > maxIDBytes {
-		httpapi.Fail(w, api.Errorf(api.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes))
+		httpapi.Fail(
+			w,
+			api.Errorf(api.InvalidArgument, "a client's id can have at most %d bytes", maxIDBytes),
+		)
 	} else if conn, err := protocol.Accept(w, r); err == nil {
 		principal.Serve(r.Context(), id, conn)
 	}

@@ -136,7 +136,10 @@ func (b jsonObject) add(name string, value hujson.ValueTrimmed) *hujson.Value {
 	trailing := string(b.AfterExtra)
 	comment := strings.TrimRight(trailing, " \t\r\n")
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: hujson.Extra(comment + b.memberIndent()), Value: hujson.String(name)},
+		Name: hujson.Value{
+			BeforeExtra: hujson.Extra(comment + b.memberIndent()),
+			Value:       hujson.String(name),
+		},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
 	}
 	b.AfterExtra = hujson.Extra(trailing[len(comment):])

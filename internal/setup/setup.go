@@ -41,7 +41,9 @@ func (s Server) checkReplaceable(command string) error {
 	if command == s.Command || strings.HasPrefix(strings.ToLower(program), "wheelhouse") {
 		return nil
 	}
-	return fmt.Errorf("its server %q does not run wheelhouse itself; --name gives ours another name", s.Name)
+	return fmt.Errorf(
+		"its server %q does not run wheelhouse itself; --name gives ours another name", s.Name,
+	)
 }
 
 // A Client is a program that runs MCP servers.
@@ -63,7 +65,11 @@ func always(edit editor) func(string) editor {
 var mcpServersJSON = always(jsonEditor("mcpServers", ""))
 
 var clients = []Client{
-	{"claude-code", homeFile("CLAUDE_CONFIG_DIR", "", ".claude.json"), always(jsonEditor("mcpServers", "stdio"))},
+	{
+		"claude-code",
+		homeFile("CLAUDE_CONFIG_DIR", "", ".claude.json"),
+		always(jsonEditor("mcpServers", "stdio")),
+	},
 	{"claude-desktop", claudeDesktopSettings, mcpServersJSON},
 	{"codex", homeFile("CODEX_HOME", ".codex", "config.toml"), always(editTOML)},
 	{"cursor", homeFile("", ".cursor", "mcp.json"), mcpServersJSON},
@@ -139,7 +145,9 @@ func (c Client) Add(path string, s Server) (changed bool, _ error) {
 func encodingOf(raw []byte) encoding.Encoding {
 	coding := encoding.Nop
 	for mark, marked := range map[string]encoding.Encoding{
-		"\xef\xbb\xbf": unicode.UTF8BOM, "\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "\xfe\xff": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"\xef\xbb\xbf": unicode.UTF8BOM,
+		"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		if bytes.HasPrefix(raw, []byte(mark)) {
 			coding = marked

@@ -39,14 +39,49 @@ func TestOnlyOurEntryChanges(t *testing.T) {
 	}{
 		{"cursor", "", "{\n  \"mcpServers\": {\n    " + entry + "\n  }\n}\n", nil},
 		{"cursor", "// none", "// none\n{\n  \"mcpServers\": {\n    " + entry + "\n  }\n}\n", nil},
-		{"cursor", "{\n  \"n\": 1.0e400, \"mcpServers\": null\n} // end", "{\n  \"n\": 1.0e400, \"mcpServers\": {\n    " + entry + "\n  }\n} // end", nil},
-		{"Claude Desktop", "{\n  \"mcpServers\": {\n    \"a\": {\"x\":\"\\u00e9\"} // mine\n  },\n}\n", "{\n  \"mcpServers\": {\n    \"a\": {\"x\":\"\\u00e9\"}, // mine\n    " + entry + "\n  },\n}\n", nil},
-		{"vscode", "{\n\t\"inputs\": []\n}", "{\n\t\"inputs\": [],\n\t\"servers\": {\n\t\t\"wheelhouse\": {\n\t\t\t\"type\": \"stdio\",\n\t\t\t\"command\": " + command + ",\n\t\t\t\"args\": [\"mcp\"]\n\t\t}\n\t}\n}", nil},
-		{"gemini", `{"mcpServers":{"wheelhouse":{"command":"/old/wheelhouse","args":["mcp","-x"],"env":{}}}}`, `{"mcpServers":{"wheelhouse":{"command":` + command + `,"args":["mcp","-x"],"env":{}}}}`, nil},
-		{"gemini", `{"mcpServers":{"wheelhouse":{"command":"/old/wheelhouse","args":["mcp -y"]}}}`, `{"mcpServers":{"wheelhouse":{"command":` + command + `,"args":["mcp", "-y"]}}}`, []string{"-y"}},
+		{
+			"cursor",
+			"{\n  \"n\": 1.0e400, \"mcpServers\": null\n} // end",
+			"{\n  \"n\": 1.0e400, \"mcpServers\": {\n    " + entry + "\n  }\n} // end",
+			nil,
+		},
+		{
+			"Claude Desktop",
+			"{\n  \"mcpServers\": {\n    \"a\": {\"x\":\"\\u00e9\"} // mine\n  },\n}\n",
+			"{\n  \"mcpServers\": {\n    \"a\": {\"x\":\"\\u00e9\"}, // mine\n    " + entry + "\n  },\n}\n",
+			nil,
+		},
+		{
+			"vscode",
+			"{\n\t\"inputs\": []\n}",
+			"{\n\t\"inputs\": [],\n\t\"servers\": {\n\t\t\"wheelhouse\": {\n\t\t\t\"type\": \"stdio\",\n\t\t\t\"command\": " + command + ",\n\t\t\t\"args\": [\"mcp\"]\n\t\t}\n\t}\n}",
+			nil,
+		},
+		{
+			"gemini",
+			`{"mcpServers":{"wheelhouse":{"command":"/old/wheelhouse","args":["mcp","-x"],"env":{}}}}`,
+			`{"mcpServers":{"wheelhouse":{"command":` + command + `,"args":["mcp","-x"],"env":{}}}}`,
+			nil,
+		},
+		{
+			"gemini",
+			`{"mcpServers":{"wheelhouse":{"command":"/old/wheelhouse","args":["mcp -y"]}}}`,
+			`{"mcpServers":{"wheelhouse":{"command":` + command + `,"args":["mcp", "-y"]}}}`,
+			[]string{"-y"},
+		},
 		{"codex", "", table, nil},
-		{"codex", "model = 'm' # mine\n[mcp_servers.a]\ncommand = 'a'", "model = 'm' # mine\n[mcp_servers.a]\ncommand = 'a'\n\n" + table, nil},
-		{"codex", "[mcp_servers.\"wheelhouse\"] # ours\nargs = [\n 'mcp', # it's ]\n]\ncommand = 'Wheelhouse.exe' # was\n[b]\nargs = []\n", "[mcp_servers.\"wheelhouse\"] # ours\nargs = [\"mcp\", \"-y\"]\ncommand = " + command + " # was\n[b]\nargs = []\n", []string{"-y"}},
+		{
+			"codex",
+			"model = 'm' # mine\n[mcp_servers.a]\ncommand = 'a'",
+			"model = 'm' # mine\n[mcp_servers.a]\ncommand = 'a'\n\n" + table,
+			nil,
+		},
+		{
+			"codex",
+			"[mcp_servers.\"wheelhouse\"] # ours\nargs = [\n 'mcp', # it's ]\n]\ncommand = 'Wheelhouse.exe' # was\n[b]\nargs = []\n",
+			"[mcp_servers.\"wheelhouse\"] # ours\nargs = [\"mcp\", \"-y\"]\ncommand = " + command + " # was\n[b]\nargs = []\n",
+			[]string{"-y"},
+		},
 	} {
 		for name, saved := range map[string]func(string) string{
 			"plain":  func(text string) string { return text },
@@ -68,12 +103,23 @@ func TestOnlyOurEntryChanges(t *testing.T) {
 
 func TestAFileThatCannotBeEditedIsLeft(t *testing.T) {
 	for _, c := range [][3]string{
-		{"cursor", "{\n\"a\": }", "line 2"}, {"cursor", "[]", "one JSON object"}, {"cursor", `{"mcpServers": []}`, `"mcpServers" must be an object`},
-		{"cursor", `{"mcpServers": {"wheelhouse": {"url": "x"}}}`, "--name"}, {"cursor", "\xff\xfe{", "damaged"},
-		{"cursor", `{"mcpServers": {"wheelhouse": {"command": "ssh", "args": ["vm", "wheelhouse", "mcp"]}}}`, "--name"}, {"codex", "[mcp_servers.wheelhouse]\ncommand = '/wheelhouse/wsl'", "--name"},
-		{"codex", "a = 1\nb =", "line 2"}, {"codex", "mcp_servers = { a = { command = 'a' } }", "laid out"}, {"codex", "[mcp_servers.wheelhouse]\nurl = 'x'", "--name"},
+		{"cursor", "{\n\"a\": }", "line 2"},
+		{"cursor", "[]", "one JSON object"},
+		{"cursor", `{"mcpServers": []}`, `"mcpServers" must be an object`},
+		{"cursor", `{"mcpServers": {"wheelhouse": {"url": "x"}}}`, "--name"},
+		{"cursor", "\xff\xfe{", "damaged"},
+		{
+			"cursor",
+			`{"mcpServers": {"wheelhouse": {"command": "ssh", "args": ["vm", "wheelhouse", "mcp"]}}}`,
+			"--name",
+		},
+		{"codex", "[mcp_servers.wheelhouse]\ncommand = '/wheelhouse/wsl'", "--name"},
+		{"codex", "a = 1\nb =", "line 2"},
+		{"codex", "mcp_servers = { a = { command = 'a' } }", "laid out"},
+		{"codex", "[mcp_servers.wheelhouse]\nurl = 'x'", "--name"},
 	} {
-		if got, err := add(t, c[0], c[1], nil); err == nil || !strings.Contains(err.Error(), c[2]) || got != c[1] {
+		if got, err := add(t, c[0], c[1], nil); err == nil ||
+			!strings.Contains(err.Error(), c[2]) || got != c[1] {
 			t.Errorf("%q: %v, and it became %q", c[1], err, got)
 		}
 	}

@@ -37,7 +37,8 @@ func editTOML(text []byte, s Server) ([]byte, error) {
 		text = fmt.Appendf(text, "[%s.%s]%s", tomlKey, s.Name, lineBreak)
 	}
 	set := func(key string, value any) {
-		if at := header.FindIndex(text); at != nil && fmt.Sprintf("%q", entry[key]) != fmt.Sprintf("%q", value) {
+		if at := header.FindIndex(text); at != nil &&
+			fmt.Sprintf("%q", entry[key]) != fmt.Sprintf("%q", value) {
 			text = setKey(text, at[1], key, literal(value), entry[key] != nil)
 		}
 		entry[key] = value
@@ -93,7 +94,9 @@ func ensureTable(outer map[string]any, key string) map[string]any {
 // setKey sets a key in the table whose header ends at from.
 func setKey(text []byte, from int, key, value string, exists bool) []byte {
 	const quoted = `"(?:[^"\\]|\\.)*"|'[^']*'`
-	old := regexp.MustCompile(`(?m)^[ \t]*` + key + `[ \t]*=[ \t]*(` + quoted + `|\[(?:` + quoted + `|#.*|[^]"'#])*\])`)
+	old := regexp.MustCompile(
+		`(?m)^[ \t]*` + key + `[ \t]*=[ \t]*(` + quoted + `|\[(?:` + quoted + `|#.*|[^]"'#])*\])`,
+	)
 	if at := old.FindSubmatchIndex(text[from:]); exists && at != nil {
 		return slices.Concat(text[:from+at[2]], []byte(value), text[from+at[3]:])
 	}

@@ -73,7 +73,13 @@ func (d *DB) Withdraw(key Key) error {
 // Finish records how an operation ended.
 func (d *DB) Finish(key Key, state State, result []byte) error {
 	return d.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("UPDATE receipts SET state = ?, result = ?"+byKey, state, result, key.Session, key.Operation)
+		_, err := tx.Exec(
+			"UPDATE receipts SET state = ?, result = ?"+byKey,
+			state,
+			result,
+			key.Session,
+			key.Operation,
+		)
 		return err
 	})
 }

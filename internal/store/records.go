@@ -48,7 +48,9 @@ func (d *DB) Record(session string) (record *api.Record, err error) {
 			return nil
 		}
 		record = &api.Record{}
-		return errors.Join(err, json.Unmarshal(card, &record.Card), json.Unmarshal(activity, &record.Activity))
+		return errors.Join(
+			err, json.Unmarshal(card, &record.Card), json.Unmarshal(activity, &record.Activity),
+		)
 	})
 	return record, err
 }

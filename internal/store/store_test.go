@@ -81,7 +81,10 @@ func TestRecordsAreBounded(t *testing.T) {
 func TestALaterOrDamagedFileIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	later := New(filepath.Join(dir, "later"), time.Now)
-	must(t, later.transact(func(tx *sql.Tx) error { _, err := tx.Exec("PRAGMA user_version = 99"); return err }))
+	must(
+		t,
+		later.transact(func(tx *sql.Tx) error { _, err := tx.Exec("PRAGMA user_version = 99"); return err }),
+	)
 	later.Close()
 	must(t, os.WriteFile(filepath.Join(dir, "damaged"), []byte(strings.Repeat("not SQLite", 100)), 0o600))
 	for name, want := range map[string]string{"later": "format 99", "damaged": "move it away"} {

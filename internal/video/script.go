@@ -148,7 +148,9 @@ func (a *Action) UnmarshalJSON(raw []byte) error {
 		between("the length of text", utf8.RuneCountInString(a.Text), 0, 100_000),
 	)
 	if target == "selector" {
-		err = errors.Join(err, between("the length of selector", utf8.RuneCountInString(a.Selector), 1, 2000))
+		err = errors.Join(
+			err, between("the length of selector", utf8.RuneCountInString(a.Selector), 1, 2000),
+		)
 	}
 	if kind == "drag" {
 		err = errors.Join(err, between("the number of points in path", len(a.Path), 2, 200))
@@ -157,7 +159,9 @@ func (a *Action) UnmarshalJSON(raw []byte) error {
 		!slices.Contains([]string{"attached", "detached", "visible", "hidden"}, a.State) {
 		err = errors.Join(
 			err,
-			errors.New("button must be left, right or middle, and state attached, detached, visible or hidden"),
+			errors.New(
+				"button must be left, right or middle, and state attached, detached, visible or hidden",
+			),
 		)
 	}
 	return err

@@ -15,7 +15,9 @@ func Diff(header string, before, after []Line, budget int) string {
 		return header + "(nothing has changed since the last snapshot)"
 	}
 	if gone := len(before) - len(kept); gone > len(after) || gone > 4*len(kept) {
-		return Fit(header+"(most of the page has changed, so this is a whole snapshot)\n", after, budget)
+		return Fit(
+			header+"(most of the page has changed, so this is a whole snapshot)\n", after, budget,
+		)
 	}
 
 	var d diff
@@ -77,7 +79,8 @@ func (d *diff) render(header string, budget int, advice string) (text string, ch
 	}
 	// A control with no name, such as the checkbox of a row, is known by the text after it.
 	for at, line := range d.lines[:max(len(d.lines)-1, 0)] {
-		if d.prefixes[at] == added && s.chosen[at] && isNameless(line) && d.lines[at+1].Depth == line.Depth {
+		if d.prefixes[at] == added && s.chosen[at] && isNameless(line) &&
+			d.lines[at+1].Depth == line.Depth {
 			s.add(at + 1)
 		}
 	}

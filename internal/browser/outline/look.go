@@ -50,7 +50,11 @@ var (
 func menuKey(site string, menu, line Line) uint64 {
 	head, _, _ := strings.Cut(menu.Text, " [ref=")
 	text := strings.TrimSuffix(refMark.ReplaceAllString(line.Text, ""), ":")
-	return maphash.Comparable(menuSeed, [3]string{site, head, strings.Replace(text, " [current]", "", 1)})
+	return maphash.Comparable(menuSeed, [3]string{
+		site,
+		head,
+		strings.Replace(text, " [current]", "", 1),
+	})
 }
 
 // end returns the index after the last line that is beneath line i.
@@ -187,7 +191,8 @@ func Look(page Page, last *LastLook, menus *Menus) string {
 	if !canDiff || len(text) > len(page.Header)+len(page.Note)+len(unchanged) {
 		whole, wholeShown := withoutKnownMenus(page, func(menu, i int) bool {
 			isNews := sameDocument && !old[i] || strings.Contains(page.Lines[i].Text, " [current]")
-			return !page.All && !isNews && menus.shown[menuKey(page.Site, page.Lines[menu], page.Lines[i])]
+			return !page.All && !isNews &&
+				menus.shown[menuKey(page.Site, page.Lines[menu], page.Lines[i])]
 		})
 		if !canDiff || len(whole) <= len(text) {
 			text, nowShown = whole, wholeShown
@@ -198,7 +203,13 @@ func Look(page Page, last *LastLook, menus *Menus) string {
 	for i := range shown {
 		shown[i] = shown[i] || nowShown[i]
 	}
-	*last = LastLook{header: page.Header, document: page.Document, lines: page.Lines, shown: shown, budget: page.Budget}
+	*last = LastLook{
+		header:   page.Header,
+		document: page.Document,
+		lines:    page.Lines,
+		shown:    shown,
+		budget:   page.Budget,
+	}
 	return text
 }
 

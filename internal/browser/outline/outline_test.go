@@ -32,12 +32,23 @@ func TestEveryViewKeepsToItsBudgetAndSaysWhatItLeftOut(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		lines, budget := randomLines(r), MinBudget+r.IntN(DefaultBudget)
 		before := slices.Concat(lines[:len(lines)/2], randomLines(r)[:1])
-		for name, text := range map[string]string{"Fit": Fit(header, lines, budget), "Found": Found(header, lines, budget), "Diff": Diff(header, before, lines, budget)} {
+		for name, text := range map[string]string{
+			"Fit":   Fit(header, lines, budget),
+			"Found": Found(header, lines, budget),
+			"Diff":  Diff(header, before, lines, budget),
+		} {
 			if length(text) > budget || !utf8.ValidString(text) {
-				t.Errorf("seed %d: %s gave %d characters for a budget of %d", seed, name, length(text), budget)
+				t.Errorf(
+					"seed %d: %s gave %d characters for a budget of %d",
+					seed,
+					name,
+					length(text),
+					budget,
+				)
 			}
 		}
-		if text := Fit(header, lines, budget); text != header+Render(lines) && !strings.Contains(text, "not shown") {
+		if text := Fit(header, lines, budget); text != header+Render(lines) &&
+			!strings.Contains(text, "not shown") {
 			t.Errorf("seed %d: lines were left out in silence", seed)
 		}
 	}

@@ -51,7 +51,8 @@ func skip(text string, i int) (int, error) {
 	var closers []byte
 	for ; i < len(text); i++ {
 		c := text[i]
-		inString := len(closers) > 0 && (closers[len(closers)-1] == '"' || closers[len(closers)-1] == '\'')
+		inString := len(closers) > 0 &&
+			(closers[len(closers)-1] == '"' || closers[len(closers)-1] == '\'')
 		switch {
 		case c == '\\':
 			i += max(len(hexEscape.FindString(text[i:min(i+8, len(text))])), 2) - 1
@@ -167,7 +168,9 @@ func parseTest(name, argument string, depth int) (*Test, error) {
 		comma := strings.LastIndexByte(argument, ',')
 		index, err := strconv.Atoi(strings.TrimSpace(argument[comma+1:]))
 		if comma < 0 || err != nil || index < 1 {
-			return nil, errors.New(":nth-match takes a selector and a number from 1, as in :nth-match(li, 2)")
+			return nil, errors.New(
+				":nth-match takes a selector and a number from 1, as in :nth-match(li, 2)",
+			)
 		}
 		inner, err := parseCSS(argument[:comma], depth+1)
 		return &Test{Name: "nthMatch", Inner: inner, Index: index}, err
@@ -184,7 +187,10 @@ func parseTest(name, argument string, depth int) (*Test, error) {
 
 func parseTextTest(name, argument string) (*Test, error) {
 	if match := parseText(argument); match.Mode == Pattern && (name == ":has-text" || name == ":text") {
-		return &Test{Name: map[string]string{":has-text": "hasText", ":text": "text"}[name], Match: match}, nil
+		return &Test{
+			Name:  map[string]string{":has-text": "hasText", ":text": "text"}[name],
+			Match: match,
+		}, nil
 	}
 	arguments, err := splitCommas(argument)
 	if err != nil {

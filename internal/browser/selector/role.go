@@ -47,7 +47,11 @@ func (s *Step) setAttribute(key, operator, value, flag string) error {
 		}
 		s.Match = parseText(value)
 		if s.Match.Mode != Pattern {
-			s.Match = &Match{Mode: nameModes[operator], Text: text, Flags: strings.TrimSuffix(flag, "s")}
+			s.Match = &Match{
+				Mode:  nameModes[operator],
+				Text:  text,
+				Flags: strings.TrimSuffix(flag, "s"),
+			}
 		}
 	case "level":
 		level, err := strconv.Atoi(text)

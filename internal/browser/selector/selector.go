@@ -91,7 +91,9 @@ func expand(steps []Step, depth int) ([]Step, error) {
 			return nil, err
 		}
 		if depth > 0 && slices.ContainsFunc(parsed, func(s Step) bool { return s.Kind == EnterFrame }) {
-			return nil, errors.New("a locator given to filter(), and(), or() or locator() cannot enter a frame")
+			return nil, errors.New(
+				"a locator given to filter(), and(), or() or locator() cannot enter a frame",
+			)
 		}
 		expanded = append(expanded, parsed...)
 	}
@@ -106,7 +108,8 @@ func Parse(selector string) ([]Step, error) {
 	var steps []Step
 	capture := -1
 	for _, part := range splitChain(selector) {
-		if rest, starred := strings.CutPrefix(part, "*"); starred && engineName.MatchString(rest) && capture < 0 {
+		if rest, starred := strings.CutPrefix(part, "*"); starred && engineName.MatchString(rest) &&
+			capture < 0 {
 			capture, part = len(steps), rest
 		}
 		step, err := parsePart(part)

@@ -60,7 +60,8 @@ func FuzzParse(f *testing.F) {
 		for _, step := range steps {
 			if step.Kind == CSS {
 				checkCSS(t, step.CSS)
-			} else if step.Kind == "" || (step.Kind == Text || step.Kind == Attribute) && step.Match.Mode == "" {
+			} else if step.Kind == "" ||
+				(step.Kind == Text || step.Kind == Attribute) && step.Match.Mode == "" {
 				t.Fatalf("incomplete: %+v", step)
 			}
 		}

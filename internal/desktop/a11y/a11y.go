@@ -128,16 +128,32 @@ var tools = map[string]tool{
 		false,
 		getAppState,
 	},
-	"left_click":      {"target mouse_button? click_count? modifiers? strategy?" + actionKeys, true, actionTool(click)},
+	"left_click": {
+		"target mouse_button? click_count? modifiers? strategy?" + actionKeys,
+		true,
+		actionTool(click),
+	},
 	"left_click_drag": {"from_target to modifiers?" + actionKeys, true, actionTool(drag)},
-	"scroll":          {"target scroll_direction scroll_amount strategy?" + actionKeys, true, actionTool(scroll)},
-	"type":            {"text target? strategy?" + actionKeys, true, actionTool(typeText)},
-	"set_value":       {"target value strategy?" + actionKeys, true, actionTool(setValue)},
-	"select_text":     {"target text_range? match? selection_type?" + actionKeys, true, actionTool(selectText)},
-	"key":             {"text repeat? hold_seconds? strategy?" + actionKeys, true, actionTool(pressKey)},
-	"paste":           {"text format?" + actionKeys, true, actionTool(paste)},
-	"perform_action":  {"target action" + actionKeys, true, actionTool(performAction)},
-	"request_access":  {"capabilities?", false, requestAccess},
+	"scroll": {
+		"target scroll_direction scroll_amount strategy?" + actionKeys,
+		true,
+		actionTool(scroll),
+	},
+	"type":      {"text target? strategy?" + actionKeys, true, actionTool(typeText)},
+	"set_value": {"target value strategy?" + actionKeys, true, actionTool(setValue)},
+	"select_text": {
+		"target text_range? match? selection_type?" + actionKeys,
+		true,
+		actionTool(selectText),
+	},
+	"key": {
+		"text repeat? hold_seconds? strategy?" + actionKeys,
+		true,
+		actionTool(pressKey),
+	},
+	"paste":          {"text format?" + actionKeys, true, actionTool(paste)},
+	"perform_action": {"target action" + actionKeys, true, actionTool(performAction)},
+	"request_access": {"capabilities?", false, requestAccess},
 
 	"stop_computer_control": {"reason?", false, nil},
 
@@ -168,9 +184,16 @@ func decode(name string, raw json.RawMessage, accepted string) (*arguments, erro
 	if err != nil {
 		return nil, invalid("in %s: %.200s", name, strings.TrimPrefix(err.Error(), "json: "))
 	}
-	for value, choices := range map[*string]string{&a.Strategy: "auto a11y event", &a.ReturnState: "none compact full", &a.Format: "text md html", &a.SelectionType: "text cursor_before cursor_after"} {
+	for value, choices := range map[*string]string{
+		&a.Strategy:      "auto a11y event",
+		&a.ReturnState:   "none compact full",
+		&a.Format:        "text md html",
+		&a.SelectionType: "text cursor_before cursor_after",
+	} {
 		if *value != "" && !slices.Contains(strings.Fields(choices), *value) {
-			return nil, invalid("%.40q is not one of %s", *value, strings.ReplaceAll(choices, " ", ", "))
+			return nil, invalid(
+				"%.40q is not one of %s", *value, strings.ReplaceAll(choices, " ", ", "),
+			)
 		}
 	}
 	return a, nil
@@ -196,7 +219,9 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 		return Reply{Value: map[string]bool{"stopped": true}}, nil
 	}
 	if c.stopped {
-		return reply, api.Errorf(api.ControlStopped, "this cell has stopped computer control, so nothing was sent")
+		return reply, api.Errorf(
+			api.ControlStopped, "this cell has stopped computer control, so nothing was sent",
+		)
 	}
 	err = c.handle.UseScreen(ctx, t.sendsInput, func(screen *desktop.Screen) (err error) {
 		if m.epoch != screen.Epoch {
@@ -221,7 +246,10 @@ func (c *Cell) AddMeta(others map[string]any) map[string]any {
 	meta := map[string]any{"zcode/nodeReplComputerUse": true}
 	maps.Copy(meta, others)
 	if w := c.lastWindow; w != nil {
-		meta["zcode/nodeReplCuaApp"] = map[string]string{"appKey": cmp.Or(w.BundleID, w.Name), "displayName": w.Name}
+		meta["zcode/nodeReplCuaApp"] = map[string]string{
+			"appKey":      cmp.Or(w.BundleID, w.Name),
+			"displayName": w.Name,
+		}
 	}
 	return meta
 }

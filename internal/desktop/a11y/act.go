@@ -123,7 +123,8 @@ func (a action) onElement(t *target, how link.Touching) (link.Element, error) {
 // requireNoNewDialog refuses an element of a window that a dialog has covered since it was
 // observed. AT-SPI could still press the element, although a person could not.
 func (a action) requireNoNewDialog() error {
-	if !a.pinned && a.latest != 0 && a.latest != a.window.ID && a.window.Dialog && a.views[a.latest] != nil {
+	if !a.pinned && a.latest != 0 && a.latest != a.window.ID && a.window.Dialog &&
+		a.views[a.latest] != nil {
 		return api.Errorf(
 			api.StaleState,
 			"a dialog, %q, has opened since the last observation, so nothing was sent. Look again with getAXState()",
@@ -217,7 +218,9 @@ func scroll(a action) error {
 	}
 	// One notch scrolls a GTK view by its height to the power of 2/3: about an eighth of a window.
 	const notchesPerPage = 8
-	steps, wrong := desktop.Scroll(at, a.Direction, int(math.Ceil(max(0, min(a.Amount, 100))*notchesPerPage)))
+	steps, wrong := desktop.Scroll(
+		at, a.Direction, int(math.Ceil(max(0, min(a.Amount, 100))*notchesPerPage)),
+	)
 	return a.play(steps, cmp.Or(wrong, err))
 }
 
@@ -273,7 +276,9 @@ func setValue(a action) error {
 		_, err = a.onElement(a.Target, link.Touching{Do: "focus"})
 	}
 	return a.play(
-		slices.Concat(desktop.Holding([]string{"ctrl", "a"}), desktop.Holding([]string{"BackSpace"}), typing),
+		slices.Concat(
+			desktop.Holding([]string{"ctrl", "a"}), desktop.Holding([]string{"BackSpace"}), typing,
+		),
 		err,
 	)
 }

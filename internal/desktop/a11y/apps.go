@@ -110,7 +110,9 @@ type subject struct {
 }
 
 func (r appRef) matches(w link.Window) bool {
-	named := func(name string) bool { return name == "" || slices.Contains(w.Aliases, strings.ToLower(name)) }
+	named := func(name string) bool {
+		return name == "" || slices.Contains(w.Aliases, strings.ToLower(name))
+	}
 	if r.PID != 0 {
 		return r.PID == w.PID
 	}
@@ -133,7 +135,10 @@ func (c *call) find(start bool) (*subject, error) {
 	}
 	if err == nil && start && ref.PID == 0 && !slices.ContainsFunc(all, ref.matches) {
 		var first link.Window
-		first, err = desktop.Ask(c.screen, link.Launch, link.Program{Holder: c.screen.Holder, Name: name})
+		first, err = desktop.Ask(c.screen, link.Launch, link.Program{
+			Holder: c.screen.Holder,
+			Name:   name,
+		})
 		if err == nil {
 			c.memory.recordAction()
 			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, ""
@@ -144,8 +149,10 @@ func (c *call) find(start bool) (*subject, error) {
 		return nil, err
 	}
 	s := &subject{
-		windows: slices.DeleteFunc(all, func(w link.Window) bool { return !ref.given || !ref.matches(w) }),
-		pinned:  ref.WindowID != 0,
+		windows: slices.DeleteFunc(all, func(w link.Window) bool {
+			return !ref.given || !ref.matches(w)
+		}),
+		pinned: ref.WindowID != 0,
 	}
 	if len(s.windows) == 0 {
 		return nil, api.Errorf(

@@ -71,8 +71,10 @@ func (c *call) observe(s *subject) (_ *subject, tree link.Tree, err error) {
 			return s, tree, err
 		}
 		rows = s.buildRows(tree)
-		same := !first && slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
-		if !c.memory.actedRecently() || same && !tree.Absent && time.Since(c.memory.lastAction) > reactTime {
+		same := !first &&
+			slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
+		if !c.memory.actedRecently() ||
+			same && !tree.Absent && time.Since(c.memory.lastAction) > reactTime {
 			break
 		}
 		select {

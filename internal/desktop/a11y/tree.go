@@ -137,7 +137,8 @@ func (r row) format(part *[3]int) string {
 	}
 	// A lone click action is implied by "pressable", and every cell of a GTK table lists the same
 	// actions.
-	if r.Kind != "table_cell" && (len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "") {
+	if r.Kind != "table_cell" &&
+		(len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "") {
 		line += " actions=[" + strings.Join(r.Actions, ",") + "]"
 	}
 	if part != nil {
@@ -163,7 +164,8 @@ func prune(rows []row) []row {
 	for _, wanted := range []func(row) bool{
 		func(r row) bool { return slices.Contains(r.Flags, "focused") },
 		func(r row) bool {
-			return r.Kind != "table_cell" && (len(r.Actions) > 0 || slices.Contains(r.Flags, "editable"))
+			return r.Kind != "table_cell" &&
+				(len(r.Actions) > 0 || slices.Contains(r.Flags, "editable"))
 		},
 		func(row) bool { return true },
 	} {
@@ -186,7 +188,10 @@ func render(rows []row) string {
 	if len(shown) < len(rows) {
 		lines = append(
 			lines,
-			fmt.Sprintf("[%d rows are left out, so indices are sparse. elements() has them all]", len(rows)-len(shown)),
+			fmt.Sprintf(
+				"[%d rows are left out, so indices are sparse. elements() has them all]",
+				len(rows)-len(shown),
+			),
 		)
 	}
 	return strings.Join(lines, "\n")

@@ -131,7 +131,9 @@ func (m *Member) PanelURL() string {
 
 // Join serves the fleet until ctx ends. It then lets running calls finish, and closes the sessions.
 // It returns an error only if a server refuses the runner's credential.
-func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
+func (m *Member) Join(
+	ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error),
+) error {
 	// The connection outlives ctx, because the calls that are finishing still need to reply.
 	connCtx, disconnect := context.WithCancelCause(context.WithoutCancel(ctx))
 	m.tasks.Go(func() { disconnect(m.stayConnected(connCtx, dial)) })
@@ -168,7 +170,9 @@ func (m *Member) Join(ctx context.Context, dial func(context.Context) (io.ReadWr
 }
 
 // waitUntilNone returns when no admitted session matches, the timeout passes, or ctx ends.
-func (m *Member) waitUntilNone(ctx context.Context, timeout time.Duration, match func(*admittedSession) bool) {
+func (m *Member) waitUntilNone(
+	ctx context.Context, timeout time.Duration, match func(*admittedSession) bool,
+) {
 	deadline := time.Now().Add(timeout)
 	for ctx.Err() == nil && time.Now().Before(deadline) && len(m.sessionsWhere(match)) > 0 {
 		time.Sleep(10 * time.Millisecond)
@@ -177,7 +181,9 @@ func (m *Member) waitUntilNone(ctx context.Context, timeout time.Duration, match
 
 // stayConnected dials and serves, again and again with a growing delay, until ctx ends. It returns
 // an error only if a server refuses the runner's credential.
-func (m *Member) stayConnected(ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error)) error {
+func (m *Member) stayConnected(
+	ctx context.Context, dial func(context.Context) (io.ReadWriteCloser, error),
+) error {
 	const minDelay, maxDelay = 100 * time.Millisecond, 2 * time.Second
 	var lastLogged string
 	for delay := minDelay; ctx.Err() == nil; delay = min(2*delay, maxDelay) {

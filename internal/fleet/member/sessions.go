@@ -65,7 +65,9 @@ func (m *Member) admit(
 	s := m.sessions[key]
 	switch {
 	case m.stopping:
-		return nil, nil, api.Errorf(api.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again")
+		return nil, nil, api.Errorf(
+			api.RunnerOffline, "this session's runner is stopping, so nothing ran. Try again",
+		)
 	case s == nil && route.Ticket <= m.floor:
 		return nil, nil, api.ErrMisplaced
 	case s == nil:

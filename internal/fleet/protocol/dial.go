@@ -74,7 +74,8 @@ func (d *Dialer) dial(
 		return nil, api.Errorf(api.ServerUnavailable,
 			"the server at %s cannot be reached, so nothing ran: %v", server, err)
 	}
-	if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Code == "" {
+	if response.Body == nil || json.NewDecoder(response.Body).Decode(&refusal) != nil ||
+		refusal.Code == "" {
 		return nil, api.Errorf(api.ServerUnavailable,
 			"%s answered %s, and not as a wheelhouse server does, so nothing ran. "+
 				"Check the address, and that any proxy before it passes WebSockets",

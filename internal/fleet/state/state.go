@@ -292,7 +292,9 @@ func (s *State) Lag() time.Duration {
 // Err returns an error if the copy is too stale to act on.
 func (s *State) Err() error {
 	if s.Lag() > MaxLag {
-		return api.Errorf(api.ServerUnavailable, "the server has lost touch with NATS, so nothing ran. Try again")
+		return api.Errorf(
+			api.ServerUnavailable, "the server has lost touch with NATS, so nothing ran. Try again",
+		)
 	}
 	return nil
 }

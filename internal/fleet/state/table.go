@@ -44,8 +44,15 @@ type applier interface {
 	applyLocked(group, name string, entry jetstream.KeyValueEntry) error
 }
 
-func newTable[T any](s *State, name string, onChange func(group, name string, before, after *T)) *Table[T] {
-	t := &Table[T]{state: s, name: name, groups: map[string]map[string]Row[T]{}, onChangeLocked: onChange}
+func newTable[T any](
+	s *State, name string, onChange func(group, name string, before, after *T),
+) *Table[T] {
+	t := &Table[T]{
+		state:          s,
+		name:           name,
+		groups:         map[string]map[string]Row[T]{},
+		onChangeLocked: onChange,
+	}
 	s.tables[name] = t
 	return t
 }
@@ -142,7 +149,9 @@ func (t *Table[T]) Groups() []string {
 
 // Put writes a record if its revision is still readRev, or creates it if readRev is zero. It
 // returns the new revision, or ErrConflict.
-func (t *Table[T]) Put(ctx context.Context, group, name string, value T, readRev uint64) (revision uint64, err error) {
+func (t *Table[T]) Put(
+	ctx context.Context, group, name string, value T, readRev uint64,
+) (revision uint64, err error) {
 	s := t.state
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()

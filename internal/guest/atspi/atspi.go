@@ -52,7 +52,11 @@ func Open(ctx context.Context, sessionBus string) (*Bus, error) {
 		return nil, err
 	}
 	conn, err := dbus.Connect(address)
-	return &Bus{conn: conn, slots: make(chan struct{}, maxInFlight), direct: map[string]*dbus.Conn{}}, err
+	return &Bus{
+		conn:   conn,
+		slots:  make(chan struct{}, maxInFlight),
+		direct: map[string]*dbus.Conn{},
+	}, err
 }
 
 // A ref names an object on the bus.

@@ -39,7 +39,15 @@ const (
 var flagStates = []struct {
 	number int
 	name   string
-}{{stateFocused, "focused"}, {stateEditable, "editable"}, {4, "checked"}, {20, "pressed"}, {23, "selected"}, {10, "expanded"}, {42, "has_menu"}}
+}{
+	{stateFocused, "focused"},
+	{stateEditable, "editable"},
+	{4, "checked"},
+	{20, "pressed"},
+	{23, "selected"},
+	{10, "expanded"},
+	{42, "has_menu"},
+}
 
 type states []uint32
 
@@ -228,7 +236,8 @@ func (o object) children(s states, b *treeNode) (refs []ref, err error) {
 	}
 	var top ref
 	at, err := o.box()
-	if err == nil && o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
+	if err == nil &&
+		o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
 		// On failure, start at the first child.
 		_ = o.at(top).call("Accessible.GetIndexInParent", &first)
 	}
@@ -284,7 +293,9 @@ func (o object) describe(s states, chars int32) (e link.Element, err error) {
 	case e.Role == "password text":
 	case slices.Contains(interfaces, prefix+"Value") && o.get("Value", "CurrentValue", &number) == nil:
 		e.Value = new(strconv.FormatFloat(number, 'g', 8, 64))
-	case slices.Contains(interfaces, prefix+"Text") && o.get("Text", "CharacterCount", &length) == nil && o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
+	case slices.Contains(interfaces, prefix+"Text") &&
+		o.get("Text", "CharacterCount", &length) == nil &&
+		o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
 		if length > chars {
 			text += "…"
 		}
@@ -307,7 +318,8 @@ func (o object) label() (text string) {
 	}
 	_ = o.call("Accessible.GetRelationSet", &relations) // any failure leaves it nameless
 	for _, r := range relations {
-		if r.Kind == labelledBy && len(r.Targets) > 0 && o.at(r.Targets[0]).get("Accessible", "Name", &text) == nil {
+		if r.Kind == labelledBy && len(r.Targets) > 0 &&
+			o.at(r.Targets[0]).get("Accessible", "Name", &text) == nil {
 			return text
 		}
 	}

@@ -187,13 +187,17 @@ func (c *Client) send(f frame) {
 }
 
 // Call runs an op in the guest. If ctx ends first, Call returns once the guest has stopped the op.
-func Call[P, R any](ctx context.Context, c *Client, op Op[P, R], params P, data []byte) (reply R, _ []byte, err error) {
+func Call[P, R any](
+	ctx context.Context, c *Client, op Op[P, R], params P, data []byte,
+) (reply R, _ []byte, err error) {
 	if ctx.Err() != nil {
 		return reply, nil, context.Cause(ctx)
 	}
 	body, err := json.Marshal(params)
 	if err != nil || len(body)+len(data) > maxFrameBytes-1024 {
-		return reply, nil, api.Errorf(api.InvalidArgument, "the request is too large to send to the desktop")
+		return reply, nil, api.Errorf(
+			api.InvalidArgument, "the request is too large to send to the desktop",
+		)
 	}
 	answered := make(chan frame, 1)
 	c.mu.Lock()

@@ -47,8 +47,14 @@ func (a *fakeGuest) Read([]byte) (int, error) {
 func FuzzAGuestsAnswers(f *testing.F) {
 	good, refusal := json.RawMessage(`{}`), &api.Error{Code: "made_up", Message: strings.Repeat("long\n", 1000)}
 	for _, seed := range [][]byte{
-		nil, bytes.Repeat([]byte{0xff}, 64), framed(header{ID: 1, Body: good}, header{ID: 2, Body: good}), framed(header{ID: 1, Body: good})[:12],
-		framed(header{ID: 1, Error: refusal}, header{ID: 2, Error: refusal}), framed(header{ID: 9}), framed(header{ID: 1, Op: "run"}), framed(header{ID: 1, Body: []byte(`[]`)}),
+		nil,
+		bytes.Repeat([]byte{0xff}, 64),
+		framed(header{ID: 1, Body: good}, header{ID: 2, Body: good}),
+		framed(header{ID: 1, Body: good})[:12],
+		framed(header{ID: 1, Error: refusal}, header{ID: 2, Error: refusal}),
+		framed(header{ID: 9}),
+		framed(header{ID: 1, Op: "run"}),
+		framed(header{ID: 1, Body: []byte(`[]`)}),
 	} {
 		f.Add(seed)
 	}
@@ -56,7 +62,11 @@ func FuzzAGuestsAnswers(f *testing.F) {
 		guest := &fakeGuest{came: make(chan struct{})}
 		client, err := Dial(
 			t.Context(),
-			io.MultiReader(strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")), guest, bytes.NewReader(sent)),
+			io.MultiReader(
+				strings.NewReader(fmt.Sprint("motd\n", magic, Version, "\n")),
+				guest,
+				bytes.NewReader(sent),
+			),
 			guest,
 		)
 		if err != nil {
@@ -68,7 +78,8 @@ func FuzzAGuestsAnswers(f *testing.F) {
 			t.Errorf("%d bytes came out of %d", len(data), len(sent))
 		}
 		if err != nil &&
-			(len([]rune(err.Error())) > 600 || strings.Contains(err.Error(), "\n") || api.HasCode(err, "made_up")) {
+			(len([]rune(err.Error())) > 600 || strings.Contains(err.Error(), "\n") ||
+				api.HasCode(err, "made_up")) {
 			t.Errorf("the guest chose the form of an error: %q", err)
 		}
 	})
@@ -116,8 +127,11 @@ func TestACancelledCallKeepsItsDoubt(t *testing.T) {
 }
 
 func TestAnAnswerWithTooManyValuesIsNotDecoded(t *testing.T) {
-	client := scripted(t, header{Body: []byte(`{"elements":[` + strings.Repeat("{},", maxValues+1) + `{}]}`)}, nil)
-	if tree, _, err := Call(t.Context(), client, ReadTree, Window{}, nil); err == nil || len(tree.Elements) > 0 {
+	client := scripted(
+		t, header{Body: []byte(`{"elements":[` + strings.Repeat("{},", maxValues+1) + `{}]}`)}, nil,
+	)
+	if tree, _, err := Call(t.Context(), client, ReadTree, Window{}, nil); err == nil ||
+		len(tree.Elements) > 0 {
 		t.Errorf("%d elements, and %v", len(tree.Elements), err)
 	}
 }

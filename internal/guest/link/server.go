@@ -16,7 +16,9 @@ import (
 type Server map[string]func(ctx context.Context, body json.RawMessage, data []byte) (any, []byte, error)
 
 // HandleData sets the handler of an op that takes or gives bytes.
-func HandleData[P, R any](s Server, op Op[P, R], handle func(context.Context, P, []byte) (R, []byte, error)) {
+func HandleData[P, R any](
+	s Server, op Op[P, R], handle func(context.Context, P, []byte) (R, []byte, error),
+) {
 	s[string(op)] = func(ctx context.Context, body json.RawMessage, data []byte) (any, []byte, error) {
 		var params P
 		if err := json.Unmarshal(body, &params); err != nil {
@@ -80,7 +82,9 @@ func (s Server) answer(ctx context.Context, call header, data []byte) (header, [
 	if handle := s[call.Op]; handle != nil {
 		reply, data, err = handle(ctx, call.Body, data)
 	} else if call.Op != string(Ping) {
-		err = api.Errorf(api.GuestVersion, "the guest cannot do %s. Install a later wheelhouse there", call.Op)
+		err = api.Errorf(
+			api.GuestVersion, "the guest cannot do %s. Install a later wheelhouse there", call.Op,
+		)
 	}
 	if err != nil {
 		return header{ID: call.ID, Error: api.AsError(err, api.ActionFailed)}, nil

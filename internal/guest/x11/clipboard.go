@@ -98,7 +98,14 @@ func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
 		<-d.selectionReplies
 	}
 	into := d.atom("WHEELHOUSE")
-	xproto.ConvertSelection(d.conn, d.hiddenWindow, d.atom("CLIPBOARD"), d.atom("UTF8_STRING"), into, xproto.TimeCurrentTime)
+	xproto.ConvertSelection(
+		d.conn,
+		d.hiddenWindow,
+		d.atom("CLIPBOARD"),
+		d.atom("UTF8_STRING"),
+		into,
+		xproto.TimeCurrentTime,
+	)
 	select {
 	case property := <-d.selectionReplies:
 		reply, err := xproto.GetProperty(
@@ -114,7 +121,9 @@ func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if reply.Type == d.atom("INCR") || reply.BytesAfter > 0 {
-			return "", api.Errorf(api.ActionUnavailable, "the clipboard holds over %d bytes", maxClipBytes)
+			return "", api.Errorf(
+				api.ActionUnavailable, "the clipboard holds over %d bytes", maxClipBytes,
+			)
 		}
 		return string(reply.Value), nil
 	case <-time.After(time.Second):
@@ -173,7 +182,11 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	before, _ := d.clipboardLocked(ctx) // an unreadable clipboard is restored as empty
 	d.setClipboard(clip, d.hiddenWindow)
 	defer d.restoreClipboardLocked(before)
-	steps := []link.Step{{Kind: "keydown", Text: "ctrl"}, {Kind: "keydown", Text: "v"}, {Kind: "release"}}
+	steps := []link.Step{
+		{Kind: "keydown", Text: "ctrl"},
+		{Kind: "keydown", Text: "v"},
+		{Kind: "release"},
+	}
 	if err := d.playLocked(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err
 	}

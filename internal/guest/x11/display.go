@@ -67,9 +67,13 @@ func Open(name string) (*Display, error) {
 		conn.Close()
 		return nil, errors.New("the X server has no XTEST extension")
 	}
-	xproto.CreateWindow(conn, 0, d.hiddenWindow, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil)
+	xproto.CreateWindow(
+		conn, 0, d.hiddenWindow, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil,
+	)
 	// Replies to _NET_WM_PING are sent to the root window.
-	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify})
+	xproto.ChangeWindowAttributes(
+		conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify},
+	)
 	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"), d.atom("_NET_ACTIVE_WINDOW"))
 	return d, nil
 }
@@ -139,7 +143,9 @@ func (d *Display) atom(name string) xproto.Atom {
 
 // property returns a window's property, or nil if it is not set or the window has gone.
 func (d *Display) property(w xproto.Window, name string) []byte {
-	reply, err := xproto.GetProperty(d.conn, false, w, d.atom(name), xproto.GetPropertyTypeAny, 0, 1<<18).Reply()
+	reply, err := xproto.GetProperty(
+		d.conn, false, w, d.atom(name), xproto.GetPropertyTypeAny, 0, 1<<18,
+	).Reply()
 	if err != nil || reply == nil {
 		return nil
 	}
@@ -169,7 +175,13 @@ func (d *Display) message(to, about xproto.Window, mask uint32, kind string, dat
 
 // sendToWindowManager makes a request of the window manager.
 func (d *Display) sendToWindowManager(about xproto.Window, kind string, data ...uint32) {
-	d.message(d.root, about, xproto.EventMaskSubstructureNotify|xproto.EventMaskSubstructureRedirect, kind, data...)
+	d.message(
+		d.root,
+		about,
+		xproto.EventMaskSubstructureNotify|xproto.EventMaskSubstructureRedirect,
+		kind,
+		data...,
+	)
 }
 
 // awaitAppIdle waits, up to timeout, until the active application has read all the input sent to
@@ -201,7 +213,8 @@ func (d *Display) awaitAppIdle(ctx context.Context, fallback, timeout time.Durat
 // desktop. It reports whether the window manager started.
 func (d *Display) SetUpDesktop(ctx context.Context) bool {
 	managed := poll(ctx, 10*time.Second, func() bool {
-		return d.property(d.root, "_NET_CLIENT_LIST") != nil || d.number(d.root, "_NET_NUMBER_OF_DESKTOPS") != 0
+		return d.property(d.root, "_NET_CLIENT_LIST") != nil ||
+			d.number(d.root, "_NET_NUMBER_OF_DESKTOPS") != 0
 	})
 	// With more than one, the mouse wheel would switch between them.
 	d.sendToWindowManager(d.root, "_NET_NUMBER_OF_DESKTOPS", 1)

@@ -50,7 +50,9 @@ func (d *Display) Refocus(ctx context.Context, moment time.Time) {
 		d.focus.mu.Lock()
 		now, previous, since := d.focus.now, d.focus.previous, d.focus.since
 		d.focus.mu.Unlock()
-		isBrowser := slices.Contains([]string{"browser", "pop-up"}, string(d.property(now, "WM_WINDOW_ROLE")))
+		isBrowser := slices.Contains(
+			[]string{"browser", "pop-up"}, string(d.property(now, "WM_WINDOW_ROLE")),
+		)
 		if !isBrowser || now == owner || previous == 0 || since.Before(moment.Add(-popupEventDelay)) {
 			return false
 		}

@@ -42,7 +42,12 @@ func (d *Display) check(g link.Gesture) error {
 		switch step.Kind {
 		case "move":
 			if !image.Pt(step.X, step.Y).In(screen) {
-				err = api.Errorf(api.PointInvalid, "(%d, %d) is off the screen, so nothing was sent", step.X, step.Y)
+				err = api.Errorf(
+					api.PointInvalid,
+					"(%d, %d) is off the screen, so nothing was sent",
+					step.X,
+					step.Y,
+				)
 			} else if !aimed {
 				aimed, err = true, d.requireUnder(g.For, step.X, step.Y)
 			}
@@ -134,7 +139,8 @@ func (d *Display) keyLocked(ctx context.Context, keys *keymap, symbol xproto.Key
 // typeLocked types a text. It stays only a little ahead of the application, so that it can stop if
 // the application loses the focus or the call is cancelled.
 func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, window uint32) error {
-	if state, err := xproto.QueryPointer(d.conn, d.root).Reply(); err == nil && state.Mask&xproto.ModMaskLock != 0 {
+	if state, err := xproto.QueryPointer(d.conn, d.root).Reply(); err == nil &&
+		state.Mask&xproto.ModMaskLock != 0 {
 		const capsLock = 0xffe5
 		toggle := func() {
 			// If this fails, so does the typing.

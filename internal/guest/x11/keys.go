@@ -21,12 +21,41 @@ const shiftSymbol = 0xffe1
 var namedKeys = sync.OnceValue(func() map[string]xproto.Keysym {
 	keys := map[string]xproto.Keysym{}
 	for names, symbol := range map[string]xproto.Keysym{
-		"backspace": 0xff08, "tab": 0xff09, "return enter": 0xff0d, "pause": 0xff13, "scroll_lock": 0xff14, "escape esc": 0xff1b, "delete del": 0xffff,
-		"home": 0xff50, "left arrowleft": 0xff51, "up arrowup": 0xff52, "right arrowright": 0xff53, "down arrowdown": 0xff54,
-		"page_up pageup prior pgup": 0xff55, "page_down pagedown next pgdn": 0xff56, "end": 0xff57, "print printscreen": 0xff61, "insert": 0xff63,
-		"menu contextmenu": 0xff67, "num_lock": 0xff7f, "kp_enter": 0xff8d, "kp_multiply": 0xffaa, "kp_add": 0xffab, "kp_subtract": 0xffad, "kp_decimal": 0xffae, "kp_divide": 0xffaf,
-		"shift shift_l": shiftSymbol, "shift_r": 0xffe2, "ctrl control control_l controlormeta": 0xffe3, "control_r": 0xffe4, "caps_lock capslock": 0xffe5,
-		"alt alt_l option": 0xffe9, "alt_r": 0xffea, "super super_l cmd command meta meta_l win": 0xffeb, "super_r": 0xffec, "iso_left_tab": 0xfe20,
+		"backspace":                            0xff08,
+		"tab":                                  0xff09,
+		"return enter":                         0xff0d,
+		"pause":                                0xff13,
+		"scroll_lock":                          0xff14,
+		"escape esc":                           0xff1b,
+		"delete del":                           0xffff,
+		"home":                                 0xff50,
+		"left arrowleft":                       0xff51,
+		"up arrowup":                           0xff52,
+		"right arrowright":                     0xff53,
+		"down arrowdown":                       0xff54,
+		"page_up pageup prior pgup":            0xff55,
+		"page_down pagedown next pgdn":         0xff56,
+		"end":                                  0xff57,
+		"print printscreen":                    0xff61,
+		"insert":                               0xff63,
+		"menu contextmenu":                     0xff67,
+		"num_lock":                             0xff7f,
+		"kp_enter":                             0xff8d,
+		"kp_multiply":                          0xffaa,
+		"kp_add":                               0xffab,
+		"kp_subtract":                          0xffad,
+		"kp_decimal":                           0xffae,
+		"kp_divide":                            0xffaf,
+		"shift shift_l":                        shiftSymbol,
+		"shift_r":                              0xffe2,
+		"ctrl control control_l controlormeta": 0xffe3,
+		"control_r":                            0xffe4,
+		"caps_lock capslock":                   0xffe5,
+		"alt alt_l option":                     0xffe9,
+		"alt_r":                                0xffea,
+		"super super_l cmd command meta meta_l win": 0xffeb,
+		"super_r":      0xffec,
+		"iso_left_tab": 0xfe20,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			keys[name] = symbol
@@ -36,8 +65,10 @@ var namedKeys = sync.OnceValue(func() map[string]xproto.Keysym {
 	for first, names := range map[xproto.Keysym]string{
 		' ': "space exclam quotedbl numbersign dollar percent ampersand apostrophe parenleft parenright asterisk " +
 			"plus comma minus period slash",
-		':': "colon semicolon less equal greater question at", '[': "bracketleft backslash bracketright asciicircum " +
-			"underscore grave", '{': "braceleft bar braceright asciitilde",
+		':': "colon semicolon less equal greater question at",
+		'[': "bracketleft backslash bracketright asciicircum " +
+			"underscore grave",
+		'{': "braceleft bar braceright asciitilde",
 	} {
 		for i, name := range strings.Fields(names) {
 			keys[name] = first + xproto.Keysym(i)
@@ -90,7 +121,9 @@ type key struct {
 
 func (d *Display) keymap() (*keymap, error) {
 	setup := xproto.Setup(d.conn)
-	reply, err := xproto.GetKeyboardMapping(d.conn, setup.MinKeycode, byte(setup.MaxKeycode-setup.MinKeycode+1)).Reply()
+	reply, err := xproto.GetKeyboardMapping(
+		d.conn, setup.MinKeycode, byte(setup.MaxKeycode-setup.MinKeycode+1),
+	).Reply()
 	if err != nil || reply == nil || reply.KeysymsPerKeycode < 2 {
 		return nil, errors.Join(errors.New("the keyboard's map cannot be read"), err)
 	}
@@ -146,6 +179,9 @@ func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
 		m.keys[symbol] = k
 		xproto.ChangeKeyboardMapping(d.conn, 1, k.code, 2, []xproto.Keysym{symbol, symbol})
 	}
-	d.remapped = append(slices.DeleteFunc(d.remapped, func(code xproto.Keycode) bool { return code == k.code }), k.code)
+	d.remapped = append(
+		slices.DeleteFunc(d.remapped, func(code xproto.Keycode) bool { return code == k.code }),
+		k.code,
+	)
 	return k, nil
 }

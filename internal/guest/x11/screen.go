@@ -51,7 +51,9 @@ func (d *Display) pixels(area image.Rectangle) ([]byte, uint32, error) {
 }
 
 // Capture takes a picture.
-func (d *Display) Capture(ctx context.Context, shot link.Shot) (picture link.Picture, _ []byte, err error) {
+func (d *Display) Capture(
+	ctx context.Context, shot link.Shot,
+) (picture link.Picture, _ []byte, err error) {
 	area := d.screen()
 	if a := shot.Area; a != (link.Rect{}) {
 		area = area.Intersect(image.Rect(a.X, a.Y, a.X+a.Width, a.Y+a.Height))
@@ -74,7 +76,8 @@ func (d *Display) Capture(ctx context.Context, shot link.Shot) (picture link.Pic
 		if picture.Hash == shot.Unlike && time.Since(began) > time.Second {
 			return picture, nil, nil
 		}
-		if picture.Hash != shot.Unlike && (!shot.Settle || same >= 2 || time.Since(began) > settleTime) {
+		if picture.Hash != shot.Unlike &&
+			(!shot.Settle || same >= 2 || time.Since(began) > settleTime) {
 			break
 		}
 		if err := sleep(ctx, captureInterval); err != nil {

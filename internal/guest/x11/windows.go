@@ -26,11 +26,14 @@ func (d *Display) Windows() (windows []link.Window) {
 		place, errPlace := xproto.TranslateCoordinates(d.conn, w, d.root, 0, 0).Reply()
 		state, errState := xproto.GetWindowAttributes(d.conn, w).Reply()
 		kind := xproto.Atom(d.number(w, "_NET_WM_WINDOW_TYPE"))
-		if errSize != nil || errPlace != nil || errState != nil || kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") ||
+		if errSize != nil || errPlace != nil || errState != nil ||
+			kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") ||
 			kind == d.atom("_NET_WM_WINDOW_TYPE_DESKTOP") {
 			continue
 		}
-		instance, class, _ := strings.Cut(strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00")
+		instance, class, _ := strings.Cut(
+			strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00",
+		)
 		windows = append(windows, link.Window{
 			ID:    id,
 			Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))),
@@ -62,7 +65,9 @@ func (d *Display) Activate(ctx context.Context, id uint32) error {
 			d.sameClient(active, xproto.Window(id)) && d.number(active, "WM_TRANSIENT_FOR") != 0
 	}
 	if !poll(ctx, 2*time.Second, itOrItsDialog) {
-		return api.Errorf(api.ForegroundRequired, "the window manager did not bring the window to the front")
+		return api.Errorf(
+			api.ForegroundRequired, "the window manager did not bring the window to the front",
+		)
 	}
 	return nil
 }

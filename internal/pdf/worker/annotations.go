@@ -48,7 +48,9 @@ func (d *document) annotations(page requests.Page) (string, error) {
 }
 
 // describeAnnotation returns an empty line for one that shows no text.
-func (d *document) describeAnnotation(annotation references.FPDF_ANNOTATION) (line string, isField bool, err error) {
+func (d *document) describeAnnotation(
+	annotation references.FPDF_ANNOTATION,
+) (line string, isField bool, err error) {
 	flags, err := d.pdfium.FPDFAnnot_GetFlags(&requests.FPDFAnnot_GetFlags{Annotation: annotation})
 	if err != nil || flags.Flags&enums.FPDF_ANNOT_FLAG_HIDDEN != 0 {
 		return "", false, err
@@ -96,7 +98,9 @@ func (d *document) describeField(widget references.FPDF_ANNOTATION) (string, err
 	if err != nil {
 		return "", err
 	}
-	return strings.TrimSpace(fmt.Sprintf("[Field %q] %s", name.FormFieldName, clean(value.FormFieldValue))), nil
+	return strings.TrimSpace(fmt.Sprintf(
+		"[Field %q] %s", name.FormFieldName, clean(value.FormFieldValue),
+	)), nil
 }
 
 // loadForm has PDFium read the document's form. It needs a viewer's callbacks, which have no work
@@ -108,12 +112,14 @@ func (d *document) loadForm() error {
 	form, err := d.pdfium.FPDFDOC_InitFormFillEnvironment(&requests.FPDFDOC_InitFormFillEnvironment{
 		Document: d.handle,
 		FormFillInfo: structs.FPDF_FORMFILLINFO{
-			FFI_Invalidate:         func(references.FPDF_PAGE, float64, float64, float64, float64) {},
-			FFI_SetCursor:          func(enums.FXCT) {},
-			FFI_SetTimer:           func(int, func(int)) int { return 0 },
-			FFI_KillTimer:          func(int) {},
-			FFI_GetLocalTime:       func() structs.FPDF_SYSTEMTIME { return structs.FPDF_SYSTEMTIME{} },
-			FFI_GetPage:            func(references.FPDF_DOCUMENT, int) *references.FPDF_PAGE { return nil },
+			FFI_Invalidate:   func(references.FPDF_PAGE, float64, float64, float64, float64) {},
+			FFI_SetCursor:    func(enums.FXCT) {},
+			FFI_SetTimer:     func(int, func(int)) int { return 0 },
+			FFI_KillTimer:    func(int) {},
+			FFI_GetLocalTime: func() structs.FPDF_SYSTEMTIME { return structs.FPDF_SYSTEMTIME{} },
+			FFI_GetPage: func(references.FPDF_DOCUMENT, int) *references.FPDF_PAGE {
+				return nil
+			},
 			FFI_GetRotation:        func(references.FPDF_PAGE) enums.FPDF_PAGE_ROTATION { return 0 },
 			FFI_ExecuteNamedAction: func(string) {},
 		},

@@ -45,7 +45,9 @@ func (d *document) open(file []byte, password string) (*pdf.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	attached, err := d.pdfium.FPDFDoc_GetAttachmentCount(&requests.FPDFDoc_GetAttachmentCount{Document: d.handle})
+	attached, err := d.pdfium.FPDFDoc_GetAttachmentCount(
+		&requests.FPDFDoc_GetAttachmentCount{Document: d.handle},
+	)
 	if err != nil {
 		return nil, err
 	}

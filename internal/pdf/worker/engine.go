@@ -47,7 +47,9 @@ func (*heap) Free() {}
 // kept in cacheDir. A cache that is damaged or cannot be written costs only that time.
 func startPDFium(cacheDir string, memory *heap) (pdfium.Pdfium, error) {
 	allocate := func(_, _ uint64) experimental.LinearMemory { return memory }
-	ctx := experimental.WithMemoryAllocator(context.Background(), experimental.MemoryAllocatorFunc(allocate))
+	ctx := experimental.WithMemoryAllocator(
+		context.Background(), experimental.MemoryAllocatorFunc(allocate),
+	)
 	ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
 	pool, err := compileCached(ctx, cacheDir)
 	if err != nil {

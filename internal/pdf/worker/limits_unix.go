@@ -9,7 +9,9 @@ const maxCPUSeconds = 180
 
 // reserve returns zeroed memory that takes no room until it is used.
 func reserve(bytes int) ([]byte, error) {
-	return syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	return syscall.Mmap(
+		-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE,
+	)
 }
 
 // limitCPUTime ends a worker that spins after its runner was killed. Go cannot preempt compiled

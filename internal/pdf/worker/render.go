@@ -35,7 +35,11 @@ func (d *document) render(result *pdf.Page) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	scale := min(maxScale, maxSide/max(size.Width, size.Height), math.Sqrt(maxPixels/(size.Width*size.Height)))
+	scale := min(
+		maxScale,
+		maxSide/max(size.Width, size.Height),
+		math.Sqrt(maxPixels/(size.Width*size.Height)),
+	)
 	drawn, err := d.pdfium.RenderPageInPixels(&requests.RenderPageInPixels{
 		Page:        page,
 		Width:       max(1, int(math.Round(size.Width*scale))),
@@ -79,7 +83,8 @@ func (d *document) lacksFonts(page requests.Page) (bool, error) {
 			return false, err
 		}
 		letter := rune(char.Unicode)
-		isCovered := !unicode.IsLetter(letter) || unicode.In(letter, unicode.Latin, unicode.Greek, unicode.Common)
+		isCovered := !unicode.IsLetter(letter) ||
+			unicode.In(letter, unicode.Latin, unicode.Greek, unicode.Common)
 		if !isCovered && d.isFontMissing(loaded.TextPage, index) {
 			return true, nil
 		}
@@ -89,11 +94,16 @@ func (d *document) lacksFonts(page requests.Page) (bool, error) {
 
 // isFontMissing reports false for a character of whose font PDFium can tell nothing.
 func (d *document) isFontMissing(textPage references.FPDF_TEXTPAGE, index int) bool {
-	object, err := d.pdfium.FPDFText_GetTextObject(&requests.FPDFText_GetTextObject{TextPage: textPage, Index: index})
+	object, err := d.pdfium.FPDFText_GetTextObject(&requests.FPDFText_GetTextObject{
+		TextPage: textPage,
+		Index:    index,
+	})
 	if err != nil {
 		return false
 	}
-	font, err := d.pdfium.FPDFTextObj_GetFont(&requests.FPDFTextObj_GetFont{PageObject: object.TextObject})
+	font, err := d.pdfium.FPDFTextObj_GetFont(
+		&requests.FPDFTextObj_GetFont{PageObject: object.TextObject},
+	)
 	if err != nil {
 		return false
 	}

@@ -60,7 +60,10 @@ func (d *document) printedText(page requests.Page) (string, pdf.Remark, error) {
 	var text string
 	var remark pdf.Remark
 	if chars.Count > 0 {
-		got, err := d.pdfium.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: loaded.TextPage, Count: chars.Count})
+		got, err := d.pdfium.FPDFText_GetText(&requests.FPDFText_GetText{
+			TextPage: loaded.TextPage,
+			Count:    chars.Count,
+		})
 		if err != nil {
 			return "", "", err
 		}
@@ -143,11 +146,15 @@ func (d *document) imageArea(page requests.Page, index int) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	kind, err := d.pdfium.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
+	kind, err := d.pdfium.FPDFPageObj_GetType(
+		&requests.FPDFPageObj_GetType{PageObject: object.PageObject},
+	)
 	if err != nil || kind.Type != enums.FPDF_PAGEOBJ_IMAGE {
 		return 0, err
 	}
-	box, err := d.pdfium.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject})
+	box, err := d.pdfium.FPDFPageObj_GetBounds(
+		&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject},
+	)
 	if err != nil {
 		return 0, err
 	}
