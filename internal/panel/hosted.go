@@ -41,12 +41,13 @@ func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 		mux.Handle(path, s.requireSameOrigin(api))
 	}
 	mux.Handle("POST /login", s.requireSameOrigin(http.HandlerFunc(h.signIn)))
-	mux.Handle("POST /in/{key}/logout", s.requireSameOrigin(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	signOut := func(w http.ResponseWriter, r *http.Request) {
 		cookie := newCookie(loginCookie, "", r.PathValue("key"), r.Header.Get("Origin"))
 		cookie.MaxAge = -1
 		http.SetCookie(w, cookie)
 		httpapi.Reply(w, http.StatusOK, httpapi.Done{OK: true})
-	})))
+	}
+	mux.Handle("POST /in/{key}/logout", s.requireSameOrigin(http.HandlerFunc(signOut)))
 	return s.handler(mux, api)
 }
 
