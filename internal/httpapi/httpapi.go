@@ -39,10 +39,10 @@ type Route struct {
 	Handler http.HandlerFunc
 }
 
-// Bytes, as a Route's Body or Reply, describes a body that is not JSON. Its value is the media type.
+// Bytes describes a Route's Body or Reply that is not JSON. Its value is the media type.
 type Bytes string
 
-// An Object, as a Route's Body or Reply, describes a JSON object with no schema for its fields.
+// An Object describes a Route's Body or Reply that is a JSON object with no schema for its fields.
 type Object = map[string]any
 
 // Session is the path prefix of a session's routes.
