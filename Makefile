@@ -57,14 +57,15 @@ lint: $(GOLANGCI_LINT) $(NODE_MODULES) ## Run golangci-lint and Biome
 types: $(NODE_MODULES) ## Check the TypeScript
 	node_modules/.bin/tsc -p internal/browser/injected
 	node_modules/.bin/tsc -p internal/extension/src
+	node_modules/.bin/tsc -p internal/generate/reader
 	node_modules/.bin/tsc -p internal/panel/ui
 	node_modules/.bin/tsc -p internal/jsapi/js
 
-generate: ## Rebuild the bundles after a change to TypeScript or the manifest
+generate: $(NODE_MODULES) ## Rebuild the bundles, the manifest and docs/api.md after a change to TypeScript
 	$(GO) generate ./...
 
 fresh: generate ## Fail if a generated file or go.mod is out of date
-	git diff --stat --exit-code -- '*.gen.*'
+	git diff --stat --exit-code -- '*.gen.*' docs/api.md
 	$(GO) mod tidy -diff
 
 dist: ## Build the packages into dist/, for every system or for TARGETS, such as linux/amd64

@@ -1,16 +1,15 @@
-// Package manifest reads api.d.ts, the one description of the objects that a cell sees.
+// Package manifest describes the objects that a cell sees, as api.d.ts declares them.
 //
 //	for _, object := range manifest.Get().Objects { ... }
 //
-// TypeScript checks the objects' code against that file. From what this package
-// reads of it come their option checks, their trimming and the manual.
+// At go generate, the TypeScript compiler reads api.d.ts into manifest.gen.json, which this package
+// embeds. The option checks, the @command methods, the manual and docs/api.md all come from it.
 package manifest
 
 import (
 	_ "embed"
-	"regexp"
+	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -19,141 +18,114 @@ import (
 //go:embed api.d.ts
 var Source string
 
-// A Manifest is the parsed file.
+//go:embed manifest.gen.json
+var generated []byte
+
+// A Manifest lists the type aliases and interfaces of api.d.ts, in source order.
 type Manifest struct {
-	Types   []Type
-	Objects []Object
+	Types   []Type   `json:"types"`
+	Objects []Object `json:"objects"`
 }
 
-// A Type is a named type, such as a set of options.
-type Type struct{ Name, Definition string }
+// A Type is a type alias, such as a set of options.
+type Type struct {
+	Name string `json:"name"`
+	// TypeParams is the parameter list of a generic type, such as "<T>".
+	TypeParams string `json:"typeParams"`
+	Definition string `json:"definition"`
+}
 
-// An Object is an interface of the file.
+// An Object is an interface, such as Page.
 type Object struct {
-	Name string
-	At   string // how a cell reaches one
-	// Page is the page of the manual that lists it, if not the API's own.
-	Page    string
-	Extends string
-	Members []Member
+	Name string `json:"name"`
+	// At says how a cell gets an instance, such as "page.keyboard".
+	At string `json:"at"`
+	// Page is the manual page that lists the object. It is empty for the main API page.
+	Page    string   `json:"page"`
+	Extends string   `json:"extends"`
+	Members []Member `json:"members"`
 }
 
-// A Member is a method or a property.
+// A Member is a method or a property. An overloaded method is one Member.
 type Member struct {
-	Name, Signature, Doc string
-	// Needs is the feature without which it is absent, if any.
-	Needs  string
-	Hidden bool
-	Async  bool
-	// OptionsAt is the place of its parameter named options, or -1; Options are the keys that it takes.
-	OptionsAt int
-	Options   []string
+	Name string `json:"name"`
+	// Signature and Doc are those of the first declaration, each on one line.
+	Signature string `json:"signature"`
+	Doc       string `json:"doc"`
+	// Overloads are the declarations after the first.
+	Overloads []Declaration `json:"overloads"`
+	// Needs is the feature without which the member is absent, if there is one.
+	Needs string `json:"needs"`
+	// Hidden keeps the member out of the manual.
+	Hidden bool `json:"hidden"`
+	// Async is set for a method that returns a Promise.
+	Async bool `json:"async"`
+	// OptionsAt is the index of the parameter named options. It is -1 if there is none, or if the
+	// overloads disagree about its position.
+	OptionsAt int `json:"optionsAt"`
+	// Options are the keys that the options parameter accepts.
+	Options []string `json:"options"`
+	// Command is set for a method with a @command tag.
+	Command *Command `json:"command"`
 }
 
-var (
-	typeLine    = regexp.MustCompile(`^export type (\w+) = (.*);$`)
-	objectLine  = regexp.MustCompile(`^export interface (\w+)(?: extends (\w+))? \{$`)
-	memberLine  = regexp.MustCompile(`^  (?:readonly )?'?([\w$]+)'?(.*);$`)
-	commentLine = regexp.MustCompile(`^\s*/\*\* (.*) \*/$`)
-	needsTag    = regexp.MustCompile(`\s*@needs (\w+)`)
-	optionsType = regexp.MustCompile(`^options\??: (.*)`)
-)
+// A Declaration is one signature of a member, with its doc comment.
+type Declaration struct {
+	Signature string `json:"signature"`
+	Doc       string `json:"doc"`
+}
 
-// Get returns the manifest.
+// Declarations returns the member's first declaration, followed by its overloads.
+func (m Member) Declarations() []Declaration {
+	return append([]Declaration{{Signature: m.Signature, Doc: m.Doc}}, m.Overloads...)
+}
+
+// A Command is the request that a method with no hand-written JavaScript sends to the runner.
+type Command struct {
+	Name string `json:"name"`
+	// Fixed holds the tag's key=value pairs, which are part of every request.
+	Fixed map[string]string `json:"fixed"`
+	// Params are the method's parameters other than options. Each name is a key of the request.
+	Params []Param `json:"params"`
+}
+
+// A Param is a parameter of a @command method.
+type Param struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Optional bool   `json:"optional"`
+}
+
+// Get returns the manifest. Callers must not change it.
 var Get = sync.OnceValue(func() *Manifest {
 	m := &Manifest{}
-	var comment string
-	var object *Object
-	for line := range strings.SplitSeq(Source, "\n") {
-		if parts := commentLine.FindStringSubmatch(line); parts != nil {
-			comment = parts[1]
-			continue
-		}
-		if parts := typeLine.FindStringSubmatch(line); parts != nil {
-			m.Types = append(m.Types, Type{parts[1], parts[2]})
-		} else if parts := objectLine.FindStringSubmatch(line); parts != nil {
-			object = &Object{Name: parts[1], Extends: parts[2]}
-			object.At, object.Page, _ = strings.Cut(strings.TrimPrefix(comment, "@at "), " @page ")
-		} else if parts := memberLine.FindStringSubmatch(line); parts != nil && object != nil {
-			object.Members = append(object.Members, m.member(parts[1], parts[2], comment))
-		} else if line == "}" && object != nil {
-			m.Objects, object = append(m.Objects, *object), nil
-		}
-		comment = ""
+	if err := json.Unmarshal(generated, m); err != nil {
+		panic("manifest.gen.json is damaged; run make generate: " + err.Error())
 	}
 	return m
 })
 
-func (m *Manifest) member(name, rest, comment string) Member {
-	member := Member{Name: name, Signature: name + rest, OptionsAt: -1, Async: strings.Contains(rest, "): Promise<")}
-	if parts := needsTag.FindStringSubmatch(comment); parts != nil {
-		member.Needs, comment = parts[1], needsTag.ReplaceAllString(comment, "")
-	}
-	member.Hidden = strings.Contains(comment, "@hidden")
-	member.Doc = strings.TrimSpace(strings.ReplaceAll(comment, "@hidden", ""))
-	if _, parameters, isMethod := strings.Cut(rest, "("); isMethod {
-		for i, parameter := range split(parameters, ',') {
-			if parts := optionsType.FindStringSubmatch(parameter); parts != nil {
-				member.OptionsAt, member.Options = i, m.keys(parts[1])
-			}
-		}
-	}
-	return member
-}
-
-// keys returns the property names of an object type, following named types.
-func (m *Manifest) keys(definition string) (keys []string) {
-	for _, part := range split(split(definition, '|')[0], '&') {
-		if body, literal := strings.CutPrefix(part, "{"); literal {
-			for _, property := range split(body, ';') {
-				keys = append(keys, property[:strings.IndexAny(property, "?:")])
-			}
-		} else if i := slices.IndexFunc(m.Types, func(t Type) bool { return t.Name == part }); i >= 0 {
-			keys = append(keys, m.keys(m.Types[i].Definition)...)
-		}
-	}
-	return keys
-}
-
-// split cuts text at each separator outside brackets, up to a bracket that closes nothing in it.
-func split(text string, separator byte) (parts []string) {
-	text = strings.ReplaceAll(text, "=>", "= ")
-	depth, start, end := 0, 0, 0
-	for ; end < len(text) && depth >= 0; end++ {
-		switch c := text[end]; {
-		case strings.IndexByte("({[<", c) >= 0:
-			depth++
-		case strings.IndexByte(")}]>", c) >= 0:
-			depth--
-		case c == separator && depth == 0:
-			parts, start = append(parts, strings.TrimSpace(text[start:end])), end+1
-		}
-	}
-	if depth < 0 {
-		end--
-	}
-	return append(parts, strings.TrimSpace(text[start:end]))
-}
-
-// Features are what a back end and a policy together allow.
+// Features lists what a browser back end and the session's policy both allow.
 type Features []string
 
-// The features.
+// The features that a @needs tag can name.
 const (
-	// Script is running a cell's code in a page.
+	// Script allows running a cell's code in a page.
 	Script = "script"
-	// Secrets is reading cookies, logins in headers, request bodies and passwords.
+	// Secrets allows reading cookies, credentials in headers, request bodies and passwords.
 	Secrets = "secrets"
-	// Cookies is changing them, and Downloads reading those.
-	Cookies   = "cookies"
+	// Cookies allows changing cookies.
+	Cookies = "cookies"
+	// Downloads allows reading downloaded files.
 	Downloads = "downloads"
-	// History is reading the person's, and Visibility showing and hiding a window.
-	History    = "history"
+	// History allows reading the user's browsing history.
+	History = "history"
+	// Visibility allows showing and hiding the browser's window.
 	Visibility = "visibility"
 )
 
-// All has every feature, which no one browser has.
+// All lists every feature. No single browser has them all.
 var All = Features{Script, Secrets, Cookies, Downloads, History, Visibility}
 
-// Has reports whether what needs a feature, or none, is available.
+// Has reports whether a feature is available. The empty feature always is.
 func (f Features) Has(feature string) bool { return feature == "" || slices.Contains(f, feature) }

@@ -1,5 +1,5 @@
-// Package manual is what a model can look up: pages of guidance, the API as the
-// manifest has it, and the skills.
+// Package manual holds the documentation that a model can look up: guide pages, the API reference
+// made from the manifest, and the skills.
 //
 //	text := manual.Browser(audience)
 //	page, err := manual.Page("screenshots", audience)
@@ -26,46 +26,49 @@ var pages embed.FS
 //go:embed skills
 var Skills embed.FS
 
-// An Audience is the browser that a reader has.
+// An Audience describes the browser that the reader is using.
 type Audience struct {
 	ID, Type, Name string
 	Features       manifest.Features
-	// Beside is set if a person has tabs in it too.
+	// Beside is set if the user has tabs of their own in the browser.
 	Beside bool
 }
 
 // A document is one page of the manual.
 type document struct {
-	name, stem string
-	// included pages are part of Browser; the rest are looked up.
+	name string
+	// alias is a second name under which Page finds the document.
+	alias string
+	// included makes the page part of browser.documentation(). Other pages must be looked up.
 	included bool
-	// includedBeside has it included for a browser that a person has tabs in.
-	includedBeside bool
-	// hasAPI is set for a page that objects of the manifest name.
+	// includedWithUserTabs does the same, but only for a browser in which the user has tabs.
+	includedWithUserTabs bool
+	// hasAPI appends the reference of the objects whose @page tag names this page.
 	hasAPI bool
-	// when lists the members that must exist for the page to apply, as Object.member.
-	when []string
+	// requires lists the members, as Object.member, that must exist for the page to apply.
+	requires []string
 }
 
 var documents = []document{
 	{name: "overview", included: true},
 	{name: "workflow", included: true},
-	{name: "playwright", included: true, when: []string{"Tab.playwright"}},
-	{name: "tabs", included: true, when: []string{"Tabs.finalize"}},
-	{name: "browsers", includedBeside: true},
-	{name: "people", included: true, when: []string{"Human.ask"}},
+	{name: "playwright", included: true, requires: []string{"Tab.playwright"}},
+	{name: "tabs", included: true, requires: []string{"Tabs.finalize"}},
+	{name: "browsers", includedWithUserTabs: true},
+	{name: "people", included: true, requires: []string{"Human.ask"}},
 	{name: "safety", included: true},
-	{name: "scripts", when: []string{"Surface.evaluate"}},
+	{name: "scripts", requires: []string{"Surface.evaluate"}},
 	{name: "files"},
-	{name: "pdfs", stem: "pdf"},
-	{name: "screenshots", stem: "screenshot"},
-	{name: "recording", when: []string{"Recorder.start"}},
-	{name: "viewport", when: []string{"Tab.setViewportSize"}},
+	{name: "pdfs", alias: "pdf"},
+	{name: "screenshots", alias: "screenshot"},
+	{name: "recording", requires: []string{"Recorder.start"}},
+	{name: "viewport", requires: []string{"Tab.setViewportSize"}},
 	{name: "computer-use", hasAPI: true},
 	{name: "browser-troubleshooting"},
 }
 
-func (a Audience) has(path string) bool {
+// hasMember reports whether the audience has the member that path names as Object.member.
+func (a Audience) hasMember(path string) bool {
 	for _, object := range manifest.Get().Objects {
 		for _, member := range object.Members {
 			if object.Name+"."+member.Name == path {
@@ -76,12 +79,17 @@ func (a Audience) has(path string) bool {
 	return false
 }
 
+// sees reports whether the manual lists a member for the audience.
+func (a Audience) sees(member manifest.Member) bool {
+	return !member.Hidden && a.Features.Has(member.Needs)
+}
+
 func (d document) appliesTo(a Audience) bool {
-	return !slices.ContainsFunc(d.when, func(path string) bool { return !a.has(path) })
+	return !slices.ContainsFunc(d.requires, func(path string) bool { return !a.hasMember(path) })
 }
 
 func (d document) text() string {
-	text, _ := pages.ReadFile("pages/" + d.name + ".md") // a test holds the list to the files
+	text, _ := pages.ReadFile("pages/" + d.name + ".md") // a test checks that each file exists
 	return strings.TrimSpace(string(text))
 }
 
@@ -96,14 +104,14 @@ func Names(a Audience) []string {
 	return names
 }
 
-// Page returns one page, by its name or its file's.
+// Page returns one page. The name may end in .md.
 func Page(name string, a Audience) (string, error) {
 	wanted := strings.TrimSuffix(strings.TrimSpace(name), ".md")
 	if wanted == "api" {
 		return apiReference(a, ""), nil
 	}
 	for _, d := range documents {
-		if (d.name == wanted || d.stem == wanted && wanted != "") && d.appliesTo(a) {
+		if (d.name == wanted || d.alias == wanted && wanted != "") && d.appliesTo(a) {
 			if d.hasAPI {
 				return d.text() + "\n\n" + apiReference(a, d.name), nil
 			}
@@ -127,7 +135,7 @@ func Browser(a Audience) string {
 	}
 	var others []string
 	for _, d := range documents {
-		if (d.included || d.includedBeside && a.Beside) && d.appliesTo(a) {
+		if (d.included || d.includedWithUserTabs && a.Beside) && d.appliesTo(a) {
 			parts = append(parts, d.text())
 		} else if d.appliesTo(a) {
 			others = append(others, d.name)
@@ -139,16 +147,12 @@ func Browser(a Audience) string {
 	)
 }
 
-// apiReference lists those of a page's members that the audience has, and the types that they use.
+// apiReference lists the members on a page that the audience has, and the types that they use.
 func apiReference(a Audience, page string) string {
 	var text strings.Builder
 	text.WriteString("## API manifest\n`[async]` methods must be awaited.\n")
 	for _, object := range manifest.Get().Objects {
-		if object.Page != page ||
-			!slices.ContainsFunc(
-				object.Members,
-				func(m manifest.Member) bool { return !m.Hidden && a.Features.Has(m.Needs) },
-			) {
+		if object.Page != page || !slices.ContainsFunc(object.Members, a.sees) {
 			continue
 		}
 		fmt.Fprintf(&text, "\n### %s (%s)", object.Name, object.At)
@@ -156,33 +160,35 @@ func apiReference(a Audience, page string) string {
 			fmt.Fprintf(&text, ", with all of %s", object.Extends)
 		}
 		for _, member := range object.Members {
-			if member.Hidden || !a.Features.Has(member.Needs) {
+			if !a.sees(member) {
 				continue
 			}
-			text.WriteString("\n- " + brief(member))
-			if member.Doc != "" {
-				text.WriteString(" // " + member.Doc)
+			for _, declaration := range member.Declarations() {
+				text.WriteString("\n- " + shortSignature(declaration.Signature, member.Async))
+				if declaration.Doc != "" {
+					text.WriteString(" // " + declaration.Doc)
+				}
 			}
 		}
 		text.WriteByte('\n')
 	}
-	// A type is declared after those that it uses.
+	// api.d.ts declares each type after those that it uses, so one backward pass finds them all.
 	var types []string
 	used := text.String()
 	for _, t := range slices.Backward(manifest.Get().Types) {
 		if regexp.MustCompile(`\b` + t.Name + `\b`).MatchString(used) {
-			types = append([]string{fmt.Sprintf("- %s = %s", t.Name, t.Definition)}, types...)
+			types = append([]string{fmt.Sprintf("- %s%s = %s", t.Name, t.TypeParams, t.Definition)}, types...)
 			used += " " + t.Definition
 		}
 	}
 	if page == "" {
-		text.WriteString(absences(a))
+		text.WriteString(missingFeatures(a))
 	}
 	return text.String() + "\n### Types\n" + strings.Join(types, "\n")
 }
 
-// absences says why members are missing that another browser or policy has.
-func absences(a Audience) (text string) {
+// missingFeatures explains why members that another browser or policy has are absent here.
+func missingFeatures(a Audience) (text string) {
 	for _, absent := range [][2]string{
 		{manifest.Script, "Script in pages: the managed policy forbids it"},
 		{manifest.Secrets, "Reading cookies: the managed policy withholds them, and in a browser that is not ours " +
@@ -196,14 +202,17 @@ func absences(a Audience) (text string) {
 			text += "\n- " + absent[1]
 		}
 	}
-	return map[bool]string{true: "\n### Absent here" + text + "\n"}[text != ""]
+	if text == "" {
+		return ""
+	}
+	return "\n### Absent here" + text + "\n"
 }
 
-// brief returns a signature without the Promise around its result.
-func brief(member manifest.Member) string {
-	call, returned, found := strings.Cut(member.Signature, "): Promise<")
-	if !found || !member.Async {
-		return member.Signature
+// shortSignature replaces the Promise around an async method's result with the prefix "[async]".
+func shortSignature(signature string, async bool) string {
+	call, returned, found := strings.Cut(signature, "): Promise<")
+	if !found || !async {
+		return signature
 	}
 	return strings.TrimSuffix("[async] "+call+"): "+strings.TrimSuffix(returned, ">"), ": void")
 }
