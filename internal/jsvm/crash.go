@@ -15,7 +15,7 @@ var (
 )
 
 // oomKills returns how many processes Linux has killed for lack of memory, in any cgroup.
-// It returns zero on a system that does not say.
+// It returns zero on other systems.
 func oomKills() int {
 	vmstat, _ := os.ReadFile("/proc/vmstat")
 	match := oomKillCount.FindSubmatch(vmstat)
@@ -26,7 +26,7 @@ func oomKills() int {
 	return count
 }
 
-// A crash is what is known of a worker that exited in the middle of a cell.
+// A crash describes a worker that exited in the middle of a cell.
 type crash struct {
 	// summary is the first line that the worker printed, or else its exit status.
 	summary, stderr string
@@ -56,7 +56,7 @@ func (c crash) failure() *Failure {
 // crash describes a worker that has exited.
 func (w *process) crash() crash {
 	return crash{
-		summary:   w.obituary(),
+		summary:   w.exitSummary(),
 		stderr:    w.stderr.String(),
 		heapFull:  w.heapFull,
 		oomKilled: !w.cmd.ProcessState.Exited() && oomKills() > w.oomKillsAtStart,

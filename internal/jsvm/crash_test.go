@@ -6,7 +6,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-func TestAWorkerThatDiedOfMemoryIsNamed(t *testing.T) {
+func TestACrashFromLackOfMemoryReportsTheMemoryLimit(t *testing.T) {
 	for name, test := range map[string]struct {
 		crash crash
 		want  api.Code

@@ -10,11 +10,11 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// stopGrace is how long a worker has to end a cell that was told to stop.
-// One inside a native loop cannot, and is killed.
+// stopGrace is how long a worker has to end a cell that was told to stop. A worker that is inside a
+// loop in native code cannot do so, and is killed.
 const stopGrace = 400 * time.Millisecond
 
-// A Host serves everything that a cell asks of the world.
+// A Host handles a cell's requests, which are its only access to anything outside the worker.
 type Host interface {
 	// Serve is called for each request, in the order that the cell made them. It
 	// must not block: slow work belongs in a goroutine that replies when done.
@@ -30,13 +30,13 @@ type Request struct {
 	Reply func(value any, data []byte, err *api.Error)
 }
 
-// An Event is news for a running cell.
+// An Event is a notification for a running cell, such as a page event.
 type Event struct {
 	Name  string
 	Value any
 }
 
-// A Cell is code to run, and the world that it sees.
+// A Cell is code to run, with the host and the events that it can use.
 type Cell struct {
 	Code string
 	// Setup is handed to the worker's program before the code runs.
@@ -51,38 +51,38 @@ type VM struct {
 	worker *process
 }
 
-// NewVM returns a Kernel that takes workers from the pool as it needs them.
+// NewVM returns a VM that takes workers from the pool as it needs them.
 func (p *Pool) NewVM() *VM { return &VM{pool: p} }
 
-// Close ends the kernel's worker. No cell may be running.
-func (k *VM) Close() {
-	if k.worker != nil {
-		k.worker.kill()
-		k.worker = nil
+// Close ends the VM's worker. No cell may be running.
+func (vm *VM) Close() {
+	if vm.worker != nil {
+		vm.worker.kill()
+		vm.worker = nil
 	}
 }
 
 // Run runs a cell to its end, and returns nil or why it failed. When ctx ends
 // the cell is stopped, whatever it is doing, and fails with the context's cause.
-func (k *VM) Run(ctx context.Context, cell Cell) *Failure {
-	if k.worker == nil || k.worker.hasExited() {
-		k.Close()
-		worker, err := k.pool.take()
+func (vm *VM) Run(ctx context.Context, cell Cell) *Failure {
+	if vm.worker == nil || vm.worker.hasExited() {
+		vm.Close()
+		worker, err := vm.pool.take()
 		if err != nil {
 			return failureOf(err)
 		}
-		k.worker = worker
+		vm.worker = worker
 	}
 
 	ended := make(chan struct{})
 	var helpers task.Group
-	worker := k.worker
-	helpers.Go(func() { worker.forward(ctx, cell, ended) })
-	helpers.Go(func() { worker.enforce(ctx, ended) })
+	worker := vm.worker
+	helpers.Go(func() { worker.sendCell(ctx, cell, ended) })
+	helpers.Go(func() { worker.killIfStuck(ctx, ended) })
 	failure, err := worker.serve(cell.Host)
 	close(ended)
 	if err != nil || worker.heapFull { // a worker does not give all of a full heap back to the system
-		k.Close()
+		vm.Close()
 	}
 	helpers.Wait()
 
@@ -106,9 +106,9 @@ func failureOf(err error) *Failure {
 	return &Failure{Code: e.Code, Message: e.Message}
 }
 
-// forward sends the cell, then its events, then the order to stop if there is one.
-// A failed write means that the worker has gone, which serve finds out.
-func (w *process) forward(ctx context.Context, cell Cell, ended <-chan struct{}) {
+// sendCell sends the cell to the worker, then its events, and a stop message if ctx ends. It ignores
+// failed writes: they mean that the worker has exited, which serve detects.
+func (w *process) sendCell(ctx context.Context, cell Cell, ended <-chan struct{}) {
 	_ = w.send(Message{Kind: KindRun}, cell.Setup, []byte(cell.Code))
 	for {
 		select {
@@ -123,8 +123,9 @@ func (w *process) forward(ctx context.Context, cell Cell, ended <-chan struct{})
 	}
 }
 
-// enforce kills a worker that does not stop when told, or that stops reading.
-func (w *process) enforce(ctx context.Context, ended <-chan struct{}) {
+// killIfStuck kills the worker if the cell is still running stopGrace after ctx has ended. That also
+// covers a worker that has stopped reading its pipe.
+func (w *process) killIfStuck(ctx context.Context, ended <-chan struct{}) {
 	select {
 	case <-ended:
 		return
@@ -167,15 +168,8 @@ func (w *process) serve(host Host) (*Failure, error) {
 			}
 		}
 		if calls > MaxOpenCalls || bytes > maxOpenBytes {
-			reply(
-				nil,
-				nil,
-				api.Errorf(
-					api.RunnerBusy,
-					"too many calls are waiting at once (the limit is %d). Await some before starting more",
-					MaxOpenCalls,
-				),
-			)
+			const message = "too many calls are waiting at once (the limit is %d). Await some before starting more"
+			reply(nil, nil, api.Errorf(api.RunnerBusy, message, MaxOpenCalls))
 			continue
 		}
 		host.Serve(&Request{Method: m.Method, Params: m.Body, Data: data, Reply: reply})
@@ -187,16 +181,10 @@ func (w *process) reply(id int, value any, data []byte, failure *api.Error) {
 		value, data = nil, nil
 	}
 	err := w.send(Message{Kind: KindReply, ID: id, Error: failure}, value, data)
-	if err != nil { // if the worker has gone, this fails too
-		_ = w.send(
-			Message{
-				Kind:  KindReply,
-				ID:    id,
-				Error: api.Errorf(api.OutputLimit, "the answer cannot be handed to the cell: %v. Ask for less", err),
-			},
-			nil,
-			nil,
-		)
+	if err != nil {
+		// Either the reply is too large, or the worker has exited and this send fails as well.
+		failure = api.Errorf(api.OutputLimit, "the answer cannot be handed to the cell: %v. Ask for less", err)
+		_ = w.send(Message{Kind: KindReply, ID: id, Error: failure}, nil, nil)
 	}
 }
 

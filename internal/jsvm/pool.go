@@ -13,8 +13,8 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// A Pool starts workers. The first is started ahead, beside the runner's own start. No spare follows it, since one would
-// hold 5 MB for good to save a new session 50 ms.
+// A Pool starts worker processes. It starts the first one ahead of need, while the runner is starting.
+// It does not replace that spare, which would hold 5 MB permanently to save a new session 50 ms.
 type Pool struct {
 	command func() (*exec.Cmd, error)
 
@@ -25,11 +25,11 @@ type Pool struct {
 // NewPool returns a pool whose workers are started by command, which must run worker.Main.
 func NewPool(command func() (*exec.Cmd, error)) *Pool {
 	p := &Pool{command: command}
-	p.spare, _ = p.start() // a failure shows at the first take
+	p.spare, _ = p.start() // on failure, take tries again and reports the error
 	return p
 }
 
-// Close ends the spare worker. Each Kernel must be closed as well.
+// Close ends the spare worker. Each VM must be closed as well.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -54,7 +54,7 @@ func (p *Pool) take() (*process, error) {
 	return p.start()
 }
 
-// A process is one worker.
+// A process is the runner's handle on one worker process.
 type process struct {
 	cmd    *exec.Cmd
 	conn   *wire.Conn
@@ -83,13 +83,13 @@ func (w *process) start(command func() (*exec.Cmd, error)) (err error) {
 	if err != nil {
 		return err
 	}
-	// None of the host's variables but its time zone, so there is nothing to steal.
+	// The worker inherits only the time zone, so its environment holds no secrets.
 	w.cmd.Env = []string{"GOMAXPROCS=2", "GOGC=25"}
 	if zone, ok := os.LookupEnv("TZ"); ok {
 		w.cmd.Env = append(w.cmd.Env, "TZ="+zone)
 	}
 	w.cmd.Stderr = &w.stderr
-	// Not StdoutPipe, which Wait closes with the worker's last words unread.
+	// Wait would close a StdoutPipe before the worker's last messages had been read.
 	output, stdout, err := os.Pipe()
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (w *process) start(command func() (*exec.Cmd, error)) (err error) {
 	w.conn = wire.New(output, input, MaxMessageBytes)
 	task.Go(func() {
 		defer close(w.exited)
-		_ = w.cmd.Wait() // obituary reads the state
+		_ = w.cmd.Wait() // exitSummary reads the state
 	})
 	return nil
 }
@@ -123,13 +123,13 @@ func (w *process) hasExited() bool {
 
 // kill ends the worker and waits for it.
 func (w *process) kill() {
-	_ = w.cmd.Process.Kill() // it may have gone
+	_ = w.cmd.Process.Kill() // it may have exited already
 	<-w.exited
 	w.output.Close()
 }
 
-// obituary says why a worker that has exited did so.
-func (w *process) obituary() string {
+// exitSummary returns the first line that an exited worker printed, or else its exit status.
+func (w *process) exitSummary() string {
 	if first, _, _ := strings.Cut(strings.TrimSpace(w.stderr.String()), "\n"); first != "" {
 		return first
 	}

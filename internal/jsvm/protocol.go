@@ -1,12 +1,12 @@
 // Package jsvm runs cells under limits, in jailed worker processes.
 //
 //	pool := jsvm.NewPool(command)
-//	k := pool.Kernel() // one for each session
-//	err := k.Run(ctx, jsvm.Cell{Code: "6 * 7", Host: host})
+//	vm := pool.NewVM() // one for each session
+//	failure := vm.Run(ctx, jsvm.Cell{Code: "6 * 7", Host: host})
 //
-// A worker gives every cell a new JavaScript engine, and can reach nothing but
-// the pipe to its Host. This package is the runner's end of that pipe, and
-// trusts nothing that comes out of it; package worker is the other end.
+// A cell is the JavaScript of one tool call. A worker runs every cell in a new QuickJS engine, and
+// can reach nothing but the pipe to its Host. This package is the runner's end of that pipe, and
+// treats all that it reads there as untrusted. Package worker is the other end.
 package jsvm
 
 import (
@@ -24,7 +24,7 @@ const (
 	maxOpenBytes    = 2 * MaxMessageBytes
 )
 
-// A Kind says what a Message is.
+// A Kind is the type of a Message.
 type Kind string
 
 // From the runner to the worker.
@@ -38,9 +38,10 @@ const (
 // From the worker to the runner.
 const (
 	KindReady Kind = "ready" // the first message; Error says why the jail failed
-	KindCall  Kind = "call"  // wants a reply, unless its ID is zero
+	KindCall  Kind = "call"  // expects a reply, unless its ID is zero
 	KindDone  Kind = "done"  // Failure is set if the cell failed
-	// KindHeapFull says that the engine has refused the cell an allocation, in case the worker does not survive that.
+	// KindHeapFull reports that the engine has refused the cell an allocation. It is sent at once, in
+	// case the worker then crashes.
 	KindHeapFull Kind = "heapFull"
 )
 
@@ -54,7 +55,7 @@ type Message struct {
 	Failure *Failure        `json:"failure,omitempty"`
 }
 
-// A Failure is why a cell ended badly.
+// A Failure describes why a cell failed.
 type Failure struct {
 	Message string   `json:"message"`
 	Code    api.Code `json:"code,omitempty"`
@@ -62,7 +63,7 @@ type Failure struct {
 	Name string `json:"name,omitempty"`
 	// Uncertain is set if the command that failed may have had its effect.
 	Uncertain bool `json:"uncertain,omitempty"`
-	// Line is in the cell's code, or zero if unknown.
+	// Line is the line number in the cell's code, or zero if it is unknown.
 	Line int `json:"line,omitempty"`
 	// Waiting names the call that a stopped cell was waiting for.
 	Waiting string `json:"waiting,omitempty"`

@@ -13,21 +13,22 @@ import (
 	"wheelhouse/internal/jsvm"
 )
 
-// The program finds a global function __native(name, ...strings), whose names
-// are in natives.go. It must leave a global function __dispatch(what, ...args),
-// which is called with:
+// This is the contract between the worker and its JavaScript program.
+//
+// The worker defines a global function __native(name, ...strings); natives.go lists the names. The
+// program must define a global function __dispatch(what, ...args), which the worker calls with:
 //
 //	"begin", setup               before the cell's code runs
-//	"watch", promise, boxed      the code's promise; if boxed, it gives {value}
-//	"reply", id, json, base64    the answer to a call: {body} or {error}
+//	"watch", promise, boxed      the code's promise; if boxed, it resolves to {value}
+//	"reply", id, json, base64    the reply to a call: {body} or {error}
 //	"event", name, json
 //	"module", name               returns the source of a module to import
 //	"timer"                      the time asked for with "wake" has come
-//	"heapFull"                   after each turn, once an allocation has failed
+//	"heapFull"                   after each event, once an allocation has failed
 //	"finish", stopped            last; returns a jsvm.Failure in JSON, or ""
 //
-// and a global function __rejection, described in hooks.go. All three are
-// removed before the cell runs.
+// The program must also define a global function __rejection; see trackRejections. The worker
+// deletes all three globals before the cell runs.
 const (
 	nativeName    = "__native"
 	dispatchName  = "__dispatch"
@@ -41,11 +42,13 @@ type engine struct {
 	dispatch  quickjs.Value
 	rejection quickjs.Value
 
-	memory  *memoryWatch
+	memory *memoryWatch
+	// settled is set once the cell's promise has resolved or rejected.
 	settled bool
-	wake    *time.Timer
-	// backlog holds what arrived while the cell was blocked in a synchronous call.
-	backlog []*frame
+	// wake fires when the cell's earliest timer is due.
+	wake *time.Timer
+	// backlog holds the messages that arrived while the cell was blocked in a synchronous call.
+	backlog []*incoming
 }
 
 func newEngine(w *worker) (*engine, error) {
@@ -100,13 +103,13 @@ func (e *engine) call(args ...any) (any, error) {
 // run runs the cell until it settles or is stopped.
 func (e *engine) run(code, setup string) *jsvm.Failure {
 	trackRejections(e.vm, &e.rejection)
-	_, runtime := runtimeOf(e.vm)
-	e.memory = watchMemory(runtime, e.reportHeapFull, e.vm.Interrupt)
+	e.memory = watchMemory(allocatorOf(e.vm), e.reportHeapFull, e.vm.Interrupt)
 	e.worker.running.Store(e.vm)
 	err := e.start(code, setup)
 	for err == nil && !e.worker.stopping.Load() && !e.memory.exhausted {
-		if _, err = e.vm.ExecutePendingJobs(); err != nil && strings.Contains(err.Error(), "aborted draining") {
-			err = nil // a long chain of microtasks is no fault
+		_, err = e.vm.ExecutePendingJobs()
+		if err != nil && strings.Contains(err.Error(), "aborted draining") {
+			err = nil // the wrapper gave up on a long chain of microtasks, which is legal
 			continue
 		}
 		if err == nil && e.memory.refused {
@@ -115,10 +118,10 @@ func (e *engine) run(code, setup string) *jsvm.Failure {
 		if err != nil || e.settled || e.memory.exhausted {
 			break
 		}
-		err = e.step()
+		err = e.dispatchNext()
 	}
 	e.worker.running.Store(nil)
-	return e.memory.explain(e.finish(err))
+	return e.memory.classify(e.finish(err))
 }
 
 func (e *engine) reportHeapFull() {
@@ -138,8 +141,8 @@ func (e *engine) start(code, setup string) error {
 	return err
 }
 
-// step waits for one thing to happen, and tells the program.
-func (e *engine) step() error {
+// dispatchNext waits for the next reply, event or timer, and passes it to the program.
+func (e *engine) dispatchNext() error {
 	if len(e.backlog) > 0 {
 		f := e.backlog[0]
 		e.backlog = e.backlog[1:]
@@ -154,18 +157,18 @@ func (e *engine) step() error {
 	}
 }
 
-func (e *engine) deliver(f *frame) (err error) {
+func (e *engine) deliver(f *incoming) (err error) {
 	switch f.Kind {
 	case jsvm.KindReply:
-		_, err = e.call("reply", f.ID, f.answer(), base64.StdEncoding.EncodeToString(f.data))
+		_, err = e.call("reply", f.ID, f.replyJSON(), base64.StdEncoding.EncodeToString(f.data))
 	case jsvm.KindEvent:
 		_, err = e.call("event", f.Method, string(f.Body))
 	}
 	return err
 }
 
-// answer returns a reply in the form that the program reads.
-func (f *frame) answer() string {
+// replyJSON returns a reply in the form that the program reads.
+func (f *incoming) replyJSON() string {
 	switch {
 	case f.Error != nil:
 		text, _ := json.Marshal(f.Error) // plain fields cannot fail
@@ -176,7 +179,8 @@ func (f *frame) answer() string {
 	return "{}"
 }
 
-// finish lets the program save what it must. err is an exception that reached Go.
+// finish lets the program save the store, and returns the cell's failure, if any. err is an exception
+// that reached Go.
 func (e *engine) finish(err error) *jsvm.Failure {
 	stopped := e.memory.exhausted || e.worker.stopping.Load() && !e.settled
 	e.memory.finish()
@@ -190,21 +194,21 @@ func (e *engine) finish(err error) *jsvm.Failure {
 			failure = &jsvm.Failure{} // the runner knows why it stopped the cell
 		}
 		if failure.Line == 0 && err != nil {
-			failure.Line = describe(err).Line
+			failure.Line = failureFromError(err).Line
 		}
 		return failure
 	}
 	if err != nil {
-		return describe(err)
+		return failureFromError(err)
 	}
 	if finishErr != nil {
-		return describe(finishErr)
+		return failureFromError(finishErr)
 	}
 	return failure
 }
 
-// describe words an exception that the program did not get to see.
-func describe(err error) *jsvm.Failure {
+// failureFromError converts an exception that reached Go without the program catching it.
+func failureFromError(err error) *jsvm.Failure {
 	thrown, ok := errors.AsType[*quickjs.Error](err)
 	switch {
 	case !ok:

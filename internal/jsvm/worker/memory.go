@@ -2,7 +2,6 @@ package worker
 
 import (
 	"regexp"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
@@ -29,11 +28,6 @@ var mentionsMemory = regexp.MustCompile(
 	`(?i)out of memory|string too long|invalid string length|invalid array buffer length`,
 )
 
-type (
-	mallocFunc  = func(tls *libc.TLS, state uintptr, size libc.Tsize_t) uintptr
-	reallocFunc = func(tls *libc.TLS, state, block uintptr, size libc.Tsize_t) uintptr
-)
-
 // A memoryWatch follows the allocations of the engine that runs a cell.
 type memoryWatch struct {
 	state   *lib.TJSMallocState
@@ -53,33 +47,29 @@ type memoryWatch struct {
 var watched *memoryWatch
 
 // watchMemory wraps the allocator of an engine that is about to run a cell.
-func watchMemory(runtime uintptr, onFirstRefusal, onExhausted func()) *memoryWatch {
-	allocator := &(*(**lib.TJSRuntime)(unsafe.Pointer(&runtime))).Fmalloc_ctx
-	// The translated C keeps a Go function value in each of its function pointers.
-	malloc := (*mallocFunc)(unsafe.Pointer(&allocator.Fmf.Fjs_malloc))
-	realloc := (*reallocFunc)(unsafe.Pointer(&allocator.Fmf.Fjs_realloc))
+func watchMemory(heap allocator, onFirstRefusal, onExhausted func()) *memoryWatch {
 	watched = &memoryWatch{
-		state: &allocator.Fmalloc_state, malloc: *malloc, realloc: *realloc,
+		state: heap.state, malloc: *heap.malloc, realloc: *heap.realloc,
 		onFirstRefusal: onFirstRefusal, onExhausted: onExhausted,
 	}
-	*malloc, *realloc = watchedMalloc, watchedRealloc
+	*heap.malloc, *heap.realloc = watchedMalloc, watchedRealloc
 	return watched
 }
 
 func watchedMalloc(tls *libc.TLS, state uintptr, size libc.Tsize_t) uintptr {
 	block := watched.malloc(tls, state, size)
-	watched.note(block != 0)
+	watched.adjustLimit(block != 0)
 	return block
 }
 
 func watchedRealloc(tls *libc.TLS, state, old uintptr, size libc.Tsize_t) uintptr {
 	block := watched.realloc(tls, state, old, size)
-	watched.note(block != 0 || size == 0) // a size of zero frees the block
+	watched.adjustLimit(block != 0 || size == 0) // a size of zero frees the block
 	return block
 }
 
-// note adjusts the engine's limit after an allocation.
-func (m *memoryWatch) note(succeeded bool) {
+// adjustLimit updates the engine's limit after an allocation.
+func (m *memoryWatch) adjustLimit(succeeded bool) {
 	used := m.state.Fmalloc_size
 	if succeeded {
 		if used < jsvm.MemoryBytes-errorRoom && !m.finishing {
@@ -101,14 +91,14 @@ func (m *memoryWatch) note(succeeded bool) {
 	}
 }
 
-// finish raises the limit for the program's last work.
+// finish raises the limit so that the program can save the store and report the cell's result.
 func (m *memoryWatch) finish() {
 	m.finishing = true
 	m.state.Fmalloc_limit = finishLimit
 }
 
-// explain gives a cell's failure the code memory_limit if a lack of memory led to it.
-func (m *memoryWatch) explain(failure *jsvm.Failure) *jsvm.Failure {
+// classify gives a cell's failure the code memory_limit if a lack of memory led to it.
+func (m *memoryWatch) classify(failure *jsvm.Failure) *jsvm.Failure {
 	if failure == nil || failure.Code != "" {
 		return failure
 	}
@@ -118,7 +108,7 @@ func (m *memoryWatch) explain(failure *jsvm.Failure) *jsvm.Failure {
 	switch {
 	case m.exhausted, mentionsMemory.MatchString(failure.Message) && (m.refused || fromEngine):
 		return outOfMemory
-	case m.refused: // the cell caught the engine's error, and may have thrown its own in that one's place
+	case m.refused: // the cell caught the engine's error, and may have thrown another instead
 		outOfMemory.Message = failure.Message + "\nBefore that, " + outOfMemory.Message
 		return outOfMemory
 	}

@@ -27,7 +27,8 @@ var (
 		"Send the data in parts, or pass the path of a file", jsvm.MaxMessageBytes>>20)
 )
 
-// native is the program's one door to Go. Bytes cross it as base64.
+// native implements __native, the only Go function that the program can call. Bytes are passed as
+// base64 in both directions.
 func (e *engine) native(raw []any) (any, error) {
 	var args [6]string
 	for i := range min(len(raw), len(args)) {
@@ -36,7 +37,7 @@ func (e *engine) native(raw []any) (any, error) {
 	switch args[0] {
 	case "call": // id, method, JSON, bytes
 		return nil, e.send(args[1], args[2], args[3], args[4])
-	case "callSync": // the same; returns the answer, a line break, and its bytes
+	case "callSync": // the same; returns the reply, a line break, and its bytes
 		return e.callSync(args[1], args[2], args[3], args[4])
 	case "settled":
 		e.settled = true
@@ -49,7 +50,7 @@ func (e *engine) native(raw []any) (any, error) {
 	case "encoding": // a label; returns its standard name, or ""
 		name := ""
 		if found, err := htmlindex.Get(args[1]); err == nil {
-			name, _ = htmlindex.Name(found) // it has just come from this index
+			name, _ = htmlindex.Name(found) // cannot fail: it came from the same index
 		}
 		return name, nil
 	case "decode": // bytes, encoding
@@ -58,14 +59,14 @@ func (e *engine) native(raw []any) (any, error) {
 		return e.worker.collator(args[3], args[4], args[5]).CompareString(args[1], args[2]), nil
 	case "usage":
 		return usage(e.vm)
-	case "url": // address, base, part to change, its value
+	case "url": // URL, base, part to change, its value
 		return parseURL(args[1], args[2], args[3], args[4])
 	case "intl":
 		return nil, withoutLines(e.vm, func() error {
 			if intl.Register(e.vm, intl.TimeZone(e.worker.timeZone)) == nil {
 				return nil
 			}
-			return intl.Register(e.vm, intl.TimeZone(time.Now().Format("-07:00"))) // TZ held no zone's name
+			return intl.Register(e.vm, intl.TimeZone(time.Now().Format("-07:00"))) // TZ was not a zone name
 		})
 	default:
 		return nil, fmt.Errorf("unknown native %q", args[0])
@@ -104,8 +105,8 @@ func (e *engine) callSync(id, method, params, encoded string) (any, error) {
 		case f.Kind == jsvm.KindStop:
 			return nil, errStopped
 		case f.Kind == jsvm.KindReply && strconv.Itoa(f.ID) == id:
-			return f.answer() + "\n" + base64.StdEncoding.EncodeToString(f.data), nil
-		case f.Kind == jsvm.KindReply || len(e.backlog) < inboxFrames:
+			return f.replyJSON() + "\n" + base64.StdEncoding.EncodeToString(f.data), nil
+		case f.Kind == jsvm.KindReply || len(e.backlog) < inboxSize:
 			e.backlog = append(e.backlog, f)
 		}
 	}
@@ -123,16 +124,28 @@ func decode(encoded, label string) (any, error) {
 	return string(data), err
 }
 
-// collator orders text as a language does. A sort asks for the same one many times.
+// collator returns the collator for a language and options. It caches the last one, because a sort
+// asks for the same collator at every comparison.
 func (w *worker) collator(tag, numeric, sensitivity string) *collate.Collator {
-	if key := tag + " " + numeric + " " + sensitivity; w.collation == nil || w.collationKey != key {
-		options := map[string][]collate.Option{"base": {collate.Loose}, "accent": {collate.IgnoreCase}, "case": {collate.IgnoreDiacritics}}[sensitivity]
-		if numeric != "" {
-			options = append(options, collate.Numeric)
-		}
-		w.collation, w.collationKey = collate.New(language.Make(tag), options...), key
+	key := tag + " " + numeric + " " + sensitivity
+	if w.lastCollator != nil && w.lastCollatorKey == key {
+		return w.lastCollator
 	}
-	return w.collation
+	var options []collate.Option
+	switch sensitivity {
+	case "base":
+		options = append(options, collate.Loose)
+	case "accent":
+		options = append(options, collate.IgnoreCase)
+	case "case":
+		options = append(options, collate.IgnoreDiacritics)
+	}
+	if numeric != "" {
+		options = append(options, collate.Numeric)
+	}
+	w.lastCollator = collate.New(language.Make(tag), options...)
+	w.lastCollatorKey = key
+	return w.lastCollator
 }
 
 // usage returns what process.memoryUsage() and process.resourceUsage() can know inside the jail.
@@ -151,19 +164,18 @@ var urlSetters = map[string]func(*url.Url, string){
 	"pathname": (*url.Url).SetPathname, "search": (*url.Url).SetSearch, "hash": (*url.Url).SetHash,
 }
 
-// parseURL returns the parts of an address as JSON, or "" if it is not valid.
+// parseURL returns the parts of a URL as JSON, or "" if it is not valid. If part is not empty, it
+// first sets that part to value.
 func parseURL(address, base, part, value string) (any, error) {
 	u, err := url.ParseRef(base, address)
 	if err != nil {
-		return "", nil //nolint:nilerr // an invalid address is an answer
+		return "", nil //nolint:nilerr // the program throws its own error for ""
 	}
 	if set := urlSetters[part]; set != nil {
 		set(u, value)
 	}
 	parts, err := json.Marshal(map[string]string{
-		"href": u.Href(
-			false,
-		),
+		"href":     u.Href(false),
 		"protocol": u.Protocol(),
 		"username": u.Username(),
 		"password": u.Password(),
@@ -177,7 +189,7 @@ func parseURL(address, base, part, value string) (any, error) {
 	return string(parts), err
 }
 
-// localTimeZone loads the host's time zone and returns its name, or else its present offset.
+// localTimeZone loads the host's time zone and returns its name, or else its current UTC offset.
 func localTimeZone() string {
 	offset := time.Now().Format("-07:00")
 	if name := strings.TrimPrefix(os.Getenv("TZ"), ":"); name != "" {

@@ -5,49 +5,45 @@ import (
 	"regexp"
 	"strings"
 
+	lib "modernc.org/libquickjs"
 	"modernc.org/quickjs"
 )
 
 const (
-	// evalAsync allows top-level await. The script then gives a promise of {value}.
-	evalAsync = 1 << 7
-	// cellFile is how stack traces name evaluated code.
+	// evalAsync allows top-level await. The script then evaluates to a promise of {value}.
+	evalAsync = lib.MJS_EVAL_FLAG_ASYNC
+	// cellFile is the file name that stack traces give to evaluated code.
 	cellFile = "<eval>"
-	// maxProbes bounds the search for a cell's last statement.
-	maxProbes = 400
 )
 
 var (
 	endsInBrace  = regexp.MustCompile(`\}[\s;]*(//[^\n]*\s*)*$`)
-	leadingBlank = regexp.MustCompile(`^(?:[\s;]|//[^\n]*|/\*(?s:.*?)\*/)*`)
-	declaration  = regexp.MustCompile(`^(?:async\s+function|function|class)\b`)
 	staticImport = regexp.MustCompile(`(?m)^\s*import\s+[\w{*'"]`)
 )
 
-// evaluate starts a cell's code, and returns the promise of its last expression.
-// If boxed, the promise gives {value}. No rewrite here moves code to another line.
+// evaluate starts a cell's code, and returns a promise of its last expression. If boxed is set, the
+// promise resolves to {value}. The rewrites here never move code to another line.
 //
-// A script cannot return, and takes a final {a, b} for a block. Models write
-// both, so such code runs as a function that returns its last expression.
+// Most cells run as a script. But a script cannot use return, and reads a final {a, b} as a block.
+// Models write both, so such code runs as a function that returns its last expression.
 func evaluate(vm *quickjs.VM, code string) (promise quickjs.Value, boxed bool, err error) {
-	_, err = vm.Compile(code, evalAsync)
-	if err == nil && !endsInBrace.MatchString(code) {
+	_, scriptErr := vm.Compile(code, evalAsync)
+	if scriptErr == nil && !endsInBrace.MatchString(code) {
 		promise, err = vm.EvalValue(code, evalAsync)
 		return promise, true, err
 	}
 
-	p := prober{vm}
-	at := p.lastStatement(code)
-	last := code[at:]
-	returning := code[:at] + ";return " + last
+	at := lastExpressionStart(code)
+	returning := code[:at] + ";return " + code[at:]
+	mayEndInObject := strings.HasPrefix(code[at:], "{")
 	switch {
-	case err == nil && (!strings.HasPrefix(last, "{") || !p.compiles(returning)):
+	case (scriptErr != nil || mayEndInObject) && compileAsFunction(vm, returning) == nil:
+		code = returning
+	case scriptErr == nil:
 		promise, err = vm.EvalValue(code, evalAsync)
 		return promise, true, err
-	case !declaration.MatchString(last) && p.compiles(returning):
-		code = returning
-	case !p.compiles(code):
-		return promise, false, p.syntaxError(code, err)
+	case compileAsFunction(vm, code) != nil:
+		return promise, false, syntaxError(vm, code, scriptErr)
 	}
 	promise, err = vm.EvalValue(asFunction(code), quickjs.EvalGlobal)
 	return promise, false, err
@@ -55,59 +51,25 @@ func evaluate(vm *quickjs.VM, code string) (promise quickjs.Value, boxed bool, e
 
 func asFunction(body string) string { return "(async () => {" + body + "\n})()" }
 
-// A prober answers questions about syntax by asking the engine to compile.
-type prober struct{ vm *quickjs.VM }
-
-func (p prober) compiles(body string) bool {
-	_, err := p.vm.Compile(asFunction(body), quickjs.EvalGlobal)
-	return err == nil
+func compileAsFunction(vm *quickjs.VM, body string) error {
+	_, err := vm.Compile(asFunction(body), quickjs.EvalGlobal)
+	return err
 }
 
-// syntaxError returns the fault in code, given the one that it has as a script.
-func (p prober) syntaxError(code string, asScript error) error {
-	fault, ok := errors.AsType[*quickjs.Error](asScript)
-	if ok && strings.Contains(fault.Message, "return not in a function") {
-		_, err := p.vm.Compile(asFunction(code), quickjs.EvalGlobal)
-		fault, ok = errors.AsType[*quickjs.Error](err)
+// syntaxError returns the error to report for code that compiles neither as a script, which gave
+// scriptErr, nor as a function. A top-level return is allowed, so it is never the error reported.
+func syntaxError(vm *quickjs.VM, code string, scriptErr error) error {
+	thrown, ok := errors.AsType[*quickjs.Error](scriptErr)
+	if ok && strings.Contains(thrown.Message, "return not in a function") {
+		thrown, ok = errors.AsType[*quickjs.Error](compileAsFunction(vm, code))
 	}
 	if !ok {
-		return asScript
+		return scriptErr
 	}
 	lines := strings.Split(code, "\n")
-	fault.LineNumber = max(1, min(fault.LineNumber, len(lines)))
-	if staticImport.MatchString(lines[fault.LineNumber-1]) {
-		fault.Message = "a cell has no import statements. Write const fs = await import('node:fs') instead"
+	thrown.LineNumber = max(1, min(thrown.LineNumber, len(lines)))
+	if staticImport.MatchString(lines[thrown.LineNumber-1]) {
+		thrown.Message = "a cell has no import statements. Write const fs = await import('node:fs') instead"
 	}
-	return fault
-}
-
-// lastStatement returns where the last top-level statement starts, or len(code) if unsure.
-func (p prober) lastStatement(code string) int {
-	probes := 0
-	for i := len(code); i >= 0 && probes < maxProbes; i-- {
-		if i > 0 && !strings.ContainsRune(";}\n", rune(code[i-1])) {
-			continue
-		}
-		before := code[:i]
-		at := i + len(leadingBlank.FindString(code[i:]))
-		if at == len(code) {
-			continue
-		}
-		probes++
-		if !p.compiles(code[at:]) && !p.compiles("return "+code[at:]) {
-			continue
-		}
-		// Where a declaration could follow, a statement has ended. That is so after any line
-		// break as well, but not for code that can continue an expression, as in "a\n(b)".
-		continues := strings.ContainsRune("([`+-/", rune(code[at]))
-		next := code[:at] + "const __probe = 0;"
-		if continues {
-			next = strings.TrimRight(before, " \t\r\n") + " const __probe = 0;"
-		}
-		// A stray bracket compiles only inside a comment.
-		if p.compiles(next) && !p.compiles(next+" )") {
-			return at
-		}
-	}
-	return len(code)
+	return thrown
 }

@@ -2,9 +2,9 @@
 //
 //	err := worker.Main(os.Stdin, os.Stdout, program)
 //
-// The program is JavaScript that builds what a cell sees. It is compiled once,
-// and evaluated in a new engine for every cell, after the last one or while a long
-// one waits. Its contract with this package is in engine.go.
+// The program is the JavaScript that defines a cell's globals. It is compiled once, and evaluated in
+// a new engine for every cell. That engine is built ahead: after the previous cell ends, or during
+// it if it runs long. engine.go describes the contract between the program and this package.
 package worker
 
 import (
@@ -24,38 +24,40 @@ import (
 	"wheelhouse/internal/wire"
 )
 
-// inboxFrames is room for the reply to every call that a busy cell may have open.
-const inboxFrames = jsvm.MaxOpenCalls
+// inboxSize leaves room for a reply to every call that a busy cell may have open.
+const inboxSize = jsvm.MaxOpenCalls
 
-// Building an engine takes a core for 5 ms. That is done during a cell that is long enough not to notice, or else once the result has had a head start.
+// Building the next cell's engine takes 5 ms of CPU, which should not delay the current cell.
 const (
-	longCell  = 100 * time.Millisecond
-	headStart = time.Millisecond
+	// longCellDelay is how long a cell must have run for the build to start during it.
+	longCellDelay = 100 * time.Millisecond
+	// resultHeadStart is the pause after a cell, which lets the runner handle its result first.
+	resultHeadStart = time.Millisecond
 )
 
-// A frame is a message from the runner, with its data.
-type frame struct {
+// An incoming is a message from the runner, with its data.
+type incoming struct {
 	jsvm.Message
 	data []byte
 }
 
 type worker struct {
 	conn     *wire.Conn
-	inbox    chan *frame
+	inbox    chan *incoming
 	bytecode []byte
 	timeZone string
 
-	collation    *collate.Collator
-	collationKey string
+	lastCollator    *collate.Collator
+	lastCollatorKey string
 
-	// These let the reader stop a cell that never returns to its event loop.
+	// stopping and running let readMessages stop a cell that never returns to its event loop.
 	stopping atomic.Bool
 	running  atomic.Pointer[quickjs.VM]
 }
 
 // Main jails the process and runs cells. It exits the process when its input ends.
 func Main(in io.Reader, out io.Writer, program string) error {
-	w := &worker{conn: wire.New(in, out, jsvm.MaxMessageBytes), inbox: make(chan *frame, inboxFrames)}
+	w := &worker{conn: wire.New(in, out, jsvm.MaxMessageBytes), inbox: make(chan *incoming, inboxSize)}
 	if err := w.warmUp(program); err != nil {
 		return fmt.Errorf("preparing the engine: %w", err)
 	}
@@ -73,7 +75,7 @@ func Main(in io.Reader, out io.Writer, program string) error {
 	if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindReady}, nil); err != nil {
 		return err
 	}
-	go w.read()
+	go w.readMessages()
 	e, err := newEngine(w)
 	for err == nil {
 		e, err = w.runNext(e)
@@ -81,7 +83,8 @@ func Main(in io.Reader, out io.Writer, program string) error {
 	return err
 }
 
-// warmUp does all that needs files, before the jail closes.
+// warmUp compiles the program and loads the time zone. It runs before the process enters the jail,
+// where no file can be opened.
 func (w *worker) warmUp(program string) error {
 	vm, err := quickjs.NewVM()
 	if err != nil {
@@ -98,9 +101,10 @@ func (w *worker) warmUp(program string) error {
 	})
 }
 
-func (w *worker) read() {
+// readMessages moves messages from the runner to the inbox, and interrupts the engine on KindStop.
+func (w *worker) readMessages() {
 	for {
-		f := new(frame)
+		f := new(incoming)
 		var err error
 		f.data, err = w.conn.Receive(&f.Message)
 		if err != nil {
@@ -119,22 +123,22 @@ func (w *worker) read() {
 	}
 }
 
-// runNext runs a cell in an engine, and returns the engine for the one after it.
+// runNext waits for a cell and runs it in e. It returns a new engine for the following cell.
 func (w *worker) runNext(e *engine) (*engine, error) {
 	run := <-w.inbox
-	for run.Kind != jsvm.KindRun { // the rest is late news for the last cell
+	for run.Kind != jsvm.KindRun { // skip replies and events that came too late for the previous cell
 		run = <-w.inbox
 	}
 	next := sync.OnceValues(func() (*engine, error) { return newEngine(w) })
 	// Two engines can work at once: each has its own runtime and libc thread state, and the little
 	// that they share (libc's allocator, and the wrapper's tables of host functions) is behind mutexes.
-	early := time.AfterFunc(longCell, func() { _, _ = next() })
+	early := time.AfterFunc(longCellDelay, func() { _, _ = next() })
 	failure := e.run(string(run.data), string(run.Body))
 	early.Stop()
 	if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure}, nil); err != nil {
 		return nil, err
 	}
-	time.Sleep(headStart)
+	time.Sleep(resultHeadStart)
 	e.close()
 	return next()
 }
