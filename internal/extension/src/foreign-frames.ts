@@ -63,7 +63,7 @@ export async function attachDebugger(tabId: number, hadForeignFrame: boolean): P
       if (!isForeignFrameError(error as Error)) throw error;
     }
     await removeForeignFrames(tabId);
-    // The browser process hears of a removed frame a moment after the script has ended.
+    // The browser process learns of a removed frame shortly after the script has ended.
     await new Promise((resolve) => setTimeout(resolve, RETRY_DELAY_MS));
   }
   throw new Error(

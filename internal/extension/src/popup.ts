@@ -1,4 +1,5 @@
-// The popup, in which the person pairs, offers tabs, takes over and cuts the agent off.
+// The extension's popup, in which the user pairs with wheelhouse, offers tabs to the agent, takes
+// control, or disconnects the agent.
 import { h, redraw } from '../../panel/ui/dom.ts';
 import type { Order, View, Wishes } from './wishes.ts';
 
@@ -53,7 +54,8 @@ function checkbox(key: string, checked: boolean, change: (checked: boolean) => u
 
 async function grantHistory(wanted: boolean): Promise<void> {
   const permissions: chrome.permissions.Permissions = { permissions: ['history'] };
-  // The browser's prompt closes the popup, so the wish is saved first. Without the permission it has no effect.
+  // The permission prompt closes the popup, so the setting is saved first. It has no effect without
+  // the permission.
   const saved = order({ do: 'wish', changes: { history: wanted } });
   await (wanted ? chrome.permissions.request(permissions) : chrome.permissions.remove(permissions)).catch(
     () => undefined,

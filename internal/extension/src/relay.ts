@@ -1,4 +1,4 @@
-// Answers CDP as a browser would, but only for the tabs that are offered.
+// Serves CDP to the runner as a browser would, but only for the tabs that the user has offered.
 import { attachDebugger, FOREIGN_FRAME_REASON, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
 import { offer, wishes } from './wishes.ts';
 
@@ -11,14 +11,20 @@ export interface Command {
 
 type Send = (message: object) => void;
 
-/** Commands that stay within a page. The rest could reach other tabs, cookies or files. */
+/**
+ * The commands that affect only their own page. Others could reach other tabs, cookies or files.
+ */
 const WITHIN_A_PAGE =
   /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Performance\.(enable|getMetrics)$|^Target\.setAutoAttach$/;
 
-/** Commands that are refused from the moment of a takeover, before the runner has heard of it. */
+/**
+ * The commands that are refused as soon as the user takes control, even before the runner knows.
+ */
 const ACTS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;
 
-/** The session of each tab that is being driven, and the tab of each session, its frames' included. */
+/**
+ * The CDP session of each attached tab, and the tab of each session, including those of its frames.
+ */
 const sessions = new Map<number, string>();
 const tabs = new Map<string, number>();
 let lastSession = 0;
@@ -69,7 +75,7 @@ export async function detach(tabId: number): Promise<void> {
   await chrome.debugger.detach({ tabId }).catch(() => undefined); // it may have closed
 }
 
-/** Lets go of every tab, those of an earlier service worker too. */
+/** Detaches from every tab, including those that an earlier service worker attached to. */
 export async function detachAll(): Promise<void> {
   await Promise.all([...new Set([...driven(), ...wishes.offered])].map(detach));
 }
@@ -78,7 +84,8 @@ async function attach(tabId: number): Promise<object> {
   const requester = send;
   if ((await chrome.tabs.get(tabId)).discarded) await chrome.tabs.reload(tabId);
   await attachDebugger(tabId, interrupted.delete(tabId));
-  // If the connection that asked has ended meanwhile, nobody would ever detach from the tab.
+  // If the requesting connection has closed in the meantime, nothing else would detach from the
+  // tab.
   if (!wishes.offered.includes(tabId) || requester !== send) {
     await detach(tabId);
     throw new Error('that tab is no longer offered');
@@ -175,7 +182,9 @@ function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
   );
 }
 
-/** The browser's own refusals come as JSON in a message. */
+/**
+ * Converts an error to a CDP error. chrome.debugger puts CDP's own errors in the message, as JSON.
+ */
 function refusal({ message }: Error): object {
   try {
     return { message: '', ...JSON.parse(message) };
@@ -184,7 +193,10 @@ function refusal({ message }: Error): object {
   }
 }
 
-/** In this API events overtake answers. Those about frames must not come before the tree that was asked for first. */
+/**
+ * chrome.debugger can deliver events before the responses that preceded them. These frame events
+ * are held back until any pending Page.getFrameTree has been answered.
+ */
 const ABOUT_FRAMES = /^Runtime\.|^Page\.(lifecycleEvent|frame(Navigated|Attached|Detached)|navigatedWithinDocument)$/;
 const awaitingTree = new Map<string, { asked: number; events: object[] }>();
 
@@ -199,13 +211,16 @@ function holdEvents(sessionId: string, answered: Promise<unknown>): void {
   });
 }
 
-/** Commands to pages are passed on at once, which keeps their order. */
+/**
+ * Runs a command and sends its response. Page commands are forwarded synchronously, to keep their
+ * order.
+ */
 export function perform(command: Command): void {
   const [{ id }, reply] = [command, send];
   const answered = (command.sessionId ? toPage(command) : toBrowser(command)).then(
     (result) => reply === send && reply({ id, result: result ?? {} }),
     async (error) => {
-      // A page's commands fail before its end is told, and the runner must hear of that first.
+      // Commands fail before Chrome reports the detach, but the runner must get the detach first.
       const hasEnded =
         /^(Detached while|Debugger is not attached|No tab with)/.test(error.message) || isForeignFrameError(error);
       if (hasEnded && command.sessionId) await reportDetached(tabs.get(command.sessionId) ?? -1);
@@ -215,22 +230,28 @@ export function perform(command: Command): void {
   if (command.method === 'Page.getFrameTree') holdEvents(command.sessionId ?? '', answered);
 }
 
-/** Sends all from now on through `to`, and no answer to an earlier command. */
+/** Sends all later messages through `to`. Responses to earlier commands are dropped. */
 export function relayTo(to: Send): void {
   send = (message) => to(message);
 }
 
-/** The last two tabs to have been in front in each window. */
+/** The ids of the last two active tabs in each window. */
 const fronts = new Map<number, number[]>();
 
-/** The browser puts a popup in front. Unless the person was watching its opener, they get their own tab back. */
+/**
+ * Chrome activates a new popup. This switches back to the user's tab, unless that was the popup's
+ * opener.
+ */
 async function uncover(popup: number, opener: number): Promise<void> {
   const { active, windowId } = await chrome.tabs.get(popup);
   const covered = fronts.get(windowId)?.findLast((id) => id !== popup);
   if (active && covered !== undefined && covered !== opener) await chrome.tabs.update(covered, { active: true });
 }
 
-/** New popups of driven tabs, with their openers. One that the runner does not ask for was opened by the person. */
+/**
+ * New popups of attached tabs, with their openers. The runner attaches only to those that the agent
+ * opened; the others are the user's.
+ */
 const popups = new Map<string, [popup: number, opener: number]>();
 
 async function acceptPopup(targetId: string): Promise<void> {
@@ -244,7 +265,10 @@ function noteFront({ tabId, windowId }: { tabId: number; windowId: number }): vo
   fronts.set(windowId, [...(fronts.get(windowId) ?? []), tabId].slice(-2));
 }
 
-/** Adds the listeners. `cancelled` is told when the person presses Cancel in the browser's own bar. */
+/**
+ * Adds the Chrome listeners. `cancelled` is called when the user presses Cancel in Chrome's
+ * debugging bar.
+ */
 export function listen(onChange: () => void, cancelled: () => void): void {
   changed = onChange;
   chrome.tabs.onActivated.addListener(noteFront);
@@ -271,7 +295,8 @@ export function listen(onChange: () => void, cancelled: () => void): void {
       void reportDetached(tabId);
     }
   });
-  // A tab's openerTabId would not do: it is whichever tab was in front, even for one that the person opened.
+  // A tab's openerTabId cannot identify popups: it is whichever tab was active, even for a tab that
+  // the user opened.
   chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
     if (!sessions.has(sourceTabId) || wishes.taken) return;
     popups.set(targetOf(tabId), [tabId, sourceTabId]);

@@ -1,4 +1,5 @@
-// What the person has decided. It is in the browser's storage, since a service worker can be stopped at any time.
+// The user's settings. They are kept in chrome.storage, since Chrome can stop a service worker at
+// any time.
 
 export const wishes = {
   paired: false,
@@ -16,7 +17,10 @@ export async function loadWishes(): Promise<void> {
   Object.assign(wishes, await chrome.storage.local.get(), await chrome.storage.session.get());
 }
 
-/** The ids of tabs mean nothing after the browser has closed, so those are not kept for longer. */
+/**
+ * Changes and saves settings. Tab ids are meaningless after Chrome closes, so they go in session
+ * storage, with the takeover state.
+ */
 export async function wish(changes: Partial<Wishes>): Promise<void> {
   const { paired, history, cutOff, ...rest } = Object.assign(wishes, changes);
   await Promise.all([chrome.storage.local.set({ paired, history, cutOff }), chrome.storage.session.set(rest)]);
@@ -26,13 +30,13 @@ export function offer(tabId: number, offered: boolean): Promise<void> {
   return wish({ offered: [...wishes.offered.filter((id) => id !== tabId), ...(offered ? [tabId] : [])] });
 }
 
-/** What the popup asks of the service worker. */
+/** A message to the service worker, from the popup or the offscreen document. */
 export type Order =
   | { do: 'pulse' | 'look' }
   | { do: 'wish'; changes: Partial<Wishes> }
   | { do: 'offer'; tabId: number; offered: boolean };
 
-/** Its answer. */
+/** The service worker's reply to every message. */
 export interface View {
   wishes: Wishes;
   connected: boolean;

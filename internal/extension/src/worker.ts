@@ -1,4 +1,4 @@
-// The service worker: its connection to the runner, and the orders of the popup.
+// The service worker. It keeps the connection to the runner, and handles the popup's messages.
 import { type Command, detach, detachAll, driven, listen, perform, relayTo } from './relay.ts';
 import { loadWishes, type Order, offer, type View, type Wishes, wish, wishes } from './wishes.ts';
 
@@ -27,7 +27,10 @@ function next(from: WebSocket, event: 'open' | 'message'): Promise<MessageEvent>
   });
 }
 
-/** Takes no command until the other end has shown that it is the runner that this copy was paired with. */
+/**
+ * Connects to the runner. No command is accepted until the runner has proved that it knows this
+ * copy's pairing secret.
+ */
 async function dial(): Promise<void> {
   const { port, secret } = await (await fetch('pairing.json')).json();
   await fetch(`http://127.0.0.1:${port}/`, { method: 'POST', signal: AbortSignal.timeout(2000) });
@@ -130,7 +133,7 @@ chrome.tabs.onRemoved.addListener(async (tabId) => {
   await ready;
   if (wishes.offered.includes(tabId)) await offer(tabId, false);
 });
-// A tab that is discarded comes back under another id.
+// Chrome gives a discarded tab a new id.
 chrome.tabs.onReplaced.addListener(async (added, removed) => {
   await ready;
   if (wishes.offered.includes(removed)) await Promise.all([offer(added, true), offer(removed, false)]);

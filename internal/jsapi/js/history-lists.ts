@@ -1,10 +1,11 @@
-// How arrays of a tab's requests, console messages and page errors are printed: short, with the
-// newest page first. The arrays and their items are not changed, so programs see all of them.
+// Formats arrays of a tab's requests, console messages and page errors for printing: shortened,
+// with the newest page first. The arrays themselves are unchanged, so a cell's code sees every
+// item.
 import type { RequestData } from './browser/network.ts';
 import type { MessageData } from './browser/records.ts';
 
 const MAX_LINES = 20;
-/** The lines of one list share this many characters, though each may have MIN_LINE_CHARS. */
+/** The lines of one list share this many characters, but each gets at least MIN_LINE_CHARS. */
 const SHARED_CHARS = 2000;
 const MIN_LINE_CHARS = 200;
 
@@ -14,20 +15,20 @@ export interface PageVisit {
   url: string;
 }
 
-/** How much an entry is worth showing. Routine ones are shown only in a list that has room, or nothing else. */
+/** An entry's priority. Routine entries are shown only if the whole list fits, or has no others. */
 type Weight = 'failure' | 'ordinary' | 'routine';
 
 interface Entry {
   line: string;
   weight: Weight;
-  /** What a count of such entries is called, once they are left out. */
+  /** What such entries are called in the summary of those left out. */
   plural: string;
   page: PageVisit;
-  /** Its place in the tab's history, oldest first. */
+  /** The entry's position in the tab's history, oldest first. */
   index: number;
 }
 
-/** Entries of one page that print the same line. */
+/** Entries from one page that print the same line, and so are merged. */
 type Row = [Entry, ...Entry[]];
 
 const entries = new WeakMap<object, Entry>();
@@ -80,7 +81,7 @@ function mergeRepeats(all: Entry[]): Row[] {
 
 const newestOf = (row: Row): Entry => row.at(-1) as Entry;
 
-/** Returns the rows that fit: those of newer pages first, and within a page its failures, and then its newest. */
+/** Returns the rows that fit. It prefers newer pages, then failures, then newer entries. */
 function choose(rows: Row[]): Row[] {
   if (rows.length <= MAX_LINES) return rows;
   const notable = rows.filter(([entry]) => entry.weight !== 'routine');
@@ -110,13 +111,15 @@ function leftOutLine(left: Entry[], total: number, newestPage: number): string {
   return `Left out: ${left.length} of ${total}${pages} (${kinds}). The array has them all: filter it, or print JSON.stringify() of it`;
 }
 
-/** Returns the lines to print for an array, or undefined unless all its items are from a tab's history. */
+/**
+ * Returns the lines to print for an array, or undefined if any item is not from a tab's history.
+ */
 export function historyLines(items: unknown[]): string[] | undefined {
   if (!entries.has(items[0] as object)) return undefined;
   const all = Array.from(items, (item) => entries.get(item as object));
   if (!all.every((entry) => entry !== undefined)) return undefined;
 
-  // A cell that has sorted the list, or joined two, gets its own order.
+  // If the cell has sorted the list or joined two lists, its order is kept.
   const isInOrder = all.every((entry, i) => i === 0 || entry.index > (all[i - 1] as Entry).index);
   const rows = all.length > MAX_LINES ? mergeRepeats(all) : all.map((entry): Row => [entry]);
   const shown = isInOrder ? choose(rows) : rows.slice(0, MAX_LINES);

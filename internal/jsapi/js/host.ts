@@ -1,11 +1,12 @@
-// The cell's one way out: calls to the runner, through the worker. See kernel/worker/engine.go.
+// Requests from the cell to the runner, which are the cell's only access to anything outside it.
+// They pass through the worker: see jsvm/worker/engine.go.
 
 declare function __native(name: string, ...args: string[]): string;
 
-/** Taken now, since the worker removes the global before the cell runs. */
+/** Saved here because the worker deletes the global before the cell runs. */
 export const native: typeof __native = __native;
 
-// A cell may replace these, and must not break its own results by it.
+// Saved here so that a cell which replaces JSON's methods does not break its own results.
 export const { parse, stringify } = JSON;
 
 /** What the runner says of the cell before it runs. Mirrors sdk.setup. */
@@ -18,7 +19,7 @@ export interface Setup {
   version: string;
   pluginRoot: string;
   requestMeta: Record<string, unknown>;
-  /** The features of each browser, by its id. */
+  /** The features of each browser, keyed by browser id. */
   browsers: Record<string, string[]>;
   subagent: boolean;
 }
@@ -37,7 +38,7 @@ interface Answer {
   error?: Fault;
 }
 
-/** The failure of a browser command, in ZCode's shape. */
+/** The error of a failed browser command, with the fields that ZCode's has. */
 export class BrowserCommandError extends Error {
   override name = 'BrowserCommandError';
   readonly code: string;
@@ -62,7 +63,7 @@ export class BrowserCommandError extends Error {
 
 type Params = { tab?: string; [name: string]: unknown };
 
-/** A reply's value, and its bytes in base64. */
+/** A reply's value, and its binary data in base64. */
 export type Reply<T> = [value: T, data: string];
 
 function open<T>(answer: Answer, data: string, method: string, params: Params, began: number): Reply<T> {
@@ -94,7 +95,7 @@ export async function call<T = void>(method: string, params: Params = {}, data: 
   return (await exchange<T>(method, params, data))[0];
 }
 
-/** Blocks the cell until the runner answers. */
+/** Sends a request, and blocks the cell until the runner replies. */
 export function exchangeSync<T>(method: string, params: Params = {}, data: string = ''): Reply<T> {
   const began = Date.now();
   const reply = native('callSync', `${++lastId}`, method, stringify(params), data);
@@ -106,7 +107,7 @@ export function callSync<T = void>(method: string, params: Params = {}, data: st
   return exchangeSync<T>(method, params, data)[0];
 }
 
-/** Sends what needs no answer. */
+/** Sends a request that gets no reply. */
 export function post(method: string, params: unknown, data: string = ''): void {
   native('call', '0', method, stringify(params), data);
 }

@@ -1,4 +1,5 @@
-// The program of every cell: its globals, and its side of the contract in kernel/worker/engine.go.
+// The entry point of the program that runs before every cell. It defines the cell's globals, and
+// implements the JavaScript side of the contract in jsvm/worker/engine.go.
 import { agent, currentBrowser, currentTab } from './browser/agent.ts';
 import { dispatchEvent } from './browser/events.ts';
 import { trim } from './browser/expose.ts';
@@ -23,7 +24,10 @@ import {
   takeOutOfMemory,
 } from './tracking.ts';
 
-/** Defines a global that is made at its first use. A cell may still declare or assign the name. */
+/**
+ * Defines a global whose value is created on first use. A cell can still declare or assign the
+ * name.
+ */
 function lazily(name: string, make: () => unknown): void {
   const fix = (value: unknown): unknown => {
     Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
@@ -42,7 +46,7 @@ lazily('tab', currentTab);
 lazily('page', () => currentTab().playwright);
 installIntl();
 
-/** Names that a cell may reach for from habit, and what to do instead. */
+/** Advice for a ReferenceError, by the name that was not defined. The first match wins. */
 const ABSENT: Array<[RegExp, string]> = [
   [
     /^(document|window|location|localStorage|sessionStorage|navigator)$/,
@@ -64,7 +68,7 @@ const MANAGED =
 const NOT_OURS =
   "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
 
-// Other tools take their code as such a function.
+// Matches a function whose first parameter is page, which is how other tools take their code.
 const TAKES_PAGE = /^(async\s*)?(function\b[^(]*)?[({\s]*page\b/;
 const NOT_CALLED = 'That function was not called. Send only its body: page is a global.';
 
@@ -103,7 +107,9 @@ async function watch(promise: Promise<unknown>, boxed: boolean): Promise<void> {
   }
 }
 
-/** Fails the cell if one of its callbacks ran out of memory, since the cell may be waiting for that callback. */
+/**
+ * Fails the cell if one of its callbacks ran out of memory, since the cell may be waiting for it.
+ */
 function heapFull(): void {
   const thrown = takeOutOfMemory();
   if (!thrown) return;

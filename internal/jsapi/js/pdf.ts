@@ -1,7 +1,7 @@
 // agent.pdf, which reads PDF files. The runner does the work: see internal/pdf.
 import type * as API from '../manifest/api.d.ts';
+import { requireString } from './arguments.ts';
 import { expose } from './browser/expose.ts';
-import { requireString } from './browser/link.ts';
 import { call, exchange } from './host.ts';
 import { bufferOf } from './platform/buffer.ts';
 import { screenshots } from './repl.ts';
@@ -17,7 +17,7 @@ function fileParams(path: unknown, options?: API.PdfPassword): { path: string; p
   };
 }
 
-/** Returns the pages as one list, such as "1-3,7". The runner checks its numbers. */
+/** Returns the pages as one string, such as "1-3,7". The runner validates the numbers. */
 function pageList(pages: unknown): string | undefined {
   if (pages === undefined) return undefined;
   const items = Array.isArray(pages) ? pages : [pages];

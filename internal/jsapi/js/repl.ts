@@ -1,4 +1,4 @@
-// What a cell says: console, nodeRepl, and its last value.
+// A cell's output: console, nodeRepl, and the value of its last expression.
 import { BrowserCommandError, callSync, post, setup } from './host.ts';
 import { Buffer } from './platform/buffer.ts';
 import { bytesOf, toBase64 } from './platform/bytes.ts';
@@ -83,12 +83,12 @@ export function makeNodeRepl(): object {
   };
 }
 
-/** Byte arrays that a screenshot gave, which are shown as images if a cell ends on one. */
+/** The byte arrays that are screenshots. A cell that ends on one returns it as an image. */
 export const screenshots = new WeakSet<object>();
 
 let printed: unknown;
 
-/** Prints a value, which a cell that ends on it then does not repeat. */
+/** Prints a value, and remembers it so that it is not printed again as the cell's result. */
 export function printOnce(value: unknown, text: string = String(value)): void {
   printed = value;
   if (text) log(text);

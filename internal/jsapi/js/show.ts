@@ -1,4 +1,4 @@
-// Values as text, for logs and results.
+// Formats values as text, for logs and results.
 import { historyLines } from './history-lists.ts';
 import { stringify } from './host.ts';
 
@@ -19,7 +19,7 @@ function errorText(error: Error): string {
   return `${error.name}: ${error.message}${typeof code === 'string' ? ` (code: ${code})` : ''}`;
 }
 
-/** Stands in for what JSON would show as {} or refuse. */
+/** A JSON.stringify replacer for the values that JSON would print as {} or reject. */
 function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return `${value}`;
   if (typeof value !== 'object' || value === null) return value;
@@ -35,7 +35,7 @@ function replacer(this: Record<string, unknown>, key: string, value: unknown): u
   return value;
 }
 
-/** The rows that locator.table() gave. A list of them is printed one to a line. */
+/** The rows returned by locator.table(). An array of them is printed with one row on each line. */
 export const tableRows = new WeakSet<object>();
 
 export function show(value: unknown): string {
@@ -44,7 +44,7 @@ export function show(value: unknown): string {
   try {
     if (Array.isArray(value) && value.length > 0 && value.every((row) => tableRows.has(row)))
       return `[\n${value.map((row) => stringify(row, replacer)).join(',\n')}\n]`;
-    // An object that sums itself up in a line, as a response does, is shown as that line.
+    // An object whose toJSON returns a string, such as a Response, is printed as that string.
     const summary =
       value instanceof Date || ArrayBuffer.isView(value)
         ? value

@@ -1,4 +1,4 @@
-// Finds what in the store would not come back from JSON as it is.
+// Finds the values in `store` that would not survive a round trip through JSON.
 
 const MAX_LISTED = 8;
 
@@ -7,7 +7,7 @@ type Key = string | number;
 interface Loss {
   path: string;
   what: string;
-  /** How many places have this loss, if their paths differ only in the indexes of arrays. */
+  /** The number of such values whose paths differ only in array indexes. */
   count: number;
 }
 
@@ -20,14 +20,17 @@ function pathText(path: Key[]): string {
   return `store${steps.join('')}`;
 }
 
-/** Names a value that JSON changes or drops. It returns undefined for plain data, and for its containers. */
+/**
+ * Returns the kind of a value that JSON changes or drops, or undefined for plain data and
+ * containers.
+ */
 function lostKind(value: unknown): string | undefined {
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return undefined;
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
   if (typeof value !== 'object') return typeof value;
   const prototype = Object.getPrototypeOf(value);
   if (prototype === null || prototype === Object.prototype || prototype === Array.prototype) return undefined;
-  // The bundler puts an underscore before the names of some of our own classes.
+  // esbuild adds a leading underscore to the names of some of this program's classes.
   const name = String(prototype.constructor?.name ?? '').replace(/^_/, '');
   return name && name !== 'Object' ? name.slice(0, 40) : 'object with a prototype';
 }
@@ -55,7 +58,7 @@ function findLosses(store: object): Loss[] {
       for (let index = 0; index < value.length; index++) visitChild(index, value[index]);
       if (Object.keys(value).length > value.length) add('named properties of an array');
     } else if (typeof value === 'object' && value !== null) {
-      // JSON does not look inside such an object, so it may hold a cycle.
+      // Do not descend into it: JSON.stringify does not, so it may contain a cycle.
       if (typeof (value as { toJSON?: unknown }).toJSON === 'function') add('object with toJSON');
       else for (const key of Object.keys(value)) visitChild(key, (value as Record<string, unknown>)[key]);
       if (Object.getOwnPropertySymbols(value).length > 0) add('symbol keys');
@@ -65,7 +68,10 @@ function findLosses(store: object): Loss[] {
   return [...losses.values()];
 }
 
-/** Words a notice of all that the store cannot keep, if there is any. JSON.stringify must have accepted it. */
+/**
+ * Returns a warning that lists what the store cannot keep, or undefined if it can keep everything.
+ * JSON.stringify must already have accepted the store, which rules out cycles.
+ */
 export function lossWarning(store: object): string | undefined {
   const losses = findLosses(store);
   if (losses.length === 0) return undefined;

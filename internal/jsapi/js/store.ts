@@ -1,4 +1,4 @@
-// The store: JSON that outlasts the cell. It is fetched only if the cell uses it.
+// The `store` global: JSON that outlives the cell. It is loaded only if the cell uses it.
 import { callSync, parse, post, stringify } from './host.ts';
 import { encodeUTF8 } from './platform/bytes.ts';
 import { lossWarning } from './store-losses.ts';
@@ -25,7 +25,7 @@ export function setStore(next: unknown): void {
   used = true;
 }
 
-/** Saves the store, or says why it is left as it was. */
+/** Saves the store if the cell changed it. Returns a failure if it could not be saved. */
 export function saveStore(): Failure | undefined {
   if (!used) return undefined;
   const refused = (why: string): Failure => ({

@@ -1,8 +1,9 @@
-// Keeps what a cell did not await from being lost, and knows the cell's line for each error.
+// Tracks the cell's async calls, to report those that it did not await and to give each error the
+// line of the cell that caused it.
 import { post } from './host.ts';
 import { show } from './show.ts';
 
-/** Only the cell's own code has lines in a stack trace. */
+/** Returns the first line number in a stack trace, or 0. Only the cell's code has line numbers. */
 function lineIn(stack: unknown): number {
   return Number(typeof stack === 'string' ? (/<eval>:(\d+)/.exec(stack)?.[1] ?? 0) : 0);
 }
@@ -17,7 +18,10 @@ const unhandled = new Map<Promise<unknown>, unknown>();
 const linesOfErrors = new WeakMap<object, number>();
 let nested = false;
 
-/** Runs an asynchronous member for the cell. One member that calls another counts once. */
+/**
+ * Runs and tracks a call of an async API method. Calls that the method itself makes are not
+ * tracked.
+ */
 export function track<T>(name: string, start: () => T | Promise<T>): Promise<T> {
   const line = nested ? 0 : lineIn(new Error().stack);
   const outer = nested;
@@ -42,7 +46,8 @@ export function track<T>(name: string, start: () => T | Promise<T>): Promise<T> 
 }
 
 export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): void {
-  // The engine rejects a promise of its own, too, for a module that cannot be imported.
+  // A failed import() makes QuickJS reject an internal promise as well, which the cell cannot
+  // handle.
   if ((reason[0] as { code?: unknown } | undefined)?.code === 'MODULE_NOT_FOUND') return;
   if (reason.length > 0) unhandled.set(promise, reason[0]);
   else unhandled.delete(promise);
@@ -76,7 +81,10 @@ function isOutOfMemory(thrown: unknown): boolean {
   return thrown instanceof Error && /out of memory/.test(String(thrown.message));
 }
 
-/** Takes the error of a timer, a listener or an unawaited promise that ran out of memory, if there is one. */
+/**
+ * Returns the out-of-memory error of a timer, a listener or an unawaited promise, if there is one.
+ * That error is then no longer reported as an unhandled rejection.
+ */
 export function takeOutOfMemory(): unknown {
   for (const [promise, thrown] of unhandled) {
     if (!isOutOfMemory(thrown)) continue;
@@ -86,7 +94,10 @@ export function takeOutOfMemory(): unknown {
   return uncaughtOutOfMemory;
 }
 
-/** Takes the line at which the worker interrupted the cell, which the engine reports as an unhandled rejection. */
+/**
+ * Returns the line at which the worker interrupted the cell. QuickJS reports the interrupt as an
+ * unhandled rejection, which this function removes.
+ */
 export function takeInterruptedLine(): number | undefined {
   for (const [promise, thrown] of unhandled) {
     if (!(thrown instanceof Error) || thrown.name !== 'InternalError' || thrown.message !== 'interrupted') continue;
@@ -104,14 +115,14 @@ function report(text: string): void {
   else if (reported === MAX_REPORTED + 1) post('notice', 'More calls were left unawaited than are listed here.');
 }
 
-/** Reports an error that nothing was there to catch. */
+/** Reports an uncaught error as a notice in the cell's result. */
 export function reportUncaught(what: string, thrown: unknown): void {
   if (isOutOfMemory(thrown)) uncaughtOutOfMemory ??= thrown;
   const { message, line } = failureOf(thrown);
   report(`${what} failed${line ? ` at line ${line}` : ''}: ${message.slice(0, 1500)}`);
 }
 
-/** What a cell that was stopped had been waiting for. */
+/** Returns the name and line of the call that a stopped cell was waiting for. */
 export function awaited(): Failure {
   const last = [...running].at(-1);
   return { message: '', line: last?.line, waiting: last?.name };
@@ -122,7 +133,7 @@ export function reportLoose(outcome: 'finished' | 'failed' | 'stopped'): void {
   if (outcome === 'stopped') return;
   for (const { name, line } of running) {
     const isWait = /\.waitFor/.test(name);
-    // A cell that throws leaves its waits behind as a matter of course.
+    // It is normal for a cell that throws to leave waits unfinished.
     if (isWait && outcome === 'failed') continue;
     const effect = isWait ? '' : ' It may or may not have had its effect.';
     report(

@@ -1,10 +1,15 @@
-// What a cell sees of the browser. This file is the manifest: the objects, their option
-// checks, their trimming and the manual are all made from it.
+// The objects that a cell sees. Their option checks, the manual and docs/api.md are generated from
+// this file, and TypeScript checks their code against it. Declare each type after those it uses.
 //
-// It is read line by line, so each member and each type stays on one line, with any comment
-// on the line above. In a comment, "@at" says how to reach an object, "@needs" names a feature
-// without which a member is absent, and "@hidden" keeps a member out of the manual. "@page"
-// puts an object on a page of its own.
+// Tags follow the description in a doc comment. On an interface:
+//   @at TEXT        says how a cell gets an instance
+//   @page NAME      lists it on that page of the manual
+// On a member, or on the first of its overloads:
+//   @needs FEATURE  removes it from browsers that lack the feature
+//   @hidden         keeps it out of the manual
+//   @command NAME [key=value ...]
+//                   generates the method, which sends the request NAME to the runner. The request
+//                   holds the key=value pairs, each parameter under its name, and the options
 
 export type Text = string | RegExp;
 export type Point = { x: number; y: number };
@@ -65,9 +70,9 @@ export interface Agent {
 export interface Human {
   /** Pauses the session until a person has taken over and handed back. Give the user the url. */
   ask(reason: string): Promise<{ url: string }>;
-  /** Resolves at the handback, after which the cell may drive on. If pending, call it again in a new cell. */
+  /** Resolves at the handback, after which the cell may drive on. If pending, call it again in a new cell. @command human.wait */
   wait(): Promise<{ notes?: string; pending?: true }>;
-  /** Withdraws a request that nobody has taken, and says whether there was one. */
+  /** Withdraws a request that nobody has taken, and says whether there was one. @command human.cancel */
   cancel(): Promise<boolean>;
 }
 
@@ -87,6 +92,7 @@ export interface Documentation {
 
 /** @at agent.browsers */
 export interface Browsers {
+  /** @command browsers.list */
   list(): Promise<BrowserDescriptor[]>;
   get(idOrType: string): Promise<Browser>;
   getDefault(): Promise<Browser>;
@@ -102,8 +108,9 @@ export interface Browser {
   readonly user: BrowserUser;
   readonly capabilities: Capabilities;
   nameSession(name: string): Promise<void>;
+  /** @command manual.browser */
   documentation(): Promise<string>;
-  /** Starts the browser if it is not running. */
+  /** Starts the browser if it is not running. @command browser.version */
   version(): Promise<string>;
   /** The same as (await tabs.new()).playwright. */
   newPage(): Promise<Page>;
@@ -125,7 +132,7 @@ export interface Visibility {
   readonly description: string;
   /** @hidden */
   documentation(): Promise<string>;
-  /** Whether the window is open, and not minimised. @needs visibility */
+  /** Whether the window is open, and not minimised. @needs visibility @command visibility.get */
   get(): Promise<boolean>;
   /** Tabs work while it is hidden. Showing it may take the user's focus, so do that only when asked. @needs visibility */
   set(visible: boolean): Promise<void>;
@@ -142,6 +149,7 @@ export interface BrowserUser {
 
 /** @at browser.tabs */
 export interface Tabs {
+  /** @command tabs.list */
   list(): Promise<TabInfo[]>;
   selected(): Promise<Tab | undefined>;
   /** Selects it too, so that it is the tab and page of later cells. */
@@ -170,9 +178,9 @@ export interface Tab {
   getJsDialog(): Promise<JsDialog | undefined>;
   setViewportSize(size: Size): Promise<void>;
   viewportSize(): Size | null;
-  /** The user gets the tab when the turn ends. */
+  /** The user gets the tab when the turn ends. @command tab.mark mark=deliverable */
   markDeliverable(): Promise<void>;
-  /** The tab stays yours for the next turn. */
+  /** The tab stays yours for the next turn. @command tab.mark mark=handoff */
   markHandoff(): Promise<void>;
   /** @hidden */
   finalize(options?: { deliverable?: boolean }): Promise<void>;
@@ -239,30 +247,45 @@ export interface Locator extends Builders {
   selectOption(values: Choice | Choice[] | null, options?: Force): Promise<string[]>;
   setInputFiles(files: Upload | Upload[], options?: Wait): Promise<void>;
   dragTo(target: Locator, options?: Drag): Promise<void>;
+  /** @command change how=focus */
   focus(options?: Wait): Promise<void>;
+  /** @command change how=blur */
   blur(options?: Wait): Promise<void>;
   selectText(options?: Force): Promise<void>;
+  /** @command change how=reveal */
   scrollIntoViewIfNeeded(options?: Wait): Promise<void>;
-  /** Downloads its link, media or embedded file, and gives the file's path. @needs downloads */
+  /** Downloads its link, media or embedded file, and gives the file's path. @needs downloads @command downloadMedia */
   downloadMedia(options?: Wait): Promise<string>;
   waitFor(options?: Presence): Promise<void>;
+  /** @command count */
   count(): Promise<number>;
   all(): Promise<Locator[]>;
+  /** @command readAll property=textContent */
   allTextContents(options?: Wait): Promise<string[]>;
+  /** @command readAll property=innerText */
   allInnerTexts(options?: Wait): Promise<string[]>;
+  /** @command read property=innerText */
   innerText(options?: Wait): Promise<string>;
+  /** @command read property=textContent */
   textContent(options?: Wait): Promise<string | null>;
+  /** @command read property=innerHTML */
   innerHTML(options?: Wait): Promise<string>;
-  /** Of a field, a select or an editor. */
+  /** Of a field, a select or an editor. @command inputValue */
   inputValue(options?: Wait): Promise<string>;
   getAttribute(name: string, options?: Wait): Promise<string | null>;
+  /** @command isVisible */
   isVisible(options?: Wait): Promise<boolean>;
   isHidden(options?: Wait): Promise<boolean>;
+  /** @command read property=enabled */
   isEnabled(options?: Wait): Promise<boolean>;
   isDisabled(options?: Wait): Promise<boolean>;
+  /** @command read property=checked */
   isChecked(options?: Wait): Promise<boolean>;
+  /** @command read property=editable */
   isEditable(options?: Wait): Promise<boolean>;
+  /** @command box */
   boundingBox(options?: Wait): Promise<Box | null>;
+  /** @command read property=aria */
   aria(options?: Wait): Promise<{ role: string; name: string }>;
   look(options?: Look): Promise<string>;
   snapshot(options?: View): Promise<string>;
@@ -309,7 +332,9 @@ export interface Surface extends Builders {
   ariaSnapshot(options?: Wait): Promise<string>;
   goto(url: string, options?: Navigate): Promise<Response | null>;
   url(): string;
+  /** @command readPage property=title */
   title(): Promise<string>;
+  /** @command readPage property=content */
   content(): Promise<string>;
   /** @needs script */
   setContent(html: string, options?: Navigate): Promise<void>;

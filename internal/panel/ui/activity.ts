@@ -1,4 +1,4 @@
-// A session's activity, the newest first.
+// A session's activity log, newest first.
 import { pathOf } from './api.ts';
 import { h, type Icon, icon } from './dom.ts';
 import { t } from './text.ts';
@@ -42,7 +42,7 @@ function row(session: string, { id, kind, title, outcome, at, durationMs = 0, sc
   );
 }
 
-/** Returns a list, and a function that brings it up to date without drawing again what has not changed. */
+/** Returns a list element, and a function that updates it without recreating unchanged rows. */
 export function activityList(session: string): [list: HTMLElement, update: (entries: Activity[]) => void] {
   const list = h('ol');
   let rows = new Map<string, HTMLElement>();

@@ -1,4 +1,4 @@
-// Calls of the panel's routes.
+// The client for the panel's HTTP API, and the toasts that show its errors.
 import { h } from './dom.ts';
 import { isWord, t } from './text.ts';
 
@@ -11,32 +11,33 @@ export class Failure extends Error {
   }
 }
 
-/** Says, with the events "online", "offline" and "signedout", how the last call went. */
+/** Fires "online", "offline" or "signedout" after each request, according to its outcome. */
 export const connection: EventTarget = new EventTarget();
 
-// A login brings the key to the path of its cookie. This origin's storage, unlike a cookie, is closed to other ports.
+// The login cookie is scoped to a secret path, whose key arrives in the URL after login. The key is
+// kept in localStorage because, unlike a cookie, that is not shared with other ports of the host.
 const key = new URLSearchParams(location.search).get('key');
 if (key) localStorage.setItem('key', key);
 history.replaceState(null, '', `/${location.hash}`);
 
-/** The address of a route that the login's cookie goes to. */
+/** Returns the URL of a route under the secret path, so that the login cookie is sent with it. */
 export function inside(path: string): string {
   return `/in/${encodeURIComponent(localStorage.getItem('key') ?? '-')}${path}`;
 }
 
-/** Whether this is the panel of a fleet, as its server has last said. */
+/** Reports whether this is a fleet's panel, according to the server's last 401 response. */
 export function isHosted(): boolean {
   return localStorage.getItem('hosted') === 'true';
 }
 
-/** The address of a session's route, or with no session of the list. */
+/** Returns the URL of one of a session's routes or, without a session, of the session list. */
 export function pathOf(session?: string, route: string = ''): string {
   const base = inside('/api/app/agents');
   return session === undefined ? base : `${base}/${encodeURIComponent(session)}${route}`;
 }
 
 export async function request(path: string, body?: object): Promise<Response> {
-  // A connection that has died silently must not hold up the next look.
+  // GET requests time out, so that a silently dead connection does not block the next poll.
   const init: RequestInit = body
     ? { method: 'POST', body: JSON.stringify(body) }
     : { signal: AbortSignal.timeout(15_000) };
@@ -62,7 +63,9 @@ export async function call<T>(path: string, body?: object): Promise<T> {
   return (await request(path, body)).json();
 }
 
-/** Unlike crypto.randomUUID, it also works where a tunnel offers the panel without HTTPS. */
+/**
+ * Returns a random id. crypto.randomUUID is missing when a tunnel serves the panel without HTTPS.
+ */
 export function newId(): string {
   return [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(16)).join('-');
 }

@@ -9,7 +9,9 @@ import { fill, h, icon, redraw, repeat } from './dom.ts';
 import { ago, isWord, languageOf, t, type Word } from './text.ts';
 import type { Card } from './types.ts';
 
-/** The word for where a session stands, which is also the class of its pill. */
+/**
+ * Returns the message key for a session's status, which is also the CSS class of its status pill.
+ */
 export function standing({ status, mode, request }: Pick<Card, 'status' | 'mode' | 'request'>): Word {
   if (mode === 'human') return 'human';
   if (mode === 'pausing') return request ? 'asking' : 'pausing';
@@ -45,7 +47,7 @@ export class CardElement extends HTMLElement {
   }
 
   connectedCallback(): void {
-    // A page may have set the property before this script came, and so hidden the accessor.
+    // If the page set `card` before this element was defined, that own property hides the accessor.
     const early = Object.getOwnPropertyDescriptor(this, 'card');
     if (early && Reflect.deleteProperty(this, 'card')) this.card = early.value;
     this.#read();

@@ -1,9 +1,9 @@
-// Making elements. Strings only ever become text nodes, so nothing from a page can become markup.
+// DOM helpers. Strings only ever become text nodes, so text from a web page cannot become markup.
 
 type Child = Node | string | false | undefined;
 type Attributes = Record<string, string | boolean | undefined | ((event: never) => unknown)>;
 
-/** An attribute whose value is a function is a listener for the event of that name. */
+/** Creates an element. An attribute whose value is a function becomes a listener for that event. */
 export function h<K extends keyof HTMLElementTagNameMap>(
   tag: K,
   attributes: Attributes = {},
@@ -24,7 +24,10 @@ export function fill(parent: ParentNode, ...children: Child[]): void {
 
 const drawn = new WeakMap<Node, string>();
 
-/** Fills an element again only if what it shows has changed, and keeps the focus on the control that has the same key. */
+/**
+ * Replaces an element's children, but only if `shown` has changed since the last call. The focus
+ * moves to the new control that has the same data-key.
+ */
 export function redraw(parent: HTMLElement, shown: unknown, draw: () => Child[]): void {
   const state = JSON.stringify(shown);
   if (drawn.get(parent) === state) return;
@@ -68,7 +71,7 @@ export function iconButton(name: Icon, label: string, click: () => unknown): HTM
   return h('button', { type: 'button', class: 'icon', 'aria-label': label, title: label, click }, icon(name));
 }
 
-/** Runs `step` now and after each pause, for as long as `signal` lasts. */
+/** Runs `step` now, and again `ms` after each run, until `signal` aborts. */
 export async function repeat(signal: AbortSignal, ms: number, step: () => Promise<unknown>): Promise<void> {
   while (!signal.aborted) {
     await step().catch(() => undefined); // the next try may work, and a lost connection is shown elsewhere

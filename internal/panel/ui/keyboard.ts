@@ -1,9 +1,13 @@
-// Turns typing into input: a keyboard's keys, an input method's text, a phone's edits and a paste.
+// Turns the user's typing into input actions: key presses, IME text, phone keyboard edits and
+// pastes.
 import { h } from './dom.ts';
 import { t } from './text.ts';
 import type { Action } from './types.ts';
 
-/** The field always holds this, so that a phone's Backspace, which sends no key, has something to delete. */
+/**
+ * The field always holds this text, so that a phone's Backspace, which fires no key event, has
+ * something to delete.
+ */
 const FILLER = '\u200b\u200b';
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-4]|[7-9]|10))$/;
 const MAX_TEXT = 100_000;
@@ -11,7 +15,7 @@ const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export interface Typist {
   send(action: Action): void;
-  /** Gets Escape first, and returns true if it used it. */
+  /** Called for Escape before it is sent. Returns true to keep the key from the remote page. */
   escape(event: KeyboardEvent): boolean;
 }
 
@@ -19,7 +23,7 @@ function keyOf(event: KeyboardEvent): Action | undefined {
   const isCharacter = [...event.key].length === 1;
   if (!isCharacter && !NAMED.test(event.key)) return undefined;
   const command = event.ctrlKey || event.metaKey;
-  // AltGr, and Option on a Mac, choose a character rather than make a shortcut.
+  // AltGr, and Option on a Mac, select a character; they do not make a shortcut.
   if (isCharacter && (event.getModifierState('AltGraph') || (!command && (!event.altKey || onMac))))
     return { kind: 'key', key: event.key };
   if ((command && /^[v0=+-]$/i.test(event.key)) || (event.shiftKey && event.key === 'Insert')) return undefined; // paste and zoom are this browser's
@@ -29,7 +33,7 @@ function keyOf(event: KeyboardEvent): Action | undefined {
   return { kind: 'key', key: isCharacter ? event.key.toLowerCase() : event.key, modifiers };
 }
 
-/** Returns the unseen field that takes the person's typing. */
+/** Returns the invisible input element that receives the user's typing. */
 export function keyboard(typist: Typist): HTMLInputElement {
   const field = h('input', {
     class: 'typing',
@@ -60,7 +64,7 @@ export function keyboard(typist: Typist): HTMLInputElement {
   }
 
   field.addEventListener('keydown', (event) => {
-    // 229 is a key that an input method has taken, such as the Enter that ends a word.
+    // Key code 229 means that an IME has consumed the key, such as the Enter that confirms a word.
     if (event.isComposing || event.keyCode === 229) return;
     if (event.key === 'Escape' && typist.escape(event)) return event.preventDefault();
     const action = keyOf(event);

@@ -1,4 +1,4 @@
-// The live view: a browser's window around the streamed page.
+// The live view: a tab strip and a toolbar around the streamed image of the remote page.
 import { toast } from './api.ts';
 import { h, icon, iconButton, redraw } from './dom.ts';
 import { keyboard } from './keyboard.ts';
@@ -8,7 +8,7 @@ import { chooserSheet, dialogSheet, pickerSheet } from './sheets.ts';
 import { t } from './text.ts';
 import type { Action, Focus, Frame, Point, Scene } from './types.ts';
 
-/** A page that would be drawn smaller than this is given the size of the person's screen instead. */
+/** If the remote page would be drawn below this scale, its viewport is resized to fit the stage. */
 const LEGIBLE_SCALE = 0.55;
 const MIN_VIEWPORT = 320;
 
@@ -32,10 +32,16 @@ export class LiveView implements Viewer {
   #size = { width: 1280, height: 720 };
   #wasDriving = false;
   #touched = false;
-  /** Whether the person has asked for the keyboard since they last touched the page, so that it stays. */
+  /**
+   * Set if the user has pressed the keyboard button since last touching the page. It keeps the
+   * on-screen keyboard open.
+   */
   #keyboardWanted = false;
   #chosen = false;
-  /** Whether the page has the stage's size, and for which tab and width it was given that. */
+  /**
+   * Whether the remote viewport follows the stage's size, and the tab and width that it was last
+   * set for.
+   */
   #fitted = false;
   #fittedTo = '';
   #question: { id: string; sheet: HTMLDialogElement } | undefined;
@@ -54,7 +60,7 @@ export class LiveView implements Viewer {
       { element: this.#stage, send, at: (event) => this.#at(event), press: (event) => this.#press(event) },
       signal,
     );
-    // Either would take the focus from the field.
+    // Both events would take the focus from the typing field.
     for (const type of ['mousedown', 'contextmenu'])
       this.#stage.addEventListener(type, (event) => this.remote.driving && event.preventDefault());
 
@@ -87,7 +93,10 @@ export class LiveView implements Viewer {
     signal.addEventListener('abort', () => resizing.disconnect());
   }
 
-  /** The picture is centred across the stage, and starts at its top. */
+  /**
+   * Converts an event's position to remote page coordinates. The image is centred horizontally, and
+   * aligned to the top of the stage.
+   */
   #at(event: MouseEvent): Point & { inside: boolean; scale: number } {
     const [box, { width, height }] = [this.#canvas.getBoundingClientRect(), this.#size];
     const scale = Math.min(box.width / width, box.height / height);
@@ -105,7 +114,8 @@ export class LiveView implements Viewer {
       return false;
     }
     [this.#touched, this.#keyboardWanted] = [event.pointerType === 'touch', false];
-    // What an input method has not finished belongs to the field that is being left.
+    // Commit any unfinished IME text now, so that it goes to the remote field that is losing the
+    // focus.
     if (this.#field.classList.contains('composing')) this.#field.blur();
     const box = this.#stage.getBoundingClientRect();
     this.#field.style.translate = `${Math.max(0, Math.min(event.clientX - box.left, box.width - 200))}px ${Math.min(event.clientY - box.top + 16, box.height - 36)}px`;
@@ -113,7 +123,10 @@ export class LiveView implements Viewer {
     return true;
   }
 
-  /** On a phone the focus raises the keyboard, so there it waits until the page has a field to type in. */
+  /**
+   * Focuses the typing field. On a touch screen that would raise the keyboard, so there it is left
+   * to focused(), once the remote page has focused a text field.
+   */
   #focusPage(): void {
     if (!this.#touched && !matchMedia('(pointer: coarse)').matches) this.#field.focus({ preventScroll: true });
     else this.#address.blur();
@@ -134,7 +147,10 @@ export class LiveView implements Viewer {
     else if (this.remote.driving && was) void this.remote.act({ kind: 'viewport' });
   }
 
-  /** A change of height alone is ignored, since a phone's keyboard makes one. */
+  /**
+   * Resizes the remote viewport to the stage. It ignores a change of height alone, which a phone's
+   * keyboard causes.
+   */
   #refit(): void {
     const { clientWidth: width, clientHeight: height } = this.#stage;
     const wanted = `${this.remote.scene?.tabs?.find(({ active }) => active)?.id} ${width}`;
@@ -184,7 +200,7 @@ export class LiveView implements Viewer {
   changed(): void {
     const { scene, driving } = this.remote;
     if (!scene) return;
-    // Until the person chooses, the view is of whichever there is something to see in.
+    // Until the user picks a view, show the desktop if it is running and no tab is open.
     if (!this.#chosen && !driving) this.remote.showDesktop(scene.desktop === 'running' && !scene.tabs?.length);
     const { onDesktop } = this.remote;
     this.element.classList.toggle('desktop', onDesktop);
@@ -252,7 +268,8 @@ export class LiveView implements Viewer {
       desktop && tab('desktop', t('desktop'), onDesktop, () => show(true), icon('screen')),
       ...tabs.map(({ id, title, url, active }) => {
         const name = title || (url === 'about:blank' ? t('newTab') : url);
-        // A watcher may go back to the browser, but not change its tab.
+        // A user without control may switch from the desktop back to the browser, but not change
+        // tabs.
         const click = (driving || (active && onDesktop)) && ((): unknown => act({ kind: 'select-tab', tabId: id }));
         const close =
           driving && iconButton('cross', `${t('closeTab')}: ${name}`, () => act({ kind: 'close-tab', tabId: id }));
@@ -262,7 +279,10 @@ export class LiveView implements Viewer {
     ]);
   }
 
-  /** Shows the page's dialog or file chooser, for as long as the page is waiting for it. */
+  /**
+   * Shows the remote page's dialog or file chooser for as long as the page is waiting for an
+   * answer.
+   */
   #ask(scene: Scene | undefined, url: string): void {
     if ((scene?.dialog ?? scene?.chooser)?.id === this.#question?.id) return;
     this.#question?.sheet.close('accepted');

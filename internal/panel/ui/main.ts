@@ -1,4 +1,4 @@
-// The panel: its frame, and which page it shows.
+// The panel's entry point: the header, and routing between its pages.
 import { connection, isHosted, toasts } from './api.ts';
 import { fill, h } from './dom.ts';
 import { overview } from './overview.ts';

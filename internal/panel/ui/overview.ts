@@ -1,4 +1,4 @@
-// The list of sessions, with those that want a person on top.
+// The list of sessions, with those that need a person at the top.
 import { call, isHosted, pathOf, request, toast } from './api.ts';
 import { CardElement } from './card.ts';
 import { h, icon, redraw, repeat } from './dom.ts';
@@ -69,7 +69,8 @@ export function overview(signal: AbortSignal): HTMLElement {
     if (signal.aborted) return;
     for (const { word, grid, section } of sections) {
       const elements = agents.filter(({ card }) => groupOf(card) === word).map(({ card }) => elementFor(card));
-      // Moving an element would take the focus from it.
+      // Replace the children only if they differ, because moving an element takes the focus from
+      // it.
       if (elements.length !== grid.children.length || elements.some((element, i) => grid.children[i] !== element))
         grid.replaceChildren(...elements);
       section.hidden = elements.length === 0;
@@ -83,7 +84,8 @@ export function overview(signal: AbortSignal): HTMLElement {
     document.title = waiting ? `(${waiting}) wheelhouse` : 'wheelhouse';
   });
 
-  // Only what is in view is captured, and seldom, since each capture takes time from an agent's page.
+  // Thumbnails are fetched only for visible cards, and at most every 2 s, because each screenshot
+  // slows the agent's page.
   const captured = new WeakMap<CardElement, number>();
   void repeat(signal, 300, async () => {
     for (const [id, element] of cards) {

@@ -1,21 +1,21 @@
-// Turns a mouse, a pen or a finger on the picture into clicks, scrolling and live drags.
+// Turns mouse, pen and touch events on the live view into clicks, scrolling and drags.
 import { newId } from './api.ts';
 import type { Action, Point } from './types.ts';
 
-/** Screen pixels of travel before a press is no longer a click. */
+/** How far a press can move, in screen pixels, and still be a click. */
 const SLOP = 5;
 const TOUCH_SLOP = 9;
-/** A press that lasts this long holds the page's button down, even without travel. */
+/** A press that lasts this long starts a drag, even if it has not moved. */
 const HOLD_MS = 400;
 const DOUBLE_MS = 450;
 const BUTTONS = ['left', 'middle', 'right'];
 
 export interface Surface {
   element: HTMLElement;
-  /** The page's point under an event, kept within the frame. */
+  /** Returns an event's position in the remote page, clamped to the frame. */
   at(event: MouseEvent): Point & { inside: boolean; scale: number };
   send(action: Action): void;
-  /** Called at each press. It returns false if the page takes no input now. */
+  /** Called for each press. Returns false if the remote page cannot take input now. */
   press(event: PointerEvent): boolean;
 }
 
@@ -59,7 +59,8 @@ export class Pointer {
   #phase(contact: Contact, phase: string, event: PointerEvent): void {
     this.surface.send({ kind: 'pointer', gestureId: contact.gestureId, phase, ...this.#point(event) });
     clearTimeout(contact.timer);
-    // The runner lets go of a drag that it has not heard of for five seconds.
+    // Repeat the position each second, because the runner ends a drag after five seconds of
+    // silence.
     if (phase === 'start' || phase === 'move')
       contact.timer = setTimeout(() => this.#phase(contact, 'move', contact.last), 1000);
   }
@@ -95,7 +96,7 @@ export class Pointer {
     if (contact.state === 'pressed') {
       if (Math.hypot(across, down) <= (touch ? TOUCH_SLOP : SLOP)) return;
       clearTimeout(contact.timer);
-      // A finger that moves up or down scrolls. One that moves across drags, as for a slider.
+      // A finger that moves vertically scrolls. One that moves horizontally drags, as for a slider.
       if (touch && down > across) contact.state = 'scrolling';
       else this.#startDrag(contact);
     }
@@ -150,13 +151,16 @@ export class Pointer {
     return this.#contact?.state === 'dragging';
   }
 
-  /** Drops the contact, as when the runner has already let go. */
+  /**
+   * Forgets the current press without telling the runner, as when the runner has already released
+   * it.
+   */
   forget(): void {
     clearTimeout(this.#contact?.timer);
     this.#contact = undefined;
   }
 
-  /** Gives up any drag, which the page sees as Escape and a release. */
+  /** Cancels any drag. The remote page sees Escape, and then a release of the button. */
   cancel(): void {
     const contact = this.#contact;
     this.forget();

@@ -1,11 +1,12 @@
-// One session, as a viewer has it: its stream, which reconnects by itself, and this person's hold on it.
+// The panel's connection to one session: a WebSocket stream that reconnects by itself, and this
+// user's lease on control of the session.
 import { call, Failure, newId, pathOf, toast } from './api.ts';
 import type { Action, Focus, Frame, Scene } from './types.ts';
 
-/** The failures after which a hold may still be good. */
+/** The error codes after which a lease may still be valid. */
 const PASSING = /^(unsent|server_unavailable|runner_(offline|busy|command_uncertain))$/;
 const RENEW_MS = 8000;
-/** The runner sends something every two seconds, so a longer silence is a dead connection. */
+/** The runner sends a message every two seconds, so this much silence means a dead connection. */
 const SILENCE_MS = 12_000;
 
 interface Hold {
@@ -28,24 +29,26 @@ export interface Viewer {
   changed(): void;
   picture(image: ImageBitmap, frame: Frame): void;
   focused(focus: Focus): void;
-  /** An input was refused, or lost with the connection. */
+  /** Called when an input was refused, or was lost with the connection. */
   refused(): void;
 }
 
 export class Remote {
   scene: Scene | undefined;
-  /** Whether this viewer shows the desktop, and not the browser. */
+  /** Whether this viewer shows the desktop instead of the browser. */
   onDesktop = false;
   #hold: Hold | undefined;
   #renewed = 0;
   #socket: WebSocket | undefined;
   #heard = 0;
-  /** The frame that is shown, and the one whose picture is on its way. */
+  /** The frame on screen, and the frame whose image is the next binary message. */
   #frame: Frame | undefined;
   #coming: Frame | undefined;
   #drawing: Promise<void> = Promise.resolve();
   #unanswered = 0;
-  /** The newest move or turn of the wheel, which waits until the page has caught up. */
+  /**
+   * The newest pointer move or wheel action, held back until earlier input has been acknowledged.
+   */
   #latest: Action | undefined;
 
   constructor(
@@ -53,7 +56,7 @@ export class Remote {
     readonly viewer: Viewer,
     readonly signal: AbortSignal,
   ) {
-    // Kept for this tab alone, so that a reload does not lose control.
+    // The lease is kept in sessionStorage, so that it survives a reload but stays with this tab.
     this.#hold = JSON.parse(sessionStorage.getItem(`hold:${id}`) ?? 'null') ?? undefined;
     this.#connect();
     const timer = setInterval(() => this.#keepAlive(), 1000);
@@ -134,12 +137,12 @@ export class Remote {
 
   #report(failure: Failure): void {
     this.viewer.refused();
-    // These follow from what the person can see for themselves.
+    // These errors get no toast, because the user can see their cause on screen.
     if (!/^(dialog_open|browser_gesture_expired|browser_generation_expired|invalid_argument)$/.test(failure.code))
       toast(failure);
   }
 
-  /** Input cites a frame only once it has been drawn. */
+  /** Draws a frame. Input refers to the frame's id only once it has been drawn. */
   #show(frame: Frame | undefined, picture?: Blob): void {
     const socket = this.#socket;
     this.#drawing = this.#drawing.then(async () => {
@@ -166,7 +169,7 @@ export class Remote {
     if (action && this.driving) this.#send(action);
   }
 
-  /** Sends input to the page, in order. */
+  /** Sends input to the remote page in order, merging moves and wheel actions while it is busy. */
   input(action: Action): void {
     if (!this.driving || (action.kind === 'move' && !this.#frame?.id)) return;
     const last = this.#latest;
@@ -182,7 +185,10 @@ export class Remote {
     if (!merges || this.#unanswered === 0) this.#flush();
   }
 
-  /** Does what is not input: a navigation, a change of tab, an answer. */
+  /**
+   * Sends an action that is not keyboard or pointer input, such as a navigation or a dialog's
+   * answer.
+   */
   async act(action: Action): Promise<void> {
     try {
       await call(pathOf(this.id, '/managed-browser/action'), { ...this.#hold, requestId: newId(), action });
@@ -192,7 +198,7 @@ export class Remote {
   }
 
   async take(): Promise<void> {
-    // If the answer is lost, the same id gets the same hold.
+    // The request id is saved so that, if the response is lost, a retry gets the same lease.
     const key = `take:${this.id}`;
     const requestId = sessionStorage.getItem(key) ?? newId();
     sessionStorage.setItem(key, requestId);

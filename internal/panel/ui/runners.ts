@@ -1,4 +1,4 @@
-// The runners of a fleet, as one of its accounts sees them.
+// The list of an account's runners in a fleet.
 import { h } from './dom.ts';
 import { t } from './text.ts';
 import type { Runner } from './types.ts';

@@ -35,7 +35,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     draw();
   }
 
-  // It outlives its sheet, so that a note is not lost with a hold that lapsed.
+  // Created outside the dialog, so that the user's note is not lost if the lease expires.
   const note = h('textarea', { rows: '3', maxlength: '4000', placeholder: t('noteHint'), autofocus: true });
   function handBack(): void {
     const accept = async (): Promise<boolean> => {

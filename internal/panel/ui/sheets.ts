@@ -1,4 +1,5 @@
-// Modal sheets: the panel's own questions, and those that the browser's window would ask for a page.
+// Modal dialogs: the panel's own, and those that stand in for the remote page's JavaScript dialogs,
+// pickers and file choosers.
 import { toast } from './api.ts';
 import { h, icon } from './dom.ts';
 import { t, type Word } from './text.ts';
@@ -11,16 +12,18 @@ type Act = (action: Action) => unknown;
 interface Sheet {
   title: string;
   body: Array<Node | string | false>;
-  /** The main button's word. Without one there is only Cancel. */
+  /** The message key of the main button. Without it, the dialog has only Cancel. */
   confirm?: Word;
-  /** The sheet stays if this gives false. */
+  /** Called when the main button is pressed. If it returns false, the dialog stays open. */
   accept?: () => unknown;
   dismiss?: () => unknown;
-  /** Leaves out Cancel. */
+  /** Omits the Cancel button. */
   onlyConfirm?: boolean;
 }
 
-/** Shows a sheet. Removing it from the document answers nothing. */
+/**
+ * Opens a modal dialog. Removing the element from the document calls neither accept nor dismiss.
+ */
 export function sheet(
   parent: HTMLElement,
   { title, body, confirm, accept, dismiss, onlyConfirm }: Sheet,

@@ -1,4 +1,4 @@
-// Signing in: through a link from the terminal, or on a fleet's server with a token.
+// The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token.
 import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
 import { h, icon, repeat } from './dom.ts';
 import { t } from './text.ts';
@@ -28,7 +28,7 @@ function tokenForm(): HTMLElement {
 }
 
 export function signInPage(signal: AbortSignal): HTMLElement {
-  // A login in another tab serves this one too.
+  // Watch for a login in another tab, which is valid for this tab too.
   let tried = localStorage.getItem('key');
   void repeat(signal, 500, async () => {
     const key = localStorage.getItem('key');

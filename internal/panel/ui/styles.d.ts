@@ -1,4 +1,4 @@
-/** The bundler gives a style sheet as its text. */
+/** esbuild imports a style sheet as a string. */
 declare module '*.css' {
   const text: string;
   export default text;

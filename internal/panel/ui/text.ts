@@ -1,4 +1,4 @@
-// Every word of the panel and the card, in English and Chinese.
+// All the text of the panel and the card, in English and Chinese.
 
 const WORDS = {
   sessions: ['Sessions', '会话'],
@@ -147,7 +147,7 @@ export function t(word: Word, language: Language = languageOf(document.documentE
   return WORDS[word][language === 'zh' ? 1 : 0];
 }
 
-/** How long ago a time was, as in "3 minutes ago". */
+/** Formats a past time relative to now, as in "3 minutes ago". */
 export function ago(at: number, language: Language): string {
   const format = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
   const minutes = Math.floor((Date.now() - at) / 60_000);

@@ -1,4 +1,4 @@
-// What the routes send. These mirror package node.
+// The JSON that the panel's routes return. These types mirror package api.
 
 export type ModeName = 'off' | 'idle' | 'agent' | 'pausing' | 'human';
 

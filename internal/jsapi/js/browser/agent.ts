@@ -1,12 +1,13 @@
-// The top of the object graph: the agent, and its choice of a browser.
+// The `agent` global, and the choice of the cell's default browser and tab.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString, timeoutOf } from '../arguments.ts';
 import { computer } from '../computer/computer.ts';
 import { computerUse } from '../computer/use.ts';
 import { call, callSync, setup } from '../host.ts';
 import { Pdf } from '../pdf.ts';
 import { browserOf } from './browser.ts';
-import { expose } from './expose.ts';
-import { requireString } from './link.ts';
+import { expose, sendCommand } from './expose.ts';
+import type * as generated from './members.gen.ts';
 import { tabOf } from './tab.ts';
 
 export function currentBrowser(): API.Browser {
@@ -15,7 +16,9 @@ export function currentBrowser(): API.Browser {
 
 let selected: API.Tab | undefined;
 
-/** The cell's tab and page are one tab, fixed when either is first used. */
+/**
+ * Returns the tab behind the `tab` and `page` globals, which is fixed when either is first used.
+ */
 export function currentTab(): API.Tab {
   if (selected) return selected;
   const [only, other] = Object.keys(setup.browsers);
@@ -28,11 +31,8 @@ async function choose(by: 'name' | 'url' | 'default', text?: string): Promise<AP
   return browserOf(await call('browsers.choose', { by, text }));
 }
 
+interface Browsers extends generated.BrowsersCommands {}
 class Browsers implements API.Browsers {
-  list(): Promise<API.BrowserDescriptor[]> {
-    return call('browsers.list');
-  }
-
   get(idOrType: string): Promise<API.Browser> {
     return choose('name', String(idOrType));
   }
@@ -52,6 +52,10 @@ class Browsers implements API.Browsers {
     if (address !== undefined) await tab.goto(address);
     return tab;
   }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait) });
+  }
 }
 expose(Browsers, 'Browsers', 'browsers');
 
@@ -64,17 +68,14 @@ class Documentation implements API.Documentation {
 }
 expose(Documentation, 'Documentation', 'documentation');
 
+interface Human extends generated.HumanCommands {}
 class Human implements API.Human {
   ask(reason: string): Promise<{ url: string }> {
     return call('human.ask', { reason: requireString(reason, 'the reason') });
   }
 
-  wait(): Promise<{ notes?: string; pending?: true }> {
-    return call('human.wait');
-  }
-
-  cancel(): Promise<boolean> {
-    return call('human.cancel');
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait) });
   }
 }
 expose(Human, 'Human', 'agent.human');

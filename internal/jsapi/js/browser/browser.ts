@@ -1,24 +1,22 @@
-// One browser: its tabs, and the user's.
+// The Browser object, with browser.tabs (the agent's tabs) and browser.user (the user's).
 import type * as API from '../../manifest/api.d.ts';
+import { requireString, timeoutOf } from '../arguments.ts';
 import { call } from '../host.ts';
 import { Capabilities } from './capabilities.ts';
-import { belongs, expose } from './expose.ts';
-import { requireString } from './link.ts';
+import { belongs, expose, sendCommand } from './expose.ts';
+import type * as generated from './members.gen.ts';
 import { contextOf, tabOf } from './tab.ts';
 
 function idOf(tab: string | { id: string }): string {
   return requireString(typeof tab === 'object' && tab !== null ? tab.id : tab, "a tab's id");
 }
 
+interface Tabs extends generated.TabsCommands {}
 class Tabs implements API.Tabs {
   readonly #browser: string;
 
   constructor(browser: string) {
     this.#browser = browser;
-  }
-
-  list(): Promise<API.TabInfo[]> {
-    return call('tabs.list', { browser: this.#browser });
   }
 
   async selected(): Promise<API.Tab | undefined> {
@@ -37,6 +35,10 @@ class Tabs implements API.Tabs {
   finalize(options?: Parameters<API.Tabs['finalize']>[0]): Promise<void> {
     const keep = options?.keep?.map(({ tab, status }) => ({ tab: idOf(tab), mark: status }));
     return call('tabs.finalize', { browser: this.#browser, keep });
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait), browser: this.#browser });
   }
 }
 expose(Tabs, 'Tabs', 'tabs');
@@ -71,6 +73,7 @@ class BrowserUser implements API.BrowserUser {
 }
 expose(BrowserUser, 'BrowserUser', 'user');
 
+interface Browser extends generated.BrowserCommands {}
 class Browser implements API.Browser {
   readonly tabs: API.Tabs;
   readonly user: API.BrowserUser;
@@ -82,17 +85,9 @@ class Browser implements API.Browser {
     this.capabilities = new Capabilities(browserId, 'browser');
   }
 
-  /** No browser has a place to show the name in. */
+  /** Only checks the name, because no browser has a place to show it. */
   async nameSession(name: string): Promise<void> {
     if (!requireString(name, "the session's name").trim()) throw new TypeError("the session's name must not be blank");
-  }
-
-  documentation(): Promise<string> {
-    return call('manual.browser', { browser: this.browserId });
-  }
-
-  version(): Promise<string> {
-    return call('browser.version', { browser: this.browserId });
   }
 
   newPage(): Promise<API.Page> {
@@ -105,6 +100,10 @@ class Browser implements API.Browser {
 
   toJSON(): object {
     return { browserId: this.browserId };
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait), browser: this.browserId });
   }
 }
 expose(Browser, 'Browser', 'browser');

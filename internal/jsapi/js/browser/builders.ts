@@ -1,7 +1,9 @@
-// Locators as data: a chain of steps, and the methods that lengthen it.
+// The methods that build locators, such as getByRole. A locator is plain data: a chain of steps
+// that the runner resolves each time the locator is used.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString } from '../arguments.ts';
 import { belongs, expose } from './expose.ts';
-import { type Link, requireString } from './link.ts';
+import type { Link } from './link.ts';
 import { type Match, matchOf } from './matching.ts';
 
 /** Mirrors selector.Step. */
@@ -16,10 +18,10 @@ export interface Step {
 
 export interface Chain {
   link: Link;
-  /** The frame to start in. Empty is the main one. */
+  /** The id of the frame to start in, or '' for the main frame. */
   frame: string;
   steps: Step[];
-  /** The chain as it was written, for errors. */
+  /** The locator as the cell wrote it, for error messages. */
   label: string;
 }
 
@@ -57,7 +59,10 @@ export function extend(from: object, steps: Step[], method: string, ...args: unk
   return { ...chain, steps: [...chain.steps, ...steps], label: chain.label ? `${chain.label}.${call}` : call };
 }
 
-/** The steps of a locator that is given to another, less the frames that both go through. */
+/**
+ * Returns the steps of a locator that is passed to another, as in filter({ has: inner }). It drops
+ * the leading steps with which both locators enter the same frame.
+ */
 export function innerSteps(outer: object, inner: object): Step[] {
   const [a, b] = [chainOf(outer), chainOf(inner)];
   if (a.link !== b.link) throw new TypeError('both locators must come from the same tab');
@@ -77,7 +82,9 @@ export function filterSteps(outer: object, { has, hasNot, hasText, hasNotText, v
   return steps;
 }
 
-/** Set by locator.ts, whose classes extend the one below. */
+/**
+ * locator.ts sets these functions. This file cannot import its classes, since they extend Builders.
+ */
 export const make = {} as { locator(chain: Chain): API.Locator; frameLocator(chain: Chain): API.FrameLocator };
 
 function byAttribute(
@@ -158,7 +165,7 @@ export class Builders implements API.Builders {
 }
 expose(Builders, 'Builders', 'page');
 
-/** A locator that stays on the element of a ref. */
+/** Returns a locator that always resolves to the element with this snapshot ref. */
 export function pinned(from: object, ref: string): API.Locator {
   return make.locator({ ...chainOf(from), steps: [{ kind: 'ref', value: ref }], label: `ref('${ref}')` });
 }

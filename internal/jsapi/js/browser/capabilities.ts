@@ -1,8 +1,11 @@
-// What only some browsers can do, as ZCode offers it.
+// browser.capabilities and tab.capabilities: ZCode's API for features that only some browsers have.
 import type * as API from '../../manifest/api.d.ts';
+import { timeoutOf } from '../arguments.ts';
 import { BrowserCommandError, call } from '../host.ts';
-import { belongs, expose } from './expose.ts';
+import { belongs, expose, sendCommand } from './expose.ts';
+import type * as generated from './members.gen.ts';
 
+interface Visibility extends generated.VisibilityCommands {}
 class Visibility implements API.Visibility {
   readonly id: string;
   readonly description: string;
@@ -19,13 +22,13 @@ class Visibility implements API.Visibility {
     return `${this.description}. get() says whether it is visible, and set(true) or set(false) changes that. Tabs work either way.`;
   }
 
-  get(): Promise<boolean> {
-    return call('visibility.get', { browser: this.#browser });
-  }
-
   set(visible: boolean): Promise<void> {
     if (typeof visible !== 'boolean') throw new TypeError('set takes true or false');
     return call('visibility.set', { browser: this.#browser, visible });
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait), browser: this.#browser });
   }
 }
 expose(Visibility, 'Visibility', 'visibility');

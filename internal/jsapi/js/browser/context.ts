@@ -1,12 +1,14 @@
-// page.context(): one browser's cookies and tabs, as Playwright has them.
+// page.context(): one browser's cookies and tabs, in the form of Playwright's BrowserContext.
 import type * as API from '../../manifest/api.d.ts';
+import { timeoutOf } from '../arguments.ts';
 import { call, callSync } from '../host.ts';
 import { URL } from '../platform/url.ts';
 import { chainOf } from './builders.ts';
 import { expect } from './events.ts';
-import { belongs, expose } from './expose.ts';
+import { belongs, expose, sendCommand } from './expose.ts';
 import { WAIT_MS } from './link.ts';
 import { matchOf } from './matching.ts';
+import type * as generated from './members.gen.ts';
 
 function appliesTo({ domain = '', path = '/', secure }: API.Cookie, address: string): boolean {
   const { hostname, pathname, protocol } = new URL(address);
@@ -14,6 +16,7 @@ function appliesTo({ domain = '', path = '/', secure }: API.Cookie, address: str
   return onHost && pathname.startsWith(path) && (!secure || protocol === 'https:' || hostname === 'localhost');
 }
 
+export interface BrowserContext extends generated.BrowserContextCommands {}
 export class BrowserContext implements API.BrowserContext {
   readonly #pageOf: (info: API.TabInfo) => API.Page;
   readonly #browser: string;
@@ -68,6 +71,10 @@ export class BrowserContext implements API.BrowserContext {
       timeout,
       missed: () => `no new tab opened within ${timeout} ms`,
     });
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return call(name, { ...params, timeout: timeoutOf(wait), browser: this.#browser });
   }
 }
 expose(BrowserContext, 'BrowserContext', 'context');

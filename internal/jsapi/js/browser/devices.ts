@@ -1,7 +1,9 @@
-// The keyboard and the mouse, in Playwright's form and in ZCode's two.
+// Keyboard and mouse input: Playwright's page.keyboard and page.mouse, and ZCode's tab.cua (by
+// coordinates) and tab.dom_cua (by element).
 import type * as API from '../../manifest/api.d.ts';
+import { requirePoint, requireString } from '../arguments.ts';
 import { belongs, expose } from './expose.ts';
-import { type Link, requirePoint, requireString } from './link.ts';
+import type { Link } from './link.ts';
 
 export class Keyboard implements API.Keyboard {
   readonly #use: (kind: string, text: string, delay?: number) => Promise<void>;
@@ -76,7 +78,7 @@ expose(Mouse, 'Mouse', 'mouse');
 
 type Args<T extends (options: never) => unknown> = Parameters<T>[0];
 
-/** What cua and dom_cua share. */
+/** The keyboard methods that tab.cua and tab.dom_cua share. */
 class Typist {
   readonly #link: Link;
 

@@ -1,4 +1,4 @@
-// A tab's listeners. The runner sends only the kinds of event that have one.
+// Event listeners and waits for one tab. The runner sends only the events that have a listener.
 import { BrowserCommandError, post } from '../host.ts';
 import { timers } from '../platform/timers.ts';
 import { reportUncaught } from '../tracking.ts';
@@ -8,15 +8,15 @@ const KINDS =
     ' ',
   );
 
-/** Waits also get the event's data, as the runner sent it. */
+/** A passive listener also gets the event's raw data, as the runner sent it. */
 type Listener = (event: never, data: never) => unknown;
 
 interface Entry {
   listener: Listener;
   once?: boolean;
-  /** Set for a wait, which only wants the event as a value. */
+  /** Set for the listener behind a wait such as waitForEvent, which observes without handling. */
   passive?: boolean;
-  /** Set for a listener of our own, whose kind of event need not be a public one. */
+  /** Set for a listener that this program adds, which may use an event that cells cannot. */
   internal?: boolean;
 }
 
@@ -35,7 +35,7 @@ export function dispatchEvent({ tab, kind, value }: Event): void {
 
 export class Emitter {
   readonly #entries = new Map<string, Entry[]>();
-  /** Turns the data of an event into the object that listeners get. */
+  /** Turns an event's raw data into the object that listeners get, such as a Dialog. */
   revive: (kind: string, value: never) => unknown = (_, value) => value;
 
   constructor(private readonly tab: string) {
@@ -50,7 +50,7 @@ export class Emitter {
   }
 
   add(kind: string, entry: Entry): void {
-    // The runner also reports a crash, which only waits listen for.
+    // The runner also sends "crash", which only internal listeners may use.
     if (!KINDS.includes(kind) && !entry.internal)
       throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
     if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
@@ -71,7 +71,8 @@ export class Emitter {
     const entries = this.#entries.get(kind) ?? [];
     const event = this.revive(kind, value);
     for (const { listener, passive } of entries) {
-      // A listener runs at once, so that one which it adds is in place before the page goes on.
+      // Call the listener synchronously, so that any listener it adds is registered before the page
+      // continues.
       new Promise((resolve) => resolve(listener(event as never, (passive ? value : undefined) as never))).catch(
         (error) => reportUncaught(`A ${kind} listener`, error),
       );
@@ -83,15 +84,15 @@ export class Emitter {
 export interface Expectation {
   kind: string;
   test?: Listener;
-  /** Zero is no limit. */
+  /** In milliseconds. Zero means no limit. */
   timeout: number;
-  /** Words the failure. */
+  /** Returns the message of the timeout error. */
   missed(): string;
-  /** Tested once listening has begun. If true, there is no need to wait. */
+  /** Checked once the listener is in place. If it returns true, the wait ends at once. */
   satisfied?(): boolean;
 }
 
-/** Resolves to the first event, of any of these tabs, that passes the test. */
+/** Resolves to the first event from any of these tabs that passes the test. */
 export function expect<T>(
   sources: Emitter[],
   { kind, test = () => true, timeout, missed, satisfied }: Expectation,

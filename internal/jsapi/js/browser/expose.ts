@@ -1,12 +1,38 @@
-// Makes a class what the manifest says it is: its members checked, tracked and trimmed.
+// Applies api.d.ts to a class. It adds the @command methods and the stubs for unsupported members,
+// checks options, tracks async calls, and removes members that need a missing feature.
+import { requireType } from '../arguments.ts';
 import { setup } from '../host.ts';
 import { track } from '../tracking.ts';
-import { MEMBERS, type Member } from './members.gen.ts';
+import { MEMBERS } from './members.gen.ts';
 import { LACKING, lacking } from './unsupported.ts';
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 
-/** Playwright's options that change nothing here. */
+/** An entry of MEMBERS, which memberEntry in internal/generate writes. */
+interface Member {
+  async?: boolean;
+  needs?: string;
+  optionsAt?: number;
+  /** The accepted option keys, separated by spaces. */
+  options?: string;
+  /** The request that a @command method sends, and the key=value pairs of its tag. */
+  command?: string;
+  fixed?: Record<string, string>;
+  /** Its parameters other than options, separated by spaces, as in "name:string at?". */
+  params?: string;
+}
+
+/**
+ * The key of the method through which a class sends its @command requests:
+ *
+ *     [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown>
+ *
+ * That method adds the target, such as the tab, and the timeout. `wait` is the caller's options if
+ * the @command method has a timeout option, and undefined otherwise.
+ */
+export const sendCommand = Symbol('sendCommand');
+
+/** Playwright options that have no effect here, and so are accepted and ignored. */
 const HARMLESS = new Set(['noWaitAfter', 'strict', 'animations', 'caret', 'scale', 'runBeforeUnload']);
 
 function checkOptions(label: string, options: unknown, accepted: string): void {
@@ -24,6 +50,27 @@ function checkOptions(label: string, options: unknown, accepted: string): void {
   }
 }
 
+/** Returns the implementation of a @command method, which turns its arguments into a request. */
+function commandMethod(label: string, send: Method, member: Member): Method {
+  return function (...args) {
+    const request: Record<string, unknown> = { ...member.fixed };
+    for (const [index, param] of (member.params?.split(' ') ?? []).entries()) {
+      const [, name = '', optional, type] = /^([^?:]+)(\?)?:?(.*)$/.exec(param) ?? [];
+      const value = args[index];
+      if (type && !(optional && value === undefined)) requireType(value, type, `${label}: ${name}`);
+      request[name] = value;
+    }
+    const options = (member.optionsAt === undefined ? {} : (args[member.optionsAt] ?? {})) as Record<string, unknown>;
+    let wait: object | undefined;
+    for (const key of member.options?.split(' ') ?? []) {
+      if (key === 'timeout' || key === 'timeoutMs') wait = options;
+      else if (options[key] !== undefined) request[key] = options[key];
+    }
+    return send.call(this, member.command, request, wait);
+  };
+}
+
+/** Adds the option check and, for an async method, call tracking. */
 function wrap(label: string, method: Method, { async, optionsAt, options }: Member): Method {
   const checked: Method =
     optionsAt === undefined
@@ -40,27 +87,44 @@ function wrap(label: string, method: Method, { async, optionsAt, options }: Memb
 
 const conditional: Array<[prototype: object, name: string, needs: string]> = [];
 
-/** `called` is how errors name an instance, such as "page". */
-export function expose({ prototype }: { prototype: object }, object: keyof typeof MEMBERS, called: string): void {
-  const methods = prototype as Record<string, Method>;
+/**
+ * Completes a class from its interface in api.d.ts. `instanceName` is what error messages call an
+ * instance, such as "page".
+ */
+export function expose({ prototype }: { prototype: object }, object: keyof typeof MEMBERS, instanceName: string): void {
+  const methods = prototype as Record<string | symbol, Method>;
   for (const [name, member] of Object.entries<Member>(MEMBERS[object])) {
-    methods[name] = wrap(`${called}.${name}`, methods[name] as Method, member);
+    const label = `${instanceName}.${name}`;
+    if (member.command) {
+      if (Object.hasOwn(prototype, name)) throw new Error(`${label} has both a @command tag and an implementation`);
+      // Page and its base class send differently, so take this class's sender, not the instance's.
+      const value = wrap(label, commandMethod(label, methods[sendCommand] as Method, member), member);
+      Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+    } else {
+      methods[name] = wrap(label, methods[name] as Method, member);
+    }
     if (member.needs) conditional.push([prototype, name, member.needs]);
   }
-  for (const [names, instead] of LACKING[object] ?? []) {
-    for (const name of names.split(' '))
-      Object.defineProperty(prototype, name, { get: () => lacking(`${called}.${name}`, instead) });
+  for (const [names, advice] of LACKING[object] ?? []) {
+    for (const name of names.split(' ')) {
+      if (name in prototype) continue;
+      Object.defineProperty(prototype, name, { get: () => lacking(`${instanceName}.${name}`, advice) });
+    }
   }
 }
 
 const owners = new WeakMap<object, string>();
 
-/** Says which browser an object is in, for one that has members which only some browsers do. */
+/** Records which browser an object belongs to. Any object with a @needs member must call this. */
 export function belongs(object: object, browser: string): void {
   owners.set(object, browser);
 }
 
-/** Removes the members that need a feature which their browser lacks. The runner refuses them too. */
+/**
+ * Removes each member whose @needs feature its browser lacks. If only some of the session's
+ * browsers have the feature, a getter decides for each object. The runner refuses such requests
+ * too.
+ */
 export function trim(browsers: string[][]): void {
   for (const [prototype, name, needs] of conditional) {
     const having = browsers.filter((features) => features.includes(needs)).length;

@@ -1,18 +1,20 @@
-// What a page and a frame have in common.
+// The base class of Page and Frame.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString } from '../arguments.ts';
 import type { BrowserCommandError } from '../host.ts';
 import { now, sleep } from '../platform/timers.ts';
 import { Builders, chainOf, pinned, queryOf } from './builders.ts';
 import { expect } from './events.ts';
-import { expose } from './expose.ts';
+import { expose, sendCommand } from './expose.ts';
 import type { FrameData } from './frame.ts';
-import { type Link, requireString, timedOut, WAIT_MS } from './link.ts';
+import { type Link, timedOut, WAIT_MS } from './link.ts';
 import { rootLocator } from './locator.ts';
 import { urlTest } from './matching.ts';
+import type * as generated from './members.gen.ts';
 import { type RequestData, responseOf } from './network.ts';
 import { evaluate, look, snapshot } from './shared.ts';
 
-/** page.click(selector, ...) is page.locator(selector).click(...), and likewise these. */
+/** Shorthands: page.click(selector, ...) calls page.locator(selector).click(...), and so on. */
 const ACTIONS = [
   'click',
   'dblclick',
@@ -45,6 +47,7 @@ type Shorthands = Pick<API.Surface, (typeof ACTIONS)[number] | (typeof READERS)[
 
 const WithShorthands = Builders as new (...args: ConstructorParameters<typeof Builders>) => Builders & Shorthands;
 
+export interface Surface extends generated.SurfaceCommands {}
 export abstract class Surface extends WithShorthands implements API.Surface {
   get #link(): Link {
     return chainOf(this).link;
@@ -89,14 +92,6 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     );
   }
 
-  title(): Promise<string> {
-    return this.#send('readPage', { property: 'title' });
-  }
-
-  content(): Promise<string> {
-    return this.#send('readPage', { property: 'content' });
-  }
-
   setContent(html: string, _?: API.Navigate): Promise<void> {
     return this.#send('setContent', { html: requireString(html, 'the HTML') });
   }
@@ -110,7 +105,10 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     return this.#send('waitForLoad', this.#link.navigation({ ...given, waitUntil: given.state }));
   }
 
-  /** Waits for the next change of address that passes the test, and then for the page. */
+  /**
+   * Waits for a navigation to a matching URL, and then for the load state. With `acceptCurrent`,
+   * the URL that the frame already has counts too.
+   */
   async #arrive(wanted: API.UrlTest | undefined, options: API.Navigate | undefined, already: boolean): Promise<void> {
     const { frame, link } = chainOf(this);
     const passes = wanted === undefined ? (): boolean => true : urlTest(wanted);
@@ -124,7 +122,7 @@ export abstract class Surface extends WithShorthands implements API.Surface {
       missed: (): string =>
         `the page did not go to ${wanted ?? 'another address'} within ${timeout} ms. It is at ${this.url()}`,
     };
-    // Listening starts before the address is read, so that no change falls between.
+    // The listener is added before the current URL is read, so no navigation is missed in between.
     await expect([link.events], { ...arrival, satisfied: () => already && passes(this.url()) });
     const remaining = timeout && Math.max(1, timeout - (now() - began));
     await this.#send('waitForLoad', { waitUntil, timeout: remaining, lenient: waitUntil === undefined });
@@ -141,7 +139,7 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   }
 
   async expectNavigation<T>(action: () => T, options?: API.NavigateTo): Promise<Awaited<T>> {
-    // An action returns only once the navigation that it began has committed.
+    // An action returns only after any navigation that it started has committed.
     const value = await action();
     await (options?.url === undefined
       ? this.#send('waitForLoad', this.#link.navigation(options))
@@ -154,7 +152,8 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     arg?: unknown,
     options?: API.Poll,
   ): Promise<{ jsonValue(): Promise<T> }> {
-    // Options in the argument's place are a common slip, and a function with no parameter cannot want them.
+    // Models often pass the options in place of arg. If the script takes no parameter, arg can only
+    // have been meant as options.
     const slipped =
       options === undefined && (typeof script === 'string' || script?.length === 0)
         ? (arg as API.Poll | null)
@@ -173,7 +172,7 @@ export abstract class Surface extends WithShorthands implements API.Surface {
 
   async waitForSelector(selector: string, options?: API.Presence): Promise<API.Locator | null> {
     const { state = 'visible' } = options ?? {};
-    // Any match will do, and for the states of absence none may be left.
+    // Any match satisfies "attached" and "visible". For "detached" and "hidden", none may be left.
     const target = this.locator(selector, { visible: state === 'visible' || state === 'hidden' ? true : undefined })
       .first()
       .describe(`locator('${selector}')`);
@@ -205,9 +204,13 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   dragAndDrop(source: string, target: string, options?: API.Drag): Promise<void> {
     return this.locator(source).first().dragTo(this.locator(target).first(), options);
   }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return this.#send(name, { ...params, timeout: wait && this.#link.timeout(wait) });
+  }
 }
 
-// As in Playwright, a shorthand takes the first match unless its options say strict.
+// As in Playwright, a shorthand uses the first match unless its options have strict: true.
 for (const name of [...ACTIONS, ...READERS]) {
   const shorthand = function (this: Surface, selector: string, ...args: unknown[]): unknown {
     const all = this.locator(selector);

@@ -1,4 +1,4 @@
-// Frames, as Playwright has them.
+// Playwright's Frame.
 import type * as API from '../../manifest/api.d.ts';
 import { callSync } from '../host.ts';
 import { chainOf } from './builders.ts';
@@ -17,7 +17,7 @@ export interface FrameData {
 const known = new Map<string, Frame>();
 const latest = new Map<string, FrameData>();
 
-/** The one object for a frame, brought up to date. */
+/** Returns the single Frame object for a frame id, and caches the frame's latest data. */
 export function frameOf(link: Link, data: FrameData): Frame {
   latest.set(data.id, data);
   const frame = known.get(data.id) ?? new Frame({ link, frame: data.id, steps: [], label: '' });
@@ -29,7 +29,7 @@ export function framesOf(link: Link): Frame[] {
   return callSync<FrameData[]>('frames', { tab: link.info.id }).map((data) => frameOf(link, data));
 }
 
-/** A frame as it was last heard of, without asking the runner. */
+/** Returns a frame's cached data, without asking the runner. */
 export function lastSeen(frame: API.Frame): FrameData {
   return latest.get(chainOf(frame).frame) as FrameData;
 }

@@ -1,5 +1,6 @@
-// What the objects of one tab share.
+// The channel to one tab. Its Page, frames, locators and input objects all share it.
 import type * as API from '../../manifest/api.d.ts';
+import { timeoutOf } from '../arguments.ts';
 import { BrowserCommandError, call, callSync } from '../host.ts';
 import { Emitter } from './events.ts';
 
@@ -8,7 +9,7 @@ export const WAIT_MS = 30_000;
 export class Link {
   readonly events: Emitter;
   page!: API.Page;
-  /** What setDefaultTimeout and setDefaultNavigationTimeout set. */
+  /** The timeouts from setDefaultTimeout and setDefaultNavigationTimeout. */
   defaults: { action?: number; navigation?: number } = {};
   closed = false;
 
@@ -23,7 +24,7 @@ export class Link {
     return call<T>(method, { ...params, browser: this.browser, tab: this.info.id }, data);
   }
 
-  /** The tab as it is now, or as it was last seen if it has closed. */
+  /** Fetches the tab's current info. For a closed tab, it returns the last info that it had. */
   refresh(): API.TabInfo {
     try {
       this.info = callSync('tab.info', { browser: this.browser, tab: this.info.id });
@@ -34,33 +35,21 @@ export class Link {
     return this.info;
   }
 
-  /** Undefined leaves the choice to the runner. */
+  /** Returns the timeout for an action, or undefined to use the runner's default. */
   timeout(options?: API.Wait | null): number | undefined {
-    return options?.timeout ?? options?.timeoutMs ?? this.defaults.action;
+    return timeoutOf(options) ?? this.defaults.action;
   }
 
   navigation(options?: API.Navigate | null): { waitUntil?: string; timeout?: number } {
-    // Puppeteer's names for it come from habit too.
+    // Models also write Puppeteer's networkidle0 and networkidle2.
     const waitUntil = options?.waitUntil?.replace(/^networkidle[02]$/, 'networkidle');
     return {
       waitUntil,
-      timeout: options?.timeout ?? options?.timeoutMs ?? this.defaults.navigation ?? this.defaults.action,
+      timeout: timeoutOf(options) ?? this.defaults.navigation ?? this.defaults.action,
     };
   }
 }
 
 export function timedOut(message: string): Error {
   return new BrowserCommandError({ code: 'timeout', message });
-}
-
-export function requireString(value: unknown, what: string): string {
-  if (typeof value === 'string') return value;
-  throw new TypeError(
-    `${what} must be a string, not ${value instanceof Promise ? 'a promise: put await before it' : value === null ? 'null' : typeof value}`,
-  );
-}
-
-export function requirePoint(x: unknown, y: unknown): API.Point {
-  if (!Number.isFinite(x) || !Number.isFinite(y)) throw new TypeError('x and y must be numbers');
-  return { x: x as number, y: y as number };
 }

@@ -1,9 +1,11 @@
-// Locators: every method sends the chain to the runner, which finds the element afresh.
+// Locator and FrameLocator. Every method sends the whole chain of steps to the runner, which finds
+// the element again.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString } from '../arguments.ts';
 import { tableRows } from '../show.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
-import { expose } from './expose.ts';
-import { requireString } from './link.ts';
+import { expose, sendCommand } from './expose.ts';
+import type * as generated from './members.gen.ts';
 import { evaluate, look, screenshot, snapshot, uploadsOf } from './shared.ts';
 
 /** Mirrors maxTableRows in table.go. */
@@ -27,20 +29,17 @@ function choiceOf(choice: API.Choice): object {
   return { value, label, index };
 }
 
-/** Runs in the page. */
+/** The source of the function that dispatchEvent runs in the page. */
 const DISPATCH = `(element, [type, init]) => {
   const kind = Object.entries({ MouseEvent: /click|^mouse|contextmenu/, KeyboardEvent: /^key/, PointerEvent: /^pointer/, FocusEvent: /focus|blur/,
     DragEvent: /^dr[ao]/, WheelEvent: /wheel/ }).find(([, types]) => types.test(type))?.[0] ?? (init?.detail === undefined ? 'Event' : 'CustomEvent');
   element.dispatchEvent(new window[kind](type, { bubbles: true, cancelable: true, composed: true, ...init }));
 }`;
 
+interface Locator extends generated.LocatorCommands {}
 class Locator extends Builders implements API.Locator {
   #send<T = void>(method: string, options?: API.Wait | null, params?: object): Promise<T> {
     return chainOf(this).link.call<T>(method, { ...params, query: queryOf(this, options) });
-  }
-
-  #read<T>(property: string, options?: API.Wait, name?: string): Promise<T> {
-    return this.#send<T>('read', options, { property, name });
   }
 
   first(): API.Locator {
@@ -151,96 +150,28 @@ class Locator extends Builders implements API.Locator {
     return this.#send('drag', options, { ...ends, to: queryOf(target, options) });
   }
 
-  focus(options?: API.Wait): Promise<void> {
-    return this.#send('change', options, { how: 'focus' });
-  }
-
-  blur(options?: API.Wait): Promise<void> {
-    return this.#send('change', options, { how: 'blur' });
-  }
-
   selectText(options?: API.Force): Promise<void> {
     return this.#send('change', options, { how: 'selectText' });
-  }
-
-  scrollIntoViewIfNeeded(options?: API.Wait): Promise<void> {
-    return this.#send('change', options, { how: 'reveal' });
-  }
-
-  downloadMedia(options?: API.Wait): Promise<string> {
-    return this.#send('downloadMedia', options);
   }
 
   async waitFor(options?: API.Presence): Promise<void> {
     await this.#send('waitFor', options, { state: options?.state ?? 'visible' });
   }
 
-  count(): Promise<number> {
-    return this.#send('count');
-  }
-
   async all(): Promise<API.Locator[]> {
     return Array.from({ length: await this.count() }, (_, i) => this.nth(i));
   }
 
-  allTextContents(options?: API.Wait): Promise<string[]> {
-    return this.#send('readAll', options, { property: 'textContent' });
-  }
-
-  allInnerTexts(options?: API.Wait): Promise<string[]> {
-    return this.#send('readAll', options, { property: 'innerText' });
-  }
-
-  innerText(options?: API.Wait): Promise<string> {
-    return this.#read('innerText', options);
-  }
-
-  textContent(options?: API.Wait): Promise<string | null> {
-    return this.#read('textContent', options);
-  }
-
-  innerHTML(options?: API.Wait): Promise<string> {
-    return this.#read('innerHTML', options);
-  }
-
-  inputValue(options?: API.Wait): Promise<string> {
-    return this.#send('inputValue', options);
-  }
-
   getAttribute(name: string, options?: API.Wait): Promise<string | null> {
-    return this.#read('attribute', options, requireString(name, "an attribute's name"));
-  }
-
-  isVisible(options?: API.Wait): Promise<boolean> {
-    return this.#send('isVisible', options);
+    return this.#send('read', options, { property: 'attribute', name: requireString(name, "an attribute's name") });
   }
 
   async isHidden(options?: API.Wait): Promise<boolean> {
     return !(await this.isVisible(options));
   }
 
-  isEnabled(options?: API.Wait): Promise<boolean> {
-    return this.#read('enabled', options);
-  }
-
   async isDisabled(options?: API.Wait): Promise<boolean> {
     return !(await this.isEnabled(options));
-  }
-
-  isChecked(options?: API.Wait): Promise<boolean> {
-    return this.#read('checked', options);
-  }
-
-  isEditable(options?: API.Wait): Promise<boolean> {
-    return this.#read('editable', options);
-  }
-
-  boundingBox(options?: API.Wait): Promise<API.Box | null> {
-    return this.#send('box', options);
-  }
-
-  aria(options?: API.Wait): Promise<{ role: string; name: string }> {
-    return this.#read('aria', options);
   }
 
   look(options?: API.Look): Promise<string> {
@@ -309,11 +240,15 @@ class Locator extends Builders implements API.Locator {
     return evaluate(this.locator(selector), 'all', script, arg);
   }
 
-  /** A handle holds nothing in the page, so there is nothing to let go of. */
+  /** Does nothing, because a handle here holds no resource in the page. */
   async dispose(): Promise<void> {}
 
   toJSON(): string {
     return `[locator ${chainOf(this).label}]`;
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return this.#send(name, wait, params);
   }
 }
 expose(Locator, 'Locator', 'locator');
@@ -345,7 +280,7 @@ expose(FrameLocator, 'FrameLocator', 'frameLocator');
 make.locator = (chain: Chain) => new Locator(chain);
 make.frameLocator = (chain: Chain) => new FrameLocator(chain);
 
-/** The root of a page's or a frame's locators, which has the element methods that they borrow. */
+/** Returns a locator for a whole page or frame, on which they call $, $$, $eval and $$eval. */
 export function rootLocator(of: object): API.Locator {
   return new Locator(chainOf(of));
 }

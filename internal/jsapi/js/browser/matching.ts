@@ -1,4 +1,4 @@
-// Tests of addresses and of text.
+// Matchers for URLs and text.
 import type * as API from '../../manifest/api.d.ts';
 import { URL } from '../platform/url.ts';
 
@@ -19,7 +19,7 @@ export function urlTest(wanted: API.UrlTest): (url: string) => boolean {
   if (wanted instanceof RegExp) return (url) => url.search(wanted) >= 0;
   if (typeof wanted !== 'string')
     throw new TypeError('an address to wait for must be a string, a RegExp or a function');
-  // One that starts with a slash is on any site.
+  // A pattern that starts with a slash matches that path on any origin.
   const pattern = globPattern(wanted.startsWith('/') ? `*://*${wanted}`.replace('*://', '*:\\/\\/') : wanted);
   const whole = URL.parse(wanted)?.href;
   return (url) => url === wanted || url === whole || pattern.test(url);

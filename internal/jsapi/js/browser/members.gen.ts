@@ -2,21 +2,21 @@
 import type * as API from '../../manifest/api.d.ts';
 
 export type AgentCommands = Record<never, never>;
-export type HumanCommands = Record<never, never>;
+export type HumanCommands = Pick<API.Human, 'wait' | 'cancel'>;
 export type PdfCommands = Record<never, never>;
 export type DocumentationCommands = Record<never, never>;
-export type BrowsersCommands = Record<never, never>;
-export type BrowserCommands = Record<never, never>;
+export type BrowsersCommands = Pick<API.Browsers, 'list'>;
+export type BrowserCommands = Pick<API.Browser, 'documentation' | 'version'>;
 export type CapabilitiesCommands = Record<never, never>;
-export type VisibilityCommands = Record<never, never>;
+export type VisibilityCommands = Pick<API.Visibility, 'get'>;
 export type BrowserUserCommands = Record<never, never>;
-export type TabsCommands = Record<never, never>;
-export type TabCommands = Record<never, never>;
+export type TabsCommands = Pick<API.Tabs, 'list'>;
+export type TabCommands = Pick<API.Tab, 'markDeliverable' | 'markHandoff'>;
 export type JsDialogCommands = Record<never, never>;
 export type BuildersCommands = Record<never, never>;
 export type FrameLocatorCommands = Record<never, never>;
-export type LocatorCommands = Record<never, never>;
-export type SurfaceCommands = Record<never, never>;
+export type LocatorCommands = Pick<API.Locator, 'focus' | 'blur' | 'scrollIntoViewIfNeeded' | 'downloadMedia' | 'count' | 'allTextContents' | 'allInnerTexts' | 'innerText' | 'textContent' | 'innerHTML' | 'inputValue' | 'isVisible' | 'isEnabled' | 'isChecked' | 'isEditable' | 'boundingBox' | 'aria'>;
+export type SurfaceCommands = Pick<API.Surface, 'title' | 'content'>;
 export type PageCommands = Record<never, never>;
 export type FrameCommands = Record<never, never>;
 export type KeyboardCommands = Record<never, never>;
@@ -40,8 +40,8 @@ export const MEMBERS = {
   },
   Human: {
     ask: {"async":true},
-    wait: {"async":true},
-    cancel: {"async":true},
+    wait: {"async":true,"command":"human.wait"},
+    cancel: {"async":true,"command":"human.cancel"},
   },
   Pdf: {
     text: {"async":true,"optionsAt":1,"options":"password pages"},
@@ -51,7 +51,7 @@ export const MEMBERS = {
     get: {"async":true},
   },
   Browsers: {
-    list: {"async":true},
+    list: {"async":true,"command":"browsers.list"},
     get: {"async":true},
     getDefault: {"async":true},
     getForUrl: {"async":true},
@@ -59,8 +59,8 @@ export const MEMBERS = {
   },
   Browser: {
     nameSession: {"async":true},
-    documentation: {"async":true},
-    version: {"async":true},
+    documentation: {"async":true,"command":"manual.browser"},
+    version: {"async":true,"command":"browser.version"},
     newPage: {"async":true},
   },
   Capabilities: {
@@ -69,7 +69,7 @@ export const MEMBERS = {
   },
   Visibility: {
     documentation: {"async":true},
-    get: {"async":true,"needs":"visibility"},
+    get: {"async":true,"needs":"visibility","command":"visibility.get"},
     set: {"async":true,"needs":"visibility"},
   },
   BrowserUser: {
@@ -78,7 +78,7 @@ export const MEMBERS = {
     history: {"async":true,"needs":"history","optionsAt":0,"options":"from to limit queries"},
   },
   Tabs: {
-    list: {"async":true},
+    list: {"async":true,"command":"tabs.list"},
     selected: {"async":true},
     get: {"async":true},
     new: {"async":true},
@@ -95,8 +95,8 @@ export const MEMBERS = {
     screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground"},
     getJsDialog: {"async":true},
     setViewportSize: {"async":true},
-    markDeliverable: {"async":true},
-    markHandoff: {"async":true},
+    markDeliverable: {"async":true,"command":"tab.mark","fixed":{"mark":"deliverable"}},
+    markHandoff: {"async":true,"command":"tab.mark","fixed":{"mark":"handoff"}},
     finalize: {"async":true,"optionsAt":0,"options":"deliverable"},
   },
   JsDialog: {
@@ -130,29 +130,29 @@ export const MEMBERS = {
     selectOption: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force"},
     setInputFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
     dragTo: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force sourcePosition targetPosition steps trial"},
-    focus: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    blur: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    focus: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"change","fixed":{"how":"focus"}},
+    blur: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"change","fixed":{"how":"blur"}},
     selectText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
-    scrollIntoViewIfNeeded: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs"},
+    scrollIntoViewIfNeeded: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"change","fixed":{"how":"reveal"}},
+    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs","command":"downloadMedia"},
     waitFor: {"async":true,"optionsAt":0,"options":"timeout timeoutMs state"},
-    count: {"async":true},
+    count: {"async":true,"command":"count"},
     all: {"async":true},
-    allTextContents: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    allInnerTexts: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    innerText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    textContent: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    innerHTML: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    inputValue: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    allTextContents: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"textContent"}},
+    allInnerTexts: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"innerText"}},
+    innerText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerText"}},
+    textContent: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"textContent"}},
+    innerHTML: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerHTML"}},
+    inputValue: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"inputValue"},
     getAttribute: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isVisible: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    isVisible: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"isVisible"},
     isHidden: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    isEnabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    isEnabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"enabled"}},
     isDisabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    isChecked: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    isEditable: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    boundingBox: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    aria: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+    isChecked: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"checked"}},
+    isEditable: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"editable"}},
+    boundingBox: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"box"},
+    aria: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"aria"}},
     look: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls all"},
     snapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls"},
     table: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxRows"},
@@ -177,8 +177,8 @@ export const MEMBERS = {
     markdown: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxChars urls"},
     ariaSnapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
     goto: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
-    title: {"async":true},
-    content: {"async":true},
+    title: {"async":true,"command":"readPage","fixed":{"property":"title"}},
+    content: {"async":true,"command":"readPage","fixed":{"property":"content"}},
     setContent: {"async":true,"needs":"script","optionsAt":1,"options":"timeout timeoutMs waitUntil"},
     evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
     waitForLoadState: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},

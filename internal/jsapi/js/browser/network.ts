@@ -1,4 +1,4 @@
-// Requests and responses, over the runner's history of them.
+// Playwright's Request and Response, backed by the runner's network history.
 import type * as API from '../../manifest/api.d.ts';
 import type { PageVisit } from '../history-lists.ts';
 import { BrowserCommandError, exchange, parse, setup } from '../host.ts';

@@ -1,16 +1,18 @@
-// A tab as Playwright's Page.
+// Playwright's Page.
 import type * as API from '../../manifest/api.d.ts';
+import { requirePoint } from '../arguments.ts';
 import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
 import { bufferOf } from '../platform/buffer.ts';
 import type { BrowserContext } from './context.ts';
 import { Keyboard, Mouse } from './devices.ts';
 import { expect } from './events.ts';
-import { expose } from './expose.ts';
+import { expose, sendCommand } from './expose.ts';
 import { frameOf, framesOf, lastSeen } from './frame.ts';
 import { Surface } from './frame-base.ts';
-import { type Link, requirePoint, WAIT_MS } from './link.ts';
+import { type Link, WAIT_MS } from './link.ts';
 import { urlTest } from './matching.ts';
+import type * as generated from './members.gen.ts';
 import { Request, type RequestData, responseOf } from './network.ts';
 import { printParams } from './print.ts';
 import {
@@ -32,7 +34,7 @@ const MEDIA_FEATURES = {
   contrast: 'prefers-contrast',
 };
 
-/** What a page needs of the session around it. */
+/** What a Page needs from tab.ts, passed in to avoid an import cycle. */
 export interface Surroundings {
   context: BrowserContext;
   pageOf(info: API.TabInfo): API.Page;
@@ -53,6 +55,7 @@ function reviver(link: Link, around: Surroundings): (kind: string, value: never)
     kind.startsWith('request') ? new Request(link, value) : (revivers[kind]?.(value) ?? link.page);
 }
 
+export interface Page extends generated.PageCommands {}
 export class Page extends Surface implements API.Page {
   readonly keyboard: Keyboard;
   readonly mouse: Mouse;
@@ -255,6 +258,10 @@ export class Page extends Surface implements API.Page {
 
   toJSON(): string {
     return `[page of tab ${this.#link.info.id}, at ${this.url()}]`;
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return this.#link.call(name, { ...params, timeout: wait && this.#link.timeout(wait) });
   }
 }
 expose(Page, 'Page', 'page');

@@ -1,7 +1,7 @@
-// The options of page.pdf(), as the protocol wants them.
+// Converts the options of page.pdf() to the parameters of CDP's Page.printToPDF.
 import type * as API from '../../manifest/api.d.ts';
 
-/** Width and height, in inches. */
+/** The width and height of each paper format, in inches. */
 const PAPERS: Record<string, [number, number]> = {
   letter: [8.5, 11],
   legal: [8.5, 14],

@@ -1,9 +1,10 @@
 // The objects that events carry: dialogs, downloads, file choosers and console messages.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString, timeoutOf } from '../arguments.ts';
 import type { PageVisit } from '../history-lists.ts';
 import { call } from '../host.ts';
 import { belongs, expose } from './expose.ts';
-import { type Link, requireString } from './link.ts';
+import type { Link } from './link.ts';
 import { uploadsOf } from './shared.ts';
 
 /** Mirrors browser.Dialog. */
@@ -14,7 +15,7 @@ export interface DialogData {
   defaultValue: string;
 }
 
-/** ZCode's dialog, whose type is a property. */
+/** ZCode's dialog object, in which type and message are properties. */
 export class JsDialog implements API.JsDialog {
   readonly type: API.JsDialog['type'];
   readonly message: string;
@@ -36,7 +37,7 @@ export class JsDialog implements API.JsDialog {
 }
 expose(JsDialog, 'JsDialog', 'dialog');
 
-/** Playwright's dialog, whose type is a method. */
+/** Playwright's dialog object, in which type and message are methods. */
 export class Dialog implements API.Dialog {
   readonly #inner: JsDialog;
   readonly #defaultValue: string;
@@ -99,7 +100,7 @@ export class Download implements API.Download {
   }
 
   path(options?: API.Wait): Promise<string> {
-    return call('download.path', { ...this.#about, timeout: options?.timeout ?? options?.timeoutMs });
+    return call('download.path', { ...this.#about, timeout: timeoutOf(options) });
   }
 
   async saveAs(path: string): Promise<void> {
@@ -184,7 +185,7 @@ export class ConsoleMessage implements API.ConsoleMessage {
 }
 expose(ConsoleMessage, 'ConsoleMessage', 'message');
 
-/** An error that a page did not catch. */
+/** Rebuilds an Error from the text of a page's uncaught exception. */
 export function pageError({ text }: MessageData): Error {
   const [, name = 'Error', message = ''] = /^(?:(\w*(?:Error|Exception)): )?(.*?)(?:\n {4}at |$)/s.exec(text) ?? [];
   return Object.assign(new Error(message), { name, stack: text });

@@ -1,4 +1,4 @@
-// What pages and locators both do: run scripts, take snapshots and screenshots, and upload.
+// Operations that pages and locators share: evaluate, snapshots, screenshots and file uploads.
 import { decode, encode } from '../../../browser/injected/codec.ts';
 import type * as API from '../../manifest/api.d.ts';
 import { exchange } from '../host.ts';

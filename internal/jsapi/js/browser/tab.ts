@@ -1,11 +1,13 @@
-// A tab as ZCode has it: mostly an adapter over its Page.
+// ZCode's Tab, which is mostly an adapter over the tab's Page.
 import type * as API from '../../manifest/api.d.ts';
+import { requireString } from '../arguments.ts';
 import { call } from '../host.ts';
 import { Capabilities } from './capabilities.ts';
 import { BrowserContext } from './context.ts';
 import { Cua, DomCua } from './devices.ts';
-import { expose } from './expose.ts';
-import { Link, requireString } from './link.ts';
+import { expose, sendCommand } from './expose.ts';
+import { Link } from './link.ts';
+import type * as generated from './members.gen.ts';
 import { Page } from './page.ts';
 import { type DialogData, JsDialog } from './records.ts';
 
@@ -34,6 +36,7 @@ class Recorder implements API.Recorder {
 }
 expose(Recorder, 'Recorder', 'recording');
 
+interface Tab extends generated.TabCommands {}
 class Tab implements API.Tab {
   readonly id: string;
   readonly playwright: API.Page;
@@ -101,14 +104,6 @@ class Tab implements API.Tab {
     return this.playwright.viewportSize();
   }
 
-  markDeliverable(): Promise<void> {
-    return this.#link.call('tab.mark', { mark: 'deliverable' });
-  }
-
-  markHandoff(): Promise<void> {
-    return this.#link.call('tab.mark', { mark: 'handoff' });
-  }
-
   finalize(options?: { deliverable?: boolean }): Promise<void> {
     return this.#link.call('tab.mark', { mark: options?.deliverable ? 'deliverable' : '' });
   }
@@ -116,12 +111,16 @@ class Tab implements API.Tab {
   toJSON(): object {
     return { id: this.id, url: this.#link.refresh().url };
   }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return this.#link.call(name, { ...params, timeout: wait && this.#link.timeout(wait) });
+  }
 }
 expose(Tab, 'Tab', 'tab');
 
 const tabs = new Map<string, Tab>();
 
-/** The one object for a tab, so that its listeners are in one place. */
+/** Returns the single Tab object for a tab id, so that all of its listeners are in one place. */
 export function tabOf(info: API.TabInfo, browser: string): API.Tab {
   if (!tabs.has(info.id)) tabs.set(info.id, new Tab(info, browser));
   return tabs.get(info.id) as Tab;

@@ -1,4 +1,5 @@
-// What Playwright and its kin have and we do not, with what to use in its place.
+// Members of Playwright and Puppeteer that wheelhouse lacks, each with advice on what to use
+// instead. expose() skips any name that the class has, so implementing one needs no change here.
 import { BrowserCommandError } from '../host.ts';
 
 const NO_ROUTES = 'Requests cannot be changed. Watch them with page.waitForResponse() or page.requests()';
@@ -71,7 +72,7 @@ export const LACKING: Record<string, Array<[names: string, instead: string]>> = 
   ConsoleMessage: [['args', 'Use text()']],
 };
 
-/** A stand-in that throws when it is called, or when a method of it is. */
+/** Returns a stub that throws the advice when it is called, or when any method of it is called. */
 export function lacking(label: string, instead: string): unknown {
   const refuse = (): never => {
     throw new BrowserCommandError({ code: 'capability_unsupported', message: `${label} is not available. ${instead}` });

@@ -1,4 +1,4 @@
-// One application of the desktop.
+// The App object, which controls one desktop application.
 
 import type * as API from '../../manifest/api.d.ts';
 import { expose } from '../browser/expose.ts';

@@ -1,8 +1,8 @@
 // agent.computer: the desktop's shell, files and whole screen.
 
 import type * as API from '../../manifest/api.d.ts';
+import { requireString } from '../arguments.ts';
 import { expose } from '../browser/expose.ts';
-import { requireString } from '../browser/link.ts';
 import { call, exchange } from '../host.ts';
 import { Buffer, bufferOf } from '../platform/buffer.ts';
 import { screenshot, targetOf, tool } from './link.ts';

@@ -1,4 +1,4 @@
-// Calls of the host's computer-use tools, and their errors. See computer/use.
+// Calls the runner's desktop tools, and converts their errors to ComputerUseError.
 import type * as API from '../../manifest/api.d.ts';
 import { type BrowserCommandError, exchange } from '../host.ts';
 import { type Buffer, bufferOf } from '../platform/buffer.ts';
@@ -7,7 +7,10 @@ import { console, screenshots } from '../repl.ts';
 const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE)/;
 const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
 
-/** The runner's own codes, as this SDK has them. Any other that is not in capitals is INTERNAL. */
+/**
+ * Maps the runner's error codes to ZCode's. Any other code that is not in capitals becomes
+ * INTERNAL.
+ */
 const CODES: Record<string, string> = {
   browser_control_busy: 'CONTROLLER_BUSY',
   browser_generation_expired: 'CONTROLLER_BUSY',
@@ -29,7 +32,7 @@ export class ComputerUseError extends Error {
   override name = 'ComputerUseError';
   readonly retry: 'never' | 'reobserve' | 'retry';
   readonly dispatchStatus?: 'possibly_sent';
-  /** It has a failed cell say that the action may have had its effect. */
+  /** If this is 'uncertain', the cell's failure says that the action may have taken effect. */
   readonly sideEffect: 'none' | 'uncertain';
 
   constructor(
@@ -62,7 +65,9 @@ export interface Reply<T> {
   image?: Buffer;
 }
 
-/** With `show`, the host puts any screenshot in the result, with its frame's id. */
+/**
+ * Calls a desktop tool. With `show`, the runner adds any screenshot and its frame id to the result.
+ */
 export async function tool<T = unknown>(name: string, args: unknown, show: boolean = false): Promise<Reply<T>> {
   const [reply, data] = await exchange<Reply<T>>('computer.tool', { name, arguments: args, show }).catch((thrown) => {
     throw converted(thrown);
@@ -79,7 +84,10 @@ export async function screenshot(name: string, args: object, options?: { emit?: 
   return image as Uint8Array;
 }
 
-/** An index is an element. A pair is a point of the application's screenshot, or of the screen's. */
+/**
+ * Converts a position to a tool's target. A number is an element's index. [x, y] is a point in a
+ * screenshot of the application or, with type 'screen', of the whole screen.
+ */
 export function targetOf(at: unknown, type: 'coordinate' | 'screen' = 'coordinate'): object {
   if (typeof at === 'number' && type !== 'screen') return { type: 'element', index: at };
   if (Array.isArray(at) && at.length === 2 && at.every(Number.isFinite)) return { type, x: at[0], y: at[1] };

@@ -11,7 +11,10 @@ const TOOLS =
   `list_apps list_windows get_app_state left_click left_click_drag scroll type set_value select_text key paste
   perform_action request_access stop_computer_control`.split(/\s+/);
 
-/** A tool's failure is returned, and a result with an image comes as an MCP result. */
+/**
+ * Calls a tool for computerUse.computer. It returns failures instead of throwing them, and returns
+ * a result with an image in MCP's format.
+ */
 async function raw(name: string, args: object = {}): Promise<unknown> {
   try {
     const { value, image, frameId, state } = await tool(name, args);
@@ -86,7 +89,7 @@ expose(ComputerUse, 'ComputerUse', 'agent.computerUse');
 
 export const computerUse: API.ComputerUse = new ComputerUse();
 
-/** ZCode's bootstrap, which fails if there is no desktop to use. */
+/** Returns agent.computerUse for ZCode's bootstrap script, or throws if there is no desktop. */
 export function requireComputer(): API.ComputerUse {
   try {
     callSync('computer.check');

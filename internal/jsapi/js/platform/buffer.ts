@@ -1,4 +1,4 @@
-// Node's Buffer, as far as scripts commonly use it.
+// The commonly used parts of Node's Buffer.
 import { bytesOf, decodeUTF8, decodeUTF16, encodeUTF8, fromBase64, fromUnits, toBase64, toUnits } from './bytes.ts';
 
 interface Encoding {
@@ -6,7 +6,9 @@ interface Encoding {
   decode(bytes: Uint8Array): string;
 }
 
-/** Node skips what is not base64, and takes both alphabets. */
+/**
+ * Decodes base64 as Node does: it skips invalid characters, and also accepts the URL-safe alphabet.
+ */
 function lenientBase64(text: string): Uint8Array {
   const digits = (text.split('=')[0] ?? '')
     .replaceAll('-', '+')
@@ -49,7 +51,7 @@ function encodingNamed(name: string | null | undefined): Encoding {
   return encoding;
 }
 
-// Buffer's static from() and its toString() differ from those of Uint8Array by design.
+// Uint8Array without its static types, because Buffer.from is incompatible with Uint8Array.from.
 const Bytes: new (
   source: number | ArrayBufferLike | ArrayLike<number>,
   offset?: number,
@@ -108,7 +110,7 @@ export class Buffer extends Bytes {
     return { type: 'Buffer', data: [...this] };
   }
 
-  /** A view, and not a copy, as in Node. */
+  /** Returns a view, not a copy, as in Node. */
   override slice(start?: number, end?: number): Uint8Array<ArrayBuffer> {
     return this.subarray(start, end) as Uint8Array<ArrayBuffer>;
   }
@@ -141,7 +143,7 @@ export class Buffer extends Bytes {
   }
 }
 
-// readUInt32BE, writeInt16LE and their kin.
+// The types for methods such as readUInt32BE, mapped to the names that DataView uses.
 const NUMBERS = {
   UInt8: 'Uint8',
   Int8: 'Int8',

@@ -1,7 +1,7 @@
-// Bytes and their text forms. They cross to Go as base64.
+// Conversions between bytes and text. Bytes are passed to and from Go as base64.
 import { native } from '../host.ts';
 
-// The engine has these, but TypeScript's library for our target does not.
+// QuickJS has these methods, but TypeScript's library for our target does not declare them.
 interface Codecs {
   fromBase64(text: string): Uint8Array<ArrayBuffer>;
   prototype: { toBase64(): string };
@@ -19,7 +19,7 @@ export function bytesOf(source: ArrayBufferView | ArrayBufferLike): Uint8Array {
     : new Uint8Array(source);
 }
 
-/** The text whose code units are these numbers. */
+/** Returns the string that has these UTF-16 code units. */
 export function fromUnits(units: Uint8Array | Uint16Array): string {
   let text = '';
   for (let i = 0; i < units.length; i += 8192) text += String.fromCharCode(...units.subarray(i, i + 8192));

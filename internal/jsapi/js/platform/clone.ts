@@ -1,4 +1,4 @@
-// structuredClone, for the types that the engine has.
+// structuredClone, for the built-in types that QuickJS has.
 import { bytesOf } from './bytes.ts';
 
 function shell(value: object): object {

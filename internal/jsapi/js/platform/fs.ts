@@ -1,4 +1,4 @@
-// node:fs and node:fs/promises, over the files that the runner lets this cell use.
+// node:fs and node:fs/promises. The runner does the work, and decides which files a cell may use.
 import { callSync, exchangeSync } from '../host.ts';
 import { track } from '../tracking.ts';
 import { Buffer, bufferOf } from './buffer.ts';
@@ -48,7 +48,9 @@ function statsOf({ kind, ...entry }: Entry): object {
   };
 }
 
-/** Runs an operation that may find its file missing. */
+/**
+ * Runs a file operation. If `tolerated` is set, a missing file gives undefined instead of an error.
+ */
 function unlessMissing<T>(tolerated: boolean | undefined, run: () => T): T | undefined {
   try {
     return run();

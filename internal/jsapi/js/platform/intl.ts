@@ -1,7 +1,8 @@
-// Intl, and the methods that take a locale. Each obeys its locale and options, or throws.
+// Intl and the toLocale* methods. Each either honours its locale and options, or throws.
 //
-// The engine's own formatters know only en-US, and use it for any locale without a word. They are
-// loaded at their first use, since most cells have none. The files in ./intl build other locales on them.
+// QuickJS's own formatters know only en-US, and silently use it for every locale. The files in
+// ./intl build other locales on top of them. They are loaded on first use, since most cells need
+// none.
 import { native } from '../host.ts';
 import { Collator, changeCase, comparator } from './intl/collation.ts';
 import { type DateMethod, dateFormatter, hasDateFormats } from './intl/dates.ts';
@@ -10,7 +11,7 @@ import { hasNumberFormats, numberFormatter } from './intl/numbers.ts';
 
 type Method = (this: unknown, ...args: never[]) => unknown;
 
-/** The engine's constructors, which take en-US only. */
+/** QuickJS's own constructors, which support only en-US. */
 type Engine = Pick<typeof Intl, 'DateTimeFormat' | 'NumberFormat'>;
 
 let engine: Engine | undefined;
@@ -19,7 +20,10 @@ function define(owner: object, name: string, value: unknown): void {
   Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 }
 
-/** Returns a constructor of the engine's class whose instances come from make. As in a browser, new is optional. */
+/**
+ * Returns a replacement for one of QuickJS's Intl constructors, whose instances come from `make`.
+ * As in a browser, it can be called with or without new.
+ */
 function constructorOf(
   base: { name: string; prototype: object },
   make: Method,
@@ -52,7 +56,9 @@ function load(): Engine {
   return engine;
 }
 
-/** A table's rows are formatted one by one, with the same arguments. */
+/**
+ * Caches the formatters that have no options, since cells often format every row of a table alike.
+ */
 const plainFormatters = new Map<string, Formatter>();
 
 function cached(kind: string, locale: string, options: unknown, make: () => Formatter): Formatter {
@@ -92,7 +98,7 @@ function defineFormattingMethods(): void {
   }
 }
 
-/** The engine's own passes neither the locale nor the options to the items. */
+/** Replaces QuickJS's version, which passes neither the locale nor the options to the items. */
 function itemsToLocaleString(this: ArrayLike<number | null | undefined>, locales?: string, options?: object): string {
   return Array.from(this, (item) => item?.toLocaleString(locales, options) ?? '').join(',');
 }

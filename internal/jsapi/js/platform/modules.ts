@@ -20,7 +20,7 @@ const BUILT_IN: Record<string, () => object> = {
   url: () => ({ URL, URLSearchParams, fileURLToPath, pathToFileURL }),
 };
 
-/** ZCode's bootstraps import these files from the plugin's root, which exists only here. */
+/** ZCode's bootstrap scripts import these files from the plugin root. They do not exist on disk. */
 const PLUGIN: Record<string, () => object> = {
   'browser-client.mjs': () => ({
     async setupBrowserRuntime({ globals = globalThis }: { globals?: object } = {}): Promise<void> {
@@ -69,13 +69,15 @@ export async function importModule(specifier: unknown): Promise<object> {
 const HANDLE = 'wheelhouse.require';
 Object.defineProperty(globalThis, Symbol.for(HANDLE), { value: require });
 
-/** The text of a module for import(). That of an unknown one throws as require does. */
+/**
+ * Returns the source of a module for import(). An unknown module's source throws as require does.
+ */
 export function moduleSource(name: string): string {
   let names: string[] = [];
   try {
     names = Object.keys(require(name));
   } catch {
-    // Thrown again, and to the cell, when the module runs.
+    // The module throws the same error when it runs, and that one reaches the cell.
   }
   return `const all = globalThis[Symbol.for('${HANDLE}')](${stringify(name)}); export default all; export const { ${names.join(', ')} } = all;`;
 }

@@ -1,8 +1,8 @@
-// node:path, and the file URLs of node:url. Paths come out with forward slashes on every system.
+// node:path, and the file URL functions of node:url. Results use forward slashes on every system.
 import { setup } from '../host.ts';
 import { URL } from './url.ts';
 
-/** A path as its root, if it has one, and the rest. */
+/** Splits a path into its root ('' for a relative path) and the rest. */
 function rooted(path: string): [root: string, rest: string] {
   if (typeof path !== 'string') throw new TypeError(`a path must be a string, not ${typeof path}`);
   const onWindows = setup.platform === 'win32';

@@ -1,4 +1,4 @@
-// A frozen process object that tells nothing of the host.
+// A frozen `process` object that reveals only the host's platform and architecture.
 import { native, setup } from '../host.ts';
 import { now, timers } from './timers.ts';
 

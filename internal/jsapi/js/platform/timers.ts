@@ -1,4 +1,5 @@
-// Timers. The worker keeps one, for the earliest of these; they all die with the cell.
+// setTimeout and related functions. The worker runs a single timer, for the earliest one in the
+// queue. All timers end with the cell.
 import { native } from '../host.ts';
 import { reportUncaught } from '../tracking.ts';
 
@@ -13,7 +14,7 @@ interface Timer {
 
 const MAX_DELAY = 2 ** 31 - 1;
 
-/** Earliest first, and in the order of their making when due together. */
+/** Pending timers, ordered by due time and then by creation. */
 const queue: Timer[] = [];
 let lastId = 0;
 
@@ -43,7 +44,7 @@ function clear(id: unknown): void {
   if (at >= 0) queue.splice(at, 1);
 }
 
-/** Runs one timer, so that its microtasks come before the next. */
+/** Runs at most one due timer, so that its microtasks run before the next timer does. */
 export function fireTimer(): void {
   const timer = queue[0] && queue[0].due <= now() ? queue.shift() : undefined;
   if (timer?.interval) enqueue({ ...timer, due: now() + timer.interval });

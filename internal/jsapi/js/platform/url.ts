@@ -1,4 +1,4 @@
-// URL and URLSearchParams. The parser is the WHATWG one, in Go.
+// URL and URLSearchParams. Parsing is done in Go, by a WHATWG URL parser.
 import { native, parse } from '../host.ts';
 import { Buffer } from './buffer.ts';
 
@@ -27,7 +27,7 @@ function pairsOf(query: string): Pair[] {
   });
 }
 
-/** The URL whose query a URLSearchParams is a live view of. */
+/** Maps each url.searchParams to its URL, whose query it reads and writes. */
 const owners = new WeakMap<URLSearchParams, URL>();
 
 export class URLSearchParams {

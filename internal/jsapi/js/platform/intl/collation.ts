@@ -1,12 +1,12 @@
-// The order of text, and its upper and lower case, by language. Go compares: see collator in natives.go.
+// Locale-aware sorting and case conversion. Go does the comparison: see collator in natives.go.
 import { native } from '../../host.ts';
 import { localeOf, optionsOf, refusal, requireOneOf, supportedLocales } from './locale.ts';
 
-/** The languages that sort as Unicode does by default, and those that Go has their own order for. */
+/** The languages that use Unicode's default order, and those for which Go has a specific order. */
 const ROOT_ORDER = /^(en|de|fr|it|nl|pt|id|ms|ga)$/;
 const OWN_ORDER = /^(es|sv|fi|da|pl|cs|sk|hu|ro|tr|vi|ru|uk|el|ja|ko|zh)$/;
 
-/** The letters that a language puts before the Latin ones. Go's tables have them after. */
+/** Matches the letters that a language sorts before Latin ones. Go's tables sort them after. */
 function lettersSortedFirst(language: string): RegExp | undefined {
   if (language === 'ru' || language === 'uk') return /\p{Script=Cyrillic}/u;
   if (language === 'el') return /\p{Script=Greek}/u;
@@ -14,7 +14,7 @@ function lettersSortedFirst(language: string): RegExp | undefined {
   return language === 'zh' ? /\p{Script=Han}/u : undefined;
 }
 
-/** Returns the language whose order a locale has, or undefined if there is no data for it. */
+/** Returns the language whose sort order a locale uses, or undefined if it is not supported. */
 function sortingLanguage(locale: string): string | undefined {
   const [, language = ''] = /^(\w+)(-hans)?(-\w{2,3})?$/.exec(locale) ?? [];
   const differs = /^(fr-CA|zh-(TW|HK|MO))$/.test(locale);
@@ -31,7 +31,10 @@ function swapCase(text: string): string {
   });
 }
 
-/** Decides two texts that first differ in one having such a letter where the other has a Latin one. Otherwise it returns 0. */
+/**
+ * Compares two strings whose first difference is a `sortedFirst` letter against a Latin letter. For
+ * any other strings it returns 0.
+ */
 function compareScripts(a: string, b: string, sortedFirst: RegExp): number {
   const [first, second] = [[...a.toLowerCase()], [...b.toLowerCase()]];
   const at = first.findIndex((letter, i) => letter !== second[i]);
@@ -107,7 +110,8 @@ export function changeCase(text: string, locale: string, to: 'upper' | 'lower'):
       .replaceAll('I', 'ı')
       .toLowerCase();
   }
-  // Lithuanian keeps the dot of an accented i, Greek capitals drop their accents, and Armenian has a ligature.
+  // Unsupported rules: Lithuanian keeps the dot of an accented i, Greek capitals drop their
+  // accents, and Armenian has a ligature.
   const hasOwnRule =
     (language === 'lt' && /[ÌÍĨ\p{M}]/u.test(text)) ||
     (language === 'el' && to === 'upper' && /\p{Script=Greek}\p{M}/u.test(text.normalize('NFD'))) ||

@@ -1,33 +1,36 @@
-// Dates and times in other locales, from the fields that en-US gives.
+// Formats dates and times for other locales, using the fields that the en-US formatter produces.
 //
-// A locale's formats are CLDR patterns, such as "dd/MM/y", under skeletons, such as "yMd", which say
-// what fields the options ask for. Only English has names of months and days here.
+// Each locale maps CLDR skeletons to patterns. A skeleton, such as "yMd", says which fields the
+// options ask for; a pattern, such as "dd/MM/y", lays them out. Month and day names are English
+// only.
 import { DEFAULT_LOCALE, type Formatter, localize, optionsOf, type Part, refusal, requireOneOf } from './locale.ts';
 
 type Options = Intl.DateTimeFormatOptions;
 type EnUS = typeof Intl.DateTimeFormat;
 
-/** What asks for the format, which decides the fields if the options name none. */
+/** The calling method, which decides the default fields. */
 export type DateMethod = 'format' | 'toLocaleString' | 'toLocaleDateString' | 'toLocaleTimeString';
 
 interface Formats {
-  /** Patterns by skeleton, and by dateStyle. */
+  /** Date patterns, keyed by skeleton or by dateStyle. */
   dates: Record<string, string>;
-  /** The pattern of a numeric hour. Without it, no time can be formatted. */
+  /** The pattern for a numeric hour. A locale without it cannot format times. */
   hour?: 'H' | 'HH';
-  /** Set if the locale's own clock has 12 hours, so that a time needs hour12: false. */
+  /**
+   * Set if the locale defaults to a 12-hour clock. Times are then supported only in 24-hour form.
+   */
   has12Hours?: boolean;
-  /** What stands between a date in digits and a time. */
+  /** The separator between a numeric date and a time. */
   joiner?: string;
 }
 
-/** The patterns that follow from a locale's date in digits. */
+/** Derives a locale's numeric date patterns from its yMd pattern. */
 function inDigits(pattern: string): Record<string, string> {
   const padded = pattern.replace(/d+/, 'dd').replace(/M+/, 'MM');
   return { yMd: pattern, yMMdd: padded, yyMMdd: padded.replace('y', 'yy') };
 }
 
-/** A function, so that a cell which formats nothing does not build the table. */
+/** Builds the table on each call, so that a cell which formats nothing does not pay for it. */
 function formatsOf(locale: string): Formats | undefined {
   const english = { y: 'y', MMMM: 'MMMM', EEEE: 'EEEE', EEE: 'EEE', yMMMM: 'MMMM y' };
   const dayFirst = { ...english, yMMMMd: 'd MMMM y', yMMMMdd: 'dd MMMM y', MMMMd: 'd MMMM', long: 'd MMMM y' };
@@ -70,7 +73,7 @@ function formatsOf(locale: string): Formats | undefined {
 
 export const hasDateFormats = (locale: string): boolean => locale === DEFAULT_LOCALE || formatsOf(locale) !== undefined;
 
-/** Adds the fields that a method shows when its options name none. */
+/** Adds the method's default fields if the options name none. */
 function withDefaults(options: Options, method: DateMethod): Options {
   const hasAny = (...names: Array<keyof Options>): boolean => names.some((name) => options[name] !== undefined);
   if (method === 'toLocaleDateString' && hasAny('timeStyle'))
@@ -94,7 +97,9 @@ function dateSkeleton({ year, month, weekday, day, dateStyle }: Options): string
   return dateStyle ?? field('y', year) + field('M', month) + field('E', weekday) + field('d', day);
 }
 
-/** Returns '' if the options ask for no time, and undefined if the locale has no pattern for theirs. */
+/**
+ * Returns '' if the options ask for no time, and undefined if the locale has no matching pattern.
+ */
 function timePattern(formats: Formats, options: Options): string | undefined {
   const { hour, minute, second, timeStyle, hour12, hourCycle } = options;
   if (!hour && !minute && !second && !timeStyle) return '';
@@ -119,7 +124,7 @@ function patternOf(formats: Formats, options: Options): string | undefined {
   return /^(y+M{1,2}d+|short|medium)$/.test(skeleton) ? `${date}${formats.joiner}${time}` : undefined;
 }
 
-/** Returns a function that fills in a pattern for a moment. */
+/** Returns a function that formats a timestamp with the pattern. */
 function patternFiller(EnUS: EnUS, pattern: string, timeZone: string): (time?: number) => Part[] {
   const clock: Options = { hour: 'numeric', minute: 'numeric', second: 'numeric', hourCycle: 'h23' };
   const digits = new EnUS(DEFAULT_LOCALE, { timeZone, year: 'numeric', month: 'numeric', day: 'numeric', ...clock });
@@ -156,7 +161,8 @@ export function dateFormatter(EnUS: EnUS, locale: string, given: Options | undef
   const options = withDefaults(optionsOf(given), method);
   const formatter = new EnUS(DEFAULT_LOCALE, options);
   const resolved = formatter.resolvedOptions();
-  // The engine takes these and ignores them. It has no names of time zones, and would give an offset.
+  // QuickJS accepts these options but ignores them. It also has no time zone names, and would print
+  // an offset instead.
   requireOneOf(options, 'calendar', ['gregory']);
   requireOneOf(options, 'numberingSystem', ['latn']);
   const isUTC = resolved.timeZone === 'UTC';

@@ -1,4 +1,4 @@
-// Reads the locale argument, and refuses what a cell cannot obey.
+// Parses locale arguments, and rejects the locales and options that are not supported.
 
 export const DEFAULT_LOCALE = 'en-US';
 
@@ -14,7 +14,7 @@ export interface Formatter {
   resolvedOptions(): object;
 }
 
-/** What a bare language stands for, among those that have formats. */
+/** The locale that a bare language tag stands for, among the supported ones. */
 const USUAL_LOCALES = 'de-DE en-US es-ES fr-FR it-IT ja-JP ko-KR nl-NL pl-PL pt-BR ru-RU sv-SE zh-CN';
 
 function tagsOf(locales: unknown): unknown[] {
@@ -28,7 +28,8 @@ function canonical(tag: unknown): string {
     throw new RangeError(`${JSON.stringify(tag)} is not a locale. Give a tag such as 'en-GB'`);
   }
   const [language = '', ...rest] = tag.toLowerCase().split('-');
-  // 'default' is a common way to skip the argument. No language has that name, so browsers use their own.
+  // 'default' is a common way to skip the argument. It names no language, so browsers use their
+  // default.
   if (language === 'default' || (language === 'und' && rest.length === 0)) return DEFAULT_LOCALE;
   if (rest.length === 0)
     return USUAL_LOCALES.split(' ').find((locale) => locale.startsWith(`${language}-`)) ?? language;
@@ -38,8 +39,9 @@ function canonical(tag: unknown): string {
 }
 
 /**
- * Returns the locale that an argument asks for, such as 'de-DE' for 'de'. Of a list, that is the
- * first: a browser has data for it, so to fall back on the second would give another result.
+ * Returns the locale that an argument asks for, such as 'de-DE' for 'de'. For a list it returns the
+ * first entry: a browser would use that one, so falling back to another would give a different
+ * result.
  */
 export function localeOf(locales: unknown): string {
   const [first] = tagsOf(locales);
@@ -55,20 +57,20 @@ export function optionsOf<T extends object>(options: T | undefined): Partial<T> 
   return options ?? {};
 }
 
-/** `what` follows "a cell cannot". */
+/** Returns the error for an unsupported locale or option. `what` completes "a cell cannot ...". */
 export function refusal(what: string): RangeError {
   return new RangeError(
     `a cell cannot ${what}. A page can: make the same call inside page.evaluate(). Or put the text together yourself`,
   );
 }
 
-/** Refuses an option that is given with any value but those that are obeyed. */
+/** Throws if the option is set to a value that is not supported. */
 export function requireOneOf(options: object, name: string, obeyed: unknown[]): void {
   const value = Reflect.get(options, name);
   if (value !== undefined && !obeyed.includes(value)) throw refusal(`obey { ${name}: ${JSON.stringify(value)} }`);
 }
 
-/** Makes one of the engine's formatters give another locale's parts. */
+/** Overrides the methods of an en-US formatter so that it produces another locale's output. */
 export function localize(formatter: Formatter, resolved: object, formatToParts: (value?: number) => Part[]): Formatter {
   const format = (value?: number): string =>
     formatToParts(value)

@@ -1,4 +1,5 @@
-// Numbers, percentages and amounts of money in other locales, from the parts that en-US gives.
+// Formats numbers, percentages and currencies for other locales, by rearranging the parts that the
+// en-US formatter produces.
 import { DEFAULT_LOCALE, type Formatter, localize, optionsOf, type Part, refusal, requireOneOf } from './locale.ts';
 
 const NO_BREAK = '\u00a0';
@@ -9,16 +10,16 @@ interface Conventions {
   decimal?: string;
   group?: string;
   minus?: string;
-  /** min2 leaves four digits ungrouped, and indian groups by two above the thousands. */
+  /** 'min2' leaves four-digit numbers ungrouped. 'indian' groups by two above the thousands. */
   grouping?: 'min2' | 'indian';
   beforePercent?: string;
-  /** Where the currency goes, if not straight before the amount. */
+  /** The position of the currency symbol. By default it comes directly before the amount. */
   currency?: 'after' | 'spacedBefore';
   /** The symbols of the currencies that can be formatted. */
   symbols?: Record<string, string>;
 }
 
-/** A function, so that a cell which formats nothing does not build the table. */
+/** Builds the table on each call, so that a cell which formats nothing does not pay for it. */
 function conventionsOf(locale: string): Conventions | undefined {
   const commaAndDot = { decimal: ',', group: '.' };
   const commaAndSpace = { decimal: ',', group: NO_BREAK };
@@ -111,7 +112,7 @@ export function numberFormatter(
 ): Formatter {
   const options = optionsOf(given);
   const formatter = new EnUS(DEFAULT_LOCALE, options);
-  // The engine takes these and ignores them.
+  // QuickJS accepts these options but ignores them.
   requireOneOf(options, 'numberingSystem', ['latn']);
   requireOneOf(options, 'roundingIncrement', [1]);
   requireOneOf(options, 'roundingPriority', ['auto']);
