@@ -1,18 +1,21 @@
-// domSnapshot(): the whole tree, in the text of Playwright's ARIA snapshots.
+// Renders the tree for domSnapshot(), in the format of Playwright's ARIA snapshots.
 import { heldValue, statesOf } from './facts.ts';
 import { nameOf } from './names.ts';
 import type { Sheet } from './sheet.ts';
 import { clean, quote } from './text.ts';
 import type { TreeNode } from './tree.ts';
 
-/** Quotes text that YAML would not read as it stands. */
+/** Quotes text that YAML would not parse as a plain string. */
 function scalar(text: string): string {
   return /^[-?:,[\]{}#&*!|>'"%@`]|: |:$| #|^(?:[-+.\de]+|true|false|null|yes|no|~)$/i.test(text)
     ? JSON.stringify(text)
     : text;
 }
 
-/** A node's children, with neighbouring texts joined and nameless wrappers opened. */
+/**
+ * Returns a node's children, with adjacent texts joined and unnamed wrappers replaced by their
+ * content.
+ */
 function contentsOf(node: TreeNode, contents: Array<TreeNode | string> = []): Array<TreeNode | string> {
   for (const child of node.children) {
     const previous = contents.at(-1);

@@ -1,4 +1,5 @@
-// Copy, cut and paste with a clipboard that Go keeps. Each does what the browser would do after the key. See clipboard.go.
+// Copy, cut and paste, with a clipboard that Go stores. Each function does what the browser would
+// do after the keyboard shortcut.
 import { type ClipboardItems, selectedItems, transferredItems } from './copies.ts';
 import { fits, focusedElement } from './dom.ts';
 import { listen } from './listeners.ts';
@@ -13,7 +14,7 @@ interface Request {
 
 const AS_FROM_THE_BROWSER = { bubbles: true, cancelable: true, composed: true };
 
-/** The number of the iframe that has the focus, or zero if the focus is in this document. */
+/** Returns the element number of the focused iframe, or zero if the focus is in this document. */
 export function focusedFrame(): number {
   const focused = focusedElement();
   return focused && fits(focused, 'iframe, frame') ? numberOf(focused) : 0;
@@ -49,7 +50,10 @@ function copy(command: 'copy' | 'cut'): ClipboardItems | undefined {
   return items;
 }
 
-/** The HTML may come from another site, so it is pasted only in a browser that can sanitise it. */
+/**
+ * Pastes HTML and reports success. The HTML may come from another site, so it is pasted only if the
+ * browser can sanitise it.
+ */
 function insertHTML(html: string): boolean {
   const holder: Element & { setHTML?: (html: string) => void } = document.createElement('div');
   if (!holder.setHTML) return false;
@@ -65,7 +69,10 @@ export function copySelection(): ClipboardItems | undefined {
   return copy('copy');
 }
 
-/** Sends the page a paste event. It is handled if the page cancelled it, to insert the content by itself. */
+/**
+ * Dispatches a paste event. `handled` is set if the page cancelled the event in order to insert the
+ * content itself.
+ */
 export function dispatchPaste(items: ClipboardItems): { handled: boolean; clipboardData: DataTransfer } {
   const clipboardData = new DataTransfer();
   for (const [type, content] of Object.entries(items)) {
@@ -100,6 +107,6 @@ export function useClipboard({ command, items, maxLength }: Request): string {
     return '';
   }
   const copied = copy(command);
-  // Go refuses JSON that has been cut short.
+  // JSON over the limit is cut one character past it, so that Go can tell and reject it.
   return copied ? JSON.stringify(copied).slice(0, maxLength + 1) : '';
 }

@@ -1,13 +1,16 @@
-// How values cross between a cell and a page: as JSON, with a tag for what JSON lacks.
-// One side runs in the page's own world, where any built-in may have been replaced,
-// so this leans on syntax, and on little else.
+// Encodes the values that pass between a cell and a page. The encoding is JSON, with a tag for each
+// type that JSON lacks. This file also runs in the page's main world, where any built-in may have
+// been replaced, so it uses syntax instead of built-ins wherever it can.
 
 interface Tagged {
   $wh: string;
   v?: unknown;
 }
 
-/** Gives the encoding of an object that only one side knows, or undefined. */
+/**
+ * Encodes an object that only one side knows, such as a DOM node. It returns undefined for any
+ * other.
+ */
 export type Special = (value: object, kind: string) => unknown;
 
 const MAX_DEPTH = 100;
@@ -50,7 +53,7 @@ function encodeObject(value: object, special: Special, inner: (value: unknown) =
   if (kind === 'Map' || kind === 'Set' || kind === 'Uint8Array')
     return { $wh: kind, v: listOf([...(value as Iterable<unknown>)]) };
   if (kind === 'ArrayBuffer') return inner(new Uint8Array(value as ArrayBuffer));
-  // A DOMRect and its kin keep their fields on their prototype.
+  // DOMRect and similar classes keep their fields on the prototype, so only toJSON lists them.
   const { toJSON } = value as { toJSON?: unknown };
   if (kind !== 'Object' && typeof toJSON === 'function') return inner(toJSON.call(value));
   const fields: Record<string, unknown> = {};

@@ -1,11 +1,11 @@
-// Reads what a copy puts on a clipboard, and reports the copies that a page makes by itself.
-// The early script shares this file, so it imports little. See clipboard.go.
+// Reads what a copy would put on the clipboard, and reports the copies that a page's scripts make.
+// early.ts bundles this file too, so it has few imports.
 import { report } from './listeners.ts';
 
-/** Text by MIME type. An image is in base64. */
+/** Maps each MIME type to its content. An image is in base64. */
 export type ClipboardItems = Record<string, string>;
 
-/** The event by which writes.ts, in the page's own world, passes on a navigator.clipboard write. */
+/** clipboard-writes.ts, in the main world, sends this event for each navigator.clipboard write. */
 export const WRITE_EVENT = 'wheelhouse-clipboard-write';
 
 function selectedHTML(selection: Selection): string {
@@ -14,7 +14,7 @@ function selectedHTML(selection: Selection): string {
   const range = selection.getRangeAt(0);
   const container = range.commonAncestorContainer;
   let content: Node = range.cloneContents();
-  // Text that is selected inside a link or an emphasis keeps it.
+  // A selection inside a link, emphasis, list or table keeps those ancestors.
   let around = container instanceof Element ? container : container.parentElement;
   for (
     ;
@@ -31,7 +31,7 @@ function selectedHTML(selection: Selection): string {
   return holder.innerHTML;
 }
 
-/** What the browser would copy from the selection, or undefined if it would copy nothing. */
+/** Returns what the browser would copy from the selection, or undefined if it would copy nothing. */
 export function selectedItems(focused: unknown): ClipboardItems | undefined {
   const selection = getSelection();
   if (focused instanceof HTMLInputElement && focused.type === 'password') return undefined;
@@ -44,13 +44,13 @@ export function selectedItems(focused: unknown): ClipboardItems | undefined {
   return { 'text/plain': String(selection).replaceAll('\u00a0', ' '), 'text/html': selectedHTML(selection) };
 }
 
-/** What a page's listeners put in a copy event, or undefined if they put nothing. */
+/** Returns the data that the page's listeners set on a copy event, or undefined if they set none. */
 export function transferredItems(data: DataTransfer): ClipboardItems | undefined {
   const types = data.types.filter((type) => type !== 'Files');
   return types.length === 0 ? undefined : Object.fromEntries(types.map((type) => [type, data.getData(type)]));
 }
 
-/** The early script and the page script each have a copy of this file, and share one listener through this. */
+/** early.ts and main.ts each bundle this file, and share one listener through this global. */
 const shared = globalThis as { copyListener?: (event: Event) => void };
 
 /**
@@ -66,8 +66,9 @@ export function watchCopies(): void {
 }
 
 /**
- * The event's data can be read only while it is being dispatched, and is complete only after the page's
- * last listener, which may stop it anywhere. So it is read after the page's listeners at each step of its path.
+ * Reports the data of one copy event. The data is readable only during dispatch, and is complete
+ * only after the page's last listener, which may stop propagation anywhere. So a listener is added
+ * after the page's own at every step of the event's path.
  */
 function watchOneCopy(event: ClipboardEvent): void {
   if (!event.isTrusted) return;

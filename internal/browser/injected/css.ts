@@ -1,4 +1,5 @@
-// CSS selectors that cross shadow roots, with Playwright's pseudo-classes. The types mirror selector/css.go.
+// CSS selectors that pierce shadow roots, with Playwright's pseudo-classes. The types mirror
+// selector/css.go.
 import { dependOn, dependOnList } from './dependencies.ts';
 import { fits, inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
 import { Refusal } from './outcome.ts';
@@ -68,7 +69,10 @@ function namesScope(compound: Compound): boolean {
 /** Finds a pseudo-class, such as :hover or :checked, whose matches can change while the DOM does not. */
 const STATE_PSEUDO_CLASS = /:(?!(?:nth|first|last|only)-|(?:not|is|where|has)\(|(?:empty|root|scope)\b)/i;
 
-/** With `confined` set, every part of the chain must be beneath the scope. */
+/**
+ * Returns a test for a complex selector. With `confined`, every compound must match inside the
+ * scope.
+ */
 function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Predicate {
   const inside = (element: Element | null): Element | null => (confined && element === scope ? null : element);
   const up = (element: Element): Element | null => inside(parentOf(element));
@@ -110,7 +114,7 @@ export function selectCSS(scope: Scope, list: Complex[]): Element[] {
   if (!checked.has(list)) checkSyntax(list);
   checked.add(list);
   const results = list.map((complex) => {
-    // A chain that starts at :scope may end on the scope itself, or beside it.
+    // A selector that starts at :scope may match the scope itself, or one of its siblings.
     const anchored = complex.some(namesScope);
     const from = anchored && scope instanceof Element ? (parentOf(scope) ?? document) : scope;
     const outward =

@@ -1,9 +1,9 @@
-// The pointer that a recording shows, since screenshots have none.
+// Draws the mouse cursor for a recording, because screenshots do not include one.
 import type { Point } from './geometry.ts';
 
 let dot: HTMLElement | undefined;
 
-/** Draws the pointer at a point, or with none removes it. */
+/** Draws the cursor at a point, or removes it if the point is null. */
 export function cursor({ at }: { at: Point | null }): void {
   if (!at) {
     dot?.remove();

@@ -1,4 +1,5 @@
-// What a search read that can change with no DOM mutation: styles, and the states of controls. See matches.ts.
+// Records what a locator search read that can change without a DOM mutation: styles, and the states
+// of controls. match-cache.ts uses the record to tell whether a cached result is still valid.
 
 let recording: Dependencies | undefined;
 
@@ -7,7 +8,10 @@ const checkVisibility: (element: Element, options: object) => boolean = Function
   Element.prototype.checkVisibility,
 );
 
-/** Sums up whether an element is drawn. For one that is, this is far quicker than reading its computed style. */
+/**
+ * Summarises an element's visibility as a string. For a visible element, this is much faster than
+ * reading its computed style.
+ */
 function appearanceOf(element: Element): string {
   if (checkVisibility(element, VISIBILITY)) return '';
   const { display, visibility } = getComputedStyle(element);
@@ -19,7 +23,7 @@ export class Dependencies {
   readonly checks: Array<() => boolean> = [];
   readonly keys = new Set<string>();
 
-  /** Runs a search, and notes what it depends on. */
+  /** Runs a search, and records what it depends on. */
   record<T>(search: () => T): T {
     const outer = recording;
     recording = this;
@@ -30,7 +34,7 @@ export class Dependencies {
     }
   }
 
-  /** Whether everything that was noted still reads the same. */
+  /** Reports whether every recorded value is still the same. */
   hold(): boolean {
     for (const [element, appearance] of this.appearances) {
       if (appearanceOf(element) !== appearance) return false;
@@ -43,14 +47,14 @@ export function dependOnAppearance(element: Element): void {
   if (recording && !recording.appearances.has(element)) recording.appearances.set(element, appearanceOf(element));
 }
 
-/** Returns what `read` gives, and notes that the search depends on it. */
+/** Returns the result of `read`, and records that the current search depends on it. */
 export function dependOn<T>(read: () => T): T {
   const value = read();
   recording?.checks.push(() => read() === value);
   return value;
 }
 
-/** Notes that the search depends on a list of elements. Lists with the same key are noted once. */
+/** Records that the current search depends on a list of elements. Each key is recorded only once. */
 export function dependOnList(key: string, read: () => Element[]): void {
   if (!recording || recording.keys.has(key)) return;
   recording.keys.add(key);

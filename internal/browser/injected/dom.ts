@@ -1,7 +1,13 @@
-// Moving about the DOM, through open and closed shadow roots.
+// DOM traversal that goes through open and closed shadow roots.
+//
+// A pass is a stretch of our code during which the page's scripts cannot run, so the DOM cannot
+// change. Lookups are cached for one pass, and endPass() clears the caches.
+//
+// The flat tree is the DOM as it is rendered, with shadow trees in place of their hosts' children
+// and slotted nodes under their slots.
 import { dependOnAppearance } from './dependencies.ts';
 
-/** Closed roots by host. Go finds them, and teaches them to this script. */
+/** Maps each host to its closed shadow root. Go finds these roots through CDP and registers them. */
 const closedRoots = new WeakMap<Element, ShadowRoot>();
 
 export function shadowOf(element: Element): ShadowRoot | null {
@@ -12,7 +18,10 @@ export function learnRoot(root: ShadowRoot): void {
   if (root.mode === 'closed') closedRoots.set(root.host, root);
 }
 
-// A form's controls shadow its properties by name, in every world, so links are read from the prototype.
+/**
+ * Returns a getter taken from the prototype. A form's named controls shadow its properties in every
+ * world, so form.parentNode may be an input.
+ */
 function link<T>(prototype: object, name: string): (node: Node) => T {
   const get = Object.getOwnPropertyDescriptor(prototype, name)?.get as () => T;
   return Function.prototype.call.bind(get);
@@ -33,14 +42,14 @@ export function childNodes(node: Node): Node[] {
   return children;
 }
 
-/** The parent element, or the host at the top of a shadow tree. */
+/** Returns the parent element, or the host for a node at the top of a shadow tree. */
 export function parentOf(node: Node): Element | null {
   const parent = parentNode(node);
   if (parent instanceof Element) return parent;
   return parent instanceof ShadowRoot ? parent.host : null;
 }
 
-/** The parent in the tree that is drawn, where a host's children hang from its slots. */
+/** Returns the parent in the flat tree, where a slotted node's parent is its slot. */
 export function drawnParent(node: Node): Element | null {
   const parent = parentNode(node);
   const root = parent instanceof Element ? shadowOf(parent) : null;
@@ -57,7 +66,7 @@ export function drawnChildren(element: Element): Node[] {
   return childNodes(shadowOf(element) ?? element);
 }
 
-/** The element or its nearest drawn ancestor that passes a test. */
+/** Returns the element or its nearest flat-tree ancestor that passes a test. */
 export function closest(element: Element | null, test: (element: Element) => boolean): Element | null {
   while (element && !test(element)) element = drawnParent(element);
   return element;
@@ -74,7 +83,7 @@ let bare: Element[] = [];
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
 
-/** A memo that lasts only while the page's own scripts cannot run. */
+/** Memoizes a function until the end of the pass. */
 export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
   const memo = new Map<K, V>();
   cacheClearers.push(() => memo.clear());
@@ -88,7 +97,10 @@ export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
   };
 }
 
-/** A state that an element has from the nearest of itself and its drawn ancestors that has a verdict. Each is asked once in a pass. */
+/**
+ * Returns a reader for an inherited state. An element takes the state of the nearest of itself and
+ * its flat-tree ancestors for which `ownState` is not undefined. Results are cached for the pass.
+ */
 export function inherited(verdictOf: (element: Element) => boolean | undefined): (element: Element) => boolean {
   const memo = new Map<Element, boolean>();
   cacheClearers.push(() => memo.clear());
@@ -111,7 +123,7 @@ export function endPass(): void {
   for (const clear of cacheClearers) clear();
 }
 
-/** Every shadow root beneath a scope, its own included, each before those inside it. */
+/** Returns every shadow root under a scope, including the scope's own. Outer roots come first. */
 export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   let roots = rootCache.get(scope);
   if (roots) return roots;
@@ -130,24 +142,30 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   return roots;
 }
 
-/** Spares this pass the walk for roots, when none is known to hold an element. */
+/** Skips this pass's search for shadow roots. Call it when no root is known to contain an element. */
 export function assumeNoRoots(): void {
   rootCache.set(document, []);
 }
 
-/** Spares this pass the walk for roots, when the DOM is as it was at an earlier walk. */
+/** Reuses the result of an earlier search for shadow roots. Call it only if the DOM has not changed. */
 export function assumeRoots(roots: ShadowRoot[], bareElements: Element[]): void {
   rootCache.set(document, roots);
   bare = [...bareElements];
 }
 
-/** The document's custom elements that have no known root. The walk for roots finds them at no further cost. */
+/**
+ * Returns the document's custom elements that have no known shadow root. rootsUnder collects them
+ * as it walks.
+ */
 export function bareCustomElements(): Element[] {
   rootsUnder(document);
   return bare;
 }
 
-/** The elements beneath a scope that match plain CSS: its own tree first, then its shadow trees. */
+/**
+ * Returns the elements under a scope that match native CSS: first in its own tree, then in its
+ * shadow trees.
+ */
 export function selectAll(scope: Scope, css: string): Element[] {
   return [scope, ...rootsUnder(scope)].flatMap((root) => [...root.querySelectorAll(css)]);
 }
@@ -162,7 +180,7 @@ export function styleOf(element: Element): CSSStyleDeclaration {
   return style;
 }
 
-/** The elements that an attribute such as aria-labelledby names. */
+/** Returns the elements whose ids are listed in an attribute such as aria-labelledby. */
 export function referenced(element: Element, attribute: string): Element[] {
   const root = element.getRootNode();
   if (!(root instanceof Document || root instanceof ShadowRoot)) return [];
@@ -170,7 +188,7 @@ export function referenced(element: Element, attribute: string): Element[] {
   return ids.flatMap((id) => (id && root.getElementById(id)) || []);
 }
 
-/** The slot that draws a host's own text at a point, if any of that text is there. */
+/** Returns the slot that renders a host's own text at a point, or null if no such text is there. */
 function slotAt(host: Element, x: number, y: number): Element | null {
   const range = document.createRange();
   const isAtPoint = (box: DOMRect): boolean =>
@@ -183,7 +201,7 @@ function slotAt(host: Element, x: number, y: number): Element | null {
   return null;
 }
 
-/** The element that a mouse event at a point goes to. */
+/** Returns the element that would receive a mouse event at a point. */
 export function elementAt(x: number, y: number): Element | null {
   let hit = document.elementFromPoint(x, y);
   for (let root = hit && shadowOf(hit); root; root = hit && shadowOf(hit)) {
@@ -201,7 +219,7 @@ export function focusedElement(): Element | null {
   return focused;
 }
 
-/** Sorts elements as they come in the document, with a shadow tree after its host's children. */
+/** Sorts elements in document order, with a shadow tree after its host's children. */
 export function inDocumentOrder(elements: Iterable<Element>): Element[] {
   const hosts = (element: Element): Element[] => {
     const root = element.getRootNode();

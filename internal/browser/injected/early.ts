@@ -7,15 +7,16 @@ listen();
 watchSecrets();
 watchCopies();
 
-// A person's browser freezes tabs that are out of sight. See thaw in beside.go.
+// The user's own browser freezes background tabs. Go unfreezes a tab when it gets this report.
 addEventListener('freeze', (event) => event.isTrusted && report('freeze'), true);
 
-// The print dialog blocks its page between these two events. See print.go.
+// The print dialog blocks the page between these two events.
 for (const type of ['beforeprint', 'afterprint']) {
   addEventListener(type, (event) => event.isTrusted && report(type), true);
 }
 
-// A button that was released because its driver lost control makes no click. See givenUp in takeover.go.
+// When control changes while a mouse button is down, Go releases the button with a twist of 359,
+// which no mouse reports. The click that would follow that release is suppressed.
 let givenUpAt = -1;
 addEventListener(
   'pointerup',
@@ -36,7 +37,7 @@ for (const type of ['click', 'auxclick']) {
   );
 }
 
-// The middle button pastes nothing if Go sent it. See noPasteTwist in input.go.
+// Go also sets a twist on the middle button, so that its release does not paste the X11 selection.
 let refusesPaste = false;
 for (const type of ['pointerup', 'pointermove', 'keydown']) {
   addEventListener(

@@ -1,4 +1,4 @@
-// The page's side of filling and reading an editor. See editor.go.
+// The operations that fill and read a text editor. editors.ts defines what counts as an editor.
 import { copySelection, dispatchPaste } from './clipboard.ts';
 import type { ClipboardItems } from './copies.ts';
 import { fits, focusedElement, isInside, selectAll } from './dom.ts';
@@ -21,18 +21,24 @@ import { controlOf, isField } from './states.ts';
 /** Mirrors editorState in editor.go. */
 export interface EditorState extends ShownText {
   number: number;
-  /** Set if all its text can be selected only by its own shortcut, since the DOM does not have it all. */
+  /** Set if only the editor's own shortcut can select all its text, because some is not in the DOM. */
   usesKeys: boolean;
-  /** Set if only a copy gives its text exactly. Drawn text may have lost tabs and empty lines, and gained line breaks. */
+  /**
+   * Set if only a copy gives the exact text. Rendered text may have lost tabs and empty lines, and
+   * gained line breaks.
+   */
   needsCopy: boolean;
   isCode: boolean;
-  /** Set if it draws a run of plain spaces as one. */
+  /** Set if the editor renders a run of plain spaces as one. */
   collapsesSpaces: boolean;
-  /** Set if it is one paragraph or heading, which can hold no other. */
+  /** Set if the editor is a single paragraph or heading, which cannot contain another. */
   isOneBlock: boolean;
 }
 
-/** The control that takes text for an element. That of an element around one editor is that editor. */
+/**
+ * Returns the control that takes text for an element. For a wrapper of one editor, that is the
+ * editor.
+ */
 export function textControlOf(element: Element): Element {
   const control = controlOf(element);
   if (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) return control;
@@ -61,13 +67,16 @@ export function stateOf(editor: Element): EditorState {
   };
 }
 
-/** What a field or a select holds, or the state of an editor. */
+/** Returns the value of a field or a select, or the state of an editor. */
 export function inputValue(args: Located): { text: unknown } | { editor: EditorState } {
   const control = textControlOf(one(args));
   return isAnyEditor(control) ? { editor: stateOf(control) } : { text: read({ ...args, property: 'value', name: '' }) };
 }
 
-/** The state of an editor once it has drawn a change. One that the change replaced is looked for under the focus. */
+/**
+ * Returns an editor's state after it has rendered a change. If the change replaced the editor's
+ * element, the focused element is used.
+ */
 export async function editorAfterChange({ number }: { number: number }): Promise<EditorState | null> {
   await nextFrame();
   const original = numbered(number);
@@ -75,7 +84,10 @@ export async function editorAfterChange({ number }: { number: number }): Promise
   return editor && isAnyEditor(editor) ? stateOf(editor) : null;
 }
 
-/** Gives an editor the focus, and returns the number of what had it, or zero if the editor does not take it. */
+/**
+ * Focuses an editor. It returns the number of the previously focused element, or zero if the editor
+ * does not take the focus.
+ */
 export function focusEditor({ number }: { number: number }): number {
   const editor = numbered(number);
   if (!editor) return 0;
@@ -90,7 +102,10 @@ export function restoreFocus({ number }: { number: number }): void {
   else if (before instanceof HTMLElement) before.focus({ preventScroll: true });
 }
 
-/** The text that the focused editor gives for its selection, or null if it gives none. No clipboard is used. */
+/**
+ * Returns the text that the focused editor would copy, or null if there is none. No clipboard is
+ * used.
+ */
 export async function copyFromEditor(): Promise<string | null> {
   await nextFrame();
   return copySelection()?.['text/plain']?.replaceAll('\r\n', '\n') ?? null;
@@ -100,11 +115,14 @@ function asParagraphs(text: string): string {
   const lines = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').split('\n');
   if (keepsSpaces(focusedElement() ?? document.documentElement))
     return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
-  // Where spaces collapse, they are kept as typing keeps them.
+  // Where white space collapses, extra spaces become no-break spaces, as they do when typed.
   return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '&nbsp;'}</p>`).join('');
 }
 
-/** Offers text to the focused editor as a paste, and returns whether the editor took it. No clipboard is used. */
+/**
+ * Sends text to the focused editor as a paste event, and reports whether the editor handled it. No
+ * clipboard is used.
+ */
 export function pasteIntoEditor({ text, html }: { text: string; html: boolean }): boolean {
   const items: ClipboardItems = { 'text/plain': text };
   if (html) items['text/html'] = asParagraphs(text);

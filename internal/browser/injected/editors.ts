@@ -21,14 +21,14 @@ const MAX_PROXY_WIDTH = 24;
 const MIN_BOX_WIDTH = 60;
 const MIN_BOX_HEIGHT = 10;
 const MAX_BOX_DEPTH = 4;
-/** An empty element of this height in an editor stands in for lines that are not in the DOM. */
+/** An empty element of this height in an editor is a spacer for lines that are not in the DOM. */
 const MIN_GAP_HEIGHT = 100;
 
 export function editContextOf(element: Element): { text: string } | undefined {
   return (element as { editContext?: { text: string } | null }).editContext ?? undefined;
 }
 
-/** The outermost editable element around an editable one. */
+/** Returns the outermost editable ancestor of an editable element, or else the element itself. */
 export function editingHost(element: Element): Element {
   return isEditor(element) ? (closest(element, (node) => !node.parentElement?.isContentEditable) ?? element) : element;
 }
@@ -41,7 +41,7 @@ export function isMonospace(element: Element): boolean {
   return /mono|courier|consol|menlo/i.test(styleOf(element).fontFamily);
 }
 
-/** Whether an element is too small, or too well hidden, for a person to read or click it. */
+/** Reports whether an element is too small, or too well hidden, for a person to read or click it. */
 function isTuckedAway(element: Element): boolean {
   const isTiny = (node: Element): boolean => {
     const { width, height } = node.getBoundingClientRect();
@@ -62,7 +62,7 @@ function isEditorBox(box: Element): boolean {
   const inside = [...box.querySelectorAll('pre, div, span, code, p')].slice(0, 200);
   if (!inside.some((inner) => looksLikeCode(inner) || hasTextCursor(inner))) return false;
   if (styleOf(box).position !== 'static') return true;
-  // An ordinary element is an editor's box only if it holds nothing else.
+  // A statically positioned element is an editor's box only if it contains nothing else.
   const isOtherText = (node: Node): boolean =>
     node instanceof Text && node.data.trim() !== '' && !looksLikeCode(node.parentElement ?? box);
   return (
@@ -71,7 +71,10 @@ function isEditorBox(box: Element): boolean {
   );
 }
 
-/** The box in which a proxy's editor draws its text, or null if the element is no proxy. */
+/**
+ * Returns the box in which a proxy's editor renders its text, or null if the element is not a
+ * proxy.
+ */
 export const proxyBox: (element: Element) => Element | null = perPass((element: Element): Element | null => {
   if (tagOf(element) !== 'textarea' && !editContextOf(element)) return null;
   if (
@@ -92,12 +95,18 @@ function hasTextCursor(element: Element): boolean {
   return styleOf(element).cursor === 'text';
 }
 
-/** Whether an element is a control that an editor has put over its text, such as a list of suggestions. */
+/**
+ * Reports whether an element is a control that an editor shows over its text, such as a list of
+ * suggestions.
+ */
 export function isEditorWidget(element: Element): boolean {
   return !/^(|none|code|textbox)$/.test(explicitRole(element));
 }
 
-/** A placeholder is drawn where the text would be, but takes no part in editing it. */
+/**
+ * Reports whether an element is a placeholder, which is shown in place of the text but is not
+ * editable.
+ */
 function isPlaceholder(element: Element): boolean {
   const { pointerEvents, position, userSelect } = styleOf(element);
   if (pointerEvents === 'none') return true;
@@ -117,7 +126,7 @@ class LineReader {
   readonly lines: string[] = [];
   partial = false;
   private line: string | undefined;
-  /** Set while a space that collapses is due before the next word. */
+  /** Set while a collapsible space is waiting to be written before the next word. */
   private spaceDue = false;
 
   private endLine(): void {
@@ -143,7 +152,8 @@ class LineReader {
       }
       return;
     }
-    // Spaces between two words are kept, since the editor holds them even if it draws them as one.
+    // Spaces between two words are kept, because the editor stores them even if it renders them as
+    // one.
     for (const [i, word] of data.split(/^[ \t\r\n]+|[ \t\r\n]+$|[ \t]*[\r\n][ \t\r\n]*/).entries()) {
       if (i > 0 && this.line !== undefined) this.spaceDue = true;
       // Where spaces collapse, the browser types no-break spaces to keep them.
@@ -178,14 +188,17 @@ function editableText(element: Element): ShownText {
 
 interface DrawnText {
   node: Text;
-  /** The element that lays it out as a line. */
+  /** The block element that lays the text out as a line. */
   block: Element;
   rect: DOMRect;
 }
 
-/** The text in a proxy's box that is its editor's, without line numbers, placeholders and widgets. */
+/**
+ * Returns the editor's own text nodes in a proxy's box, without line numbers, placeholders and
+ * widgets.
+ */
 function drawnTexts(proxy: Element, box: Element): DrawnText[] {
-  // Where an editor marks its text with the I-beam cursor, all else is gutter.
+  // If an editor gives its text the I-beam cursor, then everything else is the gutter.
   const marksText = [...box.querySelectorAll('div, pre')].some((inner) => inner !== proxy && hasTextCursor(inner));
   const found: DrawnText[] = [];
   const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT);
@@ -204,7 +217,7 @@ function drawnTexts(proxy: Element, box: Element): DrawnText[] {
   return Number.isFinite(textLeft) ? found.filter((text) => !isNumber(text) || text.rect.right > textLeft + 1) : found;
 }
 
-/** Whether the box has room for lines above or below those that are in the DOM. */
+/** Reports whether the box has room for lines above or below those that are in the DOM. */
 function hasMoreLines(box: Element, first: Element, top: number, bottom: number, lineHeight: number): boolean {
   const frame = box.getBoundingClientRect();
   const inner = [...box.querySelectorAll('div')].filter(
@@ -244,12 +257,15 @@ function proxyText(proxy: Element, box: Element): ShownText {
   return { text, partial: hasMoreLines(box, first.block, first.rect.top, bottom, lineHeight) };
 }
 
-/** Whether an element takes text in any other way than as a plain field does. */
+/**
+ * Reports whether an element is an editor: contenteditable, a proxy, or the owner of an
+ * EditContext.
+ */
 export function isAnyEditor(element: Element): element is HTMLElement {
   return isEditor(element) || editContextOf(element) !== undefined || proxyBox(element) !== null;
 }
 
-/** What an editor has in the DOM. */
+/** Returns the part of an editor's text that is in the DOM. */
 export function shownText(editor: Element): ShownText {
   const box = proxyBox(editor);
   if (box) return proxyText(editor, box);

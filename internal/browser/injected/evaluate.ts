@@ -1,4 +1,4 @@
-// Runs a cell's function in the page's own world. evaluate.go wraps this file in a function.
+// Runs a cell's function in the page's main world. Go wraps this file's bundle in a function.
 import { decode, encode } from './codec.ts';
 
 type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
@@ -6,7 +6,7 @@ type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
 // biome-ignore lint/style/useConst: it is declared by the wrapper, and assigned below
 declare let __wheelhouse: (subject: unknown, args: ArrayLike<unknown>) => Promise<unknown>;
 
-/** Nodes and windows cannot leave the page, so they are named instead. */
+/** Encodes a node or a window as a short description, because neither can leave the page. */
 function special(value: object, kind: string): string | undefined {
   if (kind === 'Window') return '[Window]';
   const { nodeType, nodeName } = value as Node;

@@ -1,4 +1,4 @@
-// What a snapshot line says of an element, beside its role and name.
+// The states, details and value that a snapshot line shows after an element's role and name.
 import { fits } from './dom.ts';
 import { proxyBox, shownText } from './editors.ts';
 import { ariaAttribute, hasInternals } from './internals.ts';
@@ -12,7 +12,7 @@ function flag(name: string, value: boolean | 'mixed' | undefined): string {
   return value ? ` [${name}]` : '';
 }
 
-/** The states that Playwright's ARIA snapshots have, each with a space before it. */
+/** Formats the states that Playwright's ARIA snapshots show, each with a leading space. */
 export function statesOf(element: Element, role: string): string {
   if (!WIDGETS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
   const stated = fits(
@@ -39,7 +39,7 @@ export function statesOf(element: Element, role: string): string {
 const DETAILED =
   'input, textarea, select, [aria-current], [aria-invalid], [aria-sort], [aria-placeholder], [data-placeholder]';
 
-/** What else a model needs to know to use a control. */
+/** Formats the other attributes that a model needs in order to use a control, such as [required]. */
 export function detailsOf(element: Element, name: string): string {
   if (!element.hasAttributes() || !fits(element, DETAILED)) return '';
   const current = element.getAttribute('aria-current');
@@ -63,7 +63,7 @@ export function detailsOf(element: Element, name: string): string {
   return details + flag('required', element.required) + flag('readonly', element.readOnly);
 }
 
-/** What a control holds. Never a password. */
+/** Returns a control's value as a snapshot shows it. It never returns a password. */
 export function heldValue(element: Element): string {
   if (
     !fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]') &&

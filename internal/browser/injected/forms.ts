@@ -1,4 +1,5 @@
-// Fields, editors, selects, checkboxes and file inputs.
+// The operations on fields, editors, selects, checkboxes and file inputs. main.ts registers every
+// export of this file as an operation under its own name.
 
 import { fits, focusedElement, isInside, selectAll } from './dom.ts';
 import { type EditorState, stateOf, textControlOf } from './editing.ts';
@@ -16,7 +17,7 @@ import { checkedOf, controlOf, isChecked, isDisabled, isEditor, isField, isReadO
 import { normalize, quote } from './text.ts';
 import { finishedFiles } from './uploads.ts';
 
-/** Inputs that take no typed text, with the form that their value must have. */
+/** The input types that take no typed text, each with the format that its value must have. */
 const SET_DIRECTLY: Record<string, string> = {
   color: '#rrggbb',
   date: 'YYYY-MM-DD',
@@ -89,7 +90,10 @@ function guardKeys(guardId: number, element: Element, accepts: (receiver: Elemen
   return { target: describe(element), number: numberOf(element), guarded };
 }
 
-/** Selects all of a field, ready to be typed over. A number of zero means that it takes no typing. */
+/**
+ * Focuses a field, selects its content and arms the guard, so that Go can type over it. An element
+ * number of zero in the result means that the field takes no typing and needs setValue.
+ */
 export async function aimFill(
   args: Located & { value: string; guardId: number },
 ): Promise<Aim & { editor?: EditorState }> {
@@ -103,7 +107,8 @@ export async function aimFill(
   focusOn(element);
   if (!editor?.usesKeys) selectContents(element);
   if (editor && !editor.usesKeys) {
-    // An editor with a model of its own learns of the selection from an event, and may first put back its old one.
+    // An editor with its own document model learns of the selection from an event, and may first
+    // restore its old selection.
     await nextFrame();
     selectContents(element);
     await nextFrame();
@@ -115,7 +120,8 @@ export async function aimFill(
 export function setValue(args: Located & { value: string }): void {
   const input = fillable(args) as HTMLInputElement;
   const value = args.value.trim();
-  // The browser silently replaces a value of the wrong form, so it is tried on a copy.
+  // The browser silently replaces a value in the wrong format, so the value is tried on a copy
+  // first.
   const copy = input.cloneNode() as HTMLInputElement;
   copy.value = value;
   const same =
@@ -131,7 +137,7 @@ export function setValue(args: Located & { value: string }): void {
   announce(input);
 }
 
-/** Says how a field differs from what was filled in, or "" if it does not. */
+/** Describes how a field's value differs from what was filled in, or returns "" if it does not. */
 export function holds(args: { number: number; value: string }): string {
   const element = numbered(args.number);
   if (!element?.isConnected || !isField(element) || normalize(element.value) === normalize(args.value)) return '';
@@ -149,14 +155,15 @@ export function aimKeys(args: Located & { typing: boolean; guardId: number }): A
   if (args.typing && isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
   if (!hasFocus(element)) {
     focusOn(element);
-    // Typing adds to what is there.
+    // The caret moves to the end, so that typing appends.
     const movesCaret = args.typing && !proxyBox(element);
     if (movesCaret && isField(element) && element.selectionStart !== null)
       element.setSelectionRange(element.value.length, element.value.length);
     else if (movesCaret && (isField(element) || isEditor(element)))
       getSelection()?.modify('move', 'forward', 'documentboundary');
   }
-  // Keys for what cannot be focused, such as a canvas, go to the document as a person's would.
+  // Keys for an element that cannot be focused, such as a canvas, go to the document, as a person's
+  // keys would.
   const isPlain =
     !isField(element) && !isAnyEditor(element) && isVisible(element) && fits(element, ':not(a[href], button, select)');
   const accepts = (receiver: Element): boolean =>
@@ -166,7 +173,10 @@ export function aimKeys(args: Located & { typing: boolean; guardId: number }): A
   return guardKeys(args.guardId, element, accepts);
 }
 
-/** Whether a control has the wanted state. A half-ticked one has neither, unless it is an input, whose form sends one or the other. */
+/**
+ * Reports whether a control has the wanted state. A mixed control has neither state, unless it is
+ * an input, whose form submits one or the other.
+ */
 function hasState(control: Element, checked: boolean): boolean {
   return control instanceof HTMLInputElement ? isChecked(control) === checked : checkedOf(control) === checked;
 }
@@ -182,7 +192,10 @@ export function checkState(args: Located & { checked: boolean }): { wanted: bool
   return { wanted: hasState(element, args.checked), mixed: state === 'mixed' };
 }
 
-/** Whether a control that was clicked takes the wanted state. One that the click replaced is given the benefit of the doubt. */
+/**
+ * Waits for a clicked control to reach the wanted state, and reports whether it did. A control that
+ * the click removed counts as a success.
+ */
 export async function becomes(args: { number: number; checked: boolean }): Promise<boolean> {
   for (const end = performance.now() + (canListen() ? 1000 : 0); ; await nextFrame()) {
     const element = numbered(args.number);
@@ -256,7 +269,7 @@ export function checkFileInput(args: Located & { count: number; isFolder: boolea
   fileInput(args, args.count);
 }
 
-/** Gives an input the files that were staged under the upload's id. */
+/** Sets an input's files to those that were staged under the upload's id. */
 export function setFiles(args: Located & { upload: string; isFolder: boolean }): void {
   const files = finishedFiles(args.upload);
   const input = fileInput(args, files.length);

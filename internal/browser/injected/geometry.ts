@@ -1,4 +1,4 @@
-// Points and boxes, within a document and out of its iframes.
+// Points and boxes, and their conversion from an iframe's coordinates to its parent's.
 import { drawnChildren, drawnParent, styleOf } from './dom.ts';
 import { numbered } from './marks.ts';
 import { nextFrame } from './motion.ts';
@@ -12,7 +12,7 @@ export interface Point {
   y: number;
 }
 
-/** The boxes that an element is drawn in: several if it is text that wraps. */
+/** Returns the boxes in which an element is rendered. Text that wraps has several. */
 export function boxesOf(element: Element): DOMRect[] {
   if (element instanceof HTMLAreaElement) return areaBoxes(element);
   const ofChild = (child: Node): DOMRect[] =>
@@ -23,7 +23,10 @@ export function boxesOf(element: Element): DOMRect[] {
   return drawn.length === 0 && element instanceof SVGElement ? strokeBoxes(element) : drawn;
 }
 
-/** The box of a level or upright SVG line, to which the browser gives no thickness. */
+/**
+ * Returns the box of a horizontal or vertical SVG line, which the browser reports with no
+ * thickness.
+ */
 function strokeBoxes(element: SVGElement): DOMRect[] {
   if (!isVisible(element)) return [];
   const { x, y, width, height } = element.getBoundingClientRect();
@@ -33,7 +36,7 @@ function strokeBoxes(element: SVGElement): DOMRect[] {
   ];
 }
 
-/** The box around an area of an image map, which is drawn by its image. */
+/** Returns the bounding box of an image map's area, positioned on its image. */
 function areaBoxes(area: HTMLAreaElement): DOMRect[] {
   const image = imageOf(area)?.getBoundingClientRect();
   const numbers = area.coords.split(/[\s,]+/).map(Number);
@@ -55,13 +58,13 @@ export function scrollTo(element: Element, block?: ScrollLogicalPosition): void 
       drawnParent(boxed)?.closest(':not(slot)') ??
       null;
   const before = JSON.stringify(boxed?.getBoundingClientRect());
-  // "nearest" leaves alone what is already in view.
+  // With "nearest", an element that is already in view does not move.
   boxed?.scrollIntoView({ block: block ?? 'nearest', inline: 'nearest', behavior: 'instant' });
   if (!block && JSON.stringify(boxed?.getBoundingClientRect()) !== before)
     boxed?.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
 }
 
-/** How the transforms on and above an element stretch and turn it. */
+/** Returns the combined scale and rotation of the transforms on an element and its ancestors. */
 function distortion(element: Element): DOMMatrix {
   let total = new DOMMatrix();
   for (let node: Element | null = element; node; node = drawnParent(node)) {
@@ -83,7 +86,10 @@ export function frameElement(number: number): HTMLElement {
   return owner;
 }
 
-/** Where a point of an iframe's viewport is in this one. Any flat transform keeps the middle of a box the middle. */
+/**
+ * Converts a point in an iframe's viewport to this viewport. It measures from the centre of the
+ * iframe, because a 2D transform keeps that at the centre of the bounding box.
+ */
 export function outOfFrame(owner: HTMLElement, point: Point): Point {
   const { paddingLeft, paddingTop } = styleOf(owner);
   const x = point.x + owner.clientLeft + Number.parseFloat(paddingLeft) - owner.offsetWidth / 2;

@@ -1,5 +1,6 @@
-// The guard makes "it succeeded" true: it sees the first event of an action, tells Go
-// whether the intended element is getting it, and if not keeps all of it from the page.
+// The input guard checks that an action's events reach the intended element, as Playwright's hit
+// target interceptor does. It is armed just before Go sends the input. On the first event it
+// reports a hit or a miss to Go, and after a miss it cancels the action's events.
 import { watchCopies } from './copies.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
 import { EVENTS, listen, report } from './listeners.ts';
@@ -7,14 +8,20 @@ import { describeCover } from './marks.ts';
 
 export type Guarded = keyof typeof EVENTS;
 
-/** A guard that Go never came back for must not go on swallowing a person's input. */
+/**
+ * A guard expires after this long, so that one which Go never disarms stops blocking a person's
+ * input.
+ */
 const LIFETIME_MS = 10_000;
 
-/** Ids rise with each action. An action can be given up while a busy page has yet to arm its guard. */
+/** Guard ids increase with each action. Go can disarm an id before a busy page has armed it. */
 let armedId = 0;
 let disarmedUpTo = 0;
 
-/** False in a frame whose scripts are turned off, where no listener, timer or frame callback runs. */
+/**
+ * Reports whether the frame runs scripts. If it does not, no listener, timer or animation frame
+ * callback runs either.
+ */
 export function canListen(): boolean {
   let heard = false;
   const probe = document.createElement('i');
@@ -25,14 +32,19 @@ export function canListen(): boolean {
   return heard;
 }
 
-/** A press can shift the layout, as when it blurs a field that then shows an error. Its element then gets no click. */
+/**
+ * Returns a listener that reports "slipped" if the element moved away between press and release,
+ * and so gets no click. A press can shift the layout, as when it blurs a field that then shows an
+ * error.
+ */
 function watchRelease(element: Element, accepts: (receiver: Element) => boolean): (event: Event) => void {
   const before = JSON.stringify(element.getBoundingClientRect());
   return (event) => {
     if (!(event instanceof MouseEvent) || !event.isTrusted || event.type !== 'pointerup') return;
     const receiver = elementAt(event.clientX, event.clientY);
     const box = element.getBoundingClientRect();
-    // One that the press itself removed or covered, as in a menu, has done its work.
+    // If the press itself removed or covered the element, as in a menu, the press has had its
+    // effect.
     if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) report('slipped');
     endPass();
     listen().watch = undefined;
@@ -48,7 +60,10 @@ function receiverOf(event: Event, first: EventTarget | undefined): Element | nul
 
 export const isDisarmed = (guardId: number): boolean => guardId <= disarmedUpTo;
 
-/** Returns whether the guard can work here. With `pressed`, it follows that element until the button is released. */
+/**
+ * Arms the guard, and reports whether it can work in this frame. With `pressed`, the guard also
+ * watches that element until the button is released.
+ */
 export function arm(
   guardId: number,
   kind: Guarded,
@@ -64,7 +79,8 @@ export function arm(
   slot.watch = (event) => {
     if (!event.isTrusted || !EVENTS[kind].includes(event.type) || performance.now() > expiry) return;
     if (!missed) {
-      // The point is rounded, so the event's own path has the last word where it can be seen.
+      // The event's coordinates are rounded, so its own target also counts, where that is visible
+      // to us.
       const first = event.composedPath()[0];
       const receiver = receiverOf(event, first);
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));

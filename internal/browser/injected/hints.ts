@@ -1,4 +1,4 @@
-// What to suggest when a locator matches nothing.
+// Suggestions for the error of a locator that matches nothing.
 import { type Scope, selectAll } from './dom.ts';
 import { hoverTriggersOf } from './hover.ts';
 import { labelTexts } from './labels.ts';
@@ -17,13 +17,13 @@ function pairs(text: string): Set<string> {
   return new Set(Array.from({ length: padded.length - 1 }, (_, i) => padded.slice(i, i + 2)));
 }
 
-/** From 0 to 1: the share of letter pairs that two texts have in common. */
+/** Returns the share of letter pairs that two texts have in common, from 0 to 1. */
 function likeness(wanted: Set<string>, text: string): number {
   const other = pairs(text);
   return (2 * [...other].filter((pair) => wanted.has(pair)).length) / (wanted.size + other.size);
 }
 
-/** The text by which an element would have matched a step, or "" if it could not have. */
+/** Returns the element's text that a step would be compared with, or "" if it has none. */
 function textFor(element: Element, step: Step): string {
   if (step.kind === 'text' || step.kind === 'hasText') {
     const showsOwnText = [...element.childNodes].some((child) => child instanceof Text && child.data.trim());

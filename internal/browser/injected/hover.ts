@@ -1,4 +1,4 @@
-// Finding what to hover over so that a hidden control appears, as a row's actions and fly-out menus do.
+// Finds what to hover over to reveal a hidden control, such as a row's actions or a fly-out menu.
 import { closest, drawnParent, fits, isInside, previousElement } from './dom.ts';
 import { isVisible } from './states.ts';
 
@@ -6,14 +6,17 @@ const MAX_HOLDERS = 8;
 
 export const isHovered = (element: Element): boolean => fits(element, ':hover');
 
-/** Hovering over a wrapper of the whole page would only disturb whatever is in its middle. */
+/**
+ * Reports whether an element wraps the whole page. Hovering over such a wrapper would only disturb
+ * whatever is at its centre.
+ */
 function isPageWide(element: Element): boolean {
   if (element === document.body || element === document.documentElement) return true;
   const { width, height } = element.getBoundingClientRect();
   return width > 0.9 * innerWidth && height > 0.9 * innerHeight;
 }
 
-/** The visible ancestors of an element, from the innermost. */
+/** Returns an element's visible ancestors, innermost first. */
 function holdersOf(element: Element): Element[] {
   const holders: Element[] = [];
   for (let outer = drawnParent(element); outer && holders.length < MAX_HOLDERS; outer = drawnParent(outer)) {
@@ -24,7 +27,7 @@ function holdersOf(element: Element): Element[] {
   return holders;
 }
 
-/** The visible element whose aria-controls names a hidden part around this one. */
+/** Returns the visible element whose aria-controls names this element or a hidden ancestor. */
 function controllerOf(element: Element): Element | undefined {
   for (let node: Element | null = element; node && !isVisible(node); node = drawnParent(node)) {
     const id = node.getAttribute('id');
@@ -53,7 +56,10 @@ function hoverSelectors(sheet: CSSStyleSheet): string[] {
   }
 }
 
-/** The trigger of a style rule such as `.trigger:hover + .menu` that applies around this element. */
+/**
+ * Returns the trigger of a style rule such as `.trigger:hover + .menu` that applies to this element
+ * or an ancestor.
+ */
 function styledSiblingOf(element: Element): Element | undefined {
   const root = element.getRootNode() as Document | ShadowRoot;
   const comesBefore = (other: Element): boolean =>
@@ -72,7 +78,10 @@ function styledSiblingOf(element: Element): Element | undefined {
   return undefined;
 }
 
-/** What is drawn just before the part of a holder that has the element, as a menu's button is. */
+/**
+ * Returns the visible sibling just before the ancestor's child that contains the element. A menu's
+ * button is usually there.
+ */
 function neighbourIn(holder: Element, element: Element): Element | undefined {
   const branch = closest(element, (node) => drawnParent(node) === holder);
   let sibling = branch && previousElement(branch);
@@ -81,8 +90,8 @@ function neighbourIn(holder: Element, element: Element): Element | undefined {
 }
 
 /**
- * The elements whose hovering may reveal a hidden one, the likeliest first. The list ends at a holder
- * that the mouse is already in, since the mouse is then in all the holders around that one too.
+ * Returns the elements whose hovering may reveal a hidden one, most likely first. The list stops at
+ * an ancestor that is already hovered, since all the ancestors above it are hovered too.
  */
 export function hoverTriggersOf(element: Element): Element[] {
   if (closest(element, (node) => fits(node, 'dialog:not([open]), details:not([open]) > :not(summary)'))) return [];

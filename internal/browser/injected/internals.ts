@@ -1,5 +1,6 @@
-// ARIA attributes as Chromium reads them: from the element, or else from its ElementInternals.
-// sharing.ts is the side that runs in the page's world. A page with no internals is asked once in a pass.
+// Reads ARIA attributes as Chromium does: from the element, or else from its ElementInternals. Only
+// the main world can reach those, so this file queries element-internals-main.ts through events. A
+// page with no internals costs one query in each pass.
 import { dependOn } from './dependencies.ts';
 import { perPass, referenced, tagOf } from './dom.ts';
 import { ANSWER_EVENT, LABEL_EVENT, QUESTION_EVENT } from './sharing.ts';
@@ -9,11 +10,15 @@ interface Internals {
   labels: Element[];
 }
 
-/** Returns the JSON with which the page's world answers, and adds to `labels` any that it names. */
+/**
+ * Queries the main world about a target, and returns the JSON reply. It appends any labelling
+ * elements to `labels`.
+ */
 function ask(target: EventTarget, labels: Element[] = []): string {
   let answer = '{}';
   const listener = (event: Event): void => {
-    // A tab that was attached to twice has two listeners, of which the older knows more.
+    // A tab that was attached to twice replies twice. The older listener has seen more, so the
+    // longer reply wins.
     if (event instanceof CustomEvent && String(event.detail).length > answer.length) answer = String(event.detail);
     if (event instanceof FocusEvent && event.relatedTarget instanceof Element) labels.push(event.relatedTarget);
   };
@@ -23,7 +28,7 @@ function ask(target: EventTarget, labels: Element[] = []): string {
   return answer;
 }
 
-/** The page can forge an answer, so it may be anything. */
+/** Parses a reply. The page can forge one, so it may contain anything. */
 function parse(answer: string): Map<string, string> {
   try {
     return new Map(Object.entries(JSON.parse(answer)).map(([name, value]) => [name, String(value)]));
@@ -34,7 +39,7 @@ function parse(answer: string): Map<string, string> {
 
 const tagsIn = perPass((page: Window): Set<string> => new Set(parse(dependOn(() => ask(page))).keys()));
 
-/** CSS selectors for the custom elements that have internals. */
+/** Returns CSS selectors for the custom elements that have internals. */
 export function selectorsWithInternals(): string[] {
   return [...tagsIn(window)].filter((tag) => tag.includes('-')).map((tag) => CSS.escape(tag));
 }
@@ -50,7 +55,10 @@ const internalsOf = perPass((element: Element): Internals => {
   return { attributes: parse(answer), labels: [...labels] };
 });
 
-/** The value that a custom element gives itself for an attribute such as role or aria-checked. */
+/**
+ * Returns the value that a custom element's internals give to an attribute such as role or
+ * aria-checked.
+ */
 export function internalAttribute(element: Element, name: string): string | null {
   return hasInternals(element) ? (internalsOf(element).attributes.get(name) ?? null) : null;
 }
@@ -59,7 +67,7 @@ export function ariaAttribute(element: Element, name: string): string | null {
   return element.getAttribute(name) ?? internalAttribute(element, name);
 }
 
-/** The elements that label this one, through aria-labelledby or ariaLabelledByElements. */
+/** Returns the elements that label this one, through aria-labelledby or ariaLabelledByElements. */
 export function labelledBy(element: Element): Element[] {
   const ids = element.getAttribute('aria-labelledby');
   if (ids === null) return hasInternals(element) ? internalsOf(element).labels : [];

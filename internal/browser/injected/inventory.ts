@@ -1,4 +1,5 @@
-// A document as managed_browser_snapshot gives it: its text, and a flat list of its controls.
+// Builds the result of the managed_browser_snapshot tool: a document's text, and a flat list of its
+// controls.
 import { fits, inDocumentOrder, rootsUnder, selectAll, tagOf } from './dom.ts';
 import { heldValue } from './facts.ts';
 import { numberOf } from './marks.ts';

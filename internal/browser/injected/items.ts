@@ -1,12 +1,13 @@
-// The lines of a snapshot while they are still a tree.
+// The intermediate form of a snapshot: a tree of lines, which model-snapshot.ts simplifies and
+// writes.
 
-/** A line, and the lines beneath it. A text has no head. */
+/** An Item is a line and the lines nested under it. A line of plain text has an empty head. */
 export interface Item {
   head: string;
   name: string;
-  /** What follows the colon. */
+  /** The text after the colon. */
   tail: string;
-  /** How many refs the line has. */
+  /** The number of refs in the line. */
   refs: number;
   children: Item[];
   anchor: Node;

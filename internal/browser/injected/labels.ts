@@ -1,4 +1,4 @@
-// The texts by which getByLabel knows an element.
+// The label texts that getByLabel matches against.
 import { drawnChildren, firstElement, perPass } from './dom.ts';
 import { ariaAttribute, labelledBy } from './internals.ts';
 import { labelsOf } from './states.ts';
@@ -7,7 +7,7 @@ import { isTextless, textOf } from './text.ts';
 const hasSlot = (element: Element): boolean =>
   element instanceof HTMLSlotElement || (firstElement(element) !== null && element.querySelector('slot') !== null);
 
-/** All the text in a label, with what a component's slots put there. */
+/** Returns all the text in a label, including slotted text. */
 const labelText: (label: Element) => string = perPass((label: Element): string => {
   if (isTextless(label) || !hasSlot(label)) return textOf(label);
   const textOfChild = (child: Node): string => {

@@ -1,4 +1,5 @@
-// Loading what a page loads only once it is scrolled near, before a screenshot of it. See picture.go.
+// Triggers lazy loading before a screenshot. A sweep scrolls over the region to be captured, so
+// that the page loads what it would load only near the viewport.
 import { elementAt, fits, selectAll, styleOf } from './dom.ts';
 import { canListen, isDisarmed } from './guard.ts';
 import { describe, numbered, numberOf } from './marks.ts';
@@ -11,21 +12,27 @@ import { needsTiles } from './tiles.ts';
 interface Limits {
   /** How long the operation may take, in milliseconds. */
   budget: number;
-  /** Disarming this id ends the operation, as a takeover does. */
+  /** Disarming this guard id ends the operation. A takeover does that. */
   guardId: number;
 }
 
-/** Each stop of a sweep overlaps the last, for observers that want all of an element in view. */
+/**
+ * A sweep scrolls by this share of the viewport. The overlap is for observers that need a whole
+ * element in view.
+ */
 const STEP = 0.75;
-/** How long a loader that waits for scrolling to stop is given to start on an image. */
+/** A loader that waits for scrolling to stop gets this long to start on an image. */
 const LOADER_DELAY_MS = 400;
 const MAX_ANIMATION_MS = 1000;
 
 const FRAMES = 'iframe, frame';
-/** Where lazy loaders keep an image's address until they load it. */
+/** Matches the attributes in which lazy loaders keep an image's URL until they load it. */
 const DEFERRED = '[data-src], [data-srcset], [data-lazy-src], [data-lazy], [data-original]';
 
-/** Returns a test of whether the operation may go on. With scripts turned off nothing is lazy, and nothing can wait. */
+/**
+ * Returns a function that reports whether the operation may continue. A frame with scripts disabled
+ * has nothing lazy and cannot wait, so it gets no time.
+ */
 function timeKeeper({ budget, guardId }: Limits): () => boolean {
   const deadline = performance.now() + (canListen() ? budget : 0);
   return () => performance.now() < deadline && !isDisarmed(guardId);
@@ -44,15 +51,15 @@ function scrollWindow(left: number, top: number): void {
   if (left !== scrollX || top !== scrollY) scrollTo({ left, top, behavior: 'instant' });
 }
 
-/** Whether an image or a frame has an address, and is not done with it. */
+/** Reports whether an image or a frame has a URL and has not finished loading it. */
 function isLoading(element: Element): boolean {
   if (element instanceof HTMLImageElement) return !element.complete;
-  // A frame from another origin has no document to read, and is asked through Go.
+  // A cross-origin frame has no readable document, so Go checks it separately.
   const inner = element instanceof HTMLIFrameElement && /^https?:/.test(element.src) ? element.contentDocument : null;
   return inner !== null && (inner.URL === 'about:blank' || inner.readyState === 'loading');
 }
 
-/** Whether an image or a frame is still waiting for a script to give it its address. */
+/** Reports whether an image or a frame is still waiting for a script to set its URL. */
 function isPlaceholder(element: Element): boolean {
   if (!fits(element, DEFERRED)) return false;
   const address = element instanceof HTMLImageElement ? element.currentSrc || element.src : element.getAttribute('src');
@@ -68,7 +75,10 @@ function isBroken(element: Element): boolean {
   );
 }
 
-/** Whether some of an element is drawn in a region of the viewport. One that has not loaded may have no size yet. */
+/**
+ * Reports whether part of an element is rendered in a region of the viewport. An element that has
+ * not loaded may have no size yet.
+ */
 function isDrawnIn(element: Element, region: DOMRect): boolean {
   if (!element.checkVisibility({ visibilityProperty: true })) return false;
   const { x, y, width, height } = element.getBoundingClientRect();
@@ -79,19 +89,19 @@ const mediaIn = (scope: Element): Element[] => [scope, ...selectAll(scope, `img,
 
 const totalHeight = (images: Element[]): number => images.reduce((sum, image) => sum + image.clientHeight, 0);
 
-/** The scroll offsets at which a viewport of that size passes over a range. */
+/** Returns the scroll offsets at which a viewport of the given size covers a range. */
 function stopsOver(from: number, to: number, size: number): number[] {
   const stops = [from];
   for (let at = from; at + size < to; at += size * STEP) stops.push(at + size * STEP);
   return stops;
 }
 
-/** The overrides end by themselves if Go never comes back to end them. */
+/** The style overrides expire after this long, in case Go never calls endPicture. */
 const OVERRIDE_MS = 60_000;
 
 /**
- * Has the browser draw what content-visibility: auto skips outside the viewport.
- * An animation overrides the style with no change to the DOM.
+ * Makes the browser render what content-visibility: auto skips outside the viewport. An animation
+ * overrides the style without changing the DOM.
  */
 function drawSkippedContent(): Animation[] {
   return selectAll(document, '*')
@@ -101,7 +111,7 @@ function drawSkippedContent(): Animation[] {
 
 let undoSweep: (() => void) | undefined;
 
-/** Leaves the page as the sweep found it, once the picture has been taken. */
+/** Undoes the sweep's scrolling and style overrides, after the screenshot has been taken. */
 export function endPicture(): void {
   undoSweep?.();
   undoSweep = undefined;
@@ -109,13 +119,13 @@ export function endPicture(): void {
 
 /** Mirrors sweepReport in picture.go. */
 interface SweepReport {
-  /** How far down the document it got, if that is short of the region's end. */
+  /** The y offset at which the sweep stopped, if that is before the region's end. */
   stoppedAt?: number;
-  /** Set if the page takes its content out again once that is scrolled away. */
+  /** Set if the page removes content from the DOM once it is scrolled out of view. */
   virtual?: boolean;
 }
 
-/** Scrolls the document over a region of itself and back, so that the page loads what is there. */
+/** Scrolls over a region of the document and back, so that the page loads what is there. */
 export async function sweep(args: Limits & { region: Box; maxHeight: number }): Promise<SweepReport> {
   const region = { ...args.region };
   if (!isSmaller(intersection(fromDocument(region), viewport()), region)) return {};
@@ -134,7 +144,7 @@ export async function sweep(args: Limits & { region: Box; maxHeight: number }): 
   const images = selectAll(document, 'img');
   const frames = selectAll(document, FRAMES);
   const imagesHeight = totalHeight(images);
-  // The region grows with images that had no size, but not with what an endless list adds.
+  // The region grows as images with no size load, but not as an infinite list adds items.
   const bottom = (): number =>
     region.y + Math.min(region.height + Math.max(0, totalHeight(images) - imagesHeight), args.maxHeight);
   const isArriving = (element: Element): boolean => isLoading(element) && isDrawnIn(element, viewport());
@@ -145,7 +155,7 @@ export async function sweep(args: Limits & { region: Box; maxHeight: number }): 
     for (const left of stopsOver(region.x, region.x + region.width, innerWidth)) {
       scrollWindow(left, top);
       await nextFrame();
-      // A frame's own lazy content loads only if the frame is there while it is in view.
+      // A frame loads its own lazy content only if it finishes loading while it is in view.
       await waitWhile(() => frames.some(isArriving), hasTime, 1000);
     }
     reached = top + innerHeight;
@@ -161,7 +171,7 @@ export async function sweep(args: Limits & { region: Box; maxHeight: number }): 
   return { stoppedAt: isShort ? Math.round(reached) : undefined, virtual: lastSeen?.isConnected === false };
 }
 
-/** Whether an animation that will soon end is running, such as the fading in of what was just loaded. */
+/** Reports whether a short animation is running, such as the fade-in of an image that just loaded. */
 function isFadingIn(scope: Element): boolean {
   const endsSoon = (animation: Animation): boolean =>
     animation.playState === 'running' && Number(animation.effect?.getComputedTiming().endTime) <= MAX_ANIMATION_MS;
@@ -171,20 +181,23 @@ function isFadingIn(scope: Element): boolean {
 /** Mirrors loadReport in picture.go. */
 interface LoadReport {
   unloaded: number;
-  /** Describes the first of those. */
+  /** A description of the first element that has not loaded. */
   example?: string;
   overflow?: Overflow;
   frames: Array<{ number: number; isMain: boolean; isTiled: boolean }>;
 }
 
 interface Subject {
-  /** The element in the picture, or zero for the document. */
+  /** The number of the element being captured, or zero for the document. */
   number: number;
-  /** The part of the document in the picture. With neither this nor an element, it is a frame's viewport. */
+  /**
+   * The region of the document being captured. With no region and no element, the frame's viewport
+   * is captured.
+   */
   region: Box | null;
 }
 
-/** Waits for the images and frames in a picture, and reports what it will lack. */
+/** Waits for the images and frames in a screenshot, and reports what the screenshot will lack. */
 export async function awaitMedia(args: Limits & Subject): Promise<LoadReport> {
   const scope = args.number ? numbered(args.number) : document.documentElement;
   if (!scope?.isConnected) throw new Obstacle('the element was replaced');
@@ -203,7 +216,7 @@ export async function awaitMedia(args: Limits & Subject): Promise<LoadReport> {
   const hasTime = timeKeeper(args);
   await painted();
   await waitWhile(() => window !== top && document.readyState === 'loading', hasTime);
-  // What a quick sweep did not set off gets a longer visit.
+  // Media that the quick sweep did not trigger is scrolled into view for longer.
   const start = { x: scrollX, y: scrollY };
   const visited = new Set<Element>();
   for (const element of inPicture(isAwaited)) {

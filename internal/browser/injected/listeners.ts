@@ -1,5 +1,5 @@
-// The listeners through which the guard sees input. They are put on each document
-// before its own scripts run, so that nothing in the page can get an event first.
+// The event listeners of the input guard. They are added to each document before its own scripts
+// run, so that no listener of the page gets an event first.
 
 export const EVENTS = {
   press: ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu'],
@@ -7,19 +7,22 @@ export const EVENTS = {
   keys: ['keydown', 'keypress', 'keyup', 'beforeinput'],
 };
 
-/** A binding that exists only in our world. It reaches Go even if the event ends the page. */
+/**
+ * This CDP binding exists only in our isolated world. A call reaches Go even if the event then
+ * unloads the page.
+ */
 declare function wheelhouseReport(verdict: string): void;
 
 export const report = (verdict: string): void => wheelhouseReport(verdict);
 
 interface Slot {
   watch?: (event: Event) => void;
-  /** The last key that went down, until any comes up. */
+  /** The last keydown event. Any keyup clears it. */
   keyDown?: Event;
   listener: (event: Event) => void;
 }
 
-/** Adds the listeners, which document.open() can remove, and returns the slot that they call. */
+/** Adds the listeners, which document.open() can remove, and returns the state that they share. */
 export function listen(): Slot {
   const shared = globalThis as unknown as Record<symbol, Slot | undefined>;
   const key = Symbol.for('wheelhouse');

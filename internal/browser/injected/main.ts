@@ -1,5 +1,8 @@
-// The page script. It runs in an isolated world, where the page's changes to built-ins do not reach.
-// Go calls wheelhouse([operation, arguments], ...nodes); see realm.go.
+// The entry point of the page script. It runs in an isolated world, which the page's changes to
+// built-ins do not affect. Go calls wheelhouse([operation, arguments], ...nodes).
+//
+// The keys of the two tables below are the operation names that Go sends. They include every export
+// of the modules that are spread into `operations`.
 import { focusedFrame, useClipboard } from './clipboard.ts';
 import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
@@ -30,7 +33,7 @@ import { dropUpload, finishUpload, stageChunk, stageSlice, stagingInput } from '
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
 
-/** These answer with elements. */
+/** These operations return elements, which Go receives as remote objects. */
 const finders: Record<string, Operation> = {
   one: (args: Located) => [one(args)],
   all: (args: Located) => follow(args.steps),
@@ -38,7 +41,7 @@ const finders: Record<string, Operation> = {
   suspects,
 };
 
-/** These answer with an envelope. */
+/** These operations return JSON with one key: value, obstacle (Go retries) or error. */
 const operations: Record<string, Operation> = {
   ...forms,
   ...readers,
@@ -89,7 +92,7 @@ async function wheelhouse([name, args]: [string, never], ...nodes: never[]): Pro
     const finder = finders[name];
     if (finder) return finder(args);
     const result = (operations[name] as Operation)(args, ...nodes);
-    // Awaiting a plain value would let the page's own microtasks in before the answer is made.
+    // Awaiting a plain value would let the page's microtasks run before the result is serialised.
     return JSON.stringify({ value: result instanceof Promise ? await result : result });
   } catch (thrown) {
     if (thrown instanceof Obstacle) return JSON.stringify({ obstacle: thrown });

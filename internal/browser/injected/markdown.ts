@@ -1,4 +1,4 @@
-// markdown(): the tree's readable text. Each line of the sheet is one block.
+// Renders the tree's readable text for markdown(). Each output line is one Markdown block.
 import { isAnyEditor, isMonospace, keepsSpaces, proxyBox, shownText } from './editors.ts';
 import { heldValue } from './facts.ts';
 import { nameOf } from './names.ts';
@@ -10,12 +10,12 @@ import { defuse, normalize } from './text.ts';
 import type { Run, TreeNode } from './tree.ts';
 
 type Child = TreeNode | Run;
-/** Markdown text, or an iframe whose text goes here. */
+/** A Block is Markdown text, or an iframe whose text Go inserts at this position. */
 type Block = string | Element;
 
 const WRAPPERS: Record<string, string> = { strong: '**', emphasis: '*', code: '`', deletion: '~~' };
 
-/** Whether links have their addresses, in the page that is being written. */
+/** Whether the current rendering includes the URLs of links. */
 let withURLs = true;
 
 function flat(children: Child[]): string {
@@ -24,7 +24,7 @@ function flat(children: Child[]): string {
     .join('');
 }
 
-/** Wraps the text between its outer spaces, where Markdown needs the marks. */
+/** Wraps text in markers, leaving its leading and trailing spaces outside them as Markdown requires. */
 function wrap(text: string, open: string, close: string): string {
   return text.trim()
     ? text.replace(/^(\s*)(.*?)(\s*)$/s, (_, before, inner, after) => before + open + inner + close + after)
@@ -75,12 +75,13 @@ function cellText(cell: TreeNode): string {
 }
 
 function table(node: TreeNode): Block[] {
-  // A table around tables or headings is only layout.
+  // A table that contains tables, headings or iframes is only for layout.
   if (holds(node, /^(table|heading|iframe)$/)) return blocks(node.children);
   const all = rowsOf(node);
   const grid = slotsOf(all);
   const width = grid.reduce((most, line) => Math.max(most, line.length), 0);
-  // A cell that spans several places is repeated in each, so that it stays under every heading of its own.
+  // A spanning cell is repeated in each slot that it covers, so that it appears under each of its
+  // headings.
   const textAt = (line: Array<Slot | undefined>, x: number): string => {
     const slot = line[x];
     return !slot || (x > 0 && isBanner(line)) ? '' : cellText(slot.cell);
@@ -104,7 +105,7 @@ function fenced(code: string): string {
   return code.trim() ? `${fence}\n${code.trimEnd()}\n${fence}` : '';
 }
 
-/** The text of an editor for code, or undefined for any other node. */
+/** Returns a code editor's text as a fenced block, or undefined for any other node. */
 function codeIn({ element, role }: TreeNode): string | undefined {
   if (role !== 'textbox' || !isAnyEditor(element)) return undefined;
   const { text, partial } = shownText(element);
@@ -165,7 +166,7 @@ function isInKeptText({ anchor }: Run): boolean {
 function blocks(children: Child[]): Block[] {
   const found: Block[] = [];
   let line = '';
-  // Lines whose white space is kept stay together, and are fenced if any is indented.
+  // Consecutive preformatted lines stay together, and are fenced if any is indented.
   let kept: string[] = [];
   let keepsLine = false;
   const endKept = (): void => {

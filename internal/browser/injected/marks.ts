@@ -1,4 +1,4 @@
-// Numbers for elements, which Go turns into refs, and descriptions for errors.
+// Gives elements the numbers that Go turns into refs, and describes elements for error messages.
 import { closest, drawnParent, isInside, styleOf, tagOf } from './dom.ts';
 import { drawnText, givenName, nameOf } from './names.ts';
 import { roleOf } from './roles.ts';
@@ -25,12 +25,12 @@ export function numbered(number: number): Element | undefined {
   return elements.get(number)?.deref();
 }
 
-/** The place of an element's ref in a text. See refs.go. */
+/** Returns a placeholder for use in text, which Go replaces with the element's ref. */
 export function mark(element: Element): string {
   return `\u0001${numberOf(element)}\u0002`;
 }
 
-/** An element as an error names it: as its snapshot line does, or by its tag if it has no role. */
+/** Describes an element for an error message: by its role and name, or by its tag if it has no role. */
 export function describe(element: Element): string {
   const role = roleOf(element);
   const name = nameOf(element) || (isField(element) ? '' : textOf(element).trim() || drawnText(element));
@@ -40,10 +40,10 @@ export function describe(element: Element): string {
   return `${role && role !== 'none' ? role : `${tag}>`} ${name ? `${quote(name, 80)} ` : ''}${mark(element)}`;
 }
 
-/** Describes something that is in the way, with the named region that it is part of. */
+/** Describes an element that covers the target, and the named region or overlay that it belongs to. */
 export function describeCover(cover: Element, target?: Element): string {
   const isRegion = (element: Element): boolean => /dialog$/.test(roleOf(element)) || givenName(element) !== '';
-  // A modal with no role is known by its heading, which may be beside its backdrop.
+  // A modal with no role is identified by its heading, which may be in a sibling of its backdrop.
   const layer = closest(
     cover,
     (element) =>
@@ -59,7 +59,7 @@ export function describeCover(cover: Element, target?: Element): string {
     : describe(cover);
 }
 
-/** What tells an element from others like it: the text of its row or card. */
+/** Quotes the text of an element's row or card, which distinguishes it from similar elements. */
 export function describePlace(element: Element): string {
   const item = closest(element.parentElement, (outer) => /^(listitem|row|article)$/.test(roleOf(outer)));
   const text = item instanceof HTMLElement ? item.innerText.trim() : '';

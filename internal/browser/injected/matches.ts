@@ -18,7 +18,10 @@ const MIN_MATCHES = 16;
 const MAX_ENTRIES = 32;
 const MIN_LIFE_MS = 1000;
 const MIN_CHECK_INTERVAL_MS = 50;
-/** On a large page both intervals grow to this many times the work that they save, which keeps its share of a loop constant. */
+/**
+ * On a large page, both intervals grow to this multiple of the time that the work takes. That keeps
+ * the work's share of a loop constant.
+ */
 const INTERVAL_PER_COST = 10;
 
 interface Entry {
@@ -26,7 +29,10 @@ interface Entry {
   key: string;
   elements: Element[];
   dependencies: Dependencies;
-  /** The tab's revision when the dependencies were last read, and the time at which they are due again. */
+  /**
+   * The tab's revision when the dependencies were last checked. checkAt is when the next check is
+   * due.
+   */
   revision: string;
   checkAt: number;
 }
@@ -37,7 +43,7 @@ interface Cache {
   expires: number;
   timer: number;
   roots: ShadowRoot[];
-  /** Custom elements with no shadow root, which get one when their class is defined. */
+  /** The custom elements with no shadow root. They may get one when their class is defined. */
   bare: Element[];
   /** Set once Go has searched for closed shadow roots during this cache's life. */
   scanned: boolean;
@@ -46,7 +52,7 @@ interface Cache {
 let cache: Cache | undefined;
 let revision = '';
 
-/** Takes the text that Go sends with a locator, which differs after each action in the tab. */
+/** Stores the revision that Go sends with a locator. It changes after each action in the tab. */
 export function noteRevision(latest: string | undefined): void {
   revision = latest ?? revision;
 }
@@ -67,7 +73,7 @@ export function forgetMatches(): void {
   cache = undefined;
 }
 
-/** The cache, unless the DOM has changed since it was made. */
+/** Returns the cache, or undefined if it has expired or the DOM has changed. */
 function currentCache(): Cache | undefined {
   if (
     cache &&
@@ -135,7 +141,7 @@ export function noteRootScan(): void {
   if (current) current.scanned = true;
 }
 
-/** Whether the DOM is as it was at Go's last search for closed shadow roots. */
+/** Reports whether the DOM is unchanged since Go last searched for closed shadow roots. */
 export function rootScanIsCurrent(): boolean {
   return currentCache()?.scanned ?? false;
 }

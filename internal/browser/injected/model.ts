@@ -1,4 +1,5 @@
-// snapshot() and look(): the tree with its noise folded away.
+// Renders the tree for snapshot() and look(). To fold a node is to turn it into lines, merging or
+// dropping those that tell a model nothing. A look is the compact form that look() returns.
 import { closest, fits, tagOf } from './dom.ts';
 import { editContextOf, isAnyEditor, keepsSpaces, proxyBox, shownText } from './editors.ts';
 import { detailsOf, heldValue, statesOf } from './facts.ts';
@@ -25,12 +26,12 @@ import {
 import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
 import { type Run, standsFor, type TreeNode } from './tree.ts';
 
-/** Roles that say nothing that their text does not. */
+/** These roles add nothing to their text, so they get no line. */
 export const TRANSPARENT = words(`caption code definition emphasis insertion mark paragraph rowgroup separator strong
   subscript superscript term time`);
-/** Without a name, these earn a line only by holding several things together. */
+/** An unnamed element with one of these roles gets a line only if it groups several children. */
 const GROUPS = words('article cell columnheader figure generic gridcell group list listitem rowheader table');
-/** The pages of a site tend to share these. */
+/** These roles mark the menus that tend to repeat on every page of a site. */
 const MENUS = words('banner complementary contentinfo menubar navigation');
 
 export interface ModelOptions {
@@ -39,14 +40,17 @@ export interface ModelOptions {
   find?: Match;
   /** Set for a look, whose lines are shorter and may have several refs. */
   compact: boolean;
-  /** Set if a look is to list every option and name. */
+  /** Set if a look must list every option and name. */
   unabridged: boolean;
 }
 
 const SHORT_TEXT = 160;
 const LONG_NAME = 30;
 const MIN_MENU_LINES = 4;
-/** A look lists a select's options up to the first number, and of a longer list the second. */
+/**
+ * A look lists all of a select's options up to MAX_OPTIONS. Of a longer list it shows
+ * FIRST_OPTIONS.
+ */
 const [MAX_OPTIONS, FIRST_OPTIONS] = [15, 5];
 
 const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
@@ -55,7 +59,10 @@ const countLines = (items: Item[]): number => items.reduce((sum, item) => sum + 
 const isLinks = (item: Item): boolean =>
   item.head.startsWith('link') || (/^list(item)?$/.test(item.head) && !item.tail && item.children.every(isLinks));
 
-/** The small print of a card, such as its price and its rating, shares a line as a row's cells do, and its linked title needs no level. */
+/**
+ * Joins a card's short texts, such as its price and rating, into one line as a row's cells are. It
+ * also drops the heading level of a linked title.
+ */
 function foldCard(items: Item[]): Item[] {
   const joined: Item[] = [];
   for (const item of items) {
@@ -70,7 +77,10 @@ function foldCard(items: Item[]): Item[] {
   return joined;
 }
 
-/** A fixed panel may keep what is closed outside the viewport, where no scrolling brings it in. That is only counted. */
+/**
+ * Replaces a fixed panel's off-screen items with a count. Such a panel may keep its closed parts
+ * outside the viewport, where scrolling cannot reach them.
+ */
 function foldOffScreen(panel: Item): void {
   let omitted = 0;
   const isReachable = ({ anchor }: Item): boolean => {
@@ -89,14 +99,20 @@ function foldOffScreen(panel: Item): void {
     panel.children.push(textItem(`(${omitted} more off screen, in a part that is closed)`, panel.anchor, panel.flags));
 }
 
-/** A column's heading takes the click that was meant for its label, so the label is only text. */
+/**
+ * Turns a clickable label into plain text. It is for column headers, which take the click
+ * themselves.
+ */
 function withoutGenericRef(item: Item): Item {
   return item.head.startsWith('generic') && isLeaf(item) && (item.name || item.tail)
     ? textItem(item.name || item.tail, item.anchor, 0)
     : item;
 }
 
-/** The name that getByRole knows a line by, if the author gave one. A title names only what has no text. */
+/**
+ * Returns the author-given name that getByRole matches, if there is one. A title attribute names
+ * only an element with no text.
+ */
 function authorsName({ element, role }: TreeNode, subject: Element): string {
   if (role === 'generic' && roleOf(element) !== '') return element.getAttribute('aria-label') ?? '';
   const given = givenName(subject);
@@ -105,7 +121,7 @@ function authorsName({ element, role }: TreeNode, subject: Element): string {
   return mayBeOverridden ? nameOf(subject) : given;
 }
 
-/** A title that says more than its element's name does. */
+/** Formats an element's title attribute, if it adds to the element's name. */
 function titleOf({ element }: TreeNode, name: string): string {
   const title = clean(element.getAttribute('title') ?? '');
   const adds =
@@ -117,7 +133,7 @@ function titleOf({ element }: TreeNode, name: string): string {
 }
 
 class Folder implements CellFolder {
-  /** The places of each row of the tables that have spans. */
+  /** The slots of each row, for the tables that have spanning cells. */
   private readonly slots = new Map<TreeNode, Array<Slot | undefined>>();
   private readonly checkboxNames = new Set<string>();
 
@@ -130,7 +146,10 @@ class Folder implements CellFolder {
     return items.filter((item, i) => !isText(item) || !this.isRedundant(item.tail, items[i - 1], items[i + 1]));
   }
 
-  /** A label's text is already in the name of the control beside it. A look also leaves out what only parts two controls. */
+  /**
+   * Reports whether a text only repeats the name of an adjacent control. In a look, a separator
+   * between two controls is redundant too.
+   */
   private isRedundant(text: string, before: Item | undefined, after: Item | undefined): boolean {
     const { compact } = this.options;
     const isNamed = (control: Item | undefined): boolean =>
@@ -223,7 +242,10 @@ class Folder implements CellFolder {
     return [item];
   }
 
-  /** Whether a checkbox has a long name that the rows above have shown, as "Press Space to toggle" is. */
+  /**
+   * Reports whether a checkbox repeats a long name from an earlier row, such as "Press Space to
+   * toggle".
+   */
   private isBoilerplate({ element, role }: TreeNode, name: string): boolean {
     if (!this.options.compact || this.options.unabridged || role !== 'checkbox' || name.length < LONG_NAME)
       return false;
@@ -232,10 +254,13 @@ class Folder implements CellFolder {
     return isRepeated;
   }
 
-  /** Lays out a table's spans, and returns what to say of its size. */
+  /**
+   * Computes the slots of a table with spans, and returns a note on how much of the table is in the
+   * DOM.
+   */
   private prepareTable(table: TreeNode): string {
     const rows = rowsOf(table);
-    // In a table that only lays out a page, there is no heading to stay under.
+    // A layout table has no headings for cells to line up with, so its spans are ignored.
     if (hasSpans(table) && (rows.slice(0, 3).some(isHeaderRow) || table.element.querySelector('[rowspan]'))) {
       for (const [y, line] of slotsOf(rows).entries()) this.slots.set(rows[y] as TreeNode, line);
     }
@@ -243,7 +268,10 @@ class Folder implements CellFolder {
     return extent ? ` [${extent}]` : '';
   }
 
-  /** A large image with no name gets a line, and a ref by which to take a screenshot of it. */
+  /**
+   * Describes a large unnamed image, and gives it a ref so that a model can take a screenshot of
+   * it.
+   */
   private describePicture(image: Element, item: Item): string {
     const size = pictureSize(image);
     if (!size) return '';
@@ -259,7 +287,7 @@ class Folder implements CellFolder {
     return role !== 'list' || (item.children.every(isLinks) && !closest(element, isPlaced));
   }
 
-  /** Puts what a control says in its name, and then leaves it out of the lines beneath. */
+  /** Moves a control's text into its name, and removes the child lines that repeat it. */
   private foldName(node: TreeNode, item: Item): void {
     const { element, role } = node;
     const { compact } = this.options;
@@ -291,7 +319,7 @@ class Folder implements CellFolder {
       );
   }
 
-  /** What else a line says of its element, outside the name. */
+  /** Formats the extra attributes of an actionable element, such as [hint], [scrollable] and [url]. */
   private extrasOf(node: TreeNode, item: Item): string {
     const { element, role, actionable, scrolls } = node;
     if (!actionable) return '';
@@ -308,7 +336,7 @@ class Folder implements CellFolder {
     return extras;
   }
 
-  /** Puts what a control holds after its colon, and returns what to say if that is only a part. */
+  /** Puts a control's value after its colon. It returns a note if that is only part of the value. */
   private foldValue(node: TreeNode, element: Element, item: Item): string {
     if (tagOf(element) === 'select' && element instanceof HTMLSelectElement) {
       this.foldOptions(element, item);
@@ -332,7 +360,10 @@ class Folder implements CellFolder {
     item.children = [{ ...textItem(labels.join(', '), select, item.flags), head: 'options' }];
   }
 
-  /** An editor with links, lists or headings in it shows them as any part of a page does. One with only text shows that exactly. */
+  /**
+   * Sets an editor's content. Links, lists and headings are rendered as anywhere else in the page,
+   * and plain text is shown exactly.
+   */
   private foldEditor({ element, children }: TreeNode, item: Item): string {
     const { text, partial } = shownText(element);
     const hasOwnModel = proxyBox(element) !== null || editContextOf(element) !== undefined;
@@ -380,7 +411,7 @@ export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions):
   for (const item of new Folder(options).children(root)) write(item, 0, 0);
 }
 
-/** The name that a snapshot gives a node, or "". */
+/** Returns the name that a snapshot shows for a node, or "". */
 export function shownName(node: TreeNode): string {
   const items = new Folder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
   return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';

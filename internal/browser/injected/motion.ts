@@ -1,16 +1,23 @@
-// Whether an element is at rest. Watching it for two frames always tells, but costs more than
-// the rest of a click, so that is skipped while nothing in the document is changing.
+// Checks whether an element is stable, that is, not moving. Watching it for two animation frames is
+// reliable, but takes longer than the rest of a click. So that is skipped while nothing in the
+// document is changing.
 import { drawnParent, endPass, isInside } from './dom.ts';
 import { canListen } from './guard.ts';
 
 const QUIET_MS = 120;
 
-/** How long a busy machine may take over one frame. After that, the document counts as never painted. */
+/**
+ * A busy machine may take this long over one frame. After that, the document is assumed not to be
+ * painted.
+ */
 const SLOWEST_FRAME_MS = 1000;
 
 let lastChange = performance.now();
 let lastFrame = Number.NEGATIVE_INFINITY;
-/** The frames since the last change, counted up to two. On a busy machine, time can pass with none. */
+/**
+ * The number of frames since the last change, up to two. On a busy machine, time can pass with no
+ * frame.
+ */
 let quietFrames = 2;
 
 function countFrame(): void {
@@ -44,7 +51,10 @@ function observe(root: Node): void {
 }
 observe(document);
 
-/** Resolves after the next frame. A frame that is out of sight is never painted, hence the timer. */
+/**
+ * Resolves after the next animation frame, or after a timeout, because an off-screen iframe is
+ * never painted.
+ */
 export async function nextFrame(): Promise<void> {
   if (!canListen()) return;
   await new Promise<unknown>((resolve) => {
@@ -73,7 +83,8 @@ export async function isAtRest(element: Element): Promise<boolean> {
   for (const root of roots) observe(root);
   const running = [...roots].flatMap((root) => root.getAnimations()).filter(moves);
   const own = running.filter(({ effect }) => effect.target && isInside(element, effect.target));
-  // One that pulses for ever will never rest, and the guard still sees where the click lands.
+  // An infinite animation never stops, so it counts as stable. The guard still checks where the
+  // click lands.
   if (own.length > 0) return own.every(({ effect }) => effect.getComputedTiming().endTime === Number.POSITIVE_INFINITY);
   if (running.length === 0 && isQuiet()) return true;
 
@@ -86,13 +97,16 @@ export async function isAtRest(element: Element): Promise<boolean> {
   return true;
 }
 
-/** Resolves once the page has had its queued events, and a frame in which to draw their effects. */
+/**
+ * Resolves once the page has handled its queued events and had a frame in which to paint their
+ * effects.
+ */
 export async function painted(): Promise<void> {
   await nextFrame();
   await nextFrame();
 }
 
-/** Resolves once scrolling has stopped, or soon if it does not. */
+/** Resolves once scrolling has stopped, or after 30 frames. */
 export async function scrolled(): Promise<void> {
   for (let frame = 0, quiet = 0; frame < 30 && quiet < 3; frame++) {
     const before = lastChange;

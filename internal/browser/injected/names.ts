@@ -1,4 +1,4 @@
-// Accessible names, after the accname 1.2 algorithm and HTML-AAM.
+// Computes accessible names, following accname 1.2 and HTML-AAM.
 
 import { dependOn } from './dependencies.ts';
 import {
@@ -24,7 +24,7 @@ export const NAMED_BY_CONTENT = words(`button cell checkbox columnheader gridcel
 /** ARIA prohibits a name for these, but browsers honour aria-label and aria-labelledby on them. */
 const UNNAMEABLE = words(`caption code definition deletion emphasis generic insertion mark paragraph strong subscript
   superscript term time`);
-/** Containers whose contents are no part of the name of an element around them. */
+/** The content of these containers is not part of an ancestor's name. */
 const OPAQUE =
   words(`alert alertdialog application article banner complementary dialog document feed figure form grid group
   img listbox log main marquee menu menubar navigation note radiogroup rowgroup search separator status tablist tabpanel
@@ -36,7 +36,7 @@ interface Walk {
   target: Element;
   visited: Set<Element>;
   depth: number;
-  /** Inside an element that aria-labelledby or a label led to. */
+  /** Set inside an element that was reached through aria-labelledby or a label. */
   referenced: boolean;
   inLabelledBy: boolean;
   includeHidden: boolean;
@@ -52,7 +52,10 @@ function hasGeneratedRule(rules: CSSRuleList): boolean {
   return false;
 }
 
-/** Asking for ::before and ::after triples the cost of a walk, so it is skipped if no style sheet has them. */
+/**
+ * Reports whether any style sheet may use ::before or ::after. Reading those triples the cost of a
+ * walk, so they are skipped otherwise.
+ */
 export const usesGeneratedContent = perPass((page: Document): boolean => {
   try {
     const sheets = [page, ...rootsUnder(page)].flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
@@ -62,9 +65,9 @@ export const usesGeneratedContent = perPass((page: Document): boolean => {
   }
 });
 
-/** The text that CSS puts before or after an element's content. */
+/** Returns the text that CSS generates before or after an element's content. */
 export function generatedText(element: Element, pseudo: '::before' | '::after'): string {
-  // A root with no element in it may not have been looked at, and can still style its host.
+  // A shadow root with no elements may not have been searched, but can still style its host.
   if (!usesGeneratedContent(document) && !shadowOf(element)) return '';
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
@@ -78,7 +81,7 @@ export function generatedText(element: Element, pseudo: '::before' | '::after'):
   return text && style.display !== 'inline' ? ` ${text} ` : text;
 }
 
-/** All the text that CSS gives an element. */
+/** Returns the text of an element's ::before and ::after together. */
 export function drawnText(element: Element): string {
   return generatedText(element, '::before') + generatedText(element, '::after');
 }
@@ -106,7 +109,7 @@ function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string 
   return elements.map((element) => texts.get(element)).join(' ');
 }
 
-/** The value of a control that is inside another element's label. */
+/** Returns the value of a control that is embedded in another element's label. */
 function embeddedValue(element: Element, role: string, walk: Walk): string | undefined {
   if (isSecret(element)) return '';
   if (isField(element)) dependOn(() => element.value);
@@ -139,7 +142,7 @@ function inputName(input: HTMLInputElement): string {
   return DEFAULT_BUTTON_LABELS[input.type] ?? '';
 }
 
-/** The name that HTML or SVG itself gives, if any. */
+/** Returns the name that HTML or SVG markup gives an element, or "". */
 function nativeName(element: Element, walk: Walk): string {
   const tag = tagOf(element);
   if (/^(input|button|select|textarea|output|meter|progress)$/.test(tag) || tag.includes('-')) {
@@ -185,14 +188,18 @@ function isOpaque(element: Element, role: string): boolean {
   return !isLayout;
 }
 
-/** The text alternative of one element. `direct` is set for one that was named, and not just reached. */
+/**
+ * Returns an element's text alternative. `direct` is set for the target and for a referenced
+ * element, but not for their descendants.
+ */
 function alternative(element: Element, walk: Walk, direct: boolean): string {
   const isTarget = element === walk.target;
   if (!direct && (isTarget || NEVER_SHOWN.has(tagOf(element)))) return '';
   if (!direct && !walk.includeHidden && (hidesSubtree(element) || element.hasAttribute('inert'))) return '';
   if (!direct && !walk.includeHidden && styleOf(element).visibility !== 'visible') return content(element, walk);
 
-  // An element that was read as another's label has yet to give its own. It may name itself once in that way.
+  // aria-labelledby is followed before the check for visited elements, since an element may list
+  // itself in it.
   const references = walk.inLabelledBy ? [] : labelledBy(element);
   if (references.length > 0) {
     const labelled = follow(references, walk, true);
@@ -240,12 +247,15 @@ function compute(element: Element, includeHidden: boolean, skipContent: boolean)
   return alternative(element, walk, true);
 }
 
-/** The name as locators match it and snapshots show it, with every run of white space as one plain space. */
+/** Returns the name that locators match and snapshots show, with white space collapsed. */
 export function nameOf(element: Element, includeHidden: boolean = false): string {
   return normalize(compute(element, includeHidden, false));
 }
 
-/** The name exactly as assistive technology gets it: no-break spaces are kept, and a hidden element has none. */
+/**
+ * Returns the name exactly as assistive technology gets it. No-break spaces are kept, and a hidden
+ * element has no name.
+ */
 export function exposedName(element: Element): string {
   if (isHidden(element)) return '';
   return compute(element, false, false)
@@ -258,7 +268,10 @@ const NAMED_NATIVELY = words(
   'area fieldset figure img input meter optgroup option output progress select table textarea',
 );
 
-/** The name that the author gave, as against one that only repeats the element's content. */
+/**
+ * Returns the name that the author gave, or "" if the name would come only from the element's
+ * content.
+ */
 export function givenName(element: Element): string {
   const tag = tagOf(element);
   const mayHaveOne =

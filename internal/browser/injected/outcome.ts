@@ -1,6 +1,9 @@
-// The ways in which an operation does not succeed. Go reads them from the envelope.
+// The two errors that an operation can throw. main.ts sends their fields to Go as JSON.
 
-/** Something in the way now that may not be in a moment. Go tries again. */
+/**
+ * A NotActionableError reports a condition that may soon pass, such as a covered element. Go
+ * retries.
+ */
 export class Obstacle {
   constructor(
     readonly reason: string,
@@ -8,7 +11,7 @@ export class Obstacle {
   ) {}
 }
 
-/** A fault that waiting will not mend. */
+/** An OperationError reports a failure that waiting will not fix. Go does not retry. */
 export class Refusal {
   constructor(
     readonly message: string,

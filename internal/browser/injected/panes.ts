@@ -1,13 +1,17 @@
-// Panes: the elements that clip what is inside them, and that can usually be scrolled.
+// Clipping and scrolling. A pane is an element that clips its overflow, and can usually be
+// scrolled.
 import { drawnParent, fits, styleOf } from './dom.ts';
 import type { Point } from './geometry.ts';
 
-/** Stands for no edge at all, on an axis that a pane does not clip. */
+/** This distance stands for infinity, on an axis that a pane does not clip. */
 const FAR = 1e9;
 
 const TRANSFORMS = ['transform', 'translate', 'rotate', 'scale', 'perspective', 'filter', 'backdropFilter'] as const;
 
-/** Whether a descendant with that CSS position is laid out inside an element, and so can be clipped by it. */
+/**
+ * Reports whether an element is the containing block of descendants with that CSS position, and so
+ * can clip them.
+ */
 function isContainingBlock(style: CSSStyleDeclaration, position: string): boolean {
   if (style.display === 'contents') return false;
   if (position !== 'absolute' && position !== 'fixed') return true;
@@ -16,7 +20,10 @@ function isContainingBlock(style: CSSStyleDeclaration, position: string): boolea
   return /layout|paint|strict|content/.test(style.contain) || style.willChange.includes('transform');
 }
 
-/** Whether an element clips its content. The overflow of <html>, or else of <body>, belongs to the viewport. */
+/**
+ * Reports whether an element clips its content. The overflow of <html>, or else of <body>, applies
+ * to the viewport.
+ */
 export function isPane(element: Element): boolean {
   const { overflow, display } = styleOf(element);
   if (overflow === 'visible' || element === document.documentElement) return false;
@@ -25,7 +32,7 @@ export function isPane(element: Element): boolean {
   return display !== 'inline';
 }
 
-/** The panes that clip an element, from the innermost. */
+/** Returns the panes that clip an element, innermost first. */
 export function panesOf(element: Element): Element[] {
   const panes: Element[] = [];
   let position = styleOf(element).position;
@@ -41,13 +48,16 @@ export function panesOf(element: Element): Element[] {
   return panes;
 }
 
-/** How much transforms and zoom enlarge a pane. */
+/** Returns the factor by which transforms and zoom scale a pane. */
 function scaleOf(pane: Element, box: DOMRect): Point {
   if (!(pane instanceof HTMLElement)) return { x: 1, y: 1 };
   return { x: box.width / pane.offsetWidth || 1, y: box.height / pane.offsetHeight || 1 };
 }
 
-/** The box through which a pane's content is seen: inside its borders and scroll bars. */
+/**
+ * Returns a pane's scrollport: the box inside its borders and scroll bars, in which its content
+ * shows.
+ */
 export function openingOf(pane: Element): DOMRect {
   const box = pane.getBoundingClientRect();
   const scale = scaleOf(pane, box);
@@ -75,12 +85,12 @@ export function intersection(a: DOMRect, b: DOMRect): DOMRect {
 
 export const hasArea = (box: DOMRect): boolean => box.width > 0 && box.height > 0;
 
-/** What is left of a box within the panes that an element is in. */
+/** Returns the part of a box that is left after clipping by an element's panes. */
 export function clipped(element: Element, box: DOMRect): DOMRect {
   return panesOf(element).map(openingOf).reduce(intersection, box);
 }
 
-/** How far to scroll so that a point is in the middle of an opening, on each axis on which it is outside. */
+/** Returns how far to scroll to centre a point in a scrollport, on each axis on which it is outside. */
 function distanceTo(point: Point, opening: DOMRect, centres: boolean): Point {
   const isBeside = point.x < opening.left || point.x >= opening.right;
   const isAboveOrBelow = point.y < opening.top || point.y >= opening.bottom;
@@ -91,8 +101,8 @@ function distanceTo(point: Point, opening: DOMRect, centres: boolean): Point {
 }
 
 /**
- * Scrolls the panes around an element, and the document, until a point of it is in view.
- * With `centres`, a point that is already in view also goes to the middle, clear of sticky bars.
+ * Scrolls an element's panes and the document until a point is in view. With `centres`, a point
+ * that is already in view is also centred, away from sticky bars.
  */
 export function scrollToPoint(element: Element, currentPoint: () => Point, centres: boolean = false): void {
   for (const pane of panesOf(element)) {
@@ -105,7 +115,10 @@ export function scrollToPoint(element: Element, currentPoint: () => Point, centr
   scrollBy({ left: x, top: y, behavior: 'instant' });
 }
 
-/** Notes how an element and all above it are scrolled, and returns a function that puts that back. */
+/**
+ * Saves the scroll positions of an element and its ancestors, and returns a function that restores
+ * them.
+ */
 export function saveScroll(element: Element): () => void {
   const saved: Array<[Element, number, number]> = [];
   for (let node: Element | null = element; node; node = drawnParent(node)) {

@@ -1,4 +1,5 @@
-// What a person's viewer must know of the focus, since a screencast shows none of the browser's own popups.
+// Describes the focused element for the live view during a takeover. A screencast does not show the
+// browser's own popups, such as a select's list, so the viewer has to draw them.
 import { fits, focusedElement } from './dom.ts';
 import { numberOf } from './marks.ts';
 import { nameOf } from './names.ts';
@@ -10,7 +11,7 @@ const NOT_TYPED = /^(button|checkbox|color|file|image|radio|range|reset|submit)$
 
 /** Mirrors browser.Focus. */
 interface Focus {
-  /** The number of the iframe that has the focus, if one does. */
+  /** The element number of the focused iframe, if there is one. */
   frame?: number;
   editable?: boolean;
   secret?: boolean;

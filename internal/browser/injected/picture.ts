@@ -1,4 +1,5 @@
-// What a screenshot of an element or of the whole page can hold, and what it will lack. See picture.go.
+// Measures what a screenshot of an element or of the whole page will show, and what will be
+// clipped.
 import { selectAll, styleOf } from './dom.ts';
 import { boxesOf, frameElement, outOfFrame } from './geometry.ts';
 import { describe, numberOf } from './marks.ts';
@@ -21,16 +22,16 @@ interface Framing {
   number: number;
   whole: Box;
   shown: Box;
-  /** Describes the innermost pane or frame that hides a part. */
+  /** A description of the innermost pane or frame that clips part of the element. */
   clipper: string;
 }
 
-/** Rounding, and the odd pixel that a border hides, are not worth a notice. */
+/** A difference of this many pixels is ignored, since rounding and borders cause it. */
 const SLACK = 3;
 
 const plain = ({ x, y, width, height }: Box): Box => ({ x, y, width, height });
 
-/** A box of the document, as a box of the viewport. */
+/** Converts a box from document coordinates to viewport coordinates. */
 export const fromDocument = ({ x, y, width, height }: Box): DOMRect =>
   new DOMRect(x - scrollX, y - scrollY, width, height);
 
@@ -50,7 +51,10 @@ function describeClipper(element: Element, box: DOMRect): string {
   return pane ? describe(pane) : '';
 }
 
-/** Scrolls an element that fits to the middle, clear of sticky bars, and a larger one no further than it must. */
+/**
+ * Scrolls an element into view. One that fits is centred, away from sticky bars, and a larger one
+ * is scrolled as little as possible.
+ */
 function scrollForPicture(element: Element): void {
   const before = element.getBoundingClientRect();
   element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
@@ -59,7 +63,7 @@ function scrollForPicture(element: Element): void {
   if (fits && box.y !== before.y) element.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
 }
 
-/** Scrolls to an element, and measures how much of it is drawn. */
+/** Scrolls to an element, and measures how much of it is visible. */
 export function frameElementPicture(args: Located): Framing {
   const element = one(args);
   // A lazy image may have no size until it has been scrolled to.
@@ -72,7 +76,10 @@ export function frameElementPicture(args: Located): Framing {
   return { number: numberOf(element), whole: plain(whole), shown: plain(shown), clipper };
 }
 
-/** Carries a framing out of an iframe of this document. */
+/**
+ * Converts an element's bounds from a child iframe's coordinates to this document's, and clips
+ * them.
+ */
 export async function frameOuterPicture({ owner, framing }: { owner: number; framing: Framing }): Promise<Framing> {
   await nextFrame(); // a scroll inside another process reaches this one late
   const frame = frameElement(owner);
@@ -100,23 +107,26 @@ export interface Overflow {
   whole: Pick<Box, 'width' | 'height'>;
 }
 
-/** A pane counts as a main part of a picture if it fills this much of the picture, or of the viewport. */
+/**
+ * A pane is a main part of a screenshot if it fills this share of the screenshot, or of the
+ * viewport.
+ */
 const MAIN_SHARE = 0.2;
 
-/** Whether an element is a main part of a picture of that region. */
+/** Reports whether an element is a main part of a screenshot of that region. */
 export function isMainPart(element: Element, region: DOMRect): boolean {
   const { width, height } = intersection(clipped(element, element.getBoundingClientRect()), region);
   return width * height >= MAIN_SHARE * Math.min(region.width, innerWidth) * Math.min(region.height, innerHeight);
 }
 
-/** What a scroller has beyond its opening, if that is more than a few pixels. */
+/** Returns a scroller's visible and full sizes, if they differ by more than a few pixels. */
 export function overflowOf(scroller: Element, pane: string): Overflow | undefined {
   const shown = { width: scroller.clientWidth, height: scroller.clientHeight };
   const whole = { width: scroller.scrollWidth, height: scroller.scrollHeight };
   return whole.width > shown.width + 8 || whole.height > shown.height + 8 ? { pane, shown, whole } : undefined;
 }
 
-/** The largest pane in a picture that a person would scroll to see more. */
+/** Returns the overflow of the largest pane in a screenshot that a person would scroll to see more. */
 export function mainOverflow(scope: Element, region: DOMRect): Overflow | undefined {
   const scrolls = (element: Element): boolean => {
     if (element.clientHeight === 0) return false;

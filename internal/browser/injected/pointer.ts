@@ -1,4 +1,5 @@
-// Finding where the mouse reaches an element: check, scroll, hit-test, and arm the guard.
+// Prepares a mouse action: checks that the element is actionable, scrolls to it, finds a point that
+// hits it, and arms the guard.
 
 import { closest, drawnChildren, elementAt, fits, isInside, styleOf } from './dom.ts';
 import { proxyBox } from './editors.ts';
@@ -19,7 +20,10 @@ export interface Aim extends Partial<Point> {
   guarded: boolean;
   number: number;
   cover?: string;
-  /** Why the element cannot be reached yet. The point is then where to hover so that it may appear. */
+  /**
+   * The reason that the element cannot be reached yet. The point is then where to hover to reveal
+   * it.
+   */
   concealed?: string;
 }
 
@@ -34,17 +38,20 @@ interface Shared {
 interface Request extends Located, Shared {
   position: Point | null;
   enabled: boolean;
-  /** Set if the outcome will be checked, so that what is drawn over a checkbox may take its click. */
+  /** Set if Go will verify the outcome, so that an element drawn over a checkbox may take its click. */
   standIns: boolean;
   /** Set if Go will move the mouse to reveal a hidden element. */
   mayHover: boolean;
   attempt: number;
 }
 
-/** The elements for which the mouse was moved. Scrolling to one would take it from under the mouse. */
+/**
+ * The elements that a hover was meant to reveal. Scrolling to one would move it away from the
+ * mouse.
+ */
 const hoveredFor = new WeakSet<Element>();
 
-/** Whether an event that goes to the receiver counts as going to the element. */
+/** Returns a test of whether an event that goes to a receiver counts as going to the element. */
 function acceptor(element: Element, standIns: boolean): (receiver: Element) => boolean {
   const whole = closest(element, (node) => fits(node, 'button, a[href], [role=button], [role=link]')) ?? element;
   const labels = labelsOf(element);
@@ -67,13 +74,13 @@ function acceptor(element: Element, standIns: boolean): (receiver: Element) => b
   };
 }
 
-/** The visible elements that take an element's clicks. */
+/** Returns the visible elements that take an element's clicks. */
 function surfacesOf(element: Element): Element[] {
-  // A checkbox that is drawn by its label is reached through that label.
+  // A checkbox that only its label displays is clicked through that label.
   const labels = fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [];
   const surfaces = [element, ...labels].filter(isVisible);
   if (surfaces.length > 0 || styleOf(element).overflow !== 'visible') return surfaces;
-  // A link around a floating or positioned picture has no size of its own.
+  // A link around a floating or positioned image has no size of its own.
   return drawnChildren(element)
     .filter((child) => child instanceof Element)
     .filter(isVisible)
@@ -86,7 +93,7 @@ function whyHidden(element: Element): string {
   return `${describe(element)} is not visible${place}`;
 }
 
-/** Where the action would land if nothing were checked, and what is there. */
+/** Returns the point that a forced action would use, and the element at that point. */
 function landing(surface: Element, position: Point | null): { point?: Point; cover: Element | null } {
   const point = position ? positionOn(surface, position) : middlesOf(surface)[0];
   return { point, cover: point && isInView(point) ? elementAt(point.x, point.y) : null };
@@ -101,7 +108,7 @@ function whyBlocked(element: Element, cover: Element | null): string {
   return `${subject} is covered by ${describeCover(cover, element)}. Close or move what covers it`;
 }
 
-/** Whether an element that has a box is out of sight in one of the ways that pages undo on hover. */
+/** Reports whether an element with a box is hidden in a way that pages often undo on hover. */
 function isTuckedAway(element: Element): boolean {
   if (middlesOf(element).length === 0 || !element.checkVisibility({ opacityProperty: true })) return true;
   return (
@@ -111,7 +118,7 @@ function isTuckedAway(element: Element): boolean {
   );
 }
 
-/** Aims at what may reveal a concealed element when it is hovered, or else throws the obstacle. */
+/** Returns a point to hover over that may reveal a hidden element. It throws if there is none. */
 async function aimToReveal(element: Element, reason: string, request: Request): Promise<Aim> {
   const triggers = hoverTriggersOf(element);
   const untried = request.mayHover ? triggers.filter((trigger) => !isHovered(trigger)) : [];
@@ -139,7 +146,7 @@ async function aimToReveal(element: Element, reason: string, request: Request): 
 export async function aim(request: Request): Promise<Aim> {
   const { position, force, guard, attempt } = request;
   const found = one(request);
-  // A person clicks an editor's text, and not what takes its keys.
+  // For an editor with a proxy, the click goes to the visible text and not to the proxy.
   const element = (request.standIns && wrappedControl(found)) || proxyBox(found) || found;
   if (element instanceof HTMLOptionElement && !isVisible(element)) {
     throw new Refusal(
@@ -156,7 +163,8 @@ export async function aim(request: Request): Promise<Aim> {
 
   const accepts = acceptor(element, request.standIns);
   const search = new PointSearch(surfaces, accepts, position);
-  // Inside a frame, what is in view here may be out of view, or covered, in the page around it.
+  // Inside a frame, a point that is in view here may be out of view, or covered, in the parent
+  // page.
   const framed = window !== top;
   let point = framed && !hoveredFor.has(element) ? undefined : search.quickly();
   hoveredFor.delete(element);
@@ -185,7 +193,10 @@ export async function aim(request: Request): Promise<Aim> {
   return { ...result, ...forced.point, guarded: false, cover: guard && describeCover(forced.cover, element) };
 }
 
-/** Carries a point out of an iframe of this document, which must itself get none of the events. */
+/**
+ * Converts an action's point from a child iframe to this document, and checks that it hits the
+ * iframe. The guard here treats any press that this document receives as a miss.
+ */
 export async function aimThrough(request: Shared & { owner: number; point: Point }): Promise<Point> {
   const owner = frameElement(request.owner);
   if (request.careful) await nextFrame();
@@ -193,7 +204,8 @@ export async function aimThrough(request: Shared & { owner: number; point: Point
   const currentPoint = (): Point => outOfFrame(owner, request.point);
   let point = currentPoint();
   if (elementAt(point.x, point.y) !== owner) {
-    // The frame may be larger than the viewport or its pane, so it is the point that is scrolled to.
+    // The frame may be larger than the viewport or its pane, so this scrolls to the point and not
+    // the frame.
     scrollToPoint(owner, currentPoint);
     if (request.careful) await painted();
     point = currentPoint();

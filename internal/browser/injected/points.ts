@@ -1,4 +1,4 @@
-// The points at which the mouse may reach an element, and the scrolling that brings one into view.
+// Searches for a point at which the mouse hits an element, scrolling if necessary.
 import { childNodes, elementAt, selectAll, shadowOf, styleOf } from './dom.ts';
 import { boxesOf, type Point, scrollTo } from './geometry.ts';
 import { clipped, hasArea, intersection, saveScroll, scrollToPoint, viewport } from './panes.ts';
@@ -8,15 +8,15 @@ const MAX_BOXES = 10;
 const MAX_PARTS = 20;
 const MIDDLE = [0.5];
 const SPREAD = [0.5, 0.15, 0.85];
-/** Sixteenths, from the coarsest division to the finest, and then close to each edge. */
+/** The fractions of the fine grid: sixteenths from coarsest to finest, and then close to each edge. */
 const FINE = [...[8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15].map((n) => n / 16), 0.01, 0.99];
 
 export const isInView = ({ x, y }: Point): boolean => x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
 
-/** Chromium rounds a press down to a whole pixel, which can take it off a thin shape. */
+/** Rounds a point down, as Chromium does with a press. That can move it off a thin shape. */
 const wholePixel = ({ x, y }: Point): Point => ({ x: Math.floor(x), y: Math.floor(y) });
 
-/** Points at the given parts of each box's width and height. */
+/** Returns the points at the given fractions of each box's width and height. */
 function gridOver(boxes: DOMRect[], parts: number[]): Point[] {
   const drawn = boxes.filter(hasArea);
   return parts.flatMap((down) =>
@@ -26,7 +26,7 @@ function gridOver(boxes: DOMRect[], parts: number[]): Point[] {
 
 const inViewport = (box: DOMRect): DOMRect => intersection(box, viewport());
 
-/** Points along the outlines of an SVG shape, or of the shapes inside an element. */
+/** Yields points along the outline of an SVG shape, or of the shapes inside an element. */
 function* alongOutlines(element: Element): Generator<Point> {
   const shapes = [element, ...element.querySelectorAll('path, line, polyline, polygon, circle, ellipse, rect')]
     .filter((shape) => shape instanceof SVGGeometryElement)
@@ -53,24 +53,24 @@ function* alongOutlines(element: Element): Generator<Point> {
   }
 }
 
-/** The boxes of the text directly inside an element. */
+/** Returns the boxes of the text directly inside an element. */
 function textBoxes(element: Element): DOMRect[] {
   const texts = childNodes(element).filter((node) => node instanceof Text && node.data.trim() !== '');
   return texts.slice(0, MAX_PARTS).flatMap((text) => [...rangeOf(text).getClientRects()]);
 }
 
-/** The boxes of an element's content, which may lie outside its own. */
+/** Returns the boxes of an element's content, which may lie outside the element's own box. */
 function contentBoxes(element: Element): DOMRect[] {
   const parts = selectAll(element, '*').slice(0, MAX_PARTS);
   return [...textBoxes(element), ...parts.flatMap((part) => boxesOf(part).slice(0, 1))];
 }
 
-/** The middle of each box of an element, as far as the box is in the viewport. */
+/** Returns the centre of the part of each of an element's boxes that is in the viewport. */
 export function middlesOf(element: Element): Point[] {
   return gridOver(boxesOf(element).slice(0, MAX_BOXES).map(inViewport), MIDDLE);
 }
 
-/** Where a person would try first. */
+/** Yields the points that a person would try first. */
 function* likelyPoints(element: Element): Generator<Point> {
   const middles = middlesOf(element);
   if (element instanceof SVGElement) {
@@ -86,7 +86,7 @@ function* likelyPoints(element: Element): Generator<Point> {
   yield* middles;
 }
 
-/** Those, and then a few more, for an element that is partly covered or clipped. */
+/** Yields the likely points and then a few more, for an element that is partly covered or clipped. */
 function* spreadPoints(element: Element): Generator<Point> {
   yield* likelyPoints(element);
   const boxes = boxesOf(element).slice(0, MAX_BOXES);
@@ -94,7 +94,7 @@ function* spreadPoints(element: Element): Generator<Point> {
   yield* element instanceof SVGElement ? points.map(wholePixel) : points;
 }
 
-/** Points all over an element of any shape. `cut` gives the part of a box to look in. */
+/** Yields points all over an element of any shape. `cut` returns the part of a box to search. */
 function* finePoints(element: Element, cut: (box: DOMRect) => DOMRect): Generator<Point> {
   yield* gridOver(contentBoxes(element).map(cut), MIDDLE).map(wholePixel);
   yield* gridOver(boxesOf(element).slice(0, 2).map(cut), FINE).map(wholePixel);
@@ -107,16 +107,16 @@ function* allPointsInView(element: Element): Generator<Point> {
   yield* finePoints(element, (box) => intersection(box, shown));
 }
 
-/** Where the `position` option of an action is in the viewport. */
+/** Converts an action's `position` option to viewport coordinates. */
 export function positionOn(element: Element, position: Point): Point {
   const box = element.getBoundingClientRect();
   return { x: box.x + element.clientLeft + position.x, y: box.y + element.clientTop + position.y };
 }
 
-/** Where each try scrolls an element to. The first leaves alone what is in view. */
+/** The scroll alignments to try, in order. The first does not move an element that is in view. */
 const ALIGNMENTS = [undefined, 'center', 'end', 'start'] as const;
 
-/** Looks for a point of the viewport at which the mouse reaches a target. */
+/** A PointSearch looks for a point in the viewport at which the mouse hits a target. */
 export class PointSearch {
   /**
    * @param surfaces The elements that take the target's clicks. Scrolling goes to the last.
@@ -152,7 +152,7 @@ export class PointSearch {
     return this.first(allPointsInView);
   }
 
-  /** Scrolls to one of the ALIGNMENTS, and tries there. */
+  /** Scrolls to one of the ALIGNMENTS, and tries the points there. */
   afterScroll(alignment?: ScrollLogicalPosition): Point | undefined {
     const { position } = this;
     const surface = this.surfaces.at(-1) as Element;
@@ -161,7 +161,7 @@ export class PointSearch {
     return this.first(alignment === 'center' ? spreadPoints : likelyPoints);
   }
 
-  /** Tries each alignment in turn, less the first `skipped`, and then every point. */
+  /** Tries each alignment after the first `skipped`, and then every point. */
   byScrolling(skipped: number): Point | undefined {
     for (const alignment of [...ALIGNMENTS.slice(skipped % ALIGNMENTS.length), 'center'] as const) {
       const point = this.afterScroll(alignment);
@@ -170,7 +170,7 @@ export class PointSearch {
     return this.thoroughly() ?? this.beyondView();
   }
 
-  /** Scrolls to one point after another of a surface that is too large to be in view at once. */
+  /** Scrolls to each point in turn, for a surface that is too large to be in view all at once. */
   private beyondView(): Point | undefined {
     const surface = this.surfaces.at(-1) as Element;
     const start = surface.getBoundingClientRect();

@@ -1,4 +1,4 @@
-// Following a locator's steps to its elements. Step mirrors selector.Step.
+// Resolves a locator's steps to elements. Step mirrors selector.Step.
 import { type Complex, selectCSS } from './css.ts';
 import { dependOn } from './dependencies.ts';
 import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
@@ -68,8 +68,9 @@ function byRole(scope: Scope, step: Step): Element[] {
     );
   const found = having(candidatesFor(role), roleOf);
   if (found.length > 0) return found;
-  // What a snapshot shows must be found. It gives a role to some controls that have none, such as
-  // an editor, leaves icon glyphs out of names, and names a generic control by its text.
+  // getByRole must find whatever a snapshot shows. A snapshot gives a role to some controls that
+  // have none, such as an editor, leaves icon glyphs out of names, and names a generic control by
+  // its text.
   if (role === 'generic' && named) return genericsNamed(scope, named);
   return having('*', (element) => shownRole(element, true), legible);
 }
@@ -107,7 +108,7 @@ function byAttribute(scope: Scope, name: string, match: Match): Element[] {
   return selectAll(scope, `[${CSS.escape(name)}]`).filter((element) => matches(element.getAttribute(name) as string));
 }
 
-/** The elements that a step finds from one scope. */
+/** Returns the elements that a step finds in one scope. */
 function search(scope: Scope, step: Step): Element[] {
   const match = step.match as Match;
   switch (step.kind) {
@@ -168,7 +169,10 @@ function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
   return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
 }
 
-/** Whether any text in the steps could name the value attribute, by an escape or a wildcard too. */
+/**
+ * Reports whether any text in the steps could refer to the value attribute, even by an escape or a
+ * wildcard.
+ */
 export function maySeeValues(steps: unknown): boolean {
   if (typeof steps === 'string') return /value|attribute|[\\@]/i.test(steps);
   return typeof steps === 'object' && steps !== null && Object.values(steps).some(maySeeValues);
@@ -186,7 +190,10 @@ function walk(start: Scope[], steps: Step[], root: Scope): Element[] {
   return steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), start).map(elementOf);
 }
 
-/** The same as walking from the document, but the matches that an nth step chooses from may come from the cache. */
+/**
+ * Applies the steps from the document. The list that an nth step chooses from may come from the
+ * cache.
+ */
 function walkWithCache(steps: Step[]): Element[] {
   let scope: Scope = document;
   let done = 0;
@@ -195,7 +202,7 @@ function walkWithCache(steps: Step[]): Element[] {
     const start: Scope = scope;
     const before = steps.slice(done, at);
     const search = (): Element[] => walk([start], before, document);
-    // first() and last() are not what a loop uses, so they start no observer.
+    // Loops do not use first() and last(), so those skip the cache and its MutationObserver.
     const matches: Element[] =
       step.index > 0 ? cachedMatches(start, JSON.stringify(before), step.index, search) : search();
     const chosen: Element | undefined =
@@ -221,7 +228,7 @@ export function listed(elements: Element[], note: (element: Element) => string =
   return lines.join('') + (elements.length > MAX_LISTED ? `\n- … and ${elements.length - MAX_LISTED} more` : '');
 }
 
-/** The one element that the steps lead to, or undefined if there is none. */
+/** Returns the only element that the steps match, or undefined. It throws if several match. */
 export function atMostOne(steps: Step[]): Element | undefined {
   const found = follow(steps);
   if (found.length <= 1) return found[0];

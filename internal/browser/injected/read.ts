@@ -1,4 +1,5 @@
-// Readings of elements and of the document.
+// The operations that read elements and the document. main.ts registers every export of this file
+// as an operation under its own name.
 import { elementAt, fits, focusedElement } from './dom.ts';
 import { isAnyEditor } from './editors.ts';
 import type { Point } from './geometry.ts';
@@ -89,7 +90,7 @@ export function readPage({ property }: { property: string }): string {
   return doctype + withoutPasswords(() => document.documentElement?.outerHTML ?? '');
 }
 
-/** Resolves when the document has loaded, or has had a fair time to. */
+/** Resolves when the document has loaded, or after two seconds. */
 export function loaded(): Promise<unknown> | undefined {
   if (document.readyState === 'complete' || !canListen()) return undefined;
   return new Promise<void>((resolve) => {
@@ -108,7 +109,7 @@ function mediaAddress(element: Element): string {
   return media instanceof HTMLImageElement || media instanceof HTMLMediaElement ? media.currentSrc || media.src : '';
 }
 
-/** Starts a download of what an element links to or shows, and never leaves the page for it. */
+/** Starts a download of what an element links to or shows, without navigating the page. */
 export async function downloadMedia(args: Located & { at: Point | null }): Promise<void> {
   const element = args.at ? elementAt(args.at.x, args.at.y) : one(args);
   const address = element && mediaAddress(element);

@@ -1,4 +1,4 @@
-// ARIA roles, explicit and implicit, after WAI-ARIA 1.2 and HTML-AAM.
+// Computes explicit and implicit ARIA roles, following WAI-ARIA 1.2 and HTML-AAM.
 import { closest, fits, inherited, parentOf, perPass, tagOf } from './dom.ts';
 import { internalAttribute, labelledBy, selectorsWithInternals } from './internals.ts';
 
@@ -73,7 +73,10 @@ const VARYING_TAGS = new Map(
   }).map(([tags, roles]) => [tags, words(roles)]),
 );
 
-/** CSS for every element that may have a role, so that a search need not ask each element of the page. */
+/**
+ * Returns a CSS selector for every element that may have a role, so that a search need not test the
+ * whole page.
+ */
 export function candidatesFor(role: string): string {
   if (role === 'none') return '*'; // it is inherited
   const fixed = [...BY_TAG].filter(([, other]) => other === role);
@@ -116,7 +119,7 @@ const isInGrid = inherited((element) => (tagOf(element) === 'table' ? /grid$/.te
 function headerRole(cell: Element): string {
   const scope = cell.getAttribute('scope')?.toLowerCase();
   if (scope) return scope.startsWith('row') ? 'rowheader' : 'columnheader';
-  // With no scope, a header that has data beside it heads that row.
+  // With no scope attribute, a header next to a data cell is a row header.
   const isData = (other: Element | null): boolean => other?.localName === 'td' && other.hasChildNodes();
   return isData(cell.previousElementSibling) || isData(cell.nextElementSibling) ? 'rowheader' : 'columnheader';
 }
@@ -177,7 +180,10 @@ export function isFocusable(element: Element): boolean {
   );
 }
 
-/** An element that can be focused, or that has ARIA attributes, keeps its role even if told to be presentational. */
+/**
+ * Reports whether an element keeps its role despite role="none", as it does if it is focusable or
+ * has global ARIA attributes.
+ */
 function resistsPresentation(element: Element): boolean {
   const isGlobal = (name: string): boolean => name.startsWith('aria-') && GLOBAL_ATTRIBUTES.has(name.slice(5));
   return isFocusable(element) || element.getAttributeNames().some(isGlobal);
@@ -195,7 +201,7 @@ const REQUIRED_PARENTS = new Map(
   }).map(([tag, parents]) => [tag, words(parents)]),
 );
 
-/** The element's role, "none" if it is presentational, or "" if it has none. */
+/** Returns the element's role, "none" if it is presentational, or "" if it has no role. */
 export const roleOf: (element: Element) => string = perPass((element: Element): string => {
   const explicit = explicitRole(element);
   if (explicit && (explicit !== 'none' || !resistsPresentation(element))) return explicit;

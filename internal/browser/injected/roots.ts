@@ -1,4 +1,5 @@
-// This side of the search for closed shadow roots. shadow.go is the other.
+// The page script's part of the search for closed shadow roots. It counts the roots that it knows
+// and lists possible hosts. Go finds closed roots through CDP, and registers them here.
 import { bareCustomElements, fits, learnRoot, rootsUnder, shadowOf, tagOf } from './dom.ts';
 import { forgetMatches, noteRootScan } from './matches.ts';
 
@@ -11,7 +12,10 @@ interface Census {
 const MAX_SUSPECTS = 200;
 const examined = new WeakSet<Element>();
 
-/** Custom elements that show nothing that we know of, and have not been asked about. */
+/**
+ * Returns the custom elements that have no children or known root, and that Go has not examined
+ * yet.
+ */
 function unexamined(bare: Element[] = bareCustomElements()): Element[] {
   return bare
     .filter((element) => !element.firstElementChild && !examined.has(element) && fits(element, ':defined'))
@@ -21,7 +25,7 @@ function unexamined(bare: Element[] = bareCustomElements()): Element[] {
 const COMMON =
   'a, b, br, button, dd, div, dt, em, h2, h3, i, img, input, label, li, option, p, path, span, strong, svg, td, th, tr, ul';
 
-/** The census of a document that is taken to have no root with an element in it. */
+/** Returns the counts quickly, assuming that no shadow root in the document contains an element. */
 export function glance(): Census {
   noteRootScan();
   const bare = [...document.querySelectorAll(`:not(${COMMON})`)].filter(
@@ -46,7 +50,7 @@ export function suspects(): Element[] {
   return elements;
 }
 
-/** Takes nodes that may be inside closed roots, or be such roots. */
+/** Registers the closed roots that contain the given nodes, or that are among them. */
 export function learnRoots(_: unknown, ...nodes: Node[]): Census {
   forgetMatches();
   for (const node of nodes) {

@@ -1,4 +1,4 @@
-// The lines of a table's rows in a snapshot or a look.
+// Renders a table's rows for snapshot() and look().
 import { fits } from './dom.ts';
 import { statesOf } from './facts.ts';
 import { type Item, inline, isLeaf, isText, textItem } from './items.ts';
@@ -6,15 +6,15 @@ import { CELLS, isBanner, isNode, type Slot } from './tables.ts';
 import { clean } from './text.ts';
 import type { Run, TreeNode } from './tree.ts';
 
-/** What a row needs of the folding of the rest of the page. */
+/** A CellFolder turns a cell's content into items. SnapshotFolder implements it. */
 export interface CellFolder {
-  /** The items of a node's children. */
+  /** Returns the items of a node's children. */
   children(node: TreeNode): Item[];
-  /** The items of the node itself. */
+  /** Returns the items of the node itself. */
   itemsOf(node: TreeNode | Run): Item[];
 }
 
-/** A spanned cell's text is repeated in each place that it covers, if it is at most this long. */
+/** A spanning cell's text is repeated in each slot that it covers, if it is at most this long. */
 const MAX_REPEATED = 40;
 
 const plainText = (node: TreeNode | Run): string => (isNode(node) ? node.children.map(plainText).join(' ') : node.text);
@@ -25,14 +25,17 @@ function continuation({ cell, continues }: Slot, flags: number): Item[] {
   return text ? [textItem(text.length <= MAX_REPEATED ? text : fallback, cell.element, flags)] : [];
 }
 
-/** Whether a cell says nothing that its content does not. In a look, its row's ref is enough to reach it. */
+/**
+ * Reports whether a cell adds nothing to its content. In a look, the row's ref is enough to reach a
+ * clickable cell.
+ */
 function isBare(cell: TreeNode, row: TreeNode, compact: boolean): boolean {
   if (!CELLS.has(cell.role) || fits(cell.element, '[aria-label], [aria-selected=true]')) return false;
   if (!cell.actionable) return true;
   return compact && row.actionable && cell.role !== 'columnheader' && !statesOf(cell.element, cell.role);
 }
 
-/** The items of each of a row's places. Slots are given for a table that has spans. */
+/** Returns the items for each column of a row. `slots` is given only for a table that has spans. */
 function placesOf(
   folder: CellFolder,
   row: TreeNode,
@@ -56,7 +59,7 @@ function placesOf(
 const MAX_LINE = 1000;
 const MAX_INLINE_DEPTH = 2;
 
-/** An item with all that is beneath it on one line, or undefined if it needs lines of its own. */
+/** Returns an item and its descendants as one line, or undefined if it needs several lines. */
 function flattened(item: Item, depth: number): string | undefined {
   if (isLeaf(item)) return inline(item);
   if (depth === MAX_INLINE_DEPTH || /^(iframe|table|grid|treegrid|row|heading|dialog)\b/.test(item.head))
@@ -66,7 +69,7 @@ function flattened(item: Item, depth: number): string | undefined {
 }
 
 function oneLine(places: Item[][]): string | undefined {
-  // A bar between two links would pass for the edge of a cell.
+  // A "|" between two links is dropped, because it would look like a cell boundary.
   const cells = places.map((items) =>
     items.filter((item) => !(isText(item) && item.tail === '|' && items.length > 1)).map((item) => flattened(item, 0)),
   );
@@ -78,8 +81,9 @@ function oneLine(places: Item[][]): string | undefined {
 const countRefs = (items: Item[]): number => items.reduce((sum, item) => sum + item.refs + countRefs(item.children), 0);
 
 /**
- * Fills in the item of a row. In a look it is one line unless it lays out a page. In a snapshot no line
- * has two refs, so a row with more has several lines, though neighbouring cells of text still share one.
+ * Fills in a row's item. In a look, a row is one line unless it is used for page layout. In a
+ * snapshot no line has two refs, so such a row takes several lines, though adjacent text cells
+ * still share one.
  */
 export function foldRow(
   folder: CellFolder,

@@ -1,4 +1,5 @@
-// ZCode's flat views of a page: get_visible_dom() and elementInfo(). They are JSON, with marks for refs.
+// ZCode's flat views of a page: get_visible_dom() and elementInfo(). Both are JSON with ref
+// placeholders.
 import { closest, drawnParent, elementAt, fits, parentOf, tagOf } from './dom.ts';
 import { heldValue } from './facts.ts';
 import type { Point } from './geometry.ts';
@@ -29,7 +30,10 @@ function isInViewport(element: Element): boolean {
   return box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
 }
 
-/** Each element from the top down, with its place among those of its tag. */
+/**
+ * Returns the path from the root to an element, with each step's index among siblings of the same
+ * tag.
+ */
 function pathOf(element: Element): Array<[tag: string, place: number]> {
   const path: Array<[string, number]> = [];
   for (let node: Element | null = element; node; node = parentOf(node)) {
@@ -77,7 +81,7 @@ export function visibleDom(): string {
   };
   collect(root, 0);
   const actionable = nodes.filter(({ node }) => node.actionable && isVisible(node.element));
-  // When there are too many, those in view are the ones to keep.
+  // If there are too many elements, those in the viewport are kept first.
   const kept = new Set([...actionable.filter(({ node }) => isInViewport(node.element)), ...actionable]);
   const chosen = new Set([...kept].slice(0, MAX_ELEMENTS));
   const elements = actionable

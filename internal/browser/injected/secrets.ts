@@ -1,9 +1,12 @@
-// Passwords: which fields hold one, and how the managed policy keeps them from every reader.
-// The early script shares this file, so it imports nothing.
+// Recognises password fields, and hides their values under the managed policy. early.ts bundles
+// this file too, so it has no imports.
 
 interface Known {
   fields: WeakSet<EventTarget>;
-  /** What was typed into each, under the managed policy, since a page may move it to a new field. */
+  /**
+   * The value typed into each field under the managed policy, kept because a page may move it to a
+   * new field.
+   */
   values: Map<Element, string>;
 }
 
@@ -19,7 +22,7 @@ export const withholding = (): boolean => shared.withholding === true;
 const isMasked = (field: Element): boolean =>
   getComputedStyle(field).getPropertyValue(SECURITY).replace('none', '') !== '';
 
-/** Whether a field holds a password, even while the page shows it in clear. */
+/** Reports whether a field holds a password, even while the page shows it as plain text. */
 export function isSecret(element: EventTarget | undefined): boolean {
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
   if (element.type === 'password' || (element.value !== '' && [...known.values.values()].includes(element.value)))
@@ -27,7 +30,10 @@ export function isSecret(element: EventTarget | undefined): boolean {
   return known.fields.has(element) || /password/i.test(element.autocomplete) || isMasked(element);
 }
 
-/** Keeps a password drawn as dots when the page reveals it, since a screenshot is a reader too. It runs before the next paint. */
+/**
+ * This observer keeps a password masked when the page reveals it, so that no screenshot shows it.
+ * It runs before the next paint.
+ */
 const shroud = new MutationObserver(() => {
   const roots = new Set([document, ...[...known.values.keys()].map((field) => field.getRootNode() as ParentNode)]);
   for (const field of [...roots].flatMap((root) => [...root.querySelectorAll('input')]))
@@ -43,7 +49,10 @@ function remember(field: HTMLInputElement): void {
     shroud.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });
 }
 
-/** Notes password fields while a person uses them, since the agent may first look after one has been revealed. */
+/**
+ * Records password fields as they are used, because the agent may first read one after it has been
+ * revealed.
+ */
 export function watchSecrets(): void {
   const on = (types: string, handle: (event: Event, target?: EventTarget) => unknown): void => {
     for (const type of types.split(' '))
@@ -57,8 +66,9 @@ export function watchSecrets(): void {
 let masking = false;
 
 /**
- * Runs `read` while no password is in a value attribute, where frameworks mirror it. Selectors
- * could otherwise spell one out. The page can observe the change, so it is for when `read` may see one.
+ * Runs `read` with passwords removed from value attributes, where frameworks mirror them and
+ * selectors could guess them letter by letter. The page can observe the change, so call this only
+ * if `read` may see a password.
  */
 export function masked<T>(fields: () => Element[], read: () => T): T {
   if (masking || !withholding()) return read();

@@ -1,4 +1,5 @@
-// Where what a person sees differs from what a page tells assistive tools.
+// What a person sees that the accessibility tree does not say: visible aria-hidden controls,
+// covering modals, image sizes, embedded files and icon names.
 import { closest, drawnParent, elementAt, fits, isInside, referenced, selectAll, styleOf, tagOf } from './dom.ts';
 import { frameElement } from './geometry.ts';
 import { describe, describeCover } from './marks.ts';
@@ -15,7 +16,10 @@ const MIN_SIDE = 4;
 const isOpaque = (element: Element): boolean =>
   isVisible(element) && element.checkVisibility({ opacityProperty: true });
 
-/** What is on top at the middle of an element's visible part, or undefined if none of it is in the viewport. */
+/**
+ * Returns the topmost element at the centre of an element's visible part, or undefined if no part
+ * is in the viewport.
+ */
 function topmostAt(element: Element): Element | null | undefined {
   const box = clipped(element, element.getBoundingClientRect());
   const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
@@ -25,7 +29,7 @@ function topmostAt(element: Element): Element | null | undefined {
     : elementAt((left + right) / 2, (top + bottom) / 2);
 }
 
-/** Whether scrolling the document would bring an element into view. */
+/** Reports whether scrolling the document would bring an element into view. */
 function isAboveOrBelow(element: Element): boolean {
   const box = clipped(element, element.getBoundingClientRect());
   const isInDocument =
@@ -34,8 +38,8 @@ function isAboveOrBelow(element: Element): boolean {
 }
 
 /**
- * Whether an aria-hidden element has a dialog or a control that a person can see and use. What is
- * behind a modal, on another slide or only a second link to the same place is hidden rightly.
+ * Reports whether an aria-hidden element contains a dialog or a control that a person can see and
+ * use. Content behind a modal, on another slide or in a duplicate link is correctly hidden.
  */
 export function isWronglyHidden(element: Element, mayBeIconButton: boolean = false): boolean {
   const wanted = `${DIALOGS}, ${CONTROLS}`;
@@ -59,7 +63,10 @@ export function isWronglyHidden(element: Element, mayBeIconButton: boolean = fal
   return isOutOfView && !isCovered && !selectAll(document, DIALOGS).some(isOpaque);
 }
 
-/** Whether an element is drawn where no scrolling of the document shows it, or too small to show anything. */
+/**
+ * Reports whether an element is where no scrolling of the document shows it, or is too small to
+ * show anything.
+ */
 export function isOutOfSight(element: Element): boolean {
   if (styleOf(element).display === 'contents') return false;
   const { width, height, right, bottom } = element.getBoundingClientRect();
@@ -68,7 +75,7 @@ export function isOutOfSight(element: Element): boolean {
   return isTiny || right + scrollX < 0 || (bottom + scrollY < 0 && !scrollerOf(element));
 }
 
-/** The modal dialog that keeps a person from using an element, if there is one. */
+/** Returns the modal dialog that keeps a person from using an element, if there is one. */
 function modalOver(element: Element): Element | undefined {
   const isApart = (dialog: Element): boolean => !isInside(element, dialog) && !isInside(dialog, element);
   const dialogs = selectAll(document, DIALOGS).filter(isOpaque);
@@ -85,20 +92,23 @@ function modalOver(element: Element): Element | undefined {
   return dialogs.findLast((dialog) => isApart(dialog) && covers(dialog));
 }
 
-/** A fixed layer over nearly all the viewport, as a modal with no role has. */
+/**
+ * Reports whether an element is a fixed layer over nearly all the viewport, like the backdrop of a
+ * modal.
+ */
 function isBackdrop(layer: Element): boolean {
   const { width, height } = layer.getBoundingClientRect();
   return styleOf(layer).position === 'fixed' && width * height > 0.9 * innerWidth * innerHeight;
 }
 
-/** Describes the modal dialog or overlay that covers an element, or is "" if none does. */
+/** Describes the modal dialog or overlay that covers an element, or returns "" if none does. */
 export function describeModalOver(element: Element): string {
   const modal = modalOver(element);
   if (modal) return describe(modal);
   const topmost = topmostAt(element) ?? elementAt(innerWidth / 2, innerHeight / 2);
   const backdrop = closest(topmost, isBackdrop);
   if (!topmost || !backdrop || isInside(element, backdrop) || isInside(backdrop, element)) return '';
-  // A dialog may be beside its backdrop, and so above it.
+  // The element may be in a dialog that is a sibling of its backdrop, and so above it.
   return closest(element, (outer) => styleOf(outer).position === 'fixed') && !topmostAt(element)
     ? ''
     : describeCover(topmost, element);
@@ -111,14 +121,14 @@ export function modalOverFrame({ owner }: { owner: number }): string {
 const MIN_PICTURE_SIDE = 50;
 const MIN_PICTURE_AREA = 150 * 100;
 
-/** The size of an image that is too large to be an icon, as in "500×300", or "". */
+/** Returns an image's size, as in "500×300", or "" if it is small enough to be an icon. */
 export function pictureSize(image: Element): string {
   const { width, height } = image.getBoundingClientRect();
   const isLarge = Math.min(width, height) >= MIN_PICTURE_SIDE && width * height >= MIN_PICTURE_AREA;
   return isLarge ? `${Math.round(width)}×${Math.round(height)}` : '';
 }
 
-/** The last part of an address's path, or "" if the address has none, as a data URL does not. */
+/** Returns the last segment of an HTTP URL's path, or "" for any other URL. */
 export function fileNameIn(address: string): string {
   const name = /^https?:/.test(address) ? (address.split(/[?#]/)[0]?.split('/').slice(3).pop() ?? '') : '';
   try {
@@ -128,7 +138,7 @@ export function fileNameIn(address: string): string {
   }
 }
 
-/** The address of the file that an element shows in the page, such as a PDF, or "". */
+/** Returns the URL of the file that an element embeds, such as a PDF, or "". */
 export function embeddedFile(element: Element): string {
   if (element instanceof HTMLEmbedElement) return element.src;
   if (element instanceof HTMLObjectElement) return element.data;
@@ -141,7 +151,7 @@ const NAME_BEFORE_ICON = /^(.+?)[-_]*[iI]con$/;
 const ICON_STYLES =
   /^(solid|regular|light|thin|bold|brands|fw|xs|sm|md|lg|xl|\dx?|small|medium|large|only|button|btn|left|right|before|svg|has|with|root|inline)$|^Mui/i;
 
-/** What one element's markup says of the icon that it draws. */
+/** Returns the name of the icon that an element's markup refers to, or "". */
 function iconNameOf(element: Element): string {
   if (tagOf(element) === 'use')
     return (element.getAttribute('href') ?? element.getAttribute('xlink:href') ?? '').replace(/^.*#/, '');
@@ -160,7 +170,7 @@ function iconNameOf(element: Element): string {
   return element instanceof HTMLImageElement ? element.title || fileNameIn(element.src) : '';
 }
 
-/** What a control with no name and no text may be for, from its markup, or "". */
+/** Guesses the purpose of a control with no name and no text from its markup, or returns "". */
 export function hintFor(control: Element): string {
   const parts = [control, ...selectAll(control, '*').slice(0, 12)];
   const parent = drawnParent(control);

@@ -1,4 +1,4 @@
-// What a document is still doing, for a look that waits until it has settled. See settle.go.
+// Reports what a document is still doing, so that look() can wait until it has settled.
 import { assumeNoRoots, endPass, selectAll } from './dom.ts';
 import { canListen } from './guard.ts';
 import { describe } from './marks.ts';
@@ -6,11 +6,14 @@ import { isVisible } from './states.ts';
 import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
 
 interface Request {
-  /** It differs after each action in the tab. */
+  /** This value changes after each action in the tab. */
   action: string;
-  /** Whether to let the page first finish the work that it has queued. */
+  /** Set to let the page finish its queued work first. */
   awaitIdle: boolean;
-  /** Set when the look's time is up. Busy marks that are still there do not hold a look after the next action. */
+  /**
+   * Set when look() has run out of time. Busy indicators that remain are then ignored after later
+   * actions.
+   */
   givingUp: boolean;
   rooted: boolean;
 }
@@ -24,17 +27,17 @@ interface Activity {
 
 const NEVER_MS = 1e9;
 const FRAME_MS = 20;
-/** A debounce is at most this long. */
+/** A debounce timer is assumed to be at most this long. */
 const DEBOUNCE_MS = 1000;
 const IDLE_TIMEOUT_MS = 200;
-/** A node that has changed this often is a clock or an animation. */
+/** A node that has changed this often is assumed to be a clock or an animation. */
 const RESTLESS_CHANGES = 40;
-/** A transition is at most this long. */
+/** A transition is assumed to be at most this long. */
 const TRANSITION_MS = 1000;
 
 const changeCounts = new WeakMap<Node, number>();
 let lastChange = -NEVER_MS;
-/** When text or elements last came or went. */
+/** The last time that text or elements were added, removed or changed. */
 let lastContentChange = -NEVER_MS;
 
 function noteChanges(records: MutationRecord[]): void {
@@ -80,7 +83,7 @@ function askTimers(): TimerReport {
 }
 
 const BUSY = '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])';
-/** The action during which a look gave up on each busy mark. */
+/** Maps each busy indicator to the action during which look() stopped waiting for it. */
 const givenUp = new WeakMap<Element, string>();
 
 function busyMarks({ action, givingUp }: Request): Element[] {
@@ -92,14 +95,17 @@ function busyMarks({ action, givingUp }: Request): Element[] {
 
 const COLOURS = /^(offset|computedOffset|easing|composite|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
 
-/** Whether an animation is about to end, and may then leave something shown, hidden or moved. */
+/**
+ * Reports whether an animation is about to end, and may then leave something shown, hidden or
+ * moved.
+ */
 function isTransition({ effect, playState }: Animation): boolean {
   if (playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
   if (!(Number(effect.getComputedTiming().endTime) <= TRANSITION_MS)) return false;
   return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => !COLOURS.test(property)));
 }
 
-/** A spinner moves for ever. A caret, which only blinks, is none. */
+/** Reports whether an animation moves something for ever. A blinking caret does not count. */
 function isSpinner({ effect }: Animation): boolean {
   if (!(effect instanceof KeyframeEffect) || effect.getComputedTiming().iterations !== Number.POSITIVE_INFINITY)
     return false;
@@ -109,7 +115,10 @@ function isSpinner({ effect }: Animation): boolean {
 const WAITING_WORDS =
   /\b(loading|saving|searching|sending|working|processing|please wait)\b[^\n]{0,30}(…|\.\.\.)|^(loading|please wait)$/im;
 
-/** Whether a timer is likely to show a result. A long one more often hides a message that the look should show. */
+/**
+ * Reports whether a timer is likely to show a result. A long timer more often hides a message that
+ * look() should show.
+ */
 function isWorthWaitingFor(delay: number): boolean {
   if (delay <= DEBOUNCE_MS) return true;
   if (delay > LONG_TIMER_MS) return false;
@@ -134,7 +143,7 @@ function idle(): Promise<boolean> {
 export async function activity(request: Request): Promise<Activity> {
   let isWorking = false;
   if (request.awaitIdle && canListen()) {
-    // A frame that is out of sight gets no idle time, however little it has to do.
+    // An off-screen frame never gets idle callbacks, so only the top frame's result counts.
     isWorking = !(await idle()) && window === top;
     endPass();
   }

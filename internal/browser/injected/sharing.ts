@@ -1,13 +1,18 @@
-// A custom element can keep its role, name and states in an ElementInternals, which only its own class
-// can reach. This file runs in the page's world, and answers the questions of internals.ts about them.
+// A custom element can keep its role, name and states in an ElementInternals, which only its own
+// class can reach. This file runs in the main world, where it wraps attachInternals and answers the
+// queries of element-internals.ts.
 
 /**
- * The event that asks. An element answers with the JSON of its ARIA attributes, and the window with
- * the JSON of the tags that have internals. An answer is dispatched before the question returns.
+ * This event is a query. An element replies with the JSON of its ARIA attributes, and the window
+ * with the JSON of the tags that have internals. The reply is dispatched before the query's
+ * dispatch returns.
  */
 export const QUESTION_EVENT = 'wheelhouse-internals-question';
 export const ANSWER_EVENT = 'wheelhouse-internals-answer';
-/** Each of an element's ariaLabelledByElements comes as the relatedTarget of one such event. */
+/**
+ * One of these events is sent for each of an element's ariaLabelledByElements, as its
+ * relatedTarget.
+ */
 export const LABEL_EVENT = 'wheelhouse-internals-label';
 
 const PROPERTIES = [

@@ -1,17 +1,20 @@
-// The lines of a snapshot, in the form that snapshot.go reads.
+// The lines of a snapshot, in the form that Go decodes.
 import { numberOf } from './marks.ts';
 
 /** Mirrors outline.Flags. */
 export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8, menu: 16 } as const;
 
-/** Columns, and not a list of objects, since they are much less to parse. */
+/**
+ * SnapshotLines stores lines as parallel arrays, which are much faster to parse than a list of
+ * objects.
+ */
 export class Sheet {
   readonly text: string[] = [];
   readonly depth: number[] = [];
   readonly flags: number[] = [];
   readonly frames: Array<[line: number, element: number]> = [];
   title = '';
-  /** Describes the modal that covers the part that was asked for. */
+  /** A description of the modal that covers the requested element, if any. */
   modal = '';
 
   add(text: string, depth: number, flags: number = 0): void {
@@ -20,7 +23,7 @@ export class Sheet {
     this.flags.push(flags);
   }
 
-  /** Says that the last line is that of an iframe. */
+  /** Records that the last line is an iframe's. */
   markFrame(element: Element): void {
     this.frames.push([this.text.length - 1, numberOf(element)]);
   }

@@ -1,4 +1,4 @@
-// The snapshot operation: one tree, in one of three renderings.
+// The snapshot operation, which builds the tree and renders it in one of three formats.
 import { writeAria } from './aria.ts';
 import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
@@ -11,7 +11,7 @@ import { treeOf } from './tree.ts';
 
 interface Request extends ModelOptions {
   steps: Step[] | null;
-  /** Whether the document may have a shadow root with an element in it. */
+  /** Set if the document may have a shadow root that contains an element. */
   rooted: boolean;
   format: 'model' | 'aria' | 'markdown';
 }

@@ -1,4 +1,4 @@
-// Whether an element is shown, enabled, checked and so on.
+// Element states: visible, disabled, checked and so on.
 import {
   childNodes,
   closest,
@@ -17,13 +17,13 @@ import {
 import { ariaAttribute } from './internals.ts';
 import { roleOf, words } from './roles.ts';
 
-/** The visible image that draws an area of a map. */
+/** Returns the visible image that uses an area's map. */
 export function imageOf(area: HTMLAreaElement): HTMLImageElement | null {
   const name = area.closest('map')?.name;
   return [...document.images].find((image) => image.useMap === `#${name}` && isVisible(image)) ?? null;
 }
 
-/** Whether the element has a box that a person could see, though it may be transparent or covered. */
+/** Reports whether an element has a visible box. It may still be transparent or covered. */
 export function isVisible(element: Element): boolean {
   if (element instanceof HTMLAreaElement) return imageOf(element) !== null;
   const style = styleOf(element);
@@ -35,7 +35,7 @@ export function isVisible(element: Element): boolean {
   return (width > 0 || height > 0) && strokeWidthOf(element) > 0;
 }
 
-/** The width in pixels of an SVG shape's stroke, or of the widest one in a group. */
+/** Returns the width in pixels of an SVG shape's stroke, or of the widest stroke in a group. */
 export function strokeWidthOf(element: Element): number {
   if (!(element instanceof SVGGraphicsElement) || element instanceof SVGSVGElement) return 0;
   if (element instanceof SVGGElement || element instanceof SVGAElement) {
@@ -59,13 +59,13 @@ function isNodeVisible(node: Node): boolean {
 
 export const NEVER_SHOWN = words('script style template noscript head');
 
-/** Whether a parent keeps this child from being drawn, as a closed <details> does. */
+/** Reports whether the parent is a closed <details> that does not render this child. */
 export function isWithheld(child: Node, parent: Element): boolean {
   if (!(parent instanceof HTMLDetailsElement) || parent.open) return false;
   return child !== parent.querySelector(':scope > summary');
 }
 
-/** Whether the element takes all that is inside it out of the accessibility tree. */
+/** Reports whether an element removes itself and its descendants from the accessibility tree. */
 export function hidesSubtree(element: Element): boolean {
   if (element instanceof HTMLAreaElement) return !isVisible(element);
   if (NEVER_SHOWN.has(tagOf(element)) || styleOf(element).display === 'none') return true;
@@ -81,7 +81,7 @@ function isCutOff(node: Element): boolean {
 
 const isInHiddenSubtree = inherited((element) => hidesSubtree(element) || isCutOff(element) || undefined);
 
-/** Whether the element is kept from assistive technology. */
+/** Reports whether an element is hidden from assistive technology. */
 export function isHidden(element: Element): boolean {
   return styleOf(element).visibility !== 'visible' || isInHiddenSubtree(element);
 }
@@ -113,7 +113,7 @@ const CHECKABLE = words('checkbox menuitemcheckbox menuitemradio option radio sw
 const SELECTABLE = words('columnheader gridcell option row rowheader tab treeitem');
 const LEVELLED = words('heading listitem row treeitem');
 
-/** Undefined for an element that cannot be checked. */
+/** Returns the checked state, or undefined for an element that cannot be checked. */
 export function checkedOf(element: Element): Tristate | undefined {
   if (element instanceof HTMLInputElement && (element.type === 'checkbox' || element.type === 'radio')) {
     return element.indeterminate && element.type === 'checkbox' ? 'mixed' : element.checked;
@@ -121,7 +121,10 @@ export function checkedOf(element: Element): Tristate | undefined {
   return CHECKABLE.has(roleOf(element)) ? tristate(element, 'aria-checked') : undefined;
 }
 
-/** Whether a control is checked. For a half-ticked input, that is whether its form sends it. */
+/**
+ * Reports whether a control is checked. An indeterminate input is checked if its form would submit
+ * it.
+ */
 export function isChecked(element: Element): boolean {
   const state = checkedOf(element);
   return state === 'mixed' && element instanceof HTMLInputElement ? element.checked : state === true;
@@ -136,14 +139,14 @@ export function selectedOf(element: Element): boolean {
   return SELECTABLE.has(roleOf(element)) && ariaAttribute(element, 'aria-selected') === 'true';
 }
 
-/** Undefined for an element that does not expand. */
+/** Returns the expanded state, or undefined for an element that does not expand. */
 export function expandedOf(element: Element): boolean | undefined {
   if (element instanceof HTMLDetailsElement) return element.open;
   const value = ariaAttribute(element, 'aria-expanded');
   return value === null ? undefined : value === 'true';
 }
 
-/** Zero for an element with no level. */
+/** Returns the ARIA level, or zero for an element that has none. */
 export function levelOf(element: Element): number {
   const role = roleOf(element);
   if (!LEVELLED.has(role)) return 0;
@@ -166,7 +169,10 @@ export function isReadOnly(element: Element): boolean {
   return isField(element) ? element.readOnly : ariaAttribute(element, 'aria-readonly') === 'true';
 }
 
-/** The label that an element is drawn in, which may be in the shadow tree that it is slotted into. */
+/**
+ * Returns the label around an element in the flat tree, which may be in a shadow tree that it is
+ * slotted into.
+ */
 export function labelAround(element: Element): HTMLLabelElement | null {
   return closest(element, (node) => node instanceof HTMLLabelElement) as HTMLLabelElement | null;
 }
@@ -179,8 +185,8 @@ function areaOf(element: Element): number {
 }
 
 /**
- * The control inside a component that is little more than that control, as a design system's input or button is.
- * A card or a whole application that happens to have only one is not such a component.
+ * Returns the control inside a component that only wraps that control, such as a design system's
+ * input or button. A card or a whole application that happens to have one control does not count.
  */
 export function wrappedControl(host: Element): Element | null {
   const root = shadowOf(host);
@@ -201,7 +207,10 @@ export function wrappedControl(host: Element): Element | null {
 
 const PRESSABLE = words('button checkbox radio switch');
 
-/** The control that an element stands for: itself, the one that it wraps or is in, or its label's. */
+/**
+ * Returns the control that an action on an element applies to: the element itself, a control that
+ * it wraps or is inside, or its label's control.
+ */
 export function controlOf(element: Element): Element {
   if (fits(element, 'input, textarea, select') || isEditor(element)) return element;
   const isPressable = (node: Element): boolean => tagOf(node) === 'button' || PRESSABLE.has(roleOf(node));
@@ -220,7 +229,10 @@ const labelsByControl = perPass((root: Node): Map<Element, HTMLLabelElement[]> =
   return labels;
 });
 
-/** The same as element.labels, which walks the whole document for each control. */
+/**
+ * Returns element.labels from a cache, because the native getter walks the whole document each
+ * time.
+ */
 export function labelsOf(element: Element): HTMLLabelElement[] {
   return labelsByControl(element.getRootNode()).get(element) ?? [];
 }

@@ -1,4 +1,5 @@
-// locator.table(): collects a table's rows, scrolling a virtual one step by step. See table.go.
+// The operations behind locator.table(). They collect a table's rows, scrolling a virtual table
+// step by step. main.ts registers every export of this file as an operation under its own name.
 import { closest, drawnParent, endPass, isInside, selectAll, styleOf } from './dom.ts';
 import { heldValue } from './facts.ts';
 import { describe } from './marks.ts';
@@ -28,21 +29,21 @@ import { type Run, type TreeNode, treeOf } from './tree.ts';
 
 /** Mirrors tableProgress in table.go. */
 interface Progress {
-  /** How many rows have been collected, and how many there are, or -1 if that is not known. */
+  /** The number of rows collected. total is the number in the table, or -1 if that is unknown. */
   count: number;
   total: number;
   isEstimate: boolean;
   done: boolean;
-  /** How many of the rows collected are blank, as rows are until they have loaded. */
+  /** The number of collected rows that are blank, as rows are until they have loaded. */
   blank: number;
-  /** Set if the step did not scroll on, so that Go can first wait for blank rows. */
+  /** Set if the step did not scroll, so that Go can first wait for blank rows to load. */
   waits: boolean;
 }
 
 type Cells = Map<number, string>;
 
 const MAX_CHARACTERS = 16_000_000;
-/** How many frames a grid has to draw the rows of a new scroll position. */
+/** A grid gets this many animation frames to render the rows at a new scroll position. */
 const MAX_FRAMES = 20;
 
 function textOf(child: TreeNode | Run): string {
@@ -59,7 +60,10 @@ function textOf(child: TreeNode | Run): string {
 const partsOf = (node: TreeNode): Array<TreeNode | Run> =>
   node.children.flatMap((child) => (isNode(child) ? [child, ...partsOf(child)] : child));
 
-/** A cell's text, with the indent of a line of code. A cell with none is known by its images. */
+/**
+ * Returns a cell's text, keeping the indent of a line of code. A cell with no text gives its
+ * images' names.
+ */
 function cellText(cell: TreeNode): string {
   const text = normalize(
     cell.children
@@ -104,7 +108,7 @@ const isBlank = (cells: Cells): boolean => [...cells.values()].every((text) => /
 class Collector {
   /** The parts of each column's heading, by header row. */
   private readonly headings = new Map<number, Cells>();
-  /** The rows by their position: their stated index, or else their distance from the top. */
+  /** The rows, keyed by aria-rowindex or else by distance from the top. */
   private readonly rows = new Map<number, Cells>();
   private readonly blankRows = new Set<number>();
   private characters = 0;
@@ -208,12 +212,13 @@ class Collector {
     if (this.horizontal) await this.scroll(this.horizontal, { left: 0 });
   }
 
-  /** How far to scroll so that the next rows come into the DOM, and none is passed over. */
+  /** Returns how far to scroll so that the next rows enter the DOM and none is skipped. */
   private stride(scroller: Element): number {
     const boxes = rowsOf(nodeOf(this.table))
       .filter((row) => !isSpacer(row) && !isHeaderRow(row))
       .map(boxOfRow);
-    // A grid keeps its focused row in the DOM, however far away that is, so only rows that touch are measured.
+    // A grid keeps its focused row in the DOM however far away it is, so only adjacent rows are
+    // measured.
     let [run, longestRun] = [0, 0];
     for (const [i, box] of boxes.entries()) {
       run = Math.abs(box.top - (boxes[i - 1]?.bottom ?? box.top)) < box.height / 2 ? run + box.height : box.height;

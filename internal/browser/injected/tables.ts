@@ -1,4 +1,5 @@
-// A table or grid as a person sees it: its rows in their order on screen, and each cell under its heading.
+// Lays out a table or grid as a person sees it: rows in screen order, and each cell under its
+// heading.
 import { closest, drawnParent, fits, styleOf, tagOf } from './dom.ts';
 import { words } from './roles.ts';
 import type { Run, TreeNode } from './tree.ts';
@@ -6,7 +7,7 @@ import type { Run, TreeNode } from './tree.ts';
 export const TABLES = words('grid table treegrid');
 export const CELLS = words('cell columnheader gridcell rowheader');
 const MAX_COLUMNS = 1000;
-/** Spans fill at most this many places in one table. */
+/** Spans fill at most this many slots in one table. */
 const MAX_FILLED = 200_000;
 
 export const isNode = (child: TreeNode | Run): child is TreeNode => 'role' in child;
@@ -18,7 +19,7 @@ export function numberIn(element: Element, attribute: string): number {
   return Number(element.getAttribute(attribute)) || 0;
 }
 
-/** A row's index among all of its grid's, from 1, or zero if it does not say. */
+/** Returns a row's aria-rowindex, which counts from 1, or zero if it has none. */
 export function rowIndexOf(row: TreeNode): number {
   const [cell] = row.children;
   return numberIn(row.element, 'aria-rowindex') || (cell && isNode(cell) ? numberIn(cell.element, 'aria-rowindex') : 0);
@@ -37,7 +38,7 @@ export function isHeaderRow(row: TreeNode): boolean {
   );
 }
 
-/** Every row beneath a node, but for those of tables inside it. */
+/** Returns every row under a node, except those of nested tables. */
 export function rowsOf(node: TreeNode): TreeNode[] {
   return node.children
     .filter(isNode)
@@ -46,7 +47,7 @@ export function rowsOf(node: TreeNode): TreeNode[] {
 
 const columnOf = (cell: TreeNode | Run): number => (isNode(cell) ? numberIn(cell.element, 'aria-colindex') : 0);
 
-/** A grid with pinned columns has an element for each part of a row. This makes them one row. */
+/** Merges the parts of each row. A grid with pinned columns has a separate element for each part. */
 function joinParts(rows: TreeNode[]): TreeNode[] {
   const joined: TreeNode[] = [];
   for (const row of rows) {
@@ -77,7 +78,7 @@ export function boxOfRow(row: TreeNode): DOMRect {
   return (boxed ?? row).element.getBoundingClientRect();
 }
 
-/** Whether the rows are those of an HTML table that lays them out in their DOM order. */
+/** Reports whether the rows belong to an HTML table that lays them out in DOM order. */
 function areInDOMOrder(table: Element, rows: TreeNode[]): boolean {
   if (table.querySelector(':scope > tfoot ~ :is(tbody, thead), :scope > tbody ~ thead')) return false;
   const ends = [rows[0], rows[rows.length >> 1], rows.at(-1)];
@@ -86,7 +87,7 @@ function areInDOMOrder(table: Element, rows: TreeNode[]): boolean {
   return ends.every(isPlainRow);
 }
 
-/** Moves a table's rows out of whatever wraps them, and puts them and their cells in order. */
+/** Moves a table's rows out of their wrappers, and sorts the rows and cells into screen order. */
 export function arrange(table: TreeNode): void {
   const rows = rowsOf(table);
   if (rows.length === 0 || areInDOMOrder(table.element, rows)) return;
@@ -108,10 +109,10 @@ export function arrange(table: TreeNode): void {
   table.actionable ||= table.scrolls;
 }
 
-/** One place in a table. A cell that spans several is in each of them. */
+/** A Slot is one row and column position in a table. A spanning cell is in several slots. */
 export interface Slot {
   cell: TreeNode;
-  /** Which edge of the cell lies before this place, if the cell began in another. */
+  /** Set if the cell starts in another slot, to the direction of that slot. */
   continues?: 'above' | 'left';
 }
 
@@ -126,7 +127,7 @@ export function hasSpans(table: TreeNode): boolean {
   return table.element.querySelector('[rowspan], [colspan], [aria-rowspan], [aria-colspan]') !== null;
 }
 
-/** The places of each row, from the left. A place that no cell covers is undefined. */
+/** Returns the slots of each row, from the left. A slot that no cell covers is undefined. */
 export function slotsOf(rows: TreeNode[]): Array<Array<Slot | undefined>> {
   const grid = rows.map((): Array<Slot | undefined> => []);
   let filled = 0;
@@ -159,12 +160,12 @@ export function slotsOf(rows: TreeNode[]): Array<Array<Slot | undefined>> {
   return grid.map((line) => Array.from(line.slice(0, width)));
 }
 
-/** Whether a row is one cell across the whole table, as the title of a section is. */
+/** Reports whether a row is one cell across the whole table, such as a section title. */
 export function isBanner(line: Array<Slot | undefined>): boolean {
   return line.length > 1 && line.every((slot) => slot?.cell === line[0]?.cell);
 }
 
-/** The nearest element that scrolls a row up and down. */
+/** Returns the nearest ancestor that scrolls vertically. */
 export function scrollerOf(row: Element): Element | null {
   const scrolls = (element: Element): boolean =>
     element.scrollHeight > element.clientHeight + 8 &&
@@ -173,7 +174,7 @@ export function scrollerOf(row: Element): Element | null {
   return closest(drawnParent(row), scrolls);
 }
 
-/** How many rows of data a table has in the DOM, and in all. */
+/** A RowCount says how many data rows a table has in the DOM, and in total. */
 export interface RowCount {
   present: number;
   /** Undefined if the table says that it has more, but not how many. */
@@ -181,13 +182,13 @@ export interface RowCount {
   isEstimate: boolean;
 }
 
-/** A virtual table that does not state its size still keeps room for all its rows. */
+/** Estimates a virtual table's row count from the height that it reserves for its rows. */
 function estimateRows(table: Element, rows: TreeNode[]): number {
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first || !last || rows.length < 3) return rows.length;
   const height = boxOfRow(last).bottom - boxOfRow(first).top;
   const scroller = scrollerOf(first.element);
-  // Room that is taken by other text is not kept for rows.
+  // The scroller's height counts only if the scroller contains no other text.
   const holdsOnlyTable =
     scroller && (table.contains(scroller) || scroller.textContent?.length === table.textContent?.length);
   const room = holdsOnlyTable ? scroller.scrollHeight : table.getBoundingClientRect().height;
@@ -195,7 +196,7 @@ function estimateRows(table: Element, rows: TreeNode[]): number {
   return isVirtual ? Math.round((room * rows.length) / height) : rows.length;
 }
 
-/** A row with no content only keeps room for rows that are not in the DOM. */
+/** Reports whether a row is empty, and so only reserves space for rows that are not in the DOM. */
 export const isSpacer = (row: TreeNode): boolean =>
   row.children.every((cell) => (isNode(cell) ? cell.children.length === 0 : !cell.text.trim()));
 
@@ -206,7 +207,8 @@ export function countRows(table: TreeNode, rows: TreeNode[]): RowCount {
   const stated = numberIn(table.element, 'aria-rowcount');
   if (stated < 0) return { present: data.length, total: undefined, isEstimate: false };
   if (stated === 0) return { present: data.length, total: estimateRows(table.element, data), isEstimate: true };
-  // ARIA counts header rows, but a grid whose data begins at row 1 has not.
+  // aria-rowcount should include header rows, but a grid whose data starts at row 1 has left them
+  // out.
   const countsHeaders =
     rows.slice(0, headers).every((row) => rowIndexOf(row) > 0) || (data[0] !== undefined && rowIndexOf(data[0]) !== 1);
   return {
@@ -218,7 +220,10 @@ export function countRows(table: TreeNode, rows: TreeNode[]): RowCount {
 
 const thousands = (count: number): string => count.toLocaleString('en-US');
 
-/** Says how much of a table is in the DOM, as in "23 of 10,000 rows", or is "" if all of it is. */
+/**
+ * Describes how much of a table is in the DOM, as in "23 of 10,000 rows", or returns "" if all of
+ * it is.
+ */
 export function describeExtent(table: TreeNode, rows: TreeNode[]): string {
   const { present, total, isEstimate } = countRows(table, rows);
   const parts: string[] = [];

@@ -1,4 +1,4 @@
-// Text as selectors see it, and as it is safe to show.
+// Matches text for selectors, and sanitises page text for snapshots and messages.
 import { childNodes, perPass, shadowOf, tagOf } from './dom.ts';
 import { Refusal } from './outcome.ts';
 
@@ -16,7 +16,10 @@ export function normalize(text: string): string {
     .trim();
 }
 
-/** Page text with no control characters, and nothing that could pass for a ref. It may have line breaks. */
+/**
+ * Removes control characters from page text, and escapes anything that looks like a ref. Line
+ * breaks stay.
+ */
 export function defuse(text: string): string {
   return text
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '')
@@ -26,12 +29,12 @@ export function defuse(text: string): string {
 
 const PLAIN = /^[!-Z\\-~]+(?: [!-Z\\-~]+)*$/;
 
-/** Page text on one line, safe to put in a snapshot. */
+/** Returns page text sanitised and on one line, ready for a snapshot. */
 export function clean(text: string): string {
   return text === '' || PLAIN.test(text) ? text : normalize(defuse(normalize(text)));
 }
 
-/** The same, less the private characters that icon fonts draw, which mean nothing as text. */
+/** Returns clean(text) without the private-use characters of icon fonts, which mean nothing as text. */
 export function legible(text: string): string {
   const trimmed = text.trim();
   return trimmed === '' || PLAIN.test(trimmed) ? trimmed : clean(trimmed.replace(/[\ue000-\uf8ff]/g, ''));
@@ -42,7 +45,10 @@ export function quote(text: string, limit: number = Number.POSITIVE_INFINITY): s
   return /["\\]/.test(shown) ? JSON.stringify(shown) : `"${shown}"`;
 }
 
-/** Page text whose spaces matter: as it is if that is safe on one line, and otherwise as a JSON string. */
+/**
+ * Formats page text whose spaces matter: unchanged if that is safe on one line, and otherwise as a
+ * JSON string.
+ */
 export function exact(text: string): string {
   const shown = clean(text);
   return shown === text ? shown : JSON.stringify(defuse(text)).replace(/[\u2028\u2029]/g, '\\n');
@@ -84,7 +90,7 @@ function contents(element: Element): Node[] {
 const MAX_DEPTH = 1000;
 let depth = 0;
 
-/** All the text in an element, shown or not. */
+/** Returns all the text in an element, whether visible or not. */
 export const textOf: (element: Element) => string = perPass((element: Element): string => {
   if (isTextless(element)) return '';
   if (depth > MAX_DEPTH) return element.textContent ?? '';
@@ -100,7 +106,7 @@ export const textOf: (element: Element) => string = perPass((element: Element): 
   return text;
 });
 
-/** The runs of text directly in an element, between its child elements. */
+/** Returns the runs of text directly in an element, between its child elements. */
 function ownTexts(element: Element): string[] {
   const runs = [buttonValue(element) ?? ''];
   for (const child of childNodes(element)) {
@@ -111,13 +117,13 @@ function ownTexts(element: Element): string[] {
   return own.length > 0 ? own : [''];
 }
 
-/** A test for elements that hold the text, at any depth. */
+/** Returns a test for elements that contain the text at any depth. */
 export function holdsText(match: Match): (element: Element) => boolean {
   const matches = matcher(match);
   return (element) => !isTextless(element) && matches(textOf(element));
 }
 
-/** A test for the smallest elements that hold the text. */
+/** Returns a test for the innermost elements that contain the text. */
 export function showsText(match: Match): (element: Element) => boolean {
   if (match.mode === 'ownText') {
     const matches = matcher(match);

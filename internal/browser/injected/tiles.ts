@@ -1,5 +1,6 @@
-// Chromium does not draw a frame from another origin while it is outside the viewport, so a picture that
-// reaches beyond the viewport has a blank there. Such frames are captured again in tiles. See tiles.go.
+// Chromium does not paint a cross-origin frame while it is outside the viewport, so a screenshot
+// that reaches beyond the viewport is blank there. Such frames are scrolled into view and captured
+// again in tiles.
 import { selectAll } from './dom.ts';
 import { frameElement } from './geometry.ts';
 import { canListen } from './guard.ts';
@@ -9,20 +10,23 @@ import { clipped, hasArea, intersection, viewport } from './panes.ts';
 import { type Box, fromDocument, isSmaller } from './picture.ts';
 import { isVisible } from './states.ts';
 
-/** A tile is captured in the middle of the viewport, and is this much of its height, to stay clear of sticky bars. */
+/**
+ * A tile is this share of the viewport's height, and is captured at its centre, away from sticky
+ * bars.
+ */
 const TILE_SHARE = 0.6;
 const SLOWEST_FRAME_MS = 1000;
 
 /** Mirrors tile in tiles.go. */
 interface Tile {
   owner: number;
-  /** Where it is in the document, and where its corner is from the frame's. */
+  /** The tile's box in the document. The offsets are those of its corner from the frame's corner. */
   box: Box;
   offsetX: number;
   offsetY: number;
 }
 
-/** Whether a frame, or any frame inside it, is from another origin. */
+/** Reports whether a frame, or any frame inside it, is cross-origin. */
 function holdsOtherOrigin(frame: Element): boolean {
   const inner = (frame as HTMLIFrameElement).contentDocument;
   return !inner || [...inner.querySelectorAll('iframe, frame')].some(holdsOtherOrigin);
@@ -53,7 +57,7 @@ function tilesOf(frame: Element, region: DOMRect): Tile[] {
   return tiles;
 }
 
-/** The tiles that a picture of a region of the document needs. */
+/** Returns the tiles that a screenshot of a region of the document needs. */
 export function listTiles(args: { region: Box }): Tile[] {
   const region = fromDocument(args.region);
   const frames = selectAll(document, 'iframe, frame').filter((frame) => isVisible(frame) && needsTiles(frame, region));
@@ -75,7 +79,7 @@ export async function showTile({ tile }: { tile: Tile }): Promise<Box> {
   return currentBox();
 }
 
-/** Resolves once this frame has drawn itself, which it starts to do only when it learns that it is in view. */
+/** Resolves once this frame has been painted, which starts only when it learns that it is in view. */
 export async function drawn(): Promise<void> {
   for (let frame = 0; frame < 3 && canListen(); frame++) {
     const wasDrawn = await new Promise<boolean>((resolve) => {

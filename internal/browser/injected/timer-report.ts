@@ -1,5 +1,6 @@
-// How settle.ts, in our isolated world, asks timers.ts, in the page's own, about the page's timers.
-// Both events are dispatched on the window, so the answer comes before dispatchEvent returns.
+// The events through which settle.ts, in our isolated world, asks timers.ts, in the main world,
+// about the page's timers. Both are dispatched on the window, so the reply arrives before
+// dispatchEvent returns.
 
 export const ASK_EVENT = 'wheelhouse-timers-ask';
 export const ANSWER_EVENT = 'wheelhouse-timers-answer';

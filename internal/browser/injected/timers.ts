@@ -1,23 +1,25 @@
-// Part of the script in the page's own world. Neither the DOM nor CDP tells of a
-// pending timer, so this wraps setTimeout. A look can then wait for a debounced handler, and need
-// not wait for a clock or a poll.
+// Wraps setTimeout in the main world, because neither the DOM nor CDP reports pending timers.
+// look() can then wait for a debounced handler without waiting for a clock or a poll.
 import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
 
 type Callback = (...args: unknown[]) => unknown;
 
-/** What is known of the timers that share a callback's source and a delay. */
+/** A TimerHistory describes the timers that have the same callback source and delay. */
 interface Usage {
   firedAt: number;
-  /** How often one was set again after it had fired, with no input in between. */
+  /** How often such a timer was set again after firing, with no input in between. */
   repeats: number;
 }
 
 const REPEATS_OF_A_POLL = 2;
 const MAX_USAGES = 500;
 const MAX_PENDING = 1000;
-/** A timer that is set this soon after an input is taken to be its effect. */
+/** A timer that is set this soon after an input is assumed to be caused by it. */
 const INPUT_EFFECT_MS = 50;
-/** A timer that is set this long after the last input, or the start of the page, is not. */
+/**
+ * A timer that is set this long after the last input, or after the page started, is background
+ * work.
+ */
 const BACKGROUND_AFTER_MS = 10_000;
 
 // The page may replace any of these later.
@@ -28,11 +30,11 @@ const sourceOf: (callback: Callback) => string = Function.prototype.call.bind(Fu
 const NativeCustomEvent = CustomEvent;
 
 const usages = new Map<string, Usage>();
-/** The delay of each pending timer that counts, by its id. */
+/** The delay of each pending timer that is worth waiting for, by timer id. */
 const pending = new Map<unknown, number>();
 let lastInput = 0;
 let lastFired = Number.NEGATIVE_INFINITY;
-/** The timer whose callback is running. An interval has no usage. */
+/** The timer whose callback is running. An interval has no history. */
 let running: { usage?: Usage; counts: boolean } | undefined;
 
 function noteInput(): void {
@@ -61,7 +63,7 @@ function usageOf(source: string, delay: number): Usage {
   return usage;
 }
 
-/** Whether a timer that is being set may be part of what an input or the page's loading set off. */
+/** Reports whether a new timer may have been caused by an input or by the page's loading. */
 function counts(callback: Callback, source: string, usage: Usage): boolean {
   const sinceInput = now() - lastInput;
   if (running?.usage === usage) usage.repeats = REPEATS_OF_A_POLL;
@@ -69,7 +71,8 @@ function counts(callback: Callback, source: string, usage: Usage): boolean {
 
   if (running && !running.counts) return false;
   if (!running && lastInput > 0 && sinceInput < INPUT_EFFECT_MS) return true;
-  // A clock names itself in its own source, which spares the first look the wait for its first tick.
+  // A clock passes its own name to setTimeout. Detecting that saves the first look() from waiting
+  // for a tick.
   const { name } = callback;
   if (lastInput === 0 && typeof name === 'string' && name !== '' && source.includes(`setTimeout(${name},`))
     return false;

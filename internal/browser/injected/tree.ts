@@ -1,4 +1,4 @@
-// The page as a tree of roles and text. Every kind of snapshot is a rendering of it.
+// Builds a tree of the page's roles and text. Every kind of snapshot is a rendering of this tree.
 import {
   allText,
   closest,
@@ -25,10 +25,13 @@ import { arrange, TABLES } from './tables.ts';
 export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
   searchbox slider spinbutton switch tab textbox treeitem`);
 
-/** Text that is read in one breath: it ends at a block, and at any element that is a node. */
+/**
+ * A TextRun is continuous inline text. It ends at a block, and at any element that becomes a
+ * TreeNode.
+ */
 export interface Run {
   text: string;
-  /** Where it is, to tell whether it is in view. */
+  /** The DOM node used to tell whether the text is in view. */
   anchor: Node;
   startsBlock: boolean;
   /** Set for one line of text whose spaces matter, as in a <pre>. */
@@ -39,32 +42,35 @@ export interface Run {
 export interface TreeNode {
   element: Element;
   role: string;
-  /** Whether it can be acted on, and so gets a ref. */
+  /** Set if the element can be acted on, and so gets a ref. */
   actionable: boolean;
   scrolls: boolean;
   isBlock: boolean;
   pinned: boolean;
-  /** Whether its element holds nothing but text. */
+  /** Set if the element contains only text. */
   isPlain: boolean;
-  /** Set if a person can see it, though the page hides it from assistive tools. */
+  /** Set if a person can see the element, though the page hides it from assistive technology. */
   ariaHidden: boolean;
   /** Set for a fixed bar or side panel that has no role. */
   isPanel?: true;
-  /** Set for a live region that only a screen reader presents. Its text stays long after it was true. */
+  /** Set for a live region that only a screen reader presents. Its text is often out of date. */
   isUnseen?: true;
   children: Array<TreeNode | Run>;
 }
 
 export interface TreeOptions {
-  /** Roles that only lend their content to their parent. */
+  /** These roles get no node, and their content goes to their parent. */
   transparent: Set<string>;
-  /** Whether to find what can be acted on, beyond what has a role for it. */
+  /** Set to detect clickable and scrollable elements that have no widget role. */
   probe: boolean;
-  /** Whether to find what is fixed in the viewport. */
+  /** Set to detect elements with a fixed or sticky position. */
   measure: boolean;
-  /** Whether to follow what a person sees where that differs from the accessibility tree. */
+  /** Set to follow what a person sees where that differs from the accessibility tree. */
   asSeen: boolean;
-  /** Whether to make nodes of fixed panels that have no role, and of live regions that are out of sight. */
+  /**
+   * Set to make nodes for fixed panels that have no role, and for live regions that are out of
+   * sight.
+   */
   panels?: boolean;
 }
 
@@ -78,11 +84,11 @@ const { ELEMENT_NODE: ELEMENT, TEXT_NODE: TEXT, CDATA_SECTION_NODE: CDATA } = No
 const MAX_ELEMENTS = 400_000;
 const MAX_TEXT = 8_000_000;
 const MAX_MILLISECONDS = 6000;
-/** Nodes deeper than this lend their content to their ancestor, unless they can be acted on. */
+/** Below this depth only actionable elements get nodes. Other content goes to the nearest ancestor. */
 const MAX_DEPTH = 40;
-/** Their children are not shown as such. */
+/** The walk does not enter the children of these elements. */
 const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
-/** Roles that ARIA lacks, and that a snapshot gives to what a page embeds. */
+/** A snapshot gives embedded content these roles, which ARIA lacks. */
 export const EMBEDS = words('iframe video audio canvas embed');
 const UNDRAWN_SVG = words('title desc defs metadata symbol');
 const POINTERS = words('pointer grab move');
@@ -93,18 +99,18 @@ const SIGNIFICANT_SPACE = /^[ \t]|\n|\t| {2}/;
 
 const isAriaHidden = (element: Element): boolean => ariaAttribute(element, 'aria-hidden')?.toLowerCase() === 'true';
 
-/** What one level of the walk passes down. */
+/** A Level is the walk's state for one open element. */
 interface Level {
   element: Element;
   node: TreeNode;
   depth: number;
-  /** The next child. */
+  /** The next child to visit. */
   next: Node | null | undefined;
-  /** Those after it, last first, if they are not just its siblings. */
+  /** The children after `next`, in reverse order, if they are not simply its DOM siblings. */
   rest: Node[] | undefined;
   isBlock: boolean;
   showsText: boolean;
-  /** Whether its white space is kept. It is undefined until some text makes that matter. */
+  /** Whether white space is preserved. It stays undefined until some text makes that matter. */
   keepsLines: boolean | undefined;
   ariaHidden: boolean;
   /** Set inside the box of an editor with a proxy, whose text is that proxy's value. */
@@ -113,7 +119,10 @@ interface Level {
   pinned: boolean;
 }
 
-/** The role that an element is shown with, which may stand in for a control that is not drawn. */
+/**
+ * Returns the role that a snapshot shows for an element. A label may take the role of its hidden
+ * control.
+ */
 export function shownRole(element: Element, probe: boolean): string {
   const role = roleOf(element);
   if (role && role !== 'none') return role === 'document' || role === 'generic' ? '' : role;
@@ -131,7 +140,10 @@ export function shownRole(element: Element, probe: boolean): string {
   return control ? roleOf(control) : '';
 }
 
-/** The checkbox, radio button or file input that a label is the only way to reach. */
+/**
+ * Returns the hidden checkbox, radio button or file input that can be reached only through this
+ * label.
+ */
 export function standsFor(element: Element): HTMLInputElement | undefined {
   const control = tagOf(element) === 'label' ? (element as HTMLLabelElement).control : null;
   if (!control) return undefined;
@@ -139,7 +151,7 @@ export function standsFor(element: Element): HTMLInputElement | undefined {
   return isChoice && isHidden(control) ? control : undefined;
 }
 
-/** Whether a person would take an element with no widget's role for something to click or drag. */
+/** Reports whether an element with no widget role looks clickable or draggable to a person. */
 function invitesAction(element: Element, startsPointer: boolean): boolean {
   const tag = tagOf(element);
   if (tag === 'body' || tag === 'html' || (element instanceof HTMLLabelElement && element.control)) return false;
@@ -169,7 +181,7 @@ function isSmallPanel(element: Element): boolean {
   return element.childElementCount > 0 && width * height < 0.4 * innerWidth * innerHeight;
 }
 
-/** While a modal dialog is open, all else is inert. */
+/** Returns the topmost modal dialog. While one is open, everything else is inert. */
 function topModal(): Element | undefined {
   const modals = selectAll(document, 'dialog:modal');
   const centre = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
@@ -217,7 +229,10 @@ class Builder {
     });
   }
 
-  /** Walks without recursion, which a deep page would overflow. Returns whether it got to the end. */
+  /**
+   * Walks the DOM, and reports whether it reached the end. It uses a stack, since a deep page would
+   * overflow recursion.
+   */
   walk(): boolean {
     const deadline = performance.now() + MAX_MILLISECONDS;
     for (let seen = 0, level = this.stack.at(-1); level; level = this.stack[this.stack.length - 1]) {
@@ -275,11 +290,14 @@ class Builder {
 
   private addGenerated(level: Level, pseudo: '::before' | '::after'): void {
     const text = generatedText(level.element, pseudo);
-    // In an editor it is a placeholder, which must not pass for what was typed.
+    // Generated text in an editor is a placeholder, which must not be shown as typed text.
     if (text && !isEditor(level.element)) this.addText(level, text, level.element);
   }
 
-  // This runs for every element of a page. Each computed style that it reads costs as much as ten attributes.
+  /**
+   * Visits one element. This runs for every element of a page, and each computed style that it
+   * reads costs as much as ten attributes.
+   */
   private enter(element: Element, parent: Level): void {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
@@ -397,7 +415,7 @@ class Builder {
   }
 }
 
-/** The tree of an element, or of the whole document. */
+/** Builds the tree of an element, or of the whole document. */
 export function treeOf(scope: Element | undefined, options: TreeOptions): Tree {
   const top = scope ?? topModal() ?? document.documentElement;
   const builder = new Builder(top, options);

@@ -1,9 +1,13 @@
-// Files on their way to a file input. Go hands each over in chunks, since a CDP message has a size limit. See upload.go.
+// Stages files for a file input. Go sends each file in chunks, because a CDP message has a size
+// limit.
 import { Refusal } from './outcome.ts';
 
-/** The chunks of each file, by the id of its upload and then by its place in that upload. */
+/** The chunks of each file, by upload id and then by the file's index in that upload. */
 const staged = new Map<string, Blob[][]>();
-/** The input that reads an upload's files from the disk, and then holds the finished ones. It is in no document, so the page cannot see it. */
+/**
+ * Each upload's staging input, which reads files from disk and then holds the finished ones. It is
+ * in no document, so the page cannot see it.
+ */
 const inputs = new Map<string, HTMLInputElement>();
 
 interface Place {
@@ -57,7 +61,10 @@ export function dropUpload({ upload }: { upload: string }): void {
   inputs.delete(upload);
 }
 
-/** Joins the chunks into files. It fails if the browser had no room for one, of which there is no sign until the Blob is read. */
+/**
+ * Joins the chunks into files. It fails if the browser had no room for a chunk, which shows only
+ * when the Blob is read.
+ */
 export async function finishUpload({
   upload,
   files,

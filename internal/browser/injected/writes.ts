@@ -1,8 +1,9 @@
-// No event tells of a write through navigator.clipboard, so this file, which runs in the page's own world,
-// passes each one on to copies.ts.
+// No event reports a write through navigator.clipboard, so this file wraps its methods in the main
+// world and forwards each write to clipboard-copy.ts.
 //
-// A headless browser refuses such writes. Granting the permission would let pages write to a clipboard that
-// all sessions share, so a write that an ordinary browser allows succeeds here without it. Reading is untouched.
+// A headless browser refuses such writes. Granting the permission would let pages write to a
+// clipboard that all sessions share. So the wrapper makes a write succeed without the permission,
+// if an ordinary browser would allow it. Reading is unchanged.
 import { type ClipboardItems, WRITE_EVENT } from './copies.ts';
 
 type Method = 'write' | 'writeText';
@@ -26,13 +27,19 @@ function toBase64(blob: Blob): Promise<string> {
   });
 }
 
-/** Chromium's rule: a write needs a recent click or key, and in a cross-origin frame allow="clipboard-write". */
+/**
+ * Applies Chromium's rule: a write needs a recent click or key, and in a cross-origin frame
+ * allow="clipboard-write".
+ */
 function mayWrite(): boolean {
   const { featurePolicy } = document as { featurePolicy?: { allowsFeature(name: string): boolean } };
   return navigator.userActivation.isActive && featurePolicy?.allowsFeature('clipboard-write') !== false;
 }
 
-/** Chromium writes one item at a time, and only of the types that it knows. */
+/**
+ * Reports whether Chromium would accept the arguments. It writes one item at a time, and only known
+ * types.
+ */
 function isWritable(method: Method, args: unknown[]): boolean {
   if (method === 'writeText') return args.length > 0;
   const [items] = args;
@@ -59,7 +66,8 @@ export function watchWrites(): void {
         // The browser's own write is for a person at a visible browser, who pastes from the system's clipboard.
         const native: Promise<void> = Reflect.apply(write, clipboard, args);
         if (mayWrite() && isWritable(method, args)) {
-          // The copy does not wait for the browser's answer, so that a paste straight after the click has it.
+          // The write is forwarded without waiting for the browser, so that a paste right after the
+          // click gets it.
           await Promise.all([native.catch(ignoreRefusal), passOn(method, args[0])]);
           return;
         }
