@@ -31,8 +31,8 @@ async function choose(by: 'name' | 'url' | 'default', text?: string): Promise<AP
   return browserOf(await call('browsers.choose', { by, text }));
 }
 
-interface Browsers extends generated.BrowsersCommands {}
-class Browsers implements API.Browsers {
+export interface Browsers extends generated.BrowsersCommands {}
+export class Browsers implements API.Browsers {
   get(idOrType: string): Promise<API.Browser> {
     return choose('name', String(idOrType));
   }
@@ -68,8 +68,8 @@ class Documentation implements API.Documentation {
 }
 expose(Documentation, 'Documentation', 'documentation');
 
-interface Human extends generated.HumanCommands {}
-class Human implements API.Human {
+export interface Human extends generated.HumanCommands {}
+export class Human implements API.Human {
   ask(reason: string): Promise<{ url: string }> {
     return call('human.ask', { reason: requireString(reason, 'the reason') });
   }

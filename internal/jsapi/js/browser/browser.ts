@@ -11,8 +11,8 @@ function idOf(tab: string | { id: string }): string {
   return requireString(typeof tab === 'object' && tab !== null ? tab.id : tab, "a tab's id");
 }
 
-interface Tabs extends generated.TabsCommands {}
-class Tabs implements API.Tabs {
+export interface Tabs extends generated.TabsCommands {}
+export class Tabs implements API.Tabs {
   readonly #browser: string;
 
   constructor(browser: string) {
@@ -73,8 +73,8 @@ class BrowserUser implements API.BrowserUser {
 }
 expose(BrowserUser, 'BrowserUser', 'user');
 
-interface Browser extends generated.BrowserCommands {}
-class Browser implements API.Browser {
+export interface Browser extends generated.BrowserCommands {}
+export class Browser implements API.Browser {
   readonly tabs: API.Tabs;
   readonly user: API.BrowserUser;
   readonly capabilities: API.Capabilities;

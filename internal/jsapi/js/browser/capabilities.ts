@@ -5,8 +5,8 @@ import { BrowserCommandError, call } from '../host.ts';
 import { belongs, expose, sendCommand } from './expose.ts';
 import type * as generated from './members.gen.ts';
 
-interface Visibility extends generated.VisibilityCommands {}
-class Visibility implements API.Visibility {
+export interface Visibility extends generated.VisibilityCommands {}
+export class Visibility implements API.Visibility {
   readonly id: string;
   readonly description: string;
   readonly #browser: string;

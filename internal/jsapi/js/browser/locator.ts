@@ -36,8 +36,8 @@ const DISPATCH = `(element, [type, init]) => {
   element.dispatchEvent(new window[kind](type, { bubbles: true, cancelable: true, composed: true, ...init }));
 }`;
 
-interface Locator extends generated.LocatorCommands {}
-class Locator extends Builders implements API.Locator {
+export interface Locator extends generated.LocatorCommands {}
+export class Locator extends Builders implements API.Locator {
   #send<T = void>(method: string, options?: API.Wait | null, params?: object): Promise<T> {
     return chainOf(this).link.call<T>(method, { ...params, query: queryOf(this, options) });
   }

@@ -36,8 +36,8 @@ class Recorder implements API.Recorder {
 }
 expose(Recorder, 'Recorder', 'recording');
 
-interface Tab extends generated.TabCommands {}
-class Tab implements API.Tab {
+export interface Tab extends generated.TabCommands {}
+export class Tab implements API.Tab {
   readonly id: string;
   readonly playwright: API.Page;
   readonly cua: API.Cua;
