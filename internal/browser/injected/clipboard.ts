@@ -1,23 +1,23 @@
 // Copy, cut and paste, with a clipboard that Go stores. Each function does what the browser would
 // do after the keyboard shortcut.
-import { type ClipboardItems, selectedItems, transferredItems } from './copies.ts';
-import { fits, focusedElement } from './dom.ts';
-import { listen } from './listeners.ts';
-import { numberOf } from './marks.ts';
+import { type ClipboardItems, selectedItems, transferredItems } from './clipboard-copy.ts';
+import { focusedElement, matchesCSS } from './dom.ts';
+import { installListeners } from './listeners.ts';
+import { numberOf } from './refs.ts';
 import { isField } from './states.ts';
 
-interface Request {
+interface ClipboardRequest {
   command: 'copy' | 'cut' | 'paste' | 'pasteText';
   items?: ClipboardItems | null;
   maxLength: number;
 }
 
-const AS_FROM_THE_BROWSER = { bubbles: true, cancelable: true, composed: true };
+const NATIVE_EVENT_INIT = { bubbles: true, cancelable: true, composed: true };
 
 /** Returns the element number of the focused iframe, or zero if the focus is in this document. */
 export function focusedFrame(): number {
   const focused = focusedElement();
-  return focused && fits(focused, 'iframe, frame') ? numberOf(focused) : 0;
+  return focused && matchesCSS(focused, 'iframe, frame') ? numberOf(focused) : 0;
 }
 
 function isEditable(element: Element | null): boolean {
@@ -36,12 +36,12 @@ function eventTarget(): Element {
 function mayEdit(inputType: string, init: InputEventInit = {}): boolean {
   const focused = focusedElement();
   if (!focused || !isEditable(focused)) return false;
-  return focused.dispatchEvent(new InputEvent('beforeinput', { ...AS_FROM_THE_BROWSER, ...init, inputType }));
+  return focused.dispatchEvent(new InputEvent('beforeinput', { ...NATIVE_EVENT_INIT, ...init, inputType }));
 }
 
 function copy(command: 'copy' | 'cut'): ClipboardItems | undefined {
   const clipboardData = new DataTransfer();
-  if (!eventTarget().dispatchEvent(new ClipboardEvent(command, { ...AS_FROM_THE_BROWSER, clipboardData }))) {
+  if (!eventTarget().dispatchEvent(new ClipboardEvent(command, { ...NATIVE_EVENT_INIT, clipboardData }))) {
     return transferredItems(clipboardData);
   }
   if (command === 'cut' && !isEditable(focusedElement())) return undefined;
@@ -83,7 +83,7 @@ export function dispatchPaste(items: ClipboardItems): { handled: boolean; clipbo
       clipboardData.setData(type, content);
     }
   }
-  const handled = !eventTarget().dispatchEvent(new ClipboardEvent('paste', { ...AS_FROM_THE_BROWSER, clipboardData }));
+  const handled = !eventTarget().dispatchEvent(new ClipboardEvent('paste', { ...NATIVE_EVENT_INIT, clipboardData }));
   return { handled, clipboardData };
 }
 
@@ -100,8 +100,8 @@ function paste(items: ClipboardItems): void {
 }
 
 /** Returns the JSON of what was copied, or '' if nothing was. */
-export function useClipboard({ command, items, maxLength }: Request): string {
-  if (listen().keyDown?.defaultPrevented) return '';
+export function useClipboard({ command, items, maxLength }: ClipboardRequest): string {
+  if (installListeners().keyDown?.defaultPrevented) return '';
   if (command === 'paste' || command === 'pasteText') {
     paste(command === 'paste' ? (items ?? {}) : { 'text/plain': items?.['text/plain'] ?? '' });
     return '';

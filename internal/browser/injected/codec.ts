@@ -11,11 +11,11 @@ interface Tagged {
  * Encodes an object that only one side knows, such as a DOM node. It returns undefined for any
  * other.
  */
-export type Special = (value: object, kind: string) => unknown;
+export type CustomEncoder = (value: object, kind: string) => unknown;
 
 const MAX_DEPTH = 100;
 
-export function encode(value: unknown, special: Special, ancestors: object[] = []): unknown {
+export function encode(value: unknown, special: CustomEncoder, ancestors: object[] = []): unknown {
   switch (typeof value) {
     case 'undefined':
     case 'function':
@@ -35,7 +35,7 @@ export function encode(value: unknown, special: Special, ancestors: object[] = [
   return encoded;
 }
 
-function encodeObject(value: object, special: Special, inner: (value: unknown) => unknown): unknown {
+function encodeObject(value: object, special: CustomEncoder, inner: (value: unknown) => unknown): unknown {
   const kind = {}.toString.call(value).slice(8, -1);
   const own = special(value, kind);
   if (own !== undefined) return own;

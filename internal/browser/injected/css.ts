@@ -1,10 +1,11 @@
 // CSS selectors that pierce shadow roots, with Playwright's pseudo-classes. The types mirror
 // selector/css.go.
-import { dependOn, dependOnList } from './dependencies.ts';
-import { fits, inDocumentOrder, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
-import { Refusal } from './outcome.ts';
+
+import { inDocumentOrder, matchesCSS, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
+import { OperationError } from './errors.ts';
+import { dependOn, dependOnList } from './match-dependencies.ts';
 import { isVisible } from './states.ts';
-import { holdsText, type Match, showsText } from './text.ts';
+import { containsText, innermostWithText, type Match } from './text.ts';
 
 export type Complex = Compound[];
 
@@ -42,9 +43,9 @@ function testPredicate(test: Test, scope: Scope): Predicate {
     case 'visible':
       return (element) => dependOn(() => isVisible(element));
     case 'text':
-      return showsText(test.match);
+      return innermostWithText(test.match);
     case 'hasText':
-      return holdsText(test.match);
+      return containsText(test.match);
     case 'has':
       return (element) => selectCSS(element, test.inner).length > 0;
     case 'nthMatch': {
@@ -58,10 +59,10 @@ function testPredicate(test: Test, scope: Scope): Predicate {
   }
 }
 
-function namesScope(compound: Compound): boolean {
+function mentionsScope(compound: Compound): boolean {
   return (
     compound.tests?.some(
-      (test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(namesScope)),
+      (test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(mentionsScope)),
     ) ?? false
   );
 }
@@ -89,7 +90,8 @@ function complexPredicate(complex: Complex, scope: Scope, confined: boolean): Pr
         if (earlier(other)) return true;
       return !earlier;
     };
-    before = (element) => fits(element, compound.native) && follows(element) && tests.every((test) => test(element));
+    before = (element) =>
+      matchesCSS(element, compound.native) && follows(element) && tests.every((test) => test(element));
   }
   return before as Predicate;
 }
@@ -102,7 +104,7 @@ function checkSyntax(list: Complex[]): void {
       const advice = /^#\d|^[.#][^[]*[:/[]/.test(native)
         ? ' Escape special characters, or write [id="..."] or [class~="..."]'
         : '';
-      throw new Refusal(`${JSON.stringify(native)} is not valid CSS.${advice}`, 'invalid_argument');
+      throw new OperationError(`${JSON.stringify(native)} is not valid CSS.${advice}`, 'invalid_argument');
     }
     for (const test of tests) checkSyntax(test.inner ?? []);
   }
@@ -115,7 +117,7 @@ export function selectCSS(scope: Scope, list: Complex[]): Element[] {
   checked.add(list);
   const results = list.map((complex) => {
     // A selector that starts at :scope may match the scope itself, or one of its siblings.
-    const anchored = complex.some(namesScope);
+    const anchored = complex.some(mentionsScope);
     const from = anchored && scope instanceof Element ? (parentOf(scope) ?? document) : scope;
     const outward =
       anchored && (complex.length === 1 || complex.some(({ combinator }) => combinator === '+' || combinator === '~'));

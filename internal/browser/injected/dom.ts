@@ -5,7 +5,7 @@
 //
 // The flat tree is the DOM as it is rendered, with shadow trees in place of their hosts' children
 // and slotted nodes under their slots.
-import { dependOnAppearance } from './dependencies.ts';
+import { dependOnAppearance } from './match-dependencies.ts';
 
 /** Maps each host to its closed shadow root. Go finds these roots through CDP and registers them. */
 const closedRoots = new WeakMap<Element, ShadowRoot>();
@@ -14,7 +14,7 @@ export function shadowOf(element: Element): ShadowRoot | null {
   return element.shadowRoot ?? closedRoots.get(element) ?? null;
 }
 
-export function learnRoot(root: ShadowRoot): void {
+export function registerRoot(root: ShadowRoot): void {
   if (root.mode === 'closed') closedRoots.set(root.host, root);
 }
 
@@ -22,19 +22,21 @@ export function learnRoot(root: ShadowRoot): void {
  * Returns a getter taken from the prototype. A form's named controls shadow its properties in every
  * world, so form.parentNode may be an input.
  */
-function link<T>(prototype: object, name: string): (node: Node) => T {
+function prototypeGetter<T>(prototype: object, name: string): (node: Node) => T {
   const get = Object.getOwnPropertyDescriptor(prototype, name)?.get as () => T;
   return Function.prototype.call.bind(get);
 }
-const parentNode = link<Node | null>(Node.prototype, 'parentNode');
-export const firstChild = link<Node | null>(Node.prototype, 'firstChild');
-export const nextSibling = link<Node | null>(Node.prototype, 'nextSibling');
-export const firstElement = link<Element | null>(Element.prototype, 'firstElementChild');
-export const allText = link<string>(Node.prototype, 'textContent');
-export const previousElement = link<Element | null>(Element.prototype, 'previousElementSibling');
-export const typeOf = link<number>(Node.prototype, 'nodeType');
-export const tagOf = link<string>(Element.prototype, 'localName');
-export const fits: (element: Element, css: string) => boolean = Function.prototype.call.bind(Element.prototype.matches);
+const parentNode = prototypeGetter<Node | null>(Node.prototype, 'parentNode');
+export const firstChild = prototypeGetter<Node | null>(Node.prototype, 'firstChild');
+export const nextSibling = prototypeGetter<Node | null>(Node.prototype, 'nextSibling');
+export const firstElement = prototypeGetter<Element | null>(Element.prototype, 'firstElementChild');
+export const textContentOf = prototypeGetter<string>(Node.prototype, 'textContent');
+export const previousElement = prototypeGetter<Element | null>(Element.prototype, 'previousElementSibling');
+export const nodeTypeOf = prototypeGetter<number>(Node.prototype, 'nodeType');
+export const tagOf = prototypeGetter<string>(Element.prototype, 'localName');
+export const matchesCSS: (element: Element, css: string) => boolean = Function.prototype.call.bind(
+  Element.prototype.matches,
+);
 
 export function childNodes(node: Node): Node[] {
   const children: Node[] = [];
@@ -50,7 +52,7 @@ export function parentOf(node: Node): Element | null {
 }
 
 /** Returns the parent in the flat tree, where a slotted node's parent is its slot. */
-export function drawnParent(node: Node): Element | null {
+export function flatParent(node: Node): Element | null {
   const parent = parentNode(node);
   const root = parent instanceof Element ? shadowOf(parent) : null;
   if (!root) return parentOf(node);
@@ -58,7 +60,7 @@ export function drawnParent(node: Node): Element | null {
   return slots.find((slot) => slot.assignedNodes().includes(node)) ?? (parent as Element);
 }
 
-export function drawnChildren(element: Element): Node[] {
+export function flatChildren(element: Element): Node[] {
   if (element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
     if (assigned.length > 0) return assigned;
@@ -68,7 +70,7 @@ export function drawnChildren(element: Element): Node[] {
 
 /** Returns the element or its nearest flat-tree ancestor that passes a test. */
 export function closest(element: Element | null, test: (element: Element) => boolean): Element | null {
-  while (element && !test(element)) element = drawnParent(element);
+  while (element && !test(element)) element = flatParent(element);
   return element;
 }
 
@@ -79,12 +81,12 @@ export function isInside(inner: Element | null, outer: Element): boolean {
 export type Scope = Element | Document;
 
 let rootCache = new Map<Scope | ShadowRoot, ShadowRoot[]>();
-let bare: Element[] = [];
+let rootless: Element[] = [];
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
 
 /** Memoizes a function until the end of the pass. */
-export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
+export function memoizeForPass<K, V>(compute: (key: K) => V): (key: K) => V {
   const memo = new Map<K, V>();
   cacheClearers.push(() => memo.clear());
   return (key) => {
@@ -101,24 +103,24 @@ export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
  * Returns a reader for an inherited state. An element takes the state of the nearest of itself and
  * its flat-tree ancestors for which `ownState` is not undefined. Results are cached for the pass.
  */
-export function inherited(verdictOf: (element: Element) => boolean | undefined): (element: Element) => boolean {
+export function inheritedState(ownState: (element: Element) => boolean | undefined): (element: Element) => boolean {
   const memo = new Map<Element, boolean>();
   cacheClearers.push(() => memo.clear());
   return (element) => {
     const undecided: Element[] = [];
-    let verdict: boolean | undefined;
-    for (let node: Element | null = element; node && verdict === undefined; node = drawnParent(node)) {
-      verdict = memo.get(node) ?? verdictOf(node);
+    let state: boolean | undefined;
+    for (let node: Element | null = element; node && state === undefined; node = flatParent(node)) {
+      state = memo.get(node) ?? ownState(node);
       undecided.push(node);
     }
-    for (const node of undecided) memo.set(node, verdict ?? false);
-    return verdict ?? false;
+    for (const node of undecided) memo.set(node, state ?? false);
+    return state ?? false;
   };
 }
 
 export function endPass(): void {
   rootCache = new Map();
-  bare = [];
+  rootless = [];
   styleCache = new Map();
   for (const clear of cacheClearers) clear();
 }
@@ -135,7 +137,7 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
       roots.push(root);
       for (const inner of rootsUnder(root)) roots.push(inner);
     } else if (tagOf(node).includes('-')) {
-      bare.push(node as Element);
+      rootless.push(node as Element);
     }
   }
   rootCache.set(scope, roots);
@@ -148,18 +150,18 @@ export function assumeNoRoots(): void {
 }
 
 /** Reuses the result of an earlier search for shadow roots. Call it only if the DOM has not changed. */
-export function assumeRoots(roots: ShadowRoot[], bareElements: Element[]): void {
+export function assumeRoots(roots: ShadowRoot[], rootlessElements: Element[]): void {
   rootCache.set(document, roots);
-  bare = [...bareElements];
+  rootless = [...rootlessElements];
 }
 
 /**
  * Returns the document's custom elements that have no known shadow root. rootsUnder collects them
  * as it walks.
  */
-export function bareCustomElements(): Element[] {
+export function rootlessCustomElements(): Element[] {
   rootsUnder(document);
-  return bare;
+  return rootless;
 }
 
 /**
@@ -181,7 +183,7 @@ export function styleOf(element: Element): CSSStyleDeclaration {
 }
 
 /** Returns the elements whose ids are listed in an attribute such as aria-labelledby. */
-export function referenced(element: Element, attribute: string): Element[] {
+export function referencedElements(element: Element, attribute: string): Element[] {
   const root = element.getRootNode();
   if (!(root instanceof Document || root instanceof ShadowRoot)) return [];
   const ids = element.getAttribute(attribute)?.split(/\s+/) ?? [];
@@ -196,7 +198,7 @@ function slotAt(host: Element, x: number, y: number): Element | null {
   for (const child of childNodes(host)) {
     if (!(child instanceof Text)) continue;
     range.selectNodeContents(child);
-    if ([...range.getClientRects()].some(isAtPoint)) return drawnParent(child);
+    if ([...range.getClientRects()].some(isAtPoint)) return flatParent(child);
   }
   return null;
 }

@@ -1,9 +1,9 @@
 // Runs at the start of every document, in our isolated world.
-import { watchCopies } from './copies.ts';
-import { listen, report } from './listeners.ts';
+import { watchCopies } from './clipboard-copy.ts';
+import { installListeners, report } from './listeners.ts';
 import { watchSecrets } from './secrets.ts';
 
-listen();
+installListeners();
 watchSecrets();
 watchCopies();
 
@@ -17,11 +17,11 @@ for (const type of ['beforeprint', 'afterprint']) {
 
 // When control changes while a mouse button is down, Go releases the button with a twist of 359,
 // which no mouse reports. The click that would follow that release is suppressed.
-let givenUpAt = -1;
+let cancelledReleaseAt = -1;
 addEventListener(
   'pointerup',
   (event) => {
-    givenUpAt = event.isTrusted && event.twist === 359 ? event.timeStamp : -1;
+    cancelledReleaseAt = event.isTrusted && event.twist === 359 ? event.timeStamp : -1;
   },
   true,
 );
@@ -29,7 +29,7 @@ for (const type of ['click', 'auxclick']) {
   addEventListener(
     type,
     (event) => {
-      if (event.timeStamp !== givenUpAt) return;
+      if (event.timeStamp !== cancelledReleaseAt) return;
       event.preventDefault();
       event.stopImmediatePropagation();
     },
@@ -38,13 +38,13 @@ for (const type of ['click', 'auxclick']) {
 }
 
 // Go also sets a twist on the middle button, so that its release does not paste the X11 selection.
-let refusesPaste = false;
+let suppressPaste = false;
 for (const type of ['pointerup', 'pointermove', 'keydown']) {
   addEventListener(
     type,
     (event) => {
       // While another button is held, a release comes as a pointermove.
-      if (event.isTrusted) refusesPaste = event instanceof PointerEvent && event.button === 1 && event.twist !== 0;
+      if (event.isTrusted) suppressPaste = event instanceof PointerEvent && event.button === 1 && event.twist !== 0;
     },
     true,
   );
@@ -52,7 +52,7 @@ for (const type of ['pointerup', 'pointermove', 'keydown']) {
 addEventListener(
   'paste',
   (event) => {
-    if (!event.isTrusted || !refusesPaste) return;
+    if (!event.isTrusted || !suppressPaste) return;
     event.preventDefault();
     event.stopImmediatePropagation();
   },

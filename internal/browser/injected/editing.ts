@@ -1,21 +1,21 @@
 // The operations that fill and read a text editor. editors.ts defines what counts as an editor.
 import { copySelection, dispatchPaste } from './clipboard.ts';
-import type { ClipboardItems } from './copies.ts';
-import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import type { ClipboardItems } from './clipboard-copy.ts';
+import { focusedElement, isInside, matchesCSS, selectAll } from './dom.ts';
 import {
   editContextOf,
   editingHost,
   isAnyEditor,
   isMonospace,
-  keepsSpaces,
+  preservesSpaces,
   proxyBox,
   type ShownText,
   shownText,
 } from './editors.ts';
-import { numbered, numberOf } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { type Located, one } from './query.ts';
+import { type LocatorArgs, resolveOne } from './query.ts';
 import { read } from './read.ts';
+import { elementByNumber, numberOf } from './refs.ts';
+import { nextFrame } from './stability.ts';
 import { controlOf, isField } from './states.ts';
 
 /** Mirrors editorState in editor.go. */
@@ -53,12 +53,13 @@ export function stateOf(editor: Element): EditorState {
   const shown = shownText(editor);
   const hasModel = proxyBox(editor) !== null || editContextOf(editor) !== undefined;
   const isOneBlock =
-    !hasModel && fits(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
+    !hasModel &&
+    matchesCSS(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
   const needsCopy =
     shown.partial || proxyBox(editor) !== null || (hasModel && editContextOf(editor)?.text !== shown.text);
   return {
     ...shown,
-    collapsesSpaces: !hasModel && !keepsSpaces(editor),
+    collapsesSpaces: !hasModel && !preservesSpaces(editor),
     isOneBlock,
     needsCopy,
     number: numberOf(editor),
@@ -68,8 +69,8 @@ export function stateOf(editor: Element): EditorState {
 }
 
 /** Returns the value of a field or a select, or the state of an editor. */
-export function inputValue(args: Located): { text: unknown } | { editor: EditorState } {
-  const control = textControlOf(one(args));
+export function inputValue(args: LocatorArgs): { text: unknown } | { editor: EditorState } {
+  const control = textControlOf(resolveOne(args));
   return isAnyEditor(control) ? { editor: stateOf(control) } : { text: read({ ...args, property: 'value', name: '' }) };
 }
 
@@ -79,7 +80,7 @@ export function inputValue(args: Located): { text: unknown } | { editor: EditorS
  */
 export async function editorAfterChange({ number }: { number: number }): Promise<EditorState | null> {
   await nextFrame();
-  const original = numbered(number);
+  const original = elementByNumber(number);
   const editor = original?.isConnected && isAnyEditor(original) ? original : focusedElement();
   return editor && isAnyEditor(editor) ? stateOf(editor) : null;
 }
@@ -89,7 +90,7 @@ export async function editorAfterChange({ number }: { number: number }): Promise
  * does not take the focus.
  */
 export function focusEditor({ number }: { number: number }): number {
-  const editor = numbered(number);
+  const editor = elementByNumber(number);
   if (!editor) return 0;
   const before = focusedElement() ?? document.documentElement;
   (editingHost(editor) as HTMLElement).focus({ preventScroll: true });
@@ -97,7 +98,7 @@ export function focusEditor({ number }: { number: number }): number {
 }
 
 export function restoreFocus({ number }: { number: number }): void {
-  const before = numbered(number);
+  const before = elementByNumber(number);
   if (before === document.body) (focusedElement() as HTMLElement | null)?.blur();
   else if (before instanceof HTMLElement) before.focus({ preventScroll: true });
 }
@@ -113,7 +114,7 @@ export async function copyFromEditor(): Promise<string | null> {
 
 function asParagraphs(text: string): string {
   const lines = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').split('\n');
-  if (keepsSpaces(focusedElement() ?? document.documentElement))
+  if (preservesSpaces(focusedElement() ?? document.documentElement))
     return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
   // Where white space collapses, extra spaces become no-break spaces, as they do when typed.
   return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '&nbsp;'}</p>`).join('');

@@ -6,7 +6,7 @@
 //   text is drawn beside it, in a box around both. Monaco, Ace and CodeMirror 5 are of this kind.
 //
 // Either kind may keep in the DOM only the lines that are on screen.
-import { childNodes, closest, drawnParent, fits, perPass, styleOf, tagOf } from './dom.ts';
+import { childNodes, closest, flatParent, matchesCSS, memoizeForPass, styleOf, tagOf } from './dom.ts';
 import { explicitRole } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { isEditor, isVisible, rangeOf } from './states.ts';
@@ -33,7 +33,7 @@ export function editingHost(element: Element): Element {
   return isEditor(element) ? (closest(element, (node) => !node.parentElement?.isContentEditable) ?? element) : element;
 }
 
-export function keepsSpaces(element: Element): boolean {
+export function preservesSpaces(element: Element): boolean {
   return /^(preserve|break-spaces)$/.test(styleOf(element).getPropertyValue('white-space-collapse'));
 }
 
@@ -42,19 +42,19 @@ export function isMonospace(element: Element): boolean {
 }
 
 /** Reports whether an element is too small, or too well hidden, for a person to read or click it. */
-function isTuckedAway(element: Element): boolean {
+function isTinyOrHidden(element: Element): boolean {
   const isTiny = (node: Element): boolean => {
     const { width, height } = node.getBoundingClientRect();
     return width <= MAX_PROXY_WIDTH || height <= 2;
   };
-  const parent = drawnParent(element);
+  const parent = flatParent(element);
   const isClippedAway = parent !== null && styleOf(parent).overflow === 'hidden' && isTiny(parent);
   const { opacity, position, zIndex } = styleOf(element);
   const isUnseen = /^(absolute|fixed)$/.test(position) && (opacity === '0' || Number(zIndex) < 0);
   return isTiny(element) || isClippedAway || (isUnseen && element.getBoundingClientRect().height < 40);
 }
 
-const looksLikeCode = (element: Element): boolean => keepsSpaces(element) || isMonospace(element);
+const looksLikeCode = (element: Element): boolean => preservesSpaces(element) || isMonospace(element);
 
 function isEditorBox(box: Element): boolean {
   // A textarea that is hidden behind an editable element only holds its form's value.
@@ -75,16 +75,16 @@ function isEditorBox(box: Element): boolean {
  * Returns the box in which a proxy's editor renders its text, or null if the element is not a
  * proxy.
  */
-export const proxyBox: (element: Element) => Element | null = perPass((element: Element): Element | null => {
+export const proxyBox: (element: Element) => Element | null = memoizeForPass((element: Element): Element | null => {
   if (tagOf(element) !== 'textarea' && !editContextOf(element)) return null;
   if (
     !element.checkVisibility({ visibilityProperty: true }) ||
-    fits(element, '[aria-hidden=true], [tabindex="-1"][readonly]')
+    matchesCSS(element, '[aria-hidden=true], [tabindex="-1"][readonly]')
   )
     return null;
-  if (isSecret(element) || !isTuckedAway(element)) return null;
-  let box = drawnParent(element);
-  for (let depth = 0; box && box !== document.body && depth < MAX_BOX_DEPTH; depth++, box = drawnParent(box)) {
+  if (isSecret(element) || !isTinyOrHidden(element)) return null;
+  let box = flatParent(element);
+  for (let depth = 0; box && box !== document.body && depth < MAX_BOX_DEPTH; depth++, box = flatParent(box)) {
     const { width, height } = box.getBoundingClientRect();
     if (width >= MIN_BOX_WIDTH && height >= MIN_BOX_HEIGHT) return isEditorBox(box) ? box : null;
   }
@@ -145,7 +145,7 @@ class LineReader {
   }
 
   private addText(data: string, parent: Element): void {
-    if (keepsSpaces(parent)) {
+    if (preservesSpaces(parent)) {
       for (const [i, part] of data.split('\n').entries()) {
         if (i > 0) this.endLine();
         if (part) this.append(part.replace(ZERO_WIDTH, ''));
@@ -186,7 +186,7 @@ function editableText(element: Element): ShownText {
   return { text: reader.lines.join('\n'), partial: reader.partial && isMonospace(element) };
 }
 
-interface DrawnText {
+interface RenderedText {
   node: Text;
   /** The block element that lays the text out as a line. */
   block: Element;
@@ -197,10 +197,10 @@ interface DrawnText {
  * Returns the editor's own text nodes in a proxy's box, without line numbers, placeholders and
  * widgets.
  */
-function drawnTexts(proxy: Element, box: Element): DrawnText[] {
+function renderedTexts(proxy: Element, box: Element): RenderedText[] {
   // If an editor gives its text the I-beam cursor, then everything else is the gutter.
   const marksText = [...box.querySelectorAll('div, pre')].some((inner) => inner !== proxy && hasTextCursor(inner));
-  const found: DrawnText[] = [];
+  const found: RenderedText[] = [];
   const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT);
   for (let node = walker.nextNode(); node instanceof Text; node = walker.nextNode()) {
     const parent = node.parentElement;
@@ -211,7 +211,7 @@ function drawnTexts(proxy: Element, box: Element): DrawnText[] {
     if (!isApart && !isFaint && isVisible(parent))
       found.push({ node, block, rect: rangeOf(node).getBoundingClientRect() });
   }
-  const isNumber = ({ node }: DrawnText): boolean => /^\s*\d+\s*$/.test(node.data);
+  const isNumber = ({ node }: RenderedText): boolean => /^\s*\d+\s*$/.test(node.data);
   const words = found.filter((text) => !isNumber(text) && text.rect.width > 0);
   const textLeft = words.reduce((left, { rect }) => Math.min(left, rect.left), Number.POSITIVE_INFINITY);
   return Number.isFinite(textLeft) ? found.filter((text) => !isNumber(text) || text.rect.right > textLeft + 1) : found;
@@ -234,7 +234,7 @@ function hasMoreLines(box: Element, first: Element, top: number, bottom: number,
 }
 
 function proxyText(proxy: Element, box: Element): ShownText {
-  const blocks = [...Map.groupBy(drawnTexts(proxy, box), ({ block }) => block)]
+  const blocks = [...Map.groupBy(renderedTexts(proxy, box), ({ block }) => block)]
     .map(([block, texts]) => ({
       block,
       text: texts.map(({ node }) => node.data).join(''),

@@ -7,7 +7,7 @@ type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
 declare let __wheelhouse: (subject: unknown, args: ArrayLike<unknown>) => Promise<unknown>;
 
 /** Encodes a node or a window as a short description, because neither can leave the page. */
-function special(value: object, kind: string): string | undefined {
+function describeNode(value: object, kind: string): string | undefined {
   if (kind === 'Window') return '[Window]';
   const { nodeType, nodeName } = value as Node;
   return kind !== 'Object' && typeof nodeType === 'number'
@@ -27,5 +27,5 @@ __wheelhouse = async (subject, args) => {
   let value = subject;
   if (typeof subject === 'function')
     value = setup[0] ? subject(setup[0] === 'one' ? elements[0] : elements, arg) : subject(arg);
-  return encode(await value, special);
+  return encode(await value, describeNode);
 };

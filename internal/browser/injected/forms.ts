@@ -1,18 +1,18 @@
 // The operations on fields, editors, selects, checkboxes and file inputs. main.ts registers every
 // export of this file as an operation under its own name.
 
-import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import { focusedElement, isInside, matchesCSS, selectAll } from './dom.ts';
 import { type EditorState, stateOf, textControlOf } from './editing.ts';
 import { editingHost, isAnyEditor, proxyBox } from './editors.ts';
+import { NotActionableError, OperationError } from './errors.ts';
 import { scrollTo } from './geometry.ts';
-import { arm, canListen } from './guard.ts';
-import { describe, describeCover, numbered, numberOf } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { Obstacle, Refusal } from './outcome.ts';
-import type { Aim } from './pointer.ts';
-import { type Located, listed, one } from './query.ts';
+import { armGuard, scriptsEnabled } from './input-guard.ts';
+import type { ActionPoint } from './pointer-action.ts';
+import { formatElementList, type LocatorArgs, resolveOne } from './query.ts';
+import { describe, describeCover, elementByNumber, numberOf } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { isSecret } from './secrets.ts';
+import { nextFrame } from './stability.ts';
 import { checkedOf, controlOf, isChecked, isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 import { normalize, quote } from './text.ts';
 import { finishedFiles } from './uploads.ts';
@@ -29,35 +29,36 @@ const SET_DIRECTLY: Record<string, string> = {
 };
 const NOT_FILLED: Record<string, string> = { checkbox: 'check()', radio: 'check()', file: 'setInputFiles()' };
 
-function announce(element: Element): void {
+function dispatchInputAndChange(element: Element): void {
   element.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   element.dispatchEvent(new Event('change', { bubbles: true }));
 }
 
 function requireUsable(element: Element): void {
-  if (!isVisible(proxyBox(element) ?? element)) throw new Obstacle(`${describe(element)} is not visible`);
-  if (isDisabled(element)) throw new Obstacle(`${describe(element)} is disabled`);
+  if (!isVisible(proxyBox(element) ?? element)) throw new NotActionableError(`${describe(element)} is not visible`);
+  if (isDisabled(element)) throw new NotActionableError(`${describe(element)} is disabled`);
 }
 
-function wrongKind(element: Element, wanted: string, css: string): Refusal {
+function wrongKindError(element: Element, wanted: string, css: string): OperationError {
   const inside = selectAll(element, css);
-  return new Refusal(
-    `${describe(element)} is not ${wanted}${inside.length > 0 ? `. These are inside it:${listed(inside)}` : ''}`,
+  return new OperationError(
+    `${describe(element)} is not ${wanted}${inside.length > 0 ? `. These are inside it:${formatElementList(inside)}` : ''}`,
   );
 }
 
-function fillable(args: Located): HTMLElement {
-  const element = textControlOf(one(args));
-  if (element instanceof HTMLSelectElement) throw new Refusal(`${describe(element)} is a select. Use selectOption()`);
+function fillableElement(args: LocatorArgs): HTMLElement {
+  const element = textControlOf(resolveOne(args));
+  if (element instanceof HTMLSelectElement)
+    throw new OperationError(`${describe(element)} is a select. Use selectOption()`);
   if (element instanceof HTMLInputElement && /^(checkbox|radio|file|button|submit|reset|image)$/.test(element.type)) {
-    throw new Refusal(
+    throw new OperationError(
       `${describe(element)} is an input of type ${element.type}. Use ${NOT_FILLED[element.type] ?? 'click()'}`,
     );
   }
   if (!isField(element) && !isAnyEditor(element))
-    throw wrongKind(element, 'a text field or an editor', 'input, textarea, [contenteditable]');
+    throw wrongKindError(element, 'a text field or an editor', 'input, textarea, [contenteditable]');
   requireUsable(element);
-  if (isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
+  if (isReadOnly(element)) throw new NotActionableError(`${describe(element)} is read-only`);
   return element;
 }
 
@@ -74,7 +75,7 @@ function hasFocus(element: Element): boolean {
   return isInside(focusedElement(), editingHost(element));
 }
 
-function withoutFocus(element: Element): Obstacle {
+function notFocusedError(element: Element): NotActionableError {
   const holder = focusedElement();
   const modal = selectAll(document, 'dialog:modal').find((dialog) => !isInside(element, dialog));
   const instead = modal
@@ -82,11 +83,11 @@ function withoutFocus(element: Element): Obstacle {
     : holder && holder !== document.body
       ? `: ${describeCover(holder)} has it`
       : '';
-  return new Obstacle(`${describe(element)} does not take the focus${instead}`);
+  return new NotActionableError(`${describe(element)} does not take the focus${instead}`);
 }
 
-function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): Aim {
-  const guarded = !focusedElement()?.matches('iframe, frame') && arm(guardId, 'keys', accepts);
+function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): ActionPoint {
+  const guarded = !focusedElement()?.matches('iframe, frame') && armGuard(guardId, 'keys', accepts);
   return { target: describe(element), number: numberOf(element), guarded };
 }
 
@@ -95,13 +96,13 @@ function guardKeys(guardId: number, element: Element, accepts: (receiver: Elemen
  * number of zero in the result means that the field takes no typing and needs setValue.
  */
 export async function aimFill(
-  args: Located & { value: string; guardId: number },
-): Promise<Aim & { editor?: EditorState }> {
-  const element = fillable(args);
+  args: LocatorArgs & { value: string; guardId: number },
+): Promise<ActionPoint & { editor?: EditorState }> {
+  const element = fillableElement(args);
   if (element instanceof HTMLInputElement) {
     if (element.type in SET_DIRECTLY) return { target: '', number: 0, guarded: false };
     if (element.type === 'number' && Number.isNaN(Number(args.value)))
-      throw new Refusal(`${describe(element)} takes only a number`);
+      throw new OperationError(`${describe(element)} takes only a number`);
   }
   const editor = isAnyEditor(element) ? stateOf(element) : undefined;
   focusOn(element);
@@ -113,12 +114,12 @@ export async function aimFill(
     selectContents(element);
     await nextFrame();
   }
-  if (!hasFocus(element)) throw withoutFocus(element);
+  if (!hasFocus(element)) throw notFocusedError(element);
   return { ...guardKeys(args.guardId, element, (receiver) => isInside(receiver, editingHost(element))), editor };
 }
 
-export function setValue(args: Located & { value: string }): void {
-  const input = fillable(args) as HTMLInputElement;
+export function setValue(args: LocatorArgs & { value: string }): void {
+  const input = fillableElement(args) as HTMLInputElement;
   const value = args.value.trim();
   // The browser silently replaces a value in the wrong format, so the value is tried on a copy
   // first.
@@ -131,15 +132,17 @@ export function setValue(args: Located & { value: string }): void {
         ? copy.value === value.toLowerCase()
         : copy.value !== '' || value === '';
   if (!same)
-    throw new Refusal(`${describe(input)} does not take ${quote(value, 80)}. It takes ${SET_DIRECTLY[input.type]}`);
+    throw new OperationError(
+      `${describe(input)} does not take ${quote(value, 80)}. It takes ${SET_DIRECTLY[input.type]}`,
+    );
   input.focus();
   input.value = value;
-  announce(input);
+  dispatchInputAndChange(input);
 }
 
 /** Describes how a field's value differs from what was filled in, or returns "" if it does not. */
 export function holds(args: { number: number; value: string }): string {
-  const element = numbered(args.number);
+  const element = elementByNumber(args.number);
   if (!element?.isConnected || !isField(element) || normalize(element.value) === normalize(args.value)) return '';
   const held = isSecret(element)
     ? `${element.value.length} characters`
@@ -149,10 +152,10 @@ export function holds(args: { number: number; value: string }): string {
   return `${describe(element)} holds ${held}, which is not what was given`;
 }
 
-export function aimKeys(args: Located & { typing: boolean; guardId: number }): Aim {
-  const element = textControlOf(one(args));
-  if (isDisabled(element)) throw new Obstacle(`${describe(element)} is disabled`);
-  if (args.typing && isReadOnly(element)) throw new Obstacle(`${describe(element)} is read-only`);
+export function aimKeys(args: LocatorArgs & { typing: boolean; guardId: number }): ActionPoint {
+  const element = textControlOf(resolveOne(args));
+  if (isDisabled(element)) throw new NotActionableError(`${describe(element)} is disabled`);
+  if (args.typing && isReadOnly(element)) throw new NotActionableError(`${describe(element)} is read-only`);
   if (!hasFocus(element)) {
     focusOn(element);
     // The caret moves to the end, so that typing appends.
@@ -165,11 +168,14 @@ export function aimKeys(args: Located & { typing: boolean; guardId: number }): A
   // Keys for an element that cannot be focused, such as a canvas, go to the document, as a person's
   // keys would.
   const isPlain =
-    !isField(element) && !isAnyEditor(element) && isVisible(element) && fits(element, ':not(a[href], button, select)');
+    !isField(element) &&
+    !isAnyEditor(element) &&
+    isVisible(element) &&
+    matchesCSS(element, ':not(a[href], button, select)');
   const accepts = (receiver: Element): boolean =>
     isInside(receiver, editingHost(element)) || (isPlain && isInside(element, receiver));
   if (!accepts(focusedElement() ?? document.documentElement))
-    throw isVisible(element) ? withoutFocus(element) : new Obstacle(`${describe(element)} is not visible`);
+    throw isVisible(element) ? notFocusedError(element) : new NotActionableError(`${describe(element)} is not visible`);
   return guardKeys(args.guardId, element, accepts);
 }
 
@@ -182,13 +188,17 @@ function hasState(control: Element, checked: boolean): boolean {
 }
 
 /** Mirrors checkState in check.go. */
-export function checkState(args: Located & { checked: boolean }): { wanted: boolean; mixed: boolean } {
-  const element = controlOf(one(args));
+export function checkState(args: LocatorArgs & { checked: boolean }): { wanted: boolean; mixed: boolean } {
+  const element = controlOf(resolveOne(args));
   const state = checkedOf(element);
   if (state === undefined)
-    throw wrongKind(element, 'a checkbox, a radio button or a switch', '[type=checkbox], [type=radio], [aria-checked]');
+    throw wrongKindError(
+      element,
+      'a checkbox, a radio button or a switch',
+      '[type=checkbox], [type=radio], [aria-checked]',
+    );
   if (state === true && !args.checked && roleOf(element) === 'radio')
-    throw new Refusal('a radio button is unchecked only by checking another');
+    throw new OperationError('a radio button is unchecked only by checking another');
   return { wanted: hasState(element, args.checked), mixed: state === 'mixed' };
 }
 
@@ -197,8 +207,8 @@ export function checkState(args: Located & { checked: boolean }): { wanted: bool
  * the click removed counts as a success.
  */
 export async function becomes(args: { number: number; checked: boolean }): Promise<boolean> {
-  for (const end = performance.now() + (canListen() ? 1000 : 0); ; await nextFrame()) {
-    const element = numbered(args.number);
+  for (const end = performance.now() + (scriptsEnabled() ? 1000 : 0); ; await nextFrame()) {
+    const element = elementByNumber(args.number);
     if (!element?.isConnected || hasState(controlOf(element), args.checked)) return true;
     if (performance.now() >= end) return false;
   }
@@ -213,90 +223,93 @@ interface Choice {
 
 function optionFor(options: HTMLOptionElement[], { any, value, label, index }: Choice): HTMLOptionElement | undefined {
   if (any !== undefined) return optionFor(options, { value: any }) ?? optionFor(options, { label: any });
-  const fits = (option: HTMLOptionElement): boolean =>
+  const isMatch = (option: HTMLOptionElement): boolean =>
     (value === undefined || option.value === value) &&
     (label === undefined || normalize(option.label) === normalize(label)) &&
     (index === undefined || option.index === index);
-  return options.find(fits);
+  return options.find(isMatch);
 }
 
-export function selectOption(args: Located & { choices: Choice[]; force?: boolean }): string[] {
-  const select = controlOf(one(args));
+export function selectOption(args: LocatorArgs & { choices: Choice[]; force?: boolean }): string[] {
+  const select = controlOf(resolveOne(args));
   if (!(select instanceof HTMLSelectElement)) {
-    throw wrongKind(
+    throw wrongKindError(
       select,
       "a <select>. If it is a custom list, click it, and then click the option with getByRole('option')",
       'select',
     );
   }
   if (!args.force) requireUsable(select);
-  if (args.choices.length > 1 && !select.multiple) throw new Refusal(`${describe(select)} takes only one option`);
+  if (args.choices.length > 1 && !select.multiple)
+    throw new OperationError(`${describe(select)} takes only one option`);
   const options = [...select.options];
   const chosen = args.choices.map((choice) => {
     const option = optionFor(options, choice);
     if (option && !option.matches(':disabled')) return option;
-    if (option) throw new Obstacle(`its option ${quote(option.label)} is disabled`);
+    if (option) throw new NotActionableError(`its option ${quote(option.label)} is disabled`);
     const shown = options
       .slice(0, 30)
       .map((other) => quote(other.label, 60) + (other.value === other.label ? '' : ` (${quote(other.value, 40)})`));
-    throw new Obstacle(
+    throw new NotActionableError(
       `it has no such option. It has ${shown.join(', ') || 'none'}${options.length > 30 ? ', …' : ''}`,
     );
   });
   select.selectedIndex = -1;
   for (const option of chosen) option.selected = true;
-  announce(select);
+  dispatchInputAndChange(select);
   return chosen.map((option) => option.value);
 }
 
-function fileInput(args: Located & { isFolder: boolean }, count: number): HTMLInputElement {
-  const input = controlOf(one(args));
+function fileInput(args: LocatorArgs & { isFolder: boolean }, count: number): HTMLInputElement {
+  const input = controlOf(resolveOne(args));
   if (!(input instanceof HTMLInputElement) || input.type !== 'file') {
-    throw wrongKind(
+    throw wrongKindError(
       input,
       'a file input. If clicking it asks for a file, use page.fileChooser() after the click',
       '[type=file]',
     );
   }
   if (args.isFolder && !input.webkitdirectory)
-    throw new Refusal(`${describe(input)} takes files, not a folder. Give it their paths`);
-  if (count > 1 && !input.multiple && !args.isFolder) throw new Refusal(`${describe(input)} takes only one file`);
-  if (input.disabled) throw new Obstacle(`${describe(input)} is disabled`);
+    throw new OperationError(`${describe(input)} takes files, not a folder. Give it their paths`);
+  if (count > 1 && !input.multiple && !args.isFolder)
+    throw new OperationError(`${describe(input)} takes only one file`);
+  if (input.disabled) throw new NotActionableError(`${describe(input)} is disabled`);
   return input;
 }
 
-export function checkFileInput(args: Located & { count: number; isFolder: boolean }): void {
+export function checkFileInput(args: LocatorArgs & { count: number; isFolder: boolean }): void {
   fileInput(args, args.count);
 }
 
 /** Sets an input's files to those that were staged under the upload's id. */
-export function setFiles(args: Located & { upload: string; isFolder: boolean }): void {
+export function setFiles(args: LocatorArgs & { upload: string; isFolder: boolean }): void {
   const files = finishedFiles(args.upload);
   const input = fileInput(args, files.length);
   input.files = files;
-  announce(input);
+  dispatchInputAndChange(input);
 }
 
-export function focus(args: Located): void {
-  const element = controlOf(one(args));
+export function focus(args: LocatorArgs): void {
+  const element = controlOf(resolveOne(args));
   focusOn(element);
-  if (!hasFocus(element)) throw withoutFocus(element);
+  if (!hasFocus(element)) throw notFocusedError(element);
 }
 
-export function blur(args: Located): void {
-  (controlOf(one(args)) as HTMLElement).blur?.();
+export function blur(args: LocatorArgs): void {
+  (controlOf(resolveOne(args)) as HTMLElement).blur?.();
 }
 
-export function selectText(args: Located): void {
-  const element = controlOf(one(args));
-  if (!isVisible(element)) throw new Obstacle(`${describe(element)} is not visible`);
+export function selectText(args: LocatorArgs): void {
+  const element = controlOf(resolveOne(args));
+  if (!isVisible(element)) throw new NotActionableError(`${describe(element)} is not visible`);
   focusOn(element);
   selectContents(element);
 }
 
-export async function reveal(args: Located): Promise<void> {
-  const element = one(args);
-  if (!element.checkVisibility() && !isVisible(element)) throw new Obstacle(`${describe(element)} is not visible`);
+export async function reveal(args: LocatorArgs): Promise<void> {
+  const element = resolveOne(args);
+  if (!element.checkVisibility() && !isVisible(element))
+    throw new NotActionableError(`${describe(element)} is not visible`);
   scrollTo(element);
   await nextFrame(); // so that the page has heard of it
 }

@@ -1,10 +1,11 @@
 // Points and boxes, and their conversion from an iframe's coordinates to its parent's.
-import { drawnChildren, drawnParent, styleOf } from './dom.ts';
-import { numbered } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { Obstacle } from './outcome.ts';
-import { hasArea } from './panes.ts';
-import { type Located, one } from './query.ts';
+
+import { hasArea } from './clipping.ts';
+import { flatChildren, flatParent, styleOf } from './dom.ts';
+import { NotActionableError } from './errors.ts';
+import { type LocatorArgs, resolveOne } from './query.ts';
+import { elementByNumber } from './refs.ts';
+import { nextFrame } from './stability.ts';
 import { imageOf, isVisible, rangeOf, strokeWidthOf } from './states.ts';
 
 export interface Point {
@@ -18,7 +19,7 @@ export function boxesOf(element: Element): DOMRect[] {
   const ofChild = (child: Node): DOMRect[] =>
     child instanceof Element ? boxesOf(child) : [...rangeOf(child).getClientRects()];
   const boxes =
-    styleOf(element).display === 'contents' ? drawnChildren(element).flatMap(ofChild) : [...element.getClientRects()];
+    styleOf(element).display === 'contents' ? flatChildren(element).flatMap(ofChild) : [...element.getClientRects()];
   const drawn = boxes.filter(hasArea);
   return drawn.length === 0 && element instanceof SVGElement ? strokeBoxes(element) : drawn;
 }
@@ -54,9 +55,7 @@ export function scrollTo(element: Element, block?: ScrollLogicalPosition): void 
   let boxed: Element | null = element instanceof HTMLAreaElement ? imageOf(element) : element;
   while (boxed && styleOf(boxed).display === 'contents')
     boxed =
-      drawnChildren(boxed).find((child) => child instanceof Element) ??
-      drawnParent(boxed)?.closest(':not(slot)') ??
-      null;
+      flatChildren(boxed).find((child) => child instanceof Element) ?? flatParent(boxed)?.closest(':not(slot)') ?? null;
   const before = JSON.stringify(boxed?.getBoundingClientRect());
   // With "nearest", an element that is already in view does not move.
   boxed?.scrollIntoView({ block: block ?? 'nearest', inline: 'nearest', behavior: 'instant' });
@@ -65,9 +64,9 @@ export function scrollTo(element: Element, block?: ScrollLogicalPosition): void 
 }
 
 /** Returns the combined scale and rotation of the transforms on an element and its ancestors. */
-function distortion(element: Element): DOMMatrix {
+function combinedTransform(element: Element): DOMMatrix {
   let total = new DOMMatrix();
-  for (let node: Element | null = element; node; node = drawnParent(node)) {
+  for (let node: Element | null = element; node; node = flatParent(node)) {
     const { rotate, scale, transform, zoom } = styleOf(node);
     const [sx = 1, sy = sx] = scale === 'none' ? [] : scale.split(' ').map(Number);
     const turned = /^[-\d.e]+deg$/.test(rotate) ? Number.parseFloat(rotate) : 0;
@@ -81,8 +80,8 @@ function distortion(element: Element): DOMMatrix {
 }
 
 export function frameElement(number: number): HTMLElement {
-  const owner = numbered(number);
-  if (!(owner instanceof HTMLElement) || !owner.isConnected) throw new Obstacle('its frame was removed');
+  const owner = elementByNumber(number);
+  if (!(owner instanceof HTMLElement) || !owner.isConnected) throw new NotActionableError('its frame was removed');
   return owner;
 }
 
@@ -90,23 +89,23 @@ export function frameElement(number: number): HTMLElement {
  * Converts a point in an iframe's viewport to this viewport. It measures from the centre of the
  * iframe, because a 2D transform keeps that at the centre of the bounding box.
  */
-export function outOfFrame(owner: HTMLElement, point: Point): Point {
+export function toParentPoint(owner: HTMLElement, point: Point): Point {
   const { paddingLeft, paddingTop } = styleOf(owner);
   const x = point.x + owner.clientLeft + Number.parseFloat(paddingLeft) - owner.offsetWidth / 2;
   const y = point.y + owner.clientTop + Number.parseFloat(paddingTop) - owner.offsetHeight / 2;
-  const { a, b, c, d } = distortion(owner);
+  const { a, b, c, d } = combinedTransform(owner);
   const box = owner.getBoundingClientRect();
   return { x: box.x + box.width / 2 + a * x + c * y, y: box.y + box.height / 2 + b * x + d * y };
 }
 
 export async function project(args: { owner: number; points: Point[]; settle: boolean }): Promise<Point[]> {
   if (args.settle) await nextFrame(); // a scroll inside another process reaches this one late
-  return args.points.map((point) => outOfFrame(frameElement(args.owner), point));
+  return args.points.map((point) => toParentPoint(frameElement(args.owner), point));
 }
 
-export function corners(args: Located & { reveal: boolean }): Point[] {
-  const element = one(args);
-  if (args.reveal && !isVisible(element)) throw new Obstacle('it is not visible');
+export function corners(args: LocatorArgs & { reveal: boolean }): Point[] {
+  const element = resolveOne(args);
+  if (args.reveal && !isVisible(element)) throw new NotActionableError('it is not visible');
   if (args.reveal) scrollTo(element);
   return boxesOf(element).flatMap((box) =>
     [box.left, box.right].flatMap((x) => [box.top, box.bottom].map((y) => ({ x, y }))),

@@ -1,10 +1,10 @@
 // Finds what to hover over to reveal a hidden control, such as a row's actions or a fly-out menu.
-import { closest, drawnParent, fits, isInside, previousElement } from './dom.ts';
+import { closest, flatParent, isInside, matchesCSS, previousElement } from './dom.ts';
 import { isVisible } from './states.ts';
 
-const MAX_HOLDERS = 8;
+const MAX_ANCESTORS = 8;
 
-export const isHovered = (element: Element): boolean => fits(element, ':hover');
+export const isHovered = (element: Element): boolean => matchesCSS(element, ':hover');
 
 /**
  * Reports whether an element wraps the whole page. Hovering over such a wrapper would only disturb
@@ -17,19 +17,19 @@ function isPageWide(element: Element): boolean {
 }
 
 /** Returns an element's visible ancestors, innermost first. */
-function holdersOf(element: Element): Element[] {
-  const holders: Element[] = [];
-  for (let outer = drawnParent(element); outer && holders.length < MAX_HOLDERS; outer = drawnParent(outer)) {
+function visibleAncestors(element: Element): Element[] {
+  const ancestors: Element[] = [];
+  for (let outer = flatParent(element); outer && ancestors.length < MAX_ANCESTORS; outer = flatParent(outer)) {
     if (!isVisible(outer)) continue;
     if (isPageWide(outer)) break;
-    holders.push(outer);
+    ancestors.push(outer);
   }
-  return holders;
+  return ancestors;
 }
 
 /** Returns the visible element whose aria-controls names this element or a hidden ancestor. */
 function controllerOf(element: Element): Element | undefined {
-  for (let node: Element | null = element; node && !isVisible(node); node = drawnParent(node)) {
+  for (let node: Element | null = element; node && !isVisible(node); node = flatParent(node)) {
     const id = node.getAttribute('id');
     if (!id) continue;
     const root = node.getRootNode() as ParentNode;
@@ -82,8 +82,8 @@ function styledSiblingOf(element: Element): Element | undefined {
  * Returns the visible sibling just before the ancestor's child that contains the element. A menu's
  * button is usually there.
  */
-function neighbourIn(holder: Element, element: Element): Element | undefined {
-  const branch = closest(element, (node) => drawnParent(node) === holder);
+function precedingSiblingIn(ancestor: Element, element: Element): Element | undefined {
+  const branch = closest(element, (node) => flatParent(node) === ancestor);
   let sibling = branch && previousElement(branch);
   while (sibling && !isVisible(sibling)) sibling = previousElement(sibling);
   return sibling ?? undefined;
@@ -94,14 +94,15 @@ function neighbourIn(holder: Element, element: Element): Element | undefined {
  * an ancestor that is already hovered, since all the ancestors above it are hovered too.
  */
 export function hoverTriggersOf(element: Element): Element[] {
-  if (closest(element, (node) => fits(node, 'dialog:not([open]), details:not([open]) > :not(summary)'))) return [];
+  if (closest(element, (node) => matchesCSS(node, 'dialog:not([open]), details:not([open]) > :not(summary)')))
+    return [];
   const named = controllerOf(element) ?? styledSiblingOf(element);
   if (named) return [named];
   const triggers: Element[] = [];
-  for (const holder of holdersOf(element)) {
-    triggers.push(holder);
-    if (!isHovered(holder)) continue;
-    const neighbour = neighbourIn(holder, element);
+  for (const ancestor of visibleAncestors(element)) {
+    triggers.push(ancestor);
+    if (!isHovered(ancestor)) continue;
+    const neighbour = precedingSiblingIn(ancestor, element);
     return neighbour ? [...triggers, neighbour] : triggers;
   }
   return triggers;

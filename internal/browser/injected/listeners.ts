@@ -11,11 +11,11 @@ export const EVENTS = {
  * This CDP binding exists only in our isolated world. A call reaches Go even if the event then
  * unloads the page.
  */
-declare function wheelhouseReport(verdict: string): void;
+declare function wheelhouseReport(message: string): void;
 
-export const report = (verdict: string): void => wheelhouseReport(verdict);
+export const report = (message: string): void => wheelhouseReport(message);
 
-interface Slot {
+interface ListenerState {
   watch?: (event: Event) => void;
   /** The last keydown event. Any keyup clears it. */
   keyDown?: Event;
@@ -23,19 +23,19 @@ interface Slot {
 }
 
 /** Adds the listeners, which document.open() can remove, and returns the state that they share. */
-export function listen(): Slot {
-  const shared = globalThis as unknown as Record<symbol, Slot | undefined>;
+export function installListeners(): ListenerState {
+  const shared = globalThis as unknown as Record<symbol, ListenerState | undefined>;
   const key = Symbol.for('wheelhouse');
-  const slot: Slot = shared[key] ?? {
+  const state: ListenerState = shared[key] ?? {
     listener: (event) => {
       if (!event.isTrusted) return;
-      if (event.type === 'keydown') slot.keyDown = event;
-      if (event.type === 'keyup') slot.keyDown = undefined;
+      if (event.type === 'keydown') state.keyDown = event;
+      if (event.type === 'keyup') state.keyDown = undefined;
       if (event.type === 'dragstart') report('dragstart');
-      else slot.watch?.(event);
+      else state.watch?.(event);
     },
   };
-  shared[key] = slot;
-  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, slot.listener, true);
-  return slot;
+  shared[key] = state;
+  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, state.listener, true);
+  return state;
 }

@@ -3,42 +3,43 @@
 //
 // The keys of the two tables below are the operation names that Go sends. They include every export
 // of the modules that are spread into `operations`.
+
+import { modalOverFrame } from './appearance.ts';
 import { focusedFrame, useClipboard } from './clipboard.ts';
 import { cursor } from './cursor.ts';
 import { endPass } from './dom.ts';
 import * as editing from './editing.ts';
+import { NotActionableError, OperationError } from './errors.ts';
+import { focusState } from './focus-state.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
-import { disarm } from './guard.ts';
-import { hints } from './hints.ts';
-import { inventory } from './inventory.ts';
-import { awaitMedia, endPicture, sweep } from './lazy.ts';
-import { numberOf } from './marks.ts';
-import { noteRevision, rootScanIsCurrent } from './matches.ts';
-import { painted, scrolled } from './motion.ts';
-import { Obstacle, Refusal } from './outcome.ts';
-import { attention } from './person.ts';
-import { frameElementPicture, frameOuterPicture } from './picture.ts';
-import { aim, aimThrough } from './pointer.ts';
-import { follow, type Located, maySeeValues, one, withoutPasswords } from './query.ts';
+import { disarmGuard } from './input-guard.ts';
+import { awaitMedia, endScreenshot, sweep } from './lazy-loading.ts';
+import { locatorHints } from './locator-hints.ts';
+import { rootScanIsCurrent, setRevision } from './match-cache.ts';
+import { actionPointInParent, findActionPoint } from './pointer-action.ts';
+import { type LocatorArgs, mayReadValueAttribute, resolveAll, resolveOne, withoutPasswords } from './query.ts';
 import * as readers from './read.ts';
-import { census, glance, learnRoots, suspects } from './roots.ts';
-import { elementsAt, visibleDom } from './scan.ts';
-import { modalOverFrame } from './seen.ts';
+import { numberOf } from './refs.ts';
+import { boundsInParent, elementBounds } from './screenshot.ts';
+import { listTiles, showTile, waitForFramePaint } from './screenshot-tiles.ts';
 import { activity } from './settle.ts';
+import { countRoots, countRootsQuickly, possibleHosts, registerRoots } from './shadow-roots.ts';
 import { snapshot } from './snapshot.ts';
+import { waitForPaint, waitForScrollEnd } from './stability.ts';
 import * as tables from './table-reader.ts';
-import { drawn, listTiles, showTile } from './tiles.ts';
+import { toolSnapshot } from './tool-snapshot.ts';
 import { dropUpload, finishUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
+import { elementsAt, visibleDom } from './visible-dom.ts';
 
 type Operation = (args: never, ...nodes: never[]) => unknown;
 
 /** These operations return elements, which Go receives as remote objects. */
 const finders: Record<string, Operation> = {
-  one: (args: Located) => [one(args)],
-  all: (args: Located) => follow(args.steps),
+  one: (args: LocatorArgs) => [resolveOne(args)],
+  all: (args: LocatorArgs) => resolveAll(args.steps),
   stagingInput,
-  suspects,
+  suspects: possibleHosts,
 };
 
 /** These operations return JSON with one key: value, obstacle (Go retries) or error. */
@@ -48,34 +49,35 @@ const operations: Record<string, Operation> = {
   ...tables,
   ...editing,
   activity,
-  aim,
-  aimThrough,
+  aim: findActionPoint,
+  aimThrough: actionPointInParent,
   awaitMedia,
-  census,
+  census: countRoots,
   corners,
   cursor,
-  count: (args: Located) => follow(args.steps).length,
-  disarm,
-  drawn,
+  count: (args: LocatorArgs) => resolveAll(args.steps).length,
+  disarm: disarmGuard,
+  drawn: waitForFramePaint,
   dropUpload,
   elementsAt,
-  endPicture,
+  endPicture: endScreenshot,
   finishUpload,
   focusedFrame,
-  frameElementPicture,
-  frameOuterPicture,
-  glance,
-  hints: (args: Located) => (maySeeValues(args.steps) ? withoutPasswords(() => hints(args)) : hints(args)),
-  attention,
-  inventory,
+  frameElementPicture: elementBounds,
+  frameOuterPicture: boundsInParent,
+  glance: countRootsQuickly,
+  hints: (args: LocatorArgs) =>
+    mayReadValueAttribute(args.steps) ? withoutPasswords(() => locatorHints(args)) : locatorHints(args),
+  attention: focusState,
+  inventory: toolSnapshot,
   hold: (_: unknown, element: Element) => numberOf(element),
-  learnRoots,
+  learnRoots: registerRoots,
   listTiles,
   modalOverFrame,
-  painted,
+  painted: waitForPaint,
   project,
   rootScanIsCurrent,
-  scrolled,
+  scrolled: waitForScrollEnd,
   showTile,
   snapshot,
   stageChunk,
@@ -88,15 +90,15 @@ const operations: Record<string, Operation> = {
 async function wheelhouse([name, args]: [string, never], ...nodes: never[]): Promise<unknown> {
   try {
     endPass();
-    noteRevision((args as { revision?: string } | null)?.revision);
+    setRevision((args as { revision?: string } | null)?.revision);
     const finder = finders[name];
     if (finder) return finder(args);
     const result = (operations[name] as Operation)(args, ...nodes);
     // Awaiting a plain value would let the page's microtasks run before the result is serialised.
     return JSON.stringify({ value: result instanceof Promise ? await result : result });
   } catch (thrown) {
-    if (thrown instanceof Obstacle) return JSON.stringify({ obstacle: thrown });
-    if (thrown instanceof Refusal) return JSON.stringify({ error: thrown });
+    if (thrown instanceof NotActionableError) return JSON.stringify({ obstacle: thrown });
+    if (thrown instanceof OperationError) return JSON.stringify({ error: thrown });
     throw thrown;
   } finally {
     endPass();

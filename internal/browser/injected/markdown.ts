@@ -1,15 +1,16 @@
 // Renders the tree's readable text for markdown(). Each output line is one Markdown block.
-import { isAnyEditor, isMonospace, keepsSpaces, proxyBox, shownText } from './editors.ts';
-import { heldValue } from './facts.ts';
-import { nameOf } from './names.ts';
-import { embeddedFile, fileNameIn, pictureSize } from './seen.ts';
-import type { Sheet } from './sheet.ts';
-import { checkedOf, isEditor, levelOf } from './states.ts';
-import { describeExtent, isBanner, rowsOf, type Slot, slotsOf } from './tables.ts';
-import { defuse, normalize } from './text.ts';
-import type { Run, TreeNode } from './tree.ts';
 
-type Child = TreeNode | Run;
+import { nameOf } from './accessible-name.ts';
+import { embeddedFile, fileNameIn, largeImageSize } from './appearance.ts';
+import { isAnyEditor, isMonospace, preservesSpaces, proxyBox, shownText } from './editors.ts';
+import { displayValue } from './snapshot-attributes.ts';
+import type { SnapshotLines } from './snapshot-lines.ts';
+import { checkedOf, isEditor, levelOf } from './states.ts';
+import { describeExtent, isFullWidthRow, rowsOf, type Slot, slotsOf } from './tables.ts';
+import { normalize, sanitize } from './text.ts';
+import type { TextRun, TreeNode } from './tree.ts';
+
+type Child = TreeNode | TextRun;
 /** A Block is Markdown text, or an iframe whose text Go inserts at this position. */
 type Block = string | Element;
 
@@ -18,9 +19,9 @@ const WRAPPERS: Record<string, string> = { strong: '**', emphasis: '*', code: '`
 /** Whether the current rendering includes the URLs of links. */
 let withURLs = true;
 
-function flat(children: Child[]): string {
+function inlineText(children: Child[]): string {
   return children
-    .map((child) => (('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + span(child))
+    .map((child) => (('text' in child ? child.startsBlock : child.isBlock) ? ' ' : '') + inlineMarkdown(child))
     .join('');
 }
 
@@ -31,10 +32,10 @@ function wrap(text: string, open: string, close: string): string {
     : text;
 }
 
-function span(child: Child): string {
+function inlineMarkdown(child: Child): string {
   if ('text' in child) return child.text.replace(/[\ue000-\uf8ff]/g, ''); // icon fonts draw these
   const { element, role } = child;
-  const text = flat(child.children);
+  const text = inlineText(child.children);
   if (role === 'link') {
     const href =
       withURLs && element instanceof HTMLAnchorElement && /^(https?|mailto|tel):/.test(element.href)
@@ -45,7 +46,7 @@ function span(child: Child): string {
   }
   if (role === 'img' && text.trim()) return text;
   if (role === 'img') {
-    const size = pictureSize(element);
+    const size = largeImageSize(element);
     const name = element instanceof SVGElement && !size ? '' : nameOf(element);
     return wrap(name || (size && `image, ${size}`), ' ![', '] ');
   }
@@ -54,19 +55,19 @@ function span(child: Child): string {
   const value =
     element instanceof HTMLSelectElement
       ? [...element.selectedOptions].map((option) => option.label).join(', ')
-      : heldValue(element);
+      : displayValue(element);
   const mark = WRAPPERS[role];
   return mark
     ? wrap(text, mark, mark)
     : text || ` ${value || (element instanceof HTMLInputElement && role === 'button' ? nameOf(element) : '')} `;
 }
 
-function holds(node: TreeNode, role: RegExp): boolean {
-  return node.children.some((child) => 'role' in child && (role.test(child.role) || holds(child, role)));
+function containsRole(node: TreeNode, role: RegExp): boolean {
+  return node.children.some((child) => 'role' in child && (role.test(child.role) || containsRole(child, role)));
 }
 
 function cellText(cell: TreeNode): string {
-  const text = flat(cell.children);
+  const text = inlineText(cell.children);
   const first = runsOf(cell).find((run) => run.text.trim());
   const indent = /^[ \t]{2,}/.exec(first?.preformatted ? first.text : '')?.[0] ?? '';
   // The indent of a line of code goes inside its backticks.
@@ -76,7 +77,7 @@ function cellText(cell: TreeNode): string {
 
 function table(node: TreeNode): Block[] {
   // A table that contains tables, headings or iframes is only for layout.
-  if (holds(node, /^(table|heading|iframe)$/)) return blocks(node.children);
+  if (containsRole(node, /^(table|heading|iframe)$/)) return blocks(node.children);
   const all = rowsOf(node);
   const grid = slotsOf(all);
   const width = grid.reduce((most, line) => Math.max(most, line.length), 0);
@@ -84,7 +85,7 @@ function table(node: TreeNode): Block[] {
   // headings.
   const textAt = (line: Array<Slot | undefined>, x: number): string => {
     const slot = line[x];
-    return !slot || (x > 0 && isBanner(line)) ? '' : cellText(slot.cell);
+    return !slot || (x > 0 && isFullWidthRow(line)) ? '' : cellText(slot.cell);
   };
   const rows = grid
     .filter((line) => line.length > 0)
@@ -96,7 +97,7 @@ function table(node: TreeNode): Block[] {
   return [...blocks(captions), rows.map((row) => `| ${row.join(' | ')} |`).join('\n'), note];
 }
 
-function runsOf(child: Child): Run[] {
+function runsOf(child: Child): TextRun[] {
   return 'text' in child ? [child] : child.children.flatMap(runsOf);
 }
 
@@ -131,7 +132,7 @@ function list(node: TreeNode): Block[] {
 function block(node: TreeNode): Block[] {
   switch (node.element instanceof HTMLTableElement ? 'table' : node.role) {
     case 'heading':
-      return [wrap(normalize(flat(node.children)), `${'#'.repeat(Math.min(levelOf(node.element), 6))} `, '')];
+      return [wrap(normalize(inlineText(node.children)), `${'#'.repeat(Math.min(levelOf(node.element), 6))} `, '')];
     case 'pre':
       return [fenced((node.element as HTMLElement).innerText)];
     case 'blockquote':
@@ -158,30 +159,34 @@ function block(node: TreeNode): Block[] {
 const INLINE =
   /^(link|img|button|strong|emphasis|code|deletion|insertion|mark|time|subscript|superscript|checkbox|radio|switch|textbox|searchbox|combobox|spinbutton|slider)$/;
 
-function isInKeptText({ anchor }: Run): boolean {
+function isInPreformatted({ anchor }: TextRun): boolean {
   const element = anchor instanceof Element ? anchor : anchor.parentElement;
-  return element !== null && keepsSpaces(element);
+  return element !== null && preservesSpaces(element);
 }
 
 function blocks(children: Child[]): Block[] {
   const found: Block[] = [];
   let line = '';
   // Consecutive preformatted lines stay together, and are fenced if any is indented.
-  let kept: string[] = [];
-  let keepsLine = false;
-  const endKept = (): void => {
-    found.push(kept.some((text) => /^[ \t]+\S/.test(text)) ? fenced(kept.join('\n')) : kept.map(normalize).join('\n'));
-    kept = [];
+  let preformattedLines: string[] = [];
+  let isPreformatted = false;
+  const endPreformatted = (): void => {
+    found.push(
+      preformattedLines.some((text) => /^[ \t]+\S/.test(text))
+        ? fenced(preformattedLines.join('\n'))
+        : preformattedLines.map(normalize).join('\n'),
+    );
+    preformattedLines = [];
   };
   const endLine = (): void => {
-    if (keepsLine) {
-      kept.push(line);
+    if (isPreformatted) {
+      preformattedLines.push(line);
     } else if (line.trim()) {
-      endKept();
+      endPreformatted();
       found.push(normalize(line));
     }
     line = '';
-    keepsLine = false;
+    isPreformatted = false;
   };
   for (const child of children) {
     const code = 'text' in child ? undefined : codeIn(child);
@@ -195,25 +200,25 @@ function blocks(children: Child[]): Block[] {
         code === undefined &&
         !isCodeBlock &&
         !(child.role === 'textbox' && isEditor(child.element)) &&
-        !holds(child, /^(table|list|pre)$/));
+        !containsRole(child, /^(table|list|pre)$/));
     if (!isInline || ('text' in child ? child.startsBlock : child.isBlock)) endLine();
     if (isInline) {
-      if (line === '' && 'text' in child) keepsLine = child.preformatted || isInKeptText(child);
-      line += span(child);
+      if (line === '' && 'text' in child) isPreformatted = child.preformatted || isInPreformatted(child);
+      line += inlineMarkdown(child);
     } else {
-      endKept();
+      endPreformatted();
       for (const inner of code === undefined ? block(child as TreeNode) : [code]) found.push(inner);
     }
   }
   endLine();
-  endKept();
+  endPreformatted();
   return found.filter((inner) => inner !== '');
 }
 
-export function writeMarkdown(root: TreeNode, sheet: Sheet, urls: boolean): void {
+export function writeMarkdown(root: TreeNode, lines: SnapshotLines, urls: boolean): void {
   withURLs = urls;
   for (const inner of blocks(root.children)) {
-    sheet.add(typeof inner === 'string' ? defuse(inner) : '', 0);
-    if (inner instanceof Element) sheet.markFrame(inner);
+    lines.add(typeof inner === 'string' ? sanitize(inner) : '', 0);
+    if (inner instanceof Element) lines.markFrame(inner);
   }
 }

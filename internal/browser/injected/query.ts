@@ -1,19 +1,20 @@
 // Resolves a locator's steps to elements. Step mirrors selector.Step.
+
+import { nameOf } from './accessible-name.ts';
 import { type Complex, selectCSS } from './css.ts';
-import { dependOn } from './dependencies.ts';
 import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
+import { NotActionableError, OperationError } from './errors.ts';
 import { labelTexts } from './labels.ts';
-import { describe, describePlace, numbered } from './marks.ts';
-import { cachedMatches } from './matches.ts';
-import { shownName, TRANSPARENT } from './model.ts';
-import { nameOf } from './names.ts';
-import { Obstacle, Refusal } from './outcome.ts';
+import { cachedMatches } from './match-cache.ts';
+import { dependOn } from './match-dependencies.ts';
+import { shownName, TRANSPARENT_ROLES } from './model-snapshot.ts';
+import { describe, describeContainer, elementByNumber } from './refs.ts';
 import { candidatesFor, ROLES, roleOf } from './roles.ts';
-import { masked, withholding } from './secrets.ts';
+import { hidesPasswords, withBlankedPasswords } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, levelOf, pressedOf, selectedOf } from './states.ts';
 import { isNode } from './tables.ts';
-import { holdsText, legible, type Match, matcher, showsText } from './text.ts';
-import { EMBEDS, shownRole, standsFor, type TreeNode, treeOf } from './tree.ts';
+import { cleanWithoutIcons, containsText, innermostWithText, type Match, matcher } from './text.ts';
+import { buildTree, EMBEDS, hiddenControlOf, shownRole, type TreeNode } from './tree.ts';
 
 export interface Step {
   kind: string;
@@ -25,7 +26,7 @@ export interface Step {
   css?: Complex[];
 }
 
-export interface Located {
+export interface LocatorArgs {
   steps: Step[];
 }
 
@@ -48,7 +49,10 @@ function byRole(scope: Scope, step: Step): Element[] {
   if (!ROLES.has(role) && !EMBEDS.has(role)) {
     const common =
       'button, link, textbox, checkbox, radio, combobox, option, heading, row, cell, listitem, tab, dialog, img';
-    throw new Refusal(`${JSON.stringify(role)} is not an ARIA role. Common ones are ${common}`, 'invalid_argument');
+    throw new OperationError(
+      `${JSON.stringify(role)} is not an ARIA role. Common ones are ${common}`,
+      'invalid_argument',
+    );
   }
   const { includeHidden = false, ...states } = step.states ?? {};
   const named = step.match && matcher(step.match);
@@ -61,10 +65,10 @@ function byRole(scope: Scope, step: Step): Element[] {
       (element) =>
         roleFor(element) === role &&
         Object.entries(states).every(
-          ([state, wanted]) => dependOn(() => STATES[state]?.(standsFor(element) ?? element)) === wanted,
+          ([state, wanted]) => dependOn(() => STATES[state]?.(hiddenControlOf(element) ?? element)) === wanted,
         ) &&
         (includeHidden || !isHidden(element)) &&
-        (!named || named(asShown(nameOf(standsFor(element) ?? element, Boolean(includeHidden))))),
+        (!named || named(asShown(nameOf(hiddenControlOf(element) ?? element, Boolean(includeHidden))))),
     );
   const found = having(candidatesFor(role), roleOf);
   if (found.length > 0) return found;
@@ -72,12 +76,12 @@ function byRole(scope: Scope, step: Step): Element[] {
   // have none, such as an editor, leaves icon glyphs out of names, and names a generic control by
   // its text.
   if (role === 'generic' && named) return genericsNamed(scope, named);
-  return having('*', (element) => shownRole(element, true), legible);
+  return having('*', (element) => shownRole(element, true), cleanWithoutIcons);
 }
 
 function genericsNamed(scope: Scope, named: (name: string) => boolean): Element[] {
-  const { root } = treeOf(scope instanceof Element ? scope : undefined, {
-    transparent: TRANSPARENT,
+  const { root } = buildTree(scope instanceof Element ? scope : undefined, {
+    transparent: TRANSPARENT_ROLES,
     probe: true,
     measure: false,
     asSeen: true,
@@ -99,7 +103,7 @@ function byXPath(scope: Scope, path: string): Element[] {
       (node) => node instanceof Element,
     );
   } catch {
-    throw new Refusal(`${JSON.stringify(path)} is not an XPath that gives elements`, 'invalid_argument');
+    throw new OperationError(`${JSON.stringify(path)} is not an XPath that gives elements`, 'invalid_argument');
   }
 }
 
@@ -121,28 +125,28 @@ function search(scope: Scope, step: Step): Element[] {
     case 'attr':
       return byAttribute(scope, step.value ?? '', match);
     case 'text':
-      return [...(scope instanceof Element ? [scope] : []), ...selectAll(scope, '*')].filter(showsText(match));
+      return [...(scope instanceof Element ? [scope] : []), ...selectAll(scope, '*')].filter(innermostWithText(match));
     case 'label': {
       const matches = matcher(match);
       return selectAll(scope, '*').filter((element) => labelTexts(element).some(matches));
     }
     case 'within':
-      return follow(step.steps ?? [], scope);
+      return resolveAll(step.steps ?? [], scope);
   }
-  throw new Refusal(`a locator has no step ${JSON.stringify(step.kind)}`, 'invalid_argument');
+  throw new OperationError(`a locator has no step ${JSON.stringify(step.kind)}`, 'invalid_argument');
 }
 
 function byNumber(step: Step): Element[] {
   if (step.index === 0) return []; // a ref of another document
-  const element = numbered(step.index);
+  const element = elementByNumber(step.index);
   if (element && (element.isConnected || step.states?.detached)) return [element];
-  throw new Refusal(
+  throw new OperationError(
     `ref ${step.value ?? ''} is gone: its element has left the page. Look again with page.look()`,
     'ref_not_found',
   );
 }
 
-function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
+function applyStep(scopes: Scope[], step: Step, root: Scope): Element[] {
   const elements = scopes.map(elementOf);
   switch (step.kind) {
     case 'node':
@@ -153,18 +157,18 @@ function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
       return elements.filter((element) => dependOn(() => isVisible(element)) === (step.value === 'true'));
     case 'has':
     case 'hasNot':
-      return elements.filter((element) => follow(step.steps ?? [], element).length > 0 === (step.kind === 'has'));
+      return elements.filter((element) => resolveAll(step.steps ?? [], element).length > 0 === (step.kind === 'has'));
     case 'hasText':
     case 'hasNotText': {
-      const holds = holdsText(step.match as Match);
+      const holds = containsText(step.match as Match);
       return elements.filter((element) => holds(element) === (step.kind === 'hasText'));
     }
     case 'and': {
       const own = new Set(elements);
-      return follow(step.steps ?? [], root).filter((element) => own.has(element));
+      return resolveAll(step.steps ?? [], root).filter((element) => own.has(element));
     }
     case 'or':
-      return inDocumentOrder([...elements, ...follow(step.steps ?? [], root)]);
+      return inDocumentOrder([...elements, ...resolveAll(step.steps ?? [], root)]);
   }
   return [...new Set(scopes.flatMap((scope) => search(scope, step)))];
 }
@@ -173,73 +177,77 @@ function advance(scopes: Scope[], step: Step, root: Scope): Element[] {
  * Reports whether any text in the steps could refer to the value attribute, even by an escape or a
  * wildcard.
  */
-export function maySeeValues(steps: unknown): boolean {
+export function mayReadValueAttribute(steps: unknown): boolean {
   if (typeof steps === 'string') return /value|attribute|[\\@]/i.test(steps);
-  return typeof steps === 'object' && steps !== null && Object.values(steps).some(maySeeValues);
+  return typeof steps === 'object' && steps !== null && Object.values(steps).some(mayReadValueAttribute);
 }
 
 export function withoutPasswords<T>(read: () => T): T {
-  return masked(() => selectAll(document, 'input[value]:not([value=""])'), read);
+  return withBlankedPasswords(() => selectAll(document, 'input[value]:not([value=""])'), read);
 }
 
 function elementOf(scope: Scope): Element {
   return scope instanceof Document ? scope.documentElement : scope;
 }
 
-function walk(start: Scope[], steps: Step[], root: Scope): Element[] {
-  return steps.reduce<Scope[]>((scopes, step) => advance(scopes, step, root), start).map(elementOf);
+function applySteps(start: Scope[], steps: Step[], root: Scope): Element[] {
+  return steps.reduce<Scope[]>((scopes, step) => applyStep(scopes, step, root), start).map(elementOf);
 }
 
 /**
  * Applies the steps from the document. The list that an nth step chooses from may come from the
  * cache.
  */
-function walkWithCache(steps: Step[]): Element[] {
+function applyStepsWithCache(steps: Step[]): Element[] {
   let scope: Scope = document;
   let done = 0;
   for (const [at, step] of steps.entries()) {
     if (step.kind !== 'nth') continue;
     const start: Scope = scope;
     const before = steps.slice(done, at);
-    const search = (): Element[] => walk([start], before, document);
+    const search = (): Element[] => applySteps([start], before, document);
     // Loops do not use first() and last(), so those skip the cache and its MutationObserver.
     const matches: Element[] =
       step.index > 0 ? cachedMatches(start, JSON.stringify(before), step.index, search) : search();
     const chosen: Element | undefined =
       step.index === -1 ? matches.at(-1) : matches.slice(step.index, step.index + 1)[0];
-    if (!chosen) return walk([], steps.slice(at + 1), document); // a later or() may still match
+    if (!chosen) return applySteps([], steps.slice(at + 1), document); // a later or() may still match
     scope = chosen;
     done = at + 1;
   }
-  return walk([scope], steps.slice(done), document);
+  return applySteps([scope], steps.slice(done), document);
 }
 
-export function follow(steps: Step[], root?: Scope): Element[] {
+export function resolveAll(steps: Step[], root?: Scope): Element[] {
   if (!document.documentElement) return [];
   const start = root ?? document;
-  if (withholding() && maySeeValues(steps)) return withoutPasswords(() => walk([start], steps, start));
-  return root ? walk([root], steps, root) : walkWithCache(steps);
+  if (hidesPasswords() && mayReadValueAttribute(steps))
+    return withoutPasswords(() => applySteps([start], steps, start));
+  return root ? applySteps([root], steps, root) : applyStepsWithCache(steps);
 }
 
 const MAX_LISTED = 8;
 
-export function listed(elements: Element[], note: (element: Element) => string = () => ''): string {
+export function formatElementList(elements: Element[], note: (element: Element) => string = () => ''): string {
   const lines = elements.slice(0, MAX_LISTED).map((element) => `\n- ${describe(element)}${note(element)}`);
   return lines.join('') + (elements.length > MAX_LISTED ? `\n- … and ${elements.length - MAX_LISTED} more` : '');
 }
 
 /** Returns the only element that the steps match, or undefined. It throws if several match. */
-export function atMostOne(steps: Step[]): Element | undefined {
-  const found = follow(steps);
+export function resolveOptional(steps: Step[]): Element | undefined {
+  const found = resolveAll(steps);
   if (found.length <= 1) return found[0];
-  const list = listed(found, (element) => describePlace(element) + (isVisible(element) ? '' : ' (hidden)'));
-  throw new Refusal(
+  const list = formatElementList(
+    found,
+    (element) => describeContainer(element) + (isVisible(element) ? '' : ' (hidden)'),
+  );
+  throw new OperationError(
     `it matches ${found.length} elements (strict mode violation). Use page.ref() with one of these, or first(), nth() or filter():${list}`,
   );
 }
 
-export function one({ steps }: Located): Element {
-  const element = atMostOne(steps);
-  if (!element) throw new Obstacle('no element matches', true);
+export function resolveOne({ steps }: LocatorArgs): Element {
+  const element = resolveOptional(steps);
+  if (!element) throw new NotActionableError('no element matches', true);
   return element;
 }

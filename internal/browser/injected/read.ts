@@ -1,22 +1,23 @@
 // The operations that read elements and the document. main.ts registers every export of this file
 // as an operation under its own name.
-import { elementAt, fits, focusedElement } from './dom.ts';
+
+import { exposedName } from './accessible-name.ts';
+import { embeddedFile } from './appearance.ts';
+import { elementAt, focusedElement, matchesCSS } from './dom.ts';
 import { isAnyEditor } from './editors.ts';
+import { NotActionableError, OperationError } from './errors.ts';
 import type { Point } from './geometry.ts';
-import { canListen } from './guard.ts';
-import { describe, numberOf } from './marks.ts';
-import { exposedName } from './names.ts';
-import { Obstacle, Refusal } from './outcome.ts';
-import { atMostOne, follow, type Located, one, withoutPasswords } from './query.ts';
+import { scriptsEnabled } from './input-guard.ts';
+import { type LocatorArgs, resolveAll, resolveOne, resolveOptional, withoutPasswords } from './query.ts';
+import { describe, numberOf } from './refs.ts';
 import { roleOf } from './roles.ts';
-import { isSecret, withholding } from './secrets.ts';
-import { embeddedFile } from './seen.ts';
+import { hidesPasswords, isSecret } from './secrets.ts';
 import { checkedOf, controlOf, isChecked, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
   aria: (element) => ({ role: roleOf(element) || 'generic', name: exposedName(element) }),
   attribute: (element, name) =>
-    withholding() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name),
+    hidesPasswords() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name),
   control(element) {
     const control = controlOf(element);
     return control instanceof HTMLInputElement ? control.type : control.localName;
@@ -30,7 +31,7 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   checked(element) {
     const control = controlOf(element);
     if (checkedOf(control) === undefined)
-      throw new Refusal(`${describe(element)} is not a checkbox, a radio button or a switch`);
+      throw new OperationError(`${describe(element)} is not a checkbox, a radio button or a switch`);
     return isChecked(control);
   },
   editable(element) {
@@ -43,44 +44,48 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   },
   value(element) {
     const control = controlOf(element);
-    if (withholding() && isSecret(control))
-      throw new Refusal(
+    if (hidesPasswords() && isSecret(control))
+      throw new OperationError(
         `${describe(control)} holds a password, which the managed policy withholds`,
         'capability_unsupported',
       );
     if (isField(control) || control instanceof HTMLSelectElement) return control.value;
-    throw new Refusal(`${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`);
+    throw new OperationError(
+      `${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`,
+    );
   },
 };
 
 function reader(property: string): (element: Element, name: string) => unknown {
   const read = Object.hasOwn(PROPERTIES, property) ? PROPERTIES[property] : undefined;
-  if (!read) throw new Refusal(`an element has no property ${JSON.stringify(property)}`, 'invalid_argument');
+  if (!read) throw new OperationError(`an element has no property ${JSON.stringify(property)}`, 'invalid_argument');
   return read;
 }
 
-export function read(args: Located & { property: string; name: string }): unknown {
-  return reader(args.property)(one(args), args.name);
+export function read(args: LocatorArgs & { property: string; name: string }): unknown {
+  return reader(args.property)(resolveOne(args), args.name);
 }
 
-export function readAll(args: Located & { property: string }): unknown[] {
-  return follow(args.steps).map((element) => reader(args.property)(element, ''));
+export function readAll(args: LocatorArgs & { property: string }): unknown[] {
+  return resolveAll(args.steps).map((element) => reader(args.property)(element, ''));
 }
 
-export function presence({ steps }: Located): 'absent' | 'hidden' | 'visible' {
-  const element = atMostOne(steps);
+export function presence({ steps }: LocatorArgs): 'absent' | 'hidden' | 'visible' {
+  const element = resolveOptional(steps);
   return element ? (isVisible(element) ? 'visible' : 'hidden') : 'absent';
 }
 
-export function awaitPresence(args: Located & { visible: boolean }): number {
-  const element = one(args);
-  if (args.visible && !isVisible(element)) throw new Obstacle(`${describe(element)} is in the page, but not visible`);
+export function awaitPresence(args: LocatorArgs & { visible: boolean }): number {
+  const element = resolveOne(args);
+  if (args.visible && !isVisible(element))
+    throw new NotActionableError(`${describe(element)} is in the page, but not visible`);
   return numberOf(element);
 }
 
-export function frameOwner(args: Located): number {
-  const element = one(args);
-  if (!fits(element, 'iframe, frame, object, embed')) throw new Refusal(`${describe(element)} is not an iframe`);
+export function frameOwner(args: LocatorArgs): number {
+  const element = resolveOne(args);
+  if (!matchesCSS(element, 'iframe, frame, object, embed'))
+    throw new OperationError(`${describe(element)} is not an iframe`);
   return numberOf(element);
 }
 
@@ -92,16 +97,16 @@ export function readPage({ property }: { property: string }): string {
 
 /** Resolves when the document has loaded, or after two seconds. */
 export function loaded(): Promise<unknown> | undefined {
-  if (document.readyState === 'complete' || !canListen()) return undefined;
+  if (document.readyState === 'complete' || !scriptsEnabled()) return undefined;
   return new Promise<void>((resolve) => {
     addEventListener('load', () => resolve(), { once: true });
     setTimeout(resolve, 2000);
   });
 }
 
-function mediaAddress(element: Element): string {
+function mediaURL(element: Element): string {
   if (embeddedFile(element)) return embeddedFile(element);
-  const media = fits(element, 'img, video, audio')
+  const media = matchesCSS(element, 'img, video, audio')
     ? element
     : (element.closest('a[href]') ?? element.querySelector('img, video, audio, a[href]'));
   if (media instanceof HTMLAnchorElement) return media.href;
@@ -110,11 +115,11 @@ function mediaAddress(element: Element): string {
 }
 
 /** Starts a download of what an element links to or shows, without navigating the page. */
-export async function downloadMedia(args: Located & { at: Point | null }): Promise<void> {
-  const element = args.at ? elementAt(args.at.x, args.at.y) : one(args);
-  const address = element && mediaAddress(element);
+export async function downloadMedia(args: LocatorArgs & { at: Point | null }): Promise<void> {
+  const element = args.at ? elementAt(args.at.x, args.at.y) : resolveOne(args);
+  const address = element && mediaURL(element);
   if (!element || !address || !/^(https?|blob|data):/.test(address))
-    throw new Refusal('there is no link, image, video, sound or embedded file there to download');
+    throw new OperationError('there is no link, image, video, sound or embedded file there to download');
   const url = new URL(address);
   const link = Object.assign(document.createElement('a'), {
     href: address,
@@ -124,7 +129,7 @@ export async function downloadMedia(args: Located & { at: Point | null }): Promi
   if (url.protocol.startsWith('http') && url.origin !== location.origin) {
     const response = await fetch(address).catch(() => undefined);
     if (!response?.ok)
-      throw new Refusal(
+      throw new OperationError(
         `${url.origin} does not let this page read the file. Open its address in a new tab, and download it there`,
       );
     link.href = URL.createObjectURL(await response.blob());

@@ -1,12 +1,12 @@
 // Computes explicit and implicit ARIA roles, following WAI-ARIA 1.2 and HTML-AAM.
-import { closest, fits, inherited, parentOf, perPass, tagOf } from './dom.ts';
-import { internalAttribute, labelledBy, selectorsWithInternals } from './internals.ts';
+import { closest, inheritedState, matchesCSS, memoizeForPass, parentOf, tagOf } from './dom.ts';
+import { internalAttribute, labelledBy, selectorsWithInternals } from './element-internals.ts';
 
-export function words(list: string): Set<string> {
+export function wordSet(list: string): Set<string> {
   return new Set(list.trim().split(/\s+/));
 }
 
-export const ROLES = words(`alert alertdialog application article banner blockquote button caption cell checkbox code
+export const ROLES = wordSet(`alert alertdialog application article banner blockquote button caption cell checkbox code
   columnheader combobox complementary contentinfo definition deletion dialog directory document emphasis feed figure form
   generic grid gridcell group heading img insertion link list listbox listitem log main mark marquee math meter menu menubar
   menuitem menuitemcheckbox menuitemradio navigation none note option paragraph presentation progressbar radio radiogroup
@@ -54,7 +54,7 @@ const BY_TAG = new Map(
     time: 'time',
     complementary: 'aside',
     listbox: 'datalist',
-  }).flatMap(([role, tags]) => [...words(tags)].map((tag) => [tag, role] as const)),
+  }).flatMap(([role, tags]) => [...wordSet(tags)].map((tag) => [tag, role] as const)),
 );
 
 /** The tags whose role depends on more than the tag, with the roles that implicitRole can give them. */
@@ -70,7 +70,7 @@ const VARYING_TAGS = new Map(
     th: 'rowheader columnheader',
     td: 'cell gridcell',
     input: 'button checkbox combobox radio searchbox slider spinbutton textbox',
-  }).map(([tags, roles]) => [tags, words(roles)]),
+  }).map(([tags, roles]) => [tags, wordSet(roles)]),
 );
 
 /**
@@ -98,9 +98,9 @@ const BY_INPUT_TYPE: Record<string, string> = {
   submit: 'button',
 };
 
-const SECTIONS = words('article aside main nav section');
-const SECTION_ROLES = words('article complementary main navigation region');
-const SUGGESTING_TYPES = words('email search tel text url');
+const SECTIONS = wordSet('article aside main nav section');
+const SECTION_ROLES = wordSet('article complementary main navigation region');
+const SUGGESTING_TYPES = wordSet('email search tel text url');
 
 function isLabelled(element: Element): boolean {
   return Boolean(element.getAttribute('aria-label')?.trim()) || labelledBy(element).length > 0;
@@ -114,7 +114,9 @@ function isInSection(element: Element): boolean {
   return closest(parentOf(element), isSection) !== null;
 }
 
-const isInGrid = inherited((element) => (tagOf(element) === 'table' ? /grid$/.test(explicitRole(element)) : undefined));
+const isInGrid = inheritedState((element) =>
+  tagOf(element) === 'table' ? /grid$/.test(explicitRole(element)) : undefined,
+);
 
 function headerRole(cell: Element): string {
   const scope = cell.getAttribute('scope')?.toLowerCase();
@@ -142,7 +144,7 @@ function implicitRole(element: Element): string {
     case 'section':
       return isLabelled(element) || element.hasAttribute('title') ? 'region' : '';
     case 'img':
-      return element.getAttribute('alt') === '' && !element.getAttribute('title') && !resistsPresentation(element)
+      return element.getAttribute('alt') === '' && !element.getAttribute('title') && !overridesPresentation(element)
         ? 'none'
         : 'img';
     case 'select':
@@ -170,13 +172,15 @@ function firstKnownRole(attribute: string | null): string {
   return role === 'presentation' ? 'none' : role;
 }
 
-const GLOBAL_ATTRIBUTES = words(`atomic busy controls current describedby description details dropeffect flowto grabbed
+const GLOBAL_ATTRIBUTES =
+  wordSet(`atomic busy controls current describedby description details dropeffect flowto grabbed
   keyshortcuts label labelledby live owns relevant roledescription`);
 
 export function isFocusable(element: Element): boolean {
   const native = 'a[href], area[href], button, input:not([type=hidden]), select, textarea, summary, iframe';
   return (
-    !fits(element, ':disabled') && (fits(element, native) || /^\s*[+-]?\d/.test(element.getAttribute('tabindex') ?? ''))
+    !matchesCSS(element, ':disabled') &&
+    (matchesCSS(element, native) || /^\s*[+-]?\d/.test(element.getAttribute('tabindex') ?? ''))
   );
 }
 
@@ -184,7 +188,7 @@ export function isFocusable(element: Element): boolean {
  * Reports whether an element keeps its role despite role="none", as it does if it is focusable or
  * has global ARIA attributes.
  */
-function resistsPresentation(element: Element): boolean {
+function overridesPresentation(element: Element): boolean {
   const isGlobal = (name: string): boolean => name.startsWith('aria-') && GLOBAL_ATTRIBUTES.has(name.slice(5));
   return isFocusable(element) || element.getAttributeNames().some(isGlobal);
 }
@@ -198,13 +202,13 @@ const REQUIRED_PARENTS = new Map(
     tbody: 'table',
     tfoot: 'table',
     thead: 'table',
-  }).map(([tag, parents]) => [tag, words(parents)]),
+  }).map(([tag, parents]) => [tag, wordSet(parents)]),
 );
 
 /** Returns the element's role, "none" if it is presentational, or "" if it has no role. */
-export const roleOf: (element: Element) => string = perPass((element: Element): string => {
+export const roleOf: (element: Element) => string = memoizeForPass((element: Element): string => {
   const explicit = explicitRole(element);
-  if (explicit && (explicit !== 'none' || !resistsPresentation(element))) return explicit;
+  if (explicit && (explicit !== 'none' || !overridesPresentation(element))) return explicit;
   const required = explicit ? undefined : REQUIRED_PARENTS.get(tagOf(element));
   const parent = required && parentOf(element);
   // The parts of a presentational list or table are presentational too.

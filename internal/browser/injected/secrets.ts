@@ -1,7 +1,7 @@
 // Recognises password fields, and hides their values under the managed policy. early.ts bundles
 // this file too, so it has no imports.
 
-interface Known {
+interface KnownPasswords {
   fields: WeakSet<EventTarget>;
   /**
    * The value typed into each field under the managed policy, kept because a page may move it to a
@@ -13,11 +13,11 @@ interface Known {
 const MAX_VALUES = 16;
 const SECURITY = '-webkit-text-security';
 
-const shared = globalThis as unknown as { withholding?: boolean; passwords?: Known };
+const shared = globalThis as unknown as { withholding?: boolean; passwords?: KnownPasswords };
 shared.passwords ??= { fields: new WeakSet(), values: new Map() };
 const known = shared.passwords;
 
-export const withholding = (): boolean => shared.withholding === true;
+export const hidesPasswords = (): boolean => shared.withholding === true;
 
 const isMasked = (field: Element): boolean =>
   getComputedStyle(field).getPropertyValue(SECURITY).replace('none', '') !== '';
@@ -34,7 +34,7 @@ export function isSecret(element: EventTarget | undefined): boolean {
  * This observer keeps a password masked when the page reveals it, so that no screenshot shows it.
  * It runs before the next paint.
  */
-const shroud = new MutationObserver(() => {
+const maskObserver = new MutationObserver(() => {
   const roots = new Set([document, ...[...known.values.keys()].map((field) => field.getRootNode() as ParentNode)]);
   for (const field of [...roots].flatMap((root) => [...root.querySelectorAll('input')]))
     if (field.type !== 'password' && isSecret(field) && !isMasked(field))
@@ -46,7 +46,7 @@ function remember(field: HTMLInputElement): void {
   known.values.set(field, field.value);
   for (const old of [...known.values.keys()].slice(0, -MAX_VALUES)) known.values.delete(old);
   for (const root of [document, field.getRootNode()])
-    shroud.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });
+    maskObserver.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });
 }
 
 /**
@@ -59,8 +59,8 @@ export function watchSecrets(): void {
       addEventListener(type, (event) => handle(event, event.composedPath()[0]), true);
   };
   on('focusin', (_, target) => isSecret(target));
-  on('input', (_, target) => isSecret(target) && withholding() && remember(target as HTMLInputElement));
-  on('copy cut dragstart', (event, target) => withholding() && isSecret(target) && event.preventDefault());
+  on('input', (_, target) => isSecret(target) && hidesPasswords() && remember(target as HTMLInputElement));
+  on('copy cut dragstart', (event, target) => hidesPasswords() && isSecret(target) && event.preventDefault());
 }
 
 let masking = false;
@@ -70,8 +70,8 @@ let masking = false;
  * selectors could guess them letter by letter. The page can observe the change, so call this only
  * if `read` may see a password.
  */
-export function masked<T>(fields: () => Element[], read: () => T): T {
-  if (masking || !withholding()) return read();
+export function withBlankedPasswords<T>(fields: () => Element[], read: () => T): T {
+  if (masking || !hidesPasswords()) return read();
   const held = fields().flatMap((field) =>
     isSecret(field) ? [[field, field.getAttribute('value') ?? ''] as const] : [],
   );

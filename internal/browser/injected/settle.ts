@@ -1,11 +1,11 @@
 // Reports what a document is still doing, so that look() can wait until it has settled.
 import { assumeNoRoots, endPass, selectAll } from './dom.ts';
-import { canListen } from './guard.ts';
-import { describe } from './marks.ts';
+import { scriptsEnabled } from './input-guard.ts';
+import { describe } from './refs.ts';
 import { isVisible } from './states.ts';
-import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+import { ANSWER_EVENT, LONG_TIMER_MS, QUERY_EVENT, type TimerReport } from './timer-report.ts';
 
-interface Request {
+interface ActivityRequest {
   /** This value changes after each action in the tab. */
   action: string;
   /** Set to let the page finish its queued work first. */
@@ -31,7 +31,7 @@ const FRAME_MS = 20;
 const DEBOUNCE_MS = 1000;
 const IDLE_TIMEOUT_MS = 200;
 /** A node that has changed this often is assumed to be a clock or an animation. */
-const RESTLESS_CHANGES = 40;
+const MAX_COUNTED_CHANGES = 40;
 /** A transition is assumed to be at most this long. */
 const TRANSITION_MS = 1000;
 
@@ -47,7 +47,7 @@ function noteChanges(records: MutationRecord[]): void {
     const count = (changeCounts.get(target) ?? 0) + Number(!counted.has(target));
     changeCounts.set(target, count);
     counted.add(target);
-    if (count > RESTLESS_CHANGES) continue;
+    if (count > MAX_COUNTED_CHANGES) continue;
     lastChange = now;
     if (type !== 'attributes') lastContentChange = now;
   }
@@ -67,7 +67,7 @@ function noteInput(): void {
 }
 for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, noteInput, true);
 
-function askTimers(): TimerReport {
+function queryTimers(): TimerReport {
   let report: TimerReport = [NEVER_MS, NEVER_MS];
   const take = (event: Event): void => {
     const numbers = String((event as CustomEvent).detail).split(',');
@@ -77,20 +77,23 @@ function askTimers(): TimerReport {
     report = [delay, sinceFired];
   };
   addEventListener(ANSWER_EVENT, take, true);
-  dispatchEvent(new Event(ASK_EVENT));
+  dispatchEvent(new Event(QUERY_EVENT));
   removeEventListener(ANSWER_EVENT, take, true);
   return report;
 }
 
 const BUSY = '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])';
 /** Maps each busy indicator to the action during which look() stopped waiting for it. */
-const givenUp = new WeakMap<Element, string>();
+const ignoredIndicators = new WeakMap<Element, string>();
 
-function busyMarks({ action, givingUp }: Request): Element[] {
-  const isShown = (mark: Element): boolean => isVisible(mark) && mark.checkVisibility({ opacityProperty: true });
-  const marks = selectAll(document, BUSY).filter((mark) => (givenUp.get(mark) ?? action) === action && isShown(mark));
-  if (givingUp) for (const mark of marks) givenUp.set(mark, action);
-  return marks.slice(0, 3);
+function busyIndicators({ action, givingUp }: ActivityRequest): Element[] {
+  const isShown = (indicator: Element): boolean =>
+    isVisible(indicator) && indicator.checkVisibility({ opacityProperty: true });
+  const indicators = selectAll(document, BUSY).filter(
+    (indicator) => (ignoredIndicators.get(indicator) ?? action) === action && isShown(indicator),
+  );
+  if (givingUp) for (const indicator of indicators) ignoredIndicators.set(indicator, action);
+  return indicators.slice(0, 3);
 }
 
 const COLOURS = /^(offset|computedOffset|easing|composite|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
@@ -140,17 +143,17 @@ function idle(): Promise<boolean> {
   );
 }
 
-export async function activity(request: Request): Promise<Activity> {
+export async function activity(request: ActivityRequest): Promise<Activity> {
   let isWorking = false;
-  if (request.awaitIdle && canListen()) {
+  if (request.awaitIdle && scriptsEnabled()) {
     // An off-screen frame never gets idle callbacks, so only the top frame's result counts.
     isWorking = !(await idle()) && window === top;
     endPass();
   }
   if (!request.rooted) assumeNoRoots();
   noteChanges(observer.takeRecords());
-  const [delay, msSinceTimer] = askTimers();
-  const waitingFor = busyMarks(request).map((mark) => `${describe(mark)} is busy`);
+  const [delay, msSinceTimer] = queryTimers();
+  const waitingFor = busyIndicators(request).map((indicator) => `${describe(indicator)} is busy`);
   if (isWorthWaitingFor(delay)) waitingFor.push('a timer is pending');
   const isChanging = isWorking || document.getAnimations().some(isTransition);
   return { waitingFor, msSinceTimer, msSinceChange: isChanging ? 0 : performance.now() - lastChange };

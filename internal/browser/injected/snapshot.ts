@@ -1,45 +1,46 @@
 // The snapshot operation, which builds the tree and renders it in one of three formats.
-import { writeAria } from './aria.ts';
+
+import { describeModalOver } from './appearance.ts';
+import { writeAria } from './aria-snapshot.ts';
 import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
-import { type ModelOptions, TRANSPARENT, writeModel } from './model.ts';
-import { one, type Step } from './query.ts';
-import { describeModalOver } from './seen.ts';
-import { Flag, Sheet } from './sheet.ts';
+import { type ModelOptions, TRANSPARENT_ROLES, writeModelSnapshot } from './model-snapshot.ts';
+import { resolveOne, type Step } from './query.ts';
+import { Flag, SnapshotLines } from './snapshot-lines.ts';
 import { clean } from './text.ts';
-import { treeOf } from './tree.ts';
+import { buildTree } from './tree.ts';
 
-interface Request extends ModelOptions {
+interface SnapshotRequest extends ModelOptions {
   steps: Step[] | null;
   /** Set if the document may have a shadow root that contains an element. */
   rooted: boolean;
   format: 'model' | 'aria' | 'markdown';
 }
 
-export function snapshot(request: Request): Sheet {
+export function snapshot(request: SnapshotRequest): SnapshotLines {
   const { steps, format, measure } = request;
-  const sheet = new Sheet();
-  if (!document.documentElement) return sheet;
-  sheet.title = clean(document.title.slice(0, 200));
+  const lines = new SnapshotLines();
+  if (!document.documentElement) return lines;
+  lines.title = clean(document.title.slice(0, 200));
   if (!request.rooted && !steps?.length) assumeNoRoots();
   const probe = format === 'model';
-  const part = steps?.length ? one({ steps }) : undefined;
-  if (part && format !== 'aria') sheet.modal = describeModalOver(part);
-  const { root, cut } = treeOf(part, {
-    transparent: probe ? TRANSPARENT : new Set(),
+  const part = steps?.length ? resolveOne({ steps }) : undefined;
+  if (part && format !== 'aria') lines.modal = describeModalOver(part);
+  const { root, cut } = buildTree(part, {
+    transparent: probe ? TRANSPARENT_ROLES : new Set(),
     probe,
     measure,
     asSeen: format !== 'aria',
     panels: request.compact && measure,
   });
-  if (probe) writeModel(root, sheet, request);
-  else if (format === 'aria') writeAria(root, sheet);
-  else writeMarkdown(root, sheet, request.urls);
+  if (probe) writeModelSnapshot(root, lines, request);
+  else if (format === 'aria') writeAria(root, lines);
+  else writeMarkdown(root, lines, request.urls);
   if (cut)
-    sheet.add(
+    lines.add(
       '… the rest is not shown: the page is too large. Read a part of it through a locator',
       0,
       Flag.inDialog | Flag.pinned,
     );
-  return sheet;
+  return lines;
 }

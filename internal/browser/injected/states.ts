@@ -2,20 +2,20 @@
 import {
   childNodes,
   closest,
-  drawnChildren,
-  drawnParent,
-  fits,
-  inherited,
+  flatChildren,
+  flatParent,
+  inheritedState,
   isInside,
+  matchesCSS,
+  memoizeForPass,
   parentOf,
-  perPass,
   rootsUnder,
   shadowOf,
   styleOf,
   tagOf,
 } from './dom.ts';
-import { ariaAttribute } from './internals.ts';
-import { roleOf, words } from './roles.ts';
+import { ariaAttribute } from './element-internals.ts';
+import { roleOf, wordSet } from './roles.ts';
 
 /** Returns the visible image that uses an area's map. */
 export function imageOf(area: HTMLAreaElement): HTMLImageElement | null {
@@ -27,7 +27,7 @@ export function imageOf(area: HTMLAreaElement): HTMLImageElement | null {
 export function isVisible(element: Element): boolean {
   if (element instanceof HTMLAreaElement) return imageOf(element) !== null;
   const style = styleOf(element);
-  if (style.display === 'contents') return drawnChildren(element).some(isNodeVisible);
+  if (style.display === 'contents') return flatChildren(element).some(isNodeVisible);
   if (style.visibility !== 'visible' || !element.checkVisibility()) return false;
   const { width, height } = element.getBoundingClientRect();
   if (width > 0 && height > 0) return true;
@@ -57,10 +57,10 @@ function isNodeVisible(node: Node): boolean {
   return node instanceof Text && rangeOf(node).getBoundingClientRect().width > 0;
 }
 
-export const NEVER_SHOWN = words('script style template noscript head');
+export const NEVER_SHOWN = wordSet('script style template noscript head');
 
 /** Reports whether the parent is a closed <details> that does not render this child. */
-export function isWithheld(child: Node, parent: Element): boolean {
+export function isInClosedDetails(child: Node, parent: Element): boolean {
   if (!(parent instanceof HTMLDetailsElement) || parent.open) return false;
   return child !== parent.querySelector(':scope > summary');
 }
@@ -72,34 +72,34 @@ export function hidesSubtree(element: Element): boolean {
   return ariaAttribute(element, 'aria-hidden')?.toLowerCase() === 'true';
 }
 
-function isCutOff(node: Element): boolean {
+function isHiddenByParent(node: Element): boolean {
   const parent = parentOf(node);
   if (!parent) return false;
-  const unslotted = node.parentNode === parent && shadowOf(parent) !== null && drawnParent(node) === parent;
-  return unslotted || isWithheld(node, parent) || styleOf(parent).contentVisibility === 'hidden';
+  const unslotted = node.parentNode === parent && shadowOf(parent) !== null && flatParent(node) === parent;
+  return unslotted || isInClosedDetails(node, parent) || styleOf(parent).contentVisibility === 'hidden';
 }
 
-const isInHiddenSubtree = inherited((element) => hidesSubtree(element) || isCutOff(element) || undefined);
+const isInHiddenSubtree = inheritedState((element) => hidesSubtree(element) || isHiddenByParent(element) || undefined);
 
 /** Reports whether an element is hidden from assistive technology. */
 export function isHidden(element: Element): boolean {
   return styleOf(element).visibility !== 'visible' || isInHiddenSubtree(element);
 }
 
-const isSaidToBeDisabled = inherited((element) => {
+const isAriaDisabled = inheritedState((element) => {
   const stated = ariaAttribute(element, 'aria-disabled')?.toLowerCase();
   return stated === 'true' || (stated === 'false' ? false : undefined);
 });
 
 /** The roles that support aria-disabled. Other content beneath it, such as text, can still be clicked. */
 const DISABLEABLE =
-  words(`application button checkbox columnheader combobox grid gridcell group link listbox menu menubar
+  wordSet(`application button checkbox columnheader combobox grid gridcell group link listbox menu menubar
   menuitem menuitemcheckbox menuitemradio option radio radiogroup row rowheader scrollbar searchbox separator slider
   spinbutton switch tab tablist textbox toolbar tree treegrid treeitem`);
 
 export function isDisabled(element: Element): boolean {
-  if (fits(element, ':disabled') && !(element instanceof HTMLFieldSetElement)) return true;
-  return DISABLEABLE.has(roleOf(element)) && isSaidToBeDisabled(element);
+  if (matchesCSS(element, ':disabled') && !(element instanceof HTMLFieldSetElement)) return true;
+  return DISABLEABLE.has(roleOf(element)) && isAriaDisabled(element);
 }
 
 export type Tristate = boolean | 'mixed';
@@ -109,9 +109,9 @@ function tristate(element: Element, attribute: string): Tristate {
   return value === 'mixed' ? 'mixed' : value === 'true';
 }
 
-const CHECKABLE = words('checkbox menuitemcheckbox menuitemradio option radio switch treeitem');
-const SELECTABLE = words('columnheader gridcell option row rowheader tab treeitem');
-const LEVELLED = words('heading listitem row treeitem');
+const CHECKABLE = wordSet('checkbox menuitemcheckbox menuitemradio option radio switch treeitem');
+const SELECTABLE = wordSet('columnheader gridcell option row rowheader tab treeitem');
+const LEVELLED = wordSet('heading listitem row treeitem');
 
 /** Returns the checked state, or undefined for an element that cannot be checked. */
 export function checkedOf(element: Element): Tristate | undefined {
@@ -200,28 +200,28 @@ export function wrappedControl(host: Element): Element | null {
   if (!control || another) return null;
   const parts = [control, ...labelsOf(control)];
   const text = childNodes(host).find((child) => child instanceof Text && child.data.trim() !== '');
-  const drawsText = text !== undefined && parts.some((part) => isInside(drawnParent(text), part));
+  const drawsText = text !== undefined && parts.some((part) => isInside(flatParent(text), part));
   const area = parts.reduce((sum, part) => sum + areaOf(part), 0);
   return drawsText || root.delegatesFocus || area >= areaOf(host) / 3 ? control : null;
 }
 
-const PRESSABLE = words('button checkbox radio switch');
+const PRESSABLE = wordSet('button checkbox radio switch');
 
 /**
  * Returns the control that an action on an element applies to: the element itself, a control that
  * it wraps or is inside, or its label's control.
  */
 export function controlOf(element: Element): Element {
-  if (fits(element, 'input, textarea, select') || isEditor(element)) return element;
+  if (matchesCSS(element, 'input, textarea, select') || isEditor(element)) return element;
   const isPressable = (node: Element): boolean => tagOf(node) === 'button' || PRESSABLE.has(roleOf(node));
   if (isPressable(element)) return element;
   const control = wrappedControl(element) ?? closest(element, isPressable);
   if (control) return control;
-  const labelled = fits(element, 'a[href]') ? null : labelAround(element)?.control;
+  const labelled = matchesCSS(element, 'a[href]') ? null : labelAround(element)?.control;
   return labelled ? (wrappedControl(labelled) ?? labelled) : element;
 }
 
-const labelsByControl = perPass((root: Node): Map<Element, HTMLLabelElement[]> => {
+const labelsByControl = memoizeForPass((root: Node): Map<Element, HTMLLabelElement[]> => {
   const labels = new Map<Element, HTMLLabelElement[]>();
   for (const label of (root as Document).querySelectorAll('label')) {
     if (label.control) labels.set(label.control, [...(labels.get(label.control) ?? []), label]);

@@ -1,18 +1,19 @@
 // The operations behind locator.table(). They collect a table's rows, scrolling a virtual table
 // step by step. main.ts registers every export of this file as an operation under its own name.
-import { closest, drawnParent, endPass, isInside, selectAll, styleOf } from './dom.ts';
-import { heldValue } from './facts.ts';
-import { describe } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { nameOf } from './names.ts';
-import { Obstacle, Refusal } from './outcome.ts';
-import { type Located, listed, one } from './query.ts';
+
+import { nameOf } from './accessible-name.ts';
+import { closest, endPass, flatParent, isInside, selectAll, styleOf } from './dom.ts';
+import { NotActionableError, OperationError } from './errors.ts';
+import { formatElementList, type LocatorArgs, resolveOne } from './query.ts';
+import { describe } from './refs.ts';
 import { roleOf } from './roles.ts';
+import { displayValue } from './snapshot-attributes.ts';
+import { nextFrame } from './stability.ts';
 import { checkedOf, isVisible } from './states.ts';
 import {
   boxOfRow,
   countRows,
-  isBanner,
+  isFullWidthRow,
   isHeaderRow,
   isNode,
   isSpacer,
@@ -25,7 +26,7 @@ import {
   TABLES,
 } from './tables.ts';
 import { normalize } from './text.ts';
-import { type Run, type TreeNode, treeOf } from './tree.ts';
+import { buildTree, type TextRun, type TreeNode } from './tree.ts';
 
 /** Mirrors tableProgress in table.go. */
 interface Progress {
@@ -46,18 +47,18 @@ const MAX_CHARACTERS = 16_000_000;
 /** A grid gets this many animation frames to render the rows at a new scroll position. */
 const MAX_FRAMES = 20;
 
-function textOf(child: TreeNode | Run): string {
+function textOf(child: TreeNode | TextRun): string {
   if (!isNode(child)) return (child.startsBlock ? ' ' : '') + child.text;
   const { element, role, isBlock } = child;
   const checked = /^(checkbox|radio|switch)$/.test(role) ? checkedOf(element) : undefined;
   if (checked !== undefined) return ` ${checked} `;
   if (element instanceof HTMLSelectElement)
     return ` ${[...element.selectedOptions].map(({ label }) => label).join(', ')} `;
-  const text = heldValue(element) || child.children.map(textOf).join('');
+  const text = displayValue(element) || child.children.map(textOf).join('');
   return isBlock || role === 'button' ? ` ${text} ` : text;
 }
 
-const partsOf = (node: TreeNode): Array<TreeNode | Run> =>
+const partsOf = (node: TreeNode): Array<TreeNode | TextRun> =>
   node.children.flatMap((child) => (isNode(child) ? [child, ...partsOf(child)] : child));
 
 /**
@@ -74,7 +75,7 @@ function cellText(cell: TreeNode): string {
   const parts = partsOf(cell);
   const images = parts.filter(isNode).filter(({ role }) => role === 'img');
   if (text === '') return normalize(images.map(({ element }) => nameOf(element)).join(' '));
-  const first = parts.find((part): part is Run => !isNode(part) && part.text.trim() !== '');
+  const first = parts.find((part): part is TextRun => !isNode(part) && part.text.trim() !== '');
   return (first?.preformatted ? (/^[ \t]*/.exec(first.text)?.[0] ?? '') : '') + text;
 }
 
@@ -84,28 +85,30 @@ function tableOf(element: Element): Element {
   const inside = selectAll(element, 'table, [role]').filter((node) => isTable(node) && isVisible(node));
   const outermost = inside.filter((node) => !inside.some((other) => other !== node && isInside(node, other)));
   if (outermost.length > 1)
-    throw new Refusal(`${describe(element)} holds ${outermost.length} tables. Use one of these:${listed(outermost)}`);
+    throw new OperationError(
+      `${describe(element)} holds ${outermost.length} tables. Use one of these:${formatElementList(outermost)}`,
+    );
   const table = outermost[0] ?? closest(element, isTable);
-  if (!table) throw new Obstacle(`${describe(element)} is not a table or a grid, and holds none`);
+  if (!table) throw new NotActionableError(`${describe(element)} is not a table or a grid, and holds none`);
   return table;
 }
 
 function nodeOf(table: Element): TreeNode {
-  const { root, cut } = treeOf(table, {
+  const { root, cut } = buildTree(table, {
     transparent: new Set(['rowgroup']),
     probe: false,
     measure: false,
     asSeen: true,
   });
   const node = root.children.find(isNode);
-  if (!node) throw new Obstacle(`${describe(table)} is not visible`);
-  if (cut) throw new Refusal(`${describe(table)} is too large to read at once`, 'output_limit');
+  if (!node) throw new NotActionableError(`${describe(table)} is not visible`);
+  if (cut) throw new OperationError(`${describe(table)} is too large to read at once`, 'output_limit');
   return node;
 }
 
 const isBlank = (cells: Cells): boolean => [...cells.values()].every((text) => /^(|false|loading\W*)$/i.test(text));
 
-class Collector {
+class RowCollector {
   /** The parts of each column's heading, by header row. */
   private readonly headings = new Map<number, Cells>();
   /** The rows, keyed by aria-rowindex or else by distance from the top. */
@@ -132,7 +135,7 @@ class Collector {
     if (last && numberIn(table, 'aria-colcount') > shownColumns) {
       const scrollsAcross = (element: Element): boolean =>
         element.scrollWidth > element.clientWidth + 8 && /auto|scroll/.test(styleOf(element).overflowX);
-      this.horizontal = closest(drawnParent(last), scrollsAcross);
+      this.horizontal = closest(flatParent(last), scrollsAcross);
     }
     this.origin = { top: this.vertical?.scrollTop ?? 0, left: this.horizontal?.scrollLeft ?? 0 };
   }
@@ -153,7 +156,7 @@ class Collector {
       if (!slot) continue;
       const stated = this.horizontal && slot.continues !== 'left' ? numberIn(slot.cell.element, 'aria-colindex') : 0;
       if (stated > 0) offset = stated - 1 - x;
-      const text = x > 0 && isBanner(line) ? '' : cellText(slot.cell);
+      const text = x > 0 && isFullWidthRow(line) ? '' : cellText(slot.cell);
       this.characters += text.length - (cells.get(x + offset)?.length ?? 0);
       cells.set(x + offset, text);
     }
@@ -181,7 +184,7 @@ class Collector {
     this.progress.blank = this.blankRows.size;
     this.progress.waits = hasBlanks && !this.progress.waits;
     if (this.characters > MAX_CHARACTERS)
-      throw new Refusal('the table has over 16 million characters. Lower maxRows', 'output_limit');
+      throw new OperationError('the table has over 16 million characters. Lower maxRows', 'output_limit');
     this.progress.count = this.rows.size;
     if (!this.vertical) this.progress.total = this.rows.size;
   }
@@ -278,16 +281,16 @@ class Collector {
   }
 }
 
-const collectors = new Map<string, Collector>();
+const collectors = new Map<string, RowCollector>();
 
-function collectorOf(id: string): Collector {
+function collectorOf(id: string): RowCollector {
   const collector = collectors.get(id);
-  if (!collector) throw new Refusal('the table has gone');
+  if (!collector) throw new OperationError('the table has gone');
   return collector;
 }
 
-export async function beginTable(args: Located & { id: string; maxRows: number }): Promise<void> {
-  const collector = new Collector(tableOf(one(args)), args.maxRows);
+export async function beginTable(args: LocatorArgs & { id: string; maxRows: number }): Promise<void> {
+  const collector = new RowCollector(tableOf(resolveOne(args)), args.maxRows);
   collectors.set(args.id, collector);
   await collector.rewind();
 }

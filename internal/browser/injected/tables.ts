@@ -1,17 +1,17 @@
 // Lays out a table or grid as a person sees it: rows in screen order, and each cell under its
 // heading.
-import { closest, drawnParent, fits, styleOf, tagOf } from './dom.ts';
-import { words } from './roles.ts';
-import type { Run, TreeNode } from './tree.ts';
+import { closest, flatParent, matchesCSS, styleOf, tagOf } from './dom.ts';
+import { wordSet } from './roles.ts';
+import type { TextRun, TreeNode } from './tree.ts';
 
-export const TABLES = words('grid table treegrid');
-export const CELLS = words('cell columnheader gridcell rowheader');
+export const TABLES = wordSet('grid table treegrid');
+export const CELLS = wordSet('cell columnheader gridcell rowheader');
 const MAX_COLUMNS = 1000;
 /** Spans fill at most this many slots in one table. */
 const MAX_FILLED = 200_000;
 
-export const isNode = (child: TreeNode | Run): child is TreeNode => 'role' in child;
-const isRow = (child: TreeNode | Run): child is TreeNode => isNode(child) && child.role === 'row';
+export const isNode = (child: TreeNode | TextRun): child is TreeNode => 'role' in child;
+const isRow = (child: TreeNode | TextRun): child is TreeNode => isNode(child) && child.role === 'row';
 export const cellsOf = (row: TreeNode): TreeNode[] =>
   row.children.filter(isNode).filter((cell) => CELLS.has(cell.role));
 
@@ -45,7 +45,7 @@ export function rowsOf(node: TreeNode): TreeNode[] {
     .flatMap((child) => (child.role === 'row' ? [child] : TABLES.has(child.role) ? [] : rowsOf(child)));
 }
 
-const columnOf = (cell: TreeNode | Run): number => (isNode(cell) ? numberIn(cell.element, 'aria-colindex') : 0);
+const columnOf = (cell: TreeNode | TextRun): number => (isNode(cell) ? numberIn(cell.element, 'aria-colindex') : 0);
 
 /** Merges the parts of each row. A grid with pinned columns has a separate element for each part. */
 function joinParts(rows: TreeNode[]): TreeNode[] {
@@ -88,7 +88,7 @@ function areInDOMOrder(table: Element, rows: TreeNode[]): boolean {
 }
 
 /** Moves a table's rows out of their wrappers, and sorts the rows and cells into screen order. */
-export function arrange(table: TreeNode): void {
+export function arrangeTable(table: TreeNode): void {
   const rows = rowsOf(table);
   if (rows.length === 0 || areInDOMOrder(table.element, rows)) return;
   const ordered = inScreenOrder(rows);
@@ -96,7 +96,7 @@ export function arrange(table: TreeNode): void {
     const cells = row.children.filter((child) => isNode(child) || child.text.trim() !== '');
     if (cells.every((cell) => columnOf(cell) > 0)) row.children = cells.sort((a, b) => columnOf(a) - columnOf(b));
   }
-  const others = (node: TreeNode): Array<TreeNode | Run> =>
+  const others = (node: TreeNode): Array<TreeNode | TextRun> =>
     node.children.flatMap((child) => {
       if (isRow(child)) return [];
       if (!isNode(child) || rowsOf(child).length === 0 || TABLES.has(child.role)) return [child];
@@ -104,7 +104,7 @@ export function arrange(table: TreeNode): void {
       return others(child);
     });
   const rest = others(table);
-  const isCaption = (child: TreeNode | Run): boolean => isNode(child) && child.role === 'caption';
+  const isCaption = (child: TreeNode | TextRun): boolean => isNode(child) && child.role === 'caption';
   table.children = [...rest.filter(isCaption), ...ordered, ...rest.filter((child) => !isCaption(child))];
   table.actionable ||= table.scrolls;
 }
@@ -133,7 +133,7 @@ export function slotsOf(rows: TreeNode[]): Array<Array<Slot | undefined>> {
   let filled = 0;
   for (const [y, row] of rows.entries()) {
     const line = grid[y] as Array<Slot | undefined>;
-    const group = drawnParent(row.element);
+    const group = flatParent(row.element);
     let x = 0;
     for (const cell of cellsOf(row)) {
       while (line[x]) x++;
@@ -142,7 +142,7 @@ export function slotsOf(rows: TreeNode[]): Array<Array<Slot | undefined>> {
       for (let down = 0; down < height; down++) {
         const below = rows[y + down];
         // A span ends with its row group.
-        if (!below || (down > 0 && drawnParent(below.element) !== group)) break;
+        if (!below || (down > 0 && flatParent(below.element) !== group)) break;
         for (let across = 0; across < width; across++) {
           const continues = across > 0 ? 'left' : down > 0 ? 'above' : undefined;
           (grid[y + down] as Array<Slot | undefined>)[x + across] = { cell, continues };
@@ -161,7 +161,7 @@ export function slotsOf(rows: TreeNode[]): Array<Array<Slot | undefined>> {
 }
 
 /** Reports whether a row is one cell across the whole table, such as a section title. */
-export function isBanner(line: Array<Slot | undefined>): boolean {
+export function isFullWidthRow(line: Array<Slot | undefined>): boolean {
   return line.length > 1 && line.every((slot) => slot?.cell === line[0]?.cell);
 }
 
@@ -170,8 +170,8 @@ export function scrollerOf(row: Element): Element | null {
   const scrolls = (element: Element): boolean =>
     element.scrollHeight > element.clientHeight + 8 &&
     /auto|scroll/.test(styleOf(element).overflowY) &&
-    !fits(element, 'html, body');
-  return closest(drawnParent(row), scrolls);
+    !matchesCSS(element, 'html, body');
+  return closest(flatParent(row), scrolls);
 }
 
 /** A RowCount says how many data rows a table has in the DOM, and in total. */

@@ -1,6 +1,6 @@
 // Matches text for selectors, and sanitises page text for snapshots and messages.
-import { childNodes, perPass, shadowOf, tagOf } from './dom.ts';
-import { Refusal } from './outcome.ts';
+import { childNodes, memoizeForPass, shadowOf, tagOf } from './dom.ts';
+import { OperationError } from './errors.ts';
 
 /** Mirrors selector.Match. */
 export interface Match {
@@ -20,7 +20,7 @@ export function normalize(text: string): string {
  * Removes control characters from page text, and escapes anything that looks like a ref. Line
  * breaks stay.
  */
-export function defuse(text: string): string {
+export function sanitize(text: string): string {
   return text
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '')
     .replace(/\[(?=\s*ref\s*=)/gi, '[\\')
@@ -31,11 +31,11 @@ const PLAIN = /^[!-Z\\-~]+(?: [!-Z\\-~]+)*$/;
 
 /** Returns page text sanitised and on one line, ready for a snapshot. */
 export function clean(text: string): string {
-  return text === '' || PLAIN.test(text) ? text : normalize(defuse(normalize(text)));
+  return text === '' || PLAIN.test(text) ? text : normalize(sanitize(normalize(text)));
 }
 
 /** Returns clean(text) without the private-use characters of icon fonts, which mean nothing as text. */
-export function legible(text: string): string {
+export function cleanWithoutIcons(text: string): string {
   const trimmed = text.trim();
   return trimmed === '' || PLAIN.test(trimmed) ? trimmed : clean(trimmed.replace(/[\ue000-\uf8ff]/g, ''));
 }
@@ -49,9 +49,9 @@ export function quote(text: string, limit: number = Number.POSITIVE_INFINITY): s
  * Formats page text whose spaces matter: unchanged if that is safe on one line, and otherwise as a
  * JSON string.
  */
-export function exact(text: string): string {
+export function exactText(text: string): string {
   const shown = clean(text);
-  return shown === text ? shown : JSON.stringify(defuse(text)).replace(/[\u2028\u2029]/g, '\\n');
+  return shown === text ? shown : JSON.stringify(sanitize(text)).replace(/[\u2028\u2029]/g, '\\n');
 }
 
 export function matcher(match: Match): (text: string) => boolean {
@@ -60,7 +60,7 @@ export function matcher(match: Match): (text: string) => boolean {
       const pattern = new RegExp(match.text, match.flags?.replace(/[gy]/g, ''));
       return (text) => pattern.test(text);
     } catch (error) {
-      throw new Refusal(String(error), 'invalid_argument');
+      throw new OperationError(String(error), 'invalid_argument');
     }
   }
   const fold = (text: string): string => (match.flags === 'i' ? normalize(text).toLowerCase() : normalize(text));
@@ -91,7 +91,7 @@ const MAX_DEPTH = 1000;
 let depth = 0;
 
 /** Returns all the text in an element, whether visible or not. */
-export const textOf: (element: Element) => string = perPass((element: Element): string => {
+export const textOf: (element: Element) => string = memoizeForPass((element: Element): string => {
   if (isTextless(element)) return '';
   if (depth > MAX_DEPTH) return element.textContent ?? '';
   let text = buttonValue(element);
@@ -118,17 +118,17 @@ function ownTexts(element: Element): string[] {
 }
 
 /** Returns a test for elements that contain the text at any depth. */
-export function holdsText(match: Match): (element: Element) => boolean {
+export function containsText(match: Match): (element: Element) => boolean {
   const matches = matcher(match);
   return (element) => !isTextless(element) && matches(textOf(element));
 }
 
 /** Returns a test for the innermost elements that contain the text. */
-export function showsText(match: Match): (element: Element) => boolean {
+export function innermostWithText(match: Match): (element: Element) => boolean {
   if (match.mode === 'ownText') {
     const matches = matcher(match);
     return (element) => !isTextless(element) && ownTexts(element).some(matches);
   }
-  const holds = holdsText(match);
+  const holds = containsText(match);
   return (element) => holds(element) && !contents(element).some((child) => child instanceof Element && holds(child));
 }

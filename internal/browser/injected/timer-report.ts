@@ -2,7 +2,7 @@
 // about the page's timers. Both are dispatched on the window, so the reply arrives before
 // dispatchEvent returns.
 
-export const ASK_EVENT = 'wheelhouse-timers-ask';
+export const QUERY_EVENT = 'wheelhouse-timers-ask';
 export const ANSWER_EVENT = 'wheelhouse-timers-answer';
 
 /** A timer that is longer than this is never waited for. */

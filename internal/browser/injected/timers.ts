@@ -1,18 +1,18 @@
 // Wraps setTimeout in the main world, because neither the DOM nor CDP reports pending timers.
 // look() can then wait for a debounced handler without waiting for a clock or a poll.
-import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+import { ANSWER_EVENT, LONG_TIMER_MS, QUERY_EVENT, type TimerReport } from './timer-report.ts';
 
 type Callback = (...args: unknown[]) => unknown;
 
 /** A TimerHistory describes the timers that have the same callback source and delay. */
-interface Usage {
+interface TimerHistory {
   firedAt: number;
   /** How often such a timer was set again after firing, with no input in between. */
   repeats: number;
 }
 
 const REPEATS_OF_A_POLL = 2;
-const MAX_USAGES = 500;
+const MAX_HISTORIES = 500;
 const MAX_PENDING = 1000;
 /** A timer that is set this soon after an input is assumed to be caused by it. */
 const INPUT_EFFECT_MS = 50;
@@ -29,13 +29,13 @@ const dispatch = dispatchEvent.bind(window);
 const sourceOf: (callback: Callback) => string = Function.prototype.call.bind(Function.prototype.toString);
 const NativeCustomEvent = CustomEvent;
 
-const usages = new Map<string, Usage>();
+const histories = new Map<string, TimerHistory>();
 /** The delay of each pending timer that is worth waiting for, by timer id. */
 const pending = new Map<unknown, number>();
 let lastInput = 0;
 let lastFired = Number.NEGATIVE_INFINITY;
 /** The timer whose callback is running. An interval has no history. */
-let running: { usage?: Usage; counts: boolean } | undefined;
+let running: { usage?: TimerHistory; counts: boolean } | undefined;
 
 function noteInput(): void {
   lastInput = now();
@@ -47,24 +47,24 @@ function answer(): void {
 }
 
 function addListeners(): void {
-  listen(ASK_EVENT, answer);
+  listen(QUERY_EVENT, answer);
   for (const type of ['pointerdown', 'pointerup', 'keydown', 'keyup', 'input', 'change', 'paste'])
     listen(type, noteInput, true);
 }
 
-function usageOf(source: string, delay: number): Usage {
+function historyOf(source: string, delay: number): TimerHistory {
   const key = `${delay} ${source.length} ${source.slice(0, 80)}`;
-  let usage = usages.get(key);
+  let usage = histories.get(key);
   if (!usage) {
-    if (usages.size === MAX_USAGES) usages.clear();
+    if (histories.size === MAX_HISTORIES) histories.clear();
     usage = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
-    usages.set(key, usage);
+    histories.set(key, usage);
   }
   return usage;
 }
 
 /** Reports whether a new timer may have been caused by an input or by the page's loading. */
-function counts(callback: Callback, source: string, usage: Usage): boolean {
+function isWorthTracking(callback: Callback, source: string, usage: TimerHistory): boolean {
   const sinceInput = now() - lastInput;
   if (running?.usage === usage) usage.repeats = REPEATS_OF_A_POLL;
   else if (usage.firedAt > lastInput && now() - usage.firedAt < LONG_TIMER_MS) usage.repeats++;
@@ -92,8 +92,8 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
   const delay = typeof rest[0] === 'object' ? 0 : Number(rest[0]) || 0;
   if (typeof callback !== 'function' || delay > LONG_TIMER_MS) return Reflect.apply(native, self, [callback, ...rest]);
   const source = sourceOf(callback as Callback);
-  const usage = usageOf(source, delay);
-  const timer = { usage, counts: counts(callback as Callback, source, usage) };
+  const usage = historyOf(source, delay);
+  const timer = { usage, counts: isWorthTracking(callback as Callback, source, usage) };
   function fire(this: unknown, ...args: unknown[]): unknown {
     usage.firedAt = now();
     if (pending.delete(id)) lastFired = usage.firedAt;

@@ -1,35 +1,37 @@
 // Builds a tree of the page's roles and text. Every kind of snapshot is a rendering of this tree.
+
+import { generatedText, usesGeneratedContent } from './accessible-name.ts';
+import { isOutOfSight, isWronglyHidden } from './appearance.ts';
 import {
-  allText,
   closest,
-  drawnChildren,
-  drawnParent,
   firstChild,
   firstElement,
-  fits,
+  flatChildren,
+  flatParent,
+  matchesCSS,
   nextSibling,
+  nodeTypeOf,
   selectAll,
   shadowOf,
   styleOf,
   tagOf,
-  typeOf,
+  textContentOf,
 } from './dom.ts';
-import { editContextOf, isEditorWidget, isMonospace, keepsSpaces, proxyBox } from './editors.ts';
-import { ariaAttribute } from './internals.ts';
-import { generatedText, usesGeneratedContent } from './names.ts';
-import { roleOf, words } from './roles.ts';
-import { isOutOfSight, isWronglyHidden } from './seen.ts';
-import { hidesSubtree, isEditor, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
-import { arrange, TABLES } from './tables.ts';
+import { editContextOf, isEditorWidget, isMonospace, preservesSpaces, proxyBox } from './editors.ts';
+import { ariaAttribute } from './element-internals.ts';
+import { roleOf, wordSet } from './roles.ts';
+import { hidesSubtree, isEditor, isHidden, isInClosedDetails, isVisible, NEVER_SHOWN } from './states.ts';
+import { arrangeTable, TABLES } from './tables.ts';
 
-export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
+export const WIDGETS =
+  wordSet(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
   searchbox slider spinbutton switch tab textbox treeitem`);
 
 /**
  * A TextRun is continuous inline text. It ends at a block, and at any element that becomes a
  * TreeNode.
  */
-export interface Run {
+export interface TextRun {
   text: string;
   /** The DOM node used to tell whether the text is in view. */
   anchor: Node;
@@ -55,7 +57,7 @@ export interface TreeNode {
   isPanel?: true;
   /** Set for a live region that only a screen reader presents. Its text is often out of date. */
   isUnseen?: true;
-  children: Array<TreeNode | Run>;
+  children: Array<TreeNode | TextRun>;
 }
 
 export interface TreeOptions {
@@ -87,12 +89,12 @@ const MAX_MILLISECONDS = 6000;
 /** Below this depth only actionable elements get nodes. Other content goes to the nearest ancestor. */
 const MAX_DEPTH = 40;
 /** The walk does not enter the children of these elements. */
-const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
+const LEAVES = wordSet('iframe frame select textarea input video audio object embed progress meter');
 /** A snapshot gives embedded content these roles, which ARIA lacks. */
-export const EMBEDS = words('iframe video audio canvas embed');
-const UNDRAWN_SVG = words('title desc defs metadata symbol');
-const POINTERS = words('pointer grab move');
-const SCROLLERS = words('div main section article aside ul ol pre nav');
+export const EMBEDS = wordSet('iframe video audio canvas embed');
+const UNRENDERED_SVG = wordSet('title desc defs metadata symbol');
+const POINTERS = wordSet('pointer grab move');
+const SCROLLERS = wordSet('div main section article aside ul ol pre nav');
 
 /** Matches text that reads differently if its white space is kept. */
 const SIGNIFICANT_SPACE = /^[ \t]|\n|\t| {2}/;
@@ -136,7 +138,7 @@ export function shownRole(element: Element, probe: boolean): string {
   const mayBeEditor = tag === 'body' || element.hasAttribute('contenteditable');
   if ((mayBeEditor && isEditor(element) && !element.parentElement?.isContentEditable) || editContextOf(element))
     return 'textbox';
-  const control = standsFor(element);
+  const control = hiddenControlOf(element);
   return control ? roleOf(control) : '';
 }
 
@@ -144,7 +146,7 @@ export function shownRole(element: Element, probe: boolean): string {
  * Returns the hidden checkbox, radio button or file input that can be reached only through this
  * label.
  */
-export function standsFor(element: Element): HTMLInputElement | undefined {
+export function hiddenControlOf(element: Element): HTMLInputElement | undefined {
   const control = tagOf(element) === 'label' ? (element as HTMLLabelElement).control : null;
   if (!control) return undefined;
   const isChoice = control instanceof HTMLInputElement && /^(checkbox|radio|file)$/.test(control.type);
@@ -152,12 +154,12 @@ export function standsFor(element: Element): HTMLInputElement | undefined {
 }
 
 /** Reports whether an element with no widget role looks clickable or draggable to a person. */
-function invitesAction(element: Element, startsPointer: boolean): boolean {
+function looksClickable(element: Element, startsPointer: boolean): boolean {
   const tag = tagOf(element);
   if (tag === 'body' || tag === 'html' || (element instanceof HTMLLabelElement && element.control)) return false;
   if (startsPointer) return true;
   const tabIndex = element.getAttribute('tabindex');
-  const handled = fits(
+  const handled = matchesCSS(
     element,
     '[onclick], [onmousedown], [ondblclick], [draggable=true], [aria-sort], [role=gridcell][tabindex]',
   );
@@ -188,7 +190,7 @@ function topModal(): Element | undefined {
   return modals.find((modal) => modals.length > 1 && modal.contains(centre)) ?? modals.at(-1);
 }
 
-class Builder {
+class TreeBuilder {
   readonly root: TreeNode;
   private readonly stack: Level[] = [];
   private breaks = true;
@@ -200,7 +202,7 @@ class Builder {
     top: Element,
     private readonly options: TreeOptions,
   ) {
-    const outer = drawnParent(top);
+    const outer = flatParent(top);
     const ariaHidden = closest(outer, isAriaHidden) !== null;
     this.root = {
       element: top,
@@ -238,7 +240,7 @@ class Builder {
     for (let seen = 0, level = this.stack.at(-1); level; level = this.stack[this.stack.length - 1]) {
       const child = level.next;
       if (child) level.next = level.rest ? level.rest.pop() : nextSibling(child);
-      const type = child && typeOf(child);
+      const type = child && nodeTypeOf(child);
       if (!child) {
         this.leave(level);
       } else if (type === TEXT || type === CDATA) {
@@ -257,7 +259,8 @@ class Builder {
     const room = text.slice(0, MAX_TEXT + 1 - this.characters);
     this.characters += room.length;
     // A style is slow to read, so it is read only for text that would show the difference.
-    if (level.keepsLines === undefined && SIGNIFICANT_SPACE.test(room)) level.keepsLines = keepsSpaces(level.element);
+    if (level.keepsLines === undefined && SIGNIFICANT_SPACE.test(room))
+      level.keepsLines = preservesSpaces(level.element);
     if (!level.keepsLines) {
       this.addLine(level, room, anchor);
       return;
@@ -301,11 +304,11 @@ class Builder {
   private enter(element: Element, parent: Level): void {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
-    if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
+    if (NEVER_SHOWN.has(tag) || (UNRENDERED_SVG.has(tag) && element instanceof SVGElement)) return;
     const { probe, measure, transparent, asSeen, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
     if (
-      (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) ||
+      (hasAttributes && matchesCSS(element, '[inert], [aria-hidden=true i]')) ||
       (tag.includes('-') && isAriaHidden(element))
     ) {
       const mayBeIconButton = probe && !parent.pointer && !isControl(parent.node);
@@ -339,12 +342,12 @@ class Builder {
     const pointer = POINTERS.has(cursor);
     // A diagram's ports and wires have a crosshair, even inside a node that can be moved.
     const startsPointer =
-      (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(drawnParent(element)));
-    const invites =
-      probe && shown && !isWidget && (startsPointer || hasAttributes) && invitesAction(element, startsPointer);
-    const actionable = isWidget || scrolls || (invites && isVisible(element));
+      (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(flatParent(element)));
+    const isClickable =
+      probe && shown && !isWidget && (startsPointer || hasAttributes) && looksClickable(element, startsPointer);
+    const actionable = isWidget || scrolls || (isClickable && isVisible(element));
     const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
-    const isUnseen = panels === true && hasAttributes && fits(element, LIVE_REGIONS) && isOutOfSight(element);
+    const isUnseen = panels === true && hasAttributes && matchesCSS(element, LIVE_REGIONS) && isOutOfSight(element);
     const isPanel =
       panels === true && pinned && !parent.pinned && shown && !role && !actionable && isSmallPanel(element);
     if (
@@ -395,32 +398,33 @@ class Builder {
     if (showsText && this.hasGenerated) this.addGenerated(level, '::before');
     if (style.contentVisibility === 'hidden') return;
     if (isRearranged) {
-      level.rest = drawnChildren(element)
-        .filter((child) => !isWithheld(child, element))
+      level.rest = flatChildren(element)
+        .filter((child) => !isInClosedDetails(child, element))
         .reverse();
       level.next = level.rest.pop();
     } else if (!isPlain || measure) {
       level.next = firstChild(element);
     } else if (showsText) {
-      this.addText(level, allText(element), element); // which spares making an object for each text node
+      this.addText(level, textContentOf(element), element); // which spares making an object for each text node
     }
   }
 
   private leave(level: Level): void {
     if (this.hasGenerated && level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
-    if (this.options.asSeen && level.node.element === level.element && TABLES.has(level.node.role)) arrange(level.node);
+    if (this.options.asSeen && level.node.element === level.element && TABLES.has(level.node.role))
+      arrangeTable(level.node);
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
   }
 }
 
 /** Builds the tree of an element, or of the whole document. */
-export function treeOf(scope: Element | undefined, options: TreeOptions): Tree {
+export function buildTree(scope: Element | undefined, options: TreeOptions): Tree {
   const top = scope ?? topModal() ?? document.documentElement;
-  const builder = new Builder(top, options);
+  const builder = new TreeBuilder(top, options);
   const hides = (element: Element): boolean =>
     hidesSubtree(element) && !(options.asSeen && isAriaHidden(element) && isWronglyHidden(element));
-  const isShown = !closest(drawnParent(top), hides);
+  const isShown = !closest(flatParent(top), hides);
   return { root: builder.root, cut: isShown && !builder.walk() };
 }

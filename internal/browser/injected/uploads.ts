@@ -1,6 +1,6 @@
 // Stages files for a file input. Go sends each file in chunks, because a CDP message has a size
 // limit.
-import { Refusal } from './outcome.ts';
+import { OperationError } from './errors.ts';
 
 /** The chunks of each file, by upload id and then by the file's index in that upload. */
 const staged = new Map<string, Blob[][]>();
@@ -10,7 +10,7 @@ const staged = new Map<string, Blob[][]>();
  */
 const inputs = new Map<string, HTMLInputElement>();
 
-interface Place {
+interface FilePosition {
   upload: string;
   file: number;
 }
@@ -25,14 +25,14 @@ function decode(base64: string): Uint8Array<ArrayBuffer> {
 }
 
 /** Keeps a chunk as a Blob, which the browser stores outside the page's heap. */
-function stage({ upload, file }: Place, bytes: BlobPart): void {
+function stage({ upload, file }: FilePosition, bytes: BlobPart): void {
   const files = staged.get(upload) ?? [];
   staged.set(upload, files);
   files[file] ??= [];
   files[file].push(new Blob([bytes]));
 }
 
-export function stageChunk(args: Place & { data: string }): void {
+export function stageChunk(args: FilePosition & { data: string }): void {
   stage(args, decode(args.data));
 }
 
@@ -49,9 +49,9 @@ export function stagingInput({ upload }: { upload: string }): Element[] {
 }
 
 /** Copies a part of the staging input's file. A plain slice would still refer to the file, which Go is about to remove. */
-export async function stageSlice(args: Place & { start: number; end: number }): Promise<void> {
+export async function stageSlice(args: FilePosition & { start: number; end: number }): Promise<void> {
   const source = inputs.get(args.upload)?.files?.[0];
-  if (!source) throw new Refusal('the browser did not open its copy of the file. Try again');
+  if (!source) throw new OperationError('the browser did not open its copy of the file. Try again');
   const bytes = await source.slice(args.start, args.end).arrayBuffer();
   if (inputs.has(args.upload)) stage(args, bytes); // it may have been dropped meanwhile
 }
@@ -81,7 +81,7 @@ export async function finishUpload({
   try {
     await new Blob(chunks.flat()).slice(-1).arrayBuffer();
   } catch {
-    throw new Refusal(
+    throw new OperationError(
       'the browser has no room for the files. Close tabs that hold earlier uploads, or upload less at once',
     );
   }

@@ -1,38 +1,39 @@
 // Computes accessible names, following accname 1.2 and HTML-AAM.
 
-import { dependOn } from './dependencies.ts';
 import {
   childNodes,
-  drawnChildren,
-  fits,
-  perPass,
-  referenced,
+  flatChildren,
+  matchesCSS,
+  memoizeForPass,
+  referencedElements,
   rootsUnder,
   selectAll,
   shadowOf,
   styleOf,
   tagOf,
 } from './dom.ts';
-import { ariaAttribute, hasInternals, labelledBy } from './internals.ts';
-import { roleOf, words } from './roles.ts';
+import { ariaAttribute, hasInternals, labelledBy } from './element-internals.ts';
+import { dependOn } from './match-dependencies.ts';
+import { roleOf, wordSet } from './roles.ts';
 import { isSecret } from './secrets.ts';
-import { hidesSubtree, isField, isHidden, isWithheld, labelsOf, NEVER_SHOWN } from './states.ts';
+import { hidesSubtree, isField, isHidden, isInClosedDetails, labelsOf, NEVER_SHOWN } from './states.ts';
 import { normalize } from './text.ts';
 
-export const NAMED_BY_CONTENT = words(`button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox
+export const NAMED_BY_CONTENT =
+  wordSet(`button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox
   menuitemradio option radio row rowheader switch tab tooltip treeitem`);
 /** ARIA prohibits a name for these, but browsers honour aria-label and aria-labelledby on them. */
-const UNNAMEABLE = words(`caption code definition deletion emphasis generic insertion mark paragraph strong subscript
+const UNNAMEABLE = wordSet(`caption code definition deletion emphasis generic insertion mark paragraph strong subscript
   superscript term time`);
 /** The content of these containers is not part of an ancestor's name. */
-const OPAQUE =
-  words(`alert alertdialog application article banner complementary dialog document feed figure form grid group
+const EXCLUDED_FROM_NAME =
+  wordSet(`alert alertdialog application article banner complementary dialog document feed figure form grid group
   img listbox log main marquee menu menubar navigation note radiogroup rowgroup search separator status tablist tabpanel
   timer toolbar tree treegrid`);
-const RANGES = words('meter progressbar scrollbar slider spinbutton');
+const RANGES = wordSet('meter progressbar scrollbar slider spinbutton');
 const MAX_DEPTH = 200;
 
-interface Walk {
+interface NameWalk {
   target: Element;
   visited: Set<Element>;
   depth: number;
@@ -56,7 +57,7 @@ function hasGeneratedRule(rules: CSSRuleList): boolean {
  * Reports whether any style sheet may use ::before or ::after. Reading those triples the cost of a
  * walk, so they are skipped otherwise.
  */
-export const usesGeneratedContent = perPass((page: Document): boolean => {
+export const usesGeneratedContent = memoizeForPass((page: Document): boolean => {
   try {
     const sheets = [page, ...rootsUnder(page)].flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
     return sheets.some((sheet) => hasGeneratedRule(sheet.cssRules));
@@ -82,7 +83,7 @@ export function generatedText(element: Element, pseudo: '::before' | '::after'):
 }
 
 /** Returns the text of an element's ::before and ::after together. */
-export function drawnText(element: Element): string {
+export function pseudoElementText(element: Element): string {
   return generatedText(element, '::before') + generatedText(element, '::after');
 }
 
@@ -90,9 +91,9 @@ function unescaped(_: string, hex: string | undefined, character: string | undef
   return hex ? String.fromCodePoint(Number.parseInt(hex, 16)) : (character ?? '');
 }
 
-function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string {
+function textOfReferences(elements: Element[], walk: NameWalk, inLabelledBy: boolean): string {
   const from = (element: Element): string =>
-    alternative(
+    textAlternative(
       element,
       {
         ...walk,
@@ -110,7 +111,7 @@ function follow(elements: Element[], walk: Walk, inLabelledBy: boolean): string 
 }
 
 /** Returns the value of a control that is embedded in another element's label. */
-function embeddedValue(element: Element, role: string, walk: Walk): string | undefined {
+function embeddedValue(element: Element, role: string, walk: NameWalk): string | undefined {
   if (isSecret(element)) return '';
   if (isField(element)) dependOn(() => element.value);
   if (element instanceof HTMLSelectElement)
@@ -124,7 +125,9 @@ function embeddedValue(element: Element, role: string, walk: Walk): string | und
   if (isField(element)) return element.value;
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(' ');
   const chosen = selectAll(element, '[aria-selected=true]');
-  return chosen.length > 0 || role === 'listbox' ? follow(chosen, walk, walk.inLabelledBy) : content(element, walk);
+  return chosen.length > 0 || role === 'listbox'
+    ? textOfReferences(chosen, walk, walk.inLabelledBy)
+    : content(element, walk);
 }
 
 const DEFAULT_BUTTON_LABELS: Record<string, string> = {
@@ -143,11 +146,11 @@ function inputName(input: HTMLInputElement): string {
 }
 
 /** Returns the name that HTML or SVG markup gives an element, or "". */
-function nativeName(element: Element, walk: Walk): string {
+function nativeName(element: Element, walk: NameWalk): string {
   const tag = tagOf(element);
   if (/^(input|button|select|textarea|output|meter|progress)$/.test(tag) || tag.includes('-')) {
     const labelled =
-      walk.referenced && element !== walk.target ? '' : follow(labelsOf(element), walk, walk.inLabelledBy);
+      walk.referenced && element !== walk.target ? '' : textOfReferences(labelsOf(element), walk, walk.inLabelledBy);
     if (labelled.trim()) return labelled;
   }
   if (element instanceof HTMLInputElement) return inputName(element);
@@ -157,22 +160,24 @@ function nativeName(element: Element, walk: Walk): string {
   const child = caption && childNodes(element).find((node) => node instanceof Element && tagOf(node) === caption);
   if (!child && element instanceof SVGAElement) return element.getAttribute('xlink:title') ?? '';
   if (!child) return tag === 'table' ? (element.getAttribute('summary') ?? '') : '';
-  return caption === 'title' ? (child.textContent ?? '') : follow([child as Element], walk, walk.inLabelledBy);
+  return caption === 'title'
+    ? (child.textContent ?? '')
+    : textOfReferences([child as Element], walk, walk.inLabelledBy);
 }
 
-function content(element: Element, walk: Walk): string {
+function content(element: Element, walk: NameWalk): string {
   if (walk.depth > MAX_DEPTH) return element.textContent ?? '';
   const style = styleOf(element);
   if (!walk.includeHidden && style.contentVisibility === 'hidden') return '';
   const showsText = walk.includeHidden || style.visibility === 'visible';
   const inner = { ...walk, depth: walk.depth + 1 };
   let text = generatedText(element, '::before');
-  for (const child of [...drawnChildren(element), ...referenced(element, 'aria-owns')]) {
-    if (!walk.includeHidden && isWithheld(child, element)) continue;
+  for (const child of [...flatChildren(element), ...referencedElements(element, 'aria-owns')]) {
+    if (!walk.includeHidden && isInClosedDetails(child, element)) continue;
     if (child instanceof Text && showsText) text += child.data;
     if (!(child instanceof Element)) continue;
     const display = styleOf(child).display;
-    const part = alternative(child, inner, false);
+    const part = textAlternative(child, inner, false);
     const isInline =
       (display === 'inline' || display === 'contents' || display === 'none') &&
       !/^(br|img|svg|input)$/.test(tagOf(child));
@@ -181,8 +186,8 @@ function content(element: Element, walk: Walk): string {
   return text + generatedText(element, '::after');
 }
 
-function isOpaque(element: Element, role: string): boolean {
-  if (!OPAQUE.has(role) || tagOf(element) === 'svg') return false;
+function isExcludedFromName(element: Element, role: string): boolean {
+  if (!EXCLUDED_FROM_NAME.has(role) || tagOf(element) === 'svg') return false;
   // A table with no header cell is there for layout, as inside the links of an email.
   const isLayout = tagOf(element) === 'tbody' && !element.parentElement?.querySelector('th');
   return !isLayout;
@@ -192,7 +197,7 @@ function isOpaque(element: Element, role: string): boolean {
  * Returns an element's text alternative. `direct` is set for the target and for a referenced
  * element, but not for their descendants.
  */
-function alternative(element: Element, walk: Walk, direct: boolean): string {
+function textAlternative(element: Element, walk: NameWalk, direct: boolean): string {
   const isTarget = element === walk.target;
   if (!direct && (isTarget || NEVER_SHOWN.has(tagOf(element)))) return '';
   if (!direct && !walk.includeHidden && (hidesSubtree(element) || element.hasAttribute('inert'))) return '';
@@ -202,7 +207,7 @@ function alternative(element: Element, walk: Walk, direct: boolean): string {
   // itself in it.
   const references = walk.inLabelledBy ? [] : labelledBy(element);
   if (references.length > 0) {
-    const labelled = follow(references, walk, true);
+    const labelled = textOfReferences(references, walk, true);
     if (labelled.trim()) return isTarget ? labelled : ` ${labelled} `;
   }
   if (walk.visited.has(element)) return '';
@@ -218,7 +223,9 @@ function alternative(element: Element, walk: Walk, direct: boolean): string {
   if (native.trim()) return native;
 
   const fromContent =
-    walk.depth === 0 ? !walk.skipContent && takesNameFromContent(element) : walk.referenced || !isOpaque(element, role);
+    walk.depth === 0
+      ? !walk.skipContent && takesNameFromContent(element)
+      : walk.referenced || !isExcludedFromName(element, role);
   const text = fromContent && value === undefined && !isField(element) ? content(element, walk) : '';
   if (text.trim() || role === 'none') return text;
   const placeholder = element.getAttribute('placeholder') ?? ariaAttribute(element, 'aria-placeholder');
@@ -233,7 +240,7 @@ function takesNameFromContent(element: Element): boolean {
   return NAMED_BY_CONTENT.has(roleOf(element)) || tagOf(element) === 'summary';
 }
 
-function compute(element: Element, includeHidden: boolean, skipContent: boolean): string {
+function computeName(element: Element, includeHidden: boolean, skipContent: boolean): string {
   if (roleOf(element) === 'none') return '';
   const walk = {
     target: element,
@@ -244,12 +251,12 @@ function compute(element: Element, includeHidden: boolean, skipContent: boolean)
     includeHidden,
     skipContent,
   };
-  return alternative(element, walk, true);
+  return textAlternative(element, walk, true);
 }
 
 /** Returns the name that locators match and snapshots show, with white space collapsed. */
 export function nameOf(element: Element, includeHidden: boolean = false): string {
-  return normalize(compute(element, includeHidden, false));
+  return normalize(computeName(element, includeHidden, false));
 }
 
 /**
@@ -258,13 +265,13 @@ export function nameOf(element: Element, includeHidden: boolean = false): string
  */
 export function exposedName(element: Element): string {
   if (isHidden(element)) return '';
-  return compute(element, false, false)
+  return computeName(element, false, false)
     .replace(/[\u200b\u00ad]/g, '')
     .replace(/[ \t\n\f\r]+/g, ' ')
     .replace(/^ | $/g, '');
 }
 
-const NAMED_NATIVELY = words(
+const NAMED_NATIVELY = wordSet(
   'area fieldset figure img input meter optgroup option output progress select table textarea',
 );
 
@@ -278,7 +285,7 @@ export function givenName(element: Element): string {
     NAMED_NATIVELY.has(tag) ||
     hasInternals(element) ||
     (element.hasAttributes() &&
-      fits(element, '[aria-label], [aria-labelledby], [title], [placeholder], [aria-placeholder]')) ||
+      matchesCSS(element, '[aria-label], [aria-labelledby], [title], [placeholder], [aria-placeholder]')) ||
     (tag === 'button' || tag.includes('-') ? labelsOf(element).length > 0 : element instanceof SVGElement);
-  return mayHaveOne ? normalize(compute(element, false, true)) : '';
+  return mayHaveOne ? normalize(computeName(element, false, true)) : '';
 }

@@ -1,5 +1,5 @@
 // The lines of a snapshot, in the form that Go decodes.
-import { numberOf } from './marks.ts';
+import { numberOf } from './refs.ts';
 
 /** Mirrors outline.Flags. */
 export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8, menu: 16 } as const;
@@ -8,7 +8,7 @@ export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8, menu: 1
  * SnapshotLines stores lines as parallel arrays, which are much faster to parse than a list of
  * objects.
  */
-export class Sheet {
+export class SnapshotLines {
   readonly text: string[] = [];
   readonly depth: number[] = [];
   readonly flags: number[] = [];

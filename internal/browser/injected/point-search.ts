@@ -1,7 +1,8 @@
 // Searches for a point at which the mouse hits an element, scrolling if necessary.
+
+import { clipped, hasArea, intersection, saveScroll, scrollToPoint, viewport } from './clipping.ts';
 import { childNodes, elementAt, selectAll, shadowOf, styleOf } from './dom.ts';
 import { boxesOf, type Point, scrollTo } from './geometry.ts';
-import { clipped, hasArea, intersection, saveScroll, scrollToPoint, viewport } from './panes.ts';
 import { rangeOf } from './states.ts';
 
 const MAX_BOXES = 10;
@@ -66,13 +67,13 @@ function contentBoxes(element: Element): DOMRect[] {
 }
 
 /** Returns the centre of the part of each of an element's boxes that is in the viewport. */
-export function middlesOf(element: Element): Point[] {
+export function centresOf(element: Element): Point[] {
   return gridOver(boxesOf(element).slice(0, MAX_BOXES).map(inViewport), MIDDLE);
 }
 
 /** Yields the points that a person would try first. */
 function* likelyPoints(element: Element): Generator<Point> {
-  const middles = middlesOf(element);
+  const middles = centresOf(element);
   if (element instanceof SVGElement) {
     yield* middles.map(wholePixel);
     if (styleOf(element).fill === 'none') yield* alongOutlines(element);

@@ -4,7 +4,7 @@
 // A headless browser refuses such writes. Granting the permission would let pages write to a
 // clipboard that all sessions share. So the wrapper makes a write succeed without the permission,
 // if an ordinary browser would allow it. Reading is unchanged.
-import { type ClipboardItems, WRITE_EVENT } from './copies.ts';
+import { type ClipboardItems, WRITE_EVENT } from './clipboard-copy.ts';
 
 type Method = 'write' | 'writeText';
 
@@ -52,7 +52,7 @@ function ignoreRefusal(error: unknown): void {
   if (!(error instanceof DOMException && error.name === 'NotAllowedError')) throw error;
 }
 
-async function passOn(method: Method, written: unknown): Promise<void> {
+async function forwardWrite(method: Method, written: unknown): Promise<void> {
   const items = method === 'writeText' ? { 'text/plain': String(written) } : await itemsOf(written as ClipboardItem[]);
   dispatchEvent(new CustomEvent(WRITE_EVENT, { detail: JSON.stringify(items) }));
 }
@@ -68,11 +68,11 @@ export function watchWrites(): void {
         if (mayWrite() && isWritable(method, args)) {
           // The write is forwarded without waiting for the browser, so that a paste right after the
           // click gets it.
-          await Promise.all([native.catch(ignoreRefusal), passOn(method, args[0])]);
+          await Promise.all([native.catch(ignoreRefusal), forwardWrite(method, args[0])]);
           return;
         }
         await native;
-        await passOn(method, args[0]);
+        await forwardWrite(method, args[0]);
       },
     });
     Object.assign(Clipboard.prototype, { [method]: observed });

@@ -1,15 +1,16 @@
 // Renders the tree for snapshot() and look(). To fold a node is to turn it into lines, merging or
 // dropping those that tell a model nothing. A look is the compact form that look() returns.
-import { closest, fits, tagOf } from './dom.ts';
-import { editContextOf, isAnyEditor, keepsSpaces, proxyBox, shownText } from './editors.ts';
-import { detailsOf, heldValue, statesOf } from './facts.ts';
-import { type Item, inline, isLeaf, isText, textItem } from './items.ts';
-import { mark } from './marks.ts';
-import { givenName, NAMED_BY_CONTENT, nameOf } from './names.ts';
-import { roleOf, words } from './roles.ts';
-import { type CellFolder, foldRow } from './rows.ts';
-import { embeddedFile, fileNameIn, hintFor, pictureSize } from './seen.ts';
-import { Flag, type Sheet } from './sheet.ts';
+
+import { givenName, NAMED_BY_CONTENT, nameOf } from './accessible-name.ts';
+import { embeddedFile, fileNameIn, hintFor, largeImageSize } from './appearance.ts';
+import { closest, matchesCSS, tagOf } from './dom.ts';
+import { editContextOf, isAnyEditor, preservesSpaces, proxyBox, shownText } from './editors.ts';
+import { refPlaceholder } from './refs.ts';
+import { roleOf, wordSet } from './roles.ts';
+import { detailsOf, displayValue, statesOf } from './snapshot-attributes.ts';
+import { type Item, inline, isLeaf, isText, textItem } from './snapshot-items.ts';
+import { Flag, type SnapshotLines } from './snapshot-lines.ts';
+import { type CellFolder, foldRow } from './snapshot-rows.ts';
 import { rangeOf } from './states.ts';
 import {
   CELLS,
@@ -23,16 +24,17 @@ import {
   slotsOf,
   TABLES,
 } from './tables.ts';
-import { clean, defuse, exact, legible, type Match, matcher, quote } from './text.ts';
-import { type Run, standsFor, type TreeNode } from './tree.ts';
+import { clean, cleanWithoutIcons, exactText, type Match, matcher, quote, sanitize } from './text.ts';
+import { hiddenControlOf, type TextRun, type TreeNode } from './tree.ts';
 
 /** These roles add nothing to their text, so they get no line. */
-export const TRANSPARENT = words(`caption code definition emphasis insertion mark paragraph rowgroup separator strong
+export const TRANSPARENT_ROLES =
+  wordSet(`caption code definition emphasis insertion mark paragraph rowgroup separator strong
   subscript superscript term time`);
 /** An unnamed element with one of these roles gets a line only if it groups several children. */
-const GROUPS = words('article cell columnheader figure generic gridcell group list listitem rowheader table');
+const GROUPS = wordSet('article cell columnheader figure generic gridcell group list listitem rowheader table');
 /** These roles mark the menus that tend to repeat on every page of a site. */
-const MENUS = words('banner complementary contentinfo menubar navigation');
+const MENUS = wordSet('banner complementary contentinfo menubar navigation');
 
 export interface ModelOptions {
   measure: boolean;
@@ -53,8 +55,8 @@ const MIN_MENU_LINES = 4;
  */
 const [MAX_OPTIONS, FIRST_OPTIONS] = [15, 5];
 
-const isQuiet = (item: Item): boolean => item.refs === 0 && isLeaf(item);
-const squeeze = (text: string): string => text.replaceAll(' ', '');
+const isLeafWithoutRef = (item: Item): boolean => item.refs === 0 && isLeaf(item);
+const withoutSpaces = (text: string): string => text.replaceAll(' ', '');
 const countLines = (items: Item[]): number => items.reduce((sum, item) => sum + 1 + countLines(item.children), 0);
 const isLinks = (item: Item): boolean =>
   item.head.startsWith('link') || (/^list(item)?$/.test(item.head) && !item.tail && item.children.every(isLinks));
@@ -129,10 +131,12 @@ function titleOf({ element }: TreeNode, name: string): string {
     name &&
     !title.toLowerCase().startsWith(name.toLowerCase()) &&
     !name.toLowerCase().includes(title.toLowerCase());
-  return adds && fits(element, 'a, button, summary, [role=button], [role=link]') ? ` [title=${quote(title, 60)}]` : '';
+  return adds && matchesCSS(element, 'a, button, summary, [role=button], [role=link]')
+    ? ` [title=${quote(title, 60)}]`
+    : '';
 }
 
-class Folder implements CellFolder {
+class SnapshotFolder implements CellFolder {
   /** The slots of each row, for the tables that have spanning cells. */
   private readonly slots = new Map<TreeNode, Array<Slot | undefined>>();
   private readonly checkboxNames = new Set<string>();
@@ -156,7 +160,7 @@ class Folder implements CellFolder {
       control !== undefined &&
       !control.head.startsWith('link') &&
       ((control.refs > 0 && control.name === text) ||
-        (compact && control.name !== '' && squeeze(control.name) === squeeze(text)));
+        (compact && control.name !== '' && withoutSpaces(control.name) === withoutSpaces(text)));
     return (
       isNamed(before) ||
       isNamed(after) ||
@@ -164,19 +168,19 @@ class Folder implements CellFolder {
     );
   }
 
-  itemsOf(node: TreeNode | Run): Item[] {
+  itemsOf(node: TreeNode | TextRun): Item[] {
     return this.add(node, []);
   }
 
-  private add(node: TreeNode | Run, items: Item[]): Item[] {
+  private add(node: TreeNode | TextRun, items: Item[]): Item[] {
     if ('role' in node) {
       for (const item of this.fold(node)) items.push(item);
       return items;
     }
-    const text = legible(node.text);
+    const text = cleanWithoutIcons(node.text);
     if (!text) return items;
     const tail = node.preformatted
-      ? defuse(node.text)
+      ? sanitize(node.text)
           .replace(/[\u2028\u2029]/g, ' ')
           .trimEnd()
       : text;
@@ -193,24 +197,24 @@ class Folder implements CellFolder {
   private fold(node: TreeNode): Item[] {
     const flags = node.pinned ? Flag.pinned : 0;
     const { element, role } = node;
-    const subject = standsFor(element) ?? element;
+    const subject = hiddenControlOf(element) ?? element;
     const item: Item = {
       head: role,
-      name: legible(authorsName(node, subject)),
+      name: cleanWithoutIcons(authorsName(node, subject)),
       tail: '',
       refs: Number(node.actionable),
       children: [],
       anchor: element,
       flags,
     };
-    let facts = statesOf(subject, role);
-    if (TABLES.has(role)) facts += this.prepareTable(node);
+    let attributes = statesOf(subject, role);
+    if (TABLES.has(role)) attributes += this.prepareTable(node);
     if (role === 'row') foldRow(this, node, item, this.slots.get(node), this.options.compact);
     else
       item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
-    if (role === 'img' && !item.name && item.children.length === 0) facts += this.describePicture(element, item);
+    if (role === 'img' && !item.name && item.children.length === 0) attributes += this.describePicture(element, item);
 
-    if (node.isUnseen && item.children.length > 0) facts += ' [only for screen readers]';
+    if (node.isUnseen && item.children.length > 0) attributes += ' [only for screen readers]';
     if (node.isPanel && !this.options.unabridged && !closest(element, (outer) => MENUS.has(roleOf(outer))))
       foldOffScreen(item);
 
@@ -218,25 +222,25 @@ class Folder implements CellFolder {
     const isWrapper = role === 'generic' && !node.scrolls && item.children.length === 1 && first?.refs;
     if (isWrapper && (!item.name || item.name === first.name)) return item.children; // it only makes its one control larger
     const isMenu = this.isMenu(node, item);
-    if (!item.name && !facts && !node.actionable && !isMenu) {
+    if (!item.name && !attributes && !node.actionable && !isMenu) {
       if (role === 'img' || (GROUPS.has(role) && (item.children.length <= 1 || role === 'generic' || role === 'group')))
         return item.children;
-      if (!first && !item.tail && !heldValue(element)) return [];
+      if (!first && !item.tail && !displayValue(element)) return [];
     }
     let hasRef = node.actionable || (role === 'img' && item.refs > 0);
     this.foldName(node, item);
-    facts += detailsOf(subject, item.name) + this.foldValue(node, subject, item) + this.extrasOf(node, item);
+    attributes += detailsOf(subject, item.name) + this.foldValue(node, subject, item) + this.extrasOf(node, item);
     if (isMenu) {
       item.flags |= Flag.menu;
       item.refs += Number(!hasRef);
       hasRef = true;
     }
-    if (node.ariaHidden && (hasRef || item.name)) facts += ' [aria-hidden]';
+    if (node.ariaHidden && (hasRef || item.name)) attributes += ' [aria-hidden]';
 
     item.head +=
       (item.name && !this.isBoilerplate(node, item.name) ? ` ${quote(item.name)}` : '') +
-      facts +
-      (hasRef ? ` ${mark(element)}` : '');
+      attributes +
+      (hasRef ? ` ${refPlaceholder(element)}` : '');
     if (role.endsWith('dialog') || element.getAttribute('aria-modal') === 'true') item.flags |= Flag.inDialog;
     this.joinOnlyChild(item);
     return [item];
@@ -273,7 +277,7 @@ class Folder implements CellFolder {
    * it.
    */
   private describePicture(image: Element, item: Item): string {
-    const size = pictureSize(image);
+    const size = largeImageSize(image);
     if (!size) return '';
     if (!image.closest('a[href], button')) item.refs = 1;
     const file = image instanceof HTMLImageElement ? fileNameIn(image.currentSrc || image.src) : '';
@@ -294,20 +298,20 @@ class Folder implements CellFolder {
     const isSortButton = compact && role === 'columnheader' && node.actionable;
     if (isSortButton) {
       item.children = item.children.map(withoutGenericRef);
-      item.name ||= legible(nameOf(element));
+      item.name ||= cleanWithoutIcons(nameOf(element));
     }
-    const spoken =
+    const isNamedByText =
       (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) ||
       (role === 'generic' && !node.scrolls && !node.isUnseen);
-    if (spoken && item.children.every(isQuiet) && (role !== 'generic' || item.children.length === 1)) {
+    if (isNamedByText && item.children.every(isLeafWithoutRef) && (role !== 'generic' || item.children.length === 1)) {
       const shown = clean(
         item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '),
       );
       const isOwnText = node.isPlain && !element.hasAttribute('aria-owns');
       // Only a generic is found by its text. Any other role is found by its accessible name alone.
-      item.name ||= isOwnText ? shown : legible(nameOf(element)) || (role === 'generic' ? shown : '');
+      item.name ||= isOwnText ? shown : cleanWithoutIcons(nameOf(element)) || (role === 'generic' ? shown : '');
       const repeatsName = compact && shown.length > 2 && item.name.toLowerCase().includes(shown.toLowerCase());
-      if (repeatsName || squeeze(item.name) === squeeze(shown)) item.children = [];
+      if (repeatsName || withoutSpaces(item.name) === withoutSpaces(shown)) item.children = [];
     }
     if (item.name && item.children.length > 0)
       item.children = item.children.filter(
@@ -344,8 +348,8 @@ class Folder implements CellFolder {
     }
     if ((node.role === 'textbox' || tagOf(element) === 'textarea') && isAnyEditor(element))
       return this.foldEditor(node, item);
-    const value = heldValue(element);
-    if (value) item.tail = exact(value);
+    const value = displayValue(element);
+    if (value) item.tail = exactText(value);
     return '';
   }
 
@@ -367,10 +371,10 @@ class Folder implements CellFolder {
   private foldEditor({ element, children }: TreeNode, item: Item): string {
     const { text, partial } = shownText(element);
     const hasOwnModel = proxyBox(element) !== null || editContextOf(element) !== undefined;
-    const isOnlyText = !children.some(isNode) && (keepsSpaces(element) || /^\s|\n\s/.test(text));
+    const isOnlyText = !children.some(isNode) && (preservesSpaces(element) || /^\s|\n\s/.test(text));
     if (hasOwnModel || isOnlyText || partial || (text.trim() === '' && item.children.every(isText))) {
       item.children = [];
-      item.tail = text.trim() ? exact(text) : '';
+      item.tail = text.trim() ? exactText(text) : '';
     }
     return partial ? ' [only the lines on screen; inputValue() gives all]' : '';
   }
@@ -394,7 +398,7 @@ function isInViewport(anchor: Node): boolean {
   return box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
 }
 
-export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions): void {
+export function writeModelSnapshot(root: TreeNode, lines: SnapshotLines, options: ModelOptions): void {
   const matches = options.find && matcher(options.find);
   const write = (item: Item, depth: number, inherited: number): void => {
     const line =
@@ -402,21 +406,21 @@ export function writeModel(root: TreeNode, sheet: Sheet, options: ModelOptions):
     let flags = item.flags | inherited;
     const passed = flags & Flag.inDialog;
     if (options.measure && isInViewport(item.anchor)) flags |= Flag.inViewport;
-    if (matches && [item.name, item.tail, line].some((text) => text && matches(withoutMarks(text))))
+    if (matches && [item.name, item.tail, line].some((text) => text && matches(withoutRefPlaceholders(text))))
       flags |= Flag.matched;
-    sheet.add(line, depth, flags);
-    if (item.head.startsWith('iframe')) sheet.markFrame(item.anchor as Element);
+    lines.add(line, depth, flags);
+    if (item.head.startsWith('iframe')) lines.markFrame(item.anchor as Element);
     for (const child of item.children) write(child, depth + 1, passed);
   };
-  for (const item of new Folder(options).children(root)) write(item, 0, 0);
+  for (const item of new SnapshotFolder(options).children(root)) write(item, 0, 0);
 }
 
 /** Returns the name that a snapshot shows for a node, or "". */
 export function shownName(node: TreeNode): string {
-  const items = new Folder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
+  const items = new SnapshotFolder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
   return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';
 }
 
-function withoutMarks(text: string): string {
+function withoutRefPlaceholders(text: string): string {
   return text.replace(/ ?\p{Cc}\d+\p{Cc}/gu, '');
 }

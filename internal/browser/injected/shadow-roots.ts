@@ -1,32 +1,32 @@
 // The page script's part of the search for closed shadow roots. It counts the roots that it knows
 // and lists possible hosts. Go finds closed roots through CDP, and registers them here.
-import { bareCustomElements, fits, learnRoot, rootsUnder, shadowOf, tagOf } from './dom.ts';
-import { forgetMatches, noteRootScan } from './matches.ts';
+import { matchesCSS, registerRoot, rootlessCustomElements, rootsUnder, shadowOf, tagOf } from './dom.ts';
+import { clearMatchCache, noteRootScan } from './match-cache.ts';
 
-interface Census {
+interface RootCounts {
   roots: number;
   closed: number;
   suspects: number;
 }
 
-const MAX_SUSPECTS = 200;
+const MAX_POSSIBLE_HOSTS = 200;
 const examined = new WeakSet<Element>();
 
 /**
  * Returns the custom elements that have no children or known root, and that Go has not examined
  * yet.
  */
-function unexamined(bare: Element[] = bareCustomElements()): Element[] {
+function unexamined(bare: Element[] = rootlessCustomElements()): Element[] {
   return bare
-    .filter((element) => !element.firstElementChild && !examined.has(element) && fits(element, ':defined'))
-    .slice(0, MAX_SUSPECTS);
+    .filter((element) => !element.firstElementChild && !examined.has(element) && matchesCSS(element, ':defined'))
+    .slice(0, MAX_POSSIBLE_HOSTS);
 }
 
 const COMMON =
   'a, b, br, button, dd, div, dt, em, h2, h3, i, img, input, label, li, option, p, path, span, strong, svg, td, th, tr, ul';
 
 /** Returns the counts quickly, assuming that no shadow root in the document contains an element. */
-export function glance(): Census {
+export function countRootsQuickly(): RootCounts {
   noteRootScan();
   const bare = [...document.querySelectorAll(`:not(${COMMON})`)].filter(
     (element) => tagOf(element).includes('-') && !shadowOf(element),
@@ -34,7 +34,7 @@ export function glance(): Census {
   return { roots: 0, closed: 0, suspects: unexamined(bare).length };
 }
 
-export function census(): Census {
+export function countRoots(): RootCounts {
   noteRootScan();
   const roots = rootsUnder(document);
   return {
@@ -44,17 +44,17 @@ export function census(): Census {
   };
 }
 
-export function suspects(): Element[] {
+export function possibleHosts(): Element[] {
   const elements = unexamined();
   for (const element of elements) examined.add(element);
   return elements;
 }
 
 /** Registers the closed roots that contain the given nodes, or that are among them. */
-export function learnRoots(_: unknown, ...nodes: Node[]): Census {
-  forgetMatches();
+export function registerRoots(_: unknown, ...nodes: Node[]): RootCounts {
+  clearMatchCache();
   for (const node of nodes) {
-    for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) learnRoot(root);
+    for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) registerRoot(root);
   }
-  return census();
+  return countRoots();
 }

@@ -4,14 +4,15 @@
 // A cached list is dropped when a new search could find something else:
 // - A MutationObserver on the document and its shadow roots empties the cache at any change of the DOM.
 // - What can change with no mutation, such as visibility or :checked, is recorded during the search as
-//   dependencies (see dependencies.ts). Reading those again takes time for every row, so it is done at the
+//   dependencies (see match-dependencies.ts). Reading those again takes time for every row, so it is done at the
 //   first use after any action or script of the cell's, and otherwise about every MIN_CHECK_INTERVAL_MS.
 //
 // Two changes can be seen by neither means: a shadow root attached to a built-in element that is already in
 // the page, and CSS content that a name gains from a style rule alone. The cache's short life bounds those.
-import { Dependencies } from './dependencies.ts';
-import { assumeRoots, bareCustomElements, rootsUnder, type Scope, shadowOf } from './dom.ts';
-import { canListen } from './guard.ts';
+
+import { assumeRoots, rootlessCustomElements, rootsUnder, type Scope, shadowOf } from './dom.ts';
+import { scriptsEnabled } from './input-guard.ts';
+import { Dependencies } from './match-dependencies.ts';
 
 /** A loop over fewer elements than this gains nothing from the cache. */
 const MIN_MATCHES = 16;
@@ -53,11 +54,11 @@ let cache: Cache | undefined;
 let revision = '';
 
 /** Stores the revision that Go sends with a locator. It changes after each action in the tab. */
-export function noteRevision(latest: string | undefined): void {
+export function setRevision(latest: string | undefined): void {
   revision = latest ?? revision;
 }
 
-function dependenciesHold(entry: Entry): boolean {
+function dependenciesUnchanged(entry: Entry): boolean {
   const began = performance.now();
   if (entry.revision === revision && began < entry.checkAt) return true;
   const hold = entry.dependencies.hold();
@@ -67,7 +68,7 @@ function dependenciesHold(entry: Entry): boolean {
   return hold;
 }
 
-export function forgetMatches(): void {
+export function clearMatchCache(): void {
   cache?.observer.disconnect();
   clearTimeout(cache?.timer);
   cache = undefined;
@@ -79,25 +80,25 @@ function currentCache(): Cache | undefined {
     cache &&
     (cache.observer.takeRecords().length > 0 || performance.now() > cache.expires || cache.bare.some(shadowOf))
   ) {
-    forgetMatches();
+    clearMatchCache();
   }
   return cache;
 }
 
 function newCache(life: number): Cache {
   const roots = rootsUnder(document);
-  const observer = new MutationObserver(forgetMatches);
+  const observer = new MutationObserver(clearMatchCache);
   for (const root of [document, ...roots]) {
     observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
   }
-  const timer = setTimeout(forgetMatches, life);
+  const timer = setTimeout(clearMatchCache, life);
   return {
     entries: [],
     observer,
     expires: performance.now() + life,
     timer,
     roots,
-    bare: [...bareCustomElements()],
+    bare: [...rootlessCustomElements()],
     scanned: false,
   };
 }
@@ -112,7 +113,7 @@ export function cachedMatches(scope: Scope, key: string, index: number, search: 
   if (current && entry) {
     if (index < entry.elements.length) {
       assumeRoots(current.roots, current.bare);
-      if (dependenciesHold(entry)) return entry.elements;
+      if (dependenciesUnchanged(entry)) return entry.elements;
     }
     current.entries.splice(current.entries.indexOf(entry), 1);
   }
@@ -121,7 +122,7 @@ export function cachedMatches(scope: Scope, key: string, index: number, search: 
   const dependencies = new Dependencies();
   const elements = dependencies.record(search);
   // Where scripts are turned off, the observer's callback never runs and its records are lost.
-  if (elements.length >= MIN_MATCHES && canListen()) {
+  if (elements.length >= MIN_MATCHES && scriptsEnabled()) {
     cache ??= newCache(Math.max(MIN_LIFE_MS, INTERVAL_PER_COST * (performance.now() - began)));
     cache.entries.push({
       scope,

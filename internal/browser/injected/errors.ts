@@ -4,7 +4,7 @@
  * A NotActionableError reports a condition that may soon pass, such as a covered element. Go
  * retries.
  */
-export class Obstacle {
+export class NotActionableError {
   constructor(
     readonly reason: string,
     readonly missing: boolean = false,
@@ -12,7 +12,7 @@ export class Obstacle {
 }
 
 /** An OperationError reports a failure that waiting will not fix. Go does not retry. */
-export class Refusal {
+export class OperationError {
   constructor(
     readonly message: string,
     readonly code: string = 'execution_error',

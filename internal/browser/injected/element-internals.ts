@@ -1,9 +1,10 @@
 // Reads ARIA attributes as Chromium does: from the element, or else from its ElementInternals. Only
 // the main world can reach those, so this file queries element-internals-main.ts through events. A
 // page with no internals costs one query in each pass.
-import { dependOn } from './dependencies.ts';
-import { perPass, referenced, tagOf } from './dom.ts';
-import { ANSWER_EVENT, LABEL_EVENT, QUESTION_EVENT } from './sharing.ts';
+
+import { memoizeForPass, referencedElements, tagOf } from './dom.ts';
+import { ANSWER_EVENT, LABEL_EVENT, QUERY_EVENT } from './element-internals-main.ts';
+import { dependOn } from './match-dependencies.ts';
 
 interface Internals {
   attributes: Map<string, string>;
@@ -14,7 +15,7 @@ interface Internals {
  * Queries the main world about a target, and returns the JSON reply. It appends any labelling
  * elements to `labels`.
  */
-function ask(target: EventTarget, labels: Element[] = []): string {
+function queryMainWorld(target: EventTarget, labels: Element[] = []): string {
   let answer = '{}';
   const listener = (event: Event): void => {
     // A tab that was attached to twice replies twice. The older listener has seen more, so the
@@ -23,7 +24,7 @@ function ask(target: EventTarget, labels: Element[] = []): string {
     if (event instanceof FocusEvent && event.relatedTarget instanceof Element) labels.push(event.relatedTarget);
   };
   for (const type of [ANSWER_EVENT, LABEL_EVENT]) target.addEventListener(type, listener);
-  target.dispatchEvent(new Event(QUESTION_EVENT));
+  target.dispatchEvent(new Event(QUERY_EVENT));
   for (const type of [ANSWER_EVENT, LABEL_EVENT]) target.removeEventListener(type, listener);
   return answer;
 }
@@ -37,7 +38,9 @@ function parse(answer: string): Map<string, string> {
   }
 }
 
-const tagsIn = perPass((page: Window): Set<string> => new Set(parse(dependOn(() => ask(page))).keys()));
+const tagsIn = memoizeForPass(
+  (page: Window): Set<string> => new Set(parse(dependOn(() => queryMainWorld(page))).keys()),
+);
 
 /** Returns CSS selectors for the custom elements that have internals. */
 export function selectorsWithInternals(): string[] {
@@ -49,9 +52,9 @@ export function hasInternals(element: Element): boolean {
   return tags.size > 0 && tags.has(tagOf(element));
 }
 
-const internalsOf = perPass((element: Element): Internals => {
+const internalsOf = memoizeForPass((element: Element): Internals => {
   const labels: Element[] = [];
-  const answer = dependOn(() => ask(element, labels));
+  const answer = dependOn(() => queryMainWorld(element, labels));
   return { attributes: parse(answer), labels: [...labels] };
 });
 
@@ -72,5 +75,5 @@ export function labelledBy(element: Element): Element[] {
   const ids = element.getAttribute('aria-labelledby');
   if (ids === null) return hasInternals(element) ? internalsOf(element).labels : [];
   // Setting the property leaves the attribute empty.
-  return ids === '' ? [...(element.ariaLabelledByElements ?? [])] : referenced(element, 'aria-labelledby');
+  return ids === '' ? [...(element.ariaLabelledByElements ?? [])] : referencedElements(element, 'aria-labelledby');
 }

@@ -1,6 +1,7 @@
 // Gives elements the numbers that Go turns into refs, and describes elements for error messages.
-import { closest, drawnParent, isInside, styleOf, tagOf } from './dom.ts';
-import { drawnText, givenName, nameOf } from './names.ts';
+
+import { givenName, nameOf, pseudoElementText } from './accessible-name.ts';
+import { closest, flatParent, isInside, styleOf, tagOf } from './dom.ts';
 import { roleOf } from './roles.ts';
 import { isField } from './states.ts';
 import { clean, quote, textOf } from './text.ts';
@@ -21,23 +22,23 @@ export function numberOf(element: Element): number {
   return number;
 }
 
-export function numbered(number: number): Element | undefined {
+export function elementByNumber(number: number): Element | undefined {
   return elements.get(number)?.deref();
 }
 
 /** Returns a placeholder for use in text, which Go replaces with the element's ref. */
-export function mark(element: Element): string {
+export function refPlaceholder(element: Element): string {
   return `\u0001${numberOf(element)}\u0002`;
 }
 
 /** Describes an element for an error message: by its role and name, or by its tag if it has no role. */
 export function describe(element: Element): string {
   const role = roleOf(element);
-  const name = nameOf(element) || (isField(element) ? '' : textOf(element).trim() || drawnText(element));
+  const name = nameOf(element) || (isField(element) ? '' : textOf(element).trim() || pseudoElementText(element));
   const id = element.getAttribute('id');
   const firstClass = element.getAttribute('class')?.trim().split(/\s+/)[0];
   const tag = clean(`<${tagOf(element)}${id ? `#${id}` : firstClass ? `.${firstClass}` : ''}`).slice(0, 50);
-  return `${role && role !== 'none' ? role : `${tag}>`} ${name ? `${quote(name, 80)} ` : ''}${mark(element)}`;
+  return `${role && role !== 'none' ? role : `${tag}>`} ${name ? `${quote(name, 80)} ` : ''}${refPlaceholder(element)}`;
 }
 
 /** Describes an element that covers the target, and the named region or overlay that it belongs to. */
@@ -47,7 +48,7 @@ export function describeCover(cover: Element, target?: Element): string {
   const layer = closest(
     cover,
     (element) =>
-      !(target && isInside(target, element)) && isInside(target ?? document.body, drawnParent(element) ?? element),
+      !(target && isInside(target, element)) && isInside(target ?? document.body, flatParent(element) ?? element),
   );
   const isOverlay = layer !== null && closest(cover, (element) => styleOf(element).position === 'fixed') !== null;
   const heading = isOverlay ? layer.querySelector('h1, h2, h3, h4, [role=heading]') : null;
@@ -60,7 +61,7 @@ export function describeCover(cover: Element, target?: Element): string {
 }
 
 /** Quotes the text of an element's row or card, which distinguishes it from similar elements. */
-export function describePlace(element: Element): string {
+export function describeContainer(element: Element): string {
   const item = closest(element.parentElement, (outer) => /^(listitem|row|article)$/.test(roleOf(outer)));
   const text = item instanceof HTMLElement ? item.innerText.trim() : '';
   return text && text !== textOf(element).trim() ? ` in ${quote(text, 50)}` : '';

@@ -1,15 +1,16 @@
 // ZCode's flat views of a page: get_visible_dom() and elementInfo(). Both are JSON with ref
 // placeholders.
-import { closest, drawnParent, elementAt, fits, parentOf, tagOf } from './dom.ts';
-import { heldValue } from './facts.ts';
+
+import { nameOf } from './accessible-name.ts';
+import { closest, elementAt, flatParent, matchesCSS, parentOf, tagOf } from './dom.ts';
 import type { Point } from './geometry.ts';
-import { mark } from './marks.ts';
-import { TRANSPARENT } from './model.ts';
-import { nameOf } from './names.ts';
+import { TRANSPARENT_ROLES } from './model-snapshot.ts';
+import { refPlaceholder } from './refs.ts';
 import { roleOf } from './roles.ts';
+import { displayValue } from './snapshot-attributes.ts';
 import { checkedOf, isDisabled, isField, isVisible } from './states.ts';
 import { clean } from './text.ts';
-import { type TreeNode, treeOf, WIDGETS } from './tree.ts';
+import { buildTree, type TreeNode, WIDGETS } from './tree.ts';
 
 const MAX_ELEMENTS = 200;
 const MAX_NODES = 300;
@@ -56,7 +57,7 @@ function selectorsOf(element: Element): string[] {
   ];
 }
 
-function common({ element, role }: TreeNode): object {
+function commonFields({ element, role }: TreeNode): object {
   const present = ATTRIBUTES.filter((name) => element.hasAttribute(name));
   const attributes = Object.fromEntries(present.map((name) => [name, short(element.getAttribute(name), 240) ?? '']));
   return {
@@ -70,7 +71,12 @@ function common({ element, role }: TreeNode): object {
 }
 
 export function visibleDom(): string {
-  const { root, cut } = treeOf(undefined, { transparent: TRANSPARENT, probe: true, measure: false, asSeen: false });
+  const { root, cut } = buildTree(undefined, {
+    transparent: TRANSPARENT_ROLES,
+    probe: true,
+    measure: false,
+    asSeen: false,
+  });
   const nodes: Array<{ node: TreeNode; depth: number; parent?: TreeNode }> = [];
   const collect = (outer: TreeNode, depth: number, parent?: TreeNode): void => {
     for (const node of outer.children) {
@@ -87,21 +93,25 @@ export function visibleDom(): string {
   const elements = actionable
     .filter((entry) => chosen.has(entry))
     .map(({ node, parent }) => ({
-      ref: mark(node.element),
-      ...common(node),
+      ref: refPlaceholder(node.element),
+      ...commonFields(node),
       selector: selectorsOf(node.element)[0],
       xpath: pathOf(node.element)
         .map(([tag, place]) => `/${tag}[${place}]`)
         .join(''),
       rect: boxOf(node.element),
-      value: short(heldValue(node.element), 240),
+      value: short(displayValue(node.element), 240),
       disabled: isDisabled(node.element) || undefined,
       checked: checkedOf(node.element),
-      parentRef: parent && mark(parent.element),
+      parentRef: parent && refPlaceholder(parent.element),
     }));
   const dom = nodes
     .slice(0, MAX_NODES)
-    .map(({ node, depth }) => ({ ...common(node), depth, ref: node.actionable ? mark(node.element) : undefined }));
+    .map(({ node, depth }) => ({
+      ...commonFields(node),
+      depth,
+      ref: node.actionable ? refPlaceholder(node.element) : undefined,
+    }));
   const truncated = cut || actionable.length > MAX_ELEMENTS;
   return JSON.stringify({
     url: location.href,
@@ -113,16 +123,17 @@ export function visibleDom(): string {
   });
 }
 
-interface Probe extends Point {
+interface PointQuery extends Point {
   includeNonInteractable?: boolean;
 }
 
-function under({ x, y, includeNonInteractable }: Probe): Element[] {
+function elementStackAt({ x, y, includeNonInteractable }: PointQuery): Element[] {
   const isInteractable = (element: Element): boolean =>
-    WIDGETS.has(roleOf(element)) || fits(element, 'summary, iframe, label, [onclick], [tabindex], [contenteditable]');
+    WIDGETS.has(roleOf(element)) ||
+    matchesCSS(element, 'summary, iframe, label, [onclick], [tabindex], [contenteditable]');
   const stack = new Set<Element>();
-  for (let node = elementAt(x, y); node && node !== document.documentElement; node = drawnParent(node)) stack.add(node);
-  const pointed = closest(elementAt(x, y), (node) => getComputedStyle(drawnParent(node) ?? node).cursor !== 'pointer');
+  for (let node = elementAt(x, y); node && node !== document.documentElement; node = flatParent(node)) stack.add(node);
+  const pointed = closest(elementAt(x, y), (node) => getComputedStyle(flatParent(node) ?? node).cursor !== 'pointer');
   const looksClickable = (element: Element): boolean =>
     element === pointed && getComputedStyle(element).cursor === 'pointer';
   return [...stack]
@@ -130,7 +141,7 @@ function under({ x, y, includeNonInteractable }: Probe): Element[] {
     .slice(0, 20);
 }
 
-export function elementsAt(probe: Probe): string {
+export function elementsAt(probe: PointQuery): string {
   const describeOne = (element: Element): object => {
     const candidates = selectorsOf(element);
     const visibleText = shownText(element) ?? null;
@@ -142,9 +153,9 @@ export function elementsAt(probe: Probe): string {
       ariaName: short(nameOf(element), 120) ?? null,
       visibleText,
       testId: short(element.getAttribute('data-testid'), 240) ?? null,
-      nodeId: mark(element),
+      nodeId: refPlaceholder(element),
       boundingBox: boxOf(element),
     };
   };
-  return JSON.stringify(under(probe).map(describeOne));
+  return JSON.stringify(elementStackAt(probe).map(describeOne));
 }

@@ -1,8 +1,9 @@
 // Describes the focused element for the live view during a takeover. A screencast does not show the
 // browser's own popups, such as a select's list, so the viewer has to draw them.
-import { fits, focusedElement } from './dom.ts';
-import { numberOf } from './marks.ts';
-import { nameOf } from './names.ts';
+
+import { nameOf } from './accessible-name.ts';
+import { focusedElement, matchesCSS } from './dom.ts';
+import { numberOf } from './refs.ts';
 import { isSecret } from './secrets.ts';
 import { isEditor, isField } from './states.ts';
 
@@ -20,7 +21,7 @@ interface Focus {
 }
 
 function pickerOf(element: Element): Focus['picker'] {
-  if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !fits(element, ':open'))
+  if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !matchesCSS(element, ':open'))
     return undefined;
   const about = { number: numberOf(element), label: nameOf(element).slice(0, 200), value: element.value.slice(0, 200) };
   if (element instanceof HTMLInputElement) return element.list ? undefined : { ...about, kind: element.type };
@@ -42,9 +43,9 @@ function selectionOf(element: Element): string {
     : String(getSelection() ?? '');
 }
 
-export function attention({ selection }: { selection: boolean }): Focus {
+export function focusState({ selection }: { selection: boolean }): Focus {
   const element = focusedElement() ?? document.documentElement;
-  if (fits(element, 'iframe, frame')) return { frame: numberOf(element) };
+  if (matchesCSS(element, 'iframe, frame')) return { frame: numberOf(element) };
   return {
     editable: isEditor(element) || (isField(element) && !NOT_TYPED.test(element.type)),
     secret: isSecret(element),

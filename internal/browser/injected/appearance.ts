@@ -1,9 +1,20 @@
 // What a person sees that the accessibility tree does not say: visible aria-hidden controls,
 // covering modals, image sizes, embedded files and icon names.
-import { closest, drawnParent, elementAt, fits, isInside, referenced, selectAll, styleOf, tagOf } from './dom.ts';
+
+import { clipped } from './clipping.ts';
+import {
+  closest,
+  elementAt,
+  flatParent,
+  isInside,
+  matchesCSS,
+  referencedElements,
+  selectAll,
+  styleOf,
+  tagOf,
+} from './dom.ts';
 import { frameElement } from './geometry.ts';
-import { describe, describeCover } from './marks.ts';
-import { clipped } from './panes.ts';
+import { describe, describeCover } from './refs.ts';
 import { isVisible } from './states.ts';
 import { scrollerOf } from './tables.ts';
 
@@ -44,10 +55,12 @@ function isAboveOrBelow(element: Element): boolean {
 export function isWronglyHidden(element: Element, mayBeIconButton: boolean = false): boolean {
   const wanted = `${DIALOGS}, ${CONTROLS}`;
   const isControl =
-    fits(element, wanted) || (mayBeIconButton && !fits(element, 'a') && styleOf(element).cursor === 'pointer');
+    matchesCSS(element, wanted) ||
+    (mayBeIconButton && !matchesCSS(element, 'a') && styleOf(element).cursor === 'pointer');
   const inside = element.firstElementChild || element.shadowRoot ? selectAll(element, wanted) : [];
   const candidates = [...(isControl ? [element] : []), ...inside].filter(
-    (node) => !fits(node, 'a[tabindex="-1"], input[tabindex="-1"], select[tabindex="-1"], textarea[tabindex="-1"]'),
+    (node) =>
+      !matchesCSS(node, 'a[tabindex="-1"], input[tabindex="-1"], select[tabindex="-1"], textarea[tabindex="-1"]'),
   );
   let isCovered = false;
   let isOutOfView = false;
@@ -86,7 +99,7 @@ function modalOver(element: Element): Element | undefined {
   );
   const isInDialog = dialogs.some((dialog) => isInside(element, dialog));
   const covers = (dialog: Element): boolean =>
-    (fits(dialog, ':modal, [aria-modal=true]') && (!isInDialog || Boolean(topmost))) ||
+    (matchesCSS(dialog, ':modal, [aria-modal=true]') && (!isInDialog || Boolean(topmost))) ||
     isUnderOverlay ||
     isInside(topmost ?? null, dialog);
   return dialogs.findLast((dialog) => isApart(dialog) && covers(dialog));
@@ -118,13 +131,13 @@ export function modalOverFrame({ owner }: { owner: number }): string {
   return describeModalOver(frameElement(owner));
 }
 
-const MIN_PICTURE_SIDE = 50;
-const MIN_PICTURE_AREA = 150 * 100;
+const MIN_IMAGE_SIDE = 50;
+const MIN_IMAGE_AREA = 150 * 100;
 
 /** Returns an image's size, as in "500×300", or "" if it is small enough to be an icon. */
-export function pictureSize(image: Element): string {
+export function largeImageSize(image: Element): string {
   const { width, height } = image.getBoundingClientRect();
-  const isLarge = Math.min(width, height) >= MIN_PICTURE_SIDE && width * height >= MIN_PICTURE_AREA;
+  const isLarge = Math.min(width, height) >= MIN_IMAGE_SIDE && width * height >= MIN_IMAGE_AREA;
   return isLarge ? `${Math.round(width)}×${Math.round(height)}` : '';
 }
 
@@ -173,7 +186,7 @@ function iconNameOf(element: Element): string {
 /** Guesses the purpose of a control with no name and no text from its markup, or returns "". */
 export function hintFor(control: Element): string {
   const parts = [control, ...selectAll(control, '*').slice(0, 12)];
-  const parent = drawnParent(control);
+  const parent = flatParent(control);
   const holders = parent?.childElementCount === 1 ? [...parts, parent] : parts;
   const tooltipOf = (element: Element): string | undefined =>
     [...element.attributes].find(
@@ -181,7 +194,7 @@ export function hintFor(control: Element): string {
     )?.value;
   const found =
     holders.map(tooltipOf).find(Boolean) ??
-    referenced(control, 'aria-describedby')
+    referencedElements(control, 'aria-describedby')
       .map(({ textContent }) => textContent?.trim())
       .find(Boolean) ??
     parts.toReversed().map(iconNameOf).find(Boolean);

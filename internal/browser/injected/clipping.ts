@@ -1,10 +1,10 @@
 // Clipping and scrolling. A pane is an element that clips its overflow, and can usually be
 // scrolled.
-import { drawnParent, fits, styleOf } from './dom.ts';
+import { flatParent, matchesCSS, styleOf } from './dom.ts';
 import type { Point } from './geometry.ts';
 
 /** This distance stands for infinity, on an axis that a pane does not clip. */
-const FAR = 1e9;
+const UNBOUNDED = 1e9;
 
 const TRANSFORMS = ['transform', 'translate', 'rotate', 'scale', 'perspective', 'filter', 'backdropFilter'] as const;
 
@@ -37,8 +37,8 @@ export function panesOf(element: Element): Element[] {
   const panes: Element[] = [];
   let position = styleOf(element).position;
   let inner = element;
-  for (let outer = drawnParent(inner); outer; outer = drawnParent(inner)) {
-    if (fits(inner, ':modal, :popover-open')) break;
+  for (let outer = flatParent(inner); outer; outer = flatParent(inner)) {
+    if (matchesCSS(inner, ':modal, :popover-open')) break;
     inner = outer;
     const style = styleOf(outer);
     if (!isContainingBlock(style, position)) continue;
@@ -58,19 +58,19 @@ function scaleOf(pane: Element, box: DOMRect): Point {
  * Returns a pane's scrollport: the box inside its borders and scroll bars, in which its content
  * shows.
  */
-export function openingOf(pane: Element): DOMRect {
+export function scrollportOf(pane: Element): DOMRect {
   const box = pane.getBoundingClientRect();
   const scale = scaleOf(pane, box);
-  const opening = new DOMRect(
+  const scrollport = new DOMRect(
     box.x + pane.clientLeft * scale.x,
     box.y + pane.clientTop * scale.y,
     pane.clientWidth * scale.x,
     pane.clientHeight * scale.y,
   );
   const { overflowX, overflowY } = styleOf(pane);
-  if (overflowX === 'visible') return new DOMRect(-FAR, opening.y, 2 * FAR, opening.height);
-  if (overflowY === 'visible') return new DOMRect(opening.x, -FAR, opening.width, 2 * FAR);
-  return opening;
+  if (overflowX === 'visible') return new DOMRect(-UNBOUNDED, scrollport.y, 2 * UNBOUNDED, scrollport.height);
+  if (overflowY === 'visible') return new DOMRect(scrollport.x, -UNBOUNDED, scrollport.width, 2 * UNBOUNDED);
+  return scrollport;
 }
 
 export const viewport = (): DOMRect => new DOMRect(0, 0, innerWidth, innerHeight);
@@ -87,16 +87,16 @@ export const hasArea = (box: DOMRect): boolean => box.width > 0 && box.height > 
 
 /** Returns the part of a box that is left after clipping by an element's panes. */
 export function clipped(element: Element, box: DOMRect): DOMRect {
-  return panesOf(element).map(openingOf).reduce(intersection, box);
+  return panesOf(element).map(scrollportOf).reduce(intersection, box);
 }
 
 /** Returns how far to scroll to centre a point in a scrollport, on each axis on which it is outside. */
-function distanceTo(point: Point, opening: DOMRect, centres: boolean): Point {
-  const isBeside = point.x < opening.left || point.x >= opening.right;
-  const isAboveOrBelow = point.y < opening.top || point.y >= opening.bottom;
+function distanceTo(point: Point, scrollport: DOMRect, centres: boolean): Point {
+  const isBeside = point.x < scrollport.left || point.x >= scrollport.right;
+  const isAboveOrBelow = point.y < scrollport.top || point.y >= scrollport.bottom;
   return {
-    x: isBeside ? Math.round(point.x - opening.x - opening.width / 2) : 0,
-    y: isAboveOrBelow || centres ? Math.round(point.y - opening.y - opening.height / 2) : 0,
+    x: isBeside ? Math.round(point.x - scrollport.x - scrollport.width / 2) : 0,
+    y: isAboveOrBelow || centres ? Math.round(point.y - scrollport.y - scrollport.height / 2) : 0,
   };
 }
 
@@ -107,7 +107,7 @@ function distanceTo(point: Point, opening: DOMRect, centres: boolean): Point {
 export function scrollToPoint(element: Element, currentPoint: () => Point, centres: boolean = false): void {
   for (const pane of panesOf(element)) {
     const hasScrollBar = /auto|scroll/.test(styleOf(pane).overflowY);
-    const { x, y } = distanceTo(currentPoint(), openingOf(pane), centres && hasScrollBar);
+    const { x, y } = distanceTo(currentPoint(), scrollportOf(pane), centres && hasScrollBar);
     const scale = scaleOf(pane, pane.getBoundingClientRect());
     pane.scrollBy({ left: x / scale.x, top: y / scale.y, behavior: 'instant' });
   }
@@ -121,7 +121,7 @@ export function scrollToPoint(element: Element, currentPoint: () => Point, centr
  */
 export function saveScroll(element: Element): () => void {
   const saved: Array<[Element, number, number]> = [];
-  for (let node: Element | null = element; node; node = drawnParent(node)) {
+  for (let node: Element | null = element; node; node = flatParent(node)) {
     saved.push([node, node.scrollLeft, node.scrollTop]);
   }
   return () => {

@@ -1,7 +1,7 @@
 // The states, details and value that a snapshot line shows after an element's role and name.
-import { fits } from './dom.ts';
+import { matchesCSS } from './dom.ts';
 import { proxyBox, shownText } from './editors.ts';
-import { ariaAttribute, hasInternals } from './internals.ts';
+import { ariaAttribute, hasInternals } from './element-internals.ts';
 import { isSecret } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isEditor, isField, levelOf, pressedOf, selectedOf } from './states.ts';
 import { quote } from './text.ts';
@@ -15,7 +15,7 @@ function flag(name: string, value: boolean | 'mixed' | undefined): string {
 /** Formats the states that Playwright's ARIA snapshots show, each with a leading space. */
 export function statesOf(element: Element, role: string): string {
   if (!WIDGETS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
-  const stated = fits(
+  const stated = matchesCSS(
     element,
     'input, option, summary, details, [aria-checked], [aria-expanded], [aria-level], [aria-pressed], [aria-selected]',
   );
@@ -41,13 +41,13 @@ const DETAILED =
 
 /** Formats the other attributes that a model needs in order to use a control, such as [required]. */
 export function detailsOf(element: Element, name: string): string {
-  if (!element.hasAttributes() || !fits(element, DETAILED)) return '';
+  if (!element.hasAttributes() || !matchesCSS(element, DETAILED)) return '';
   const current = element.getAttribute('aria-current');
   let details = flag('current', current !== null && current !== 'false');
   details += flag(
     'invalid',
     element.getAttribute('aria-invalid') === 'true' ||
-      fits(element, 'input:user-invalid, textarea:user-invalid, select:user-invalid'),
+      matchesCSS(element, 'input:user-invalid, textarea:user-invalid, select:user-invalid'),
   );
   const sort = element.getAttribute('aria-sort');
   if (sort === 'ascending' || sort === 'descending') details += ` [${sort}]`;
@@ -64,9 +64,9 @@ export function detailsOf(element: Element, name: string): string {
 }
 
 /** Returns a control's value as a snapshot shows it. It never returns a password. */
-export function heldValue(element: Element): string {
+export function displayValue(element: Element): string {
   if (
-    !fits(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]') &&
+    !matchesCSS(element, 'input, textarea, progress, meter, [aria-valuetext], [aria-valuenow], [role=textbox]') &&
     !hasInternals(element)
   )
     return '';

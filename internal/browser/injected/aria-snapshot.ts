@@ -1,12 +1,13 @@
 // Renders the tree for domSnapshot(), in the format of Playwright's ARIA snapshots.
-import { heldValue, statesOf } from './facts.ts';
-import { nameOf } from './names.ts';
-import type { Sheet } from './sheet.ts';
+
+import { nameOf } from './accessible-name.ts';
+import { displayValue, statesOf } from './snapshot-attributes.ts';
+import type { SnapshotLines } from './snapshot-lines.ts';
 import { clean, quote } from './text.ts';
 import type { TreeNode } from './tree.ts';
 
 /** Quotes text that YAML would not parse as a plain string. */
-function scalar(text: string): string {
+function yamlScalar(text: string): string {
   return /^[-?:,[\]{}#&*!|>'"%@`]|: |:$| #|^(?:[-+.\de]+|true|false|null|yes|no|~)$/i.test(text)
     ? JSON.stringify(text)
     : text;
@@ -31,15 +32,15 @@ function contentsOf(node: TreeNode, contents: Array<TreeNode | string> = []): Ar
   return contents;
 }
 
-function write(child: TreeNode | string, sheet: Sheet, depth: number): void {
+function write(child: TreeNode | string, lines: SnapshotLines, depth: number): void {
   if (typeof child === 'string') {
-    sheet.add(`text: ${scalar(clean(child))}`, depth);
+    lines.add(`text: ${yamlScalar(clean(child))}`, depth);
     return;
   }
   const { element, role } = child;
   const name = role === 'iframe' ? '' : clean(nameOf(element));
   const head = `${role}${name ? ` ${quote(name)}` : ''}${statesOf(element, role)}`;
-  const value = heldValue(element);
+  const value = displayValue(element);
   let contents = value ? [value] : contentsOf(child);
   if (element instanceof HTMLSelectElement)
     contents = [...element.options].map((option) => ({ ...child, element: option, role: 'option' }));
@@ -48,15 +49,15 @@ function write(child: TreeNode | string, sheet: Sheet, depth: number): void {
 
   const href = role === 'link' ? element.getAttribute('href') : null;
   if (only && only !== name && href === null) {
-    sheet.add(`${head}: ${scalar(only)}`, depth);
+    lines.add(`${head}: ${yamlScalar(only)}`, depth);
     return;
   }
-  sheet.add(contents.length > 0 || href !== null ? `${head}:` : head, depth);
-  if (role === 'iframe') sheet.markFrame(element);
-  if (href !== null) sheet.add(`/url: ${scalar(clean(href.slice(0, 2000)))}`, depth + 1);
-  for (const inner of contents) write(inner, sheet, depth + 1);
+  lines.add(contents.length > 0 || href !== null ? `${head}:` : head, depth);
+  if (role === 'iframe') lines.markFrame(element);
+  if (href !== null) lines.add(`/url: ${yamlScalar(clean(href.slice(0, 2000)))}`, depth + 1);
+  for (const inner of contents) write(inner, lines, depth + 1);
 }
 
-export function writeAria(root: TreeNode, sheet: Sheet): void {
-  for (const child of contentsOf(root)) write(child, sheet, 0);
+export function writeAria(root: TreeNode, lines: SnapshotLines): void {
+  for (const child of contentsOf(root)) write(child, lines, 0);
 }

@@ -1,12 +1,12 @@
 // The input guard checks that an action's events reach the intended element, as Playwright's hit
 // target interceptor does. It is armed just before Go sends the input. On the first event it
 // reports a hit or a miss to Go, and after a miss it cancels the action's events.
-import { watchCopies } from './copies.ts';
+import { watchCopies } from './clipboard-copy.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
-import { EVENTS, listen, report } from './listeners.ts';
-import { describeCover } from './marks.ts';
+import { EVENTS, installListeners, report } from './listeners.ts';
+import { describeCover } from './refs.ts';
 
-export type Guarded = keyof typeof EVENTS;
+export type GuardKind = keyof typeof EVENTS;
 
 /**
  * A guard expires after this long, so that one which Go never disarms stops blocking a person's
@@ -22,14 +22,14 @@ let disarmedUpTo = 0;
  * Reports whether the frame runs scripts. If it does not, no listener, timer or animation frame
  * callback runs either.
  */
-export function canListen(): boolean {
-  let heard = false;
+export function scriptsEnabled(): boolean {
+  let wasCalled = false;
   const probe = document.createElement('i');
   probe.addEventListener('probe', () => {
-    heard = true;
+    wasCalled = true;
   });
   probe.dispatchEvent(new Event('probe'));
-  return heard;
+  return wasCalled;
 }
 
 /**
@@ -47,7 +47,7 @@ function watchRelease(element: Element, accepts: (receiver: Element) => boolean)
     // effect.
     if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) report('slipped');
     endPass();
-    listen().watch = undefined;
+    installListeners().watch = undefined;
   };
 }
 
@@ -64,19 +64,19 @@ export const isDisarmed = (guardId: number): boolean => guardId <= disarmedUpTo;
  * Arms the guard, and reports whether it can work in this frame. With `pressed`, the guard also
  * watches that element until the button is released.
  */
-export function arm(
+export function armGuard(
   guardId: number,
-  kind: Guarded,
+  kind: GuardKind,
   accepts: (receiver: Element) => boolean,
   pressed?: Element,
 ): boolean {
   if (isDisarmed(guardId)) return false;
   armedId = guardId;
-  const slot = listen();
+  const listeners = installListeners();
   watchCopies();
   const expiry = performance.now() + LIFETIME_MS;
   let missed = false;
-  slot.watch = (event) => {
+  listeners.watch = (event) => {
     if (!event.isTrusted || !EVENTS[kind].includes(event.type) || performance.now() > expiry) return;
     if (!missed) {
       // The event's coordinates are rounded, so its own target also counts, where that is visible
@@ -86,17 +86,17 @@ export function arm(
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
       report(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
       endPass();
-      if (!missed) slot.watch = pressed && watchRelease(pressed, accepts);
+      if (!missed) listeners.watch = pressed && watchRelease(pressed, accepts);
     }
     if (missed && kind !== 'move') {
       event.preventDefault();
       event.stopImmediatePropagation();
     }
   };
-  return canListen();
+  return scriptsEnabled();
 }
 
-export function disarm({ guardId }: { guardId: number }): void {
+export function disarmGuard({ guardId }: { guardId: number }): void {
   disarmedUpTo = Math.max(disarmedUpTo, guardId);
-  if (armedId <= guardId) listen().watch = undefined;
+  if (armedId <= guardId) installListeners().watch = undefined;
 }

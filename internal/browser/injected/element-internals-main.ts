@@ -7,7 +7,7 @@
  * with the JSON of the tags that have internals. The reply is dispatched before the query's
  * dispatch returns.
  */
-export const QUESTION_EVENT = 'wheelhouse-internals-question';
+export const QUERY_EVENT = 'wheelhouse-internals-question';
 export const ANSWER_EVENT = 'wheelhouse-internals-answer';
 /**
  * One of these events is sent for each of an element's ariaLabelledByElements, as its
@@ -31,7 +31,7 @@ const PROPERTIES = [
   'ariaValueText',
 ] as const;
 
-export function shareInternals(): void {
+export function exposeInternals(): void {
   // The page may replace these later.
   const { CustomEvent, FocusEvent } = window;
   const { addEventListener, dispatchEvent } = EventTarget.prototype;
@@ -60,9 +60,9 @@ export function shareInternals(): void {
     apply(attach, element: HTMLElement): ElementInternals {
       const internals: ElementInternals = apply(attach, element, []);
       tags[element.localName] = '';
-      apply(addEventListener, element, [QUESTION_EVENT, () => answerFor(element, internals)]);
+      apply(addEventListener, element, [QUERY_EVENT, () => answerFor(element, internals)]);
       // This is added each time because document.open() removes it.
-      apply(addEventListener, window, [QUESTION_EVENT, answerForWindow]);
+      apply(addEventListener, window, [QUERY_EVENT, answerForWindow]);
       return internals;
     },
   });

@@ -1,10 +1,11 @@
 // Suggestions for the error of a locator that matches nothing.
+
+import { nameOf, pseudoElementText } from './accessible-name.ts';
 import { type Scope, selectAll } from './dom.ts';
 import { hoverTriggersOf } from './hover.ts';
 import { labelTexts } from './labels.ts';
-import { describe } from './marks.ts';
-import { drawnText, nameOf } from './names.ts';
-import { follow, type Located, listed, type Step, wantedRole } from './query.ts';
+import { formatElementList, type LocatorArgs, resolveAll, type Step, wantedRole } from './query.ts';
+import { describe } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { isHidden, isVisible } from './states.ts';
 import { isTextless, normalize, textOf } from './text.ts';
@@ -12,14 +13,14 @@ import { WIDGETS } from './tree.ts';
 
 const MAX_CANDIDATES = 5000;
 
-function pairs(text: string): Set<string> {
+function letterPairs(text: string): Set<string> {
   const padded = ` ${normalize(text).toLowerCase().slice(0, 120)} `;
   return new Set(Array.from({ length: padded.length - 1 }, (_, i) => padded.slice(i, i + 2)));
 }
 
 /** Returns the share of letter pairs that two texts have in common, from 0 to 1. */
-function likeness(wanted: Set<string>, text: string): number {
-  const other = pairs(text);
+function similarity(wanted: Set<string>, text: string): number {
+  const other = letterPairs(text);
   return (2 * [...other].filter((pair) => wanted.has(pair)).length) / (wanted.size + other.size);
 }
 
@@ -29,24 +30,24 @@ function textFor(element: Element, step: Step): string {
     const showsOwnText = [...element.childNodes].some((child) => child instanceof Text && child.data.trim());
     if (showsOwnText) return isTextless(element) ? '' : textOf(element);
     if (WIDGETS.has(roleOf(element))) return nameOf(element);
-    return element.hasChildNodes() ? '' : drawnText(element);
+    return element.hasChildNodes() ? '' : pseudoElementText(element);
   }
   if (step.kind === 'attr' && element.hasAttribute(step.value ?? ''))
     return element.getAttribute(step.value ?? '') ?? '';
   const role = roleOf(element);
-  const isKin = step.kind === 'role' ? role === wantedRole(step) || role === 'heading' : false;
-  return isKin || WIDGETS.has(role) ? nameOf(element) || (labelTexts(element)[0] ?? '') : '';
+  const hasRelatedRole = step.kind === 'role' ? role === wantedRole(step) || role === 'heading' : false;
+  return hasRelatedRole || WIDGETS.has(role) ? nameOf(element) || (labelTexts(element)[0] ?? '') : '';
 }
 
-function nearest(scopes: Scope[], step: Step): Element[] {
-  const wanted = pairs(step.match?.text ?? '');
+function closestMatches(scopes: Scope[], step: Step): Element[] {
+  const wanted = letterPairs(step.match?.text ?? '');
   const scored: Array<[Element, number]> = [];
   for (const element of scopes.flatMap((scope) => selectAll(scope, '*'))) {
     const sameRole = step.kind === 'role' && roleOf(element) === wantedRole(step);
     const text = textFor(element, step);
     if (!text && !sameRole) continue;
     // An element of the wanted role is worth showing even if its name is nothing like it.
-    if (scored.push([element, likeness(wanted, text) + (sameRole ? 0.3 : 0)]) > MAX_CANDIDATES) break;
+    if (scored.push([element, similarity(wanted, text) + (sameRole ? 0.3 : 0)]) > MAX_CANDIDATES) break;
   }
   return scored
     .filter(([, score]) => score >= 0.3)
@@ -57,14 +58,14 @@ function nearest(scopes: Scope[], step: Step): Element[] {
     .slice(0, 5);
 }
 
-export function hints({ steps }: Located): string {
-  const at = steps.findIndex((_, i) => follow(steps.slice(0, i + 1)).length === 0);
+export function locatorHints({ steps }: LocatorArgs): string {
+  const at = steps.findIndex((_, i) => resolveAll(steps.slice(0, i + 1)).length === 0);
   const step = steps[at];
   if (!step) return '';
-  const before = at > 0 ? follow(steps.slice(0, at)) : [];
+  const before = at > 0 ? resolveAll(steps.slice(0, at)) : [];
   let text = '.';
   if (step.kind === 'role') {
-    const hidden = follow([...steps.slice(0, at), { ...step, states: { ...step.states, includeHidden: true } }]);
+    const hidden = resolveAll([...steps.slice(0, at), { ...step, states: { ...step.states, includeHidden: true } }]);
     if (hidden.length > 0) text += ` ${hidden.length} would, but for being hidden.`;
     const [first] = hidden;
     const [trigger] = first && !isVisible(first) ? hoverTriggersOf(first) : [];
@@ -73,8 +74,9 @@ export function hints({ steps }: Located): string {
   if (selectAll(document, 'iframe, frame').some(isVisible)) {
     text += ' A locator does not look inside iframes: use frameLocator(), or a ref from page.look().';
   }
-  const near = step.match || step.kind === 'role' ? nearest(at > 0 ? before : [document], step) : [];
-  if (near.length > 0) return `${text} The nearest are:${listed(near)}`;
-  if (at > 0) return `${text} Up to the step that failed, it matches ${before.length}:${listed(before.slice(0, 3))}`;
+  const near = step.match || step.kind === 'role' ? closestMatches(at > 0 ? before : [document], step) : [];
+  if (near.length > 0) return `${text} The nearest are:${formatElementList(near)}`;
+  if (at > 0)
+    return `${text} Up to the step that failed, it matches ${before.length}:${formatElementList(before.slice(0, 3))}`;
   return `${text} page.look() shows what is there`;
 }

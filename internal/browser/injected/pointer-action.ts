@@ -1,21 +1,21 @@
 // Prepares a mouse action: checks that the element is actionable, scrolls to it, finds a point that
 // hits it, and arms the guard.
 
-import { closest, drawnChildren, elementAt, fits, isInside, styleOf } from './dom.ts';
+import { clipped, hasArea, saveScroll, scrollToPoint } from './clipping.ts';
+import { closest, elementAt, flatChildren, isInside, matchesCSS, styleOf } from './dom.ts';
 import { proxyBox } from './editors.ts';
-import { frameElement, outOfFrame, type Point, scrollTo } from './geometry.ts';
-import { arm, type Guarded } from './guard.ts';
+import { NotActionableError, OperationError } from './errors.ts';
+import { frameElement, type Point, scrollTo, toParentPoint } from './geometry.ts';
 import { hoverTriggersOf, isHovered } from './hover.ts';
-import { describe, describeCover, numberOf } from './marks.ts';
-import { isAtRest, nextFrame, painted } from './motion.ts';
-import { Obstacle, Refusal } from './outcome.ts';
-import { clipped, hasArea, saveScroll, scrollToPoint } from './panes.ts';
-import { isInView, middlesOf, PointSearch, positionOn } from './points.ts';
-import { type Located, one } from './query.ts';
+import { armGuard, type GuardKind } from './input-guard.ts';
+import { centresOf, isInView, PointSearch, positionOn } from './point-search.ts';
+import { type LocatorArgs, resolveOne } from './query.ts';
+import { describe, describeCover, numberOf } from './refs.ts';
+import { isStable, nextFrame, waitForPaint } from './stability.ts';
 import { controlOf, isDisabled, isVisible, labelAround, labelsOf, wrappedControl } from './states.ts';
 
 /** Mirrors aim in act.go. */
-export interface Aim extends Partial<Point> {
+export interface ActionPoint extends Partial<Point> {
   target: string;
   guarded: boolean;
   number: number;
@@ -27,15 +27,15 @@ export interface Aim extends Partial<Point> {
   concealed?: string;
 }
 
-interface Shared {
+interface PointerOptions {
   force: boolean;
-  guard: Guarded | '';
+  guard: GuardKind | '';
   guardId: number;
   /** Set if the tab has frames in other processes. */
   careful: boolean;
 }
 
-interface Request extends Located, Shared {
+interface PointerRequest extends LocatorArgs, PointerOptions {
   position: Point | null;
   enabled: boolean;
   /** Set if Go will verify the outcome, so that an element drawn over a checkbox may take its click. */
@@ -52,8 +52,8 @@ interface Request extends Located, Shared {
 const hoveredFor = new WeakSet<Element>();
 
 /** Returns a test of whether an event that goes to a receiver counts as going to the element. */
-function acceptor(element: Element, standIns: boolean): (receiver: Element) => boolean {
-  const whole = closest(element, (node) => fits(node, 'button, a[href], [role=button], [role=link]')) ?? element;
+function hitTargetTest(element: Element, standIns: boolean): (receiver: Element) => boolean {
+  const whole = closest(element, (node) => matchesCSS(node, 'button, a[href], [role=button], [role=link]')) ?? element;
   const labels = labelsOf(element);
   const control = labelAround(element)?.control;
   const wrapper = standIns && element instanceof HTMLInputElement ? element.parentElement : null;
@@ -63,25 +63,25 @@ function acceptor(element: Element, standIns: boolean): (receiver: Element) => b
     if (isOwnWrapper && isInside(receiver, wrapper) && receiver !== wrapper) return true;
     if (isInside(receiver, element) || (control && isInside(receiver, control))) return true;
     // Another control inside a label or a button takes the click for itself.
-    const taker = closest(
+    const handler = closest(
       receiver,
       (node) =>
         node === whole ||
         labels.includes(node as HTMLLabelElement) ||
-        fits(node, 'a[href], button, input, select, textarea'),
+        matchesCSS(node, 'a[href], button, input, select, textarea'),
     );
-    return taker === whole || labels.includes(taker as HTMLLabelElement);
+    return handler === whole || labels.includes(handler as HTMLLabelElement);
   };
 }
 
 /** Returns the visible elements that take an element's clicks. */
-function surfacesOf(element: Element): Element[] {
+function clickableElements(element: Element): Element[] {
   // A checkbox that only its label displays is clicked through that label.
-  const labels = fits(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [];
+  const labels = matchesCSS(element, '[type=checkbox], [type=radio], [type=file]') ? labelsOf(element) : [];
   const surfaces = [element, ...labels].filter(isVisible);
   if (surfaces.length > 0 || styleOf(element).overflow !== 'visible') return surfaces;
   // A link around a floating or positioned image has no size of its own.
-  return drawnChildren(element)
+  return flatChildren(element)
     .filter((child) => child instanceof Element)
     .filter(isVisible)
     .slice(0, 1);
@@ -94,8 +94,8 @@ function whyHidden(element: Element): string {
 }
 
 /** Returns the point that a forced action would use, and the element at that point. */
-function landing(surface: Element, position: Point | null): { point?: Point; cover: Element | null } {
-  const point = position ? positionOn(surface, position) : middlesOf(surface)[0];
+function forcedPoint(surface: Element, position: Point | null): { point?: Point; cover: Element | null } {
+  const point = position ? positionOn(surface, position) : centresOf(surface)[0];
   return { point, cover: point && isInView(point) ? elementAt(point.x, point.y) : null };
 }
 
@@ -109,8 +109,8 @@ function whyBlocked(element: Element, cover: Element | null): string {
 }
 
 /** Reports whether an element with a box is hidden in a way that pages often undo on hover. */
-function isTuckedAway(element: Element): boolean {
-  if (middlesOf(element).length === 0 || !element.checkVisibility({ opacityProperty: true })) return true;
+function isHiddenUntilHover(element: Element): boolean {
+  if (centresOf(element).length === 0 || !element.checkVisibility({ opacityProperty: true })) return true;
   return (
     !hasArea(clipped(element, element.getBoundingClientRect())) ||
     styleOf(element).clipPath !== 'none' ||
@@ -119,7 +119,7 @@ function isTuckedAway(element: Element): boolean {
 }
 
 /** Returns a point to hover over that may reveal a hidden element. It throws if there is none. */
-async function aimToReveal(element: Element, reason: string, request: Request): Promise<Aim> {
+async function findHoverPoint(element: Element, reason: string, request: PointerRequest): Promise<ActionPoint> {
   const triggers = hoverTriggersOf(element);
   const untried = request.mayHover ? triggers.filter((trigger) => !isHovered(trigger)) : [];
   const concealed = triggers.length > 0 ? `${reason}. It may appear when what holds it is hovered or opened` : reason;
@@ -130,38 +130,38 @@ async function aimToReveal(element: Element, reason: string, request: Request): 
       (window === top ? search.quickly() : undefined) ?? search.afterScroll() ?? search.afterScroll('center');
     if (point) {
       hoveredFor.add(element);
-      if (request.careful) await painted();
+      if (request.careful) await waitForPaint();
       return { ...point, target: describe(trigger), number: numberOf(trigger), guarded: false, concealed };
     }
     restoreScroll();
   }
-  if (!request.mayHover) throw new Obstacle(concealed);
+  if (!request.mayHover) throw new NotActionableError(concealed);
   const hovered = triggers.find(isHovered);
-  if (!hovered) throw new Obstacle(reason);
-  throw new Obstacle(
+  if (!hovered) throw new NotActionableError(reason);
+  throw new NotActionableError(
     `${reason}. Hovering over ${describe(hovered)} did not reveal it, so something may have to be clicked first`,
   );
 }
 
-export async function aim(request: Request): Promise<Aim> {
+export async function findActionPoint(request: PointerRequest): Promise<ActionPoint> {
   const { position, force, guard, attempt } = request;
-  const found = one(request);
+  const found = resolveOne(request);
   // For an editor with a proxy, the click goes to the visible text and not to the proxy.
   const element = (request.standIns && wrappedControl(found)) || proxyBox(found) || found;
   if (element instanceof HTMLOptionElement && !isVisible(element)) {
-    throw new Refusal(
+    throw new OperationError(
       `it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`,
     );
   }
-  const surfaces = surfacesOf(element);
+  const surfaces = clickableElements(element);
   const [first] = surfaces;
-  if (!first) return aimToReveal(element, whyHidden(element), request);
+  if (!first) return findHoverPoint(element, whyHidden(element), request);
   if (request.enabled && !force && isDisabled(controlOf(element)))
-    throw new Obstacle(`${describe(element)} is disabled`);
-  if (!force && !(await isAtRest(first))) throw new Obstacle(`${describe(element)} is still moving`);
-  if (!element.isConnected) throw new Obstacle('the element was replaced');
+    throw new NotActionableError(`${describe(element)} is disabled`);
+  if (!force && !(await isStable(first))) throw new NotActionableError(`${describe(element)} is still moving`);
+  if (!element.isConnected) throw new NotActionableError('the element was replaced');
 
-  const accepts = acceptor(element, request.standIns);
+  const accepts = hitTargetTest(element, request.standIns);
   const search = new PointSearch(surfaces, accepts, position);
   // Inside a frame, a point that is in view here may be out of view, or covered, in the parent
   // page.
@@ -171,25 +171,25 @@ export async function aim(request: Request): Promise<Aim> {
   if (!point) {
     const restoreScroll = saveScroll(first);
     point = force ? search.afterScroll() : search.byScrolling(framed ? attempt : 0);
-    if (!point && !force && isTuckedAway(first)) {
-      const reason = whyBlocked(first, landing(first, position).cover);
+    if (!point && !force && isHiddenUntilHover(first)) {
+      const reason = whyBlocked(first, forcedPoint(first, position).cover);
       restoreScroll();
-      return aimToReveal(element, reason, request);
+      return findHoverPoint(element, reason, request);
     }
     if (request.careful) {
-      await painted();
+      await waitForPaint();
       point = search.thoroughly();
     }
   }
 
   const result = { target: describe(element), number: numberOf(element) };
   if (point) {
-    const isGuardable = guard !== '' && !fits(element, 'iframe, frame, object, embed');
-    const guarded = isGuardable && arm(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
+    const isGuardable = guard !== '' && !matchesCSS(element, 'iframe, frame, object, embed');
+    const guarded = isGuardable && armGuard(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
     return { ...result, ...point, guarded };
   }
-  const forced = landing(first, position);
-  if (!force || !forced.cover) throw new Obstacle(whyBlocked(first, forced.cover));
+  const forced = forcedPoint(first, position);
+  if (!force || !forced.cover) throw new NotActionableError(whyBlocked(first, forced.cover));
   return { ...result, ...forced.point, guarded: false, cover: guard && describeCover(forced.cover, element) };
 }
 
@@ -197,31 +197,31 @@ export async function aim(request: Request): Promise<Aim> {
  * Converts an action's point from a child iframe to this document, and checks that it hits the
  * iframe. The guard here treats any press that this document receives as a miss.
  */
-export async function aimThrough(request: Shared & { owner: number; point: Point }): Promise<Point> {
+export async function actionPointInParent(request: PointerOptions & { owner: number; point: Point }): Promise<Point> {
   const owner = frameElement(request.owner);
   if (request.careful) await nextFrame();
-  if (!request.force && !(await isAtRest(owner))) throw new Obstacle('its frame is still moving');
-  const currentPoint = (): Point => outOfFrame(owner, request.point);
+  if (!request.force && !(await isStable(owner))) throw new NotActionableError('its frame is still moving');
+  const currentPoint = (): Point => toParentPoint(owner, request.point);
   let point = currentPoint();
   if (elementAt(point.x, point.y) !== owner) {
     // The frame may be larger than the viewport or its pane, so this scrolls to the point and not
     // the frame.
     scrollToPoint(owner, currentPoint);
-    if (request.careful) await painted();
+    if (request.careful) await waitForPaint();
     point = currentPoint();
   }
   if (!isInView(point)) {
     scrollTo(owner);
-    throw new Obstacle(
+    throw new NotActionableError(
       `its frame, ${describe(owner)}, is ${isVisible(owner) ? 'outside the viewport' : 'not visible'}`,
     );
   }
   const receiver = elementAt(point.x, point.y);
   if (request.force) return point;
   if (receiver !== owner)
-    throw new Obstacle(
+    throw new NotActionableError(
       `its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`,
     );
-  if (request.guard === 'press') arm(request.guardId, 'press', () => false);
+  if (request.guard === 'press') armGuard(request.guardId, 'press', () => false);
   return point;
 }

@@ -1,13 +1,22 @@
 // Triggers lazy loading before a screenshot. A sweep scrolls over the region to be captured, so
 // that the page loads what it would load only near the viewport.
-import { elementAt, fits, selectAll, styleOf } from './dom.ts';
-import { canListen, isDisarmed } from './guard.ts';
-import { describe, numbered, numberOf } from './marks.ts';
-import { nextFrame, painted } from './motion.ts';
-import { Obstacle } from './outcome.ts';
-import { clipped, hasArea, intersection, viewport } from './panes.ts';
-import { type Box, fromDocument, isMainPart, isSmaller, mainOverflow, type Overflow, overflowOf } from './picture.ts';
-import { needsTiles } from './tiles.ts';
+
+import { clipped, hasArea, intersection, viewport } from './clipping.ts';
+import { elementAt, matchesCSS, selectAll, styleOf } from './dom.ts';
+import { NotActionableError } from './errors.ts';
+import { isDisarmed, scriptsEnabled } from './input-guard.ts';
+import { describe, elementByNumber, numberOf } from './refs.ts';
+import {
+  type Box,
+  isMainPart,
+  isSmaller,
+  mainOverflow,
+  type Overflow,
+  overflowOf,
+  toViewportBox,
+} from './screenshot.ts';
+import { needsTiles } from './screenshot-tiles.ts';
+import { nextFrame, waitForPaint } from './stability.ts';
 
 interface Limits {
   /** How long the operation may take, in milliseconds. */
@@ -33,8 +42,8 @@ const DEFERRED = '[data-src], [data-srcset], [data-lazy-src], [data-lazy], [data
  * Returns a function that reports whether the operation may continue. A frame with scripts disabled
  * has nothing lazy and cannot wait, so it gets no time.
  */
-function timeKeeper({ budget, guardId }: Limits): () => boolean {
-  const deadline = performance.now() + (canListen() ? budget : 0);
+function deadlineCheck({ budget, guardId }: Limits): () => boolean {
+  const deadline = performance.now() + (scriptsEnabled() ? budget : 0);
   return () => performance.now() < deadline && !isDisarmed(guardId);
 }
 
@@ -61,7 +70,7 @@ function isLoading(element: Element): boolean {
 
 /** Reports whether an image or a frame is still waiting for a script to set its URL. */
 function isPlaceholder(element: Element): boolean {
-  if (!fits(element, DEFERRED)) return false;
+  if (!matchesCSS(element, DEFERRED)) return false;
   const address = element instanceof HTMLImageElement ? element.currentSrc || element.src : element.getAttribute('src');
   return !address || (/^(data|about):/.test(address) && address !== element.getAttribute('data-src'));
 }
@@ -79,7 +88,7 @@ function isBroken(element: Element): boolean {
  * Reports whether part of an element is rendered in a region of the viewport. An element that has
  * not loaded may have no size yet.
  */
-function isDrawnIn(element: Element, region: DOMRect): boolean {
+function isRenderedIn(element: Element, region: DOMRect): boolean {
   if (!element.checkVisibility({ visibilityProperty: true })) return false;
   const { x, y, width, height } = element.getBoundingClientRect();
   return hasArea(intersection(clipped(element, new DOMRect(x, y, width || 1, height || 1)), region));
@@ -90,7 +99,7 @@ const mediaIn = (scope: Element): Element[] => [scope, ...selectAll(scope, `img,
 const totalHeight = (images: Element[]): number => images.reduce((sum, image) => sum + image.clientHeight, 0);
 
 /** Returns the scroll offsets at which a viewport of the given size covers a range. */
-function stopsOver(from: number, to: number, size: number): number[] {
+function scrollOffsets(from: number, to: number, size: number): number[] {
   const stops = [from];
   for (let at = from; at + size < to; at += size * STEP) stops.push(at + size * STEP);
   return stops;
@@ -103,7 +112,7 @@ const OVERRIDE_MS = 60_000;
  * Makes the browser render what content-visibility: auto skips outside the viewport. An animation
  * overrides the style without changing the DOM.
  */
-function drawSkippedContent(): Animation[] {
+function renderSkippedContent(): Animation[] {
   return selectAll(document, '*')
     .filter((element) => styleOf(element).contentVisibility === 'auto')
     .map((element) => element.animate({ contentVisibility: ['visible', 'visible'] }, OVERRIDE_MS));
@@ -112,7 +121,7 @@ function drawSkippedContent(): Animation[] {
 let undoSweep: (() => void) | undefined;
 
 /** Undoes the sweep's scrolling and style overrides, after the screenshot has been taken. */
-export function endPicture(): void {
+export function endScreenshot(): void {
   undoSweep?.();
   undoSweep = undefined;
 }
@@ -128,18 +137,18 @@ interface SweepReport {
 /** Scrolls over a region of the document and back, so that the page loads what is there. */
 export async function sweep(args: Limits & { region: Box; maxHeight: number }): Promise<SweepReport> {
   const region = { ...args.region };
-  if (!isSmaller(intersection(fromDocument(region), viewport()), region)) return {};
+  if (!isSmaller(intersection(toViewportBox(region), viewport()), region)) return {};
 
-  const hasTime = timeKeeper(args);
+  const hasTime = deadlineCheck(args);
   const root = document.scrollingElement ?? document.documentElement;
   const start = { x: scrollX, y: scrollY };
   const wasWholePage = region.y === 0 && region.height >= Math.min(root.scrollHeight, args.maxHeight);
-  const overrides = drawSkippedContent();
+  const overrides = renderSkippedContent();
   undoSweep = (): void => {
     for (const override of overrides) override.cancel();
     scrollWindow(start.x, start.y);
   };
-  if (!canListen()) return {};
+  if (!scriptsEnabled()) return {};
   if (wasWholePage) region.height = root.scrollHeight;
   const images = selectAll(document, 'img');
   const frames = selectAll(document, FRAMES);
@@ -147,24 +156,24 @@ export async function sweep(args: Limits & { region: Box; maxHeight: number }): 
   // The region grows as images with no size load, but not as an infinite list adds items.
   const bottom = (): number =>
     region.y + Math.min(region.height + Math.max(0, totalHeight(images) - imagesHeight), args.maxHeight);
-  const isArriving = (element: Element): boolean => isLoading(element) && isDrawnIn(element, viewport());
+  const isLoadingInView = (element: Element): boolean => isLoading(element) && isRenderedIn(element, viewport());
 
   let reached = region.y;
   await nextFrame();
   for (let top = region.y; hasTime() && reached < bottom(); top += innerHeight * STEP) {
-    for (const left of stopsOver(region.x, region.x + region.width, innerWidth)) {
+    for (const left of scrollOffsets(region.x, region.x + region.width, innerWidth)) {
       scrollWindow(left, top);
       await nextFrame();
       // A frame loads its own lazy content only if it finishes loading while it is in view.
-      await waitWhile(() => frames.some(isArriving), hasTime, 1000);
+      await waitWhile(() => frames.some(isLoadingInView), hasTime, 1000);
     }
     reached = top + innerHeight;
-    if (reached >= bottom()) await waitWhile(() => images.some(isArriving), hasTime);
+    if (reached >= bottom()) await waitWhile(() => images.some(isLoadingInView), hasTime);
   }
   await nextFrame();
   const lastSeen = elementAt(innerWidth / 2, innerHeight / 2);
   scrollWindow(start.x, start.y);
-  await painted();
+  await waitForPaint();
 
   const end = wasWholePage ? Math.min(root.scrollHeight, region.y + args.maxHeight) - innerHeight : 0;
   const isShort = reached < Math.max(bottom(), end);
@@ -187,7 +196,7 @@ interface LoadReport {
   frames: Array<{ number: number; isMain: boolean; isTiled: boolean }>;
 }
 
-interface Subject {
+interface CaptureTarget {
   /** The number of the element being captured, or zero for the document. */
   number: number;
   /**
@@ -198,44 +207,44 @@ interface Subject {
 }
 
 /** Waits for the images and frames in a screenshot, and reports what the screenshot will lack. */
-export async function awaitMedia(args: Limits & Subject): Promise<LoadReport> {
-  const scope = args.number ? numbered(args.number) : document.documentElement;
-  if (!scope?.isConnected) throw new Obstacle('the element was replaced');
+export async function awaitMedia(args: Limits & CaptureTarget): Promise<LoadReport> {
+  const scope = args.number ? elementByNumber(args.number) : document.documentElement;
+  if (!scope?.isConnected) throw new NotActionableError('the element was replaced');
   const currentRegion = (): DOMRect => {
-    if (args.region) return fromDocument(args.region);
+    if (args.region) return toViewportBox(args.region);
     if (!args.number) return viewport();
     const box = clipped(scope, scope.getBoundingClientRect());
     return window === top ? box : intersection(box, viewport());
   };
-  const inPicture = (test: (element: Element) => boolean): Element[] =>
+  const inScreenshot = (test: (element: Element) => boolean): Element[] =>
     mediaIn(scope).filter(
-      (element) => fits(element, `img, ${FRAMES}`) && test(element) && isDrawnIn(element, currentRegion()),
+      (element) => matchesCSS(element, `img, ${FRAMES}`) && test(element) && isRenderedIn(element, currentRegion()),
     );
   const isAwaited = (element: Element): boolean => isLoading(element) || isPlaceholder(element);
 
-  const hasTime = timeKeeper(args);
-  await painted();
+  const hasTime = deadlineCheck(args);
+  await waitForPaint();
   await waitWhile(() => window !== top && document.readyState === 'loading', hasTime);
   // Media that the quick sweep did not trigger is scrolled into view for longer.
   const start = { x: scrollX, y: scrollY };
   const visited = new Set<Element>();
-  for (const element of inPicture(isAwaited)) {
+  for (const element of inScreenshot(isAwaited)) {
     if (!hasTime() || visited.has(element) || !isAwaited(element)) continue;
     const box = element.getBoundingClientRect();
-    if (!isDrawnIn(element, viewport()))
+    if (!isRenderedIn(element, viewport()))
       scrollWindow(scrollX + box.x - innerWidth / 4, scrollY + box.y - innerHeight / 4);
-    const inView = inPicture(isAwaited).filter((other) => isDrawnIn(other, viewport()));
+    const inView = inScreenshot(isAwaited).filter((other) => isRenderedIn(other, viewport()));
     for (const other of inView) visited.add(other);
-    await painted();
+    await waitForPaint();
     await waitWhile(() => inView.some(isPlaceholder), hasTime, LOADER_DELAY_MS);
   }
   scrollWindow(start.x, start.y);
-  await waitWhile(() => inPicture(isLoading).length > 0, hasTime);
+  await waitWhile(() => inScreenshot(isLoading).length > 0, hasTime);
   await waitWhile(() => isFadingIn(scope), hasTime, MAX_ANIMATION_MS);
 
   const region = currentRegion();
-  const unloaded = inPicture((element) => isAwaited(element) || isBroken(element));
-  const frames = inPicture((element) => fits(element, FRAMES) && !isAwaited(element));
+  const unloaded = inScreenshot((element) => isAwaited(element) || isBroken(element));
+  const frames = inScreenshot((element) => matchesCSS(element, FRAMES) && !isAwaited(element));
   const isWholeFrame = !args.number && !args.region;
   const ownOverflow = isWholeFrame ? overflowOf(document.scrollingElement ?? scope, 'a frame') : undefined;
   return {

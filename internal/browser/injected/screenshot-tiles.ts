@@ -1,13 +1,14 @@
 // Chromium does not paint a cross-origin frame while it is outside the viewport, so a screenshot
 // that reaches beyond the viewport is blank there. Such frames are scrolled into view and captured
 // again in tiles.
+
+import { clipped, hasArea, intersection, viewport } from './clipping.ts';
 import { selectAll } from './dom.ts';
 import { frameElement } from './geometry.ts';
-import { canListen } from './guard.ts';
-import { numberOf } from './marks.ts';
-import { painted } from './motion.ts';
-import { clipped, hasArea, intersection, viewport } from './panes.ts';
-import { type Box, fromDocument, isSmaller } from './picture.ts';
+import { scriptsEnabled } from './input-guard.ts';
+import { numberOf } from './refs.ts';
+import { type Box, isSmaller, toViewportBox } from './screenshot.ts';
+import { waitForPaint } from './stability.ts';
 import { isVisible } from './states.ts';
 
 /**
@@ -27,9 +28,9 @@ interface Tile {
 }
 
 /** Reports whether a frame, or any frame inside it, is cross-origin. */
-function holdsOtherOrigin(frame: Element): boolean {
+function hasCrossOriginFrame(frame: Element): boolean {
   const inner = (frame as HTMLIFrameElement).contentDocument;
-  return !inner || [...inner.querySelectorAll('iframe, frame')].some(holdsOtherOrigin);
+  return !inner || [...inner.querySelectorAll('iframe, frame')].some(hasCrossOriginFrame);
 }
 
 const partIn = (frame: Element, region: DOMRect): DOMRect =>
@@ -37,7 +38,9 @@ const partIn = (frame: Element, region: DOMRect): DOMRect =>
 
 export function needsTiles(frame: Element, region: DOMRect): boolean {
   const part = partIn(frame, region);
-  return window === top && hasArea(part) && isSmaller(intersection(part, viewport()), part) && holdsOtherOrigin(frame);
+  return (
+    window === top && hasArea(part) && isSmaller(intersection(part, viewport()), part) && hasCrossOriginFrame(frame)
+  );
 }
 
 function tilesOf(frame: Element, region: DOMRect): Tile[] {
@@ -59,7 +62,7 @@ function tilesOf(frame: Element, region: DOMRect): Tile[] {
 
 /** Returns the tiles that a screenshot of a region of the document needs. */
 export function listTiles(args: { region: Box }): Tile[] {
-  const region = fromDocument(args.region);
+  const region = toViewportBox(args.region);
   const frames = selectAll(document, 'iframe, frame').filter((frame) => isVisible(frame) && needsTiles(frame, region));
   return frames.flatMap((frame) => tilesOf(frame, region));
 }
@@ -75,13 +78,13 @@ export async function showTile({ tile }: { tile: Tile }): Promise<Box> {
   const { x, y } = currentBox();
   const isBeside = x < 0 || x + width > innerWidth;
   scrollBy({ left: isBeside ? x : 0, top: y - (innerHeight - height) / 2, behavior: 'instant' });
-  await painted();
+  await waitForPaint();
   return currentBox();
 }
 
 /** Resolves once this frame has been painted, which starts only when it learns that it is in view. */
-export async function drawn(): Promise<void> {
-  for (let frame = 0; frame < 3 && canListen(); frame++) {
+export async function waitForFramePaint(): Promise<void> {
+  for (let frame = 0; frame < 3 && scriptsEnabled(); frame++) {
     const wasDrawn = await new Promise<boolean>((resolve) => {
       requestAnimationFrame(() => resolve(true));
       setTimeout(resolve, SLOWEST_FRAME_MS, false);

@@ -1,12 +1,13 @@
 // Measures what a screenshot of an element or of the whole page will show, and what will be
 // clipped.
+
+import { clipped, hasArea, intersection, isPane, panesOf, scrollportOf, viewport } from './clipping.ts';
 import { selectAll, styleOf } from './dom.ts';
-import { boxesOf, frameElement, outOfFrame } from './geometry.ts';
-import { describe, numberOf } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { Obstacle } from './outcome.ts';
-import { clipped, hasArea, intersection, isPane, openingOf, panesOf, viewport } from './panes.ts';
-import { type Located, one } from './query.ts';
+import { NotActionableError } from './errors.ts';
+import { boxesOf, frameElement, toParentPoint } from './geometry.ts';
+import { type LocatorArgs, resolveOne } from './query.ts';
+import { describe, numberOf } from './refs.ts';
+import { nextFrame } from './stability.ts';
 import { isVisible } from './states.ts';
 
 /** Mirrors Box in geometry.go. */
@@ -18,7 +19,7 @@ export interface Box {
 }
 
 /** Mirrors framing in picture.go. The boxes are in the viewport. */
-interface Framing {
+interface ScreenshotBounds {
   number: number;
   whole: Box;
   shown: Box;
@@ -27,12 +28,12 @@ interface Framing {
 }
 
 /** A difference of this many pixels is ignored, since rounding and borders cause it. */
-const SLACK = 3;
+const TOLERANCE_PX = 3;
 
-const plain = ({ x, y, width, height }: Box): Box => ({ x, y, width, height });
+const toBox = ({ x, y, width, height }: Box): Box => ({ x, y, width, height });
 
 /** Converts a box from document coordinates to viewport coordinates. */
-export const fromDocument = ({ x, y, width, height }: Box): DOMRect =>
+export const toViewportBox = ({ x, y, width, height }: Box): DOMRect =>
   new DOMRect(x - scrollX, y - scrollY, width, height);
 
 function boxAround(boxes: DOMRect[]): DOMRect {
@@ -44,10 +45,10 @@ function boxAround(boxes: DOMRect[]): DOMRect {
 }
 
 export const isSmaller = (part: Box, whole: Box): boolean =>
-  part.width < whole.width - SLACK || part.height < whole.height - SLACK;
+  part.width < whole.width - TOLERANCE_PX || part.height < whole.height - TOLERANCE_PX;
 
 function describeClipper(element: Element, box: DOMRect): string {
-  const pane = panesOf(element).find((outer) => isSmaller(intersection(box, openingOf(outer)), box));
+  const pane = panesOf(element).find((outer) => isSmaller(intersection(box, scrollportOf(outer)), box));
   return pane ? describe(pane) : '';
 }
 
@@ -55,7 +56,7 @@ function describeClipper(element: Element, box: DOMRect): string {
  * Scrolls an element into view. One that fits is centred, away from sticky bars, and a larger one
  * is scrolled as little as possible.
  */
-function scrollForPicture(element: Element): void {
+function scrollForScreenshot(element: Element): void {
   const before = element.getBoundingClientRect();
   element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
   const box = element.getBoundingClientRect();
@@ -64,28 +65,34 @@ function scrollForPicture(element: Element): void {
 }
 
 /** Scrolls to an element, and measures how much of it is visible. */
-export function frameElementPicture(args: Located): Framing {
-  const element = one(args);
+export function elementBounds(args: LocatorArgs): ScreenshotBounds {
+  const element = resolveOne(args);
   // A lazy image may have no size until it has been scrolled to.
-  scrollForPicture(element);
-  if (!isVisible(element)) throw new Obstacle('it is not visible');
+  scrollForScreenshot(element);
+  if (!isVisible(element)) throw new NotActionableError('it is not visible');
   const whole = boxAround(boxesOf(element));
   const shown = clipped(element, whole);
   const clipper = describeClipper(element, whole);
-  if (!hasArea(shown)) throw new Obstacle(`all of it is clipped by ${clipper || 'what holds it'}`);
-  return { number: numberOf(element), whole: plain(whole), shown: plain(shown), clipper };
+  if (!hasArea(shown)) throw new NotActionableError(`all of it is clipped by ${clipper || 'what holds it'}`);
+  return { number: numberOf(element), whole: toBox(whole), shown: toBox(shown), clipper };
 }
 
 /**
  * Converts an element's bounds from a child iframe's coordinates to this document's, and clips
  * them.
  */
-export async function frameOuterPicture({ owner, framing }: { owner: number; framing: Framing }): Promise<Framing> {
+export async function boundsInParent({
+  owner,
+  framing,
+}: {
+  owner: number;
+  framing: ScreenshotBounds;
+}): Promise<ScreenshotBounds> {
   await nextFrame(); // a scroll inside another process reaches this one late
   const frame = frameElement(owner);
   const outOf = ({ x, y, width, height }: Box): DOMRect => {
     const corners = [x, x + width].flatMap((across) =>
-      [y, y + height].map((down) => outOfFrame(frame, { x: across, y: down })),
+      [y, y + height].map((down) => toParentPoint(frame, { x: across, y: down })),
     );
     return boxAround(corners.map((corner) => new DOMRect(corner.x, corner.y)));
   };
@@ -95,9 +102,9 @@ export async function frameOuterPicture({ owner, framing }: { owner: number; fra
   const inner = outOf(framing.shown);
   const inFrame = intersection(inner, outOf({ x: 0, y: 0, width, height }));
   const shown = clipped(frame, inFrame);
-  if (!hasArea(shown)) throw new Obstacle(`it is out of sight in its frame, ${describe(frame)}`);
+  if (!hasArea(shown)) throw new NotActionableError(`it is out of sight in its frame, ${describe(frame)}`);
   const clipper = framing.clipper || (isSmaller(inFrame, inner) ? describe(frame) : describeClipper(frame, inFrame));
-  return { number: framing.number, whole: plain(outOf(framing.whole)), shown: plain(shown), clipper };
+  return { number: framing.number, whole: toBox(outOf(framing.whole)), shown: toBox(shown), clipper };
 }
 
 /** Mirrors overflow in picture.go. */

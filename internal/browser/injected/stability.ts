@@ -1,8 +1,8 @@
 // Checks whether an element is stable, that is, not moving. Watching it for two animation frames is
 // reliable, but takes longer than the rest of a click. So that is skipped while nothing in the
 // document is changing.
-import { drawnParent, endPass, isInside } from './dom.ts';
-import { canListen } from './guard.ts';
+import { endPass, flatParent, isInside } from './dom.ts';
+import { scriptsEnabled } from './input-guard.ts';
 
 const QUIET_MS = 120;
 
@@ -56,7 +56,7 @@ observe(document);
  * never painted.
  */
 export async function nextFrame(): Promise<void> {
-  if (!canListen()) return;
+  if (!scriptsEnabled()) return;
   await new Promise<unknown>((resolve) => {
     requestAnimationFrame(resolve);
     setTimeout(resolve, isBeingPainted() ? SLOWEST_FRAME_MS : 100);
@@ -67,7 +67,7 @@ export async function nextFrame(): Promise<void> {
 const PAINT_ONLY =
   /^(offset|computedOffset|easing|composite|opacity|visibility|filter|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
 
-function moves(animation: Animation): animation is Animation & { effect: KeyframeEffect } {
+function affectsLayout(animation: Animation): animation is Animation & { effect: KeyframeEffect } {
   const { effect } = animation;
   if (animation.playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
   return (
@@ -76,23 +76,23 @@ function moves(animation: Animation): animation is Animation & { effect: Keyfram
   );
 }
 
-export async function isAtRest(element: Element): Promise<boolean> {
+export async function isStable(element: Element): Promise<boolean> {
   const roots = new Set<Document | ShadowRoot>();
-  for (let node: Element | null = element; node; node = drawnParent(node))
+  for (let node: Element | null = element; node; node = flatParent(node))
     roots.add(node.getRootNode() as Document | ShadowRoot);
   for (const root of roots) observe(root);
-  const running = [...roots].flatMap((root) => root.getAnimations()).filter(moves);
+  const running = [...roots].flatMap((root) => root.getAnimations()).filter(affectsLayout);
   const own = running.filter(({ effect }) => effect.target && isInside(element, effect.target));
   // An infinite animation never stops, so it counts as stable. The guard still checks where the
   // click lands.
   if (own.length > 0) return own.every(({ effect }) => effect.getComputedTiming().endTime === Number.POSITIVE_INFINITY);
   if (running.length === 0 && isQuiet()) return true;
 
-  const place = (): string => JSON.stringify(element.getBoundingClientRect());
-  const first = place();
+  const currentBox = (): string => JSON.stringify(element.getBoundingClientRect());
+  const first = currentBox();
   for (let frame = 0; frame < 2; frame++) {
     await nextFrame();
-    if (place() !== first) return false;
+    if (currentBox() !== first) return false;
   }
   return true;
 }
@@ -101,13 +101,13 @@ export async function isAtRest(element: Element): Promise<boolean> {
  * Resolves once the page has handled its queued events and had a frame in which to paint their
  * effects.
  */
-export async function painted(): Promise<void> {
+export async function waitForPaint(): Promise<void> {
   await nextFrame();
   await nextFrame();
 }
 
 /** Resolves once scrolling has stopped, or after 30 frames. */
-export async function scrolled(): Promise<void> {
+export async function waitForScrollEnd(): Promise<void> {
   for (let frame = 0, quiet = 0; frame < 30 && quiet < 3; frame++) {
     const before = lastChange;
     await nextFrame();

@@ -1,23 +1,24 @@
 // Renders a table's rows for snapshot() and look().
-import { fits } from './dom.ts';
-import { statesOf } from './facts.ts';
-import { type Item, inline, isLeaf, isText, textItem } from './items.ts';
-import { CELLS, isBanner, isNode, type Slot } from './tables.ts';
+import { matchesCSS } from './dom.ts';
+import { statesOf } from './snapshot-attributes.ts';
+import { type Item, inline, isLeaf, isText, textItem } from './snapshot-items.ts';
+import { CELLS, isFullWidthRow, isNode, type Slot } from './tables.ts';
 import { clean } from './text.ts';
-import type { Run, TreeNode } from './tree.ts';
+import type { TextRun, TreeNode } from './tree.ts';
 
 /** A CellFolder turns a cell's content into items. SnapshotFolder implements it. */
 export interface CellFolder {
   /** Returns the items of a node's children. */
   children(node: TreeNode): Item[];
   /** Returns the items of the node itself. */
-  itemsOf(node: TreeNode | Run): Item[];
+  itemsOf(node: TreeNode | TextRun): Item[];
 }
 
 /** A spanning cell's text is repeated in each slot that it covers, if it is at most this long. */
 const MAX_REPEATED = 40;
 
-const plainText = (node: TreeNode | Run): string => (isNode(node) ? node.children.map(plainText).join(' ') : node.text);
+const plainText = (node: TreeNode | TextRun): string =>
+  isNode(node) ? node.children.map(plainText).join(' ') : node.text;
 
 function continuation({ cell, continues }: Slot, flags: number): Item[] {
   const text = clean(plainText(cell));
@@ -29,31 +30,31 @@ function continuation({ cell, continues }: Slot, flags: number): Item[] {
  * Reports whether a cell adds nothing to its content. In a look, the row's ref is enough to reach a
  * clickable cell.
  */
-function isBare(cell: TreeNode, row: TreeNode, compact: boolean): boolean {
-  if (!CELLS.has(cell.role) || fits(cell.element, '[aria-label], [aria-selected=true]')) return false;
+function isPlainCell(cell: TreeNode, row: TreeNode, compact: boolean): boolean {
+  if (!CELLS.has(cell.role) || matchesCSS(cell.element, '[aria-label], [aria-selected=true]')) return false;
   if (!cell.actionable) return true;
   return compact && row.actionable && cell.role !== 'columnheader' && !statesOf(cell.element, cell.role);
 }
 
 /** Returns the items for each column of a row. `slots` is given only for a table that has spans. */
-function placesOf(
+function columnItems(
   folder: CellFolder,
   row: TreeNode,
   slots: Array<Slot | undefined> | undefined,
   compact: boolean,
 ): Item[][] {
-  const contentOf = (cell: TreeNode | Run): Item[] =>
-    isNode(cell) && isBare(cell, row, compact) ? folder.children(cell) : folder.itemsOf(cell);
+  const contentOf = (cell: TreeNode | TextRun): Item[] =>
+    isNode(cell) && isPlainCell(cell, row, compact) ? folder.children(cell) : folder.itemsOf(cell);
   const hasOnlyCells = row.children.every((child) => (isNode(child) ? CELLS.has(child.role) : !child.text.trim()));
-  if (slots && hasOnlyCells && !isBanner(slots)) {
+  if (slots && hasOnlyCells && !isFullWidthRow(slots)) {
     return slots.map((slot) => (!slot ? [] : slot.continues ? continuation(slot, 0) : contentOf(slot.cell)));
   }
-  const places: Item[][] = [];
+  const columns: Item[][] = [];
   for (const cell of row.children) {
     const items = contentOf(cell);
-    if (items.length > 0 || isNode(cell)) places.push(items);
+    if (items.length > 0 || isNode(cell)) columns.push(items);
   }
-  return places;
+  return columns;
 }
 
 const MAX_LINE = 1000;
@@ -68,9 +69,9 @@ function flattened(item: Item, depth: number): string | undefined {
   return inner.includes(undefined) ? undefined : `${inline(item)} (${inner.join(' ')})`;
 }
 
-function oneLine(places: Item[][]): string | undefined {
+function oneLine(columns: Item[][]): string | undefined {
   // A "|" between two links is dropped, because it would look like a cell boundary.
-  const cells = places.map((items) =>
+  const cells = columns.map((items) =>
     items.filter((item) => !(isText(item) && item.tail === '|' && items.length > 1)).map((item) => flattened(item, 0)),
   );
   if (cells.some((texts) => texts.includes(undefined))) return undefined;
@@ -92,18 +93,18 @@ export function foldRow(
   slots: Array<Slot | undefined> | undefined,
   compact: boolean,
 ): void {
-  const places = placesOf(folder, row, slots, compact);
-  const all = places.flat();
+  const columns = columnItems(folder, row, slots, compact);
+  const all = columns.flat();
   const refs = item.refs + countRefs(all);
   const isSimple = refs <= 1 && all.every(isLeaf);
-  const line = isSimple || compact ? oneLine(places) : undefined;
+  const line = isSimple || compact ? oneLine(columns) : undefined;
   if (line !== undefined && (isSimple || line.length <= MAX_LINE)) {
     item.tail = line;
     item.refs = refs;
     return;
   }
   let texts: Item | undefined;
-  for (const items of places) {
+  for (const items of columns) {
     if (!items.every(isText)) {
       texts = undefined;
       for (const inner of items) item.children.push(inner);
