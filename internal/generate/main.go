@@ -25,7 +25,7 @@ var bundles = map[string]string{
 	"../browser/injected/main.ts":      "../browser/page.gen.js",
 	"../browser/injected/mainworld.ts": "../browser/mainworld.gen.js",
 	"../extension/src/popup.ts":        "../extension/static/popup.gen.js",
-	"../extension/src/pulse.ts":        "../extension/static/pulse.gen.js",
+	"../extension/src/offscreen.ts":    "../extension/static/pulse.gen.js",
 	"../extension/src/worker.ts":       "../extension/static/worker.gen.js",
 	"../panel/ui/card.ts":              "../panel/static/card.gen.js",
 	"../panel/ui/main.ts":              "../panel/static/panel.gen.js",

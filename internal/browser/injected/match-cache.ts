@@ -45,7 +45,7 @@ interface Cache {
   timer: number;
   roots: ShadowRoot[];
   /** The custom elements with no shadow root. They may get one when their class is defined. */
-  bare: Element[];
+  rootless: Element[];
   /** Set once Go has searched for closed shadow roots during this cache's life. */
   scanned: boolean;
 }
@@ -61,11 +61,11 @@ export function setRevision(latest: string | undefined): void {
 function dependenciesUnchanged(entry: Entry): boolean {
   const began = performance.now();
   if (entry.revision === revision && began < entry.checkAt) return true;
-  const hold = entry.dependencies.hold();
+  const unchanged = entry.dependencies.areUnchanged();
   const now = performance.now();
   entry.revision = revision;
   entry.checkAt = now + Math.max(MIN_CHECK_INTERVAL_MS, INTERVAL_PER_COST * (now - began));
-  return hold;
+  return unchanged;
 }
 
 export function clearMatchCache(): void {
@@ -78,7 +78,7 @@ export function clearMatchCache(): void {
 function currentCache(): Cache | undefined {
   if (
     cache &&
-    (cache.observer.takeRecords().length > 0 || performance.now() > cache.expires || cache.bare.some(shadowOf))
+    (cache.observer.takeRecords().length > 0 || performance.now() > cache.expires || cache.rootless.some(shadowOf))
   ) {
     clearMatchCache();
   }
@@ -98,7 +98,7 @@ function newCache(life: number): Cache {
     expires: performance.now() + life,
     timer,
     roots,
-    bare: [...rootlessCustomElements()],
+    rootless: [...rootlessCustomElements()],
     scanned: false,
   };
 }
@@ -112,7 +112,7 @@ export function cachedMatches(scope: Scope, key: string, index: number, search: 
   const entry = current?.entries.find((other) => other.scope === scope && other.key === key);
   if (current && entry) {
     if (index < entry.elements.length) {
-      assumeRoots(current.roots, current.bare);
+      assumeRoots(current.roots, current.rootless);
       if (dependenciesUnchanged(entry)) return entry.elements;
     }
     current.entries.splice(current.entries.indexOf(entry), 1);

@@ -35,7 +35,7 @@ export class Dependencies {
   }
 
   /** Reports whether every recorded value is still the same. */
-  hold(): boolean {
+  areUnchanged(): boolean {
     for (const [element, appearance] of this.appearances) {
       if (appearanceOf(element) !== appearance) return false;
     }

@@ -214,7 +214,7 @@ class SnapshotFolder implements CellFolder {
       item.children = role === 'listitem' || role === 'article' ? foldCard(this.children(node)) : this.children(node);
     if (role === 'img' && !item.name && item.children.length === 0) attributes += this.describePicture(element, item);
 
-    if (node.isUnseen && item.children.length > 0) attributes += ' [only for screen readers]';
+    if (node.isScreenReaderOnly && item.children.length > 0) attributes += ' [only for screen readers]';
     if (node.isPanel && !this.options.unabridged && !closest(element, (outer) => MENUS.has(roleOf(outer))))
       foldOffScreen(item);
 
@@ -302,7 +302,7 @@ class SnapshotFolder implements CellFolder {
     }
     const isNamedByText =
       (NAMED_BY_CONTENT.has(role) && role !== 'row' && (!CELLS.has(role) || isSortButton)) ||
-      (role === 'generic' && !node.scrolls && !node.isUnseen);
+      (role === 'generic' && !node.scrolls && !node.isScreenReaderOnly);
     if (isNamedByText && item.children.every(isLeafWithoutRef) && (role !== 'generic' || item.children.length === 1)) {
       const shown = clean(
         item.children.map((child) => (isText(child) ? child.tail : child.name || child.tail)).join(' '),

@@ -82,9 +82,9 @@ function byRole(scope: Scope, step: Step): Element[] {
 function genericsNamed(scope: Scope, named: (name: string) => boolean): Element[] {
   const { root } = buildTree(scope instanceof Element ? scope : undefined, {
     transparent: TRANSPARENT_ROLES,
-    probe: true,
+    findActionable: true,
     measure: false,
-    asSeen: true,
+    preferVisual: true,
   });
   const nodesIn = (node: TreeNode): TreeNode[] =>
     node.children.filter(isNode).flatMap((child) => [child, ...nodesIn(child)]);

@@ -16,8 +16,8 @@ const examined = new WeakSet<Element>();
  * Returns the custom elements that have no children or known root, and that Go has not examined
  * yet.
  */
-function unexamined(bare: Element[] = rootlessCustomElements()): Element[] {
-  return bare
+function unexamined(rootless: Element[] = rootlessCustomElements()): Element[] {
+  return rootless
     .filter((element) => !element.firstElementChild && !examined.has(element) && matchesCSS(element, ':defined'))
     .slice(0, MAX_POSSIBLE_HOSTS);
 }
@@ -28,10 +28,10 @@ const COMMON =
 /** Returns the counts quickly, assuming that no shadow root in the document contains an element. */
 export function countRootsQuickly(): RootCounts {
   noteRootScan();
-  const bare = [...document.querySelectorAll(`:not(${COMMON})`)].filter(
+  const rootless = [...document.querySelectorAll(`:not(${COMMON})`)].filter(
     (element) => tagOf(element).includes('-') && !shadowOf(element),
   );
-  return { roots: 0, closed: 0, suspects: unexamined(bare).length };
+  return { roots: 0, closed: 0, suspects: unexamined(rootless).length };
 }
 
 export function countRoots(): RootCounts {

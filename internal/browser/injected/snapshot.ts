@@ -23,20 +23,20 @@ export function snapshot(request: SnapshotRequest): SnapshotLines {
   if (!document.documentElement) return lines;
   lines.title = clean(document.title.slice(0, 200));
   if (!request.rooted && !steps?.length) assumeNoRoots();
-  const probe = format === 'model';
+  const findActionable = format === 'model';
   const part = steps?.length ? resolveOne({ steps }) : undefined;
   if (part && format !== 'aria') lines.modal = describeModalOver(part);
-  const { root, cut } = buildTree(part, {
-    transparent: probe ? TRANSPARENT_ROLES : new Set(),
-    probe,
+  const { root, isTruncated } = buildTree(part, {
+    transparent: findActionable ? TRANSPARENT_ROLES : new Set(),
+    findActionable,
     measure,
-    asSeen: format !== 'aria',
+    preferVisual: format !== 'aria',
     panels: request.compact && measure,
   });
-  if (probe) writeModelSnapshot(root, lines, request);
+  if (findActionable) writeModelSnapshot(root, lines, request);
   else if (format === 'aria') writeAria(root, lines);
   else writeMarkdown(root, lines, request.urls);
-  if (cut)
+  if (isTruncated)
     lines.add(
       '… the rest is not shown: the page is too large. Read a part of it through a locator',
       0,

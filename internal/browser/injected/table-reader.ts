@@ -94,15 +94,15 @@ function tableOf(element: Element): Element {
 }
 
 function nodeOf(table: Element): TreeNode {
-  const { root, cut } = buildTree(table, {
+  const { root, isTruncated } = buildTree(table, {
     transparent: new Set(['rowgroup']),
-    probe: false,
+    findActionable: false,
     measure: false,
-    asSeen: true,
+    preferVisual: true,
   });
   const node = root.children.find(isNode);
   if (!node) throw new NotActionableError(`${describe(table)} is not visible`);
-  if (cut) throw new OperationError(`${describe(table)} is too large to read at once`, 'output_limit');
+  if (isTruncated) throw new OperationError(`${describe(table)} is too large to read at once`, 'output_limit');
   return node;
 }
 

@@ -35,7 +35,7 @@ const pending = new Map<unknown, number>();
 let lastInput = 0;
 let lastFired = Number.NEGATIVE_INFINITY;
 /** The timer whose callback is running. An interval has no history. */
-let running: { usage?: TimerHistory; counts: boolean } | undefined;
+let running: { history?: TimerHistory; isTracked: boolean } | undefined;
 
 function noteInput(): void {
   lastInput = now();
@@ -54,29 +54,29 @@ function addListeners(): void {
 
 function historyOf(source: string, delay: number): TimerHistory {
   const key = `${delay} ${source.length} ${source.slice(0, 80)}`;
-  let usage = histories.get(key);
-  if (!usage) {
+  let history = histories.get(key);
+  if (!history) {
     if (histories.size === MAX_HISTORIES) histories.clear();
-    usage = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
-    histories.set(key, usage);
+    history = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
+    histories.set(key, history);
   }
-  return usage;
+  return history;
 }
 
 /** Reports whether a new timer may have been caused by an input or by the page's loading. */
-function isWorthTracking(callback: Callback, source: string, usage: TimerHistory): boolean {
+function isWorthTracking(callback: Callback, source: string, history: TimerHistory): boolean {
   const sinceInput = now() - lastInput;
-  if (running?.usage === usage) usage.repeats = REPEATS_OF_A_POLL;
-  else if (usage.firedAt > lastInput && now() - usage.firedAt < LONG_TIMER_MS) usage.repeats++;
+  if (running?.history === history) history.repeats = REPEATS_OF_A_POLL;
+  else if (history.firedAt > lastInput && now() - history.firedAt < LONG_TIMER_MS) history.repeats++;
 
-  if (running && !running.counts) return false;
+  if (running && !running.isTracked) return false;
   if (!running && lastInput > 0 && sinceInput < INPUT_EFFECT_MS) return true;
   // A clock passes its own name to setTimeout. Detecting that saves the first look() from waiting
   // for a tick.
   const { name } = callback;
   if (lastInput === 0 && typeof name === 'string' && name !== '' && source.includes(`setTimeout(${name},`))
     return false;
-  return usage.repeats < REPEATS_OF_A_POLL && sinceInput < BACKGROUND_AFTER_MS;
+  return history.repeats < REPEATS_OF_A_POLL && sinceInput < BACKGROUND_AFTER_MS;
 }
 
 function runAs(timer: typeof running, callback: Callback, self: unknown, args: unknown[]): unknown {
@@ -92,11 +92,11 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
   const delay = typeof rest[0] === 'object' ? 0 : Number(rest[0]) || 0;
   if (typeof callback !== 'function' || delay > LONG_TIMER_MS) return Reflect.apply(native, self, [callback, ...rest]);
   const source = sourceOf(callback as Callback);
-  const usage = historyOf(source, delay);
-  const timer = { usage, counts: isWorthTracking(callback as Callback, source, usage) };
+  const history = historyOf(source, delay);
+  const timer = { history, isTracked: isWorthTracking(callback as Callback, source, history) };
   function fire(this: unknown, ...args: unknown[]): unknown {
-    usage.firedAt = now();
-    if (pending.delete(id)) lastFired = usage.firedAt;
+    history.firedAt = now();
+    if (pending.delete(id)) lastFired = history.firedAt;
     return runAs(timer, callback as Callback, this, args);
   }
   const id = Reflect.apply(native, self, [fire, ...rest]);
@@ -109,7 +109,7 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
 
 function setIntervalObserved(native: Callback, self: unknown, [callback, ...rest]: unknown[]): unknown {
   function tick(this: unknown, ...args: unknown[]): unknown {
-    return runAs({ counts: false }, callback as Callback, this, args);
+    return runAs({ isTracked: false }, callback as Callback, this, args);
   }
   return Reflect.apply(native, self, [typeof callback === 'function' ? tick : callback, ...rest]);
 }

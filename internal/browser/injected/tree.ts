@@ -56,7 +56,7 @@ export interface TreeNode {
   /** Set for a fixed bar or side panel that has no role. */
   isPanel?: true;
   /** Set for a live region that only a screen reader presents. Its text is often out of date. */
-  isUnseen?: true;
+  isScreenReaderOnly?: true;
   children: Array<TreeNode | TextRun>;
 }
 
@@ -64,11 +64,11 @@ export interface TreeOptions {
   /** These roles get no node, and their content goes to their parent. */
   transparent: Set<string>;
   /** Set to detect clickable and scrollable elements that have no widget role. */
-  probe: boolean;
+  findActionable: boolean;
   /** Set to detect elements with a fixed or sticky position. */
   measure: boolean;
   /** Set to follow what a person sees where that differs from the accessibility tree. */
-  asSeen: boolean;
+  preferVisual: boolean;
   /**
    * Set to make nodes for fixed panels that have no role, and for live regions that are out of
    * sight.
@@ -79,7 +79,7 @@ export interface TreeOptions {
 export interface Tree {
   root: TreeNode;
   /** Set if the page was too large to walk to its end. */
-  cut: boolean;
+  isTruncated: boolean;
 }
 
 const { ELEMENT_NODE: ELEMENT, TEXT_NODE: TEXT, CDATA_SECTION_NODE: CDATA } = Node;
@@ -125,13 +125,13 @@ interface Level {
  * Returns the role that a snapshot shows for an element. A label may take the role of its hidden
  * control.
  */
-export function shownRole(element: Element, probe: boolean): string {
+export function shownRole(element: Element, findActionable: boolean): string {
   const role = roleOf(element);
   if (role && role !== 'none') return role === 'document' || role === 'generic' ? '' : role;
   const tag = tagOf(element);
   if (tag === 'iframe' || tag === 'frame') return 'iframe';
-  if (tag === 'pre' && !probe) return 'pre';
-  if (!probe) return '';
+  if (tag === 'pre' && !findActionable) return 'pre';
+  if (!findActionable) return '';
   if (tag === 'summary') return 'button';
   if (tag === 'video' || tag === 'audio' || tag === 'canvas') return tag;
   if (tag === 'embed' || tag === 'object') return 'embed';
@@ -215,7 +215,7 @@ class TreeBuilder {
       ariaHidden,
       children: [],
     };
-    this.editorBoxes = new Set(options.asSeen ? selectAll(top, 'textarea, [role=textbox]').map(proxyBox) : []);
+    this.editorBoxes = new Set(options.preferVisual ? selectAll(top, 'textarea, [role=textbox]').map(proxyBox) : []);
     this.editorBoxes.delete(null);
     const pointer = outer !== null && styleOf(outer).cursor === 'pointer';
     const level = { element: top, node: this.root, depth: 0, next: top, rest: [] };
@@ -276,7 +276,7 @@ class TreeBuilder {
     const previous = this.breaks ? undefined : siblings.at(-1);
     // Some pages indent code with no-break spaces.
     const isIndented =
-      this.breaks && this.options.asSeen && text.startsWith('\u00a0\u00a0') && isMonospace(level.element);
+      this.breaks && this.options.preferVisual && text.startsWith('\u00a0\u00a0') && isMonospace(level.element);
     const line = isIndented ? text.replaceAll('\u00a0', ' ') : text;
     const preformatted = level.keepsLines === true || isIndented;
     if (previous && 'text' in previous) {
@@ -305,14 +305,15 @@ class TreeBuilder {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
     if (NEVER_SHOWN.has(tag) || (UNRENDERED_SVG.has(tag) && element instanceof SVGElement)) return;
-    const { probe, measure, transparent, asSeen, panels } = this.options;
+    const { findActionable, measure, transparent, preferVisual, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
     if (
       (hasAttributes && matchesCSS(element, '[inert], [aria-hidden=true i]')) ||
       (tag.includes('-') && isAriaHidden(element))
     ) {
-      const mayBeIconButton = probe && !parent.pointer && !isControl(parent.node);
-      if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element, mayBeIconButton)) return;
+      const mayBeIconButton = findActionable && !parent.pointer && !isControl(parent.node);
+      if (!preferVisual || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element, mayBeIconButton))
+        return;
       ariaHidden = true;
     }
     if (inEditorBox && (isEditorWidget(element) || proxyBox(element))) inEditorBox = false;
@@ -326,33 +327,39 @@ class TreeBuilder {
     if (isBlock) this.breaks = true;
 
     let { node, depth } = parent;
-    const keepsColumn = asSeen && tag === 'td' && style.visibility === 'hidden' && parent.showsText; // it is an empty cell to a person
+    const keepsColumn = preferVisual && tag === 'td' && style.visibility === 'hidden' && parent.showsText; // it is an empty cell to a person
     const role =
       shown || keepsColumn
         ? shownRole(
             element,
-            probe || (asSeen && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))),
+            findActionable ||
+              (preferVisual && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))),
           )
         : '';
-    const scrolls = probe && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
+    const scrolls = findActionable && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
     const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
     const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
     const isPlain = !isRearranged && !firstElement(element);
-    const cursor = probe && !(isWidget && isPlain) ? style.cursor : '';
+    const cursor = findActionable && !(isWidget && isPlain) ? style.cursor : '';
     const pointer = POINTERS.has(cursor);
     // A diagram's ports and wires have a crosshair, even inside a node that can be moved.
     const startsPointer =
       (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(flatParent(element)));
     const isClickable =
-      probe && shown && !isWidget && (startsPointer || hasAttributes) && looksClickable(element, startsPointer);
+      findActionable &&
+      shown &&
+      !isWidget &&
+      (startsPointer || hasAttributes) &&
+      looksClickable(element, startsPointer);
     const actionable = isWidget || scrolls || (isClickable && isVisible(element));
-    const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
-    const isUnseen = panels === true && hasAttributes && matchesCSS(element, LIVE_REGIONS) && isOutOfSight(element);
+    const isLabelled = findActionable && shown && !role && hasAttributes && element.hasAttribute('aria-label');
+    const isScreenReaderOnly =
+      panels === true && hasAttributes && matchesCSS(element, LIVE_REGIONS) && isOutOfSight(element);
     const isPanel =
       panels === true && pinned && !parent.pinned && shown && !role && !actionable && isSmallPanel(element);
     if (
       actionable ||
-      (depth < MAX_DEPTH && (isLabelled || isPanel || isUnseen || (role !== '' && !transparent.has(role))))
+      (depth < MAX_DEPTH && (isLabelled || isPanel || isScreenReaderOnly || (role !== '' && !transparent.has(role))))
     ) {
       node = {
         element,
@@ -365,7 +372,7 @@ class TreeBuilder {
         ariaHidden,
         children: [],
       };
-      if (isUnseen) node.isUnseen = true;
+      if (isScreenReaderOnly) node.isScreenReaderOnly = true;
       if (isPanel) node.isPanel = true;
       parent.node.children.push(node);
       this.breaks = false;
@@ -378,7 +385,7 @@ class TreeBuilder {
     if (isEmptyEmbed || LEAVES.has(tag)) return;
 
     inEditorBox ||= this.editorBoxes.has(element);
-    const keepsLines = tag === 'pre' || (asSeen ? undefined : parent.keepsLines === true);
+    const keepsLines = tag === 'pre' || (preferVisual ? undefined : parent.keepsLines === true);
     const showsText = shown && !inEditorBox;
     const level: Level = {
       element,
@@ -412,7 +419,7 @@ class TreeBuilder {
   private leave(level: Level): void {
     if (this.hasGenerated && level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
-    if (this.options.asSeen && level.node.element === level.element && TABLES.has(level.node.role))
+    if (this.options.preferVisual && level.node.element === level.element && TABLES.has(level.node.role))
       arrangeTable(level.node);
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
@@ -424,7 +431,7 @@ export function buildTree(scope: Element | undefined, options: TreeOptions): Tre
   const top = scope ?? topModal() ?? document.documentElement;
   const builder = new TreeBuilder(top, options);
   const hides = (element: Element): boolean =>
-    hidesSubtree(element) && !(options.asSeen && isAriaHidden(element) && isWronglyHidden(element));
+    hidesSubtree(element) && !(options.preferVisual && isAriaHidden(element) && isWronglyHidden(element));
   const isShown = !closest(flatParent(top), hides);
-  return { root: builder.root, cut: isShown && !builder.walk() };
+  return { root: builder.root, isTruncated: isShown && !builder.walk() };
 }

@@ -71,11 +71,11 @@ function commonFields({ element, role }: TreeNode): object {
 }
 
 export function visibleDom(): string {
-  const { root, cut } = buildTree(undefined, {
+  const { root, isTruncated } = buildTree(undefined, {
     transparent: TRANSPARENT_ROLES,
-    probe: true,
+    findActionable: true,
     measure: false,
-    asSeen: false,
+    preferVisual: false,
   });
   const nodes: Array<{ node: TreeNode; depth: number; parent?: TreeNode }> = [];
   const collect = (outer: TreeNode, depth: number, parent?: TreeNode): void => {
@@ -105,21 +105,19 @@ export function visibleDom(): string {
       checked: checkedOf(node.element),
       parentRef: parent && refPlaceholder(parent.element),
     }));
-  const dom = nodes
-    .slice(0, MAX_NODES)
-    .map(({ node, depth }) => ({
-      ...commonFields(node),
-      depth,
-      ref: node.actionable ? refPlaceholder(node.element) : undefined,
-    }));
-  const truncated = cut || actionable.length > MAX_ELEMENTS;
+  const dom = nodes.slice(0, MAX_NODES).map(({ node, depth }) => ({
+    ...commonFields(node),
+    depth,
+    ref: node.actionable ? refPlaceholder(node.element) : undefined,
+  }));
+  const truncated = isTruncated || actionable.length > MAX_ELEMENTS;
   return JSON.stringify({
     url: location.href,
     title: clean(document.title),
     elements,
     truncated,
     dom,
-    domTruncated: cut || nodes.length > MAX_NODES,
+    domTruncated: isTruncated || nodes.length > MAX_NODES,
   });
 }
 

@@ -18,7 +18,7 @@ const (
 	MinBudget     = 1000
 )
 
-// Flags say why a line matters. They match injected/sheet.ts.
+// Flags say why a line matters. They match injected/snapshot-lines.ts.
 type Flags int
 
 // The flags.

@@ -1,7 +1,7 @@
 // The extension's popup, in which the user pairs with wheelhouse, offers tabs to the agent, takes
 // control, or disconnects the agent.
 import { h, redraw } from '../../panel/ui/dom.ts';
-import type { Order, View, Wishes } from './wishes.ts';
+import type { Settings, WorkerMessage, WorkerStatus } from './settings.ts';
 
 const WORDS = {
   consent: [
@@ -35,10 +35,10 @@ const note = h('input', {
   'data-key': 'note',
 });
 
-function button(word: keyof typeof WORDS, kind: string, changes: () => Partial<Wishes>): HTMLElement {
+function button(word: keyof typeof WORDS, kind: string, changes: () => Partial<Settings>): HTMLElement {
   return h(
     'button',
-    { class: kind, 'data-key': kind, click: () => order({ do: 'wish', changes: changes() }) },
+    { class: kind, 'data-key': kind, click: () => sendToWorker({ do: 'wish', changes: changes() }) },
     t(word),
   );
 }
@@ -56,47 +56,47 @@ async function grantHistory(wanted: boolean): Promise<void> {
   const permissions: chrome.permissions.Permissions = { permissions: ['history'] };
   // The permission prompt closes the popup, so the setting is saved first. It has no effect without
   // the permission.
-  const saved = order({ do: 'wish', changes: { history: wanted } });
+  const saved = sendToWorker({ do: 'wish', changes: { history: wanted } });
   await (wanted ? chrome.permissions.request(permissions) : chrome.permissions.remove(permissions)).catch(
     () => undefined,
   );
   await saved;
 }
 
-function handBack(): Partial<Wishes> {
+function handBack(): Partial<Settings> {
   const changes = { taken: false, note: note.value };
   note.value = '';
   return changes;
 }
 
-function controls({ wishes, request }: View): Array<Node | false> {
-  if (wishes.cutOff) return [button('allow', 'primary', () => ({ cutOff: false }))];
-  const wheel = wishes.taken
+function controls({ wishes: settings, request }: WorkerStatus): Array<Node | false> {
+  if (settings.cutOff) return [button('allow', 'primary', () => ({ cutOff: false }))];
+  const controlButton = settings.taken
     ? button('handBack', 'primary', handBack)
     : button('takeOver', 'primary', () => ({ taken: true, note: '' }));
   return [
     Boolean(request) && h('p', { class: 'request' }, h('strong', {}, t('asks')), request),
-    wishes.taken && note,
+    settings.taken && note,
     h(
       'div',
       { class: 'buttons' },
-      wheel,
+      controlButton,
       button('cut', 'danger', () => ({ cutOff: true })),
     ),
   ];
 }
 
-async function order(what: Order): Promise<void> {
-  const view: View = await chrome.runtime.sendMessage(what);
-  const { wishes, connected, driven } = view;
-  const history = wishes.history && (await chrome.permissions.contains({ permissions: ['history'] }));
+async function sendToWorker(what: WorkerMessage): Promise<void> {
+  const view: WorkerStatus = await chrome.runtime.sendMessage(what);
+  const { wishes: settings, connected, driven } = view;
+  const history = settings.history && (await chrome.permissions.contains({ permissions: ['history'] }));
   const tabs = (await chrome.tabs.query({}))
     .filter(({ id = -1, url = '' }) => url.startsWith('http') || driven.includes(id))
     .sort((a, b) => Number(b.active) - Number(a.active))
     .map(({ id = -1, title, url }) => ({ id, title, url }));
   const row = ({ id, title, url }: (typeof tabs)[number]): HTMLElement => {
-    const offered = checkbox(`tab ${id}`, wishes.offered.includes(id), (offered) =>
-      order({ do: 'offer', tabId: id, offered }),
+    const offered = checkbox(`tab ${id}`, settings.offered.includes(id), (offered) =>
+      sendToWorker({ do: 'offer', tabId: id, offered }),
     );
     return h(
       'li',
@@ -104,20 +104,20 @@ async function order(what: Order): Promise<void> {
       h('label', { title: url }, offered, h('span', {}, title || url), driven.includes(id) && h('em', {}, t('driven'))),
     );
   };
-  const status = wishes.cutOff ? 'cutOff' : wishes.taken ? 'taken' : connected ? 'connected' : 'waiting';
+  const status = settings.cutOff ? 'cutOff' : settings.taken ? 'taken' : connected ? 'connected' : 'waiting';
   redraw(document.body, [view, tabs, history], () => {
     const header = h(
       'header',
       {},
       h('h1', {}, 'wheelhouse'),
-      wishes.paired && h('p', { class: 'faint', role: 'status' }, t(status)),
+      settings.paired && h('p', { class: 'faint', role: 'status' }, t(status)),
     );
-    if (!wishes.paired)
+    if (!settings.paired)
       return [header, h('p', {}, t('consent')), button('pair', 'primary', () => ({ paired: true, cutOff: false }))];
     return [
       header,
       ...controls(view),
-      !wishes.cutOff && h('section', {}, h('h2', {}, t('tabs')), h('ul', {}, ...tabs.map(row))),
+      !settings.cutOff && h('section', {}, h('h2', {}, t('tabs')), h('ul', {}, ...tabs.map(row))),
       h(
         'footer',
         {},
@@ -129,5 +129,5 @@ async function order(what: Order): Promise<void> {
 }
 
 document.documentElement.lang = chinese ? 'zh-CN' : 'en';
-void order({ do: 'look' });
-setInterval(() => order({ do: 'look' }), 500);
+void sendToWorker({ do: 'look' });
+setInterval(() => sendToWorker({ do: 'look' }), 500);

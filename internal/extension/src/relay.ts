@@ -1,6 +1,6 @@
 // Serves CDP to the runner as a browser would, but only for the tabs that the user has offered.
 import { attachDebugger, FOREIGN_FRAME_REASON, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
-import { offer, wishes } from './wishes.ts';
+import { setOffered, settings } from './settings.ts';
 
 export interface Command {
   id: number;
@@ -14,13 +14,13 @@ type Send = (message: object) => void;
 /**
  * The commands that affect only their own page. Others could reach other tabs, cookies or files.
  */
-const WITHIN_A_PAGE =
+const PAGE_METHODS =
   /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Performance\.(enable|getMetrics)$|^Target\.setAutoAttach$/;
 
 /**
  * The commands that are refused as soon as the user takes control, even before the runner knows.
  */
-const ACTS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;
+const ACTION_METHODS = /^Input\.(dispatch|insert|ime)|^Page\.(navigate|reload|setDocumentContent)/;
 
 /**
  * The CDP session of each attached tab, and the tab of each session, including those of its frames.
@@ -31,7 +31,7 @@ let lastSession = 0;
 let send: Send = () => undefined;
 let changed = (): void => undefined;
 
-export const driven = (): number[] => [...sessions.keys()];
+export const attachedTabs = (): number[] => [...sessions.keys()];
 
 const targetOf = (tabId?: number): string => `tab-${tabId}`;
 
@@ -40,7 +40,7 @@ function infoOf({ id, title, url, pendingUrl }: chrome.tabs.Tab): object {
 }
 
 function offeredTab(targetId: unknown): number {
-  const tabId = wishes.offered.find((id) => targetOf(id) === targetId);
+  const tabId = settings.offered.find((id) => targetOf(id) === targetId);
   if (tabId === undefined) throw new Error('that tab is not offered');
   return tabId;
 }
@@ -77,7 +77,7 @@ export async function detach(tabId: number): Promise<void> {
 
 /** Detaches from every tab, including those that an earlier service worker attached to. */
 export async function detachAll(): Promise<void> {
-  await Promise.all([...new Set([...driven(), ...wishes.offered])].map(detach));
+  await Promise.all([...new Set([...attachedTabs(), ...settings.offered])].map(detach));
 }
 
 async function attach(tabId: number): Promise<object> {
@@ -86,7 +86,7 @@ async function attach(tabId: number): Promise<object> {
   await attachDebugger(tabId, interrupted.delete(tabId));
   // If the requesting connection has closed in the meantime, nothing else would detach from the
   // tab.
-  if (!wishes.offered.includes(tabId) || requester !== send) {
+  if (!settings.offered.includes(tabId) || requester !== send) {
     await detach(tabId);
     throw new Error('that tab is no longer offered');
   }
@@ -103,7 +103,7 @@ async function create(): Promise<object> {
   const tab = hasWindow
     ? await chrome.tabs.create({ url, active: false })
     : (await chrome.windows.create({ url, focused: false }))?.tabs?.[0];
-  await offer(tab?.id as number, true);
+  await setOffered(tab?.id as number, true);
   return { targetId: targetOf(tab?.id) };
 }
 
@@ -118,7 +118,7 @@ async function history({
   limit: number;
   queries?: string[];
 }): Promise<object> {
-  if (!wishes.history || !(await chrome.permissions.contains({ permissions: ['history'] })))
+  if (!settings.history || !(await chrome.permissions.contains({ permissions: ['history'] })))
     throw new Error("the user has not granted their history. They can, in the extension's popup");
   const searches = (queries?.length ? queries : ['']).map((text) =>
     chrome.history.search({ text, startTime: from, endTime: to, maxResults: limit }),
@@ -145,14 +145,14 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
     case 'Target.getTargetInfo':
       return { targetInfo: infoOf(await chrome.tabs.get(offeredTab(params.targetId))) };
   }
-  if (wishes.cutOff)
+  if (settings.cutOff)
     throw new Error('the user has cut the agent off from their browser. Do not go on in another: tell them');
-  if (wishes.taken) throw new Error('a person has control of it');
+  if (settings.taken) throw new Error('a person has control of it');
   switch (method) {
     case 'Target.getTargets':
       return {
         targetInfos: (await chrome.tabs.query({}))
-          .filter(({ id }) => wishes.offered.includes(id as number))
+          .filter(({ id }) => settings.offered.includes(id as number))
           .map(infoOf),
       };
     case 'Target.createTarget':
@@ -172,8 +172,8 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
 function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
   const tabId = tabs.get(sessionId);
   if (tabId === undefined) return Promise.reject(new Error('Session with given id not found'));
-  if (!WITHIN_A_PAGE.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
-  if (wishes.taken && ACTS.test(method) && !/^(mouseReleased|keyUp|dragCancel)$/.test(`${params?.type}`))
+  if (!PAGE_METHODS.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
+  if (settings.taken && ACTION_METHODS.test(method) && !/^(mouseReleased|keyUp|dragCancel)$/.test(`${params?.type}`))
     return Promise.reject(new Error('a person has control of it'));
   return chrome.debugger.sendCommand(
     sessions.get(tabId) === sessionId ? { tabId } : { tabId, sessionId },
@@ -197,7 +197,7 @@ function refusal({ message }: Error): object {
  * chrome.debugger can deliver events before the responses that preceded them. These frame events
  * are held back until any pending Page.getFrameTree has been answered.
  */
-const ABOUT_FRAMES = /^Runtime\.|^Page\.(lifecycleEvent|frame(Navigated|Attached|Detached)|navigatedWithinDocument)$/;
+const FRAME_EVENTS = /^Runtime\.|^Page\.(lifecycleEvent|frame(Navigated|Attached|Detached)|navigatedWithinDocument)$/;
 const awaitingTree = new Map<string, { asked: number; events: object[] }>();
 
 function holdEvents(sessionId: string, answered: Promise<unknown>): void {
@@ -258,7 +258,7 @@ async function acceptPopup(targetId: string): Promise<void> {
   const pair = popups.get(targetId);
   if (!pair || !popups.delete(targetId)) return;
   uncover(...pair).catch(() => undefined); // one of them has closed
-  await offer(pair[0], true);
+  await setOffered(pair[0], true);
 }
 
 function noteFront({ tabId, windowId }: { tabId: number; windowId: number }): void {
@@ -283,7 +283,7 @@ export function listen(onChange: () => void, cancelled: () => void): void {
     if (method === 'Target.attachedToTarget') tabs.set(child, tabId);
     if (method === 'Target.detachedFromTarget') tabs.delete(child);
     const event = { sessionId: sessionId ?? (sessions.get(tabId) as string), method, params };
-    const held = ABOUT_FRAMES.test(method) && awaitingTree.get(event.sessionId);
+    const held = FRAME_EVENTS.test(method) && awaitingTree.get(event.sessionId);
     if (held) held.events.push(event);
     else send(event);
   });
@@ -298,7 +298,7 @@ export function listen(onChange: () => void, cancelled: () => void): void {
   // A tab's openerTabId cannot identify popups: it is whichever tab was active, even for a tab that
   // the user opened.
   chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
-    if (!sessions.has(sourceTabId) || wishes.taken) return;
+    if (!sessions.has(sourceTabId) || settings.taken) return;
     popups.set(targetOf(tabId), [tabId, sourceTabId]);
     setTimeout(() => popups.delete(targetOf(tabId)), 5000);
     send({

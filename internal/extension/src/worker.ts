@@ -1,16 +1,24 @@
 // The service worker. It keeps the connection to the runner, and handles the popup's messages.
-import { type Command, detach, detachAll, driven, listen, perform, relayTo } from './relay.ts';
-import { loadWishes, type Order, offer, type View, type Wishes, wish, wishes } from './wishes.ts';
+import { attachedTabs, type Command, detach, detachAll, listen, perform, relayTo } from './relay.ts';
+import {
+  loadSettings,
+  type Settings,
+  saveSettings,
+  setOffered,
+  settings,
+  type WorkerMessage,
+  type WorkerStatus,
+} from './settings.ts';
 
 /** Mirrors protocolVersion in gate.go. */
 const VERSION = 1;
 
 let socket: WebSocket | undefined;
-let dialling = false;
+let connecting = false;
 let request = '';
 let badged: number[] = [];
 
-const state = (): object => ({ taken: wishes.taken, cutOff: wishes.cutOff, note: wishes.note });
+const state = (): object => ({ taken: settings.taken, cutOff: settings.cutOff, note: settings.note });
 
 async function proof(secret: string, side: string, nonce: string): Promise<string> {
   const bytes = (text: string): Uint8Array<ArrayBuffer> => new TextEncoder().encode(text);
@@ -31,7 +39,7 @@ function next(from: WebSocket, event: 'open' | 'message'): Promise<MessageEvent>
  * Connects to the runner. No command is accepted until the runner has proved that it knows this
  * copy's pairing secret.
  */
-async function dial(): Promise<void> {
+async function connect(): Promise<void> {
   const { port, secret } = await (await fetch('pairing.json')).json();
   await fetch(`http://127.0.0.1:${port}/`, { method: 'POST', signal: AbortSignal.timeout(2000) });
   const candidate = new WebSocket(`ws://127.0.0.1:${port}/`);
@@ -44,7 +52,7 @@ async function dial(): Promise<void> {
       proof(secret, 'runner', nonce),
       proof(secret, 'extension', theirs.nonce),
     ]);
-    if (theirs.proof !== expected || !wishes.paired) throw new Error('not paired');
+    if (theirs.proof !== expected || !settings.paired) throw new Error('not paired');
     candidate.send(JSON.stringify({ version: VERSION, proof: ours, state: state() }));
   } catch (error) {
     candidate.close();
@@ -59,83 +67,83 @@ async function dial(): Promise<void> {
       relayTo(send);
     } else if (message.request !== undefined) {
       request = message.request;
-      badge();
+      updateBadge();
     } else perform(message);
   };
-  candidate.onclose = () => socket === candidate && hangUp();
+  candidate.onclose = () => socket === candidate && disconnect();
 }
 
-function hangUp(): void {
+function disconnect(): void {
   socket?.close();
   [socket, request] = [undefined, ''];
   relayTo(() => undefined);
   void detachAll();
-  badge();
+  updateBadge();
 }
 
-async function pulse(): Promise<void> {
-  if (socket || dialling || !wishes.paired) return;
-  dialling = true;
-  await dial().catch(() => undefined); // no runner needs it now
-  dialling = false;
+async function connectIfNeeded(): Promise<void> {
+  if (socket || connecting || !settings.paired) return;
+  connecting = true;
+  await connect().catch(() => undefined); // no runner needs it now
+  connecting = false;
 }
 
-function badge(): void {
+function updateBadge(): void {
   const ignore = (): void => undefined; // the tab has closed
-  const general = wishes.cutOff ? 'off' : wishes.taken ? 'you' : request ? '!' : '';
+  const general = settings.cutOff ? 'off' : settings.taken ? 'you' : request ? '!' : '';
   void chrome.action.setBadgeText({ text: general });
   void chrome.action.setBadgeBackgroundColor({ color: general ? '#b45309' : '#177245' });
-  for (const tabId of new Set([...badged, ...driven()]))
+  for (const tabId of new Set([...badged, ...attachedTabs()]))
     chrome.action
-      .setBadgeText({ tabId, text: (!general && driven().includes(tabId) ? 'on' : null) as string })
+      .setBadgeText({ tabId, text: (!general && attachedTabs().includes(tabId) ? 'on' : null) as string })
       .catch(ignore);
-  badged = driven();
+  badged = attachedTabs();
 }
 
-async function follow(changes: Partial<Wishes>): Promise<void> {
+async function applySettings(changes: Partial<Settings>): Promise<void> {
   const ends = changes.cutOff || changes.paired === false;
-  const saved = wish(ends ? { ...changes, taken: false, offered: [] } : changes);
+  const saved = saveSettings(ends ? { ...changes, taken: false, offered: [] } : changes);
   socket?.send(JSON.stringify({ state: state() }));
   if (ends) await detachAll();
-  if (!wishes.paired) hangUp();
-  badge();
+  if (!settings.paired) disconnect();
+  updateBadge();
   await saved;
-  await keepPulse();
+  await updateOffscreenDocument();
 }
 
-async function keepPulse(): Promise<void> {
+async function updateOffscreenDocument(): Promise<void> {
   const reasons = [chrome.offscreen.Reason.WORKERS];
   const justification = 'Wakes the service worker, to connect to wheelhouse on this computer';
-  const done = wishes.paired
+  const done = settings.paired
     ? chrome.offscreen.createDocument({ url: 'pulse.html', reasons, justification })
     : chrome.offscreen.closeDocument();
   await done.catch(() => undefined); // it is so already
 }
 
-const ready = loadWishes().then(detachAll).then(keepPulse).then(badge);
+const ready = loadSettings().then(detachAll).then(updateOffscreenDocument).then(updateBadge);
 
-async function obey(order: Order): Promise<View> {
+async function handleMessage(message: WorkerMessage): Promise<WorkerStatus> {
   await ready;
-  if (order.do === 'wish') await follow(order.changes);
-  if (order.do === 'offer')
-    await Promise.all([offer(order.tabId, order.offered), order.offered || detach(order.tabId)]);
-  void pulse();
-  return { wishes, connected: Boolean(socket), request, driven: driven() };
+  if (message.do === 'wish') await applySettings(message.changes);
+  if (message.do === 'offer')
+    await Promise.all([setOffered(message.tabId, message.offered), message.offered || detach(message.tabId)]);
+  void connectIfNeeded();
+  return { wishes: settings, connected: Boolean(socket), request, driven: attachedTabs() };
 }
 
-listen(badge, () => void follow({ cutOff: true }));
-chrome.runtime.onMessage.addListener((order: Order, _, answer) => {
-  obey(order).then(answer);
+listen(updateBadge, () => void applySettings({ cutOff: true }));
+chrome.runtime.onMessage.addListener((message: WorkerMessage, _, answer) => {
+  handleMessage(message).then(answer);
   return true;
 });
 chrome.runtime.onStartup.addListener(() => undefined); // so that the browser starts it
 chrome.tabs.onRemoved.addListener(async (tabId) => {
   await ready;
-  if (wishes.offered.includes(tabId)) await offer(tabId, false);
+  if (settings.offered.includes(tabId)) await setOffered(tabId, false);
 });
 // Chrome gives a discarded tab a new id.
 chrome.tabs.onReplaced.addListener(async (added, removed) => {
   await ready;
-  if (wishes.offered.includes(removed)) await Promise.all([offer(added, true), offer(removed, false)]);
+  if (settings.offered.includes(removed)) await Promise.all([setOffered(added, true), setOffered(removed, false)]);
 });
-chrome.tabs.onUpdated.addListener((tabId) => driven().includes(tabId) && badge()); // a navigation clears a tab's badge
+chrome.tabs.onUpdated.addListener((tabId) => attachedTabs().includes(tabId) && updateBadge()); // a navigation clears a tab's badge

@@ -1,8 +1,9 @@
 // Formats arrays of a tab's requests, console messages and page errors for printing: shortened,
 // with the newest page first. The arrays themselves are unchanged, so a cell's code sees every
 // item.
+
+import type { MessageData } from './browser/event-objects.ts';
 import type { RequestData } from './browser/network.ts';
-import type { MessageData } from './browser/records.ts';
 
 const MAX_LINES = 20;
 /** The lines of one list share this many characters, but each gets at least MIN_LINE_CHARS. */

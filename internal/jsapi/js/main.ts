@@ -2,7 +2,7 @@
 // implements the JavaScript side of the contract in jsvm/worker/engine.go.
 import { agent, currentBrowser, currentTab } from './browser/agent.ts';
 import { dispatchEvent } from './browser/events.ts';
-import { trim } from './browser/expose.ts';
+import { removeUnavailableMembers } from './browser/expose.ts';
 import { native, parse, settle, setup, stringify } from './host.ts';
 import { Buffer } from './platform/buffer.ts';
 import { atob, btoa, TextDecoder, TextEncoder } from './platform/bytes.ts';
@@ -19,7 +19,7 @@ import {
   type Failure,
   failureOf,
   noteRejection,
-  reportLoose,
+  reportUnawaited,
   takeInterruptedLine,
   takeOutOfMemory,
 } from './tracking.ts';
@@ -119,7 +119,7 @@ function heapFull(): void {
 
 function finish(stopped: boolean): string {
   const interruptedAt = takeInterruptedLine();
-  reportLoose(stopped ? 'stopped' : failure ? 'failed' : 'finished');
+  reportUnawaited(stopped ? 'stopped' : failure ? 'failed' : 'finished');
   const unsaved = saveStore();
   if (failure && unsaved) failure.message += `\nAlso, ${unsaved.message}`;
   const stoppedAt = interruptedAt ? { message: '', line: interruptedAt } : awaited();
@@ -130,7 +130,7 @@ function finish(stopped: boolean): string {
 const handlers: Record<string, (...args: never[]) => unknown> = {
   begin(json: string): void {
     Object.assign(setup, parse(json));
-    trim(Object.values(setup.browsers));
+    removeUnavailableMembers(Object.values(setup.browsers));
   },
   watch: (promise: Promise<unknown>, boxed: boolean): void => void watch(promise, boxed).catch(() => undefined),
   reply: settle,

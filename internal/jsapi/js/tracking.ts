@@ -128,7 +128,7 @@ export function awaited(): Failure {
   return { message: '', line: last?.line, waiting: last?.name };
 }
 
-export function reportLoose(outcome: 'finished' | 'failed' | 'stopped'): void {
+export function reportUnawaited(outcome: 'finished' | 'failed' | 'stopped'): void {
   for (const thrown of unhandled.values()) reportUncaught('A call that was not awaited', thrown);
   if (outcome === 'stopped') return;
   for (const { name, line } of running) {

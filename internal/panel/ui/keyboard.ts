@@ -13,7 +13,7 @@ const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)
 const MAX_TEXT = 100_000;
 const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
 
-export interface Typist {
+export interface KeyboardTarget {
   send(action: Action): void;
   /** Called for Escape before it is sent. Returns true to keep the key from the remote page. */
   escape(event: KeyboardEvent): boolean;
@@ -34,7 +34,7 @@ function keyOf(event: KeyboardEvent): Action | undefined {
 }
 
 /** Returns the invisible input element that receives the user's typing. */
-export function keyboard(typist: Typist): HTMLInputElement {
+export function keyboard(typist: KeyboardTarget): HTMLInputElement {
   const field = h('input', {
     class: 'typing',
     'aria-label': t('page'),

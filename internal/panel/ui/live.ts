@@ -2,9 +2,9 @@
 import { toast } from './api.ts';
 import { h, icon, iconButton, redraw } from './dom.ts';
 import { keyboard } from './keyboard.ts';
+import { chooserModal, dialogModal, pickerModal } from './modals.ts';
 import { Pointer } from './pointer.ts';
 import { Remote, type Viewer } from './remote.ts';
-import { chooserSheet, dialogSheet, pickerSheet } from './sheets.ts';
 import { t } from './text.ts';
 import type { Action, Focus, Frame, Point, Scene } from './types.ts';
 
@@ -185,7 +185,7 @@ export class LiveView implements Viewer {
     if (selection) navigator.clipboard?.writeText(selection).catch(() => undefined); // the browser may not allow it
     if (picker) {
       this.#picker?.remove();
-      this.#picker = pickerSheet(this.element, picker, (action) => this.remote.act(action));
+      this.#picker = pickerModal(this.element, picker, (action) => this.remote.act(action));
     } else if (this.#touched) {
       this.#field.type = secret ? 'password' : 'text'; // so that the phone's keyboard does not learn it
       if (editable) this.#field.focus({ preventScroll: true });
@@ -289,11 +289,11 @@ export class LiveView implements Viewer {
     const act = (action: Action): Promise<void> => this.remote.act(action);
     const site = URL.canParse(url) ? new URL(url).host : '';
     if (scene?.dialog)
-      this.#question = { id: scene.dialog.id, sheet: dialogSheet(this.element, scene.dialog, site, act) };
+      this.#question = { id: scene.dialog.id, sheet: dialogModal(this.element, scene.dialog, site, act) };
     else
       this.#question = scene?.chooser && {
         id: scene.chooser.id,
-        sheet: chooserSheet(this.element, scene.chooser, act),
+        sheet: chooserModal(this.element, scene.chooser, act),
       };
   }
 }

@@ -10,7 +10,7 @@ const HOLD_MS = 400;
 const DOUBLE_MS = 450;
 const BUTTONS = ['left', 'middle', 'right'];
 
-export interface Surface {
+export interface PointerTarget {
   element: HTMLElement;
   /** Returns an event's position in the remote page, clamped to the frame. */
   at(event: MouseEvent): Point & { inside: boolean; scale: number };
@@ -38,7 +38,7 @@ export class Pointer {
   #click: { event: PointerEvent; count: number } | undefined;
 
   constructor(
-    readonly surface: Surface,
+    readonly surface: PointerTarget,
     signal: AbortSignal,
   ) {
     const { element } = surface;

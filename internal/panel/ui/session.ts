@@ -4,7 +4,7 @@ import { call, pathOf, toast } from './api.ts';
 import { standing } from './card.ts';
 import { h, icon, redraw, repeat } from './dom.ts';
 import { LiveView } from './live.ts';
-import { sheet } from './sheets.ts';
+import { showModal } from './modals.ts';
 import { t } from './text.ts';
 import type { Activity, Card, Scene } from './types.ts';
 
@@ -43,7 +43,12 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
       if (done) note.value = '';
       return done;
     };
-    sheet(page, { title: t('handBackTitle'), body: [h('label', {}, t('note'), note)], confirm: 'handBack', accept });
+    showModal(page, {
+      title: t('handBackTitle'),
+      body: [h('label', {}, t('note'), note)],
+      confirm: 'handBack',
+      accept,
+    });
   }
 
   function end(close: boolean): Promise<unknown> {
@@ -51,7 +56,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
   }
 
   function confirmClose(): void {
-    sheet(page, {
+    showModal(page, {
       title: t('closeSession'),
       body: [h('p', {}, t('closeWarning'))],
       confirm: 'closeSession',

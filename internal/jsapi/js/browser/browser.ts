@@ -3,7 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 import { requireString, timeoutOf } from '../arguments.ts';
 import { call } from '../host.ts';
 import { Capabilities } from './capabilities.ts';
-import { belongs, expose, sendCommand } from './expose.ts';
+import { expose, sendCommand, setBrowserOf } from './expose.ts';
 import type * as generated from './members.gen.ts';
 import { contextOf, tabOf } from './tab.ts';
 
@@ -53,7 +53,7 @@ class BrowserUser implements API.BrowserUser {
   readonly #browser: string;
 
   constructor(browser: string) {
-    belongs(this, browser);
+    setBrowserOf(this, browser);
     this.#browser = browser;
   }
 

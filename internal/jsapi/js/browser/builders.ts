@@ -2,7 +2,7 @@
 // that the runner resolves each time the locator is used.
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
-import { belongs, expose } from './expose.ts';
+import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 import { type Match, matchOf } from './matching.ts';
 
@@ -103,7 +103,7 @@ function byAttribute(
 export class Builders implements API.Builders {
   constructor(chain: Chain) {
     chains.set(this, chain);
-    belongs(this, chain.link.browser);
+    setBrowserOf(this, chain.link.browser);
   }
 
   locator(selector: string | API.Locator, options?: API.Filter): API.Locator {

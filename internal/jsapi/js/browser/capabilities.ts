@@ -2,7 +2,7 @@
 import type * as API from '../../manifest/api.d.ts';
 import { timeoutOf } from '../arguments.ts';
 import { BrowserCommandError, call } from '../host.ts';
-import { belongs, expose, sendCommand } from './expose.ts';
+import { expose, sendCommand, setBrowserOf } from './expose.ts';
 import type * as generated from './members.gen.ts';
 
 export interface Visibility extends generated.VisibilityCommands {}
@@ -12,7 +12,7 @@ export class Visibility implements API.Visibility {
   readonly #browser: string;
 
   constructor(browser: string, { id, description }: API.Capability) {
-    belongs(this, browser);
+    setBrowserOf(this, browser);
     this.#browser = browser;
     this.id = id;
     this.description = description;

@@ -5,7 +5,7 @@ import { call, callSync } from '../host.ts';
 import { URL } from '../platform/url.ts';
 import { chainOf } from './builders.ts';
 import { expect } from './events.ts';
-import { belongs, expose, sendCommand } from './expose.ts';
+import { expose, sendCommand, setBrowserOf } from './expose.ts';
 import { WAIT_MS } from './link.ts';
 import { matchOf } from './matching.ts';
 import type * as generated from './members.gen.ts';
@@ -22,7 +22,7 @@ export class BrowserContext implements API.BrowserContext {
   readonly #browser: string;
 
   constructor(browser: string, pageOf: (info: API.TabInfo) => API.Page) {
-    belongs(this, browser);
+    setBrowserOf(this, browser);
     this.#browser = browser;
     this.#pageOf = pageOf;
   }

@@ -4,7 +4,7 @@ import { requireType } from '../arguments.ts';
 import { setup } from '../host.ts';
 import { track } from '../tracking.ts';
 import { MEMBERS } from './members.gen.ts';
-import { LACKING, lacking } from './unsupported.ts';
+import { UNSUPPORTED, unsupportedStub } from './unsupported.ts';
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 
@@ -33,7 +33,7 @@ interface Member {
 export const sendCommand = Symbol('sendCommand');
 
 /** Playwright options that have no effect here, and so are accepted and ignored. */
-const HARMLESS = new Set(['noWaitAfter', 'strict', 'animations', 'caret', 'scale', 'runBeforeUnload']);
+const IGNORED_OPTIONS = new Set(['noWaitAfter', 'strict', 'animations', 'caret', 'scale', 'runBeforeUnload']);
 
 function checkOptions(label: string, options: unknown, accepted: string): void {
   if (options === undefined || options === null || (typeof options === 'function' && accepted.includes('predicate')))
@@ -43,7 +43,7 @@ function checkOptions(label: string, options: unknown, accepted: string): void {
   if (typeof options !== 'object' || Array.isArray(options))
     throw new TypeError(`${label}: the options must be an object. ${takes}`);
   for (const [key, value] of Object.entries(options)) {
-    if (!keys.includes(key) && !HARMLESS.has(key) && value !== undefined)
+    if (!keys.includes(key) && !IGNORED_OPTIONS.has(key) && value !== undefined)
       throw new TypeError(`${label} has no option "${key}". ${takes}`);
     if (/^timeout/.test(key) && value !== undefined && !(typeof value === 'number' && value >= 0))
       throw new TypeError(`${label}: ${key} must be a number of milliseconds`);
@@ -105,10 +105,10 @@ export function expose({ prototype }: { prototype: object }, object: keyof typeo
     }
     if (member.needs) conditional.push([prototype, name, member.needs]);
   }
-  for (const [names, advice] of LACKING[object] ?? []) {
+  for (const [names, advice] of UNSUPPORTED[object] ?? []) {
     for (const name of names.split(' ')) {
       if (name in prototype) continue;
-      Object.defineProperty(prototype, name, { get: () => lacking(`${instanceName}.${name}`, advice) });
+      Object.defineProperty(prototype, name, { get: () => unsupportedStub(`${instanceName}.${name}`, advice) });
     }
   }
 }
@@ -116,7 +116,7 @@ export function expose({ prototype }: { prototype: object }, object: keyof typeo
 const owners = new WeakMap<object, string>();
 
 /** Records which browser an object belongs to. Any object with a @needs member must call this. */
-export function belongs(object: object, browser: string): void {
+export function setBrowserOf(object: object, browser: string): void {
   owners.set(object, browser);
 }
 
@@ -125,7 +125,7 @@ export function belongs(object: object, browser: string): void {
  * browsers have the feature, a getter decides for each object. The runner refuses such requests
  * too.
  */
-export function trim(browsers: string[][]): void {
+export function removeUnavailableMembers(browsers: string[][]): void {
   for (const [prototype, name, needs] of conditional) {
     const having = browsers.filter((features) => features.includes(needs)).length;
     const method = Reflect.get(prototype, name);

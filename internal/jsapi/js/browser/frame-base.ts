@@ -12,7 +12,7 @@ import { rootLocator } from './locator.ts';
 import { urlTest } from './matching.ts';
 import type * as generated from './members.gen.ts';
 import { type RequestData, responseOf } from './network.ts';
-import { evaluate, look, snapshot } from './shared.ts';
+import { evaluate, look, snapshot } from './page-operations.ts';
 
 /** Shorthands: page.click(selector, ...) calls page.locator(selector).click(...), and so on. */
 const ACTIONS = [

@@ -6,7 +6,7 @@ import { tableRows } from '../show.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
 import { expose, sendCommand } from './expose.ts';
 import type * as generated from './members.gen.ts';
-import { evaluate, look, screenshot, snapshot, uploadsOf } from './shared.ts';
+import { evaluate, look, screenshot, snapshot, uploadsOf } from './page-operations.ts';
 
 /** Mirrors maxTableRows in table.go. */
 const MAX_TABLE_ROWS = 100_000;

@@ -5,16 +5,6 @@ import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
 import { bufferOf } from '../platform/buffer.ts';
 import type { BrowserContext } from './context.ts';
-import { Keyboard, Mouse } from './devices.ts';
-import { expect } from './events.ts';
-import { expose, sendCommand } from './expose.ts';
-import { frameOf, framesOf, lastSeen } from './frame.ts';
-import { Surface } from './frame-base.ts';
-import { type Link, WAIT_MS } from './link.ts';
-import { urlTest } from './matching.ts';
-import type * as generated from './members.gen.ts';
-import { Request, type RequestData, responseOf } from './network.ts';
-import { printParams } from './print.ts';
 import {
   type ChooserData,
   ConsoleMessage,
@@ -23,8 +13,18 @@ import {
   FileChooser,
   type MessageData,
   pageError,
-} from './records.ts';
-import { capture, screenshot } from './shared.ts';
+} from './event-objects.ts';
+import { expect } from './events.ts';
+import { expose, sendCommand } from './expose.ts';
+import { frameOf, framesOf, lastSeen } from './frame.ts';
+import { Surface } from './frame-base.ts';
+import { Keyboard, Mouse } from './input.ts';
+import { type Link, WAIT_MS } from './link.ts';
+import { urlTest } from './matching.ts';
+import type * as generated from './members.gen.ts';
+import { Request, type RequestData, responseOf } from './network.ts';
+import { capture, screenshot } from './page-operations.ts';
+import { printParams } from './print.ts';
 
 const MEDIA_FEATURES = {
   media: 'media',
@@ -35,12 +35,12 @@ const MEDIA_FEATURES = {
 };
 
 /** What a Page needs from tab.ts, passed in to avoid an import cycle. */
-export interface Surroundings {
+export interface PageDependencies {
   context: BrowserContext;
   pageOf(info: API.TabInfo): API.Page;
 }
 
-function reviver(link: Link, around: Surroundings): (kind: string, value: never) => unknown {
+function reviver(link: Link, around: PageDependencies): (kind: string, value: never) => unknown {
   const revivers: Record<string, (value: never) => unknown> = {
     console: (value) => new ConsoleMessage(value),
     dialog: (value) => new Dialog(link, value),
@@ -60,9 +60,9 @@ export class Page extends Surface implements API.Page {
   readonly keyboard: Keyboard;
   readonly mouse: Mouse;
   readonly #link: Link;
-  readonly #around: Surroundings;
+  readonly #around: PageDependencies;
 
-  constructor(link: Link, around: Surroundings) {
+  constructor(link: Link, around: PageDependencies) {
     super({ link, frame: '', steps: [], label: '' });
     this.keyboard = new Keyboard(link);
     this.mouse = new Mouse(link);

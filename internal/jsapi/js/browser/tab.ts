@@ -4,12 +4,12 @@ import { requireString } from '../arguments.ts';
 import { call } from '../host.ts';
 import { Capabilities } from './capabilities.ts';
 import { BrowserContext } from './context.ts';
-import { Cua, DomCua } from './devices.ts';
+import { type DialogData, JsDialog } from './event-objects.ts';
 import { expose, sendCommand } from './expose.ts';
+import { Cua, DomCua } from './input.ts';
 import { Link } from './link.ts';
 import type * as generated from './members.gen.ts';
 import { Page } from './page.ts';
-import { type DialogData, JsDialog } from './records.ts';
 
 class Recorder implements API.Recorder {
   readonly #link: Link;

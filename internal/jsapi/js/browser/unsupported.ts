@@ -7,7 +7,7 @@ const BY_EVALUATE = 'Use page.evaluate(), which takes and gives plain values';
 const BY_FETCH = 'Use page.evaluate(() => fetch(url).then((r) => r.text()))';
 const ON_PAGE = 'That is a method of page (tab.playwright), not of tab';
 
-export const LACKING: Record<string, Array<[names: string, instead: string]>> = {
+export const UNSUPPORTED: Record<string, Array<[names: string, instead: string]>> = {
   Browser: [
     [
       'newContext',
@@ -73,7 +73,7 @@ export const LACKING: Record<string, Array<[names: string, instead: string]>> = 
 };
 
 /** Returns a stub that throws the advice when it is called, or when any method of it is called. */
-export function lacking(label: string, instead: string): unknown {
+export function unsupportedStub(label: string, instead: string): unknown {
   const refuse = (): never => {
     throw new BrowserCommandError({ code: 'capability_unsupported', message: `${label} is not available. ${instead}` });
   };

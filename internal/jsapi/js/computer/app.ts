@@ -4,7 +4,7 @@ import type * as API from '../../manifest/api.d.ts';
 import { expose } from '../browser/expose.ts';
 import { now, sleep } from '../platform/timers.ts';
 import { printOnce } from '../repl.ts';
-import { ComputerUseError, type Reply, screenshot, targetOf, tool } from './link.ts';
+import { ComputerUseError, type Reply, screenshot, targetOf, tool } from './tool-calls.ts';
 
 const WAIT_MS = 10_000;
 

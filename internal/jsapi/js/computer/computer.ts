@@ -5,7 +5,7 @@ import { requireString } from '../arguments.ts';
 import { expose } from '../browser/expose.ts';
 import { call, exchange } from '../host.ts';
 import { Buffer, bufferOf } from '../platform/buffer.ts';
-import { screenshot, targetOf, tool } from './link.ts';
+import { screenshot, targetOf, tool } from './tool-calls.ts';
 
 const onScreen = (at: unknown): object => targetOf(at, 'screen');
 

@@ -5,7 +5,7 @@ import { expose } from '../browser/expose.ts';
 import { callSync, stringify } from '../host.ts';
 import { printOnce } from '../repl.ts';
 import { App } from './app.ts';
-import { ComputerUseError, converted, tool } from './link.ts';
+import { ComputerUseError, converted, tool } from './tool-calls.ts';
 
 const TOOLS =
   `list_apps list_windows get_app_state left_click left_click_drag scroll type set_value select_text key paste

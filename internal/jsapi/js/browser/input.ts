@@ -2,7 +2,7 @@
 // coordinates) and tab.dom_cua (by element).
 import type * as API from '../../manifest/api.d.ts';
 import { requirePoint, requireString } from '../arguments.ts';
-import { belongs, expose } from './expose.ts';
+import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 
 export class Keyboard implements API.Keyboard {
@@ -83,7 +83,7 @@ class Typist {
   readonly #link: Link;
 
   constructor(link: Link) {
-    belongs(this, link.browser);
+    setBrowserOf(this, link.browser);
     this.#link = link;
   }
 

@@ -9,7 +9,7 @@ const MAX_FILE_BYTES = 25 * 2 ** 20;
 
 type Act = (action: Action) => unknown;
 
-interface Sheet {
+interface Modal {
   title: string;
   body: Array<Node | string | false>;
   /** The message key of the main button. Without it, the dialog has only Cancel. */
@@ -24,9 +24,9 @@ interface Sheet {
 /**
  * Opens a modal dialog. Removing the element from the document calls neither accept nor dismiss.
  */
-export function sheet(
+export function showModal(
   parent: HTMLElement,
-  { title, body, confirm, accept, dismiss, onlyConfirm }: Sheet,
+  { title, body, confirm, accept, dismiss, onlyConfirm }: Modal,
 ): HTMLDialogElement {
   let busy = false;
   const submit = async (event: Event): Promise<void> => {
@@ -55,14 +55,14 @@ export function sheet(
   return dialog;
 }
 
-export function dialogSheet(
+export function dialogModal(
   parent: HTMLElement,
   { id, type, message, defaultValue }: Dialog,
   site: string,
   act: Act,
 ): HTMLDialogElement {
   const field = h('input', { value: defaultValue, 'aria-label': message, autofocus: true });
-  return sheet(parent, {
+  return showModal(parent, {
     title: `${t('pageSays')} · ${site}`,
     body: [h('p', { class: 'quoted' }, type === 'beforeunload' ? t('leavePage') : message), type === 'prompt' && field],
     confirm: 'ok',
@@ -72,7 +72,7 @@ export function dialogSheet(
   });
 }
 
-export function pickerSheet(
+export function pickerModal(
   parent: HTMLElement,
   { ref, kind, label, value, options }: Picker,
   act: Act,
@@ -80,7 +80,7 @@ export function pickerSheet(
   const title = label || t('choose');
   if (!options) {
     const field = h('input', { type: kind, value, 'aria-label': title, autofocus: true });
-    return sheet(parent, {
+    return showModal(parent, {
       title,
       body: [field],
       confirm: 'ok',
@@ -114,7 +114,10 @@ export function pickerSheet(
     if (next) event.preventDefault();
     next?.focus();
   };
-  const dialog = sheet(parent, { title, body: [h('div', { role: 'listbox', 'aria-label': title, keydown }, ...rows)] });
+  const dialog = showModal(parent, {
+    title,
+    body: [h('div', { role: 'listbox', 'aria-label': title, keydown }, ...rows)],
+  });
   return dialog;
 }
 
@@ -127,7 +130,7 @@ function base64Of(file: File): Promise<string> {
   });
 }
 
-export function chooserSheet(parent: HTMLElement, { id, multiple }: Chooser, act: Act): HTMLDialogElement {
+export function chooserModal(parent: HTMLElement, { id, multiple }: Chooser, act: Act): HTMLDialogElement {
   const change = async (): Promise<void> => {
     const chosen = [...(field.files ?? [])];
     if (chosen.reduce((sum, file) => sum + file.size, 0) > MAX_FILE_BYTES) return toast(t('tooLarge'));
@@ -143,7 +146,7 @@ export function chooserSheet(parent: HTMLElement, { id, multiple }: Chooser, act
     'aria-label': t('chooseFile'),
     change: () => change().catch(toast),
   });
-  const dialog = sheet(parent, {
+  const dialog = showModal(parent, {
     title: t('chooseFile'),
     body: [field],
     dismiss: () => act({ kind: 'files', id, files: [] }),

@@ -3,9 +3,9 @@ import type * as API from '../../manifest/api.d.ts';
 import { requireString, timeoutOf } from '../arguments.ts';
 import type { PageVisit } from '../history-lists.ts';
 import { call } from '../host.ts';
-import { belongs, expose } from './expose.ts';
+import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
-import { uploadsOf } from './shared.ts';
+import { uploadsOf } from './page-operations.ts';
 
 /** Mirrors browser.Dialog. */
 export interface DialogData {
@@ -86,7 +86,7 @@ export class Download implements API.Download {
   readonly #about: { browser: string; id: string };
 
   constructor({ browser }: Link, data: DownloadData) {
-    belongs(this, browser);
+    setBrowserOf(this, browser);
     this.#about = { browser, id: data.id };
     this.#data = data;
   }
