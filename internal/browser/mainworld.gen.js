@@ -14,6 +14,6 @@ E=new Map,l=new Map,m=0,S=Number.NEGATIVE_INFINITY,u;function Q(){m=w()}function
 repeats:0},E.set(e,n)),n}function Z(t,o,e){let n=w()-m;if(u?.history===e?e.repeats=x:e.firedAt>m&&w()-e.firedAt<3e3&&e.repeats++,u&&!u.isTracked)return!1;if(!u&&m>0&&n<$)return!0;let{name:r}=t;return m===
 0&&typeof r=="string"&&r!==""&&o.includes(`setTimeout(${r},`)?!1:e.repeats<x&&n<Y}function P(t,o,e,n){u=t;try{return Reflect.apply(o,e,n)}finally{u=void 0}}function ee(t,o,[e,...n]){let r=typeof n[0]==
 "object"?0:Number(n[0])||0;if(typeof e!="function"||r>3e3)return Reflect.apply(t,o,[e,...n]);let i=z(e),c=K(i,r),p={history:c,isTracked:Z(e,i,c)};function b(...a){return c.firedAt=w(),l.delete(d)&&(S=
-c.firedAt),P(p,e,this,a)}let d=Reflect.apply(t,o,[b,...n]);return p.counts&&l.size<j&&(l.size===0&&_(),l.set(d,r)),d}function te(t,o,[e,...n]){function r(...i){return P({isTracked:!1},e,this,i)}return Reflect.
+c.firedAt),P(p,e,this,a)}let d=Reflect.apply(t,o,[b,...n]);return p.isTracked&&l.size<j&&(l.size===0&&_(),l.set(d,r)),d}function te(t,o,[e,...n]){function r(...i){return P({isTracked:!1},e,this,i)}return Reflect.
 apply(t,o,[typeof e=="function"?r:e,...n])}function N(t,o,e){return l.delete(e[0]),Reflect.apply(t,o,e)}function M(){let t=window,o={setTimeout:ee,setInterval:te,clearTimeout:N,clearInterval:N};for(let[
 e,n]of Object.entries(o))t[e]=new Proxy(t[e],{apply:n});_()}I();M();k();})();

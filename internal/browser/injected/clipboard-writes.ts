@@ -63,7 +63,8 @@ export function watchWrites(): void {
   for (const method of ['write', 'writeText'] as const) {
     const observed = new Proxy(Clipboard.prototype[method], {
       async apply(write, clipboard: Clipboard, args: unknown[]): Promise<void> {
-        // The browser's own write is for a person at a visible browser, who pastes from the system's clipboard.
+        // The browser's own write is for a person at a visible browser, who pastes from the
+        // system's clipboard.
         const native: Promise<void> = Reflect.apply(write, clipboard, args);
         if (mayWrite() && isWritable(method, args)) {
           // The write is forwarded without waiting for the browser, so that a paste right after the

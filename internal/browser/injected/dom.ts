@@ -208,7 +208,8 @@ export function elementAt(x: number, y: number): Element | null {
   let hit = document.elementFromPoint(x, y);
   for (let root = hit && shadowOf(hit); root; root = hit && shadowOf(hit)) {
     const inner = root.elementFromPoint(x, y);
-    // For slotted text elementFromPoint gives the host, though events go to the slot and the control around it.
+    // For slotted text elementFromPoint gives the host, though events go to the slot and the
+    // control around it.
     if (!inner || inner.getRootNode() !== root) return slotAt(root.host, x, y) ?? hit;
     hit = inner;
   }

@@ -4,8 +4,9 @@
 // A cached list is dropped when a new search could find something else:
 // - A MutationObserver on the document and its shadow roots empties the cache at any change of the DOM.
 // - What can change with no mutation, such as visibility or :checked, is recorded during the search as
-//   dependencies (see match-dependencies.ts). Reading those again takes time for every row, so it is done at the
-//   first use after any action or script of the cell's, and otherwise about every MIN_CHECK_INTERVAL_MS.
+//   dependencies (see match-dependencies.ts). Checking those for every row would be slow, so it is
+//   done at the first use after any action or script of the cell's, and otherwise about every
+//   MIN_CHECK_INTERVAL_MS.
 //
 // Two changes can be seen by neither means: a shadow root attached to a built-in element that is already in
 // the page, and CSS content that a name gains from a style rule alone. The cache's short life bounds those.

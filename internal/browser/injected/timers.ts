@@ -100,7 +100,7 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
     return runAs(timer, callback as Callback, this, args);
   }
   const id = Reflect.apply(native, self, [fire, ...rest]);
-  if (timer.counts && pending.size < MAX_PENDING) {
+  if (timer.isTracked && pending.size < MAX_PENDING) {
     if (pending.size === 0) addListeners(); // document.open() removes them
     pending.set(id, delay);
   }

@@ -48,7 +48,10 @@ export function stagingInput({ upload }: { upload: string }): Element[] {
   return [inputOf(upload)];
 }
 
-/** Copies a part of the staging input's file. A plain slice would still refer to the file, which Go is about to remove. */
+/**
+ * Copies a part of the staging input's file. A plain slice would still refer to the file, which Go
+ * is about to remove.
+ */
 export async function stageSlice(args: FilePosition & { start: number; end: number }): Promise<void> {
   const source = inputs.get(args.upload)?.files?.[0];
   if (!source) throw new OperationError('the browser did not open its copy of the file. Try again');
