@@ -1,31 +1,42 @@
-// Moving about the DOM, through open and closed shadow roots.
-import { dependOnAppearance } from './dependencies.ts';
+// DOM traversal that goes through open and closed shadow roots.
+//
+// A pass is a stretch of our code during which the page's scripts cannot run, so the DOM cannot
+// change. Lookups are cached for one pass, and endPass() clears the caches.
+//
+// The flat tree is the DOM as it is rendered, with shadow trees in place of their hosts' children
+// and slotted nodes under their slots.
+import { dependOnAppearance } from './match-dependencies.ts';
 
-/** Closed roots by host. Go finds them, and teaches them to this script. */
+/** Maps each host to its closed shadow root. Go finds these roots through CDP and registers them. */
 const closedRoots = new WeakMap<Element, ShadowRoot>();
 
 export function shadowOf(element: Element): ShadowRoot | null {
   return element.shadowRoot ?? closedRoots.get(element) ?? null;
 }
 
-export function learnRoot(root: ShadowRoot): void {
+export function registerRoot(root: ShadowRoot): void {
   if (root.mode === 'closed') closedRoots.set(root.host, root);
 }
 
-// A form's controls shadow its properties by name, in every world, so links are read from the prototype.
-function link<T>(prototype: object, name: string): (node: Node) => T {
+/**
+ * Returns a getter taken from the prototype. A form's named controls shadow its properties in every
+ * world, so form.parentNode may be an input.
+ */
+function prototypeGetter<T>(prototype: object, name: string): (node: Node) => T {
   const get = Object.getOwnPropertyDescriptor(prototype, name)?.get as () => T;
   return Function.prototype.call.bind(get);
 }
-const parentNode = link<Node | null>(Node.prototype, 'parentNode');
-export const firstChild = link<Node | null>(Node.prototype, 'firstChild');
-export const nextSibling = link<Node | null>(Node.prototype, 'nextSibling');
-export const firstElement = link<Element | null>(Element.prototype, 'firstElementChild');
-export const allText = link<string>(Node.prototype, 'textContent');
-export const previousElement = link<Element | null>(Element.prototype, 'previousElementSibling');
-export const typeOf = link<number>(Node.prototype, 'nodeType');
-export const tagOf = link<string>(Element.prototype, 'localName');
-export const fits: (element: Element, css: string) => boolean = Function.prototype.call.bind(Element.prototype.matches);
+const parentNode = prototypeGetter<Node | null>(Node.prototype, 'parentNode');
+export const firstChild = prototypeGetter<Node | null>(Node.prototype, 'firstChild');
+export const nextSibling = prototypeGetter<Node | null>(Node.prototype, 'nextSibling');
+export const firstElement = prototypeGetter<Element | null>(Element.prototype, 'firstElementChild');
+export const textContentOf = prototypeGetter<string>(Node.prototype, 'textContent');
+export const previousElement = prototypeGetter<Element | null>(Element.prototype, 'previousElementSibling');
+export const nodeTypeOf = prototypeGetter<number>(Node.prototype, 'nodeType');
+export const tagOf = prototypeGetter<string>(Element.prototype, 'localName');
+export const matchesCSS: (element: Element, css: string) => boolean = Function.prototype.call.bind(
+  Element.prototype.matches,
+);
 
 export function childNodes(node: Node): Node[] {
   const children: Node[] = [];
@@ -33,15 +44,15 @@ export function childNodes(node: Node): Node[] {
   return children;
 }
 
-/** The parent element, or the host at the top of a shadow tree. */
+/** Returns the parent element, or the host for a node at the top of a shadow tree. */
 export function parentOf(node: Node): Element | null {
   const parent = parentNode(node);
   if (parent instanceof Element) return parent;
   return parent instanceof ShadowRoot ? parent.host : null;
 }
 
-/** The parent in the tree that is drawn, where a host's children hang from its slots. */
-export function drawnParent(node: Node): Element | null {
+/** Returns the parent in the flat tree, where a slotted node's parent is its slot. */
+export function flatParent(node: Node): Element | null {
   const parent = parentNode(node);
   const root = parent instanceof Element ? shadowOf(parent) : null;
   if (!root) return parentOf(node);
@@ -49,7 +60,7 @@ export function drawnParent(node: Node): Element | null {
   return slots.find((slot) => slot.assignedNodes().includes(node)) ?? (parent as Element);
 }
 
-export function drawnChildren(element: Element): Node[] {
+export function flatChildren(element: Element): Node[] {
   if (element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
     if (assigned.length > 0) return assigned;
@@ -57,9 +68,9 @@ export function drawnChildren(element: Element): Node[] {
   return childNodes(shadowOf(element) ?? element);
 }
 
-/** The element or its nearest drawn ancestor that passes a test. */
+/** Returns the element or its nearest flat-tree ancestor that passes a test. */
 export function closest(element: Element | null, test: (element: Element) => boolean): Element | null {
-  while (element && !test(element)) element = drawnParent(element);
+  while (element && !test(element)) element = flatParent(element);
   return element;
 }
 
@@ -70,12 +81,12 @@ export function isInside(inner: Element | null, outer: Element): boolean {
 export type Scope = Element | Document;
 
 let rootCache = new Map<Scope | ShadowRoot, ShadowRoot[]>();
-let bare: Element[] = [];
+let rootless: Element[] = [];
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
 
-/** A memo that lasts only while the page's own scripts cannot run. */
-export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
+/** Memoizes a function until the end of the pass. */
+export function memoizeForPass<K, V>(compute: (key: K) => V): (key: K) => V {
   const memo = new Map<K, V>();
   cacheClearers.push(() => memo.clear());
   return (key) => {
@@ -88,30 +99,33 @@ export function perPass<K, V>(compute: (key: K) => V): (key: K) => V {
   };
 }
 
-/** A state that an element has from the nearest of itself and its drawn ancestors that has a verdict. Each is asked once in a pass. */
-export function inherited(verdictOf: (element: Element) => boolean | undefined): (element: Element) => boolean {
+/**
+ * Returns a reader for an inherited state. An element takes the state of the nearest of itself and
+ * its flat-tree ancestors for which `ownState` is not undefined. Results are cached for the pass.
+ */
+export function inheritedState(ownState: (element: Element) => boolean | undefined): (element: Element) => boolean {
   const memo = new Map<Element, boolean>();
   cacheClearers.push(() => memo.clear());
   return (element) => {
     const undecided: Element[] = [];
-    let verdict: boolean | undefined;
-    for (let node: Element | null = element; node && verdict === undefined; node = drawnParent(node)) {
-      verdict = memo.get(node) ?? verdictOf(node);
+    let state: boolean | undefined;
+    for (let node: Element | null = element; node && state === undefined; node = flatParent(node)) {
+      state = memo.get(node) ?? ownState(node);
       undecided.push(node);
     }
-    for (const node of undecided) memo.set(node, verdict ?? false);
-    return verdict ?? false;
+    for (const node of undecided) memo.set(node, state ?? false);
+    return state ?? false;
   };
 }
 
 export function endPass(): void {
   rootCache = new Map();
-  bare = [];
+  rootless = [];
   styleCache = new Map();
   for (const clear of cacheClearers) clear();
 }
 
-/** Every shadow root beneath a scope, its own included, each before those inside it. */
+/** Returns every shadow root under a scope, including the scope's own. Outer roots come first. */
 export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   let roots = rootCache.get(scope);
   if (roots) return roots;
@@ -123,31 +137,37 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
       roots.push(root);
       for (const inner of rootsUnder(root)) roots.push(inner);
     } else if (tagOf(node).includes('-')) {
-      bare.push(node as Element);
+      rootless.push(node as Element);
     }
   }
   rootCache.set(scope, roots);
   return roots;
 }
 
-/** Spares this pass the walk for roots, when none is known to hold an element. */
+/** Skips this pass's search for shadow roots. Call it when no root is known to contain an element. */
 export function assumeNoRoots(): void {
   rootCache.set(document, []);
 }
 
-/** Spares this pass the walk for roots, when the DOM is as it was at an earlier walk. */
-export function assumeRoots(roots: ShadowRoot[], bareElements: Element[]): void {
+/** Reuses the result of an earlier search for shadow roots. Call it only if the DOM has not changed. */
+export function assumeRoots(roots: ShadowRoot[], rootlessElements: Element[]): void {
   rootCache.set(document, roots);
-  bare = [...bareElements];
+  rootless = [...rootlessElements];
 }
 
-/** The document's custom elements that have no known root. The walk for roots finds them at no further cost. */
-export function bareCustomElements(): Element[] {
+/**
+ * Returns the document's custom elements that have no known shadow root. rootsUnder collects them
+ * as it walks.
+ */
+export function rootlessCustomElements(): Element[] {
   rootsUnder(document);
-  return bare;
+  return rootless;
 }
 
-/** The elements beneath a scope that match plain CSS: its own tree first, then its shadow trees. */
+/**
+ * Returns the elements under a scope that match native CSS: first in its own tree, then in its
+ * shadow trees.
+ */
 export function selectAll(scope: Scope, css: string): Element[] {
   return [scope, ...rootsUnder(scope)].flatMap((root) => [...root.querySelectorAll(css)]);
 }
@@ -162,15 +182,15 @@ export function styleOf(element: Element): CSSStyleDeclaration {
   return style;
 }
 
-/** The elements that an attribute such as aria-labelledby names. */
-export function referenced(element: Element, attribute: string): Element[] {
+/** Returns the elements whose ids are listed in an attribute such as aria-labelledby. */
+export function referencedElements(element: Element, attribute: string): Element[] {
   const root = element.getRootNode();
   if (!(root instanceof Document || root instanceof ShadowRoot)) return [];
   const ids = element.getAttribute(attribute)?.split(/\s+/) ?? [];
   return ids.flatMap((id) => (id && root.getElementById(id)) || []);
 }
 
-/** The slot that draws a host's own text at a point, if any of that text is there. */
+/** Returns the slot that renders a host's own text at a point, or null if no such text is there. */
 function slotAt(host: Element, x: number, y: number): Element | null {
   const range = document.createRange();
   const isAtPoint = (box: DOMRect): boolean =>
@@ -178,17 +198,18 @@ function slotAt(host: Element, x: number, y: number): Element | null {
   for (const child of childNodes(host)) {
     if (!(child instanceof Text)) continue;
     range.selectNodeContents(child);
-    if ([...range.getClientRects()].some(isAtPoint)) return drawnParent(child);
+    if ([...range.getClientRects()].some(isAtPoint)) return flatParent(child);
   }
   return null;
 }
 
-/** The element that a mouse event at a point goes to. */
+/** Returns the element that would receive a mouse event at a point. */
 export function elementAt(x: number, y: number): Element | null {
   let hit = document.elementFromPoint(x, y);
   for (let root = hit && shadowOf(hit); root; root = hit && shadowOf(hit)) {
     const inner = root.elementFromPoint(x, y);
-    // For slotted text elementFromPoint gives the host, though events go to the slot and the control around it.
+    // For slotted text elementFromPoint gives the host, though events go to the slot and the
+    // control around it.
     if (!inner || inner.getRootNode() !== root) return slotAt(root.host, x, y) ?? hit;
     hit = inner;
   }
@@ -201,7 +222,7 @@ export function focusedElement(): Element | null {
   return focused;
 }
 
-/** Sorts elements as they come in the document, with a shadow tree after its host's children. */
+/** Sorts elements in document order, with a shadow tree after its host's children. */
 export function inDocumentOrder(elements: Iterable<Element>): Element[] {
   const hosts = (element: Element): Element[] => {
     const root = element.getRootNode();

@@ -1,26 +1,27 @@
 // Runs at the start of every document, in our isolated world.
-import { watchCopies } from './copies.ts';
-import { listen, report } from './listeners.ts';
+import { watchCopies } from './clipboard-copy.ts';
+import { installListeners, report } from './listeners.ts';
 import { watchSecrets } from './secrets.ts';
 
-listen();
+installListeners();
 watchSecrets();
 watchCopies();
 
-// A person's browser freezes tabs that are out of sight. See thaw in beside.go.
+// The user's own browser freezes background tabs. Go unfreezes a tab when it gets this report.
 addEventListener('freeze', (event) => event.isTrusted && report('freeze'), true);
 
-// The print dialog blocks its page between these two events. See print.go.
+// The print dialog blocks the page between these two events.
 for (const type of ['beforeprint', 'afterprint']) {
   addEventListener(type, (event) => event.isTrusted && report(type), true);
 }
 
-// A button that was released because its driver lost control makes no click. See givenUp in takeover.go.
-let givenUpAt = -1;
+// When control changes while a mouse button is down, Go releases the button with a twist of 359,
+// which no mouse reports. The click that would follow that release is suppressed.
+let cancelledReleaseAt = -1;
 addEventListener(
   'pointerup',
   (event) => {
-    givenUpAt = event.isTrusted && event.twist === 359 ? event.timeStamp : -1;
+    cancelledReleaseAt = event.isTrusted && event.twist === 359 ? event.timeStamp : -1;
   },
   true,
 );
@@ -28,7 +29,7 @@ for (const type of ['click', 'auxclick']) {
   addEventListener(
     type,
     (event) => {
-      if (event.timeStamp !== givenUpAt) return;
+      if (event.timeStamp !== cancelledReleaseAt) return;
       event.preventDefault();
       event.stopImmediatePropagation();
     },
@@ -36,14 +37,14 @@ for (const type of ['click', 'auxclick']) {
   );
 }
 
-// The middle button pastes nothing if Go sent it. See noPasteTwist in input.go.
-let refusesPaste = false;
+// Go also sets a twist on the middle button, so that its release does not paste the X11 selection.
+let suppressPaste = false;
 for (const type of ['pointerup', 'pointermove', 'keydown']) {
   addEventListener(
     type,
     (event) => {
       // While another button is held, a release comes as a pointermove.
-      if (event.isTrusted) refusesPaste = event instanceof PointerEvent && event.button === 1 && event.twist !== 0;
+      if (event.isTrusted) suppressPaste = event instanceof PointerEvent && event.button === 1 && event.twist !== 0;
     },
     true,
   );
@@ -51,7 +52,7 @@ for (const type of ['pointerup', 'pointermove', 'keydown']) {
 addEventListener(
   'paste',
   (event) => {
-    if (!event.isTrusted || !refusesPaste) return;
+    if (!event.isTrusted || !suppressPaste) return;
     event.preventDefault();
     event.stopImmediatePropagation();
   },

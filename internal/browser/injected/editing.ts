@@ -1,38 +1,44 @@
-// The page's side of filling and reading an editor. See editor.go.
+// The operations that fill and read a text editor. editors.ts defines what counts as an editor.
 import { copySelection, dispatchPaste } from './clipboard.ts';
-import type { ClipboardItems } from './copies.ts';
-import { fits, focusedElement, isInside, selectAll } from './dom.ts';
+import type { ClipboardItems } from './clipboard-copy.ts';
+import { focusedElement, isInside, matchesCSS, selectAll } from './dom.ts';
 import {
   editContextOf,
   editingHost,
   isAnyEditor,
   isMonospace,
-  keepsSpaces,
+  preservesSpaces,
   proxyBox,
   type ShownText,
   shownText,
 } from './editors.ts';
-import { numbered, numberOf } from './marks.ts';
-import { nextFrame } from './motion.ts';
-import { type Located, one } from './query.ts';
+import { type LocatorArgs, resolveOne } from './query.ts';
 import { read } from './read.ts';
+import { elementByNumber, numberOf } from './refs.ts';
+import { nextFrame } from './stability.ts';
 import { controlOf, isField } from './states.ts';
 
 /** Mirrors editorState in editor.go. */
 export interface EditorState extends ShownText {
   number: number;
-  /** Set if all its text can be selected only by its own shortcut, since the DOM does not have it all. */
+  /** Set if only the editor's own shortcut can select all its text, because some is not in the DOM. */
   usesKeys: boolean;
-  /** Set if only a copy gives its text exactly. Drawn text may have lost tabs and empty lines, and gained line breaks. */
+  /**
+   * Set if only a copy gives the exact text. Rendered text may have lost tabs and empty lines, and
+   * gained line breaks.
+   */
   needsCopy: boolean;
   isCode: boolean;
-  /** Set if it draws a run of plain spaces as one. */
+  /** Set if the editor renders a run of plain spaces as one. */
   collapsesSpaces: boolean;
-  /** Set if it is one paragraph or heading, which can hold no other. */
+  /** Set if the editor is a single paragraph or heading, which cannot contain another. */
   isOneBlock: boolean;
 }
 
-/** The control that takes text for an element. That of an element around one editor is that editor. */
+/**
+ * Returns the control that takes text for an element. For a wrapper of one editor, that is the
+ * editor.
+ */
 export function textControlOf(element: Element): Element {
   const control = controlOf(element);
   if (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) return control;
@@ -47,12 +53,13 @@ export function stateOf(editor: Element): EditorState {
   const shown = shownText(editor);
   const hasModel = proxyBox(editor) !== null || editContextOf(editor) !== undefined;
   const isOneBlock =
-    !hasModel && fits(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
+    !hasModel &&
+    matchesCSS(editingHost(editor), 'p, h1, h2, h3, h4, h5, h6, span, a, code, figcaption, cite, li, td, th');
   const needsCopy =
     shown.partial || proxyBox(editor) !== null || (hasModel && editContextOf(editor)?.text !== shown.text);
   return {
     ...shown,
-    collapsesSpaces: !hasModel && !keepsSpaces(editor),
+    collapsesSpaces: !hasModel && !preservesSpaces(editor),
     isOneBlock,
     needsCopy,
     number: numberOf(editor),
@@ -61,23 +68,29 @@ export function stateOf(editor: Element): EditorState {
   };
 }
 
-/** What a field or a select holds, or the state of an editor. */
-export function inputValue(args: Located): { text: unknown } | { editor: EditorState } {
-  const control = textControlOf(one(args));
+/** Returns the value of a field or a select, or the state of an editor. */
+export function inputValue(args: LocatorArgs): { text: unknown } | { editor: EditorState } {
+  const control = textControlOf(resolveOne(args));
   return isAnyEditor(control) ? { editor: stateOf(control) } : { text: read({ ...args, property: 'value', name: '' }) };
 }
 
-/** The state of an editor once it has drawn a change. One that the change replaced is looked for under the focus. */
+/**
+ * Returns an editor's state after it has rendered a change. If the change replaced the editor's
+ * element, the focused element is used.
+ */
 export async function editorAfterChange({ number }: { number: number }): Promise<EditorState | null> {
   await nextFrame();
-  const original = numbered(number);
+  const original = elementByNumber(number);
   const editor = original?.isConnected && isAnyEditor(original) ? original : focusedElement();
   return editor && isAnyEditor(editor) ? stateOf(editor) : null;
 }
 
-/** Gives an editor the focus, and returns the number of what had it, or zero if the editor does not take it. */
+/**
+ * Focuses an editor. It returns the number of the previously focused element, or zero if the editor
+ * does not take the focus.
+ */
 export function focusEditor({ number }: { number: number }): number {
-  const editor = numbered(number);
+  const editor = elementByNumber(number);
   if (!editor) return 0;
   const before = focusedElement() ?? document.documentElement;
   (editingHost(editor) as HTMLElement).focus({ preventScroll: true });
@@ -85,12 +98,15 @@ export function focusEditor({ number }: { number: number }): number {
 }
 
 export function restoreFocus({ number }: { number: number }): void {
-  const before = numbered(number);
+  const before = elementByNumber(number);
   if (before === document.body) (focusedElement() as HTMLElement | null)?.blur();
   else if (before instanceof HTMLElement) before.focus({ preventScroll: true });
 }
 
-/** The text that the focused editor gives for its selection, or null if it gives none. No clipboard is used. */
+/**
+ * Returns the text that the focused editor would copy, or null if there is none. No clipboard is
+ * used.
+ */
 export async function copyFromEditor(): Promise<string | null> {
   await nextFrame();
   return copySelection()?.['text/plain']?.replaceAll('\r\n', '\n') ?? null;
@@ -98,13 +114,16 @@ export async function copyFromEditor(): Promise<string | null> {
 
 function asParagraphs(text: string): string {
   const lines = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').split('\n');
-  if (keepsSpaces(focusedElement() ?? document.documentElement))
+  if (preservesSpaces(focusedElement() ?? document.documentElement))
     return lines.map((line) => `<p style="white-space:pre-wrap">${line || '<br>'}</p>`).join('');
-  // Where spaces collapse, they are kept as typing keeps them.
+  // Where white space collapses, extra spaces become no-break spaces, as they do when typed.
   return lines.map((line) => `<p>${line.replace(/^ | $|(?<= ) /g, '&nbsp;') || '&nbsp;'}</p>`).join('');
 }
 
-/** Offers text to the focused editor as a paste, and returns whether the editor took it. No clipboard is used. */
+/**
+ * Sends text to the focused editor as a paste event, and reports whether the editor handled it. No
+ * clipboard is used.
+ */
 export function pasteIntoEditor({ text, html }: { text: string; html: boolean }): boolean {
   const items: ClipboardItems = { 'text/plain': text };
   if (html) items['text/html'] = asParagraphs(text);

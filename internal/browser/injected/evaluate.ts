@@ -1,4 +1,4 @@
-// Runs a cell's function in the page's own world. evaluate.go wraps this file in a function.
+// Runs a cell's function in the page's main world. Go wraps this file's bundle in a function.
 import { decode, encode } from './codec.ts';
 
 type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
@@ -6,8 +6,8 @@ type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
 // biome-ignore lint/style/useConst: it is declared by the wrapper, and assigned below
 declare let __wheelhouse: (subject: unknown, args: ArrayLike<unknown>) => Promise<unknown>;
 
-/** Nodes and windows cannot leave the page, so they are named instead. */
-function special(value: object, kind: string): string | undefined {
+/** Encodes a node or a window as a short description, because neither can leave the page. */
+function describeNode(value: object, kind: string): string | undefined {
   if (kind === 'Window') return '[Window]';
   const { nodeType, nodeName } = value as Node;
   return kind !== 'Object' && typeof nodeType === 'number'
@@ -27,5 +27,5 @@ __wheelhouse = async (subject, args) => {
   let value = subject;
   if (typeof subject === 'function')
     value = setup[0] ? subject(setup[0] === 'one' ? elements[0] : elements, arg) : subject(arg);
-  return encode(await value, special);
+  return encode(await value, describeNode);
 };

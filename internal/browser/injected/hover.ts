@@ -1,32 +1,35 @@
-// Finding what to hover over so that a hidden control appears, as a row's actions and fly-out menus do.
-import { closest, drawnParent, fits, isInside, previousElement } from './dom.ts';
+// Finds what to hover over to reveal a hidden control, such as a row's actions or a fly-out menu.
+import { closest, flatParent, isInside, matchesCSS, previousElement } from './dom.ts';
 import { isVisible } from './states.ts';
 
-const MAX_HOLDERS = 8;
+const MAX_ANCESTORS = 8;
 
-export const isHovered = (element: Element): boolean => fits(element, ':hover');
+export const isHovered = (element: Element): boolean => matchesCSS(element, ':hover');
 
-/** Hovering over a wrapper of the whole page would only disturb whatever is in its middle. */
+/**
+ * Reports whether an element wraps the whole page. Hovering over such a wrapper would only disturb
+ * whatever is at its centre.
+ */
 function isPageWide(element: Element): boolean {
   if (element === document.body || element === document.documentElement) return true;
   const { width, height } = element.getBoundingClientRect();
   return width > 0.9 * innerWidth && height > 0.9 * innerHeight;
 }
 
-/** The visible ancestors of an element, from the innermost. */
-function holdersOf(element: Element): Element[] {
-  const holders: Element[] = [];
-  for (let outer = drawnParent(element); outer && holders.length < MAX_HOLDERS; outer = drawnParent(outer)) {
+/** Returns an element's visible ancestors, innermost first. */
+function visibleAncestors(element: Element): Element[] {
+  const ancestors: Element[] = [];
+  for (let outer = flatParent(element); outer && ancestors.length < MAX_ANCESTORS; outer = flatParent(outer)) {
     if (!isVisible(outer)) continue;
     if (isPageWide(outer)) break;
-    holders.push(outer);
+    ancestors.push(outer);
   }
-  return holders;
+  return ancestors;
 }
 
-/** The visible element whose aria-controls names a hidden part around this one. */
+/** Returns the visible element whose aria-controls names this element or a hidden ancestor. */
 function controllerOf(element: Element): Element | undefined {
-  for (let node: Element | null = element; node && !isVisible(node); node = drawnParent(node)) {
+  for (let node: Element | null = element; node && !isVisible(node); node = flatParent(node)) {
     const id = node.getAttribute('id');
     if (!id) continue;
     const root = node.getRootNode() as ParentNode;
@@ -53,7 +56,10 @@ function hoverSelectors(sheet: CSSStyleSheet): string[] {
   }
 }
 
-/** The trigger of a style rule such as `.trigger:hover + .menu` that applies around this element. */
+/**
+ * Returns the trigger of a style rule such as `.trigger:hover + .menu` that applies to this element
+ * or an ancestor.
+ */
 function styledSiblingOf(element: Element): Element | undefined {
   const root = element.getRootNode() as Document | ShadowRoot;
   const comesBefore = (other: Element): boolean =>
@@ -72,27 +78,31 @@ function styledSiblingOf(element: Element): Element | undefined {
   return undefined;
 }
 
-/** What is drawn just before the part of a holder that has the element, as a menu's button is. */
-function neighbourIn(holder: Element, element: Element): Element | undefined {
-  const branch = closest(element, (node) => drawnParent(node) === holder);
+/**
+ * Returns the visible sibling just before the ancestor's child that contains the element. A menu's
+ * button is usually there.
+ */
+function precedingSiblingIn(ancestor: Element, element: Element): Element | undefined {
+  const branch = closest(element, (node) => flatParent(node) === ancestor);
   let sibling = branch && previousElement(branch);
   while (sibling && !isVisible(sibling)) sibling = previousElement(sibling);
   return sibling ?? undefined;
 }
 
 /**
- * The elements whose hovering may reveal a hidden one, the likeliest first. The list ends at a holder
- * that the mouse is already in, since the mouse is then in all the holders around that one too.
+ * Returns the elements whose hovering may reveal a hidden one, most likely first. The list stops at
+ * an ancestor that is already hovered, since all the ancestors above it are hovered too.
  */
 export function hoverTriggersOf(element: Element): Element[] {
-  if (closest(element, (node) => fits(node, 'dialog:not([open]), details:not([open]) > :not(summary)'))) return [];
+  if (closest(element, (node) => matchesCSS(node, 'dialog:not([open]), details:not([open]) > :not(summary)')))
+    return [];
   const named = controllerOf(element) ?? styledSiblingOf(element);
   if (named) return [named];
   const triggers: Element[] = [];
-  for (const holder of holdersOf(element)) {
-    triggers.push(holder);
-    if (!isHovered(holder)) continue;
-    const neighbour = neighbourIn(holder, element);
+  for (const ancestor of visibleAncestors(element)) {
+    triggers.push(ancestor);
+    if (!isHovered(ancestor)) continue;
+    const neighbour = precedingSiblingIn(ancestor, element);
     return neighbour ? [...triggers, neighbour] : triggers;
   }
   return triggers;

@@ -1,20 +1,20 @@
-// The texts by which getByLabel knows an element.
-import { drawnChildren, firstElement, perPass } from './dom.ts';
-import { ariaAttribute, labelledBy } from './internals.ts';
+// The label texts that getByLabel matches against.
+import { firstElement, flatChildren, memoizeForPass } from './dom.ts';
+import { ariaAttribute, labelledBy } from './element-internals.ts';
 import { labelsOf } from './states.ts';
 import { isTextless, textOf } from './text.ts';
 
 const hasSlot = (element: Element): boolean =>
   element instanceof HTMLSlotElement || (firstElement(element) !== null && element.querySelector('slot') !== null);
 
-/** All the text in a label, with what a component's slots put there. */
-const labelText: (label: Element) => string = perPass((label: Element): string => {
+/** Returns all the text in a label, including slotted text. */
+const labelText: (label: Element) => string = memoizeForPass((label: Element): string => {
   if (isTextless(label) || !hasSlot(label)) return textOf(label);
   const textOfChild = (child: Node): string => {
     if (child instanceof Element) return labelText(child);
     return child instanceof Text ? child.data : '';
   };
-  return drawnChildren(label).map(textOfChild).join('');
+  return flatChildren(label).map(textOfChild).join('');
 });
 
 export function labelTexts(element: Element): string[] {

@@ -1,5 +1,5 @@
-// The listeners through which the guard sees input. They are put on each document
-// before its own scripts run, so that nothing in the page can get an event first.
+// The event listeners of the input guard. They are added to each document before its own scripts
+// run, so that no listener of the page gets an event first.
 
 export const EVENTS = {
   press: ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu'],
@@ -7,32 +7,35 @@ export const EVENTS = {
   keys: ['keydown', 'keypress', 'keyup', 'beforeinput'],
 };
 
-/** A binding that exists only in our world. It reaches Go even if the event ends the page. */
-declare function wheelhouseReport(verdict: string): void;
+/**
+ * This CDP binding exists only in our isolated world. A call reaches Go even if the event then
+ * unloads the page.
+ */
+declare function wheelhouseReport(message: string): void;
 
-export const report = (verdict: string): void => wheelhouseReport(verdict);
+export const report = (message: string): void => wheelhouseReport(message);
 
-interface Slot {
+interface ListenerState {
   watch?: (event: Event) => void;
-  /** The last key that went down, until any comes up. */
+  /** The last keydown event. Any keyup clears it. */
   keyDown?: Event;
   listener: (event: Event) => void;
 }
 
-/** Adds the listeners, which document.open() can remove, and returns the slot that they call. */
-export function listen(): Slot {
-  const shared = globalThis as unknown as Record<symbol, Slot | undefined>;
+/** Adds the listeners, which document.open() can remove, and returns the state that they share. */
+export function installListeners(): ListenerState {
+  const shared = globalThis as unknown as Record<symbol, ListenerState | undefined>;
   const key = Symbol.for('wheelhouse');
-  const slot: Slot = shared[key] ?? {
+  const state: ListenerState = shared[key] ?? {
     listener: (event) => {
       if (!event.isTrusted) return;
-      if (event.type === 'keydown') slot.keyDown = event;
-      if (event.type === 'keyup') slot.keyDown = undefined;
+      if (event.type === 'keydown') state.keyDown = event;
+      if (event.type === 'keyup') state.keyDown = undefined;
       if (event.type === 'dragstart') report('dragstart');
-      else slot.watch?.(event);
+      else state.watch?.(event);
     },
   };
-  shared[key] = slot;
-  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, slot.listener, true);
-  return slot;
+  shared[key] = state;
+  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, state.listener, true);
+  return state;
 }

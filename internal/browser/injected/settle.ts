@@ -1,16 +1,19 @@
-// What a document is still doing, for a look that waits until it has settled. See settle.go.
+// Reports what a document is still doing, so that look() can wait until it has settled.
 import { assumeNoRoots, endPass, selectAll } from './dom.ts';
-import { canListen } from './guard.ts';
-import { describe } from './marks.ts';
+import { scriptsEnabled } from './input-guard.ts';
+import { describe } from './refs.ts';
 import { isVisible } from './states.ts';
-import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+import { ANSWER_EVENT, LONG_TIMER_MS, QUERY_EVENT, type TimerReport } from './timer-report.ts';
 
-interface Request {
-  /** It differs after each action in the tab. */
+interface ActivityRequest {
+  /** This value changes after each action in the tab. */
   action: string;
-  /** Whether to let the page first finish the work that it has queued. */
+  /** Set to let the page finish its queued work first. */
   awaitIdle: boolean;
-  /** Set when the look's time is up. Busy marks that are still there do not hold a look after the next action. */
+  /**
+   * Set when look() has run out of time. Busy indicators that remain are then ignored after later
+   * actions.
+   */
   givingUp: boolean;
   rooted: boolean;
 }
@@ -24,17 +27,17 @@ interface Activity {
 
 const NEVER_MS = 1e9;
 const FRAME_MS = 20;
-/** A debounce is at most this long. */
+/** A debounce timer is assumed to be at most this long. */
 const DEBOUNCE_MS = 1000;
 const IDLE_TIMEOUT_MS = 200;
-/** A node that has changed this often is a clock or an animation. */
-const RESTLESS_CHANGES = 40;
-/** A transition is at most this long. */
+/** A node that has changed this often is assumed to be a clock or an animation. */
+const MAX_COUNTED_CHANGES = 40;
+/** A transition is assumed to be at most this long. */
 const TRANSITION_MS = 1000;
 
 const changeCounts = new WeakMap<Node, number>();
 let lastChange = -NEVER_MS;
-/** When text or elements last came or went. */
+/** The last time that text or elements were added, removed or changed. */
 let lastContentChange = -NEVER_MS;
 
 function noteChanges(records: MutationRecord[]): void {
@@ -44,7 +47,7 @@ function noteChanges(records: MutationRecord[]): void {
     const count = (changeCounts.get(target) ?? 0) + Number(!counted.has(target));
     changeCounts.set(target, count);
     counted.add(target);
-    if (count > RESTLESS_CHANGES) continue;
+    if (count > MAX_COUNTED_CHANGES) continue;
     lastChange = now;
     if (type !== 'attributes') lastContentChange = now;
   }
@@ -64,7 +67,7 @@ function noteInput(): void {
 }
 for (const type of ['pointerdown', 'keydown', 'input']) addEventListener(type, noteInput, true);
 
-function askTimers(): TimerReport {
+function queryTimers(): TimerReport {
   let report: TimerReport = [NEVER_MS, NEVER_MS];
   const take = (event: Event): void => {
     const numbers = String((event as CustomEvent).detail).split(',');
@@ -74,32 +77,38 @@ function askTimers(): TimerReport {
     report = [delay, sinceFired];
   };
   addEventListener(ANSWER_EVENT, take, true);
-  dispatchEvent(new Event(ASK_EVENT));
+  dispatchEvent(new Event(QUERY_EVENT));
   removeEventListener(ANSWER_EVENT, take, true);
   return report;
 }
 
 const BUSY = '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])';
-/** The action during which a look gave up on each busy mark. */
-const givenUp = new WeakMap<Element, string>();
+/** Maps each busy indicator to the action during which look() stopped waiting for it. */
+const ignoredIndicators = new WeakMap<Element, string>();
 
-function busyMarks({ action, givingUp }: Request): Element[] {
-  const isShown = (mark: Element): boolean => isVisible(mark) && mark.checkVisibility({ opacityProperty: true });
-  const marks = selectAll(document, BUSY).filter((mark) => (givenUp.get(mark) ?? action) === action && isShown(mark));
-  if (givingUp) for (const mark of marks) givenUp.set(mark, action);
-  return marks.slice(0, 3);
+function busyIndicators({ action, givingUp }: ActivityRequest): Element[] {
+  const isShown = (indicator: Element): boolean =>
+    isVisible(indicator) && indicator.checkVisibility({ opacityProperty: true });
+  const indicators = selectAll(document, BUSY).filter(
+    (indicator) => (ignoredIndicators.get(indicator) ?? action) === action && isShown(indicator),
+  );
+  if (givingUp) for (const indicator of indicators) ignoredIndicators.set(indicator, action);
+  return indicators.slice(0, 3);
 }
 
 const COLOURS = /^(offset|computedOffset|easing|composite|fill|stroke.*|outline.*|background.*|.*[cC]olor|.*Shadow)$/;
 
-/** Whether an animation is about to end, and may then leave something shown, hidden or moved. */
+/**
+ * Reports whether an animation is about to end, and may then leave something shown, hidden or
+ * moved.
+ */
 function isTransition({ effect, playState }: Animation): boolean {
   if (playState !== 'running' || !(effect instanceof KeyframeEffect) || effect.pseudoElement) return false;
   if (!(Number(effect.getComputedTiming().endTime) <= TRANSITION_MS)) return false;
   return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => !COLOURS.test(property)));
 }
 
-/** A spinner moves for ever. A caret, which only blinks, is none. */
+/** Reports whether an animation moves something for ever. A blinking caret does not count. */
 function isSpinner({ effect }: Animation): boolean {
   if (!(effect instanceof KeyframeEffect) || effect.getComputedTiming().iterations !== Number.POSITIVE_INFINITY)
     return false;
@@ -109,7 +118,10 @@ function isSpinner({ effect }: Animation): boolean {
 const WAITING_WORDS =
   /\b(loading|saving|searching|sending|working|processing|please wait)\b[^\n]{0,30}(…|\.\.\.)|^(loading|please wait)$/im;
 
-/** Whether a timer is likely to show a result. A long one more often hides a message that the look should show. */
+/**
+ * Reports whether a timer is likely to show a result. A long timer more often hides a message that
+ * look() should show.
+ */
 function isWorthWaitingFor(delay: number): boolean {
   if (delay <= DEBOUNCE_MS) return true;
   if (delay > LONG_TIMER_MS) return false;
@@ -131,17 +143,17 @@ function idle(): Promise<boolean> {
   );
 }
 
-export async function activity(request: Request): Promise<Activity> {
+export async function activity(request: ActivityRequest): Promise<Activity> {
   let isWorking = false;
-  if (request.awaitIdle && canListen()) {
-    // A frame that is out of sight gets no idle time, however little it has to do.
+  if (request.awaitIdle && scriptsEnabled()) {
+    // An off-screen frame never gets idle callbacks, so only the top frame's result counts.
     isWorking = !(await idle()) && window === top;
     endPass();
   }
   if (!request.rooted) assumeNoRoots();
   noteChanges(observer.takeRecords());
-  const [delay, msSinceTimer] = askTimers();
-  const waitingFor = busyMarks(request).map((mark) => `${describe(mark)} is busy`);
+  const [delay, msSinceTimer] = queryTimers();
+  const waitingFor = busyIndicators(request).map((indicator) => `${describe(indicator)} is busy`);
   if (isWorthWaitingFor(delay)) waitingFor.push('a timer is pending');
   const isChanging = isWorking || document.getAnimations().some(isTransition);
   return { waitingFor, msSinceTimer, msSinceChange: isChanging ? 0 : performance.now() - lastChange };

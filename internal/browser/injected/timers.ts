@@ -1,23 +1,25 @@
-// Part of the script in the page's own world. Neither the DOM nor CDP tells of a
-// pending timer, so this wraps setTimeout. A look can then wait for a debounced handler, and need
-// not wait for a clock or a poll.
-import { ANSWER_EVENT, ASK_EVENT, LONG_TIMER_MS, type TimerReport } from './timer-report.ts';
+// Wraps setTimeout in the main world, because neither the DOM nor CDP reports pending timers.
+// look() can then wait for a debounced handler without waiting for a clock or a poll.
+import { ANSWER_EVENT, LONG_TIMER_MS, QUERY_EVENT, type TimerReport } from './timer-report.ts';
 
 type Callback = (...args: unknown[]) => unknown;
 
-/** What is known of the timers that share a callback's source and a delay. */
-interface Usage {
+/** A TimerHistory describes the timers that have the same callback source and delay. */
+interface TimerHistory {
   firedAt: number;
-  /** How often one was set again after it had fired, with no input in between. */
+  /** How often such a timer was set again after firing, with no input in between. */
   repeats: number;
 }
 
 const REPEATS_OF_A_POLL = 2;
-const MAX_USAGES = 500;
+const MAX_HISTORIES = 500;
 const MAX_PENDING = 1000;
-/** A timer that is set this soon after an input is taken to be its effect. */
+/** A timer that is set this soon after an input is assumed to be caused by it. */
 const INPUT_EFFECT_MS = 50;
-/** A timer that is set this long after the last input, or the start of the page, is not. */
+/**
+ * A timer that is set this long after the last input, or after the page started, is background
+ * work.
+ */
 const BACKGROUND_AFTER_MS = 10_000;
 
 // The page may replace any of these later.
@@ -27,13 +29,13 @@ const dispatch = dispatchEvent.bind(window);
 const sourceOf: (callback: Callback) => string = Function.prototype.call.bind(Function.prototype.toString);
 const NativeCustomEvent = CustomEvent;
 
-const usages = new Map<string, Usage>();
-/** The delay of each pending timer that counts, by its id. */
+const histories = new Map<string, TimerHistory>();
+/** The delay of each pending timer that is worth waiting for, by timer id. */
 const pending = new Map<unknown, number>();
 let lastInput = 0;
 let lastFired = Number.NEGATIVE_INFINITY;
-/** The timer whose callback is running. An interval has no usage. */
-let running: { usage?: Usage; counts: boolean } | undefined;
+/** The timer whose callback is running. An interval has no history. */
+let running: { history?: TimerHistory; isTracked: boolean } | undefined;
 
 function noteInput(): void {
   lastInput = now();
@@ -45,35 +47,36 @@ function answer(): void {
 }
 
 function addListeners(): void {
-  listen(ASK_EVENT, answer);
+  listen(QUERY_EVENT, answer);
   for (const type of ['pointerdown', 'pointerup', 'keydown', 'keyup', 'input', 'change', 'paste'])
     listen(type, noteInput, true);
 }
 
-function usageOf(source: string, delay: number): Usage {
+function historyOf(source: string, delay: number): TimerHistory {
   const key = `${delay} ${source.length} ${source.slice(0, 80)}`;
-  let usage = usages.get(key);
-  if (!usage) {
-    if (usages.size === MAX_USAGES) usages.clear();
-    usage = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
-    usages.set(key, usage);
+  let history = histories.get(key);
+  if (!history) {
+    if (histories.size === MAX_HISTORIES) histories.clear();
+    history = { firedAt: Number.NEGATIVE_INFINITY, repeats: 0 };
+    histories.set(key, history);
   }
-  return usage;
+  return history;
 }
 
-/** Whether a timer that is being set may be part of what an input or the page's loading set off. */
-function counts(callback: Callback, source: string, usage: Usage): boolean {
+/** Reports whether a new timer may have been caused by an input or by the page's loading. */
+function isWorthTracking(callback: Callback, source: string, history: TimerHistory): boolean {
   const sinceInput = now() - lastInput;
-  if (running?.usage === usage) usage.repeats = REPEATS_OF_A_POLL;
-  else if (usage.firedAt > lastInput && now() - usage.firedAt < LONG_TIMER_MS) usage.repeats++;
+  if (running?.history === history) history.repeats = REPEATS_OF_A_POLL;
+  else if (history.firedAt > lastInput && now() - history.firedAt < LONG_TIMER_MS) history.repeats++;
 
-  if (running && !running.counts) return false;
+  if (running && !running.isTracked) return false;
   if (!running && lastInput > 0 && sinceInput < INPUT_EFFECT_MS) return true;
-  // A clock names itself in its own source, which spares the first look the wait for its first tick.
+  // A clock passes its own name to setTimeout. Detecting that saves the first look() from waiting
+  // for a tick.
   const { name } = callback;
   if (lastInput === 0 && typeof name === 'string' && name !== '' && source.includes(`setTimeout(${name},`))
     return false;
-  return usage.repeats < REPEATS_OF_A_POLL && sinceInput < BACKGROUND_AFTER_MS;
+  return history.repeats < REPEATS_OF_A_POLL && sinceInput < BACKGROUND_AFTER_MS;
 }
 
 function runAs(timer: typeof running, callback: Callback, self: unknown, args: unknown[]): unknown {
@@ -89,15 +92,15 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
   const delay = typeof rest[0] === 'object' ? 0 : Number(rest[0]) || 0;
   if (typeof callback !== 'function' || delay > LONG_TIMER_MS) return Reflect.apply(native, self, [callback, ...rest]);
   const source = sourceOf(callback as Callback);
-  const usage = usageOf(source, delay);
-  const timer = { usage, counts: counts(callback as Callback, source, usage) };
+  const history = historyOf(source, delay);
+  const timer = { history, isTracked: isWorthTracking(callback as Callback, source, history) };
   function fire(this: unknown, ...args: unknown[]): unknown {
-    usage.firedAt = now();
-    if (pending.delete(id)) lastFired = usage.firedAt;
+    history.firedAt = now();
+    if (pending.delete(id)) lastFired = history.firedAt;
     return runAs(timer, callback as Callback, this, args);
   }
   const id = Reflect.apply(native, self, [fire, ...rest]);
-  if (timer.counts && pending.size < MAX_PENDING) {
+  if (timer.isTracked && pending.size < MAX_PENDING) {
     if (pending.size === 0) addListeners(); // document.open() removes them
     pending.set(id, delay);
   }
@@ -106,7 +109,7 @@ function setTimeoutObserved(native: Callback, self: unknown, [callback, ...rest]
 
 function setIntervalObserved(native: Callback, self: unknown, [callback, ...rest]: unknown[]): unknown {
   function tick(this: unknown, ...args: unknown[]): unknown {
-    return runAs({ counts: false }, callback as Callback, this, args);
+    return runAs({ isTracked: false }, callback as Callback, this, args);
   }
   return Reflect.apply(native, self, [typeof callback === 'function' ? tick : callback, ...rest]);
 }

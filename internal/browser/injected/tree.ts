@@ -1,34 +1,39 @@
-// The page as a tree of roles and text. Every kind of snapshot is a rendering of it.
+// Builds a tree of the page's roles and text. Every kind of snapshot is a rendering of this tree.
+
+import { generatedText, usesGeneratedContent } from './accessible-name.ts';
+import { isOutOfSight, isWronglyHidden } from './appearance.ts';
 import {
-  allText,
   closest,
-  drawnChildren,
-  drawnParent,
   firstChild,
   firstElement,
-  fits,
+  flatChildren,
+  flatParent,
+  matchesCSS,
   nextSibling,
+  nodeTypeOf,
   selectAll,
   shadowOf,
   styleOf,
   tagOf,
-  typeOf,
+  textContentOf,
 } from './dom.ts';
-import { editContextOf, isEditorWidget, isMonospace, keepsSpaces, proxyBox } from './editors.ts';
-import { ariaAttribute } from './internals.ts';
-import { generatedText, usesGeneratedContent } from './names.ts';
-import { roleOf, words } from './roles.ts';
-import { isOutOfSight, isWronglyHidden } from './seen.ts';
-import { hidesSubtree, isEditor, isHidden, isVisible, isWithheld, NEVER_SHOWN } from './states.ts';
-import { arrange, TABLES } from './tables.ts';
+import { editContextOf, isEditorWidget, isMonospace, preservesSpaces, proxyBox } from './editors.ts';
+import { ariaAttribute } from './element-internals.ts';
+import { roleOf, wordSet } from './roles.ts';
+import { hidesSubtree, isEditor, isHidden, isInClosedDetails, isVisible, NEVER_SHOWN } from './states.ts';
+import { arrangeTable, TABLES } from './tables.ts';
 
-export const WIDGETS = words(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
+export const WIDGETS =
+  wordSet(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio
   searchbox slider spinbutton switch tab textbox treeitem`);
 
-/** Text that is read in one breath: it ends at a block, and at any element that is a node. */
-export interface Run {
+/**
+ * A TextRun is continuous inline text. It ends at a block, and at any element that becomes a
+ * TreeNode.
+ */
+export interface TextRun {
   text: string;
-  /** Where it is, to tell whether it is in view. */
+  /** The DOM node used to tell whether the text is in view. */
   anchor: Node;
   startsBlock: boolean;
   /** Set for one line of text whose spaces matter, as in a <pre>. */
@@ -39,72 +44,75 @@ export interface Run {
 export interface TreeNode {
   element: Element;
   role: string;
-  /** Whether it can be acted on, and so gets a ref. */
+  /** Set if the element can be acted on, and so gets a ref. */
   actionable: boolean;
   scrolls: boolean;
   isBlock: boolean;
   pinned: boolean;
-  /** Whether its element holds nothing but text. */
+  /** Set if the element contains only text. */
   isPlain: boolean;
-  /** Set if a person can see it, though the page hides it from assistive tools. */
+  /** Set if a person can see the element, though the page hides it from assistive technology. */
   ariaHidden: boolean;
   /** Set for a fixed bar or side panel that has no role. */
   isPanel?: true;
-  /** Set for a live region that only a screen reader presents. Its text stays long after it was true. */
-  isUnseen?: true;
-  children: Array<TreeNode | Run>;
+  /** Set for a live region that only a screen reader presents. Its text is often out of date. */
+  isScreenReaderOnly?: true;
+  children: Array<TreeNode | TextRun>;
 }
 
 export interface TreeOptions {
-  /** Roles that only lend their content to their parent. */
+  /** These roles get no node, and their content goes to their parent. */
   transparent: Set<string>;
-  /** Whether to find what can be acted on, beyond what has a role for it. */
-  probe: boolean;
-  /** Whether to find what is fixed in the viewport. */
+  /** Set to detect clickable and scrollable elements that have no widget role. */
+  findActionable: boolean;
+  /** Set to detect elements with a fixed or sticky position. */
   measure: boolean;
-  /** Whether to follow what a person sees where that differs from the accessibility tree. */
-  asSeen: boolean;
-  /** Whether to make nodes of fixed panels that have no role, and of live regions that are out of sight. */
+  /** Set to follow what a person sees where that differs from the accessibility tree. */
+  preferVisual: boolean;
+  /**
+   * Set to make nodes for fixed panels that have no role, and for live regions that are out of
+   * sight.
+   */
   panels?: boolean;
 }
 
 export interface Tree {
   root: TreeNode;
   /** Set if the page was too large to walk to its end. */
-  cut: boolean;
+  isTruncated: boolean;
 }
 
 const { ELEMENT_NODE: ELEMENT, TEXT_NODE: TEXT, CDATA_SECTION_NODE: CDATA } = Node;
 const MAX_ELEMENTS = 400_000;
 const MAX_TEXT = 8_000_000;
 const MAX_MILLISECONDS = 6000;
-/** Nodes deeper than this lend their content to their ancestor, unless they can be acted on. */
+/** Below this depth only actionable elements get nodes. Other content goes to the nearest ancestor. */
 const MAX_DEPTH = 40;
-/** Their children are not shown as such. */
-const LEAVES = words('iframe frame select textarea input video audio object embed progress meter');
-/** Roles that ARIA lacks, and that a snapshot gives to what a page embeds. */
-export const EMBEDS = words('iframe video audio canvas embed');
-const UNDRAWN_SVG = words('title desc defs metadata symbol');
-const POINTERS = words('pointer grab move');
-const SCROLLERS = words('div main section article aside ul ol pre nav');
+/** The walk does not enter the children of these elements. */
+const LEAVES = wordSet('iframe frame select textarea input video audio object embed progress meter');
+/** A snapshot gives embedded content these roles, which ARIA lacks. */
+export const EMBEDS = wordSet('iframe video audio canvas embed');
+const UNRENDERED_SVG = wordSet('title desc defs metadata symbol');
+const POINTERS = wordSet('pointer grab move');
+const SCROLLERS = wordSet('div main section article aside ul ol pre nav');
 
 /** Matches text that reads differently if its white space is kept. */
 const SIGNIFICANT_SPACE = /^[ \t]|\n|\t| {2}/;
 
 const isAriaHidden = (element: Element): boolean => ariaAttribute(element, 'aria-hidden')?.toLowerCase() === 'true';
 
-/** What one level of the walk passes down. */
+/** A Level is the walk's state for one open element. */
 interface Level {
   element: Element;
   node: TreeNode;
   depth: number;
-  /** The next child. */
+  /** The next child to visit. */
   next: Node | null | undefined;
-  /** Those after it, last first, if they are not just its siblings. */
+  /** The children after `next`, in reverse order, if they are not simply its DOM siblings. */
   rest: Node[] | undefined;
   isBlock: boolean;
   showsText: boolean;
-  /** Whether its white space is kept. It is undefined until some text makes that matter. */
+  /** Whether white space is preserved. It stays undefined until some text makes that matter. */
   keepsLines: boolean | undefined;
   ariaHidden: boolean;
   /** Set inside the box of an editor with a proxy, whose text is that proxy's value. */
@@ -113,39 +121,45 @@ interface Level {
   pinned: boolean;
 }
 
-/** The role that an element is shown with, which may stand in for a control that is not drawn. */
-export function shownRole(element: Element, probe: boolean): string {
+/**
+ * Returns the role that a snapshot shows for an element. A label may take the role of its hidden
+ * control.
+ */
+export function shownRole(element: Element, findActionable: boolean): string {
   const role = roleOf(element);
   if (role && role !== 'none') return role === 'document' || role === 'generic' ? '' : role;
   const tag = tagOf(element);
   if (tag === 'iframe' || tag === 'frame') return 'iframe';
-  if (tag === 'pre' && !probe) return 'pre';
-  if (!probe) return '';
+  if (tag === 'pre' && !findActionable) return 'pre';
+  if (!findActionable) return '';
   if (tag === 'summary') return 'button';
   if (tag === 'video' || tag === 'audio' || tag === 'canvas') return tag;
   if (tag === 'embed' || tag === 'object') return 'embed';
   const mayBeEditor = tag === 'body' || element.hasAttribute('contenteditable');
   if ((mayBeEditor && isEditor(element) && !element.parentElement?.isContentEditable) || editContextOf(element))
     return 'textbox';
-  const control = standsFor(element);
+  const control = hiddenControlOf(element);
   return control ? roleOf(control) : '';
 }
 
-/** The checkbox, radio button or file input that a label is the only way to reach. */
-export function standsFor(element: Element): HTMLInputElement | undefined {
+/**
+ * Returns the hidden checkbox, radio button or file input that can be reached only through this
+ * label.
+ */
+export function hiddenControlOf(element: Element): HTMLInputElement | undefined {
   const control = tagOf(element) === 'label' ? (element as HTMLLabelElement).control : null;
   if (!control) return undefined;
   const isChoice = control instanceof HTMLInputElement && /^(checkbox|radio|file)$/.test(control.type);
   return isChoice && isHidden(control) ? control : undefined;
 }
 
-/** Whether a person would take an element with no widget's role for something to click or drag. */
-function invitesAction(element: Element, startsPointer: boolean): boolean {
+/** Reports whether an element with no widget role looks clickable or draggable to a person. */
+function looksClickable(element: Element, startsPointer: boolean): boolean {
   const tag = tagOf(element);
   if (tag === 'body' || tag === 'html' || (element instanceof HTMLLabelElement && element.control)) return false;
   if (startsPointer) return true;
   const tabIndex = element.getAttribute('tabindex');
-  const handled = fits(
+  const handled = matchesCSS(
     element,
     '[onclick], [onmousedown], [ondblclick], [draggable=true], [aria-sort], [role=gridcell][tabindex]',
   );
@@ -169,14 +183,14 @@ function isSmallPanel(element: Element): boolean {
   return element.childElementCount > 0 && width * height < 0.4 * innerWidth * innerHeight;
 }
 
-/** While a modal dialog is open, all else is inert. */
+/** Returns the topmost modal dialog. While one is open, everything else is inert. */
 function topModal(): Element | undefined {
   const modals = selectAll(document, 'dialog:modal');
   const centre = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
   return modals.find((modal) => modals.length > 1 && modal.contains(centre)) ?? modals.at(-1);
 }
 
-class Builder {
+class TreeBuilder {
   readonly root: TreeNode;
   private readonly stack: Level[] = [];
   private breaks = true;
@@ -188,7 +202,7 @@ class Builder {
     top: Element,
     private readonly options: TreeOptions,
   ) {
-    const outer = drawnParent(top);
+    const outer = flatParent(top);
     const ariaHidden = closest(outer, isAriaHidden) !== null;
     this.root = {
       element: top,
@@ -201,7 +215,7 @@ class Builder {
       ariaHidden,
       children: [],
     };
-    this.editorBoxes = new Set(options.asSeen ? selectAll(top, 'textarea, [role=textbox]').map(proxyBox) : []);
+    this.editorBoxes = new Set(options.preferVisual ? selectAll(top, 'textarea, [role=textbox]').map(proxyBox) : []);
     this.editorBoxes.delete(null);
     const pointer = outer !== null && styleOf(outer).cursor === 'pointer';
     const level = { element: top, node: this.root, depth: 0, next: top, rest: [] };
@@ -217,13 +231,16 @@ class Builder {
     });
   }
 
-  /** Walks without recursion, which a deep page would overflow. Returns whether it got to the end. */
+  /**
+   * Walks the DOM, and reports whether it reached the end. It uses a stack, since a deep page would
+   * overflow recursion.
+   */
   walk(): boolean {
     const deadline = performance.now() + MAX_MILLISECONDS;
     for (let seen = 0, level = this.stack.at(-1); level; level = this.stack[this.stack.length - 1]) {
       const child = level.next;
       if (child) level.next = level.rest ? level.rest.pop() : nextSibling(child);
-      const type = child && typeOf(child);
+      const type = child && nodeTypeOf(child);
       if (!child) {
         this.leave(level);
       } else if (type === TEXT || type === CDATA) {
@@ -242,7 +259,8 @@ class Builder {
     const room = text.slice(0, MAX_TEXT + 1 - this.characters);
     this.characters += room.length;
     // A style is slow to read, so it is read only for text that would show the difference.
-    if (level.keepsLines === undefined && SIGNIFICANT_SPACE.test(room)) level.keepsLines = keepsSpaces(level.element);
+    if (level.keepsLines === undefined && SIGNIFICANT_SPACE.test(room))
+      level.keepsLines = preservesSpaces(level.element);
     if (!level.keepsLines) {
       this.addLine(level, room, anchor);
       return;
@@ -258,7 +276,7 @@ class Builder {
     const previous = this.breaks ? undefined : siblings.at(-1);
     // Some pages indent code with no-break spaces.
     const isIndented =
-      this.breaks && this.options.asSeen && text.startsWith('\u00a0\u00a0') && isMonospace(level.element);
+      this.breaks && this.options.preferVisual && text.startsWith('\u00a0\u00a0') && isMonospace(level.element);
     const line = isIndented ? text.replaceAll('\u00a0', ' ') : text;
     const preformatted = level.keepsLines === true || isIndented;
     if (previous && 'text' in previous) {
@@ -275,23 +293,27 @@ class Builder {
 
   private addGenerated(level: Level, pseudo: '::before' | '::after'): void {
     const text = generatedText(level.element, pseudo);
-    // In an editor it is a placeholder, which must not pass for what was typed.
+    // Generated text in an editor is a placeholder, which must not be shown as typed text.
     if (text && !isEditor(level.element)) this.addText(level, text, level.element);
   }
 
-  // This runs for every element of a page. Each computed style that it reads costs as much as ten attributes.
+  /**
+   * Visits one element. This runs for every element of a page, and each computed style that it
+   * reads costs as much as ten attributes.
+   */
   private enter(element: Element, parent: Level): void {
     const tag = tagOf(element);
     const hasAttributes = element.hasAttributes();
-    if (NEVER_SHOWN.has(tag) || (UNDRAWN_SVG.has(tag) && element instanceof SVGElement)) return;
-    const { probe, measure, transparent, asSeen, panels } = this.options;
+    if (NEVER_SHOWN.has(tag) || (UNRENDERED_SVG.has(tag) && element instanceof SVGElement)) return;
+    const { findActionable, measure, transparent, preferVisual, panels } = this.options;
     let { ariaHidden, inEditorBox } = parent;
     if (
-      (hasAttributes && fits(element, '[inert], [aria-hidden=true i]')) ||
+      (hasAttributes && matchesCSS(element, '[inert], [aria-hidden=true i]')) ||
       (tag.includes('-') && isAriaHidden(element))
     ) {
-      const mayBeIconButton = probe && !parent.pointer && !isControl(parent.node);
-      if (!asSeen || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element, mayBeIconButton)) return;
+      const mayBeIconButton = findActionable && !parent.pointer && !isControl(parent.node);
+      if (!preferVisual || inEditorBox || element.hasAttribute('inert') || !isWronglyHidden(element, mayBeIconButton))
+        return;
       ariaHidden = true;
     }
     if (inEditorBox && (isEditorWidget(element) || proxyBox(element))) inEditorBox = false;
@@ -305,33 +327,39 @@ class Builder {
     if (isBlock) this.breaks = true;
 
     let { node, depth } = parent;
-    const keepsColumn = asSeen && tag === 'td' && style.visibility === 'hidden' && parent.showsText; // it is an empty cell to a person
+    const keepsColumn = preferVisual && tag === 'td' && style.visibility === 'hidden' && parent.showsText; // it is an empty cell to a person
     const role =
       shown || keepsColumn
         ? shownRole(
             element,
-            probe || (asSeen && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))),
+            findActionable ||
+              (preferVisual && (tag === 'embed' || tag === 'object' || element.hasAttribute('contenteditable'))),
           )
         : '';
-    const scrolls = probe && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
+    const scrolls = findActionable && shown && SCROLLERS.has(tag) && scrollsItself(element, style);
     const isWidget = WIDGETS.has(role) || EMBEDS.has(role);
     const isRearranged = tag === 'slot' || tag === 'details' || shadowOf(element) !== null;
     const isPlain = !isRearranged && !firstElement(element);
-    const cursor = probe && !(isWidget && isPlain) ? style.cursor : '';
+    const cursor = findActionable && !(isWidget && isPlain) ? style.cursor : '';
     const pointer = POINTERS.has(cursor);
     // A diagram's ports and wires have a crosshair, even inside a node that can be moved.
     const startsPointer =
-      (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(drawnParent(element)));
-    const invites =
-      probe && shown && !isWidget && (startsPointer || hasAttributes) && invitesAction(element, startsPointer);
-    const actionable = isWidget || scrolls || (invites && isVisible(element));
-    const isLabelled = probe && shown && !role && hasAttributes && element.hasAttribute('aria-label');
-    const isUnseen = panels === true && hasAttributes && fits(element, LIVE_REGIONS) && isOutOfSight(element);
+      (pointer && !parent.pointer) || (cursor === 'crosshair' && !hasCrosshair(flatParent(element)));
+    const isClickable =
+      findActionable &&
+      shown &&
+      !isWidget &&
+      (startsPointer || hasAttributes) &&
+      looksClickable(element, startsPointer);
+    const actionable = isWidget || scrolls || (isClickable && isVisible(element));
+    const isLabelled = findActionable && shown && !role && hasAttributes && element.hasAttribute('aria-label');
+    const isScreenReaderOnly =
+      panels === true && hasAttributes && matchesCSS(element, LIVE_REGIONS) && isOutOfSight(element);
     const isPanel =
       panels === true && pinned && !parent.pinned && shown && !role && !actionable && isSmallPanel(element);
     if (
       actionable ||
-      (depth < MAX_DEPTH && (isLabelled || isPanel || isUnseen || (role !== '' && !transparent.has(role))))
+      (depth < MAX_DEPTH && (isLabelled || isPanel || isScreenReaderOnly || (role !== '' && !transparent.has(role))))
     ) {
       node = {
         element,
@@ -344,7 +372,7 @@ class Builder {
         ariaHidden,
         children: [],
       };
-      if (isUnseen) node.isUnseen = true;
+      if (isScreenReaderOnly) node.isScreenReaderOnly = true;
       if (isPanel) node.isPanel = true;
       parent.node.children.push(node);
       this.breaks = false;
@@ -357,7 +385,7 @@ class Builder {
     if (isEmptyEmbed || LEAVES.has(tag)) return;
 
     inEditorBox ||= this.editorBoxes.has(element);
-    const keepsLines = tag === 'pre' || (asSeen ? undefined : parent.keepsLines === true);
+    const keepsLines = tag === 'pre' || (preferVisual ? undefined : parent.keepsLines === true);
     const showsText = shown && !inEditorBox;
     const level: Level = {
       element,
@@ -377,32 +405,33 @@ class Builder {
     if (showsText && this.hasGenerated) this.addGenerated(level, '::before');
     if (style.contentVisibility === 'hidden') return;
     if (isRearranged) {
-      level.rest = drawnChildren(element)
-        .filter((child) => !isWithheld(child, element))
+      level.rest = flatChildren(element)
+        .filter((child) => !isInClosedDetails(child, element))
         .reverse();
       level.next = level.rest.pop();
     } else if (!isPlain || measure) {
       level.next = firstChild(element);
     } else if (showsText) {
-      this.addText(level, allText(element), element); // which spares making an object for each text node
+      this.addText(level, textContentOf(element), element); // which spares making an object for each text node
     }
   }
 
   private leave(level: Level): void {
     if (this.hasGenerated && level.showsText && this.stack.length > 1) this.addGenerated(level, '::after');
     this.stack.pop();
-    if (this.options.asSeen && level.node.element === level.element && TABLES.has(level.node.role)) arrange(level.node);
+    if (this.options.preferVisual && level.node.element === level.element && TABLES.has(level.node.role))
+      arrangeTable(level.node);
     if (level.isBlock) this.breaks = true;
     else if (level.node.element === level.element) this.breaks = false;
   }
 }
 
-/** The tree of an element, or of the whole document. */
-export function treeOf(scope: Element | undefined, options: TreeOptions): Tree {
+/** Builds the tree of an element, or of the whole document. */
+export function buildTree(scope: Element | undefined, options: TreeOptions): Tree {
   const top = scope ?? topModal() ?? document.documentElement;
-  const builder = new Builder(top, options);
+  const builder = new TreeBuilder(top, options);
   const hides = (element: Element): boolean =>
-    hidesSubtree(element) && !(options.asSeen && isAriaHidden(element) && isWronglyHidden(element));
-  const isShown = !closest(drawnParent(top), hides);
-  return { root: builder.root, cut: isShown && !builder.walk() };
+    hidesSubtree(element) && !(options.preferVisual && isAriaHidden(element) && isWronglyHidden(element));
+  const isShown = !closest(flatParent(top), hides);
+  return { root: builder.root, isTruncated: isShown && !builder.walk() };
 }

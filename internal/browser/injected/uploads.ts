@@ -1,12 +1,16 @@
-// Files on their way to a file input. Go hands each over in chunks, since a CDP message has a size limit. See upload.go.
-import { Refusal } from './outcome.ts';
+// Stages files for a file input. Go sends each file in chunks, because a CDP message has a size
+// limit.
+import { OperationError } from './errors.ts';
 
-/** The chunks of each file, by the id of its upload and then by its place in that upload. */
+/** The chunks of each file, by upload id and then by the file's index in that upload. */
 const staged = new Map<string, Blob[][]>();
-/** The input that reads an upload's files from the disk, and then holds the finished ones. It is in no document, so the page cannot see it. */
+/**
+ * Each upload's staging input, which reads files from disk and then holds the finished ones. It is
+ * in no document, so the page cannot see it.
+ */
 const inputs = new Map<string, HTMLInputElement>();
 
-interface Place {
+interface FilePosition {
   upload: string;
   file: number;
 }
@@ -21,14 +25,14 @@ function decode(base64: string): Uint8Array<ArrayBuffer> {
 }
 
 /** Keeps a chunk as a Blob, which the browser stores outside the page's heap. */
-function stage({ upload, file }: Place, bytes: BlobPart): void {
+function stage({ upload, file }: FilePosition, bytes: BlobPart): void {
   const files = staged.get(upload) ?? [];
   staged.set(upload, files);
   files[file] ??= [];
   files[file].push(new Blob([bytes]));
 }
 
-export function stageChunk(args: Place & { data: string }): void {
+export function stageChunk(args: FilePosition & { data: string }): void {
   stage(args, decode(args.data));
 }
 
@@ -44,10 +48,13 @@ export function stagingInput({ upload }: { upload: string }): Element[] {
   return [inputOf(upload)];
 }
 
-/** Copies a part of the staging input's file. A plain slice would still refer to the file, which Go is about to remove. */
-export async function stageSlice(args: Place & { start: number; end: number }): Promise<void> {
+/**
+ * Copies a part of the staging input's file. A plain slice would still refer to the file, which Go
+ * is about to remove.
+ */
+export async function stageSlice(args: FilePosition & { start: number; end: number }): Promise<void> {
   const source = inputs.get(args.upload)?.files?.[0];
-  if (!source) throw new Refusal('the browser did not open its copy of the file. Try again');
+  if (!source) throw new OperationError('the browser did not open its copy of the file. Try again');
   const bytes = await source.slice(args.start, args.end).arrayBuffer();
   if (inputs.has(args.upload)) stage(args, bytes); // it may have been dropped meanwhile
 }
@@ -57,7 +64,10 @@ export function dropUpload({ upload }: { upload: string }): void {
   inputs.delete(upload);
 }
 
-/** Joins the chunks into files. It fails if the browser had no room for one, of which there is no sign until the Blob is read. */
+/**
+ * Joins the chunks into files. It fails if the browser had no room for a chunk, which shows only
+ * when the Blob is read.
+ */
 export async function finishUpload({
   upload,
   files,
@@ -74,7 +84,7 @@ export async function finishUpload({
   try {
     await new Blob(chunks.flat()).slice(-1).arrayBuffer();
   } catch {
-    throw new Refusal(
+    throw new OperationError(
       'the browser has no room for the files. Close tabs that hold earlier uploads, or upload less at once',
     );
   }

@@ -1,18 +1,10 @@
-// A tab as Playwright's Page.
+// Playwright's Page.
 import type * as API from '../../manifest/api.d.ts';
+import { requirePoint } from '../arguments.ts';
 import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
 import { bufferOf } from '../platform/buffer.ts';
 import type { BrowserContext } from './context.ts';
-import { Keyboard, Mouse } from './devices.ts';
-import { expect } from './events.ts';
-import { expose } from './expose.ts';
-import { frameOf, framesOf, lastSeen } from './frame.ts';
-import { Surface } from './frame-base.ts';
-import { type Link, requirePoint, WAIT_MS } from './link.ts';
-import { urlTest } from './matching.ts';
-import { Request, type RequestData, responseOf } from './network.ts';
-import { printParams } from './print.ts';
 import {
   type ChooserData,
   ConsoleMessage,
@@ -21,8 +13,18 @@ import {
   FileChooser,
   type MessageData,
   pageError,
-} from './records.ts';
-import { capture, screenshot } from './shared.ts';
+} from './event-objects.ts';
+import { expect } from './events.ts';
+import { expose, sendCommand } from './expose.ts';
+import { frameOf, framesOf, lastSeen } from './frame.ts';
+import { Surface } from './frame-base.ts';
+import { Keyboard, Mouse } from './input.ts';
+import { type Link, WAIT_MS } from './link.ts';
+import { urlTest } from './matching.ts';
+import type * as generated from './members.gen.ts';
+import { Request, type RequestData, responseOf } from './network.ts';
+import { capture, screenshot } from './page-operations.ts';
+import { printParams } from './print.ts';
 
 const MEDIA_FEATURES = {
   media: 'media',
@@ -32,13 +34,13 @@ const MEDIA_FEATURES = {
   contrast: 'prefers-contrast',
 };
 
-/** What a page needs of the session around it. */
-export interface Surroundings {
+/** What a Page needs from tab.ts, passed in to avoid an import cycle. */
+export interface PageDependencies {
   context: BrowserContext;
   pageOf(info: API.TabInfo): API.Page;
 }
 
-function reviver(link: Link, around: Surroundings): (kind: string, value: never) => unknown {
+function reviver(link: Link, around: PageDependencies): (kind: string, value: never) => unknown {
   const revivers: Record<string, (value: never) => unknown> = {
     console: (value) => new ConsoleMessage(value),
     dialog: (value) => new Dialog(link, value),
@@ -53,13 +55,14 @@ function reviver(link: Link, around: Surroundings): (kind: string, value: never)
     kind.startsWith('request') ? new Request(link, value) : (revivers[kind]?.(value) ?? link.page);
 }
 
+export interface Page extends generated.PageCommands {}
 export class Page extends Surface implements API.Page {
   readonly keyboard: Keyboard;
   readonly mouse: Mouse;
   readonly #link: Link;
-  readonly #around: Surroundings;
+  readonly #around: PageDependencies;
 
-  constructor(link: Link, around: Surroundings) {
+  constructor(link: Link, around: PageDependencies) {
     super({ link, frame: '', steps: [], label: '' });
     this.keyboard = new Keyboard(link);
     this.mouse = new Mouse(link);
@@ -255,6 +258,10 @@ export class Page extends Surface implements API.Page {
 
   toJSON(): string {
     return `[page of tab ${this.#link.info.id}, at ${this.url()}]`;
+  }
+
+  [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
+    return this.#link.call(name, { ...params, timeout: wait && this.#link.timeout(wait) });
   }
 }
 expose(Page, 'Page', 'page');
