@@ -40,7 +40,7 @@ test-tools: $(NODE_MODULES)
 
 bench: build $(NODE_MODULES) ## Measure common cells, the proxy's cost, the delay of a takeover, the desktop and the fleet
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/cells.bench.mjs
-	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser
+	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser/cdpdriver
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/desktop.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/fleet.bench.mjs
@@ -61,7 +61,7 @@ types: $(NODE_MODULES) ## Check the TypeScript
 	node_modules/.bin/tsc -p internal/panel/ui
 	node_modules/.bin/tsc -p internal/jsapi/js
 
-generate: $(NODE_MODULES) ## Rebuild the bundles, the manifest and docs/api.md after a change to TypeScript
+generate: $(NODE_MODULES) ## Rebuild the generated files after a change to TypeScript, or to a Go type that it shares
 	$(GO) generate ./...
 
 fresh: generate ## Fail if a generated file or go.mod is out of date

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/tools"
 )
 
 // codeOf is JavaScript that defines a function, which returns the error code of a rejected promise.
@@ -203,12 +202,12 @@ func TestTheManagedToolsCarryFilesToAndFromTheDesktop(t *testing.T) {
 		),
 		"ERROR",
 	)
-	var state tools.State
+	var state api.BrowserState
 	eventually(
 		t,
 		"the download",
 		func() bool {
-			state = decoded[tools.State](t, call("state", "{}"))
+			state = decoded[api.BrowserState](t, call("state", "{}"))
 			return len(state.Downloads) == 1
 		},
 	)

@@ -21,7 +21,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/tools"
 )
 
 type bearer string
@@ -146,7 +145,7 @@ func TestAServerByItselfIsAWholeService(t *testing.T) {
 		"=> ",
 	)
 	equal(t, north.http("GET", "/api/app/agents/bot/file?path="+url.QueryEscape(path), ""), "200 a,b\n")
-	download := decoded[tools.Status](t, a.tool("managed_browser_state", "{}")).Downloads[0]
+	download := decoded[api.BrowserReport](t, a.tool("managed_browser_state", "{}")).Downloads[0]
 	exported = decoded[api.Attachment](
 		t,
 		a.tool("managed_browser_export", fmt.Sprintf(`{"downloadId":%q}`, download.ID)),

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
-	"wheelhouse/internal/tools"
 )
 
 func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
@@ -131,7 +131,7 @@ func TestTheManagedTools(t *testing.T) {
 	on := func(what string) string {
 		i := slices.IndexFunc(
 			page.Elements,
-			func(e browser.Item) bool {
+			func(e browser.InventoryItem) bool {
 				return slices.Contains([]string{e.Text, e.Label, e.Type, e.Tag}, what)
 			},
 		)
@@ -165,12 +165,12 @@ func TestTheManagedTools(t *testing.T) {
 	contains(t, a.js("await page.ref(%q).inputValue()", page.Elements[1].Ref), "=> Zoë")
 	equal(t, act(`"kind":"screenshot"`), "<image/png>\n~~\n"+`{"width":1280,"height":720,"generation":1}`)
 
-	var state tools.State
+	var state api.BrowserState
 	eventually(
 		t,
 		"the download",
 		func() bool {
-			state = decoded[tools.State](t, call("state", "{}"))
+			state = decoded[api.BrowserState](t, call("state", "{}"))
 			return len(state.Downloads) == 1
 		},
 	)
@@ -213,9 +213,9 @@ func TestTheManagedTools(t *testing.T) {
 	contains(t, act(`"kind":"back"`), site.url+`/"}`)
 	fails(act(`"kind":"click",%s`, on("Ask")), "browser_snapshot_expired")
 	contains(t, act(`"kind":"forward"`)+act(`"kind":"reload"`), `/inner"}{"ok":true`)
-	tabs := decoded[tools.State](t, act(`"kind":"new-tab","url":%q`, site.url)).Tabs
+	tabs := decoded[api.BrowserState](t, act(`"kind":"new-tab","url":%q`, site.url)).Tabs
 	equal(t, len(tabs) == 2 && tabs[1].Active, true)
-	equal(t, decoded[tools.State](t, act(`"kind":"select-tab","tabId":%q`, tabs[0].ID)).Tabs[0].Active, true)
+	equal(t, decoded[api.BrowserState](t, act(`"kind":"select-tab","tabId":%q`, tabs[0].ID)).Tabs[0].Active, true)
 	act(`"kind":"close-tab","tabId":%q`, tabs[0].ID)
 	contains(
 		t,

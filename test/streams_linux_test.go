@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"testing"
 
-	"wheelhouse/internal/tools"
+	"wheelhouse/internal/api"
 )
 
 const largeFileBytes = 200_000_000
@@ -103,7 +103,7 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	checkFile("saved.bin")
 	a.js(`require('fs').copyFileSync(await page.locator('a').downloadMedia({ timeout: 60000 }), 'media.bin')`)
 	checkFile("media.bin")
-	download := decoded[tools.Status](t, a.tool("managed_browser_state", "{}")).Downloads[0]
+	download := decoded[api.BrowserReport](t, a.tool("managed_browser_state", "{}")).Downloads[0]
 	contains(t, a.tool("managed_browser_export", fmt.Sprintf(`{"downloadId":%q}`, download.ID)), want)
 	checkFile("film.bin")
 	checkPeakMemory(u, "the downloads")

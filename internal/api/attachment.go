@@ -22,7 +22,7 @@ type Attachment struct {
 // AttachmentKey matches the key in a FileID.
 var AttachmentKey = regexp.MustCompile(`\batt-[a-z2-7]{26}\b`)
 
-// NewAttachment returns one with a new key. The name must be safe as a file's.
+// NewAttachment returns an Attachment with a new key. The name must be safe as a file's name.
 func NewAttachment(name, mimeType string, data []byte) Attachment {
 	return Attachment{
 		"att-" + strings.ToLower(rand.Text()) + "/" + name,

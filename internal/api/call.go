@@ -20,7 +20,7 @@ const (
 	MaxRequestBytes = 8 << 20
 )
 
-// A Call is one call of a tool. One of js is a cell.
+// A Call is one call of a tool. A call of the js tool is a cell.
 type Call struct {
 	Session SessionSpec    `json:"session"`
 	Context RequestContext `json:"context,omitempty"`
@@ -33,7 +33,8 @@ type Call struct {
 	Title       string `json:"title,omitempty"`
 	// Timeout counts from when the cell leaves its queue. Zero means DefaultTimeout.
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Queued is how long the call has already waited behind others. While a person has control, that counts toward its timeout.
+	// Queued is how long the call has already waited behind others. The part of that during which a
+	// person had control counts toward its timeout.
 	Queued    time.Duration `json:"queued,omitempty"`
 	Workspace Workspace     `json:"workspace"`
 	// MaxOutput bounds the bytes of text in the result. Zero means no bound.
@@ -46,7 +47,7 @@ type Call struct {
 	// LastAnswered is when the session last answered this client, if the client has connected
 	// again since. A session that opened after that time is not the one that the client had.
 	LastAnswered time.Time `json:"lastAnswered,omitzero"`
-	// Fleet are set by a fleet's server, and never by its client.
+	// Fleet is set by a fleet's server, and never by its client.
 	Fleet FleetOverrides `json:"terms,omitzero"`
 }
 

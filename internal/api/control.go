@@ -5,30 +5,28 @@ import (
 	"encoding/json"
 )
 
-// An Op is a kind of Control.
+// An Op names a method of Operator in a Control.
 type Op string
 
-// The ops, each with the Body of its Answer.
+// The ops. ServeControl shows which method each stands for.
 const (
-	OpList    Op = "list"    // Listing
-	OpInstall Op = "install" // Installation, once it has ended
-
-	OpDescribe Op = "describe" // Record
-	OpPicture  Op = "picture"  // none; Data is the JPEG of Control.Entry, or of the page now
-	OpFile     Op = "file"     // none; Data is the file at Control.Path in the session's folder
-	OpBrowser  Op = "browser"  // the browser's status, as managed_browser_state gives it
-	OpPrepare  Op = "prepare"  // the same, after starting any installation
-	OpMode     Op = "mode"     // Mode
-	OpScene    Op = "scene"    // Mode, and all that a viewer shows around the page
-	OpFrame    Op = "frame"    // Frame, with a PNG
-	OpWatch    Op = "watch"    // Frame; Data is a JPEG, if there is one newer than Control.After
-
-	OpTake     Op = "take"     // Hold
-	OpRenew    Op = "renew"    // Hold
-	OpInput    Op = "input"    // the action's result
-	OpAction   Op = "action"   // the action's result
-	OpGiveBack Op = "giveback" // Mode
-	OpClose    Op = "close"    // Mode
+	OpList     Op = "list"
+	OpInstall  Op = "install"
+	OpDescribe Op = "describe"
+	OpPicture  Op = "picture"
+	OpFile     Op = "file"
+	OpBrowser  Op = "browser"
+	OpPrepare  Op = "prepare"
+	OpMode     Op = "mode"
+	OpScene    Op = "scene"
+	OpFrame    Op = "frame"
+	OpWatch    Op = "watch"
+	OpTake     Op = "take"
+	OpRenew    Op = "renew"
+	OpInput    Op = "input"
+	OpAction   Op = "action"
+	OpGiveBack Op = "giveback"
+	OpClose    Op = "close"
 )
 
 // The back ends of a Control.
@@ -40,17 +38,17 @@ const (
 // MaxNotes bounds the characters of a note that a person leaves.
 const MaxNotes = 4000
 
-// A Control is a request from a person or an operator.
+// A Control is one call of an Operator's method, in the form in which it travels between processes.
 type Control struct {
 	Op      Op     `json:"op"`
 	Session string `json:"session,omitempty"`
-	// Backend says which of the session's two it is for. Empty is the desktop if it has one.
+	// Backend is that of a Ref.
 	Backend string `json:"backend,omitempty"`
 	Request
 	// Entry is the id of an Activity that has a picture.
 	Entry int64  `json:"entry,omitempty"`
 	Path  string `json:"path,omitempty"`
-	// After is the Sequence of the frame that the viewer has.
+	// After is the Sequence of the frame, or the Cursor of the scene, that the viewer has.
 	After uint64 `json:"after,omitempty"`
 	// Install holds the source and the network of an installation.
 	Install *SessionSpec `json:"install,omitempty"`
@@ -73,13 +71,13 @@ type Credential struct {
 	Token     string `json:"token,omitempty"`
 }
 
-// An Answer is the reply to a Control.
+// An Answer is the reply to a Control. Data has a picture or a file, and Body has any other result.
 type Answer struct {
 	Body json.RawMessage `json:"body,omitempty"`
 	Data []byte          `json:"data,omitempty"`
 }
 
-// Mode says who has a session.
+// Mode says who has control of a session.
 type Mode struct {
 	Backend    string `json:"backend"`
 	HostName   string `json:"hostName"`
@@ -110,7 +108,7 @@ type Frame struct {
 	Sequence   uint64 `json:"sequence,omitempty"`
 }
 
-// OffMode is that of a session that is not open.
+// OffMode is the Mode of a session that is not open.
 const OffMode = "off"
 
 // A Card sums up a session. It is made from what happened, never from what a model says.
@@ -162,7 +160,7 @@ type Listing struct {
 	Fleet *Fleet `json:"fleet,omitempty"`
 }
 
-// NewListing returns one of those cards, in their order.
+// NewListing returns a Listing of those cards, in their order.
 func NewListing(cards []Card, installation Installation) Listing {
 	listing := Listing{Agents: []Listed{}, Installation: installation}
 	for _, card := range cards {
@@ -171,17 +169,16 @@ func NewListing(cards []Card, installation Installation) Listing {
 	return listing
 }
 
-// CompareCards orders those of open sessions: first the ones that want a person, and then by name.
+// CompareCards orders the cards of open sessions: first those that want a person, and then by name.
 func CompareCards(a, b Card) int {
-	wantsNobody := func(c Card) int { return map[bool]int{false: 1}[c.Mode == "pausing" || c.Mode == "human"] }
-	return cmp.Or(wantsNobody(a)-wantsNobody(b), cmp.Compare(a.AgentID, b.AgentID))
+	rank := func(c Card) int {
+		if c.Mode == "pausing" || c.Mode == "human" {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.AgentID, b.AgentID))
 }
-
-// What a Control gets for a session that has closed, with a credential and without.
-var (
-	ErrHoldClosed    = Errorf(ControlExpired, "this session has closed, and the hold on it with it")
-	ErrSessionClosed = Errorf(Closed, "this session has closed. It opens again at its agent's next call")
-)
 
 // Fleet describes a server to one of its accounts.
 type Fleet struct {

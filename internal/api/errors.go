@@ -44,7 +44,7 @@ const (
 	RunnerMissing  Code = "browser_runner_missing"
 	RunnerDisabled Code = "browser_node_disabled"
 	RunnerTooOld   Code = "browser_runner_upgrade_required"
-	// ServerUnavailable is that of a server that is stopping, cannot be reached, or cannot reach NATS.
+	// ServerUnavailable says that a server is stopping, cannot be reached, or cannot reach NATS.
 	ServerUnavailable Code = "server_unavailable"
 )
 

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// MatchKeys checks that a tool's arguments have those keys and no others. A key that ends in ? may be left out, and null counts as left out.
+// MatchKeys checks that a tool's arguments have those keys and no others. The keys are separated
+// by spaces. A key that ends in ? may be left out, and null counts as left out.
 func MatchKeys(what string, given map[string]json.RawMessage, keys string) error {
 	given, takes := maps.Clone(given), strings.Join(strings.Fields(keys), ", ")
 	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })

@@ -1,10 +1,11 @@
-// Package api defines the one interface between front ends and whatever runs
-// their calls, with its requests, replies and error codes.
+// Package api defines the one interface between front ends and whatever runs their calls, with its
+// requests, results and error codes.
 //
-//	result, err := n.Run(ctx, api.Call{Session: api.SessionSpec{ID: "s"}, Code: "6 * 7"})
+//	result, err := service.Run(ctx, api.Call{Session: api.SessionSpec{ID: "s"}, Code: "6 * 7"})
+//	listing, err := api.OperatorOf(service).List(ctx)
 //
-// The runner implements Node, the broker carries it over a socket, and the fleet over NATS. Every
-// type here survives a JSON round trip, so a front end cannot tell which it has.
+// Package runner implements Service. Package rpc carries it over a socket, and package fleet over NATS.
+// Every type here survives a round trip through JSON, so a front end cannot tell which of them it has.
 package api
 
 import "context"
@@ -14,7 +15,7 @@ type Service interface {
 	// Run runs an agent's call after those already queued in its session. A call
 	// that fails gives a Result with IsError; an error means that there is no result.
 	Run(ctx context.Context, call Call) (*Result, error)
-	// Control does what a person or an operator asks. It waits for no agent's call.
+	// Control carries the requests of an Operator. Use it through OperatorOf.
 	Control(ctx context.Context, control Control) (*Answer, error)
 	// Status describes the runner and its sessions.
 	Status(ctx context.Context) (*Status, error)

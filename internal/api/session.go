@@ -25,9 +25,13 @@ type SessionSpec struct {
 	Source   Source   `json:"source"`
 }
 
-// StorageNames returns the names under which a new session keeps logins and a desktop's files, if it does. One that has a name lends it to them, so that they last.
+// StorageNames returns the names under which a new session keeps its logins and its desktop's files.
+// Each is empty if nothing is kept. A session with a name of its own uses that name by default.
 func (s SessionSpec) StorageNames() (profile, desktop string) {
-	own := map[bool]string{true: s.ID}[s.Named && !s.Temporary]
+	var own string
+	if s.Named && !s.Temporary {
+		own = s.ID
+	}
 	profile = s.Profile
 	if s.Network.Policy == Managed {
 		profile = cmp.Or(profile, own)
@@ -60,6 +64,11 @@ type Launch struct {
 	// Executable is an absolute path, Pinned, or empty to search for a browser.
 	Executable string `json:"executable,omitempty"`
 	NoSandbox  bool   `json:"noSandbox,omitempty"`
+}
+
+// Serves reports whether a browser that was launched with these settings has all that wanted names.
+func (l Launch) Serves(wanted Launch) bool {
+	return (wanted.Executable == "" || wanted.Executable == l.Executable) && (!wanted.NoSandbox || l.NoSandbox)
 }
 
 // A Policy says how far a session's agent and pages are trusted.

@@ -1,17 +1,31 @@
 package browser
 
 import (
-	"context"
-
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/injected"
 )
 
-// A checkState is how a checkbox, radio button or switch stands to the state that is wanted.
-type checkState struct {
-	Wanted bool `json:"wanted"`
-	// Mixed is set while it is half ticked.
-	Mixed bool `json:"mixed"`
+type checkStateParams struct {
+	Checked bool `json:"checked"`
 }
+
+// A checkState compares a checkbox, radio button or switch with the state that is wanted.
+type checkState struct {
+	IsAsWanted bool `json:"isAsWanted"`
+	// IsMixed is set while the control is half ticked.
+	IsMixed bool `json:"isMixed"`
+}
+
+type awaitCheckedParams struct {
+	Number  int  `json:"number"`
+	Checked bool `json:"checked"`
+}
+
+var (
+	opCheckState = injected.NewElementOp[checkStateParams, checkState]("checkState")
+	// opAwaitChecked gives a control a moment to take the state, and reports whether it did.
+	opAwaitChecked = injected.NewOp[awaitCheckedParams, bool]("awaitChecked")
+)
 
 func checkVerb(checked bool) string {
 	if checked {
@@ -20,51 +34,57 @@ func checkVerb(checked bool) string {
 	return "uncheck"
 }
 
-// setChecked is one attempt of SetChecked.
-func (s *spot) setChecked(ctx context.Context, p Pointer, checked bool, try int) error {
-	var before checkState
-	err := s.do(ctx, "checkState", map[string]any{"checked": checked}, &before)
-	if err != nil || before.Wanted {
-		return err
-	}
-	a, done, err := s.toggle(ctx, p, checked, try)
-	if err != nil || done {
-		return err
-	}
-	// A page chooses which way a half-ticked box goes first, so it may take a second click.
-	if before.Mixed {
-		var after checkState
-		if err := s.do(ctx, "checkState", map[string]any{"checked": checked}, &after); err != nil {
-			return uncertain(err)
-		}
-		if after.Wanted {
-			return nil
-		}
-		if !after.Mixed {
-			a, done, err = s.toggle(ctx, p, checked, try)
-		}
-	}
-	if err != nil || done {
-		return err
-	}
-	return uncertain(api.Errorf(api.ExecutionError, "clicked %s, but it did not become %sed. "+
-		"The page may have refused: look at it again", s.withRefs(a.Target), checkVerb(checked)))
+// SetChecked clicks a checkbox, radio button or switch if it must, and makes sure that its state changed.
+func (t *Tab) SetChecked(call Call, q Query, options PointerOptions, checked bool) error {
+	click := pointerAction{PointerOptions: options, kind: clickAction, acceptsStandIn: true}
+	return t.retryInput(call, q, checkVerb(checked), func(call Call, l *resolvedLocator) error {
+		return t.attemptSetChecked(call, l, click, checked)
+	})
 }
 
-// toggle clicks the spot's control once. Done is false if the control is seen not to take the wanted state.
-func (s *spot) toggle(ctx context.Context, p Pointer, checked bool, try int) (a *aim, done bool, err error) {
-	a, err = s.point(ctx, p, "press", try, func(g *gesture, at Point) { g.click(at, p) })
-	if err != nil || p.Trial {
-		return a, true, err
+func (t *Tab) attemptSetChecked(call Call, l *resolvedLocator, click pointerAction, checked bool) error {
+	before, err := runOn(call, l, opCheckState, checkStateParams{checked})
+	if err != nil || before.IsAsWanted {
+		return err
 	}
-	err = s.run(ctx, "becomes", map[string]any{"number": a.Number, "checked": checked}, &done)
-	switch {
-	case api.HasCode(err, api.DialogOpen):
-		s.tab.context.notify("%s was clicked, but a dialog hid whether it became %sed.",
-			s.withRefs(a.Target), checkVerb(checked))
-		return a, true, nil
-	case err != nil && s.tab.endedByItsEffect(err):
-		return a, true, nil
+	target, isDone, err := t.toggle(call, l, click, checked)
+	if err != nil || isDone {
+		return err
 	}
-	return a, done, uncertain(err)
+
+	// A page chooses which way a half-ticked box goes first, so it may take a second click.
+	if before.IsMixed {
+		after, err := runOn(call, l, opCheckState, checkStateParams{checked})
+		if err != nil || after.IsAsWanted {
+			return uncertain(err)
+		}
+		if !after.IsMixed {
+			target, isDone, err = t.toggle(call, l, click, checked)
+		}
+		if err != nil || isDone {
+			return err
+		}
+	}
+	return uncertain(api.Errorf(api.ExecutionError,
+		"clicked %s, but it did not become %sed. The page may have refused: look at it again",
+		l.withRefs(target.Description), checkVerb(checked)))
+}
+
+// toggle clicks a control once. isDone is false if the control is seen not to take the wanted state.
+func (t *Tab) toggle(
+	call Call, l *resolvedLocator, click pointerAction, checked bool,
+) (target actionTarget, isDone bool, err error) {
+	target, err = t.attemptPointerAction(call, l, click)
+	if err != nil || click.Trial {
+		return target, true, err
+	}
+	isDone, err = run(call, l.executionContext, opAwaitChecked, awaitCheckedParams{target.Number, checked})
+	if api.HasCode(err, api.DialogOpen) {
+		t.Notify(call, "%s was clicked, but a dialog hid whether it became %sed.",
+			l.withRefs(target.Description), checkVerb(checked))
+	}
+	if err != nil && t.isEffectOfAction(err) {
+		return target, true, nil
+	}
+	return target, isDone, uncertain(err)
 }

@@ -1,54 +1,61 @@
 package browser
 
-// A browser has one clipboard for all its tabs, and a visible one shares it with the whole system.
-// So that nothing passes between sessions, or between a person and an agent, the keys for copy,
-// cut and paste never reach that clipboard. They use the ones in this file, through injected/clipboard.ts.
-
 import (
-	"context"
 	"encoding/json"
 	"runtime"
 	"sync"
 	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/browser/injected"
 )
+
+// A browser has one clipboard for all its tabs, and a visible browser shares it with the whole system.
+// Nothing may pass between sessions, or between a person and an agent. So the keys for copy, cut and
+// paste never reach that clipboard. They use the ones in this file, through injected/clipboard.ts.
 
 // maxClipboardBytes bounds the JSON of one copy. A larger copy empties the clipboard.
 const maxClipboardBytes = 8 << 20
 
-// The editing commands that use a clipboard.
+// A clipboardCommand is an editing command that uses a clipboard.
+type clipboardCommand string
+
 const (
-	copyCommand      = "copy"
-	cutCommand       = "cut"
-	pasteCommand     = "paste"
-	pasteTextCommand = "pasteText"
+	copyCommand      clipboardCommand = "copy"
+	cutCommand       clipboardCommand = "cut"
+	pasteCommand     clipboardCommand = "paste"
+	pasteTextCommand clipboardCommand = "pasteText"
 )
 
-// noOpCommand is an editing command that always succeeds and, with no value, changes nothing.
-// Chromium runs a key event's own commands in place of the key's usual one, such as paste.
-const noOpCommand = "defaultParagraphSeparator"
+// Values implements injected.Enum.
+func (clipboardCommand) Values() []string {
+	return []string{string(copyCommand), string(cutCommand), string(pasteCommand), string(pasteTextCommand)}
+}
 
-// clipboardItems maps MIME types to text, or for an image to base64.
+// clipboardItems maps each MIME type to its text or, for an image, to base64.
 type clipboardItems map[string]string
 
-// clipboards are those of one session.
+// clipboards are the two of one session. A recording uses the agent's.
 type clipboards struct {
+	// mu guards agent and person.
 	mu            sync.Mutex
 	agent, person clipboardItems
 }
 
-func (c *clipboards) read(byPerson bool) clipboardItems {
+func (c *clipboards) read(actor api.Actor) clipboardItems {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if byPerson {
+	if actor == api.ByPerson {
 		return c.person
 	}
 	return c.agent
 }
 
-func (c *clipboards) write(byPerson bool, items clipboardItems) {
+func (c *clipboards) write(actor api.Actor, items clipboardItems) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if byPerson {
+	if actor == api.ByPerson {
 		c.person = items
 	} else {
 		c.agent = items
@@ -56,87 +63,108 @@ func (c *clipboards) write(byPerson bool, items clipboardItems) {
 }
 
 type shortcut struct {
-	modifiers int64
-	// keyCode is the Windows virtual key code, by which Chromium looks up its own shortcuts.
+	modifiers driver.Modifiers
+	// keyCode is the Windows virtual key code, by which a browser looks up its own shortcuts.
 	keyCode int64
 }
 
-const insertKeyCode, deleteKeyCode = 45, 46
+const (
+	insertKeyCode = 45
+	deleteKeyCode = 46
+)
 
-// clipboardShortcuts has every shortcut for which Chromium would use the real clipboard.
-var clipboardShortcuts = func() map[shortcut]string {
-	shortcuts := map[shortcut]string{
-		{controlBit, 'C'}:            copyCommand,
-		{controlBit, insertKeyCode}:  copyCommand,
-		{controlBit, 'X'}:            cutCommand,
-		{shiftBit, deleteKeyCode}:    cutCommand,
-		{controlBit, 'V'}:            pasteCommand,
-		{shiftBit, insertKeyCode}:    pasteCommand,
-		{controlBit | shiftBit, 'V'}: pasteTextCommand,
+// clipboardShortcuts has every shortcut for which the browser would use the real clipboard.
+var clipboardShortcuts = func() map[shortcut]clipboardCommand {
+	shortcuts := map[shortcut]clipboardCommand{
+		{driver.Control, 'C'}:                copyCommand,
+		{driver.Control, insertKeyCode}:      copyCommand,
+		{driver.Control, 'X'}:                cutCommand,
+		{driver.Shift, deleteKeyCode}:        cutCommand,
+		{driver.Control, 'V'}:                pasteCommand,
+		{driver.Shift, insertKeyCode}:        pasteCommand,
+		{driver.Control | driver.Shift, 'V'}: pasteTextCommand,
 	}
 	if runtime.GOOS == "darwin" {
-		shortcuts[shortcut{metaBit, 'C'}] = copyCommand
-		shortcuts[shortcut{metaBit, 'X'}] = cutCommand
-		shortcuts[shortcut{metaBit, 'V'}] = pasteCommand
+		shortcuts[shortcut{driver.Meta, 'C'}] = copyCommand
+		shortcuts[shortcut{driver.Meta, 'X'}] = cutCommand
+		shortcuts[shortcut{driver.Meta, 'V'}] = pasteCommand
 	}
 	return shortcuts
 }()
 
-// useClipboard runs an editing command in the frame that has the focus, after its key went down.
-func (t *Tab) useClipboard(ctx context.Context, command string) error {
-	byPerson, boards := isByHand(ctx), &t.context.set.clipboards
-	args := map[string]any{"command": command, "maxLength": maxClipboardBytes}
-	for f, depth := t.main, 0; f != nil && depth <= maxFrameDepth; depth++ {
-		world, err := t.world(ctx, f)
+type useClipboardParams struct {
+	Command clipboardCommand `json:"command"`
+	// Items are what to paste.
+	Items     clipboardItems `json:"items,omitzero"`
+	MaxLength int            `json:"maxLength"`
+}
+
+var (
+	// opFocusedFrame returns the number of the iframe element that has the focus, or zero.
+	opFocusedFrame = injected.NewOp[injected.None, int]("focusedFrame")
+	// opUseClipboard returns the JSON of what it copied, or "".
+	opUseClipboard = injected.NewOp[useClipboardParams, string]("useClipboard")
+)
+
+// useClipboard runs an editing command in the frame that has the focus, after its key has gone down.
+func (t *Tab) useClipboard(call Call, command clipboardCommand) error {
+	ec, err := t.focusedContext(call)
+	if ec == nil {
+		return err
+	}
+	params := useClipboardParams{Command: command, MaxLength: maxClipboardBytes}
+	if command == pasteCommand || command == pasteTextCommand {
+		params.Items = t.context.set.clipboards.read(call.Actor)
+	}
+	copied, err := run(call, ec, opUseClipboard, params)
+	if copied != "" {
+		t.context.update(func() { t.storeCopyLocked(call.Actor, copied) })
+	}
+	return err
+}
+
+// focusedContext returns the document that has the focus, or nil if that cannot be entered.
+func (t *Tab) focusedContext(call Call) (*executionContext, error) {
+	f := t.main
+	for depth := 0; f != nil && depth <= maxFrameDepth; depth++ {
+		ec, err := t.isolatedContext(call, f)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		var focusedFrame int
-		if err := world.run(ctx, "focusedFrame", nil, &focusedFrame); err != nil {
-			return err
+		iframe, err := run(call, ec, opFocusedFrame, injected.None{})
+		if err != nil {
+			return nil, err
 		}
-		if focusedFrame != 0 {
-			f, err = world.childAt(ctx, focusedFrame)
-			if err != nil {
-				return err
-			}
-			continue
+		if iframe == 0 {
+			return ec, nil
 		}
-		if command == pasteCommand || command == pasteTextCommand {
-			args["items"] = boards.read(byPerson)
+		f, err = ec.frameInside(call, iframe)
+		if err != nil {
+			return nil, err
 		}
-		var copied string
-		if err := world.run(ctx, "useClipboard", args, &copied); err != nil || copied == "" {
-			return err
-		}
-		t.context.update(func() { t.storeCopyLocked(byPerson, copied) })
-		return nil
 	}
-	return nil
+	return nil, nil
 }
 
-// pageCopiedLocked takes what a page's own script has copied, as from a Copy button. It goes to
-// whoever has control, and only if their input can have caused it.
-func (t *Tab) pageCopiedLocked(copied string) {
-	c := t.context
-	if t.acted.After(c.controlChanged) && time.Since(t.acted) < gestureTime {
-		t.storeCopyLocked(c.paused, copied)
+// onPageCopiedLocked takes what a page's own script has copied, as from a Copy button. It goes to
+// whoever acted last, and only if their input can have caused it.
+func (t *Tab) onPageCopiedLocked(copied string) {
+	if t.lastAction.After(t.context.controlChanged) && time.Since(t.lastAction) < userGestureTime {
+		t.storeCopyLocked(t.lastActor, copied)
 	}
 }
 
-func (t *Tab) storeCopyLocked(byPerson bool, copied string) {
+func (t *Tab) storeCopyLocked(actor api.Actor, copied string) {
+	clipboards := &t.context.set.clipboards
 	var items clipboardItems
-	if len(copied) > maxClipboardBytes || json.Unmarshal([]byte(copied), &items) != nil {
-		items = nil
-		if !byPerson {
-			isEmpty := func() bool { return t.context.set.clipboards.read(false) == nil }
-			t.context.addNoticeWhileLocked(
-				isEmpty,
-				"A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.",
-				t.ID,
-				maxClipboardBytes>>20,
-			)
-		}
+	if len(copied) <= maxClipboardBytes && json.Unmarshal([]byte(copied), &items) == nil {
+		clipboards.write(actor, items)
+		return
 	}
-	t.context.set.clipboards.write(byPerson, items)
+	clipboards.write(actor, nil)
+	if actor != api.ByPerson {
+		tooLarge := noticef("A copy in tab %s was over the clipboard's limit of %d MiB, so the clipboard is empty.",
+			t.ID, maxClipboardBytes>>20)
+		t.context.addNoticeLocked(tooLarge.while(func() bool { return clipboards.read(actor) == nil }))
+	}
 }

@@ -1,146 +1,158 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	protocol "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/target"
-
-	"wheelhouse/internal/api"
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/task"
 )
 
-// A Seat is a Context's place in a running browser.
-type Seat struct {
-	Browser *Browser
-	// Proxy carries its traffic, if the browser is ours.
+// A Lease is a Context's use of a running browser.
+type Lease struct {
+	Browser driver.Browser
+	// Proxy carries the context's traffic, if the browser is ours.
 	Proxy *egress.Proxy
-	// InProfile puts its tabs in the browser's profile, which is already set to use Proxy, and which others may share.
+	// InProfile puts the tabs in the browser's profile, which already uses Proxy, and which other
+	// sessions may share.
 	InProfile bool
-	// Release is called when the place is no longer needed.
+	// Release is called when the context no longer needs the browser.
 	Release func()
 }
 
-// Options connect a Context to its surroundings.
+// Options connect a Context to its session.
 type Options struct {
-	Kind Kind
-	// Name tells a model which browser this is, and Session is the name of the session.
+	Kind driver.Kind
+	// Name tells a model which browser this is. Session is the name of the session.
 	Name, Session string
-	// Probe, if set, says why there is no such browser to be had now.
-	Probe func(context.Context, *Context) error
-	// IsOwnPage reports whether an address is wheelhouse's own. Where there is a proxy, that keeps such pages out too.
-	IsOwnPage func(address string) bool
-	// Source returns a place in a running browser.
-	Source func(context.Context, *Context) (Seat, error)
-	// Managed withholds secrets, and tightens the limits on addresses, tabs and downloads.
+	// Managed withholds secrets, and tightens the limits on URLs, tabs and downloads.
 	Managed bool
-	// Keep saves a file in the session's folder, and returns its path.
-	Keep func(name string, content io.Reader) (string, error)
 	// MaxFileBytes bounds each download.
 	MaxFileBytes int64
+
+	// Acquire returns a running browser.
+	Acquire func(context.Context, *Context) (Lease, error)
+	// CheckAvailable, if set, returns why there is no such browser to be had now.
+	CheckAvailable func(context.Context, *Context) error
+	// IsPaused reports whether the agent is locked out. It must not block. The session calls
+	// Set.PauseChanged after each change.
+	IsPaused func() bool
+	// IsOwnPage reports whether a URL is one of wheelhouse's own, such as the panel.
+	IsOwnPage func(url string) bool
+	// SaveFile saves a file in the session's folder, and returns its path.
+	SaveFile func(name string, content io.Reader) (string, error)
 }
 
-// A Context is one session's tabs, cookies and refs in one browser. It starts no browser until
-// a tab is needed, and outlives one that crashes.
+// A Context is one session's tabs, cookies and refs in one browser. It starts no browser until a tab
+// is needed, and it outlives a browser that crashes.
 type Context struct {
-	// ID names it to a cell.
+	// ID is the name by which a cell knows the context.
 	ID   string
-	Kind Kind
+	Kind driver.Kind
 
 	options Options
 	set     *Set
-	opening queue.Keyed[struct{}]
-	// life ends at Close, which then waits for tasks.
+	// connecting lets one goroutine at a time acquire a browser.
+	connecting queue.Mutex
+	// life ends at Set.Close, which then waits for tasks.
 	life  context.Context
 	end   context.CancelFunc
 	tasks task.Group
+	// lastAction is when any tab's last action began, in Unix nanoseconds. It is not under mu,
+	// because the driver reads it on a goroutine that all sessions share.
+	lastAction atomic.Int64
+	// changed is notified after every change of the state under mu.
+	changed queue.Signal
 
-	mu      sync.Mutex
-	changed chan struct{} // closed, and replaced, after every update
-	browser *Browser
-	seat    Seat
-	paused  bool // the agent is locked out
-	// controlChanged is when the agent was last locked out or let back in, or a person took control.
+	// mu guards the fields below, and the state of the context's tabs and frames.
+	mu sync.Mutex
+	// connection is nil while there is no browser.
+	connection *connection
+	generation int
+	tabs       []*Tab
+	selected   *Tab
+	// userTabIDs has the ids that cells know for tabs of the user's, to which we are not attached.
+	userTabIDs map[driver.PageID]string
+	// disconnectedTabs are still open, but must be attached again.
+	disconnectedTabs []*Tab
+	refs             refTable
+	downloads        []*Download
+	notices          noticeList
+	screencast       screencast
+	// subscription is nil unless a call is listening for events.
+	subscription *subscription
+	// controlChanged is when the agent was last locked out or let in, or a person took control.
 	controlChanged time.Time
-	cast           cast
-	id             protocol.BrowserContextID
-	generation     int
-	tabs           []*Tab
-	selected       *Tab
-	// names has the ids that were given to tabs of the person's, and orphans the tabs that went with a lost connection.
-	names      map[target.ID]string
-	orphans    []*Tab
-	refs       refTable
-	downloads  []*Download
-	recordings []*recording
-	notices    []pendingNotice
-	// noticesDropped is set if more notices came than a result holds.
-	noticesDropped bool
-	watcher        *watch
-
-	networkOrigin networkOrigin
 }
 
 func (s *Set) newContext(options Options) *Context {
-	c := &Context{
-		Kind:       options.Kind,
-		options:    options,
-		set:        s,
-		changed:    make(chan struct{}),
-		generation: 1,
-		names:      map[target.ID]string{},
-	}
-	c.ID, c.refs.last = c.Type()+":"+strings.ToLower(rand.Text()), &s.lastRef
+	c := &Context{Kind: options.Kind, options: options, set: s, generation: 1, userTabIDs: map[driver.PageID]string{}}
+	c.ID = c.Type() + ":" + strings.ToLower(rand.Text())
+	c.refs.last = &s.lastRef
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
 }
 
-// Type is the kind, as ZCode names it.
+// Type returns ZCode's name for the kind of browser. "iab" stands for its in-app browser.
 func (c *Context) Type() string {
-	return cmp.Or(map[Kind]string{Window: "iab", Extension: "extension"}[c.Kind], "cdp")
+	switch c.Kind {
+	case driver.Window:
+		return "iab"
+	case driver.Extension:
+		return "extension"
+	}
+	return "cdp"
 }
 
 // Name tells a model which browser this is.
 func (c *Context) Name() string { return c.options.Name }
 
-// update changes the state under the lock, and wakes all that wait on it.
+// Generation rises each time that the browser is replaced.
+func (c *Context) Generation() int {
+	c.lockAndCheckConnection()
+	defer c.mu.Unlock()
+	return c.generation
+}
+
+// IsOpen reports whether the context has a browser now.
+func (c *Context) IsOpen() bool {
+	c.lockAndCheckConnection()
+	defer c.mu.Unlock()
+	return c.connection != nil
+}
+
+func (c *Context) isPaused() bool { return c.options.IsPaused() }
+
+// update runs change under the mutex, and wakes everything that waits for the state to change.
 func (c *Context) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
-	close(c.changed)
-	c.changed = make(chan struct{})
+	c.changed.Notify()
 }
 
-// locked reads the state under the lock.
+// locked returns what read returns under the context's mutex.
 func locked[T any](c *Context, read func() T) T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return read()
 }
 
-// until waits for a condition, which is tested under the lock, for up to limit.
-// It reports whether the condition came true.
-func (c *Context) until(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
+// waitUntil waits for up to limit for a condition, and reports whether it came true. The condition is
+// tested under the mutex, after every update.
+func (c *Context) waitUntil(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for {
-		c.mu.Lock()
-		met, changed := condition(), c.changed
-		c.mu.Unlock()
-		if met {
+		changed := c.changed.Changed()
+		if locked(c, condition) {
 			return true, nil
 		}
 		select {
@@ -153,167 +165,33 @@ func (c *Context) until(ctx context.Context, limit time.Duration, condition func
 	}
 }
 
-// on handles a protocol event as an update.
-func on[E any](c *Context, s *cdp.Session, event protocol.Event[E], handle func(*E)) {
-	cdp.On(s, event, func(e *E) { c.update(func() { handle(e) }) })
-}
+// pollInterval is how often a wait looks again at a condition that depends on the time.
+const pollInterval = 25 * time.Millisecond
 
-// connect returns the browser and the id of this context in it, starting both if needed.
-func (c *Context) connect(ctx context.Context) (*Browser, protocol.BrowserContextID, error) {
-	ticket := c.opening.Join(struct{}{})
-	defer ticket.Leave()
-	if err := ticket.Wait(ctx); err != nil {
-		return nil, "", err
-	}
-	c.mu.Lock()
-	c.noteLoss()
-	b, id := c.browser, c.id
-	c.mu.Unlock()
-	if b != nil {
-		return b, id, nil
-	}
-
-	seat, err := c.options.Source(ctx, c)
-	if err != nil {
-		return nil, "", err
-	}
-	b, release := seat.Browser, seat.Release
-	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
-	defer cancel()
-	id, err = b.open(ctx, c, seat)
-	if err != nil {
-		release()
-		return nil, "", explain(err)
-	}
-	c.update(func() { c.browser, c.id, c.seat = b, id, seat })
-	c.tasks.Go(func() {
-		defer release()
-		select {
-		case <-b.conn.Done():
-			c.update(c.noteLoss)
-		case <-c.life.Done():
-			tabs := c.AllTabs()
-			c.update(c.dropTabs)
-			b.dispose(c, tabs)
-		}
-	})
-	c.readopt(ctx, b)
-	return b, id, nil
-}
-
-// noteLoss forgets a browser that has gone, and says what went with it.
-func (c *Context) noteLoss() {
-	if c.browser == nil || !c.browser.Lost() {
-		return
-	}
-	var addresses []string
-	for _, t := range c.tabs {
-		addresses = append(addresses, clip(t.main.url, 300))
-	}
-	if !c.Kind.IsOurs() {
-		c.orphans = append(c.orphans, c.tabs...)
-		if c.selected != nil {
-			c.selected.wasSelected = true
-		}
-	} else if len(addresses) > 0 {
-		what, lost := "crashed", "logins and refs"
-		if c.browser.frozen.Load() {
-			what = "froze"
-		}
-		if c.seat.InProfile {
-			lost = "refs"
-		}
-		c.notice("The browser %s, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
-			what, lost, strings.Join(addresses, " , "))
-	}
-	c.dropTabs()
-	c.generation++
-}
-
-func (c *Context) dropTabs() {
-	for _, t := range slices.Clone(c.tabs) {
-		t.gone = t.browser.lossError()
-		c.targetGone(t.session)
-	}
-	for _, d := range c.downloads {
-		c.cancel(d) // a browser that is shared would go on with it
-		d.finish("", "the browser closed")
-	}
-	c.browser = nil
-}
-
-// Generation rises each time that the browser is replaced.
-func (c *Context) Generation() int {
-	return locked(c, func() int { c.noteLoss(); return c.generation })
-}
-
-// Version starts the browser if it must, and returns its version.
-func (c *Context) Version(ctx context.Context) (string, error) {
-	b, _, err := c.connect(ctx)
-	if err != nil {
-		return "", err
-	}
-	return b.version, nil
-}
-
-// IsOpen reports whether the context has a browser now.
-func (c *Context) IsOpen() bool {
-	return locked(c, func() bool { c.noteLoss(); return c.browser != nil })
-}
-
-func (c *Context) lastActed() (at time.Time) {
-	for _, t := range c.tabs {
-		if t.acted.After(at) {
-			at = t.acted
+// pollUntil is waitUntil for a condition that the passing of time alone can make true.
+func (c *Context) pollUntil(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
+	deadline := time.Now().Add(limit)
+	for {
+		isMet, err := c.waitUntil(ctx, min(pollInterval, time.Until(deadline)), condition)
+		if isMet || err != nil || !time.Now().Before(deadline) {
+			return isMet, err
 		}
 	}
-	return at
 }
 
-func (c *Context) nextID(prefix string) string {
-	return fmt.Sprint(prefix, c.set.serial.Add(1))
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
-// ask sends a command to the browser itself.
-func ask[P, R any](ctx context.Context, b *Browser, command protocol.Command[P, R], params P) (R, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
-	defer cancel()
-	if ctx.Err() != nil {
-		return *new(R), context.Cause(ctx)
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
-	result, err := cdp.Send(b.root, command, params).Wait(ctx)
-	if errors.Is(err, cdp.ErrClosed) {
-		return result, b.lossError()
-	}
-	if errors.Is(err, errBrowserStuck) && !b.Kind.IsOurs() {
-		return result, errTheirBrowserStuck
-	}
-	return result, explain(err)
 }
-
-var (
-	errBrowserLost = api.Errorf(
-		api.BackendUnavailable,
-		"the browser crashed, and this tab went with it. Open the page again in a new cell",
-	)
-	errConnectionLost = &api.Error{
-		Code:      api.BackendUnavailable,
-		Uncertain: true,
-		Message: "the connection to the browser was lost. The next cell connects again, and has this tab if it " +
-			"is still open",
-	}
-	errBrowserFrozen = api.Errorf(
-		api.BackendUnavailable,
-		"the browser froze, so it was ended, and this tab went with it. "+
-			"Open the page again in a new cell, which starts a new browser",
-	)
-	errTheirBrowserStuck = api.Errorf(
-		api.BackendUnavailable,
-		"the browser itself is not responding, and wheelhouse cannot restart one that it did not start. "+
-			"Ask the user to look at it",
-	)
-	errBrowserStuck = api.Errorf(
-		api.BackendUnavailable,
-		"the browser is not responding. Try again; if that fails too, run `wheelhouse stop`",
-	)
-)

@@ -1,45 +1,40 @@
 package browser
 
 import (
-	"context"
-	"slices"
-
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/storage"
+	"wheelhouse/internal/browser/driver"
 )
 
+// A Cookie has the fields of Playwright's cookies.
+type Cookie = driver.Cookie
+
 // Cookies returns the session's cookies.
-func (c *Context) Cookies(ctx context.Context) ([]*network.Cookie, error) {
-	b, id, err := c.connect(ctx)
+func (c *Context) Cookies(call Call) ([]Cookie, error) {
+	conn, err := c.connect(call)
 	if err != nil {
 		return nil, err
 	}
-	got, err := ask(ctx, b, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: id})
-	return slices.DeleteFunc(got.Cookies, func(c *network.Cookie) bool { return c.Domain == canaryDomain }), err
+	return conn.pages.Cookies(call)
 }
 
-// SetCookies adds cookies, after removing all others if replace is set.
-func (c *Context) SetCookies(ctx context.Context, cookies []*network.CookieParam, replace bool) error {
-	b, id, err := c.connect(ctx)
-	if err == nil && replace && id == "" {
-		_, err = b.RestoreCookies(context.WithoutCancel(ctx), []byte("[]"))
-	} else if err == nil && replace {
-		_, err = ask(ctx, b, storage.ClearCookies, storage.ClearCookiesParams{BrowserContextID: id})
+// SetCookies adds cookies. If replace is set, it first removes all the others.
+func (c *Context) SetCookies(call Call, cookies []Cookie, replace bool) error {
+	conn, err := c.connect(call)
+	if err != nil {
+		return err
 	}
-	if err == nil && len(cookies) > 0 {
-		_, err = ask(ctx, b, storage.SetCookies, storage.SetCookiesParams{BrowserContextID: id, Cookies: cookies})
+	if replace {
+		if err := conn.pages.ClearCookies(call); err != nil {
+			return err
+		}
 	}
-	return err
+	return conn.pages.SetCookies(call, cookies)
 }
 
-// RemoveCookies removes some of the session's cookies, by setting each again as expired.
-func (c *Context) RemoveCookies(ctx context.Context, cookies []*network.Cookie) error {
-	var expired []*network.CookieParam
-	for _, cookie := range cookies {
-		expired = append(expired, &network.CookieParam{
-			Name: cookie.Name, Domain: cookie.Domain, Path: cookie.Path, PartitionKey: cookie.PartitionKey,
-			Secure: cookie.Secure, HTTPOnly: cookie.HTTPOnly, Value: "expired", Expires: 1,
-		})
+// RemoveCookies removes some of the cookies that Cookies returned.
+func (c *Context) RemoveCookies(call Call, cookies []Cookie) error {
+	conn, err := c.connect(call)
+	if err != nil {
+		return err
 	}
-	return c.SetCookies(ctx, expired, false)
+	return conn.pages.RemoveCookies(call, cookies)
 }

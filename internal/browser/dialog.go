@@ -1,23 +1,20 @@
 package browser
 
 import (
-	"context"
 	"fmt"
 
-	"github.com/chromedp/cdproto/page"
-
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/textutil"
 )
 
-// A Dialog is an alert, confirm, prompt or beforeunload. It stays open until it is answered.
-type Dialog struct {
-	ID           string `json:"id"`
-	Type         string `json:"type"`
-	Message      string `json:"message"`
-	DefaultValue string `json:"defaultValue"`
+// maxDialogTextBytes bounds a dialog's message, and its default value.
+const maxDialogTextBytes = 10_000
 
-	// interest is the cell's when the dialog opened.
+// A Dialog is an alert, confirm, prompt or beforeunload dialog. It stays open until it is answered.
+type Dialog struct {
+	api.Dialog
+	// interest says whether a running call will answer it.
 	interest Interest
 }
 
@@ -26,9 +23,9 @@ func (d *Dialog) String() string {
 	case "beforeunload":
 		return "an open dialog that asks whether to leave the page"
 	case "alert":
-		return "an open alert dialog, " + quote(d.Message)
+		return "an open alert dialog, " + textutil.Quote(d.Message)
 	}
-	return fmt.Sprintf("an open %s dialog, %s", d.Type, quote(d.Message))
+	return fmt.Sprintf("an open %s dialog, %s", d.Type, textutil.Quote(d.Message))
 }
 
 func (d *Dialog) advice() string {
@@ -41,27 +38,24 @@ func (d *Dialog) advice() string {
 	return "Answer with await (await tab.getJsDialog()).accept(), or .dismiss()"
 }
 
-func (t *Tab) watchDialogs() {
-	c := t.context
-	on(c, t.session, page.JavascriptDialogOpening, func(e *page.EventJavascriptDialogOpening) {
-		d := Dialog{
-			ID:           c.nextID("d"),
-			Type:         string(e.Type),
-			Message:      clip(e.Message, 10_000),
-			DefaultValue: clip(e.DefaultPrompt, 10_000),
-		}
-		d.interest = t.emit("dialog", d)
-		t.dialog = &d
-	})
-	on(c, t.session, page.JavascriptDialogClosed, func(e *page.EventJavascriptDialogClosed) {
-		if t.dialog != nil && t.dialog.Type == "beforeunload" && !e.Result {
-			t.main.pending = nil
-		}
-		t.dialog = nil
-	})
+func (t *Tab) onDialogOpenedLocked(e driver.DialogOpened) {
+	opened := api.Dialog{
+		ID:           t.context.set.NextID("d"),
+		Type:         e.Type,
+		Message:      textutil.Ellipsize(e.Message, maxDialogTextBytes),
+		DefaultValue: textutil.Ellipsize(e.DefaultValue, maxDialogTextBytes),
+	}
+	t.dialog = &Dialog{Dialog: opened, interest: t.emitLocked("dialog", opened)}
 }
 
-func (c *Context) tabInDialog() *Tab {
+func (t *Tab) onDialogClosedLocked(e driver.DialogClosed) {
+	if t.dialog != nil && t.dialog.Type == "beforeunload" && !e.Accepted {
+		t.main.pending = nil
+	}
+	t.dialog = nil
+}
+
+func (c *Context) tabWithDialogLocked() *Tab {
 	for _, t := range c.tabs {
 		if t.dialog != nil {
 			return t
@@ -70,53 +64,49 @@ func (c *Context) tabInDialog() *Tab {
 	return nil
 }
 
-// Dialog returns the tab's open dialog, or nil.
-func (t *Tab) Dialog() *Dialog {
-	return locked(t.context, func() *Dialog {
-		if t.dialog == nil {
-			return nil
+// disownDialogsLocked records that no call is going to answer the dialogs that are open.
+func (c *Context) disownDialogsLocked() {
+	for _, t := range c.tabs {
+		if t.dialog != nil {
+			t.dialog.interest = Ignoring
 		}
-		return new(*t.dialog)
-	})
+	}
 }
 
-// Answer closes the dialog with that id, and waits for what the answer sets off.
-// A prompt that is accepted with no text takes its default.
-func (t *Tab) Answer(ctx context.Context, id string, accept bool, text *string) error {
+// Dialog returns a copy of the tab's open dialog, or nil.
+func (t *Tab) Dialog() *Dialog {
+	t.context.mu.Lock()
+	defer t.context.mu.Unlock()
+	if t.dialog == nil {
+		return nil
+	}
+	return new(*t.dialog)
+}
+
+// AnswerDialog closes the dialog with that id, and waits for any navigation that the answer begins.
+// A prompt that is accepted with no text takes its default value.
+func (t *Tab) AnswerDialog(call Call, id string, accept bool, text *string) error {
 	d := t.Dialog()
 	if d == nil || d.ID != id {
-		return api.Errorf(
-			api.ExecutionError,
-			"that dialog has already been answered. tab.getJsDialog() gives the one that is open, if any",
-		)
+		return api.Errorf(api.ExecutionError,
+			"that dialog has already been answered. tab.getJsDialog() gives the one that is open, if any")
 	}
 	if text == nil {
 		text = &d.DefaultValue
 	}
-	w := t.before(t.main)
+	barrier := t.beginAction(call, t.main)
 	if d.Type == "beforeunload" && accept {
-		w.asked[0]-- // the navigation that raised it goes on
+		barrier.navigations[0]-- // the navigation that raised the dialog goes on, as if the answer began it
 	}
-	bounded, cancel := context.WithTimeoutCause(ctx, browserPatience, errBrowserStuck)
-	defer cancel()
-	_, err := cdp.Send(
-		t.session,
-		page.HandleJavaScriptDialog,
-		page.HandleJavaScriptDialogParams{Accept: accept, PromptText: *text},
-	).Wait(
-		bounded,
-	)
-	if err != nil {
-		return explain(err)
+	if err := t.page.AnswerDialog(call, accept, *text); err != nil {
+		return err
 	}
-	_, _ = t.context.until(
-		ctx,
-		pagePatience,
-		func() bool { return t.dialog == nil || t.dialog.ID != id },
-	) // it has been answered either way
-	if d.interest != Handling { // else the call that raised it is still waiting, and does this
-		w.flush(ctx, t.barrier(t.session))
-		w.settle(ctx)
+	// The dialog has been answered, however this wait ends.
+	_, _ = t.context.waitUntil(call, defaultResponseTimeout, func() bool { return t.dialog == nil || t.dialog.ID != id })
+	// If a listener answers, the action that raised the dialog is still running, and waits for the effects.
+	if d.interest != Handling {
+		barrier.awaitPage(call, t.page)
+		barrier.awaitEffects(call)
 	}
 	return nil
 }

@@ -2,105 +2,138 @@ package browser
 
 import (
 	"context"
+	"time"
 
-	"github.com/chromedp/cdproto/input"
-
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
 )
 
-// Once a page starts an HTML drag, it hears drag events and no more of the mouse.
-// Left to itself the browser makes that switch late, and a quick release is lost. So it
-// hands each drag to us instead, and the mouse's moves and release are sent as drag events.
+// Once a page starts an HTML drag, it gets drag events and no more mouse events. The driver reports
+// the start as a DragStarted event. From then on, the mouse's moves and its release are sent as drag
+// events. A page that follows the mouse by itself starts no HTML drag, and goes on getting mouse events.
 
-// reportDrag is what the page script reports at a dragstart event, which the page may yet cancel.
-const reportDrag = "dragstart"
+const (
+	// dragStartTimeout is how long after a dragstart event the drag itself may take to begin.
+	dragStartTimeout = 500 * time.Millisecond
+	// dragThreshold is a movement, in pixels, that is enough to begin a drag.
+	dragThreshold = 6
+	// minDragSteps is the least number of moves on the way to the target.
+	minDragSteps = 5
+)
 
-func (t *Tab) watchDrags() {
-	on(t.context, t.session, input.DragIntercepted, func(e *input.EventDragIntercepted) { t.input.drag = e.Data })
-	cdp.Send(t.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
+// Drag presses on one element, moves to another, and releases.
+func (t *Tab) Drag(call Call, from, to Query, start, end PointerOptions) error {
+	// Nothing is pressed until it is known that there is somewhere to go.
+	if _, err := t.WaitFor(call, to, "visible"); err != nil {
+		return err
+	}
+	var source actionTarget
+	err := t.retryInput(call, from, "drag", func(call Call, l *resolvedLocator) (err error) {
+		source, err = t.attemptPointerAction(call, l, pointerAction{PointerOptions: start, kind: dragStartAction})
+		return err
+	})
+	if err != nil || start.Trial {
+		return err
+	}
+
+	err = t.dragToTarget(call, Point{X: source.X, Y: source.Y}, to, end)
+	if err != nil {
+		input := t.newInput(call.WithContext(context.WithoutCancel(call)))
+		input.pressKeysNamed("Escape")
+		input.mouseUp(driver.LeftButton, 1)
+		input.forget()
+	}
+	return uncertain(err)
 }
 
-// noticeDrag finds out whether the move just made, with the button down, began a drag.
-func (g *gesture) noticeDrag() {
-	t, c := g.tab, g.tab.context
-	if g.sync() != nil || t.ping(g.ctx, t.session) != nil { // after which any report is in
+// pressToDrag presses the left button. It releases it again if the guard kept the press from the page.
+func (in *inputSequence) pressToDrag(at Point, g *guard, target actionTarget) {
+	t := in.tab
+	in.moveMouse(at, 1)
+	in.mouseDown(driver.LeftButton, 1)
+	in.flush()
+	// The guard's report can come after the browser's answer to the press, but not after the page's
+	// answer to a ping.
+	hasAnswered := in.err == nil && t.ping(in.call, g.contexts[0].world.Target()) == nil
+	if !hasAnswered || !locked(t.context, func() bool { return g.verdictLocked(target).hit }) {
+		in.mouseUp(driver.LeftButton, 1)
+	}
+}
+
+// dragToTarget moves the pressed mouse onto an element, and releases it.
+func (t *Tab) dragToTarget(call Call, pressedAt Point, to Query, options PointerOptions) error {
+	// The drag starts before any scrolling, while the mouse is still on its element.
+	err := t.sendInput(call, func(input *inputSequence) {
+		input.moveMouse(Point{X: pressedAt.X + dragThreshold, Y: pressedAt.Y + dragThreshold}, 2)
+	})
+	if err != nil {
+		return err
+	}
+	options.Force = true // what is being dragged often covers the target
+	return t.retry(call, to, "drag to", func(call Call, l *resolvedLocator) error {
+		target, err := t.attemptPointerAction(call, l, pointerAction{PointerOptions: options, kind: dropPointAction})
+		if err != nil {
+			return err
+		}
+		point := Point{X: target.X, Y: target.Y}
+		return t.sendInput(call, func(input *inputSequence) {
+			input.moveMouse(point, max(options.Steps, minDragSteps))
+			input.dropAt(point)
+		})
+	})
+}
+
+// dragAlong presses at the first point of a path, and releases at the last.
+func (in *inputSequence) dragAlong(path []Point) {
+	in.moveMouse(path[0], 1)
+	in.mouseDown(driver.LeftButton, 1)
+	for _, point := range path[1:] {
+		in.moveMouse(point, 1)
+	}
+	in.dropAt(path[len(path)-1])
+}
+
+// dropAt releases the left button at a point that the mouse has reached. It moves there once more,
+// because a drop needs a dragover event at its place.
+func (in *inputSequence) dropAt(point Point) {
+	in.moveMouse(point, 1)
+	in.mouseUp(driver.LeftButton, 1)
+}
+
+// detectDragStart finds out whether the last move, with a button down, began an HTML drag.
+func (in *inputSequence) detectDragStart() {
+	t := in.tab
+	in.flush()
+	if in.err != nil || t.ping(in.call, t.page) != nil { // after the ping, any dragstart has been reported
 		return
 	}
-	_, _ = c.until(
-		g.ctx,
-		startGrace/2,
-		func() bool { return !t.input.dragReported || t.input.drag != nil },
-	) // or the page cancelled it
-	if s := g.state(func(s *inputState) { s.dragReported = false }); s.drag != nil {
-		g.dragEvent("dragEnter", s)
+	// If no drag follows a dragstart event, the page has cancelled it.
+	_, _ = t.context.waitUntil(in.call, dragStartTimeout, func() bool {
+		return !t.input.isDragStarting || t.input.drag != nil
+	})
+	state := t.changeInputState(func(s *inputState) { s.isDragStarting = false })
+	if state.drag != nil {
+		in.sendDragEvent(driver.DragEnter, state)
 	}
 }
 
-func (g *gesture) dragEvent(kind input.DispatchDragEventType, s inputState) {
-	params := input.DispatchDragEventParams{Type: kind, X: s.at.X, Y: s.at.Y, Data: s.drag, Modifiers: s.modifiers}
-	g.replies = append(g.replies, cdp.Send(g.tab.session, input.DispatchDragEvent, params))
+func (in *inputSequence) sendDragEvent(eventType driver.DragEventType, state inputState) {
+	event := driver.DragEvent{Type: eventType, At: state.at, Data: state.drag, Modifiers: state.modifiers}
+	in.sent = append(in.sent, in.tab.page.Drag(event))
 }
 
-// endDrag drops or cancels the drag under way, and reports whether there was one.
-func (g *gesture) endDrag(how input.DispatchDragEventType) bool {
+// endDrag drops or cancels the HTML drag that is under way, and reports whether there was one.
+func (in *inputSequence) endDrag(how driver.DragEventType) bool {
 	var before inputState
-	g.state(func(s *inputState) { before, s.drag = *s, nil })
+	in.tab.changeInputState(func(s *inputState) {
+		before = *s
+		s.drag = nil
+	})
 	if before.drag == nil {
 		return false
 	}
-	if g.stopped() {
-		how = "dragCancel"
+	if in.hasFailed() {
+		how = driver.DragCancel
 	}
-	g.dragEvent(how, before)
+	in.sendDragEvent(how, before)
 	return true
-}
-
-// Drag presses on one element, moves to another, and releases.
-// It serves both HTML drag and drop, and pages that follow the mouse themselves.
-func (t *Tab) Drag(ctx context.Context, from, to Query, start, end Pointer) error {
-	// Nothing is pressed until it is known that there is somewhere to go.
-	if _, err := t.WaitFor(ctx, to, "visible"); err != nil {
-		return err
-	}
-	release := func(g *gesture) { g.up("left", 1) }
-	var source *spot
-	var pressed Point
-	err := t.retryInput(ctx, from, "drag", func(ctx context.Context, s *spot, try int) error {
-		_, err := s.point(ctx, start, "press", try, func(g *gesture, at Point) {
-			source, pressed = s, at
-			g.move(at, 1)
-			g.down("left", 1)
-			// The guard's report can trail the browser's answer to the press, but not the page's to a ping.
-			if g.sync() != nil || t.ping(ctx, s.session) != nil ||
-				locked(t.context, func() bool { return s.verdict != verdictHit && s.guarded }) {
-				release(g)
-			}
-		})
-		return err
-	})
-	if err != nil || source == nil {
-		return err
-	}
-	// The drag starts before any scrolling, while the mouse is still on its element.
-	err = t.play(ctx, func(g *gesture) { g.move(Point{pressed.X + 6, pressed.Y + 6}, 2) })
-	if err == nil {
-		err = t.retry(ctx, to, "drag to", func(ctx context.Context, s *spot, try int) error {
-			end.Force = true // what is being dragged often covers the target
-			a, err := s.aimPointer(ctx, end, "", false, try)
-			if err != nil {
-				return err
-			}
-			return t.play(ctx, func(g *gesture) {
-				g.move(a.Point, max(end.Steps, 5))
-				g.move(a.Point, 1) // a drop needs a dragover where it lands
-				release(g)
-			})
-		})
-	}
-	if err != nil {
-		g := &gesture{ctx: context.WithoutCancel(ctx), tab: t}
-		g.press([]*key{layout()["escape"]}, 0)
-		release(g)
-	}
-	return uncertain(err)
 }

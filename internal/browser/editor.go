@@ -1,39 +1,77 @@
 package browser
 
-// This file fills and reads editors. An editor may change text on its way in, as by indenting it,
-// and may keep in the DOM only what is on screen. So a fill tries one way of entering text after
-// another, until reading the editor back gives the text exactly. No way presses Enter, which might
-// send a message or run code. injected/editors.ts says what counts as an editor.
-
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/browser/selector"
+	"wheelhouse/internal/browser/injected"
+	"wheelhouse/internal/textutil"
 )
+
+// This file fills and reads editors. An editor may change text on its way in, as by indenting it, and
+// may keep in the DOM only what is on screen. So a fill tries one way of entering text after another,
+// until reading the editor back gives the text exactly. No way presses Enter, which might send a
+// message or run code. injected/editors.ts says what counts as an editor.
 
 // An editor has this long, and on a busy machine this many readings, to show text that it was given.
 const (
-	editorDelay    = 500 * time.Millisecond
-	minEditorReads = 5
+	editorDelay        = 500 * time.Millisecond
+	minEditorReads     = 5
+	editorReadInterval = 50 * time.Millisecond
 )
 
-// editorState mirrors EditorState in injected/editing.ts.
+// An editorState is what the injected script can tell of an editor from the DOM.
 type editorState struct {
-	Number          int    `json:"number"`
-	Text            string `json:"text"`
-	Partial         bool   `json:"partial"`
-	UsesKeys        bool   `json:"usesKeys"`
-	NeedsCopy       bool   `json:"needsCopy"`
-	IsCode          bool   `json:"isCode"`
-	IsOneBlock      bool   `json:"isOneBlock"`
-	CollapsesSpaces bool   `json:"collapsesSpaces"`
-	// Copied is set if Text came from the editor itself, and not from the DOM.
-	Copied bool `json:"-"`
+	Number int    `json:"number"`
+	Text   string `json:"text"`
+	// Partial is set if Text is only the part on screen.
+	Partial bool `json:"partial"`
+	// UsesKeys is set if only the editor's own shortcut can select all its text.
+	UsesKeys bool `json:"usesKeys"`
+	// NeedsCopy is set if only a copy gives the text exactly. Drawn text may have lost tabs and empty
+	// lines, and gained line breaks.
+	NeedsCopy bool `json:"needsCopy"`
+	IsCode    bool `json:"isCode"`
+	// IsOneBlock is set for one paragraph or heading, which can hold no other.
+	IsOneBlock bool `json:"isOneBlock"`
+	// CollapsesSpaces is set if the editor draws a run of plain spaces as one.
+	CollapsesSpaces bool `json:"collapsesSpaces"`
+
+	// wasCopied is set if Text came from the editor itself, and not from the DOM.
+	wasCopied bool
 }
+
+type textParams struct {
+	Text string `json:"text"`
+}
+
+type pasteParams struct {
+	Text string `json:"text"`
+	// HTML also offers the text as paragraphs of HTML.
+	HTML bool `json:"html"`
+}
+
+// An inputValue has the text of a field, or else the state of an editor.
+type inputValue struct {
+	Text   string       `json:"text,omitzero"`
+	Editor *editorState `json:"editor,omitzero"`
+}
+
+var (
+	opInputValue = injected.NewElementOp[injected.None, inputValue]("inputValue")
+	// These two enter text into the editor that has the focus, and report whether it took the text.
+	opInsertWithLineBreaks = injected.NewOp[textParams, bool]("insertWithLineBreaks")
+	opPasteIntoEditor      = injected.NewOp[pasteParams, bool]("pasteIntoEditor")
+	// opEditorAfterChange reads an editor once it has drawn a change. It returns nil if that has gone.
+	opEditorAfterChange = injected.NewOp[elementParams, *editorState]("editorAfterChange")
+	// opFocusEditor returns the number of what had the focus, or zero if the editor does not take it.
+	opFocusEditor  = injected.NewOp[elementParams, int]("focusEditor")
+	opRestoreFocus = injected.NewOp[elementParams, injected.None]("restoreFocus")
+	// opCopyFromEditor returns the text that the focused editor gives for its selection, or nil.
+	opCopyFromEditor = injected.NewOp[injected.None, *string]("copyFromEditor")
+)
 
 // An entryMethod is a way to replace an editor's selection with text.
 type entryMethod int
@@ -48,22 +86,23 @@ const (
 // entryMethods returns the ways to try, the likeliest first. A code editor indents and closes
 // brackets in what is typed, and a rich-text editor reads Markdown in what is pasted.
 func (e *editorState) entryMethods(value string) []entryMethod {
+	hasLines := strings.Contains(value, "\n")
 	switch {
 	case value == "":
 		return []entryMethod{byInsertion}
-	case e.IsOneBlock && strings.Contains(value, "\n"): // a paste would add blocks beside it
+	case e.IsOneBlock && hasLines: // a paste would add blocks beside it
 		return []entryMethod{byLineBreaks, byInsertion}
 	case e.IsOneBlock:
 		return []entryMethod{byInsertion}
 	case e.IsCode:
 		return []entryMethod{byPaste, byInsertion}
-	case strings.Contains(value, "\n"):
+	case hasLines:
 		return []entryMethod{byPasteOfHTML, byInsertion, byLineBreaks}
 	}
 	return []entryMethod{byInsertion, byPasteOfHTML}
 }
 
-// asTyped keeps the runs of spaces in a text of several lines, as typing them does. Chromium does
+// asTyped keeps the runs of spaces in a text of several lines, as typing them does. A browser does
 // that for inserted text only at the ends of a line.
 func (e *editorState) asTyped(value string) string {
 	if !e.CollapsesSpaces || !strings.Contains(value, "\n") {
@@ -72,164 +111,161 @@ func (e *editorState) asTyped(value string) string {
 	return strings.ReplaceAll(value, "  ", "\u00a0 ")
 }
 
-func (g *gesture) pressChord(text string) {
-	keys, _ := chord(text) // callers name only keys that exist
-	g.press(keys, 0)
-}
-
-// replaceSelection types value over the selection.
-func (g *gesture) replaceSelection(value string) {
-	if value == "" {
-		g.pressChord("Delete")
-	} else {
-		g.insert(value)
-	}
-}
-
-// fillEditor fills the editor at an aim, which aimFill has just focused and, if it could, selected.
-func (s *spot) fillEditor(ctx context.Context, a *aim, value string) error {
+// fillEditor fills an editor that opPrepareFill has just focused and, if it could, selected.
+func (t *Tab) fillEditor(call Call, g *guard, target actionTarget, value string) error {
 	value = strings.ReplaceAll(value, "\r\n", "\n")
-	target, editor := a.Target, a.Editor
+	ec, editor, description := g.contexts[0], target.Editor, target.Description
 	var held *editorState
 	for i, method := range editor.entryMethods(value) {
 		var err error
 		if i > 0 {
-			a, err = s.at(editor.Number).arm(ctx, "aimFill", map[string]any{"value": value})
+			g = t.newGuard(ec)
+			defer g.close()
+			params := prepareFillParams{guardParams{g.id}, valueParams{value}}
+			target, err = armGuard(call, g, ec.locatorOf(editor.Number), opPrepareFill, params)
+			if err != nil || target.Editor == nil {
+				break // the last try changed the editor, so its result is the one to report
+			}
 		}
-		if err != nil && held != nil {
-			break // the last try changed the editor, so its result is the one to report
-		}
+		wasEntered, err := t.enterText(call, g, target, method, value)
 		if err != nil {
 			return err
 		}
-		entered, err := s.enterText(ctx, a, method, value)
-		if err != nil {
-			return err
-		}
-		held, err = s.awaitText(ctx, editor.Number, value, entered)
+
+		held, err = ec.awaitEditorText(call, editor.Number, value, wasEntered)
 		switch {
-		case err != nil && s.tab.endedByItsEffect(err) || err == nil && held == nil:
-			s.tab.context.notify("After fill, %s could not be read back, so its text is unchecked.", s.withRefs(target))
-			return nil
-		case err != nil:
+		case err != nil && !t.isEffectOfAction(err):
 			return uncertain(err)
-		case held.Partial && held.holds(value):
-			s.tab.context.notify("After fill, only the lines on screen of %s could be checked.", s.withRefs(target))
+		case err != nil || held == nil:
+			t.Notify(call, "After fill, %s could not be read back, so its text is unchecked.", ec.withRefs(description))
 			return nil
 		case held.holds(value):
+			if held.Partial {
+				t.Notify(call, "After fill, only the lines on screen of %s could be checked.", ec.withRefs(description))
+			}
 			return nil
 		}
 	}
-	return uncertain(
-		api.Errorf(
-			api.ExecutionError,
-			"filled %s, but it does not hold the text: %s. It may be read-only, or change what it is given. "+
-				"Look at it; pressSequentially() and press() edit it key by key",
-			s.withRefs(target),
-			firstDifference(held.Text, value),
-		),
-	)
-}
-
-// at returns the spot of one element of the same document.
-func (s *spot) at(number int) *spot {
-	return &spot{realm: s.realm, steps: []selector.Step{{Kind: selector.Node, Index: number}}}
+	return uncertain(api.Errorf(api.ExecutionError,
+		"filled %s, but it does not hold the text: %s. It may be read-only, or change what it is given. "+
+			"Look at it; pressSequentially() and press() edit it key by key",
+		ec.withRefs(description), firstDifference(held.Text, value)))
 }
 
 // enterText replaces all of an editor's text in one way. It reports false if the editor takes no paste.
-func (s *spot) enterText(ctx context.Context, a *aim, method entryMethod, value string) (entered bool, err error) {
+func (t *Tab) enterText(
+	call Call, g *guard, target actionTarget, method entryMethod, value string,
+) (wasEntered bool, err error) {
+	ec, editor := g.contexts[0], target.Editor
 	// A paste is no real input, so the guard may see none. The editor is read back instead.
-	a.Guarded = a.Guarded && (a.Editor.UsesKeys || method == byInsertion)
-	entered = true
-	err = a.deliver(ctx, func(g *gesture) {
-		if a.Editor.UsesKeys {
-			g.pressChord("ControlOrMeta+a")
-		}
-		if g.sync() != nil {
-			return
-		}
-		switch method {
-		case byInsertion:
-			g.replaceSelection(a.Editor.asTyped(value))
-		case byLineBreaks:
-			g.err = s.run(ctx, "insertWithLineBreaks", map[string]any{"text": value}, &entered)
-		default:
-			g.err = s.run(
-				ctx,
-				"pasteIntoEditor",
-				map[string]any{"text": value, "html": method == byPasteOfHTML},
-				&entered,
-			)
-		}
-	})
-	return entered, err
+	target.IsGuarded = target.IsGuarded && (editor.UsesKeys || method == byInsertion)
+
+	barrier := t.beginAction(call, ec.frame)
+	input := t.newInput(call)
+	if editor.UsesKeys {
+		input.pressKeysNamed("ControlOrMeta+a")
+		input.flush()
+	}
+	wasEntered = true
+	switch {
+	case input.err != nil:
+	case method == byInsertion:
+		input.replaceSelection(editor.asTyped(value))
+	case method == byLineBreaks:
+		wasEntered, input.err = run(call, ec, opInsertWithLineBreaks, textParams{value})
+	default:
+		wasEntered, input.err = run(call, ec, opPasteIntoEditor, pasteParams{value, method == byPasteOfHTML})
+	}
+	input.flush()
+	g.disarm()
+
+	if err := g.confirm(input, barrier, target); err != nil {
+		return false, err
+	}
+	barrier.awaitEffects(call)
+	return wasEntered, nil
 }
 
-// awaitText reads an editor until it holds value or has had its time, or only once if it did not
-// take what was entered. It returns nil if the editor has gone.
-func (s *spot) awaitText(ctx context.Context, number int, value string, entered bool) (held *editorState, err error) {
-	for began, reads := time.Now(), 1; ; reads++ {
-		held = nil
-		err = s.run(ctx, "editorAfterChange", map[string]any{"number": number}, &held)
+// awaitEditorText reads an editor until it holds value or has had its time. It reads only once if the
+// editor did not take what was entered. It returns nil if the editor has gone.
+func (ec *executionContext) awaitEditorText(
+	call Call, number int, value string, wasEntered bool,
+) (*editorState, error) {
+	began := time.Now()
+	for reads := 1; ; reads++ {
+		held, err := run(call, ec, opEditorAfterChange, elementParams{number})
+		if err != nil || held == nil {
+			return nil, err
+		}
 		// Copying moves the caret, so it is left out if the DOM already shows the text.
-		isProved := held != nil && !held.Partial && held.Text == value
-		if err == nil && held != nil && held.NeedsCopy && !isProved {
-			err = s.copyAll(ctx, held)
+		isShown := !held.Partial && held.Text == value
+		if held.NeedsCopy && !isShown {
+			if err := ec.copyEditorText(call, held); err != nil {
+				return nil, err
+			}
 		}
-		isOver := !entered || reads >= minEditorReads && time.Since(began) > editorDelay
-		if err != nil || held == nil || held.holds(value) || isOver {
-			return held, err
+		hasHadItsTime := reads >= minEditorReads && time.Since(began) > editorDelay
+		if held.holds(value) || !wasEntered || hasHadItsTime {
+			return held, nil
 		}
-		if err := sleep(ctx, 2*recheck); err != nil {
+		if err := sleep(call, editorReadInterval); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// holds reports whether the editor's text is value or, if it is partial, a part of it.
+// holds reports whether the editor's text is value or, if it is partial, a part of value.
 func (e *editorState) holds(value string) bool {
-	text := e.Text
-	if e.Copied {
-		return text == value
+	if e.wasCopied {
+		return e.Text == value
 	}
 	// The DOM does not tell a no-break space from a plain one that is kept, nor show every empty last line.
-	text, value = strings.ReplaceAll(text, "\u00a0", " "), strings.ReplaceAll(value, "\u00a0", " ")
+	text := strings.ReplaceAll(e.Text, "\u00a0", " ")
+	value = strings.ReplaceAll(value, "\u00a0", " ")
 	switch {
 	case e.Partial:
 		return strings.Contains(value, text)
-	case e.UsesKeys: // nor an empty first line
+	case e.UsesKeys: // such an editor does not show an empty first line either
 		return strings.Trim(text, "\n") == strings.Trim(value, "\n")
 	}
 	return text == value || text+"\n" == value
 }
 
-// copyAll replaces the state's text with all that its editor holds, if the editor gives that when
-// asked to copy. It leaves the caret at the end of the text, and the focus where it was.
-func (r *realm) copyAll(ctx context.Context, e *editorState) error {
-	var focusedBefore int
-	err := r.run(ctx, "focusEditor", map[string]any{"number": e.Number}, &focusedBefore)
+// copyEditorText replaces the state's text with all that its editor holds, if the editor gives that
+// when asked to copy. It leaves the caret at the end of the text, and the focus where it was.
+func (ec *executionContext) copyEditorText(call Call, editor *editorState) error {
+	focusedBefore, err := run(call, ec, opFocusEditor, elementParams{editor.Number})
 	if err != nil || focusedBefore == 0 {
 		return err
 	}
-	g := &gesture{ctx: ctx, tab: r.tab}
-	g.pressChord("ControlOrMeta+a")
-	if err := g.sync(); err != nil {
+	press := func(chord string) error {
+		input := ec.tab.newInput(call)
+		input.pressKeysNamed(chord)
+		input.flush()
+		return input.err
+	}
+	if err := press("ControlOrMeta+a"); err != nil {
 		return err
 	}
-	var copied *string
-	if err := r.run(ctx, "copyFromEditor", nil, &copied); err != nil {
+	copied, err := run(call, ec, opCopyFromEditor, injected.None{})
+	if err != nil {
 		return err
 	}
-	g.pressChord("ArrowRight")
-	if err := g.sync(); err != nil {
+	if err := press("ArrowRight"); err != nil {
 		return err
 	}
-	if copied != nil && *copied == "\n" { // with nothing selected, a code editor copies its current line
-		e.Text, e.Partial = "", false
-	} else if copied != nil {
-		e.Text, e.Partial, e.Copied = *copied, false, true
+
+	if copied != nil {
+		editor.Partial = false
+		editor.Text = ""
+		// With nothing to select, a code editor copies its current line, which is a line break.
+		if *copied != "\n" {
+			editor.Text = *copied
+			editor.wasCopied = true
+		}
 	}
-	return r.run(ctx, "restoreFocus", map[string]any{"number": focusedBefore}, nil)
+	_, err = run(call, ec, opRestoreFocus, elementParams{focusedBefore})
+	return err
 }
 
 // firstDifference describes where held first differs from wanted.
@@ -237,48 +273,44 @@ func firstDifference(held, wanted string) string {
 	if held == "" {
 		return "it is empty"
 	}
+	quote := func(line string) string { return textutil.Quote(textutil.Ellipsize(line, 100)) }
 	heldLines, wantedLines := strings.Split(held, "\n"), strings.Split(wanted, "\n")
 	for i, line := range heldLines {
 		if i >= len(wantedLines) {
-			return fmt.Sprintf("it has a line %d, %s", i+1, quote(clip(line, 100)))
+			return fmt.Sprintf("it has a line %d, %s", i+1, quote(line))
 		}
 		if line != wantedLines[i] {
-			return fmt.Sprintf(
-				"its line %d is %s, not %s",
-				i+1,
-				quote(clip(line, 100)),
-				quote(clip(wantedLines[i], 100)),
-			)
+			return fmt.Sprintf("its line %d is %s, not %s", i+1, quote(line), quote(wantedLines[i]))
 		}
 	}
 	return fmt.Sprintf("it ends after line %d of %d", len(heldLines), len(wantedLines))
 }
 
 // InputValue returns the text of the query's field, select or editor.
-func (t *Tab) InputValue(ctx context.Context, q Query) (value string, err error) {
-	err = t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) error {
-		var held struct {
-			Text   string       `json:"text"`
-			Editor *editorState `json:"editor"`
-		}
-		if err := s.do(ctx, "inputValue", nil, &held); err != nil || held.Editor == nil {
-			value = held.Text
+func (t *Tab) InputValue(call Call, q Query) (text string, err error) {
+	err = t.retry(call, q, "read", func(call Call, l *resolvedLocator) error {
+		value, err := runOn(call, l, opInputValue, injected.None{})
+		if err != nil || value.Editor == nil {
+			text = value.Text
 			return err
 		}
-		editor := held.Editor
+		editor := value.Editor
 		if editor.NeedsCopy {
-			if err := t.exclusively(ctx, func() error { return s.copyAll(ctx, editor) }); err != nil {
+			unlock, err := t.inputMutex.Lock(call)
+			if err != nil {
+				return err
+			}
+			defer unlock()
+			if err := l.copyEditorText(call, editor); err != nil {
 				return err
 			}
 		}
 		if editor.Partial {
-			t.context.notify(
-				"inputValue() of %s gave only the lines on screen. Scroll the editor for the rest.",
-				clip(q.Label, 300),
-			)
+			t.Notify(call, "inputValue() of %s gave only the lines on screen. Scroll the editor for the rest.",
+				q.shortLabel())
 		}
-		value = editor.Text
+		text = editor.Text
 		return nil
 	})
-	return value, err
+	return text, err
 }

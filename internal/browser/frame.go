@@ -4,59 +4,62 @@ import (
 	"slices"
 	"time"
 
-	protocol "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/page"
-
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
 )
 
-// A frame is the main frame of a tab, or an iframe. Its fields are guarded by the context's lock.
+// A frame is the main frame of a tab, or an iframe. The context's mutex guards its fields.
 type frame struct {
-	id       protocol.FrameID
+	id       driver.FrameID
 	parent   *frame
 	children []*frame
-	// session changes when the frame moves to another site's process.
-	session  *cdp.Session
-	detached bool
-	// crashed is set for a cross-site frame whose process has died, until it navigates again.
-	crashed bool
+	// target changes when the frame moves to another site's process.
+	target     driver.Target
+	isDetached bool
+	// isCrashed is set for a cross-site frame whose process has died, until it navigates again.
+	isCrashed bool
 
 	url, name string
 	document  document
-	// pending is the navigation under way, and asked counts those that began.
-	pending *navigation
-	asked   int
-	// failure is why the last navigation failed, if it did.
-	failure string
+	// pending is the navigation under way, and navigations counts all that have begun.
+	pending     *navigation
+	navigations int
+	// errorCode is the driver's code for why the last navigation failed, if it did.
+	errorCode string
 
-	page, world *realm // the page's own, and ours
-	// owner is the iframe element, by its number in the parent's world.
-	owner      int
-	ownerWorld *realm
+	// mainContext is the page's own JavaScript context, and isolatedContext is the injected script's.
+	mainContext, isolatedContext *executionContext
+	// owner caches the frame's iframe element.
+	owner element
 }
 
 // A document is what one committed navigation loaded.
 type document struct {
-	loader protocol.LoaderID
-	// When it was committed, parsed and loaded; zero until then.
+	loader driver.LoaderID
+	// These are the times of the document's stages. Each is zero until it is reached.
 	committed, parsed, loaded time.Time
-	errorPage                 bool
+	isErrorPage               bool
 }
+
+func (d *document) isParsed() bool { return !d.parsed.IsZero() }
 
 // A navigation has begun, and has neither committed nor been given up.
 type navigation struct {
 	url   string
 	began time.Time
-	// loader is empty while the page has asked, but the browser has not started.
-	loader protocol.LoaderID
+	// loader is empty while the page has asked for the navigation, but the browser has not started it.
+	loader driver.LoaderID
 }
 
-func (t *Tab) addFrame(id protocol.FrameID, parent *frame, session *cdp.Session) *frame {
+var errFrameCrashed = api.Errorf(api.RendererUnreachable, "that frame has crashed. page.reload() brings it back")
+
+// addFrameLocked returns the frame with that id, after creating it if it is new.
+func (t *Tab) addFrameLocked(id driver.FrameID, parent *frame, target driver.Target) *frame {
 	f := t.frames[id]
 	if f == nil {
 		now := time.Now()
-		f = &frame{id: id, session: session, url: blank, document: document{committed: now, parsed: now, loaded: now}}
+		blankDocument := document{committed: now, parsed: now, loaded: now}
+		f = &frame{id: id, target: target, url: driver.BlankURL, document: blankDocument}
 		t.frames[id] = f
 	}
 	if f.parent == nil && parent != nil {
@@ -66,148 +69,51 @@ func (t *Tab) addFrame(id protocol.FrameID, parent *frame, session *cdp.Session)
 	return f
 }
 
-func (t *Tab) removeFrame(f *frame) {
-	t.removeChildren(f)
-	t.dropRealm(f.page)
-	t.dropRealm(f.world)
-	f.detached, f.pending = true, nil
+func (t *Tab) removeFrameLocked(f *frame) {
+	t.removeChildrenLocked(f)
+	t.dropContextLocked(f.mainContext)
+	t.dropContextLocked(f.isolatedContext)
+	f.isDetached = true
+	f.pending = nil
 	delete(t.frames, f.id)
 	if f.parent != nil {
 		f.parent.children = slices.DeleteFunc(f.parent.children, func(child *frame) bool { return child == f })
 	}
 }
 
-func (t *Tab) removeChildren(f *frame) {
+func (t *Tab) removeChildrenLocked(f *frame) {
 	for _, child := range slices.Clone(f.children) {
-		t.removeFrame(child)
+		t.removeFrameLocked(child)
 	}
 }
 
-// frameTargetGone handles the end of a cross-site frame's own session. The frame
-// itself may live on in its parent's process; if not, the parent says so.
-func (t *Tab) frameTargetGone(session *cdp.Session) {
-	t.dropRealms(session)
-	for _, f := range t.frames {
-		if f.session == session && f.parent != nil && f.parent.session != session {
-			f.session = f.parent.session
-			t.removeChildren(f)
-		}
-	}
-}
-
-func (t *Tab) watchFrames(s *cdp.Session) {
-	c := t.context
-	// inFrame runs an event's handler if its frame is known.
-	inFrame := func(id protocol.FrameID, handle func(*frame)) {
-		if f := t.frames[id]; f != nil {
-			handle(f)
-		}
-	}
-	on(c, s, page.FrameAttached, func(e *page.EventFrameAttached) {
-		inFrame(e.ParentFrameID, func(parent *frame) { t.addFrame(e.FrameID, parent, s) })
-	})
-	on(c, s, page.FrameDetached, func(e *page.EventFrameDetached) {
-		if e.Reason != "swap" { // a swap only moves it to another process
-			inFrame(e.FrameID, t.removeFrame)
-		}
-	})
-	on(c, s, page.FrameRequestedNavigation, func(e *page.EventFrameRequestedNavigation) {
-		if e.Disposition == "currentTab" {
-			inFrame(e.FrameID, func(f *frame) { f.begin(e.URL, "") })
-		}
-	})
-	on(c, s, page.FrameStartedNavigating, func(e *page.EventFrameStartedNavigating) {
-		if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
-			inFrame(e.FrameID, func(f *frame) { f.begin(e.URL, e.LoaderID) })
-		}
-	})
-	on(c, s, page.FrameNavigated, func(e *page.EventFrameNavigated) {
-		t.commit(t.addFrame(e.Frame.ID, t.frames[e.Frame.ParentID], s), e.Frame, s)
-	})
-	on(c, s, page.NavigatedWithinDocument, func(e *page.EventNavigatedWithinDocument) {
-		inFrame(e.FrameID, func(f *frame) {
-			if f.pending != nil && f.pending.loader == "" {
-				f.pending = nil
-			}
-			t.moved(f, e.URL)
-		})
-	})
-	on(c, s, page.FrameStoppedLoading, func(e *page.EventFrameStoppedLoading) {
-		inFrame(e.FrameID, func(f *frame) {
-			if f.pending != nil && f.pending.loader != "" {
-				f.pending = nil
-			}
-			if f.pending == nil { // window.stop() ends a load without its events
-				t.reach(f, "load")
-			}
-		})
-	})
-	on(c, s, page.LifecycleEvent, func(e *page.EventLifecycleEvent) {
-		inFrame(e.FrameID, func(f *frame) {
-			if e.LoaderID == f.document.loader {
-				t.reach(f, e.Name)
-			}
-		})
-	})
-	cdp.Send(s, page.Enable, page.EnableParams{})
-	cdp.Send(s, page.SetLifecycleEventsEnabled, page.SetLifecycleEventsEnabledParams{Enabled: true})
-}
-
-func (f *frame) begin(url string, loader protocol.LoaderID) {
-	if f.pending == nil || loader == "" || f.pending.loader != loader {
-		f.pending, f.failure = &navigation{url: url, began: time.Now(), loader: loader}, ""
-		f.asked++
-	}
-}
-
-func (t *Tab) commit(f *frame, info *protocol.Frame, s *cdp.Session) {
-	t.removeChildren(f)
-	if f.pending != nil && (f.pending.loader == "" || f.pending.loader == info.LoaderID) {
-		f.pending = nil
-	}
-	f.session, f.name, f.crashed = s, info.Name, false
-	f.document = document{loader: info.LoaderID, committed: time.Now(), errorPage: info.UnreachableURL != ""}
-	if f == t.main {
-		t.beginPageVisitLocked(info.LoaderID)
-		t.crashed, t.chooser = false, nil
-		if t.input.gesture != "" {
-			t.letGo()
-		}
-	}
-	t.network.abandon(f, info.LoaderID)
-	if f.document.errorPage {
-		t.moved(f, info.UnreachableURL)
-	} else {
-		t.moved(f, info.URL+info.URLFragment)
-	}
-}
-
-func (t *Tab) moved(f *frame, url string) {
-	f.url = url
-	t.moves++
-	if f == t.main && t.context.Kind != Headless && !t.context.mayDrive(url) {
-		t.giveUp("it went to a page of the browser's or of wheelhouse's own, so it is the user's again")
+func (f *frame) beginNavigation(url string, loader driver.LoaderID) {
+	isKnown := f.pending != nil && loader != "" && f.pending.loader == loader
+	if isKnown {
 		return
 	}
-	t.emit("framenavigated", f.info())
+	f.pending = &navigation{url: url, began: time.Now(), loader: loader}
+	f.errorCode = ""
+	f.navigations++
 }
 
-func (t *Tab) reach(f *frame, stage string) {
-	for _, step := range []struct {
-		at      *time.Time
-		reached bool
-		event   string
-	}{
-		{&f.document.parsed, stage == "DOMContentLoaded" || stage == "load", "domcontentloaded"},
-		{&f.document.loaded, stage == "load", "load"},
-	} {
-		if step.reached && step.at.IsZero() {
-			*step.at = time.Now()
-			if f == t.main {
-				t.emit(step.event, nil)
-			}
-		}
+// isLeaving reports whether a navigation of the frame is under way. A page can ask for one that never
+// starts, such as a link to another application.
+func (f *frame) isLeaving() bool {
+	return f.pending != nil && (f.pending.loader != "" || time.Since(f.pending.began) < startTimeout)
+}
+
+// hasFailed reports whether the frame has ended at the browser's error page, which need not have
+// loaded yet.
+func (f *frame) hasFailed() bool { return f.document.isErrorPage && !f.isLeaving() }
+
+// subtree returns the frame and all the frames inside it, parents first.
+func (f *frame) subtree() []*frame {
+	all := []*frame{f}
+	for _, child := range f.children {
+		all = append(all, child.subtree()...)
 	}
+	return all
 }
 
 // FrameInfo describes a frame.
@@ -226,34 +132,29 @@ func (f *frame) info() FrameInfo {
 	return info
 }
 
-// Frames lists the tab's frames, each before those inside it.
-func (t *Tab) Frames() []FrameInfo {
-	return locked(t.context, func() (infos []FrameInfo) {
-		for _, f := range t.main.subtree() {
-			infos = append(infos, f.info())
-		}
-		return infos
-	})
-}
-
-func (f *frame) subtree() []*frame {
-	all := []*frame{f}
-	for _, child := range f.children {
-		all = append(all, child.subtree()...)
+// Frames lists the tab's frames, parents first.
+func (t *Tab) Frames() (infos []FrameInfo) {
+	t.context.mu.Lock()
+	defer t.context.mu.Unlock()
+	for _, f := range t.main.subtree() {
+		infos = append(infos, f.info())
 	}
-	return all
+	return infos
 }
 
-// frame returns the frame with that id, or the main frame for "".
-func (t *Tab) frame(id string) (*frame, error) {
+// frameByID returns the frame with that id, or the main frame for "".
+func (t *Tab) frameByID(id string) (*frame, error) {
 	if id == "" {
 		return t.main, nil
 	}
-	if f := locked(t.context, func() *frame { return t.frames[protocol.FrameID(id)] }); f != nil {
-		return f, nil
+	f := locked(t.context, func() *frame { return t.frames[driver.FrameID(id)] })
+	if f == nil {
+		return nil, api.Errorf(api.ExecutionError,
+			"that frame is no longer in the page. page.frames() lists those that are")
 	}
-	return nil, api.Errorf(
-		api.ExecutionError,
-		"that frame is no longer in the page. page.frames() lists those that are",
-	)
+	return f, nil
+}
+
+func (t *Tab) targetOf(f *frame) driver.Target {
+	return locked(t.context, func() driver.Target { return f.target })
 }

@@ -1,27 +1,33 @@
 package browser
 
 import (
-	"context"
 	"unicode/utf8"
+
+	"wheelhouse/internal/browser/injected"
 )
 
 const (
 	maxInventoryItems = 500
-	maxInventoryText  = 30_000
+	maxInventoryChars = 30_000
 )
 
-// An Inventory is a page as text and a flat list of controls, frames included.
+// An Inventory is a page as text and a flat list of controls, iframes included. It is what the tool
+// managed_browser_snapshot returns.
 type Inventory struct {
-	Title    string `json:"title"`
-	Text     string `json:"text"`
-	Elements []Item `json:"elements"`
-	// Truncated is set if the page may have more of either.
+	Title    string          `json:"title"`
+	Text     string          `json:"text"`
+	Elements []InventoryItem `json:"elements"`
+	// Truncated is set if the page may have more text or more controls.
 	Truncated bool `json:"truncated,omitzero"`
 }
 
-// An Item is one control.
-type Item struct {
-	Ref         string `json:"ref"`
+// An InventoryItem is one control.
+type InventoryItem struct {
+	Ref string `json:"ref"`
+	controlDescription
+}
+
+type controlDescription struct {
 	Tag         string `json:"tag"`
 	Text        string `json:"text"`
 	Label       string `json:"label"`
@@ -29,66 +35,93 @@ type Item struct {
 	Placeholder string `json:"placeholder"`
 	Disabled    bool   `json:"disabled"`
 	// Name is the accessible name, where Text and Label do not give it.
-	Name    string `json:"name,omitzero"`
-	Value   string `json:"value,omitzero"`
-	Href    string `json:"href,omitzero"`
-	Checked any    `json:"checked,omitzero"`
-	// Number is the page script's, until Ref replaces it.
-	Number int `json:"number,omitzero"`
+	Name  string `json:"name,omitzero"`
+	Value string `json:"value,omitzero"`
+	Href  string `json:"href,omitzero"`
+	// Checked is true, false or "mixed".
+	Checked any `json:"checked,omitzero"`
 }
+
+type inventoryParams struct {
+	MaxElements int `json:"maxElements"`
+	MaxChars    int `json:"maxChars"`
+}
+
+// A documentInventory is one document's part of an Inventory.
+type documentInventory struct {
+	Title    string            `json:"title"`
+	Text     string            `json:"text"`
+	Elements []numberedControl `json:"elements"`
+	// Frames has the numbers of its iframe elements.
+	Frames []int `json:"frames"`
+}
+
+type numberedControl struct {
+	Number int `json:"number"`
+	controlDescription
+}
+
+var opInventory = injected.NewOp[inventoryParams, documentInventory]("inventory")
 
 // Inventory reads the tab.
-func (t *Tab) Inventory(ctx context.Context) (all *Inventory, err error) {
-	t.awaitAftermath(ctx)
-	err = t.inFrame(ctx, Query{}, "read", func(ctx context.Context, r *realm) error {
-		all = &Inventory{Elements: []Item{}}
-		return r.inventory(ctx, all, new(maxFrames))
+func (t *Tab) Inventory(call Call) (*Inventory, error) {
+	t.awaitFetchesOfLastAction(call)
+	var builder inventoryBuilder
+	err := t.retryInFrame(call, Query{}, "read", func(call Call, l *resolvedLocator) error {
+		builder = inventoryBuilder{Inventory: Inventory{Elements: []InventoryItem{}}}
+		return builder.addDocument(call, l.executionContext)
 	})
-	return all, err
+	return &builder.Inventory, err
 }
 
-func (r *realm) inventory(ctx context.Context, all *Inventory, framesLeft *int) error {
-	if _, err := r.findClosedRoots(ctx); err != nil {
+type inventoryBuilder struct {
+	Inventory
+	framesRead int
+}
+
+func (b *inventoryBuilder) addDocument(call Call, ec *executionContext) error {
+	if _, err := ec.findClosedShadowRoots(call); err != nil {
 		return err
 	}
-	var own struct {
-		Inventory
-		Frames []int `json:"frames"`
+	room := inventoryParams{
+		MaxElements: maxInventoryItems - len(b.Elements),
+		MaxChars:    max(0, maxInventoryChars-utf8.RuneCountInString(b.Text)-1),
 	}
-	items, text := maxInventoryItems-len(all.Elements), max(0, maxInventoryText-utf8.RuneCountInString(all.Text)-1)
-	err := r.run(
-		withPatience(ctx, snapshotPatience),
-		"inventory",
-		map[string]int{"elements": items, "text": text},
-		&own,
-	)
+	document, err := run(call.withResponseTimeout(snapshotTimeout), ec, opInventory, room)
 	if err != nil {
 		return err
 	}
-	if r.frame == r.tab.main {
-		all.Title, all.Text = own.Title, own.Text
-	} else if own.Text != "" {
-		all.Text += "\n" + own.Text
+	if ec.frame == ec.tab.main {
+		b.Title = document.Title
+		b.Text = document.Text
+	} else if document.Text != "" {
+		b.Text += "\n" + document.Text
 	}
-	for _, item := range own.Elements {
-		item.Ref, item.Number = r.refOf(item.Number), 0
-		all.Elements = append(all.Elements, item)
+	for _, control := range document.Elements {
+		b.Elements = append(b.Elements, InventoryItem{ec.refOf(control.Number), control.controlDescription})
 	}
-	all.Truncated = all.Truncated || len(own.Elements) == items || utf8.RuneCountInString(own.Text) >= text
-	for _, number := range own.Frames {
-		f, err := r.childAt(ctx, number)
-		*framesLeft--
-		if err != nil || *framesLeft < 0 {
-			all.Truncated = true
+	if len(document.Elements) == room.MaxElements || utf8.RuneCountInString(document.Text) >= room.MaxChars {
+		b.Truncated = true
+	}
+
+	for _, iframe := range document.Frames {
+		f, err := ec.frameInside(call, iframe)
+		b.framesRead++
+		if err != nil || b.framesRead > maxFrames {
+			b.Truncated = true
 			return err
 		}
-		if f == nil {
-			continue
-		}
-		brief := withPatience(ctx, framePatience)
-		if world, err := r.tab.world(brief, f); err != nil || world.inventory(brief, all, framesLeft) != nil {
-			all.Truncated = true // a stuck frame does not cost the page around it
+		if f != nil && b.addIframe(call.withResponseTimeout(iframeTimeout), ec.tab, f) != nil {
+			b.Truncated = true // a stuck frame does not cost the page around it
 		}
 	}
 	return nil
+}
+
+func (b *inventoryBuilder) addIframe(call Call, t *Tab, f *frame) error {
+	ec, err := t.isolatedContext(call, f)
+	if err != nil {
+		return err
+	}
+	return b.addDocument(call, ec)
 }

@@ -2,278 +2,148 @@ package browser
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"slices"
 	"time"
 
-	protocol "github.com/chromedp/cdproto/cdp"
-
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/textutil"
 )
 
 const (
-	// A page that never finishes loading counts as usable this long after it was
-	// parsed, or after its commit if even that never comes.
-	parsedGrace = 2 * time.Second
-	commitGrace = 5 * time.Second
-	// actionGrace is how long after a commit an action waits for the new page to be parsed.
-	actionGrace = time.Second
-	// startGrace is how long the browser has to start a navigation that a page asked for.
-	startGrace = time.Second
-	// idleTime is the silence that makes the network idle.
-	idleTime = 500 * time.Millisecond
-	// recheck is how often a wait on the passing of time looks again.
-	recheck = 25 * time.Millisecond
+	// A page that never finishes loading counts as usable this long after it was parsed, or this long
+	// after its commit if it is never parsed.
+	usableAfterParse  = 2 * time.Second
+	usableAfterCommit = 5 * time.Second
+	// startTimeout is how long the browser has to start a navigation or a popup that a page asked for.
+	startTimeout = time.Second
 )
 
 func checkLoadState(state string) error {
 	if !slices.Contains([]string{"", "commit", "domcontentloaded", "load", "networkidle"}, state) {
-		return api.Errorf(
-			api.InvalidArgument,
-			"the state to wait for must be load, domcontentloaded, networkidle or commit, not %.40q",
-			state,
-		)
+		return api.Errorf(api.InvalidArgument,
+			"the state to wait for must be load, domcontentloaded, networkidle or commit, not %.40q", state)
 	}
 	return nil
 }
 
-// reached reports whether a frame's document has got as far as state.
-func (t *Tab) reached(f *frame, state string) bool {
+// hasReachedLocked reports whether a frame's document has got as far as one of Playwright's load states.
+func (t *Tab) hasReachedLocked(f *frame, state string) bool {
+	isLoaded := !f.document.loaded.IsZero()
 	switch state {
 	case "commit":
 		return true
 	case "domcontentloaded":
-		return !f.document.parsed.IsZero()
+		return f.document.isParsed()
 	case "networkidle":
-		return !f.document.loaded.IsZero() && t.network.idle()
+		return isLoaded && t.network.isIdle()
 	}
-	return !f.document.loaded.IsZero()
+	return isLoaded
 }
 
-// leaving reports whether a navigation of the frame is under way. A page can ask
-// for one that never starts, such as a link to another application.
-func (f *frame) leaving() bool {
-	return f.pending != nil && (f.pending.loader != "" || time.Since(f.pending.began) < startGrace)
-}
-
-// failed reports whether the frame has ended at Chromium's error page, which need not have loaded yet.
-func (f *frame) failed() bool { return f.document.errorPage && !f.leaving() }
-
-// poll is until for a condition that time alone can make true.
-func (c *Context) poll(ctx context.Context, limit time.Duration, condition func() bool) (met bool, err error) {
-	for deadline := time.Now().Add(limit); ; {
-		met, err = c.until(ctx, min(recheck, time.Until(deadline)), condition)
-		if met || err != nil || time.Now().After(deadline) {
-			return met, err
-		}
+// WaitForLoad waits until a frame has no navigation under way, and has reached a load state.
+func (t *Tab) WaitForLoad(call Call, options NavigateOptions) error {
+	f, err := t.frameByID(options.Frame)
+	if err != nil {
+		return err
 	}
-}
+	if err := checkLoadState(options.WaitUntil); err != nil {
+		return err
+	}
+	limit := durationOr(options.Timeout, waitTimeout)
+	if options.Lenient {
+		return t.awaitUsable(call, f, options, limit)
+	}
 
-// awaitUsable waits for a page that has just committed. Unless the cell set both
-// the state and the time, a page that never gets there is returned with a notice.
-func (t *Tab) awaitUsable(ctx context.Context, f *frame, n Navigation, remaining time.Duration) error {
 	c := t.context
-	strict := n.WaitUntil != "" && n.Timeout != nil
-	_, err := c.poll(ctx, remaining, func() bool {
-		if t.blocked(false) != nil || f.detached || t.reached(f, n.WaitUntil) && !f.leaving() {
-			return true
-		}
-		grace := time.Since(f.document.committed) > commitGrace
-		if !f.document.parsed.IsZero() && n.WaitUntil != "networkidle" {
-			grace = time.Since(f.document.parsed) > parsedGrace
-		}
-		return grace && !strict
-	})
+	isDone := func() bool { return !f.isLeaving() && t.hasReachedLocked(f, options.WaitUntil) }
+	_, err = c.pollUntil(call, limit, func() bool { return isDone() || f.isCrashed || t.isBlockedLocked() })
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := t.blocked(false); err != nil && !api.HasCode(err, api.DialogOpen) {
+	if isDone() && t.gone == nil {
+		return nil
+	}
+	if f.isCrashed {
+		return errFrameCrashed
+	}
+	return cmp.Or(t.blockedNowLocked(), t.notReachedLocked(options.WaitUntil, limit))
+}
+
+// awaitUsable waits for a page that has just committed. A page that never reaches the load state is
+// returned with a notice, unless the cell chose both the state and the timeout.
+func (t *Tab) awaitUsable(call Call, f *frame, options NavigateOptions, limit time.Duration) error {
+	c, state := t.context, options.WaitUntil
+	isStrict := state != "" && options.Timeout != nil
+	isUsable := func() bool {
+		if f.document.isParsed() && state != "networkidle" {
+			return time.Since(f.document.parsed) > usableAfterParse
+		}
+		return time.Since(f.document.committed) > usableAfterCommit
+	}
+	_, err := c.pollUntil(call, limit, func() bool {
+		hasArrived := t.hasReachedLocked(f, state) && !f.isLeaving()
+		return t.isBlockedLocked() || f.isDetached || hasArrived || !isStrict && isUsable()
+	})
+	if err != nil {
+		return err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := t.blockedLocked(); err != nil && !api.HasCode(err, api.DialogOpen) {
 		return err
 	}
 	switch {
-	case t.dialog != nil || t.reached(f, n.WaitUntil) || f.failed():
-		return t.loadFailure(f)
-	case strict:
-		return t.notReached(n.WaitUntil, limitOf(n.Timeout, 0))
+	case t.dialog != nil || t.hasReachedLocked(f, state) || f.hasFailed():
+		return t.loadFailureLocked(f)
+	case isStrict:
+		return t.notReachedLocked(state, durationOr(options.Timeout, 0))
 	}
-	t.addLoadingNoticeLocked(f, n.WaitUntil)
+	t.addLoadingNoticeLocked(call, f, state)
 	return nil
 }
 
-func (t *Tab) notReached(state string, waited time.Duration) error {
-	message := "the page did not reach " + cmp.Or(state, "load") + " within " + seconds(waited)
-	if waiting := t.network.oldestOpen(); waiting != nil {
-		message += ": it is still waiting for " + clip(waiting.URL, 200)
+func (t *Tab) notReachedLocked(state string, waited time.Duration) error {
+	message := "the page did not reach " + cmp.Or(state, "load") + " within " + formatDuration(waited)
+	if open := t.network.oldestOpen(); open != nil {
+		message += ": it is still waiting for " + textutil.Ellipsize(open.URL, 200)
 	}
 	return api.Errorf(api.Timeout, "%s. It may be usable as it is: look with page.look()", message)
 }
 
-// WaitForLoad waits until a frame has no navigation under way, and has reached a state.
-func (t *Tab) WaitForLoad(ctx context.Context, n Navigation) error {
-	f, err := t.frame(n.Frame)
-	if err = cmp.Or(err, checkLoadState(n.WaitUntil)); err != nil {
-		return err
+// loadFailureLocked returns why a frame's document failed to load, or nil.
+func (t *Tab) loadFailureLocked(f *frame) error {
+	outcome := driver.LoadOutcome{URL: f.url, IsErrorPage: f.document.isErrorPage, ErrorCode: f.errorCode}
+	if r := t.network.requestOfNavigation(f.document.loader); r != nil && r.Response != nil {
+		outcome.Status = r.Response.Status
 	}
-	c := t.context
-	limit := limitOf(n.Timeout, waitTimeout)
-	if n.Lenient {
-		return t.awaitUsable(ctx, f, n, limit)
-	}
-	done := func() bool { return !f.leaving() && t.reached(f, n.WaitUntil) }
-	if _, err := c.poll(ctx, limit, func() bool { return done() || f.crashed || t.blocked(false) != nil }); err != nil {
-		return err
-	}
-	return locked(c, func() error {
-		if done() && t.gone == nil {
-			return nil
-		}
-		if f.crashed {
-			return errFrameCrashed
-		}
-		return cmp.Or(t.blocked(true), t.notReached(n.WaitUntil, limit))
-	})
+	return t.page.ExplainLoad(outcome)
 }
 
-// A wake is the state of a tab before an action, from which its effects are told.
-type wake struct {
-	tab    *Tab
-	frames []*frame // the one acted in, and those above it
-	asked  []int
-	moves  int
-	loader protocol.LoaderID
-	popups int // asked for and not yet come
-}
-
-func (t *Tab) before(f *frame) *wake {
-	return locked(t.context, func() *wake {
-		t.acted = time.Now()
-		t.counts.all++
-		w := &wake{tab: t, moves: t.moves, loader: f.document.loader, popups: t.asked - t.popups}
-		for ; f != nil; f = f.parent {
-			w.frames, w.asked = append(w.frames, f), append(w.asked, f.asked)
+// addLoadingNoticeLocked reports a frame that has not reached the load state that a call waited for.
+func (t *Tab) addLoadingNoticeLocked(call Call, f *frame, state string) {
+	navigations := f.navigations
+	t.context.addCallNoticeLocked(call, notice{key: stateKey{"loading", f}, text: func() string {
+		isSameNavigation := f.navigations == navigations
+		wanted := state
+		if !isSameNavigation { // nobody has waited for that state of a later page
+			wanted = "domcontentloaded"
 		}
-		return w
-	})
-}
-
-// navigating returns the outermost frame that began to navigate since. The lock must be held.
-func (w *wake) navigating() *frame {
-	for i, f := range slices.Backward(w.frames) {
-		if f.asked != w.asked[i] {
-			return f
+		switch {
+		case t.gone != nil || t.isCrashed || f.isDetached:
+			return ""
+		case f.isLeaving():
+			return fmt.Sprintf("Tab %s is still loading %s, whose server has not answered. "+
+				"Do not repeat the action: wait with page.waitForLoadState().", t.ID, shortURL(f.pending.url))
+		case isSameNavigation && t.loadFailureLocked(f) != nil:
+			return fmt.Sprintf("Tab %s %v.", t.ID, t.loadFailureLocked(f))
+		case f.hasFailed() || t.hasReachedLocked(f, wanted):
+			return ""
 		}
-	}
-	return nil
-}
-
-// flush waits for the answer to a command sent after the action, by when the page has
-// asked for any navigation. Once one starts, though, the answer waits for its commit.
-func (w *wake) flush(ctx context.Context, answered <-chan struct{}) {
-	if isByHand(ctx) {
-		return
-	}
-	t, c := w.tab, w.tab.context
-	timer := time.NewTimer(patienceOf(ctx))
-	defer timer.Stop()
-	for {
-		c.mu.Lock()
-		over, changed := t.blocked(false) != nil || w.navigating() != nil || t.main.pending != nil, c.changed
-		c.mu.Unlock()
-		if over {
-			return
-		}
-		select {
-		case <-changed:
-		case <-answered:
-			return
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-			t.addBusyNotice(w.frames[0])
-			return
-		}
-	}
-}
-
-// settle waits for what an action set off. It never fails: the action has
-// landed, and a model that saw an error would repeat it.
-func (w *wake) settle(ctx context.Context) {
-	if isByHand(ctx) {
-		return
-	}
-	t, c := w.tab, w.tab.context
-	_, _ = c.until(ctx, startGrace, func() bool { return t.asked-t.popups <= w.popups || t.blocked(false) != nil })
-	f := locked(c, w.navigating)
-	defer func() { t.awaitView(ctx, w.frames[0], w.moves, w.loader) }()
-	if f == nil {
-		return
-	}
-	limit := waitTimeout
-	if deadline, ok := ctx.Deadline(); ok { // return in time to say so
-		limit = min(limit, time.Until(deadline)*9/10)
-	}
-	_, _ = c.poll(ctx, limit, func() bool {
-		return t.blocked(false) != nil || f.detached ||
-			!f.leaving() && (!f.document.parsed.IsZero() || time.Since(f.document.committed) > actionGrace)
-	})
-	c.update(func() {
-		switch failure := t.loadFailure(f); {
-		case t.blocked(false) != nil || f.detached:
-		case f.leaving() || f.document.parsed.IsZero() && !f.failed():
-			t.addLoadingNoticeLocked(f, "domcontentloaded")
-		case failure != nil:
-			t.addLoadFailureNoticeLocked(f, failure)
-		}
-	})
-	t.awaitDownloads(ctx, false)
-}
-
-// awaitView lets a page draw its new view if its address changed within one document.
-// The event that tells it to comes only after the action has been handled.
-func (t *Tab) awaitView(ctx context.Context, f *frame, moves int, loader protocol.LoaderID) {
-	if locked(t.context, func() bool {
-		return t.moves != moves && f.document.loader == loader && f.pending == nil && t.dialog == nil
-	}) {
-		t.awaitPaint(ctx, f)
-	}
-}
-
-func (t *Tab) awaitPaint(ctx context.Context, f *frame) {
-	if world, err := t.world(ctx, f); err == nil {
-		_ = world.run(ctx, "painted", nil, nil) // whatever reads the page next says why it cannot
-	}
-}
-
-// awaitAftermath gives a page a moment to show the answers to what the last action fetched.
-// It returns how many of those are still unanswered.
-func (t *Tab) awaitAftermath(ctx context.Context) (open int) {
-	c := t.context
-	var acted time.Time
-	var fetched int
-	count := func() bool {
-		acted, fetched, open = t.acted, 0, 0
-		for _, r := range slices.Backward(t.network.history.items) {
-			if r.began.Before(acted) {
-				break
-			}
-			if r.ResourceType == "fetch" || r.ResourceType == "xhr" {
-				fetched++
-				if r.Response == nil && !r.ended {
-					open++
-				}
-			}
-		}
-		return open == 0 || t.blocked(true) != nil
-	}
-	locked(c, count)
-	if time.Since(acted) > waitTimeout { // by now they are the page's own polling
-		return 0
-	}
-	_, _ = c.until(ctx, actionGrace-time.Since(acted), count) // what is still open is reported
-	if fetched > open && time.Since(acted) < 2*actionGrace {
-		t.awaitPaint(ctx, t.main)
-	}
-	return open
+		return fmt.Sprintf("Tab %s is still loading %s, but can be used.", t.ID, shortURL(f.url))
+	}})
 }

@@ -5,30 +5,59 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"wheelhouse/internal/browser/driver"
 )
 
 // On a busy machine, Chromium's error page can take longer to be parsed than anything waits for it.
 func TestAFailedPageIsNeverCalledUsable(t *testing.T) {
-	for name, wait := range map[string]func(*Tab) error{
-		"an action": func(tab *Tab) error {
-			w := tab.before(tab.main)
-			tab.main.asked++
-			w.settle(t.Context())
+	const reason = "the connection was refused"
+	fail := func(f *fixture) {
+		id := f.page.Frame()
+		f.page.Emit(
+			driver.RequestStarted{
+				Target:       f.page,
+				ID:           "next",
+				Frame:        id,
+				Loader:       "next",
+				URL:          nextURL,
+				IsNavigation: true,
+			},
+			driver.RequestFailed{
+				Target:    f.page,
+				ID:        "next",
+				ErrorCode: reason,
+				Explain:   func(string) string { return "" },
+			},
+			driver.NavigationCommitted{
+				Target: f.page,
+				Frame:  driver.FrameInfo{ID: id, Loader: "next", URL: nextURL, IsErrorPage: true},
+			},
+		)
+		time.Sleep(time.Minute)
+	}
+	for name, wait := range map[string]func(*fixture) error{
+		"an action": func(f *fixture) error {
+			barrier := f.tab.beginAction(f.agent, f.tab.main)
+			fail(f)
+			barrier.awaitEffects(f.agent)
 			return nil
 		},
-		"a navigation": func(tab *Tab) error { return tab.WaitForLoad(t.Context(), Navigation{Lenient: true}) },
-		"a strict navigation": func(tab *Tab) error {
-			return tab.WaitForLoad(t.Context(), Navigation{Lenient: true, WaitUntil: "load", Timeout: new(1.0)})
+		"a navigation": func(f *fixture) error {
+			fail(f)
+			return f.tab.WaitForLoad(f.agent, NavigateOptions{Lenient: true})
+		},
+		"a strict navigation": func(f *fixture) error {
+			fail(f)
+			return f.tab.WaitForLoad(f.agent, NavigateOptions{Lenient: true, WaitUntil: "load", Timeout: new(1.0)})
 		},
 	} {
-		tab := &Tab{ID: "t1", context: &Context{changed: make(chan struct{})}, main: &frame{
-			url: "http://localhost:3000/", failure: "net::ERR_CONNECTION_REFUSED",
-			document: document{committed: time.Now().Add(-time.Minute), errorPage: true},
-		}}
-		err := wait(tab)
-		said := fmt.Sprint(err, tab.context.Notices())
-		if !strings.Contains(said, "the connection was refused") || strings.Contains(said, "can be used") {
-			t.Errorf("%s: %s", name, said)
-		}
+		withFixture(t, driver.Headless, func(f *fixture) {
+			err := wait(f)
+			said := fmt.Sprint(err, f.notices(f.agent))
+			if !strings.Contains(said, reason) || strings.Contains(said, "can be used") {
+				f.Errorf("%s: %s", name, said)
+			}
+		})
 	}
 }

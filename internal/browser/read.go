@@ -1,49 +1,85 @@
 package browser
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
-	"slices"
-
-	"github.com/chromedp/cdproto/cdp/jsonv2"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/injected"
 	"wheelhouse/internal/browser/selector"
 )
 
+// injected/read.ts lists the properties that Read, ReadAll and ReadPage take.
+
+type propertyParams struct {
+	Property string `json:"property"`
+}
+
+type readParams struct {
+	propertyParams
+	// Name is that of an attribute.
+	Name string `json:"name"`
+}
+
+type awaitPresenceParams struct {
+	Visible bool `json:"visible"`
+}
+
+// A presence says whether a locator has an element, and whether that is visible.
+type presence string
+
+const (
+	absent  presence = "absent"
+	hidden  presence = "hidden"
+	visible presence = "visible"
+)
+
+// Values implements injected.Enum.
+func (presence) Values() []string { return []string{string(absent), string(hidden), string(visible)} }
+
+var (
+	opRead     = injected.NewElementOp[readParams, json.RawMessage]("read")
+	opReadAll  = injected.NewElementOp[propertyParams, []json.RawMessage]("readAll")
+	opReadPage = injected.NewOp[propertyParams, string]("readPage")
+	opCount    = injected.NewElementOp[injected.None, int]("count")
+	// opNumbers returns the number of each element that matches.
+	opNumbers  = injected.NewElementOp[injected.None, []int]("numbers")
+	opPresence = injected.NewElementOp[injected.None, presence]("presence")
+	// opAwaitPresence returns the element's number, or throws NotActionable until it is as wanted.
+	opAwaitPresence = injected.NewElementOp[awaitPresenceParams, int]("awaitPresence")
+)
+
 // Read waits for the query's one element, and returns a property of it.
-// The properties are listed in injected/read.ts.
-func (t *Tab) Read(ctx context.Context, q Query, property, name string) (json.RawMessage, error) {
-	var value jsonv2.Value
-	err := t.retry(ctx, q, "read", func(ctx context.Context, s *spot, _ int) error {
-		return s.do(ctx, "read", map[string]any{"property": property, "name": name}, &value)
-	})
-	return json.RawMessage(value), err
+func (t *Tab) Read(call Call, q Query, property, name string) (json.RawMessage, error) {
+	return RunOnElement(call, t, q, "read", opRead, readParams{propertyParams{property}, name})
 }
 
 // ReadAll returns a property of every element that matches now.
-func (t *Tab) ReadAll(ctx context.Context, q Query, property string) (json.RawMessage, error) {
-	values := jsonv2.Value("[]")
-	err := t.survey(ctx, q, "read", func(ctx context.Context, s *spot) error {
-		return s.do(ctx, "readAll", map[string]any{"property": property}, &values)
-	})
-	return json.RawMessage(values), err
+func (t *Tab) ReadAll(call Call, q Query, property string) ([]json.RawMessage, error) {
+	values, err := runOnCurrentMatches(call, t, q, "read", opReadAll, propertyParams{property})
+	if values == nil {
+		values = []json.RawMessage{}
+	}
+	return values, err
+}
+
+// ReadPage returns a property of a frame's document.
+func (t *Tab) ReadPage(call Call, frameID, property string) (string, error) {
+	return RunInFrame(call, t, frameID, "read", opReadPage, propertyParams{property})
 }
 
 // Count returns how many elements match now.
-func (t *Tab) Count(ctx context.Context, q Query) (count int, err error) {
-	err = t.survey(ctx, q, "count", func(ctx context.Context, s *spot) error { return s.do(ctx, "count", nil, &count) })
-	return count, err
+func (t *Tab) Count(call Call, q Query) (int, error) {
+	return runOnCurrentMatches(call, t, q, "count", opCount, injected.None{})
 }
 
 // Refs returns a ref for each element that matches now.
-func (t *Tab) Refs(ctx context.Context, q Query) ([]string, error) {
+func (t *Tab) Refs(call Call, q Query) ([]string, error) {
 	refs := []string{}
-	err := t.survey(ctx, q, "find", func(ctx context.Context, s *spot) error {
-		var numbers []int
-		err := s.do(ctx, "readAll", map[string]any{"property": "number"}, &numbers)
+	err := t.withCurrentMatches(call, q, "find", func(call Call, l *resolvedLocator) error {
+		numbers, err := runOn(call, l, opNumbers, injected.None{})
 		for _, number := range numbers {
-			refs = append(refs, s.refOf(number))
+			refs = append(refs, l.refOf(number))
 		}
 		return err
 	})
@@ -51,76 +87,60 @@ func (t *Tab) Refs(ctx context.Context, q Query) ([]string, error) {
 }
 
 // IsVisible reports whether the query's one element is there and visible now.
-func (t *Tab) IsVisible(ctx context.Context, q Query) (bool, error) {
-	var state string
-	err := t.survey(
-		ctx,
-		q,
-		"check",
-		func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &state) },
-	)
-	if api.HasCode(err, api.RefNotFound) && t.issued(q) {
-		return false, nil
-	}
-	return state == "visible", err
+func (t *Tab) IsVisible(call Call, q Query) (bool, error) {
+	now, err := t.presenceOf(call, q)
+	return now == visible, err
 }
 
-// issued reports whether every ref in a query was once handed out, so that its element is known to be gone.
-func (t *Tab) issued(q Query) bool {
-	steps, _ := selector.Expand(q.Steps) // the query has already been run
-	return !slices.ContainsFunc(steps, func(step selector.Step) bool {
-		return step.Kind == selector.Ref &&
-			!locked(t.context, func() bool { return t.context.refs.wasIn(t, step.Value) })
-	})
+func (t *Tab) presenceOf(call Call, q Query) (presence, error) {
+	now, err := runOnCurrentMatches(call, t, q, "check", opPresence, injected.None{})
+	if api.HasCode(err, api.RefNotFound) && t.hasGivenRefsOf(q) {
+		return absent, nil
+	}
+	return cmp.Or(now, absent), err
 }
 
-// WaitFor waits until the query's element is attached, detached, visible or hidden.
-// For the first and third it returns the element's ref.
-func (t *Tab) WaitFor(ctx context.Context, q Query, state string) (ref string, err error) {
-	if !slices.Contains([]string{"attached", "detached", "visible", "hidden"}, state) {
-		return "", api.Errorf(
-			api.InvalidArgument,
-			"the state to wait for must be attached, detached, visible or hidden, not %.40q",
-			state,
-		)
+// hasGivenRefsOf reports whether every ref in a query was once handed out. If such a ref is not found,
+// its element is known to be gone.
+func (t *Tab) hasGivenRefsOf(q Query) bool {
+	steps, _ := q.expandedSteps() // the query has already been run
+	t.context.mu.Lock()
+	defer t.context.mu.Unlock()
+	for _, step := range steps {
+		if step.Kind == selector.Ref && !t.context.refs.wasGivenFor(t, step.Value) {
+			return false
+		}
 	}
-	if state == "attached" || state == "visible" {
-		err = t.retry(ctx, q, "see", func(ctx context.Context, s *spot, _ int) error {
-			var number int
-			err := s.do(ctx, "awaitPresence", map[string]any{"visible": state == "visible"}, &number)
+	return true
+}
+
+// WaitFor waits until the query's element is attached, detached, visible or hidden. For attached and
+// visible, it returns the element's ref.
+func (t *Tab) WaitFor(call Call, q Query, state string) (ref string, err error) {
+	switch state {
+	case "attached", "visible":
+		err = t.retry(call, q, "see", func(call Call, l *resolvedLocator) error {
+			number, err := runOn(call, l, opAwaitPresence, awaitPresenceParams{Visible: state == "visible"})
 			if err == nil {
-				ref = s.refOf(number)
+				ref = l.refOf(number)
 			}
 			return err
 		})
 		return ref, err
-	}
-
-	err = t.inFrame(ctx, q, "see the end of", func(ctx context.Context, _ *realm) error {
-		now := "absent"
-		err := t.survey(
-			ctx,
-			q,
-			"check",
-			func(ctx context.Context, s *spot) error { return s.do(ctx, "presence", nil, &now) },
-		)
-		if err == nil && now != "absent" && now != state {
-			return &obstacle{
-				Reason: "it is still " + map[string]string{"visible": "visible", "hidden": "in the page, though hidden"}[now],
+	case "detached", "hidden":
+		return "", t.retryInFrame(call, q, "see the end of", func(call Call, _ *resolvedLocator) error {
+			now, err := t.presenceOf(call, q)
+			switch {
+			case err != nil:
+				return err
+			case now == visible:
+				return notActionable(nil, "it is still visible")
+			case now == hidden && state == "detached":
+				return notActionable(nil, "it is still in the page, though hidden")
 			}
-		}
-		return err
-	})
-	if api.HasCode(err, api.RefNotFound) && t.issued(q) {
-		err = nil
+			return nil
+		})
 	}
-	return "", err
-}
-
-// ReadPage returns a property of a frame's document. The properties are listed in injected/read.ts.
-func (t *Tab) ReadPage(ctx context.Context, frame, property string) (value string, err error) {
-	err = t.inFrame(ctx, Query{Frame: frame}, "read", func(ctx context.Context, r *realm) error {
-		return r.run(ctx, "readPage", map[string]any{"property": property}, &value)
-	})
-	return value, err
+	return "", api.Errorf(api.InvalidArgument,
+		"the state to wait for must be attached, detached, visible or hidden, not %.40q", state)
 }

@@ -4,121 +4,107 @@ import (
 	"context"
 	"time"
 
-	"github.com/chromedp/cdproto/page"
-
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
 )
 
 const (
-	// castLinger is how long a screencast goes on with no viewer.
-	castLinger = 5 * time.Second
-	// castQuiet is the silence after which a burst of frames is taken to be over.
-	castQuiet = 300 * time.Millisecond
+	// screencastLinger is how long a screencast goes on with no viewer.
+	screencastLinger = 5 * time.Second
+	// burstSilence is the silence after which a burst of frames is taken to be over.
+	burstSilence = 300 * time.Millisecond
+	// maxUndroppedFrames is how many frames can be on their way before the browser drops one.
+	maxUndroppedFrames = 2
 )
 
-// A Picture is one frame of a tab's screencast.
-type Picture struct {
+// A ScreencastFrame is one picture of the tab that a person sees.
+type ScreencastFrame struct {
+	// Tab is nil if there is none.
 	Tab *Tab
-	// JPEG is nil if the viewer has the newest already.
+	// JPEG is nil if the viewer already has the newest picture.
 	JPEG []byte
 	Size Size
-	// Sequence rises with every frame.
+	// Sequence rises with every picture.
 	Sequence uint64
 }
 
-// A cast is a context's one screencast. It keeps only the newest frame, so a slow viewer holds nothing up.
-type cast struct {
-	Picture
-	wanted time.Time
-	// burst counts the frames since it was last started.
-	burst int
+// A screencast is a context's one stream of pictures. It keeps only the newest, so a slow viewer holds
+// nothing up.
+type screencast struct {
+	ScreencastFrame
+	// lastWanted is when a viewer last asked for a frame.
+	lastWanted time.Time
+	// framesSinceStart counts the frames since the screencast was last started.
+	framesSinceStart int
 }
 
-// Look returns the shown tab's picture once there is one other than after, or without one when patience has run out.
-func (c *Context) Look(ctx context.Context, after uint64, patience time.Duration) (picture Picture, err error) {
-	s := &c.cast
-	fresh := func() bool { return s.JPEG != nil && s.Sequence != after }
-	for deadline := time.Now().Add(patience); ; {
-		c.update(func() {
-			s.wanted = time.Now()
-			if s.Tab != c.shownTab() {
-				c.startCast(c.shownTab())
-			}
+// NextScreencastFrame waits for a picture of the shown tab whose Sequence is not after. If none comes
+// within the timeout, the frame has no JPEG.
+func (c *Context) NextScreencastFrame(
+	ctx context.Context, after uint64, timeout time.Duration,
+) (frame ScreencastFrame, err error) {
+	cast := &c.screencast
+	hasNewFrame := func() bool { return cast.JPEG != nil && cast.Sequence != after }
+	deadline := time.Now().Add(timeout)
+	for {
+		c.mu.Lock()
+		cast.lastWanted = time.Now()
+		if shown := c.shownLocked(); cast.Tab != shown {
+			c.startScreencastLocked(shown)
+		}
+		c.mu.Unlock()
+
+		hasChanged, err := c.waitUntil(ctx, min(burstSilence, time.Until(deadline)), func() bool {
+			return hasNewFrame() || cast.Tab != c.shownLocked()
 		})
-		came, err := c.until(
-			ctx,
-			min(castQuiet, time.Until(deadline)),
-			func() bool { return fresh() || s.Tab != c.shownTab() },
-		)
-		over := err != nil || time.Now().After(deadline)
-		c.update(func() {
-			picture = s.Picture
-			if !fresh() {
-				picture.JPEG, picture.Sequence = nil, after
-			}
-			// Chromium drops a frame while others are on their way, even the last. Starting again sends the page as it is.
-			if !came && s.Tab != nil && (s.burst > 2 || s.JPEG == nil && over) {
-				c.startCast(s.Tab)
-			}
-		})
-		if over || picture.JPEG != nil {
-			return picture, err
+		isOver := err != nil || time.Now().After(deadline)
+
+		c.mu.Lock()
+		frame = cast.ScreencastFrame
+		if !hasNewFrame() {
+			frame.JPEG = nil
+			frame.Sequence = after
+		}
+		// The browser drops a frame while others are on their way, even the last of a burst. Starting
+		// again sends the page as it is now.
+		mayHaveMissedFrame := cast.framesSinceStart > maxUndroppedFrames || cast.JPEG == nil && isOver
+		if !hasChanged && cast.Tab != nil && mayHaveMissedFrame {
+			c.startScreencastLocked(cast.Tab)
+		}
+		c.mu.Unlock()
+		if isOver || frame.JPEG != nil {
+			return frame, err
 		}
 	}
 }
 
-// startCast moves the screencast to a tab, or with nil ends it. The lock must be held.
-func (c *Context) startCast(t *Tab) {
-	s := &c.cast
-	if s.Tab != nil {
-		cdp.Send(s.Tab.session, page.StopScreencast, cdp.None{}).Forget()
-		s.Tab.keepDrawn()
-	}
-	s.burst = 0
-	if s.Tab != t {
-		s.Tab, s.JPEG = t, nil
-	}
-	if t == nil {
-		return
-	}
-	s.Size = t.viewport
-	on(c, t.session, page.ScreencastFrame, func(e *page.EventScreencastFrame) {
-		cdp.Send(t.session, page.ScreencastFrameAck, page.ScreencastFrameAckParams{SessionID: e.SessionID}).Forget()
-		if s.Tab == t && time.Since(s.wanted) > castLinger {
-			c.startCast(nil)
-		} else if s.Tab == t {
-			s.JPEG, s.Size = e.Data, t.viewport
-			s.Sequence++
-			s.burst++
+// startScreencastLocked starts the screencast again, in that tab. With nil, it ends the screencast.
+func (c *Context) startScreencastLocked(t *Tab) {
+	cast := &c.screencast
+	if cast.Tab != t {
+		if cast.Tab != nil {
+			cast.Tab.page.StopScreencast()
 		}
-	})
-	if c.Kind != Headless {
-		cdp.Send(t.session, page.StopScreencast, cdp.None{}).Forget()
+		cast.Tab = t
+		cast.JPEG = nil
 	}
-	cdp.Send(
-		t.session,
-		page.StartScreencast,
-		page.StartScreencastParams{Format: "jpeg", Quality: new(int64(75))},
-	).Forget()
-}
-
-// keepDrawn starts a screencast that sends nothing. Without one, a tab that is behind another gets one frame a second.
-func (t *Tab) keepDrawn() {
-	if t.context.Kind != Headless {
-		cdp.Send(
-			t.session,
-			page.StartScreencast,
-			page.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30},
-		).Forget()
+	cast.framesSinceStart = 0
+	if t != nil {
+		cast.Size = t.viewportLocked()
+		t.page.StartScreencast()
 	}
 }
 
-// redraw has the tab drawn again, as starting a screencast does. The lock must be held.
-func (t *Tab) redraw() {
-	if t.context.cast.Tab == t {
-		t.context.startCast(t)
+func (t *Tab) onScreencastFrameLocked(e driver.ScreencastFrame) {
+	cast := &t.context.screencast
+	if cast.Tab != t {
 		return
 	}
-	cdp.Send(t.session, page.StopScreencast, cdp.None{}).Forget()
-	t.keepDrawn()
+	if time.Since(cast.lastWanted) > screencastLinger {
+		t.context.startScreencastLocked(nil)
+		return
+	}
+	cast.JPEG = e.JPEG
+	cast.Size = t.viewportLocked()
+	cast.Sequence++
+	cast.framesSinceStart++
 }

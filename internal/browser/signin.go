@@ -1,71 +1,78 @@
 package browser
 
-// This file says how to sign in when a server answers HTTP 401.
-
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	protocol "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/network"
+	"wheelhouse/internal/browser/driver"
 )
 
-// invalidCredentials is how a full Chromium with no window fails a page that wants a password.
-// Every other browser shows the 401 response.
-const invalidCredentials = "net::ERR_INVALID_AUTH_CREDENTIALS"
+// This file deals with HTTP authentication.
 
 // passwordScheme matches a WWW-Authenticate header that a browser answers with a name and password.
 var passwordScheme = regexp.MustCompile(`(?im)(^|,)\s*(basic|digest|ntlm|negotiate)\b`)
 
-// noteUnauthorizedLocked looks at a response's own headers, since the request's copy may withhold them.
-func (t *Tab) noteUnauthorizedLocked(r *Request, response *network.Response) {
-	if response.Status != 401 {
+// offerLogin takes any user name and password out of a URL, and answers that origin's challenge with
+// them until withdraw is called. The browser then remembers them. Left in the URL, they would show in
+// every snapshot, and break the page's own fetches.
+func (t *Tab) offerLogin(address string) (withoutLogin string, withdraw func()) {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address, func() {}
+	}
+	password, _ := u.User.Password()
+	withdraw = t.page.OfferLogin(u.Scheme+"://"+u.Host, u.User.Username(), password)
+	u.User = nil
+	return u.String(), withdraw
+}
+
+// noteUnauthorizedLocked takes the driver's response, because the request's copy may withhold its headers.
+func (t *Tab) noteUnauthorizedLocked(r *Request, response driver.Response) {
+	if response.Status != http.StatusUnauthorized {
 		return
 	}
-	wantsPassword := passwordScheme.MatchString(headersOf(response.Headers)["www-authenticate"])
-	// A page's own script gets such answers as a matter of course, to learn that nobody is signed in.
+	wantsPassword := passwordScheme.MatchString(response.Headers["www-authenticate"])
+	// A page's own script often gets a 401 on purpose, to learn that nobody is signed in.
 	if r.IsNavigation || wantsPassword {
 		t.addSignInNoticeLocked(r, wantsPassword)
 	}
 }
 
-// addSignInNoticeLocked adds a notice that holds while the frame keeps its document, and no later
-// request for that address has been let in.
+// addSignInNoticeLocked says how to sign in. The notice holds while the frame keeps its document, and
+// no later request for that URL has been let in.
 func (t *Tab) addSignInNoticeLocked(r *Request, wantsPassword bool) {
-	address, err := url.Parse(r.URL)
-	if err != nil || r.private || t.context.paused {
+	u, err := url.Parse(r.URL)
+	if err != nil || r.isPrivate || t.context.isPaused() {
 		return
 	}
+	wasLetIn := func(later *Request) bool {
+		return later.URL == r.URL && later.began.After(r.began) &&
+			later.Response != nil && later.Response.Status != http.StatusUnauthorized
+	}
+	isStillRefused := func() bool {
+		f := t.frames[driver.FrameID(r.Frame)]
+		return f != nil && t.showsLocked(f, r.loader) && !slices.ContainsFunc(t.network.history.items, wasLetIn)
+	}
+	refusal := noticef("Tab %s got HTTP 401 from %s: %s.",
+		t.ID, shortURL(u.Scheme+"://"+u.Host), t.context.signInAdvice(u, wantsPassword))
+	refusal.key = stateKey{"401 from " + u.Host + " in frame " + r.Frame, t}
+	t.context.addNoticeLocked(refusal.while(isStillRefused))
+}
+
+func (c *Context) signInAdvice(u *url.URL, wantsPassword bool) string {
 	const askPerson = "ask a person to sign in, with await agent.human.ask(reason)"
-	advice := "it wants you signed in. Use the site's sign-in page, or " + askPerson
-	if wantsPassword && t.context.options.Managed {
-		advice = "it wants a user name and password, which the managed policy keeps from you: " + askPerson
-	} else if wantsPassword {
-		advice = fmt.Sprintf(
-			"it wants a valid user name and password. If the user gave you them, use "+
-				"await page.goto('%s://USER:PASSWORD@%s%s'), with each URL-encoded. If not, %s",
-			address.Scheme,
-			clip(address.Host, 300),
-			clip(strings.ReplaceAll(address.RequestURI(), "'", "%27"), 300),
-			askPerson,
-		)
+	if !wantsPassword {
+		return "it wants you signed in. Use the site's sign-in page, or " + askPerson
 	}
-	isLetIn := func(later *Request) bool {
-		return later.URL == r.URL && later.began.After(r.began) && later.Response != nil && later.Response.Status != 401
+	if c.options.Managed {
+		return "it wants a user name and password, which the managed policy keeps from you: " + askPerson
 	}
-	t.context.addStateNoticeLocked(noticeKey{"401 from " + address.Host + " in frame " + r.Frame, t}, func() string {
-		f := t.frames[protocol.FrameID(r.Frame)]
-		if f == nil || !t.showsLocked(f, r.loader) || slices.ContainsFunc(t.network.history.items, isLetIn) {
-			return ""
-		}
-		return fmt.Sprintf(
-			"Tab %s got HTTP 401 from %s: %s.",
-			t.ID,
-			clip(address.Scheme+"://"+address.Host, 300),
-			advice,
-		)
-	})
+	path := strings.ReplaceAll(u.RequestURI(), "'", "%27")
+	return fmt.Sprintf("it wants a valid user name and password. If the user gave you them, use "+
+		"await page.goto('%s://USER:PASSWORD@%s%s'), with each URL-encoded. If not, %s",
+		u.Scheme, shortURL(u.Host), shortURL(path), askPerson)
 }

@@ -3,31 +3,29 @@ package browser
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 
-	protocol "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/dom"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
-
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/browser/selector"
-	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/browser/injected"
+	"wheelhouse/internal/textutil"
 )
 
+// An upload has two stages. First the bytes of each file are staged in the injected script, under the
+// upload's id. Then the input gets all the files at once. The browser never opens a path that a cell chose.
+
 const (
-	// uploadChunkBytes is how much of a file one CDP message carries.
+	// uploadChunkBytes is how much of a file one message to the browser carries.
 	uploadChunkBytes = 512 << 10
-	// uploadSliceBytes is how much of a file the page script reads from the disk at once.
+	// uploadSliceBytes is how much of a file the injected script reads from the disk at once.
 	uploadSliceBytes = 8 << 20
 )
 
-// A File is an upload. Its bytes are copied into the page, so the browser opens no path that a cell chose.
+// A File is something to upload.
 type File struct {
 	Name     string `json:"name"`
 	MimeType string `json:"mimeType"`
@@ -46,161 +44,148 @@ func (f File) reader() *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(f.Data), 0, int64(len(f.Data)))
 }
 
-// A chooser is a file picker that the page asked for, and that was never shown.
-type chooser struct {
-	ID       string `json:"id"`
-	Multiple bool   `json:"multiple"`
-
-	frame *frame
-	// input is zero for a picker that a script opened with no element: see scriptPickerAdvice.
-	input    protocol.BackendNodeID
-	answered bool
+type uploadParams struct {
+	Upload string `json:"upload"`
 }
 
-func (t *Tab) watchChoosers(s *cdp.Session) {
-	c := t.context
-	on(c, s, page.FileChooserOpened, func(e *page.EventFileChooserOpened) {
-		f := t.frames[e.FrameID]
-		if f == nil || e.BackendNodeID == 0 && c.paused {
-			return
-		}
-		t.chooser = &chooser{ID: c.nextID("c"), Multiple: e.Mode == "selectMultiple", frame: f, input: e.BackendNodeID}
-		// While the agent is locked out, the chooser is the person's to answer.
-		if t.emit("filechooser", *t.chooser) == Ignoring && !c.paused {
-			t.addChooserNoticeLocked(t.chooser)
-		}
-	})
-	c.interceptChoosersIn(s, c.paused)
+type checkFileInputParams struct {
+	Count    int  `json:"count"`
+	IsFolder bool `json:"isFolder"`
 }
 
-// interceptChoosersIn keeps a target's file pickers from being shown, except while the agent is
-// locked out of a visible browser: a person who is at that browser needs its own picker.
-func (c *Context) interceptChoosersIn(s *cdp.Session, paused bool) {
-	params := page.SetInterceptFileChooserDialogParams{Enabled: c.Kind == Headless || !paused}
-	cdp.Send(s, page.SetInterceptFileChooserDialog, params).Forget()
+// A stagedFile names one file of an upload, by its index.
+type stagedFile struct {
+	uploadParams
+	File int `json:"file"`
 }
 
-// interceptChoosersLocked calls interceptChoosersIn for the page and for each cross-site frame,
-// since every target has a setting of its own.
-func (t *Tab) interceptChoosersLocked(paused bool) {
-	done := map[*cdp.Session]bool{}
-	for _, f := range t.frames {
-		if !done[f.session] {
-			done[f.session] = true
-			t.context.interceptChoosersIn(f.session, paused)
-		}
-	}
+type stageChunkParams struct {
+	stagedFile
+	Data []byte `json:"data"`
 }
 
-// Chooser describes the file picker that the page last asked for, or returns nil.
-func (t *Tab) Chooser() any {
-	return locked(t.context, func() any {
-		if t.chooser == nil {
-			return nil
-		}
-		return *t.chooser
-	})
+type stageSliceParams struct {
+	stagedFile
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
 }
+
+type fileDescription struct {
+	Name     string `json:"name"`
+	MimeType string `json:"mimeType"`
+}
+
+type finishUploadParams struct {
+	uploadParams
+	Files []fileDescription `json:"files"`
+}
+
+type setFilesParams struct {
+	uploadParams
+	IsFolder bool `json:"isFolder"`
+}
+
+var (
+	opCheckFileInput = injected.NewElementOp[checkFileInputParams, injected.None]("checkFileInput")
+	opStageChunk     = injected.NewOp[stageChunkParams, injected.None]("stageChunk")
+	// opStagingInput returns the upload's own file input, which is in no document.
+	opStagingInput = injected.NewOp[uploadParams, injected.Nodes]("stagingInput")
+	// opStageSlice stages a part of the file that the staging input has.
+	opStageSlice = injected.NewOp[stageSliceParams, injected.None]("stageSlice")
+	// opFinishUpload joins the staged parts into files, and puts them in the staging input.
+	opFinishUpload = injected.NewOp[finishUploadParams, injected.None]("finishUpload")
+	opSetFiles     = injected.NewElementOp[setFilesParams, injected.None]("setFiles")
+	opDropUpload   = injected.NewOp[uploadParams, injected.None]("dropUpload")
+)
 
 // SetFiles gives files to the query's file input.
-func (t *Tab) SetFiles(ctx context.Context, q Query, files []File) error {
-	return t.retry(ctx, q, "set the files of", func(ctx context.Context, s *spot, _ int) error {
-		return s.setFiles(withPatience(ctx, max(patienceOf(ctx), browserPatience)), files)
+func (t *Tab) SetFiles(call Call, q Query, files []File) error {
+	return t.retry(call, q, "set the files of", func(call Call, l *resolvedLocator) error {
+		return t.attemptSetFiles(call, l, files)
 	})
 }
 
-// setFiles copies files into the document, and then gives them all to the input at once.
-func (s *spot) setFiles(ctx context.Context, files []File) error {
+func (t *Tab) attemptSetFiles(call Call, l *resolvedLocator, files []File) error {
+	call = call.withResponseTimeoutAtLeast(driver.BrowserTimeout)
+	ec := l.executionContext
 	// The input is checked first, so that no bytes are sent while it is missing or disabled.
 	isFolder := len(files) > 0 && files[0].RelativePath != ""
-	if err := s.do(ctx, "checkFileInput", map[string]any{"count": len(files), "isFolder": isFolder}, nil); err != nil {
+	if _, err := runOn(call, l, opCheckFileInput, checkFileInputParams{len(files), isFolder}); err != nil {
 		return err
 	}
-	upload := s.tab.context.nextID("u")
-	defer func() { s.send("dropUpload", map[string]any{"upload": upload}).Forget() }()
 
-	described := make([]File, len(files))
+	upload := uploadParams{t.context.set.NextID("u")}
+	defer sendWithoutWaiting(ec, opDropUpload, upload)
+	descriptions := make([]fileDescription, len(files))
 	for i, file := range files {
-		described[i] = File{Name: cmp.Or(file.RelativePath, file.Name), MimeType: file.MimeType}
-		if err := s.stageFile(ctx, upload, i, file); err != nil {
+		descriptions[i] = fileDescription{cmp.Or(file.RelativePath, file.Name), file.MimeType}
+		if err := ec.stageFile(call, stagedFile{upload, i}, file); err != nil {
 			return err
 		}
 	}
-	if err := s.run(ctx, "finishUpload", map[string]any{"upload": upload, "files": described}, nil); err != nil {
+	if _, err := run(call, ec, opFinishUpload, finishUploadParams{upload, descriptions}); err != nil {
 		return err
 	}
 	if isFolder {
-		if err := s.giveRelativePaths(ctx, upload); err != nil {
+		if err := ec.giveRelativePaths(call, upload); err != nil {
 			return err
 		}
 	}
-	s.tab.noteFilesGiven(s.frame)
-	return s.change(ctx, "setFiles", map[string]any{"upload": upload, "isFolder": isFolder}, nil)
-}
 
-// splitPaths runs on the staging input, whose files are named by their relative paths.
-const splitPaths = `function () { for (const file of this.files) Object.defineProperties(file, ` +
-	`{ webkitRelativePath: { value: file.name }, name: { value: file.name.split('/').pop() } }) }`
-
-// giveRelativePaths makes an upload's files look to the page as those of a chosen folder do.
-// No script can set webkitRelativePath, so it is defined on the File objects of the page's own world.
-// The browser still knows each file by its whole path, which is the name that a form sends for a folder.
-func (r *realm) giveRelativePaths(ctx context.Context, upload string) error {
-	inputs, err := r.nodes(ctx, "stagingInput", map[string]any{"upload": upload})
-	if err != nil {
-		return err
-	}
-	main, err := r.tab.realm(ctx, r.frame, &r.frame.page)
-	if err != nil {
-		return err
-	}
-	input, err := main.adopt(ctx, inputs[0])
-	if err != nil {
-		return err
-	}
-	defer main.release(input)
-	params := runtime.CallFunctionOnParams{FunctionDeclaration: splitPaths, ObjectID: input}
-	reply, err := call(ctx, r.tab, r.session, runtime.CallFunctionOn, params)
-	if err == nil && reply.ExceptionDetails != nil {
-		return api.Errorf(
-			api.ExecutionError,
-			"nothing was uploaded: the page threw %s when the files were given their paths",
-			quote(thrownText(reply.ExceptionDetails)),
-		)
-	}
+	t.noteFilesGiven(l.frame)
+	_, err := changeByScript(call, l, opSetFiles, setFilesParams{upload, isFolder})
 	return err
 }
 
-// stageFile hands one file of an upload to the page script. A browser of ours can read a large one
-// from the disk, which is many times as fast as decoding it from CDP messages.
-func (r *realm) stageFile(ctx context.Context, upload string, index int, file File) error {
-	if r.tab.context.Kind.IsOurs() && file.reader().Size() > uploadChunkBytes {
-		return r.stageFromDisk(ctx, upload, index, file)
+func (ec *executionContext) stagingInput(call Call, upload uploadParams) (driver.NodeID, error) {
+	inputs, err := ec.findNodes(call, opStagingInput.Request(upload))
+	if err != nil {
+		return 0, err
 	}
-	return r.stageInChunks(ctx, upload, index, file)
+	return inputs[0], nil
 }
 
-// stageFromDisk copies a file to the browser's own folder, and has the page script read that copy
-// through a file input that is in no document.
-func (r *realm) stageFromDisk(ctx context.Context, upload string, index int, file File) error {
-	path := filepath.Join(r.tab.browser.Downloads, "upload_"+rand.Text())
+// giveRelativePaths makes an upload's files look to the page like those of a chosen folder. The browser
+// still knows each file by its whole path, which is the name that a form sends for a folder.
+func (ec *executionContext) giveRelativePaths(call Call, upload uploadParams) error {
+	input, err := ec.stagingInput(call, upload)
+	if err != nil {
+		return err
+	}
+	page, err := ec.tab.mainContext(call, ec.frame)
+	if err != nil {
+		return err
+	}
+	return page.world.SplitFilePaths(ec.tab.waiter(call), input)
+}
+
+// stageFile hands one file to the injected script. A browser of ours reads a large one from the disk,
+// which is many times as fast as decoding it from messages.
+func (ec *executionContext) stageFile(call Call, place stagedFile, file File) error {
+	if ec.tab.context.Kind.IsOurs() && file.reader().Size() > uploadChunkBytes {
+		return ec.stageFromDisk(call, place, file)
+	}
+	return ec.stageInChunks(call, place, file)
+}
+
+// stageFromDisk copies a file to the browser's own folder, and has the injected script read that copy
+// through the staging input.
+func (ec *executionContext) stageFromDisk(call Call, place stagedFile, file File) error {
+	path := filepath.Join(ec.tab.browser.SharedDir(), "upload_"+rand.Text())
 	defer os.Remove(path)
-	err := copyToNewFile(path, file.reader())
-	if err != nil {
+	if err := copyToNewFile(path, file.reader()); err != nil {
 		return api.Errorf(api.ExecutionError, "nothing was uploaded: %s could not be copied for the browser (%v). "+
-			"Check that the temporary folder has room", quote(file.Name), err)
+			"Check that the temporary folder has room", textutil.Quote(file.Name), err)
 	}
-	inputs, err := r.nodes(ctx, "stagingInput", map[string]any{"upload": upload})
+	input, err := ec.stagingInput(call, place.uploadParams)
 	if err != nil {
 		return err
 	}
-	params := dom.SetFileInputFilesParams{Files: []string{path}, BackendNodeID: inputs[0]}
-	if _, err := call(ctx, r.tab, r.session, dom.SetFileInputFiles, params); err != nil {
+	if err := ec.world.SetInputFile(ec.tab.waiter(call), input, path); err != nil {
 		return err
 	}
-	for offset := int64(0); offset < file.reader().Size(); offset += uploadSliceBytes {
-		args := map[string]any{"upload": upload, "file": index, "start": offset, "end": offset + uploadSliceBytes}
-		if err := r.run(ctx, "stageSlice", args, nil); err != nil {
+	for start := int64(0); start < file.reader().Size(); start += uploadSliceBytes {
+		if _, err := run(call, ec, opStageSlice, stageSliceParams{place, start, start + uploadSliceBytes}); err != nil {
 			return err
 		}
 	}
@@ -219,48 +204,19 @@ func copyToNewFile(path string, content io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-// stageInChunks sends a file in CDP messages, waiting for each in turn.
-func (r *realm) stageInChunks(ctx context.Context, upload string, index int, file File) error {
+// stageInChunks sends a file in messages, and waits for each in turn.
+func (ec *executionContext) stageInChunks(call Call, place stagedFile, file File) error {
 	content := file.reader()
 	buffer := make([]byte, min(uploadChunkBytes, content.Size()))
 	for left := content.Size(); left > 0; left -= uploadChunkBytes {
 		chunk := buffer[:min(left, uploadChunkBytes)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
 			return api.Errorf(api.ExecutionError, "nothing was uploaded: %s could not be read to its end (%v). "+
-				"Try again when nothing is writing to it", quote(file.Name), err)
+				"Try again when nothing is writing to it", textutil.Quote(file.Name), err)
 		}
-		args := map[string]any{"upload": upload, "file": index, "data": chunk}
-		if err := r.run(ctx, "stageChunk", args, nil); err != nil {
+		if _, err := run(call, ec, opStageChunk, stageChunkParams{place, chunk}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// DismissChooser forgets the file picker, as when a person cancels it.
-func (t *Tab) DismissChooser() { t.context.update(func() { t.chooser = nil }) }
-
-// Choose answers a file picker with files.
-func (t *Tab) Choose(ctx context.Context, id string, files []File) error {
-	picker := locked(t.context, func() *chooser { return t.chooser })
-	if picker == nil || picker.ID != id {
-		return api.Errorf(api.ExecutionError, "that file chooser is gone. Click what opens it again")
-	}
-	if picker.input == 0 {
-		return errScriptPicker
-	}
-	world, err := t.world(ctx, picker.frame)
-	if err != nil {
-		return err
-	}
-	number, err := world.number(ctx, picker.input)
-	if err != nil {
-		return err
-	}
-	// The input may never have been put in the document.
-	s := &spot{
-		realm: world,
-		steps: []selector.Step{{Kind: selector.Node, Index: number, States: map[string]any{"detached": true}}},
-	}
-	return s.setFiles(withPatience(ctx, browserPatience), files)
 }

@@ -1,19 +1,19 @@
-// Package cdp speaks the Chrome DevTools Protocol. It knows no pages.
+// Package cdp is a client for the Chrome DevTools Protocol (CDP). It knows nothing about pages.
 //
 //	conn := cdp.New(transport)
 //	version, err := cdp.Send(conn.Root(), browser.GetVersion, cdp.None{}).Wait(ctx)
 //
-// Send never blocks, so commands can be pipelined. Event handlers run on the
-// goroutine that reads, in the browser's order: once a reply is in, every
-// earlier event has been handled. A handler may Send, but must never wait.
+// Send never blocks, so commands can be pipelined. A session's events and replies are handled in
+// the order in which the browser sent them: once a reply is in, every earlier event of that
+// session has been handled. An event handler may call Send, but must never wait for a reply.
+//
+// One goroutine reads all the sessions of a connection, and by default it also runs their
+// handlers. A session whose handlers may wait for a mutex must be given a Queue.
 package cdp
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -26,7 +26,8 @@ import (
 // None is the parameters, or the result, of a command that has none.
 type None = protocol.Empty
 
-// Untyped returns a command that takes a map, for a zero that its own parameters would leave out.
+// Untyped returns a command that takes a map. It is for sending a zero value that the command's
+// own parameter struct would omit.
 func Untyped[P, R any](command protocol.Command[P, R]) protocol.Command[map[string]any, R] {
 	return protocol.Command[map[string]any, R](command)
 }
@@ -57,10 +58,11 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
-// A page's lone surrogate must not fail the message that carries it.
+// lenient accepts invalid UTF-8, so that a lone surrogate in a page's text does not fail the
+// whole message.
 var lenient = jsonv2.AllowInvalidUTF8(true)
 
-type incoming struct {
+type incomingMessage struct {
 	ID      int64        `json:"id"`
 	Session string       `json:"sessionId"`
 	Method  string       `json:"method"`
@@ -69,7 +71,7 @@ type incoming struct {
 	Error   *Error       `json:"error"`
 }
 
-type outgoing struct {
+type outgoingMessage struct {
 	ID      int64  `json:"id"`
 	Session string `json:"sessionId,omitempty"`
 	Method  string `json:"method"`
@@ -80,102 +82,121 @@ type outgoing struct {
 type Conn struct {
 	transport Transport
 	root      *Session
-	wake      chan struct{}
-	done      chan struct{}
-	running   task.Group
-	lastID    atomic.Int64
+	// wakeWriter has a value when the outbox may have messages.
+	wakeWriter chan struct{}
+	done       chan struct{}
+	goroutines task.Group
+	lastID     atomic.Int64
+	// log is nil unless WHEELHOUSE_DEBUG asks for the traffic.
+	log *trafficLog
 
+	// mu guards the fields below, and the mutable fields of every Session.
 	mu       sync.Mutex
 	outbox   [][]byte
-	pending  map[int64]pending
+	pending  map[int64]pendingCommand
 	sessions map[string]*Session
 	closed   bool
 }
 
-type pending struct {
-	session *Session
-	settle  func(jsonv2.Value, error)
+// A pendingCommand has been sent, and has no reply yet.
+type pendingCommand struct {
+	session  *Session
+	method   string
+	complete func(result jsonv2.Value, err error)
 }
 
-// New starts to read from a transport, which it then owns.
+// New starts to read from a transport. The Conn closes the transport when it ends.
 func New(transport Transport) *Conn {
 	c := &Conn{
-		transport: transport,
-		wake:      make(chan struct{}, 1),
-		done:      make(chan struct{}),
-		pending:   map[int64]pending{},
-		sessions:  map[string]*Session{},
+		transport:  transport,
+		wakeWriter: make(chan struct{}, 1),
+		done:       make(chan struct{}),
+		log:        trafficLogFromEnvironment(),
+		pending:    map[int64]pendingCommand{},
+		sessions:   map[string]*Session{},
 	}
 	c.root = c.Session("")
-	c.running.Go(c.read)
-	c.running.Go(c.write)
+	c.goroutines.Go(c.readLoop)
+	c.goroutines.Go(c.writeLoop)
 	return c
 }
 
 // Root returns the session of the browser itself.
 func (c *Conn) Root() *Session { return c.root }
 
-// Done is closed when the connection has ended, and every command has failed.
+// Done is closed when the connection has ended, and every unanswered command has failed.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 
-// Close ends the connection and waits for its goroutines.
+// Close ends the connection and waits for its reader and its writer.
 func (c *Conn) Close() {
 	c.transport.Close()
-	c.running.Wait()
+	c.goroutines.Wait()
 }
 
-func (c *Conn) read() {
+func (c *Conn) readLoop() {
 	defer close(c.done)
 	for {
 		raw, err := c.transport.Read()
 		if err != nil {
 			break
 		}
-		var m incoming
-		if err := jsonv2.Unmarshal(raw, &m, lenient); err != nil {
+		var message incomingMessage
+		if err := jsonv2.Unmarshal(raw, &message, lenient); err != nil {
 			slog.Warn("unreadable message from the browser", "error", err)
 			continue
 		}
-		c.dispatch(&m)
+		c.dispatch(&message, raw)
 	}
 	c.transport.Close()
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
-	c.fail(nil, ErrClosed)
+	c.failPending(nil, ErrClosed)
 }
 
-func (c *Conn) dispatch(m *incoming) {
-	defer func() { // an event that a handler did not foresee must not end every session
-		if fault := recover(); fault != nil {
-			slog.Error("panic", "event", m.Method, "fault", fault, "stack", string(debug.Stack()))
-		}
-	}()
+// dispatch handles a message now, or passes it to its session's Queue.
+func (c *Conn) dispatch(message *incomingMessage, raw []byte) {
 	c.mu.Lock()
-	call, isReply := c.pending[m.ID]
-	delete(c.pending, m.ID)
-	var handle func(jsonv2.Value)
-	if session := c.sessions[m.Session]; session != nil {
-		handle = session.handlers[m.Method]
+	command, isReply := c.pending[message.ID]
+	delete(c.pending, message.ID)
+	session, method := c.sessions[message.Session], message.Method
+	if isReply {
+		session, method = command.session, command.method
+	}
+	var queue *Queue
+	if session != nil {
+		queue = session.queue
 	}
 	c.mu.Unlock()
-
-	switch {
-	case isReply && m.Error != nil:
-		call.settle(nil, m.Error)
-	case isReply:
-		call.settle(m.Result, nil)
-	case handle != nil:
-		handle(m.Params)
+	// The result of a forgotten command is not logged. Its method is unknown, so it may hold cookies.
+	if method != "" || message.Error != nil {
+		c.log.received(method, raw)
 	}
+
+	var handle func()
+	switch {
+	case isReply && message.Error != nil:
+		handle = func() { command.complete(nil, message.Error) }
+	case isReply:
+		handle = func() { command.complete(message.Result, nil) }
+	case session != nil && message.Method != "":
+		handle = func() { session.handleEvent(message.Method, message.Params) }
+	default:
+		return
+	}
+	if queue == nil {
+		task.Run(handle) // a panic in one handler must not end the connection
+		return
+	}
+	queue.postMessage(handle, len(raw))
 }
 
-func (c *Conn) write() {
+func (c *Conn) writeLoop() {
 	for {
 		select {
 		case <-c.done:
 			return
-		case <-c.wake:
+		case <-c.wakeWriter:
 		}
 		c.mu.Lock()
 		batch := c.outbox
@@ -190,172 +211,18 @@ func (c *Conn) write() {
 	}
 }
 
-// fail settles the waiting commands of a session, or of all if it is nil.
-func (c *Conn) fail(session *Session, err error) {
-	var failed []pending
+// failPending fails the unanswered commands of a session, or of all sessions if session is nil.
+func (c *Conn) failPending(session *Session, err error) {
+	var failed []pendingCommand
 	c.mu.Lock()
-	for id, call := range c.pending {
-		if session == nil || call.session == session {
-			failed = append(failed, call)
+	for id, command := range c.pending {
+		if session == nil || command.session == session {
+			failed = append(failed, command)
 			delete(c.pending, id)
 		}
 	}
 	c.mu.Unlock()
-	for _, call := range failed {
-		call.settle(nil, err)
+	for _, command := range failed {
+		command.complete(nil, err)
 	}
-}
-
-// A Session is the part of a connection that belongs to one target.
-type Session struct {
-	conn *Conn
-	id   string
-	// These are guarded by conn.mu.
-	handlers map[string]func(jsonv2.Value)
-	parent   *Session
-}
-
-// Session returns the session with that id, and starts to listen to it.
-func (c *Conn) Session(id string) *Session {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.sessions[id] == nil {
-		c.sessions[id] = &Session{conn: c, id: id, handlers: map[string]func(jsonv2.Value){}}
-	}
-	return c.sessions[id]
-}
-
-// ID returns the browser's name for the session.
-func (s *Session) ID() string { return s.id }
-
-// Child returns the session of a target that was attached through this one.
-func (s *Session) Child(id string) *Session {
-	child := s.conn.Session(id)
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	child.parent = s
-	return child
-}
-
-// Detach forgets a session whose target has gone, and fails its commands. Its children go too, since news of them came through it.
-func (s *Session) Detach() {
-	var children []*Session
-	s.conn.mu.Lock()
-	delete(s.conn.sessions, s.id)
-	for _, other := range s.conn.sessions {
-		if other.parent == s {
-			children = append(children, other)
-		}
-	}
-	s.conn.mu.Unlock()
-	s.conn.fail(s, ErrDetached)
-	for _, child := range children {
-		child.Detach()
-	}
-}
-
-// On sets the session's handler for an event.
-func On[E any](s *Session, event protocol.Event[E], handle func(*E)) {
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	s.handlers[event.Method] = func(params jsonv2.Value) {
-		e := new(E)
-		if err := jsonv2.Unmarshal(params, e, lenient); err != nil && len(params) > 0 {
-			slog.Warn("unreadable event from the browser", "event", event.Method, "error", err)
-			return
-		}
-		handle(e)
-	}
-}
-
-// A Reply is the answer to a command, once it comes.
-type Reply[R any] struct {
-	session *Session
-	done    chan struct{}
-	raw     jsonv2.Value
-	err     error
-	forget  func()
-}
-
-// Send queues a command.
-func Send[P, R any](s *Session, command protocol.Command[P, R], params P) *Reply[R] {
-	reply := &Reply[R]{session: s, done: make(chan struct{})}
-	settle := func(raw jsonv2.Value, err error) {
-		reply.raw, reply.err = raw, err
-		close(reply.done)
-	}
-	var err error
-	reply.forget, err = s.enqueue(command.Method, params, settle)
-	if err != nil {
-		settle(nil, err)
-	}
-	return reply
-}
-
-// Then queues a command whose result is handled as an event is, in the browser's order. If it fails, handle is not called.
-func Then[P, R any](s *Session, command protocol.Command[P, R], params P, handle func(R)) {
-	_, _ = s.enqueue(command.Method, params, func(raw jsonv2.Value, err error) { // as above
-		if result, err := (&Reply[R]{raw: raw, err: err}).decode(); err == nil {
-			handle(result)
-		}
-	})
-}
-
-func (s *Session) enqueue(method string, params any, settle func(jsonv2.Value, error)) (forget func(), err error) {
-	c := s.conn
-	id := c.lastID.Add(1)
-	message, err := jsonv2.Marshal(outgoing{ID: id, Session: s.id, Method: method, Params: params}, lenient)
-	if err != nil {
-		return func() {}, fmt.Errorf("encoding %s: %w", method, err)
-	}
-	if len(message) > maxCommandBytes {
-		return func() {}, ErrTooLarge
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return func() {}, ErrClosed
-	}
-	if c.sessions[s.id] != s {
-		return func() {}, ErrDetached
-	}
-	c.pending[id] = pending{s, settle}
-	c.outbox = append(c.outbox, message)
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.pending, id)
-	}, nil
-}
-
-// Session returns the session to which the command was sent.
-func (r *Reply[R]) Session() *Session { return r.session }
-
-// Done is closed once the answer is in.
-func (r *Reply[R]) Done() <-chan struct{} { return r.done }
-
-// Forget stops waiting for the answer. The command itself cannot be recalled.
-func (r *Reply[R]) Forget() { r.forget() }
-
-// Wait returns the result, or the cause of ctx if that ends first.
-func (r *Reply[R]) Wait(ctx context.Context) (result R, err error) {
-	select {
-	case <-r.done:
-		return r.decode()
-	case <-ctx.Done():
-		r.forget()
-		return result, context.Cause(ctx)
-	}
-}
-
-func (r *Reply[R]) decode() (result R, err error) {
-	if r.err != nil {
-		return result, r.err
-	}
-	err = jsonv2.Unmarshal(r.raw, &result, lenient)
-	return result, err
 }

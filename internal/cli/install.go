@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -39,16 +38,9 @@ func installCommand() *cobra.Command {
 				return err
 			}
 			stop := showInstallation(cmd.Context(), front, cmd.ErrOrStderr(), 100*time.Millisecond)
-			answer, err := front.Control(cmd.Context(), api.Control{
-				Op:      api.OpInstall,
-				Install: &call.Session,
-			})
+			installation, err := api.OperatorOf(front).Install(cmd.Context(), &call.Session)
 			stop()
 			if err != nil {
-				return err
-			}
-			var installation api.Installation
-			if err := json.Unmarshal(answer.Body, &installation); err != nil {
 				return err
 			}
 			fmt.Fprintf(

@@ -14,13 +14,14 @@ import (
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/jsapi/manifest"
 	"wheelhouse/internal/jsapi/manual"
+	"wheelhouse/internal/policy"
 )
 
 // typesPage is the name under which `wheelhouse docs` prints the TypeScript declarations.
 const typesPage = "wheelhouse.d.ts"
 
 func docsCommand() *cobra.Command {
-	audience := manual.Audience{Features: manifest.All}
+	audience := manual.Audience{Features: policy.All}
 	names := append(manual.Names(audience), typesPage)
 	return &cobra.Command{
 		Use:       "docs [NAME]",

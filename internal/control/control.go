@@ -1,31 +1,39 @@
 // Package control decides who may act in a session: an agent, a person or nobody.
 //
-//	s := control.New(time.Now, follow)
-//	s.BeginTurn()
-//	grant := s.Grant()                 // one for each call
+//	c := control.New(time.Now, observer)
+//	c.BeginTurn()
+//	grant := c.Grant()                 // one for each call of the agent's
 //	ctx, leave, err := grant.Pass(ctx) // before each command
 //
-// It does no I/O and starts no goroutine. Every change of mode raises the
-// generation, which voids frames and cancels the commands of the last one. The
-// gate admits no command until those have ended, so there are never two drivers.
+// A Controller is the only place that stores who has control. It does no I/O and starts no goroutine.
+//
+// Every change of mode raises the generation, and cancels the commands of the generation before. No
+// new command passes the gate until those have ended, so two actors never send input at once.
 package control
 
 import (
-	"context"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"wheelhouse/internal/queue"
 )
 
-// A Mode says who holds a session.
+// A Mode says who has control of a session.
 type Mode string
 
 // The modes.
 const (
-	Off     Mode = "off"     // not open
-	Agent   Mode = "agent"   // an agent's turn
-	Pausing Mode = "pausing" // the agent is locked out, and no person is driving
-	Human   Mode = "human"   // a person is driving
-	Idle    Mode = "idle"    // parked: open, and held by nobody
+	// Off is the mode of a session that is not open.
+	Off Mode = "off"
+	// Agent is the mode during an agent's turn.
+	Agent Mode = "agent"
+	// Pausing means that the agent is locked out, and no person has control yet.
+	Pausing Mode = "pausing"
+	// Human means that a person has control.
+	Human Mode = "human"
+	// Idle means that the session is open, and nobody has control. Such a session is parked.
+	Idle Mode = "idle"
 )
 
 // An Event is something that changes the mode.
@@ -33,46 +41,60 @@ type Event string
 
 // The events.
 const (
-	Call     Event = "call"
-	EndTurn  Event = "turn"
+	// Call is an agent's call, which begins a turn.
+	Call    Event = "call"
+	EndTurn Event = "turn"
+	// Ask and Withdraw are the agent's request for a person, and its taking that back.
 	Ask      Event = "ask"
 	Withdraw Event = "withdraw"
-	Pause    Event = "pause"
-	Take     Event = "take"
+	// Pause is the start of a takeover. Take follows when the agent's commands have ended.
+	Pause Event = "pause"
+	Take  Event = "take"
+	// Lapse is the end of a hold that was not renewed.
 	Lapse    Event = "lapse"
 	HandBack Event = "giveback"
 	Close    Event = "close"
 	// Restore opens a session that was paused when it last closed.
 	Restore Event = "restore"
-	// Again changes nothing: follow is only told the state again.
-	Again Event = "again"
-	// Settled changes nothing: the last command of an earlier generation has ended.
-	Settled Event = "settled"
 )
 
-// A move is where an event leads while an agent's turn is open, and where if none is.
-type move struct{ inTurn, outOfTurn Mode }
+// A transition gives the next mode, which depends on whether an agent's turn is open.
+type transition struct{ inTurn, outOfTurn Mode }
 
-// next lists every legal move.
-var next = map[Mode]map[Event]move{
-	Off:   {Call: {Agent, Agent}, Restore: {Pausing, Pausing}, Close: {Off, Off}},
-	Agent: {EndTurn: {Idle, Idle}, Ask: {Pausing, Pausing}, Pause: {Pausing, Pausing}, Close: {Off, Off}},
+// transitions lists every legal change of mode.
+var transitions = map[Mode]map[Event]transition{
+	Off: {
+		Call:    {Agent, Agent},
+		Restore: {Pausing, Pausing},
+		Close:   {Off, Off},
+	},
+	Agent: {
+		EndTurn: {Idle, Idle},
+		Ask:     {Pausing, Pausing},
+		Pause:   {Pausing, Pausing},
+		Close:   {Off, Off},
+	},
 	Pausing: {
-		Take: {
-			Human,
-			Human,
-		},
+		Take:     {Human, Human},
 		Lapse:    {Pausing, Idle},
 		HandBack: {Agent, Idle},
 		Withdraw: {Agent, Idle},
 		EndTurn:  {Idle, Idle},
 		Close:    {Off, Off},
 	},
-	Human: {Lapse: {Pausing, Idle}, HandBack: {Agent, Idle}, Close: {Off, Off}},
-	Idle:  {Call: {Agent, Agent}, Pause: {Pausing, Pausing}, Close: {Off, Off}},
+	Human: {
+		Lapse:    {Pausing, Idle},
+		HandBack: {Agent, Idle},
+		Close:    {Off, Off},
+	},
+	Idle: {
+		Call:  {Agent, Agent},
+		Pause: {Pausing, Pausing},
+		Close: {Off, Off},
+	},
 }
 
-// A State is a session at one moment.
+// A State says who has control at one moment.
 type State struct {
 	Mode       Mode
 	Generation uint64
@@ -82,7 +104,7 @@ type State struct {
 	Turn bool
 	// ControlID names the hold of the person who has control, or is about to.
 	ControlID string
-	// Request is why the agent asked for a person, until one hands back.
+	// Request is why the agent asked for a person. It stays until one hands back.
 	Request string
 	// Taken is set from a person's takeover until the handback, through any lapse.
 	Taken bool
@@ -91,53 +113,76 @@ type State struct {
 // Paused reports whether the agent is locked out.
 func (s State) Paused() bool { return s.Mode == Pausing || s.Mode == Human }
 
+// A Change is an event, with the state that it led to.
+type Change struct {
+	Event Event
+	State State
+	// WasPaused says whether the agent was locked out before the event.
+	WasPaused bool
+}
+
+// An Observer keeps the rest of a session in step with its Controller. Its methods are called under
+// the Controller's mutex, so they must not wait, and must call no method of it but IsPaused.
+type Observer interface {
+	StateChanged(Change)
+	// InputEnded is called when the last command of an earlier generation has ended. That command may
+	// have left a key or a button down.
+	InputEnded()
+}
+
 // A Controller is safe for concurrent use.
 type Controller struct {
-	now    func() time.Time
-	follow func(Event, State)
+	now      func() time.Time
+	observer Observer
+	// isPaused is state.Paused(), for readers that cannot take mu.
+	isPaused atomic.Bool
+	// changed is notified whenever a waiter has reason to look again.
+	changed queue.Signal
 
-	mu      sync.Mutex
-	state   State
-	closed  bool
-	changed chan struct{} // closed, and replaced, when there is reason to look again
-	running map[*command]bool
+	// mu guards the fields below, and those of every Grant.
+	mu       sync.Mutex
+	state    State
+	isClosed bool
+	// running has the commands that are inside the gate.
+	running map[*runningCommand]bool
 	hold    *hold
-	// restored is set while the pause is one from before the session opened.
-	restored bool
-	// spent is the request that made the last hold.
-	spent string
+	// lastHoldRequest is the id of the request that made the last hold.
+	lastHoldRequest string
+	// isRestored is set while the pause is one from before the session opened.
+	isRestored bool
+	// pauses counts the times that the agent has been locked out.
+	pauses int
 	// pausedAt and resumedAt are when the agent was last locked out, and let back in.
 	pausedAt, resumedAt time.Time
-	answer              *Handback
-	unread              []Handback
-	frames              frames
+	// lastHandback answers the last request or takeover. It is nil until a person hands back.
+	lastHandback *Handback
+	// unreadHandbacks are those that the agent has not been told of.
+	unreadHandbacks []Handback
 }
 
-// New returns a session that is off, and reads the time from now.
-// It calls follow at every event, under its lock: follow must neither wait nor call the session.
-func New(now func() time.Time, follow func(Event, State)) *Controller {
+// New returns a Controller whose mode is Off. It reads the time from now.
+func New(now func() time.Time, observer Observer) *Controller {
 	return &Controller{
-		now:     now,
-		follow:  follow,
-		state:   State{Mode: Off, LastUsed: now()},
-		changed: make(chan struct{}),
-		running: map[*command]bool{},
+		now:      now,
+		observer: observer,
+		state:    State{Mode: Off, LastUsed: now()},
+		running:  map[*runningCommand]bool{},
 	}
 }
 
-// lock takes the lock, and lets a hold lapse whose time has come.
-func (s *Controller) lock() {
-	s.mu.Lock()
-	if s.hold != nil && !s.now().Before(s.hold.expires) {
-		s.lapse()
+// lock takes the mutex, and ends a hold whose time is up. That is why a Controller needs no timer.
+func (c *Controller) lock() {
+	c.mu.Lock()
+	if c.hold != nil && !c.now().Before(c.hold.expires) {
+		c.lapseLocked()
 	}
 }
 
-// wait lets go of the lock until something changes. It reports false if stop comes first.
-func (s *Controller) wait(stop <-chan struct{}) bool {
-	changed := s.changed
-	s.mu.Unlock()
-	defer s.lock()
+// waitLocked releases the mutex until something changes. It reports false if stop is closed first.
+func (c *Controller) waitLocked(stop <-chan struct{}) bool {
+	changed := c.changed.Changed()
+	c.mu.Unlock()
+	defer c.lock()
 	select {
 	case <-changed:
 		return true
@@ -146,130 +191,138 @@ func (s *Controller) wait(stop <-chan struct{}) bool {
 	}
 }
 
-func (s *Controller) wake() {
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-// apply makes the move for an event, if there is one.
-func (s *Controller) apply(event Event) {
-	m, legal := next[s.state.Mode][event]
-	if !legal || s.closed {
+// applyLocked makes an event's transition. It does nothing if the mode has none for that event.
+func (c *Controller) applyLocked(event Event) {
+	next, isLegal := transitions[c.state.Mode][event]
+	if !isLegal || c.isClosed {
 		return
 	}
-	wasPaused := s.state.Paused()
-	s.state.Mode = m.outOfTurn
-	if s.state.Turn || s.state.Request != "" {
-		s.state.Mode = m.inTurn
+	wasPaused := c.state.Paused()
+	// After a restore, the agent's turn may have been open when the session closed.
+	if c.state.Turn || c.state.Request != "" || c.isRestored && event == Lapse {
+		c.state.Mode = next.inTurn
+	} else {
+		c.state.Mode = next.outOfTurn
 	}
-	if s.restored && event == Lapse { // the agent's turn may have been open when the session closed
-		s.state.Mode = Pausing
-	}
-	s.restored = s.restored && s.state.Paused()
-	s.state.Generation++
-	s.state.LastUsed = s.now()
+	c.state.Generation++
+	c.state.LastUsed = c.now()
+
+	isPaused := c.state.Paused()
 	if wasPaused {
-		s.resumedAt = s.now()
-	} else if s.state.Paused() {
-		s.pausedAt = s.now()
+		c.resumedAt = c.now()
+	} else if isPaused {
+		c.pausedAt = c.now()
+		c.pauses++
 	}
-	s.state.Taken = s.state.Taken && s.state.Paused()
-	s.frames = frames{}
-	if event != Pause { // there, the agent's last command gets a moment to end by itself
-		s.interrupt()
+	if !isPaused {
+		c.isRestored = false
+		c.state.Taken = false
 	}
-	s.follow(event, s.state)
-	s.wake()
+	c.isPaused.Store(isPaused)
+
+	if !isPaused && event != Close {
+		c.carryRecordingsOverLocked()
+	}
+	if event != Pause { // at a takeover, the agent's last command gets a moment to end by itself
+		c.cancelOutdatedLocked()
+	}
+	c.announceLocked(event, wasPaused)
+}
+
+func (c *Controller) announceLocked(event Event, wasPaused bool) {
+	c.observer.StateChanged(Change{Event: event, State: c.state, WasPaused: wasPaused})
+	c.changed.Notify()
 }
 
 // State returns the current state.
-func (s *Controller) State() State {
-	s.lock()
-	defer s.mu.Unlock()
-	return s.state
+func (c *Controller) State() State {
+	c.lock()
+	defer c.mu.Unlock()
+	return c.state
 }
 
-// Refollow tells follow the current state.
-func (s *Controller) Refollow() {
-	s.lock()
-	defer s.mu.Unlock()
-	s.follow(Again, s.state)
+// WithState calls use with the current state, which cannot change until use returns. The rules for an
+// Observer hold for use too.
+func (c *Controller) WithState(use func(State)) {
+	c.lock()
+	defer c.mu.Unlock()
+	use(c.state)
 }
 
-// Until returns a context that ends when the session leaves a generation.
-func (s *Controller) Until(ctx context.Context, generation uint64) (context.Context, func()) {
-	s.lock()
-	defer s.mu.Unlock()
-	ctx, cancel := context.WithCancelCause(ctx)
-	if s.state.Generation != generation || s.closed {
-		cancel(errChanged)
-		return ctx, func() {}
-	}
-	c := &command{generation: generation, cancel: cancel, looking: true, stale: errChanged}
-	s.running[c] = true
-	return ctx, func() { s.leave(c) }
-}
+// IsPaused reports whether the agent is locked out. It takes no lock.
+func (c *Controller) IsPaused() bool { return c.isPaused.Load() }
+
+// Changed returns a channel that is closed at the next change of the state.
+func (c *Controller) Changed() <-chan struct{} { return c.changed.Changed() }
 
 // RestorePause starts a new session with the pause that it had when it last closed.
-func (s *Controller) RestorePause(request string, taken bool) {
-	s.lock()
-	defer s.mu.Unlock()
-	s.state.Request, s.state.Taken, s.restored = request, taken, true
-	s.apply(Restore)
+func (c *Controller) RestorePause(request string, taken bool) {
+	c.lock()
+	defer c.mu.Unlock()
+	c.state.Request = request
+	c.state.Taken = taken
+	c.isRestored = true
+	c.applyLocked(Restore)
 }
 
-// BeginTurn opens an agent's turn, unless one is open. It wakes no agent that is locked out.
-func (s *Controller) BeginTurn() {
-	s.lock()
-	defer s.mu.Unlock()
-	s.state.Turn = !s.closed
-	s.apply(Call)
+// BeginTurn opens an agent's turn, unless one is open. An agent that is locked out stays locked out.
+func (c *Controller) BeginTurn() {
+	c.lock()
+	defer c.mu.Unlock()
+	c.state.Turn = !c.isClosed
+	c.applyLocked(Call)
+	c.changed.Notify()
 }
 
-// EndTurn ends the agent's turn. A person who has control carries on. A request for
-// one, or a hold that has lapsed, stays too, unless it is the user who ends the turn.
-func (s *Controller) EndTurn(byUser bool) {
-	s.lock()
-	defer s.mu.Unlock()
-	s.state.Turn = false
-	if s.state.Mode == Agent || byUser && s.hold == nil {
-		s.state.Request = ""
-		s.apply(EndTurn)
+// EndTurn ends the agent's turn. A person who has control keeps it. A request for a person, or a hold
+// that has lapsed, keeps the agent locked out too, unless it is the user who ends the turn.
+func (c *Controller) EndTurn(byUser bool) {
+	c.lock()
+	defer c.mu.Unlock()
+	c.state.Turn = false
+	if c.state.Mode == Agent || byUser && c.hold == nil {
+		c.state.Request = ""
+		c.applyLocked(EndTurn)
 	}
+	c.changed.Notify()
 }
 
 // Close turns the session off for good, and waits for its commands to end.
-func (s *Controller) Close() {
-	s.lock()
-	defer s.mu.Unlock()
-	s.hold, s.state.ControlID, s.state.Request, s.state.Turn = nil, "", "", false
-	s.apply(Close)
-	for s.closed = true; len(s.running) > 0; {
-		s.wait(nil)
+func (c *Controller) Close() {
+	c.lock()
+	defer c.mu.Unlock()
+	c.dropHoldLocked()
+	c.state.Request = ""
+	c.state.Turn = false
+	c.applyLocked(Close)
+	c.isClosed = true
+	for len(c.running) > 0 {
+		c.waitLocked(nil)
 	}
 }
 
-// Touch records a use by the agent, which puts off the idle timeout unless it is locked out.
-func (s *Controller) Touch() {
-	s.lock()
-	defer s.mu.Unlock()
-	if !s.state.Paused() {
-		s.state.LastUsed = s.now()
+// Touch records a use by the agent, which puts off the idle timeout unless the agent is locked out.
+func (c *Controller) Touch() {
+	c.lock()
+	defer c.mu.Unlock()
+	if !c.state.Paused() {
+		c.state.LastUsed = c.now()
 	}
 }
 
-// PausedDuring returns for how much of the time that has just passed the agent was last locked out.
-func (s *Controller) PausedDuring(span time.Duration) time.Duration {
-	s.lock()
-	defer s.mu.Unlock()
-	end := s.resumedAt
-	if s.state.Paused() {
-		end = s.now()
+// PausedDuring returns how much of the span that has just passed fell within the last pause.
+func (c *Controller) PausedDuring(span time.Duration) time.Duration {
+	c.lock()
+	defer c.mu.Unlock()
+	pauseEnd := c.resumedAt
+	if c.state.Paused() {
+		pauseEnd = c.now()
 	}
-	return max(0, min(end.Sub(s.pausedAt), end.Sub(s.now().Add(-span))))
+	spanStart := c.now().Add(-span)
+	return max(0, min(pauseEnd.Sub(c.pausedAt), pauseEnd.Sub(spanStart)))
 }
 
 // IdleFor reports whether the session has gone unused for limit or longer.
-func (s *Controller) IdleFor(limit time.Duration) bool {
-	return s.now().Sub(s.State().LastUsed) >= limit
+func (c *Controller) IdleFor(limit time.Duration) bool {
+	return c.now().Sub(c.State().LastUsed) >= limit
 }

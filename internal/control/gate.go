@@ -6,129 +6,208 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// A command is inside the gate.
-type command struct {
-	generation uint64
-	cancel     context.CancelCauseFunc
-	// looking marks a viewer, whom nobody waits for.
-	looking bool
-	// stale is the cause of its cancellation.
-	stale error
+// A Gate admits one actor's commands. Each kind of actor has its own: Grant for an agent's call,
+// PersonGate, RecordingGate and ViewerGate.
+type Gate interface {
+	// Pass admits one command. The caller runs it under the context that Pass returns, and then calls
+	// leave. That context is cancelled if the actor loses control.
+	Pass(ctx context.Context) (_ context.Context, leave func(), err error)
 }
+
+// A GateFunc is a function that is a Gate.
+type GateFunc func(context.Context) (context.Context, func(), error)
+
+// Pass implements Gate.
+func (f GateFunc) Pass(ctx context.Context) (context.Context, func(), error) { return f(ctx) }
 
 var (
 	// ErrPaused is the failure of a call that waited at the gate until its time ran out.
-	ErrPaused = api.Errorf(
-		api.ControlBusy,
+	ErrPaused = api.Errorf(api.ControlBusy,
 		"a person has control of this session, or has been asked to take it, so the call did nothing, and will "+
-			"not run later. "+
-			"Wait for the handback with await agent.human.wait(), or tell the user",
-	)
-	errStale = api.Errorf(
-		api.StaleGeneration,
+			"not run later. Wait for the handback with await agent.human.wait(), or tell the user")
+	// ErrChanged is the failure of a person's command or picture that a change of control has outdated.
+	ErrChanged = api.Errorf(api.StaleGeneration, "control of this session has changed. Get a new frame")
+
+	errAgentOutdated = api.Errorf(api.StaleGeneration,
 		"a person has control of this session, or had it while the call ran, so the rest of the call was not sent. "+
-			"Wait for the handback with await agent.human.wait(), and read the page again",
-	)
-	errChanged = api.Errorf(api.StaleGeneration, "control of this session has changed. Get a new frame")
-	errClosed  = api.Errorf(api.Closed, "this session has closed")
+			"Wait for the handback with await agent.human.wait(), and read the page again")
+	errClosed = api.Errorf(api.Closed, "this session has closed")
 )
 
-// enter admits a command of the current generation.
-func (s *Controller) enter(ctx context.Context, stale error) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	c := &command{generation: s.state.Generation, cancel: cancel, stale: stale}
-	s.running[c] = true
-	return ctx, func() { s.leave(c) }
+// A runningCommand is inside the gate.
+type runningCommand struct {
+	generation uint64
+	cancel     context.CancelCauseFunc
+	// whenOutdated is the cause with which it is cancelled.
+	whenOutdated error
+	// isViewer is set if it only looks. Nobody waits for such a command to end.
+	isViewer bool
+	// isRecording is set if it goes on from one turn to the next.
+	isRecording bool
 }
 
-func (s *Controller) leave(c *command) {
-	c.cancel(nil)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.running, c)
-	if !c.looking && c.generation != s.state.Generation && !s.unsettled() {
-		s.follow(Settled, s.state)
-		s.wake()
-	} else if s.closed {
-		s.wake()
+// enterLocked admits a command in the current generation.
+func (c *Controller) enterLocked(ctx context.Context, command *runningCommand) (_ context.Context, leave func()) {
+	ctx, command.cancel = context.WithCancelCause(ctx)
+	command.generation = c.state.Generation
+	c.running[command] = true
+	return ctx, func() { c.leave(command) }
+}
+
+func (c *Controller) leave(command *runningCommand) {
+	command.cancel(nil)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.running, command)
+	wasLastOutdated := c.isOutdatedInputLocked(command) && !c.hasOutdatedInputLocked()
+	if wasLastOutdated {
+		c.observer.InputEnded()
+	}
+	if wasLastOutdated || c.isClosed {
+		c.changed.Notify()
 	}
 }
 
-// unsettled reports whether a command of an earlier generation is still running.
-func (s *Controller) unsettled() bool {
-	for c := range s.running {
-		if c.generation != s.state.Generation && !c.looking {
+func (c *Controller) isOutdatedInputLocked(command *runningCommand) bool {
+	return command.generation != c.state.Generation && !command.isViewer
+}
+
+// hasOutdatedInputLocked reports whether a command of an earlier generation may still send input.
+func (c *Controller) hasOutdatedInputLocked() bool {
+	for command := range c.running {
+		if c.isOutdatedInputLocked(command) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Controller) interrupt() {
-	for c := range s.running {
-		if c.generation != s.state.Generation {
-			c.cancel(c.stale)
+func (c *Controller) cancelOutdatedLocked() {
+	for command := range c.running {
+		if command.generation != c.state.Generation {
+			command.cancel(command.whenOutdated)
 		}
 	}
 }
 
-// A Grant is one call's right to send commands. It binds to the generation of
-// its first command, so a plan made before a change of control cannot go on.
-type Grant struct {
-	session *Controller
-	// These are guarded by session.mu.
-	generation uint64 // zero until bound
-	refused    bool
+// carryRecordingsOverLocked moves the recordings' commands from the last generation into this one.
+func (c *Controller) carryRecordingsOverLocked() {
+	for command := range c.running {
+		if command.isRecording && command.generation == c.state.Generation-1 {
+			command.generation = c.state.Generation
+		}
+	}
 }
 
-// Grant returns a new, unbound grant.
-func (s *Controller) Grant() *Grant { return &Grant{session: s} }
+// A Grant is the Gate of one call of the agent's. It binds to the generation of the call's first
+// command, so that a plan made before a takeover cannot go on after it.
+type Grant struct {
+	controller *Controller
+	// generation is zero until the grant is bound.
+	generation uint64
+	wasRefused bool
+}
 
-// Pass is the gate that every command of an agent goes through. It waits while a person has control.
-// If it succeeds, the caller runs one command under the context that it returns, and then calls leave.
+// Grant returns a new, unbound Grant.
+func (c *Controller) Grant() *Grant { return &Grant{controller: c} }
+
+// Pass implements Gate. A call's first command waits here while the agent is locked out.
 func (g *Grant) Pass(ctx context.Context) (_ context.Context, leave func(), err error) {
-	s := g.session
-	s.lock()
-	defer s.mu.Unlock()
-	if err := g.admit(ctx); err != nil {
+	c := g.controller
+	c.lock()
+	defer c.mu.Unlock()
+	if err := g.admitLocked(ctx); err != nil {
 		return nil, nil, err
 	}
-	ctx, leave = s.enter(ctx, errStale)
+	ctx, leave = c.enterLocked(ctx, &runningCommand{whenOutdated: errAgentOutdated})
 	return ctx, leave, nil
 }
 
-func (g *Grant) admit(ctx context.Context) error {
-	s := g.session
-	for g.generation == 0 && (s.state.Paused() || s.unsettled()) {
-		if !s.wait(ctx.Done()) {
-			g.refused = true
+func (g *Grant) admitLocked(ctx context.Context) error {
+	c := g.controller
+	for g.generation == 0 && (c.state.Paused() || c.hasOutdatedInputLocked()) {
+		if !c.waitLocked(ctx.Done()) {
+			g.wasRefused = true
 			return ErrPaused
 		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if s.state.Mode != Agent || g.generation != 0 && g.generation != s.state.Generation {
-		return errStale
+	if c.state.Mode != Agent || g.generation != 0 && g.generation != c.state.Generation {
+		return errAgentOutdated
 	}
-	g.generation = s.state.Generation
+	g.generation = c.state.Generation
 	return nil
 }
 
-// Refused reports whether a command was still waiting for a person when its call ended.
-func (g *Grant) Refused() bool {
-	g.session.lock()
-	defer g.session.mu.Unlock()
-	return g.refused
+// WasRefused reports whether a command was still waiting for a person when its call ended.
+func (g *Grant) WasRefused() bool {
+	g.controller.lock()
+	defer g.controller.mu.Unlock()
+	return g.wasRefused
 }
 
-// Peek runs look if the agent may see the session now, and keeps it so until look returns.
-// Like follow, look must neither wait nor call the session.
-func (g *Grant) Peek(look func()) {
-	s := g.session
-	s.lock()
-	defer s.mu.Unlock()
-	if !s.state.Paused() {
-		look()
+// UnlessPaused calls read if the agent may see the session now, and reports whether it did. No takeover
+// begins until read returns. The rules for an Observer hold for read too.
+func (g *Grant) UnlessPaused(read func()) (wasCalled bool) {
+	g.controller.WithState(func(state State) {
+		wasCalled = !state.Paused()
+		if wasCalled {
+			read()
+		}
+	})
+	return wasCalled
+}
+
+// PersonGate returns the Gate of a person who has control in that generation.
+func (c *Controller) PersonGate(credential api.Credential, generation uint64) Gate {
+	return GateFunc(func(ctx context.Context) (_ context.Context, leave func(), err error) {
+		c.lock()
+		defer c.mu.Unlock()
+		if err := c.checkLocked(credential); err != nil {
+			return nil, nil, err
+		}
+		if c.state.Mode != Human || generation != c.state.Generation {
+			return nil, nil, api.Errorf(api.StaleGeneration,
+				"the session is at generation %d, not %d. Get a new frame", c.state.Generation, generation)
+		}
+		c.state.LastUsed = c.now()
+		ctx, leave = c.enterLocked(ctx, &runningCommand{whenOutdated: ErrChanged})
+		return ctx, leave, nil
+	})
+}
+
+// RecordingGate returns the Gate of a recording that starts now. It stays open from one turn to the
+// next, and closes for good once the agent is locked out. It is nil if the agent is locked out already.
+func (c *Controller) RecordingGate() Gate {
+	c.lock()
+	defer c.mu.Unlock()
+	if c.state.Paused() {
+		return nil
 	}
+	pausesAtStart := c.pauses
+	return GateFunc(func(ctx context.Context) (_ context.Context, leave func(), err error) {
+		c.lock()
+		defer c.mu.Unlock()
+		if c.pauses != pausesAtStart || c.isClosed {
+			return nil, nil, ErrChanged
+		}
+		ctx, leave = c.enterLocked(ctx, &runningCommand{whenOutdated: ErrChanged, isRecording: true})
+		return ctx, leave, nil
+	})
+}
+
+// ViewerGate returns the Gate of somebody who only looks at the session during that generation,
+// whoever has control.
+func (c *Controller) ViewerGate(generation uint64) Gate {
+	return GateFunc(func(ctx context.Context) (_ context.Context, leave func(), err error) {
+		c.lock()
+		defer c.mu.Unlock()
+		if c.state.Generation != generation || c.isClosed {
+			return nil, nil, ErrChanged
+		}
+		ctx, leave = c.enterLocked(ctx, &runningCommand{whenOutdated: ErrChanged, isViewer: true})
+		return ctx, leave, nil
+	})
 }

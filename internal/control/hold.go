@@ -13,23 +13,36 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// HoldTime is how long a person's credential lasts unless it is renewed.
+// HoldTime is how long a person's control lasts unless it is renewed.
 const HoldTime = 30 * time.Second
 
-// maxUnread bounds the handbacks that wait for the agent's next result.
-const maxUnread = 4
+// maxUnreadHandbacks bounds the handbacks that wait for the agent's next result.
+const maxUnreadHandbacks = 4
 
-// A hold is a person's control.
+// A hold is a person's control of the session.
 type hold struct {
 	api.Credential
+	// request is the id of the request that made it.
 	request string
 	expires time.Time
 }
 
-// A Handback is the end of a takeover.
+// A Hold is what the person who has control is told.
+type Hold struct {
+	State
+	Token   string
+	Expires time.Time
+}
+
+// Credential returns the proof that the person sends with each request.
+func (h Hold) Credential() api.Credential {
+	return api.Credential{ControlID: h.ControlID, Token: h.Token}
+}
+
+// A Handback is the end of a takeover, with the person's note to the agent.
 type Handback struct{ Notes string }
 
-// Notice tells the agent of it.
+// Notice words the handback for the agent.
 func (h Handback) Notice() string {
 	const text = "A person had control, and has handed it back. The page may have changed, and earlier refs are gone."
 	if h.Notes == "" {
@@ -38,150 +51,139 @@ func (h Handback) Notice() string {
 	return text + " Their note: " + strconv.Quote(h.Notes)
 }
 
-// A Hold is what a person who has control knows of it.
-type Hold struct {
-	State
-	Token   string
-	Expires time.Time
-}
+var errHoldEnded = api.Errorf(api.ControlExpired, "this hold on the session has ended. Take control again")
 
-var errExpired = api.Errorf(api.ControlExpired, "this hold on the session has ended. Take control again")
-
-// Take gives control to a person. It locks the agent out at once, and lets its running commands
-// end by themselves until impatient closes. Repeating a request gives the same hold.
-func (s *Controller) Take(ctx context.Context, request string, impatient <-chan struct{}) (Hold, error) {
-	s.lock()
-	defer s.mu.Unlock()
+// Take gives control to a person. It locks the agent out at once. The agent's running commands may
+// end by themselves until graceOver is closed, and are then cancelled. Take returns when they have all
+// ended. Repeating a request gives the same hold.
+func (c *Controller) Take(ctx context.Context, request string, graceOver <-chan struct{}) (Hold, error) {
+	c.lock()
+	defer c.mu.Unlock()
 	switch {
-	case s.state.Mode == Off:
+	case c.state.Mode == Off:
 		return Hold{}, errClosed
-	case s.hold != nil && s.hold.request != request:
-		return Hold{}, api.Errorf(
-			api.ControlBusy,
-			"somebody else has control of this session. It is free when they hand back, or 30 s after they leave",
-		)
-	case s.hold == nil && s.spent == request:
-		return Hold{}, errExpired
-	case s.hold == nil:
-		secret := make([]byte, 32)
-		_, _ = rand.Read(secret) // never fails
-		s.hold = &hold{
-			api.Credential{ControlID: uuid.NewString(), Token: base64.RawURLEncoding.EncodeToString(secret)},
-			request,
-			s.now().Add(HoldTime),
-		}
-		s.state.ControlID, s.spent, s.state.Taken, s.answer = s.hold.ControlID, request, true, nil
-		s.apply(Pause)
-		s.follow(Again, s.state) // it may have been paused already
+	case c.hold != nil && c.hold.request != request:
+		return Hold{}, api.Errorf(api.ControlBusy,
+			"somebody else has control of this session. It is free when they hand back, or 30 s after they leave")
+	case c.hold == nil && c.lastHoldRequest == request:
+		return Hold{}, errHoldEnded
+	case c.hold == nil:
+		c.beginHoldLocked(request)
 	}
-	h := s.hold
-	for patient := true; patient && s.hold == h && s.unsettled(); {
-		patient = s.wait(impatient)
-	}
-	s.interrupt()
-	for s.hold == h && s.unsettled() {
-		if !s.wait(ctx.Done()) {
-			return Hold{}, api.Errorf(
-				api.ControlPending,
-				"the agent's last command has not ended yet. Repeat the request",
-			)
+
+	own := c.hold
+	mustWait := func() bool { return c.hold == own && c.hasOutdatedInputLocked() }
+	for mustWait() {
+		if !c.waitLocked(graceOver) {
+			break
 		}
 	}
-	if s.hold != h {
-		return Hold{}, errExpired
+	c.cancelOutdatedLocked()
+	for mustWait() {
+		if !c.waitLocked(ctx.Done()) {
+			return Hold{}, api.Errorf(api.ControlPending, "the agent's last command has not ended yet. Repeat the request")
+		}
 	}
-	s.apply(Take)
-	return s.extend(), nil
+	if c.hold != own {
+		return Hold{}, errHoldEnded
+	}
+	c.applyLocked(Take)
+	return c.extendHoldLocked(), nil
 }
 
-func (s *Controller) extend() Hold {
-	s.hold.expires = s.now().Add(HoldTime)
-	return Hold{s.state, s.hold.Token, s.hold.expires}
+func (c *Controller) beginHoldLocked(request string) {
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // it never fails
+	credential := api.Credential{ControlID: uuid.NewString(), Token: base64.RawURLEncoding.EncodeToString(secret)}
+	c.hold = &hold{Credential: credential, request: request, expires: c.now().Add(HoldTime)}
+	c.lastHoldRequest = request
+	c.lastHandback = nil
+	c.state.ControlID = credential.ControlID
+	c.state.Taken = true
+	if c.state.Paused() {
+		c.announceLocked(Pause, true) // the mode stays as it is, but Taken has changed
+	} else {
+		c.applyLocked(Pause)
+	}
 }
 
-func (s *Controller) check(c api.Credential) error {
+func (c *Controller) extendHoldLocked() Hold {
+	c.hold.expires = c.now().Add(HoldTime)
+	return Hold{c.state, c.hold.Token, c.hold.expires}
+}
+
+func (c *Controller) dropHoldLocked() {
+	c.hold = nil
+	c.state.ControlID = ""
+}
+
+func (c *Controller) checkLocked(credential api.Credential) error {
 	switch {
-	case c.ControlID == "" || c.Token == "":
+	case credential.ControlID == "" || credential.Token == "":
 		return api.Errorf(api.ControlForbidden, "this needs the controlId and token that taking control gives")
-	case s.hold == nil || s.hold.ControlID != c.ControlID:
-		return errExpired
-	case subtle.ConstantTimeCompare([]byte(s.hold.Token), []byte(c.Token)) != 1:
+	case c.hold == nil || c.hold.ControlID != credential.ControlID:
+		return errHoldEnded
+	case subtle.ConstantTimeCompare([]byte(c.hold.Token), []byte(credential.Token)) != 1:
 		return api.Errorf(api.ControlForbidden, "that is not the token of this hold")
 	}
 	return nil
 }
 
-// Check reports whether a credential is that of the person who has control.
-func (s *Controller) Check(c api.Credential) error {
-	s.lock()
-	defer s.mu.Unlock()
-	return s.check(c)
+// Check returns nil if a credential is that of the person who has control.
+func (c *Controller) Check(credential api.Credential) error {
+	c.lock()
+	defer c.mu.Unlock()
+	return c.checkLocked(credential)
 }
 
 // Renew extends a hold. It does not count as a use of the session.
-func (s *Controller) Renew(c api.Credential) (Hold, error) {
-	s.lock()
-	defer s.mu.Unlock()
-	if err := s.check(c); err != nil {
+func (c *Controller) Renew(credential api.Credential) (Hold, error) {
+	c.lock()
+	defer c.mu.Unlock()
+	if err := c.checkLocked(credential); err != nil {
 		return Hold{}, err
 	}
-	return s.extend(), nil
+	return c.extendHoldLocked(), nil
 }
 
-// Drive is the gate for a person's command, as Grant.Pass is for an agent's.
-func (s *Controller) Drive(
-	ctx context.Context,
-	c api.Credential,
-	generation uint64,
-) (_ context.Context, leave func(), err error) {
-	s.lock()
-	defer s.mu.Unlock()
-	if err := s.check(c); err != nil {
-		return nil, nil, err
-	}
-	if s.state.Mode != Human || generation != s.state.Generation {
-		return nil, nil, api.Errorf(
-			api.StaleGeneration,
-			"the session is at generation %d, not %d. Get a new frame",
-			s.state.Generation,
-			generation,
-		)
-	}
-	s.state.LastUsed = s.now()
-	ctx, leave = s.enter(ctx, errChanged)
-	return ctx, leave, nil
-}
-
-// HandBack ends a hold. The agent drives again if its turn is open; otherwise the session is parked.
-func (s *Controller) HandBack(c api.Credential, notes string) error {
-	s.lock()
-	defer s.mu.Unlock()
-	if err := s.check(c); err != nil {
+// HandBack ends a hold. The agent has control again if its turn is open. Otherwise the session is parked.
+func (c *Controller) HandBack(credential api.Credential, notes string) error {
+	c.lock()
+	defer c.mu.Unlock()
+	if err := c.checkLocked(credential); err != nil {
 		return err
 	}
-	s.hold, s.state.ControlID, s.state.Request = nil, "", ""
-	s.answer = &Handback{notes}
-	s.unread = append(s.unread[max(0, len(s.unread)+1-maxUnread):], *s.answer)
-	s.apply(HandBack)
+	c.dropHoldLocked()
+	c.state.Request = ""
+	c.lastHandback = &Handback{notes}
+	c.unreadHandbacks = append(c.unreadHandbacks, *c.lastHandback)
+	if len(c.unreadHandbacks) > maxUnreadHandbacks {
+		c.unreadHandbacks = c.unreadHandbacks[1:]
+	}
+	c.applyLocked(HandBack)
 	return nil
 }
 
 // Revoke ends a hold as if it had not been renewed.
-func (s *Controller) Revoke() {
-	s.lock()
-	defer s.mu.Unlock()
-	if s.hold != nil {
-		s.lapse()
+func (c *Controller) Revoke() {
+	c.lock()
+	defer c.mu.Unlock()
+	if c.hold != nil {
+		c.lapseLocked()
 	}
 }
 
-func (s *Controller) lapse() {
-	s.hold, s.state.ControlID = nil, ""
-	s.apply(Lapse)
+func (c *Controller) lapseLocked() {
+	c.dropHoldLocked()
+	c.applyLocked(Lapse)
 }
 
-// Handbacks returns, once, those that the agent has not been told of. While it is locked out there are none.
-func (g *Grant) Handbacks() (unread []Handback) {
-	g.Peek(func() { unread, g.session.unread = g.session.unread, nil })
+// TakeHandbacks returns the handbacks that the agent has not been told of, and forgets them. It
+// returns none while the agent is locked out.
+func (g *Grant) TakeHandbacks() (unread []Handback) {
+	g.UnlessPaused(func() {
+		unread = g.controller.unreadHandbacks
+		g.controller.unreadHandbacks = nil
+	})
 	return unread
 }

@@ -6,55 +6,55 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// Ask locks the agent out until a person has taken control and handed back.
-// If the agent is locked out already, it only sets the reason.
+// Ask locks the agent out until a person has taken control and handed back. If the agent is locked out
+// already, it only sets the reason.
 func (g *Grant) Ask(ctx context.Context, reason string) error {
-	s := g.session
-	s.lock()
-	defer s.mu.Unlock()
-	if s.state.Paused() {
-		s.state.Request = reason
+	c := g.controller
+	c.lock()
+	defer c.mu.Unlock()
+	if c.state.Paused() {
+		c.state.Request = reason
+		c.changed.Notify()
 		return nil
 	}
-	if err := g.admit(ctx); err != nil {
+	if err := g.admitLocked(ctx); err != nil {
 		return err
 	}
-	s.state.Request, s.answer = reason, nil
-	s.apply(Ask)
+	c.state.Request = reason
+	c.lastHandback = nil
+	c.applyLocked(Ask)
 	return nil
 }
 
-// Await returns the handback that answers the last request or takeover, or nil if ctx ends
-// before there is one. After a handback the grant is as new, so its call may drive on.
-func (g *Grant) Await(ctx context.Context) (*Handback, error) {
-	s := g.session
-	s.lock()
-	defer s.mu.Unlock()
-	for s.state.Paused() {
-		if !s.wait(ctx.Done()) {
+// AwaitHandback returns the handback that answers the last request or takeover, or nil if ctx ends
+// before there is one. After a handback the grant is unbound again, so its call may go on.
+func (g *Grant) AwaitHandback(ctx context.Context) (*Handback, error) {
+	c := g.controller
+	c.lock()
+	defer c.mu.Unlock()
+	for c.state.Paused() {
+		if !c.waitLocked(ctx.Done()) {
 			return nil, nil
 		}
 	}
-	if s.answer == nil {
-		return nil, api.Errorf(
-			api.ExecutionError,
-			"there is nobody to wait for: no person has control, and no request is open. "+
-				"Ask with agent.human.ask(reason)",
-		)
+	if c.lastHandback == nil {
+		return nil, api.Errorf(api.ExecutionError, "there is nobody to wait for: no person has control, "+
+			"and no request is open. Ask with agent.human.ask(reason)")
 	}
 	g.generation = 0
-	return s.answer, nil
+	return c.lastHandback, nil
 }
 
-// Withdraw takes back a request that nobody has taken, and reports whether there was one.
+// Withdraw takes back a request that no person has taken, and reports whether there was one.
 func (g *Grant) Withdraw() bool {
-	s := g.session
-	s.lock()
-	defer s.mu.Unlock()
-	if s.state.Request == "" || s.state.Taken {
+	c := g.controller
+	c.lock()
+	defer c.mu.Unlock()
+	if c.state.Request == "" || c.state.Taken {
 		return false
 	}
-	s.state.Request, g.generation = "", 0
-	s.apply(Withdraw)
+	c.state.Request = ""
+	g.generation = 0
+	c.applyLocked(Withdraw)
 	return true
 }

@@ -1,5 +1,6 @@
 // Command generate writes every generated file. From api.d.ts it makes manifest.gen.json,
-// members.gen.ts and docs/api.md, and from the TypeScript sources it makes the JavaScript bundles.
+// members.gen.ts and docs/api.md. From Go types it makes the TypeScript files in typeFiles, and
+// from the TypeScript sources it makes the JavaScript bundles.
 // The files are committed, so building wheelhouse needs only Go. Generating them also needs Node.
 package main
 
@@ -20,10 +21,10 @@ const (
 
 // bundles maps each entry point to its bundle. The paths are relative to this folder.
 var bundles = map[string]string{
-	"../browser/injected/early.ts":     "../browser/early.gen.js",
-	"../browser/injected/evaluate.ts":  "../browser/evaluate.gen.js",
-	"../browser/injected/main.ts":      "../browser/page.gen.js",
-	"../browser/injected/mainworld.ts": "../browser/mainworld.gen.js",
+	"../browser/injected/early.ts":     "../browser/injected/early.gen.js",
+	"../browser/injected/evaluate.ts":  "../browser/injected/evaluate.gen.js",
+	"../browser/injected/main.ts":      "../browser/injected/page.gen.js",
+	"../browser/injected/mainworld.ts": "../browser/injected/mainworld.gen.js",
 	"../extension/src/popup.ts":        "../extension/static/popup.gen.js",
 	"../extension/src/offscreen.ts":    "../extension/static/pulse.gen.js",
 	"../extension/src/worker.ts":       "../extension/static/worker.gen.js",
@@ -44,8 +45,16 @@ func main() {
 	}
 	write("../jsapi/manifest/manifest.gen.json", string(encoded))
 	write("../../docs/api.md", markdownBanner+apiReference(m))
-	// The cell's bundle imports members.gen.ts, so that file is written first.
+	// The bundles import the generated TypeScript, so that is written first.
 	write("../jsapi/js/browser/members.gen.ts", scriptBanner+members)
+	var comments docComments
+	for path, exports := range typeFiles {
+		text, err := typeScript(exports, &comments)
+		if err != nil {
+			log.Fatalf("%s: %v", path, err)
+		}
+		write(path, scriptBanner+text)
+	}
 	for entry, path := range bundles {
 		write(path, scriptBanner+bundle(entry))
 	}

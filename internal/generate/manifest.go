@@ -13,6 +13,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"wheelhouse/internal/jsapi/manifest"
+	"wheelhouse/internal/policy"
 )
 
 // readManifest reads a declaration file with the TypeScript compiler, by running reader/main.ts in
@@ -56,7 +57,7 @@ func readManifest(path string) (*manifest.Manifest, []byte, error) {
 func checkFeatures(m *manifest.Manifest) error {
 	for _, object := range m.Objects {
 		for _, member := range object.Members {
-			if !manifest.All.Has(member.Needs) {
+			if !policy.All.Has(member.Needs) {
 				return fmt.Errorf("%s.%s needs %q, which is not a feature", object.Name, member.Name, member.Needs)
 			}
 		}

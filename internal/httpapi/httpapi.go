@@ -13,7 +13,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -53,94 +52,6 @@ type handlers struct {
 	viewers    chan struct{} // a semaphore, with one element for each open live view
 }
 
-// Controls returns the routes by which a person watches and takes over. serviceFor returns the
-// service that answers a request, and viewers is the most live views that may be open at once.
-func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
-	a := &handlers{serviceFor: serviceFor, viewers: make(chan struct{}, viewers)}
-	backend := map[string]string{
-		"backend": "managed-browser or computer; by default the desktop, if the session has one",
-	}
-	get := func(path string, op api.Op, summary string, query map[string]string, reply any) Route {
-		return Route{
-			Method:  "GET",
-			Path:    Session + path,
-			Summary: summary,
-			Query:   query,
-			Reply:   reply,
-			Handler: a.control(op),
-		}
-	}
-	post := func(path string, op api.Op, summary string, reply any) Route {
-		return Route{
-			Method:  "POST",
-			Path:    Session + path,
-			Summary: summary,
-			Query:   backend,
-			Body:    api.Request{},
-			Reply:   reply,
-			Handler: a.control(op),
-		}
-	}
-	return []Route{
-		{
-			Method:  "GET",
-			Path:    base,
-			Summary: "List the sessions",
-			Reply:   api.Listing{},
-			Handler: a.control(api.OpList),
-		},
-		get("", api.OpDescribe, "Get a session's card and activity", nil, api.Record{}),
-		get(
-			"/picture",
-			api.OpPicture,
-			"Get a small picture of the page",
-			map[string]string{"entry": "the id of an activity that has a screenshot"},
-			Bytes("image/jpeg"),
-		),
-		get("/managed-browser", api.OpBrowser, "Get the browser's status", nil, Object{}),
-		post(
-			"/managed-browser/prepare",
-			api.OpPrepare,
-			"Start any installation that the browser needs",
-			Object{},
-		),
-		post(
-			"/managed-browser/action",
-			api.OpAction,
-			"Do an action of managed_browser_action, as the person who has control",
-			Object{},
-		),
-		post(
-			"/managed-browser/close",
-			api.OpClose,
-			"Close the session, as the person who has control",
-			api.Mode{},
-		),
-		get("/computer", api.OpMode, "Say who has control", backend, api.Mode{}),
-		get("/computer/frame", api.OpFrame, "Get a frame that input can cite", backend, api.Frame{}),
-		post("/computer/take", api.OpTake, "Take control", api.Hold{}),
-		post("/computer/renew", api.OpRenew, "Keep control for another 30 s", api.Hold{}),
-		post("/computer/input", api.OpInput, "Send input", Object{}),
-		post("/computer/giveback", api.OpGiveBack, "Hand back to the agent", api.Mode{}),
-		{
-			Method:  "GET",
-			Path:    Session + "/stream",
-			Summary: "Watch live, and send input",
-			Query:   backend,
-			Socket:  true,
-			Handler: a.stream,
-		},
-		{
-			Method:  "POST",
-			Path:    Session + "/end",
-			Summary: "End the turn, or with close the session",
-			Body:    endRequest{},
-			Reply:   Done{},
-			Handler: a.end,
-		},
-	}
-}
-
 // Routes returns a handler that serves the routes of Controls from one service.
 func Routes(service api.Service) http.Handler {
 	mux := http.NewServeMux()
@@ -157,64 +68,9 @@ func NoRoute(w http.ResponseWriter, r *http.Request) {
 	Fail(w, api.Errorf(api.NotFound, "there is no route %.20s %.200s", r.Method, r.URL.Path))
 }
 
-func (a *handlers) control(op api.Op) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		c := api.Control{Op: op, Session: r.PathValue("id")}
-		// A missing or malformed entry becomes zero, which means the current page.
-		c.Entry, _ = strconv.ParseInt(r.URL.Query().Get("entry"), 10, 64)
-		limit := int64(maxBodyBytes)
-		if op == api.OpAction {
-			limit = maxActionBytes
-		}
-		err := ReadBody(w, r, limit, &c.Request)
-		c.Backend = r.URL.Query().Get("backend")
-		if !slices.Contains([]string{"", api.BrowserBackend, api.DesktopBackend}, c.Backend) {
-			err = api.Errorf(api.InvalidArgument, "the backend must be managed-browser or computer")
-		}
-		var answer *api.Answer
-		if err == nil {
-			answer, err = a.serviceFor(r).Control(r.Context(), c)
-		}
-		switch {
-		case op == api.OpInput && api.HasCode(err, api.InputUnsupported):
-			Reply(w, http.StatusUnprocessableEntity, api.AsError(err, ""))
-		case op == api.OpBrowser && err != nil:
-			Reply(w, http.StatusOK, map[string]any{
-				"available":  false,
-				"generation": 0,
-				"reason":     err.Error(),
-			})
-		case err != nil:
-			Fail(w, err)
-		case op == api.OpPicture:
-			w.Header().Set("Content-Type", "image/jpeg")
-			_, _ = w.Write(answer.Data) // the caller may have gone
-		default:
-			Reply(w, http.StatusOK, answer.Body)
-		}
-	}
-}
-
-type endRequest struct {
-	Close bool `json:"close,omitempty"`
-}
-
 // Done is the reply of a route that has no other result.
 type Done struct {
 	OK bool `json:"ok"`
-}
-
-func (a *handlers) end(w http.ResponseWriter, r *http.Request) {
-	var body endRequest
-	err := ReadBody(w, r, maxBodyBytes, &body)
-	if err == nil {
-		err = a.serviceFor(r).End(r.Context(), api.End{Session: r.PathValue("id"), Close: body.Close})
-	}
-	if err != nil {
-		Fail(w, err)
-		return
-	}
-	Reply(w, http.StatusOK, Done{true})
 }
 
 // ReadBytes returns a request's body, or an error if it has more than limit bytes.

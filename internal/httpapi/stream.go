@@ -1,10 +1,9 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/coder/websocket"
@@ -18,9 +17,15 @@ const (
 	maxViewers = 32
 	// framesInFlight is how many frames a viewer may have left unacknowledged. A viewer that is
 	// that far behind skips frames.
-	framesInFlight    = 2
-	maxQueuedInput    = 256
+	framesInFlight = 2
+	maxQueuedInput = 256
+	// minSceneInterval bounds how often a page that keeps changing has its scene sent.
+	minSceneInterval = 50 * time.Millisecond
+	// scenePollInterval is for a scene with no cursor, whose change cannot be waited for: that of a closed
+	// session, or one from a runner of the first release.
 	scenePollInterval = 250 * time.Millisecond
+	// retryDelay is the pause after a request that failed.
+	retryDelay = time.Second
 	// viewerTimeout is how long a viewer may take to read a message, or to acknowledge a frame.
 	viewerTimeout = 45 * time.Second
 )
@@ -32,29 +37,19 @@ type viewerMessage struct {
 	api.Request
 }
 
-// An update is what the server sends to a viewer: a scene, a frame, or the outcome of an input. If
-// Picture is set, the frame's image follows as a binary message.
-type update struct {
-	Scene   json.RawMessage `json:"scene,omitempty"`
-	Frame   json.RawMessage `json:"frame,omitempty"`
-	Picture bool            `json:"picture,omitempty"`
-	// Done is the requestId of an input, which comes with its Result or its Error.
-	Done   string          `json:"done,omitempty"`
-	Result json.RawMessage `json:"result,omitempty"`
-	Error  *api.Error      `json:"error,omitempty"`
-}
-
 // A viewer is one connection to a session's stream.
 type viewer struct {
-	service api.Service
-	session string
-	backend string
-	conn    *websocket.Conn
+	operator api.Operator
+	ref      api.Ref
+	conn     *websocket.Conn
 	// unseen has one element for each frame that the viewer has not acknowledged.
 	unseen chan struct{}
 	inputs chan api.Request
-	// acted is signalled after each input, so that the scene is polled again sooner.
-	acted chan struct{}
+
+	// Only sendScene uses scene and sceneCursor, and only sendFrame uses frameSequence.
+	scene         *api.Scene
+	sceneCursor   uint64
+	frameSequence uint64
 }
 
 func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
@@ -80,18 +75,16 @@ func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 	defer conn.CloseNow() //nolint:errcheck // there is nobody left to tell
 	conn.SetReadLimit(maxBodyBytes)
 	v := &viewer{
-		service: a.serviceFor(r),
-		session: r.PathValue("id"),
-		backend: r.URL.Query().Get("backend"),
-		conn:    conn,
-		unseen:  make(chan struct{}, framesInFlight),
-		inputs:  make(chan api.Request, maxQueuedInput),
-		acted:   make(chan struct{}, 1),
+		operator: api.OperatorOf(a.serviceFor(r)),
+		ref:      refOf(r),
+		conn:     conn,
+		unseen:   make(chan struct{}, framesInFlight),
+		inputs:   make(chan api.Request, maxQueuedInput),
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	var loops task.Group
-	for _, step := range []func(context.Context) error{v.read, v.act, v.scenes(), v.frames()} {
+	for _, step := range []func(context.Context) error{v.read, v.act, v.sendScene, v.sendFrame} {
 		loops.Go(func() {
 			defer cancel() // when one loop ends, even by a panic, the others do
 			for ctx.Err() == nil {
@@ -104,7 +97,7 @@ func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 	loops.Wait()
 }
 
-func (v *viewer) send(ctx context.Context, u update, picture []byte) error {
+func (v *viewer) send(ctx context.Context, u api.StreamUpdate, picture []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, viewerTimeout)
 	defer cancel()
 	if err := wsjson.Write(ctx, v.conn, u); err != nil || picture == nil {
@@ -131,7 +124,7 @@ func (v *viewer) read(ctx context.Context) error {
 	default:
 		return v.send(
 			ctx,
-			update{
+			api.StreamUpdate{
 				Done: m.RequestID,
 				Error: api.Errorf(
 					api.RunnerBusy, "the page is not keeping up, so this input was dropped",
@@ -149,73 +142,63 @@ func (v *viewer) act(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	done := update{Done: request.RequestID}
-	answer, err := v.service.Control(
-		ctx,
-		api.Control{Op: api.OpInput, Session: v.session, Backend: v.backend, Request: request},
-	)
+	result, err := v.operator.Input(ctx, v.ref, request)
+	done := api.StreamUpdate{Done: request.RequestID, Result: result}
 	if err != nil {
 		done.Error = api.AsError(err, api.CommandFailed)
-	} else {
-		done.Result = answer.Body
-	}
-	select {
-	case v.acted <- struct{}{}:
-	default:
 	}
 	return v.send(ctx, done, nil)
 }
 
-// scenes returns the body of a loop that sends the scene if it has changed.
-func (v *viewer) scenes() func(context.Context) error {
-	var last []byte
-	return func(ctx context.Context) error {
-		answer, err := v.service.Control(ctx, api.Control{Op: api.OpScene, Session: v.session})
-		if api.HasCode(err, api.RunnerOffline) {
-			// The error ends the stream. The panel shows that it is disconnected, and reconnects.
-			pause(ctx, time.Second, nil)
-		} else if err == nil && !bytes.Equal(answer.Body, last) {
-			last = answer.Body
-			err = v.send(ctx, update{Scene: answer.Body}, nil)
-		}
-		pause(ctx, scenePollInterval/5, nil)
-		pause(ctx, scenePollInterval, v.acted)
+// sendScene waits for the scene to change, and sends it.
+func (v *viewer) sendScene(ctx context.Context) error {
+	// A scene is the same for both backends, and a server may have turned one of them off.
+	scene, err := v.operator.NextScene(ctx, api.Ref{Session: v.ref.Session}, v.sceneCursor)
+	if api.HasCode(err, api.RunnerOffline) {
+		// The error ends the stream. The panel shows that it is disconnected, and reconnects.
+		pause(ctx, retryDelay)
+	}
+	if err != nil {
 		return err
 	}
-}
-
-// frames returns the body of a loop that sends the newest frame, once the viewer has room for one.
-func (v *viewer) frames() func(context.Context) error {
-	var frame api.Frame
-	return func(ctx context.Context) error {
-		bounded, cancel := context.WithTimeout(ctx, viewerTimeout)
-		defer cancel()
-		select {
-		case v.unseen <- struct{}{}:
-		case <-bounded.Done():
-			return bounded.Err()
-		}
-		answer, err := v.service.Control(
-			ctx,
-			api.Control{Op: api.OpWatch, Session: v.session, Backend: v.backend, After: frame.Sequence},
-		)
-		frame = api.Frame{}
-		if err != nil {
-			// The session has closed, which the scene reports. Keep polling, because it may reopen.
-			answer = &api.Answer{Body: json.RawMessage("{}")}
-			pause(ctx, time.Second, nil)
-		} else if json.Unmarshal(answer.Body, &frame) != nil {
-			return api.Errorf(api.CommandFailed, "the runner's frame is not JSON")
-		}
-		return v.send(ctx, update{Frame: answer.Body, Picture: answer.Data != nil}, answer.Data)
+	v.sceneCursor = scene.Cursor
+	scene.Cursor = 0 // the viewer has no use for it
+	if !reflect.DeepEqual(&scene, v.scene) {
+		v.scene = &scene
+		err = v.send(ctx, api.StreamUpdate{Scene: &scene}, nil)
 	}
+	if v.sceneCursor == 0 {
+		pause(ctx, scenePollInterval)
+	} else {
+		pause(ctx, minSceneInterval)
+	}
+	return err
 }
 
-// pause waits for d, or until early is signalled or ctx ends.
-func pause(ctx context.Context, d time.Duration, early <-chan struct{}) {
+// sendFrame waits until the viewer has room for a frame and there is a new one, and sends it.
+func (v *viewer) sendFrame(ctx context.Context) error {
+	bounded, cancel := context.WithTimeout(ctx, viewerTimeout)
+	defer cancel()
+	select {
+	case v.unseen <- struct{}{}:
+	case <-bounded.Done():
+		return bounded.Err()
+	}
+	frame, err := v.operator.NextFrame(ctx, v.ref, v.frameSequence)
+	if err != nil {
+		// The session has closed, which the scene reports. It may open again, so the loop goes on.
+		frame = api.Frame{}
+		pause(ctx, retryDelay)
+	}
+	v.frameSequence = frame.Sequence
+	picture := frame.Data
+	frame.Data = nil
+	return v.send(ctx, api.StreamUpdate{Frame: &frame, Picture: picture != nil}, picture)
+}
+
+func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
-	case <-early:
 	case <-ctx.Done():
 	}
 }

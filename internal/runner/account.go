@@ -4,34 +4,38 @@ import (
 	"context"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/control"
-	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
+	"wheelhouse/internal/profile"
 )
 
-// confine returns the settings for a call. An account's call gets those of the machine, of which it can
-// choose only names and a narrower network. The caller has the session's turn.
-func (r *Runner) confine(asked api.SessionSpec) (spec api.SessionSpec, err error) {
+// This file has what a runner does only for an account of a fleet.
+
+// settingsFor returns the settings for a call. On a fleet they are the machine's, of which a call can
+// choose only names and a narrower network. It needs exclusive use of the session.
+func (r *Runner) settingsFor(asked api.SessionSpec) (spec api.SessionSpec, err error) {
 	if r.account.ID == "" {
 		return asked, nil
 	}
-	spec = r.options.Defaults
-	spec.ID, spec.Named, spec.Keep, spec.Temporary, spec.Profile, spec.Computer.Desktop = asked.ID, asked.Named, asked.Keep, asked.Temporary, asked.Profile, asked.Computer.Desktop
-	if wanted := asked.Computer.Provider; wanted != "" && wanted != spec.Computer.Provider {
-		return spec, api.Errorf(
-			api.Forbidden,
-			"this session's runner does not offer --computer %.20s. "+
-				"Leave that flag out, to get the desktop that it offers, if any",
-			wanted,
-		)
+	spec = r.machine.options.Defaults
+	spec.ID = asked.ID
+	spec.Named = asked.Named
+	spec.Keep = asked.Keep
+	spec.Temporary = asked.Temporary
+	spec.Profile = asked.Profile
+	spec.Computer.Desktop = asked.Computer.Desktop
+	if provider := asked.Computer.Provider; provider != "" && provider != spec.Computer.Provider {
+		return spec, api.Errorf(api.Forbidden, "this session's runner does not offer --computer %.20s. "+
+			"Leave that flag out, to get the desktop that it offers, if any", provider)
 	}
 	spec.Network, err = egress.Narrow(spec.Network, asked.Network)
 	if err != nil {
 		return spec, err
 	}
-	if s := r.find(asked.ID); s != nil { // what a call leaves out, it takes from the session
-		own := s.settings().Network
+
+	// What a call leaves out, it takes from its session.
+	if s := r.find(asked.ID); s != nil {
+		own := s.Settings().Network
 		if asked.Network.Policy == "" {
 			spec.Network.Policy = own.Policy
 		}
@@ -45,65 +49,40 @@ func (r *Runner) confine(asked api.SessionSpec) (spec api.SessionSpec, err error
 	return spec, nil
 }
 
-// IsOpen reports whether a session is.
-func (r *Runner) IsOpen(id string) bool { return r.find(id) != nil }
-
-// Remains returns what is kept of a closed session: its card, if any, and whether it has
-// receipts or a pause, either of which ties it to this runner.
-func (r *Runner) Remains(id string) (card *api.Card, tied bool) {
-	if record, err := r.describe(r.life, id); err == nil {
-		card = &record.Card
-	}
-	_, paused := r.pauses.get(id)
-	return card, paused || r.db.HasReceipts(id)
-}
-
-// RemoveProfile removes the saved logins of that name, if there are any.
-func (r *Runner) RemoveProfile(ctx context.Context, name string) error {
-	if err := r.browsers.profiles.Remove(ctx, name); !api.HasCode(err, api.InvalidArgument) {
-		return err
+// checkPlacement refuses to open a session with another profile or desktop than the server has placed
+// on this runner.
+func (r *Runner) checkPlacement(spec api.SessionSpec, placed api.FleetOverrides) error {
+	profileName, desktopName := spec.StorageNames()
+	if r.account.ID != "" && (profileName != placed.Profile || desktopName != placed.Desktop) {
+		return api.ErrMisplaced
 	}
 	return nil
 }
 
+// Remains returns what is kept of a closed session: its card, if it has one, and whether it has receipts
+// or a pause. Either of those ties the session to this runner.
+func (r *Runner) Remains(id string) (card *api.Card, isTied bool) {
+	if record, err := r.describe(r.life, id); err == nil {
+		card = &record.Card
+	}
+	_, isPaused := r.host.Pauses.Get(id)
+	return card, isPaused || r.db.HasReceipts(id)
+}
+
+// RemoveProfile removes the saved logins of that name, if there are any.
+func (r *Runner) RemoveProfile(ctx context.Context, name string) error {
+	err := profile.Store(r.home.Profiles()).Remove(ctx, name)
+	if api.HasCode(err, api.InvalidArgument) { // there is no such profile
+		return nil
+	}
+	return err
+}
+
 // RemoveDesktop removes the workspace of the desktop of that name.
 func (r *Runner) RemoveDesktop(name string) error {
-	dir, err := r.desktops.Vacate(r.owner(), name)
+	dir, err := r.host.Desktops.Vacate(r.host.DesktopOwner, name)
 	if err != nil {
 		return err
 	}
 	return home.RemoveAll(dir)
 }
-
-func (r *Runner) owner() desktop.Owner {
-	return desktop.Owner{Account: r.account.ID, Dir: r.home.Desktops()}
-}
-
-// file reads one from the session's folder, for a client that is on another machine.
-func (s *live) file(path string) (*api.Answer, error) {
-	if s.state.State().Paused() {
-		return nil, control.ErrPaused
-	}
-	data, err := s.folder.View(api.Workspace{}).ReadFile(path, s.runner.options.MaxFileBytes)
-	if err != nil {
-		return nil, api.Errorf(
-			map[bool]api.Code{true: api.FileLimit, false: api.NotFound}[api.HasCode(err, "EFBIG")],
-			"%v",
-			err,
-		)
-	}
-	return &api.Answer{Data: data}, nil
-}
-
-var (
-	errBrowserOff  = api.Errorf(api.BackendUnavailable, "the server's admin has turned the browser off")
-	errComputerOff = api.Errorf(
-		api.ComputerUnavailable,
-		"Computer Use is unavailable for this session: the server's admin has turned it off",
-	)
-	errNoProvider = api.Errorf(
-		api.ComputerUnavailable,
-		"Computer Use is unavailable for this session: its runner has no desktop. "+
-			"The server's admin can start one with --computer sandbox",
-	)
-)

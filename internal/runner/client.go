@@ -3,172 +3,166 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/browser"
+	"wheelhouse/internal/browserpool"
 	"wheelhouse/internal/control"
+	"wheelhouse/internal/session"
 	"wheelhouse/internal/task"
 )
 
-// rememberedSessions bounds the closed sessions that a client can still be told about.
-const rememberedSessions = 256
-
-// A fate is the part of a session that its clients keep after it has closed.
-type fate struct {
-	temporary bool
-	closedFor atomic.Pointer[string]
-}
+// maxRememberedSessions bounds the closed sessions that a client can still be told about.
+const maxRememberedSessions = 256
 
 // A client is one connection's view of the runner. It implements api.Service.
 type client struct {
 	runner *Runner
-	life   context.Context
-	leave  context.CancelFunc
-	// calls is held for reading by each call, so that Close can wait for them all.
-	calls sync.RWMutex
+	// life ends when the client leaves.
+	life  context.Context
+	leave context.CancelFunc
+	// requests is held for reading by each request, so that Close can wait for them all.
+	requests sync.RWMutex
 
-	mu   sync.Mutex
-	used map[string]*fate
+	// mu guards used.
+	mu sync.Mutex
+	// used has the Ending of the last session of each name that the client has called.
+	used map[string]*session.Ending
 }
 
 // Connect returns a new client's view of the runner.
 func (r *Runner) Connect() api.Service {
-	c := &client{runner: r, used: map[string]*fate{}}
+	c := &client{runner: r, used: map[string]*session.Ending{}}
 	c.life, c.leave = context.WithCancel(r.life)
 	return c
 }
 
-// during returns a context that also ends when the client leaves, which then waits for done.
-func (c *client) during(ctx context.Context) (_ context.Context, done func()) {
+// beginRequest returns a context that also ends when the client leaves. Close waits for finish.
+func (c *client) beginRequest(ctx context.Context) (_ context.Context, finish func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	c.calls.RLock()
+	c.requests.RLock()
 	stop := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
 	return ctx, func() {
 		stop()
 		cancel(nil)
-		c.calls.RUnlock()
+		c.requests.RUnlock()
 	}
 }
 
+// Run implements api.Service.
 func (c *client) Run(ctx context.Context, call api.Call) (_ *api.Result, err error) {
 	defer api.Recover(&err)
 	if err := call.Check(); err != nil {
 		return nil, err
 	}
 	r := c.runner
-	ctx, done := c.during(ctx)
-	defer done()
-	f, leave, err := r.flights.join(ctx, keyOf(call))
-	if err != nil {
-		return nil, err
+	ctx, finish := c.beginRequest(ctx)
+	defer finish()
+	var operation *runningOperation
+	if call.OperationID != "" {
+		operation, err = r.operations.join(ctx, receiptKey(call))
+		if err != nil {
+			return nil, err
+		}
+		defer operation.leave()
 	}
-	defer leave()
 
-	arrived := r.options.Now()
-	ticket := r.turns.Join(call.Session.ID)
-	defer ticket.Leave()
-	if err := ticket.Wait(ctx); err != nil {
+	arrived := r.host.Now()
+	place := r.queues.Join(call.Session.ID)
+	defer place.Leave()
+	if err := place.Wait(ctx); err != nil {
 		return nil, err
 	}
 	if c.life.Err() != nil {
 		return nil, context.Cause(c.life)
 	}
-	call.Queued += r.options.Now().Sub(arrived)
-	if call.OperationID == "" {
-		return c.run(ctx, call, ticket.Leave)
+	call.Queued += r.host.Now().Sub(arrived)
+
+	run := func() (*api.Result, error) { return c.runInSession(ctx, call, place.Leave) }
+	if operation == nil {
+		return run()
 	}
-	return r.once(call, f, func() (*api.Result, error) { return c.run(ctx, call, ticket.Leave) })
+	return r.runOnce(call, operation, run)
 }
 
-// run runs a call whose turn has come.
-func (c *client) run(ctx context.Context, call api.Call, stepAside func()) (*api.Result, error) {
+// runInSession runs a call that has exclusive use of its session, after opening that if it must.
+func (c *client) runInSession(ctx context.Context, call api.Call, leaveQueue func()) (*api.Result, error) {
 	r := c.runner
-	s, turn := r.find(call.Session.ID), call.Context.TurnID()
-	if s != nil && turn != "" && s.turnID != "" && turn != s.turnID && !call.Context.Subagent() {
+	if s := r.find(call.Session.ID); s != nil && s.BeginsNewTurn(call) {
 		r.endTurn(s, false)
 	}
-	spec, err := r.confine(call.Session)
-	if err == nil {
-		err = checkBackends(spec)
-	}
+	spec, err := r.settingsFor(call.Session)
 	if err != nil {
 		return nil, err
 	}
-	if r.find(spec.ID) != nil {
-		call.Fleet.ClosedFor = ""
-	} else if profile, desktop := spec.StorageNames(); r.account.ID != "" && (profile != call.Fleet.Profile || desktop != call.Fleet.Desktop) {
-		return nil, api.ErrMisplaced
+	if err := browserpool.CheckBackends(spec); err != nil {
+		return nil, err
 	}
-	s, err = r.open(spec)
+	var closedFor string
+	if !r.IsOpen(spec.ID) {
+		if err := r.checkPlacement(spec, call.Fleet); err != nil {
+			return nil, err
+		}
+		closedFor = call.Fleet.ClosedFor
+	}
+
+	s, err := r.open(spec)
 	if err != nil {
 		return nil, err
 	}
-	defer s.savePause() // the call may withdraw a request
-	notices := c.attach(s, cmp.Or(call.Fleet.ClosedFor, s.lossSince(call.LastAnswered)))
-	if err := s.agreeOnDesktop(spec); err != nil {
+	defer s.SavePause() // the call may withdraw a request for a person
+	closedFor = cmp.Or(closedFor, s.TakeLoss(call.LastAnswered), c.join(s))
+	if err := s.AcceptDesktop(spec.Computer); err != nil {
 		return nil, err
 	}
-	return s.run(ctx, call, notices, stepAside), nil
+	options := session.RunOptions{LeaveQueue: leaveQueue, IsQueueBusy: func() bool { return r.isInUse(s.ID) }}
+	if closedFor != "" {
+		options.Notices = []string{lossNotice(s, closedFor)}
+	}
+	return s.Run(ctx, call, options), nil
 }
 
-func (c *client) Control(ctx context.Context, request api.Control) (_ *api.Answer, err error) {
-	defer api.Recover(&err)
-	ctx, done := c.during(ctx)
-	defer done()
-	value, err := c.runner.control(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	if answer, whole := value.(*api.Answer); whole {
-		return answer, nil
-	}
-	body, err := json.Marshal(value)
-	return &api.Answer{Body: body}, err
-}
-
-// lossSince returns why the caller's earlier session of this name is gone, or "" if it is not.
-// The caller has the session's turn.
-func (s *live) lossSince(lastAnswered time.Time) string {
-	why := s.untoldLoss
-	s.untoldLoss = ""
-	if why == "" && !lastAnswered.IsZero() && lastAnswered.Before(s.openedAt) {
-		return "its runner stopped"
-	}
-	return why
-}
-
-// attach counts the client in a session. If the one that it last had of that name has closed, it says so.
-func (c *client) attach(s *live, closedFor string) (notices []string) {
-	s.locked(func() { s.clients[c], s.hadClient = true, true })
+// join counts the client in a session. If the client's last session of that name has closed, it returns why.
+func (c *client) join(s *session.Session) (closedFor string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.used[s.id]; old != nil && !old.temporary && old.closedFor.Load() != nil {
-		closedFor = cmp.Or(closedFor, *old.closedFor.Load())
+	last := c.used[s.ID]
+	if last == s.Ending {
+		return ""
 	}
-	if closedFor != "" {
-		lost := "tabs or store"
-		if s.profile == "" {
-			lost = "tabs, logins or store"
-		}
-		notices = []string{
-			fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost),
-		}
+	s.AddClient()
+	if len(c.used) > maxRememberedSessions+c.runner.machine.options.MaxSessions {
+		maps.DeleteFunc(c.used, func(id string, _ *session.Ending) bool { return !c.runner.IsOpen(id) })
 	}
-	if len(c.used) > rememberedSessions+c.runner.options.MaxSessions {
-		maps.DeleteFunc(c.used, func(id string, _ *fate) bool { return c.runner.find(id) == nil })
+	c.used[s.ID] = s.Ending
+	if last == nil || last.IsTemporary {
+		return ""
 	}
-	c.used[s.id] = s.fate
-	return notices
+	return last.Reason()
 }
 
+func lossNotice(s *session.Session, closedFor string) string {
+	lost := "tabs or store"
+	if s.Profile == "" {
+		lost = "tabs, logins or store"
+	}
+	return fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost)
+}
+
+// Control implements api.Service.
+func (c *client) Control(ctx context.Context, request api.Control) (_ *api.Answer, err error) {
+	defer api.Recover(&err)
+	ctx, finish := c.beginRequest(ctx)
+	defer finish()
+	return api.ServeControl(ctx, operator{c.runner}, request)
+}
+
+// Status implements api.Service.
 func (c *client) Status(context.Context) (*api.Status, error) { return c.runner.status(), nil }
 
+// End implements api.Service.
 func (c *client) End(ctx context.Context, end api.End) (err error) {
 	defer api.Recover(&err)
 	r := c.runner
@@ -183,59 +177,50 @@ func (c *client) End(ctx context.Context, end api.End) (err error) {
 	if s == nil {
 		return notFound(end.Session)
 	}
-	if end.ByAgent && s.state.State().Paused() {
+	if end.ByAgent && s.Control.State().Paused() {
 		return control.ErrPaused
 	}
-	s.interrupt(
-		api.Errorf(
-			api.Cancelled,
-			"the cell was stopped, because %s; kernel reset",
-			cmp.Or(end.Why, "the user ended its turn"),
-		),
-	)
-	s.browsers.Each((*browser.Context).CancelRecordings)
-	r.inTurn(s, func() {
+
+	why := cmp.Or(end.Why, "the user ended its turn")
+	s.Interrupt(api.Errorf(api.Cancelled, "the cell was stopped, because %s; kernel reset", why))
+	r.withExclusiveUse(s, func() {
 		switch {
 		case end.Close && byUser:
-			r.closeAndEndPause(s, "the user closed it")
+			r.close(s, "the user closed it", session.EndPause)
 		case end.Close:
-			r.close(s, end.Why)
+			r.close(s, end.Why, session.KeepPause)
 		default:
-			s.stopRecordings(ctx) // the cell that was stopped may have started another
 			r.endTurn(s, true)
 		}
 	})
 	return nil
 }
 
-// Close parks or closes the sessions of which this was the last client.
+// Close implements api.Service. It ends the turn of each session whose last client this was.
 func (c *client) Close() error {
 	c.leave()
-	c.calls.Lock()
-	defer c.calls.Unlock()
+	c.requests.Lock()
+	defer c.requests.Unlock()
 	r := c.runner
-	var leaving task.Group
+	var ending task.Group
 	for id, used := range c.used {
 		s := r.find(id)
-		if s == nil || s.fate != used {
+		if s == nil || s.Ending != used {
 			continue
 		}
-		var last bool
-		look := func() { last = len(s.clients) == 0 }
-		s.locked(func() { delete(s.clients, c); look() })
-		if !last {
+		s.RemoveClient()
+		if s.Clients() > 0 {
 			continue
 		}
-		leaving.Go(func() {
-			r.inTurn(s, func() {
-				s.locked(look)
-				if last { // or another came meanwhile
+		ending.Go(func() {
+			r.withExclusiveUse(s, func() {
+				if s.Clients() == 0 { // another client may have come meanwhile
 					r.endTurn(s, false)
 				}
 			})
 		})
 	}
-	leaving.Wait()
+	ending.Wait()
 	clear(c.used)
 	return nil
 }

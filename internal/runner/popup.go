@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"crypto/rand"
 	"slices"
 	"time"
 
@@ -10,57 +9,40 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// atOnce has a takeover cancel the agent's command with no wait, since the person's hands are on the page already.
-var atOnce = func() <-chan struct{} {
-	done := make(chan struct{})
-	close(done)
-	return done
-}()
+// The extension's popup has one switch, with which the user takes over every session that uses their
+// browser. This file follows that switch, and shows in the popup what those sessions ask for.
 
-// followPopup gives the sessions that use the extension to the person, or back, as its popup says, and shows there what they ask for.
-func (r *Runner) followPopup() {
+// popupInterval is how often the popup's holds are renewed, and its request is brought up to date.
+const popupInterval = 500 * time.Millisecond
+
+func (r *Runner) followPopupUntilStopped() {
 	for {
 		select {
-		case <-r.options.Extension.Changed():
-		case <-time.After(time.Second / 2):
+		case <-r.machine.options.Extension.Changed():
+		case <-time.After(popupInterval):
 		case <-r.life.Done():
 			return
 		}
-		task.Run(r.obeyPopup)
+		task.Run(r.followPopup)
 	}
 }
 
-func (r *Runner) obeyPopup() {
-	taken, note := r.options.Extension.Taken()
+func (r *Runner) followPopup() {
+	popup := r.machine.options.Extension
+	isTaken, note := popup.Taken()
 	var request string
-	var taking task.Group
-	defer taking.Wait()
+	var following task.Group
+	defer following.Wait()
 	for _, s := range r.all() {
-		if !slices.Contains(s.settings().Backends, api.Extension) {
+		if !slices.Contains(s.Settings().Backends, api.Extension) {
 			continue
 		}
-		state, holds := s.state.State(), false
-		request = cmp.Or(request, state.Request)
-		if s.popup.ControlID != "" {
-			_, err := s.state.Renew(s.popup)
-			holds = err == nil
-		}
-		switch {
-		case taken && !holds && state.ControlID == "":
-			taking.Go(func() {
-				hold, err := s.state.Take(r.life, rand.Text(), atOnce)
-				if err == nil { // or somebody has it through the panel
-					s.popup = api.Credential{ControlID: hold.ControlID, Token: hold.Token}
-					s.savePause()
-					s.stopRecordings(r.life)
-				}
-			})
-		case !taken && holds:
-			_, _ = s.giveBack(
-				api.Request{Credential: s.popup, Notes: cut(note, api.MaxNotes)},
-			) // it has just been renewed
-			s.popup = api.Credential{}
-		}
+		request = cmp.Or(request, s.Control.State().Request)
+		following.Go(func() {
+			if handedBack := s.FollowPopup(isTaken, note); handedBack {
+				r.afterHandback(s)
+			}
+		})
 	}
-	r.options.Extension.Show(request)
+	popup.Show(request)
 }

@@ -144,16 +144,12 @@ func download(w http.ResponseWriter, r *http.Request) {
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
 	client := principalOf(r).Connect("")
-	answer, err := client.Control(r.Context(), api.Control{
-		Op:      api.OpFile,
-		Session: r.PathValue("id"),
-		Path:    wanted,
-	})
+	data, err := api.OperatorOf(client).File(r.Context(), api.Ref{Session: r.PathValue("id")}, wanted)
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
 	}
-	sendFile(w, files.SafeName(path.Base(wanted)), answer.Data)
+	sendFile(w, files.SafeName(path.Base(wanted)), data)
 }
 
 // sendFile sends a file as a download. The file came from the web, so a browser must never render

@@ -4,7 +4,10 @@
 //	textutil.Ellipsize("harbour", 4) // "harb…"
 package textutil
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Truncate returns at most the first maxChars runes of text. It adds no ellipsis.
 func Truncate(text string, maxChars int) string {
@@ -26,3 +29,7 @@ func Ellipsize(text string, maxBytes int) string {
 	}
 	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }
+
+// Quote returns a page's text in double quotes, so that a model cannot mistake it for wheelhouse's
+// own words. It keeps at most 500 bytes of the text.
+func Quote(text string) string { return strconv.Quote(Ellipsize(text, 500)) }

@@ -1,196 +1,124 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"sync"
-
-	"github.com/google/uuid"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/command"
+	"wheelhouse/internal/textutil"
 )
 
-// A State is a session's browser at one moment.
-type State struct {
-	Open       bool   `json:"open"`
-	Generation uint64 `json:"generation"`
-	// Profile is persistent or temporary.
-	Profile     string     `json:"profile"`
-	ProfileName string     `json:"profileName,omitempty"`
-	Tabs        []Tab      `json:"tabs"`
-	Downloads   []download `json:"downloads"`
-}
+// maxURLChars bounds a URL in a tool's result.
+const maxURLChars = 8192
 
-// A Tab is one of a State's.
-type Tab struct {
-	ID     string `json:"id"`
-	URL    string `json:"url"`
-	Title  string `json:"title"`
-	Active bool   `json:"active"`
-}
+func urlOf(info browser.TabInfo) string { return textutil.Truncate(info.URL, maxURLChars) }
 
-// A Status is a State, and whether a browser can be had.
-type Status struct {
-	State
-	Enabled           bool             `json:"enabled"`
-	Available         bool             `json:"available"`
-	Installation      api.Installation `json:"installation"`
-	SupportsRetention bool             `json:"supportsRetention"`
-	Reason            string           `json:"reason,omitempty"`
-}
-
-// Describe returns the status of a world's browser, which may be nil. It opens nothing.
-func Describe(ctx context.Context, world World) Status {
-	status := Status{
-		State:             (&command{World: world, ctx: ctx}).state(),
-		Enabled:           world.NoBrowser == nil,
+// Report describes a session's browser, and whether one can be had. c is nil for a session that is not
+// open. noBrowser, if set, is why the browser may not be used. Report starts nothing.
+func (t *Tools) Report(ctx context.Context, c *browser.Context, noBrowser error) api.BrowserReport {
+	installation, notReady := t.options.Readiness(ctx)
+	report := api.BrowserReport{
+		BrowserState:      t.state(ctx, c, api.ByAgent),
+		Enabled:           noBrowser == nil,
+		Available:         true,
+		Installation:      installation,
 		SupportsRetention: true,
 	}
-	err := world.NoBrowser
-	installation, unready := world.Readiness(ctx)
-	status.Installation = installation
-	if err == nil {
-		err = unready
+	if err := cmp.Or(noBrowser, notReady); err != nil {
+		report.Available = false
+		report.Reason = err.Error()
 	}
-	status.Available = err == nil
-	if err != nil {
-		status.Reason = err.Error()
-	}
-	return status
+	return report
 }
 
-// Tabs lists all the tabs that a person can see.
-func Tabs(ctx context.Context, b *browser.Context) []Tab {
-	return (&command{World: World{Browser: b}, ctx: ctx, byPerson: true}).tabs()
-}
-
-func (c *command) state() State {
-	s := State{
-		Generation:  c.Generation(),
+func (t *Tools) state(ctx context.Context, c *browser.Context, actor api.Actor) api.BrowserState {
+	state := api.BrowserState{
+		Generation:  t.options.Generation(),
 		Profile:     "temporary",
-		ProfileName: c.Profile,
-		Tabs:        []Tab{},
-		Downloads:   []download{},
+		ProfileName: t.options.Profile,
+		Tabs:        []api.Tab{},
+		Downloads:   []api.Download{},
 	}
-	if c.Profile != "" {
-		s.Profile = "persistent"
+	if t.options.Profile != "" {
+		state.Profile = "persistent"
 	}
-	if c.Browser != nil {
-		s.Open, s.Tabs, s.Downloads = c.Browser.IsOpen(), c.tabs(), c.downloads().Downloads
+	if c != nil {
+		state.Open = c.IsOpen()
+		state.Tabs = ListTabs(ctx, c, actor)
+		state.Downloads = listDownloads(c).Downloads
 	}
-	return s
+	return state
 }
 
-func (c *command) reachable() []*browser.Tab {
-	if c.byPerson {
-		return c.Browser.AllTabs()
+func (t *Tools) currentState(r *command.Request) api.BrowserState {
+	return t.state(r.Ctx, r.Browsers.Shown(), r.Actor)
+}
+
+// tabsOf returns the tabs that an actor can reach, and the active one, which may be nil. A person can
+// also reach the tabs that have been given to the user.
+func tabsOf(c *browser.Context, actor api.Actor) (all []*browser.Tab, active *browser.Tab) {
+	if actor == api.ByPerson {
+		return c.AllTabs(), c.Shown()
 	}
-	return c.Browser.Tabs(false)
+	return c.AgentTabs(), c.Selected()
 }
 
-func (c *command) tabs() []Tab {
-	tabs := []Tab{}
-	active, _ := c.active() // with none, none is marked
-	for _, t := range c.reachable() {
-		info := t.Describe(c.ctx)
-		tabs = append(tabs, Tab{info.ID, shortened(info.URL), info.Title, t == active})
+// ListTabs describes the tabs that an actor can reach.
+func ListTabs(ctx context.Context, c *browser.Context, actor api.Actor) []api.Tab {
+	all, active := tabsOf(c, actor)
+	listed := []api.Tab{}
+	for _, tab := range all {
+		info := tab.Describe(ctx)
+		listed = append(listed, api.Tab{ID: info.ID, URL: urlOf(info), Title: info.Title, Active: tab == active})
 	}
-	return tabs
+	return listed
 }
 
-func shortened(url string) string { return url[:min(len(url), 8192)] }
-
-func (c *command) active() (*browser.Tab, error) {
-	t := c.Browser.Selected()
-	if c.byPerson {
-		t = c.Browser.Shown()
+// ActiveTab returns the tab that a request's actions go to.
+func ActiveTab(r *command.Request) (*browser.Tab, error) {
+	_, active := tabsOf(r.Browsers.Shown(), r.Actor)
+	if active == nil {
+		return nil, api.Errorf(api.Closed, "the browser has no tab open. Open one with %sopen", browserPrefix)
 	}
-	if t == nil {
-		return nil, api.Errorf(api.Closed, "the browser has no tab open. Open one with %sopen", prefix)
-	}
-	return t, nil
+	return active, nil
 }
 
-func (c *command) tab(id string) (*browser.Tab, error) {
-	tabs := c.reachable()
-	if i := slices.IndexFunc(tabs, func(t *browser.Tab) bool { return t.ID == id }); i >= 0 {
-		return tabs[i], nil
-	}
-	return nil, api.Errorf(api.TabMissing, "there is no tab %.40q. %sstate lists those that are open", id, prefix)
-}
-
-// keptSnapshots bounds the ids that a session remembers.
-const keptSnapshots = 256
-
-// Snapshots remembers the ids that a session's snapshots were given. Whether a ref still
-// holds is for the browser's one table of refs to say. The zero value is ready.
-type Snapshots struct {
-	mu    sync.Mutex
-	taken [][2]string // id and tab
-}
-
-func (s *Snapshots) add(tab string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id := uuid.NewString()
-	s.taken = append(s.taken[max(0, len(s.taken)+1-keptSnapshots):], [2]string{id, tab})
-	return id
-}
-
-func (s *Snapshots) has(id, tab string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Contains(s.taken, [2]string{id, tab})
-}
-
-func snapshot(c *command, _ *arguments) (any, error) {
-	t, err := c.active()
-	if err != nil {
-		return nil, err
-	}
-	inventory, err := t.Inventory(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		SnapshotID string `json:"snapshotId"`
-		Generation uint64 `json:"generation"`
-		URL        string `json:"url"`
-		*browser.Inventory
-	}{c.Snapshots.add(t.ID), c.Generation(), shortened(t.Info().URL), inventory}, nil
-}
-
-// onElement does something to the element that a snapshot's ref names.
-func (c *command) onElement(a *arguments, do func(*browser.Tab, browser.Query) error) (any, error) {
-	return c.onTab(func(t *browser.Tab) error {
-		if !c.Snapshots.has(a.SnapshotID, t.ID) {
-			return api.Errorf(
-				api.SnapshotExpired,
-				"that is no snapshot of the active tab. Take a new %ssnapshot",
-				prefix,
-			)
+func tabByID(r *command.Request, id string) (*browser.Tab, error) {
+	all, _ := tabsOf(r.Browsers.Shown(), r.Actor)
+	for _, tab := range all {
+		if tab.ID == id {
+			return tab, nil
 		}
-		return do(t, browser.ByRef(a.Ref))
-	})
+	}
+	return nil, api.Errorf(api.TabMissing, "there is no tab %.40q. %s lists those that are open", id, stateTool)
 }
 
-// An ack says that an action was done.
-type ack struct {
+// An Ack says that an action was done.
+type Ack struct {
 	OK         bool   `json:"ok"`
 	Generation uint64 `json:"generation"`
-	URL        string `json:"url"`
-	// Focus is for a person's viewer.
-	Focus *browser.Focus `json:"focus,omitempty"`
+	// URL is that of the tab afterwards.
+	URL string `json:"url"`
 }
 
-func (c *command) onTab(do func(*browser.Tab) error) (*ack, error) {
-	t, err := c.active()
-	if err == nil {
-		err = do(t)
-	}
+// OnActiveTab runs a command on the request's active tab, and acknowledges it.
+func OnActiveTab[P, R any](t *Tools, r *command.Request, c *command.Typed[P, R], params P) (*Ack, error) {
+	tab, err := ActiveTab(r)
 	if err != nil {
 		return nil, err
 	}
-	return &ack{OK: true, Generation: c.Generation(), URL: shortened(t.Info().URL)}, nil
+	return onTab(t, r, tab, c, params)
+}
+
+func onTab[P, R any](t *Tools, r *command.Request, tab *browser.Tab, c *command.Typed[P, R], params P) (*Ack, error) {
+	if _, err := c.RunWithin(r, command.OnTab(tab), params); err != nil {
+		return nil, err
+	}
+	return t.ack(tab), nil
+}
+
+func (t *Tools) ack(tab *browser.Tab) *Ack {
+	return &Ack{OK: true, Generation: t.options.Generation(), URL: urlOf(tab.Info())}
 }

@@ -1,233 +1,158 @@
-// Package tools adapts requests in JSON to the browser and the desktop: the managed_browser and computer
-// tools of an agent, and the actions and input of a person.
+// Package tools is the adapter for an agent's tools other than js: the managed_browser_* tools and the
+// computer_* tools, which have the names and the results of Yaoyao's.
 //
-//	result := tools.Run(ctx, call, world, grant)
+//	t := tools.New(options) // one for each session
+//	result := t.Run(ctx, call, request, runOptions)
 //
-// It checks arguments and shapes answers. All that touches a page is in package browser, and a desktop in package computer.
+// Each tool is a command. It checks its arguments, runs the shared commands of package command, and
+// shapes their results. Package catalog describes the tools to a client.
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/browser"
-	"wheelhouse/internal/control"
+	"wheelhouse/internal/command"
 	"wheelhouse/internal/desktop"
-	"wheelhouse/internal/files"
+	"wheelhouse/internal/tools/catalog"
 )
 
-// A World is the part of a session that a request may use.
-type World struct {
-	Browser *browser.Context
-	// NoBrowser, if set, is why the browser may not be used.
-	NoBrowser error
-	// Desktop is nil if NoDesktop says why there is none.
-	Desktop      *desktop.CallHandle
-	NoDesktop    error
-	Desk         *Desk
-	Files        *files.View
-	MaxFileBytes int64
-	// Exports, if set, takes the files that are exported, which then do not go to the workspace.
-	Exports   *[]api.Attachment
-	Snapshots *Snapshots
+// browserPrefix starts the name of every tool that uses the browser.
+const browserPrefix = "managed_browser_"
+
+const (
+	stateTool  = browserPrefix + "state"
+	actionTool = browserPrefix + "action"
+)
+
+// Options connect the tools to their session.
+type Options struct {
 	// Profile is empty for a session that keeps no logins.
-	Profile    string
+	Profile string
+	// Generation returns the generation of the session's control.
 	Generation func() uint64
 	// Readiness reports the installation, and why no browser can start if none can.
 	Readiness func(context.Context) (api.Installation, error)
-	// Notices are the runner's own, for the agent.
-	Notices []string
-	// CellIsRunning, if set, reports whether another call has taken the session's turn from this one.
-	CellIsRunning func() bool
 }
 
-// A command is one request, with the world that it is for.
-type command struct {
-	World
-	ctx context.Context
-	// byPerson lets it reach the user's tabs too.
-	byPerson bool
+// Tools are one session's tools, with what they remember between calls. They are safe for concurrent use.
+type Tools struct {
+	// BrowserActions are the kinds of action that managed_browser_action takes.
+	BrowserActions command.Actions
+
+	options        Options
+	byName         map[string]command.Command
+	desktopActions command.Actions
+
+	// mu guards the fields below.
+	mu sync.Mutex
+	// snapshots are the newest that were taken, oldest first.
+	snapshots []takenSnapshot
+	// desktopFrame is the agent's last screenshot of the desktop, until an action has used it.
+	desktopFrame desktop.Frame
+	// exportsInTurn counts the files that computer_export has given since the turn began.
+	exportsInTurn int
 }
 
-// A tool lists the arguments that it takes, with ? after those that it can do without.
-type tool struct {
-	keys string
-	run  func(*command, *arguments) (any, error)
-}
-
-const prefix = "managed_browser_"
-
-var managedTools = map[string]tool{
-	"open":     {"url?", open},
-	"state":    {"", func(c *command, _ *arguments) (any, error) { return Describe(c.ctx, c.World), nil }},
-	"snapshot": {"", snapshot},
-	"action":   {"action", func(c *command, a *arguments) (any, error) { return c.perform(a.Action, agentActions) }},
-	"export":   {"downloadId", export},
-	"upload":   {"fileId snapshotId ref", upload},
-}
-
-// Title says in a few words what a call does.
-func Title(call api.Call) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(call.Tool, prefix), "_", " ") + " " + kindOf(call))
-}
-
-// Observes reports whether a call only reads, so that its result is soon out of date.
-func Observes(call api.Call) bool {
-	return call.Tool == prefix+"state" || call.Tool == prefix+"snapshot" || call.Tool == "computer_desktop_state" ||
-		call.Tool == "computer_read_file" ||
-		IsObservation(kindOf(call))
-}
-
-// IsStatus reports whether a call only asks for the browser's status.
-func IsStatus(call api.Call) bool {
-	_, err := decode(call.Tool, call.Arguments, "")
-	return call.Tool == prefix+"state" && err == nil
-}
-
-// Report answers such a call for a session that is parked.
-func Report(ctx context.Context, world World) *api.Result {
-	return &api.Result{Content: present(Describe(ctx, world), nil, nil)}
-}
-
-// IsObservation reports whether an action of that kind only reads.
-func IsObservation(kind string) bool {
-	return kind == "state" || kind == "snapshot" || kind == "screenshot" || kind == "downloads"
-}
-
-func kindOf(call api.Call) string {
-	var args struct{ Action struct{ Kind string } }
-	if json.Unmarshal(call.Arguments, &args) != nil || agentActions[args.Action.Kind].run == nil {
-		return ""
+// New returns the tools of a new session.
+func New(options Options) *Tools {
+	t := &Tools{options: options, byName: map[string]command.Command{}}
+	t.BrowserActions = t.newBrowserActions()
+	t.desktopActions = DesktopActions(t.lastDesktopFrame)
+	for _, tool := range slices.Concat(t.browserTools(), t.desktopTools(), t.bridgeTools()) {
+		t.byName[tool.Spec().Name] = tool
 	}
-	return args.Action.Kind
+	return t
 }
 
-// Run runs an agent's call of a tool, and returns what the model reads.
-func Run(ctx context.Context, call api.Call, world World, grant *control.Grant) *api.Result {
-	value, dialogs, err := run(ctx, call, world, grant)
-	notices := world.Notices
-	var handbacks []control.Handback
-	if world.Desktop != nil {
-		notices = append(notices, world.Desktop.Notices()...)
+// EndTurn starts the count of exports again.
+func (t *Tools) EndTurn() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.exportsInTurn = 0
+}
+
+// A toolResult is the result of every tool's command. It is returned along with an error too.
+type toolResult struct {
+	value any
+	// dialogs has the text of the dialogs that were dismissed while the tool ran.
+	dialogs []string
+}
+
+// newTool returns a tool's command. A tool that uses the browser dismisses dialogs while it runs.
+func newTool[P, R any](spec command.Spec, run func(*command.Request, P) (R, error)) command.Command {
+	spec.Scope = command.SessionScope
+	if spec.Decode == nil {
+		spec.Decode = command.DecodeStrict
 	}
-	willBeRead := ctx.Err() == nil || api.HasCode(context.Cause(ctx), api.Timeout)
-	// A cell that runs beside a shell command needs the browser's notices and the handback itself.
-	besideCell := world.CellIsRunning != nil && world.CellIsRunning()
-	if (world.NoBrowser == nil || world.Desktop != nil) && willBeRead && !besideCell {
-		grant.Peek(func() { notices = append(notices, world.Browser.Notices()...) })
-		handbacks = grant.Handbacks()
-	}
-	result := &api.Result{}
-	if err != nil {
-		result, notices = call.Failure(renamed(err)), append(notices, dialogs...)
-		for _, h := range handbacks {
-			notices = append(notices, h.Notice())
+	return command.New(spec, func(r *command.Request, params P) (outcome toolResult, err error) {
+		if strings.HasPrefix(spec.Name, browserPrefix) {
+			dismisser := startDismissingDialogs(r)
+			defer func() { outcome.dialogs = dismisser.stop() }()
 		}
-	} else {
-		result.Content = present(value, dialogs, handbacks)
-		if world.Exports != nil {
-			result.Attachments = *world.Exports
+		outcome.value, err = run(r, params)
+		return outcome, err
+	})
+}
+
+// needsBrowser, needsDesktop and needsBoth are the policy checks of the tools.
+func needsBrowser(call *command.Call) error {
+	switch {
+	case call.NoBrowser == nil:
+		return nil
+	case call.IsSubagent:
+		return api.Errorf(api.ToolForbidden, "%v", call.NoBrowser)
+	}
+	return api.Errorf(api.Disabled, "%v", call.NoBrowser)
+}
+
+func needsDesktop(call *command.Call) error { return call.NoDesktop }
+
+func needsBoth(call *command.Call) error { return cmp.Or(needsDesktop(call), needsBrowser(call)) }
+
+// Traits are what a session must know of a call before it runs.
+type Traits struct {
+	// Title says in a few words what the call does.
+	Title string
+	// OnlyReads is set if the call changes nothing, so that its result is soon out of date.
+	OnlyReads bool
+	// IsStatus is set if the call only asks for the browser's status.
+	IsStatus bool
+	// IsShell is set for a shell command, which holds up no other call. ShellTimeout is its own timeout.
+	IsShell      bool
+	ShellTimeout time.Duration
+}
+
+// prototype is only asked what tools there are. It never runs one.
+var prototype = sync.OnceValue(func() *Tools { return New(Options{}) })
+
+// TraitsOf describes a call. For a cell, every field is zero.
+func TraitsOf(request api.Call) (traits Traits) {
+	tool := prototype().byName[request.Tool]
+	traits.Title = strings.ReplaceAll(strings.TrimPrefix(request.Tool, browserPrefix), "_", " ")
+	traits.OnlyReads = tool != nil && tool.Spec().Effect == command.Read
+	// Arguments that cannot be decoded here are refused when the call runs.
+	switch request.Tool {
+	case stateTool:
+		traits.IsStatus = command.DecodeStrict(stateTool, request.Arguments, &command.None{}) == nil
+	case actionTool:
+		var arguments struct{ Action struct{ Kind string } }
+		_ = json.Unmarshal(request.Arguments, &arguments)
+		if action := prototype().BrowserActions.Find(arguments.Action.Kind); action != nil {
+			traits.Title += " " + arguments.Action.Kind
+			traits.OnlyReads = action.Spec().Effect == command.Read
 		}
+	case catalog.Shell:
+		var arguments shellArguments
+		_ = json.Unmarshal(request.Arguments, &arguments)
+		traits.IsShell = true
+		traits.ShellTimeout = max(0, arguments.line().Timeout())
 	}
-	if len(notices) > 0 {
-		result.Content = append(result.Content, api.Block{Text: strings.Join(notices, "\n")})
-	}
-	return result
-}
-
-func run(
-	ctx context.Context,
-	call api.Call,
-	world World,
-	grant *control.Grant,
-) (value any, dialogs []string, err error) {
-	t, known := managedTools[strings.TrimPrefix(call.Tool, prefix)]
-	onDesktop, usesBrowser := !known, strings.HasPrefix(call.Tool, prefix)
-	if onDesktop {
-		t, known = desktopTools[call.Tool]
-	}
-	if !known {
-		return nil, nil, api.Errorf(api.ToolForbidden, "this runner has no tool %.80q", call.Tool)
-	}
-	args, err := decode(call.Tool, call.Arguments, t.keys)
-	if err != nil {
-		return nil, nil, err
-	}
-	if onDesktop && world.NoDesktop != nil {
-		return nil, nil, world.NoDesktop
-	}
-	if usesBrowser && world.NoBrowser != nil && (call.Tool != prefix+"state" || call.Context.Subagent()) {
-		return nil, nil, api.Errorf(
-			map[bool]api.Code{true: api.ToolForbidden, false: api.Disabled}[call.Context.Subagent()],
-			"%v",
-			world.NoBrowser,
-		)
-	}
-	during, leave, err := grant.Pass(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if aside, _ := RunsAside(call); aside { // a takeover pauses a command, and does not end it
-		leave()
-	} else {
-		ctx = during
-		defer leave()
-	}
-	if usesBrowser {
-		stop := dismissDialogs(ctx, world.Browser)
-		defer func() { dialogs = stop() }()
-	}
-	value, err = t.run(&command{World: world, ctx: ctx}, args)
-	return value, nil, err
-}
-
-// renamed gives an error of the browser's the code that these tools have for it.
-func renamed(err error) error {
-	e := *api.AsError(err, api.CommandFailed)
-	switch e.Code {
-	case api.RefNotFound:
-		e.Code, e.Message = api.SnapshotExpired, strings.ReplaceAll(e.Message, "page.snapshot()", prefix+"snapshot")
-	case api.BackendUnavailable:
-		e.Code = api.Unavailable
-	}
-	return &e
-}
-
-func present(value any, dialogs []string, handbacks []control.Handback) (blocks []api.Block) {
-	if s, isShot := value.(*shot); isShot {
-		blocks = append(blocks, api.Block{Image: &api.Image{MimeType: "image/png", Data: s.Data}})
-		s.Data = nil
-	}
-	text := encode(value)
-	if len(dialogs) > 0 { // every value is an object with a field
-		text = text[:len(text)-1] + `,"dialogs":` + encode(dialogs) + "}"
-	}
-	var notes []string
-	for _, h := range handbacks {
-		if h.Notes != "" {
-			notes = append(notes, h.Notes)
-		}
-	}
-	if len(notes) > 0 {
-		text = encode(map[string]any{
-			"result": json.RawMessage(text), "humanNote": strings.Join(notes, "\n"),
-			"instruction": "A person had control, and left this note. Read the page again before going on.",
-		})
-	}
-	blocks = append(blocks, api.Block{Text: text})
-	if len(notes) == 0 && len(handbacks) > 0 {
-		blocks = append(blocks, api.Block{Text: handbacks[0].Notice()})
-	}
-	return blocks
-}
-
-// encode leaves < and & as they are, since a model reads the text.
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // plain data cannot fail
-	return strings.TrimSpace(text.String())
+	return traits
 }

@@ -1,111 +1,81 @@
 package tools
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/command"
 	"wheelhouse/internal/files"
 )
 
+// This file moves files between a page, the desktop and the agent.
+
 const (
-	listedDownloads = 20
-	listedErrors    = 10
-	// maxAttachmentBytes bounds an export to a fleet's server. It travels as base64 inside the
-	// call's result, which is one message of at most 256 MiB.
+	// maxAttachmentBytes bounds an export to a fleet's server. It travels as base64 inside the call's
+	// result, which is one message of at most 256 MiB.
 	maxAttachmentBytes = 190 << 20
+	// maxNumberedNames bounds the search for a free name for an exported file.
+	maxNumberedNames = 1000
 )
 
-type download struct {
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-	MimeType  string `json:"mimeType"`
-	Size      int64  `json:"size"`
-	SHA256    string `json:"sha256"`
-	URL       string `json:"url"`
-	CreatedAt int64  `json:"createdAt"`
-}
-
-func describeDownload(d browser.Download) download {
-	name := files.SafeName(d.Name)
-	return download{
-		d.ID,
-		name,
-		files.TypeOf(name),
-		d.Size,
-		d.SHA256,
-		d.URL[:min(len(d.URL), 2000)],
-		d.Began.UnixMilli(),
+// bridgeTools use both the browser and the desktop.
+func (t *Tools) bridgeTools() []command.Command {
+	return []command.Command{
+		newTool(command.Spec{Name: browserPrefix + "to_vm", Effect: command.Write, Check: needsBoth}, downloadToDesktop),
+		newTool(command.Spec{Name: browserPrefix + "upload_vm", Effect: command.Write, Check: needsBoth}, t.uploadFromDesktop),
 	}
 }
 
-type downloads struct {
-	Downloads []download `json:"downloads"`
-	Pending   int        `json:"pending"`
-	Errors    []string   `json:"errors"`
+type downloadArguments struct {
+	DownloadID string `json:"downloadId"`
 }
 
-func (c *command) downloads() downloads {
-	all := downloads{Downloads: []download{}, Errors: []string{}}
-	for _, d := range c.Browser.Downloads() {
-		switch {
-		case d.Failure != "":
-			all.Errors = append(all.Errors, files.SafeName(d.Name)+": "+d.Failure)
-		case d.Path == "":
-			all.Pending++
-		default:
-			all.Downloads = append(all.Downloads, describeDownload(d))
-		}
-	}
-	all.Downloads, all.Errors = all.Downloads[max(0, len(all.Downloads)-listedDownloads):], all.Errors[max(0, len(all.Errors)-listedErrors):]
-	return all
-}
-
-// openDownload opens a finished download, if it is still what the site sent. The caller closes it.
-func (c *command) openDownload(id string) (download, *files.Source, error) {
-	all := c.Browser.Downloads()
-	i := slices.IndexFunc(all, func(d browser.Download) bool { return d.ID == id && d.Path != "" })
-	if i < 0 {
-		return download{}, nil, api.Errorf(
-			api.DownloadMissing,
-			"there is no finished download %.80q. The downloads action lists them",
-			id,
-		)
-	}
-	d := describeDownload(all[i])
-	source, err := c.Files.Open(all[i].Path, d.Size)
-	if api.HasCode(err, "ENOENT") {
-		return d, nil, api.Errorf(api.DownloadMissing, "the file of that download has been removed. Download it again")
-	}
-	changed := api.Errorf(api.DownloadChanged, "the file of that download has changed since it came. Download it again")
-	if err != nil {
-		return d, nil, changed
-	}
-	sum := sha256.New()
-	_, err = io.Copy(sum, source.Content())
-	if err != nil || fmt.Sprintf("%x", sum.Sum(nil)) != d.SHA256 {
-		source.Close()
-		return d, nil, changed
-	}
-	return d, source, nil
-}
-
-func export(c *command, a *arguments) (any, error) {
-	d, source, err := c.openDownload(a.DownloadID)
+func exportDownload(r *command.Request, a downloadArguments) (any, error) {
+	download, source, err := openDownload(r, a.DownloadID)
 	if err != nil {
 		return nil, err
 	}
 	defer source.Close()
-	return c.attach(d.Name, source, d.SHA256)
+	return exportFile(r, download.Name, source, download.SHA256)
 }
 
-// exportToServer adds a file to the call's result, for a fleet's server to store, and describes it.
-func (c *command) exportToServer(name string, content *io.SectionReader) (any, error) {
+// exportFile gives the agent a file, and describes it. On a fleet the file becomes an attachment.
+// Otherwise it is saved in the workspace, under a name like the one that is wanted. Nothing is overwritten.
+func exportFile(r *command.Request, wanted string, source *files.Source, checksum string) (any, error) {
+	wanted = files.SafeName(wanted)
+	if r.Exports != nil {
+		return exportAttachment(r, wanted, source.Content())
+	}
+	name, extension := wanted, filepath.Ext(wanted)
+	for number := 2; ; number++ {
+		err := r.Files.WriteFrom(r.Ctx, name, source, files.Refuse)
+		if err == nil {
+			break
+		}
+		_, statErr := r.Files.Stat(name)
+		isNameTaken := statErr == nil && (api.HasCode(err, "EEXIST") || api.HasCode(err, "EACCES"))
+		if !isNameTaken || number > maxNumberedNames {
+			return nil, api.Errorf(api.FileInvalid, "the file was not exported: %v", err)
+		}
+		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(wanted, extension), number, extension)
+	}
+	return map[string]any{
+		"fileId":   name,
+		"path":     filepath.Join(r.Files.Dir(), name),
+		"name":     wanted,
+		"mimeType": files.TypeOf(name),
+		"size":     source.Content().Size(),
+		"sha256":   checksum,
+	}, nil
+}
+
+// exportAttachment adds a file to the call's result, for a fleet's server to store.
+func exportAttachment(r *command.Request, name string, content *io.SectionReader) (any, error) {
 	if content.Size() > maxAttachmentBytes {
 		return nil, api.Errorf(api.FileLimit, "the file was not exported: an attachment can have at most %d MiB, "+
 			"whatever maxFileBytes is. Split the file, and export its parts", maxAttachmentBytes>>20)
@@ -115,86 +85,108 @@ func (c *command) exportToServer(name string, content *io.SectionReader) (any, e
 		return nil, api.Errorf(api.FileInvalid, "the file was not exported: %v", err)
 	}
 	attachment := api.NewAttachment(name, files.TypeOf(name), data)
-	*c.Exports = append(*c.Exports, attachment)
+	*r.Exports = append(*r.Exports, attachment)
 	attachment.Data = nil
 	return attachment, nil
 }
 
-// attach saves a file in the workspace under a name like the one given, overwriting nothing, and describes it.
-func (c *command) attach(wanted string, source *files.Source, checksum string) (any, error) {
-	wanted = files.SafeName(wanted)
-	if c.Exports != nil {
-		return c.exportToServer(wanted, source.Content())
-	}
-	extension := filepath.Ext(wanted)
-	for name, number := wanted, 2; ; number++ {
-		err := c.Files.WriteFrom(c.ctx, name, source, files.Refuse)
-		if err == nil {
-			return map[string]any{
-				"fileId":   name,
-				"path":     filepath.Join(c.Files.Dir(), name),
-				"name":     wanted,
-				"mimeType": files.TypeOf(name),
-				"size":     source.Content().Size(),
-				"sha256":   checksum,
-			}, nil
-		}
-		_, missing := c.Files.Stat(name)
-		if missing != nil || !api.HasCode(err, "EEXIST") && !api.HasCode(err, "EACCES") || number > 1000 {
-			return nil, api.Errorf(api.FileInvalid, "the file was not exported: %v", err)
-		}
-		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(wanted, extension), number, extension)
-	}
+// UploadTooLarge is the failure of an upload that is over the session's limit.
+func UploadTooLarge(r *command.Request) error {
+	return api.Errorf(api.UploadLimit,
+		"nothing was uploaded: it is over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
 }
 
-func upload(c *command, a *arguments) (any, error) {
-	source, err := c.Files.Open(a.FileID, c.MaxFileBytes)
+type uploadArguments struct {
+	FileID     string `json:"fileId"`
+	SnapshotID string `json:"snapshotId"`
+	Ref        string `json:"ref"`
+}
+
+func (t *Tools) upload(r *command.Request, a uploadArguments) (*Ack, error) {
+	source, err := r.Files.Open(a.FileID, r.MaxFileBytes)
 	switch {
 	case api.HasCode(err, "EFBIG"):
-		return nil, c.tooLarge()
+		return nil, UploadTooLarge(r)
 	case api.HasCode(err, "EACCES"):
 		return nil, api.Errorf(api.UploadForbidden, "nothing was uploaded: %v", err)
-	case err != nil && c.Exports != nil:
-		return nil, api.Errorf(
-			api.UploadInvalid,
-			"nothing was uploaded: %v. A fileId is that of an attachment, whole, as its upload or export gave it",
-			err,
-		)
+	case err != nil && r.Exports != nil:
+		return nil, api.Errorf(api.UploadInvalid,
+			"nothing was uploaded: %v. A fileId is that of an attachment, whole, as its upload or export gave it", err)
 	case err != nil:
-		return nil, api.Errorf(
-			api.UploadInvalid,
-			"nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s",
-			err,
-			c.Files.Dir(),
-		)
+		return nil, api.Errorf(api.UploadInvalid,
+			"nothing was uploaded: %v. A fileId is the path of a file in the workspace, %s", err, r.Files.Dir())
 	}
 	defer source.Close()
-	return c.giveFile(a, filepath.Base(a.FileID), source)
+	return t.giveFile(r, elementArguments{a.SnapshotID, a.Ref}, filepath.Base(a.FileID), source)
 }
 
-func (c *command) giveFile(a *arguments, name string, source *files.Source) (any, error) {
-	return c.onElement(a, func(t *browser.Tab, q browser.Query) error {
-		if control, err := t.Read(c.ctx, q, "control", ""); err != nil {
-			return err
-		} else if string(control) != `"file"` {
-			return api.Errorf(
-				api.UploadInvalid,
-				"nothing was uploaded: %s is not a file input. The snapshot lists those with the type file",
-				q.Label,
-			)
-		}
-		return t.SetFiles(
-			c.ctx,
-			q,
-			[]browser.File{{Name: name, MimeType: files.TypeOf(name), Content: source.Content()}},
-		)
-	})
+func (t *Tools) giveFile(r *command.Request, input elementArguments, name string, source *files.Source) (*Ack, error) {
+	tab, err := t.tabOfSnapshot(r, input.SnapshotID)
+	if err != nil {
+		return nil, err
+	}
+	q := browser.ByRef(input.Ref)
+	kind, err := controlKind(r, tab, q)
+	if err != nil {
+		return nil, err
+	}
+	if kind != "file" {
+		return nil, api.Errorf(api.UploadInvalid,
+			"nothing was uploaded: %s is not a file input. The snapshot lists those with the type file", q.Label)
+	}
+	file := browser.File{Name: name, MimeType: files.TypeOf(name), Content: source.Content()}
+	return onTab(t, r, tab, command.SetFiles, command.SetFilesParams{Query: q, Files: []browser.File{file}})
 }
 
-func (c *command) tooLarge() error {
-	return api.Errorf(
-		api.UploadLimit,
-		"nothing was uploaded: it is over the limit of %d bytes (maxFileBytes in config.json)",
-		c.MaxFileBytes,
-	)
+func checkDesktopPath(name string) error {
+	if !path.IsAbs(name) || strings.ContainsRune(name, 0) {
+		return api.Errorf(api.VMPathInvalid, "the path must be absolute, such as /home/cua/workspace/report.csv")
+	}
+	return nil
+}
+
+type toDesktopArguments struct {
+	DownloadID string `json:"downloadId"`
+	Path       string `json:"path"`
+	Overwrite  bool   `json:"overwrite,omitzero"`
+}
+
+func downloadToDesktop(r *command.Request, a toDesktopArguments) (any, error) {
+	if err := checkDesktopPath(a.Path); err != nil {
+		return nil, err
+	}
+	download, source, err := openDownload(r, a.DownloadID)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	file, err := r.Desktop.WriteFrom(r.Ctx, a.Path, source.Content(), a.Overwrite)
+	return map[string]any{
+		"copied": true,
+		"size":   file.Size,
+		"sha256": file.SHA256,
+		"source": map[string]string{"host": "browser", "name": download.Name, "path": download.Name},
+		"target": map[string]string{"host": "vm", "name": path.Base(a.Path), "path": file.Path},
+	}, err
+}
+
+type fromDesktopArguments struct {
+	Path       string `json:"path"`
+	SnapshotID string `json:"snapshotId"`
+	Ref        string `json:"ref"`
+}
+
+func (t *Tools) uploadFromDesktop(r *command.Request, a fromDesktopArguments) (*Ack, error) {
+	if err := checkDesktopPath(a.Path); err != nil {
+		return nil, err
+	}
+	fetched, _, err := r.FetchFromDesktop(a.Path)
+	if api.HasCode(err, api.TransferLimit) {
+		return nil, UploadTooLarge(r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer fetched.Close()
+	return t.giveFile(r, elementArguments{a.SnapshotID, a.Ref}, path.Base(a.Path), fetched)
 }

@@ -9,40 +9,39 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"wheelhouse/internal/browser"
 )
 
 // A Script is what to record: settings, and actions that are data only.
 type Script struct {
-	Viewport struct {
-		Width  int64 `json:"width"`
-		Height int64 `json:"height"`
-	} `json:"viewport"`
-	FPS           int      `json:"fps"`
-	Quality       int      `json:"jpegQuality"`
-	MaxDurationMs int      `json:"maxDurationMs"`
-	SettleMs      int      `json:"settleMs"`
-	ShowCursor    bool     `json:"showCursor"`
-	Actions       []Action `json:"actions"`
+	Viewport      browser.Size `json:"viewport"`
+	FPS           int          `json:"fps"`
+	Quality       int          `json:"jpegQuality"`
+	MaxDurationMs int          `json:"maxDurationMs"`
+	SettleMs      int          `json:"settleMs"`
+	ShowCursor    bool         `json:"showCursor"`
+	Actions       []Action     `json:"actions"`
 }
 
 // An Action is one step of a script. Which fields it has depends on its type.
 type Action struct {
-	Type         string                   `json:"type"`
-	Selector     string                   `json:"selector"`
-	X            float64                  `json:"x"`
-	Y            float64                  `json:"y"`
-	Button       string                   `json:"button"`
-	DoubleClick  bool                     `json:"doubleClick"`
-	Text         string                   `json:"text"`
-	DeltaX       float64                  `json:"deltaX"`
-	DeltaY       float64                  `json:"deltaY"`
-	Times        int                      `json:"times"`
-	Path         []struct{ X, Y float64 } `json:"path"`
-	State        string                   `json:"state"`
-	TimeoutMs    int                      `json:"timeoutMs"`
-	DurationMs   int                      `json:"durationMs"`
-	IntervalMs   int                      `json:"intervalMs"`
-	DelayAfterMs int                      `json:"delayAfterMs"`
+	Type         string          `json:"type"`
+	Selector     string          `json:"selector"`
+	X            float64         `json:"x"`
+	Y            float64         `json:"y"`
+	Button       string          `json:"button"`
+	DoubleClick  bool            `json:"doubleClick"`
+	Text         string          `json:"text"`
+	DeltaX       float64         `json:"deltaX"`
+	DeltaY       float64         `json:"deltaY"`
+	Times        int             `json:"times"`
+	Path         []browser.Point `json:"path"`
+	State        string          `json:"state"`
+	TimeoutMs    int             `json:"timeoutMs"`
+	DurationMs   int             `json:"durationMs"`
+	IntervalMs   int             `json:"intervalMs"`
+	DelayAfterMs int             `json:"delayAfterMs"`
 }
 
 // actionKeys has the required keys, and then the optional ones, of each type of action. "target"

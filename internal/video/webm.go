@@ -1,11 +1,3 @@
-// Package video writes WebM video from still pictures, with no encoder of its own.
-//
-//	video := video.New(1280, 720)
-//	err := video.Add(elapsed, webp)
-//	file := video.Bytes(duration)
-//
-// A lossy WebP image is one VP8 key frame, and Chromium can capture those. So a
-// video is a matter of wrapping them, at the price of a file with only key frames.
 package video
 
 import (
@@ -16,6 +8,9 @@ import (
 	"slices"
 	"time"
 )
+
+// This file writes WebM with no encoder of its own. A lossy WebP image is one VP8 key frame, and a
+// browser can capture those. So a video only wraps them, at the price of a file with only key frames.
 
 // MaxBytes bounds a video.
 const MaxBytes = 256 << 20

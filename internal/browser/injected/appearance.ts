@@ -14,6 +14,7 @@ import {
   tagOf,
 } from './dom.ts';
 import { frameElement } from './geometry.ts';
+import type { IframeParams } from './operations.gen.ts';
 import { describe, describeCover } from './refs.ts';
 import { isVisible } from './states.ts';
 import { scrollerOf } from './tables.ts';
@@ -127,7 +128,7 @@ export function describeModalOver(element: Element): string {
     : describeCover(topmost, element);
 }
 
-export function modalOverFrame({ owner }: { owner: number }): string {
+export function modalOverFrame({ owner }: IframeParams): string {
   return describeModalOver(frameElement(owner));
 }
 

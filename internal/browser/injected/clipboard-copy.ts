@@ -1,9 +1,7 @@
 // Reads what a copy would put on the clipboard, and reports the copies that a page's scripts make.
 // early.ts bundles this file too, so it has few imports.
 import { report } from './listeners.ts';
-
-/** Maps each MIME type to its content. An image is in base64. */
-export type ClipboardItems = Record<string, string>;
+import type { ClipboardItems } from './operations.gen.ts';
 
 /** clipboard-writes.ts, in the main world, sends this event for each navigator.clipboard write. */
 export const WRITE_EVENT = 'wheelhouse-clipboard-write';
@@ -60,7 +58,7 @@ const shared = globalThis as { copyListener?: (event: Event) => void };
 export function watchCopies(): void {
   shared.copyListener ??= (event) => {
     if (event instanceof ClipboardEvent) watchOneCopy(event);
-    else if (event.type === WRITE_EVENT) report(`copied:${(event as CustomEvent<string>).detail}`);
+    else if (event.type === WRITE_EVENT) report({ kind: 'copy', text: `${(event as CustomEvent<string>).detail}` });
   };
   for (const type of ['copy', 'cut', WRITE_EVENT]) addEventListener(type, shared.copyListener, true);
 }
@@ -79,7 +77,7 @@ function watchOneCopy(event: ClipboardEvent): void {
     const isLast = event.cancelBubble || (event.currentTarget === window && event.eventPhase === Event.BUBBLING_PHASE);
     if (!isLast) return;
     const items = event.defaultPrevented ? transferredItems(event.clipboardData) : selectedItems(path[0]);
-    if (items) report(`copied:${JSON.stringify(items)}`);
+    if (items) report({ kind: 'copy', text: JSON.stringify(items) });
   };
   for (const step of path) {
     step.addEventListener(event.type, read, { signal: listening.signal });

@@ -4,7 +4,8 @@
 // A headless browser refuses such writes. Granting the permission would let pages write to a
 // clipboard that all sessions share. So the wrapper makes a write succeed without the permission,
 // if an ordinary browser would allow it. Reading is unchanged.
-import { type ClipboardItems, WRITE_EVENT } from './clipboard-copy.ts';
+import { WRITE_EVENT } from './clipboard-copy.ts';
+import type { ClipboardItems } from './operations.gen.ts';
 
 type Method = 'write' | 'writeText';
 

@@ -1,16 +1,11 @@
 // Copy, cut and paste, with a clipboard that Go stores. Each function does what the browser would
 // do after the keyboard shortcut.
-import { type ClipboardItems, selectedItems, transferredItems } from './clipboard-copy.ts';
+import { selectedItems, transferredItems } from './clipboard-copy.ts';
 import { focusedElement, matchesCSS } from './dom.ts';
 import { installListeners } from './listeners.ts';
+import type { ClipboardItems, UseClipboardParams } from './operations.gen.ts';
 import { numberOf } from './refs.ts';
 import { isField } from './states.ts';
-
-interface ClipboardRequest {
-  command: 'copy' | 'cut' | 'paste' | 'pasteText';
-  items?: ClipboardItems | null;
-  maxLength: number;
-}
 
 const NATIVE_EVENT_INIT = { bubbles: true, cancelable: true, composed: true };
 
@@ -100,7 +95,7 @@ function paste(items: ClipboardItems): void {
 }
 
 /** Returns the JSON of what was copied, or '' if nothing was. */
-export function useClipboard({ command, items, maxLength }: ClipboardRequest): string {
+export function useClipboard({ command, items, maxLength }: UseClipboardParams): string {
   if (installListeners().keyDown?.defaultPrevented) return '';
   if (command === 'paste' || command === 'pasteText') {
     paste(command === 'paste' ? (items ?? {}) : { 'text/plain': items?.['text/plain'] ?? '' });

@@ -1,7 +1,7 @@
 // Clipping and scrolling. A pane is an element that clips its overflow, and can usually be
 // scrolled.
 import { flatParent, matchesCSS, styleOf } from './dom.ts';
-import type { Point } from './geometry.ts';
+import type { Point } from './operations.gen.ts';
 
 /** This distance stands for infinity, on an axis that a pane does not clip. */
 const UNBOUNDED = 1e9;

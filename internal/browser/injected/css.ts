@@ -1,26 +1,12 @@
-// CSS selectors that pierce shadow roots, with Playwright's pseudo-classes. The types mirror
-// selector/css.go.
+// CSS selectors that pierce shadow roots, with Playwright's pseudo-classes. selector/css.go
+// parses them.
 
 import { inDocumentOrder, matchesCSS, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
 import { OperationError } from './errors.ts';
 import { dependOn, dependOnList } from './match-dependencies.ts';
+import type { Complex, Compound, Match, Test } from './operations.gen.ts';
 import { isVisible } from './states.ts';
-import { containsText, innermostWithText, type Match } from './text.ts';
-
-export type Complex = Compound[];
-
-interface Compound {
-  combinator?: ' ' | '>' | '+' | '~';
-  native: string;
-  tests?: Test[];
-}
-
-interface Test {
-  name: 'scope' | 'visible' | 'text' | 'hasText' | 'is' | 'not' | 'has' | 'nthMatch';
-  match: Match;
-  inner: Complex[];
-  index: number;
-}
+import { containsText, innermostWithText } from './text.ts';
 
 type Predicate = (element: Element) => boolean;
 
@@ -37,23 +23,24 @@ function scopeElement(scope: Scope): Element {
 }
 
 function testPredicate(test: Test, scope: Scope): Predicate {
+  const { inner = [], index = 0 } = test;
   switch (test.name) {
     case 'scope':
       return (element) => element === scopeElement(scope);
     case 'visible':
       return (element) => dependOn(() => isVisible(element));
     case 'text':
-      return innermostWithText(test.match);
+      return innermostWithText(test.match as Match);
     case 'hasText':
-      return containsText(test.match);
+      return containsText(test.match as Match);
     case 'has':
-      return (element) => selectCSS(element, test.inner).length > 0;
+      return (element) => selectCSS(element, inner).length > 0;
     case 'nthMatch': {
-      const chosen = selectCSS(scope, test.inner)[test.index - 1];
+      const chosen = selectCSS(scope, inner)[index - 1];
       return (element) => element === chosen;
     }
     default: {
-      const options = test.inner.map((complex) => complexPredicate(complex, scope, false));
+      const options = inner.map((complex) => complexPredicate(complex, scope, false));
       return (element) => options.some((matches) => matches(element)) === (test.name === 'is');
     }
   }
@@ -62,7 +49,7 @@ function testPredicate(test: Test, scope: Scope): Predicate {
 function mentionsScope(compound: Compound): boolean {
   return (
     compound.tests?.some(
-      (test) => test.name === 'scope' || (test.name === 'is' && test.inner.flat().some(mentionsScope)),
+      (test) => test.name === 'scope' || (test.name === 'is' && test.inner?.flat().some(mentionsScope)),
     ) ?? false
   );
 }

@@ -1,10 +1,10 @@
 // Draws the mouse cursor for a recording, because screenshots do not include one.
-import type { Point } from './geometry.ts';
+import type { CursorParams } from './operations.gen.ts';
 
 let dot: HTMLElement | undefined;
 
 /** Draws the cursor at a point, or removes it if the point is null. */
-export function cursor({ at }: { at: Point | null }): void {
+export function drawCursor({ at }: CursorParams): void {
   if (!at) {
     dot?.remove();
     return;

@@ -7,15 +7,12 @@
 //
 // Either kind may keep in the DOM only the lines that are on screen.
 import { childNodes, closest, flatParent, matchesCSS, memoizeForPass, styleOf, tagOf } from './dom.ts';
+import type { EditorState } from './operations.gen.ts';
 import { explicitRole } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import { isEditor, isVisible, rangeOf } from './states.ts';
 
-export interface ShownText {
-  text: string;
-  /** Set if the editor has more text than is in the DOM. */
-  partial: boolean;
-}
+type ShownText = Pick<EditorState, 'text' | 'partial'>;
 
 const MAX_PROXY_WIDTH = 24;
 const MIN_BOX_WIDTH = 60;

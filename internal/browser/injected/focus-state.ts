@@ -3,6 +3,7 @@
 
 import { nameOf } from './accessible-name.ts';
 import { focusedElement, matchesCSS } from './dom.ts';
+import type { DescribeFocusParams, DocumentFocus, NumberedPicker } from './operations.gen.ts';
 import { numberOf } from './refs.ts';
 import { isSecret } from './secrets.ts';
 import { isEditor, isField } from './states.ts';
@@ -10,17 +11,7 @@ import { isEditor, isField } from './states.ts';
 const MAX_OPTIONS = 5000;
 const NOT_TYPED = /^(button|checkbox|color|file|image|radio|range|reset|submit)$/;
 
-/** Mirrors browser.Focus. */
-interface Focus {
-  /** The element number of the focused iframe, if there is one. */
-  frame?: number;
-  editable?: boolean;
-  secret?: boolean;
-  selection?: string;
-  picker?: { number: number; kind: string; label: string; value: string; options?: object[] };
-}
-
-function pickerOf(element: Element): Focus['picker'] {
+function pickerOf(element: Element): NumberedPicker | undefined {
   if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !matchesCSS(element, ':open'))
     return undefined;
   const about = { number: numberOf(element), label: nameOf(element).slice(0, 200), value: element.value.slice(0, 200) };
@@ -43,13 +34,13 @@ function selectionOf(element: Element): string {
     : String(getSelection() ?? '');
 }
 
-export function focusState({ selection }: { selection: boolean }): Focus {
+export function describeFocus({ withSelection }: DescribeFocusParams): DocumentFocus {
   const element = focusedElement() ?? document.documentElement;
   if (matchesCSS(element, 'iframe, frame')) return { frame: numberOf(element) };
   return {
     editable: isEditor(element) || (isField(element) && !NOT_TYPED.test(element.type)),
     secret: isSecret(element),
-    selection: selection ? selectionOf(element).slice(0, 100_000) : undefined,
+    selection: withSelection ? selectionOf(element).slice(0, 100_000) : undefined,
     picker: CSS.supports('selector(:open)') ? pickerOf(element) : undefined,
   };
 }

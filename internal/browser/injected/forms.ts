@@ -1,14 +1,27 @@
-// The operations on fields, editors, selects, checkboxes and file inputs. main.ts registers every
-// export of this file as an operation under its own name.
+// The operations on fields, editors, selects, checkboxes and file inputs.
 
 import { focusedElement, isInside, matchesCSS, selectAll } from './dom.ts';
-import { type EditorState, stateOf, textControlOf } from './editing.ts';
+import { stateOf, textControlOf } from './editor-state.ts';
 import { editingHost, isAnyEditor, proxyBox } from './editors.ts';
 import { NotActionableError, OperationError } from './errors.ts';
 import { scrollTo } from './geometry.ts';
 import { armGuard, scriptsEnabled } from './input-guard.ts';
-import type { ActionPoint } from './pointer-action.ts';
-import { formatElementList, type LocatorArgs, resolveOne } from './query.ts';
+import type {
+  ActionTarget,
+  AwaitCheckedParams,
+  CheckFileInputParams,
+  CheckState,
+  CheckStateParams,
+  FillMismatchParams,
+  Located,
+  OptionChoice,
+  PrepareFillParams,
+  PrepareKeysParams,
+  SelectOptions,
+  SetFilesParams,
+  ValueParams,
+} from './operations.gen.ts';
+import { formatElementList, resolveOne } from './query.ts';
 import { describe, describeCover, elementByNumber, numberOf } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { isSecret } from './secrets.ts';
@@ -46,7 +59,7 @@ function wrongKindError(element: Element, wanted: string, css: string): Operatio
   );
 }
 
-function fillableElement(args: LocatorArgs): HTMLElement {
+function fillableElement(args: Located): HTMLElement {
   const element = textControlOf(resolveOne(args));
   if (element instanceof HTMLSelectElement)
     throw new OperationError(`${describe(element)} is a select. Use selectOption()`);
@@ -86,21 +99,19 @@ function notFocusedError(element: Element): NotActionableError {
   return new NotActionableError(`${describe(element)} does not take the focus${instead}`);
 }
 
-function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): ActionPoint {
-  const guarded = !focusedElement()?.matches('iframe, frame') && armGuard(guardId, 'keys', accepts);
-  return { target: describe(element), number: numberOf(element), guarded };
+function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): ActionTarget {
+  const isGuarded = !focusedElement()?.matches('iframe, frame') && armGuard(guardId, 'keys', accepts);
+  return { description: describe(element), number: numberOf(element), isGuarded };
 }
 
 /**
  * Focuses a field, selects its content and arms the guard, so that Go can type over it. An element
  * number of zero in the result means that the field takes no typing and needs setValue.
  */
-export async function aimFill(
-  args: LocatorArgs & { value: string; guardId: number },
-): Promise<ActionPoint & { editor?: EditorState }> {
+export async function prepareFill(args: Located & PrepareFillParams): Promise<ActionTarget> {
   const element = fillableElement(args);
   if (element instanceof HTMLInputElement) {
-    if (element.type in SET_DIRECTLY) return { target: '', number: 0, guarded: false };
+    if (element.type in SET_DIRECTLY) return { description: '', number: 0, isGuarded: false };
     if (element.type === 'number' && Number.isNaN(Number(args.value)))
       throw new OperationError(`${describe(element)} takes only a number`);
   }
@@ -118,7 +129,7 @@ export async function aimFill(
   return { ...guardKeys(args.guardId, element, (receiver) => isInside(receiver, editingHost(element))), editor };
 }
 
-export function setValue(args: LocatorArgs & { value: string }): void {
+export function setValue(args: Located & ValueParams): void {
   const input = fillableElement(args) as HTMLInputElement;
   const value = args.value.trim();
   // The browser silently replaces a value in the wrong format, so the value is tried on a copy
@@ -141,7 +152,7 @@ export function setValue(args: LocatorArgs & { value: string }): void {
 }
 
 /** Describes how a field's value differs from what was filled in, or returns "" if it does not. */
-export function holds(args: { number: number; value: string }): string {
+export function describeFillMismatch(args: FillMismatchParams): string {
   const element = elementByNumber(args.number);
   if (!element?.isConnected || !isField(element) || normalize(element.value) === normalize(args.value)) return '';
   const held = isSecret(element)
@@ -152,7 +163,7 @@ export function holds(args: { number: number; value: string }): string {
   return `${describe(element)} holds ${held}, which is not what was given`;
 }
 
-export function aimKeys(args: LocatorArgs & { typing: boolean; guardId: number }): ActionPoint {
+export function prepareKeys(args: Located & PrepareKeysParams): ActionTarget {
   const element = textControlOf(resolveOne(args));
   if (isDisabled(element)) throw new NotActionableError(`${describe(element)} is disabled`);
   if (args.typing && isReadOnly(element)) throw new NotActionableError(`${describe(element)} is read-only`);
@@ -187,8 +198,7 @@ function hasState(control: Element, checked: boolean): boolean {
   return control instanceof HTMLInputElement ? isChecked(control) === checked : checkedOf(control) === checked;
 }
 
-/** Mirrors checkState in check.go. */
-export function checkState(args: LocatorArgs & { checked: boolean }): { wanted: boolean; mixed: boolean } {
+export function checkState(args: Located & CheckStateParams): CheckState {
   const element = controlOf(resolveOne(args));
   const state = checkedOf(element);
   if (state === undefined)
@@ -199,14 +209,14 @@ export function checkState(args: LocatorArgs & { checked: boolean }): { wanted: 
     );
   if (state === true && !args.checked && roleOf(element) === 'radio')
     throw new OperationError('a radio button is unchecked only by checking another');
-  return { wanted: hasState(element, args.checked), mixed: state === 'mixed' };
+  return { isAsWanted: hasState(element, args.checked), isMixed: state === 'mixed' };
 }
 
 /**
  * Waits for a clicked control to reach the wanted state, and reports whether it did. A control that
  * the click removed counts as a success.
  */
-export async function becomes(args: { number: number; checked: boolean }): Promise<boolean> {
+export async function awaitChecked(args: AwaitCheckedParams): Promise<boolean> {
   for (const end = performance.now() + (scriptsEnabled() ? 1000 : 0); ; await nextFrame()) {
     const element = elementByNumber(args.number);
     if (!element?.isConnected || hasState(controlOf(element), args.checked)) return true;
@@ -214,14 +224,10 @@ export async function becomes(args: { number: number; checked: boolean }): Promi
   }
 }
 
-interface Choice {
-  any?: string;
-  value?: string;
-  label?: string;
-  index?: number;
-}
-
-function optionFor(options: HTMLOptionElement[], { any, value, label, index }: Choice): HTMLOptionElement | undefined {
+function optionFor(
+  options: HTMLOptionElement[],
+  { any, value, label, index }: OptionChoice,
+): HTMLOptionElement | undefined {
   if (any !== undefined) return optionFor(options, { value: any }) ?? optionFor(options, { label: any });
   const isMatch = (option: HTMLOptionElement): boolean =>
     (value === undefined || option.value === value) &&
@@ -230,7 +236,7 @@ function optionFor(options: HTMLOptionElement[], { any, value, label, index }: C
   return options.find(isMatch);
 }
 
-export function selectOption(args: LocatorArgs & { choices: Choice[]; force?: boolean }): string[] {
+export function selectOption(args: Located & SelectOptions): string[] {
   const select = controlOf(resolveOne(args));
   if (!(select instanceof HTMLSelectElement)) {
     throw wrongKindError(
@@ -260,7 +266,7 @@ export function selectOption(args: LocatorArgs & { choices: Choice[]; force?: bo
   return chosen.map((option) => option.value);
 }
 
-function fileInput(args: LocatorArgs & { isFolder: boolean }, count: number): HTMLInputElement {
+function fileInput(args: Located & { isFolder: boolean }, count: number): HTMLInputElement {
   const input = controlOf(resolveOne(args));
   if (!(input instanceof HTMLInputElement) || input.type !== 'file') {
     throw wrongKindError(
@@ -277,36 +283,36 @@ function fileInput(args: LocatorArgs & { isFolder: boolean }, count: number): HT
   return input;
 }
 
-export function checkFileInput(args: LocatorArgs & { count: number; isFolder: boolean }): void {
+export function checkFileInput(args: Located & CheckFileInputParams): void {
   fileInput(args, args.count);
 }
 
 /** Sets an input's files to those that were staged under the upload's id. */
-export function setFiles(args: LocatorArgs & { upload: string; isFolder: boolean }): void {
+export function setFiles(args: Located & SetFilesParams): void {
   const files = finishedFiles(args.upload);
   const input = fileInput(args, files.length);
   input.files = files;
   dispatchInputAndChange(input);
 }
 
-export function focus(args: LocatorArgs): void {
+export function focus(args: Located): void {
   const element = controlOf(resolveOne(args));
   focusOn(element);
   if (!hasFocus(element)) throw notFocusedError(element);
 }
 
-export function blur(args: LocatorArgs): void {
+export function blur(args: Located): void {
   (controlOf(resolveOne(args)) as HTMLElement).blur?.();
 }
 
-export function selectText(args: LocatorArgs): void {
+export function selectText(args: Located): void {
   const element = controlOf(resolveOne(args));
   if (!isVisible(element)) throw new NotActionableError(`${describe(element)} is not visible`);
   focusOn(element);
   selectContents(element);
 }
 
-export async function reveal(args: LocatorArgs): Promise<void> {
+export async function scrollIntoView(args: Located): Promise<void> {
   const element = resolveOne(args);
   if (!element.checkVisibility() && !isVisible(element))
     throw new NotActionableError(`${describe(element)} is not visible`);

@@ -3,15 +3,11 @@
 import { hasArea } from './clipping.ts';
 import { flatChildren, flatParent, styleOf } from './dom.ts';
 import { NotActionableError } from './errors.ts';
-import { type LocatorArgs, resolveOne } from './query.ts';
+import type { CornersParams, Located, Point, ProjectParams } from './operations.gen.ts';
+import { resolveOne } from './query.ts';
 import { elementByNumber } from './refs.ts';
 import { nextFrame } from './stability.ts';
 import { imageOf, isVisible, rangeOf, strokeWidthOf } from './states.ts';
-
-export interface Point {
-  x: number;
-  y: number;
-}
 
 /** Returns the boxes in which an element is rendered. Text that wraps has several. */
 export function boxesOf(element: Element): DOMRect[] {
@@ -98,12 +94,12 @@ export function toParentPoint(owner: HTMLElement, point: Point): Point {
   return { x: box.x + box.width / 2 + a * x + c * y, y: box.y + box.height / 2 + b * x + d * y };
 }
 
-export async function project(args: { owner: number; points: Point[]; settle: boolean }): Promise<Point[]> {
+export async function project(args: ProjectParams): Promise<Point[]> {
   if (args.settle) await nextFrame(); // a scroll inside another process reaches this one late
   return args.points.map((point) => toParentPoint(frameElement(args.owner), point));
 }
 
-export function corners(args: LocatorArgs & { reveal: boolean }): Point[] {
+export function corners(args: Located & CornersParams): Point[] {
   const element = resolveOne(args);
   if (args.reveal && !isVisible(element)) throw new NotActionableError('it is not visible');
   if (args.reveal) scrollTo(element);

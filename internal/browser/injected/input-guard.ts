@@ -4,9 +4,10 @@
 import { watchCopies } from './clipboard-copy.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
 import { EVENTS, installListeners, report } from './listeners.ts';
+import type { GuardParams } from './operations.gen.ts';
 import { describeCover } from './refs.ts';
 
-export type GuardKind = keyof typeof EVENTS;
+type GuardKind = keyof typeof EVENTS;
 
 /**
  * A guard expires after this long, so that one which Go never disarms stops blocking a person's
@@ -37,7 +38,11 @@ export function scriptsEnabled(): boolean {
  * and so gets no click. A press can shift the layout, as when it blurs a field that then shows an
  * error.
  */
-function watchRelease(element: Element, accepts: (receiver: Element) => boolean): (event: Event) => void {
+function watchRelease(
+  guardId: number,
+  element: Element,
+  accepts: (receiver: Element) => boolean,
+): (event: Event) => void {
   const before = JSON.stringify(element.getBoundingClientRect());
   return (event) => {
     if (!(event instanceof MouseEvent) || !event.isTrusted || event.type !== 'pointerup') return;
@@ -45,7 +50,8 @@ function watchRelease(element: Element, accepts: (receiver: Element) => boolean)
     const box = element.getBoundingClientRect();
     // If the press itself removed or covered the element, as in a menu, the press has had its
     // effect.
-    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver))) report('slipped');
+    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver)))
+      report({ kind: 'slipped', guardId });
     endPass();
     installListeners().watch = undefined;
   };
@@ -84,9 +90,10 @@ export function armGuard(
       const first = event.composedPath()[0];
       const receiver = receiverOf(event, first);
       missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
-      report(missed ? `miss:${receiver ? describeCover(receiver) : 'something'}` : 'hit');
+      if (missed) report({ kind: 'miss', guardId, text: receiver ? describeCover(receiver) : 'something' });
+      else report({ kind: 'hit', guardId });
       endPass();
-      if (!missed) listeners.watch = pressed && watchRelease(pressed, accepts);
+      if (!missed) listeners.watch = pressed && watchRelease(guardId, pressed, accepts);
     }
     if (missed && kind !== 'move') {
       event.preventDefault();
@@ -96,7 +103,7 @@ export function armGuard(
   return scriptsEnabled();
 }
 
-export function disarmGuard({ guardId }: { guardId: number }): void {
+export function disarmGuard({ guardId }: GuardParams): void {
   disarmedUpTo = Math.max(disarmedUpTo, guardId);
   if (armedId <= guardId) installListeners().watch = undefined;
 }

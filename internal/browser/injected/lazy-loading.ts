@@ -5,25 +5,11 @@ import { clipped, hasArea, intersection, viewport } from './clipping.ts';
 import { elementAt, matchesCSS, selectAll, styleOf } from './dom.ts';
 import { NotActionableError } from './errors.ts';
 import { isDisarmed, scriptsEnabled } from './input-guard.ts';
+import type { AwaitMediaParams, MediaReport, SweepParams, SweepReport } from './operations.gen.ts';
 import { describe, elementByNumber, numberOf } from './refs.ts';
-import {
-  type Box,
-  isMainPart,
-  isSmaller,
-  mainOverflow,
-  type Overflow,
-  overflowOf,
-  toViewportBox,
-} from './screenshot.ts';
+import { isMainPart, isSmaller, mainOverflow, overflowOf, toViewportBox } from './screenshot.ts';
 import { needsTiles } from './screenshot-tiles.ts';
 import { nextFrame, waitForPaint } from './stability.ts';
-
-interface Limits {
-  /** How long the operation may take, in milliseconds. */
-  budget: number;
-  /** Disarming this guard id ends the operation. A takeover does that. */
-  guardId: number;
-}
 
 /**
  * A sweep scrolls by this share of the viewport. The overlap is for observers that need a whole
@@ -42,8 +28,8 @@ const DEFERRED = '[data-src], [data-srcset], [data-lazy-src], [data-lazy], [data
  * Returns a function that reports whether the operation may continue. A frame with scripts disabled
  * has nothing lazy and cannot wait, so it gets no time.
  */
-function deadlineCheck({ budget, guardId }: Limits): () => boolean {
-  const deadline = performance.now() + (scriptsEnabled() ? budget : 0);
+function deadlineCheck({ budgetMs, guardId }: SweepParams | AwaitMediaParams): () => boolean {
+  const deadline = performance.now() + (scriptsEnabled() ? budgetMs : 0);
   return () => performance.now() < deadline && !isDisarmed(guardId);
 }
 
@@ -105,7 +91,7 @@ function scrollOffsets(from: number, to: number, size: number): number[] {
   return stops;
 }
 
-/** The style overrides expire after this long, in case Go never calls endPicture. */
+/** The style overrides expire after this long, in case Go never calls endScreenshot. */
 const OVERRIDE_MS = 60_000;
 
 /**
@@ -126,16 +112,8 @@ export function endScreenshot(): void {
   undoSweep = undefined;
 }
 
-/** Mirrors sweepReport in picture.go. */
-interface SweepReport {
-  /** The y offset at which the sweep stopped, if that is before the region's end. */
-  stoppedAt?: number;
-  /** Set if the page removes content from the DOM once it is scrolled out of view. */
-  virtual?: boolean;
-}
-
 /** Scrolls over a region of the document and back, so that the page loads what is there. */
-export async function sweep(args: Limits & { region: Box; maxHeight: number }): Promise<SweepReport> {
+export async function sweep(args: SweepParams): Promise<SweepReport> {
   const region = { ...args.region };
   if (!isSmaller(intersection(toViewportBox(region), viewport()), region)) return {};
 
@@ -187,27 +165,8 @@ function isFadingIn(scope: Element): boolean {
   return scope.getAnimations({ subtree: true }).some(endsSoon);
 }
 
-/** Mirrors loadReport in picture.go. */
-interface LoadReport {
-  unloaded: number;
-  /** A description of the first element that has not loaded. */
-  example?: string;
-  overflow?: Overflow;
-  frames: Array<{ number: number; isMain: boolean; isTiled: boolean }>;
-}
-
-interface CaptureTarget {
-  /** The number of the element being captured, or zero for the document. */
-  number: number;
-  /**
-   * The region of the document being captured. With no region and no element, the frame's viewport
-   * is captured.
-   */
-  region: Box | null;
-}
-
 /** Waits for the images and frames in a screenshot, and reports what the screenshot will lack. */
-export async function awaitMedia(args: Limits & CaptureTarget): Promise<LoadReport> {
+export async function awaitMedia(args: AwaitMediaParams): Promise<MediaReport> {
   const scope = args.number ? elementByNumber(args.number) : document.documentElement;
   if (!scope?.isConnected) throw new NotActionableError('the element was replaced');
   const currentRegion = (): DOMRect => {

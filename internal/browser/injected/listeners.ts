@@ -1,5 +1,6 @@
 // The event listeners of the input guard. They are added to each document before its own scripts
 // run, so that no listener of the page gets an event first.
+import { REPORT_FUNCTION, type Report } from './operations.gen.ts';
 
 export const EVENTS = {
   press: ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu'],
@@ -8,12 +9,13 @@ export const EVENTS = {
 };
 
 /**
- * This CDP binding exists only in our isolated world. A call reaches Go even if the event then
- * unloads the page.
+ * Sends a report through a CDP binding that exists only in our isolated world. It reaches Go even if
+ * the event then unloads the page.
  */
-declare function wheelhouseReport(message: string): void;
-
-export const report = (message: string): void => wheelhouseReport(message);
+export function report(message: Report): void {
+  const bindings = globalThis as unknown as Record<typeof REPORT_FUNCTION, (json: string) => void>;
+  bindings[REPORT_FUNCTION](JSON.stringify(message));
+}
 
 interface ListenerState {
   watch?: (event: Event) => void;
@@ -31,7 +33,7 @@ export function installListeners(): ListenerState {
       if (!event.isTrusted) return;
       if (event.type === 'keydown') state.keyDown = event;
       if (event.type === 'keyup') state.keyDown = undefined;
-      if (event.type === 'dragstart') report('dragstart');
+      if (event.type === 'dragstart') report({ kind: 'dragstart' });
       else state.watch?.(event);
     },
   };

@@ -4,7 +4,8 @@ import { nameOf, pseudoElementText } from './accessible-name.ts';
 import { type Scope, selectAll } from './dom.ts';
 import { hoverTriggersOf } from './hover.ts';
 import { labelTexts } from './labels.ts';
-import { formatElementList, type LocatorArgs, resolveAll, type Step, wantedRole } from './query.ts';
+import type { Located, Step } from './operations.gen.ts';
+import { formatElementList, mayReadValueAttribute, resolveAll, wantedRole, withoutPasswords } from './query.ts';
 import { describe } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { isHidden, isVisible } from './states.ts';
@@ -58,7 +59,7 @@ function closestMatches(scopes: Scope[], step: Step): Element[] {
     .slice(0, 5);
 }
 
-export function locatorHints({ steps }: LocatorArgs): string {
+function hintsFor(steps: Step[]): string {
   const at = steps.findIndex((_, i) => resolveAll(steps.slice(0, i + 1)).length === 0);
   const step = steps[at];
   if (!step) return '';
@@ -79,4 +80,8 @@ export function locatorHints({ steps }: LocatorArgs): string {
   if (at > 0)
     return `${text} Up to the step that failed, it matches ${before.length}:${formatElementList(before.slice(0, 3))}`;
   return `${text} page.look() shows what is there`;
+}
+
+export function locatorHints({ steps }: Located): string {
+  return mayReadValueAttribute(steps) ? withoutPasswords(() => hintsFor(steps)) : hintsFor(steps);
 }

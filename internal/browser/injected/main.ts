@@ -1,103 +1,93 @@
 // The entry point of the page script. It runs in an isolated world, which the page's changes to
-// built-ins do not affect. Go calls wheelhouse([operation, arguments], ...nodes).
+// built-ins do not affect. Go calls wheelhouse([name, params, located?], ...nodes).
 //
-// The keys of the two tables below are the operation names that Go sends. They include every export
-// of the modules that are spread into `operations`.
+// To add an operation, declare it in Go with injected.NewOp or NewElementOp, run `make generate`, and
+// export a function of the same name from a module that is spread into `operations` below.
 
 import { modalOverFrame } from './appearance.ts';
 import { focusedFrame, useClipboard } from './clipboard.ts';
-import { cursor } from './cursor.ts';
+import * as cursor from './cursor.ts';
 import { endPass } from './dom.ts';
 import * as editing from './editing.ts';
 import { NotActionableError, OperationError } from './errors.ts';
-import { focusState } from './focus-state.ts';
+import * as focusState from './focus-state.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarmGuard } from './input-guard.ts';
-import { awaitMedia, endScreenshot, sweep } from './lazy-loading.ts';
-import { locatorHints } from './locator-hints.ts';
+import * as lazyLoading from './lazy-loading.ts';
+import * as locatorHints from './locator-hints.ts';
 import { rootScanIsCurrent, setRevision } from './match-cache.ts';
-import { actionPointInParent, findActionPoint } from './pointer-action.ts';
-import { type LocatorArgs, mayReadValueAttribute, resolveAll, resolveOne, withoutPasswords } from './query.ts';
-import * as readers from './read.ts';
-import { numberOf } from './refs.ts';
+import type { Implementations, NoUndeclaredNames } from './operation-checks.ts';
+import { type Located, NODE_OPERATIONS, type Operations } from './operations.gen.ts';
+import * as pointerAction from './pointer-action.ts';
+import * as read from './read.ts';
 import { boundsInParent, elementBounds } from './screenshot.ts';
 import { listTiles, showTile, waitForFramePaint } from './screenshot-tiles.ts';
-import { activity } from './settle.ts';
-import { countRoots, countRootsQuickly, possibleHosts, registerRoots } from './shadow-roots.ts';
-import { snapshot } from './snapshot.ts';
+import * as settle from './settle.ts';
+import * as shadowRoots from './shadow-roots.ts';
+import * as snapshot from './snapshot.ts';
 import { waitForPaint, waitForScrollEnd } from './stability.ts';
-import * as tables from './table-reader.ts';
-import { toolSnapshot } from './tool-snapshot.ts';
+import * as tableReader from './table-reader.ts';
+import * as toolSnapshot from './tool-snapshot.ts';
 import { dropUpload, finishUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
-import { elementsAt, visibleDom } from './visible-dom.ts';
+import * as visibleDom from './visible-dom.ts';
 
-type Operation = (args: never, ...nodes: never[]) => unknown;
-
-/** These operations return elements, which Go receives as remote objects. */
-const finders: Record<string, Operation> = {
-  one: (args: LocatorArgs) => [resolveOne(args)],
-  all: (args: LocatorArgs) => resolveAll(args.steps),
-  stagingInput,
-  suspects: possibleHosts,
-};
-
-/** These operations return JSON with one key: value, obstacle (Go retries) or error. */
-const operations: Record<string, Operation> = {
-  ...forms,
-  ...readers,
-  ...tables,
+const operations = {
+  // Every export of these modules is an operation.
+  ...cursor,
   ...editing,
-  activity,
-  aim: findActionPoint,
-  aimThrough: actionPointInParent,
-  awaitMedia,
-  census: countRoots,
+  ...focusState,
+  ...forms,
+  ...lazyLoading,
+  ...locatorHints,
+  ...pointerAction,
+  ...read,
+  ...settle,
+  ...shadowRoots,
+  ...snapshot,
+  ...tableReader,
+  ...toolSnapshot,
+  ...visibleDom,
+  // These come from modules that also export helpers.
+  boundsInParent,
   corners,
-  cursor,
-  count: (args: LocatorArgs) => resolveAll(args.steps).length,
-  disarm: disarmGuard,
-  drawn: waitForFramePaint,
+  disarmGuard,
   dropUpload,
-  elementsAt,
-  endPicture: endScreenshot,
+  elementBounds,
   finishUpload,
   focusedFrame,
-  frameElementPicture: elementBounds,
-  frameOuterPicture: boundsInParent,
-  glance: countRootsQuickly,
-  hints: (args: LocatorArgs) =>
-    mayReadValueAttribute(args.steps) ? withoutPasswords(() => locatorHints(args)) : locatorHints(args),
-  attention: focusState,
-  inventory: toolSnapshot,
-  hold: (_: unknown, element: Element) => numberOf(element),
-  learnRoots: registerRoots,
   listTiles,
   modalOverFrame,
-  painted: waitForPaint,
   project,
   rootScanIsCurrent,
-  scrolled: waitForScrollEnd,
   showTile,
-  snapshot,
   stageChunk,
   stageSlice,
-  sweep,
+  stagingInput,
   useClipboard,
-  visibleDom,
-};
+  waitForFramePaint,
+  waitForPaint,
+  waitForScrollEnd,
+} satisfies Implementations;
+operations satisfies NoUndeclaredNames<typeof operations>;
 
-async function wheelhouse([name, args]: [string, never], ...nodes: never[]): Promise<unknown> {
+type Request = [name: keyof Operations, params: object, located?: Located];
+
+/**
+ * Runs an operation, and returns JSON with one key: value, notActionable (Go retries) or error. One of
+ * NODE_OPERATIONS that succeeds returns its elements instead, which Go receives as remote objects.
+ */
+async function wheelhouse([name, params, located]: Request, ...nodes: Node[]): Promise<unknown> {
   try {
     endPass();
-    setRevision((args as { revision?: string } | null)?.revision);
-    const finder = finders[name];
-    if (finder) return finder(args);
-    const result = (operations[name] as Operation)(args, ...nodes);
+    setRevision(located?.revision);
+    const operation = operations[name] as (args: object, ...nodes: Node[]) => unknown;
+    const result = operation({ ...params, ...located }, ...nodes);
+    if (NODE_OPERATIONS.some((other) => other === name)) return result;
     // Awaiting a plain value would let the page's microtasks run before the result is serialised.
     return JSON.stringify({ value: result instanceof Promise ? await result : result });
   } catch (thrown) {
-    if (thrown instanceof NotActionableError) return JSON.stringify({ obstacle: thrown });
+    if (thrown instanceof NotActionableError) return JSON.stringify({ notActionable: thrown });
     if (thrown instanceof OperationError) return JSON.stringify({ error: thrown });
     throw thrown;
   } finally {

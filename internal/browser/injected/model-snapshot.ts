@@ -5,11 +5,12 @@ import { givenName, NAMED_BY_CONTENT, nameOf } from './accessible-name.ts';
 import { embeddedFile, fileNameIn, hintFor, largeImageSize } from './appearance.ts';
 import { closest, matchesCSS, tagOf } from './dom.ts';
 import { editContextOf, isAnyEditor, preservesSpaces, proxyBox, shownText } from './editors.ts';
+import { Flag, type SnapshotParams } from './operations.gen.ts';
 import { refPlaceholder } from './refs.ts';
 import { roleOf, wordSet } from './roles.ts';
 import { detailsOf, displayValue, statesOf } from './snapshot-attributes.ts';
 import { type Item, inline, isLeaf, isText, textItem } from './snapshot-items.ts';
-import { Flag, type SnapshotLines } from './snapshot-lines.ts';
+import type { SnapshotLines } from './snapshot-lines.ts';
 import { type CellFolder, foldRow } from './snapshot-rows.ts';
 import { rangeOf } from './states.ts';
 import {
@@ -24,7 +25,7 @@ import {
   slotsOf,
   TABLES,
 } from './tables.ts';
-import { clean, cleanWithoutIcons, exactText, type Match, matcher, quote, sanitize } from './text.ts';
+import { clean, cleanWithoutIcons, exactText, matcher, quote, sanitize } from './text.ts';
 import { hiddenControlOf, type TextRun, type TreeNode } from './tree.ts';
 
 /** These roles add nothing to their text, so they get no line. */
@@ -36,15 +37,7 @@ const GROUPS = wordSet('article cell columnheader figure generic gridcell group 
 /** These roles mark the menus that tend to repeat on every page of a site. */
 const MENUS = wordSet('banner complementary contentinfo menubar navigation');
 
-export interface ModelOptions {
-  measure: boolean;
-  urls: boolean;
-  find?: Match;
-  /** Set for a look, whose lines are shorter and may have several refs. */
-  compact: boolean;
-  /** Set if a look must list every option and name. */
-  unabridged: boolean;
-}
+type ModelOptions = Pick<SnapshotParams, 'measure' | 'urls' | 'find' | 'compact' | 'unabridged'>;
 
 const SHORT_TEXT = 160;
 const LONG_NAME = 30;
@@ -417,7 +410,13 @@ export function writeModelSnapshot(root: TreeNode, lines: SnapshotLines, options
 
 /** Returns the name that a snapshot shows for a node, or "". */
 export function shownName(node: TreeNode): string {
-  const items = new SnapshotFolder({ measure: false, urls: false, compact: false, unabridged: false }).itemsOf(node);
+  const items = new SnapshotFolder({
+    find: null,
+    measure: false,
+    urls: false,
+    compact: false,
+    unabridged: false,
+  }).itemsOf(node);
   return items.find((item) => item.anchor === node.element && !isText(item))?.name ?? '';
 }
 

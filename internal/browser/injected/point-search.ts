@@ -2,7 +2,8 @@
 
 import { clipped, hasArea, intersection, saveScroll, scrollToPoint, viewport } from './clipping.ts';
 import { childNodes, elementAt, selectAll, shadowOf, styleOf } from './dom.ts';
-import { boxesOf, type Point, scrollTo } from './geometry.ts';
+import { boxesOf, scrollTo } from './geometry.ts';
+import type { Point } from './operations.gen.ts';
 import { rangeOf } from './states.ts';
 
 const MAX_BOXES = 10;

@@ -5,45 +5,15 @@ import { clipped, hasArea, saveScroll, scrollToPoint } from './clipping.ts';
 import { closest, elementAt, flatChildren, isInside, matchesCSS, styleOf } from './dom.ts';
 import { proxyBox } from './editors.ts';
 import { NotActionableError, OperationError } from './errors.ts';
-import { frameElement, type Point, scrollTo, toParentPoint } from './geometry.ts';
+import { frameElement, scrollTo, toParentPoint } from './geometry.ts';
 import { hoverTriggersOf, isHovered } from './hover.ts';
-import { armGuard, type GuardKind } from './input-guard.ts';
+import { armGuard } from './input-guard.ts';
+import type { ActionTarget, FindActionPointParams, Located, MapPointParams, Point } from './operations.gen.ts';
 import { centresOf, isInView, PointSearch, positionOn } from './point-search.ts';
-import { type LocatorArgs, resolveOne } from './query.ts';
+import { resolveOne } from './query.ts';
 import { describe, describeCover, numberOf } from './refs.ts';
 import { isStable, nextFrame, waitForPaint } from './stability.ts';
 import { controlOf, isDisabled, isVisible, labelAround, labelsOf, wrappedControl } from './states.ts';
-
-/** Mirrors aim in act.go. */
-export interface ActionPoint extends Partial<Point> {
-  target: string;
-  guarded: boolean;
-  number: number;
-  cover?: string;
-  /**
-   * The reason that the element cannot be reached yet. The point is then where to hover to reveal
-   * it.
-   */
-  concealed?: string;
-}
-
-interface PointerOptions {
-  force: boolean;
-  guard: GuardKind | '';
-  guardId: number;
-  /** Set if the tab has frames in other processes. */
-  careful: boolean;
-}
-
-interface PointerRequest extends LocatorArgs, PointerOptions {
-  position: Point | null;
-  enabled: boolean;
-  /** Set if Go will verify the outcome, so that an element drawn over a checkbox may take its click. */
-  standIns: boolean;
-  /** Set if Go will move the mouse to reveal a hidden element. */
-  mayHover: boolean;
-  attempt: number;
-}
 
 /**
  * The elements that a hover was meant to reveal. Scrolling to one would move it away from the
@@ -52,11 +22,11 @@ interface PointerRequest extends LocatorArgs, PointerOptions {
 const hoveredFor = new WeakSet<Element>();
 
 /** Returns a test of whether an event that goes to a receiver counts as going to the element. */
-function hitTargetTest(element: Element, standIns: boolean): (receiver: Element) => boolean {
+function hitTargetTest(element: Element, acceptsStandIn: boolean): (receiver: Element) => boolean {
   const whole = closest(element, (node) => matchesCSS(node, 'button, a[href], [role=button], [role=link]')) ?? element;
   const labels = labelsOf(element);
   const control = labelAround(element)?.control;
-  const wrapper = standIns && element instanceof HTMLInputElement ? element.parentElement : null;
+  const wrapper = acceptsStandIn && element instanceof HTMLInputElement ? element.parentElement : null;
   const isOwnWrapper =
     wrapper?.querySelectorAll('a, button, input, select, textarea').length === 1 && wrapper.offsetHeight < 100;
   return (receiver) => {
@@ -119,7 +89,7 @@ function isHiddenUntilHover(element: Element): boolean {
 }
 
 /** Returns a point to hover over that may reveal a hidden element. It throws if there is none. */
-async function findHoverPoint(element: Element, reason: string, request: PointerRequest): Promise<ActionPoint> {
+async function findHoverPoint(element: Element, reason: string, request: FindActionPointParams): Promise<ActionTarget> {
   const triggers = hoverTriggersOf(element);
   const untried = request.mayHover ? triggers.filter((trigger) => !isHovered(trigger)) : [];
   const concealed = triggers.length > 0 ? `${reason}. It may appear when what holds it is hovered or opened` : reason;
@@ -130,8 +100,8 @@ async function findHoverPoint(element: Element, reason: string, request: Pointer
       (window === top ? search.quickly() : undefined) ?? search.afterScroll() ?? search.afterScroll('center');
     if (point) {
       hoveredFor.add(element);
-      if (request.careful) await waitForPaint();
-      return { ...point, target: describe(trigger), number: numberOf(trigger), guarded: false, concealed };
+      if (request.awaitPaint) await waitForPaint();
+      return { ...point, description: describe(trigger), number: numberOf(trigger), isGuarded: false, concealed };
     }
     restoreScroll();
   }
@@ -143,11 +113,11 @@ async function findHoverPoint(element: Element, reason: string, request: Pointer
   );
 }
 
-export async function findActionPoint(request: PointerRequest): Promise<ActionPoint> {
+export async function findActionPoint(request: Located & FindActionPointParams): Promise<ActionTarget> {
   const { position, force, guard, attempt } = request;
   const found = resolveOne(request);
   // For an editor with a proxy, the click goes to the visible text and not to the proxy.
-  const element = (request.standIns && wrappedControl(found)) || proxyBox(found) || found;
+  const element = (request.acceptsStandIn && wrappedControl(found)) || proxyBox(found) || found;
   if (element instanceof HTMLOptionElement && !isVisible(element)) {
     throw new OperationError(
       `it is an option of ${describe(element.closest('select') ?? element)}. Call selectOption() on that`,
@@ -156,12 +126,12 @@ export async function findActionPoint(request: PointerRequest): Promise<ActionPo
   const surfaces = clickableElements(element);
   const [first] = surfaces;
   if (!first) return findHoverPoint(element, whyHidden(element), request);
-  if (request.enabled && !force && isDisabled(controlOf(element)))
+  if (request.mustBeEnabled && !force && isDisabled(controlOf(element)))
     throw new NotActionableError(`${describe(element)} is disabled`);
   if (!force && !(await isStable(first))) throw new NotActionableError(`${describe(element)} is still moving`);
   if (!element.isConnected) throw new NotActionableError('the element was replaced');
 
-  const accepts = hitTargetTest(element, request.standIns);
+  const accepts = hitTargetTest(element, request.acceptsStandIn);
   const search = new PointSearch(surfaces, accepts, position);
   // Inside a frame, a point that is in view here may be out of view, or covered, in the parent
   // page.
@@ -176,30 +146,30 @@ export async function findActionPoint(request: PointerRequest): Promise<ActionPo
       restoreScroll();
       return findHoverPoint(element, reason, request);
     }
-    if (request.careful) {
+    if (request.awaitPaint) {
       await waitForPaint();
       point = search.thoroughly();
     }
   }
 
-  const result = { target: describe(element), number: numberOf(element) };
+  const result = { description: describe(element), number: numberOf(element) };
   if (point) {
     const isGuardable = guard !== '' && !matchesCSS(element, 'iframe, frame, object, embed');
-    const guarded = isGuardable && armGuard(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
-    return { ...result, ...point, guarded };
+    const isGuarded = isGuardable && armGuard(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
+    return { ...result, ...point, isGuarded };
   }
   const forced = forcedPoint(first, position);
   if (!force || !forced.cover) throw new NotActionableError(whyBlocked(first, forced.cover));
-  return { ...result, ...forced.point, guarded: false, cover: guard && describeCover(forced.cover, element) };
+  return { ...result, ...forced.point, isGuarded: false, cover: guard && describeCover(forced.cover, element) };
 }
 
 /**
  * Converts an action's point from a child iframe to this document, and checks that it hits the
  * iframe. The guard here treats any press that this document receives as a miss.
  */
-export async function actionPointInParent(request: PointerOptions & { owner: number; point: Point }): Promise<Point> {
+export async function mapPointThroughFrame(request: MapPointParams): Promise<Point> {
   const owner = frameElement(request.owner);
-  if (request.careful) await nextFrame();
+  if (request.awaitPaint) await nextFrame();
   if (!request.force && !(await isStable(owner))) throw new NotActionableError('its frame is still moving');
   const currentPoint = (): Point => toParentPoint(owner, request.point);
   let point = currentPoint();
@@ -207,7 +177,7 @@ export async function actionPointInParent(request: PointerOptions & { owner: num
     // The frame may be larger than the viewport or its pane, so this scrolls to the point and not
     // the frame.
     scrollToPoint(owner, currentPoint);
-    if (request.careful) await waitForPaint();
+    if (request.awaitPaint) await waitForPaint();
     point = currentPoint();
   }
   if (!isInView(point)) {

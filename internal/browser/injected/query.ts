@@ -1,34 +1,21 @@
-// Resolves a locator's steps to elements. Step mirrors selector.Step.
+// Resolves a locator's steps to elements.
 
 import { nameOf } from './accessible-name.ts';
-import { type Complex, selectCSS } from './css.ts';
+import { selectCSS } from './css.ts';
 import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
 import { NotActionableError, OperationError } from './errors.ts';
 import { labelTexts } from './labels.ts';
 import { cachedMatches } from './match-cache.ts';
 import { dependOn } from './match-dependencies.ts';
 import { shownName, TRANSPARENT_ROLES } from './model-snapshot.ts';
+import type { Located, Match, Step } from './operations.gen.ts';
 import { describe, describeContainer, elementByNumber } from './refs.ts';
 import { candidatesFor, ROLES, roleOf } from './roles.ts';
 import { hidesPasswords, withBlankedPasswords } from './secrets.ts';
 import { checkedOf, expandedOf, isDisabled, isHidden, isVisible, levelOf, pressedOf, selectedOf } from './states.ts';
 import { isNode } from './tables.ts';
-import { cleanWithoutIcons, containsText, innermostWithText, type Match, matcher } from './text.ts';
+import { cleanWithoutIcons, containsText, innermostWithText, matcher } from './text.ts';
 import { buildTree, EMBEDS, hiddenControlOf, shownRole, type TreeNode } from './tree.ts';
-
-export interface Step {
-  kind: string;
-  value?: string;
-  match?: Match;
-  states?: Record<string, unknown>;
-  index: number;
-  steps?: Step[];
-  css?: Complex[];
-}
-
-export interface LocatorArgs {
-  steps: Step[];
-}
 
 const STATES: Record<string, (element: Element) => unknown> = {
   checked: checkedOf,
@@ -246,7 +233,7 @@ export function resolveOptional(steps: Step[]): Element | undefined {
   );
 }
 
-export function resolveOne({ steps }: LocatorArgs): Element {
+export function resolveOne({ steps }: Located): Element {
   const element = resolveOptional(steps);
   if (!element) throw new NotActionableError('no element matches', true);
   return element;

@@ -1,14 +1,20 @@
-// The operations that read elements and the document. main.ts registers every export of this file
-// as an operation under its own name.
+// The operations that read elements and the document.
 
 import { exposedName } from './accessible-name.ts';
 import { embeddedFile } from './appearance.ts';
 import { elementAt, focusedElement, matchesCSS } from './dom.ts';
 import { isAnyEditor } from './editors.ts';
 import { NotActionableError, OperationError } from './errors.ts';
-import type { Point } from './geometry.ts';
 import { scriptsEnabled } from './input-guard.ts';
-import { type LocatorArgs, resolveAll, resolveOne, resolveOptional, withoutPasswords } from './query.ts';
+import type {
+  AwaitPresenceParams,
+  DownloadMediaParams,
+  Located,
+  Presence,
+  PropertyParams,
+  ReadParams,
+} from './operations.gen.ts';
+import { resolveAll, resolveOne, resolveOptional, withoutPasswords } from './query.ts';
 import { describe, numberOf } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { hidesPasswords, isSecret } from './secrets.ts';
@@ -62,41 +68,61 @@ function reader(property: string): (element: Element, name: string) => unknown {
   return read;
 }
 
-export function read(args: LocatorArgs & { property: string; name: string }): unknown {
+export function read(args: Located & ReadParams): unknown {
   return reader(args.property)(resolveOne(args), args.name);
 }
 
-export function readAll(args: LocatorArgs & { property: string }): unknown[] {
+export function readAll(args: Located & PropertyParams): unknown[] {
   return resolveAll(args.steps).map((element) => reader(args.property)(element, ''));
 }
 
-export function presence({ steps }: LocatorArgs): 'absent' | 'hidden' | 'visible' {
+export function count({ steps }: Located): number {
+  return resolveAll(steps).length;
+}
+
+export function numbers({ steps }: Located): number[] {
+  return resolveAll(steps).map(numberOf);
+}
+
+export function numberOfNode(_: object, element: Element): number {
+  return numberOf(element);
+}
+
+export function findOne(args: Located): Element[] {
+  return [resolveOne(args)];
+}
+
+export function findAll({ steps }: Located): Element[] {
+  return resolveAll(steps);
+}
+
+export function presence({ steps }: Located): Presence {
   const element = resolveOptional(steps);
   return element ? (isVisible(element) ? 'visible' : 'hidden') : 'absent';
 }
 
-export function awaitPresence(args: LocatorArgs & { visible: boolean }): number {
+export function awaitPresence(args: Located & AwaitPresenceParams): number {
   const element = resolveOne(args);
   if (args.visible && !isVisible(element))
     throw new NotActionableError(`${describe(element)} is in the page, but not visible`);
   return numberOf(element);
 }
 
-export function frameOwner(args: LocatorArgs): number {
+export function frameOwner(args: Located): number {
   const element = resolveOne(args);
   if (!matchesCSS(element, 'iframe, frame, object, embed'))
     throw new OperationError(`${describe(element)} is not an iframe`);
   return numberOf(element);
 }
 
-export function readPage({ property }: { property: string }): string {
+export function readPage({ property }: PropertyParams): string {
   if (property === 'title') return document.title;
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
   return doctype + withoutPasswords(() => document.documentElement?.outerHTML ?? '');
 }
 
 /** Resolves when the document has loaded, or after two seconds. */
-export function loaded(): Promise<unknown> | undefined {
+export function waitForLoad(): Promise<void> | undefined {
   if (document.readyState === 'complete' || !scriptsEnabled()) return undefined;
   return new Promise<void>((resolve) => {
     addEventListener('load', () => resolve(), { once: true });
@@ -115,7 +141,7 @@ function mediaURL(element: Element): string {
 }
 
 /** Starts a download of what an element links to or shows, without navigating the page. */
-export async function downloadMedia(args: LocatorArgs & { at: Point | null }): Promise<void> {
+export async function downloadMedia(args: Located & DownloadMediaParams): Promise<void> {
   const element = args.at ? elementAt(args.at.x, args.at.y) : resolveOne(args);
   const address = element && mediaURL(element);
   if (!element || !address || !/^(https?|blob|data):/.test(address))

@@ -6,8 +6,9 @@ import { clipped, hasArea, intersection, viewport } from './clipping.ts';
 import { selectAll } from './dom.ts';
 import { frameElement } from './geometry.ts';
 import { scriptsEnabled } from './input-guard.ts';
+import type { Box, RegionParams, Tile, TileParams } from './operations.gen.ts';
 import { numberOf } from './refs.ts';
-import { type Box, isSmaller, toViewportBox } from './screenshot.ts';
+import { isSmaller, toViewportBox } from './screenshot.ts';
 import { waitForPaint } from './stability.ts';
 import { isVisible } from './states.ts';
 
@@ -17,15 +18,6 @@ import { isVisible } from './states.ts';
  */
 const TILE_SHARE = 0.6;
 const SLOWEST_FRAME_MS = 1000;
-
-/** Mirrors tile in tiles.go. */
-interface Tile {
-  owner: number;
-  /** The tile's box in the document. The offsets are those of its corner from the frame's corner. */
-  box: Box;
-  offsetX: number;
-  offsetY: number;
-}
 
 /** Reports whether a frame, or any frame inside it, is cross-origin. */
 function hasCrossOriginFrame(frame: Element): boolean {
@@ -61,14 +53,14 @@ function tilesOf(frame: Element, region: DOMRect): Tile[] {
 }
 
 /** Returns the tiles that a screenshot of a region of the document needs. */
-export function listTiles(args: { region: Box }): Tile[] {
+export function listTiles(args: RegionParams): Tile[] {
   const region = toViewportBox(args.region);
   const frames = selectAll(document, 'iframe, frame').filter((frame) => isVisible(frame) && needsTiles(frame, region));
   return frames.flatMap((frame) => tilesOf(frame, region));
 }
 
 /** Scrolls a tile into view, and returns its box in the viewport. */
-export async function showTile({ tile }: { tile: Tile }): Promise<Box> {
+export async function showTile({ tile }: TileParams): Promise<Box> {
   const frame = frameElement(tile.owner);
   const { width, height } = tile.box;
   const currentBox = (): Box => {

@@ -5,27 +5,11 @@ import { clipped, hasArea, intersection, isPane, panesOf, scrollportOf, viewport
 import { selectAll, styleOf } from './dom.ts';
 import { NotActionableError } from './errors.ts';
 import { boxesOf, frameElement, toParentPoint } from './geometry.ts';
-import { type LocatorArgs, resolveOne } from './query.ts';
+import type { Box, ElementFraming, Located, OuterFramingParams, OverflowingPane } from './operations.gen.ts';
+import { resolveOne } from './query.ts';
 import { describe, numberOf } from './refs.ts';
 import { nextFrame } from './stability.ts';
 import { isVisible } from './states.ts';
-
-/** Mirrors Box in geometry.go. */
-export interface Box {
-  x: number;
-  y: number;
-  width: number;
-  height: number;
-}
-
-/** Mirrors framing in picture.go. The boxes are in the viewport. */
-interface ScreenshotBounds {
-  number: number;
-  whole: Box;
-  shown: Box;
-  /** A description of the innermost pane or frame that clips part of the element. */
-  clipper: string;
-}
 
 /** A difference of this many pixels is ignored, since rounding and borders cause it. */
 const TOLERANCE_PX = 3;
@@ -65,7 +49,7 @@ function scrollForScreenshot(element: Element): void {
 }
 
 /** Scrolls to an element, and measures how much of it is visible. */
-export function elementBounds(args: LocatorArgs): ScreenshotBounds {
+export function elementBounds(args: Located): ElementFraming {
   const element = resolveOne(args);
   // A lazy image may have no size until it has been scrolled to.
   scrollForScreenshot(element);
@@ -81,13 +65,7 @@ export function elementBounds(args: LocatorArgs): ScreenshotBounds {
  * Converts an element's bounds from a child iframe's coordinates to this document's, and clips
  * them.
  */
-export async function boundsInParent({
-  owner,
-  framing,
-}: {
-  owner: number;
-  framing: ScreenshotBounds;
-}): Promise<ScreenshotBounds> {
+export async function boundsInParent({ owner, framing }: OuterFramingParams): Promise<ElementFraming> {
   await nextFrame(); // a scroll inside another process reaches this one late
   const frame = frameElement(owner);
   const outOf = ({ x, y, width, height }: Box): DOMRect => {
@@ -107,13 +85,6 @@ export async function boundsInParent({
   return { number: framing.number, whole: toBox(outOf(framing.whole)), shown: toBox(shown), clipper };
 }
 
-/** Mirrors overflow in picture.go. */
-export interface Overflow {
-  pane: string;
-  shown: Pick<Box, 'width' | 'height'>;
-  whole: Pick<Box, 'width' | 'height'>;
-}
-
 /**
  * A pane is a main part of a screenshot if it fills this share of the screenshot, or of the
  * viewport.
@@ -127,14 +98,14 @@ export function isMainPart(element: Element, region: DOMRect): boolean {
 }
 
 /** Returns a scroller's visible and full sizes, if they differ by more than a few pixels. */
-export function overflowOf(scroller: Element, pane: string): Overflow | undefined {
+export function overflowOf(scroller: Element, description: string): OverflowingPane | undefined {
   const shown = { width: scroller.clientWidth, height: scroller.clientHeight };
   const whole = { width: scroller.scrollWidth, height: scroller.scrollHeight };
-  return whole.width > shown.width + 8 || whole.height > shown.height + 8 ? { pane, shown, whole } : undefined;
+  return whole.width > shown.width + 8 || whole.height > shown.height + 8 ? { description, shown, whole } : undefined;
 }
 
 /** Returns the overflow of the largest pane in a screenshot that a person would scroll to see more. */
-export function mainOverflow(scope: Element, region: DOMRect): Overflow | undefined {
+export function mainOverflow(scope: Element, region: DOMRect): OverflowingPane | undefined {
   const scrolls = (element: Element): boolean => {
     if (element.clientHeight === 0) return false;
     if (element.scrollHeight > element.clientHeight + 8 && /auto|scroll/.test(styleOf(element).overflowY)) return true;

@@ -1,29 +1,10 @@
 // Reports what a document is still doing, so that look() can wait until it has settled.
 import { assumeNoRoots, endPass, selectAll } from './dom.ts';
 import { scriptsEnabled } from './input-guard.ts';
+import type { ActivityParams, DocumentActivity } from './operations.gen.ts';
 import { describe } from './refs.ts';
 import { isVisible } from './states.ts';
 import { ANSWER_EVENT, LONG_TIMER_MS, QUERY_EVENT, type TimerReport } from './timer-report.ts';
-
-interface ActivityRequest {
-  /** This value changes after each action in the tab. */
-  action: string;
-  /** Set to let the page finish its queued work first. */
-  awaitIdle: boolean;
-  /**
-   * Set when look() has run out of time. Busy indicators that remain are then ignored after later
-   * actions.
-   */
-  givingUp: boolean;
-  rooted: boolean;
-}
-
-/** Mirrors documentActivity in settle.go. */
-interface Activity {
-  waitingFor: string[];
-  msSinceTimer: number;
-  msSinceChange: number;
-}
 
 const NEVER_MS = 1e9;
 const FRAME_MS = 20;
@@ -86,7 +67,7 @@ const BUSY = '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progres
 /** Maps each busy indicator to the action during which look() stopped waiting for it. */
 const ignoredIndicators = new WeakMap<Element, string>();
 
-function busyIndicators({ action, givingUp }: ActivityRequest): Element[] {
+function busyIndicators({ action, givingUp }: ActivityParams): Element[] {
   const isShown = (indicator: Element): boolean =>
     isVisible(indicator) && indicator.checkVisibility({ opacityProperty: true });
   const indicators = selectAll(document, BUSY).filter(
@@ -143,14 +124,14 @@ function idle(): Promise<boolean> {
   );
 }
 
-export async function activity(request: ActivityRequest): Promise<Activity> {
+export async function activity(request: ActivityParams): Promise<DocumentActivity> {
   let isWorking = false;
   if (request.awaitIdle && scriptsEnabled()) {
     // An off-screen frame never gets idle callbacks, so only the top frame's result counts.
     isWorking = !(await idle()) && window === top;
     endPass();
   }
-  if (!request.rooted) assumeNoRoots();
+  if (!request.hasShadowRoots) assumeNoRoots();
   noteChanges(observer.takeRecords());
   const [delay, msSinceTimer] = queryTimers();
   const waitingFor = busyIndicators(request).map((indicator) => `${describe(indicator)} is busy`);

@@ -2,12 +2,7 @@
 // and lists possible hosts. Go finds closed roots through CDP, and registers them here.
 import { matchesCSS, registerRoot, rootlessCustomElements, rootsUnder, shadowOf, tagOf } from './dom.ts';
 import { clearMatchCache, noteRootScan } from './match-cache.ts';
-
-interface RootCounts {
-  roots: number;
-  closed: number;
-  suspects: number;
-}
+import type { RootCounts } from './operations.gen.ts';
 
 const MAX_POSSIBLE_HOSTS = 200;
 const examined = new WeakSet<Element>();
@@ -26,7 +21,7 @@ const COMMON =
   'a, b, br, button, dd, div, dt, em, h2, h3, i, img, input, label, li, option, p, path, span, strong, svg, td, th, tr, ul';
 
 /** Returns the counts quickly, assuming that no shadow root in the document contains an element. */
-export function countRootsQuickly(): RootCounts {
+export function countSuspects(): RootCounts {
   noteRootScan();
   const rootless = [...document.querySelectorAll(`:not(${COMMON})`)].filter(
     (element) => tagOf(element).includes('-') && !shadowOf(element),
@@ -44,14 +39,14 @@ export function countRoots(): RootCounts {
   };
 }
 
-export function possibleHosts(): Element[] {
+export function findSuspects(): Element[] {
   const elements = unexamined();
   for (const element of elements) examined.add(element);
   return elements;
 }
 
 /** Registers the closed roots that contain the given nodes, or that are among them. */
-export function registerRoots(_: unknown, ...nodes: Node[]): RootCounts {
+export function learnRoots(_: object, ...nodes: Node[]): RootCounts {
   clearMatchCache();
   for (const node of nodes) {
     for (let root = node.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) registerRoot(root);

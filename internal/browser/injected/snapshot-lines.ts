@@ -1,14 +1,13 @@
 // The lines of a snapshot, in the form that Go decodes.
-import { numberOf } from './refs.ts';
 
-/** Mirrors outline.Flags. */
-export const Flag = { inViewport: 1, inDialog: 2, matched: 4, pinned: 8, menu: 16 } as const;
+import type { DocumentSnapshot } from './operations.gen.ts';
+import { numberOf } from './refs.ts';
 
 /**
  * SnapshotLines stores lines as parallel arrays, which are much faster to parse than a list of
  * objects.
  */
-export class SnapshotLines {
+export class SnapshotLines implements DocumentSnapshot {
   readonly text: string[] = [];
   readonly depth: number[] = [];
   readonly flags: number[] = [];

@@ -4,25 +4,19 @@ import { describeModalOver } from './appearance.ts';
 import { writeAria } from './aria-snapshot.ts';
 import { assumeNoRoots } from './dom.ts';
 import { writeMarkdown } from './markdown.ts';
-import { type ModelOptions, TRANSPARENT_ROLES, writeModelSnapshot } from './model-snapshot.ts';
-import { resolveOne, type Step } from './query.ts';
-import { Flag, SnapshotLines } from './snapshot-lines.ts';
+import { TRANSPARENT_ROLES, writeModelSnapshot } from './model-snapshot.ts';
+import { type DocumentSnapshot, Flag, type Located, type SnapshotParams } from './operations.gen.ts';
+import { resolveOne } from './query.ts';
+import { SnapshotLines } from './snapshot-lines.ts';
 import { clean } from './text.ts';
 import { buildTree } from './tree.ts';
 
-interface SnapshotRequest extends ModelOptions {
-  steps: Step[] | null;
-  /** Set if the document may have a shadow root that contains an element. */
-  rooted: boolean;
-  format: 'model' | 'aria' | 'markdown';
-}
-
-export function snapshot(request: SnapshotRequest): SnapshotLines {
+export function snapshot(request: Located & SnapshotParams): DocumentSnapshot {
   const { steps, format, measure } = request;
   const lines = new SnapshotLines();
   if (!document.documentElement) return lines;
   lines.title = clean(document.title.slice(0, 200));
-  if (!request.rooted && !steps?.length) assumeNoRoots();
+  if (!request.hasShadowRoots && !steps?.length) assumeNoRoots();
   const findActionable = format === 'model';
   const part = steps?.length ? resolveOne({ steps }) : undefined;
   if (part && format !== 'aria') lines.modal = describeModalOver(part);

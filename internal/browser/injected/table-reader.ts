@@ -1,10 +1,11 @@
 // The operations behind locator.table(). They collect a table's rows, scrolling a virtual table
-// step by step. main.ts registers every export of this file as an operation under its own name.
+// step by step.
 
 import { nameOf } from './accessible-name.ts';
 import { closest, endPass, flatParent, isInside, selectAll, styleOf } from './dom.ts';
 import { NotActionableError, OperationError } from './errors.ts';
-import { formatElementList, type LocatorArgs, resolveOne } from './query.ts';
+import type { BeginTableParams, Located, Table, TableParams, TableProgress } from './operations.gen.ts';
+import { formatElementList, resolveOne } from './query.ts';
 import { describe } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { displayValue } from './snapshot-attributes.ts';
@@ -27,19 +28,6 @@ import {
 } from './tables.ts';
 import { normalize } from './text.ts';
 import { buildTree, type TextRun, type TreeNode } from './tree.ts';
-
-/** Mirrors tableProgress in table.go. */
-interface Progress {
-  /** The number of rows collected. total is the number in the table, or -1 if that is unknown. */
-  count: number;
-  total: number;
-  isEstimate: boolean;
-  done: boolean;
-  /** The number of collected rows that are blank, as rows are until they have loaded. */
-  blank: number;
-  /** Set if the step did not scroll, so that Go can first wait for blank rows to load. */
-  waits: boolean;
-}
 
 type Cells = Map<number, string>;
 
@@ -113,12 +101,13 @@ class RowCollector {
   private readonly headings = new Map<number, Cells>();
   /** The rows, keyed by aria-rowindex or else by distance from the top. */
   private readonly rows = new Map<number, Cells>();
+  /** The rows that are blank, as rows are until they have loaded. */
   private readonly blankRows = new Set<number>();
   private characters = 0;
   private vertical: Element | null = null;
   private horizontal: Element | null = null;
   private readonly origin: { top: number; left: number };
-  readonly progress: Progress = { count: 0, total: -1, isEstimate: false, done: false, blank: 0, waits: false };
+  readonly progress: TableProgress = { count: 0, total: -1, isEstimate: false, done: false, waits: false };
 
   constructor(
     private readonly table: Element,
@@ -181,7 +170,6 @@ class RowCollector {
       else this.blankRows.delete(position);
       hasBlanks ||= this.blankRows.has(position);
     }
-    this.progress.blank = this.blankRows.size;
     this.progress.waits = hasBlanks && !this.progress.waits;
     if (this.characters > MAX_CHARACTERS)
       throw new OperationError('the table has over 16 million characters. Lower maxRows', 'output_limit');
@@ -234,9 +222,10 @@ class RowCollector {
     const { horizontal, vertical, progress } = this;
     if (horizontal && (await this.scroll(horizontal, { left: horizontal.scrollLeft + horizontal.clientWidth * 0.6 })))
       return;
-    const hasAll = !progress.isEstimate && progress.total >= 0 && progress.count - progress.blank >= progress.total;
+    const loaded = progress.count - this.blankRows.size;
+    const hasAll = !progress.isEstimate && progress.total >= 0 && loaded >= progress.total;
     // One of the rows may be a focused one, which a grid keeps in the DOM however far away it is.
-    if (!vertical || hasAll || progress.count - progress.blank - 1 > this.maxRows) {
+    if (!vertical || hasAll || loaded - 1 > this.maxRows) {
       progress.done = true;
       return;
     }
@@ -253,8 +242,7 @@ class RowCollector {
     this.horizontal?.scrollTo({ left: this.origin.left, behavior: 'instant' });
   }
 
-  /** Mirrors Table in table.go. */
-  result(): { columns: string[]; rows: string[][]; blank: number } {
+  result(): Table {
     const all = [...this.headings.values(), ...this.rows.values()];
     const usedColumns = all.flatMap((cells) => [...cells].filter(([, text]) => text !== '').map(([x]) => x));
     const columns = [...new Set(usedColumns)].sort((a, b) => a - b);
@@ -289,25 +277,25 @@ function collectorOf(id: string): RowCollector {
   return collector;
 }
 
-export async function beginTable(args: LocatorArgs & { id: string; maxRows: number }): Promise<void> {
+export async function beginTable(args: Located & BeginTableParams): Promise<void> {
   const collector = new RowCollector(tableOf(resolveOne(args)), args.maxRows);
   collectors.set(args.id, collector);
   await collector.rewind();
 }
 
 /** Collects the rows that are in the DOM, and scrolls on to the next. */
-export async function stepTable({ id }: { id: string }): Promise<Progress> {
+export async function stepTable({ id }: TableParams): Promise<TableProgress> {
   const collector = collectorOf(id);
   collector.collect();
   if (!collector.progress.waits) await collector.advance();
   return collector.progress;
 }
 
-export function tableRows({ id }: { id: string }): object {
+export function tableRows({ id }: TableParams): Table {
   return collectorOf(id).result();
 }
 
-export function endTable({ id }: { id: string }): void {
+export function endTable({ id }: TableParams): void {
   collectors.get(id)?.restore();
   collectors.delete(id);
 }

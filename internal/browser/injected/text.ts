@@ -1,13 +1,7 @@
 // Matches text for selectors, and sanitises page text for snapshots and messages.
 import { childNodes, memoizeForPass, shadowOf, tagOf } from './dom.ts';
 import { OperationError } from './errors.ts';
-
-/** Mirrors selector.Match. */
-export interface Match {
-  mode: 'contains' | 'equals' | 'prefix' | 'suffix' | 'ownText' | 'regex';
-  text: string;
-  flags?: string;
-}
+import type { Match } from './operations.gen.ts';
 
 export function normalize(text: string): string {
   return text

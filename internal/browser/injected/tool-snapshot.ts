@@ -3,6 +3,7 @@
 
 import { nameOf } from './accessible-name.ts';
 import { inDocumentOrder, matchesCSS, rootsUnder, selectAll, tagOf } from './dom.ts';
+import type { DocumentInventory, InventoryParams, NumberedControl } from './operations.gen.ts';
 import { numberOf } from './refs.ts';
 import { displayValue } from './snapshot-attributes.ts';
 import { checkedOf, isDisabled, isField, isVisible } from './states.ts';
@@ -12,7 +13,7 @@ const CONTROLS = `a, button, input, textarea, select, summary, [contenteditable=
 
 const truncate = (text: string | null | undefined, limit: number = 200): string => (text ?? '').trim().slice(0, limit);
 
-function itemOf(element: Element): object {
+function itemOf(element: Element): NumberedControl {
   const text = isField(element) ? '' : truncate((element as HTMLElement).innerText ?? element.textContent);
   const label = truncate(element.getAttribute('aria-label'));
   const name = truncate(nameOf(element));
@@ -31,10 +32,10 @@ function itemOf(element: Element): object {
   };
 }
 
-export function toolSnapshot(limits: { elements: number; text: number }): object {
+export function inventory({ maxElements, maxChars }: InventoryParams): DocumentInventory {
   const controls: Element[] = [];
   for (const element of selectAll(document, CONTROLS)) {
-    if (controls.length >= limits.elements) break;
+    if (controls.length >= maxElements) break;
     // A file input is often hidden behind a label, and an upload needs its ref.
     if (isVisible(element) || matchesCSS(element, 'input[type=file]')) controls.push(element);
   }
@@ -42,7 +43,7 @@ export function toolSnapshot(limits: { elements: number; text: number }): object
   const text = parts.map((part) => (part instanceof HTMLElement ? part.innerText : '')).join('\n');
   return {
     title: truncate(document.title, 300),
-    text: truncate(text, limits.text),
+    text: truncate(text, maxChars),
     elements: inDocumentOrder(controls).map(itemOf),
     frames: selectAll(document, 'iframe, frame').filter(isVisible).map(numberOf),
   };

@@ -1,6 +1,7 @@
 // Stages files for a file input. Go sends each file in chunks, because a CDP message has a size
 // limit.
 import { OperationError } from './errors.ts';
+import type { FinishUploadParams, StageChunkParams, StageSliceParams, UploadParams } from './operations.gen.ts';
 
 /** The chunks of each file, by upload id and then by the file's index in that upload. */
 const staged = new Map<string, Blob[][]>();
@@ -9,11 +10,6 @@ const staged = new Map<string, Blob[][]>();
  * in no document, so the page cannot see it.
  */
 const inputs = new Map<string, HTMLInputElement>();
-
-interface FilePosition {
-  upload: string;
-  file: number;
-}
 
 function decode(base64: string): Uint8Array<ArrayBuffer> {
   const native = (Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> }).fromBase64;
@@ -25,14 +21,14 @@ function decode(base64: string): Uint8Array<ArrayBuffer> {
 }
 
 /** Keeps a chunk as a Blob, which the browser stores outside the page's heap. */
-function stage({ upload, file }: FilePosition, bytes: BlobPart): void {
+function stage({ upload, file }: StageChunkParams | StageSliceParams, bytes: BlobPart): void {
   const files = staged.get(upload) ?? [];
   staged.set(upload, files);
   files[file] ??= [];
   files[file].push(new Blob([bytes]));
 }
 
-export function stageChunk(args: FilePosition & { data: string }): void {
+export function stageChunk(args: StageChunkParams): void {
   stage(args, decode(args.data));
 }
 
@@ -44,7 +40,7 @@ function inputOf(upload: string): HTMLInputElement {
   return input;
 }
 
-export function stagingInput({ upload }: { upload: string }): Element[] {
+export function stagingInput({ upload }: UploadParams): Element[] {
   return [inputOf(upload)];
 }
 
@@ -52,14 +48,14 @@ export function stagingInput({ upload }: { upload: string }): Element[] {
  * Copies a part of the staging input's file. A plain slice would still refer to the file, which Go
  * is about to remove.
  */
-export async function stageSlice(args: FilePosition & { start: number; end: number }): Promise<void> {
+export async function stageSlice(args: StageSliceParams): Promise<void> {
   const source = inputs.get(args.upload)?.files?.[0];
   if (!source) throw new OperationError('the browser did not open its copy of the file. Try again');
   const bytes = await source.slice(args.start, args.end).arrayBuffer();
   if (inputs.has(args.upload)) stage(args, bytes); // it may have been dropped meanwhile
 }
 
-export function dropUpload({ upload }: { upload: string }): void {
+export function dropUpload({ upload }: UploadParams): void {
   staged.delete(upload);
   inputs.delete(upload);
 }
@@ -68,13 +64,7 @@ export function dropUpload({ upload }: { upload: string }): void {
  * Joins the chunks into files. It fails if the browser had no room for a chunk, which shows only
  * when the Blob is read.
  */
-export async function finishUpload({
-  upload,
-  files,
-}: {
-  upload: string;
-  files: Array<{ name: string; mimeType: string }>;
-}): Promise<void> {
+export async function finishUpload({ upload, files }: FinishUploadParams): Promise<void> {
   const chunks = staged.get(upload) ?? [];
   const transfer = new DataTransfer();
   for (const [index, { name, mimeType }] of files.entries()) {

@@ -3,8 +3,8 @@
 
 import { nameOf } from './accessible-name.ts';
 import { closest, elementAt, flatParent, matchesCSS, parentOf, tagOf } from './dom.ts';
-import type { Point } from './geometry.ts';
 import { TRANSPARENT_ROLES } from './model-snapshot.ts';
+import type { Box, Probe } from './operations.gen.ts';
 import { refPlaceholder } from './refs.ts';
 import { roleOf } from './roles.ts';
 import { displayValue } from './snapshot-attributes.ts';
@@ -21,7 +21,7 @@ const short = (text: string | null | undefined, limit: number): string | undefin
 const shownText = (element: Element): string | undefined =>
   isField(element) ? undefined : short((element as HTMLElement).innerText, 100);
 
-function boxOf(element: Element): Point & { width: number; height: number } {
+function boxOf(element: Element): Box {
   const { x, y, width, height } = element.getBoundingClientRect();
   return { x, y, width, height };
 }
@@ -121,11 +121,7 @@ export function visibleDom(): string {
   });
 }
 
-interface PointQuery extends Point {
-  includeNonInteractable?: boolean;
-}
-
-function elementStackAt({ x, y, includeNonInteractable }: PointQuery): Element[] {
+function elementStackAt({ x, y, includeNonInteractable }: Probe): Element[] {
   const isInteractable = (element: Element): boolean =>
     WIDGETS.has(roleOf(element)) ||
     matchesCSS(element, 'summary, iframe, label, [onclick], [tabindex], [contenteditable]');
@@ -139,7 +135,7 @@ function elementStackAt({ x, y, includeNonInteractable }: PointQuery): Element[]
     .slice(0, 20);
 }
 
-export function elementsAt(probe: PointQuery): string {
+export function elementsAt(probe: Probe): string {
   const describeOne = (element: Element): object => {
     const candidates = selectorsOf(element);
     const visibleText = shownText(element) ?? null;

@@ -18,7 +18,8 @@ const (
 	MinBudget     = 1000
 )
 
-// Flags say why a line matters. They match injected/snapshot-lines.ts.
+// Flags say why a line matters. The injected script sets them, by the names that
+// internal/generate/type_files.go gives them.
 type Flags int
 
 // The flags.

@@ -2,9 +2,6 @@
 // and refuses to attach again while that frame exists. Password managers draw their menus in such
 // frames. This module removes them, so that the tab can be debugged again.
 
-/** The reason in the Inspector.detached event for such a tab. It mirrors foreignframes.go. */
-export const FOREIGN_FRAME_REASON = 'wheelhouse_foreign_frame';
-
 const CHROMES_REFUSAL = /chrome-extension:\/\/ URL of different extension/;
 const ATTACH_TRIES = 10;
 const RETRY_DELAY_MS = 100;

@@ -1,5 +1,6 @@
 // Serves CDP to the runner as a browser would, but only for the tabs that the user has offered.
-import { attachDebugger, FOREIGN_FRAME_REASON, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
+import { FOREIGN_FRAME_REASON } from './constants.gen.ts';
+import { attachDebugger, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
 import { setOffered, settings } from './settings.ts';
 
 export interface Command {

@@ -1,20 +1,12 @@
 // Formats arrays of a tab's requests, console messages and page errors for printing: shortened,
 // with the newest page first. The arrays themselves are unchanged, so a cell's code sees every
 // item.
-
-import type { MessageData } from './browser/event-objects.ts';
-import type { RequestData } from './browser/network.ts';
+import type { MessageData, PageVisit, RequestData } from './types.gen.ts';
 
 const MAX_LINES = 20;
 /** The lines of one list share this many characters, but each gets at least MIN_LINE_CHARS. */
 const SHARED_CHARS = 2000;
 const MIN_LINE_CHARS = 200;
-
-/** Mirrors browser.PageVisit. */
-export interface PageVisit {
-  number: number;
-  url: string;
-}
 
 /** An entry's priority. Routine entries are shown only if the whole list fits, or has no others. */
 type Weight = 'failure' | 'ordinary' | 'routine';

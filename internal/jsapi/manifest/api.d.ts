@@ -247,12 +247,12 @@ export interface Locator extends Builders {
   selectOption(values: Choice | Choice[] | null, options?: Force): Promise<string[]>;
   setInputFiles(files: Upload | Upload[], options?: Wait): Promise<void>;
   dragTo(target: Locator, options?: Drag): Promise<void>;
-  /** @command change how=focus */
+  /** @command focus */
   focus(options?: Wait): Promise<void>;
-  /** @command change how=blur */
+  /** @command blur */
   blur(options?: Wait): Promise<void>;
   selectText(options?: Force): Promise<void>;
-  /** @command change how=reveal */
+  /** @command scrollIntoView */
   scrollIntoViewIfNeeded(options?: Wait): Promise<void>;
   /** Downloads its link, media or embedded file, and gives the file's path. @needs downloads @command downloadMedia */
   downloadMedia(options?: Wait): Promise<string>;

@@ -9,7 +9,6 @@ package manifest
 import (
 	_ "embed"
 	"encoding/json"
-	"slices"
 	"sync"
 )
 
@@ -104,28 +103,3 @@ var Get = sync.OnceValue(func() *Manifest {
 	}
 	return m
 })
-
-// Features lists what a browser back end and the session's policy both allow.
-type Features []string
-
-// The features that a @needs tag can name.
-const (
-	// Script allows running a cell's code in a page.
-	Script = "script"
-	// Secrets allows reading cookies, credentials in headers, request bodies and passwords.
-	Secrets = "secrets"
-	// Cookies allows changing cookies.
-	Cookies = "cookies"
-	// Downloads allows reading downloaded files.
-	Downloads = "downloads"
-	// History allows reading the user's browsing history.
-	History = "history"
-	// Visibility allows showing and hiding the browser's window.
-	Visibility = "visibility"
-)
-
-// All lists every feature. No single browser has them all.
-var All = Features{Script, Secrets, Cookies, Downloads, History, Visibility}
-
-// Has reports whether a feature is available. The empty feature always is.
-func (f Features) Has(feature string) bool { return feature == "" || slices.Contains(f, feature) }

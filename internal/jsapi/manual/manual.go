@@ -16,6 +16,7 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/jsapi/manifest"
+	"wheelhouse/internal/policy"
 )
 
 //go:embed pages
@@ -29,7 +30,7 @@ var Skills embed.FS
 // An Audience describes the browser that the reader is using.
 type Audience struct {
 	ID, Type, Name string
-	Features       manifest.Features
+	Features       policy.Features
 	// Beside is set if the user has tabs of their own in the browser.
 	Beside bool
 }
@@ -190,13 +191,13 @@ func apiReference(a Audience, page string) string {
 // missingFeatures explains why members that another browser or policy has are absent here.
 func missingFeatures(a Audience) (text string) {
 	for _, absent := range [][2]string{
-		{manifest.Script, "Script in pages: the managed policy forbids it"},
-		{manifest.Secrets, "Reading cookies: the managed policy withholds them, and in a browser that is not ours " +
+		{policy.Script, "Script in pages: the managed policy forbids it"},
+		{policy.Secrets, "Reading cookies: the managed policy withholds them, and in a browser that is not ours " +
 			"they are the user's"},
-		{manifest.Cookies, "Changing cookies: in a browser that is not ours they are the user's"},
-		{manifest.Downloads, "A download's file, and downloadMedia: a browser that is not ours saves to its " +
+		{policy.Cookies, "Changing cookies: in a browser that is not ours they are the user's"},
+		{policy.Downloads, "A download's file, and downloadMedia: a browser that is not ours saves to its " +
 			"own downloads"},
-		{manifest.History, "user.history: only the extension has it"},
+		{policy.History, "user.history: only the extension has it"},
 	} {
 		if !a.Features.Has(absent[0]) {
 			text += "\n- " + absent[1]

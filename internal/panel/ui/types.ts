@@ -1,108 +1,65 @@
-// The JSON that the panel's routes return. These types mirror package api.
+// The JSON that the panel's routes take and return. The shapes are generated from Go. This file adds
+// what Go's types leave open, such as the values of a string that the panel translates.
+import type * as Go from './types.gen.ts';
 
-export type ModeName = 'off' | 'idle' | 'agent' | 'pausing' | 'human';
+export type { Dialog, FileChooser as Chooser, Frame, Point } from './types.gen.ts';
 
-export interface Installation {
+export interface Installation extends Go.Installation {
   status: 'checking' | 'missing' | 'installing' | 'ready' | 'failed';
-  message: string;
-  progress?: number;
-  error?: string;
 }
 
-export interface Card {
-  agentId: string;
-  agentName: string;
+export interface Card extends Go.Card {
   status: 'preparing' | 'ready' | 'active' | 'idle' | 'closed' | 'failed' | 'lost';
-  title?: string;
-  url?: string;
-  message?: string;
   installation?: Installation;
-  updatedAt: number;
-  mode?: ModeName;
-  request?: string;
-  profile?: string;
-  policy?: string;
 }
 
-export interface Activity {
-  id: number;
+export interface Activity extends Go.Activity {
   kind: 'call' | 'ask' | 'take' | 'lapse' | 'giveback' | 'turn' | 'close';
-  title?: string;
   outcome?: 'running' | 'ok' | 'error';
-  at: number;
-  durationMs?: number;
-  screenshot?: boolean;
 }
 
-export interface Listing {
-  agents: Array<{ id: string; card: Card }>;
-  installation: Installation;
-  fleet?: { account: string; runners: Runner[] };
-}
-
-export interface Runner {
-  name: string;
+export interface Runner extends Go.FleetRunner {
   state: 'online' | 'offline' | 'too-old' | 'disabled' | 'draining' | 'installing' | 'failed';
-  sessions: number;
-  maxSessions: number;
-  version?: string;
   installation: Installation;
 }
 
-export interface Dialog {
-  id: string;
-  type: 'alert' | 'confirm' | 'prompt' | 'beforeunload';
-  message: string;
-  defaultValue: string;
+interface Listed extends Go.Listed {
+  card: Card;
 }
 
-export interface Chooser {
-  id: string;
-  multiple: boolean;
+interface Fleet extends Go.Fleet {
+  runners: Runner[];
 }
 
-export interface Scene {
-  mode: ModeName;
-  generation: number;
-  controlId?: string;
-  canResume: boolean;
-  request?: string;
-  tabs?: Array<{ id: string; url: string; title: string; active: boolean }>;
-  desktop?: 'running' | 'stopped';
-  loading?: boolean;
-  failure?: string;
-  dialog?: Dialog;
-  chooser?: Chooser;
+export interface Listing extends Go.Listing {
+  agents: Listed[];
+  installation: Installation;
+  fleet?: Fleet;
 }
 
-export interface Frame {
-  id?: string;
-  generation: number;
-  width: number;
-  height: number;
+/** The panel makes a scene of its own for a session that it is not viewing, with no host in it. */
+export interface Scene extends Omit<Go.Scene, 'backend' | 'hostName'> {
+  mode: 'off' | 'idle' | 'agent' | 'pausing' | 'human';
 }
 
-export interface Picker {
-  ref: string;
-  kind: string;
+/** An option of a select. Go passes it on from the page script's focus-state.ts without reading it. */
+interface PickerOption {
   label: string;
-  value: string;
-  options?: Array<{ label: string; group?: string; disabled: boolean; hidden: boolean; selected: boolean }>;
+  group?: string;
+  disabled: boolean;
+  hidden: boolean;
+  selected: boolean;
 }
 
-export interface Focus {
-  editable: boolean;
-  secret: boolean;
-  selection?: string;
+export interface Picker extends Go.Picker {
+  options?: PickerOption[];
+}
+
+export interface Focus extends Go.Focus {
   picker?: Picker;
 }
 
 export interface Action {
   kind: string;
   [field: string]: unknown;
-}
-
-export interface Point {
-  x: number;
-  y: number;
 }

@@ -2,16 +2,13 @@
 // that the runner resolves each time the locator is used.
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
+import type { Query, Step as RunnerStep } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
-import { type Match, matchOf } from './matching.ts';
+import { matchOf } from './matching.ts';
 
-/** Mirrors selector.Step. */
-export interface Step {
-  kind: string;
-  value?: string;
-  match?: Match;
-  states?: object;
+/** A step as a cell builds it. Go reads a missing index as zero, and adds the parsed CSS itself. */
+export interface Step extends Omit<RunnerStep, 'index' | 'steps' | 'css'> {
   index?: number;
   steps?: Step[];
 }
@@ -36,8 +33,7 @@ export function chainOf(builder: object): Chain {
   return chain;
 }
 
-/** Mirrors browser.Query. */
-export function queryOf(builder: object, options?: API.Wait | null): object {
+export function queryOf(builder: object, options?: API.Wait | null): Partial<Omit<Query, 'steps'>> & { steps: Step[] } {
   const { link, frame, steps, label } = chainOf(builder);
   return { frame, steps, label, timeout: link.timeout(options) };
 }

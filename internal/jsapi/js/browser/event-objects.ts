@@ -1,19 +1,11 @@
 // The objects that events carry: dialogs, downloads, file choosers and console messages.
 import type * as API from '../../manifest/api.d.ts';
 import { requireString, timeoutOf } from '../arguments.ts';
-import type { PageVisit } from '../history-lists.ts';
 import { call } from '../host.ts';
+import type { DialogData, DownloadData, MessageData } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 import { uploadsOf } from './page-operations.ts';
-
-/** Mirrors browser.Dialog. */
-export interface DialogData {
-  id: string;
-  type: API.JsDialog['type'];
-  message: string;
-  defaultValue: string;
-}
 
 /** ZCode's dialog object, in which type and message are properties. */
 export class JsDialog implements API.JsDialog {
@@ -22,7 +14,7 @@ export class JsDialog implements API.JsDialog {
   readonly #answer: (accept: boolean, text?: string) => Promise<void>;
 
   constructor(link: Link, { id, type, message }: DialogData) {
-    this.type = type;
+    this.type = type as API.JsDialog['type'];
     this.message = message;
     this.#answer = (accept, text) => link.call('dialog.answer', { id, accept, text });
   }
@@ -72,14 +64,6 @@ export class Dialog implements API.Dialog {
   }
 }
 expose(Dialog, 'Dialog', 'dialog');
-
-/** Mirrors browser.Download. */
-export interface DownloadData {
-  id: string;
-  url: string;
-  suggestedFilename: string;
-  failure?: string;
-}
 
 export class Download implements API.Download {
   readonly #data: DownloadData;
@@ -144,16 +128,6 @@ export class FileChooser implements API.FileChooser {
   }
 }
 expose(FileChooser, 'FileChooser', 'fileChooser');
-
-/** Mirrors browser.Message. */
-export interface MessageData {
-  type: string;
-  text: string;
-  url: string;
-  lineNumber: number;
-  columnNumber: number;
-  page: PageVisit;
-}
 
 export class ConsoleMessage implements API.ConsoleMessage {
   readonly #data: MessageData;

@@ -2,6 +2,7 @@
 import { BrowserCommandError, post } from '../host.ts';
 import { timers } from '../platform/timers.ts';
 import { reportUncaught } from '../tracking.ts';
+import { type EventData, Interest } from '../types.gen.ts';
 
 const KINDS =
   'dialog popup download filechooser console pageerror request response requestfinished requestfailed framenavigated domcontentloaded load close'.split(
@@ -20,17 +21,15 @@ interface Entry {
   internal?: boolean;
 }
 
-/** Mirrors browser.Event. */
-interface Event {
-  tab: string;
-  kind: string;
-  value: never;
-}
-
 const emitters = new Map<string, Emitter>();
 
-export function dispatchEvent({ tab, kind, value }: Event): void {
-  emitters.get(tab)?.emit(kind, value);
+export function dispatchEvent({ tab, kind, value }: EventData): void {
+  emitters.get(tab)?.emit(kind, value as never);
+}
+
+function interestOf(entries: Entry[]): number {
+  if (entries.length === 0) return Interest.ignoring;
+  return entries.every((entry) => entry.passive) ? Interest.waiting : Interest.handling;
 }
 
 export class Emitter {
@@ -44,9 +43,7 @@ export class Emitter {
 
   #set(kind: string, entries: Entry[]): void {
     this.#entries.set(kind, entries);
-    // Mirrors browser.Interest.
-    const interest = entries.length === 0 ? 0 : entries.every((entry) => entry.passive) ? 1 : 2;
-    post('listen', { tab: this.tab, kind, interest });
+    post('listen', { tab: this.tab, kind, interest: interestOf(entries) });
   }
 
   add(kind: string, entry: Entry): void {

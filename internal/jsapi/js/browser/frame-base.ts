@@ -3,15 +3,15 @@ import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
 import type { BrowserCommandError } from '../host.ts';
 import { now, sleep } from '../platform/timers.ts';
+import type { FrameData, RequestData } from '../types.gen.ts';
 import { Builders, chainOf, pinned, queryOf } from './builders.ts';
 import { expect } from './events.ts';
 import { expose, sendCommand } from './expose.ts';
-import type { FrameData } from './frame.ts';
 import { type Link, timedOut, WAIT_MS } from './link.ts';
 import { rootLocator } from './locator.ts';
 import { urlTest } from './matching.ts';
 import type * as generated from './members.gen.ts';
-import { type RequestData, responseOf } from './network.ts';
+import { responseOf } from './network.ts';
 import { evaluate, look, snapshot } from './page-operations.ts';
 
 /** Shorthands: page.click(selector, ...) calls page.locator(selector).click(...), and so on. */

@@ -1,18 +1,11 @@
 // Playwright's Frame.
 import type * as API from '../../manifest/api.d.ts';
 import { callSync } from '../host.ts';
+import type { FrameData } from '../types.gen.ts';
 import { chainOf } from './builders.ts';
 import { expose } from './expose.ts';
 import { Surface } from './frame-base.ts';
 import type { Link } from './link.ts';
-
-/** Mirrors browser.FrameInfo. */
-export interface FrameData {
-  id: string;
-  parent?: string;
-  url: string;
-  name: string;
-}
 
 const known = new Map<string, Frame>();
 const latest = new Map<string, FrameData>();

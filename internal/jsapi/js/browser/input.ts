@@ -2,6 +2,7 @@
 // coordinates) and tab.dom_cua (by element).
 import type * as API from '../../manifest/api.d.ts';
 import { requirePoint, requireString } from '../arguments.ts';
+import type { MouseAction } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 
@@ -35,8 +36,7 @@ export class Keyboard implements API.Keyboard {
 }
 expose(Keyboard, 'Keyboard', 'keyboard');
 
-/** The options mirror browser.MouseAction. */
-type UseMouse = (kind: string, path: API.Point[], options?: object) => Promise<void>;
+type UseMouse = (kind: string, path: API.Point[], options?: Partial<MouseAction>) => Promise<void>;
 
 function mouseOf(link: Link): UseMouse {
   return (kind, path, options) =>
@@ -146,7 +146,7 @@ export class DomCua extends Typist implements API.DomCua {
   }
 
   async get_visible_dom(): Promise<unknown> {
-    return JSON.parse(await this.#link.call<string>('scan', { view: 'visibleDom' }));
+    return JSON.parse(await this.#link.call<string>('visibleDom'));
   }
 
   click({ node_id }: { node_id: string }): Promise<void> {

@@ -132,10 +132,7 @@ export class Locator extends Builders implements API.Locator {
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
     const choices = (values === null ? [] : [values].flat()).map(choiceOf);
     return (
-      (await this.#send<string[] | undefined>('change', options, {
-        how: 'selectOption',
-        args: { choices, force: options?.force },
-      })) ?? []
+      (await this.#send<string[] | null>('selectOption', options, { choices, force: options?.force })) ?? []
     );
   }
 
@@ -151,7 +148,7 @@ export class Locator extends Builders implements API.Locator {
   }
 
   selectText(options?: API.Force): Promise<void> {
-    return this.#send('change', options, { how: 'selectText' });
+    return this.#send('selectText', options);
   }
 
   async waitFor(options?: API.Presence): Promise<void> {

@@ -1,6 +1,7 @@
 // Matchers for URLs and text.
 import type * as API from '../../manifest/api.d.ts';
 import { URL } from '../platform/url.ts';
+import type { Match } from '../types.gen.ts';
 
 const GLOB_PARTS: Record<string, string> = { '**': '.*', '*': '[^/]*', '{': '(?:', '}': ')' };
 
@@ -23,13 +24,6 @@ export function urlTest(wanted: API.UrlTest): (url: string) => boolean {
   const pattern = globPattern(wanted.startsWith('/') ? `*://*${wanted}`.replace('*://', '*:\\/\\/') : wanted);
   const whole = URL.parse(wanted)?.href;
   return (url) => url === wanted || url === whole || pattern.test(url);
-}
-
-/** Mirrors selector.Match. */
-export interface Match {
-  mode: string;
-  text: string;
-  flags?: string;
 }
 
 export function matchOf(text: API.Text, exact?: boolean): Match {

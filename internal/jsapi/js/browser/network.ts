@@ -1,28 +1,14 @@
 // Playwright's Request and Response, backed by the runner's network history.
 import type * as API from '../../manifest/api.d.ts';
-import type { PageVisit } from '../history-lists.ts';
 import { BrowserCommandError, exchange, parse, setup } from '../host.ts';
 import { type Buffer, bufferOf } from '../platform/buffer.ts';
 import { TextDecoder } from '../platform/bytes.ts';
 import { URLSearchParams } from '../platform/url.ts';
+import type { RequestData, ResponseData } from '../types.gen.ts';
 import { expose } from './expose.ts';
 import type { Link } from './link.ts';
 
 type Headers = Record<string, string>;
-
-/** Mirrors browser.Request. */
-export interface RequestData {
-  id: string;
-  url: string;
-  method: string;
-  resourceType: string;
-  headers: Headers;
-  postData: string | null;
-  isNavigation: boolean;
-  failure?: string;
-  page: PageVisit;
-  response: { status: number; statusText: string; headers: Headers } | null;
-}
 
 export class Request implements API.Request {
   readonly #link: Link;
@@ -95,9 +81,9 @@ expose(Request, 'Request', 'request');
 class Response implements API.Response {
   readonly #link: Link;
   readonly #data: RequestData;
-  readonly #answer: NonNullable<RequestData['response']>;
+  readonly #answer: ResponseData;
 
-  constructor(link: Link, data: RequestData, answer: NonNullable<RequestData['response']>) {
+  constructor(link: Link, data: RequestData, answer: ResponseData) {
     this.#link = link;
     this.#data = data;
     this.#answer = answer;

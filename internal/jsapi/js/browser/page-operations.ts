@@ -5,6 +5,7 @@ import { exchange } from '../host.ts';
 import { Buffer, bufferOf } from '../platform/buffer.ts';
 import { bytesOf, toBase64 } from '../platform/bytes.ts';
 import { screenshots } from '../repl.ts';
+import type { SnapshotFormat, SnapshotOptions } from '../types.gen.ts';
 import { chainOf, isBuilder, queryOf } from './builders.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
@@ -32,8 +33,7 @@ export async function evaluate<T>(
   return decode(value) as T;
 }
 
-/** Mirrors browser.View. */
-function viewOf(format: 'model' | 'aria' | 'markdown', options?: API.Look): object {
+function viewOf(format: SnapshotFormat, options?: API.Look): Partial<SnapshotOptions> {
   const { all, full, diff, find, maxChars, urls = format === 'markdown' } = options ?? {};
   const limit = maxChars === undefined ? undefined : Math.min(Math.floor(maxChars), 2 ** 30);
   return { format, all, full, diff, urls, maxChars: limit, find: find === undefined ? undefined : matchOf(find) };

@@ -4,16 +4,9 @@ import { requirePoint } from '../arguments.ts';
 import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
 import { bufferOf } from '../platform/buffer.ts';
+import type { MessageData, RequestData } from '../types.gen.ts';
 import type { BrowserContext } from './context.ts';
-import {
-  type ChooserData,
-  ConsoleMessage,
-  Dialog,
-  Download,
-  FileChooser,
-  type MessageData,
-  pageError,
-} from './event-objects.ts';
+import { type ChooserData, ConsoleMessage, Dialog, Download, FileChooser, pageError } from './event-objects.ts';
 import { expect } from './events.ts';
 import { expose, sendCommand } from './expose.ts';
 import { frameOf, framesOf, lastSeen } from './frame.ts';
@@ -22,7 +15,7 @@ import { Keyboard, Mouse } from './input.ts';
 import { type Link, WAIT_MS } from './link.ts';
 import { urlTest } from './matching.ts';
 import type * as generated from './members.gen.ts';
-import { Request, type RequestData, responseOf } from './network.ts';
+import { Request, responseOf } from './network.ts';
 import { capture, screenshot } from './page-operations.ts';
 import { printParams } from './print.ts';
 
@@ -78,7 +71,7 @@ export class Page extends Surface implements API.Page {
   async #travel(delta: number, options?: API.Navigate): Promise<API.Response | null> {
     return responseOf(
       this.#link,
-      await this.#link.call<RequestData | null>('travel', { delta, ...this.#link.navigation(options) }),
+      await this.#link.call<RequestData | null>('moveInHistory', { delta, ...this.#link.navigation(options) }),
     );
   }
 
@@ -246,7 +239,7 @@ export class Page extends Surface implements API.Page {
 
   async elementInfo(options: API.Probe): Promise<Array<{ boundingBox: API.Box }>> {
     const args = { ...options, ...requirePoint(options?.x, options?.y) };
-    return JSON.parse(await this.#link.call<string>('scan', { view: 'elementsAt', args }));
+    return JSON.parse(await this.#link.call<string>('elementsAt', args));
   }
 
   async elementScreenshot(options: API.Probe): Promise<Uint8Array> {

@@ -2,9 +2,10 @@
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
 import { call } from '../host.ts';
+import type { DialogData } from '../types.gen.ts';
 import { Capabilities } from './capabilities.ts';
 import { BrowserContext } from './context.ts';
-import { type DialogData, JsDialog } from './event-objects.ts';
+import { JsDialog } from './event-objects.ts';
 import { expose, sendCommand } from './expose.ts';
 import { Cua, DomCua } from './input.ts';
 import { Link } from './link.ts';

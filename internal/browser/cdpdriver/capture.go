@@ -1,0 +1,138 @@
+package cdpdriver
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/task"
+)
+
+const (
+	// repaintInterval is how long a capture waits before it asks for another frame.
+	repaintInterval   = 100 * time.Millisecond
+	screencastQuality = 75
+)
+
+func (p *page) Layout(w driver.Waiter) (driver.Layout, error) {
+	metrics, err := call(w, p.target, cdppage.GetLayoutMetrics, cdp.None{})
+	if err != nil {
+		return driver.Layout{}, err
+	}
+	view, content := metrics.CSSVisualViewport, metrics.CSSContentSize
+	return driver.Layout{
+		Viewport: driver.Box{X: view.PageX, Y: view.PageY, Width: view.ClientWidth, Height: view.ClientHeight},
+		Document: driver.Box{Width: content.Width, Height: content.Height},
+	}, nil
+}
+
+// PixelRatio implements driver.Page. It returns zero if the page has replaced devicePixelRatio with
+// something that is no number.
+func (p *page) PixelRatio(w driver.Waiter) (float64, error) {
+	found, err := call(w, p.target, runtime.Evaluate, runtime.EvaluateParams{Expression: "devicePixelRatio"})
+	if err != nil {
+		return 0, err
+	}
+	ratio, _ := strconv.ParseFloat(string(found.Result.Value), 64)
+	return ratio, nil
+}
+
+func (p *page) Capture(w driver.Waiter, options driver.CaptureOptions) ([]byte, error) {
+	params := cdppage.CaptureScreenshotParams{
+		Format:           cdppage.CaptureScreenshotFormat(options.Format),
+		Quality:          options.Quality,
+		OptimizeForSpeed: new(true),
+	}
+	if clip := options.Clip; clip != nil {
+		params.Clip = &cdppage.Viewport{X: clip.X, Y: clip.Y, Width: clip.Width, Height: clip.Height, Scale: options.Scale}
+	}
+	if options.BeyondViewport {
+		params.CaptureBeyondViewport = new(true)
+	}
+	if options.OmitBackground {
+		setBackground := cdp.Untyped(emulation.SetDefaultBackgroundColorOverride)
+		transparent := map[string]int{"r": 0, "g": 0, "b": 0, "a": 0}
+		cdp.Send(p.session, setBackground, map[string]any{"color": transparent}).Forget()
+		defer func() { cdp.Send(p.session, setBackground, map[string]any{}).Forget() }()
+	}
+	if p.browser.options.Kind.HasUserTabs() {
+		// In a tab that is behind another, a capture may wait for a frame that a still page never paints.
+		capturing, stop := context.WithCancel(w.Context())
+		defer stop()
+		task.Go(func() {
+			for sleep(capturing, repaintInterval) == nil {
+				p.repaint()
+			}
+		})
+	}
+	captured, err := call(w, p.target, cdppage.CaptureScreenshot, params)
+	return captured.Data, err
+}
+
+func (p *page) PDF(w driver.Waiter, options driver.PDFOptions) ([]byte, error) {
+	printed, err := call(w, p.target, cdppage.PrintToPDF, cdppage.PrintToPDFParams{
+		Landscape:           options.Landscape,
+		DisplayHeaderFooter: options.DisplayHeaderFooter,
+		PrintBackground:     options.PrintBackground,
+		PreferCSSPageSize:   options.PreferCSSPageSize,
+		Scale:               options.Scale,
+		PaperWidth:          options.PaperWidth,
+		PaperHeight:         options.PaperHeight,
+		MarginTop:           options.MarginTop,
+		MarginBottom:        options.MarginBottom,
+		MarginLeft:          options.MarginLeft,
+		MarginRight:         options.MarginRight,
+		PageRanges:          options.PageRanges,
+		HeaderTemplate:      options.HeaderTemplate,
+		FooterTemplate:      options.FooterTemplate,
+	})
+	return printed.Data, err
+}
+
+func (p *page) StartScreencast() { p.setScreencasting(true) }
+
+func (p *page) StopScreencast() { p.setScreencasting(false) }
+
+func (p *page) setScreencasting(isScreencasting bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isScreencasting = isScreencasting
+	p.restartScreencastLocked()
+}
+
+// repaint makes Chromium paint the page again, which it does whenever a screencast starts.
+func (p *page) repaint() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.restartScreencastLocked()
+}
+
+func (p *page) restartScreencastLocked() {
+	cdp.Send(p.session, cdppage.StopScreencast, cdp.None{}).Forget()
+	if !p.isScreencasting {
+		p.keepPainting()
+		return
+	}
+	params := cdppage.StartScreencastParams{Format: "jpeg", Quality: new(int64(screencastQuality))}
+	cdp.Send(p.session, cdppage.StartScreencast, params).Forget()
+}
+
+// keepPainting starts a screencast that sends no frames. Without one, a tab that is behind another
+// is painted only once a second, and every action there would be slow.
+func (p *page) keepPainting() {
+	if p.browser.options.Kind.HasUserTabs() {
+		params := cdppage.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30}
+		cdp.Send(p.session, cdppage.StartScreencast, params).Forget()
+	}
+}
+
+func (p *page) onScreencastFrame(e *cdppage.EventScreencastFrame) {
+	cdp.Send(p.session, cdppage.ScreencastFrameAck, cdppage.ScreencastFrameAckParams{SessionID: e.SessionID}).Forget()
+	p.emit(driver.ScreencastFrame{JPEG: e.Data})
+}

@@ -1,0 +1,124 @@
+package cdpdriver
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/runtime"
+
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/cdp"
+)
+
+// releaseInterval is the number of console messages after which their objects are released. The page
+// keeps every object that it logs for us until then.
+const releaseInterval = 100
+
+func (t *target) listenToConsole() {
+	s := t.session
+	cdp.On(s, runtime.ConsoleAPICalled, t.onConsoleCall)
+	cdp.On(s, log.EntryAdded, t.onLogEntry)
+	cdp.On(s, runtime.ExceptionThrown, t.onException)
+	cdp.On(s, runtime.ExceptionRevoked, func(e *runtime.EventExceptionRevoked) {
+		t.page.emit(driver.ExceptionRevoked{Target: t.asDriverTarget(), ID: e.ExceptionID})
+	})
+}
+
+func (t *target) enableConsole() { cdp.Send(t.session, log.Enable, cdp.None{}) }
+
+func (t *target) emitConsoleEvent(event driver.Event) {
+	t.consoleCount++
+	if t.consoleCount%releaseInterval == 0 {
+		t.releaseObjectGroup("console")
+	}
+	t.page.emit(event)
+}
+
+func (t *target) releaseObjectGroup(group string) {
+	cdp.Send(t.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: group}).Forget()
+}
+
+func (t *target) onConsoleCall(e *runtime.EventConsoleAPICalled) {
+	texts := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		texts[i] = objectText(arg)
+	}
+	message := driver.ConsoleMessage{Type: string(e.Type), Text: strings.Join(texts, " ")}
+	if e.StackTrace != nil && len(e.StackTrace.CallFrames) > 0 {
+		top := e.StackTrace.CallFrames[0]
+		message.URL = top.URL
+		message.Line = top.LineNumber
+		message.Column = top.ColumnNumber
+	}
+	t.emitConsoleEvent(message)
+}
+
+// onLogEntry handles a message of the browser's own, such as that of a failed request.
+func (t *target) onLogEntry(e *log.EventEntryAdded) {
+	entry := e.Entry
+	if entry.Source == "worker" { // the worker's own session reports it too
+		return
+	}
+	text, _ := t.page.explainProxyError(entry.URL, entry.Text)
+	t.emitConsoleEvent(driver.ConsoleMessage{Type: string(entry.Level), Text: text, URL: entry.URL, Line: entry.LineNumber})
+}
+
+func (t *target) onException(e *runtime.EventExceptionThrown) {
+	details := e.ExceptionDetails
+	message := driver.ConsoleMessage{
+		Type:   "error",
+		Text:   details.Text,
+		URL:    details.URL,
+		Line:   details.LineNumber,
+		Column: details.ColumnNumber,
+	}
+	if details.Exception != nil {
+		message.Text = objectText(details.Exception)
+	}
+	t.emitConsoleEvent(driver.ExceptionThrown{
+		Message: message,
+		Target:  t.asDriverTarget(),
+		ID:      details.ExceptionID,
+		World:   t.worldByID(details.ExecutionContextID),
+		At:      time.UnixMicro(int64(e.Timestamp * 1000)),
+	})
+}
+
+// objectText shows a value as a console would, one level deep.
+func objectText(object *runtime.RemoteObject) string {
+	var text string
+	if object.Type == "string" && json.Unmarshal(object.Value, &text) == nil {
+		return text
+	}
+	isArray := object.Subtype == "array"
+	if object.Preview == nil || object.Subtype != "" && !isArray {
+		return cmp.Or(object.Description, string(object.Value), string(object.Type))
+	}
+	var parts []string
+	for _, property := range object.Preview.Properties {
+		if isArray {
+			parts = append(parts, property.Value)
+		} else {
+			parts = append(parts, property.Name+": "+property.Value)
+		}
+	}
+	if object.Preview.Overflow {
+		parts = append(parts, "…")
+	}
+	if isArray {
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// exceptionText returns an exception's name and message, without its stack.
+func exceptionText(details *runtime.ExceptionDetails) string {
+	if details.Exception == nil {
+		return details.Text
+	}
+	text, _, _ := strings.Cut(objectText(details.Exception), "\n    at ")
+	return text
+}

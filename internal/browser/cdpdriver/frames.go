@@ -1,0 +1,112 @@
+package cdpdriver
+
+import (
+	"cmp"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+	cdppage "github.com/chromedp/cdproto/page"
+
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/cdp"
+)
+
+func (t *target) listenToFrames() {
+	s, emit := t.session, t.page.emit
+	cdp.On(s, cdppage.FrameAttached, func(e *cdppage.EventFrameAttached) {
+		emit(driver.FrameAttached{
+			Target: t.asDriverTarget(),
+			Frame:  driver.FrameID(e.FrameID),
+			Parent: driver.FrameID(e.ParentFrameID),
+		})
+	})
+	cdp.On(s, cdppage.FrameDetached, func(e *cdppage.EventFrameDetached) {
+		if e.Reason != "swap" { // a swap only moves the frame to another process
+			emit(driver.FrameDetached{Frame: driver.FrameID(e.FrameID)})
+		}
+	})
+	cdp.On(s, cdppage.FrameRequestedNavigation, func(e *cdppage.EventFrameRequestedNavigation) {
+		if e.Disposition == "currentTab" {
+			emit(driver.NavigationBegan{Frame: driver.FrameID(e.FrameID), URL: e.URL})
+		}
+	})
+	cdp.On(s, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
+		if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
+			emit(driver.NavigationBegan{Frame: driver.FrameID(e.FrameID), URL: e.URL, Loader: driver.LoaderID(e.LoaderID)})
+		}
+	})
+	cdp.On(s, cdppage.FrameNavigated, func(e *cdppage.EventFrameNavigated) {
+		emit(driver.NavigationCommitted{Target: t.asDriverTarget(), Frame: convertFrame(e.Frame)})
+	})
+	cdp.On(s, cdppage.NavigatedWithinDocument, func(e *cdppage.EventNavigatedWithinDocument) {
+		emit(driver.NavigatedWithinDocument{Frame: driver.FrameID(e.FrameID), URL: e.URL})
+	})
+	cdp.On(s, cdppage.FrameStoppedLoading, func(e *cdppage.EventFrameStoppedLoading) {
+		emit(driver.LoadingStopped{Frame: driver.FrameID(e.FrameID)})
+	})
+	cdp.On(s, cdppage.LifecycleEvent, func(e *cdppage.EventLifecycleEvent) {
+		reached := driver.LoadStageReached{Frame: driver.FrameID(e.FrameID), Loader: driver.LoaderID(e.LoaderID)}
+		switch e.Name {
+		case "DOMContentLoaded":
+			reached.Stage = driver.Parsed
+		case "load":
+			reached.Stage = driver.Loaded
+		default:
+			return
+		}
+		emit(reached)
+	})
+	cdp.On(s, cdppage.WindowOpen, func(e *cdppage.EventWindowOpen) { emit(driver.PopupRequested{URL: e.URL}) })
+	cdp.On(s, cdppage.FileChooserOpened, func(e *cdppage.EventFileChooserOpened) {
+		emit(driver.FileChooserOpened{
+			Frame:    driver.FrameID(e.FrameID),
+			Input:    driver.NodeID(e.BackendNodeID),
+			Multiple: e.Mode == "selectMultiple",
+		})
+	})
+}
+
+func (t *target) enableFrames() {
+	cdp.Send(t.session, cdppage.Enable, cdppage.EnableParams{})
+	cdp.Send(t.session, cdppage.SetLifecycleEventsEnabled, cdppage.SetLifecycleEventsEnabledParams{Enabled: true})
+}
+
+func convertFrame(frame *protocol.Frame) driver.FrameInfo {
+	return driver.FrameInfo{
+		ID:          driver.FrameID(frame.ID),
+		Parent:      driver.FrameID(frame.ParentID),
+		Name:        frame.Name,
+		Loader:      driver.LoaderID(frame.LoaderID),
+		URL:         cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment),
+		IsErrorPage: frame.UnreachableURL != "",
+	}
+}
+
+// findExistingFrames reports the frames of a target that was already running. It must come before
+// Runtime.enable, which reports their worlds.
+func (t *target) findExistingFrames() {
+	readTree := func() {
+		cdp.Then(t.session, cdppage.GetFrameTree, cdp.None{}, func(found cdppage.GetFrameTreeResult) {
+			if found.FrameTree != nil {
+				t.page.emit(driver.FramesFound{Target: t.asDriverTarget(), Frames: flatten(found.FrameTree)})
+			}
+		})
+	}
+	// The first reading gives the main frame's id, which the events need. The second gives whatever
+	// changed before the events began.
+	readTree()
+	cdp.Send(t.session, cdppage.Enable, cdppage.EnableParams{})
+	readTree()
+	t.page.unfreeze()
+}
+
+func flatten(tree *cdppage.FrameTree) []driver.FrameInfo {
+	info := convertFrame(tree.Frame)
+	if info.URL == ":" { // Chromium's URL for a frame that has committed no document
+		info.URL = ""
+	}
+	frames := []driver.FrameInfo{info}
+	for _, child := range tree.ChildFrames {
+		frames = append(frames, flatten(child)...)
+	}
+	return frames
+}

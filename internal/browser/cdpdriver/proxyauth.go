@@ -1,0 +1,63 @@
+package cdpdriver
+
+// The egress proxy needs a password, so that no other program on the machine can use it. Chromium
+// takes a proxy's password only as the answer to a challenge. So a blank page makes one request, and
+// the interceptor answers its challenge. Chromium then sends the password with every request of that
+// browser context, and no later request has to be intercepted.
+
+import (
+	"context"
+	"strconv"
+
+	protocol "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/runtime"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/cdp"
+)
+
+var errProxyNotAuthenticated = api.Errorf(api.BackendUnavailable,
+	"the browser did not sign in to wheelhouse's proxy, so it has no network. Try again. "+
+		"If a policy of this machine's sets the browser's proxy, use another browser, "+
+		"such as the one from `wheelhouse install`")
+
+// authenticateProxy gives the proxy its password from the blank page of a session.
+func (c *browserContext) authenticateProxy(ctx context.Context, session *cdp.Session) error {
+	ctx, cancel := withBrowserTimeout(ctx)
+	defer cancel()
+	proxy := c.options.Proxy
+	username, password, url := proxy.Login()
+	remove := c.interceptor.addLogin(session, &login{
+		pattern:  fetch.RequestPattern{URLPattern: url},
+		source:   "Proxy",
+		origin:   "http://" + proxy.Address(),
+		username: username,
+		password: password,
+	})
+	defer remove()
+
+	script := "fetch(" + strconv.Quote(url) + ", {mode: 'no-cors', credentials: 'include'}).catch(() => {})"
+	params := runtime.EvaluateParams{Expression: script, AwaitPromise: new(true)}
+	if _, err := cdp.Send(session, runtime.Evaluate, params).Wait(ctx); err != nil {
+		return c.browser.translate(err)
+	}
+	if !proxy.IsAuthenticated() {
+		return errProxyNotAuthenticated
+	}
+	return nil
+}
+
+// authenticateProxyAgain uses a page that is nobody's tab. Chromium forgets the password when a site
+// sends Clear-Site-Data, and when the network process crashes. If this fails, so does the request
+// that needed it.
+func (c *browserContext) authenticateProxyAgain(ctx context.Context, contextID protocol.BrowserContextID) {
+	session, targetID, err := c.browser.createTarget(ctx, contextID, false)
+	if err != nil {
+		return
+	}
+	c.interceptor.listenTo(session)
+	cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
+	_ = c.authenticateProxy(ctx, session)
+	c.browser.closeTarget(targetID).Forget()
+}

@@ -1,0 +1,221 @@
+package driver
+
+import (
+	"time"
+
+	"wheelhouse/internal/browser/injected"
+)
+
+// An Event is something that happened in a Page. It is one of the struct types in this file.
+type Event any
+
+// Events about the page as a whole.
+type (
+	// Closed says that the page has closed, or that the user has taken it back.
+	Closed struct{}
+	// Crashed says that the main frame's process has died. A navigation brings the page back.
+	Crashed struct{}
+	// Disconnected says that the page is still open, but must be attached again. It happens when
+	// another extension puts a frame in a page of the user's browser.
+	Disconnected struct{}
+	// Resized gives the size of a page that follows its window.
+	Resized struct{ Size Size }
+	// PopupRequested comes before the ContextEvents.PopupOpened of a page that this one opens.
+	PopupRequested struct{ URL string }
+	// DialogOpened reports an alert, confirm, prompt or beforeunload dialog.
+	DialogOpened struct{ Type, Message, DefaultValue string }
+	// DialogClosed reports the end of that dialog.
+	DialogClosed struct{ Accepted bool }
+	// FileChooserOpened reports a file picker that was intercepted.
+	FileChooserOpened struct {
+		Frame FrameID
+		// Input is zero for a picker that a script opened with no element.
+		Input    NodeID
+		Multiple bool
+	}
+	// DragStarted says that the mouse has begun an HTML drag, which DragEvents must continue.
+	DragStarted struct{ Data DragData }
+	// ScreencastFrame is one picture of a screencast.
+	ScreencastFrame struct{ JPEG []byte }
+)
+
+// A FrameInfo describes a frame and its current document.
+type FrameInfo struct {
+	// Parent is empty for the main frame.
+	ID, Parent FrameID
+	Name       string
+	Loader     LoaderID
+	// URL is empty until a document has committed. For an error page, it is the URL that failed.
+	URL         string
+	IsErrorPage bool
+}
+
+// A LoadStage is a stage in the loading of a document.
+type LoadStage int
+
+// The stages, which the DOM calls DOMContentLoaded and load.
+const (
+	Parsed LoadStage = iota
+	Loaded
+)
+
+// Events about frames.
+type (
+	// FramesFound lists the frames that a Target had before it was attached, parents first.
+	FramesFound struct {
+		Target Target
+		Frames []FrameInfo
+	}
+	// FrameAttached reports a new frame.
+	FrameAttached struct {
+		Target        Target
+		Frame, Parent FrameID
+	}
+	// FrameDetached reports a frame that has left its page.
+	FrameDetached struct{ Frame FrameID }
+	// FrameTargetAttached says that a frame, which may be new, now runs in a Target of its own.
+	FrameTargetAttached struct {
+		Target        Target
+		Frame, Parent FrameID
+	}
+	// TargetCrashed says that the process of a cross-site frame has died.
+	TargetCrashed struct{ Target Target }
+	// TargetDetached says that a cross-site frame's or a worker's Target has gone. The frame itself
+	// may live on in its parent's Target.
+	TargetDetached struct{ Target Target }
+
+	// NavigationBegan reports a navigation to another document. Loader is empty if the page has
+	// asked for it and the browser has yet to start it; the event then comes again with a Loader.
+	NavigationBegan struct {
+		Frame  FrameID
+		URL    string
+		Loader LoaderID
+	}
+	// NavigationCommitted says that a frame has a new document.
+	NavigationCommitted struct {
+		Target Target
+		Frame  FrameInfo
+	}
+	// NavigatedWithinDocument reports a change of the fragment, or a use of the History API.
+	NavigatedWithinDocument struct {
+		Frame FrameID
+		URL   string
+	}
+	// LoadStageReached reports the progress of a document.
+	LoadStageReached struct {
+		Frame  FrameID
+		Loader LoaderID
+		Stage  LoadStage
+	}
+	// LoadingStopped says that a frame has stopped loading, whether or not it finished.
+	LoadingStopped struct{ Frame FrameID }
+)
+
+// Events about scripts.
+type (
+	// WorldCreated reports a frame's own World, or the isolated one of the injected script.
+	WorldCreated struct {
+		Frame      FrameID
+		World      World
+		IsIsolated bool
+	}
+	// WorldDestroyed reports the end of a World.
+	WorldDestroyed struct{ World World }
+	// Reported passes on a message from the injected script. World is nil if it has just gone.
+	Reported struct {
+		World  World
+		Report injected.Report
+	}
+	// ConsoleMessage is a line of the page's console. Line and Column count from zero.
+	ConsoleMessage struct {
+		Type, Text, URL string
+		Line, Column    int64
+	}
+	// ExceptionThrown reports an error that the page did not catch.
+	ExceptionThrown struct {
+		Message ConsoleMessage
+		// ID is unique in its Target.
+		Target Target
+		ID     int64
+		// World is nil for a worker, and for an extension's script.
+		World World
+		At    time.Time
+	}
+	// ExceptionRevoked says that the page has handled a rejected promise after all.
+	ExceptionRevoked struct {
+		Target Target
+		ID     int64
+	}
+)
+
+// A Response is the head of an HTTP response.
+type Response struct {
+	Status     int64
+	StatusText string
+	// Headers have names in lower case.
+	Headers  map[string]string
+	MimeType string
+}
+
+// Events about the network.
+type (
+	// RequestStarted reports a request, or the next hop of a redirect.
+	RequestStarted struct {
+		Target      Target
+		ID          RequestID
+		Frame       FrameID
+		Loader      LoaderID
+		URL, Method string
+		// ResourceType is as in Playwright, such as "document" or "xhr".
+		ResourceType string
+		IsNavigation bool
+		Headers      map[string]string
+		// PostData may be nil although HasPostData is set, if the body is large or a stream.
+		HasPostData bool
+		PostData    []byte
+		// Redirect is the response that ended the hop before, if there was one.
+		Redirect *Response
+	}
+	// ResponseReceived reports the head of a response.
+	ResponseReceived struct {
+		Target   Target
+		ID       RequestID
+		Response Response
+	}
+	// DataReceived reports a part of a response's body.
+	DataReceived struct {
+		Target Target
+		ID     RequestID
+	}
+	// RequestFinished reports the end of a response's body.
+	RequestFinished struct {
+		Target Target
+		ID     RequestID
+	}
+	// RequestFailed reports a request that ended with no whole response.
+	RequestFailed struct {
+		Target    Target
+		ID        RequestID
+		ErrorCode string
+		// Explain words the failure for a model. It needs the request's URL.
+		Explain     func(url string) string
+		IsCancelled bool
+		// NeedsPassword is set if the server asked for HTTP authentication, and got none.
+		NeedsPassword bool
+	}
+	// SocketMessageSent reports a WebSocket message from the page, without its content.
+	SocketMessageSent struct{}
+	// SocketMessageReceived reports a WebSocket message to the page.
+	SocketMessageReceived struct{}
+)
+
+// Limits on what a driver keeps of a page's traffic.
+const (
+	// MaxHeadersBytes bounds the headers of one request or response. The rest are left out.
+	MaxHeadersBytes = 16 << 10
+	// MaxPostDataBytes bounds the body of a request.
+	MaxPostDataBytes = 64 << 10
+	// MaxBodyBytes bounds each response body that is kept, and MaxBodiesBytes all those of a page.
+	MaxBodyBytes   = 16 << 20
+	MaxBodiesBytes = 64 << 20
+)

@@ -1,0 +1,93 @@
+package browser
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/driver"
+)
+
+// AwaitRequest returns a request once it has a response or has failed. With untilEnd, it also waits
+// for the whole body.
+func (t *Tab) AwaitRequest(ctx context.Context, id string, untilEnd bool) (*Request, error) {
+	var r *Request
+	var gone error
+	isReady := func() bool { return r.hasEnded || r.Response != nil && !untilEnd }
+	_, err := t.context.waitUntil(ctx, waitTimeout, func() bool {
+		history := t.network.history.items
+		i := slices.IndexFunc(history, func(candidate *Request) bool { return candidate.ID == id })
+		if i < 0 || history[i].isPrivate {
+			r = nil
+			return true
+		}
+		r, gone = history[i].clone(), t.gone
+		return isReady() || gone != nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case r == nil:
+		return nil, api.Errorf(api.ExecutionError,
+			"that request has left the tab's history, which holds the newest %d", historyLength)
+	case isReady():
+		return r, nil
+	case gone != nil:
+		return nil, gone
+	}
+	return nil, api.Errorf(api.Timeout, "%s has not finished after %s", shortURL(r.URL), formatDuration(waitTimeout))
+}
+
+// ResponseBody returns the body of a request's response.
+func (t *Tab) ResponseBody(call Call, id string) ([]byte, error) {
+	deadline := time.Now().Add(waitTimeout)
+	for {
+		r, err := t.AwaitRequest(call, id, false)
+		if err != nil {
+			return nil, err
+		}
+		if r.Response == nil || r.wasRedirected {
+			return nil, api.Errorf(api.ExecutionError, "%s has no body: it failed, or was a redirect", shortURL(r.URL))
+		}
+		if r.hasEnded {
+			return t.bodyOfEndedRequest(call, r)
+		}
+
+		// A response that its page never reads never ends, although all of it may have arrived.
+		isLate := time.Now().After(deadline)
+		isQuiet := locked(t.context, func() bool { return time.Since(t.network.lastEvent) > networkIdleTime })
+		if isQuiet || isLate {
+			body, err := r.target.BodySoFar(t.waiter(call), r.driverID)
+			if err == nil && r.Response.Headers["content-length"] == strconv.Itoa(len(body)) {
+				return body, nil
+			}
+			if err := t.goneError(); err != nil {
+				return nil, err
+			}
+		}
+		if isLate {
+			return nil, api.Errorf(api.Timeout,
+				"the body of %s has not ended after %s. It may be a stream, or one that the page never read",
+				shortURL(r.URL), formatDuration(waitTimeout))
+		}
+		if err := sleep(call, pollInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t *Tab) bodyOfEndedRequest(call Call, r *Request) ([]byte, error) {
+	body, err := r.target.ResponseBody(t.waiter(call), r.driverID)
+	switch {
+	case err != nil && r.Failure != "":
+		return nil, api.Errorf(api.ExecutionError,
+			"the body of %s did not arrive whole: %s. Request it again", shortURL(r.URL), r.Failure)
+	case api.HasCode(err, api.CommandFailed):
+		return nil, api.Errorf(api.ExecutionError,
+			"the browser no longer has the body of %s. It keeps bodies of up to %d MiB, until the page navigates",
+			shortURL(r.URL), driver.MaxBodyBytes>>20)
+	}
+	return body, err
+}

@@ -1,0 +1,194 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/queue"
+)
+
+// A Target says which browser and tab a command is for. The zero Target is the browser that is shown.
+type Target struct {
+	// BrowserID and TabID are how a cell names them.
+	BrowserID string `json:"browser"`
+	TabID     string `json:"tab"`
+
+	tab *browser.Tab
+}
+
+// OnTab returns the Target of a tab that the caller has already found.
+func OnTab(tab *browser.Tab) Target { return Target{TabID: tab.ID, tab: tab} }
+
+// A Request is one use of a command, on its way through the pipeline.
+type Request struct {
+	*Call
+	Command Command
+	// Params has the command's own type of parameters.
+	Params any
+	// Data are the bytes that a cell sent beside the parameters.
+	Data []byte
+	// Parent is the request that this one is a part of, or nil.
+	Parent *Request
+
+	// These are set when the command is about to run. Ctx ends if the actor loses control. A command
+	// that chooses a browser or opens a tab sets Browser or Tab itself, for the hooks.
+	Ctx     browser.Call
+	Browser *browser.Context
+	Tab     *browser.Tab
+
+	target Target
+	// refusal is why the request may not run, or nil.
+	refusal error
+	// place is the request's place in the order, if it has one.
+	place *queue.Ticket
+}
+
+// Prepare takes a command that came as JSON through the steps that do not wait: it decodes the command,
+// applies the policy, and takes its place in the order. The caller must then call Run, on any goroutine.
+func (c *Call) Prepare(command Command, target Target, params json.RawMessage, data []byte) *Request {
+	r := &Request{Call: c, Command: command, Data: data, target: target}
+	r.decodeAndAdmit(params)
+	return r
+}
+
+// RunJSON is Typed.RunWithin for a command that came as JSON.
+func (r *Request) RunJSON(command Command, params json.RawMessage) (any, error) {
+	part := &Request{Call: r.Call, Command: command, Parent: r}
+	part.decodeAndAdmit(params)
+	return part.Run(r.Ctx)
+}
+
+func (r *Request) decodeAndAdmit(params json.RawMessage) {
+	defer api.Recover(&r.refusal)
+	r.Params, r.refusal = r.Command.decode(params)
+	if r.refusal == nil {
+		r.admit()
+	}
+}
+
+// admit applies the policy and, if that allows the request, takes its place in the order.
+func (r *Request) admit() {
+	r.refusal = r.checkPolicy()
+	if r.refusal == nil && r.Command.Spec().Effect == Input && r.Parent == nil {
+		r.place = r.Order.Join(r.target.TabID)
+	}
+}
+
+func (r *Request) checkPolicy() error {
+	spec := r.Command.Spec()
+	switch spec.Scope {
+	case ControlScope:
+		if r.NoBrowser != nil && r.NoDesktop != nil {
+			return r.NoBrowser
+		}
+	case DesktopScope:
+		if r.NoDesktop != nil {
+			return r.NoDesktop
+		}
+	case BrowserScope, TabScope:
+		if r.NoBrowser != nil {
+			return r.NoBrowser
+		}
+		if spec.Needs != "" && !r.FeaturesOf(r.targetBrowser()).Has(spec.Needs) {
+			return Unsupported(spec.Name)
+		}
+	}
+	if spec.Check != nil {
+		return spec.Check(r.Call)
+	}
+	return nil
+}
+
+// Unsupported is the failure of a command that does not exist, or whose feature is missing.
+func Unsupported(name string) *api.Error {
+	return api.Errorf(api.CapabilityUnsupported,
+		"%.40s is not available in this browser, or under this session's policy", name)
+}
+
+// Run takes the request through the rest of the pipeline, and returns the command's result.
+func (r *Request) Run(ctx context.Context) (result any, err error) {
+	defer api.Recover(&err) // one session's odd page must not end the runner
+	if r.refusal != nil {
+		return nil, r.refusal
+	}
+	spec := r.Command.Spec()
+
+	// Order. It comes before the gate, so that a takeover need not wait for commands that are only queued.
+	if r.place != nil {
+		defer r.place.Leave()
+		if err := r.place.Wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+
+	// The gate.
+	if spec.Scope >= DesktopScope && r.Parent == nil {
+		inside, leave, err := r.Gate.Pass(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if spec.Detached {
+			leave()
+		} else {
+			defer leave()
+			ctx = inside
+		}
+	}
+	r.Ctx = r.onPages.WithContext(ctx)
+
+	// The hooks, and the command itself.
+	result, err = r.runAfterHooks()
+	for _, hook := range slices.Backward(r.Hooks) {
+		hook.AfterCommand(r, err)
+	}
+	return result, err
+}
+
+func (r *Request) runAfterHooks() (result any, err error) {
+	defer api.Recover(&err) // so that the hooks hear of a panic too
+	if err := r.findTarget(); err != nil {
+		return nil, err
+	}
+	for _, hook := range r.Hooks {
+		if err := hook.BeforeCommand(r); err != nil {
+			return nil, err
+		}
+	}
+	return r.Command.run(r)
+}
+
+func (r *Request) targetBrowser() *browser.Context {
+	if r.target.tab != nil {
+		return r.target.tab.Context()
+	}
+	if c := r.Browsers.ByID(r.target.BrowserID); c != nil {
+		return c
+	}
+	return r.Browsers.Shown()
+}
+
+// findTarget sets Browser and Tab, if the command's scope has them.
+func (r *Request) findTarget() (err error) {
+	scope := r.Command.Spec().Scope
+	if scope != BrowserScope && scope != TabScope {
+		return nil
+	}
+	c, tab := r.targetBrowser(), r.target.tab
+	if c.ID == r.target.BrowserID {
+		if err := c.Reconnect(r.Ctx); err != nil {
+			return err
+		}
+	}
+	if scope == TabScope && tab == nil {
+		tab, err = c.Tab(r.target.TabID)
+		if err != nil {
+			return err
+		}
+	}
+	r.Browser = c
+	r.Tab = tab
+	return nil
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/browser/cdpdriver"
+	"wheelhouse/internal/browser/injected"
+	"wheelhouse/internal/browser/outline"
+	"wheelhouse/internal/browser/selector"
+	_ "wheelhouse/internal/command" // This package declares page operations too.
+)
+
+// typeFiles lists the TypeScript files that are generated from Go, and what each exports. A file
+// also gets every named type that its exports refer to. The paths are relative to this folder.
+var typeFiles = map[string][]export{
+	"../browser/injected/operations.gen.ts": {
+		// These are the operations of the packages that this file imports.
+		operations(injected.Declarations()),
+		typeOf[injected.NotActionable](),
+		typeOf[injected.Report](),
+		constant("REPORT_FUNCTION", injected.ReportFunction),
+		constant("CANCELLED_RELEASE_TWIST", injected.CancelledReleaseTwist),
+		constant("NO_PASTE_TWIST", injected.NoPasteTwist),
+		constant("Flag", map[string]outline.Flags{
+			"inViewport": outline.InViewport,
+			"inDialog":   outline.InDialog,
+			"matched":    outline.Matched,
+			"pinned":     outline.Pinned,
+			"menu":       outline.Menu,
+		}),
+	},
+	"../extension/src/constants.gen.ts": {
+		constant("FOREIGN_FRAME_REASON", cdpdriver.ForeignFrameReason),
+	},
+	"../jsapi/js/types.gen.ts": {
+		typeAs[api.Dialog]("DialogData"),
+		typeAs[browser.Download]("DownloadData"),
+		typeAs[browser.Event]("EventData"),
+		typeAs[browser.FrameInfo]("FrameData"),
+		typeAs[browser.Message]("MessageData"),
+		typeAs[browser.Request]("RequestData"),
+		typeAs[browser.Response]("ResponseData"),
+		typeOf[browser.MouseAction](),
+		typeOf[browser.Query](),
+		typeOf[browser.SnapshotOptions](),
+		typeOf[selector.Step](),
+		constant("Interest", map[string]browser.Interest{
+			"ignoring": browser.Ignoring,
+			"waiting":  browser.Waiting,
+			"handling": browser.Handling,
+		}),
+	},
+	"../panel/ui/types.gen.ts": {
+		typeOf[api.Activity](),
+		typeOf[api.Frame](),
+		typeOf[api.Listing](),
+		typeOf[api.Scene](),
+		typeOf[browser.Focus](),
+		typeOf[browser.Point](),
+	},
+}

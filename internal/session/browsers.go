@@ -1,0 +1,100 @@
+package session
+
+import (
+	"context"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/browserpool"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/tools"
+)
+
+func (s *Session) newBrowsers(backends []string) *browser.Set {
+	var all []browser.Options
+	for _, name := range backends {
+		backend := browserpool.Backend(name)
+		all = append(all, browser.Options{
+			Kind:         backend.Kind(),
+			Name:         backend.String(),
+			Session:      s.ID,
+			Managed:      s.IsManaged,
+			MaxFileBytes: s.host.MaxFileBytes,
+			IsPaused:     s.Control.IsPaused,
+			IsOwnPage:    s.host.IsOwnPage,
+			SaveFile:     s.folder.SaveUnique,
+			Acquire: func(ctx context.Context, user *browser.Context) (browser.Lease, error) {
+				return s.acquireBrowser(ctx, backend, user)
+			},
+			CheckAvailable: func(ctx context.Context, user *browser.Context) error {
+				request, err := s.browserRequest(backend)
+				if err != nil {
+					return err
+				}
+				return s.host.Browsers.CheckAvailable(ctx, request, user)
+			},
+		})
+	}
+	return browser.NewSet(all...)
+}
+
+func (s *Session) browserRequest(backend browserpool.Backend) (browserpool.Request, error) {
+	s.mu.Lock()
+	spec, display := s.spec, s.display
+	s.mu.Unlock()
+	return browserpool.NewRequest(backend, spec, display)
+}
+
+func (s *Session) acquireBrowser(
+	ctx context.Context, backend browserpool.Backend, user *browser.Context,
+) (lease browser.Lease, err error) {
+	request, err := s.browserRequest(backend)
+	if err == nil {
+		err = s.host.Installer.Prepare(ctx, s.life, request)
+	}
+	if err == nil {
+		lease, err = s.host.Browsers.Acquire(ctx, request, user)
+	}
+
+	s.mu.Lock()
+	s.launchFailure = nil
+	if err == nil {
+		s.hasLaunched = s.hasLaunched || backend.Kind().IsOurs()
+	} else if ctx.Err() == nil && !api.HasCode(err, api.Preparing) {
+		s.launchFailure = err
+	}
+	s.mu.Unlock()
+	if err != nil || backend.Kind() != driver.Headless {
+		return lease, err
+	}
+	return s.withNetworkControl(lease), nil
+}
+
+// withNetworkControl lets the session turn off the network of its headless browser while it is parked.
+func (s *Session) withNetworkControl(lease browser.Lease) browser.Lease {
+	s.Control.WithState(func(state control.State) {
+		s.proxy = lease.Proxy
+		s.proxy.SetNetworkWanted(s, s.wantsNetwork(state))
+	})
+	release := lease.Release
+	lease.Release = func() {
+		lease.Proxy.SetNetworkWanted(s, false)
+		release()
+	}
+	return lease
+}
+
+// BrowserReport describes the session's browser. It starts none.
+func (s *Session) BrowserReport(ctx context.Context) api.BrowserReport {
+	return s.tools.Report(ctx, s.browsers.Shown(), s.host.NoBrowser)
+}
+
+// BrowserReport describes the browser that a session with those settings would get, if it were opened.
+func (h *Host) BrowserReport(ctx context.Context, spec api.SessionSpec) api.BrowserReport {
+	unopened := tools.New(tools.Options{
+		Generation: func() uint64 { return 0 },
+		Readiness:  func(ctx context.Context) (api.Installation, error) { return h.Installer.Readiness(ctx, spec) },
+	})
+	return unopened.Report(ctx, nil, h.NoBrowser)
+}

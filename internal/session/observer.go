@@ -1,0 +1,39 @@
+package session
+
+import (
+	"wheelhouse/internal/control"
+)
+
+// A controlObserver keeps a session's browsers, desktop, network and recordings in step with who has
+// control. It implements control.Observer, so it only sends commands, and never waits for them.
+type controlObserver struct{ session *Session }
+
+func (o controlObserver) StateChanged(change control.Change) {
+	s, state := o.session, change.State
+	s.updateDesktop(state)
+	if s.proxy != nil {
+		s.proxy.SetNetworkWanted(s, s.wantsNetwork(state))
+	}
+	if state.Paused() != change.WasPaused {
+		s.browsers.PauseChanged()
+	}
+	if state.Paused() {
+		s.recorder.CancelAll()
+	}
+	switch change.Event {
+	case control.Take:
+		s.browsers.ReleaseInput()
+		s.browsers.PersonTookControl()
+	case control.HandBack, control.Lapse:
+		s.browsers.ReleaseInput()
+	}
+	s.activity.noteControlChange(change)
+}
+
+func (o controlObserver) InputEnded() { o.session.browsers.ReleaseInput() }
+
+// wantsNetwork reports false while a session under the managed policy is parked, so that its pages and
+// programs reach nothing while nobody is in charge of them.
+func (s *Session) wantsNetwork(state control.State) bool {
+	return !s.IsManaged || state.Mode != control.Idle && state.Mode != control.Off
+}

@@ -1,0 +1,211 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/command"
+	"wheelhouse/internal/control"
+	"wheelhouse/internal/takeover"
+	"wheelhouse/internal/textutil"
+)
+
+// This file has what a person can do to an open session.
+
+const (
+	// takeoverGrace is how long the agent's running command may go on once a person asks for control.
+	takeoverGrace = time.Second
+	// maxPictureBytes bounds a saved screenshot that is read back.
+	maxPictureBytes = 1 << 20
+)
+
+func (s *Session) personCallOptions() command.CallOptions {
+	env := s.baseEnv()
+	if lease := s.desktop.Load(); lease != nil {
+		env.Desktop = lease.ForPerson()
+		env.NoDesktop = nil
+	}
+	return command.CallOptions{Env: env, Actor: api.ByPerson, Hooks: s.hooks}
+}
+
+// surfaceOf returns the surface that a request's backend names. With none, that is the desktop if the
+// session has one.
+func (s *Session) surfaceOf(backend string) takeover.Surface {
+	if backend == api.DesktopBackend || backend == "" && s.desktop.Load() != nil {
+		return takeover.OnDesktop
+	}
+	return takeover.OnBrowser
+}
+
+// ModeOf describes who has control, for a person's client.
+func ModeOf(state control.State) api.Mode {
+	hostName, _ := os.Hostname() // it is only shown
+	return api.Mode{
+		Backend:    api.BrowserBackend,
+		HostName:   hostName,
+		Mode:       string(state.Mode),
+		Generation: state.Generation,
+		ControlID:  state.ControlID,
+		CanResume:  state.Turn,
+		Request:    state.Request,
+	}
+}
+
+func holdOf(hold control.Hold) api.Hold {
+	return api.Hold{Mode: ModeOf(hold.State), Token: hold.Token, ExpiresAt: hold.Expires.UnixMilli()}
+}
+
+// Mode says who has control, and which surface the backend stands for.
+func (s *Session) Mode(backend string) api.Mode {
+	mode := ModeOf(s.Control.State())
+	if s.surfaceOf(backend) == takeover.OnDesktop {
+		mode.Backend = api.DesktopBackend
+	}
+	return mode
+}
+
+// Take gives control to a person in the panel.
+func (s *Session) Take(ctx context.Context, backend, requestID string) (api.Hold, error) {
+	if err := takeover.CheckRequestID(requestID); err != nil {
+		return api.Hold{}, err
+	}
+	// The surface comes first, so that a takeover that cannot work changes nothing.
+	surface := s.surfaceOf(backend)
+	if err := s.prepareSurface(ctx, surface); err != nil {
+		return api.Hold{}, err
+	}
+	hold, err := s.takeControl(ctx, requestID, takeoverGrace)
+	if err != nil {
+		return api.Hold{}, err
+	}
+	if surface == takeover.OnBrowser {
+		s.remote.OpenFirstTab(ctx, hold)
+	}
+	return holdOf(hold), nil
+}
+
+func (s *Session) prepareSurface(ctx context.Context, surface takeover.Surface) error {
+	if surface == takeover.OnDesktop {
+		_, err := s.desktopLease()
+		return err
+	}
+	if s.host.NoBrowser != nil {
+		return api.Errorf(api.Disabled, "%v", s.host.NoBrowser)
+	}
+	return s.remote.StartBrowser(ctx)
+}
+
+// takeControl is every takeover, from the panel or from the extension's popup. It returns once the agent
+// and its recordings can send nothing more, and hold no key or button down.
+func (s *Session) takeControl(ctx context.Context, requestID string, grace time.Duration) (control.Hold, error) {
+	graceTime, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	hold, err := s.Control.Take(ctx, requestID, graceTime.Done())
+	s.SavePause()
+	if err != nil {
+		return hold, err
+	}
+	s.recorder.StopAll(ctx)
+	if lease := s.desktop.Load(); lease != nil {
+		lease.AwaitHandover(ctx)
+	}
+	return hold, nil
+}
+
+// Renew extends a person's control.
+func (s *Session) Renew(credential api.Credential) (api.Hold, error) {
+	hold, err := s.Control.Renew(credential)
+	return holdOf(hold), err
+}
+
+// GiveBack ends a person's control. The agent is told of it, with the notes.
+func (s *Session) GiveBack(credential api.Credential, notes string) error {
+	if utf8.RuneCountInString(notes) > api.MaxNotes {
+		return api.Errorf(api.InvalidArgument,
+			"a note can have at most %d characters. Control was not handed back", api.MaxNotes)
+	}
+	if err := s.Control.HandBack(credential, notes); err != nil {
+		return err
+	}
+	s.SavePause()
+	return nil
+}
+
+// FollowPopup gives control to the user or back, as the extension's popup says. It reports whether it
+// handed back. Only one goroutine at a time may call it.
+func (s *Session) FollowPopup(isTaken bool, note string) (handedBack bool) {
+	_, err := s.Control.Renew(s.popupHold)
+	hasHold := err == nil
+	if !isTaken && hasHold {
+		_ = s.GiveBack(s.popupHold, textutil.Truncate(note, api.MaxNotes)) // the hold has just been renewed
+		return true
+	}
+	if isTaken && s.Control.State().ControlID == "" {
+		// The agent gets no grace, because the person's hands are on the page already. If this fails,
+		// somebody has just taken over in the panel.
+		hold, _ := s.takeControl(s.life, rand.Text(), 0)
+		s.popupHold = hold.Credential()
+	}
+	return false
+}
+
+// Input sends the mouse or keyboard input of the person who has control.
+func (s *Session) Input(ctx context.Context, backend string, request api.Request) (json.RawMessage, error) {
+	return s.remote.Input(ctx, s.surfaceOf(backend), request)
+}
+
+// Act does an action of the person who has control, such as opening a tab.
+func (s *Session) Act(ctx context.Context, request api.Request) (json.RawMessage, error) {
+	return s.remote.Act(ctx, request)
+}
+
+// Frame takes one picture that input can cite.
+func (s *Session) Frame(ctx context.Context, backend string) (api.Frame, error) {
+	return s.remote.Frame(ctx, s.surfaceOf(backend))
+}
+
+// NextFrame waits for the live view's next picture.
+func (s *Session) NextFrame(ctx context.Context, backend string, sequence uint64) (api.Frame, error) {
+	return s.remote.NextFrame(ctx, s.surfaceOf(backend), sequence)
+}
+
+// Picture returns the JPEG of an entry of the activity list or, if entry is zero, of the page now.
+func (s *Session) Picture(ctx context.Context, entry int64) ([]byte, error) {
+	if entry == 0 {
+		return s.remote.Thumbnail(ctx)
+	}
+	data, err := s.folder.View(api.Workspace{}).ReadFile(s.activity.screenshotPath(entry), maxPictureBytes)
+	if err != nil {
+		return nil, api.Errorf(api.SessionNotFound, "that screenshot is no longer kept")
+	}
+	return data, nil
+}
+
+// File reads a file from the session's folder, for an agent's client that is on another machine.
+func (s *Session) File(path string) ([]byte, error) {
+	if s.Control.State().Paused() {
+		return nil, control.ErrPaused
+	}
+	data, err := s.folder.View(api.Workspace{}).ReadFile(path, s.host.MaxFileBytes)
+	if api.HasCode(err, "EFBIG") {
+		return nil, api.Errorf(api.FileLimit, "%v", err)
+	}
+	if err != nil {
+		return nil, api.Errorf(api.NotFound, "%v", err)
+	}
+	return data, nil
+}
+
+// ExpirePerson ends a drag whose viewer has gone quiet, and a hold that has gone unused for idleTimeout.
+func (s *Session) ExpirePerson(idleTimeout time.Duration) {
+	s.remote.ExpireDrag(s.life)
+	if s.Control.State().Mode == control.Human && s.Control.IdleFor(idleTimeout) {
+		s.Control.Revoke()
+	}
+	s.SavePause() // a hold may also have lapsed by itself
+}
