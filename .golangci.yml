@@ -16,13 +16,17 @@ linters:
           deny:
             - { pkg: html/template, desc: &methods "it calls methods by name, so the linker keeps them all: 4 MB more in memory" }
             - { pkg: text/template, desc: *methods }
+        protocol:
+          files: ["**/internal/**", "!**/internal/cdp/**", "!**/internal/browser/cdpdriver/**", "!**/internal/chromium/**", "!**/internal/extension/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
-          files: ["**/internal/api/**", "**/internal/version/**", "**/internal/atomicfile/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/wire/**", "**/internal/proc/**", "**/internal/jail/**", "**/internal/video/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/jail/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/task]
+          allow: [wheelhouse/internal/task, wheelhouse/internal/textutil]
           deny: *ours
         home:
           files: ["**/internal/home/**", "!$test"]
@@ -39,10 +43,10 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile]
           deny: *ours
-        session:
+        control:
           files: ["**/internal/control/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/queue]
           deny: *ours
         files:
           files: ["**/internal/files/**", "!$test"]
@@ -52,7 +56,7 @@ linters:
         chromium:
           files: ["**/internal/chromium/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/cdp, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/cdp, wheelhouse/internal/proc, wheelhouse/internal/task]
           deny: *ours
         egress:
           files: ["**/internal/egress/**", "!$test"]
@@ -62,7 +66,7 @@ linters:
         profile:
           files: ["**/internal/profile/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/atomicfile]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile, wheelhouse/internal/proc]
           deny: *ours
         store:
           files: ["**/internal/store/**", "!$test"]
@@ -74,75 +78,120 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/task]
           deny: *ours
-        browser:
-          files: ["**/internal/browser/**", "!$test"]
+        page-script:
+          files: ["**/internal/browser/injected/**", "**/internal/browser/outline/**", "**/internal/browser/selector/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/video, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/selector]
+          deny: *ours
+        driver:
+          files: ["**/internal/browser/driver/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/injected, wheelhouse/internal/egress]
+          deny: *ours
+        cdpdriver:
+          files: ["**/internal/browser/cdpdriver/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/cdp, wheelhouse/internal/egress, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil]
+          deny: *ours
+        fakedriver:
+          files: ["**/internal/browser/fakedriver/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/task]
+          deny: *ours
+        browser:
+          files: ["**/internal/browser/*.go", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/outline, wheelhouse/internal/browser/selector, wheelhouse/internal/egress, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil]
           deny: *ours
         guest:
           files: ["**/internal/guest/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/guest, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/guest, wheelhouse/internal/proc, wheelhouse/internal/wire]
           deny: *ours
-        computer:
+        desktop:
           files: ["**/internal/desktop/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task]
           deny: *ours
         extension:
           files: ["**/internal/extension/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/cdp, wheelhouse/internal/api, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/cdp, wheelhouse/internal/task]
           deny: *ours
-        kernel:
+        jsvm:
           files: ["**/internal/jsvm/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire]
           deny: *ours
         pdf:
           files: ["**/internal/pdf/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/jail, wheelhouse/internal/api, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire, wheelhouse/internal/textutil]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/wire]
           deny: *ours
         result:
           files: ["**/internal/result/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/jsvm$, wheelhouse/internal/api]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jsvm$]
           deny: *ours
-        sdk:
+        browserpool:
+          files: ["**/internal/browserpool/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/cdpdriver, wheelhouse/internal/browser/driver, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/x11, wheelhouse/internal/install, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/task]
+          deny: *ours
+        command:
+          files: ["**/internal/command/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
+          deny: *ours
+        video:
+          files: ["**/internal/video/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/task]
+          deny: *ours
+        jsapi:
           files: ["**/internal/jsapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/desktop, wheelhouse/internal/files, wheelhouse/internal/jsvm$, wheelhouse/internal/api, wheelhouse/internal/pdf$, wheelhouse/internal/queue, wheelhouse/internal/video, wheelhouse/internal/result, wheelhouse/internal/jsapi, wheelhouse/internal/control, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/jsapi, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version, wheelhouse/internal/video]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/desktop, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/api, wheelhouse/internal/control, wheelhouse/internal/tools/catalog, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools/catalog]
+          deny: *ours
+        takeover:
+          files: ["**/internal/takeover/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/queue, wheelhouse/internal/tools$]
+          deny: *ours
+        session:
+          files: ["**/internal/session/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/video]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/browser, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/guest/x11, wheelhouse/internal/home, wheelhouse/internal/install, wheelhouse/internal/jsvm$, wheelhouse/internal/api, wheelhouse/internal/pdf$, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/result, wheelhouse/internal/jsapi, wheelhouse/internal/control, wheelhouse/internal/store, wheelhouse/internal/tools, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browserpool, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/version]
           deny: *ours
-        broker:
+        rpc:
           files: ["**/internal/rpc/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/home, wheelhouse/internal/api, wheelhouse/internal/proc, wheelhouse/internal/wire, wheelhouse/internal/task, wheelhouse/internal/atomicfile, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/wire]
           deny: *ours
         fleet:
           files: ["**/internal/fleet/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/rpc, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/version, wheelhouse/internal/task, wheelhouse/internal/textutil]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours
         service:
           files: ["**/internal/service/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/config, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/httpapi, wheelhouse/internal/mcpserver, wheelhouse/internal/api, wheelhouse/internal/panel, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/config, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/httpapi, wheelhouse/internal/mcpserver, wheelhouse/internal/panel, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
           deny: *ours
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/tools/catalog, wheelhouse/internal/version, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
           deny: *ours
         httpapi:
           files: ["**/internal/httpapi/**", "!$test"]
@@ -152,7 +201,7 @@ linters:
         panel:
           files: ["**/internal/panel/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/httpapi, wheelhouse/internal/api, wheelhouse/internal/proc]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/httpapi, wheelhouse/internal/proc]
           deny: *ours
         demo:
           files: ["**/internal/demo/**", "!$test"]

@@ -41,7 +41,7 @@ type Options struct {
 	Acquire func(context.Context, *Context) (Lease, error)
 	// CheckAvailable, if set, returns why there is no such browser to be had now.
 	CheckAvailable func(context.Context, *Context) error
-	// IsPaused reports whether the agent is locked out. It must not block. The session calls
+	// IsPaused reports whether the agent is locked out. It must take no lock. The session calls
 	// Set.PauseChanged after each change.
 	IsPaused func() bool
 	// IsOwnPage reports whether a URL is one of wheelhouse's own, such as the panel.

@@ -13,7 +13,8 @@ import (
 
 const (
 	defaultTableRows = 1000
-	maxTableRows     = 100_000
+	// MaxTableRows is the most rows that one call may ask for.
+	MaxTableRows = 100_000
 	// tableReserve is the time that a cell is left with, if a grid is too long to collect.
 	tableReserve = 3 * time.Second
 )
@@ -60,8 +61,8 @@ var (
 // scrolls a virtual grid to collect them, and then back. A notice says if there are more.
 func (t *Tab) ReadTable(call Call, q Query, maxRows int) (table Table, err error) {
 	maxRows = cmp.Or(maxRows, defaultTableRows)
-	if maxRows < 1 || maxRows > maxTableRows {
-		return table, api.Errorf(api.InvalidArgument, "maxRows must be a whole number from 1 to %d", maxTableRows)
+	if maxRows < 1 || maxRows > MaxTableRows {
+		return table, api.Errorf(api.InvalidArgument, "maxRows must be a whole number from 1 to %d", MaxTableRows)
 	}
 	if _, err := t.awaitSettled(call, settleTimeout); err != nil {
 		return table, err

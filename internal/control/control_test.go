@@ -17,6 +17,11 @@ var now = func() <-chan struct{} {
 	return closed
 }()
 
+type noObserver struct{}
+
+func (noObserver) StateChanged(Change) {}
+func (noObserver) InputEnded()         {}
+
 func credential(h Hold) api.Credential {
 	return api.Credential{ControlID: h.ControlID, Token: h.Token}
 }
@@ -24,7 +29,7 @@ func credential(h Hold) api.Credential {
 // bubble runs a test on a clock that moves only when everything waits, with a session in an agent's turn.
 func bubble(t *testing.T, test func(t *testing.T, s *Controller)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := New(time.Now, func(Event, State) {})
+		s := New(time.Now, noObserver{})
 		s.BeginTurn()
 		test(t, s)
 	})
@@ -90,7 +95,7 @@ func TestAHoldLastsThirtySecondsAndItsLapseWakesNobody(t *testing.T) {
 
 func TestARestoredPauseEndsOnlyWithAHandback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := New(time.Now, func(Event, State) {})
+		s := New(time.Now, noObserver{})
 		s.RestorePause("", true)
 		take(t, s, "one")
 		time.Sleep(HoldTime)
@@ -109,7 +114,7 @@ func TestARestoredPauseEndsOnlyWithAHandback(t *testing.T) {
 func TestARequestOutlastsItsTurnAndIsAnsweredLater(t *testing.T) {
 	bubble(t, func(t *testing.T, s *Controller) {
 		grant := s.Grant()
-		_, err := grant.Await(t.Context())
+		_, err := grant.AwaitHandback(t.Context())
 		fails(t, err, api.ExecutionError)
 		if grant.Ask(t.Context(), "first") != nil || !grant.Withdraw() || grant.Ask(t.Context(), "second") != nil {
 			t.Fatal("a request could not be made, withdrawn and made again")
@@ -121,8 +126,8 @@ func TestARequestOutlastsItsTurnAndIsAnsweredLater(t *testing.T) {
 		}
 		expect(t, s, Idle)
 		s.BeginTurn()
-		answer, _ := grant.Await(t.Context())
-		if answer.Notes != "done" || len(grant.Handbacks()) != 1 || len(grant.Handbacks()) != 0 {
+		answer, _ := grant.AwaitHandback(t.Context())
+		if answer.Notes != "done" || len(grant.TakeHandbacks()) != 1 || len(grant.TakeHandbacks()) != 0 {
 			t.Error("the note did not come, or came twice")
 		}
 		if _, _, err := grant.Pass(t.Context()); err != nil {
@@ -131,57 +136,57 @@ func TestARequestOutlastsItsTurnAndIsAnsweredLater(t *testing.T) {
 	})
 }
 
-func TestFrames(t *testing.T) {
+func TestARecordingOutlastsTurnsButNotATakeover(t *testing.T) {
 	bubble(t, func(t *testing.T, s *Controller) {
-		generation := take(t, s, "one").Generation
-		frame := func(streamed bool) string {
-			id, _ := s.Frame(generation, "tab", streamed)
-			return id
+		gate := s.RecordingGate()
+		running, leave, err := gate.Pass(t.Context())
+		if err != nil {
+			t.Fatal(err)
 		}
-		check := func(id, surface string) error {
-			_, err := s.CheckFrame(id, surface)
-			return err
+		s.EndTurn(false)
+		s.BeginTurn()
+		if running.Err() != nil {
+			t.Fatal("the end of a turn stopped the recording's command")
 		}
-		first, streamed := frame(false), frame(true)
-		for range keptFrames - 1 {
-			frame(false)
-			frame(true)
+
+		hold := make(chan Hold)
+		go func() {
+			taken, _ := s.Take(t.Context(), "one", now)
+			hold <- taken
+		}()
+		<-running.Done()
+		expect(t, s, Pausing) // the person waits until the command has ended
+		leave()
+		taken := <-hold
+		if s.RecordingGate() != nil {
+			t.Error("a recording can start while a person has control")
 		}
-		if check(first, "tab") != nil {
-			t.Error("other viewers displaced a frame")
+		if err := s.HandBack(credential(taken), ""); err != nil {
+			t.Fatal(err)
 		}
-		fails(t, check(first, "other tab"), api.FrameStale)
-		s.VoidFrames()
-		fails(t, check(first, "tab"), api.FrameStale)
-		if check(streamed, "tab") != nil {
-			t.Error("input voided a stream")
-		}
-		time.Sleep(20 * time.Second)
-		take(t, s, "one")
-		time.Sleep(11 * time.Second)
-		expect(t, s, Human)
-		fails(t, check(streamed, "tab"), api.FrameStale)
+		_, _, err = gate.Pass(t.Context())
+		fails(t, err, api.StaleGeneration)
 	})
 }
 
 // Commands here are slow to notice that they were cancelled, as a real one may be.
-func TestThereAreNeverTwoDrivers(t *testing.T) {
+func TestTwoActorsNeverSendInputAtOnce(t *testing.T) {
 	admitted := map[bool]int{}
 	for seed := range uint64(200) {
 		bubble(t, func(t *testing.T, s *Controller) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			type driver struct {
+			type actor struct {
 				person     bool
 				generation uint64
 			}
-			inside, entries := map[driver]int{}, make(chan func())
+			inside, entries := map[actor]int{}, make(chan func())
 			defer close(entries)
 			go func() {
 				for entry := range entries {
 					entry()
 				}
 			}()
-			drive := func(ctx context.Context, leave func(), d driver, takes time.Duration) {
+			act := func(ctx context.Context, leave func(), d actor, takes time.Duration) {
 				entries <- func() {
 					for other, count := range inside {
 						if other != d && count > 0 {
@@ -225,7 +230,7 @@ func TestThereAreNeverTwoDrivers(t *testing.T) {
 								t.Errorf("seed %d: a call of generation %d acted in %d", seed, first, grant.generation)
 							}
 							first = grant.generation
-							drive(during, leave, driver{false, first}, takes+time.Second)
+							act(during, leave, actor{false, first}, takes+time.Second)
 						}
 					}()
 				case 3:
@@ -237,11 +242,11 @@ func TestThereAreNeverTwoDrivers(t *testing.T) {
 						}
 					}()
 				case 4, 5:
-					if during, leave, err := s.Drive(ctx, credential(hold), hold.Generation); err == nil {
+					if during, leave, err := s.PersonGate(credential(hold), hold.Generation).Pass(ctx); err == nil {
 						if state := s.State(); state.Mode != Human || state.ControlID != hold.ControlID {
 							t.Errorf("seed %d: a person drove in %+v", seed, state)
 						}
-						go drive(during, leave, driver{true, hold.Generation}, takes)
+						go act(during, leave, actor{true, hold.Generation}, takes)
 					}
 				case 6:
 					_ = s.HandBack(credential(hold), "")

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// protocolVersion changes when a message changes its meaning.
-	protocolVersion  = 1
+	// ProtocolVersion changes when a message changes its meaning.
+	ProtocolVersion  = 1
 	handshakeTimeout = 5 * time.Second
 	// connectTimeout is how long the extension has to connect, after the port opens or its last
 	// connection ends. It tries once a second.
@@ -148,7 +148,7 @@ func (ln *Listener) serve(w http.ResponseWriter, r *http.Request, pairing Pairin
 		return
 	}
 	ln.mu.Lock()
-	ln.outdated = message.Version != protocolVersion
+	ln.outdated = message.Version != ProtocolVersion
 	if ln.outdated || ln.link != nil || ln.pairing.Secret != pairing.Secret {
 		ln.mu.Unlock()
 		return
@@ -191,7 +191,7 @@ func handshake(
 			ctx,
 			conn,
 			handshakeMessage{
-				Version: protocolVersion,
+				Version: ProtocolVersion,
 				Nonce:   nonce,
 				Proof:   proof(secret, "runner", message.Nonce),
 			},

@@ -37,7 +37,7 @@ func TestACallWaitsForAHandshakeThatIsUnderWay(t *testing.T) {
 	must(t, err)
 	defer conn.CloseNow() //nolint:errcheck // The test is over.
 	var runner handshakeMessage
-	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: protocolVersion, Nonce: "nonce"}))
+	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: ProtocolVersion, Nonce: "nonce"}))
 	must(t, wsjson.Read(t.Context(), conn, &runner))
 
 	// Await looks at its context only when it has decided to wait.
@@ -47,6 +47,6 @@ func TestACallWaitsForAHandshakeThatIsUnderWay(t *testing.T) {
 		t.Errorf("the call did not wait: %v", err)
 	}
 	ours := proof(pairing.Secret, "extension", runner.Nonce)
-	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: protocolVersion, Proof: ours}))
+	must(t, wsjson.Write(t.Context(), conn, handshakeMessage{Version: ProtocolVersion, Proof: ours}))
 	must(t, listener.Await(t.Context()))
 }

@@ -8,6 +8,11 @@ import (
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/browser/selector"
 	_ "wheelhouse/internal/command" // This package declares page operations too.
+	"wheelhouse/internal/desktop/a11y"
+	"wheelhouse/internal/extension"
+	"wheelhouse/internal/files"
+	"wheelhouse/internal/jsapi/manifest"
+	"wheelhouse/internal/jsvm"
 )
 
 // typeFiles lists the TypeScript files that are generated from Go, and what each exports. A file
@@ -31,6 +36,7 @@ var typeFiles = map[string][]export{
 	},
 	"../extension/src/constants.gen.ts": {
 		constant("FOREIGN_FRAME_REASON", cdpdriver.ForeignFrameReason),
+		constant("PROTOCOL_VERSION", extension.ProtocolVersion),
 	},
 	"../jsapi/js/types.gen.ts": {
 		typeAs[api.Dialog]("DialogData"),
@@ -44,6 +50,12 @@ var typeFiles = map[string][]export{
 		typeOf[browser.Query](),
 		typeOf[browser.SnapshotOptions](),
 		typeOf[selector.Step](),
+		typeAs[browser.File]("FileData"),
+		typeAs[a11y.Reply]("DesktopReply"),
+		typeOf[files.Entry](),
+		typeOf[jsvm.Failure](),
+		typeOf[manifest.Setup](),
+		constant("MAX_TABLE_ROWS", browser.MaxTableRows),
 		constant("Interest", map[string]browser.Interest{
 			"ignoring": browser.Ignoring,
 			"waiting":  browser.Waiting,
@@ -55,6 +67,7 @@ var typeFiles = map[string][]export{
 		typeOf[api.Frame](),
 		typeOf[api.Listing](),
 		typeOf[api.Scene](),
+		typeOf[api.StreamUpdate](),
 		typeOf[browser.Focus](),
 		typeOf[browser.Point](),
 	},

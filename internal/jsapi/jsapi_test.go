@@ -10,6 +10,8 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/command"
 	"wheelhouse/internal/control"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/jsapi/manual"
@@ -26,27 +28,25 @@ func TestMain(m *testing.M) {
 }
 
 func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
+	env := command.Env{IsManaged: true, Browsers: browser.NewSet(browser.Options{Kind: driver.Attached})}
 	for _, method := range []string{"evaluate", "setContent", "cookies.get", "user.history", "visibility.set"} {
-		var refusal *api.Error
-		b := &binding{
-			ctx:   t.Context(),
-			World: World{Managed: true, Browsers: browser.NewSet(browser.Options{Kind: browser.Attached})},
+		if command.ForCells(method) == nil {
+			t.Fatal("there is no command", method)
 		}
-		b.Serve(
-			&jsvm.Request{
-				Method: method,
-				Params: []byte(`{}`),
-				Reply:  func(_ any, _ []byte, err *api.Error) { refusal = err },
-			},
-		)
-		b.running.Wait()
+		var refusal *api.Error
+		c := newCell(t.Context(), command.BeginCall(command.CallOptions{Env: env}), Session{})
+		c.Serve(&jsvm.Request{
+			Method: method,
+			Params: []byte(`{}`),
+			Reply:  func(_ any, _ []byte, err *api.Error) { refusal = err },
+		})
+		c.running.Wait()
 		if refusal == nil || refusal.Code != api.CapabilityUnsupported {
 			t.Errorf("%s without its feature: %v", method, refusal)
 		}
 	}
 	text := manual.Browser(manual.Audience{})
-	if strings.Contains(text, "] evaluate(") || strings.Contains(text, "scripts,") ||
-		!strings.Contains(text, "] click(") {
+	if strings.Contains(text, "] evaluate(") || strings.Contains(text, "scripts,") || !strings.Contains(text, "] click(") {
 		t.Errorf("the manual is not trimmed:\n%s", text)
 	}
 }
@@ -54,17 +54,20 @@ func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
 func TestCommandsStopAtTheGate(t *testing.T) {
 	pool := jsvm.NewPool(func() (*exec.Cmd, error) { return proc.Self("worker") })
 	defer pool.Close()
-	k := pool.NewVM()
-	defer k.Close()
-	world := World{
-		Browsers: browser.NewSet(
-			browser.Options{},
-		),
-		Grant: control.New(time.Now, nil).Grant(), // of a session that is off
-		Files: files.NewFolder(t.TempDir(), "s").View(api.Workspace{}),
-		Store: new(""),
-	}
-	result, _ := Run(t.Context(), k, api.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}, world)
+	vm := pool.NewVM()
+	defer vm.Close()
+	grant := control.New(time.Now, nil).Grant() // of a session that is off
+	call := command.BeginCall(command.CallOptions{
+		Actor: api.ByAgent,
+		Gate:  grant,
+		Env: command.Env{
+			Browsers: browser.NewSet(browser.Options{}),
+			Files:    files.NewFolder(t.TempDir(), "s").View(api.Workspace{}),
+		},
+	})
+	defer call.End(false)
+	request := api.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}
+	result, _ := Run(t.Context(), call, request, Session{VM: vm, Grant: grant, Store: new("")})
 	if got := result.Content[0].Text; got != "=> browser_generation_expired" {
 		t.Error(got)
 	}

@@ -8,15 +8,15 @@ import (
 	mathrand "math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	cdpbrowser "github.com/chromedp/cdproto/browser"
-
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/cdp"
 )
 
 // A witness is a site whose page tells it of each input before the browser acknowledges that input.
@@ -113,14 +113,8 @@ func TestALiveDragIsAlwaysReleased(t *testing.T) {
 	t.Parallel()
 	r, w := newRig(t), newWitness(t)
 	n := r.Connect()
-	r.run(
-		n,
-		kept,
-		fmt.Sprintf(
-			"await page.goto(%q); await page.keyboard.down('Shift'); await page.mouse.move(300, 300); await page.mouse.down()",
-			w.url,
-		),
-	)
+	r.run(n, kept, fmt.Sprintf(`await page.goto(%q); await page.keyboard.down('Shift');
+		await page.mouse.move(300, 300); await page.mouse.down()`, w.url))
 	w.await(t, "keydownShift mousedown")
 	p, err := takeOver(n)
 	code(t, err, "")
@@ -314,12 +308,51 @@ func TestNothingOfAnOldGenerationReachesThePage(t *testing.T) {
 	}
 }
 
+// crashBrowser kills every process of the rig's browsers, which have its scratch folder in their arguments.
 func (r *rig) crashBrowser() {
-	r.browsers.mu.Lock()
-	running := append([]*shared{}, r.browsers.running...)
-	r.browsers.mu.Unlock()
-	for _, s := range running {
-		cdp.Send(s.process.Conn.Root(), cdpbrowser.Crash, cdp.None{})
-		<-s.process.Conn.Done()
+	processes, err := os.ReadDir("/proc")
+	code(r.t, err, "")
+	for _, entry := range processes {
+		arguments, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "cmdline"))
+		if !strings.Contains(string(arguments), "--user-data-dir="+r.scratch+"/") {
+			continue
+		}
+		pid, _ := strconv.Atoi(entry.Name())
+		if process, err := os.FindProcess(pid); err == nil {
+			_ = process.Kill() // it may have ended with its parent
+		}
 	}
+	for deadline := time.Now().Add(time.Minute); len(r.status().Runner.Browsers) > 0; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.t.Fatal("the runner did not notice that its browser had ended")
+		}
+	}
+}
+
+func TestAViewerFollowsATakeoverByTheScenesCursor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	n := r.Connect()
+	r.run(n, kept, "page.url()")
+	operator, session := api.OperatorOf(n), api.Ref{Session: "s"}
+	first, err := operator.NextScene(t.Context(), session, 0)
+	code(t, err, "")
+	if first.Mode.Mode != "agent" || first.Cursor == 0 {
+		t.Fatalf("the first scene is %+v", first)
+	}
+
+	sawTakeover := make(chan error)
+	go func() {
+		scene, err := first, error(nil)
+		for err == nil && scene.Mode.Mode != "human" {
+			scene, err = operator.NextScene(t.Context(), session, scene.Cursor)
+		}
+		if scene.Cursor == first.Cursor {
+			t.Error("the scene changed, and its cursor did not")
+		}
+		sawTakeover <- err
+	}()
+	_, err = takeOver(n)
+	code(t, err, "")
+	code(t, <-sawTakeover, "")
 }

@@ -2,19 +2,17 @@ package runner
 
 import (
 	"database/sql"
-	"strings"
 	"testing"
 	"time"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/store"
 )
 
 // isLockedOut reports whether a cell that needs the browser waits for a person.
 func (r *rig) isLockedOut(n api.Service, spec api.SessionSpec) bool {
 	r.t.Helper()
 	r.run(n, spec, "1") // which opens the session
-	return r.find(spec.ID).state.State().Paused()
+	return r.find(spec.ID).Control.IsPaused()
 }
 
 func TestAPauseOutlastsTheIdleTimeout(t *testing.T) {
@@ -54,29 +52,6 @@ func TestThePauseOfAClientThatLeftIsUnlistedButApplies(t *testing.T) {
 	}
 }
 
-func TestPausesAreBoundedInNumberAndAge(t *testing.T) {
-	t.Parallel()
-	db := store.New(t.TempDir()+"/state.db", time.Now)
-	defer db.Close()
-	table := loadPauses(db, time.Now())
-	began := time.Now()
-	table.put(store.Pause{Spec: api.SessionSpec{ID: "abandoned"}, ClientLeft: true, Since: began})
-	table.put(store.Pause{Spec: api.SessionSpec{ID: "waiting"}, Since: began})
-
-	table = loadPauses(db, began.Add(store.Retention+time.Hour))
-	if pauses := table.oldestFirst(); len(pauses) != 1 || pauses[0].Spec.ID != "waiting" {
-		t.Fatalf("after a week the pauses are %+v", pauses)
-	}
-	for i := range maxPauses - 1 {
-		id := strings.Repeat("x", i+1)
-		table.bySession[id] = store.Pause{Spec: api.SessionSpec{ID: id}, Since: began.Add(time.Minute)}
-	}
-	table.put(store.Pause{Spec: api.SessionSpec{ID: "newest"}, Since: began.Add(time.Hour)})
-	if _, found := table.get("waiting"); found || len(table.bySession) != maxPauses {
-		t.Errorf("there are %d pauses, and the oldest is kept: %v", len(table.bySession), found)
-	}
-}
-
 func TestFailedSavesAreTriedAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -92,7 +67,7 @@ func TestFailedSavesAreTriedAgain(t *testing.T) {
 
 	alter("ALTER TABLE records RENAME TO r; ALTER TABLE pauses RENAME TO p")
 	r.run(n, kept, "await agent.human.ask('Sign in')")
-	r.saveChanged()
+	r.saveChangedRecords()
 	alter("ALTER TABLE r RENAME TO records; ALTER TABLE p RENAME TO pauses")
 
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {

@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 type rig struct {
 	*Runner
 	t       *testing.T
+	scratch string
 	seconds atomic.Int64
 }
 
@@ -46,12 +47,10 @@ func newRig(t *testing.T) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{t: t}
+	r := &rig{t: t, scratch: scratch}
 	machine := NewMachine(Options{
-		Browsers: t.TempDir(),
-		Home: home.Dir(
-			t.TempDir(),
-		),
+		Browsers:    t.TempDir(),
+		Home:        home.Dir(t.TempDir()),
 		Scratch:     scratch,
 		Worker:      func() (*exec.Cmd, error) { return proc.Self("worker") },
 		Ports:       &egress.Ports{},
@@ -96,7 +95,7 @@ func (r *rig) wait(minutes int64) {
 	r.seconds.Add(60 * minutes)
 	r.Expire()
 	for _, s := range r.all() { // the runner's own sweep may have got there first
-		r.inTurn(s, func() {})
+		r.withExclusiveUse(s, func() {})
 	}
 	r.Expire()
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // sendSettings sends a target the commands that take it from one set of settings to another.
-// A new target has the zero Settings. To add a setting, add its case here.
+// A new target has the zero Settings. Workers come here too, but no setting concerns them yet.
+// To add a setting, add its case here.
 func (t *target) sendSettings(from, to driver.Settings) (sent []driver.Pending) {
 	if to.Viewport != from.Viewport && t.targetType == pageTarget {
 		sent = append(sent, t.sendViewport(to.Viewport))

@@ -1,4 +1,5 @@
 // The service worker. It keeps the connection to the runner, and handles the popup's messages.
+import { PROTOCOL_VERSION } from './constants.gen.ts';
 import { attachedTabs, type Command, detach, detachAll, listen, perform, relayTo } from './relay.ts';
 import {
   loadSettings,
@@ -9,9 +10,6 @@ import {
   type WorkerMessage,
   type WorkerStatus,
 } from './settings.ts';
-
-/** Mirrors protocolVersion in gate.go. */
-const VERSION = 1;
 
 let socket: WebSocket | undefined;
 let connecting = false;
@@ -46,14 +44,14 @@ async function connect(): Promise<void> {
   try {
     const nonce = crypto.randomUUID();
     await next(candidate, 'open');
-    candidate.send(JSON.stringify({ version: VERSION, nonce }));
+    candidate.send(JSON.stringify({ version: PROTOCOL_VERSION, nonce }));
     const theirs = JSON.parse((await next(candidate, 'message')).data);
     const [expected, ours] = await Promise.all([
       proof(secret, 'runner', nonce),
       proof(secret, 'extension', theirs.nonce),
     ]);
     if (theirs.proof !== expected || !settings.paired) throw new Error('not paired');
-    candidate.send(JSON.stringify({ version: VERSION, proof: ours, state: state() }));
+    candidate.send(JSON.stringify({ version: PROTOCOL_VERSION, proof: ours, state: state() }));
   } catch (error) {
     candidate.close();
     throw error;

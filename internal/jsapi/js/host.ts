@@ -1,5 +1,6 @@
 // Requests from the cell to the runner, which are the cell's only access to anything outside it.
 // They pass through the worker: see jsvm/worker/engine.go.
+import type { Setup } from './types.gen.ts';
 
 declare function __native(name: string, ...args: string[]): string;
 
@@ -8,21 +9,6 @@ export const native: typeof __native = __native;
 
 // Saved here so that a cell which replaces JSON's methods does not break its own results.
 export const { parse, stringify } = JSON;
-
-/** What the runner says of the cell before it runs. Mirrors sdk.setup. */
-export interface Setup {
-  cwd: string;
-  homeDir: string;
-  tmpDir: string;
-  platform: string;
-  arch: string;
-  version: string;
-  pluginRoot: string;
-  requestMeta: Record<string, unknown>;
-  /** The features of each browser, keyed by browser id. */
-  browsers: Record<string, string[]>;
-  subagent: boolean;
-}
 
 export const setup = {} as Setup;
 

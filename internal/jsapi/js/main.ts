@@ -1,5 +1,6 @@
 // The entry point of the program that runs before every cell. It defines the cell's globals, and
 // implements the JavaScript side of the contract in jsvm/worker/engine.go.
+
 import { agent, currentBrowser, currentTab } from './browser/agent.ts';
 import { dispatchEvent } from './browser/events.ts';
 import { removeUnavailableMembers } from './browser/expose.ts';
@@ -16,13 +17,13 @@ import { console, emitValue, makeNodeRepl } from './repl.ts';
 import { getStore, saveStore, setStore } from './store.ts';
 import {
   awaited,
-  type Failure,
   failureOf,
   noteRejection,
   reportUnawaited,
   takeInterruptedLine,
   takeOutOfMemory,
 } from './tracking.ts';
+import type { Failure } from './types.gen.ts';
 
 /**
  * Defines a global whose value is created on first use. A cell can still declare or assign the

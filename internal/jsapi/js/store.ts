@@ -2,7 +2,7 @@
 import { callSync, parse, post, stringify } from './host.ts';
 import { encodeUTF8 } from './platform/bytes.ts';
 import { lossWarning } from './store-losses.ts';
-import type { Failure } from './tracking.ts';
+import type { Failure } from './types.gen.ts';
 
 const MAX_BYTES = 8 << 20;
 

@@ -1,7 +1,9 @@
 // Tracks the cell's async calls, to report those that it did not await and to give each error the
 // line of the cell that caused it.
+
 import { post } from './host.ts';
 import { show } from './show.ts';
+import type { Failure } from './types.gen.ts';
 
 /** Returns the first line number in a stack trace, or 0. Only the cell's code has line numbers. */
 function lineIn(stack: unknown): number {
@@ -51,16 +53,6 @@ export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): 
   if ((reason[0] as { code?: unknown } | undefined)?.code === 'MODULE_NOT_FOUND') return;
   if (reason.length > 0) unhandled.set(promise, reason[0]);
   else unhandled.delete(promise);
-}
-
-/** Mirrors kernel.Failure. */
-export interface Failure {
-  message: string;
-  name?: string;
-  code?: string;
-  line?: number;
-  waiting?: string;
-  uncertain?: boolean;
 }
 
 export function failureOf(thrown: unknown): Failure {

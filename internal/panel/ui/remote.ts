@@ -1,6 +1,8 @@
 // The panel's connection to one session: a WebSocket stream that reconnects by itself, and this
 // user's lease on control of the session.
+
 import { call, Failure, newId, pathOf, toast } from './api.ts';
+import type { StreamUpdate } from './types.gen.ts';
 import type { Action, Focus, Frame, Scene } from './types.ts';
 
 /** The error codes after which a lease may still be valid. */
@@ -15,14 +17,9 @@ interface Hold {
   generation: number;
 }
 
-/** Mirrors httpapi.update. */
-interface Update {
+interface Update extends Omit<StreamUpdate, 'scene'> {
   scene?: Scene;
-  frame?: Frame;
-  picture?: boolean;
-  done?: string;
   result?: { focus?: Focus };
-  error?: { code: string; message: string };
 }
 
 export interface Viewer {
@@ -130,7 +127,7 @@ export class Remote {
       this.#show(frame);
     } else if (done) {
       if (result?.focus) this.viewer.focused(result.focus);
-      if (error) this.#report(new Failure(error.code, error.message));
+      if (error) this.#report(new Failure(error.code ?? '', error.message));
       if (--this.#unanswered === 0) this.#flush();
     }
   }

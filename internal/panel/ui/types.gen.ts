@@ -42,6 +42,16 @@ export interface Dialog {
   defaultValue: string;
 }
 
+/** An Error is a failure worded for a model: what happened and what to do next. */
+export interface Error {
+  code?: string;
+  message: string;
+  /** Uncertain is set when the failed command may have had its effect. */
+  uncertain?: boolean;
+  /** Owner is who has what was asked for, if that is why it failed. */
+  owner?: string;
+}
+
 /** A FileChooser is a file picker that a page has asked for. */
 export interface FileChooser {
   id: string;
@@ -162,6 +172,20 @@ export interface Scene {
 export interface Size {
   width: number;
   height: number;
+}
+
+/**
+ * A StreamUpdate is one message of the live view's WebSocket: a scene, a frame, or the outcome of an
+ * input. If Picture is set, the frame's image follows as a binary message.
+ */
+export interface StreamUpdate {
+  scene?: Scene;
+  frame?: Frame;
+  picture?: boolean;
+  /** Done is the requestId of an input, which comes with its Result or its Error. */
+  done?: string;
+  result?: unknown;
+  error?: Error;
 }
 
 /** A Tab is one entry in a list of tabs. */

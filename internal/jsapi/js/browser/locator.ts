@@ -1,15 +1,14 @@
 // Locator and FrameLocator. Every method sends the whole chain of steps to the runner, which finds
 // the element again.
+
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
 import { tableRows } from '../show.ts';
+import { MAX_TABLE_ROWS } from '../types.gen.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
 import { expose, sendCommand } from './expose.ts';
 import type * as generated from './members.gen.ts';
 import { evaluate, look, screenshot, snapshot, uploadsOf } from './page-operations.ts';
-
-/** Mirrors maxTableRows in table.go. */
-const MAX_TABLE_ROWS = 100_000;
 
 function nth(index: number): { kind: string; index: number } {
   if (!Number.isInteger(index)) throw new TypeError('nth() takes a whole number, from 0');
@@ -131,9 +130,7 @@ export class Locator extends Builders implements API.Locator {
 
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
     const choices = (values === null ? [] : [values].flat()).map(choiceOf);
-    return (
-      (await this.#send<string[] | null>('selectOption', options, { choices, force: options?.force })) ?? []
-    );
+    return (await this.#send<string[] | null>('selectOption', options, { choices, force: options?.force })) ?? [];
   }
 
   setInputFiles(files: API.Upload | API.Upload[], options?: API.Wait): Promise<void> {

@@ -5,7 +5,7 @@ import { exchange } from '../host.ts';
 import { Buffer, bufferOf } from '../platform/buffer.ts';
 import { bytesOf, toBase64 } from '../platform/bytes.ts';
 import { screenshots } from '../repl.ts';
-import type { SnapshotFormat, SnapshotOptions } from '../types.gen.ts';
+import type { FileData, SnapshotFormat, SnapshotOptions } from '../types.gen.ts';
 import { chainOf, isBuilder, queryOf } from './builders.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
@@ -68,13 +68,13 @@ export function screenshot(link: Link, options?: API.Shot, element?: object): Pr
   return capture(link, 'screenshot', { shot, path });
 }
 
-/** Mirrors sdk.upload: a path for the runner to read, or the bytes themselves. */
-export function uploadsOf(files: API.Upload | API.Upload[]): object[] {
+/** Returns, for each file, either a path for the runner to read or the bytes themselves. */
+export function uploadsOf(files: API.Upload | API.Upload[]): ({ path: string } | FileData)[] {
   return [files].flat().map((file) => {
     if (typeof file === 'string') return { path: file };
     const bytes = typeof file?.buffer === 'string' ? Buffer.from(file.buffer) : file?.buffer;
     if (typeof file?.name !== 'string' || !ArrayBuffer.isView(bytes))
       throw new TypeError('a file must be a path, or { name, mimeType, buffer }');
-    return { name: file.name, mimeType: file.mimeType, data: toBase64(bytesOf(bytes)) };
+    return { name: file.name, mimeType: file.mimeType ?? '', data: toBase64(bytesOf(bytes)) };
   });
 }

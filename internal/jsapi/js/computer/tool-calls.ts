@@ -1,8 +1,9 @@
 // Calls the runner's desktop tools, and converts their errors to ComputerUseError.
-import type * as API from '../../manifest/api.d.ts';
+
 import { type BrowserCommandError, exchange } from '../host.ts';
 import { type Buffer, bufferOf } from '../platform/buffer.ts';
 import { console, screenshots } from '../repl.ts';
+import type { DesktopReply } from '../types.gen.ts';
 
 const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE)/;
 const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
@@ -57,11 +58,9 @@ export function converted(thrown: unknown): ComputerUseError {
   });
 }
 
-/** Mirrors use.Reply. */
-export interface Reply<T> {
+/** A desktop tool's reply, with its screenshot decoded. */
+export interface Reply<T> extends Omit<DesktopReply, 'value'> {
   value: T;
-  state?: { elements: API.AppElement[]; text: string; incomplete?: boolean };
-  frameId?: string;
   image?: Buffer;
 }
 

@@ -1,6 +1,8 @@
 // node:fs and node:fs/promises. The runner does the work, and decides which files a cell may use.
+
 import { callSync, exchangeSync } from '../host.ts';
 import { track } from '../tracking.ts';
+import type { Entry } from '../types.gen.ts';
 import { Buffer, bufferOf } from './buffer.ts';
 import { bytesOf, toBase64 } from './bytes.ts';
 import { fileURLToPath, path as paths } from './path.ts';
@@ -19,14 +21,6 @@ type Options =
       withFileTypes?: boolean;
       throwIfNoEntry?: boolean;
     };
-
-/** Mirrors files.Entry. */
-interface Entry {
-  name: string;
-  kind: string;
-  size: number;
-  mtimeMs: number;
-}
 
 function named(path: Path): string {
   if (path instanceof URL) return fileURLToPath(path);
