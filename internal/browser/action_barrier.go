@@ -150,7 +150,10 @@ func (t *Tab) awaitNavigationOfAction(call Call, f *frame) {
 	if failure := t.loadFailureLocked(f); failure != nil {
 		failedURL := f.url
 		hasNotOpenedSince := func() bool { return f.url != failedURL || f.document.isErrorPage }
-		c.addCallNoticeLocked(call, noticef("The action was done, but tab %s %v.", t.ID, failure).while(hasNotOpenedSince))
+		c.addCallNoticeLocked(
+			call,
+			noticef("The action was done, but tab %s %v.", t.ID, failure).while(hasNotOpenedSince),
+		)
 	}
 }
 

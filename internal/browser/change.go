@@ -76,7 +76,9 @@ func ChangeElement[P, R any](
 }
 
 // changeByScript is one attempt of ChangeElement.
-func changeByScript[P, R any](call Call, l *resolvedLocator, op injected.ElementOp[P, R], params P) (result R, err error) {
+func changeByScript[P, R any](
+	call Call, l *resolvedLocator, op injected.ElementOp[P, R], params P,
+) (result R, err error) {
 	t := l.tab
 	if err := t.ready(call); err != nil {
 		return result, err

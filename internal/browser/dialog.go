@@ -102,7 +102,9 @@ func (t *Tab) AnswerDialog(call Call, id string, accept bool, text *string) erro
 		return err
 	}
 	// The dialog has been answered, however this wait ends.
-	_, _ = t.context.waitUntil(call, defaultResponseTimeout, func() bool { return t.dialog == nil || t.dialog.ID != id })
+	_, _ = t.context.waitUntil(call, defaultResponseTimeout, func() bool {
+		return t.dialog == nil || t.dialog.ID != id
+	})
 	// If a listener answers, the action that raised the dialog is still running, and waits for the effects.
 	if d.interest != Handling {
 		barrier.awaitPage(call, t.page)

@@ -100,7 +100,10 @@ func (conn *connection) DownloadProgressed(progress driver.DownloadProgress) {
 			return
 		}
 		if limit := c.options.MaxFileBytes; progress.Bytes > limit {
-			c.abortDownloadLocked(d, fmt.Sprintf("it is over the limit of %d bytes (maxFileBytes in config.json)", limit))
+			c.abortDownloadLocked(
+				d,
+				fmt.Sprintf("it is over the limit of %d bytes (maxFileBytes in config.json)", limit),
+			)
 		}
 		switch progress.State {
 		case driver.DownloadCancelled:

@@ -118,7 +118,13 @@ func (keys keyLayout) addNamedKeys() {
 func (keys keyLayout) addNumpad() {
 	add := func(name string, keyCode int64, text string) {
 		code := "Numpad" + name
-		keys[strings.ToLower(code)] = &key{key: text, code: code, keyCode: keyCode, text: text, location: numpadLocation}
+		keys[strings.ToLower(code)] = &key{
+			key:      text,
+			code:     code,
+			keyCode:  keyCode,
+			text:     text,
+			location: numpadLocation,
+		}
 	}
 	for i := range 10 {
 		add(strconv.Itoa(i), int64(96+i), strconv.Itoa(i))

@@ -56,8 +56,11 @@ func (e *pageErrors) describe(tabID string) string {
 	case count == 1:
 		lines = append(lines, fmt.Sprintf("Tab %s had an uncaught exception: %s", tabID, e.exceptions[0].text))
 	default:
-		lines = append(lines, fmt.Sprintf("Tab %s had %d uncaught exceptions, which page.pageErrors() lists. The first: %s",
-			tabID, count, e.exceptions[0].text))
+		lines = append(
+			lines,
+			fmt.Sprintf("Tab %s had %d uncaught exceptions, which page.pageErrors() lists. The first: %s",
+				tabID, count, e.exceptions[0].text),
+		)
 	}
 	return strings.Join(lines, "\n")
 }

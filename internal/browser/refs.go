@@ -121,9 +121,21 @@ func (t *Tab) elementByRef(ref string) (element, error) {
 	case isAlive:
 		return e, nil
 	case number < 1 || number > int(refs.last.Load()):
-		return e, api.Errorf(api.RefNotFound, "there is no ref %.40q. Refs look like 'e12', and come from page.look()", ref)
+		return e, api.Errorf(
+			api.RefNotFound,
+			"there is no ref %.40q. Refs look like 'e12', and come from page.look()",
+			ref,
+		)
 	case number <= refs.lastBeforeTakeover:
-		return e, api.Errorf(api.RefNotFound, "ref %s is from before a person had control. Look again with page.look()", ref)
+		return e, api.Errorf(
+			api.RefNotFound,
+			"ref %s is from before a person had control. Look again with page.look()",
+			ref,
+		)
 	}
-	return e, api.Errorf(api.RefNotFound, "ref %s is gone, with the page that it was in. Look again with page.look()", ref)
+	return e, api.Errorf(
+		api.RefNotFound,
+		"ref %s is gone, with the page that it was in. Look again with page.look()",
+		ref,
+	)
 }

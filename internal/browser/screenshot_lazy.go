@@ -210,7 +210,10 @@ func (s *scrollingCapture) frameElement(call Call) (err error) {
 	s.framing.Clipper = s.locator.withRefs(s.framing.Clipper)
 	iframes, err := s.locator.enclosingIframes(call)
 	for _, iframe := range iframes {
-		s.framing, err = run(call, iframe.context, opFrameOuter, outerFramingParams{iframeParams{iframe.number}, s.framing})
+		s.framing, err = run(call, iframe.context, opFrameOuter, outerFramingParams{
+			iframeParams{iframe.number},
+			s.framing,
+		})
 		if err != nil {
 			return err
 		}

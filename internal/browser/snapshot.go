@@ -57,7 +57,10 @@ func (o SnapshotOptions) wantsDiff() bool { return o.Diff != nil && *o.Diff }
 
 func (o SnapshotOptions) check(q Query) error {
 	if o.wantsDiff() && (!q.isWholePage() || o.Find != nil) {
-		return api.Errorf(api.InvalidArgument, "diff covers the whole page, so it cannot go with find or with a locator")
+		return api.Errorf(
+			api.InvalidArgument,
+			"diff covers the whole page, so it cannot go with find or with a locator",
+		)
 	}
 	if o.MaxChars != 0 && o.MaxChars < outline.MinBudget {
 		return api.Errorf(api.InvalidArgument, "maxChars must be at least %d", outline.MinBudget)

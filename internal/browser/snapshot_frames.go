@@ -139,7 +139,11 @@ func (r *snapshotReader) readIframe(call Call, f *frame, depth int) *documentSna
 	}
 	var snapshot *documentSnapshot
 	if err == nil {
-		snapshot, err = r.readDocument(call.withResponseTimeout(snapshotTimeout), &resolvedLocator{executionContext: ec}, depth)
+		snapshot, err = r.readDocument(
+			call.withResponseTimeout(snapshotTimeout),
+			&resolvedLocator{executionContext: ec},
+			depth,
+		)
 	}
 	switch {
 	case errors.Is(err, driver.ErrNavigated):

@@ -139,8 +139,11 @@ func findAgentTab(contexts []*Context, id string) (*Tab, error) {
 	for _, c := range contexts {
 		t, isUsers := c.findTab(id)
 		if isUsers {
-			return nil, api.Errorf(api.BackendUnavailable,
-				"Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')", id)
+			return nil, api.Errorf(
+				api.BackendUnavailable,
+				"Browser tab '%s' is unavailable: it is the user's now. Take it with browser.user.claimTab('%[1]s')",
+				id,
+			)
 		}
 		if t != nil {
 			return t, nil

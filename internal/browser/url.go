@@ -52,8 +52,12 @@ func NormalizeURL(text, base string) (string, error) {
 			"%.200q is not a web address. Give one such as https://example.com/page", text)
 	}
 	if u.Scheme() != "http" && u.Scheme() != "https" {
-		return "", api.Errorf(api.NavigationBlocked, "cannot open %.200q: only http, https and about:blank are allowed. "+
-			"To see HTML of your own, pass it to page.setContent()", text)
+		return "", api.Errorf(
+			api.NavigationBlocked,
+			"cannot open %.200q: only http, https and about:blank are allowed. "+
+				"To see HTML of your own, pass it to page.setContent()",
+			text,
+		)
 	}
 	return u.Href(false), nil
 }

@@ -34,8 +34,14 @@ type instance struct {
 }
 
 // start launches a browser or connects to one, and adds it to the pool.
-func (p *Pool) start(ctx context.Context, request Request, user *browser.Context) (_ *instance, err error) {
-	in := &instance{request: request, focus: newFocusRestorer(request.Display), users: map[*browser.Context]int{user: 1}}
+func (p *Pool) start(
+	ctx context.Context, request Request, user *browser.Context,
+) (_ *instance, err error) {
+	in := &instance{
+		request: request,
+		focus:   newFocusRestorer(request.Display),
+		users:   map[*browser.Context]int{user: 1},
+	}
 	defer func() {
 		if err != nil {
 			in.close()

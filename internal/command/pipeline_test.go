@@ -106,10 +106,32 @@ func TestEachStepCanRefuseACommand(t *testing.T) {
 	}{
 		{name: "wrong type", params: `{"word":1}`, wantError: "word cannot be number"},
 		{name: "missing key", params: `{}`, spec: Spec{Decode: DecodeStrict}, wantError: "word"},
-		{name: "unknown key", params: `{"word":"a","wrod":1}`, spec: Spec{Decode: DecodeStrict}, wantError: "wrod"},
-		{name: "no browser", params: `{}`, env: Env{NoBrowser: refusal}, spec: Spec{Scope: TabScope}, wantError: "refused"},
-		{name: "no desktop", params: `{}`, env: Env{NoDesktop: refusal}, spec: Spec{Scope: DesktopScope}, wantError: "refused"},
-		{name: "check", params: `{}`, spec: Spec{Check: func(*Call) error { return refusal }}, wantError: "refused"},
+		{
+			name:      "unknown key",
+			params:    `{"word":"a","wrod":1}`,
+			spec:      Spec{Decode: DecodeStrict},
+			wantError: "wrod",
+		},
+		{
+			name:      "no browser",
+			params:    `{}`,
+			env:       Env{NoBrowser: refusal},
+			spec:      Spec{Scope: TabScope},
+			wantError: "refused",
+		},
+		{
+			name:      "no desktop",
+			params:    `{}`,
+			env:       Env{NoDesktop: refusal},
+			spec:      Spec{Scope: DesktopScope},
+			wantError: "refused",
+		},
+		{
+			name:      "check",
+			params:    `{}`,
+			spec:      Spec{Check: func(*Call) error { return refusal }},
+			wantError: "refused",
+		},
 		{
 			name: "gate", params: `{}`, spec: Spec{Scope: SessionScope}, gateError: control.ErrPaused,
 			wantError: "a person has control", wantSteps: "gate",
@@ -174,7 +196,19 @@ func TestInputOnOneTabRunsInTheOrderOfItsArrival(t *testing.T) {
 			go func() { _, _ = r.Run(t.Context()) }()
 			synctest.Wait()
 		}
-		first, second, third := prepare(Input, "t1", "first"), prepare(Input, "t1", "second"), prepare(Input, "t1", "third")
+		first, second, third := prepare(
+			Input,
+			"t1",
+			"first",
+		), prepare(
+			Input,
+			"t1",
+			"second",
+		), prepare(
+			Input,
+			"t1",
+			"third",
+		)
 		start(third)
 		start(second)
 		start(first)

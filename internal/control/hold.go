@@ -81,7 +81,10 @@ func (c *Controller) Take(ctx context.Context, request string, graceOver <-chan 
 	c.cancelOutdatedLocked()
 	for mustWait() {
 		if !c.waitLocked(ctx.Done()) {
-			return Hold{}, api.Errorf(api.ControlPending, "the agent's last command has not ended yet. Repeat the request")
+			return Hold{}, api.Errorf(
+				api.ControlPending,
+				"the agent's last command has not ended yet. Repeat the request",
+			)
 		}
 	}
 	if c.hold != own {

@@ -51,7 +51,10 @@ func (c *cell) screenshot(r *command.Request, p screenshotParams) (command.Bytes
 	} else {
 		var rectangles []image.Rectangle
 		for _, box := range p.Outline[:min(len(p.Outline), maxOutlines)] {
-			rectangles = append(rectangles, image.Rect(int(box.X), int(box.Y), int(box.X+box.Width), int(box.Y+box.Height)))
+			rectangles = append(
+				rectangles,
+				image.Rect(int(box.X), int(box.Y), int(box.X+box.Width), int(box.Y+box.Height)),
+			)
 		}
 		data, err = result.Outline(data, rectangles)
 	}

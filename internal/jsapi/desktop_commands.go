@@ -10,7 +10,10 @@ import (
 func (c *cell) desktopCommands() []command.Command {
 	return []command.Command{
 		onCell("computer.check", func(command.None) error { return c.call.NoDesktop }),
-		command.New(command.Spec{Name: "computer.tool", Scope: command.DesktopScope, Effect: command.Input}, c.useDesktop),
+		command.New(
+			command.Spec{Name: "computer.tool", Scope: command.DesktopScope, Effect: command.Input},
+			c.useDesktop,
+		),
 	}
 }
 

@@ -40,10 +40,18 @@ var fileCommands = []command.Command{
 	command.New(command.Spec{Name: "fs.list", Scope: command.FileScope},
 		func(r *command.Request, p fileParams) ([]files.Entry, error) { return r.Files.ReadDir(p.Path) }),
 	changeFiles("fs.write", writeFile),
-	changeFiles("fs.copy", func(r *command.Request, p fileParams) error { return r.Files.Copy(r.Ctx, p.Path, p.To) }),
-	changeFiles("fs.mkdir", func(r *command.Request, p fileParams) error { return r.Files.Mkdir(p.Path, p.Recursive) }),
-	changeFiles("fs.remove", func(r *command.Request, p fileParams) error { return r.Files.Remove(p.Path, p.Recursive) }),
-	changeFiles("fs.rename", func(r *command.Request, p fileParams) error { return r.Files.Rename(p.Path, p.To) }),
+	changeFiles("fs.copy", func(r *command.Request, p fileParams) error {
+		return r.Files.Copy(r.Ctx, p.Path, p.To)
+	}),
+	changeFiles("fs.mkdir", func(r *command.Request, p fileParams) error {
+		return r.Files.Mkdir(p.Path, p.Recursive)
+	}),
+	changeFiles("fs.remove", func(r *command.Request, p fileParams) error {
+		return r.Files.Remove(p.Path, p.Recursive)
+	}),
+	changeFiles("fs.rename", func(r *command.Request, p fileParams) error {
+		return r.Files.Rename(p.Path, p.To)
+	}),
 }
 
 func writeFile(r *command.Request, p fileParams) error {

@@ -46,7 +46,8 @@ func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
 		}
 	}
 	text := manual.Browser(manual.Audience{})
-	if strings.Contains(text, "] evaluate(") || strings.Contains(text, "scripts,") || !strings.Contains(text, "] click(") {
+	if strings.Contains(text, "] evaluate(") || strings.Contains(text, "scripts,") ||
+		!strings.Contains(text, "] click(") {
 		t.Errorf("the manual is not trimmed:\n%s", text)
 	}
 }

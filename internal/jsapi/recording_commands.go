@@ -17,10 +17,21 @@ const maxOutputPathBytes = 2000
 // recordingCommands are behind tab.recording.
 func (c *cell) recordingCommands() []command.Command {
 	return []command.Command{
-		command.New(command.Spec{Name: "recording.start", Scope: command.TabScope, Effect: command.Write}, c.startRecording),
-		command.New(command.Spec{Name: "recording.status", Scope: command.BrowserScope}, c.recordingStatus),
-		command.New(command.Spec{Name: "recording.cancel", Scope: command.BrowserScope, Effect: command.Write},
-			func(r *command.Request, p command.IDParams) (video.Job, error) { return c.Recorder.Cancel(r.Ctx, p.ID) }),
+		command.New(
+			command.Spec{Name: "recording.start", Scope: command.TabScope, Effect: command.Write},
+			c.startRecording,
+		),
+		command.New(
+			command.Spec{Name: "recording.status", Scope: command.BrowserScope}, c.recordingStatus,
+		),
+		command.New(command.Spec{
+			Name:   "recording.cancel",
+			Scope:  command.BrowserScope,
+			Effect: command.Write,
+		},
+			func(r *command.Request, p command.IDParams) (video.Job, error) {
+				return c.Recorder.Cancel(r.Ctx, p.ID)
+			}),
 	}
 }
 

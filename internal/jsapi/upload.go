@@ -39,7 +39,11 @@ func uploadFiles(r *command.Request, p uploadParams) (none command.None, err err
 		return none, err
 	}
 	if len(uploads) > maxUploadFiles {
-		return none, api.Errorf(api.InvalidArgument, "nothing was uploaded: one call takes at most %d files", maxUploadFiles)
+		return none, api.Errorf(
+			api.InvalidArgument,
+			"nothing was uploaded: one call takes at most %d files",
+			maxUploadFiles,
+		)
 	}
 	tooLarge := api.Errorf(api.InvalidArgument,
 		"nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)

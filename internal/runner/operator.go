@@ -149,7 +149,9 @@ func (o operator) Act(ctx context.Context, ref api.Ref, request api.Request) (js
 	return s.Act(ctx, request)
 }
 
-func (o operator) GiveBack(ctx context.Context, ref api.Ref, credential api.Credential, notes string) (api.Mode, error) {
+func (o operator) GiveBack(
+	ctx context.Context, ref api.Ref, credential api.Credential, notes string,
+) (api.Mode, error) {
 	s, err := o.openSession(ctx, ref, credential)
 	if err != nil {
 		return api.Mode{}, err
@@ -182,7 +184,9 @@ func (o operator) CloseSession(ctx context.Context, ref api.Ref, credential api.
 	}
 	state := s.Control.State()
 	if state.Turn {
-		return api.Mode{}, api.Errorf(api.Busy, "an agent's turn is open in this session. Hand back, or end the turn first")
+		return api.Mode{}, api.Errorf(
+			api.Busy, "an agent's turn is open in this session. Hand back, or end the turn first",
+		)
 	}
 	return session.ModeOf(state), nil
 }

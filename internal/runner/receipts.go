@@ -76,7 +76,9 @@ func (o *runningOperations) join(ctx context.Context, key store.Key) (*runningOp
 }
 
 // runOnce runs a call, unless its receipt says that it has been run.
-func (r *Runner) runOnce(call api.Call, operation *runningOperation, run func() (*api.Result, error)) (*api.Result, error) {
+func (r *Runner) runOnce(
+	call api.Call, operation *runningOperation, run func() (*api.Result, error),
+) (*api.Result, error) {
 	key, fingerprint := receiptKey(call), api.Fingerprint(call.Tool+"\x00"+call.Code, call.Arguments)
 	receipt, err := r.db.Begin(key, fingerprint)
 	switch {

@@ -214,7 +214,9 @@ func (s *Session) runCell(
 }
 
 // askPerson pauses the session, shows the panel to the user, and returns its URL.
-func (s *Session) askPerson(ctx context.Context, grant *control.Grant, reason string, display []string) (string, error) {
+func (s *Session) askPerson(
+	ctx context.Context, grant *control.Grant, reason string, display []string,
+) (string, error) {
 	panelURL, err := s.host.Panel.URL(s.ID)
 	if err != nil {
 		return "", err

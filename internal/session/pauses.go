@@ -139,7 +139,13 @@ func (s *Session) SavePause() {
 		return
 	}
 	s.mu.Lock()
-	pause := store.Pause{Spec: s.spec, Display: s.display, Request: state.Request, Taken: state.Taken, Since: s.host.Now()}
+	pause := store.Pause{
+		Spec:    s.spec,
+		Display: s.display,
+		Request: state.Request,
+		Taken:   state.Taken,
+		Since:   s.host.Now(),
+	}
 	s.mu.Unlock()
 	pauses.put(pause)
 }

@@ -188,7 +188,10 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 		CallOptions: s.personCallOptions,
 		Now:         host.Now,
 	})
-	s.recorder = video.NewRecorder(video.RecorderOptions{BeginCall: s.beginRecordingCall, SaveFile: s.folder.SaveUnique})
+	s.recorder = video.NewRecorder(video.RecorderOptions{
+		BeginCall: s.beginRecordingCall,
+		SaveFile:  s.folder.SaveUnique,
+	})
 
 	if pause, isPaused := host.Pauses.Get(spec.ID); isPaused {
 		s.Control.RestorePause(pause.Request, pause.Taken)

@@ -41,7 +41,10 @@ type pickerArguments struct {
 func (r *Remote) answerPicker(request *command.Request, a pickerArguments) (*tools.Ack, error) {
 	q := browser.ByRef(a.Ref)
 	if a.Text != nil {
-		return tools.OnActiveTab(r.options.Tools, request, command.Fill, command.FillParams{Query: q, Value: string(*a.Text)})
+		return tools.OnActiveTab(r.options.Tools, request, command.Fill, command.FillParams{
+			Query: q,
+			Value: string(*a.Text),
+		})
 	}
 	if a.Index == nil {
 		return nil, command.Invalid("choose needs an option's index, or a text")
@@ -87,7 +90,11 @@ type viewportArguments struct {
 	Height int64 `json:"height,omitzero"`
 }
 
-var restoreViewport = command.New(command.Spec{Name: "person.restoreViewport", Scope: command.TabScope, Effect: command.Input},
+var restoreViewport = command.New(command.Spec{
+	Name:   "person.restoreViewport",
+	Scope:  command.TabScope,
+	Effect: command.Input,
+},
 	func(r *command.Request, _ command.None) (command.None, error) {
 		return command.None{}, r.Tab.ClearPersonViewport(r.Ctx)
 	})

@@ -138,7 +138,10 @@ func (r *Remote) key(request *command.Request, a tools.ChordArguments) (*InputRe
 	if isCopyOrCut {
 		focus = focusOf(request, focusParams{WithSelection: true})
 	}
-	ack, err := tools.OnActiveTab(r.options.Tools, request, command.Keyboard, browser.KeyAction{Kind: "press", Text: chord})
+	ack, err := tools.OnActiveTab(r.options.Tools, request, command.Keyboard, browser.KeyAction{
+		Kind: "press",
+		Text: chord,
+	})
 	if err != nil {
 		return nil, err
 	}

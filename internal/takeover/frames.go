@@ -93,7 +93,9 @@ func (l *frameLog) check(generation uint64, id string, shown subject, now time.T
 	if slices.ContainsFunc(l.stills, isCurrent) {
 		return false, nil
 	}
-	return false, api.Errorf(code, "the picture may have changed since that frame, so nothing was sent. Get a new frame")
+	return false, api.Errorf(
+		code, "the picture may have changed since that frame, so nothing was sent. Get a new frame",
+	)
 }
 
 // newFrame describes a picture that was taken during a generation, and gives it an id that input can cite.

@@ -56,7 +56,14 @@ func (r *Remote) captureTab(
 		if err != nil {
 			break
 		}
-		data, err = runCall(ctx, r, r.options.Control.ViewerGate(generation), command.Capture, command.OnTab(tab), options)
+		data, err = runCall(
+			ctx,
+			r,
+			r.options.Control.ViewerGate(generation),
+			command.Capture,
+			command.OnTab(tab),
+			options,
+		)
 		if !api.HasCode(err, api.StaleGeneration) {
 			break
 		}
@@ -91,7 +98,11 @@ func (r *Remote) NextFrame(ctx context.Context, surface Surface, after uint64) (
 	return frame, nil
 }
 
-var startDesktop = command.New(command.Spec{Name: "person.startDesktop", Scope: command.DesktopScope, Effect: command.Write},
+var startDesktop = command.New(command.Spec{
+	Name:   "person.startDesktop",
+	Scope:  command.DesktopScope,
+	Effect: command.Write,
+},
 	func(r *command.Request, _ command.None) (command.None, error) {
 		return command.None{}, r.Desktop.Start(r.Ctx)
 	})

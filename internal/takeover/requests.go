@@ -170,8 +170,11 @@ func (r *Remote) checkInput(ctx context.Context, p personRequest) error {
 	if err == nil && !isStreamed && p.surface == OnDesktop {
 		r.receipts.desktopInputs++
 		if r.receipts.desktopInputs > maxDesktopInputs {
-			err = api.Errorf(api.ComputerQuota,
-				"this takeover has sent %d inputs, which is the limit. Hand back, and take over again", maxDesktopInputs)
+			err = api.Errorf(
+				api.ComputerQuota,
+				"this takeover has sent %d inputs, which is the limit. Hand back, and take over again",
+				maxDesktopInputs,
+			)
 		}
 	}
 	if err != nil {

@@ -78,8 +78,14 @@ func NewRemote(options Options) *Remote {
 	r.browserActions = slices.Concat(options.Tools.BrowserActions, r.newAnswers())
 	r.browserInputs = r.newBrowserInputs()
 	r.desktopInputs = r.newDesktopInputs()
-	r.inputCommand = command.New(command.Spec{Name: "person.input", Scope: command.SessionScope, Effect: command.Input}, r.runOnce)
-	r.actCommand = command.New(command.Spec{Name: "person.action", Scope: command.SessionScope, Effect: command.Input}, r.runOnce)
+	r.inputCommand = command.New(
+		command.Spec{Name: "person.input", Scope: command.SessionScope, Effect: command.Input},
+		r.runOnce,
+	)
+	r.actCommand = command.New(
+		command.Spec{Name: "person.action", Scope: command.SessionScope, Effect: command.Input},
+		r.runOnce,
+	)
 	return r
 }
 
@@ -119,7 +125,11 @@ func (r *Remote) StartBrowser(ctx context.Context) error {
 	return err
 }
 
-var openFirstTab = command.New(command.Spec{Name: "person.firstTab", Scope: command.BrowserScope, Effect: command.Input},
+var openFirstTab = command.New(command.Spec{
+	Name:   "person.firstTab",
+	Scope:  command.BrowserScope,
+	Effect: command.Input,
+},
 	func(r *command.Request, _ command.None) (_ command.None, err error) {
 		if r.Browser.Shown() == nil {
 			_, err = command.NewTab.RunWithin(r, command.Target{}, command.NewTabParams{})

@@ -19,9 +19,18 @@ func (t *Tools) browserTools() []command.Command {
 		newTool(command.Spec{Name: browserPrefix + "open", Effect: command.Write, Check: needsBrowser}, t.open),
 		newTool(command.Spec{Name: stateTool, Check: refusesOnlySubagents}, t.report),
 		newTool(command.Spec{Name: browserPrefix + "snapshot", Check: needsBrowser}, t.snapshot),
-		newTool(command.Spec{Name: actionTool, Effect: command.Write, Check: needsBrowser}, t.browserAction),
-		newTool(command.Spec{Name: browserPrefix + "export", Effect: command.Write, Check: needsBrowser}, exportDownload),
-		newTool(command.Spec{Name: browserPrefix + "upload", Effect: command.Write, Check: needsBrowser}, t.upload),
+		newTool(
+			command.Spec{Name: actionTool, Effect: command.Write, Check: needsBrowser},
+			t.browserAction,
+		),
+		newTool(
+			command.Spec{Name: browserPrefix + "export", Effect: command.Write, Check: needsBrowser},
+			exportDownload,
+		),
+		newTool(
+			command.Spec{Name: browserPrefix + "upload", Effect: command.Write, Check: needsBrowser},
+			t.upload,
+		),
 	}
 }
 
@@ -110,7 +119,10 @@ func (t *Tools) tabOfSnapshot(r *command.Request, snapshotID string) (*browser.T
 
 // controlKind returns "file" for a file input, "select" for a select, and something else for the rest.
 func controlKind(r *command.Request, tab *browser.Tab, q browser.Query) (kind string, err error) {
-	value, err := command.ReadProperty.RunWithin(r, command.OnTab(tab), command.PropertyParams{Query: q, Property: "control"})
+	value, err := command.ReadProperty.RunWithin(r, command.OnTab(tab), command.PropertyParams{
+		Query:    q,
+		Property: "control",
+	})
 	_ = json.Unmarshal(value, &kind) // a value that is no string is neither of the two
 	return kind, err
 }

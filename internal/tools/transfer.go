@@ -26,8 +26,14 @@ const (
 // bridgeTools use both the browser and the desktop.
 func (t *Tools) bridgeTools() []command.Command {
 	return []command.Command{
-		newTool(command.Spec{Name: browserPrefix + "to_vm", Effect: command.Write, Check: needsBoth}, downloadToDesktop),
-		newTool(command.Spec{Name: browserPrefix + "upload_vm", Effect: command.Write, Check: needsBoth}, t.uploadFromDesktop),
+		newTool(
+			command.Spec{Name: browserPrefix + "to_vm", Effect: command.Write, Check: needsBoth},
+			downloadToDesktop,
+		),
+		newTool(
+			command.Spec{Name: browserPrefix + "upload_vm", Effect: command.Write, Check: needsBoth},
+			t.uploadFromDesktop,
+		),
 	}
 }
 

@@ -90,9 +90,23 @@ func (r *Recorder) Start(tab *browser.Tab, script *Script) (Job, error) {
 		return Job{}, api.Errorf(api.ControlBusy, "nothing is being recorded: a person has control")
 	}
 	now := time.Now().UnixMilli()
-	job := Job{ID: call.Browsers.NextID("recording-"), Status: running, Phase: "preparing", StartedAt: now, UpdatedAt: now}
+	job := Job{
+		ID:        call.Browsers.NextID("recording-"),
+		Status:    running,
+		Phase:     "preparing",
+		StartedAt: now,
+		UpdatedAt: now,
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	started := &recording{recorder: r, call: call, tab: tab, script: script, cancel: cancel, done: make(chan struct{}), job: job}
+	started := &recording{
+		recorder: r,
+		call:     call,
+		tab:      tab,
+		script:   script,
+		cancel:   cancel,
+		done:     make(chan struct{}),
+		job:      job,
+	}
 	if err := r.add(started); err != nil {
 		cancel()
 		call.End(true)

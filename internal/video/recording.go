@@ -143,7 +143,9 @@ func (r *recording) addFramesUntilDone(ctx context.Context, film *Video, began t
 		// A frame that the page cannot give, as during a navigation, is only left out.
 		err := r.addFrame(ctx, film, began, true)
 		failure, isPagesFault := errors.AsType[*api.Error](err)
-		if err != nil && (!isPagesFault || failure.Code == api.BackendUnavailable || errors.Is(err, control.ErrChanged)) {
+		if err != nil &&
+			(!isPagesFault || failure.Code == api.BackendUnavailable ||
+				errors.Is(err, control.ErrChanged)) {
 			return err
 		}
 	}

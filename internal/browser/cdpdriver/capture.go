@@ -50,7 +50,13 @@ func (p *page) Capture(w driver.Waiter, options driver.CaptureOptions) ([]byte, 
 		OptimizeForSpeed: new(true),
 	}
 	if clip := options.Clip; clip != nil {
-		params.Clip = &cdppage.Viewport{X: clip.X, Y: clip.Y, Width: clip.Width, Height: clip.Height, Scale: options.Scale}
+		params.Clip = &cdppage.Viewport{
+			X:      clip.X,
+			Y:      clip.Y,
+			Width:  clip.Width,
+			Height: clip.Height,
+			Scale:  options.Scale,
+		}
 	}
 	if options.BeyondViewport {
 		params.CaptureBeyondViewport = new(true)

@@ -63,7 +63,12 @@ func (t *target) onLogEntry(e *log.EventEntryAdded) {
 		return
 	}
 	text, _ := t.page.explainProxyError(entry.URL, entry.Text)
-	t.emitConsoleEvent(driver.ConsoleMessage{Type: string(entry.Level), Text: text, URL: entry.URL, Line: entry.LineNumber})
+	t.emitConsoleEvent(driver.ConsoleMessage{
+		Type: string(entry.Level),
+		Text: text,
+		URL:  entry.URL,
+		Line: entry.LineNumber,
+	})
 }
 
 func (t *target) onException(e *runtime.EventExceptionThrown) {

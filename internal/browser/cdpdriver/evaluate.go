@@ -31,7 +31,11 @@ type evaluation struct {
 
 // PrepareScript implements driver.World.
 func (w *world) PrepareScript(waiter driver.Waiter, nodes []driver.NodeID) (driver.Evaluation, error) {
-	e := &evaluation{world: w, objectGroup: fmt.Sprint("wheelhouse-", lastObjectGroup.Add(1)), hasObjects: len(nodes) > 0}
+	e := &evaluation{
+		world:       w,
+		objectGroup: fmt.Sprint("wheelhouse-", lastObjectGroup.Add(1)),
+		hasObjects:  len(nodes) > 0,
+	}
 	var replies []driver.Reply[dom.ResolveNodeResult]
 	for _, node := range nodes {
 		replies = append(replies, send(w.target, dom.ResolveNode, dom.ResolveNodeParams{

@@ -31,7 +31,11 @@ func (t *target) listenToFrames() {
 	})
 	cdp.On(s, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
 		if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
-			emit(driver.NavigationBegan{Frame: driver.FrameID(e.FrameID), URL: e.URL, Loader: driver.LoaderID(e.LoaderID)})
+			emit(driver.NavigationBegan{
+				Frame:  driver.FrameID(e.FrameID),
+				URL:    e.URL,
+				Loader: driver.LoaderID(e.LoaderID),
+			})
 		}
 	})
 	cdp.On(s, cdppage.FrameNavigated, func(e *cdppage.EventFrameNavigated) {

@@ -49,7 +49,11 @@ func (i *interceptor) answer(session *cdp.Session, e *fetch.EventAuthRequired) *
 	for _, l := range i.logins[session] {
 		if l.source == e.AuthChallenge.Source && l.origin == e.AuthChallenge.Origin && !l.answered[e.RequestID] {
 			l.answered[e.RequestID] = true
-			return &fetch.AuthChallengeResponse{Response: "ProvideCredentials", Username: l.username, Password: l.password}
+			return &fetch.AuthChallengeResponse{
+				Response: "ProvideCredentials",
+				Username: l.username,
+				Password: l.password,
+			}
 		}
 	}
 	return &fetch.AuthChallengeResponse{Response: "CancelAuth"}

@@ -24,7 +24,11 @@ func (t *target) listenToNetwork() {
 	s, self, emit := t.session, t.asDriverTarget(), t.page.emit
 	cdp.On(s, network.RequestWillBeSent, t.onRequestWillBeSent)
 	cdp.On(s, network.ResponseReceived, func(e *network.EventResponseReceived) {
-		emit(driver.ResponseReceived{Target: self, ID: driver.RequestID(e.RequestID), Response: convertResponse(e.Response)})
+		emit(driver.ResponseReceived{
+			Target:   self,
+			ID:       driver.RequestID(e.RequestID),
+			Response: convertResponse(e.Response),
+		})
 	})
 	cdp.On(s, network.DataReceived, func(e *network.EventDataReceived) {
 		emit(driver.DataReceived{Target: self, ID: driver.RequestID(e.RequestID)})

@@ -73,7 +73,9 @@ func (p *page) BeforeCommand() {
 func (b *Browser) restoreFrontTabs(openerURL string) {
 	front := &b.frontTabs
 	front.mu.Lock()
-	covered := slices.DeleteFunc(slices.Clone(front.tabs), func(tab *cdptarget.Info) bool { return tab.URL == openerURL })
+	covered := slices.DeleteFunc(slices.Clone(front.tabs), func(tab *cdptarget.Info) bool {
+		return tab.URL == openerURL
+	})
 	front.restoring++
 	front.mu.Unlock()
 
@@ -102,7 +104,12 @@ func (b *Browser) activateIfCovered(ctx context.Context, tabs []*cdptarget.Info)
 	for _, tab := range now.TargetInfos {
 		wasInFront := slices.ContainsFunc(tabs, func(was *cdptarget.Info) bool { return was.TargetID == tab.TargetID })
 		if wasInFront && !isInFront(tab) {
-			_, err := callBrowser(ctx, b, cdptarget.ActivateTarget, cdptarget.ActivateTargetParams{TargetID: tab.TargetID})
+			_, err := callBrowser(
+				ctx,
+				b,
+				cdptarget.ActivateTarget,
+				cdptarget.ActivateTargetParams{TargetID: tab.TargetID},
+			)
 			return err == nil
 		}
 	}

@@ -53,6 +53,7 @@ func (b *Browser) pressCancel(ctx context.Context, id cdptarget.ID) {
 	defer session.Detach()
 	ctx, cancel := context.WithTimeout(ctx, printCancelTimeout)
 	defer cancel()
-	_, _ = cdp.Send(session, runtime.Evaluate, runtime.EvaluateParams{Expression: "chrome.send('dialogClose')"}).Wait(ctx)
+	closeDialog := runtime.EvaluateParams{Expression: "chrome.send('dialogClose')"}
+	_, _ = cdp.Send(session, runtime.Evaluate, closeDialog).Wait(ctx)
 	b.detachSession(session).Forget()
 }

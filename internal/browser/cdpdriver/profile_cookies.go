@@ -116,7 +116,9 @@ func (b *Browser) ProfileCookies(ctx context.Context) (json.RawMessage, error) {
 // checkCanariesLocked returns ErrCookiesLost unless the cookies are as sites and people left them.
 func (b *Browser) checkCanariesLocked(ctx context.Context, cookies []savedCookie) error {
 	has := func(name string) bool {
-		return slices.ContainsFunc(cookies, func(c savedCookie) bool { return c.Domain == canaryDomain && c.Name == name })
+		return slices.ContainsFunc(cookies, func(c savedCookie) bool {
+			return c.Domain == canaryDomain && c.Name == name
+		})
 	}
 	if has(sessionCanary) {
 		return nil

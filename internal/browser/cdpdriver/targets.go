@@ -155,7 +155,9 @@ func (b *Browser) createTarget(
 
 // finishCreating takes a requested page out of unassigned. If no other request is unanswered, it
 // takes the remaining pages too, which must be popups.
-func (b *Browser) finishCreating(id cdptarget.ID) (own cdptarget.SessionID, popups map[cdptarget.SessionID]*cdptarget.Info) {
+func (b *Browser) finishCreating(
+	id cdptarget.ID,
+) (own cdptarget.SessionID, popups map[cdptarget.SessionID]*cdptarget.Info) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for sessionID, info := range b.unassigned {

@@ -94,7 +94,11 @@ func (c *browserContext) UserPages(ctx context.Context) ([]driver.PageInfo, erro
 	for _, info := range pages {
 		leftBy := b.leftBy[info.TargetID]
 		if b.owners[info.TargetID] == nil && (leftBy == "" || leftBy == c.options.Session) {
-			available = append(available, driver.PageInfo{ID: driver.PageID(info.TargetID), Title: info.Title, URL: info.URL})
+			available = append(available, driver.PageInfo{
+				ID:    driver.PageID(info.TargetID),
+				Title: info.Title,
+				URL:   info.URL,
+			})
 		}
 	}
 	return available, nil

@@ -62,7 +62,10 @@ func (t *target) listenToWorlds() {
 // addStartupScripts sets up what every new document of the target runs first.
 func (t *target) addStartupScripts() {
 	s := t.session
-	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{Name: injected.ReportFunction, ExecutionContextName: worldName})
+	cdp.Send(s, runtime.AddBinding, runtime.AddBindingParams{
+		Name:                 injected.ReportFunction,
+		ExecutionContextName: worldName,
+	})
 	cdp.Send(s, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{
 		Source:         t.withPolicy(injected.EarlyScript),
 		WorldName:      worldName,

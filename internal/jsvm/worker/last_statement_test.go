@@ -19,12 +19,13 @@ var earlierStatements = []string{
 }
 
 var lastStatements = []string{
-	"a", "a;;", "a // }", "await a", "(await a).b", "((a)).b", "( /* ( */ (a) // )\n).b", "[a, b]", "`a`", "a`b`",
-	"(a).b()`c`.d", "/a/.b",
-	"-a", "++a", "a++", "(a)++", "(a) = 1", "(a), b", "(a) ? b : c", "(a)?.b", "new (a)", "(a) => {}", "async (a) => {}",
-	"async a => a", "(function () {})()", "({a} = b)", "[a] = b", "import('a')", "a\n(b)", "a\n.b({\n})",
-	"{}", "{a}", "{a, b}", "{a: 1}", "{a: 1, b: 2}", "{\n'港': 1,\n'b': {c: [2]},\n};", "{...a}", "{a() {}}", "{[a]: 1}",
-	"{a: await b, c() { if (d) return }, e}", "{a, b}.a", "{a: 1, b: 2}.a", "{default: 1, if: 2}",
+	"a", "a;;", "a // }", "await a", "(await a).b", "((a)).b", "( /* ( */ (a) // )\n).b", "[a, b]",
+	"`a`", "a`b`", "(a).b()`c`.d", "/a/.b", "-a", "++a", "a++", "(a)++", "(a) = 1", "(a), b",
+	"(a) ? b : c", "(a)?.b", "new (a)", "(a) => {}", "async (a) => {}", "async a => a",
+	"(function () {})()", "({a} = b)", "[a] = b", "import('a')", "a\n(b)", "a\n.b({\n})", "{}",
+	"{a}", "{a, b}", "{a: 1}", "{a: 1, b: 2}", "{\n'港': 1,\n'b': {c: [2]},\n};", "{...a}",
+	"{a() {}}", "{[a]: 1}", "{a: await b, c() { if (d) return }, e}", "{a, b}.a", "{a: 1, b: 2}.a",
+	"{default: 1, if: 2}",
 }
 
 func TestTheLastExpressionIsFound(t *testing.T) {
