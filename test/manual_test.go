@@ -28,7 +28,7 @@ func TestExamples(t *testing.T) {
 	pages, _ := filepath.Glob("../internal/jsapi/manual/pages/*.md")
 	skills, _ := filepath.Glob("../internal/jsapi/manual/skills/*/SKILL.md")
 	ran := 0
-	for _, path := range slices.Concat(pages, skills, []string{"../README.md"}) {
+	for _, path := range slices.Concat(pages, skills, []string{"../README.md", "../docs/cells.md"}) {
 		var flags []string
 		if strings.Contains(path, "computer-use") || strings.Contains(path, "control-desktop") {
 			flags = []string{"--computer", "sandbox"}

@@ -55,12 +55,8 @@ type VisibilityParams struct {
 }
 
 // SetWindowVisible shows or hides the browser's window.
-var SetWindowVisible = define(Spec{
-	Name:   "visibility.set",
-	Scope:  BrowserScope,
-	Effect: Write,
-	Needs:  policy.Visibility,
-},
+var SetWindowVisible = define(
+	Spec{Name: "visibility.set", Scope: BrowserScope, Effect: Write, Needs: policy.Visibility},
 	func(r *Request, p VisibilityParams) (None, error) {
 		return None{}, r.Browser.SetVisible(r.Ctx, p.Visible)
 	})

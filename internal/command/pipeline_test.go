@@ -196,19 +196,9 @@ func TestInputOnOneTabRunsInTheOrderOfItsArrival(t *testing.T) {
 			go func() { _, _ = r.Run(t.Context()) }()
 			synctest.Wait()
 		}
-		first, second, third := prepare(
-			Input,
-			"t1",
-			"first",
-		), prepare(
-			Input,
-			"t1",
-			"second",
-		), prepare(
-			Input,
-			"t1",
-			"third",
-		)
+		first := prepare(Input, "t1", "first")
+		second := prepare(Input, "t1", "second")
+		third := prepare(Input, "t1", "third")
 		start(third)
 		start(second)
 		start(first)

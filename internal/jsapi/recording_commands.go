@@ -24,11 +24,8 @@ func (c *cell) recordingCommands() []command.Command {
 		command.New(
 			command.Spec{Name: "recording.status", Scope: command.BrowserScope}, c.recordingStatus,
 		),
-		command.New(command.Spec{
-			Name:   "recording.cancel",
-			Scope:  command.BrowserScope,
-			Effect: command.Write,
-		},
+		command.New(
+			command.Spec{Name: "recording.cancel", Scope: command.BrowserScope, Effect: command.Write},
 			func(r *command.Request, p command.IDParams) (video.Job, error) {
 				return c.Recorder.Cancel(r.Ctx, p.ID)
 			}),

@@ -90,11 +90,8 @@ type viewportArguments struct {
 	Height int64 `json:"height,omitzero"`
 }
 
-var restoreViewport = command.New(command.Spec{
-	Name:   "person.restoreViewport",
-	Scope:  command.TabScope,
-	Effect: command.Input,
-},
+var restoreViewport = command.New(
+	command.Spec{Name: "person.restoreViewport", Scope: command.TabScope, Effect: command.Input},
 	func(r *command.Request, _ command.None) (command.None, error) {
 		return command.None{}, r.Tab.ClearPersonViewport(r.Ctx)
 	})

@@ -90,11 +90,8 @@ func (r *Remote) isDragOf(id string, shown subject) bool {
 // cancelOnDesktop presses Escape, and releases the button.
 var cancelOnDesktop = append(desktop.Holding([]string{"Escape"}), desktop.Release...)
 
-var cancelDragCommand = command.New(command.Spec{
-	Name:   "person.cancelDrag",
-	Scope:  command.SessionScope,
-	Effect: command.Write,
-},
+var cancelDragCommand = command.New(
+	command.Spec{Name: "person.cancelDrag", Scope: command.SessionScope, Effect: command.Write},
 	func(r *command.Request, tab *browser.Tab) (command.None, error) {
 		if tab != nil {
 			tab.CancelLiveDrag()

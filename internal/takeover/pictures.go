@@ -98,11 +98,8 @@ func (r *Remote) NextFrame(ctx context.Context, surface Surface, after uint64) (
 	return frame, nil
 }
 
-var startDesktop = command.New(command.Spec{
-	Name:   "person.startDesktop",
-	Scope:  command.DesktopScope,
-	Effect: command.Write,
-},
+var startDesktop = command.New(
+	command.Spec{Name: "person.startDesktop", Scope: command.DesktopScope, Effect: command.Write},
 	func(r *command.Request, _ command.None) (command.None, error) {
 		return command.None{}, r.Desktop.Start(r.Ctx)
 	})

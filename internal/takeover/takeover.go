@@ -125,11 +125,8 @@ func (r *Remote) StartBrowser(ctx context.Context) error {
 	return err
 }
 
-var openFirstTab = command.New(command.Spec{
-	Name:   "person.firstTab",
-	Scope:  command.BrowserScope,
-	Effect: command.Input,
-},
+var openFirstTab = command.New(
+	command.Spec{Name: "person.firstTab", Scope: command.BrowserScope, Effect: command.Input},
 	func(r *command.Request, _ command.None) (_ command.None, err error) {
 		if r.Browser.Shown() == nil {
 			_, err = command.NewTab.RunWithin(r, command.Target{}, command.NewTabParams{})
