@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 	"sync/atomic"
 
 	"wheelhouse/internal/api"
@@ -24,20 +23,13 @@ type Link struct {
 	errUnanswered error
 	lost          chan struct{}
 	// frozen is set if the link was closed because the runner stopped answering.
-	frozen atomic.Bool
-
-	mu      sync.Mutex // guards lastID and pending
-	lastID  uint64
-	pending map[uint64]chan Reply
+	frozen  atomic.Bool
+	pending wire.Pending[Reply]
 }
 
 // NewLink takes ownership of a connection, and starts reading replies from it.
 func NewLink(conn io.ReadWriteCloser, limits Limits) *Link {
-	l := &Link{
-		stream:  newStream(conn, limits),
-		lost:    make(chan struct{}),
-		pending: map[uint64]chan Reply{},
-	}
+	l := &Link{stream: newStream(conn, limits), lost: make(chan struct{})}
 	l.errUnanswered = &api.Error{
 		Code:      api.CommandUncertain,
 		Uncertain: true,
@@ -66,18 +58,8 @@ func (l *Link) read() {
 		if err := l.stream.receive(&rep); err != nil {
 			return
 		}
-		if answered := l.takePending(rep.ID); answered != nil {
-			answered <- rep
-		}
+		l.pending.Answer(rep.ID, rep) // the call may have been cancelled
 	}
-}
-
-func (l *Link) takePending(id uint64) chan Reply {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	answered := l.pending[id]
-	delete(l.pending, id)
-	return answered
 }
 
 // Lost returns a channel that is closed when the connection has ended.
@@ -103,13 +85,9 @@ func (l *Link) Call(ctx context.Context, req Request) (rep Reply, err error) {
 	if ctx.Err() != nil {
 		return rep, context.Cause(ctx)
 	}
-	answered := make(chan Reply, 1)
-	l.mu.Lock()
-	l.lastID++
-	req.ID = l.lastID
-	l.pending[req.ID] = answered
-	l.mu.Unlock()
-	defer l.takePending(req.ID)
+	id, answered := l.pending.Add()
+	defer l.pending.Forget(id)
+	req.ID = id
 
 	if err := l.stream.send(ctx, req); errors.Is(err, wire.ErrTooLarge) {
 		return rep, api.Errorf(api.PayloadLimit, "nothing ran: %v", err)

@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -66,15 +65,12 @@ type Client struct {
 	outbox   chan frame
 	lifetime context.Context
 	cancel   context.CancelCauseFunc
-
-	mu      sync.Mutex // guards lastID and pending
-	lastID  uint64
-	pending map[uint64]chan frame
+	pending  wire.Pending[frame]
 }
 
 // Dial waits for a guest's greeting. When the link has ended, the caller must close both streams.
 func Dial(ctx context.Context, from io.Reader, to io.Writer) (*Client, error) {
-	c := &Client{outbox: make(chan frame, 64), pending: map[uint64]chan frame{}}
+	c := &Client{outbox: make(chan frame, 64)}
 	c.lifetime, c.cancel = context.WithCancelCause(context.Background())
 	in := bufio.NewReaderSize(from, maxPreamble)
 	conn := wire.New(in, to, maxFrameBytes)
@@ -134,14 +130,10 @@ func (c *Client) read(conn *wire.Conn) error {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return &Lost{"it ended"}
 		}
-		c.mu.Lock()
-		answered := c.pending[f.ID]
-		delete(c.pending, f.ID)
-		c.mu.Unlock()
-		if err != nil || answered == nil || f.Op != "" {
+		wasAnswer := err == nil && f.Op == "" && c.pending.Answer(f.ID, f)
+		if !wasAnswer {
 			return &Lost{"it sent what is not an answer"}
 		}
-		answered <- f
 	}
 }
 
@@ -199,12 +191,7 @@ func Call[P, R any](
 			api.InvalidArgument, "the request is too large to send to the desktop",
 		)
 	}
-	answered := make(chan frame, 1)
-	c.mu.Lock()
-	c.lastID++
-	id := c.lastID
-	c.pending[id] = answered
-	c.mu.Unlock()
+	id, answered := c.pending.Add()
 	c.send(frame{header{ID: id, Op: string(op), Body: body}, data})
 
 	var f frame
