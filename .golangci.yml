@@ -22,7 +22,7 @@ linters:
           deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
           files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/jail/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
-          deny: &ours [{ pkg: wheelhouse/, desc: imports must point down }]
+          deny: &ours [{ pkg: wheelhouse/, desc: this layer may not use that package. See docs/architecture.md }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
           list-mode: lax
@@ -141,7 +141,7 @@ linters:
         command:
           files: ["**/internal/command/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
           deny: *ours
         video:
           files: ["**/internal/video/**", "!$test"]

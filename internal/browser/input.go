@@ -92,11 +92,11 @@ func (t *Tab) sendInput(call Call, send func(*inputSequence)) error {
 		return err
 	}
 	defer unlock()
-	return t.sendInputUnlocked(call, send)
+	return t.sendInputWithMutexHeld(call, send)
 }
 
-// sendInputUnlocked is sendInput for a caller that already holds inputMutex.
-func (t *Tab) sendInputUnlocked(call Call, send func(*inputSequence)) error {
+// sendInputWithMutexHeld is sendInput for a caller that already holds inputMutex.
+func (t *Tab) sendInputWithMutexHeld(call Call, send func(*inputSequence)) error {
 	if err := t.ready(call); err != nil {
 		return err
 	}

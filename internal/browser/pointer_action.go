@@ -13,7 +13,8 @@ const hoverDelay = time.Second
 type pointerAction struct {
 	PointerOptions
 	kind pointerActionKind
-	// acceptsStandIn lets what is drawn over a checkbox take its click. The caller checks the outcome.
+	// acceptsStandIn lets another element take the click, such as the styled box that a page draws over
+	// its real checkbox. The caller checks the outcome.
 	acceptsStandIn bool
 }
 
@@ -83,7 +84,8 @@ var (
 	// opFindActionPoint waits for nothing. It checks that the element is visible, enabled and at rest,
 	// scrolls to it, finds a point at which nothing covers it, and arms the guard.
 	opFindActionPoint = injected.NewElementOp[findActionPointParams, actionTarget]("findActionPoint")
-	// opMapPointThroughFrame does the same for an iframe element around it.
+	// opMapPointThroughFrame turns a point inside an iframe into one in the parent document. It checks
+	// that nothing covers the iframe there, and arms the guard in the parent.
 	opMapPointThroughFrame = injected.NewOp[mapPointParams, Point]("mapPointThroughFrame")
 )
 
@@ -158,6 +160,7 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 		}
 		return target, notActionable(l.executionContext, target.Concealed)
 	}
+	// A trial, and the search for a drop point, send no input.
 	if hitTest.Guard == guardNothing {
 		return target, nil
 	}
@@ -171,7 +174,7 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 		input.click(point, action.PointerOptions)
 	case hoverAction:
 		input.moveMouse(point, 1)
-	default:
+	case dragStartAction:
 		input.pressToDrag(point, guard, target)
 	}
 	input.releaseKeys(modifiers)
@@ -205,7 +208,7 @@ func (t *Tab) mayHoverToReveal(options PointerOptions) bool {
 }
 
 func (t *Tab) hoverToReveal(call Call, at Point) error {
-	return t.sendInputUnlocked(call, func(input *inputSequence) {
+	return t.sendInputWithMutexHeld(call, func(input *inputSequence) {
 		input.moveMouse(at, 1)
 		t.changeInputState(func(s *inputState) { s.hoveredAt = time.Time{} }) // this hover is not the cell's
 	})

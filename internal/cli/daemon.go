@@ -97,8 +97,8 @@ func (l *localRunner) Connect() (rpc.Handler, func()) {
 	return rpc.AskPanel.Handle(rpc.ServiceHandler(client), askPanel), func() { client.Close() }
 }
 
-// Sessions counts the open sessions, and the windows that closed sessions have left to a person.
-func (l *localRunner) Sessions() int { return l.Runner.Sessions() + l.Windows() }
+// SessionCount counts the open sessions, and the windows that closed sessions have left to a person.
+func (l *localRunner) SessionCount() int { return l.Runner.SessionCount() + l.LeftWindowCount() }
 
 // Needed keeps the runner running while a person has the panel open.
 func (l *localRunner) Needed() bool { return time.Since(l.panel.LastUsed()) < 2*runnerLinger }

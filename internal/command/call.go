@@ -57,8 +57,8 @@ type CallOptions struct {
 // A Call is one request from outside, which runs any number of commands. It is safe for concurrent use.
 type Call struct {
 	CallOptions
-	// onPages owns the notices that the call's commands cause.
-	onPages browser.Call
+	// browserCall owns the notices that the call's commands cause.
+	browserCall browser.Call
 }
 
 // BeginCall starts a call, and tells its hooks. The caller must End it.
@@ -66,7 +66,7 @@ func BeginCall(options CallOptions) *Call {
 	if options.Order == nil {
 		options.Order = &queue.Keyed[string]{}
 	}
-	call := &Call{CallOptions: options, onPages: browser.NewCall(context.Background(), options.Actor)}
+	call := &Call{CallOptions: options, browserCall: browser.NewCall(context.Background(), options.Actor)}
 	for _, hook := range call.Hooks {
 		hook.BeforeCall(call)
 	}
@@ -78,7 +78,7 @@ func (c *Call) AddHook(hook Hook) { c.Hooks = append(slices.Clip(c.Hooks), hook)
 
 // End tells the hooks that the call is over, and whether it failed.
 func (c *Call) End(failed bool) {
-	c.onPages.End()
+	c.browserCall.End()
 	for _, hook := range slices.Backward(c.Hooks) {
 		hook.AfterCall(c, failed)
 	}
@@ -132,7 +132,7 @@ func (c *Call) TakeNotices(ctx context.Context, grant *control.Grant, leaveForOt
 	}
 	if c.WillBeRead(ctx) && !leaveForOthers {
 		notices.Handbacks = grant.TakeHandbacks()
-		grant.UnlessPaused(func() { notices.Browser = c.Browsers.TakeNotices(c.onPages) })
+		grant.UnlessPaused(func() { notices.Browser = c.Browsers.TakeNotices(c.browserCall) })
 	}
 	return notices
 }

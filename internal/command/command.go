@@ -11,7 +11,7 @@
 //	decode   its JSON becomes typed parameters
 //	policy   it is refused if the session lacks its browser, desktop or feature
 //	order    an Input command waits for the call's earlier ones on the same tab
-//	gate     it waits, or is refused, unless its actor has control
+//	gate     it waits, or is refused, unless its actor has control, if it uses a browser or a desktop
 //	hooks    each Hook sees it before it runs, and afterwards
 //	run
 //	recover  a panic becomes its error
@@ -28,7 +28,7 @@ import (
 // A Scope says what a command uses, and so what it must pass before it runs.
 type Scope int
 
-// The scopes. DesktopScope and those after it pass the gate.
+// The scopes.
 const (
 	// CallScope uses only the call's own output and memory. It never waits.
 	CallScope Scope = iota
@@ -45,6 +45,9 @@ const (
 	// SessionScope is for a command that finds its own browser, tab or desktop.
 	SessionScope
 )
+
+// passesGate reports whether a command of this scope must wait until its actor has control.
+func (s Scope) passesGate() bool { return s != CallScope && s != FileScope && s != ControlScope }
 
 // An Effect says whether a command changes anything.
 type Effect int
@@ -123,7 +126,7 @@ func (c *Typed[P, R]) run(r *Request) (any, error) { return c.handler(r, r.Param
 // Run sends the command through the pipeline, and returns its result.
 func (c *Typed[P, R]) Run(ctx context.Context, call *Call, target Target, params P) (R, error) {
 	r := &Request{Call: call, Command: c, Params: params, target: target}
-	r.admit()
+	r.checkAndQueue()
 	return typedResult[R](r.Run(ctx))
 }
 
@@ -131,7 +134,7 @@ func (c *Typed[P, R]) Run(ctx context.Context, call *Call, target Target, params
 // gate. Policy and hooks still see it.
 func (c *Typed[P, R]) RunWithin(parent *Request, target Target, params P) (R, error) {
 	r := &Request{Call: parent.Call, Command: c, Params: params, Parent: parent, target: target}
-	r.admit()
+	r.checkAndQueue()
 	return typedResult[R](r.Run(parent.Ctx))
 }
 

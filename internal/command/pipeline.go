@@ -10,7 +10,7 @@ import (
 	"wheelhouse/internal/queue"
 )
 
-// A Target says which browser and tab a command is for. The zero Target is the browser that is shown.
+// A Target says which browser and tab a command is for. The zero Target is the session's current browser.
 type Target struct {
 	// BrowserID and TabID are how a cell names them.
 	BrowserID string `json:"browser"`
@@ -33,8 +33,9 @@ type Request struct {
 	// Parent is the request that this one is a part of, or nil.
 	Parent *Request
 
-	// These are set when the command is about to run. Ctx ends if the actor loses control. A command
-	// that chooses a browser or opens a tab sets Browser or Tab itself, for the hooks.
+	// These are set when the command is about to run. Ctx is the context to pass to package browser.
+	// It ends if the actor loses control. A command that chooses a browser or opens a tab sets Browser or
+	// Tab itself, for the hooks.
 	Ctx     browser.Call
 	Browser *browser.Context
 	Tab     *browser.Tab
@@ -50,27 +51,27 @@ type Request struct {
 // applies the policy, and takes its place in the order. The caller must then call Run, on any goroutine.
 func (c *Call) Prepare(command Command, target Target, params json.RawMessage, data []byte) *Request {
 	r := &Request{Call: c, Command: command, Data: data, target: target}
-	r.decodeAndAdmit(params)
+	r.decodeCheckAndQueue(params)
 	return r
 }
 
-// RunJSON is Typed.RunWithin for a command that came as JSON.
+// RunJSON decodes a command's parameters, and runs it as a part of this request. See Typed.RunWithin.
 func (r *Request) RunJSON(command Command, params json.RawMessage) (any, error) {
 	part := &Request{Call: r.Call, Command: command, Parent: r}
-	part.decodeAndAdmit(params)
+	part.decodeCheckAndQueue(params)
 	return part.Run(r.Ctx)
 }
 
-func (r *Request) decodeAndAdmit(params json.RawMessage) {
+func (r *Request) decodeCheckAndQueue(params json.RawMessage) {
 	defer api.Recover(&r.refusal)
 	r.Params, r.refusal = r.Command.decode(params)
 	if r.refusal == nil {
-		r.admit()
+		r.checkAndQueue()
 	}
 }
 
-// admit applies the policy and, if that allows the request, takes its place in the order.
-func (r *Request) admit() {
+// checkAndQueue applies the policy and, if that allows the request, takes its place in the order.
+func (r *Request) checkAndQueue() {
 	r.refusal = r.checkPolicy()
 	if r.refusal == nil && r.Command.Spec().Effect == Input && r.Parent == nil {
 		r.place = r.Order.Join(r.target.TabID)
@@ -125,7 +126,7 @@ func (r *Request) Run(ctx context.Context) (result any, err error) {
 	}
 
 	// The gate.
-	if spec.Scope >= DesktopScope && r.Parent == nil {
+	if spec.Scope.passesGate() && r.Parent == nil {
 		inside, leave, err := r.Gate.Pass(ctx)
 		if err != nil {
 			return nil, err
@@ -137,17 +138,17 @@ func (r *Request) Run(ctx context.Context) (result any, err error) {
 			ctx = inside
 		}
 	}
-	r.Ctx = r.onPages.WithContext(ctx)
+	r.Ctx = r.browserCall.WithContext(ctx)
 
 	// The hooks, and the command itself.
-	result, err = r.runAfterHooks()
+	result, err = r.runUnlessHookRefuses()
 	for _, hook := range slices.Backward(r.Hooks) {
 		hook.AfterCommand(r, err)
 	}
 	return result, err
 }
 
-func (r *Request) runAfterHooks() (result any, err error) {
+func (r *Request) runUnlessHookRefuses() (result any, err error) {
 	defer api.Recover(&err) // so that the hooks hear of a panic too
 	if err := r.findTarget(); err != nil {
 		return nil, err
@@ -177,7 +178,7 @@ func (r *Request) findTarget() (err error) {
 		return nil
 	}
 	c, tab := r.targetBrowser(), r.target.tab
-	if c.ID == r.target.BrowserID {
+	if c.ID == r.target.BrowserID { // a cell's objects name their browser, and outlast a lost connection to it
 		if err := c.Reconnect(r.Ctx); err != nil {
 			return err
 		}

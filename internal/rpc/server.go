@@ -27,8 +27,8 @@ const maxSocketPath = 100
 type Runner interface {
 	// Connect returns the handler for a new client, and a function to call when the client leaves.
 	Connect() (handle Handler, leave func())
-	// Sessions counts the open sessions.
-	Sessions() int
+	// SessionCount counts the open sessions.
+	SessionCount() int
 	// Needed reports whether the runner must keep running although it has no client and no session.
 	Needed() bool
 }
@@ -132,7 +132,7 @@ func (s *Server) Serve(ctx context.Context, runner Runner, linger time.Duration)
 func (s *Server) exitIfUnused(runner Runner, linger time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.clients > 0 || runner.Sessions() > 0 {
+	if s.clients > 0 || runner.SessionCount() > 0 {
 		s.lastUsed = time.Now()
 	}
 	s.exiting = s.exiting || time.Since(s.lastUsed) >= linger && !runner.Needed()
@@ -193,7 +193,7 @@ func (s *Server) admit(h hello, runner Runner) welcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	otherVersion := h.Intent == intentWork && h.Version != s.version
-	if open := runner.Sessions(); otherVersion && open > 0 && !s.exiting {
+	if open := runner.SessionCount(); otherVersion && open > 0 && !s.exiting {
 		return welcome{
 			Error: api.Errorf(
 				api.RunnerVersion,

@@ -58,7 +58,7 @@ func (r *Runner) Expire() {
 	idleTimeout := r.machine.options.IdleTimeout
 	r.host.Desktops.Expire()
 	for _, s := range r.all() {
-		s.ExpirePerson(idleTimeout)
+		s.ExpireDragAndHold(idleTimeout)
 		r.ifNotInUse(s, func() {
 			mode := s.Control.State().Mode
 			if r.closeIfFinished(s) || !s.Control.IdleFor(idleTimeout) || mode == control.Human || s.IsBusy() {

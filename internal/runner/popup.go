@@ -39,7 +39,7 @@ func (r *Runner) followPopup() {
 		}
 		request = cmp.Or(request, s.Control.State().Request)
 		following.Go(func() {
-			if handedBack := s.FollowPopup(isTaken, note); handedBack {
+			if handedBack := s.FollowExtensionPopup(isTaken, note); handedBack {
 				r.afterHandback(s)
 			}
 		})

@@ -24,10 +24,10 @@ func (r *Runner) saveRecordsLocked(records ...api.Record) (wereSaved bool) {
 		return true
 	}
 	err := r.db.SaveRecords(records...)
-	if err != nil && !r.areSavesFailing {
+	if err != nil && !r.lastSaveFailed {
 		slog.Warn("cards are not being saved", "error", err)
 	}
-	r.areSavesFailing = err != nil
+	r.lastSaveFailed = err != nil
 	return err == nil
 }
 

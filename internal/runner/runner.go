@@ -37,6 +37,7 @@ import (
 	"wheelhouse/internal/version"
 )
 
+// errStopping is the failure of every call that is running when the runner stops.
 var errStopping = api.Errorf(api.Cancelled, "the runner was stopped while the cell ran. Its tabs and store are gone")
 
 // A Runner has the sessions of one account. It is safe for concurrent use.
@@ -46,7 +47,8 @@ type Runner struct {
 	home    home.Dir
 	db      *store.DB
 	// host is what the runner gives its sessions.
-	host       *session.Host
+	host *session.Host
+	// operations has the running calls that have an operation id. See receipts.go.
 	operations runningOperations
 	// queues has the queue of each session's name.
 	queues queue.Keyed[string]
@@ -57,10 +59,10 @@ type Runner struct {
 	// needsSweep is set when a session has left its folder behind.
 	needsSweep atomic.Bool
 
-	// savingRecords keeps an open session's record from replacing its last one. It guards
-	// areSavesFailing, which is set from a save that failed until one that works.
-	savingRecords   sync.Mutex
-	areSavesFailing bool
+	// A session's record is its card and its activity list, as saved in db. savingRecords keeps a periodic
+	// save from overwriting the record that a session's close has just saved. It guards lastSaveFailed.
+	savingRecords  sync.Mutex
+	lastSaveFailed bool
 
 	// mu guards sessions.
 	mu       sync.Mutex
@@ -124,11 +126,12 @@ func (r *Runner) shutDown() {
 	r.db.Close()
 }
 
-// Sessions counts the open sessions.
-func (r *Runner) Sessions() int { return len(r.all()) }
+// SessionCount counts the open sessions.
+func (r *Runner) SessionCount() int { return len(r.all()) }
 
-// Windows counts the windows that sessions have left to the user. They end with the runner.
-func (r *Runner) Windows() int { return r.host.Browsers.LeftWindows() }
+// LeftWindowCount counts the visible browsers that stayed open for the user after their sessions closed.
+// They end with the runner.
+func (r *Runner) LeftWindowCount() int { return r.host.Browsers.LeftWindows() }
 
 // IsOpen reports whether the session of that name is open.
 func (r *Runner) IsOpen(id string) bool { return r.find(id) != nil }

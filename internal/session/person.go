@@ -15,7 +15,8 @@ import (
 	"wheelhouse/internal/textutil"
 )
 
-// This file has what a person can do to an open session.
+// This file has the requests of api.Operator on an open session. All but File are a person's. Their
+// `backend` is api.BrowserBackend, api.DesktopBackend or empty, as in the HTTP API's query.
 
 const (
 	// takeoverGrace is how long the agent's running command may go on once a person asks for control.
@@ -136,9 +137,9 @@ func (s *Session) GiveBack(credential api.Credential, notes string) error {
 	return nil
 }
 
-// FollowPopup gives control to the user or back, as the extension's popup says. It reports whether it
-// handed back. Only one goroutine at a time may call it.
-func (s *Session) FollowPopup(isTaken bool, note string) (handedBack bool) {
+// FollowExtensionPopup takes over or hands back, to match the Take over button in the extension's popup.
+// It reports whether it handed back. Only one goroutine at a time may call it.
+func (s *Session) FollowExtensionPopup(isTaken bool, note string) (handedBack bool) {
 	_, err := s.Control.Renew(s.popupHold)
 	hasHold := err == nil
 	if !isTaken && hasHold {
@@ -146,7 +147,7 @@ func (s *Session) FollowPopup(isTaken bool, note string) (handedBack bool) {
 		return true
 	}
 	if isTaken && s.Control.State().ControlID == "" {
-		// The agent gets no grace, because the person's hands are on the page already. If this fails,
+		// The agent gets no grace, because the person is already using the page. If this fails,
 		// somebody has just taken over in the panel.
 		hold, _ := s.takeControl(s.life, rand.Text(), 0)
 		s.popupHold = hold.Credential()
@@ -201,8 +202,9 @@ func (s *Session) File(path string) ([]byte, error) {
 	return data, nil
 }
 
-// ExpirePerson ends a drag whose viewer has gone quiet, and a hold that has gone unused for idleTimeout.
-func (s *Session) ExpirePerson(idleTimeout time.Duration) {
+// ExpireDragAndHold ends a person's drag that has had no input for a while, and their hold if it has gone
+// unused for idleTimeout.
+func (s *Session) ExpireDragAndHold(idleTimeout time.Duration) {
 	s.remote.ExpireDrag(s.life)
 	if s.Control.State().Mode == control.Human && s.Control.IdleFor(idleTimeout) {
 		s.Control.Revoke()

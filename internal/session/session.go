@@ -104,8 +104,9 @@ type Session struct {
 	folder   *files.Folder
 	activity *activityLog
 	// hooks see every call and every command.
-	hooks    []command.Hook
-	tools    *tools.Tools
+	hooks []command.Hook
+	tools *tools.Tools
+	// remote takes a person's input, and makes the pictures that they see.
 	remote   *takeover.Remote
 	recorder *video.Recorder
 
@@ -114,7 +115,8 @@ type Session struct {
 	desktopMemory a11y.Memory
 	// proxy is that of the headless browser. The mutex of Control guards it.
 	proxy *egress.Proxy
-	// popupHold is the hold of a person who took over in the extension's popup. Only FollowPopup uses it.
+	// popupHold is the hold of a person who took over in the extension's popup.
+	// Only FollowExtensionPopup uses it.
 	popupHold api.Credential
 	// savingPause keeps the saves of the session's pause in order.
 	savingPause sync.Mutex
