@@ -58,7 +58,7 @@ func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out
 type socketService rpc.Handler
 
 func (r socketService) Connect() (rpc.Handler, func()) { return rpc.Handler(r), func() {} }
-func (socketService) SessionCount() int                    { return 0 }
+func (socketService) SessionCount() int                { return 0 }
 func (socketService) Needed() bool                     { return true }
 
 // lockHome takes a home's runner lock, and creates its scratch folder and private socket.

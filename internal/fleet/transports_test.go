@@ -64,7 +64,7 @@ func inProcess(t *testing.T) transport {
 type served func() api.Service
 
 func (s served) SessionCount() int { return 0 }
-func (s served) Needed() bool  { return true }
+func (s served) Needed() bool      { return true }
 
 func (s served) Connect() (rpc.Handler, func()) {
 	n := s()

@@ -34,7 +34,7 @@ type echo struct {
 }
 
 func (e echo) Connect() (Handler, func()) { return ServiceHandler(e), func() {} }
-func (e echo) SessionCount() int              { return int(e.sessions.Load()) }
+func (e echo) SessionCount() int          { return int(e.sessions.Load()) }
 func (e echo) Needed() bool               { return false }
 func (e echo) Run(context.Context, api.Call) (*api.Result, error) {
 	return &api.Result{Content: []api.Block{{Text: e.version}}}, nil
