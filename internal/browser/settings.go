@@ -74,7 +74,7 @@ func CheckViewport(size Size) error {
 }
 
 // SetViewport resizes the tab. An agent's size lasts. A person's covers it until control changes, and
-// a recording's until EndRecording.
+// a recording's until EndRecording, or until the agent sets another.
 func (t *Tab) SetViewport(call Call, size Size) error {
 	if err := CheckViewport(size); err != nil {
 		return err
@@ -87,6 +87,7 @@ func (t *Tab) SetViewport(call Call, size Size) error {
 			s.recordingViewport = size
 		default:
 			s.ownViewport = size
+			s.recordingViewport = Size{}
 		}
 	})
 }

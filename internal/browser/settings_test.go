@@ -60,3 +60,12 @@ func TestAPersonsViewportIsUndoneAndTheAgentsSettingsStay(t *testing.T) {
 		}
 	})
 }
+
+func TestTheAgentsViewportReplacesARecordingsAtOnce(t *testing.T) {
+	withFixture(t, driver.Headless, func(f *fixture) {
+		f.must(f.tab.SetViewport(NewCall(f.Context(), api.ByRecording), Size{Width: 640, Height: 480}))
+		own := driver.Settings{Viewport: Size{Width: 500, Height: 400}, InterceptFileChoosers: true}
+		f.must(f.tab.SetViewport(f.agent, own.Viewport))
+		f.wantSettings(f.page, own)
+	})
+}

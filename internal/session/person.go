@@ -12,6 +12,7 @@ import (
 	"wheelhouse/internal/command"
 	"wheelhouse/internal/control"
 	"wheelhouse/internal/takeover"
+	"wheelhouse/internal/task"
 	"wheelhouse/internal/textutil"
 )
 
@@ -84,6 +85,7 @@ func (s *Session) Take(ctx context.Context, backend, requestID string) (api.Hold
 	if err != nil {
 		return api.Hold{}, err
 	}
+	s.awaitDesktopHandover(ctx)
 	if surface == takeover.OnBrowser {
 		s.remote.OpenFirstTab(ctx, hold)
 	}
@@ -102,7 +104,7 @@ func (s *Session) prepareSurface(ctx context.Context, surface takeover.Surface) 
 }
 
 // takeControl is every takeover, from the panel or from the extension's popup. It returns once the agent
-// and its recordings can send nothing more, and hold no key or button down.
+// and its recordings can send nothing more.
 func (s *Session) takeControl(ctx context.Context, requestID string, grace time.Duration) (control.Hold, error) {
 	graceTime, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
@@ -112,10 +114,14 @@ func (s *Session) takeControl(ctx context.Context, requestID string, grace time.
 		return hold, err
 	}
 	s.recorder.StopAll(ctx)
+	return hold, nil
+}
+
+// awaitDesktopHandover has any desktop suspend the agent's commands, and release its keys and buttons.
+func (s *Session) awaitDesktopHandover(ctx context.Context) {
 	if lease := s.desktop.Load(); lease != nil {
 		lease.AwaitHandover(ctx)
 	}
-	return hold, nil
 }
 
 // Renew extends a person's control.
@@ -151,6 +157,8 @@ func (s *Session) FollowExtensionPopup(isTaken bool, note string) (handedBack bo
 		// somebody has just taken over in the panel.
 		hold, _ := s.takeControl(s.life, rand.Text(), 0)
 		s.popupHold = hold.Credential()
+		// A desktop that is stuck must not delay the renewal of the popup's holds.
+		task.Go(func() { s.awaitDesktopHandover(s.life) })
 	}
 	return false
 }

@@ -110,7 +110,7 @@ func (r *Remote) cancelDrag(ctx context.Context) {
 	r.mu.Unlock()
 	if drag != nil {
 		// If the gate refuses, control has changed, and that has released the button.
-		_, _ = runCall(context.WithoutCancel(ctx), r, drag.gate, cancelDragCommand, command.Target{}, drag.tab)
+		_, _ = runCall(ctx, r, drag.gate, cancelDragCommand, command.Target{}, drag.tab)
 	}
 }
 

@@ -126,12 +126,12 @@ func (r *Remote) runOnce(request *command.Request, p personRequest) (json.RawMes
 		}
 	}
 	if !p.continuesDrag() {
-		r.cancelDrag(request.Ctx)
+		r.cancelDrag(context.WithoutCancel(request.Ctx))
 	}
 
 	value, err := r.runAction(request, p)
 	if err != nil {
-		r.cancelDrag(request.Ctx)
+		r.cancelDrag(context.WithoutCancel(request.Ctx))
 	}
 	if api.HasCode(err, api.InvalidArgument) || api.HasCode(err, api.InputUnsupported) ||
 		api.HasCode(err, api.PointInvalid) {
@@ -178,7 +178,7 @@ func (r *Remote) checkInput(ctx context.Context, p personRequest) error {
 		}
 	}
 	if err != nil {
-		r.cancelDrag(ctx)
+		r.cancelDrag(context.WithoutCancel(ctx))
 	}
 	return err
 }
