@@ -102,7 +102,8 @@ func (f *fence) vacate(ctx context.Context, s state.Session, row placementRow, w
 		p.Card.URL = truncate(c.URL)
 		why = cmp.Or(why, truncate(c.Message))
 	}
-	if p.Instance != instance {
+	// A runner that stops may hang up before its sessions have been vacated. That reason still holds.
+	if p.Instance != instance && why != protocol.ClosedByStop {
 		why = "its runner was restarted"
 	}
 	p.Receipts = result.Receipts

@@ -222,6 +222,17 @@ func TestTheAgentIsToldThatItsRunnerRestarted(t *testing.T) {
 	equal(t, a.where("bot"), "one, afresh because its runner was restarted")
 }
 
+func TestAStopIsNotCalledARestartIfTheServerMissedIt(t *testing.T) {
+	t.Parallel()
+	r := newTestFleet(t)
+	m, a := r.addFakeRunner("one", 9), r.account(AdminRequest{Account: "north"})
+	a.where("bot")
+	m.cut(true)
+	_ = m.stop()
+	r.member("one", m.token, m, helloOf(9)).start(r.servers[0]).await(online)
+	equal(t, a.where("bot"), "one, afresh because its runner was stopped")
+}
+
 func TestRunnersOfOtherVersions(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)

@@ -148,7 +148,7 @@ func (m *Member) Join(
 		}
 	}
 	revoked := context.Cause(connCtx)
-	why := "its runner was stopped"
+	why := protocol.ClosedByStop
 	if revoked != nil {
 		why = "its runner was removed"
 	}

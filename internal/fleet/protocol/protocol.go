@@ -40,6 +40,9 @@ const (
 	ReportInterval = 2 * time.Second
 )
 
+// ClosedByStop is why a runner closes its sessions when it is stopped in an orderly way.
+const ClosedByStop = "its runner was stopped"
+
 // The values of Hello.Features.
 const (
 	Browser     = "browser"
