@@ -3,6 +3,7 @@ package cdpdriver
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -18,6 +19,8 @@ const (
 	// repaintInterval is how long a capture waits before it asks for another frame.
 	repaintInterval   = 100 * time.Millisecond
 	screencastQuality = 75
+	// maxCaptureAttempts bounds the captures that are tried while Chromium has no picture to give.
+	maxCaptureAttempts = 10
 )
 
 func (p *page) Layout(w driver.Waiter) (driver.Layout, error) {
@@ -77,8 +80,22 @@ func (p *page) Capture(w driver.Waiter, options driver.CaptureOptions) ([]byte, 
 			}
 		})
 	}
-	captured, err := call(w, p.target, cdppage.CaptureScreenshot, params)
-	return captured.Data, err
+	return p.captureWhenPainted(w, params)
+}
+
+// captureWhenPainted tries again if Chromium has no picture of the page yet. On a busy machine, that
+// can happen just after a navigation or a resize.
+func (p *page) captureWhenPainted(w driver.Waiter, params cdppage.CaptureScreenshotParams) ([]byte, error) {
+	for attempt := 1; ; attempt++ {
+		captured, err := call(w, p.target, cdppage.CaptureScreenshot, params)
+		hasNoPicture := err != nil && strings.Contains(err.Error(), "Unable to capture screenshot")
+		if !hasNoPicture || attempt == maxCaptureAttempts {
+			return captured.Data, err
+		}
+		if err := sleep(w.Context(), repaintInterval); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (p *page) PDF(w driver.Waiter, options driver.PDFOptions) ([]byte, error) {

@@ -28,9 +28,11 @@ type fakeChromium struct {
 	closed    chan struct{}
 	closeOnce sync.Once
 
-	// mu guards commands.
+	// mu guards the fields below.
 	mu       sync.Mutex
 	commands []command
+	// refusals has, for a method, the error messages with which its next commands fail.
+	refusals map[string][]string
 }
 
 func (c *fakeChromium) Read() ([]byte, error) {
@@ -49,7 +51,16 @@ func (c *fakeChromium) Write(message []byte) error {
 	}
 	c.mu.Lock()
 	c.commands = append(c.commands, sent)
+	refusals := c.refusals[sent.Method]
+	if len(refusals) > 0 {
+		c.refusals[sent.Method] = refusals[1:]
+	}
 	c.mu.Unlock()
+	if len(refusals) > 0 {
+		const refusal = `{"id":%d,"sessionId":%q,"error":{"code":-32000,"message":%q}}`
+		c.incoming <- fmt.Appendf(nil, refusal, sent.ID, sent.Session, refusals[0])
+		return nil
+	}
 
 	result := "{}"
 	switch sent.Method {
@@ -71,6 +82,13 @@ func (c *fakeChromium) Close() error {
 func (c *fakeChromium) emit(session, method, params string) {
 	c.incoming <- fmt.Appendf(nil, `{"sessionId":%q,"method":%q,"params":%s}`, session, method, params)
 	synctest.Wait()
+}
+
+// refuse makes the next commands of a method fail, one with each message.
+func (c *fakeChromium) refuse(method string, messages ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refusals = map[string][]string{method: messages}
 }
 
 // attachChild reports a paused iframe or worker. Its session and its target both have that id.
