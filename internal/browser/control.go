@@ -6,7 +6,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// The session calls the methods in this file when control changes hands, while it holds the mutex of
+// The session calls the methods in this file when control changes, while it holds the mutex of
 // its control.Controller. So they only send commands, and never wait for a page.
 
 // PauseChanged is called after Options.IsPaused has changed. While the agent is locked out, no event

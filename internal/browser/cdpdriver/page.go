@@ -73,7 +73,7 @@ func (p *page) Start(settings driver.Settings, handle func(driver.Event)) {
 	}
 
 	p.listenToPage()
-	// The browser hands each HTML drag to us, because its own switch from mouse events to drag
+	// The browser gives each HTML drag to us, because its own switch from mouse events to drag
 	// events comes late, and a quick release would be lost.
 	cdp.Send(p.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
 	// A page that believes itself focused keeps painting, and takes keys, in the background.
