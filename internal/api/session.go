@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 )
 
@@ -18,11 +19,36 @@ type SessionSpec struct {
 	// Profile names the saved logins to use.
 	Profile string `json:"profile,omitempty"`
 	// Backends are those of --browser-use, sorted. None is Headless.
-	Backends []string `json:"backends,omitempty"`
-	Launch   Launch   `json:"launch"`
-	Network  Network  `json:"network"`
-	Computer Computer `json:"computer"`
-	Source   Source   `json:"source"`
+	Backends []string     `json:"backends,omitempty"`
+	Launch   Launch       `json:"launch"`
+	Network  Network      `json:"network"`
+	Computer Computer     `json:"computer"`
+	Source   Source       `json:"source"`
+	Page     PageSettings `json:"page,omitzero"`
+}
+
+// PageSettings are what a session's pages start with. Each is empty for the default.
+type PageSettings struct {
+	Device          string   `json:"device,omitempty"`
+	Viewport        Size     `json:"viewport,omitzero"`
+	UserAgent       string   `json:"userAgent,omitempty"`
+	Locale          string   `json:"locale,omitempty"`
+	Timezone        string   `json:"timezone,omitempty"`
+	Permissions     []string `json:"permissions,omitempty"`
+	TestIDAttribute string   `json:"testIdAttribute,omitempty"`
+	// InitScript and StorageState are whole paths, which the runner reads when the session opens.
+	InitScript   string `json:"initScript,omitempty"`
+	StorageState string `json:"storageState,omitempty"`
+}
+
+// IsZero reports whether no setting is given.
+func (p PageSettings) IsZero() bool { return p.Equal(PageSettings{}) }
+
+// Equal reports whether every setting is the same.
+func (p PageSettings) Equal(other PageSettings) bool {
+	samePermissions := slices.Equal(p.Permissions, other.Permissions)
+	p.Permissions, other.Permissions = nil, nil
+	return samePermissions && reflect.DeepEqual(p, other)
 }
 
 // StorageNames returns the names under which a new session keeps its logins and its desktop's files.
@@ -85,6 +111,7 @@ type Network struct {
 	Policy Policy   `json:"policy,omitempty"`
 	Allow  []string `json:"allow,omitempty"`
 	Only   []string `json:"only,omitempty"`
+	Block  []string `json:"block,omitempty"`
 	// These three are as the variables of those names.
 	HTTPProxy  string `json:"httpProxy,omitempty"`
 	HTTPSProxy string `json:"httpsProxy,omitempty"`
@@ -98,6 +125,7 @@ type Network struct {
 func (n Network) Serves(wanted Network) bool {
 	suits := func(wanted, own string) bool { return wanted == "" || wanted == own }
 	return n.Policy == wanted.Policy && slices.Equal(n.Allow, wanted.Allow) && slices.Equal(n.Only, wanted.Only) &&
+		slices.Equal(n.Block, wanted.Block) &&
 		suits(wanted.HTTPProxy, n.HTTPProxy) && suits(wanted.HTTPSProxy, n.HTTPSProxy) && suits(wanted.CA, n.CA)
 }
 

@@ -32,6 +32,10 @@ type Tab struct {
 type PageView struct {
 	Viewport Size `json:"viewport"`
 	Loading  bool `json:"loading"`
+	// HasAgentScript is set if the agent has run script in the page, and IsMocked if it has answered or
+	// changed one of the page's requests.
+	HasAgentScript bool `json:"hasAgentScript,omitempty"`
+	IsMocked       bool `json:"isMocked,omitempty"`
 	// Failure says why there is no page to show, if there is none.
 	Failure string       `json:"failure,omitempty"`
 	Dialog  *Dialog      `json:"dialog,omitempty"`

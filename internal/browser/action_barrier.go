@@ -112,7 +112,7 @@ func (t *Tab) addBusyNoticeLocked(call Call, f *frame) {
 // awaitEffects waits for the popups, the navigation and the downloads that an action began. It never
 // fails: the action has landed, and a model that saw an error would repeat it.
 func (b *actionBarrier) awaitEffects(call Call) {
-	if call.isByPerson() {
+	if call.isByPerson() || call.skipsEffects {
 		return
 	}
 	t, c := b.tab, b.tab.context

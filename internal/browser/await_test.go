@@ -46,7 +46,7 @@ func TestAWaitEndsAtOnceWhenNoAnswerCanCome(t *testing.T) {
 func TestADialogThatAListenerHandlesDoesNotEndAWait(t *testing.T) {
 	withFixture(t, driver.Headless, func(f *fixture) {
 		subscription := f.set.Subscribe(func(Event) bool { return true })
-		subscription.Listen(f.tab, "dialog", Handling)
+		subscription.Listen(f.tab.ID, "dialog", Handling)
 		click := f.startClick(f.agent)
 		time.Sleep(defaultResponseTimeout - time.Second)
 		f.page.Emit(driver.DialogOpened{Type: "confirm"})

@@ -8,6 +8,12 @@ import (
 	"wheelhouse/internal/api"
 )
 
+// These are the default timeouts, for a cell's own messages.
+const (
+	FindTimeoutMs = int64(findTimeout / time.Millisecond)
+	WaitTimeoutMs = int64(waitTimeout / time.Millisecond)
+)
+
 const (
 	// findTimeout is how long a locator waits for its element, and waitTimeout is the limit of most
 	// other waits. A cell can set both.
@@ -30,6 +36,8 @@ type Call struct {
 	// owner is nil for a recording, whose notices go to the agent's next result.
 	owner           *noticeOwner
 	responseTimeout time.Duration
+	// skipsEffects has an action return without waiting for a navigation or a popup that it began.
+	skipsEffects bool
 }
 
 // NewCall returns a Call with no notices yet. Use WithContext for each of its commands.
@@ -55,6 +63,11 @@ func (call Call) End() {
 }
 
 func (call Call) isByPerson() bool { return call.Actor == api.ByPerson }
+
+func (call Call) withoutEffectsIf(noWaitAfter bool) Call {
+	call.skipsEffects = call.skipsEffects || noWaitAfter
+	return call
+}
 
 // withResponseTimeout lets a page leave each command unanswered for that long.
 func (call Call) withResponseTimeout(timeout time.Duration) Call {

@@ -2,7 +2,6 @@ package browser
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -10,20 +9,35 @@ import (
 	"wheelhouse/internal/browser/driver"
 )
 
-// A connection is a Context's use of one running browser. A new one replaces it if that browser goes.
+// A connection is a Partition's use of one running browser. A new one replaces it if that browser goes.
 // It implements driver.ContextEvents.
 type connection struct {
 	Lease
-	context *Context
-	pages   driver.Context
+	context   *Context
+	partition *Partition
+	pages     driver.Context
 	// claimedOpeners has the claimed tabs whose popups are being attached. context.mu guards it.
 	claimedOpeners map[driver.PageID]bool
 }
 
 func (conn *connection) isLost() bool { return isClosed(conn.Browser.Done()) }
 
-// connect returns the context's connection, after acquiring a browser if it has none.
-func (c *Context) connect(call Call) (*connection, error) {
+func (conn *connection) isCurrentLocked() bool { return conn.partition.connection == conn }
+
+// connect returns the default Partition's connection, after acquiring a browser if it has none.
+func (c *Context) connect(call Call) (*connection, error) { return c.defaultPartition.connect(call) }
+
+// connect returns the Partition's connection, after making one if it has none.
+func (p *Partition) connect(call Call) (*connection, error) {
+	c := p.context
+	acquire := func() (Lease, error) { return c.options.Acquire(call, c) }
+	if !p.isDefault() {
+		shared, err := c.connect(call)
+		if err != nil {
+			return nil, err
+		}
+		acquire = shared.leaseForAnotherPartition
+	}
 	unlock, err := c.connecting.Lock(call)
 	if err != nil {
 		return nil, err
@@ -31,51 +45,80 @@ func (c *Context) connect(call Call) (*connection, error) {
 	defer unlock()
 
 	c.lockAndCheckConnection()
-	conn := c.connection
+	conn := p.connection
 	c.mu.Unlock()
 	if conn != nil {
 		return conn, nil
 	}
+	if p.life.Err() != nil {
+		return nil, errPartitionClosed
+	}
 
-	lease, err := c.options.Acquire(call, c)
+	lease, err := acquire()
 	if err != nil {
 		return nil, err
 	}
-	conn = &connection{Lease: lease, context: c, claimedOpeners: map[driver.PageID]bool{}}
-	conn.pages, err = lease.Browser.NewContext(call, driver.ContextOptions{
-		Session:       c.options.Session,
-		InProfile:     lease.InProfile,
-		Proxy:         lease.Proxy,
-		HidePasswords: c.options.Managed,
-		Events:        conn,
-	})
-	if err != nil {
+	conn = &connection{Lease: lease, context: c, partition: p, claimedOpeners: map[driver.PageID]bool{}}
+	if err := conn.open(call); err != nil {
 		lease.Release()
 		return nil, err
 	}
-	c.update(func() { c.connection = conn })
+	c.update(func() { p.connection = conn })
 	c.tasks.Go(conn.closeWhenDone)
 	c.reattachTabs(call, conn)
 	return conn, nil
 }
 
-// closeWhenDone releases the browser when it has gone, or when the session closes.
+func (conn *connection) leaseForAnotherPartition() (Lease, error) {
+	if conn.StartProxy == nil {
+		return Lease{}, api.Errorf(api.CapabilityUnsupported, "only a browser that wheelhouse started can have a second context")
+	}
+	proxy, stop, err := conn.StartProxy()
+	return Lease{Browser: conn.Browser, Proxy: proxy, Release: stop}, err
+}
+
+// open makes the driver's context, and gives it the Partition's permissions and starting state.
+func (conn *connection) open(call Call) (err error) {
+	c, p := conn.context, conn.partition
+	conn.pages, err = conn.Browser.NewContext(call, driver.ContextOptions{
+		Session:       c.options.Session,
+		InProfile:     conn.InProfile,
+		Proxy:         conn.Proxy,
+		HidePasswords: c.options.Managed,
+		Events:        conn,
+	})
+	if err != nil || !c.Kind.IsOurs() {
+		return err
+	}
+	if permissions := locked(c, p.permissionsLocked); len(permissions) > 0 {
+		err = conn.pages.SetPermissions(call, permissions)
+	}
+	if state := locked(c, func() *StorageState { return p.startingState }); state != nil && err == nil {
+		err = conn.loadState(call, state)
+	}
+	if err != nil {
+		conn.pages.Close(nil)
+	}
+	return err
+}
+
+// closeWhenDone releases the browser when it has gone, or when the Partition or the session closes.
 func (conn *connection) closeWhenDone() {
 	defer conn.Release()
-	c := conn.context
+	c, p := conn.context, conn.partition
 	var keep []driver.Page
 	select {
 	case <-conn.Browser.Done():
 		c.update(c.checkConnectionLocked)
-	case <-c.life.Done():
+	case <-p.life.Done():
 		c.update(func() {
 			c.checkConnectionLocked()
-			for _, t := range c.tabs {
+			for _, t := range p.tabsLocked() {
 				if t.outlastsSessionLocked() {
 					keep = append(keep, t.page)
 				}
 			}
-			c.dropConnectionLocked()
+			p.dropConnectionLocked()
 		})
 	}
 	conn.pages.Close(keep)
@@ -90,7 +133,7 @@ func (c *Context) lockAndCheckConnection() {
 
 // checkConnectionLocked forgets a browser that has gone, and tells the agent what went with it.
 func (c *Context) checkConnectionLocked() {
-	conn := c.connection
+	conn := c.defaultPartition.connection
 	if conn == nil || !conn.isLost() {
 		return
 	}
@@ -109,35 +152,40 @@ func (c *Context) checkConnectionLocked() {
 		}
 		c.addNoticeLocked(noticef(
 			"The browser %s, and a new one replaces it. Its %s are gone, and so are its tabs, which were at: %s",
-			what, lost, c.tabURLsLocked()))
+			what, lost, urlsOfLocked(c.tabs)))
 	}
-	c.dropConnectionLocked()
+	for _, p := range c.partitions {
+		p.dropConnectionLocked()
+	}
 	c.generation++
 }
 
-func (c *Context) tabURLsLocked() string {
+func urlsOfLocked(tabs []*Tab) string {
 	var urls []string
-	for _, t := range c.tabs {
+	for _, t := range tabs {
 		urls = append(urls, shortURL(t.main.url))
 	}
 	return strings.Join(urls, " , ")
 }
 
-func (c *Context) dropConnectionLocked() {
-	for _, t := range slices.Clone(c.tabs) {
+func (p *Partition) dropConnectionLocked() {
+	c := p.context
+	for _, t := range p.tabsLocked() {
 		t.removeLocked(t.browser.LossError())
 	}
 	for _, d := range c.downloads {
-		c.cancelDownloadLocked(d) // a browser that other sessions share would go on with it
-		d.finish("", "the browser closed")
+		if d.partition == p {
+			c.cancelDownloadLocked(d) // a browser that other sessions share would go on with it
+			d.finish("", "the browser closed")
+		}
 	}
-	c.connection = nil
+	p.connection = nil
 }
 
 // update is Context.update, but does nothing once the connection has been replaced.
 func (conn *connection) update(change func()) {
 	conn.context.update(func() {
-		if conn.context.connection == conn {
+		if conn.isCurrentLocked() {
 			change()
 		}
 	})
@@ -158,12 +206,15 @@ var errNetworkLost = api.Errorf(api.BackendUnavailable,
 func (conn *connection) NetworkLost() {
 	c := conn.context
 	conn.update(func() {
-		urls := c.tabURLsLocked()
-		for _, t := range slices.Clone(c.tabs) {
+		tabs := conn.partition.tabsLocked()
+		urls := urlsOfLocked(tabs)
+		for _, t := range tabs {
 			t.removeLocked(errNetworkLost)
 		}
 		for _, d := range c.downloads {
-			c.abortDownloadLocked(d, networkCrashed)
+			if d.partition == conn.partition {
+				c.abortDownloadLocked(d, networkCrashed)
+			}
 		}
 		c.addNoticeLocked(noticef("The browser's network process crashed. "+
 			"This session's logins and refs are gone, and so are its tabs, which were at: %s", urls))

@@ -23,8 +23,19 @@ type Lease struct {
 	// InProfile puts the tabs in the browser's profile, which already uses Proxy, and which other
 	// sessions may share.
 	InProfile bool
+	// StartProxy starts one more proxy with the same rules, for another Partition. It is nil if Proxy is.
+	StartProxy func() (_ *egress.Proxy, stop func(), err error)
 	// Release is called when the context no longer needs the browser.
 	Release func()
+}
+
+// Defaults are what the default Partition starts with.
+type Defaults struct {
+	// Options must be valid.
+	Options     OptionChanges
+	InitScripts []string
+	// State is nil for none.
+	State *StorageState
 }
 
 // Options connect a Context to its session.
@@ -36,6 +47,9 @@ type Options struct {
 	Managed bool
 	// MaxFileBytes bounds each download.
 	MaxFileBytes int64
+
+	// Defaults are the session's settings for the default Partition.
+	Defaults Defaults
 
 	// Acquire returns a running browser.
 	Acquire func(context.Context, *Context) (Lease, error)
@@ -57,8 +71,9 @@ type Context struct {
 	ID   string
 	Kind driver.Kind
 
-	options Options
-	set     *Set
+	options          Options
+	set              *Set
+	defaultPartition *Partition
 	// connecting lets one goroutine at a time acquire a browser.
 	connecting queue.Mutex
 	// life ends at Set.Close, which then waits for tasks.
@@ -72,9 +87,8 @@ type Context struct {
 	changed queue.Signal
 
 	// mu guards the fields below, and the state of the context's tabs and frames.
-	mu sync.Mutex
-	// connection is nil while there is no browser.
-	connection *connection
+	mu         sync.Mutex
+	partitions []*Partition
 	generation int
 	tabs       []*Tab
 	selected   *Tab
@@ -86,6 +100,12 @@ type Context struct {
 	downloads        []*Download
 	notices          noticeList
 	screencast       screencast
+	handlers         []*handler
+	// These three are by id.
+	invocations   map[string]*invocation
+	routedSockets map[string]*routedSocket
+	handles       map[string]keptObject
+	harRecordings []*harRecording
 	// subscription is nil unless a call is listening for events.
 	subscription *subscription
 	// controlChanged is when the agent was last locked out or let in, or a person took control.
@@ -97,6 +117,18 @@ func (s *Set) newContext(options Options) *Context {
 	c.ID = c.Type() + ":" + strings.ToLower(rand.Text())
 	c.refs.last = &s.lastRef
 	c.life, c.end = context.WithCancel(context.Background())
+	c.invocations = map[string]*invocation{}
+	c.routedSockets = map[string]*routedSocket{}
+	c.handles = map[string]keptObject{}
+
+	p := c.newPartition(c.ID)
+	c.defaultPartition, c.partitions = p, []*Partition{p}
+	_ = p.setOptionsLocked(options.Defaults.Options, OptionChanges{}) // the session has checked them
+	p.startingState = options.Defaults.State
+	for _, source := range options.Defaults.InitScripts {
+		spec := HandlerSpec{Kind: InitScript, Source: source}
+		c.handlers = append(c.handlers, &handler{HandlerSpec: spec, partition: p, isFromFlag: true})
+	}
 	return c
 }
 
@@ -125,7 +157,7 @@ func (c *Context) Generation() int {
 func (c *Context) IsOpen() bool {
 	c.lockAndCheckConnection()
 	defer c.mu.Unlock()
-	return c.connection != nil
+	return c.defaultPartition.connection != nil
 }
 
 func (c *Context) isPaused() bool { return c.options.IsPaused() }

@@ -10,18 +10,22 @@ import (
 // its control.Controller. So they only send commands, and never wait for a page.
 
 // PauseChanged is called after Options.IsPaused has changed. While the agent is locked out, no event
-// reaches it, and the console and the requests are not recorded for it.
+// reaches it, none of its handlers or startup scripts runs, and the console and the requests are not recorded for it.
 func (s *Set) PauseChanged() {
 	for _, c := range s.All {
 		c.update(func() {
 			c.noteControlChangeLocked()
 			if c.isPaused() {
 				c.disownDialogsLocked()
+				c.stopHandlersForPersonLocked()
 			}
 			for _, t := range c.tabs {
 				t.applySettingsLocked()
-				if !c.isPaused() {
+				if c.isPaused() {
+					t.abandonProfileLocked()
+				} else {
 					t.network.forgetPrivateRequests()
+					t.workerNetwork.forgetPrivateRequests()
 				}
 			}
 		})

@@ -1,24 +1,32 @@
 package browser
 
 import (
+	"cmp"
+
 	"wheelhouse/internal/browser/driver"
 )
 
 // A Cookie has the fields of Playwright's cookies.
 type Cookie = driver.Cookie
 
-// Cookies returns the session's cookies.
-func (c *Context) Cookies(call Call) ([]Cookie, error) {
-	conn, err := c.connect(call)
+// Cookies returns the Partition's cookies, as Playwright gives them.
+func (p *Partition) Cookies(call Call) ([]Cookie, error) {
+	conn, err := p.connect(call)
 	if err != nil {
 		return nil, err
 	}
-	return conn.pages.Cookies(call)
+	found, err := conn.pages.Cookies(call)
+	cookies := []Cookie{}
+	for _, cookie := range found {
+		cookie.SameSite = cmp.Or(cookie.SameSite, "Lax")
+		cookies = append(cookies, cookie)
+	}
+	return cookies, err
 }
 
 // SetCookies adds cookies. If replace is set, it first removes all the others.
-func (c *Context) SetCookies(call Call, cookies []Cookie, replace bool) error {
-	conn, err := c.connect(call)
+func (p *Partition) SetCookies(call Call, cookies []Cookie, replace bool) error {
+	conn, err := p.connect(call)
 	if err != nil {
 		return err
 	}
@@ -31,8 +39,8 @@ func (c *Context) SetCookies(call Call, cookies []Cookie, replace bool) error {
 }
 
 // RemoveCookies removes some of the cookies that Cookies returned.
-func (c *Context) RemoveCookies(call Call, cookies []Cookie) error {
-	conn, err := c.connect(call)
+func (p *Partition) RemoveCookies(call Call, cookies []Cookie) error {
+	conn, err := p.connect(call)
 	if err != nil {
 		return err
 	}

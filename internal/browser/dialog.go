@@ -52,6 +52,9 @@ func (t *Tab) onDialogClosedLocked(e driver.DialogClosed) {
 	if t.dialog != nil && t.dialog.Type == "beforeunload" && !e.Accepted {
 		t.main.pending = nil
 	}
+	if t.dialog != nil {
+		t.emitLocked("dialogclosed", t.dialog.Dialog)
+	}
 	t.dialog = nil
 }
 

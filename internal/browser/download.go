@@ -39,6 +39,7 @@ type Download struct {
 	Size   int64  `json:"-"`
 	SHA256 string `json:"-"`
 
+	partition *Partition
 	// hasArrived is set once the browser has the whole file.
 	hasArrived bool
 }
@@ -74,9 +75,9 @@ func (c *Context) Downloads() (all []Download) {
 
 // cancelDownloadLocked tells the browser to stop a download, and reports whether it was still running.
 func (c *Context) cancelDownloadLocked(d *Download) bool {
-	isRunning := !d.hasEnded() && !d.hasArrived && c.connection != nil
+	isRunning := !d.hasEnded() && !d.hasArrived && d.partition.connection != nil
 	if isRunning {
-		c.connection.pages.CancelDownload(d.ID)
+		d.partition.connection.pages.CancelDownload(d.ID)
 	}
 	return isRunning
 }

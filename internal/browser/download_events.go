@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -17,9 +18,8 @@ const maxHandbackWait = 8 * 24 * time.Hour
 
 // DownloadBegan implements driver.ContextEvents.
 func (conn *connection) DownloadBegan(began driver.Download) (isOwn bool) {
-	c := conn.context
 	conn.update(func() {
-		for _, t := range c.tabs {
+		for _, t := range conn.partition.tabsLocked() {
 			if f := t.frames[began.Frame]; f != nil {
 				isOwn = true
 				f.pending = nil // the navigation has become the download
@@ -34,10 +34,11 @@ func (conn *connection) DownloadBegan(began driver.Download) (isOwn bool) {
 func (t *Tab) addDownloadLocked(began driver.Download) {
 	c := t.context
 	d := &Download{
-		ID:    began.ID,
-		URL:   textutil.Ellipsize(began.URL, maxURLBytes),
-		Name:  textutil.Ellipsize(began.SuggestedName, 1000),
-		Began: time.Now(),
+		ID:        began.ID,
+		URL:       textutil.Ellipsize(began.URL, maxURLBytes),
+		Name:      textutil.Ellipsize(began.SuggestedName, 1000),
+		Began:     time.Now(),
+		partition: t.partition,
 	}
 	if len(c.downloads) >= maxKeptDownloads {
 		c.forgetOldestDownloadLocked()
@@ -60,6 +61,8 @@ func (t *Tab) addDownloadLocked(began driver.Download) {
 		c.addNoticeLocked(noticef(
 			"A download of %s began. It goes to that browser's own downloads, which cannot be read from here.",
 			textutil.Quote(d.Name)))
+	case !*cmp.Or(t.partition.options.AcceptDownloads, new(true)):
+		c.abortDownloadLocked(d, "the context has acceptDownloads: false")
 	case c.countRunningDownloadsLocked() > maxRunningDownloads:
 		c.abortDownloadLocked(d, fmt.Sprintf("%d downloads were already running", maxRunningDownloads))
 	case c.options.Managed:

@@ -19,10 +19,21 @@ type Script struct {
 	IsFunction bool   `json:"isFunction"`
 	// Arg, like the result, is in the encoding of injected/codec.ts.
 	Arg json.RawMessage `json:"arg"`
-	// Handles are the elements that Arg refers to.
-	Handles []Query `json:"handles"`
+	// Handles are the elements and objects that Arg refers to.
+	Handles []ScriptHandle `json:"handles"`
 	// Subject is the function's first argument: the query's "one" element, "all" of them, or "" for none.
+	// With "pair", Arg is a list of both arguments.
 	Subject string `json:"subject"`
+	// Worker, if set, is the id of the worker to run in.
+	Worker string `json:"worker"`
+	// KeepsResult asks for a Handle of the result.
+	KeepsResult bool `json:"keepsResult"`
+}
+
+// A ScriptHandle has the ID of a Handle, the Query of an element, or both.
+type ScriptHandle struct {
+	ID    string `json:"id,omitempty"`
+	Query *Query `json:"query,omitempty"`
 }
 
 var (
@@ -34,20 +45,23 @@ var (
 type preparedScript struct {
 	driver.Evaluation
 	frame *frame
+	world driver.World
 }
 
-// Evaluate runs a script in the frame that a query leads to, and returns its value. The value is nil
-// for undefined. It is nil too if the script raises a dialog, and a notice then says so.
-func (t *Tab) Evaluate(call Call, q Query, script Script) (json.RawMessage, error) {
+// Evaluate runs a script in the frame that a query leads to. Unless the script keeps its result, only
+// the Handle's Value is set, which is nil for undefined. It is nil too if the script raises a dialog,
+// and a notice then says so.
+func (t *Tab) Evaluate(call Call, q Query, script Script) (result Handle, err error) {
 	prepared, err := t.prepareScript(call, q, script)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	defer prepared.Release()
 	if err := t.ready(call); err != nil {
-		return nil, err
+		return result, err
 	}
 
+	t.context.update(func() { t.traces.hasScript = true })
 	barrier := t.beginAction(call, prepared.frame)
 	limit := durationOr(q.Timeout, waitTimeout)
 	waiter := scriptWaiter{t.waiter(call.withCellTimeout(q.Timeout)), limit, time.Now().Add(limit)}
@@ -57,19 +71,31 @@ func (t *Tab) Evaluate(call Call, q Query, script Script) (json.RawMessage, erro
 		Arg:         script.Arg,
 		HandleCount: len(script.Handles),
 		Subject:     script.Subject,
+		KeepsResult: script.KeepsResult,
 	})
 	if api.HasCode(err, api.DialogOpen) {
-		return nil, nil
+		return result, nil
 	}
 	if err != nil {
-		return nil, uncertain(err)
+		return result, uncertain(err)
 	}
-	barrier.awaitEffects(call)
-	return value, nil
+	result.Value = value.Value
+	if script.KeepsResult {
+		result, err = t.handleOf(call, prepared.world, value, false)
+	}
+	barrier.awaitEffects(call.withoutEffectsIf(q.NoWaitAfter))
+	return result, uncertain(err)
 }
 
 // prepareScript finds the script's subject, if it has one, and the frame to run in.
 func (t *Tab) prepareScript(call Call, q Query, script Script) (prepared *preparedScript, err error) {
+	if script.Worker != "" {
+		world, err := t.worldOfWorker(script.Worker)
+		if err != nil {
+			return nil, err
+		}
+		return t.prepareScriptInWorld(call, t.main, world, script.Handles, nil)
+	}
 	const verb = "evaluate on"
 	withSubject := func(op injected.ElementOp[injected.None, injected.Nodes]) attemptFunc {
 		return func(call Call, l *resolvedLocator) error {
@@ -100,31 +126,53 @@ func (t *Tab) prepareScript(call Call, q Query, script Script) (prepared *prepar
 }
 
 func (t *Tab) prepareScriptInFrame(
-	call Call, f *frame, handles []Query, subjects []driver.NodeID,
+	call Call, f *frame, handles []ScriptHandle, subjects []driver.NodeID,
 ) (*preparedScript, error) {
 	page, err := t.mainContext(call, f)
 	if err != nil {
 		return nil, err
 	}
-	var nodes []driver.NodeID
+	return t.prepareScriptInWorld(call, f, page.world, handles, subjects)
+}
+
+func (t *Tab) prepareScriptInWorld(
+	call Call, f *frame, world driver.World, handles []ScriptHandle, subjects []driver.NodeID,
+) (*preparedScript, error) {
+	var arguments []driver.Argument
 	for _, handle := range handles {
-		err := t.retry(call, handle, "pass", func(call Call, l *resolvedLocator) error {
-			if l.frame != f {
-				return api.Errorf(api.InvalidArgument, "it is in another frame than the one that the script runs in")
-			}
-			found, err := l.findNodes(call, opFindOne.Request(l.elements(), injected.None{}))
-			nodes = append(nodes, found...)
-			return err
-		})
+		argument, err := t.argumentOf(call, handle, world)
 		if err != nil {
 			return nil, err
 		}
+		arguments = append(arguments, argument)
 	}
-	evaluation, err := page.world.PrepareScript(t.waiter(call), append(nodes, subjects...))
+	for _, node := range subjects {
+		arguments = append(arguments, driver.Argument{Node: node})
+	}
+	evaluation, err := world.PrepareScript(t.waiter(call), arguments)
 	if err != nil {
 		return nil, err
 	}
-	return &preparedScript{evaluation, f}, nil
+	return &preparedScript{evaluation, f, world}, nil
+}
+
+// argumentOf prefers a handle's own object. An element can also be passed to another frame of its origin.
+func (t *Tab) argumentOf(call Call, handle ScriptHandle, world driver.World) (argument driver.Argument, err error) {
+	argument.Object, err = t.objectOf(handle.ID, world)
+	if err == nil || handle.Query == nil {
+		return argument, err
+	}
+	err = t.retry(call, *handle.Query, "pass", func(call Call, l *resolvedLocator) error {
+		if l.world.Target() != world.Target() {
+			return api.Errorf(api.InvalidArgument, "it is in another frame than the one that the script runs in")
+		}
+		found, err := l.findNodes(call, opFindOne.Request(l.elements(), injected.None{}))
+		if err == nil {
+			argument.Node = found[0]
+		}
+		return err
+	})
+	return argument, err
 }
 
 // A scriptWaiter is a driver.Waiter for a script that may rightly take long, as by awaiting a timer.

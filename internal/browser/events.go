@@ -66,6 +66,12 @@ func (t *Tab) handleEventLocked(event driver.Event) {
 	case driver.LoadingStopped:
 		t.onLoadingStoppedLocked(e)
 
+	// Workers.
+	case driver.WorkerAttached:
+		t.onWorkerAttachedLocked(e)
+	case driver.WorkerStarted:
+		t.onWorkerStartedLocked(e)
+
 	// Scripts.
 	case driver.WorldCreated:
 		t.onWorldCreatedLocked(e)
@@ -76,26 +82,55 @@ func (t *Tab) handleEventLocked(event driver.Event) {
 	case driver.ConsoleMessage:
 		t.recordMessageLocked(&t.console, "console", e)
 	case driver.ExceptionThrown:
-		t.recordMessageLocked(&t.errors, "pageerror", e.Message)
-		t.countExceptionLocked(e)
+		if t.sharedWorkerOfLocked(e.Target) == nil {
+			t.recordMessageLocked(&t.errors, "pageerror", e.Message)
+			t.countExceptionLocked(e)
+		}
 	case driver.ExceptionRevoked:
 		t.forgetExceptionLocked(e)
+	case driver.BindingCalled:
+		t.onBindingCalledLocked(e)
+	case driver.ToolAdded:
+		t.onToolAddedLocked(e)
+	case driver.ToolRemoved:
+		t.onToolRemovedLocked(e)
+	case driver.ToolAnswered:
+		t.onToolAnsweredLocked(e)
+	default:
+		t.handleNetworkEventLocked(event)
+	}
+}
 
-	// The network.
+func (t *Tab) handleNetworkEventLocked(event driver.Event) {
+	switch e := event.(type) {
 	case driver.RequestStarted:
 		t.onRequestStartedLocked(e)
+	case driver.RequestPaused:
+		t.onRequestPausedLocked(e)
+	case driver.RawHeadersSeen:
+		if !t.context.isPaused() {
+			t.network.addRawHeaders(e)
+		}
 	case driver.ResponseReceived:
 		t.onResponseLocked(e)
 	case driver.DataReceived:
-		t.network.noteEvent(e.ID, e.Target)
+		t.noteRequestEventLocked(e.ID, e.Target)
 	case driver.RequestFinished:
 		t.onRequestFinishedLocked(e)
 	case driver.RequestFailed:
 		t.onRequestFailedLocked(e)
+	case driver.SocketCreated:
+		t.emitSocketEventLocked(e.ID, "open", e.URL)
 	case driver.SocketMessageSent:
 		t.onSocketMessageSentLocked()
+		t.emitSocketMessageLocked(driver.SocketMessage(e), "framesent")
 	case driver.SocketMessageReceived:
 		t.activity.socketReceived = time.Now()
+		t.emitSocketMessageLocked(driver.SocketMessage(e), "framereceived")
+	case driver.SocketFailed:
+		t.emitSocketEventLocked(e.ID, "socketerror", e.Reason)
+	case driver.SocketClosed:
+		t.emitSocketEventLocked(e.ID, "close", "")
 	}
 }
 
@@ -105,6 +140,10 @@ func (t *Tab) onReportLocked(from *executionContext, report injected.Report) {
 	case injected.ReportHit, injected.ReportMiss, injected.ReportSlipped:
 		if g := t.guards[report.GuardID]; g != nil && from != nil {
 			g.reports[from] = report
+		}
+	case injected.ReportDocumentOpened:
+		if from != nil {
+			t.onDocumentOpenedLocked(from.frame)
 		}
 	case injected.ReportDragStart:
 		t.input.isDragStarting = true

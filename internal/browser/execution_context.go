@@ -55,6 +55,7 @@ func (t *Tab) dropContextLocked(ec *executionContext) {
 	}
 	delete(t.contexts, ec.world)
 	t.context.refs.drop(ec)
+	t.context.closeRoutedSocketsLocked(func(s *routedSocket) bool { return s.world == ec.world })
 	if ec.frame.mainContext == ec {
 		ec.frame.mainContext = nil
 	}

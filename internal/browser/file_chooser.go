@@ -62,24 +62,37 @@ func (t *Tab) DismissFileChooser() { t.context.update(func() { t.chooser = nil }
 
 // AnswerFileChooser gives files to the file picker with that id.
 func (t *Tab) AnswerFileChooser(call Call, id string, files []File) error {
+	input, err := t.inputOfChooser(call, id)
+	if err != nil {
+		return err
+	}
+	locator := input.context.locatorOf(input.number)
+	locator.steps[0].States = map[string]any{"detached": true} // it may never have been put in the document
+	return t.attemptSetFiles(call, locator, files)
+}
+
+// FileChooserRef returns the ref of a file picker's input.
+func (t *Tab) FileChooserRef(call Call, id string) (string, error) {
+	input, err := t.inputOfChooser(call, id)
+	if err != nil {
+		return "", err
+	}
+	return input.context.refOf(input.number), nil
+}
+
+func (t *Tab) inputOfChooser(call Call, id string) (input element, err error) {
 	chooser := locked(t.context, func() *FileChooser { return t.chooser })
 	if chooser == nil || chooser.ID != id {
-		return api.Errorf(api.ExecutionError, "that file chooser is gone. Click what opens it again")
+		return input, api.Errorf(api.ExecutionError, "that file chooser is gone. Click what opens it again")
 	}
 	if chooser.input == 0 {
-		return api.Errorf(api.CapabilityUnsupported, "no file was given: the page called %s", scriptPickerAdvice)
+		return input, api.Errorf(api.CapabilityUnsupported, "no file was given: the page called %s", scriptPickerAdvice)
 	}
-	ec, err := t.isolatedContext(call, chooser.frame)
-	if err != nil {
-		return err
+	if input.context, err = t.isolatedContext(call, chooser.frame); err != nil {
+		return input, err
 	}
-	number, err := ec.numberOfNode(call, chooser.input)
-	if err != nil {
-		return err
-	}
-	input := ec.locatorOf(number)
-	input.steps[0].States = map[string]any{"detached": true} // it may never have been put in the document
-	return t.attemptSetFiles(call, input, files)
+	input.number, err = input.context.numberOfNode(call, chooser.input)
+	return input, err
 }
 
 // noteFilesGiven records that an input of a frame got files, through its picker or directly.

@@ -24,6 +24,8 @@ type frame struct {
 	// pending is the navigation under way, and navigations counts all that have begun.
 	pending     *navigation
 	navigations int
+	// askedNavigations counts those that calls have asked for.
+	askedNavigations int
 	// errorCode is the driver's code for why the last navigation failed, if it did.
 	errorCode string
 
@@ -39,6 +41,8 @@ type document struct {
 	// These are the times of the document's stages. Each is zero until it is reached.
 	committed, parsed, loaded time.Time
 	isErrorPage               bool
+	// tools are those that it offers through WebMCP.
+	tools []Tool
 }
 
 func (d *document) isParsed() bool { return !d.parsed.IsZero() }
@@ -65,6 +69,7 @@ func (t *Tab) addFrameLocked(id driver.FrameID, parent *frame, target driver.Tar
 	if f.parent == nil && parent != nil {
 		f.parent = parent
 		parent.children = append(parent.children, f)
+		t.emitLocked("frameattached", f.info())
 	}
 	return f
 }
@@ -78,6 +83,7 @@ func (t *Tab) removeFrameLocked(f *frame) {
 	delete(t.frames, f.id)
 	if f.parent != nil {
 		f.parent.children = slices.DeleteFunc(f.parent.children, func(child *frame) bool { return child == f })
+		t.emitLocked("framedetached", f.info())
 	}
 }
 
@@ -122,6 +128,8 @@ type FrameInfo struct {
 	Parent string `json:"parent,omitempty"`
 	URL    string `json:"url"`
 	Name   string `json:"name"`
+	// IsNewDocument is set in the event of a navigation that loaded one.
+	IsNewDocument bool `json:"isNewDocument,omitempty"`
 }
 
 func (f *frame) info() FrameInfo {

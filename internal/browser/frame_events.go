@@ -23,7 +23,7 @@ func (t *Tab) onFramesFoundLocked(e driver.FramesFound) {
 		if f.target == e.Target && f.document.loader != info.Loader && hasDocument {
 			f.name = info.Name
 			f.document = document{loader: info.Loader, committed: time.Now(), isErrorPage: info.IsErrorPage}
-			t.setURLLocked(f, info.URL)
+			t.setURLLocked(f, info.URL, true)
 		}
 		if t.gone != nil { // the URL made it the user's
 			return
@@ -68,6 +68,7 @@ func (t *Tab) onTargetCrashedLocked(e driver.TargetCrashed) {
 // has gone too, a FrameDetached event says so.
 func (t *Tab) onTargetDetachedLocked(e driver.TargetDetached) {
 	t.failRequestsLocked(e.Target, "its frame or worker has gone")
+	t.removeWorkersLocked(e.Target)
 	t.dropContextsLocked(e.Target)
 	for _, f := range t.frames {
 		if f.target == e.Target && f.parent != nil && f.parent.target != e.Target {
@@ -96,6 +97,8 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 	f.document = document{loader: info.Loader, committed: time.Now(), isErrorPage: info.IsErrorPage}
 	if f == t.main {
 		t.beginPageVisitLocked(info.Loader)
+		t.traces.noteNewDocument(info.Loader)
+		t.traces.hasScript = t.traces.hasScript || strings.HasPrefix(info.URL, "data:")
 		t.isCrashed = false
 		t.chooser = nil
 		if t.input.isLiveDrag {
@@ -103,7 +106,7 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 		}
 	}
 	t.network.endRequestsOfOldDocument(f)
-	t.setURLLocked(f, info.URL)
+	t.setURLLocked(f, info.URL, true)
 }
 
 func (t *Tab) onNavigatedWithinDocumentLocked(e driver.NavigatedWithinDocument) {
@@ -114,17 +117,28 @@ func (t *Tab) onNavigatedWithinDocumentLocked(e driver.NavigatedWithinDocument) 
 	if f.pending != nil && f.pending.loader == "" {
 		f.pending = nil
 	}
-	t.setURLLocked(f, e.URL)
+	t.setURLLocked(f, e.URL, false)
 }
 
-func (t *Tab) setURLLocked(f *frame, url string) {
+func (t *Tab) setURLLocked(f *frame, url string, isNewDocument bool) {
 	f.url = url
+	if !f.document.isErrorPage {
+		t.partition.noteOriginLocked(driver.OriginOf(url))
+	}
 	t.urlChanges++
 	if f == t.main && t.context.Kind.HasUserTabs() && !t.context.mayDrive(url) {
 		t.detachToUserLocked("it went to a page of the browser's or of wheelhouse's own, so it is the user's again")
 		return
 	}
-	t.emitLocked("framenavigated", f.info())
+	info := f.info()
+	info.IsNewDocument = isNewDocument
+	t.emitLocked("framenavigated", info)
+}
+
+// onDocumentOpenedLocked starts the loading of a document again, under the same loader.
+func (t *Tab) onDocumentOpenedLocked(f *frame) {
+	f.document.committed = time.Now()
+	f.document.parsed, f.document.loaded = time.Time{}, time.Time{}
 }
 
 func (t *Tab) onLoadStageLocked(e driver.LoadStageReached) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
 )
 
@@ -78,4 +79,37 @@ func (ec *executionContext) enclosingIframes(call Call) (iframes []element, err 
 		f = parent
 	}
 	return iframes, nil
+}
+
+// FrameElement returns the ref of the iframe element that holds a frame.
+func (t *Tab) FrameElement(call Call, frameID string) (ref string, err error) {
+	err = t.retryInFrame(call, Query{Frame: frameID}, "find the element of", func(call Call, l *resolvedLocator) error {
+		iframes, err := l.enclosingIframes(call)
+		if err != nil {
+			return err
+		}
+		if len(iframes) == 0 {
+			return api.Errorf(api.ExecutionError, "the main frame is in no iframe")
+		}
+		ref = iframes[0].context.refOf(iframes[0].number)
+		return nil
+	})
+	return ref, err
+}
+
+// FrameOf describes the frame that the query's element is in or, with isContent, the frame that the
+// element holds. It returns nil for the content of an element that is no iframe.
+func (t *Tab) FrameOf(call Call, q Query, isContent bool) (info *FrameInfo, err error) {
+	err = t.retry(call, q, "find the frame of", func(call Call, l *resolvedLocator) error {
+		number, err := runOn(call, l, opAwaitPresence, awaitPresenceParams{})
+		f := l.frame
+		if err == nil && isContent {
+			f, err = l.frameInside(call, number)
+		}
+		if err == nil && f != nil {
+			info = new(locked(t.context, f.info))
+		}
+		return err
+	})
+	return info, err
 }

@@ -73,6 +73,15 @@ func (t *Tab) WaitForLoad(call Call, options NavigateOptions) error {
 	return cmp.Or(t.blockedNowLocked(), t.notReachedLocked(options.WaitUntil, limit))
 }
 
+// DocumentRequest returns the request that loaded a frame's document, or nil.
+func (t *Tab) DocumentRequest(frameID string) *Request {
+	f, err := t.frameByID(frameID)
+	if err != nil {
+		return nil
+	}
+	return locked(t.context, func() *Request { return t.network.requestOfNavigation(f.document.loader).clone() })
+}
+
 // awaitUsable waits for a page that has just committed. A page that never reaches the load state is
 // returned with a notice, unless the cell chose both the state and the timeout.
 func (t *Tab) awaitUsable(call Call, f *frame, options NavigateOptions, limit time.Duration) error {

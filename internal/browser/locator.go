@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,10 @@ type Query struct {
 	// Frame is the id of the frame in which to start. Empty is the main frame.
 	Frame   string  `json:"frame"`
 	Timeout Timeout `json:"timeout"`
+	// NoWaitAfter has an action return without waiting for a navigation that it began.
+	NoWaitAfter bool `json:"noWaitAfter,omitempty"`
+	// RunsHandlers has the tab's locator handlers run before each attempt.
+	RunsHandlers bool `json:"runsHandlers,omitempty"`
 }
 
 // ByRef returns the query for a ref.
@@ -59,7 +64,7 @@ func (l *resolvedLocator) elements() injected.Located {
 	t.context.mu.Lock()
 	defer t.context.mu.Unlock()
 	// The script tests its cached matches again after anything that may have restyled the page.
-	revision := fmt.Sprint(t.lastAction.UnixNano(), t.viewportLocked(), t.settings.media)
+	revision := fmt.Sprint(t.lastAction.UnixNano(), t.viewportLocked(), t.mediaLocked())
 	return injected.Located{Steps: l.steps, Revision: revision}
 }
 
@@ -88,6 +93,10 @@ func (t *Tab) resolve(call Call, f *frame, steps []selector.Step) (*resolvedLoca
 		break
 	}
 
+	if len(steps) > 0 && steps[0].Kind == selector.AnyFrame {
+		return t.resolveInAnyFrame(call, f, steps[1:])
+	}
+
 	for {
 		ec, err := t.isolatedContext(call, f)
 		if err != nil {
@@ -105,6 +114,32 @@ func (t *Tab) resolve(call Call, f *frame, steps []selector.Step) (*resolvedLoca
 		}
 		steps = afterIframe
 	}
+}
+
+// resolveInAnyFrame follows steps from the one frame, of top and those inside it, in which they match.
+func (t *Tab) resolveInAnyFrame(call Call, top *frame, steps []selector.Step) (*resolvedLocator, error) {
+	var found *resolvedLocator
+	for _, f := range locked(t.context, top.subtree) {
+		l, err := t.resolve(call, f, steps)
+		count := 0
+		if err == nil {
+			count, err = runOn(call, l, opCount, injected.None{})
+		}
+		if err != nil && reasonToRetry(err) == nil && !errors.Is(err, errFrameCrashed) {
+			return nil, err
+		}
+		if count > 0 && found != nil {
+			return nil, api.Errorf(api.ExecutionError,
+				"it matches elements in multiple frames. Give frameLocator() the selector of one iframe")
+		}
+		if count > 0 {
+			found = l
+		}
+	}
+	if found == nil {
+		return t.resolve(call, top, steps)
+	}
+	return found, nil
 }
 
 // cutAtIframe splits steps around the first one that enters an iframe.

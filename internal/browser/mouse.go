@@ -40,6 +40,8 @@ type PointerOptions struct {
 	Force bool `json:"force"`
 	// Trial makes the checks, and sends nothing.
 	Trial bool `json:"trial"`
+	// Scroll is "none" to act only on an element that is in view already.
+	Scroll string `json:"scroll,omitempty"`
 }
 
 func (o PointerOptions) button() driver.Buttons { return buttonsByName[cmp.Or(o.Button, "left")] }
@@ -50,6 +52,9 @@ func (o PointerOptions) clicks() int { return max(o.ClickCount, 1) }
 func (o PointerOptions) check() (modifiers []*key, err error) {
 	if o.button() == 0 {
 		return nil, api.Errorf(api.InvalidArgument, "button must be left, right or middle, not %.40q", o.Button)
+	}
+	if err := checkChoice("scroll", o.Scroll, "auto", "none"); err != nil {
+		return nil, err
 	}
 	if o.ClickCount < 0 || o.ClickCount > maxClickCount {
 		return nil, api.Errorf(api.InvalidArgument, "clickCount must be 1 to %d", maxClickCount)

@@ -1,6 +1,8 @@
 package browser
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -15,6 +17,8 @@ type NavigateOptions struct {
 	Timeout   Timeout `json:"timeout"`
 	// Frame is the id of the frame. Empty is the main frame.
 	Frame string `json:"frame"`
+	// Referer is sent with a Goto.
+	Referer string `json:"referer"`
 	// Lenient has WaitForLoad accept a page that is usable but not loaded, as a navigation does.
 	Lenient bool `json:"lenient"`
 }
@@ -41,30 +45,49 @@ type navigationRequest struct {
 	start func(Call, *frame) (navigationStart, error)
 }
 
-// opAwaitLoad returns when the document has loaded, or has had a fair time to.
-var opAwaitLoad = injected.NewOp[injected.None, injected.None]("waitForLoad")
+type writeDocumentParams struct {
+	HTML string `json:"html"`
+}
+
+var opWriteDocument = injected.NewOp[writeDocumentParams, injected.None]("writeDocument")
 
 // Goto opens a URL. It returns the page's request, or nil if there was none.
 func (t *Tab) Goto(call Call, address string, options NavigateOptions) (*Request, error) {
-	address, err := NormalizeURL(address, t.Info().URL)
+	address, err := t.destinationOf(call, address)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.context.checkURL(call.Actor, address); err != nil {
 		return nil, err
 	}
+	// A Referer among the extra headers is not sent with a navigation, so it is passed by itself.
+	extraHeaders := locked(t.context, t.driverSettingsLocked).ExtraHeaders
+	referer := cmp.Or(options.Referer, extraHeaders["referer"])
+	if referer != "" && t.context.options.Managed {
+		return nil, api.Errorf(api.CapabilityUnsupported, "the managed policy has no referer. Leave it out")
+	}
 	address, withdrawLogin := t.offerLogin(address)
 	defer withdrawLogin()
 	return t.navigate(call, navigationRequest{
 		NavigateOptions: options,
 		destination:     address,
-		start:           func(call Call, f *frame) (navigationStart, error) { return t.startGoto(call, f, address) },
+		start:           func(call Call, f *frame) (navigationStart, error) { return t.startGoto(call, f, address, referer) },
 	})
 }
 
-func (t *Tab) startGoto(call Call, f *frame, address string) (navigationStart, error) {
+// destinationOf returns the whole URL that Goto opens for a text.
+func (t *Tab) destinationOf(call Call, text string) (string, error) {
+	// A data URL holds a page of the agent's own making, which can have script.
+	if strings.HasPrefix(text, "data:") && !t.context.options.Managed && call.Actor == api.ByAgent {
+		return text, nil
+	}
+	info := t.Info()
+	return NormalizeURL(resolveAgainstBase(text, info.BaseURL), info.URL)
+}
+
+func (t *Tab) startGoto(call Call, f *frame, address, referer string) (navigationStart, error) {
 	target, id := t.targetOf(f), locked(t.context, func() driver.FrameID { return f.id })
-	result, err := driver.Await(t.waiter(call), target.Navigate(id, address))
+	result, err := driver.Await(t.waiter(call), target.Navigate(id, address, referer))
 	switch {
 	case err != nil || result.Loader == "":
 		return urlMayChange, err
@@ -150,6 +173,8 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	t.isCrashed = false
 	f.errorCode = ""
 	t.noteActionLocked(call.Actor, time.Now())
+	f.askedNavigations++
+	asked := f.askedNavigations
 	c.mu.Unlock()
 	started, err := request.start(call.withResponseTimeout(limit), f)
 	if wasCrashed && (started == noPageComes || err != nil) {
@@ -172,7 +197,10 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 		err = locked(c, t.blockedLocked)
 	}
 	isSilent := api.HasCode(err, api.RendererUnreachable) && !locked(c, func() bool { return t.isCrashed })
+	wasReplaced := func() bool { return locked(c, func() bool { return f.askedNavigations != asked }) }
 	switch {
+	case wasReplaced():
+		return nil, request.interrupted()
 	case api.HasCode(err, api.DialogOpen):
 		return nil, nil // a notice names the dialog
 	case call.Err() != nil:
@@ -195,31 +223,40 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 		t.awaitSameDocumentView(call, f, oldLoader, oldURLChanges)
 		return nil, nil
 	}
-	if err := t.awaitUsable(call, f, request.NavigateOptions, time.Until(deadline)); err != nil {
+	err = t.awaitUsable(call, f, request.NavigateOptions, time.Until(deadline))
+	if wasReplaced() {
+		return nil, request.interrupted()
+	}
+	if err != nil {
 		return nil, err
 	}
-	return locked(c, func() *Request { return t.network.requestOfNavigation(f.document.loader).clone() }), nil
+	return t.DocumentRequest(request.Frame), nil
 }
 
-// SetContent replaces a frame's document with one parsed from html, and waits for it to load.
-func (t *Tab) SetContent(call Call, frameID, html string) error {
-	f, err := t.frameByID(frameID)
+func (r navigationRequest) interrupted() error {
+	return api.Errorf(api.ExecutionError, "the navigation to %s is interrupted by another navigation", shortURL(r.destination))
+}
+
+// SetContent replaces a frame's document with one parsed from html, and waits for it as Goto does.
+func (t *Tab) SetContent(call Call, html string, options NavigateOptions) error {
+	f, err := t.frameByID(options.Frame)
 	if err != nil {
 		return err
 	}
-	t.context.mu.Lock()
-	t.hasContent = true
-	target, id := f.target, f.id
-	t.context.mu.Unlock()
-	if err := t.ready(call); err != nil {
+	if err := checkLoadState(options.WaitUntil); err != nil {
 		return err
 	}
-	err = t.await(call, target.SetContent(id, html))
-	if err == nil {
-		_, err = RunInFrame(call, t, frameID, "load", opAwaitLoad, injected.None{})
-	}
+	t.context.update(func() {
+		t.hasContent = true
+		t.traces.hasScript, t.traces.isMocked = true, true
+	})
+	limit := durationOr(options.Timeout, waitTimeout)
+	_, err = RunInFrame(call, t, options.Frame, "replace", opWriteDocument, writeDocumentParams{html})
 	if api.HasCode(err, api.DialogOpen) {
 		return nil // a notice names the dialog
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return t.awaitUsable(call, f, options, limit)
 }

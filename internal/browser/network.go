@@ -18,12 +18,21 @@ type Request struct {
 	Method       string            `json:"method"`
 	ResourceType string            `json:"resourceType"`
 	Headers      map[string]string `json:"headers"`
-	PostData     *string           `json:"postData"`
-	Frame        string            `json:"frame"`
-	IsNavigation bool              `json:"isNavigation"`
-	Response     *Response         `json:"response"`
-	Failure      string            `json:"failure,omitempty"`
-	Page         PageVisit         `json:"page"`
+	// PostData is nil although HasPostData is set, if the body is over driver.MaxPostDataBytes.
+	PostData     []byte    `json:"postData"`
+	HasPostData  bool      `json:"hasPostData,omitempty"`
+	Frame        string    `json:"frame"`
+	IsNavigation bool      `json:"isNavigation"`
+	Response     *Response `json:"response"`
+	Failure      string    `json:"failure,omitempty"`
+	Page         PageVisit `json:"page"`
+	// RedirectedFrom is the hop before, as it was at its end.
+	RedirectedFrom *Request `json:"redirectedFrom,omitempty"`
+	// Worker is set if a shared worker or a service worker made the request.
+	Worker *WorkerInfo `json:"worker,omitempty"`
+	// StartTime is in milliseconds since 1970, and ResponseEnd is in milliseconds from then, or -1.
+	StartTime   float64 `json:"startTime"`
+	ResponseEnd float64 `json:"responseEnd"`
 
 	driverID driver.RequestID
 	loader   driver.LoaderID
@@ -32,6 +41,13 @@ type Request struct {
 	// began, answered and lastEvent are the times of its start, its response's head, and its last event.
 	began, answered, lastEvent time.Time
 	hasEnded, wasRedirected    bool
+	// clock is the browser's own time of its start, in seconds.
+	clock         float64
+	receivedBytes int64
+	// isBrowsersOwn is set for a preflight and a favicon, which no listener is told of.
+	isBrowsersOwn bool
+	// isHeld is set while it waits for a route.
+	isHeld bool
 	// isPrivate is set if it began while the agent was locked out. The agent never sees it.
 	isPrivate bool
 	// beganInCall is set if it began while a cell or a tool was running.
@@ -44,9 +60,13 @@ type Request struct {
 
 // A Response is a request's answer, without its body. It never changes.
 type Response struct {
-	Status     int64             `json:"status"`
-	StatusText string            `json:"statusText"`
-	Headers    map[string]string `json:"headers"`
+	Status            int64             `json:"status"`
+	StatusText        string            `json:"statusText"`
+	Headers           map[string]string `json:"headers"`
+	FromServiceWorker bool              `json:"fromServiceWorker,omitempty"`
+	Timing            *driver.Timing    `json:"timing,omitempty"`
+
+	head driver.Response
 }
 
 func (r *Response) String() string { return fmt.Sprint("HTTP ", r.Status) }
@@ -66,6 +86,7 @@ type networkLog struct {
 	history ring[*Request]
 	// latest has the newest hop of each request.
 	latest    map[driver.RequestID]*Request
+	raw       map[driver.RequestID]*rawHeaders
 	lastEvent time.Time
 }
 
@@ -83,6 +104,7 @@ func (n *networkLog) add(r *Request) {
 func (n *networkLog) forgetID(r *Request) {
 	if n.latest[r.driverID] == r {
 		delete(n.latest, r.driverID)
+		delete(n.raw, r.driverID)
 	}
 }
 

@@ -15,7 +15,7 @@ func TestRequestsMadeWhilePausedAreNeverShown(t *testing.T) {
 			return true
 		})
 		for _, kind := range []string{"request", "response", "requestfinished"} {
-			subscription.Listen(nil, kind, Handling)
+			subscription.Listen("", kind, Handling)
 		}
 		const site = "https://example.test/"
 		start := func(name string) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/browser/perfreport"
+
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/textutil"
 )
@@ -28,6 +30,16 @@ type uncaughtException struct {
 	target driver.Target
 	id     int64
 	text   string
+	// place is where it was thrown, if that is in a script with a URL.
+	place    perfreport.Place
+	isMapped bool
+}
+
+func (e uncaughtException) String() string {
+	if e.place.URL == "" {
+		return e.text
+	}
+	return e.text + " at " + textutil.Quote(fmt.Sprintf("%s:%d", textutil.Ellipsize(e.place.URL, 200), e.place.Line))
 }
 
 // unreadErrorsLocked returns the errors that the tab's waiting notice describes. Once that notice has
@@ -54,12 +66,12 @@ func (e *pageErrors) describe(tabID string) string {
 	switch {
 	case len(e.exceptions) == 0:
 	case count == 1:
-		lines = append(lines, fmt.Sprintf("Tab %s had an uncaught exception: %s", tabID, e.exceptions[0].text))
+		lines = append(lines, fmt.Sprintf("Tab %s had an uncaught exception: %s", tabID, e.exceptions[0]))
 	default:
 		lines = append(
 			lines,
 			fmt.Sprintf("Tab %s had %d uncaught exceptions, which page.pageErrors() lists. The first: %s",
-				tabID, count, e.exceptions[0].text),
+				tabID, count, e.exceptions[0]),
 		)
 	}
 	return strings.Join(lines, "\n")
@@ -106,11 +118,33 @@ func (t *Tab) countExceptionLocked(e driver.ExceptionThrown) {
 		return
 	}
 	message, _, _ := strings.Cut(e.Message.Text, "\n    at ")
-	text := textutil.Quote(textutil.Ellipsize(message, 300))
+	thrown := uncaughtException{target: e.Target, id: e.ID, text: textutil.Quote(textutil.Ellipsize(message, 300))}
 	if strings.HasPrefix(e.Message.URL, "http") {
-		text += " at " + textutil.Quote(fmt.Sprintf("%s:%d", textutil.Ellipsize(e.Message.URL, 200), e.Message.Line+1))
+		thrown.place = perfreport.Place{URL: e.Message.URL, Line: int(e.Message.Line) + 1, Column: int(e.Message.Column) + 1}
 	}
-	unread.exceptions = append(unread.exceptions, uncaughtException{e.Target, e.ID, text})
+	unread.exceptions = append(unread.exceptions, thrown)
+}
+
+// MapExceptions gives the exception that each tab's next notice names its place in the original source.
+func (s *Set) MapExceptions(call Call) {
+	for _, t := range Gather(s, (*Context).AgentTabs) {
+		first := func() *uncaughtException {
+			if t.pageErrors == nil || len(t.pageErrors.exceptions) == 0 {
+				return &uncaughtException{isMapped: true}
+			}
+			return &t.pageErrors.exceptions[0]
+		}
+		thrown := locked(t.context, func() uncaughtException { return *first() })
+		if thrown.isMapped {
+			continue
+		}
+		place := t.originalPlace(call, thrown.place)
+		t.context.update(func() {
+			if current := first(); *current == thrown {
+				current.place, current.isMapped = place, true
+			}
+		})
+	}
 }
 
 // forgetExceptionLocked takes back a rejected promise that the page has handled after all.

@@ -22,6 +22,7 @@ type pointerActionKind int
 
 const (
 	clickAction pointerActionKind = iota
+	tapAction
 	hoverAction
 	// dragStartAction presses the left button, and keeps it down.
 	dragStartAction
@@ -70,6 +71,7 @@ type findActionPointParams struct {
 	AcceptsStandIn bool   `json:"acceptsStandIn"`
 	// MayHover is set if the mouse may be moved to reveal the element.
 	MayHover bool `json:"mayHover"`
+	NoScroll bool `json:"noScroll"`
 	Attempt  int  `json:"attempt"`
 }
 
@@ -125,7 +127,8 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 	target, err := armGuard(call, guard, l, opFindActionPoint, findActionPointParams{
 		hitTestParams:  hitTest,
 		Position:       action.Position,
-		MustBeEnabled:  action.kind == clickAction || action.kind == dragStartAction,
+		MustBeEnabled:  action.kind != hoverAction && action.kind != dropPointAction,
+		NoScroll:       action.Scroll == "none",
 		AcceptsStandIn: action.acceptsStandIn,
 		MayHover:       t.mayHoverToReveal(action.PointerOptions),
 		Attempt:        l.attempt,
@@ -165,13 +168,15 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 		return target, nil
 	}
 
-	// Send real mouse input.
+	// Send real input.
 	barrier := t.beginAction(call, l.frame)
 	input := t.newInput(call)
 	input.holdKeys(modifiers)
 	switch action.kind {
 	case clickAction:
 		input.click(point, action.PointerOptions)
+	case tapAction:
+		input.tap(point)
 	case hoverAction:
 		input.moveMouse(point, 1)
 	case dragStartAction:

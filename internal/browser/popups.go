@@ -62,7 +62,7 @@ func (conn *connection) PopupOpened(page driver.Page, openerID driver.PageID) {
 			opener.popupsOpened++
 			isClaimed = opener.isClaimed
 		}
-		isClosing := c.connection != conn
+		isClosing := !conn.isCurrentLocked()
 		openerWentToUser := c.userTabIDs[openerID] != ""
 		switch {
 		case c.Kind.HasUserTabs() && (isClosing || openerWentToUser || isClaimed && c.isFullLocked()):
@@ -73,21 +73,23 @@ func (conn *connection) PopupOpened(page driver.Page, openerID driver.PageID) {
 			c.addNoticeLocked(noticef("A popup was closed, because the session already had %d tabs.", c.tabLimit()))
 			page.Discard()
 		default:
-			c.addPopupLocked(page, opener, isClaimed)
+			conn.addPopupLocked(page, opener, isClaimed)
 		}
 	})
 }
 
-func (c *Context) addPopupLocked(page driver.Page, opener *Tab, isClaimed bool) {
-	t := c.addTabLocked(page, opener, isClaimed)
+func (conn *connection) addPopupLocked(page driver.Page, opener *Tab, isClaimed bool) {
+	c := conn.context
+	t := conn.addTabLocked(page, tabOrigin{opener: opener, isClaimed: isClaimed})
 	if opener == nil {
+		t.emitToPartitionLocked("page", t.infoLocked())
 		return
 	}
 	t.requestedURL = opener.lastPopupURL
 	c.tasks.Go(func() { t.announceTo(opener) })
 	if c.isPaused() { // a person expects to see the popup
 		c.selected = t
-	} else if c.selected == nil && !opener.isUsers { // otherwise the newest tab would count as selected
+	} else if c.selected == nil && !opener.isUsers && opener.partition.isDefault() { // otherwise the newest tab would count as selected
 		c.selected = opener
 	}
 }
@@ -101,9 +103,11 @@ func (t *Tab) announceTo(opener *Tab) {
 			staysBlank && t.main.isolatedContext != nil
 	})
 	c.update(func() {
-		if t.gone == nil && opener.emitLocked("popup", t.infoLocked()) != Ignoring {
-			t.isAnnounced = true
+		if t.gone != nil {
+			return
 		}
+		interest := max(t.emitToPartitionLocked("page", t.infoLocked()), opener.emitLocked("popup", t.infoLocked()))
+		t.isAnnounced = t.isAnnounced || interest != Ignoring
 	})
 }
 
@@ -132,4 +136,14 @@ func (c *Context) announcePopupsLocked() {
 		c.addNoticeLocked(noticef("Tab %s opened tab %s at %s. %s",
 			t.opener.ID, t.ID, shortURL(t.destinationLocked()), advice))
 	}
+}
+
+// Opener describes the tab that opened this one, or returns nil if there is none or it has closed.
+func (t *Tab) Opener() *TabInfo {
+	t.context.mu.Lock()
+	defer t.context.mu.Unlock()
+	if t.opener == nil || t.opener.gone != nil || t.opener.isUsers {
+		return nil
+	}
+	return new(t.opener.infoLocked())
 }

@@ -21,6 +21,16 @@ type readParams struct {
 	Name string `json:"name"`
 }
 
+// InspectParams say what to read of each element that matches now.
+type InspectParams struct {
+	Property string `json:"property"`
+	// Name is that of an attribute or of a CSS property, and Pseudo that of a pseudo-element.
+	Name   string `json:"name"`
+	Pseudo string `json:"pseudo"`
+	// IsStrict makes several matches an error.
+	IsStrict bool `json:"isStrict"`
+}
+
 type awaitPresenceParams struct {
 	Visible bool `json:"visible"`
 }
@@ -40,6 +50,7 @@ func (presence) Values() []string { return []string{string(absent), string(hidde
 var (
 	opRead     = injected.NewElementOp[readParams, json.RawMessage]("read")
 	opReadAll  = injected.NewElementOp[propertyParams, []json.RawMessage]("readAll")
+	opInspect  = injected.NewElementOp[InspectParams, []json.RawMessage]("inspect")
 	opReadPage = injected.NewOp[propertyParams, string]("readPage")
 	opCount    = injected.NewElementOp[injected.None, int]("count")
 	// opNumbers returns the number of each element that matches.
@@ -61,6 +72,15 @@ func (t *Tab) ReadAll(call Call, q Query, property string) ([]json.RawMessage, e
 		values = []json.RawMessage{}
 	}
 	return values, err
+}
+
+// Inspect is ReadAll for an assertion. The element of a ref that has left the page counts as no match.
+func (t *Tab) Inspect(call Call, q Query, params InspectParams) ([]json.RawMessage, error) {
+	values, err := runOnCurrentMatches(call, t, q, "check", opInspect, params)
+	if api.HasCode(err, api.RefNotFound) && t.hasGivenRefsOf(q) {
+		err = nil
+	}
+	return append([]json.RawMessage{}, values...), err
 }
 
 // ReadPage returns a property of a frame's document.

@@ -13,18 +13,27 @@ import (
 // AwaitRequest returns a request once it has a response or has failed. With untilEnd, it also waits
 // for the whole body.
 func (t *Tab) AwaitRequest(ctx context.Context, id string, untilEnd bool) (*Request, error) {
+	return t.awaitRequest(ctx, id, func(r *Request) bool { return r.hasEnded || r.Response != nil && !untilEnd })
+}
+
+// awaitRequest returns a copy of a request once isReady accepts it.
+func (t *Tab) awaitRequest(ctx context.Context, id string, isReady func(*Request) bool) (*Request, error) {
 	var r *Request
 	var gone error
-	isReady := func() bool { return r.hasEnded || r.Response != nil && !untilEnd }
 	_, err := t.context.waitUntil(ctx, waitTimeout, func() bool {
-		history := t.network.history.items
+		history := slices.Concat(t.network.history.items, t.workerNetwork.history.items)
+		for _, held := range t.heldRequests { // one that the browser never reported is in no history
+			if held.request != nil {
+				history = append(history, held.request)
+			}
+		}
 		i := slices.IndexFunc(history, func(candidate *Request) bool { return candidate.ID == id })
 		if i < 0 || history[i].isPrivate {
 			r = nil
 			return true
 		}
 		r, gone = history[i].clone(), t.gone
-		return isReady() || gone != nil
+		return isReady(r) || gone != nil
 	})
 	switch {
 	case err != nil:
@@ -32,7 +41,7 @@ func (t *Tab) AwaitRequest(ctx context.Context, id string, untilEnd bool) (*Requ
 	case r == nil:
 		return nil, api.Errorf(api.ExecutionError,
 			"that request has left the tab's history, which holds the newest %d", historyLength)
-	case isReady():
+	case isReady(r):
 		return r, nil
 	case gone != nil:
 		return nil, gone
@@ -49,7 +58,8 @@ func (t *Tab) ResponseBody(call Call, id string) ([]byte, error) {
 			return nil, err
 		}
 		if r.Response == nil || r.wasRedirected {
-			return nil, api.Errorf(api.ExecutionError, "%s has no body: it failed, or was a redirect", shortURL(r.URL))
+			return nil, api.Errorf(api.ExecutionError,
+				"%s has no body: it failed, or was a redirect. Response body is unavailable for redirect responses", shortURL(r.URL))
 		}
 		if r.hasEnded {
 			return t.bodyOfEndedRequest(call, r)

@@ -20,6 +20,8 @@ const (
 	// The pause between two attempts grows by retryDelayStep each time, up to maxRetryDelay.
 	retryDelayStep = 10 * time.Millisecond
 	maxRetryDelay  = 80 * time.Millisecond
+	// maxUntimedAttempts is for how many attempts the time in locator handlers does not count.
+	maxUntimedAttempts = 3
 )
 
 var (
@@ -40,12 +42,22 @@ func (t *Tab) retry(call Call, q Query, verb string, attempt attemptFunc) error 
 	if err != nil {
 		return err
 	}
-	call = call.withCellTimeout(q.Timeout)
+	call = call.withCellTimeout(q.Timeout).withoutEffectsIf(q.NoWaitAfter)
 	limit := durationOr(q.Timeout, findTimeout)
 	began := time.Now()
 	var lastShadowSearch time.Time
 
 	for attempts := 0; ; attempts++ {
+		if q.RunsHandlers {
+			handlersBegan := time.Now()
+			if err := t.runLocatorHandlers(call, limit); err != nil {
+				return err
+			}
+			// A handler's time is not the element's, unless the handler is needed again and again.
+			if attempts < maxUntimedAttempts {
+				began = began.Add(time.Since(handlersBegan))
+			}
+		}
 		f, err := t.frameByID(q.Frame)
 		if err != nil {
 			return err

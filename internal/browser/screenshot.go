@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -33,6 +34,12 @@ type ScreenshotOptions struct {
 	// Element, if set, is what to capture.
 	Element *Query  `json:"element"`
 	Timeout Timeout `json:"timeout"`
+	// Scale is "device" for a pixel for each of an emulated device's. Otherwise there is one for each CSS pixel.
+	Scale string `json:"scale"`
+	ScreenshotStyling
+	// Mask has the elements to cover with MaskColor.
+	Mask      []Query `json:"mask"`
+	MaskColor string  `json:"maskColor"`
 }
 
 // region returns the part of the document that the options ask for.
@@ -56,6 +63,16 @@ func (t *Tab) Screenshot(call Call, options ScreenshotOptions) ([]byte, error) {
 	if !slices.Contains([]string{"", "png", "jpeg"}, options.Type) {
 		return nil, api.Errorf(api.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", options.Type)
 	}
+	err := cmp.Or(checkChoice("scale", options.Scale, "css", "device"), checkChoice("caret", options.Caret, "hide", "initial"),
+		checkChoice("animations", options.Animations, "disabled", "allow"))
+	if err != nil {
+		return nil, err
+	}
+	undo, err := t.styleForScreenshot(call, options)
+	defer undo()
+	if err != nil {
+		return nil, err
+	}
 	if options.Element != nil || options.FullPage {
 		return t.scrollAndCapture(call, options)
 	}
@@ -69,7 +86,7 @@ func (t *Tab) capture(call Call, options ScreenshotOptions) ([]byte, error) {
 		capture.Format = "jpeg"
 		capture.Quality = options.Quality
 	}
-	if options.FullPage || options.Clip != nil || t.followsWindow() {
+	if options.FullPage || options.Clip != nil || t.followsWindow() || t.emulatedScale() != 1 {
 		if err := t.setClip(call, options, &capture); err != nil {
 			return nil, err
 		}
@@ -103,8 +120,13 @@ func (t *Tab) setClip(call Call, options ScreenshotOptions, capture *driver.Capt
 		return api.Errorf(api.InvalidArgument,
 			"there is nothing to capture: a clip needs x, y, and a width and height above 0")
 	}
-	clip := Box{X: math.Floor(region.X), Y: math.Floor(region.Y), Width: min(math.Ceil(region.Width), maxImageSide)}
-	clip.Height = min(math.Ceil(region.Height), maxImageSide, math.Floor(maxImagePixels/clip.Width))
+	scale := t.emulatedScale()
+	if options.Scale != "device" {
+		capture.Scale, scale = 1/scale, 1
+	}
+	maxSide := math.Floor(maxImageSide / scale)
+	clip := Box{X: math.Floor(region.X), Y: math.Floor(region.Y), Width: min(math.Ceil(region.Width), maxSide)}
+	clip.Height = min(math.Ceil(region.Height), maxSide, math.Floor(maxImagePixels/scale/scale/clip.Width))
 	if clip.Height < region.Height || clip.Width < region.Width {
 		t.Notify(call, "The screenshot holds only the first %g by %g of %g by %g pixels. "+
 			"Capture the rest with { fullPage: true, clip }.", clip.Width, clip.Height, region.Width, region.Height)
@@ -125,6 +147,11 @@ func (t *Tab) setClip(call Call, options ScreenshotOptions, capture *driver.Capt
 		}
 	}
 	return nil
+}
+
+// emulatedScale returns the pixels of an emulated device for each CSS pixel.
+func (t *Tab) emulatedScale() float64 {
+	return locked(t.context, func() float64 { return cmp.Or(t.partition.options.DeviceScaleFactor, 1) })
 }
 
 func contains(outer, inner Box) bool {

@@ -20,8 +20,8 @@ type Set struct {
 
 	// current is the Context in which a tab was last selected.
 	current atomic.Pointer[Context]
-	// These are the last numbers that were given to a tab, a ref, a guard, and anything else.
-	lastTab, lastRef, lastGuard, lastID atomic.Int64
+	// These are the last numbers that were given to a tab, a ref, a guard, a message and anything else.
+	lastTab, lastRef, lastGuard, lastMessage, lastID atomic.Int64
 
 	clipboards clipboards
 	looks      lookMemory

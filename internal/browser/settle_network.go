@@ -40,7 +40,7 @@ var cacheBuster = regexp.MustCompile(`\d[\d.]{4,}`)
 func pollKey(r *Request) string {
 	key := r.Method + " " + shortURL(r.URL)
 	if r.PostData != nil {
-		key += " " + textutil.Ellipsize(*r.PostData, 300)
+		key += " " + textutil.Ellipsize(string(r.PostData), 300)
 	}
 	return cacheBuster.ReplaceAllString(key, "")
 }

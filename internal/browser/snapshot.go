@@ -115,5 +115,6 @@ func (t *Tab) Snapshot(call Call, q Query, options SnapshotOptions) (string, err
 }
 
 func (t *Tab) snapshotHeader(top *documentSnapshot) string {
-	return fmt.Sprintf("url: %s\ntitle: %s\n", shortURL(t.Info().URL), strconv.Quote(top.Title)) + top.modalNote()
+	return fmt.Sprintf("url: %s\ntitle: %s\n", shortURL(t.Info().URL), strconv.Quote(top.Title)) +
+		t.toolsLine() + top.modalNote()
 }

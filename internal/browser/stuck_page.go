@@ -68,7 +68,7 @@ func (t *Tab) leaveForBlankPage(call Call, needsHistory bool) error {
 		return api.Errorf(api.RendererUnreachable,
 			"the page is not responding, and the extension cannot stop it. Leave with goto() or tab.close()")
 	}
-	if err := t.await(call, t.page.Navigate("", driver.BlankURL)); err != nil {
+	if err := t.await(call, t.page.Navigate("", driver.BlankURL, "")); err != nil {
 		return err
 	}
 	_, err := t.context.waitUntil(call, defaultResponseTimeout, func() bool {

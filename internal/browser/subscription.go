@@ -9,6 +9,10 @@ type Event struct {
 	Tab   string `json:"tab"`
 	Kind  string `json:"kind"`
 	Value any    `json:"value"`
+	// Browser and Partition say where the tab is. SkipsPage keeps the event from the listeners of its page.
+	Browser   string `json:"browser"`
+	Partition string `json:"context"`
+	SkipsPage bool   `json:"skipsPage,omitempty"`
 }
 
 // An Interest says how a cell attends to a kind of event.
@@ -25,8 +29,8 @@ const (
 
 // These bound the interests that a cell can register.
 const (
-	maxEventKindBytes = 32
-	maxInterests      = 32 * maxTabs
+	maxInterestBytes = 100
+	maxInterests     = 32 * maxTabs
 )
 
 // A Subscription passes events to the running call. A Set has one at a time.
@@ -39,8 +43,8 @@ type subscription struct {
 	began     time.Time
 }
 
-// An interestKey has an empty tab for an interest in every tab.
-type interestKey struct{ tab, kind string }
+// An interestKey has the id of a tab or of a Partition as its source, or "" for an interest in every tab.
+type interestKey struct{ source, kind string }
 
 // Subscribe starts to pass events to send, which must not block. It reports whether it took the event.
 func (s *Set) Subscribe(send func(Event) bool) Subscription {
@@ -52,19 +56,17 @@ func (s *Set) Subscribe(send func(Event) bool) Subscription {
 	return Subscription{s}
 }
 
-// Listen sets the interest in one kind of event: that of one tab or, if t is nil, of every tab.
-func (s Subscription) Listen(t *Tab, kind string, interest Interest) {
-	key := interestKey{kind: kind}
-	if t != nil {
-		key.tab = t.ID
-	}
+// Listen sets the interest in one kind of event. source is the id of a tab or of a Partition, or "" for
+// every tab.
+func (s Subscription) Listen(source, kind string, interest Interest) {
+	key := interestKey{source, kind}
 	for _, c := range s.set.All {
 		c.update(func() {
 			if c.subscription == nil {
 				return
 			}
 			interests := c.subscription.interests
-			if interest == Ignoring || len(kind) > maxEventKindBytes || len(interests) > maxInterests {
+			if interest == Ignoring || len(source+kind) > maxInterestBytes || len(interests) > maxInterests {
 				delete(interests, key)
 			} else {
 				interests[key] = interest
@@ -73,12 +75,17 @@ func (s Subscription) Listen(t *Tab, kind string, interest Interest) {
 	}
 }
 
-// Close ends the call's interests. A dialog that is still open then has nobody to answer it.
+// Close ends the call's interests, its handles and its profiles.
+// A dialog that is still open then has nobody to answer it.
 func (s Subscription) Close() {
 	for _, c := range s.set.All {
 		c.update(func() {
 			c.subscription = nil
 			c.disownDialogsLocked()
+			c.releaseHandlesLocked()
+			for _, t := range c.tabs {
+				t.abandonProfileLocked()
+			}
 		})
 	}
 }
@@ -86,13 +93,29 @@ func (s Subscription) Close() {
 // emitLocked passes an event to the running call if that wants it, and returns the call's interest.
 // The value must not change afterwards.
 func (t *Tab) emitLocked(kind string, value any) Interest {
-	s := t.context.subscription
-	if s == nil || t.context.isPaused() {
+	return t.sendEventLocked(Event{Kind: kind, Value: value})
+}
+
+// emitToPartitionLocked is emitLocked for an event that only a Partition's listeners get.
+func (t *Tab) emitToPartitionLocked(kind string, value any) Interest {
+	return t.sendEventLocked(Event{Kind: kind, Value: value, SkipsPage: true})
+}
+
+func (t *Tab) sendEventLocked(e Event) Interest {
+	c, s := t.context, t.context.subscription
+	if s == nil || c.isPaused() || t.isOpening {
 		return Ignoring
 	}
-	interest := max(s.interests[interestKey{t.ID, kind}], s.interests[interestKey{"", kind}])
-	if interest != Ignoring && !s.send(Event{Tab: t.ID, Kind: kind, Value: value}) {
-		t.context.addNoticeLocked(noticef("Events came faster than the cell took them, and some were dropped."))
+	interest := max(s.interests[interestKey{"", e.Kind}], s.interests[interestKey{t.partition.ID, e.Kind}])
+	if t.isUsers { // a tab that was given to the user is no longer among its Partition's pages
+		interest = s.interests[interestKey{"", e.Kind}]
+	}
+	if !e.SkipsPage {
+		interest = max(interest, s.interests[interestKey{t.ID, e.Kind}])
+	}
+	e.Tab, e.Browser, e.Partition = t.ID, c.ID, t.partition.ID
+	if interest != Ignoring && !s.send(e) {
+		c.addNoticeLocked(noticef("Events came faster than the cell took them, and some were dropped."))
 		return Ignoring
 	}
 	return interest

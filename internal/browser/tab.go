@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-sourcemap/sourcemap"
+
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/browser/outline"
@@ -17,10 +19,11 @@ import (
 type Tab struct {
 	ID string
 
-	context *Context
-	browser driver.Browser
-	page    driver.Page
-	main    *frame
+	context   *Context
+	partition *Partition
+	browser   driver.Browser
+	page      driver.Page
+	main      *frame
 	// requestedURL is the URL that a popup's opener asked for.
 	requestedURL string
 	// inputMutex lets one action at a time send input, whoever it comes from.
@@ -31,7 +34,9 @@ type Tab struct {
 	// context.mu guards the fields below.
 
 	// gone is why the tab can no longer be used, or nil.
-	gone      error
+	gone error
+	// isOpening is set until the driver has prepared a tab that was asked for.
+	isOpening bool
 	isClosing bool
 	isCrashed bool
 	// isBeingKilled is set while we end the page's process on purpose.
@@ -39,9 +44,11 @@ type Tab struct {
 	ownership
 	popups
 	settings tabSettings
+	traces   agentTraces
 
 	frames   map[driver.FrameID]*frame
 	contexts map[driver.World]*executionContext
+	workers  map[driver.Target]*worker
 	// urlChanges counts the changes of URL in all frames, and documentCount the main frame's documents.
 	urlChanges, documentCount int
 
@@ -54,6 +61,17 @@ type Tab struct {
 	errors     ring[Message]
 	pageErrors *pageErrors
 	activity   networkActivity
+	// These two are of shared workers and service workers, which are no part of the page.
+	workerNetwork networkLog
+	workerConsole ring[Message]
+	heldRequests  []*heldRequest
+	// sourceMaps has the map of a script by the id of its Request, or nil for a script with none.
+	sourceMaps map[string]*sourcemap.Consumer
+
+	// These are nil except while a locator handler runs, a profile is taken, or a tool is called.
+	runningLocatorHandler *handler
+	profile               *runningProfile
+	toolAnswers           map[string]driver.ToolAnswered
 
 	input inputState
 	// guards has the guards of the actions that are running, by id.
@@ -69,23 +87,36 @@ type Tab struct {
 	lastSnapshot []outline.Line
 }
 
+// A tabOrigin says how a tab came to be the session's.
+type tabOrigin struct {
+	// opener is set for a popup, isClaimed for a tab of the user's, and isOpening for a new blank tab.
+	opener               *Tab
+	isClaimed, isOpening bool
+}
+
 // addTabLocked starts to drive a page. A tab that was claimed from the user keeps its window's size.
-func (c *Context) addTabLocked(page driver.Page, opener *Tab, isClaimed bool) *Tab {
+func (conn *connection) addTabLocked(page driver.Page, origin tabOrigin) *Tab {
+	c := conn.context
 	t := &Tab{
 		ID:        c.takeTabIDLocked(page.ID()),
 		context:   c,
-		browser:   c.connection.Browser,
+		partition: conn.partition,
+		browser:   conn.Browser,
 		page:      page,
-		ownership: ownership{isClaimed: isClaimed, isKept: c.isPaused()},
-		popups:    popups{opener: opener},
-		settings:  newTabSettings(isClaimed),
+		isOpening: origin.isOpening,
+		ownership: ownership{isClaimed: origin.isClaimed, isKept: c.isPaused()},
+		popups:    popups{opener: origin.opener},
+		settings:  tabSettings{followsWindow: origin.isClaimed, windowSize: defaultViewport},
 		frames:    map[driver.FrameID]*frame{},
 		contexts:  map[driver.World]*executionContext{},
+		workers:   map[driver.Target]*worker{},
 		guards:    map[int64]*guard{},
 	}
 	t.main = t.addFrameLocked(driver.FrameID(page.ID()), nil, page)
 	c.tabs = append(c.tabs, t)
-	page.Start(t.driverSettingsLocked(), t.handleEvent)
+	settings := t.driverSettingsLocked()
+	t.traces.noteSettings(settings)
+	page.Start(settings, t.handleEvent)
 	return t
 }
 
@@ -99,6 +130,10 @@ type TabInfo struct {
 	Active   bool   `json:"active,omitempty"`
 	Title    string `json:"title,omitempty"`
 	URL      string `json:"url,omitempty"`
+	// Partition is empty for the default one. The other two are its options that a cell's own code obeys.
+	Partition       string `json:"context,omitempty"`
+	BaseURL         string `json:"baseURL,omitempty"`
+	StrictSelectors bool   `json:"strictSelectors,omitempty"`
 }
 
 // maxTitleBytes bounds the title in a TabInfo.
@@ -108,7 +143,12 @@ const maxTitleBytes = 300
 func (t *Tab) Info() TabInfo { return locked(t.context, t.infoLocked) }
 
 func (t *Tab) infoLocked() TabInfo {
-	return TabInfo{ID: t.ID, Viewport: t.viewportLocked(), Active: t == t.context.selectedLocked(), URL: t.main.url}
+	info := TabInfo{ID: t.ID, Viewport: t.viewportLocked(), Active: t == t.context.selectedLocked(), URL: t.main.url}
+	info.BaseURL, info.StrictSelectors = t.partition.options.BaseURL, t.partition.options.StrictSelectors
+	if !t.partition.isDefault() {
+		info.Partition = t.partition.ID
+	}
+	return info
 }
 
 // Describe is Info with the title. It works even if the page is stuck.
@@ -147,6 +187,9 @@ func (t *Tab) Close(ctx context.Context) error {
 	return cmp.Or(err, waitErr, error(driver.ErrBrowserStuck))
 }
 
+// AskToClose lets the page's beforeunload handlers decide whether the tab closes. It does not wait.
+func (t *Tab) AskToClose() { t.page.AskToClose() }
+
 // onClosedLocked handles a page that has closed, or that the user has taken back.
 func (t *Tab) onClosedLocked() {
 	c := t.context
@@ -175,6 +218,7 @@ func (t *Tab) onCrashedLocked() {
 	t.isCrashed = true
 	t.dialog = nil
 	t.dropContextsLocked(nil)
+	t.removeWorkersLocked(nil)
 	t.failRequestsLocked(nil, "the page crashed")
 	if !t.isBeingKilled {
 		t.emitLocked("crash", nil)
@@ -191,6 +235,9 @@ func (t *Tab) removeLocked(why error) {
 	c.tabs = slices.DeleteFunc(c.tabs, func(other *Tab) bool { return other == t })
 	t.dialog = nil
 	t.removeFrameLocked(t.main)
+	t.removeWorkersLocked(nil)
+	c.removeHandlersLocked(func(h *handler) bool { return h.tab == t })
+	c.endInvocationsLocked(func(in *invocation) bool { return in.tab == t }, "its tab closed")
 	t.emitLocked("close", nil)
 	if c.selected == t {
 		c.selected = nil

@@ -29,12 +29,16 @@ func (c *Context) tooManyTabs() error {
 	return api.Errorf(api.TabLimit, "this session has %d tabs open, which is the limit. Close one first", c.tabLimit())
 }
 
-// NewTab opens a blank tab, and selects it.
-func (c *Context) NewTab(call Call) (*Tab, error) {
+// NewTab opens a blank tab in the default Partition, and selects it.
+func (c *Context) NewTab(call Call) (*Tab, error) { return c.defaultPartition.NewTab(call) }
+
+// NewTab opens a blank tab. Only a tab of the default Partition is selected.
+func (p *Partition) NewTab(call Call) (*Tab, error) {
+	c := p.context
 	if locked(c, c.isFullLocked) {
 		return nil, c.tooManyTabs()
 	}
-	conn, err := c.connect(call)
+	conn, err := p.connect(call)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +50,7 @@ func (c *Context) NewTab(call Call) (*Tab, error) {
 	var t *Tab
 	conn.update(func() {
 		if !c.isFullLocked() {
-			t = c.addTabLocked(page, nil, false)
+			t = conn.addTabLocked(page, tabOrigin{isOpening: true})
 		}
 	})
 	if t == nil {
@@ -63,7 +67,10 @@ func (c *Context) NewTab(call Call) (*Tab, error) {
 		page.Discard()
 		return nil, err
 	}
-	t.Select()
+	if p.isDefault() {
+		t.Select()
+	}
+	c.update(func() { t.emitToPartitionLocked("page", t.infoLocked()) })
 	return t, nil
 }
 
@@ -88,13 +95,19 @@ func (t *Tab) finishOpening(ctx context.Context) error {
 	}
 
 	madeRequests, err := t.page.FinishOpening(ctx)
-	if err == nil && madeRequests {
-		c.update(func() {
+	if err != nil {
+		return err
+	}
+	var applying driver.Pending
+	c.update(func() {
+		if madeRequests {
 			t.network = networkLog{}
 			t.console = ring[Message]{}
-		})
-	}
-	return err
+		}
+		t.isOpening = false
+		applying = t.sendSettingsLocked()
+	})
+	return awaitBriefly(ctx, []driver.Pending{applying})
 }
 
 // takeTabIDLocked returns the id for a page. A tab of the user's keeps its id when it is claimed.
@@ -174,7 +187,7 @@ func (t *Tab) Select() {
 	t.context.update(func() { t.context.selected = t })
 }
 
-// Selected returns the selected tab, or else the newest that the agent controls, or else nil.
+// Selected returns the selected tab, or else the agent's newest in the default Partition, or else nil.
 func (c *Context) Selected() *Tab {
 	c.lockAndCheckConnection()
 	defer c.mu.Unlock()
@@ -186,7 +199,7 @@ func (c *Context) selectedLocked() *Tab {
 		return c.selected
 	}
 	for _, t := range slices.Backward(c.tabs) {
-		if !t.isUsers {
+		if !t.isUsers && t.partition.isDefault() {
 			return t
 		}
 	}
@@ -219,7 +232,7 @@ func (c *Context) Nearest(address string) (best *Tab) {
 	for _, t := range slices.Backward(c.tabs) {
 		distance := distanceBetween(t.main.url, address)
 		winsTie := distance == least && best != nil && t == c.selected
-		if !t.isUsers && (distance < least || winsTie) {
+		if !t.isUsers && t.partition.isDefault() && (distance < least || winsTie) {
 			best = t
 			least = distance
 		}

@@ -116,14 +116,7 @@ func (t *Tab) attemptSetFiles(call Call, l *resolvedLocator, files []File) error
 
 	upload := uploadParams{t.context.set.NextID("u")}
 	defer sendWithoutWaiting(ec, opDropUpload, upload)
-	descriptions := make([]fileDescription, len(files))
-	for i, file := range files {
-		descriptions[i] = fileDescription{cmp.Or(file.RelativePath, file.Name), file.MimeType}
-		if err := ec.stageFile(call, stagedFile{upload, i}, file); err != nil {
-			return err
-		}
-	}
-	if _, err := run(call, ec, opFinishUpload, finishUploadParams{upload, descriptions}); err != nil {
+	if err := ec.stageFiles(call, upload, files); err != nil {
 		return err
 	}
 	if isFolder {
@@ -219,4 +212,17 @@ func (ec *executionContext) stageInChunks(call Call, place stagedFile, file File
 		}
 	}
 	return nil
+}
+
+// stageFiles gives the injected script the files of an upload. The caller drops the upload afterwards.
+func (ec *executionContext) stageFiles(call Call, upload uploadParams, files []File) error {
+	descriptions := make([]fileDescription, len(files))
+	for i, file := range files {
+		descriptions[i] = fileDescription{cmp.Or(file.RelativePath, file.Name), file.MimeType}
+		if err := ec.stageFile(call, stagedFile{upload, i}, file); err != nil {
+			return err
+		}
+	}
+	_, err := run(call, ec, opFinishUpload, finishUploadParams{upload, descriptions})
+	return err
 }

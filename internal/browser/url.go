@@ -62,6 +62,14 @@ func NormalizeURL(text, base string) (string, error) {
 	return u.Href(false), nil
 }
 
+// resolveAgainstBase returns text as it is if base is empty, or if the two make no URL.
+func resolveAgainstBase(text, base string) string {
+	if u, err := url.ParseRef(base, text); err == nil && base != "" {
+		return u.Href(false)
+	}
+	return text
+}
+
 // guessScheme picks http for what is probably a development server, and https for the rest.
 func guessScheme(text string) string {
 	u, err := url.Parse("http://" + text)

@@ -174,7 +174,7 @@ func (c *Context) attachRunningPage(call Call, conn *connection, id driver.PageI
 	var t *Tab
 	conn.update(func() {
 		if !c.isFullLocked() {
-			t = c.addTabLocked(page, nil, isClaimed)
+			t = conn.addTabLocked(page, tabOrigin{isClaimed: isClaimed})
 		}
 	})
 	if t == nil {

@@ -20,8 +20,10 @@ func (t *Tab) View() api.PageView { return locked(t.context, t.viewLocked) }
 
 func (t *Tab) viewLocked() api.PageView {
 	view := api.PageView{
-		Viewport: api.Size(t.viewportLocked()),
-		Loading:  t.main.isLeaving() || !t.main.document.isParsed(),
+		Viewport:       api.Size(t.viewportLocked()),
+		HasAgentScript: t.traces.hasScript,
+		IsMocked:       t.traces.isMocked,
+		Loading:        t.main.isLeaving() || !t.main.document.isParsed(),
 	}
 	if t.chooser != nil && t.chooser.input != 0 {
 		view.Chooser = new(t.chooser.FileChooser)

@@ -82,22 +82,30 @@ func (p *Pool) Acquire(ctx context.Context, request Request, user *browser.Conte
 	if err != nil {
 		return browser.Lease{}, err
 	}
-	release := func() { p.release(in, user) }
+	lease := browser.Lease{Browser: in.browser, Release: func() { p.release(in, user) }}
+	if in.process != nil {
+		lease.StartProxy = func() (*egress.Proxy, func(), error) {
+			proxy, err := p.startProxy(request.Spec.Network)
+			return proxy, proxy.Close, err
+		}
+	}
 
 	// Every browser but a headless one with no profile puts all its sessions in one set of cookies.
 	if in.proxy != nil || in.process == nil {
-		return browser.Lease{Browser: in.browser, Proxy: in.proxy, InProfile: true, Release: release}, nil
+		lease.Proxy, lease.InProfile = in.proxy, true
+		return lease, nil
 	}
-	ownProxy, err := p.startProxy(request.Spec.Network)
+	ownProxy, closeProxy, err := lease.StartProxy()
 	if err != nil {
-		release()
+		lease.Release()
 		return browser.Lease{}, err
 	}
-	releaseBoth := func() {
-		ownProxy.Close()
-		release()
+	lease.Proxy = ownProxy
+	lease.Release = func() {
+		closeProxy()
+		p.release(in, user)
 	}
-	return browser.Lease{Browser: in.browser, Proxy: ownProxy, Release: releaseBoth}, nil
+	return lease, nil
 }
 
 // join adds a user to the running browser that a request may share. It returns nil if there is none.

@@ -45,10 +45,10 @@ func (b Backend) String() string {
 // CheckBackends refuses rules for the network where there is no proxy to keep them.
 func CheckBackends(spec api.SessionSpec) error {
 	isNotOurs := func(name string) bool { return !Backend(name).Kind().IsOurs() }
-	hasRules := spec.Network.Policy == api.Managed || len(spec.Network.Only) > 0
+	hasRules := spec.Network.Policy == api.Managed || len(spec.Network.Only)+len(spec.Network.Block) > 0
 	if hasRules && slices.ContainsFunc(spec.Backends, isNotOurs) {
 		return api.Errorf(api.InvalidConfig,
-			"the managed policy and --only cannot be kept in a browser that wheelhouse did not start. "+
+			"the managed policy, --only and --block cannot be kept in a browser that wheelhouse did not start. "+
 				"Use --browser-use window or headless, or leave them out")
 	}
 	return nil

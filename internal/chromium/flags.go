@@ -90,8 +90,8 @@ var flags = []string{
 	// A container's /dev/shm is often too small for a renderer.
 	"--disable-dev-shm-usage",
 
-	// A screenshot then waits for one frame, and not for two.
-	"--enable-features=CDPScreenshotNewSurface",
+	// With the first, a screenshot waits for one frame, and not for two. The second lets a page offer tools.
+	"--enable-features=CDPScreenshotNewSurface,WebMCP",
 
 	"--disable-features=" + strings.Join([]string{
 		// These call Google despite --disable-background-networking.

@@ -51,16 +51,17 @@ func mcpCommand() *cobra.Command {
 
 func jsCommand() *cobra.Command {
 	var timeoutMs int
+	var file, title string
 	cmd := withSessionFlags(&cobra.Command{
-		Use:   "js CODE",
+		Use:   "js [CODE]",
 		Short: "Run one cell of JavaScript, and print its result",
 		Long: "Run one cell of JavaScript, and print its result. " +
 			"With - as CODE, the code is read from standard input.\n" +
 			"The session, named default, keeps its tabs and refs between runs. " +
 			"Images are saved, and their paths printed.",
 		Example: "  wheelhouse js \"await page.goto('example.com'); await page.look()\"\n  wheelhouse " +
-			"js - < task.js",
-		Args:              cobra.ExactArgs(1),
+			"js --file task.js",
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			front := newFrontEnd(cmd, api.SessionSpec{ID: "default", Named: true, Keep: true})
@@ -69,14 +70,12 @@ func jsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cell.Code = args[0]
+			cell.Title = title
 			cell.Timeout = time.Duration(timeoutMs) * time.Millisecond
 			cell.SaveImages = front.fleetClient() == nil
-			if cell.Code == "-" {
-				cell.Code, err = readCode(cmd.InOrStdin())
-				if err != nil {
-					return err
-				}
+			cell.Code, err = codeOf(cmd, args, file)
+			if err != nil {
+				return err
 			}
 			if err := cell.Check(); err != nil {
 				return err
@@ -99,7 +98,27 @@ func jsCommand() *cobra.Command {
 		int(api.DefaultTimeout.Milliseconds()),
 		"stop the cell after this many `MILLISECONDS`",
 	)
+	cmd.Flags().StringVar(&file, "file", "", "run the JavaScript in this `FILE`, in place of CODE")
+	cmd.Flags().StringVar(&title, "title", "", "the `TEXT` that the panel shows for this cell")
 	return withServerFlag(cmd)
+}
+
+// codeOf returns the code of a js command: its argument, its standard input, or a file.
+func codeOf(cmd *cobra.Command, args []string, path string) (string, error) {
+	switch {
+	case (path == "") == (len(args) == 0):
+		return "", api.Errorf(api.InvalidArgument, "js takes either CODE or --file FILE. See `wheelhouse js --help`")
+	case path == "" && args[0] == "-":
+		return readCode(cmd.InOrStdin())
+	case path == "":
+		return args[0], nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", api.Errorf(api.InvalidArgument, "--file: %v. Give the path of a JavaScript file", err)
+	}
+	defer file.Close()
+	return readCode(file)
 }
 
 // saveImages writes the images of a remote runner's result to temporary files on this machine.

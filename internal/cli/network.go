@@ -26,6 +26,7 @@ func networkOf(settings config.Settings) (network api.Network, err error) {
 		Policy:     api.Policy(settings.Policy),
 		Allow:      settings.Allow,
 		Only:       settings.Only,
+		Block:      settings.Block,
 		NoProxy:    variable("NO_PROXY"),
 		HTTPSProxy: cmp.Or(settings.Proxy, variable("HTTPS_PROXY"), variable("ALL_PROXY")),
 	}

@@ -120,7 +120,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		},
 		Replicas:     serviceSettings.Replicas,
 		PublicURL:    public,
-		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only},
+		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only, Block: settings.Block},
 		MaxFileBytes: int64(settings.MaxFileBytes),
 		Observe:      metrics.Observe,
 	})

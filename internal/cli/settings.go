@@ -13,6 +13,7 @@ import (
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/profile"
+	"wheelhouse/internal/session"
 )
 
 const settingsHelp = "\n\nEach flag can also be set by a variable, such as WHEELHOUSE_MAX_OUTPUT, or in " +
@@ -87,6 +88,14 @@ func localSpec(settings config.Settings, fallback api.SessionSpec) (spec api.Ses
 	spec.Network, err = networkOf(settings)
 	if err == nil && spec.Profile != "" {
 		err = profile.CheckName(spec.Profile)
+	}
+	for _, path := range []*string{&spec.Page.InitScript, &spec.Page.StorageState} {
+		if err == nil && *path != "" {
+			*path, err = home.Absolute(*path)
+		}
+	}
+	if err == nil {
+		_, err = session.LoadPageDefaults(spec) // the runner reads them again, and a mistake is told sooner here
 	}
 	return spec, err
 }

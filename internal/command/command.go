@@ -76,6 +76,9 @@ type Spec struct {
 	Decode Decoder
 	// Detached is for a command that leaves the gate once it has passed, so a takeover does not end it.
 	Detached bool
+	// Navigates is for an Input command that leaves the page. It waits only briefly for its turn, since
+	// what is before it may be waiting for that very navigation, or for a server that never answers.
+	Navigates bool
 	// LargeReply says that the result may have many megabytes.
 	LargeReply bool
 }

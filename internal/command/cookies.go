@@ -1,12 +1,8 @@
 package command
 
 import (
-	"cmp"
 	"errors"
-	"strings"
 	"time"
-
-	"github.com/dlclark/regexp2/v2"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
@@ -19,15 +15,7 @@ const matchTimeout = time.Second
 
 // GetCookies returns the session's cookies.
 var GetCookies = define(Spec{Name: "cookies.get", Scope: BrowserScope, Needs: policy.Secrets},
-	func(r *Request, _ None) ([]browser.Cookie, error) {
-		found, err := r.Browser.Cookies(r.Ctx)
-		cookies := []browser.Cookie{}
-		for _, cookie := range found {
-			cookie.SameSite = cmp.Or(cookie.SameSite, "Lax") // Playwright always gives one
-			cookies = append(cookies, cookie)
-		}
-		return cookies, err
-	})
+	func(r *Request, _ None) ([]browser.Cookie, error) { return r.Partition.Cookies(r.Ctx) })
 
 // SetCookiesParams are those of SetCookies.
 type SetCookiesParams struct {
@@ -39,7 +27,7 @@ type SetCookiesParams struct {
 // SetCookies adds cookies.
 var SetCookies = define(Spec{Name: "cookies.set", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
 	func(r *Request, p SetCookiesParams) (None, error) {
-		return None{}, r.Browser.SetCookies(r.Ctx, p.Cookies, p.Replace)
+		return None{}, r.Partition.SetCookies(r.Ctx, p.Cookies, p.Replace)
 	})
 
 // A CookieFilter chooses the cookies that match all of its fields that are set.
@@ -53,7 +41,7 @@ type CookieFilter struct {
 // may remove cookies but not see them.
 var RemoveCookies = define(Spec{Name: "cookies.remove", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
 	func(r *Request, filter CookieFilter) (None, error) {
-		cookies, err := r.Browser.Cookies(r.Ctx)
+		cookies, err := r.Partition.Cookies(r.Ctx)
 		if err != nil {
 			return None{}, err
 		}
@@ -71,7 +59,7 @@ var RemoveCookies = define(Spec{Name: "cookies.remove", Scope: BrowserScope, Eff
 				chosen = append(chosen, cookie)
 			}
 		}
-		return None{}, r.Browser.RemoveCookies(r.Ctx, chosen)
+		return None{}, r.Partition.RemoveCookies(r.Ctx, chosen)
 	})
 
 func (f CookieFilter) matches(cookie browser.Cookie) (bool, error) {
@@ -89,17 +77,9 @@ func matchText(wanted *selector.Match, text string) (bool, error) {
 	if wanted.Mode != selector.Pattern {
 		return text == wanted.Text, nil
 	}
-	options := regexp2.ECMAScript
-	if strings.Contains(wanted.Flags, "i") {
-		options |= regexp2.IgnoreCase
-	}
-	if strings.ContainsAny(wanted.Flags, "uv") {
-		options |= regexp2.Unicode
-	}
-	pattern, err := regexp2.Compile(wanted.Text, options)
+	pattern, err := wanted.Compile(matchTimeout)
 	if err != nil {
 		return false, err
 	}
-	pattern.MatchTimeout = matchTimeout
 	return pattern.MatchString(text)
 }

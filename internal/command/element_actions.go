@@ -11,7 +11,7 @@ type QueryParams struct {
 	Query browser.Query `json:"query"`
 }
 
-// PointerParams are those of Click and Hover.
+// PointerParams are those of Click, Tap and Hover.
 type PointerParams struct {
 	Query   browser.Query          `json:"query"`
 	Pointer browser.PointerOptions `json:"pointer"`
@@ -21,6 +21,12 @@ type PointerParams struct {
 var Click = define(Spec{Name: "click", Scope: TabScope, Effect: Input},
 	func(r *Request, p PointerParams) (None, error) {
 		return None{}, r.Tab.Click(r.Ctx, p.Query, p.Pointer)
+	})
+
+// Tap touches an element.
+var Tap = define(Spec{Name: "tap", Scope: TabScope, Effect: Input},
+	func(r *Request, p PointerParams) (None, error) {
+		return None{}, r.Tab.Tap(r.Ctx, p.Query, p.Pointer)
 	})
 
 // Hover moves the mouse onto an element.
@@ -112,11 +118,16 @@ type SetFilesParams struct {
 	Query   browser.Query
 	Chooser string
 	Files   []browser.File
+	// Drop, if set, drops the files on Query's element, which need be no input.
+	Drop *browser.Drop
 }
 
 // SetFiles uploads files that the caller has opened. A cell sends "upload", which opens them first.
 var SetFiles = New(Spec{Name: "setFiles", Scope: TabScope, Effect: Input},
 	func(r *Request, p SetFilesParams) (None, error) {
+		if p.Drop != nil {
+			return None{}, r.Tab.Drop(r.Ctx, p.Query, *p.Drop, p.Files)
+		}
 		if p.Chooser != "" {
 			return None{}, r.Tab.AnswerFileChooser(r.Ctx, p.Chooser, p.Files)
 		}

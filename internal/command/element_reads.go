@@ -88,13 +88,51 @@ type EvaluateParams struct {
 	Script browser.Script `json:"script"`
 }
 
-// Evaluate runs a script in the page. Its result is a list of the script's value, or an empty list for
-// undefined, which JSON cannot say.
+// Evaluate runs a script in the page.
 var Evaluate = define(Spec{Name: "evaluate", Scope: TabScope, Effect: Write, Needs: policy.Script},
-	func(r *Request, p EvaluateParams) ([]json.RawMessage, error) {
-		value, err := r.Tab.Evaluate(r.Ctx, p.Query, p.Script)
-		if len(value) == 0 {
-			return []json.RawMessage{}, err
-		}
-		return []json.RawMessage{value}, err
+	func(r *Request, p EvaluateParams) (browser.Handle, error) {
+		return r.Tab.Evaluate(r.Ctx, p.Query, p.Script)
+	})
+
+// DisposeHandle lets a page discard the object of a handle.
+var DisposeHandle = define(Spec{Name: "handle.dispose", Scope: BrowserScope},
+	func(r *Request, p IDParams) (None, error) {
+		r.Browser.DisposeHandle(p.ID)
+		return None{}, nil
+	})
+
+// InspectParams are those of Inspect.
+type InspectParams struct {
+	Query browser.Query `json:"query"`
+	browser.InspectParams
+}
+
+// Inspect returns a property of every element that matches now, for an assertion.
+var Inspect = define(Spec{Name: "inspect", Scope: TabScope},
+	func(r *Request, p InspectParams) ([]json.RawMessage, error) {
+		return r.Tab.Inspect(r.Ctx, p.Query, p.InspectParams)
+	})
+
+// AriaTreeParams are those of AriaTree.
+type AriaTreeParams struct {
+	Query browser.Query `json:"query"`
+	browser.AriaOptions
+}
+
+// AriaTree returns the tree from which an ARIA snapshot is written.
+var AriaTree = define(Spec{Name: "ariaTree", Scope: TabScope, LargeReply: true},
+	func(r *Request, p AriaTreeParams) ([]browser.AriaNode, error) {
+		return r.Tab.AriaTree(r.Ctx, p.Query, p.AriaOptions)
+	})
+
+// FrameOfParams are those of FrameOf.
+type FrameOfParams struct {
+	Query     browser.Query `json:"query"`
+	IsContent bool          `json:"isContent"`
+}
+
+// FrameOf returns the frame that an element is in, or the one that it holds.
+var FrameOf = define(Spec{Name: "frameOf", Scope: TabScope},
+	func(r *Request, p FrameOfParams) (*browser.FrameInfo, error) {
+		return r.Tab.FrameOf(r.Ctx, p.Query, p.IsContent)
 	})

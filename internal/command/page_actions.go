@@ -14,7 +14,7 @@ type GotoParams struct {
 }
 
 // Goto opens a URL, and returns the page's request.
-var Goto = define(Spec{Name: "goto", Scope: TabScope, Effect: Input},
+var Goto = define(Spec{Name: "goto", Scope: TabScope, Effect: Input, Navigates: true},
 	func(r *Request, p GotoParams) (*browser.Request, error) {
 		return r.Tab.Goto(r.Ctx, p.URL, p.NavigateOptions)
 	})
@@ -27,7 +27,7 @@ type HistoryParams struct {
 }
 
 // MoveInHistory goes back, goes forward or reloads.
-var MoveInHistory = define(Spec{Name: "moveInHistory", Scope: TabScope, Effect: Input},
+var MoveInHistory = define(Spec{Name: "moveInHistory", Scope: TabScope, Effect: Input, Navigates: true},
 	func(r *Request, p HistoryParams) (*browser.Request, error) {
 		if p.Delta == 0 {
 			return r.Tab.Reload(r.Ctx, p.NavigateOptions)
@@ -37,19 +37,27 @@ var MoveInHistory = define(Spec{Name: "moveInHistory", Scope: TabScope, Effect: 
 
 // SetContentParams are those of SetContent.
 type SetContentParams struct {
-	Frame string `json:"frame"`
-	HTML  string `json:"html"`
+	browser.NavigateOptions
+	HTML string `json:"html"`
 }
 
 // SetContent replaces a frame's document.
-var SetContent = define(Spec{Name: "setContent", Scope: TabScope, Effect: Input, Needs: policy.Script},
+var SetContent = define(Spec{Name: "setContent", Scope: TabScope, Effect: Input, Navigates: true, Needs: policy.Script},
 	func(r *Request, p SetContentParams) (None, error) {
-		return None{}, r.Tab.SetContent(r.Ctx, p.Frame, p.HTML)
+		return None{}, r.Tab.SetContent(r.Ctx, p.HTML, p.NavigateOptions)
 	})
 
 // SetViewport resizes the tab.
 var SetViewport = define(Spec{Name: "viewport", Scope: TabScope, Effect: Input},
 	func(r *Request, size browser.Size) (None, error) { return None{}, r.Tab.SetViewport(r.Ctx, size) })
+
+// SetAnyViewport is SetViewport with Playwright's wider limits.
+var SetAnyViewport = define(Spec{Name: "anyViewport", Scope: TabScope, Effect: Input},
+	func(r *Request, size browser.Size) (None, error) { return None{}, r.Tab.SetAnyViewport(r.Ctx, size) })
+
+// TapAt touches a point of the viewport.
+var TapAt = define(Spec{Name: "tapAt", Scope: TabScope, Effect: Input},
+	func(r *Request, at browser.Point) (None, error) { return None{}, r.Tab.TapAt(r.Ctx, at) })
 
 // MediaParams are those of EmulateMedia.
 type MediaParams struct {

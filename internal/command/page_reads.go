@@ -7,17 +7,18 @@ import (
 
 // This file has the commands that read a page as a whole.
 
-// WaitForLoad waits until a frame has reached a load state.
+// WaitForLoad waits until a frame has reached a load state, and returns the request of its document.
 var WaitForLoad = define(Spec{Name: "waitForLoad", Scope: TabScope},
-	func(r *Request, options browser.NavigateOptions) (None, error) {
-		return None{}, r.Tab.WaitForLoad(r.Ctx, options)
+	func(r *Request, options browser.NavigateOptions) (*browser.Request, error) {
+		err := r.Tab.WaitForLoad(r.Ctx, options)
+		return r.Tab.DocumentRequest(options.Frame), err
 	})
 
 // ReadPageParams are those of ReadPage.
 type ReadPageParams struct {
 	// Frame is the id of a frame. Empty is the main frame.
 	Frame string `json:"frame"`
-	// Property is "title" or "content".
+	// Property is "title", "content" or "contentWithShadow".
 	Property string `json:"property"`
 }
 
@@ -51,31 +52,10 @@ var OpenDialog = define(Spec{Name: "dialog", Scope: TabScope},
 var LastFileChooser = define(Spec{Name: "chooser", Scope: TabScope},
 	func(r *Request, _ None) (*api.FileChooser, error) { return r.Tab.FileChooser(), nil })
 
-// ConsoleMessages returns the tab's newest console messages.
-var ConsoleMessages = define(Spec{Name: "history.console", Scope: TabScope},
-	func(r *Request, _ None) ([]browser.Message, error) { return r.Tab.ConsoleMessages(), nil })
+// FrameElement returns the ref of the iframe element that holds a frame.
+var FrameElement = define(Spec{Name: "frameElement", Scope: TabScope},
+	func(r *Request, p FrameParams) (string, error) { return r.Tab.FrameElement(r.Ctx, p.Frame) })
 
-// PageErrors returns the newest errors that the tab's pages did not catch.
-var PageErrors = define(Spec{Name: "history.errors", Scope: TabScope},
-	func(r *Request, _ None) ([]browser.Message, error) { return r.Tab.PageErrors(), nil })
-
-// NetworkRequests returns the tab's newest requests.
-var NetworkRequests = define(Spec{Name: "history.requests", Scope: TabScope},
-	func(r *Request, _ None) ([]*browser.Request, error) { return r.Tab.Requests(), nil })
-
-// NetworkRequestParams name one of the tab's requests.
-type NetworkRequestParams struct {
-	ID string `json:"id"`
-	// Whole has AwaitNetworkRequest wait for the end of the body too.
-	Whole bool `json:"whole"`
-}
-
-// AwaitNetworkRequest returns a request once it has a response, or has failed.
-var AwaitNetworkRequest = define(Spec{Name: "request.await", Scope: TabScope},
-	func(r *Request, p NetworkRequestParams) (*browser.Request, error) {
-		return r.Tab.AwaitRequest(r.Ctx, p.ID, p.Whole)
-	})
-
-// ResponseBody returns the body of a request's response.
-var ResponseBody = define(Spec{Name: "request.body", Scope: TabScope, LargeReply: true},
-	func(r *Request, p NetworkRequestParams) (Bytes, error) { return r.Tab.ResponseBody(r.Ctx, p.ID) })
+// FileChooserElement returns the ref of a file picker's input.
+var FileChooserElement = define(Spec{Name: "chooser.element", Scope: TabScope},
+	func(r *Request, p IDParams) (string, error) { return r.Tab.FileChooserRef(r.Ctx, p.ID) })

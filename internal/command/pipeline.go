@@ -4,17 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/queue"
 )
 
+// navigationGrace is how long a command that navigates waits for the input before it.
+const navigationGrace = 500 * time.Millisecond
+
 // A Target says which browser and tab a command is for. The zero Target is the session's current browser.
 type Target struct {
-	// BrowserID and TabID are how a cell names them.
-	BrowserID string `json:"browser"`
-	TabID     string `json:"tab"`
+	// These ids are how a cell names them. An empty PartitionID is the browser's default Partition.
+	BrowserID   string `json:"browser"`
+	PartitionID string `json:"context"`
+	TabID       string `json:"tab"`
 
 	tab *browser.Tab
 }
@@ -36,9 +41,10 @@ type Request struct {
 	// These are set when the command is about to run. Ctx is the context to pass to package browser.
 	// It ends if the actor loses control. A command that chooses a browser or opens a tab sets Browser or
 	// Tab itself, for the hooks.
-	Ctx     browser.Call
-	Browser *browser.Context
-	Tab     *browser.Tab
+	Ctx       browser.Call
+	Browser   *browser.Context
+	Partition *browser.Partition
+	Tab       *browser.Tab
 
 	target Target
 	// refusal is why the request may not run, or nil.
@@ -73,7 +79,11 @@ func (r *Request) decodeCheckAndQueue(params json.RawMessage) {
 // checkAndQueue applies the policy and, if that allows the request, takes its place in the order.
 func (r *Request) checkAndQueue() {
 	r.refusal = r.checkPolicy()
-	if r.refusal == nil && r.Command.Spec().Effect == Input && r.Parent == nil {
+	if r.refusal != nil || r.Command.Spec().Effect != Input || r.Parent != nil {
+		return
+	}
+	// A locator handler acts for an action that has its place already.
+	if r.target.TabID == "" || !r.Browsers.IsRunningLocatorHandler(r.target.TabID) {
 		r.place = r.Order.Join(r.target.TabID)
 	}
 }
@@ -120,7 +130,7 @@ func (r *Request) Run(ctx context.Context) (result any, err error) {
 	// Order. It comes before the gate, so that a takeover need not wait for commands that are only queued.
 	if r.place != nil {
 		defer r.place.Leave()
-		if err := r.place.Wait(ctx); err != nil {
+		if err := r.awaitTurn(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -148,6 +158,16 @@ func (r *Request) Run(ctx context.Context) (result any, err error) {
 	return result, err
 }
 
+func (r *Request) awaitTurn(ctx context.Context) error {
+	if !r.Command.Spec().Navigates {
+		return r.place.Wait(ctx)
+	}
+	briefly, cancel := context.WithTimeout(ctx, navigationGrace)
+	defer cancel()
+	_ = r.place.Wait(briefly) // it goes on either way
+	return context.Cause(ctx)
+}
+
 func (r *Request) runUnlessHookRefuses() (result any, err error) {
 	defer api.Recover(&err) // so that the hooks hear of a panic too
 	if err := r.findTarget(); err != nil {
@@ -171,7 +191,7 @@ func (r *Request) targetBrowser() *browser.Context {
 	return r.Browsers.Shown()
 }
 
-// findTarget sets Browser and Tab, if the command's scope has them.
+// findTarget sets Browser, Partition and Tab, if the command's scope has them.
 func (r *Request) findTarget() (err error) {
 	scope := r.Command.Spec().Scope
 	if scope != BrowserScope && scope != TabScope {
@@ -191,5 +211,10 @@ func (r *Request) findTarget() (err error) {
 	}
 	r.Browser = c
 	r.Tab = tab
-	return nil
+	if tab != nil {
+		r.Partition = tab.Partition()
+		return nil
+	}
+	r.Partition, err = c.Partition(r.target.PartitionID)
+	return err
 }

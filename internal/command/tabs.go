@@ -13,6 +13,8 @@ type ListTabsParams struct {
 	Users bool `json:"users"`
 	// Brief leaves out the titles, which the browser must be asked for.
 	Brief bool `json:"brief"`
+	// InContext lists only the tabs of the command's Partition.
+	InContext bool `json:"inContext"`
 }
 
 // ListTabs describes a browser's tabs.
@@ -22,7 +24,11 @@ var ListTabs = define(Spec{Name: "tabs.list", Scope: BrowserScope},
 			return r.Browser.UserTabs(r.Ctx)
 		}
 		infos := []browser.TabInfo{}
-		for _, tab := range r.Browser.AgentTabs() {
+		tabs := r.Browser.AgentTabs()
+		if p.InContext {
+			tabs = r.Partition.Tabs()
+		}
+		for _, tab := range tabs {
 			if p.Brief {
 				infos = append(infos, tab.Info())
 			} else {
@@ -40,7 +46,7 @@ type NewTabParams struct {
 	Reuse bool `json:"reuse"`
 }
 
-// NewTab opens a blank tab, and selects it.
+// NewTab opens a blank tab. It selects one of the default Partition.
 var NewTab = define(Spec{Name: "tabs.new", Scope: BrowserScope, Effect: Write},
 	func(r *Request, p NewTabParams) (info browser.TabInfo, err error) {
 		if p.URL != "" {
@@ -53,12 +59,14 @@ var NewTab = define(Spec{Name: "tabs.new", Scope: BrowserScope, Effect: Write},
 			}
 		}
 		if r.Tab == nil {
-			r.Tab, err = r.Browser.NewTab(r.Ctx)
+			r.Tab, err = r.Partition.NewTab(r.Ctx)
 			if err != nil {
 				return info, err
 			}
 		}
-		r.Tab.Select()
+		if r.Partition == r.Browser.DefaultPartition() {
+			r.Tab.Select()
+		}
 		return r.Tab.Info(), nil
 	})
 
@@ -113,6 +121,17 @@ var SelectTab = define(Spec{Name: "tab.select", Scope: TabScope},
 // CloseTab closes a tab. Its effect is Write and not Input, so that it can end an action that is stuck.
 var CloseTab = define(Spec{Name: "tab.close", Scope: TabScope, Effect: Write},
 	func(r *Request, _ None) (None, error) { return None{}, r.Tab.Close(r.Ctx) })
+
+// AskTabToClose runs a page's beforeunload handlers, and closes its tab unless one of them objects.
+var AskTabToClose = define(Spec{Name: "tab.askToClose", Scope: TabScope, Effect: Write},
+	func(r *Request, _ None) (None, error) {
+		r.Tab.AskToClose()
+		return None{}, nil
+	})
+
+// TabOpener describes the tab that opened a tab, or returns nil.
+var TabOpener = define(Spec{Name: "tab.opener", Scope: TabScope},
+	func(r *Request, _ None) (*browser.TabInfo, error) { return r.Tab.Opener(), nil })
 
 // A TabMark says what becomes of a tab when the turn ends.
 type TabMark struct {

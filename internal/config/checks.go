@@ -156,3 +156,19 @@ func (s *Settings) checkListen() error {
 	}
 	return nil
 }
+
+var viewportText = regexp.MustCompile(`^\s*(\d{1,4})\s*[xX×,*]\s*(\d{1,4})\s*$`)
+
+// checkViewport also sets Page.Viewport.
+func (s *Settings) checkViewport() error {
+	var width, height int64
+	if sides := viewportText.FindStringSubmatch(s.viewport); sides != nil {
+		width, _ = strconv.ParseInt(sides[1], 10, 64) // the pattern allows only digits
+		height, _ = strconv.ParseInt(sides[2], 10, 64)
+	}
+	if s.viewport != "" && min(width, height) == 0 {
+		return errors.New("must be a width and a height in pixels, such as 1280x720")
+	}
+	s.Page.Viewport = api.Size{Width: width, Height: height}
+	return nil
+}

@@ -23,11 +23,14 @@ import (
 
 // Settings are the merged values.
 type Settings struct {
-	Session                 string
-	Profile                 string
-	Temporary               bool
-	Policy                  string
-	Allow, Only             []string
+	Session            string
+	Profile            string
+	Temporary          bool
+	Policy             string
+	Allow, Only, Block []string
+	// Page lacks its Viewport, which is in viewport as it was written.
+	Page                    api.PageSettings
+	viewport                string
 	Proxy, CA               string
 	Tools                   []string
 	Mirror, Archive, SHA256 string
@@ -109,6 +112,16 @@ func (s *Settings) table() []setting {
 			nil,
 		},
 		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
+		{"block", "keep pages from reaching this `HOST`, *.HOST or CIDR range; may be repeated", &s.Block, nil},
+		{"device", "make pages believe they are on the device of this `NAME`, such as \"iPhone 15\"", &s.Page.Device, nil},
+		{"viewport", "give pages this `SIZE`, such as 1920x1080", &s.viewport, s.checkViewport},
+		{"userAgent", "send this `TEXT` as the user agent", &s.Page.UserAgent, nil},
+		{"locale", "give pages this `LOCALE`, such as de-DE", &s.Page.Locale, nil},
+		{"timezone", "give pages this time `ZONE`, such as Europe/Berlin", &s.Page.Timezone, nil},
+		{"grantPermissions", "give pages these `PERMISSIONS`, such as geolocation", &s.Page.Permissions, nil},
+		{"initScript", "run the JavaScript in this `FILE` at the start of every document", &s.Page.InitScript, nil},
+		{"storageState", "start with the cookies and storage in this `FILE`, in Playwright's format", &s.Page.StorageState, nil},
+		{"testIdAttribute", "the `ATTRIBUTE` that getByTestId looks for (default data-testid)", &s.Page.TestIDAttribute, nil},
 		{
 			"proxy",
 			"send traffic through the proxy at this `URL`, in place of HTTPS_PROXY and HTTP_PROXY",
@@ -286,12 +299,13 @@ func (s setting) set(text string) (err error) {
 var (
 	// MachineKeys say how browsers and desktops run.
 	MachineKeys = strings.Fields(
-		"policy allow only proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
+		"policy allow only block proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
 			"browserExecutable noSandbox mirror archive sha256",
 	)
 	SessionKeys = append(
 		strings.Fields(
-			"session profile tools desktop temporary workspace browserUse maxOutput allowSubagents",
+			"session profile tools desktop temporary workspace browserUse maxOutput allowSubagents "+
+				"device viewport userAgent locale timezone grantPermissions initScript storageState testIdAttribute",
 		),
 		MachineKeys...)
 	RunnerKeys = append(strings.Fields("join server maxSessions"), MachineKeys...)

@@ -15,7 +15,8 @@ import (
 
 // RemoteKeys are the keys of the settings that a client of a server may choose.
 var RemoteKeys = strings.Fields(
-	"session profile temporary desktop computer policy allow only tools maxOutput allowSubagents",
+	"session profile temporary desktop computer policy allow only block tools maxOutput allowSubagents " +
+		"device viewport userAgent locale timezone grantPermissions testIdAttribute",
 )
 
 // Call returns a call with the settings that do not depend on the machine. fallback is the call's
@@ -29,7 +30,8 @@ func (s Settings) Call(fallback api.SessionSpec) api.Call {
 	spec.Temporary = s.Temporary
 	spec.Profile = s.Profile
 	spec.Computer = api.Computer{Provider: s.Computer.Provider, Desktop: s.Computer.Desktop}
-	spec.Network = api.Network{Policy: api.Policy(s.Policy), Allow: s.Allow, Only: s.Only}
+	spec.Network = api.Network{Policy: api.Policy(s.Policy), Allow: s.Allow, Only: s.Only, Block: s.Block}
+	spec.Page = s.Page
 	if slices.Contains(s.Tools, catalog.Managed) {
 		spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Managed)
 	}

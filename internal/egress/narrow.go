@@ -43,7 +43,8 @@ func Narrow(own, asked api.Network) (api.Network, error) {
 	if len(own.Only) == 0 {
 		theirs = asked.Only
 	}
-	err := errors.Join(errAllow, errOnly)
+	_, errBlock := parsePatterns("--block", asked.Block)
+	err := errors.Join(errAllow, errOnly, errBlock)
 	switch {
 	case err != nil:
 		return own, api.Errorf(api.InvalidArgument, "%v", err)
@@ -65,6 +66,7 @@ func Narrow(own, asked api.Network) (api.Network, error) {
 		)
 	}
 	own.Policy = cmp.Or(asked.Policy, own.Policy)
+	own.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.Block, asked.Block))))
 	if len(allowed) > 0 {
 		own.Allow = slices.Sorted(slices.Values(allowed))
 	}

@@ -76,6 +76,8 @@ type Proxy struct {
 	mu      sync.Mutex // guards the fields below
 	wanted  map[any]bool
 	sockets map[net.Conn]context.CancelFunc
+	// servers has the address that was last dialled for each target.
+	servers map[target]netip.AddrPort
 	closed  bool
 }
 
@@ -280,7 +282,11 @@ func (p *Proxy) open(ctx context.Context, r *request) (*link, error) {
 			"the browser has %d connections open, which is the limit. Close some tabs", maxSockets,
 		)
 	}
-	return p.connect(ctx, r.to, r.method == "CONNECT")
+	site, err := p.connect(ctx, r.to, r.method == "CONNECT")
+	if err == nil {
+		p.noteServer(r.to, site)
+	}
+	return site, err
 }
 
 // fail answers so that the browser reports a network error, and does not retry. The browser would
@@ -314,11 +320,7 @@ func (p *Ports) Add(address net.Addr) (remove func()) {
 // Serves reports whether a URL is on one of wheelhouse's own ports, at localhost or a loopback
 // address.
 func (p *Ports) Serves(u *url.URL) bool {
-	var defaultPort uint16 = 80
-	if u.Scheme == "https" {
-		defaultPort = 443
-	}
-	to, ok := parseTarget(u.Host, defaultPort)
+	to, ok := targetOfURL(u)
 	address, _ := netip.ParseAddr(to.host)
 	return ok && p.has(to.port) && (to.host == "localhost" || address.IsLoopback())
 }

@@ -48,9 +48,10 @@ func newConnector(options Options) (*connector, error) {
 	n := options.Network
 	n.HTTPProxy, n.HTTPSProxy = withSOCKSVersion(n.HTTPProxy), withSOCKSVersion(n.HTTPSProxy)
 	r := &connector{Options: options, rules: rules{managed: n.Policy == api.Managed}}
-	var errAllow, errOnly, errCA error
+	var errAllow, errOnly, errBlock, errCA error
 	r.rules.allow, errAllow = parsePatterns("--allow", n.Allow)
 	r.rules.only, errOnly = parsePatterns("--only", n.Only)
+	r.rules.block, errBlock = parsePatterns("--block", n.Block)
 	if n.CA != "" {
 		r.privateCA = x509.NewCertPool()
 		if !r.privateCA.AppendCertsFromPEM([]byte(n.CA)) {
@@ -58,7 +59,7 @@ func newConnector(options Options) (*connector, error) {
 		}
 	}
 	err := errors.Join(
-		errAllow, errOnly, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy),
+		errAllow, errOnly, errBlock, errCA, checkUpstream(n.HTTPProxy), checkUpstream(n.HTTPSProxy),
 	)
 	if err != nil {
 		return nil, api.Errorf(api.InvalidConfig, "%v", err)
@@ -168,7 +169,7 @@ func (r *connector) lookUp(ctx context.Context, host string) ([]netip.Addr, erro
 
 // connect opens a connection to a target, for a CONNECT tunnel or for plain requests.
 func (r *connector) connect(ctx context.Context, to target, tunnel bool) (*link, error) {
-	if err := r.rules.checkOnlyList(to); err != nil {
+	if err := r.rules.checkLists(to); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)

@@ -17,8 +17,8 @@ func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(form
 
 // rules are a policy with its lists. They do no I/O.
 type rules struct {
-	managed     bool
-	allow, only patterns
+	managed            bool
+	allow, only, block patterns
 }
 
 // A localMachine is what the rules need to know about this machine.
@@ -76,14 +76,23 @@ func withoutNAT64(address netip.Addr) netip.Addr {
 	return address
 }
 
-// checkOnlyList applies --only. It runs before the DNS lookup, which could itself leak data.
-func (r *rules) checkOnlyList(to target) error {
+// checkLists applies --block and --only. It runs before the DNS lookup, which could itself leak data.
+func (r *rules) checkLists(to target) error {
 	literal, err := netip.ParseAddr(to.host)
-	if len(r.only) > 0 && !r.only.hasName(to) &&
-		(err != nil || !r.only.hasAddress(canonicalAddr(literal), to.port)) {
+	isIn := func(list patterns) bool {
+		return list.hasName(to) || err == nil && list.hasAddress(canonicalAddr(literal), to.port)
+	}
+	if isIn(r.block) {
+		return blockedByUser(to)
+	}
+	if len(r.only) > 0 && !isIn(r.only) {
 		return refuse("%s is not among the hosts that the user named with --only", to)
 	}
 	return nil
+}
+
+func blockedByUser(to target) error {
+	return refuse("%s is among the hosts that the user named with --block", to)
 }
 
 // A decision says how a target may be reached.
@@ -113,6 +122,8 @@ func (r *rules) checkAddresses(
 		switch {
 		case isLocal && local.ownPort:
 			return decision{}, refuse("%s is a port of wheelhouse itself, which no page may reach", to)
+		case r.block.hasAddress(address, to.port) || r.block.hasAddress(destination, to.port):
+			return decision{}, blockedByUser(to)
 		case r.allow.hasAddress(address, to.port) || r.allow.hasAddress(destination, to.port):
 			allowedByNumber = append(allowedByNumber, address)
 			usable = append(usable, address)

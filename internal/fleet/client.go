@@ -117,7 +117,7 @@ func namesLocalSettings(call *api.Call) bool {
 		spec.Network.HTTPProxy+spec.Network.HTTPSProxy+spec.Network.NoProxy+spec.Network.CA != "" ||
 		!spec.Computer.Same(api.Computer{Provider: spec.Computer.Provider}) ||
 		len(spec.Computer.Variables) > 0 ||
-		len(spec.Backends) > 0
+		len(spec.Backends) > 0 || spec.Page.InitScript != "" || spec.Page.StorageState != ""
 }
 
 // sanitize checks that a remote client may make a call. It restricts the call's network to what the
@@ -136,15 +136,16 @@ func (c *client) sanitize(call *api.Call) error {
 		return api.Errorf(api.InvalidArgument,
 			"the name of a profile or a desktop must be at most %d bytes of text, with no control characters",
 			api.MaxSessionIDBytes)
-	case len(network.Allow)+len(network.Only) > maxPatterns:
+	case len(network.Allow)+len(network.Only)+len(network.Block) > maxPatterns:
 		return api.Errorf(
-			api.InvalidArgument, "--allow and --only can name at most %d hosts", maxPatterns,
+			api.InvalidArgument, "--allow, --only and --block can name at most %d hosts", maxPatterns,
 		)
 	}
 	serverNetwork := c.server.options.Network
 	widest := api.Network{
 		Policy: cmp.Or(serverNetwork.Policy, api.Local),
 		Only:   serverNetwork.Only,
+		Block:  serverNetwork.Block,
 		Allow:  network.Allow,
 	}
 	narrowed, networkErr := egress.Narrow(widest, network)

@@ -42,7 +42,7 @@ type Options struct {
 	Replicas int
 	// PublicURL is the origin at which people and runners reach the fleet.
 	PublicURL string
-	// Network restricts every runner's network. Only its Policy and Only fields are used.
+	// Network restricts every runner's network. Only its Policy, Only and Block fields are used.
 	Network      api.Network
 	MaxFileBytes int64
 	// Observe, if set, is called when an agent's call has ended.

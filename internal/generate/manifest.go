@@ -65,7 +65,7 @@ func checkFeatures(m *manifest.Manifest) error {
 	return nil
 }
 
-// A memberEntry is the JSON form of Member in members.gen.ts. Every cell builds the whole table
+// A memberEntry is the JSON form of Member in members.gen.ts. Every cell builds most of the table
 // when it starts, so lists are single strings, which are split only when the method is called.
 type memberEntry struct {
 	Async     bool              `json:"async,omitempty"`
@@ -109,20 +109,20 @@ func memberTable(m *manifest.Manifest) (string, error) {
 	var types, table strings.Builder
 	for _, object := range m.Objects {
 		var commands []string
-		fmt.Fprintf(&table, "  %s: {\n", object.Name)
+		fmt.Fprintf(&table, "export const %s = { name: '%[1]s', members: {\n", object.Name)
 		for _, member := range object.Members {
 			entry, err := json.Marshal(newMemberEntry(member))
 			if err != nil {
 				return "", err
 			}
 			if string(entry) != "{}" {
-				fmt.Fprintf(&table, "    %s: %s,\n", member.Name, entry)
+				fmt.Fprintf(&table, "  %s: %s,\n", member.Name, entry)
 			}
 			if member.Command != nil {
 				commands = append(commands, "'"+member.Name+"'")
 			}
 		}
-		table.WriteString("  },\n")
+		table.WriteString("} };\n")
 
 		picked := "Record<never, never>"
 		if len(commands) > 0 {
@@ -131,5 +131,5 @@ func memberTable(m *manifest.Manifest) (string, error) {
 		fmt.Fprintf(&types, "export type %sCommands = %s;\n", object.Name, picked)
 	}
 	const imports = "import type * as API from '../../manifest/api.d.ts';\n"
-	return fmt.Sprintf("%s\n%s\nexport const MEMBERS = {\n%s};\n", imports, &types, &table), nil
+	return fmt.Sprintf("%s\n%s\n%s", imports, &types, &table), nil
 }

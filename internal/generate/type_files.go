@@ -7,6 +7,7 @@ import (
 	"wheelhouse/internal/browser/injected"
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/browser/selector"
+	"wheelhouse/internal/browser/webclient"
 	_ "wheelhouse/internal/command" // This package declares page operations too.
 	"wheelhouse/internal/desktop/a11y"
 	"wheelhouse/internal/extension"
@@ -23,6 +24,12 @@ var typeFiles = map[string][]export{
 		operations(injected.Declarations()),
 		typeOf[injected.NotActionable](),
 		typeOf[injected.Report](),
+		typeOf[browser.BindingsConfig](),
+		typeOf[browser.PageMessage](),
+		typeOf[browser.ClockChange](),
+		typeOf[browser.ClockState](),
+		constant("PAGE_GLOBAL", injected.PageGlobal),
+		constant("BINDING_FUNCTION", injected.BindingFunction),
 		constant("REPORT_FUNCTION", injected.ReportFunction),
 		constant("CANCELLED_RELEASE_TWIST", injected.CancelledReleaseTwist),
 		constant("NO_PASTE_TWIST", injected.NoPasteTwist),
@@ -46,6 +53,16 @@ var typeFiles = map[string][]export{
 		typeAs[browser.Message]("MessageData"),
 		typeAs[browser.Request]("RequestData"),
 		typeAs[browser.Response]("ResponseData"),
+		typeAs[browser.APIResponse]("APIResponseData"),
+		typeAs[browser.Handle]("HandleData"),
+		typeAs[browser.WorkerInfo]("WorkerData"),
+		typeOf[browser.AriaNode](),
+		typeOf[browser.HandlerSpec](),
+		typeOf[browser.Invocation](),
+		typeOf[browser.PartitionInfo](),
+		typeOf[browser.RequestDetails](),
+		typeOf[browser.SocketEvent](),
+		typeOf[webclient.Part](),
 		typeOf[browser.MouseAction](),
 		typeOf[browser.Query](),
 		typeOf[browser.SnapshotOptions](),
@@ -55,6 +72,8 @@ var typeFiles = map[string][]export{
 		typeOf[files.Entry](),
 		typeOf[jsvm.Failure](),
 		typeOf[manifest.Setup](),
+		constant("FIND_TIMEOUT_MS", browser.FindTimeoutMs),
+		constant("WAIT_TIMEOUT_MS", browser.WaitTimeoutMs),
 		constant("MAX_TABLE_ROWS", browser.MaxTableRows),
 		constant("Interest", map[string]browser.Interest{
 			"ignoring": browser.Ignoring,

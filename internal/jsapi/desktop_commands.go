@@ -25,10 +25,10 @@ type desktopToolParams struct {
 	Show bool `json:"show"`
 }
 
-func (c *cell) useDesktop(r *command.Request, p desktopToolParams) (valueAndBytes, error) {
+func (c *cell) useDesktop(r *command.Request, p desktopToolParams) (command.ValueAndBytes, error) {
 	answer, err := c.apps.Call(r.Ctx, p.Name, p.Arguments)
 	if err == nil && answer.Image != nil && p.Show {
 		c.draft.Frame(answer.Image, answer.FrameID)
 	}
-	return valueAndBytes{answer, answer.Image}, err
+	return command.ValueAndBytes{Value: answer, Data: answer.Image}, err
 }

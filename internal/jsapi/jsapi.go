@@ -9,8 +9,10 @@ package jsapi
 
 import (
 	"context"
-	_ "embed"
+	"embed"
+	"io/fs"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,14 +28,13 @@ import (
 	"wheelhouse/internal/video"
 )
 
-// Program is the JavaScript that a worker runs before each cell.
-//
-//go:embed cell.gen.js
-var Program string
+//go:embed program/*.gen.js
+var programFiles embed.FS
+
+// Program is the JavaScript that a worker runs for each cell.
+var Program, _ = fs.Sub(programFiles, "program") // the folder's name is valid
 
 const (
-	// maxQueuedEvents bounds the page events that wait for a cell's listeners.
-	maxQueuedEvents = 4096
 	// maxLargeReplies bounds the commands with a large reply that run at once, and so their memory.
 	maxLargeReplies = 4
 )
@@ -48,7 +49,12 @@ var (
 
 // A Session has the parts of a session that only cells use.
 type Session struct {
-	VM *jsvm.VM
+	VM      *jsvm.VM
+	Engines *Engines
+	// IsPaused reports whether the agent is locked out.
+	IsPaused func() bool
+	// TestIDAttribute is the attribute of getByTestId. Empty is data-testid.
+	TestIDAttribute string
 	// Grant is the gate of the cell's call.
 	Grant *control.Grant
 	// AskPerson pauses the session for a person, and returns the URL at which one can take over.
@@ -63,7 +69,7 @@ type Session struct {
 	Notices []string
 }
 
-// A cell serves the requests of one running cell. It implements jsvm.Host.
+// A cell serves the requests of one running cell.
 type cell struct {
 	Session
 	call *command.Call
@@ -73,7 +79,13 @@ type cell struct {
 	began time.Time
 	// commands are those that only cells have, by name.
 	commands map[string]command.Command
-	running  task.Group
+	// engine is nil until the cell has a worker.
+	engine *engine
+	// serving counts the calls of Serve that have not returned, and running the commands that they started.
+	serving sync.WaitGroup
+	running task.Group
+	// cancels has the function that stops each running command, by the id of its request.
+	cancels sync.Map
 	// largeReplies is a semaphore, with one element for each large reply that has not been written.
 	largeReplies chan struct{}
 
@@ -82,6 +94,8 @@ type cell struct {
 	usage  browserUsage
 	looks  cellLooks
 	apps   *a11y.Cell
+	// failurePicture shows how the last toHaveScreenshot() failed.
+	failurePicture atomic.Pointer[[]byte]
 	// hasWaitedForPerson is set by the first agent.human.wait().
 	hasWaitedForPerson atomic.Bool
 }
@@ -91,18 +105,22 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 		Session:      session,
 		call:         call,
 		began:        time.Now(),
-		commands:     map[string]command.Command{},
 		largeReplies: make(chan struct{}, maxLargeReplies),
 		apps:         a11y.NewCell(call.Desktop, session.DesktopMemory),
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	call.AddHook(&c.usage)
-	own := slices.Concat(c.outputCommands(), c.browserCommands(), c.humanCommands(), c.desktopCommands(),
-		c.recordingCommands(), c.pdfCommands(), fileCommands)
-	for _, each := range own {
-		c.commands[each.Spec().Name] = each
-	}
+	c.commands = byName(slices.Concat(c.outputCommands(), c.browserCommands(), c.humanCommands(), c.desktopCommands(),
+		c.recordingCommands(), c.pdfCommands(), c.addingCommands(), c.expectCommands(), fileCommands))
 	return c
+}
+
+func byName(commands []command.Command) map[string]command.Command {
+	named := make(map[string]command.Command, len(commands))
+	for _, each := range commands {
+		named[each.Spec().Name] = each
+	}
+	return named
 }
 
 // Run runs a cell as a call, and returns what the model reads. It also reports whether the cell used
@@ -114,6 +132,7 @@ func Run(ctx context.Context, call *command.Call, request api.Call, session Sess
 	}
 	failure := c.runCode(request)
 	usedTab = c.usage.lastTab != nil
+	c.finishBrowserWork(ctx, failure)
 
 	notices := call.TakeNotices(ctx, c.Grant, false)
 	for _, handback := range slices.Backward(notices.Handbacks) {
@@ -146,26 +165,49 @@ func Run(ctx context.Context, call *command.Call, request api.Call, session Sess
 
 // runCode runs the cell in the VM, and then stops whatever it left running. It returns nil for success.
 func (c *cell) runCode(request api.Call) *jsvm.Failure {
-	events := make(chan *jsvm.Event, maxQueuedEvents)
-	c.events = c.call.Browsers.Subscribe(func(e browser.Event) bool {
-		select {
-		case events <- &jsvm.Event{Name: e.Kind, Value: e}:
-			return true
-		default:
-			return false
-		}
-	})
-	defer c.events.Close()
-
-	failure := c.VM.Run(c.ctx, jsvm.Cell{Code: request.Code, Setup: c.setup(request), Host: c, Events: events})
+	newHost := func(vm *jsvm.Engine) jsvm.Host {
+		host := c.Engines.newEngine(vm, c)
+		c.events = c.call.Browsers.Subscribe(host.Send)
+		return host
+	}
+	failure := c.VM.Run(c.ctx, jsvm.Cell{Code: request.Code, Setup: c.setup(request), NewHost: newHost})
+	c.Engines.setRunning(nil)
+	c.serving.Wait()
 	if cause := context.Cause(c.ctx); failure == nil && api.HasCode(cause, api.OutputLimit) {
 		failure = &jsvm.Failure{Code: api.OutputLimit, Message: cause.Error()} // it ended before it could be stopped
 	}
 	c.stop(context.Canceled)
 	c.running.Wait()
+	if c.engine != nil {
+		c.events.Close()
+		c.Engines.afterCell(c.engine)
+	}
 
 	if failure != nil && failure.Code == api.Timeout && c.Grant.WasRefused() {
 		return &jsvm.Failure{Code: control.ErrPaused.Code, Message: control.ErrPaused.Message, Line: failure.Line}
 	}
 	return failure
+}
+
+// finishBrowserWork writes the HAR files that are being recorded, and gives the result what handlers have
+// logged and what an assertion saw.
+func (c *cell) finishBrowserWork(ctx context.Context, failure *jsvm.Failure) {
+	if c.call.NoBrowser != nil || c.IsPaused() {
+		return
+	}
+	for _, each := range c.call.Browsers.All {
+		if err := c.call.SaveHARs(ctx, each); err != nil {
+			c.draft.Notice("A HAR file could not be written: " + err.Error())
+		}
+	}
+	if !c.call.WillBeRead(ctx) {
+		return
+	}
+	c.call.Browsers.MapExceptions(browser.NewCall(ctx, api.ByRecording))
+	for _, line := range c.Engines.takeLogs() {
+		c.draft.Notice(line)
+	}
+	if picture := c.failurePicture.Load(); picture != nil && failure != nil {
+		_ = c.draft.Image("image/png", *picture) // the failure names its file, in case there is no room
+	}
 }

@@ -31,6 +31,7 @@ func (c *cell) outputCommands() []command.Command {
 		onCell("store.save", c.saveStore),
 		// It runs at once, so that a listener is in place before the action that follows it.
 		onCell("listen", c.listen),
+		onCell("abort", c.abort),
 		command.New(command.Spec{Name: "image", Scope: command.CallScope}, c.addImage),
 		command.New(command.Spec{Name: "store.load", Scope: command.CallScope}, c.loadStore),
 		command.New(command.Spec{Name: "manual.page", Scope: command.CallScope}, c.manualPage),
@@ -54,8 +55,9 @@ func (c *cell) loadStore(*command.Request, command.None) (string, error) {
 	return cmp.Or(*c.Store, "{}"), nil
 }
 
+// saveStore takes an object or, if the store has functions, a list of the object and those.
 func (c *cell) saveStore(text string) error {
-	if len(text) > maxStoreBytes || !strings.HasPrefix(text, "{") || !json.Valid([]byte(text)) {
+	if len(text) > maxStoreBytes || !strings.HasPrefix(strings.TrimPrefix(text, "["), "{") || !json.Valid([]byte(text)) {
 		return api.Errorf(api.OutputLimit, "store was not saved: it must be a JSON object of at most 8 MiB")
 	}
 	*c.Store = text
@@ -63,15 +65,15 @@ func (c *cell) saveStore(text string) error {
 }
 
 type listenParams struct {
-	Tab      string           `json:"tab"`
+	// Source is the id of a tab or of a Partition.
+	Source   string           `json:"source"`
 	Kind     string           `json:"kind"`
 	Interest browser.Interest `json:"interest"`
 }
 
 func (c *cell) listen(p listenParams) error {
-	// A tab that has closed sends no more events, so there is nothing to report.
-	if tab, _ := c.call.Browsers.Tab(p.Tab); tab != nil && c.call.NoBrowser == nil {
-		c.events.Listen(tab, p.Kind, p.Interest)
+	if p.Source != "" && c.call.NoBrowser == nil {
+		c.events.Listen(p.Source, p.Kind, p.Interest)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package jsapi
 
 import (
+	"context"
 	"encoding/json"
 
 	"wheelhouse/internal/api"
@@ -8,13 +9,9 @@ import (
 	"wheelhouse/internal/jsvm"
 )
 
-// A valueAndBytes is a result that reaches the cell as both JSON and bytes.
-type valueAndBytes struct {
-	value any
-	data  []byte
-}
+var errAborted = api.Errorf(api.Cancelled, "the call was aborted by its signal")
 
-// Serve implements jsvm.Host. It is called in the order of the cell's requests, and must not wait.
+// Serve runs a request. It is called in the order of the cell's requests, and must not wait.
 func (c *cell) Serve(request *jsvm.Request) {
 	wanted := c.commands[request.Method]
 	if wanted == nil {
@@ -25,11 +22,7 @@ func (c *cell) Serve(request *jsvm.Request) {
 		return
 	}
 	spec := wanted.Spec()
-	var target command.Target
-	if spec.Scope == command.BrowserScope || spec.Scope == command.TabScope {
-		_ = json.Unmarshal(request.Params, &target) // a request that names no tab finds none
-	}
-	prepared := c.call.Prepare(wanted, target, request.Params, request.Data)
+	prepared := c.call.Prepare(wanted, targetOf(wanted, request), request.Params, request.Data)
 
 	// A command on the cell's own output runs at once, which keeps that output in order.
 	if spec.Scope == command.CallScope {
@@ -40,16 +33,35 @@ func (c *cell) Serve(request *jsvm.Request) {
 		reply(request, value, err)
 		return
 	}
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	c.cancels.Store(request.ID, cancel)
 	c.running.Go(func() {
+		defer cancel(nil)
+		defer c.cancels.Delete(request.ID)
 		if spec.LargeReply {
 			c.largeReplies <- struct{}{}
 			defer func() { <-c.largeReplies }()
 		}
-		value, err := prepared.Run(c.ctx)
+		value, err := prepared.Run(ctx)
 		if c.ctx.Err() == nil { // a cell that is being stopped must not take this for the command's own failure
 			reply(request, value, err)
 		}
 	})
+}
+
+func targetOf(wanted command.Command, request *jsvm.Request) (target command.Target) {
+	if scope := wanted.Spec().Scope; scope == command.BrowserScope || scope == command.TabScope {
+		_ = json.Unmarshal(request.Params, &target) // a request that names no tab finds none
+	}
+	return target
+}
+
+// abort stops the command of a request whose AbortSignal has fired.
+func (c *cell) abort(requestID int) error {
+	if cancel, isRunning := c.cancels.Load(requestID); isRunning {
+		cancel.(context.CancelCauseFunc)(errAborted)
+	}
+	return nil
 }
 
 func reply(request *jsvm.Request, value any, err error) {
@@ -62,8 +74,8 @@ func reply(request *jsvm.Request, value any, err error) {
 		request.Reply(nil, nil, nil)
 	case command.Bytes:
 		request.Reply(nil, value, nil)
-	case valueAndBytes:
-		request.Reply(value.value, value.data, nil)
+	case command.ValueAndBytes:
+		request.Reply(value.Value, value.Data, nil)
 	default:
 		request.Reply(value, nil, nil)
 	}

@@ -34,15 +34,16 @@ func (c *cell) setup(request api.Call) manifest.Setup {
 	}
 	ownFolder := filepath.ToSlash(c.call.Files.Own().Dir())
 	return manifest.Setup{
-		Cwd:         filepath.ToSlash(c.call.Files.Dir()),
-		HomeDir:     ownFolder,
-		TmpDir:      ownFolder,
-		PluginRoot:  pluginRoot,
-		Version:     version.String(),
-		Platform:    cmp.Or(nodePlatforms[runtime.GOOS], runtime.GOOS),
-		Arch:        cmp.Or(nodeArchitectures[runtime.GOARCH], runtime.GOARCH),
-		RequestMeta: meta,
-		Browsers:    features,
-		Subagent:    errors.Is(c.call.NoBrowser, ErrSubagent),
+		Cwd:             filepath.ToSlash(c.call.Files.Dir()),
+		HomeDir:         ownFolder,
+		TmpDir:          ownFolder,
+		PluginRoot:      pluginRoot,
+		Version:         version.String(),
+		Platform:        cmp.Or(nodePlatforms[runtime.GOOS], runtime.GOOS),
+		Arch:            cmp.Or(nodeArchitectures[runtime.GOARCH], runtime.GOARCH),
+		RequestMeta:     meta,
+		Browsers:        features,
+		TestIDAttribute: cmp.Or(c.TestIDAttribute, "data-testid"),
+		Subagent:        errors.Is(c.call.NoBrowser, ErrSubagent),
 	}
 }

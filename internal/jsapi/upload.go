@@ -22,8 +22,9 @@ const (
 type uploadParams struct {
 	Query browser.Query `json:"query"`
 	// Chooser, if set, is the id of the file picker that gets the files, in place of Query's input.
-	Chooser string   `json:"chooser"`
-	Files   []upload `json:"files"`
+	Chooser string        `json:"chooser"`
+	Files   []upload      `json:"files"`
+	Drop    *browser.Drop `json:"drop"`
 }
 
 // An upload is either a path to read, or a file's name and contents.
@@ -48,7 +49,7 @@ func uploadFiles(r *command.Request, p uploadParams) (none command.None, err err
 	tooLarge := api.Errorf(api.InvalidArgument,
 		"nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
 
-	params := command.SetFilesParams{Query: p.Query, Chooser: p.Chooser}
+	params := command.SetFilesParams{Query: p.Query, Chooser: p.Chooser, Drop: p.Drop}
 	var totalBytes int64
 	for _, u := range uploads {
 		size := int64(len(u.Data))

@@ -3,7 +3,6 @@ package jsvm
 import (
 	"context"
 	"encoding/json"
-	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -19,30 +18,34 @@ type Host interface {
 	// Serve is called for each request, in the order that the cell made them. It
 	// must not block: slow work belongs in a goroutine that replies when done.
 	Serve(*Request)
+	// Lost is called when an engine that was kept has ended. why completes "it was lost, because".
+	Lost(why string)
 }
 
 // A Request is a call from a cell. Every field is untrusted.
 type Request struct {
+	// ID is the engine's own number for it, or zero if it wants no reply.
+	ID     int
 	Method string
 	Params json.RawMessage
 	Data   []byte
-	// Reply must be called once, from any goroutine, before the next cell runs.
+	// Reply may be called once, from any goroutine.
 	Reply func(value any, data []byte, err *api.Error)
 }
 
-// An Event is a notification for a running cell, such as a page event.
+// An Event is a notification for an engine, such as a page event.
 type Event struct {
 	Name  string
 	Value any
 }
 
-// A Cell is code to run, with the host and the events that it can use.
+// A Cell is code to run, with the host that it can use.
 type Cell struct {
 	Code string
 	// Setup is handed to the worker's program before the code runs.
-	Setup  any
-	Host   Host
-	Events <-chan *Event
+	Setup any
+	// NewHost is called before the code runs, unless no worker can be had.
+	NewHost func(*Engine) Host
 }
 
 // A VM runs one session's cells, one at a time. Its workers serve no other session.
@@ -74,18 +77,29 @@ func (vm *VM) Run(ctx context.Context, cell Cell) *Failure {
 		vm.worker = worker
 	}
 
+	worker := vm.worker
+	engine := newEngine(worker)
+	host := cell.NewHost(engine)
 	ended := make(chan struct{})
 	var helpers task.Group
-	worker := vm.worker
-	helpers.Go(func() { worker.sendCell(ctx, cell, ended) })
+	helpers.Go(func() { engine.sendCell(ctx, cell, ended) })
 	helpers.Go(func() { worker.killIfStuck(ctx, ended) })
-	failure, err := worker.serve(cell.Host)
+	done, err := engine.serve(host)
 	close(ended)
-	if err != nil || worker.heapFull { // a worker does not give all of a full heap back to the system
+	mustEnd := err != nil || worker.heapFull // a worker does not give all of a full heap back to the system
+	if mustEnd {
 		vm.Close()
 	}
 	helpers.Wait()
+	if done.Stays && !mustEnd {
+		engine.isKept.Store(true)
+		task.Go(func() { engine.serveKept(host) })
+		vm.worker, _ = vm.pool.take() // on failure, the next Run tries again and reports the error
+	} else {
+		engine.detach()
+	}
 
+	failure := done.Failure
 	switch {
 	case ctx.Err() != nil && (err != nil || failure != nil):
 		stopped := failureOf(context.Cause(ctx))
@@ -106,20 +120,15 @@ func failureOf(err error) *Failure {
 	return &Failure{Code: e.Code, Message: e.Message}
 }
 
-// sendCell sends the cell to the worker, then its events, and a stop message if ctx ends. It ignores
-// failed writes: they mean that the worker has exited, which serve detects.
-func (w *process) sendCell(ctx context.Context, cell Cell, ended <-chan struct{}) {
-	_ = w.send(Message{Kind: KindRun}, cell.Setup, []byte(cell.Code))
-	for {
-		select {
-		case event := <-cell.Events:
-			_ = w.send(Message{Kind: KindEvent, Method: event.Name}, event.Value, nil)
-		case <-ctx.Done():
-			_ = w.send(Message{Kind: KindStop}, nil, nil)
-			return
-		case <-ended:
-			return
-		}
+// sendCell sends the cell to the worker, and a stop message if ctx ends. It ignores failed writes: they
+// mean that the worker has exited, which serve detects.
+func (e *Engine) sendCell(ctx context.Context, cell Cell, ended <-chan struct{}) {
+	_ = e.worker.send(Message{Kind: KindRun}, cell.Setup, []byte(cell.Code))
+	task.Go(e.sendEvents)
+	select {
+	case <-ctx.Done():
+		_ = e.worker.send(Message{Kind: KindStop}, nil, nil)
+	case <-ended:
 	}
 }
 
@@ -135,56 +144,6 @@ func (w *process) killIfStuck(ctx context.Context, ended <-chan struct{}) {
 	case <-ended:
 	case <-time.After(stopGrace):
 		w.kill()
-	}
-}
-
-// serve hands the cell's requests to its host until the cell is done.
-func (w *process) serve(host Host) (*Failure, error) {
-	var openCalls, openBytes atomic.Int64
-	for {
-		var m Message
-		data, err := w.conn.Receive(&m)
-		switch {
-		case err != nil:
-			return nil, err
-		case m.Kind == KindReady && m.Error != nil:
-			return nil, api.Errorf(api.KernelFailed, "%s", m.Error.Message)
-		case m.Kind == KindDone:
-			return m.Failure, nil
-		case m.Kind == KindHeapFull:
-			w.heapFull = true
-			continue
-		case m.Kind != KindCall:
-			continue
-		}
-
-		size := int64(len(m.Body) + len(data))
-		calls, bytes := openCalls.Add(1), openBytes.Add(size)
-		reply := func(value any, data []byte, failure *api.Error) {
-			openCalls.Add(-1)
-			openBytes.Add(-size)
-			if m.ID != 0 {
-				w.reply(m.ID, value, data, failure)
-			}
-		}
-		if calls > MaxOpenCalls || bytes > maxOpenBytes {
-			const message = "too many calls are waiting at once (the limit is %d). Await some before starting more"
-			reply(nil, nil, api.Errorf(api.RunnerBusy, message, MaxOpenCalls))
-			continue
-		}
-		host.Serve(&Request{Method: m.Method, Params: m.Body, Data: data, Reply: reply})
-	}
-}
-
-func (w *process) reply(id int, value any, data []byte, failure *api.Error) {
-	if failure != nil {
-		value, data = nil, nil
-	}
-	err := w.send(Message{Kind: KindReply, ID: id, Error: failure}, value, data)
-	if err != nil {
-		// Either the reply is too large, or the worker has exited and this send fails as well.
-		failure = api.Errorf(api.OutputLimit, "the answer cannot be handed to the cell: %v. Ask for less", err)
-		_ = w.send(Message{Kind: KindReply, ID: id, Error: failure}, nil, nil)
 	}
 }
 

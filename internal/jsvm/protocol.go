@@ -2,7 +2,7 @@
 //
 //	pool := jsvm.NewPool(command)
 //	vm := pool.NewVM() // one for each session
-//	failure := vm.Run(ctx, jsvm.Cell{Code: "6 * 7", Host: host})
+//	failure := vm.Run(ctx, jsvm.Cell{Code: "6 * 7", NewHost: newHost})
 //
 // A cell is the JavaScript of one tool call. A worker runs every cell in a new QuickJS engine, and
 // can reach nothing but the pipe to its Host. This package is the runner's end of that pipe, and
@@ -11,6 +11,7 @@ package jsvm
 
 import (
 	"encoding/json"
+	"io/fs"
 
 	"wheelhouse/internal/api"
 )
@@ -18,11 +19,17 @@ import (
 // Limits on one cell.
 const (
 	MemoryBytes = 256 << 20
+	// KeptMemoryBytes bounds an engine that is kept for its handlers.
+	KeptMemoryBytes = 128 << 20
 	// MaxMessageBytes bounds each message between a cell and its host.
 	MaxMessageBytes = 96 << 20
 	MaxOpenCalls    = 10_000
 	maxOpenBytes    = 2 * MaxMessageBytes
 )
+
+// A Program is the JavaScript that defines a cell's globals. It is a folder with NAME.gen.js for each of
+// its parts. The part named main runs before every cell, and loads the others when they are needed.
+type Program = fs.FS
 
 // A Kind is the type of a Message.
 type Kind string
@@ -53,6 +60,8 @@ type Message struct {
 	Body    json.RawMessage `json:"body,omitempty"`
 	Error   *api.Error      `json:"error,omitempty"`
 	Failure *Failure        `json:"failure,omitempty"`
+	// Stays is set in KindDone if the worker goes on with this engine, and will run no other cell.
+	Stays bool `json:"stays,omitempty"`
 }
 
 // A Failure describes why a cell failed.

@@ -23,6 +23,8 @@ func (r *Runner) settingsFor(asked api.SessionSpec) (spec api.SessionSpec, err e
 	spec.Keep = asked.Keep
 	spec.Temporary = asked.Temporary
 	spec.Profile = asked.Profile
+	spec.Page = asked.Page
+	spec.Page.InitScript, spec.Page.StorageState = "", "" // a client of a server may name no file of the runner's
 	spec.Computer.Desktop = asked.Computer.Desktop
 	if provider := asked.Computer.Provider; provider != "" && provider != spec.Computer.Provider {
 		return spec, api.Errorf(api.Forbidden, "this session's runner does not offer --computer %.20s. "+
@@ -44,6 +46,9 @@ func (r *Runner) settingsFor(asked api.SessionSpec) (spec api.SessionSpec, err e
 		}
 		if len(asked.Network.Only) == 0 {
 			spec.Network.Only = own.Only
+		}
+		if len(asked.Network.Block) == 0 {
+			spec.Network.Block = own.Block
 		}
 	}
 	return spec, nil

@@ -2,18 +2,21 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/browserpool"
 	"wheelhouse/internal/control"
+	"wheelhouse/internal/egress"
 	"wheelhouse/internal/tools"
 )
 
-func (s *Session) newBrowsers(backends []string) *browser.Set {
+func (s *Session) newBrowsers(spec api.SessionSpec) *browser.Set {
+	defaults, defaultsErr := LoadPageDefaults(spec)
 	var all []browser.Options
-	for _, name := range backends {
+	for _, name := range spec.Backends {
 		backend := browserpool.Backend(name)
 		all = append(all, browser.Options{
 			Kind:         backend.Kind(),
@@ -21,10 +24,14 @@ func (s *Session) newBrowsers(backends []string) *browser.Set {
 			Session:      s.ID,
 			Managed:      s.IsManaged,
 			MaxFileBytes: s.host.MaxFileBytes,
+			Defaults:     defaults,
 			IsPaused:     s.Control.IsPaused,
 			IsOwnPage:    s.host.IsOwnPage,
 			SaveFile:     s.folder.SaveUnique,
 			Acquire: func(ctx context.Context, user *browser.Context) (browser.Lease, error) {
+				if defaultsErr != nil {
+					return browser.Lease{}, defaultsErr
+				}
 				return s.acquireBrowser(ctx, backend, user)
 			},
 			CheckAvailable: func(ctx context.Context, user *browser.Context) error {
@@ -65,24 +72,37 @@ func (s *Session) acquireBrowser(
 		s.launchFailure = err
 	}
 	s.mu.Unlock()
-	if err != nil || backend.Kind() != driver.Headless {
+	if err != nil || !backend.Kind().IsOurs() {
 		return lease, err
 	}
-	return s.withNetworkControl(lease), nil
+	startProxy := lease.StartProxy
+	lease.StartProxy = func() (*egress.Proxy, func(), error) {
+		proxy, stop, err := startProxy()
+		if err != nil {
+			return nil, nil, err
+		}
+		return proxy, s.controlNetwork(proxy, stop), nil
+	}
+	if backend.Kind() == driver.Headless {
+		lease.Release = s.controlNetwork(lease.Proxy, lease.Release)
+	}
+	return lease, nil
 }
 
-// withNetworkControl lets the session turn off the network of its headless browser while it is parked.
-func (s *Session) withNetworkControl(lease browser.Lease) browser.Lease {
+// controlNetwork lets the session turn off a proxy's network while it is parked. It returns a function
+// that ends that, and then calls release.
+func (s *Session) controlNetwork(proxy *egress.Proxy, release func()) func() {
 	s.Control.WithState(func(state control.State) {
-		s.proxy = lease.Proxy
-		s.proxy.SetNetworkWanted(s, s.wantsNetwork(state))
+		s.proxies = append(s.proxies, proxy)
+		proxy.SetNetworkWanted(s, s.wantsNetwork(state))
 	})
-	release := lease.Release
-	lease.Release = func() {
-		lease.Proxy.SetNetworkWanted(s, false)
+	return func() {
+		s.Control.WithState(func(control.State) {
+			s.proxies = slices.DeleteFunc(s.proxies, func(other *egress.Proxy) bool { return other == proxy })
+			proxy.SetNetworkWanted(s, false)
+		})
 		release()
 	}
-	return lease
 }
 
 // BrowserReport describes the session's browser. It starts none.

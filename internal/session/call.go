@@ -198,8 +198,11 @@ func (s *Session) runCell(
 	ctx context.Context, call *command.Call, grant *control.Grant, request api.Call, notices []string,
 ) *api.Result {
 	answer, usedTab := jsapi.Run(ctx, call, request, jsapi.Session{
-		VM:    s.vm,
-		Grant: grant,
+		VM:              s.vm,
+		Engines:         &s.engines,
+		IsPaused:        s.Control.IsPaused,
+		TestIDAttribute: s.Settings().Page.TestIDAttribute,
+		Grant:           grant,
 		AskPerson: func(ctx context.Context, reason string) (string, error) {
 			return s.askPerson(ctx, grant, reason, request.Display)
 		},

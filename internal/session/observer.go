@@ -11,8 +11,8 @@ type controlObserver struct{ session *Session }
 func (o controlObserver) StateChanged(change control.Change) {
 	s, state := o.session, change.State
 	s.updateDesktop(state)
-	if s.proxy != nil {
-		s.proxy.SetNetworkWanted(s, s.wantsNetwork(state))
+	for _, proxy := range s.proxies {
+		proxy.SetNetworkWanted(s, s.wantsNetwork(state))
 	}
 	if state.Paused() != change.WasPaused {
 		s.browsers.PauseChanged()

@@ -30,6 +30,7 @@ import (
 	"wheelhouse/internal/desktop/a11y"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/files"
+	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/takeover"
@@ -113,8 +114,8 @@ type Session struct {
 	// desktop is set by the first call that names one.
 	desktop       atomic.Pointer[desktop.Lease]
 	desktopMemory a11y.Memory
-	// proxy is that of the headless browser. The mutex of Control guards it.
-	proxy *egress.Proxy
+	// proxies are those of the headless browser, and of every added Partition. The mutex of Control guards them.
+	proxies []*egress.Proxy
 	// popupHold is the hold of a person who took over in the extension's popup.
 	// Only FollowExtensionPopup uses it.
 	popupHold api.Credential
@@ -124,7 +125,8 @@ type Session struct {
 	shellCalls task.Group
 
 	// These fields need exclusive use.
-	vm *jsvm.VM
+	vm      *jsvm.VM
+	engines jsapi.Engines
 	// store is the JSON of the cells' `store` object.
 	store string
 	// turnID is the client's name for the agent's turn, and usedTab says whether that turn has used a tab.
@@ -174,7 +176,7 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 	s.life, s.end = context.WithCancel(ctx)
 	s.hooks = []command.Hook{s.activity}
 	s.Control = control.New(host.Now, controlObserver{s})
-	s.browsers = s.newBrowsers(spec.Backends)
+	s.browsers = s.newBrowsers(spec)
 	s.tools = tools.New(tools.Options{
 		Profile:    s.Profile,
 		Generation: func() uint64 { return s.Control.State().Generation },
@@ -218,6 +220,7 @@ func (s *Session) Close(why string) api.Record {
 	}
 
 	downloads := browser.Gather(s.browsers, (*browser.Context).Downloads)
+	s.engines.Close()
 	s.browsers.Close()
 	s.vm.Close()
 	s.activity.close(why)

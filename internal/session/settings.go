@@ -50,6 +50,10 @@ func (s *Session) differenceLocked(named api.SessionSpec) string {
 		return "the policy " + string(own.Policy)
 	case namesOther(network.Allow, own.Allow) || namesOther(network.Only, own.Only):
 		return "another --allow or --only"
+	case namesOther(network.Block, own.Block):
+		return "another --block"
+	case !named.Page.IsZero() && !named.Page.Equal(s.spec.Page):
+		return "other settings for its pages, such as --device or --locale"
 	case namesOther(named.Backends, s.spec.Backends):
 		return "another --browser-use"
 	case named.Profile != "" && named.Profile != s.Profile:

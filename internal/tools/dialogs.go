@@ -33,7 +33,7 @@ func startDismissingDialogs(r *command.Request) *dialogDismisser {
 		}
 		return true
 	})
-	d.subscription.Listen(nil, "dialog", browser.Handling)
+	d.subscription.Listen("", "dialog", browser.Handling)
 	d.dismissOpenDialogs()
 	d.loop.Go(func() {
 		for {

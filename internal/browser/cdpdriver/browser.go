@@ -46,10 +46,10 @@ type Options struct {
 
 // A Browser is a running Chromium. It implements driver.Browser.
 type Browser struct {
-	options Options
-	conn    *cdp.Conn
-	root    *cdp.Session
-	version string
+	options            Options
+	conn               *cdp.Conn
+	root               *cdp.Session
+	version, userAgent string
 	// hidden is set while a cell wants the windows out of sight.
 	hidden atomic.Bool
 	// frozen is set if the browser was killed because it had frozen.
@@ -65,6 +65,8 @@ type Browser struct {
 	contexts map[*browserContext]bool
 	// pages has the pages that belong to a context, by their CDP session.
 	pages map[cdptarget.SessionID]*page
+	// sharedWorkers has the page to which each shared worker was given, by the worker's CDP session.
+	sharedWorkers map[cdptarget.SessionID]*page
 	// owners has the context that drives each page, or is about to.
 	owners map[cdptarget.ID]*browserContext
 	// leftBy has the name of the session that left each page open in a window.
@@ -78,15 +80,16 @@ type Browser struct {
 // Connect starts to drive the browser at the other end of conn.
 func Connect(ctx context.Context, conn *cdp.Conn, options Options) (*Browser, error) {
 	b := &Browser{
-		options:    options,
-		conn:       conn,
-		root:       conn.Root(),
-		downloads:  map[string]*download{},
-		contexts:   map[*browserContext]bool{},
-		pages:      map[cdptarget.SessionID]*page{},
-		owners:     map[cdptarget.ID]*browserContext{},
-		leftBy:     map[cdptarget.ID]string{},
-		unassigned: map[cdptarget.SessionID]*cdptarget.Info{},
+		options:       options,
+		conn:          conn,
+		root:          conn.Root(),
+		downloads:     map[string]*download{},
+		contexts:      map[*browserContext]bool{},
+		pages:         map[cdptarget.SessionID]*page{},
+		sharedWorkers: map[cdptarget.SessionID]*page{},
+		owners:        map[cdptarget.ID]*browserContext{},
+		leftBy:        map[cdptarget.ID]string{},
+		unassigned:    map[cdptarget.SessionID]*cdptarget.Info{},
 	}
 	cdp.On(b.root, cdptarget.DetachedFromTarget, b.onPageDetached)
 	cdp.On(b.root, cdpbrowser.DownloadWillBegin, b.onDownloadBegan)
@@ -98,12 +101,17 @@ func Connect(ctx context.Context, conn *cdp.Conn, options Options) (*Browser, er
 		onlyPages := cdptarget.Filter{{Type: "page"}}
 		discover := cdptarget.SetDiscoverTargetsParams{Discover: true, Filter: onlyPages}
 		cdp.Send(b.root, cdptarget.SetDiscoverTargets, discover)
-	} else {
-		cdp.On(b.root, cdptarget.AttachedToTarget, b.onPageAttached)
-		cdp.Send(b.root, cdptarget.SetAutoAttach, autoAttach("page"))
+	}
+	cdp.On(b.root, cdptarget.AttachedToTarget, b.onTargetAttached)
+	switch options.Kind {
+	case driver.Headless:
+		cdp.Send(b.root, cdptarget.SetAutoAttach, autoAttach("page", "shared_worker"))
+	case driver.Window:
+		cdp.Send(b.root, cdptarget.SetAutoAttach, autoAttach("shared_worker"))
 	}
 	version, err := callBrowser(ctx, b, cdpbrowser.GetVersion, cdp.None{})
 	b.version = version.Product[strings.IndexByte(version.Product, '/')+1:]
+	b.userAgent = version.UserAgent
 	return b, err
 }
 
@@ -119,6 +127,9 @@ func autoAttach(types ...string) cdptarget.SetAutoAttachParams {
 
 // Version returns Chromium's version number.
 func (b *Browser) Version() string { return b.version }
+
+// UserAgent implements driver.Browser.
+func (b *Browser) UserAgent() string { return b.userAgent }
 
 // Done is closed when the connection has ended.
 func (b *Browser) Done() <-chan struct{} { return b.conn.Done() }

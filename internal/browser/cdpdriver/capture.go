@@ -100,20 +100,22 @@ func (p *page) captureWhenPainted(w driver.Waiter, params cdppage.CaptureScreens
 
 func (p *page) PDF(w driver.Waiter, options driver.PDFOptions) ([]byte, error) {
 	printed, err := call(w, p.target, cdppage.PrintToPDF, cdppage.PrintToPDFParams{
-		Landscape:           options.Landscape,
-		DisplayHeaderFooter: options.DisplayHeaderFooter,
-		PrintBackground:     options.PrintBackground,
-		PreferCSSPageSize:   options.PreferCSSPageSize,
-		Scale:               options.Scale,
-		PaperWidth:          options.PaperWidth,
-		PaperHeight:         options.PaperHeight,
-		MarginTop:           options.MarginTop,
-		MarginBottom:        options.MarginBottom,
-		MarginLeft:          options.MarginLeft,
-		MarginRight:         options.MarginRight,
-		PageRanges:          options.PageRanges,
-		HeaderTemplate:      options.HeaderTemplate,
-		FooterTemplate:      options.FooterTemplate,
+		Landscape:               options.Landscape,
+		DisplayHeaderFooter:     options.DisplayHeaderFooter,
+		PrintBackground:         options.PrintBackground,
+		PreferCSSPageSize:       options.PreferCSSPageSize,
+		GenerateTaggedPDF:       options.Tagged,
+		GenerateDocumentOutline: options.Outline,
+		Scale:                   options.Scale,
+		PaperWidth:              options.PaperWidth,
+		PaperHeight:             options.PaperHeight,
+		MarginTop:               options.MarginTop,
+		MarginBottom:            options.MarginBottom,
+		MarginLeft:              options.MarginLeft,
+		MarginRight:             options.MarginRight,
+		PageRanges:              options.PageRanges,
+		HeaderTemplate:          options.HeaderTemplate,
+		FooterTemplate:          options.FooterTemplate,
 	})
 	return printed.Data, err
 }

@@ -11,11 +11,8 @@ import (
 
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/cdp"
+	"wheelhouse/internal/textutil"
 )
-
-// releaseInterval is the number of console messages after which their objects are released. The page
-// keeps every object that it logs for us until then.
-const releaseInterval = 100
 
 func (t *target) listenToConsole() {
 	s := t.session
@@ -29,45 +26,56 @@ func (t *target) listenToConsole() {
 
 func (t *target) enableConsole() { cdp.Send(t.session, log.Enable, cdp.None{}) }
 
-func (t *target) emitConsoleEvent(event driver.Event) {
-	t.consoleCount++
-	if t.consoleCount%releaseInterval == 0 {
-		t.releaseObjectGroup("console")
+// releaseObject does nothing for the empty id of a primitive.
+func (t *target) releaseObject(id runtime.RemoteObjectID) {
+	if id != "" {
+		cdp.Send(t.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: id}).Forget()
 	}
-	t.page.emit(event)
 }
+
+func timeOf(timestamp runtime.Timestamp) time.Time { return time.UnixMicro(int64(timestamp * 1000)) }
 
 func (t *target) releaseObjectGroup(group string) {
 	cdp.Send(t.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: group}).Forget()
 }
 
 func (t *target) onConsoleCall(e *runtime.EventConsoleAPICalled) {
+	message := driver.ConsoleMessage{Type: string(e.Type), At: timeOf(e.Timestamp), World: t.worldByID(e.ExecutionContextID)}
 	texts := make([]string, len(e.Args))
 	for i, arg := range e.Args {
 		texts[i] = objectText(arg)
+		if message.World == nil {
+			t.releaseObject(arg.ObjectID)
+		} else {
+			message.Args = append(message.Args, convertObject(arg))
+		}
 	}
-	message := driver.ConsoleMessage{Type: string(e.Type), Text: strings.Join(texts, " ")}
+	message.Text = strings.Join(texts, " ")
 	if e.StackTrace != nil && len(e.StackTrace.CallFrames) > 0 {
 		top := e.StackTrace.CallFrames[0]
 		message.URL = top.URL
 		message.Line = top.LineNumber
 		message.Column = top.ColumnNumber
 	}
-	t.emitConsoleEvent(message)
+	t.page.emit(message)
 }
 
 // onLogEntry handles a message of the browser's own, such as that of a failed request.
 func (t *target) onLogEntry(e *log.EventEntryAdded) {
 	entry := e.Entry
+	for _, arg := range entry.Args {
+		t.releaseObject(arg.ObjectID)
+	}
 	if entry.Source == "worker" { // the worker's own session reports it too
 		return
 	}
 	text, _ := t.page.explainProxyError(entry.URL, entry.Text)
-	t.emitConsoleEvent(driver.ConsoleMessage{
+	t.page.emit(driver.ConsoleMessage{
 		Type: string(entry.Level),
 		Text: text,
 		URL:  entry.URL,
 		Line: entry.LineNumber,
+		At:   timeOf(entry.Timestamp),
 	})
 }
 
@@ -79,17 +87,29 @@ func (t *target) onException(e *runtime.EventExceptionThrown) {
 		URL:    details.URL,
 		Line:   details.LineNumber,
 		Column: details.ColumnNumber,
+		At:     timeOf(e.Timestamp),
 	}
 	if details.Exception != nil {
 		message.Text = objectText(details.Exception)
+		t.releaseObject(details.Exception.ObjectID)
 	}
-	t.emitConsoleEvent(driver.ExceptionThrown{
+	t.page.emit(driver.ExceptionThrown{
 		Message: message,
 		Target:  t.asDriverTarget(),
 		ID:      details.ExceptionID,
 		World:   t.worldByID(details.ExecutionContextID),
-		At:      time.UnixMicro(int64(e.Timestamp * 1000)),
+		At:      message.At,
 	})
+}
+
+func convertObject(object *runtime.RemoteObject) driver.Object {
+	converted := driver.Object{ID: driver.ObjectID(object.ObjectID), IsNode: object.Subtype == "node"}
+	if converted.ID == "" {
+		converted.Value = encodePrimitive(object)
+	} else {
+		converted.Preview = textutil.Ellipsize(objectText(object), 200)
+	}
+	return converted
 }
 
 // objectText shows a value as a console would, one level deep.

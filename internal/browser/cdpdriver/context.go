@@ -3,6 +3,7 @@ package cdpdriver
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -23,9 +24,11 @@ type browserContext struct {
 	browser *Browser
 	options driver.ContextOptions
 	// queue delivers the events of the context and of all its pages.
-	queue       *cdp.Queue
-	interceptor interceptor
-	network     networkWatch
+	queue   *cdp.Queue
+	network networkWatch
+	// serviceWorkers are the sessions of the context's pages with service workers. Only queue uses it.
+	serviceWorkers []*serviceWorkerSession
+	hasPermissions atomic.Bool
 	// replacing is held while the CDP browser context is replaced, after a crash of the network
 	// process.
 	replacing queue.Mutex
@@ -55,7 +58,7 @@ func (b *Browser) NewContext(ctx context.Context, options driver.ContextOptions)
 func (c *browserContext) open(ctx context.Context) error {
 	b := c.browser
 	var id protocol.BrowserContextID
-	if !c.options.InProfile && b.options.Kind == driver.Headless {
+	if !c.options.InProfile && b.options.Kind.IsOurs() {
 		// Without "<-loopback>", requests to loopback would bypass the proxy.
 		params := cdptarget.CreateBrowserContextParams{
 			ProxyServer:     c.options.Proxy.Address(),
@@ -134,6 +137,9 @@ func (c *browserContext) Close(keep []driver.Page) {
 	if id != "" {
 		cdp.Send(b.root, cdptarget.DisposeBrowserContext, cdptarget.DisposeBrowserContextParams{BrowserContextID: id})
 		return
+	}
+	if c.hasPermissions.Load() { // the profile outlasts the session
+		cdp.Send(b.root, cdpbrowser.ResetPermissions, cdpbrowser.ResetPermissionsParams{}).Forget()
 	}
 	var replies []<-chan struct{}
 	for _, p := range pages {

@@ -33,10 +33,8 @@ func (c *browserContext) Cookies(ctx context.Context) ([]driver.Cookie, error) {
 			SameSite: string(from.SameSite),
 		}
 		if key := from.PartitionKey; key != nil {
-			cookie.Partition = &driver.CookiePartition{
-				TopLevelSite:         key.TopLevelSite,
-				HasCrossSiteAncestor: key.HasCrossSiteAncestor,
-			}
+			cookie.PartitionKey = key.TopLevelSite
+			cookie.HasCrossSiteAncestor = &key.HasCrossSiteAncestor
 		}
 		cookies = append(cookies, cookie)
 	}
@@ -62,10 +60,10 @@ func (c *browserContext) SetCookies(ctx context.Context, cookies []driver.Cookie
 			Secure:   from.Secure,
 			SameSite: network.CookieSameSite(from.SameSite),
 		}
-		if key := from.Partition; key != nil {
+		if from.PartitionKey != "" {
 			cookie.PartitionKey = &network.CookiePartitionKey{
-				TopLevelSite:         key.TopLevelSite,
-				HasCrossSiteAncestor: key.HasCrossSiteAncestor,
+				TopLevelSite:         from.PartitionKey,
+				HasCrossSiteAncestor: from.HasCrossSiteAncestor == nil || *from.HasCrossSiteAncestor,
 			}
 		}
 		params.Cookies = append(params.Cookies, cookie)

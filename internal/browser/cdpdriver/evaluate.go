@@ -17,6 +17,9 @@ import (
 	"wheelhouse/internal/textutil"
 )
 
+// keptObjects is the object group of results that stay in the page. Each is released by itself.
+const keptObjects = "wheelhouse-handles"
+
 // lastObjectGroup numbers the object groups of evaluations.
 var lastObjectGroup atomic.Int64
 
@@ -26,33 +29,81 @@ type evaluation struct {
 	// objectGroup holds every object that the evaluation makes the page keep.
 	objectGroup string
 	hasObjects  bool
-	nodes       []*runtime.CallArgument
+	arguments   []*runtime.CallArgument
 }
 
 // PrepareScript implements driver.World.
-func (w *world) PrepareScript(waiter driver.Waiter, nodes []driver.NodeID) (driver.Evaluation, error) {
-	e := &evaluation{
-		world:       w,
-		objectGroup: fmt.Sprint("wheelhouse-", lastObjectGroup.Add(1)),
-		hasObjects:  len(nodes) > 0,
+func (w *world) PrepareScript(waiter driver.Waiter, arguments []driver.Argument) (driver.Evaluation, error) {
+	e := &evaluation{world: w, objectGroup: fmt.Sprint("wheelhouse-", lastObjectGroup.Add(1))}
+	resolving := map[int]driver.Reply[dom.ResolveNodeResult]{}
+	for i, argument := range arguments {
+		e.arguments = append(e.arguments, &runtime.CallArgument{ObjectID: runtime.RemoteObjectID(argument.Object)})
+		if argument.Node != 0 {
+			e.hasObjects = true
+			resolving[i] = send(w.target, dom.ResolveNode, dom.ResolveNodeParams{
+				BackendNodeID:      protocol.BackendNodeID(argument.Node),
+				ExecutionContextID: w.id,
+				ObjectGroup:        e.objectGroup,
+			})
+		}
 	}
-	var replies []driver.Reply[dom.ResolveNodeResult]
-	for _, node := range nodes {
-		replies = append(replies, send(w.target, dom.ResolveNode, dom.ResolveNodeParams{
-			BackendNodeID:      protocol.BackendNodeID(node),
-			ExecutionContextID: w.id,
-			ObjectGroup:        e.objectGroup,
-		}))
-	}
-	for _, reply := range replies {
+	for i, reply := range resolving {
 		resolved, err := driver.Await(waiter, reply)
+		if err == nil && resolved.Object.ObjectID == "" {
+			err = api.Errorf(api.InvalidArgument, "an element is in a frame that the script's frame may not read")
+		}
 		if err != nil {
 			e.Release()
 			return nil, err
 		}
-		e.nodes = append(e.nodes, &runtime.CallArgument{ObjectID: resolved.Object.ObjectID})
+		e.arguments[i].ObjectID = resolved.Object.ObjectID
 	}
 	return e, nil
+}
+
+// Run implements driver.World.
+func (w *world) Run(source string) driver.Reply[struct{}] {
+	params := runtime.EvaluateParams{
+		Expression:      source,
+		UniqueContextID: w.uniqueID,
+		AwaitPromise:    new(true),
+		ReturnByValue:   new(true),
+	}
+	return converted(send(w.target, runtime.Evaluate, params), func(result runtime.EvaluateResult) (struct{}, error) {
+		if result.ExceptionDetails == nil {
+			return struct{}{}, nil
+		}
+		thrown := textutil.Ellipsize(exceptionText(result.ExceptionDetails), 2000)
+		return struct{}{}, api.Errorf(api.ExecutionError, "the page threw %s", thrown)
+	})
+}
+
+// NodeOf implements driver.World. Chromium names a frame only for the root element of its document.
+func (w *world) NodeOf(
+	waiter driver.Waiter, object driver.ObjectID, findFrame bool,
+) (driver.NodeID, driver.FrameID, error) {
+	id := runtime.RemoteObjectID(object)
+	described, err := call(waiter, w.target, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: id})
+	if err != nil {
+		return 0, "", err
+	}
+	node := driver.NodeID(described.Node.BackendNodeID)
+	if !findFrame {
+		return node, "", nil
+	}
+	root, err := call(waiter, w.target, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+		FunctionDeclaration: "function () { return (this.ownerDocument ?? this).documentElement }",
+		ObjectID:            id,
+	})
+	if err != nil || root.ExceptionDetails != nil || root.Result.ObjectID == "" {
+		return node, "", err
+	}
+	defer w.releaseObject(root.Result.ObjectID)
+	described, err = call(waiter, w.target, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: root.Result.ObjectID})
+	if err != nil {
+		return 0, "", err
+	}
+	return node, driver.FrameID(described.Node.FrameID), nil
 }
 
 func (e *evaluation) Release() {
@@ -63,12 +114,15 @@ func (e *evaluation) Release() {
 
 // Run implements driver.Evaluation. The code in injected/evaluate.ts decodes the argument, calls
 // the function, and encodes its value.
-func (e *evaluation) Run(waiter driver.Waiter, script driver.Script) (json.RawMessage, error) {
+func (e *evaluation) Run(waiter driver.Waiter, script driver.Script) (none driver.Object, err error) {
 	params := runtime.CallFunctionOnParams{
-		ReturnByValue: new(true),
+		ReturnByValue: new(!script.KeepsResult),
 		AwaitPromise:  new(true),
 		UserGesture:   new(true),
 		ObjectGroup:   e.objectGroup,
+	}
+	if script.KeepsResult {
+		params.ObjectGroup = keptObjects
 	}
 	var subject string
 	if script.IsFunction {
@@ -78,24 +132,27 @@ func (e *evaluation) Run(waiter driver.Waiter, script driver.Script) (json.RawMe
 		// A plain script runs first. If its value is an object, evaluate.ts gets that as this.
 		value, err := e.runPlainScript(waiter, script)
 		if err != nil || value.ObjectID == "" {
-			return encodePrimitive(value), err
+			return driver.Object{Value: encodePrimitive(value)}, err
 		}
 		subject = "this"
 		params.ObjectID = value.ObjectID
 	}
 
-	setup, _ := json.Marshal([]any{script.Subject, script.HandleCount, script.Arg}) // Arg is known to be JSON
-	params.Arguments = append([]*runtime.CallArgument{{Value: setup}}, e.nodes...)
+	setup, _ := json.Marshal([]any{script.Subject, script.HandleCount, script.Arg, script.KeepsResult}) // Arg is known to be JSON
+	params.Arguments = append([]*runtime.CallArgument{{Value: setup}}, e.arguments...)
 	params.FunctionDeclaration = "function () { let __wheelhouse; " + injected.EvaluateScript +
 		"; return __wheelhouse(" + subject + ", arguments) }"
 	result, err := driver.Await(waiter, send(e.world.target, runtime.CallFunctionOn, params))
 	if err != nil {
-		return nil, api.AsError(err, api.ExecutionError)
+		return none, api.AsError(err, api.ExecutionError)
 	}
 	if result.ExceptionDetails != nil {
-		return nil, e.scriptError(script, result.ExceptionDetails)
+		return none, e.scriptError(script, result.ExceptionDetails)
 	}
-	return validUTF8(result.Result.Value), nil
+	if script.KeepsResult {
+		return convertObject(result.Result), nil
+	}
+	return driver.Object{Value: validUTF8(result.Result.Value)}, nil
 }
 
 // startsAsExpression matches a script that would mean something else as a statement.
@@ -168,6 +225,8 @@ func encodePrimitive(value *runtime.RemoteObject) json.RawMessage {
 	switch {
 	case value == nil || value.Type == "undefined":
 		return nil
+	case value.Subtype == "null":
+		return json.RawMessage("null")
 	case value.UnserializableValue == "":
 		return validUTF8(value.Value)
 	}

@@ -39,6 +39,7 @@ func (t *target) listenToFrames() {
 		}
 	})
 	cdp.On(s, cdppage.FrameNavigated, func(e *cdppage.EventFrameNavigated) {
+		t.page.noteOriginLoaded(e.Frame.URL, e.Frame.ParentID == "")
 		emit(driver.NavigationCommitted{Target: t.asDriverTarget(), Frame: convertFrame(e.Frame)})
 	})
 	cdp.On(s, cdppage.NavigatedWithinDocument, func(e *cdppage.EventNavigatedWithinDocument) {

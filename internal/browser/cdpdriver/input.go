@@ -127,3 +127,12 @@ func (p *page) Key(e driver.KeyEvent) driver.Pending {
 func (p *page) InsertText(text string) driver.Pending {
 	return send(p.target, input.InsertText, input.InsertTextParams{Text: text})
 }
+
+func (p *page) Touch(e driver.TouchEvent) driver.Pending {
+	params := input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}, Modifiers: int64(e.Modifiers)}
+	if e.Down {
+		params.Type = "touchStart"
+		params.TouchPoints = append(params.TouchPoints, &input.TouchPoint{X: e.At.X, Y: e.At.Y})
+	}
+	return send(p.target, input.DispatchTouchEvent, params)
+}

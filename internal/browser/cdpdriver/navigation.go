@@ -14,8 +14,12 @@ import (
 	"wheelhouse/internal/textutil"
 )
 
-func (t *target) Navigate(frame driver.FrameID, url string) driver.Reply[driver.NavigateResult] {
-	navigating := send(t, cdppage.Navigate, cdppage.NavigateParams{URL: url, FrameID: protocol.FrameID(frame)})
+func (t *target) Navigate(frame driver.FrameID, url, referrer string) driver.Reply[driver.NavigateResult] {
+	params := cdppage.NavigateParams{URL: url, FrameID: protocol.FrameID(frame), Referrer: referrer}
+	if referrer != "" {
+		params.ReferrerPolicy = "unsafeUrl" // the default would cut it to its origin
+	}
+	navigating := send(t, cdppage.Navigate, params)
 	return converted(navigating, func(result cdppage.NavigateResult) (driver.NavigateResult, error) {
 		return driver.NavigateResult{
 			Loader:     driver.LoaderID(result.LoaderID),
@@ -24,11 +28,6 @@ func (t *target) Navigate(frame driver.FrameID, url string) driver.Reply[driver.
 			ErrorCode:  result.ErrorText,
 		}, nil
 	})
-}
-
-func (t *target) SetContent(frame driver.FrameID, html string) driver.Pending {
-	params := cdppage.SetDocumentContentParams{FrameID: protocol.FrameID(frame), HTML: html}
-	return send(t, cdppage.SetDocumentContent, params)
 }
 
 func (p *page) Reload() driver.Pending { return send(p.target, cdppage.Reload, cdppage.ReloadParams{}) }
@@ -52,7 +51,7 @@ func (p *page) MoveInHistory(w driver.Waiter, delta int) (moved bool, err error)
 var loadFailureAdvice = map[string]string{
 	"CONNECTION_REFUSED":       "the connection was refused. Check the port, and that the server is running",
 	"NAME_NOT_RESOLVED":        "no such host was found. Check its spelling",
-	"INTERNET_DISCONNECTED":    "this machine is offline",
+	"INTERNET_DISCONNECTED":    "this machine is offline, or the context was set to be",
 	"SSL_PROTOCOL_ERROR":       "the server does not speak HTTPS there. Try http://",
 	"EMPTY_RESPONSE":           "the server closed the connection without an answer",
 	"TOO_MANY_REDIRECTS":       "it redirects in a loop",

@@ -3,6 +3,11 @@ package cdpdriver
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chromedp/cdproto/heapprofiler"
+	cdpio "github.com/chromedp/cdproto/io"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
@@ -29,6 +34,10 @@ type page struct {
 	id      cdptarget.ID
 	// isReleased is set once the context no longer owns the page. browser.mu guards it.
 	isReleased bool
+	// originsLoaded has when a frame last loaded each origin. browser.mu guards it.
+	originsLoaded map[string]time.Time
+	// onTraceComplete is set while a profiler waits for its trace.
+	onTraceComplete atomic.Pointer[chan cdpio.StreamHandle]
 
 	// mu guards the fields below.
 	mu sync.Mutex
@@ -40,10 +49,13 @@ type page struct {
 	children map[*cdp.Session]*target
 	// isScreencasting is set between StartScreencast and StopScreencast.
 	isScreencasting bool
+	// coverage has the languages whose use is being measured.
+	coverage map[string]*coverage
 }
 
 func newPage(c *browserContext, session *cdp.Session, id cdptarget.ID) *page {
 	p := &page{browser: c.browser, context: c, id: id, children: map[*cdp.Session]*target{}}
+	p.coverage = map[string]*coverage{}
 	p.target = newTarget(p, session, pageTarget)
 	return p
 }
@@ -89,7 +101,8 @@ func (p *page) Start(settings driver.Settings, handle func(driver.Event)) {
 // listenToPage handles the events that only a page's top-level target sends.
 func (p *page) listenToPage() {
 	s := p.session
-	p.context.interceptor.listenTo(s)
+	p.listenToTracing()
+	p.listenToSources()
 	cdp.On(s, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
 		clear(p.worlds)
 		p.emit(driver.Crashed{})
@@ -124,6 +137,8 @@ func (p *page) onClosed() {
 	p.isClosed = true
 	p.mu.Unlock()
 	p.emit(driver.Closed{})
+	p.context.removeServiceWorkersWithin(p.session)
+	p.detachSharedWorkers()
 	p.session.Detach()
 }
 
@@ -134,7 +149,7 @@ func (p *page) FinishOpening(ctx context.Context) (madeRequests bool, err error)
 	if proxy == nil || proxy.IsAuthenticated() {
 		return false, nil
 	}
-	return true, p.context.authenticateProxy(ctx, p.session)
+	return true, p.context.authenticateProxy(ctx, p.interceptor)
 }
 
 func (p *page) ReadFrames() driver.Pending { return send(p.target, cdppage.GetFrameTree, cdp.None{}) }
@@ -152,6 +167,12 @@ func (p *page) Close(ctx context.Context) error {
 	p.browser.syncCookies(ctx)
 	_, err := callBrowser(ctx, p.browser, closeTargetCommand, cdptarget.CloseTargetParams{TargetID: p.id})
 	return err
+}
+
+func (p *page) AskToClose() { cdp.Send(p.session, cdppage.Close, cdp.None{}).Forget() }
+
+func (p *page) CollectGarbage() driver.Pending {
+	return send(p.target, heapprofiler.CollectGarbage, cdp.None{})
 }
 
 // Discard implements driver.Page. A paused page is resumed first, because its opener waits for it.

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/cdp"
 )
 
@@ -22,24 +23,22 @@ var errProxyNotAuthenticated = api.Errorf(api.BackendUnavailable,
 		"If a policy of this machine's sets the browser's proxy, use another browser, "+
 		"such as the one from `wheelhouse install`")
 
-// authenticateProxy gives the proxy its password from the blank page of a session.
-func (c *browserContext) authenticateProxy(ctx context.Context, session *cdp.Session) error {
+// authenticateProxy gives the proxy its password from the blank page of an interceptor's session.
+func (c *browserContext) authenticateProxy(ctx context.Context, interceptor *interceptor) error {
 	ctx, cancel := withBrowserTimeout(ctx)
 	defer cancel()
 	proxy := c.options.Proxy
 	username, password, url := proxy.Login()
-	remove := c.interceptor.addLogin(session, &login{
-		pattern:  fetch.RequestPattern{URLPattern: url},
-		source:   "Proxy",
-		origin:   "http://" + proxy.Address(),
-		username: username,
-		password: password,
+	remove := interceptor.addLogin(&login{
+		Login:   driver.Login{Origin: "http://" + proxy.Address(), Username: username, Password: password},
+		pattern: fetch.RequestPattern{URLPattern: url},
+		source:  "Proxy",
 	})
 	defer remove()
 
 	script := "fetch(" + strconv.Quote(url) + ", {mode: 'no-cors', credentials: 'include'}).catch(() => {})"
 	params := runtime.EvaluateParams{Expression: script, AwaitPromise: new(true)}
-	if _, err := cdp.Send(session, runtime.Evaluate, params).Wait(ctx); err != nil {
+	if _, err := cdp.Send(interceptor.session, runtime.Evaluate, params).Wait(ctx); err != nil {
 		return c.browser.translate(err)
 	}
 	if !proxy.IsAuthenticated() {
@@ -56,8 +55,7 @@ func (c *browserContext) authenticateProxyAgain(ctx context.Context, contextID p
 	if err != nil {
 		return
 	}
-	c.interceptor.listenTo(session)
 	cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
-	_ = c.authenticateProxy(ctx, session)
+	_ = c.authenticateProxy(ctx, newInterceptor(session, nil))
 	c.browser.closeTarget(targetID).Forget()
 }

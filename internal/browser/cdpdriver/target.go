@@ -19,27 +19,34 @@ const (
 	pageTarget targetType = iota
 	// iframeTarget is that of an out-of-process iframe.
 	iframeTarget
+	// workerTarget is that of a dedicated worker.
 	workerTarget
+	sharedWorkerTarget
+	serviceWorkerTarget
 )
 
 // A target is one CDP session of a page. It implements driver.Target.
 type target struct {
-	page       *page
-	session    *cdp.Session
-	targetType targetType
+	page        *page
+	session     *cdp.Session
+	targetType  targetType
+	interceptor *interceptor
+	// scripts are the startup scripts that it has been given. The page's mutex guards them.
+	scripts []sentScript
 	// searching keeps two searches for shadow roots from running at once.
 	searching queue.Mutex
 
-	// Only the context's queue uses these fields.
-	worlds       map[runtime.ExecutionContextID]*world
-	consoleCount int
+	// Only the context's queue uses worlds.
+	worlds map[runtime.ExecutionContextID]*world
 }
 
 func newTarget(p *page, session *cdp.Session, targetType targetType) *target {
-	return &target{page: p, session: session, targetType: targetType, worlds: map[runtime.ExecutionContextID]*world{}}
+	t := &target{page: p, session: session, targetType: targetType, worlds: map[runtime.ExecutionContextID]*world{}}
+	t.interceptor = newInterceptor(session, t.onRequestPaused)
+	return t
 }
 
-func (t *target) hasFrames() bool { return t.targetType != workerTarget }
+func (t *target) hasFrames() bool { return t.targetType == pageTarget || t.targetType == iframeTarget }
 
 // asDriverTarget returns the value by which the model knows the target. For the main frame's target
 // that is the page itself, so that the two compare as equal.
@@ -59,9 +66,10 @@ func (t *target) start(isRunning bool) {
 	t.listenToNetwork()
 	cdp.On(s, cdptarget.AttachedToTarget, t.onChildAttached)
 	cdp.On(s, cdptarget.DetachedFromTarget, t.onChildDetached)
+	t.listenToWorlds()
 	if t.hasFrames() {
 		t.listenToFrames()
-		t.listenToWorlds()
+		t.listenToTools()
 	}
 
 	if t.hasFrames() && isRunning {
@@ -74,36 +82,53 @@ func (t *target) start(isRunning bool) {
 		t.addStartupScripts()
 		// SampleCPU needs this domain, and a busy page could not enable it then.
 		cdp.Send(s, performance.Enable, performance.EnableParams{})
+		cdp.Send(s, enableWebMCP, cdp.None{})
 	}
+	t.enableNetwork()
 	t.page.applySettingsTo(t)
 	t.enableConsole()
-	t.enableNetwork()
-	cdp.Send(s, cdptarget.SetAutoAttach, autoAttach("iframe", "worker"))
+	children := []string{"iframe", "worker"}
+	if t.hasFrames() && t.page.browser.options.Kind.IsOurs() { // elsewhere, it would serve the user's tabs too
+		children = append(children, "service_worker")
+	}
+	cdp.Send(s, cdptarget.SetAutoAttach, autoAttach(children...))
 	cdp.Send(s, runtime.RunIfWaitingForDebugger, cdp.None{})
 }
 
 func (t *target) onChildAttached(e *cdptarget.EventAttachedToTarget) {
 	p := t.page
-	child := newTarget(p, t.session.Child(string(e.SessionID)), workerTarget)
-	if e.TargetInfo.Type == "iframe" {
-		child.targetType = iframeTarget
-		cdp.On(child.session, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
-			clear(child.worlds)
-			p.emit(driver.TargetCrashed{Target: child})
-			child.session.FailPending()
-		})
-		p.emit(driver.FrameTargetAttached{
-			Target: child,
-			Frame:  driver.FrameID(e.TargetInfo.TargetID),
-			Parent: driver.FrameID(e.TargetInfo.ParentFrameID),
-		})
+	session := t.session.Child(string(e.SessionID))
+	switch e.TargetInfo.Type {
+	case "iframe":
+		newTarget(p, session, iframeTarget).startIframe(e)
+	case "service_worker":
+		p.context.addServiceWorker(newTarget(p, session, serviceWorkerTarget), e.TargetInfo)
+	default:
+		newTarget(p, session, workerTarget).startWorker(e.TargetInfo.URL)
 	}
-	child.start(!e.WaitingForDebugger && p.browser.options.Kind.HasUserTabs())
+}
+
+func (t *target) startIframe(e *cdptarget.EventAttachedToTarget) {
+	p := t.page
+	cdp.On(t.session, inspector.TargetCrashed, func(*inspector.EventTargetCrashed) {
+		clear(t.worlds)
+		p.emit(driver.TargetCrashed{Target: t})
+		t.session.FailPending()
+	})
+	p.emit(driver.FrameTargetAttached{
+		Target: t,
+		Frame:  driver.FrameID(e.TargetInfo.TargetID),
+		Parent: driver.FrameID(e.TargetInfo.ParentFrameID),
+	})
+	t.start(!e.WaitingForDebugger && p.browser.options.Kind.HasUserTabs())
 }
 
 func (t *target) onChildDetached(e *cdptarget.EventDetachedFromTarget) {
-	p := t.page
-	session := t.session.Child(string(e.SessionID))
+	t.page.removeChild(t.session.Child(string(e.SessionID)))
+}
+
+// removeChild runs in the context's queue.
+func (p *page) removeChild(session *cdp.Session) {
 	p.mu.Lock()
 	child := p.children[session]
 	for other := range p.children {
@@ -115,6 +140,7 @@ func (t *target) onChildDetached(e *cdptarget.EventDetachedFromTarget) {
 	if child != nil {
 		p.emit(driver.TargetDetached{Target: child})
 	}
+	p.context.removeServiceWorkersWithin(session)
 	session.Detach()
 }
 

@@ -23,6 +23,14 @@ import (
 // the person rather than to an agent that acted at about the same time.
 const personBonus = 3 * time.Second
 
+func (b *Browser) onTargetAttached(e *cdptarget.EventAttachedToTarget) {
+	if e.TargetInfo.Type == "shared_worker" {
+		b.onSharedWorkerAttached(e)
+	} else if b.options.Kind == driver.Headless {
+		b.onPageAttached(e)
+	}
+}
+
 // onPageAttached handles a new page in a headless browser. Chromium sends this event before it
 // answers the createTarget that made the page, so while any is unanswered the page is held back.
 func (b *Browser) onPageAttached(e *cdptarget.EventAttachedToTarget) {
@@ -112,7 +120,14 @@ func (b *Browser) onPageDetached(e *cdptarget.EventDetachedFromTarget) {
 	p := b.pages[e.SessionID]
 	delete(b.pages, e.SessionID)
 	delete(b.unassigned, e.SessionID)
+	pageOfWorker := b.sharedWorkers[e.SessionID]
+	delete(b.sharedWorkers, e.SessionID)
 	b.mu.Unlock()
+	if pageOfWorker != nil {
+		session := b.conn.Session(string(e.SessionID))
+		pageOfWorker.context.queue.Post(func() { pageOfWorker.removeChild(session) })
+		return
+	}
 	if p == nil {
 		b.conn.Session(string(e.SessionID)).Detach()
 		return
@@ -132,7 +147,7 @@ func (b *Browser) createTarget(
 	// The request is never given up halfway, because its page could then go to another session.
 	ctx = context.WithoutCancel(ctx)
 	if b.options.Kind.HasUserTabs() {
-		return b.createBackgroundTarget(ctx, inFront)
+		return b.createBackgroundTarget(ctx, contextID, inFront)
 	}
 
 	b.mu.Lock()

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	protocol "github.com/chromedp/cdproto/cdp"
+
 	cdptarget "github.com/chromedp/cdproto/target"
 
 	"wheelhouse/internal/browser/driver"
@@ -47,16 +49,20 @@ func (b *Browser) onPageDestroyed(e *cdptarget.EventTargetDestroyed) {
 }
 
 // createBackgroundTarget opens a blank page that neither takes the focus nor covers a user's tab.
-func (b *Browser) createBackgroundTarget(ctx context.Context, inFront bool) (*cdp.Session, cdptarget.ID, error) {
-	params := cdptarget.CreateTargetParams{URL: driver.BlankURL, Background: new(true)}
+func (b *Browser) createBackgroundTarget(
+	ctx context.Context, contextID protocol.BrowserContextID, inFront bool,
+) (*cdp.Session, cdptarget.ID, error) {
+	params := cdptarget.CreateTargetParams{URL: driver.BlankURL, Background: new(true), BrowserContextID: contextID}
 	if b.options.Kind == driver.Window {
 		pages, err := b.listPages(ctx)
 		if err != nil {
 			return nil, "", err
 		}
 		isUsers := func(info *cdptarget.Info) bool { return b.ownerOf(info.TargetID) == nil }
+		// A window shows the pages of one browser context.
+		isSameContext := func(info *cdptarget.Info) bool { return contextID == "" || info.BrowserContextID == contextID }
 		switch {
-		case len(pages) == 0:
+		case !slices.ContainsFunc(pages, isSameContext):
 			params.NewWindow = new(true)
 		case inFront && !b.hidden.Load() && !slices.ContainsFunc(pages, isUsers):
 			params.Background = nil

@@ -55,6 +55,9 @@ func (t *target) listenToWorlds() {
 		for _, w := range t.worlds {
 			t.removeWorld(w)
 		}
+		if t.targetType == pageTarget {
+			t.page.resetCoverage()
+		}
 	})
 	cdp.On(s, runtime.BindingCalled, t.onBindingCalled)
 }
@@ -85,6 +88,12 @@ func (t *target) withPolicy(script string) string {
 }
 
 func (t *target) onContextCreated(e *runtime.EventExecutionContextCreated) {
+	w := &world{target: t, id: e.Context.ID, uniqueID: e.Context.UniqueID}
+	if !t.hasFrames() {
+		t.worlds[w.id] = w
+		t.page.emit(driver.WorkerStarted{World: w})
+		return
+	}
 	var about struct {
 		FrameID   driver.FrameID `json:"frameId"`
 		IsDefault bool           `json:"isDefault"`
@@ -98,7 +107,6 @@ func (t *target) onContextCreated(e *runtime.EventExecutionContextCreated) {
 	if !about.IsDefault && !isInjected {
 		return
 	}
-	w := &world{target: t, id: e.Context.ID, uniqueID: e.Context.UniqueID}
 	t.worlds[w.id] = w
 	t.page.emit(driver.WorldCreated{Frame: about.FrameID, World: w, IsIsolated: !about.IsDefault})
 }
@@ -108,7 +116,7 @@ func (t *target) removeWorld(w *world) {
 	t.page.emit(driver.WorldDestroyed{World: w})
 }
 
-// worldByID returns nil for a context that is neither a document's own nor the injected script's.
+// worldByID returns nil for a context that is an extension's, or another program's.
 func (t *target) worldByID(id runtime.ExecutionContextID) driver.World {
 	if w := t.worlds[id]; w != nil {
 		return w
@@ -117,6 +125,10 @@ func (t *target) worldByID(id runtime.ExecutionContextID) driver.World {
 }
 
 func (t *target) onBindingCalled(e *runtime.EventBindingCalled) {
+	if from := t.worldByID(e.ExecutionContextID); from != nil && e.Name == injected.BindingFunction {
+		t.page.emit(driver.BindingCalled{World: from, Payload: e.Payload})
+		return
+	}
 	var report injected.Report
 	if e.Name != injected.ReportFunction || json.Unmarshal([]byte(e.Payload), &report) != nil {
 		return
@@ -255,8 +267,10 @@ func (w *world) resolveNode(waiter driver.Waiter, node driver.NodeID) (runtime.R
 	return resolved.Object.ObjectID, nil
 }
 
-func (w *world) releaseObject(object runtime.RemoteObjectID) {
-	cdp.Send(w.target.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: object}).Forget()
+func (w *world) releaseObject(object runtime.RemoteObjectID) { w.target.releaseObject(object) }
+
+func (w *world) ReleaseObject(object driver.ObjectID) {
+	w.releaseObject(runtime.RemoteObjectID(object))
 }
 
 func (w *world) FrameElement(waiter driver.Waiter, child driver.FrameID) (driver.NodeID, error) {

@@ -20,6 +20,7 @@ package driver
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"wheelhouse/internal/egress"
@@ -50,6 +51,8 @@ func (k Kind) HasUserTabs() bool { return k != Headless }
 // A Browser is a connection to one running browser.
 type Browser interface {
 	Version() string
+	// UserAgent returns the one that pages have unless Settings change it.
+	UserAgent() string
 	// Done is closed when the browser, or the connection to it, has gone.
 	Done() <-chan struct{}
 	// LossError returns ErrBrowserCrashed, ErrBrowserFrozen or ErrConnectionLost. It is the error
@@ -107,10 +110,26 @@ type Context interface {
 	SetCookies(ctx context.Context, cookies []Cookie) error
 	RemoveCookies(ctx context.Context, cookies []Cookie) error
 	ClearCookies(ctx context.Context) error
+	// EvaluateAtOrigins runs each script in an empty document of its origin, and returns their values.
+	// No request reaches a server.
+	EvaluateAtOrigins(ctx context.Context, scripts []OriginScript) ([]json.RawMessage, error)
+	// SetPermissions replaces all that was granted, with some of Permissions for each origin. The
+	// empty origin stands for all.
+	SetPermissions(ctx context.Context, byOrigin map[string][]string) error
 
 	CancelDownload(id string)
 	// Close detaches from the pages in keep, which become the user's, and closes the others.
 	Close(keep []Page)
+}
+
+// An OriginScript is a script to run with the storage of an origin.
+type OriginScript struct{ Origin, Source string }
+
+// Permissions are those that a Context can grant, by Playwright's names.
+var Permissions = []string{
+	"accelerometer", "ambient-light-sensor", "background-sync", "camera", "geolocation", "gyroscope", "local-fonts",
+	"local-network-access", "magnetometer", "microphone", "midi", "midi-sysex", "notifications", "payment-handler",
+	"screen-wake-lock", "storage-access",
 }
 
 // ContextEvents receives the events that belong to no single Page.
@@ -194,14 +213,10 @@ type Cookie struct {
 	HTTPOnly bool    `json:"httpOnly"`
 	Secure   bool    `json:"secure"`
 	SameSite string  `json:"sameSite,omitempty"`
-	// Partition is set for a partitioned cookie, so that RemoveCookies removes the right one.
-	Partition *CookiePartition `json:"-"`
-}
-
-// A CookiePartition says in which top-level site a partitioned cookie is visible.
-type CookiePartition struct {
-	TopLevelSite         string
-	HasCrossSiteAncestor bool
+	// PartitionKey is the top-level site in which a partitioned cookie is visible, and
+	// HasCrossSiteAncestor is the rest of its key in Chromium. Nil is true, as in Playwright.
+	PartitionKey         string `json:"partitionKey,omitempty"`
+	HasCrossSiteAncestor *bool  `json:"_crHasCrossSiteAncestor,omitempty"`
 }
 
 // A HistorySearch is a search of the user's history. Times are in milliseconds since 1970.

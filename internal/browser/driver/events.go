@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"encoding/json"
+	"net/netip"
 	"time"
 
 	"wheelhouse/internal/browser/injected"
@@ -130,6 +132,29 @@ type (
 	ConsoleMessage struct {
 		Type, Text, URL string
 		Line, Column    int64
+		At              time.Time
+		// Args are the values that were logged, in World. The receiver must release those with an ID.
+		Args  []Object
+		World World
+	}
+	// BindingCalled passes on what a script gave to injected.BindingFunction. Any script of the page can.
+	BindingCalled struct {
+		World   World
+		Payload string
+	}
+	// ToolAdded and ToolRemoved report the WebMCP tools of a frame's document.
+	ToolAdded struct {
+		Frame FrameID
+		Tool  Tool
+	}
+	ToolRemoved struct {
+		Frame FrameID
+		Name  string
+	}
+	// ToolAnswered ends a Target.CallTool. Failure is empty if the tool succeeded.
+	ToolAnswered struct {
+		CallID, Failure string
+		Output          json.RawMessage
 	}
 	// ExceptionThrown reports an error that the page did not catch.
 	ExceptionThrown struct {
@@ -137,7 +162,7 @@ type (
 		// ID is unique in its Target.
 		Target Target
 		ID     int64
-		// World is nil for a worker, and for an extension's script.
+		// World is nil for an extension's script.
 		World World
 		At    time.Time
 	}
@@ -148,16 +173,77 @@ type (
 	}
 )
 
+// A WorkerKind says how a worker was started.
+type WorkerKind int
+
+// The kinds of worker. A shared or a service worker may serve several pages, and is reported by one.
+const (
+	DedicatedWorker WorkerKind = iota
+	SharedWorker
+	ServiceWorker
+)
+
+// Events about workers. A TargetDetached event reports the end of one.
+type (
+	// WorkerAttached comes before any other event of a worker's.
+	WorkerAttached struct {
+		Target Target
+		Kind   WorkerKind
+		URL    string
+	}
+	// WorkerStarted gives a worker's World.
+	WorkerStarted struct{ World World }
+)
+
 // A Response is the head of an HTTP response.
 type Response struct {
 	Status     int64
 	StatusText string
-	// Headers have names in lower case.
-	Headers  map[string]string
-	MimeType string
+	// Headers have names in lower case, and lack those about cookies.
+	Headers map[string]string
+	// HasRawHeaders is set if RawHeadersSeen events report this exchange, before or after.
+	HasRawHeaders     bool
+	MimeType, Charset string
+	// Protocol is a name such as "http/1.1" or "h2".
+	Protocol          string
+	FromServiceWorker bool
+	// HeadBytes is the size of the head as it was sent.
+	HeadBytes int64
+	// Server, Security and Timing are zero if they are not known. Timing counts from Clock.
+	Server   netip.AddrPort
+	Security *SecurityDetails
+	Timing   *Timing
+	Clock    float64
 }
 
-// Events about the network.
+// SecurityDetails describe a server's certificate. Its times are in seconds since 1970.
+type SecurityDetails struct {
+	Issuer      string  `json:"issuer"`
+	Protocol    string  `json:"protocol"`
+	SubjectName string  `json:"subjectName"`
+	ValidFrom   float64 `json:"validFrom"`
+	ValidTo     float64 `json:"validTo"`
+}
+
+// Timing has the milliseconds from the start of a request to each of its stages, or -1.
+type Timing struct {
+	DomainLookupStart     float64 `json:"domainLookupStart"`
+	DomainLookupEnd       float64 `json:"domainLookupEnd"`
+	ConnectStart          float64 `json:"connectStart"`
+	SecureConnectionStart float64 `json:"secureConnectionStart"`
+	ConnectEnd            float64 `json:"connectEnd"`
+	RequestStart          float64 `json:"requestStart"`
+	ResponseStart         float64 `json:"responseStart"`
+}
+
+// A SocketMessage is one message of a WebSocket.
+type SocketMessage struct {
+	ID     RequestID
+	Data   []byte
+	IsText bool
+}
+
+// Events about the network. Each Clock is a reading of the browser's own clock, in seconds.
 type (
 	// RequestStarted reports a request, or the next hop of a redirect.
 	RequestStarted struct {
@@ -169,12 +255,29 @@ type (
 		// ResourceType is as in Playwright, such as "document" or "xhr".
 		ResourceType string
 		IsNavigation bool
-		Headers      map[string]string
+		// IsPreflight is set for the browser's own question to a server, ahead of a cross-origin request.
+		IsPreflight bool
+		Clock       float64
+		Headers     map[string]string
 		// PostData may be nil although HasPostData is set, if the body is large or a stream.
 		HasPostData bool
 		PostData    []byte
 		// Redirect is the response that ended the hop before, if there was one.
 		Redirect *Response
+	}
+	// RequestPaused reports a request that Settings.InterceptRequests holds. It may come before the
+	// RequestStarted event with the same ID, or with none at all. Its Request has a whole body.
+	RequestPaused struct {
+		Request                 RequestStarted
+		IsRedirect, IsPreflight bool
+		Paused                  PausedRequest
+	}
+	// RawHeadersSeen gives all the headers of a request or of its response, as they were on the network.
+	// It comes once for each hop that reached the network, in no fixed order with the other events.
+	RawHeadersSeen struct {
+		ID         RequestID
+		Headers    []Header
+		OfResponse bool
 	}
 	// ResponseReceived reports the head of a response.
 	ResponseReceived struct {
@@ -191,11 +294,15 @@ type (
 	RequestFinished struct {
 		Target Target
 		ID     RequestID
+		Clock  float64
+		// ReceivedBytes is the size of the head and the body, as they were sent.
+		ReceivedBytes int64
 	}
 	// RequestFailed reports a request that ended with no whole response.
 	RequestFailed struct {
 		Target    Target
 		ID        RequestID
+		Clock     float64
 		ErrorCode string
 		// Explain words the failure for a model. It needs the request's URL.
 		Explain     func(url string) string
@@ -203,10 +310,22 @@ type (
 		// NeedsPassword is set if the server asked for HTTP authentication, and got none.
 		NeedsPassword bool
 	}
-	// SocketMessageSent reports a WebSocket message from the page, without its content.
-	SocketMessageSent struct{}
+	// SocketCreated reports a new WebSocket.
+	SocketCreated struct {
+		ID  RequestID
+		URL string
+	}
+	// SocketMessageSent reports a WebSocket message from the page.
+	SocketMessageSent SocketMessage
 	// SocketMessageReceived reports a WebSocket message to the page.
-	SocketMessageReceived struct{}
+	SocketMessageReceived SocketMessage
+	// SocketFailed reports an error of a WebSocket.
+	SocketFailed struct {
+		ID     RequestID
+		Reason string
+	}
+	// SocketClosed reports the end of a WebSocket.
+	SocketClosed struct{ ID RequestID }
 )
 
 // Limits on what a driver keeps of a page's traffic.

@@ -82,3 +82,10 @@ type KeyEvent struct {
 	// such as paste.
 	SkipDefault bool
 }
+
+// A TouchEvent is a finger that touches a point of the viewport, or leaves it.
+type TouchEvent struct {
+	Down      bool
+	At        Point
+	Modifiers Modifiers
+}

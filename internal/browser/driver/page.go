@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"encoding/json"
+	"net/url"
+	"strings"
 
 	"wheelhouse/internal/browser/injected"
 )
@@ -20,7 +22,18 @@ type (
 	RequestID string
 	// NodeID identifies a DOM node in all the Worlds of its document.
 	NodeID int64
+	// ObjectID identifies a JavaScript object in one World.
+	ObjectID string
 )
+
+// OriginOf returns the origin of an http, https or blob URL, or "" for any other.
+func OriginOf(address string) string {
+	u, err := url.Parse(strings.TrimPrefix(address, "blob:"))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}
 
 // A Page is one tab. It is also the Target of its main frame.
 type Page interface {
@@ -42,6 +55,8 @@ type Page interface {
 
 	// Close asks the browser to close the page. A Closed event follows.
 	Close(ctx context.Context) error
+	// AskToClose runs the page's beforeunload handlers, and closes it unless one of them objects.
+	AskToClose()
 	// Discard is Close for a page that is not wanted. It does not wait.
 	Discard()
 	// Detach leaves the page open for the user.
@@ -65,6 +80,8 @@ type Page interface {
 	Drag(event DragEvent) Pending
 	Key(event KeyEvent) Pending
 	InsertText(text string) Pending
+	// Touch puts one finger on the screen, or lifts it.
+	Touch(event TouchEvent) Pending
 
 	Layout(w Waiter) (Layout, error)
 	// PixelRatio returns the page's devicePixelRatio.
@@ -75,6 +92,12 @@ type Page interface {
 	// It restarts a screencast that is running.
 	StartScreencast()
 	StopScreencast()
+
+	CollectGarbage() Pending
+	// StartProfiler samples the main frame's process. With withTrace it also records a trace.
+	StartProfiler(w Waiter, withTrace bool) (Profiler, error)
+	StartCoverage(w Waiter, options CoverageOptions) error
+	StopCoverage(w Waiter, language string) ([]CoverageEntry, error)
 }
 
 // A Target is the part of a page that runs in one process or thread: the main frame with its
@@ -88,19 +111,24 @@ type Target interface {
 	// SampleCPU answers even while a script is running, but not if the process is blocked elsewhere.
 	SampleCPU(ctx context.Context) (CPUSample, error)
 
-	Navigate(frame FrameID, url string) Reply[NavigateResult]
-	SetContent(frame FrameID, html string) Pending
+	// Navigate sends no Referer if referrer is empty.
+	Navigate(frame FrameID, url, referrer string) Reply[NavigateResult]
 	// CreateWorlds makes a blank document create its Worlds, which it does only on demand.
 	CreateWorlds(frame FrameID) Pending
 
+	// CallTool starts a WebMCP tool. A ToolAnswered event has the id that it returns.
+	CallTool(w Waiter, frame FrameID, name string, input json.RawMessage) (callID string, err error)
+
+	// RequestBody returns a body that was too large for its RequestStarted event.
+	RequestBody(w Waiter, id RequestID) ([]byte, error)
 	// ResponseBody returns the body of a request that has ended.
 	ResponseBody(w Waiter, id RequestID) ([]byte, error)
 	// BodySoFar returns what has arrived of a body that has not ended.
 	BodySoFar(w Waiter, id RequestID) ([]byte, error)
 }
 
-// A World is a JavaScript execution context of one document: the page's own, or the isolated one
-// in which the injected script runs. Worlds can be compared with ==.
+// A World is a JavaScript execution context: a worker's, a document's own, or the isolated one
+// in which a document's injected script runs. Worlds can be compared with ==.
 type World interface {
 	// ID is never the same for two documents.
 	ID() string
@@ -127,19 +155,42 @@ type World interface {
 	// SetInputFile gives a file input a file that is in Browser.SharedDir.
 	SetInputFile(w Waiter, input NodeID, path string) error
 
-	// These methods are for the page's own World.
+	// These methods are for the page's own World, and for a worker's.
 
-	// PrepareScript makes nodes available to a script. The caller must release the Evaluation.
-	PrepareScript(w Waiter, nodes []NodeID) (Evaluation, error)
+	// PrepareScript makes nodes and objects available to a script. The caller must release the Evaluation.
+	PrepareScript(w Waiter, arguments []Argument) (Evaluation, error)
+	// Run runs a script of wheelhouse's own, and waits for its promise. Its error is what the script threw.
+	Run(source string) Reply[struct{}]
+	// NodeOf returns the node that an object is. With findFrame, it also returns the frame of that
+	// node's document, or "" if it has none.
+	NodeOf(w Waiter, object ObjectID, findFrame bool) (NodeID, FrameID, error)
+	// ReleaseObject lets the page discard an object.
+	ReleaseObject(object ObjectID)
 	// SplitFilePaths turns the name of each file in an input into its webkitRelativePath, and
 	// leaves the last segment as its name.
 	SplitFilePaths(w Waiter, input NodeID) error
 }
 
+// An Argument is a node or, if Node is zero, an object of the World that the script runs in.
+type Argument struct {
+	Node   NodeID
+	Object ObjectID
+}
+
+// An Object is a value in a page.
+type Object struct {
+	// ID is set if the page keeps the value for us, until World.ReleaseObject.
+	ID ObjectID
+	// Value is set otherwise, in the encoding of injected/codec.ts. It is nil for undefined.
+	Value json.RawMessage
+	// Preview is a short description.
+	Preview string
+	IsNode  bool
+}
+
 // An Evaluation runs a cell's script in a page's own World.
 type Evaluation interface {
-	// Run returns the script's value in the encoding of injected/codec.ts, or nil for undefined.
-	Run(w Waiter, script Script) (json.RawMessage, error)
+	Run(w Waiter, script Script) (Object, error)
 	Release()
 }
 
@@ -149,27 +200,14 @@ type Script struct {
 	Source     string
 	IsFunction bool
 	// Arg is the function's argument, in the encoding of injected/codec.ts. It refers to the
-	// first HandleCount of the prepared nodes.
+	// first HandleCount of the prepared arguments.
 	Arg         json.RawMessage
 	HandleCount int
 	// Subject says how the remaining nodes are passed, before Arg: as "one" element, as an array
-	// of "all", or "" for not at all.
+	// of "all", or "" for not at all. With "pair", Arg is a list of the function's two arguments.
 	Subject string
-}
-
-// Settings are the state that a page is given, as opposed to what it is asked to do.
-// The driver applies them to each frame and worker as it attaches.
-type Settings struct {
-	// Viewport is zero for a page that has the size of its window. It then sends Resized events.
-	Viewport Size
-	Media    Media
-	// InterceptFileChoosers replaces the browser's file picker with a FileChooserOpened event.
-	InterceptFileChoosers bool
-}
-
-// Media is the emulated CSS media type and features. An empty field has the browser's default.
-type Media struct {
-	Type, ColorScheme, ReducedMotion, ForcedColors, Contrast string
+	// KeepsResult leaves a result that is no primitive in the page.
+	KeepsResult bool
 }
 
 // A NavigateResult says how a navigation began.
@@ -254,6 +292,8 @@ type PDFOptions struct {
 	DisplayHeaderFooter *bool    `json:"displayHeaderFooter,omitempty"`
 	PrintBackground     *bool    `json:"printBackground,omitempty"`
 	PreferCSSPageSize   *bool    `json:"preferCSSPageSize,omitempty"`
+	Tagged              *bool    `json:"tagged,omitempty"`
+	Outline             *bool    `json:"outline,omitempty"`
 	Scale               float64  `json:"scale,omitempty"`
 	PaperWidth          float64  `json:"paperWidth,omitempty"`
 	PaperHeight         float64  `json:"paperHeight,omitempty"`

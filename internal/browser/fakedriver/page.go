@@ -136,7 +136,7 @@ func (p *Page) SampleCPU(context.Context) (driver.CPUSample, error) {
 }
 
 // Navigate implements driver.Target.
-func (p *Page) Navigate(_ driver.FrameID, url string) driver.Reply[driver.NavigateResult] {
+func (p *Page) Navigate(_ driver.FrameID, url, _ string) driver.Reply[driver.NavigateResult] {
 	return navigateReply{p.send(Navigate, url)}
 }
 

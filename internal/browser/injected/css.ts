@@ -3,6 +3,7 @@
 
 import { inDocumentOrder, matchesCSS, parentOf, previousElement, type Scope, selectAll } from './dom.ts';
 import { OperationError } from './errors.ts';
+import { isLayoutTest, layoutScore } from './layout-tests.ts';
 import { dependOn, dependOnList } from './match-dependencies.ts';
 import type { Complex, Compound, Match, Test } from './operations.gen.ts';
 import { isVisible } from './states.ts';
@@ -22,8 +23,26 @@ function scopeElement(scope: Scope): Element {
   return scope instanceof Document ? scope.documentElement : scope;
 }
 
+function layoutScorer(test: Test, scope: Scope): (element: Element) => number | undefined {
+  const anchors = selectCSS(scope, test.inner ?? []);
+  return (element) => layoutScore(test.name, element, anchors, test.maxDistance);
+}
+
+/** Sorts the matches of a compound that has a layout test, so that first() is the nearest. */
+function nearestFirst(matches: Element[], compound: Compound, scope: Scope): Element[] {
+  const test = compound.tests?.findLast(({ name }) => isLayoutTest(name));
+  if (!test) return matches;
+  const scoreOf = layoutScorer(test, scope);
+  const scores = new Map(matches.map((element) => [element, scoreOf(element) ?? 0]));
+  return matches.sort((a, b) => (scores.get(a) as number) - (scores.get(b) as number));
+}
+
 function testPredicate(test: Test, scope: Scope): Predicate {
   const { inner = [], index = 0 } = test;
+  if (isLayoutTest(test.name)) {
+    const scoreOf = layoutScorer(test, scope);
+    return (element) => dependOn(() => scoreOf(element)) !== undefined;
+  }
   switch (test.name) {
     case 'scope':
       return (element) => element === scopeElement(scope);
@@ -108,9 +127,9 @@ export function selectCSS(scope: Scope, list: Complex[]): Element[] {
     const from = anchored && scope instanceof Element ? (parentOf(scope) ?? document) : scope;
     const outward =
       anchored && (complex.length === 1 || complex.some(({ combinator }) => combinator === '+' || combinator === '~'));
-    return selectAll(outward ? from : scope, (complex.at(-1) as Compound).native).filter(
-      complexPredicate(complex, scope, !anchored),
-    );
+    const last = complex.at(-1) as Compound;
+    const candidates = selectAll(outward ? from : scope, last.native);
+    return nearestFirst(candidates.filter(complexPredicate(complex, scope, !anchored)), last, scope);
   });
   return results.length === 1 ? (results[0] as Element[]) : inDocumentOrder(results.flat());
 }

@@ -1,19 +1,10 @@
 // Runs a cell's function in the page's main world. Go wraps this file's bundle in a function.
-import { decode, encode } from './codec.ts';
+import { decode, describeNode, encode } from './codec.ts';
 
-type Setup = [subject: '' | 'one' | 'all', handles: number, arg: unknown];
+type Setup = [subject: '' | 'one' | 'all' | 'pair', handles: number, arg: unknown, keepsResult: boolean];
 
 // biome-ignore lint/style/useConst: it is declared by the wrapper, and assigned below
 declare let __wheelhouse: (subject: unknown, args: ArrayLike<unknown>) => Promise<unknown>;
-
-/** Encodes a node or a window as a short description, because neither can leave the page. */
-function describeNode(value: object, kind: string): string | undefined {
-  if (kind === 'Window') return '[Window]';
-  const { nodeType, nodeName } = value as Node;
-  return kind !== 'Object' && typeof nodeType === 'number'
-    ? `[${nodeName} node: return its properties, or use a locator]`
-    : undefined;
-}
 
 __wheelhouse = async (subject, args) => {
   const setup = args[0] as Setup;
@@ -25,7 +16,10 @@ __wheelhouse = async (subject, args) => {
   }
   const arg = decode(setup[2], handles);
   let value = subject;
-  if (typeof subject === 'function')
-    value = setup[0] ? subject(setup[0] === 'one' ? elements[0] : elements, arg) : subject(arg);
-  return encode(await value, describeNode);
+  if (typeof subject === 'function') {
+    if (setup[0] === 'pair') value = subject((arg as unknown[])[0], (arg as unknown[])[1]);
+    else if (setup[0] === '') value = subject(arg);
+    else value = subject(setup[0] === 'one' ? elements[0] : elements, arg);
+  }
+  return setup[3] ? value : encode(await value, describeNode);
 };

@@ -12,6 +12,8 @@ package injected
 
 import (
 	_ "embed"
+	"encoding/json"
+	"fmt"
 )
 
 var (
@@ -30,7 +32,34 @@ var (
 	// EvaluateScript is evaluate.ts. It sets __wheelhouse to the function that runs a cell's script.
 	//go:embed evaluate.gen.js
 	EvaluateScript string
+
+	// These run in the page's own world, once a cell has asked for what they do. Each is followed by a
+	// call of one of the functions that it puts in PageGlobal.
+
+	// BindingsScript is bindings.ts: exposed functions, routed WebSockets and reading the clipboard.
+	//go:embed bindings.gen.js
+	BindingsScript string
+	// ClockScript is clock.ts, the fake clock.
+	//go:embed clock.gen.js
+	ClockScript string
+	// StorageScript is site-storage.ts, which reads and writes local storage and IndexedDB.
+	//go:embed site-storage.gen.js
+	StorageScript string
 )
+
+const (
+	// PageGlobal is the name of an object in the page's own world. See page-global.ts.
+	PageGlobal = "__wheelhouse__"
+	// BindingFunction is the name of the function by which bindings.ts sends a message to Go.
+	BindingFunction = "__wheelhouseBinding__"
+)
+
+// CallOf returns the source of a call of a function in PageGlobal. The arguments must be plain data.
+func CallOf(function string, arguments ...any) string {
+	// JSON.parse keeps a key named __proto__ as data, which an object literal would not.
+	encoded, _ := json.Marshal(string(encode(append([]any{}, arguments...)...)))
+	return fmt.Sprintf("\n;globalThis.%s.%s(...%[1]s.parse(%[3]s))", PageGlobal, function, encoded)
+}
 
 // HidePasswordsScript is appended to Script and EarlyScript under the managed policy. See secrets.ts.
 const HidePasswordsScript = "\nglobalThis.withholding = true;"

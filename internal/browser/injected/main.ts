@@ -5,20 +5,24 @@
 // export a function of the same name from a module that is spread into `operations` below.
 
 import { modalOverFrame } from './appearance.ts';
+import { ariaTree } from './aria-tree.ts';
 import { focusedFrame, useClipboard } from './clipboard.ts';
 import * as cursor from './cursor.ts';
 import { endPass } from './dom.ts';
+import { dropOn } from './drop.ts';
 import * as editing from './editing.ts';
 import { NotActionableError, OperationError } from './errors.ts';
 import * as focusState from './focus-state.ts';
 import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarmGuard } from './input-guard.ts';
+import { inspect } from './inspect.ts';
 import * as lazyLoading from './lazy-loading.ts';
 import * as locatorHints from './locator-hints.ts';
 import { rootScanIsCurrent, setRevision } from './match-cache.ts';
 import type { Implementations, NoUndeclaredNames } from './operation-checks.ts';
 import { type Located, NODE_OPERATIONS, type Operations } from './operations.gen.ts';
+import * as overlays from './overlays.ts';
 import * as pointerAction from './pointer-action.ts';
 import * as read from './read.ts';
 import { boundsInParent, elementBounds } from './screenshot.ts';
@@ -31,6 +35,7 @@ import * as tableReader from './table-reader.ts';
 import * as toolSnapshot from './tool-snapshot.ts';
 import { dropUpload, finishUpload, stageChunk, stageSlice, stagingInput } from './uploads.ts';
 import * as visibleDom from './visible-dom.ts';
+import * as vitals from './vitals.ts';
 
 const operations = {
   // Every export of these modules is an operation.
@@ -40,6 +45,7 @@ const operations = {
   ...forms,
   ...lazyLoading,
   ...locatorHints,
+  ...overlays,
   ...pointerAction,
   ...read,
   ...settle,
@@ -48,14 +54,18 @@ const operations = {
   ...tableReader,
   ...toolSnapshot,
   ...visibleDom,
+  ...vitals,
   // These come from modules that also export helpers.
+  ariaTree,
   boundsInParent,
   corners,
   disarmGuard,
+  dropOn,
   dropUpload,
   elementBounds,
   finishUpload,
   focusedFrame,
+  inspect,
   listTiles,
   modalOverFrame,
   project,

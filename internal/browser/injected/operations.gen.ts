@@ -31,6 +31,28 @@ export interface ActivityParams {
   hasShadowRoots: boolean;
 }
 
+/** An AriaNode is an element in the tree of Playwright's ARIA snapshots or, with the role "text", a run of text. */
+export interface AriaNode {
+  role: string;
+  name: string;
+  /** States has those that are set, such as checked or level. */
+  states?: { [key: string]: unknown };
+  /** Properties has a link's url and a field's placeholder. */
+  properties?: { [key: string]: string };
+  box?: Box;
+  children?: AriaNode[];
+  /** Number is the injected script's, for an element that is to get a Ref. */
+  number?: number;
+  ref?: string;
+}
+
+/** AriaOptions say what an ARIA tree has besides roles, names and states. */
+export interface AriaOptions {
+  /** ForAI adds refs, the content of iframes, and whatever is visible but has no role. */
+  forAI: boolean;
+  boxes: boolean;
+}
+
 export interface AwaitCheckedParams {
   number: number;
   checked: boolean;
@@ -50,10 +72,19 @@ export interface AwaitPresenceParams {
   visible: boolean;
 }
 
+export const BINDING_FUNCTION = "__wheelhouseBinding__" as const;
+
 export interface BeginTableParams {
   /** ID names one reading of a table. */
   id: string;
   maxRows: number;
+}
+
+/** BindingsConfig says what bindings.ts must provide in a document. */
+export interface BindingsConfig {
+  functions: string[];
+  routesSockets: boolean;
+  readsClipboard: boolean;
 }
 
 /** A Box is a rectangle in CSS pixels. */
@@ -87,6 +118,23 @@ export type ClipboardCommand = "copy" | "cut" | "paste" | "pasteText";
 
 /** clipboardItems maps each MIME type to its text or, for an image, to base64. */
 export type ClipboardItems = { [key: string]: string };
+
+/** A ClockChange is a call of one of the methods of Playwright's Clock. */
+export interface ClockChange {
+  method: string;
+  /** Value is a time or a duration, in milliseconds. */
+  value: number;
+}
+
+/** A ClockState is what the clock of a new document starts from. Its times are in milliseconds since 1970. */
+export interface ClockState {
+  /** Time is what the clock read at the real time At. */
+  time: number;
+  at: number;
+  isPaused: boolean;
+  /** FixedTime, if set, is what Date gives while the timers go on. */
+  fixedTime: number | null;
+}
 
 /** A Complex is a chain of compounds, such as "ul > li.done". */
 export type Complex = Compound[];
@@ -162,6 +210,13 @@ export interface DownloadMediaParams {
   at: Point | null;
 }
 
+export interface DropParams {
+  upload: string;
+  /** Data has a text for each MIME type. */
+  data: { [key: string]: string };
+  position: Point | null;
+}
+
 /** An editorState is what the injected script can tell of an editor from the DOM. */
 export interface EditorState {
   number: number;
@@ -220,6 +275,7 @@ export interface FindActionPointParams {
   acceptsStandIn: boolean;
   /** MayHover is set if the mouse may be moved to reveal the element. */
   mayHover: boolean;
+  noScroll: boolean;
   attempt: number;
 }
 
@@ -253,6 +309,16 @@ export interface IframeParams {
 export interface InputValue {
   text?: string;
   editor?: EditorState;
+}
+
+/** InspectParams say what to read of each element that matches now. */
+export interface InspectParams {
+  property: string;
+  /** Name is that of an attribute or of a CSS property, and Pseudo that of a pseudo-element. */
+  name: string;
+  pseudo: string;
+  /** IsStrict makes several matches an error. */
+  isStrict: boolean;
 }
 
 export interface InventoryParams {
@@ -337,6 +403,8 @@ export interface NumberedPicker {
 
 export interface Operations {
   activity: { args: ActivityParams; result: DocumentActivity };
+  addOverlay: { args: Located & Overlay; result: void };
+  ariaTree: { args: Located & AriaOptions; result: AriaNode[] };
   awaitChecked: { args: AwaitCheckedParams; result: boolean };
   awaitMedia: { args: AwaitMediaParams; result: MediaReport };
   awaitPresence: { args: Located & AwaitPresenceParams; result: number };
@@ -355,6 +423,7 @@ export interface Operations {
   disarmGuard: { args: GuardParams; result: void };
   downloadMedia: { args: Located & DownloadMediaParams; result: void };
   drawCursor: { args: CursorParams; result: void };
+  dropOn: { args: Located & DropParams; result: void };
   dropUpload: { args: UploadParams; result: void };
   editorAfterChange: { args: ElementParams; result: EditorState | null };
   elementBounds: { args: Located; result: ElementFraming };
@@ -372,6 +441,7 @@ export interface Operations {
   frameOwner: { args: Located; result: number };
   inputValue: { args: Located; result: InputValue };
   insertWithLineBreaks: { args: TextParams; result: boolean };
+  inspect: { args: Located & InspectParams; result: unknown[] };
   inventory: { args: InventoryParams; result: DocumentInventory };
   learnRoots: { args: object; result: RootCounts };
   listTiles: { args: RegionParams; result: Tile[] };
@@ -388,6 +458,8 @@ export interface Operations {
   read: { args: Located & ReadParams; result: unknown };
   readAll: { args: Located & PropertyParams; result: unknown[] };
   readPage: { args: PropertyParams; result: string };
+  readVitals: { args: ReadVitalsParams; result: Vitals };
+  removeOverlay: { args: Overlay; result: void };
   restoreFocus: { args: ElementParams; result: void };
   rootScanIsCurrent: { args: object; result: boolean };
   scrollIntoView: { args: Located; result: void };
@@ -401,14 +473,17 @@ export interface Operations {
   stageSlice: { args: StageSliceParams; result: void };
   stagingInput: { args: UploadParams; result: Element[] };
   stepTable: { args: TableParams; result: TableProgress };
+  styleForScreenshot: { args: ScreenshotStyling; result: void };
   sweep: { args: SweepParams; result: SweepReport };
   tableRows: { args: TableParams; result: Table };
+  undoScreenshotStyling: { args: object; result: void };
   useClipboard: { args: UseClipboardParams; result: string };
   visibleDom: { args: object; result: string };
   waitForFramePaint: { args: object; result: void };
-  waitForLoad: { args: object; result: void };
   waitForPaint: { args: object; result: void };
   waitForScrollEnd: { args: object; result: void };
+  watchInteractions: { args: object; result: void };
+  writeDocument: { args: WriteDocumentParams; result: void };
 }
 
 /** An OptionChoice names an option of a select. The fields that are set must all match. */
@@ -431,6 +506,28 @@ export interface OverflowingPane {
   description: string;
   shown: Size;
   whole: Size;
+}
+
+/** An Overlay is a box over each element of a locator. */
+export interface Overlay {
+  /** Name says which overlays to replace or remove. An empty name stands for all, in a removal. */
+  name: string;
+  /** Style is the CSS of each box. */
+  style: string;
+}
+
+export const PAGE_GLOBAL = "__wheelhouse__" as const;
+
+/** A PageMessage is what bindings.ts sends. */
+export interface PageMessage {
+  /** Kind is "call", "clipboard", "openSocket" or "socket". */
+  kind: string;
+  /** Number is the page's own name for the call or the socket. */
+  number: number;
+  /** Name is that of a function, or a socket's URL. */
+  name: string;
+  /** Data is passed to the handler as it is. */
+  data: unknown;
 }
 
 export interface PasteParams {
@@ -486,6 +583,11 @@ export interface ReadParams {
   name: string;
 }
 
+export interface ReadVitalsParams {
+  /** Since is in milliseconds since 1970. */
+  since: number;
+}
+
 export interface RegionParams {
   region: Box;
 }
@@ -502,7 +604,7 @@ export interface Report {
 }
 
 /** A ReportKind says what a Report is about. */
-export type ReportKind = "hit" | "miss" | "slipped" | "dragstart" | "copy" | "freeze" | "beforeprint" | "afterprint";
+export type ReportKind = "hit" | "miss" | "slipped" | "documentOpened" | "dragstart" | "copy" | "freeze" | "beforeprint" | "afterprint";
 
 /** rootCounts is what the injected script knows of its document's shadow roots. */
 export interface RootCounts {
@@ -511,6 +613,15 @@ export interface RootCounts {
   closed: number;
   /** Suspects counts custom elements that may have a closed root with only text, which the search misses. */
   suspects: number;
+}
+
+/** ScreenshotStyling has the options of Playwright's screenshots that change the page. */
+export interface ScreenshotStyling {
+  /** Animations is "disabled" to finish or cancel them, and Caret is "hide" to hide the text cursor. */
+  animations: string;
+  caret: string;
+  /** Style is a style sheet to apply. */
+  style: string;
 }
 
 /** SelectOptions say which options of a select to choose. */
@@ -615,11 +726,13 @@ export interface TableProgress {
 
 /** A Test is a pseudo-class that the browser lacks, or one that holds selectors. */
 export interface Test {
-  /** Name is scope, visible, text, hasText, is, not, has or nthMatch. */
+  /** Name is scope, visible, text, hasText, is, not, has, nthMatch, or a layout test such as left-of. */
   name: string;
   match?: Match;
   inner?: Complex[];
   index?: number;
+  /** MaxDistance is in pixels, for a layout test. */
+  maxDistance?: number;
 }
 
 export interface TextParams {
@@ -653,4 +766,24 @@ export interface UseClipboardParams {
 
 export interface ValueParams {
   value: string;
+}
+
+/** A Vital is in milliseconds, except for CLS, which is a score. */
+export interface Vital {
+  value: number;
+  cause: string;
+}
+
+/** Vitals are the Core Web Vitals of the measured time. Each Cause describes the element concerned. */
+export interface Vitals {
+  /** LCP is nil unless the document was loaded in that time, and INP unless it had input. */
+  lcp: Vital | null;
+  inp: Vital | null;
+  cls: Vital;
+  /** FirstByteMs is how long the document's server took. */
+  firstByteMs: number;
+}
+
+export interface WriteDocumentParams {
+  html: string;
 }

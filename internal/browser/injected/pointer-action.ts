@@ -138,7 +138,11 @@ export async function findActionPoint(request: Located & FindActionPointParams):
   const framed = window !== top;
   let point = framed && !hoveredFor.has(element) ? undefined : search.quickly();
   hoveredFor.delete(element);
-  if (!point) {
+  if (!point && request.noScroll) {
+    point = search.thoroughly();
+    if (!point && !forcedPoint(first, position).cover)
+      throw new NotActionableError(`${describe(element)} is outside the viewport, and scroll is 'none'`);
+  } else if (!point) {
     const restoreScroll = saveScroll(first);
     point = force ? search.afterScroll() : search.byScrolling(framed ? attempt : 0);
     if (!point && !force && isHiddenUntilHover(first)) {

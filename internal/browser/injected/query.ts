@@ -2,6 +2,7 @@
 
 import { nameOf } from './accessible-name.ts';
 import { selectCSS } from './css.ts';
+import { descriptionOf } from './description.ts';
 import { inDocumentOrder, type Scope, selectAll } from './dom.ts';
 import { NotActionableError, OperationError } from './errors.ts';
 import { labelTexts } from './labels.ts';
@@ -149,6 +150,10 @@ function applyStep(scopes: Scope[], step: Step, root: Scope): Element[] {
     case 'hasNotText': {
       const holds = containsText(step.match as Match);
       return elements.filter((element) => holds(element) === (step.kind === 'hasText'));
+    }
+    case 'description': {
+      const matches = matcher(step.match as Match);
+      return elements.filter((element) => matches(descriptionOf(element)));
     }
     case 'and': {
       const own = new Set(elements);

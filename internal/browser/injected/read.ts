@@ -1,11 +1,9 @@
 // The operations that read elements and the document.
 
-import { exposedName } from './accessible-name.ts';
 import { embeddedFile } from './appearance.ts';
-import { elementAt, focusedElement, matchesCSS } from './dom.ts';
-import { isAnyEditor } from './editors.ts';
+import { elementAt, matchesCSS, rootsUnder } from './dom.ts';
 import { NotActionableError, OperationError } from './errors.ts';
-import { scriptsEnabled } from './input-guard.ts';
+import { installListeners, report } from './listeners.ts';
 import type {
   AwaitPresenceParams,
   DownloadMediaParams,
@@ -13,60 +11,12 @@ import type {
   Presence,
   PropertyParams,
   ReadParams,
+  WriteDocumentParams,
 } from './operations.gen.ts';
 import { resolveAll, resolveOne, resolveOptional, withoutPasswords } from './query.ts';
+import { reader } from './readers.ts';
 import { describe, numberOf } from './refs.ts';
-import { roleOf } from './roles.ts';
-import { hidesPasswords, isSecret } from './secrets.ts';
-import { checkedOf, controlOf, isChecked, isDisabled, isField, isReadOnly, isVisible } from './states.ts';
-
-const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
-  aria: (element) => ({ role: roleOf(element) || 'generic', name: exposedName(element) }),
-  attribute: (element, name) =>
-    hidesPasswords() && /^value$/i.test(name) && isSecret(element) ? '' : element.getAttribute(name),
-  control(element) {
-    const control = controlOf(element);
-    return control instanceof HTMLInputElement ? control.type : control.localName;
-  },
-  enabled: (element) => !isDisabled(controlOf(element)),
-  focused: (element) => element === focusedElement(),
-  innerHTML: (element) => withoutPasswords(() => element.innerHTML),
-  innerText: (element) => (element as HTMLElement).innerText ?? element.textContent,
-  number: numberOf,
-  textContent: (element) => element.textContent,
-  checked(element) {
-    const control = controlOf(element);
-    if (checkedOf(control) === undefined)
-      throw new OperationError(`${describe(element)} is not a checkbox, a radio button or a switch`);
-    return isChecked(control);
-  },
-  editable(element) {
-    const control = controlOf(element);
-    return (
-      (isField(control) || isAnyEditor(control) || control instanceof HTMLSelectElement) &&
-      !isDisabled(control) &&
-      !isReadOnly(control)
-    );
-  },
-  value(element) {
-    const control = controlOf(element);
-    if (hidesPasswords() && isSecret(control))
-      throw new OperationError(
-        `${describe(control)} holds a password, which the managed policy withholds`,
-        'capability_unsupported',
-      );
-    if (isField(control) || control instanceof HTMLSelectElement) return control.value;
-    throw new OperationError(
-      `${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`,
-    );
-  },
-};
-
-function reader(property: string): (element: Element, name: string) => unknown {
-  const read = Object.hasOwn(PROPERTIES, property) ? PROPERTIES[property] : undefined;
-  if (!read) throw new OperationError(`an element has no property ${JSON.stringify(property)}`, 'invalid_argument');
-  return read;
-}
+import { isVisible } from './states.ts';
 
 export function read(args: Located & ReadParams): unknown {
   return reader(args.property)(resolveOne(args), args.name);
@@ -118,16 +68,27 @@ export function frameOwner(args: Located): number {
 export function readPage({ property }: PropertyParams): string {
   if (property === 'title') return document.title;
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : '';
-  return doctype + withoutPasswords(() => document.documentElement?.outerHTML ?? '');
+  return doctype + withoutPasswords(property === 'contentWithShadow' ? htmlWithShadowRoots : plainHTML);
 }
 
-/** Resolves when the document has loaded, or after two seconds. */
-export function waitForLoad(): Promise<void> | undefined {
-  if (document.readyState === 'complete' || !scriptsEnabled()) return undefined;
-  return new Promise<void>((resolve) => {
-    addEventListener('load', () => resolve(), { once: true });
-    setTimeout(resolve, 2000);
-  });
+const plainHTML = (): string => document.documentElement?.outerHTML ?? '';
+
+/** Writes each open shadow root as a template element inside its host. */
+function htmlWithShadowRoots(): string {
+  const root = document.documentElement;
+  const shadowRoots = rootsUnder(document).filter(({ mode }) => mode === 'open');
+  const tags = (root.cloneNode(false) as Element).outerHTML;
+  const endTag = tags.lastIndexOf('</');
+  return tags.slice(0, endTag) + root.getHTML({ shadowRoots }) + tags.slice(endTag);
+}
+
+/** Replaces the document. Its loading is then reported as that of a navigation is. */
+export function writeDocument({ html }: WriteDocumentParams): void {
+  document.open();
+  installListeners();
+  report({ kind: 'documentOpened' });
+  document.write(html);
+  document.close();
 }
 
 function mediaURL(element: Element): string {

@@ -25,6 +25,8 @@ const (
 	ReportMiss ReportKind = "miss"
 	// ReportSlipped follows ReportHit if the element moved away before the button was released.
 	ReportSlipped ReportKind = "slipped"
+	// ReportDocumentOpened says that setContent has emptied the document, and is about to write to it.
+	ReportDocumentOpened ReportKind = "documentOpened"
 	// ReportDragStart says that a dragstart event fired. The page may still cancel the drag.
 	ReportDragStart ReportKind = "dragstart"
 	// ReportCopy says that the page's own script copied something. Text is its JSON.
@@ -38,7 +40,7 @@ const (
 // Values implements Enum.
 func (ReportKind) Values() []string {
 	return []string{
-		string(ReportHit), string(ReportMiss), string(ReportSlipped), string(ReportDragStart),
+		string(ReportHit), string(ReportMiss), string(ReportSlipped), string(ReportDocumentOpened), string(ReportDragStart),
 		string(ReportCopy), string(ReportFreeze), string(ReportBeforePrint), string(ReportAfterPrint),
 	}
 }

@@ -22,11 +22,13 @@ type Compound struct {
 
 // A Test is a pseudo-class that the browser lacks, or one that holds selectors.
 type Test struct {
-	// Name is scope, visible, text, hasText, is, not, has or nthMatch.
+	// Name is scope, visible, text, hasText, is, not, has, nthMatch, or a layout test such as left-of.
 	Name  string    `json:"name"`
 	Match *Match    `json:"match,omitempty"`
 	Inner []Complex `json:"inner,omitempty"`
 	Index int       `json:"index,omitempty"`
+	// MaxDistance is in pixels, for a layout test.
+	MaxDistance *float64 `json:"maxDistance,omitempty"`
 }
 
 func parseCSS(text string, depth int) (list []Complex, err error) {
@@ -175,14 +177,22 @@ func parseTest(name, argument string, depth int) (*Test, error) {
 		inner, err := parseCSS(argument[:comma], depth+1)
 		return &Test{Name: "nthMatch", Inner: inner, Index: index}, err
 	case ":left-of", ":right-of", ":above", ":below", ":near":
-		return nil, fmt.Errorf(
-			"%s is not supported. Narrow the search with filter({ has }), or use a ref from page.look()",
-			name,
-		)
+		return parseLayoutTest(name, argument, depth)
 	case ":first", ":last", ":eq":
 		return nil, fmt.Errorf("%s is jQuery's. Use .first(), .last() or .nth(i) on the locator", name)
 	}
 	return nil, nil
+}
+
+// parseLayoutTest reads a selector, and an optional distance after it.
+func parseLayoutTest(name, argument string, depth int) (test *Test, err error) {
+	test = &Test{Name: name[1:]}
+	comma := strings.LastIndexByte(argument, ',')
+	if distance, err := strconv.ParseFloat(strings.TrimSpace(argument[comma+1:]), 64); err == nil && comma >= 0 {
+		test.MaxDistance, argument = &distance, argument[:comma]
+	}
+	test.Inner, err = parseCSS(argument, depth+1)
+	return test, err
 }
 
 func parseTextTest(name, argument string) (*Test, error) {

@@ -38,8 +38,11 @@ const (
 	Or         = "or"      // Steps
 	Within     = "within"  // Steps, followed from each element so far
 	EnterFrame = "frame"
-	Ref        = "ref"  // Value, such as "e12"
-	Node       = "node" // Index: the page script's own number for an element
+	AnyFrame   = "anyFrame" // only as the first step: the rest may match in any one frame
+	// Description keeps the elements whose accessible description fits Match.
+	Description = "description"
+	Ref         = "ref"  // Value, such as "e12"
+	Node        = "node" // Index: the page script's own number for an element
 )
 
 // A Step leads from one list of elements to the next.

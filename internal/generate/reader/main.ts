@@ -162,13 +162,12 @@ function readObject(checker: Checker, node: ast.InterfaceDeclaration): object {
     throw new DeclarationError(member, 'a member must be a method or a property');
   });
   const bases = node.heritageClauses?.flatMap((clause) => [...clause.types]) ?? [];
-  if (bases.length > 1) throw new DeclarationError(node, 'an interface can extend only one other');
   const { tags } = docComment(node, ['at', 'page']);
   return {
     name: node.name.text,
     at: tags.get('at'),
     page: tags.get('page'),
-    extends: bases[0]?.getFirstToken()?.getText(),
+    extends: bases.map((base) => base.getFirstToken()?.getText()).join(', ') || undefined,
     members: [...new Set(declarations.map(nameOf))].map((name) => {
       const [first, ...others] = declarations.filter((declaration) => nameOf(declaration) === name);
       return readMember(checker, first as Declaration, others);

@@ -1,6 +1,6 @@
 // Requests from the cell to the runner, which are the cell's only access to anything outside it.
 // They pass through the worker: see jsvm/worker/engine.go.
-import type { Setup } from './types.gen.ts';
+import { FIND_TIMEOUT_MS, type Setup, WAIT_TIMEOUT_MS } from './types.gen.ts';
 
 declare function __native(name: string, ...args: string[]): string;
 
@@ -47,7 +47,42 @@ export class BrowserCommandError extends Error {
   }
 }
 
+/**
+ * The error of a call whose time is up. Its message has Playwright's words for that too, for scripts that
+ * look for them. A result shows only `explanation`.
+ */
+export class TimeoutError extends BrowserCommandError {
+  override name = 'TimeoutError';
+  readonly #explanation: string;
+  #timeoutLines: string;
+
+  constructor(fault: string | Fault, timeout: number, waitingFor?: string, ...command: [string?, string?, number?]) {
+    super(typeof fault === 'string' ? { code: 'timeout', message: fault } : fault, ...command);
+    this.#explanation = this.message;
+    this.#timeoutLines = `Timeout ${timeout}ms exceeded${waitingFor ? ` while waiting for ${waitingFor}` : ''}.`;
+    this.message = `${this.#explanation}\n${this.#timeoutLines}`;
+  }
+
+  /** Names the method that timed out, such as "locator.click". */
+  setMethod(label: string): void {
+    if (!this.#timeoutLines.startsWith('Timeout')) return;
+    this.#timeoutLines = `${label}: ${this.#timeoutLines}`;
+    this.message = `${this.#explanation}\n${this.#timeoutLines}`;
+  }
+
+  get explanation(): string {
+    return this.message.replace(`\n${this.#timeoutLines}`, '');
+  }
+}
+
 type Params = { tab?: string; [name: string]: unknown };
+
+function timeoutError(fault: Fault, method: string, params: Params, elapsedMs: number): TimeoutError {
+  const query = params.query as { timeout?: number; label?: string; steps: unknown[] } | undefined;
+  const usual = query?.steps.length ? FIND_TIMEOUT_MS : WAIT_TIMEOUT_MS;
+  const timeout = query?.timeout ?? (params.timeout as number | undefined) ?? usual;
+  return new TimeoutError(fault, timeout, query?.label, method, params.tab, elapsedMs);
+}
 
 /** A reply's value, and its binary data in base64. */
 export type Reply<T> = [value: T, data: string];
@@ -56,6 +91,7 @@ function open<T>(answer: Answer, data: string, method: string, params: Params, b
   const { error } = answer;
   if (!error) return [answer.body as T, data];
   if (/^E[A-Z]+$/.test(error.code ?? '')) throw Object.assign(new Error(error.message), { code: error.code });
+  if (error.code === 'timeout') throw timeoutError(error, method, params, Date.now() - began);
   throw new BrowserCommandError(error, method, params.tab, Date.now() - began);
 }
 
@@ -74,6 +110,28 @@ export function exchange<T>(method: string, params: Params = {}, data: string = 
         reject(error);
       }
     });
+  });
+}
+
+export interface Signal {
+  aborted: boolean;
+  reason: unknown;
+  addEventListener(type: 'abort', listener: () => void): void;
+}
+
+/** Runs `start`. If the signal fires, it rejects at once, and stops the requests that `start` has sent. */
+export function abortable<T>(label: string, signal: Signal, start: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const firstId = lastId + 1;
+    if (!signal.aborted) start().then(resolve, reject);
+    const endId = lastId;
+    const abort = (): void => {
+      for (let id = firstId; id <= endId; id++) if (waiting.has(id)) post('abort', id);
+      const why = signal.reason instanceof Error ? signal.reason.message : String(signal.reason);
+      reject(Object.assign(new Error(`${label}: ${why}`, { cause: signal.reason }), { name: 'AbortError' }));
+    };
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort);
   });
 }
 

@@ -2,16 +2,17 @@
 // implements the JavaScript side of the contract in jsvm/worker/engine.go.
 
 import { agent, currentBrowser, currentTab } from './browser/agent.ts';
-import { dispatchEvent } from './browser/events.ts';
+import { dispatchEvent } from './browser/dispatch.ts';
 import { removeUnavailableMembers } from './browser/expose.ts';
 import { native, parse, settle, setup, stringify } from './host.ts';
+import { part } from './parts.ts';
 import { Buffer } from './platform/buffer.ts';
 import { atob, btoa, TextDecoder, TextEncoder } from './platform/bytes.ts';
 import { structuredClone } from './platform/clone.ts';
 import { installIntl } from './platform/intl.ts';
-import { importModule, moduleSource, require } from './platform/modules.ts';
+import { importModule, moduleSource, require, resolveModule } from './platform/modules.ts';
 import { getProcess } from './platform/process.ts';
-import { fireTimer, timers } from './platform/timers.ts';
+import { endCellTimers, fireTimer, timers } from './platform/timers.ts';
 import { URL, URLSearchParams } from './platform/url.ts';
 import { console, emitValue, makeNodeRepl } from './repl.ts';
 import { getStore, saveStore, setStore } from './store.ts';
@@ -19,9 +20,11 @@ import {
   awaited,
   failureOf,
   noteRejection,
+  reportLateRejections,
   reportUnawaited,
   takeInterruptedLine,
   takeOutOfMemory,
+  withSoftFailures,
 } from './tracking.ts';
 import type { Failure } from './types.gen.ts';
 
@@ -38,13 +41,18 @@ function lazily(name: string, make: () => unknown): void {
 }
 
 const platform = { atob, btoa, Buffer, structuredClone, TextDecoder, TextEncoder, URL, URLSearchParams };
-Object.assign(globalThis, platform, timers, { agent, console, global: globalThis, importModule, require });
+Object.assign(globalThis, platform, timers, { agent, console, global: globalThis, importModule });
+Object.assign(globalThis, { require: (name: unknown): object => require(name) });
 Object.defineProperty(globalThis, 'store', { configurable: true, get: getStore, set: setStore });
 lazily('nodeRepl', makeNodeRepl);
 lazily('process', getProcess);
 lazily('browser', currentBrowser);
 lazily('tab', currentTab);
 lazily('page', () => currentTab().playwright);
+lazily('expect', () => part('expect').expect);
+lazily('devices', () => part('contexts').devices);
+lazily('AbortController', () => part('abort').AbortController);
+lazily('AbortSignal', () => part('abort').AbortSignal);
 installIntl();
 
 /** Advice for a ReferenceError, by the name that was not defined. The first match wins. */
@@ -55,36 +63,37 @@ const ABSENT: Array<[RegExp, string]> = [
   ],
   [
     /^(fetch|XMLHttpRequest|WebSocket)$/,
-    'A cell has no network of its own: use page.goto(url), or page.evaluate(() => fetch(url).then((r) => r.text()))',
+    'A cell has no network of its own: use page.goto(url), page.request.get(url), or fetch inside page.evaluate()',
   ],
-  [/^expect$/, 'There is no test library: use locator.waitFor(), or read a value and compare it'],
+  [/^assert$/, "Use expect, or import it first: const assert = require('node:assert')"],
+  [
+    /^(chromium|request|test)$/,
+    'The browser is running already: use the globals page, browser and expect, and page.request',
+  ],
   [/^context$/, 'Use page.context()'],
   [/^(fs|path)$/, "Import it first, as in const fs = require('node:fs')"],
   [/./, "Variables do not outlast their cell: keep what you need in store, as in store.name = 'value'"],
 ];
 
 const MANAGED =
-  'The managed policy has no evaluate, $eval, waitForFunction, dispatchEvent, setContent or cookies. Use locators, look() and markdown()';
+  'The managed policy has nothing that runs script, changes requests or reads a login, such as evaluate, route, clock, request or cookies. Use locators, expect, look() and markdown()';
 
 const NOT_OURS =
-  "If that was a cookie method, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
+  "If that was newContext, request, a method for cookies, storage or permissions, downloadMedia, or a download's path() or saveAs(), those exist only in wheelhouse's own browsers";
 
 // Matches a function whose first parameter is page, which is how other tools take their code.
 const TAKES_PAGE = /^(async\s*)?(function\b[^(]*)?[({\s]*page\b/;
 const NOT_CALLED = 'That function was not called. Send only its body: page is a global.';
 
+/** Matches the error of calling a method that was removed, or a method of a property that was. */
+const ABSENT_MEMBER =
+  /not a function|property '(get|post|put|patch|delete|head|fetch|install|set\w+|pauseAt|runFor|fastForward|start\w+|getItem|items)' of undefined/;
+
 function explained(failure: Failure): Failure {
-  if (
-    failure.name === 'TypeError' &&
-    /not a function/.test(failure.message) &&
-    !Object.values(setup.browsers).flat().includes('script')
-  )
-    return { ...failure, message: `${failure.message}. ${MANAGED}` };
-  if (
-    failure.name === 'TypeError' &&
-    /not a function/.test(failure.message) &&
-    Object.values(setup.browsers).some((has) => !has.includes('cookies'))
-  )
+  const isAbsent = failure.name === 'TypeError' && ABSENT_MEMBER.test(failure.message);
+  const browsers = Object.values(setup.browsers);
+  if (isAbsent && !browsers.flat().includes('script')) return { ...failure, message: `${failure.message}. ${MANAGED}` };
+  if (isAbsent && browsers.some((has) => !has.includes('cookies')))
     return { ...failure, message: `${failure.message}. ${NOT_OURS}` };
   const name = failure.name === 'ReferenceError' && /^'?([\w$]+)'? is not defined$/.exec(failure.message)?.[1];
   return name
@@ -120,6 +129,8 @@ function heapFull(): void {
 
 function finish(stopped: boolean): string {
   const interruptedAt = takeInterruptedLine();
+  endCellTimers();
+  failure = withSoftFailures(failure);
   reportUnawaited(stopped ? 'stopped' : failure ? 'failed' : 'finished');
   const unsaved = saveStore();
   if (failure && unsaved) failure.message += `\nAlso, ${unsaved.message}`;
@@ -136,7 +147,9 @@ const handlers: Record<string, (...args: never[]) => unknown> = {
   watch: (promise: Promise<unknown>, boxed: boolean): void => void watch(promise, boxed).catch(() => undefined),
   reply: settle,
   event: (_: string, json: string): void => dispatchEvent(parse(json)),
+  resolve: resolveModule,
   module: moduleSource,
+  idle: reportLateRejections,
   timer: fireTimer,
   heapFull,
   finish,

@@ -1,7 +1,9 @@
 // agent.pdf, which reads PDF files. The runner does the work: see internal/pdf.
+
 import type * as API from '../manifest/api.d.ts';
 import { requireString } from './arguments.ts';
 import { expose } from './browser/expose.ts';
+import * as generated from './browser/members.gen.ts';
 import { call, exchange } from './host.ts';
 import { bufferOf } from './platform/buffer.ts';
 import { screenshots } from './repl.ts';
@@ -45,4 +47,4 @@ export class Pdf implements API.Pdf {
     return image;
   }
 }
-expose(Pdf, 'Pdf', 'agent.pdf');
+expose(Pdf, generated.Pdf, 'agent.pdf');

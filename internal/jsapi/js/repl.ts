@@ -86,6 +86,9 @@ export function makeNodeRepl(): object {
 /** The byte arrays that are screenshots. A cell that ends on one returns it as an image. */
 export const screenshots = new WeakSet<object>();
 
+/** The objects that say nothing when a cell ends on one. */
+export const unprinted = new WeakSet<object>();
+
 let printed: unknown;
 
 /** Prints a value, and remembers it so that it is not printed again as the cell's result. */
@@ -95,7 +98,7 @@ export function printOnce(value: unknown, text: string = String(value)): void {
 }
 
 export function emitValue(value: unknown): void {
-  if (value === printed) return;
+  if (value === printed || unprinted.has(value as object)) return;
   if (typeof value === 'object' && value !== null && screenshots.has(value)) emitImage(value);
   else if (isResult(value) && value.content.length > 0) emitStructuredResult(value);
   else if (value !== undefined && !structured) post('value', show(value));

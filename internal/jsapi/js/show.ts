@@ -1,6 +1,6 @@
 // Formats values as text, for logs and results.
 import { historyLines } from './history-lists.ts';
-import { stringify } from './host.ts';
+import { stringify, TimeoutError } from './host.ts';
 
 const PREVIEW_ITEMS = 100;
 
@@ -16,7 +16,7 @@ function preview(array: ArrayBufferView): string {
 
 function errorText(error: Error): string {
   const { code } = error as { code?: unknown };
-  return `${error.name}: ${error.message}${typeof code === 'string' ? ` (code: ${code})` : ''}`;
+  return `${error.name}: ${error instanceof TimeoutError ? error.explanation : error.message}${typeof code === 'string' ? ` (code: ${code})` : ''}`;
 }
 
 /** A JSON.stringify replacer for the values that JSON would print as {} or reject. */
@@ -33,6 +33,18 @@ function replacer(this: Record<string, unknown>, key: string, value: unknown): u
   if (value instanceof Map)
     return [...value.keys()].every((name) => typeof name === 'string') ? Object.fromEntries(value) : [...value];
   return value;
+}
+
+/** Returns a replacer that also writes "[Circular]" for an object inside itself. */
+function withoutCycles(): typeof replacer {
+  const ancestors: unknown[] = [];
+  return function (key, value) {
+    ancestors.length = ancestors.lastIndexOf(this) + 1;
+    if (ancestors.includes(value)) return '[Circular]';
+    const replaced = replacer.call(this, key, value);
+    if (typeof replaced === 'object' && replaced !== null) ancestors.push(value, replaced);
+    return replaced;
+  };
 }
 
 /** The rows returned by locator.table(). An array of them is printed with one row on each line. */
@@ -53,6 +65,7 @@ export function show(value: unknown): string {
     return typeof special === 'string' ? special : (stringify(value, replacer, 2) ?? String(value));
   } catch (error) {
     if (/out of memory/.test(`${error}`)) throw error;
+    if (/circular/i.test(`${error}`)) return stringify(value, withoutCycles(), 2);
     return Object.getPrototypeOf(value) ? String(value) : '[object Object]';
   }
 }

@@ -1,8 +1,9 @@
-// Finds the values in `store` that would not survive a round trip through JSON.
+// Finds the functions in `store`, and the values that would not survive a round trip through JSON.
 
 const MAX_LISTED = 8;
 
-type Key = string | number;
+export type Key = string | number;
+export type StoredFunction = [path: Key[], source: string];
 
 interface Loss {
   path: string;
@@ -35,7 +36,8 @@ function lostKind(value: unknown): string | undefined {
   return name && name !== 'Object' ? name.slice(0, 40) : 'object with a prototype';
 }
 
-function findLosses(store: object): Loss[] {
+/** Adds each function that has a source to `functions`. */
+function findLosses(store: object, functions: StoredFunction[]): Loss[] {
   const losses = new Map<string, Loss>();
   const path: Key[] = [];
   const add = (what: string): void => {
@@ -52,8 +54,10 @@ function findLosses(store: object): Loss[] {
   };
   const visit = (value: unknown): void => {
     const what = lostKind(value);
-    if (what) {
-      add(what);
+    if (what === 'function' && !/\[native code\]\s*\}$/.test(String(value))) {
+      functions.push([[...path], String(value)]);
+    } else if (what) {
+      add(what === 'function' ? 'built-in or bound function' : what);
     } else if (Array.isArray(value)) {
       for (let index = 0; index < value.length; index++) visitChild(index, value[index]);
       if (Object.keys(value).length > value.length) add('named properties of an array');
@@ -69,11 +73,15 @@ function findLosses(store: object): Loss[] {
 }
 
 /**
- * Returns a warning that lists what the store cannot keep, or undefined if it can keep everything.
- * JSON.stringify must already have accepted the store, which rules out cycles.
+ * Returns the store's functions, and a warning if it has anything that it cannot keep. JSON.stringify must
+ * already have accepted the store, which rules out cycles.
  */
-export function lossWarning(store: object): string | undefined {
-  const losses = findLosses(store);
+export function surveyStore(store: object): { functions: StoredFunction[]; warning?: string } {
+  const functions: StoredFunction[] = [];
+  return { functions, warning: lossWarning(findLosses(store, functions)) };
+}
+
+function lossWarning(losses: Loss[]): string | undefined {
   if (losses.length === 0) return undefined;
   const listed = losses
     .slice(0, MAX_LISTED)
@@ -84,5 +92,5 @@ export function lossWarning(store: object): string | undefined {
     listed.push(`and ${unlisted.reduce((sum, loss) => sum + loss.count, 0)} more (${kinds.join(', ')})`);
   }
   const asStored = losses.length === 1 && losses[0]?.count === 1 ? 'as it is' : 'as they are';
-  return `store keeps only JSON, so ${listed.join(', ')} will not come back ${asStored}. Keep plain data, such as a tab's id or a ref.`;
+  return `store keeps only JSON and functions, so ${listed.join(', ')} will not come back ${asStored}. Keep plain data, such as a tab's id or a ref.`;
 }

@@ -1,7 +1,7 @@
 // Tracks the cell's async calls, to report those that it did not await and to give each error the
 // line of the cell that caused it.
 
-import { post } from './host.ts';
+import { post, TimeoutError } from './host.ts';
 import { show } from './show.ts';
 import type { Failure } from './types.gen.ts';
 
@@ -41,10 +41,21 @@ export function track<T>(name: string, start: () => T | Promise<T>): Promise<T> 
     },
     (error: unknown) => {
       running.delete(call);
+      if (error instanceof TimeoutError) error.setMethod(name);
       if (error instanceof Error && !linesOfErrors.has(error)) linesOfErrors.set(error, line);
       throw error;
     },
   );
+}
+
+let hasCellEnded = false;
+
+/** Reports the unhandled rejections of handlers, which go on after their cell has ended. */
+export function reportLateRejections(): void {
+  if (!hasCellEnded) return;
+  reported = 0;
+  for (const thrown of unhandled.values()) reportUncaught("A handler's call that was not awaited", thrown);
+  unhandled.clear();
 }
 
 export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): void {
@@ -59,11 +70,30 @@ export function failureOf(thrown: unknown): Failure {
   if (!(thrown instanceof Error)) return { message: show(thrown) };
   const { code, sideEffect } = thrown as { code?: unknown; sideEffect?: unknown };
   return {
-    message: String(thrown.message) || String(thrown.name),
+    message: thrown instanceof TimeoutError ? thrown.explanation : String(thrown.message) || String(thrown.name),
     name: String(thrown.name),
     code: typeof code === 'string' ? code : undefined,
     line: lineIn(thrown.stack) || linesOfErrors.get(thrown),
     uncertain: sideEffect === 'uncertain',
+  };
+}
+
+/** The failures of expect.soft(), which let the cell go on, and fail it at its end. */
+const softFailures: Failure[] = [];
+const MAX_SOFT_FAILURES_SHOWN = 10;
+
+export function failLater(thrown: unknown): void {
+  softFailures.push(failureOf(thrown));
+}
+
+/** Returns the cell's own failure with the soft ones before it, or undefined if there is none at all. */
+export function withSoftFailures(own: Failure | undefined): Failure | undefined {
+  if (softFailures.length === 0) return own;
+  const messages = softFailures.slice(0, MAX_SOFT_FAILURES_SHOWN).map(({ message }) => message);
+  const heading = `${softFailures.length} soft assertion${softFailures.length > 1 ? 's' : ''} failed:`;
+  return {
+    ...own,
+    message: [heading, ...messages, ...(own ? [`Then the cell failed: ${own.message}`] : [])].join('\n\n'),
   };
 }
 
@@ -122,8 +152,11 @@ export function awaited(): Failure {
 
 export function reportUnawaited(outcome: 'finished' | 'failed' | 'stopped'): void {
   for (const thrown of unhandled.values()) reportUncaught('A call that was not awaited', thrown);
+  unhandled.clear();
+  hasCellEnded = true;
   if (outcome === 'stopped') return;
   for (const { name, line } of running) {
+    if (name.startsWith('route.')) continue; // a handler's work outlasts the cell
     const isWait = /\.waitFor/.test(name);
     // It is normal for a cell that throws to leave waits unfinished.
     if (isWait && outcome === 'failed') continue;

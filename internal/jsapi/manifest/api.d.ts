@@ -24,36 +24,63 @@ export type Choice = string | { value?: string; label?: string; index?: number }
 export type Wait = { timeout?: number; timeoutMs?: number };
 export type Exact = { exact?: boolean };
 export type Force = Wait & { force?: boolean };
-export type Aim = Force & { position?: Point; modifiers?: Modifier[]; trial?: boolean; steps?: number };
+export type Aim = Force & { position?: Point; modifiers?: Modifier[]; trial?: boolean; steps?: number; scroll?: 'auto' | 'none' };
 export type Click = Aim & { button?: 'left' | 'right' | 'middle'; clickCount?: number; delay?: number };
-export type Drag = Force & { sourcePosition?: Point; targetPosition?: Point; steps?: number; trial?: boolean };
+export type Drag = Force & { sourcePosition?: Point; targetPosition?: Point; steps?: number; trial?: boolean; scroll?: 'auto' | 'none' };
 export type Typing = Wait & { delay?: number };
 export type Presence = Wait & { state?: 'attached' | 'detached' | 'visible' | 'hidden' };
 export type Navigate = Wait & { waitUntil?: LoadState };
+export type Goto = Navigate & { referer?: string };
 export type NavigateTo = Navigate & { url?: UrlTest };
 export type Filter = { has?: Locator; hasNot?: Locator; hasText?: Text; hasNotText?: Text; visible?: boolean };
-export type ByRole = Exact & { name?: Text; checked?: boolean | 'mixed'; disabled?: boolean; expanded?: boolean; includeHidden?: boolean; level?: number; pressed?: boolean | 'mixed'; selected?: boolean };
+export type ByRole = Exact & { name?: Text; description?: Text; checked?: boolean | 'mixed'; disabled?: boolean; expanded?: boolean; includeHidden?: boolean; level?: number; pressed?: boolean | 'mixed'; selected?: boolean };
 export type View = Wait & { full?: boolean; diff?: boolean; find?: Text; maxChars?: number; urls?: boolean };
 export type Look = View & { all?: boolean };
 export type Prose = Wait & { maxChars?: number; urls?: boolean };
 export type Rows = Wait & { maxRows?: number };
-export type Shot = Wait & { fullPage?: boolean; clip?: Box; path?: string; type?: 'png' | 'jpeg'; quality?: number; omitBackground?: boolean };
-export type Print = { path?: string; format?: string; width?: string | number; height?: string | number; landscape?: boolean; margin?: object; scale?: number; printBackground?: boolean; pageRanges?: string; displayHeaderFooter?: boolean; headerTemplate?: string; footerTemplate?: string; preferCSSPageSize?: boolean };
+export type Shot = Wait & { fullPage?: boolean; clip?: Box; path?: string; type?: 'png' | 'jpeg'; quality?: number; omitBackground?: boolean; animations?: 'disabled' | 'allow'; caret?: 'hide' | 'initial'; mask?: Locator[]; maskColor?: string; scale?: 'css' | 'device'; style?: string };
+export type Print = { path?: string; format?: string; width?: string | number; height?: string | number; landscape?: boolean; margin?: object; scale?: number; printBackground?: boolean; pageRanges?: string; displayHeaderFooter?: boolean; headerTemplate?: string; footerTemplate?: string; preferCSSPageSize?: boolean; tagged?: boolean; outline?: boolean };
 export type PdfPassword = { password?: string };
 export type PdfText = PdfPassword & { pages?: number | number[] | string };
 export type Media = { media?: string | null; colorScheme?: string | null; reducedMotion?: string | null; forcedColors?: string | null; contrast?: string | null };
 export type Press = { button?: 'left' | 'right' | 'middle'; clickCount?: number; delay?: number };
 export type Poll = Wait & { polling?: number | 'raf' };
 export type Probe = { x: number; y: number; includeNonInteractable?: boolean };
-export type EventName = 'dialog' | 'popup' | 'download' | 'filechooser' | 'console' | 'pageerror' | 'request' | 'response' | 'requestfinished' | 'requestfailed' | 'framenavigated' | 'domcontentloaded' | 'load' | 'close';
+export type EventName = 'dialog' | 'popup' | 'download' | 'filechooser' | 'console' | 'pageerror' | 'request' | 'response' | 'requestfinished' | 'requestfailed' | 'framenavigated' | 'domcontentloaded' | 'load' | 'close' | 'crash' | 'dialogclosed' | 'frameattached' | 'framedetached' | 'websocket' | 'worker';
 export type Listener = (event: any) => unknown;
 export type Expect = Wait & { predicate?: Listener };
-export type Cookie = { name: string; value: string; url?: string; domain?: string; path?: string; expires?: number; httpOnly?: boolean; secure?: boolean; sameSite?: 'Strict' | 'Lax' | 'None' };
+export type Cookie = { name: string; value: string; url?: string; domain?: string; path?: string; expires?: number; httpOnly?: boolean; secure?: boolean; sameSite?: 'Strict' | 'Lax' | 'None'; partitionKey?: string };
 export type BrowserDescriptor = { id: string; type: string; name: string; capabilities: { browser: Capability[]; tab: Capability[] }; apiSupportOverrides: Record<string, boolean>; metadata: Record<string, string> };
 export type Capability = { id: string; description: string };
-export type TabInfo = { id: string; viewport: Size; active?: true; title?: string; url?: string };
+export type TabInfo = { id: string; viewport: Size; active?: boolean; title?: string; url?: string; context?: string; baseURL?: string; strictSelectors?: boolean };
 export type Recording = { viewport?: Size; fps?: number; jpegQuality?: number; maxDurationMs?: number; settleMs?: number; showCursor?: boolean; actions?: object[] };
 export type RecordingJob = { id: string; status: 'running' | 'completed' | 'failed' | 'cancelled'; phase: string; progress: number; startedAt: number; updatedAt: number; artifact?: { path: string; mimeType: string; width: number; height: number; fps: number; durationMs: number; frameCount: number }; error?: string };
+export type Evaluate = Wait & { exposeFunctions?: boolean };
+export type Callback = (...args: any[]) => unknown;
+export type Disposable = { dispose(): Promise<void> };
+export type Header = { name: string; value: string };
+export type Time = number | string | Date;
+export type Aria = Wait & { mode?: 'ai' | 'default'; depth?: number; boxes?: boolean };
+export type Dropped = { files?: Upload | Upload[]; data?: Record<string, string> };
+export type ScriptTag = { url?: string; path?: string; content?: string; type?: string };
+export type InitScript = Script | { path?: string; content?: string };
+export type HistoryFilter = { filter?: 'all' | 'since-navigation' };
+export type LocatorHandling = { times?: number; noWaitAfter?: boolean };
+export type Tool = { name: string; description: string; inputSchema?: object; annotations?: object };
+export type Geolocation = { latitude: number; longitude: number; accuracy?: number };
+export type Credentials = { username: string; password: string; origin?: string; send?: 'unauthorized' | 'always' };
+export type CookieFilter = { name?: Text; domain?: Text; path?: Text };
+export type StorageState = { cookies: Cookie[]; origins: Array<{ origin: string; localStorage: Header[]; indexedDB?: object[] }> };
+export type StateOptions = { path?: string; indexedDB?: boolean };
+export type HarOptions = { content?: 'omit' | 'embed' | 'attach'; mode?: 'full' | 'minimal'; urlFilter?: Text };
+export type HarReplay = { url?: Text; notFound?: 'abort' | 'fallback'; update?: boolean; updateContent?: 'embed' | 'attach'; updateMode?: 'full' | 'minimal' };
+export type Emulation = { viewport?: Size | null; screen?: Size; deviceScaleFactor?: number; isMobile?: boolean; hasTouch?: boolean; userAgent?: string; defaultBrowserType?: string; locale?: string; timezoneId?: string; geolocation?: Geolocation | null; permissions?: string[]; colorScheme?: string | null; reducedMotion?: string | null; forcedColors?: string | null; contrast?: string | null; extraHTTPHeaders?: Record<string, string>; httpCredentials?: Credentials | Credentials[] | null; offline?: boolean; javaScriptEnabled?: boolean; bypassCSP?: boolean; ignoreHTTPSErrors?: boolean; serviceWorkers?: 'allow' | 'block'; acceptDownloads?: boolean; baseURL?: string; strictSelectors?: boolean; cpuSlowdown?: number; network?: string | { latencyMs?: number; downloadKbps?: number; uploadKbps?: number } | null };
+export type ContextOptions = Emulation & { storageState?: string | StorageState; recordHar?: HarOptions & { path: string; omitContent?: boolean }; proxy?: never; clientCertificates?: never; recordVideo?: never; logger?: never };
+export type RouteHandler = (route: Route, request: Request) => unknown;
+export type Overrides = { url?: string; method?: string; headers?: Record<string, string>; postData?: unknown };
+export type RouteFetch = Wait & Overrides & { maxRedirects?: number; maxRetries?: number };
+export type Fulfill = { status?: number; headers?: Record<string, string>; contentType?: string; body?: string | Uint8Array; json?: unknown; path?: string; response?: APIResponse };
+export type Fetch = Wait & { method?: string; params?: string | object; headers?: Record<string, string>; data?: unknown; form?: object; multipart?: object; failOnStatusCode?: boolean; ignoreHTTPSErrors?: boolean; maxRedirects?: number; maxRetries?: number };
 
 /** @at agent */
 export interface Agent {
@@ -101,8 +128,20 @@ export interface Browsers {
   open(url?: string, options?: { reuseTab?: boolean }): Promise<Tab>;
 }
 
+/** @at a browser, context, worker or WebSocket @page developer-api */
+export interface Listenable {
+  on(event: string, listener: Listener): this;
+  once(event: string, listener: Listener): this;
+  off(event: string, listener: Listener): this;
+  addListener(event: string, listener: Listener): this;
+  prependListener(event: string, listener: Listener): this;
+  removeListener(event: string, listener: Listener): this;
+  removeAllListeners(event?: string, options?: { behavior?: 'wait' | 'ignoreErrors' | 'default' }): this | Promise<void>;
+  listenerCount(event: string): number;
+}
+
 /** @at browser */
-export interface Browser {
+export interface Browser extends Listenable {
   readonly browserId: string;
   readonly tabs: Tabs;
   readonly user: BrowserUser;
@@ -112,10 +151,18 @@ export interface Browser {
   documentation(): Promise<string>;
   /** Starts the browser if it is not running. @command browser.version */
   version(): Promise<string>;
-  /** The same as (await tabs.new()).playwright. */
-  newPage(): Promise<Page>;
+  /** With no options, the same as (await tabs.new()).playwright. */
+  newPage(contextOptions?: object): Promise<Page>;
+  /** Tabs with their own cookies and Playwright's options. It lasts until it is closed. @hidden @needs cookies */
+  newContext(options?: ContextOptions): Promise<BrowserContext>;
   /** @hidden */
   contexts(): BrowserContext[];
+  /** @hidden */
+  browserType(): object;
+  /** @hidden */
+  isConnected(): boolean;
+  /** Closes every context. The next use opens a new tab. @hidden */
+  close(options?: { reason?: string }): Promise<void>;
 }
 
 /** @at browser.capabilities, tab.capabilities */
@@ -205,7 +252,7 @@ export interface Builders {
   getByAltText(text: Text, options?: Exact): Locator;
   getByTitle(text: Text, options?: Exact): Locator;
   getByTestId(id: Text): Locator;
-  frameLocator(selector: string): FrameLocator;
+  frameLocator(selector?: string): FrameLocator;
 }
 
 /** @at page.frameLocator(selector) */
@@ -229,6 +276,26 @@ export interface Locator extends Builders {
   page(): Page;
   /** @hidden */
   describe(description: string): Locator;
+  /** @hidden */
+  description(): string | null;
+  /** @hidden */
+  visible(): Locator;
+  /** @hidden */
+  within(parent: Locator): Locator;
+  /** @hidden */
+  tap(options?: Aim): Promise<void>;
+  /** @hidden */
+  drop(payload: Dropped, options?: Wait & { position?: Point }): Promise<void>;
+  /** @hidden */
+  highlight(options?: { style?: string | object }): Promise<Disposable>;
+  /** @hidden @command hideHighlight */
+  hideHighlight(): Promise<void>;
+  /** @hidden */
+  ariaSnapshotJSON(options?: Aria): Promise<any>;
+  /** @hidden @needs script */
+  evaluateHandle(script: Script, arg?: unknown, options?: Evaluate): Promise<JSHandle>;
+  /** @hidden @needs script */
+  waitForFunction(script: Script, arg?: unknown, options?: Wait): Promise<void>;
   click(options?: Click): Promise<void>;
   dblclick(options?: Click): Promise<void>;
   hover(options?: Aim): Promise<void>;
@@ -291,23 +358,24 @@ export interface Locator extends Builders {
   snapshot(options?: View): Promise<string>;
   /** A table's or grid's first 1,000 rows, or maxRows, keyed by its headings. It scrolls a virtual grid. */
   table(options?: Rows): Promise<Array<Record<string, string>>>;
-  ariaSnapshot(options?: Wait): Promise<string>;
+  /** @hidden */
+  ariaSnapshot(options?: Aria): Promise<string>;
   markdown(options?: Prose): Promise<string>;
   screenshot(options?: Shot): Promise<Uint8Array>;
   /** The function gets the element, then arg. @needs script */
-  evaluate(script: Script, arg?: unknown, options?: Wait): Promise<any>;
+  evaluate(script: Script, arg?: unknown, options?: Evaluate): Promise<any>;
   /** @needs script */
   evaluateAll(script: Script, arg?: unknown): Promise<any>;
   /** Sends a made-up event, which pages can tell from a real one. @needs script */
   dispatchEvent(type: string, init?: object, options?: Wait): Promise<void>;
-  /** A handle is a locator that stays on one element. @hidden */
-  elementHandle(options?: Wait): Promise<Locator>;
   /** @hidden */
-  elementHandles(): Promise<Locator[]>;
+  elementHandle(options?: Wait): Promise<ElementHandle>;
   /** @hidden */
-  $(selector: string): Promise<Locator | null>;
+  elementHandles(): Promise<ElementHandle[]>;
   /** @hidden */
-  $$(selector: string): Promise<Locator[]>;
+  $(selector: string, options?: { strict?: boolean }): Promise<ElementHandle | null>;
+  /** @hidden */
+  $$(selector: string): Promise<ElementHandle[]>;
   /** @hidden @needs script */
   $eval(selector: string, script: Script, arg?: unknown): Promise<any>;
   /** @hidden @needs script */
@@ -329,29 +397,40 @@ export interface Surface extends Builders {
   /** The readable text, with links and tables. */
   markdown(options?: Prose): Promise<string>;
   /** @hidden */
-  ariaSnapshot(options?: Wait): Promise<string>;
-  goto(url: string, options?: Navigate): Promise<Response | null>;
+  ariaSnapshot(options?: Aria): Promise<string>;
+  goto(url: string, options?: Goto): Promise<Response | null>;
+  /** @hidden */
+  readonly webmcp: WebMCP;
+  /** @hidden */
+  ariaSnapshotJSON(options?: Aria): Promise<any>;
+  /** @hidden @needs script */
+  evaluateHandle(script: Script, arg?: unknown, options?: Evaluate): Promise<JSHandle>;
+  /** @hidden @needs script */
+  addScriptTag(options: ScriptTag): Promise<ElementHandle>;
+  /** @hidden @needs script */
+  addStyleTag(options: ScriptTag): Promise<ElementHandle>;
+  /** @hidden */
+  tap(selector: string, options?: Aim): Promise<void>;
   url(): string;
   /** @command readPage property=title */
   title(): Promise<string>;
-  /** @command readPage property=content */
-  content(): Promise<string>;
+  content(options?: { includeShadow?: boolean }): Promise<string>;
   /** @needs script */
   setContent(html: string, options?: Navigate): Promise<void>;
   /** Runs in the page, so the function cannot see the cell's variables. @needs script */
-  evaluate(script: Script, arg?: unknown, options?: Wait): Promise<any>;
+  evaluate(script: Script, arg?: unknown, options?: Evaluate): Promise<any>;
   waitForLoadState(state?: LoadState | (Wait & { state?: LoadState }), options?: Wait): Promise<void>;
   /** A string is the whole address, or a glob. */
   waitForURL(url: UrlTest, options?: Navigate): Promise<void>;
   /** @needs script */
-  waitForFunction(script: Script, arg?: unknown, options?: Poll): Promise<{ jsonValue(): Promise<any> }>;
-  waitForSelector(selector: string, options?: Presence): Promise<Locator | null>;
+  waitForFunction(script: Script, arg?: unknown, options?: Poll): Promise<JSHandle>;
+  waitForSelector(selector: string, options?: Presence): Promise<ElementHandle | null>;
   waitForTimeout(ms: number): Promise<void>;
   /** @hidden */
-  waitForNavigation(options?: NavigateTo): Promise<null>;
+  waitForNavigation(options?: NavigateTo): Promise<Response | null>;
   expectNavigation<T>(action: () => T, options?: NavigateTo): Promise<Awaited<T>>;
-  $(selector: string): Promise<Locator | null>;
-  $$(selector: string): Promise<Locator[]>;
+  $(selector: string, options?: { strict?: boolean }): Promise<ElementHandle | null>;
+  $$(selector: string): Promise<ElementHandle[]>;
   /** @needs script */
   $eval(selector: string, script: Script, arg?: unknown): Promise<any>;
   /** @needs script */
@@ -408,14 +487,34 @@ export interface Surface extends Builders {
   isEditable(selector: string, options?: Wait): Promise<boolean>;
 }
 
+/** @at page, any context @page developer-api */
+export interface Routing {
+  /** @needs script */
+  route(url: UrlTest, handler: RouteHandler, options?: { times?: number }): Promise<Disposable>;
+  /** @needs script */
+  unroute(url: UrlTest, handler?: RouteHandler): Promise<void>;
+  /** It removes WebSocket routes too. @needs script */
+  unrouteAll(options?: { behavior?: 'wait' | 'ignoreErrors' | 'default' }): Promise<void>;
+  /** @needs script */
+  routeFromHAR(har: string, options?: HarReplay): Promise<void>;
+  /** @needs script */
+  routeWebSocket(url: UrlTest, handler: Listener): Promise<void>;
+  /** @needs script */
+  addInitScript(script: InitScript, arg?: unknown, options?: { exposeFunctions?: boolean }): Promise<Disposable>;
+  /** @needs script */
+  exposeFunction(name: string, callback: Callback): Promise<Disposable>;
+  /** @needs script */
+  exposeBinding(name: string, callback: Callback): Promise<Disposable>;
+}
+
 /** @at page, which is tab.playwright */
-export interface Page extends Surface {
+export interface Page extends Surface, Listenable, Routing {
   readonly keyboard: Keyboard;
   readonly mouse: Mouse;
   goBack(options?: Navigate): Promise<Response | null>;
   goForward(options?: Navigate): Promise<Response | null>;
   reload(options?: Navigate): Promise<Response | null>;
-  close(): Promise<void>;
+  close(options?: { runBeforeUnload?: boolean; reason?: string }): Promise<void>;
   isClosed(): boolean;
   /** Selects its tab. */
   bringToFront(): Promise<void>;
@@ -433,13 +532,9 @@ export interface Page extends Surface {
   frame(nameOrTest: string | { name?: string; url?: UrlTest }): Frame | null;
   context(): BrowserContext;
   /** Listeners last until the cell ends. */
-  on(event: EventName, listener: Listener): Page;
-  once(event: EventName, listener: Listener): Page;
-  off(event: EventName, listener: Listener): Page;
-  /** @hidden */
-  removeListener(event: EventName, listener: Listener): Page;
-  /** @hidden */
-  removeAllListeners(event?: EventName): Page;
+  on(event: EventName, listener: Listener): this;
+  once(event: EventName, listener: Listener): this;
+  off(event: EventName, listener: Listener): this;
   /** Start it before the action, and await it after. */
   waitForEvent(event: EventName, options?: Expect | Listener): Promise<any>;
   waitForRequest(test: Text | Listener, options?: Wait): Promise<Request>;
@@ -447,9 +542,48 @@ export interface Page extends Surface {
   /** The file picker that the page last asked for. */
   fileChooser(): Promise<FileChooser>;
   /** The tab's newest 1,000, from any cell. The next two are alike. */
-  consoleMessages(): Promise<ConsoleMessage[]>;
-  pageErrors(): Promise<Error[]>;
+  consoleMessages(options?: HistoryFilter): Promise<ConsoleMessage[]>;
+  pageErrors(options?: HistoryFilter): Promise<Error[]>;
   requests(): Promise<Request[]>;
+  /** Says why the action was slow. With path, it also saves a trace for Chrome's DevTools. */
+  profile(action: () => unknown, options?: { path?: string }): Promise<string>;
+  /** The page's own WebMCP tools. */
+  tools(): Promise<Tool[]>;
+  callTool(name: string, input?: unknown, options?: Wait): Promise<any>;
+  /** Gives the page's context the options of browser.newContext. null undoes them. @hidden */
+  emulate(options: Emulation | null): Promise<void>;
+  /** @hidden */
+  readonly touchscreen: Touchscreen;
+  /** @hidden @needs script */
+  readonly clock: Clock;
+  /** @hidden @needs script */
+  readonly coverage: Coverage;
+  /** @hidden @needs script */
+  readonly localStorage: WebStorage;
+  /** @hidden @needs script */
+  readonly sessionStorage: WebStorage;
+  /** @hidden @needs secrets */
+  readonly request: APIRequestContext;
+  /** @hidden */
+  getByRef(ref: string): Locator;
+  /** @hidden */
+  opener(): Promise<Page | null>;
+  /** @hidden */
+  workers(): Worker[];
+  /** @hidden */
+  addLocatorHandler(locator: Locator, handler: Listener, options?: LocatorHandling): Promise<void>;
+  /** @hidden */
+  removeLocatorHandler(locator: Locator): Promise<void>;
+  /** @hidden @needs script @command extraHeaders */
+  setExtraHTTPHeaders(headers: Record<string, string>): Promise<void>;
+  /** @hidden @command history.clearConsole */
+  clearConsoleMessages(): Promise<void>;
+  /** @hidden @command history.clearErrors */
+  clearPageErrors(): Promise<void>;
+  /** @hidden @command hideHighlight */
+  hideHighlight(): Promise<void>;
+  /** @hidden @command collectGarbage */
+  requestGC(): Promise<void>;
   /** @hidden */
   elementInfo(options: Probe): Promise<any[]>;
   /** @hidden */
@@ -462,6 +596,8 @@ export interface Frame extends Surface {
   parentFrame(): Frame | null;
   childFrames(): Frame[];
   isDetached(): boolean;
+  /** @hidden */
+  frameElement(): Promise<ElementHandle>;
   page(): Page;
 }
 
@@ -488,17 +624,52 @@ export interface Mouse {
 }
 
 /** @at page.context() */
-export interface BrowserContext {
+export interface BrowserContext extends Listenable, Routing {
   /** @needs secrets */
   cookies(urls?: string | string[]): Promise<Cookie[]>;
   /** @needs cookies */
   addCookies(cookies: Cookie[]): Promise<void>;
   /** @needs cookies */
-  clearCookies(options?: { name?: Text; domain?: Text; path?: Text }): Promise<void>;
+  clearCookies(options?: CookieFilter): Promise<void>;
   pages(): Page[];
   newPage(): Promise<Page>;
-  /** The event must be 'page': a tab that one of the open ones opens. */
-  waitForEvent(event: 'page', options?: Expect | Listener): Promise<Page>;
+  waitForEvent(event: string, options?: Expect | Listener): Promise<any>;
+  /** @hidden @needs script */
+  readonly clock: Clock;
+  /** @hidden @needs secrets */
+  readonly request: APIRequestContext;
+  /** @hidden @needs secrets */
+  readonly tracing: Tracing;
+  /** @hidden @needs secrets @command storage.get */
+  storageState(options?: StateOptions): Promise<StorageState>;
+  /** @hidden @needs secrets */
+  setStorageState(state: string | StorageState): Promise<void>;
+  /** @hidden @needs cookies @command permissions.grant */
+  grantPermissions(permissions: string[], options?: { origin?: string }): Promise<void>;
+  /** @hidden @needs cookies @command permissions.clear */
+  clearPermissions(): Promise<void>;
+  /** @hidden @needs script */
+  setExtraHTTPHeaders(headers: Record<string, string>): Promise<void>;
+  /** @hidden @needs script */
+  setHTTPCredentials(httpCredentials: Credentials | Credentials[] | null): Promise<void>;
+  /** @hidden */
+  setGeolocation(geolocation: Geolocation | null): Promise<void>;
+  /** @hidden */
+  setOffline(offline: boolean): Promise<void>;
+  /** @hidden */
+  setDefaultTimeout(ms: number): void;
+  /** @hidden */
+  setDefaultNavigationTimeout(ms: number): void;
+  /** @hidden */
+  serviceWorkers(): Worker[];
+  /** @hidden */
+  backgroundPages(): Page[];
+  /** @hidden */
+  browser(): Browser;
+  /** @hidden */
+  isClosed(): boolean;
+  /** @hidden */
+  close(options?: { reason?: string }): Promise<void>;
 }
 
 /** @at a 'dialog' event */
@@ -506,6 +677,8 @@ export interface Dialog {
   type(): string;
   message(): string;
   defaultValue(): string;
+  /** @hidden */
+  page(): Page;
   accept(text?: string): Promise<void>;
   dismiss(): Promise<void>;
 }
@@ -519,6 +692,12 @@ export interface Download {
   /** @needs downloads */
   saveAs(path: string): Promise<void>;
   failure(): Promise<string | null>;
+  /** @hidden */
+  page(): Page;
+  /** @hidden @needs downloads */
+  createReadStream(): Promise<AsyncIterable<Uint8Array>>;
+  /** @hidden @needs downloads */
+  delete(): Promise<void>;
   /** @needs downloads */
   cancel(): Promise<void>;
 }
@@ -526,6 +705,10 @@ export interface Download {
 /** @at a 'filechooser' event */
 export interface FileChooser {
   isMultiple(): boolean;
+  /** @hidden */
+  element(): ElementHandle;
+  /** @hidden */
+  page(): Page;
   setFiles(files: Upload | Upload[], options?: Wait): Promise<void>;
 }
 
@@ -533,7 +716,15 @@ export interface FileChooser {
 export interface ConsoleMessage {
   type(): string;
   text(): string;
-  location(): { url: string; lineNumber: number; columnNumber: number };
+  location(): { url: string; line: number; column: number; lineNumber: number; columnNumber: number };
+  /** @hidden @needs script */
+  args(): JSHandle[];
+  /** @hidden */
+  page(): Page;
+  /** @hidden */
+  worker(): Worker | null;
+  /** @hidden */
+  timestamp(): number;
 }
 
 /** @at a 'request' event */
@@ -547,6 +738,26 @@ export interface Request {
   postData(): string | null;
   postDataJSON(): any;
   isNavigationRequest(): boolean;
+  /** @hidden */
+  headersArray(): Promise<Header[]>;
+  /** @hidden */
+  headerValue(name: string): Promise<string | null>;
+  /** @hidden */
+  postDataBuffer(): Uint8Array | null;
+  /** @hidden */
+  frame(): Frame;
+  /** @hidden */
+  serviceWorker(): Worker | null;
+  /** @hidden */
+  redirectedFrom(): Request | null;
+  /** @hidden */
+  redirectedTo(): Request | null;
+  /** @hidden */
+  timing(): Record<string, number>;
+  /** @hidden */
+  sizes(): Promise<object>;
+  /** @hidden */
+  existingResponse(): Response | null;
   failure(): { errorText: string } | null;
   response(): Promise<Response | null>;
 }
@@ -562,11 +773,186 @@ export interface Response {
   allHeaders(): Promise<Record<string, string>>;
   /** @hidden */
   headerValue(name: string): Promise<string | null>;
+  /** @hidden */
+  headersArray(): Promise<Header[]>;
+  /** @hidden */
+  headerValues(name: string): Promise<string[]>;
+  /** @hidden */
+  httpVersion(): Promise<string>;
+  /** @hidden */
+  securityDetails(): Promise<object | null>;
+  /** @hidden */
+  serverAddr(): Promise<object | null>;
+  /** @hidden */
+  fromServiceWorker(): boolean;
+  /** @hidden */
+  frame(): Frame;
   request(): Request;
   finished(): Promise<Error | null>;
   body(): Promise<Uint8Array>;
   text(): Promise<string>;
   json(): Promise<any>;
+}
+
+/** @at await page.evaluateHandle(script) @page developer-api */
+export interface JSHandle {
+  /** @needs script */
+  evaluate(script: Script, arg?: unknown, options?: Evaluate): Promise<any>;
+  /** @needs script */
+  evaluateHandle(script: Script, arg?: unknown, options?: Evaluate): Promise<JSHandle>;
+  jsonValue(): Promise<any>;
+  getProperty(name: string): Promise<JSHandle>;
+  getProperties(): Promise<Map<string, JSHandle>>;
+  asElement(): ElementHandle | null;
+  dispose(): Promise<void>;
+}
+
+/** @at await page.$(selector) @page developer-api */
+export interface ElementHandle extends Locator {
+  /** @needs script */
+  evaluate(script: Script, arg?: unknown, options?: Evaluate): Promise<any>;
+  /** @needs script */
+  evaluateHandle(script: Script, arg?: unknown, options?: Evaluate): Promise<JSHandle>;
+  /** @needs script */
+  jsonValue(): Promise<any>;
+  /** @needs script */
+  getProperty(name: string): Promise<JSHandle>;
+  /** @needs script */
+  getProperties(): Promise<Map<string, JSHandle>>;
+  asElement(): ElementHandle;
+  contentFrame(): FrameLocator & Promise<Frame | null>;
+  ownerFrame(): Promise<Frame | null>;
+  waitForSelector(selector: string, options?: Presence): Promise<ElementHandle | null>;
+  waitForElementState(state: string, options?: Wait): Promise<void>;
+}
+
+/** @at a route's handler @page developer-api */
+export interface Route {
+  request(): Request;
+  fulfill(options?: Fulfill): Promise<void>;
+  continue(options?: Overrides): Promise<void>;
+  fallback(options?: Overrides): Promise<void>;
+  abort(errorCode?: string): Promise<void>;
+  fetch(options?: RouteFetch): Promise<APIResponse>;
+}
+
+/** @at a WebSocket route's handler @page developer-api */
+export interface WebSocketRoute {
+  url(): string;
+  protocols(): string[];
+  onMessage(handler: Listener): void;
+  onClose(handler: (code?: number, reason?: string) => unknown): void;
+  send(message: string | Uint8Array): void;
+  close(options?: { code?: number; reason?: string }): Promise<void>;
+  connectToServer(): WebSocketRoute;
+}
+
+/** @at a 'websocket' event @page developer-api */
+export interface WebSocket extends Listenable {
+  url(): string;
+  isClosed(): boolean;
+  waitForEvent(event: string, options?: Expect | Listener): Promise<any>;
+}
+
+/** @at page.workers()[i] @page developer-api */
+export interface Worker extends Listenable {
+  url(): string;
+  /** @needs script */
+  evaluate(script: Script, arg?: unknown): Promise<any>;
+  /** @needs script */
+  evaluateHandle(script: Script, arg?: unknown): Promise<JSHandle>;
+  waitForEvent(event: string, options?: Expect | Listener): Promise<any>;
+}
+
+/** @at a 'weberror' event @page developer-api */
+export interface WebError {
+  page(): Page;
+  error(): Error;
+  location(): { url: string; line: number; column: number };
+}
+
+/** @at await page.request.get(url) @page developer-api */
+export interface APIResponse {
+  url(): string;
+  status(): number;
+  statusText(): string;
+  ok(): boolean;
+  headers(): Record<string, string>;
+  headersArray(): Header[];
+  securityDetails(): Promise<object | null>;
+  serverAddr(): Promise<object | null>;
+  timing(): Record<string, number>;
+  body(): Promise<Uint8Array>;
+  text(): Promise<string>;
+  json(): Promise<any>;
+  dispose(): Promise<void>;
+}
+
+/** @at page.request @page developer-api */
+export interface APIRequestContext {
+  fetch(urlOrRequest: string | Request, options?: Fetch): Promise<APIResponse>;
+  get(url: string, options?: Fetch): Promise<APIResponse>;
+  head(url: string, options?: Fetch): Promise<APIResponse>;
+  post(url: string, options?: Fetch): Promise<APIResponse>;
+  put(url: string, options?: Fetch): Promise<APIResponse>;
+  patch(url: string, options?: Fetch): Promise<APIResponse>;
+  delete(url: string, options?: Fetch): Promise<APIResponse>;
+  cookies(urls?: string | string[]): Promise<Cookie[]>;
+  addCookies(cookies: Cookie[]): Promise<void>;
+  clearCookies(options?: CookieFilter): Promise<void>;
+  storageState(options?: StateOptions): Promise<StorageState>;
+  dispose(options?: { reason?: string }): Promise<void>;
+}
+
+/** @at page.clock @page developer-api */
+export interface Clock {
+  install(options?: { time?: Time }): Promise<void>;
+  setFixedTime(time: Time): Promise<void>;
+  setSystemTime(time: Time): Promise<void>;
+  pauseAt(time: Time): Promise<void>;
+  resume(): Promise<void>;
+  runFor(ticks: number | string): Promise<void>;
+  fastForward(ticks: number | string): Promise<void>;
+}
+
+/** @at page.touchscreen @page developer-api */
+export interface Touchscreen {
+  tap(x: number, y: number): Promise<void>;
+}
+
+/** @at page.coverage @page developer-api */
+export interface Coverage {
+  /** @command coverage.start language=js */
+  startJSCoverage(options?: { resetOnNavigation?: boolean; reportAnonymousScripts?: boolean }): Promise<void>;
+  /** @command coverage.stop language=js */
+  stopJSCoverage(): Promise<object[]>;
+  /** @command coverage.start language=css */
+  startCSSCoverage(options?: { resetOnNavigation?: boolean }): Promise<void>;
+  /** @command coverage.stop language=css */
+  stopCSSCoverage(): Promise<object[]>;
+}
+
+/** @at page.localStorage, page.sessionStorage @page developer-api */
+export interface WebStorage {
+  items(): Promise<Header[]>;
+  getItem(name: string): Promise<string | null>;
+  setItem(name: string, value: string): Promise<void>;
+  removeItem(name: string): Promise<void>;
+  clear(): Promise<void>;
+}
+
+/** @at page.webmcp @page developer-api */
+export interface WebMCP {
+  /** @command webmcp.tools */
+  tools(options?: Wait): Promise<Tool[]>;
+  /** @command webmcp.call */
+  callTool(name: string, input?: unknown, options?: Wait): Promise<any>;
+}
+
+/** @at context.tracing @page developer-api */
+export interface Tracing {
+  startHar(path: string, options?: HarOptions): Promise<Disposable>;
+  stopHar(): Promise<void>;
 }
 
 /** @at tab.cua */
@@ -611,8 +997,11 @@ declare global {
   /** The selected tab, which is opened at its first use if there is none. */
   var tab: Tab;
   var page: Page;
-  /** JSON of up to 8 MiB that lasts as long as the session. */
+  /** JSON and the source of functions, of up to 8 MiB. It lasts as long as the session. */
   var store: Record<string, any>;
+  /** These two are Playwright's. */
+  var expect: any;
+  var devices: Record<string, Emulation>;
 }
 
 export type AppRef = { name?: string; bundle_id?: string; pid?: number; window_id?: number };

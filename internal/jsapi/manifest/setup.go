@@ -18,6 +18,8 @@ type Setup struct {
 	RequestMeta map[string]any `json:"requestMeta"`
 	// Browsers has the features of each of the session's browsers, by its id.
 	Browsers map[string]policy.Features `json:"browsers"`
+	// TestIDAttribute is the attribute that getByTestId looks for.
+	TestIDAttribute string `json:"testIdAttribute"`
 	// Subagent is set for a subagent that may not use the browser.
 	Subagent bool `json:"subagent"`
 }

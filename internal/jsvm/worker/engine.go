@@ -22,10 +22,14 @@ import (
 //	"watch", promise, boxed      the code's promise; if boxed, it resolves to {value}
 //	"reply", id, json, base64    the reply to a call: {body} or {error}
 //	"event", name, json
+//	"resolve", importer, name    returns the whole name of a module to import
 //	"module", name               returns the source of a module to import
 //	"timer"                      the time asked for with "wake" has come
 //	"heapFull"                   after each event, once an allocation has failed
-//	"finish", stopped            last; returns a jsvm.Failure in JSON, or ""
+//	"idle"                       after each event, once the cell has ended
+//	"finish", stopped            when the cell ends; returns a jsvm.Failure in JSON, or ""
+//
+// If the program has called the native "stay", it goes on getting replies, events and timers afterwards.
 //
 // The program must also define a global function __rejection; see trackRejections. The worker
 // deletes all three globals before the cell runs.
@@ -45,6 +49,8 @@ type engine struct {
 	memory *memoryWatch
 	// settled is set once the cell's promise has resolved or rejected.
 	settled bool
+	// stays is set once the cell has added a handler. See kept.go.
+	stays bool
 	// wake fires when the cell's earliest timer is due.
 	wake *time.Timer
 	// backlog holds the messages that arrived while the cell was blocked in a synchronous call.
@@ -59,7 +65,7 @@ func newEngine(w *worker) (*engine, error) {
 	e := &engine{worker: w, vm: vm, wake: time.NewTimer(time.Hour)}
 	e.wake.Stop()
 	vm.SetMemoryLimit(jsvm.MemoryBytes)
-	vm.SetModuleLoader(e.loadModule, func(_ *quickjs.VM, _, name string) (string, error) { return name, nil })
+	vm.SetModuleLoader(e.loadModule, e.resolveModule)
 	if err := vm.RegisterHostFunc(nativeName, e.native); err != nil {
 		return nil, err
 	}
@@ -87,6 +93,12 @@ func (e *engine) close() {
 	e.dispatch.Free()
 	e.rejection.Free()
 	e.vm.Close()
+}
+
+func (e *engine) resolveModule(_ *quickjs.VM, importer, name string) (string, error) {
+	resolved, err := e.call("resolve", importer, name)
+	text, _ := resolved.(string)
+	return text, err
 }
 
 // loadModule asks the program for the source of a module that the cell imports.
@@ -118,7 +130,7 @@ func (e *engine) run(code, setup string) *jsvm.Failure {
 		if err != nil || e.settled || e.memory.exhausted {
 			break
 		}
-		err = e.dispatchNext()
+		err = e.deliver(e.next())
 	}
 	e.worker.running.Store(nil)
 	return e.memory.classify(e.finish(err))
@@ -141,27 +153,31 @@ func (e *engine) start(code, setup string) error {
 	return err
 }
 
-// dispatchNext waits for the next reply, event or timer, and passes it to the program.
-func (e *engine) dispatchNext() error {
+// next waits for a reply or an event. It returns nil when a timer is due.
+func (e *engine) next() *incoming {
 	if len(e.backlog) > 0 {
 		f := e.backlog[0]
 		e.backlog = e.backlog[1:]
-		return e.deliver(f)
+		return f
 	}
 	select {
 	case f := <-e.worker.inbox:
-		return e.deliver(f)
+		return f
 	case <-e.wake.C:
-		_, err := e.call("timer")
-		return err
+		return nil
 	}
 }
 
+// deliver passes the result of next to the program.
 func (e *engine) deliver(f *incoming) (err error) {
-	switch f.Kind {
-	case jsvm.KindReply:
+	switch {
+	case f == nil:
+		_, err = e.call("timer")
+	case f.Kind == jsvm.KindReply:
 		_, err = e.call("reply", f.ID, f.replyJSON(), base64.StdEncoding.EncodeToString(f.data))
-	case jsvm.KindEvent:
+	case f.Kind == jsvm.KindEvent && (f.Method == "invoke" || f.Method == "socket"):
+		err = e.callHandler(f)
+	case f.Kind == jsvm.KindEvent:
 		_, err = e.call("event", f.Method, string(f.Body))
 	}
 	return err

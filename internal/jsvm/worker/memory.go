@@ -97,6 +97,12 @@ func (m *memoryWatch) finish() {
 	m.state.Fmalloc_limit = finishLimit
 }
 
+// keep sets the limit of an engine that is kept. onRefusal must end the process.
+func (m *memoryWatch) keep(onRefusal func()) {
+	m.refused, m.onFirstRefusal = false, onRefusal
+	m.state.Fmalloc_limit = jsvm.KeptMemoryBytes
+}
+
 // classify gives a cell's failure the code memory_limit if a lack of memory led to it.
 func (m *memoryWatch) classify(failure *jsvm.Failure) *jsvm.Failure {
 	if failure == nil || failure.Code != "" {

@@ -41,6 +41,10 @@ func (e *engine) native(raw []any) (any, error) {
 		return e.callSync(args[1], args[2], args[3], args[4])
 	case "settled":
 		e.settled = true
+	case "stay":
+		e.stays = true
+	case "load": // the name of a part of the program
+		return nil, e.loadPart(args[1])
 	case "wake": // milliseconds
 		ms, err := strconv.Atoi(args[1])
 		e.wake.Reset(time.Duration(ms) * time.Millisecond)
@@ -72,6 +76,17 @@ func (e *engine) native(raw []any) (any, error) {
 		return nil, fmt.Errorf("unknown native %q", args[0])
 	}
 	return quickjs.Undefined{}, nil
+}
+
+func (e *engine) loadPart(name string) (err error) {
+	parts := e.worker.parts
+	if parts[name] == nil {
+		if parts[name], err = e.worker.compilePart(e.vm, name); err != nil {
+			return err
+		}
+	}
+	_, err = e.vm.EvalBytecode(parts[name])
+	return err
 }
 
 func (e *engine) send(id, method, params, encoded string) error {

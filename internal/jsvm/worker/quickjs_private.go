@@ -61,6 +61,8 @@ func heapBytes(vm *quickjs.VM) int64 {
 	return usage.Fmalloc_size
 }
 
+func collectGarbage(vm *quickjs.VM) { lib.XJS_RunGC(runtimeOf(vm)) }
+
 // withoutLines runs compile so that the code it compiles has no line numbers.
 // Every line in a stack trace is then a line of the cell.
 func withoutLines(vm *quickjs.VM, compile func() error) error {

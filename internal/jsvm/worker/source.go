@@ -28,6 +28,10 @@ var (
 // Models write both, so such code runs as a function that returns its last expression.
 func evaluate(vm *quickjs.VM, code string) (promise quickjs.Value, boxed bool, err error) {
 	_, scriptErr := vm.Compile(code, evalAsync)
+	if scriptErr != nil && importStatement.MatchString(code) && compileAsFunction(vm, code) != nil {
+		code = withDynamicImports(code)
+		_, scriptErr = vm.Compile(code, evalAsync)
+	}
 	if scriptErr == nil && !endsInBrace.MatchString(code) {
 		promise, err = vm.EvalValue(code, evalAsync)
 		return promise, true, err
@@ -69,7 +73,7 @@ func syntaxError(vm *quickjs.VM, code string, scriptErr error) error {
 	lines := strings.Split(code, "\n")
 	thrown.LineNumber = max(1, min(thrown.LineNumber, len(lines)))
 	if staticImport.MatchString(lines[thrown.LineNumber-1]) {
-		thrown.Message = "a cell has no import statements. Write const fs = await import('node:fs') instead"
+		thrown.Message = "a cell cannot have that import statement. Write const fs = await import('node:fs') instead"
 	}
 	return thrown
 }

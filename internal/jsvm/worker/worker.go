@@ -2,7 +2,7 @@
 //
 //	err := worker.Main(os.Stdin, os.Stdout, program)
 //
-// The program is the JavaScript that defines a cell's globals. It is compiled once, and evaluated in
+// The program is the JavaScript that defines a cell's globals. Each part of it is compiled once, and evaluated in
 // a new engine for every cell. That engine is built ahead: after the previous cell ends, or during
 // it if it runs long. engine.go describes the contract between the program and this package.
 package worker
@@ -10,6 +10,7 @@ package worker
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -42,9 +43,12 @@ type incoming struct {
 }
 
 type worker struct {
-	conn     *wire.Conn
-	inbox    chan *incoming
+	conn    *wire.Conn
+	inbox   chan *incoming
+	program jsvm.Program
+	// bytecode is that of the program's main part. parts has the others that cells have loaded.
 	bytecode []byte
+	parts    map[string][]byte
 	timeZone string
 
 	lastCollator    *collate.Collator
@@ -56,9 +60,10 @@ type worker struct {
 }
 
 // Main jails the process and runs cells. It exits the process when its input ends.
-func Main(in io.Reader, out io.Writer, program string) error {
+func Main(in io.Reader, out io.Writer, program jsvm.Program) error {
 	w := &worker{conn: wire.New(in, out, jsvm.MaxMessageBytes), inbox: make(chan *incoming, inboxSize)}
-	if err := w.warmUp(program); err != nil {
+	w.program, w.parts = program, map[string][]byte{}
+	if err := w.warmUp(); err != nil {
 		return fmt.Errorf("preparing the engine: %w", err)
 	}
 	if err := jail.Enter(); err != nil {
@@ -85,7 +90,7 @@ func Main(in io.Reader, out io.Writer, program string) error {
 
 // warmUp compiles the program and loads the time zone. It runs before the process enters the jail,
 // where no file can be opened.
-func (w *worker) warmUp(program string) error {
+func (w *worker) warmUp() error {
 	vm, err := quickjs.NewVM()
 	if err != nil {
 		return err
@@ -95,10 +100,20 @@ func (w *worker) warmUp(program string) error {
 	if _, err := vm.Eval("String(new Date)", quickjs.EvalGlobal); err != nil {
 		return err
 	}
-	return withoutLines(vm, func() (err error) {
-		w.bytecode, err = vm.Compile(program, quickjs.EvalGlobal)
+	w.bytecode, err = w.compilePart(vm, "main")
+	return err
+}
+
+func (w *worker) compilePart(vm *quickjs.VM, name string) (bytecode []byte, err error) {
+	source, err := fs.ReadFile(w.program, name+".gen.js")
+	if err != nil {
+		return nil, err
+	}
+	err = withoutLines(vm, func() (err error) {
+		bytecode, err = vm.Compile(string(source), quickjs.EvalGlobal)
 		return err
 	})
+	return bytecode, err
 }
 
 // readMessages moves messages from the runner to the inbox, and interrupts the engine on KindStop.
@@ -135,8 +150,11 @@ func (w *worker) runNext(e *engine) (*engine, error) {
 	early := time.AfterFunc(longCellDelay, func() { _, _ = next() })
 	failure := e.run(string(run.data), string(run.Body))
 	early.Stop()
-	if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure}, nil); err != nil {
+	if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure, Stays: e.stays}, nil); err != nil {
 		return nil, err
+	}
+	if e.stays {
+		e.runKept()
 	}
 	time.Sleep(resultHeadStart)
 	e.close()

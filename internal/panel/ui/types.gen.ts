@@ -157,6 +157,12 @@ export interface Scene {
   desktop?: string;
   viewport?: Size;
   loading?: boolean;
+  /**
+   * HasAgentScript is set if the agent has run script in the page, and IsMocked if it has answered or
+   * changed one of the page's requests.
+   */
+  hasAgentScript?: boolean;
+  isMocked?: boolean;
   /** Failure says why there is no page to show, if there is none. */
   failure?: string;
   dialog?: Dialog;

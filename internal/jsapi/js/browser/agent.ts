@@ -1,13 +1,12 @@
 // The `agent` global, and the choice of the cell's default browser and tab.
 import type * as API from '../../manifest/api.d.ts';
 import { requireString, timeoutOf } from '../arguments.ts';
-import { computer } from '../computer/computer.ts';
-import { computerUse } from '../computer/use.ts';
 import { call, callSync, setup } from '../host.ts';
+import { part } from '../parts.ts';
 import { Pdf } from '../pdf.ts';
 import { browserOf } from './browser.ts';
 import { expose, sendCommand } from './expose.ts';
-import type * as generated from './members.gen.ts';
+import * as generated from './members.gen.ts';
 import { tabOf } from './tab.ts';
 
 export function currentBrowser(): API.Browser {
@@ -57,7 +56,7 @@ export class Browsers implements API.Browsers {
     return call(name, { ...params, timeout: timeoutOf(wait) });
   }
 }
-expose(Browsers, 'Browsers', 'browsers');
+expose(Browsers, generated.Browsers, 'browsers');
 
 class Documentation implements API.Documentation {
   get(name: string): Promise<string> {
@@ -66,7 +65,7 @@ class Documentation implements API.Documentation {
     return call('manual.page', { name });
   }
 }
-expose(Documentation, 'Documentation', 'documentation');
+expose(Documentation, generated.Documentation, 'documentation');
 
 export interface Human extends generated.HumanCommands {}
 export class Human implements API.Human {
@@ -78,13 +77,17 @@ export class Human implements API.Human {
     return call(name, { ...params, timeout: timeoutOf(wait) });
   }
 }
-expose(Human, 'Human', 'agent.human');
+expose(Human, generated.Human, 'agent.human');
 
 export const agent: API.Agent = {
   browsers: new Browsers(),
   documentation: new Documentation(),
   human: new Human(),
   pdf: new Pdf(),
-  computer,
-  computerUse,
+  get computer(): API.Computer {
+    return part('computer').computer;
+  },
+  get computerUse(): API.ComputerUse {
+    return part('computer').computerUse;
+  },
 };

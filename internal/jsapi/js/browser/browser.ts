@@ -2,10 +2,13 @@
 import type * as API from '../../manifest/api.d.ts';
 import { requireString, timeoutOf } from '../arguments.ts';
 import { call } from '../host.ts';
+import { part } from '../parts.ts';
 import { Capabilities } from './capabilities.ts';
+import { contextOf, listContexts } from './context.ts';
+import { Emitter, Listenable } from './events.ts';
 import { expose, sendCommand, setBrowserOf } from './expose.ts';
-import type * as generated from './members.gen.ts';
-import { contextOf, tabOf } from './tab.ts';
+import * as generated from './members.gen.ts';
+import { tabOf } from './tab.ts';
 
 function idOf(tab: string | { id: string }): string {
   return requireString(typeof tab === 'object' && tab !== null ? tab.id : tab, "a tab's id");
@@ -41,7 +44,7 @@ export class Tabs implements API.Tabs {
     return call(name, { ...params, timeout: timeoutOf(wait), browser: this.#browser });
   }
 }
-expose(Tabs, 'Tabs', 'tabs');
+expose(Tabs, generated.Tabs, 'tabs');
 
 function timeOf(date: string | Date | undefined): number | undefined {
   const time = date === undefined ? undefined : new Date(date).getTime();
@@ -71,15 +74,21 @@ class BrowserUser implements API.BrowserUser {
     return call('user.history', { browser: this.#browser, from: timeOf(from), to: timeOf(to), limit, queries });
   }
 }
-expose(BrowserUser, 'BrowserUser', 'user');
+expose(BrowserUser, generated.BrowserUser, 'user');
 
 export interface Browser extends generated.BrowserCommands {}
-export class Browser implements API.Browser {
+export class Browser extends Listenable implements API.Browser {
   readonly tabs: API.Tabs;
   readonly user: API.BrowserUser;
   readonly capabilities: API.Capabilities;
 
+  readonly #events: Emitter;
+
   constructor(readonly browserId: string) {
+    const events = new Emitter('browser', 'context disconnected');
+    super(events);
+    setBrowserOf(this, browserId);
+    this.#events = events;
     this.tabs = new Tabs(browserId);
     this.user = new BrowserUser(browserId);
     this.capabilities = new Capabilities(browserId, 'browser');
@@ -90,12 +99,35 @@ export class Browser implements API.Browser {
     if (!requireString(name, "the session's name").trim()) throw new TypeError("the session's name must not be blank");
   }
 
-  newPage(): Promise<API.Page> {
-    return contextOf(this.browserId).newPage();
+  async newContext(options?: API.ContextOptions): Promise<API.BrowserContext> {
+    const context = await part('contexts').newContext(this.browserId, options);
+    this.#events.emit('context', context);
+    return context;
+  }
+
+  /** With options, the page gets a context of its own, which closes when the cell closes the page. */
+  async newPage(options?: API.ContextOptions): Promise<API.Page> {
+    if (Object.keys(options ?? {}).length === 0) return contextOf(this.browserId).context.newPage();
+    const context = await this.newContext(options);
+    return Object.assign(await context.newPage(), { close: () => context.close() });
   }
 
   contexts(): API.BrowserContext[] {
-    return [contextOf(this.browserId)];
+    return listContexts(this.browserId).map(({ id }, i) => contextOf(this.browserId, i === 0 ? undefined : id).context);
+  }
+
+  browserType(): object {
+    return part('contexts').chromium;
+  }
+
+  /** A browser that has gone is replaced at its next use, so a session is always connected. */
+  isConnected(): boolean {
+    return true;
+  }
+
+  async close(options?: { reason?: string }): Promise<void> {
+    for (const context of this.contexts().reverse()) await context.close(options);
+    this.#events.emit('disconnected', this);
   }
 
   toJSON(): object {
@@ -106,7 +138,7 @@ export class Browser implements API.Browser {
     return call(name, { ...params, timeout: timeoutOf(wait), browser: this.browserId });
   }
 }
-expose(Browser, 'Browser', 'browser');
+expose(Browser, generated.Browser, 'browser');
 
 const browsers = new Map<string, Browser>();
 

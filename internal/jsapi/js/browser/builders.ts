@@ -1,11 +1,14 @@
 // The methods that build locators, such as getByRole. A locator is plain data: a chain of steps
 // that the runner resolves each time the locator is used.
+
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
+import { setup } from '../host.ts';
 import type { Query, Step as RunnerStep } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
+import * as generated from './members.gen.ts';
 
 /** A step as a cell builds it. Go reads a missing index as zero, and adds the parsed CSS itself. */
 export interface Step extends Omit<RunnerStep, 'index' | 'steps' | 'css'> {
@@ -20,6 +23,10 @@ export interface Chain {
   steps: Step[];
   /** The locator as the cell wrote it, for error messages. */
   label: string;
+  /** The text from describe(). */
+  description?: string;
+  /** Set if it starts at an ElementHandle, whose element can be read after it has left the page. */
+  isHandle?: boolean;
 }
 
 const chains = new WeakMap<object, Chain>();
@@ -33,9 +40,15 @@ export function chainOf(builder: object): Chain {
   return chain;
 }
 
-export function queryOf(builder: object, options?: API.Wait | null): Partial<Omit<Query, 'steps'>> & { steps: Step[] } {
-  const { link, frame, steps, label } = chainOf(builder);
-  return { frame, steps, label, timeout: link.timeout(options) };
+export type CellQuery = Partial<Omit<Query, 'steps'>> & { steps: Step[] };
+
+/** An action or a wait needs an element that is in the page, and lets locator handlers run. */
+export function queryOf(builder: object, options?: API.Wait | null, use: 'read' | 'wait' = 'read'): CellQuery {
+  const { link, frame, steps, label, isHandle } = chainOf(builder);
+  const { noWaitAfter } = (options ?? {}) as { noWaitAfter?: boolean };
+  const query = { frame, steps, label, timeout: link.timeout(options), noWaitAfter };
+  if (use === 'wait') return { ...query, runsHandlers: true };
+  return isHandle ? { ...query, steps: steps.with(0, { ...(steps[0] as Step), states: { detached: true } }) } : query;
 }
 
 function written(value: unknown): string {
@@ -52,7 +65,8 @@ export function extend(from: object, steps: Step[], method: string, ...args: unk
     .filter((arg) => arg !== undefined)
     .map(written)
     .join(', ')})`;
-  return { ...chain, steps: [...chain.steps, ...steps], label: chain.label ? `${chain.label}.${call}` : call };
+  const label = chain.label ? `${chain.label}.${call}` : call;
+  return { ...chain, steps: [...chain.steps, ...steps], label, description: undefined };
 }
 
 /**
@@ -62,7 +76,7 @@ export function extend(from: object, steps: Step[], method: string, ...args: unk
 export function innerSteps(outer: object, inner: object): Step[] {
   const [a, b] = [chainOf(outer), chainOf(inner)];
   if (a.link !== b.link) throw new TypeError('both locators must come from the same tab');
-  const entry = b.steps.findLastIndex((step) => step.kind === 'frame') + 1;
+  const entry = b.steps.findLastIndex((step) => step.kind === 'frame' || step.kind === 'anyFrame') + 1;
   if (JSON.stringify(b.steps.slice(0, entry)) !== JSON.stringify(a.steps.slice(0, entry)))
     throw new TypeError('both locators must be in the same frame');
   return b.steps.slice(entry);
@@ -110,14 +124,15 @@ export class Builders implements API.Builders {
   }
 
   getByRole(role: string, options?: API.ByRole): API.Locator {
-    const { name, exact, ...states } = options ?? {};
+    const { name, description, exact, ...states } = options ?? {};
     const step = {
       kind: 'role',
       value: requireString(role, 'a role'),
       match: name === undefined ? undefined : matchOf(name, exact),
       states,
     };
-    return make.locator(extend(this, [step], 'getByRole', role, options));
+    const described = description === undefined ? [] : [{ kind: 'description', match: matchOf(description, exact) }];
+    return make.locator(extend(this, [step, ...described], 'getByRole', role, options));
   }
 
   getByText(text: API.Text, options?: API.Exact): API.Locator {
@@ -145,10 +160,12 @@ export class Builders implements API.Builders {
   }
 
   getByTestId(id: API.Text): API.Locator {
-    return byAttribute(this, 'getByTestId', 'data-testid', id, undefined, true);
+    return byAttribute(this, 'getByTestId', setup.testIdAttribute, id, undefined, true);
   }
 
-  frameLocator(selector: string): API.FrameLocator {
+  frameLocator(selector?: string): API.FrameLocator {
+    if (selector === undefined && chainOf(this).steps.length === 0)
+      return make.frameLocator(extend(this, [{ kind: 'anyFrame' }], 'frameLocator'));
     return make.frameLocator(
       extend(
         this,
@@ -159,7 +176,7 @@ export class Builders implements API.Builders {
     );
   }
 }
-expose(Builders, 'Builders', 'page');
+expose(Builders, generated.Builders, 'page');
 
 /** Returns a locator that always resolves to the element with this snapshot ref. */
 export function pinned(from: object, ref: string): API.Locator {

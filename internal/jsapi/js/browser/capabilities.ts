@@ -3,7 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 import { timeoutOf } from '../arguments.ts';
 import { BrowserCommandError, call } from '../host.ts';
 import { expose, sendCommand, setBrowserOf } from './expose.ts';
-import type * as generated from './members.gen.ts';
+import * as generated from './members.gen.ts';
 
 export interface Visibility extends generated.VisibilityCommands {}
 export class Visibility implements API.Visibility {
@@ -31,7 +31,7 @@ export class Visibility implements API.Visibility {
     return call(name, { ...params, timeout: timeoutOf(wait), browser: this.#browser });
   }
 }
-expose(Visibility, 'Visibility', 'visibility');
+expose(Visibility, generated.Visibility, 'visibility');
 
 export class Capabilities implements API.Capabilities {
   readonly #browser: string;
@@ -58,4 +58,4 @@ export class Capabilities implements API.Capabilities {
     return new Visibility(this.#browser, found);
   }
 }
-expose(Capabilities, 'Capabilities', 'capabilities');
+expose(Capabilities, generated.Capabilities, 'capabilities');

@@ -1,13 +1,12 @@
-// Event listeners and waits for one tab. The runner sends only the events that have a listener.
-import { BrowserCommandError, post } from '../host.ts';
+// Event listeners and waits. The runner sends only the events that have a listener.
+import type * as API from '../../manifest/api.d.ts';
+import { timeoutOf } from '../arguments.ts';
+import { BrowserCommandError, TimeoutError } from '../host.ts';
 import { timers } from '../platform/timers.ts';
 import { reportUncaught } from '../tracking.ts';
-import { type EventData, Interest } from '../types.gen.ts';
-
-const KINDS =
-  'dialog popup download filechooser console pageerror request response requestfinished requestfailed framenavigated domcontentloaded load close'.split(
-    ' ',
-  );
+import { Interest, WAIT_TIMEOUT_MS } from '../types.gen.ts';
+import { expose } from './expose.ts';
+import * as generated from './members.gen.ts';
 
 /** A passive listener also gets the event's raw data, as the runner sent it. */
 type Listener = (event: never, data: never) => unknown;
@@ -17,41 +16,54 @@ interface Entry {
   once?: boolean;
   /** Set for the listener behind a wait such as waitForEvent, which observes without handling. */
   passive?: boolean;
-  /** Set for a listener that this program adds, which may use an event that cells cannot. */
-  internal?: boolean;
-}
-
-const emitters = new Map<string, Emitter>();
-
-export function dispatchEvent({ tab, kind, value }: EventData): void {
-  emitters.get(tab)?.emit(kind, value as never);
-}
-
-function interestOf(entries: Entry[]): number {
-  if (entries.length === 0) return Interest.ignoring;
-  return entries.every((entry) => entry.passive) ? Interest.waiting : Interest.handling;
 }
 
 export class Emitter {
   readonly #entries = new Map<string, Entry[]>();
-  /** Turns an event's raw data into the object that listeners get, such as a Dialog. */
-  revive: (kind: string, value: never) => unknown = (_, value) => value;
+  /** The kinds that the runner must send even while they have no listener here. */
+  readonly #kept = new Set<string>();
+  /** The calls of listeners that have not ended, with the kind of each. */
+  readonly #running = new Map<Promise<unknown>, string>();
 
-  constructor(private readonly tab: string) {
-    emitters.set(tab, this);
+  /**
+   * `owner` names the object in messages, and `kinds` lists its events between spaces. `subscribe` is
+   * told of each change in the interest in a kind.
+   */
+  constructor(
+    readonly owner: string,
+    readonly kinds: string,
+    private readonly subscribe?: (kind: string, interest: number) => void,
+  ) {}
+
+  has(kind: string): boolean {
+    return this.kinds.split(' ').includes(kind);
+  }
+
+  entries(kind: string): Entry[] {
+    return this.#entries.get(kind) ?? [];
   }
 
   #set(kind: string, entries: Entry[]): void {
     this.#entries.set(kind, entries);
-    post('listen', { tab: this.tab, kind, interest: interestOf(entries) });
+    const atLeast = entries.length > 0 || this.#kept.has(kind) ? Interest.waiting : Interest.ignoring;
+    this.subscribe?.(kind, entries.some((entry) => !entry.passive) ? Interest.handling : atLeast);
   }
 
-  add(kind: string, entry: Entry): void {
-    // The runner also sends "crash", which only internal listeners may use.
-    if (!KINDS.includes(kind) && !entry.internal)
-      throw new TypeError(`there is no event ${JSON.stringify(kind)}. The events are ${KINDS.join(', ')}`);
+  keepListening(kind: string): void {
+    if (this.#kept.has(kind)) return;
+    this.#kept.add(kind);
+    this.#set(kind, this.entries(kind));
+  }
+
+  add(kind: string, entry: Entry, isFirst: boolean = false): void {
+    if (!this.has(kind))
+      throw new TypeError(
+        `there is no event ${JSON.stringify(kind)}. The events are ${this.kinds.replaceAll(' ', ', ')}`,
+      );
     if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
-    this.#set(kind, [...(this.#entries.get(kind) ?? []), entry]);
+    // A socket's messages come as events of this kind too, and must outlast the wait for the socket.
+    if (kind === 'websocket') this.#kept.add(kind);
+    this.#set(kind, isFirst ? [entry, ...this.entries(kind)] : [...this.entries(kind), entry]);
   }
 
   remove(kind: string | undefined, test: (entry: Entry) => boolean): void {
@@ -64,18 +76,86 @@ export class Emitter {
     }
   }
 
-  emit(kind: string, value: never): void {
-    const entries = this.#entries.get(kind) ?? [];
-    const event = this.revive(kind, value);
+  /** Resolves when the listeners that are running have ended. */
+  async settled(kind?: string): Promise<void> {
+    await Promise.all([...this.#running].filter(([, other]) => (kind ?? other) === other).map(([call]) => call));
+  }
+
+  emit(kind: string, event: unknown, data?: unknown): void {
+    const entries = this.entries(kind);
     for (const { listener, passive } of entries) {
       // Call the listener synchronously, so that any listener it adds is registered before the page
       // continues.
-      new Promise((resolve) => resolve(listener(event as never, (passive ? value : undefined) as never))).catch(
-        (error) => reportUncaught(`A ${kind} listener`, error),
-      );
+      const call: Promise<unknown> = new Promise((resolve) =>
+        resolve(listener(event as never, (passive ? data : undefined) as never)),
+      )
+        .catch((error) => reportUncaught(`A ${kind} listener`, error))
+        .then(() => this.#running.delete(call));
+      this.#running.set(call, kind);
     }
     this.remove(kind, (entry) => Boolean(entry.once) && entries.includes(entry));
   }
+}
+
+const emitters = new WeakMap<object, Emitter>();
+const emitterOf = (owner: object): Emitter => emitters.get(owner) as Emitter;
+
+/** The methods that Playwright's objects share with Node's EventEmitter. */
+export class Listenable implements API.Listenable {
+  constructor(events: Emitter) {
+    emitters.set(this, events);
+  }
+
+  on(event: string, listener: API.Listener): this {
+    emitterOf(this).add(event, { listener });
+    return this;
+  }
+
+  addListener(event: string, listener: API.Listener): this {
+    return this.on(event, listener);
+  }
+
+  prependListener(event: string, listener: API.Listener): this {
+    emitterOf(this).add(event, { listener }, true);
+    return this;
+  }
+
+  once(event: string, listener: API.Listener): this {
+    emitterOf(this).add(event, { listener, once: true });
+    return this;
+  }
+
+  off(event: string, listener: API.Listener): this {
+    emitterOf(this).remove(event, (entry) => entry.listener === listener);
+    return this;
+  }
+
+  removeListener(event: string, listener: API.Listener): this {
+    return this.off(event, listener);
+  }
+
+  removeAllListeners(event?: string, options?: { behavior?: string }): this | Promise<void> {
+    emitterOf(this).remove(event, (entry) => !entry.passive);
+    if (options === undefined) return this;
+    return options.behavior === 'wait' ? emitterOf(this).settled(event) : Promise.resolve();
+  }
+
+  listenerCount(event: string): number {
+    return emitterOf(this)
+      .entries(event)
+      .filter((entry) => !entry.passive).length;
+  }
+}
+expose(Listenable, generated.Listenable, 'page');
+
+/** Gives the methods of Listenable to a class that has another base. Its constructor calls setEmitter. */
+export function addListenerMethods({ prototype }: { prototype: object }): void {
+  const { constructor: _, ...methods } = Object.getOwnPropertyDescriptors(Listenable.prototype);
+  Object.defineProperties(prototype, methods);
+}
+
+export function setEmitter(owner: object, events: Emitter): void {
+  emitters.set(owner, events);
 }
 
 export interface Expectation {
@@ -89,36 +169,62 @@ export interface Expectation {
   satisfied?(): boolean;
 }
 
-/** Resolves to the first event from any of these tabs that passes the test. */
-export function expect<T>(
-  sources: Emitter[],
+/** Resolves to the first event that passes the test. It fails if the emitter's object closes or crashes. */
+export function nextEvent<T>(
+  source: Emitter,
   { kind, test = () => true, timeout, missed, satisfied }: Expectation,
 ): Promise<T> {
   return new Promise<T>((resolve, reject) => {
     let timer = 0;
     const end = (settle: () => void): void => {
       timers.clearTimeout(timer);
-      for (const source of sources)
-        source.remove(undefined, (entry) => [listener, closed, crashed].includes(entry.listener));
+      source.remove(undefined, (entry) => [listener, closed, crashed].includes(entry.listener));
       settle();
     };
     const fail = (error: unknown): void => end(() => reject(error));
     const listener = (event: never, data: never): void => {
-      new Promise((passed) => passed(test(event, data))).then((passed) => passed && end(() => resolve(event)), fail);
+      const finishIf = (passed: unknown): unknown => passed && end(() => resolve(event));
+      try {
+        const passed = test(event, data);
+        if (passed instanceof Promise) passed.then(finishIf, fail);
+        else finishIf(passed);
+      } catch (error) {
+        fail(error);
+      }
     };
-    const closed = (): void =>
-      fail(
-        new BrowserCommandError({ code: 'backend_unavailable', message: `the tab closed while waiting for ${kind}` }),
-      );
+    const closed = (): void => {
+      const message = `the ${source.owner} closed while waiting for ${kind}`;
+      fail(new BrowserCommandError({ code: 'backend_unavailable', message }));
+    };
     const crashed = (): void => {
       const message = `the page crashed while waiting for ${kind}. goto() or reload() brings it back`;
       fail(new BrowserCommandError({ code: 'renderer_unreachable', message }));
     };
-    for (const source of sources) source.add(kind, { listener, passive: true });
-    if (kind !== 'close' && sources.length === 1) sources[0]?.add('close', { listener: closed, passive: true });
-    if (sources.length === 1) sources[0]?.add('crash', { listener: crashed, passive: true, internal: true });
+    source.add(kind, { listener, passive: true });
+    if (kind !== 'close') source.add('close', { listener: closed, passive: true });
+    if (kind !== 'crash' && source.has('crash')) source.add('crash', { listener: crashed, passive: true });
     if (timeout > 0)
-      timer = timers.setTimeout(() => fail(new BrowserCommandError({ code: 'timeout', message: missed() })), timeout);
+      timer = timers.setTimeout(() => fail(new TimeoutError(missed(), timeout, `event "${kind}"`)), timeout);
     if (satisfied?.()) end(() => resolve(undefined as T));
+  });
+}
+
+/** Implements waitForEvent. `what` names the event in an error. */
+export function waitOn<T>(
+  source: Emitter,
+  kind: string,
+  options: API.Expect | API.Listener | undefined,
+  defaultTimeout: number = WAIT_TIMEOUT_MS,
+  what: string = `${kind} event`,
+): Promise<T> {
+  const settings = typeof options === 'function' ? { predicate: options } : options;
+  const timeout = timeoutOf(settings) ?? defaultTimeout;
+  const missed = (): string =>
+    `no ${what} came within ${timeout} ms. Start the wait before the action that causes it, and await it after`;
+  return nextEvent(source, {
+    kind,
+    test: (event) => !settings?.predicate || settings.predicate(event),
+    timeout,
+    missed,
   });
 }

@@ -1,14 +1,13 @@
 // Applies api.d.ts to a class. It adds the @command methods and the stubs for unsupported members,
 // checks options, tracks async calls, and removes members that need a missing feature.
 import { requireType } from '../arguments.ts';
-import { setup } from '../host.ts';
+import { abortable, type Signal, setup } from '../host.ts';
 import { track } from '../tracking.ts';
-import { MEMBERS } from './members.gen.ts';
 import { UNSUPPORTED, unsupportedStub } from './unsupported.ts';
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 
-/** An entry of MEMBERS, which memberEntry in internal/generate writes. */
+/** An entry in members.gen.ts, which memberEntry in internal/generate writes. */
 interface Member {
   async?: boolean;
   needs?: string;
@@ -32,8 +31,8 @@ interface Member {
  */
 export const sendCommand = Symbol('sendCommand');
 
-/** Playwright options that have no effect here, and so are accepted and ignored. */
-const IGNORED_OPTIONS = new Set(['noWaitAfter', 'strict', 'animations', 'caret', 'scale', 'runBeforeUnload']);
+/** Playwright's options that any method may be given, and that are obeyed wherever they have a meaning. */
+const COMMON_OPTIONS = new Set(['noWaitAfter', 'strict', 'signal']);
 
 function checkOptions(label: string, options: unknown, accepted: string): void {
   if (options === undefined || options === null || (typeof options === 'function' && accepted.includes('predicate')))
@@ -43,7 +42,7 @@ function checkOptions(label: string, options: unknown, accepted: string): void {
   if (typeof options !== 'object' || Array.isArray(options))
     throw new TypeError(`${label}: the options must be an object. ${takes}`);
   for (const [key, value] of Object.entries(options)) {
-    if (!keys.includes(key) && !IGNORED_OPTIONS.has(key) && value !== undefined)
+    if (!keys.includes(key) && !COMMON_OPTIONS.has(key) && value !== undefined)
       throw new TypeError(`${label} has no option "${key}". ${takes}`);
     if (/^timeout/.test(key) && value !== undefined && !(typeof value === 'number' && value >= 0))
       throw new TypeError(`${label}: ${key} must be a number of milliseconds`);
@@ -81,7 +80,9 @@ function wrap(label: string, method: Method, { async, optionsAt, options }: Memb
         };
   if (!async) return checked;
   return function (...args) {
-    return track(label, () => checked.apply(this, args));
+    const start = (): Promise<unknown> => checked.apply(this, args) as Promise<unknown>;
+    const signal = optionsAt === undefined ? undefined : (args[optionsAt] as { signal?: Signal } | undefined)?.signal;
+    return track(label, signal ? () => abortable(label, signal, start) : start);
   };
 }
 
@@ -91,26 +92,31 @@ const conditional: Array<[prototype: object, name: string, needs: string]> = [];
  * Completes a class from its interface in api.d.ts. `instanceName` is what error messages call an
  * instance, such as "page".
  */
-export function expose({ prototype }: { prototype: object }, object: keyof typeof MEMBERS, instanceName: string): void {
+export function expose(
+  { prototype }: { prototype: object },
+  object: { name: string; members: Record<string, Member> },
+  instanceName: string,
+): void {
   const methods = prototype as Record<string | symbol, Method>;
-  for (const [name, member] of Object.entries<Member>(MEMBERS[object])) {
+  for (const [name, member] of Object.entries(object.members)) {
     const label = `${instanceName}.${name}`;
     if (member.command) {
       if (Object.hasOwn(prototype, name)) throw new Error(`${label} has both a @command tag and an implementation`);
       // Page and its base class send differently, so take this class's sender, not the instance's.
       const value = wrap(label, commandMethod(label, methods[sendCommand] as Method, member), member);
       Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
-    } else {
+    } else if (member.async || member.optionsAt !== undefined) {
       methods[name] = wrap(label, methods[name] as Method, member);
     }
     if (member.needs) conditional.push([prototype, name, member.needs]);
   }
-  for (const [names, advice] of UNSUPPORTED[object] ?? []) {
+  for (const [names, advice] of UNSUPPORTED[object.name] ?? []) {
     for (const name of names.split(' ')) {
       if (name in prototype) continue;
       Object.defineProperty(prototype, name, { get: () => unsupportedStub(`${instanceName}.${name}`, advice) });
     }
   }
+  if (setup.browsers) removeUnavailableMembers(Object.values(setup.browsers)); // a part loads after the cell has begun
 }
 
 const owners = new WeakMap<object, string>();
@@ -126,14 +132,14 @@ export function setBrowserOf(object: object, browser: string): void {
  * too.
  */
 export function removeUnavailableMembers(browsers: string[][]): void {
-  for (const [prototype, name, needs] of conditional) {
+  for (const [prototype, name, needs] of conditional.splice(0)) {
     const having = browsers.filter((features) => features.includes(needs)).length;
-    const method = Reflect.get(prototype, name);
+    const { value, get } = Object.getOwnPropertyDescriptor(prototype, name) as PropertyDescriptor;
     if (having === 0) Reflect.deleteProperty(prototype, name);
     else if (having < browsers.length)
       Object.defineProperty(prototype, name, {
         get(this: object): unknown {
-          return setup.browsers[owners.get(this) ?? '']?.includes(needs) ? method : undefined;
+          return setup.browsers[owners.get(this) ?? '']?.includes(needs) ? (get?.call(this) ?? value) : undefined;
         },
       });
   }

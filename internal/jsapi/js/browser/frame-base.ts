@@ -1,23 +1,24 @@
 // The base class of Page and Frame.
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
-import type { BrowserCommandError } from '../host.ts';
+import { part } from '../parts.ts';
 import { now, sleep } from '../platform/timers.ts';
-import type { FrameData, RequestData } from '../types.gen.ts';
-import { Builders, chainOf, pinned, queryOf } from './builders.ts';
-import { expect } from './events.ts';
+import { type FrameData, type RequestData, WAIT_TIMEOUT_MS } from '../types.gen.ts';
+import { Builders, chainOf, pinned } from './builders.ts';
+import { nextEvent } from './events.ts';
 import { expose, sendCommand } from './expose.ts';
-import { type Link, timedOut, WAIT_MS } from './link.ts';
+import type { Link } from './link.ts';
 import { rootLocator } from './locator.ts';
 import { urlTest } from './matching.ts';
-import type * as generated from './members.gen.ts';
+import * as generated from './members.gen.ts';
 import { responseOf } from './network.ts';
-import { evaluate, look, snapshot } from './page-operations.ts';
+import { evaluate, evaluateHandle, look, snapshot } from './page-operations.ts';
 
 /** Shorthands: page.click(selector, ...) calls page.locator(selector).click(...), and so on. */
 const ACTIONS = [
   'click',
   'dblclick',
+  'tap',
   'hover',
   'fill',
   'type',
@@ -59,6 +60,14 @@ export abstract class Surface extends WithShorthands implements API.Surface {
 
   abstract url(): string;
 
+  get webmcp(): API.WebMCP {
+    return new (part('devtools').WebMCP)(this);
+  }
+
+  content(options?: { includeShadow?: boolean }): Promise<string> {
+    return this.#send('readPage', { property: options?.includeShadow ? 'contentWithShadow' : 'content' });
+  }
+
   ref(ref: string): API.Locator {
     return pinned(this, requireString(ref, 'a ref').replace(/^\[?(?:ref=|@)?(\w+)\]?$/, '$1'));
   }
@@ -75,67 +84,101 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     return snapshot(this, 'aria');
   }
 
-  ariaSnapshot(options?: API.Wait): Promise<string> {
-    return snapshot(this, 'aria', options);
+  ariaSnapshot(options?: API.Aria): Promise<string> {
+    return rootLocator(this).ariaSnapshot(options);
+  }
+
+  ariaSnapshotJSON(options?: API.Aria): Promise<unknown> {
+    return rootLocator(this).ariaSnapshotJSON(options);
   }
 
   markdown(options?: API.Prose): Promise<string> {
     return snapshot(this, 'markdown', options);
   }
 
-  async goto(url: string, options?: API.Navigate): Promise<API.Response | null> {
+  async goto(url: string, options?: API.Goto): Promise<API.Response | null> {
     const address =
       typeof url === 'object' && url !== null && 'href' in url ? String(url) : requireString(url, 'the address');
     return responseOf(
       this.#link,
-      await this.#send<RequestData | null>('goto', { url: address, ...this.#link.navigation(options) }),
+      await this.#send<RequestData | null>('goto', {
+        url: address,
+        referer: options?.referer,
+        ...this.#link.navigation(options),
+      }),
     );
   }
 
-  setContent(html: string, _?: API.Navigate): Promise<void> {
-    return this.#send('setContent', { html: requireString(html, 'the HTML') });
+  setContent(html: string, options?: API.Navigate): Promise<void> {
+    return this.#send('setContent', { html: requireString(html, 'the HTML'), ...this.#link.navigation(options) });
   }
 
-  evaluate<T>(script: API.Script, arg?: unknown, options?: API.Wait): Promise<T> {
+  evaluate<T>(script: API.Script, arg?: unknown, options?: API.Evaluate): Promise<T> {
     return evaluate(this, '', script, arg, options);
   }
 
-  waitForLoadState(state?: API.LoadState | (API.Wait & { state?: API.LoadState }), options?: API.Wait): Promise<void> {
+  evaluateHandle(script: API.Script, arg?: unknown, options?: API.Evaluate): Promise<API.JSHandle> {
+    return evaluateHandle(this, '', script, arg, options);
+  }
+
+  addScriptTag(options: API.ScriptTag): Promise<API.ElementHandle> {
+    return part('handles').addTag(this, true, options);
+  }
+
+  addStyleTag(options: API.ScriptTag): Promise<API.ElementHandle> {
+    return part('handles').addTag(this, false, options);
+  }
+
+  async waitForLoadState(
+    state?: API.LoadState | (API.Wait & { state?: API.LoadState }),
+    options?: API.Wait,
+  ): Promise<void> {
     const given = typeof state === 'object' && state !== null ? state : { ...options, state };
-    return this.#send('waitForLoad', this.#link.navigation({ ...given, waitUntil: given.state }));
+    await this.#send('waitForLoad', this.#link.navigation({ ...given, waitUntil: given.state }));
   }
 
   /**
-   * Waits for a navigation to a matching URL, and then for the load state. With `acceptCurrent`,
-   * the URL that the frame already has counts too.
+   * Waits for a navigation to a matching URL, and then for the load state. With `already`, the URL that
+   * the frame has now counts too. It returns the response of a new document.
    */
-  async #arrive(wanted: API.UrlTest | undefined, options: API.Navigate | undefined, already: boolean): Promise<void> {
+  async #arrive(
+    wanted: API.UrlTest | undefined,
+    options: API.Navigate | undefined,
+    already: boolean,
+  ): Promise<API.Response | null> {
     const { frame, link } = chainOf(this);
-    const passes = wanted === undefined ? (): boolean => true : urlTest(wanted);
-    const { timeout = WAIT_MS, waitUntil } = link.navigation(options);
+    const passes = wanted === undefined ? (): boolean => true : urlTest(wanted, link.info.baseURL);
+    const { timeout = WAIT_TIMEOUT_MS, waitUntil } = link.navigation(options);
     const began = now();
+    let isNewDocument: boolean | undefined;
     const arrival = {
       kind: 'framenavigated',
-      test: (_: unknown, moved: FrameData): boolean =>
-        (frame ? moved.id === frame : !moved.parent) && passes(moved.url),
+      test(_: unknown, moved: FrameData): boolean {
+        isNewDocument = moved.isNewDocument;
+        return (frame ? moved.id === frame : !moved.parent) && passes(moved.url);
+      },
       timeout,
       missed: (): string =>
         `the page did not go to ${wanted ?? 'another address'} within ${timeout} ms. It is at ${this.url()}`,
     };
     // The listener is added before the current URL is read, so no navigation is missed in between.
-    await expect([link.events], { ...arrival, satisfied: () => already && passes(this.url()) });
+    await nextEvent(link.events, { ...arrival, satisfied: () => already && passes(this.url()) });
     const remaining = timeout && Math.max(1, timeout - (now() - began));
-    await this.#send('waitForLoad', { waitUntil, timeout: remaining, lenient: waitUntil === undefined });
+    const request = await this.#send<RequestData | null>('waitForLoad', {
+      waitUntil,
+      timeout: remaining,
+      lenient: waitUntil === undefined,
+    });
+    return isNewDocument ? responseOf(link, request) : null;
   }
 
-  waitForURL(url: API.UrlTest, options?: API.Navigate): Promise<void> {
+  async waitForURL(url: API.UrlTest, options?: API.Navigate): Promise<void> {
     urlTest(url);
-    return this.#arrive(url, options, true);
+    await this.#arrive(url, options, true);
   }
 
-  async waitForNavigation(options?: API.NavigateTo): Promise<null> {
-    await this.#arrive(options?.url, options, false);
-    return null;
+  waitForNavigation(options?: API.NavigateTo): Promise<API.Response | null> {
+    return this.#arrive(options?.url, options, false);
   }
 
   async expectNavigation<T>(action: () => T, options?: API.NavigateTo): Promise<Awaited<T>> {
@@ -147,37 +190,18 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     return value;
   }
 
-  async waitForFunction<T>(
-    script: API.Script,
-    arg?: unknown,
-    options?: API.Poll,
-  ): Promise<{ jsonValue(): Promise<T> }> {
+  waitForFunction(script: API.Script, arg?: unknown, options?: API.Poll): Promise<API.JSHandle> {
     // Models often pass the options in place of arg. If the script takes no parameter, arg can only
     // have been meant as options.
     const slipped =
       options === undefined && (typeof script === 'string' || script?.length === 0)
         ? (arg as API.Poll | null)
         : undefined;
-    const settings = options ?? slipped ?? {};
-    const timeout = this.#link.timeout(settings) ?? WAIT_MS;
-    for (const began = now(); ; await sleep(typeof settings.polling === 'number' ? settings.polling : 30)) {
-      const value = await evaluate<T>(this, '', script, arg).catch((error: BrowserCommandError) => {
-        if (!error.message.startsWith('the page navigated')) throw error;
-      });
-      if (value) return Object.defineProperty({ jsonValue: async () => value }, 'toJSON', { value: () => value });
-      if (timeout > 0 && now() - began >= timeout)
-        throw timedOut(`the function still gave ${JSON.stringify(value)} after ${timeout} ms`);
-    }
+    return part('handles').waitForFunction(this, script, arg, options ?? slipped ?? {});
   }
 
-  async waitForSelector(selector: string, options?: API.Presence): Promise<API.Locator | null> {
-    const { state = 'visible' } = options ?? {};
-    // Any match satisfies "attached" and "visible". For "detached" and "hidden", none may be left.
-    const target = this.locator(selector, { visible: state === 'visible' || state === 'hidden' ? true : undefined })
-      .first()
-      .describe(`locator('${selector}')`);
-    const ref = await this.#link.call<string>('waitFor', { query: queryOf(target, options), state });
-    return ref ? pinned(this, ref) : null;
+  waitForSelector(selector: string, options?: API.Presence): Promise<API.ElementHandle | null> {
+    return part('handles').waitForElement(this, selector, options);
   }
 
   async waitForTimeout(ms: number): Promise<void> {
@@ -185,11 +209,11 @@ export abstract class Surface extends WithShorthands implements API.Surface {
     await sleep(ms);
   }
 
-  $(selector: string): Promise<API.Locator | null> {
-    return rootLocator(this).$(selector);
+  $(selector: string, options?: { strict?: boolean }): Promise<API.ElementHandle | null> {
+    return rootLocator(this).$(selector, options);
   }
 
-  $$(selector: string): Promise<API.Locator[]> {
+  $$(selector: string): Promise<API.ElementHandle[]> {
     return rootLocator(this).$$(selector);
   }
 
@@ -202,7 +226,7 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   }
 
   dragAndDrop(source: string, target: string, options?: API.Drag): Promise<void> {
-    return this.locator(source).first().dragTo(this.locator(target).first(), options);
+    return oneOf(this, source, options).dragTo(oneOf(this, target, options), options);
   }
 
   [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
@@ -210,15 +234,17 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   }
 }
 
-// As in Playwright, a shorthand uses the first match unless its options have strict: true.
+/** As in Playwright, a method that takes a selector uses the first match unless it is strict. */
+function oneOf(surface: Surface, selector: string, options: unknown): API.Locator {
+  const all = surface.locator(selector);
+  return chainOf(surface).link.isStrict(options) ? all : all.first().describe(chainOf(all).label);
+}
+
 for (const name of [...ACTIONS, ...READERS]) {
   const shorthand = function (this: Surface, selector: string, ...args: unknown[]): unknown {
-    const all = this.locator(selector);
-    const target = args.some((arg) => (arg as { strict?: boolean } | null)?.strict === true)
-      ? all
-      : all.first().describe(chainOf(all).label);
+    const target = oneOf(this, selector, args.at(-1));
     return Reflect.apply(target[name], target, args);
   };
   Object.defineProperty(Surface.prototype, name, { value: shorthand, writable: true, configurable: true });
 }
-expose(Surface, 'Surface', 'page');
+expose(Surface, generated.Surface, 'page');

@@ -1,11 +1,13 @@
 // Playwright's Frame.
+
 import type * as API from '../../manifest/api.d.ts';
-import { callSync } from '../host.ts';
+import { part } from '../parts.ts';
 import type { FrameData } from '../types.gen.ts';
 import { chainOf } from './builders.ts';
 import { expose } from './expose.ts';
 import { Surface } from './frame-base.ts';
 import type { Link } from './link.ts';
+import * as generated from './members.gen.ts';
 
 const known = new Map<string, Frame>();
 const latest = new Map<string, FrameData>();
@@ -19,7 +21,18 @@ export function frameOf(link: Link, data: FrameData): Frame {
 }
 
 export function framesOf(link: Link): Frame[] {
-  return callSync<FrameData[]>('frames', { tab: link.info.id }).map((data) => frameOf(link, data));
+  try {
+    return link.callSync<FrameData[]>('frames').map((data) => frameOf(link, data));
+  } catch (error) {
+    if ((error as { code?: string }).code === 'backend_unavailable') return []; // the tab has closed
+    throw error;
+  }
+}
+
+/** Returns the frame with an id, even if it has left the page. With no id, it returns the main frame. */
+export function frameById(link: Link, id: string): API.Frame {
+  const found = known.get(id) ?? framesOf(link).find((frame) => !id || lastSeen(frame).id === id);
+  return found ?? frameOf(link, { id, url: '', name: '' });
 }
 
 /** Returns a frame's cached data, without asking the runner. */
@@ -39,7 +52,12 @@ class Frame extends Surface implements API.Frame {
 
   parentFrame(): API.Frame | null {
     const { parent } = lastSeen(this);
-    return parent ? (framesOf(chainOf(this).link).find((frame) => lastSeen(frame).id === parent) ?? null) : null;
+    return parent ? frameById(chainOf(this).link, parent) : null;
+  }
+
+  async frameElement(): Promise<API.ElementHandle> {
+    const { link, frame } = chainOf(this);
+    return part('handles').elementOf(link.page, await link.call<string>('frameElement', { frame }));
   }
 
   childFrames(): API.Frame[] {
@@ -58,4 +76,4 @@ class Frame extends Surface implements API.Frame {
     return { name: this.name(), url: lastSeen(this).url };
   }
 }
-expose(Frame, 'Frame', 'frame');
+expose(Frame, generated.Frame, 'frame');

@@ -1,10 +1,12 @@
 // Keyboard and mouse input: Playwright's page.keyboard and page.mouse, and ZCode's tab.cua (by
 // coordinates) and tab.dom_cua (by element).
+
 import type * as API from '../../manifest/api.d.ts';
 import { requirePoint, requireString } from '../arguments.ts';
 import type { MouseAction } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
+import * as generated from './members.gen.ts';
 
 export class Keyboard implements API.Keyboard {
   readonly #use: (kind: string, text: string, delay?: number) => Promise<void>;
@@ -34,7 +36,7 @@ export class Keyboard implements API.Keyboard {
     return this.#use('up', key);
   }
 }
-expose(Keyboard, 'Keyboard', 'keyboard');
+expose(Keyboard, generated.Keyboard, 'keyboard');
 
 type UseMouse = (kind: string, path: API.Point[], options?: Partial<MouseAction>) => Promise<void>;
 
@@ -74,7 +76,20 @@ export class Mouse implements API.Mouse {
     return this.#use('wheel', [], { delta: requirePoint(deltaX, deltaY) });
   }
 }
-expose(Mouse, 'Mouse', 'mouse');
+expose(Mouse, generated.Mouse, 'mouse');
+
+export class Touchscreen implements API.Touchscreen {
+  readonly #link: Link;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  tap(x: number, y: number): Promise<void> {
+    return this.#link.call('tapAt', requirePoint(x, y));
+  }
+}
+expose(Touchscreen, generated.Touchscreen, 'touchscreen');
 
 type Args<T extends (options: never) => unknown> = Parameters<T>[0];
 
@@ -135,7 +150,7 @@ export class Cua extends Typist implements API.Cua {
     return this.#link.call('downloadMedia', { query, at: requirePoint(options.x, options.y) });
   }
 }
-expose(Cua, 'Cua', 'cua');
+expose(Cua, generated.Cua, 'cua');
 
 export class DomCua extends Typist implements API.DomCua {
   readonly #link: Link;
@@ -168,4 +183,4 @@ export class DomCua extends Typist implements API.DomCua {
     return this.#link.page.ref(node_id).downloadMedia(options);
   }
 }
-expose(DomCua, 'DomCua', 'dom_cua');
+expose(DomCua, generated.DomCua, 'dom_cua');

@@ -3,12 +3,14 @@
 
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
+import { part } from '../parts.ts';
 import { tableRows } from '../show.ts';
 import { MAX_TABLE_ROWS } from '../types.gen.ts';
-import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, pinned, queryOf } from './builders.ts';
+import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, queryOf } from './builders.ts';
+import { disposable } from './disposable.ts';
 import { expose, sendCommand } from './expose.ts';
-import type * as generated from './members.gen.ts';
-import { evaluate, look, screenshot, snapshot, uploadsOf } from './page-operations.ts';
+import * as generated from './members.gen.ts';
+import { evaluate, evaluateHandle, look, screenshot, snapshot, uploadsOf } from './page-operations.ts';
 
 function nth(index: number): { kind: string; index: number } {
   if (!Number.isInteger(index)) throw new TypeError('nth() takes a whole number, from 0');
@@ -16,8 +18,8 @@ function nth(index: number): { kind: string; index: number } {
 }
 
 function pointerOf(options?: API.Click | null): object {
-  const { button, clickCount, delay, modifiers, position, force, trial, steps } = options ?? {};
-  return { button, clickCount, delay, modifiers, position, force, trial, steps };
+  const { button, clickCount, delay, modifiers, position, force, trial, steps, scroll } = options ?? {};
+  return { button, clickCount, delay, modifiers, position, force, trial, steps, scroll };
 }
 
 function choiceOf(choice: API.Choice): object {
@@ -31,14 +33,22 @@ function choiceOf(choice: API.Choice): object {
 /** The source of the function that dispatchEvent runs in the page. */
 const DISPATCH = `(element, [type, init]) => {
   const kind = Object.entries({ MouseEvent: /click|^mouse|contextmenu/, KeyboardEvent: /^key/, PointerEvent: /^pointer/, FocusEvent: /focus|blur/,
-    DragEvent: /^dr[ao]/, WheelEvent: /wheel/ }).find(([, types]) => types.test(type))?.[0] ?? (init?.detail === undefined ? 'Event' : 'CustomEvent');
+    DragEvent: /^dr[ao]/, WheelEvent: /wheel/, TouchEvent: /^touch/, DeviceOrientationEvent: /^deviceorientation/, DeviceMotionEvent: /^devicemotion/ }).find(([, types]) => types.test(type))?.[0] ?? (init?.detail === undefined ? 'Event' : 'CustomEvent');
+  for (const list of kind === 'TouchEvent' ? ['touches', 'targetTouches', 'changedTouches'] : [])
+    if (init?.[list]) init[list] = init[list].map((touch) => (touch instanceof Touch ? touch : new Touch({ target: element, ...touch })));
   element.dispatchEvent(new window[kind](type, { bubbles: true, cancelable: true, composed: true, ...init }));
 }`;
+
+/** The commands that act on an element, or wait for one. */
+const WAITING = /^(click|tap|hover|fill|keys|check|selectOption|drag|selectText|scrollIntoView|waitFor)$/;
 
 export interface Locator extends generated.LocatorCommands {}
 export class Locator extends Builders implements API.Locator {
   #send<T = void>(method: string, options?: API.Wait | null, params?: object): Promise<T> {
-    return chainOf(this).link.call<T>(method, { ...params, query: queryOf(this, options) });
+    return chainOf(this).link.call<T>(method, {
+      ...params,
+      query: queryOf(this, options, WAITING.test(method) ? 'wait' : 'read'),
+    });
   }
 
   first(): API.Locator {
@@ -74,7 +84,36 @@ export class Locator extends Builders implements API.Locator {
   }
 
   describe(description: string): API.Locator {
-    return new Locator({ ...chainOf(this), label: String(description) });
+    return new Locator({ ...chainOf(this), label: String(description), description: String(description) });
+  }
+
+  description(): string | null {
+    return chainOf(this).description ?? null;
+  }
+
+  visible(): API.Locator {
+    return new Locator(extend(this, filterSteps(this, { visible: true }), 'visible'));
+  }
+
+  within(parent: API.Locator): API.Locator {
+    return parent.locator(this);
+  }
+
+  tap(options?: API.Aim): Promise<void> {
+    return this.#send('tap', options, { pointer: pointerOf(options) });
+  }
+
+  drop({ files = [], data }: API.Dropped, options?: API.Wait & { position?: API.Point }): Promise<void> {
+    const uploads = uploadsOf(files);
+    if (uploads.length === 0 && Object.keys(data ?? {}).length === 0)
+      throw new TypeError('At least one of "files" or "data" must be provided');
+    return this.#send('upload', options, { files: uploads, drop: { data, position: options?.position } });
+  }
+
+  async highlight({ style = '' }: { style?: string | object } = {}): Promise<API.Disposable> {
+    const declarations = Object.entries(style).map(([name, value]) => `${name.replace(/[A-Z]/g, '-$&')}: ${value}`);
+    await this.#send('highlight', null, { style: typeof style === 'string' ? style : declarations.join('; ') });
+    return disposable(() => this.hideHighlight());
   }
 
   click(options?: API.Click): Promise<void> {
@@ -129,7 +168,15 @@ export class Locator extends Builders implements API.Locator {
   }
 
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
-    const choices = (values === null ? [] : [values].flat()).map(choiceOf);
+    const given = values === null ? [] : [values].flat();
+    // An option's handle stands for the value that it has.
+    const valueOf = async (option: Locator): Promise<string> =>
+      (await option.getAttribute('value')) ?? (await option.innerText());
+    const hasHandles = given.some((choice) => choice instanceof Locator);
+    const named = hasHandles
+      ? await Promise.all(given.map((choice) => (choice instanceof Locator ? valueOf(choice) : choice)))
+      : given;
+    const choices = named.map(choiceOf);
     return (await this.#send<string[] | null>('selectOption', options, { choices, force: options?.force })) ?? [];
   }
 
@@ -139,9 +186,12 @@ export class Locator extends Builders implements API.Locator {
 
   dragTo(target: API.Locator, options?: API.Drag): Promise<void> {
     if (chainOf(target).link !== chainOf(this).link) throw new TypeError('both locators must come from the same tab');
-    const { force, trial, steps, sourcePosition, targetPosition } = options ?? {};
-    const ends = { start: { force, trial, position: sourcePosition }, end: { steps, position: targetPosition } };
-    return this.#send('drag', options, { ...ends, to: queryOf(target, options) });
+    const { force, trial, steps, scroll, sourcePosition, targetPosition } = options ?? {};
+    const ends = {
+      start: { force, trial, scroll, position: sourcePosition },
+      end: { steps, scroll, position: targetPosition },
+    };
+    return this.#send('drag', options, { ...ends, to: queryOf(target, options, 'wait') });
   }
 
   selectText(options?: API.Force): Promise<void> {
@@ -186,8 +236,12 @@ export class Locator extends Builders implements API.Locator {
     return snapshot(this, 'model', options);
   }
 
-  ariaSnapshot(options?: API.Wait): Promise<string> {
-    return snapshot(this, 'aria', options);
+  async ariaSnapshot(options?: API.Aria): Promise<string> {
+    return part('aria').toYAML(await part('aria').ariaTree(this, options));
+  }
+
+  async ariaSnapshotJSON(options?: API.Aria): Promise<unknown> {
+    return part('aria').toJSON(await part('aria').ariaTree(this, options));
   }
 
   markdown(options?: API.Prose): Promise<string> {
@@ -198,8 +252,16 @@ export class Locator extends Builders implements API.Locator {
     return screenshot(chainOf(this).link, { ...options, fullPage: false }, this);
   }
 
-  evaluate<T>(script: API.Script, arg?: unknown, options?: API.Wait): Promise<T> {
+  evaluate<T>(script: API.Script, arg?: unknown, options?: API.Evaluate): Promise<T> {
     return evaluate(this, 'one', script, arg, options);
+  }
+
+  evaluateHandle(script: API.Script, arg?: unknown, options?: API.Evaluate): Promise<API.JSHandle> {
+    return evaluateHandle(this, 'one', script, arg, options);
+  }
+
+  waitForFunction(script: API.Script, arg?: unknown, options?: API.Wait): Promise<void> {
+    return part('handles').waitForElementFunction(this, script, arg, options);
   }
 
   evaluateAll<T>(script: API.Script, arg?: unknown): Promise<T> {
@@ -210,32 +272,39 @@ export class Locator extends Builders implements API.Locator {
     return evaluate(this, 'one', DISPATCH, [requireString(type, "an event's type"), init], options);
   }
 
-  async elementHandle(options?: API.Wait): Promise<API.Locator> {
-    return pinned(this, await this.#send('waitFor', options, { state: 'attached' }));
+  async elementHandle(options?: API.Wait): Promise<API.ElementHandle> {
+    return part('handles').elementOf(this, await this.#send('waitFor', options, { state: 'attached' }));
   }
 
-  async elementHandles(): Promise<API.Locator[]> {
-    return (await this.#send<string[]>('refs')).map((ref) => pinned(this, ref));
+  async elementHandles(): Promise<API.ElementHandle[]> {
+    return (await this.#send<string[]>('refs')).map((ref) => part('handles').elementOf(this, ref));
   }
 
-  async $(selector: string): Promise<API.Locator | null> {
-    return (await this.locator(selector).first().elementHandles())[0] ?? null;
+  async $(selector: string, options?: { strict?: boolean }): Promise<API.ElementHandle | null> {
+    const matches = this.locator(selector);
+    if (chainOf(this).link.isStrict(options)) await matches.isVisible(); // it fails if there are several
+    return (await matches.first().elementHandles())[0] ?? null;
   }
 
-  $$(selector: string): Promise<API.Locator[]> {
+  $$(selector: string): Promise<API.ElementHandle[]> {
     return this.locator(selector).elementHandles();
   }
 
   $eval<T>(selector: string, script: API.Script, arg?: unknown): Promise<T> {
-    return evaluate(this.locator(selector).first(), 'one', script, arg);
+    const matches = this.locator(selector);
+    return evaluate(chainOf(this).link.isStrict(undefined) ? matches : matches.first(), 'one', script, arg);
   }
 
   $$eval<T>(selector: string, script: API.Script, arg?: unknown): Promise<T> {
     return evaluate(this.locator(selector), 'all', script, arg);
   }
 
-  /** Does nothing, because a handle here holds no resource in the page. */
+  /** Does nothing, because a locator holds no resource in the page. */
   async dispose(): Promise<void> {}
+
+  override toString(): string {
+    return chainOf(this).label;
+  }
 
   toJSON(): string {
     return `[locator ${chainOf(this).label}]`;
@@ -245,11 +314,13 @@ export class Locator extends Builders implements API.Locator {
     return this.#send(name, wait, params);
   }
 }
-expose(Locator, 'Locator', 'locator');
+expose(Locator, generated.Locator, 'locator');
 
 class FrameLocator extends Builders implements API.FrameLocator {
   owner(): API.Locator {
     const chain = chainOf(this);
+    if (chain.steps.at(-1)?.kind === 'anyFrame')
+      throw new TypeError('frameLocator() with no selector has no one iframe');
     return new Locator({ ...chain, steps: chain.steps.slice(0, -1) });
   }
 
@@ -269,7 +340,7 @@ class FrameLocator extends Builders implements API.FrameLocator {
     return `[frame locator ${chainOf(this).label}]`;
   }
 }
-expose(FrameLocator, 'FrameLocator', 'frameLocator');
+expose(FrameLocator, generated.FrameLocator, 'frameLocator');
 
 make.locator = (chain: Chain) => new Locator(chain);
 make.frameLocator = (chain: Chain) => new FrameLocator(chain);

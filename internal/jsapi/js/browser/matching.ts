@@ -3,27 +3,45 @@ import type * as API from '../../manifest/api.d.ts';
 import { URL } from '../platform/url.ts';
 import type { Match } from '../types.gen.ts';
 
-const GLOB_PARTS: Record<string, string> = { '**': '.*', '*': '[^/]*', '{': '(?:', '}': ')' };
+/** Two stars between slashes also match no folder at all. */
+const GLOB_PARTS: Record<string, string> = { '/**/': '/(?:.*/)?', '**': '.*', '*': '[^/]*', '{': '(?:', '}': ')' };
 
-function globPattern(glob: string): RegExp {
+const escaped = (text: string): string => text.replace(/[\\.+*?^$(){}|[\]]/g, '\\$&');
+
+/** Returns the source of a regular expression, or undefined for a glob whose braces do not pair up. */
+function globSource(glob: string): string | undefined {
   let depth = 0;
-  const source = glob.replace(/\\.|\*\*+|[*{},]|[.+?^$()|[\]]/g, (token) => {
+  const source = glob.replace(/\\.|\/\*\*\/|\*\*+|[*{},]|[.+?^$()|[\]]/g, (token) => {
     depth += Number(token === '{') - Number(token === '}');
     if (token === ',') return depth > 0 ? '|' : ',';
-    return GLOB_PARTS[token.slice(0, 2)] ?? `\\${token.at(-1)}`.replace(/\\(\w)/, '$1');
+    return GLOB_PARTS[token] ?? GLOB_PARTS[token.slice(0, 2)] ?? escaped(token.at(-1) as string);
   });
-  return new RegExp(depth === 0 ? `^${source}$` : '(?!)');
+  return depth === 0 ? source : undefined;
 }
 
-export function urlTest(wanted: API.UrlTest): (url: string) => boolean {
+/** Returns the regular expression for the URLs that a text or a RegExp stands for. */
+export function patternOf(wanted: API.Text, baseURL?: string): Match {
+  if (wanted instanceof RegExp) return matchOf(wanted);
+  if (wanted === '') return matchOf(/^/);
+  const isRelative = !/^(\*|\{|[a-z][\w+.-]*:)/i.test(wanted);
+  let glob = globSource(wanted);
+  if (isRelative && baseURL) {
+    const start = new URL(wanted.startsWith('/') ? '/' : '.', baseURL).href;
+    glob = escaped(start) + globSource(wanted.replace(/^\.?\//, ''));
+  } else if (wanted.startsWith('/')) {
+    glob = glob && `[^/]*//[^/]*${glob}`; // with no baseURL, a path is on any origin
+  }
+  const exact = [wanted, URL.parse(wanted, baseURL)?.href ?? wanted].map(escaped);
+  return { mode: 'regex', text: `^(?:${[...new Set([...exact, glob ?? '(?!)'])].join('|')})$` };
+}
+
+export function urlTest(wanted: API.UrlTest, baseURL?: string): (url: string) => boolean {
   if (typeof wanted === 'function') return (url) => Boolean(wanted(new URL(url)));
-  if (wanted instanceof RegExp) return (url) => url.search(wanted) >= 0;
-  if (typeof wanted !== 'string')
+  if (typeof wanted !== 'string' && !(wanted instanceof RegExp))
     throw new TypeError('an address to wait for must be a string, a RegExp or a function');
-  // A pattern that starts with a slash matches that path on any origin.
-  const pattern = globPattern(wanted.startsWith('/') ? `*://*${wanted}`.replace('*://', '*:\\/\\/') : wanted);
-  const whole = URL.parse(wanted)?.href;
-  return (url) => url === wanted || url === whole || pattern.test(url);
+  const { text, flags } = patternOf(wanted, baseURL);
+  const pattern = new RegExp(text, flags);
+  return (url) => url.search(pattern) >= 0;
 }
 
 export function matchOf(text: API.Text, exact?: boolean): Match {

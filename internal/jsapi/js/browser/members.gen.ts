@@ -6,6 +6,7 @@ export type HumanCommands = Pick<API.Human, 'wait' | 'cancel'>;
 export type PdfCommands = Record<never, never>;
 export type DocumentationCommands = Record<never, never>;
 export type BrowsersCommands = Pick<API.Browsers, 'list'>;
+export type ListenableCommands = Record<never, never>;
 export type BrowserCommands = Pick<API.Browser, 'documentation' | 'version'>;
 export type CapabilitiesCommands = Record<never, never>;
 export type VisibilityCommands = Pick<API.Visibility, 'get'>;
@@ -15,19 +16,35 @@ export type TabCommands = Pick<API.Tab, 'markDeliverable' | 'markHandoff'>;
 export type JsDialogCommands = Record<never, never>;
 export type BuildersCommands = Record<never, never>;
 export type FrameLocatorCommands = Record<never, never>;
-export type LocatorCommands = Pick<API.Locator, 'focus' | 'blur' | 'scrollIntoViewIfNeeded' | 'downloadMedia' | 'count' | 'allTextContents' | 'allInnerTexts' | 'innerText' | 'textContent' | 'innerHTML' | 'inputValue' | 'isVisible' | 'isEnabled' | 'isChecked' | 'isEditable' | 'boundingBox' | 'aria'>;
-export type SurfaceCommands = Pick<API.Surface, 'title' | 'content'>;
-export type PageCommands = Record<never, never>;
+export type LocatorCommands = Pick<API.Locator, 'hideHighlight' | 'focus' | 'blur' | 'scrollIntoViewIfNeeded' | 'downloadMedia' | 'count' | 'allTextContents' | 'allInnerTexts' | 'innerText' | 'textContent' | 'innerHTML' | 'inputValue' | 'isVisible' | 'isEnabled' | 'isChecked' | 'isEditable' | 'boundingBox' | 'aria'>;
+export type SurfaceCommands = Pick<API.Surface, 'title'>;
+export type RoutingCommands = Record<never, never>;
+export type PageCommands = Pick<API.Page, 'setExtraHTTPHeaders' | 'clearConsoleMessages' | 'clearPageErrors' | 'hideHighlight' | 'requestGC'>;
 export type FrameCommands = Record<never, never>;
 export type KeyboardCommands = Record<never, never>;
 export type MouseCommands = Record<never, never>;
-export type BrowserContextCommands = Record<never, never>;
+export type BrowserContextCommands = Pick<API.BrowserContext, 'storageState' | 'grantPermissions' | 'clearPermissions'>;
 export type DialogCommands = Record<never, never>;
 export type DownloadCommands = Record<never, never>;
 export type FileChooserCommands = Record<never, never>;
 export type ConsoleMessageCommands = Record<never, never>;
 export type RequestCommands = Record<never, never>;
 export type ResponseCommands = Record<never, never>;
+export type JSHandleCommands = Record<never, never>;
+export type ElementHandleCommands = Record<never, never>;
+export type RouteCommands = Record<never, never>;
+export type WebSocketRouteCommands = Record<never, never>;
+export type WebSocketCommands = Record<never, never>;
+export type WorkerCommands = Record<never, never>;
+export type WebErrorCommands = Record<never, never>;
+export type APIResponseCommands = Record<never, never>;
+export type APIRequestContextCommands = Record<never, never>;
+export type ClockCommands = Record<never, never>;
+export type TouchscreenCommands = Record<never, never>;
+export type CoverageCommands = Pick<API.Coverage, 'startJSCoverage' | 'stopJSCoverage' | 'startCSSCoverage' | 'stopCSSCoverage'>;
+export type WebStorageCommands = Record<never, never>;
+export type WebMCPCommands = Pick<API.WebMCP, 'tools' | 'callTool'>;
+export type TracingCommands = Record<never, never>;
 export type CuaCommands = Record<never, never>;
 export type DomCuaCommands = Record<never, never>;
 export type RecorderCommands = Record<never, never>;
@@ -35,324 +52,483 @@ export type ComputerUseCommands = Record<never, never>;
 export type AppCommands = Record<never, never>;
 export type ComputerCommands = Record<never, never>;
 
-export const MEMBERS = {
-  Agent: {
-  },
-  Human: {
-    ask: {"async":true},
-    wait: {"async":true,"command":"human.wait"},
-    cancel: {"async":true,"command":"human.cancel"},
-  },
-  Pdf: {
-    text: {"async":true,"optionsAt":1,"options":"password pages"},
-    screenshot: {"async":true,"optionsAt":2,"options":"password"},
-  },
-  Documentation: {
-    get: {"async":true},
-  },
-  Browsers: {
-    list: {"async":true,"command":"browsers.list"},
-    get: {"async":true},
-    getDefault: {"async":true},
-    getForUrl: {"async":true},
-    open: {"async":true,"optionsAt":1,"options":"reuseTab"},
-  },
-  Browser: {
-    nameSession: {"async":true},
-    documentation: {"async":true,"command":"manual.browser"},
-    version: {"async":true,"command":"browser.version"},
-    newPage: {"async":true},
-  },
-  Capabilities: {
-    list: {"async":true},
-    get: {"async":true},
-  },
-  Visibility: {
-    documentation: {"async":true},
-    get: {"async":true,"needs":"visibility","command":"visibility.get"},
-    set: {"async":true,"needs":"visibility"},
-  },
-  BrowserUser: {
-    openTabs: {"async":true},
-    claimTab: {"async":true},
-    history: {"async":true,"needs":"history","optionsAt":0,"options":"from to limit queries"},
-  },
-  Tabs: {
-    list: {"async":true,"command":"tabs.list"},
-    selected: {"async":true},
-    get: {"async":true},
-    new: {"async":true},
-    finalize: {"async":true,"optionsAt":0,"options":"keep"},
-  },
-  Tab: {
-    goto: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
-    back: {"async":true},
-    forward: {"async":true},
-    reload: {"async":true},
-    close: {"async":true},
-    url: {"async":true},
-    title: {"async":true},
-    screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground"},
-    getJsDialog: {"async":true},
-    setViewportSize: {"async":true},
-    markDeliverable: {"async":true,"command":"tab.mark","fixed":{"mark":"deliverable"}},
-    markHandoff: {"async":true,"command":"tab.mark","fixed":{"mark":"handoff"}},
-    finalize: {"async":true,"optionsAt":0,"options":"deliverable"},
-  },
-  JsDialog: {
-    accept: {"async":true},
-    dismiss: {"async":true},
-  },
-  Builders: {
-    locator: {"optionsAt":1,"options":"has hasNot hasText hasNotText visible"},
-    getByRole: {"optionsAt":1,"options":"exact name checked disabled expanded includeHidden level pressed selected"},
-    getByText: {"optionsAt":1,"options":"exact"},
-    getByLabel: {"optionsAt":1,"options":"exact"},
-    getByPlaceholder: {"optionsAt":1,"options":"exact"},
-    getByAltText: {"optionsAt":1,"options":"exact"},
-    getByTitle: {"optionsAt":1,"options":"exact"},
-  },
-  FrameLocator: {
-  },
-  Locator: {
-    filter: {"optionsAt":0,"options":"has hasNot hasText hasNotText visible"},
-    click: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps button clickCount delay"},
-    dblclick: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps button clickCount delay"},
-    hover: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps"},
-    fill: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force"},
-    clear: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
-    pressSequentially: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
-    type: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
-    press: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
-    check: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps"},
-    uncheck: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps"},
-    setChecked: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps"},
-    selectOption: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force"},
-    setInputFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    dragTo: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force sourcePosition targetPosition steps trial"},
-    focus: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"focus"},
-    blur: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"blur"},
-    selectText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
-    scrollIntoViewIfNeeded: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"scrollIntoView"},
-    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs","command":"downloadMedia"},
-    waitFor: {"async":true,"optionsAt":0,"options":"timeout timeoutMs state"},
-    count: {"async":true,"command":"count"},
-    all: {"async":true},
-    allTextContents: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"textContent"}},
-    allInnerTexts: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"innerText"}},
-    innerText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerText"}},
-    textContent: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"textContent"}},
-    innerHTML: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerHTML"}},
-    inputValue: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"inputValue"},
-    getAttribute: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isVisible: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"isVisible"},
-    isHidden: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    isEnabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"enabled"}},
-    isDisabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    isChecked: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"checked"}},
-    isEditable: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"editable"}},
-    boundingBox: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"box"},
-    aria: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"aria"}},
-    look: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls all"},
-    snapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls"},
-    table: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxRows"},
-    ariaSnapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    markdown: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxChars urls"},
-    screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground"},
-    evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
-    evaluateAll: {"async":true,"needs":"script"},
-    dispatchEvent: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
-    elementHandle: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    elementHandles: {"async":true},
-    $: {"async":true},
-    $$: {"async":true},
-    $eval: {"async":true,"needs":"script"},
-    $$eval: {"async":true,"needs":"script"},
-    dispose: {"async":true},
-  },
-  Surface: {
-    look: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls all"},
-    snapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls"},
-    domSnapshot: {"async":true},
-    markdown: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxChars urls"},
-    ariaSnapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
-    goto: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
-    title: {"async":true,"command":"readPage","fixed":{"property":"title"}},
-    content: {"async":true,"command":"readPage","fixed":{"property":"content"}},
-    setContent: {"async":true,"needs":"script","optionsAt":1,"options":"timeout timeoutMs waitUntil"},
-    evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
-    waitForLoadState: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    waitForURL: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
-    waitForFunction: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs polling"},
-    waitForSelector: {"async":true,"optionsAt":1,"options":"timeout timeoutMs state"},
-    waitForTimeout: {"async":true},
-    waitForNavigation: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil url"},
-    expectNavigation: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil url"},
-    $: {"async":true},
-    $$: {"async":true},
-    $eval: {"async":true,"needs":"script"},
-    $$eval: {"async":true,"needs":"script"},
-    click: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps button clickCount delay"},
-    dblclick: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps button clickCount delay"},
-    hover: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps"},
-    fill: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force"},
-    type: {"async":true,"optionsAt":2,"options":"timeout timeoutMs delay"},
-    press: {"async":true,"optionsAt":2,"options":"timeout timeoutMs delay"},
-    check: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps"},
-    uncheck: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps"},
-    setChecked: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force position modifiers trial steps"},
-    selectOption: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force"},
-    setInputFiles: {"async":true,"optionsAt":2,"options":"timeout timeoutMs"},
-    focus: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    dragAndDrop: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force sourcePosition targetPosition steps trial"},
-    dispatchEvent: {"async":true,"needs":"script","optionsAt":3,"options":"timeout timeoutMs"},
-    innerText: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    textContent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    innerHTML: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    inputValue: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    getAttribute: {"async":true,"optionsAt":2,"options":"timeout timeoutMs"},
-    isVisible: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isHidden: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isEnabled: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isDisabled: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isChecked: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    isEditable: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-  },
-  Page: {
-    goBack: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
-    goForward: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
-    reload: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
-    close: {"async":true},
-    bringToFront: {"async":true},
-    screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground"},
-    pdf: {"async":true,"optionsAt":0,"options":"path format width height landscape margin scale printBackground pageRanges displayHeaderFooter headerTemplate footerTemplate preferCSSPageSize"},
-    setViewportSize: {"async":true},
-    emulateMedia: {"async":true,"optionsAt":0,"options":"media colorScheme reducedMotion forcedColors contrast"},
-    waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
-    waitForRequest: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    waitForResponse: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-    fileChooser: {"async":true},
-    consoleMessages: {"async":true},
-    pageErrors: {"async":true},
-    requests: {"async":true},
-    elementInfo: {"async":true,"optionsAt":0,"options":"x y includeNonInteractable"},
-    elementScreenshot: {"async":true,"optionsAt":0,"options":"x y includeNonInteractable"},
-  },
-  Frame: {
-  },
-  Keyboard: {
-    press: {"async":true,"optionsAt":1,"options":"delay"},
-    type: {"async":true,"optionsAt":1,"options":"delay"},
-    insertText: {"async":true},
-    down: {"async":true},
-    up: {"async":true},
-  },
-  Mouse: {
-    click: {"async":true,"optionsAt":2,"options":"button clickCount delay"},
-    dblclick: {"async":true,"optionsAt":2,"options":"button clickCount delay"},
-    move: {"async":true,"optionsAt":2,"options":"steps"},
-    down: {"async":true,"optionsAt":0,"options":"button clickCount delay"},
-    up: {"async":true,"optionsAt":0,"options":"button clickCount delay"},
-    wheel: {"async":true},
-  },
-  BrowserContext: {
-    cookies: {"async":true,"needs":"secrets"},
-    addCookies: {"async":true,"needs":"cookies"},
-    clearCookies: {"async":true,"needs":"cookies","optionsAt":0,"options":"name domain path"},
-    newPage: {"async":true},
-    waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
-  },
-  Dialog: {
-    accept: {"async":true},
-    dismiss: {"async":true},
-  },
-  Download: {
-    path: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs"},
-    saveAs: {"async":true,"needs":"downloads"},
-    failure: {"async":true},
-    cancel: {"async":true,"needs":"downloads"},
-  },
-  FileChooser: {
-    setFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
-  },
-  ConsoleMessage: {
-  },
-  Request: {
-    allHeaders: {"async":true},
-    response: {"async":true},
-  },
-  Response: {
-    allHeaders: {"async":true},
-    headerValue: {"async":true},
-    finished: {"async":true},
-    body: {"async":true},
-    text: {"async":true},
-    json: {"async":true},
-  },
-  Cua: {
-    click: {"async":true,"optionsAt":0,"options":"x y button keypress"},
-    double_click: {"async":true,"optionsAt":0,"options":"x y keypress"},
-    move: {"async":true,"optionsAt":0,"options":"x y keys"},
-    drag: {"async":true,"optionsAt":0,"options":"path keys"},
-    scroll: {"async":true,"optionsAt":0,"options":"x y scrollX scrollY keypress"},
-    keypress: {"async":true,"optionsAt":0,"options":"keys"},
-    type: {"async":true,"optionsAt":0,"options":"text"},
-    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs x y"},
-  },
-  DomCua: {
-    get_visible_dom: {"async":true},
-    click: {"async":true,"optionsAt":0,"options":"node_id"},
-    double_click: {"async":true,"optionsAt":0,"options":"node_id"},
-    scroll: {"async":true,"optionsAt":0,"options":"node_id x y"},
-    keypress: {"async":true,"optionsAt":0,"options":"keys"},
-    type: {"async":true,"optionsAt":0,"options":"text"},
-    downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs node_id"},
-  },
-  Recorder: {
-    start: {"async":true,"optionsAt":0,"options":"viewport fps jpegQuality maxDurationMs settleMs showCursor actions"},
-    status: {"async":true,"optionsAt":1,"options":"outputPath"},
-    cancel: {"async":true},
-  },
-  ComputerUse: {
-    getApp: {"async":true},
-    getWindow: {"async":true},
-    listApps: {"async":true,"optionsAt":0,"options":"emit"},
-    getState: {"async":true,"optionsAt":0,"options":"emit"},
-    requestAccess: {"async":true},
-    stop: {"async":true},
-  },
-  App: {
-    getAXState: {"async":true,"optionsAt":0,"options":"emit disableDiffing diff"},
-    getScreenshot: {"async":true,"optionsAt":0,"options":"emit"},
-    getAXStateAndScreenshot: {"async":true,"optionsAt":0,"options":"emit disableDiffing diff"},
-    elements: {"async":true},
-    waitFor: {"async":true,"optionsAt":0,"options":"title kind value gone timeout"},
-    click: {"async":true,"optionsAt":1,"options":"strategy mouseButton clickCount modifiers"},
-    hover: {"async":true},
-    drag: {"async":true,"optionsAt":2,"options":"modifiers"},
-    scroll: {"async":true,"optionsAt":3,"options":"strategy"},
-    pressKey: {"async":true,"optionsAt":1,"options":"strategy holdSeconds"},
-    typeText: {"async":true},
-    paste: {"async":true,"optionsAt":1,"options":"format"},
-    setValue: {"async":true},
-    selectText: {"async":true,"optionsAt":2,"options":"prefix suffix selectionType"},
-    performSecondaryAction: {"async":true},
-    activate: {"async":true},
-  },
-  Computer: {
-    shell: {"async":true,"optionsAt":1,"options":"timeout timeoutMs user stdin"},
-    readFile: {"async":true},
-    readBytes: {"async":true},
-    writeFile: {"async":true,"optionsAt":2,"options":"overwrite"},
-    copyIn: {"async":true,"optionsAt":2,"options":"overwrite"},
-    copyOut: {"async":true,"optionsAt":2,"options":"overwrite"},
-    screenshot: {"async":true,"optionsAt":0,"options":"emit"},
-    click: {"async":true,"optionsAt":1,"options":"strategy mouseButton clickCount modifiers"},
-    hover: {"async":true},
-    drag: {"async":true},
-    scroll: {"async":true},
-    pressKey: {"async":true},
-    typeText: {"async":true},
-    readClipboard: {"async":true},
-  },
-};
+export const Agent = { name: 'Agent', members: {
+} };
+export const Human = { name: 'Human', members: {
+  ask: {"async":true},
+  wait: {"async":true,"command":"human.wait"},
+  cancel: {"async":true,"command":"human.cancel"},
+} };
+export const Pdf = { name: 'Pdf', members: {
+  text: {"async":true,"optionsAt":1,"options":"password pages"},
+  screenshot: {"async":true,"optionsAt":2,"options":"password"},
+} };
+export const Documentation = { name: 'Documentation', members: {
+  get: {"async":true},
+} };
+export const Browsers = { name: 'Browsers', members: {
+  list: {"async":true,"command":"browsers.list"},
+  get: {"async":true},
+  getDefault: {"async":true},
+  getForUrl: {"async":true},
+  open: {"async":true,"optionsAt":1,"options":"reuseTab"},
+} };
+export const Listenable = { name: 'Listenable', members: {
+  removeAllListeners: {"optionsAt":1,"options":"behavior"},
+} };
+export const Browser = { name: 'Browser', members: {
+  nameSession: {"async":true},
+  documentation: {"async":true,"command":"manual.browser"},
+  version: {"async":true,"command":"browser.version"},
+  newPage: {"async":true},
+  newContext: {"async":true,"needs":"cookies","optionsAt":0,"options":"viewport screen deviceScaleFactor isMobile hasTouch userAgent defaultBrowserType locale timezoneId geolocation permissions colorScheme reducedMotion forcedColors contrast extraHTTPHeaders httpCredentials offline javaScriptEnabled bypassCSP ignoreHTTPSErrors serviceWorkers acceptDownloads baseURL strictSelectors cpuSlowdown network storageState recordHar proxy clientCertificates recordVideo logger"},
+  close: {"async":true,"optionsAt":0,"options":"reason"},
+} };
+export const Capabilities = { name: 'Capabilities', members: {
+  list: {"async":true},
+  get: {"async":true},
+} };
+export const Visibility = { name: 'Visibility', members: {
+  documentation: {"async":true},
+  get: {"async":true,"needs":"visibility","command":"visibility.get"},
+  set: {"async":true,"needs":"visibility"},
+} };
+export const BrowserUser = { name: 'BrowserUser', members: {
+  openTabs: {"async":true},
+  claimTab: {"async":true},
+  history: {"async":true,"needs":"history","optionsAt":0,"options":"from to limit queries"},
+} };
+export const Tabs = { name: 'Tabs', members: {
+  list: {"async":true,"command":"tabs.list"},
+  selected: {"async":true},
+  get: {"async":true},
+  new: {"async":true},
+  finalize: {"async":true,"optionsAt":0,"options":"keep"},
+} };
+export const Tab = { name: 'Tab', members: {
+  goto: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
+  back: {"async":true},
+  forward: {"async":true},
+  reload: {"async":true},
+  close: {"async":true},
+  url: {"async":true},
+  title: {"async":true},
+  screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground animations caret mask maskColor scale style"},
+  getJsDialog: {"async":true},
+  setViewportSize: {"async":true},
+  markDeliverable: {"async":true,"command":"tab.mark","fixed":{"mark":"deliverable"}},
+  markHandoff: {"async":true,"command":"tab.mark","fixed":{"mark":"handoff"}},
+  finalize: {"async":true,"optionsAt":0,"options":"deliverable"},
+} };
+export const JsDialog = { name: 'JsDialog', members: {
+  accept: {"async":true},
+  dismiss: {"async":true},
+} };
+export const Builders = { name: 'Builders', members: {
+  locator: {"optionsAt":1,"options":"has hasNot hasText hasNotText visible"},
+  getByRole: {"optionsAt":1,"options":"exact name description checked disabled expanded includeHidden level pressed selected"},
+  getByText: {"optionsAt":1,"options":"exact"},
+  getByLabel: {"optionsAt":1,"options":"exact"},
+  getByPlaceholder: {"optionsAt":1,"options":"exact"},
+  getByAltText: {"optionsAt":1,"options":"exact"},
+  getByTitle: {"optionsAt":1,"options":"exact"},
+} };
+export const FrameLocator = { name: 'FrameLocator', members: {
+} };
+export const Locator = { name: 'Locator', members: {
+  filter: {"optionsAt":0,"options":"has hasNot hasText hasNotText visible"},
+  tap: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  drop: {"async":true,"optionsAt":1,"options":"timeout timeoutMs position"},
+  highlight: {"async":true,"optionsAt":0,"options":"style"},
+  hideHighlight: {"async":true,"command":"hideHighlight"},
+  ariaSnapshotJSON: {"async":true,"optionsAt":0,"options":"timeout timeoutMs mode depth boxes"},
+  evaluateHandle: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  waitForFunction: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
+  click: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll button clickCount delay"},
+  dblclick: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll button clickCount delay"},
+  hover: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  fill: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force"},
+  clear: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
+  pressSequentially: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
+  type: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
+  press: {"async":true,"optionsAt":1,"options":"timeout timeoutMs delay"},
+  check: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  uncheck: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  setChecked: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  selectOption: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force"},
+  setInputFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  dragTo: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force sourcePosition targetPosition steps trial scroll"},
+  focus: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"focus"},
+  blur: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"blur"},
+  selectText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force"},
+  scrollIntoViewIfNeeded: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"scrollIntoView"},
+  downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs","command":"downloadMedia"},
+  waitFor: {"async":true,"optionsAt":0,"options":"timeout timeoutMs state"},
+  count: {"async":true,"command":"count"},
+  all: {"async":true},
+  allTextContents: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"textContent"}},
+  allInnerTexts: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"readAll","fixed":{"property":"innerText"}},
+  innerText: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerText"}},
+  textContent: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"textContent"}},
+  innerHTML: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"innerHTML"}},
+  inputValue: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"inputValue"},
+  getAttribute: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isVisible: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"isVisible"},
+  isHidden: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+  isEnabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"enabled"}},
+  isDisabled: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+  isChecked: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"checked"}},
+  isEditable: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"editable"}},
+  boundingBox: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"box"},
+  aria: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"read","fixed":{"property":"aria"}},
+  look: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls all"},
+  snapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls"},
+  table: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxRows"},
+  ariaSnapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs mode depth boxes"},
+  markdown: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxChars urls"},
+  screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground animations caret mask maskColor scale style"},
+  evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  evaluateAll: {"async":true,"needs":"script"},
+  dispatchEvent: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs"},
+  elementHandle: {"async":true,"optionsAt":0,"options":"timeout timeoutMs"},
+  elementHandles: {"async":true},
+  $: {"async":true,"optionsAt":1,"options":"strict"},
+  $$: {"async":true},
+  $eval: {"async":true,"needs":"script"},
+  $$eval: {"async":true,"needs":"script"},
+  dispose: {"async":true},
+} };
+export const Surface = { name: 'Surface', members: {
+  look: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls all"},
+  snapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs full diff find maxChars urls"},
+  domSnapshot: {"async":true},
+  markdown: {"async":true,"optionsAt":0,"options":"timeout timeoutMs maxChars urls"},
+  ariaSnapshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs mode depth boxes"},
+  goto: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil referer"},
+  ariaSnapshotJSON: {"async":true,"optionsAt":0,"options":"timeout timeoutMs mode depth boxes"},
+  evaluateHandle: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  addScriptTag: {"async":true,"needs":"script","optionsAt":0,"options":"url path content type"},
+  addStyleTag: {"async":true,"needs":"script","optionsAt":0,"options":"url path content type"},
+  tap: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  title: {"async":true,"command":"readPage","fixed":{"property":"title"}},
+  content: {"async":true,"optionsAt":0,"options":"includeShadow"},
+  setContent: {"async":true,"needs":"script","optionsAt":1,"options":"timeout timeoutMs waitUntil"},
+  evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  waitForLoadState: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  waitForURL: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil"},
+  waitForFunction: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs polling"},
+  waitForSelector: {"async":true,"optionsAt":1,"options":"timeout timeoutMs state"},
+  waitForTimeout: {"async":true},
+  waitForNavigation: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil url"},
+  expectNavigation: {"async":true,"optionsAt":1,"options":"timeout timeoutMs waitUntil url"},
+  $: {"async":true,"optionsAt":1,"options":"strict"},
+  $$: {"async":true},
+  $eval: {"async":true,"needs":"script"},
+  $$eval: {"async":true,"needs":"script"},
+  click: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll button clickCount delay"},
+  dblclick: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll button clickCount delay"},
+  hover: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  fill: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force"},
+  type: {"async":true,"optionsAt":2,"options":"timeout timeoutMs delay"},
+  press: {"async":true,"optionsAt":2,"options":"timeout timeoutMs delay"},
+  check: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  uncheck: {"async":true,"optionsAt":1,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  setChecked: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
+  selectOption: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force"},
+  setInputFiles: {"async":true,"optionsAt":2,"options":"timeout timeoutMs"},
+  focus: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  dragAndDrop: {"async":true,"optionsAt":2,"options":"timeout timeoutMs force sourcePosition targetPosition steps trial scroll"},
+  dispatchEvent: {"async":true,"needs":"script","optionsAt":3,"options":"timeout timeoutMs"},
+  innerText: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  textContent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  innerHTML: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  inputValue: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  getAttribute: {"async":true,"optionsAt":2,"options":"timeout timeoutMs"},
+  isVisible: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isHidden: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isEnabled: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isDisabled: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isChecked: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  isEditable: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+} };
+export const Routing = { name: 'Routing', members: {
+  route: {"async":true,"needs":"script","optionsAt":2,"options":"times"},
+  unroute: {"async":true,"needs":"script"},
+  unrouteAll: {"async":true,"needs":"script","optionsAt":0,"options":"behavior"},
+  routeFromHAR: {"async":true,"needs":"script","optionsAt":1,"options":"url notFound update updateContent updateMode"},
+  routeWebSocket: {"async":true,"needs":"script"},
+  addInitScript: {"async":true,"needs":"script","optionsAt":2,"options":"exposeFunctions"},
+  exposeFunction: {"async":true,"needs":"script"},
+  exposeBinding: {"async":true,"needs":"script"},
+} };
+export const Page = { name: 'Page', members: {
+  goBack: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
+  goForward: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
+  reload: {"async":true,"optionsAt":0,"options":"timeout timeoutMs waitUntil"},
+  close: {"async":true,"optionsAt":0,"options":"runBeforeUnload reason"},
+  bringToFront: {"async":true},
+  screenshot: {"async":true,"optionsAt":0,"options":"timeout timeoutMs fullPage clip path type quality omitBackground animations caret mask maskColor scale style"},
+  pdf: {"async":true,"optionsAt":0,"options":"path format width height landscape margin scale printBackground pageRanges displayHeaderFooter headerTemplate footerTemplate preferCSSPageSize tagged outline"},
+  setViewportSize: {"async":true},
+  emulateMedia: {"async":true,"optionsAt":0,"options":"media colorScheme reducedMotion forcedColors contrast"},
+  waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
+  waitForRequest: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  waitForResponse: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+  fileChooser: {"async":true},
+  consoleMessages: {"async":true,"optionsAt":0,"options":"filter"},
+  pageErrors: {"async":true,"optionsAt":0,"options":"filter"},
+  requests: {"async":true},
+  profile: {"async":true,"optionsAt":1,"options":"path"},
+  tools: {"async":true},
+  callTool: {"async":true,"optionsAt":2,"options":"timeout timeoutMs"},
+  emulate: {"async":true,"optionsAt":0,"options":"viewport screen deviceScaleFactor isMobile hasTouch userAgent defaultBrowserType locale timezoneId geolocation permissions colorScheme reducedMotion forcedColors contrast extraHTTPHeaders httpCredentials offline javaScriptEnabled bypassCSP ignoreHTTPSErrors serviceWorkers acceptDownloads baseURL strictSelectors cpuSlowdown network"},
+  clock: {"needs":"script"},
+  coverage: {"needs":"script"},
+  localStorage: {"needs":"script"},
+  sessionStorage: {"needs":"script"},
+  request: {"needs":"secrets"},
+  opener: {"async":true},
+  addLocatorHandler: {"async":true,"optionsAt":2,"options":"times noWaitAfter"},
+  removeLocatorHandler: {"async":true},
+  setExtraHTTPHeaders: {"async":true,"needs":"script","command":"extraHeaders","params":"headers"},
+  clearConsoleMessages: {"async":true,"command":"history.clearConsole"},
+  clearPageErrors: {"async":true,"command":"history.clearErrors"},
+  hideHighlight: {"async":true,"command":"hideHighlight"},
+  requestGC: {"async":true,"command":"collectGarbage"},
+  elementInfo: {"async":true,"optionsAt":0,"options":"x y includeNonInteractable"},
+  elementScreenshot: {"async":true,"optionsAt":0,"options":"x y includeNonInteractable"},
+} };
+export const Frame = { name: 'Frame', members: {
+  frameElement: {"async":true},
+} };
+export const Keyboard = { name: 'Keyboard', members: {
+  press: {"async":true,"optionsAt":1,"options":"delay"},
+  type: {"async":true,"optionsAt":1,"options":"delay"},
+  insertText: {"async":true},
+  down: {"async":true},
+  up: {"async":true},
+} };
+export const Mouse = { name: 'Mouse', members: {
+  click: {"async":true,"optionsAt":2,"options":"button clickCount delay"},
+  dblclick: {"async":true,"optionsAt":2,"options":"button clickCount delay"},
+  move: {"async":true,"optionsAt":2,"options":"steps"},
+  down: {"async":true,"optionsAt":0,"options":"button clickCount delay"},
+  up: {"async":true,"optionsAt":0,"options":"button clickCount delay"},
+  wheel: {"async":true},
+} };
+export const BrowserContext = { name: 'BrowserContext', members: {
+  cookies: {"async":true,"needs":"secrets"},
+  addCookies: {"async":true,"needs":"cookies"},
+  clearCookies: {"async":true,"needs":"cookies","optionsAt":0,"options":"name domain path"},
+  newPage: {"async":true},
+  waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
+  clock: {"needs":"script"},
+  request: {"needs":"secrets"},
+  tracing: {"needs":"secrets"},
+  storageState: {"async":true,"needs":"secrets","optionsAt":0,"options":"path indexedDB","command":"storage.get"},
+  setStorageState: {"async":true,"needs":"secrets"},
+  grantPermissions: {"async":true,"needs":"cookies","optionsAt":1,"options":"origin","command":"permissions.grant","params":"permissions"},
+  clearPermissions: {"async":true,"needs":"cookies","command":"permissions.clear"},
+  setExtraHTTPHeaders: {"async":true,"needs":"script"},
+  setHTTPCredentials: {"async":true,"needs":"script"},
+  setGeolocation: {"async":true},
+  setOffline: {"async":true},
+  close: {"async":true,"optionsAt":0,"options":"reason"},
+} };
+export const Dialog = { name: 'Dialog', members: {
+  accept: {"async":true},
+  dismiss: {"async":true},
+} };
+export const Download = { name: 'Download', members: {
+  path: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs"},
+  saveAs: {"async":true,"needs":"downloads"},
+  failure: {"async":true},
+  createReadStream: {"async":true,"needs":"downloads"},
+  delete: {"async":true,"needs":"downloads"},
+  cancel: {"async":true,"needs":"downloads"},
+} };
+export const FileChooser = { name: 'FileChooser', members: {
+  setFiles: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+} };
+export const ConsoleMessage = { name: 'ConsoleMessage', members: {
+  args: {"needs":"script"},
+} };
+export const Request = { name: 'Request', members: {
+  allHeaders: {"async":true},
+  headersArray: {"async":true},
+  headerValue: {"async":true},
+  sizes: {"async":true},
+  response: {"async":true},
+} };
+export const Response = { name: 'Response', members: {
+  allHeaders: {"async":true},
+  headerValue: {"async":true},
+  headersArray: {"async":true},
+  headerValues: {"async":true},
+  httpVersion: {"async":true},
+  securityDetails: {"async":true},
+  serverAddr: {"async":true},
+  finished: {"async":true},
+  body: {"async":true},
+  text: {"async":true},
+  json: {"async":true},
+} };
+export const JSHandle = { name: 'JSHandle', members: {
+  evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  evaluateHandle: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  jsonValue: {"async":true},
+  getProperty: {"async":true},
+  getProperties: {"async":true},
+  dispose: {"async":true},
+} };
+export const ElementHandle = { name: 'ElementHandle', members: {
+  evaluate: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  evaluateHandle: {"async":true,"needs":"script","optionsAt":2,"options":"timeout timeoutMs exposeFunctions"},
+  jsonValue: {"async":true,"needs":"script"},
+  getProperty: {"async":true,"needs":"script"},
+  getProperties: {"async":true,"needs":"script"},
+  ownerFrame: {"async":true},
+  waitForSelector: {"async":true,"optionsAt":1,"options":"timeout timeoutMs state"},
+  waitForElementState: {"async":true,"optionsAt":1,"options":"timeout timeoutMs"},
+} };
+export const Route = { name: 'Route', members: {
+  fulfill: {"async":true,"optionsAt":0,"options":"status headers contentType body json path response"},
+  continue: {"async":true,"optionsAt":0,"options":"url method headers postData"},
+  fallback: {"async":true,"optionsAt":0,"options":"url method headers postData"},
+  abort: {"async":true},
+  fetch: {"async":true,"optionsAt":0,"options":"timeout timeoutMs url method headers postData maxRedirects maxRetries"},
+} };
+export const WebSocketRoute = { name: 'WebSocketRoute', members: {
+  close: {"async":true,"optionsAt":0,"options":"code reason"},
+} };
+export const WebSocket = { name: 'WebSocket', members: {
+  waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
+} };
+export const Worker = { name: 'Worker', members: {
+  evaluate: {"async":true,"needs":"script"},
+  evaluateHandle: {"async":true,"needs":"script"},
+  waitForEvent: {"async":true,"optionsAt":1,"options":"timeout timeoutMs predicate"},
+} };
+export const WebError = { name: 'WebError', members: {
+} };
+export const APIResponse = { name: 'APIResponse', members: {
+  securityDetails: {"async":true},
+  serverAddr: {"async":true},
+  body: {"async":true},
+  text: {"async":true},
+  json: {"async":true},
+  dispose: {"async":true},
+} };
+export const APIRequestContext = { name: 'APIRequestContext', members: {
+  fetch: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  get: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  head: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  post: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  put: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  patch: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  delete: {"async":true,"optionsAt":1,"options":"timeout timeoutMs method params headers data form multipart failOnStatusCode ignoreHTTPSErrors maxRedirects maxRetries"},
+  cookies: {"async":true},
+  addCookies: {"async":true},
+  clearCookies: {"async":true,"optionsAt":0,"options":"name domain path"},
+  storageState: {"async":true,"optionsAt":0,"options":"path indexedDB"},
+  dispose: {"async":true,"optionsAt":0,"options":"reason"},
+} };
+export const Clock = { name: 'Clock', members: {
+  install: {"async":true,"optionsAt":0,"options":"time"},
+  setFixedTime: {"async":true},
+  setSystemTime: {"async":true},
+  pauseAt: {"async":true},
+  resume: {"async":true},
+  runFor: {"async":true},
+  fastForward: {"async":true},
+} };
+export const Touchscreen = { name: 'Touchscreen', members: {
+  tap: {"async":true},
+} };
+export const Coverage = { name: 'Coverage', members: {
+  startJSCoverage: {"async":true,"optionsAt":0,"options":"resetOnNavigation reportAnonymousScripts","command":"coverage.start","fixed":{"language":"js"}},
+  stopJSCoverage: {"async":true,"command":"coverage.stop","fixed":{"language":"js"}},
+  startCSSCoverage: {"async":true,"optionsAt":0,"options":"resetOnNavigation","command":"coverage.start","fixed":{"language":"css"}},
+  stopCSSCoverage: {"async":true,"command":"coverage.stop","fixed":{"language":"css"}},
+} };
+export const WebStorage = { name: 'WebStorage', members: {
+  items: {"async":true},
+  getItem: {"async":true},
+  setItem: {"async":true},
+  removeItem: {"async":true},
+  clear: {"async":true},
+} };
+export const WebMCP = { name: 'WebMCP', members: {
+  tools: {"async":true,"optionsAt":0,"options":"timeout timeoutMs","command":"webmcp.tools"},
+  callTool: {"async":true,"optionsAt":2,"options":"timeout timeoutMs","command":"webmcp.call","params":"name:string input?"},
+} };
+export const Tracing = { name: 'Tracing', members: {
+  startHar: {"async":true,"optionsAt":1,"options":"content mode urlFilter"},
+  stopHar: {"async":true},
+} };
+export const Cua = { name: 'Cua', members: {
+  click: {"async":true,"optionsAt":0,"options":"x y button keypress"},
+  double_click: {"async":true,"optionsAt":0,"options":"x y keypress"},
+  move: {"async":true,"optionsAt":0,"options":"x y keys"},
+  drag: {"async":true,"optionsAt":0,"options":"path keys"},
+  scroll: {"async":true,"optionsAt":0,"options":"x y scrollX scrollY keypress"},
+  keypress: {"async":true,"optionsAt":0,"options":"keys"},
+  type: {"async":true,"optionsAt":0,"options":"text"},
+  downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs x y"},
+} };
+export const DomCua = { name: 'DomCua', members: {
+  get_visible_dom: {"async":true},
+  click: {"async":true,"optionsAt":0,"options":"node_id"},
+  double_click: {"async":true,"optionsAt":0,"options":"node_id"},
+  scroll: {"async":true,"optionsAt":0,"options":"node_id x y"},
+  keypress: {"async":true,"optionsAt":0,"options":"keys"},
+  type: {"async":true,"optionsAt":0,"options":"text"},
+  downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs node_id"},
+} };
+export const Recorder = { name: 'Recorder', members: {
+  start: {"async":true,"optionsAt":0,"options":"viewport fps jpegQuality maxDurationMs settleMs showCursor actions"},
+  status: {"async":true,"optionsAt":1,"options":"outputPath"},
+  cancel: {"async":true},
+} };
+export const ComputerUse = { name: 'ComputerUse', members: {
+  getApp: {"async":true},
+  getWindow: {"async":true},
+  listApps: {"async":true,"optionsAt":0,"options":"emit"},
+  getState: {"async":true,"optionsAt":0,"options":"emit"},
+  requestAccess: {"async":true},
+  stop: {"async":true},
+} };
+export const App = { name: 'App', members: {
+  getAXState: {"async":true,"optionsAt":0,"options":"emit disableDiffing diff"},
+  getScreenshot: {"async":true,"optionsAt":0,"options":"emit"},
+  getAXStateAndScreenshot: {"async":true,"optionsAt":0,"options":"emit disableDiffing diff"},
+  elements: {"async":true},
+  waitFor: {"async":true,"optionsAt":0,"options":"title kind value gone timeout"},
+  click: {"async":true,"optionsAt":1,"options":"strategy mouseButton clickCount modifiers"},
+  hover: {"async":true},
+  drag: {"async":true,"optionsAt":2,"options":"modifiers"},
+  scroll: {"async":true,"optionsAt":3,"options":"strategy"},
+  pressKey: {"async":true,"optionsAt":1,"options":"strategy holdSeconds"},
+  typeText: {"async":true},
+  paste: {"async":true,"optionsAt":1,"options":"format"},
+  setValue: {"async":true},
+  selectText: {"async":true,"optionsAt":2,"options":"prefix suffix selectionType"},
+  performSecondaryAction: {"async":true},
+  activate: {"async":true},
+} };
+export const Computer = { name: 'Computer', members: {
+  shell: {"async":true,"optionsAt":1,"options":"timeout timeoutMs user stdin"},
+  readFile: {"async":true},
+  readBytes: {"async":true},
+  writeFile: {"async":true,"optionsAt":2,"options":"overwrite"},
+  copyIn: {"async":true,"optionsAt":2,"options":"overwrite"},
+  copyOut: {"async":true,"optionsAt":2,"options":"overwrite"},
+  screenshot: {"async":true,"optionsAt":0,"options":"emit"},
+  click: {"async":true,"optionsAt":1,"options":"strategy mouseButton clickCount modifiers"},
+  hover: {"async":true},
+  drag: {"async":true},
+  scroll: {"async":true},
+  pressKey: {"async":true},
+  typeText: {"async":true},
+  readClipboard: {"async":true},
+} };

@@ -1,36 +1,79 @@
 // Operations that pages and locators share: evaluate, snapshots, screenshots and file uploads.
 import { decode, encode } from '../../../browser/injected/codec.ts';
 import type * as API from '../../manifest/api.d.ts';
+import { asExpression } from '../function-source.ts';
 import { exchange } from '../host.ts';
+import { part } from '../parts.ts';
 import { Buffer, bufferOf } from '../platform/buffer.ts';
 import { bytesOf, toBase64 } from '../platform/bytes.ts';
+import { URL } from '../platform/url.ts';
 import { screenshots } from '../repl.ts';
-import type { FileData, SnapshotFormat, SnapshotOptions } from '../types.gen.ts';
-import { chainOf, isBuilder, queryOf } from './builders.ts';
+import type { FileData, HandleData, SnapshotFormat, SnapshotOptions } from '../types.gen.ts';
+import { type CellQuery, chainOf, isBuilder, queryOf } from './builders.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
 
-export async function evaluate<T>(
-  on: object,
-  subject: '' | 'one' | 'all',
+/** How each handle is passed to a script: as a reference to what the page keeps, or as an encoded value. */
+export const handleEncoders = new WeakMap<object, () => { handle?: object; encoded?: unknown }>();
+
+/** Where a script runs: in a worker, or else in the frame that a query leads to. */
+interface Place {
+  link: Link;
+  query: CellQuery;
+  worker?: string;
+}
+
+/** See browser.Script in Go for the subjects. */
+type Subject = '' | 'one' | 'all' | 'pair';
+
+export async function runScript(
+  { link, query, worker }: Place,
+  subject: Subject,
   script: API.Script,
-  arg?: unknown,
-  options?: API.Wait,
-): Promise<T> {
+  arg: unknown,
+  { exposeFunctions, keepsResult }: { exposeFunctions?: boolean; keepsResult?: boolean } = {},
+): Promise<HandleData> {
   if (typeof script !== 'function' && typeof script !== 'string')
     throw new TypeError('the script must be a function or a string');
+  const functions = exposeFunctions ? await part('handlers').exposeFunctionsIn(link.scope, arg, true) : undefined;
   const handles: object[] = [];
-  const handle = (value: object): unknown =>
-    isBuilder(value) ? { $wh: 'handle', v: handles.push(queryOf(value)) - 1 } : undefined;
-  const request = {
-    source: String(script),
-    isFunction: typeof script === 'function',
-    subject,
-    arg: encode(arg, handle),
-    handles,
+  const special = (value: object, kind: string): unknown => {
+    if (kind === 'Function' && functions) return { $wh: 'function', v: functions.get(value) };
+    if (kind === 'Function')
+      throw new TypeError('a function cannot be passed to a page. Add the option { exposeFunctions: true }');
+    if (value instanceof URL) return { $wh: 'URL', v: value.href };
+    const passed =
+      handleEncoders.get(value)?.() ?? (isBuilder(value) ? { handle: { query: queryOf(value) } } : undefined);
+    if (passed?.handle) return { $wh: 'handle', v: handles.push(passed.handle) - 1 };
+    return passed && (passed.encoded ?? { $wh: 'null' });
   };
-  const [value] = await chainOf(on).link.call<unknown[]>('evaluate', { query: queryOf(on, options), script: request });
-  return decode(value) as T;
+  const isFunction = typeof script === 'function';
+  const source = isFunction ? asExpression(String(script)) : script;
+  const request = { source, isFunction, subject, arg: encode(arg, special), handles, worker, keepsResult };
+  return link.call('evaluate', { query, script: request });
+}
+
+const placeOf = (on: object, options?: API.Wait): Place => ({ link: chainOf(on).link, query: queryOf(on, options) });
+
+export async function evaluate<T>(
+  on: object,
+  subject: Subject,
+  script: API.Script,
+  arg?: unknown,
+  options?: API.Evaluate,
+): Promise<T> {
+  return decode((await runScript(placeOf(on, options), subject, script, arg, options ?? {})).value) as T;
+}
+
+export async function evaluateHandle(
+  on: object,
+  subject: Subject,
+  script: API.Script,
+  arg?: unknown,
+  options?: API.Evaluate,
+): Promise<API.JSHandle> {
+  const data = await runScript(placeOf(on, options), subject, script, arg, { ...options, keepsResult: true });
+  return part('handles').handleOf(chainOf(on).link, data);
 }
 
 function viewOf(format: SnapshotFormat, options?: API.Look): Partial<SnapshotOptions> {
@@ -53,19 +96,23 @@ export async function capture(link: Link, method: string, params: object): Promi
   return image;
 }
 
-export function screenshot(link: Link, options?: API.Shot, element?: object): Promise<Buffer> {
-  const { fullPage, clip, path, quality, omitBackground } = options ?? {};
-  const type = options?.type ?? (/\.jpe?g$/i.test(path ?? '') || quality !== undefined ? 'jpeg' : 'png');
-  const shot = {
-    fullPage,
-    clip,
+/** Returns a screenshot's options in the form that the runner takes. */
+export function shotOf(link: Link, options?: API.Shot, element?: object): object {
+  const { path, mask, scale = 'device', ...rest } = options ?? {};
+  const type = rest.type ?? (/\.jpe?g$/i.test(path ?? '') || rest.quality !== undefined ? 'jpeg' : 'png');
+  const masks = mask?.map((locator) => queryOf(locator));
+  return {
+    ...rest,
     type,
-    quality,
-    omitBackground,
+    scale,
+    mask: masks,
     timeout: link.timeout(options),
-    element: element && queryOf(element, options),
+    element: element && queryOf(element, options, 'wait'),
   };
-  return capture(link, 'screenshot', { shot, path });
+}
+
+export function screenshot(link: Link, options?: API.Shot, element?: object): Promise<Buffer> {
+  return capture(link, 'screenshot', { shot: shotOf(link, options, element), path: options?.path });
 }
 
 /** Returns, for each file, either a path for the runner to read or the bytes themselves. */

@@ -3,65 +3,99 @@ import type * as API from '../../manifest/api.d.ts';
 import { requirePoint } from '../arguments.ts';
 import { listedError, listedMessage, listedRequest } from '../history-lists.ts';
 import { BrowserCommandError, exchange } from '../host.ts';
+import { part } from '../parts.ts';
 import { bufferOf } from '../platform/buffer.ts';
-import type { MessageData, RequestData } from '../types.gen.ts';
-import type { BrowserContext } from './context.ts';
-import { type ChooserData, ConsoleMessage, Dialog, Download, FileChooser, pageError } from './event-objects.ts';
-import { expect } from './events.ts';
+import type { MessageData, RequestData, WorkerData } from '../types.gen.ts';
+import { chainOf } from './builders.ts';
+import { type ChooserData, ConsoleMessage, FileChooser, pageError } from './event-objects.ts';
+import { addListenerMethods, setEmitter, waitOn } from './events.ts';
 import { expose, sendCommand } from './expose.ts';
-import { frameOf, framesOf, lastSeen } from './frame.ts';
+import { framesOf, lastSeen } from './frame.ts';
 import { Surface } from './frame-base.ts';
-import { Keyboard, Mouse } from './input.ts';
-import { type Link, WAIT_MS } from './link.ts';
+import { Keyboard, Mouse, Touchscreen } from './input.ts';
+import type { Link } from './link.ts';
 import { urlTest } from './matching.ts';
-import type * as generated from './members.gen.ts';
-import { Request, responseOf } from './network.ts';
+import * as generated from './members.gen.ts';
+import { requestOf, responseOf } from './network.ts';
 import { capture, screenshot } from './page-operations.ts';
 import { printParams } from './print.ts';
+import { addRoutingMethods } from './routing.ts';
+import { linkOf } from './tab.ts';
 
-const MEDIA_FEATURES = {
-  media: 'media',
-  colorScheme: 'prefers-color-scheme',
-  reducedMotion: 'prefers-reduced-motion',
-  forcedColors: 'forced-colors',
-  contrast: 'prefers-contrast',
-};
-
-/** What a Page needs from tab.ts, passed in to avoid an import cycle. */
-export interface PageDependencies {
-  context: BrowserContext;
-  pageOf(info: API.TabInfo): API.Page;
-}
-
-function reviver(link: Link, around: PageDependencies): (kind: string, value: never) => unknown {
-  const revivers: Record<string, (value: never) => unknown> = {
-    console: (value) => new ConsoleMessage(value),
-    dialog: (value) => new Dialog(link, value),
-    download: (value) => new Download(link, value),
-    filechooser: (value) => new FileChooser(link, value),
-    framenavigated: (value) => frameOf(link, value),
-    pageerror: pageError,
-    popup: around.pageOf,
-    response: (value) => responseOf(link, value),
-  };
-  return (kind, value) =>
-    kind.startsWith('request') ? new Request(link, value) : (revivers[kind]?.(value) ?? link.page);
-}
-
-export interface Page extends generated.PageCommands {}
+export interface Page extends generated.PageCommands, API.Listenable, API.Routing {}
 export class Page extends Surface implements API.Page {
   readonly keyboard: Keyboard;
   readonly mouse: Mouse;
+  readonly touchscreen: Touchscreen;
   readonly #link: Link;
-  readonly #around: PageDependencies;
 
-  constructor(link: Link, around: PageDependencies) {
+  constructor(link: Link) {
     super({ link, frame: '', steps: [], label: '' });
+    setEmitter(this, link.events);
     this.keyboard = new Keyboard(link);
     this.mouse = new Mouse(link);
+    this.touchscreen = new Touchscreen(link);
     this.#link = link;
-    this.#around = around;
-    link.events.revive = reviver(link, around);
+  }
+
+  get clock(): API.Clock {
+    return this.context().clock;
+  }
+
+  get request(): API.APIRequestContext {
+    return this.context().request;
+  }
+
+  get coverage(): API.Coverage {
+    return new (part('devtools').Coverage)(this.#link);
+  }
+
+  get localStorage(): API.WebStorage {
+    return new (part('devtools').WebStorage)(this, 'localStorage');
+  }
+
+  get sessionStorage(): API.WebStorage {
+    return new (part('devtools').WebStorage)(this, 'sessionStorage');
+  }
+
+  async emulate(options: API.Emulation | null): Promise<void> {
+    if (options === undefined)
+      throw new TypeError("emulate takes options, such as devices['iPhone 15'], or null to undo them");
+    await this.#link.call('emulate', { options: options && part('contexts').runnerOptions(options) });
+    this.#link.refresh();
+  }
+
+  profile(action: () => unknown, options?: { path?: string }): Promise<string> {
+    return part('devtools').profile(this.#link, action, options?.path);
+  }
+
+  tools(): Promise<API.Tool[]> {
+    return this.webmcp.tools();
+  }
+
+  callTool(name: string, input?: unknown, options?: API.Wait): Promise<unknown> {
+    return this.webmcp.callTool(name, input, options);
+  }
+
+  getByRef(ref: string): API.Locator {
+    return this.ref(ref);
+  }
+
+  addLocatorHandler(locator: API.Locator, handler: API.Listener, options?: API.LocatorHandling): Promise<void> {
+    return part('handlers').addLocatorHandler(this.#link.scope, locator, handler, options);
+  }
+
+  removeLocatorHandler(locator: API.Locator): Promise<void> {
+    return part('handlers').removeLocatorHandler(this.#link.scope, locator);
+  }
+
+  async opener(): Promise<API.Page | null> {
+    const info = await this.#link.call<API.TabInfo | null>('tab.opener');
+    return info ? linkOf(info, this.#link.browser).page : null;
+  }
+
+  workers(): API.Worker[] {
+    return this.#link.callSync<WorkerData[]>('workers').map((data) => part('workers').workerOf(this.#link, data));
   }
 
   url(): string {
@@ -87,8 +121,8 @@ export class Page extends Surface implements API.Page {
     return this.#travel(0, options);
   }
 
-  async close(): Promise<void> {
-    if (!this.isClosed()) await this.#link.call('tab.close');
+  async close(options?: { runBeforeUnload?: boolean; reason?: string }): Promise<void> {
+    if (!this.isClosed()) await this.#link.call(options?.runBeforeUnload ? 'tab.askToClose' : 'tab.close');
   }
 
   isClosed(): boolean {
@@ -111,11 +145,9 @@ export class Page extends Surface implements API.Page {
   }
 
   async setViewportSize(size: API.Size): Promise<void> {
-    const fits = (side: unknown, most: number): boolean =>
-      Number.isInteger(side) && (side as number) >= 320 && (side as number) <= most;
-    if (!fits(size?.width, 3840) || !fits(size.height, 2160))
-      throw new TypeError('a viewport is { width: 320 to 3840, height: 320 to 2160 }, in whole pixels');
-    await this.#link.call('viewport', { width: size.width, height: size.height });
+    if (!Number.isInteger(size?.width) || !Number.isInteger(size.height))
+      throw new TypeError('a viewport is { width, height }, in whole pixels');
+    await this.#link.call('anyViewport', { width: size.width, height: size.height });
   }
 
   viewportSize(): API.Size | null {
@@ -123,12 +155,8 @@ export class Page extends Surface implements API.Page {
   }
 
   emulateMedia(options: API.Media = {}): Promise<void> {
-    const given = Object.entries(MEDIA_FEATURES).filter(([option]) => options[option as keyof API.Media] !== undefined);
-    return this.#link.call('media', {
-      changes: Object.fromEntries(
-        given.map(([option, feature]) => [feature, options[option as keyof API.Media] ?? '']),
-      ),
-    });
+    const given = Object.entries(options).filter(([, value]) => value !== undefined);
+    return this.#link.call('media', { changes: Object.fromEntries(given.map(([name, value]) => [name, value ?? ''])) });
   }
 
   setDefaultTimeout(ms: number): void {
@@ -149,56 +177,27 @@ export class Page extends Surface implements API.Page {
 
   frame(nameOrTest: string | { name?: string; url?: API.UrlTest }): API.Frame | null {
     const { name, url } = typeof nameOrTest === 'string' ? { name: nameOrTest, url: undefined } : nameOrTest;
-    const passes = url === undefined ? (): boolean => true : urlTest(url);
+    const passes = url === undefined ? (): boolean => true : urlTest(url, this.#link.info.baseURL);
     return (
       this.frames().find((frame) => (name ?? frame.name()) === frame.name() && passes(lastSeen(frame).url)) ?? null
     );
   }
 
   context(): API.BrowserContext {
-    return this.#around.context;
-  }
-
-  on(event: API.EventName, listener: API.Listener): API.Page {
-    this.#link.events.add(event, { listener });
-    return this;
-  }
-
-  once(event: API.EventName, listener: API.Listener): API.Page {
-    this.#link.events.add(event, { listener, once: true });
-    return this;
-  }
-
-  off(event: API.EventName, listener: API.Listener): API.Page {
-    this.#link.events.remove(event, (entry) => entry.listener === listener);
-    return this;
-  }
-
-  removeListener(event: API.EventName, listener: API.Listener): API.Page {
-    return this.off(event, listener);
-  }
-
-  removeAllListeners(event?: API.EventName): API.Page {
-    this.#link.events.remove(event, (entry) => !entry.passive);
-    return this;
-  }
-
-  #expect<T>(kind: string, test: API.Listener | undefined, options: API.Wait | undefined, what: string): Promise<T> {
-    const timeout = this.#link.timeout(options) ?? WAIT_MS;
-    const missed = (): string =>
-      `no ${what} came within ${timeout} ms. Start the wait before the action that causes it, and await it after`;
-    return expect<T>([this.#link.events], { kind, test: test && ((event) => test(event)), timeout, missed });
+    return this.#link.context.context;
   }
 
   waitForEvent<T>(event: API.EventName, options?: API.Expect | API.Listener): Promise<T> {
-    const settings = typeof options === 'function' ? { predicate: options } : options;
-    return this.#expect(event, settings?.predicate, settings, `${event} event`);
+    return waitOn(this.#link.events, event, options, this.#link.timeout());
   }
 
   #expectTraffic<T>(kind: string, test: API.Text | API.Listener, options?: API.Wait): Promise<T> {
-    if (typeof test === 'function') return this.#expect(kind, test, options, `matching ${kind}`);
-    const passes = urlTest(test);
-    return this.#expect(kind, (message: API.Request) => passes(message.url()), options, `${kind} for ${test}`);
+    const { events, info } = this.#link;
+    if (typeof test === 'function')
+      return waitOn(events, kind, { predicate: test }, this.#link.timeout(options), `matching ${kind}`);
+    const passes = urlTest(test, info.baseURL);
+    const predicate = (message: API.Request): boolean => passes(message.url());
+    return waitOn(events, kind, { predicate }, this.#link.timeout(options), `${kind} for ${test}`);
   }
 
   waitForRequest(test: API.Text | API.Listener, options?: API.Wait): Promise<API.Request> {
@@ -219,21 +218,21 @@ export class Page extends Surface implements API.Page {
     return new FileChooser(this.#link, data);
   }
 
-  async consoleMessages(): Promise<API.ConsoleMessage[]> {
-    return (await this.#link.call<MessageData[]>('history.console')).map((data, index) =>
-      listedMessage(new ConsoleMessage(data), data, index),
+  async consoleMessages(options?: API.HistoryFilter): Promise<API.ConsoleMessage[]> {
+    return (await this.#link.call<MessageData[]>('history.console', options)).map((data, index) =>
+      listedMessage(new ConsoleMessage(this.#link, data), data, index),
     );
   }
 
-  async pageErrors(): Promise<Error[]> {
-    return (await this.#link.call<MessageData[]>('history.errors')).map((data, index) =>
-      listedError(pageError(data), data, index),
+  async pageErrors(options?: API.HistoryFilter): Promise<Error[]> {
+    return (await this.#link.call<MessageData[]>('history.errors', options)).map((data, index) =>
+      listedError(pageError(this.#link, data), data, index),
     );
   }
 
   async requests(): Promise<API.Request[]> {
     return (await this.#link.call<RequestData[]>('history.requests')).map((data, index) =>
-      listedRequest(new Request(this.#link, data), data, index),
+      listedRequest(requestOf(this.#link, data), data, index),
     );
   }
 
@@ -257,4 +256,10 @@ export class Page extends Surface implements API.Page {
     return this.#link.call(name, { ...params, timeout: wait && this.#link.timeout(wait) });
   }
 }
-expose(Page, 'Page', 'page');
+addListenerMethods(Page);
+addRoutingMethods(Page, (page: Page) => {
+  const { scope, info } = chainOf(page).link;
+  return { scope, baseURL: info.baseURL };
+});
+expose(Page, generated.Routing, 'page');
+expose(Page, generated.Page, 'page');

@@ -4,12 +4,12 @@ import { requireString } from '../arguments.ts';
 import { call } from '../host.ts';
 import type { DialogData } from '../types.gen.ts';
 import { Capabilities } from './capabilities.ts';
-import { BrowserContext } from './context.ts';
+import { contextOf } from './context.ts';
 import { JsDialog } from './event-objects.ts';
 import { expose, sendCommand } from './expose.ts';
 import { Cua, DomCua } from './input.ts';
 import { Link } from './link.ts';
-import type * as generated from './members.gen.ts';
+import * as generated from './members.gen.ts';
 import { Page } from './page.ts';
 
 class Recorder implements API.Recorder {
@@ -35,7 +35,7 @@ class Recorder implements API.Recorder {
     return call('recording.cancel', { browser: this.#link.browser, id: requireString(id, "a recording's id") });
   }
 }
-expose(Recorder, 'Recorder', 'recording');
+expose(Recorder, generated.Recorder, 'recording');
 
 export interface Tab extends generated.TabCommands {}
 export class Tab implements API.Tab {
@@ -47,12 +47,10 @@ export class Tab implements API.Tab {
   readonly capabilities: API.Capabilities;
   readonly #link: Link;
 
-  constructor(info: API.TabInfo, browser: string) {
-    const link = new Link(info, browser);
-    link.page = new Page(link, { context: contextOf(browser), pageOf: (other) => tabOf(other, browser).playwright });
-    this.capabilities = new Capabilities(browser, 'tab');
+  constructor(link: Link) {
+    this.capabilities = new Capabilities(link.browser, 'tab');
     this.#link = link;
-    this.id = info.id;
+    this.id = link.info.id;
     this.playwright = link.page;
     this.cua = new Cua(link);
     this.dom_cua = new DomCua(link);
@@ -89,7 +87,7 @@ export class Tab implements API.Tab {
 
   screenshot(options?: API.Shot): Promise<Uint8Array> {
     if (options?.fullPage && options.clip) throw new TypeError('tab.screenshot takes fullPage or clip, not both');
-    return this.playwright.screenshot(options);
+    return this.playwright.screenshot({ scale: 'css', ...options }); // its pixels are the points of tab.cua
   }
 
   async getJsDialog(): Promise<API.JsDialog | undefined> {
@@ -98,7 +96,11 @@ export class Tab implements API.Tab {
   }
 
   setViewportSize(size: API.Size): Promise<void> {
-    return this.playwright.setViewportSize(size);
+    const fits = (side: unknown, most: number): boolean =>
+      Number.isInteger(side) && (side as number) >= 320 && (side as number) <= most;
+    if (!fits(size?.width, 3840) || !fits(size.height, 2160))
+      throw new TypeError('a viewport is { width: 320 to 3840, height: 320 to 2160 }, in whole pixels');
+    return this.#link.call('viewport', { width: size.width, height: size.height });
   }
 
   viewportSize(): API.Size | null {
@@ -117,20 +119,27 @@ export class Tab implements API.Tab {
     return this.#link.call(name, { ...params, timeout: wait && this.#link.timeout(wait) });
   }
 }
-expose(Tab, 'Tab', 'tab');
+expose(Tab, generated.Tab, 'tab');
 
+const links = new Map<string, Link>();
 const tabs = new Map<string, Tab>();
 
-/** Returns the single Tab object for a tab id, so that all of its listeners are in one place. */
-export function tabOf(info: API.TabInfo, browser: string): API.Tab {
-  if (!tabs.has(info.id)) tabs.set(info.id, new Tab(info, browser));
-  return tabs.get(info.id) as Tab;
+/**
+ * Returns the single Link for a tab id, so that all of its listeners are in one place. If only the tab's
+ * ids are given, a new Link asks the runner for the rest.
+ */
+export function linkOf(info: Partial<API.TabInfo> & { id: string }, browser: string): Link {
+  let link = links.get(info.id);
+  if (!link) {
+    link = new Link(info as API.TabInfo, browser, contextOf(browser, info.context));
+    link.page = new Page(link);
+    links.set(info.id, link);
+    if (!info.viewport) link.refresh();
+  }
+  return link;
 }
 
-const contexts = new Map<string, BrowserContext>();
-
-export function contextOf(browser: string): BrowserContext {
-  if (!contexts.has(browser))
-    contexts.set(browser, new BrowserContext(browser, (info) => tabOf(info, browser).playwright));
-  return contexts.get(browser) as BrowserContext;
+export function tabOf(info: API.TabInfo, browser: string): API.Tab {
+  if (!tabs.has(info.id)) tabs.set(info.id, new Tab(linkOf(info, browser)));
+  return tabs.get(info.id) as Tab;
 }

@@ -1,9 +1,8 @@
 // The App object, which controls one desktop application.
 
 import type * as API from '../../manifest/api.d.ts';
-import { expose } from '../browser/expose.ts';
-import { now, sleep } from '../platform/timers.ts';
-import { printOnce } from '../repl.ts';
+import * as generated from '../browser/members.gen.ts';
+import { expose, now, printOnce, sleep } from '../core.ts';
 import { ComputerUseError, type Reply, screenshot, targetOf, tool } from './tool-calls.ts';
 
 const WAIT_MS = 10_000;
@@ -148,4 +147,4 @@ export class App implements API.App {
     return this.#ref;
   }
 }
-expose(App, 'App', 'app');
+expose(App, generated.App, 'app');

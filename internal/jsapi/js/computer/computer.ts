@@ -1,10 +1,8 @@
 // agent.computer: the desktop's shell, files and whole screen.
 
 import type * as API from '../../manifest/api.d.ts';
-import { requireString } from '../arguments.ts';
-import { expose } from '../browser/expose.ts';
-import { call, exchange } from '../host.ts';
-import { Buffer, bufferOf } from '../platform/buffer.ts';
+import * as generated from '../browser/members.gen.ts';
+import { Buffer, bufferOf, call, exchange, expose, requireString } from '../core.ts';
 import { screenshot, targetOf, tool } from './tool-calls.ts';
 
 const onScreen = (at: unknown): object => targetOf(at, 'screen');
@@ -73,6 +71,6 @@ class Computer implements API.Computer {
     return (await tool<string>('get_clipboard', {})).value;
   }
 }
-expose(Computer, 'Computer', 'agent.computer');
+expose(Computer, generated.Computer, 'agent.computer');
 
 export const computer: API.Computer = new Computer();

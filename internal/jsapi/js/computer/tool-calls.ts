@@ -1,8 +1,6 @@
 // Calls the runner's desktop tools, and converts their errors to ComputerUseError.
 
-import { type BrowserCommandError, exchange } from '../host.ts';
-import { type Buffer, bufferOf } from '../platform/buffer.ts';
-import { console, screenshots } from '../repl.ts';
+import { type BrowserCommandError, type Buffer, bufferOf, console, exchange, screenshots } from '../core.ts';
 import type { DesktopReply } from '../types.gen.ts';
 
 const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE)/;

@@ -1,9 +1,8 @@
 // agent.computerUse: the desktop's applications, and the raw tools.
 
 import type * as API from '../../manifest/api.d.ts';
-import { expose } from '../browser/expose.ts';
-import { callSync, stringify } from '../host.ts';
-import { printOnce } from '../repl.ts';
+import * as generated from '../browser/members.gen.ts';
+import { callSync, expose, printOnce, stringify } from '../core.ts';
 import { App } from './app.ts';
 import { ComputerUseError, converted, tool } from './tool-calls.ts';
 
@@ -85,7 +84,7 @@ class ComputerUse implements API.ComputerUse {
     await tool('stop_computer_control', { reason });
   }
 }
-expose(ComputerUse, 'ComputerUse', 'agent.computerUse');
+expose(ComputerUse, generated.ComputerUse, 'agent.computerUse');
 
 export const computerUse: API.ComputerUse = new ComputerUse();
 

@@ -1,12 +1,18 @@
 // node:fs and node:fs/promises. The runner does the work, and decides which files a cell may use.
 
-import { callSync, exchangeSync } from '../host.ts';
-import { track } from '../tracking.ts';
+import {
+  Buffer,
+  bufferOf,
+  bytesOf,
+  callSync,
+  exchangeSync,
+  fileURLToPath,
+  path as paths,
+  toBase64,
+  track,
+  URL,
+} from '../core.ts';
 import type { Entry } from '../types.gen.ts';
-import { Buffer, bufferOf } from './buffer.ts';
-import { bytesOf, toBase64 } from './bytes.ts';
-import { fileURLToPath, path as paths } from './path.ts';
-import { URL } from './url.ts';
 
 type Path = string | URL;
 type Options =

@@ -4,10 +4,9 @@
 // ./intl build other locales on top of them. They are loaded on first use, since most cells need
 // none.
 import { native } from '../host.ts';
-import { Collator, changeCase, comparator } from './intl/collation.ts';
-import { type DateMethod, dateFormatter, hasDateFormats } from './intl/dates.ts';
-import { type Formatter, localeOf, supportedLocales } from './intl/locale.ts';
-import { hasNumberFormats, numberFormatter } from './intl/numbers.ts';
+import { part } from '../parts.ts';
+import type { DateMethod } from './intl/dates.ts';
+import type { Formatter } from './intl/locale.ts';
 
 type Method = (this: unknown, ...args: never[]) => unknown;
 
@@ -33,7 +32,7 @@ function constructorOf(
     return make.call(undefined, locales, options);
   }
   define(construct, 'name', base.name);
-  define(construct, 'supportedLocalesOf', (locales: unknown) => supportedLocales(locales, has));
+  define(construct, 'supportedLocalesOf', (locales: unknown) => part('intl').supportedLocales(locales, has));
   construct.prototype = base.prototype;
   define(base.prototype, 'constructor', construct);
   return construct;
@@ -46,12 +45,12 @@ function load(): Engine {
   const { DateTimeFormat, NumberFormat } = Intl;
   engine = { DateTimeFormat, NumberFormat };
   const makeDates = (locales: unknown, options?: Intl.DateTimeFormatOptions): Formatter =>
-    dateFormatter(DateTimeFormat, localeOf(locales), options, 'format');
+    part('intl').dateFormatter(DateTimeFormat, part('intl').localeOf(locales), options, 'format');
   const makeNumbers = (locales: unknown, options?: Intl.NumberFormatOptions): Formatter =>
-    numberFormatter(NumberFormat, localeOf(locales), options);
-  define(Intl, 'DateTimeFormat', constructorOf(DateTimeFormat, makeDates, hasDateFormats));
-  define(Intl, 'NumberFormat', constructorOf(NumberFormat, makeNumbers, hasNumberFormats));
-  define(Intl, 'Collator', Collator);
+    part('intl').numberFormatter(NumberFormat, part('intl').localeOf(locales), options);
+  define(Intl, 'DateTimeFormat', constructorOf(DateTimeFormat, makeDates, part('intl').hasDateFormats));
+  define(Intl, 'NumberFormat', constructorOf(NumberFormat, makeNumbers, part('intl').hasNumberFormats));
+  define(Intl, 'Collator', part('intl').Collator);
   defineFormattingMethods(); // the engine has just put its own in their place
   return engine;
 }
@@ -75,10 +74,10 @@ function defineFormattingMethods(): void {
       prototype,
       'toLocaleString',
       function (this: number, locales?: unknown, options?: Intl.NumberFormatOptions): string {
-        const locale = localeOf(locales);
-        return cached('number', locale, options, () => numberFormatter(load().NumberFormat, locale, options)).format(
-          this.valueOf(),
-        );
+        const locale = part('intl').localeOf(locales);
+        return cached('number', locale, options, () =>
+          part('intl').numberFormatter(load().NumberFormat, locale, options),
+        ).format(this.valueOf());
       },
     );
   }
@@ -89,10 +88,10 @@ function defineFormattingMethods(): void {
       function (this: Date, locales?: unknown, options?: Intl.DateTimeFormatOptions): string {
         const time = this.getTime();
         if (Number.isNaN(time)) return 'Invalid Date';
-        const locale = localeOf(locales);
-        return cached(name, locale, options, () => dateFormatter(load().DateTimeFormat, locale, options, name)).format(
-          time,
-        );
+        const locale = part('intl').localeOf(locales);
+        return cached(name, locale, options, () =>
+          part('intl').dateFormatter(load().DateTimeFormat, locale, options, name),
+        ).format(time);
       },
     );
   }
@@ -112,13 +111,13 @@ export function installIntl(): void {
     String.prototype,
     'localeCompare',
     function (this: string, other: unknown, locales?: unknown, options?: object): number {
-      return comparator(locales, options)(this, other);
+      return part('intl').comparator(locales, options)(this, other);
     },
   );
   define(String.prototype, 'toLocaleUpperCase', function (this: string, locales?: unknown): string {
-    return changeCase(String(this), localeOf(locales), 'upper');
+    return part('intl').changeCase(String(this), part('intl').localeOf(locales), 'upper');
   });
   define(String.prototype, 'toLocaleLowerCase', function (this: string, locales?: unknown): string {
-    return changeCase(String(this), localeOf(locales), 'lower');
+    return part('intl').changeCase(String(this), part('intl').localeOf(locales), 'lower');
   });
 }

@@ -1,5 +1,5 @@
 // setTimeout and related functions. The worker runs a single timer, for the earliest one in the
-// queue. All timers end with the cell.
+// queue. The cell's timers end with it, and those of its handlers go on.
 import { native } from '../host.ts';
 import { reportUncaught } from '../tracking.ts';
 
@@ -10,6 +10,8 @@ interface Timer {
   due: number;
   run(): unknown;
   interval?: number;
+  /** Set if a handler was at work when the timer was set. */
+  isHandlers: boolean;
 }
 
 const MAX_DELAY = 2 ** 31 - 1;
@@ -17,6 +19,7 @@ const MAX_DELAY = 2 ** 31 - 1;
 /** Pending timers, ordered by due time and then by creation. */
 const queue: Timer[] = [];
 let lastId = 0;
+let handlersAtWork = 0;
 
 const { performance } = globalThis as unknown as { performance?: { now(): number } };
 const origin = Date.now();
@@ -35,7 +38,8 @@ function enqueue(timer: Timer): void {
 function schedule(callback: Callback, delay: unknown, args: unknown[], repeats: boolean): number {
   if (typeof callback !== 'function') throw new TypeError('a timer takes a function');
   const ms = Math.min(Math.max(Number(delay) || 0, repeats ? 1 : 0), MAX_DELAY);
-  enqueue({ id: ++lastId, due: now() + ms, run: () => callback(...args), interval: repeats ? ms : undefined });
+  const run = (): unknown => callback(...args);
+  enqueue({ id: ++lastId, due: now() + ms, run, interval: repeats ? ms : undefined, isHandlers: handlersAtWork > 0 });
   return lastId;
 }
 
@@ -49,11 +53,29 @@ export function fireTimer(): void {
   const timer = queue[0] && queue[0].due <= now() ? queue.shift() : undefined;
   if (timer?.interval) enqueue({ ...timer, due: now() + timer.interval });
   rearm();
+  const endWork = timer?.isHandlers ? beginHandlerWork() : undefined;
   try {
     timer?.run();
   } catch (error) {
     reportUncaught('A timer', error);
   }
+  endWork?.();
+}
+
+/** Marks the timers that are set from now on as a handler's, until the returned function is called. */
+export function beginHandlerWork(): () => void {
+  let isAtWork = true;
+  handlersAtWork++;
+  return () => {
+    if (isAtWork) handlersAtWork--;
+    isAtWork = false;
+  };
+}
+
+/** Drops the cell's own timers. Whatever sets one afterwards is a handler. */
+export function endCellTimers(): void {
+  queue.splice(0, queue.length, ...queue.filter((timer) => timer.isHandlers));
+  beginHandlerWork();
 }
 
 export const timers = {

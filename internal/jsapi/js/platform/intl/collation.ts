@@ -1,5 +1,5 @@
 // Locale-aware sorting and case conversion. Go does the comparison: see collator in natives.go.
-import { native } from '../../host.ts';
+import { native } from '../../core.ts';
 import { localeOf, optionsOf, refusal, requireOneOf, supportedLocales } from './locale.ts';
 
 /** The languages that use Unicode's default order, and those for which Go has a specific order. */

@@ -1,0 +1,72 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/webclient"
+	"wheelhouse/internal/egress"
+)
+
+// This file makes requests with a Partition's cookies and through its proxy, but with no page.
+
+// An APIRequest is a call of page.request, or of route.fetch.
+type APIRequest struct {
+	webclient.Request
+	Timeout           Timeout `json:"timeout"`
+	IgnoreHTTPSErrors bool    `json:"ignoreHTTPSErrors"`
+}
+
+// An APIResponse is the answer to an APIRequest.
+type APIResponse struct {
+	webclient.Response
+	Server *ServerAddress `json:"server"`
+}
+
+// Fetch sends a request, and reads its whole response. A relative URL is resolved against the baseURL option.
+func (p *Partition) Fetch(call Call, request APIRequest) (*APIResponse, error) {
+	c := p.context
+	conn, err := p.connect(call)
+	if err != nil {
+		return nil, err
+	}
+	if conn.Proxy == nil || c.options.Managed {
+		return nil, api.Errorf(api.CapabilityUnsupported, "only a browser that wheelhouse started can make such a request")
+	}
+	options := locked(c, func() ContextOptions { return p.options })
+	request.URL, err = NormalizeURL(resolveAgainstBase(request.URL, options.BaseURL), "")
+	if err == nil {
+		err = checkHeaders(request.Headers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defaults := map[string]string{"user-agent": cmp.Or(options.UserAgent, conn.Browser.UserAgent()), "accept": "*/*"}
+	if options.Locale != "" {
+		defaults["accept-language"] = options.Locale
+	}
+	request.Headers = mergeHeaders(defaults, options.ExtraHTTPHeaders, request.Headers)
+
+	limit := durationOr(request.Timeout, waitTimeout)
+	tooSlow := api.Errorf(api.Timeout, "%s did not answer within %s", shortURL(request.URL), formatDuration(limit))
+	ctx, cancel := context.WithTimeoutCause(call, limit, tooSlow)
+	defer cancel()
+	client := webclient.Client{
+		Transport: conn.Proxy.ClientTransport(request.IgnoreHTTPSErrors || options.IgnoreHTTPSErrors),
+		Cookies:   conn.pages,
+		Logins:    options.HTTPCredentials,
+	}
+	response, err := client.Do(ctx, request.Request)
+	if refusal, isRefused := errors.AsType[*egress.Refusal](err); isRefused {
+		return nil, api.Errorf(api.NavigationBlocked, "did not request %s: %v", shortURL(request.URL), refusal)
+	}
+	if ctx.Err() != nil {
+		return nil, uncertain(context.Cause(ctx))
+	}
+	if err != nil {
+		return nil, api.Errorf(api.ExecutionError, "could not request %s: %.500v", shortURL(request.URL), err)
+	}
+	return &APIResponse{*response, serverAddressOf(conn.Proxy.ServerOf(response.URL))}, nil
+}

@@ -1,0 +1,141 @@
+package browser
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/browser/injected"
+	"wheelhouse/internal/textutil"
+)
+
+// maxOrigins bounds the origins whose storage a Partition knows of, and those of a StorageState.
+const maxOrigins = 200
+
+// A StorageState is a login in the format of Playwright's storageState.
+type StorageState struct {
+	Cookies []Cookie      `json:"cookies"`
+	Origins []OriginState `json:"origins"`
+}
+
+// An OriginState is what one origin has stored.
+type OriginState struct {
+	Origin       string        `json:"origin"`
+	LocalStorage []StorageItem `json:"localStorage"`
+	// IndexedDB is read and written by injected/site-storage.ts.
+	IndexedDB json.RawMessage `json:"indexedDB,omitempty"`
+}
+
+// A StorageItem is one entry of localStorage.
+type StorageItem struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// ParseStorageState reads the JSON of a state. Its error says what is wrong, and what is accepted.
+func ParseStorageState(data []byte) (*StorageState, error) {
+	invalid := func(format string, args ...any) error {
+		return api.Errorf(api.InvalidArgument, "the storage state is not valid: %s. It must be JSON such as "+
+			`{ "cookies": [{ name, value, domain, path }], "origins": [{ origin, "localStorage": [{ name, value }] }] }, `+
+			"as context.storageState({ path }) writes it", fmt.Sprintf(format, args...))
+	}
+	var state StorageState
+	if err := textutil.DecodeJSONFile(data, &state); err != nil {
+		return nil, invalid("%v", err)
+	}
+	var keys map[string]json.RawMessage
+	_ = textutil.DecodeJSONFile(data, &keys) // it has just been read as an object
+	if state.Cookies == nil && state.Origins == nil && len(keys) > 0 {
+		return nil, invalid("it has neither cookies nor origins")
+	}
+	for i, cookie := range state.Cookies {
+		if cookie.Domain == "" && cookie.URL == "" {
+			return nil, invalid("cookies[%d] has no domain", i)
+		}
+	}
+	if len(state.Origins) > maxOrigins {
+		return nil, invalid("it has over %d origins", maxOrigins)
+	}
+	for i, site := range state.Origins {
+		if state.Origins[i].Origin = driver.OriginOf(site.Origin); state.Origins[i].Origin == "" {
+			return nil, invalid("origins[%d] has %.100q, which is no http or https origin", i, site.Origin)
+		}
+	}
+	return &state, nil
+}
+
+func (p *Partition) noteOriginLocked(origin string) {
+	if origin == "" || slices.Contains(p.origins, origin) {
+		return
+	}
+	if len(p.origins) == maxOrigins {
+		p.origins = slices.Delete(p.origins, 0, 1)
+	}
+	p.origins = append(p.origins, origin)
+}
+
+// StorageState returns the cookies, and the storage of each origin that a frame of the Partition has loaded.
+func (p *Partition) StorageState(call Call, withIndexedDB bool) (*StorageState, error) {
+	conn, err := p.connect(call)
+	if err != nil {
+		return nil, err
+	}
+	state := &StorageState{Origins: []OriginState{}}
+	if state.Cookies, err = p.Cookies(call); err != nil {
+		return nil, err
+	}
+	var scripts []driver.OriginScript
+	for _, origin := range locked(p.context, func() []string { return slices.Clone(p.origins) }) {
+		source := injected.StorageScript + injected.CallOf("readStorage", withIndexedDB)
+		scripts = append(scripts, driver.OriginScript{Origin: origin, Source: source})
+	}
+	values, err := conn.pages.EvaluateAtOrigins(call, scripts)
+	if err != nil {
+		return nil, err
+	}
+	for i, value := range values {
+		site := OriginState{Origin: scripts[i].Origin}
+		if err := json.Unmarshal(value, &site); err != nil {
+			return nil, err
+		}
+		if len(site.LocalStorage) > 0 || len(site.IndexedDB) > len("[]") {
+			state.Origins = append(state.Origins, site)
+		}
+	}
+	return state, nil
+}
+
+// SetStorageState replaces the cookies, and the storage of every origin that the Partition knows of.
+func (p *Partition) SetStorageState(call Call, state *StorageState) error {
+	conn, err := p.connect(call)
+	if err != nil {
+		return err
+	}
+	if err := conn.pages.ClearCookies(call); err != nil {
+		return err
+	}
+	whole := *state
+	for _, origin := range locked(p.context, func() []string { return slices.Clone(p.origins) }) {
+		if !slices.ContainsFunc(state.Origins, func(site OriginState) bool { return site.Origin == origin }) {
+			whole.Origins = append(slices.Clip(whole.Origins), OriginState{Origin: origin})
+		}
+	}
+	return conn.loadState(call, &whole)
+}
+
+// loadState adds a state's cookies, and replaces the storage of its origins.
+func (conn *connection) loadState(call Call, state *StorageState) error {
+	if err := conn.pages.SetCookies(call, state.Cookies); err != nil {
+		return err
+	}
+	var scripts []driver.OriginScript
+	for _, site := range state.Origins {
+		source := injected.StorageScript + injected.CallOf("writeStorage", site)
+		scripts = append(scripts, driver.OriginScript{Origin: site.Origin, Source: source})
+		conn.context.update(func() { conn.partition.noteOriginLocked(site.Origin) })
+	}
+	_, err := conn.pages.EvaluateAtOrigins(call, scripts)
+	return err
+}

@@ -1,0 +1,102 @@
+// Package har reads and writes HTTP Archives (HAR 1.2), as JSON or in a zip file as Playwright writes one.
+//
+//	archive, err := har.Open(data, readNeighbour)
+//	reply := archive.Find("GET", url, headers, nil)
+package har
+
+import "strings"
+
+// MaxBytes bounds an archive with all its bodies.
+const MaxBytes = 64 << 20
+
+// zipEntryName is the name of the JSON inside a zip file.
+const zipEntryName = "har.har"
+
+type file struct {
+	Log *log `json:"log"`
+}
+
+type log struct {
+	Version string  `json:"version"`
+	Creator creator `json:"creator"`
+	Entries []Entry `json:"entries"`
+}
+
+type creator struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// An Entry is one request with its response.
+type Entry struct {
+	StartedDateTime string   `json:"startedDateTime"`
+	Time            float64  `json:"time"`
+	Request         Request  `json:"request"`
+	Response        Response `json:"response"`
+	Cache           struct{} `json:"cache"`
+	Timings         Timings  `json:"timings"`
+	ServerIPAddress string   `json:"serverIPAddress,omitempty"`
+	ResourceType    string   `json:"_resourceType,omitempty"`
+}
+
+// A Pair is a header, a cookie or a query parameter.
+type Pair struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// A Request is the request of an Entry.
+type Request struct {
+	Method      string   `json:"method"`
+	URL         string   `json:"url"`
+	HTTPVersion string   `json:"httpVersion"`
+	Cookies     []Pair   `json:"cookies"`
+	Headers     []Pair   `json:"headers"`
+	QueryString []Pair   `json:"queryString"`
+	PostData    *Content `json:"postData,omitempty"`
+	HeadersSize int64    `json:"headersSize"`
+	BodySize    int64    `json:"bodySize"`
+}
+
+// A Response is the response of an Entry. Its Status is -1 or 0 if the request failed.
+type Response struct {
+	Status      int64   `json:"status"`
+	StatusText  string  `json:"statusText"`
+	HTTPVersion string  `json:"httpVersion"`
+	Cookies     []Pair  `json:"cookies"`
+	Headers     []Pair  `json:"headers"`
+	Content     Content `json:"content"`
+	RedirectURL string  `json:"redirectURL"`
+	HeadersSize int64   `json:"headersSize"`
+	BodySize    int64   `json:"bodySize"`
+	Failure     string  `json:"_failureText,omitempty"`
+}
+
+// Content is a body. In a file it is in Text, or in the file that File names. In memory it is in Body.
+type Content struct {
+	Size     int64  `json:"size"`
+	MimeType string `json:"mimeType"`
+	Text     string `json:"text,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
+	File     string `json:"_file,omitempty"`
+	Body     []byte `json:"-"`
+}
+
+// Timings are in milliseconds, or -1 for a stage that did not happen.
+type Timings struct {
+	DNS     float64 `json:"dns"`
+	Connect float64 `json:"connect"`
+	SSL     float64 `json:"ssl"`
+	Send    float64 `json:"send"`
+	Wait    float64 `json:"wait"`
+	Receive float64 `json:"receive"`
+}
+
+func valueOf(headers []Pair, name string) string {
+	for _, header := range headers {
+		if strings.EqualFold(header.Name, name) {
+			return header.Value
+		}
+	}
+	return ""
+}

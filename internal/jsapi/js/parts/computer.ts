@@ -1,0 +1,3 @@
+// agent.computer and agent.computerUse.
+export { computer } from '../computer/computer.ts';
+export { computerUse, requireComputer } from '../computer/use.ts';

@@ -1,0 +1,2 @@
+// node:fs.
+export { makeFS } from '../platform/fs.ts';
