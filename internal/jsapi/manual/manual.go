@@ -59,6 +59,8 @@ var documents = []document{
 	{name: "people", included: true, requires: []string{"Human.ask"}},
 	{name: "safety", included: true},
 	{name: "scripts", requires: []string{"Surface.evaluate"}},
+	{name: "developer", requires: []string{"Routing.route"}},
+	{name: "developer-api", hasAPI: true},
 	{name: "files"},
 	{name: "pdfs", alias: "pdf"},
 	{name: "screenshots", alias: "screenshot"},
@@ -191,10 +193,10 @@ func apiReference(a Audience, page string) string {
 // missingFeatures explains why members that another browser or policy has are absent here.
 func missingFeatures(a Audience) (text string) {
 	for _, absent := range [][2]string{
-		{policy.Script, "Script in pages: the managed policy forbids it"},
-		{policy.Secrets, "Reading cookies: the managed policy withholds them, and in a browser that is not ours " +
-			"they are the user's"},
-		{policy.Cookies, "Changing cookies: in a browser that is not ours they are the user's"},
+		{policy.Script, "Script in pages, routes, extra headers and the clock: the managed policy forbids them"},
+		{policy.Secrets, "Reading cookies, and page.request, storage state and recording a HAR, which use them: " +
+			"the managed policy withholds cookies, and in a browser that is not ours they are the user's"},
+		{policy.Cookies, "Changing cookies or permissions, and new contexts: a browser that is not ours is the user's"},
 		{policy.Downloads, "A download's file, and downloadMedia: a browser that is not ours saves to its " +
 			"own downloads"},
 		{policy.History, "user.history: only the extension has it"},
