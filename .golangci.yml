@@ -21,7 +21,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
-          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/jail/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: this layer may not use that package. See docs/architecture.md }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -32,6 +32,16 @@ linters:
           files: ["**/internal/home/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/api]
+          deny: *ours
+        devices:
+          files: ["**/internal/devices/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api]
+          deny: *ours
+        har:
+          files: ["**/internal/har/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours
         config:
           files: ["**/internal/config/**", "!$test"]
@@ -97,6 +107,11 @@ linters:
           files: ["**/internal/browser/fakedriver/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/task]
+          deny: *ours
+        browser-parts:
+          files: ["**/internal/browser/perfreport/**", "**/internal/browser/webclient/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/browser/driver, wheelhouse/internal/textutil]
           deny: *ours
         browser:
           files: ["**/internal/browser/*.go", "!$test"]

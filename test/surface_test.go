@@ -74,8 +74,8 @@ func toolSurface(u *user) (lines []string) {
 // scriptSurface reads the manifest, which TestObjectsMatchTheManifest checks against the objects.
 func scriptSurface() (lines []string) {
 	for _, object := range manifest.Get().Objects {
-		if object.Extends != "" {
-			lines = append(lines, "js "+object.Name+" extends "+object.Extends)
+		for parent := range strings.FieldsSeq(strings.ReplaceAll(object.Extends, ",", "")) {
+			lines = append(lines, "js "+object.Name+" extends "+parent)
 		}
 		for _, member := range object.Members {
 			name := "js " + object.Name + "." + member.Name

@@ -10,7 +10,7 @@ import (
 )
 
 func TestStaleNoticesLeaveRoomForTrueOnes(t *testing.T) {
-	c := &Context{}
+	c := &Context{defaultPartition: &Partition{}}
 	call := NewCall(t.Context(), api.ByAgent)
 	isRunning := true
 	for i := range maxNotices {

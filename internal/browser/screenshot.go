@@ -158,3 +158,11 @@ func contains(outer, inner Box) bool {
 	return inner.X >= outer.X && inner.Y >= outer.Y &&
 		inner.X+inner.Width <= outer.X+outer.Width && inner.Y+inner.Height <= outer.Y+outer.Height
 }
+
+// wholePixelsAround returns the smallest box of whole pixels that holds a box, apart from rounding errors.
+func wholePixelsAround(box Box) Box {
+	const tolerance = 0.001
+	left, top := math.Floor(box.X+tolerance), math.Floor(box.Y+tolerance)
+	right, bottom := math.Ceil(box.X+box.Width-tolerance), math.Ceil(box.Y+box.Height-tolerance)
+	return Box{X: left, Y: top, Width: right - left, Height: bottom - top}
+}

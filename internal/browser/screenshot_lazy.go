@@ -191,7 +191,7 @@ func (s *scrollingCapture) measure(call Call) (Box, error) {
 		if err := s.frameElement(call); err != nil {
 			return Box{}, err
 		}
-		s.options.Clip = new(s.framing.Shown)
+		s.options.Clip = new(wholePixelsAround(s.framing.Shown))
 		s.options.FullPage = false
 	}
 	layout, err := s.tab.page.Layout(s.tab.waiter(call))

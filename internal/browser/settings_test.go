@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"reflect"
 	"testing"
 
 	"wheelhouse/internal/api"
@@ -10,7 +11,7 @@ import (
 
 func (f *fixture) wantSettings(page *fakedriver.Page, want driver.Settings) {
 	f.Helper()
-	if got := page.Settings(); got != want {
+	if got := page.Settings(); !reflect.DeepEqual(got, want) {
 		f.Errorf("%s has %+v, want %+v", page.ID(), got, want)
 	}
 }

@@ -52,6 +52,10 @@ var RequestBody = define(Spec{Name: "request.postData", Scope: TabScope, LargeRe
 var ResponseBody = define(Spec{Name: "request.body", Scope: TabScope, LargeReply: true},
 	func(r *Request, p NetworkRequestParams) (Bytes, error) { return r.Tab.ResponseBody(r.Ctx, p.ID) })
 
+// ResponseText returns that body as UTF-8.
+var ResponseText = define(Spec{Name: "request.text", Scope: TabScope, LargeReply: true},
+	func(r *Request, p NetworkRequestParams) (Bytes, error) { return r.Tab.ResponseText(r.Ctx, p.ID) })
+
 // HeadersParams are those of SetExtraHeaders.
 type HeadersParams struct {
 	Headers map[string]string `json:"headers"`

@@ -82,7 +82,7 @@ type cell struct {
 	// engine is nil until the cell has a worker.
 	engine *engine
 	// serving counts the calls of Serve that have not returned, and running the commands that they started.
-	serving sync.WaitGroup
+	serving task.Group
 	running task.Group
 	// cancels has the function that stops each running command, by the id of its request.
 	cancels sync.Map

@@ -86,6 +86,12 @@ func (t *target) enableNetwork() {
 		MaxTotalBufferSize:    new(int64(driver.MaxBodiesBytes)),
 		MaxPostDataSize:       new(int64(driver.MaxPostDataBytes)),
 	})
+	// This makes the network process keep each body as it was sent. The renderer's copy is converted to
+	// UTF-8, is empty if the page read it as a Blob, and ends with its document.
+	cdp.Send(t.session, network.ConfigureDurableMessages, network.ConfigureDurableMessagesParams{
+		MaxResourceBufferSize: new(int64(driver.MaxBodyBytes)),
+		MaxTotalBufferSize:    new(int64(driver.MaxBodiesBytes)),
+	}).Forget()
 }
 
 func (t *target) convertRequest(request *network.Request, resourceType network.ResourceType) driver.RequestStarted {

@@ -92,8 +92,7 @@ func openTimedPage(b *testing.B, browser *Browser, proxy *egress.Proxy) timedPag
 	cdp.Send(session, runtime.RunIfWaitingForDebugger, cdp.None{})
 	if proxy != nil {
 		c := &browserContext{browser: browser, options: driver.ContextOptions{Proxy: proxy}}
-		c.interceptor.listenTo(session)
-		must(b, c.authenticateProxy(ctx, session))
+		must(b, c.authenticateProxy(ctx, newInterceptor(session, nil)))
 	}
 	_, err = cdp.Send(session, cdppage.Enable, cdppage.EnableParams{}).Wait(ctx)
 	must(b, err)

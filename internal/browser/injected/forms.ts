@@ -263,7 +263,7 @@ export function selectOption(args: Located & SelectOptions): string[] {
   select.selectedIndex = -1;
   for (const option of chosen) option.selected = true;
   dispatchInputAndChange(select);
-  return chosen.map((option) => option.value);
+  return options.filter((option) => chosen.includes(option)).map((option) => option.value);
 }
 
 function fileInput(args: Located & { isFolder: boolean }, count: number): HTMLInputElement {

@@ -26,7 +26,6 @@ var refused = map[string]string{
 	`:text(x)`:       "in quotes",
 	`nth=x`:          "whole number",
 	`role=a[colour]`: "no attribute",
-	`a:near(b)`:      "not supported",
 	strings.Repeat(":is(", 40) + "a" + strings.Repeat(")", 40): "nested",
 }
 

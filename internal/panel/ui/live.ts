@@ -17,6 +17,7 @@ export class LiveView implements Viewer {
   readonly element: HTMLElement;
   readonly #canvas = h('canvas', { role: 'img', 'aria-label': t('liveView') });
   readonly #cover = h('div', { class: 'cover' });
+  readonly #warning = h('div', { class: 'banner', role: 'alert' });
   readonly #tabs = h('div', { class: 'tabs', role: 'group', 'aria-label': t('tabs') });
   readonly #address = h('input', {
     'aria-label': t('address'),
@@ -86,7 +87,8 @@ export class LiveView implements Viewer {
     );
     this.#address.addEventListener('focus', () => this.#address.select());
     this.#address.addEventListener('blur', () => this.changed());
-    this.element = h('div', { class: 'window' }, h('div', { class: 'chrome' }, this.#tabs, toolbar), this.#stage);
+    const chrome = h('div', { class: 'chrome' }, this.#tabs, toolbar);
+    this.element = h('div', { class: 'window' }, chrome, this.#warning, this.#stage);
 
     const resizing = new ResizeObserver(() => this.#refit());
     resizing.observe(this.#stage);
@@ -207,6 +209,7 @@ export class LiveView implements Viewer {
     this.host.changed();
     const shown = scene.tabs?.find(({ active }) => active);
     this.#drawTabs(scene, driving);
+    this.#drawWarning(scene, driving && !onDesktop);
     if (document.activeElement !== this.#address)
       this.#address.value = shown?.url === 'about:blank' ? '' : (shown?.url ?? '');
     this.#address.readOnly = this.#field.disabled = !driving;
@@ -236,6 +239,16 @@ export class LiveView implements Viewer {
     }
     this.#refit();
     this.#ask(driving && !onDesktop ? scene : undefined, shown?.url ?? '');
+  }
+
+  /** Warns a person who has control of what the agent has left in the page, which a reload removes. */
+  #drawWarning(scene: Scene, isShown: boolean): void {
+    const reasons = [isShown && scene.isMocked && t('isMocked'), isShown && scene.hasAgentScript && t('hasAgentScript')];
+    const text = reasons.filter(Boolean).join(' ');
+    const reload = (): unknown => this.remote.act({ kind: 'reload' });
+    redraw(this.#warning, text, () =>
+      text ? [icon('bell'), h('p', {}, text), h('button', { click: reload }, t('reloadClean'))] : [],
+    );
   }
 
   #drawTabs({ tabs = [], desktop }: Scene, driving: boolean): void {

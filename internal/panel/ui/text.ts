@@ -73,6 +73,15 @@ const WORDS = {
   note: ['Note for the agent (optional)', '给智能体的留言（可选）'],
   noteHint: ['I signed in. Go on with the order.', '我已登录，请继续。'],
   asks: ['The agent asks', '智能体请求'],
+  isMocked: [
+    'The agent answered some of this page’s requests itself, so it may not be what the site sent.',
+    '智能体自行应答了此页面的部分请求，页面内容可能并非来自该网站。',
+  ],
+  hasAgentScript: [
+    'The agent ran scripts in this page, and they could read what you type.',
+    '智能体在此页面运行过脚本，这些脚本可能读取你输入的内容。',
+  ],
+  reloadClean: ['Reload without them', '清除并刷新'],
   lapsed: [
     'Control lapsed, so the agent stays paused. Take over, then hand back.',
     '接管已超时，智能体仍处于暂停状态。请重新接管后再交还。',

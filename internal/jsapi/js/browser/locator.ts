@@ -170,11 +170,11 @@ export class Locator extends Builders implements API.Locator {
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
     const given = values === null ? [] : [values].flat();
     // An option's handle stands for the value that it has.
-    const valueOf = async (option: Locator): Promise<string> =>
+    const readValue = async (option: Locator): Promise<string> =>
       (await option.getAttribute('value')) ?? (await option.innerText());
     const hasHandles = given.some((choice) => choice instanceof Locator);
     const named = hasHandles
-      ? await Promise.all(given.map((choice) => (choice instanceof Locator ? valueOf(choice) : choice)))
+      ? await Promise.all(given.map((choice) => (choice instanceof Locator ? readValue(choice) : choice)))
       : given;
     const choices = named.map(choiceOf);
     return (await this.#send<string[] | null>('selectOption', options, { choices, force: options?.force })) ?? [];

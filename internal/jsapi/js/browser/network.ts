@@ -284,7 +284,9 @@ class Response implements API.Response {
   }
 
   async text(): Promise<string> {
-    return new TextDecoder().decode(await this.body());
+    const { link, data } = this.#exchange;
+    const [, text] = await exchange('request.text', { ...link.scope, id: data.id });
+    return new TextDecoder().decode(bufferOf(text));
   }
 
   async json(): Promise<unknown> {

@@ -43,12 +43,11 @@ export function firstDifference(
   const verdict = (isEqual: boolean): string | undefined => (isEqual ? undefined : '');
   if (isAsymmetric(expected)) return verdict(expected.asymmetricMatch(actual));
   if (isAsymmetric(actual)) return verdict(actual.asymmetricMatch(expected));
-  // biome-ignore lint/suspicious/noDoubleEquals: that is what assert.deepEqual does
-  if (!isObject(actual) || !isObject(expected))
-    return verdict(
-      Object.is(actual, expected) ||
-        (mode === 'loose' && !isObject(actual) && !isObject(expected) && actual == expected),
-    );
+  if (!isObject(actual) && !isObject(expected) && mode === 'loose') {
+    // biome-ignore lint/suspicious/noDoubleEquals: that is what assert.deepEqual does
+    return verdict(Object.is(actual, expected) || actual == expected);
+  }
+  if (!isObject(actual) || !isObject(expected)) return verdict(Object.is(actual, expected));
   if (actual === expected || ancestors.some(([a, b]) => a === actual && b === expected)) return undefined;
   const isPlainSubset = mode === 'subset' && kindOf(expected) === 'Object' && contentOf(expected) === undefined;
   if (!isPlainSubset && kindOf(actual) !== kindOf(expected)) return '';
