@@ -56,7 +56,8 @@ func Open(data []byte, readNeighbour func(name string) ([]byte, error)) (*Archiv
 			if err := content.load(readNeighbour); err != nil {
 				return nil, fmt.Errorf("a body of log.entries[%d] cannot be read: %w", i, err)
 			}
-			if room -= len(content.Body); room < 0 {
+			room -= len(content.Body)
+			if room < 0 {
 				return nil, errTooLarge
 			}
 		}
@@ -73,12 +74,12 @@ func keyOf(method, url string) string {
 	return strings.ToUpper(method) + " " + withoutFragment
 }
 
-func openZip(data []byte) (index []byte, read func(string) ([]byte, error), err error) {
+func openZip(data []byte) (index []byte, readNeighbour func(string) ([]byte, error), err error) {
 	files, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, nil, err
 	}
-	read = func(name string) ([]byte, error) {
+	read := func(name string) ([]byte, error) {
 		opened, err := files.Open(name)
 		if err != nil {
 			return nil, err

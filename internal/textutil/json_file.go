@@ -25,7 +25,8 @@ func DecodeJSONFile(data []byte, into any) error {
 	}
 	err := json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d is not JSON (%w)", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+		before := text[:max(0, syntax.Offset-1)] // Offset includes the byte that is wrong
+		return fmt.Errorf("line %d is not JSON (%w)", 1+bytes.Count(before, []byte("\n")), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s cannot be that %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)

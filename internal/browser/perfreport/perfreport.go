@@ -37,7 +37,8 @@ type Measurement struct {
 
 // Vitals are the Core Web Vitals of the measured time. Each Cause describes the element concerned.
 type Vitals struct {
-	// LCP is nil unless the document was loaded in that time, and INP unless it had input.
+	// LCP is nil unless the document was loaded in that time and painted before any input. INP is nil
+	// unless it had input.
 	LCP *Vital `json:"lcp"`
 	INP *Vital `json:"inp"`
 	CLS Vital  `json:"cls"`
@@ -95,7 +96,8 @@ func (v Vital) because() string {
 }
 
 func vitalLines(v Vitals) []string {
-	lcp, inp := "LCP: none, since no page was loaded", "INP: none, since no input took 16 ms or more"
+	lcp := "LCP: none, since no new page was painted before the first input"
+	inp := "INP: none, since no input took 16 ms or more"
 	if v.LCP != nil {
 		lcp = fmt.Sprintf("LCP %.0f ms (%s), first byte at %.0f ms%s",
 			v.LCP.Value, rating(v.LCP.Value, 2500, 4000), v.FirstByteMs, v.LCP.because())

@@ -7,8 +7,10 @@ import (
 
 // importStatement matches an import statement at the start of a line. Its groups are the default
 // import's name, the namespace's name, the list in braces, and the module's name with its quotes.
+// Import attributes are left out, since a file's extension says whether it is JSON.
 var importStatement = regexp.MustCompile(`(?m)(?:^|;)[ \t]*import\s*` +
-	`(?:([\w$]+)\s*,?\s*)??(?:\*\s*as\s+([\w$]+)\s*|\{([^}]*)\}\s*)?(?:from\s*)?('[^'\n]*'|"[^"\n]*")`)
+	`(?:([\w$]+)\s*,?\s*)??(?:\*\s*as\s+([\w$]+)\s*|\{([^}]*)\}\s*)?(?:from\s*)?('[^'\n]*'|"[^"\n]*")` +
+	`(?:[ \t]*(?:with|assert)\s*\{[^}]*\})?`)
 
 var importedAs = regexp.MustCompile(`\s+as\s+`)
 

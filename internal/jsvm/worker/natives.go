@@ -81,7 +81,8 @@ func (e *engine) native(raw []any) (any, error) {
 func (e *engine) loadPart(name string) (err error) {
 	parts := e.worker.parts
 	if parts[name] == nil {
-		if parts[name], err = e.worker.compilePart(e.vm, name); err != nil {
+		parts[name], err = e.worker.compilePart(e.vm, name)
+		if err != nil {
 			return err
 		}
 	}
