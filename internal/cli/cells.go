@@ -113,9 +113,17 @@ func codeOf(cmd *cobra.Command, args []string, path string) (string, error) {
 	case path == "":
 		return args[0], nil
 	}
-	file, err := os.Open(path)
+	code, err := readCodeFile(path)
 	if err != nil {
 		return "", api.Errorf(api.InvalidArgument, "--file: %v. Give the path of a JavaScript file", err)
+	}
+	return code, nil
+}
+
+func readCodeFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
 	defer file.Close()
 	return readCode(file)

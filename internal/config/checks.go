@@ -172,3 +172,12 @@ func (s *Settings) checkViewport() error {
 	s.Page.Viewport = api.Size{Width: width, Height: height}
 	return nil
 }
+
+var attributeName = regexp.MustCompile(`^[\pL\d_:.-]*$`)
+
+func (s *Settings) checkTestIDAttribute() error {
+	if !attributeName.MatchString(s.Page.TestIDAttribute) {
+		return errors.New("must be the name of one attribute, such as data-qa")
+	}
+	return nil
+}

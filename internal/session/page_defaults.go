@@ -1,10 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
@@ -15,6 +18,15 @@ import (
 // maxDefaultsFileBytes bounds the file of --init-script, and that of --storage-state.
 const maxDefaultsFileBytes = 8 << 20
 
+// flagOfOption names the flag that sets each option of a context. The others come from --device.
+var flagOfOption = map[string]string{
+	"viewport":    "--viewport",
+	"userAgent":   "--user-agent",
+	"locale":      "--locale",
+	"timezoneId":  "--timezone",
+	"permissions": "--grant-permissions",
+}
+
 // LoadPageDefaults turns a session's settings for its pages into the form that package browser takes. It
 // reads their files. Its error names the flag that is wrong.
 func LoadPageDefaults(spec api.SessionSpec) (defaults browser.Defaults, err error) {
@@ -24,11 +36,15 @@ func LoadPageDefaults(spec api.SessionSpec) (defaults browser.Defaults, err erro
 		return defaults, api.Errorf(api.InvalidConfig,
 			"the managed policy has no --init-script or --storage-state. Leave them out, or use --policy local")
 	}
-	if defaults.Options, err = optionsOf(page); err != nil {
+	defaults.Options, err = optionsOf(page)
+	if err != nil {
 		return defaults, invalid("--device", err)
 	}
-	if _, err := defaults.Options.Decode(isManaged); err != nil {
-		return defaults, invalid("--viewport, --user-agent, --locale, --timezone or --grant-permissions", err)
+	for _, name := range slices.Sorted(maps.Keys(defaults.Options)) {
+		option := browser.OptionChanges{name: defaults.Options[name]}
+		if _, err := option.Decode(isManaged); err != nil {
+			return defaults, invalid(cmp.Or(flagOfOption[name], "--device"), err)
+		}
 	}
 	if page.InitScript != "" {
 		script, err := readSmallFile(page.InitScript)
