@@ -49,9 +49,12 @@ func TestExamples(t *testing.T) {
 	a := u.connect()
 	for _, path := range pages {
 		got := a.js("await agent.documentation.get(%q)", filepath.Base(path))
-		if filepath.Base(path) == "computer-use.md" { // its API follows it
+		switch filepath.Base(path) {
+		case "computer-use.md": // its API follows it
 			contains(t, got, strings.TrimSpace(readFile(t, path)), "getAXState(", "copyIn(")
-		} else {
+		case "developer-api.md":
+			contains(t, got, strings.TrimSpace(readFile(t, path)), "fulfill(", "fastForward(")
+		default:
 			equal(t, got, "=> "+strings.TrimSpace(readFile(t, path)))
 		}
 	}

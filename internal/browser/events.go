@@ -114,7 +114,7 @@ func (t *Tab) handleNetworkEventLocked(event driver.Event) {
 	case driver.ResponseReceived:
 		t.onResponseLocked(e)
 	case driver.DataReceived:
-		t.noteRequestEventLocked(e.ID, e.Target)
+		t.onDataReceivedLocked(e)
 	case driver.RequestFinished:
 		t.onRequestFinishedLocked(e)
 	case driver.RequestFailed:

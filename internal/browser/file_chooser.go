@@ -88,7 +88,8 @@ func (t *Tab) inputOfChooser(call Call, id string) (input element, err error) {
 	if chooser.input == 0 {
 		return input, api.Errorf(api.CapabilityUnsupported, "no file was given: the page called %s", scriptPickerAdvice)
 	}
-	if input.context, err = t.isolatedContext(call, chooser.frame); err != nil {
+	input.context, err = t.isolatedContext(call, chooser.frame)
+	if err != nil {
 		return input, err
 	}
 	input.number, err = input.context.numberOfNode(call, chooser.input)

@@ -158,7 +158,7 @@ func (t *Tab) frameByID(id string) (*frame, error) {
 	f := locked(t.context, func() *frame { return t.frames[driver.FrameID(id)] })
 	if f == nil {
 		return nil, api.Errorf(api.ExecutionError,
-			"that frame is no longer in the page. page.frames() lists those that are")
+			"that frame was detached, and is no longer in the page. page.frames() lists those that are")
 	}
 	return f, nil
 }

@@ -154,7 +154,12 @@ func (p *Partition) AddHandler(call Call, t *Tab, engine Engine, spec HandlerSpe
 	if err != nil {
 		return err
 	}
-	return p.applySettings(call)
+	if err := p.applySettings(call); err != nil {
+		c.update(func() { c.removeHandlersLocked(func(other *handler) bool { return other == h }) })
+		_ = p.applySettings(call) // the first error is the one to report
+		return err
+	}
+	return nil
 }
 
 // digestOf stands for a function's source, which is only ever compared.
@@ -244,7 +249,8 @@ func (p *Partition) RemoveHandlers(call Call, t *Tab, caller Engine, filter Hand
 // applies the settings.
 func (c *Context) removeHandlersLocked(isChosen func(*handler) bool) (removed []*handler) {
 	c.handlers = slices.DeleteFunc(c.handlers, func(h *handler) bool {
-		if h.isRemoved = isChosen(h); h.isRemoved {
+		h.isRemoved = isChosen(h)
+		if h.isRemoved {
 			removed = append(removed, h)
 		}
 		return h.isRemoved

@@ -60,7 +60,8 @@ func (p *Partition) StartHAR(t *Tab, options HAROptions) (err error) {
 	}
 	recording := &harRecording{HAROptions: options, partition: p, tab: t, isUnsaved: true}
 	if options.Pattern != nil {
-		if recording.pattern, err = options.Pattern.Compile(patternTimeout); err != nil {
+		recording.pattern, err = options.Pattern.Compile(patternTimeout)
+		if err != nil {
 			return api.Errorf(api.InvalidArgument, "the pattern for URLs is not valid: %v", err)
 		}
 	}

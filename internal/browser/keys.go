@@ -60,7 +60,9 @@ var namedKeyCodes = map[string]int64{
 	"PageUp": 33, "PageDown": 34, "End": 35, "Home": 36,
 	"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40,
 	"PrintScreen": 44, "Insert": insertKeyCode, "Delete": deleteKeyCode,
-	"ContextMenu": 93, "NumLock": 144, "ScrollLock": 145,
+	"ContextMenu": 93, "NumLock": 144, "ScrollLock": 145, "AltGraph": 225,
+	"AudioVolumeMute": 173, "AudioVolumeDown": 174, "AudioVolumeUp": 175,
+	"MediaTrackNext": 176, "MediaTrackPrevious": 177, "MediaStop": 178, "MediaPlayPause": 179,
 }
 
 // keyAliases are other spellings that people and models use.

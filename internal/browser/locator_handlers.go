@@ -45,7 +45,8 @@ func (t *Tab) runLocatorHandler(call Call, h *handler, overlay Query, limit time
 	}}
 	isStarted := false
 	c.update(func() {
-		if isStarted = t.runningLocatorHandler == nil && !h.isRemoved; isStarted {
+		isStarted = t.runningLocatorHandler == nil && !h.isRemoved
+		if isStarted {
 			t.runningLocatorHandler = h
 			t.invokeLocked(in, Invocation{})
 		}

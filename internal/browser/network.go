@@ -41,6 +41,8 @@ type Request struct {
 	// began, answered and lastEvent are the times of its start, its response's head, and its last event.
 	began, answered, lastEvent time.Time
 	hasEnded, wasRedirected    bool
+	// hasBody is set once a byte of the response's body has arrived.
+	hasBody bool
 	// clock is the browser's own time of its start, in seconds.
 	clock         float64
 	receivedBytes int64

@@ -64,7 +64,8 @@ func (t *Tab) StopProfile(call Call) (report string, trace []byte, err error) {
 	}
 	measured.Samples = profile.Samples
 	since := readVitalsParams{Since: float64(running.began.UnixMilli())}
-	if measured.Vitals, err = RunInFrame(call, t, "", "profile", opReadVitals, since); err != nil {
+	measured.Vitals, err = RunInFrame(call, t, "", "profile", opReadVitals, since)
+	if err != nil {
 		return "", nil, err
 	}
 	original := func(place perfreport.Place) perfreport.Place { return t.originalPlace(call, place) }

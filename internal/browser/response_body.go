@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
@@ -91,20 +88,6 @@ func (t *Tab) ResponseBody(call Call, id string) ([]byte, error) {
 	}
 }
 
-// ResponseText returns the body of a request's response as UTF-8.
-func (t *Tab) ResponseText(call Call, id string) ([]byte, error) {
-	r, err := t.AwaitRequest(call, id, false)
-	if err != nil {
-		return nil, err
-	}
-	body, err := t.ResponseBody(call, id)
-	if err != nil || utf8.Valid(body) {
-		return body, err
-	}
-	encoding, _, _ := charset.DetermineEncoding(body, r.Response.Headers["content-type"])
-	return encoding.NewDecoder().Bytes(body)
-}
-
 func (t *Tab) bodyOfEndedRequest(call Call, r *Request) ([]byte, error) {
 	body, err := r.target.ResponseBody(t.waiter(call), r.driverID)
 	switch {
@@ -113,8 +96,19 @@ func (t *Tab) bodyOfEndedRequest(call Call, r *Request) ([]byte, error) {
 			"the body of %s did not arrive whole: %s. Request it again", shortURL(r.URL), r.Failure)
 	case api.HasCode(err, api.CommandFailed):
 		return nil, api.Errorf(api.ExecutionError,
-			"the browser no longer has the body of %s. It keeps bodies of up to %d MiB, and the newest %d MiB of a page's",
-			shortURL(r.URL), driver.MaxBodyBytes>>20, driver.MaxBodiesBytes>>20)
+			"the browser no longer has the body of %s. It keeps bodies of up to %d MiB, until the page navigates",
+			shortURL(r.URL), driver.MaxBodyBytes>>20)
+	case err == nil && len(body) == 0 && r.hasBody:
+		return nil, api.Errorf(api.ExecutionError,
+			"the browser did not keep the body of %s, as happens when a page reads it as a Blob. "+
+				"Request it again with page.request.fetch(response.request())", shortURL(r.URL))
 	}
 	return body, err
+}
+
+func (t *Tab) onDataReceivedLocked(e driver.DataReceived) {
+	r := t.noteRequestEventLocked(e.ID, e.Target)
+	if r != nil && e.Bytes > 0 {
+		r.hasBody = true
+	}
 }

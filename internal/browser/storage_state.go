@@ -59,7 +59,8 @@ func ParseStorageState(data []byte) (*StorageState, error) {
 		return nil, invalid("it has over %d origins", maxOrigins)
 	}
 	for i, site := range state.Origins {
-		if state.Origins[i].Origin = driver.OriginOf(site.Origin); state.Origins[i].Origin == "" {
+		state.Origins[i].Origin = driver.OriginOf(site.Origin)
+		if state.Origins[i].Origin == "" {
 			return nil, invalid("origins[%d] has %.100q, which is no http or https origin", i, site.Origin)
 		}
 	}
@@ -83,7 +84,8 @@ func (p *Partition) StorageState(call Call, withIndexedDB bool) (*StorageState, 
 		return nil, err
 	}
 	state := &StorageState{Origins: []OriginState{}}
-	if state.Cookies, err = p.Cookies(call); err != nil {
+	state.Cookies, err = p.Cookies(call)
+	if err != nil {
 		return nil, err
 	}
 	var scripts []driver.OriginScript

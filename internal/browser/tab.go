@@ -170,6 +170,9 @@ func (t *Tab) noteActionLocked(actor api.Actor, at time.Time) {
 
 func (t *Tab) goneError() error { return locked(t.context, func() error { return t.gone }) }
 
+// closeRetryDelay is longer than the half second that Chromium gives a page's unload handlers.
+const closeRetryDelay = 700 * time.Millisecond
+
 // Close closes the tab, whatever its page is doing.
 func (t *Tab) Close(ctx context.Context) error {
 	c := t.context
@@ -180,11 +183,19 @@ func (t *Tab) Close(ctx context.Context) error {
 		c.update(func() { t.isClosing = false })
 		return err
 	}
-	hasClosed, waitErr := c.waitUntil(ctx, defaultResponseTimeout, func() bool { return t.gone != nil })
-	if hasClosed {
-		return nil
+	// Chromium forgets a request to close if a navigation commits before it is carried out.
+	for range defaultResponseTimeout / closeRetryDelay {
+		hasClosed, waitErr := c.waitUntil(ctx, closeRetryDelay, func() bool { return t.gone != nil })
+		switch {
+		case hasClosed:
+			return nil
+		case waitErr != nil:
+			return cmp.Or(err, waitErr)
+		case err == nil:
+			err = t.page.Close(ctx)
+		}
 	}
-	return cmp.Or(err, waitErr, error(driver.ErrBrowserStuck))
+	return cmp.Or(err, error(driver.ErrBrowserStuck))
 }
 
 // AskToClose lets the page's beforeunload handlers decide whether the tab closes. It does not wait.

@@ -101,7 +101,6 @@ func (t *Tab) finishOpening(ctx context.Context) error {
 	var applying driver.Pending
 	c.update(func() {
 		if madeRequests {
-			t.network = networkLog{}
 			t.console = ring[Message]{}
 		}
 		t.isOpening = false

@@ -52,10 +52,6 @@ var RequestBody = define(Spec{Name: "request.postData", Scope: TabScope, LargeRe
 var ResponseBody = define(Spec{Name: "request.body", Scope: TabScope, LargeReply: true},
 	func(r *Request, p NetworkRequestParams) (Bytes, error) { return r.Tab.ResponseBody(r.Ctx, p.ID) })
 
-// ResponseText returns that body as UTF-8.
-var ResponseText = define(Spec{Name: "request.text", Scope: TabScope, LargeReply: true},
-	func(r *Request, p NetworkRequestParams) (Bytes, error) { return r.Tab.ResponseText(r.Ctx, p.ID) })
-
 // HeadersParams are those of SetExtraHeaders.
 type HeadersParams struct {
 	Headers map[string]string `json:"headers"`
@@ -113,7 +109,8 @@ var StartHAR = define(Spec{Name: "har.start", Scope: BrowserScope, Needs: policy
 			return None{}, err
 		}
 		// A later call may have another working folder.
-		if p.Path, err = r.Files.Save(p.Path, nil); err != nil {
+		p.Path, err = r.Files.Save(p.Path, nil)
+		if err != nil {
 			return None{}, err
 		}
 		if err := r.Partition.StartHAR(tab, p.HAROptions); err != nil {

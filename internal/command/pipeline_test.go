@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/browser"
 	"wheelhouse/internal/control"
 )
 
@@ -183,7 +184,7 @@ func TestAPartOfACommandPassesTheHooksButNotTheGateOrTheOrder(t *testing.T) {
 func TestInputOnOneTabRunsInTheOrderOfItsArrival(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ran, finish := &stepLog{}, make(chan struct{})
-		call := BeginCall(CallOptions{Gate: &stepLog{}, Browsers: &browser.Set{}})
+		call := BeginCall(CallOptions{Gate: &stepLog{}, Env: Env{Browsers: &browser.Set{}}})
 		prepare := func(effect Effect, tab, word string) *Request {
 			slow := New(Spec{Scope: SessionScope, Effect: effect}, func(*Request, None) (None, error) {
 				ran.add(word)

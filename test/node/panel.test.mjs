@@ -427,3 +427,25 @@ test('the desktop is one more tab, under the same takeover', { skip: process.pla
   await handedBack(agent);
   assert.match((await agent.js(`await agent.computer.readFile('answer')`))[0].text, /Tern/);
 });
+
+test('a person is warned of the scripts and mocks of the agent, until a reload removes them', async (t) => {
+  const { agent, page, shot, showsForm } = await story(t, 'warning', { viewport: { width: 1440, height: 900 } });
+  await agent.js(`await agent.human.cancel();
+    await page.addInitScript('window.planted = true');
+    await page.route('**/tell?*', (route) => route.fulfill({ body: 'mock' }));
+    await Promise.all([page.waitForResponse('**/tell?*'), page.reload()]);
+    await agent.human.ask('Please sign in')`);
+  await page.goto(cli('panel'));
+  await page.getByRole('region', { name: 'Needs you' }).getByRole('link').click();
+  await showsForm();
+  await page.getByRole('button', { name: 'Take over' }).click();
+  const warning = page.getByRole('alert').filter({ hasText: /answered some .* ran scripts/ });
+  await warning.waitFor();
+  await shot('warned');
+  await warning.getByRole('button', { name: 'Reload without them' }).click();
+  await page.getByRole('button', { name: 'Reload without them' }).waitFor({ state: 'detached' });
+  await page.getByRole('button', { name: 'Hand back' }).click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
+  await handedBack(agent);
+  assert.equal(await agent.run((page) => page.evaluate('"planted" in window')), false);
+});

@@ -75,7 +75,10 @@ before(async () => {
   folder = fs.mkdtempSync(`${tmpdir()}/playwright-`);
   browser = await chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'],
+    args: [
+      '--disable-background-networking',
+      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+    ],
   });
   ours = await connect(['--max-output', '0']);
   await playInPlaywright(async (given) => {
@@ -137,8 +140,13 @@ test('every member is compared, or is refused and listed in the docs', async (t)
     refused: (_, name) => new RegExp(`[.\`]${name}\``).test(docs),
     absent: () => false,
   };
-  const gaps = members.filter(([className, name, kind]) => !isCovered[kind](className, name) && !NOT_COMPARED[`${className}.${name}`]);
-  assert.deepEqual(gaps.map((gap) => gap.join(' ')), []);
+  const gaps = members.filter(
+    ([className, name, kind]) => !isCovered[kind](className, name) && !NOT_COMPARED[`${className}.${name}`],
+  );
+  assert.deepEqual(
+    gaps.map((gap) => gap.join(' ')),
+    [],
+  );
 
   const refused = members.filter(([, , kind]) => kind === 'refused').length;
   t.diagnostic(`wheelhouse has ${members.length - refused} of ${members.length} members`);

@@ -43,7 +43,7 @@ func (t *target) listenToNetwork() {
 		emit(driver.ResponseReceived{Target: self, ID: driver.RequestID(e.RequestID), Response: response})
 	})
 	cdp.On(s, network.DataReceived, func(e *network.EventDataReceived) {
-		emit(driver.DataReceived{Target: self, ID: driver.RequestID(e.RequestID)})
+		emit(driver.DataReceived{Target: self, ID: driver.RequestID(e.RequestID), Bytes: e.DataLength})
 	})
 	cdp.On(s, network.LoadingFinished, func(e *network.EventLoadingFinished) {
 		emit(driver.RequestFinished{
@@ -86,12 +86,6 @@ func (t *target) enableNetwork() {
 		MaxTotalBufferSize:    new(int64(driver.MaxBodiesBytes)),
 		MaxPostDataSize:       new(int64(driver.MaxPostDataBytes)),
 	})
-	// This makes the network process keep each body as it was sent. The renderer's copy is converted to
-	// UTF-8, is empty if the page read it as a Blob, and ends with its document.
-	cdp.Send(t.session, network.ConfigureDurableMessages, network.ConfigureDurableMessagesParams{
-		MaxResourceBufferSize: new(int64(driver.MaxBodyBytes)),
-		MaxTotalBufferSize:    new(int64(driver.MaxBodiesBytes)),
-	}).Forget()
 }
 
 func (t *target) convertRequest(request *network.Request, resourceType network.ResourceType) driver.RequestStarted {
@@ -110,6 +104,9 @@ func (t *target) convertRequest(request *network.Request, resourceType network.R
 }
 
 func (t *target) onRequestWillBeSent(e *network.EventRequestWillBeSent) {
+	if t.page.context.isProxyLogin(e.Request.URL) {
+		return
+	}
 	started := t.convertRequest(e.Request, e.Type)
 	started.ID = driver.RequestID(e.RequestID)
 	started.Frame = driver.FrameID(e.FrameID)

@@ -47,6 +47,15 @@ func (c *browserContext) authenticateProxy(ctx context.Context, interceptor *int
 	return nil
 }
 
+// isProxyLogin reports whether a request is the one that authenticateProxy makes, which is not the page's own.
+func (c *browserContext) isProxyLogin(url string) bool {
+	if c.options.Proxy == nil {
+		return false
+	}
+	_, _, loginURL := c.options.Proxy.Login()
+	return url == loginURL
+}
+
 // authenticateProxyAgain uses a page that is nobody's tab. Chromium forgets the password when a site
 // sends Clear-Site-Data, and when the network process crashes. If this fails, so does the request
 // that needed it.

@@ -289,6 +289,7 @@ type (
 	DataReceived struct {
 		Target Target
 		ID     RequestID
+		Bytes  int64
 	}
 	// RequestFinished reports the end of a response's body.
 	RequestFinished struct {

@@ -246,8 +246,6 @@ export function selectOption(args: Located & SelectOptions): string[] {
     );
   }
   if (!args.force) requireUsable(select);
-  if (args.choices.length > 1 && !select.multiple)
-    throw new OperationError(`${describe(select)} takes only one option`);
   const options = [...select.options];
   const chosen = args.choices.map((choice) => {
     const option = optionFor(options, choice);
@@ -260,10 +258,12 @@ export function selectOption(args: Located & SelectOptions): string[] {
       `it has no such option. It has ${shown.join(', ') || 'none'}${options.length > 30 ? ', …' : ''}`,
     );
   });
+  // A select that takes one option gets the first of those chosen, as in Playwright.
+  const selected = options.filter((option) => chosen.includes(option)).slice(0, select.multiple ? undefined : 1);
   select.selectedIndex = -1;
-  for (const option of chosen) option.selected = true;
+  for (const option of selected) option.selected = true;
   dispatchInputAndChange(select);
-  return options.filter((option) => chosen.includes(option)).map((option) => option.value);
+  return selected.map((option) => option.value);
 }
 
 function fileInput(args: Located & { isFolder: boolean }, count: number): HTMLInputElement {

@@ -776,7 +776,10 @@ export interface Vital {
 
 /** Vitals are the Core Web Vitals of the measured time. Each Cause describes the element concerned. */
 export interface Vitals {
-  /** LCP is nil unless the document was loaded in that time, and INP unless it had input. */
+  /**
+   * LCP is nil unless the document was loaded in that time and painted before any input. INP is nil
+   * unless it had input.
+   */
   lcp: Vital | null;
   inp: Vital | null;
   cls: Vital;

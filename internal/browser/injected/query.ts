@@ -127,7 +127,9 @@ function search(scope: Scope, step: Step): Element[] {
 function byNumber(step: Step): Element[] {
   if (step.index === 0) return []; // a ref of another document
   const element = elementByNumber(step.index);
-  if (element && (element.isConnected || step.states?.detached)) return [element];
+  if (element && step.states?.detached) return [element];
+  // A handle can be of a text node. An action on it goes to the element that holds the text.
+  if (element?.isConnected) return [element instanceof Text ? (element.parentElement ?? element) : element];
   throw new OperationError(
     `ref ${step.value ?? ''} is gone: its element has left the page. Look again with page.look()`,
     'ref_not_found',

@@ -15,8 +15,15 @@ type Send = (message: object) => void;
 /**
  * The commands that affect only their own page. Others could reach other tabs, cookies or files.
  */
-const PAGE_METHODS =
-  /^(Accessibility|DOM(?!\.(setFileInputFiles|getFileInfo))|Emulation|Fetch|Input|Inspector|Log|Page(?!.*(Cookie|Download))|Runtime)\.|^Network\.(enable|get(ResponseBody|RequestPostData)|streamResourceContent)$|^Performance\.(enable|getMetrics)$|^Target\.setAutoAttach$/;
+const PAGE_METHODS = [
+  /^(Accessibility|CSS|Emulation|Fetch|Input|Inspector|Log|Profiler|Runtime|WebMCP)\./,
+  /^DOM\.(?!setFileInputFiles|getFileInfo)/,
+  /^Page\.(?!.*(Cookie|Download))/,
+  /^Network\.(enable|getResponseBody|getRequestPostData|streamResourceContent)$/,
+  /^Network\.(setCacheDisabled|setExtraHTTPHeaders|setBypassServiceWorker|emulateNetworkConditions)$/,
+  /^Debugger\.(enable|disable|getScriptSource|setSkipAllPauses)$/,
+  /^(HeapProfiler\.collectGarbage|Performance\.enable|Performance\.getMetrics|Target\.setAutoAttach)$/,
+];
 
 /**
  * The commands that are refused as soon as the user takes control, even before the runner knows.
@@ -173,7 +180,8 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
 function toPage({ sessionId = '', method, params }: Command): Promise<unknown> {
   const tabId = tabs.get(sessionId);
   if (tabId === undefined) return Promise.reject(new Error('Session with given id not found'));
-  if (!PAGE_METHODS.test(method)) return Promise.reject(new Error(`the extension does not pass ${method}`));
+  if (!PAGE_METHODS.some((pattern) => pattern.test(method)))
+    return Promise.reject(new Error(`the extension does not pass ${method}`));
   if (settings.taken && ACTION_METHODS.test(method) && !/^(mouseReleased|keyUp|dragCancel)$/.test(`${params?.type}`))
     return Promise.reject(new Error('a person has control of it'));
   return chrome.debugger.sendCommand(

@@ -59,7 +59,8 @@ export class TimeoutError extends BrowserCommandError {
   constructor(fault: string | Fault, timeout: number, waitingFor?: string, ...command: [string?, string?, number?]) {
     super(typeof fault === 'string' ? { code: 'timeout', message: fault } : fault, ...command);
     this.#explanation = this.message;
-    this.#timeoutLines = `Timeout ${timeout}ms exceeded${waitingFor ? ` while waiting for ${waitingFor}` : ''}.`;
+    const lead = waitingFor?.startsWith('event ') ? ' while' : '. It was';
+    this.#timeoutLines = `Timeout ${timeout}ms exceeded${waitingFor ? `${lead} waiting for ${waitingFor}` : ''}.`;
     this.message = `${this.#explanation}\n${this.#timeoutLines}`;
   }
 

@@ -66,11 +66,16 @@ export function noteRejection(promise: Promise<unknown>, ...reason: unknown[]): 
   else unhandled.delete(promise);
 }
 
+/** Matches a stack whose first frame is in a module of the workspace, and captures the file's name and the line. */
+const FIRST_FRAME_IN_FILE = /^\s*at .*[\\/]([^\\/\n]+\.[cm]?js:\d+)/;
+
 export function failureOf(thrown: unknown): Failure {
   if (!(thrown instanceof Error)) return { message: show(thrown) };
   const { code, sideEffect } = thrown as { code?: unknown; sideEffect?: unknown };
+  const message = thrown instanceof TimeoutError ? thrown.explanation : String(thrown.message) || String(thrown.name);
+  const place = FIRST_FRAME_IN_FILE.exec(String(thrown.stack))?.[1];
   return {
-    message: thrown instanceof TimeoutError ? thrown.explanation : String(thrown.message) || String(thrown.name),
+    message: place ? `${message} (in ${place})` : message,
     name: String(thrown.name),
     code: typeof code === 'string' ? code : undefined,
     line: lineIn(thrown.stack) || linesOfErrors.get(thrown),

@@ -16,8 +16,9 @@ return(0,import_core.call)("har.stop",this.#scope)}};(0,import_core.expose)(Trac
 getOwnPropertyDescriptor(listDevices(),name)});function listDevices(){return allDevices??=(0,import_core.callSync)("devices"),allDevices}var IS_RUNNING="The browser is running already: use the globals\
  browser and page",chromium={name:()=>"chromium",launch:async()=>(0,import_core.currentBrowser)(),...Object.fromEntries(["connect","connectOverCDP","launchPersistentContext","launchServer","executable\
 Path"].map(name=>[name,(0,import_core.unsupportedStub)(`chromium.${name}`,IS_RUNNING)]))};function playwrightModule(){let newRequestContext=async options=>{let context=await(0,import_core.currentBrowser)().
-newContext(options);return Object.assign(context.request,{dispose:()=>context.close()})};return{chromium,devices,errors:{TimeoutError:import_core.TimeoutError},expect:(0,import_core.part)("expect").expect,
-request:{newContext:newRequestContext},firefox:(0,import_core.unsupportedStub)("firefox","wheelhouse drives Chromium: use the global browser"),webkit:(0,import_core.unsupportedStub)("webkit","wheelhou\
-se drives Chromium: use the global browser"),selectors:(0,import_core.unsupportedStub)("selectors",`Use getByRole() and CSS. ${FROM_FLAGS}, with --test-id-attribute`),test:(0,import_core.unsupportedStub)(
+newContext(options);if(!context.request){await context.close();let message="request.newContext is not available: the managed policy allows only the requests that pages make";throw new import_core.BrowserCommandError(
+{code:"capability_unsupported",message})}return Object.assign(context.request,{dispose:()=>context.close()})};return{chromium,devices,errors:{TimeoutError:import_core.TimeoutError},expect:(0,import_core.part)(
+"expect").expect,request:{newContext:newRequestContext},firefox:(0,import_core.unsupportedStub)("firefox","wheelhouse drives Chromium: use the global browser"),webkit:(0,import_core.unsupportedStub)("\
+webkit","wheelhouse drives Chromium: use the global browser"),selectors:(0,import_core.unsupportedStub)("selectors",`Use getByRole() and CSS. ${FROM_FLAGS}, with --test-id-attribute`),test:(0,import_core.unsupportedStub)(
 "test","A cell is no test runner: send a test's body, in which page and expect are globals")}}
 })

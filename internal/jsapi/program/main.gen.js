@@ -4,8 +4,8 @@
 "x and y must be numbers");return{x,y}}function timeoutOf(options){return options?.timeout??options?.timeoutMs}var Interest={handling:2,ignoring:0,waiting:1},MAX_TABLE_ROWS=1e5,WAIT_TIMEOUT_MS=3e4;var native=__native,{parse,stringify}=JSON,setup={},BrowserCommandError=class extends Error{name="BrowserCommandError";code;sideEffect;command;result;constructor(fault,method="",tabId,elapsedMs=0){super(
 fault.message),this.code=fault.code??"browser_command_failed",this.sideEffect=fault.uncertain?"uncertain":"none",fault.owner&&(this.owner=fault.owner),this.command={method,tabId},this.result={ok:!1,elapsedMs,
 error:{code:this.code,message:this.message,sideEffect:this.sideEffect}}}},TimeoutError=class extends BrowserCommandError{name="TimeoutError";#explanation;#timeoutLines;constructor(fault,timeout,waitingFor,...command){
-super(typeof fault=="string"?{code:"timeout",message:fault}:fault,...command),this.#explanation=this.message,this.#timeoutLines=`Timeout ${timeout}ms exceeded${waitingFor?` while waiting for ${waitingFor}`:
-""}.`,this.message=`${this.#explanation}
+super(typeof fault=="string"?{code:"timeout",message:fault}:fault,...command),this.#explanation=this.message;let lead=waitingFor?.startsWith("event ")?" while":". It was";this.#timeoutLines=`Timeout ${timeout}\
+ms exceeded${waitingFor?`${lead} waiting for ${waitingFor}`:""}.`,this.message=`${this.#explanation}
 ${this.#timeoutLines}`}setMethod(label){this.#timeoutLines.startsWith("Timeout")&&(this.#timeoutLines=`${label}: ${this.#timeoutLines}`,this.message=`${this.#explanation}
 ${this.#timeoutLines}`)}get explanation(){return this.message.replace(`
 ${this.#timeoutLines}`,"")}};function timeoutError(fault,method,params,elapsedMs){let query=params.query,usual=query?.steps.length?3e3:WAIT_TIMEOUT_MS,timeout=query?.timeout??params.timeout??usual;return new TimeoutError(
@@ -73,11 +73,12 @@ value2):"[object Object]"}}function lineIn(stack){return Number(typeof stack=="s
 0:lineIn(new Error().stack),outer=nested;nested=!0;let promise=new Promise(resolve2=>resolve2(start()));if(nested=outer,line===0)return promise;let call2={name,line};return running.add(call2),promise.
 then(value2=>(running.delete(call2),value2),error=>{throw running.delete(call2),error instanceof TimeoutError&&error.setMethod(name),error instanceof Error&&!linesOfErrors.has(error)&&linesOfErrors.set(
 error,line),error})}var hasCellEnded=!1;function reportLateRejections(){if(hasCellEnded){reported=0;for(let thrown of unhandled.values())reportUncaught("A handler's call that was not awaited",thrown);
-unhandled.clear()}}function noteRejection(promise,...reason){reason[0]?.code!=="MODULE_NOT_FOUND"&&(reason.length>0?unhandled.set(promise,reason[0]):unhandled.delete(promise))}function failureOf(thrown){
-if(!(thrown instanceof Error))return{message:show(thrown)};let{code,sideEffect}=thrown;return{message:thrown instanceof TimeoutError?thrown.explanation:String(thrown.message)||String(thrown.name),name:String(
-thrown.name),code:typeof code=="string"?code:void 0,line:lineIn(thrown.stack)||linesOfErrors.get(thrown),uncertain:sideEffect==="uncertain"}}var softFailures=[],MAX_SOFT_FAILURES_SHOWN=10;function failLater(thrown){
-softFailures.push(failureOf(thrown))}function withSoftFailures(own){if(softFailures.length===0)return own;let messages=softFailures.slice(0,MAX_SOFT_FAILURES_SHOWN).map(({message})=>message),heading=`${softFailures.
-length} soft assertion${softFailures.length>1?"s":""} failed:`;return{...own,message:[heading,...messages,...own?[`Then the cell failed: ${own.message}`]:[]].join(`
+unhandled.clear()}}function noteRejection(promise,...reason){reason[0]?.code!=="MODULE_NOT_FOUND"&&(reason.length>0?unhandled.set(promise,reason[0]):unhandled.delete(promise))}var FIRST_FRAME_IN_FILE=/^\s*at .*[\\/]([^\\/\n]+\.[cm]?js:\d+)/;
+function failureOf(thrown){if(!(thrown instanceof Error))return{message:show(thrown)};let{code,sideEffect}=thrown,message=thrown instanceof TimeoutError?thrown.explanation:String(thrown.message)||String(
+thrown.name),place=FIRST_FRAME_IN_FILE.exec(String(thrown.stack))?.[1];return{message:place?`${message} (in ${place})`:message,name:String(thrown.name),code:typeof code=="string"?code:void 0,line:lineIn(
+thrown.stack)||linesOfErrors.get(thrown),uncertain:sideEffect==="uncertain"}}var softFailures=[],MAX_SOFT_FAILURES_SHOWN=10;function failLater(thrown){softFailures.push(failureOf(thrown))}function withSoftFailures(own){
+if(softFailures.length===0)return own;let messages=softFailures.slice(0,MAX_SOFT_FAILURES_SHOWN).map(({message})=>message),heading=`${softFailures.length} soft assertion${softFailures.length>1?"s":""}\
+ failed:`;return{...own,message:[heading,...messages,...own?[`Then the cell failed: ${own.message}`]:[]].join(`
 
 `)}}var uncaughtOutOfMemory;function isOutOfMemory(thrown){return thrown instanceof Error&&/out of memory/.test(String(thrown.message))}function takeOutOfMemory(){for(let[promise,thrown]of unhandled)isOutOfMemory(
 thrown)&&(unhandled.delete(promise),uncaughtOutOfMemory??=thrown);return uncaughtOutOfMemory}function takeInterruptedLine(){for(let[promise,thrown]of unhandled)if(!(!(thrown instanceof Error)||thrown.
@@ -94,12 +95,12 @@ r('xpath=...')"],["select","Use selectOption()"],["waitFor","Use locator.waitFor
 wn() or page.innerText('body')"]],Page:[["accessibility","Use page.snapshot()"],["video screencast","Use tab.recording"],["pause pickLocator cancelPickLocator",BY_PERSON],["setViewport","Use page.setV\
 iewportSize()"],["setUserAgent","Use page.emulate({ userAgent })"],["setRequestInterception","Use page.route()"],["evaluateOnNewDocument","Use page.addInitScript()"],["cookies","Use page.context().coo\
 kies()"],["scroll","Use page.mouse.wheel(0, pixels) or locator.scrollIntoViewIfNeeded()"],["getJsDialog","That is a method of tab, not of page"]],Locator:[["getProperty jsonValue waitForElementState",
-"That is a method of await locator.elementHandle()"],["waitForSelector","Use locator.locator(selector).waitFor({ state })"],["normalize","Use getByRole() with the role and the name that await locator.\
-aria() gives"],["text","Use innerText()"],["select","Use selectOption()"],["scrollIntoView","Use scrollIntoViewIfNeeded()"]],BrowserContext:[["newCDPSession",NO_CDP],["debugger",BY_PERSON],["credentia\
-ls","For a passkey, ask a person with agent.human.ask(reason)"]],APIRequestContext:[["tracing","Its requests are not recorded. Print each response's status() and text()"]],Tracing:[["start stop startC\
-hunk stopChunk group groupEnd",`${BY_PROFILE}. For the requests, use startHar(path)`]],Recorder:[["stop","A recording ends after its last action. To record for a time, start it with a wait action"]]};
-function unsupportedStub(label,instead){let refuse=()=>{throw new BrowserCommandError({code:"capability_unsupported",message:`${label} is not available. ${instead}`})};return new Proxy(refuse,{get:(target,key)=>typeof key==
-"symbol"||key==="then"||key in target?Reflect.get(target,key):refuse})}var sendCommand=Symbol("sendCommand"),COMMON_OPTIONS=new Set(["noWaitAfter","strict","signal"]);function checkOptions(label,options,accepted){if(options==null||typeof options=="function"&&accepted.includes(
+"Use getAttribute(), inputValue() or waitFor()"],["waitForSelector","Use locator.locator(selector).waitFor({ state })"],["normalize","Use getByRole() with the role and the name that await locator.aria\
+() gives"],["text","Use innerText()"],["select","Use selectOption()"],["scrollIntoView","Use scrollIntoViewIfNeeded()"]],BrowserContext:[["newCDPSession",NO_CDP],["debugger",BY_PERSON],["credentials",
+"For a passkey, ask a person with agent.human.ask(reason)"]],APIRequestContext:[["tracing","Its requests are not recorded. Print each response's status() and text()"]],Tracing:[["start stop startChunk\
+ stopChunk group groupEnd",`${BY_PROFILE}. For the requests, use startHar(path)`]],Recorder:[["stop","A recording ends after its last action. To record for a time, start it with a wait action"]]};function unsupportedStub(label,instead){
+let refuse=()=>{throw new BrowserCommandError({code:"capability_unsupported",message:`${label} is not available. ${instead}`})};return new Proxy(refuse,{get:(target,key)=>typeof key=="symbol"||key==="\
+then"||key in target?Reflect.get(target,key):refuse})}var sendCommand=Symbol("sendCommand"),COMMON_OPTIONS=new Set(["noWaitAfter","strict","signal"]);function checkOptions(label,options,accepted){if(options==null||typeof options=="function"&&accepted.includes(
 "predicate"))return;let keys2=accepted.split(" "),takes=`It takes { ${keys2.filter(key=>key!=="timeoutMs").join(", ")} }`;if(typeof options!="object"||Array.isArray(options))throw new TypeError(`${label}\
 : the options must be an object. ${takes}`);for(let[key,value2]of Object.entries(options)){if(!keys2.includes(key)&&!COMMON_OPTIONS.has(key)&&value2!==void 0)throw new TypeError(`${label} has no optio\
 n "${key}". ${takes}`);if(/^timeout/.test(key)&&value2!==void 0&&!(typeof value2=="number"&&value2>=0))throw new TypeError(`${label}: ${key} must be a number of milliseconds`)}}function commandMethod(label,send,member){
@@ -437,9 +438,9 @@ return(await this.#exchange.details()).responseHeaders}async allHeaders(){return
 return(await this.headersArray()).filter(line=>line.name.toLowerCase()===name.toLowerCase()).map(({value:value2})=>value2)}async httpVersion(){return(await this.#exchange.details()).httpVersion}async securityDetails(){
 return(await this.#exchange.details()).security}async serverAddr(){return(await this.#exchange.details()).server}fromServiceWorker(){return this.#answer.fromServiceWorker??!1}request(){return this.#exchange.
 request}frame(){return this.request().frame()}async finished(){let{failure:failure2}=await this.#exchange.wait(!0);return failure2?new Error(failure2):null}async body(){let{link,data}=this.#exchange;return bufferOf(
-(await exchange("request.body",{...link.scope,id:data.id}))[1])}async text(){let{link,data}=this.#exchange,[,text]=await exchange("request.text",{...link.scope,id:data.id});return new TextDecoder().decode(
-bufferOf(text))}async json(){return parse(await this.text())}toJSON(){return`HTTP ${this.status()} ${this.url().slice(0,300)}`}};expose(Response2,Response,"response");function requestOf(link,data){return exchangeOf(
-link,data).request}function responseOf(link,data){return data?exchangeOf(link,data).response??null:null}var ACTIONS=["click","dblclick","tap","hover","fill","type","press","check","uncheck","setChecked","selectOption","setInputFiles","focus","dispatchEvent"],READERS=["innerText","textContent","innerHTML",
+(await exchange("request.body",{...link.scope,id:data.id}))[1])}async text(){return new TextDecoder().decode(await this.body())}async json(){return parse(await this.text())}toJSON(){return`HTTP ${this.
+status()} ${this.url().slice(0,300)}`}};expose(Response2,Response,"response");function requestOf(link,data){return exchangeOf(link,data).request}function responseOf(link,data){return data?exchangeOf(link,
+data).response??null:null}var ACTIONS=["click","dblclick","tap","hover","fill","type","press","check","uncheck","setChecked","selectOption","setInputFiles","focus","dispatchEvent"],READERS=["innerText","textContent","innerHTML",
 "inputValue","getAttribute","isVisible","isHidden","isEnabled","isDisabled","isChecked","isEditable"],WithShorthands=Builders2,Surface2=class extends WithShorthands{get#link(){return chainOf(this).link}#send(method,params){
 return this.#link.call(method,{...params,frame:chainOf(this).frame})}get webmcp(){return new(part("devtools")).WebMCP(this)}content(options){return this.#send("readPage",{property:options?.includeShadow?
 "contentWithShadow":"content"})}ref(ref){return pinned(this,requireString(ref,"a ref").replace(/^\[?(?:ref=|@)?(\w+)\]?$/,"$1"))}look(options){return look(this,options)}snapshot(options){return snapshot(

@@ -243,7 +243,10 @@ export class LiveView implements Viewer {
 
   /** Warns a person who has control of what the agent has left in the page, which a reload removes. */
   #drawWarning(scene: Scene, isShown: boolean): void {
-    const reasons = [isShown && scene.isMocked && t('isMocked'), isShown && scene.hasAgentScript && t('hasAgentScript')];
+    const reasons = [
+      isShown && scene.isMocked && t('isMocked'),
+      isShown && scene.hasAgentScript && t('hasAgentScript'),
+    ];
     const text = reasons.filter(Boolean).join(' ');
     const reload = (): unknown => this.remote.act({ kind: 'reload' });
     redraw(this.#warning, text, () =>

@@ -5,13 +5,31 @@ export async function actionsOnEveryKindOfTarget({ browser, site, say }) {
   const page = await context.newPage();
   const file = { name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('a') };
   const steps = [
-    ['click', '#go'], ['dblclick', '#go'], ['hover', '#go'], ['tap', '#go'], ['focus', '#name'],
-    ['fill', '#name', 'Te'], ['press', '#name', 'End'], ['type', '#name', 'rn'], ['inputValue', '#name'],
-    ['check', '#box'], ['isChecked', '#box'], ['uncheck', '#box'], ['setChecked', '#box', true],
-    ['selectOption', '#quay', [{ label: 'South' }, { index: 0 }]], ['setInputFiles', '#file', file],
-    ['dispatchEvent', '#go', 'ping'], ['getAttribute', '#title', 'class'], ['innerHTML', '#title'],
-    ['innerText', '#title'], ['textContent', '#hidden'], ['isDisabled', '#off'], ['isEnabled', '#off'],
-    ['isEditable', '#name'], ['isHidden', '#hidden'], ['isVisible', '#hidden'],
+    ['click', '#go'],
+    ['dblclick', '#go'],
+    ['hover', '#go'],
+    ['tap', '#go'],
+    ['focus', '#name'],
+    ['fill', '#name', 'Te'],
+    ['press', '#name', 'End'],
+    ['type', '#name', 'rn'],
+    ['inputValue', '#name'],
+    ['check', '#box'],
+    ['isChecked', '#box'],
+    ['uncheck', '#box'],
+    ['setChecked', '#box', true],
+    ['selectOption', '#quay', [{ label: 'South' }, { index: 0 }]],
+    ['setInputFiles', '#file', file],
+    ['dispatchEvent', '#go', 'ping'],
+    ['getAttribute', '#title', 'class'],
+    ['innerHTML', '#title'],
+    ['innerText', '#title'],
+    ['textContent', '#hidden'],
+    ['isDisabled', '#off'],
+    ['isEnabled', '#off'],
+    ['isEditable', '#name'],
+    ['isHidden', '#hidden'],
+    ['isVisible', '#hidden'],
   ];
   const kinds = {
     page: (method, selector, args) => page[method](selector, ...args),
@@ -31,8 +49,14 @@ export async function actionsOnEveryKindOfTarget({ browser, site, say }) {
 
 export async function findingFromEveryKindOfRoot({ page, site, say }) {
   const queries = [
-    ['getByAltText', 'boat'], ['getByLabel', 'Name'], ['getByPlaceholder', 'Tern'], ['getByRole', 'listitem'],
-    ['getByTestId', 'head'], ['getByText', 'two'], ['getByTitle', 'Heading'], ['locator', 'button'],
+    ['getByAltText', 'boat'],
+    ['getByLabel', 'Name'],
+    ['getByPlaceholder', 'Tern'],
+    ['getByRole', 'listitem'],
+    ['getByTestId', 'head'],
+    ['getByText', 'two'],
+    ['getByTitle', 'Heading'],
+    ['locator', 'button'],
   ];
   const find = async (root) => {
     for (const [method, text] of queries) say(method, await root[method](text).count());
@@ -58,7 +82,13 @@ export async function combiningLocators({ page, site, say }) {
   say(await page.locator('p').visible().count(), await page.locator('a').within(items).count());
   say(items.page() === page, items.description(), items.describe('rows').description());
   say(items.first().toString(), page.getByRole('button', { name: 'Go' }).toString());
-  for (const layout of ['button:right-of(#name)', 'li:below(h1)', 'h1:above(li)', 'input:left-of(#go)', 'button:near(#off)'])
+  for (const layout of [
+    'button:right-of(#name)',
+    'li:below(h1)',
+    'h1:above(li)',
+    'input:left-of(#go)',
+    'button:near(#off)',
+  ])
     say(layout, await page.locator(layout).evaluateAll((all) => all.map((one) => one.id || one.textContent)));
 }
 
@@ -143,7 +173,12 @@ export async function valuesThroughEvaluate({ page, say, failure }) {
   }
   say((await echo(new Date(5))).getTime(), String(await echo(/a/gi)), (await echo(new URL('http://a.test/b'))).href);
   say((await echo(new TypeError('no'))).message, await echo({ gone: undefined, kept: null }));
-  say(await failure(page.evaluate(() => Promise.reject(new Error('refused'))), 'refused'));
+  say(
+    await failure(
+      page.evaluate(() => Promise.reject(new Error('refused'))),
+      'refused',
+    ),
+  );
 }
 
 export async function waiting({ page, site, say, failure }) {
@@ -177,7 +212,10 @@ export async function locatorHandlers({ page, site, say, failure }) {
   await page.goto(`${site}/form`);
   const cover = () =>
     page.evaluate(() =>
-      document.body.insertAdjacentHTML('beforeend', '<div id=ad style="position:fixed;inset:0" onclick="this.remove()">Ad</div>'),
+      document.body.insertAdjacentHTML(
+        'beforeend',
+        '<div id=ad style="position:fixed;inset:0" onclick="this.remove()">Ad</div>',
+      ),
     );
   const ad = page.locator('#ad');
   await page.addLocatorHandler(ad, (found) => found.click());

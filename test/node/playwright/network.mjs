@@ -5,7 +5,13 @@ export async function requestsAndResponses({ page, site, say }) {
   const fetched = async (path, init) => {
     const target = path.replace(/.*to=/, '');
     const waiting = page.waitForResponse((response) => response.url().endsWith(target) && response.status() !== 302);
-    await page.evaluate(([url, options]) => fetch(url, options).then((reply) => reply.arrayBuffer()).then(() => {}), [path, init]);
+    await page.evaluate(
+      ([url, options]) =>
+        fetch(url, options)
+          .then((reply) => reply.arrayBuffer())
+          .then(() => {}),
+      [path, init],
+    );
     return waiting;
   };
   const headers = { 'x-boat': 'Tern', 'content-type': 'application/json' };
@@ -14,13 +20,30 @@ export async function requestsAndResponses({ page, site, say }) {
   say(request.url(), request.method(), request.resourceType(), request.isNavigationRequest(), request.failure());
   say(request.postData(), request.postDataJSON(), request.postDataBuffer().length, request.serviceWorker());
   say(request.headers()['x-boat'], (await request.allHeaders())['x-boat'], await request.headerValue('X-Boat'));
-  say((await request.headersArray()).filter(({ name }) => name === 'x-boat'), request.frame() === page.mainFrame());
+  say(
+    (await request.headersArray()).filter(({ name }) => name === 'x-boat'),
+    request.frame() === page.mainFrame(),
+  );
   say(await response.finished(), (await request.response()) === response, request.existingResponse() === response);
   say((await request.sizes()).requestBodySize, Object.keys(request.timing()).sort(), request.timing().responseEnd > 0);
-  say(response.ok(), response.statusText(), await response.json(), response.fromServiceWorker(), await response.httpVersion());
-  say(response.headers()['content-type'], (await response.allHeaders())['set-cookie'], await response.headerValues('set-cookie'));
+  say(
+    response.ok(),
+    response.statusText(),
+    await response.json(),
+    response.fromServiceWorker(),
+    await response.httpVersion(),
+  );
+  say(
+    response.headers()['content-type'],
+    (await response.allHeaders())['set-cookie'],
+    await response.headerValues('set-cookie'),
+  );
   say(await response.headerValue('cache-control'), (await response.headersArray()).map(({ name }) => name).sort());
-  say(await response.securityDetails(), response.frame() === page.mainFrame(), typeof (await response.serverAddr()));
+  say(
+    (await response.securityDetails())?.issuer,
+    response.frame() === page.mainFrame(),
+    typeof (await response.serverAddr()),
+  );
   say(await (await fetched('/latin')).text());
   for (const path of ['/bytes', '/gzip', '/data']) say(path, [...(await (await fetched(path)).body())]);
   const redirected = (await fetched('/redirect?to=/data')).request();
@@ -32,12 +55,23 @@ export async function requestsAndResponses({ page, site, say }) {
 
 export async function routes({ context, page, site, say }) {
   await page.goto(`${site}/empty`);
-  const get = (path) => page.evaluate((url) => fetch(url).then(async (reply) => `${reply.status} ${await reply.text()}`, () => 'failed'), path);
+  const get = (path) =>
+    page.evaluate(
+      (url) =>
+        fetch(url).then(
+          async (reply) => `${reply.status} ${await reply.text()}`,
+          () => 'failed',
+        ),
+      path,
+    );
   await context.route('**/echo*', (route) => route.continue({ method: 'POST', postData: 'cargo' }));
   const tag = (route) => route.fallback({ headers: { ...route.request().headers(), 'x-boat': 'Tern' } });
   await page.route(/echo/, tag);
   await page.route('**/mock', (route) => route.fulfill({ status: 201, json: { a: 1 } }), { times: 1 });
-  await page.route((url) => url.pathname === '/gone', (route) => route.abort('connectionrefused'));
+  await page.route(
+    (url) => url.pathname === '/gone',
+    (route) => route.abort('connectionrefused'),
+  );
   await page.route('**/moved', (route) => route.continue({ url: `${site}/data` }));
   await page.route('**/patched', async (route) => {
     const response = await route.fetch({ url: `${site}/data` });
@@ -83,10 +117,16 @@ export async function apiRequests({ browser, site, say, failure }) {
     say(await (await api.fetch('/echo', { method: 'POST', ...body })).json());
   const response = await api.get('/redirect?to=/gzip');
   say(response.url(), response.ok(), response.status(), response.statusText(), (await response.body()).toString());
-  say(response.headers()['cache-control'], response.headersArray().filter(({ name }) => /^cache-control$/i.test(name)).length);
+  say(
+    response.headers()['cache-control'],
+    response.headersArray().filter(({ name }) => /^cache-control$/i.test(name)).length,
+  );
   say(await response.securityDetails(), typeof (await response.serverAddr()), Object.keys(response.timing()).sort());
   await response.dispose();
-  say(await failure(response.body(), 'disposed'), await failure(api.get('/missing', { failOnStatusCode: true }), '404'));
+  say(
+    await failure(response.body(), 'disposed'),
+    await failure(api.get('/missing', { failOnStatusCode: true }), '404'),
+  );
   say((await api.get('/redirect?to=/empty', { maxRedirects: 0 })).status());
   await api.clearCookies({ name: 'a' });
   say(await api.cookies(), await api.storageState());
@@ -96,21 +136,35 @@ export async function apiRequests({ browser, site, say, failure }) {
 }
 
 export async function recordingAndReplayingHars({ browser, site, say, folder, fs }) {
-  const post = (page, body) => page.evaluate((text) => fetch('/echo', { method: 'POST', body: text }).then((reply) => reply.text(), () => 'failed'), body);
+  const post = (page, body) =>
+    page.evaluate(
+      (text) =>
+        fetch('/echo', { method: 'POST', body: text }).then(
+          (reply) => reply.text(),
+          () => 'failed',
+        ),
+      body,
+    );
   const visit = async (context) => {
     const page = await context.newPage();
     await page.goto(`${site}/redirect?to=/assets`);
     say(page.url(), await page.evaluate('window.loaded'), await post(page, 'one'), await post(page, 'two'));
     return page;
   };
-  const recording = await browser.newContext({ recordHar: { path: `${folder}/whole.har`, urlFilter: /^(?!.*favicon)/ } });
+  const recording = await browser.newContext({
+    recordHar: { path: `${folder}/whole.har`, urlFilter: /^(?!.*favicon)/ },
+  });
   await recording.tracing.startHar(`${folder}/part.har`, { urlFilter: '**/echo' });
   await visit(recording);
   await recording.tracing.stopHar();
   await recording.close();
   for (const name of ['whole', 'part']) {
     const { entries } = JSON.parse(fs.readFileSync(`${folder}/${name}.har`, 'utf8')).log;
-    say(entries.map(({ request, response }) => [request.url, request.postData?.text, response.status, response.content.text]).sort());
+    say(
+      entries
+        .map(({ request, response }) => [request.url, request.postData?.text, response.status, response.content.text])
+        .sort(),
+    );
   }
   const replaying = await browser.newContext();
   await replaying.routeFromHAR(`${folder}/whole.har`);
@@ -129,7 +183,10 @@ export async function webSockets({ context, page, site, say }) {
         new Promise((resolve) => {
           const socket = new WebSocket(location.origin.replace('http', 'ws') + url, ['chat']);
           socket.onopen = () => socket.send(text);
-          socket.onmessage = ({ data }) => { resolve(data); socket.close(3001, 'done'); };
+          socket.onmessage = ({ data }) => {
+            resolve(data);
+            socket.close(3001, 'done');
+          };
           socket.onclose = ({ code, reason }) => resolve([code, reason]);
         }),
       [path, message],
@@ -148,7 +205,9 @@ export async function webSockets({ context, page, site, say }) {
     route.onMessage((message) => route.send(`${message} ${route.url()} ${route.protocols()}`));
     route.onClose((code, reason) => ended.resolve([code, reason]));
   });
-  await page.routeWebSocket('**/refused', (route) => route.onMessage(() => route.close({ code: 3002, reason: 'full' })));
+  await page.routeWebSocket('**/refused', (route) =>
+    route.onMessage(() => route.close({ code: 3002, reason: 'full' })),
+  );
   await context.routeWebSocket('**/changed', (route) => {
     const server = route.connectToServer();
     route.onMessage((message) => server.send(`${message}!`));
@@ -161,10 +220,17 @@ export async function webSockets({ context, page, site, say }) {
 export async function workers({ context, page, site, say }) {
   await page.goto(`${site}/empty`);
   await context.route('**/data', (route) => route.fulfill({ body: 'mock' }));
-  const [worker] = await Promise.all([page.waitForEvent('worker'), page.evaluate("void (window.worker = new Worker('/worker.js'))")]);
+  const [worker] = await Promise.all([
+    page.waitForEvent('worker'),
+    page.evaluate("void (window.worker = new Worker('/worker.js'))"),
+  ]);
   say(worker.url(), page.workers().length, await worker.evaluate((n) => n + typeof importScripts, 1));
   say(await (await worker.evaluateHandle(() => ({ a: 1 }))).jsonValue());
-  say(await page.evaluate('new Promise((resolve) => { worker.onmessage = (e) => resolve(e.data); worker.postMessage(0) })'));
+  say(
+    await page.evaluate(
+      'new Promise((resolve) => { worker.onmessage = (e) => resolve(e.data); worker.postMessage(0) })',
+    ),
+  );
   await Promise.all([worker.waitForEvent('close'), page.evaluate('worker.terminate()')]);
   say(page.workers().length);
 
@@ -173,6 +239,9 @@ export async function workers({ context, page, site, say }) {
     page.evaluate("navigator.serviceWorker.register('/service.js').then(() => {})"),
   ]);
   await page.waitForFunction('navigator.serviceWorker.controller');
-  const [response, text] = await Promise.all([page.waitForResponse('**/through'), page.evaluate("fetch('/through').then((reply) => reply.text())")]);
+  const [response, text] = await Promise.all([
+    page.waitForResponse('**/through'),
+    page.evaluate("fetch('/through').then((reply) => reply.text())"),
+  ]);
   say(service.url(), context.serviceWorkers().length, response.fromServiceWorker(), text);
 }

@@ -24,7 +24,12 @@ export async function frames({ page, site, say }) {
   for (const name of ['frameattached', 'framenavigated', 'framedetached']) page.on(name, () => events.push(name));
   await page.goto(`${site}/frames`);
   const [inner] = page.mainFrame().childFrames();
-  say(inner.name(), inner.parentFrame() === page.mainFrame(), inner.page() === page, page.frame({ url: /form/ }) === inner);
+  say(
+    inner.name(),
+    inner.parentFrame() === page.mainFrame(),
+    inner.page() === page,
+    page.frame({ url: /form/ }) === inner,
+  );
   await (await inner.frameElement()).evaluate((element) => element.remove());
   say(inner.isDetached(), page.frames().length, events);
 }
@@ -44,7 +49,11 @@ export async function listenersOfEveryEmitter({ browser, context, page, site, sa
     [page, 'console', () => page.evaluate('console.log(1)')],
     [context, 'console', () => page.evaluate('console.log(1)')],
     [worker, 'console', () => Promise.all([worker.waitForEvent('console'), worker.evaluate('console.log(1)')])],
-    [socket, 'framereceived', () => Promise.all([socket.waitForEvent('framereceived'), page.evaluate("socket.send('a')")])],
+    [
+      socket,
+      'framereceived',
+      () => Promise.all([socket.waitForEvent('framereceived'), page.evaluate("socket.send('a')")]),
+    ],
     [browser, 'context', async () => (await browser.newContext()).close()],
   ];
   for (const [emitter, event, cause] of emitters) {
@@ -69,12 +78,21 @@ export async function listenersOfEveryEmitter({ browser, context, page, site, sa
 
 export async function consoleAndErrors({ context, page, site, say }) {
   await page.goto(`${site}/empty`);
-  const [message] = await Promise.all([page.waitForEvent('console'), page.evaluate("console.warn('tide', 4, { a: 1 })")]);
+  const [message] = await Promise.all([
+    page.waitForEvent('console'),
+    page.evaluate("console.warn('tide', 4, { a: 1 })"),
+  ]);
   say(message.type(), message.text(), message.page() === page, message.worker(), typeof message.timestamp());
   say(await Promise.all(message.args().map((handle) => handle.jsonValue())), message.location().lineNumber);
-  const [thrown] = await Promise.all([context.waitForEvent('weberror'), page.addScriptTag({ content: "throw new RangeError('deep')" })]);
+  const [thrown] = await Promise.all([
+    context.waitForEvent('weberror'),
+    page.addScriptTag({ content: "throw new RangeError('deep')" }),
+  ]);
   say(thrown.error().name, thrown.error().message, thrown.page() === page, thrown.location().line);
-  const counts = async () => [(await page.consoleMessages()).filter((m) => m.type() === 'warning').length, (await page.pageErrors()).length];
+  const counts = async () => [
+    (await page.consoleMessages()).filter((m) => m.type() === 'warning').length,
+    (await page.pageErrors()).length,
+  ];
   say(await counts());
   await page.clearConsoleMessages();
   await page.clearPageErrors();
@@ -121,23 +139,40 @@ export async function popupsAndClosing({ browser, site, say }) {
   await context.close();
   say(page.isClosed(), context.isClosed(), browser.contexts().includes(context), events);
   const single = await browser.newPage();
+  await single.evaluate('location.reload()');
   await single.close();
   say(browser.isConnected(), browser.browserType().name(), /\d+\.\d+/.test(await browser.version()));
 }
 
 export async function scriptsAndBindings({ context, page, site, say }) {
   for (const [name, owner] of Object.entries({ context, page })) {
-    await owner.addInitScript((key) => { window[`${key}Early`] = document.readyState; }, name);
+    await owner.addInitScript((key) => {
+      window[`${key}Early`] = document.readyState;
+    }, name);
     await owner.exposeFunction(`${name}Add`, async (a, b) => a + b);
     await owner.exposeBinding(`${name}Where`, (source) => source.frame.name());
   }
-  await page.exposeFunction('refuse', () => { throw new Error('refused'); });
+  await page.exposeFunction('refuse', () => {
+    throw new Error('refused');
+  });
   await page.goto(`${site}/frames`);
-  say(await page.frame('inner').evaluate('Promise.all([contextEarly, pageEarly, contextAdd(1, 2), pageAdd(3, 4), contextWhere(), pageWhere()])'));
+  say(
+    await page
+      .frame('inner')
+      .evaluate('Promise.all([contextEarly, pageEarly, contextAdd(1, 2), pageAdd(3, 4), contextWhere(), pageWhere()])'),
+  );
   say(await page.evaluate('refuse().catch((error) => error.message)'));
   for (const root of [page, page.frame('inner')]) {
-    const tags = [await root.addScriptTag({ url: '/script.js' }), await root.addStyleTag({ content: 'body { margin: 3px }' })];
-    say(await root.evaluate((all) => [window.loaded, getComputedStyle(document.body).margin, ...all.map((tag) => tag.tagName)], tags));
+    const tags = [
+      await root.addScriptTag({ url: '/script.js' }),
+      await root.addStyleTag({ content: 'body { margin: 3px }' }),
+    ];
+    say(
+      await root.evaluate(
+        (all) => [window.loaded, getComputedStyle(document.body).margin, ...all.map((tag) => tag.tagName)],
+        tags,
+      ),
+    );
   }
 }
 
@@ -166,28 +201,48 @@ export async function clock({ context, page, site, say }) {
 export async function emulation({ browser, devices, site, say }) {
   const { defaultBrowserType: _, ...phone } = devices['Pixel 7'];
   const context = await browser.newContext({
-    ...phone, baseURL: site, locale: 'de-DE', timezoneId: 'Asia/Tokyo', colorScheme: 'dark',
+    ...phone,
+    baseURL: site,
+    locale: 'de-DE',
+    timezoneId: 'Asia/Tokyo',
+    colorScheme: 'dark',
     geolocation: { latitude: 1, longitude: 2 },
   });
   const page = await context.newPage();
   await page.goto('/empty');
-  say(await page.evaluate('[navigator.userAgent, navigator.language, navigator.maxTouchPoints, devicePixelRatio, screen.width, innerWidth]'));
+  say(
+    await page.evaluate(
+      '[navigator.userAgent, navigator.language, navigator.maxTouchPoints, devicePixelRatio, screen.width, innerWidth]',
+    ),
+  );
   say(await page.evaluate('[(1234.5).toLocaleString(), new Date(0).getHours()]'), page.viewportSize());
-  const media = "['(prefers-color-scheme: dark)', 'print', '(prefers-reduced-motion)'].map((query) => matchMedia(query).matches)";
+  const media =
+    "['(prefers-color-scheme: dark)', 'print', '(prefers-reduced-motion)'].map((query) => matchMedia(query).matches)";
   say(await page.evaluate(media));
   await page.emulateMedia({ media: 'print', colorScheme: 'light', reducedMotion: 'reduce' });
   await page.setViewportSize({ width: 500, height: 400 });
   say(await page.evaluate(media), page.viewportSize());
   await context.grantPermissions(['geolocation']);
   await context.setGeolocation({ latitude: 50, longitude: -4 });
-  say(await page.evaluate('new Promise((resolve) => navigator.geolocation.getCurrentPosition((at) => resolve(at.coords.latitude)))'));
+  say(
+    await page.evaluate(
+      'new Promise((resolve) => navigator.geolocation.getCurrentPosition((at) => resolve(at.coords.latitude)))',
+    ),
+  );
   await context.clearPermissions();
-  say(await page.evaluate("navigator.permissions.query({ name: 'geolocation' }).then(({ state }) => state === 'granted')"));
+  say(
+    await page.evaluate(
+      "navigator.permissions.query({ name: 'geolocation' }).then(({ state }) => state === 'granted')",
+    ),
+  );
   await context.close();
 }
 
 export async function cookiesAndStorage({ browser, context, page, site, say, folder }) {
-  await context.addCookies([{ name: 'a', value: '1', url: site }, { name: 'b', value: '2', url: site, httpOnly: true }]);
+  await context.addCookies([
+    { name: 'a', value: '1', url: site },
+    { name: 'b', value: '2', url: site, httpOnly: true },
+  ]);
   await context.clearCookies({ name: 'a' });
   await page.goto(`${site}/empty`);
   await page.localStorage.setItem('boat', 'Tern');

@@ -21,12 +21,18 @@ to.ondragover = to.ondrop = (e) => e.preventDefault();
 const FILES = {
   '/form': ['text/html', FORM],
   '/empty': ['text/html', '<!doctype html><title>Empty</title>'],
-  '/frames': ['text/html', '<!doctype html><title>Frames</title><iframe name=inner src=/form width=900 height=600></iframe>'],
+  '/frames': [
+    'text/html',
+    '<!doctype html><title>Frames</title><iframe name=inner src=/form width=900 height=600></iframe>',
+  ],
   '/script.js': ['text/javascript', 'window.loaded = 1;\nfunction unused() {}'],
   '/style.css': ['text/css', 'body { margin: 7px } .unused { color: red }'],
   '/assets': ['text/html', '<!doctype html><link rel=stylesheet href=/style.css><script src=/script.js></script>'],
   '/worker.js': ['text/javascript', "onmessage = async () => postMessage(await (await fetch('/data')).text())"],
-  '/shared.js': ['text/javascript', "onconnect = async (e) => e.ports[0].postMessage(await (await fetch('/data')).text())"],
+  '/shared.js': [
+    'text/javascript',
+    "onconnect = async (e) => e.ports[0].postMessage(await (await fetch('/data')).text())",
+  ],
   '/service.js': [
     'text/javascript',
     `onactivate = (e) => e.waitUntil(clients.claim());
@@ -54,7 +60,9 @@ async function answer(request, response) {
     const { cookie, 'x-boat': boat, 'content-type': type } = request.headers;
     const echo = JSON.stringify({ method: request.method, url: request.url, cookie, boat, type, body });
     const boundary = /boundary=(.*)/.exec(type)?.[1];
-    return response.setHeader('content-type', 'text/plain').end(boundary ? echo.replaceAll(boundary, 'B').toLowerCase() : echo);
+    return response
+      .setHeader('content-type', 'text/plain')
+      .end(boundary ? echo.replaceAll(boundary, 'B').toLowerCase() : echo);
   }
   const [type, content] = FILES[pathname] ?? ['text/plain', 'missing'];
   response.writeHead(pathname in FILES ? 200 : 404, { 'content-type': type }).end(content);

@@ -284,9 +284,7 @@ class Response implements API.Response {
   }
 
   async text(): Promise<string> {
-    const { link, data } = this.#exchange;
-    const [, text] = await exchange('request.text', { ...link.scope, id: data.id });
-    return new TextDecoder().decode(bufferOf(text));
+    return new TextDecoder().decode(await this.body());
   }
 
   async json(): Promise<unknown> {

@@ -42,7 +42,7 @@ export const UNSUPPORTED: Record<string, Array<[names: string, instead: string]>
     ['getJsDialog', 'That is a method of tab, not of page'],
   ],
   Locator: [
-    ['getProperty jsonValue waitForElementState', 'That is a method of await locator.elementHandle()'],
+    ['getProperty jsonValue waitForElementState', 'Use getAttribute(), inputValue() or waitFor()'],
     ['waitForSelector', 'Use locator.locator(selector).waitFor({ state })'],
     ['normalize', 'Use getByRole() with the role and the name that await locator.aria() gives'],
     ['text', 'Use innerText()'],

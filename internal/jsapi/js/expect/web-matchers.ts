@@ -43,6 +43,31 @@ function requireOptions(options: object | undefined, ...known: string[]): void {
     throw new TypeError(`this matcher has no option "${unknown}". It takes { ${['timeout', ...known].join(', ')} }`);
 }
 
+const NOT_FOUND = 'element(s) not found';
+/** Marks what was wanted as part of a text. */
+const TO_CONTAIN = 'to contain ';
+
+/** Returns the lines of a failure, labelled and aligned as Playwright's are. With no element, nothing was `seen`. */
+function describeFailure(
+  subject: object,
+  expected: unknown,
+  wanted: string,
+  seen: string | undefined,
+  timeout: number,
+): string[] {
+  const isSubstring = typeof expected === 'string' && wanted.replace(/^not /, '').startsWith(TO_CONTAIN);
+  const kind = expected instanceof RegExp ? ' pattern' : isSubstring ? ' substring' : '';
+  const expectedLabel = `Expected${kind}: `;
+  const gap = kind || seen === undefined ? ' ' : '  ';
+  return [
+    ...(subject instanceof Locator ? [`Locator:${gap}${chainOf(subject).label}`] : []),
+    expectedLabel + (kind ? wanted.replace(TO_CONTAIN, '') : wanted),
+    ...(seen === undefined ? [] : [`Received${kind && ' string'}:`.padEnd(expectedLabel.length) + seen]),
+    `Timeout:${gap}${timeout}ms`,
+    ...(seen === undefined ? [`Error: ${NOT_FOUND}`] : []),
+  ];
+}
+
 async function retry(
   state: MatcherState,
   subject: object,
@@ -61,21 +86,22 @@ async function retry(
       await sleep(Math.min(remaining, RETRY_DELAYS_MS[attempt] ?? 250));
       continue;
     }
-    const lines = (): string[] => [
-      ...(subject instanceof Locator ? [`Locator:  ${chainOf(subject).label}`] : []),
-      `Expected: ${state.isNot ? 'not ' : ''}${wanted}`,
-      ...(isMissing ? [] : [`Received: ${shown ?? print(actual)}`]),
-      `Timeout:  ${timeout}ms`,
-      ...(isMissing ? ['Error: element(s) not found'] : []),
-      ...(options?.signal?.aborted ? ['Error: The assertion was aborted'] : []),
-    ];
+    const lines = (): string[] => {
+      const seen = isMissing || shown === NOT_FOUND ? undefined : (shown ?? print(actual));
+      return [
+        ...describeFailure(subject, expected, (state.isNot ? 'not ' : '') + wanted, seen, timeout),
+        ...(options?.signal?.aborted ? ['Error: The assertion was aborted'] : []),
+      ];
+    };
     return { pass, expected, actual, lines, timeout };
   }
 }
 
 function inspect<T>(locator: unknown, property: string, params: object = {}): Promise<T[]> {
   if (!(locator instanceof Locator))
-    throw new TypeError(`this matcher can be only used with Locator object, not ${print(locator)}`);
+    throw new TypeError(
+      `this matcher can be only used with Locator object, not ${print(locator)}. Give expect() one, such as page.locator('h1')`,
+    );
   return chainOf(locator).link.call('inspect', {
     query: queryOf(locator, undefined, 'wait'),
     property,
@@ -111,7 +137,7 @@ function stateMatcher(
       return {
         matches: value === wanted,
         actual: nameOf(value),
-        shown: found === undefined ? '<element(s) not found>' : nameOf(value),
+        shown: found === undefined ? NOT_FOUND : nameOf(value),
       };
     });
   };
@@ -159,7 +185,7 @@ function textMatcher(property: string, rule: TextRule & { name?: string; takesLi
   return function (locator, expected, options?: Options) {
     requireOptions(options, 'ignoreCase', ...(property === 'text' ? ['useInnerText'] : []));
     const source = options?.useInnerText ? 'innerText' : property;
-    const wanted = (rule.isPart ? 'to contain ' : '') + print(expected);
+    const wanted = (rule.isPart ? TO_CONTAIN : '') + print(expected);
     if (rule.takesList && Array.isArray(expected)) {
       const test = listTest(
         expected.map((item) => textTest(item, rule, options?.ignoreCase)),
@@ -179,7 +205,7 @@ function textMatcher(property: string, rule: TextRule & { name?: string; takesLi
 
 function requirePage(page: unknown): API.Page {
   if (!(page instanceof Page))
-    throw new TypeError(`this matcher can be only used with Page object, not ${print(page)}`);
+    throw new TypeError(`this matcher can be only used with Page object, not ${print(page)}. Write expect(page)`);
   return page;
 }
 

@@ -9,6 +9,8 @@ import type { HandlerSpec, Invocation } from '../types.gen.ts';
 export class Call {
   readonly link: Link;
   isAnswered = false;
+  /** The error with which Go refused the answer. Go reports that itself. */
+  refusal: unknown;
   /** Until this is called, the timers that are set count as the handler's, and so outlast the cell. */
   readonly #endWork = beginHandlerWork();
 
@@ -20,7 +22,10 @@ export class Call {
     this.isAnswered = true;
     this.#endWork();
     const { id, browser } = this.invocation;
-    return call('handler.answer', { ...details, id, browser, action }, body);
+    return call<void>('handler.answer', { ...details, id, browser, action }, body).catch((refusal) => {
+      this.refusal = refusal;
+      throw refusal;
+    });
   }
 }
 
@@ -78,6 +83,7 @@ async function run(call: Call, number: number): Promise<void> {
 export function invoke(invocation: Invocation): void {
   const call = new Call(invocation);
   run(call, invocation.handler).catch((thrown) => {
+    if (call.refusal && thrown === call.refusal) return;
     if (call.isAnswered) post('notice', `A handler failed after it had answered: ${messageOf(thrown).slice(0, 1000)}`);
     else call.answer('failed', { reason: messageOf(thrown) }).catch(() => undefined);
   });

@@ -3,6 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 import type { Scope } from '../browser/context.ts';
 import * as generated from '../browser/members.gen.ts';
 import {
+  BrowserCommandError,
   call,
   callSync,
   contextOf,
@@ -122,6 +123,12 @@ export const chromium = {
 export function playwrightModule(): object {
   const newRequestContext = async (options?: API.ContextOptions): Promise<API.APIRequestContext> => {
     const context = await currentBrowser().newContext(options);
+    if (!context.request) {
+      await context.close();
+      const message =
+        'request.newContext is not available: the managed policy allows only the requests that pages make';
+      throw new BrowserCommandError({ code: 'capability_unsupported', message });
+    }
     return Object.assign(context.request, { dispose: () => context.close() });
   };
   return {
