@@ -116,7 +116,7 @@ linters:
         browser:
           files: ["**/internal/browser/*.go", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/outline, wheelhouse/internal/browser/selector, wheelhouse/internal/egress, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/outline, wheelhouse/internal/browser/perfreport, wheelhouse/internal/browser/selector, wheelhouse/internal/browser/webclient, wheelhouse/internal/egress, wheelhouse/internal/har, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil]
           deny: *ours
         guest:
           files: ["**/internal/guest/**", "!$test"]
@@ -136,7 +136,7 @@ linters:
         jsvm:
           files: ["**/internal/jsvm/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/wire]
           deny: *ours
         pdf:
           files: ["**/internal/pdf/**", "!$test"]
@@ -156,7 +156,7 @@ linters:
         command:
           files: ["**/internal/command/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/devices, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
           deny: *ours
         video:
           files: ["**/internal/video/**", "!$test"]
@@ -166,7 +166,7 @@ linters:
         jsapi:
           files: ["**/internal/jsapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/jsapi, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/har, wheelhouse/internal/imagediff, wheelhouse/internal/jsapi, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version, wheelhouse/internal/video]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
@@ -181,7 +181,7 @@ linters:
         session:
           files: ["**/internal/session/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/video]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]

@@ -109,6 +109,7 @@ func TestWithNode(t *testing.T) {
 				"BINARY="+binary,
 				"SITE="+demoSite(t),
 				"CHROMIUM="+browsers[len(browsers)-1],
+				fmt.Sprint("SHORT=", testing.Short()),
 			)
 			if seeds := os.Getenv("SEEDS"); seeds != "" {
 				cmd.Env = append(cmd.Env, "SEEDS="+seeds)

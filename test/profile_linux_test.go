@@ -98,6 +98,7 @@ func TestAProfile(t *testing.T) {
 		eventually(t, "the warning", func() bool { return strings.Contains(a.js("1"), "cannot be saved") })
 		must(t, os.Remove(u.journal()+".new"))
 		u.awaitJournal("late", "gone")
+		eventually(t, "the recovery", func() bool { return strings.Contains(a.js("1"), "is being saved again") })
 
 		u.cli("stop")
 		must(t, os.WriteFile(u.journal(), []byte(`{"format":1,"cook`), 0o600))

@@ -33,7 +33,10 @@ func (p *Partition) Fetch(call Call, request APIRequest) (*APIResponse, error) {
 		return nil, err
 	}
 	if conn.Proxy == nil || c.options.Managed {
-		return nil, api.Errorf(api.CapabilityUnsupported, "only a browser that wheelhouse started can make such a request")
+		return nil, api.Errorf(
+			api.CapabilityUnsupported,
+			"only a browser that wheelhouse started can make such a request",
+		)
 	}
 	options := locked(c, func() ContextOptions { return p.options })
 	request.URL, err = NormalizeURL(resolveAgainstBase(request.URL, options.BaseURL), "")

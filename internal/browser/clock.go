@@ -46,15 +46,20 @@ func (s ClockState) after(change ClockChange, now float64) (ClockState, error) {
 		s.Time, s.FixedTime = change.Value, &change.Value
 	case "pauseAt":
 		if change.Value < *cmp.Or(s.FixedTime, &s.Time) {
-			return s, api.Errorf(api.InvalidArgument,
-				"Cannot fast-forward to the past. The clock has been running since it was installed: install it at an earlier time")
+			return s, api.Errorf(
+				api.InvalidArgument,
+				"Cannot fast-forward to the past. The clock has been running since it was installed: install it at an earlier time",
+			)
 		}
 		s.Time, s.IsPaused = change.Value, true
 	case "resume":
 		s.IsPaused = false
 	case "runFor", "fastForward":
 		if change.Value < 0 {
-			return s, api.Errorf(api.InvalidArgument, "Negative ticks are not supported. Use setSystemTime() to go back")
+			return s, api.Errorf(
+				api.InvalidArgument,
+				"Negative ticks are not supported. Use setSystemTime() to go back",
+			)
 		}
 		s.Time += change.Value
 	default:

@@ -71,7 +71,10 @@ func (p *Partition) connect(call Call) (*connection, error) {
 
 func (conn *connection) leaseForAnotherPartition() (Lease, error) {
 	if conn.StartProxy == nil {
-		return Lease{}, api.Errorf(api.CapabilityUnsupported, "only a browser that wheelhouse started can have a second context")
+		return Lease{}, api.Errorf(
+			api.CapabilityUnsupported,
+			"only a browser that wheelhouse started can have a second context",
+		)
 	}
 	proxy, stop, err := conn.StartProxy()
 	return Lease{Browser: conn.Browser, Proxy: proxy, Release: stop}, err

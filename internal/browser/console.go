@@ -140,7 +140,11 @@ func (t *Tab) ConsoleArgs(call Call, id string) ([]Handle, error) {
 	messages := locked(t.context, func() []Message { return slices.Concat(t.console.items, t.workerConsole.items) })
 	i := slices.IndexFunc(messages, func(m Message) bool { return m.ID == id })
 	if i < 0 {
-		return nil, api.Errorf(api.ExecutionError, "that message has left the tab's history, which holds the newest %d", historyLength)
+		return nil, api.Errorf(
+			api.ExecutionError,
+			"that message has left the tab's history, which holds the newest %d",
+			historyLength,
+		)
 	}
 	handles := []Handle{}
 	for _, arg := range messages[i].args {

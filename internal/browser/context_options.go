@@ -84,7 +84,8 @@ func (s *networkSpeed) UnmarshalJSON(raw []byte) error {
 	} else {
 		decoder := json.NewDecoder(bytes.NewReader(raw))
 		decoder.DisallowUnknownFields()
-		isValid = decoder.Decode((*driver.NetworkConditions)(s)) == nil && min(s.LatencyMs, s.DownloadKbps, s.UploadKbps) >= 0
+		isValid = decoder.Decode((*driver.NetworkConditions)(s)) == nil &&
+			min(s.LatencyMs, s.DownloadKbps, s.UploadKbps) >= 0
 	}
 	if !isValid && string(raw) != "null" {
 		return errors.New("network must be 'Slow 3G', 'Fast 3G', 'Slow 4G', 'Fast 4G', 'offline', " +
@@ -97,7 +98,11 @@ func (s *networkSpeed) UnmarshalJSON(raw []byte) error {
 func (changes OptionChanges) Decode(isManaged bool) (options ContextOptions, err error) {
 	encoded, err := json.Marshal(changes)
 	if len(encoded) > maxOptionsBytes {
-		return options, api.Errorf(api.InvalidArgument, "a context's options can have at most %d KiB", maxOptionsBytes>>10)
+		return options, api.Errorf(
+			api.InvalidArgument,
+			"a context's options can have at most %d KiB",
+			maxOptionsBytes>>10,
+		)
 	}
 	if err == nil {
 		err = json.Unmarshal(encoded, &options)
@@ -150,8 +155,11 @@ func (o ContextOptions) checkPlace() error {
 	if _, err := time.LoadLocation(o.TimezoneID); err != nil || o.TimezoneID == "Local" {
 		return fmt.Errorf("%.40q is an invalid timezone ID. Give one such as 'Europe/Berlin' or 'UTC'", o.TimezoneID)
 	}
-	if at := o.Geolocation; at != nil && (math.Abs(at.Latitude) > 90 || math.Abs(at.Longitude) > 180 || at.Accuracy < 0) {
-		return errors.New("geolocation takes a latitude from -90 to 90, a longitude from -180 to 180, and an accuracy from 0")
+	if at := o.Geolocation; at != nil &&
+		(math.Abs(at.Latitude) > 90 || math.Abs(at.Longitude) > 180 || at.Accuracy < 0) {
+		return errors.New(
+			"geolocation takes a latitude from -90 to 90, a longitude from -180 to 180, and an accuracy from 0",
+		)
 	}
 	return checkPermissions(o.Permissions)
 }
@@ -178,7 +186,13 @@ func checkChoice(name, value string, choices ...string) error {
 	if value == "" || slices.Contains(choices, value) {
 		return nil
 	}
-	return api.Errorf(api.InvalidArgument, "%s: expected one of (%s), not %.40q", name, strings.Join(choices, "|"), value)
+	return api.Errorf(
+		api.InvalidArgument,
+		"%s: expected one of (%s), not %.40q",
+		name,
+		strings.Join(choices, "|"),
+		value,
+	)
 }
 
 // checkManaged refuses the options that would change requests, or weaken the browser's own protections.

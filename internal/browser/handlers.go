@@ -47,7 +47,13 @@ const (
 
 // Values implements injected.Enum.
 func (HandlerKind) Values() []string {
-	return []string{string(RouteHandler), string(SocketHandler), string(BindingHandler), string(LocatorHandler), string(InitScript)}
+	return []string{
+		string(RouteHandler),
+		string(SocketHandler),
+		string(BindingHandler),
+		string(LocatorHandler),
+		string(InitScript),
+	}
 }
 
 // A HandlerSpec describes a new handler.
@@ -135,7 +141,8 @@ func (t *Tab) handlersLocked(kind HandlerKind) (found []*handler) {
 func (p *Partition) AddHandler(call Call, t *Tab, engine Engine, spec HandlerSpec) error {
 	c := p.context
 	h := &handler{HandlerSpec: spec, engine: engine, partition: p, tab: t}
-	if !slices.Contains(spec.Kind.Values(), string(spec.Kind)) || spec.Kind == LocatorHandler && (spec.Query == nil || t == nil) {
+	if !slices.Contains(spec.Kind.Values(), string(spec.Kind)) ||
+		spec.Kind == LocatorHandler && (spec.Query == nil || t == nil) {
 		return api.Errorf(api.InvalidArgument, "that is not a handler")
 	}
 	if h.Kind != InitScript {
@@ -186,7 +193,11 @@ func (c *Context) checkRoomLocked(h *handler) error {
 		}
 	}
 	if scriptBytes > maxInitScriptBytes {
-		return api.Errorf(api.InvalidArgument, "a session's init scripts can have at most %d MiB", maxInitScriptBytes>>20)
+		return api.Errorf(
+			api.InvalidArgument,
+			"a session's init scripts can have at most %d MiB",
+			maxInitScriptBytes>>20,
+		)
 	}
 	return nil
 }
@@ -305,7 +316,9 @@ func (s *Set) EngineLost(engine Engine, why string) {
 			}
 			c.removeHandlersLocked(func(h *handler) bool { return h.isLost && h.Kind == LocatorHandler })
 			c.endInvocationsLocked(func(in *invocation) bool { return in.handler.engine == engine }, "it was lost")
-			c.closeRoutedSocketsLocked(func(s *routedSocket) bool { return s.handler != nil && s.handler.engine == engine })
+			c.closeRoutedSocketsLocked(
+				func(s *routedSocket) bool { return s.handler != nil && s.handler.engine == engine },
+			)
 		})
 	}
 }

@@ -90,15 +90,20 @@ func (t *Tab) objectOf(id string, world driver.World) (driver.ObjectID, error) {
 	kept, isKnown := c.handles[id]
 	switch {
 	case !isKnown:
-		return "", api.Errorf(api.ExecutionError, "JSHandle is disposed! A handle lasts until dispose(), or the end of its cell")
+		return "", api.Errorf(
+			api.ExecutionError,
+			"JSHandle is disposed! A handle lasts until dispose(), or the end of its cell",
+		)
 	case kept.world == world:
 		return kept.id, nil
 	case t.contexts[kept.world] == nil && kept.world.Target() == world.Target():
 		return "", api.Errorf(api.ExecutionError,
 			"Execution context was destroyed: the handle's page has navigated. Get the value again")
 	}
-	return "", api.Errorf(api.ExecutionError,
-		"JSHandles can be evaluated only in the context they were created! This one is of another frame, worker or page")
+	return "", api.Errorf(
+		api.ExecutionError,
+		"JSHandles can be evaluated only in the context they were created! This one is of another frame, worker or page",
+	)
 }
 
 // DisposeHandle lets the page discard a handle's object.

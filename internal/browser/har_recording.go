@@ -67,10 +67,16 @@ func (p *Partition) StartHAR(t *Tab, options HAROptions) (err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.harRecordings = slices.DeleteFunc(c.harRecordings, func(old *harRecording) bool { return old.Path == options.Path })
+	c.harRecordings = slices.DeleteFunc(
+		c.harRecordings,
+		func(old *harRecording) bool { return old.Path == options.Path },
+	)
 	if len(c.harRecordings) >= maxHARRecordings {
-		return api.Errorf(api.InvalidArgument,
-			"%d HAR files are being recorded, which is the limit. End them with context.tracing.stopHar()", maxHARRecordings)
+		return api.Errorf(
+			api.InvalidArgument,
+			"%d HAR files are being recorded, which is the limit. End them with context.tracing.stopHar()",
+			maxHARRecordings,
+		)
 	}
 	c.harRecordings = append(c.harRecordings, recording)
 	return nil
@@ -93,7 +99,8 @@ func (p *Partition) StopHARs() (hadAny bool) {
 func (t *Tab) recordInHARsLocked(r *Request) {
 	c := t.context
 	for _, recording := range c.harRecordings {
-		if r.isPrivate || c.isPaused() || recording.hasEnded || recording.partition != t.partition || cmp.Or(recording.tab, t) != t {
+		if r.isPrivate || c.isPaused() || recording.hasEnded || recording.partition != t.partition ||
+			cmp.Or(recording.tab, t) != t {
 			continue
 		}
 		if recording.pattern != nil {

@@ -19,6 +19,8 @@ type inputState struct {
 	isDragStarting bool
 	// isLiveDrag is set while a person is dragging through the panel.
 	isLiveDrag bool
+	// lastKeyDown is the key that was pressed last, until any key is released.
+	lastKeyDown string
 }
 
 func (t *Tab) inputState() inputState {

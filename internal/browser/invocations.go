@@ -81,7 +81,9 @@ func (t *Tab) invokeLocked(in *invocation, details Invocation) {
 	in.life, in.end = context.WithTimeout(c.life, maxInvocationTime)
 	in.timer = time.AfterFunc(invocationTimeout, func() {
 		task.Run(func() {
-			c.update(func() { c.failInvocationLocked(in, "it gave no answer within "+formatDuration(invocationTimeout)) })
+			c.update(
+				func() { c.failInvocationLocked(in, "it gave no answer within "+formatDuration(invocationTimeout)) },
+			)
 		})
 	})
 	c.invocations[in.id] = in
@@ -162,7 +164,12 @@ func (c *Context) Answer(call Call, from Engine, answer Answer) error {
 			c.failInvocationLocked(in, answer.Reason)
 		} else if c.takeInvocationLocked(in) {
 			if answer.Action == "failed" {
-				c.addNoticeLocked(notice{key: stateKey{"failed", in.handler}, text: noticef("%s failed: %.1000s.", in.handler, answer.Reason).text})
+				c.addNoticeLocked(
+					notice{
+						key:  stateKey{"failed", in.handler},
+						text: noticef("%s failed: %.1000s.", in.handler, answer.Reason).text,
+					},
+				)
 			}
 			sent = in.onAnswer(answer)
 		}

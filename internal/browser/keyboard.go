@@ -129,8 +129,14 @@ func (in *inputSequence) keyDown(k *key) {
 	if in.hasFailed() {
 		return
 	}
-	state := in.tab.changeInputState(func(s *inputState) { s.modifiers |= k.modifier })
+	var isRepeat bool
+	state := in.tab.changeInputState(func(s *inputState) {
+		s.modifiers |= k.modifier
+		isRepeat = s.lastKeyDown == k.key
+		s.lastKeyDown = k.key
+	})
 	event := k.event(true, state.modifiers)
+	event.IsRepeat = isRepeat
 	clipboardCommand, usesClipboard := clipboardShortcuts[shortcut{event.Modifiers, event.KeyCode}]
 	event.SkipDefault = usesClipboard
 	in.sent = append(in.sent, in.tab.page.Key(event))
@@ -148,6 +154,7 @@ func (in *inputSequence) keyUp(k *key) {
 	state := in.tab.changeInputState(func(s *inputState) {
 		wasHeld = s.modifiers&k.modifier != 0
 		s.modifiers &^= k.modifier
+		s.lastKeyDown = ""
 	})
 	if wasHeld || !in.hasFailed() {
 		in.sent = append(in.sent, in.tab.page.Key(k.event(false, state.modifiers)))

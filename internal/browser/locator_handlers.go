@@ -68,8 +68,13 @@ func (t *Tab) runLocatorHandler(call Call, h *handler, overlay Query, limit time
 	overlay.Timeout = new(float64(limit.Milliseconds()))
 	_, err := t.WaitFor(call, overlay, "hidden")
 	if api.HasCode(err, api.Timeout) {
-		return api.Errorf(api.Timeout, "nothing was done: %s was still visible %s after its locator handler had finished. "+
-			"Have the handler close it, or add the handler with noWaitAfter: true", overlay.shortLabel(), formatDuration(limit))
+		return api.Errorf(
+			api.Timeout,
+			"nothing was done: %s was still visible %s after its locator handler had finished. "+
+				"Have the handler close it, or add the handler with noWaitAfter: true",
+			overlay.shortLabel(),
+			formatDuration(limit),
+		)
 	}
 	return err
 }

@@ -110,7 +110,7 @@ func (t *Tab) abortedError(address string, loader driver.LoaderID) error {
 	if r := t.network.requestOfNavigation(loader); r != nil && r.Response != nil {
 		why = "the server answered " + r.Response.String() + ", with no page to show"
 	}
-	return api.Errorf(api.ExecutionError, "did not open %s: %s. The tab is at %s",
+	return api.Errorf(api.ExecutionError, "did not open %s: %s (net::ERR_ABORTED). The tab is at %s",
 		shortURL(address), why, shortURL(t.destinationLocked()))
 }
 
@@ -234,7 +234,11 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 }
 
 func (r navigationRequest) interrupted() error {
-	return api.Errorf(api.ExecutionError, "the navigation to %s is interrupted by another navigation", shortURL(r.destination))
+	return api.Errorf(
+		api.ExecutionError,
+		"the navigation to %s is interrupted by another navigation",
+		shortURL(r.destination),
+	)
 }
 
 // SetContent replaces a frame's document with one parsed from html, and waits for it as Goto does.

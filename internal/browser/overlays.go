@@ -66,7 +66,11 @@ func (t *Tab) styleForScreenshot(call Call, options ScreenshotOptions) (undo fun
 		}
 	}
 	for _, q := range options.Mask {
-		if err := t.AddOverlay(call, q, Overlay{maskOverlay, "background: " + cmp.Or(options.MaskColor, "#f0f")}); err != nil {
+		if err := t.AddOverlay(
+			call,
+			q,
+			Overlay{maskOverlay, "background: " + cmp.Or(options.MaskColor, "#f0f")},
+		); err != nil {
 			return undo, err
 		}
 	}

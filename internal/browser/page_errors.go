@@ -120,7 +120,11 @@ func (t *Tab) countExceptionLocked(e driver.ExceptionThrown) {
 	message, _, _ := strings.Cut(e.Message.Text, "\n    at ")
 	thrown := uncaughtException{target: e.Target, id: e.ID, text: textutil.Quote(textutil.Ellipsize(message, 300))}
 	if strings.HasPrefix(e.Message.URL, "http") {
-		thrown.place = perfreport.Place{URL: e.Message.URL, Line: int(e.Message.Line) + 1, Column: int(e.Message.Column) + 1}
+		thrown.place = perfreport.Place{
+			URL:    e.Message.URL,
+			Line:   int(e.Message.Line) + 1,
+			Column: int(e.Message.Column) + 1,
+		}
 	}
 	unread.exceptions = append(unread.exceptions, thrown)
 }

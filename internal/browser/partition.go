@@ -108,7 +108,10 @@ func (p *Partition) Close(call Call) error {
 		p.clock = nil
 		clear(p.granted)
 		if p.isDefault() {
-			_ = p.setOptionsLocked(c.options.Defaults.Options, OptionChanges{}) // they were checked when the session opened
+			_ = p.setOptionsLocked(
+				c.options.Defaults.Options,
+				OptionChanges{},
+			) // they were checked when the session opened
 		} else {
 			p.removeLocked()
 		}

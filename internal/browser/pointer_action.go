@@ -124,6 +124,11 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 		GuardID:    guard.id,
 		AwaitPaint: t.hasCrossSiteFrames(),
 	}
+	// While a button is held, a drag or a pointer capture keeps mouse events from the element under it.
+	isHoverInDrag := action.kind == hoverAction && !action.Trial && t.isButtonHeld()
+	if isHoverInDrag {
+		hitTest.Guard = guardNothing
+	}
 	target, err := armGuard(call, guard, l, opFindActionPoint, findActionPointParams{
 		hitTestParams:  hitTest,
 		Position:       action.Position,
@@ -163,6 +168,12 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 		}
 		return target, notActionable(l.executionContext, target.Concealed)
 	}
+	if isHoverInDrag {
+		input := t.newInput(call)
+		input.moveMouse(point, 1)
+		input.flush()
+		return target, input.err
+	}
 	// A trial, and the search for a drop point, send no input.
 	if hitTest.Guard == guardNothing {
 		return target, nil
@@ -192,6 +203,10 @@ func (t *Tab) attemptPointerAction(call Call, l *resolvedLocator, action pointer
 	}
 	barrier.awaitEffects(call)
 	return target, nil
+}
+
+func (t *Tab) isButtonHeld() bool {
+	return locked(t.context, func() bool { return t.input.buttons != 0 })
 }
 
 func (t *Tab) hasCrossSiteFrames() bool {

@@ -128,7 +128,12 @@ func (t *Tab) detailsLocked(r *Request) (details RequestDetails) {
 	details.Security = head.Security
 	details.Sizes.ResponseHeadersSize = head.HeadBytes
 	details.Sizes.ResponseBodySize = max(0, r.receivedBytes-head.HeadBytes)
-	if length, err := strconv.ParseInt(head.Headers["content-length"], 10, 64); err == nil && r.Method != http.MethodHead {
+	if length, err := strconv.ParseInt(
+		head.Headers["content-length"],
+		10,
+		64,
+	); err == nil &&
+		r.Method != http.MethodHead {
 		details.Sizes.ResponseBodySize = length
 	}
 	return details
@@ -171,9 +176,11 @@ func (t *Tab) RequestBody(call Call, id string) ([]byte, error) {
 	}
 	body, err := r.target.RequestBody(t.waiter(call), r.driverID)
 	if api.HasCode(err, api.CommandFailed) {
-		return nil, api.Errorf(api.ExecutionError,
+		return nil, api.Errorf(
+			api.ExecutionError,
 			"the browser does not have the body that was sent to %s. It keeps no stream, and no body of an earlier page",
-			shortURL(r.URL))
+			shortURL(r.URL),
+		)
 	}
 	return body, err
 }

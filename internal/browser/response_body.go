@@ -58,8 +58,11 @@ func (t *Tab) ResponseBody(call Call, id string) ([]byte, error) {
 			return nil, err
 		}
 		if r.Response == nil || r.wasRedirected {
-			return nil, api.Errorf(api.ExecutionError,
-				"%s has no body: it failed, or was a redirect. Response body is unavailable for redirect responses", shortURL(r.URL))
+			return nil, api.Errorf(
+				api.ExecutionError,
+				"%s has no body: it failed, or was a redirect. Response body is unavailable for redirect responses",
+				shortURL(r.URL),
+			)
 		}
 		if r.hasEnded {
 			return t.bodyOfEndedRequest(call, r)

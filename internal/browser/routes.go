@@ -145,8 +145,12 @@ func (held *heldRequest) advanceLocked() driver.Pending {
 			return held.replayLocked(found)
 		}
 		if !h.FallsBack {
-			missed := noticef("%s has no entry for %s %s, which was aborted. Pass notFound: 'fallback' to let such requests through.",
-				h, r.Method, shortURL(r.URL))
+			missed := noticef(
+				"%s has no entry for %s %s, which was aborted. Pass notFound: 'fallback' to let such requests through.",
+				h,
+				r.Method,
+				shortURL(r.URL),
+			)
 			missed.key = stateKey{"failed", h}
 			held.tab.context.addNoticeLocked(missed)
 			return held.abortLocked("failed")
@@ -244,7 +248,8 @@ func (held *heldRequest) release() driver.PausedRequest {
 
 func (held *heldRequest) continueLocked() driver.Pending {
 	changes := held.changes
-	if r := held.request; r != nil && (changes.URL != "" || changes.Method != "" || changes.Headers != nil || changes.Body != nil) {
+	if r := held.request; r != nil &&
+		(changes.URL != "" || changes.Method != "" || changes.Headers != nil || changes.Body != nil) {
 		held.tab.noteMockedLocked(r)
 		r.applyChanges(changes, held.tab.context)
 		if len(r.PostData) > driver.MaxPostDataBytes {
@@ -283,7 +288,12 @@ func (held *heldRequest) finishLocked(answer driver.Pending) driver.Pending {
 }
 
 // FetchForRoute makes a request on behalf of a route's invocation.
-func (c *Context) FetchForRoute(call Call, from Engine, id string, request APIRequest) (response *APIResponse, err error) {
+func (c *Context) FetchForRoute(
+	call Call,
+	from Engine,
+	id string,
+	request APIRequest,
+) (response *APIResponse, err error) {
 	err = c.whileNotTimed(call, from, id, func(call Call, in *invocation) error {
 		if in.held == nil {
 			return api.Errorf(api.InvalidArgument, "only a route can fetch")

@@ -63,8 +63,11 @@ func (t *Tab) Screenshot(call Call, options ScreenshotOptions) ([]byte, error) {
 	if !slices.Contains([]string{"", "png", "jpeg"}, options.Type) {
 		return nil, api.Errorf(api.InvalidArgument, "a screenshot's type must be png or jpeg, not %.40q", options.Type)
 	}
-	err := cmp.Or(checkChoice("scale", options.Scale, "css", "device"), checkChoice("caret", options.Caret, "hide", "initial"),
-		checkChoice("animations", options.Animations, "disabled", "allow"))
+	err := cmp.Or(
+		checkChoice("scale", options.Scale, "css", "device"),
+		checkChoice("caret", options.Caret, "hide", "initial"),
+		checkChoice("animations", options.Animations, "disabled", "allow"),
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -110,7 +110,12 @@ func (s *scrollingCapture) captureTile(call Call, part tile) (draw.Image, error)
 	if _, err := run(call, inner, opAwaitDrawn, injected.None{}); err != nil {
 		return nil, err
 	}
-	options := ScreenshotOptions{Clip: &box, Scale: s.options.Scale, OmitBackground: s.options.OmitBackground, Timeout: s.options.Timeout}
+	options := ScreenshotOptions{
+		Clip:           &box,
+		Scale:          s.options.Scale,
+		OmitBackground: s.options.OmitBackground,
+		Timeout:        s.options.Timeout,
+	}
 	return s.tab.captureImage(call, options)
 }
 

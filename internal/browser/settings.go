@@ -58,8 +58,12 @@ func (t *Tab) driverSettingsLocked() driver.Settings {
 	// A person who has control of a visible browser needs its own file picker.
 	personNeedsPicker := t.context.Kind.HasUserTabs() && isPaused
 	settings := driver.Settings{
-		Viewport:              t.emulatedViewportLocked(),
-		Device:                driver.Device{Screen: options.Screen, ScaleFactor: options.DeviceScaleFactor, IsMobile: options.IsMobile},
+		Viewport: t.emulatedViewportLocked(),
+		Device: driver.Device{
+			Screen:      options.Screen,
+			ScaleFactor: options.DeviceScaleFactor,
+			IsMobile:    options.IsMobile,
+		},
 		HasTouch:              options.HasTouch,
 		Media:                 t.mediaLocked(),
 		UserAgent:             options.UserAgent,

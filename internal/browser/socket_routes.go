@@ -55,7 +55,9 @@ func (t *Tab) openRoutedSocketLocked(world driver.World, message PageMessage) {
 	case c.isPaused():
 		s.tellPage(passThroughNote)
 	case len(c.routedSockets) >= maxRoutedSockets:
-		c.addNoticeLocked(noticef("A WebSocket was closed, because %d routed ones were open already.", maxRoutedSockets))
+		c.addNoticeLocked(
+			noticef("A WebSocket was closed, because %d routed ones were open already.", maxRoutedSockets),
+		)
 		s.tellPage(abortNote)
 	default:
 		c.routedSockets[s.id] = s

@@ -33,8 +33,10 @@ func (t *Tab) onToolAddedLocked(e driver.ToolAdded) {
 		return
 	}
 	if len(f.document.tools) == maxToolsPerFrame || len(e.Tool.Description)+len(e.Tool.InputSchema) > maxToolBytes {
-		t.context.addNoticeLocked(noticef("Tab %s has WebMCP tools that are not listed: the limit is %d, of %d KiB each.",
-			t.ID, maxToolsPerFrame, maxToolBytes>>10))
+		t.context.addNoticeLocked(
+			noticef("Tab %s has WebMCP tools that are not listed: the limit is %d, of %d KiB each.",
+				t.ID, maxToolsPerFrame, maxToolBytes>>10),
+		)
 		return
 	}
 	f.document.tools = append(f.document.tools, e.Tool)
@@ -104,7 +106,12 @@ func (t *Tab) CallTool(call Call, request ToolCall) (json.RawMessage, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(tools, func(tool Tool) bool { return tool.Name == request.Name }) {
-		return nil, api.Errorf(api.InvalidArgument, "the page has no tool %.130q. It has %s", request.Name, cmp.Or(namesOf(tools), "none"))
+		return nil, api.Errorf(
+			api.InvalidArgument,
+			"the page has no tool %.130q. It has %s",
+			request.Name,
+			cmp.Or(namesOf(tools), "none"),
+		)
 	}
 	f, err := t.frameByID(request.Frame)
 	if err != nil {
@@ -134,9 +141,13 @@ func (t *Tab) CallTool(call Call, request ToolCall) (json.RawMessage, error) {
 			"A form's tool may wait for its submit button: look at the page", request.Name, formatDuration(limit))
 		return nil, uncertain(cmp.Or(err, locked(c, t.blockedLocked), error(tooSlow)))
 	case answer.Failure != "":
-		return nil, uncertain(api.Errorf(api.ExecutionError, "the tool %.130s failed: %s", request.Name, textutil.Quote(answer.Failure)))
+		return nil, uncertain(
+			api.Errorf(api.ExecutionError, "the tool %.130s failed: %s", request.Name, textutil.Quote(answer.Failure)),
+		)
 	case len(answer.Output) > maxToolOutputBytes:
-		return nil, uncertain(api.Errorf(api.OutputLimit, "the tool ran, but its answer is over %d MiB", maxToolOutputBytes>>20))
+		return nil, uncertain(
+			api.Errorf(api.OutputLimit, "the tool ran, but its answer is over %d MiB", maxToolOutputBytes>>20),
+		)
 	}
 	barrier.awaitEffects(call)
 	return answer.Output, nil

@@ -32,6 +32,8 @@ func (t *Tab) emitSocketMessageLocked(message driver.SocketMessage, eventType st
 		event.Payload, event.IsText = []byte(Withheld), true
 	}
 	if t.emitLocked("websocket", event) != Ignoring && len(message.Data) > maxSocketPayloadBytes {
-		t.context.addNoticeLocked(noticef("A WebSocket message was cut to its first %d MiB.", maxSocketPayloadBytes>>20))
+		t.context.addNoticeLocked(
+			noticef("A WebSocket message was cut to its first %d MiB.", maxSocketPayloadBytes>>20),
+		)
 	}
 }

@@ -102,5 +102,8 @@ func (t *Tab) worldOfWorker(id string) (driver.World, error) {
 			return w.world, nil
 		}
 	}
-	return nil, api.Errorf(api.ExecutionError, "that worker has been closed. page.workers() lists those that are running")
+	return nil, api.Errorf(
+		api.ExecutionError,
+		"that worker has been closed. page.workers() lists those that are running",
+	)
 }

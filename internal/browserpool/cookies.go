@@ -101,11 +101,14 @@ func (s *cookieSyncer) saveOrRestore(ctx context.Context) {
 	}
 }
 
-// reportSave warns once for each run of failures.
+// reportSave warns once when saves begin to fail, and once when they work again.
 func (s *cookieSyncer) reportSave(err error) {
 	if err != nil && !s.isFailing {
 		s.warn(fmt.Sprintf("Profile %q cannot be saved (%v), so new logins will not outlast this browser. "+
 			"What was saved before is intact. Tell the user.", s.lease.Name, err))
+	}
+	if err == nil && s.isFailing {
+		s.warn(fmt.Sprintf("Profile %q is being saved again, with the logins made since it failed.", s.lease.Name))
 	}
 	s.isFailing = err != nil
 }

@@ -109,14 +109,18 @@ type PermissionsParams struct {
 }
 
 // GrantPermissions lets a Partition's pages use features for which a browser would ask.
-var GrantPermissions = define(Spec{Name: "permissions.grant", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
+var GrantPermissions = define(
+	Spec{Name: "permissions.grant", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
 	func(r *Request, p PermissionsParams) (None, error) {
 		return None{}, r.Partition.GrantPermissions(r.Ctx, p.Permissions, p.Origin)
-	})
+	},
+)
 
 // ClearPermissions takes them all back.
-var ClearPermissions = define(Spec{Name: "permissions.clear", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
-	func(r *Request, _ None) (None, error) { return None{}, r.Partition.ClearPermissions(r.Ctx) })
+var ClearPermissions = define(
+	Spec{Name: "permissions.clear", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
+	func(r *Request, _ None) (None, error) { return None{}, r.Partition.ClearPermissions(r.Ctx) },
+)
 
 // StorageStateParams are those of GetStorageState.
 type StorageStateParams struct {

@@ -19,8 +19,11 @@ const maxKnownServers = 1000
 // the network's CA. With ignoreCertificates it trusts any server.
 func (p *Proxy) ClientTransport(ignoreCertificates bool) *http.Transport {
 	return &http.Transport{
-		DialContext:       p.dialForClient,
-		TLSClientConfig:   &tls.Config{RootCAs: p.allRoots(), InsecureSkipVerify: ignoreCertificates}, //nolint:gosec // as asked
+		DialContext: p.dialForClient,
+		TLSClientConfig: &tls.Config{
+			RootCAs:            p.allRoots(),
+			InsecureSkipVerify: ignoreCertificates,
+		}, //nolint:gosec // as asked
 		DisableKeepAlives: true,
 	}
 }

@@ -67,7 +67,11 @@ func writeBundles() {
 
 	parts, _ := filepath.Glob(partsDir + "/*.ts") // the pattern is valid
 	for _, entry := range parts {
-		options.EntryPoints, options.Format, options.External = []string{entry}, api.FormatCommonJS, []string{"*/core.ts"}
+		options.EntryPoints, options.Format, options.External = []string{
+			entry,
+		}, api.FormatCommonJS, []string{
+			"*/core.ts",
+		}
 		text, inputs := build(options)
 		for _, input := range inputs {
 			// A second copy of a module would have its own state and its own classes.

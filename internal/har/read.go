@@ -143,7 +143,8 @@ func (a *Archive) Find(method, url string, headers map[string]string, body []byt
 	// The body has been decoded, and HTTP/2's pseudo-headers are no headers.
 	isStale := func(header Pair) bool {
 		name := strings.ToLower(header.Name)
-		return strings.HasPrefix(name, ":") || name == "content-encoding" || name == "content-length" || name == "transfer-encoding"
+		return strings.HasPrefix(name, ":") || name == "content-encoding" || name == "content-length" ||
+			name == "transfer-encoding"
 	}
 	response := best.Response
 	return &Reply{response.Status, slices.DeleteFunc(slices.Clone(response.Headers), isStale), response.Content.Body}

@@ -66,7 +66,8 @@ func Compare(expectedPNG, actualPNG []byte, tolerance Tolerance) (*Difference, e
 	for y := range both.Dy() {
 		for x := range both.Dx() {
 			at, wanted := image.Pt(x, y), expected.RGBAAt(x, y)
-			if at.In(expected.Rect) && at.In(actual.Rect) && distance(wanted, actual.RGBAAt(x, y)) <= maxDistance*threshold*threshold {
+			if at.In(expected.Rect) && at.In(actual.Rect) &&
+				distance(wanted, actual.RGBAAt(x, y)) <= maxDistance*threshold*threshold {
 				d.picture.SetRGBA(x, y, faded(wanted))
 				continue
 			}
@@ -78,9 +79,19 @@ func Compare(expectedPNG, actualPNG []byte, tolerance Tolerance) (*Difference, e
 
 	total := both.Dx() * both.Dy()
 	d.IsTolerated = expected.Rect == actual.Rect && float64(count) <= tolerance.allowedPixels(total)
-	d.Description = fmt.Sprintf("%d pixels (ratio %.2f of all image pixels) are different.", count, math.Ceil(100*float64(count)/float64(total))/100)
+	d.Description = fmt.Sprintf(
+		"%d pixels (ratio %.2f of all image pixels) are different.",
+		count,
+		math.Ceil(100*float64(count)/float64(total))/100,
+	)
 	if count > 0 {
-		d.Description += fmt.Sprintf(" They are within x %d to %d, y %d to %d.", changed.Min.X, changed.Max.X, changed.Min.Y, changed.Max.Y)
+		d.Description += fmt.Sprintf(
+			" They are within x %d to %d, y %d to %d.",
+			changed.Min.X,
+			changed.Max.X,
+			changed.Min.Y,
+			changed.Max.Y,
+		)
 	}
 	if expected.Rect != actual.Rect {
 		d.Description = fmt.Sprintf("Expected an image %dpx by %dpx, received %dpx by %dpx. %s",

@@ -100,7 +100,10 @@ func (c *cell) expectScreenshot(r *command.Request, p expectScreenshotParams) (v
 		isLast := p.TimeoutMs > 0 && time.Now().After(deadline)
 		if isMissing && (bytes.Equal(actual, baseline) || isLast) { // the page has stopped changing
 			saved, err := r.Files.Save(p.Path, actual)
-			verdict.Detail = fmt.Sprintf("A snapshot doesn't exist at %s, writing actual. The next run compares with it.", saved)
+			verdict.Detail = fmt.Sprintf(
+				"A snapshot doesn't exist at %s, writing actual. The next run compares with it.",
+				saved,
+			)
 			return verdict, err
 		}
 		if isMissing {

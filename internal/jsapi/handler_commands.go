@@ -34,7 +34,10 @@ type removeHandlersParams struct {
 func (c *cell) addingCommands() []command.Command {
 	return []command.Command{
 		// Its effect is Input, so that handlers are added in the order of the calls.
-		command.New(command.Spec{Name: "handler.add", Scope: command.BrowserScope, Effect: command.Input}, c.addHandler),
+		command.New(
+			command.Spec{Name: "handler.add", Scope: command.BrowserScope, Effect: command.Input},
+			c.addHandler,
+		),
 		command.New(command.Spec{Name: "handler.remove", Scope: command.BrowserScope, Effect: command.Write},
 			func(r *command.Request, p removeHandlersParams) (command.None, error) {
 				return c.engine.removeHandlers(r, p)
@@ -72,8 +75,13 @@ func openHAR(view *files.View, path string) (*har.Archive, error) {
 		return view.ReadFile(filepath.Join(filepath.Dir(path), name), har.MaxBytes)
 	})
 	if err != nil {
-		return nil, api.Errorf(api.InvalidArgument, "%.200q cannot be used: %.300v. It must be a HAR file as a browser's "+
-			"developer tools or Playwright save one, or a zip file of Playwright's. { update: true } records one", path, err)
+		return nil, api.Errorf(
+			api.InvalidArgument,
+			"%.200q cannot be used: %.300v. It must be a HAR file as a browser's "+
+				"developer tools or Playwright save one, or a zip file of Playwright's. { update: true } records one",
+			path,
+			err,
+		)
 	}
 	return archive, nil
 }

@@ -68,7 +68,12 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 	})
 	defer call.End(false)
 	request := api.Call{Code: "await agent.browsers.list().catch((error) => error.code)"}
-	result, _ := Run(t.Context(), call, request, Session{VM: vm, Engines: &Engines{}, IsPaused: func() bool { return false }, Grant: grant, Store: new("")})
+	result, _ := Run(
+		t.Context(),
+		call,
+		request,
+		Session{VM: vm, Engines: &Engines{}, IsPaused: func() bool { return false }, Grant: grant, Store: new("")},
+	)
 	if got := result.Content[0].Text; got != "=> browser_generation_expired" {
 		t.Error(got)
 	}

@@ -57,7 +57,8 @@ func (c *cell) loadStore(*command.Request, command.None) (string, error) {
 
 // saveStore takes an object or, if the store has functions, a list of the object and those.
 func (c *cell) saveStore(text string) error {
-	if len(text) > maxStoreBytes || !strings.HasPrefix(strings.TrimPrefix(text, "["), "{") || !json.Valid([]byte(text)) {
+	if len(text) > maxStoreBytes || !strings.HasPrefix(strings.TrimPrefix(text, "["), "{") ||
+		!json.Valid([]byte(text)) {
 		return api.Errorf(api.OutputLimit, "store was not saved: it must be a JSON object of at most 8 MiB")
 	}
 	*c.Store = text

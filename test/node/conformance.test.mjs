@@ -9,6 +9,7 @@ import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { serve } from './fleet.mjs';
+import { fewerIfShort } from './short.mjs';
 
 const IMAGE = 'nodeRepl.emitImage(await page.screenshot({ clip: { x: 0, y: 0, width: 8, height: 8 } }))';
 const RESOURCE = `{ type: 'resource', resource: { uri: 'test://berth', mimeType: 'text/plain', text: 'A1' } }`;
@@ -59,7 +60,7 @@ after(async () => {
   await server.stop();
 });
 
-for (const scenario of SCENARIOS) {
+for (const scenario of fewerIfShort(4, SCENARIOS)) {
   test(scenario, async () => {
     const args = [
       '--import',

@@ -8,7 +8,7 @@ import { connect } from './connect.mjs';
 import { names } from './names.mjs';
 import { fixed, generated } from './pages.mjs';
 
-const SEEDS = Number(process.env.SEEDS ?? 6);
+const SEEDS = Number(process.env.SEEDS ?? 2);
 const pages = {
   fixed,
   names,

@@ -7,21 +7,23 @@ import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { connect } from './connect.mjs';
+import { fewerIfShort } from './short.mjs';
 
 const CODE = 'def fee(boat):\n    if boat["paid"]:\n\t\treturn (1 < 2)  # & 港\n\nprint(fee(\n  end';
 const PROSE = '- Dear <crew> & 港,\n\n    two  spaces\n**last**';
 const EDITORS = {
+  'codemirror6?': CODE,
+  'prosemirror?': PROSE,
   'monaco?': CODE,
   'monaco?editContext': CODE,
   'codemirror5?': CODE,
-  'codemirror6?': CODE,
   'ace?': CODE,
-  'prosemirror?': PROSE,
   'lexical?': PROSE,
   'quill?': PROSE,
   'tinymce?': PROSE,
   'wordpress?': PROSE,
 };
+const CODE_EDITORS = Object.keys(EDITORS).filter((name) => EDITORS[name] === CODE);
 const TYPES = { js: 'text/javascript', css: 'text/css' };
 
 const files = new Map();
@@ -80,7 +82,7 @@ const fill = (ref, text) =>
     { ref, text },
   );
 
-for (const [path, text] of Object.entries(EDITORS)) {
+for (const [path, text] of fewerIfShort(3, Object.entries(EDITORS))) {
   test(`fill, inputValue and a look agree with ${path}`, async () => {
     const { look, ref } = await openEditor(path);
     assert.match(look, /old 0(\\n|\n *- text: )old 1/);
@@ -103,7 +105,7 @@ for (const [path, text] of Object.entries(EDITORS)) {
   });
 }
 
-for (const path of Object.keys(EDITORS).filter((name) => EDITORS[name] === CODE)) {
+for (const path of fewerIfShort(1, CODE_EDITORS)) {
   test(`a long text in ${path}`, async () => {
     const { look, ref } = await openEditor(`${path}&lines=600`);
     assert.match(look, /only the lines on screen.*old 0\\nold 1\\n/);

@@ -9,6 +9,7 @@ import { after, before, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 import { connect } from './connect.mjs';
+import { fewerIfShort } from './short.mjs';
 
 // Each control is a row of its own, 50 pixels high, so the test knows where it is at any size.
 const ROWS = ['name', 'password', 'quay', 'day', 'slider', 'box', 'file', 'confirm', 'popup', 'send'];
@@ -120,10 +121,10 @@ const handedBack = (agent) =>
     return [notes, await page.title(), page.viewportSize().width];
   });
 
-for (const [kind, flags] of [
+for (const [kind, flags] of fewerIfShort(1, [
   ['the usual browser', []],
   ['a full browser with a profile', ['--browser-executable', process.env.CHROMIUM, '--profile', 'panel']],
-]) {
+])) {
   test(`a person signs in at a desk, in ${kind}`, async (t) => {
     const session = flags.length ? 'full/北 京' : 'desk';
     const device = { viewport: { width: 1440, height: 900 }, permissions: ['clipboard-read', 'clipboard-write'] };

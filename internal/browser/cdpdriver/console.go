@@ -40,7 +40,11 @@ func (t *target) releaseObjectGroup(group string) {
 }
 
 func (t *target) onConsoleCall(e *runtime.EventConsoleAPICalled) {
-	message := driver.ConsoleMessage{Type: string(e.Type), At: timeOf(e.Timestamp), World: t.worldByID(e.ExecutionContextID)}
+	message := driver.ConsoleMessage{
+		Type:  string(e.Type),
+		At:    timeOf(e.Timestamp),
+		World: t.worldByID(e.ExecutionContextID),
+	}
 	texts := make([]string, len(e.Args))
 	for i, arg := range e.Args {
 		texts[i] = objectText(arg)

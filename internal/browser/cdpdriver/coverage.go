@@ -78,7 +78,11 @@ func (p *page) StartCoverage(w driver.Waiter, options driver.CoverageOptions) er
 	}
 	p.mu.Unlock()
 	if isRunning {
-		return api.Errorf(api.ExecutionError, "%s coverage is already enabled. Stop it first", strings.ToUpper(options.Language))
+		return api.Errorf(
+			api.ExecutionError,
+			"%s coverage is already enabled. Stop it first",
+			strings.ToUpper(options.Language),
+		)
 	}
 	if options.Language == "css" {
 		cdp.Send(p.session, dom.Enable, dom.EnableParams{}).Forget()
@@ -153,7 +157,10 @@ func (p *page) measureStyleSheets(w driver.Waiter) (entryFunc, error) {
 	stopped, err := call(w, p.target, css.StopRuleUsageTracking, cdp.None{})
 	cdp.Send(p.session, css.Disable, cdp.None{}).Forget()
 	cdp.Send(p.session, dom.Disable, cdp.None{}).Forget()
-	slices.SortFunc(stopped.RuleUsage, func(a, b *css.RuleUsage) int { return cmp.Compare(a.StartOffset, b.StartOffset) })
+	slices.SortFunc(
+		stopped.RuleUsage,
+		func(a, b *css.RuleUsage) int { return cmp.Compare(a.StartOffset, b.StartOffset) },
+	)
 	return func(source coveredSource) (driver.CoverageEntry, bool) {
 		used := []driver.TextRange{}
 		for _, rule := range stopped.RuleUsage {

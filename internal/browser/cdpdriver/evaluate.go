@@ -138,7 +138,9 @@ func (e *evaluation) Run(waiter driver.Waiter, script driver.Script) (none drive
 		params.ObjectID = value.ObjectID
 	}
 
-	setup, _ := json.Marshal([]any{script.Subject, script.HandleCount, script.Arg, script.KeepsResult}) // Arg is known to be JSON
+	setup, _ := json.Marshal(
+		[]any{script.Subject, script.HandleCount, script.Arg, script.KeepsResult},
+	) // Arg is known to be JSON
 	params.Arguments = append([]*runtime.CallArgument{{Value: setup}}, e.arguments...)
 	params.FunctionDeclaration = "function () { let __wheelhouse; " + injected.EvaluateScript +
 		"; return __wheelhouse(" + subject + ", arguments) }"

@@ -110,6 +110,7 @@ func (p *page) Key(e driver.KeyEvent) driver.Pending {
 		return send(p.target, input.DispatchKeyEvent, params)
 	}
 	params.Type = "rawKeyDown"
+	params.AutoRepeat = new(e.IsRepeat)
 	if e.Text != "" {
 		params.Type = "keyDown"
 		params.Text = e.Text
@@ -129,7 +130,11 @@ func (p *page) InsertText(text string) driver.Pending {
 }
 
 func (p *page) Touch(e driver.TouchEvent) driver.Pending {
-	params := input.DispatchTouchEventParams{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}, Modifiers: int64(e.Modifiers)}
+	params := input.DispatchTouchEventParams{
+		Type:        "touchEnd",
+		TouchPoints: []*input.TouchPoint{},
+		Modifiers:   int64(e.Modifiers),
+	}
 	if e.Down {
 		params.Type = "touchStart"
 		params.TouchPoints = append(params.TouchPoints, &input.TouchPoint{X: e.At.X, Y: e.At.Y})

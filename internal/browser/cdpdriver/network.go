@@ -61,7 +61,11 @@ func (t *target) listenToSockets() {
 	s, emit := t.session, t.page.emit
 	message := func(id network.RequestID, frame *network.WebSocketFrame) driver.SocketMessage {
 		const textOpcode = 1
-		return driver.SocketMessage{ID: driver.RequestID(id), Data: frame.PayloadData, IsText: frame.Opcode == textOpcode}
+		return driver.SocketMessage{
+			ID:     driver.RequestID(id),
+			Data:   frame.PayloadData,
+			IsText: frame.Opcode == textOpcode,
+		}
 	}
 	cdp.On(s, network.WebSocketCreated, func(e *network.EventWebSocketCreated) {
 		emit(driver.SocketCreated{ID: driver.RequestID(e.RequestID), URL: e.URL})

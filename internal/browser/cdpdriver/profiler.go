@@ -144,7 +144,11 @@ func (p *page) readTrace(ctx context.Context, traced <-chan cdpio.StreamHandle) 
 			return ownEventsOf(trace)
 		}
 	}
-	return nil, api.Errorf(api.OutputLimit, "the trace is over the limit of %d MiB. Profile less at a time", maxTraceBytes>>20)
+	return nil, api.Errorf(
+		api.OutputLimit,
+		"the trace is over the limit of %d MiB. Profile less at a time",
+		maxTraceBytes>>20,
+	)
 }
 
 // ownEventsOf keeps the events of the page's own processes. The browser's main process serves other
@@ -170,7 +174,10 @@ func ownEventsOf(trace []byte) ([]byte, error) {
 		return nil, fmt.Errorf("reading the browser's trace: %w", err)
 	}
 	namesFrames := func(e event) bool {
-		return slices.Contains([]string{"TracingStartedInBrowser", "FrameCommittedInBrowser", "ProcessReadyInBrowser"}, e.Name)
+		return slices.Contains(
+			[]string{"TracingStartedInBrowser", "FrameCommittedInBrowser", "ProcessReadyInBrowser"},
+			e.Name,
+		)
 	}
 	events := make([]event, len(file.Events))
 	isOwnProcess := map[int]bool{}

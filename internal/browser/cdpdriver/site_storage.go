@@ -18,7 +18,10 @@ import (
 
 // EvaluateAtOrigins implements driver.Context. It uses a page that is nobody's tab, and answers all
 // of that page's requests with an empty document.
-func (c *browserContext) EvaluateAtOrigins(ctx context.Context, scripts []driver.OriginScript) ([]json.RawMessage, error) {
+func (c *browserContext) EvaluateAtOrigins(
+	ctx context.Context,
+	scripts []driver.OriginScript,
+) ([]json.RawMessage, error) {
 	id, err := c.awaitID(ctx)
 	if err != nil || len(scripts) == 0 {
 		return nil, err
@@ -66,7 +69,12 @@ func evaluateAtOrigin(ctx context.Context, session *cdp.Session, script driver.O
 		return nil, err
 	}
 	if navigated.ErrorText != "" {
-		return nil, api.Errorf(api.ExecutionError, "the storage of %s cannot be opened: %s", script.Origin, navigated.ErrorText)
+		return nil, api.Errorf(
+			api.ExecutionError,
+			"the storage of %s cannot be opened: %s",
+			script.Origin,
+			navigated.ErrorText,
+		)
 	}
 	params := runtime.EvaluateParams{Expression: script.Source, AwaitPromise: new(true), ReturnByValue: new(true)}
 	result, err := cdp.Send(session, runtime.Evaluate, params).Wait(ctx)

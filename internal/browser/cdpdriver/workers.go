@@ -102,7 +102,10 @@ func (b *Browser) pageForWorker(info *cdptarget.Info) (best *page) {
 	defer b.mu.Unlock()
 	// A page in the profile has no id of a browser context, so it fits if no other page has that id.
 	wantedID := info.BrowserContextID
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(b.contexts)), func(c *browserContext) bool { return c.id == wantedID }) {
+	if !slices.ContainsFunc(
+		slices.Collect(maps.Keys(b.contexts)),
+		func(c *browserContext) bool { return c.id == wantedID },
+	) {
 		wantedID = ""
 	}
 	var latest time.Time

@@ -78,6 +78,8 @@ type KeyEvent struct {
 	Modifiers Modifiers
 	// Text is what the key types, if anything.
 	Text string
+	// IsRepeat is set if the key was down already.
+	IsRepeat bool
 	// SkipDefault lets the page see the key, but keeps the browser from running its editing command,
 	// such as paste.
 	SkipDefault bool

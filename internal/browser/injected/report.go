@@ -40,7 +40,16 @@ const (
 // Values implements Enum.
 func (ReportKind) Values() []string {
 	return []string{
-		string(ReportHit), string(ReportMiss), string(ReportSlipped), string(ReportDocumentOpened), string(ReportDragStart),
-		string(ReportCopy), string(ReportFreeze), string(ReportBeforePrint), string(ReportAfterPrint),
+		string(
+			ReportHit,
+		),
+		string(ReportMiss),
+		string(ReportSlipped),
+		string(ReportDocumentOpened),
+		string(ReportDragStart),
+		string(ReportCopy),
+		string(ReportFreeze),
+		string(ReportBeforePrint),
+		string(ReportAfterPrint),
 	}
 }

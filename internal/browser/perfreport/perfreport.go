@@ -141,7 +141,15 @@ func taskLines(m Measurement, original func(Place) Place) []string {
 	}
 	long := slices.DeleteFunc(tasks, func(t *task) bool { return t.duration < longTask })
 	slices.SortStableFunc(long, func(a, b *task) int { return cmp.Compare(b.duration, a.duration) })
-	lines := []string{fmt.Sprintf("Main thread: busy for %s of %s. Tasks of over %s: %d", ms(busy), ms(m.Duration), ms(longTask), len(long))}
+	lines := []string{
+		fmt.Sprintf(
+			"Main thread: busy for %s of %s. Tasks of over %s: %d",
+			ms(busy),
+			ms(m.Duration),
+			ms(longTask),
+			len(long),
+		),
+	}
 	for _, t := range long[:min(len(long), maxTasks)] {
 		lines = append(lines, "- "+ms(t.duration)+": "+t.describe(original))
 	}
@@ -227,11 +235,17 @@ func requestLines(requests []Request) []string {
 	for _, r := range requests {
 		bytes += r.Bytes
 	}
-	slowest := slices.SortedStableFunc(slices.Values(requests), func(a, b Request) int { return cmp.Compare(b.Duration, a.Duration) })
+	slowest := slices.SortedStableFunc(
+		slices.Values(requests),
+		func(a, b Request) int { return cmp.Compare(b.Duration, a.Duration) },
+	)
 	lines := []string{fmt.Sprintf("Requests: %d, %d kB. The slowest:", len(requests), bytes/1000)}
 	for _, r := range slowest[:min(len(slowest), maxRequests)] {
 		outcome := cmp.Or(textutil.Ellipsize(r.Outcome, 40), fmt.Sprintf("%d kB", r.Bytes/1000))
-		lines = append(lines, fmt.Sprintf("- %s: %s %s (%s)", ms(r.Duration), r.Method, textutil.Ellipsize(r.URL, 90), outcome))
+		lines = append(
+			lines,
+			fmt.Sprintf("- %s: %s %s (%s)", ms(r.Duration), r.Method, textutil.Ellipsize(r.URL, 90), outcome),
+		)
 	}
 	return lines
 }

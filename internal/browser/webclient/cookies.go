@@ -48,7 +48,8 @@ func (s cookieSharer) RoundTrip(request *http.Request) (*http.Response, error) {
 // appliesTo reports whether a browser would send a cookie to a URL.
 func appliesTo(cookie driver.Cookie, u *url.URL) bool {
 	host := u.Hostname()
-	isOnHost := host == cookie.Domain || strings.HasPrefix(cookie.Domain, ".") && strings.HasSuffix("."+host, cookie.Domain)
+	isOnHost := host == cookie.Domain ||
+		strings.HasPrefix(cookie.Domain, ".") && strings.HasSuffix("."+host, cookie.Domain)
 	requested := cmp.Or(u.EscapedPath(), "/")
 	isOnPath := requested == cookie.Path || strings.HasPrefix(requested, strings.TrimSuffix(cookie.Path, "/")+"/")
 	isLoopback := host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()

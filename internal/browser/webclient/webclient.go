@@ -113,7 +113,11 @@ func (r *Request) encodeParts() error {
 		if part.FileName == nil {
 			writer, err = form.CreateFormField(part.Name)
 		} else {
-			mimeType := cmp.Or(part.MimeType, mime.TypeByExtension(path.Ext(*part.FileName)), "application/octet-stream")
+			mimeType := cmp.Or(
+				part.MimeType,
+				mime.TypeByExtension(path.Ext(*part.FileName)),
+				"application/octet-stream",
+			)
 			writer, err = form.CreatePart(textproto.MIMEHeader{
 				"Content-Disposition": {multipart.FileContentDisposition(part.Name, *part.FileName)},
 				"Content-Type":        {strings.Join(strings.Fields(mimeType), " ")},
@@ -131,7 +135,12 @@ func (r *Request) encodeParts() error {
 }
 
 func (c Client) send(ctx context.Context, request Request) (*Response, error) {
-	outgoing, err := http.NewRequestWithContext(ctx, strings.ToUpper(request.Method), request.URL, bytes.NewReader(request.Body))
+	outgoing, err := http.NewRequestWithContext(
+		ctx,
+		strings.ToUpper(request.Method),
+		request.URL,
+		bytes.NewReader(request.Body),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +169,10 @@ func (c Client) send(ctx context.Context, request Request) (*Response, error) {
 	response.Body, err = io.ReadAll(io.LimitReader(incoming.Body, MaxBodyBytes+1))
 	response.ResponseEnd = time.Since(began).Seconds() * 1000
 	if len(response.Body) > MaxBodyBytes {
-		return nil, fmt.Errorf("its body is over the limit of %d MiB. Open the address in a page to download it", MaxBodyBytes>>20)
+		return nil, fmt.Errorf(
+			"its body is over the limit of %d MiB. Open the address in a page to download it",
+			MaxBodyBytes>>20,
+		)
 	}
 	return response, err
 }
@@ -181,7 +193,12 @@ func (r *Request) checkRedirect(next *http.Request, before []*http.Request) erro
 
 func headOf(from *http.Response) *Response {
 	_, statusText, _ := strings.Cut(from.Status, " ")
-	response := &Response{URL: from.Request.URL.String(), Status: from.StatusCode, StatusText: statusText, Headers: []driver.Header{}}
+	response := &Response{
+		URL:        from.Request.URL.String(),
+		Status:     from.StatusCode,
+		StatusText: statusText,
+		Headers:    []driver.Header{},
+	}
 	for _, name := range slices.Sorted(maps.Keys(from.Header)) {
 		for _, value := range from.Header[name] {
 			response.Headers = append(response.Headers, driver.Header{Name: name, Value: value})

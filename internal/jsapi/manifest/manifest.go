@@ -40,7 +40,7 @@ type Object struct {
 	// At says how a cell gets an instance, such as "page.keyboard".
 	At string `json:"at"`
 	// Page is the manual page that lists the object. It is empty for the main API page.
-	Page    string   `json:"page"`
+	Page string `json:"page"`
 	// Extends names the interfaces that it extends, between commas.
 	Extends string   `json:"extends"`
 	Members []Member `json:"members"`

@@ -104,6 +104,11 @@ export async function otherActions({ page, site, say }) {
   await page.locator('#from').dragTo(page.locator('#to'));
   await page.dragAndDrop('#from', '#to');
   await page.mainFrame().dragAndDrop('#from', '#to');
+  await page.hover('#from');
+  await page.mouse.down();
+  await page.hover('#to');
+  await page.hover('#to');
+  await page.mouse.up();
   await page.locator('#to').drop({ data: { 'text/plain': 'cargo' } });
   say(await page.evaluate('seen'), await name.boundingBox());
   await name.highlight();
@@ -126,6 +131,10 @@ export async function keyboardAndMouse({ page, site, say }) {
   await page.keyboard.down('Shift');
   await page.keyboard.press('KeyC');
   await page.keyboard.up('Shift');
+  await page.evaluate(() => addEventListener('keydown', (event) => event.repeat && window.seen.push('repeat')));
+  await page.keyboard.down('d');
+  await page.keyboard.down('d');
+  await page.keyboard.up('d');
   await page.keyboard.insertText('港');
   await page.mouse.dblclick(x + 5, y + 5);
   await page.mouse.move(20, 30, { steps: 2 });
@@ -154,6 +163,7 @@ export async function handles({ page, site, say, failure }) {
   const [first] = await page.locator('li').elementHandles();
   await first.waitForElementState('stable');
   await first.scrollIntoViewIfNeeded();
+  await (await first.evaluateHandle((li) => li.firstChild)).asElement().click();
   await first.selectText();
   say(await page.evaluate('String(getSelection())'), await first.boundingBox());
   say((await first.ownerFrame()) === page.mainFrame(), await first.contentFrame());
