@@ -39,6 +39,7 @@ async function measure(name, samples, code, { before, expected = '' } = {}) {
   return median;
 }
 
+await measure('a cell that only starts', 101, '6 * 7', { expected: '42' });
 await measure('open a small page', 21, goto(0));
 await measure('evaluate', 41, `await page.evaluate('6 * 7')`, { expected: '42' });
 await measure('click', 41, `await page.click('button')`);

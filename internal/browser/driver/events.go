@@ -142,11 +142,12 @@ type (
 		World   World
 		Payload string
 	}
-	// ToolAdded and ToolRemoved report the WebMCP tools of a frame's document.
+	// ToolAdded reports a new WebMCP tool of a frame's document.
 	ToolAdded struct {
 		Frame FrameID
 		Tool  Tool
 	}
+	// ToolRemoved reports that the document has withdrawn one.
 	ToolRemoved struct {
 		Frame FrameID
 		Name  string
