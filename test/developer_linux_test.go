@@ -116,6 +116,35 @@ func TestNoHandlerRunsDuringATakeover(t *testing.T) {
 	contains(t, a.js("await page.reload(); "+reported), "=> mock/answered/marked", "routed", "told")
 }
 
+func TestATakeoverEndsCoverageAndWarnsOfAPopup(t *testing.T) {
+	t.Parallel()
+	site := watch(t, map[string]string{"/": "<title>Shop</title>", "/popup": "<title>Sign in</title>"})
+	u := newUser(t)
+	a, p := u.connect("--session", "job"), u.person("job")
+	a.js("await page.goto(%q); const opened = page.waitForEvent('popup');"+
+		"await page.evaluate(() => { window.popup = open('/popup') });"+
+		"const popup = await opened; await popup.waitForLoadState(); await popup.bringToFront();"+
+		"await popup.coverage.startJSCoverage()", site.url)
+
+	// The opener's script can reach a popup of its own origin.
+	p.take()
+	p.awaitInScene(regexp.MustCompile(`/popup.*"hasAgentScript":true`))
+	p.giveBack("")
+	contains(t, a.js("await page.context().pages().at(-1).coverage.stopJSCoverage()"),
+		"ERROR coverage was stopped, because a person took control")
+}
+
+func TestAFunctionThatWasLostCanBeExposedAgain(t *testing.T) {
+	t.Parallel()
+	a := newUser(t).connect()
+	// A cell that runs out of memory loses its engine.
+	lost := a.js(
+		"await page.exposeFunction('ask', () => 'old'); const all = []; for (;;) all.push(new Uint8Array(1 << 24))",
+	)
+	contains(t, lost, "until it is exposed again")
+	equal(t, a.js("await page.exposeFunction('ask', () => 'new'); await page.evaluate(() => ask())"), "=> new")
+}
+
 func TestOnlySoManyCellsCanKeepHandlers(t *testing.T) {
 	t.Parallel()
 	a := newUser(t).connect()

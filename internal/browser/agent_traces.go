@@ -1,6 +1,10 @@
 package browser
 
-import "wheelhouse/internal/browser/driver"
+import (
+	"strings"
+
+	"wheelhouse/internal/browser/driver"
+)
 
 // agentTraces records what an agent has left in a tab's page. Script that is in a page cannot be taken
 // out again, and a mocked page has the real address, so a person who takes over is warned of both. A
@@ -11,6 +15,8 @@ type agentTraces struct {
 	scriptsApply bool
 	// mockedLoader is that of the last navigation of the main frame that a route answered.
 	mockedLoader driver.LoaderID
+	// openerOrigin is set in a new popup whose opener has a script, which can reach a page of its own origin.
+	openerOrigin string
 }
 
 func (a *agentTraces) noteSettings(settings driver.Settings) {
@@ -19,8 +25,21 @@ func (a *agentTraces) noteSettings(settings driver.Settings) {
 	a.hasScript = a.hasScript || a.scriptsApply
 }
 
-func (a *agentTraces) noteNewDocument(loader driver.LoaderID) {
-	a.hasScript = a.scriptsApply
+// inheritLocked is called for a new popup.
+func (a *agentTraces) inheritLocked(opener *Tab) {
+	if opener != nil && opener.traces.hasScript {
+		a.hasScript = true
+		a.openerOrigin = driver.OriginOf(opener.main.url)
+	}
+}
+
+func (a *agentTraces) noteNewDocument(loader driver.LoaderID, url string) {
+	origin := driver.OriginOf(url)
+	isInReachOfOpener := a.openerOrigin != "" && (origin == "" || origin == a.openerOrigin)
+	if origin != "" {
+		a.openerOrigin = ""
+	}
+	a.hasScript = a.scriptsApply || isInReachOfOpener || strings.HasPrefix(url, "data:")
 	a.isMocked = a.mockedLoader == loader && loader != ""
 }
 

@@ -12,6 +12,9 @@ import (
 
 // This file makes requests with a Partition's cookies and through its proxy, but with no page.
 
+// maxBodiesAtOnce bounds the responses that a Context reads at once, and so their memory.
+const maxBodiesAtOnce = 8
+
 // An APIRequest is a call of page.request, or of route.fetch.
 type APIRequest struct {
 	webclient.Request
@@ -60,6 +63,7 @@ func (p *Partition) Fetch(call Call, request APIRequest) (*APIResponse, error) {
 		Transport: conn.Proxy.ClientTransport(request.IgnoreHTTPSErrors || options.IgnoreHTTPSErrors),
 		Cookies:   conn.pages,
 		Logins:    options.HTTPCredentials,
+		Reading:   c.readingBodies,
 	}
 	response, err := client.Do(ctx, request.Request)
 	if refusal, isRefused := errors.AsType[*egress.Refusal](err); isRefused {

@@ -102,7 +102,9 @@ type Context struct {
 	screencast       screencast
 	handlers         []*handler
 	// These three are by id.
-	invocations   map[string]*invocation
+	invocations map[string]*invocation
+	// readingBodies is a semaphore for the responses to page.request and route.fetch.
+	readingBodies chan struct{}
 	routedSockets map[string]*routedSocket
 	handles       map[string]keptObject
 	harRecordings []*harRecording
@@ -118,6 +120,7 @@ func (s *Set) newContext(options Options) *Context {
 	c.refs.last = &s.lastRef
 	c.life, c.end = context.WithCancel(context.Background())
 	c.invocations = map[string]*invocation{}
+	c.readingBodies = make(chan struct{}, maxBodiesAtOnce)
 	c.routedSockets = map[string]*routedSocket{}
 	c.handles = map[string]keptObject{}
 

@@ -23,6 +23,7 @@ func (s *Set) PauseChanged() {
 				t.applySettingsLocked()
 				if c.isPaused() {
 					t.abandonProfileLocked()
+					t.lostCoverage = t.page.AbandonCoverage() || t.lostCoverage
 				} else {
 					t.network.forgetPrivateRequests()
 					t.workerNetwork.forgetPrivateRequests()

@@ -97,8 +97,7 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 	f.document = document{loader: info.Loader, committed: time.Now(), isErrorPage: info.IsErrorPage}
 	if f == t.main {
 		t.beginPageVisitLocked(info.Loader)
-		t.traces.noteNewDocument(info.Loader)
-		t.traces.hasScript = t.traces.hasScript || strings.HasPrefix(info.URL, "data:")
+		t.traces.noteNewDocument(info.Loader, info.URL)
 		t.isCrashed = false
 		t.chooser = nil
 		if t.input.isLiveDrag {

@@ -23,6 +23,8 @@ const (
 	maxHandlers = 200
 	// maxInitScriptBytes bounds the init scripts of a Context together.
 	maxInitScriptBytes = 8 << 20
+	// maxArchiveBytes bounds the HAR files that a Context replays together.
+	maxArchiveBytes = 2 * har.MaxBytes
 	// patternTimeout bounds one test of a URL against a route's regular expression.
 	patternTimeout = 20 * time.Millisecond
 )
@@ -101,7 +103,8 @@ func (h *handler) appliesTo(t *Tab) bool {
 
 func (h *handler) needsEngine() bool { return h.Kind != InitScript && h.Archive == nil }
 
-// mayWant reports true if the test takes too long, which leaves the decision to the engine.
+// mayWant reports whether a URL matches the handler's pattern. A test that takes too long counts as a
+// match, which leaves the decision to the engine.
 func (h *handler) mayWant(url string) bool {
 	if h.pattern == nil {
 		return true
@@ -141,9 +144,13 @@ func (t *Tab) handlersLocked(kind HandlerKind) (found []*handler) {
 func (p *Partition) AddHandler(call Call, t *Tab, engine Engine, spec HandlerSpec) error {
 	c := p.context
 	h := &handler{HandlerSpec: spec, engine: engine, partition: p, tab: t}
-	if !slices.Contains(spec.Kind.Values(), string(spec.Kind)) ||
-		spec.Kind == LocatorHandler && (spec.Query == nil || t == nil) {
-		return api.Errorf(api.InvalidArgument, "that is not a handler")
+	switch {
+	case !slices.Contains(spec.Kind.Values(), string(spec.Kind)):
+		return api.Errorf(api.InvalidArgument, "%.40q is not a kind of handler", spec.Kind)
+	case spec.Kind == LocatorHandler && (spec.Query == nil || t == nil):
+		return api.Errorf(api.InvalidArgument, "a locator handler needs a page and a locator")
+	case spec.Kind != RouteHandler && spec.Archive != nil:
+		return api.Errorf(api.InvalidArgument, "only a route can answer from a HAR file")
 	}
 	if h.Kind != InitScript {
 		h.Source = digestOf(h.Source)
@@ -180,10 +187,11 @@ func (c *Context) checkRoomLocked(h *handler) error {
 		return api.Errorf(api.InvalidArgument, "this session has %d routes, exposed functions, locator handlers and "+
 			"init scripts, which is the limit. Remove some, as with page.unrouteAll()", maxHandlers)
 	}
-	// A function whose engine was lost can be exposed again.
-	c.removeHandlersLocked(func(old *handler) bool { return old.isLost && old.hasNameOf(h) })
-	scriptBytes := len(h.Source)
+	// A function whose engine was lost can be exposed again. Its name stays in the pages meanwhile.
+	c.handlers = slices.DeleteFunc(c.handlers, func(old *handler) bool { return old.isLost && old.hasNameOf(h) })
+	scriptBytes, archiveBytes := len(h.Source), h.archiveSize()
 	for _, other := range c.handlers {
+		archiveBytes += other.archiveSize()
 		if other.Kind == InitScript {
 			scriptBytes += len(other.Source)
 		}
@@ -199,7 +207,18 @@ func (c *Context) checkRoomLocked(h *handler) error {
 			maxInitScriptBytes>>20,
 		)
 	}
+	if archiveBytes > maxArchiveBytes {
+		return api.Errorf(api.InvalidArgument, "the HAR files that a session replays can hold %d MiB together. "+
+			"Remove some with page.unrouteAll()", maxArchiveBytes>>20)
+	}
 	return nil
+}
+
+func (h *handler) archiveSize() int {
+	if h.Archive == nil {
+		return 0
+	}
+	return h.Archive.Size()
 }
 
 // hasNameOf reports whether two exposed functions would have one name in some tab.
@@ -303,8 +322,9 @@ func (s *Set) RemoveTemporaryHandlers() {
 	}
 }
 
-// EngineLost is called when an engine has gone. why completes "was lost, because". Its routes stay, and
-// fail what they match, because a request that was meant for a mock must not reach the real server.
+// EngineLost is called when an engine has gone. why is the cause, such as "it ran out of memory". The
+// engine's routes stay, and fail what they match, because a request that was meant for a mock must not
+// reach the real server.
 func (s *Set) EngineLost(engine Engine, why string) {
 	for _, c := range s.All {
 		c.update(func() {

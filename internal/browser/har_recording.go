@@ -22,6 +22,8 @@ import (
 const (
 	maxHARRecordings = 4
 	maxHAREntries    = 10_000
+	// maxHARBytes leaves room for JSON and base64, so that the file can be replayed.
+	maxHARBytes = har.MaxBytes / 2
 	// harBodyTimeout is how long the writing of a file waits for bodies that are still being read.
 	harBodyTimeout = 2 * time.Second
 )
@@ -82,6 +84,13 @@ func (p *Partition) StartHAR(t *Tab, options HAROptions) (err error) {
 	return nil
 }
 
+// DiscardHAR ends the recording of a path, and writes nothing more.
+func (c *Context) DiscardHAR(path string) {
+	c.update(func() {
+		c.harRecordings = slices.DeleteFunc(c.harRecordings, func(r *harRecording) bool { return r.Path == path })
+	})
+}
+
 // StopHARs ends the Partition's recordings, which the next SaveHARs writes for the last time. It reports
 // whether there were any.
 func (p *Partition) StopHARs() (hadAny bool) {
@@ -108,6 +117,10 @@ func (t *Tab) recordInHARsLocked(r *Request) {
 				continue
 			}
 		}
+		if len(recording.entries)+recording.reading >= maxHAREntries {
+			c.addNoticeLocked(recording.fullNotice())
+			continue
+		}
 		recording.reading++
 		ended := r.clone()
 		c.tasks.Go(func() {
@@ -119,16 +132,18 @@ func (t *Tab) recordInHARsLocked(r *Request) {
 
 func (c *Context) addHAREntryLocked(recording *harRecording, entry har.Entry) {
 	recording.reading--
-	size := len(entry.Response.Content.Body) + len(cmp.Or(entry.Request.PostData, &har.Content{}).Body)
-	// Half of the limit leaves room for the headers, and for base64.
-	if len(recording.entries) == maxHAREntries || recording.bytes+size > har.MaxBytes/2 {
-		c.addNoticeLocked(noticef("The HAR %.200q lacks some requests: it holds at most %d, with %d MiB of bodies.",
-			recording.Path, maxHAREntries, har.MaxBytes>>21))
+	if recording.bytes+entry.Size() > maxHARBytes {
+		c.addNoticeLocked(recording.fullNotice())
 		return
 	}
-	recording.bytes += size
+	recording.bytes += entry.Size()
 	recording.entries = append(recording.entries, entry)
 	recording.isUnsaved = true
+}
+
+func (recording *harRecording) fullNotice() notice {
+	return noticef("The HAR %.200q lacks some requests: it holds at most %d, and %d MiB.",
+		recording.Path, maxHAREntries, maxHARBytes>>20)
 }
 
 func pairsOf(headers []driver.Header) []har.Pair {
@@ -201,27 +216,41 @@ func harTimingsOf(r *Request) har.Timings {
 func (c *Context) SaveHARs(ctx context.Context, save func(path string, data []byte) error) (err error) {
 	isReading := func(recording *harRecording) bool { return recording.reading > 0 }
 	_, _ = c.waitUntil(ctx, harBodyTimeout, func() bool { return !slices.ContainsFunc(c.harRecordings, isReading) })
-	var unsaved []harRecording
+	unsaved := map[*harRecording][]har.Entry{}
 	c.mu.Lock()
 	for _, recording := range c.harRecordings {
 		if recording.isUnsaved {
 			recording.isUnsaved = false
-			unsaved = append(unsaved, *recording)
+			unsaved[recording] = slices.Clone(recording.entries)
 		}
 	}
 	c.harRecordings = slices.DeleteFunc(c.harRecordings, func(recording *harRecording) bool {
-		return recording.hasEnded || recording.tab != nil && recording.tab.gone != nil
+		isOver := recording.hasEnded || recording.tab != nil && recording.tab.gone != nil
+		if isOver && recording.reading > 0 {
+			c.addNoticeLocked(noticef("The HAR %.200q lacks requests whose bodies were still being read: %d.",
+				recording.Path, recording.reading))
+		}
+		return isOver
 	})
 	c.mu.Unlock()
 
-	for _, recording := range unsaved {
-		byStart := func(a, b har.Entry) int { return cmp.Compare(a.StartedDateTime, b.StartedDateTime) }
-		entries := slices.SortedStableFunc(slices.Values(recording.entries), byStart)
-		files, encodeErr := har.Encode(filepath.Base(recording.Path), entries, recording.Content)
-		err = cmp.Or(err, encodeErr)
-		for name, data := range files {
-			err = cmp.Or(err, save(filepath.Join(filepath.Dir(recording.Path), name), data))
+	for recording, entries := range unsaved {
+		if failure := writeHAR(recording.HAROptions, entries, save); failure != nil {
+			err = failure
+			c.update(func() { recording.isUnsaved = true })
 		}
+	}
+	return err
+}
+
+func writeHAR(options HAROptions, entries []har.Entry, save func(path string, data []byte) error) error {
+	slices.SortStableFunc(
+		entries,
+		func(a, b har.Entry) int { return cmp.Compare(a.StartedDateTime, b.StartedDateTime) },
+	)
+	files, err := har.Encode(filepath.Base(options.Path), entries, options.Content)
+	for name, data := range files {
+		err = cmp.Or(err, save(filepath.Join(filepath.Dir(options.Path), name), data))
 	}
 	return err
 }

@@ -60,7 +60,7 @@ type invocation struct {
 	tab     *Tab
 	// subject says what the call is about, such as a request. It may be empty.
 	subject string
-	// onAnswer is called once, under the mutex. It returns any command whose refusal the handler should see.
+	// onAnswer is called once, under the mutex. That of a route returns the command that answers the request.
 	onAnswer func(Answer) driver.Pending
 	// held is the request of a route.
 	held *heldRequest
@@ -177,12 +177,9 @@ func (c *Context) Answer(call Call, from Engine, answer Answer) error {
 	if sent == nil {
 		return err
 	}
-	err = awaitBriefly(call, []driver.Pending{sent})
-	// The browser also refuses an answer for a request that its page has given up, which is no mistake.
-	if !api.HasCode(err, api.CommandFailed) || in.held == nil || strings.Contains(err.Error(), "InterceptionId") {
-		return nil
+	if err = refusalOf(call, sent); err != nil {
+		in.held.paused.Abort("failed").Forget()
 	}
-	in.held.paused.Abort("failed").Forget()
 	return err
 }
 

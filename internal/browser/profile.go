@@ -108,11 +108,18 @@ func (t *Tab) StartCoverage(call Call, options driver.CoverageOptions) error {
 	if err := checkChoice("language", cmp.Or(options.Language, "none"), "js", "css"); err != nil {
 		return err
 	}
+	t.context.update(func() { t.lostCoverage = false })
 	return t.page.StartCoverage(t.waiter(call), options)
 }
 
 // StopCoverage returns what was used of the page's "js" or its "css".
 func (t *Tab) StopCoverage(call Call, language string) ([]driver.CoverageEntry, error) {
+	if locked(t.context, func() bool { return t.lostCoverage }) {
+		return nil, api.Errorf(
+			api.ExecutionError,
+			"coverage was stopped, because a person took control. Start it again",
+		)
+	}
 	return t.page.StopCoverage(t.waiter(call.withResponseTimeout(driver.BrowserTimeout)), language)
 }
 

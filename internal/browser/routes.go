@@ -100,7 +100,28 @@ func (held *heldRequest) startLocked(r *Request) {
 	held.request = r
 	r.Headers = held.tab.context.withholdSecrets(held.event.Request.Headers)
 	r.isHeld = true
-	forget(held.advanceLocked())
+	sent := held.advanceLocked()
+	if sent == nil {
+		return
+	}
+	c := held.tab.context
+	c.tasks.Go(func() {
+		if err := refusalOf(NewCall(c.life, api.ByRecording), sent); err != nil {
+			c.NotifyNextCall(fmt.Sprintf("%s was aborted, because its entry in a HAR file cannot be used: %.200v.",
+				shortURL(held.event.Request.URL), err))
+			held.paused.Abort("failed").Forget()
+		}
+	})
+}
+
+// refusalOf returns the browser's reason if it refuses the answer to a request. That request still waits.
+func refusalOf(call Call, answer driver.Pending) error {
+	err := awaitBriefly(call, []driver.Pending{answer})
+	// The browser also refuses an answer for a request that its page has given up, which is no mistake.
+	if !api.HasCode(err, api.CommandFailed) || strings.Contains(err.Error(), "InterceptionId") {
+		return nil
+	}
+	return err
 }
 
 // current returns the request as the next route sees it. It has the whole body.

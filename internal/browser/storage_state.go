@@ -115,6 +115,10 @@ func (p *Partition) SetStorageState(call Call, state *StorageState) error {
 	if err != nil {
 		return err
 	}
+	// The new cookies are tried first, so that a state which the browser refuses costs no login.
+	if err := conn.pages.SetCookies(call, state.Cookies); err != nil {
+		return err
+	}
 	if err := conn.pages.ClearCookies(call); err != nil {
 		return err
 	}

@@ -45,6 +45,8 @@ type Tab struct {
 	popups
 	settings tabSettings
 	traces   agentTraces
+	// lostCoverage is set from a takeover that ended a measurement of coverage until the next one starts.
+	lostCoverage bool
 
 	frames   map[driver.FrameID]*frame
 	contexts map[driver.World]*executionContext
@@ -115,6 +117,7 @@ func (conn *connection) addTabLocked(page driver.Page, origin tabOrigin) *Tab {
 	t.main = t.addFrameLocked(driver.FrameID(page.ID()), nil, page)
 	c.tabs = append(c.tabs, t)
 	settings := t.driverSettingsLocked()
+	t.traces.inheritLocked(origin.opener)
 	t.traces.noteSettings(settings)
 	page.Start(settings, t.handleEvent)
 	return t

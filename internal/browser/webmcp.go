@@ -136,6 +136,9 @@ func (t *Tab) CallTool(call Call, request ToolCall) (json.RawMessage, error) {
 		return isAnswered || t.isBlockedLocked() || f.isDetached
 	})
 	switch {
+	case !isAnswered && locked(c, func() bool { return f.isDetached }):
+		return nil, uncertain(api.Errorf(api.ExecutionError,
+			"the frame of the tool %.130s was removed before it answered. Look at the page", request.Name))
 	case !isAnswered:
 		tooSlow := api.Errorf(api.Timeout, "the tool %.130s did not answer within %s. "+
 			"A form's tool may wait for its submit button: look at the page", request.Name, formatDuration(limit))

@@ -108,15 +108,14 @@ var StartHAR = define(Spec{Name: "har.start", Scope: BrowserScope, Needs: policy
 		if err != nil {
 			return None{}, err
 		}
-		// A later call may have another working folder.
-		p.Path, err = r.Files.Save(p.Path, nil)
-		if err != nil {
-			return None{}, err
-		}
+		p.Path = r.Files.Abs(p.Path) // a later call may have another working folder
 		if err := r.Partition.StartHAR(tab, p.HAROptions); err != nil {
 			return None{}, err
 		}
-		return None{}, r.SaveHARs(r.Ctx, r.Browser)
+		if err = r.SaveHARs(r.Ctx, r.Browser); err != nil {
+			r.Browser.DiscardHAR(p.Path)
+		}
+		return None{}, err
 	})
 
 // StopHARs ends a Partition's recordings, and writes their files.

@@ -44,6 +44,14 @@ func (v *View) Dir() string {
 	return v.workspace.Dir
 }
 
+// Abs returns a path as it is if it is absolute, and otherwise joined to Dir. It checks nothing.
+func (v *View) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(v.Dir(), path)
+}
+
 // Own returns the session's own folder.
 func (v *View) Own() *Folder { return v.own }
 
@@ -62,9 +70,7 @@ func (v *View) checkPath(path string) (*checkedPath, error) {
 		return nil, api.Errorf("EINVAL", "EINVAL: %q is not a file name", path)
 	}
 	written := path
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(v.Dir(), path)
-	}
+	path = v.Abs(path)
 	resolved, err := resolve(filepath.Clean(path))
 	if err != nil {
 		return nil, toNodeError(err, written)

@@ -128,9 +128,7 @@ func (v *View) write(p *checkedPath, content io.Reader, size int64, mode WriteMo
 
 // makeParents makes the folders above a file, and returns the file's absolute path.
 func (v *View) makeParents(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(v.Dir(), path)
-	}
+	path = v.Abs(path)
 	return path, v.Mkdir(filepath.Dir(path), true)
 }
 

@@ -4,7 +4,10 @@
 //	reply := archive.Find("GET", url, headers, nil)
 package har
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // MaxBytes bounds an archive with all its bodies.
 const MaxBytes = 64 << 20
@@ -37,6 +40,18 @@ type Entry struct {
 	Timings         Timings  `json:"timings"`
 	ServerIPAddress string   `json:"serverIPAddress,omitempty"`
 	ResourceType    string   `json:"_resourceType,omitempty"`
+}
+
+// Size returns the bytes of the entry's URL, headers and bodies.
+func (e Entry) Size() int {
+	size := len(e.Request.URL) + len(e.Response.Content.Body)
+	if e.Request.PostData != nil {
+		size += len(e.Request.PostData.Body)
+	}
+	for _, header := range slices.Concat(e.Request.Headers, e.Response.Headers) {
+		size += len(header.Name) + len(header.Value)
+	}
+	return size
 }
 
 // A Pair is a header, a cookie or a query parameter.

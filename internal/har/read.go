@@ -21,7 +21,11 @@ import (
 type Archive struct {
 	// entries has those of each method and URL.
 	entries map[string][]Entry
+	size    int
 }
+
+// Size returns about how many bytes of memory the archive takes.
+func (a *Archive) Size() int { return a.size }
 
 // A Reply is a recorded response. Its Status is not above zero if the request failed.
 type Reply struct {
@@ -47,7 +51,6 @@ func Open(data []byte, readNeighbour func(name string) ([]byte, error)) (*Archiv
 	}
 
 	archive := &Archive{entries: map[string][]Entry{}}
-	room := MaxBytes
 	for i, entry := range parsed.Log.Entries {
 		if entry.Request.Method == "" || entry.Request.URL == "" {
 			return nil, fmt.Errorf("log.entries[%d] has no request with a method and a url", i)
@@ -56,10 +59,10 @@ func Open(data []byte, readNeighbour func(name string) ([]byte, error)) (*Archiv
 			if err := content.load(readNeighbour); err != nil {
 				return nil, fmt.Errorf("a body of log.entries[%d] cannot be read: %w", i, err)
 			}
-			room -= len(content.Body)
-			if room < 0 {
-				return nil, errTooLarge
-			}
+		}
+		archive.size += entry.Size()
+		if archive.size > MaxBytes {
+			return nil, errTooLarge
 		}
 		key := keyOf(entry.Request.Method, entry.Request.URL)
 		archive.entries[key] = append(archive.entries[key], entry)
@@ -146,8 +149,14 @@ func (a *Archive) Find(method, url string, headers map[string]string, body []byt
 		return strings.HasPrefix(name, ":") || name == "content-encoding" || name == "content-length" ||
 			name == "transfer-encoding"
 	}
-	response := best.Response
-	return &Reply{response.Status, slices.DeleteFunc(slices.Clone(response.Headers), isStale), response.Content.Body}
+	reply := &Reply{Status: best.Response.Status, Body: best.Response.Content.Body}
+	for _, header := range slices.DeleteFunc(slices.Clone(best.Response.Headers), isStale) {
+		// Firefox writes a repeated header once, with one value on each line.
+		for value := range strings.SplitSeq(header.Value, "\n") {
+			reply.Headers = append(reply.Headers, Pair{header.Name, strings.TrimSuffix(value, "\r")})
+		}
+	}
+	return reply
 }
 
 // withoutBoundary takes the boundary out of a multipart body, since a browser makes a new one each time.

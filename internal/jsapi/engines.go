@@ -49,16 +49,17 @@ type engine struct {
 	env      command.Env
 	isPaused func() bool
 	// life ends when the engine has gone. It outlasts the cell, so that a handler can finish its work.
-	life     context.Context
-	end      context.CancelFunc
-	requests task.Group
-	commands map[string]command.Command
+	life         context.Context
+	end          context.CancelFunc
+	requests     task.Group
+	commands     map[string]command.Command
+	largeReplies replySemaphore
 	// hasHandlers is set once the cell has added one.
 	hasHandlers atomic.Bool
 }
 
 func (all *Engines) newEngine(vm *jsvm.Engine, c *cell) *engine {
-	e := &engine{vm: vm, all: all, env: c.call.Env, isPaused: c.IsPaused}
+	e := &engine{vm: vm, all: all, env: c.call.Env, isPaused: c.IsPaused, largeReplies: c.largeReplies}
 	e.env.Desktop, e.env.NoDesktop, e.env.Exports = nil, errCellHasEnded, nil
 	e.life, e.end = context.WithCancel(context.Background())
 	e.commands = byName(e.handlerCommands())
@@ -101,8 +102,8 @@ func (e *engine) Serve(request *jsvm.Request) {
 	}
 }
 
-// serveInRunningCell gives a request to the engine's own cell. A later cell takes a request of a locator
-// handler that one of its actions is waiting for.
+// serveInRunningCell gives a request to the running cell, if that is the engine's own. It also does so
+// while an action of a later cell is waiting for one of the engine's locator handlers.
 func (e *engine) serveInRunningCell(request *jsvm.Request) (wasServed bool) {
 	isUnblocking := e.vm.IsKept() && e.env.Browsers.IsWaitingFor(e)
 	e.all.mu.Lock()
@@ -114,7 +115,7 @@ func (e *engine) serveInRunningCell(request *jsvm.Request) (wasServed bool) {
 	}
 	e.all.mu.Unlock()
 	if wasServed {
-		c.Serve(request)
+		c.serve(request, e)
 	}
 	return wasServed
 }
@@ -130,8 +131,12 @@ func (e *engine) runForHandler(wanted command.Command, request *jsvm.Request) {
 	call := command.BeginCall(command.CallOptions{Env: e.env, Actor: api.ByAgent, Gate: gate})
 	prepared := call.Prepare(wanted, targetOf(wanted, request), request.Params, request.Data)
 	run := func() {
+		defer e.largeReplies.acquireFor(wanted)()
 		value, err := prepared.Run(e.life)
 		call.End(err != nil)
+		if e.isPaused() { // a command that waited may have seen what the person did
+			value, err = nil, control.ErrPaused
+		}
 		reply(request, value, err)
 	}
 	if wanted.Spec().Scope == command.CallScope {

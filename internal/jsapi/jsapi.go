@@ -81,13 +81,12 @@ type cell struct {
 	commands map[string]command.Command
 	// engine is nil until the cell has a worker.
 	engine *engine
-	// serving counts the calls of Serve that have not returned, and running the commands that they started.
+	// serving counts the calls of serve that have not returned, and running the commands that they started.
 	serving task.Group
 	running task.Group
-	// cancels has the function that stops each running command, by the id of its request.
-	cancels sync.Map
-	// largeReplies is a semaphore, with one element for each large reply that has not been written.
-	largeReplies chan struct{}
+	// cancels has the function that stops each running command, by its requestKey.
+	cancels      sync.Map
+	largeReplies replySemaphore
 
 	draft  result.Draft
 	events browser.Subscription
@@ -105,7 +104,7 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 		Session:      session,
 		call:         call,
 		began:        time.Now(),
-		largeReplies: make(chan struct{}, maxLargeReplies),
+		largeReplies: make(replySemaphore, maxLargeReplies),
 		apps:         a11y.NewCell(call.Desktop, session.DesktopMemory),
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)

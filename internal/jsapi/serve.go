@@ -11,8 +11,8 @@ import (
 
 var errAborted = api.Errorf(api.Cancelled, "the call was aborted by its signal")
 
-// Serve runs a request. It is called in the order of the cell's requests, and must not wait.
-func (c *cell) Serve(request *jsvm.Request) {
+// serve runs a request of an engine. It is called in the order of the requests, and must not wait.
+func (c *cell) serve(request *jsvm.Request, from *engine) {
 	wanted := c.commands[request.Method]
 	if wanted == nil {
 		wanted = command.ForCells(request.Method)
@@ -34,19 +34,35 @@ func (c *cell) Serve(request *jsvm.Request) {
 		return
 	}
 	ctx, cancel := context.WithCancelCause(c.ctx)
-	c.cancels.Store(request.ID, cancel)
+	key := requestKey{from, request.ID}
+	c.cancels.Store(key, cancel)
 	c.running.Go(func() {
 		defer cancel(nil)
-		defer c.cancels.Delete(request.ID)
-		if spec.LargeReply {
-			c.largeReplies <- struct{}{}
-			defer func() { <-c.largeReplies }()
-		}
+		defer c.cancels.Delete(key)
+		defer c.largeReplies.acquireFor(wanted)()
 		value, err := prepared.Run(ctx)
 		if c.ctx.Err() == nil { // a cell that is being stopped must not take this for the command's own failure
 			reply(request, value, err)
 		}
 	})
+}
+
+// A requestKey names a request. Each engine numbers its own.
+type requestKey struct {
+	engine *engine
+	id     int
+}
+
+// A replySemaphore has one element for each large reply that has not been written.
+type replySemaphore chan struct{}
+
+// acquireFor waits for a turn if the command has a large reply.
+func (s replySemaphore) acquireFor(wanted command.Command) (release func()) {
+	if !wanted.Spec().LargeReply {
+		return func() {}
+	}
+	s <- struct{}{}
+	return func() { <-s }
 }
 
 func targetOf(wanted command.Command, request *jsvm.Request) (target command.Target) {
@@ -58,7 +74,7 @@ func targetOf(wanted command.Command, request *jsvm.Request) (target command.Tar
 
 // abort stops the command of a request whose AbortSignal has fired.
 func (c *cell) abort(requestID int) error {
-	if cancel, isRunning := c.cancels.Load(requestID); isRunning {
+	if cancel, isRunning := c.cancels.Load(requestKey{c.engine, requestID}); isRunning {
 		cancel.(context.CancelCauseFunc)(errAborted)
 	}
 	return nil

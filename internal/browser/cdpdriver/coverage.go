@@ -130,6 +130,28 @@ func (p *page) StopCoverage(w driver.Waiter, language string) ([]driver.Coverage
 	return entries, nil
 }
 
+// AbandonCoverage implements driver.Page.
+func (p *page) AbandonCoverage() bool {
+	p.mu.Lock()
+	running := p.coverage
+	p.coverage = map[string]*coverage{}
+	p.mu.Unlock()
+	for language := range running {
+		p.disableCoverage(language)
+	}
+	return len(running) > 0
+}
+
+func (p *page) disableCoverage(language string) {
+	if language == "css" {
+		cdp.Send(p.session, css.Disable, cdp.None{}).Forget()
+		cdp.Send(p.session, dom.Disable, cdp.None{}).Forget()
+		return
+	}
+	cdp.Send(p.session, profiler.StopPreciseCoverage, cdp.None{}).Forget()
+	cdp.Send(p.session, debugger.Disable, cdp.None{}).Forget()
+}
+
 // An entryFunc returns the coverage of one source, if there is any.
 type entryFunc func(coveredSource) (entry driver.CoverageEntry, isMeasured bool)
 
@@ -140,8 +162,7 @@ var takePreciseCoverage = protocol.Command[cdp.None, struct {
 
 func (p *page) measureScripts(w driver.Waiter) (entryFunc, error) {
 	taken, err := call(w, p.target, takePreciseCoverage, cdp.None{})
-	cdp.Send(p.session, profiler.StopPreciseCoverage, cdp.None{}).Forget()
-	cdp.Send(p.session, debugger.Disable, cdp.None{}).Forget()
+	p.disableCoverage("js")
 	byID := map[string]driver.CoverageEntry{}
 	for _, entry := range taken.Result {
 		byID[entry.ScriptID] = entry
@@ -155,8 +176,7 @@ func (p *page) measureScripts(w driver.Waiter) (entryFunc, error) {
 
 func (p *page) measureStyleSheets(w driver.Waiter) (entryFunc, error) {
 	stopped, err := call(w, p.target, css.StopRuleUsageTracking, cdp.None{})
-	cdp.Send(p.session, css.Disable, cdp.None{}).Forget()
-	cdp.Send(p.session, dom.Disable, cdp.None{}).Forget()
+	p.disableCoverage("css")
 	slices.SortFunc(
 		stopped.RuleUsage,
 		func(a, b *css.RuleUsage) int { return cmp.Compare(a.StartOffset, b.StartOffset) },

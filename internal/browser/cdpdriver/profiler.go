@@ -52,6 +52,7 @@ func (p *page) StartProfiler(w driver.Waiter, withTrace bool) (driver.Profiler, 
 				"A browser records one trace at a time. Try again, or leave out path", err)
 		}
 		if err != nil {
+			cdp.Send(p.session, tracing.End, cdp.None{}).Forget() // the trace may have started all the same
 			return nil, err
 		}
 	}
@@ -89,6 +90,8 @@ func (p *page) listenToTracing() {
 	cdp.On(p.session, tracing.TracingComplete, func(e *tracing.EventTracingComplete) {
 		if waiting := p.onTraceComplete.Swap(nil); waiting != nil {
 			*waiting <- e.Stream
+		} else {
+			cdp.Send(p.session, cdpio.Close, cdpio.CloseParams{Handle: e.Stream}).Forget()
 		}
 	})
 }

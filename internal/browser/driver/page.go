@@ -98,6 +98,8 @@ type Page interface {
 	StartProfiler(w Waiter, withTrace bool) (Profiler, error)
 	StartCoverage(w Waiter, options CoverageOptions) error
 	StopCoverage(w Waiter, language string) ([]CoverageEntry, error)
+	// AbandonCoverage stops all coverage without waiting, and reports whether any was being measured.
+	AbandonCoverage() bool
 }
 
 // A Target is the part of a page that runs in one process or thread: the main frame with its

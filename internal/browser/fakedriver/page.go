@@ -174,3 +174,6 @@ func (w *world) Call(request injected.Request) driver.Reply[injected.Envelope] {
 	w.page.mu.Unlock()
 	return operationReply{w.page.send(OperationName(request), request)}
 }
+
+// AbandonCoverage implements driver.Page.
+func (p *Page) AbandonCoverage() bool { return false }

@@ -80,6 +80,8 @@ type Client struct {
 	Transport http.RoundTripper
 	Cookies   CookieStore
 	Logins    []driver.Login
+	// Reading, if set, is a semaphore that bounds the bodies that are read at once.
+	Reading chan struct{}
 }
 
 // Do sends a request, and follows its redirects.
@@ -166,6 +168,14 @@ func (c Client) send(ctx context.Context, request Request) (*Response, error) {
 	response := headOf(incoming)
 	response.StartTime = float64(began.UnixMicro()) / 1000
 	response.ResponseStart = time.Since(began).Seconds() * 1000
+	if c.Reading != nil {
+		select {
+		case c.Reading <- struct{}{}:
+			defer func() { <-c.Reading }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
 	response.Body, err = io.ReadAll(io.LimitReader(incoming.Body, MaxBodyBytes+1))
 	response.ResponseEnd = time.Since(began).Seconds() * 1000
 	if len(response.Body) > MaxBodyBytes {

@@ -80,7 +80,11 @@ func TestDo(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			client := Client{&fakeWeb{resets: 2}, &cookieList{}, []driver.Login{{Username: "ada", Origin: site}}}
+			client := Client{
+				Transport: &fakeWeb{resets: 2},
+				Cookies:   &cookieList{},
+				Logins:    []driver.Login{{Username: "ada", Origin: site}},
+			}
 			response, err := client.Do(t.Context(), c.request)
 			got := fmt.Sprint(err)
 			if err == nil {
