@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+	"time"
 )
 
 // An Op names a method of Operator in a Control.
@@ -27,6 +29,13 @@ const (
 	OpAction   Op = "action"
 	OpGiveBack Op = "giveback"
 	OpClose    Op = "close"
+
+	OpClosed       Op = "closed"
+	OpSteps        Op = "steps"
+	OpRemoveRecord Op = "removeRecord"
+	OpFiles        Op = "files"
+	OpFileChunk    Op = "fileChunk"
+	OpRelease      Op = "release"
 )
 
 // The back ends of a Control.
@@ -34,6 +43,9 @@ const (
 	BrowserBackend = "managed-browser"
 	DesktopBackend = "computer"
 )
+
+// HoldTime is how long a person's control lasts unless it is renewed.
+const HoldTime = 30 * time.Second
 
 // MaxNotes bounds the characters of a note that a person leaves.
 const MaxNotes = 4000
@@ -52,6 +64,15 @@ type Control struct {
 	After uint64 `json:"after,omitempty"`
 	// Install holds the source and the network of an installation.
 	Install *SessionSpec `json:"install,omitempty"`
+	Steps   StepQuery    `json:"steps,omitzero"`
+	Closed  ClosedQuery  `json:"closed,omitzero"`
+	// FileID and Offset name a part of a SessionFile.
+	FileID string `json:"fileId,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	// Holder describes the person who takes control.
+	Holder string `json:"holder,omitempty"`
+	// IsForPerson lets OpFile read while the agent is locked out. Only a fleet's server sets it.
+	IsForPerson bool `json:"isForPerson,omitempty"`
 }
 
 // A Request is the part of a Control that comes in the body of an HTTP request.
@@ -63,6 +84,8 @@ type Request struct {
 	Action     json.RawMessage `json:"action,omitempty"`
 	Notes      string          `json:"notes,omitempty"`
 	Retry      bool            `json:"retry,omitempty"`
+	// Withhold has the ids of the person's downloads that a handback must keep from the agent.
+	Withhold []string `json:"withhold,omitempty"`
 }
 
 // A Credential proves that a person has control.
@@ -84,6 +107,8 @@ type Mode struct {
 	Mode       string `json:"mode"`
 	Generation uint64 `json:"generation"`
 	ControlID  string `json:"controlId,omitempty"`
+	// Holder describes the person who has control, such as "Firefox, Linux".
+	Holder string `json:"holder,omitempty"`
 	// CanResume is set while an agent's turn is open.
 	CanResume bool `json:"canResume"`
 	// Request is why the agent is asking for a person, if it is.
@@ -126,13 +151,14 @@ type Card struct {
 	Installation *Installation `json:"installation,omitempty"`
 	UpdatedAt    int64         `json:"updatedAt"`
 
-	Mode    string `json:"mode"`
-	Request string `json:"request,omitempty"`
-	Profile string `json:"profile,omitempty"`
-	Policy  Policy `json:"policy"`
+	Mode    string      `json:"mode"`
+	Request string      `json:"request,omitempty"`
+	Profile string      `json:"profile,omitempty"`
+	Policy  Policy      `json:"policy"`
+	Record  RecordLevel `json:"record,omitempty"`
 }
 
-// An Activity is one thing that happened in a session.
+// An Activity is a Step in the shorter form that a Record has.
 type Activity struct {
 	ID int64 `json:"id"`
 	// Kind is call, ask, take, lapse, giveback, turn or close.
@@ -144,6 +170,32 @@ type Activity struct {
 	DurationMs int64  `json:"durationMs,omitempty"`
 	// Screenshot is set while OpPicture has one for this entry.
 	Screenshot bool `json:"screenshot,omitempty"`
+}
+
+// MaxActivity bounds the activity of a Record.
+const MaxActivity = 200
+
+// ActivityOf returns the Activity of each step that has one.
+func ActivityOf(steps []Step) []Activity {
+	kinds := []string{StepCall, StepAsk, StepTake, StepLapse, StepGiveBack, StepTurn, StepClose}
+	activity := []Activity{}
+	for _, s := range steps {
+		if slices.Contains(kinds, s.Kind) {
+			activity = append(activity, Activity{s.ID, s.Kind, s.Title, s.Outcome, s.At, s.DurationMs, s.Picture})
+		}
+	}
+	return activity
+}
+
+// StepsOf returns the steps for activity from a release that kept no record.
+func StepsOf(activity []Activity) []Step {
+	steps := []Step{}
+	var lastID int64
+	for _, a := range activity {
+		lastID = max(lastID+1, a.At*1000)
+		steps = append(steps, Step{ID: lastID, Kind: a.Kind, Title: a.Title, Outcome: a.Outcome, At: a.At, DurationMs: a.DurationMs})
+	}
+	return steps
 }
 
 // A Record is a session's card and its newest activity, oldest first.

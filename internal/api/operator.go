@@ -23,10 +23,18 @@ type Operator interface {
 	Install(ctx context.Context, settings *SessionSpec) (Installation, error)
 
 	Describe(ctx context.Context, ref Ref) (Record, error)
-	// Picture returns the JPEG of an Activity or, if entry is zero, of the page as it is now.
+	// Picture returns the JPEG of a Step or, if entry is zero, of the page as it is now.
 	Picture(ctx context.Context, ref Ref, entry int64) ([]byte, error)
-	// File returns a file from the session's folder.
-	File(ctx context.Context, ref Ref, path string) ([]byte, error)
+	// File returns a file from the session's folder. Only a person gets one while the agent is locked out.
+	File(ctx context.Context, ref Ref, path string, isForPerson bool) ([]byte, error)
+
+	// These work for a session that has closed, too.
+	Closed(ctx context.Context, query ClosedQuery) (ClosedPage, error)
+	Steps(ctx context.Context, ref Ref, query StepQuery) (StepPage, error)
+	RemoveRecord(ctx context.Context, ref Ref) error
+	Files(ctx context.Context, ref Ref) (FileList, error)
+	// FileChunk returns FileChunkBytes of a SessionFile, or fewer at its end.
+	FileChunk(ctx context.Context, ref Ref, fileID string, offset int64) ([]byte, error)
 	Browser(ctx context.Context, ref Ref) (BrowserReport, error)
 	// PrepareBrowser is Browser, but first starts any installation that is needed, and does not wait
 	// for it. With retry, it starts one again that has failed.
@@ -41,13 +49,15 @@ type Operator interface {
 	// Frame takes one picture, as a PNG.
 	Frame(ctx context.Context, ref Ref) (Frame, error)
 
-	Take(ctx context.Context, ref Ref, requestID string) (Hold, error)
+	Take(ctx context.Context, ref Ref, requestID, holder string) (Hold, error)
 	Renew(ctx context.Context, ref Ref, credential Credential) (Hold, error)
 	// Input sends mouse or keyboard input, which must cite a Frame. Act does an action that needs no
 	// frame, such as opening a tab. The JSON that each returns depends on the kind of action.
 	Input(ctx context.Context, ref Ref, request Request) (json.RawMessage, error)
 	Act(ctx context.Context, ref Ref, request Request) (json.RawMessage, error)
-	GiveBack(ctx context.Context, ref Ref, credential Credential, notes string) (Mode, error)
+	GiveBack(ctx context.Context, ref Ref, request Request) (Mode, error)
+	// Release ends a hold as if it had not been renewed.
+	Release(ctx context.Context, ref Ref, credential Credential) (Mode, error)
 	// CloseSession closes a session that the person has control of.
 	CloseSession(ctx context.Context, ref Ref, credential Credential) (Mode, error)
 }
@@ -65,7 +75,17 @@ func ServeControl(ctx context.Context, o Operator, c Control) (*Answer, error) {
 	case OpPicture:
 		return dataAnswer(o.Picture(ctx, ref, c.Entry))
 	case OpFile:
-		return dataAnswer(o.File(ctx, ref, c.Path))
+		return dataAnswer(o.File(ctx, ref, c.Path, c.IsForPerson))
+	case OpClosed:
+		return JSONAnswer(o.Closed(ctx, c.Closed))
+	case OpSteps:
+		return JSONAnswer(o.Steps(ctx, ref, c.Steps))
+	case OpRemoveRecord:
+		return dataAnswer(nil, o.RemoveRecord(ctx, ref))
+	case OpFiles:
+		return JSONAnswer(o.Files(ctx, ref))
+	case OpFileChunk:
+		return dataAnswer(o.FileChunk(ctx, ref, c.FileID, c.Offset))
 	case OpBrowser:
 		return JSONAnswer(o.Browser(ctx, ref))
 	case OpPrepare:
@@ -79,7 +99,7 @@ func ServeControl(ctx context.Context, o Operator, c Control) (*Answer, error) {
 	case OpFrame:
 		return JSONAnswer(o.Frame(ctx, ref))
 	case OpTake:
-		return JSONAnswer(o.Take(ctx, ref, c.RequestID))
+		return JSONAnswer(o.Take(ctx, ref, c.RequestID, c.Holder))
 	case OpRenew:
 		return JSONAnswer(o.Renew(ctx, ref, c.Credential))
 	case OpInput:
@@ -87,7 +107,9 @@ func ServeControl(ctx context.Context, o Operator, c Control) (*Answer, error) {
 	case OpAction:
 		return JSONAnswer(o.Act(ctx, ref, c.Request))
 	case OpGiveBack:
-		return JSONAnswer(o.GiveBack(ctx, ref, c.Credential, c.Notes))
+		return JSONAnswer(o.GiveBack(ctx, ref, c.Request))
+	case OpRelease:
+		return JSONAnswer(o.Release(ctx, ref, c.Credential))
 	case OpClose:
 		return JSONAnswer(o.CloseSession(ctx, ref, c.Credential))
 	}

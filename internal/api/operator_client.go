@@ -53,8 +53,30 @@ func (c operatorClient) Picture(ctx context.Context, ref Ref, entry int64) ([]by
 	return answer.Data, err
 }
 
-func (c operatorClient) File(ctx context.Context, ref Ref, path string) ([]byte, error) {
-	answer, err := c.send(ctx, OpFile, ref, Control{Path: path})
+func (c operatorClient) File(ctx context.Context, ref Ref, path string, isForPerson bool) ([]byte, error) {
+	answer, err := c.send(ctx, OpFile, ref, Control{Path: path, IsForPerson: isForPerson})
+	return answer.Data, err
+}
+
+func (c operatorClient) Closed(ctx context.Context, query ClosedQuery) (ClosedPage, error) {
+	return decodeBody[ClosedPage](c.send(ctx, OpClosed, Ref{}, Control{Closed: query}))
+}
+
+func (c operatorClient) Steps(ctx context.Context, ref Ref, query StepQuery) (StepPage, error) {
+	return decodeBody[StepPage](c.send(ctx, OpSteps, ref, Control{Steps: query}))
+}
+
+func (c operatorClient) RemoveRecord(ctx context.Context, ref Ref) error {
+	_, err := c.send(ctx, OpRemoveRecord, ref, Control{})
+	return err
+}
+
+func (c operatorClient) Files(ctx context.Context, ref Ref) (FileList, error) {
+	return decodeBody[FileList](c.send(ctx, OpFiles, ref, Control{}))
+}
+
+func (c operatorClient) FileChunk(ctx context.Context, ref Ref, fileID string, offset int64) ([]byte, error) {
+	answer, err := c.send(ctx, OpFileChunk, ref, Control{FileID: fileID, Offset: offset})
 	return answer.Data, err
 }
 
@@ -85,8 +107,8 @@ func (c operatorClient) Frame(ctx context.Context, ref Ref) (Frame, error) {
 	return decodeBody[Frame](c.send(ctx, OpFrame, ref, Control{}))
 }
 
-func (c operatorClient) Take(ctx context.Context, ref Ref, requestID string) (Hold, error) {
-	return decodeBody[Hold](c.send(ctx, OpTake, ref, Control{Request: Request{RequestID: requestID}}))
+func (c operatorClient) Take(ctx context.Context, ref Ref, requestID, holder string) (Hold, error) {
+	return decodeBody[Hold](c.send(ctx, OpTake, ref, Control{Request: Request{RequestID: requestID}, Holder: holder}))
 }
 
 func (c operatorClient) Renew(ctx context.Context, ref Ref, credential Credential) (Hold, error) {
@@ -103,9 +125,12 @@ func (c operatorClient) Act(ctx context.Context, ref Ref, request Request) (json
 	return answer.Body, err
 }
 
-func (c operatorClient) GiveBack(ctx context.Context, ref Ref, credential Credential, notes string) (Mode, error) {
-	request := Request{Credential: credential, Notes: notes}
+func (c operatorClient) GiveBack(ctx context.Context, ref Ref, request Request) (Mode, error) {
 	return decodeBody[Mode](c.send(ctx, OpGiveBack, ref, Control{Request: request}))
+}
+
+func (c operatorClient) Release(ctx context.Context, ref Ref, credential Credential) (Mode, error) {
+	return decodeBody[Mode](c.send(ctx, OpRelease, ref, Control{Request: Request{Credential: credential}}))
 }
 
 func (c operatorClient) CloseSession(ctx context.Context, ref Ref, credential Credential) (Mode, error) {

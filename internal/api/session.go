@@ -25,6 +25,7 @@ type SessionSpec struct {
 	Computer Computer     `json:"computer"`
 	Source   Source       `json:"source"`
 	Page     PageSettings `json:"page,omitzero"`
+	Record   RecordLevel  `json:"record,omitempty"`
 }
 
 // PageSettings are what a session's pages start with. Each is empty for the default.

@@ -17,7 +17,24 @@ type Viewable struct {
 	Tabs []Tab `json:"tabs"`
 	// Desktop is "running" or "stopped", for a session that has one.
 	Desktop string `json:"desktop,omitempty"`
+	// AgentIsOnDesktop is set if the agent used the desktop after it last used the browser.
+	AgentIsOnDesktop bool `json:"agentIsOnDesktop,omitempty"`
+	// Downloads are the newest, oldest first.
+	Downloads []DownloadView `json:"downloads,omitempty"`
+	// Copies counts the times that a person has copied something in a page.
+	Copies int `json:"copies,omitempty"`
 	PageView
+}
+
+// A DownloadView is the state of a download.
+type DownloadView struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Once it has ended, it has either the id of a SessionFile or a Failure.
+	FileID  string `json:"fileId,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// AwaitsHandback is set for a person's download that the agent has not got yet.
+	AwaitsHandback bool `json:"awaitsHandback,omitempty"`
 }
 
 // A Tab is one entry in a list of tabs.
@@ -40,6 +57,15 @@ type PageView struct {
 	Failure string       `json:"failure,omitempty"`
 	Dialog  *Dialog      `json:"dialog,omitempty"`
 	Chooser *FileChooser `json:"chooser,omitempty"`
+	// Login is set while the page is a server's demand for a name and a password.
+	Login *LoginPrompt `json:"login,omitempty"`
+}
+
+// A LoginPrompt is an HTTP authentication challenge.
+type LoginPrompt struct {
+	// ID is new for each attempt.
+	ID     string `json:"id"`
+	Origin string `json:"origin"`
 }
 
 // A Size is in CSS pixels.

@@ -6,6 +6,7 @@ package atomicfile
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 )
@@ -25,7 +26,15 @@ type Options struct {
 
 // Write writes data to a temporary file beside path, and renames that to path. If it fails, it
 // removes the temporary file and leaves path alone. A failed rename is an *os.LinkError.
-func Write(path string, data []byte, options Options) (err error) {
+func Write(path string, data []byte, options Options) error {
+	return WriteWith(path, options, func(to io.Writer) error {
+		_, err := to.Write(data)
+		return err
+	})
+}
+
+// WriteWith is Write for content that a function writes.
+func WriteWith(path string, options Options, write func(io.Writer) error) (err error) {
 	temp, err := createTemp(path, options.Unlocked)
 	if err != nil {
 		return err
@@ -35,7 +44,7 @@ func Write(path string, data []byte, options Options) (err error) {
 			_ = os.Remove(temp.Name()) // the first error is the one to report
 		}
 	}()
-	_, err = temp.Write(data)
+	err = write(temp)
 	if err == nil && options.Prepare != nil {
 		err = options.Prepare(temp)
 	}

@@ -38,6 +38,8 @@ type Call struct {
 	responseTimeout time.Duration
 	// skipsEffects has an action return without waiting for a navigation or a popup that it began.
 	skipsEffects bool
+	// onPassword, if set, is called when an action is about to type into a password field.
+	onPassword func()
 }
 
 // NewCall returns a Call with no notices yet. Use WithContext for each of its commands.
@@ -52,6 +54,12 @@ func NewCall(ctx context.Context, actor api.Actor) Call {
 // WithContext returns the same call under another context.
 func (call Call) WithContext(ctx context.Context) Call {
 	call.Context = ctx
+	return call
+}
+
+// WithPasswordWatcher returns a call that calls onPassword before it fills a password field, or uses the keyboard on one.
+func (call Call) WithPasswordWatcher(onPassword func()) Call {
+	call.onPassword = onPassword
 	return call
 }
 

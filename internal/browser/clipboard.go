@@ -38,9 +38,11 @@ type clipboardItems map[string]string
 
 // clipboards are the two of one session. A recording uses the agent's.
 type clipboards struct {
-	// mu guards agent and person.
+	// mu guards the fields below.
 	mu            sync.Mutex
 	agent, person clipboardItems
+	// personsCopies counts what people have copied in pages.
+	personsCopies int
 }
 
 func (c *clipboards) read(actor api.Actor) clipboardItems {
@@ -61,6 +63,27 @@ func (c *clipboards) write(actor api.Actor, items clipboardItems) {
 		c.agent = items
 	}
 }
+
+func (c *clipboards) countCopy(actor api.Actor) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if actor == api.ByPerson {
+		c.personsCopies++
+	}
+}
+
+// PersonsCopies counts the times that a person has copied something in a page.
+func (s *Set) PersonsCopies() int {
+	s.clipboards.mu.Lock()
+	defer s.clipboards.mu.Unlock()
+	return s.clipboards.personsCopies
+}
+
+// PersonsClipboard returns the text of each MIME type or, for an image, its base64.
+func (s *Set) PersonsClipboard() map[string]string { return s.clipboards.read(api.ByPerson) }
+
+// SetPersonsClipboard takes what PersonsClipboard returns.
+func (s *Set) SetPersonsClipboard(items map[string]string) { s.clipboards.write(api.ByPerson, items) }
 
 type shortcut struct {
 	modifiers driver.Modifiers
@@ -159,6 +182,7 @@ func (t *Tab) storeCopyLocked(actor api.Actor, copied string) {
 	var items clipboardItems
 	if len(copied) <= maxClipboardBytes && json.Unmarshal([]byte(copied), &items) == nil {
 		clipboards.write(actor, items)
+		clipboards.countCopy(actor)
 		return
 	}
 	clipboards.write(actor, nil)

@@ -47,6 +47,8 @@ type Options struct {
 	Managed bool
 	// MaxFileBytes bounds each download.
 	MaxFileBytes int64
+	// DiscardsDownloads has their files removed when the session closes.
+	DiscardsDownloads bool
 
 	// Defaults are the session's settings for the default Partition.
 	Defaults Defaults
@@ -62,6 +64,10 @@ type Options struct {
 	IsOwnPage func(url string) bool
 	// SaveFile saves a file in the session's folder, and returns its path.
 	SaveFile func(name string, content io.Reader) (string, error)
+	// SavePersonsFile is SaveFile for a folder that no cell can read.
+	SavePersonsFile func(name string, content io.Reader) (string, error)
+	// Observer, if set, is told of what happens outside any command.
+	Observer Observer
 }
 
 // A Context is one session's tabs, cookies and refs in one browser. It starts no browser until a tab

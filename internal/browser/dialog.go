@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
@@ -45,6 +46,7 @@ func (t *Tab) onDialogOpenedLocked(e driver.DialogOpened) {
 		Message:      textutil.Ellipsize(e.Message, maxDialogTextBytes),
 		DefaultValue: textutil.Ellipsize(e.DefaultValue, maxDialogTextBytes),
 	}
+	t.history.DialogAt = time.Now()
 	t.dialog = &Dialog{Dialog: opened, interest: t.emitLocked("dialog", opened)}
 }
 

@@ -38,13 +38,21 @@ type Download struct {
 	// Size and SHA256 are set along with Path.
 	Size   int64  `json:"-"`
 	SHA256 string `json:"-"`
+	// TabID is the tab that began it.
+	TabID string `json:"-"`
 
 	partition *Partition
 	// hasArrived is set once the browser has the whole file.
 	hasArrived bool
+	// awaitsHandback is set for a download that a person began, until the agent may know of it.
+	// personsPath is then its file, and isWithheld says that the agent must never know.
+	awaitsHandback, isWithheld bool
+	personsPath                string
 }
 
 func (d *Download) hasEnded() bool { return d.Path != "" || d.Failure != "" }
+
+func (d *Download) isRunning() bool { return !d.hasEnded() && d.personsPath == "" }
 
 // finish sets the outcome, unless there is one.
 func (d *Download) finish(path, failure string) {
@@ -63,12 +71,14 @@ func (c *Context) downloadLocked(id string) *Download {
 	return nil
 }
 
-// Downloads returns the newest downloads, oldest first.
+// Downloads returns the newest downloads that the agent may know of, oldest first.
 func (c *Context) Downloads() (all []Download) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, d := range c.downloads {
-		all = append(all, *d)
+		if !d.awaitsHandback {
+			all = append(all, *d)
+		}
 	}
 	return all
 }
@@ -92,7 +102,16 @@ func (c *Context) abortDownloadLocked(d *Download, why string) {
 func (c *Context) failDownloadLocked(d *Download, why string) {
 	if !d.hasEnded() {
 		d.finish("", why)
-		c.addNoticeLocked(noticef("The download of %s failed: %s.", textutil.Quote(d.Name), why))
+		if !d.awaitsHandback { // a person sees the failure in the panel
+			c.addNoticeLocked(noticef("The download of %s failed: %s.", textutil.Quote(d.Name), why))
+			c.observeDownloadLocked(d)
+		}
+	}
+}
+
+func (c *Context) observeDownloadLocked(d *Download) {
+	if c.options.Observer != nil {
+		c.options.Observer.DownloadEnded(*d)
 	}
 }
 
@@ -101,7 +120,7 @@ func (c *Context) failDownloadLocked(d *Download, why string) {
 func (t *Tab) awaitNewDownloads(call Call, isExpected bool) {
 	c := t.context
 	isNew := func(d *Download) bool { return time.Since(d.Began) < quickDownloadTime }
-	isNewAndRunning := func(d *Download) bool { return isNew(d) && !d.hasEnded() }
+	isNewAndRunning := func(d *Download) bool { return isNew(d) && d.isRunning() }
 	_, _ = c.waitUntil(call, quickDownloadTime, func() bool { // a notice follows either way
 		hasBegun := !isExpected || slices.ContainsFunc(c.downloads, isNew)
 		return hasBegun && !slices.ContainsFunc(c.downloads, isNewAndRunning)
@@ -113,7 +132,7 @@ func (t *Tab) awaitNewDownloads(call Call, isExpected bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, d := range c.downloads {
-		if d.hasEnded() {
+		if d.hasEnded() || d.awaitsHandback {
 			continue
 		}
 		later := "A later result will say where it is saved."

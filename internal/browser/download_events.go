@@ -13,9 +13,6 @@ import (
 	"wheelhouse/internal/textutil"
 )
 
-// maxHandbackWait is how long a finished download waits for a person to hand control back.
-const maxHandbackWait = 8 * 24 * time.Hour
-
 // DownloadBegan implements driver.ContextEvents.
 func (conn *connection) DownloadBegan(began driver.Download) (isOwn bool) {
 	conn.update(func() {
@@ -34,11 +31,13 @@ func (conn *connection) DownloadBegan(began driver.Download) (isOwn bool) {
 func (t *Tab) addDownloadLocked(began driver.Download) {
 	c := t.context
 	d := &Download{
-		ID:        began.ID,
-		URL:       textutil.Ellipsize(began.URL, maxURLBytes),
-		Name:      textutil.Ellipsize(began.SuggestedName, 1000),
-		Began:     time.Now(),
-		partition: t.partition,
+		ID:             began.ID,
+		URL:            textutil.Ellipsize(began.URL, maxURLBytes),
+		Name:           textutil.Ellipsize(began.SuggestedName, 1000),
+		Began:          time.Now(),
+		partition:      t.partition,
+		TabID:          t.ID,
+		awaitsHandback: c.isPaused(),
 	}
 	if len(c.downloads) >= maxKeptDownloads {
 		c.forgetOldestDownloadLocked()
@@ -49,6 +48,7 @@ func (t *Tab) addDownloadLocked(began driver.Download) {
 	source := t
 	if t.opener != nil && t.main.url == driver.BlankURL && t.main.document.loader == "" {
 		source = t.opener
+		d.TabID = source.ID
 		t.isClosing = true
 		t.isAnnounced = true
 		c.tasks.Go(func() { _ = t.Close(c.life) }) // the browser may close it first
@@ -58,9 +58,11 @@ func (t *Tab) addDownloadLocked(began driver.Download) {
 	switch {
 	case !c.Kind.IsOurs():
 		d.finish("", "it went to that browser's own downloads, which cannot be read from here")
-		c.addNoticeLocked(noticef(
-			"A download of %s began. It goes to that browser's own downloads, which cannot be read from here.",
-			textutil.Quote(d.Name)))
+		if !d.awaitsHandback {
+			c.addNoticeLocked(noticef(
+				"A download of %s began. It goes to that browser's own downloads, which cannot be read from here.",
+				textutil.Quote(d.Name)))
+		}
 	case !*cmp.Or(t.partition.options.AcceptDownloads, new(true)):
 		c.abortDownloadLocked(d, "the context has acceptDownloads: false")
 	case c.countRunningDownloadsLocked() > maxRunningDownloads:
@@ -72,15 +74,13 @@ func (t *Tab) addDownloadLocked(began driver.Download) {
 
 func (c *Context) forgetOldestDownloadLocked() {
 	oldest := max(0, slices.IndexFunc(c.downloads, (*Download).hasEnded))
-	if c.options.Managed { // nothing else would remove the file when the session closes
-		_ = os.Remove(c.downloads[oldest].Path)
-	}
+	c.discardFilesLocked(c.downloads[oldest]) // nothing else would remove them when the session closes
 	c.downloads = slices.Delete(c.downloads, oldest, oldest+1)
 }
 
 func (c *Context) countRunningDownloadsLocked() (count int) {
 	for _, d := range c.downloads {
-		if !d.hasEnded() {
+		if d.isRunning() {
 			count++
 		}
 	}
@@ -89,7 +89,7 @@ func (c *Context) countRunningDownloadsLocked() (count int) {
 
 // limitDownloadTime aborts a download that takes longer than the managed policy allows.
 func (c *Context) limitDownloadTime(d *Download) {
-	if hasEnded, _ := c.waitUntil(c.life, managedDownloadTime, d.hasEnded); !hasEnded {
+	if hasEnded, _ := c.waitUntil(c.life, managedDownloadTime, func() bool { return !d.isRunning() }); !hasEnded {
 		c.update(func() { c.abortDownloadLocked(d, "it took over "+formatDuration(managedDownloadTime)) })
 	}
 }
@@ -128,11 +128,16 @@ func (conn *connection) DownloadProgressed(progress driver.DownloadProgress) {
 
 // saveDownload copies a file from the browser's folder to the session's.
 func (c *Context) saveDownload(d *Download, from string) {
-	// A cell could read the file in the session's folder, so a person's download waits for the handback.
-	if mayRead, _ := c.waitUntil(c.life, maxHandbackWait, func() bool { return !c.isPaused() }); !mayRead {
-		return
-	}
 	fail := func(err error) { c.update(func() { c.failDownloadLocked(d, err.Error()) }) }
+	if locked(c, func() bool { return d.awaitsHandback }) {
+		isForAgent, err := c.keepForPerson(d, from)
+		if err != nil {
+			fail(err)
+		}
+		if !isForAgent {
+			return
+		}
+	}
 	file, err := os.Open(from)
 	if err != nil {
 		fail(err)
@@ -160,5 +165,6 @@ func (c *Context) saveDownload(d *Download, from string) {
 		d.Size = size
 		d.SHA256 = fmt.Sprintf("%x", sum.Sum(nil))
 		c.addNoticeLocked(noticef("%s", text).while(isStillThere))
+		c.observeDownloadLocked(d)
 	})
 }

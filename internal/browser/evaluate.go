@@ -28,6 +28,8 @@ type Script struct {
 	Worker string `json:"worker"`
 	// KeepsResult asks for a Handle of the result.
 	KeepsResult bool `json:"keepsResult"`
+	// IsPoll is set for one attempt of waitForFunction.
+	IsPoll bool `json:"isPoll"`
 }
 
 // A ScriptHandle has the ID of a Handle, the Query of an element, or both.

@@ -1,6 +1,9 @@
 package browser
 
 import (
+	"encoding/json"
+	"time"
+
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
 )
@@ -32,8 +35,8 @@ func (t *Tab) onFileChooserLocked(e driver.FileChooserOpened) {
 		frame:       f,
 		input:       e.Input,
 	}
-	t.chooser = chooser
-	// While the agent is locked out, the chooser is the person's to answer.
+	t.history.ChooserAt = time.Now()
+	t.chooser = chooser // While the agent is locked out, the chooser is the person's to answer.
 	if t.emitLocked("filechooser", chooser.FileChooser) != Ignoring || isPaused {
 		return
 	}
@@ -62,12 +65,10 @@ func (t *Tab) DismissFileChooser() { t.context.update(func() { t.chooser = nil }
 
 // AnswerFileChooser gives files to the file picker with that id.
 func (t *Tab) AnswerFileChooser(call Call, id string, files []File) error {
-	input, err := t.inputOfChooser(call, id)
+	locator, err := t.locatorOfChooser(call, id)
 	if err != nil {
 		return err
 	}
-	locator := input.context.locatorOf(input.number)
-	locator.steps[0].States = map[string]any{"detached": true} // it may never have been put in the document
 	return t.attemptSetFiles(call, locator, files)
 }
 
@@ -78,6 +79,25 @@ func (t *Tab) FileChooserRef(call Call, id string) (string, error) {
 		return "", err
 	}
 	return input.context.refOf(input.number), nil
+}
+
+// FileChooserAccept returns the JSON of the accept attribute of a file picker's input.
+func (t *Tab) FileChooserAccept(call Call, id string) (json.RawMessage, error) {
+	locator, err := t.locatorOfChooser(call, id)
+	if err != nil {
+		return nil, err
+	}
+	return runOn(call, locator, opRead, readParams{propertyParams{"attribute"}, "accept"})
+}
+
+func (t *Tab) locatorOfChooser(call Call, id string) (*resolvedLocator, error) {
+	input, err := t.inputOfChooser(call, id)
+	if err != nil {
+		return nil, err
+	}
+	locator := input.context.locatorOf(input.number)
+	locator.steps[0].States = map[string]any{"detached": true} // it may never have been put in the document
+	return locator, nil
 }
 
 func (t *Tab) inputOfChooser(call Call, id string) (input element, err error) {

@@ -58,6 +58,8 @@ type actionTarget struct {
 	Concealed string `json:"concealed,omitzero"`
 	// Editor is set if the element is an editor that is about to be filled.
 	Editor *editorState `json:"editor,omitzero"`
+	// IsPassword is set for a password field that is about to get keys.
+	IsPassword bool `json:"isPassword,omitzero"`
 }
 
 // newGuard returns a guard for an element of a document. The caller must close it.
@@ -79,6 +81,9 @@ func armGuard[P any](
 	call Call, g *guard, l *resolvedLocator, op injected.ElementOp[P, actionTarget], params P,
 ) (actionTarget, error) {
 	target, err := runOn(call, l, op, params)
+	if target.IsPassword && call.onPassword != nil {
+		call.onPassword()
+	}
 	_, wasRefused := errors.AsType[*notActionableError](err)
 	// A page that was too busy to answer will still run the operation.
 	g.needsDisarming = target.IsGuarded || err != nil && !wasRefused

@@ -220,3 +220,22 @@ func (in *inputSequence) replaceSelection(text string) {
 		in.insertText(text)
 	}
 }
+
+type mayTypePasswordParams struct {
+	// MovesFocus is set for a text with a tab in it, which may go on into any other field.
+	MovesFocus bool `json:"movesFocus"`
+}
+
+var opMayTypePassword = injected.NewOp[mayTypePasswordParams, bool]("mayTypePassword")
+
+// MayTypePassword reports whether typing a text now could put it in a password field. It also reports
+// true if the page does not say.
+func (t *Tab) MayTypePassword(call Call, text string) bool {
+	call = call.withResponseTimeout(describeTimeout)
+	ec, _ := t.focusedContext(call)
+	if ec == nil {
+		return true
+	}
+	may, err := run(call, ec, opMayTypePassword, mayTypePasswordParams{strings.Contains(text, "\t")})
+	return may || err != nil
+}

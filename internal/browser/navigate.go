@@ -2,6 +2,8 @@ package browser
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -21,6 +23,8 @@ type NavigateOptions struct {
 	Referer string `json:"referer"`
 	// Lenient has WaitForLoad accept a page that is usable but not loaded, as a navigation does.
 	Lenient bool `json:"lenient"`
+	// Patience, if set, is after how long the call returns with no error, and leaves the page loading.
+	Patience time.Duration `json:"-"`
 }
 
 // A navigationStart is what the browser's answer says about a navigation that it has been asked for.
@@ -83,6 +87,12 @@ func (t *Tab) destinationOf(call Call, text string) (string, error) {
 	}
 	info := t.Info()
 	return NormalizeURL(resolveAgainstBase(text, info.BaseURL), info.URL)
+}
+
+// WholeURL returns the URL that Goto would open for a text, or the text if there is none.
+func (t *Tab) WholeURL(call Call, text string) string {
+	address, _ := t.destinationOf(call, text)
+	return cmp.Or(address, text)
 }
 
 func (t *Tab) startGoto(call Call, f *frame, address, referer string) (navigationStart, error) {
@@ -165,6 +175,11 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	}
 	limit := durationOr(request.Timeout, waitTimeout)
 	deadline := time.Now().Add(limit)
+	if request.Patience > 0 {
+		patient, cancel := context.WithTimeoutCause(call, request.Patience, errOutOfPatience)
+		defer cancel()
+		call = call.WithContext(patient)
+	}
 
 	// Start the navigation. It brings a crashed page back, unless it brings no new document.
 	c.mu.Lock()
@@ -203,6 +218,8 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 		return nil, request.interrupted()
 	case api.HasCode(err, api.DialogOpen):
 		return nil, nil // a notice names the dialog
+	case errors.Is(err, errOutOfPatience):
+		return nil, nil
 	case call.Err() != nil:
 		t.page.StopLoading().Forget()
 		return nil, uncertain(err)
@@ -227,7 +244,7 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	if wasReplaced() {
 		return nil, request.interrupted()
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errOutOfPatience) {
 		return nil, err
 	}
 	return t.DocumentRequest(request.Frame), nil
@@ -264,3 +281,8 @@ func (t *Tab) SetContent(call Call, html string, options NavigateOptions) error 
 	}
 	return t.awaitUsable(call, f, options, limit)
 }
+
+var errOutOfPatience = errors.New("the page is still loading")
+
+// StopLoading stops the tab's navigation, and whatever its page is still loading.
+func (t *Tab) StopLoading(call Call) error { return t.await(call, t.page.StopLoading()) }

@@ -158,7 +158,12 @@ func (held *heldRequest) advanceLocked() driver.Pending {
 		}
 		if h.Archive == nil {
 			subject := fmt.Sprintf(", so %s %s was aborted", r.Method, shortURL(r.URL))
-			in := &invocation{handler: h, subject: subject, held: held, onAnswer: held.onAnswerLocked}
+			in := &invocation{handler: h, subject: subject, held: held, onAnswer: func(answer Answer) driver.Pending {
+				if c := held.tab.context; c.options.Observer != nil && !c.isPaused() {
+					c.options.Observer.RouteAnswered(h.Key, r.Method, held.event.Request.URL, answer)
+				}
+				return held.onAnswerLocked(answer)
+			}}
 			held.tab.invokeLocked(in, Invocation{Request: r})
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
 )
 
@@ -30,12 +31,42 @@ func (t *Tab) offerLogin(address string) (withoutLogin string, withdraw func()) 
 	return u.String(), withdraw
 }
 
+// A loginPrompt is a challenge that a person can answer, for as long as the tab shows its document.
+type loginPrompt struct {
+	api.LoginPrompt
+	loader driver.LoaderID
+}
+
+func (t *Tab) loginPromptLocked() *api.LoginPrompt {
+	if t.login == nil || t.login.loader != t.main.document.loader {
+		return nil
+	}
+	return new(t.login.LoginPrompt)
+}
+
+// AnswerLogin loads the page again, with a name and a password for its challenge.
+func (t *Tab) AnswerLogin(call Call, id, username, password string) error {
+	prompt := locked(t.context, t.loginPromptLocked)
+	if prompt == nil || prompt.ID != id {
+		return api.Errorf(api.ExecutionError, "that page no longer asks for a password")
+	}
+	defer t.page.OfferLogin(prompt.Origin, username, password)()
+	_, err := t.Reload(call, NavigateOptions{WaitUntil: "commit"})
+	if again := locked(t.context, t.loginPromptLocked); again != nil && again.ID != id { // the new prompt says that it was wrong
+		return nil
+	}
+	return err
+}
+
 // noteUnauthorizedLocked takes the driver's response, because the request's copy may withhold its headers.
 func (t *Tab) noteUnauthorizedLocked(r *Request, response driver.Response) {
 	if response.Status != http.StatusUnauthorized {
 		return
 	}
 	wantsPassword := passwordScheme.MatchString(response.Headers["www-authenticate"])
+	if wantsPassword && t.isMainDocumentLocked(r) {
+		t.login = &loginPrompt{api.LoginPrompt{ID: t.context.set.NextID("l"), Origin: driver.OriginOf(r.URL)}, r.loader}
+	}
 	// A page's own script often gets a 401 on purpose, to learn that nobody is signed in.
 	if r.IsNavigation || wantsPassword {
 		t.addSignInNoticeLocked(r, wantsPassword)

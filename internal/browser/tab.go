@@ -45,6 +45,8 @@ type Tab struct {
 	popups
 	settings tabSettings
 	traces   agentTraces
+	login    *loginPrompt
+	history  TabHistory
 	// lostCoverage is set from a takeover that ended a measurement of coverage until the next one starts.
 	lostCoverage bool
 
@@ -117,6 +119,10 @@ func (conn *connection) addTabLocked(page driver.Page, origin tabOrigin) *Tab {
 	t.main = t.addFrameLocked(driver.FrameID(page.ID()), nil, page)
 	c.tabs = append(c.tabs, t)
 	settings := t.driverSettingsLocked()
+	t.history.OpenedAt = time.Now()
+	if origin.opener != nil {
+		t.history.Opener = origin.opener.ID
+	}
 	t.traces.inheritLocked(origin.opener)
 	t.traces.noteSettings(settings)
 	page.Start(settings, t.handleEvent)

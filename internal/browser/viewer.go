@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -24,6 +25,7 @@ func (t *Tab) viewLocked() api.PageView {
 		HasAgentScript: t.traces.hasScript,
 		IsMocked:       t.traces.isMocked,
 		Loading:        t.main.isLeaving() || !t.main.document.isParsed(),
+		Login:          t.loginPromptLocked(),
 	}
 	if t.chooser != nil && t.chooser.input != 0 {
 		view.Chooser = new(t.chooser.FileChooser)
@@ -53,6 +55,7 @@ func (c *Context) viewVersionLocked() ViewVersion {
 	if shown := c.shownLocked(); shown != nil {
 		parts = append(parts, shown.ID, shown.viewLocked())
 	}
+	parts = append(parts, c.downloadViewsLocked(filepath.Base), c.set.PersonsCopies())
 	encoded, _ := json.Marshal(parts) // plain data cannot fail
 	return ViewVersion(encoded)
 }
@@ -68,6 +71,11 @@ type Focus struct {
 	Secret    bool    `json:"secret"`
 	Selection string  `json:"selection,omitzero"`
 	Picker    *Picker `json:"picker,omitzero"`
+	// InputMode says which keys a phone should show, as the HTML attribute does.
+	InputMode string `json:"inputMode,omitzero"`
+	// Suggestions are those of a datalist, for the field with that Ref.
+	Suggestions []string `json:"suggestions,omitzero"`
+	Ref         string   `json:"ref,omitzero"`
 }
 
 // A Picker is a popup of the browser's own, such as a select's list. It is not in the page's picture,
@@ -83,6 +91,10 @@ type pickerDescription struct {
 	Label   string            `json:"label"`
 	Value   string            `json:"value"`
 	Options []json.RawMessage `json:"options,omitzero"`
+	// These are the attributes of a date or a time.
+	Min  string `json:"min,omitzero"`
+	Max  string `json:"max,omitzero"`
+	Step string `json:"step,omitzero"`
 }
 
 type numberedPicker struct {
@@ -101,6 +113,10 @@ type documentFocus struct {
 	Secret    bool            `json:"secret,omitzero"`
 	Selection string          `json:"selection,omitzero"`
 	Picker    *numberedPicker `json:"picker,omitzero"`
+	InputMode string          `json:"inputMode,omitzero"`
+	// Number is that of a field that has Suggestions.
+	Suggestions []string `json:"suggestions,omitzero"`
+	Number      int      `json:"number,omitzero"`
 }
 
 var opDescribeFocus = injected.NewOp[describeFocusParams, documentFocus]("describeFocus")
@@ -123,7 +139,10 @@ func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
 			f, _ = ec.frameInside(call, found.Frame) // with no frame, the loop ends
 			continue
 		}
-		focus := Focus{Editable: found.Editable, Secret: found.Secret, Selection: found.Selection}
+		focus := Focus{Editable: found.Editable, Secret: found.Secret, Selection: found.Selection, InputMode: found.InputMode}
+		if found.Number != 0 {
+			focus.Suggestions, focus.Ref = found.Suggestions, ec.refOf(found.Number)
+		}
 		if picker := found.Picker; picker != nil {
 			focus.Picker = &Picker{ec.refOf(picker.Number), picker.pickerDescription}
 			// The popup takes this key, so the page does not see it.
@@ -132,4 +151,20 @@ func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
 		return focus
 	}
 	return Focus{}
+}
+
+var opPansAt = injected.NewOp[Point, bool]("pansAt")
+
+// PansAt reports whether a finger that moves sideways at a point would scroll. It reports false if the page does not say.
+func (t *Tab) PansAt(call Call, at Point) bool {
+	call = call.withResponseTimeout(focusTimeout)
+	if locked(t.context, t.main.isLeaving) {
+		return false
+	}
+	ec, err := t.isolatedContext(call, t.main)
+	if err != nil {
+		return false
+	}
+	pans, _ := run(call, ec, opPansAt, at)
+	return pans
 }

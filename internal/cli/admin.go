@@ -136,6 +136,10 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{},
 			),
 		),
+		group("login", "List or revoke the browsers that are signed in to the panel",
+			adminList("list [ACCOUNT]", "List the logins", fleet.ListLogins, &fleet.AdminRequest{}, loginRows),
+			adminAction("revoke ACCOUNT NAME", "Sign out the login whose id is NAME", fleet.RevokeLogin, &fleet.AdminRequest{}),
+		),
 		group("profile", "List or delete profiles", listResources(), removeResource(protocol.Profile)),
 		group(
 			"desktop",
@@ -322,6 +326,14 @@ func adminList[R any](
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func loginRows(logins []fleet.LoginInfo) [][]any {
+	rows := [][]any{{"ACCOUNT", "ID", "DEVICE", "SIGNED IN"}}
+	for _, login := range logins {
+		rows = append(rows, []any{login.Account, login.ID, login.Device, login.At.Local().Format(time.DateTime)})
+	}
+	return rows
 }
 
 func accountRows(accounts []fleet.AccountInfo) [][]any {

@@ -72,6 +72,7 @@ func Main(args []string) int {
 		demoCommand(),
 		panelCommand(),
 		statusCommand(),
+		traceCommand(),
 		endCommand(),
 		stopCommand(),
 		profileCommand(),

@@ -28,6 +28,7 @@ import (
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
+	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
 
@@ -116,6 +117,12 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 		MaxSessions:        settings.MaxSessions,
 		IdleTimeout:        time.Duration(settings.IdleTimeoutMs) * time.Millisecond,
 		MaxFileBytes:       int64(settings.MaxFileBytes),
+		KeepsDownloads:     settings.KeepDownloads,
+		NotifyURL:          settings.NotifyURL,
+		RecordLimits: store.StepLimits{
+			MaxBytes: int64(settings.RecordMaxMiB) << 20,
+			MaxAge:   time.Duration(settings.RecordMaxDays) * 24 * time.Hour,
+		},
 	}
 	options.PDFWorker = func() (*exec.Cmd, error) { return proc.Self(pdfCommandName) }
 	if !settings.BrowserEnabled {

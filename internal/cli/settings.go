@@ -70,6 +70,7 @@ func loadSettings(cmd *cobra.Command) (home.Dir, config.Settings, error) {
 func localSpec(settings config.Settings, fallback api.SessionSpec) (spec api.SessionSpec, err error) {
 	spec = settings.Call(fallback).Session
 	spec.Backends = settings.BrowserUse
+	spec.Record = api.RecordLevel(settings.Record)
 	spec.Launch = api.Launch{
 		Executable: executablePath(settings.BrowserExecutable),
 		NoSandbox:  settings.NoSandbox,

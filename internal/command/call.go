@@ -52,6 +52,8 @@ type CallOptions struct {
 	// These describe an agent's call. TurnID is the client's name for the turn, if it gave one.
 	Title, TurnID string
 	IsSubagent    bool
+	// Tool is empty for a cell. Code is the cell's, or the tool's arguments.
+	Tool, Code string
 }
 
 // A Call is one request from outside, which runs any number of commands. It is safe for concurrent use.
@@ -59,6 +61,8 @@ type Call struct {
 	CallOptions
 	// browserCall owns the notices that the call's commands cause.
 	browserCall browser.Call
+	// Result is what an agent's call gave. It is set before End, unless the call panicked.
+	Result *api.Result
 }
 
 // BeginCall starts a call, and tells its hooks. The caller must End it.

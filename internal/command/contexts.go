@@ -54,6 +54,7 @@ var NewContext = define(Spec{Name: "context.new", Scope: BrowserScope, Effect: W
 		if err != nil {
 			return "", err
 		}
+		r.Partition = partition
 		return partition.ID, nil
 	})
 

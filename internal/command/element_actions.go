@@ -118,6 +118,8 @@ type SetFilesParams struct {
 	Query   browser.Query
 	Chooser string
 	Files   []browser.File
+	// Paths are the files, or the folder, as the cell named them. It is nil unless all came by their paths.
+	Paths []string
 	// Drop, if set, drops the files on Query's element, which need be no input.
 	Drop *browser.Drop
 }

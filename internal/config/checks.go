@@ -181,3 +181,11 @@ func (s *Settings) checkTestIDAttribute() error {
 	}
 	return nil
 }
+
+func (s *Settings) checkNotifyURL() error {
+	parsed, err := url.Parse(s.NotifyURL)
+	if s.NotifyURL != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return errors.New("must be an http or https URL")
+	}
+	return nil
+}

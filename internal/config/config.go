@@ -41,6 +41,7 @@ type Settings struct {
 	MaxOutput               int
 	AllowSubagents          bool
 	NoSandbox               bool
+	Record                  string
 	// Servers are the origins of a fleet's servers.
 	Servers []string
 	Service Service
@@ -52,9 +53,13 @@ type Settings struct {
 	MaxFileBytes               int
 	MaxDesktops, DesktopIdleMs int
 	// transferMiB is another way to set MaxFileBytes.
-	transferMiB int
-	PanelPort   int
-	PanelURL    string
+	transferMiB   int
+	PanelPort     int
+	PanelURL      string
+	NotifyURL     string
+	KeepDownloads bool
+	// These two are zero for the default.
+	RecordMaxMiB, RecordMaxDays int
 }
 
 // Service holds the settings of `serve` and `runner`.
@@ -197,6 +202,12 @@ func (s *Settings) table() []setting {
 			&s.MaxOutput,
 			s.checkMaxOutput,
 		},
+		{
+			"record",
+			"record this `MUCH` of each session: off, actions, or pictures (the default)",
+			&s.Record,
+			oneOf(&s.Record, string(api.RecordOff), string(api.RecordActions), string(api.RecordPictures)),
+		},
 		{"allowSubagents", "let subagents use the browser", &s.AllowSubagents, nil},
 		{"noSandbox", "turn Chromium's own sandbox off", &s.NoSandbox, nil},
 		{"mirror", "install the browser from the mirror at this `URL`", &s.Mirror, nil},
@@ -243,6 +254,10 @@ func (s *Settings) table() []setting {
 		},
 		{"noRunner", "run no browsers here", &s.Service.NoRunner, nil},
 		{"join", "the `STRING` that the server's admin got for this runner", &s.Service.Join, nil},
+		{"notifyUrl", "send a POST to this `URL` when an agent wants a person", &s.NotifyURL, s.checkNotifyURL},
+		{"keepDownloads", "keep the downloads of a managed session when it closes", &s.KeepDownloads, nil},
+		{"recordMaxMiB", "", &s.RecordMaxMiB, between(&s.RecordMaxMiB, 1, 1<<20)},
+		{"recordMaxDays", "", &s.RecordMaxDays, between(&s.RecordMaxDays, 1, 3650)},
 		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
 		{"panelUrl", "", &s.PanelURL, checkOrigin(&s.PanelURL)},
 		{"maxSessions", "hold at most this `NUMBER` of sessions", &s.MaxSessions, maxSessions},
@@ -315,7 +330,7 @@ var (
 	// MachineKeys say how browsers and desktops run.
 	MachineKeys = strings.Fields(
 		"policy allow only block proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
-			"browserExecutable noSandbox mirror archive sha256",
+			"record browserExecutable noSandbox mirror archive sha256",
 	)
 	SessionKeys = append(
 		strings.Fields(
@@ -323,10 +338,11 @@ var (
 				"device viewport userAgent locale timezone grantPermissions initScript storageState testIdAttribute",
 		),
 		MachineKeys...)
-	RunnerKeys = append(strings.Fields("join server maxSessions"), MachineKeys...)
+	RunnerKeys = append(strings.Fields("join server maxSessions notifyUrl keepDownloads"), MachineKeys...)
 	ServeKeys  = append(
 		strings.Fields(
-			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput",
+			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput "+
+				"notifyUrl keepDownloads",
 		),
 		MachineKeys...)
 )

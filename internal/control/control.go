@@ -104,7 +104,8 @@ type State struct {
 	Turn bool
 	// ControlID names the hold of the person who has control, or is about to.
 	ControlID string
-	// Request is why the agent asked for a person. It stays until one hands back.
+	// Holder describes that person.
+	Holder  string // Request is why the agent asked for a person. It stays until one hands back.
 	Request string
 	// Taken is set from a person's takeover until the handback, through any lapse.
 	Taken bool
@@ -119,6 +120,8 @@ type Change struct {
 	State State
 	// WasPaused says whether the agent was locked out before the event.
 	WasPaused bool
+	// Notes are those of a HandBack.
+	Notes string
 }
 
 // An Observer keeps the rest of a session in step with its Controller. Its methods are called under
@@ -230,7 +233,11 @@ func (c *Controller) applyLocked(event Event) {
 }
 
 func (c *Controller) announceLocked(event Event, wasPaused bool) {
-	c.observer.StateChanged(Change{Event: event, State: c.state, WasPaused: wasPaused})
+	change := Change{Event: event, State: c.state, WasPaused: wasPaused}
+	if event == HandBack {
+		change.Notes = c.lastHandback.Notes
+	}
+	c.observer.StateChanged(change)
 	c.changed.Notify()
 }
 
@@ -251,6 +258,13 @@ func (c *Controller) WithState(use func(State)) {
 
 // IsPaused reports whether the agent is locked out. It takes no lock.
 func (c *Controller) IsPaused() bool { return c.isPaused.Load() }
+
+// Pauses counts the times that the agent has been locked out.
+func (c *Controller) Pauses() int {
+	c.lock()
+	defer c.mu.Unlock()
+	return c.pauses
+}
 
 // Changed returns a channel that is closed at the next change of the state.
 func (c *Controller) Changed() <-chan struct{} { return c.changed.Changed() }

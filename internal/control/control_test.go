@@ -37,7 +37,7 @@ func bubble(t *testing.T, test func(t *testing.T, s *Controller)) {
 
 func take(t *testing.T, s *Controller, request string) Hold {
 	t.Helper()
-	hold, err := s.Take(t.Context(), request, now)
+	hold, err := s.Take(t.Context(), request, "", now)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +64,7 @@ func TestAHoldLastsThirtySecondsAndItsLapseWakesNobody(t *testing.T) {
 		if again := take(t, s, "one"); again.Token != hold.Token || again.Generation != hold.Generation {
 			t.Error("a repeated request gave another hold")
 		}
-		_, err := s.Take(t.Context(), "two", now)
+		_, err := s.Take(t.Context(), "two", "", now)
 		fails(t, err, api.ControlBusy)
 		fails(t, s.Check(api.Credential{ControlID: hold.ControlID, Token: "wrong"}), api.ControlForbidden)
 		time.Sleep(29 * time.Second)
@@ -76,7 +76,7 @@ func TestAHoldLastsThirtySecondsAndItsLapseWakesNobody(t *testing.T) {
 		time.Sleep(time.Second)
 		expect(t, s, Pausing)
 		fails(t, s.HandBack(credential(hold), ""), api.ControlExpired)
-		_, err = s.Take(t.Context(), "one", now)
+		_, err = s.Take(t.Context(), "one", "", now)
 		fails(t, err, api.ControlExpired)
 
 		s.EndTurn(false)
@@ -151,7 +151,7 @@ func TestARecordingOutlastsTurnsButNotATakeover(t *testing.T) {
 
 		hold := make(chan Hold)
 		go func() {
-			taken, _ := s.Take(t.Context(), "one", now)
+			taken, _ := s.Take(t.Context(), "one", "", now)
 			hold <- taken
 		}()
 		<-running.Done()
@@ -237,7 +237,7 @@ func TestTwoActorsNeverSendInputAtOnce(t *testing.T) {
 					go func() {
 						impatient, cancel := context.WithTimeout(ctx, time.Second)
 						defer cancel()
-						if h, err := s.Take(ctx, fmt.Sprint(step), impatient.Done()); err == nil {
+						if h, err := s.Take(ctx, fmt.Sprint(step), "", impatient.Done()); err == nil {
 							holds <- h
 						}
 					}()

@@ -14,7 +14,7 @@ import (
 )
 
 // HoldTime is how long a person's control lasts unless it is renewed.
-const HoldTime = 30 * time.Second
+const HoldTime = api.HoldTime
 
 // maxUnreadHandbacks bounds the handbacks that wait for the agent's next result.
 const maxUnreadHandbacks = 4
@@ -56,7 +56,7 @@ var errHoldEnded = api.Errorf(api.ControlExpired, "this hold on the session has 
 // Take gives control to a person. It locks the agent out at once. The agent's running commands may
 // end by themselves until graceOver is closed, and are then cancelled. Take returns when they have all
 // ended. Repeating a request gives the same hold.
-func (c *Controller) Take(ctx context.Context, request string, graceOver <-chan struct{}) (Hold, error) {
+func (c *Controller) Take(ctx context.Context, request, holder string, graceOver <-chan struct{}) (Hold, error) {
 	c.lock()
 	defer c.mu.Unlock()
 	switch {
@@ -68,6 +68,7 @@ func (c *Controller) Take(ctx context.Context, request string, graceOver <-chan 
 	case c.hold == nil && c.lastHoldRequest == request:
 		return Hold{}, errHoldEnded
 	case c.hold == nil:
+		c.state.Holder = holder
 		c.beginHoldLocked(request)
 	}
 
@@ -118,6 +119,7 @@ func (c *Controller) extendHoldLocked() Hold {
 func (c *Controller) dropHoldLocked() {
 	c.hold = nil
 	c.state.ControlID = ""
+	c.state.Holder = ""
 }
 
 func (c *Controller) checkLocked(credential api.Credential) error {
@@ -165,6 +167,17 @@ func (c *Controller) HandBack(credential api.Credential, notes string) error {
 	}
 	c.applyLocked(HandBack)
 	return nil
+}
+
+// Release is Revoke for the person who has control.
+func (c *Controller) Release(credential api.Credential) error {
+	c.lock()
+	defer c.mu.Unlock()
+	err := c.checkLocked(credential)
+	if err == nil {
+		c.lapseLocked()
+	}
+	return err
 }
 
 // Revoke ends a hold as if it had not been renewed.

@@ -56,6 +56,13 @@ func (l *Lease) SetState(active, networked, taken bool) {
 	}
 }
 
+// IsTaken reports whether a person has the desktop, through any session.
+func (l *Lease) IsTaken() bool {
+	l.desktop.pool.mu.Lock()
+	defer l.desktop.pool.mu.Unlock()
+	return len(l.desktop.takenOver) > 0
+}
+
 // AwaitHandover returns once the guest has released the keys and buttons that were held, and has
 // paused or resumed the agents' commands.
 func (l *Lease) AwaitHandover(ctx context.Context) {

@@ -30,6 +30,9 @@ const (
 type Folder struct {
 	dir    string
 	writes writeLog
+	// OnCreate, if set, is called once, when the folder has been made.
+	OnCreate func()
+	created  sync.Once
 
 	mu    sync.Mutex // guards saved and size
 	saved []savedFile
@@ -58,7 +61,13 @@ func FolderAt(dir string) *Folder { return &Folder{dir: dir} }
 // Dir returns the folder's path.
 func (f *Folder) Dir() string { return f.dir }
 
-func (f *Folder) create() error { return os.MkdirAll(f.dir, 0o700) }
+func (f *Folder) create() error {
+	err := os.MkdirAll(f.dir, 0o700)
+	if err == nil && f.OnCreate != nil {
+		f.created.Do(f.OnCreate)
+	}
+	return err
+}
 
 // SaveUnique saves content under a name like the one given, which may be untrusted,
 // and returns its path. It overwrites nothing, and leaves no partial file.

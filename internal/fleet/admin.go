@@ -29,7 +29,7 @@ var DefaultQuota = state.Quota{Sessions: 32, Profiles: 10_000, AttachmentMiB: 10
 // An AdminRequest is the argument of every admin method. Each method reads the fields that it needs.
 type AdminRequest struct {
 	Account string `json:"account,omitempty"`
-	// Name names a runner, a session, a profile, a desktop or a switch.
+	// Name names a runner, a session, a profile, a desktop, a login or a switch.
 	Name string `json:"name,omitempty"`
 	// To is a runner's new state, a switch's position, or the kind of resource to remove.
 	To string `json:"to,omitempty"`
@@ -54,9 +54,11 @@ const (
 	ReleaseSession = rpc.Method[AdminRequest, string]("session-release")
 	RemoveResource = rpc.Method[AdminRequest, string]("profile-remove")
 	SetSwitch      = rpc.Method[AdminRequest, string]("switch-set")
+	RevokeLogin    = rpc.Method[AdminRequest, string]("login-revoke")
 
 	ListAccounts  = rpc.Method[AdminRequest, []AccountInfo]("account-list")
 	ListRunners   = rpc.Method[AdminRequest, []api.FleetRunner]("runner-list")
+	ListLogins    = rpc.Method[AdminRequest, []LoginInfo]("login-list")
 	ListSessions  = rpc.Method[AdminRequest, []PlacedItem]("session-list")
 	ListResources = rpc.Method[AdminRequest, []PlacedItem]("profile-list")
 	ListSwitches  = rpc.Method[AdminRequest, map[string]bool]("switch-list")
@@ -103,6 +105,7 @@ func (a *admin) handler() rpc.Handler {
 	h = a.handleAudited(h, ReleaseSession, a.releaseSession)
 	h = a.handleAudited(h, RemoveResource, a.removeResource)
 	h = a.handleAudited(h, SetSwitch, a.setSwitch)
+	h = a.handleAudited(h, RevokeLogin, a.revokePanelLogin)
 	h = a.handleLists(h)
 	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		// Sync first, so that the admin sees what was just done through another server.

@@ -109,6 +109,9 @@ func (a *admin) handleLists(h rpc.Handler) rpc.Handler {
 	h = ListRunners.Handle(h, func(context.Context, rpc.Route, AdminRequest) ([]api.FleetRunner, error) {
 		return a.runners.all(), nil
 	})
+	h = ListLogins.Handle(h, func(_ context.Context, _ rpc.Route, req AdminRequest) ([]LoginInfo, error) {
+		return a.panelLogins(req.Account)
+	})
 	h = ListSessions.Handle(h, func(_ context.Context, _ rpc.Route, req AdminRequest) ([]PlacedItem, error) {
 		return a.listPlaced(req.Account, a.openSessionsOf)
 	})

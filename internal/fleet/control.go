@@ -19,13 +19,18 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 	switch {
 	case err != nil:
 		return nil, err
-	case !c.Person && request.Op != api.OpFile:
+	case !c.Person && !isOpenToAgents(request):
 		return nil, ErrNotAPerson
 	case request.Op == api.OpInstall || request.Install != nil:
 		return nil, api.Errorf(api.Forbidden, "a runner installs its own browser, from its own source, at first use")
 	case request.Op == api.OpList:
 		return api.JSONAnswer(c.list(ctx, account), nil)
+	case request.Op == api.OpClosed:
+		return api.JSONAnswer(request.Closed.Page(c.closedCards()), nil)
+	case isAboutThePast(request):
+		return c.controlPast(ctx, request)
 	}
+	request.IsForPerson = c.Person
 	settings, _ := c.server.state.Settings.Get("", "")
 	request.Backend, err = allowedBackend(request, settings.Value.Off)
 	if err != nil {
@@ -38,12 +43,17 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 	}
 	answer, err := c.on(row.Value.Runner).Control(ctx, request)
 	switch {
-	case request.Op == api.OpTake || request.Op == api.OpGiveBack || request.Op == api.OpClose:
+	case request.Op == api.OpTake || request.Op == api.OpGiveBack || request.Op == api.OpRelease || request.Op == api.OpClose:
 		c.audit(string(request.Op), request.Session, err)
 	case request.Op == api.OpDescribe && api.HasCode(err, api.RunnerOffline):
-		return api.JSONAnswer(api.Record{Card: lostCard(row.Value), Activity: []api.Activity{}}, nil)
+		return api.JSONAnswer(api.Record{Card: c.lostCard(row.Value), Activity: []api.Activity{}}, nil)
 	}
 	return answer, err
+}
+
+// isOpenToAgents reports whether a request reads only what an agent has seen itself.
+func isOpenToAgents(request api.Control) bool {
+	return request.Op == api.OpFile || request.Op == api.OpSteps || request.Op == api.OpPicture && request.Entry != 0
 }
 
 // audit records what a person did to a session.

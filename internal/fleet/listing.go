@@ -17,18 +17,33 @@ import (
 
 // This file lists an account's sessions, by asking each runner that has one.
 
-const (
-	// askRunnersTimeout keeps a runner that is stuck from holding up a list.
-	askRunnersTimeout = 2 * time.Second
-	maxListedClosed   = 30
-)
+// askRunnersTimeout keeps a runner that is stuck from holding up a list.
+const askRunnersTimeout = 2 * time.Second
 
 // lostCard returns the card of a session whose runner does not answer.
-func lostCard(placement state.Placement) api.Card {
+func (c *client) lostCard(placement state.Placement) api.Card {
 	card := placement.Card
 	card.Status = "lost"
 	card.Message = "Its runner, " + placement.Runner + ", is offline"
+	if c.server.runners.get(placement.Runner).removed { // it will not come back
+		card.Status, card.Mode, card.Message = "closed", api.OffMode, "an admin removed its runner"
+	}
 	return card
+}
+
+// closedCards returns those of the account's closed sessions, newest first.
+func (c *client) closedCards() (closed []api.Card) {
+	for _, row := range c.server.state.Placements.In(c.ID) {
+		if !row.Value.Open {
+			closed = append(closed, row.Value.Card)
+		} else if card := c.lostCard(row.Value); card.Status == "closed" {
+			closed = append(closed, card)
+		}
+	}
+	slices.SortFunc(closed, func(a, b api.Card) int {
+		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.AgentID, b.AgentID))
+	})
+	return closed
 }
 
 // askRunners asks every runner on which the account has an open session, all at once. It returns the
@@ -67,28 +82,34 @@ func (c *client) list(ctx context.Context, account state.Account) api.Listing {
 	open, answers := askRunners(ctx, c, func(ctx context.Context, h rpc.Handler) (api.Listing, error) {
 		return api.OperatorOf(h).List(ctx)
 	})
-	var cards, closed []api.Card
+	var cards []api.Card
 	for name, placement := range open {
 		listing, hasAnswered := answers[placement.Runner]
 		i := slices.IndexFunc(listing.Agents, func(l api.Listed) bool { return l.Card.AgentID == name })
 		if i >= 0 {
 			cards = append(cards, listing.Agents[i].Card)
-		} else if !hasAnswered {
-			cards = append(cards, lostCard(placement))
-		}
-	}
-	for name, row := range c.server.state.Placements.In(c.ID) {
-		if _, isListed := open[name]; !isListed && !row.Value.Open {
-			closed = append(closed, row.Value.Card)
+		} else if card := c.lostCard(placement); !hasAnswered && card.Status != "closed" {
+			cards = append(cards, card)
 		}
 	}
 	slices.SortFunc(cards, api.CompareCards)
-	slices.SortFunc(closed, func(a, b api.Card) int { return cmp.Compare(b.UpdatedAt, a.UpdatedAt) })
-	cards = append(cards, closed[:min(len(closed), maxListedClosed)]...)
+	closed := slices.DeleteFunc(c.closedCards(), func(card api.Card) bool {
+		return slices.ContainsFunc(cards, func(listed api.Card) bool { return listed.AgentID == card.AgentID })
+	})
+	cards = append(cards, api.ClosedQuery{}.Page(closed).Cards...)
 
 	runners := c.server.runners.usableBy(account)
 	listing := api.NewListing(cards, installationOf(runners))
 	listing.Fleet = &api.Fleet{Account: c.Name, Runners: listed(runners)}
+	for i := range listing.Fleet.Runners {
+		r := &listing.Fleet.Runners[i]
+		r.Sessions = 0 // those of other accounts are not this one's to know
+		for _, placement := range open {
+			if placement.Runner == r.Name {
+				r.Sessions++
+			}
+		}
+	}
 	return listing
 }
 

@@ -111,6 +111,7 @@ func (p *placer) place(
 		Temporary: call.Session.Temporary,
 		Resources: resources,
 		ClosedFor: last.Value.ClosedFor,
+		Earlier:   earlierRunners(last.Value, r.Name),
 		Card: api.Card{
 			AgentID:   s.Name,
 			AgentName: s.Name,
@@ -293,7 +294,7 @@ func compareLoad(a, b runner) int {
 func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 	switch {
 	case r.removed || r.State == offline:
-		return errOffline(r.Name)
+		return errOffline(r)
 	case !account.MayUse(r.Name):
 		return api.Errorf(api.Forbidden,
 			"this session's files are on runner %q, which the account may no longer use. Tell the server's admin",

@@ -29,11 +29,16 @@ func newRouter(serverCtx context.Context, b *bus.Bus, runners *runnerDirectory) 
 	return &router{serverCtx: serverCtx, bus: b, runners: runners, peers: map[string]*rpc.Client{}}
 }
 
-func errOffline(runner string) *api.Error {
+func errOffline(r runner) *api.Error {
+	if r.removed {
+		return api.Errorf(api.RunnerOffline, "nothing ran, because an admin removed runner %q, which had this session "+
+			"or its profile. It will not come back. Use another session and profile, or ask the server's admin to run "+
+			"`wheelhouse admin runner release`", r.Name)
+	}
 	return api.Errorf(api.RunnerOffline,
 		"runner %q is offline, so nothing ran. What it has stays there, and is not rebuilt elsewhere. "+
 			"Try again when it is back; if it is lost for good, the server's admin can run `wheelhouse admin "+
-			"session release`", runner)
+			"session release`", r.Name)
 }
 
 // to returns a Handler that sends requests along a route. If a request fails with
@@ -43,11 +48,11 @@ func (r *router) to(route rpc.Route) rpc.Handler {
 		req.Route = route
 		peer := r.peer(r.runners.serverOf(route.Runner))
 		if peer == nil {
-			return rpc.Reply{}, errOffline(route.Runner)
+			return rpc.Reply{}, errOffline(r.runners.get(route.Runner))
 		}
 		reply, err := peer.Handler(ctx, req)
 		if api.HasCode(err, api.RunnerOffline) {
-			return rpc.Reply{}, errOffline(route.Runner)
+			return rpc.Reply{}, errOffline(r.runners.get(route.Runner))
 		}
 		return reply, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/state"
@@ -75,7 +76,7 @@ type runnerHub struct {
 	tasks     *backgroundTasks
 	publicURL string
 
-	mu    sync.Mutex             // guards conns, and the calls field of each runnerConn
+	mu    sync.Mutex             // guards conns, and two fields of each runnerConn
 	conns map[string]*runnerConn // by runner name
 }
 
@@ -112,6 +113,9 @@ func (h *runnerHub) relay(ctx context.Context, req rpc.Request) (rpc.Reply, erro
 		h.mu.Unlock()
 		return rpc.Reply{}, rpc.ErrNotSent
 	}
+	if req.Control != nil && (req.Control.Op == api.OpTake || req.Control.Op == api.OpRenew) {
+		c.lastRenewed = time.Now()
+	}
 	if req.Run != nil {
 		c.calls++
 		defer h.endCall(c)
@@ -128,13 +132,13 @@ func (h *runnerHub) endCall(c *runnerConn) {
 
 // disconnectIdle disconnects each runner that no agent's call is being relayed to, and returns how
 // many calls are being relayed to the others. The runner inside this process stays connected,
-// because it has no other server to dial.
+// because it has no other server to dial. So does one on which a person has control, which would lapse.
 func (h *runnerHub) disconnectIdle() (calls int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, c := range h.conns {
 		calls += c.calls
-		if c.calls == 0 && c.hash != "" {
+		if c.calls == 0 && c.hash != "" && time.Since(c.lastRenewed) > api.HoldTime {
 			c.ready.Store(false)
 			c.disconnect()
 		}

@@ -152,12 +152,13 @@ func (s *Server) Err() error {
 	return s.state.Err()
 }
 
-// Admit authenticates an agent's or a person's token.
+// Admit authenticates an agent's or a person's token. A server that is draining still admits people, so
+// that one who has control keeps it for as long as the server can renew it.
 func (s *Server) Admit(token string) (*Principal, error) {
-	if err := s.Err(); err != nil {
-		return nil, err
-	}
 	active, err := s.auth.authenticate(token)
+	if stopping := s.Err(); stopping != nil && (err != nil || !active.Person || s.tasks.ctx.Err() != nil || s.state.Err() != nil) {
+		return nil, stopping
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,9 @@ var typeFiles = map[string][]export{
 		}),
 	},
 	"../panel/ui/types.gen.ts": {
-		typeOf[api.Activity](),
+		typeOf[api.ClosedPage](),
+		typeOf[api.FileList](),
+		typeOf[api.StepPage](),
 		typeOf[api.Frame](),
 		typeOf[api.Listing](),
 		typeOf[api.Scene](),

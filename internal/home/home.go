@@ -1,8 +1,9 @@
 // Package home knows where wheelhouse keeps its files.
 //
 //	config.json   settings
+//	record.db     the sessions' records, with their pictures
 //	runner.log    the runner's log
-//	state.db      receipts, and the cards and activity of sessions
+//	state.db      receipts, pauses, and the cards of sessions
 //	browsers/     the browser that wheelhouse installed
 //	desktops/     the workspaces of named desktops
 //	extension/    the browser extension, with the key that pairs it with this home
@@ -122,6 +123,9 @@ func (d Dir) PDFCache() string { return filepath.Join(string(d), "pdf-cache") }
 
 // Database returns the path of the SQLite file.
 func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }
+
+// Records returns the path of the SQLite file with the sessions' records.
+func (d Dir) Records() string { return filepath.Join(string(d), "record.db") }
 
 // Desktops returns the folder that holds the workspaces of desktops.
 func (d Dir) Desktops() string { return filepath.Join(string(d), "desktops") }

@@ -65,10 +65,10 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 		route.Body = api.Request{}
 		return route
 	}
-	entryQuery := map[string]string{"entry": "the id of an activity that has a screenshot"}
+	entryQuery := map[string]string{"entry": "the id of a step that has a picture"}
 	const browser, computer = Session + "/managed-browser", Session + "/computer"
 
-	return []Route{
+	return append([]Route{
 		get(base, "List the sessions", nil, api.Listing{}, jsonHandler(a, maxBodyBytes, list)),
 		get(Session, "Get a session's card and activity", nil, api.Record{}, jsonHandler(a, maxBodyBytes, describe)),
 		get(Session+"/picture", "Get a small picture of the page", entryQuery, Bytes("image/jpeg"), a.picture),
@@ -85,6 +85,7 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 		post(computer+"/take", "Take control", api.Hold{}, jsonHandler(a, maxBodyBytes, take)),
 		post(computer+"/renew", "Keep control for another 30 s", api.Hold{}, jsonHandler(a, maxBodyBytes, renew)),
 		post(computer+"/input", "Send input", Object{}, a.input),
+		post(computer+"/release", "Give up control, as if the hold had lapsed", api.Mode{}, jsonHandler(a, maxBodyBytes, release)),
 		post(computer+"/giveback", "Hand back to the agent", api.Mode{}, jsonHandler(a, maxBodyBytes, giveBack)),
 		{
 			Method:  "GET",
@@ -102,7 +103,7 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 			Reply:   Done{},
 			Handler: a.end,
 		},
-	}
+	}, a.recordRoutes()...)
 }
 
 func list(r controlRequest) (api.Listing, error) { return r.operator.List(r.Context()) }
@@ -126,7 +127,7 @@ func mode(r controlRequest) (api.Mode, error) { return r.operator.Mode(r.Context
 func frame(r controlRequest) (api.Frame, error) { return r.operator.Frame(r.Context(), r.ref) }
 
 func take(r controlRequest) (api.Hold, error) {
-	return r.operator.Take(r.Context(), r.ref, r.body.RequestID)
+	return r.operator.Take(r.Context(), r.ref, r.body.RequestID, DeviceOf(r.Request))
 }
 
 func renew(r controlRequest) (api.Hold, error) {
@@ -134,7 +135,11 @@ func renew(r controlRequest) (api.Hold, error) {
 }
 
 func giveBack(r controlRequest) (api.Mode, error) {
-	return r.operator.GiveBack(r.Context(), r.ref, r.body.Credential, r.body.Notes)
+	return r.operator.GiveBack(r.Context(), r.ref, r.body)
+}
+
+func release(r controlRequest) (api.Mode, error) {
+	return r.operator.Release(r.Context(), r.ref, r.body.Credential)
 }
 
 func (a *handlers) picture(w http.ResponseWriter, r *http.Request) {

@@ -23,11 +23,15 @@ type addHandlerParams struct {
 	// HARPath, if set, is the archive from which a route answers. NotFound is "abort" or "fallback".
 	HARPath  string `json:"har"`
 	NotFound string `json:"notFound"`
+	// Times is how often a route may be used. Its engine counts that.
+	Times int `json:"times"`
 }
 
 type removeHandlersParams struct {
 	command.OptionalTab
 	browser.HandlerFilter
+	// URLs describes, for the record, the route that is removed. It is nil for all of them.
+	URLs *browser.HandlerSpec `json:"urls"`
 }
 
 // addingCommands are sent by a running cell.

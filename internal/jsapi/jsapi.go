@@ -25,6 +25,7 @@ import (
 	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/result"
 	"wheelhouse/internal/task"
+	"wheelhouse/internal/trace"
 	"wheelhouse/internal/video"
 )
 
@@ -62,6 +63,7 @@ type Session struct {
 	// Store is the JSON of the cells' `store` object, which a cell may replace. Empty is {}.
 	Store    *string
 	Recorder *video.Recorder
+	Record   *trace.Recorder
 	PDFs     *pdf.Reader
 	// DesktopMemory is what the session's cells have seen of the desktop.
 	DesktopMemory *a11y.Memory
@@ -110,7 +112,7 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	call.AddHook(&c.usage)
 	c.commands = byName(slices.Concat(c.outputCommands(), c.browserCommands(), c.humanCommands(), c.desktopCommands(),
-		c.recordingCommands(), c.pdfCommands(), c.addingCommands(), c.expectCommands(), fileCommands))
+		c.recordingCommands(), c.pdfCommands(), c.addingCommands(), c.expectCommands(), c.traceCommands(), fileCommands))
 	return c
 }
 

@@ -35,11 +35,11 @@ func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
 		}
 		var refusal *api.Error
 		c := newCell(t.Context(), command.BeginCall(command.CallOptions{Env: env}), Session{})
-		c.Serve(&jsvm.Request{
+		c.serve(&jsvm.Request{
 			Method: method,
 			Params: []byte(`{}`),
 			Reply:  func(_ any, _ []byte, err *api.Error) { refusal = err },
-		})
+		}, nil)
 		c.running.Wait()
 		if refusal == nil || refusal.Code != api.CapabilityUnsupported {
 			t.Errorf("%s without its feature: %v", method, refusal)

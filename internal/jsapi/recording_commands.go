@@ -24,6 +24,7 @@ func (c *cell) recordingCommands() []command.Command {
 		command.New(
 			command.Spec{Name: "recording.status", Scope: command.BrowserScope}, c.recordingStatus,
 		),
+		command.New(command.Spec{Name: "recording.stop", Scope: command.TabScope}, c.stopRecording),
 		command.New(
 			command.Spec{Name: "recording.cancel", Scope: command.BrowserScope, Effect: command.Write},
 			func(r *command.Request, p command.IDParams) (video.Job, error) {
@@ -63,6 +64,14 @@ func (c *cell) recordingStatus(r *command.Request, p recordingStatusParams) (vid
 	copied.Path, err = r.CopyFile(copied.Path, p.OutputPath, 2*video.MaxBytes)
 	job.Artifact = &copied
 	return job, err
+}
+
+func (c *cell) stopRecording(r *command.Request, p recordingStatusParams) (_ video.Job, err error) {
+	p.ID, err = c.Recorder.Stop(r.Ctx, r.Tab, p.ID)
+	if err != nil {
+		return video.Job{}, err
+	}
+	return c.recordingStatus(r, p)
 }
 
 func isPlainVideoPath(name string) bool {

@@ -50,6 +50,11 @@ func uploadFiles(r *command.Request, p uploadParams) (none command.None, err err
 		"nothing was uploaded: the files are over the limit of %d bytes (maxFileBytes in config.json)", r.MaxFileBytes)
 
 	params := command.SetFilesParams{Query: p.Query, Chooser: p.Chooser, Drop: p.Drop}
+	if !slices.ContainsFunc(p.Files, func(u upload) bool { return u.Path == "" }) {
+		for _, u := range p.Files {
+			params.Paths = append(params.Paths, u.Path)
+		}
+	}
 	var totalBytes int64
 	for _, u := range uploads {
 		size := int64(len(u.Data))

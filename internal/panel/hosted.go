@@ -12,14 +12,16 @@ const (
 	loginLifetime = 14 * 24 * time.Hour
 )
 
-// Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds that
-// token, so every server can authenticate it.
+// Hosted is the panel of a fleet, where a person signs in with a token. The cookie holds another
+// token, which every server can authenticate until the person signs out.
 type Hosted struct {
 	PublicURL string
 	// Loopback is set if the server listens only on a loopback address.
 	Loopback bool
-	// CheckLogin refuses a token that is not a person's.
-	CheckLogin func(token string) error
+	// SignIn returns the token for the cookie, and refuses a token that is not a person's. SignOut ends the
+	// login of a request.
+	SignIn  func(r *http.Request, token string) (cookie string, err error)
+	SignOut func(*http.Request) error
 }
 
 // Handler serves the page and its login. It passes /api/ and the given paths to api.
@@ -41,28 +43,23 @@ func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 		mux.Handle(path, s.requireSameOrigin(api))
 	}
 	mux.Handle("POST /login", s.requireSameOrigin(http.HandlerFunc(h.signIn)))
-	signOut := func(w http.ResponseWriter, r *http.Request) {
-		cookie := newCookie(loginCookie, "", r.PathValue("key"), r.Header.Get("Origin"))
-		cookie.MaxAge = -1
-		http.SetCookie(w, cookie)
-		httpapi.Reply(w, http.StatusOK, httpapi.Done{OK: true})
-	}
-	mux.Handle("POST /in/{key}/logout", s.requireSameOrigin(http.HandlerFunc(signOut)))
+	mux.Handle("POST /in/{key}/logout", s.signOutHandler(h.SignOut))
 	return s.handler(mux, api)
 }
 
 func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Token string }
+	var token string
 	err := httpapi.ReadBody(w, r, 1<<12, &body)
 	if err == nil {
-		err = h.CheckLogin(body.Token)
+		token, err = h.SignIn(r, body.Token)
 	}
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
 	}
 	key := newSecret()
-	cookie := newCookie(loginCookie, body.Token, key, r.Header.Get("Origin"))
+	cookie := newCookie(loginCookie, token, key, r.Header.Get("Origin"))
 	cookie.MaxAge = int(loginLifetime.Seconds())
 	http.SetCookie(w, cookie)
 	httpapi.Reply(w, http.StatusOK, map[string]string{"key": key})

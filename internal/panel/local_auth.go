@@ -2,6 +2,7 @@ package panel
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
@@ -18,19 +19,29 @@ import (
 const (
 	linkLifetime = 5 * time.Minute
 	maxLinks     = 32
+	// maxLogins bounds the browsers that are signed in. A new one replaces the oldest.
+	maxLogins = 64
 )
 
 // A localAuth authenticates requests to the local panel.
 type localAuth struct {
 	localURL, publicURL string
 	now                 func() time.Time
-	// token is for programs, and cookie for browsers.
-	token, cookie string
+	// token is for programs.
+	token string
 	// pathKey is the secret part of the cookie's path. See newCookie.
 	pathKey string
 
-	mu    sync.Mutex // guards links
-	links []loginLink
+	mu     sync.Mutex // guards links and logins
+	links  []loginLink
+	logins []browserLogin
+}
+
+// A browserLogin's cookie is a bearer token too. Its requests end with ctx.
+type browserLogin struct {
+	cookie string
+	ctx    context.Context
+	end    context.CancelFunc
 }
 
 type loginLink struct {
@@ -54,7 +65,6 @@ func newLocalAuth(local, public string, now func() time.Time) *localAuth {
 		publicURL: public,
 		now:       now,
 		token:     newSecret(),
-		cookie:    newSecret(),
 		pathKey:   newSecret(),
 	}
 }
@@ -108,27 +118,66 @@ func (a *localAuth) serveLogin(w http.ResponseWriter, r *http.Request) {
 	location := SessionPath(used.session)
 	if a.now().Before(used.expires) {
 		location = "/?key=" + a.pathKey + location[1:]
-		http.SetCookie(w, newCookie(a.cookieName(), a.cookie, a.pathKey, a.origin()))
+		http.SetCookie(w, newCookie(a.cookieName(), a.addLogin(), a.pathKey, a.origin()))
 	}
 	w.Header().Set("Location", location)
 	w.WriteHeader(http.StatusSeeOther)
 }
 
-// tokenFor returns the bearer token if one of the cookies is the login cookie, and otherwise "".
+func (a *localAuth) addLogin() (cookie string) {
+	login := browserLogin{cookie: newSecret()}
+	login.ctx, login.end = context.WithCancel(context.Background())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.logins) == maxLogins {
+		a.logins[0].end()
+		a.logins = a.logins[1:]
+	}
+	a.logins = append(a.logins, login)
+	return login.cookie
+}
+
+// loginOf returns nil unless a browser is signed in with that cookie.
+func (a *localAuth) loginOf(cookie string) *browserLogin {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, login := range a.logins {
+		if constantTimeEqual(cookie, login.cookie) && login.ctx.Err() == nil {
+			return &login
+		}
+	}
+	return nil
+}
+
+func (a *localAuth) signOut(r *http.Request) error {
+	if login := a.loginOf(Bearer(r)); login != nil {
+		login.end()
+	}
+	return nil
+}
+
+// tokenFor returns the cookie of a login, or "" if there is none.
 func (a *localAuth) tokenFor(cookies []*http.Cookie) string {
 	for _, cookie := range cookies {
-		if constantTimeEqual(cookie.Value, a.cookie) {
-			return a.token
+		if a.loginOf(cookie.Value) != nil {
+			return cookie.Value
 		}
 	}
 	return ""
 }
 
-// requireToken refuses requests that lack the bearer token.
+// requireToken refuses requests that have neither the token for programs nor that of a login.
 func (a *localAuth) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if constantTimeEqual(Bearer(r), a.token) {
 			next.ServeHTTP(w, r)
+			return
+		}
+		if login := a.loginOf(Bearer(r)); login != nil {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer context.AfterFunc(login.ctx, cancel)()
+			next.ServeHTTP(w, r.WithContext(ctx))
 			return
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -5,8 +5,8 @@
 //	url, token, err := p.Access()
 //
 // The page's source is in ./ui. A Panel is the local panel, on loopback. A program calls its routes
-// with a bearer token. A browser opens a single-use link, and gets a cookie. The token and the
-// cookie are valid until the runner exits.
+// with a bearer token. A browser opens a single-use link, and gets a cookie. The token is valid until
+// the runner exits, and the cookie until then or until its browser signs out.
 package panel
 
 import (
@@ -117,6 +117,7 @@ func (p *Panel) routes(service api.Service) http.Handler {
 		cookieName: p.auth.cookieName(),
 		tokenFor:   p.auth.tokenFor,
 	}
+	mux.Handle("POST /in/{key}/logout", s.signOutHandler(p.auth.signOut))
 	return s.handler(mux, p.auth.requireToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.lastUsed.Store(time.Now().UnixNano())
 		authenticated.ServeHTTP(w, r)

@@ -72,6 +72,20 @@ func (s site) handler(mux *http.ServeMux, routes http.Handler) http.Handler {
 	return s.checkHost(mux)
 }
 
+// signOutHandler ends a login on the server, and then removes its cookie.
+func (s site) signOutHandler(end func(*http.Request) error) http.Handler {
+	return s.requireSameOrigin(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := end(r); err != nil {
+			httpapi.Fail(w, err)
+			return
+		}
+		cookie := newCookie(s.cookieName, "", r.PathValue("key"), r.Header.Get("Origin"))
+		cookie.MaxAge = -1
+		http.SetCookie(w, cookie)
+		httpapi.Reply(w, http.StatusOK, httpapi.Done{OK: true})
+	}))
+}
+
 // checkHost refuses an unknown Host header, which prevents DNS rebinding. It also sets the security
 // headers of every response.
 func (s site) checkHost(next http.Handler) http.Handler {

@@ -67,8 +67,8 @@ func (r *Runner) checkPlacement(spec api.SessionSpec, placed api.FleetOverrides)
 // Remains returns what is kept of a closed session: its card, if it has one, and whether it has receipts
 // or a pause. Either of those ties the session to this runner.
 func (r *Runner) Remains(id string) (card *api.Card, isTied bool) {
-	if record, err := r.describe(r.life, id); err == nil {
-		card = &record.Card
+	if found, err := r.cardOf(r.life, id); err == nil {
+		card = &found
 	}
 	_, isPaused := r.host.Pauses.Get(id)
 	return card, isPaused || r.db.HasReceipts(id)

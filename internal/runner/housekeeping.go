@@ -1,6 +1,10 @@
 package runner
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"wheelhouse/internal/control"
@@ -12,7 +16,7 @@ import (
 const (
 	// expiryInterval is how often the time limits are applied.
 	expiryInterval = 500 * time.Millisecond
-	// saveInterval is how often changed records are saved, and the folders of closed sessions are swept.
+	// saveInterval is how often changed cards are saved, and the folders of closed sessions are swept.
 	saveInterval = 2 * time.Second
 	// sweepInterval is how often old folders are removed even if no session has closed.
 	sweepInterval = time.Hour
@@ -24,6 +28,7 @@ func (r *Runner) runHousekeeping() {
 	defer save.Stop()
 	defer sweep.Stop()
 	r.sweepFolders()
+	r.pruneRecords()
 	for {
 		select {
 		case <-r.life.Done():
@@ -32,12 +37,16 @@ func (r *Runner) runHousekeeping() {
 			r.tasks.Go(r.Expire) // in its own goroutine, so that a session that is slow to close delays no other
 			task.Run(func() { r.host.Browsers.EndEmptyWindows(r.life) })
 		case <-save.C:
-			task.Run(r.saveChangedRecords)
+			task.Run(r.saveChangedCards)
+			if r.host.Steps.NeedsPruning() {
+				r.pruneRecords()
+			}
 			r.host.Pauses.Flush()
 			if r.needsSweep.Swap(false) {
 				r.sweepFolders()
 			}
 		case <-sweep.C:
+			r.pruneRecords()
 			r.sweepFolders()
 		}
 	}
@@ -46,9 +55,15 @@ func (r *Runner) runHousekeeping() {
 func (r *Runner) sweepFolders() {
 	inUse := map[string]bool{}
 	for _, s := range r.all() {
-		inUse[s.FolderDir()] = true
+		for _, dir := range s.FolderDirs() {
+			inUse[dir] = true
+		}
 	}
 	files.Sweep(r.home.Sessions(), r.host.Now(), inUse)
+	_ = r.db.ForgetFolders(func(name string) bool { // the next sweep tries again
+		_, err := os.Stat(filepath.Join(r.home.Sessions(), name))
+		return errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 // Expire applies the time limits now. Whatever has gone unused for the idle timeout moves one step

@@ -18,7 +18,7 @@ func (r *Runner) open(spec api.SessionSpec) (*session.Session, error) {
 		s = r.add(spec)
 		if s != nil {
 			r.log("session opened", "session", spec.ID)
-			r.recordOpening(s)
+			r.saveOpening(s)
 		} else if err := r.makeRoom(); err != nil {
 			return nil, err
 		}
@@ -68,14 +68,14 @@ func (r *Runner) makeRoom() error {
 // close ends a session, and takes it out of the table.
 func (r *Runner) close(s *session.Session, why string, pause session.PauseFate) {
 	s.SavePause()
-	var record api.Record
-	hasRecord := task.Run(func() { record = s.Close(why) }) // a panic must not leave it in the table
+	var card api.Card
+	hasCard := task.Run(func() { card = s.Close(why) }) // a panic must not leave it in the table
 	s.SettlePause(pause)
 
-	r.savingRecords.Lock()
-	defer r.savingRecords.Unlock()
-	if hasRecord {
-		r.saveRecordsLocked(record)
+	r.savingCards.Lock()
+	defer r.savingCards.Unlock()
+	if hasCard {
+		r.saveCardsLocked(card)
 	}
 	r.mu.Lock()
 	delete(r.sessions, s.ID)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/url"
@@ -21,6 +22,7 @@ import (
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/session"
+	"wheelhouse/internal/store"
 	"wheelhouse/internal/task"
 )
 
@@ -41,6 +43,12 @@ type Options struct {
 	MaxSessions  int
 	IdleTimeout  time.Duration
 	MaxFileBytes int64
+	// RecordLimits bound the records of each account. A field that is zero has its default.
+	RecordLimits store.StepLimits
+	// KeepsDownloads keeps those of a session under the managed policy when it closes.
+	KeepsDownloads bool
+	// NotifyURL, if set, gets a POST when an agent wants a person.
+	NotifyURL string
 	// MaxDesktops bounds the desktops that run at once. Each stops after DesktopIdleTimeout, unless that is zero.
 	MaxDesktops        int
 	DesktopIdleTimeout time.Duration
@@ -85,6 +93,8 @@ func NewMachine(options Options) *Machine {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	options.RecordLimits.MaxBytes = cmp.Or(options.RecordLimits.MaxBytes, store.DefaultStepLimits.MaxBytes)
+	options.RecordLimits.MaxAge = cmp.Or(options.RecordLimits.MaxAge, store.DefaultStepLimits.MaxAge)
 	userHome, _ := os.UserHomeDir() // if there is none, there is none to hide
 	return &Machine{
 		options:   options,

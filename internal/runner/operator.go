@@ -19,7 +19,7 @@ func (o operator) openSession(ctx context.Context, ref api.Ref, credential api.C
 	if s != nil || err != nil {
 		return s, err
 	}
-	if _, err := o.describe(ctx, ref.Session); err != nil {
+	if _, err := o.cardOf(ctx, ref.Session); err != nil {
 		return nil, err
 	}
 	return nil, api.NotOpenError(credential)
@@ -33,27 +33,12 @@ func (o operator) Install(ctx context.Context, settings *api.SessionSpec) (api.I
 	return o.host.Installer.InstallNow(ctx, *cmp.Or(settings, &o.machine.options.Defaults))
 }
 
-func (o operator) Describe(ctx context.Context, ref api.Ref) (api.Record, error) {
-	if _, err := o.findOrReopen(ctx, ref.Session); err != nil {
-		return api.Record{}, err
-	}
-	return o.describe(ctx, ref.Session)
-}
-
-func (o operator) Picture(ctx context.Context, ref api.Ref, entry int64) ([]byte, error) {
+func (o operator) File(ctx context.Context, ref api.Ref, path string, isForPerson bool) ([]byte, error) {
 	s, err := o.openSession(ctx, ref, api.Credential{})
 	if err != nil {
 		return nil, err
 	}
-	return s.Picture(ctx, entry)
-}
-
-func (o operator) File(ctx context.Context, ref api.Ref, path string) ([]byte, error) {
-	s, err := o.openSession(ctx, ref, api.Credential{})
-	if err != nil {
-		return nil, err
-	}
-	return s.File(path)
+	return s.File(path, isForPerson)
 }
 
 func (o operator) Browser(ctx context.Context, ref api.Ref) (api.BrowserReport, error) {
@@ -117,12 +102,12 @@ func (o operator) Frame(ctx context.Context, ref api.Ref) (api.Frame, error) {
 	return s.Frame(ctx, ref.Backend)
 }
 
-func (o operator) Take(ctx context.Context, ref api.Ref, requestID string) (api.Hold, error) {
+func (o operator) Take(ctx context.Context, ref api.Ref, requestID, holder string) (api.Hold, error) {
 	s, err := o.openSession(ctx, ref, api.Credential{})
 	if err != nil {
 		return api.Hold{}, err
 	}
-	return s.Take(ctx, ref.Backend, requestID)
+	return s.Take(ctx, ref.Backend, requestID, holder)
 }
 
 func (o operator) Renew(ctx context.Context, ref api.Ref, credential api.Credential) (api.Hold, error) {
@@ -149,14 +134,22 @@ func (o operator) Act(ctx context.Context, ref api.Ref, request api.Request) (js
 	return s.Act(ctx, request)
 }
 
-func (o operator) GiveBack(
-	ctx context.Context, ref api.Ref, credential api.Credential, notes string,
-) (api.Mode, error) {
+func (o operator) Release(ctx context.Context, ref api.Ref, credential api.Credential) (api.Mode, error) {
 	s, err := o.openSession(ctx, ref, credential)
 	if err != nil {
 		return api.Mode{}, err
 	}
-	if err := s.GiveBack(credential, notes); err != nil {
+	err = s.Control.Release(credential)
+	s.SavePause()
+	return session.ModeOf(s.Control.State()), err
+}
+
+func (o operator) GiveBack(ctx context.Context, ref api.Ref, request api.Request) (api.Mode, error) {
+	s, err := o.openSession(ctx, ref, request.Credential)
+	if err != nil {
+		return api.Mode{}, err
+	}
+	if err := s.GiveBack(request.Credential, request.Notes, request.Withhold...); err != nil {
 		return api.Mode{}, err
 	}
 	o.afterHandback(s)

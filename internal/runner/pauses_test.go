@@ -67,7 +67,7 @@ func TestFailedSavesAreTriedAgain(t *testing.T) {
 
 	alter("ALTER TABLE records RENAME TO r; ALTER TABLE pauses RENAME TO p")
 	r.run(n, kept, "await agent.human.ask('Sign in')")
-	r.saveChangedRecords()
+	r.saveChangedCards()
 	alter("ALTER TABLE r RENAME TO records; ALTER TABLE p RENAME TO pauses")
 
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {

@@ -59,9 +59,9 @@ type Runner struct {
 	// needsSweep is set when a session has left its folder behind.
 	needsSweep atomic.Bool
 
-	// A session's record is its card and its activity list, as saved in db. savingRecords keeps a periodic
-	// save from overwriting the record that a session's close has just saved. It guards lastSaveFailed.
-	savingRecords  sync.Mutex
+	// savingCards keeps a periodic save from overwriting the card that a session's close has just saved.
+	// It guards lastSaveFailed.
+	savingCards    sync.Mutex
 	lastSaveFailed bool
 
 	// mu guards sessions.
@@ -77,6 +77,11 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 		home:     dir,
 		db:       store.New(dir.Database(), options.Now),
 		sessions: map[string]*session.Session{},
+	}
+	r.db.CardRetention = max(store.Retention, options.RecordLimits.MaxAge)
+	steps := store.NewSteps(dir.Records(), options.RecordLimits, options.Now)
+	if err := r.db.MoveActivity(steps); err != nil {
+		slog.Warn("the activity from an earlier release is not in the record yet", "error", err)
 	}
 	r.host = &session.Host{
 		Now:          options.Now,
@@ -95,12 +100,16 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 			Extension:  options.Extension,
 			MaxWindows: options.MaxSessions,
 		}),
-		Installer:    m.installer,
-		Desktops:     m.desktops,
-		DesktopOwner: desktop.Owner{Account: account.ID, Dir: dir.Desktops()},
-		Workers:      m.workers,
-		PDFs:         m.pdfs,
-		Pauses:       session.LoadPauses(r.db, options.Now()),
+		Installer:      m.installer,
+		Desktops:       m.desktops,
+		DesktopOwner:   desktop.Owner{Account: account.ID, Dir: dir.Desktops()},
+		Workers:        m.workers,
+		PDFs:           m.pdfs,
+		Pauses:         session.LoadPauses(r.db, options.Now()),
+		DB:             r.db,
+		Steps:          steps,
+		KeepsDownloads: options.KeepsDownloads,
+		Notify:         r.newNotifier(),
 	}
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.runHousekeeping)
@@ -124,6 +133,7 @@ func (r *Runner) shutDown() {
 	r.host.Desktops.StopAll(r.host.DesktopOwner)
 	r.host.Pauses.Flush()
 	r.db.Close()
+	r.host.Steps.Close()
 }
 
 // SessionCount counts the open sessions.

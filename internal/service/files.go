@@ -144,7 +144,7 @@ func download(w http.ResponseWriter, r *http.Request) {
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
 	client := principalOf(r).Connect("")
-	data, err := api.OperatorOf(client).File(r.Context(), api.Ref{Session: r.PathValue("id")}, wanted)
+	data, err := api.OperatorOf(client).File(r.Context(), api.Ref{Session: r.PathValue("id")}, wanted, principalOf(r).Person)
 	if err != nil {
 		httpapi.Fail(w, err)
 		return
@@ -152,16 +152,10 @@ func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	sendFile(w, files.SafeName(path.Base(wanted)), data)
 }
 
-// sendFile sends a file as a download. The file came from the web, so a browser must never render
-// or run it in the panel's origin.
 func sendFile(w http.ResponseWriter, name string, data []byte) {
 	// The deadline bounds how long a slow reader keeps the file's memory reserved.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-	w.Header().Set("Content-Type", "application/octet-stream")
+	httpapi.SetAttachment(w, name)
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-	w.Header().Set(
-		"Content-Disposition",
-		mime.FormatMediaType("attachment", map[string]string{"filename": name}),
-	)
 	_, _ = w.Write(data) // the caller may have gone
 }

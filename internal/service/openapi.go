@@ -78,7 +78,7 @@ func (r route) operation() object {
 			map[string]string{
 				"id":     "the session's name",
 				"tool":   "the tool's name",
-				"fileId": "as its upload or export gave it",
+				"fileId": "as its upload, its export or the list of files gave it",
 			}[match[1]],
 		)
 	}

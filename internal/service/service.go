@@ -75,13 +75,8 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	hosted := panel.Hosted{
 		PublicURL: options.PublicURL,
 		Loopback:  options.Loopback,
-		CheckLogin: func(token string) error {
-			principal, err := server.Admit(token)
-			if err == nil {
-				err = people.check(principal)
-			}
-			return err
-		},
+		SignIn:    s.signIn,
+		SignOut:   s.signOut,
 	}
 	return metrics.countRequests(hosted.Handler(routes, paths...))
 }
@@ -139,7 +134,7 @@ func (s *service) routes() []route {
 			},
 		},
 		route{
-			agents,
+			agentsAndPeople,
 			httpapi.Route{
 				Method:  "GET",
 				Path:    protocol.ClientPath,
@@ -150,6 +145,34 @@ func (s *service) routes() []route {
 			},
 		},
 	)
+}
+
+// signIn counts as a request of its token, and so has that token's rate limit.
+func (s *service) signIn(r *http.Request, token string) (cookie string, err error) {
+	principal, err := s.fleet.Admit(token)
+	if err == nil {
+		err = people.check(principal)
+	}
+	if err != nil {
+		return "", err
+	}
+	ctx, done, err := principal.BeginRequest(r.Context())
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	return principal.SignIn(ctx, httpapi.DeviceOf(r))
+}
+
+func (s *service) signOut(r *http.Request) error {
+	principal, err := s.fleet.Admit(panel.Bearer(r))
+	if api.HasCode(err, api.Unauthorized) { // it has ended already
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return principal.SignOut(r.Context())
 }
 
 func (a audience) check(principal *fleet.Principal) error {

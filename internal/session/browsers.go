@@ -19,15 +19,19 @@ func (s *Session) newBrowsers(spec api.SessionSpec) *browser.Set {
 	for _, name := range spec.Backends {
 		backend := browserpool.Backend(name)
 		all = append(all, browser.Options{
-			Kind:         backend.Kind(),
-			Name:         backend.String(),
-			Session:      s.ID,
-			Managed:      s.IsManaged,
-			MaxFileBytes: s.host.MaxFileBytes,
-			Defaults:     defaults,
-			IsPaused:     s.Control.IsPaused,
-			IsOwnPage:    s.host.IsOwnPage,
-			SaveFile:     s.folder.SaveUnique,
+			Kind:            backend.Kind(),
+			Name:            backend.String(),
+			Session:         s.ID,
+			Managed:         s.IsManaged,
+			MaxFileBytes:    s.host.MaxFileBytes,
+			Defaults:        defaults,
+			IsPaused:        s.Control.IsPaused,
+			IsOwnPage:       s.host.IsOwnPage,
+			SaveFile:        s.folder.SaveUnique,
+			SavePersonsFile: s.personsFolder.SaveUnique,
+			Observer:        s.record,
+			// A download may be as private as the login that fetched it.
+			DiscardsDownloads: s.IsManaged && !s.host.KeepsDownloads,
 			Acquire: func(ctx context.Context, user *browser.Context) (browser.Lease, error) {
 				if defaultsErr != nil {
 					return browser.Lease{}, defaultsErr

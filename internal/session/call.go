@@ -61,8 +61,13 @@ func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions)
 		Title:      cmp.Or(traits.Title, request.Title),
 		TurnID:     s.turnID,
 		IsSubagent: isSubagent,
+		Tool:       request.Tool,
+		Code:       cmp.Or(request.Code, string(request.Arguments)),
 	})
-	defer func() { call.End(answer == nil || answer.IsError) }()
+	defer func() {
+		call.Result = answer
+		call.End(answer == nil || answer.IsError)
+	}()
 	if call.Desktop != nil {
 		defer call.Desktop.End()
 	}
@@ -208,6 +213,7 @@ func (s *Session) runCell(
 		},
 		Store:         &s.store,
 		Recorder:      s.recorder,
+		Record:        s.record,
 		PDFs:          s.host.PDFs,
 		DesktopMemory: &s.desktopMemory,
 		Notices:       notices,
@@ -224,13 +230,16 @@ func (s *Session) askPerson(
 	if err != nil {
 		return "", err
 	}
-	wasPaused := s.Control.State().Paused()
+	before := s.Control.State()
 	if err := grant.Ask(ctx, reason); err != nil {
 		return "", err
 	}
 	s.SavePause()
-	if !wasPaused {
+	if !before.Paused() {
 		s.host.Panel.Summon(s.ID, display)
+	}
+	if before.Request != reason && s.host.Notify != nil {
+		s.host.Notify(s.ID, reason, panelURL)
 	}
 	return panelURL, nil
 }

@@ -30,7 +30,7 @@ func (s *Session) rememberPage(ctx context.Context) (hasTab bool) {
 	ctx, cancel := context.WithTimeout(ctx, titleTimeout)
 	defer cancel()
 	info := tab.Describe(ctx)
-	s.activity.setPage(withoutSecrets(info.Title, info.URL))
+	s.summary.setPage(withoutSecrets(info.Title, info.URL))
 	return true
 }
 
@@ -54,7 +54,7 @@ func withoutSecrets(title, address string) (cardTitle, cardURL string) {
 func (s *Session) Card(ctx context.Context) api.Card {
 	state := s.Control.State()
 	hasTab := s.rememberPage(ctx)
-	card := s.activity.card()
+	card := s.summary.card()
 	card.AgentID = s.ID
 	card.AgentName = s.ID
 	card.Mode = string(state.Mode)
@@ -63,6 +63,7 @@ func (s *Session) Card(ctx context.Context) api.Card {
 
 	s.mu.Lock()
 	card.Policy = s.spec.Network.Policy
+	card.Record = s.spec.Record
 	launchFailure := s.launchFailure
 	s.mu.Unlock()
 	installation := s.host.Installer.State()
@@ -90,16 +91,11 @@ func (s *Session) Card(ctx context.Context) api.Card {
 	return card
 }
 
-// Record returns the session's card and its activity.
-func (s *Session) Record(ctx context.Context) api.Record {
-	return api.Record{Card: s.Card(ctx), Activity: s.activity.list()}
-}
-
-// TakeUnsaved reports whether the record has changed since the last call.
-func (s *Session) TakeUnsaved() bool { return s.activity.isUnsaved.Swap(false) }
+// TakeUnsaved reports whether the card has changed since the last call.
+func (s *Session) TakeUnsaved() bool { return s.summary.isUnsaved.Swap(false) }
 
 // MarkUnsaved has the next TakeUnsaved report true, after a save has failed.
-func (s *Session) MarkUnsaved() { s.activity.isUnsaved.Store(true) }
+func (s *Session) MarkUnsaved() { s.summary.isUnsaved.Store(true) }
 
 // Status describes the session for `wheelhouse status`.
 func (s *Session) Status() api.SessionStatus {
@@ -113,7 +109,9 @@ func (s *Session) Status() api.SessionStatus {
 		Policy:     s.Settings().Network.Policy,
 		Clients:    s.Clients(),
 		Tabs:       len(browser.Gather(s.browsers, (*browser.Context).AgentTabs)),
-		Screenshot: s.activity.newestScreenshotPath(),
+	}
+	if paths := s.summary.screenshotPaths(); len(paths) > 0 {
+		status.Screenshot = paths[len(paths)-1]
 	}
 	if s.Profile != "" {
 		status.Profile = new(s.Profile)

@@ -27,7 +27,8 @@ func (o controlObserver) StateChanged(change control.Change) {
 	case control.HandBack, control.Lapse:
 		s.browsers.ReleaseInput()
 	}
-	s.activity.noteControlChange(change)
+	s.summary.touch()
+	s.record.ControlChanged(change)
 }
 
 func (o controlObserver) InputEnded() { o.session.browsers.ReleaseInput() }

@@ -5,12 +5,14 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"os"
+	"slices"
 	"time"
 	"unicode/utf8"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/command"
 	"wheelhouse/internal/control"
+	"wheelhouse/internal/files"
 	"wheelhouse/internal/takeover"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/textutil"
@@ -22,8 +24,8 @@ import (
 const (
 	// takeoverGrace is how long the agent's running command may go on once a person asks for control.
 	takeoverGrace = time.Second
-	// maxPictureBytes bounds a saved screenshot that is read back.
-	maxPictureBytes = 1 << 20
+	// maxHolderChars bounds the description of a person.
+	maxHolderChars = 80
 )
 
 func (s *Session) personCallOptions() command.CallOptions {
@@ -53,6 +55,7 @@ func ModeOf(state control.State) api.Mode {
 		Mode:       string(state.Mode),
 		Generation: state.Generation,
 		ControlID:  state.ControlID,
+		Holder:     state.Holder,
 		CanResume:  state.Turn,
 		Request:    state.Request,
 	}
@@ -72,7 +75,7 @@ func (s *Session) Mode(backend string) api.Mode {
 }
 
 // Take gives control to a person in the panel.
-func (s *Session) Take(ctx context.Context, backend, requestID string) (api.Hold, error) {
+func (s *Session) Take(ctx context.Context, backend, requestID, holder string) (api.Hold, error) {
 	if err := takeover.CheckRequestID(requestID); err != nil {
 		return api.Hold{}, err
 	}
@@ -81,7 +84,7 @@ func (s *Session) Take(ctx context.Context, backend, requestID string) (api.Hold
 	if err := s.prepareSurface(ctx, surface); err != nil {
 		return api.Hold{}, err
 	}
-	hold, err := s.takeControl(ctx, requestID, takeoverGrace)
+	hold, err := s.takeControl(ctx, requestID, textutil.Truncate(holder, maxHolderChars), takeoverGrace)
 	if err != nil {
 		return api.Hold{}, err
 	}
@@ -105,10 +108,10 @@ func (s *Session) prepareSurface(ctx context.Context, surface takeover.Surface) 
 
 // takeControl is every takeover, from the panel or from the extension's popup. It returns once the agent
 // and its recordings can send nothing more.
-func (s *Session) takeControl(ctx context.Context, requestID string, grace time.Duration) (control.Hold, error) {
+func (s *Session) takeControl(ctx context.Context, requestID, holder string, grace time.Duration) (control.Hold, error) {
 	graceTime, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	hold, err := s.Control.Take(ctx, requestID, graceTime.Done())
+	hold, err := s.Control.Take(ctx, requestID, holder, graceTime.Done())
 	s.SavePause()
 	if err != nil {
 		return hold, err
@@ -130,11 +133,20 @@ func (s *Session) Renew(credential api.Credential) (api.Hold, error) {
 	return holdOf(hold), err
 }
 
-// GiveBack ends a person's control. The agent is told of it, with the notes.
-func (s *Session) GiveBack(credential api.Credential, notes string) error {
+// GiveBack ends a person's control. The agent is told of it, with the notes, and gets each of
+// the person's downloads whose id is not in withheld.
+func (s *Session) GiveBack(credential api.Credential, notes string, withheld ...string) error {
 	if utf8.RuneCountInString(notes) > api.MaxNotes {
 		return api.Errorf(api.InvalidArgument,
 			"a note can have at most %d characters. Control was not handed back", api.MaxNotes)
+	}
+	if err := s.Control.Check(credential); err != nil {
+		return err
+	}
+	for _, c := range s.browsers.All {
+		c.WithholdDownloads(func(id, path string) bool {
+			return slices.Contains(withheld, id) || slices.Contains(withheld, files.IDOf(path))
+		})
 	}
 	if err := s.Control.HandBack(credential, notes); err != nil {
 		return err
@@ -155,7 +167,7 @@ func (s *Session) FollowExtensionPopup(isTaken bool, note string) (handedBack bo
 	if isTaken && s.Control.State().ControlID == "" {
 		// The agent gets no grace, because the person is already using the page. If this fails,
 		// somebody has just taken over in the panel.
-		hold, _ := s.takeControl(s.life, rand.Text(), 0)
+		hold, _ := s.takeControl(s.life, rand.Text(), "wheelhouse extension", 0)
 		s.popupHold = hold.Credential()
 		// A desktop that is stuck must not delay the renewal of the popup's holds.
 		task.Go(func() { s.awaitDesktopHandover(s.life) })
@@ -183,21 +195,12 @@ func (s *Session) NextFrame(ctx context.Context, backend string, sequence uint64
 	return s.remote.NextFrame(ctx, s.surfaceOf(backend), sequence)
 }
 
-// Picture returns the JPEG of an entry of the activity list or, if entry is zero, of the page now.
-func (s *Session) Picture(ctx context.Context, entry int64) ([]byte, error) {
-	if entry == 0 {
-		return s.remote.Thumbnail(ctx)
-	}
-	data, err := s.folder.View(api.Workspace{}).ReadFile(s.activity.screenshotPath(entry), maxPictureBytes)
-	if err != nil {
-		return nil, api.Errorf(api.SessionNotFound, "that screenshot is no longer kept")
-	}
-	return data, nil
-}
+// Thumbnail returns a JPEG of the page as it is now.
+func (s *Session) Thumbnail(ctx context.Context) ([]byte, error) { return s.remote.Thumbnail(ctx) }
 
-// File reads a file from the session's folder, for an agent's client that is on another machine.
-func (s *Session) File(path string) ([]byte, error) {
-	if s.Control.State().Paused() {
+// File reads a file from the session's folder, for a client that is on another machine.
+func (s *Session) File(path string, isForPerson bool) ([]byte, error) {
+	if s.Control.State().Paused() && !isForPerson {
 		return nil, control.ErrPaused
 	}
 	data, err := s.folder.View(api.Workspace{}).ReadFile(path, s.host.MaxFileBytes)

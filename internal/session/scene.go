@@ -8,6 +8,7 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
+	"wheelhouse/internal/files"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
 )
@@ -52,6 +53,9 @@ func (s *Session) scene(ctx context.Context, shown *browser.Context) api.Scene {
 		Mode:     ModeOf(s.Control.State()),
 		Viewable: &api.Viewable{Tabs: tools.ListTabs(ctx, shown, api.ByPerson)},
 	}
+	scene.AgentIsOnDesktop = s.summary.isOnDesktop.Load()
+	scene.Downloads = shown.DownloadViews(files.IDOf)
+	scene.Copies = s.browsers.PersonsCopies()
 	if s.isDesktopRunning() {
 		scene.Desktop = "running"
 	} else if s.desktop.Load() != nil {

@@ -3,7 +3,7 @@
 //
 //	s := session.Open(ctx, host, spec)
 //	result := s.Run(ctx, request, options)
-//	record := s.Close("the user closed it")
+//	card := s.Close("the user closed it")
 //
 // A Session wires the adapters to the command pipeline, and keeps the browsers, the desktop and the
 // network in step with its control.Controller. Package runner decides when a session opens and closes.
@@ -33,9 +33,11 @@ import (
 	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
+	"wheelhouse/internal/store"
 	"wheelhouse/internal/takeover"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools"
+	"wheelhouse/internal/trace"
 	"wheelhouse/internal/video"
 )
 
@@ -53,12 +55,16 @@ type Host struct {
 	// IsInFleet is set if the calls come from a fleet's server, and so from other machines.
 	IsInFleet    bool
 	MaxFileBytes int64
+	// KeepsDownloads keeps those of a session under the managed policy when it closes.
+	KeepsDownloads bool
 	// NoBrowser, if set, is why no call may use a browser.
 	NoBrowser error
 	// FoldersDir has the sessions' own folders. HiddenDirs are closed to every cell.
 	FoldersDir string
 	HiddenDirs []string
 	Panel      Panel
+	// Notify, if set, tells somebody that an agent wants a person. It does not wait.
+	Notify func(session, reason, url string)
 	// IsOwnPage reports whether a URL is one of wheelhouse's own.
 	IsOwnPage func(url string) bool
 
@@ -69,6 +75,8 @@ type Host struct {
 	Workers      *jsvm.Pool
 	PDFs         *pdf.Reader
 	Pauses       *PauseTable
+	DB           *store.DB
+	Steps        *store.Steps
 }
 
 // An Ending is the part of a Session that its clients keep after it has closed, to tell their agents why.
@@ -102,8 +110,10 @@ type Session struct {
 	life     context.Context
 	end      context.CancelFunc
 	browsers *browser.Set
-	folder   *files.Folder
-	activity *activityLog
+	// personsFolder has what people download, which no cell can read.
+	folder, personsFolder *files.Folder
+	summary               *summary
+	record                *trace.Recorder
 	// hooks see every call and every command.
 	hooks []command.Hook
 	tools *tools.Tools
@@ -156,25 +166,28 @@ type Session struct {
 // closed while it was paused for a person, the new one starts paused. Its calls end with ctx at the latest.
 func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 	spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Local)
+	spec.Record = cmp.Or(spec.Record, api.RecordPictures)
 	spec.Profile, _ = spec.StorageNames()
 	if len(spec.Backends) == 0 {
 		spec.Backends = []string{api.Headless}
 	}
 	s := &Session{
-		ID:        spec.ID,
-		Profile:   spec.Profile,
-		IsManaged: spec.Network.Policy == api.Managed,
-		Ending:    &Ending{IsTemporary: spec.Temporary},
-		host:      host,
-		openedAt:  host.Now(),
-		folder:    files.NewFolder(host.FoldersDir, spec.ID),
-		activity:  newActivityLog(host.Now),
-		vm:        host.Workers.NewVM(),
-		spec:      spec,
-		calls:     map[*command.Call]context.CancelCauseFunc{},
+		ID:            spec.ID,
+		Profile:       spec.Profile,
+		IsManaged:     spec.Network.Policy == api.Managed,
+		Ending:        &Ending{IsTemporary: spec.Temporary},
+		host:          host,
+		openedAt:      host.Now(),
+		folder:        host.newFolder(spec.ID, false),
+		personsFolder: host.newFolder(spec.ID, true),
+		summary:       &summary{now: host.Now},
+		vm:            host.Workers.NewVM(),
+		spec:          spec,
+		calls:         map[*command.Call]context.CancelCauseFunc{},
 	}
 	s.life, s.end = context.WithCancel(ctx)
-	s.hooks = []command.Hook{s.activity}
+	s.record = s.openRecord(spec)
+	s.hooks = []command.Hook{s.summary, s.record}
 	s.Control = control.New(host.Now, controlObserver{s})
 	s.browsers = s.newBrowsers(spec)
 	s.tools = tools.New(tools.Options{
@@ -203,12 +216,10 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 	return s
 }
 
-// FolderDir returns the path of the session's own folder.
-func (s *Session) FolderDir() string { return s.folder.Dir() }
-
-// Close frees all that the session holds, and returns its last record. why completes the sentence
+// Close frees all that the session holds, and returns its last card. why completes the sentence
 // "This session was closed because". It needs exclusive use.
-func (s *Session) Close(why string) api.Record {
+func (s *Session) Close(why string) api.Card {
+	s.record.AwaitPictures()
 	s.rememberPage(context.Background())
 	s.end()
 	s.Interrupt(api.Errorf(api.Cancelled, "the command was stopped, because its session closed"))
@@ -219,18 +230,18 @@ func (s *Session) Close(why string) api.Record {
 		lease.Release()
 	}
 
-	downloads := browser.Gather(s.browsers, (*browser.Context).Downloads)
+	discarded := browser.Gather(s.browsers, (*browser.Context).DiscardedAtClose)
 	s.engines.Close()
 	s.browsers.Close()
 	s.vm.Close()
-	s.activity.close(why)
-	for _, download := range downloads {
-		if s.IsManaged && download.Path != "" { // it may be as private as the login that fetched it
-			_ = os.Remove(download.Path) // a cell may have moved it
-		}
+	s.summary.close()
+	s.record.Close(why)
+	for _, path := range discarded {
+		_ = os.Remove(path) // a cell may have moved it
 	}
 	s.folder.Close(s.host.Now())
+	s.personsFolder.Close(s.host.Now())
 	s.store = ""
 	s.Ending.reason.Store(&why)
-	return s.Record(context.Background())
+	return s.Card(context.Background())
 }

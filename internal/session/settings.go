@@ -54,6 +54,8 @@ func (s *Session) differenceLocked(named api.SessionSpec) string {
 		return "another --block"
 	case !named.Page.IsZero() && !named.Page.Equal(s.spec.Page):
 		return "other settings for its pages, such as --device or --locale"
+	case named.Record != "" && named.Record != s.spec.Record:
+		return "--record " + string(s.spec.Record)
 	case namesOther(named.Backends, s.spec.Backends):
 		return "another --browser-use"
 	case named.Profile != "" && named.Profile != s.Profile:

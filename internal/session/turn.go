@@ -34,7 +34,7 @@ func (s *Session) EndTurn(byUser bool) {
 		s.recorder.StopAll(s.life)
 	}
 	if s.Control.State().Turn {
-		s.activity.endTurn(s.saveTurnScreenshot())
+		s.record.TurnEnded(s.saveTurnScreenshot())
 		s.browsers.EndTurn()
 		s.tools.EndTurn()
 		s.turnID = ""
@@ -44,24 +44,29 @@ func (s *Session) EndTurn(byUser bool) {
 	s.SavePause()
 }
 
-// saveTurnScreenshot saves the picture that shows a person where a turn ended, and returns its path, or
-// "" if there is none. No model sees it.
-func (s *Session) saveTurnScreenshot() (path string) {
+// saveTurnScreenshot ends the summary's turn, with the picture that shows a person where it ended. It
+// returns nil if there is none. No model sees it.
+func (s *Session) saveTurnScreenshot() (jpeg []byte) {
+	var path string
+	defer func() { s.summary.endTurn(path) }()
 	tab := s.browsers.Shown().Selected()
 	willBeSeen := !s.Ending.IsTemporary && !s.IsAbandoned()
 	if tab == nil || !s.usedTab || !willBeSeen || s.Control.State().Mode != control.Agent {
-		return ""
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(s.life, turnScreenshotTimeout)
 	defer cancel()
-	path, err := s.saveScreenshot(ctx, tab)
+	jpeg, err := s.takeTurnScreenshot(ctx, tab)
+	if err == nil {
+		path, err = s.folder.SaveUnique("turn-end.jpg", bytes.NewReader(jpeg))
+	}
 	if err != nil {
 		slog.Info("no screenshot of the turn's end", "session", s.ID, "error", err)
 	}
-	return path
+	return jpeg
 }
 
-func (s *Session) saveScreenshot(ctx context.Context, tab *browser.Tab) (path string, err error) {
+func (s *Session) takeTurnScreenshot(ctx context.Context, tab *browser.Tab) ([]byte, error) {
 	// The picture is for a person. But it passes the agent's gate, so that it never shows a takeover.
 	options := s.personCallOptions()
 	options.Gate = s.Control.Grant()
@@ -70,11 +75,8 @@ func (s *Session) saveScreenshot(ctx context.Context, tab *browser.Tab) (path st
 	data, err := command.Capture.Run(ctx, call, command.OnTab(tab), jpeg)
 	call.End(err != nil)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	small, _, err := result.Shrink(ctx, api.Image{Data: data})
-	if err != nil {
-		return "", err
-	}
-	return s.folder.SaveUnique("turn-end.jpg", bytes.NewReader(small.Data))
+	return small.Data, err
 }

@@ -1,11 +1,7 @@
 package store
 
 import (
-	"database/sql"
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -29,40 +25,13 @@ type Pause struct {
 // SavePause adds or replaces a session's pause.
 func (d *DB) SavePause(pause Pause) error {
 	encoded, _ := json.Marshal(pause) // plain data cannot fail
-	return d.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("REPLACE INTO pauses VALUES (?, ?)", pause.Spec.ID, encoded)
-		return err
-	})
+	return d.exec("REPLACE INTO pauses VALUES (?, ?)", pause.Spec.ID, encoded)
 }
 
 // DeletePause removes a session's pause, if it has one.
 func (d *DB) DeletePause(session string) error {
-	return d.transact(func(tx *sql.Tx) error {
-		_, err := tx.Exec("DELETE FROM pauses WHERE session = ?", session)
-		return err
-	})
+	return d.exec("DELETE FROM pauses WHERE session = ?", session)
 }
 
 // Pauses returns every stored pause. It does not create the database.
-func (d *DB) Pauses() (pauses []Pause, err error) {
-	if _, err := os.Stat(d.path); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	err = d.transact(func(tx *sql.Tx) error {
-		rows, err := tx.Query("SELECT pause FROM pauses")
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			var encoded []byte
-			var pause Pause
-			if err := errors.Join(rows.Scan(&encoded), json.Unmarshal(encoded, &pause)); err != nil {
-				return err
-			}
-			pauses = append(pauses, pause)
-		}
-		return rows.Err()
-	})
-	return pauses, err
-}
+func (d *DB) Pauses() ([]Pause, error) { return queryAll[Pause](&d.file, "SELECT pause FROM pauses") }

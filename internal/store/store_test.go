@@ -59,21 +59,18 @@ func TestReceiptsLastAndAreBounded(t *testing.T) {
 	}
 }
 
-func TestRecordsAreBounded(t *testing.T) {
+func TestCardsAreBounded(t *testing.T) {
 	db := New(filepath.Join(t.TempDir(), "db"), time.Now)
 	defer db.Close()
-	var records []api.Record
-	for i := range maxRecords + 1 {
-		records = append(
-			records,
-			api.Record{Card: api.Card{AgentID: fmt.Sprint(i)}, Activity: []api.Activity{{Title: "did"}}},
-		)
+	var saved []api.Card
+	for i := range maxCards + 1 {
+		saved = append(saved, api.Card{AgentID: fmt.Sprint(i), Title: "seen"})
 	}
-	must(t, db.SaveRecords(records...))
-	cards, err := db.Cards(1000)
-	oldest, _ := db.Record("0")
-	next, _ := db.Record("1")
-	if err != nil || len(cards) != maxRecords || oldest != nil || next.Activity[0].Title != "did" {
+	must(t, db.SaveCards(saved...))
+	cards, err := db.Cards(-1)
+	oldest, _ := db.Card("0")
+	next, _ := db.Card("1")
+	if err != nil || len(cards) != maxCards || oldest != nil || next.Title != "seen" {
 		t.Error(len(cards), oldest, next, err)
 	}
 }

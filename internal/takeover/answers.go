@@ -2,6 +2,8 @@ package takeover
 
 import (
 	"cmp"
+	"encoding/json"
+	"time"
 
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/command"
@@ -9,7 +11,7 @@ import (
 	"wheelhouse/internal/tools"
 )
 
-// This file has the actions by which a person answers what a browser's own window would ask them.
+// This file has the actions for which a browser has a window of its own: its toolbar, and what it asks.
 
 func (r *Remote) newAnswers() command.Actions {
 	return command.Actions{
@@ -17,6 +19,12 @@ func (r *Remote) newAnswers() command.Actions {
 		command.NewAction("choose", command.Write, r.answerPicker),
 		command.NewAction("files", command.Write, r.answerFileChooser),
 		command.NewAction("viewport", command.Write, r.fitViewport),
+		command.NewAction("accept", command.Read, acceptedFiles),
+		command.NewAction("login", command.Write, r.answerLogin),
+		command.NewAction("go", command.Write, r.startNavigation),
+		command.NewAction("stop", command.Write, func(request *command.Request, _ command.None) (*tools.Ack, error) {
+			return tools.OnActiveTab(r.options.Tools, request, stopLoading, command.None{})
+		}),
 	}
 }
 
@@ -102,3 +110,57 @@ func (r *Remote) fitViewport(request *command.Request, a viewportArguments) (*to
 	}
 	return tools.OnActiveTab(r.options.Tools, request, command.SetViewport, browser.Size(a))
 }
+
+var readAccept = command.New(command.Spec{Name: "person.accept", Scope: command.TabScope},
+	func(r *command.Request, p command.IDParams) (json.RawMessage, error) {
+		return r.Tab.FileChooserAccept(r.Ctx, p.ID)
+	})
+
+// acceptedFiles returns the accept attribute of a file chooser's input.
+func acceptedFiles(request *command.Request, p command.IDParams) (map[string]json.RawMessage, error) {
+	tab, err := tools.ActiveTab(request)
+	if err != nil {
+		return nil, err
+	}
+	accept, err := readAccept.RunWithin(request, command.OnTab(tab), p)
+	return map[string]json.RawMessage{"accept": accept}, err
+}
+
+type loginArguments struct {
+	ID       string `json:"id"`
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+var signIn = command.New(command.Spec{Name: "person.login", Scope: command.TabScope, Effect: command.Input},
+	func(r *command.Request, a loginArguments) (command.None, error) {
+		return command.None{}, r.Tab.AnswerLogin(r.Ctx, a.ID, a.Username, a.Password)
+	})
+
+func (r *Remote) answerLogin(request *command.Request, a loginArguments) (*tools.Ack, error) {
+	return tools.OnActiveTab(r.options.Tools, request, signIn, a)
+}
+
+// navigationPatience is how long a slow server holds up a person's next action.
+const navigationPatience = time.Second
+
+// goArguments have a URL, or else a Delta as for the DOM's history.go().
+type goArguments struct {
+	URL   string `json:"url,omitzero"`
+	Delta int    `json:"delta,omitzero"`
+}
+
+// startNavigation leaves a page loading if it is slow, as a browser's own toolbar does.
+func (r *Remote) startNavigation(request *command.Request, a goArguments) (*tools.Ack, error) {
+	options := browser.NavigateOptions{WaitUntil: "commit", Patience: navigationPatience}
+	if a.URL != "" {
+		return tools.OnActiveTab(r.options.Tools, request, command.Goto, command.GotoParams{NavigateOptions: options, URL: a.URL})
+	}
+	params := command.HistoryParams{NavigateOptions: options, Delta: a.Delta}
+	return tools.OnActiveTab(r.options.Tools, request, command.MoveInHistory, params)
+}
+
+var stopLoading = command.New(command.Spec{Name: "person.stop", Scope: command.TabScope, Effect: command.Write},
+	func(r *command.Request, _ command.None) (command.None, error) {
+		return command.None{}, r.Tab.StopLoading(r.Ctx)
+	})

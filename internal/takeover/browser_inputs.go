@@ -24,6 +24,10 @@ var focusKeys = []string{" ", "space", "enter", "return", "arrowdown", "arrowup"
 type InputResult struct {
 	tools.Ack
 	Focus *browser.Focus `json:"focus,omitempty"`
+	// Clipboard has the text of each MIME type or, for an image, its base64.
+	Clipboard map[string]string `json:"clipboard,omitempty"`
+	// Pans is set if a swipe to the side should scroll, and not drag.
+	Pans bool `json:"pans,omitempty"`
 }
 
 func (r *Remote) newBrowserInputs() command.Actions {
@@ -37,6 +41,12 @@ func (r *Remote) newBrowserInputs() command.Actions {
 		command.NewAction("scroll", command.Write, r.scroll),
 		command.NewAction("key", command.Write, r.key),
 		command.NewAction(dragKind, command.Write, r.dragOnTab),
+		command.NewAction("paste", command.Write, r.paste),
+		command.NewAction("clipboard", command.Read, readClipboard),
+		command.NewAction("focus", command.Read, func(request *command.Request, _ command.None) (*InputResult, error) {
+			return &InputResult{Focus: focusOf(request, focusParams{})}, nil
+		}),
+		command.NewAction("pans", command.Read, r.pansAt),
 	}
 }
 
@@ -96,7 +106,7 @@ func (r *Remote) press(request *command.Request, a pressArguments) (*InputResult
 	if err != nil {
 		return nil, err
 	}
-	return &InputResult{*ack, focusOf(request, focusParams{})}, nil
+	return &InputResult{Ack: *ack, Focus: focusOf(request, focusParams{})}, nil
 }
 
 func (r *Remote) move(request *command.Request, to browser.Point) (*tools.Ack, error) {
@@ -148,7 +158,19 @@ func (r *Remote) key(request *command.Request, a tools.ChordArguments) (*InputRe
 	if slices.Contains(focusKeys, strings.ToLower(a.Key)) {
 		focus = focusOf(request, focusParams{})
 	}
-	return &InputResult{*ack, focus}, nil
+	return &InputResult{Ack: *ack, Focus: focus}, nil
+}
+
+var pansAt = command.New(command.Spec{Name: "person.pansAt", Scope: command.TabScope},
+	func(r *command.Request, at browser.Point) (bool, error) { return r.Tab.PansAt(r.Ctx, at), nil })
+
+func (r *Remote) pansAt(request *command.Request, at browser.Point) (*InputResult, error) {
+	tab, err := tools.ActiveTab(request)
+	if err != nil {
+		return nil, err
+	}
+	pans, err := pansAt.RunWithin(request, command.OnTab(tab), at)
+	return &InputResult{Pans: pans}, err
 }
 
 var liveDragStep = command.New(command.Spec{Name: "person.drag", Scope: command.TabScope, Effect: command.Input},

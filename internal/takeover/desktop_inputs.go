@@ -23,6 +23,8 @@ func (r *Remote) newDesktopInputs() command.Actions {
 		tools.NewDesktopAction("move", r.desktopFrame, moveSteps),
 		tools.NewDesktopAction("wheel", r.desktopFrame, wheelSteps),
 		command.NewAction(dragKind, command.Write, r.dragOnDesktop),
+		command.NewAction("paste", command.Write, pasteOnDesktop),
+		command.NewAction("clipboard", command.Read, readDesktopClipboard),
 	)
 }
 

@@ -125,7 +125,8 @@ func (r *Remote) runOnce(request *command.Request, p personRequest) (json.RawMes
 			return nil, err
 		}
 	}
-	if !p.continuesDrag() {
+	onlyReads := r.onlyReads(p)
+	if !p.continuesDrag() && !(onlyReads && p.isInput) {
 		r.cancelDrag(context.WithoutCancel(request.Ctx))
 	}
 
@@ -138,8 +139,6 @@ func (r *Remote) runOnce(request *command.Request, p personRequest) (json.RawMes
 		return nil, err // nothing was sent, so the id may be used again
 	}
 
-	action := r.browserActions.Find(p.header.Kind)
-	onlyReads := !p.isInput && action != nil && action.Spec().Effect == command.Read
 	if !onlyReads && !r.isDragging() { // all the steps of a drag may cite the frame on which it began
 		r.forgetStillFrames()
 	}
@@ -153,6 +152,15 @@ func (r *Remote) runOnce(request *command.Request, p personRequest) (json.RawMes
 		r.receipts.newest = r.receipts.newest[1:]
 	}
 	return result, err
+}
+
+func (r *Remote) onlyReads(p personRequest) bool {
+	actions := r.browserActions
+	if p.isInput { // the desktop's inputs that read have the same kinds
+		actions = r.browserInputs
+	}
+	action := actions.Find(p.header.Kind)
+	return action != nil && action.Spec().Effect == command.Read
 }
 
 // checkInput refuses input that has no surface, that cites no recent frame of it, or that continues a
@@ -185,7 +193,10 @@ func (r *Remote) checkInput(ctx context.Context, p personRequest) error {
 
 func (r *Remote) runAction(request *command.Request, p personRequest) (any, error) {
 	if p.isInput && p.surface == OnDesktop {
-		_, err := r.desktopInputs.Run(request, p.Action)
+		value, err := r.desktopInputs.Run(request, p.Action)
+		if result, isResult := value.(*InputResult); isResult {
+			return result, err
+		}
 		return tools.Ack{OK: true, Generation: r.generation()}, err
 	}
 	actions := r.browserActions

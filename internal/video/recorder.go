@@ -41,6 +41,8 @@ type Job struct {
 	UpdatedAt int64     `json:"updatedAt"`
 	Artifact  *Artifact `json:"artifact,omitempty"`
 	Error     string    `json:"error,omitempty"`
+	// EndedEarly says why a recording that was to run until it was stopped has ended by itself.
+	EndedEarly string `json:"endedEarly,omitempty"`
 }
 
 func (j Job) hasExpired() bool {
@@ -82,7 +84,9 @@ func NewRecorder(options RecorderOptions) *Recorder { return &Recorder{options: 
 
 // Start begins to record a tab. The recording goes on after the call that started it.
 func (r *Recorder) Start(tab *browser.Tab, script *Script) (Job, error) {
-	if err := browser.CheckViewport(script.Viewport); err != nil {
+	if script.UntilStopped {
+		script.Viewport = tab.Info().Viewport
+	} else if err := browser.CheckViewport(script.Viewport); err != nil {
 		return Job{}, err
 	}
 	call := r.options.BeginCall()
@@ -97,8 +101,9 @@ func (r *Recorder) Start(tab *browser.Tab, script *Script) (Job, error) {
 		StartedAt: now,
 		UpdatedAt: now,
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	started := &recording{
+		id:       job.ID,
 		recorder: r,
 		call:     call,
 		tab:      tab,
@@ -108,7 +113,7 @@ func (r *Recorder) Start(tab *browser.Tab, script *Script) (Job, error) {
 		job:      job,
 	}
 	if err := r.add(started); err != nil {
-		cancel()
+		cancel(nil)
 		call.End(true)
 		return Job{}, err
 	}
@@ -164,7 +169,7 @@ func (r *Recorder) Cancel(ctx context.Context, id string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	found.cancel()
+	found.cancel(errDiscarded)
 	awaitEnd(ctx, found)
 	if ctx.Err() != nil {
 		return Job{}, context.Cause(ctx)
@@ -172,10 +177,25 @@ func (r *Recorder) Cancel(ctx context.Context, id string) (Job, error) {
 	return r.Job(id)
 }
 
-// CancelAll cancels every recording that is running. It does not wait for them to end.
+// Stop ends a recording that runs until it is stopped, and returns its id. An empty id is the tab's newest.
+func (r *Recorder) Stop(ctx context.Context, tab *browser.Tab, id string) (string, error) {
+	for _, each := range slices.Backward(r.all()) {
+		if !each.script.UntilStopped || id != each.id && (id != "" || each.tab != tab) {
+			continue
+		}
+		each.cancel(errStopped)
+		awaitEnd(ctx, each)
+		return each.id, context.Cause(ctx)
+	}
+	return "", api.Errorf(api.ExecutionError, "there is no such recording to stop. Start one with "+
+		"tab.recording.start({ untilStopped: true }). One with actions ends by itself, or at cancel(id)")
+}
+
+// CancelAll cancels every recording that is running. One that was to run until it was stopped keeps what it
+// has filmed. CancelAll does not wait for them to end.
 func (r *Recorder) CancelAll() {
 	for _, each := range r.all() {
-		each.cancel()
+		each.cancel(errInterrupted)
 	}
 }
 

@@ -2,6 +2,7 @@ package video
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +15,21 @@ import (
 	"wheelhouse/internal/task"
 )
 
+// The reasons why a recording's context ends.
+var (
+	errStopped     = errors.New("it was stopped")
+	errDiscarded   = errors.New("it was cancelled")
+	errInterrupted = errors.New("a person was asked for or took over, or the session was ended")
+)
+
 // A recording is one run of a Script.
 type recording struct {
+	id       string
 	recorder *Recorder
 	call     *command.Call
 	tab      *browser.Tab
 	script   *Script
-	cancel   context.CancelFunc
+	cancel   context.CancelCauseFunc
 	// done is closed when the recording has ended, and its job says how.
 	done chan struct{}
 	// job is guarded by the recorder's mutex.
@@ -56,7 +65,7 @@ func (r *recording) enterPhase(phase string, progress float64) (id string) {
 // run makes the video, and records the outcome in the job.
 func (r *recording) run(ctx context.Context) {
 	defer close(r.done)
-	defer r.cancel()
+	defer r.cancel(nil)
 	artifact, err := r.record(ctx)
 	r.tab.EndRecording()
 	r.call.End(err != nil)
@@ -79,8 +88,10 @@ func (r *recording) run(ctx context.Context) {
 func (r *recording) record(ctx context.Context) (_ *Artifact, err error) {
 	defer api.Recover(&err)
 	size := r.script.Viewport
-	if _, err := command.SetViewport.Run(ctx, r.call, command.OnTab(r.tab), size); err != nil {
-		return nil, err
+	if !r.script.UntilStopped {
+		if _, err := command.SetViewport.Run(ctx, r.call, command.OnTab(r.tab), size); err != nil {
+			return nil, err
+		}
 	}
 	if err := sleep(ctx, r.script.SettleMs); err != nil {
 		return nil, err
@@ -88,11 +99,14 @@ func (r *recording) record(ctx context.Context) (_ *Artifact, err error) {
 
 	r.enterPhase("capturing", 0.1)
 	film := New(int(size.Width), int(size.Height))
-	if err := r.addFrame(ctx, film, time.Now(), false); err != nil {
-		return nil, err
-	}
 	began := time.Now()
-	if err := r.captureActions(ctx, film, began); err != nil {
+	if r.script.UntilStopped {
+		err = r.captureUntilStopped(ctx, film, began)
+	} else if err = r.addFrame(ctx, film, began, false); err == nil {
+		began = time.Now()
+		err = r.captureActions(ctx, film, began)
+	}
+	if err != nil {
 		return nil, err
 	}
 
@@ -108,6 +122,28 @@ func (r *recording) record(ctx context.Context) (_ *Artifact, err error) {
 		DurationMs: duration.Milliseconds(),
 		FrameCount: film.Frames(),
 	}, err
+}
+
+// captureUntilStopped keeps what it has filmed, whatever ends it but a cancel.
+func (r *recording) captureUntilStopped(ctx context.Context, film *Video, began time.Time) error {
+	tooLong := fmt.Errorf("it reached maxDurationMs, %d", r.script.MaxDurationMs)
+	limited, cancel := context.WithTimeoutCause(ctx, milliseconds(r.script.MaxDurationMs), tooLong)
+	defer cancel()
+	_ = r.addFrame(limited, film, began, true) // the loop reports whatever lasts
+	why := r.addFramesUntilDone(limited, film, began)
+	switch cause := context.Cause(limited); {
+	case errors.Is(cause, errDiscarded):
+		return cause
+	case errors.Is(cause, errStopped):
+		// The video ends on what the agent did last.
+		_ = r.addFrame(context.WithoutCancel(ctx), film, began, true)
+	default:
+		r.updateJob(func(job *Job) { job.EndedEarly = cmp.Or(cause, why).Error() })
+	}
+	if film.Frames() == 0 {
+		return errors.New("the page gave no picture")
+	}
+	return nil
 }
 
 // captureActions performs the script's actions, while another goroutine adds frames.

@@ -13,6 +13,9 @@ import (
 	"wheelhouse/internal/browser"
 )
 
+// maxUntilStoppedMs is when a recording that nobody stops ends by itself.
+const maxUntilStoppedMs = 30 * 60_000
+
 // A Script is what to record: settings, and actions that are data only.
 type Script struct {
 	Viewport      browser.Size `json:"viewport"`
@@ -22,6 +25,8 @@ type Script struct {
 	SettleMs      int          `json:"settleMs"`
 	ShowCursor    bool         `json:"showCursor"`
 	Actions       []Action     `json:"actions"`
+	// UntilStopped films whatever is done in the tab, at its own size, in place of any actions.
+	UntilStopped bool `json:"untilStopped"`
 }
 
 // An Action is one step of a script. Which fields it has depends on its type.
@@ -66,10 +71,20 @@ func ParseScript(options json.RawMessage) (*Script, error) {
 	if err := decodeStrict(options, s); err != nil {
 		return nil, err
 	}
+	maxDurationMs := 90_000
+	if s.UntilStopped {
+		// The defaults are others, and slow the agent's work less.
+		maxDurationMs = maxUntilStoppedMs
+		s = &Script{FPS: 5, Quality: 60, MaxDurationMs: maxDurationMs}
+		_ = decodeStrict(options, s) // it has just been decoded
+		if len(s.Actions) > 0 || s.ShowCursor || s.SettleMs != 0 || s.Viewport != (browser.Size{}) {
+			return nil, errors.New("untilStopped films the tab as it is, so it takes no actions, viewport, settleMs or showCursor")
+		}
+	}
 	return s, errors.Join(
 		between("fps", s.FPS, 1, 60),
 		between("jpegQuality", s.Quality, 1, 100),
-		between("maxDurationMs", s.MaxDurationMs, 1000, 90_000),
+		between("maxDurationMs", s.MaxDurationMs, 1000, maxDurationMs),
 		between("settleMs", s.SettleMs, 0, 90_000),
 		between("the number of actions", len(s.Actions), 0, 500),
 	)

@@ -2,20 +2,30 @@
 // browser's own popups, such as a select's list, so the viewer has to draw them.
 
 import { nameOf } from './accessible-name.ts';
-import { focusedElement, matchesCSS } from './dom.ts';
-import type { DescribeFocusParams, DocumentFocus, NumberedPicker } from './operations.gen.ts';
+import { elementAt, flatParent, focusedElement, matchesCSS, selectAll } from './dom.ts';
+import type {
+  DescribeFocusParams,
+  DocumentFocus,
+  MayTypePasswordParams,
+  NumberedPicker,
+  Point,
+} from './operations.gen.ts';
 import { numberOf } from './refs.ts';
 import { isSecret } from './secrets.ts';
 import { isEditor, isField } from './states.ts';
 
 const MAX_OPTIONS = 5000;
+const MAX_SUGGESTIONS = 50;
 const NOT_TYPED = /^(button|checkbox|color|file|image|radio|range|reset|submit)$/;
 
 function pickerOf(element: Element): NumberedPicker | undefined {
   if (!(element instanceof HTMLSelectElement || element instanceof HTMLInputElement) || !matchesCSS(element, ':open'))
     return undefined;
   const about = { number: numberOf(element), label: nameOf(element).slice(0, 200), value: element.value.slice(0, 200) };
-  if (element instanceof HTMLInputElement) return element.list ? undefined : { ...about, kind: element.type };
+  if (element instanceof HTMLInputElement) {
+    const [min, max, step] = [element.min, element.max, element.step].map((limit) => limit.slice(0, 40));
+    return element.list ? undefined : { ...about, kind: element.type, min, max, step };
+  }
   if (getComputedStyle(element, '::picker(select)').appearance === 'base-select') return undefined; // the page draws it
   const options = [...element.options].slice(0, MAX_OPTIONS).map((option) => ({
     label: option.label.slice(0, 200),
@@ -34,13 +44,62 @@ function selectionOf(element: Element): string {
     : String(getSelection() ?? '');
 }
 
+const INPUT_MODES: Record<string, string> = {
+  number: 'decimal',
+  tel: 'tel',
+  email: 'email',
+  url: 'url',
+  search: 'search',
+};
+
+function inputModeOf(element: Element): string | undefined {
+  if (!(element instanceof HTMLElement)) return undefined;
+  if (element.inputMode || !(element instanceof HTMLInputElement)) return element.inputMode;
+  return /^(\[0-9\]|\\d)[*+{]/.test(element.pattern) ? 'numeric' : INPUT_MODES[element.type];
+}
+
+/** Returns the options of a field's datalist that have the text which it holds. */
+function suggestionsOf(element: Element): Pick<DocumentFocus, 'suggestions' | 'number'> {
+  if (!(element instanceof HTMLInputElement && element.list)) return {};
+  const typed = element.value.toLowerCase();
+  const fitting = [...element.list.options].filter(
+    ({ value, label, disabled }) =>
+      !disabled && value !== element.value && `${value} ${label}`.toLowerCase().includes(typed),
+  );
+  return {
+    number: numberOf(element),
+    suggestions: fitting.slice(0, MAX_SUGGESTIONS).map(({ value }) => value.slice(0, 200)),
+  };
+}
+
+/** A finger drags a slider, and whatever tells the browser that it handles such moves itself. */
+export function pansAt({ x, y }: Point): boolean {
+  for (let element = elementAt(x, y); element; element = flatParent(element)) {
+    const { touchAction, overflowX } = getComputedStyle(element);
+    if (
+      !/auto|manipulation|pan-x/.test(touchAction) ||
+      matchesCSS(element, 'input[type=range], [role=slider], [draggable=true]')
+    )
+      return false;
+    const scrolls = /auto|scroll/.test(overflowX) || element === document.scrollingElement;
+    if (scrolls && element.scrollWidth > element.clientWidth) return true;
+  }
+  return false;
+}
+
 export function describeFocus({ withSelection }: DescribeFocusParams): DocumentFocus {
   const element = focusedElement() ?? document.documentElement;
   if (matchesCSS(element, 'iframe, frame')) return { frame: numberOf(element) };
   return {
     editable: isEditor(element) || (isField(element) && !NOT_TYPED.test(element.type)),
     secret: isSecret(element),
+    inputMode: inputModeOf(element),
+    ...suggestionsOf(element),
     selection: withSelection ? selectionOf(element).slice(0, 100_000) : undefined,
     picker: CSS.supports('selector(:open)') ? pickerOf(element) : undefined,
   };
+}
+
+export function mayTypePassword({ movesFocus }: MayTypePasswordParams): boolean {
+  return movesFocus ? selectAll(document, 'input').some(isSecret) : isSecret(focusedElement() ?? undefined);
 }

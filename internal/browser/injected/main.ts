@@ -17,6 +17,7 @@ import * as forms from './forms.ts';
 import { corners, project } from './geometry.ts';
 import { disarmGuard } from './input-guard.ts';
 import { inspect } from './inspect.ts';
+import * as lastingLocator from './lasting-locator.ts';
 import * as lazyLoading from './lazy-loading.ts';
 import * as locatorHints from './locator-hints.ts';
 import { rootScanIsCurrent, setRevision } from './match-cache.ts';
@@ -43,6 +44,7 @@ const operations = {
   ...editing,
   ...focusState,
   ...forms,
+  ...lastingLocator,
   ...lazyLoading,
   ...locatorHints,
   ...overlays,

@@ -16,6 +16,8 @@ export interface ActionTarget {
   concealed?: string;
   /** Editor is set if the element is an editor that is about to be filled. */
   editor?: EditorState;
+  /** IsPassword is set for a password field that is about to get keys. */
+  isPassword?: boolean;
 }
 
 export interface ActivityParams {
@@ -178,6 +180,10 @@ export interface DocumentFocus {
   secret?: boolean;
   selection?: string;
   picker?: NumberedPicker;
+  inputMode?: string;
+  /** Number is that of a field that has Suggestions. */
+  suggestions?: string[];
+  number?: number;
 }
 
 /** A documentInventory is one document's part of an Inventory. */
@@ -326,6 +332,11 @@ export interface InventoryParams {
   maxChars: number;
 }
 
+export interface LastingStepsParams {
+  number: number;
+  testIdAttribute: string;
+}
+
 /** Located is the part of an ElementOp's argument that says which elements it is about. */
 export interface Located {
   /** Steps may be nil, which is null in JSON, for an operation that also works without an element. */
@@ -354,6 +365,11 @@ export interface Match {
   text: string;
   /** Flags are those of a regular expression. For other modes, "i" ignores case. */
   flags?: string;
+}
+
+export interface MayTypePasswordParams {
+  /** MovesFocus is set for a text with a tab in it, which may go on into any other field. */
+  movesFocus: boolean;
 }
 
 /** A mediaReport says what one document's part of an image lacks. */
@@ -399,6 +415,10 @@ export interface NumberedPicker {
   label: string;
   value: string;
   options?: unknown[];
+  /** These are the attributes of a date or a time. */
+  min?: string;
+  max?: string;
+  step?: string;
 }
 
 export interface Operations {
@@ -443,13 +463,16 @@ export interface Operations {
   insertWithLineBreaks: { args: TextParams; result: boolean };
   inspect: { args: Located & InspectParams; result: unknown[] };
   inventory: { args: InventoryParams; result: DocumentInventory };
+  lastingSteps: { args: LastingStepsParams; result: Step[] };
   learnRoots: { args: object; result: RootCounts };
   listTiles: { args: RegionParams; result: Tile[] };
   locatorHints: { args: Located; result: string };
   mapPointThroughFrame: { args: MapPointParams; result: Point };
+  mayTypePassword: { args: MayTypePasswordParams; result: boolean };
   modalOverFrame: { args: IframeParams; result: string };
   numberOfNode: { args: object; result: number };
   numbers: { args: Located; result: number[] };
+  pansAt: { args: Point; result: boolean };
   pasteIntoEditor: { args: PasteParams; result: boolean };
   prepareFill: { args: Located & PrepareFillParams; result: ActionTarget };
   prepareKeys: { args: Located & PrepareKeysParams; result: ActionTarget };

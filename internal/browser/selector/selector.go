@@ -110,7 +110,7 @@ func Parse(selector string) ([]Step, error) {
 	}
 	var steps []Step
 	capture := -1
-	for _, part := range splitChain(selector) {
+	for _, part := range Split(selector) {
 		if rest, starred := strings.CutPrefix(part, "*"); starred && engineName.MatchString(rest) &&
 			capture < 0 {
 			capture, part = len(steps), rest
@@ -135,7 +135,8 @@ var (
 	refName    = regexp.MustCompile(`^(?:@(e\d+)|\[(?:aria-)?ref=["']?(e\d+)["']?\])$`)
 )
 
-func splitChain(selector string) (parts []string) {
+// Split returns the parts of a selector that >> joins.
+func Split(selector string) (parts []string) {
 	start := 0
 	var quote byte
 	for i := 0; i < len(selector); i++ {

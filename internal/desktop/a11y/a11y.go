@@ -34,6 +34,25 @@ type Memory struct {
 	lastAction  time.Time
 }
 
+// MayHavePasswordField reports false only if windows have been observed, and none of them had a password field.
+func (m *Memory) MayHavePasswordField() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	hasObserved := false
+	for _, a := range m.apps {
+		for _, v := range a.views {
+			hasObserved = hasObserved || len(v.rows) > 0
+			if slices.ContainsFunc(v.rows, func(r row) bool { return r.Kind == "password_text" }) {
+				return true
+			}
+		}
+	}
+	return !hasObserved
+}
+
+// SendsInput reports whether the tool of that name is an action.
+func SendsInput(name string) bool { return tools[name].sendsInput }
+
 // A Cell is one cell's use of the desktop.
 type Cell struct {
 	handle *desktop.CallHandle

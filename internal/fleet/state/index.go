@@ -3,6 +3,7 @@ package state
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // An index holds lookup tables derived from the records, so that no query scans them all. State.mu
@@ -55,12 +56,18 @@ func (s *State) accountChangedLocked(_, name string, before, after *Account) {
 		for _, hash := range before.Logins {
 			delete(s.tokenOwners, hash)
 		}
+		for _, login := range before.PanelLogins {
+			delete(s.tokenOwners, login.Hash)
+		}
 	}
 	if after != nil {
 		s.accountNames[after.ID] = name
 		s.tokenOwners[after.Token] = TokenOwner{Name: name}
 		for _, hash := range after.Logins {
 			s.tokenOwners[hash] = TokenOwner{Name: name, Person: true}
+		}
+		for _, login := range after.ValidPanelLogins() {
+			s.tokenOwners[login.Hash] = TokenOwner{Name: name, Person: true, Expires: login.At.Add(LoginLifetime)}
 		}
 	}
 	s.rulesChanged.Notify()
@@ -105,7 +112,7 @@ func (s *State) OwnerOfToken(hash string) (owner TokenOwner, found bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	owner, found = s.tokenOwners[hash]
-	return owner, found
+	return owner, found && (owner.Expires.IsZero() || time.Now().Before(owner.Expires))
 }
 
 // AccountByID returns an account, and whether it exists and has not been marked as removed.

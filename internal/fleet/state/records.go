@@ -16,12 +16,33 @@ type Account struct {
 	// Token is the hash of the agent's token. Logins are the hashes of people's tokens.
 	Token  string   `json:"token"`
 	Logins []string `json:"logins,omitempty"`
+	// PanelLogins are the browsers that have signed in with one of those, oldest first.
+	PanelLogins []PanelLogin `json:"panelLogins,omitempty"`
 	// Rotations counts how often all the account's tokens were revoked. Each rotation closes the
 	// account's open sessions.
 	Rotations int `json:"rotations,omitempty"`
 	// Runners names the runners that the account may use. Empty means all.
 	Runners []string `json:"runners,omitempty"`
 	Quota   Quota    `json:"quota"`
+}
+
+// A PanelLogin is one browser's login. Its cookie is a person's token of its own, which signing out ends.
+type PanelLogin struct {
+	// Hash is that of the cookie, and Parent that of the token with which the person signed in.
+	Hash   string    `json:"hash"`
+	Parent string    `json:"parent"`
+	Device string    `json:"device"`
+	At     time.Time `json:"at"`
+}
+
+// LoginLifetime is how long a PanelLogin lasts.
+const LoginLifetime = 14 * 24 * time.Hour
+
+// ValidPanelLogins returns those that have not expired, and whose token has not been revoked.
+func (a Account) ValidPanelLogins() []PanelLogin {
+	return slices.DeleteFunc(slices.Clone(a.PanelLogins), func(login PanelLogin) bool {
+		return time.Since(login.At) > LoginLifetime || !slices.Contains(a.Logins, login.Parent)
+	})
 }
 
 // A Quota holds an account's limits.
@@ -76,6 +97,8 @@ type Heartbeat struct {
 type Placement struct {
 	Runner string `json:"runner"`
 	Open   bool   `json:"open,omitempty"`
+	// Earlier are other runners that have had the session, and so a part of its record, the last one first.
+	Earlier []string `json:"earlier,omitempty"`
 	// Instance, Epoch and Rotations are copies of Presence.Instance, Settings.Epoch and
 	// Account.Rotations from when the session was opened.
 	Instance  string `json:"instance,omitempty"`
@@ -122,6 +145,8 @@ type TokenOwner struct {
 	// Name is the name of the account or of the runner.
 	Name           string
 	Person, Runner bool
+	// Expires is zero unless the token is that of a PanelLogin.
+	Expires time.Time
 }
 
 // Hash returns the form in which a token is stored. Tokens are long and random, so no salt is

@@ -53,8 +53,9 @@ export type Cookie = { name: string; value: string; url?: string; domain?: strin
 export type BrowserDescriptor = { id: string; type: string; name: string; capabilities: { browser: Capability[]; tab: Capability[] }; apiSupportOverrides: Record<string, boolean>; metadata: Record<string, string> };
 export type Capability = { id: string; description: string };
 export type TabInfo = { id: string; viewport: Size; active?: boolean; title?: string; url?: string; context?: string; baseURL?: string; strictSelectors?: boolean };
-export type Recording = { viewport?: Size; fps?: number; jpegQuality?: number; maxDurationMs?: number; settleMs?: number; showCursor?: boolean; actions?: object[] };
-export type RecordingJob = { id: string; status: 'running' | 'completed' | 'failed' | 'cancelled'; phase: string; progress: number; startedAt: number; updatedAt: number; artifact?: { path: string; mimeType: string; width: number; height: number; fps: number; durationMs: number; frameCount: number }; error?: string };
+export type TraceOptions = { title?: string; name?: string; screenshots?: boolean; snapshots?: boolean; sources?: boolean };
+export type Recording = { untilStopped?: boolean; viewport?: Size; fps?: number; jpegQuality?: number; maxDurationMs?: number; settleMs?: number; showCursor?: boolean; actions?: object[] };
+export type RecordingJob = { id: string; status: 'running' | 'completed' | 'failed' | 'cancelled'; phase: string; progress: number; startedAt: number; updatedAt: number; endedEarly?: string; artifact?: { path: string; mimeType: string; width: number; height: number; fps: number; durationMs: number; frameCount: number }; error?: string };
 export type Evaluate = Wait & { exposeFunctions?: boolean };
 export type Callback = (...args: any[]) => unknown;
 export type Disposable = { dispose(): Promise<void> };
@@ -287,6 +288,8 @@ export interface Locator extends Builders {
   /** @hidden */
   drop(payload: Dropped, options?: Wait & { position?: Point }): Promise<void>;
   /** @hidden */
+  /** A locator of the same element that has no ref, and so works in another session. */
+  normalize(): Promise<Locator>;
   highlight(options?: { style?: string | object }): Promise<Disposable>;
   /** @hidden @command hideHighlight */
   hideHighlight(): Promise<void>;
@@ -951,6 +954,14 @@ export interface WebMCP {
 
 /** @at context.tracing @page developer-api */
 export interface Tracing {
+  /** The trace has the actions and, with screenshots or snapshots, a picture after each. */
+  start(options?: TraceOptions): Promise<void>;
+  /** Writes a zip file for Playwright's trace viewer. */
+  stop(options?: { path?: string }): Promise<void>;
+  startChunk(options?: { title?: string; name?: string }): Promise<void>;
+  stopChunk(options?: { path?: string }): Promise<void>;
+  group(name: string): Promise<Disposable>;
+  groupEnd(): Promise<void>;
   startHar(path: string, options?: HarOptions): Promise<Disposable>;
   stopHar(): Promise<void>;
 }
@@ -988,6 +999,8 @@ export interface Recorder {
   /** See the manual's page on recording. */
   start(options?: Recording): Promise<RecordingJob>;
   status(id: string, options?: { outputPath?: string }): Promise<RecordingJob>;
+  /** Ends a recording that was started with untilStopped, and saves its video. */
+  stop(id?: string, options?: { outputPath?: string }): Promise<RecordingJob>;
   cancel(id: string): Promise<RecordingJob>;
 }
 

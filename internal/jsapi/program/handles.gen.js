@@ -38,10 +38,10 @@ WAIT_TIMEOUT_MS;for(let began=(0,import_core.now)();!signal?.aborted;await(0,imp
 began>=timeout)throw new import_core.TimeoutError(`${typeof missed=="string"?missed:missed()} after ${timeout} ms`,timeout)}throw new Error("the wait was aborted")}function ignoreNavigation(error){if(!error.
 message.startsWith("the page navigated"))throw error}async function waitForFunction(from,script,arg,options){let{link}=(0,import_core.chainOf)(from),timeout=link.timeout(options),last,handle=await poll(
 timeout,options,()=>`the function still gave ${(0,import_core.stringify)(last)}`,async()=>{let where={link,query:(0,import_core.queryOf)(from,{timeout})},data=await(0,import_core.runScript)(where,"",script,
-arg,{keepsResult:!0}).catch(ignoreNavigation);return last=data&&(0,import_core.decode)(structuredCopy(data.value)),data&&(data.id||last)?handleOf(link,data):void 0}),remote=remotes.get(handle);return remote&&
-(remote.copy=await handle.jsonValue().catch(()=>{})),handle}async function waitForElementFunction(locator,script,arg,options){let timeout=(0,import_core.chainOf)(locator).link.timeout(options)??WAIT_TIMEOUT_MS,
-last;await poll(timeout,options,()=>`the function still gave ${(0,import_core.stringify)(last)}`,async()=>(last=await(0,import_core.evaluate)(locator,"one",script,arg,{timeout}).catch(ignoreNavigation),
-last?!0:void 0))}var ADD_TAG=`async ({ isScript, url, content, type }) => {
+arg,{keepsResult:!0,isPoll:!0}).catch(ignoreNavigation);return last=data&&(0,import_core.decode)(structuredCopy(data.value)),data&&(data.id||last)?handleOf(link,data):void 0}),remote=remotes.get(handle);
+return remote&&(remote.copy=await handle.jsonValue().catch(()=>{})),handle}async function waitForElementFunction(locator,script,arg,options){let timeout=(0,import_core.chainOf)(locator).link.timeout(options)??
+WAIT_TIMEOUT_MS,last;await poll(timeout,options,()=>`the function still gave ${(0,import_core.stringify)(last)}`,async()=>(last=await(0,import_core.evaluate)(locator,"one",script,arg,{timeout}).catch(
+ignoreNavigation),last?!0:void 0))}var ADD_TAG=`async ({ isScript, url, content, type }) => {
   const element = document.createElement(isScript ? 'script' : url ? 'link' : 'style');
   if (type) element.type = type;
   if (!url) element.textContent = content;

@@ -36,12 +36,19 @@ export function pathOf(session?: string, route: string = ''): string {
   return session === undefined ? base : `${base}/${encodeURIComponent(session)}${route}`;
 }
 
-export async function request(path: string, body?: object): Promise<Response> {
+export async function request(
+  path: string,
+  body?: object,
+  signal?: AbortSignal,
+  timeoutMs: number = 15_000,
+): Promise<Response> {
   // GET requests time out, so that a silently dead connection does not block the next poll.
+  const timeout = AbortSignal.timeout(timeoutMs);
   const init: RequestInit = body
-    ? { method: 'POST', body: JSON.stringify(body) }
-    : { signal: AbortSignal.timeout(15_000) };
+    ? { method: 'POST', body: JSON.stringify(body), signal }
+    : { signal: signal ? AbortSignal.any([signal, timeout]) : timeout };
   const response = await fetch(path, init).catch(() => undefined);
+  if (signal?.aborted) throw new Failure('unsent');
   if (response?.status === 401)
     localStorage.setItem('hosted', String(/realm/.test(response.headers.get('WWW-Authenticate') ?? '')));
   connection.dispatchEvent(
@@ -59,9 +66,17 @@ export async function request(path: string, body?: object): Promise<Response> {
   throw new Failure(code, message);
 }
 
-export async function call<T>(path: string, body?: object): Promise<T> {
-  return (await request(path, body)).json();
+export async function call<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {
+  return (await request(path, body, signal)).json();
 }
+
+/** Returns a query string with the parameters that have a value. */
+export function queryOf(parameters: Record<string, string | number | boolean | undefined>): string {
+  const given = Object.entries(parameters).filter(([, value]) => value);
+  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+export const linkTo = (session: string): string => `#/s/${encodeURIComponent(session)}`;
 
 /**
  * Returns a random id. crypto.randomUUID is missing when a tunnel serves the panel without HTTPS.

@@ -6,7 +6,7 @@
 // after a "wheelhouse-open" event that a page can cancel to open the panel in its own way.
 import sheet from './card.css';
 import { fill, h, icon, redraw, repeat } from './dom.ts';
-import { ago, isWord, languageOf, t, type Word } from './text.ts';
+import { ago, isWord, languageOf, t, type Word, whyClosed } from './text.ts';
 import type { Card } from './types.ts';
 
 /**
@@ -29,6 +29,8 @@ export class CardElement extends HTMLElement {
   readonly #link = h('a', { part: 'card', click: (event: Event) => this.#open(event) }, this.#picture, this.#text);
   #card: Card | undefined;
   #reading: AbortController | undefined;
+  /** Set while `src` gives no card. The last one may then no longer be true. */
+  #isStale = false;
 
   constructor() {
     super();
@@ -70,8 +72,12 @@ export class CardElement extends HTMLElement {
     this.#reading = new AbortController();
     const { signal } = this.#reading;
     void repeat(signal, 2000, async () => {
-      const reply = await (await fetch(source, { signal })).json();
-      if ((reply.card ?? reply).agentId) this.card = reply.card ?? reply;
+      const reading = fetch(source, { signal: AbortSignal.any([signal, AbortSignal.timeout(15_000)]) });
+      const reply = await reading.then((response) => response.json()).catch(() => undefined);
+      const card = reply?.card ?? reply;
+      if (signal.aborted) return;
+      this.#isStale = !card?.agentId;
+      this.card = this.#isStale ? this.#card : card;
     });
   }
 
@@ -87,7 +93,7 @@ export class CardElement extends HTMLElement {
     this.#link.hidden = !card;
     if (!card) return;
     const language = languageOf(this.closest('[lang]')?.getAttribute('lang') ?? navigator.language);
-    const word = standing(card);
+    const word = this.#isStale ? 'unknown' : standing(card);
     this.#link.className = word;
     if (href && /^(https?:|[/#])/i.test(href)) this.#link.href = href;
     else this.#link.removeAttribute('href');
@@ -97,11 +103,12 @@ export class CardElement extends HTMLElement {
 
     const when = ago(card.updatedAt, language);
     const progress = card.installation?.progress;
-    redraw(this.#text, [card, language, when], () => [
+    redraw(this.#text, [card, language, when, word], () => [
       h('div', { class: 'top' }, h('strong', {}, card.agentName), h('span', { class: 'pill' }, t(word, language))),
-      card.request && h('p', { class: 'request' }, icon('bell'), h('span', {}, card.request)),
+      !this.#isStale && card.request && h('p', { class: 'request' }, icon('bell'), h('span', {}, card.request)),
       card.title && h('p', { class: 'title' }, card.title),
       card.status === 'failed' && h('p', { class: 'message' }, card.message),
+      card.status === 'closed' && card.message && h('p', { class: 'title' }, whyClosed(card.message, language)),
       card.status === 'lost' && h('p', { class: 'message' }, t('lostHint', language)),
       card.status === 'preparing' &&
         h('progress', { max: '100', value: progress?.toString(), 'aria-label': t('preparing', language) }),

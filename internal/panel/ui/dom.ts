@@ -52,6 +52,9 @@ const ICONS = {
   bell: 'M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4',
   clock: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2',
   screen: 'M3 5h18v11H3zM9 20h6M12 16v4',
+  download: 'M12 4v11m-5-5 5 5 5-5M5 20h14',
+  clipboard: 'M9 3h6v4H9zM9 5H5v16h14V5h-4',
+  picture: 'M4 5h16v14H4zM4 16l5-5 4 4 3-3 4 4',
   flag: 'M6 21V4h12l-3 4.5 3 4.5H6',
   globe: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M3 12h18M12 3c-5 5-5 13 0 18M12 3c5 5 5 13 0 18',
 };
@@ -75,6 +78,36 @@ export function iconButton(name: Icon, label: string, click: () => unknown): HTM
 export async function repeat(signal: AbortSignal, ms: number, step: () => Promise<unknown>): Promise<void> {
   while (!signal.aborted) {
     await step().catch(() => undefined); // the next try may work, and a lost connection is shown elsewhere
-    await new Promise((resolve) => setTimeout(resolve, ms));
+    await sleep(ms);
   }
+}
+
+export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Puts elements in a parent in that order. It moves none that is in place, which would take its focus. */
+export function arrange(parent: HTMLElement, elements: HTMLElement[]): void {
+  const wanted = new Set<Element>(elements);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  for (const [i, element] of elements.entries())
+    if (parent.children[i] !== element) parent.insertBefore(element, parent.children[i] ?? null);
+}
+
+/** Returns a search field that calls `search` once the typing has paused. */
+export function searchField(label: string, search: (text: string) => unknown): HTMLInputElement {
+  let timer: number | undefined;
+  const input = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => search(field.value.trim()), 200);
+  };
+  const field = h('input', { type: 'search', 'aria-label': label, placeholder: label, input });
+  return field;
+}
+
+export function base64Of(file: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).replace(/^data:.*?(,|$)/, ''));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
 }

@@ -1,5 +1,6 @@
 // Turns the user's typing into input actions: key presses, IME text, phone keyboard edits and
 // pastes.
+import type { ClipboardBridge } from './clipboard.ts';
 import { h } from './dom.ts';
 import { t } from './text.ts';
 import type { Action } from './types.ts';
@@ -10,11 +11,15 @@ import type { Action } from './types.ts';
  */
 const FILLER = '\u200b\u200b';
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-4]|[7-9]|10))$/;
-const MAX_TEXT = 100_000;
+/** What a phone's keyboard inserts when the person takes its suggestion of a one-time code. */
+const ONE_TIME_CODE = /^\d[\d -]{2,}\d$/;
+/** A longer text comes from a phone keyboard's own list of copies, and is pasted. */
+const MAX_TYPED = 100;
 const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export interface KeyboardTarget {
   send(action: Action): void;
+  clipboard: ClipboardBridge;
   /** Called for Escape before it is sent. Returns true to keep the key from the remote page. */
   escape(event: KeyboardEvent): boolean;
 }
@@ -38,7 +43,7 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
   const field = h('input', {
     class: 'typing',
     'aria-label': t('page'),
-    autocomplete: 'off',
+    autocomplete: 'one-time-code',
     autocapitalize: 'none',
     autocorrect: 'off',
     spellcheck: 'false',
@@ -53,7 +58,8 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
   function type(text: string): void {
     const characters = [...text];
     if (characters.length === 1) typist.send({ kind: 'key', key: text });
-    else if (text) typist.send({ kind: 'text', text: characters.slice(0, MAX_TEXT).join('') });
+    else if (ONE_TIME_CODE.test(text) || characters.length > MAX_TYPED) typist.clipboard.send({ 'text/plain': text });
+    else if (text) typist.send({ kind: 'text', text });
   }
 
   function commit(): void {
@@ -67,6 +73,11 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
     // Key code 229 means that an IME has consumed the key, such as the Enter that confirms a word.
     if (event.isComposing || event.keyCode === 229) return;
     if (event.key === 'Escape' && typist.escape(event)) return event.preventDefault();
+    const letter = (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.altKey ? event.key.toLowerCase() : '';
+    if (letter === 'c' || letter === 'x' || (letter === 'v' && typist.clipboard.prefersSession)) {
+      event.preventDefault();
+      return void typist.clipboard.shortcut(letter);
+    }
     const action = keyOf(event);
     if (!action) return;
     event.preventDefault();
@@ -77,7 +88,7 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
   field.addEventListener('input', (event) => (event as InputEvent).isComposing || commit());
   field.addEventListener('paste', (event) => {
     event.preventDefault();
-    type(event.clipboardData?.getData('text/plain') ?? '');
+    void typist.clipboard.paste(event.clipboardData);
   });
   field.addEventListener('focus', reset);
   return field;

@@ -1,16 +1,21 @@
 // The live view: a tab strip and a toolbar around the streamed image of the remote page.
 import { toast } from './api.ts';
-import { h, icon, iconButton, redraw } from './dom.ts';
+import { ClipboardBridge } from './clipboard.ts';
+import { h, icon, iconButton, redraw, sleep } from './dom.ts';
+import { downloadItem } from './files.ts';
 import { keyboard } from './keyboard.ts';
-import { chooserModal, dialogModal, pickerModal } from './modals.ts';
+import { type Act, chooserModal, dialogModal, loginModal, pickerModal } from './modals.ts';
 import { Pointer } from './pointer.ts';
 import { Remote, type Viewer } from './remote.ts';
-import { t } from './text.ts';
+import { loadFailure, t } from './text.ts';
 import type { Action, Focus, Frame, Point, Scene } from './types.ts';
 
 /** If the remote page would be drawn below this scale, its viewport is resized to fit the stage. */
 const LEGIBLE_SCALE = 0.55;
 const MIN_VIEWPORT = 320;
+/** After a click, the page is asked again at these intervals whether it has opened a picker. */
+const PICKER_CHECKS_MS = [300, 900];
+const MAX_SHOWN_DOWNLOADS = 3;
 
 export class LiveView implements Viewer {
   readonly remote: Remote;
@@ -27,6 +32,14 @@ export class LiveView implements Viewer {
     spellcheck: 'false',
   });
   readonly #fitButton = iconButton('fit', t('fit'), () => this.#fit(!this.#fitted));
+  readonly #reload = iconButton('reload', t('reload'), () => this.#act({ kind: 'go' }));
+  readonly #stop = iconButton('cross', t('stop'), () => this.#act({ kind: 'stop' }));
+  /** A narrow screen shows the whole host here, since the address field may cut it. */
+  readonly #host = h('p', { class: 'host' });
+  readonly #downloads = h('ul', { class: 'files strip', 'aria-label': t('downloads') });
+  readonly #suggestions = h('div', { class: 'suggestions', role: 'group', 'aria-label': t('suggestions') });
+  readonly #clipboard: ClipboardBridge;
+  readonly #actOrFail: Act = (action) => this.remote.act(action);
   readonly #field: HTMLInputElement;
   readonly #stage: HTMLElement;
   readonly #pointer: Pointer;
@@ -39,6 +52,9 @@ export class LiveView implements Viewer {
    */
   #keyboardWanted = false;
   #chosen = false;
+  /** The downloads from before the person took control. */
+  #oldDownloads: string[] = [];
+  #inputs = 0;
   /**
    * Whether the remote viewport follows the stage's size, and the tab and width that it was last
    * set for.
@@ -54,11 +70,15 @@ export class LiveView implements Viewer {
     readonly host: { changed(): void; leave(): void },
   ) {
     this.remote = new Remote(id, this, signal);
-    const send = (action: Action): void => this.remote.input(action);
-    this.#field = keyboard({ send, escape: (event) => this.#escape(event) });
-    this.#stage = h('div', { class: 'stage' }, this.#canvas, this.#field, this.#cover);
+    this.#clipboard = new ClipboardBridge(this.remote, signal);
+    const send = (action: Action): void => void this.#send(action);
+    const pans = async (at: Point): Promise<boolean> =>
+      !this.remote.onDesktop && Boolean((await this.remote.input({ kind: 'pans', ...at }))?.pans);
+    this.#field = keyboard({ send, clipboard: this.#clipboard, escape: (event) => this.#escape(event) });
+    this.#stage = h('div', { class: 'stage' }, this.#canvas, this.#field, this.#cover, this.#suggestions);
+    this.#suggestions.addEventListener('pointerdown', (event) => event.stopPropagation());
     this.#pointer = new Pointer(
-      { element: this.#stage, send, at: (event) => this.#at(event), press: (event) => this.#press(event) },
+      { element: this.#stage, send, pans, at: (event) => this.#at(event), press: (event) => this.#press(event) },
       signal,
     );
     // Both events would take the focus from the typing field.
@@ -67,32 +87,83 @@ export class LiveView implements Viewer {
 
     const submit = (event: Event): void => {
       event.preventDefault();
-      void this.remote.act({ kind: 'navigate', url: this.#address.value });
+      if (this.#address.value.trim()) void this.#act({ kind: 'go', url: this.#address.value });
       this.#focusPage();
     };
-    const travel = (kind: 'back' | 'forward' | 'reload'): HTMLElement =>
-      iconButton(kind, t(kind), () => this.remote.act({ kind }));
+    const travel = (name: 'back' | 'forward', delta: number): HTMLElement =>
+      iconButton(name, t(name), () => this.#act({ kind: 'go', delta }));
     const showKeyboard = iconButton('keyboard', t('keyboard'), () => {
       this.#keyboardWanted = true;
       this.#field.focus();
     });
-    showKeyboard.classList.add('touch-only');
+    const showClipboard = iconButton('clipboard', t('clipboard'), () => this.#clipboard.showSheet(this.element));
+    for (const button of [showKeyboard, showClipboard]) button.classList.add('touch-only');
     const toolbar = h(
       'div',
       { class: 'toolbar' },
-      ...(['back', 'forward', 'reload'] as const).map(travel),
+      travel('back', -1),
+      travel('forward', 1),
+      this.#reload,
+      this.#stop,
       h('form', { submit }, this.#address),
       showKeyboard,
+      showClipboard,
       this.#fitButton,
     );
     this.#address.addEventListener('focus', () => this.#address.select());
     this.#address.addEventListener('blur', () => this.changed());
     const chrome = h('div', { class: 'chrome' }, this.#tabs, toolbar);
-    this.element = h('div', { class: 'window' }, chrome, this.#warning, this.#stage);
+    this.element = h(
+      'div',
+      { class: 'window' },
+      chrome,
+      this.#host,
+      this.#warning,
+      this.#clipboard.offer,
+      this.#downloads,
+      this.#stage,
+    );
 
     const resizing = new ResizeObserver(() => this.#refit());
     resizing.observe(this.#stage);
     signal.addEventListener('abort', () => resizing.disconnect());
+  }
+
+  #act(action: Action): Promise<unknown> {
+    return this.remote.act(action).catch((failure: Error) => toast(loadFailure(failure.message)));
+  }
+
+  /** Sends input, and then looks for what it may have done that the picture does not show. */
+  async #send(action: Action): Promise<void> {
+    const isClick = action.kind === 'press' || action.phase === 'end';
+    const isKey = action.kind === 'key' || action.kind === 'text';
+    if (!isClick && !isKey) return void this.remote.input(action);
+    const number = ++this.#inputs;
+    void this.#clipboard.checkDesktop(true);
+    await this.remote.input(action);
+    if (this.remote.onDesktop) {
+      if (isClick || action.key === 'Enter' || (action.modifiers as string[] | undefined)?.length)
+        await this.#clipboard.checkDesktop(false);
+      return;
+    }
+    const hasSuggestions = this.#suggestions.dataset.ref !== undefined;
+    for (const delay of isClick ? PICKER_CHECKS_MS : hasSuggestions ? [100] : []) {
+      await sleep(delay);
+      const isAsking = this.#picker?.open || this.remote.scene?.dialog;
+      if (number === this.#inputs && !isAsking) await this.remote.input({ kind: 'focus' });
+    }
+  }
+
+  #drawSuggestions(ref: string | undefined, suggestions: string[] = []): void {
+    const choose = (text: string): Promise<unknown> => {
+      this.#drawSuggestions(ref);
+      return this.#act({ kind: 'choose', ref, text });
+    };
+    if (ref) this.#suggestions.dataset.ref = ref;
+    else delete this.#suggestions.dataset.ref;
+    redraw(this.#suggestions, [ref, suggestions], () =>
+      suggestions.map((text) => h('button', { click: () => choose(text) }, text)),
+    );
   }
 
   /**
@@ -146,7 +217,7 @@ export class LiveView implements Viewer {
     [this.#fitted, this.#fittedTo] = [on, ''];
     this.#fitButton.setAttribute('aria-pressed', String(on));
     if (on) this.#refit();
-    else if (this.remote.driving && was) void this.remote.act({ kind: 'viewport' });
+    else if (this.remote.driving && was) void this.#act({ kind: 'viewport' });
   }
 
   /**
@@ -168,7 +239,7 @@ export class LiveView implements Viewer {
       return;
     this.#fittedTo = wanted;
     const zoom = Math.max(1, MIN_VIEWPORT / Math.min(width, height));
-    void this.remote.act({
+    void this.#act({
       kind: 'viewport',
       width: Math.min(Math.ceil(width * zoom), 3840),
       height: Math.min(Math.ceil(height * zoom), 2160),
@@ -183,13 +254,14 @@ export class LiveView implements Viewer {
     image.close();
   }
 
-  focused({ editable, secret, selection, picker }: Focus): void {
-    if (selection) navigator.clipboard?.writeText(selection).catch(() => undefined); // the browser may not allow it
+  focused({ editable, secret, picker, inputMode, ref, suggestions }: Focus): void {
+    this.#drawSuggestions(ref, suggestions);
     if (picker) {
       this.#picker?.remove();
-      this.#picker = pickerModal(this.element, picker, (action) => this.remote.act(action));
+      this.#picker = pickerModal(this.element, picker, this.#actOrFail);
     } else if (this.#touched) {
       this.#field.type = secret ? 'password' : 'text'; // so that the phone's keyboard does not learn it
+      this.#field.inputMode = inputMode ?? '';
       if (editable) this.#field.focus({ preventScroll: true });
       else if (!this.#keyboardWanted) this.#field.blur();
     }
@@ -202,8 +274,10 @@ export class LiveView implements Viewer {
   changed(): void {
     const { scene, driving } = this.remote;
     if (!scene) return;
-    // Until the user picks a view, show the desktop if it is running and no tab is open.
-    if (!this.#chosen && !driving) this.remote.showDesktop(scene.desktop === 'running' && !scene.tabs?.length);
+    // Until the user picks a view, show where the agent is.
+    const isOnlyDesktop = scene.desktop === 'running' && !scene.tabs?.length;
+    if (!this.#chosen && !driving)
+      this.remote.showDesktop(isOnlyDesktop || Boolean(scene.desktop && scene.agentIsOnDesktop));
     const { onDesktop } = this.remote;
     this.element.classList.toggle('desktop', onDesktop);
     this.host.changed();
@@ -216,6 +290,10 @@ export class LiveView implements Viewer {
     for (const button of this.element.querySelectorAll<HTMLButtonElement>('.toolbar button'))
       button.disabled = !driving;
     this.element.classList.toggle('loading', Boolean(scene.loading));
+    [this.#reload.hidden, this.#stop.hidden] = [Boolean(scene.loading), !scene.loading];
+    const site = URL.canParse(shown?.url ?? '') ? new URL(shown?.url ?? '').host : '';
+    this.#host.textContent = onDesktop ? '' : site;
+    this.#clipboard.noteCopies(scene.copies);
     this.#stage.classList.toggle('driving', driving);
 
     const blank = onDesktop
@@ -223,22 +301,29 @@ export class LiveView implements Viewer {
         ? undefined
         : t('desktopStopped')
       : shown
-        ? scene.failure
+        ? scene.failure && loadFailure(scene.failure)
         : t('ready');
     const asked = !driving && !onDesktop && scene.dialog && `${t('pageSays')}: ${scene.dialog.message}`;
-    const said = scene.mode === 'off' ? t('closedHint') : (blank ?? asked);
+    const said = blank ?? asked;
     redraw(this.#cover, said, () => (said ? [icon(onDesktop ? 'screen' : 'globe'), h('p', {}, said)] : []));
 
     if (driving !== this.#wasDriving) {
       this.#wasDriving = driving;
       this.#pointer.forget();
       this.#picker?.remove();
+      this.#clipboard.reset();
+      this.#drawSuggestions(undefined);
+      this.#oldDownloads = (scene.downloads ?? []).filter(({ awaitsHandback }) => !awaitsHandback).map(({ id }) => id);
       const { clientWidth, clientHeight } = this.#stage;
       this.#fit(driving && Math.min(clientWidth / 1280, clientHeight / 720) < LEGIBLE_SCALE);
       if (driving) this.#focusPage();
     }
+    const downloads = (scene.downloads ?? []).filter(({ id }) => driving && !this.#oldDownloads.includes(id));
+    redraw(this.#downloads, downloads, () =>
+      downloads.slice(-MAX_SHOWN_DOWNLOADS).map((each) => downloadItem(this.remote.id, each)),
+    );
     this.#refit();
-    this.#ask(driving && !onDesktop ? scene : undefined, shown?.url ?? '');
+    this.#ask(driving && !onDesktop ? scene : undefined, site);
   }
 
   /** Warns a person who has control of what the agent has left in the page, which a reload removes. */
@@ -248,7 +333,7 @@ export class LiveView implements Viewer {
       isShown && scene.hasAgentScript && t('hasAgentScript'),
     ];
     const text = reasons.filter(Boolean).join(' ');
-    const reload = (): unknown => this.remote.act({ kind: 'reload' });
+    const reload = (): unknown => this.#act({ kind: 'go' });
     redraw(this.#warning, text, () =>
       text ? [icon('bell'), h('p', {}, text), h('button', { click: reload }, t('reloadClean'))] : [],
     );
@@ -259,11 +344,13 @@ export class LiveView implements Viewer {
     const show = (desktop: boolean): void => {
       this.#chosen = true;
       this.#pointer.cancel();
+      if (desktop !== this.remote.onDesktop) this.#clipboard.reset();
       this.remote.showDesktop(desktop);
+      if (driving) this.#focusPage();
     };
     const act = async (action: Action): Promise<void> => {
       show(false);
-      if (driving) await this.remote.act(action);
+      if (driving) await this.#act(action);
       if (action.kind === 'new-tab') this.#address.focus();
     };
     const tab = (
@@ -295,21 +382,14 @@ export class LiveView implements Viewer {
     ]);
   }
 
-  /**
-   * Shows the remote page's dialog or file chooser for as long as the page is waiting for an
-   * answer.
-   */
-  #ask(scene: Scene | undefined, url: string): void {
-    if ((scene?.dialog ?? scene?.chooser)?.id === this.#question?.id) return;
-    this.#question?.sheet.close('accepted');
-    const act = (action: Action): Promise<void> => this.remote.act(action);
-    const site = URL.canParse(url) ? new URL(url).host : '';
-    if (scene?.dialog)
-      this.#question = { id: scene.dialog.id, sheet: dialogModal(this.element, scene.dialog, site, act) };
-    else
-      this.#question = scene?.chooser && {
-        id: scene.chooser.id,
-        sheet: chooserModal(this.element, scene.chooser, act),
-      };
+  /** Shows the remote page's dialog, file chooser or demand for a password, for as long as it waits for an answer. */
+  #ask({ dialog, chooser, login }: Partial<Scene> = {}, site: string): void {
+    const id = (dialog ?? chooser ?? login)?.id;
+    if (id === this.#question?.id) return;
+    this.#question?.sheet.close();
+    if (dialog) this.#question = { id: dialog.id, sheet: dialogModal(this.element, dialog, site, this.#actOrFail) };
+    else if (chooser) this.#question = { id: chooser.id, sheet: chooserModal(this.element, chooser, this.#actOrFail) };
+    else this.#question = login && { id: login.id, sheet: loginModal(this.element, login, this.#actOrFail) };
+    if (!id && this.remote.driving && !document.querySelector('dialog:modal')) this.#focusPage();
   }
 }

@@ -1,5 +1,6 @@
 // The panel's entry point: the header, and routing between its pages.
 import { connection, isHosted, toasts } from './api.ts';
+import { attention, notifyButton } from './attention.ts';
 import { fill, h } from './dom.ts';
 import { overview } from './overview.ts';
 import { sessionPage } from './session.ts';
@@ -30,6 +31,8 @@ function show(): void {
     show();
   };
   const id = sessionInAddress();
+  const list = signedIn && !id ? overview(signal) : undefined;
+  if (!signedIn) document.title = 'wheelhouse';
   fill(
     document.body,
     h(
@@ -39,12 +42,14 @@ function show(): void {
       h(
         'nav',
         {},
+        signedIn && notifyButton(),
         h('button', { class: 'quiet', lang: other, click }, t('otherLanguage')),
-        signedIn && isHosted() && h('button', { class: 'quiet', click: signOut }, t('signOut')),
+        signedIn && h('button', { class: 'quiet', click: signOut }, t('signOut')),
       ),
     ),
     offline,
-    !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : overview(signal),
+    signedIn && attention(id, signal, list?.show),
+    !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : list?.element,
     toasts,
   );
 }

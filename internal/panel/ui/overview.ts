@@ -1,12 +1,14 @@
 // The list of sessions, with those that need a person at the top.
-import { call, isHosted, pathOf, request, toast } from './api.ts';
+import { call, inside, isHosted, linkTo, pathOf, queryOf, request, toast } from './api.ts';
 import { CardElement } from './card.ts';
-import { h, icon, redraw, repeat } from './dom.ts';
+import { arrange, h, icon, redraw, repeat, searchField } from './dom.ts';
 import { runnerList } from './runners.ts';
 import { t, type Word } from './text.ts';
-import type { Card, Installation, Listing } from './types.ts';
+import type { Card, ClosedPage, Installation, Listing } from './types.ts';
 
-const GROUPS: Word[] = ['needsYou', 'sessions', 'history'];
+const GROUPS: Word[] = ['needsYou', 'sessions'];
+/** The most closed sessions that a listing has. */
+const PAGE_OF_CLOSED = 30;
 
 function groupOf({ mode, status }: Card): Word {
   if (status === 'lost') return 'sessions';
@@ -31,7 +33,51 @@ function installationNotice({ status, message, error, progress }: Installation):
   ];
 }
 
-export function overview(signal: AbortSignal): HTMLElement {
+/** Returns the closed sessions. They are those of the listing until the person searches, or asks for more. */
+function closedSection(elementFor: (card: Card) => HTMLElement): { element: HTMLElement; show(listed: Card[]): void } {
+  let listed: Card[] = [];
+  let found: Card[] | undefined;
+  let search = '';
+  const grid = h('div', { class: 'grid' });
+  const nothing = h('p', { class: 'faint', hidden: true }, t('nothingFound'));
+  const more = h('button', { class: 'more', click: () => load(found ?? listed).catch(toast) }, t('showMore'));
+  const field = searchField(t('searchClosed'), (text) => {
+    [search, found] = [text, undefined];
+    if (text) load([]).catch(toast);
+    else show(listed);
+  });
+  const element = h(
+    'section',
+    { hidden: true, 'aria-label': t('history') },
+    h('h2', {}, t('history')),
+    field,
+    grid,
+    nothing,
+    more,
+  );
+
+  async function load(before: Card[]): Promise<void> {
+    const asked = search;
+    const page = await call<ClosedPage>(inside(`/api/app/closed${queryOf({ search, skip: before.length })}`));
+    if (asked !== search) return;
+    found = [...new Map([...before, ...page.cards].map((card) => [card.agentId, card])).values()];
+    more.hidden = !page.more;
+    nothing.hidden = found.length > 0;
+    arrange(grid, found.map(elementFor));
+  }
+
+  function show(newest: Card[]): void {
+    listed = newest;
+    if (found || search) return;
+    element.hidden = listed.length === 0;
+    more.hidden = listed.length < PAGE_OF_CLOSED;
+    nothing.hidden = true;
+    arrange(grid, listed.map(elementFor));
+  }
+  return { element, show };
+}
+
+export function overview(signal: AbortSignal): { element: HTMLElement; show(listing: Listing): void } {
   const cards = new Map<string, CardElement>();
   const notice = h('div', { class: 'banner', role: 'status' });
   const empty = h(
@@ -58,31 +104,26 @@ export function overview(signal: AbortSignal): HTMLElement {
   function elementFor(card: Card): CardElement {
     const element = cards.get(card.agentId) ?? new CardElement();
     cards.set(card.agentId, element);
-    element.setAttribute('href', `#/s/${encodeURIComponent(card.agentId)}`);
+    element.setAttribute('href', linkTo(card.agentId));
     element.card = card;
     if (card.status === 'closed') setThumbnail(element);
     return element;
   }
 
-  void repeat(signal, 1500, async () => {
-    const { agents, installation, fleet } = await call<Listing>(pathOf());
-    if (signal.aborted) return;
+  const closed = closedSection(elementFor);
+  function show({ agents, installation, fleet }: Listing): void {
+    const inGroup = (word: Word): Card[] => agents.map(({ card }) => card).filter((card) => groupOf(card) === word);
     for (const { word, grid, section } of sections) {
-      const elements = agents.filter(({ card }) => groupOf(card) === word).map(({ card }) => elementFor(card));
-      // Replace the children only if they differ, because moving an element takes the focus from
-      // it.
-      if (elements.length !== grid.children.length || elements.some((element, i) => grid.children[i] !== element))
-        grid.replaceChildren(...elements);
-      section.hidden = elements.length === 0;
+      arrange(grid, inGroup(word).map(elementFor));
+      section.hidden = grid.childElementCount === 0;
     }
+    closed.show(inGroup('history'));
     for (const [id, element] of cards) if (!element.isConnected && cards.delete(id)) setThumbnail(element);
     empty.hidden = agents.some(({ card }) => groupOf(card) !== 'history');
     runners.hidden = !fleet;
     if (fleet) redraw(runners, fleet, () => runnerList(fleet.account, fleet.runners));
     redraw(notice, installation, () => installationNotice(installation));
-    const waiting = agents.filter(({ card }) => card.mode === 'pausing').length;
-    document.title = waiting ? `(${waiting}) wheelhouse` : 'wheelhouse';
-  });
+  }
 
   // Thumbnails are fetched only for visible cards, and at most every 2 s, because each screenshot
   // slows the agent's page.
@@ -102,13 +143,15 @@ export function overview(signal: AbortSignal): HTMLElement {
     for (const element of cards.values()) setThumbnail(element);
   });
 
-  return h(
+  const element = h(
     'main',
     { class: 'overview' },
     h('h1', { class: 'unseen' }, t('allSessions')),
     notice,
     empty,
     ...sections.map(({ section }) => section),
+    closed.element,
     runners,
   );
+  return { element, show };
 }

@@ -15,6 +15,8 @@ export interface PointerTarget {
   /** Returns an event's position in the remote page, clamped to the frame. */
   at(event: MouseEvent): Point & { inside: boolean; scale: number };
   send(action: Action): void;
+  /** Reports whether a finger that moves sideways at a point should scroll. */
+  pans(at: Point): Promise<boolean>;
   /** Called for each press. Returns false if the remote page cannot take input now. */
   press(event: PointerEvent): boolean;
 }
@@ -22,7 +24,10 @@ export interface PointerTarget {
 interface Contact {
   down: PointerEvent;
   last: PointerEvent;
-  state: 'pressed' | 'dragging' | 'scrolling';
+  /** A swipe to the side is "asking" until the page has said what is under the finger. */
+  state: 'pressed' | 'asking' | 'dragging' | 'scrolling';
+  /** The release, if it came while asking. */
+  up?: PointerEvent;
   gestureId: string;
   timer?: number;
 }
@@ -96,10 +101,28 @@ export class Pointer {
     if (contact.state === 'pressed') {
       if (Math.hypot(across, down) <= (touch ? TOUCH_SLOP : SLOP)) return;
       clearTimeout(contact.timer);
-      // A finger that moves vertically scrolls. One that moves horizontally drags, as for a slider.
-      if (touch && down > across) contact.state = 'scrolling';
-      else this.#startDrag(contact);
+      if (!touch) this.#startDrag(contact);
+      else if (down > across) contact.state = 'scrolling';
+      else void this.#swipeSideways(contact);
     }
+    if (contact.state === 'asking') contact.last = event;
+    else this.#moveTo(contact, event);
+  }
+
+  /** A swipe to the side scrolls what can scroll that way, and otherwise drags, as for a slider. */
+  async #swipeSideways(contact: Contact): Promise<void> {
+    contact.state = 'asking';
+    const pans = await this.surface.pans(this.#point(contact.down));
+    if (contact !== this.#contact) return;
+    if (pans) contact.state = 'scrolling';
+    else this.#startDrag(contact);
+    const reached = contact.last;
+    contact.last = contact.down;
+    this.#moveTo(contact, reached);
+    if (contact.up) this.#up(contact.up);
+  }
+
+  #moveTo(contact: Contact, event: PointerEvent): void {
     const { last } = contact;
     contact.last = event;
     if (contact.state === 'dragging') {
@@ -114,6 +137,10 @@ export class Pointer {
   #up(event: PointerEvent): void {
     const contact = this.#contact;
     if (contact?.down.pointerId !== event.pointerId) return;
+    if (contact.state === 'asking') {
+      contact.up = event;
+      return;
+    }
     this.forget();
     if (contact.state === 'dragging') this.#phase(contact, 'end', event);
     if (contact.state !== 'pressed') return;

@@ -1,25 +1,15 @@
-// The panel's connection to one session: a WebSocket stream that reconnects by itself, and this
-// user's lease on control of the session.
-
+// The panel's connection to one session: a WebSocket stream that reconnects by itself.
 import { call, Failure, newId, pathOf, toast } from './api.ts';
+import { type Hold, holdOf, holds, renewHolds, setHold } from './holds.ts';
 import type { StreamUpdate } from './types.gen.ts';
-import type { Action, Focus, Frame, Scene } from './types.ts';
+import type { Action, Focus, Frame, InputResult, Scene } from './types.ts';
 
-/** The error codes after which a lease may still be valid. */
-const PASSING = /^(unsent|server_unavailable|runner_(offline|busy|command_uncertain))$/;
-const RENEW_MS = 8000;
 /** The runner sends a message every two seconds, so this much silence means a dead connection. */
 const SILENCE_MS = 12_000;
 
-interface Hold {
-  controlId: string;
-  token: string;
-  generation: number;
-}
-
 interface Update extends Omit<StreamUpdate, 'scene'> {
   scene?: Scene;
-  result?: { focus?: Focus };
+  result?: InputResult;
 }
 
 export interface Viewer {
@@ -34,15 +24,17 @@ export class Remote {
   scene: Scene | undefined;
   /** Whether this viewer shows the desktop instead of the browser. */
   onDesktop = false;
-  #hold: Hold | undefined;
-  #renewed = 0;
+  /** Whether the scene is still current. */
+  isConnected = false;
   #socket: WebSocket | undefined;
   #heard = 0;
   /** The frame on screen, and the frame whose image is the next binary message. */
   #frame: Frame | undefined;
   #coming: Frame | undefined;
   #drawing: Promise<void> = Promise.resolve();
-  #unanswered = 0;
+  /** The function that takes the result of each input that has been sent, by its request id. */
+  readonly #unanswered = new Map<string, (result: InputResult | undefined) => void>();
+  #lastInput: Promise<unknown> = Promise.resolve();
   /**
    * The newest pointer move or wheel action, held back until earlier input has been acknowledged.
    */
@@ -53,8 +45,7 @@ export class Remote {
     readonly viewer: Viewer,
     readonly signal: AbortSignal,
   ) {
-    // The lease is kept in sessionStorage, so that it survives a reload but stays with this tab.
-    this.#hold = JSON.parse(sessionStorage.getItem(`hold:${id}`) ?? 'null') ?? undefined;
+    holds.addEventListener('change', () => viewer.changed(), { signal });
     this.#connect();
     const timer = setInterval(() => this.#keepAlive(), 1000);
     signal.addEventListener('abort', () => {
@@ -67,10 +58,8 @@ export class Remote {
     return this.#hold !== undefined && this.scene?.controlId === this.#hold.controlId && this.scene.mode === 'human';
   }
 
-  #setHold(hold: Hold | undefined): void {
-    this.#hold = hold && { controlId: hold.controlId, token: hold.token, generation: hold.generation };
-    sessionStorage.setItem(`hold:${this.id}`, JSON.stringify(this.#hold ?? null));
-    this.viewer.changed();
+  get #hold(): Hold | undefined {
+    return holdOf(this.id);
   }
 
   #path(route: string): string {
@@ -93,33 +82,36 @@ export class Remote {
       else this.#show(this.#coming, data);
       this.#keepAlive(); // a tab in the background has its timers slowed, but not its messages
     };
-    socket.onclose = () => this.#lose(socket);
+    socket.onclose = () => this.#disconnected(socket);
   }
 
   #lose(socket: WebSocket, pause: number = 700): void {
     if (socket !== this.#socket) return;
     socket.onmessage = null;
     socket.close();
-    [this.#socket, this.#latest, this.#unanswered] = [undefined, undefined, 0];
+    [this.#socket, this.#latest] = [undefined, undefined];
+    for (const answer of this.#unanswered.values()) answer(undefined);
+    this.#unanswered.clear();
     this.viewer.refused();
     setTimeout(() => this.signal.aborted || this.#connect(), pause);
   }
 
+  #disconnected(socket: WebSocket): void {
+    if (socket !== this.#socket || this.signal.aborted) return;
+    this.#lose(socket);
+    this.isConnected = false;
+    this.viewer.changed();
+  }
+
   #keepAlive(): void {
-    if (this.#socket && Date.now() - this.#heard > SILENCE_MS) this.#lose(this.#socket);
-    const hold = this.#hold;
-    if (!hold || Date.now() - this.#renewed < RENEW_MS) return;
-    this.#renewed = Date.now();
-    call(pathOf(this.id, '/computer/renew'), hold).catch((failure: Failure) => {
-      if (PASSING.test(failure.code)) this.#renewed -= RENEW_MS - 1000;
-      else if (hold === this.#hold) this.#setHold(undefined);
-    });
+    if (this.#socket && Date.now() - this.#heard > SILENCE_MS) this.#disconnected(this.#socket);
+    renewHolds();
   }
 
   #receive({ scene, frame, picture, done, result, error }: Update): void {
     if (scene) {
-      this.scene = scene;
-      if (this.#hold && scene.generation > this.#hold.generation) this.#setHold(undefined);
+      [this.scene, this.isConnected] = [scene, true];
+      if (this.#hold && (scene.generation > this.#hold.generation || scene.mode === 'off')) setHold(this.id, undefined);
       this.viewer.changed();
     } else if (frame && picture) {
       this.#coming = frame;
@@ -128,7 +120,9 @@ export class Remote {
     } else if (done) {
       if (result?.focus) this.viewer.focused(result.focus);
       if (error) this.#report(new Failure(error.code ?? '', error.message));
-      if (--this.#unanswered === 0) this.#flush();
+      this.#unanswered.get(done)?.(result);
+      this.#unanswered.delete(done);
+      if (this.#unanswered.size === 0) this.#flush();
     }
   }
 
@@ -151,47 +145,48 @@ export class Remote {
     });
   }
 
-  #send(action: Action): void {
+  #send(action: Action): Promise<InputResult | undefined> {
     if (this.#socket?.readyState !== WebSocket.OPEN) {
       if (action.kind !== 'move') this.#report(new Failure('unsent'));
-      return;
+      return Promise.resolve(undefined);
     }
-    this.#unanswered++;
-    this.#socket.send(JSON.stringify({ ...this.#hold, requestId: newId(), frameId: this.#frame?.id, action }));
+    const requestId = newId();
+    this.#socket.send(JSON.stringify({ ...this.#hold, requestId, frameId: this.#frame?.id, action }));
+    const answered = new Promise<InputResult | undefined>((resolve) => this.#unanswered.set(requestId, resolve));
+    this.#lastInput = answered;
+    return answered;
   }
 
   #flush(): void {
     const action = this.#latest;
     this.#latest = undefined;
-    if (action && this.driving) this.#send(action);
+    if (action && this.driving) void this.#send(action);
   }
 
-  /** Sends input to the remote page in order, merging moves and wheel actions while it is busy. */
-  input(action: Action): void {
-    if (!this.driving || (action.kind === 'move' && !this.#frame?.id)) return;
+  /**
+   * Sends input to the remote page in order, merging moves and wheel actions while it is busy. It gives no
+   * result for those, or for input that failed.
+   */
+  async input(action: Action): Promise<InputResult | undefined> {
+    if (!this.driving || (action.kind === 'move' && !this.#frame?.id)) return undefined;
     const last = this.#latest;
     const merges = action.kind === 'move' || action.kind === 'wheel' || action.phase === 'move';
     if (action.kind === 'move' && (last?.kind === 'wheel' || this.#frame?.generation !== this.#hold?.generation))
-      return;
+      return undefined;
     if (last?.kind !== action.kind || !merges) this.#flush();
     else if (action.kind === 'wheel') {
       for (const delta of ['deltaX', 'deltaY'])
         action[delta] = Math.max(-5000, Math.min(5000, Number(action[delta]) + Number(last[delta])));
     }
+    if (!merges) return this.#send(action);
     this.#latest = action;
-    if (!merges || this.#unanswered === 0) this.#flush();
+    if (this.#unanswered.size === 0) this.#flush();
+    return undefined;
   }
 
-  /**
-   * Sends an action that is not keyboard or pointer input, such as a navigation or a dialog's
-   * answer.
-   */
-  async act(action: Action): Promise<void> {
-    try {
-      await call(pathOf(this.id, '/managed-browser/action'), { ...this.#hold, requestId: newId(), action });
-    } catch (failure) {
-      toast(failure);
-    }
+  /** Sends an action that is not keyboard or pointer input, such as a navigation or a dialog's answer. */
+  act<T = unknown>(action: Action): Promise<T> {
+    return call(pathOf(this.id, '/managed-browser/action'), { ...this.#hold, requestId: newId(), action });
   }
 
   async take(): Promise<void> {
@@ -200,8 +195,7 @@ export class Remote {
     const requestId = sessionStorage.getItem(key) ?? newId();
     sessionStorage.setItem(key, requestId);
     try {
-      this.#renewed = Date.now();
-      this.#setHold(await call<Hold>(this.#path('/computer/take'), { requestId }));
+      setHold(this.id, await call<Hold>(this.#path('/computer/take'), { requestId }));
     } catch (failure) {
       toast(failure);
       if ((failure as Failure).code === 'unsent') return;
@@ -209,15 +203,10 @@ export class Remote {
     sessionStorage.removeItem(key);
   }
 
-  /** Returns whether control was handed back. */
-  async giveBack(notes: string): Promise<boolean> {
-    try {
-      await call(pathOf(this.id, '/computer/giveback'), { ...this.#hold, notes });
-      this.#setHold(undefined);
-      return true;
-    } catch (failure) {
-      toast(failure);
-      return false;
-    }
+  /** Hands back once all that the person has typed has arrived. */
+  async giveBack(notes: string, withhold: string[]): Promise<void> {
+    await this.#lastInput;
+    await call(pathOf(this.id, '/computer/giveback'), { ...this.#hold, notes, withhold });
+    setHold(this.id, undefined);
   }
 }

@@ -23,7 +23,7 @@ function row({ name, state, sessions, maxSessions, version, installation }: Runn
     h('strong', {}, name),
     h('span', { class: `pill ${TONES[state]}` }, t(`runner-${state}`)),
     h('p', {}, detail),
-    maxSessions > 0 && h('span', { title: t('sessions') }, `${sessions} / ${maxSessions}`),
+    maxSessions > 0 && h('span', {}, `${t('yourSessions')} ${sessions}`),
   );
 }
 

@@ -1,7 +1,16 @@
 // The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token.
 import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
 import { h, icon, repeat } from './dom.ts';
-import { t } from './text.ts';
+import { heldSessions, releaseHolds, setHold } from './holds.ts';
+import { showModal } from './modals.ts';
+import { t, type Word } from './text.ts';
+
+const REFUSALS: Record<number, Word> = {
+  401: 'wrongToken',
+  403: 'agentsToken',
+  413: 'wrongToken',
+  429: 'tooManyTries',
+};
 
 function tokenForm(): HTMLElement {
   const token = h('input', {
@@ -18,8 +27,7 @@ function tokenForm(): HTMLElement {
       method: 'POST',
       body: JSON.stringify({ token: token.value.trim() }),
     }).catch(() => undefined);
-    if (!response?.ok)
-      return toast(t(response?.status === 401 ? 'wrongToken' : response?.status === 403 ? 'agentsToken' : 'unsent'));
+    if (!response?.ok) return toast(t(REFUSALS[response?.status ?? 0] ?? 'unsent'));
     toasts.replaceChildren();
     localStorage.setItem('key', (await response.json()).key);
     connection.dispatchEvent(new Event('online'));
@@ -43,9 +51,32 @@ export function signInPage(signal: AbortSignal): HTMLElement {
         h('code', {}, 'wheelhouse admin account login NAME'),
       ]
     : [h('h1', {}, t('signedOut')), h('p', {}, t('signedOutHint')), h('code', {}, 'wheelhouse panel')];
-  return h('main', { class: 'overview' }, h('div', { class: 'empty' }, icon('wheel'), ...words));
+  // Signing out removes the key. So if there is one, something else has ended the login.
+  const ended = [
+    tried && t(isHosted() ? 'loginEndedHosted' : 'loginEnded'),
+    heldSessions().length > 0 && t('controlEnded'),
+  ];
+  for (const session of heldSessions()) setHold(session, undefined);
+  const why = h(
+    'div',
+    { class: 'banner', role: 'alert' },
+    Boolean(tried) && h('p', {}, ended.filter(Boolean).join(' ')),
+  );
+  return h('main', { class: 'overview' }, why, h('div', { class: 'empty' }, icon('wheel'), ...words));
 }
 
-export async function signOut(): Promise<void> {
-  await call(inside('/logout'), {}).then(() => location.reload(), toast);
+async function endLogin(): Promise<void> {
+  await releaseHolds();
+  await call(inside('/logout'), {});
+  localStorage.removeItem('key');
+  location.reload();
+}
+
+export function signOut(): void {
+  if (heldSessions().length === 0) {
+    endLogin().catch(toast);
+    return;
+  }
+  const body = [h('p', {}, h('strong', {}, heldSessions().join(', '))), h('p', {}, t('signOutWarning'))];
+  showModal(document.body, { title: t('signOut'), body, confirm: 'signOut', accept: endLogin });
 }

@@ -136,7 +136,98 @@ const WORDS = {
   close: ['Session closed', '会话已关闭'],
   running: ['running', '运行中'],
   error: ['failed', '失败'],
-  screenshot: ['The page when the turn ended', '本轮结束时的页面'],
+  screenshot: ['The page after this call', '此次调用后的页面'],
+  open: ['Session opened', '会话已打开'],
+  action: ['Action', '操作'],
+  download: ['Download', '下载'],
+  gap: ['Some steps were not recorded', '部分步骤未能记录'],
+  code: ['Code', '代码'],
+  result: ['Result', '结果'],
+  errorHeading: ['Error', '错误'],
+  actions: ['Actions', '操作'],
+  searchSteps: ['Search', '搜索'],
+  searchClosed: ['Search closed sessions', '搜索已关闭的会话'],
+  onlyFailures: ['Failures', '仅失败'],
+  showOlder: ['Show older', '显示更早的记录'],
+  showMore: ['Show more', '显示更多'],
+  nothingFound: ['Nothing matches.', '没有匹配的内容。'],
+  recordOff: ['This session runs with its record off.', '此会话已关闭记录。'],
+  recordOffline: ['Some steps are on a runner that is offline:', '部分步骤位于已离线的运行器上：'],
+  pictures: ['Pictures', '画面'],
+  noPictures: ['These steps have no picture.', '这些步骤没有画面。'],
+  earlier: ['Earlier picture', '上一张'],
+  later: ['Later picture', '下一张'],
+  done: ['Done', '完成'],
+  export: ['Export', '导出'],
+  save: ['Save', '保存'],
+  'export-script': ['Script', '脚本'],
+  'export-script-hint': ['Repeats the job with wheelhouse js --file', '可用 wheelhouse js --file 重新执行'],
+  'export-test': ['Playwright test', 'Playwright 测试'],
+  'export-test-hint': ['Repeats the job under @playwright/test', '可在 @playwright/test 中重新执行'],
+  'export-zip': ['Trace', '跟踪文件'],
+  'export-zip-hint': ['Opens in Playwright’s trace viewer', '可在 Playwright 跟踪查看器中打开'],
+  'export-html': ['Web page', '网页'],
+  'export-html-hint': ['One file, with the pictures, to send to somebody', '包含画面的单个文件，便于发送给他人'],
+
+  files: ['Files', '文件'],
+  downloads: ['Downloads', '下载'],
+  byPerson: ['by a person', '由人下载'],
+  downloading: ['Downloading…', '正在下载…'],
+  downloadFailed: ['Not downloaded:', '下载失败：'],
+  downloadTooLarge: ['it is over the size limit (maxFileBytes).', '文件超过大小上限（maxFileBytes）。'],
+  shareDownloads: ['The agent gets the downloads that are ticked.', '智能体将获得已勾选的下载文件。'],
+  closeDeletes: [
+    'These downloads are deleted. Save any that you need first.',
+    '以下下载文件将被删除，请先保存需要的文件。',
+  ],
+  closeUnderDriver: [
+    'Somebody else has control, and will lose what they are doing.',
+    '其他人正在操作，关闭会中断他们的工作。',
+  ],
+
+  clipboard: ['Clipboard', '剪贴板'],
+  selectAll: ['Select all', '全选'],
+  copy: ['Copy', '复制'],
+  cut: ['Cut', '剪切'],
+  paste: ['Paste', '粘贴'],
+  pasteHere: ['Paste here to send it to the page', '在此粘贴即可发送到页面'],
+  copied: ['Copied.', '已复制。'],
+  copiedThere: [
+    'That was copied in the session, but not yet to this device.',
+    '内容已在会话中复制，尚未复制到本设备。',
+  ],
+  copyHere: ['Copy to this device', '复制到本设备'],
+  pasteTooLarge: ['Nothing was pasted, because it is over 1 MB.', '内容超过 1 MB，未粘贴。'],
+  pasteRefusedDesktop: [
+    'Nothing was pasted. The desktop takes text of up to 200 kB.',
+    '未粘贴。桌面只接受不超过 200 kB 的文本。',
+  ],
+
+  stop: ['Stop', '停止'],
+  sending: ['Sending', '正在发送'],
+  suggestions: ['Suggestions', '建议'],
+  username: ['Name', '用户名'],
+  password: ['Password', '密码'],
+  unknown: ['Not connected', '连接已断开'],
+  noSuchSession: ['There is no session of this name, or its record has expired.', '没有此名称的会话，或其记录已过期。'],
+  notifyMe: ['Notify me', '开启通知'],
+  openSession: ['Open', '打开'],
+  stillHeld: ['Its agent waits until you hand back.', '在你交还之前，智能体会一直等待。'],
+  yourSessions: ['Your sessions:', '你的会话：'],
+  tooManyTries: ['That was too many tries. Wait a moment.', '尝试次数过多，请稍候。'],
+  loginEnded: [
+    'Your login has ended, because the runner restarted or you signed out elsewhere.',
+    '登录已失效：运行器已重启，或你已在别处退出登录。',
+  ],
+  loginEndedHosted: [
+    'Your login has ended. It expired, or an admin revoked it, changed the account’s tokens or removed the account.',
+    '登录已失效：可能已过期，或管理员撤销了登录、更换了账户令牌或删除了账户。',
+  ],
+  controlEnded: ['You no longer have control of any session.', '你已不再控制任何会话。'],
+  signOutWarning: [
+    'You have control. Signing out ends that without handing back, so an agent that is waiting stays paused.',
+    '你正在操作。退出登录会结束接管但不会交还，正在等待的智能体将保持暂停。',
+  ],
 
   browser_control_busy: ['Somebody else has control.', '其他人正在操作。'],
   browser_control_expired: ['Your control has lapsed. Take over again.', '接管已超时，请重新接管。'],
@@ -165,4 +256,48 @@ export function ago(at: number, language: Language): string {
   return minutes < 1440
     ? format.format(-Math.floor(minutes / 60), 'hour')
     : format.format(-Math.floor(minutes / 1440), 'day');
+}
+
+/** The reasons that a runner or a server gives for closing a session, in Chinese. */
+const REASONS: Array<[english: RegExp, chinese: string]> = [
+  [/^(the user|a person) closed it/, '已被手动关闭。'],
+  [/its client left/, '其客户端已断开。'],
+  [/unused for too long/, '长时间未使用。'],
+  [/temporary/, '这是临时会话，本轮已结束。'],
+  [/needed room/, '运行器需要为其他会话腾出空间。'],
+  [/removed its runner/, '管理员移除了其运行器。'],
+  [/admin released/, '管理员已将其从运行器释放，登录状态和文件留在了原处。'],
+  [/token|account/, '账户的令牌已更换，或账户已被删除。'],
+  [/admin/, '管理员更改了设置。'],
+  [/server/, '运行器与服务器失去了联系。'],
+  [/runner.*stopped/, '运行器已停止。'],
+  [/runner/, '运行器意外退出或已重启。'],
+];
+
+/** Returns a sentence for a reason such as "the user closed it". */
+export function whyClosed(reason: string, language: Language = languageOf(document.documentElement.lang)): string {
+  const chinese = language === 'zh' && REASONS.find(([english]) => english.test(reason))?.[1];
+  return chinese || reason.replace(/^(.)(.*)$/s, (_, first: string, rest: string) => `${first.toUpperCase()}${rest}.`);
+}
+
+const LOAD_FAILURES: Array<[english: RegExp, chinese: string]> = [
+  [/has crashed/, '页面已崩溃，请刷新。'],
+  [/NAME_NOT_RESOLVED/, '找不到该网站的地址。'],
+  [/CONNECTION_REFUSED/, '该网站拒绝了连接。'],
+  [/TIMED_OUT|no answer came/, '该网站没有响应。'],
+  [/_CERT_|_SSL_/, '该网站的证书不受信任。'],
+  [/AUTH_CREDENTIALS/, '该网站要求输入用户名和密码。'],
+  [/ERR_ABORTED/, '加载已取消。'],
+  [/^did not open/, '此会话不允许访问该地址。'],
+  [/^cannot open/, '这不是可以打开的网址。'],
+  [/^could not open/, '页面加载失败。'],
+];
+
+/** Translates the runner's words for a page that did not load. It keeps the address and the browser's code. */
+export function loadFailure(message: string): string {
+  const chinese =
+    languageOf(document.documentElement.lang) === 'zh' && LOAD_FAILURES.find(([english]) => english.test(message))?.[1];
+  return chinese
+    ? [chinese, /https?:\/\/\S*[^\s:]/.exec(message)?.[0], /net::\w+/.exec(message)?.[0]].filter(Boolean).join(' ')
+    : message;
 }

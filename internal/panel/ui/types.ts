@@ -2,7 +2,16 @@
 // what Go's types leave open, such as the values of a string that the panel translates.
 import type * as Go from './types.gen.ts';
 
-export type { Dialog, FileChooser as Chooser, Frame, Point } from './types.gen.ts';
+export type {
+  Dialog,
+  DownloadView,
+  FileChooser as Chooser,
+  FileList,
+  Frame,
+  LoginPrompt,
+  Point,
+  SessionFile,
+} from './types.gen.ts';
 
 export interface Installation extends Go.Installation {
   status: 'checking' | 'missing' | 'installing' | 'ready' | 'failed';
@@ -13,9 +22,17 @@ export interface Card extends Go.Card {
   installation?: Installation;
 }
 
-export interface Activity extends Go.Activity {
-  kind: 'call' | 'ask' | 'take' | 'lapse' | 'giveback' | 'turn' | 'close';
+export interface Step extends Go.Step {
+  kind: 'open' | 'call' | 'action' | 'ask' | 'take' | 'lapse' | 'giveback' | 'download' | 'turn' | 'close' | 'gap';
   outcome?: 'running' | 'ok' | 'error';
+}
+
+export interface StepPage extends Go.StepPage {
+  steps: Step[];
+}
+
+export interface ClosedPage extends Go.ClosedPage {
+  cards: Card[];
 }
 
 export interface Runner extends Go.FleetRunner {
@@ -62,4 +79,13 @@ export interface Focus extends Go.Focus {
 export interface Action {
   kind: string;
   [field: string]: unknown;
+}
+
+/** The text of each MIME type or, for an image, its base64. */
+export type ClipboardItems = Record<string, string>;
+
+export interface InputResult {
+  focus?: Focus;
+  clipboard?: ClipboardItems;
+  pans?: boolean;
 }

@@ -99,6 +99,11 @@ export class Locator extends Builders implements API.Locator {
     return parent.locator(this);
   }
 
+  async normalize(): Promise<API.Locator> {
+    const { steps, label } = await this.#send<Pick<Chain, 'steps' | 'label'>>('normalize');
+    return new Locator({ link: chainOf(this).link, frame: '', steps, label });
+  }
+
   tap(options?: API.Aim): Promise<void> {
     return this.#send('tap', options, { pointer: pointerOf(options) });
   }

@@ -139,6 +139,7 @@ export const Locator = { name: 'Locator', members: {
   filter: {"optionsAt":0,"options":"has hasNot hasText hasNotText visible"},
   tap: {"async":true,"optionsAt":0,"options":"timeout timeoutMs force position modifiers trial steps scroll"},
   drop: {"async":true,"optionsAt":1,"options":"timeout timeoutMs position"},
+  normalize: {"async":true},
   highlight: {"async":true,"optionsAt":0,"options":"style"},
   hideHighlight: {"async":true,"command":"hideHighlight"},
   ariaSnapshotJSON: {"async":true,"optionsAt":0,"options":"timeout timeoutMs mode depth boxes"},
@@ -463,6 +464,12 @@ export const WebMCP = { name: 'WebMCP', members: {
   callTool: {"async":true,"optionsAt":2,"options":"timeout timeoutMs","command":"webmcp.call","params":"name:string input?"},
 } };
 export const Tracing = { name: 'Tracing', members: {
+  start: {"async":true,"optionsAt":0,"options":"title name screenshots snapshots sources"},
+  stop: {"async":true,"optionsAt":0,"options":"path"},
+  startChunk: {"async":true,"optionsAt":0,"options":"title name"},
+  stopChunk: {"async":true,"optionsAt":0,"options":"path"},
+  group: {"async":true},
+  groupEnd: {"async":true},
   startHar: {"async":true,"optionsAt":1,"options":"content mode urlFilter"},
   stopHar: {"async":true},
 } };
@@ -486,8 +493,9 @@ export const DomCua = { name: 'DomCua', members: {
   downloadMedia: {"async":true,"needs":"downloads","optionsAt":0,"options":"timeout timeoutMs node_id"},
 } };
 export const Recorder = { name: 'Recorder', members: {
-  start: {"async":true,"optionsAt":0,"options":"viewport fps jpegQuality maxDurationMs settleMs showCursor actions"},
+  start: {"async":true,"optionsAt":0,"options":"untilStopped viewport fps jpegQuality maxDurationMs settleMs showCursor actions"},
   status: {"async":true,"optionsAt":1,"options":"outputPath"},
+  stop: {"async":true,"optionsAt":1,"options":"outputPath"},
   cancel: {"async":true},
 } };
 export const ComputerUse = { name: 'ComputerUse', members: {

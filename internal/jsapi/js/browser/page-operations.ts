@@ -31,7 +31,7 @@ export async function runScript(
   subject: Subject,
   script: API.Script,
   arg: unknown,
-  { exposeFunctions, keepsResult }: { exposeFunctions?: boolean; keepsResult?: boolean } = {},
+  { exposeFunctions, keepsResult, isPoll }: { exposeFunctions?: boolean; keepsResult?: boolean; isPoll?: boolean } = {},
 ): Promise<HandleData> {
   if (typeof script !== 'function' && typeof script !== 'string')
     throw new TypeError('the script must be a function or a string');
@@ -49,7 +49,7 @@ export async function runScript(
   };
   const isFunction = typeof script === 'function';
   const source = isFunction ? asExpression(String(script)) : script;
-  const request = { source, isFunction, subject, arg: encode(arg, special), handles, worker, keepsResult };
+  const request = { source, isFunction, subject, arg: encode(arg, special), handles, worker, keepsResult, isPoll };
   return link.call('evaluate', { query, script: request });
 }
 

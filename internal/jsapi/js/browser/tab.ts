@@ -31,6 +31,11 @@ class Recorder implements API.Recorder {
     });
   }
 
+  stop(id?: string, options?: { outputPath?: string }): Promise<API.RecordingJob> {
+    if (id !== undefined) requireString(id, "a recording's id");
+    return this.#link.call('recording.stop', { id, outputPath: options?.outputPath });
+  }
+
   cancel(id: string): Promise<API.RecordingJob> {
     return call('recording.cancel', { browser: this.#link.browser, id: requireString(id, "a recording's id") });
   }

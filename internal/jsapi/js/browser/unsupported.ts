@@ -44,7 +44,6 @@ export const UNSUPPORTED: Record<string, Array<[names: string, instead: string]>
   Locator: [
     ['getProperty jsonValue waitForElementState', 'Use getAttribute(), inputValue() or waitFor()'],
     ['waitForSelector', 'Use locator.locator(selector).waitFor({ state })'],
-    ['normalize', 'Use getByRole() with the role and the name that await locator.aria() gives'],
     ['text', 'Use innerText()'],
     ['select', 'Use selectOption()'],
     ['scrollIntoView', 'Use scrollIntoViewIfNeeded()'],
@@ -55,8 +54,6 @@ export const UNSUPPORTED: Record<string, Array<[names: string, instead: string]>
     ['credentials', 'For a passkey, ask a person with agent.human.ask(reason)'],
   ],
   APIRequestContext: [['tracing', "Its requests are not recorded. Print each response's status() and text()"]],
-  Tracing: [['start stop startChunk stopChunk group groupEnd', `${BY_PROFILE}. For the requests, use startHar(path)`]],
-  Recorder: [['stop', 'A recording ends after its last action. To record for a time, start it with a wait action']],
 };
 
 /** Returns a stub that throws the advice when it is called, or when any method of it is called. */

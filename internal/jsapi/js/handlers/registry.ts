@@ -58,8 +58,9 @@ export async function addHandler(
     handlers.set(number, { ...spec, ...handler });
     native('stay');
   }
-  await call('handler.add', { ...handler.scope, ...spec, number });
-  return disposable(() => call('handler.remove', { ...handler.scope, kind: spec.kind, numbers: [number] }));
+  await call('handler.add', { ...handler.scope, ...spec, number, times: 'run' in handler ? handler.times : undefined });
+  const urls = spec.kind === 'route' ? spec : undefined;
+  return disposable(() => call('handler.remove', { ...handler.scope, kind: spec.kind, numbers: [number], urls }));
 }
 
 export function numbersOf(callback: unknown): number[] {

@@ -132,7 +132,13 @@ export function route(
 
 export function unroute(scope: Scope, url: API.UrlTest, callback?: API.RouteHandler): Promise<void> {
   const which = callback && { numbers: numbersOf(callback), source: String(callback) };
-  return call('handler.remove', { ...scope, kind: 'route', key: keyOf(url), ...which });
+  return call('handler.remove', {
+    ...scope,
+    kind: 'route',
+    key: keyOf(url),
+    urls: urlSpec('route', url, ''),
+    ...which,
+  });
 }
 
 export async function unrouteAll(scope: Scope, behavior?: string): Promise<void> {

@@ -1,4 +1,4 @@
-// browser.newContext(), page.emulate(), devices, HAR recording, and the modules named after Playwright.
+// browser.newContext(), page.emulate(), devices, tracing, and the modules named after Playwright.
 import type * as API from '../../manifest/api.d.ts';
 import type { Scope } from '../browser/context.ts';
 import * as generated from '../browser/members.gen.ts';
@@ -12,6 +12,7 @@ import {
   expose,
   part,
   patternOf,
+  post,
   requireString,
   scopeOf,
   TimeoutError,
@@ -73,6 +74,40 @@ export class Tracing implements API.Tracing {
 
   constructor(scope: Scope) {
     this.#scope = scope;
+  }
+
+  start({ title, name, screenshots, snapshots, sources }: API.TraceOptions = {}): Promise<void> {
+    if (snapshots || sources)
+      post(
+        'notice',
+        'A trace has the actions and a picture after each. It has no DOM, no requests and no source files.',
+      );
+    return call('tracing.start', {
+      ...this.#scope,
+      title: title ?? name,
+      withPictures: Boolean(screenshots || snapshots),
+    });
+  }
+
+  startChunk({ title, name }: { title?: string; name?: string } = {}): Promise<void> {
+    return call('tracing.start', { ...this.#scope, title: title ?? name, isChunk: true });
+  }
+
+  stop(options?: { path?: string }): Promise<void> {
+    return call('tracing.stop', { ...this.#scope, path: options?.path });
+  }
+
+  stopChunk(options?: { path?: string }): Promise<void> {
+    return call('tracing.stop', { ...this.#scope, path: options?.path, isChunk: true });
+  }
+
+  async group(name: string): Promise<API.Disposable> {
+    await call('tracing.group', { ...this.#scope, name: requireString(name, "the group's name") });
+    return disposable(() => this.groupEnd());
+  }
+
+  groupEnd(): Promise<void> {
+    return call('tracing.group', this.#scope);
   }
 
   async startHar(path: string, options?: API.HarOptions): Promise<API.Disposable> {

@@ -1,5 +1,5 @@
 // expect(), as Playwright's tests have it.
-import { failLater, Locator, now, Page, sleep, timers, track } from '../core.ts';
+import { chainOf, failLater, Locator, now, Page, parse, queryOf, sleep, stringify, timers, track } from '../core.ts';
 import { equals, print } from '../expect/equality.ts';
 import {
   ASYMMETRIC_TESTS,
@@ -149,6 +149,21 @@ function checkPolled(assertion: Assertion, polling: Polling, name: string, args:
   return untilPassing(attempt, polling.timeout ?? assertion.timeout ?? DEFAULT_TIMEOUT_MS, polling.intervals);
 }
 
+/** Puts an assertion on a page or a locator in the session's record, from which a test can be exported. */
+async function recordPass({ actual, isNot }: Assertion, matcher: string, given: unknown[]): Promise<void> {
+  if (!(actual instanceof Locator || actual instanceof Page)) return;
+  const asData = (_: string, value: unknown): unknown => {
+    if (value instanceof RegExp) return { $regExp: [value.source, value.flags] };
+    return typeof value === 'function' || value instanceof Locator ? { $function: true } : value;
+  };
+  const query = actual instanceof Locator ? queryOf(actual) : undefined;
+  try {
+    await chainOf(actual).link.call('expect.passed', { query, matcher, isNot, args: parse(stringify(given, asData)) });
+  } catch {
+    // The assertion has passed, even if its page has closed since.
+  }
+}
+
 function run(assertion: Assertion, name: string, args: unknown[]): unknown {
   const { polling, promise, soft } = assertion;
   const fail = (error: unknown): void => {
@@ -157,8 +172,10 @@ function run(assertion: Assertion, name: string, args: unknown[]): unknown {
   };
   if (polling) return track(`expect.poll().${name}`, () => checkPolled(assertion, polling, name, args).catch(fail));
   if (promise) return track(`expect().${name}`, () => checkSettled(assertion, name, args).catch(fail));
-  if (name in WEB_MATCHERS || name === 'toPass')
-    return track(`expect().${name}`, () => (check(assertion, name, args) as Promise<void>).catch(fail));
+  if (name in WEB_MATCHERS || name === 'toPass') {
+    const passed = (): Promise<void> => recordPass(assertion, name, args);
+    return track(`expect().${name}`, () => (check(assertion, name, args) as Promise<void>).then(passed, fail));
+  }
   try {
     const result = check(assertion, name, args);
     return result instanceof Promise ? result.catch(fail) : result;

@@ -301,7 +301,7 @@ export async function waitForFunction(
     () => `the function still gave ${stringify(last)}`,
     async () => {
       const where = { link, query: queryOf(from, { timeout }) };
-      const data = await runScript(where, '', script, arg, { keepsResult: true }).catch(ignoreNavigation);
+      const data = await runScript(where, '', script, arg, { keepsResult: true, isPoll: true }).catch(ignoreNavigation);
       last = data && decode(structuredCopy(data.value));
       return data && (data.id || last) ? handleOf(link, data) : undefined;
     },

@@ -11,19 +11,15 @@ import (
 	"wheelhouse/internal/session"
 )
 
-// A record is a session's card and its activity. This file stores records, so that the panel can still
-// list a session after it has closed.
+// This file stores the cards of sessions, so that the panel can still list a session after it has closed.
 
-// maxListedClosed bounds the closed sessions in a listing.
-const maxListedClosed = 30
-
-// saveRecordsLocked needs savingRecords held. It reports whether it saved the records. A failure must
+// saveCardsLocked needs savingCards held. It reports whether it saved the cards. A failure must
 // never stand in the way of control, so it is only logged, once for each run of failures.
-func (r *Runner) saveRecordsLocked(records ...api.Record) (wereSaved bool) {
-	if len(records) == 0 {
+func (r *Runner) saveCardsLocked(cards ...api.Card) (wereSaved bool) {
+	if len(cards) == 0 {
 		return true
 	}
-	err := r.db.SaveRecords(records...)
+	err := r.db.SaveCards(cards...)
 	if err != nil && !r.lastSaveFailed {
 		slog.Warn("cards are not being saved", "error", err)
 	}
@@ -31,42 +27,42 @@ func (r *Runner) saveRecordsLocked(records ...api.Record) (wereSaved bool) {
 	return err == nil
 }
 
-// recordOpening stores a new session as open, if it is one whose loss neither a client nor a fleet's
+// saveOpening stores a new session as open, if it is one whose loss neither a client nor a fleet's
 // server would know of: a kept local session, or a paused one. If the last session of that name was lost,
 // its agent is then told why. It needs exclusive use of the session.
-func (r *Runner) recordOpening(s *session.Session) {
+func (r *Runner) saveOpening(s *session.Session) {
 	isPaused := s.Control.State().Paused()
 	isKeptLocally := s.Settings().Keep && r.account.ID == ""
 	if !isPaused && !isKeptLocally {
 		return
 	}
-	record := s.Record(r.life)
-	r.savingRecords.Lock()
-	defer r.savingRecords.Unlock()
-	last, _ := r.db.Record(s.ID) // without a database there is no history
+	card := s.Card(r.life)
+	r.savingCards.Lock()
+	defer r.savingCards.Unlock()
+	last, _ := r.db.Card(s.ID) // without a database there is no history
 	switch {
-	case last != nil && last.Card.Status != "closed":
+	case last != nil && last.Status != "closed":
 		s.SetUntoldLoss("its runner was killed, or crashed")
 	case isPaused && last != nil:
-		s.SetUntoldLoss(last.Card.Message)
+		s.SetUntoldLoss(last.Message)
 	case isPaused:
 		s.SetUntoldLoss("its runner stopped")
 	}
-	r.saveRecordsLocked(record)
+	r.saveCardsLocked(card)
 }
 
-// saveChangedRecords stores the records of the open sessions in which something has happened.
-func (r *Runner) saveChangedRecords() {
-	changed := map[*session.Session]api.Record{}
+// saveChangedCards stores the cards of the open sessions in which something has happened.
+func (r *Runner) saveChangedCards() {
+	changed := map[*session.Session]api.Card{}
 	for _, s := range r.all() {
 		if s.TakeUnsaved() {
-			changed[s] = s.Record(r.life) // this waits for the session's browser, so no lock is held
+			changed[s] = s.Card(r.life) // this waits for the session's browser, so no lock is held
 		}
 	}
-	r.savingRecords.Lock()
-	defer r.savingRecords.Unlock()
-	maps.DeleteFunc(changed, func(s *session.Session, _ api.Record) bool { return r.find(s.ID) != s })
-	if !r.saveRecordsLocked(slices.Collect(maps.Values(changed))...) {
+	r.savingCards.Lock()
+	defer r.savingCards.Unlock()
+	maps.DeleteFunc(changed, func(s *session.Session, _ api.Card) bool { return r.find(s.ID) != s })
+	if !r.saveCardsLocked(slices.Collect(maps.Values(changed))...) {
 		for s := range changed {
 			s.MarkUnsaved()
 		}
@@ -85,24 +81,27 @@ func asClosed(card api.Card) api.Card {
 	return card
 }
 
-// describe returns the record of a session that is open, or that has closed.
-func (r *Runner) describe(ctx context.Context, id string) (api.Record, error) {
+// cardOf returns the card of a session that is open, or that has closed.
+func (r *Runner) cardOf(ctx context.Context, id string) (api.Card, error) {
 	if s := r.find(id); s != nil {
-		return s.Record(ctx), nil
+		return s.Card(ctx), nil
 	}
-	record, _ := r.db.Record(id) // without a database there is no history
-	if record == nil {
-		return api.Record{}, notFound(id)
+	card, _ := r.db.Card(id) // without a database there is no history
+	if card == nil {
+		return api.Card{}, notFound(id)
 	}
-	record.Card = asClosed(record.Card)
-	for i := range record.Activity {
-		entry := &record.Activity[i]
-		entry.Screenshot = false
-		if entry.Outcome == "running" {
-			entry.Outcome = "error"
+	return asClosed(*card), nil
+}
+
+func (o operator) Closed(_ context.Context, query api.ClosedQuery) (api.ClosedPage, error) {
+	stored, err := o.db.Cards(-1)
+	var closed []api.Card
+	for _, card := range stored {
+		if !o.IsOpen(card.AgentID) && !o.AwaitsPerson(card.AgentID) {
+			closed = append(closed, asClosed(card))
 		}
 	}
-	return *record, nil
+	return query.Page(closed), err
 }
 
 func notFound(id string) error {
@@ -120,7 +119,7 @@ func (r *Runner) list(ctx context.Context) api.Listing {
 	}
 	slices.SortFunc(cards, api.CompareCards)
 
-	stored, _ := r.db.Cards(maxListedClosed + len(cards)) // without a database there is no history
+	stored, _ := r.db.Cards(api.MaxClosedInPage + len(cards)) // without a database there is no history
 	for _, card := range stored {
 		if !slices.ContainsFunc(cards, func(listed api.Card) bool { return listed.AgentID == card.AgentID }) {
 			cards = append(cards, asClosed(card))

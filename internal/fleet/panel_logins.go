@@ -1,0 +1,78 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/state"
+)
+
+// maxPanelLogins bounds the browsers that are signed in to one account. A new one replaces the oldest.
+const maxPanelLogins = 64
+
+// loginIDLength is how much of a login's hash names it to the admin, as in the audit trail.
+const loginIDLength = 8
+
+// A LoginInfo describes a browser that is signed in to the panel.
+type LoginInfo struct {
+	Account string    `json:"account"`
+	ID      string    `json:"id"`
+	Device  string    `json:"device"`
+	At      time.Time `json:"at"`
+}
+
+// SignIn returns the token for the cookie of a browser in which a person has given theirs.
+func (p *Principal) SignIn(ctx context.Context, device string) (cookie string, _ error) {
+	cookie = newToken("whs")
+	err := p.server.admin.updateAccount(ctx, p.Name, func(account *state.Account) error {
+		if !slices.Contains(account.Logins, p.hash) {
+			return api.Errorf(api.Unauthorized, "that is not a login token")
+		}
+		valid := account.ValidPanelLogins()
+		login := state.PanelLogin{Hash: state.Hash(cookie), Parent: p.hash, Device: device, At: time.Now()}
+		account.PanelLogins = append(valid[max(0, len(valid)+1-maxPanelLogins):], login)
+		return nil
+	})
+	return cookie, err
+}
+
+// SignOut ends the panel login whose cookie the principal has.
+func (p *Principal) SignOut(ctx context.Context) error {
+	return p.server.admin.updateAccount(ctx, p.Name, func(account *state.Account) error {
+		account.PanelLogins = slices.DeleteFunc(account.ValidPanelLogins(), func(login state.PanelLogin) bool { return login.Hash == p.hash })
+		return nil
+	})
+}
+
+func (a *admin) panelLogins(accountName string) ([]LoginInfo, error) {
+	if accountName != "" {
+		if _, err := a.accountNamed(accountName); err != nil {
+			return nil, err
+		}
+	}
+	all := []LoginInfo{}
+	for name, row := range a.state.Accounts.In("") {
+		for _, login := range row.Value.ValidPanelLogins() {
+			if accountName == "" || accountName == name {
+				all = append(all, LoginInfo{name, login.Hash[:loginIDLength], login.Device, login.At})
+			}
+		}
+	}
+	slices.SortFunc(all, func(x, y LoginInfo) int { return cmp.Or(cmp.Compare(x.Account, y.Account), x.At.Compare(y.At)) })
+	return all, nil
+}
+
+func (a *admin) revokePanelLogin(ctx context.Context, req AdminRequest) (string, error) {
+	return "", a.updateAccount(ctx, req.Account, func(account *state.Account) error {
+		valid := account.ValidPanelLogins()
+		i := slices.IndexFunc(valid, func(login state.PanelLogin) bool { return login.Hash[:loginIDLength] == req.Name })
+		if i < 0 {
+			return errMissing("login", req.Name)
+		}
+		account.PanelLogins = slices.Delete(valid, i, i+1)
+		return nil
+	})
+}

@@ -1,0 +1,322 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/jscode"
+)
+
+// This file turns the actions that succeeded into the statements of a program. program.go writes those
+// as a script or as a test.
+
+// A statement is one action, or one pause, of a program.
+type statement struct {
+	// comment is the title of the call that the statement begins.
+	comment string
+	// before has what must be set up first, such as the wait for a popup that the statement opens.
+	before []string
+	code   string
+	// askFor, if set, says what a person must do here. A test then runs code if there is any, or else pauses.
+	askFor string
+	// action is nil unless the statement sends input to a tab.
+	action *api.Action
+	// dialogAnswers are the calls that answer the dialogs which the statement opens.
+	dialogAnswers []string
+	page          string
+}
+
+// A replay is a program that is being put together.
+type replay struct {
+	isTest     bool
+	statements []*statement
+	// variables are all that the program declares, in order. The first is its first page.
+	variables []string
+	// names has the variable of each tab, context and download of the current opening.
+	names  map[string]string
+	counts map[string]int
+	// answers has those of each route, by the ID of the action that added it.
+	answers map[int64][]api.Step
+	// emulation has the options of the test's context.
+	emulation []string
+	// unsettled is the page that has had input since it last settled.
+	unsettled string
+	comment   string
+	actions   int
+}
+
+const firstPage = "page1"
+
+func newReplay(steps []api.Step, isTest bool) *replay {
+	r := &replay{isTest: isTest, names: map[string]string{}, counts: map[string]int{"page": 1}, answers: answersByRoute(steps)}
+	r.variables = []string{firstPage}
+	reason := ""
+	for _, step := range steps {
+		switch step.Kind {
+		case api.StepOpen:
+			clear(r.names)
+			if step.Action != nil {
+				r.addEmulation(firstPage, step.Action)
+			}
+		case api.StepCall:
+			r.settle()
+			r.comment = step.Title
+		case api.StepAction:
+			if step.Outcome == api.OutcomeOK && step.Action.On != api.OnGroup {
+				r.addAction(step)
+			}
+		case api.StepAsk:
+			reason = step.Title
+		case api.StepTake:
+			r.addPause(cmp.Or(reason, "A person took over here. Do what they did"), "")
+			reason = ""
+		case api.StepGap:
+			r.addUnrepeatable("Something is missing here, because " + step.Title)
+		}
+	}
+	r.settle()
+	return r
+}
+
+// answersByRoute gives each answer to the newest route before it that has its key.
+func answersByRoute(steps []api.Step) map[int64][]api.Step {
+	answers, newest := map[int64][]api.Step{}, map[string]int64{}
+	for _, step := range steps {
+		if step.Kind == api.StepAction && step.Action.Route != "" {
+			newest[step.Action.Route] = step.ID
+		} else if step.Kind == api.StepAnswer {
+			route := newest[step.Action.Route]
+			answers[route] = append(answers[route], step)
+		}
+	}
+	return answers
+}
+
+func (r *replay) add(code string) *statement {
+	added := &statement{comment: r.comment, code: code}
+	r.statements = append(r.statements, added)
+	r.comment = ""
+	return added
+}
+
+func (r *replay) last() *statement {
+	if len(r.statements) == 0 {
+		return &statement{}
+	}
+	return r.statements[len(r.statements)-1]
+}
+
+// addPause asks for a person, unless the statement before has just done so.
+func (r *replay) addPause(askFor, testCode string) {
+	r.settle()
+	if last := r.last(); last.askFor == "" || last.code != "" || testCode != "" {
+		r.add(testCode).askFor = askFor
+	}
+}
+
+// addUnrepeatable stops a test, which would otherwise pass without having done it all.
+func (r *replay) addUnrepeatable(what string) {
+	throw := "throw " + jscode.Call("new Error", what) + ";"
+	if !strings.HasPrefix(r.last().code, "throw ") {
+		r.addPause(what, throw)
+	}
+}
+
+func (r *replay) settle() {
+	if r.unsettled != "" {
+		r.statements = append(r.statements, &statement{code: "await settle(" + r.unsettled + ");"})
+		r.unsettled = ""
+	}
+}
+
+func (r *replay) newVariable(kind string) string {
+	r.counts[kind]++
+	name := fmt.Sprint(kind, r.counts[kind])
+	r.variables = append(r.variables, name)
+	return name
+}
+
+func (r *replay) contextOf(a *api.Action) string {
+	return cmp.Or(r.names[a.Context], firstPage+".context()")
+}
+
+// causeOf returns the statement whose input to a tab came last before a time, or nil if a person may have been the cause.
+func (r *replay) causeOf(tab string, at int64) *statement {
+	for _, s := range slices.Backward(r.statements) {
+		if s.action != nil && s.action.Tab == tab && s.action.BeganAt <= at {
+			return s
+		}
+		if s.askFor != "" {
+			break
+		}
+	}
+	return nil
+}
+
+// pageOf returns the variable of an action's tab, after adding what opens that tab if it is new.
+func (r *replay) pageOf(a *api.Action) string {
+	if name := r.names[a.Tab]; name != "" {
+		return name
+	}
+	hasPaused := slices.ContainsFunc(r.statements, func(s *statement) bool { return s.askFor != "" })
+	cause := r.causeOf(a.Opener, a.TabOpenedAt)
+	isAtAnAddress := a.Method != "goto" && strings.HasPrefix(a.From, "http")
+	name := firstPage
+	if a.Context != "" || slices.Contains(slices.Collect(maps.Values(r.names)), firstPage) {
+		name = r.newVariable("page")
+	}
+	r.names[a.Tab] = name
+	switch {
+	case name == firstPage:
+	case cause != nil:
+		opened := r.newVariable("popup")
+		cause.before = append(cause.before, fmt.Sprintf("%s = %s.waitForEvent('popup');", opened, cause.page))
+		r.add(fmt.Sprintf("%s = await %s;", name, opened))
+		return name
+	case hasPaused && isAtAnAddress:
+		r.add(fmt.Sprintf("%s = %s.pages().at(-1);", name, r.contextOf(a)))
+	default:
+		r.add(fmt.Sprintf("%s = await %s.newPage();", name, r.contextOf(a)))
+	}
+	if isAtAnAddress && !hasPaused {
+		r.add("await " + jscode.Call(name+".goto", a.From) + ";")
+	}
+	return name
+}
+
+var (
+	placeholder = regexp.MustCompile(`\[password (\d+)\]`)
+	// leavingMethods would cut off what the page is still sending.
+	leavingMethods = []string{"goto", "reload", "goBack", "goForward", "close"}
+	inputMethod    = regexp.MustCompile(`(?i)click|check|tap|press|type|fill|select|drag|drop|Files|mouse\.up|insertText`)
+)
+
+func (r *replay) addAction(step api.Step) {
+	a := r.withAnswers(step)
+	switch {
+	case a.IsOptional && a.Unrepeatable != "":
+		r.add(jscode.Comment("Left out, because " + a.Unrepeatable + ": " + step.Title))
+		return
+	case a.Unrepeatable != "":
+		r.addUnrepeatable("This cannot be repeated, because " + a.Unrepeatable + ": " + step.Title)
+		return
+	}
+	r.actions++
+	if slices.Contains(leavingMethods, a.Method) {
+		r.settle()
+	}
+	switch a.On {
+	case api.OnBrowser:
+		r.names[a.Context] = r.newVariable("context")
+		r.addCode(r.names[a.Context]+" = await "+a.Code("browser")+";", step)
+	case api.OnContext:
+		r.addCode("await "+a.Code(r.contextOf(a))+";", step)
+	case api.OnDialog, api.OnFileChooser, api.OnDownload:
+		r.addAnswerToEvent(step)
+	default:
+		r.addPageAction(a, step)
+	}
+}
+
+func (r *replay) addPageAction(a *api.Action, step api.Step) {
+	page := r.pageOf(a)
+	if a.Method == "emulate" {
+		r.addEmulation(page, a)
+		return
+	}
+	// A locator inside another starts at "page", and quoted text may say anything.
+	code := replaceOutsideStrings(a.Code("page"), "page", page)
+	added := r.addCode("await "+code+";", step)
+	if a.On == api.OnPage && a.Method != "waitFor" {
+		added.action, added.page = a, page
+	}
+	if a.On == api.OnPage && inputMethod.MatchString(a.Method) {
+		r.unsettled = page
+	}
+}
+
+// replaceOutsideStrings renames a variable.
+func replaceOutsideStrings(code, from, to string) string {
+	stringOrName := regexp.MustCompile(`'(?:[^'\\]|\\.)*'|\b` + from + `\b:?`)
+	return stringOrName.ReplaceAllStringFunc(code, func(found string) string {
+		if found == from {
+			return to
+		}
+		return found
+	})
+}
+
+// addCode adds a statement. In a script, one with a password in it is left to a person.
+func (r *replay) addCode(code string, step api.Step) *statement {
+	if r.isTest || !placeholder.MatchString(code) {
+		return r.add(code)
+	}
+	askFor := "Do this, with the real password: " + step.Title
+	if a := step.Action; a.On == api.OnExpect {
+		return r.add(jscode.Comment("Left out, because it has a password: " + step.Title))
+	} else if a.Method == "fill" || a.Method == "pressSequentially" {
+		askFor = "Type the password into " + a.Locator + ", and hand back without sending the form"
+	}
+	r.addPause(askFor, "")
+	return r.last()
+}
+
+// addEmulation uses page.emulate in a script. Playwright can emulate only from the start of a test.
+func (r *replay) addEmulation(page string, a *api.Action) {
+	hasBegun := slices.ContainsFunc(r.statements, func(s *statement) bool { return s.action != nil })
+	switch {
+	case !r.isTest:
+		r.addCode("await "+a.Code(page)+";", api.Step{Title: "page.emulate()", Action: a})
+	case hasBegun || page != firstPage:
+		r.addUnrepeatable("Playwright cannot emulate another device in the middle of a test")
+	default:
+		r.emulation = append(r.emulation, a.Args...)
+	}
+}
+
+// addAnswerToEvent deals with a dialog, a file picker or a download. Playwright must be listening before
+// the action that causes it.
+func (r *replay) addAnswerToEvent(step api.Step) {
+	a := step.Action
+	cause := r.causeOf(a.Tab, a.EventAt)
+	switch {
+	case cause == nil || cause.askFor != "":
+		r.add(jscode.Comment("Left out, because no action of the agent's led to it: " + step.Title))
+	case a.On == api.OnDialog && (r.isTest || !placeholder.MatchString(step.Title)):
+		cause.dialogAnswers = append(cause.dialogAnswers, "(dialog) => "+a.Code("dialog"))
+	case a.On == api.OnDialog:
+		r.addUnrepeatable("Answer the dialog, with the real password: " + step.Title)
+	default:
+		key := fmt.Sprint(a.On, a.EventAt)
+		if r.names[key] == "" {
+			r.names[key] = r.newVariable(a.On)
+			event := map[string]string{api.OnFileChooser: "filechooser", api.OnDownload: "download"}[a.On]
+			cause.before = append(cause.before, fmt.Sprintf("%s = %s.waitForEvent('%s');", r.names[key], cause.page, event))
+		}
+		added := r.addCode("await "+a.Code("(await "+r.names[key]+")")+";", step)
+		if a.On == api.OnFileChooser {
+			added.action, added.page, r.unsettled = a, cause.page, cause.page
+		}
+	}
+}
+
+// withAnswers gives a route, as its function, the answers that the agent's own function gave.
+func (r *replay) withAnswers(step api.Step) *api.Action {
+	a := *step.Action
+	if a.Route == "" || len(a.Args) == 0 {
+		return &a
+	}
+	var answers []string
+	for _, answer := range r.answers[step.ID] {
+		a.Unrepeatable = cmp.Or(a.Unrepeatable, answer.Action.Unrepeatable)
+		line := fmt.Sprintf("\n  [%s, %s, (route) => %s],", jscode.String(answer.Title), jscode.String(answer.URL), answer.Action.Code("route"))
+		answers = append(answers, line)
+	}
+	a.Args = slices.Insert(slices.Clone(a.Args), 1, "answerWith(["+strings.Join(answers, "")+"\n])")
+	return &a
+}
