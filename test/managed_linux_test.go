@@ -66,7 +66,7 @@ func TestTheManagedPolicyWithholdsSecrets(t *testing.T) {
 	equal(t, a.js(`for (const name of ['gone', 'kept', 'Other']) await page.goto('%[1]s/?cookie=' + name + '=1');
 		await page.context().clearCookies({ name: 'gone' }); await page.context().clearCookies({ name: /^(?!KEPT)/i, path: '/' });
 		await page.goto('%[1]s/echo'); await page.title()`, site.url), "=> GET kept=1")
-	contains(t, a.js("await page.evaluate('1')"), "The managed policy has no evaluate")
+	contains(t, a.js("await page.evaluate('1')"), "The managed policy has nothing that runs script")
 	for _, address := range []string{
 		"javascript:alert(1)",
 		"data:text/html,x",

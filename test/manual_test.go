@@ -75,7 +75,9 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 	t.Parallel()
 	declared := map[string][]string{}
 	for _, object := range manifest.Get().Objects {
-		declared[object.Name] = slices.Clone(declared[object.Extends])
+		for base := range strings.SplitSeq(object.Extends, ",") {
+			declared[object.Name] = append(declared[object.Name], declared[strings.TrimSpace(base)]...)
+		}
 		for _, member := range object.Members {
 			declared[object.Name] = append(declared[object.Name], member.Name)
 		}
@@ -88,7 +90,7 @@ func TestObjectsMatchTheManifest(t *testing.T) {
 			Keyboard: page.keyboard, Mouse: page.mouse, BrowserContext: page.context(), Request: response.request(), Response: response, Cua: tab.cua, DomCua: tab.dom_cua, Recorder: tab.recording };
 		const declared = %s;
 		const members = (object) => object === Object.prototype ? [] : [...members(Object.getPrototypeOf(object)),
-			...Object.entries(Object.getOwnPropertyDescriptors(object)).filter(([name, { get }]) => !get && !['constructor', 'toJSON'].includes(name)).map(([name]) => name)];
+			...Object.entries(Object.getOwnPropertyDescriptors(object)).filter(([name, { get }]) => !get && !['constructor', 'toJSON', 'toString'].includes(name)).map(([name]) => name)];
 		Object.entries(objects).flatMap(([name, object]) => [...members(object).filter((member) => !declared[name].includes(member)).map((member) => 'undeclared ' + name + '.' + member),
 			...declared[name].filter((member) => object[member] === undefined).map((member) => 'missing ' + name + '.' + member)]).join()`, demoSite(t), names), "=> missing BrowserUser.history") // which only the extension has
 }

@@ -61,7 +61,12 @@ func jsCommand() *cobra.Command {
 			"Images are saved, and their paths printed.",
 		Example: "  wheelhouse js \"await page.goto('example.com'); await page.look()\"\n  wheelhouse " +
 			"js --file task.js",
-		Args:              cobra.MaximumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || (file == "") == (len(args) == 0) {
+				return errors.New("js takes either CODE or --file FILE")
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			front := newFrontEnd(cmd, api.SessionSpec{ID: "default", Named: true, Keep: true})
@@ -106,8 +111,6 @@ func jsCommand() *cobra.Command {
 // codeOf returns the code of a js command: its argument, its standard input, or a file.
 func codeOf(cmd *cobra.Command, args []string, path string) (string, error) {
 	switch {
-	case (path == "") == (len(args) == 0):
-		return "", api.Errorf(api.InvalidArgument, "js takes either CODE or --file FILE. See `wheelhouse js --help`")
 	case path == "" && args[0] == "-":
 		return readCode(cmd.InOrStdin())
 	case path == "":

@@ -71,13 +71,13 @@ func TestFailedSavesAreTriedAgain(t *testing.T) {
 	alter("ALTER TABLE r RENAME TO records; ALTER TABLE p RENAME TO pauses")
 
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		record, _ := r.db.Record("s")
+		card, _ := r.db.Card("s")
 		pauses, _ := r.db.Pauses()
-		if record != nil && record.Card.Request == "Sign in" && len(pauses) == 1 {
+		if card != nil && card.Request == "Sign in" && len(pauses) == 1 {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("the store has %+v and %+v", record, pauses)
+			t.Fatalf("the store has %+v and %+v", card, pauses)
 		}
 	}
 }

@@ -37,12 +37,14 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
   await signIn(server.token);
   await page.getByText("That is an agent's token").waitFor();
   await shot('sign-in');
+  await signIn('x'.repeat(5000));
+  await page.getByText('That token is wrong').waitFor();
   await signIn(` ${server.login} `);
   const runners = page.getByRole('region', { name: 'Runners' }).getByRole('listitem');
   await runners.first().waitFor();
   assert.match(
     (await runners.allTextContents()).join('|'),
-    /^<b>quay-1Online.*1 \/ 32\|quay-2Offline\|quay-3Disabled$/,
+    /^<b>quay-1Online.*Your sessions: 1\|quay-2Offline\|quay-3Disabled$/,
   );
   await page.getByText('Please name the boat').waitFor();
   await shot('overview');
@@ -61,10 +63,27 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
   await runner.stop('SIGKILL');
   await page.getByText('Runner offline').waitFor();
   await shot('lost');
+  server.admin('runner', 'remove', '<b>quay-1');
+  await page.locator('.banner').getByText('An admin removed its runner.').waitFor();
+  assert.match(await server.cell('bot', '1'), /It will not come back/);
+
+  const logins = () => JSON.parse(server.admin('login', 'list', '--json'));
+  const [{ name, value, path }] = await page.context().cookies();
+  const list = () => fetch(`${server.url}${path}api/app/agents`, { headers: { cookie: `${name}=${value}` } });
+  assert.deepEqual([(await list()).status, logins().length], [200, 1]);
   await press('Sign out');
-  await signIn(server.login);
-  await page.getByRole('button', { name: 'Sign out' }).waitFor();
-  server.admin('account', 'rotate', 'Harbour 港');
   await page.getByLabel('Login token').waitFor();
+  assert.deepEqual([(await list()).status, logins().length], [401, 0]);
+
+  for (const end of [
+    () => server.admin('login', 'revoke', 'Harbour 港', logins()[0].id),
+    () => server.admin('account', 'rotate', 'Harbour 港'),
+  ]) {
+    await signIn(server.login);
+    await page.getByRole('button', { name: 'Sign out' }).waitFor();
+    end();
+    await page.getByText('Your login has ended').waitFor();
+  }
+  await shot('revoked');
   assert.deepEqual(faults, []);
 });

@@ -1,118 +1,44 @@
 // A real browser plays the person: it opens the panel, takes over, signs in and hands back.
-// SHOTS names a folder for pictures of each stage.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import http from 'node:http';
 import net from 'node:net';
-import { after, before, test } from 'node:test';
+import { text } from 'node:stream/consumers';
+import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chromium } from 'playwright-core';
-import { connect } from './connect.mjs';
+import { cli, hears, PHONE, serveSite, story as storyAt, told, until } from './person.mjs';
 import { fewerIfShort } from './short.mjs';
 
 // Each control is a row of its own, 50 pixels high, so the test knows where it is at any size.
 const ROWS = ['name', 'password', 'quay', 'day', 'slider', 'box', 'file', 'confirm', 'popup', 'send'];
 const HOSTILE = '<img src=x onerror=alert(1)> & 港';
-const FORM = `<!doctype html><meta charset=utf-8><meta name=viewport content="width=device-width"><title>${HOSTILE.replace('<', '&lt;')}</title>
+const FORM = `<title>${HOSTILE.replace('<', '&lt;')}</title>
 <style>body { margin: 0; height: 3000px } form > * { display: block; box-sizing: border-box; width: 300px; height: 50px; margin: 0 }</style>
 <form method=post action=/in><input name=name><input name=password type=password>
 <select name=quay><option>North<optgroup label=Other><option disabled>East<option>South</optgroup></select><input name=day type=date>
 <input name=slider type=range value=0><div id=box style="background: teal"></div><input name=file type=file>
 <button type=button onclick="tell('answer', prompt('Which berth?', 'A1'))">Ask</button><button type=button onclick="window.open('/popup')">Open</button><button>Sign in</button></form>
 <script>
-const tell = (key, value) => fetch('/tell?' + new URLSearchParams({ n: ++n, key, value })); let n = Date.now();
 oninput = async ({ target }) => tell(target.name, target.files ? target.files[0].name + await target.files[0].text() : target.value);
 onscroll = () => tell('scroll', scrollY); onresize = () => tell('width', innerWidth); onresize();
 const trail = []; const note = (what) => trail.at(-1) === what || tell('trail', trail.push(what) && trail.join());
 box.onpointerdown = () => { note('down'); onpointermove = () => note('move'); onkeydown = (e) => note(e.key); onpointerup = () => { note('up'); onpointermove = onkeydown = onpointerup = null } };
 </script>`;
 
-let told = {};
-const order = {};
-const site = http.createServer(async (request, response) => {
-  const { pathname, searchParams: query } = new URL(request.url, 'http://x');
-  response.setHeader('content-type', 'text/html; charset=utf-8');
-  if (pathname === '/tell' && !(order[query.get('key')] > Number(query.get('n')))) {
-    order[query.get('key')] = Number(query.get('n'));
-    told[query.get('key')] = query.get('value');
-  }
-  if (pathname === '/in') {
-    let body = '';
-    for await (const part of request) body += part;
-    told.form = Object.fromEntries(new URLSearchParams(body));
-  }
-  const pages = {
-    '/': FORM,
-    '/in': '<title>Welcome</title><h1>Welcome</h1>',
-    '/popup':
-      '<title>Provider</title><body style="margin:0;background:#f00"><button style="width:300px;height:50px" onclick="window.close()">Allow</button>',
-  };
-  response.end(pages[pathname] ?? '');
+const url = await serveSite({
+  '/': FORM,
+  '/in': async (request, response) => {
+    told.form = Object.fromEntries(new URLSearchParams(await text(request)));
+    response.end('<title>Welcome</title><h1>Welcome</h1>');
+  },
+  '/popup':
+    '<title>Provider</title><body style="margin:0;background:#f00"><button style="width:300px;height:50px" onclick="window.close()">Allow</button>',
 });
 
-async function until(what, condition) {
-  for (const end = Date.now() + 60_000; !(await condition()); await sleep(30)) {
-    assert.ok(Date.now() < end, `gave up waiting for ${what}; the site was told ${JSON.stringify(told)}`);
-  }
-}
-const hears = (key, value) =>
-  until(`${key} = ${value}`, () => (value instanceof RegExp ? value.test(told[key]) : told[key] === value));
-const cli = (...args) =>
-  execFileSync(process.env.BINARY, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] }).trim();
-
-let browser;
-let url;
-before(async () => {
-  await once(site.listen(0, '127.0.0.1'), 'listening');
-  url = `http://127.0.0.1:${site.address().port}`;
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-});
-after(async () => {
-  await browser.close();
-  site.close().closeAllConnections();
-});
-
-/** An agent that has asked for a person, and that person's browser, signed in to the panel. */
-async function story(t, session, device, flags = []) {
-  told = {};
-  const agent = await connect(['--session', session, ...flags]);
-  const context = await browser.newContext(device);
-  context.setDefaultTimeout(60_000);
-  const page = await context.newPage();
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('dialog', (dialog) => faults.push(`a dialog: ${dialog.message()}`));
-  page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
-  t.after(async () => {
-    await context.close();
-    cli('end', '--close', session);
-    await agent.client.close();
-    assert.deepEqual(faults, []);
-  });
-  const asked = await agent.run(async (page, url) => (await page.goto(url)) && agent.human.ask('Please sign in'), url);
-  const shot = (name) =>
-    process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${session.replace(/\W/g, '')}-${name}.png` });
-
-  const canvas = page.locator('canvas');
-  /** Where a point of the remote page is on this screen. */
-  const at = (row, x = 20) =>
-    canvas.evaluate(
-      (element, [x, y]) => {
-        const box = element.getBoundingClientRect();
-        const scale = Math.min(box.width / element.width, box.height / element.height);
-        return [box.left + (box.width - element.width * scale) / 2 + x * scale, box.top + y * scale];
-      },
-      [x, ROWS.indexOf(row) * 50 + 25],
-    );
-  const shows = (what, x, y, test) =>
-    until(what, async () =>
-      test(
-        await canvas.evaluate((element, [x, y]) => [...element.getContext('2d').getImageData(x, y, 1, 1).data], [x, y]),
-      ),
-    );
-  const showsForm = () => shows('the form', 150, 275, ([red, green]) => red < 40 && green > 100);
-  return { agent, asked, context, page, canvas, at, shot, shows, showsForm };
+async function story(t, session, device, flags) {
+  const parts = await storyAt(t, session, url, device, flags);
+  const at = (row, x = 20) => parts.point(x, ROWS.indexOf(row) * 50 + 25);
+  const showsForm = () => parts.shows('the form', 150, 275, ([red, green]) => red < 40 && green > 100);
+  return { ...parts, at, showsForm };
 }
 
 const handedBack = (agent) =>
@@ -245,21 +171,13 @@ for (const [kind, flags] of fewerIfShort(1, [
     await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
     assert.deepEqual(await handedBack(agent), ['Signed in', 'Welcome', 1280]);
     await page.getByRole('button', { name: 'End turn' }).click();
-    await until('the screenshot', () =>
-      page.getByAltText('The page when the turn ended').evaluate((image) => image.naturalWidth === 1280),
-    );
+    await page.getByText('Parked').waitFor();
     await shot('parked');
   });
 }
 
 test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
-  const device = {
-    viewport: { width: 375, height: 720 },
-    isMobile: true,
-    hasTouch: true,
-    locale: 'zh-CN',
-    colorScheme: 'dark',
-  };
+  const device = { ...PHONE, locale: 'zh-CN', colorScheme: 'dark' };
   const { agent, context, page, canvas, at, shot, showsForm } = await story(t, 'phone', device);
   const fits = async () =>
     assert.ok(
@@ -396,6 +314,9 @@ test('the card works in another site, with no credential', async (t) => {
   );
   const card = page.getByRole('link');
   await card.getByText('Please sign in').waitFor();
+  await page.route('**/card.json', (route) => route.abort(), { times: 1 });
+  await card.getByText('Not connected').waitFor();
+  await card.getByText('Please sign in').waitFor();
   assert.match(await card.innerText(), /Waiting for you[\s\S]*<img src=x/);
   const opened = page.context().waitForEvent('page');
   await card.click();
@@ -406,27 +327,41 @@ test('the desktop is one more tab, under the same takeover', { skip: process.pla
   const { agent, page, shot, shows, showsForm } = await story(
     t,
     'desktop',
-    { viewport: { width: 1440, height: 900 } },
+    { viewport: { width: 1440, height: 900 }, permissions: ['clipboard-read', 'clipboard-write'] },
     ['--computer', 'sandbox'],
   );
   await agent.js(`await agent.human.cancel(); await agent.computer.shell('zenity --entry --text Boat > answer &');
     await agent.computerUse.getApp('zenity'); await agent.human.ask('Name the boat')`);
   await page.goto(cli('panel'));
   await page.getByRole('region', { name: 'Needs you' }).getByRole('link').click();
-  await showsForm();
+  // The page opens where the agent was, and keys follow the view that is chosen.
+  const showsDesktop = () =>
+    shows('the desktop', 20, 20, ([red, green, blue]) => red < 70 && blue > green && green > red);
+  await showsDesktop();
   await page.getByRole('button', { name: 'Take over' }).click();
   await page.getByText('You have control').waitFor();
+  await page.getByRole('button', { name: HOSTILE, exact: true }).click();
+  await showsForm();
   await page.getByText('Desktop', { exact: true }).click();
-  await shows('the desktop', 20, 20, ([red, green, blue]) => red < 70 && blue > green && green > red);
-  await page.locator('canvas').click();
+  await showsDesktop();
   await page.keyboard.type('Tern');
+  // What is copied there reaches the person, and is what a paste there gives.
+  await page.evaluate(() => navigator.clipboard.writeText('the password'));
+  for (const key of ['Control+a', 'Control+c', 'End', 'Control+v']) await page.keyboard.press(key);
+  await until('the copy', async () => (await page.evaluate(() => navigator.clipboard.readText())) === 'Tern');
+  await sleep(1000); // the panel takes a paste within a second of a copy from the session
+  await page.evaluate(() => navigator.clipboard.writeText('港'.repeat(20_000)));
+  await page.keyboard.press('Control+v');
   await shot('driving');
   await page.keyboard.press('Enter');
   await shows('the dialog to close', 640, 400, ([red]) => red < 70);
   await page.getByRole('button', { name: 'Hand back' }).click();
   await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
   await handedBack(agent);
-  assert.match((await agent.js(`await agent.computer.readFile('answer')`))[0].text, /Tern/);
+  assert.equal(
+    await agent.run(async () => String(await agent.computer.readFile('answer'))),
+    `TernTern${'港'.repeat(20_000)}\n`,
+  );
 });
 
 test('a person is warned of the scripts and mocks of the agent, until a reload removes them', async (t) => {
