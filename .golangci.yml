@@ -21,7 +21,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
-          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/jscode/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: this layer may not use that package. See docs/architecture.md }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -81,7 +81,7 @@ linters:
         store:
           files: ["**/internal/store/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/textutil]
           deny: *ours
         install:
           files: ["**/internal/install/**", "!$test"]
@@ -89,7 +89,7 @@ linters:
           allow: [wheelhouse/internal/api, wheelhouse/internal/task]
           deny: *ours
         page-script:
-          files: ["**/internal/browser/injected/**", "**/internal/browser/outline/**", "**/internal/browser/selector/**", "!$test"]
+          files: ["**/internal/browser/injected/**", "**/internal/browser/outline/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/browser/selector]
           deny: *ours
@@ -107,6 +107,11 @@ linters:
           files: ["**/internal/browser/fakedriver/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/task]
+          deny: *ours
+        selector:
+          files: ["**/internal/browser/selector/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/jscode]
           deny: *ours
         browser-parts:
           files: ["**/internal/browser/perfreport/**", "**/internal/browser/webclient/**", "!$test"]
@@ -158,6 +163,16 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/devices, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
           deny: *ours
+        export:
+          files: ["**/internal/trace/export/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jscode, wheelhouse/internal/textutil]
+          deny: *ours
+        trace:
+          files: ["**/internal/trace/*.go", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/jscode, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace/export]
+          deny: *ours
         video:
           files: ["**/internal/video/**", "!$test"]
           list-mode: lax
@@ -166,7 +181,7 @@ linters:
         jsapi:
           files: ["**/internal/jsapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/har, wheelhouse/internal/imagediff, wheelhouse/internal/jsapi, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/har, wheelhouse/internal/imagediff, wheelhouse/internal/jsapi, wheelhouse/internal/jscode, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace$, wheelhouse/internal/version, wheelhouse/internal/video]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
@@ -181,7 +196,7 @@ linters:
         session:
           files: ["**/internal/session/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/trace$, wheelhouse/internal/video]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
@@ -211,7 +226,7 @@ linters:
         httpapi:
           files: ["**/internal/httpapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/files, wheelhouse/internal/task, wheelhouse/internal/trace/export]
           deny: *ours
         panel:
           files: ["**/internal/panel/**", "!$test"]

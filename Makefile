@@ -31,6 +31,7 @@ test: test-tools ## Test every feature with the race detector
 	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./...
 
 test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, and every package
+	@scripts/install-missing firefox
 	SEEDS=40 CGO_ENABLED=1 $(GO) test $(RACE) -tags long $(TEST_FLAGS) -timeout 60m ./...
 	$(MAKE) dist
 	scripts/try-installs
@@ -38,8 +39,9 @@ test-long: test-tools ## Also every cell on every back end, every cluster fault,
 test-tools: $(NODE_MODULES)
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
 
-bench: build $(NODE_MODULES) ## Measure common cells, the proxy's cost, the delay of a takeover, the desktop and the fleet
+bench: build $(NODE_MODULES) ## Measure common cells, the cost of the record and of the proxy, the delay of a takeover, the desktop and the fleet
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/cells.bench.mjs
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/record.bench.mjs
 	$(GO) test -run '^$$' -bench . -benchtime 60x ./internal/browser/cdpdriver
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/desktop.bench.mjs

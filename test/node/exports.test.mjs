@@ -29,13 +29,13 @@ const url = await serveSite({
   '/': `${SEND}<title>Harbour</title><label>Boat <input oninput="send('boat ' + value)"></label>
     <table><tr><td>1<td>Tern<td><button onclick="send('edit Tern')">Edit</button><tr><td>2<td>Gull<td><button onclick="send('edit Gull')">Edit</button></table>
     <button onclick="send('name')">${HOSTILE.replaceAll('<', '&lt;')}</button>
-    <iframe title=Berths src=/frame></iframe><a href=/popup target=_blank rel=opener>Pay</a>
+    <iframe title=Berths src=/frame></iframe><a href=/popup target=_blank>Pay</a>
     <button onclick="send('dialogs ' + confirm('Sure?') + prompt('Berth?'))">Book</button>
     <button onclick="picker.click()">Attach</button><input id=picker type=file hidden oninput="files[0].text().then(send)">
     <button onclick="fetch('/rate?' + Date.now()).then((r) => r.text()).then((rate) => { out.value = rate; send('rate ' + rate) })">Rate</button><output id=out></output>
     <a href=/receipt>Receipt</a>`,
   '/frame': `${SEND}<select aria-label=Quay onchange="send('quay ' + value)"><option>North<option>South</select>`,
-  '/popup': `${SEND}<button data-testid=pay onclick="send('paid').then(() => close())">Pay now</button>`,
+  '/popup': `${SEND}<button data-testid=pay onclick="send('paid').then(() => window.close())">Pay now</button>`,
   '/receipt': (_, response) =>
     response.setHeader('content-disposition', 'attachment; filename=receipt.txt').end('paid'),
   '/login': `${SEND}<body style="margin: 0"><input type=password aria-label=Key style="width: 300px; height: 50px">
@@ -100,7 +100,6 @@ test('a job that was done by refs runs again with no model', async (t) => {
   });
 
   const script = exported('job', 'script', 'job.js');
-  if (process.env.SHOTS) console.log(script);
   assert.doesNotMatch(script, /ref\(|Checkout/);
   for (const locator of [
     "getByRole('textbox', { name: 'Boat' })",
@@ -122,7 +121,7 @@ test('a job that was done by refs runs again with no model', async (t) => {
   exported('job', 'html', 'job.html');
   await page.goto(pathToFileURL(join(folder, 'job.html')).href);
   await page.locator('details').nth(1).locator('summary').click();
-  await page.locator('pre', { hasText: '</pre><script>' }).waitFor();
+  await page.locator('pre', { hasText: '</pre><script>' }).last().waitFor();
   assert.equal(
     await page
       .locator('img')

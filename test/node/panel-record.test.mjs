@@ -1,11 +1,13 @@
 // A real browser plays a person who reads a session's record, and gets its files.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, PHONE, person, serveSite, story, until } from './person.mjs';
 import { fewerIfShort } from './short.mjs';
 
+const NOBODY = 65534;
 const HOSTILE = '<img src=x onerror=alert(1)>';
 const attachment = (name, body) => (_, response) =>
   response.setHeader('content-disposition', `attachment; filename="${name}"`).end(body);
@@ -21,6 +23,24 @@ const url = await serveSite({
 async function saved(page, control) {
   const [download] = await Promise.all([page.waitForEvent('download'), control.click()]);
   return [download.suggestedFilename(), await text(await download.createReadStream())];
+}
+
+/** Has the binary run as nobody until the test ends, if the tests run as root. The managed policy refuses root. */
+function runUnprivileged(t) {
+  if (process.getuid?.() !== 0) return;
+  const { BINARY } = process.env;
+  const folder = fs.mkdtempSync('/tmp/wh');
+  fs.chownSync(folder, NOBODY, NOBODY);
+  process.env.BINARY = `${folder}/as-nobody`;
+  const script = `#!/bin/sh
+    cd ${folder} && export HOME=${folder} TMPDIR=${folder} WHEELHOUSE_HOME=${folder}/home
+    exec setpriv --reuid ${NOBODY} --regid ${NOBODY} --clear-groups '${BINARY}' "$@"`;
+  fs.writeFileSync(process.env.BINARY, script, { mode: 0o755 });
+  t.after(() => {
+    cli('stop');
+    process.env.BINARY = BINARY;
+    fs.rmSync(folder, { recursive: true, maxRetries: 5 });
+  });
 }
 
 test('the timeline follows a session, opens its calls, and outlasts it', async (t) => {
@@ -102,6 +122,7 @@ test('the timeline follows a session, opens its calls, and outlasts it', async (
 });
 
 test('a person saves downloads, keeps one from the agent, and is told which a close deletes', async (t) => {
+  runUnprivileged(t);
   const flags = ['--policy', 'managed', '--allow', url.slice('http://'.length)];
   const { agent, page, point, button, takeOver, shot } = await story(
     t,

@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { cli, hears, PHONE, serveSite, story as storyAt, told, until } from './person.mjs';
 import { fewerIfShort } from './short.mjs';
 
@@ -349,7 +348,6 @@ test('the desktop is one more tab, under the same takeover', { skip: process.pla
   await page.evaluate(() => navigator.clipboard.writeText('the password'));
   for (const key of ['Control+a', 'Control+c', 'End', 'Control+v']) await page.keyboard.press(key);
   await until('the copy', async () => (await page.evaluate(() => navigator.clipboard.readText())) === 'Tern');
-  await sleep(1000); // the panel takes a paste within a second of a copy from the session
   await page.evaluate(() => navigator.clipboard.writeText('港'.repeat(20_000)));
   await page.keyboard.press('Control+v');
   await shot('driving');
@@ -358,10 +356,8 @@ test('the desktop is one more tab, under the same takeover', { skip: process.pla
   await page.getByRole('button', { name: 'Hand back' }).click();
   await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
   await handedBack(agent);
-  assert.equal(
-    await agent.run(async () => String(await agent.computer.readFile('answer'))),
-    `TernTern${'港'.repeat(20_000)}\n`,
-  );
+  const answer = async () => String(await agent.computer.readFile('answer')).replace(/港+/, (all) => all.length);
+  assert.equal(await agent.run(answer), 'TernTern20000\n');
 });
 
 test('a person is warned of the scripts and mocks of the agent, until a reload removes them', async (t) => {

@@ -18,7 +18,7 @@ const TELL = `<script>let n = Date.now();
 const tell = (key, value) => fetch('/tell?' + new URLSearchParams({ n: ++n, key, value }));</script>`;
 
 export async function until(what, condition) {
-  for (const end = Date.now() + 60_000; !(await condition()); await sleep(30)) {
+  for (const end = Date.now() + Number(process.env.PATIENCE_MS ?? 60_000); !(await condition()); await sleep(30)) {
     assert.ok(
       Date.now() < end,
       `gave up waiting for ${what}; the site was told ${JSON.stringify(told).slice(0, 2000)}`,
@@ -59,7 +59,7 @@ after(() => browser.close());
 /** Opens the person's browser. The test fails if the panel throws, or breaks its content security policy. */
 export async function person(t, name, device) {
   const context = await browser.newContext(device);
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 60_000));
   const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));

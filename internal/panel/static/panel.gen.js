@@ -79,8 +79,8 @@ owser is still being installed.","\u6D4F\u89C8\u5668\u4ECD\u5728\u5B89\u88C5\u4E
 ue=n=>Object.hasOwn(Ne,n),q=n=>/^zh/i.test(n)?"zh":"en";function a(n,e=q(document.documentElement.lang)){return Ne[n][e==="zh"?1:0]}function _e(n,e){let t=new Intl.RelativeTimeFormat(e,{numeric:"auto"}),
 o=Math.floor((Date.now()-n)/6e4);return o<1?t.format(0,"second"):o<60?t.format(-o,"minute"):o<1440?t.format(-Math.floor(o/60),"hour"):t.format(-Math.floor(o/1440),"day")}var St=[[/^(the user|a person) closed it/,
 "\u5DF2\u88AB\u624B\u52A8\u5173\u95ED\u3002"],[/its client left/,"\u5176\u5BA2\u6237\u7AEF\u5DF2\u65AD\u5F00\u3002"],[/unused for too long/,"\u957F\u65F6\u95F4\u672A\u4F7F\u7528\u3002"],[/temporary/,"\
-\u8FD9\u662F\u4E34\u65F6\u4F1A\u8BDD\uFF0C\u672C\u8F6E\u5DF2\u7ED3\u675F\u3002"],[/needed room/,"\u8FD0\u884C\u5668\u9700\u8981\u4E3A\u5176\u4ED6\u4F1A\u8BDD\u817E\u51FA\u7A7A\u95F4\u3002"],[/removed its runner/,
-"\u7BA1\u7406\u5458\u79FB\u9664\u4E86\u5176\u8FD0\u884C\u5668\u3002"],[/admin released/,"\u7BA1\u7406\u5458\u5DF2\u5C06\u5176\u4ECE\u8FD0\u884C\u5668\u91CA\u653E\uFF0C\u767B\u5F55\u72B6\u6001\u548C\u6587\u4EF6\u7559\u5728\u4E86\u539F\u5904\u3002"],
+\u8FD9\u662F\u4E34\u65F6\u4F1A\u8BDD\uFF0C\u672C\u8F6E\u5DF2\u7ED3\u675F\u3002"],[/needed room/,"\u8FD0\u884C\u5668\u9700\u8981\u4E3A\u5176\u4ED6\u4F1A\u8BDD\u817E\u51FA\u7A7A\u95F4\u3002"],[/removed its runner|runner was removed/,
+"\u7BA1\u7406\u5458\u79FB\u9664\u4E86\u5176\u8FD0\u884C\u5668\u3002"],[/admin released|was released/,"\u7BA1\u7406\u5458\u5DF2\u5C06\u5176\u4ECE\u8FD0\u884C\u5668\u91CA\u653E\uFF0C\u767B\u5F55\u72B6\u6001\u548C\u6587\u4EF6\u7559\u5728\u4E86\u539F\u5904\u3002"],
 [/token|account/,"\u8D26\u6237\u7684\u4EE4\u724C\u5DF2\u66F4\u6362\uFF0C\u6216\u8D26\u6237\u5DF2\u88AB\u5220\u9664\u3002"],[/admin/,"\u7BA1\u7406\u5458\u66F4\u6539\u4E86\u8BBE\u7F6E\u3002"],[/server/,
 "\u8FD0\u884C\u5668\u4E0E\u670D\u52A1\u5668\u5931\u53BB\u4E86\u8054\u7CFB\u3002"],[/runner.*stopped/,"\u8FD0\u884C\u5668\u5DF2\u505C\u6B62\u3002"],[/runner/,"\u8FD0\u884C\u5668\u610F\u5916\u9000\u51FA\u6216\u5DF2\u91CD\u542F\u3002"]];
 function X(n,e=q(document.documentElement.lang)){return e==="zh"&&St.find(([o])=>o.test(n))?.[1]||n.replace(/^(.)(.*)$/s,(o,i,r)=>`${i.toUpperCase()}${r}.`)}var Et=[[/has crashed/,"\u9875\u9762\u5DF2\u5D29\u6E83\uFF0C\u8BF7\u5237\u65B0\u3002"],
@@ -302,9 +302,9 @@ return removeEventListener("copy",e),t}var fe=class{constructor(e,t){this.remote
 this.#s==="session"&&(this.#s="device"),this.#n=0}reset(){[this.#e,this.#s,this.#n]=[void 0,"device",0],I(this.offer)}noteCopies(e=0){let t=this.#i!==void 0&&e>this.#i;this.#i=e,t&&this.remote.driving&&
 !this.remote.onDesktop&&this.#o(!0)}async checkDesktop(e){!this.remote.onDesktop||e!==(this.#e===void 0)||(e?(this.#e="",this.#e=(await this.remote.input({kind:"clipboard"}))?.clipboard?.[A]??""):(await _(
 Wt),await this.#o(!1)))}async#o(e){let t=(await this.remote.input({kind:"clipboard"}))?.clipboard,o=t?.[A]??"";if(!(!t||!e&&o===this.#e)&&([this.#e,this.#s]=[o,"session"],!(!o&&!t[R])))try{await at(t),
-this.#r()}catch{let i=()=>!t[R]&&zt(t)?this.#r():at(t).then(()=>this.#r(),y);I(this.offer,w("clipboard"),s("p",{},a("copiedThere")),s("button",{click:i},a("copyHere")))}}#r(){this.#s="both",I(this.offer),
-matchMedia("(pointer: coarse)").matches&&y(a("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#n=Date.now()),this.#n>0&&this.remote.onDesktop&&e!=="v"&&(this.#s="session"),
-await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),(e==="c"||e==="x")&&await this.checkDesktop(!1)}get prefersSession(){return this.#s==="session"||Date.now()-this.#n<Ut}async paste(e){
+this.#r()}catch{let i=()=>!t[R]&&zt(t)?this.#r():at(t).then(()=>this.#r(),y);I(this.offer,w("clipboard"),s("p",{},a("copiedThere")),s("button",{click:i},a("copyHere")))}}#r(){[this.#s,this.#n]=["both",
+0],I(this.offer),matchMedia("(pointer: coarse)").matches&&y(a("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#n=Date.now()),this.#n>0&&this.remote.onDesktop&&e!=="v"&&(this.#s=
+"session"),await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),(e==="c"||e==="x")&&await this.checkDesktop(!1)}get prefersSession(){return this.#s==="session"||Date.now()-this.#n<Ut}async paste(e){
 let t={};for(let r of[A,"text/html"])e?.getData(r)&&(t[r]=e.getData(r));let o=this.#s==="both"&&(t[A]??"").replaceAll(`\r
 `,`
 `)===this.#e;if(this.prefersSession||o)return this.shortcut("v");let i=[...e?.files??[]].find(({type:r})=>r===R);i&&!t[A]&&(t[R]=await he(i)),this.send(t)}send(e){let{onDesktop:t}=this.remote,o=t?$t:Ft,

@@ -13,7 +13,7 @@ const MAX_BYTES = 1_000_000;
 const MAX_DESKTOP_BYTES = 200_000;
 /** How long an application on the desktop has to fill the clipboard after a key or a click. */
 const COPY_DELAY_MS = 250;
-/** For this long after a copy, a paste takes it from the session, since it may not have arrived here yet. */
+/** Until a copy has arrived on this device, and for at most this long, a paste takes it from the session. */
 const IN_TRANSIT_MS = 1000;
 
 const byteLength = (value: unknown): number => new Blob([JSON.stringify(value)]).size;
@@ -110,7 +110,7 @@ export class ClipboardBridge {
   }
 
   #wrote(): void {
-    this.#holder = 'both';
+    [this.#holder, this.#copiedAt] = ['both', 0];
     fill(this.offer);
     if (matchMedia('(pointer: coarse)').matches) toast(t('copied'));
   }
