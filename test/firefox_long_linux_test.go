@@ -101,7 +101,9 @@ func TestThePanelsClipboardInFirefox(t *testing.T) {
 	f.shortcuts("ac")
 
 	const press = "[...document.querySelectorAll('button')].some((b) => b.innerText === %q && !b.click())"
-	f.open(u.cli("panel", "job"))
+	link, err := u.command("panel", "job").Output()
+	must(t, err)
+	f.open(strings.TrimSpace(string(link)))
 	f.await("document.querySelector('canvas').getContext('2d').getImageData(1, 1, 1, 1).data[3] > 0")
 	f.await(fmt.Sprintf(press, "Take over"))
 	f.await("document.activeElement.matches('.typing')")

@@ -49,7 +49,12 @@ func TestATakeoverThroughATLSProxyAndTwoServers(t *testing.T) {
 		demoSite(t)))
 	browsers := browsersByKind(t)
 	player := exec.Command("node", "--test", "node/proxied.mjs")
-	player.Env = append(north.variables(), "PANEL="+publicURL, "LOGIN="+north.login, "CHROMIUM="+browsers[len(browsers)-1])
+	player.Env = append(
+		north.variables(),
+		"PANEL="+publicURL,
+		"LOGIN="+north.login,
+		"CHROMIUM="+browsers[len(browsers)-1],
+	)
 	if output, err := player.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -44,7 +44,11 @@ func TestTheRecordOutlastsAKillAndHoldsNoPassword(t *testing.T) {
 		await page.goto(page.url() + '?' + new URLSearchParams({ key: await key.inputValue() })); undefined`), "36")
 
 	go u.run("", "js", "--session", "job", "await page.click('button'); await page.waitForTimeout(60_000)")
-	eventually(t, "the click", func() bool { return strings.Contains(u.cli("trace", "job"), "('button').first().click()") })
+	eventually(
+		t,
+		"the click",
+		func() bool { return strings.Contains(u.cli("trace", "job"), "('button').first().click()") },
+	)
 	u.killRunner()
 	lacks(t, u.storedRecord(), "kept earlier", "quoted", "blindly")
 
@@ -93,7 +97,13 @@ func TestOnAFleetOnlyItsAccountGetsARecordAndFiles(t *testing.T) {
 	north.cli("js", "--session", "job", "await agent.computer.shell('echo on the desktop')")
 	north.cli("end", "--close", "job")
 
-	contains(t, north.cli("trace", "job"), "page.locator('a').first().click()", "fees.html", "shell('echo on the desktop'")
+	contains(
+		t,
+		north.cli("trace", "job"),
+		"page.locator('a').first().click()",
+		"fees.html",
+		"shell('echo on the desktop'",
+	)
 	p := north.person("job")
 	files := decoded[api.FileList](t, p.send("/files", nil)).Files
 	equal(t, len(files), 1)

@@ -193,7 +193,10 @@ func StepsOf(activity []Activity) []Step {
 	var lastID int64
 	for _, a := range activity {
 		lastID = max(lastID+1, a.At*1000)
-		steps = append(steps, Step{ID: lastID, Kind: a.Kind, Title: a.Title, Outcome: a.Outcome, At: a.At, DurationMs: a.DurationMs})
+		steps = append(
+			steps,
+			Step{ID: lastID, Kind: a.Kind, Title: a.Title, Outcome: a.Outcome, At: a.At, DurationMs: a.DurationMs},
+		)
 	}
 	return steps
 }

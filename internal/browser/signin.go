@@ -52,7 +52,11 @@ func (t *Tab) AnswerLogin(call Call, id, username, password string) error {
 	}
 	defer t.page.OfferLogin(prompt.Origin, username, password)()
 	_, err := t.Reload(call, NavigateOptions{WaitUntil: "commit"})
-	if again := locked(t.context, t.loginPromptLocked); again != nil && again.ID != id { // the new prompt says that it was wrong
+	if again := locked(
+		t.context,
+		t.loginPromptLocked,
+	); again != nil &&
+		again.ID != id { // the new prompt says that it was wrong
 		return nil
 	}
 	return err

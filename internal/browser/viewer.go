@@ -139,7 +139,12 @@ func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
 			f, _ = ec.frameInside(call, found.Frame) // with no frame, the loop ends
 			continue
 		}
-		focus := Focus{Editable: found.Editable, Secret: found.Secret, Selection: found.Selection, InputMode: found.InputMode}
+		focus := Focus{
+			Editable:  found.Editable,
+			Secret:    found.Secret,
+			Selection: found.Selection,
+			InputMode: found.InputMode,
+		}
 		if found.Number != 0 {
 			focus.Suggestions, focus.Ref = found.Suggestions, ec.refOf(found.Number)
 		}

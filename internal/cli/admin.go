@@ -136,9 +136,16 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{},
 			),
 		),
-		group("login", "List or revoke the browsers that are signed in to the panel",
+		group(
+			"login",
+			"List or revoke the browsers that are signed in to the panel",
 			adminList("list [ACCOUNT]", "List the logins", fleet.ListLogins, &fleet.AdminRequest{}, loginRows),
-			adminAction("revoke ACCOUNT NAME", "Sign out the login whose id is NAME", fleet.RevokeLogin, &fleet.AdminRequest{}),
+			adminAction(
+				"revoke ACCOUNT NAME",
+				"Sign out the login whose id is NAME",
+				fleet.RevokeLogin,
+				&fleet.AdminRequest{},
+			),
 		),
 		group("profile", "List or delete profiles", listResources(), removeResource(protocol.Profile)),
 		group(

@@ -94,7 +94,12 @@ func traceExportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&formatName, "format", export.Script.Name, "the `FORMAT`: script, test, zip or html")
 	cmd.Flags().StringVarP(&output, "output", "o", "-", "write to this `FILE`, or for - to standard output")
-	cmd.Flags().BoolVar(&allOpenings, "all", false, "in a script or a test, also repeat what was done before the session last opened")
+	cmd.Flags().BoolVar(
+		&allOpenings,
+		"all",
+		false,
+		"in a script or a test, also repeat what was done before the session last opened",
+	)
 	return withServerFlag(cmd)
 }
 

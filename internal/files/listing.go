@@ -52,7 +52,10 @@ func appendListed(listed []Listed, dir, name string, entry fs.DirEntry) []Listed
 		return listed
 	}
 	id := IDOf(filepath.Join(dir, filepath.FromSlash(name)))
-	return append(listed, Listed{api.SessionFile{ID: id, Name: name, Size: info.Size(), At: info.ModTime().UnixMilli()}, dir})
+	return append(
+		listed,
+		Listed{api.SessionFile{ID: id, Name: name, Size: info.Size(), At: info.ModTime().UnixMilli()}, dir},
+	)
 }
 
 // ReadChunk returns api.FileChunkBytes of the file from an offset, or fewer at its end.

@@ -42,7 +42,10 @@ func (p *Principal) SignIn(ctx context.Context, device string) (cookie string, _
 // SignOut ends the panel login whose cookie the principal has.
 func (p *Principal) SignOut(ctx context.Context) error {
 	return p.server.admin.updateAccount(ctx, p.Name, func(account *state.Account) error {
-		account.PanelLogins = slices.DeleteFunc(account.ValidPanelLogins(), func(login state.PanelLogin) bool { return login.Hash == p.hash })
+		account.PanelLogins = slices.DeleteFunc(
+			account.ValidPanelLogins(),
+			func(login state.PanelLogin) bool { return login.Hash == p.hash },
+		)
 		return nil
 	})
 }
@@ -61,14 +64,20 @@ func (a *admin) panelLogins(accountName string) ([]LoginInfo, error) {
 			}
 		}
 	}
-	slices.SortFunc(all, func(x, y LoginInfo) int { return cmp.Or(cmp.Compare(x.Account, y.Account), x.At.Compare(y.At)) })
+	slices.SortFunc(
+		all,
+		func(x, y LoginInfo) int { return cmp.Or(cmp.Compare(x.Account, y.Account), x.At.Compare(y.At)) },
+	)
 	return all, nil
 }
 
 func (a *admin) revokePanelLogin(ctx context.Context, req AdminRequest) (string, error) {
 	return "", a.updateAccount(ctx, req.Account, func(account *state.Account) error {
 		valid := account.ValidPanelLogins()
-		i := slices.IndexFunc(valid, func(login state.PanelLogin) bool { return login.Hash[:loginIDLength] == req.Name })
+		i := slices.IndexFunc(
+			valid,
+			func(login state.PanelLogin) bool { return login.Hash[:loginIDLength] == req.Name },
+		)
 		if i < 0 {
 			return errMissing("login", req.Name)
 		}

@@ -19,7 +19,10 @@ const maxEarlierRunners = 8
 
 // earlierRunners returns the Earlier of a session's next placement, which is on the runner next.
 func earlierRunners(last state.Placement, next string) []string {
-	all := slices.DeleteFunc(append([]string{last.Runner}, last.Earlier...), func(name string) bool { return name == "" || name == next })
+	all := slices.DeleteFunc(
+		append([]string{last.Runner}, last.Earlier...),
+		func(name string) bool { return name == "" || name == next },
+	)
 	return all[:min(len(all), maxEarlierRunners)]
 }
 
@@ -67,10 +70,19 @@ func askEach[T any](c *client, runners []string, ask func(api.Operator) (T, erro
 }
 
 // mergedSteps waits for a change only on the last runner, where a session that is open adds its steps.
-func (c *client) mergedSteps(ctx context.Context, runners []string, ref api.Ref, query api.StepQuery) (api.StepPage, error) {
+func (c *client) mergedSteps(
+	ctx context.Context,
+	runners []string,
+	ref api.Ref,
+	query api.StepQuery,
+) (api.StepPage, error) {
 	merged, lastErr := stepsOf(ctx, api.OperatorOf(c.on(runners[0])), ref, query)
 	query.Cursor = 0
-	pages, errs := askEach(c, runners[1:], func(o api.Operator) (api.StepPage, error) { return stepsOf(ctx, o, ref, query) })
+	pages, errs := askEach(
+		c,
+		runners[1:],
+		func(o api.Operator) (api.StepPage, error) { return stepsOf(ctx, o, ref, query) },
+	)
 	pages, errs = append([]api.StepPage{merged}, pages...), append([]error{lastErr}, errs...)
 
 	merged.Steps = []api.Step{}
@@ -122,7 +134,11 @@ func (c *client) mergedFiles(ctx context.Context, runners []string, ref api.Ref)
 }
 
 func (c *client) removeRecord(ctx context.Context, runners []string, ref api.Ref) error {
-	_, errs := askEach(c, runners, func(o api.Operator) (struct{}, error) { return struct{}{}, o.RemoveRecord(ctx, ref) })
+	_, errs := askEach(
+		c,
+		runners,
+		func(o api.Operator) (struct{}, error) { return struct{}{}, o.RemoveRecord(ctx, ref) },
+	)
 	for i, err := range errs {
 		if err != nil && !api.HasCode(err, api.SessionNotFound) {
 			return api.Errorf(api.AsError(err, api.CommandFailed).Code,

@@ -156,7 +156,8 @@ func (s *Server) Err() error {
 // that one who has control keeps it for as long as the server can renew it.
 func (s *Server) Admit(token string) (*Principal, error) {
 	active, err := s.auth.authenticate(token)
-	if stopping := s.Err(); stopping != nil && (err != nil || !active.Person || s.tasks.ctx.Err() != nil || s.state.Err() != nil) {
+	if stopping := s.Err(); stopping != nil &&
+		(err != nil || !active.Person || s.tasks.ctx.Err() != nil || s.state.Err() != nil) {
 		return nil, stopping
 	}
 	if err != nil {

@@ -85,7 +85,12 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 		post(computer+"/take", "Take control", api.Hold{}, jsonHandler(a, maxBodyBytes, take)),
 		post(computer+"/renew", "Keep control for another 30 s", api.Hold{}, jsonHandler(a, maxBodyBytes, renew)),
 		post(computer+"/input", "Send input", Object{}, a.input),
-		post(computer+"/release", "Give up control, as if the hold had lapsed", api.Mode{}, jsonHandler(a, maxBodyBytes, release)),
+		post(
+			computer+"/release",
+			"Give up control, as if the hold had lapsed",
+			api.Mode{},
+			jsonHandler(a, maxBodyBytes, release),
+		),
 		post(computer+"/giveback", "Hand back to the agent", api.Mode{}, jsonHandler(a, maxBodyBytes, giveBack)),
 		{
 			Method:  "GET",

@@ -10,10 +10,26 @@ import (
 // These are in the order in which to look for them, since a user agent names the browsers that it derives from.
 var (
 	browserNames = [][2]string{
-		{"Edg", "Edge"}, {"Firefox", "Firefox"}, {"FxiOS", "Firefox"}, {"Chrome", "Chrome"}, {"CriOS", "Chrome"}, {"Safari", "Safari"},
+		{
+			"Edg",
+			"Edge",
+		},
+		{"Firefox", "Firefox"},
+		{"FxiOS", "Firefox"},
+		{"Chrome", "Chrome"},
+		{"CriOS", "Chrome"},
+		{"Safari", "Safari"},
 	}
 	systemNames = [][2]string{
-		{"Android", "Android"}, {"iPhone", "iPhone"}, {"iPad", "iPad"}, {"Windows", "Windows"}, {"Mac OS", "Mac"}, {"Linux", "Linux"},
+		{
+			"Android",
+			"Android",
+		},
+		{"iPhone", "iPhone"},
+		{"iPad", "iPad"},
+		{"Windows", "Windows"},
+		{"Mac OS", "Mac"},
+		{"Linux", "Linux"},
 	}
 )
 
@@ -22,7 +38,10 @@ var (
 func DeviceOf(r *http.Request) string {
 	var parts []string
 	for _, names := range [][][2]string{browserNames, systemNames} {
-		if i := slices.IndexFunc(names, func(name [2]string) bool { return strings.Contains(r.UserAgent(), name[0]) }); i >= 0 {
+		if i := slices.IndexFunc(
+			names,
+			func(name [2]string) bool { return strings.Contains(r.UserAgent(), name[0]) },
+		); i >= 0 {
 			parts = append(parts, names[i][1])
 		}
 	}

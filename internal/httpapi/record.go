@@ -23,7 +23,10 @@ func (a *handlers) recordRoutes() []Route {
 	get := func(path, summary string, query map[string]string, reply any, handler http.HandlerFunc) Route {
 		return Route{Method: "GET", Path: path, Summary: summary, Query: query, Reply: reply, Handler: handler}
 	}
-	closedQuery := map[string]string{"search": "text in the name, the title or the address", "skip": "how many to leave out"}
+	closedQuery := map[string]string{
+		"search": "text in the name, the title or the address",
+		"skip":   "how many to leave out",
+	}
 	stepsQuery := map[string]string{
 		"before":   "give only steps with a lower id",
 		"limit":    "the most to give, up to 1000",
@@ -34,11 +37,35 @@ func (a *handlers) recordRoutes() []Route {
 	}
 	exportQuery := map[string]string{"format": "script, test, zip or html", "all": "with true, repeat every opening"}
 	return []Route{
-		get("/api/app/closed", "List the sessions that have closed", closedQuery, api.ClosedPage{}, jsonHandler(a, maxBodyBytes, closed)),
-		get(Session+"/steps", "Get a page of the record", stepsQuery, api.StepPage{}, jsonHandler(a, maxBodyBytes, steps)),
-		{Method: "DELETE", Path: Session + "/steps", Summary: "Delete the record", Reply: Done{}, Handler: jsonHandler(a, maxBodyBytes, removeRecord)},
+		get(
+			"/api/app/closed",
+			"List the sessions that have closed",
+			closedQuery,
+			api.ClosedPage{},
+			jsonHandler(a, maxBodyBytes, closed),
+		),
+		get(
+			Session+"/steps",
+			"Get a page of the record",
+			stepsQuery,
+			api.StepPage{},
+			jsonHandler(a, maxBodyBytes, steps),
+		),
+		{
+			Method:  "DELETE",
+			Path:    Session + "/steps",
+			Summary: "Delete the record",
+			Reply:   Done{},
+			Handler: jsonHandler(a, maxBodyBytes, removeRecord),
+		},
 		get(Session+"/export", "Download the record", exportQuery, Bytes("*/*"), a.download(sendExport)),
-		get(Session+"/files", "List the downloads and outputs", nil, api.FileList{}, jsonHandler(a, maxBodyBytes, listFiles)),
+		get(
+			Session+"/files",
+			"List the downloads and outputs",
+			nil,
+			api.FileList{},
+			jsonHandler(a, maxBodyBytes, listFiles),
+		),
 		get(Session+"/files/{fileId}", "Download one of those", nil, Bytes("*/*"), a.download(sendFile)),
 	}
 }
@@ -67,7 +94,9 @@ func closed(r controlRequest) (api.ClosedPage, error) {
 func steps(r controlRequest) (api.StepPage, error) {
 	query := api.StepQuery{Search: r.URL.Query().Get("search"), OnlyFailures: r.URL.Query().Get("failures") == "true"}
 	var limit int64
-	err := r.numbers(map[string]*int64{"before": &query.Before, "limit": &limit, "call": &query.Call, "cursor": &query.Cursor})
+	err := r.numbers(
+		map[string]*int64{"before": &query.Before, "limit": &limit, "call": &query.Call, "cursor": &query.Cursor},
+	)
 	if err != nil {
 		return api.StepPage{}, err
 	}
@@ -100,7 +129,11 @@ func (w *attachmentWriter) Write(data []byte) (int, error) {
 		w.hasStarted = true
 		SetAttachment(w, files.SafeName(w.name))
 	}
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout)) // a test's writer has none
+	_ = http.NewResponseController(
+		w.ResponseWriter,
+	).SetWriteDeadline(
+		time.Now().Add(stallTimeout),
+	) // a test's writer has none
 	return w.ResponseWriter.Write(data)
 }
 

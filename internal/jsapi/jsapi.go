@@ -111,8 +111,18 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	call.AddHook(&c.usage)
-	c.commands = byName(slices.Concat(c.outputCommands(), c.browserCommands(), c.humanCommands(), c.desktopCommands(),
-		c.recordingCommands(), c.pdfCommands(), c.addingCommands(), c.expectCommands(), c.traceCommands(), fileCommands))
+	c.commands = byName(slices.Concat(
+		c.outputCommands(),
+		c.browserCommands(),
+		c.humanCommands(),
+		c.desktopCommands(),
+		c.recordingCommands(),
+		c.pdfCommands(),
+		c.addingCommands(),
+		c.expectCommands(),
+		c.traceCommands(),
+		fileCommands,
+	))
 	return c
 }
 

@@ -30,7 +30,10 @@ func (c *cell) traceCommands() []command.Command {
 		command.New(onContext("tracing.start"), c.startTracing),
 		command.New(onContext("tracing.stop"), c.stopTracing),
 		// These two do nothing but pass the record's hook.
-		command.New(onContext("tracing.group"), func(*command.Request, groupParams) (none command.None, _ error) { return none, nil }),
+		command.New(
+			onContext("tracing.group"),
+			func(*command.Request, groupParams) (none command.None, _ error) { return none, nil },
+		),
 		command.New(command.Spec{Name: "expect.passed", Scope: command.TabScope},
 			func(*command.Request, passedParams) (none command.None, _ error) { return none, nil }),
 	}

@@ -42,7 +42,11 @@ func (r *Runner) newNotifier() func(session, reason, url string) {
 	limiter := rate.NewLimiter(rate.Every(notifyInterval), notifyBurst)
 	return func(session, reason, url string) {
 		if !limiter.Allow() {
-			slog.Warn("notifyUrl was not told of a request for a person, because there are too many", "session", session)
+			slog.Warn(
+				"notifyUrl was not told of a request for a person, because there are too many",
+				"session",
+				session,
+			)
 			return
 		}
 		body, _ := json.Marshal(notification{session, reason, url, r.account.Name}) // plain data cannot fail

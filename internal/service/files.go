@@ -144,7 +144,14 @@ func download(w http.ResponseWriter, r *http.Request) {
 func downloadFromSession(w http.ResponseWriter, r *http.Request) {
 	wanted := r.URL.Query().Get("path")
 	client := principalOf(r).Connect("")
-	data, err := api.OperatorOf(client).File(r.Context(), api.Ref{Session: r.PathValue("id")}, wanted, principalOf(r).Person)
+	data, err := api.OperatorOf(
+		client,
+	).File(
+		r.Context(),
+		api.Ref{Session: r.PathValue("id")},
+		wanted,
+		principalOf(r).Person,
+	)
 	if err != nil {
 		httpapi.Fail(w, err)
 		return

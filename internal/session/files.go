@@ -17,7 +17,10 @@ import (
 func (h *Host) newFolder(session string, isPersons bool) *files.Folder {
 	folder := files.NewFolder(h.FoldersDir, session)
 	folder.OnCreate = func() {
-		if err := h.DB.SaveFolder(session, store.Folder{Name: filepath.Base(folder.Dir()), IsPersons: isPersons}); err != nil {
+		if err := h.DB.SaveFolder(
+			session,
+			store.Folder{Name: filepath.Base(folder.Dir()), IsPersons: isPersons},
+		); err != nil {
 			slog.Warn("a session's files will not be listed once it has closed", "session", session, "error", err)
 		}
 	}
@@ -58,7 +61,10 @@ func (h *Host) Files(session string, open *Session) (all []files.Listed) {
 	all = slices.DeleteFunc(all, func(file files.Listed) bool {
 		return slices.Contains(hidden, file.ID) || file.By == api.ByAgent && byPerson[content{file.Name, file.Size}]
 	})
-	slices.SortFunc(all, func(a, b files.Listed) int { return cmp.Or(cmp.Compare(b.At, a.At), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(
+		all,
+		func(a, b files.Listed) int { return cmp.Or(cmp.Compare(b.At, a.At), cmp.Compare(a.ID, b.ID)) },
+	)
 	return all
 }
 

@@ -108,7 +108,11 @@ func (s *Session) prepareSurface(ctx context.Context, surface takeover.Surface) 
 
 // takeControl is every takeover, from the panel or from the extension's popup. It returns once the agent
 // and its recordings can send nothing more.
-func (s *Session) takeControl(ctx context.Context, requestID, holder string, grace time.Duration) (control.Hold, error) {
+func (s *Session) takeControl(
+	ctx context.Context,
+	requestID, holder string,
+	grace time.Duration,
+) (control.Hold, error) {
 	graceTime, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	hold, err := s.Control.Take(ctx, requestID, holder, graceTime.Done())

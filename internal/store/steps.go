@@ -119,7 +119,14 @@ func (s *Steps) Save(session string, steps ...api.Step) error {
 			encoded, _ := json.Marshal(step) // plain data cannot fail
 			bytes += len(encoded)
 			failed := step.Outcome == api.OutcomeError || step.Kind == api.StepGap
-			_, err := tx.Exec("REPLACE INTO steps VALUES (?, ?, ?, ?, ?)", step.ID, session, step.Parent, failed, string(encoded))
+			_, err := tx.Exec(
+				"REPLACE INTO steps VALUES (?, ?, ?, ?, ?)",
+				step.ID,
+				session,
+				step.Parent,
+				failed,
+				string(encoded),
+			)
 			if err != nil {
 				return err
 			}
@@ -179,8 +186,17 @@ func (s *Steps) Read(session string, q api.StepQuery) (page api.StepPage, err er
 	query := "SELECT step, EXISTS (SELECT 1 FROM pictures WHERE id = steps.id AND session = :session) FROM steps " +
 		"WHERE session = :session AND id >= :oldest AND id < :before" + conditionOf(q) + " ORDER BY id DESC"
 	err = s.transact(func(tx *sql.Tx) error {
-		rows, err := tx.Query(query, sql.Named("session", session), sql.Named("oldest", s.oldestID()),
-			sql.Named("before", cmp.Or(q.Before, math.MaxInt64)), sql.Named("call", q.Call), sql.Named("search", q.Search))
+		rows, err := tx.Query(
+			query,
+			sql.Named("session", session),
+			sql.Named("oldest", s.oldestID()),
+			sql.Named(
+				"before",
+				cmp.Or(q.Before, math.MaxInt64),
+			),
+			sql.Named("call", q.Call),
+			sql.Named("search", q.Search),
+		)
 		if err != nil {
 			return err
 		}
@@ -200,7 +216,13 @@ func (s *Steps) Read(session string, q api.StepQuery) (page api.StepPage, err er
 			if q.Everything || q.Call != 0 {
 				bytes += len(encoded)
 			} else {
-				step.Code, step.Result = textutil.Ellipsize(step.Code, briefBytes), textutil.Ellipsize(step.Result, briefBytes)
+				step.Code, step.Result = textutil.Ellipsize(
+					step.Code,
+					briefBytes,
+				), textutil.Ellipsize(
+					step.Result,
+					briefBytes,
+				)
 			}
 			page.Steps = append(page.Steps, step)
 		}

@@ -43,7 +43,11 @@ type DB struct {
 // New returns the database at path, which need not exist.
 func New(path string, now func() time.Time) *DB {
 	return &DB{
-		file:          file{path: path, migrations: migrations, pragmas: []string{"journal_mode(WAL)", "synchronous(FULL)"}},
+		file: file{
+			path:       path,
+			migrations: migrations,
+			pragmas:    []string{"journal_mode(WAL)", "synchronous(FULL)"},
+		},
 		now:           now,
 		CardRetention: Retention,
 	}

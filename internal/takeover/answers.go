@@ -154,7 +154,12 @@ type goArguments struct {
 func (r *Remote) startNavigation(request *command.Request, a goArguments) (*tools.Ack, error) {
 	options := browser.NavigateOptions{WaitUntil: "commit", Patience: navigationPatience}
 	if a.URL != "" {
-		return tools.OnActiveTab(r.options.Tools, request, command.Goto, command.GotoParams{NavigateOptions: options, URL: a.URL})
+		return tools.OnActiveTab(
+			r.options.Tools,
+			request,
+			command.Goto,
+			command.GotoParams{NavigateOptions: options, URL: a.URL},
+		)
 	}
 	params := command.HistoryParams{NavigateOptions: options, Delta: a.Delta}
 	return tools.OnActiveTab(r.options.Tools, request, command.MoveInHistory, params)

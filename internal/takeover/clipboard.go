@@ -20,7 +20,12 @@ type pasteArguments struct {
 // paste gives the page a real paste event.
 func (r *Remote) paste(request *command.Request, a pasteArguments) (*tools.Ack, error) {
 	request.Browsers.SetPersonsClipboard(a.Items)
-	return tools.OnActiveTab(r.options.Tools, request, command.Keyboard, browser.KeyAction{Kind: "press", Text: "ControlOrMeta+v"})
+	return tools.OnActiveTab(
+		r.options.Tools,
+		request,
+		command.Keyboard,
+		browser.KeyAction{Kind: "press", Text: "ControlOrMeta+v"},
+	)
 }
 
 func readClipboard(request *command.Request, _ command.None) (*InputResult, error) {

@@ -126,7 +126,7 @@ func (r *Remote) runOnce(request *command.Request, p personRequest) (json.RawMes
 		}
 	}
 	onlyReads := r.onlyReads(p)
-	if !p.continuesDrag() && !(onlyReads && p.isInput) {
+	if !p.continuesDrag() && (!onlyReads || !p.isInput) {
 		r.cancelDrag(context.WithoutCancel(request.Ctx))
 	}
 

@@ -109,7 +109,11 @@ func describeElementAction(r *command.Request) *Description {
 		return onElement(p.Query, name, jscode.Options(p.Pointer, "position", "force", "trial"))
 	case command.DragParams:
 		options := jscode.Options(p.Start, "force", "trial")
-		positions := map[string]any{"sourcePosition": p.Start.Position, "targetPosition": p.End.Position, "steps": p.End.Steps}
+		positions := map[string]any{
+			"sourcePosition": p.Start.Position,
+			"targetPosition": p.End.Position,
+			"steps":          p.End.Steps,
+		}
 		maps.Copy(options, jscode.Options(positions, "sourcePosition", "targetPosition", "steps"))
 		return onElement(p.Query, "dragTo", p.To, options)
 	case command.FillParams:
@@ -237,7 +241,10 @@ func describePageAction(r *command.Request) *Description {
 	case browser.Size:
 		return onPage("setViewportSize", p)
 	case command.MediaParams:
-		return onPage("emulateMedia", jscode.Options(p.Changes, "media", "colorScheme", "reducedMotion", "forcedColors", "contrast"))
+		return onPage(
+			"emulateMedia",
+			jscode.Options(p.Changes, "media", "colorScheme", "reducedMotion", "forcedColors", "contrast"),
+		)
 	case browser.MouseAction:
 		return describeMouse(p)
 	case browser.KeyAction:
@@ -274,7 +281,10 @@ func inMainFrameOnly(d *Description, frame string) *Description {
 }
 
 func describeGoto(r *command.Request, p command.GotoParams) *Description {
-	d := inMainFrameOnly(onPage("goto", r.Tab.WholeURL(r.Ctx, p.URL), jscode.Options(p, "waitUntil", "referer")), p.Frame)
+	d := inMainFrameOnly(
+		onPage("goto", r.Tab.WholeURL(r.Ctx, p.URL), jscode.Options(p, "waitUntil", "referer")),
+		p.Frame,
+	)
 	if address, err := url.Parse(d.Args[0].(string)); err == nil {
 		if password, hasPassword := address.User.Password(); hasPassword {
 			d.Passwords = []string{password}
@@ -327,7 +337,12 @@ func describeContextAction(r *command.Request) *Description {
 			options = maps.Collect(maps.All(options))
 			options["storageState"] = p.Path
 		}
-		d := &Description{On: api.OnBrowser, Method: "newContext", Args: []any{options}, Passwords: passwordsIn(p.Options)}
+		d := &Description{
+			On:        api.OnBrowser,
+			Method:    "newContext",
+			Args:      []any{options},
+			Passwords: passwordsIn(p.Options),
+		}
 		if p.State != nil {
 			d.Unrepeatable = "the record keeps no login"
 		}

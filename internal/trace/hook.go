@@ -67,7 +67,13 @@ func ContextOf(request *command.Request) string {
 }
 
 func (r *Recorder) actionOf(request *command.Request, d *Description) api.Action {
-	action := api.Action{On: d.On, Method: d.Method, Route: d.Route, Unrepeatable: d.Unrepeatable, IsOptional: d.IsOptional}
+	action := api.Action{
+		On:           d.On,
+		Method:       d.Method,
+		Route:        d.Route,
+		Unrepeatable: d.Unrepeatable,
+		IsOptional:   d.IsOptional,
+	}
 	if !d.EventAt.IsZero() {
 		action.EventAt = d.EventAt.UnixMicro()
 	}

@@ -113,7 +113,10 @@ func (p passwords) redactStep(step api.Step) api.Step {
 func (p passwords) redactCode(source string) string {
 	return jscode.ReplaceInStrings(source, func(literal string) string {
 		text := jscode.Text(literal)
-		if inQuotes := p.replacer.Replace("`" + text + "`"); strings.HasPrefix(inQuotes, "`") && strings.HasSuffix(inQuotes, "`") {
+		if inQuotes := p.replacer.Replace(
+			"`" + text + "`",
+		); strings.HasPrefix(inQuotes, "`") &&
+			strings.HasSuffix(inQuotes, "`") {
 			return jscode.String(inQuotes[1 : len(inQuotes)-1])
 		}
 		return jscode.String(p.replacer.Replace(text))

@@ -188,7 +188,10 @@ func (r *Recorder) missingClose() []api.Step {
 		return nil
 	}
 	r.hasWritten = true
-	earlier, _ := r.options.Store.Read(r.options.Session, api.StepQuery{Before: r.openingID, Limit: 1, Everything: true})
+	earlier, _ := r.options.Store.Read(
+		r.options.Session,
+		api.StepQuery{Before: r.openingID, Limit: 1, Everything: true},
+	)
 	if len(earlier.Steps) == 0 || earlier.Steps[0].Kind == api.StepClose {
 		return nil
 	}

@@ -47,7 +47,10 @@ func (r *Recorder) StartTracing(contextID string, options TracingOptions, isChun
 	case isChunk:
 		options = TracingOptions{cmp.Or(options.Title, state.Title), state.WithPictures}
 	case isTracing:
-		return api.Errorf(api.InvalidArgument, "Tracing has been already started. Stop it with context.tracing.stop({ path })")
+		return api.Errorf(
+			api.InvalidArgument,
+			"Tracing has been already started. Stop it with context.tracing.stop({ path })",
+		)
 	case len(r.tracing) >= maxTraces:
 		return api.Errorf(api.InvalidArgument, "%d traces were started and not stopped, which is the limit", maxTraces)
 	}
@@ -64,7 +67,12 @@ func (r *Recorder) isTracingWithPictures(contextID string) bool {
 
 // StopTracing ends a context's trace or, with isChunk, its current part. If save is set, it gets a function
 // that writes the zip file. The trace goes on if save fails.
-func (r *Recorder) StopTracing(ctx context.Context, contextID string, isChunk bool, save func(write func(io.Writer) error) error) error {
+func (r *Recorder) StopTracing(
+	ctx context.Context,
+	contextID string,
+	isChunk bool,
+	save func(write func(io.Writer) error) error,
+) error {
 	r.mu.Lock()
 	state, isTracing := r.tracing[contextID]
 	r.mu.Unlock()

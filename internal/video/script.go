@@ -78,7 +78,9 @@ func ParseScript(options json.RawMessage) (*Script, error) {
 		s = &Script{FPS: 5, Quality: 60, MaxDurationMs: maxDurationMs}
 		_ = decodeStrict(options, s) // it has just been decoded
 		if len(s.Actions) > 0 || s.ShowCursor || s.SettleMs != 0 || s.Viewport != (browser.Size{}) {
-			return nil, errors.New("untilStopped films the tab as it is, so it takes no actions, viewport, settleMs or showCursor")
+			return nil, errors.New(
+				"untilStopped films the tab as it is, so it takes no actions, viewport, settleMs or showCursor",
+			)
 		}
 	}
 	return s, errors.Join(

@@ -163,7 +163,10 @@ func (r Record) omissions() (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf("The steps on runner %q are missing, because it is offline.", runner))
 	}
 	if r.IsCut {
-		sentences = append(sentences, fmt.Sprintf("Older steps are left out, because the record is over %d MiB.", maxRecordBytes>>20))
+		sentences = append(
+			sentences,
+			fmt.Sprintf("Older steps are left out, because the record is over %d MiB.", maxRecordBytes>>20),
+		)
 	}
 	return sentences
 }

@@ -56,7 +56,13 @@ func writeHTML(ctx context.Context, to io.Writer, record Record) error {
 		}
 		at := time.UnixMilli(step.At).UTC().Format(time.DateTime)
 		if step.Kind != api.StepCall {
-			w.write(`<div class="step %s"><time>%s</time> %s <small>%s</small></div>`, step.Outcome, at, headingOf(step), step.Result)
+			w.write(
+				`<div class="step %s"><time>%s</time> %s <small>%s</small></div>`,
+				step.Outcome,
+				at,
+				headingOf(step),
+				step.Result,
+			)
 			continue
 		}
 		picture, err := record.pictureOf(ctx, step)
@@ -81,12 +87,20 @@ func (w htmlWriter) writeCall(call api.Step, actions []api.Step, picture []byte)
 	if len(actions) > 0 {
 		w.write("<h2>Actions</h2><ol>")
 		for _, action := range actions {
-			w.write(`<li class="%s"><code>%s</code> <small>%s</small></li>`, action.Outcome, action.Title, detailsOf(action))
+			w.write(
+				`<li class="%s"><code>%s</code> <small>%s</small></li>`,
+				action.Outcome,
+				action.Title,
+				detailsOf(action),
+			)
 		}
 		w.write("</ol>")
 	}
 	w.writeBlock("Address", call.URL)
 	if picture != nil {
-		w.write(`<img alt="The page after this call" src="data:image/jpeg;base64,%s">`, base64.StdEncoding.EncodeToString(picture))
+		w.write(
+			`<img alt="The page after this call" src="data:image/jpeg;base64,%s">`,
+			base64.StdEncoding.EncodeToString(picture),
+		)
 	}
 }

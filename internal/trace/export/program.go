@@ -59,7 +59,10 @@ func stepsToRepeat(record Record) (steps []api.Step, heading []string, err error
 	heading = []string{fmt.Sprintf("What the agent did in the session %s, from %s UTC.",
 		record.Session, time.UnixMilli(steps[start].At).UTC().Format(time.DateTime))}
 	if slices.ContainsFunc(steps[:start], isAction) {
-		heading = append(heading, "The session closed before that. `wheelhouse trace export --all` includes the earlier actions.")
+		heading = append(
+			heading,
+			"The session closed before that. `wheelhouse trace export --all` includes the earlier actions.",
+		)
 	}
 	if !isOpening(steps[start]) {
 		heading = append(heading, "The start of the record is gone, so the first actions may be missing.")
@@ -129,12 +132,20 @@ func writeScript(_ context.Context, to io.Writer, record Record) error {
 			continue
 		}
 		reason := textutil.Truncate(s.askFor, maxReasonChars)
-		parts[last] += s.setup() + "await " + jscode.Call("askPerson", len(parts)+1, reason, jscode.Raw("["+variables+"]")) + ";\n"
+		parts[last] += s.setup() + "await " + jscode.Call(
+			"askPerson",
+			len(parts)+1,
+			reason,
+			jscode.Raw("["+variables+"]"),
+		) + ";\n"
 		parts = append(parts, "")
 	}
 	body := r.withDeclarations(parts[0])
 	if len(parts) > 1 {
-		body = fmt.Sprintf("let [%s] = resumed?.places.map((place) => contextsAndPages()[place]) ?? [page];\n", variables)
+		body = fmt.Sprintf(
+			"let [%s] = resumed?.places.map((place) => contextsAndPages()[place]) ?? [page];\n",
+			variables,
+		)
 		for i, part := range parts {
 			if part != "" {
 				body += fmt.Sprintf("if (firstPart <= %d) {\n%s}\n", i+1, indented(part))
@@ -158,7 +169,9 @@ func writeTest(_ context.Context, to io.Writer, record Record) error {
 	for _, s := range r.statements {
 		body += s.setup()
 		if s.askFor != "" && s.code == "" {
-			body += commentsOf("A person is needed, so run the test with --headed: "+s.askFor) + "await " + firstPage + ".pause();\n"
+			body += commentsOf(
+				"A person is needed, so run the test with --headed: "+s.askFor,
+			) + "await " + firstPage + ".pause();\n"
 		} else {
 			body += s.code + "\n"
 		}
@@ -172,9 +185,17 @@ func writeTest(_ context.Context, to io.Writer, record Record) error {
 		fixtures = "page, browser"
 	}
 	const secondsForEachAction = 3
-	_, err = fmt.Fprintf(to, "%simport { expect, test } from '@playwright/test';\n%s%s\ntest(%s, async ({ %s }) => {\n  test.setTimeout(%d);\n%s});\n",
-		commentsOf(heading...), helpersFor(body+use, "test"), use, jscode.String(record.Session), fixtures,
-		(30+secondsForEachAction*r.actions)*1000, indented(body))
+	_, err = fmt.Fprintf(
+		to,
+		"%simport { expect, test } from '@playwright/test';\n%s%s\ntest(%s, async ({ %s }) => {\n  test.setTimeout(%d);\n%s});\n",
+		commentsOf(heading...),
+		helpersFor(body+use, "test"),
+		use,
+		jscode.String(record.Session),
+		fixtures,
+		(30+secondsForEachAction*r.actions)*1000,
+		indented(body),
+	)
 	return err
 }
 

@@ -53,7 +53,12 @@ type replay struct {
 const firstPage = "page1"
 
 func newReplay(steps []api.Step, isTest bool) *replay {
-	r := &replay{isTest: isTest, names: map[string]string{}, counts: map[string]int{"page": 1}, answers: answersByRoute(steps)}
+	r := &replay{
+		isTest:  isTest,
+		names:   map[string]string{},
+		counts:  map[string]int{"page": 1},
+		answers: answersByRoute(steps),
+	}
 	r.variables = []string{firstPage}
 	reason := ""
 	for _, step := range steps {
@@ -193,7 +198,9 @@ var (
 	placeholder = regexp.MustCompile(`\[password (\d+)\]`)
 	// leavingMethods would cut off what the page is still sending.
 	leavingMethods = []string{"goto", "reload", "goBack", "goForward", "close"}
-	inputMethod    = regexp.MustCompile(`(?i)click|check|tap|press|type|fill|select|drag|drop|Files|mouse\.up|insertText`)
+	inputMethod    = regexp.MustCompile(
+		`(?i)click|check|tap|press|type|fill|select|drag|drop|Files|mouse\.up|insertText`,
+	)
 )
 
 func (r *replay) addAction(step api.Step) {
@@ -296,7 +303,10 @@ func (r *replay) addAnswerToEvent(step api.Step) {
 		if r.names[key] == "" {
 			r.names[key] = r.newVariable(a.On)
 			event := map[string]string{api.OnFileChooser: "filechooser", api.OnDownload: "download"}[a.On]
-			cause.before = append(cause.before, fmt.Sprintf("%s = %s.waitForEvent('%s');", r.names[key], cause.page, event))
+			cause.before = append(
+				cause.before,
+				fmt.Sprintf("%s = %s.waitForEvent('%s');", r.names[key], cause.page, event),
+			)
 		}
 		added := r.addCode("await "+a.Code("(await "+r.names[key]+")")+";", step)
 		if a.On == api.OnFileChooser {
@@ -314,7 +324,12 @@ func (r *replay) withAnswers(step api.Step) *api.Action {
 	var answers []string
 	for _, answer := range r.answers[step.ID] {
 		a.Unrepeatable = cmp.Or(a.Unrepeatable, answer.Action.Unrepeatable)
-		line := fmt.Sprintf("\n  [%s, %s, (route) => %s],", jscode.String(answer.Title), jscode.String(answer.URL), answer.Action.Code("route"))
+		line := fmt.Sprintf(
+			"\n  [%s, %s, (route) => %s],",
+			jscode.String(answer.Title),
+			jscode.String(answer.URL),
+			answer.Action.Code("route"),
+		)
 		answers = append(answers, line)
 	}
 	a.Args = slices.Insert(slices.Clone(a.Args), 1, "answerWith(["+strings.Join(answers, "")+"\n])")

@@ -41,7 +41,12 @@ type traceWriter struct {
 }
 
 func writeZip(ctx context.Context, to io.Writer, record Record) error {
-	w := &traceWriter{record: record, archive: zip.NewWriter(to), written: map[string]bool{}, start: time.Now().UnixMilli()}
+	w := &traceWriter{
+		record:  record,
+		archive: zip.NewWriter(to),
+		written: map[string]bool{},
+		start:   time.Now().UnixMilli(),
+	}
 	for _, step := range record.Steps {
 		w.start = min(w.start, step.At)
 	}
@@ -166,13 +171,21 @@ func (w *traceWriter) addPicture(step api.Step, picture []byte, at int64) error 
 	}}
 	id := callID(step.ID)
 	w.add(
-		event{"type": "screencast-frame", "pageId": pageID, "sha1": name, "width": size.Width, "height": size.Height, "timestamp": at},
+		event{
+			"type":      "screencast-frame",
+			"pageId":    pageID,
+			"sha1":      name,
+			"width":     size.Width,
+			"height":    size.Height,
+			"timestamp": at,
+		},
 		event{"type": "frame-snapshot", "snapshot": event{
 			"snapshotName": "after@" + id, "callId": id, "pageId": pageID, "frameId": "frame@1", "frameUrl": step.URL,
 			"doctype": "html", "html": []any{"HTML", event{}, []any{"BODY", event{"style": "margin: 0"}, image}},
 			"viewport": event{"width": size.Width, "height": size.Height}, "timestamp": at, "collectionTime": 0,
 			"resourceOverrides": []any{}, "isMainFrame": true,
-		}})
+		}},
+	)
 	if w.written[name] {
 		return nil
 	}
