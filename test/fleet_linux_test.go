@@ -322,7 +322,17 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 			}
 			method = strings.ToUpper(method)
 			listed = append(listed, strings.TrimSpace(fmt.Sprintln(method, path, sortedKeys(allowed))))
-			address := s.url + strings.NewReplacer("{id}", "bot", "{tool}", "js", "{fileId}", file.FileID).Replace(path)
+			names := strings.NewReplacer(
+				"{id}",
+				"bot",
+				"{tool}",
+				"js",
+				"files/{fileId}",
+				"files/0",
+				"{fileId}",
+				file.FileID,
+			)
+			address := s.url + names.Replace(path)
 			for _, who := range sortedKeys(tokens) {
 				body := ""
 				if method == "POST" {

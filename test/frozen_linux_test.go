@@ -144,3 +144,11 @@ func TestASlowMachineIsNotBlamedOnThePage(t *testing.T) {
 	contains(t, got, "its process is blocked outside any script, perhaps by a synchronous request")
 	equal(t, a.js("await page.goto(%q); await page.title()", site.url), "=> Slow")
 }
+
+func TestLeavingAStuckPageDuringAScreenshotKeepsTheBrowser(t *testing.T) {
+	t.Parallel()
+	a, site := newUser(t).connect(), demoSite(t)
+	a.js("await page.goto(%q); await page.evaluate(() => { setTimeout(() => { for (;;); }) })", site)
+	contains(t, a.js("await page.waitForTimeout(200); await page.screenshot({ timeout: 500 })"), "ERROR")
+	equal(t, a.js("await page.goto(%q); await page.title()", site), "=> Book a berth")
+}

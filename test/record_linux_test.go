@@ -40,8 +40,11 @@ func TestTheRecordOutlastsAKillAndHoldsNoPassword(t *testing.T) {
 		await key.fill("a 'quoted' & <odd> one");
 		console.log(encodeURIComponent(await key.inputValue()).length);
 		await key.fill(''); await page.keyboard.type('typed blindly');
+		await page.getByLabel('Boat').pressSequentially('Gull\tafter a tab');
 		await page.getByLabel('Boat').fill('Tern');
-		await page.goto(page.url() + '?' + new URLSearchParams({ key: await key.inputValue() })); undefined`), "36")
+		await page.setExtraHTTPHeaders({ Authorization: 'Bearer by hand' });
+		await page.route('**', (route) => route.continue({ headers: { 'x-token': ['in', 'route'].join('-') } }));
+		await page.goto(page.url() + '?' + new URLSearchParams({ key: 'typed blindly' })); undefined`), "36")
 
 	go u.run("", "js", "--session", "job", "await page.click('button'); await page.waitForTimeout(60_000)")
 	eventually(
@@ -50,7 +53,7 @@ func TestTheRecordOutlastsAKillAndHoldsNoPassword(t *testing.T) {
 		func() bool { return strings.Contains(u.cli("trace", "job"), "('button').first().click()") },
 	)
 	u.killRunner()
-	lacks(t, u.storedRecord(), "kept earlier", "quoted", "blindly")
+	lacks(t, u.storedRecord(), "kept earlier", "quoted", "blindly", "after a tab", "by hand", "in-route")
 
 	contains(t, a.js("6 * 7"), "=> 42")
 	contains(t, u.cli("trace", "job"),

@@ -79,7 +79,7 @@ func TestATakeoverLocksTheAgentOut(t *testing.T) {
 		p.send("/computer/giveback", api.Request{Notes: strings.Repeat("x", 1<<20)}):      `413 {"code":"runner_payload_limit"`,
 		p.send("/managed-browser/close", p.request("{}")):                                 `409 {"code":"browser_busy"`,
 		p.send("/managed-browser/action", p.request(`{"kind":"close-tab","tabId":"t9"}`)): `502 {"code":"browser_tab_missing"`,
-		p.send("/computer", nil):                                                          `"mode":"human","generation":3,"controlId":"` + p.hold.ControlID + `","canResume":true`,
+		p.send("/computer", nil):                                                          `"mode":"human","generation":3,"controlId":"` + p.hold.ControlID + `","holder":"HTTP API","canResume":true`,
 		p.send("/managed-browser", nil):                                                   `"supportsRetention":true`,
 	} {
 		contains(t, reply, want)

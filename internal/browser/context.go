@@ -104,9 +104,11 @@ type Context struct {
 	disconnectedTabs []*Tab
 	refs             refTable
 	downloads        []*Download
-	notices          noticeList
-	screencast       screencast
-	handlers         []*handler
+	// owesHandback is set from a takeover until a handback, through any lapse.
+	owesHandback bool
+	notices      noticeList
+	screencast   screencast
+	handlers     []*handler
 	// These three are by id.
 	invocations map[string]*invocation
 	// readingBodies is a semaphore for the responses to page.request and route.fetch.

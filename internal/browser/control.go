@@ -44,6 +44,7 @@ func (s *Set) PersonTookControl() {
 	for _, c := range s.All {
 		c.update(func() {
 			c.noteControlChangeLocked()
+			c.owesHandback = true
 			c.refs.lastBeforeTakeover = int(c.refs.last.Load())
 			for _, t := range c.tabs {
 				t.lastSnapshot = nil

@@ -45,9 +45,10 @@ type Download struct {
 	// hasArrived is set once the browser has the whole file.
 	hasArrived bool
 	// awaitsHandback is set for a download that a person began, until the agent may know of it.
-	// personsPath is then its file, and isWithheld says that the agent must never know.
-	awaitsHandback, isWithheld bool
-	personsPath                string
+	// personsPath is then its file, and a handback sets one of isShared and isWithheld.
+	// A download that began before anybody took over is shared from the start.
+	awaitsHandback, isShared, isWithheld bool
+	personsPath                          string
 }
 
 func (d *Download) hasEnded() bool { return d.Path != "" || d.Failure != "" }

@@ -38,6 +38,7 @@ func (t *Tab) addDownloadLocked(began driver.Download) {
 		partition:      t.partition,
 		TabID:          t.ID,
 		awaitsHandback: c.isPaused(),
+		isShared:       !c.owesHandback,
 	}
 	if len(c.downloads) >= maxKeptDownloads {
 		c.forgetOldestDownloadLocked()

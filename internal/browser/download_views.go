@@ -31,7 +31,11 @@ func (c *Context) keepForPerson(d *Download, from string) (isForAgent bool, err 
 		return false, err
 	}
 	c.update(func() { d.personsPath = path })
-	isOver, _ := c.waitUntil(c.life, maxHandbackWait, func() bool { return d.isWithheld || !c.isPaused() })
+	isOver, _ := c.waitUntil(
+		c.life,
+		maxHandbackWait,
+		func() bool { return d.isWithheld || d.isShared && !c.isPaused() },
+	)
 	c.update(func() {
 		isForAgent = isOver && !d.isWithheld
 		d.awaitsHandback = !isForAgent
@@ -39,12 +43,14 @@ func (c *Context) keepForPerson(d *Download, from string) (isForAgent bool, err 
 	return isForAgent, nil
 }
 
-// WithholdDownloads keeps from the agent each download of a person's for which isChosen reports true.
-// The path is empty while the download is running.
-func (c *Context) WithholdDownloads(isChosen func(id, path string) bool) {
+// ShareDownloads gives the agent each download of a person's, once it has control again, except those for
+// which isWithheld reports true. The path is empty while the download is running.
+func (c *Context) ShareDownloads(isWithheld func(id, path string) bool) {
 	c.update(func() {
+		c.owesHandback = false
 		for _, d := range c.downloads {
-			d.isWithheld = d.isWithheld || d.awaitsHandback && isChosen(d.ID, d.personsPath)
+			d.isWithheld = d.isWithheld || d.awaitsHandback && isWithheld(d.ID, d.personsPath)
+			d.isShared = d.awaitsHandback && !d.isWithheld
 		}
 	})
 }

@@ -36,7 +36,8 @@ func (t *Tab) onFileChooserLocked(e driver.FileChooserOpened) {
 		input:       e.Input,
 	}
 	t.history.ChooserAt = time.Now()
-	t.chooser = chooser // While the agent is locked out, the chooser is the person's to answer.
+	t.chooser = chooser
+	// While the agent is locked out, the chooser is the person's to answer.
 	if t.emitLocked("filechooser", chooser.FileChooser) != Ignoring || isPaused {
 		return
 	}

@@ -18,6 +18,9 @@ const Withheld = "[withheld]"
 
 var secretHeader = regexp.MustCompile(`auth|cookie|token|secret|session|passw|credential|signature|csrf|xsrf|jwt|key$`)
 
+// IsSecretHeader reports whether a header of that name may hold a login.
+func IsSecretHeader(name string) bool { return secretHeader.MatchString(strings.ToLower(name)) }
+
 // withholdsSecrets is true under the managed policy, and in a browser of the user's own.
 func (c *Context) withholdsSecrets() bool { return c.options.Managed || !c.Kind.IsOurs() }
 

@@ -53,9 +53,9 @@ func (t *Tab) EndRecording() {
 
 // CaptureAsItIs returns a JPEG of the viewport. It changes nothing in the page, and so can run beside an action.
 // Only the call's context ends its wait, since a page that is slow to paint is not to be treated as stuck.
-func (t *Tab) CaptureAsItIs(call Call, quality int64) ([]byte, error) {
-	return t.page.Capture(
-		t.waiter(call.withResponseTimeout(noLimit)),
-		driver.CaptureOptions{Format: "jpeg", Quality: &quality},
-	)
+func (t *Tab) CaptureAsItIs(call Call) ([]byte, error) {
+	if err := t.waiter(call).Ready(); err != nil {
+		return nil, err
+	}
+	return t.page.NextFrame(call)
 }

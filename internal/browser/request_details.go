@@ -153,7 +153,7 @@ func headSize(firstLine string, headers []driver.Header) int64 {
 func (c *Context) headerList(raw []driver.Header, ordinary map[string]string) []driver.Header {
 	list := append([]driver.Header{}, raw...)
 	for i, header := range list {
-		if c.withholdsSecrets() && secretHeader.MatchString(strings.ToLower(header.Name)) {
+		if c.withholdsSecrets() && IsSecretHeader(header.Name) {
 			list[i].Value = Withheld
 		}
 	}

@@ -59,3 +59,7 @@ var FrameElement = define(Spec{Name: "frameElement", Scope: TabScope},
 // FileChooserElement returns the ref of a file picker's input.
 var FileChooserElement = define(Spec{Name: "chooser.element", Scope: TabScope},
 	func(r *Request, p IDParams) (string, error) { return r.Tab.FileChooserRef(r.Ctx, p.ID) })
+
+// CaptureAsItIs returns a JPEG of the viewport, for a caller that runs beside the agent's own commands.
+var CaptureAsItIs = New(Spec{Name: "captureAsItIs", Scope: TabScope},
+	func(r *Request, _ None) (Bytes, error) { return r.Tab.CaptureAsItIs(r.Ctx) })

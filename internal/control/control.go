@@ -105,7 +105,8 @@ type State struct {
 	// ControlID names the hold of the person who has control, or is about to.
 	ControlID string
 	// Holder describes that person.
-	Holder  string // Request is why the agent asked for a person. It stays until one hands back.
+	Holder string
+	// Request is why the agent asked for a person. It stays until one hands back.
 	Request string
 	// Taken is set from a person's takeover until the handback, through any lapse.
 	Taken bool

@@ -43,8 +43,9 @@ type runnerConn struct {
 	// calls counts the agents' calls that are being relayed. runnerHub.mu guards it.
 	calls int
 	// lastRenewed is when a person last took or renewed control through it. runnerHub.mu guards it too.
-	lastRenewed time.Time // presence is the record that this connection last wrote. Only run's goroutine uses it.
-	presence    state.Row[state.Presence]
+	lastRenewed time.Time
+	// presence is the record that this connection last wrote. Only run's goroutine uses it.
+	presence state.Row[state.Presence]
 	// repairs is the set of state.Session keys for which startRepair has a goroutine running.
 	repairs sync.Map
 }

@@ -149,18 +149,27 @@ func (a *localAuth) loginOf(cookie string) *browserLogin {
 	return nil
 }
 
+// loginOfRequest returns nil unless a request has a token from tokenFor.
+func (a *localAuth) loginOfRequest(r *http.Request) *browserLogin {
+	token, cookie, _ := strings.Cut(Bearer(r), ".")
+	if !constantTimeEqual(token, a.token) {
+		return nil
+	}
+	return a.loginOf(cookie)
+}
+
 func (a *localAuth) signOut(r *http.Request) error {
-	if login := a.loginOf(Bearer(r)); login != nil {
+	if login := a.loginOfRequest(r); login != nil {
 		login.end()
 	}
 	return nil
 }
 
-// tokenFor returns the cookie of a login, or "" if there is none.
+// tokenFor returns the token of a login, or "" if there is none. A cookie alone is no token.
 func (a *localAuth) tokenFor(cookies []*http.Cookie) string {
 	for _, cookie := range cookies {
 		if a.loginOf(cookie.Value) != nil {
-			return cookie.Value
+			return a.token + "." + cookie.Value
 		}
 	}
 	return ""
@@ -173,7 +182,7 @@ func (a *localAuth) requireToken(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		if login := a.loginOf(Bearer(r)); login != nil {
+		if login := a.loginOfRequest(r); login != nil {
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
 			defer context.AfterFunc(login.ctx, cancel)()

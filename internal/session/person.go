@@ -148,7 +148,7 @@ func (s *Session) GiveBack(credential api.Credential, notes string, withheld ...
 		return err
 	}
 	for _, c := range s.browsers.All {
-		c.WithholdDownloads(func(id, path string) bool {
+		c.ShareDownloads(func(id, path string) bool {
 			return slices.Contains(withheld, id) || slices.Contains(withheld, files.IDOf(path))
 		})
 	}

@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/command"
 	"wheelhouse/internal/desktop"
@@ -15,6 +16,8 @@ const plainText = "text/plain"
 // pasteArguments have the text of each MIME type or, for an image, its base64.
 type pasteArguments struct {
 	Items map[string]string `json:"items"`
+	// Shift adds that key to Control+V on the desktop, as a terminal needs.
+	Shift bool `json:"shift,omitzero"`
 }
 
 // paste gives the page a real paste event.
@@ -37,7 +40,13 @@ func pasteOnDesktop(request *command.Request, a pasteArguments) (command.None, e
 		return command.None{}, command.Invalid("only text can be pasted on the desktop")
 	}
 	return command.None{}, request.Desktop.UseScreen(request.Ctx, true, func(screen *desktop.Screen) error {
-		_, err := desktop.Ask(screen, link.Paste, link.Clip{Text: a.Items[plainText]})
+		_, err := desktop.Ask(screen, link.Paste, link.Clip{Text: a.Items[plainText], WithShift: a.Shift})
+		if api.HasCode(err, api.AppTimeout) {
+			return api.Errorf(
+				api.AppTimeout,
+				"Nothing took the paste. Click a text field first. In a terminal, hold Shift too",
+			)
+		}
 		return err
 	})
 }

@@ -15,8 +15,9 @@ const (
 	// nextFrameTimeout is how long a viewer of a still page goes without an answer.
 	nextFrameTimeout = 2 * time.Second
 	// maxCaptureTries bounds the tries at a picture, during each of which control may change.
-	maxCaptureTries  = 3
-	thumbnailQuality = 50
+	maxCaptureTries = 3
+	// thumbnailTimeout bounds the wait for a page that does not paint.
+	thumbnailTimeout = 3 * time.Second
 )
 
 // Frame takes one picture, as a PNG.
@@ -26,7 +27,7 @@ func (r *Remote) Frame(ctx context.Context, surface Surface) (api.Frame, error) 
 		frame.Sequence = 0
 		return frame, err
 	}
-	tab, data, generation, err := r.captureTab(ctx, browser.ScreenshotOptions{})
+	tab, data, generation, err := captureTab(ctx, r, command.Capture, browser.ScreenshotOptions{})
 	if err != nil {
 		return api.Frame{}, err
 	}
@@ -42,13 +43,16 @@ func (r *Remote) Thumbnail(ctx context.Context) ([]byte, error) {
 		_, data, err := lease.Capture(ctx, link.Shot{JPEG: true})
 		return data, err
 	}
-	_, data, _, err := r.captureTab(ctx, browser.ScreenshotOptions{Type: "jpeg", Quality: new(int64(thumbnailQuality))})
+	late := api.Errorf(api.RendererUnreachable, "the page gave no picture within %s", thumbnailTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, thumbnailTimeout, late)
+	defer cancel()
+	_, data, _, err := captureTab(ctx, r, command.CaptureAsItIs, command.None{})
 	return data, err
 }
 
 // captureTab takes a picture of the shown tab, and returns the generation in which it was taken.
-func (r *Remote) captureTab(
-	ctx context.Context, options browser.ScreenshotOptions,
+func captureTab[P any](
+	ctx context.Context, r *Remote, capture *command.Typed[P, command.Bytes], params P,
 ) (tab *browser.Tab, data []byte, generation uint64, err error) {
 	for range maxCaptureTries {
 		generation = r.generation()
@@ -56,14 +60,7 @@ func (r *Remote) captureTab(
 		if err != nil {
 			break
 		}
-		data, err = runCall(
-			ctx,
-			r,
-			r.options.Control.ViewerGate(generation),
-			command.Capture,
-			command.OnTab(tab),
-			options,
-		)
+		data, err = runCall(ctx, r, r.options.Control.ViewerGate(generation), capture, command.OnTab(tab), params)
 		if !api.HasCode(err, api.StaleGeneration) {
 			break
 		}

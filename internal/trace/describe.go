@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -122,7 +123,10 @@ func describeElementAction(r *command.Request) *Description {
 		return d
 	case command.KeysParams:
 		method := map[string]string{"type": "pressSequentially", "press": "press"}[p.Action.Kind]
-		return withKeys(onElement(p.Query, cmp.Or(method, "pressSequentially")), p.Action)
+		d := withKeys(onElement(p.Query, cmp.Or(method, "pressSequentially")), p.Action)
+		// After a tab, the text goes on into another field.
+		d.mayBePassword = strings.Contains(d.Typed, "\t") && r.Tab.MayTypePassword(r.Ctx, d.Typed)
+		return d
 	case command.SelectOptionParams:
 		return onElement(p.Query, "selectOption", choicesOf(p.Choices), jscode.Options(p.SelectOptions, "force"))
 	case command.WaitForParams:
@@ -211,7 +215,7 @@ func describeScript(p command.EvaluateParams) *Description {
 	isInMainFrame := p.Query.Frame == "" && script.Worker == ""
 	switch {
 	case strings.Contains(arg, `"$wh"`) || script.Subject == "pair" || script.Subject == "" && !isInMainFrame:
-		d.Unrepeatable, d.IsOptional = "it uses a handle, a frame or a worker", true
+		d.Unrepeatable, d.IsOptional = "it uses a handle, a frame or a worker", script.IsPoll
 	case script.Subject != "":
 		d.Query, d.Args = &p.Query, []any{evaluateOnElement, []any{script.Source, json.RawMessage(cmp.Or(arg, "null"))}}
 		if script.Subject == "all" {
@@ -372,7 +376,9 @@ func describeContextAction(r *command.Request) *Description {
 	case command.PermissionsParams:
 		return onContext("grantPermissions", p.Permissions, jscode.Options(p, "origin"))
 	case command.HeadersParams:
-		return onPage("setExtraHTTPHeaders", p.Headers)
+		d := onPage("setExtraHTTPHeaders", p.Headers)
+		d.Passwords = secretsIn(p.Headers)
+		return d
 	case browser.ClockChange:
 		return describeClock(p)
 	case browser.APIRequest:
@@ -381,6 +387,7 @@ func describeContextAction(r *command.Request) *Description {
 			options["data"] = bytesOf(r.Data)
 		}
 		d := onContext("request.fetch", p.URL, options)
+		d.Passwords = secretsIn(p.Headers)
 		if len(p.Parts) > 0 {
 			d.Unrepeatable = "its form is not in the record"
 		}
@@ -407,8 +414,21 @@ func describeClock(p browser.ClockChange) *Description {
 	return nil
 }
 
-// passwordsIn returns the passwords of the option httpCredentials, which is one login or a list of them.
+// secretsIn returns the values of the headers that may hold a login.
+func secretsIn(headers any) (secrets []string) {
+	byName, _ := jscode.Plain(headers).(jscode.Object)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if value, isText := byName[name].(string); isText && browser.IsSecretHeader(name) {
+			secrets = append(secrets, value)
+		}
+	}
+	return secrets
+}
+
+// passwordsIn returns the passwords in a context's extra headers, and in its httpCredentials, which is one
+// login or a list of them.
 func passwordsIn(options browser.OptionChanges) (passwords []string) {
+	passwords = secretsIn(options["extraHTTPHeaders"])
 	logins, isList := jscode.Plain(options["httpCredentials"]).([]any)
 	if !isList {
 		logins = []any{jscode.Plain(options["httpCredentials"])}

@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -219,14 +221,16 @@ func (r *Recorder) RouteAnswered(key, method, url string, answer browser.Answer)
 	r.add(step)
 }
 
-// answerOf returns nil for an answer that left its request as it was.
+// answerOf returns nil if the route did not want the request. It leaves out the headers that may hold a login.
 func answerOf(answer browser.Answer) *api.Action {
 	action := &api.Action{On: api.OnRoute, Method: answer.Action}
 	switch {
 	case answer.Action == "fulfill":
 		headers := jscode.Object{}
 		for _, header := range answer.Response.Headers {
-			if header.Name != "set-cookie" && header.Name != "content-length" { // a cookie may be a login
+			if isKept := strings.HasPrefix(header.Name, "access-control-") ||
+				!browser.IsSecretHeader(header.Name); isKept &&
+				header.Name != "content-length" {
 				headers[header.Name] = header.Value
 			}
 		}
@@ -238,11 +242,16 @@ func answerOf(answer browser.Answer) *api.Action {
 		action.Method = "abort"
 	case answer.Changes != nil:
 		changes := jscode.Options(answer.Changes, "url", "method", "headers")
+		if headers, hasHeaders := changes["headers"].(jscode.Object); hasHeaders {
+			maps.DeleteFunc(headers, func(name string, _ any) bool { return browser.IsSecretHeader(name) })
+			// The request that is repeated has a login of its own.
+			changes["headers"] = jscode.Raw("{ ...route.request().headers(), ..." + jscode.Value(headers) + " }")
+		}
 		if answer.Changes.Body != nil {
 			changes["postData"] = bytesOf(answer.Changes.Body)
 		}
 		action.Args = jscode.Arguments(changes)
-	default:
+	case answer.Action != "continue" && answer.Action != "fallback":
 		return nil
 	}
 	return action

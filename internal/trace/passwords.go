@@ -127,12 +127,20 @@ func (p passwords) redactCode(source string) string {
 // have put it in a variable, or have failed before it reached the field. It needs r.writing held.
 func (r *Recorder) redactEarlierSteps(known passwords) {
 	steps := r.options.Store
-	earlier, err := steps.Read(r.options.Session, api.StepQuery{Everything: true, Limit: maxRedactedAgain})
 	var changed []api.Step
-	for _, step := range earlier.Steps {
-		if redacted := known.redactStep(step); step.ID >= r.openingID && !reflect.DeepEqual(redacted, step) {
-			changed = append(changed, redacted)
+	var err error
+	for query := (api.StepQuery{Everything: true, Limit: maxRedactedAgain}); query.Limit > 0; {
+		var earlier api.StepPage
+		earlier, err = steps.Read(r.options.Session, query)
+		for _, step := range earlier.Steps {
+			if redacted := known.redactStep(step); !reflect.DeepEqual(redacted, step) {
+				changed = append(changed, redacted)
+			}
 		}
+		if err != nil || !earlier.More {
+			break
+		}
+		query.Before, query.Limit = earlier.Steps[0].ID, query.Limit-len(earlier.Steps)
 	}
 	if len(changed) > 0 {
 		err = steps.Save(r.options.Session, changed...)

@@ -76,8 +76,10 @@ type Recorder struct {
 	mu        sync.Mutex
 	unwritten []api.Step
 	// gap counts the steps that were lost since the last one was written, and gapCause says why.
-	gap       int
-	gapCause  string
+	gap      int
+	gapCause string
+	// gapID is that of the first step that was lost, which is where the record notes the gap.
+	gapID     int64
 	passwords passwords
 	calls     map[*command.Call]*runningCall
 	actions   map[*command.Request]*runningAction
@@ -136,8 +138,7 @@ func (r *Recorder) add(step api.Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.unwritten) >= maxUnwritten {
-		r.gap++
-		r.gapCause = "the disk was too slow"
+		r.noteLostLocked("the disk was too slow", step)
 		return
 	}
 	r.unwritten = append(r.unwritten, step)
@@ -146,12 +147,23 @@ func (r *Recorder) add(step api.Step) {
 	}
 }
 
+func (r *Recorder) noteLostLocked(cause string, lost ...api.Step) {
+	if r.gap == 0 && len(lost) > 0 {
+		r.gapID = r.options.Store.NextID()
+		if first := lost[0]; first.Kind != api.StepCall { // the end of a call would replace a step with its ID
+			r.gapID = first.ID
+		}
+	}
+	r.gap += len(lost)
+	r.gapCause = cause
+}
+
 // Flush returns once every step so far has been written, or lost.
 func (r *Recorder) Flush() {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
-	steps, gap, gapCause, known := r.unwritten, r.gap, r.gapCause, r.passwords
+	steps, gap, gapID, gapCause, known := r.unwritten, r.gap, r.gapID, r.gapCause, r.passwords
 	r.unwritten = nil
 	r.mu.Unlock()
 	lost := len(steps)
@@ -162,7 +174,9 @@ func (r *Recorder) Flush() {
 		steps[i] = withinLimits(known.redactStep(step))
 	}
 	if gap > 0 {
-		steps = append(steps, r.newStep(api.StepGap, fmt.Sprintf("%d steps were not recorded: %s", gap, gapCause)))
+		note := r.newStep(api.StepGap, fmt.Sprintf("%d steps were not recorded: %s", gap, gapCause))
+		note.ID = gapID
+		steps = append(steps, note)
 	}
 	err := r.options.Store.Save(r.options.Session, append(r.missingClose(), steps...)...)
 	if err == nil && known.version != r.redactedVersion {
@@ -173,13 +187,13 @@ func (r *Recorder) Flush() {
 	defer r.mu.Unlock()
 	if err == nil {
 		r.gap -= gap
+		r.gapID = r.options.Store.NextID() // for any steps that were lost meanwhile
 		return
 	}
 	if r.gap == 0 {
 		slog.Warn("a session's record has a gap", "session", r.options.Session, "error", err)
 	}
-	r.gap += lost
-	r.gapCause = err.Error()
+	r.noteLostLocked(err.Error(), steps[:lost]...)
 }
 
 // missingClose returns the step that a killed runner could not write, the first time that it is called.

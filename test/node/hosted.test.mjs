@@ -20,6 +20,10 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
     `await page.goto('${process.env.SITE}'); await page.getByLabel('Boat name').focus(); await agent.human.ask('Please name the boat')`,
   );
 
+  const authorization = `Bearer ${server.admin('account', 'add', 'another')}`;
+  const init = { method: 'POST', headers: { authorization }, body: '{"code": "1"}' };
+  assert.ok((await fetch(`${server.url}/api/app/agents/theirs/cells`, init)).ok);
+
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
   t.after(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
@@ -46,10 +50,10 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
     (await runners.allTextContents()).join('|'),
     /^<b>quay-1Online.*Your sessions: 1\|quay-2Offline\|quay-3Disabled$/,
   );
-  await page.getByText('Please name the boat').waitFor();
+  await page.getByRole('link', { name: 'Please name the boat' }).waitFor();
   await shot('overview');
 
-  await page.getByText('Please name the boat').click();
+  await page.getByRole('link', { name: 'Please name the boat' }).click();
   await press('Take over');
   await page.getByText('You have control').waitFor();
   await page.waitForFunction(

@@ -253,6 +253,16 @@ test('the panel says truly who has control, and who else is wanted', async (t) =
   assert.equal(JSON.parse(cli('status', '--json')).sessions.find(({ id }) => id === 'first').mode, 'pausing');
 });
 
+test('a takeover whose reply was lost can be repeated', async (t) => {
+  const { page, button, takeOver } = await story(t, 'lost-reply', `${url}/asks`, DESK);
+  await page.goto(cli('panel', 'lost-reply'));
+  await page.route('**/computer/take*', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button('Take over').click();
+  await page.locator('.banner').getByText('A person has control').waitFor();
+  await page.locator('button.primary[aria-busy=false]').waitFor();
+  await takeOver();
+});
+
 test('in an outage the panel stops saying that the person has control', async (t) => {
   const { page, takeOver, shot } = await story(t, 'outage', `${url}/asks`, DESK);
   await page.clock.install();

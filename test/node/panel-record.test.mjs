@@ -145,6 +145,7 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
   ]);
 
   await button('Hand back').click();
+  await page.getByLabel('Note for the agent').fill('Here are the fees');
   await page.getByLabel('private.csv').uncheck();
   await shot('hand-back');
   await page.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
@@ -156,6 +157,7 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
   });
   assert.doesNotMatch(heard + cli('trace', 'files'), /private\.csv|huge/);
 
+  await page.locator('.steps').getByText('Here are the fees').first().waitFor();
   const files = page.locator('.file-section');
   assert.deepEqual(await saved(page, files.getByRole('link', { name: 'private.csv' })), ['private.csv', 'secret']);
   await button('Close session').click();

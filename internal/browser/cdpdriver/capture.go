@@ -1,7 +1,9 @@
 package cdpdriver
 
 import (
+	"bytes"
 	"context"
+	"image/jpeg"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +23,8 @@ const (
 	screencastQuality = 75
 	// maxCaptureAttempts bounds the captures that are tried while Chromium has no picture to give.
 	maxCaptureAttempts = 10
+	// tinyFrameSide is the size of the one frame that keepPainting causes.
+	tinyFrameSide = 16
 )
 
 func (p *page) Layout(w driver.Waiter) (driver.Layout, error) {
@@ -87,8 +91,12 @@ func (p *page) Capture(w driver.Waiter, options driver.CaptureOptions) ([]byte, 
 // can happen just after a navigation or a resize.
 func (p *page) captureWhenPainted(w driver.Waiter, params cdppage.CaptureScreenshotParams) ([]byte, error) {
 	for attempt := 1; ; attempt++ {
+		p.unansweredCaptures.Add(1)
 		captured, err := call(w, p.target, cdppage.CaptureScreenshot, params)
 		hasNoPicture := err != nil && strings.Contains(err.Error(), "Unable to capture screenshot")
+		if err == nil || hasNoPicture {
+			p.unansweredCaptures.Add(-1)
+		}
 		if !hasNoPicture || attempt == maxCaptureAttempts {
 			return captured.Data, err
 		}
@@ -120,6 +128,29 @@ func (p *page) PDF(w driver.Waiter, options driver.PDFOptions) ([]byte, error) {
 	return printed.Data, err
 }
 
+// NextFrame implements driver.Page.
+func (p *page) NextFrame(ctx context.Context) ([]byte, error) {
+	waiter := make(chan []byte, 1)
+	p.mu.Lock()
+	p.frameWaiters[waiter] = true
+	p.restartScreencastLocked()
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.frameWaiters, waiter)
+		if !p.isScreencasting {
+			p.restartScreencastLocked()
+		}
+	}()
+	select {
+	case frame := <-waiter:
+		return frame, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
 func (p *page) StartScreencast() { p.setScreencasting(true) }
 
 func (p *page) StopScreencast() { p.setScreencasting(false) }
@@ -140,7 +171,7 @@ func (p *page) repaint() {
 
 func (p *page) restartScreencastLocked() {
 	cdp.Send(p.session, cdppage.StopScreencast, cdp.None{}).Forget()
-	if !p.isScreencasting {
+	if !p.isScreencasting && len(p.frameWaiters) == 0 {
 		p.keepPainting()
 		return
 	}
@@ -152,12 +183,27 @@ func (p *page) restartScreencastLocked() {
 // is painted only once a second, and every action there would be slow.
 func (p *page) keepPainting() {
 	if p.browser.options.Kind.HasUserTabs() {
-		params := cdppage.StartScreencastParams{MaxWidth: 16, MaxHeight: 16, EveryNthFrame: 1 << 30}
+		params := cdppage.StartScreencastParams{
+			MaxWidth:      tinyFrameSide,
+			MaxHeight:     tinyFrameSide,
+			EveryNthFrame: 1 << 30,
+		}
 		cdp.Send(p.session, cdppage.StartScreencast, params).Forget()
 	}
 }
 
 func (p *page) onScreencastFrame(e *cdppage.EventScreencastFrame) {
 	cdp.Send(p.session, cdppage.ScreencastFrameAck, cdppage.ScreencastFrameAckParams{SessionID: e.SessionID}).Forget()
+	if size, err := jpeg.DecodeConfig(bytes.NewReader(e.Data)); err != nil || size.Width <= tinyFrameSide {
+		return
+	}
+	p.mu.Lock()
+	for waiter := range p.frameWaiters {
+		select {
+		case waiter <- e.Data:
+		default: // it has its frame
+		}
+	}
+	p.mu.Unlock()
 	p.emit(driver.ScreencastFrame{JPEG: e.Data})
 }

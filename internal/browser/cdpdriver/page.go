@@ -38,6 +38,8 @@ type page struct {
 	originsLoaded map[string]time.Time
 	// onTraceComplete is set while a profiler waits for its trace.
 	onTraceComplete atomic.Pointer[chan cdpio.StreamHandle]
+	// unansweredCaptures counts the screenshots that Chromium may still be working on.
+	unansweredCaptures atomic.Int64
 
 	// mu guards the fields below.
 	mu sync.Mutex
@@ -49,13 +51,15 @@ type page struct {
 	children map[*cdp.Session]*target
 	// isScreencasting is set between StartScreencast and StopScreencast.
 	isScreencasting bool
+	// frameWaiters has a channel for each call of NextFrame.
+	frameWaiters map[chan []byte]bool
 	// coverage has the languages whose use is being measured.
 	coverage map[string]*coverage
 }
 
 func newPage(c *browserContext, session *cdp.Session, id cdptarget.ID) *page {
 	p := &page{browser: c.browser, context: c, id: id, children: map[*cdp.Session]*target{}}
-	p.coverage = map[string]*coverage{}
+	p.coverage, p.frameWaiters = map[string]*coverage{}, map[chan []byte]bool{}
 	p.target = newTarget(p, session, pageTarget)
 	return p
 }
@@ -193,6 +197,10 @@ func (p *page) AnswerDialog(ctx context.Context, accept bool, promptText string)
 func (p *page) StuckRemedy() driver.Remedy {
 	switch p.browser.options.Kind {
 	case driver.Headless:
+		// The whole browser crashes if a renderer ends during a screenshot. Stopping the script lets that finish.
+		if p.unansweredCaptures.Swap(0) > 0 {
+			return driver.RemedyStopScript
+		}
 		return driver.RemedyKillRenderer
 	case driver.Extension:
 		return driver.RemedyOpenBlank

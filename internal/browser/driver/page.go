@@ -92,6 +92,9 @@ type Page interface {
 	// It restarts a screencast that is running.
 	StartScreencast()
 	StopScreencast()
+	// NextFrame returns a JPEG of the viewport, from a screencast. Unlike Capture, it is safe beside a
+	// navigation or a change of emulation.
+	NextFrame(ctx context.Context) ([]byte, error)
 
 	CollectGarbage() Pending
 	// StartProfiler samples the main frame's process. With withTrace it also records a trace.

@@ -194,6 +194,8 @@ type Clip struct {
 	For  uint32 `json:"for"`
 	Text string `json:"text"`
 	HTML bool   `json:"html"`
+	// WithShift pastes with Control+Shift+V.
+	WithShift bool `json:"withShift,omitzero"`
 }
 
 // A Window is an application's top-level window. The Windows op lists them from the top down.

@@ -187,6 +187,9 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 		{Kind: "keydown", Text: "v"},
 		{Kind: "release"},
 	}
+	if clip.WithShift {
+		steps = slices.Insert(steps, 1, link.Step{Kind: "keydown", Text: "shift"})
+	}
 	if err := d.playLocked(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err
 	}

@@ -122,7 +122,9 @@ export class ClipboardBridge {
     // What is copied on the desktop, such as a file, may have no text by which to notice it.
     if (this.#copiedAt > 0 && this.remote.onDesktop && key !== 'v') this.#holder = 'session';
     await this.remote.input({ kind: 'key', key, modifiers: ['ControlOrMeta'] });
-    if (key === 'c' || key === 'x') await this.checkDesktop(false);
+    if ((key !== 'c' && key !== 'x') || !this.remote.onDesktop) return;
+    await sleep(COPY_DELAY_MS);
+    await this.#fetch(true);
   }
 
   /** Reports whether a paste must use the session's clipboard, whatever this device's has. */
@@ -130,18 +132,18 @@ export class ClipboardBridge {
     return this.#holder === 'session' || Date.now() - this.#copiedAt < IN_TRANSIT_MS;
   }
 
-  /** Pastes what a paste event on this device has. */
-  async paste(data: DataTransfer | null): Promise<void> {
+  /** Pastes what a paste event on this device has. A terminal on the desktop needs Shift with the keys for a paste. */
+  async paste(data: DataTransfer | null, withShift: boolean = false): Promise<void> {
     const items: ClipboardItems = {};
     for (const type of [TEXT, 'text/html']) if (data?.getData(type)) items[type] = data.getData(type);
     const isSame = this.#holder === 'both' && (items[TEXT] ?? '').replaceAll('\r\n', '\n') === this.#known;
-    if (this.prefersSession || isSame) return this.shortcut('v');
+    if ((this.prefersSession || isSame) && !(withShift && this.remote.onDesktop)) return this.shortcut('v');
     const image = [...(data?.files ?? [])].find(({ type }) => type === IMAGE);
     if (image && !items[TEXT]) items[IMAGE] = await base64Of(image);
-    this.send(items);
+    this.send(items, withShift);
   }
 
-  send(items: ClipboardItems): void {
+  send(items: ClipboardItems, withShift: boolean = false): void {
     const { onDesktop } = this.remote;
     const limit = onDesktop ? MAX_DESKTOP_BYTES : MAX_BYTES;
     const fitting = onDesktop || byteLength(items) > limit ? { [TEXT]: items[TEXT] ?? '' } : items;
@@ -149,7 +151,7 @@ export class ClipboardBridge {
       toast(t(onDesktop ? 'pasteRefusedDesktop' : 'pasteTooLarge'));
     } else if (Object.values(fitting).some(Boolean)) {
       this.#holder = 'device';
-      void this.remote.input({ kind: 'paste', items: fitting });
+      void this.remote.input({ kind: 'paste', items: fitting, shift: onDesktop && withShift });
     }
   }
 

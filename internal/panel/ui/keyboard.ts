@@ -12,7 +12,7 @@ import type { Action } from './types.ts';
 const FILLER = '\u200b\u200b';
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-4]|[7-9]|10))$/;
 /** What a phone's keyboard inserts when the person takes its suggestion of a one-time code. */
-const ONE_TIME_CODE = /^\d[\d -]{2,}\d$/;
+const ONE_TIME_CODE = /^(\d[\d -]{2,}\d|(?=.*\d)[A-Za-z\d-]{4,12})$/;
 /** A longer text comes from a phone keyboard's own list of copies, and is pasted. */
 const MAX_TYPED = 100;
 const onMac = /Mac|iPhone|iPad/.test(navigator.platform);
@@ -69,7 +69,9 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
     else type(value.replaceAll('\u200b', ''));
   }
 
+  let isShiftDown = false;
   field.addEventListener('keydown', (event) => {
+    isShiftDown = event.shiftKey && event.key !== 'Insert';
     // Key code 229 means that an IME has consumed the key, such as the Enter that confirms a word.
     if (event.isComposing || event.keyCode === 229) return;
     if (event.key === 'Escape' && typist.escape(event)) return event.preventDefault();
@@ -88,7 +90,7 @@ export function keyboard(typist: KeyboardTarget): HTMLInputElement {
   field.addEventListener('input', (event) => (event as InputEvent).isComposing || commit());
   field.addEventListener('paste', (event) => {
     event.preventDefault();
-    void typist.clipboard.paste(event.clipboardData);
+    void typist.clipboard.paste(event.clipboardData, isShiftDown);
   });
   field.addEventListener('focus', reset);
   return field;

@@ -55,6 +55,8 @@ export class LiveView implements Viewer {
   /** The downloads from before the person took control. */
   #oldDownloads: string[] = [];
   #inputs = 0;
+  /** The tab and address that are shown, to which any suggestions belong. */
+  #place = '';
   /**
    * Whether the remote viewport follows the stage's size, and the tab and width that it was last
    * set for.
@@ -183,7 +185,8 @@ export class LiveView implements Viewer {
 
   #press(event: PointerEvent): boolean {
     if (!this.remote.driving) {
-      if (event.pointerType !== 'touch' && this.remote.scene?.mode !== 'off') toast(t('watching'));
+      const { mode, controlId } = this.remote.scene ?? {};
+      if (event.pointerType !== 'touch' && mode !== 'off') toast(t(controlId ? 'browser_control_busy' : 'watching'));
       return false;
     }
     [this.#touched, this.#keyboardWanted] = [event.pointerType === 'touch', false];
@@ -282,6 +285,9 @@ export class LiveView implements Viewer {
     this.element.classList.toggle('desktop', onDesktop);
     this.host.changed();
     const shown = scene.tabs?.find(({ active }) => active);
+    const place = onDesktop ? 'desktop' : `${shown?.id} ${shown?.url}`;
+    if (place !== this.#place) this.#drawSuggestions(undefined);
+    this.#place = place;
     this.#drawTabs(scene, driving);
     this.#drawWarning(scene, driving && !onDesktop);
     if (document.activeElement !== this.#address)

@@ -1,7 +1,7 @@
 // Modal dialogs: the panel's own, and those that stand in for the remote page's JavaScript dialogs,
 // pickers and file choosers.
 import { base64Of, h, icon } from './dom.ts';
-import { t, type Word } from './text.ts';
+import { loadFailure, t, type Word } from './text.ts';
 import type { Action, Chooser, Dialog, LoginPrompt, Picker } from './types.ts';
 
 const MAX_FILE_BYTES = 25 * 2 ** 20;
@@ -32,7 +32,7 @@ async function finish(dialog: HTMLDialogElement, work: (() => unknown) | undefin
     await work?.();
     dialog.close();
   } catch (failure) {
-    problem.textContent = (failure as Error).message;
+    problem.textContent = loadFailure((failure as Error).message);
   }
   dialog.ariaBusy = 'false';
 }

@@ -34,7 +34,10 @@ function installationNotice({ status, message, error, progress }: Installation):
 }
 
 /** Returns the closed sessions. They are those of the listing until the person searches, or asks for more. */
-function closedSection(elementFor: (card: Card) => HTMLElement): { element: HTMLElement; show(listed: Card[]): void } {
+function closedSection(
+  elementFor: (card: Card) => HTMLElement,
+  isOpen: (session: string) => boolean,
+): { element: HTMLElement; show(listed: Card[]): void } {
   let listed: Card[] = [];
   let found: Card[] | undefined;
   let search = '';
@@ -68,7 +71,13 @@ function closedSection(elementFor: (card: Card) => HTMLElement): { element: HTML
 
   function show(newest: Card[]): void {
     listed = newest;
-    if (found || search) return;
+    if (search) return;
+    if (found) {
+      const isListed = new Set(listed.map(({ agentId }) => agentId));
+      found = [...listed, ...found.filter(({ agentId }) => !isListed.has(agentId) && !isOpen(agentId))];
+      arrange(grid, found.map(elementFor));
+      return;
+    }
     element.hidden = listed.length === 0;
     more.hidden = listed.length < PAGE_OF_CLOSED;
     nothing.hidden = true;
@@ -110,7 +119,7 @@ export function overview(signal: AbortSignal): { element: HTMLElement; show(list
     return element;
   }
 
-  const closed = closedSection(elementFor);
+  const closed = closedSection(elementFor, (session) => (cards.get(session)?.card?.mode ?? 'off') !== 'off');
   function show({ agents, installation, fleet }: Listing): void {
     const inGroup = (word: Word): Card[] => agents.map(({ card }) => card).filter((card) => groupOf(card) === word);
     for (const { word, grid, section } of sections) {

@@ -189,6 +189,11 @@ export class Remote {
     return call(pathOf(this.id, '/managed-browser/action'), { ...this.#hold, requestId: newId(), action });
   }
 
+  /** Reports whether the reply to a takeover was lost. Taking over again then gets that same hold. */
+  get mayHaveTaken(): boolean {
+    return sessionStorage.getItem(`take:${this.id}`) !== null;
+  }
+
   async take(): Promise<void> {
     // The request id is saved so that, if the response is lost, a retry gets the same lease.
     const key = `take:${this.id}`;

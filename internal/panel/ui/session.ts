@@ -25,7 +25,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     click: () => (live.remote.driving ? handBack() : take()),
   });
   const endTurn = h('button', { click: () => end(false).catch(toast) }, t('endTurn'));
-  const close = h('button', { click: confirmClose }, t('closeSession'));
+  const close = h('button', { click: () => confirmClose().catch(toast) }, t('closeSession'));
   const [files, refreshFiles] = filesSection(id);
   const timeline = new Timeline(id, signal, refreshFiles);
   const live: LiveView = new LiveView(id, signal, { changed: draw, leave: () => wheel.focus() });
@@ -68,7 +68,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
   }
 
   async function confirmClose(): Promise<void> {
-    const lost = (await readFiles(id).catch(() => [])).filter(({ goesAtClose }) => goesAtClose);
+    const lost = (await readFiles(id)).filter(({ goesAtClose }) => goesAtClose);
     const { scene, driving } = live.remote;
     showModal(page, {
       title: t('closeSession'),
@@ -125,7 +125,8 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     pill.className = `pill ${word}`;
     redraw(wheel, driving, () => [icon('wheel'), t(driving ? 'handBack' : 'takeOver')]);
     close.hidden = scene.mode === 'off';
-    wheel.hidden = scene.mode === 'off' || (Boolean(scene.controlId) && !driving && !taking);
+    wheel.hidden =
+      scene.mode === 'off' || (Boolean(scene.controlId) && !driving && !taking && !live.remote.mayHaveTaken);
     page.classList.toggle('closed', scene.mode === 'off');
     wheel.ariaBusy = String(taking);
     endTurn.hidden = !scene.canResume && scene.mode !== 'pausing';

@@ -267,6 +267,7 @@ const REASONS: Array<[english: RegExp, chinese: string]> = [
   [/needed room/, '运行器需要为其他会话腾出空间。'],
   [/removed its runner|runner was removed/, '管理员移除了其运行器。'],
   [/admin released|was released/, '管理员已将其从运行器释放，登录状态和文件留在了原处。'],
+  [/no longer use its runner/, '该账户已不能使用其运行器。'],
   [/token|account/, '账户的令牌已更换，或账户已被删除。'],
   [/admin/, '管理员更改了设置。'],
   [/server/, '运行器与服务器失去了联系。'],

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"io"
@@ -154,6 +155,9 @@ func writeScript(_ context.Context, to io.Writer, record Record) error {
 	}
 	heading = append(heading, "Run it with: wheelhouse js --timeout-ms 120000 --file FILE")
 	definitions := helpersFor(body, "script")
+	if len(parts) > 1 { // a pause that another script left must not be taken for this one's
+		definitions = fmt.Sprintf("\nconst SCRIPT_ID = '%.6x';\n", sha256.Sum256([]byte(body))) + definitions
+	}
 	_, err = fmt.Fprintf(to, "%s%s\npage.context().setDefaultTimeout(15000);\n%s'The script has finished.';\n",
 		commentsOf(heading...), definitions, body)
 	return err

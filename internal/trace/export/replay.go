@@ -50,9 +50,46 @@ type replay struct {
 	actions   int
 }
 
-const firstPage = "page1"
+const (
+	firstPage = "page1"
+	andThen   = ". Then: "
+)
+
+// withDistinctPasswords numbers the passwords through all the steps. The record counts them anew at each opening.
+func withDistinctPasswords(steps []api.Step) []api.Step {
+	numbers, opening := map[string]int{}, int64(0)
+	renumbered := func(text string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+			key := fmt.Sprint(opening, found)
+			if numbers[key] == 0 {
+				numbers[key] = len(numbers) + 1
+			}
+			return fmt.Sprintf("[password %d]", numbers[key])
+		})
+	}
+	steps = slices.Clone(steps)
+	for i, step := range steps {
+		if step.Kind == api.StepOpen {
+			opening = step.ID
+		}
+		if step.Action == nil {
+			continue
+		}
+		action := *step.Action
+		action.Locator, action.From, action.Args = renumbered(action.Locator), renumbered(action.From), nil
+		for _, arg := range step.Action.Args {
+			action.Args = append(action.Args, renumbered(arg))
+		}
+		steps[i].Action, steps[i].Title = &action, renumbered(step.Title)
+		if step.Kind == api.StepAnswer {
+			steps[i].URL = renumbered(step.URL)
+		}
+	}
+	return steps
+}
 
 func newReplay(steps []api.Step, isTest bool) *replay {
+	steps = withDistinctPasswords(steps)
 	r := &replay{
 		isTest:  isTest,
 		names:   map[string]string{},
@@ -116,20 +153,24 @@ func (r *replay) last() *statement {
 	return r.statements[len(r.statements)-1]
 }
 
-// addPause asks for a person, unless the statement before has just done so.
+// addPause asks for a person. Requests that follow each other become one, which names them all.
 func (r *replay) addPause(askFor, testCode string) {
 	r.settle()
-	if last := r.last(); last.askFor == "" || last.code != "" || testCode != "" {
+	last := r.last()
+	switch {
+	case last.askFor == "" || r.isTest && (last.code == "") != (testCode == ""):
+		r.add(testCode).askFor = askFor
+	case strings.Contains(last.askFor, askFor):
+	case len(last.askFor)+len(askFor) < maxReasonChars-len(andThen):
+		last.askFor += andThen + askFor
+	default:
 		r.add(testCode).askFor = askFor
 	}
 }
 
 // addUnrepeatable stops a test, which would otherwise pass without having done it all.
 func (r *replay) addUnrepeatable(what string) {
-	throw := "throw " + jscode.Call("new Error", what) + ";"
-	if !strings.HasPrefix(r.last().code, "throw ") {
-		r.addPause(what, throw)
-	}
+	r.addPause(what, "throw "+jscode.Call("new Error", what)+";")
 }
 
 func (r *replay) settle() {
@@ -242,7 +283,7 @@ func (r *replay) addPageAction(a *api.Action, step api.Step) {
 	if a.On == api.OnPage && a.Method != "waitFor" {
 		added.action, added.page = a, page
 	}
-	if a.On == api.OnPage && inputMethod.MatchString(a.Method) {
+	if a.On == api.OnPage && inputMethod.MatchString(a.Method) && added.askFor == "" {
 		r.unsettled = page
 	}
 }

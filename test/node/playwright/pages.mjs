@@ -272,3 +272,17 @@ export async function coverage({ page, site, say }) {
   say((await page.coverage.stopJSCoverage()).map(({ url, source, functions }) => [url, source, functions]));
   say(await page.coverage.stopCSSCoverage());
 }
+
+export async function tracesAndLastingLocators({ page, context, folder, fs, say }) {
+  await page.setContent('<label>Boat <input></label><button data-testid=save>Save</button>');
+  await context.tracing.start();
+  await context.tracing.startChunk();
+  await context.tracing.group('Naming');
+  const field = await page.locator('input').normalize();
+  await field.fill('Tern');
+  await context.tracing.groupEnd();
+  await context.tracing.stopChunk({ path: `${folder}/chunk.zip` });
+  await context.tracing.stop();
+  say(String(field), String(await page.locator('button').normalize()));
+  say(fs.readFileSync(`${folder}/chunk.zip`, 'latin1').slice(0, 2));
+}
