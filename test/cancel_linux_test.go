@@ -13,11 +13,11 @@ func TestANotificationCancelsACallOverHTTP(t *testing.T) {
 			"Content-Type", "application/json", "Accept", "application/json, text/event-stream",
 			"Mcp-Protocol-Version", "2025-11-25")
 	}
-	const call = `"id":7,"method":"tools/call","params":{"name":"js","arguments":%s}`
+	const call = `"id":%d,"method":"tools/call","params":{"name":"js","arguments":%s}`
 	ended := make(chan string, 1)
 	go func() {
 		ended <- post(fmt.Sprintf(
-			call, `{"timeout_ms":120000,"code":"await new Promise((r) => setTimeout(r, 1e6))"}`,
+			call, 7, `{"timeout_ms":120000,"code":"await new Promise((r) => setTimeout(r, 1e6))"}`,
 		))
 	}()
 	// A cancellation that arrives before its call is ignored, so it is repeated.
@@ -26,5 +26,6 @@ func TestANotificationCancelsACallOverHTTP(t *testing.T) {
 		return len(ended) > 0
 	})
 	contains(t, <-ended, "cancel")
-	contains(t, post(fmt.Sprintf(call, `{"code":"6 * 7","wait_for_previous":true}`)), " 42")
+	// The next call has an id of its own, as MCP requires. The last cancellation may still be on its way.
+	contains(t, post(fmt.Sprintf(call, 8, `{"code":"6 * 7","wait_for_previous":true}`)), " 42")
 }

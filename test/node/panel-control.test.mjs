@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, hears, PHONE, serveSite, story, until } from './person.mjs';
+import { longTest } from './short.mjs';
 
 // Each control is a row of its own, 50 pixels high.
 const ROWS =
@@ -70,7 +71,7 @@ test('the clipboard works in both directions, with real paste events', async (t)
   await clipboardIs(page, 'from writeText');
 });
 
-test('a phone can copy, paste, scroll sideways and read where it is', async (t) => {
+longTest('a phone can copy, paste, scroll sideways and read where it is', async (t) => {
   const session = 'a-session-with-a-long-name';
   const { context, page, canvas, row, open, button, shot } = await driving(t, session, '/clipboard', {
     ...PHONE,
@@ -118,7 +119,7 @@ test('a phone can copy, paste, scroll sideways and read where it is', async (t) 
   await shot('driving');
 });
 
-test('no dialog and no slow address takes the panel away', async (t) => {
+longTest('no dialog and no slow address takes the panel away', async (t) => {
   const { page, click, open, button, handBack, takeOver, shot } = await driving(t, 'dialogs', '/asks');
   await click(0);
   await page.route('**/managed-browser/action', (route) => route.abort(), { times: 1 });
@@ -156,7 +157,7 @@ test('no dialog and no slow address takes the panel away', async (t) => {
   await page.getByRole('dialog').waitFor({ state: 'detached' });
 });
 
-test("the browser's own pickers work, and the agent hears nothing stale of them", async (t) => {
+longTest("the browser's own pickers work, and the agent hears nothing stale of them", async (t) => {
   const { agent, page, click, button, handBack, shot } = await driving(t, 'forms', '/forms');
   await click(1);
   const field = page.getByRole('dialog').locator('input');
@@ -188,7 +189,7 @@ test("the browser's own pickers work, and the agent hears nothing stale of them"
   assert.doesNotMatch(heard, /asked for a file|not selected/);
 });
 
-test('the Chinese panel says in Chinese why a page did not load', async (t) => {
+longTest('the Chinese panel says in Chinese why a page did not load', async (t) => {
   const { page, open } = await driving(t, 'chinese', '/asks', { ...DESK, locale: 'zh-CN' });
   await open('http://127.0.0.1:2/');
   await page.locator('.cover').getByText('该网站拒绝了连接。').waitFor();
@@ -253,7 +254,7 @@ test('the panel says truly who has control, and who else is wanted', async (t) =
   assert.equal(JSON.parse(cli('status', '--json')).sessions.find(({ id }) => id === 'first').mode, 'pausing');
 });
 
-test('a takeover whose reply was lost can be repeated', async (t) => {
+longTest('a takeover whose reply was lost can be repeated', async (t) => {
   const { page, button, takeOver } = await story(t, 'lost-reply', `${url}/asks`, DESK);
   await page.goto(cli('panel', 'lost-reply'));
   await page.route('**/computer/take*', (route) => route.fetch().then(() => route.abort()), { times: 1 });

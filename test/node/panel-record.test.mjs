@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, PHONE, person, serveSite, story, until } from './person.mjs';
-import { fewerIfShort } from './short.mjs';
+import { longTest } from './short.mjs';
 
 const NOBODY = 65534;
 const HOSTILE = '<img src=x onerror=alert(1)>';
@@ -168,16 +168,14 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
   await files.waitFor({ state: 'hidden' });
 });
 
-for (const count of fewerIfShort(0, [32])) {
-  test('every closed session can be found', async (t) => {
-    for (let i = 0; i < count; i++) cli('js', '--session', `old-${i}`, '--temporary', '1');
-    const { page, button, shot } = await person(t, 'closed', { viewport: { width: 1440, height: 900 } });
-    await page.goto(cli('panel'));
-    const closed = page.getByRole('region', { name: 'Closed' });
-    await button('Show more').click();
-    await closed.getByText('old-0', { exact: true }).waitFor();
-    await closed.getByRole('searchbox').fill('OLD-3');
-    await until('the search', async () => (await closed.getByRole('link').count()) === 3);
-    await shot('search');
-  });
-}
+longTest('every closed session can be found', async (t) => {
+  for (let i = 0; i < 32; i++) cli('js', '--session', `old-${i}`, '--temporary', '1');
+  const { page, button, shot } = await person(t, 'closed', { viewport: { width: 1440, height: 900 } });
+  await page.goto(cli('panel'));
+  const closed = page.getByRole('region', { name: 'Closed' });
+  await button('Show more').click();
+  await closed.getByText('old-0', { exact: true }).waitFor();
+  await closed.getByRole('searchbox').fill('OLD-3');
+  await until('the search', async () => (await closed.getByRole('link').count()) === 3);
+  await shot('search');
+});
