@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 )
 
@@ -59,4 +60,21 @@ func TestATakeoverThroughATLSProxyAndTwoServers(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	contains(t, north.cli("js", "--session", "job", "await page.getByLabel('Boat name').inputValue()"), "=> Tern")
+}
+
+func TestAServerThatIsStoppingStillRenewsAHold(t *testing.T) {
+	t.Parallel()
+	site := watch(t, map[string]string{"/": "", "/began": ""})
+	s := newUser(t).serve("--policy", "local")
+	north := s.account("north")
+	north.cell("job", "await page.title()")
+	p := north.person("job")
+	p.take()
+	go north.run("", "js", "--session", "slow",
+		fmt.Sprintf("await page.goto('%s/began'); await page.waitForTimeout(50_000)", site.url))
+	eventually(t, "the slow call", func() bool { return site.count("/began") > 0 })
+	must(t, s.cmd.Process.Signal(syscall.SIGTERM))
+	eventually(t, "the stop", func() bool { return strings.Contains(s.log(), `"msg":"stopping"`) })
+	contains(t, p.send("/computer/renew", p.request("{}")), "200 ", "expiresAt")
+	p.giveBack("")
 }

@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
+	"wheelhouse/internal/task"
 )
 
 // This file deals with HTTP authentication.
@@ -44,14 +46,32 @@ func (t *Tab) loginPromptLocked() *api.LoginPrompt {
 	return new(t.login.LoginPrompt)
 }
 
+const (
+	// loginPatience is how long a person's answer waits for a slow server, which then goes on loading.
+	loginPatience = time.Second
+	// loginOfferTimeout is how long that server has to ask for the password.
+	loginOfferTimeout = 2 * time.Minute
+)
+
 // AnswerLogin loads the page again, with a name and a password for its challenge.
 func (t *Tab) AnswerLogin(call Call, id, username, password string) error {
 	prompt := locked(t.context, t.loginPromptLocked)
 	if prompt == nil || prompt.ID != id {
 		return api.Errorf(api.ExecutionError, "that page no longer asks for a password")
 	}
-	defer t.page.OfferLogin(prompt.Origin, username, password)()
-	_, err := t.Reload(call, NavigateOptions{WaitUntil: "commit"})
+	withdraw := t.page.OfferLogin(prompt.Origin, username, password)
+	_, err := t.Reload(call, NavigateOptions{WaitUntil: "commit", Patience: loginPatience})
+	withdrawOnceAnswered := func() {
+		defer withdraw()
+		_, _ = t.context.waitUntil(t.context.life, loginOfferTimeout, func() bool {
+			return !t.main.isLeaving() || t.gone != nil
+		})
+	}
+	if locked(t.context, t.main.isLeaving) {
+		task.Go(withdrawOnceAnswered)
+	} else {
+		withdraw()
+	}
 	if again := locked(
 		t.context,
 		t.loginPromptLocked,

@@ -158,18 +158,30 @@ func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
 	return Focus{}
 }
 
-var opPansAt = injected.NewOp[Point, bool]("pansAt")
+// A documentPan is what one document says of a point. If Frame is set, the point is in that iframe, at Inside.
+type documentPan struct {
+	Pans   bool   `json:"pans"`
+	Frame  int    `json:"frame,omitzero"`
+	Inside *Point `json:"inside,omitzero"`
+}
+
+var opPansAt = injected.NewOp[Point, documentPan]("pansAt")
 
 // PansAt reports whether a finger that moves sideways at a point would scroll. It reports false if the page does not say.
 func (t *Tab) PansAt(call Call, at Point) bool {
 	call = call.withResponseTimeout(focusTimeout)
-	if locked(t.context, t.main.isLeaving) {
-		return false
+	f := t.main
+	for depth := 0; f != nil && depth <= maxFrameDepth && !locked(t.context, f.isLeaving); depth++ {
+		ec, err := t.isolatedContext(call, f)
+		if err != nil {
+			break
+		}
+		found, err := run(call, ec, opPansAt, at)
+		if err != nil || found.Inside == nil {
+			return found.Pans
+		}
+		f, _ = ec.frameInside(call, found.Frame) // with no frame, the loop ends
+		at = *found.Inside
 	}
-	ec, err := t.isolatedContext(call, t.main)
-	if err != nil {
-		return false
-	}
-	pans, _ := run(call, ec, opPansAt, at)
-	return pans
+	return false
 }

@@ -89,5 +89,19 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
     await page.getByText('Your login has ended').waitFor();
   }
   await shot('revoked');
+
+  // An account that is removed during a takeover.
+  const another = await daemon(
+    ['runner', '--policy', 'local', '--join', server.admin('runner', 'add', 'quay-4')],
+    'joined',
+  );
+  t.after(() => another.stop());
+  assert.ok((await fetch(`${server.url}/api/app/agents/later/cells`, init)).ok);
+  await page.goto(`${server.url}/#/s/later`);
+  await signIn(server.admin('account', 'login', 'another'));
+  await press('Take over');
+  await page.locator('.pill.you').waitFor();
+  server.admin('account', 'remove', 'another');
+  await page.getByText(/Your login has ended.*control/).waitFor();
   assert.deepEqual(faults, []);
 });

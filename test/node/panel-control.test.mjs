@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
-import { cli, hears, PHONE, serveSite, story, until } from './person.mjs';
+import { cli, hears, PHONE, serveSite, story, told, until } from './person.mjs';
 import { longTest } from './short.mjs';
 
 // Each control is a row of its own, 50 pixels high.
@@ -12,17 +12,21 @@ const CLIPBOARD = `${ROWS}<input id=first maxlength=1 inputmode=numeric>
 <button onclick="navigator.clipboard.writeText('from writeText').then(() => tell('copied', 1))">Copy</button>
 <button onclick="field.select(); document.execCommand('copy')">Copy</button><input id=field value="from the field" oninput="tell('field', value)">
 <script>first.onpaste = (event) => { event.preventDefault(); tell('paste', event.clipboardData.getData('text')) }</script>`;
+const CHALLENGE = { 'www-authenticate': 'Basic realm="harbour"' };
+let loginAttempts = 0;
 const url = await serveSite({
   '/clipboard': CLIPBOARD,
   '/asks': `${ROWS}<button onclick="tell('answer', confirm('Sure?'))">Ask</button><button onclick="for (;;) alert('Again')">Nag</button>`,
   '/forms': `${ROWS}<input id=day type=date min=2031-05-01 max=2031-05-09><button onclick="setTimeout(() => { day.focus(); day.showPicker() }, 150)">Later</button>
     <input list=ports oninput="tell('port', value)"><datalist id=ports><option>Oslo<option>Riga</datalist>
     <input type=file accept=".pdf" oninput="tell('file', files[0].name)"><a href=/asks target=_blank>Popup</a>`,
-  '/wide': `<script>onscroll = () => tell('scrollX', scrollX); onresize = () => tell('width', innerWidth)</script><div style="width: 1100px; height: 300px">Wide</div>`,
+  '/wide': `<script>onscroll = () => tell('scrollX', scrollX); onload = () => requestAnimationFrame(() => tell('loaded', top.location.pathname))</script><div style="width: 1100px; height: 300px">Wide</div>`,
+  '/framed': '<body style="margin: 0"><iframe src=/wide style="width: 340px; height: 300px"></iframe>',
   '/never': () => {},
+  '/slow-login': (_, response) => void (loginAttempts++ || response.writeHead(401, CHALLENGE).end('Who is there?')),
   '/basic': (request, response) => {
     if (request.headers.authorization === `Basic ${btoa('ada:right')}`) response.end('<title>Inside</title>');
-    else response.writeHead(401, { 'www-authenticate': 'Basic realm="harbour"' }).end('Who is there?');
+    else response.writeHead(401, CHALLENGE).end('Who is there?');
   },
 });
 const DESK = { viewport: { width: 1440, height: 900 } };
@@ -102,20 +106,21 @@ longTest('a phone can copy, paste, scroll sideways and read where it is', async 
   for (const control of await page.locator('button:visible').all())
     assert.ok((await control.boundingBox()).height >= 44);
 
-  await open(`${url}/wide`);
-  await until('the wide page', async () =>
-    (await page.getByRole('textbox', { name: 'Address' }).inputValue()).endsWith('/wide'),
-  );
-  await button('Reload').waitFor();
-  const [x, y] = await row(1, 300);
-  const touch = (type, x) => input.send('Input.dispatchTouchEvent', { type, touchPoints: x ? [{ x, y }] : [] });
-  await Promise.all([
-    touch('touchStart', x),
-    touch('touchMove', x - 100),
-    touch('touchMove', x - 200),
-    touch('touchEnd'),
-  ]);
-  await hears('scrollX', /^(19|20)\d/);
+  for (const path of ['/wide', '/framed']) {
+    delete told.scrollX;
+    await open(url + path);
+    await hears('loaded', path);
+    await button('Reload').waitFor();
+    const [x, y] = await row(1, 300);
+    const touch = (type, x) => input.send('Input.dispatchTouchEvent', { type, touchPoints: x ? [{ x, y }] : [] });
+    await Promise.all([
+      touch('touchStart', x),
+      touch('touchMove', x - 100),
+      touch('touchMove', x - 200),
+      touch('touchEnd'),
+    ]);
+    await hears('scrollX', /^(19|20)\d/);
+  }
   await shot('driving');
 });
 
@@ -145,12 +150,20 @@ longTest('no dialog and no slow address takes the panel away', async (t) => {
   await button('Inside').waitFor();
   assert.doesNotMatch(cli('trace', 'dialogs', '--json'), /right|basic/);
 
+  await open(`${url}/slow-login`);
+  await page.getByLabel('Name', { exact: true }).fill('ada');
+  await page.keyboard.press('Enter');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await button('Stop').click();
+
   await open(`${url}/asks`);
   await until('the page', async () => (await page.locator('.tab.active').innerText()).includes('/asks'));
   await button('Reload').waitFor();
   await click(1);
   await button('OK').click();
   await page.getByRole('dialog').getByText('Again').waitFor();
+  await button('Close session').click();
+  await page.locator('dialog:modal').getByRole('button', { name: 'Cancel' }).click();
   await handBack();
   await takeOver();
   await page.getByRole('button', { name: /^Close tab/ }).click();
@@ -177,6 +190,10 @@ longTest("the browser's own pickers work, and the agent hears nothing stale of t
   await field.setInputFiles({ name: 'big.pdf', mimeType: 'application/pdf', buffer: Buffer.alloc(26 << 20) });
   await page.getByRole('dialog').getByText('over 25 MiB').waitFor();
   await shot('file');
+  const sending = page.getByRole('progressbar');
+  await page.route('**/managed-browser/action', (route) => sending.waitFor().then(() => route.continue()), {
+    times: 1,
+  });
   await field.setInputFiles({ name: 'small.pdf', mimeType: 'application/pdf', buffer: Buffer.from('%PDF') });
   await hears('file', 'small.pdf');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
@@ -252,6 +269,19 @@ test('the panel says truly who has control, and who else is wanted', async (t) =
   await page.getByText('Sign in from your terminal').waitFor();
   assert.equal((await fetch(list, { headers: { cookie } })).status, 401);
   assert.equal(JSON.parse(cli('status', '--json')).sessions.find(({ id }) => id === 'first').mode, 'pausing');
+});
+
+longTest('signing out in another tab warns, and gives up control', async (t) => {
+  const { context, page, takeOver } = await story(t, 'two-tabs', `${url}/asks`, DESK);
+  await page.goto(cli('panel', 'two-tabs'));
+  await takeOver();
+  const other = await context.newPage();
+  await other.goto(new URL(page.url()).origin);
+  await other.getByRole('button', { name: 'Sign out' }).click();
+  await other.getByRole('dialog').getByText('two-tabs').waitFor();
+  await other.getByRole('dialog').getByRole('button', { name: 'Sign out' }).click();
+  await other.getByText('Sign in from your terminal').waitFor();
+  await until('the release', () => cli('trace', 'two-tabs', '--json').includes('"lapse"'));
 });
 
 longTest('a takeover whose reply was lost can be repeated', async (t) => {

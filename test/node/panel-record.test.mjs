@@ -16,6 +16,9 @@ const url = await serveSite({
   '/files': `<style>body { margin: 0 } a { display: block; height: 50px }</style>
     <a href=/fees>Fees</a><a href=/private>Private</a><a href=/huge>Huge</a>`,
   '/fees': attachment('fees.html', '<script>alert(1)</script>'),
+  '/pdf':
+    '<body style="margin: 0"><a href=/tariff.pdf style="display: block; height: 50px">Tariff</a><a href=/fees>Fees</a>',
+  '/tariff.pdf': (_, response) => response.setHeader('content-type', 'application/pdf').end('%PDF-1.4'),
   '/private': attachment('private.csv', 'secret'),
   '/huge': attachment('huge.bin', Buffer.alloc(30 << 20)),
 });
@@ -178,4 +181,27 @@ longTest('every closed session can be found', async (t) => {
   await closed.getByRole('searchbox').fill('OLD-3');
   await until('the search', async () => (await closed.getByRole('link').count()) === 3);
   await shot('search');
+});
+
+longTest("a person gets a PDF and the agent's download, and is told that the runner was killed", async (t) => {
+  const { agent, page, point, takeOver } = await story(t, 'killed', `${url}/pdf`);
+  await agent.js(`await agent.human.cancel();
+    const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Fees').click()]);
+    await download.path()`);
+  await page.goto(cli('panel', 'killed'));
+  await takeOver();
+  const file = (name) => page.locator('.file-section').getByRole('link', { name });
+  assert.equal((await saved(page, file('fees.html')))[0], 'fees.html');
+  await page.mouse.click(...(await point(20, 10)));
+  assert.deepEqual(await saved(page, file('tariff.pdf')), ['tariff.pdf', '%PDF-1.4']);
+
+  cli('js', '--session', 'bystander', '1');
+  await until('its record', () => cli('trace', 'bystander').includes('=> 1'));
+  process.kill(JSON.parse(cli('status', '--json')).runner.pid, 'SIGKILL');
+  await until('the end of the runner', () => !JSON.parse(cli('status', '--json')).runner);
+  await page.goto(cli('panel', 'bystander'));
+  await page
+    .locator('.banner')
+    .getByText(/This session has closed\. .*runner/)
+    .waitFor();
 });

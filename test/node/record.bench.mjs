@@ -18,7 +18,7 @@ const site = http.createServer((request, response) => {
 });
 await once(site.listen(0, '127.0.0.1'), 'listening');
 process.env.WHEELHOUSE_HOME = fs.mkdtempSync(`${os.tmpdir()}/wheelhouse-bench`);
-const cli = (...args) => execFileSync(process.env.BINARY, args, { encoding: 'utf8' }).trim();
+const cli = (...args) => execFileSync(process.env.BINARY, args, { encoding: 'utf8', stdio: 'pipe' }).trim();
 
 /** Times each subject by turns, and returns their medians. prepare is not timed. */
 async function medians(subjects, samples, prepare, work) {

@@ -6,6 +6,7 @@ import { elementAt, flatParent, focusedElement, matchesCSS, selectAll } from './
 import type {
   DescribeFocusParams,
   DocumentFocus,
+  DocumentPan,
   MayTypePasswordParams,
   NumberedPicker,
   Point,
@@ -72,8 +73,16 @@ function suggestionsOf(element: Element): Pick<DocumentFocus, 'suggestions' | 'n
   };
 }
 
+export function pansAt({ x, y }: Point): DocumentPan {
+  const element = elementAt(x, y);
+  if (!element || !matchesCSS(element, 'iframe, frame')) return { pans: scrollsSideways({ x, y }) };
+  const { left, top } = element.getBoundingClientRect();
+  const inside = { x: x - left - element.clientLeft, y: y - top - element.clientTop };
+  return { pans: false, frame: numberOf(element), inside };
+}
+
 /** A finger drags a slider, and whatever tells the browser that it handles such moves itself. */
-export function pansAt({ x, y }: Point): boolean {
+function scrollsSideways({ x, y }: Point): boolean {
   for (let element = elementAt(x, y); element; element = flatParent(element)) {
     const { touchAction, overflowX } = getComputedStyle(element);
     if (

@@ -195,6 +195,13 @@ export interface DocumentInventory {
   frames: number[];
 }
 
+/** A documentPan is what one document says of a point. If Frame is set, the point is in that iframe, at Inside. */
+export interface DocumentPan {
+  pans: boolean;
+  frame?: number;
+  inside?: Point;
+}
+
 /**
  * A documentSnapshot is one document's part of a snapshot. Its lines come as three columns, which are
  * much quicker to parse than a list of objects.
@@ -472,7 +479,7 @@ export interface Operations {
   modalOverFrame: { args: IframeParams; result: string };
   numberOfNode: { args: object; result: number };
   numbers: { args: Located; result: number[] };
-  pansAt: { args: Point; result: boolean };
+  pansAt: { args: Point; result: DocumentPan };
   pasteIntoEditor: { args: PasteParams; result: boolean };
   prepareFill: { args: Located & PrepareFillParams; result: ActionTarget };
   prepareKeys: { args: Located & PrepareKeysParams; result: ActionTarget };

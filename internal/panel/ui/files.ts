@@ -1,7 +1,7 @@
 // A session's downloads and outputs, with links that save them to the person's machine.
 import { call, pathOf } from './api.ts';
 import { h, icon, redraw } from './dom.ts';
-import { t } from './text.ts';
+import { t, whyDownloadFailed } from './text.ts';
 import type { DownloadView, FileList, SessionFile } from './types.ts';
 
 /** How many files are listed until the person asks for all. */
@@ -63,7 +63,7 @@ export function filesSection(session: string): [element: HTMLElement, refresh: (
 /** Describes a download to the person who has control. */
 export function downloadItem(session: string, { name, fileId, failure }: DownloadView): HTMLElement {
   if (fileId) return h('li', {}, saveLink(session, fileId, name));
-  const cause = /over the limit/.test(failure ?? '') ? t('downloadTooLarge') : failure;
+  const cause = /over the limit/.test(failure ?? '') ? t('downloadTooLarge') : whyDownloadFailed(failure ?? '');
   const state = failure
     ? h('span', { class: 'cause' }, `${t('downloadFailed')} ${cause}`)
     : h('small', {}, t('downloading'));

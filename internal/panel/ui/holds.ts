@@ -1,5 +1,6 @@
 // This tab's control of sessions. A hold is renewed on every page of the panel, until it is handed back.
 import { call, type Failure, pathOf, toast } from './api.ts';
+import { sleep } from './dom.ts';
 import { t } from './text.ts';
 
 /** The error codes after which a hold may still be valid. */
@@ -77,6 +78,30 @@ export async function releaseHolds(): Promise<void> {
     setHold(session, undefined);
     await call(pathOf(session, '/computer/release'), hold).catch(() => undefined); // it lapses in any case
   }
+}
+
+// The tabs of one browser share a login, so a tab that signs out speaks for the others too.
+type TabMessage = { kind: 'ask' | 'release' } | { kind: 'held'; sessions: string[] };
+const otherTabs = new BroadcastChannel('holds');
+/** How long the other tabs have to answer. */
+const ANSWER_MS = 300;
+otherTabs.addEventListener('message', async ({ data }: MessageEvent<TabMessage>) => {
+  const sessions = heldSessions();
+  if (data.kind === 'held' || sessions.length === 0) return;
+  if (data.kind === 'release') await releaseHolds();
+  otherTabs.postMessage({ kind: 'held', sessions });
+});
+
+/** Returns the sessions that this browser's other tabs control. With 'release', they give those up. */
+export async function askOtherTabs(kind: 'ask' | 'release'): Promise<string[]> {
+  const sessions: string[] = [];
+  const collect = ({ data }: MessageEvent<TabMessage>): unknown =>
+    data.kind === 'held' && sessions.push(...data.sessions);
+  otherTabs.addEventListener('message', collect);
+  otherTabs.postMessage({ kind });
+  await sleep(ANSWER_MS);
+  otherTabs.removeEventListener('message', collect);
+  return sessions;
 }
 
 setInterval(renewHolds, 1000);

@@ -1,7 +1,7 @@
 // The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token.
 import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
 import { h, icon, repeat } from './dom.ts';
-import { heldSessions, releaseHolds, setHold } from './holds.ts';
+import { askOtherTabs, heldSessions, releaseHolds, setHold } from './holds.ts';
 import { showModal } from './modals.ts';
 import { t, type Word } from './text.ts';
 
@@ -66,17 +66,18 @@ export function signInPage(signal: AbortSignal): HTMLElement {
 }
 
 async function endLogin(): Promise<void> {
-  await releaseHolds();
+  await Promise.all([releaseHolds(), askOtherTabs('release')]);
   await call(inside('/logout'), {});
   localStorage.removeItem('key');
   location.reload();
 }
 
-export function signOut(): void {
-  if (heldSessions().length === 0) {
+export async function signOut(): Promise<void> {
+  const sessions = [...heldSessions(), ...(await askOtherTabs('ask'))];
+  if (sessions.length === 0) {
     endLogin().catch(toast);
     return;
   }
-  const body = [h('p', {}, h('strong', {}, heldSessions().join(', '))), h('p', {}, t('signOutWarning'))];
+  const body = [h('p', {}, h('strong', {}, sessions.join(', '))), h('p', {}, t('signOutWarning'))];
   showModal(document.body, { title: t('signOut'), body, confirm: 'signOut', accept: endLogin });
 }

@@ -302,3 +302,8 @@ export function loadFailure(message: string): string {
     ? [chinese, /https?:\/\/\S*[^\s:]/.exec(message)?.[0], /net::\w+/.exec(message)?.[0]].filter(Boolean).join(' ')
     : message;
 }
+
+/** The runner's reasons for a failed download are in English, so the Chinese panel gives a general one. */
+export function whyDownloadFailed(reason: string): string {
+  return languageOf(document.documentElement.lang) === 'zh' ? '下载被中断或被拒绝。' : reason;
+}
