@@ -303,12 +303,12 @@ async function ht(o){let e=[H,"text/html",N].filter(n=>o[n]);if(e.every(n=>n===H
 Object.fromEntries(t))])}function Xt(o){let e=n=>{n.preventDefault();for(let[i,a]of Object.entries(o))i!==N&&n.clipboardData?.setData(i,a)};addEventListener("copy",e);let t=document.execCommand("copy");
 return removeEventListener("copy",e),t}var me=class{constructor(e,t){this.remote=e;addEventListener("blur",()=>this.#t(),{signal:t})}remote;offer=s("div",{class:"banner",role:"status"});#e;#s="device";#n=0;#i;#t(){
 this.#s==="session"&&(this.#s="device"),this.#n=0}reset(){[this.#e,this.#s,this.#n]=[void 0,"device",0],I(this.offer)}noteCopies(e=0){let t=this.#i!==void 0&&e>this.#i;this.#i=e,t&&this.remote.driving&&
-!this.remote.onDesktop&&this.#o(!0)}async checkDesktop(e){!this.remote.onDesktop||e!==(this.#e===void 0)||(e?(this.#e="",this.#e=(await this.remote.input({kind:"clipboard"}))?.clipboard?.[H]??""):(await A(
-dt),await this.#o(!1)))}async#o(e){let t=(await this.remote.input({kind:"clipboard"}))?.clipboard,n=t?.[H]??"";if(!(!t||!e&&n===this.#e)&&([this.#e,this.#s]=[n,"session"],!(!n&&!t[N])))try{await ht(t),
-this.#r()}catch{let i=()=>!t[N]&&Xt(t)?this.#r():ht(t).then(()=>this.#r(),y);I(this.offer,g("clipboard"),s("p",{},r("copiedThere")),s("button",{click:i},r("copyHere")))}}#r(){[this.#s,this.#n]=["both",
-0],I(this.offer),matchMedia("(pointer: coarse)").matches&&y(r("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#n=Date.now()),this.#n>0&&this.remote.onDesktop&&e!=="v"&&(this.#s=
-"session"),await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),!(e!=="c"&&e!=="x"||!this.remote.onDesktop)&&(await A(dt),await this.#o(!0))}get prefersSession(){return this.#s==="s\
-ession"||Date.now()-this.#n<qt}async paste(e,t=!1){let n={};for(let l of[H,"text/html"])e?.getData(l)&&(n[l]=e.getData(l));let i=this.#s==="both"&&(n[H]??"").replaceAll(`\r
+!this.remote.onDesktop&&this.#o(()=>!0)}async checkDesktop(e){!this.remote.onDesktop||e!==(this.#e===void 0)||(e?(this.#e="",this.#e=(await this.remote.input({kind:"clipboard"}))?.clipboard?.[H]??""):
+(await A(dt),await this.#o(()=>!1)))}async#o(e){let t=(await this.remote.input({kind:"clipboard"}))?.clipboard,n=t?.[H]??"";if(!(!t||!e()&&n===this.#e)&&([this.#e,this.#s]=[n,"session"],!(!n&&!t[N])))
+try{await ht(t),this.#r()}catch{let i=()=>!t[N]&&Xt(t)?this.#r():ht(t).then(()=>this.#r(),y);I(this.offer,g("clipboard"),s("p",{},r("copiedThere")),s("button",{click:i},r("copyHere")))}}#r(){[this.#s,
+this.#n]=["both",0],I(this.offer),matchMedia("(pointer: coarse)").matches&&y(r("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#n=Date.now()),this.#n>0&&this.remote.onDesktop&&
+e!=="v"&&(this.#s="session"),await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),!(e!=="c"&&e!=="x"||!this.remote.onDesktop)&&(await A(dt),await this.#o(()=>this.#n>0))}get prefersSession(){
+return this.#s==="session"||Date.now()-this.#n<qt}async paste(e,t=!1){let n={};for(let l of[H,"text/html"])e?.getData(l)&&(n[l]=e.getData(l));let i=this.#s==="both"&&(n[H]??"").replaceAll(`\r
 `,`
 `)===this.#e;if((this.prefersSession||i)&&!(t&&this.remote.onDesktop))return this.shortcut("v");let a=[...e?.files??[]].find(({type:l})=>l===N);a&&!n[H]&&(n[N]=await fe(a)),this.send(n,t)}send(e,t=!1){
 let{onDesktop:n}=this.remote,i=n?Kt:zt,a=n||ct(e)>i?{[H]:e[H]??""}:e;ct(a)>i||e[N]&&!a[N]?y(r(n?"pasteRefusedDesktop":"pasteTooLarge")):Object.values(a).some(Boolean)&&(this.#s="device",this.remote.input(

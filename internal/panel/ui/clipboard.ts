@@ -76,7 +76,7 @@ export class ClipboardBridge {
   noteCopies(copies: number = 0): void {
     const hasGrown = this.#copies !== undefined && copies > this.#copies;
     this.#copies = copies;
-    if (hasGrown && this.remote.driving && !this.remote.onDesktop) void this.#fetch(true);
+    if (hasGrown && this.remote.driving && !this.remote.onDesktop) void this.#fetch(() => true);
   }
 
   /** No event tells of a copy on the desktop, so this is called before and after whatever may be one. */
@@ -87,14 +87,15 @@ export class ClipboardBridge {
       this.#known = (await this.remote.input({ kind: 'clipboard' }))?.clipboard?.[TEXT] ?? '';
     } else {
       await sleep(COPY_DELAY_MS);
-      await this.#fetch(false);
+      await this.#fetch(() => false);
     }
   }
 
-  async #fetch(isNew: boolean): Promise<void> {
+  /** isNew is asked once the answer has come. Unless it says so, the same text as before is no new copy. */
+  async #fetch(isNew: () => boolean): Promise<void> {
     const items = (await this.remote.input({ kind: 'clipboard' }))?.clipboard;
     const text = items?.[TEXT] ?? '';
-    if (!items || (!isNew && text === this.#known)) return;
+    if (!items || (!isNew() && text === this.#known)) return;
     [this.#known, this.#holder] = [text, 'session'];
     if (!text && !items[IMAGE]) return;
     try {
@@ -124,7 +125,8 @@ export class ClipboardBridge {
     await this.remote.input({ kind: 'key', key, modifiers: ['ControlOrMeta'] });
     if ((key !== 'c' && key !== 'x') || !this.remote.onDesktop) return;
     await sleep(COPY_DELAY_MS);
-    await this.#fetch(true);
+    // An earlier check may have brought this copy, and the person may have copied something else since.
+    await this.#fetch(() => this.#copiedAt > 0);
   }
 
   /** Reports whether a paste must use the session's clipboard, whatever this device's has. */
