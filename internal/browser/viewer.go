@@ -123,23 +123,17 @@ var opDescribeFocus = injected.NewOp[describeFocusParams, documentFocus]("descri
 
 // DescribeFocus describes what has the focus, and closes any picker that it has opened. On a page that
 // is busy or leaving, the result is empty.
-func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
+func (t *Tab) DescribeFocus(call Call, withSelection bool) (focus Focus) {
 	call = call.withResponseTimeout(focusTimeout)
-	f := t.main
-	for depth := 0; f != nil && depth <= maxFrameDepth && !locked(t.context, f.isLeaving); depth++ {
-		ec, err := t.isolatedContext(call, f)
-		if err != nil {
-			break
-		}
+	t.descendFrames(call, func(ec *executionContext) int {
 		found, err := run(call, ec, opDescribeFocus, describeFocusParams{withSelection})
 		if err != nil {
-			break
+			return 0
 		}
 		if found.Frame != 0 {
-			f, _ = ec.frameInside(call, found.Frame) // with no frame, the loop ends
-			continue
+			return found.Frame
 		}
-		focus := Focus{
+		focus = Focus{
 			Editable:  found.Editable,
 			Secret:    found.Secret,
 			Selection: found.Selection,
@@ -153,9 +147,26 @@ func (t *Tab) DescribeFocus(call Call, withSelection bool) Focus {
 			// The popup takes this key, so the page does not see it.
 			_ = t.Keyboard(call, KeyAction{Kind: "press", Text: "Escape"})
 		}
-		return focus
+		return 0
+	})
+	return focus
+}
+
+// descendFrames calls visit for the main document, and then for the iframe whose element number it returns.
+// It stops when visit returns zero, or at a frame that is navigating or does not answer.
+func (t *Tab) descendFrames(call Call, visit func(*executionContext) int) {
+	f := t.main
+	for depth := 0; f != nil && depth <= maxFrameDepth && !locked(t.context, f.isLeaving); depth++ {
+		ec, err := t.isolatedContext(call, f)
+		if err != nil {
+			return
+		}
+		iframe := visit(ec)
+		if iframe == 0 {
+			return
+		}
+		f, _ = ec.frameInside(call, iframe) // with no frame, the loop ends
 	}
-	return Focus{}
 }
 
 // A documentPan is what one document says of a point. If Frame is set, the point is in that iframe, at Inside.
@@ -168,20 +179,16 @@ type documentPan struct {
 var opPansAt = injected.NewOp[Point, documentPan]("pansAt")
 
 // PansAt reports whether a finger that moves sideways at a point would scroll. It reports false if the page does not say.
-func (t *Tab) PansAt(call Call, at Point) bool {
+func (t *Tab) PansAt(call Call, at Point) (pans bool) {
 	call = call.withResponseTimeout(focusTimeout)
-	f := t.main
-	for depth := 0; f != nil && depth <= maxFrameDepth && !locked(t.context, f.isLeaving); depth++ {
-		ec, err := t.isolatedContext(call, f)
-		if err != nil {
-			break
-		}
+	t.descendFrames(call, func(ec *executionContext) int {
 		found, err := run(call, ec, opPansAt, at)
 		if err != nil || found.Inside == nil {
-			return found.Pans
+			pans = found.Pans
+			return 0
 		}
-		f, _ = ec.frameInside(call, found.Frame) // with no frame, the loop ends
 		at = *found.Inside
-	}
-	return false
+		return found.Frame
+	})
+	return pans
 }
