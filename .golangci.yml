@@ -43,10 +43,20 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours
+        secrets:
+          files: ["**/internal/secrets/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/textutil]
+          deny: *ours
+        approval:
+          files: ["**/internal/approval/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/textutil]
+          deny: *ours
         config:
           files: ["**/internal/config/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/tools/catalog]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/secrets, wheelhouse/internal/tools/catalog]
           deny: *ours
         setup:
           files: ["**/internal/setup/**", "!$test"]
@@ -121,7 +131,7 @@ linters:
         browser:
           files: ["**/internal/browser/*.go", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/outline, wheelhouse/internal/browser/perfreport, wheelhouse/internal/browser/selector, wheelhouse/internal/browser/webclient, wheelhouse/internal/egress, wheelhouse/internal/har, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/outline, wheelhouse/internal/browser/perfreport, wheelhouse/internal/browser/selector, wheelhouse/internal/browser/webclient, wheelhouse/internal/egress, wheelhouse/internal/har, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task, wheelhouse/internal/textutil]
           deny: *ours
         guest:
           files: ["**/internal/guest/**", "!$test"]
@@ -131,7 +141,7 @@ linters:
         desktop:
           files: ["**/internal/desktop/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
           deny: *ours
         extension:
           files: ["**/internal/extension/**", "!$test"]
@@ -153,15 +163,20 @@ linters:
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/jsvm$]
           deny: *ours
+        logins:
+          files: ["**/internal/logins/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/textutil]
+          deny: *ours
         browserpool:
           files: ["**/internal/browserpool/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/cdpdriver, wheelhouse/internal/browser/driver, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/x11, wheelhouse/internal/install, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/cdpdriver, wheelhouse/internal/browser/driver, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/x11, wheelhouse/internal/install, wheelhouse/internal/logins, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
           deny: *ours
         command:
           files: ["**/internal/command/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/devices, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/injected, wheelhouse/internal/browser/selector, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/devices, wheelhouse/internal/files, wheelhouse/internal/policy, wheelhouse/internal/queue, wheelhouse/internal/secrets]
           deny: *ours
         export:
           files: ["**/internal/trace/export/**", "!$test"]
@@ -171,7 +186,7 @@ linters:
         trace:
           files: ["**/internal/trace/*.go", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/jscode, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace/export]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/jscode, wheelhouse/internal/secrets, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace/export]
           deny: *ours
         video:
           files: ["**/internal/video/**", "!$test"]
@@ -181,7 +196,7 @@ linters:
         jsapi:
           files: ["**/internal/jsapi/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/har, wheelhouse/internal/imagediff, wheelhouse/internal/jsapi, wheelhouse/internal/jscode, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace$, wheelhouse/internal/version, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browser/selector, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop/a11y, wheelhouse/internal/files, wheelhouse/internal/har, wheelhouse/internal/imagediff, wheelhouse/internal/jsapi, wheelhouse/internal/jscode, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/policy, wheelhouse/internal/result, wheelhouse/internal/secrets, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/trace$, wheelhouse/internal/version, wheelhouse/internal/video]
           deny: *ours
         tools:
           files: ["**/internal/tools/**", "!$test"]
@@ -196,12 +211,12 @@ linters:
         session:
           files: ["**/internal/session/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/trace$, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/secrets, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/trace$, wheelhouse/internal/video]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/browserpool, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browserpool, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/version]
           deny: *ours
         rpc:
           files: ["**/internal/rpc/**", "!$test"]
@@ -211,7 +226,7 @@ linters:
         fleet:
           files: ["**/internal/fleet/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/secrets, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours
         service:
           files: ["**/internal/service/**", "!$test"]
@@ -221,7 +236,7 @@ linters:
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
           deny: *ours
         httpapi:
           files: ["**/internal/httpapi/**", "!$test"]

@@ -61,6 +61,8 @@ type FleetOverrides struct {
 	Desktop string `json:"desktop,omitempty"`
 	// Attachments are put in the session's folder before the call runs.
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Secrets are those that the session was opened with, as they are now.
+	Secrets []SentSecret `json:"secrets,omitempty"`
 }
 
 // ErrMisplaced is the failure of a call that did not run, since its placement is out of date. No client sees it.
@@ -125,6 +127,8 @@ type Result struct {
 	Meta       map[string]any  `json:"meta,omitempty"`
 	// Attachments are the files that a call exported, on their way to a fleet's store.
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// HasApprovals is set if any was pending when the call ended.
+	HasApprovals bool `json:"hasApprovals,omitempty"`
 }
 
 // A Block is text, an image, or any other MCP content block.

@@ -36,6 +36,16 @@ const (
 	OpFiles        Op = "files"
 	OpFileChunk    Op = "fileChunk"
 	OpRelease      Op = "release"
+
+	OpApprovals       Op = "approvals"
+	OpApprovalPicture Op = "approvalPicture"
+	OpAnswer          Op = "answer"
+	OpSecrets         Op = "secrets"
+	OpSetSecret       Op = "setSecret"
+	OpRemoveSecret    Op = "removeSecret"
+	OpReadLogins      Op = "readLogins"
+	OpImportLogins    Op = "importLogins"
+	OpExportLogins    Op = "exportLogins"
 )
 
 // The back ends of a Control.
@@ -60,7 +70,7 @@ type Control struct {
 	// Entry is the id of an Activity that has a picture.
 	Entry int64  `json:"entry,omitempty"`
 	Path  string `json:"path,omitempty"`
-	// After is the Sequence of the frame, or the Cursor of the scene, that the viewer has.
+	// After is the Sequence of the frame, or the Cursor of the scene or of the approvals, that the viewer has.
 	After uint64 `json:"after,omitempty"`
 	// Install holds the source and the network of an installation.
 	Install *SessionSpec `json:"install,omitempty"`
@@ -71,7 +81,13 @@ type Control struct {
 	Offset int64  `json:"offset,omitempty"`
 	// Holder describes the person who takes control.
 	Holder string `json:"holder,omitempty"`
-	// IsForPerson lets OpFile read while the agent is locked out. Only a fleet's server sets it.
+	// ApprovalID names the Approval that Answer is for.
+	ApprovalID string         `json:"approvalId,omitempty"`
+	Answer     ApprovalAnswer `json:"answer,omitzero"`
+	Secret     Secret         `json:"secret,omitzero"`
+	Transfer   LoginTransfer  `json:"transfer,omitzero"`
+	// IsForPerson lets OpFile read while the agent is locked out, and OpAnswer answer what needs a person.
+	// Only a fleet's server sets it.
 	IsForPerson bool `json:"isForPerson,omitempty"`
 }
 
@@ -156,6 +172,8 @@ type Card struct {
 	Profile string      `json:"profile,omitempty"`
 	Policy  Policy      `json:"policy"`
 	Record  RecordLevel `json:"record,omitempty"`
+	// Approval sums up the oldest approval that is pending.
+	Approval string `json:"approval,omitempty"`
 }
 
 // An Activity is a Step in the shorter form that a Record has.
@@ -227,7 +245,7 @@ func NewListing(cards []Card, installation Installation) Listing {
 // CompareCards orders the cards of open sessions: first those that want a person, and then by name.
 func CompareCards(a, b Card) int {
 	rank := func(c Card) int {
-		if c.Mode == "pausing" || c.Mode == "human" {
+		if c.Mode == "pausing" || c.Mode == "human" || c.Approval != "" {
 			return 0
 		}
 		return 1

@@ -81,6 +81,18 @@ const (
 	InstallTimeout Code = "browser_install_timeout"
 )
 
+// Failures of a secret or an approval.
+const (
+	SecretUnknown        Code = "secret_unknown"
+	SecretUnavailable    Code = "secret_unavailable"
+	SecretOriginMismatch Code = "secret_origin_mismatch"
+	SecretFieldMismatch  Code = "secret_field_mismatch"
+	ApprovalPending      Code = "approval_pending"
+	Declined             Code = "declined"
+	// InvalidRule is for a --confirm rule that does not parse.
+	InvalidRule Code = "invalid_rule"
+)
+
 // Failures that concern a receipt.
 const (
 	InvalidOperationID  Code = "invalid_operation_id"

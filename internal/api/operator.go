@@ -60,6 +60,23 @@ type Operator interface {
 	Release(ctx context.Context, ref Ref, credential Credential) (Mode, error)
 	// CloseSession closes a session that the person has control of.
 	CloseSession(ctx context.Context, ref Ref, credential Credential) (Mode, error)
+
+	// Approvals waits for a few seconds until the list has another Cursor, and not at all for zero.
+	Approvals(ctx context.Context, ref Ref, cursor uint64) (ApprovalList, error)
+	// ApprovalPicture returns the JPEG of an Approval that has a Mark.
+	ApprovalPicture(ctx context.Context, ref Ref, id string) ([]byte, error)
+	// AnswerApproval needs isForPerson on a fleet, for an Approval that NeedsPerson.
+	AnswerApproval(ctx context.Context, ref Ref, id string, answer ApprovalAnswer, isForPerson bool) error
+
+	Secrets(ctx context.Context) (SecretList, error)
+	// SetSecret replaces any secret of the same name.
+	SetSecret(ctx context.Context, secret Secret) error
+	RemoveSecret(ctx context.Context, name string) error
+
+	// ReadLogins reads from a browser that wheelhouse did not start. The other two use a profile, even one in use.
+	ReadLogins(ctx context.Context, transfer LoginTransfer) (Logins, error)
+	ImportLogins(ctx context.Context, transfer LoginTransfer) (Logins, error)
+	ExportLogins(ctx context.Context, transfer LoginTransfer) (Logins, error)
 }
 
 // ServeControl calls the Operator's method that a Control stands for, and encodes its result.
@@ -112,6 +129,24 @@ func ServeControl(ctx context.Context, o Operator, c Control) (*Answer, error) {
 		return JSONAnswer(o.Release(ctx, ref, c.Credential))
 	case OpClose:
 		return JSONAnswer(o.CloseSession(ctx, ref, c.Credential))
+	case OpApprovals:
+		return JSONAnswer(o.Approvals(ctx, ref, c.After))
+	case OpApprovalPicture:
+		return dataAnswer(o.ApprovalPicture(ctx, ref, c.ApprovalID))
+	case OpAnswer:
+		return dataAnswer(nil, o.AnswerApproval(ctx, ref, c.ApprovalID, c.Answer, c.IsForPerson))
+	case OpSecrets:
+		return JSONAnswer(o.Secrets(ctx))
+	case OpSetSecret:
+		return dataAnswer(nil, o.SetSecret(ctx, c.Secret))
+	case OpRemoveSecret:
+		return dataAnswer(nil, o.RemoveSecret(ctx, c.Secret.Name))
+	case OpReadLogins:
+		return JSONAnswer(o.ReadLogins(ctx, c.Transfer))
+	case OpImportLogins:
+		return JSONAnswer(o.ImportLogins(ctx, c.Transfer))
+	case OpExportLogins:
+		return JSONAnswer(o.ExportLogins(ctx, c.Transfer))
 	}
 	return nil, Errorf(RunnerVersion,
 		"the runner does not know this request. Restart it with this wheelhouse: locally, run `wheelhouse stop`")

@@ -136,3 +136,45 @@ func (c operatorClient) Release(ctx context.Context, ref Ref, credential Credent
 func (c operatorClient) CloseSession(ctx context.Context, ref Ref, credential Credential) (Mode, error) {
 	return decodeBody[Mode](c.send(ctx, OpClose, ref, Control{Request: Request{Credential: credential}}))
 }
+
+func (c operatorClient) Approvals(ctx context.Context, ref Ref, cursor uint64) (ApprovalList, error) {
+	return decodeBody[ApprovalList](c.send(ctx, OpApprovals, ref, Control{After: cursor}))
+}
+
+func (c operatorClient) ApprovalPicture(ctx context.Context, ref Ref, id string) ([]byte, error) {
+	answer, err := c.send(ctx, OpApprovalPicture, ref, Control{ApprovalID: id})
+	return answer.Data, err
+}
+
+func (c operatorClient) AnswerApproval(
+	ctx context.Context, ref Ref, id string, answer ApprovalAnswer, isForPerson bool,
+) error {
+	_, err := c.send(ctx, OpAnswer, ref, Control{ApprovalID: id, Answer: answer, IsForPerson: isForPerson})
+	return err
+}
+
+func (c operatorClient) Secrets(ctx context.Context) (SecretList, error) {
+	return decodeBody[SecretList](c.send(ctx, OpSecrets, Ref{}, Control{}))
+}
+
+func (c operatorClient) SetSecret(ctx context.Context, secret Secret) error {
+	_, err := c.send(ctx, OpSetSecret, Ref{}, Control{Secret: secret})
+	return err
+}
+
+func (c operatorClient) RemoveSecret(ctx context.Context, name string) error {
+	_, err := c.send(ctx, OpRemoveSecret, Ref{}, Control{Secret: Secret{SecretInfo: SecretInfo{Name: name}}})
+	return err
+}
+
+func (c operatorClient) ReadLogins(ctx context.Context, transfer LoginTransfer) (Logins, error) {
+	return decodeBody[Logins](c.send(ctx, OpReadLogins, Ref{}, Control{Transfer: transfer}))
+}
+
+func (c operatorClient) ImportLogins(ctx context.Context, transfer LoginTransfer) (Logins, error) {
+	return decodeBody[Logins](c.send(ctx, OpImportLogins, Ref{}, Control{Transfer: transfer}))
+}
+
+func (c operatorClient) ExportLogins(ctx context.Context, transfer LoginTransfer) (Logins, error) {
+	return decodeBody[Logins](c.send(ctx, OpExportLogins, Ref{}, Control{Transfer: transfer}))
+}

@@ -26,6 +26,10 @@ const (
 	StepDownload = "download"
 	StepTurn     = "turn"
 	StepClose    = "close"
+	// StepApproval is the request for an approval. One of the next two follows, unless the runner ended.
+	StepApproval = "approval"
+	StepApproved = "approved"
+	StepDeclined = "declined"
 	// StepAnswer is what a route answered to one request. Only an export uses it.
 	StepAnswer = "answer"
 	// StepGap stands for steps that could not be written.

@@ -26,6 +26,20 @@ type SessionSpec struct {
 	Source   Source       `json:"source"`
 	Page     PageSettings `json:"page,omitzero"`
 	Record   RecordLevel  `json:"record,omitempty"`
+	// Secrets names those that the session may type, sorted.
+	Secrets []string `json:"secrets,omitempty"`
+	// Confirm has the client's rules for approvals, sorted. AdminConfirm has those of an account's admin, and
+	// only a fleet's server sets it.
+	Confirm      []string `json:"confirm,omitempty"`
+	AdminConfirm []string `json:"adminConfirm,omitempty"`
+	// Passkeys gives the profile a virtual authenticator, if it has none yet.
+	Passkeys bool `json:"passkeys,omitempty"`
+}
+
+// UsesTrust reports whether the session has secrets, rules or passkeys. A release that has none of those would
+// ignore the settings.
+func (s SessionSpec) UsesTrust() bool {
+	return len(s.Secrets)+len(s.Confirm)+len(s.AdminConfirm) > 0 || s.Passkeys
 }
 
 // PageSettings are what a session's pages start with. Each is empty for the default.

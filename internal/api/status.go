@@ -29,6 +29,8 @@ type Offer struct {
 	Managed bool     `json:"managed,omitempty"`
 	Desktop bool     `json:"desktop,omitempty"`
 	Off     Switches `json:"off,omitzero"`
+	// Trust is set by a server that knows the settings of SessionSpec.UsesTrust.
+	Trust bool `json:"trust,omitempty"`
 }
 
 // BrowserStatus describes a running browser.
@@ -53,6 +55,8 @@ type SessionStatus struct {
 	LastUsed time.Time `json:"lastUsed"`
 	// Screenshot is the path of the picture taken when the last turn ended.
 	Screenshot string `json:"screenshot,omitempty"`
+	// Approval sums up the oldest approval that is pending.
+	Approval string `json:"approval,omitempty"`
 }
 
 // An InstallState is how far a runner is with having a browser.

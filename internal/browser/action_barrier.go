@@ -133,14 +133,21 @@ func (t *Tab) awaitNavigationOfAction(call Call, f *frame) {
 	if deadline, ok := call.Deadline(); ok { // the cell needs time to return the notice
 		limit = min(limit, time.Until(deadline)*9/10)
 	}
-	_, _ = c.pollUntil(call, limit, func() bool {
-		hasArrived := f.document.isParsed() || time.Since(f.document.committed) > parseTimeout
-		return t.isBlockedLocked() || f.isDetached || !f.isLeaving() && hasArrived
-	})
+	isHeld := func() bool { return t.heldNavigation != nil && t.heldNavigation.IsPending() }
+	awaitArrival := func() {
+		_, _ = c.pollUntil(call, limit, func() bool {
+			hasArrived := f.document.isParsed() || time.Since(f.document.committed) > parseTimeout
+			return t.isBlockedLocked() || f.isDetached || isHeld() || !f.isLeaving() && hasArrived
+		})
+	}
+	awaitArrival()
+	for t.awaitHeldNavigation(call) {
+		awaitArrival()
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t.isBlockedLocked() || f.isDetached {
+	if t.isBlockedLocked() || f.isDetached || isHeld() {
 		return
 	}
 	if f.isLeaving() || !f.document.isParsed() && !f.hasFailed() {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser/webclient"
 	"wheelhouse/internal/egress"
 )
@@ -55,19 +57,49 @@ func (p *Partition) Fetch(call Call, request APIRequest) (*APIResponse, error) {
 	}
 	request.Headers = mergeHeaders(defaults, options.ExtraHTTPHeaders, request.Headers)
 
-	limit := durationOr(request.Timeout, waitTimeout)
-	tooSlow := api.Errorf(api.Timeout, "%s did not answer within %s", shortURL(request.URL), formatDuration(limit))
-	ctx, cancel := context.WithTimeoutCause(call, limit, tooSlow)
-	defer cancel()
 	client := webclient.Client{
 		Transport: conn.Proxy.ClientTransport(request.IgnoreHTTPSErrors || options.IgnoreHTTPSErrors),
 		Cookies:   conn.pages,
 		Logins:    options.HTTPCredentials,
 		Reading:   c.readingBodies,
 	}
-	response, err := client.Do(ctx, request.Request)
+
+	// A request that a rule may hold runs under the Partition's life, so that it can outlast its call.
+	mayBeHeld, life := c.rules().HoldRequests(), context.Context(call)
+	if mayBeHeld {
+		life = p.life
+	}
+	ctx, cancel := context.WithCancelCause(life)
+	limit := durationOr(request.Timeout, waitTimeout)
+	timeout := time.AfterFunc(limit, func() {
+		cancel(api.Errorf(api.Timeout, "%s did not answer within %s", shortURL(request.URL), formatDuration(limit)))
+	})
+	finish := func() {
+		timeout.Stop()
+		cancel(nil)
+	}
+	if !mayBeHeld {
+		defer finish()
+		return conn.send(ctx, client, request.Request)
+	}
+
+	reviewer := &fetchReviewer{context: c, timeout: timeout, limit: limit, asked: make(chan *approval.Ticket, 1)}
+	client.Review = reviewer.review
+	ended := make(chan fetchOutcome, 1)
+	c.tasks.Go(func() {
+		response, err := conn.send(ctx, client, request.Request)
+		ended <- fetchOutcome{response, err}
+	})
+	return c.awaitReviewedFetch(call, request.URL, reviewer.asked, ended, finish)
+}
+
+func (conn *connection) send(ctx context.Context, client webclient.Client, request webclient.Request) (*APIResponse, error) {
+	response, err := client.Do(ctx, request)
 	if refusal, isRefused := errors.AsType[*egress.Refusal](err); isRefused {
 		return nil, api.Errorf(api.NavigationBlocked, "did not request %s: %v", shortURL(request.URL), refusal)
+	}
+	if _, isDeclined := errors.AsType[*declinedRequest](err); isDeclined {
+		return nil, err
 	}
 	if ctx.Err() != nil {
 		return nil, uncertain(context.Cause(ctx))

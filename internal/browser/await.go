@@ -26,6 +26,9 @@ func (t *Tab) ready(call Call) error {
 	if err != nil {
 		return err
 	}
+	if ticket := t.pendingNavigation(); ticket != nil && !call.isByPerson() {
+		return c.options.Approvals.PendingError(ticket)
+	}
 	t.page.BeforeCommand()
 
 	c.mu.Lock()
@@ -128,7 +131,8 @@ func (w waiter) Wait(command driver.Pending) error { return w.tab.await(w.call, 
 
 // uncertain marks an error that came after a command was sent, so the command may have had its effect.
 func uncertain(err error) error {
-	if err == nil || errors.Is(err, driver.ErrTooLarge) {
+	wasHeld := api.HasCode(err, api.Declined) || api.HasCode(err, api.ApprovalPending)
+	if err == nil || errors.Is(err, driver.ErrTooLarge) || wasHeld {
 		return err
 	}
 	marked := *api.AsError(err, api.CommandFailed)

@@ -89,6 +89,7 @@ func (conn *connection) open(call Call) (err error) {
 		Proxy:         conn.Proxy,
 		HidePasswords: c.options.Managed,
 		Events:        conn,
+		Reviewer:      c.reviewer(),
 	})
 	if err != nil || !c.Kind.IsOurs() {
 		return err

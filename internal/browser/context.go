@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/task"
 )
 
@@ -68,6 +70,13 @@ type Options struct {
 	SavePersonsFile func(name string, content io.Reader) (string, error)
 	// Observer, if set, is told of what happens outside any command.
 	Observer Observer
+	// HasSecrets is set if the session was given any.
+	HasSecrets bool
+	// Redactor, if set, takes secrets out of the files that the context writes.
+	Redactor *secrets.Redactor
+	// Approvals, if set, has the session's rules. IsPersonDriving must then be set too. It may take locks.
+	Approvals       *approval.Queue
+	IsPersonDriving func() bool
 }
 
 // A Context is one session's tabs, cookies and refs in one browser. It starts no browser until a tab

@@ -199,7 +199,7 @@ func checkChoice(name, value string, choices ...string) error {
 func (o ContextOptions) checkManaged() error {
 	isSet := map[string]bool{
 		"extraHTTPHeaders":  len(o.ExtraHTTPHeaders) > 0,
-		"httpCredentials":   len(o.HTTPCredentials) > 0,
+		"httpCredentials":   slices.ContainsFunc(o.HTTPCredentials, func(l driver.Login) bool { return !l.IsSecret }),
 		"bypassCSP":         o.BypassCSP,
 		"ignoreHTTPSErrors": o.IgnoreHTTPSErrors,
 	}

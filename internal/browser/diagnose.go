@@ -34,6 +34,9 @@ func notResponding(format string, args ...any) *api.Error {
 // diagnose is called when the call's response timeout has passed. It returns why the command is
 // unanswered, or nil if done is closed meanwhile.
 func (t *Tab) diagnose(call Call, target driver.Target, done <-chan struct{}) error {
+	if ticket := t.pendingNavigation(); ticket != nil {
+		return t.context.options.Approvals.PendingError(ticket)
+	}
 	waited := call.responseTimeout
 	if waited < defaultResponseTimeout { // the caller wants a quick failure more than its cause
 		if err := locked(t.context, t.knownObstructionLocked); err != nil {

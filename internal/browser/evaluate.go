@@ -54,6 +54,9 @@ type preparedScript struct {
 // the Handle's Value is set, which is nil for undefined. It is nil too if the script raises a dialog,
 // and a notice then says so.
 func (t *Tab) Evaluate(call Call, q Query, script Script) (result Handle, err error) {
+	if err := t.checkScriptedActivation(call, q, script); err != nil {
+		return result, err
+	}
 	prepared, err := t.prepareScript(call, q, script)
 	if err != nil {
 		return result, err

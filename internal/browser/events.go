@@ -141,6 +141,9 @@ func (t *Tab) onReportLocked(from *executionContext, report injected.Report) {
 		if g := t.guards[report.GuardID]; g != nil && from != nil {
 			g.reports[from] = report
 		}
+	case injected.ReportUnchecked:
+		t.context.addNoticeLocked(noticef("A press in tab %s was kept from the page, because another control had "+
+			"just taken the place of the one that was checked. Look at the page, and try again.", t.ID))
 	case injected.ReportDocumentOpened:
 		if from != nil {
 			t.onDocumentOpenedLocked(from.frame)

@@ -235,12 +235,21 @@ func (c *Context) SaveHARs(ctx context.Context, save func(path string, data []by
 	c.mu.Unlock()
 
 	for recording, entries := range unsaved {
-		if failure := writeHAR(recording.HAROptions, entries, save); failure != nil {
+		if failure := writeHAR(recording.HAROptions, c.redactEntries(entries), save); failure != nil {
 			err = failure
 			c.update(func() { recording.isUnsaved = true })
 		}
 	}
 	return err
+}
+
+func (c *Context) redactEntries(entries []har.Entry) []har.Entry {
+	if redactor := c.options.Redactor; !redactor.IsEmpty() {
+		for i, entry := range entries {
+			entries[i] = entry.Redacted(redactor.Text, redactor.Bytes)
+		}
+	}
+	return entries
 }
 
 func writeHAR(options HAROptions, entries []har.Entry, save func(path string, data []byte) error) error {

@@ -21,6 +21,8 @@ type inputState struct {
 	isLiveDrag bool
 	// lastKeyDown is the key that was pressed last, until any key is released.
 	lastKeyDown string
+	// approvedControl is the control whose press a person has approved, until the release.
+	approvedControl element
 }
 
 func (t *Tab) inputState() inputState {

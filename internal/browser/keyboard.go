@@ -16,6 +16,8 @@ type KeyAction struct {
 	// Kind is press, down or up, for the keys that Text names. Or it is type or insert, for Text itself.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
+	// Secret, if set, names what to type or insert in place of Text.
+	Secret string `json:"secret,omitempty"`
 	// Delay is the milliseconds for which each key is held.
 	Delay float64 `json:"delay"`
 }
@@ -94,7 +96,9 @@ func (in *inputSequence) useKeyboard(action KeyAction, keys []*key) {
 		in.holdKeys(keys)
 	default:
 		for _, k := range keys {
-			in.keyUp(k)
+			if in.mayPressKey(k, true) { // some controls act at the release
+				in.keyUp(k)
+			}
 		}
 	}
 }
@@ -126,7 +130,7 @@ func (in *inputSequence) keyDown(k *key) {
 	if k.key == "Escape" && in.endDrag(driver.DragCancel) {
 		return
 	}
-	if in.hasFailed() {
+	if in.hasFailed() || !in.mayPressKey(k, false) {
 		return
 	}
 	var isRepeat bool
@@ -207,7 +211,9 @@ func (in *inputSequence) untypedError() error {
 
 // insertText enters text in one piece, as an input method does, with no key events.
 func (in *inputSequence) insertText(text string) {
-	if !in.hasFailed() {
+	// Chromium submits a form when a line break alone is inserted into one of its fields.
+	submits := text != "" && strings.Trim(text, "\r\n") == ""
+	if !in.hasFailed() && (!submits || in.mayActivate(activationParams{Key: "Enter"}, false)) {
 		in.sent = append(in.sent, in.tab.page.InsertText(text))
 	}
 }

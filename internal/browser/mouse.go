@@ -187,7 +187,7 @@ func (in *inputSequence) moveMouse(to Point, steps int) {
 }
 
 func (in *inputSequence) mouseDown(button driver.Buttons, clickCount int) {
-	if in.hasFailed() {
+	if in.hasFailed() || !in.mayActivate(activationParams{Point: new(in.tab.MousePosition())}, false) {
 		return
 	}
 	state := in.tab.changeInputState(func(s *inputState) {
@@ -206,9 +206,15 @@ func (in *inputSequence) mouseUp(button driver.Buttons, clickCount int) {
 	if in.endDrag(driver.DragDrop) {
 		return
 	}
-	if wasHeld || !in.hasFailed() {
-		in.sendMouseEvent(driver.MouseEvent{Type: driver.MouseUp, Button: button, ClickCount: clickCount}, state)
+	if !wasHeld && in.hasFailed() {
+		return
 	}
+	// A page that is leaving cannot be asked what is under the mouse.
+	isUncheckable := in.tab.holdsControls(in.call) && locked(in.tab.context, in.tab.main.isLeaving)
+	if isUncheckable || !in.mayActivate(activationParams{Point: &state.at}, true) {
+		state.at = Point{X: -1, Y: -1} // the button must not stay down, so it is released outside the page
+	}
+	in.sendMouseEvent(driver.MouseEvent{Type: driver.MouseUp, Button: button, ClickCount: clickCount}, state)
 }
 
 func (in *inputSequence) click(at Point, options PointerOptions) {

@@ -184,7 +184,7 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	// Start the navigation. It brings a crashed page back, unless it brings no new document.
 	c.mu.Lock()
 	oldLoader, oldNavigations, oldURLChanges := f.document.loader, f.navigations, t.urlChanges
-	wasCrashed := t.isCrashed
+	wasCrashed, heldBefore := t.isCrashed, t.heldNavigation
 	t.isCrashed = false
 	f.errorCode = ""
 	t.noteActionLocked(call.Actor, time.Now())
@@ -213,9 +213,12 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	}
 	isSilent := api.HasCode(err, api.RendererUnreachable) && !locked(c, func() bool { return t.isCrashed })
 	wasReplaced := func() bool { return locked(c, func() bool { return f.askedNavigations != asked }) }
+	heldErr := t.heldNavigationError(heldBefore)
 	switch {
 	case wasReplaced():
 		return nil, request.interrupted()
+	case heldErr != nil: // loading is not stopped, so that a request which is held goes when it is approved
+		return nil, heldErr
 	case api.HasCode(err, api.DialogOpen):
 		return nil, nil // a notice names the dialog
 	case errors.Is(err, errOutOfPatience):

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -251,12 +252,12 @@ var browsersOwnHeader = regexp.MustCompile(
 // allowedHeaders leaves out what the browser would refuse. It also puts back each value that the
 // route was not shown.
 func (held *heldRequest) allowedHeaders(wanted map[string]string) map[string]string {
-	headers := mergeHeaders(wanted)
+	headers, redactor := mergeHeaders(wanted), held.tab.context.options.Redactor
 	for name, value := range headers {
 		if browsersOwnHeader.MatchString(name) {
 			delete(headers, name)
-		} else if value == Withheld {
-			headers[name] = held.event.Request.Headers[name]
+		} else if original := held.event.Request.Headers[name]; value == Withheld || value == redactor.Text(original) {
+			headers[name] = original
 		}
 	}
 	return headers
@@ -324,8 +325,27 @@ func (c *Context) FetchForRoute(
 		if in.held == nil {
 			return api.Errorf(api.InvalidArgument, "only a route can fetch")
 		}
+		c.restoreRedacted(&request, in.held.event.Request)
 		response, err = in.tab.partition.Fetch(call, request)
 		return err
 	})
 	return response, err
+}
+
+// restoreRedacted undoes the redaction of a request that a route repeats as it was shown it. The secret goes only
+// where the page itself was sending it.
+func (c *Context) restoreRedacted(request *APIRequest, original driver.RequestStarted) {
+	redactor := c.options.Redactor
+	if redactor.IsEmpty() || request.URL != redactor.Text(original.URL) {
+		return
+	}
+	request.URL = original.URL
+	if bytes.Equal(request.Body, redactor.Bytes(original.PostData)) {
+		request.Body = original.PostData
+	}
+	for name, value := range original.Headers {
+		if given, isGiven := request.Headers[name]; isGiven && given == redactor.Text(value) {
+			request.Headers[name] = value
+		}
+	}
 }

@@ -123,6 +123,10 @@ func (c *Context) signInAdvice(u *url.URL, wantsPassword bool) string {
 	if !wantsPassword {
 		return "it wants you signed in. Use the site's sign-in page, or " + askPerson
 	}
+	if c.options.HasSecrets {
+		return "it wants a user name and password. If agent.secrets.list() has one for it, use " +
+			"await page.emulate({ httpCredentials: { username, password: secret(name) } }) and reload. If not, " + askPerson
+	}
 	if c.options.Managed {
 		return "it wants a user name and password, which the managed policy keeps from you: " + askPerson
 	}

@@ -28,6 +28,11 @@ type OriginState struct {
 	IndexedDB json.RawMessage `json:"indexedDB,omitempty"`
 }
 
+// IsEmpty reports whether the origin has stored nothing.
+func (s OriginState) IsEmpty() bool {
+	return len(s.LocalStorage) == 0 && len(s.IndexedDB) <= len("null")
+}
+
 // A StorageItem is one entry of localStorage.
 type StorageItem struct {
 	Name  string `json:"name"`
@@ -79,34 +84,50 @@ func (p *Partition) noteOriginLocked(origin string) {
 
 // StorageState returns the cookies, and the storage of each origin that a frame of the Partition has loaded.
 func (p *Partition) StorageState(call Call, withIndexedDB bool) (*StorageState, error) {
+	cookies, err := p.Cookies(call)
+	if err != nil {
+		return nil, err
+	}
+	origins := locked(p.context, func() []string { return slices.Clone(p.origins) })
+	stored, err := p.StorageOf(call, origins, withIndexedDB)
+	return &StorageState{Cookies: cookies, Origins: stored}, err
+}
+
+// StorageOf returns the storage of each origin that has any.
+func (p *Partition) StorageOf(call Call, origins []string, withIndexedDB bool) ([]OriginState, error) {
 	conn, err := p.connect(call)
 	if err != nil {
 		return nil, err
 	}
-	state := &StorageState{Origins: []OriginState{}}
-	state.Cookies, err = p.Cookies(call)
-	if err != nil {
-		return nil, err
-	}
 	var scripts []driver.OriginScript
-	for _, origin := range locked(p.context, func() []string { return slices.Clone(p.origins) }) {
-		source := injected.StorageScript + injected.CallOf("readStorage", withIndexedDB)
+	for _, origin := range origins {
+		source := injected.StorageScript + injected.CallOf("readStorage", origin, withIndexedDB)
 		scripts = append(scripts, driver.OriginScript{Origin: origin, Source: source})
 	}
 	values, err := conn.pages.EvaluateAtOrigins(call, scripts)
 	if err != nil {
 		return nil, err
 	}
+	stored := []OriginState{}
 	for i, value := range values {
-		site := OriginState{Origin: scripts[i].Origin}
+		site := OriginState{Origin: origins[i]}
 		if err := json.Unmarshal(value, &site); err != nil {
 			return nil, err
 		}
-		if len(site.LocalStorage) > 0 || len(site.IndexedDB) > len("[]") {
-			state.Origins = append(state.Origins, site)
+		if !site.IsEmpty() {
+			stored = append(stored, site)
 		}
 	}
-	return state, nil
+	return stored, nil
+}
+
+// AddStorage gives origins the items and the databases that they are to have, and leaves their others as they are.
+func (p *Partition) AddStorage(call Call, sites []OriginState) error {
+	conn, err := p.connect(call)
+	if err != nil {
+		return err
+	}
+	return conn.writeStorage(call, sites, true)
 }
 
 // SetStorageState replaces the cookies, and the storage of every origin that the Partition knows of.
@@ -136,9 +157,13 @@ func (conn *connection) loadState(call Call, state *StorageState) error {
 	if err := conn.pages.SetCookies(call, state.Cookies); err != nil {
 		return err
 	}
+	return conn.writeStorage(call, state.Origins, false)
+}
+
+func (conn *connection) writeStorage(call Call, sites []OriginState, keepsOthers bool) error {
 	var scripts []driver.OriginScript
-	for _, site := range state.Origins {
-		source := injected.StorageScript + injected.CallOf("writeStorage", site)
+	for _, site := range sites {
+		source := injected.StorageScript + injected.CallOf("writeStorage", site, keepsOthers)
 		scripts = append(scripts, driver.OriginScript{Origin: site.Origin, Source: source})
 		conn.context.update(func() { conn.partition.noteOriginLocked(site.Origin) })
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser/driver"
 )
 
@@ -17,6 +18,10 @@ const stuckAfter = 1500 * time.Millisecond
 // makeFreeToLeave makes sure that nothing in the old page can hold up a navigation.
 func (t *Tab) makeFreeToLeave(call Call, needsHistory bool) error {
 	c := t.context
+	if ticket := t.pendingNavigation(); ticket != nil {
+		c.options.Approvals.Withdraw(ticket, approval.WhyGone)
+		<-ticket.Done()
+	}
 	c.mu.Lock()
 	isCrashed, isNavigating := t.isCrashed && t.gone == nil, t.main.pending != nil && t.dialog == nil
 	c.mu.Unlock()

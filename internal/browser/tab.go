@@ -9,6 +9,7 @@ import (
 	"github.com/go-sourcemap/sourcemap"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/browser/outline"
 	"wheelhouse/internal/queue"
@@ -69,6 +70,8 @@ type Tab struct {
 	workerNetwork networkLog
 	workerConsole ring[Message]
 	heldRequests  []*heldRequest
+	// heldNavigation is the last approval that a navigation of the main frame had to wait for, or nil.
+	heldNavigation *approval.Ticket
 	// sourceMaps has the map of a script by the id of its Request, or nil for a script with none.
 	sourceMaps map[string]*sourcemap.Consumer
 

@@ -33,7 +33,7 @@ func (t *Tab) checkHasTouch() error {
 }
 
 func (in *inputSequence) tap(at Point) {
-	if in.hasFailed() {
+	if in.hasFailed() || !in.mayActivate(activationParams{Point: &at}, false) {
 		return
 	}
 	touch := driver.TouchEvent{Down: true, At: at, Modifiers: in.tab.inputState().modifiers}

@@ -120,6 +120,9 @@ func (t *Tab) CallTool(call Call, request ToolCall) (json.RawMessage, error) {
 	if request.Input == nil {
 		request.Input = json.RawMessage("{}")
 	}
+	if err := t.checkToolCall(call, request); err != nil {
+		return nil, err
+	}
 	c.update(func() { t.toolAnswers = map[string]driver.ToolAnswered{} })
 	defer c.update(func() { t.toolAnswers = nil })
 

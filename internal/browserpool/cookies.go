@@ -1,10 +1,12 @@
 package browserpool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -21,11 +23,12 @@ const (
 	cookieSyncTimeout = 2 * time.Second
 )
 
-// A cookieSyncer keeps a profile's saved cookies in step with its browser's. Once it has started, only
+// A cookieSyncer keeps a profile's saved cookies and origins in step with its browser's. Once it has started, only
 // its own goroutine uses the browser and the fields that change.
 type cookieSyncer struct {
-	lease *profile.Lease
-	warn  func(string)
+	lease   *profile.Lease
+	warn    func(string)
+	origins *originList
 	// syncRequests takes a channel to close after the next reading.
 	syncRequests chan chan struct{}
 	// stopLoop is nil until start has succeeded.
@@ -35,12 +38,12 @@ type cookieSyncer struct {
 	browser *cdpdriver.Browser
 	// lastSeen is the cookies as they were last read.
 	lastSeen json.RawMessage
-	// isFailing is set from a save that failed until one that works.
-	isFailing bool
+	// isFailing is set from a save that failed until one that works. Any goroutine may read it.
+	isFailing atomic.Bool
 }
 
 func newCookieSyncer(lease *profile.Lease, warn func(string)) *cookieSyncer {
-	return &cookieSyncer{lease: lease, warn: warn, syncRequests: make(chan chan struct{})}
+	return &cookieSyncer{lease: lease, warn: warn, origins: loadOrigins(lease.Origins()), syncRequests: make(chan chan struct{})}
 }
 
 // start gives the browser the saved cookies, and saves its cookies from then on.
@@ -97,20 +100,20 @@ func (s *cookieSyncer) saveOrRestore(ctx context.Context) {
 		_ = s.restore(ctx) // if this fails, the next reading finds them lost again
 	} else if err == nil {
 		s.lastSeen = cookies
-		s.reportSave(s.lease.Save(cookies))
+		s.reportSave(cmp.Or(s.lease.Save(cookies), s.origins.save()))
 	}
 }
 
 // reportSave warns once when saves begin to fail, and once when they work again.
 func (s *cookieSyncer) reportSave(err error) {
-	if err != nil && !s.isFailing {
+	if err != nil && !s.isFailing.Load() {
 		s.warn(fmt.Sprintf("Profile %q cannot be saved (%v), so new logins will not outlast this browser. "+
 			"What was saved before is intact. Tell the user.", s.lease.Name, err))
 	}
-	if err == nil && s.isFailing {
+	if err == nil && s.isFailing.Load() {
 		s.warn(fmt.Sprintf("Profile %q is being saved again, with the logins made since it failed.", s.lease.Name))
 	}
-	s.isFailing = err != nil
+	s.isFailing.Store(err != nil)
 }
 
 // sync saves the cookies now, or puts them back if the browser has lost them.
@@ -126,6 +129,15 @@ func (s *cookieSyncer) sync(ctx context.Context) {
 	case <-synced:
 	case <-ctx.Done():
 	}
+}
+
+// syncOrFail is sync for a caller that has promised to keep the cookies.
+func (s *cookieSyncer) syncOrFail(ctx context.Context) error {
+	s.sync(ctx)
+	if s.isFailing.Load() {
+		return api.Errorf(api.StorageInvalid, "the profile cannot be saved, so the logins will not last. The runner's log says why")
+	}
+	return nil
 }
 
 // stop saves the cookies one last time.

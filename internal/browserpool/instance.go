@@ -16,7 +16,7 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// An instance is one running browser. Its fields other than users do not change once it has started.
+// An instance is one running browser. Its fields other than the last two do not change once it has started.
 type instance struct {
 	// request is that of the session that started it.
 	request Request
@@ -31,6 +31,8 @@ type instance struct {
 	focus   *focusRestorer
 	// users counts the leases of each Context. The pool's mutex guards it.
 	users map[*browser.Context]int
+	// hasPasskeys is used only by whoever is first in the queue for the browser's key.
+	hasPasskeys bool
 }
 
 // start launches a browser or connects to one, and adds it to the pool.
@@ -76,6 +78,7 @@ func (p *Pool) start(
 
 func (in *instance) driverOptions() cdpdriver.Options {
 	options := cdpdriver.Options{Kind: in.request.Backend.Kind(), RestoreFocus: in.focus.restore}
+	options.ReviewsRequests = in.request.reviewsRequests
 	if in.process != nil {
 		options.SharedDir = filepath.Join(in.process.Dir, "downloads")
 		options.KillFrozenChildren = in.process.KillFrozenChildren
@@ -85,6 +88,7 @@ func (in *instance) driverOptions() cdpdriver.Options {
 	}
 	if in.cookies != nil {
 		options.SyncCookies = in.cookies.sync
+		options.NoteProfileOrigin = in.cookies.origins.add
 	}
 	return options
 }
@@ -162,13 +166,13 @@ func (in *instance) close() {
 	if in.cookies != nil {
 		in.cookies.stop()
 	}
+	if in.proxy != nil { // it goes first, since a browser that is ending lets go of the requests that it holds
+		in.proxy.Close()
+	}
 	if in.process != nil {
 		in.process.Close()
 	} else if in.conn != nil {
 		in.conn.Close()
-	}
-	if in.proxy != nil {
-		in.proxy.Close()
 	}
 	if in.cookies != nil {
 		in.cookies.lease.Release()

@@ -10,7 +10,8 @@
 //   - The sessions of one profile share one Chromium.
 //   - Headless sessions with no profile share one if they have the same launch settings. Each has its
 //     own cookies and its own proxy in it.
-//   - A window with no profile belongs to one session.
+//   - A window with no profile belongs to one session, and so does a headless browser that holds its requests
+//     for approval.
 //   - A browser that is not ours has one connection, which all sessions share.
 //
 // A browser ends when its last session releases it, unless it is a window that still has tabs.
@@ -18,6 +19,7 @@ package browserpool
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -30,6 +32,7 @@ import (
 	"wheelhouse/internal/extension"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/secrets"
 )
 
 // hasPagesTimeout keeps a window that is stuck from holding up a release, or a sweep.
@@ -47,6 +50,8 @@ type Options struct {
 	Extension *extension.Listener
 	// MaxWindows bounds the windows that closed sessions have left open.
 	MaxWindows int
+	// SecretKey encrypts the passkeys of profiles.
+	SecretKey secrets.Key
 }
 
 // A Pool has the browsers of one account. It is safe for concurrent use.
@@ -75,12 +80,20 @@ func (p *Pool) Acquire(ctx context.Context, request Request, user *browser.Conte
 	if err := place.Wait(ctx); err != nil {
 		return browser.Lease{}, err
 	}
+	return p.acquireInTurn(ctx, request, user)
+}
+
+// acquireInTurn is Acquire for a caller that is first in the queue for the request's key.
+func (p *Pool) acquireInTurn(ctx context.Context, request Request, user *browser.Context) (browser.Lease, error) {
 	in, err := p.join(request, user)
 	if in == nil && err == nil {
 		in, err = p.start(ctx, request, user)
 	}
 	if err != nil {
 		return browser.Lease{}, err
+	}
+	if err := p.enablePasskeys(in, request.Spec.Passkeys); err != nil {
+		user.NotifyNextCall(fmt.Sprintf("This browser has no passkeys, because %v. Tell the user.", err))
 	}
 	lease := browser.Lease{Browser: in.browser, Release: func() { p.release(in, user) }}
 	if in.process != nil {
@@ -112,17 +125,31 @@ func (p *Pool) Acquire(ctx context.Context, request Request, user *browser.Conte
 func (p *Pool) join(request Request, user *browser.Context) (*instance, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, in := range p.running {
-		if in.request.key() != request.key() || in.browser.IsLost() {
-			continue
-		}
-		if err := request.checkCanShare(in.request); err != nil {
-			return nil, err
-		}
-		in.users[user]++
-		return in, nil
+	in := p.findLocked(request.key())
+	if in == nil {
+		return nil, nil
 	}
-	return nil, nil
+	if err := request.checkCanShare(in.request); err != nil {
+		return nil, err
+	}
+	in.users[user]++
+	return in, nil
+}
+
+// find returns the running browser with that key, or nil.
+func (p *Pool) find(key shareKey) *instance {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.findLocked(key)
+}
+
+func (p *Pool) findLocked(key shareKey) *instance {
+	for _, in := range p.running {
+		if in.request.key() == key && !in.browser.IsLost() {
+			return in
+		}
+	}
+	return nil
 }
 
 func (p *Pool) release(in *instance, user *browser.Context) {

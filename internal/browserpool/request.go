@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/proc"
 )
@@ -42,7 +43,13 @@ func (b Backend) String() string {
 	return "the browser at " + cmp.Or(u, &url.URL{}).Host
 }
 
-// CheckBackends refuses rules for the network where there is no proxy to keep them.
+// holdsRequests reports whether a session has a rule for approvals that is about requests.
+func holdsRequests(spec api.SessionSpec) bool {
+	rules, _ := approval.ParseRules(spec.AdminConfirm, spec.Confirm) // a session with a bad rule does not open
+	return rules.HoldRequests()
+}
+
+// CheckBackends refuses settings that a session's browsers cannot keep.
 func CheckBackends(spec api.SessionSpec) error {
 	isNotOurs := func(name string) bool { return !Backend(name).Kind().IsOurs() }
 	hasRules := spec.Network.Policy == api.Managed || len(spec.Network.Only)+len(spec.Network.Block) > 0
@@ -50,6 +57,14 @@ func CheckBackends(spec api.SessionSpec) error {
 		return api.Errorf(api.InvalidConfig,
 			"the managed policy, --only and --block cannot be kept in a browser that wheelhouse did not start. "+
 				"Use --browser-use window or headless, or leave them out")
+	}
+	if slices.ContainsFunc(spec.Backends, isNotOurs) && holdsRequests(spec) {
+		return api.Errorf(api.InvalidConfig,
+			"--confirm cannot hold requests in a browser that wheelhouse did not start, since that would send them "+
+				"if wheelhouse crashed. Use --browser-use window or headless, or only click: rules")
+	}
+	if profile, _ := spec.StorageNames(); spec.Passkeys && profile == "" {
+		return api.Errorf(api.InvalidConfig, "--passkeys needs a profile to keep them in. Add --profile NAME")
 	}
 	return nil
 }
@@ -60,12 +75,14 @@ type Request struct {
 	Spec    api.SessionSpec
 	// Display has the variables that lead to the user's screen. It is nil for a headless browser.
 	Display []string
+	// reviewsRequests is set if the browser must be able to hold requests for approval.
+	reviewsRequests bool
 }
 
 // NewRequest returns a session's request for one backend. If the session has both a window and a
 // headless browser, the window has the profile.
 func NewRequest(backend Backend, spec api.SessionSpec, display []string) (Request, error) {
-	request := Request{Backend: backend, Spec: spec, Display: display}
+	request := Request{Backend: backend, Spec: spec, Display: display, reviewsRequests: holdsRequests(spec)}
 	switch backend.Kind() {
 	case driver.Window:
 		if !proc.HasScreen(display) {
@@ -102,6 +119,8 @@ func (r Request) key() shareKey {
 		return shareKey{profile: r.Spec.Profile}
 	case r.isWindow():
 		return shareKey{session: r.Spec.ID}
+	case r.reviewsRequests: // every request in that browser is intercepted
+		return shareKey{backend: r.Backend, session: r.Spec.ID}
 	}
 	return shareKey{launch: r.Spec.Launch, hasCA: r.Spec.Network.CA != ""}
 }
@@ -112,6 +131,9 @@ func (r Request) checkCanShare(first Request) error {
 	agrees := first.Backend == r.Backend && first.Spec.Network.Serves(r.Spec.Network) &&
 		first.Spec.Launch.Serves(r.Spec.Launch)
 	switch {
+	case r.reviewsRequests && !first.reviewsRequests:
+		return api.Errorf(api.ProfileBusy, "this session's browser was opened with no --confirm rule for requests, so it "+
+			"cannot hold any. Close the sessions that share its profile (`wheelhouse status` lists them) and any window of theirs")
 	case agrees:
 	case r.Spec.Profile != "":
 		return api.Errorf(api.ProfileBusy, "profile %q is open with another policy or browser. "+

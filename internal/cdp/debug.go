@@ -1,6 +1,7 @@
 package cdp
 
 import (
+	"bytes"
 	"log/slog"
 	"os"
 	"slices"
@@ -41,7 +42,9 @@ func (l *trafficLog) write(direction, method string, message []byte) {
 	if l == nil {
 		return
 	}
-	if slices.Contains(unloggedMethods, method) {
+	// A secret is typed by an operation of the page script, a character at a time if need be.
+	isSecret := strings.HasPrefix(method, "WebAuthn.") || bytes.Contains(message, []byte(`"insertSecret"`))
+	if isSecret || slices.Contains(unloggedMethods, method) {
 		l.logger.Info(direction, "method", method)
 		return
 	}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -63,7 +65,7 @@ func adminCommand() *cobra.Command {
 				"list", "List the accounts", fleet.ListAccounts, &fleet.AdminRequest{}, accountRows,
 			),
 			accountCommand(
-				"set ACCOUNT", "Change an account's quotas, or its runners", fleet.SetAccount,
+				"set ACCOUNT", "Change an account's quotas, runners or rules for approvals", fleet.SetAccount,
 			),
 			adminAction(
 				"rotate ACCOUNT",
@@ -147,7 +149,10 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{},
 			),
 		),
-		group("profile", "List or delete profiles", listResources(), removeResource(protocol.Profile)),
+		group("profile", "List, import, export or delete profiles", listResources(),
+			profileImportCommand(owner{isAccount: true}), profileExportCommand(owner{isAccount: true}),
+			removeResource(protocol.Profile)),
+		secretCommand(owner{isAccount: true}),
 		group(
 			"desktop",
 			"List or delete named desktops",
@@ -209,32 +214,34 @@ func adminRPCCommand[R any](
 					request.Account = arg
 				}
 			}
-			dir, err := home.Find()
-			if err != nil {
-				return err
-			}
-			client := rpc.NewClient(dir.Server(), version.String(), nil)
-			defer client.Close()
-			answer, err := method.Call(cmd.Context(), client.Handler, *request)
-			if errors.Is(err, rpc.ErrNoRunner) {
-				return fmt.Errorf(
-					"no server is running with the home %s. Start `wheelhouse serve`, or run this as its user "+
-						"and with its %s",
-					dir,
-					home.Variable,
-				)
-			}
-			if api.HasCode(err, api.CommandUncertain) {
-				return errors.New(
-					"the server stopped before it answered, so that may or may not have been done",
-				)
-			}
-			if err != nil {
-				return err
-			}
-			return present(cmd, answer)
+			return withAdminSocket(func(socket rpc.Handler) error {
+				answer, err := method.Call(cmd.Context(), socket, *request)
+				if err != nil {
+					return err
+				}
+				return present(cmd, answer)
+			})
 		},
 	}
+}
+
+// withAdminSocket connects to the server that runs with this home.
+func withAdminSocket(use func(rpc.Handler) error) error {
+	dir, err := home.Find()
+	if err != nil {
+		return err
+	}
+	client := rpc.NewClient(dir.Server(), version.String(), nil)
+	defer client.Close()
+	err = use(client.Handler)
+	if errors.Is(err, rpc.ErrNoRunner) {
+		return fmt.Errorf("no server is running with the home %s. Start `wheelhouse serve`, or run this as its user "+
+			"and with its %s", dir, home.Variable)
+	}
+	if api.HasCode(err, api.CommandUncertain) {
+		return errors.New("the server stopped before it answered, so that may or may not have been done")
+	}
+	return err
 }
 
 // adminAction returns a command that prints only the server's text, so that a script can capture a
@@ -293,7 +300,14 @@ func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, str
 	)
 	all := flags.Bool("all-runners", false, "let it use every runner, as it may at first")
 	cmd.MarkFlagsMutuallyExclusive("runner", "all-runners")
+	rules := flags.StringArray("confirm", nil,
+		"hold what matches this `RULE` until a person approves, in place of its rules so far; may be repeated")
+	noRules := flags.Bool("no-confirm", false, "remove its rules for approvals")
+	cmd.MarkFlagsMutuallyExclusive("confirm", "no-confirm")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *noRules || flags.Changed("confirm") {
+			request.Confirm = new(append([]string{}, *rules...))
+		}
 		if *all || len(*runners) > 0 {
 			request.Runners = new(append([]string{}, *runners...))
 		}
@@ -319,20 +333,24 @@ func adminList[R any](
 		if asJSON {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(answer)
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		for _, row := range rows(answer) {
-			var cells []string
-			for _, cell := range row {
-				// A name that someone else chose may contain terminal escapes.
-				quoted := strconv.QuoteToGraphic(fmt.Sprint(cell))
-				cells = append(cells, strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`))
-			}
-			fmt.Fprintln(table, strings.Join(cells, "\t"))
-		}
-		return table.Flush()
+		return printTable(cmd.OutOrStdout(), rows(answer))
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func printTable(out io.Writer, rows [][]any) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		var cells []string
+		for _, cell := range row {
+			// A name that someone else chose may contain terminal escapes.
+			quoted := strconv.QuoteToGraphic(fmt.Sprint(cell))
+			cells = append(cells, strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
 }
 
 func loginRows(logins []fleet.LoginInfo) [][]any {
@@ -345,7 +363,7 @@ func loginRows(logins []fleet.LoginInfo) [][]any {
 
 func accountRows(accounts []fleet.AccountInfo) [][]any {
 	rows := [][]any{
-		{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS"},
+		{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS", "CONFIRM"},
 	}
 	for _, a := range accounts {
 		runners := "all"
@@ -363,6 +381,7 @@ func accountRows(accounts []fleet.AccountInfo) [][]any {
 				a.Quota.AttachmentMiB,
 				a.Quota.Rate,
 				runners,
+				cmp.Or(strings.Join(a.Confirm, "; "), "-"),
 			},
 		)
 	}

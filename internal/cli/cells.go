@@ -35,6 +35,10 @@ func mcpCommand() *cobra.Command {
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			front := newFrontEnd(cmd, throwawaySession("mcp"))
 			defer front.Close()
+			// Any other mistake in the settings is the result of each call, where a model can read it.
+			if _, err := front.settings(); api.HasCode(err, api.InvalidRule) {
+				return err
+			}
 			offer := front.offer(cmd.Context())
 			if os.Geteuid() == 0 && front.fleetClient() == nil {
 				fmt.Fprintln(

@@ -76,6 +76,7 @@ func Main(args []string) int {
 		endCommand(),
 		stopCommand(),
 		profileCommand(),
+		secretCommand(owner{}),
 		doctorCommand(),
 		installCommand(),
 		docsCommand(),

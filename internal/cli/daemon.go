@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -28,6 +30,7 @@ import (
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
@@ -119,6 +122,7 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 		MaxFileBytes:       int64(settings.MaxFileBytes),
 		KeepsDownloads:     settings.KeepDownloads,
 		NotifyURL:          settings.NotifyURL,
+		SecretKey:          secretKeyOf(dir, settings),
 		RecordLimits: store.StepLimits{
 			MaxBytes: int64(settings.RecordMaxMiB) << 20,
 			MaxAge:   time.Duration(settings.RecordMaxDays) * 24 * time.Hour,
@@ -133,6 +137,19 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 		)
 	}
 	return options
+}
+
+// secretKeyOf returns the one place in which the key for secrets is looked for. A relative path starts at the home.
+func secretKeyOf(dir home.Dir, settings config.Settings) secrets.Key {
+	path := cmp.Or(settings.SecretKey, dir.SecretKey())
+	if path == secrets.Keyring {
+		return secrets.Key{KeyringAccount: string(dir)}
+	}
+	if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
+		path = filepath.Join(string(dir), path)
+	}
+	absolute, _ := home.Absolute(path) // the first use reports a bad path
+	return secrets.Key{File: cmp.Or(absolute, path)}
 }
 
 func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, err error) {
@@ -178,7 +195,7 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 // startLog sends the log, and the trace of a crash, to a file of at most 2 MB with one older copy.
 func startLog(dir home.Dir) error {
 	log := logFile{&lumberjack.Logger{Filename: dir.Log(), MaxSize: 2, MaxBackups: 1}}
-	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	slog.SetDefault(slog.New(slog.NewTextHandler(secrets.RedactingLog(log), nil)))
 	return log.redirectCrashOutput()
 }
 

@@ -3,7 +3,9 @@ package cli
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,7 +23,7 @@ import (
 const scriptedLoginDelay = 5 * time.Second
 
 func demoCommand() *cobra.Command {
-	var handoff bool
+	var handoff, trust bool
 	cmd := withSessionFlags(&cobra.Command{
 		Use:   "demo",
 		Short: "Fill a form on a bundled site through MCP, showing each cell and its result",
@@ -30,7 +32,7 @@ func demoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			args := []string{"mcp"}
 			cmd.Flags().Visit(func(flag *pflag.Flag) {
-				if flag.Name != "handoff" {
+				if flag.Name != "handoff" && flag.Name != "trust" {
 					args = append(args, "--"+flag.Name+"="+config.FlagText(flag))
 				}
 			})
@@ -41,6 +43,9 @@ func demoCommand() *cobra.Command {
 			if handoff {
 				return runHandoff(cmd, server)
 			}
+			if trust {
+				return runTrust(cmd, server)
+			}
 			return demo.Run(cmd.Context(), server, cmd.OutOrStdout())
 		},
 	})
@@ -50,7 +55,38 @@ func demoCommand() *cobra.Command {
 		false,
 		"show a login instead: the agent asks for you, you sign in in the panel, and the login lasts",
 	)
+	cmd.Flags().BoolVar(&trust, "trust", false, "show a secret that the agent types without seeing it, and an approval")
+	cmd.MarkFlagsMutuallyExclusive("handoff", "trust")
 	return cmd
+}
+
+func runTrust(cmd *cobra.Command, server demo.Server) error {
+	out, name := cmd.OutOrStdout(), throwawaySession("demo").ID
+	ask := func(question string) bool {
+		fmt.Fprintf(out, "# Your MCP client, or the panel, asks you\n%s\n", question)
+		if !isTerminal(cmd.InOrStdin()) {
+			fmt.Fprint(out, "There is no terminal, so a script declines.\n\n")
+			return false
+		}
+		fmt.Fprint(out, "Accept? [y/N] ")
+		line := make(chan string, 1)
+		go func() { // after an interrupt, this goroutine ends with the process
+			text, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+			line <- text
+		}()
+		select {
+		case text := <-line:
+			return strings.HasPrefix(strings.ToLower(strings.TrimSpace(text)), "y")
+		case <-cmd.Context().Done():
+			return false
+		}
+	}
+	return withLocalOperator(func(operator api.Operator) error {
+		// This also runs after an interrupt. The secret may not exist.
+		defer func() { _ = operator.RemoveSecret(context.WithoutCancel(cmd.Context()), name) }()
+		setSecret := func(secret api.Secret) error { return operator.SetSecret(cmd.Context(), secret) }
+		return demo.Trust{Server: server, Name: name, SetSecret: setSecret, Ask: ask, Out: out}.Run(cmd.Context())
+	})
 }
 
 func runHandoff(cmd *cobra.Command, server demo.Server) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,8 @@ type frontEnd struct {
 	// fallback is the session to use if none is named.
 	fallback api.SessionSpec
 	local    *rpc.Client
+	// serverKnowsTrust is set once a server has said that it knows secrets and rules.
+	serverKnowsTrust atomic.Bool
 
 	mu             sync.Mutex // guards cachedTemplate and remote
 	cachedTemplate *api.Call
@@ -53,11 +56,31 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	}
 	f.Handler = func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		if remote := f.fleetClient(); remote != nil {
+			if err := f.checkServerKnowsTrust(ctx, remote, req.Run); err != nil {
+				return rpc.Reply{}, err
+			}
 			return remote.Handler(ctx, req)
 		}
 		return f.local.Handler(ctx, req)
 	}
 	return f
+}
+
+// checkServerKnowsTrust keeps a call from a server of an earlier release, which would ignore its rules.
+func (f *frontEnd) checkServerKnowsTrust(ctx context.Context, remote *protocol.Client, call *api.Call) error {
+	if call == nil || !call.Session.UsesTrust() || f.serverKnowsTrust.Load() {
+		return nil
+	}
+	status, err := remote.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if status.Runner == nil || status.Runner.Offer == nil || !status.Runner.Offer.Trust {
+		return api.Errorf(api.RunnerTooOld,
+			"nothing ran, because the server is too old for --confirm, --secrets and --passkeys. Its admin must upgrade it")
+	}
+	f.serverKnowsTrust.Store(true)
+	return nil
 }
 
 // fleetClient returns the fleet's client. It is nil until template has found a server in the

@@ -84,5 +84,6 @@ func profileCommand() *cobra.Command {
 			return err
 		},
 	}
-	return group("profile", "List or remove saved logins", list, remove)
+	return group("profile", "List, import, export or remove saved logins",
+		list, profileImportCommand(owner{}), profileExportCommand(owner{}), remove)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"strings"
@@ -64,6 +65,9 @@ func runnerCommand() *cobra.Command {
 			}
 			options := machineOptions(dir, settings, socket.Scratch)
 			options.Home, options.Defaults = dir.Joined(), defaults
+			if !settings.SecretCommands {
+				options.NoSecretCommands = errors.New("it comes from a command, and this runner was started without --secret-commands")
+			}
 			dial := func(ctx context.Context) (io.ReadWriteCloser, error) {
 				return dialer.Dial(ctx, protocol.RunnerPath)
 			}
@@ -111,7 +115,7 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 		Protocol:    protocol.Version,
 		Oldest:      protocol.OldestVersion,
 		Version:     version.String(),
-		Features:    []string{protocol.Attachments},
+		Features:    []string{protocol.Attachments, protocol.Trust},
 		MaxSessions: options.MaxSessions,
 		Policy:      options.Defaults.Network.Policy,
 	}

@@ -22,6 +22,7 @@ import (
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/service"
 	"wheelhouse/internal/version"
 )
@@ -51,7 +52,9 @@ func serveCommand() *cobra.Command {
 	}, config.ServeKeys...)
 }
 
-func logAsJSON(out io.Writer) { slog.SetDefault(slog.New(slog.NewJSONHandler(out, nil))) }
+func logAsJSON(out io.Writer) {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(secrets.RedactingLog(out), nil)))
+}
 
 // A socketService answers on the private socket of a server or a fleet's runner. It implements
 // rpc.Runner, and never exits for being idle.
@@ -123,6 +126,8 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only, Block: settings.Block},
 		MaxFileBytes: int64(settings.MaxFileBytes),
 		Observe:      metrics.Observe,
+		Confirm:      settings.Confirm,
+		SecretKey:    secretKeyOf(dir, settings),
 	})
 	if err != nil {
 		return err

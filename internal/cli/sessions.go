@@ -123,13 +123,16 @@ func printStatus(out io.Writer, status *api.Status) error {
 			time.Since(s.LastUsed).Round(time.Second),
 		)
 	}
+	advice := "Run `wheelhouse panel`"
+	if status.Runner.Offer != nil {
+		advice = "Open the server's panel"
+	}
 	for _, s := range status.Sessions {
 		if s.Request != "" {
-			advice := "Run `wheelhouse panel`"
-			if status.Runner.Offer != nil {
-				advice = "Open the server's panel"
-			}
 			fmt.Fprintf(table, "\n%q asks for a person: %q. %s.\n", s.ID, s.Request, advice)
+		}
+		if s.Approval != "" {
+			fmt.Fprintf(table, "\n%q waits for an approval: %q. %s.\n", s.ID, s.Approval, advice)
 		}
 	}
 	return table.Flush()

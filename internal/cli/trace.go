@@ -44,6 +44,11 @@ func withOperator(cmd *cobra.Command, use func(api.Operator) error) error {
 	if !errors.Is(err, rpc.ErrNoRunner) {
 		return err
 	}
+	return withLocalOperator(use)
+}
+
+// withLocalOperator starts the local runner if none is running.
+func withLocalOperator(use func(api.Operator) error) error {
 	dir, err := home.Find()
 	if err != nil {
 		return err

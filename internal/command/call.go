@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/control"
@@ -12,6 +13,7 @@ import (
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/policy"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/secrets"
 )
 
 // An Env is the part of a session that one call may use.
@@ -29,6 +31,9 @@ type Env struct {
 	MaxFileBytes int64
 	// Exports, if set, takes the files that the call exports, which then do not go to the workspace.
 	Exports *[]api.Attachment
+	// Secrets and Approvals are the session's.
+	Secrets   *secrets.Set
+	Approvals *approval.Queue
 }
 
 // FeaturesOf returns what a browser and the session's policy together allow.
@@ -137,6 +142,7 @@ func (c *Call) TakeNotices(ctx context.Context, grant *control.Grant, leaveForOt
 	if c.WillBeRead(ctx) && !leaveForOthers {
 		notices.Handbacks = grant.TakeHandbacks()
 		grant.UnlessPaused(func() { notices.Browser = c.Browsers.TakeNotices(c.browserCall) })
+		notices.Browser = append(c.Approvals.TakeNotices(), notices.Browser...) // a limit cuts the last ones
 	}
 	return notices
 }

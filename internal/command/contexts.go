@@ -50,7 +50,11 @@ var NewContext = define(Spec{Name: "context.new", Scope: BrowserScope, Effect: W
 		if err != nil {
 			return "", err
 		}
-		partition, err := r.Browser.NewPartition(r.Ctx, p.Options, state)
+		options, err := r.withSecretLogins(p.Options)
+		if err != nil {
+			return "", err
+		}
+		partition, err := r.Browser.NewPartition(r.Ctx, options, state)
 		if err != nil {
 			return "", err
 		}
@@ -83,12 +87,22 @@ type OptionsParams struct {
 // SetContextOptions changes some of a Partition's options.
 var SetContextOptions = define(Spec{Name: "context.set", Scope: BrowserScope, Effect: Write},
 	func(r *Request, p OptionsParams) (None, error) {
-		return None{}, r.Partition.SetOptions(r.Ctx, p.Options)
+		options, err := r.withSecretLogins(p.Options)
+		if err != nil {
+			return None{}, err
+		}
+		return None{}, r.Partition.SetOptions(r.Ctx, options)
 	})
 
 // Emulate changes some options of a tab's Partition, until it is given none.
 var Emulate = define(Spec{Name: "emulate", Scope: TabScope, Effect: Input},
-	func(r *Request, p OptionsParams) (None, error) { return None{}, r.Partition.Emulate(r.Ctx, p.Options) })
+	func(r *Request, p OptionsParams) (None, error) {
+		options, err := r.withSecretLogins(p.Options)
+		if err != nil {
+			return None{}, err
+		}
+		return None{}, r.Partition.Emulate(r.Ctx, options)
+	})
 
 // ListDevices returns the devices that can be emulated, by name.
 var ListDevices = define(Spec{Name: "devices", Scope: CallScope},
@@ -139,7 +153,7 @@ var GetStorageState = define(Spec{Name: "storage.get", Scope: BrowserScope, Need
 		}
 		data, err := json.MarshalIndent(state, "", "  ")
 		if err == nil {
-			_, err = r.Files.Save(p.Path, data)
+			_, err = r.Files.Save(p.Path, r.Secrets.Redactor.JSON(data))
 		}
 		return state, err
 	})

@@ -30,7 +30,7 @@ var StopProfile = define(Spec{Name: "profile.stop", Scope: TabScope, Effect: Inp
 	func(r *Request, p ProfileParams) (string, error) {
 		report, trace, err := r.Tab.StopProfile(r.Ctx)
 		if err == nil && trace != nil {
-			_, err = r.Files.Save(p.Path, trace)
+			_, err = r.Files.Save(p.Path, r.Secrets.Redactor.Bytes(trace))
 		}
 		return report, err
 	})

@@ -65,13 +65,12 @@ var Drag = define(Spec{Name: "drag", Scope: TabScope, Effect: Input},
 type FillParams struct {
 	Query browser.Query `json:"query"`
 	Value string        `json:"value"`
+	// Secret, if set, names what to fill in, in place of Value.
+	Secret string `json:"secret,omitempty"`
 }
 
 // Fill replaces the text of a field or an editor.
-var Fill = define(Spec{Name: "fill", Scope: TabScope, Effect: Input},
-	func(r *Request, p FillParams) (None, error) {
-		return None{}, r.Tab.Fill(r.Ctx, p.Query, p.Value)
-	})
+var Fill = define(Spec{Name: "fill", Scope: TabScope, Effect: Input}, fill)
 
 // KeysParams are those of Keys.
 type KeysParams struct {
@@ -80,10 +79,7 @@ type KeysParams struct {
 }
 
 // Keys gives an element the focus, and uses the keyboard on it.
-var Keys = define(Spec{Name: "keys", Scope: TabScope, Effect: Input},
-	func(r *Request, p KeysParams) (None, error) {
-		return None{}, r.Tab.KeyboardOn(r.Ctx, p.Query, p.Action)
-	})
+var Keys = define(Spec{Name: "keys", Scope: TabScope, Effect: Input}, useKeysOnElement)
 
 // SelectOptionParams are those of SelectOption.
 type SelectOptionParams struct {

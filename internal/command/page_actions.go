@@ -73,8 +73,7 @@ var Mouse = define(Spec{Name: "mouse", Scope: TabScope, Effect: Input},
 	func(r *Request, action browser.MouseAction) (None, error) { return None{}, r.Tab.Mouse(r.Ctx, action) })
 
 // Keyboard uses the keyboard on whatever has the focus.
-var Keyboard = define(Spec{Name: "keyboard", Scope: TabScope, Effect: Input},
-	func(r *Request, action browser.KeyAction) (None, error) { return None{}, r.Tab.Keyboard(r.Ctx, action) })
+var Keyboard = define(Spec{Name: "keyboard", Scope: TabScope, Effect: Input}, useKeyboard)
 
 // AnswerDialogParams are those of AnswerDialog.
 type AnswerDialogParams struct {

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -186,6 +187,14 @@ func (s *Settings) checkNotifyURL() error {
 	parsed, err := url.Parse(s.NotifyURL)
 	if s.NotifyURL != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return errors.New("must be an http or https URL")
+	}
+	return nil
+}
+
+func (s *Settings) checkSecrets() error {
+	isInvalid := func(name string) bool { return secrets.CheckName(name) != nil }
+	if slices.ContainsFunc(s.Secrets, isInvalid) || len(s.Secrets) > secrets.MaxSecrets {
+		return errors.New("must be names from `wheelhouse secret list`, between commas")
 	}
 	return nil
 }

@@ -3,8 +3,8 @@
 //	config.AddFlags(cmd.Flags(), config.SessionKeys...)
 //	settings, err := config.Load(dir.Config(), os.Getenv, cmd.Flags())
 //
-// A flag overrides a WHEELHOUSE_* variable, which overrides the file. One table describes each
-// setting for all three.
+// A flag overrides a WHEELHOUSE_* variable, which overrides the file. Only the rules for approvals
+// add up. One table describes each setting for all three.
 package config
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/tools/catalog"
 )
 
@@ -42,6 +43,9 @@ type Settings struct {
 	AllowSubagents          bool
 	NoSandbox               bool
 	Record                  string
+	Secrets                 []string
+	Confirm                 ruleList
+	Passkeys                bool
 	// Servers are the origins of a fleet's servers.
 	Servers []string
 	Service Service
@@ -58,8 +62,23 @@ type Settings struct {
 	PanelURL      string
 	NotifyURL     string
 	KeepDownloads bool
+	// SecretKey is a path, "keyring", or empty for the default.
+	SecretKey      string
+	SecretCommands bool
 	// These two are zero for the default.
 	RecordMaxMiB, RecordMaxDays int
+}
+
+// A ruleList is a setting to which each source adds, so that none drops another's rules. Its text has one rule on
+// each line, since a rule can have commas and spaces.
+type ruleList []string
+
+// separator returns what is between the items of a list's text.
+func (s setting) separator() string {
+	if _, isRules := s.field.(*ruleList); isRules {
+		return "\n"
+	}
+	return ","
 }
 
 // Service holds the settings of `serve` and `runner`.
@@ -93,7 +112,7 @@ type setting struct {
 	key string
 	// usage is the flag's help. A setting without one is read from the file alone.
 	usage string
-	// field points to a string, a list of them, a bool or an int.
+	// field points to a string, a list of them, a ruleList, a bool or an int.
 	field any
 	check func() error
 }
@@ -106,7 +125,7 @@ func (s *Settings) table() []setting {
 		{"profile", "keep logins in the profile of this `NAME`", &s.Profile, nil},
 		{
 			"policy",
-			"the `POLICY`: local (the default), or managed for public sites only, no script and no secrets",
+			"the `POLICY`: local (the default), or managed for public sites only, no script and no reading of logins",
 			&s.Policy,
 			oneOf(&s.Policy, string(api.Local), string(api.Managed)),
 		},
@@ -118,6 +137,15 @@ func (s *Settings) table() []setting {
 		},
 		{"only", "let pages reach only this `HOST`, or *.HOST; may be repeated", &s.Only, nil},
 		{"block", "keep pages from reaching this `HOST`, *.HOST or CIDR range; may be repeated", &s.Block, nil},
+		{"secrets", "let cells type the secrets with these `NAMES`, between commas", &s.Secrets, s.checkSecrets},
+		{
+			"confirm",
+			"hold what matches this `RULE` for a person's yes: 'POST https://bank.example/pay*', writes, or " +
+				"'click:pay|delete'; may be repeated",
+			&s.Confirm,
+			nil,
+		},
+		{"passkeys", "let the profile register passkeys, and keep them", &s.Passkeys, nil},
 		{
 			"device",
 			"make pages believe they are on the device of this `NAME`, such as \"iPhone 15\"",
@@ -256,6 +284,8 @@ func (s *Settings) table() []setting {
 		{"join", "the `STRING` that the server's admin got for this runner", &s.Service.Join, nil},
 		{"notifyUrl", "send a POST to this `URL` when an agent wants a person", &s.NotifyURL, s.checkNotifyURL},
 		{"keepDownloads", "keep the downloads of a managed session when it closes", &s.KeepDownloads, nil},
+		{"secretCommands", "run the commands of secrets, which the server's admin sets, on this runner", &s.SecretCommands, nil},
+		{"secretKey", "", &s.SecretKey, nil},
 		{"recordMaxMiB", "", &s.RecordMaxMiB, between(&s.RecordMaxMiB, 1, 1<<20)},
 		{"recordMaxDays", "", &s.RecordMaxDays, between(&s.RecordMaxDays, 1, 3650)},
 		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
@@ -308,6 +338,15 @@ func (s setting) set(text string) (err error) {
 		*field = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		slices.Sort(*field)
 		*field = slices.Compact(*field)
+	case *ruleList:
+		rules := strings.Split(strings.TrimSpace(text), "\n")
+		for _, rule := range rules {
+			*field = append(*field, strings.TrimSpace(rule))
+		}
+		slices.Sort(*field)
+		*field = slices.Compact(*field)
+		_, err = approval.ParseRules(nil, *field)
+		return err
 	case *bool:
 		*field, err = strconv.ParseBool(text)
 		if err != nil {
@@ -329,16 +368,16 @@ func (s setting) set(text string) (err error) {
 var (
 	// MachineKeys say how browsers and desktops run.
 	MachineKeys = strings.Fields(
-		"policy allow only block proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
+		"policy allow only block confirm proxy ca computer computerNetwork computerCommand computerImage computerDirectory " +
 			"record browserExecutable noSandbox mirror archive sha256",
 	)
 	SessionKeys = append(
 		strings.Fields(
-			"session profile tools desktop temporary workspace browserUse maxOutput allowSubagents "+
+			"session profile secrets passkeys tools desktop temporary workspace browserUse maxOutput allowSubagents "+
 				"device viewport userAgent locale timezone grantPermissions initScript storageState testIdAttribute",
 		),
 		MachineKeys...)
-	RunnerKeys = append(strings.Fields("join server maxSessions notifyUrl keepDownloads"), MachineKeys...)
+	RunnerKeys = append(strings.Fields("join server maxSessions notifyUrl keepDownloads secretCommands"), MachineKeys...)
 	ServeKeys  = append(
 		strings.Fields(
 			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput "+
@@ -359,6 +398,8 @@ func AddFlags(flags *pflag.FlagSet, keys ...string) {
 			flags.String(s.flag(), *field, s.usage)
 		case *[]string:
 			flags.StringSlice(s.flag(), *field, s.usage)
+		case *ruleList:
+			flags.StringArray(s.flag(), *field, s.usage)
 		case *bool:
 			flags.Bool(s.flag(), *field, s.usage)
 		case *int:
@@ -369,10 +410,14 @@ func AddFlags(flags *pflag.FlagSet, keys ...string) {
 
 // FlagText returns a flag's value as it would be written.
 func FlagText(flag *pflag.Flag) string {
-	if list, isList := flag.Value.(pflag.SliceValue); isList {
-		return strings.Join(list.GetSlice(), ",")
+	list, isList := flag.Value.(pflag.SliceValue)
+	switch {
+	case !isList:
+		return flag.Value.String()
+	case flag.Value.Type() == "stringArray": // a ruleList
+		return strings.Join(list.GetSlice(), "\n")
 	}
-	return flag.Value.String()
+	return strings.Join(list.GetSlice(), ",")
 }
 
 // Load merges the file, which may be missing, the variables and the
@@ -380,29 +425,40 @@ func FlagText(flag *pflag.Flag) string {
 func Load(file string, getenv func(string) string, flags *pflag.FlagSet) (Settings, error) {
 	settings := Defaults()
 	if err := settings.readFile(file); err != nil {
-		return settings, api.Errorf(
-			api.InvalidConfig, "%s: %v. Correct the file and try again", file, err,
-		)
+		return settings, api.Errorf(codeOf(err), "%s: %v. Correct the file and try again", file, err)
 	}
 	for _, s := range settings.table() {
 		if s.usage == "" {
 			continue
 		}
-		source, text := s.variable(), getenv(s.variable())
-		if flags.Changed(s.flag()) {
-			source, text = "--"+s.flag(), FlagText(flags.Lookup(s.flag()))
-		} else if text == "" {
-			continue
+		_, addsUp := s.field.(*ruleList)
+		hasFlag := flags.Changed(s.flag())
+		var err error
+		if text := getenv(s.variable()); text != "" && (addsUp || !hasFlag) {
+			err = s.setFrom(s.variable(), text)
 		}
-		if err := s.set(text); err != nil {
-			return settings, api.Errorf(
-				api.InvalidConfig,
-				"%s %v, not %q. Correct it where wheelhouse is started",
-				source,
-				err,
-				text,
-			)
+		if hasFlag && err == nil {
+			err = s.setFrom("--"+s.flag(), FlagText(flags.Lookup(s.flag())))
+		}
+		if err != nil {
+			return settings, err
 		}
 	}
 	return settings, nil
+}
+
+// setFrom is set for a variable or a flag, which its error names.
+func (s setting) setFrom(source, text string) error {
+	err := s.set(text)
+	if err == nil || api.HasCode(err, api.InvalidRule) { // that error has the rule
+		return err
+	}
+	return api.Errorf(api.InvalidConfig, "%s %v, not %q. Correct it where wheelhouse is started", source, err, text)
+}
+
+func codeOf(err error) api.Code {
+	if api.HasCode(err, api.InvalidRule) {
+		return api.InvalidRule
+	}
+	return api.InvalidConfig
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"wheelhouse/internal/api"
+
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -47,8 +49,13 @@ func (s *Settings) readFile(path string) error {
 		}
 		text := string(value)
 		var list []string
-		if _, wantsList := row.field.(*[]string); wantsList && json.Unmarshal(value, &list) == nil {
-			text = strings.Join(list, ",")
+		_, wantsList := row.field.(*[]string)
+		_, wantsRules := row.field.(*ruleList)
+		if wantsList = wantsList || wantsRules; wantsList && json.Unmarshal(value, &list) == nil {
+			if wantsRules && len(list) == 0 {
+				continue
+			}
+			text = strings.Join(list, row.separator())
 		} else if json.Unmarshal(value, &text) != nil {
 			if wantsList {
 				return fmt.Errorf("%q must be a list of strings, not %s", row.key, value)
@@ -57,7 +64,9 @@ func (s *Settings) readFile(path string) error {
 				return fmt.Errorf("%q must be a string, not %s", row.key, value)
 			}
 		}
-		if err := row.set(text); err != nil {
+		if err := row.set(text); api.HasCode(err, api.InvalidRule) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%q %w, not %s", row.key, err, value)
 		}
 	}

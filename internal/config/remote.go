@@ -16,7 +16,7 @@ import (
 // RemoteKeys are the keys of the settings that a client of a server may choose.
 var RemoteKeys = strings.Fields(
 	"session profile temporary desktop computer policy allow only block tools maxOutput allowSubagents " +
-		"device viewport userAgent locale timezone grantPermissions testIdAttribute",
+		"device viewport userAgent locale timezone grantPermissions testIdAttribute secrets confirm passkeys",
 )
 
 // Call returns a call with the settings that do not depend on the machine. fallback is the call's
@@ -32,6 +32,7 @@ func (s Settings) Call(fallback api.SessionSpec) api.Call {
 	spec.Computer = api.Computer{Provider: s.Computer.Provider, Desktop: s.Computer.Desktop}
 	spec.Network = api.Network{Policy: api.Policy(s.Policy), Allow: s.Allow, Only: s.Only, Block: s.Block}
 	spec.Page = s.Page
+	spec.Secrets, spec.Confirm, spec.Passkeys = s.Secrets, s.Confirm, s.Passkeys
 	if slices.Contains(s.Tools, catalog.Managed) {
 		spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Managed)
 	}
@@ -74,14 +75,16 @@ func (s Settings) WithQuery(query url.Values) (Settings, error) {
 				strings.Join(RemoteKeys, ", "),
 			)
 		}
-		text := strings.Join(query[name], ",")
+		text := strings.Join(query[name], table[i].separator())
 		if _, isSwitch := table[i].field.(*bool); isSwitch && text == "" {
 			text = "true"
 		}
-		if text == "" {
+		if _, isRules := table[i].field.(*ruleList); text == "" && !isRules {
 			continue
 		}
-		if err := table[i].set(text); err != nil {
+		if err := table[i].set(text); api.HasCode(err, api.InvalidRule) {
+			return s, err
+		} else if err != nil {
 			return s, api.Errorf(api.InvalidArgument, "%s in the query %v, not %.80q", name, err, text)
 		}
 	}

@@ -59,12 +59,18 @@ func serve(site http.Handler) (address string, stop func(), err error) {
 type Server func(flags ...string) (mcp.Transport, error)
 
 func (s Server) connect(ctx context.Context, out io.Writer, flags ...string) (*scriptedAgent, error) {
+	return s.connectWith(ctx, out, nil, flags...)
+}
+
+func (s Server) connectWith(
+	ctx context.Context, out io.Writer, options *mcp.ClientOptions, flags ...string,
+) (*scriptedAgent, error) {
 	transport, err := s(flags...)
 	if err != nil {
 		return nil, err
 	}
 	client := mcp.NewClient(
-		&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, nil,
+		&mcp.Implementation{Name: "wheelhouse demo", Version: version.String()}, options,
 	)
 	session, err := client.Connect(ctx, transport, nil)
 	return &scriptedAgent{session: session, out: out}, err
@@ -112,7 +118,7 @@ func Run(ctx context.Context, server Server, out io.Writer) error {
 	fmt.Fprintln(
 		out,
 		"That was three calls of one tool. To give it to your agent, have its MCP client run: wheelhouse mcp\nTo "+
-			"see a person take the wheel, run: wheelhouse demo --handoff",
+			"see a person take the wheel, run: wheelhouse demo --handoff\nTo see a secret and an approval, run: wheelhouse demo --trust",
 	)
 	return nil
 }

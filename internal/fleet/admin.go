@@ -10,12 +10,15 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
 )
 
 const (
+	// adminActor is the Actor of the admin's events in the audit trail.
+	adminActor   = "admin"
 	maxNameBytes = 64
 	maxAccounts  = 2000
 	maxRunners   = 2000
@@ -33,9 +36,10 @@ type AdminRequest struct {
 	Name string `json:"name,omitempty"`
 	// To is a runner's new state, a switch's position, or the kind of resource to remove.
 	To string `json:"to,omitempty"`
-	// A zero field of Quota, and a nil Runners, leave the account's current value unchanged.
+	// A zero field of Quota, and a nil Runners or Confirm, leave the account's current value unchanged.
 	Quota   state.Quota `json:"quota,omitzero"`
 	Runners *[]string   `json:"runners,omitempty"`
+	Confirm *[]string   `json:"confirm,omitempty"`
 	// Count is how many audit events to list.
 	Count int `json:"count,omitempty"`
 }
@@ -89,7 +93,7 @@ type admin struct {
 
 // Admin returns the Handler of the admin methods. It authenticates nobody: whoever can reach it is
 // the admin.
-func (s *Server) Admin() rpc.Handler { return s.admin.handler() }
+func (s *Server) Admin() rpc.Handler { return askAsAdmin.Handle(s.admin.handler(), s.answerAdmin) }
 
 func (a *admin) handler() rpc.Handler {
 	h := rpc.Handler(rpc.Unknown)
@@ -125,7 +129,7 @@ func (a *admin) handleAudited(
 	return method.Handle(next, func(ctx context.Context, _ rpc.Route, req AdminRequest) (string, error) {
 		text, err := do(ctx, req)
 		event := state.Event{
-			Actor:   "admin",
+			Actor:   adminActor,
 			Act:     string(method),
 			Account: req.Account,
 			Subject: req.Name,
@@ -189,7 +193,7 @@ func (a *admin) addAccount(ctx context.Context, req AdminRequest) (string, error
 	return token, err
 }
 
-// applyLimits copies the quotas and the list of runners that a request sets to an account.
+// applyLimits copies the quotas, the rules and the list of runners that a request sets to an account.
 func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 	q := req.Quota
 	if min(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) < 0 ||
@@ -201,6 +205,12 @@ func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 		Profiles:      cmp.Or(q.Profiles, account.Quota.Profiles),
 		AttachmentMiB: cmp.Or(q.AttachmentMiB, account.Quota.AttachmentMiB),
 		Rate:          cmp.Or(q.Rate, account.Quota.Rate),
+	}
+	if req.Confirm != nil {
+		if _, err := approval.ParseRules(*req.Confirm, nil); err != nil {
+			return err
+		}
+		account.Confirm = *req.Confirm
 	}
 	if req.Runners == nil {
 		return nil

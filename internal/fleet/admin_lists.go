@@ -22,6 +22,7 @@ type AccountInfo struct {
 	Quota    state.Quota `json:"quota"`
 	// Runners names the runners that the account may use. Empty means all.
 	Runners []string `json:"runners"`
+	Confirm []string `json:"confirm,omitempty"`
 }
 
 // A PlacedItem is a session, a profile or a desktop, with the runner that has it.
@@ -48,6 +49,7 @@ func (a *admin) accounts() []AccountInfo {
 			Logins:   len(account.Logins),
 			Quota:    account.Quota,
 			Runners:  append([]string{}, account.Runners...),
+			Confirm:  account.Confirm,
 		})
 	}
 	slices.SortFunc(all, func(x, y AccountInfo) int { return cmp.Compare(x.Name, y.Name) })

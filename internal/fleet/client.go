@@ -7,16 +7,19 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/task"
 )
 
@@ -140,6 +143,8 @@ func (c *client) sanitize(call *api.Call) error {
 		return api.Errorf(
 			api.InvalidArgument, "--allow, --only and --block can name at most %d hosts", maxPatterns,
 		)
+	case len(spec.Secrets) > secrets.MaxSecrets:
+		return api.Errorf(api.InvalidArgument, "--secrets can name at most %d", secrets.MaxSecrets)
 	}
 	serverNetwork := c.server.options.Network
 	widest := api.Network{
@@ -237,6 +242,10 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 	if err != nil {
 		return nil, err
 	}
+	call.Session.AdminConfirm = slices.Concat(c.server.options.Confirm, account.Confirm)
+	if _, err := approval.ParseRules(nil, call.Session.Confirm); err != nil {
+		return nil, err
+	}
 	row, newPins, err := c.server.placer.place(ctx, account, call)
 	if err != nil {
 		return nil, err
@@ -254,6 +263,10 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
 			placement.Runner)
 	}
+	if r := c.server.runners.get(placement.Runner); call.Session.UsesTrust() && !r.has(protocol.Trust) {
+		return nil, errLacksTrust(r)
+	}
+	call.Fleet.Secrets = c.server.secrets.forCall(c.ID, call.Session.Secrets)
 	c.rememberRunner(session.Name, placement.Runner)
 	call.Fleet.ClosedFor = placement.ClosedFor
 	call.Fleet.Profile = placement.NameOf(protocol.Profile)

@@ -27,6 +27,8 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 		return api.JSONAnswer(c.list(ctx, account), nil)
 	case request.Op == api.OpClosed:
 		return api.JSONAnswer(request.Closed.Page(c.closedCards()), nil)
+	case isAboutLogins(request):
+		return c.server.controlLogins(ctx, account, c.actor(), request)
 	case isAboutThePast(request):
 		return c.controlPast(ctx, request)
 	}
@@ -41,8 +43,17 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 	if !row.Value.Open {
 		return c.controlClosed(ctx, account, request, row.Value, wasPlaced)
 	}
+	if request.Op == api.OpApprovals && !c.Person {
+		list, err := api.OperatorOf(c.on(row.Value.Runner)).Approvals(ctx, api.Ref{Session: request.Session}, request.After)
+		list.Approvals = slices.DeleteFunc(list.Approvals, api.Approval.NeedsPerson)
+		return api.JSONAnswer(list, err)
+	}
 	answer, err := c.on(row.Value.Runner).Control(ctx, request)
 	switch {
+	case request.Op == api.OpAnswer && request.Answer.Approve != nil && *request.Answer.Approve:
+		c.audit("approve", request.Session, err)
+	case request.Op == api.OpAnswer:
+		c.audit("decline", request.Session, err)
 	case request.Op == api.OpTake || request.Op == api.OpGiveBack || request.Op == api.OpRelease || request.Op == api.OpClose:
 		c.audit(string(request.Op), request.Session, err)
 	case request.Op == api.OpDescribe && api.HasCode(err, api.RunnerOffline):
@@ -51,15 +62,24 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 	return answer, err
 }
 
-// isOpenToAgents reports whether a request reads only what an agent has seen itself.
+// isOpenToAgents reports whether a request reads only what an agent has seen itself, or is one by which its MCP
+// client asks the user for an approval.
 func isOpenToAgents(request api.Control) bool {
-	return request.Op == api.OpFile || request.Op == api.OpSteps || request.Op == api.OpPicture && request.Entry != 0
+	return slices.Contains([]api.Op{api.OpFile, api.OpSteps, api.OpApprovals, api.OpAnswer}, request.Op) ||
+		request.Op == api.OpPicture && request.Entry != 0
 }
 
-// audit records what a person did to a session.
+// actor names the client's token in the audit trail.
+func (c *client) actor() string {
+	if c.Person {
+		return "person " + c.hash[:8]
+	}
+	return "agent"
+}
+
+// audit records what the client did to a session.
 func (c *client) audit(act, session string, outcome error) {
-	event := state.Event{Actor: "person " + c.hash[:8], Act: act, Account: c.Name, Subject: session}
-	c.server.audit.record(event, outcome)
+	c.server.audit.record(state.Event{Actor: c.actor(), Act: act, Account: c.Name, Subject: session}, outcome)
 }
 
 // allowedBackend refuses a request for what an admin has turned off. A request that names no backend
@@ -88,6 +108,10 @@ func (c *client) controlClosed(
 	switch {
 	case request.Op == api.OpMode || request.Op == api.OpScene:
 		return api.JSONAnswer(api.Mode{Backend: api.BrowserBackend, Mode: api.OffMode}, nil)
+	case request.Op == api.OpApprovals:
+		return api.JSONAnswer(api.ApprovalList{Approvals: []api.Approval{}}, nil)
+	case request.Op == api.OpAnswer || request.Op == api.OpApprovalPicture:
+		return nil, api.ErrApprovalNotPending
 	case request.Op == api.OpBrowser || request.Op == api.OpPrepare:
 		name, err := c.runnerWithBrowser(account, last.Runner)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/secrets"
 )
 
 const (
@@ -71,7 +72,7 @@ func prune[T any](
 
 func (h *housekeeper) sweep(ctx context.Context) error {
 	accountIDs := slices.Concat(
-		h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups(),
+		h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups(), h.state.Secrets.Groups(),
 	)
 	slices.Sort(accountIDs)
 	var err error
@@ -96,7 +97,7 @@ func (h *housekeeper) isStalePresence(runner string, row state.Row[state.Presenc
 }
 
 // sweepAccount deletes an account's expired attachments and closed placements. If the account has
-// been removed, it deletes all its attachments, placements and pins.
+// been removed, it deletes all its attachments, placements, pins and secrets.
 func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
 	now := h.now()
 	_, removed := h.state.Removed.Get("", id)
@@ -112,7 +113,8 @@ func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
 		return removed || (!row.Value.Open && row.Value.Card.UpdatedAt < cutoff)
 	})
 	pinsErr := prune(ctx, h.state.Pins, id, func(string, pinRow) bool { return removed })
-	return errors.Join(placementsErr, pinsErr)
+	secretsErr := prune(ctx, h.state.Secrets, id, func(string, state.Row[secrets.Stored]) bool { return removed })
+	return errors.Join(placementsErr, pinsErr, secretsErr)
 }
 
 // closedCutoff returns the time, in Unix milliseconds, before which an account's closed placements

@@ -290,6 +290,15 @@ func compareLoad(a, b runner) int {
 	)
 }
 
+// errLacksTrust keeps a session from a runner that would ignore its rules.
+func errLacksTrust(r runner) *api.Error {
+	if !r.Online {
+		return errOffline(r)
+	}
+	return api.Errorf(api.RunnerTooOld, "runner %q is too old for secrets, approvals, passkeys and imported logins, "+
+		"so nothing ran. The server's admin must upgrade it", r.Name)
+}
+
 // checkEligible returns why a runner cannot take a new session for that call, or nil if it can.
 func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 	switch {
@@ -303,6 +312,8 @@ func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 		return api.Errorf(api.RunnerTooOld,
 			"runner %q (wheelhouse %s) and the server are too far apart in version. "+
 				"The server's admin must upgrade the older one", r.Name, r.Version)
+	case call.Session.UsesTrust() && !r.has(protocol.Trust):
+		return errLacksTrust(r)
 	case r.State == disabled || r.State == draining:
 		return api.Errorf(api.RunnerDisabled,
 			"runner %q is %s, and takes no new session. Try again later, or tell the server's admin",

@@ -25,6 +25,7 @@ import (
 	"wheelhouse/internal/fleet/bus"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/secrets"
 )
 
 const (
@@ -45,6 +46,10 @@ type Options struct {
 	// Network restricts every runner's network. Only its Policy, Only and Block fields are used.
 	Network      api.Network
 	MaxFileBytes int64
+	// Confirm has rules for approvals that hold for every account.
+	Confirm []string
+	// SecretKey encrypts the accounts' secrets. Every server of a fleet needs the same one.
+	SecretKey secrets.Key
 	// Observe, if set, is called when an agent's call has ended.
 	Observe func(account string, call api.Call, failed bool, took time.Duration)
 	// Now is the clock for stored timestamps. Nil means time.Now.
@@ -67,6 +72,7 @@ type Server struct {
 	fence       *fence
 	hub         *runnerHub
 	attachments *attachmentStore
+	secrets     *secretStore
 	audit       *auditLog
 	housekeeper *housekeeper
 	admin       *admin
@@ -121,6 +127,7 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 		conns:     map[string]*runnerConn{},
 	}
 	s.attachments = newAttachmentStore(records, options.MaxFileBytes, options.Now)
+	s.secrets = &secretStore{state: records, key: options.SecretKey}
 	s.audit = &auditLog{state: records, now: options.Now}
 	s.housekeeper = &housekeeper{state: records, isConnected: s.hub.isConnected, now: options.Now}
 	s.admin = &admin{

@@ -83,6 +83,8 @@ var typeFiles = map[string][]export{
 	},
 	"../panel/ui/types.gen.ts": {
 		typeOf[api.ClosedPage](),
+		typeOf[api.ApprovalList](),
+		typeOf[api.SecretList](),
 		typeOf[api.FileList](),
 		typeOf[api.StepPage](),
 		typeOf[api.Frame](),

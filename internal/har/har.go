@@ -54,6 +54,23 @@ func (e Entry) Size() int {
 	return size
 }
 
+// Redacted returns a copy whose URL, headers and bodies have been passed through those functions.
+func (e Entry) Redacted(text func(string) string, body func([]byte) []byte) Entry {
+	e.Request.URL = text(e.Request.URL)
+	for _, headers := range []*[]Pair{&e.Request.Headers, &e.Response.Headers} {
+		*headers = slices.Clone(*headers)
+		for i, header := range *headers {
+			(*headers)[i].Value = text(header.Value)
+		}
+	}
+	if e.Request.PostData != nil {
+		e.Request.PostData = new(*e.Request.PostData)
+		e.Request.PostData.Body = body(e.Request.PostData.Body)
+	}
+	e.Response.Content.Body = body(e.Response.Content.Body)
+	return e
+}
+
 // A Pair is a header, a cookie or a query parameter.
 type Pair struct {
 	Name  string `json:"name"`

@@ -3,6 +3,8 @@
 //	config.json   settings
 //	record.db     the sessions' records, with their pictures
 //	runner.log    the runner's log
+//	secret.key    the key that encrypts secrets and passkeys
+//	secrets.json  the secrets, encrypted
 //	state.db      receipts, pauses, and the cards of sessions
 //	browsers/     the browser that wheelhouse installed
 //	desktops/     the workspaces of named desktops
@@ -123,6 +125,12 @@ func (d Dir) PDFCache() string { return filepath.Join(string(d), "pdf-cache") }
 
 // Database returns the path of the SQLite file.
 func (d Dir) Database() string { return filepath.Join(string(d), "state.db") }
+
+// Secrets returns the path of the file with the secrets.
+func (d Dir) Secrets() string { return filepath.Join(string(d), "secrets.json") }
+
+// SecretKey returns where their key is, unless the settings name another place.
+func (d Dir) SecretKey() string { return filepath.Join(string(d), "secret.key") }
 
 // Records returns the path of the SQLite file with the sessions' records.
 func (d Dir) Records() string { return filepath.Join(string(d), "record.db") }

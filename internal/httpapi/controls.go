@@ -108,7 +108,7 @@ func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
 			Reply:   Done{},
 			Handler: a.end,
 		},
-	}, a.recordRoutes()...)
+	}, slices.Concat(a.recordRoutes(), a.trustRoutes())...)
 }
 
 func list(r controlRequest) (api.Listing, error) { return r.operator.List(r.Context()) }
@@ -155,6 +155,10 @@ func (a *handlers) picture(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		data, err = request.operator.Picture(r.Context(), request.ref, entry)
 	}
+	sendJPEG(w, data, err)
+}
+
+func sendJPEG(w http.ResponseWriter, data []byte, err error) {
 	if err != nil {
 		Fail(w, err)
 		return

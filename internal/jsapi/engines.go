@@ -76,7 +76,7 @@ func (all *Engines) setRunning(c *cell) {
 
 // Send implements browser.Engine.
 func (e *engine) Send(event browser.Event) bool {
-	return e.vm.Send(jsvm.Event{Name: event.Kind, Value: event})
+	return e.vm.Send(jsvm.Event{Name: event.Kind, Value: redactedValue(e.env.Secrets.Redactor, event)})
 }
 
 // ownRequestCommands read what a handler is about. It may use them after its cell has ended.
@@ -87,6 +87,7 @@ var ownRequestCommands = []command.Command{
 
 // Serve implements jsvm.Host.
 func (e *engine) Serve(request *jsvm.Request) {
+	redactReply(e.env.Secrets.Redactor, request)
 	shared, isKept := command.ForCells(request.Method), e.vm.IsKept()
 	isOwnRequest := e.hasHandlers.Load() && slices.Contains(ownRequestCommands, shared)
 	switch {

@@ -107,8 +107,9 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 		call:         call,
 		began:        time.Now(),
 		largeReplies: make(replySemaphore, maxLargeReplies),
-		apps:         a11y.NewCell(call.Desktop, session.DesktopMemory),
+		apps:         a11y.NewCell(call.Desktop, session.DesktopMemory, call.Secrets, call.Approvals),
 	}
+	c.draft.Redact = call.Secrets.Redactor.Text
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	call.AddHook(&c.usage)
 	c.commands = byName(slices.Concat(

@@ -43,7 +43,7 @@ func (c *cell) look(r *command.Request, p command.SnapshotParams) (string, error
 // were printed too. No command may be running.
 func (c *cell) printLooks() {
 	for _, look := range c.looks.looks {
-		c.draft.Revise(look.Text, look.Print)
+		c.draft.Revise(c.draft.Redact(look.Text), look.Print)
 	}
 }
 

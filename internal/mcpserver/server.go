@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -45,6 +46,8 @@ type server struct {
 	// onCancel registers a call for cancellation by a later HTTP request. It is nil over stdio,
 	// where the SDK matches a cancellation to its call.
 	onCancel func(id jsonrpc.ID, cancel context.CancelFunc) (stop func())
+	// approvalsWithForms has, as its keys, the ids of the approvals for which the client has been sent a form.
+	approvalsWithForms sync.Map
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
@@ -175,15 +178,26 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		task.Go(func() { s.reportProgress(ctx, req.Session, token) })
 	}
 	var result *api.Result
-	if arrived := time.Now(); s.ordered != nil {
+	var forms *mcp.CallToolResult
+	isRepeat := req.Params.RequestState != "" // it has had its turn
+	if arrived := time.Now(); s.ordered != nil && !isRepeat {
 		err = s.ordered.wait(ctx, req.ID)
 		call.Queued = time.Since(arrived)
 		if call.Tool == catalog.Shell {
 			s.ordered.leaveQueue(req.ID)
 		}
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case isRepeat || offersForms(req) && req.ProtocolVersion() >= "2026-07-28":
+		result, forms, err = s.runResumably(ctx, req, call)
+	case offersForms(req) && s.ordered != nil: // over HTTP, such a client's answer could reach another server
+		result, err = s.runWithForms(ctx, req.Session, call)
+	default:
 		result, err = s.service.Run(ctx, call)
+	}
+	if forms != nil {
+		return forms, nil
 	}
 	if err != nil {
 		result = call.Failure(err)

@@ -2,10 +2,12 @@
 package proc
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // Self returns a command that runs this program again.
@@ -26,6 +28,17 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Shell returns a command that runs a line in the system's shell. When ctx ends, it is killed with its children.
+func Shell(ctx context.Context, line string) *exec.Cmd {
+	cmd := shellCommand(ctx, line)
+	cmd.Cancel = func() error {
+		KillGroup(cmd.Process)
+		return nil
+	}
+	cmd.WaitDelay = time.Second // a child that stays behind, such as an agent, may keep the output open
+	return cmd
 }
 
 // An Excerpt is a Writer that keeps the first and the last few kilobytes of a

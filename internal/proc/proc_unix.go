@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -35,4 +36,10 @@ func tryLock(file *os.File) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+func shellCommand(ctx context.Context, line string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	Detach(cmd)
+	return cmd
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -55,4 +56,12 @@ func tryLock(file *os.File) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// shellCommand sets the whole command line, because cmd.exe does not follow the usual rules of quoting.
+func shellCommand(ctx context.Context, line string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "cmd.exe")
+	Detach(cmd)
+	cmd.SysProcAttr.CmdLine = `cmd.exe /d /s /c "` + line + `"`
+	return cmd
 }

@@ -14,6 +14,8 @@
 //	profile.json       format, name, and the browser that made it
 //	cookies.json       the journal: every cookie, with a checksum
 //	cookies.old.json   the version before that
+//	origins.json       the origins that it has loaded, whose storage an export reads
+//	passkeys.json      its passkeys, encrypted
 //	chromium/          the browser's own data
 package profile
 
@@ -234,15 +236,20 @@ func (s Store) List(ctx context.Context) ([]Listed, error) {
 	return all, nil
 }
 
+// CheckExists refuses a name that no profile has.
+func (s Store) CheckExists(name string) error {
+	if _, err := os.Lstat(s.path(name)); err != nil {
+		return api.Errorf(api.InvalidArgument,
+			"there is no profile %q. `wheelhouse profile list` shows those that there are", name)
+	}
+	return nil
+}
+
 // Remove deletes a profile that is not in use.
 func (s Store) Remove(ctx context.Context, name string) error {
 	dir := s.path(name)
-	if _, err := os.Lstat(dir); err != nil {
-		return api.Errorf(
-			api.InvalidArgument,
-			"there is no profile %q. `wheelhouse profile list` shows those that there are",
-			name,
-		)
+	if err := s.CheckExists(name); err != nil {
+		return err
 	}
 	lock, err := s.lock(ctx, name, lockTimeout/2)
 	if err != nil {

@@ -32,7 +32,10 @@ const (
 
 // A Draft collects a cell's output. It is safe for concurrent use, and its zero value is ready.
 type Draft struct {
-	mu         sync.Mutex // guards every field
+	// Redact, if set, takes secrets out of a text before that is cut or saved. It must not change.
+	Redact func(string) string
+
+	mu         sync.Mutex // guards the fields below
 	logs       []string
 	value      *string
 	images     []api.Image
@@ -108,8 +111,15 @@ func (d *Draft) Announce(text string) {
 
 func (d *Draft) addNoticeLocked(text string) {
 	if len(d.notices) < maxNotices {
-		d.notices = append(d.notices, truncateBytes(text, 4000))
+		d.notices = append(d.notices, truncateBytes(d.redacted(text), 4000))
 	}
+}
+
+func (d *Draft) redacted(text string) string {
+	if d.Redact == nil {
+		return text
+	}
+	return d.Redact(text)
 }
 
 // Frame sets the screenshot of the desktop that the result has.

@@ -69,7 +69,7 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	}
 	r.Structured = d.structured
 	if len(r.Structured) > room {
-		where := saveAndDescribe(options, "structured.json", string(r.Structured))
+		where := saveAndDescribe(options, "structured.json", d.redacted(string(r.Structured)))
 		d.addNoticeLocked("The structuredContent is too large to send, and is " + where)
 		r.Structured = nil
 	}
@@ -82,13 +82,14 @@ func (d *Draft) Finish(ctx context.Context, failure *jsvm.Failure, options Optio
 	}
 
 	blocks, text := d.blocks, d.textLocked(failure, options.Code)
+	text = d.redacted(text)
 	size := len(text)
 	for _, block := range blocks {
 		size += len(block.Raw) + 1
 	}
 	// Blocks cannot be cut, so if they do not fit they become part of the text, which can.
 	if size > room && len(blocks) > 0 || failure != nil && len(blocks) > 0 {
-		text, blocks = joinBlocks(blocks, text, failure != nil), nil
+		text, blocks = d.redacted(joinBlocks(blocks, text, failure != nil)), nil
 	}
 	r.Content = append(r.Content, blocks...)
 	if text == "" && len(r.Content) == 0 {

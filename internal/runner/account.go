@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/egress"
@@ -12,7 +13,7 @@ import (
 // This file has what a runner does only for an account of a fleet.
 
 // settingsFor returns the settings for a call. On a fleet they are the machine's, of which a call can
-// choose only names and a narrower network. It needs exclusive use of the session.
+// choose only names, secrets, rules and a narrower network. It needs exclusive use of the session.
 func (r *Runner) settingsFor(asked api.SessionSpec) (spec api.SessionSpec, err error) {
 	if r.account.ID == "" {
 		return asked, nil
@@ -23,6 +24,10 @@ func (r *Runner) settingsFor(asked api.SessionSpec) (spec api.SessionSpec, err e
 	spec.Keep = asked.Keep
 	spec.Temporary = asked.Temporary
 	spec.Profile = asked.Profile
+	spec.Secrets, spec.Passkeys = asked.Secrets, asked.Passkeys
+	// The machine's own rules count as an admin's.
+	spec.AdminConfirm = slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.Confirm, asked.AdminConfirm))))
+	spec.Confirm = asked.Confirm
 	spec.Page = asked.Page
 	spec.Page.InitScript, spec.Page.StorageState = "", "" // a client of a server may name no file of the runner's
 	spec.Computer.Desktop = asked.Computer.Desktop

@@ -77,6 +77,7 @@ func asClosed(card api.Card) api.Card {
 	}
 	card.Mode = string(control.Off)
 	card.Request = ""
+	card.Approval = ""
 	card.Installation = nil
 	return card
 }

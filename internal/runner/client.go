@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"wheelhouse/internal/api"
@@ -101,11 +102,15 @@ func (c *client) runInSession(ctx context.Context, call api.Call, leaveQueue fun
 		return nil, err
 	}
 	var closedFor string
+	if s := r.find(spec.ID); s != nil && !slices.Equal(s.Settings().AdminConfirm, spec.AdminConfirm) {
+		closedFor = "the admin changed the rules for approvals"
+		r.close(s, closedFor, session.KeepPause)
+	}
 	if !r.IsOpen(spec.ID) {
 		if err := r.checkPlacement(spec, call.Fleet); err != nil {
 			return nil, err
 		}
-		closedFor = call.Fleet.ClosedFor
+		closedFor = cmp.Or(closedFor, call.Fleet.ClosedFor)
 	}
 
 	s, err := r.open(spec)
@@ -148,7 +153,11 @@ func lossNotice(s *session.Session, closedFor string) string {
 	if s.Profile == "" {
 		lost = "tabs, logins or store"
 	}
-	return fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost)
+	notice := fmt.Sprintf("This session was closed because %s. It starts afresh, with no %s.", closedFor, lost)
+	if len(s.Approvals.Rules) > 0 {
+		notice += " Anything that was waiting for an approval was declined, and did not happen."
+	}
+	return notice
 }
 
 // Control implements api.Service.

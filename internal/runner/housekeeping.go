@@ -74,6 +74,7 @@ func (r *Runner) Expire() {
 	r.host.Desktops.Expire()
 	for _, s := range r.all() {
 		s.ExpireDragAndHold(idleTimeout)
+		awaitsApproval := s.ExpireApprovals()
 		r.ifNotInUse(s, func() {
 			mode := s.Control.State().Mode
 			if r.closeIfFinished(s) || !s.Control.IdleFor(idleTimeout) || mode == control.Human || s.IsBusy() {
@@ -81,7 +82,7 @@ func (r *Runner) Expire() {
 			}
 			if mode == control.Agent {
 				r.endTurn(s, false)
-			} else {
+			} else if !awaitsApproval {
 				r.close(s, "it went unused for too long", session.KeepPause)
 			}
 		})

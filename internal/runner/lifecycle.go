@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/control"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/task"
@@ -15,7 +16,11 @@ import (
 func (r *Runner) open(spec api.SessionSpec) (*session.Session, error) {
 	s := r.find(spec.ID)
 	for s == nil {
-		s = r.add(spec)
+		rules, err := approval.ParseRules(spec.AdminConfirm, spec.Confirm)
+		if err != nil {
+			return nil, err
+		}
+		s = r.add(spec, rules)
 		if s != nil {
 			r.log("session opened", "session", spec.ID)
 			r.saveOpening(s)
@@ -27,18 +32,19 @@ func (r *Runner) open(spec api.SessionSpec) (*session.Session, error) {
 }
 
 // add opens a new session. It returns nil if the machine is full, or the runner is stopping.
-func (r *Runner) add(spec api.SessionSpec) *session.Session {
+func (r *Runner) add(spec api.SessionSpec, rules approval.Rules) *session.Session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.life.Err() != nil || !r.machine.reserveSession() {
 		return nil
 	}
-	s := session.Open(r.life, r.host, spec)
+	s := session.Open(r.life, r.host, spec, rules)
 	r.sessions[spec.ID] = s
 	return s
 }
 
-// makeRoom closes the session that has been parked longest. It spares those under the managed policy.
+// makeRoom closes the session that has been parked longest. It spares those under the managed policy, and those
+// that wait for an approval.
 func (r *Runner) makeRoom() error {
 	if r.life.Err() != nil {
 		return errStopping
@@ -50,7 +56,7 @@ func (r *Runner) makeRoom() error {
 	for _, s := range candidates {
 		hasClosed := false
 		r.ifNotInUse(s, func() {
-			if s.Control.State().Mode == control.Idle && !s.IsManaged {
+			if s.Control.State().Mode == control.Idle && !s.IsManaged && !s.ExpireApprovals() {
 				r.close(s, "it was parked, and the runner needed room for another", session.KeepPause)
 				hasClosed = true
 			}

@@ -21,6 +21,7 @@ import (
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/task"
@@ -49,6 +50,10 @@ type Options struct {
 	KeepsDownloads bool
 	// NotifyURL, if set, gets a POST when an agent wants a person.
 	NotifyURL string
+	// SecretKey encrypts secrets and passkeys.
+	SecretKey secrets.Key
+	// NoSecretCommands, if set, is why no secret's command may run on this machine.
+	NoSecretCommands error
 	// MaxDesktops bounds the desktops that run at once. Each stops after DesktopIdleTimeout, unless that is zero.
 	MaxDesktops        int
 	DesktopIdleTimeout time.Duration

@@ -31,6 +31,7 @@ import (
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/session"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/task"
@@ -46,6 +47,8 @@ type Runner struct {
 	account api.Account
 	home    home.Dir
 	db      *store.DB
+	// secrets is nil on a fleet.
+	secrets *secrets.Store
 	// host is what the runner gives its sessions.
 	host *session.Host
 	// operations has the running calls that have an operation id. See receipts.go.
@@ -83,13 +86,14 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 	if err := r.db.MoveActivity(steps); err != nil {
 		slog.Warn("the activity from an earlier release is not in the record yet", "error", err)
 	}
+	isEmpty := func(path string) bool { return path == "" }
 	r.host = &session.Host{
 		Now:          options.Now,
 		IsInFleet:    account.ID != "",
 		MaxFileBytes: options.MaxFileBytes,
 		NoBrowser:    options.NoBrowser,
 		FoldersDir:   dir.Sessions(),
-		HiddenDirs:   []string{string(options.Home), options.Scratch},
+		HiddenDirs:   slices.DeleteFunc([]string{string(options.Home), options.Scratch, options.SecretKey.File}, isEmpty),
 		Panel:        options.Panel,
 		IsOwnPage:    m.isOwnPage,
 		Browsers: browserpool.New(browserpool.Options{
@@ -99,17 +103,23 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 			Installer:  m.installer,
 			Extension:  options.Extension,
 			MaxWindows: options.MaxSessions,
+			SecretKey:  options.SecretKey,
 		}),
-		Installer:      m.installer,
-		Desktops:       m.desktops,
-		DesktopOwner:   desktop.Owner{Account: account.ID, Dir: dir.Desktops()},
-		Workers:        m.workers,
-		PDFs:           m.pdfs,
-		Pauses:         session.LoadPauses(r.db, options.Now()),
-		DB:             r.db,
-		Steps:          steps,
-		KeepsDownloads: options.KeepsDownloads,
-		Notify:         r.newNotifier(),
+		Installer:        m.installer,
+		Desktops:         m.desktops,
+		DesktopOwner:     desktop.Owner{Account: account.ID, Dir: dir.Desktops()},
+		Workers:          m.workers,
+		PDFs:             m.pdfs,
+		Pauses:           session.LoadPauses(r.db, options.Now()),
+		DB:               r.db,
+		Steps:            steps,
+		KeepsDownloads:   options.KeepsDownloads,
+		Notify:           r.newNotifier(),
+		NoSecretCommands: options.NoSecretCommands,
+	}
+	if !r.host.IsInFleet {
+		r.secrets = &secrets.Store{Path: dir.Secrets(), Key: options.SecretKey}
+		r.host.Secret = r.secrets.Get
 	}
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.runHousekeeping)

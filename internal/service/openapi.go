@@ -76,9 +76,11 @@ func (r route) operation() object {
 			"path",
 			match[1],
 			map[string]string{
-				"id":     "the session's name",
-				"tool":   "the tool's name",
-				"fileId": "as its upload, its export or the list of files gave it",
+				"id":         "the session's name",
+				"tool":       "the tool's name",
+				"fileId":     "as its upload, its export or the list of files gave it",
+				"approvalId": "as the list of approvals gave it",
+				"name":       "the secret's name",
 			}[match[1]],
 		)
 	}

@@ -30,6 +30,10 @@ func (s *Session) newBrowsers(spec api.SessionSpec) *browser.Set {
 			SaveFile:        s.folder.SaveUnique,
 			SavePersonsFile: s.personsFolder.SaveUnique,
 			Observer:        s.record,
+			HasSecrets:      len(spec.Secrets) > 0,
+			Redactor:        s.secrets.Redactor,
+			Approvals:       s.Approvals,
+			IsPersonDriving: func() bool { return s.Control.State().Mode == control.Human },
 			// A download may be as private as the login that fetched it.
 			DiscardsDownloads: s.IsManaged && !s.host.KeepsDownloads,
 			Acquire: func(ctx context.Context, user *browser.Context) (browser.Lease, error) {
@@ -98,7 +102,7 @@ func (s *Session) acquireBrowser(
 func (s *Session) controlNetwork(proxy *egress.Proxy, release func()) func() {
 	s.Control.WithState(func(state control.State) {
 		s.proxies = append(s.proxies, proxy)
-		proxy.SetNetworkWanted(s, s.wantsNetwork(state))
+		s.updateProxies(state)
 	})
 	return func() {
 		s.Control.WithState(func(control.State) {

@@ -52,6 +52,7 @@ func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions)
 		defer s.Control.Touch()
 	}
 
+	s.secrets.Prepare(request.Fleet.Secrets)
 	grant := s.Control.Grant()
 	call := command.BeginCall(command.CallOptions{
 		Env:        s.agentEnv(request),
@@ -65,6 +66,9 @@ func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions)
 		Code:       cmp.Or(request.Code, string(request.Arguments)),
 	})
 	defer func() {
+		if answer != nil {
+			s.finishResult(answer)
+		}
 		call.Result = answer
 		call.End(answer == nil || answer.IsError)
 	}()
@@ -119,6 +123,8 @@ func (s *Session) baseEnv() command.Env {
 		NoDesktop:    errNoDesktop,
 		IsManaged:    s.IsManaged,
 		MaxFileBytes: s.host.MaxFileBytes,
+		Secrets:      s.secrets,
+		Approvals:    s.Approvals,
 	}
 }
 

@@ -30,7 +30,7 @@ func (s *Session) rememberPage(ctx context.Context) (hasTab bool) {
 	ctx, cancel := context.WithTimeout(ctx, titleTimeout)
 	defer cancel()
 	info := tab.Describe(ctx)
-	s.summary.setPage(withoutSecrets(info.Title, info.URL))
+	s.summary.setPage(withoutSecrets(s.secrets.Redactor.Text(info.Title), s.secrets.Redactor.Text(info.URL)))
 	return true
 }
 
@@ -59,6 +59,7 @@ func (s *Session) Card(ctx context.Context) api.Card {
 	card.AgentName = s.ID
 	card.Mode = string(state.Mode)
 	card.Request = state.Request
+	card.Approval = s.Approvals.FirstHeadline()
 	card.Profile = s.Profile
 
 	s.mu.Lock()
@@ -106,6 +107,7 @@ func (s *Session) Status() api.SessionStatus {
 		Generation: state.Generation,
 		LastUsed:   state.LastUsed,
 		Request:    state.Request,
+		Approval:   s.Approvals.FirstHeadline(),
 		Policy:     s.Settings().Network.Policy,
 		Clients:    s.Clients(),
 		Tabs:       len(browser.Gather(s.browsers, (*browser.Context).AgentTabs)),

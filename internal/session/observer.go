@@ -11,14 +11,13 @@ type controlObserver struct{ session *Session }
 func (o controlObserver) StateChanged(change control.Change) {
 	s, state := o.session, change.State
 	s.updateDesktop(state)
-	for _, proxy := range s.proxies {
-		proxy.SetNetworkWanted(s, s.wantsNetwork(state))
-	}
+	s.updateProxies(state)
 	if state.Paused() != change.WasPaused {
 		s.browsers.PauseChanged()
 	}
 	if state.Paused() {
 		s.recorder.CancelAll()
+		s.Approvals.ForgetOutcome()
 	}
 	switch change.Event {
 	case control.Take:
@@ -32,6 +31,13 @@ func (o controlObserver) StateChanged(change control.Change) {
 }
 
 func (o controlObserver) InputEnded() { o.session.browsers.ReleaseInput() }
+
+// updateProxies needs the mutex of Control held.
+func (s *Session) updateProxies(state control.State) {
+	for _, proxy := range s.proxies {
+		proxy.SetNetworkWanted(s, s.wantsNetwork(state) || !s.networkUntil.IsZero())
+	}
+}
 
 // wantsNetwork reports false while a session under the managed policy is parked, so that its pages and
 // programs reach nothing while nobody is in charge of them.

@@ -24,6 +24,7 @@ func (s *Session) openRecord(spec api.SessionSpec) *trace.Recorder {
 		Level:                       spec.Record,
 		Now:                         s.host.Now,
 		Emulation:                   emulation,
+		Redactor:                    s.secrets.Redactor,
 		TestIDAttribute:             cmp.Or(spec.Page.TestIDAttribute, "data-testid"),
 		TakePicture:                 s.takePicture,
 		DesktopMayHavePasswordField: s.desktopMemory.MayHavePasswordField,

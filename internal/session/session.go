@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/browserpool"
 	"wheelhouse/internal/command"
@@ -33,6 +34,7 @@ import (
 	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/takeover"
 	"wheelhouse/internal/task"
@@ -67,6 +69,10 @@ type Host struct {
 	Notify func(session, reason, url string)
 	// IsOwnPage reports whether a URL is one of wheelhouse's own.
 	IsOwnPage func(url string) bool
+	// Secret returns a stored secret. It is nil on a fleet, whose server sends the secrets with each call.
+	Secret func(name string) (api.Secret, error)
+	// NoSecretCommands, if set, is why no secret's command may run on this machine.
+	NoSecretCommands error
 
 	Browsers     *browserpool.Pool
 	Installer    *browserpool.Installer
@@ -103,6 +109,7 @@ type Session struct {
 	IsManaged bool
 	Ending    *Ending
 	Control   *control.Controller
+	Approvals *approval.Queue
 
 	host     *Host
 	openedAt time.Time
@@ -114,6 +121,7 @@ type Session struct {
 	folder, personsFolder *files.Folder
 	summary               *summary
 	record                *trace.Recorder
+	secrets               *secrets.Set
 	// hooks see every call and every command.
 	hooks []command.Hook
 	tools *tools.Tools
@@ -126,6 +134,8 @@ type Session struct {
 	desktopMemory a11y.Memory
 	// proxies are those of the headless browser, and of every added Partition. The mutex of Control guards them.
 	proxies []*egress.Proxy
+	// networkUntil, if set, keeps their network on for a request that was approved. That mutex guards it too.
+	networkUntil time.Time
 	// popupHold is the hold of a person who took over in the extension's popup.
 	// Only FollowExtensionPopup uses it.
 	popupHold api.Credential
@@ -164,7 +174,7 @@ type Session struct {
 
 // Open returns a new session, which starts no browser until one is needed. If a session of that name
 // closed while it was paused for a person, the new one starts paused. Its calls end with ctx at the latest.
-func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
+func Open(ctx context.Context, host *Host, spec api.SessionSpec, rules approval.Rules) *Session {
 	spec.Network.Policy = cmp.Or(spec.Network.Policy, api.Local)
 	spec.Record = cmp.Or(spec.Record, api.RecordPictures)
 	spec.Profile, _ = spec.StorageNames()
@@ -186,6 +196,7 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 		calls:         map[*command.Call]context.CancelCauseFunc{},
 	}
 	s.life, s.end = context.WithCancel(ctx)
+	s.secrets, s.Approvals = host.newSecrets(spec), s.newApprovals(rules)
 	s.record = s.openRecord(spec)
 	s.hooks = []command.Hook{s.summary, s.record}
 	s.Control = control.New(host.Now, controlObserver{s})
@@ -219,6 +230,7 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec) *Session {
 // Close frees all that the session holds, and returns its last card. why completes the sentence
 // "This session was closed because". It needs exclusive use.
 func (s *Session) Close(why string) api.Card {
+	s.Approvals.Close()
 	s.record.AwaitPictures()
 	s.rememberPage(context.Background())
 	s.end()
@@ -242,6 +254,7 @@ func (s *Session) Close(why string) api.Card {
 	s.folder.Close(s.host.Now())
 	s.personsFolder.Close(s.host.Now())
 	s.store = ""
+	s.secrets.Close()
 	s.Ending.reason.Store(&why)
 	return s.Card(context.Background())
 }

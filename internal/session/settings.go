@@ -44,6 +44,9 @@ func (s *Session) AcceptSettings(named api.SessionSpec) error {
 func (s *Session) differenceLocked(named api.SessionSpec) string {
 	network, own := named.Network, s.spec.Network
 	namesOther := func(named, own []string) bool { return len(named) > 0 && !slices.Equal(named, own) }
+	namesMore := func(named, own []string) bool {
+		return slices.ContainsFunc(named, func(name string) bool { return !slices.Contains(own, name) })
+	}
 	needsOtherLaunch := !s.spec.Launch.Serves(named.Launch) || network.CA != "" && network.CA != own.CA
 	switch {
 	case network.Policy != "" && network.Policy != own.Policy:
@@ -52,6 +55,12 @@ func (s *Session) differenceLocked(named api.SessionSpec) string {
 		return "another --allow or --only"
 	case namesOther(network.Block, own.Block):
 		return "another --block"
+	case namesMore(named.Confirm, s.spec.Confirm):
+		return "other rules for --confirm, or none"
+	case namesMore(named.Secrets, s.spec.Secrets):
+		return "other --secrets, or none"
+	case named.Passkeys && !s.spec.Passkeys:
+		return "no --passkeys"
 	case !named.Page.IsZero() && !named.Page.Equal(s.spec.Page):
 		return "other settings for its pages, such as --device or --locale"
 	case named.Record != "" && named.Record != s.spec.Record:

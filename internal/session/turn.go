@@ -28,10 +28,11 @@ func (s *Session) BeginsNewTurn(request api.Call) bool {
 }
 
 // EndTurn ends the agent's turn. If it is the user who ends it, its recordings stop too, and so does any
-// request for a person. It needs exclusive use.
+// request for a person or for an approval. It needs exclusive use.
 func (s *Session) EndTurn(byUser bool) {
 	if byUser {
 		s.recorder.StopAll(s.life)
+		s.Approvals.WithdrawAll("the user ended the turn")
 	}
 	if s.Control.State().Turn {
 		s.record.TurnEnded(s.saveTurnScreenshot())

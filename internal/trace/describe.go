@@ -118,12 +118,12 @@ func describeElementAction(r *command.Request) *Description {
 		maps.Copy(options, jscode.Options(positions, "sourcePosition", "targetPosition", "steps"))
 		return onElement(p.Query, "dragTo", p.To, options)
 	case command.FillParams:
-		d := onElement(p.Query, "fill", p.Value)
+		d := onElement(p.Query, "fill", textOrSecret(r, p.Value, p.Secret))
 		d.Typed = p.Value
 		return d
 	case command.KeysParams:
 		method := map[string]string{"type": "pressSequentially", "press": "press"}[p.Action.Kind]
-		d := withKeys(onElement(p.Query, cmp.Or(method, "pressSequentially")), p.Action)
+		d := withKeys(r, onElement(p.Query, cmp.Or(method, "pressSequentially")), p.Action)
 		// After a tab, the text goes on into another field.
 		d.mayBePassword = strings.Contains(d.Typed, "\t") && r.Tab.MayTypePassword(r.Ctx, d.Typed)
 		return d
@@ -145,8 +145,33 @@ func pointerOptions(from browser.PointerOptions, moreKeys ...string) jscode.Obje
 	return jscode.Options(from, append(moreKeys, "button", "clickCount", "delay", "modifiers")...)
 }
 
-func withKeys(d *Description, action browser.KeyAction) *Description {
-	d.Args = []any{action.Text, jscode.Options(action, "delay")}
+// textOrSecret returns what was typed as an argument. Exported programs define askSecret.
+func textOrSecret(r *command.Request, text, secretName string) any {
+	if secretName == "" {
+		return text
+	}
+	if asked := r.Secrets.Asked(secretName); asked != nil {
+		return jscode.Raw("await " + jscode.Call("askSecret", asked.Reason))
+	}
+	return jscode.Raw(jscode.Call("secret", secretName))
+}
+
+// withSecretCalls returns a context's options, with a call in place of each password that is a secret.
+func withSecretCalls(r *command.Request, changes browser.OptionChanges) jscode.Object {
+	options, _ := jscode.Plain(changes).(jscode.Object)
+	logins, _ := options["httpCredentials"].([]any)
+	for _, login := range logins {
+		fields, _ := login.(jscode.Object)
+		if name, _ := fields["secret"].(string); name != "" {
+			fields["password"] = textOrSecret(r, "", name)
+			delete(fields, "secret")
+		}
+	}
+	return options
+}
+
+func withKeys(r *command.Request, d *Description, action browser.KeyAction) *Description {
+	d.Args = []any{textOrSecret(r, action.Text, action.Secret), jscode.Options(action, "delay")}
 	d.isOneKey = utf8.RuneCountInString(action.Text) == 1
 	if d.isOneKey || action.Kind == "type" || action.Kind == "insert" {
 		d.Typed = action.Text
@@ -252,7 +277,7 @@ func describePageAction(r *command.Request) *Description {
 	case browser.MouseAction:
 		return describeMouse(p)
 	case browser.KeyAction:
-		d := withKeys(onPage("keyboard."+cmp.Or(keyboardMethods[p.Kind], "up")), p)
+		d := withKeys(r, onPage("keyboard."+cmp.Or(keyboardMethods[p.Kind], "up")), p)
 		d.mayBePassword = d.Typed != "" && r.Tab.MayTypePassword(r.Ctx, d.Typed)
 		return d
 	case command.AnswerDialogParams:
@@ -336,7 +361,7 @@ func emulationArgs(options browser.OptionChanges) []string { return []string{jsc
 func describeContextAction(r *command.Request) *Description {
 	switch p := r.Params.(type) {
 	case command.NewContextParams:
-		options, _ := jscode.Plain(p.Options).(jscode.Object)
+		options := withSecretCalls(r, p.Options)
 		if p.Path != "" {
 			options = maps.Collect(maps.All(options))
 			options["storageState"] = p.Path
@@ -353,9 +378,13 @@ func describeContextAction(r *command.Request) *Description {
 		return d
 	case command.OptionsParams:
 		d := onPage("emulate", p.Options)
-		for name, value := range p.Options {
+		options := withSecretCalls(r, p.Options)
+		if len(options) > 0 {
+			d.Args = []any{options}
+		}
+		for name, value := range options {
 			if r.Command == command.SetContextOptions {
-				d = onContext(cmp.Or(optionSetters[name], "setOptions"), value)
+				d = onContext(cmp.Or(optionSetters[name], "setOptions"), jscode.Raw(jscode.Value(value)))
 			}
 		}
 		d.Passwords = passwordsIn(p.Options)

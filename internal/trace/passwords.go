@@ -92,34 +92,37 @@ func (p passwords) redactStep(step api.Step) api.Step {
 	if p.replacer == nil {
 		return step
 	}
+	return redactStep(step, p.replacer.Replace)
+}
+
+// redactStep applies redact to each text of a step.
+func redactStep(step api.Step, redact func(string) string) api.Step {
 	for _, text := range []*string{&step.Title, &step.Code, &step.Result, &step.URL} {
-		*text = p.replacer.Replace(*text)
+		*text = redact(*text)
 	}
 	if step.Action == nil {
 		return step
 	}
 	action := *step.Action
-	action.From, action.Route = p.replacer.Replace(action.From), p.replacer.Replace(action.Route)
-	action.Locator = p.redactCode(action.Locator)
+	action.From, action.Route = redact(action.From), redact(action.Route)
+	action.Locator = redactCode(action.Locator, redact)
 	action.Args = slices.Clone(action.Args)
 	for i, arg := range action.Args {
-		action.Args[i] = p.redactCode(arg)
+		action.Args[i] = redactCode(arg, redact)
 	}
 	step.Action = &action
 	return step
 }
 
-// redactCode replaces passwords in the text of each string, so that it cannot change where a string ends.
-func (p passwords) redactCode(source string) string {
+// redactCode redacts the text of each string, so that it cannot change where a string ends.
+func redactCode(source string, redact func(string) string) string {
 	return jscode.ReplaceInStrings(source, func(literal string) string {
 		text := jscode.Text(literal)
-		if inQuotes := p.replacer.Replace(
-			"`" + text + "`",
-		); strings.HasPrefix(inQuotes, "`") &&
-			strings.HasSuffix(inQuotes, "`") {
+		inQuotes := redact("`" + text + "`")
+		if len(inQuotes) > 1 && strings.HasPrefix(inQuotes, "`") && strings.HasSuffix(inQuotes, "`") {
 			return jscode.String(inQuotes[1 : len(inQuotes)-1])
 		}
-		return jscode.String(p.replacer.Replace(text))
+		return jscode.String(redact(text))
 	})
 }
 

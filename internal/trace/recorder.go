@@ -17,9 +17,11 @@ import (
 	"unicode/utf8"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/command"
 	"wheelhouse/internal/control"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/textutil"
@@ -52,6 +54,8 @@ type Options struct {
 	// Emulation has the options of the session's own context, from its flags.
 	Emulation       browser.OptionChanges
 	TestIDAttribute string
+	// Redactor, if set, has the session's secrets.
+	Redactor *secrets.Redactor
 	// DesktopMayHavePasswordField reports false only if it is known that text on the desktop is no password.
 	DesktopMayHavePasswordField func() bool
 	// TakePicture returns a JPEG of a tab or, for nil, of the desktop. It fails once a takeover has begun.
@@ -171,6 +175,9 @@ func (r *Recorder) Flush() {
 		return
 	}
 	for i, step := range steps {
+		if redactor := r.options.Redactor; !redactor.IsEmpty() {
+			step = redactStep(step, redactor.Text)
+		}
 		steps[i] = withinLimits(known.redactStep(step))
 	}
 	if gap > 0 {
@@ -325,6 +332,19 @@ func (r *Recorder) ControlChanged(change control.Change) {
 	case control.HandBack:
 		r.add(r.newStep(api.StepGiveBack, change.Notes))
 	}
+}
+
+// ApprovalAsked records that something waits for a person's answer.
+func (r *Recorder) ApprovalAsked(a api.Approval) { r.add(r.newStep(api.StepApproval, a.Summary)) }
+
+// ApprovalEnded records an answer, or why there was none.
+func (r *Recorder) ApprovalEnded(a api.Approval, outcome approval.Outcome) {
+	step := r.newStep(api.StepDeclined, a.Summary)
+	if outcome.IsApproved {
+		step.Kind = api.StepApproved
+	}
+	step.Result = strings.TrimSpace(outcome.Why + "\n" + outcome.Note)
+	r.add(step)
 }
 
 // TurnEnded records the end of a turn. jpeg is nil if there is no screenshot of it.

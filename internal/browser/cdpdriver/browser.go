@@ -14,6 +14,7 @@ package cdpdriver
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -42,6 +43,10 @@ type Options struct {
 	SyncCookies func(context.Context)
 	// KillFrozenChildren kills the child processes that are frozen, and reports whether there were any.
 	KillFrozenChildren func(context.Context) bool
+	// ReviewsRequests lets contexts have a driver.RequestReviewer. Every request is then intercepted.
+	ReviewsRequests bool
+	// NoteProfileOrigin is called with the origin of each page that loads in the profile. It must not wait.
+	NoteProfileOrigin func(origin string)
 }
 
 // A Browser is a running Chromium. It implements driver.Browser.
@@ -59,10 +64,13 @@ type Browser struct {
 
 	profileCookies profileCookies
 	frontTabs      frontTabs
+	passkeys       passkeys
 
 	// mu guards the fields below, and each context's id.
 	mu       sync.Mutex
 	contexts map[*browserContext]bool
+	// reviewed has the contexts with a reviewer, including those that have just closed.
+	reviewed []*browserContext
 	// pages has the pages that belong to a context, by their CDP session.
 	pages map[cdptarget.SessionID]*page
 	// sharedWorkers has the page to which each shared worker was given, by the worker's CDP session.
@@ -112,6 +120,9 @@ func Connect(ctx context.Context, conn *cdp.Conn, options Options) (*Browser, er
 	version, err := callBrowser(ctx, b, cdpbrowser.GetVersion, cdp.None{})
 	b.version = version.Product[strings.IndexByte(version.Product, '/')+1:]
 	b.userAgent = version.UserAgent
+	if options.ReviewsRequests && err == nil {
+		err = b.startReviewing(ctx)
+	}
 	return b, err
 }
 
@@ -180,6 +191,28 @@ var historyCommand = protocol.Command[driver.HistorySearch, struct {
 func (b *Browser) SearchHistory(ctx context.Context, search driver.HistorySearch) ([]driver.Visit, error) {
 	found, err := callBrowser(ctx, b, historyCommand, search)
 	return found.Visits, err
+}
+
+// AllowedLogins are what the user has let the extension give.
+type AllowedLogins struct {
+	// Sites are those that the user allowed. Cookies is a list in the form of Chrome's API for extensions.
+	Sites   []string        `json:"sites"`
+	Cookies json.RawMessage `json:"cookies"`
+	// Origins are those of the sites' open tabs.
+	Origins []string `json:"origins"`
+}
+
+// loginsCommand is another command that only the extension has.
+var loginsCommand = protocol.Command[map[string][]string, AllowedLogins]{Method: "Wheelhouse.logins"}
+
+// AskForLogins returns once the user has allowed or refused each site in the extension's popup, which gives up
+// after two minutes.
+func (b *Browser) AskForLogins(ctx context.Context, sites []string) (AllowedLogins, error) {
+	allowed, err := cdp.Send(b.root, loginsCommand, map[string][]string{"sites": sites}).Wait(ctx)
+	if err != nil {
+		return allowed, b.translate(err)
+	}
+	return allowed, nil
 }
 
 func (b *Browser) allContexts() []*browserContext {

@@ -10,6 +10,7 @@ import (
 	protocol "github.com/chromedp/cdproto/cdp"
 	cdptarget "github.com/chromedp/cdproto/target"
 
+	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/cdp"
 	"wheelhouse/internal/queue"
@@ -43,6 +44,9 @@ type browserContext struct {
 
 // NewContext implements driver.Browser.
 func (b *Browser) NewContext(ctx context.Context, options driver.ContextOptions) (driver.Context, error) {
+	if options.Reviewer != nil && !b.options.ReviewsRequests {
+		return nil, api.Errorf(api.BackendUnavailable, "this browser cannot hold requests for approval")
+	}
 	c := &browserContext{browser: b, options: options, queue: cdp.NewQueue()}
 	if err := c.open(ctx); err != nil {
 		return nil, err
@@ -51,6 +55,9 @@ func (b *Browser) NewContext(ctx context.Context, options driver.ContextOptions)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.contexts[c] = true
+	if options.Reviewer != nil {
+		b.reviewed = append(b.reviewed, c)
+	}
 	return c, nil
 }
 
@@ -120,6 +127,7 @@ func (c *browserContext) NewPage(ctx context.Context) (driver.Page, error) {
 func (c *browserContext) Close(keep []driver.Page) {
 	b := c.browser
 	c.stop()
+	c.stopReviewingSoon()
 	b.syncCookies(context.Background())
 
 	var pages []*page

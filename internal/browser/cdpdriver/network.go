@@ -92,9 +92,8 @@ func (t *target) enableNetwork() {
 	})
 }
 
-func (t *target) convertRequest(request *network.Request, resourceType network.ResourceType) driver.RequestStarted {
+func convertRequest(request *network.Request, resourceType network.ResourceType) driver.RequestStarted {
 	started := driver.RequestStarted{
-		Target:       t.asDriverTarget(),
 		URL:          request.URL,
 		Method:       request.Method,
 		ResourceType: strings.ToLower(string(resourceType)),
@@ -103,7 +102,9 @@ func (t *target) convertRequest(request *network.Request, resourceType network.R
 	}
 	for _, entry := range request.PostDataEntries {
 		started.PostData = append(started.PostData, entry.Bytes...)
+		started.IsBodyPartial = started.IsBodyPartial || entry.Bytes == nil
 	}
+	started.IsBodyPartial = started.IsBodyPartial || request.HasPostData && len(request.PostDataEntries) == 0
 	return started
 }
 
@@ -111,7 +112,8 @@ func (t *target) onRequestWillBeSent(e *network.EventRequestWillBeSent) {
 	if t.page.context.isProxyLogin(e.Request.URL) {
 		return
 	}
-	started := t.convertRequest(e.Request, e.Type)
+	started := convertRequest(e.Request, e.Type)
+	started.Target = t.asDriverTarget()
 	started.ID = driver.RequestID(e.RequestID)
 	started.Frame = driver.FrameID(e.FrameID)
 	started.Loader = driver.LoaderID(e.LoaderID)

@@ -89,6 +89,7 @@ func (p *page) Start(settings driver.Settings, handle func(driver.Event)) {
 	}
 
 	p.listenToPage()
+	p.addAuthenticator()
 	// The browser gives each HTML drag to us, because its own switch from mouse events to drag
 	// events comes late, and a quick release would be lost.
 	cdp.Send(p.session, input.SetInterceptDrags, input.SetInterceptDragsParams{Enabled: true})
@@ -143,6 +144,7 @@ func (p *page) onClosed() {
 	p.emit(driver.Closed{})
 	p.context.removeServiceWorkersWithin(p.session)
 	p.detachSharedWorkers()
+	p.browser.passkeys.forgetPage(p)
 	p.session.Detach()
 }
 

@@ -27,14 +27,20 @@ type pausedRequest struct {
 	id     fetch.RequestID
 }
 
-func (t *target) onRequestPaused(e *fetch.EventRequestPaused) {
-	started := t.convertRequest(e.Request, e.ResourceType)
+func convertPausedRequest(e *fetch.EventRequestPaused) driver.RequestStarted {
+	started := convertRequest(e.Request, e.ResourceType)
 	started.ID = driver.RequestID(e.NetworkID)
 	started.Frame = driver.FrameID(e.FrameID)
+	return started
+}
+
+func (t *target) onRequestPaused(e *fetch.EventRequestPaused) {
+	started := convertPausedRequest(e)
+	started.Target = t.asDriverTarget()
 	t.page.emit(driver.RequestPaused{
 		Request:     started,
 		IsRedirect:  e.RedirectedRequestID != "",
-		IsPreflight: started.Method == http.MethodOptions && started.Headers["access-control-request-method"] != "",
+		IsPreflight: isPreflight(started),
 		Paused:      pausedRequest{t, e.RequestID},
 	})
 }

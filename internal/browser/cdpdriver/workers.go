@@ -120,6 +120,9 @@ func (b *Browser) pageForWorker(info *cdptarget.Info) (best *page) {
 // noteOriginLoaded records that a frame of the page has loaded a URL.
 func (p *page) noteOriginLoaded(url string, isMainFrame bool) {
 	const maxOrigins = 100
+	if note := p.browser.options.NoteProfileOrigin; note != nil && isMainFrame && p.context.options.InProfile {
+		note(driver.OriginOf(url))
+	}
 	p.browser.mu.Lock()
 	defer p.browser.mu.Unlock()
 	if isMainFrame || p.originsLoaded == nil {

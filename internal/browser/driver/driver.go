@@ -94,6 +94,8 @@ type ContextOptions struct {
 	// HidePasswords makes the injected script withhold the values of password fields.
 	HidePasswords bool
 	Events        ContextEvents
+	// Reviewer, if set, sees the Context's requests. The browser must have been started for that.
+	Reviewer RequestReviewer
 }
 
 // A Context is one session's pages and cookies in a Browser.
@@ -147,6 +149,8 @@ type ContextEvents interface {
 	// NetworkLost says that the browser's network process crashed, and that the Context has lost
 	// its pages and cookies. It can open new pages.
 	NetworkLost()
+	// OwnsFrame reports whether a frame is in one of the Context's pages. It is called outside the order of events.
+	OwnsFrame(id FrameID) bool
 	// LastAction returns when the Context last acted on a page, and whether a person has control.
 	// Unlike the other methods, it is called on a goroutine that all Contexts share, so it must
 	// not block.

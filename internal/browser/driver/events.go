@@ -263,6 +263,8 @@ type (
 		// PostData may be nil although HasPostData is set, if the body is large or a stream.
 		HasPostData bool
 		PostData    []byte
+		// IsBodyPartial is set if a paused request has more than PostData, such as a file.
+		IsBodyPartial bool
 		// Redirect is the response that ended the hop before, if there was one.
 		Redirect *Response
 	}

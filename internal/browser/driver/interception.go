@@ -1,5 +1,7 @@
 package driver
 
+import "context"
+
 // A Header is one line of the head of a request or a response.
 type Header struct {
 	Name  string `json:"name"`
@@ -35,4 +37,14 @@ type MockResponse struct {
 	Status  int64    `json:"status"`
 	Headers []Header `json:"headers"`
 	Body    []byte   `json:"-"`
+}
+
+// A RequestReviewer decides whether a request may leave the browser. It sees each hop last, after any change that
+// was made to it while it was paused. A request that belongs to no frame is shown to every reviewer of the browser.
+// Reviewers can be compared with ==.
+type RequestReviewer interface {
+	// Holds reports whether a request needs a review. It must not block.
+	Holds(RequestStarted) bool
+	// Review may block for as long as ctx lasts, which is as long as the browser does.
+	Review(ctx context.Context, request RequestStarted) (maySend bool)
 }

@@ -59,6 +59,8 @@ type Login struct {
 	Origin   string `json:"origin"`
 	// Send is "always" to have page.request send the login before a server asks for it.
 	Send string `json:"send"`
+	// IsSecret is set if the password is a secret, which the cell has only named.
+	IsSecret bool `json:"isSecret,omitempty"`
 }
 
 // Fits reports whether the login may be given to an origin.

@@ -80,10 +80,12 @@ export function armGuard(
   armedId = guardId;
   const listeners = installListeners();
   watchCopies();
-  const expiry = performance.now() + LIFETIME_MS;
+  const armedAt = performance.now();
+  // Input that has waited for a person's approval is checked again just before it is sent.
+  const hasExpired = (): boolean => performance.now() > Math.max(armedAt, listeners.checkedAt ?? 0) + LIFETIME_MS;
   let missed = false;
   listeners.watch = (event) => {
-    if (!event.isTrusted || !EVENTS[kind].includes(event.type) || performance.now() > expiry) return;
+    if (!event.isTrusted || !EVENTS[kind].includes(event.type) || hasExpired()) return;
     if (!missed) {
       // The event's coordinates are rounded, so its own target also counts, where that is visible
       // to us.

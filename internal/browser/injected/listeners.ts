@@ -19,6 +19,9 @@ export function report(message: Report): void {
 
 interface ListenerState {
   watch?: (event: Event) => void;
+  /** Set by activation.ts. It comes before the guard, which does not see an event that it stops. */
+  check?: (event: Event) => void;
+  checkedAt?: number;
   /** The last keydown event. Any keyup clears it. */
   keyDown?: Event;
   listener: (event: Event) => void;
@@ -33,8 +36,9 @@ export function installListeners(): ListenerState {
       if (!event.isTrusted) return;
       if (event.type === 'keydown') state.keyDown = event;
       if (event.type === 'keyup') state.keyDown = undefined;
-      if (event.type === 'dragstart') report({ kind: 'dragstart' });
-      else state.watch?.(event);
+      if (event.type === 'dragstart') return report({ kind: 'dragstart' });
+      state.check?.(event);
+      if (!event.cancelBubble) state.watch?.(event);
     },
   };
   shared[key] = state;

@@ -4,6 +4,7 @@
 // To add an operation, declare it in Go with injected.NewOp or NewElementOp, run `make generate`, and
 // export a function of the same name from a module that is spread into `operations` below.
 
+import * as activation from './activation.ts';
 import { modalOverFrame } from './appearance.ts';
 import { ariaTree } from './aria-tree.ts';
 import { focusedFrame, useClipboard } from './clipboard.ts';
@@ -28,6 +29,7 @@ import * as pointerAction from './pointer-action.ts';
 import * as read from './read.ts';
 import { boundsInParent, elementBounds } from './screenshot.ts';
 import { listTiles, showTile, waitForFramePaint } from './screenshot-tiles.ts';
+import * as secretTyping from './secret-typing.ts';
 import * as settle from './settle.ts';
 import * as shadowRoots from './shadow-roots.ts';
 import * as snapshot from './snapshot.ts';
@@ -40,6 +42,7 @@ import * as vitals from './vitals.ts';
 
 const operations = {
   // Every export of these modules is an operation.
+  ...activation,
   ...cursor,
   ...editing,
   ...focusState,
@@ -50,6 +53,7 @@ const operations = {
   ...overlays,
   ...pointerAction,
   ...read,
+  ...secretTyping,
   ...settle,
   ...shadowRoots,
   ...snapshot,

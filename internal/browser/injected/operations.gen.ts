@@ -20,6 +20,35 @@ export interface ActionTarget {
   isPassword?: boolean;
 }
 
+export interface ActivatedControl {
+  number: number;
+  names: string[];
+  box: Box;
+}
+
+export interface ActivatedFrame {
+  number: number;
+  /** Corner is where its viewport begins, and Inside is the point of the press in that. */
+  corner: Point;
+  inside: Point | null;
+}
+
+/** An activation is what one document says of a press or a key. If Frame is set, the input goes into that. */
+export interface Activation {
+  controls: ActivatedControl[];
+  /** Fields is the text of the fields that go with the controls. */
+  fields: string;
+  frame?: ActivatedFrame;
+}
+
+export interface ActivationParams {
+  /** Point is set for a press. Otherwise Key is "Enter", " ", or the character of an access key. */
+  point: Point | null;
+  key: string;
+  /** IsShortcut is set if Control or Meta is held. */
+  isShortcut: boolean;
+}
+
 export interface ActivityParams {
   /** Action is a text that differs after each action in the tab. */
   action: string;
@@ -324,6 +353,27 @@ export interface InputValue {
   editor?: EditorState;
 }
 
+export interface InsertSecretParams {
+  /** Number is that of the field, or of the one that got the last character. */
+  number: number;
+  text: string;
+  /** Key is set if Text is one character, which comes with key events. */
+  key: SecretKey | null;
+  isFirst: boolean;
+  /** Replaces has the first text replace what the field holds. */
+  replaces: boolean;
+  needsPassword: boolean;
+  /** FollowsFocus lets a later character go into another field of the document. */
+  followsFocus: boolean;
+}
+
+export interface InsertedSecret {
+  /** Number is that of the field that got the text, or zero if none did. */
+  number: number;
+  /** IsWhole is false if a field that was filled holds something else. */
+  isWhole: boolean;
+}
+
 /** InspectParams say what to read of each element that matches now. */
 export interface InspectParams {
   property: string;
@@ -429,6 +479,8 @@ export interface NumberedPicker {
 }
 
 export interface Operations {
+  activation: { args: ActivationParams; result: Activation };
+  activationOfElement: { args: Located; result: Activation };
   activity: { args: ActivityParams; result: DocumentActivity };
   addOverlay: { args: Located & Overlay; result: void };
   ariaTree: { args: Located & AriaOptions; result: AriaNode[] };
@@ -467,6 +519,7 @@ export interface Operations {
   focusedFrame: { args: object; result: number };
   frameOwner: { args: Located; result: number };
   inputValue: { args: Located; result: InputValue };
+  insertSecret: { args: InsertSecretParams; result: InsertedSecret };
   insertWithLineBreaks: { args: TextParams; result: boolean };
   inspect: { args: Located & InspectParams; result: unknown[] };
   inventory: { args: InventoryParams; result: DocumentInventory };
@@ -493,6 +546,7 @@ export interface Operations {
   restoreFocus: { args: ElementParams; result: void };
   rootScanIsCurrent: { args: object; result: boolean };
   scrollIntoView: { args: Located; result: void };
+  secretField: { args: ElementParams; result: SecretField };
   selectOption: { args: Located & SelectOptions; result: string[] };
   selectText: { args: Located; result: void };
   setFiles: { args: Located & SetFilesParams; result: void };
@@ -634,7 +688,7 @@ export interface Report {
 }
 
 /** A ReportKind says what a Report is about. */
-export type ReportKind = "hit" | "miss" | "slipped" | "documentOpened" | "dragstart" | "copy" | "freeze" | "beforeprint" | "afterprint";
+export type ReportKind = "hit" | "unchecked" | "miss" | "slipped" | "documentOpened" | "dragstart" | "copy" | "freeze" | "beforeprint" | "afterprint";
 
 /** rootCounts is what the injected script knows of its document's shadow roots. */
 export interface RootCounts {
@@ -652,6 +706,23 @@ export interface ScreenshotStyling {
   caret: string;
   /** Style is a style sheet to apply. */
   style: string;
+}
+
+/** A secretField is what the injected script says of an element into which a secret is to be typed. */
+export interface SecretField {
+  /** Origin is that of the element's own document. It is "null" in a sandboxed frame. */
+  origin: string;
+  number: number;
+  description: string;
+  takesText: boolean;
+  isPassword: boolean;
+  /** IsBox is set for a field that takes only a few characters of a code. */
+  isBox: boolean;
+}
+
+export interface SecretKey {
+  code: string;
+  keyCode: number;
 }
 
 /** SelectOptions say which options of a select to choose. */

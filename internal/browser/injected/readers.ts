@@ -7,7 +7,7 @@ import { OperationError } from './errors.ts';
 import { withoutPasswords } from './query.ts';
 import { describe, numberOf } from './refs.ts';
 import { roleOf } from './roles.ts';
-import { hidesPasswords, isSecret } from './secrets.ts';
+import { hidesPasswords, isSecret, whyWithheld } from './secrets.ts';
 import { checkedOf, controlOf, isChecked, isDisabled, isField, isReadOnly } from './states.ts';
 
 const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = {
@@ -41,10 +41,7 @@ const PROPERTIES: Record<string, (element: Element, name: string) => unknown> = 
   value(element) {
     const control = controlOf(element);
     if (hidesPasswords() && isSecret(control))
-      throw new OperationError(
-        `${describe(control)} holds a password, which the managed policy withholds`,
-        'capability_unsupported',
-      );
+      throw new OperationError(`${describe(control)} ${whyWithheld()}`, 'capability_unsupported');
     if (isField(control) || control instanceof HTMLSelectElement) return control.value;
     throw new OperationError(
       `${describe(element)} is not an input, a textarea, a select or an editor. Use innerText()`,

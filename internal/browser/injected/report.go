@@ -25,6 +25,9 @@ const (
 	ReportMiss ReportKind = "miss"
 	// ReportSlipped follows ReportHit if the element moved away before the button was released.
 	ReportSlipped ReportKind = "slipped"
+	// ReportUnchecked says that input was kept from the page, since it would have activated another control
+	// than the one that was checked against the rules for approvals.
+	ReportUnchecked ReportKind = "unchecked"
 	// ReportDocumentOpened says that setContent has emptied the document, and is about to write to it.
 	ReportDocumentOpened ReportKind = "documentOpened"
 	// ReportDragStart says that a dragstart event fired. The page may still cancel the drag.
@@ -40,9 +43,8 @@ const (
 // Values implements Enum.
 func (ReportKind) Values() []string {
 	return []string{
-		string(
-			ReportHit,
-		),
+		string(ReportHit),
+		string(ReportUnchecked),
 		string(ReportMiss),
 		string(ReportSlipped),
 		string(ReportDocumentOpened),

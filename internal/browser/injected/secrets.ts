@@ -1,5 +1,5 @@
-// Recognises password fields, and hides their values under the managed policy. early.ts bundles
-// this file too, so it has no imports.
+// Recognises password fields, and hides their values under the managed policy, or once a secret has
+// been typed in the document. early.ts bundles this file too, so it has no imports.
 
 interface KnownPasswords {
   fields: WeakSet<EventTarget>;
@@ -8,16 +8,26 @@ interface KnownPasswords {
    * new field.
    */
   values: Map<Element, string>;
+  /** The fields that were given a secret which is no password, such as the boxes of a code. */
+  plainFields: WeakSet<Element>;
 }
 
 const MAX_VALUES = 16;
+/** What one box of a code holds is too short to know a copy of it by. */
+const MAX_BOX_LENGTH = 3;
 const SECURITY = '-webkit-text-security';
 
-const shared = globalThis as unknown as { withholding?: boolean; passwords?: KnownPasswords };
-shared.passwords ??= { fields: new WeakSet(), values: new Map() };
+const shared = globalThis as unknown as { withholding?: boolean; hasSecret?: boolean; passwords?: KnownPasswords };
+shared.passwords ??= { fields: new WeakSet(), values: new Map(), plainFields: new WeakSet() };
 const known = shared.passwords;
 
-export const hidesPasswords = (): boolean => shared.withholding === true;
+export const hidesPasswords = (): boolean => shared.withholding === true || shared.hasSecret === true;
+
+/** Says why the value of a field is withheld. */
+export const whyWithheld = (): string =>
+  shared.withholding
+    ? 'holds a password, which the managed policy withholds'
+    : 'is withheld, since a secret has been typed in this page';
 
 const isMasked = (field: Element): boolean =>
   getComputedStyle(field).getPropertyValue(SECURITY).replace('none', '') !== '';
@@ -36,14 +46,24 @@ export function isSecret(element: EventTarget | undefined): boolean {
  */
 const maskObserver = new MutationObserver(() => {
   const roots = new Set([document, ...[...known.values.keys()].map((field) => field.getRootNode() as ParentNode)]);
-  for (const field of [...roots].flatMap((root) => [...root.querySelectorAll('input')]))
+  for (const field of [...roots].flatMap((root) => [...root.querySelectorAll<HTMLInputElement>('input, textarea')]))
     if (field.type !== 'password' && isSecret(field) && !isMasked(field))
       field.style.setProperty(SECURITY, 'disc', 'important');
 });
 
+/** Withholds and masks a field from now on. It is called before a secret goes into the field. */
+export function withholdField(field: HTMLInputElement | HTMLTextAreaElement): void {
+  shared.hasSecret = true;
+  known.fields.add(field);
+  if (field.type === 'password') return;
+  known.plainFields.add(field);
+  field.style.setProperty(SECURITY, 'disc', 'important');
+}
+
 function remember(field: HTMLInputElement): void {
+  const isBox = known.plainFields.has(field) && field.value.length <= MAX_BOX_LENGTH;
   known.values.delete(field);
-  known.values.set(field, field.value);
+  known.values.set(field, isBox ? '' : field.value);
   for (const old of [...known.values.keys()].slice(0, -MAX_VALUES)) known.values.delete(old);
   for (const root of [document, field.getRootNode()])
     maskObserver.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });

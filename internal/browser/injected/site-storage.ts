@@ -69,7 +69,9 @@ async function readDatabase({ name = '' }: IDBDatabaseInfo): Promise<Database> {
   return { name, version: database.version, stores: await Promise.all(stores).finally(() => database.close()) };
 }
 
-async function readStorage(withIndexedDB: boolean): Promise<SiteStorage> {
+async function readStorage(origin: string, withIndexedDB: boolean): Promise<SiteStorage> {
+  // Chromium turns http into https for a site that has asked for that.
+  if (location.protocol !== new URL(origin).protocol) return { localStorage: [] };
   const names = Array.from({ length: localStorage.length }, (_, i) => localStorage.key(i) as string);
   return {
     localStorage: names.map((name) => ({ name, value: localStorage.getItem(name) as string })),
@@ -87,10 +89,12 @@ function writeStore(database: IDBDatabase, { name, autoIncrement, records, index
   }
 }
 
-async function writeStorage(site: SiteStorage): Promise<void> {
-  localStorage.clear();
+/** With `keepsOthers`, it replaces only the items and the databases that `site` has. */
+async function writeStorage(site: SiteStorage, keepsOthers: boolean = false): Promise<void> {
+  const replaced = keepsOthers ? (site.indexedDB ?? []) : await indexedDB.databases();
+  for (const { name = '' } of replaced) await resultOf(indexedDB.deleteDatabase(name));
+  if (!keepsOthers) localStorage.clear();
   for (const { name, value } of site.localStorage ?? []) localStorage.setItem(name, value);
-  for (const { name = '' } of await indexedDB.databases()) await resultOf(indexedDB.deleteDatabase(name));
   for (const { name, version, stores } of site.indexedDB ?? []) {
     const opening = indexedDB.open(name, version);
     opening.onupgradeneeded = (): void => {

@@ -82,6 +82,8 @@ type Client struct {
 	Logins    []driver.Login
 	// Reading, if set, is a semaphore that bounds the bodies that are read at once.
 	Reading chan struct{}
+	// Review, if set, sees each hop before it is sent, and may wait. Its error is the request's.
+	Review func(*http.Request) error
 }
 
 // Do sends a request, and follows its redirects.
@@ -152,7 +154,7 @@ func (c Client) send(ctx context.Context, request Request) (*Response, error) {
 	outgoing.Host = request.Headers["host"]
 	outgoing.Header.Del("accept-encoding") // Go then asks for gzip, and decodes it
 	client := http.Client{
-		Transport:     authenticator{cookieSharer{c.Transport, c.Cookies}, c.Logins},
+		Transport:     reviewer{authenticator{cookieSharer{c.Transport, c.Cookies}, c.Logins}, c.Review},
 		CheckRedirect: request.checkRedirect,
 	}
 
@@ -225,6 +227,21 @@ func headOf(from *http.Response) *Response {
 		}
 	}
 	return response
+}
+
+// A reviewer is a transport that shows each hop to Client.Review.
+type reviewer struct {
+	next   http.RoundTripper
+	review func(*http.Request) error
+}
+
+func (r reviewer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if r.review != nil {
+		if err := r.review(request); err != nil {
+			return nil, err
+		}
+	}
+	return r.next.RoundTrip(request)
 }
 
 // An authenticator is a transport that answers a challenge for Basic authentication, at any hop.

@@ -20,8 +20,10 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/guest/link"
+	"wheelhouse/internal/secrets"
 )
 
 // A Memory is what a session has observed of its desktop. The zero value is ready.
@@ -55,8 +57,10 @@ func SendsInput(name string) bool { return tools[name].sendsInput }
 
 // A Cell is one cell's use of the desktop.
 type Cell struct {
-	handle *desktop.CallHandle
-	memory *Memory
+	handle    *desktop.CallHandle
+	memory    *Memory
+	secrets   *secrets.Set
+	approvals *approval.Queue
 
 	// Memory.mu guards these fields.
 	stopped    bool
@@ -65,8 +69,8 @@ type Cell struct {
 }
 
 // NewCell returns a Cell that uses the desktop through handle.
-func NewCell(handle *desktop.CallHandle, memory *Memory) *Cell {
-	return &Cell{handle: handle, memory: memory}
+func NewCell(handle *desktop.CallHandle, memory *Memory, set *secrets.Set, approvals *approval.Queue) *Cell {
+	return &Cell{handle: handle, memory: memory, secrets: set, approvals: approvals}
 }
 
 // A Reply is a tool's result.
@@ -108,6 +112,8 @@ type arguments struct {
 	SelectionType     string   `json:"selection_type"`
 	Capabilities      []string `json:"capabilities"`
 	Reason            string   `json:"reason"`
+	// Secret, if set, names what to type in place of Text or Value.
+	Secret string `json:"secret"`
 }
 
 // keys are written as "ctrl+shift", or as a list.
@@ -127,6 +133,8 @@ type call struct {
 	*Cell
 	*arguments
 	screen *desktop.Screen
+	// approved is the control that a person has just said yes to.
+	approved controlKey
 }
 
 // A tool is one computer-use tool. keys lists its arguments, with ? after the optional ones.
@@ -158,8 +166,8 @@ var tools = map[string]tool{
 		true,
 		actionTool(scroll),
 	},
-	"type":      {"text target? strategy?" + actionKeys, true, actionTool(typeText)},
-	"set_value": {"target value strategy?" + actionKeys, true, actionTool(setValue)},
+	"type":      {"text secret? target? strategy?" + actionKeys, true, actionTool(typeText)},
+	"set_value": {"target value secret? strategy?" + actionKeys, true, actionTool(setValue)},
 	"select_text": {
 		"target text_range? match? selection_type?" + actionKeys,
 		true,
@@ -228,6 +236,24 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 	if err != nil {
 		return reply, err
 	}
+	if err := c.secrets.CheckNoPlaceholder(args.Text + args.Value); err != nil {
+		return reply, err
+	}
+	for approved := (controlKey{}); ; {
+		reply, err = c.run(ctx, t, args, approved)
+		held, isHeld := errors.AsType[*heldControl](err)
+		if !isHeld {
+			return reply, err
+		}
+		// The screen is free during the wait, so the tool then runs again from its start.
+		if _, err := c.approvals.Require(ctx, approval.ControlQuestion(held.rule, held.key.name, held.key)); err != nil {
+			return Reply{}, err
+		}
+		approved = held.key
+	}
+}
+
+func (c *Cell) run(ctx context.Context, t tool, args *arguments, approved controlKey) (reply Reply, err error) {
 	m := c.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -249,7 +275,7 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 				a.reset()
 			}
 		}
-		reply, err = t.run(&call{c, args, screen})
+		reply, err = t.run(&call{c, args, screen, approved})
 		return err
 	})
 	return reply, err

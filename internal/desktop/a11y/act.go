@@ -178,6 +178,9 @@ func click(a action) error {
 	if _, err := desktop.Click(image.Point{}, a.Button, count); err != nil {
 		return err
 	}
+	if err := a.checkControl(); err != nil {
+		return err
+	}
 	plain := count == 1 && len(a.Modifiers) == 0 && strings.HasPrefix("left", a.Button)
 	if plain && a.Target.Type == "element" && a.Strategy != "event" {
 		r, err := a.row(a.Target)
@@ -224,7 +227,23 @@ func scroll(a action) error {
 	return a.play(steps, cmp.Or(wrong, err))
 }
 
+// focusedField returns nil if no field of the application has the focus.
+func (a action) focusedField() (field *target, err error) {
+	if _, _, err := a.observe(a.subject); err != nil {
+		return nil, err
+	}
+	for _, r := range a.views[a.latest].rows {
+		if slices.Contains(r.Flags, "focused") && slices.Contains(r.Flags, "editable") {
+			field = &target{Type: "element", Index: &r.Index}
+		}
+	}
+	return field, nil
+}
+
 func typeText(a action) error {
+	if a.Secret != "" {
+		return a.typeSecret("insert")
+	}
 	steps, err := desktop.Type(a.Text)
 	if err != nil {
 		return err
@@ -232,13 +251,8 @@ func typeText(a action) error {
 	throughTree := a.subject != nil && (a.Strategy == "a11y" || a.Strategy != "event" && !a.inFront)
 	into := a.Target
 	if throughTree && into == nil {
-		if _, _, err := a.observe(a.subject); err != nil {
+		if into, err = a.focusedField(); err != nil {
 			return err
-		}
-		for _, r := range a.views[a.latest].rows {
-			if slices.Contains(r.Flags, "focused") && slices.Contains(r.Flags, "editable") {
-				into = &target{Type: "element", Index: &r.Index}
-			}
 		}
 	}
 	switch {
@@ -261,6 +275,9 @@ func typeText(a action) error {
 }
 
 func setValue(a action) error {
+	if a.Secret != "" {
+		return a.typeSecret("set")
+	}
 	r, err := a.row(a.Target)
 	if err != nil {
 		return err
@@ -371,6 +388,9 @@ func performAction(a action) error {
 			a.Action,
 			strings.Join(r.Actions, ","),
 		)
+	}
+	if err := a.checkControl(); err != nil {
+		return err
 	}
 	_, err = a.onElement(a.Target, link.Touching{Do: "action", Text: a.Action})
 	return err

@@ -23,6 +23,12 @@ const WORDS = {
   tabs: ['Tabs that the agent may use', '智能体可以使用的标签页'],
   driven: ['in use', '使用中'],
   history: ['Let it search my history', '允许搜索我的历史记录'],
+  copyLogin: [
+    'Copy your login to this site, and its subdomains, into a wheelhouse profile?',
+    '是否将你在此网站及其子域名的登录状态复制到 wheelhouse 配置中？',
+  ],
+  allowCopy: ['Copy', '复制'],
+  refuseCopy: ['Refuse', '拒绝'],
 } satisfies Record<string, [english: string, chinese: string]>;
 
 const chinese = /^zh/i.test(navigator.language);
@@ -86,6 +92,20 @@ function controls({ wishes: settings, request }: WorkerStatus): Array<Node | fal
   ];
 }
 
+function loginQuestion(site: string): HTMLElement {
+  const answer = (word: keyof typeof WORDS, isAllowed: boolean): HTMLElement => {
+    const click = (): unknown => sendToWorker({ do: 'login', site, isAllowed });
+    return h('button', { class: isAllowed && 'primary', 'data-key': `${word} ${site}`, click }, t(word));
+  };
+  return h(
+    'div',
+    { class: 'request login', role: 'group', 'aria-label': site },
+    h('strong', {}, site),
+    h('p', {}, t('copyLogin')),
+    h('div', { class: 'buttons' }, answer('allowCopy', true), answer('refuseCopy', false)),
+  );
+}
+
 async function sendToWorker(what: WorkerMessage): Promise<void> {
   const view: WorkerStatus = await chrome.runtime.sendMessage(what);
   const { wishes: settings, connected, driven } = view;
@@ -116,6 +136,7 @@ async function sendToWorker(what: WorkerMessage): Promise<void> {
       return [header, h('p', {}, t('consent')), button('pair', 'primary', () => ({ paired: true, cutOff: false }))];
     return [
       header,
+      ...view.askedSites.map(loginQuestion),
       ...controls(view),
       !settings.cutOff && h('section', {}, h('h2', {}, t('tabs')), h('ul', {}, ...tabs.map(row))),
       h(

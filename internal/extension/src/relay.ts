@@ -1,6 +1,7 @@
 // Serves CDP to the runner as a browser would, but only for the tabs that the user has offered.
 import { FOREIGN_FRAME_REASON } from './constants.gen.ts';
 import { attachDebugger, isForeignFrameError, isStillOnWebPage } from './foreign-frames.ts';
+import { allowedLogins } from './logins.ts';
 import { setOffered, settings } from './settings.ts';
 
 export interface Command {
@@ -173,6 +174,8 @@ async function toBrowser({ method, params }: Command): Promise<unknown> {
       return chrome.tabs.remove(offeredTab(params.targetId));
     case 'Wheelhouse.history':
       return history(params as Parameters<typeof history>[0]);
+    case 'Wheelhouse.logins':
+      return allowedLogins(params.sites as string[], changed);
   }
   throw new Error(`the extension does not pass ${method}`);
 }

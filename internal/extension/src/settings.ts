@@ -34,6 +34,7 @@ export function setOffered(tabId: number, offered: boolean): Promise<void> {
 export type WorkerMessage =
   | { do: 'pulse' | 'look' }
   | { do: 'wish'; changes: Partial<Settings> }
+  | { do: 'login'; site: string; isAllowed: boolean }
   | { do: 'offer'; tabId: number; offered: boolean };
 
 /** The service worker's reply to every message. */
@@ -42,4 +43,6 @@ export interface WorkerStatus {
   connected: boolean;
   request: string;
   driven: number[];
+  /** The sites whose logins an import is waiting for. */
+  askedSites: string[];
 }

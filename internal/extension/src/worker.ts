@@ -1,5 +1,6 @@
 // The service worker. It keeps the connection to the runner, and handles the popup's messages.
 import { PROTOCOL_VERSION } from './constants.gen.ts';
+import { answerSite, askedSites, refuseAllSites } from './logins.ts';
 import { attachedTabs, type Command, detach, detachAll, listen, perform, relayTo } from './relay.ts';
 import {
   loadSettings,
@@ -62,6 +63,7 @@ async function connect(): Promise<void> {
     const message: Command & { reset?: true; request?: string } = JSON.parse(data);
     if (message.reset) {
       void detachAll();
+      refuseAllSites();
       relayTo(send);
     } else if (message.request !== undefined) {
       request = message.request;
@@ -75,6 +77,7 @@ function disconnect(): void {
   socket?.close();
   [socket, request] = [undefined, ''];
   relayTo(() => undefined);
+  refuseAllSites();
   void detachAll();
   updateBadge();
 }
@@ -88,7 +91,7 @@ async function connectIfNeeded(): Promise<void> {
 
 function updateBadge(): void {
   const ignore = (): void => undefined; // the tab has closed
-  const general = settings.cutOff ? 'off' : settings.taken ? 'you' : request ? '!' : '';
+  const general = settings.cutOff ? 'off' : settings.taken ? 'you' : request || askedSites().length > 0 ? '!' : '';
   void chrome.action.setBadgeText({ text: general });
   void chrome.action.setBadgeBackgroundColor({ color: general ? '#b45309' : '#177245' });
   for (const tabId of new Set([...badged, ...attachedTabs()]))
@@ -102,6 +105,7 @@ async function applySettings(changes: Partial<Settings>): Promise<void> {
   const ends = changes.cutOff || changes.paired === false;
   const saved = saveSettings(ends ? { ...changes, taken: false, offered: [] } : changes);
   socket?.send(JSON.stringify({ state: state() }));
+  if (ends) refuseAllSites();
   if (ends) await detachAll();
   if (!settings.paired) disconnect();
   updateBadge();
@@ -125,8 +129,9 @@ async function handleMessage(message: WorkerMessage): Promise<WorkerStatus> {
   if (message.do === 'wish') await applySettings(message.changes);
   if (message.do === 'offer')
     await Promise.all([setOffered(message.tabId, message.offered), message.offered || detach(message.tabId)]);
+  if (message.do === 'login') answerSite(message.site, message.isAllowed);
   void connectIfNeeded();
-  return { wishes: settings, connected: Boolean(socket), request, driven: attachedTabs() };
+  return { wishes: settings, connected: Boolean(socket), request, driven: attachedTabs(), askedSites: askedSites() };
 }
 
 listen(updateBadge, () => void applySettings({ cutOff: true }));

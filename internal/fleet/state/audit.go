@@ -19,7 +19,7 @@ const (
 // An Event is an entry of the audit trail.
 type Event struct {
 	At time.Time `json:"at"`
-	// Actor is "admin", or "person" followed by the start of the hash of the person's token.
+	// Actor is "admin", "agent", or "person" followed by the start of the hash of the person's token.
 	Actor   string `json:"actor"`
 	Act     string `json:"act"`
 	Account string `json:"account,omitempty"`

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"wheelhouse/internal/secrets"
 )
 
 // An index holds lookup tables derived from the records, so that no query scans them all. State.mu
@@ -47,6 +49,7 @@ func (s *State) makeTables() {
 	s.Presence = newTable[Presence](s, "presence", nil)
 	s.Pins = newTable[Pin](s, "pin", nil)
 	s.Files = newTable[File](s, "file", nil)
+	s.Secrets = newTable[secrets.Stored](s, "secret", nil)
 }
 
 func (s *State) accountChangedLocked(_, name string, before, after *Account) {

@@ -24,6 +24,8 @@ type Account struct {
 	// Runners names the runners that the account may use. Empty means all.
 	Runners []string `json:"runners,omitempty"`
 	Quota   Quota    `json:"quota"`
+	// Confirm has the admin's rules for approvals.
+	Confirm []string `json:"confirm,omitempty"`
 }
 
 // A PanelLogin is one browser's login. Its cookie is a person's token of its own, which signing out ends.

@@ -26,6 +26,7 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/queue"
+	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/task"
 )
 
@@ -64,6 +65,7 @@ type State struct {
 	Placements *Table[Placement]
 	Pins       *Table[Pin]
 	Files      *Table[File]
+	Secrets    *Table[secrets.Stored]
 
 	js        jetstream.JetStream
 	kv        jetstream.KeyValue

@@ -36,4 +36,5 @@ export { fileURLToPath, path } from './platform/path.ts';
 export { beginHandlerWork, now, sleep, timers } from './platform/timers.ts';
 export { URL, URLSearchParams } from './platform/url.ts';
 export { console, printOnce, screenshots } from './repl.ts';
+export { Secret } from './secret.ts';
 export { failLater, reportUncaught, track } from './tracking.ts';

@@ -15,6 +15,7 @@ import { getProcess } from './platform/process.ts';
 import { endCellTimers, fireTimer, timers } from './platform/timers.ts';
 import { URL, URLSearchParams } from './platform/url.ts';
 import { console, emitValue, makeNodeRepl } from './repl.ts';
+import { secret } from './secret.ts';
 import { getStore, saveStore, setStore } from './store.ts';
 import {
   awaited,
@@ -46,6 +47,7 @@ Object.assign(globalThis, { require: (name: unknown): object => require(name) })
 Object.defineProperty(globalThis, 'store', { configurable: true, get: getStore, set: setStore });
 lazily('nodeRepl', makeNodeRepl);
 lazily('process', getProcess);
+lazily('secret', () => secret);
 lazily('browser', currentBrowser);
 lazily('tab', currentTab);
 lazily('page', () => currentTab().playwright);

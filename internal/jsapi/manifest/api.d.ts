@@ -12,6 +12,9 @@
 //                   holds the key=value pairs, each parameter under its name, and the options
 
 export type Text = string | RegExp;
+export type Secret = { readonly name: string };
+export type Typed = string | Secret;
+export type SecretInfo = { name: string; origins: string[]; apps?: string[]; totp?: boolean; anyField?: boolean };
 export type Point = { x: number; y: number };
 export type Size = { width: number; height: number };
 export type Box = { x: number; y: number; width: number; height: number };
@@ -69,7 +72,7 @@ export type HistoryFilter = { filter?: 'all' | 'since-navigation' };
 export type LocatorHandling = { times?: number; noWaitAfter?: boolean };
 export type Tool = { name: string; description: string; inputSchema?: object; annotations?: object };
 export type Geolocation = { latitude: number; longitude: number; accuracy?: number };
-export type Credentials = { username: string; password: string; origin?: string; send?: 'unauthorized' | 'always' };
+export type Credentials = { username: string; password: Typed; origin?: string; send?: 'unauthorized' | 'always' };
 export type CookieFilter = { name?: Text; domain?: Text; path?: Text };
 export type StorageState = { cookies: Cookie[]; origins: Array<{ origin: string; localStorage: Header[]; indexedDB?: object[] }> };
 export type StateOptions = { path?: string; indexedDB?: boolean };
@@ -89,6 +92,7 @@ export interface Agent {
   readonly documentation: Documentation;
   readonly human: Human;
   readonly pdf: Pdf;
+  readonly secrets: Secrets;
   /** These two are the desktop, if there is one: see the page computer-use. */
   readonly computer: Computer;
   readonly computerUse: ComputerUse;
@@ -98,10 +102,20 @@ export interface Agent {
 export interface Human {
   /** Pauses the session until a person has taken over and handed back. Give the user the url. */
   ask(reason: string): Promise<{ url: string }>;
-  /** Resolves at the handback, after which the cell may drive on. If pending, call it again in a new cell. @command human.wait */
-  wait(): Promise<{ notes?: string; pending?: true }>;
+  /** Resolves at the handback, after which the cell may drive on, or when the approvals are answered. If pending, call it again in a new cell. @command human.wait */
+  wait(): Promise<{ notes?: string; approved?: boolean; pending?: true }>;
   /** Withdraws a request that nobody has taken, and says whether there was one. @command human.cancel */
   cancel(): Promise<boolean>;
+  /** Asks a person for a yes, with no takeover. It throws approval_pending if none has answered in time. */
+  confirm(question: string): Promise<boolean>;
+  /** Has a person type a password or a code for the page's origin, which you then use as a secret(). If pending, call it again. */
+  askSecret(reason: string): Promise<Secret | { pending: true }>;
+}
+
+/** @at agent.secrets */
+export interface Secrets {
+  /** The secrets that secret(name) can stand for in this session. */
+  list(): Promise<SecretInfo[]>;
 }
 
 /** @at agent.pdf */
@@ -303,12 +317,12 @@ export interface Locator extends Builders {
   dblclick(options?: Click): Promise<void>;
   hover(options?: Aim): Promise<void>;
   /** Replaces the text of a field, or all of an editor's. */
-  fill(value: string, options?: Force): Promise<void>;
+  fill(value: Typed, options?: Force): Promise<void>;
   clear(options?: Force): Promise<void>;
   /** Adds text key by key, following the focus. */
-  pressSequentially(text: string, options?: Typing): Promise<void>;
+  pressSequentially(text: Typed, options?: Typing): Promise<void>;
   /** The same as pressSequentially. */
-  type(text: string, options?: Typing): Promise<void>;
+  type(text: Typed, options?: Typing): Promise<void>;
   press(key: string, options?: Typing): Promise<void>;
   check(options?: Aim): Promise<void>;
   uncheck(options?: Aim): Promise<void>;
@@ -445,9 +459,9 @@ export interface Surface extends Builders {
   /** @hidden */
   hover(selector: string, options?: Aim): Promise<void>;
   /** @hidden */
-  fill(selector: string, value: string, options?: Force): Promise<void>;
+  fill(selector: string, value: Typed, options?: Force): Promise<void>;
   /** @hidden */
-  type(selector: string, text: string, options?: Typing): Promise<void>;
+  type(selector: string, text: Typed, options?: Typing): Promise<void>;
   /** @hidden */
   press(selector: string, key: string, options?: Typing): Promise<void>;
   /** @hidden */
@@ -608,9 +622,9 @@ export interface Frame extends Surface {
 export interface Keyboard {
   /** A character, a key's name, or a chord such as 'Control+A'. */
   press(key: string, options?: { delay?: number }): Promise<void>;
-  type(text: string, options?: { delay?: number }): Promise<void>;
+  type(text: Typed, options?: { delay?: number }): Promise<void>;
   /** Enters text at once, with no key events. */
-  insertText(text: string): Promise<void>;
+  insertText(text: Typed): Promise<void>;
   down(key: string): Promise<void>;
   up(key: string): Promise<void>;
 }
@@ -1061,9 +1075,9 @@ export interface App {
   scroll(at: AppPlace, direction: string, pages?: number, options?: AppWay): Promise<void>;
   /** Such as 'ctrl+s' or 'Return'. */
   pressKey(chord: string, options?: AppWay & { holdSeconds?: number }): Promise<void>;
-  typeText(text: string): Promise<void>;
+  typeText(text: Typed): Promise<void>;
   paste(text: string, options?: { format?: 'text' | 'md' | 'html' }): Promise<void>;
-  setValue(index: number, value: string): Promise<void>;
+  setValue(index: number, value: Typed): Promise<void>;
   selectText(index: number, text: string | { start: number; length: number }, options?: AppSelect): Promise<void>;
   performSecondaryAction(index: number, action: string): Promise<void>;
   /** Brings the window to the front. */

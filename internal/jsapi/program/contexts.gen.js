@@ -6,24 +6,25 @@ title name"},stopChunk:{async:!0,optionsAt:0,options:"path"},group:{async:!0},gr
  in a browser that has the certificate",recordVideo:"Use tab.recording",logger:"Use page.on() for the events that you want"};function runnerOptions(given){let{defaultBrowserType:_,httpCredentials,...options}=given;
 for(let[name,value]of Object.entries(options))if(value!==void 0&&Object.hasOwn(UNSUPPORTED_OPTIONS,name))throw new TypeError(`the option ${name} is not available. ${UNSUPPORTED_OPTIONS[name]}`);let{geolocation,
 extraHTTPHeaders}=options;if(geolocation&&!(Number.isFinite(geolocation.latitude)&&Number.isFinite(geolocation.longitude)))throw new TypeError("geolocation takes { latitude, longitude }, both numbers");
-for(let[name,value]of Object.entries(extraHTTPHeaders??{}))(0,import_core.requireString)(value,`the value of header "${name}"`);return{...options,httpCredentials:httpCredentials&&[httpCredentials].flat()}}
-function stateSource(state){return typeof state=="string"?{statePath:state}:{state}}async function newContext(browser,given={}){let{storageState,recordHar,...options}=given,id=await(0,import_core.call)(
-"context.new",{browser,options:runnerOptions(options),...stateSource(storageState)}),{context}=(0,import_core.contextOf)(browser,id);if(recordHar){let{path,content=recordHar.omitContent?"omit":void 0,
-urlFilter}=recordHar;await startHAR((0,import_core.scopeOf)(context),path,{content,urlFilter}).catch(async error=>{throw await context.close(),error})}return context}function startHAR(scope,path,{content,
-urlFilter}={}){let pattern=urlFilter===void 0?void 0:(0,import_core.patternOf)(urlFilter);return(0,import_core.call)("har.start",{...scope,path:(0,import_core.requireString)(path,"the HAR's path"),content,
-pattern})}var Tracing2=class{#scope;constructor(scope){this.#scope=scope}start({title,name,screenshots,snapshots,sources}={}){return(snapshots||sources)&&(0,import_core.post)("notice","A trace has the\
- actions and a picture after each. It has no DOM, no requests and no source files."),(0,import_core.call)("tracing.start",{...this.#scope,title:title??name,withPictures:!!(screenshots||snapshots)})}startChunk({
-title,name}={}){return(0,import_core.call)("tracing.start",{...this.#scope,title:title??name,isChunk:!0})}stop(options){return(0,import_core.call)("tracing.stop",{...this.#scope,path:options?.path})}stopChunk(options){
-return(0,import_core.call)("tracing.stop",{...this.#scope,path:options?.path,isChunk:!0})}async group(name){return await(0,import_core.call)("tracing.group",{...this.#scope,name:(0,import_core.requireString)(
-name,"the group's name")}),(0,import_core.disposable)(()=>this.groupEnd())}groupEnd(){return(0,import_core.call)("tracing.group",this.#scope)}async startHar(path,options){return await startHAR(this.#scope,
-path,options),(0,import_core.disposable)(()=>this.stopHar())}stopHar(){return(0,import_core.call)("har.stop",this.#scope)}};(0,import_core.expose)(Tracing2,Tracing,"tracing");var allDevices,devices=new Proxy(
-{},{get(_,name){return typeof name=="symbol"||name==="then"||name==="toJSON"||name in{}?Reflect.get({},name):(0,import_core.callSync)("device",{name})},has:(_,name)=>Object.hasOwn(listDevices(),name),
-ownKeys:()=>Object.keys(listDevices()),getOwnPropertyDescriptor:(_,name)=>Object.getOwnPropertyDescriptor(listDevices(),name)});function listDevices(){return allDevices??=(0,import_core.callSync)("dev\
-ices"),allDevices}var IS_RUNNING="The browser is running already: use the globals browser and page",chromium={name:()=>"chromium",launch:async()=>(0,import_core.currentBrowser)(),...Object.fromEntries(
-["connect","connectOverCDP","launchPersistentContext","launchServer","executablePath"].map(name=>[name,(0,import_core.unsupportedStub)(`chromium.${name}`,IS_RUNNING)]))};function playwrightModule(){let newRequestContext=async options=>{
-let context=await(0,import_core.currentBrowser)().newContext(options);if(!context.request){await context.close();let message="request.newContext is not available: the managed policy allows only the re\
-quests that pages make";throw new import_core.BrowserCommandError({code:"capability_unsupported",message})}return Object.assign(context.request,{dispose:()=>context.close()})};return{chromium,devices,
-errors:{TimeoutError:import_core.TimeoutError},expect:(0,import_core.part)("expect").expect,request:{newContext:newRequestContext},firefox:(0,import_core.unsupportedStub)("firefox","wheelhouse drives \
-Chromium: use the global browser"),webkit:(0,import_core.unsupportedStub)("webkit","wheelhouse drives Chromium: use the global browser"),selectors:(0,import_core.unsupportedStub)("selectors",`Use getB\
-yRole() and CSS. ${FROM_FLAGS}, with --test-id-attribute`),test:(0,import_core.unsupportedStub)("test","A cell is no test runner: send a test's body, in which page and expect are globals")}}
+for(let[name,value]of Object.entries(extraHTTPHeaders??{}))(0,import_core.requireString)(value,`the value of header "${name}"`);return{...options,httpCredentials:httpCredentials&&[httpCredentials].flat().
+map(runnerLogin)}}function runnerLogin(login){return login?.password instanceof import_core.Secret?{...login,password:"",secret:login.password.name}:login}function stateSource(state){return typeof state==
+"string"?{statePath:state}:{state}}async function newContext(browser,given={}){let{storageState,recordHar,...options}=given,id=await(0,import_core.call)("context.new",{browser,options:runnerOptions(options),
+...stateSource(storageState)}),{context}=(0,import_core.contextOf)(browser,id);if(recordHar){let{path,content=recordHar.omitContent?"omit":void 0,urlFilter}=recordHar;await startHAR((0,import_core.scopeOf)(
+context),path,{content,urlFilter}).catch(async error=>{throw await context.close(),error})}return context}function startHAR(scope,path,{content,urlFilter}={}){let pattern=urlFilter===void 0?void 0:(0,import_core.patternOf)(
+urlFilter);return(0,import_core.call)("har.start",{...scope,path:(0,import_core.requireString)(path,"the HAR's path"),content,pattern})}var Tracing2=class{#scope;constructor(scope){this.#scope=scope}start({
+title,name,screenshots,snapshots,sources}={}){return(snapshots||sources)&&(0,import_core.post)("notice","A trace has the actions and a picture after each. It has no DOM, no requests and no source file\
+s."),(0,import_core.call)("tracing.start",{...this.#scope,title:title??name,withPictures:!!(screenshots||snapshots)})}startChunk({title,name}={}){return(0,import_core.call)("tracing.start",{...this.#scope,
+title:title??name,isChunk:!0})}stop(options){return(0,import_core.call)("tracing.stop",{...this.#scope,path:options?.path})}stopChunk(options){return(0,import_core.call)("tracing.stop",{...this.#scope,
+path:options?.path,isChunk:!0})}async group(name){return await(0,import_core.call)("tracing.group",{...this.#scope,name:(0,import_core.requireString)(name,"the group's name")}),(0,import_core.disposable)(
+()=>this.groupEnd())}groupEnd(){return(0,import_core.call)("tracing.group",this.#scope)}async startHar(path,options){return await startHAR(this.#scope,path,options),(0,import_core.disposable)(()=>this.
+stopHar())}stopHar(){return(0,import_core.call)("har.stop",this.#scope)}};(0,import_core.expose)(Tracing2,Tracing,"tracing");var allDevices,devices=new Proxy({},{get(_,name){return typeof name=="symbo\
+l"||name==="then"||name==="toJSON"||name in{}?Reflect.get({},name):(0,import_core.callSync)("device",{name})},has:(_,name)=>Object.hasOwn(listDevices(),name),ownKeys:()=>Object.keys(listDevices()),getOwnPropertyDescriptor:(_,name)=>Object.
+getOwnPropertyDescriptor(listDevices(),name)});function listDevices(){return allDevices??=(0,import_core.callSync)("devices"),allDevices}var IS_RUNNING="The browser is running already: use the globals\
+ browser and page",chromium={name:()=>"chromium",launch:async()=>(0,import_core.currentBrowser)(),...Object.fromEntries(["connect","connectOverCDP","launchPersistentContext","launchServer","executable\
+Path"].map(name=>[name,(0,import_core.unsupportedStub)(`chromium.${name}`,IS_RUNNING)]))};function playwrightModule(){let newRequestContext=async options=>{let context=await(0,import_core.currentBrowser)().
+newContext(options);if(!context.request){await context.close();let message="request.newContext is not available: the managed policy allows only the requests that pages make";throw new import_core.BrowserCommandError(
+{code:"capability_unsupported",message})}return Object.assign(context.request,{dispose:()=>context.close()})};return{chromium,devices,errors:{TimeoutError:import_core.TimeoutError},expect:(0,import_core.part)(
+"expect").expect,request:{newContext:newRequestContext},firefox:(0,import_core.unsupportedStub)("firefox","wheelhouse drives Chromium: use the global browser"),webkit:(0,import_core.unsupportedStub)("\
+webkit","wheelhouse drives Chromium: use the global browser"),selectors:(0,import_core.unsupportedStub)("selectors",`Use getByRole() and CSS. ${FROM_FLAGS}, with --test-id-attribute`),test:(0,import_core.unsupportedStub)(
+"test","A cell is no test runner: send a test's body, in which page and expect are globals")}}
 })

@@ -36,7 +36,7 @@ export function pathOf(session?: string, route: string = ''): string {
   return session === undefined ? base : `${base}/${encodeURIComponent(session)}${route}`;
 }
 
-export async function request(
+export function request(
   path: string,
   body?: object,
   signal?: AbortSignal,
@@ -47,6 +47,12 @@ export async function request(
   const init: RequestInit = body
     ? { method: 'POST', body: JSON.stringify(body), signal }
     : { signal: signal ? AbortSignal.any([signal, timeout]) : timeout };
+  return send(path, init, signal);
+}
+
+export const remove = (path: string): Promise<Response> => send(path, { method: 'DELETE' });
+
+async function send(path: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
   const response = await fetch(path, init).catch(() => undefined);
   if (signal?.aborted) throw new Failure('unsent');
   if (response?.status === 401)

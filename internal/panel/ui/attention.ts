@@ -1,5 +1,6 @@
 // Tells the person, on every page of the panel, which agents want them and what they still have control of.
 import { call, linkTo, pathOf } from './api.ts';
+import { standing } from './card.ts';
 import { h, icon, redraw, repeat } from './dom.ts';
 import { heldSessions, holds, renewHolds } from './holds.ts';
 import { t } from './text.ts';
@@ -8,6 +9,8 @@ import type { Card, Listing } from './types.ts';
 const MAX_BANNERS = 3;
 /** The requests of which the person has been notified, as long as they are open. */
 let notified = new Set<string>();
+
+const wantOf = ({ request, approval }: Card): string | undefined => request ?? approval;
 
 const canNotify = (): boolean => 'Notification' in window;
 
@@ -21,14 +24,14 @@ export function notifyButton(): HTMLElement | false {
 }
 
 function notify(waiting: Card[], shown: string | undefined): void {
-  const keyOf = ({ agentId, request }: Card): string => JSON.stringify([agentId, request]);
+  const keyOf = (card: Card): string => JSON.stringify([card.agentId, wantOf(card)]);
   for (const card of waiting) {
     const isInView = card.agentId === shown && document.hasFocus();
-    if (!card.request || notified.has(keyOf(card)) || isInView || !canNotify() || Notification.permission !== 'granted')
+    if (!wantOf(card) || notified.has(keyOf(card)) || isInView || !canNotify() || Notification.permission !== 'granted')
       continue;
     try {
-      const notification = new Notification(`${card.agentName} · ${t('asking')}`, {
-        body: card.request,
+      const notification = new Notification(`${card.agentName} · ${t(standing(card))}`, {
+        body: wantOf(card),
         tag: card.agentId,
       });
       notification.onclick = () => {
@@ -64,9 +67,9 @@ export function attention(
   function draw(): void {
     const held = heldSessions().filter((session) => session !== shown);
     const others = waiting.filter(({ agentId }) => agentId !== shown).slice(0, MAX_BANNERS);
-    redraw(element, [held, others.map(({ agentId, request }) => [agentId, request])], () => [
+    redraw(element, [held, others.map((card) => [card.agentId, standing(card), wantOf(card)])], () => [
       ...held.map((session) => banner(session, t('you'), t('stillHeld'))),
-      ...others.map(({ agentId, request }) => banner(agentId, t(request ? 'asking' : 'pausing'), request)),
+      ...others.map((card) => banner(card.agentId, t(standing(card)), wantOf(card))),
     ]);
     document.title = `${waiting.length > 0 ? `(${waiting.length}) ` : ''}${shown ? `${shown} · ` : ''}wheelhouse`;
   }
@@ -74,7 +77,9 @@ export function attention(
   void repeat(signal, 1500, async () => {
     renewHolds();
     const listing = await call<Listing>(pathOf(), undefined, signal);
-    waiting = listing.agents.map(({ card }) => card).filter(({ mode }) => mode === 'pausing');
+    waiting = listing.agents
+      .map(({ card }) => card)
+      .filter((card) => card.mode === 'pausing' || standing(card) === 'approving');
     notify(waiting, shown);
     draw();
     use?.(listing);

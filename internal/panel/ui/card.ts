@@ -12,9 +12,15 @@ import type { Card } from './types.ts';
 /**
  * Returns the message key for a session's status, which is also the CSS class of its status pill.
  */
-export function standing({ status, mode, request }: Pick<Card, 'status' | 'mode' | 'request'>): Word {
+export function standing({
+  status,
+  mode,
+  request,
+  approval,
+}: Pick<Card, 'status' | 'mode' | 'request' | 'approval'>): Word {
   if (mode === 'human') return 'human';
   if (mode === 'pausing') return request ? 'asking' : 'pausing';
+  if (approval && status !== 'lost') return 'approving';
   return ({ active: 'agent', closed: 'off' } as Record<string, Word>)[status] ?? (isWord(status) ? status : 'ready');
 }
 
@@ -103,9 +109,10 @@ export class CardElement extends HTMLElement {
 
     const when = ago(card.updatedAt, language);
     const progress = card.installation?.progress;
+    const wanted = card.request ?? card.approval;
     redraw(this.#text, [card, language, when, word], () => [
       h('div', { class: 'top' }, h('strong', {}, card.agentName), h('span', { class: 'pill' }, t(word, language))),
-      !this.#isStale && card.request && h('p', { class: 'request' }, icon('bell'), h('span', {}, card.request)),
+      !this.#isStale && wanted && h('p', { class: 'request' }, icon('bell'), h('span', {}, wanted)),
       card.title && h('p', { class: 'title' }, card.title),
       card.status === 'failed' && h('p', { class: 'message' }, card.message),
       card.status === 'closed' && card.message && h('p', { class: 'title' }, whyClosed(card.message, language)),

@@ -3,6 +3,7 @@ import { connection, isHosted, toasts } from './api.ts';
 import { attention, notifyButton } from './attention.ts';
 import { fill, h } from './dom.ts';
 import { overview } from './overview.ts';
+import { secretsPage } from './secrets.ts';
 import { sessionPage } from './session.ts';
 import { signInPage, signOut } from './signin.ts';
 import { languageOf, t } from './text.ts';
@@ -31,7 +32,8 @@ function show(): void {
     show();
   };
   const id = sessionInAddress();
-  const list = signedIn && !id ? overview(signal) : undefined;
+  const isOnSecrets = location.hash === '#/secrets';
+  const list = signedIn && !id && !isOnSecrets ? overview(signal) : undefined;
   if (!signedIn) document.title = 'wheelhouse';
   fill(
     document.body,
@@ -43,13 +45,14 @@ function show(): void {
         'nav',
         {},
         signedIn && notifyButton(),
+        signedIn && h('a', { class: 'button quiet', href: '#/secrets' }, t('secrets')),
         h('button', { class: 'quiet', lang: other, click }, t('otherLanguage')),
         signedIn && h('button', { class: 'quiet', click: signOut }, t('signOut')),
       ),
     ),
     offline,
     signedIn && attention(id, signal, list?.show),
-    !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : list?.element,
+    !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : (list?.element ?? secretsPage()),
     toasts,
   );
 }

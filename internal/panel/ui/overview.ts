@@ -10,8 +10,9 @@ const GROUPS: Word[] = ['needsYou', 'sessions'];
 /** The most closed sessions that a listing has. */
 const PAGE_OF_CLOSED = 30;
 
-function groupOf({ mode, status }: Card): Word {
+function groupOf({ mode, status, approval }: Card): Word {
   if (status === 'lost') return 'sessions';
+  if (approval) return 'needsYou';
   return mode === 'pausing' || mode === 'human' ? 'needsYou' : mode === 'off' ? 'history' : 'sessions';
 }
 

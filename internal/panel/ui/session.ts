@@ -1,5 +1,6 @@
 // One session's page: who has control, the live view, the timeline and the files.
 import { call, type Failure, pathOf, toast } from './api.ts';
+import { approvalsSection } from './approvals.ts';
 import { standing } from './card.ts';
 import { h, icon, redraw, repeat } from './dom.ts';
 import { fileList, filesSection, readFiles } from './files.ts';
@@ -117,7 +118,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     const status =
       STATUSES[scene.mode] ??
       (scene.tabs?.length || !card || card.status === 'idle' || card.status === 'closed' ? 'active' : card.status);
-    let word: Word = driving ? 'you' : standing({ ...scene, status });
+    let word: Word = driving ? 'you' : standing({ ...scene, status, approval: card?.approval });
     if (lost) word = 'lost';
     else if (!isOver && !live.remote.isConnected) word = 'unknown';
     pill.hidden = isUnknown;
@@ -162,6 +163,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     draw();
   });
 
+  const approvals = approvalsSection(id, signal, () => Boolean(card?.approval));
   const back = h(
     'a',
     { class: 'icon', href: '#/', 'aria-label': t('allSessions'), title: t('allSessions') },
@@ -171,7 +173,7 @@ export function sessionPage(id: string, signal: AbortSignal): HTMLElement {
     'main',
     { class: 'session' },
     h('div', { class: 'heading' }, back, h('h1', {}, id), pill, facts, wheel),
-    h('div', { class: 'view' }, banner, live.element, hint),
+    h('div', { class: 'view' }, banner, approvals, live.element, hint),
     h(
       'aside',
       { 'aria-label': t('activity') },

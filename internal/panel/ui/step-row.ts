@@ -14,6 +14,9 @@ const ICONS: Record<string, Icon> = {
   giveback: 'wheel',
   download: 'download',
   gap: 'cross',
+  approval: 'bell',
+  approved: 'check',
+  declined: 'cross',
 };
 const ACTIONS_IN_PAGE = 500;
 
@@ -57,6 +60,7 @@ function summaryOf(step: Step): Array<Node | false> {
       {},
       h('p', { class: kind === 'call' && !title ? 'heading-code' : undefined }, headingOf(step)),
       subtitle && h('p', { class: 'faint' }, subtitle),
+      (kind === 'approved' || kind === 'declined') && step.result && h('p', { class: 'faint' }, step.result),
       outcome === 'error' && h('p', { class: 'cause' }, firstLine(step.result)),
       h('small', {}, facts.filter(Boolean).join(' · ')),
     ),

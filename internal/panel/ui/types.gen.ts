@@ -26,6 +26,41 @@ export interface Action {
   isOptional?: boolean;
 }
 
+/** An Approval is something that waits for a person's answer. Its texts come from a page or from the agent. */
+export interface Approval {
+  id: string;
+  kind: string;
+  summary: string;
+  /** Subject is the control's name, the question, or the reason why a secret is needed. */
+  subject?: string;
+  /** Rule is the rule that holds it. IsAdminRule is set if an admin made that, so only a person can answer. */
+  rule?: string;
+  isAdminRule?: boolean;
+  /** URL is the address of the request, of the control's page, or of the origin that gets a secret. */
+  method?: string;
+  url?: string;
+  /** Fields are those of a request's body. IsPartial is set if the body has more than they show. */
+  fields?: ApprovalField[];
+  isPartial?: boolean;
+  /** Mark is where the control is in the approval's picture. It is nil if there is no picture. */
+  mark?: Mark;
+  /** ExpiresAt is when it is declined by itself, in milliseconds since 1970. */
+  expiresAt: number;
+}
+
+/** An ApprovalField is one field of a request's body. */
+export interface ApprovalField {
+  name: string;
+  value: string;
+}
+
+/** An ApprovalList has a session's pending approvals, oldest first. */
+export interface ApprovalList {
+  approvals: Approval[];
+  /** Cursor stands for this list. A reader that passes it back is answered when the list has changed. */
+  cursor?: number;
+}
+
 /** A Card sums up a session. It is made from what happened, never from what a model says. */
 export interface Card {
   /** ID is that of the turn. */
@@ -45,6 +80,8 @@ export interface Card {
   profile?: string;
   policy: string;
   record?: string;
+  /** Approval sums up the oldest approval that is pending. */
+  approval?: string;
 }
 
 /** A ClosedPage has cards of closed sessions, newest first. */
@@ -169,6 +206,14 @@ export interface LoginPrompt {
   origin: string;
 }
 
+/** A Mark is a rectangle, in fractions of a picture's width and height. */
+export interface Mark {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
 /**
  * A Picker is a popup of the browser's own, such as a select's list. It is not in the page's picture,
  * so a viewer must draw it.
@@ -233,6 +278,25 @@ export interface Scene {
    * changed. A runner of the first release gives none.
    */
   cursor?: number;
+}
+
+/** A SecretInfo describes a secret, without its value. */
+export interface SecretInfo {
+  name: string;
+  /** Origins are the sites, and Apps the desktop applications, into which it may be typed. */
+  origins: string[];
+  apps?: string[];
+  /** TOTP is set if the value is the seed of one-time codes. */
+  totp?: boolean;
+  /** AnyField lets it go into a field that is no password field. */
+  anyField?: boolean;
+  /** IsCommand is set if the value is a shell command, whose output is the secret. */
+  isCommand?: boolean;
+}
+
+/** A SecretList has secrets in the order of their names. */
+export interface SecretList {
+  secrets: SecretInfo[];
 }
 
 /** A SessionFile is a download or an output that a session has kept. */

@@ -10,6 +10,8 @@ export type {
   Frame,
   LoginPrompt,
   Point,
+  SecretInfo,
+  SecretList,
   SessionFile,
 } from './types.gen.ts';
 
@@ -23,8 +25,30 @@ export interface Card extends Go.Card {
 }
 
 export interface Step extends Go.Step {
-  kind: 'open' | 'call' | 'action' | 'ask' | 'take' | 'lapse' | 'giveback' | 'download' | 'turn' | 'close' | 'gap';
+  kind:
+    | 'open'
+    | 'call'
+    | 'action'
+    | 'ask'
+    | 'take'
+    | 'lapse'
+    | 'giveback'
+    | 'download'
+    | 'turn'
+    | 'close'
+    | 'gap'
+    | 'approval'
+    | 'approved'
+    | 'declined';
   outcome?: 'running' | 'ok' | 'error';
+}
+
+export interface Approval extends Go.Approval {
+  kind: 'request' | 'control' | 'question' | 'secret';
+}
+
+export interface ApprovalList extends Go.ApprovalList {
+  approvals: Approval[];
 }
 
 export interface StepPage extends Go.StepPage {

@@ -130,6 +130,7 @@ var headings = map[string]string{
 	api.StepOpen: "Session opened", api.StepAsk: "Asked for a person", api.StepTake: "A person took over",
 	api.StepLapse: "Control lapsed", api.StepGiveBack: "Handed back", api.StepDownload: "Download",
 	api.StepTurn: "Turn ended", api.StepClose: "Session closed", api.StepGap: "Gap in the record",
+	api.StepApproval: "Asked for approval", api.StepApproved: "Approved", api.StepDeclined: "Declined",
 }
 
 // headingOf names a step that has no parent.

@@ -153,7 +153,7 @@ func writeScript(_ context.Context, to io.Writer, record Record) error {
 			}
 		}
 	}
-	heading = append(heading, "Run it with: wheelhouse js --timeout-ms 120000 --file FILE")
+	heading = append(heading, "Run it with: wheelhouse js "+secretsFlagFor(body)+"--timeout-ms 120000 --file FILE")
 	definitions := helpersFor(body, "script")
 	if len(parts) > 1 { // a pause that another script left must not be taken for this one's
 		definitions = fmt.Sprintf("\nconst SCRIPT_ID = '%.6x';\n", sha256.Sum256([]byte(body))) + definitions
@@ -161,6 +161,21 @@ func writeScript(_ context.Context, to io.Writer, record Record) error {
 	_, err = fmt.Fprintf(to, "%s%s\npage.context().setDefaultTimeout(15000);\n%s'The script has finished.';\n",
 		commentsOf(heading...), definitions, body)
 	return err
+}
+
+var secretCall = regexp.MustCompile(`\bsecret\('([\pL\d_.-]+)'\)`)
+
+// secretsFlagFor returns the flag that gives a script its secrets, or "" if it has none.
+func secretsFlagFor(body string) string {
+	var names []string
+	for _, found := range secretCall.FindAllStringSubmatch(body, -1) {
+		names = append(names, found[1])
+	}
+	if names == nil {
+		return ""
+	}
+	slices.Sort(names)
+	return "--secrets " + strings.Join(slices.Compact(names), ",") + " "
 }
 
 func writeTest(_ context.Context, to io.Writer, record Record) error {

@@ -4,6 +4,7 @@ import { requireString, timeoutOf } from '../arguments.ts';
 import { call, callSync, setup } from '../host.ts';
 import { part } from '../parts.ts';
 import { Pdf } from '../pdf.ts';
+import { Secret } from '../secret.ts';
 import { browserOf } from './browser.ts';
 import { expose, sendCommand } from './expose.ts';
 import * as generated from './members.gen.ts';
@@ -14,6 +15,7 @@ export function currentBrowser(): API.Browser {
 }
 
 let selected: API.Tab | undefined;
+let browserOfSelected: string | undefined;
 
 /**
  * Returns the tab behind the `tab` and `page` globals, which is fixed when either is first used.
@@ -23,6 +25,7 @@ export function currentTab(): API.Tab {
   const [only, other] = Object.keys(setup.browsers);
   const browser = only && !other ? only : currentBrowser().browserId;
   selected = tabOf(callSync('tabs.selected', { browser, open: true }), browser);
+  browserOfSelected = browser;
   return selected;
 }
 
@@ -73,17 +76,35 @@ export class Human implements API.Human {
     return call('human.ask', { reason: requireString(reason, 'the reason') });
   }
 
+  confirm(question: string): Promise<boolean> {
+    return call('human.confirm', { reason: requireString(question, 'the question') });
+  }
+
+  async askSecret(reason: string): Promise<API.Secret | { pending: true }> {
+    const request = { reason: requireString(reason, 'the reason'), tab: currentTab().id, browser: browserOfSelected };
+    const name = await call<string>('human.askSecret', request);
+    return name ? new Secret(name) : { pending: true };
+  }
+
   [sendCommand](name: string, params: object, wait?: API.Wait): Promise<unknown> {
     return call(name, { ...params, timeout: timeoutOf(wait) });
   }
 }
 expose(Human, generated.Human, 'agent.human');
 
+class Secrets implements API.Secrets {
+  list(): Promise<API.SecretInfo[]> {
+    return call('secrets.list', {});
+  }
+}
+expose(Secrets, generated.Secrets, 'agent.secrets');
+
 export const agent: API.Agent = {
   browsers: new Browsers(),
   documentation: new Documentation(),
   human: new Human(),
   pdf: new Pdf(),
+  secrets: new Secrets(),
   get computer(): API.Computer {
     return part('computer').computer;
   },

@@ -3,29 +3,33 @@
 
 import type * as API from '../../manifest/api.d.ts';
 import { requirePoint, requireString } from '../arguments.ts';
+import { typed } from '../secret.ts';
 import type { MouseAction } from '../types.gen.ts';
 import { expose, setBrowserOf } from './expose.ts';
 import type { Link } from './link.ts';
 import * as generated from './members.gen.ts';
 
 export class Keyboard implements API.Keyboard {
-  readonly #use: (kind: string, text: string, delay?: number) => Promise<void>;
+  readonly #link: Link;
 
   constructor(link: Link) {
-    this.#use = (kind, text, delay) =>
-      link.call('keyboard', { kind, text: requireString(text, 'a key or a text'), delay });
+    this.#link = link;
+  }
+
+  #use(kind: string, key: string, delay?: number): Promise<void> {
+    return this.#link.call('keyboard', { kind, text: requireString(key, 'a key or a text'), delay });
   }
 
   press(key: string, options?: { delay?: number }): Promise<void> {
     return this.#use('press', key, options?.delay);
   }
 
-  type(text: string, options?: { delay?: number }): Promise<void> {
-    return this.#use('type', text, options?.delay);
+  type(text: API.Typed, options?: { delay?: number }): Promise<void> {
+    return this.#link.call('keyboard', { kind: 'type', ...typed(text, 'a key or a text'), delay: options?.delay });
   }
 
-  insertText(text: string): Promise<void> {
-    return this.#use('insert', text);
+  insertText(text: API.Typed): Promise<void> {
+    return this.#link.call('keyboard', { kind: 'insert', ...typed(text, 'a key or a text') });
   }
 
   down(key: string): Promise<void> {

@@ -4,6 +4,7 @@
 import type * as API from '../../manifest/api.d.ts';
 import { requireString } from '../arguments.ts';
 import { part } from '../parts.ts';
+import { typed } from '../secret.ts';
 import { tableRows } from '../show.ts';
 import { MAX_TABLE_ROWS } from '../types.gen.ts';
 import { Builders, type Chain, chainOf, extend, filterSteps, innerSteps, make, queryOf } from './builders.ts';
@@ -133,23 +134,22 @@ export class Locator extends Builders implements API.Locator {
     return this.#send('hover', options, { pointer: pointerOf(options) });
   }
 
-  fill(value: string, options?: API.Force): Promise<void> {
-    return this.#send('fill', options, {
-      value: typeof value === 'number' ? `${value}` : requireString(value, 'the value to fill'),
-    });
+  fill(value: API.Typed, options?: API.Force): Promise<void> {
+    const { text, secret } = typed(typeof value === 'number' ? `${value}` : value, 'the value to fill');
+    return this.#send('fill', options, { value: text, secret });
   }
 
   clear(options?: API.Force): Promise<void> {
     return this.fill('', options);
   }
 
-  pressSequentially(text: string, options?: API.Typing): Promise<void> {
+  pressSequentially(text: API.Typed, options?: API.Typing): Promise<void> {
     return this.#send('keys', options, {
-      action: { kind: 'type', text: requireString(text, 'the text to type'), delay: options?.delay },
+      action: { kind: 'type', ...typed(text, 'the text to type'), delay: options?.delay },
     });
   }
 
-  type(text: string, options?: API.Typing): Promise<void> {
+  type(text: API.Typed, options?: API.Typing): Promise<void> {
     return this.pressSequentially(text, options);
   }
 

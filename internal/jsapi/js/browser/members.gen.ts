@@ -3,6 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 
 export type AgentCommands = Record<never, never>;
 export type HumanCommands = Pick<API.Human, 'wait' | 'cancel'>;
+export type SecretsCommands = Record<never, never>;
 export type PdfCommands = Record<never, never>;
 export type DocumentationCommands = Record<never, never>;
 export type BrowsersCommands = Pick<API.Browsers, 'list'>;
@@ -58,6 +59,11 @@ export const Human = { name: 'Human', members: {
   ask: {"async":true},
   wait: {"async":true,"command":"human.wait"},
   cancel: {"async":true,"command":"human.cancel"},
+  confirm: {"async":true},
+  askSecret: {"async":true},
+} };
+export const Secrets = { name: 'Secrets', members: {
+  list: {"async":true},
 } };
 export const Pdf = { name: 'Pdf', members: {
   text: {"async":true,"optionsAt":1,"options":"password pages"},

@@ -51,7 +51,10 @@ export const UNSUPPORTED: Record<string, Array<[names: string, instead: string]>
   BrowserContext: [
     ['newCDPSession', NO_CDP],
     ['debugger', BY_PERSON],
-    ['credentials', 'For a passkey, ask a person with agent.human.ask(reason)'],
+    [
+      'credentials',
+      'A profile keeps passkeys if the user starts wheelhouse with --passkeys. Or use agent.human.ask(reason)',
+    ],
   ],
   APIRequestContext: [['tracing', "Its requests are not recorded. Print each response's status() and text()"]],
 };

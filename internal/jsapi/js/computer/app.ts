@@ -2,7 +2,7 @@
 
 import type * as API from '../../manifest/api.d.ts';
 import * as generated from '../browser/members.gen.ts';
-import { expose, now, printOnce, sleep } from '../core.ts';
+import { expose, now, printOnce, Secret, sleep } from '../core.ts';
 import { ComputerUseError, type Reply, screenshot, targetOf, tool } from './tool-calls.ts';
 
 const WAIT_MS = 10_000;
@@ -116,16 +116,17 @@ export class App implements API.App {
     return this.#act('key', { text: chord, hold_seconds: options?.holdSeconds, strategy: options?.strategy });
   }
 
-  typeText(text: string): Promise<void> {
-    return this.#act('type', { text });
+  typeText(text: API.Typed): Promise<void> {
+    return this.#act('type', text instanceof Secret ? { text: '', secret: text.name } : { text });
   }
 
   paste(text: string, options?: { format?: 'text' | 'md' | 'html' }): Promise<void> {
     return this.#act('paste', { text, format: options?.format });
   }
 
-  setValue(index: number, value: string): Promise<void> {
-    return this.#act('set_value', { target: targetOf(index), value });
+  setValue(index: number, value: API.Typed): Promise<void> {
+    const given = value instanceof Secret ? { value: '', secret: value.name } : { value };
+    return this.#act('set_value', { target: targetOf(index), ...given });
   }
 
   selectText(index: number, text: string | { start: number; length: number }, options?: API.AppSelect): Promise<void> {

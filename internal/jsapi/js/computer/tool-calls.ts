@@ -3,11 +3,13 @@
 import { type BrowserCommandError, type Buffer, bufferOf, console, exchange, screenshots } from '../core.ts';
 import type { DesktopReply } from '../types.gen.ts';
 
-const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE)/;
+const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE|declined|secret_)/;
+/** These codes reach a cell as they are. */
+const UNCHANGED = /^([A-Z_]+$|declined|approval_pending|secret_)/;
 const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
 
 /**
- * Maps the runner's error codes to ZCode's. Any other code that is not in capitals becomes
+ * Maps the runner's error codes to ZCode's. Any other code that is not UNCHANGED becomes
  * INTERNAL.
  */
 const CODES: Record<string, string> = {
@@ -49,7 +51,7 @@ export class ComputerUseError extends Error {
 
 export function converted(thrown: unknown): ComputerUseError {
   const { code = '', message, sideEffect, owner } = thrown as Partial<BrowserCommandError>;
-  const own = CODES[code] ?? (/^[A-Z_]+$/.test(code) ? code : 'INTERNAL');
+  const own = CODES[code] ?? (UNCHANGED.test(code) ? code : 'INTERNAL');
   return new ComputerUseError(own, String(message), sideEffect === 'uncertain', {
     owner,
     cause: own === code ? undefined : code,

@@ -14,6 +14,7 @@ import {
   patternOf,
   post,
   requireString,
+  Secret,
   scopeOf,
   TimeoutError,
   unsupportedStub,
@@ -39,7 +40,11 @@ export function runnerOptions(given: API.Emulation): object {
     throw new TypeError('geolocation takes { latitude, longitude }, both numbers');
   for (const [name, value] of Object.entries(extraHTTPHeaders ?? {}))
     requireString(value, `the value of header "${name}"`);
-  return { ...options, httpCredentials: httpCredentials && [httpCredentials].flat() };
+  return { ...options, httpCredentials: httpCredentials && [httpCredentials].flat().map(runnerLogin) };
+}
+
+function runnerLogin(login: API.Credentials): object {
+  return login?.password instanceof Secret ? { ...login, password: '', secret: login.password.name } : login;
 }
 
 export function stateSource(state: string | object | undefined): { state?: object; statePath?: string } {

@@ -1,0 +1,139 @@
+package approval
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"wheelhouse/internal/api"
+)
+
+// The limits on what an approval shows of a body.
+const (
+	maxFields     = 100
+	maxFieldBytes = 2000
+	// maxReadBytes is how much of a body is searched for fields.
+	maxReadBytes = 1 << 20
+)
+
+// A Request is an HTTP request in the form in which it would be sent.
+type Request struct {
+	Method, URL string
+	// Headers have names in lower case.
+	Headers map[string]string
+	Body    []byte
+	// IsBodyPartial is set if the request has more than Body, such as a file.
+	IsBodyPartial bool
+}
+
+// overrideField finds the field by which a form asks a server to treat it as another method.
+var overrideField = regexp.MustCompile(`(?i)(?:(?:^|&)(?:_|%5f)method=|name="_method"\s+|"_method"\s*:\s*")([a-z]+)`)
+
+// methods returns the request's method, and any that it asks the server to use in place of that.
+func (r Request) methods(target *address) []string {
+	methods := []string{strings.ToUpper(r.Method)}
+	for _, header := range []string{"x-http-method-override", "x-http-method", "x-method-override"} {
+		if method := r.Headers[header]; method != "" {
+			methods = append(methods, strings.ToUpper(strings.TrimSpace(method)))
+		}
+	}
+	texts := [][]byte{r.Body[:min(len(r.Body), maxReadBytes)]}
+	if target != nil {
+		texts = append(texts, []byte(strings.Join(target.query, "&")))
+	}
+	for _, text := range texts {
+		for _, found := range overrideField.FindAllSubmatch(text, -1) {
+			methods = append(methods, strings.ToUpper(string(found[1])))
+		}
+	}
+	return methods
+}
+
+// Question returns what to ask a person about a request that a rule holds.
+func (r Request) Question(rule *Rule) Question {
+	fields, isWhole := r.fields()
+	return Question{Approval: api.Approval{
+		Kind:        api.ApproveRequest,
+		Summary:     r.Method + " " + r.URL,
+		Rule:        rule.Text,
+		IsAdminRule: rule.IsAdmin,
+		Method:      r.Method,
+		URL:         r.URL,
+		Fields:      fields,
+		IsPartial:   !isWhole || r.IsBodyPartial,
+	}}
+}
+
+// fields returns those of a form or of a JSON object, in their order. Any other body is one field with no name.
+func (r Request) fields() (fields []api.ApprovalField, isWhole bool) {
+	if len(r.Body) == 0 {
+		return nil, true
+	}
+	body := r.Body[:min(len(r.Body), maxReadBytes)]
+	mediaType, parameters, _ := mime.ParseMediaType(r.Headers["content-type"]) // any other type is shown as text
+	switch {
+	case mediaType == "multipart/form-data":
+		fields = multipartFields(body, parameters["boundary"])
+	case json.Valid(body):
+		fields = jsonFields(body)
+	case mediaType == "application/x-www-form-urlencoded":
+		fields = formFields(string(body))
+	}
+	if fields == nil && utf8.Valid(body) {
+		fields = []api.ApprovalField{{Value: string(body)}}
+	}
+	return fields, fields != nil && len(body) == len(r.Body)
+}
+
+func formFields(body string) (fields []api.ApprovalField) {
+	decoded := func(text string) string {
+		plain, _ := url.QueryUnescape(text) // what is not valid is shown as it is
+		return cmp.Or(plain, text)
+	}
+	for pair := range strings.SplitSeq(body, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		fields = append(fields, api.ApprovalField{Name: decoded(name), Value: decoded(value)})
+	}
+	return fields
+}
+
+// jsonFields reads key by key, so that a key which is there twice is shown twice.
+func jsonFields(body []byte) (fields []api.ApprovalField) {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return nil
+	}
+	for decoder.More() {
+		var value json.RawMessage
+		name, _ := decoder.Token() // the JSON is valid
+		_ = decoder.Decode(&value)
+		field := api.ApprovalField{Name: fmt.Sprint(name), Value: string(value)}
+		_ = json.Unmarshal(value, &field.Value) // what is no string stays JSON
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+func multipartFields(body []byte, boundary string) (fields []api.ApprovalField) {
+	reader := multipart.NewReader(bytes.NewReader(body), boundary)
+	for {
+		part, err := reader.NextPart()
+		if err != nil {
+			return fields
+		}
+		value, _ := io.ReadAll(part) // a part that is cut short is shown as far as it goes
+		field := api.ApprovalField{Name: part.FormName(), Value: string(value)}
+		if part.FileName() != "" {
+			field.Value = fmt.Sprintf("(the file %s)", part.FileName())
+		}
+		fields = append(fields, field)
+	}
+}

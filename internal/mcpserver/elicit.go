@@ -1,0 +1,130 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/task"
+	"wheelhouse/internal/textutil"
+)
+
+// This file asks for approvals in the user's MCP client, by form elicitation. Before 2026-07-28 a server sends the
+// form as a request of its own. resume.go has the later way.
+
+// approvalsInterval is how long a call runs before its approvals are first read, and the pause between readings.
+const approvalsInterval = 200 * time.Millisecond
+
+const answerSchema = `{"type":"object","properties":{` +
+	`"note":{"type":"string","title":"Note for the agent (optional)","maxLength":4000}}}`
+
+func offersForms(req *mcp.CallToolRequest) bool {
+	capabilities := req.ClientCapabilities()
+	if capabilities == nil || capabilities.Elicitation == nil {
+		return false
+	}
+	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil // {} means forms
+}
+
+// formFor quotes all that comes from a page or from the agent.
+func formFor(approval api.Approval) *mcp.ElicitParams {
+	const maxFields = 20
+	lines := []string{"The agent asks: " + strconv.Quote(approval.Subject)}
+	switch approval.Kind {
+	case api.ApproveRequest:
+		lines = []string{fmt.Sprintf("Send this request? %s %s", approval.Method, textutil.Quote(approval.URL))}
+	case api.ApproveControl:
+		lines = []string{fmt.Sprintf("Activate %s on %s?", textutil.Quote(approval.Subject), cmp.Or(approval.URL, "the desktop"))}
+	}
+	for _, field := range approval.Fields[:min(len(approval.Fields), maxFields)] {
+		lines = append(lines, fmt.Sprintf("%s = %s", textutil.Quote(field.Name), textutil.Quote(field.Value)))
+	}
+	if approval.IsPartial || len(approval.Fields) > maxFields {
+		lines = append(lines, "The request has more than is shown here.")
+	}
+	lines = append(lines, "Accept to approve it, or decline.")
+	return &mcp.ElicitParams{Mode: "form", Message: strings.Join(lines, "\n"), RequestedSchema: json.RawMessage(answerSchema)}
+}
+
+// approvalsOf reads and answers the approvals of one session.
+type approvalsOf struct {
+	operator api.Operator
+	ref      api.Ref
+}
+
+func (s *server) approvalsOf(call api.Call) approvalsOf {
+	return approvalsOf{api.OperatorOf(s.service), api.Ref{Session: call.Session.ID}}
+}
+
+// pending returns those that a client may answer, after a wait for a change if the cursor is not zero.
+func (a approvalsOf) pending(ctx context.Context, cursor uint64) (api.ApprovalList, error) {
+	list, err := a.operator.Approvals(ctx, a.ref, cursor)
+	list.Approvals = slices.DeleteFunc(list.Approvals, api.Approval.NeedsPerson)
+	return list, err
+}
+
+// answer passes on what the user did with a form. A form that was dismissed leaves its approval to the panel.
+func (a approvalsOf) answer(ctx context.Context, id string, form *mcp.ElicitResult) {
+	if form == nil || form.Action != "accept" && form.Action != "decline" {
+		return
+	}
+	note, _ := form.Content["note"].(string)
+	answer := api.ApprovalAnswer{Approve: new(form.Action == "accept"), Note: textutil.Truncate(note, api.MaxNotes)}
+	_ = a.operator.AnswerApproval(ctx, a.ref, id, answer, false) // somebody may have answered in the panel
+}
+
+// runWithForms runs a call, and sends a form for each approval. A form stays open after the call, until it is
+// answered here or in the panel.
+func (s *server) runWithForms(ctx context.Context, session *mcp.ServerSession, call api.Call) (*api.Result, error) {
+	var isRunning, leftApprovals atomic.Bool
+	isRunning.Store(true)
+	task.Go(func() {
+		approvals, forms := s.approvalsOf(call), map[string]context.CancelFunc{}
+		var list api.ApprovalList
+		for s.clientCtx.Err() == nil && (len(forms) > 0 || isRunning.Load() || leftApprovals.Load()) {
+			time.Sleep(approvalsInterval)
+			if isOver := !isRunning.Load(); isOver && !leftApprovals.Swap(false) && len(forms) == 0 {
+				return
+			}
+			list, _ = approvals.pending(s.clientCtx, list.Cursor) // a runner that has gone has none
+			s.updateForms(session, approvals, list.Approvals, forms)
+		}
+	})
+	defer isRunning.Store(false)
+	result, err := s.service.Run(ctx, call)
+	leftApprovals.Store(err == nil && result.HasApprovals)
+	return result, err
+}
+
+// updateForms opens a form for each pending approval that has none, and closes those of the others.
+func (s *server) updateForms(
+	session *mcp.ServerSession, approvals approvalsOf, pending []api.Approval, forms map[string]context.CancelFunc,
+) {
+	for id, closeForm := range forms {
+		if !slices.ContainsFunc(pending, func(approval api.Approval) bool { return approval.ID == id }) {
+			closeForm()
+			delete(forms, id)
+			s.approvalsWithForms.Delete(id)
+		}
+	}
+	for _, approval := range pending {
+		if _, hasForm := s.approvalsWithForms.LoadOrStore(approval.ID, true); hasForm {
+			continue
+		}
+		ctx, closeForm := context.WithCancel(s.clientCtx)
+		forms[approval.ID] = closeForm
+		task.Go(func() {
+			form, _ := session.Elicit(ctx, formFor(approval)) // the panel can still answer
+			approvals.answer(ctx, approval.ID, form)
+		})
+	}
+}

@@ -1,0 +1,179 @@
+package secrets
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/zalando/go-keyring"
+	"golang.org/x/crypto/chacha20poly1305"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/atomicfile"
+	"wheelhouse/internal/task"
+	"wheelhouse/internal/textutil"
+)
+
+const (
+	// Keyring is the setting that keeps the key in the system's keyring.
+	Keyring        = "keyring"
+	keyringService = "wheelhouse"
+	// keyringTimeout leaves a person the time to unlock the keyring.
+	keyringTimeout = 30 * time.Second
+	// keyPrefix starts the text of a key, and gives the version of its format. The rest is 32 bytes in base64.
+	keyPrefix = "wheelhouse-key-1:"
+)
+
+// A Key says where the key is that encrypts secrets. It is read at each use, from that place and no other.
+type Key struct {
+	// File is the path of the key's file. If it is empty, the key is the keyring's entry for KeyringAccount.
+	File           string
+	KeyringAccount string
+}
+
+// A Box is a value encrypted with XChaCha20-Poly1305. It is stored, so its JSON is part of the formats.
+type Box struct {
+	// KeyID tells one key from another, and gives neither away.
+	KeyID string `json:"keyId"`
+	// Data is the nonce, followed by the ciphertext.
+	Data []byte `json:"data"`
+}
+
+// creating keeps two first uses from making two keys.
+var creating sync.Mutex
+
+func (k Key) String() string { return cmp.Or(k.File, "the system's keyring") }
+
+func (k Key) unavailable(format string, args ...any) error {
+	return api.Errorf(api.SecretUnavailable, "the key for secrets, in %s, %s", k, fmt.Sprintf(format, args...))
+}
+
+const startAfresh = "Restore it, or correct secretKey in the settings. " +
+	"If it is lost for good, remove what was encrypted with it, and set that again"
+
+// Seal encrypts a value. Open needs the same label. usedKeyID is that of the boxes which are stored already.
+// Only if it is empty may a key that is missing be made.
+func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
+	creating.Lock()
+	defer creating.Unlock()
+	key, err := k.read()
+	if errors.Is(err, fs.ErrNotExist) && usedKeyID == "" {
+		key, err = k.create()
+	}
+	if err := k.check(key, err, cmp.Or(usedKeyID, idOf(key))); err != nil {
+		return Box{}, err
+	}
+	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
+	nonce := make([]byte, cipher.NonceSize())
+	_, _ = rand.Read(nonce) // it never fails
+	return Box{KeyID: idOf(key), Data: cipher.Seal(nonce, nonce, value, []byte(label))}, nil
+}
+
+// Open decrypts a value.
+func (k Key) Open(label string, box Box) ([]byte, error) {
+	key, err := k.read()
+	if err := k.check(key, err, box.KeyID); err != nil {
+		return nil, err
+	}
+	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
+	split := min(cipher.NonceSize(), len(box.Data))
+	nonce := make([]byte, cipher.NonceSize())
+	copy(nonce, box.Data[:split])
+	value, err := cipher.Open(nil, nonce, box.Data[split:], []byte(label))
+	if err != nil {
+		return nil, api.Errorf(api.SecretUnavailable, "what is stored has been damaged or edited. Set it again")
+	}
+	return value, nil
+}
+
+// check words the outcome of reading a key, which must have that id.
+func (k Key) check(key []byte, readErr error, wantedID string) error {
+	switch {
+	case errors.Is(readErr, fs.ErrNotExist):
+		return k.unavailable("is missing. %s", startAfresh)
+	case readErr != nil:
+		return k.unavailable("cannot be used: %v", readErr)
+	case idOf(key) != wantedID:
+		return k.unavailable("is not the one that was used before. %s", startAfresh)
+	}
+	return nil
+}
+
+func idOf(key []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(key)) }
+
+// read returns fs.ErrNotExist if there is no key.
+func (k Key) read() ([]byte, error) {
+	text, err := k.readText()
+	if err != nil {
+		return nil, err
+	}
+	encoded, hasPrefix := strings.CutPrefix(strings.TrimSpace(text), keyPrefix)
+	key, err := base64.StdEncoding.DecodeString(encoded)
+	if !hasPrefix || err != nil || len(key) != chacha20poly1305.KeySize {
+		return nil, fmt.Errorf("it must be %s and then 32 bytes in base64", keyPrefix)
+	}
+	return key, nil
+}
+
+func (k Key) readText() (string, error) {
+	if k.File == "" {
+		return askKeyring(func() (string, error) { return keyring.Get(keyringService, k.KeyringAccount) })
+	}
+	info, err := os.Stat(k.File)
+	if err != nil {
+		return "", err
+	}
+	if runtime.GOOS != "windows" && info.Mode().Perm()&0o007 != 0 {
+		return "", errors.New("every user can read it. Run chmod 600 on it")
+	}
+	data, err := os.ReadFile(k.File)
+	return string(textutil.DecodeFile(data)), err
+}
+
+func (k Key) create() (key []byte, err error) {
+	key = make([]byte, chacha20poly1305.KeySize)
+	_, _ = rand.Read(key) // it never fails
+	text := keyPrefix + base64.StdEncoding.EncodeToString(key)
+	if k.File == "" {
+		_, err = askKeyring(func() (string, error) { return "", keyring.Set(keyringService, k.KeyringAccount, text) })
+		return key, err
+	}
+	err = os.MkdirAll(filepath.Dir(k.File), 0o700)
+	if err == nil {
+		err = atomicfile.Write(k.File, []byte(text+"\n"), atomicfile.Options{})
+	}
+	return key, err
+}
+
+// askKeyring bounds the wait for a keyring, whose library has no way to give up.
+func askKeyring(ask func() (string, error)) (string, error) {
+	var text string
+	var err error
+	answered := make(chan struct{})
+	task.Go(func() {
+		text, err = ask()
+		close(answered)
+	})
+	select {
+	case <-answered:
+	case <-time.After(keyringTimeout):
+		return "", fmt.Errorf("it did not answer within %s. Unlock it", keyringTimeout)
+	}
+	if errors.Is(err, keyring.ErrNotFound) {
+		return "", fs.ErrNotExist
+	}
+	if err != nil { // the cause is not wrapped, since a missing socket must not pass for a missing key
+		return "", errors.New(err.Error())
+	}
+	return text, nil
+}
