@@ -327,6 +327,9 @@ func (c *Context) FetchForRoute(
 		}
 		c.restoreRedacted(&request, in.held.event.Request)
 		response, err = in.tab.partition.Fetch(call, request)
+		if api.HasCode(err, api.Declined) { // only the route sees the error
+			c.NotifyNextCall("Approval: " + err.Error() + ".")
+		}
 		return err
 	})
 	return response, err

@@ -41,9 +41,10 @@ func (p *Pool) withBrowser(ctx context.Context, request Request, use func(transf
 		}
 	}
 	set := browser.NewSet(browser.Options{
-		Kind:     request.Backend.Kind(),
-		Name:     request.Backend.String(),
-		IsPaused: func() bool { return false },
+		Kind:      request.Backend.Kind(),
+		Name:      request.Backend.String(),
+		IsPaused:  func() bool { return false },
+		IsOwnPage: func(string) bool { return false },
 		Acquire: func(ctx context.Context, user *browser.Context) (browser.Lease, error) {
 			return p.acquireInTurn(ctx, request, user)
 		},

@@ -54,10 +54,17 @@ type passkeys struct {
 	// mu guards the fields below. It is held during a save, so that saves keep their order.
 	mu sync.Mutex
 	// save is nil until EnablePasskeys.
-	save func(json.RawMessage)
-	all  []passkey
-	// authenticators has the id of each page's.
-	authenticators map[*page]string
+	save           func(json.RawMessage)
+	all            []passkey
+	authenticators map[*page]*authenticator
+}
+
+// An authenticator is that of one page.
+type authenticator struct {
+	id string
+	// removals counts, by passkey, our own removals whose event has not come. Chromium sends the same event for
+	// those as for a passkey that a site has had deleted.
+	removals map[string]int
 }
 
 // EnablePasskeys gives each page that opens in the profile from now on an authenticator. saved is what save was
@@ -71,7 +78,7 @@ func (b *Browser) EnablePasskeys(saved json.RawMessage, save func(json.RawMessag
 			return err
 		}
 	}
-	keys.save, keys.authenticators = save, map[*page]string{}
+	keys.save, keys.authenticators = save, map[*page]*authenticator{}
 	return nil
 }
 
@@ -92,7 +99,7 @@ func (p *page) addAuthenticator() {
 	cdp.Then(p.session, addAuthenticator, map[string]any{"options": authenticatorOptions}, func(added passkeyMessage) {
 		keys.mu.Lock()
 		defer keys.mu.Unlock()
-		keys.authenticators[p] = added.AuthenticatorID
+		keys.authenticators[p] = &authenticator{added.AuthenticatorID, map[string]int{}}
 		for _, key := range keys.all {
 			cdp.Send(p.session, addPasskey, passkeyMessage{AuthenticatorID: added.AuthenticatorID, Passkey: key}).Forget()
 		}
@@ -111,6 +118,14 @@ func (keys *passkeys) onChange(from *page, e *passkeyMessage) {
 	keys.mu.Lock()
 	defer keys.mu.Unlock()
 	changed, isDeleted := e.Passkey, e.Passkey.ID == ""
+	own := keys.authenticators[from]
+	if own == nil {
+		return
+	}
+	if isDeleted && own.removals[e.PasskeyID] > 0 {
+		own.removals[e.PasskeyID]--
+		return
+	}
 	// An authenticator keeps one discoverable passkey for each user of a site.
 	isReplaced := func(old passkey) bool {
 		isSameUser := old.IsResident && changed.IsResident &&
@@ -123,14 +138,15 @@ func (keys *passkeys) onChange(from *page, e *passkeyMessage) {
 	}
 	others := maps.Clone(keys.authenticators)
 	delete(others, from)
-	for p, authenticator := range others {
+	for p, other := range others {
 		for _, old := range keys.all {
 			if isReplaced(old) {
-				cdp.Send(p.session, removePasskey, passkeyMessage{AuthenticatorID: authenticator, PasskeyID: old.ID}).Forget()
+				other.removals[old.ID]++
+				cdp.Send(p.session, removePasskey, passkeyMessage{AuthenticatorID: other.id, PasskeyID: old.ID}).Forget()
 			}
 		}
 		if !isDeleted {
-			cdp.Send(p.session, addPasskey, passkeyMessage{AuthenticatorID: authenticator, Passkey: changed}).Forget()
+			cdp.Send(p.session, addPasskey, passkeyMessage{AuthenticatorID: other.id, Passkey: changed}).Forget()
 		}
 	}
 	keys.all = kept
