@@ -137,6 +137,16 @@ func TestAYesCoversOnlyTheRequestThatWasShown(t *testing.T) {
 	equal(t, site.got(), "POST /pay amount=40")
 	contains(t, u.cli("trace", "bot"), "Asked for approval: POST", "Approved: POST", "Declined: POST", "too much")
 
+	// An export repeats nothing that was declined.
+	for _, way := range []string{"page.click('#pay')", "page.click('#plain').then(() => agent.human.wait()).catch(() => {})"} {
+		result := a.start(`await page.goto(%q); await %s`, site.url, way)
+		p.answer(p.approval(), false)
+		equal(t, strings.Contains(<-result, "code: declined"), way == "page.click('#pay')")
+	}
+	script := u.cli("trace", "export", "bot")
+	contains(t, script, "had --confirm rules", "was declined: page.locator('#plain').click()")
+	lacks(t, script, "#pay", "await page.locator('#plain')")
+
 	// A person's own request is not held.
 	a.js(`await page.unrouteAll(); await page.goto(%q); await page.focus('#amount')`, site.url)
 	p.take()

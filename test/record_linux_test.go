@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -124,4 +126,28 @@ func TestOnAFleetOnlyItsAccountGetsARecordAndFiles(t *testing.T) {
 	_, code := north.run("", "trace", "remove", "job")
 	equal(t, code, 1)
 	contains(t, p.send("/steps", nil), "fees.html")
+}
+
+func TestARecordIsWholeAfterItsSessionMovesToAnotherRunner(t *testing.T) {
+	t.Parallel()
+	s := newUser(t).serve("--no-runner", "--policy", "local")
+	runners := map[string]*daemon{}
+	for _, name := range []string{"first", "second"} {
+		runners[name] = newUser(t).daemon("runner", "--policy", "local", "--join", s.admin("runner", "add", name))
+	}
+	acme := s.account("acme")
+	s.awaitOnline(2)
+	for _, name := range []string{"first", "second"} {
+		s.admin("account", "set", "acme", "--runner", name)
+		acme.cli("js", "--session", "job", fmt.Sprintf("'on the %s'", name))
+		acme.cli("end", "--close", "job")
+	}
+	s.admin("account", "set", "acme", "--all-runners")
+	equal(t, regexp.MustCompile(`(?s)=> on the first.*=> on the second`).MatchString(acme.cli("trace", "job")), true)
+
+	runners["first"].signal(os.Interrupt)
+	s.awaitOnline(1)
+	got := acme.cli("trace", "job")
+	contains(t, got, `The steps on runner "first" are missing`, "on the second")
+	lacks(t, got, "on the first")
 }

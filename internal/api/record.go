@@ -65,6 +65,8 @@ type Step struct {
 	URL     string  `json:"url,omitempty"`
 	Picture bool    `json:"picture,omitempty"`
 	Action  *Action `json:"action,omitempty"`
+	// Rule is what held an approval that has ended. Its DurationMs is the wait that came before At.
+	Rule string `json:"rule,omitempty"`
 }
 
 // What an Action is done on.

@@ -177,6 +177,18 @@ func (t *Tab) heldNavigationError(before *approval.Ticket) error {
 	return nil
 }
 
+// WatchForDeclinedNavigation is called before an action. The function that it returns fails if the action's
+// navigation has been declined, so that a cell does not go on as if its form had been sent.
+func (t *Tab) WatchForDeclinedNavigation() func() error {
+	before := locked(t.context, func() *approval.Ticket { return t.heldNavigation })
+	return func() error {
+		if t.pendingNavigation() != nil { // a notice says that it waits
+			return nil
+		}
+		return t.heldNavigationError(before)
+	}
+}
+
 // A fetchReviewer holds each hop of a page.request that a rule names.
 type fetchReviewer struct {
 	context *Context

@@ -178,7 +178,15 @@ func (r *Request) runUnlessHookRefuses() (result any, err error) {
 			return nil, err
 		}
 	}
-	return r.Command.run(r)
+	if r.Tab == nil || r.Command.Spec().Effect != Input {
+		return r.Command.run(r)
+	}
+	wasDeclined := r.Tab.WatchForDeclinedNavigation()
+	result, err = r.Command.run(r)
+	if err == nil {
+		err = wasDeclined()
+	}
+	return result, err
 }
 
 func (r *Request) targetBrowser() *browser.Context {

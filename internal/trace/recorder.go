@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -340,10 +341,11 @@ func (r *Recorder) ApprovalAsked(a api.Approval) { r.add(r.newStep(api.StepAppro
 // ApprovalEnded records an answer, or why there was none.
 func (r *Recorder) ApprovalEnded(a api.Approval, outcome approval.Outcome) {
 	step := r.newStep(api.StepDeclined, a.Summary)
+	step.Rule, step.DurationMs = a.Rule, step.At-(a.ExpiresAt-approval.Lifetime.Milliseconds())
 	if outcome.IsApproved {
 		step.Kind = api.StepApproved
 	}
-	step.Result = strings.TrimSpace(outcome.Why + "\n" + outcome.Note)
+	step.Result = strings.Join(slices.DeleteFunc([]string{outcome.Why, outcome.Note}, func(s string) bool { return s == "" }), ": ")
 	r.add(step)
 }
 

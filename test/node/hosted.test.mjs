@@ -30,7 +30,15 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
   page.setDefaultTimeout(60_000);
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
-  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/hosted-${name}.png` });
+  async function shot(name) {
+    for (const width of process.env.SHOTS ? [375, 1100] : []) {
+      await page.setViewportSize({ width, height: 760 });
+      for (const colorScheme of ['dark', 'light']) {
+        await page.emulateMedia({ colorScheme });
+        await page.screenshot({ path: `${process.env.SHOTS}/hosted-${name}-${width}-${colorScheme}.png` });
+      }
+    }
+  }
   const press = (name) => page.getByRole('button', { name, exact: true }).last().click();
   async function signIn(token) {
     await page.getByLabel('Login token').fill(token);
@@ -99,6 +107,11 @@ test('a person signs in, sees the runners, takes over, and is signed out by a re
   assert.ok((await fetch(`${server.url}/api/app/agents/later/cells`, init)).ok);
   await page.goto(`${server.url}/#/s/later`);
   await signIn(server.admin('account', 'login', 'another'));
+  await page.getByRole('button', { name: 'Take over' }).waitFor();
+  server.admin('session', 'release', 'another', 'later');
+  await page.locator('.banner').getByText('An admin released it from its runner').waitFor();
+  await shot('released');
+  assert.ok((await fetch(`${server.url}/api/app/agents/later/cells`, init)).ok);
   await press('Take over');
   await page.locator('.pill.you').waitFor();
   server.admin('account', 'remove', 'another');

@@ -87,6 +87,8 @@ longTest('a phone can copy, paste, scroll sideways and read where it is', async 
   await page.locator('.typing[inputmode=numeric]:focus').waitFor({ state: 'attached' });
   await input.send('Input.insertText', { text: '481516' }); // as the keyboard's suggestion of a code does
   await hears('paste', '481516');
+  await input.send('Input.insertText', { text: 'K7Q-2XF' });
+  await hears('paste', 'K7Q-2XF');
 
   await page.touchscreen.tap(...(await row(3)));
   await page.locator('.typing[inputmode=""]').waitFor({ state: 'attached' });

@@ -147,6 +147,12 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
     '<script>alert(1)</script>',
   ]);
 
+  // What was downloaded before a lapse can still be kept from the agent.
+  await page.route('**/computer/renew', (route) => route.continue({ url: route.request().url().replace('renew', 'release') }));
+  await page.getByText('Control lapsed, so the agent stays paused').waitFor();
+  await page.unrouteAll();
+  await takeOver();
+
   await button('Hand back').click();
   await page.getByLabel('Note for the agent').fill('Here are the fees');
   await page.getByLabel('private.csv').uncheck();

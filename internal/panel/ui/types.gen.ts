@@ -340,6 +340,8 @@ export interface Step {
   url?: string;
   picture?: boolean;
   action?: Action;
+  /** Rule is what held an approval that has ended. Its DurationMs is the wait that came before At. */
+  rule?: string;
 }
 
 /** A StepPage has the newest steps that a StepQuery chooses, oldest first. */

@@ -68,6 +68,9 @@ func stepsToRepeat(record Record) (steps []api.Step, heading []string, err error
 	if !isOpening(steps[start]) {
 		heading = append(heading, "The start of the record is gone, so the first actions may be missing.")
 	}
+	if slices.ContainsFunc(steps[start:end], func(step api.Step) bool { return step.Rule != "" }) {
+		heading = append(heading, "The session had --confirm rules. Without them, nobody is asked before an action.")
+	}
 	return steps[start:end], append(heading, record.omissions()...), nil
 }
 

@@ -97,7 +97,7 @@ func newReplay(steps []api.Step, isTest bool) *replay {
 		answers: answersByRoute(steps),
 	}
 	r.variables = []string{firstPage}
-	reason := ""
+	reason, isDeclined := "", declinedActions(steps)
 	for _, step := range steps {
 		switch step.Kind {
 		case api.StepOpen:
@@ -109,7 +109,9 @@ func newReplay(steps []api.Step, isTest bool) *replay {
 			r.settle()
 			r.comment = step.Title
 		case api.StepAction:
-			if step.Outcome == api.OutcomeOK && step.Action.On != api.OnGroup {
+			if step.Outcome == api.OutcomeOK && isDeclined[step.ID] {
+				r.add(jscode.Comment("Left out, because a request that followed it was declined: " + step.Title))
+			} else if step.Outcome == api.OutcomeOK && step.Action.On != api.OnGroup {
 				r.addAction(step)
 			}
 		case api.StepAsk:
@@ -123,6 +125,25 @@ func newReplay(steps []api.Step, isTest bool) *replay {
 	}
 	r.settle()
 	return r
+}
+
+// declinedActions returns the IDs of the last action before each approval that a rule asked for and that was
+// declined. A click succeeds even if its request is then declined, and a program must not send that request.
+func declinedActions(steps []api.Step) map[int64]bool {
+	isDeclined := map[int64]bool{}
+	for _, declined := range steps {
+		if declined.Kind != api.StepDeclined || declined.Rule == "" {
+			continue
+		}
+		for _, step := range slices.Backward(steps) {
+			sendsInput := step.Kind == api.StepAction && step.Action.On != api.OnExpect && step.Action.Method != "waitFor"
+			if sendsInput && step.At <= declined.At-declined.DurationMs {
+				isDeclined[step.ID] = true
+				break
+			}
+		}
+	}
+	return isDeclined
 }
 
 // answersByRoute gives each answer to the newest route before it that has its key.
