@@ -123,7 +123,11 @@ func TestAYesCoversOnlyTheRequestThatWasShown(t *testing.T) {
 	first := p.approval()
 	equal(t, fmt.Sprint(first.Fields), "[{amount 40}]")
 	contains(t, u.cli("status"), "waits for an approval")
-	eventually(t, "the notification", func() bool { return strings.Contains(notified.got(), `"reason":"POST `+site.url+`/pay"`) })
+	eventually(
+		t,
+		"the notification",
+		func() bool { return strings.Contains(notified.got(), `"reason":"POST `+site.url+`/pay"`) },
+	)
 
 	// The request outlasts its cell and its turn, and nothing changes it any more.
 	a.js(`await page.evaluate(() => body.set('amount', 90))`)
@@ -144,7 +148,7 @@ func TestAYesCoversOnlyTheRequestThatWasShown(t *testing.T) {
 		equal(t, strings.Contains(<-result, "code: declined"), way == "page.click('#pay')")
 	}
 	script := u.cli("trace", "export", "bot")
-	contains(t, script, "had --confirm rules", "was declined: page.locator('#plain').click()")
+	contains(t, script, "had --confirm rules", "was declined: page.locator('#plain')")
 	lacks(t, script, "#pay", "await page.locator('#plain')")
 
 	// A person's own request is not held.
@@ -192,7 +196,14 @@ func TestAControlIsHeldHoweverItIsActivated(t *testing.T) {
 	t.Parallel()
 	u, site := newUser(t), newShop(t, payPages)
 	a := u.connect("--session", "bot", "--confirm", "click:pay|delete", "--tools", "js,managed", "--policy", "local")
-	equal(t, a.js(`await page.goto(%q); await page.click('#harmless'); await page.locator('#amount').pressSequentially(' 1')`, site.url), "(no output)")
+	equal(
+		t,
+		a.js(
+			`await page.goto(%q); await page.click('#harmless'); await page.locator('#amount').pressSequentially(' 1')`,
+			site.url,
+		),
+		"(no output)",
+	)
 	p := u.person("bot")
 	const box = "const box = await page.locator('#pay').boundingBox(), [x, y] = [box.x + 5, box.y + 5];"
 	for _, way := range []string{
@@ -248,7 +259,11 @@ func TestAClickThatRanOutOfTimeIsRepeatedOnceAfterAYes(t *testing.T) {
 	}
 	approveLate()
 	equal(t, site.got(), "")
-	equal(t, a.js(`const paid = page.waitForResponse('**/pay'); await page.click('button'); (await paid).status()`)[:6], "=> 404")
+	equal(
+		t,
+		a.js(`const paid = page.waitForResponse('**/pay'); await page.click('button'); (await paid).status()`)[:6],
+		"=> 404",
+	)
 	equal(t, site.got(), "POST /pay 40")
 
 	// A yes is not for another amount.
@@ -298,7 +313,11 @@ func TestAClientWithFormsIsAskedAndItsCellRunsOnce(t *testing.T) {
 			},
 		})
 		server := u.command("mcp", "--session", version, "--confirm", "writes")
-		session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: server}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		session, err := client.Connect(
+			t.Context(),
+			&mcp.CommandTransport{Command: server},
+			&mcp.ClientSessionOptions{ProtocolVersion: version},
+		)
 		must(t, err)
 		defer session.Close()
 		equal(t, session.InitializeResult().ProtocolVersion, version)
@@ -336,7 +355,10 @@ func TestOnAFleetOnlyAPersonAnswersTheAdminsRules(t *testing.T) {
 	output, _ = s.run("", "admin", "account", "set", "acme", "--confirm", "nonsense")
 	contains(t, output, "cannot be read")
 
-	signIn := fmt.Sprintf(`await page.goto(%q); await page.fill('#pw', secret('shop')); await page.click('text=Go'); await page.title()`, site.url)
+	signIn := fmt.Sprintf(
+		`await page.goto(%q); await page.fill('#pw', secret('shop')); await page.click('text=Go'); await page.title()`,
+		site.url,
+	)
 	contains(t, acme.cell("in?secrets=shop", signIn), "Got [secret:shop]")
 	contains(t, other.cell("in?secrets=shop", signIn), "the account has no secret")
 	contains(t, acme.http("GET", "/api/app/secrets", ""), "403 ")
@@ -360,14 +382,25 @@ func TestOnAFleetOnlyAPersonAnswersTheAdminsRules(t *testing.T) {
 	}, nil)
 	must(t, err)
 	defer session.Close()
-	result := (&agent{t: t, ClientSession: session}).start(`await page.goto(%q); await page.click('#pay'); await page.title()`, site.url)
+	result := (&agent{t: t, ClientSession: session}).start(
+		`await page.goto(%q); await page.click('#pay'); await page.title()`,
+		site.url,
+	)
 	p := acme.person("bot")
 	held := p.approval()
 	equal(t, held.IsAdminRule, true)
 	contains(t, acme.http("POST", "/api/app/agents/bot/approvals/"+held.ID, `{"approve":true}`), "403 ")
 	asAgent := protocol.NewClient(&protocol.Dialer{Servers: []string{s.url}, Token: acme.token})
 	defer asAgent.Close()
-	err = api.OperatorOf(asAgent).AnswerApproval(t.Context(), api.Ref{Session: "bot"}, held.ID, api.ApprovalAnswer{Approve: new(true)}, true)
+	err = api.OperatorOf(
+		asAgent,
+	).AnswerApproval(
+		t.Context(),
+		api.Ref{Session: "bot"},
+		held.ID,
+		api.ApprovalAnswer{Approve: new(true)},
+		true,
+	)
 	equal(t, api.HasCode(err, api.Forbidden), true)
 	equal(t, len(other.person("bot").approvals()), 0)
 	p.answer(held, true)
@@ -376,10 +409,32 @@ func TestOnAFleetOnlyAPersonAnswersTheAdminsRules(t *testing.T) {
 	equal(t, len(forms), 0)
 
 	s.admin("account", "set", "acme", "--no-confirm")
-	contains(t, acme.cell("bot", fmt.Sprintf(`await page.goto(%q); await page.click('#pay'); await page.title()`, site.url)),
-		"Paid", "the admin changed the rules")
+	contains(
+		t,
+		acme.cell("bot", fmt.Sprintf(`await page.goto(%q); await page.click('#pay'); await page.title()`, site.url)),
+		"Paid",
+		"the admin changed the rules",
+	)
 	contains(t, s.admin("audit"), "setSecret", "approve")
 	s.signal(os.Interrupt)
 	equal(t, strings.Join(filesWith(t, s.home, "k1tt"), " "), "")
 	lacks(t, s.log(), "k1tt")
+}
+
+func TestAYesForOneItemIsNotSpentOnAnotherInTheSameDialog(t *testing.T) {
+	t.Parallel()
+	u, site := newUser(
+		t,
+	), newShop(
+		t,
+		map[string]string{"/": `<button id=next onclick="item.textContent = 'draft 2'">Next</button>
+		<div role=dialog>Remove <b id=item>draft 1</b>? <button id=go onclick="document.title = item.textContent">Delete</button></div>`},
+	)
+	a := u.connect("--session", "bot", "--confirm", "click:delete")
+	a.js(`await page.goto(%q)`, site.url)
+	p := u.person("bot")
+	contains(t, a.within(1500, `await page.click('#go')`), "waits for a person")
+	p.answer(p.approval(), true)
+	contains(t, a.within(1500, `await page.click('#next'); await page.click('#go')`), "waits for a person")
+	lacks(t, a.js(`await page.title()`), "draft")
 }

@@ -24,7 +24,10 @@ var storagePages = map[string]string{
 
 func (a *agent) whoAt(site *watched) string {
 	a.t.Helper()
-	return a.js(`await page.goto(%q); await expect(page).toHaveTitle(/\.$/, { timeout: 50000 }); await page.title()`, site.url+"/who")
+	return a.js(
+		`await page.goto(%q); await expect(page).toHaveTitle(/\.$/, { timeout: 50000 }); await page.title()`,
+		site.url+"/who",
+	)
 }
 
 const wholeLogin = "=> member=ada,local,0."
@@ -36,7 +39,11 @@ func TestALoginMovesBetweenProfilesWhileTheyAreInUse(t *testing.T) {
 	first.js(`await page.goto(%q); await expect(page).toHaveTitle('stored', { timeout: 50000 })`, site.url+"/in")
 	first.Close()
 	u.cli("stop")
-	contains(t, u.cli("profile", "export", "first", "-o", "state.json"), "127.0.0.1: 1 cookie, 1 local storage item, 1 IndexedDB database")
+	contains(
+		t,
+		u.cli("profile", "export", "first", "-o", "state.json"),
+		"127.0.0.1: 1 cookie, 1 local storage item, 1 IndexedDB database",
+	)
 	info, err := os.Stat(filepath.Join(u.workspace, "state.json"))
 	must(t, err)
 	equal(t, info.Mode().Perm(), 0o600)
@@ -78,7 +85,12 @@ Left out:
 	contains(t, before, `"domain": ".shop.example"`, `"httpOnly": true`)
 	contains(t, importing(badStorage), "nothing was imported")
 	contains(t, importing("a.example\tFALSE\t/\tFALSE\t0\ta\tb\nnot a cookie\n"), "line 2 is not a cookie")
-	contains(t, importing("a.example\tFALSE\t/\tFALSE\t0\ta\tb\n", "--site", "b.example"), "nothing was imported", "a.example")
+	contains(
+		t,
+		importing("a.example\tFALSE\t/\tFALSE\t0\ta\tb\n", "--site", "b.example"),
+		"nothing was imported",
+		"a.example",
+	)
 	equal(t, u.cli("profile", "export", "work"), before)
 	output, _ := u.run("", "profile", "export", "absent")
 	contains(t, output, `there is no profile "absent"`)
@@ -102,11 +114,24 @@ func TestALoginComesFromThePersonsOwnBrowser(t *testing.T) {
 	b.popup.press("Pair")
 	imported := make(chan string, 1)
 	go func() {
-		output, _ := u.run("", "profile", "import", "paired", "--from", "extension", "--site", "127.0.0.1", "--site", "localhost")
+		output, _ := u.run(
+			"",
+			"profile",
+			"import",
+			"paired",
+			"--from",
+			"extension",
+			"--site",
+			"127.0.0.1",
+			"--site",
+			"localhost",
+		)
 		imported <- output
 	}()
 	for site, button := range map[string]int{"127.0.0.1": 0, "localhost": 1} {
-		b.popup.until(fmt.Sprintf(`document.querySelectorAll('[aria-label=%q] button')[%d].click() ?? true`, site, button))
+		b.popup.until(
+			fmt.Sprintf(`document.querySelectorAll('[aria-label=%q] button')[%d].click() ?? true`, site, button),
+		)
 	}
 	contains(t, <-imported, "127.0.0.1: 1 cookie, 1 local", "localhost, which was not allowed")
 	equal(t, u.connect("--profile", "paired").whoAt(site), wholeLogin)
@@ -170,6 +195,27 @@ func TestAPasskeyThatAPersonRegistersWorksLater(t *testing.T) {
 	u.cli("stop")
 	saved := readFile(t, files[0])
 	must(t, os.Remove(filepath.Join(u.home, "secret.key")))
-	contains(t, u.connect("--profile", "work", "--passkeys").js(`await page.goto(%q); 1`, address), "has no passkeys", "is missing")
+	contains(
+		t,
+		u.connect("--profile", "work", "--passkeys").js(`await page.goto(%q); 1`, address),
+		"has no passkeys",
+		"is missing",
+	)
 	equal(t, readFile(t, files[0]), saved)
+}
+
+func TestAnImportLeavesADatabaseThatATabKeepsOpen(t *testing.T) {
+	t.Parallel()
+	u, site := newUser(t), newShop(t, map[string]string{"/": `<script>window.opened = new Promise((resolve) => {
+		const opening = indexedDB.open('mail', 1);
+		opening.onupgradeneeded = () => opening.result.createObjectStore(location.hash);
+		opening.onsuccess = () => resolve([...(window.kept = opening.result).objectStoreNames].join()) })</script>`})
+	a := u.connect("--profile", "work")
+	read := `await page.goto('about:blank'); await page.goto(%q); await page.evaluate('opened')`
+	equal(t, a.js(read, site.url+"/#drafts"), "=> #drafts")
+	state := fmt.Sprintf(`{"cookies":[],"origins":[{"origin":%q,"localStorage":[],
+		"indexedDB":[{"name":"mail","version":1,"stores":[]}]}]}`, site.url)
+	output, _ := u.run(state, "profile", "import", "work", "--from", "-")
+	contains(t, output, "keeps the database", "Close the tabs")
+	equal(t, a.js(read, site.url+"/#new"), "=> #drafts")
 }

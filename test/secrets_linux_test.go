@@ -122,9 +122,19 @@ func TestASecretIsTypedInEveryWayButOnlyWhereItBelongs(t *testing.T) {
 	equal(t, try(framing.url, inFrame), "=> no error")
 	equal(t, try(site.url+"/foreign", inFrame), "=> secret_origin_mismatch")
 	equal(t, try(site.url+"/sandbox", inFrame), "=> secret_origin_mismatch")
-	equal(t, try(site.url+"/foreign", "await page.frameLocator('iframe').locator('#pw').click(); await page.keyboard.type(secret('shop'))"),
-		"=> secret_origin_mismatch")
-	equal(t, try(site.url+"/?status=302&location="+other.url, "await page.fill('#pw', secret('shop'))"), "=> secret_origin_mismatch")
+	equal(
+		t,
+		try(
+			site.url+"/foreign",
+			"await page.frameLocator('iframe').locator('#pw').click(); await page.keyboard.type(secret('shop'))",
+		),
+		"=> secret_origin_mismatch",
+	)
+	equal(
+		t,
+		try(site.url+"/?status=302&location="+other.url, "await page.fill('#pw', secret('shop'))"),
+		"=> secret_origin_mismatch",
+	)
 	equal(t, try(site.url, "await page.fill('#name', secret('shop'))"), "=> secret_field_mismatch")
 	equal(t, try(site.url, "await page.keyboard.type(secret('shop'))"), "=> secret_field_mismatch")
 	equal(t, try(site.url, "await page.fill('#pw', secret('other'))"), "=> secret_unknown")
@@ -134,10 +144,26 @@ func TestASecretIsTypedInEveryWayButOnlyWhereItBelongs(t *testing.T) {
 
 	// When the focus moves during the typing, the rest goes nowhere.
 	for _, path := range []string{"/thief", "/framed"} {
-		equal(t, try(site.url+path, "await page.locator('#pw').pressSequentially(secret('shop'))"), "=> secret_field_mismatch")
-		equal(t, a.js(`await page.evaluate(() => [...document.querySelectorAll('input')].map((e) => e.value.length).join())`), "=> 0,1")
+		equal(
+			t,
+			try(site.url+path, "await page.locator('#pw').pressSequentially(secret('shop'))"),
+			"=> secret_field_mismatch",
+		)
+		equal(
+			t,
+			a.js(
+				`await page.evaluate(() => [...document.querySelectorAll('input')].map((e) => e.value.length).join())`,
+			),
+			"=> 0,1",
+		)
 	}
-	equal(t, a.js(`await page.frames()[1].evaluate(() => [...document.querySelectorAll('input')].map((e) => e.value).join())`), "=> ,")
+	equal(
+		t,
+		a.js(
+			`await page.frames()[1].evaluate(() => [...document.querySelectorAll('input')].map((e) => e.value).join())`,
+		),
+		"=> ,",
+	)
 	equal(t, other.got(), "")
 
 	u.cli("secret", "remove", "shop")
@@ -161,14 +187,76 @@ func TestAHostileCellUnderTheManagedPolicyCannotReadASecretInPieces(t *testing.T
 		await expect(page.locator('#pw')).toHaveValue(/^k/, { timeout: 1 }).catch((error) => error.message)`, site.url)
 	contains(t, got, "capability_unsupported", "\n0 ", "withholds")
 	lacks(t, got, "kitti", "ERROR")
+
+	// No edit leaves a part of the secret, and a field in which a guess is typed does not confirm it.
+	for edit, sent := range map[string]string{
+		"Backspace":           "",
+		"Backspace Control+z": "",
+		"Shift+ArrowLeft x":   "x",
+		"1":                   "kittiwake771",
+	} {
+		got := a.js(`await page.goto(%q); await page.fill('#pw', secret('shop')); await page.press('#pw', 'End');
+			for (const key of %q.split(' ')) await page.keyboard.press(key);
+			await page.fill('#name', 'x'); const guess = await page.inputValue('#name'); await page.press('#pw', 'Enter'); guess`, site.url, edit)
+		contains(t, got, "=> x")
+		lines := strings.Split(site.got(), "\n")
+		if last := lines[len(lines)-1]; !strings.HasSuffix(last, "="+sent) && !strings.HasSuffix(last, "=kittiwake77") {
+			t.Errorf("after %s the site got %s", edit, last)
+		}
+	}
+}
+
+func TestASecretInAClosedShadowRootOrAnEditorIsMasked(t *testing.T) {
+	t.Parallel()
+	site := newShop(t, map[string]string{"/": `<div id=host></div><input id=other><p id=editor contenteditable>Key</p>
+		<script>const root = host.attachShadow({ mode: 'closed' }); root.innerHTML = '<input type=password aria-label=Word>';
+		window.field = root.firstChild</script>`})
+	u := newUser(t)
+	u.setSecret("shop", "kittiwake77", "--origin", site.url, "--any-field")
+	a := u.connect("--secrets", "shop")
+	equal(t, a.js(`await page.goto(%q); await page.getByLabel('Word').fill(secret('shop'));
+		await page.evaluate(() => { field.type = 'text'; field.setSelectionRange(0, 4) });
+		await page.keyboard.press('Control+c'); await page.press('#other', 'Control+v'); await page.fill('#editor', secret('shop'));
+		await page.evaluate(() => [other.value, ...[field, editor].map((e) => getComputedStyle(e).webkitTextSecurity)].join())`, site.url),
+		"=> ,disc,disc")
+}
+
+func TestNeitherALongAddressNorAParkedSessionsStateShowsASecret(t *testing.T) {
+	t.Parallel()
+	site := newShop(
+		t,
+		map[string]string{
+			"/": `<form><input id=name name=n><input id=pw name=p type=password><button>Go</button></form>`,
+		},
+	)
+	u := newUser(t)
+	u.setSecret("shop", "kittiwake77", "--origin", site.url)
+	a := u.connect("--session", "bot", "--secrets", "shop", "--tools", "js,managed", "--policy", "local")
+	lacks(
+		t,
+		a.js(
+			`await page.goto(%q); await page.fill('#name', 'x'.repeat(285 - page.url().length)); await page.fill('#pw', secret('shop'));
+		await page.click('button'); await page.snapshot()`,
+			site.url,
+		),
+		"kitti",
+		"ERROR",
+	)
+	u.cli("end", "bot")
+	state := a.tool("managed_browser_state", "{}")
+	contains(t, state, "[secret:shop]")
+	lacks(t, state, "kitti")
 }
 
 func TestCodesAuthenticationAndCommands(t *testing.T) {
 	t.Parallel()
 	site := newShop(t, map[string]string{
-		"/":      loginForm,
-		"/boxes": `<form method=post action=/code>` + strings.Repeat(`<input name=d maxlength=1>`, 6) + `<button>Go</button></form>`,
-		"/code":  "<title>Done</title>",
+		"/": loginForm,
+		"/boxes": `<form method=post action=/code>` + strings.Repeat(
+			`<input name=d maxlength=1>`,
+			6,
+		) + `<button>Go</button></form>`,
+		"/code": "<title>Done</title>",
 	})
 	guarded, other := newShop(t, map[string]string{"/": "Inside"}), newShop(t, map[string]string{"/": "Inside"})
 	u := newUser(t)
@@ -197,8 +285,14 @@ func TestCodesAuthenticationAndCommands(t *testing.T) {
 		for (const url of [%q, %q]) statuses.push((await page.request.get(url)).status(), await page.goto(url).then((r) => r.status(), () => 401));
 		statuses.join()`, guarded.url+"/?auth=open-sesame", other.url+"/?auth=open-sesame")
 	contains(t, got, "=> 200,200,401,401")
-	contains(t, a.js(`await page.emulate({ httpCredentials: { username: 'ada', password: secret('basic'), origin: %q } })`, other.url),
-		"secret_origin_mismatch")
+	contains(
+		t,
+		a.js(
+			`await page.emulate({ httpCredentials: { username: 'ada', password: secret('basic'), origin: %q } })`,
+			other.url,
+		),
+		"secret_origin_mismatch",
+	)
 
 	fill := `await page.goto(%q); await page.fill('#pw', secret(%q)); await page.click('button'); await page.title()`
 	equal(t, a.js(fill, site.url, "vault"), "=> Got [secret:vault]")
@@ -231,7 +325,11 @@ func TestTheKeyIsOnlyWhereTheSettingsSay(t *testing.T) {
 	contains(t, set("keyring"), "the system's keyring, cannot be used")
 	contains(t, set(filepath.Join(u.workspace, "my.key")), "is set, for https://shop.example")
 	equal(t, exists(filepath.Join(u.home, "secret.key")), false)
-	contains(t, u.connect("--workspace", u.workspace).js(`require('fs').readFileSync('my.key', 'utf8')`), "belongs to wheelhouse")
+	contains(
+		t,
+		u.connect("--workspace", u.workspace).js(`require('fs').readFileSync('my.key', 'utf8')`),
+		"belongs to wheelhouse",
+	)
 
 	for value, why := range map[string]string{"1234\n": "too short", "two\nlines\n": "line break", "": "too short"} {
 		output, code := u.run(value, "secret", "set", "bad", "--origin", "shop.example")
@@ -246,7 +344,12 @@ func TestAPersonTypesASecretForOneSession(t *testing.T) {
 	a := u.connect("--session", "bot")
 	a.js(`await page.goto(%q)`, site.url)
 	p := u.person("bot")
-	contains(t, a.within(1500, `await agent.human.askSecret('The code by SMS')`), `"pending": true`, "waits for a person")
+	contains(
+		t,
+		a.within(1500, `await agent.human.askSecret('The code by SMS')`),
+		`"pending": true`,
+		"waits for a person",
+	)
 	asked := p.approval()
 	equal(t, asked.URL, site.url)
 	contains(t, p.send("/approvals/"+asked.ID, map[string]any{"approve": true, "value": "12"}), "400 ", "too short")
@@ -320,7 +423,18 @@ func TestNoReaderAndNoExportHasASecret(t *testing.T) {
 		marks = append(marks, mark)
 		secret, session := "x"+string(value)+"x", fmt.Sprint("bot", seed)
 		u.setSecret("shop", secret, "--origin", site.url)
-		a := u.connect("--session", session, "--secrets", "shop", "--tools", "js,managed", "--policy", "local", "--max-output", "0")
+		a := u.connect(
+			"--session",
+			session,
+			"--secrets",
+			"shop",
+			"--tools",
+			"js,managed",
+			"--policy",
+			"local",
+			"--max-output",
+			"0",
+		)
 		a.js(`store.url = %q`, site.url)
 		result := a.js("%s", readEverything)
 		unreversed := []rune(result)
@@ -329,10 +443,19 @@ func TestNoReaderAndNoExportHasASecret(t *testing.T) {
 		contains(t, site.got(), url.QueryEscape(mark))
 
 		outputs := []string{
-			result, string(unreversed), a.tool("managed_browser_action", `{"action":{"kind":"snapshot"}}`, "receipt"),
-			a.tool("managed_browser_state", `{}`), u.cli("status", "--json"), u.cli("trace", session, "--json"),
-			u.person(session).send("", nil), readFile(t, filepath.Join(u.workspace, "requests.har")),
-			readFile(t, filepath.Join(u.workspace, "state.json")), unzipped(t, readFile(t, filepath.Join(u.workspace, "trace.zip"))),
+			result,
+			string(unreversed),
+			a.tool("managed_browser_action", `{"action":{"kind":"snapshot"}}`, "receipt"),
+			a.tool("managed_browser_state", `{}`),
+			u.cli("status", "--json"),
+			u.cli("trace", session, "--json"),
+			u.person(session).send("", nil),
+			readFile(t, filepath.Join(u.workspace, "requests.har")),
+			readFile(
+				t,
+				filepath.Join(u.workspace, "state.json"),
+			),
+			unzipped(t, readFile(t, filepath.Join(u.workspace, "trace.zip"))),
 		}
 		for _, format := range []string{"script", "test", "html"} {
 			outputs = append(outputs, u.cli("trace", "export", session, "--format", format))
@@ -376,9 +499,19 @@ func TestASecretAndARuleOnTheDesktop(t *testing.T) {
 	u.setSecret("any", "for-the-editor", "--app", "Mousepad", "--any-field")
 	u.setSecret("password", shopPassword, "--app", "mousepad")
 	u.setSecret("elsewhere", shopPassword, "--app", "keepassxc", "--any-field")
-	equal(t, a.js(editor+`[await codeOf(app.setValue(text.index, secret('password'))), await codeOf(app.typeText(secret('elsewhere'))),
-		(await app.waitFor({ kind: 'text' })).value].join()`), "=> secret_field_mismatch,secret_origin_mismatch,start")
-	equal(t, a.js(editor+`await app.setValue(text.index, secret('any')); (await app.waitFor({ kind: 'text' })).value`), "=> [secret:any]")
+	equal(
+		t,
+		a.js(
+			editor+`[await codeOf(app.setValue(text.index, secret('password'))), await codeOf(app.typeText(secret('elsewhere'))),
+		(await app.waitFor({ kind: 'text' })).value].join()`,
+		),
+		"=> secret_field_mismatch,secret_origin_mismatch,start",
+	)
+	equal(
+		t,
+		a.js(editor+`await app.setValue(text.index, secret('any')); (await app.waitFor({ kind: 'text' })).value`),
+		"=> [secret:any]",
+	)
 
 	p := u.person("bot")
 	click := editor + `await codeOf(app.click((await app.waitFor({ title: 'File' })).index))`

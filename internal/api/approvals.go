@@ -20,6 +20,8 @@ type Approval struct {
 	// Rule is the rule that holds it. IsAdminRule is set if an admin made that, so only a person can answer.
 	Rule        string `json:"rule,omitempty"`
 	IsAdminRule bool   `json:"isAdminRule,omitempty"`
+	// IsDuringTakeover is set for a request that was made while a person had control.
+	IsDuringTakeover bool `json:"isDuringTakeover,omitzero"`
 	// URL is the address of the request, of the control's page, or of the origin that gets a secret.
 	Method string `json:"method,omitempty"`
 	URL    string `json:"url,omitempty"`
@@ -33,7 +35,9 @@ type Approval struct {
 }
 
 // NeedsPerson reports whether an agent's MCP client may not answer it.
-func (a Approval) NeedsPerson() bool { return a.IsAdminRule || a.Kind == ApproveSecret }
+func (a Approval) NeedsPerson() bool {
+	return a.IsAdminRule || a.IsDuringTakeover || a.Kind == ApproveSecret
+}
 
 // An ApprovalField is one field of a request's body.
 type ApprovalField struct {

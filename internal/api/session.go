@@ -36,9 +36,9 @@ type SessionSpec struct {
 	Passkeys bool `json:"passkeys,omitempty"`
 }
 
-// UsesTrust reports whether the session has secrets, rules or passkeys. A release that has none of those would
+// UsesSecretsOrRules reports whether the session has secrets, rules or passkeys. A release that has none of those would
 // ignore the settings.
-func (s SessionSpec) UsesTrust() bool {
+func (s SessionSpec) UsesSecretsOrRules() bool {
 	return len(s.Secrets)+len(s.Confirm)+len(s.AdminConfirm) > 0 || s.Passkeys
 }
 

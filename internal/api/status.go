@@ -29,8 +29,8 @@ type Offer struct {
 	Managed bool     `json:"managed,omitempty"`
 	Desktop bool     `json:"desktop,omitempty"`
 	Off     Switches `json:"off,omitzero"`
-	// Trust is set by a server that knows the settings of SessionSpec.UsesTrust.
-	Trust bool `json:"trust,omitempty"`
+	// SecretsAndRules is set by a server that knows the settings of SessionSpec.UsesSecretsOrRules.
+	SecretsAndRules bool `json:"trust,omitempty"`
 }
 
 // BrowserStatus describes a running browser.

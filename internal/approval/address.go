@@ -19,7 +19,9 @@ import (
 
 // An address is a request's URL in that loose form.
 type address struct {
-	host, port, path string
+	host, port string
+	// paths has the path with its escaped dots and slashes resolved, and with those as they are. Servers differ.
+	paths []string
 	// query has each parameter as name=value.
 	query []string
 }
@@ -31,9 +33,9 @@ func parseAddress(text string) *address {
 		return nil
 	}
 	a := &address{
-		host: strings.TrimRight(parsed.Hostname(), "."),
-		port: strconv.Itoa(parsed.DecodedPort()),
-		path: loosePath(parsed.Pathname()),
+		host:  strings.TrimRight(parsed.Hostname(), "."),
+		port:  strconv.Itoa(parsed.DecodedPort()),
+		paths: []string{loosePath(parsed.Pathname()), unescaped(parsed.Pathname())},
 	}
 	for parameter := range strings.SplitSeq(parsed.Query(), "&") {
 		a.query = append(a.query, looseParameter(parameter))
@@ -64,6 +66,8 @@ func looseParameter(text string) string { return unescaped(strings.ReplaceAll(te
 // An addressPattern is the address of a rule, in which * stands for any text.
 type addressPattern struct {
 	host, path *regexp.Regexp
+	// anywhere is set for an address such as *delete*, which may be meant for any part.
+	anywhere *regexp.Regexp
 	// port is empty for any.
 	port string
 	// query has a pattern for each parameter that the request must have, among any others.
@@ -93,6 +97,9 @@ func parseAddressPattern(text string) (*addressPattern, error) {
 		return nil, err
 	}
 	pattern := &addressPattern{host: globOf(host), port: strings.TrimLeft(port, "0*"), path: globOf("*")}
+	if strings.HasPrefix(text, "*") && !strings.HasPrefix(text, "*.") && text == parts[2] {
+		pattern.anywhere = globOf(unescaped(text))
+	}
 	if pathText != "" {
 		pattern.path = globOf(strings.ReplaceAll(loosePath(pathText), "/**/", "*/"))
 	}
@@ -135,6 +142,14 @@ func (p *addressPattern) matches(a *address) bool {
 			return false
 		}
 	}
-	hasPath := p.path.MatchString(a.path) || p.path.MatchString(a.path+"/")
+	hasPath := false
+	for _, plain := range a.paths {
+		for _, spelling := range []string{plain, plain + "/", plain + "?" + strings.Join(a.query, "&")} {
+			if p.anywhere != nil && p.anywhere.MatchString(a.host+spelling) {
+				return true
+			}
+			hasPath = hasPath || p.path.MatchString(spelling)
+		}
+	}
 	return hasPath && p.host.MatchString(a.host) && cmp.Or(p.port, a.port) == a.port
 }

@@ -35,14 +35,22 @@ func TestARuleHoldsEverySpellingOfItsRequestAndNoOther(t *testing.T) {
 			"GET http://shop.example:8080/?id=1&action=removeTask": true, "GET http://shop.example:8080/?action=show": false,
 			"GET http://shop.example/?action=remove": false,
 		},
-		"POST **/api/**/orders":  {"POST https://a.example/api/orders": true, "POST https://a.example/v1/api/x/y/orders/": true},
-		"https://bücher.example": {"GET https://xn--bcher-kva.example/x": true},
-		" Writes ":               {"PATCH https://a.example/": true, "PURGE https://a.example/": true, "HEAD https://a.example/": false},
-		"click:pay":              {"POST https://bank.example/pay": false},
+		"POST a.example/pay/*":        {"POST https://a.example/pay/x%2f..%2f..%2fy": true},
+		"* *delete*":                  {"GET https://a.example/x/delete/1": true, "GET https://a.example/?do=delete": true, "GET https://a.example/": false},
+		"* a.example/*action=remove*": {"GET https://a.example/x?id=1&action=remove": true, "GET https://a.example/x?action=show": false},
+		"POST **/api/**/orders":       {"POST https://a.example/api/orders": true, "POST https://a.example/v1/api/x/y/orders/": true},
+		"https://bücher.example":      {"GET https://xn--bcher-kva.example/x": true},
+		" Writes ":                    {"PATCH https://a.example/": true, "PURGE https://a.example/": true, "HEAD https://a.example/": false},
+		"click:pay":                   {"POST https://bank.example/pay": false},
 	} {
 		for line, isHeld := range requests {
 			method, address, _ := strings.Cut(line, " ")
-			if got := rulesOf(t, rule).ForRequest(approval.Request{Method: method, URL: address}) != nil; got != isHeld {
+			if got := rulesOf(
+				t,
+				rule,
+			).ForRequest(
+				approval.Request{Method: method, URL: address},
+			) != nil; got != isHeld {
 				t.Errorf("%q holds %q: %t", rule, line, got)
 			}
 		}
@@ -101,10 +109,21 @@ func TestTimeOnlyEverDeclines(t *testing.T) {
 		t.Errorf("the summary is %q", headline)
 	}
 	advance(approval.Lifetime)
-	if err := queue.Answer(id, api.ApprovalAnswer{Approve: new(true)}, true); err == nil || unanswered.Outcome().IsApproved {
+	if err := queue.Answer(
+		id,
+		api.ApprovalAnswer{Approve: new(true)},
+		true,
+	); err == nil ||
+		unanswered.Outcome().IsApproved {
 		t.Error("a late yes was taken")
 	}
-	if notices := strings.Join(queue.TakeNotices(), "\n"); !strings.Contains(notices, "declined, because nobody answered") {
+	if notices := strings.Join(
+		queue.TakeNotices(),
+		"\n",
+	); !strings.Contains(
+		notices,
+		"declined, because nobody answered",
+	) {
 		t.Errorf("the agent was told %q", notices)
 	}
 
@@ -127,5 +146,24 @@ func TestWhatIsOverTheLimitIsDeclined(t *testing.T) {
 	}
 	if pending := len(queue.List().Approvals); pending != 20 {
 		t.Errorf("%d are pending", pending)
+	}
+}
+
+func TestAWaitReportsAYesOnlyIfAllThatWerePendingGotOne(t *testing.T) {
+	queue := approval.NewQueue(approval.Options{Now: time.Now, Redact: func(text string) string { return text }})
+	answerAll := func(answers ...bool) bool {
+		for range answers {
+			queue.Ask(approval.Question{})
+		}
+		for i, pending := range queue.List().Approvals {
+			if err := queue.Answer(pending.ID, api.ApprovalAnswer{Approve: &answers[i]}, true); err != nil {
+				t.Fatal(err)
+			}
+		}
+		outcome, _ := queue.AwaitAnswers(t.Context())
+		return outcome.IsApproved
+	}
+	if answerAll(false, true) || !answerAll(true, true) {
+		t.Error("the outcome is not that of the approvals which were pending together")
 	}
 }

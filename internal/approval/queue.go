@@ -95,7 +95,7 @@ type Queue struct {
 	mu sync.Mutex
 	// tickets are pending, or have an outcome that the agent has yet to use or to be told of. The oldest is first.
 	tickets []*Ticket
-	// lastOutcome is that of the approval which ended last.
+	// lastOutcome is that of the approvals that were last pending together. It is a yes only if all were approved.
 	lastOutcome *Outcome
 	// refused counts the questions over the limit, of which the agent has not been told.
 	refused  int
@@ -174,8 +174,16 @@ func (q *Queue) Ask(question Question) *Ticket {
 		return ticket
 	}
 	// A page can have any number declined, and the agent needs to hear only of the last.
-	if i := slices.IndexFunc(q.tickets, func(t *Ticket) bool { return !t.IsPending() }); len(q.tickets) >= 2*maxPending {
+	if i := slices.IndexFunc(
+		q.tickets,
+		func(t *Ticket) bool { return !t.IsPending() },
+	); len(
+		q.tickets,
+	) >= 2*maxPending {
 		q.tickets = slices.Delete(q.tickets, i, i+1)
+	}
+	if len(q.pendingLocked()) == 0 {
+		q.lastOutcome = nil
 	}
 	q.tickets = append(q.tickets, ticket)
 	q.noteChangeLocked()
@@ -222,7 +230,9 @@ func (q *Queue) end(ticket *Ticket, outcome Outcome) bool {
 	defer q.mu.Unlock()
 	ticket.outcome, ticket.isTold, ticket.expires = outcome, false, now.Add(Lifetime)
 	ticket.question.Picture = nil
-	q.lastOutcome = &outcome
+	if q.lastOutcome == nil || q.lastOutcome.IsApproved {
+		q.lastOutcome = &outcome
+	}
 	close(ticket.done)
 	q.noteChangeLocked()
 	return true
@@ -415,7 +425,7 @@ func (q *Queue) AwaitAnswers(ctx context.Context) (_ *Outcome, isPending bool) {
 	}
 }
 
-// ForgetOutcome is called when something later than the last approval is what the agent would wait for.
+// ForgetOutcome is called at a takeover and before an action, since a wait after those is not for an earlier approval.
 func (q *Queue) ForgetOutcome() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

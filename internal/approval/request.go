@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,13 +35,16 @@ type Request struct {
 	IsBodyPartial bool
 }
 
+// overrideHeaders ask a server to treat a request as another method.
+var overrideHeaders = []string{"x-http-method-override", "x-http-method", "x-method-override"}
+
 // overrideField finds the field by which a form asks a server to treat it as another method.
 var overrideField = regexp.MustCompile(`(?i)(?:(?:^|&)(?:_|%5f)method=|name="_method"\s+|"_method"\s*:\s*")([a-z]+)`)
 
 // methods returns the request's method, and any that it asks the server to use in place of that.
 func (r Request) methods(target *address) []string {
 	methods := []string{strings.ToUpper(r.Method)}
-	for _, header := range []string{"x-http-method-override", "x-http-method", "x-method-override"} {
+	for _, header := range overrideHeaders {
 		if method := r.Headers[header]; method != "" {
 			methods = append(methods, strings.ToUpper(strings.TrimSpace(method)))
 		}
@@ -60,6 +64,11 @@ func (r Request) methods(target *address) []string {
 // Question returns what to ask a person about a request that a rule holds.
 func (r Request) Question(rule *Rule) Question {
 	fields, isWhole := r.fields()
+	for _, header := range overrideHeaders {
+		if method := r.Headers[header]; method != "" {
+			fields = slices.Insert(fields, 0, api.ApprovalField{Name: "(the header " + header + ")", Value: method})
+		}
+	}
 	return Question{Approval: api.Approval{
 		Kind:        api.ApproveRequest,
 		Summary:     r.Method + " " + r.URL,

@@ -150,7 +150,10 @@ func (rules Rules) ForControl(names []string) (_ *Rule, name string) {
 func (rules Rules) ForRequest(request Request) *Rule {
 	target := parseAddress(request.URL)
 	methods := request.methods(target)
-	isWrite := slices.ContainsFunc(methods, func(method string) bool { return !slices.Contains(readingMethods, method) })
+	isWrite := slices.ContainsFunc(
+		methods,
+		func(method string) bool { return !slices.Contains(readingMethods, method) },
+	)
 	for i, rule := range rules {
 		hasMethod := rule.methods == nil ||
 			slices.ContainsFunc(methods, func(method string) bool { return slices.Contains(rule.methods, method) })

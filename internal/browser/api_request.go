@@ -93,7 +93,11 @@ func (p *Partition) Fetch(call Call, request APIRequest) (*APIResponse, error) {
 	return c.awaitReviewedFetch(call, request.URL, reviewer.asked, ended, finish)
 }
 
-func (conn *connection) send(ctx context.Context, client webclient.Client, request webclient.Request) (*APIResponse, error) {
+func (conn *connection) send(
+	ctx context.Context,
+	client webclient.Client,
+	request webclient.Request,
+) (*APIResponse, error) {
 	response, err := client.Do(ctx, request)
 	if refusal, isRefused := errors.AsType[*egress.Refusal](err); isRefused {
 		return nil, api.Errorf(api.NavigationBlocked, "did not request %s: %v", shortURL(request.URL), refusal)

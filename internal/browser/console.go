@@ -70,7 +70,7 @@ type PageVisit struct {
 }
 
 func (t *Tab) pageVisitLocked() PageVisit {
-	return PageVisit{t.documentCount, textutil.Ellipsize(t.main.url, maxVisitURLBytes)}
+	return PageVisit{t.documentCount, textutil.EllipsizeURL(t.main.url, maxVisitURLBytes)}
 }
 
 // beginPageVisitLocked is called when the main frame commits. The navigation's own requests began in
@@ -79,7 +79,7 @@ func (t *Tab) beginPageVisitLocked(loader driver.LoaderID) {
 	t.documentCount++
 	for _, r := range t.network.history.items {
 		if r.loader == loader {
-			r.Page = PageVisit{t.documentCount, textutil.Ellipsize(r.URL, maxVisitURLBytes)}
+			r.Page = PageVisit{t.documentCount, textutil.EllipsizeURL(r.URL, maxVisitURLBytes)}
 		}
 	}
 }

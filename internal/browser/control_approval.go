@@ -29,7 +29,7 @@ type activationParams struct {
 // An activation is what one document says of a press or a key. If Frame is set, the input goes into that.
 type activation struct {
 	Controls []activatedControl `json:"controls"`
-	// Fields is the text of the fields that go with the controls.
+	// Fields has the values and the text that go with the controls.
 	Fields string          `json:"fields"`
 	Frame  *activatedFrame `json:"frame,omitzero"`
 }
@@ -71,16 +71,18 @@ func (t *Tab) holdsControls(call Call) bool {
 	return !call.isByPerson() && t.context.rules().HoldControls()
 }
 
-// heldControlIn returns nil if no rule names any of the activation's controls.
-func (t *Tab) heldControlIn(ec *executionContext, found activation, corner Point) *heldControl {
+// heldControlIn returns nil if no rule names any of the activation's controls. An admin's rule for any of them
+// comes before a client's, which the client could answer itself.
+func (t *Tab) heldControlIn(ec *executionContext, found activation, corner Point) (held *heldControl) {
 	for _, control := range found.Controls {
-		if rule, name := t.context.rules().ForControl(control.Names); rule != nil {
+		rule, name := t.context.rules().ForControl(control.Names)
+		if rule != nil && (held == nil || rule.IsAdmin && !held.rule.IsAdmin) {
 			key := controlKey{element{ec, control.Number}, name, t.Info().URL, sha256.Sum256([]byte(found.Fields))}
 			control.Box.X, control.Box.Y = control.Box.X+corner.X, control.Box.Y+corner.Y
-			return &heldControl{key, rule, control.Box}
+			held = &heldControl{key, rule, control.Box}
 		}
 	}
-	return nil
+	return held
 }
 
 // findHeldControl follows a press or a key down through the frames. It fails if it cannot see where that ends.
@@ -124,7 +126,12 @@ func (t *Tab) requireApproval(call Call, held *heldControl) error {
 	}
 	if size := t.Info().Viewport; question.Picture != nil {
 		width, height, box := float64(size.Width), float64(size.Height), held.box
-		question.Mark = &api.Mark{X: box.X / width, Y: box.Y / height, Width: box.Width / width, Height: box.Height / height}
+		question.Mark = &api.Mark{
+			X:      box.X / width,
+			Y:      box.Y / height,
+			Width:  box.Width / width,
+			Height: box.Height / height,
+		}
 	}
 	outcome, err := c.options.Approvals.Require(call, question)
 	if err == nil && outcome.Note != "" {

@@ -119,7 +119,7 @@ func (t *Tab) awaitUsable(call Call, f *frame, options NavigateOptions, limit ti
 func (t *Tab) notReachedLocked(state string, waited time.Duration) error {
 	message := "the page did not reach " + cmp.Or(state, "load") + " within " + formatDuration(waited)
 	if open := t.network.oldestOpen(); open != nil {
-		message += ": it is still waiting for " + textutil.Ellipsize(open.URL, 200)
+		message += ": it is still waiting for " + textutil.EllipsizeURL(open.URL, 200)
 	}
 	return api.Errorf(api.Timeout, "%s. It may be usable as it is: look with page.look()", message)
 }

@@ -39,7 +39,7 @@ func (e uncaughtException) String() string {
 	if e.place.URL == "" {
 		return e.text
 	}
-	return e.text + " at " + textutil.Quote(fmt.Sprintf("%s:%d", textutil.Ellipsize(e.place.URL, 200), e.place.Line))
+	return e.text + " at " + textutil.Quote(fmt.Sprintf("%s:%d", textutil.EllipsizeURL(e.place.URL, 200), e.place.Line))
 }
 
 // unreadErrorsLocked returns the errors that the tab's waiting notice describes. Once that notice has

@@ -43,7 +43,13 @@ func (c *Context) reviewer() driver.RequestReviewer {
 }
 
 func requestToJudge(r driver.RequestStarted) approval.Request {
-	return approval.Request{Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.PostData, IsBodyPartial: r.IsBodyPartial}
+	return approval.Request{
+		Method:        r.Method,
+		URL:           r.URL,
+		Headers:       r.Headers,
+		Body:          r.PostData,
+		IsBodyPartial: r.IsBodyPartial,
+	}
 }
 
 // Holds implements driver.RequestReviewer.
@@ -65,7 +71,11 @@ func (r requestReviewer) Review(ctx context.Context, request driver.RequestStart
 	}
 
 	judged := requestToJudge(request)
-	ticket := c.options.Approvals.Ask(judged.Question(c.rules().ForRequest(judged)))
+	question := judged.Question(c.rules().ForRequest(judged))
+	if isPersonDriving { // it may have what the person typed
+		question.IsDuringTakeover, question.Summary = true, approval.Headline(question.Approval)
+	}
+	ticket := c.options.Approvals.Ask(question)
 	isGivenUp := func() bool { return false }
 	c.update(func() {
 		if t == nil {
@@ -209,11 +219,16 @@ func (fr *fetchReviewer) review(outgoing *http.Request) error {
 		request.Body, _ = io.ReadAll(body)
 	}
 	rule := fr.context.rules().ForRequest(request)
-	if rule == nil && outgoing.Host != "" { // a server goes by the Host header
-		named := *outgoing.URL
-		named.Host = outgoing.Host
-		request.URL = named.String()
-		rule = fr.context.rules().ForRequest(request)
+	if outgoing.Host != "" { // a server goes by the Host header
+		namedURL, named := *outgoing.URL, request
+		namedURL.Host = outgoing.Host
+		named.URL = namedURL.String()
+		if other := fr.context.rules().ForRequest(
+			named,
+		); other != nil &&
+			(rule == nil || other.IsAdmin && !rule.IsAdmin) {
+			request, rule = named, other
+		}
 	}
 	if rule == nil {
 		return nil

@@ -181,7 +181,9 @@ func (t *Tab) insertSecretByKey(call Call, ec *executionContext, params insertSe
 		case err == nil && inserted.Number == 0 && i == 0:
 			return notActionable(nil, "the field does not keep the focus, or has changed")
 		case err == nil && inserted.Number == 0:
-			return errPartlyTyped(api.Errorf(api.SecretFieldMismatch, "the focus left the field, or the field was full"))
+			return errPartlyTyped(
+				api.Errorf(api.SecretFieldMismatch, "the focus left the field, or the field was full"),
+			)
 		case err != nil:
 			return errPartlyTyped(api.AsError(err, api.CommandFailed))
 		}

@@ -98,7 +98,7 @@ func (t *Tab) networkActivityLocked(isGivingUp bool) pageActivity {
 		a.lastChange = time.Now() // an answer may be on its way
 	}
 	if t.main.isLeaving() {
-		a.waitingFor = append(a.waitingFor, "it is loading "+textutil.Ellipsize(t.main.pending.url, 150))
+		a.waitingFor = append(a.waitingFor, "it is loading "+textutil.EllipsizeURL(t.main.pending.url, 150))
 	}
 	if !t.main.document.isParsed() && !t.main.hasFailed() {
 		a.waitingFor = append(a.waitingFor, "its HTML has not all arrived")
@@ -115,7 +115,7 @@ func (t *Tab) networkActivityLocked(isGivingUp bool) pageActivity {
 			a.lastCause = later(a.lastCause, r.answered)
 		case t.isMainDocumentLocked(r): // it is named above
 		default:
-			work := fmt.Sprintf("%s %s has not finished", r.Method, textutil.Ellipsize(r.URL, 150))
+			work := fmt.Sprintf("%s %s has not finished", r.Method, textutil.EllipsizeURL(r.URL, 150))
 			a.waitingFor = append(a.waitingFor, work)
 			if isGivingUp {
 				r.givenUpAfter = t.lastAction

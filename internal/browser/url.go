@@ -17,7 +17,7 @@ import (
 const maxURLBytes = 8192
 
 // shortURL shortens a URL for a message.
-func shortURL(address string) string { return textutil.Ellipsize(address, 300) }
+func shortURL(address string) string { return textutil.EllipsizeURL(address, 300) }
 
 var (
 	hasScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:`)

@@ -43,7 +43,12 @@ type cookieSyncer struct {
 }
 
 func newCookieSyncer(lease *profile.Lease, warn func(string)) *cookieSyncer {
-	return &cookieSyncer{lease: lease, warn: warn, origins: loadOrigins(lease.Origins()), syncRequests: make(chan chan struct{})}
+	return &cookieSyncer{
+		lease:        lease,
+		warn:         warn,
+		origins:      loadOrigins(lease.Origins()),
+		syncRequests: make(chan chan struct{}),
+	}
 }
 
 // start gives the browser the saved cookies, and saves its cookies from then on.
@@ -135,7 +140,10 @@ func (s *cookieSyncer) sync(ctx context.Context) {
 func (s *cookieSyncer) syncOrFail(ctx context.Context) error {
 	s.sync(ctx)
 	if s.isFailing.Load() {
-		return api.Errorf(api.StorageInvalid, "the profile cannot be saved, so the logins will not last. The runner's log says why")
+		return api.Errorf(
+			api.StorageInvalid,
+			"the profile cannot be saved, so the logins will not last. The runner's log says why",
+		)
 	}
 	return nil
 }

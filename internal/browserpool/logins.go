@@ -130,7 +130,14 @@ func (t transfer) try(state *browser.StorageState) (refused []string, err error)
 	}
 	state.Cookies = slices.DeleteFunc(state.Cookies, func(cookie browser.Cookie) bool {
 		if !isAccepted[keyOf(cookie)] {
-			refused = append(refused, fmt.Sprintf("the cookie %.60q of %s, which the browser refused or replaced", cookie.Name, cookie.Domain))
+			refused = append(
+				refused,
+				fmt.Sprintf(
+					"the cookie %.60q of %s, which the browser refused or replaced",
+					cookie.Name,
+					cookie.Domain,
+				),
+			)
 		}
 		return !isAccepted[keyOf(cookie)]
 	})
@@ -142,9 +149,9 @@ func (t transfer) add(state *browser.StorageState) error {
 	for _, site := range state.Origins {
 		t.instance.cookies.origins.add(site.Origin)
 	}
-	err := own.AddStorage(t.call, state.Origins)
+	err := own.SetCookies(t.call, state.Cookies, false)
 	if err == nil {
-		err = own.SetCookies(t.call, state.Cookies, false)
+		err = own.AddStorage(t.call, state.Origins)
 	}
 	if err != nil {
 		return api.Errorf(api.CommandFailed, "only a part may have been imported: %v. Then import again", err)
@@ -153,7 +160,11 @@ func (t transfer) add(state *browser.StorageState) error {
 }
 
 // ExportLogins reads the logins of the profile that spec names.
-func (p *Pool) ExportLogins(ctx context.Context, spec api.SessionSpec, siteNames []string) (read api.Logins, err error) {
+func (p *Pool) ExportLogins(
+	ctx context.Context,
+	spec api.SessionSpec,
+	siteNames []string,
+) (read api.Logins, err error) {
 	sites, err := logins.ParseSites(siteNames)
 	if err := cmp.Or(err, p.options.Profiles.CheckExists(spec.Profile)); err != nil {
 		return read, err
@@ -177,7 +188,10 @@ func (p *Pool) ReadLogins(
 		return read, err
 	}
 	if len(sites) == 0 || source.Kind().IsOurs() {
-		return read, api.Errorf(api.InvalidArgument, "a browser has many logins. Name each site to take with --site HOST")
+		return read, api.Errorf(
+			api.InvalidArgument,
+			"a browser has many logins. Name each site to take with --site HOST",
+		)
 	}
 	spec.Profile = ""
 	err = p.withBrowser(ctx, Request{Backend: source, Spec: spec}, func(t transfer) (err error) {

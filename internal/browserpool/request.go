@@ -132,8 +132,11 @@ func (r Request) checkCanShare(first Request) error {
 		first.Spec.Launch.Serves(r.Spec.Launch)
 	switch {
 	case r.reviewsRequests && !first.reviewsRequests:
-		return api.Errorf(api.ProfileBusy, "this session's browser was opened with no --confirm rule for requests, so it "+
-			"cannot hold any. Close the sessions that share its profile (`wheelhouse status` lists them) and any window of theirs")
+		return api.Errorf(
+			api.ProfileBusy,
+			"this session's browser was opened with no --confirm rule for requests, so it "+
+				"cannot hold any. Close the sessions that share its profile (`wheelhouse status` lists them) and any window of theirs",
+		)
 	case agrees:
 	case r.Spec.Profile != "":
 		return api.Errorf(api.ProfileBusy, "profile %q is open with another policy or browser. "+

@@ -28,6 +28,7 @@ import (
 	"wheelhouse/internal/panel"
 	pdfworker "wheelhouse/internal/pdf/worker"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/profile"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
 	"wheelhouse/internal/secrets"
@@ -141,15 +142,19 @@ func machineOptions(dir home.Dir, settings config.Settings, scratch string) runn
 
 // secretKeyOf returns the one place in which the key for secrets is looked for. A relative path starts at the home.
 func secretKeyOf(dir home.Dir, settings config.Settings) secrets.Key {
+	isInUse := func() bool {
+		stored, _ := (&secrets.Store{Path: dir.Secrets()}).List() // a use reports a file that cannot be read
+		return len(stored.Secrets) > 0 || profile.AnyHasPasskeys(dir.Profiles())
+	}
 	path := cmp.Or(settings.SecretKey, dir.SecretKey())
 	if path == secrets.Keyring {
-		return secrets.Key{KeyringAccount: string(dir)}
+		return secrets.Key{KeyringAccount: string(dir), IsInUse: isInUse}
 	}
 	if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
 		path = filepath.Join(string(dir), path)
 	}
 	absolute, _ := home.Absolute(path) // the first use reports a bad path
-	return secrets.Key{File: cmp.Or(absolute, path)}
+	return secrets.Key{File: cmp.Or(absolute, path), IsInUse: isInUse}
 }
 
 func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, err error) {

@@ -38,8 +38,8 @@ type frontEnd struct {
 	// fallback is the session to use if none is named.
 	fallback api.SessionSpec
 	local    *rpc.Client
-	// serverKnowsTrust is set once a server has said that it knows secrets and rules.
-	serverKnowsTrust atomic.Bool
+	// serverKnowsRules is set once a server has said that it knows secrets and rules.
+	serverKnowsRules atomic.Bool
 
 	mu             sync.Mutex // guards cachedTemplate and remote
 	cachedTemplate *api.Call
@@ -68,18 +68,20 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 
 // checkServerKnowsTrust keeps a call from a server of an earlier release, which would ignore its rules.
 func (f *frontEnd) checkServerKnowsTrust(ctx context.Context, remote *protocol.Client, call *api.Call) error {
-	if call == nil || !call.Session.UsesTrust() || f.serverKnowsTrust.Load() {
+	if call == nil || !call.Session.UsesSecretsOrRules() || f.serverKnowsRules.Load() {
 		return nil
 	}
 	status, err := remote.Status(ctx)
 	if err != nil {
 		return err
 	}
-	if status.Runner == nil || status.Runner.Offer == nil || !status.Runner.Offer.Trust {
-		return api.Errorf(api.RunnerTooOld,
-			"nothing ran, because the server is too old for --confirm, --secrets and --passkeys. Its admin must upgrade it")
+	if status.Runner == nil || status.Runner.Offer == nil || !status.Runner.Offer.SecretsAndRules {
+		return api.Errorf(
+			api.RunnerTooOld,
+			"nothing ran, because the server is too old for --confirm, --secrets and --passkeys. Its admin must upgrade it",
+		)
 	}
-	f.serverKnowsTrust.Store(true)
+	f.serverKnowsRules.Store(true)
 	return nil
 }
 

@@ -38,29 +38,34 @@ func newTransfer(cmd *cobra.Command, profileName string, sites []string) (api.Lo
 func profileImportCommand(o owner) *cobra.Command {
 	var source string
 	var sites []string
-	cmd := o.command("import", "NAME", "Add logins to a profile", func(cmd *cobra.Command, args []string, with operatorUser) error {
-		transfer, err := newTransfer(cmd, args[0], sites)
-		if err != nil {
-			return err
-		}
-		read, err := readLogins(cmd, source, transfer)
-		if err != nil {
-			return err
-		}
-		if len(read.Taken) == 0 {
-			return logins.NothingToImport(read.LeftOut)
-		}
-		transfer.State, transfer.Sites = read.State, nil
-		return with(func(operator api.Operator) error {
-			imported, err := operator.ImportLogins(cmd.Context(), transfer)
+	cmd := o.command(
+		"import",
+		"NAME",
+		"Add logins to a profile",
+		func(cmd *cobra.Command, args []string, with operatorUser) error {
+			transfer, err := newTransfer(cmd, args[0], sites)
 			if err != nil {
 				return err
 			}
-			printLines(cmd.OutOrStdout(), fmt.Sprintf("Imported into profile %q:", args[0]), imported.Taken)
-			printLines(cmd.OutOrStdout(), "Left out:", append(read.LeftOut, imported.LeftOut...))
-			return nil
-		})
-	})
+			read, err := readLogins(cmd, source, transfer)
+			if err != nil {
+				return err
+			}
+			if len(read.Taken) == 0 {
+				return logins.NothingToImport(read.LeftOut)
+			}
+			transfer.State, transfer.Sites = read.State, nil
+			return with(func(operator api.Operator) error {
+				imported, err := operator.ImportLogins(cmd.Context(), transfer)
+				if err != nil {
+					return err
+				}
+				printLines(cmd.OutOrStdout(), fmt.Sprintf("Imported into profile %q:", args[0]), imported.Taken)
+				printLines(cmd.OutOrStdout(), "Left out:", append(read.LeftOut, imported.LeftOut...))
+				return nil
+			})
+		},
+	)
 	cmd.Long = "Add cookies, local storage and IndexedDB to a profile, which may be in use. --from takes:\n\n" +
 		"  FILE       a storageState of Playwright's, a cookies.txt or a JSON list of cookies; - is standard input\n" +
 		"  URL        the CDP address of a running browser\n" +
@@ -87,7 +92,10 @@ func readLogins(cmd *cobra.Command, source string, transfer api.LoginTransfer) (
 	}
 	transfer.Source = source
 	if source == api.Extension && len(transfer.Sites) > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Open wheelhouse's popup in your browser, and answer for each site within two minutes.")
+		fmt.Fprintln(
+			cmd.ErrOrStderr(),
+			"Open wheelhouse's popup in your browser, and answer for each site within two minutes.",
+		)
 	} else if source != api.Extension && !strings.Contains(source, "://") {
 		transfer.Source = "http://" + source
 	}
@@ -132,29 +140,34 @@ func printLines(out io.Writer, heading string, lines []string) {
 func profileExportCommand(o owner) *cobra.Command {
 	var sites []string
 	var output string
-	cmd := o.command("export", "NAME", "Print a profile's logins, as Playwright's storageState", func(cmd *cobra.Command, args []string, with operatorUser) error {
-		transfer, err := newTransfer(cmd, args[0], sites)
-		if err != nil {
-			return err
-		}
-		return with(func(operator api.Operator) error {
-			exported, err := operator.ExportLogins(cmd.Context(), transfer)
+	cmd := o.command(
+		"export",
+		"NAME",
+		"Print a profile's logins, as Playwright's storageState",
+		func(cmd *cobra.Command, args []string, with operatorUser) error {
+			transfer, err := newTransfer(cmd, args[0], sites)
 			if err != nil {
 				return err
 			}
-			data, _ := json.MarshalIndent(exported.State, "", "  ") // it came as JSON
-			if data = append(data, '\n'); output == "-" {
-				_, err = cmd.OutOrStdout().Write(data)
-			} else {
-				err = atomicfile.Write(output, data, atomicfile.Options{Unlocked: true})
-			}
-			if err == nil {
-				printLines(cmd.ErrOrStderr(), "Exported:", exported.Taken)
-				printLines(cmd.ErrOrStderr(), "Left out:", exported.LeftOut)
-			}
-			return err
-		})
-	})
+			return with(func(operator api.Operator) error {
+				exported, err := operator.ExportLogins(cmd.Context(), transfer)
+				if err != nil {
+					return err
+				}
+				data, _ := json.MarshalIndent(exported.State, "", "  ") // it came as JSON
+				if data = append(data, '\n'); output == "-" {
+					_, err = cmd.OutOrStdout().Write(data)
+				} else {
+					err = atomicfile.Write(output, data, atomicfile.Options{Unlocked: true})
+				}
+				if err == nil {
+					printLines(cmd.ErrOrStderr(), "Exported:", exported.Taken)
+					printLines(cmd.ErrOrStderr(), "Left out:", exported.LeftOut)
+				}
+				return err
+			})
+		},
+	)
 	cmd.Long = "Print a profile's cookies, local storage and IndexedDB. Whoever has that text is signed in."
 	cmd.Flags().StringSliceVar(&sites, "site", nil, siteUsage)
 	cmd.Flags().StringVarP(&output, "output", "o", "-", "write to this `FILE`, which only you can read")

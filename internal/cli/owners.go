@@ -16,7 +16,10 @@ import (
 type owner struct{ isAccount bool }
 
 // command returns a command whose run gets the arguments after any ACCOUNT, and a way to reach the owner's things.
-func (o owner) command(verb, arguments, short string, run func(*cobra.Command, []string, operatorUser) error) *cobra.Command {
+func (o owner) command(
+	verb, arguments, short string,
+	run func(*cobra.Command, []string, operatorUser) error,
+) *cobra.Command {
 	words := strings.Fields(arguments)
 	if o.isAccount {
 		words = slices.Insert(words, 0, "ACCOUNT")
@@ -31,7 +34,9 @@ func (o owner) command(verb, arguments, short string, run func(*cobra.Command, [
 				return run(cmd, args, func(use func(api.Operator) error) error { return withOperator(cmd, use) })
 			}
 			return run(cmd, args[1:], func(use func(api.Operator) error) error {
-				return withAdminSocket(func(socket rpc.Handler) error { return use(fleet.AdminOperator(socket, args[0])) })
+				return withAdminSocket(
+					func(socket rpc.Handler) error { return use(fleet.AdminOperator(socket, args[0])) },
+				)
 			})
 		},
 	}

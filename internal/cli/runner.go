@@ -66,7 +66,9 @@ func runnerCommand() *cobra.Command {
 			options := machineOptions(dir, settings, socket.Scratch)
 			options.Home, options.Defaults = dir.Joined(), defaults
 			if !settings.SecretCommands {
-				options.NoSecretCommands = errors.New("it comes from a command, and this runner was started without --secret-commands")
+				options.NoSecretCommands = errors.New(
+					"it comes from a command, and this runner was started without --secret-commands",
+				)
 			}
 			dial := func(ctx context.Context) (io.ReadWriteCloser, error) {
 				return dialer.Dial(ctx, protocol.RunnerPath)
@@ -115,7 +117,7 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 		Protocol:    protocol.Version,
 		Oldest:      protocol.OldestVersion,
 		Version:     version.String(),
-		Features:    []string{protocol.Attachments, protocol.Trust},
+		Features:    []string{protocol.Attachments, protocol.SecretsAndRules},
 		MaxSessions: options.MaxSessions,
 		Policy:      options.Defaults.Network.Policy,
 	}

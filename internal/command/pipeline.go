@@ -181,6 +181,7 @@ func (r *Request) runUnlessHookRefuses() (result any, err error) {
 	if r.Tab == nil || r.Command.Spec().Effect != Input {
 		return r.Command.run(r)
 	}
+	r.Approvals.ForgetOutcome()
 	wasDeclined := r.Tab.WatchForDeclinedNavigation()
 	result, err = r.Command.run(r)
 	if err == nil {

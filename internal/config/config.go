@@ -284,7 +284,12 @@ func (s *Settings) table() []setting {
 		{"join", "the `STRING` that the server's admin got for this runner", &s.Service.Join, nil},
 		{"notifyUrl", "send a POST to this `URL` when an agent wants a person", &s.NotifyURL, s.checkNotifyURL},
 		{"keepDownloads", "keep the downloads of a managed session when it closes", &s.KeepDownloads, nil},
-		{"secretCommands", "run the commands of secrets, which the server's admin sets, on this runner", &s.SecretCommands, nil},
+		{
+			"secretCommands",
+			"run the commands of secrets, which the server's admin sets, on this runner",
+			&s.SecretCommands,
+			nil,
+		},
 		{"secretKey", "", &s.SecretKey, nil},
 		{"recordMaxMiB", "", &s.RecordMaxMiB, between(&s.RecordMaxMiB, 1, 1<<20)},
 		{"recordMaxDays", "", &s.RecordMaxDays, between(&s.RecordMaxDays, 1, 3650)},
@@ -377,8 +382,10 @@ var (
 				"device viewport userAgent locale timezone grantPermissions initScript storageState testIdAttribute",
 		),
 		MachineKeys...)
-	RunnerKeys = append(strings.Fields("join server maxSessions notifyUrl keepDownloads secretCommands"), MachineKeys...)
-	ServeKeys  = append(
+	RunnerKeys = append(
+		strings.Fields("join server maxSessions notifyUrl keepDownloads secretCommands"),
+		MachineKeys...)
+	ServeKeys = append(
 		strings.Fields(
 			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput "+
 				"notifyUrl keepDownloads",

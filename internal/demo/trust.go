@@ -36,7 +36,12 @@ func memberSite(password string, wasCancelled *atomic.Bool) http.Handler {
 			wasCancelled.Store(true)
 			fmt.Fprint(w, "<h1>Your berth is cancelled</h1>")
 		case r.PostFormValue("password") == password:
-			render(w, loginHTML, true, map[string]string{"member": r.PostFormValue("name") + ", with the password " + password})
+			render(
+				w,
+				loginHTML,
+				true,
+				map[string]string{"member": r.PostFormValue("name") + ", with the password " + password},
+			)
 			fmt.Fprint(w, `<form method="post" action="/cancel"><button>Cancel the berth</button></form>`)
 		default:
 			render(w, loginHTML, false, nil)
@@ -56,7 +61,9 @@ func (d Trust) Run(ctx context.Context) error {
 	origin := "http://" + address
 	fmt.Fprintf(d.Out, "# You store a password, and start the agent with it and with a rule\n"+
 		"$ wheelhouse secret set %s --origin %s\n$ wheelhouse mcp --secrets %[1]s --confirm click:cancel\n\n", d.Name, origin)
-	if err := d.SetSecret(api.Secret{SecretInfo: api.SecretInfo{Name: d.Name, Origins: []string{origin}}, Value: password}); err != nil {
+	if err := d.SetSecret(
+		api.Secret{SecretInfo: api.SecretInfo{Name: d.Name, Origins: []string{origin}}, Value: password},
+	); err != nil {
 		return err
 	}
 	ask := func(_ context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {

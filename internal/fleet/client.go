@@ -263,8 +263,11 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
 			placement.Runner)
 	}
-	if r := c.server.runners.get(placement.Runner); call.Session.UsesTrust() && !r.has(protocol.Trust) {
-		return nil, errLacksTrust(r)
+	if r := c.server.runners.get(
+		placement.Runner,
+	); call.Session.UsesSecretsOrRules() &&
+		!r.has(protocol.SecretsAndRules) {
+		return nil, errIgnoresRules(r)
 	}
 	call.Fleet.Secrets = c.server.secrets.forCall(c.ID, call.Session.Secrets)
 	c.rememberRunner(session.Name, placement.Runner)

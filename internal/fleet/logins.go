@@ -118,10 +118,11 @@ func (s *Server) transferLogins(ctx context.Context, account state.Account, requ
 
 // chooseForTransfer chooses a runner as for a session with secrets, but needs no free slot on it.
 func (p *placer) chooseForTransfer(account state.Account, candidates []runner) (runner, error) {
+	withSecret := api.SessionSpec{Secrets: []string{"any"}} // the release that has secrets also has transfers
 	for i := range candidates {
 		candidates[i].MaxSessions += candidates[i].Sessions
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.chooseLocked(account, api.Call{Session: api.SessionSpec{Passkeys: true}}, candidates)
+	return p.chooseLocked(account, api.Call{Session: withSecret}, candidates)
 }

@@ -290,8 +290,8 @@ func compareLoad(a, b runner) int {
 	)
 }
 
-// errLacksTrust keeps a session from a runner that would ignore its rules.
-func errLacksTrust(r runner) *api.Error {
+// errIgnoresRules keeps a session from a runner that would ignore its rules.
+func errIgnoresRules(r runner) *api.Error {
 	if !r.Online {
 		return errOffline(r)
 	}
@@ -312,8 +312,8 @@ func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 		return api.Errorf(api.RunnerTooOld,
 			"runner %q (wheelhouse %s) and the server are too far apart in version. "+
 				"The server's admin must upgrade the older one", r.Name, r.Version)
-	case call.Session.UsesTrust() && !r.has(protocol.Trust):
-		return errLacksTrust(r)
+	case call.Session.UsesSecretsOrRules() && !r.has(protocol.SecretsAndRules):
+		return errIgnoresRules(r)
 	case r.State == disabled || r.State == draining:
 		return api.Errorf(api.RunnerDisabled,
 			"runner %q is %s, and takes no new session. Try again later, or tell the server's admin",

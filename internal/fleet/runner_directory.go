@@ -130,7 +130,7 @@ func installationOf(runners []runner) api.Installation {
 // has one. It is managed, and so runs no page script, only if every runner's policy is.
 func (d *runnerDirectory) offer(runners []runner) api.Offer {
 	settings, _ := d.state.Settings.Get("", "")
-	offer := api.Offer{Off: settings.Value.Off, Managed: true, Trust: true}
+	offer := api.Offer{Off: settings.Value.Off, Managed: true, SecretsAndRules: true}
 	for _, r := range runners {
 		if r.has(protocol.Computer) && !offer.Off.Computer {
 			offer.Desktop = true

@@ -62,14 +62,20 @@ func (s *secretStore) forCall(account string, names []string) (sent []api.SentSe
 	for _, name := range names {
 		row, exists := s.state.Secrets.Get(account, name)
 		if !exists {
-			sent = append(sent, api.SentSecret{Secret: api.Secret{SecretInfo: api.SecretInfo{Name: name}}, Failure: errNoSecret(name)})
+			sent = append(
+				sent,
+				api.SentSecret{Secret: api.Secret{SecretInfo: api.SecretInfo{Name: name}}, Failure: errNoSecret(name)},
+			)
 			continue
 		}
 		secret, err := s.key.OpenSecret(account, row.Value)
 		each := api.SentSecret{Secret: secret}
 		if err != nil { // the error has a path of the server's
 			slog.Warn("a secret cannot be decrypted", "secret", name, "error", err)
-			each.Failure = api.Errorf(api.SecretUnavailable, "the server cannot decrypt it. Its log tells the admin why")
+			each.Failure = api.Errorf(
+				api.SecretUnavailable,
+				"the server cannot decrypt it. Its log tells the admin why",
+			)
 		}
 		sent = append(sent, each)
 	}

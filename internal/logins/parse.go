@@ -71,7 +71,9 @@ func parse(data []byte) (_ *browser.StorageState, err error) {
 	case len(text) == 0:
 		err = errors.New("it is empty")
 	case bytes.HasPrefix(text, []byte("SQLite format")):
-		err = errors.New("it is a browser's own database, which wheelhouse does not read. --from extension asks a browser")
+		err = errors.New(
+			"it is a browser's own database, which wheelhouse does not read. --from extension asks a browser",
+		)
 	case text[0] == '[':
 		err = textutil.DecodeJSONFile(data, &saved.Cookies)
 	case text[0] == '{':
@@ -187,7 +189,8 @@ func (saved savedCookie) normalized() (browser.Cookie, error) {
 		TopLevelSite         string
 		HasCrossSiteAncestor *bool
 	}
-	if json.Unmarshal(saved.PartitionKey, &cookie.PartitionKey) != nil && json.Unmarshal(saved.PartitionKey, &key) == nil {
+	if json.Unmarshal(saved.PartitionKey, &cookie.PartitionKey) != nil &&
+		json.Unmarshal(saved.PartitionKey, &key) == nil {
 		cookie.PartitionKey, cookie.HasCrossSiteAncestor = key.TopLevelSite, key.HasCrossSiteAncestor
 	}
 	return cookie, nil

@@ -66,7 +66,11 @@ func ParseSites(names []string) (sites Sites, err error) {
 		}
 		suffix, isListed := publicsuffix.PublicSuffix(host)
 		if suffix == host && !isAddress(host) && (isListed || strings.Contains(host, ".")) {
-			return nil, api.Errorf(api.InvalidArgument, "--site %s would take the logins of many owners' sites. Name one", host)
+			return nil, api.Errorf(
+				api.InvalidArgument,
+				"--site %s would take the logins of many owners' sites. Name one",
+				host,
+			)
 		}
 		parsed, _ := parseAddress(name) // it has a host
 		origins := []string{"https://" + parsed.Host(), "http://" + parsed.Host()}
@@ -112,7 +116,10 @@ func (sites Sites) Origins(known []string, cookies []browser.Cookie) (origins []
 		candidates = append(candidates, "https://"+strings.TrimPrefix(cookie.Domain, "."))
 	}
 	for _, candidate := range candidates {
-		if origin := driver.OriginOf(candidate); origin != "" && sites.have(hostOf(origin)) && !slices.Contains(origins, origin) {
+		if origin := driver.OriginOf(
+			candidate,
+		); origin != "" && sites.have(hostOf(origin)) &&
+			!slices.Contains(origins, origin) {
 			origins = append(origins, origin)
 		}
 	}
@@ -137,7 +144,10 @@ func (sites Sites) Select(state *browser.StorageState, now time.Time) (kept *bro
 		origin := driver.OriginOf(stored.Origin)
 		switch {
 		case origin == "":
-			leftOut = append(leftOut, fmt.Sprintf("the storage of %.100q, which is no http or https origin", stored.Origin))
+			leftOut = append(
+				leftOut,
+				fmt.Sprintf("the storage of %.100q, which is no http or https origin", stored.Origin),
+			)
 		case !sites.have(hostOf(origin)):
 			others = append(others, hostOf(origin))
 		case !stored.IsEmpty():
@@ -147,7 +157,10 @@ func (sites Sites) Select(state *browser.StorageState, now time.Time) (kept *bro
 	}
 
 	if expired != nil {
-		leftOut = append(leftOut, fmt.Sprintf("%s that had expired, of %s", counted(len(expired), "cookie"), named(expired)))
+		leftOut = append(
+			leftOut,
+			fmt.Sprintf("%s that had expired, of %s", counted(len(expired), "cookie"), named(expired)),
+		)
 	}
 	if others != nil {
 		leftOut = append(leftOut, "the sites that were not named: "+named(others))

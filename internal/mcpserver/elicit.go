@@ -24,6 +24,9 @@ import (
 // approvalsInterval is how long a call runs before its approvals are first read, and the pause between readings.
 const approvalsInterval = 200 * time.Millisecond
 
+// maxReadFailures is how many readings in a row may fail before the open forms are closed.
+const maxReadFailures = 3
+
 const answerSchema = `{"type":"object","properties":{` +
 	`"note":{"type":"string","title":"Note for the agent (optional)","maxLength":4000}}}`
 
@@ -41,18 +44,24 @@ func formFor(approval api.Approval) *mcp.ElicitParams {
 	lines := []string{"The agent asks: " + strconv.Quote(approval.Subject)}
 	switch approval.Kind {
 	case api.ApproveRequest:
-		lines = []string{fmt.Sprintf("Send this request? %s %s", approval.Method, textutil.Quote(approval.URL))}
+		lines = []string{fmt.Sprintf("Send this request? %s %s", approval.Method, strconv.Quote(approval.URL))}
 	case api.ApproveControl:
-		lines = []string{fmt.Sprintf("Activate %s on %s?", textutil.Quote(approval.Subject), cmp.Or(approval.URL, "the desktop"))}
+		lines = []string{
+			fmt.Sprintf("Activate %s on %s?", strconv.Quote(approval.Subject), cmp.Or(approval.URL, "the desktop")),
+		}
 	}
 	for _, field := range approval.Fields[:min(len(approval.Fields), maxFields)] {
-		lines = append(lines, fmt.Sprintf("%s = %s", textutil.Quote(field.Name), textutil.Quote(field.Value)))
+		lines = append(lines, fmt.Sprintf("%s = %s", strconv.Quote(field.Name), strconv.Quote(field.Value)))
 	}
 	if approval.IsPartial || len(approval.Fields) > maxFields {
 		lines = append(lines, "The request has more than is shown here.")
 	}
 	lines = append(lines, "Accept to approve it, or decline.")
-	return &mcp.ElicitParams{Mode: "form", Message: strings.Join(lines, "\n"), RequestedSchema: json.RawMessage(answerSchema)}
+	return &mcp.ElicitParams{
+		Mode:            "form",
+		Message:         strings.Join(lines, "\n"),
+		RequestedSchema: json.RawMessage(answerSchema),
+	}
 }
 
 // approvalsOf reads and answers the approvals of one session.
@@ -72,6 +81,33 @@ func (a approvalsOf) pending(ctx context.Context, cursor uint64) (api.ApprovalLi
 	return list, err
 }
 
+// watch calls changed with the pending approvals, at each change and every few seconds, until that reports false
+// or ctx ends. A short call ends before the first reading.
+func (a approvalsOf) watch(ctx context.Context, changed func(pending []api.Approval) (goesOn bool)) {
+	var last api.ApprovalList
+	failures := 0
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(approvalsInterval << failures):
+		}
+		list, err := a.pending(ctx, last.Cursor)
+		switch {
+		case err == nil:
+			last, failures = list, 0
+		case failures < maxReadFailures:
+			failures++
+			continue
+		default: // a runner that has gone has none
+			last = api.ApprovalList{}
+		}
+		if !changed(last.Approvals) {
+			return
+		}
+	}
+}
+
 // answer passes on what the user did with a form. A form that was dismissed leaves its approval to the panel.
 func (a approvalsOf) answer(ctx context.Context, id string, form *mcp.ElicitResult) {
 	if form == nil || form.Action != "accept" && form.Action != "decline" {
@@ -85,23 +121,24 @@ func (a approvalsOf) answer(ctx context.Context, id string, form *mcp.ElicitResu
 // runWithForms runs a call, and sends a form for each approval. A form stays open after the call, until it is
 // answered here or in the panel.
 func (s *server) runWithForms(ctx context.Context, session *mcp.ServerSession, call api.Call) (*api.Result, error) {
-	var isRunning, leftApprovals atomic.Bool
-	isRunning.Store(true)
+	// Reading stops with a call that leaves no approval. Otherwise it stops once the last form has closed.
+	reading, stopReading := context.WithCancel(s.clientCtx)
+	var isOver atomic.Bool
 	task.Go(func() {
+		defer stopReading()
 		approvals, forms := s.approvalsOf(call), map[string]context.CancelFunc{}
-		var list api.ApprovalList
-		for s.clientCtx.Err() == nil && (len(forms) > 0 || isRunning.Load() || leftApprovals.Load()) {
-			time.Sleep(approvalsInterval)
-			if isOver := !isRunning.Load(); isOver && !leftApprovals.Swap(false) && len(forms) == 0 {
-				return
-			}
-			list, _ = approvals.pending(s.clientCtx, list.Cursor) // a runner that has gone has none
-			s.updateForms(session, approvals, list.Approvals, forms)
-		}
+		defer s.updateForms(session, approvals, nil, forms)
+		approvals.watch(reading, func(pending []api.Approval) bool {
+			s.updateForms(session, approvals, pending, forms)
+			return len(forms) > 0 || !isOver.Load()
+		})
 	})
-	defer isRunning.Store(false)
 	result, err := s.service.Run(ctx, call)
-	leftApprovals.Store(err == nil && result.HasApprovals)
+	if err == nil && !result.HasApprovals {
+		stopReading()
+	}
+	// A reading that began before the call ended may not have its last approval.
+	time.AfterFunc(2*approvalsInterval, func() { isOver.Store(true) })
 	return result, err
 }
 

@@ -92,27 +92,33 @@ func (s *server) runResumably(
 		}
 	}
 
-	for {
-		isDone := false
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	task.Go(func() {
+		defer stopReading()
 		select {
 		case <-running.done:
-			isDone = true
-		case <-time.After(approvalsInterval):
-		case <-ctx.Done():
-			running.cancel()
-			<-running.done
-			return running.result, nil, running.err
+		case <-reading.Done():
 		}
-		if !isDone || running.err == nil && running.result.HasApprovals {
-			list, _ := approvals.pending(ctx, 0) // the panel can still answer
-			if forms := running.suspendFor(list.Approvals); forms != nil {
-				return nil, forms, nil
-			}
-		}
-		if isDone {
-			return running.result, nil, running.err
+	})
+	approvals.watch(reading, func(pending []api.Approval) bool {
+		forms = running.suspendFor(pending)
+		return forms == nil
+	})
+	if forms != nil {
+		return nil, forms, nil
+	}
+	if ctx.Err() != nil {
+		running.cancel()
+	}
+	<-running.done
+	if ctx.Err() == nil && running.err == nil && running.result.HasApprovals {
+		list, _ := approvals.pending(ctx, 0) // the panel can still answer
+		if forms := running.suspendFor(list.Approvals); forms != nil {
+			return nil, forms, nil
 		}
 	}
+	return running.result, nil, running.err
 }
 
 func (s *server) startResumable(ctx context.Context, call api.Call) *resumableCall {

@@ -3,6 +3,7 @@ package profile
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -16,7 +17,15 @@ type File struct{ path string }
 func (l *Lease) Origins() File { return File{filepath.Join(l.dir, "origins.json")} }
 
 // Passkeys returns the file with the profile's passkeys.
-func (l *Lease) Passkeys() File { return File{filepath.Join(l.dir, "passkeys.json")} }
+func (l *Lease) Passkeys() File { return File{filepath.Join(l.dir, passkeysFile)} }
+
+const passkeysFile = "passkeys.json"
+
+// AnyHasPasskeys reports whether a profile in that folder has passkeys.
+func AnyHasPasskeys(profilesDir string) bool {
+	found, _ := fs.Glob(os.DirFS(profilesDir), "*/"+passkeysFile) // the pattern is valid
+	return len(found) > 0
+}
 
 type fileContent struct {
 	Format  int             `json:"format"`

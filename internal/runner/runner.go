@@ -93,9 +93,12 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 		MaxFileBytes: options.MaxFileBytes,
 		NoBrowser:    options.NoBrowser,
 		FoldersDir:   dir.Sessions(),
-		HiddenDirs:   slices.DeleteFunc([]string{string(options.Home), options.Scratch, options.SecretKey.File}, isEmpty),
-		Panel:        options.Panel,
-		IsOwnPage:    m.isOwnPage,
+		HiddenDirs: slices.DeleteFunc(
+			[]string{string(options.Home), options.Scratch, options.SecretKey.File},
+			isEmpty,
+		),
+		Panel:     options.Panel,
+		IsOwnPage: m.isOwnPage,
 		Browsers: browserpool.New(browserpool.Options{
 			Scratch:    options.Scratch,
 			Profiles:   profile.Store(dir.Profiles()),

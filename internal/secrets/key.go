@@ -39,6 +39,8 @@ type Key struct {
 	// File is the path of the key's file. If it is empty, the key is the keyring's entry for KeyringAccount.
 	File           string
 	KeyringAccount string
+	// IsInUse, if set, reports whether the home has anything encrypted. A key that is missing is then not made anew.
+	IsInUse func() bool
 }
 
 // A Box is a value encrypted with XChaCha20-Poly1305. It is stored, so its JSON is part of the formats.
@@ -59,7 +61,7 @@ func (k Key) unavailable(format string, args ...any) error {
 }
 
 const startAfresh = "Restore it, or correct secretKey in the settings. " +
-	"If it is lost for good, remove what was encrypted with it, and set that again"
+	"If it is lost for good, remove every secret and each profile's passkeys.json, and set them again"
 
 // Seal encrypts a value. Open needs the same label. usedKeyID is that of the boxes which are stored already.
 // Only if it is empty may a key that is missing be made.
@@ -67,7 +69,7 @@ func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
 	creating.Lock()
 	defer creating.Unlock()
 	key, err := k.read()
-	if errors.Is(err, fs.ErrNotExist) && usedKeyID == "" {
+	if errors.Is(err, fs.ErrNotExist) && usedKeyID == "" && (k.IsInUse == nil || !k.IsInUse()) {
 		key, err = k.create()
 	}
 	if err := k.check(key, err, cmp.Or(usedKeyID, idOf(key))); err != nil {

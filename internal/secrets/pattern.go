@@ -37,8 +37,17 @@ func newPattern(name, value string) *pattern {
 
 // namedSpellings are the escapes of HTML and of forms that do not follow from a character's number.
 var namedSpellings = map[rune][]string{
-	'&': {"&amp;", "&amp;amp;", `\u0026amp;`}, '<': {"&lt;"}, '>': {"&gt;"}, '"': {"&quot;"}, '\'': {"&apos;", "&#039;"},
-	' ': {"+", "%2B", "\u00a0", "&nbsp;"}, '\u00a0': {" ", "&nbsp;"},
+	'&': {
+		"&amp;",
+		"&amp;amp;",
+		`\u0026amp;`,
+	},
+	'<':      {"&lt;"},
+	'>':      {"&gt;"},
+	'"':      {"&quot;"},
+	'\'':     {"&apos;", "&#039;"},
+	' ':      {"+", "%2B", "\u00a0", "&nbsp;"},
+	'\u00a0': {" ", "&nbsp;"},
 }
 
 // spellingsOf returns a character as it is, and as it is written in a URL, JSON, JavaScript, Markdown, HTML

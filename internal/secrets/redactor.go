@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -106,7 +108,10 @@ func (r *Redactor) Text(text string) string {
 func (m *matcher) find(text string) (matches []match) {
 	for at := 0; at < len(text); at++ {
 		if text[at] == placeholderStart[0] { // a value may be a part of a placeholder, which must stay as it is
-			i := slices.IndexFunc(m.patterns, func(p *pattern) bool { return strings.HasPrefix(text[at:], p.placeholder) })
+			i := slices.IndexFunc(
+				m.patterns,
+				func(p *pattern) bool { return strings.HasPrefix(text[at:], p.placeholder) },
+			)
 			if i >= 0 {
 				at += len(m.patterns[i].placeholder) - 1
 				continue
@@ -160,12 +165,28 @@ func (m *matcher) findInBase64(text string) (matches []match) {
 	return matches
 }
 
-// Bytes is Text for the content of a file or a body. It leaves an image as it is.
+// screenshotTypes are left as they are. The signatures of other images, such as BM, can start a text.
+var screenshotTypes = []string{"image/png", "image/jpeg", "image/webp"}
+
+var jsonNumber = regexp.MustCompile(`-?\d[\d.eE+-]*`)
+
+// Bytes is Text for the content of a file or a body. JSON stays valid, and a screenshot stays as it is.
 func (r *Redactor) Bytes(data []byte) []byte {
-	if r.IsEmpty() || len(data) == 0 || strings.HasPrefix(http.DetectContentType(data), "image/") {
+	if r.IsEmpty() || len(data) == 0 || slices.Contains(screenshotTypes, http.DetectContentType(data)) {
 		return data
 	}
-	return []byte(r.Text(string(data)))
+	redacted := []byte(r.Text(string(data)))
+	if bytes.Equal(redacted, data) || json.Valid(redacted) || !json.Valid(data) {
+		return redacted
+	}
+	return r.redactJSON(data, nil, func(syntax []byte) []byte {
+		return jsonNumber.ReplaceAllFunc(syntax, func(number []byte) []byte {
+			if changed := r.Text(string(number)); changed != string(number) {
+				return strconv.AppendQuote(nil, changed)
+			}
+			return number
+		})
+	})
 }
 
 // JSON redacts each string of valid JSON, which stays valid. The value of a key in bytesKeys is a []byte.
@@ -173,12 +194,17 @@ func (r *Redactor) JSON(encoded []byte, bytesKeys ...string) []byte {
 	if r.IsEmpty() {
 		return encoded
 	}
+	return r.redactJSON(encoded, bytesKeys, func(syntax []byte) []byte { return syntax })
+}
+
+// redactJSON passes what is between the strings through betweenStrings.
+func (r *Redactor) redactJSON(encoded []byte, bytesKeys []string, betweenStrings func([]byte) []byte) []byte {
 	var redacted []byte
 	var previous string
 	for rest := encoded; ; {
 		start := bytes.IndexByte(rest, '"')
 		if start < 0 {
-			return append(redacted, rest...)
+			return append(redacted, betweenStrings(rest)...)
 		}
 		end := endOfString(rest, start)
 		literal := rest[start:end]
@@ -188,7 +214,7 @@ func (r *Redactor) JSON(encoded []byte, bytesKeys ...string) []byte {
 		if changed := r.stringOfJSON(text, isBytes); changed != text {
 			literal, _ = json.Marshal(changed) // a string cannot fail
 		}
-		redacted = append(append(redacted, rest[:start]...), literal...)
+		redacted = append(append(redacted, betweenStrings(rest[:start])...), literal...)
 		previous, rest = text, rest[end:]
 	}
 }

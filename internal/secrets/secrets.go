@@ -120,7 +120,10 @@ func NormalizeOrigin(given string) (string, error) {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme() != "http" && parsed.Scheme() != "https" || strings.Contains(parsed.Host(), "*") {
-		return "", invalid("%.200q is not an origin. Give each one whole, such as https://shop.example, with no *", given)
+		return "", invalid(
+			"%.200q is not an origin. Give each one whole, such as https://shop.example, with no *",
+			given,
+		)
 	}
 	return parsed.Protocol() + "//" + parsed.Host(), nil
 }

@@ -23,8 +23,10 @@ import (
 func TestAValueIsRedactedInItsCommonEncodings(t *testing.T) {
 	alphabet := []rune(`abXY01 &<>"'\/%+=é港😀`)
 	encodings := map[string]func(string) string{
-		"plain": func(text string) string { return text },
-		"query": url.QueryEscape, "path": url.PathEscape, "HTML": html.EscapeString,
+		"plain":            func(text string) string { return text },
+		"query":            url.QueryEscape,
+		"path":             url.PathEscape,
+		"HTML":             html.EscapeString,
 		"query in a query": func(text string) string { return url.QueryEscape(url.QueryEscape(text)) },
 		"JSON":             func(text string) string { encoded, _ := json.Marshal(text); return string(encoded) },
 		"hexadecimal":      func(text string) string { return hex.EncodeToString([]byte(text)) },
@@ -44,7 +46,8 @@ func TestAValueIsRedactedInItsCommonEncodings(t *testing.T) {
 		redactor.Add("shop", string(value)+"q")
 		for name, encode := range encodings {
 			got := redactor.Text("before " + encode(string(value)+"q") + " after")
-			if !strings.HasPrefix(got, "before ") || !strings.HasSuffix(got, " after") || strings.Count(got, "[secret:shop]") != 1 {
+			if !strings.HasPrefix(got, "before ") || !strings.HasSuffix(got, " after") ||
+				strings.Count(got, "[secret:shop]") != 1 {
 				t.Fatalf("seed %d, %s: %q", seed, name, got)
 			}
 			if again := redactor.Text(got); again != got {
@@ -82,11 +85,18 @@ func TestAnEditCannotSendASecretElsewhere(t *testing.T) {
 	if err := store.Set(shopSecret("kittiwake")); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := store.Get("shop"); err != nil || got.Value != "kittiwake" || got.Origins[0] != "https://shop.example" {
+	if got, err := store.Get(
+		"shop",
+	); err != nil || got.Value != "kittiwake" ||
+		got.Origins[0] != "https://shop.example" {
 		t.Fatalf("got %v, %v", got, err)
 	}
 	data, _ := os.ReadFile(store.Path)
-	if err := os.WriteFile(store.Path, bytes.ReplaceAll(data, []byte("shop.example"), []byte("thief.example")), 0o600); err != nil {
+	if err := os.WriteFile(
+		store.Path,
+		bytes.ReplaceAll(data, []byte("shop.example"), []byte("thief.example")),
+		0o600,
+	); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := store.Get("shop"); err == nil || got.Value != "" {
@@ -159,8 +169,33 @@ func TestACommandThatHangsOrPrintsNothingUsefulGivesNoValue(t *testing.T) {
 		if strings.HasPrefix(command, "sleep") {
 			options.CommandTimeout = 50 * time.Millisecond
 		}
-		if _, err := resolve(t, stored, options); !api.HasCode(err, api.SecretUnavailable) || !strings.Contains(err.Error(), cause) {
+		if _, err := resolve(
+			t,
+			stored,
+			options,
+		); !api.HasCode(err, api.SecretUnavailable) ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gave %v", command, err)
 		}
+	}
+}
+
+func TestABodyIsRedactedWhateverItStartsWithAndStaysValidJSON(t *testing.T) {
+	var redactor secrets.Redactor
+	redactor.Add("code", "2026")
+	for body, want := range map[string]string{
+		"BMW,2026":                   "BMW,[secret:code]",
+		`{"year":2026,"on":"2026."}`: `{"year":"[secret:code]","on":"[secret:code]."}`,
+	} {
+		if got := string(redactor.Bytes([]byte(body))); got != want {
+			t.Errorf("%s became %s", body, got)
+		}
+	}
+}
+
+func TestAKeyThatIsMissingIsNotMadeAnewWhileAnythingNeedsIt(t *testing.T) {
+	key := secrets.Key{File: filepath.Join(t.TempDir(), "key"), IsInUse: func() bool { return true }}
+	if _, err := key.Seal("label", nil, ""); !api.HasCode(err, api.SecretUnavailable) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -35,8 +36,10 @@ type Set struct {
 	options SetOptions
 	// Redactor knows every value that the session has been given.
 	Redactor *Redactor
-	// learned is done once the Redactor has the stored values.
-	learned sync.Once
+	// isKeyMissing is set once the key could not be read. A locked keyring would hold up every later call.
+	isKeyMissing atomic.Bool
+	// learned has, as its keys, the names whose stored values the Redactor has been given.
+	learned sync.Map
 
 	// mu guards the fields below.
 	mu       sync.Mutex
@@ -69,21 +72,24 @@ func (s *Set) Close() { logRedactors.Delete(s.Redactor) }
 // Prepare is called before each call, with what a fleet's server sent for it. It gives the Redactor the values
 // that are known without running a command, since a site may show one that an earlier session typed.
 func (s *Set) Prepare(sent []api.SentSecret) {
-	learn := func() {
-		for _, name := range s.options.Names {
-			if secret, err := s.get(name); err == nil && !secret.IsCommand && !secret.TOTP { // a use reports an error
-				s.Redactor.Add(name, secret.Value)
-			}
-		}
-	}
-	if s.options.Get != nil {
-		s.learned.Do(learn)
-		return
-	}
+	isStoredHere := s.options.Get != nil
 	s.mu.Lock()
 	s.received = sent
 	s.mu.Unlock()
-	learn()
+	for _, name := range s.options.Names {
+		if _, isLearned := s.learned.Load(name); isStoredHere && (isLearned || s.isKeyMissing.Load()) {
+			continue
+		}
+		secret, err := s.get(name)
+		if err != nil { // a use reports the error
+			s.isKeyMissing.Store(api.HasCode(err, api.SecretUnavailable))
+			continue
+		}
+		s.learned.Store(name, true)
+		if !secret.IsCommand && !secret.TOTP {
+			s.Redactor.Add(name, secret.Value)
+		}
+	}
 }
 
 func (s *Set) get(name string) (api.Secret, error) {
@@ -95,7 +101,10 @@ func (s *Set) get(name string) (api.Secret, error) {
 	i := slices.IndexFunc(s.received, func(sent api.SentSecret) bool { return sent.Name == name })
 	switch {
 	case i < 0:
-		return api.Secret{}, api.Errorf(api.SecretUnknown, "on a server, each client that uses it must name it in --secrets")
+		return api.Secret{}, api.Errorf(
+			api.SecretUnknown,
+			"on a server, each client that uses it must name it in --secrets",
+		)
 	case s.received[i].Failure != nil:
 		return s.received[i].Secret, s.received[i].Failure
 	}
@@ -142,6 +151,7 @@ func (s *Set) Find(name string) (*Secret, error) {
 	if err != nil {
 		return nil, cannotUse(name, err)
 	}
+	s.isKeyMissing.Store(false)
 	return &Secret{SecretInfo: stored.SecretInfo, IsCode: stored.TOTP, set: s, stored: stored.Value}, nil
 }
 

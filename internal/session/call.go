@@ -37,8 +37,10 @@ type RunOptions struct {
 func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions) (answer *api.Result) {
 	traits := tools.TraitsOf(request)
 	isSubagent := request.Context.Subagent()
+	s.secrets.Prepare(request.Fleet.Secrets)
 	if traits.IsStatus && !isSubagent {
 		if status := s.statusWhileParked(ctx); status != nil {
+			s.finishResult(status)
 			return status
 		}
 	}
@@ -52,7 +54,6 @@ func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions)
 		defer s.Control.Touch()
 	}
 
-	s.secrets.Prepare(request.Fleet.Secrets)
 	grant := s.Control.Grant()
 	call := command.BeginCall(command.CallOptions{
 		Env:        s.agentEnv(request),

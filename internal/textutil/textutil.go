@@ -30,6 +30,18 @@ func Ellipsize(text string, maxBytes int) string {
 	return strings.ToValidUTF8(text[:maxBytes], "") + "…"
 }
 
+// EllipsizeURL is Ellipsize for a URL. It keeps a value of the query whole or not at all, since a secret that has
+// been cut is not redacted.
+func EllipsizeURL(address string, maxBytes int) string {
+	if len(address) > maxBytes {
+		kept := address[:maxBytes]
+		if equals := strings.LastIndexAny(kept, "=&"); strings.Contains(kept[:max(equals, 0)], "?") {
+			maxBytes = equals + 1
+		}
+	}
+	return Ellipsize(address, maxBytes)
+}
+
 // Quote returns a page's text in double quotes, so that a model cannot mistake it for wheelhouse's
 // own words. It keeps at most 500 bytes of the text.
 func Quote(text string) string { return strconv.Quote(Ellipsize(text, 500)) }

@@ -345,7 +345,10 @@ func (r *Recorder) ApprovalEnded(a api.Approval, outcome approval.Outcome) {
 	if outcome.IsApproved {
 		step.Kind = api.StepApproved
 	}
-	step.Result = strings.Join(slices.DeleteFunc([]string{outcome.Why, outcome.Note}, func(s string) bool { return s == "" }), ": ")
+	step.Result = strings.Join(
+		slices.DeleteFunc([]string{outcome.Why, outcome.Note}, func(s string) bool { return s == "" }),
+		": ",
+	)
 	r.add(step)
 }
 

@@ -4,6 +4,9 @@ import { connect } from './connect.mjs';
 import { cli, person, until } from './person.mjs';
 import { longTest } from './short.mjs';
 
+/** Only Linux has a desktop. */
+const desktopTest = process.platform === 'linux' ? longTest : () => {};
+
 /** Starts an application on a desktop, and has a person take that over. */
 async function driving(t, application, command) {
   const agent = await connect(['--session', application, '--computer', 'sandbox']);
@@ -24,7 +27,7 @@ async function driving(t, application, command) {
   return { ...own, copy, prints };
 }
 
-longTest('a long paste and a save both arrive before a handback that follows at once', async (t) => {
+desktopTest('a long paste and a save both arrive before a handback that follows at once', async (t) => {
   const { page, copy, handBack, prints } = await driving(t, 'mousepad', 'touch notes.txt; mousepad notes.txt');
   await copy('x'.repeat(200_001));
   await page.keyboard.press('Control+v');
@@ -37,7 +40,7 @@ longTest('a long paste and a save both arrive before a handback that follows at 
   assert.equal(await page.getByText('Your control has lapsed').count(), 0);
 });
 
-longTest('a terminal takes a paste with Shift', async (t) => {
+desktopTest('a terminal takes a paste with Shift', async (t) => {
   const { page, copy, handBack, prints } = await driving(t, 'lxterminal', "lxterminal -e 'head -n 1 > line.txt'");
   await copy('from the person');
   await page.keyboard.press('Control+Shift+V');
@@ -46,15 +49,14 @@ longTest('a terminal takes a paste with Shift', async (t) => {
   await prints('cat line.txt', 'from the person');
 });
 
-longTest("a file manager pastes the file that was copied in it, and not the person's own clipboard", async (t) => {
+desktopTest("a file manager pastes the file that was copied in it, and not the person's own clipboard", async (t) => {
   const setUp = 'mkdir from to; echo fees > from/fees.txt; pcmanfm "$PWD/from"';
-  const { page, copy, handBack, prints, shows } = await driving(t, 'pcmanfm', setUp);
+  const { page, copy, handBack, prints } = await driving(t, 'pcmanfm', setUp);
   await copy('the password');
-  for (const key of ['Control+a', 'Control+c', 'Control+t']) await page.keyboard.press(key);
+  for (const key of ['Control+a', 'Control+c', 'Control+l', 'End', 'Backspace', 'Backspace', 'Backspace', 'Backspace'])
+    await page.keyboard.press(key, { delay: 100 });
+  await page.keyboard.type('to\n', { delay: 100 });
   await page.keyboard.press('Control+v');
-  await shows('the question of the name', 640, 400, () => true);
-  await page.waitForTimeout(1500);
-  await page.screenshot({ path: '/tmp/shots/fm.png' });
   await handBack();
   await prints('cat to/fees.txt', 'fees');
 });

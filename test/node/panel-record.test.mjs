@@ -148,7 +148,9 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
   ]);
 
   // What was downloaded before a lapse can still be kept from the agent.
-  await page.route('**/computer/renew', (route) => route.continue({ url: route.request().url().replace('renew', 'release') }));
+  await page.route('**/computer/renew', (route) =>
+    route.continue({ url: route.request().url().replace('renew', 'release') }),
+  );
   await page.getByText('Control lapsed, so the agent stays paused').waitFor();
   await page.unrouteAll();
   await takeOver();

@@ -19,7 +19,16 @@ const url = await serveSite({
 for (const [name, device] of Object.entries({ desk: { viewport: { width: 1440, height: 900 } }, phone: PHONE })) {
   test(`a person adds a secret, and answers each kind of approval, on a ${name}`, async (t) => {
     const { page, button, shot } = await person(t, `trust-${name}`, device);
-    const agent = await connect(['--session', name, '--secrets', name, '--confirm', 'click:pay', '--confirm', 'writes']);
+    const agent = await connect([
+      '--session',
+      name,
+      '--secrets',
+      name,
+      '--confirm',
+      'click:pay',
+      '--confirm',
+      'writes',
+    ]);
     t.after(() => agent.client.close().then(() => cli('end', '--close', name)));
     const cell = async (code) => {
       const { content } = await agent.client.callTool({ name: 'js', arguments: { code } });
@@ -44,7 +53,9 @@ for (const [name, device] of Object.entries({ desk: { viewport: { width: 1440, h
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), device.viewport.width);
     assert.doesNotMatch(await page.content(), /kittiwake77/);
 
-    const paying = cell(`await page.getByLabel('Password').fill(secret('${name}')); await page.click('button'); await page.title()`);
+    const paying = cell(
+      `await page.getByLabel('Password').fill(secret('${name}')); await page.click('button'); await page.title()`,
+    );
     await page.getByText('Activate "Pay now"').waitFor();
     await until('the title', async () => (await page.title()).startsWith('(1)'));
     await page.getByRole('link', { name: 'Open' }).click();
@@ -67,7 +78,8 @@ for (const [name, device] of Object.entries({ desk: { viewport: { width: 1440, h
     assert.match(await paying, /=> Paid/);
     assert.deepEqual(sent, ['kittiwake77']);
 
-    const asking = cell(`await page.goto('${url}'); await page.getByLabel('To').fill(await agent.human.askSecret('The code by SMS'));
+    const asking =
+      cell(`await page.goto('${url}'); await page.getByLabel('To').fill(await agent.human.askSecret('The code by SMS'));
       await agent.human.confirm('Close the account?')`);
     await page.getByLabel('Password or code').fill('481516');
     await shot('ask');

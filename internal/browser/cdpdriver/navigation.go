@@ -70,7 +70,7 @@ func (p *page) ExplainLoad(load driver.LoadOutcome) error {
 	if !load.IsErrorPage || load.ErrorCode == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
 		return nil
 	}
-	url := textutil.Ellipsize(load.URL, 300)
+	url := textutil.EllipsizeURL(load.URL, 300)
 	code, cause := p.explainProxyError(load.URL, load.ErrorCode)
 	why, isKnown := loadFailureAdvice[strings.TrimPrefix(code, "net::ERR_")]
 	switch {

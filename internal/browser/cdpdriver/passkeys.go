@@ -101,7 +101,11 @@ func (p *page) addAuthenticator() {
 		defer keys.mu.Unlock()
 		keys.authenticators[p] = &authenticator{added.AuthenticatorID, map[string]int{}}
 		for _, key := range keys.all {
-			cdp.Send(p.session, addPasskey, passkeyMessage{AuthenticatorID: added.AuthenticatorID, Passkey: key}).Forget()
+			cdp.Send(
+				p.session,
+				addPasskey,
+				passkeyMessage{AuthenticatorID: added.AuthenticatorID, Passkey: key},
+			).Forget()
 		}
 	})
 }
@@ -142,7 +146,11 @@ func (keys *passkeys) onChange(from *page, e *passkeyMessage) {
 		for _, old := range keys.all {
 			if isReplaced(old) {
 				other.removals[old.ID]++
-				cdp.Send(p.session, removePasskey, passkeyMessage{AuthenticatorID: other.id, PasskeyID: old.ID}).Forget()
+				cdp.Send(
+					p.session,
+					removePasskey,
+					passkeyMessage{AuthenticatorID: other.id, PasskeyID: old.ID},
+				).Forget()
 			}
 		}
 		if !isDeleted {

@@ -57,7 +57,12 @@ func (b *Browser) startReviewing(ctx context.Context) error {
 			maySend = b.review(life, request, holding)
 		})
 	})
-	_, err := callBrowser(ctx, b, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}})
+	_, err := callBrowser(
+		ctx,
+		b,
+		fetch.Enable,
+		fetch.EnableParams{Patterns: []*fetch.RequestPattern{{URLPattern: "*"}}},
+	)
 	return err
 }
 

@@ -13,6 +13,10 @@ import { normalize, textOf } from './text.ts';
 
 const CONTROL_ROLES = wordSet('button checkbox link menuitem menuitemcheckbox menuitemradio option radio switch tab');
 const CONTROLS = 'a, area, button, summary, input:is([type=button], [type=submit], [type=reset], [type=image])';
+/** The nearest of these around a control says what it acts on. */
+const SURROUNDINGS = 'dialog, form, li, tr, [role=dialog], [role=alertdialog], [role=listitem], [role=row]';
+/** A countdown or an age changes while a person decides, and does not make it another action. */
+const TIMES = /\d+(:\d\d)+|\d+ ?(s|sec|seconds?|min|minutes?)\b/g;
 const FRAMES = 'iframe, frame, object, embed';
 /** An element with no role counts as a control if its text is this short, since any element can have a listener. */
 const MAX_PLAIN_NAME = 60;
@@ -73,12 +77,26 @@ function controlsOfKey({ key, isShortcut }: ActivationParams, focused: Element):
   return [...[...highlighted, focused].flatMap(controlsAround), ...(submits ? defaultButton(formOf(focused)) : [])];
 }
 
-/** Returns the text of the fields that go with a control, so that a yes does not cover other values. */
+function surroundingsOf(control: Element): Element[] {
+  const around: Element[] = [];
+  for (let node = flatParent(control); node; node = flatParent(node))
+    if (matchesCSS(node, SURROUNDINGS)) around.push(node);
+  const dialog = around.find((element) => matchesCSS(element, 'dialog, [role$=dialog]'));
+  return [...around.slice(0, 1), ...(dialog ? [dialog] : [])];
+}
+
+/** Returns the values and the text that go with a control, so that a yes does not cover another action. */
 function fieldsOf(control: Element): string {
   const form = formOf(control);
-  const fields = selectAll(document, 'input:not([type=hidden]), select, textarea') as HTMLInputElement[];
-  const own = fields.filter((field) => !form || field.form === form);
-  return JSON.stringify(own.map((field) => [isSecret(field) || field.value, isChecked(field)]));
+  const fields = selectAll(document, 'input, select, textarea') as HTMLInputElement[];
+  const own = fields.filter((field) => (form ? field.form === form : field.type !== 'hidden'));
+  const texts = [...surroundingsOf(control), ...selectAll(document, '[contenteditable]')].map((each) => textOf(each));
+  return JSON.stringify([
+    own.map((field) => [isSecret(field) || field.value, isChecked(field)]),
+    texts.map((text) => normalize(text).replace(TIMES, '')),
+    form?.getAttribute('action'),
+    control.getAttribute('href'),
+  ]);
 }
 
 function describeControls(controls: Element[]): Activation {
@@ -121,7 +139,7 @@ function expectInput(params: ActivationParams, checked: Element[]): void {
   listeners.checkedAt = performance.now();
   listeners.check = (event) => {
     if (performance.now() > expiry || /move$/.test(event.type) || event instanceof MouseEvent !== Boolean(params.point))
-      return;
+      return false;
     if (!isBlocked) {
       const receiver = event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement();
       const controls = controlsOf(params, receiver);
@@ -130,10 +148,11 @@ function expectInput(params: ActivationParams, checked: Element[]): void {
       if (isBlocked) report({ kind: 'unchecked' });
       else listeners.check = undefined;
     }
-    if (!isBlocked) return;
+    if (!isBlocked) return false;
     event.preventDefault();
     event.stopImmediatePropagation();
     if (event.type === 'keyup') listeners.check = undefined;
+    return true;
   };
 }
 

@@ -19,8 +19,8 @@ export function report(message: Report): void {
 
 interface ListenerState {
   watch?: (event: Event) => void;
-  /** Set by activation.ts. It comes before the guard, which does not see an event that it stops. */
-  check?: (event: Event) => void;
+  /** Set by activation.ts. It reports whether it stopped the event, which the guard then does not see. */
+  check?: (event: Event) => boolean;
   checkedAt?: number;
   /** The last keydown event. Any keyup clears it. */
   keyDown?: Event;
@@ -37,8 +37,7 @@ export function installListeners(): ListenerState {
       if (event.type === 'keydown') state.keyDown = event;
       if (event.type === 'keyup') state.keyDown = undefined;
       if (event.type === 'dragstart') return report({ kind: 'dragstart' });
-      state.check?.(event);
-      if (!event.cancelBubble) state.watch?.(event);
+      if (!state.check?.(event)) state.watch?.(event);
     },
   };
   shared[key] = state;

@@ -36,7 +36,7 @@ export interface ActivatedFrame {
 /** An activation is what one document says of a press or a key. If Frame is set, the input goes into that. */
 export interface Activation {
   controls: ActivatedControl[];
-  /** Fields is the text of the fields that go with the controls. */
+  /** Fields has the values and the text that go with the controls. */
   fields: string;
   frame?: ActivatedFrame;
 }

@@ -7,7 +7,7 @@ import { editingHost } from './editors.ts';
 import { NotActionableError, OperationError } from './errors.ts';
 import type { ElementParams, InsertedSecret, InsertSecretParams, SecretField, SecretKey } from './operations.gen.ts';
 import { describe, elementByNumber, numberOf } from './refs.ts';
-import { withholdField } from './secrets.ts';
+import { insertSecretText, mask, withholdField } from './secrets.ts';
 import { nextFrame } from './stability.ts';
 import { isDisabled, isEditor, isField, isReadOnly, isVisible } from './states.ts';
 
@@ -76,6 +76,7 @@ export async function insertSecret(params: InsertSecretParams): Promise<Inserted
   if (!isUsable(field)) return { number: 0, isWhole: false };
 
   if (isField(field)) withholdField(field);
+  else mask(editingHost(field) as HTMLElement);
   const replaces = isFirst ? params.replaces : numberOf(field) !== params.number;
   if (replaces && isField(field)) field.select();
   else if (replaces) getSelection()?.selectAllChildren(field);
@@ -85,8 +86,7 @@ export async function insertSecret(params: InsertSecretParams): Promise<Inserted
     (!key || (sendKey('keydown', field, text, key) && sendKey('keypress', field, text, key))) &&
     field.dispatchEvent(new InputEvent('beforeinput', init));
   if (isWanted && !isUsable(field)) return { number: 0, isWhole: false };
-  if (isWanted && !document.execCommand('insertText', false, text))
-    throw new OperationError(`${describe(field)} did not take the text`);
+  if (isWanted && !insertSecretText(text)) throw new OperationError(`${describe(field)} did not take the text`);
   if (key) sendKey('keyup', focusedElement() ?? field, text, key);
   const isWhole = Boolean(key) || !replaces || !field.isConnected || !isField(field) || field.value === text;
   return { number: numberOf(field), isWhole };

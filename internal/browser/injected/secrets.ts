@@ -10,7 +10,14 @@ interface KnownPasswords {
   values: Map<Element, string>;
   /** The fields that were given a secret which is no password, such as the boxes of a code. */
   plainFields: WeakSet<Element>;
+  /** What each field held after the last edit in it. Such a value is no copy that the page made. */
+  edited: WeakMap<Element, string>;
+  /** What each field held once a secret had been typed, and whether it still does. */
+  secrets: WeakMap<Element, { text: string; isPresent: boolean }>;
+  isInsertingSecret: boolean;
 }
+
+type Field = HTMLInputElement | HTMLTextAreaElement;
 
 const MAX_VALUES = 16;
 /** What one box of a code holds is too short to know a copy of it by. */
@@ -18,7 +25,14 @@ const MAX_BOX_LENGTH = 3;
 const SECURITY = '-webkit-text-security';
 
 const shared = globalThis as unknown as { withholding?: boolean; hasSecret?: boolean; passwords?: KnownPasswords };
-shared.passwords ??= { fields: new WeakSet(), values: new Map(), plainFields: new WeakSet() };
+shared.passwords ??= {
+  fields: new WeakSet(),
+  values: new Map(),
+  plainFields: new WeakSet(),
+  edited: new WeakMap(),
+  secrets: new WeakMap(),
+  isInsertingSecret: false,
+};
 const known = shared.passwords;
 
 export const hidesPasswords = (): boolean => shared.withholding === true || shared.hasSecret === true;
@@ -32,11 +46,22 @@ export const whyWithheld = (): string =>
 const isMasked = (field: Element): boolean =>
   getComputedStyle(field).getPropertyValue(SECURITY).replace('none', '') !== '';
 
+/**
+ * Reports whether the page has copied a password into a field. What was typed there is not compared,
+ * since the answer would confirm a guess.
+ */
+function holdsCopy(field: Field): boolean {
+  if (field.value === '' || known.edited.get(field) === field.value) return false;
+  const [original] = [...known.values].find(([, value]) => value === field.value) ?? [];
+  const secret = original && known.secrets.get(original);
+  if (secret) known.secrets.set(field, { ...secret });
+  return original !== undefined;
+}
+
 /** Reports whether a field holds a password, even while the page shows it as plain text. */
 export function isSecret(element: EventTarget | undefined): boolean {
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
-  if (element.type === 'password' || (element.value !== '' && [...known.values.values()].includes(element.value)))
-    known.fields.add(element);
+  if (holdsCopy(element) || element.type === 'password') known.fields.add(element);
   return known.fields.has(element) || /password/i.test(element.autocomplete) || isMasked(element);
 }
 
@@ -47,20 +72,49 @@ export function isSecret(element: EventTarget | undefined): boolean {
 const maskObserver = new MutationObserver(() => {
   const roots = new Set([document, ...[...known.values.keys()].map((field) => field.getRootNode() as ParentNode)]);
   for (const field of [...roots].flatMap((root) => [...root.querySelectorAll<HTMLInputElement>('input, textarea')]))
-    if (field.type !== 'password' && isSecret(field) && !isMasked(field))
-      field.style.setProperty(SECURITY, 'disc', 'important');
+    if (field.type !== 'password' && isSecret(field) && !isMasked(field)) mask(field);
 });
 
-/** Withholds and masks a field from now on. It is called before a secret goes into the field. */
-export function withholdField(field: HTMLInputElement | HTMLTextAreaElement): void {
-  shared.hasSecret = true;
-  known.fields.add(field);
-  if (field.type === 'password') return;
-  known.plainFields.add(field);
-  field.style.setProperty(SECURITY, 'disc', 'important');
+/** Draws an element's text as dots. */
+export function mask(element: HTMLElement): void {
+  element.style.setProperty(SECURITY, 'disc', 'important');
 }
 
-function remember(field: HTMLInputElement): void {
+/** Withholds and masks a field from now on. It is called before a secret goes into the field. */
+export function withholdField(field: Field): void {
+  shared.hasSecret = true;
+  known.fields.add(field);
+  const root = field.getRootNode();
+  if (root instanceof ShadowRoot) watchSecrets(root); // the window does not see into a closed one
+  if (field.type === 'password') return;
+  known.plainFields.add(field);
+  mask(field);
+}
+
+/** Inserts a secret, or a character of one, into the element that has the focus. It reports success. */
+export function insertSecretText(text: string): boolean {
+  known.isInsertingSecret = true;
+  try {
+    return document.execCommand('insertText', false, text);
+  } finally {
+    known.isInsertingSecret = false;
+  }
+}
+
+/**
+ * Lets a field hold all of a secret or none of it, since a part could be guessed from how the page
+ * reacts to it. An edit that would leave a part leaves only what it inserted.
+ */
+function keepSecretWhole(field: Field, { inputType, data }: InputEvent): void {
+  if (known.isInsertingSecret) known.secrets.set(field, { text: field.value, isPresent: true });
+  const secret = known.secrets.get(field);
+  if (!secret) return;
+  const wasPresent = secret.isPresent;
+  secret.isPresent = field.value.includes(secret.text);
+  if (!secret.isPresent && (wasPresent || /^history/.test(inputType))) field.value = data ?? '';
+}
+
+function remember(field: Field): void {
   const isBox = known.plainFields.has(field) && field.value.length <= MAX_BOX_LENGTH;
   known.values.delete(field);
   known.values.set(field, isBox ? '' : field.value);
@@ -69,18 +123,34 @@ function remember(field: HTMLInputElement): void {
     maskObserver.observe(root, { subtree: true, childList: true, attributeFilter: ['type', 'style'] });
 }
 
+const targetOf = (event: Event): EventTarget | undefined => event.composedPath()[0];
+
+function noteFocus(event: Event): void {
+  isSecret(targetOf(event));
+}
+
+function noteInput(event: Event): void {
+  const field = targetOf(event);
+  if (!hidesPasswords() || !(field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement)) return;
+  if (event.isTrusted && event instanceof InputEvent) {
+    keepSecretWhole(field, event);
+    known.edited.set(field, field.value);
+  }
+  if (isSecret(field)) remember(field);
+}
+
+function preventCopy(event: Event): void {
+  if (hidesPasswords() && isSecret(targetOf(event))) event.preventDefault();
+}
+
 /**
  * Records password fields as they are used, because the agent may first read one after it has been
  * revealed.
  */
-export function watchSecrets(): void {
-  const on = (types: string, handle: (event: Event, target?: EventTarget) => unknown): void => {
-    for (const type of types.split(' '))
-      addEventListener(type, (event) => handle(event, event.composedPath()[0]), true);
-  };
-  on('focusin', (_, target) => isSecret(target));
-  on('input', (_, target) => isSecret(target) && hidesPasswords() && remember(target as HTMLInputElement));
-  on('copy cut dragstart', (event, target) => hidesPasswords() && isSecret(target) && event.preventDefault());
+export function watchSecrets(root: EventTarget = window): void {
+  root.addEventListener('focusin', noteFocus, true);
+  root.addEventListener('input', noteInput, true);
+  for (const type of ['copy', 'cut', 'dragstart']) root.addEventListener(type, preventCopy, true);
 }
 
 let masking = false;

@@ -89,9 +89,33 @@ function writeStore(database: IDBDatabase, { name, autoIncrement, records, index
   }
 }
 
+/** How long a page gets to close a database when it is asked to. */
+const CLOSE_DATABASE_MS = 2000;
+
+/**
+ * Reports whether a page keeps a database open. A deletion would then wait, and happen later with nothing to
+ * replace the data. So this asks for an upgrade in its place, and aborts that.
+ */
+function isKeptOpen({ name = '', version = 0 }: IDBDatabaseInfo): Promise<boolean> {
+  return new Promise((resolve) => {
+    const upgrade = indexedDB.open(name, version + 1);
+    upgrade.onupgradeneeded = (): void => upgrade.transaction?.abort();
+    upgrade.onerror = (): void => resolve(false);
+    setTimeout(() => resolve(true), CLOSE_DATABASE_MS);
+  });
+}
+
 /** With `keepsOthers`, it replaces only the items and the databases that `site` has. */
 async function writeStorage(site: SiteStorage, keepsOthers: boolean = false): Promise<void> {
-  const replaced = keepsOthers ? (site.indexedDB ?? []) : await indexedDB.databases();
+  const isReplaced = ({ name }: IDBDatabaseInfo): boolean =>
+    !keepsOthers || (site.indexedDB ?? []).some((database) => database.name === name);
+  const replaced = (await indexedDB.databases()).filter(isReplaced);
+  for (const database of replaced)
+    if (await isKeptOpen(database))
+      throw new Error(
+        `a page keeps the database ${JSON.stringify(database.name)} open, so the storage of ${location.origin} ` +
+          'was left as it is. Close the tabs of that site',
+      );
   for (const { name = '' } of replaced) await resultOf(indexedDB.deleteDatabase(name));
   if (!keepsOthers) localStorage.clear();
   for (const { name, value } of site.localStorage ?? []) localStorage.setItem(name, value);

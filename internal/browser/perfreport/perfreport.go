@@ -244,7 +244,7 @@ func requestLines(requests []Request) []string {
 		outcome := cmp.Or(textutil.Ellipsize(r.Outcome, 40), fmt.Sprintf("%d kB", r.Bytes/1000))
 		lines = append(
 			lines,
-			fmt.Sprintf("- %s: %s %s (%s)", ms(r.Duration), r.Method, textutil.Ellipsize(r.URL, 90), outcome),
+			fmt.Sprintf("- %s: %s %s (%s)", ms(r.Duration), r.Method, textutil.EllipsizeURL(r.URL, 90), outcome),
 		)
 	}
 	return lines

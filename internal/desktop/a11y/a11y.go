@@ -246,7 +246,10 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 			return reply, err
 		}
 		// The screen is free during the wait, so the tool then runs again from its start.
-		if _, err := c.approvals.Require(ctx, approval.ControlQuestion(held.rule, held.key.name, held.key)); err != nil {
+		if _, err := c.approvals.Require(
+			ctx,
+			approval.ControlQuestion(held.rule, held.key.name, held.key),
+		); err != nil {
 			return Reply{}, err
 		}
 		approved = held.key

@@ -48,8 +48,8 @@ const (
 	Browser     = "browser"
 	Computer    = "computer"
 	Attachments = "attachments"
-	// Trust stands for secrets, approvals, passkeys, and the import and export of logins.
-	Trust = "trust"
+	// SecretsAndRules stands for secrets, approvals, passkeys, and the import and export of logins.
+	SecretsAndRules = "trust"
 )
 
 // The RPC methods. A request about a session or a profile names the account in its rpc.Route.

@@ -55,7 +55,10 @@ export class Remote {
   }
 
   get driving(): boolean {
-    return this.#hold !== undefined && this.scene?.controlId === this.#hold.controlId && this.scene.mode === 'human';
+    const hold = this.#hold;
+    if (!hold || this.scene?.controlId !== hold.controlId || this.scene.mode !== 'human') return false;
+    // Input is refused until a picture from after the takeover has been drawn, which takes a desktop a moment.
+    return !this.onDesktop || this.#frame === undefined || this.#frame.generation >= hold.generation;
   }
 
   get #hold(): Hold | undefined {
@@ -140,7 +143,9 @@ export class Remote {
       const image = picture && (await createImageBitmap(picture).catch(() => undefined));
       if (socket !== this.#socket) return;
       if (image && frame) this.viewer.picture(image, frame);
+      const wasDriving = this.driving;
       this.#frame = frame;
+      if (this.driving !== wasDriving) this.viewer.changed();
       if (socket?.readyState === WebSocket.OPEN) socket.send('{"seen":true}');
     });
   }

@@ -36,6 +36,8 @@ export interface Approval {
   /** Rule is the rule that holds it. IsAdminRule is set if an admin made that, so only a person can answer. */
   rule?: string;
   isAdminRule?: boolean;
+  /** IsDuringTakeover is set for a request that was made while a person had control. */
+  isDuringTakeover?: boolean;
   /** URL is the address of the request, of the control's page, or of the origin that gets a secret. */
   method?: string;
   url?: string;

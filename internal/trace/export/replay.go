@@ -136,7 +136,8 @@ func declinedActions(steps []api.Step) map[int64]bool {
 			continue
 		}
 		for _, step := range slices.Backward(steps) {
-			sendsInput := step.Kind == api.StepAction && step.Action.On != api.OnExpect && step.Action.Method != "waitFor"
+			sendsInput := step.Kind == api.StepAction && step.Action.On != api.OnExpect &&
+				step.Action.Method != "waitFor"
 			if sendsInput && step.At <= declined.At-declined.DurationMs {
 				isDeclined[step.ID] = true
 				break
