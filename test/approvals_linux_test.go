@@ -307,7 +307,7 @@ func TestAClientWithFormsIsAskedAndItsCellRunsOnce(t *testing.T) {
 	for i, version := range []string{"2025-11-25", "2026-07-28"} {
 		forms, actions := make(chan string, 10), make(chan string, 10)
 		client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
-			ElicitationHandler: func(ctx context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			ElicitationHandler: func(_ context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				forms <- form.Params.Message
 				return &mcp.ElicitResult{Action: <-actions}, nil
 			},
