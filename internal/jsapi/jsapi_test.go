@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/approval"
 	"wheelhouse/internal/browser"
 	"wheelhouse/internal/browser/driver"
 	"wheelhouse/internal/command"
@@ -18,6 +19,7 @@ import (
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/jsvm/worker"
 	"wheelhouse/internal/proc"
+	"wheelhouse/internal/secrets"
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +30,12 @@ func TestMain(m *testing.M) {
 }
 
 func TestAFeatureThatIsOffIsRefusedInGoAndLeftOutOfTheManual(t *testing.T) {
-	env := command.Env{IsManaged: true, Browsers: browser.NewSet(browser.Options{Kind: driver.Attached})}
+	env := command.Env{
+		Secrets:   noSecrets,
+		Approvals: noApprovals,
+		IsManaged: true,
+		Browsers:  browser.NewSet(browser.Options{Kind: driver.Attached}),
+	}
 	for _, method := range []string{"evaluate", "setContent", "cookies.get", "user.history", "visibility.set"} {
 		if command.ForCells(method) == nil {
 			t.Fatal("there is no command", method)
@@ -61,7 +68,7 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 	call := command.BeginCall(command.CallOptions{
 		Actor: api.ByAgent,
 		Gate:  grant,
-		Env: command.Env{
+		Env: command.Env{Secrets: noSecrets, Approvals: noApprovals,
 			Browsers: browser.NewSet(browser.Options{}),
 			Files:    files.NewFolder(t.TempDir(), "s").View(api.Workspace{}),
 		},
@@ -78,3 +85,8 @@ func TestCommandsStopAtTheGate(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+var (
+	noSecrets   = secrets.NewSet(secrets.SetOptions{})
+	noApprovals = approval.NewQueue(approval.Options{Now: time.Now})
+)

@@ -1,11 +1,12 @@
 // A real browser plays a person who uses the clipboard with a desktop's applications.
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, person, until } from './person.mjs';
 import { longTest } from './short.mjs';
 
-/** Only Linux has a desktop. */
-const desktopTest = process.platform === 'linux' ? longTest : () => {};
+const hasDesktop = process.platform === 'linux';
+const desktopTest = hasDesktop ? longTest : () => {};
 
 /** Starts an application on a desktop, and has a person take that over. */
 async function driving(t, application, command) {
@@ -27,7 +28,7 @@ async function driving(t, application, command) {
   return { ...own, copy, prints };
 }
 
-desktopTest('a long paste and a save both arrive before a handback that follows at once', async (t) => {
+test('a long paste and a save both arrive before a handback that follows at once', { skip: !hasDesktop }, async (t) => {
   const { page, copy, handBack, prints } = await driving(t, 'mousepad', 'touch notes.txt; mousepad notes.txt');
   await copy('x'.repeat(200_001));
   await page.keyboard.press('Control+v');

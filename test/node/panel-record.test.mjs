@@ -151,7 +151,7 @@ test('a person saves downloads, keeps one from the agent, and is told which a cl
   await page.route('**/computer/renew', (route) =>
     route.continue({ url: route.request().url().replace('renew', 'release') }),
   );
-  await page.getByText('Control lapsed, so the agent stays paused').waitFor();
+  await page.locator('.pill.you').waitFor({ state: 'detached' });
   await page.unrouteAll();
   await takeOver();
 
