@@ -305,7 +305,8 @@ func (q *Queue) Answer(id string, answer api.ApprovalAnswer, mayAnswerAll bool) 
 	if !outcome.IsApproved {
 		outcome.Why = "a person said no"
 	} else if takeValue := ticket.question.TakeValue; takeValue != nil {
-		if outcome.Result, err = takeValue(answer); err != nil {
+		outcome.Result, err = takeValue(answer)
+		if err != nil {
 			return err
 		}
 	}

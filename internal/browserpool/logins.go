@@ -55,7 +55,8 @@ func (p *Pool) withBrowser(ctx context.Context, request Request, use func(transf
 	if _, err := t.context.Version(t.call); err != nil {
 		return err
 	}
-	if t.instance = p.find(request.key()); t.instance == nil {
+	t.instance = p.find(request.key())
+	if t.instance == nil {
 		return driver.ErrConnectionLost
 	}
 	return use(t)

@@ -155,7 +155,8 @@ func profileExportCommand(o owner) *cobra.Command {
 					return err
 				}
 				data, _ := json.MarshalIndent(exported.State, "", "  ") // it came as JSON
-				if data = append(data, '\n'); output == "-" {
+				data = append(data, '\n')
+				if output == "-" {
 					_, err = cmd.OutOrStdout().Write(data)
 				} else {
 					err = atomicfile.Write(output, data, atomicfile.Options{Unlocked: true})

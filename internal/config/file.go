@@ -51,7 +51,8 @@ func (s *Settings) readFile(path string) error {
 		var list []string
 		_, wantsList := row.field.(*[]string)
 		_, wantsRules := row.field.(*ruleList)
-		if wantsList = wantsList || wantsRules; wantsList && json.Unmarshal(value, &list) == nil {
+		wantsList = wantsList || wantsRules
+		if wantsList && json.Unmarshal(value, &list) == nil {
 			if wantsRules && len(list) == 0 {
 				continue
 			}

@@ -67,7 +67,8 @@ func (d Trust) Run(ctx context.Context) error {
 		return err
 	}
 	ask := func(_ context.Context, form *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-		if wasApproved.Store(d.Ask(form.Params.Message)); wasApproved.Load() {
+		wasApproved.Store(d.Ask(form.Params.Message))
+		if wasApproved.Load() {
 			return &mcp.ElicitResult{Action: "accept"}, nil
 		}
 		return &mcp.ElicitResult{Action: "decline"}, nil

@@ -71,8 +71,11 @@ test('the clipboard works in both directions, with real paste events', async (t)
     navigator.clipboard.writeText = () => Promise.reject(new Error('refused'));
   });
   await click(1);
-  await button('Copy to this device').click();
-  await clipboardIs(page, 'from writeText');
+  // The cut may arrive only now, and is then offered first.
+  await until('the last copy', async () => {
+    await button('Copy to this device').click();
+    return (await page.evaluate(() => navigator.clipboard.readText())) === 'from writeText';
+  });
 });
 
 longTest('a phone can copy, paste, scroll sideways and read where it is', async (t) => {

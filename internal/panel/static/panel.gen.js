@@ -342,9 +342,9 @@ return removeEventListener("copy",e),t}var we=class{constructor(e,t){this.remote
 this.#s==="session"&&(this.#s="device"),this.#t=0}reset(){[this.#e,this.#s,this.#t]=[void 0,"device",0],C(this.offer)}noteCopies(e=0){let t=this.#i!==void 0&&e>this.#i;this.#i=e,t&&this.remote.driving&&
 !this.remote.onDesktop&&this.#o(()=>!0)}async checkDesktop(e){!this.remote.onDesktop||e!==(this.#e===void 0)||(e?(this.#e="",this.#e=(await this.remote.input({kind:"clipboard"}))?.clipboard?.[D]??""):
 (await H(mt),await this.#o(()=>!1)))}async#o(e){let t=(await this.remote.input({kind:"clipboard"}))?.clipboard,n=t?.[D]??"";if(!(!t||!e()&&n===this.#e)&&([this.#e,this.#s]=[n,"session"],!(!n&&!t[$])))
-try{await wt(t),this.#r()}catch{let i=()=>!t[$]&&dn(t)?this.#r():wt(t).then(()=>this.#r(),b);C(this.offer,w("clipboard"),s("p",{},r("copiedThere")),s("button",{click:i},r("copyHere")))}}#r(){[this.#s,
-this.#t]=["both",0],C(this.offer),matchMedia("(pointer: coarse)").matches&&b(r("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#t=Date.now()),this.#t>0&&this.remote.onDesktop&&
-e!=="v"&&(this.#s="session"),await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),!(e!=="c"&&e!=="x"||!this.remote.onDesktop)&&(await H(mt),await this.#o(()=>this.#t>0))}get prefersSession(){
+try{await wt(t),n===this.#e&&this.#r()}catch{let i=()=>!t[$]&&dn(t)?this.#r():wt(t).then(()=>this.#r(),b);C(this.offer,w("clipboard"),s("p",{},r("copiedThere")),s("button",{click:i},r("copyHere")))}}#r(){
+[this.#s,this.#t]=["both",0],C(this.offer),matchMedia("(pointer: coarse)").matches&&b(r("copied"))}async shortcut(e){this.checkDesktop(!0),(e==="c"||e==="x")&&(this.#t=Date.now()),this.#t>0&&this.remote.
+onDesktop&&e!=="v"&&(this.#s="session"),await this.remote.input({kind:"key",key:e,modifiers:["ControlOrMeta"]}),!(e!=="c"&&e!=="x"||!this.remote.onDesktop)&&(await H(mt),await this.#o(()=>this.#t>0))}get prefersSession(){
 return this.#s==="session"||Date.now()-this.#t<an}async paste(e,t=!1){let n={};for(let l of[D,"text/html"])e?.getData(l)&&(n[l]=e.getData(l));let i=this.#s==="both"&&(n[D]??"").replaceAll(`\r
 `,`
 `)===this.#e;if((this.prefersSession||i)&&!(t&&this.remote.onDesktop))return this.shortcut("v");let a=[...e?.files??[]].find(({type:l})=>l===$);a&&!n[D]&&(n[$]=await me(a)),this.send(n,t)}send(e,t=!1){

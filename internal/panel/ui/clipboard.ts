@@ -100,7 +100,7 @@ export class ClipboardBridge {
     if (!text && !items[IMAGE]) return;
     try {
       await writeToDevice(items);
-      this.#wrote();
+      if (text === this.#known) this.#wrote(); // a later copy may have come meanwhile
     } catch {
       const click = (): unknown =>
         !items[IMAGE] && writeDuringClick(items)
