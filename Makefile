@@ -27,8 +27,9 @@ check: generate types lint test-tools ## For an ordinary change: generate, lint,
 	$(GO) test -short -parallel 4 ./internal/...
 	$(GO) test -short $(TEST_FLAGS) ./test -run 'TestCells/headless'
 
+# Package test is named first, so that the others run beside it and not before it.
 test: test-tools ## Test every feature with the race detector
-	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./...
+	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./test ./...
 
 test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, and every package
 	@scripts/install-missing firefox applications

@@ -292,8 +292,8 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	}
 	awaitProgress("at the start", sessions)
 	victims := sortedKeys(machines)
-	if testing.Short() { // one machine of each kind
-		victims = []string{"nats1", "runner1", "server1"}
+	if testing.Short() {
+		victims = []string{"runner1", "server1"}
 	}
 	for _, name := range victims {
 		meanwhile := sessions

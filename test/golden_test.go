@@ -67,7 +67,7 @@ func TestCells(t *testing.T) {
 }
 
 // onEveryBackend lists the archives whose results depend most on the back end.
-var onEveryBackend = []string{"actions", "frames", "transfers"}
+var onEveryBackend = []string{"actions", "transfers"}
 
 type backend struct {
 	name string

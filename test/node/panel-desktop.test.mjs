@@ -3,10 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, person, until } from './person.mjs';
-import { longTest } from './short.mjs';
 
-const hasDesktop = process.platform === 'linux';
-const desktopTest = hasDesktop ? longTest : () => {};
+const desktopTest = (name, body) => test(name, { skip: process.platform !== 'linux' }, body);
 
 /** Starts an application on a desktop, and has a person take that over. */
 async function driving(t, application, command) {
@@ -28,7 +26,7 @@ async function driving(t, application, command) {
   return { ...own, copy, prints };
 }
 
-test('a long paste and a save both arrive before a handback that follows at once', { skip: !hasDesktop }, async (t) => {
+desktopTest('a long paste and a save both arrive before a handback that follows at once', async (t) => {
   const { page, copy, handBack, prints } = await driving(t, 'mousepad', 'touch notes.txt; mousepad notes.txt');
   await copy('x'.repeat(200_001));
   await page.keyboard.press('Control+v');

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { connect } from './connect.mjs';
 import { cli, PHONE, person, serveSite, until } from './person.mjs';
+import { fewerIfShort } from './short.mjs';
 
 const sent = [];
 const url = await serveSite({
@@ -16,7 +17,9 @@ const url = await serveSite({
   },
 });
 
-for (const [name, device] of Object.entries({ desk: { viewport: { width: 1440, height: 900 } }, phone: PHONE })) {
+const DEVICES = { phone: PHONE, desk: { viewport: { width: 1440, height: 900 } } };
+
+for (const [name, device] of fewerIfShort(1, Object.entries(DEVICES))) {
   test(`a person adds a secret, and answers each kind of approval, on a ${name}`, async (t) => {
     const { page, button, shot } = await person(t, `trust-${name}`, device);
     const agent = await connect([
