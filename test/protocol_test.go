@@ -281,3 +281,11 @@ func TestLongOutputAndLargeImages(t *testing.T) {
 	}
 	equal(t, fmt.Sprint(result.Meta["zcode/browserScreenshotContentIndices"]), "[0]")
 }
+
+func TestContentThatIsSetInANewTabFinishesLoading(t *testing.T) {
+	t.Parallel()
+	a := newUser(t).connect()
+	equal(t, a.js(`await page.setContent('<title>First</title>'); await page.title()`), "=> First")
+	equal(t, a.js(`const other = await page.context().newPage(); await other.setContent('<title>Second</title>');
+		await other.waitForLoadState(); await other.title()`), "=> Second")
+}

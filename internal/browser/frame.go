@@ -38,6 +38,8 @@ type frame struct {
 // A document is what one committed navigation loaded.
 type document struct {
 	loader driver.LoaderID
+	// isReopened is set by document.open(). A tab's first blank document can then load with no known loader.
+	isReopened bool
 	// These are the times of the document's stages. Each is zero until it is reached.
 	committed, parsed, loaded time.Time
 	isErrorPage               bool

@@ -136,12 +136,12 @@ func (t *Tab) setURLLocked(f *frame, url string, isNewDocument bool) {
 
 // onDocumentOpenedLocked starts the loading of a document again, under the same loader.
 func (t *Tab) onDocumentOpenedLocked(f *frame) {
-	f.document.committed = time.Now()
+	f.document.committed, f.document.isReopened = time.Now(), true
 	f.document.parsed, f.document.loaded = time.Time{}, time.Time{}
 }
 
 func (t *Tab) onLoadStageLocked(e driver.LoadStageReached) {
-	if f := t.frames[e.Frame]; f != nil && f.document.loader == e.Loader {
+	if f := t.frames[e.Frame]; f != nil && (f.document.loader == e.Loader || f.document.isReopened) {
 		t.reachStageLocked(f, e.Stage)
 	}
 }
