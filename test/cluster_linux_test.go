@@ -293,7 +293,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	awaitProgress("at the start", sessions)
 	victims := sortedKeys(machines)
 	if testing.Short() {
-		victims = []string{"runner1", "server1"}
+		victims = []string{"runner1"}
 	}
 	for _, name := range victims {
 		meanwhile := sessions

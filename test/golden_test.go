@@ -48,7 +48,7 @@ func TestCells(t *testing.T) {
 				hasPages := slices.ContainsFunc(archive.Files, func(f txtar.File) bool {
 					return f.Name[0] == '/'
 				})
-				if i > 0 && (!hasPages || testing.Short() && !slices.Contains(onEveryBackend, name)) {
+				if i > 0 && (!hasPages || testing.Short() && name != onEveryBackend) {
 					continue
 				}
 				t.Run(name, func(t *testing.T) {
@@ -66,8 +66,8 @@ func TestCells(t *testing.T) {
 	}
 }
 
-// onEveryBackend lists the archives whose results depend most on the back end.
-var onEveryBackend = []string{"actions", "transfers"}
+// onEveryBackend is the archive whose results depend most on the back end.
+const onEveryBackend = "transfers"
 
 type backend struct {
 	name string

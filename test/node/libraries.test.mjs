@@ -82,7 +82,7 @@ const fill = (ref, text) =>
     { ref, text },
   );
 
-for (const [path, text] of fewerIfShort(3, Object.entries(EDITORS))) {
+for (const [path, text] of fewerIfShort(1, Object.entries(EDITORS))) {
   test(`fill, inputValue and a look agree with ${path}`, async () => {
     const { look, ref } = await openEditor(path);
     assert.match(look, /old 0(\\n|\n *- text: )old 1/);

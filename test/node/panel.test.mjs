@@ -5,7 +5,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { cli, hears, PHONE, serveSite, story as storyAt, told, until } from './person.mjs';
-import { fewerIfShort } from './short.mjs';
+import { fewerIfShort, longTest } from './short.mjs';
 
 // Each control is a row of its own, 50 pixels high, so the test knows where it is at any size.
 const ROWS = ['name', 'password', 'quay', 'day', 'slider', 'box', 'file', 'confirm', 'popup', 'send'];
@@ -175,7 +175,7 @@ for (const [kind, flags] of fewerIfShort(1, [
   });
 }
 
-test('a person signs in on a phone, in Chinese and in the dark', async (t) => {
+longTest('a person signs in on a phone, in Chinese and in the dark', async (t) => {
   const device = { ...PHONE, locale: 'zh-CN', colorScheme: 'dark' };
   const { agent, context, page, canvas, at, shot, showsForm } = await story(t, 'phone', device);
   const fits = async () =>
