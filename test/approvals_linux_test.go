@@ -273,11 +273,13 @@ func TestAClickThatRanOutOfTimeIsRepeatedOnceAfterAYes(t *testing.T) {
 	contains(t, <-result, "code: declined")
 	equal(t, site.got(), "POST /pay 40")
 
-	for isApproved, wanted := range map[bool]string{true: "=> true", false: "=> false\n~~\nApproval: the question \"Go on?\" was declined"} {
+	confirm := func(isApproved bool) string {
 		result := a.start(`await agent.human.confirm('Go on?')`)
 		p.answer(p.approval(), isApproved)
-		contains(t, <-result, wanted)
+		return <-result
 	}
+	contains(t, confirm(true), "=> true")
+	contains(t, confirm(false), "=> false\n~~\nApproval: the question \"Go on?\" was declined")
 }
 
 func TestRulesAreFixedAndNeverIgnored(t *testing.T) {
