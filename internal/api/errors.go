@@ -160,6 +160,7 @@ const (
 	NotSelectable      Code = "NOT_SELECTABLE"
 	ControlStopped     Code = "CONTROL_STOPPED"
 	AppTimeout         Code = "TIMEOUT"
+	LimitExceeded      Code = "LIMIT_EXCEEDED"
 )
 
 // An Error is a failure worded for a model: what happened and what to do next.
