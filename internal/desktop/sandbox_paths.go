@@ -8,4 +8,5 @@ const sharedPaths = `
 	/etc/mime.types /etc/protocols /etc/services /etc/terminfo /etc/ssl/certs /etc/ssl/cert.pem
 	/etc/ca-certificates /etc/pki/ca-trust /etc/pki/tls/certs /etc/crypto-policies
 	/etc/X11/app-defaults /etc/xdg/openbox /etc/xdg/menus /etc/gtk-[234].0 /etc/java*
-	/etc/libreoffice /etc/ImageMagick*`
+	/etc/libreoffice /etc/ImageMagick* /etc/chromium.d /etc/chromium/master_preferences
+	/etc/firefox-esr`

@@ -80,6 +80,14 @@ func Invalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidArgument, "nothing was sent: "+format, args...)
 }
 
+// A LimitError is the error for input that is over a limit. The computer tools report it as an
+// invalid argument, and agent.computerUse as LIMIT_EXCEEDED.
+type LimitError struct{ error }
+
+func (e LimitError) Unwrap() error { return e.error }
+
+func overLimit(format string, args ...any) error { return LimitError{Invalid(format, args...)} }
+
 // Release is the gesture that releases every key and button.
 var Release = []link.Step{{Kind: "release"}}
 
@@ -167,26 +175,22 @@ func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) 
 
 // Type returns the step that types a text.
 func Type(text string) ([]link.Step, error) {
-	if utf8.RuneCountInString(text) > MaxTypedChars ||
-		strings.ContainsFunc(
-			text,
-			func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) },
-		) {
-		return nil, Invalid(
-			"a text to type can have at most %d characters, and no control characters but Tab and line breaks",
-			MaxTypedChars,
-		)
+	if utf8.RuneCountInString(text) > MaxTypedChars {
+		return nil, overLimit("a text to type can have at most %d characters. Type it in parts, or paste it", MaxTypedChars)
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) }) {
+		return nil, Invalid("a text to type can have no control characters but Tab and line breaks")
 	}
 	return []link.Step{{Kind: "text", Text: text}}, nil
 }
 
 // Press returns the steps that press a chord a number of times, holding it each time.
 func Press(keys []string, times int, hold time.Duration) (steps []link.Step, err error) {
-	if len(keys) == 0 || len(keys) > 6 || times < 1 || times > 100 || hold < 0 ||
-		hold*time.Duration(times) > time.Minute {
-		return nil, Invalid(
-			"a chord has 1 to 6 keys, is repeated at most 100 times, and is held for at most 60 s in all",
-		)
+	if len(keys) == 0 || times < 1 || hold < 0 {
+		return nil, Invalid("a chord needs a key, is pressed at least once, and is held for 0 s or more")
+	}
+	if len(keys) > 6 || times > 100 || hold*time.Duration(times) > time.Minute {
+		return nil, overLimit("a chord has at most 6 keys, is repeated at most 100 times, and is held for at most 60 s in all")
 	}
 	for range times {
 		steps = append(steps, Holding(keys, wait(int(hold.Milliseconds())))...)

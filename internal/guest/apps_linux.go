@@ -20,8 +20,8 @@ import (
 
 const launchTimeout = 20 * time.Second
 
-// An desktopEntry is an installed application, from its .desktop file.
-type desktopEntry struct{ id, name, program, command string }
+// A desktopEntry is an installed application, from its .desktop file.
+type desktopEntry struct{ id, name, program, command, windowClass string }
 
 var fieldCode = regexp.MustCompile(`\s%[a-zA-Z]`)
 
@@ -47,6 +47,7 @@ func readEntries() (entries []desktopEntry) {
 						values["Name"],
 						filepath.Base(words[0]),
 						fieldCode.ReplaceAllString(values["Exec"], ""),
+						strings.ToLower(values["StartupWMClass"]),
 					},
 				)
 			}
@@ -82,18 +83,40 @@ func programOf(pid string) string {
 func windows(display *x11.Display) []link.Window {
 	all, entries := display.Windows(), installed()
 	for i := range all {
+		nameWindow(&all[i], entries)
+	}
+	// A dialog often has a class of its own, but is of the same application as its parent.
+	for i := range slices.Backward(all) {
 		w := &all[i]
-		w.Aliases = append(w.Aliases, strings.ToLower(programOf(fmt.Sprint(w.PID))))
-		at := slices.IndexFunc(entries, func(e desktopEntry) bool {
-			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
-		})
+		at := slices.IndexFunc(all, func(other link.Window) bool { return other.ID == w.Parent && other.PID == w.PID })
 		if at >= 0 {
-			e := entries[at]
-			w.Name, w.BundleID = cmp.Or(e.name, w.Name), cmp.Or(w.BundleID, e.id)
+			w.Name, w.BundleID, w.Aliases = all[at].Name, all[at].BundleID, append(w.Aliases, all[at].Aliases...)
 		}
-		w.Aliases = append(w.Aliases, strings.ToLower(w.Name), strings.ToLower(w.BundleID))
 	}
 	return all
+}
+
+// nameWindow names a window's application after its desktop entry, if it has one.
+func nameWindow(w *link.Window, entries []desktopEntry) {
+	// A script such as soffice may start a program such as soffice.bin.
+	program := strings.ToLower(programOf(fmt.Sprint(w.PID)))
+	w.Aliases = append(w.Aliases, program, strings.TrimSuffix(strings.TrimSuffix(program, ".bin"), "-bin"))
+
+	// The class comes first, as Calc and Writer are one program with two entries.
+	at := slices.IndexFunc(entries, func(e desktopEntry) bool {
+		return e.windowClass != "" && slices.Contains(w.Aliases, e.windowClass)
+	})
+	if at < 0 {
+		at = slices.IndexFunc(entries, func(e desktopEntry) bool {
+			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
+		})
+	}
+	if at >= 0 {
+		e := entries[at]
+		w.Name, w.BundleID = cmp.Or(e.name, w.Name), cmp.Or(w.BundleID, e.id)
+		w.Aliases = append(w.Aliases, strings.ToLower(e.id), strings.ToLower(e.program))
+	}
+	w.Aliases = append(w.Aliases, strings.ToLower(w.Name), strings.ToLower(w.BundleID))
 }
 
 var plainName = regexp.MustCompile(`^[\w][\w.+-]*$`)
@@ -138,7 +161,7 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 	for began := time.Now(); time.Since(began) < launchTimeout; {
 		var own []int
 		if j != nil {
-			own = descendants(j.pid, nil)
+			own = readProcesses().descendants(j.pid)
 		}
 		for _, w := range windows(display) {
 			isNew := !slices.ContainsFunc(before, func(old link.Window) bool { return old.ID == w.ID })
@@ -151,7 +174,7 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 		if j == nil && (time.Since(began) > launchTimeout/4 || !isStarting(p.Name)) {
 			command, err := commandFor(p.Name)
 			if err == nil {
-				j, err = sh.start(p.Holder, "user", command, nil, false)
+				j, err = sh.start(p.Holder, "user", command, nil)
 			}
 			if err != nil {
 				return link.Window{}, err

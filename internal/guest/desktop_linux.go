@@ -17,7 +17,6 @@ import (
 	"syscall"
 	"time"
 
-	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/atspi"
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/guest/x11"
@@ -54,39 +53,21 @@ func (d *desktop) open(ctx context.Context, onLost func()) (noScreen, noTree str
 		display, errScreen = x11.Open(os.Getenv("DISPLAY"))
 	}
 	if errScreen == nil && ownDisplay {
+		display.FreeSpareKeys()
 		errScreen = d.startWindowManager()
 	}
 	if errScreen != nil {
 		return errScreen.Error(), errScreen.Error()
 	}
-	// Toolkits other than GTK offer their tree only when asked to.
-	for _, name := range []string{
-		"QT_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "GNOME_ACCESSIBILITY",
-		"ACCESSIBILITY_ENABLED",
-	} {
-		setenv(name, "1")
-	}
+	askToolkitsForTrees()
 	if ownDisplay {
-		var address string
-		address, errBus = d.serve(
-			ctx,
-			"dbus-daemon",
-			"--session",
-			"--nofork",
-			"--address=unix:path="+filepath.Join(d.dir, "bus"),
-			"--print-address=3",
-		)
-		setenv("DBUS_SESSION_BUS_ADDRESS", address)
+		errBus = d.startSessionBus(ctx)
 	}
 	if errBus == nil {
-		var bus *atspi.Bus
-		bus, errBus = atspi.Open(
-			ctx,
-			cmp.Or(
-				os.Getenv("DBUS_SESSION_BUS_ADDRESS"),
-				"unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus",
-			),
+		bus := atspi.NewBus(
+			cmp.Or(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus"),
 		)
+		errBus = bus.Connect(ctx)
 		if errBus == nil {
 			d.bus.Store(bus)
 		}
@@ -134,11 +115,26 @@ func (d *desktop) startX(ctx context.Context) (err error) {
 	return err
 }
 
+// restartLoop runs its arguments again when they end, because a command may kill a server that the
+// desktop needs. Only the first run gets descriptor 3.
+const restartLoop = `"$@"; exec 3>/dev/null; for _ in {1..20}; do "$@"; done`
+
+func (d *desktop) startSessionBus(ctx context.Context) error {
+	if _, err := exec.LookPath("dbus-daemon"); err != nil {
+		return errors.New("dbus-daemon is not installed there")
+	}
+	// The address that the daemon prints has an ID, which is another after a restart.
+	address := "unix:path=" + filepath.Join(d.dir, "bus")
+	setenv("DBUS_SESSION_BUS_ADDRESS", address)
+	_, err := d.serve(ctx, "/bin/bash", "-c", restartLoop, "session-bus",
+		"dbus-daemon", "--session", "--nofork", "--address="+address, "--print-address=3")
+	return err
+}
+
 func (d *desktop) startWindowManager() error {
 	for _, name := range link.WindowManagers {
 		if _, err := exec.LookPath(name); err == nil {
-			// Restart it in a loop: a command may kill it, and no window opens without one.
-			return d.start(exec.Command("/bin/bash", "-c", `for _ in {1..20}; do "$0"; done`, name))
+			return d.start(exec.Command("/bin/bash", "-c", restartLoop, "window-manager", name))
 		}
 	}
 	return errors.New(
@@ -193,81 +189,36 @@ func (d *desktop) close() {
 	_ = os.RemoveAll(d.dir) // there may be none
 }
 
-func (d *desktop) windowOwners() map[int]bool {
-	owners := map[int]bool{}
+func (d *desktop) serverPIDs() (pids []int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, cmd := range d.servers {
+		pids = append(pids, cmd.Process.Pid)
+	}
+	return pids
+}
+
+func (d *desktop) windowOwners() []int {
 	if display := d.display.Load(); display != nil {
-		for _, w := range display.Windows() {
-			owners[w.PID] = true
-		}
+		return slices.DeleteFunc(display.WindowOwners(), func(pid int) bool { return pid <= 1 })
 	}
-	return owners
+	return nil
 }
 
-var errNoDisplay = api.Errorf(api.NoDisplay, "this desktop has no display")
-
-// handleOnDisplay sets the handler of an op that needs the display.
-func handleOnDisplay[P, R any](
-	s link.Server,
-	d *desktop,
-	op link.Op[P, R],
-	handle func(*x11.Display, context.Context, P) (R, error),
-) {
-	link.Handle(s, op, func(ctx context.Context, params P) (reply R, _ error) {
-		if display := d.display.Load(); display != nil {
-			return handle(display, ctx, params)
-		}
-		return reply, errNoDisplay
-	})
-}
-
-func withoutReply[P any](
-	do func(*x11.Display, context.Context, P) error,
-) func(*x11.Display, context.Context, P) (link.None, error) {
-	return func(d *x11.Display, ctx context.Context, params P) (link.None, error) {
-		return link.None{}, do(d, ctx, params)
+func (d *desktop) keysSent() uint64 {
+	if display := d.display.Load(); display != nil {
+		return display.KeysSent()
 	}
+	return 0
 }
 
-func (d *desktop) handle(s link.Server, sh *shell) {
-	handleOnDisplay(s, d, link.Input, withoutReply((*x11.Display).Play))
-	handleOnDisplay(s, d, link.Paste, withoutReply((*x11.Display).Paste))
-	handleOnDisplay(s, d, link.LendClipboard, withoutReply((*x11.Display).LendClipboard))
-	handleOnDisplay(s, d, link.Activate, withoutReply((*x11.Display).Activate))
-	handleOnDisplay(
-		s,
-		d,
-		link.Clipboard,
-		func(x *x11.Display, ctx context.Context, _ link.None) (string, error) {
-			return x.Clipboard(ctx)
-		},
-	)
-	handleOnDisplay(
-		s,
-		d,
-		link.Windows,
-		func(x *x11.Display, _ context.Context, _ link.None) ([]link.Window, error) {
-			return windows(x), nil
-		},
-	)
-	handleOnDisplay(s, d, link.Launch, func(x *x11.Display, ctx context.Context, p link.Program) (link.Window, error) {
-		return launch(ctx, x, sh, p)
-	})
-	link.HandleData(s, link.Capture, func(ctx context.Context, shot link.Shot, _ []byte) (link.Picture, []byte, error) {
-		if display := d.display.Load(); display != nil {
-			return display.Capture(ctx, shot)
-		}
-		return link.Picture{}, nil, errNoDisplay
-	})
-	link.Handle(s, link.ReadTree, func(ctx context.Context, w link.Window) (link.Tree, error) {
-		if bus := d.bus.Load(); bus != nil {
-			return bus.Tree(ctx, w)
-		}
-		return link.Tree{Absent: true}, nil
-	})
-	link.Handle(s, link.Touch, func(ctx context.Context, t link.Touching) (link.Element, error) {
-		if bus := d.bus.Load(); bus != nil {
-			return bus.Touch(ctx, t)
-		}
-		return link.Element{}, errNoDisplay
-	})
+// inputListeners returns the processes that may be sent the keys meant for other programs.
+func (d *desktop) inputListeners(ctx context.Context) (pids []int) {
+	if display := d.display.Load(); display != nil {
+		pids = display.Listeners()
+	}
+	if bus := d.bus.Load(); bus != nil {
+		pids = append(pids, bus.KeyListeners(ctx)...)
+	}
+	return pids
 }

@@ -33,11 +33,10 @@ const (
 type shell struct {
 	sandboxed atomic.Bool
 
-	mu   sync.Mutex // guards jobs and frozen
+	mu   sync.Mutex // guards jobs and freeze
 	jobs []*job
-	// frozen holds the PIDs that were stopped for a takeover. It is nil unless a person has
-	// control.
-	frozen []int
+	// freeze is nil unless a person has control.
+	freeze *freeze
 }
 
 // A job is a command, with every process that it started.
@@ -47,11 +46,9 @@ type job struct {
 	// Closing lifeline makes the supervisor kill all those processes.
 	lifeline *os.File
 	// code receives the command's exit code. gone is closed when all the processes have exited.
-	code chan int
-	gone chan struct{}
-	// awaited is set while a call waits for it.
-	awaited atomic.Bool
-	output  output
+	code   chan int
+	gone   chan struct{}
+	output output
 }
 
 // output collects both streams, up to the limit.
@@ -99,7 +96,7 @@ func (o *output) take() (stdout, stderr []byte, truncated bool) {
 	return stdout, stderr, truncated
 }
 
-func (s *shell) handle(server link.Server, windowOwners func() map[int]bool) {
+func (s *shell) handle(server link.Server, _ func() []int) {
 	link.HandleData(server, link.Run, s.run)
 	link.Handle(
 		server,
@@ -108,22 +105,22 @@ func (s *shell) handle(server link.Server, windowOwners func() map[int]bool) {
 			return link.None{}, s.kill(holder)
 		},
 	)
-	link.Handle(server, link.Freeze, func(_ context.Context, on bool) (link.None, error) {
-		s.freeze(on, windowOwners())
-		return link.None{}, nil
-	})
 }
 
 var errFrozen = errors.New("a person has control")
 
-func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job, error) {
+func (s *shell) start(holder, as, text string, input []byte) (*job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.frozen != nil {
+	if s.freeze != nil {
 		return nil, errFrozen
 	}
 	if len(s.jobs) >= maxJobs {
-		return nil, errors.New("too many commands have left programs running. End some with kill")
+		return nil, api.Errorf(
+			api.LimitExceeded,
+			"%d commands have left programs running, which is the limit. Close some of those programs",
+			maxJobs,
+		)
 	}
 	cmd, err := proc.Self(SupervisorCommand, as, "/bin/bash", "-lc", text)
 	if err != nil {
@@ -155,7 +152,6 @@ func (s *shell) start(holder, as, text string, input []byte, awaited bool) (*job
 		code:     make(chan int, 1),
 		gone:     make(chan struct{}),
 	}
-	j.awaited.Store(awaited)
 	j.output.remaining, j.output.overflowed = link.MaxOutputBytes, make(chan struct{})
 	pipe := func(to io.Writer, from io.Reader, end *os.File) {
 		_, _ = io.Copy(to, from) // a command need not read its input
@@ -217,14 +213,13 @@ func (s *shell) run(
 		if ctx.Err() != nil {
 			return exit, nil, ctx.Err()
 		}
-		j, err = s.start(c.Holder, as, c.Text, input, true)
+		j, err = s.start(c.Holder, as, c.Text, input)
 		if errors.Is(err, errFrozen) {
 			time.Sleep(tick)
 		} else if err != nil {
 			return exit, nil, err
 		}
 	}
-	defer j.awaited.Store(false)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for deadline, waiting := time.Now().Add(time.Duration(c.TimeoutMs)*time.Millisecond), true; waiting; {
@@ -265,32 +260,4 @@ func (s *shell) kill(holder string) (err error) {
 		err = errors.Join(err, j.kill())
 	}
 	return err
-}
-
-func (s *shell) isFrozen() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.frozen != nil
-}
-
-// freeze stops or resumes the commands that calls are waiting for. It spares programs that have a
-// window, because the person needs to use those.
-func (s *shell) freeze(on bool, spared map[int]bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !on {
-		signalAll(s.frozen, syscall.SIGCONT)
-		s.frozen = nil
-		return
-	}
-	s.frozen = append([]int{}, s.frozen...)
-	for _, j := range s.jobs {
-		for range 2 { // a process may fork while it is being stopped
-			if j.awaited.Load() {
-				pids := descendants(j.pid, spared)
-				signalAll(pids, syscall.SIGSTOP)
-				s.frozen = append(s.frozen, pids...)
-			}
-		}
-	}
 }

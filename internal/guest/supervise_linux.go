@@ -7,9 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -60,7 +57,7 @@ func Supervise(args []string) error {
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline) // EOF and an error mean the same
 		for ; ; time.Sleep(5 * time.Millisecond) {
-			signalAll(descendants(os.Getpid(), nil), syscall.SIGKILL)
+			signalAll(readProcesses().descendants(os.Getpid()), syscall.SIGKILL)
 		}
 	}()
 	for {
@@ -78,32 +75,5 @@ func Supervise(args []string) error {
 		}
 		fmt.Fprint(status, code)
 		status.Close()
-	}
-}
-
-// descendants returns the PIDs under root, except those in spared and their descendants.
-func descendants(root int, spared map[int]bool) []int {
-	children := map[int][]int{}
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
-	for _, path := range paths {
-		stat, _ := os.ReadFile(path) // it may have gone
-		if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 1 {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			if parent, _ := strconv.Atoi(fields[1]); !spared[pid] {
-				children[parent] = append(children[parent], pid)
-			}
-		}
-	}
-	all := children[root]
-	for i := 0; i < len(all); i++ {
-		all = append(all, children[all[i]]...)
-		delete(children, all[i]) // /proc was not read atomically, so there could be a cycle
-	}
-	return all
-}
-
-func signalAll(pids []int, signal syscall.Signal) {
-	for _, pid := range pids {
-		_ = syscall.Kill(pid, signal) // it may have gone
 	}
 }

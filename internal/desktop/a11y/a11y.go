@@ -34,6 +34,8 @@ type Memory struct {
 	apps        map[string]*app
 	screenFrame desktop.Frame
 	lastAction  time.Time
+	// hasSettled is set once an observation has waited for the last action's effects.
+	hasSettled bool
 }
 
 // MayHavePasswordField reports false only if windows have been observed, and none of them had a password field.
@@ -85,33 +87,36 @@ type Reply struct {
 
 // arguments is the union of every tool's arguments. tool.keys says which ones a tool takes.
 type arguments struct {
-	App               appRef   `json:"app_ref"`
-	Target            *target  `json:"target"`
-	From              *target  `json:"from_target"`
-	To                *target  `json:"to"`
-	ReturnState       string   `json:"return_state"`
-	Strategy          string   `json:"strategy"`
-	IncludeScreenshot bool     `json:"include_screenshot"`
-	DisableDiffing    bool     `json:"disable_diffing"`
-	TreeShown         *bool    `json:"tree_shown_to_model"`
-	AcrossCells       bool     `json:"diff_across_cells"`
-	Bound             bool     `json:"bound"`
-	Button            string   `json:"mouse_button"`
-	ClickCount        *int     `json:"click_count"`
-	Repeat            *int     `json:"repeat"`
-	Modifiers         keys     `json:"modifiers"`
-	Direction         string   `json:"scroll_direction"`
-	Amount            float64  `json:"scroll_amount"`
-	HoldSeconds       float64  `json:"hold_seconds"`
-	Text              string   `json:"text"`
-	Value             string   `json:"value"`
-	Format            string   `json:"format"`
-	Action            string   `json:"action"`
-	Range             *[2]int  `json:"text_range"`
-	Match             *match   `json:"match"`
-	SelectionType     string   `json:"selection_type"`
-	Capabilities      []string `json:"capabilities"`
-	Reason            string   `json:"reason"`
+	App               appRef     `json:"app_ref"`
+	Target            *target    `json:"target"`
+	From              *target    `json:"from_target"`
+	To                *target    `json:"to"`
+	ReturnState       string     `json:"return_state"`
+	Strategy          string     `json:"strategy"`
+	IncludeScreenshot bool       `json:"include_screenshot"`
+	DisableDiffing    bool       `json:"disable_diffing"`
+	TreeShown         *bool      `json:"tree_shown_to_model"`
+	AcrossCells       bool       `json:"diff_across_cells"`
+	Bound             bool       `json:"bound"`
+	Button            string     `json:"mouse_button"`
+	ClickCount        *int       `json:"click_count"`
+	Repeat            *int       `json:"repeat"`
+	Modifiers         keys       `json:"modifiers"`
+	Direction         string     `json:"scroll_direction"`
+	Amount            float64    `json:"scroll_amount"`
+	HoldSeconds       float64    `json:"hold_seconds"`
+	Text              string     `json:"text"`
+	Value             string     `json:"value"`
+	Format            string     `json:"format"`
+	Action            string     `json:"action"`
+	Range             *[2]int    `json:"text_range"`
+	Match             *match     `json:"match"`
+	SelectionType     string     `json:"selection_type"`
+	Capabilities      []string   `json:"capabilities"`
+	Reason            string     `json:"reason"`
+	Cells             string     `json:"cells"`
+	Rows              [][]string `json:"rows"`
+	Formulas          bool       `json:"formulas"`
 	// Secret, if set, names what to type in place of Text or Value.
 	Secret string `json:"secret"`
 }
@@ -190,6 +195,9 @@ var tools = map[string]tool{
 	"get_clipboard":  {"", false, getClipboard},
 	"hover":          {"target" + actionKeys, true, actionTool(hover)},
 	"activate":       {actionKeys, true, actionTool(activate)},
+	"read_text":      {"app_ref target", false, readText},
+	"read_cells":     {"app_ref cells? formulas?", false, readCells},
+	"set_cells":      {"cells rows" + actionKeys, true, actionTool(setCells)},
 }
 
 var invalid = desktop.Invalid
@@ -236,11 +244,14 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 	if err != nil {
 		return reply, err
 	}
-	if err := c.secrets.CheckNoPlaceholder(args.Text + args.Value); err != nil {
+	if err := c.secrets.CheckNoPlaceholder(args.Text + args.Value + strings.Join(slices.Concat(args.Rows...), " ")); err != nil {
 		return reply, err
 	}
 	for approved := (controlKey{}); ; {
 		reply, err = c.run(ctx, t, args, approved)
+		if limit, isLimit := errors.AsType[desktop.LimitError](err); isLimit {
+			return reply, api.Errorf(api.LimitExceeded, "%v", limit)
+		}
 		held, isHeld := errors.AsType[*heldControl](err)
 		if !isHeld {
 			return reply, err

@@ -13,28 +13,34 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// A target is an element, or a point of an application's screenshot. With the type "screen" it is a
-// point of the whole screen's screenshot.
+// A target is an element, a sheet's cell, or a point of an application's screenshot. With the type
+// "screen" it is a point of the whole screen's screenshot.
 type target struct {
 	Type    string  `json:"type"`
 	Index   *int    `json:"index"`
 	X       float64 `json:"x"`
 	Y       float64 `json:"y"`
 	FrameID string  `json:"frame_id"`
+	Address string  `json:"address"`
 }
+
+// isElement reports whether the target is in the tree, and not a point.
+func (t *target) isElement() bool { return t != nil && (t.Type == "element" || t.Type == "cell") }
 
 // An action is a call that sends input to an application. subject is nil if the input goes to the
 // screen, whichever application is there.
 type action struct {
 	*call
 	*subject
+	// sendsClick is set for a plain click, which a disabled element would ignore.
+	sendsClick bool
 }
 
 func actionTool(do func(action) error) func(*call) (Reply, error) {
 	return func(c *call) (reply Reply, err error) {
 		a := action{call: c}
 		if at := cmp.Or(c.Target, c.From); c.App.given || at != nil && at.Type != "screen" {
-			a.subject, err = c.find(false)
+			a.subject, err = c.findOnceIdle()
 			if err != nil {
 				return reply, err
 			}
@@ -55,6 +61,17 @@ func actionTool(do func(action) error) func(*call) (Reply, error) {
 		}
 		return reply, nil
 	}
+}
+
+// findOnceIdle finds the application once it has finished with the previous action. That may open or
+// close a dialog, and keys that are sent meanwhile would go to the wrong window.
+func (c *call) findOnceIdle() (*subject, error) {
+	s, err := c.find(false)
+	if err != nil || c.memory.hasSettled || !c.memory.actedRecently() {
+		return s, err
+	}
+	c.awaitIdle(s.window, quietTime/2, settleTime-time.Since(c.memory.lastAction))
+	return c.find(false)
 }
 
 // play sends input, if it would reach the application.
@@ -84,6 +101,9 @@ func (s *subject) requirePinnedInFront() error {
 
 // row returns the element that a target names in the latest observation.
 func (a action) row(t *target) (row, error) {
+	if t.Type == "cell" && a.subject != nil {
+		return a.cellRow(t.Address)
+	}
 	if t.Type != "element" || t.Index == nil || *t.Index < 0 || a.subject == nil {
 		return row{}, invalid("the target must be an element's index, from getAXState()")
 	}
@@ -138,13 +158,16 @@ func (a action) requireNoNewDialog() error {
 func (a action) point(t *target) (image.Point, error) {
 	frame := a.memory.screenFrame
 	switch {
-	case t.Type == "element":
+	case t.isElement():
 		e, err := a.onElement(t, link.Touching{Do: "describe"})
 		if b := e.Bounds; err == nil && b.Width <= 0 {
 			err = api.Errorf(
 				api.ElementUnavailable,
 				"that element is not in view, so nothing was sent. Scroll to it first",
 			)
+		}
+		if err == nil && a.sendsClick && slices.Contains(e.Flags, "disabled") {
+			err = api.Errorf(api.ActionUnavailable, "the %s %.60q is disabled, so nothing was sent", sanitize(e.Role, 40), e.Name)
 		}
 		return image.Pt(e.Bounds.X+e.Bounds.Width/2, e.Bounds.Y+e.Bounds.Height/2), err
 	case t.Type == "coordinate" && a.subject != nil:
@@ -182,12 +205,13 @@ func click(a action) error {
 		return err
 	}
 	plain := count == 1 && len(a.Modifiers) == 0 && strings.HasPrefix("left", a.Button)
-	if plain && a.Target.Type == "element" && a.Strategy != "event" {
+	if plain && a.Target.isElement() && a.Strategy != "event" {
 		r, err := a.row(a.Target)
 		if err != nil {
 			return err
 		}
-		if name := clickAction(r.Actions); name != "" {
+		prefersPointer := r.source.NeedsPointer && a.inFront && a.Strategy != "a11y"
+		if name := clickAction(r.Actions); name != "" && !prefersPointer {
 			_, err := a.onElement(a.Target, link.Touching{Do: "action", Text: name})
 			return err
 		}
@@ -195,6 +219,7 @@ func click(a action) error {
 	if a.Strategy == "a11y" {
 		return a.errNoTree("that click")
 	}
+	a.sendsClick = plain
 	at, err := a.point(a.Target)
 	steps, _ := desktop.Click(at, a.Button, count) // the arguments were checked above
 	return a.play(desktop.Holding(a.Modifiers, steps...), err)
@@ -225,129 +250,6 @@ func scroll(a action) error {
 		at, a.Direction, int(math.Ceil(max(0, min(a.Amount, 100))*notchesPerPage)),
 	)
 	return a.play(steps, cmp.Or(wrong, err))
-}
-
-// focusedField returns nil if no field of the application has the focus.
-func (a action) focusedField() (field *target, err error) {
-	if _, _, err := a.observe(a.subject); err != nil {
-		return nil, err
-	}
-	for _, r := range a.views[a.latest].rows {
-		if slices.Contains(r.Flags, "focused") && slices.Contains(r.Flags, "editable") {
-			field = &target{Type: "element", Index: &r.Index}
-		}
-	}
-	return field, nil
-}
-
-func typeText(a action) error {
-	if a.Secret != "" {
-		return a.typeSecret("insert")
-	}
-	steps, err := desktop.Type(a.Text)
-	if err != nil {
-		return err
-	}
-	throughTree := a.subject != nil && (a.Strategy == "a11y" || a.Strategy != "event" && !a.inFront)
-	into := a.Target
-	if throughTree && into == nil {
-		if into, err = a.focusedField(); err != nil {
-			return err
-		}
-	}
-	switch {
-	case throughTree && into != nil && into.Type == "element":
-		_, err = a.onElement(into, link.Touching{Do: "insert", Text: a.Text})
-		return err
-	case a.Strategy == "a11y":
-		return a.errNoTree("typing with no field in focus")
-	case into != nil && into.Type == "element":
-		if a.inFront {
-			_, err = a.onElement(into, link.Touching{Do: "focus"})
-		}
-	case into != nil:
-		var at image.Point
-		at, err = a.point(into)
-		first, _ := desktop.Click(at, "left", 1)
-		steps = append(first, steps...)
-	}
-	return a.play(steps, err)
-}
-
-func setValue(a action) error {
-	if a.Secret != "" {
-		return a.typeSecret("set")
-	}
-	r, err := a.row(a.Target)
-	if err != nil {
-		return err
-	}
-	if a.Strategy != "event" {
-		_, err := a.onElement(a.Target, link.Touching{Do: "set", Text: a.Value})
-		return err
-	}
-	typing, err := desktop.Type(a.Value)
-	if err == nil && !slices.Contains(r.Flags, "editable") {
-		err = api.Errorf(api.NotSettable, "that %s takes no typing, so nothing was sent", r.Kind)
-	} else if err == nil && a.inFront {
-		_, err = a.onElement(a.Target, link.Touching{Do: "focus"})
-	}
-	return a.play(
-		slices.Concat(
-			desktop.Holding([]string{"ctrl", "a"}), desktop.Holding([]string{"BackSpace"}), typing,
-		),
-		err,
-	)
-}
-
-// A match is a text to find in an element's value, with the text before and after it.
-type match struct {
-	Text   string `json:"text"`
-	Prefix string `json:"prefix"`
-	Suffix string `json:"suffix"`
-}
-
-func selectText(a action) error {
-	e, err := a.onElement(a.Target, link.Touching{Do: "describe"})
-	if err != nil {
-		return err
-	}
-	if e.Value == nil {
-		return api.Errorf(api.NotSelectable, "that element has no text that can be selected")
-	}
-	length := func(text string) int { return len([]rune(text)) }
-	text := *e.Value
-	start, end := 0, length(text)
-	if m := a.Match; m != nil {
-		whole := m.Prefix + m.Text + m.Suffix
-		at := strings.Index(text, whole)
-		if at < 0 || at != strings.LastIndex(text, whole) || m.Text == "" {
-			return api.Errorf(
-				api.NotSelectable,
-				"the text is there %d times, and must be there once. Nothing was selected. Give a prefix or a suffix",
-				strings.Count(text, whole),
-			)
-		}
-		start = length(text[:at] + m.Prefix)
-		end = start + length(m.Text)
-	} else if r := a.Range; r != nil {
-		if r[0] < 0 || r[1] < 0 || r[0] > end || r[1] > end-r[0] {
-			return api.Errorf(
-				api.NotSelectable,
-				"the text has %d characters, so that range is outside it. Nothing was selected",
-				end,
-			)
-		}
-		start, end = r[0], r[0]+r[1]
-	}
-	switch a.SelectionType {
-	case "cursor_before":
-		end = start
-	case "cursor_after":
-		start = end
-	}
-	_, err = a.onElement(a.Target, link.Touching{Do: "select", Start: start, End: end})
-	return err
 }
 
 func pressKey(a action) error {

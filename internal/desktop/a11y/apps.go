@@ -40,10 +40,12 @@ func (r *appRef) UnmarshalJSON(raw []byte) error {
 
 // An app is what a session has seen of one application.
 type app struct {
-	// indexes maps each element's ID to its index. An index is never reused.
-	indexes map[string]int
-	next    int
-	views   map[uint32]*view
+	// indexes maps each element's ID to its index, and places does so by a hash of where it is in
+	// its window. See assignIndexes.
+	indexes, places map[string]int
+	// next is the next new index. cellsSeen is the number of sheets' cells that have had one.
+	next, cellsSeen int
+	views           map[uint32]*view
 	// latest is the window that was last observed.
 	latest uint32
 	frame  desktop.Frame
@@ -52,7 +54,8 @@ type app struct {
 }
 
 func (a *app) reset() {
-	a.indexes, a.views, a.latest, a.frame = map[string]int{}, map[uint32]*view{}, 0, desktop.Frame{}
+	a.indexes, a.places = map[string]int{}, map[string]int{}
+	a.views, a.latest, a.frame = map[uint32]*view{}, 0, desktop.Frame{}
 }
 
 // appKey identifies a window's application: by its PID, or by its name if it reports no PID.
@@ -119,6 +122,16 @@ func (r appRef) matches(w link.Window) bool {
 	return named(r.Name) && named(r.BundleID)
 }
 
+// narrow returns those of a process's windows that have the ref's bundle ID as a name, if any has.
+// One LibreOffice process has the windows of both Calc and Writer.
+func (r appRef) narrow(windows []link.Window) []link.Window {
+	isNamed := func(w link.Window) bool { return slices.Contains(w.Aliases, strings.ToLower(r.BundleID)) }
+	if r.BundleID == "" || r.WindowID != 0 || !slices.ContainsFunc(windows, isNamed) {
+		return windows
+	}
+	return slices.DeleteFunc(windows, func(w link.Window) bool { return !isNamed(w) && (!w.Dialog || w.Parent != 0) })
+}
+
 // find returns the application that the call names, or else the one in front. If start is set, it
 // launches an application that is not running.
 func (c *call) find(start bool) (*subject, error) {
@@ -141,7 +154,7 @@ func (c *call) find(start bool) (*subject, error) {
 		})
 		if err == nil {
 			c.memory.recordAction()
-			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, ""
+			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, name
 			all, err = c.windows()
 		}
 	}
@@ -161,6 +174,7 @@ func (c *call) find(start bool) (*subject, error) {
 			sanitize(cmp.Or(name, "that application"), 80),
 		)
 	}
+	s.windows = ref.narrow(s.windows)
 	at := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return w.Active }))
 	if s.pinned {
 		at = slices.IndexFunc(s.windows, func(w link.Window) bool { return w.ID == ref.WindowID })
@@ -281,5 +295,9 @@ func bind(c *call) (Reply, error) {
 		return Reply{}, err
 	}
 	s.resetDiff()
-	return Reply{Value: appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}}, nil
+	bound := appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}
+	if bound.PID != 0 {
+		bound.BundleID = cmp.Or(c.App.BundleID, c.App.Name)
+	}
+	return Reply{Value: bound}, nil
 }

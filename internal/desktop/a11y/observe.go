@@ -15,9 +15,11 @@ import (
 
 const (
 	// settleTime is how long after an action an observation may wait for the tree to stop changing.
+	// busyTime is how long it may wait for an application that is still at work.
 	settleTime = 1500 * time.Millisecond
-	// quietTime is how long the tree must stay the same to count as settled. reactTime is how long
-	// the application has to start changing.
+	busyTime   = 4 * time.Second
+	// quietTime is how long the application must be idle, and its tree stay the same, to count as
+	// settled. reactTime is how long it has to start changing.
 	quietTime = 80 * time.Millisecond
 	reactTime = 250 * time.Millisecond
 	// maxIndexes bounds the indexes that are remembered for elements that are no longer shown.
@@ -49,7 +51,7 @@ type State struct {
 	Base       string `json:"base_state_id,omitempty"`
 }
 
-func (m *Memory) recordAction() { m.lastAction = time.Now() }
+func (m *Memory) recordAction() { m.lastAction, m.hasSettled = time.Now(), false }
 
 func (m *Memory) actedRecently() bool { return time.Since(m.lastAction) < settleTime }
 
@@ -60,41 +62,82 @@ func (s *subject) resetDiff() {
 	}
 }
 
-// observe reads the tree of an application's window. After an action it waits for the tree to
-// settle, and may end up on another window. It returns a subject even with an error.
-func (c *call) observe(s *subject) (_ *subject, tree link.Tree, err error) {
+// A reading is what an observation found, besides its rows.
+type reading struct {
+	link.Tree
+	// isBusy is set if the application was still at work when the wait for it ended.
+	isBusy bool
+}
+
+// observe reads the tree of an application's window. After an action, or at the first look at a
+// window, it waits for the application to settle, and may end up on another window. It returns a
+// subject even with an error.
+func (c *call) observe(s *subject) (_ *subject, found reading, err error) {
+	m := c.memory
+	since := m.lastAction
+	mustSettle := m.actedRecently() || !m.hasSettled && time.Since(since) < busyTime
+	if s.views[s.window.ID] == nil { // it may have just been started from the shell
+		since, mustSettle = time.Now(), true
+	}
+
 	var rows []row
-	for first := true; ; first = false {
-		before, window := rows, s.window
-		tree, err = desktop.Ask(c.screen, link.ReadTree, s.window)
-		if err != nil {
-			return s, tree, err
+	for {
+		before, window := rows, s.window.ID
+		if mustSettle {
+			found.isBusy = !c.awaitIdle(s.window, quietTime, busyTime-time.Since(since))
+			now, err := c.find(false)
+			if err != nil {
+				return s, found, err
+			}
+			s = now
 		}
-		rows = s.buildRows(tree)
-		same := !first &&
-			slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
-		if !c.memory.actedRecently() ||
-			same && !tree.Absent && time.Since(c.memory.lastAction) > reactTime {
+		found.Tree, err = desktop.Ask(c.screen, link.ReadTree, link.TreeRequest{Window: s.window})
+		if err != nil {
+			return s, found, err
+		}
+		rows = s.buildRows(s.window.ID, found.Tree)
+		if !mustSettle {
 			break
 		}
-		select {
-		case <-time.After(quietTime):
-		case <-c.screen.Context().Done():
-		}
-		now, err := c.find(false)
-		if err != nil {
-			return s, tree, err
-		}
-		s = now
-		if s.window.ID != window.ID {
-			rows = nil
+		isSame := s.window.ID == window && slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
+		isSettled := isSame && !found.Absent && time.Since(m.lastAction) > reactTime
+		if isSettled || found.isBusy || time.Since(since) > settleTime && (s.window.ID == window || before != nil) {
+			break
 		}
 	}
 	if s.views[s.window.ID] == nil {
 		s.views[s.window.ID] = &view{}
 	}
-	s.views[s.window.ID].rows, s.latest = rows, s.window.ID
-	return s, tree, nil
+	s.views[s.window.ID].rows, s.latest, m.hasSettled = rows, s.window.ID, true
+	return s, found, nil
+}
+
+// awaitIdle waits, within limit, until the application has been idle for quiet, and reports whether it has.
+func (c *call) awaitIdle(w link.Window, quiet, limit time.Duration) bool {
+	request := link.IdleRequest{PID: w.PID, QuietMs: quiet.Milliseconds(), LimitMs: limit.Milliseconds()}
+	isIdle, err := desktop.Ask(c.screen, link.AwaitIdle, request)
+	if api.HasCode(err, api.GuestVersion) { // a guest of the first release cannot tell
+		time.Sleep(quiet)
+	}
+	return isIdle || err != nil // the next request fails too, if this was more than that
+}
+
+// remarks returns the lines that say what an observation lacks.
+func (r reading) remarks() (text string) {
+	switch {
+	case r.Absent && r.BusWasLost:
+		text = "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]. The accessibility bus " +
+			"ended and was started again, so an application that ran before then has a tree once it is restarted]"
+	case r.Absent:
+		text = "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]]"
+	case r.Cut:
+		text = "\n[the window has more elements than could be read: the limit is " + sanitize(cmp.Or(r.CutBy, "reached"), 40) +
+			". Make it show less, or use getScreenshot()]"
+	}
+	if r.isBusy {
+		text += "\n[the application is still at work, so this may change]"
+	}
+	return text
 }
 
 // state observes an application, and formats the result as a whole tree or as a diff.
@@ -104,6 +147,14 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		return s, nil, err
 	}
 	w, v := s.window, s.views[s.window.ID]
+	isForModel := c.TreeShown == nil || *c.TreeShown
+	if isForModel && hasCutFormula(v.rows) {
+		tree.Tree, err = desktop.Ask(c.screen, link.ReadTree, link.TreeRequest{Window: w, WholeFormulas: true})
+		if err != nil {
+			return s, nil, err
+		}
+		v.rows = s.buildRows(w.ID, tree.Tree)
+	}
 	state := &State{
 		ID:         uuid.NewString(),
 		App:        infoOf(w),
@@ -124,12 +175,8 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		state.Mode, state.Base = "diff", v.shownID
 		state.Text += diff(v.shown, v.rows, c.memory.lastAction.After(v.shownAt))
 	}
-	if tree.Absent {
-		state.Text += "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]]"
-	} else if tree.Cut {
-		state.Text += "\n[the window has more elements than could be read]"
-	}
-	if c.TreeShown == nil || *c.TreeShown {
+	state.Text += tree.remarks()
+	if isForModel {
 		v.shown, v.shownID, v.shownIn, v.shownAt = v.rows, state.ID, c.Cell, time.Now()
 	} else {
 		s.resetDiff()

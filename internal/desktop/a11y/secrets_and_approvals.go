@@ -9,7 +9,7 @@ import (
 // This file types secrets into a desktop's fields, and holds the clicks on elements that a rule names.
 
 // typeSecret puts a secret into the target, or else into the field that has the focus. how is "set" or "insert".
-// It uses the accessibility tree, because key presses go to whatever has the focus when they arrive.
+// It uses the accessibility tree where it can, because key presses go to whatever has the focus when they arrive.
 func (a action) typeSecret(how string) error {
 	secret, err := a.secrets.Find(a.Secret)
 	if err != nil {
@@ -41,9 +41,13 @@ func (a action) typeSecret(how string) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.onElement(into, link.Touching{Do: how, Text: value})
-	if api.HasCode(err, api.NotSettable) { // that error quotes the start of the text
-		return api.Errorf(api.NotSettable, "that %s refused the secret", sanitize(field.Role, 40))
+	err = a.enter(how, into, value)
+	if api.HasCode(err, api.NotSettable) { // that error may quote a part of the text
+		return &api.Error{
+			Code:      api.NotSettable,
+			Uncertain: api.AsError(err, "").Uncertain,
+			Message:   "that " + sanitize(field.Role, 40) + " did not take the secret as it is",
+		}
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package a11y
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,11 +10,14 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
+// This file turns a guest's tree into rows, each with an index that lasts.
+
 const (
-	// maxRows is where pruning starts.
-	maxRows     = 1500
 	maxNameLen  = 200
 	maxValueLen = 2000
+	// firstCellIndex starts the indexes of a sheet's cells. They are not printed, and hundreds of
+	// them would make every later index longer.
+	firstCellIndex = 1_000_000
 )
 
 // An element is a row as a cell sees it.
@@ -25,17 +30,25 @@ type element struct {
 	Flags   []string `json:"flags"`
 }
 
-// A row is an element that is worth showing.
+func (e element) has(flag string) bool { return slices.Contains(e.Flags, flag) }
+
+// A row is an element that is worth listing.
 type row struct {
 	element
 	id    string
 	depth int
-	line  string
+	// line is how the row is printed, or "" if it is not.
+	line string
+	// source is the element as the guest sent it. Its texts are not sanitized.
+	source      link.Element
+	isInToolBar bool
+	// cell is set for a cell of a spreadsheet.
+	cell *link.Cell
 }
 
 // clickActions are the AT-SPI actions that equal a click. "activate" is not one of them, because in
 // a text field it means Enter.
-var clickActions = []string{"click", "press", "toggle", "jump"}
+var clickActions = []string{"click", "press", "toggle", "jump", "check", "uncheck", "switch"}
 
 func clickAction(actions []string) string {
 	if i := slices.IndexFunc(actions, func(a string) bool { return slices.Contains(clickActions, a) }); i >= 0 {
@@ -44,186 +57,178 @@ func clickAction(actions []string) string {
 	return ""
 }
 
+// routineActions are those that a toolkit lists for nearly every element, or that click and
+// pressKey do as well.
+var routineActions = []string{
+	"", "activate", "setfocus", "dodefault", "clickancestor", "click ancestor", "showcontextmenu", "showmenu",
+	"open", "select", "togglepopup",
+}
+
+// isNotable reports whether an action is worth printing. The dotted ones are GTK 4's internal names.
+func isNotable(action string) bool {
+	return !slices.Contains(routineActions, action) && !slices.Contains(clickActions, action) &&
+		!strings.Contains(action, ".") && !strings.HasPrefix(action, "scroll")
+}
+
+// rolesWithoutName are the roles that are listed even with no name, value or action.
+var rolesWithoutName = []string{
+	"table", "tree table", "tree", "list", "list box", "list item", "table row", "scroll pane", "drawing area",
+	"password text", "menu bar", "tool bar", "combo box", "push button", "button", "toggle button", "check box",
+	"radio button", "document web", "terminal",
+}
+
+// isDecoration reports whether an element only contains or decorates others.
+func isDecoration(e link.Element, parent *link.Element) bool {
+	if parent == nil || e.Part != nil || e.Sheet != nil || slices.Contains(e.Flags, "editable") {
+		return false
+	}
+	isInert := clickAction(e.Actions) == "" && !slices.ContainsFunc(e.Actions, isNotable)
+	isEmpty := e.Value == nil || strings.TrimSpace(*e.Value) == ""
+	repeatsParent := e.Role == "label" && e.Name == parent.Name
+	return isInert && isEmpty && (repeatsParent || e.Name == "" && !slices.Contains(rolesWithoutName, e.Role))
+}
+
 func sanitizeAll(texts []string) []string {
 	cleaned := []string{}
 	for _, text := range texts[:min(len(texts), 16)] {
-		cleaned = append(cleaned, sanitize(text, 40))
+		if text != "" {
+			cleaned = append(cleaned, sanitize(text, 40))
+		}
 	}
 	return cleaned
 }
 
-// buildRows turns a tree into rows. It leaves out elements that only contain or decorate others. An
-// element keeps the index that it had before.
-func (a *app) buildRows(tree link.Tree) (rows []row) {
-	if len(a.indexes) > maxIndexes {
+// assignIndexes gives each row the index that its element had before, or else a new one. Some
+// toolkits replace an element by one just like it. That inherits the index, if nothing else in the
+// window has the same kind and title inside the same ancestors.
+func (a *app) assignIndexes(window uint32, rows []row) {
+	places, count, taken := make([]string, len(rows)), map[string]int{}, map[int]bool{}
+	path := []string{fmt.Sprint(window)}
+	for i, r := range rows {
+		name := r.source.Name
+		if i == 0 { // a window's title changes with its document
+			name = ""
+		}
+		path = append(path[:min(r.depth+1, len(path))], r.Kind+" "+sanitize(name, maxNameLen))
+		sum := sha256.Sum256([]byte(strings.Join(path, "\n")))
+		places[i] = string(sum[:16])
+		count[places[i]]++
+		if index, known := a.indexes[r.id]; known {
+			taken[index] = true
+		}
+	}
+
+	given := map[int]bool{}
+	for i := range rows {
+		r := &rows[i]
+		index, known := a.indexes[r.id]
+		inherited, hadPlace := a.places[places[i]]
+		isUnique := count[places[i]] == 1 && r.cell == nil
+		switch {
+		case known && !given[index]:
+		case hadPlace && isUnique && !taken[inherited]:
+			index = inherited
+		case r.cell != nil:
+			index = firstCellIndex + a.cellsSeen
+			a.cellsSeen++
+		default:
+			index = a.next
+			a.next++
+		}
+		r.Index, a.indexes[r.id], given[index] = index, index, true
+		if isUnique {
+			a.places[places[i]] = index
+		} else {
+			delete(a.places, places[i])
+		}
+	}
+}
+
+// buildRows turns a tree into rows.
+func (a *app) buildRows(window uint32, tree link.Tree) (rows []row) {
+	if len(a.indexes)+len(a.places) > maxIndexes {
 		clear(a.indexes)
+		clear(a.places)
 	}
 	var above []link.Element // the rows that the next element may be inside
-	focused := false
-	for _, e := range tree.Elements[:min(len(tree.Elements), link.MaxElements)] {
+	focused := -1
+	for _, e := range tree.Elements[:min(len(tree.Elements), 2*link.MaxElements)] {
 		for len(above) > 0 && above[len(above)-1].Depth >= e.Depth {
 			above = above[:len(above)-1]
 		}
+		var parent *link.Element
+		if len(above) > 0 {
+			parent = &above[len(above)-1]
+		}
 		e.Name = strings.TrimSpace(e.Name)
-		plain := e.Value == nil && len(e.Actions) == 0 && e.Part == nil && len(above) > 0
-		repeats := plain && e.Role == "label" && e.Name == above[len(above)-1].Name
-		if repeats ||
-			plain && e.Name == "" &&
-				!slices.Contains(
-					[]string{
-						"table",
-						"tree table",
-						"list",
-						"list box",
-						"list item",
-						"scroll pane",
-						"drawing area",
-						"password text",
-						"menu bar",
-						"tool bar",
-					},
-					e.Role,
-				) ||
-			len(e.ID) > 500 {
+		if isDecoration(e, parent) || len(e.ID) > 500 {
 			continue
 		}
-		if _, known := a.indexes[e.ID]; !known {
-			a.indexes[e.ID] = a.next
-			a.next++
+
+		r := newRow(e)
+		r.depth, r.isInToolBar = min(len(above), 40), parent != nil && parent.Role == "tool bar"
+		// A toolkit may mark several elements as focused, such as a page and its field, or in Qt every
+		// selected tab. The first one that takes text is the likeliest.
+		if r.has("focused") && (focused < 0 || r.has("editable") && !rows[focused].has("editable")) {
+			focused = len(rows)
 		}
-		kind := strings.ReplaceAll(strings.TrimPrefix(sanitize(e.Role, 40), "push "), " ", "_")
-		r := row{
-			element: element{
-				a.indexes[e.ID],
-				kind,
-				orNull(sanitize(e.Name, maxNameLen)),
-				nil,
-				sanitizeAll(e.Actions),
-				sanitizeAll(e.Flags),
-			},
-			id:    e.ID,
-			depth: min(len(above), 40),
-		}
-		// A toolkit may mark both a container and its cell as focused.
-		if focused {
+		rows, above = append(rows, r), append(above, e)
+	}
+	a.assignIndexes(window, rows)
+	for i := range rows {
+		r := &rows[i]
+		if i != focused {
 			r.Flags = slices.DeleteFunc(r.Flags, func(flag string) bool { return flag == "focused" })
 		}
-		focused = focused || slices.Contains(r.Flags, "focused")
-		if clickAction(e.Actions) != "" {
-			r.Flags = append(r.Flags, "pressable")
-		}
-		if kind == "menu" && !slices.Contains(r.Flags, "has_menu") {
-			r.Flags = append(r.Flags, "has_menu")
-		}
-		if e.Value != nil {
-			r.Value = new(fmt.Sprintf("%.*s", maxValueLen+1, *e.Value))
-		}
-		r.line = r.format(e.Part)
-		rows, above = append(rows, r), append(above, e)
+		r.line = r.format()
+	}
+	for i := range rows {
+		mergeWrapper(rows[i:])
 	}
 	return rows
 }
 
-func (r row) format(part *[3]int) string {
-	line := fmt.Sprintf("[%d] %s", r.Index, r.Kind)
-	if r.Title != nil {
-		line += " " + *r.Title
+// mergeWrapper prints one row for a control and a wrapper that only names it, if the rows start with
+// those. LibreOffice puts a tool bar around each button of its sidebar, and GTK 4 a button around a
+// menu's button.
+func mergeWrapper(rows []row) {
+	if len(rows) < 2 || rows[1].depth <= rows[0].depth || len(rows) > 2 && rows[2].depth > rows[0].depth {
+		return
 	}
-	if r.Value != nil && *r.Value != "" {
-		line += " = " + sanitize(*r.Value, maxValueLen)
-	}
-	if len(r.Flags) > 0 {
-		line += " (" + strings.Join(r.Flags, " ") + ")"
-	}
-	// A lone click action is implied by "pressable", and every cell of a GTK table lists the same
-	// actions.
-	if r.Kind != "table_cell" &&
-		(len(r.Actions) > 1 || len(r.Actions) == 1 && clickAction(r.Actions) == "") {
-		line += " actions=[" + strings.Join(r.Actions, ",") + "]"
-	}
-	if part != nil {
-		line += fmt.Sprintf(" showing %d-%d of %d items", part[0], part[1], part[2])
-	}
-	return line
-}
-
-// prune keeps maxRows of a large tree: controls before text and cells, each with its ancestors.
-func prune(rows []row) []row {
-	if len(rows) <= maxRows {
-		return rows
-	}
-	parents, path := make([]int, len(rows)), []int{}
-	for i, r := range rows {
-		path = append(path[:min(r.depth, len(path))], i)
-		parents[i] = -1
-		if len(path) > 1 {
-			parents[i] = path[len(path)-2]
+	wrapper, control := &rows[0], &rows[1]
+	isInert := wrapper.Kind == "tool_bar" || wrapper.Kind == "button" && !wrapper.has("pressable")
+	hasOtherName := control.Title != nil && wrapper.Title != nil && wrapper.Kind == "tool_bar"
+	if isInert && control.isButton() && !hasOtherName {
+		control.Title = cmp.Or(control.Title, wrapper.Title)
+		control.line, wrapper.line = control.format(), ""
+		if wrapper.Kind == "button" { // or waitFor would find it first
+			wrapper.Kind, wrapper.Title = "panel", nil
 		}
 	}
-	kept := map[int]bool{}
-	for _, wanted := range []func(row) bool{
-		func(r row) bool { return slices.Contains(r.Flags, "focused") },
-		func(r row) bool {
-			return r.Kind != "table_cell" &&
-				(len(r.Actions) > 0 || slices.Contains(r.Flags, "editable"))
+}
+
+func newRow(e link.Element) row {
+	r := row{
+		element: element{
+			Kind:    strings.ReplaceAll(strings.TrimPrefix(sanitize(e.Role, 40), "push "), " ", "_"),
+			Title:   orNull(sanitize(e.Name, maxNameLen)),
+			Actions: sanitizeAll(e.Actions),
+			Flags:   sanitizeAll(e.Flags),
 		},
-		func(row) bool { return true },
-	} {
-		for i := 0; i < len(rows) && len(kept) < maxRows; i++ {
-			for at := i; at >= 0 && !kept[at] && wanted(rows[i]); at = parents[at] {
-				kept[at] = true
-			}
-		}
+		id:     e.ID,
+		source: e,
 	}
-	i := -1
-	return slices.DeleteFunc(slices.Clone(rows), func(row) bool { i++; return !kept[i] })
-}
-
-func render(rows []row) string {
-	shown := prune(rows)
-	lines := []string{fmt.Sprintf("elements (%d):", len(rows))}
-	for _, r := range shown {
-		lines = append(lines, strings.Repeat("  ", r.depth)+r.line)
+	if clickAction(e.Actions) != "" {
+		r.Flags = append(r.Flags, "pressable")
 	}
-	if len(shown) < len(rows) {
-		lines = append(
-			lines,
-			fmt.Sprintf(
-				"[%d rows are left out, so indices are sparse. elements() has them all]",
-				len(rows)-len(shown),
-			),
-		)
+	if (r.Kind == "menu" || slices.Contains(e.Actions, "showmenu")) && !r.has("has_menu") {
+		r.Flags = append(r.Flags, "has_menu")
 	}
-	return strings.Join(lines, "\n")
-}
-
-// diff lists the rows that were added, changed and removed.
-func diff(before, after []row, acted bool) string {
-	old := map[int]string{}
-	for _, r := range before {
-		old[r.Index] = r.line
+	if e.Value != nil {
+		r.Value = new(fmt.Sprintf("%.*s", maxValueLen+1, *e.Value))
 	}
-	var lines []string
-	for _, r := range after {
-		if line, was := old[r.Index]; !was {
-			lines = append(lines, "+ "+r.line)
-		} else if line != r.line {
-			lines = append(lines, "~ "+r.line)
-		}
-		delete(old, r.Index)
+	if at, err := link.ParseCell(e.Name); strings.Contains(e.ID, link.CellSeparator) && err == nil {
+		r.cell = &at
 	}
-	for _, r := range before {
-		if _, gone := old[r.Index]; gone {
-			lines = append(lines, "- "+sanitize(r.line, 80))
-		}
-	}
-	switch {
-	case len(lines) > maxRows:
-		return render(after)
-	case len(lines) == 0 && acted:
-		lines = []string{"[effect_evidence unchanged]"}
-	case len(lines) == 0:
-		lines = []string{"no changes"}
-	}
-	return fmt.Sprintf("elements (%d), changes only:\n%s", len(after), strings.Join(lines, "\n"))
+	return r
 }

@@ -3,52 +3,69 @@ package atspi
 import (
 	"context"
 	"errors"
+	"image"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/godbus/dbus/v5"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
 )
 
-// maxWholeText bounds the characters of one element's text.
-const maxWholeText = 1_000_000
-
 // enableTimeout is how long to wait for a disabled element, because a form may enable its button a
 // moment after it is filled.
 const enableTimeout = time.Second
 
+// modalTime is how long an action may go on before it is taken to have opened a dialog.
+const modalTime = 150 * time.Millisecond
+
+var (
+	errRefused = errors.New("the element refused")
+	errGone    = api.Errorf(
+		api.ElementUnavailable,
+		"that element has gone, or is no longer shown, so nothing was sent. Look again with getAXState()",
+	)
+)
+
+// element returns the element with an ID in a window's application.
+func (b *Bus) element(ctx context.Context, w link.Window, id string) (object, error) {
+	root, found, err := b.application(ctx, w.PID)
+	if err != nil {
+		return object{}, err
+	}
+	if !found {
+		return object{}, errGone
+	}
+	id, address, isCell := strings.Cut(id, link.CellSeparator)
+	o := root.at(refOf(id))
+	if !isCell {
+		return o, nil
+	}
+	at, err := link.ParseCell(address)
+	if err != nil {
+		return object{}, err
+	}
+	return o.cell(at)
+}
+
 // Touch operates on an element that is still shown, and returns its description from before.
-func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err error) {
-	o := object{refOf(t.ID), b, ctx}
-	var s states
-	err = o.call("Accessible.GetState", &s)
-	began := time.Now()
-	for err == nil && t.Do != "describe" && s.has(stateShowing) && !s.has(stateSensitive) &&
-		time.Since(began) < enableTimeout {
-		time.Sleep(enableTimeout / 40)
-		err = o.call("Accessible.GetState", &s)
+func (b *Bus) Touch(ctx context.Context, t link.Touching) (link.Element, error) {
+	o, s, e, err := b.describeShown(ctx, t)
+	if err != nil {
+		return e, named(err, t.Window)
 	}
-	if err == nil {
-		e, err = o.describe(s, maxWholeText)
-	}
-	if errors.Is(err, errNoAnswer) {
-		return e, errNoAnswer
-	}
-	if err != nil || s.has(stateDefunct) || !s.has(stateShowing) {
-		return e, api.Errorf(
-			api.ElementUnavailable,
-			"that element has gone, or is no longer shown, so nothing was sent. Look again with getAXState()",
-		)
-	}
-	if t.Do == "describe" {
+	switch t.Do {
+	case "describe":
 		e.Bounds = o.bounds(t.Window)
 		return e, nil
+	case "read":
+		whole, err := o.wholeText(e.Role)
+		e.Value = &whole
+		return e, named(err, t.Window)
+	case "verify":
+		return e, o.verifyText(e, t.Text)
 	}
-	if slices.Contains(e.Flags, "disabled") {
+	if !s.isEnabled() {
 		return e, api.Errorf(
 			api.ActionUnavailable,
 			"the %s %.60q is disabled, so nothing was sent. getAXState() may show what it is waiting for",
@@ -56,115 +73,175 @@ func (b *Bus) Touch(ctx context.Context, t link.Touching) (e link.Element, err e
 			e.Name,
 		)
 	}
-	done, refusal := false, api.ActionUnavailable
+	return e, wordFailure(o.perform(e, s, t), e, t)
+}
+
+func (b *Bus) describeShown(ctx context.Context, t link.Touching) (o object, s states, e link.Element, err error) {
+	o, err = b.element(ctx, t.Window, t.ID)
+	if _, isWorded := errors.AsType[*api.Error](err); isWorded {
+		return o, s, e, err
+	}
+	onlyReads := t.Do == "describe" || t.Do == "read" || t.Do == "verify"
+	if err == nil {
+		o.becomes(enableTimeout, func() bool {
+			s, err = o.states()
+			return err != nil || onlyReads || s.isEnabled() || !o.isShown(s)
+		})
+	}
+	if err == nil {
+		e, err = o.describe(s, true)
+	}
+	// A cell is named by its address, and typing may scroll a field out of view.
+	mayBeHidden := strings.Contains(t.ID, link.CellSeparator) || t.Do == "verify"
+	if !errors.Is(err, errNoAnswer) && (err != nil || s.has(stateDefunct) || !mayBeHidden && !o.isShown(s)) {
+		err = errGone
+	}
+	return o, s, e, err
+}
+
+func (o object) perform(e link.Element, s states, t link.Touching) error {
 	switch t.Do {
 	case "focus":
-		err = o.call("Component.GrabFocus", &done)
+		return o.focus()
 	case "action":
 		if i := slices.Index(e.Actions, strings.ToLower(t.Text)); i >= 0 {
-			done, err = o.doAction(i)
+			if o.app.toolkit == java && e.Role != "menu" {
+				o.closeSwingMenus()
+			}
+			return o.doAction(i)
 		}
 	case "set":
-		refusal = api.NotSettable
-		done, err = o.set(s, t.Text)
+		if slices.Contains(rangeRoles, e.Role) && !(o.app.toolkit.isBrowser() && s.has(stateEditable)) {
+			return o.setNumber(e, t.Text)
+		}
+		return o.setText(e, s, t.Text)
 	case "insert":
-		refusal = api.NotSettable
-		done, err = o.insert(s, t.Text)
+		return o.insertText(e, s, t.Text)
 	case "select":
-		refusal = api.NotSelectable
-		done, err = o.selectText(int32(t.Start), int32(t.End))
+		_ = o.focus() // first, because getting the focus can select everything
+		return o.selectText(e, t.Start, t.End)
+	}
+	return errRefused
+}
+
+// wordFailure turns what an operation returned into an error for the agent.
+func wordFailure(err error, e link.Element, t link.Touching) error {
+	if _, isWorded := errors.AsType[*api.Error](err); isWorded || err == nil {
+		return err
 	}
 	if errors.Is(err, errNoAnswer) {
-		return e, &api.Error{
+		return &api.Error{
 			Code:      api.AppTimeout,
 			Uncertain: true,
-			Message:   "the application did not say whether it did that. Look before you repeat it",
+			Message:   t.Window.Name + " did not say whether it did that. Look before you repeat it",
 		}
 	}
-	if !done && t.Do == "set" && e.Role == "combo box" {
-		return e, api.Errorf(
-			refusal,
+	switch {
+	case t.Do == "set" && e.Role == "combo box":
+		return api.Errorf(
+			api.NotSettable,
 			"a combo box takes no value. Click it, and then click its item: await app.click((await app.waitFor({ "+
 				"title: %.60q })).index)",
 			t.Text,
 		)
+	case t.Do == "set" || t.Do == "insert":
+		return api.Errorf(api.NotSettable, "that %s takes no text through its tree, so nothing was sent", e.Role)
+	case t.Do == "select":
+		return api.Errorf(api.NotSelectable, "that %s has no text that can be selected", e.Role)
+	case t.Do == "focus":
+		return api.Errorf(api.ActionUnavailable, "that %s did not take the focus. Click it", e.Role)
 	}
-	if err != nil || !done {
-		return e, api.Errorf(
-			refusal,
-			"that %s refused: it cannot %s %.60q. Its actions are [%s]",
-			e.Role,
-			strings.Replace(t.Do, "action", "do", 1),
-			t.Text,
-			strings.Join(e.Actions, ","),
-		)
-	}
-	return e, nil
+	return api.Errorf(
+		api.ActionUnavailable,
+		"that %s refused: it cannot do %.60q. Its actions are [%s]",
+		e.Role,
+		t.Text,
+		strings.Join(e.Actions, ","),
+	)
 }
 
-// bounds returns the element's box in screen pixels. GTK 4 does not know where its window is, so
-// for it the box is read relative to the window, and then offset.
+// confirmed calls a method that answers whether it succeeded.
+func (o object) confirmed(method string, args ...any) error {
+	var done bool
+	if err := o.call(method, &done, args...); err != nil || done {
+		return err
+	}
+	return errRefused
+}
+
+// focus gives an element the keyboard's focus. GTK 4 always refuses.
+func (o object) focus() error {
+	if o.hasFocus() {
+		return nil
+	}
+	if err := o.confirmed("Component.GrabFocus"); err != nil {
+		return err
+	}
+	if !o.becomes(changeTimeout/3, o.hasFocus) {
+		return errRefused
+	}
+	return nil
+}
+
+// closeSwingMenus closes the menus that an element is in, if any, as a click on it would.
+func (o object) closeSwingMenus() {
+	above, err := o.parent()
+	for levels := 0; err == nil && above.hasRole("menu") && levels < maxDepth; levels++ {
+		above, err = above.parent()
+	}
+	if err == nil && above.hasRole("menu bar") {
+		_ = above.call("Selection.ClearSelection", nil) // the action works either way
+	}
+}
+
+// doAction performs an action. One that opens a modal dialog does not return until the dialog
+// closes, and meanwhile blocks every other call on GTK's connection. So it gets a connection of its
+// own, and counts as done if the application answers other calls while it goes on.
+func (o object) doAction(index int) error {
+	conn, err := o.dialOwnSocket()
+	if err != nil {
+		return err
+	}
+	actor := o
+	if conn != nil {
+		defer conn.Close()
+		actor.app = &application{bus: conn, slots: o.app.slots}
+	}
+	answered := make(chan error, 1)
+	go func() { answered <- actor.confirmed("Action.DoAction", int32(index)) }()
+	select {
+	case err := <-answered:
+		return err
+	case <-time.After(modalTime):
+	}
+	var name string
+	if o.at(o.app.root).get("Accessible", "Name", &name) != nil {
+		return <-answered
+	}
+	select {
+	case err := <-answered:
+		if !errors.Is(err, errNoAnswer) {
+			return err
+		}
+	case <-time.After(modalTime):
+	}
+	return nil
+}
+
+// bounds returns the element's box in screen pixels. Of an element that is wider or higher than its
+// window, such as a long text, it returns the part in the window.
 func (o object) bounds(w link.Window) link.Rect {
 	b, err := o.box()
-	if err != nil || b.Width <= 0 || b.Height <= 0 || b.X < -1<<20 {
+	if err != nil || b.isEmpty() || b.X < -1<<20 {
 		return link.Rect{}
 	}
-	at := link.Rect{X: int(b.X), Y: int(b.Y), Width: int(b.Width), Height: int(b.Height)}
-	var toolkit, version string
-	app := o.at(ref{o.Name, rootPath})
-	if app.get("Application", "ToolkitName", &toolkit) == nil && strings.EqualFold(toolkit, "gtk") &&
-		app.get("Application", "Version", &version) == nil &&
-		strings.HasPrefix(version, "4.") &&
-		o.call("Component.GetExtents", &b, screenCoordinates+1) == nil {
-		at.X, at.Y = w.Bounds.X+int(b.X), w.Bounds.Y+int(b.Y)
+	at := image.Rect(0, 0, int(b.Width), int(b.Height)).Add(image.Pt(int(b.X), int(b.Y)))
+	window := image.Rect(0, 0, w.Bounds.Width, w.Bounds.Height).Add(image.Pt(w.Bounds.X, w.Bounds.Y))
+	if o.coordinates() == windowCoordinates {
+		at = at.Add(window.Min)
 	}
-	return at
-}
-
-func (o object) set(s states, text string) (done bool, err error) {
-	var low, high float64
-	if o.get("Value", "MinimumValue", &low) == nil && o.get("Value", "MaximumValue", &high) == nil {
-		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(number >= low && number <= high) {
-			return false, err
-		}
-		return true, o.call(
-			"org.freedesktop.DBus.Properties.Set",
-			nil,
-			prefix+"Value",
-			"CurrentValue",
-			dbus.MakeVariant(number),
-		)
+	if at.Dx() > window.Dx() || at.Dy() > window.Dy() {
+		at = at.Intersect(window)
 	}
-	if s.has(stateEditable) {
-		err = o.call("EditableText.SetTextContents", &done, text)
-	}
-	return done, err
-}
-
-// insert puts text in place of the selection, or at the caret.
-func (o object) insert(s states, text string) (done bool, err error) {
-	var start, end, selections int32
-	if err := o.get("Text", "CaretOffset", &start); err != nil || !s.has(stateEditable) {
-		return false, err
-	}
-	if o.call("Text.GetNSelections", &selections) == nil && selections > 0 &&
-		o.call("Text.GetSelection", multiResult{&start, &end}, int32(0)) == nil {
-		err = o.call("EditableText.DeleteText", &done, start, end)
-	}
-	if err == nil {
-		err = o.call("EditableText.InsertText", &done, start, text, int32(len(text)))
-	}
-	if err == nil && done {
-		err = o.call("Text.SetCaretOffset", nil, start+int32(len([]rune(text))))
-	}
-	return done, err
-}
-
-func (o object) selectText(start, end int32) (done bool, err error) {
-	_ = o.call("Component.GrabFocus", nil) // first, because getting the focus can select everything
-	if err = o.call("Text.SetCaretOffset", &done, start); err == nil && start != end {
-		err = o.call("Text.AddSelection", &done, start, end)
-	}
-	return done, err
+	return link.Rect{X: at.Min.X, Y: at.Min.Y, Width: at.Dx(), Height: at.Dy()}
 }

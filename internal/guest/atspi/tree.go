@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,58 +16,12 @@ import (
 
 const (
 	maxChildren = 300
-	maxDepth    = 60
-	// maxShownText bounds the characters of a value in a tree.
-	maxShownText = 2000
+	maxDepth    = 100
 	// walkTimeout is how long a tree is read, after which the rest is cut off.
 	walkTimeout = 8 * time.Second
-
-	screenCoordinates = uint32(0)
+	// maxSorted bounds the children of a panel that sortForReading is used for.
+	maxSorted = 64
 )
-
-// The states that matter here, by AT-SPI's numbers.
-const (
-	stateActive             = 1
-	stateDefunct            = 6
-	stateEditable           = 7
-	stateFocused            = 12
-	stateSensitive          = 24
-	stateShowing            = 25
-	stateManagesDescendants = 31
-)
-
-var flagStates = []struct {
-	number int
-	name   string
-}{
-	{stateFocused, "focused"},
-	{stateEditable, "editable"},
-	{4, "checked"},
-	{20, "pressed"},
-	{23, "selected"},
-	{10, "expanded"},
-	{42, "has_menu"},
-}
-
-type states []uint32
-
-func (s states) has(number int) bool { return number/32 < len(s) && s[number/32]>>(number%32)&1 == 1 }
-
-// layoutRoles are the roles of plain containers, for which only the role and the name are read.
-var layoutRoles = []string{
-	"filler",
-	"panel",
-	"scroll pane",
-	"viewport",
-	"separator",
-	"split pane",
-	"layered pane",
-	"menu bar",
-	"tool bar",
-	"frame",
-	"dialog",
-	"window",
-}
 
 // A treeNode is an element with its children.
 type treeNode struct {
@@ -75,137 +29,267 @@ type treeNode struct {
 	children []*treeNode
 }
 
+// A walk is one reading of a tree.
 type walk struct {
 	began  time.Time
 	count  atomic.Int32
-	cut    atomic.Bool
 	cancel context.CancelCauseFunc
-}
-
-type box struct{ X, Y, Width, Height int32 }
-
-func (o object) box() (b box, err error) {
-	err = o.call("Component.GetExtents", &b, screenCoordinates)
-	return b, err
-}
-
-// windowOf finds an X window among an application's top-level elements, by its title and then its
-// position and size. popups are the top-level elements that the window manager does not manage.
-func (o object) windowOf(w link.Window) (frame *ref, popups []ref, err error) {
-	var tops []ref
-	if err := o.call("Accessible.GetChildren", &tops); err != nil {
-		return nil, nil, err
-	}
-	best := -1
-	for _, top := range tops[:min(len(tops), maxChildren)] {
-		var s states
-		var role, title string
-		candidate := o.at(top)
-		if err := candidate.call("Accessible.GetState", &s); errors.Is(err, errNoAnswer) {
-			return nil, nil, err
-		}
-		if !s.has(stateShowing) ||
-			errors.Join(
-				candidate.call("Accessible.GetRoleName", &role),
-				candidate.get("Accessible", "Name", &title),
-			) != nil {
-			continue
-		}
-		if role == "window" && title == "" {
-			popups = append(popups, top)
-			continue
-		}
-		b, _ := candidate.box() // a window with no box just scores lower
-		score := 0
-		if title == w.Title {
-			score += 2
-		}
-		if s.has(stateActive) == w.Active {
-			score++
-		}
-		if int(b.X) <= w.Bounds.X && w.Bounds.X < int(b.X)+16 && int(b.Width) >= w.Bounds.Width {
-			score++
-		}
-		if score > best {
-			frame, best = &top, score
-		}
-	}
-	return frame, popups, nil
+	// cutBy names the limit that has cut the tree, if one has.
+	cutBy atomic.Pointer[string]
 }
 
 // Tree reads what a window shows. A closed menu's items are not in it.
-func (b *Bus) Tree(ctx context.Context, w link.Window) (tree link.Tree, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	app, found, err := b.application(ctx, w.PID)
-	if err != nil || !found {
-		return link.Tree{Absent: true}, err
+func (b *Bus) Tree(ctx context.Context, request link.TreeRequest) (link.Tree, error) {
+	tree, err := b.readTree(ctx, request)
+	// A window that lists nothing inside itself has no tree to speak of.
+	if err == nil && len(tree.Elements) <= 1 {
+		tree.Absent, tree.BusWasLost = true, b.hasBeenLost()
 	}
-	frame, tops, err := app.windowOf(w)
-	if frame != nil {
-		tops = append([]ref{*frame}, tops...)
-	}
-	k := &walk{began: time.Now(), cancel: cancel}
-	seen := map[string]bool{} // an open menu is under its item, and in its popup too
-	var flatten func(branches []*treeNode, depth int)
-	flatten = func(branches []*treeNode, depth int) {
-		for _, b := range branches {
-			if b != nil && !seen[b.ID] {
-				b.Depth, seen[b.ID] = depth, true
-				tree.Elements = append(tree.Elements, b.Element)
-				flatten(b.children, depth+1)
-			}
-		}
-	}
-	flatten(k.readNodes(app, tops, 0), 0)
-	tree.Absent, tree.Cut = frame == nil, k.cut.Load()
-	return tree, errors.Join(err, context.Cause(ctx))
+	return tree, named(err, request.Window)
 }
 
+func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link.Tree, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	app, found, err := b.application(ctx, request.PID)
+	if err != nil || !found {
+		return tree, err
+	}
+	frame, popups, err := app.windowOf(request.Window)
+	if errors.Is(err, errNoAnswer) || frame.isNull() {
+		return tree, err
+	}
+	if app.app.toolkit == chromium {
+		app.at(frame).wakeChromium()
+	}
+
+	k := &walk{began: time.Now(), cancel: cancel}
+	nodes := k.readNodes(app, append([]ref{frame}, popups...), 0)
+	if top := nodes[0]; top != nil && top.Role == "filler" && request.Dialog { // as in GTK 4.8
+		top.Role = "dialog"
+	}
+	seen := map[string]bool{} // an open menu is under its item, and in its popup too
+	var flatten func(nodes []*treeNode, depth int)
+	flatten = func(nodes []*treeNode, depth int) {
+		for _, node := range nodes {
+			if node == nil || seen[node.ID] {
+				continue
+			}
+			if node.Sheet != nil && request.WholeFormulas {
+				app.at(refOf(node.ID)).completeShownFormulas(request.Window, node.children)
+			}
+			node.Depth, seen[node.ID] = depth, true
+			tree.Elements = append(tree.Elements, node.Element)
+			flatten(node.children, depth+1)
+		}
+	}
+	flatten(nodes, 0)
+	if limit := k.cutBy.Load(); limit != nil {
+		tree.Cut, tree.CutBy = true, *limit
+	}
+	return tree, context.Cause(ctx)
+}
+
+// readNodes returns a node for each ref, which is nil if that element is not shown.
 func (k *walk) readNodes(parent object, refs []ref, depth int) []*treeNode {
-	branches := make([]*treeNode, len(refs))
+	nodes := make([]*treeNode, len(refs))
 	var reading sync.WaitGroup
 	for i, r := range refs {
 		reading.Go(func() {
 			var err error
-			branches[i], err = k.readNode(parent.at(r), depth)
+			nodes[i], err = k.readNode(parent.at(r), depth)
 			if errors.Is(err, errNoAnswer) { // any other error means that the element has just gone
 				k.cancel(errNoAnswer)
 			}
 		})
 	}
 	reading.Wait()
-	return branches
+	return nodes
+}
+
+// admits counts one more element, and reports whether it is within the limits.
+func (k *walk) admits(depth int) bool {
+	var limit string
+	switch {
+	case k.count.Add(1) > link.MaxElements:
+		limit = fmt.Sprintf("%d elements", link.MaxElements)
+	case depth > maxDepth:
+		limit = fmt.Sprintf("%d levels", maxDepth)
+	case time.Since(k.began) > walkTimeout:
+		limit = walkTimeout.String()
+	default:
+		return true
+	}
+	k.cutBy.Store(&limit)
+	return false
 }
 
 func (k *walk) readNode(o object, depth int) (*treeNode, error) {
-	var s states
-	if err := o.call("Accessible.GetState", &s); err != nil || !s.has(stateShowing) {
+	s, err := o.states()
+	if err != nil || !o.isShown(s) || !k.admits(depth) {
 		return nil, err
 	}
-	if k.count.Add(1) > link.MaxElements || depth > maxDepth || time.Since(k.began) > walkTimeout {
-		k.cut.Store(true)
-		return nil, nil
-	}
-	element, err := o.describe(s, maxShownText)
-	if err != nil {
+	element, err := o.describe(s, false)
+	if err != nil || o.isWronglyShown(element) {
 		return nil, err
 	}
-	b := &treeNode{Element: element}
-	children, err := o.children(s, b)
-	if element.Role == "panel" && len(children) > 1 && len(children) <= maxSorted {
+	node := &treeNode{Element: element}
+	if element.Role == "scroll bar" {
+		return node, nil
+	}
+	var count int32
+	if err := o.get("Accessible", "ChildCount", &count); err != nil {
+		return node, err
+	}
+	if count > maxChildren && element.Role == "table" && o.isSheet() {
+		return node, o.readSheet(node)
+	}
+
+	children, first, err := o.children(count)
+	if element.Role == "panel" && !o.app.toolkit.isBrowser() {
+		children = o.withoutCoveredPages(children)
 		o.sortForReading(children)
 	}
-	b.children = k.readNodes(o, children, depth+1)
-	return b, err
+	node.children = k.readNodes(o, children, depth+1)
+	node.notePart(first, int(count))
+	if o.app.toolkit.isBrowser() {
+		node.mergePageText()
+	}
+	return node, err
 }
 
-// maxSorted bounds the children of a panel that sortForReading is used for.
-const maxSorted = 64
+// isWronglyShown recognises two elements that are said to be showing, and have no height:
+// LibreOffice's own menu bar, which GTK's has replaced, and the list of a closed Qt combo box.
+func (o object) isWronglyShown(e link.Element) bool {
+	if e.Role != "menu bar" && (e.Role != "list" || o.app.toolkit != qt) {
+		return false
+	}
+	b, err := o.box()
+	return err == nil && b.Height == 0
+}
+
+// children returns an element's children, and the index of the first. Of a long list it returns
+// maxChildren, from just before the first that is in view, because asking for all would make the
+// toolkit create every one.
+func (o object) children(count int32) (refs []ref, first int, err error) {
+	if count <= 0 {
+		return nil, 0, nil
+	}
+	if count <= maxChildren {
+		err = o.call("Accessible.GetChildren", &refs)
+		return refs, 0, err
+	}
+	first = max(0, min(o.indexInView()-maxChildren/10, int(count)-maxChildren))
+	refs = make([]ref, maxChildren)
+	err = inParallel(maxChildren, func(i int) error {
+		return o.call("Accessible.GetChildAtIndex", &refs[i], int32(first+i))
+	})
+	return slices.DeleteFunc(refs, ref.isNull), first, err
+}
+
+// indexInView returns the index of a child near the top of what is in view, or else 0.
+func (o object) indexInView() int {
+	// A long element starts above the part of it that its ancestors show.
+	view, err := o.box()
+	for ancestor, levels := o, 0; err == nil && levels < 4; levels++ {
+		if ancestor, err = ancestor.parent(); err == nil {
+			around, _ := ancestor.box() // one with no box changes nothing
+			view.Y = max(view.Y, around.Y)
+		}
+	}
+	// The first points may be on a header, or between two children.
+	for _, down := range []int32{32, 44, 70, 120} {
+		child, err := o.childAtPoint(view.X+min(view.Width/2, 60), view.Y+down)
+		for levels := 0; err == nil && levels < maxDepth && !child.isNull() && child.ref != o.ref; levels++ {
+			var parent object
+			var index int32
+			parent, err = child.parent()
+			if parent.ref == o.ref && child.call("Accessible.GetIndexInParent", &index) == nil {
+				return int(index)
+			}
+			child = parent
+		}
+	}
+	return 0
+}
+
+// scrollingRoles are those whose children are out of view when they are not shown. In a menu or a
+// panel, such children are hidden.
+var scrollingRoles = []string{
+	"table", "tree table", "tree", "list", "list box", "document web", "section", "article", "landmark",
+}
+
+// notePart records which of a long element's children are shown.
+func (n *treeNode) notePart(first, count int) {
+	isShown := func(child *treeNode) bool { return child != nil }
+	from := slices.IndexFunc(n.children, isShown)
+	to := len(n.children)
+	for to > 0 && n.children[to-1] == nil {
+		to--
+	}
+	isPartial := to-max(from, 0) < count && (count > maxChildren || slices.Contains(scrollingRoles, n.Role))
+	if isPartial && from >= 0 {
+		n.Part = &[3]int{first + from + 1, first + to, count}
+	}
+}
+
+// mergePageText makes an element of a page read as one text. Its own text has a placeholder for
+// each child, except for Chromium's static children, which only repeat it.
+func (n *treeNode) mergePageText() {
+	if n.Value == nil {
+		return
+	}
+	n.children = slices.DeleteFunc(n.children, func(child *treeNode) bool {
+		return child != nil && child.Role == "static" && len(child.children) == 0 &&
+			(n.Length > 0 || strings.Contains(*n.Value, child.Name)) && child.Name != ""
+	})
+	pieces := strings.Split(*n.Value, string(objectPlaceholder))
+	own := strings.Join(pieces, "")
+	if len(pieces) > 1 && strings.TrimSpace(own) == "" {
+		n.Value = nil
+		return
+	}
+	if len(pieces) == len(n.children)+1 {
+		for i, child := range n.children {
+			if child != nil && (child.Role == "link" || child.Role == "static") {
+				pieces[i] += cmp.Or(child.Name, *cmp.Or(child.Value, new("")))
+			}
+		}
+	}
+	n.Value = new(strings.Join(pieces, ""))
+	isEmpty := strings.TrimSpace(*n.Value) == ""
+	if (isEmpty || strings.TrimSpace(*n.Value) == strings.TrimSpace(n.Name)) && !slices.Contains(n.Flags, "editable") {
+		n.Value = nil
+	}
+}
+
+// withoutCoveredPages keeps the one page of a GTK 4.8 stack that is shown. That version calls every
+// page visible, and a page that was once shown keeps its box. The page under the stack's centre is
+// the right one.
+func (o object) withoutCoveredPages(children []ref) []ref {
+	if o.app.toolkit != gtk4 || len(children) < 2 || o.at(children[0]).name() != "GtkStackPage" {
+		return children
+	}
+	b, err := o.box()
+	if err != nil {
+		return children
+	}
+	at, err := o.childAtPoint(b.X+b.Width/2, b.Y+b.Height/2)
+	for levels := 0; err == nil && levels < maxDepth && !at.isNull() && at.ref != o.ref; levels++ {
+		if slices.Contains(children, at.ref) {
+			return []ref{at.ref}
+		}
+		at, err = at.parent()
+	}
+	return children
+}
 
 // sortForReading orders children by row, and then from left to right. A GTK grid lists its children
 // backwards, which would put each field under the wrong label.
 func (o object) sortForReading(children []ref) {
+	if len(children) < 2 || len(children) > maxSorted {
+		return
+	}
 	boxes := map[ref]box{}
 	for _, child := range children {
 		boxes[child], _ = o.at(child).box() // one that has gone is dropped later
@@ -217,112 +301,4 @@ func (o object) sortForReading(children []ref) {
 		}
 		return cmp.Compare(a.X, b.X)
 	})
-}
-
-// children returns an element's children. For a long list, it returns maxChildren of them, from
-// just before the first that is in view.
-func (o object) children(s states, b *treeNode) (refs []ref, err error) {
-	var count, first int32
-	// GetChildren would make the toolkit create every child.
-	if s.has(stateManagesDescendants) {
-		err = o.get("Accessible", "ChildCount", &count)
-	}
-	if err == nil && count <= maxChildren {
-		err = o.call("Accessible.GetChildren", &refs)
-		count = int32(len(refs))
-	}
-	if err != nil || count <= maxChildren {
-		return refs, err
-	}
-	var top ref
-	at, err := o.box()
-	if err == nil &&
-		o.call("Component.GetAccessibleAtPoint", &top, at.X+8, at.Y+32, screenCoordinates) == nil {
-		// On failure, start at the first child.
-		_ = o.at(top).call("Accessible.GetIndexInParent", &first)
-	}
-	first = max(0, min(first-maxChildren/10, count-maxChildren))
-	b.Part, refs = &[3]int{int(first) + 1, int(first) + maxChildren, int(count)}, make([]ref, maxChildren)
-	for i := range refs {
-		if err := o.call("Accessible.GetChildAtIndex", &refs[i], first+int32(i)); err != nil {
-			return refs[:i], err
-		}
-	}
-	return refs, nil
-}
-
-type action struct{ Name, Description, Keys string }
-
-// describe reads an element, with up to that many characters of its text.
-func (o object) describe(s states, chars int32) (e link.Element, err error) {
-	e.ID = o.id()
-	err = errors.Join(o.call("Accessible.GetRoleName", &e.Role), o.get("Accessible", "Name", &e.Name))
-	if err != nil || slices.Contains(layoutRoles, e.Role) {
-		return e, err
-	}
-	for _, flag := range flagStates {
-		if s.has(flag.number) {
-			e.Flags = append(e.Flags, flag.name)
-		}
-	}
-	if !s.has(stateSensitive) {
-		e.Flags = append(e.Flags, "disabled")
-	}
-	if e.Role == "label" && e.Name != "" && chars == maxShownText { // its text is its name
-		return e, nil
-	}
-	var interfaces []string
-	if e.Role == "table cell" && e.Name != "" && chars == maxShownText {
-		// A cell's text is its name too. Skipping the calls matters, as cells are most of a large
-		// tree.
-		interfaces = []string{prefix + "Action"}
-	} else if err := o.call("Accessible.GetInterfaces", &interfaces); err != nil {
-		return e, err
-	}
-	if slices.Contains(interfaces, prefix+"Action") {
-		var actions []action
-		_ = o.call("Action.GetActions", &actions) // on failure, it has no actions
-		for _, a := range actions[:min(len(actions), 16)] {
-			e.Actions = append(e.Actions, strings.ToLower(a.Name))
-		}
-	}
-	var number float64
-	var length int32
-	var text string
-	switch {
-	case e.Role == "password text":
-	case slices.Contains(interfaces, prefix+"Value") && o.get("Value", "CurrentValue", &number) == nil:
-		e.Value = new(strconv.FormatFloat(number, 'g', 8, 64))
-	case slices.Contains(interfaces, prefix+"Text") &&
-		o.get("Text", "CharacterCount", &length) == nil &&
-		o.call("Text.GetText", &text, int32(0), min(length, chars)) == nil:
-		if length > chars {
-			text += "…"
-		}
-		if text != e.Name || s.has(stateEditable) || chars != maxShownText {
-			e.Value = &text
-		}
-	}
-	if e.Name == "" {
-		e.Name = o.label()
-	}
-	return e, nil
-}
-
-// label returns a name for a control that has none: its label's text, or else its tooltip.
-func (o object) label() (text string) {
-	const labelledBy = 2
-	var relations []struct {
-		Kind    uint32
-		Targets []ref
-	}
-	_ = o.call("Accessible.GetRelationSet", &relations) // any failure leaves it nameless
-	for _, r := range relations {
-		if r.Kind == labelledBy && len(r.Targets) > 0 &&
-			o.at(r.Targets[0]).get("Accessible", "Name", &text) == nil {
-			return text
-		}
-	}
-	_ = o.get("Accessible", "Description", &text)
-	return text
 }

@@ -130,7 +130,7 @@ func TestAnAnswerWithTooManyValuesIsNotDecoded(t *testing.T) {
 	client := scripted(
 		t, header{Body: []byte(`{"elements":[` + strings.Repeat("{},", maxValues+1) + `{}]}`)}, nil,
 	)
-	if tree, _, err := Call(t.Context(), client, ReadTree, Window{}, nil); err == nil ||
+	if tree, _, err := Call(t.Context(), client, ReadTree, TreeRequest{}, nil); err == nil ||
 		len(tree.Elements) > 0 {
 		t.Errorf("%d elements, and %v", len(tree.Elements), err)
 	}

@@ -122,7 +122,7 @@ func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
 		}
 		if reply.Type == d.atom("INCR") || reply.BytesAfter > 0 {
 			return "", api.Errorf(
-				api.ActionUnavailable, "the clipboard holds over %d bytes", maxClipBytes,
+				api.LimitExceeded, "the clipboard holds over %d bytes", maxClipBytes,
 			)
 		}
 		return string(reply.Value), nil
@@ -174,7 +174,9 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	d.inputMu.Lock()
 	defer d.inputMu.Unlock()
 	if len(clip.Text) > maxClipBytes {
-		return api.Errorf(api.InvalidArgument, "a paste can have at most %d bytes", maxClipBytes)
+		return api.Errorf(
+			api.LimitExceeded, "nothing was sent: a paste can have at most %d bytes. Paste it in parts", maxClipBytes,
+		)
 	}
 	if err := d.requireFront(clip.For); err != nil {
 		return err

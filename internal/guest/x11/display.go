@@ -12,15 +12,21 @@ import (
 	"log"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jezek/xgb"
+	"github.com/jezek/xgb/res"
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
 )
 
 // firstPing keeps our ping numbers apart from the window manager's, whose replies we also receive.
 const firstPing = 1 << 31
+
+// pingReplyMask selects the replies to _NET_WM_PING, which are sent to the root window. Qt sends
+// them with the second mask, and other toolkits with the first.
+const pingReplyMask = xproto.EventMaskSubstructureNotify | xproto.EventMaskStructureNotify
 
 // A Display is a connection to an X server. It is safe for concurrent use.
 type Display struct {
@@ -29,6 +35,8 @@ type Display struct {
 	// hiddenWindow is never shown. It owns the clipboard, and receives its contents.
 	hiddenWindow xproto.Window
 	atoms        sync.Map
+	// hasResources is set if the server has the X-Resource extension.
+	hasResources bool
 	lost         chan struct{}
 	pongs        chan uint32
 	// selectionReplies receives the answers to our ConvertSelection requests.
@@ -38,11 +46,14 @@ type Display struct {
 	// inputMu is held for a whole gesture. It guards the fields below, except for selection.
 	inputMu sync.Mutex
 	held    []press
-	// Spare keys that were given a symbol, the least recently used first.
-	remapped     []xproto.Keycode
-	unreadRemaps int // uses of those keys that the application may not have read
-	pings        uint32
-	selection    ownedSelection
+	// remapped lists the spare keys that were given a symbol. hasUnreadRemaps is set if the
+	// application may not have read every use of them.
+	remapped        []xproto.Keycode
+	hasUnreadRemaps bool
+	// keysSent counts the key presses that have been sent.
+	keysSent  atomic.Uint64
+	pings     uint32
+	selection ownedSelection
 	// savedClipboard is the clipboard's text from before a person took control, or nil.
 	savedClipboard *string
 }
@@ -70,10 +81,8 @@ func Open(name string) (*Display, error) {
 	xproto.CreateWindow(
 		conn, 0, d.hiddenWindow, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0, 0, nil,
 	)
-	// Replies to _NET_WM_PING are sent to the root window.
-	xproto.ChangeWindowAttributes(
-		conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify},
-	)
+	xproto.ChangeWindowAttributes(conn, d.root, xproto.CwEventMask, []uint32{pingReplyMask})
+	d.hasResources = res.Init(conn) == nil
 	go d.listen(d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING"), d.atom("_NET_ACTIVE_WINDOW"))
 	return d, nil
 }
@@ -91,9 +100,7 @@ func (d *Display) Close() {
 	d.inputMu.Lock()
 	defer d.inputMu.Unlock()
 	d.releaseLocked()
-	for _, code := range d.remapped {
-		xproto.ChangeKeyboardMapping(d.conn, 1, code, 1, []xproto.Keysym{0})
-	}
+	d.setSymbols(d.remapped, make([]xproto.Keysym, len(d.remapped)))
 	d.conn.Sync()
 }
 

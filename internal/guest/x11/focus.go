@@ -29,7 +29,7 @@ func (d *Display) FollowFocus() {
 		d.conn,
 		d.root,
 		xproto.CwEventMask,
-		[]uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskPropertyChange},
+		[]uint32{pingReplyMask | xproto.EventMaskPropertyChange},
 	)
 	d.noteFocus()
 }

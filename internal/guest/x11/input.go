@@ -20,6 +20,9 @@ type press struct{ kind, detail byte }
 
 func (d *Display) setPressedLocked(p press, down bool) {
 	d.held = slices.DeleteFunc(d.held, func(other press) bool { return other == p })
+	if down && p.kind == xproto.KeyPress {
+		d.keysSent.Add(1)
+	}
 	if down {
 		d.held = append(d.held, p)
 	} else {
@@ -27,6 +30,9 @@ func (d *Display) setPressedLocked(p press, down bool) {
 	}
 	xtest.FakeInput(d.conn, p.kind, p.detail, 0, d.root, 0, 0, 0)
 }
+
+// KeysSent returns the number of key presses that have been sent.
+func (d *Display) KeysSent() uint64 { return d.keysSent.Load() }
 
 func (d *Display) releaseLocked() {
 	for len(d.held) > 0 {
@@ -91,11 +97,11 @@ func (d *Display) playLocked(ctx context.Context, g link.Gesture) error {
 		}
 	}
 	var fallback time.Duration
-	if d.unreadRemaps > 0 {
+	if d.hasUnreadRemaps {
 		fallback = 100 * time.Millisecond
 	}
 	if d.awaitAppIdle(ctx, fallback, time.Second) {
-		d.unreadRemaps = 0
+		d.hasUnreadRemaps = false
 	}
 	return nil
 }
@@ -149,7 +155,8 @@ func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, win
 		toggle()
 		defer toggle()
 	}
-	for i, r := range []rune(strings.ReplaceAll(text, "\r\n", "\n")) {
+	symbols := symbolsOf(text, d.isJavaFocused())
+	for i, symbol := range symbols {
 		if i%64 == 63 {
 			d.awaitAppIdle(ctx, 10*time.Millisecond, time.Second)
 			if ctx.Err() != nil || d.requireFront(window) != nil {
@@ -160,11 +167,20 @@ func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, win
 				)
 			}
 		}
+		if _, err := keys.find(ctx, symbols[i:]...); err != nil {
+			return err
+		}
 		for _, down := range []bool{true, false} {
-			if err := d.keyLocked(ctx, keys, symbolOf(r), down); err != nil {
+			if err := d.keyLocked(ctx, keys, symbol, down); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// isJavaFocused reports whether keys go to Java's AWT, which keeps only 16 bits of a key's character.
+func (d *Display) isJavaFocused() bool {
+	focus, err := xproto.GetInputFocus(d.conn).Reply()
+	return err == nil && focus != nil && strings.Contains(string(d.property(focus.Focus, "WM_CLASS")), "FocusProxy")
 }

@@ -1,13 +1,10 @@
 package x11
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
-	"time"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/jezek/xgb/xproto"
@@ -107,81 +104,16 @@ func symbolNamed(name string) (xproto.Keysym, error) {
 	)
 }
 
-// A keymap says which key gives each symbol.
-type keymap struct {
-	display *Display
-	keys    map[xproto.Keysym]key
-	spare   []xproto.Keycode
-}
-
-type key struct {
-	code    xproto.Keycode
-	shifted bool
-}
-
-func (d *Display) keymap() (*keymap, error) {
-	setup := xproto.Setup(d.conn)
-	reply, err := xproto.GetKeyboardMapping(
-		d.conn, setup.MinKeycode, byte(setup.MaxKeycode-setup.MinKeycode+1),
-	).Reply()
-	if err != nil || reply == nil || reply.KeysymsPerKeycode < 2 {
-		return nil, errors.Join(errors.New("the keyboard's map cannot be read"), err)
-	}
-	m := &keymap{display: d, keys: map[xproto.Keysym]key{}}
-	rows := slices.Collect(slices.Chunk(reply.Keysyms, int(reply.KeysymsPerKeycode)))
-	for level := range 2 {
-		for i, row := range rows {
-			code := setup.MinKeycode + xproto.Keycode(i)
-			if _, known := m.keys[row[level]]; !known {
-				m.keys[row[level]] = key{code, level == 1}
-			}
-			if level == 0 && i > 0 && slices.Max(row) == 0 {
-				m.spare = append(m.spare, code)
-			}
+// symbolsOf returns the symbols that type a text. With inUTF16, a character outside the Basic
+// Multilingual Plane is typed as its two surrogates.
+func symbolsOf(text string, inUTF16 bool) (symbols []xproto.Keysym) {
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if inUTF16 && utf16.RuneLen(r) == 2 {
+			high, low := utf16.EncodeRune(r)
+			symbols = append(symbols, symbolOf(high), symbolOf(low))
+		} else {
+			symbols = append(symbols, symbolOf(r))
 		}
 	}
-	return m, nil
-}
-
-// find returns the key for a symbol. If the keyboard lacks the symbol, find remaps a spare key. The
-// key keeps that symbol until it is needed for another, because an application looks a key up only
-// when it processes the event.
-func (m *keymap) find(ctx context.Context, symbol xproto.Keysym) (key, error) {
-	d := m.display
-	k, known := m.keys[symbol]
-	if known && !slices.Contains(d.remapped, k.code) {
-		return k, nil
-	}
-	switch {
-	case known:
-	case len(m.spare) > 0:
-		k.code, m.spare = m.spare[0], m.spare[1:]
-	case len(d.remapped) == 0:
-		return k, errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
-	default:
-		k.code = d.remapped[0]
-		if d.unreadRemaps >= len(d.remapped) {
-			if !d.awaitAppIdle(ctx, 300*time.Millisecond, 10*time.Second) {
-				return k, errors.New(
-					"typing stopped part way, because the application has not read what was typed so far",
-				)
-			}
-			d.unreadRemaps = 0
-		}
-		for old, other := range m.keys {
-			if other.code == k.code {
-				delete(m.keys, old)
-			}
-		}
-	}
-	d.unreadRemaps++
-	if !known {
-		m.keys[symbol] = k
-		xproto.ChangeKeyboardMapping(d.conn, 1, k.code, 2, []xproto.Keysym{symbol, symbol})
-	}
-	d.remapped = append(
-		slices.DeleteFunc(d.remapped, func(code xproto.Keycode) bool { return code == k.code }),
-		k.code,
-	)
-	return k, nil
+	return symbols
 }

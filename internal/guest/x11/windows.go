@@ -25,11 +25,14 @@ func (d *Display) Windows() (windows []link.Window) {
 		size, errSize := xproto.GetGeometry(d.conn, xproto.Drawable(w)).Reply()
 		place, errPlace := xproto.TranslateCoordinates(d.conn, w, d.root, 0, 0).Reply()
 		state, errState := xproto.GetWindowAttributes(d.conn, w).Reply()
-		kind := xproto.Atom(d.number(w, "_NET_WM_WINDOW_TYPE"))
-		if errSize != nil || errPlace != nil || errState != nil ||
-			kind == d.atom("_NET_WM_WINDOW_TYPE_DOCK") ||
-			kind == d.atom("_NET_WM_WINDOW_TYPE_DESKTOP") {
+		kinds := d.numbers(w, "_NET_WM_WINDOW_TYPE")
+		isA := func(kind string) bool { return slices.Contains(kinds, uint32(d.atom("_NET_WM_WINDOW_TYPE_"+kind))) }
+		if errSize != nil || errPlace != nil || errState != nil || isA("DOCK") || isA("DESKTOP") || isA("SPLASH") {
 			continue
+		}
+		pid := int(d.number(w, "_NET_WM_PID"))
+		if pid == 0 {
+			pid = d.processOf(id)
 		}
 		instance, class, _ := strings.Cut(
 			strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00",
@@ -37,7 +40,7 @@ func (d *Display) Windows() (windows []link.Window) {
 		windows = append(windows, link.Window{
 			ID:    id,
 			Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))),
-			PID:   int(d.number(w, "_NET_WM_PID")),
+			PID:   pid,
 			Bounds: link.Rect{
 				X:      int(place.DstX),
 				Y:      int(place.DstY),
@@ -49,7 +52,8 @@ func (d *Display) Windows() (windows []link.Window) {
 			Aliases:  []string{strings.ToLower(instance), strings.ToLower(class)},
 			Active:   w == active,
 			Onscreen: state.MapState == xproto.MapStateViewable,
-			Dialog:   kind == d.atom("_NET_WM_WINDOW_TYPE_DIALOG"),
+			Dialog:   isA("DIALOG"),
+			Parent:   d.number(w, "WM_TRANSIENT_FOR"),
 		})
 	}
 	return windows

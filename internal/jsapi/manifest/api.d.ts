@@ -1035,7 +1035,8 @@ export type AppRef = { name?: string; bundle_id?: string; pid?: number; window_i
 export type AppInfo = { pid: number; name: string | null; bundle_id: string | null; active: boolean };
 export type AppElement = { index: number; kind: string; title: string | null; value: string | null; actions: string[]; flags: string[] };
 export type AppAccess = { ready: boolean; accessibility: string; screenRecording: string; message?: string };
-export type AppPlace = number | [number, number];
+export type AppPlace = number | string | [number, number];
+export type AppCell = string | number | null;
 export type AppLook = { emit?: boolean; disableDiffing?: boolean; diff?: boolean };
 export type AppWay = { strategy?: 'auto' | 'a11y' | 'event' };
 export type AppClick = AppWay & { mouseButton?: 'left' | 'right' | 'middle' | 'l' | 'r' | 'm'; clickCount?: number; modifiers?: string };
@@ -1077,7 +1078,14 @@ export interface App {
   pressKey(chord: string, options?: AppWay & { holdSeconds?: number }): Promise<void>;
   typeText(text: Typed): Promise<void>;
   paste(text: string, options?: { format?: 'text' | 'md' | 'html' }): Promise<void>;
-  setValue(index: number, value: Typed): Promise<void>;
+  /** Reads the value back, and throws if it differs. A string is a cell's address. */
+  setValue(index: number | string, value: Typed): Promise<void>;
+  /** All the text of an element, such as a long document or a terminal. */
+  readText(index: number): Promise<string>;
+  /** The rows of a sheet's range, such as 'A1:C9', or of all that is in use. */
+  readCells(range?: string, options?: { formulas?: boolean }): Promise<string[][]>;
+  /** Enters rows of values and formulas, from that cell on, and reads each back. */
+  setCells(address: string, rows: AppCell[][]): Promise<void>;
   selectText(index: number, text: string | { start: number; length: number }, options?: AppSelect): Promise<void>;
   performSecondaryAction(index: number, action: string): Promise<void>;
   /** Brings the window to the front. */

@@ -11,6 +11,11 @@ function fits(text: string | null, wanted: API.Text | undefined): boolean {
   return wanted === undefined || (wanted instanceof RegExp ? (text ?? '').search(wanted) >= 0 : text === wanted);
 }
 
+/** Returns a number as text. Anything else is left for the runner to check. */
+function textOf(value: unknown): unknown {
+  return typeof value === 'number' ? String(value) : value;
+}
+
 export class App implements API.App {
   readonly #ref: API.AppRef;
 
@@ -63,6 +68,8 @@ export class App implements API.App {
     for (const end = now() + timeout; ; await sleep(100)) {
       const state = await this.#state().catch((error: ComputerUseError) => {
         if (gone && /^(APP_NOT_FOUND|STALE_STATE)$/.test(error.code)) return undefined;
+        // An application does not answer while it loads a large file.
+        if (error.code === 'TIMEOUT' && now() < end) return { elements: [], incomplete: true };
         throw error;
       });
       const found = state?.elements.find(
@@ -124,9 +131,24 @@ export class App implements API.App {
     return this.#act('paste', { text, format: options?.format });
   }
 
-  setValue(index: number, value: API.Typed): Promise<void> {
-    const given = value instanceof Secret ? { value: '', secret: value.name } : { value };
+  setValue(index: number | string, value: API.Typed): Promise<void> {
+    const given = value instanceof Secret ? { value: '', secret: value.name } : { value: textOf(value) };
     return this.#act('set_value', { target: targetOf(index), ...given });
+  }
+
+  async readText(index: number): Promise<string> {
+    return (await tool<string>('read_text', { app_ref: this.#ref, target: targetOf(index) })).value;
+  }
+
+  async readCells(range?: string, options?: { formulas?: boolean }): Promise<string[][]> {
+    const args = { app_ref: this.#ref, cells: range, formulas: options?.formulas };
+    return (await tool<string[][]>('read_cells', args)).value;
+  }
+
+  async setCells(address: string, rows: API.AppCell[][]): Promise<void> {
+    if (!Array.isArray(rows) || !rows.every(Array.isArray))
+      throw new ComputerUseError('INTERNAL', "nothing was sent: setCells takes a list of rows, such as [['Rent', 1200]]");
+    await this.#act('set_cells', { cells: address, rows: rows.map((row) => row.map((cell) => textOf(cell ?? ''))) });
   }
 
   selectText(index: number, text: string | { start: number; length: number }, options?: API.AppSelect): Promise<void> {

@@ -3,7 +3,7 @@
 import { type BrowserCommandError, type Buffer, bufferOf, console, exchange, screenshots } from '../core.ts';
 import type { DesktopReply } from '../types.gen.ts';
 
-const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|ACTION_UNAVAILABLE|declined|secret_)/;
+const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|LIMIT_EXCEEDED|ACTION_UNAVAILABLE|declined|secret_)/;
 /** These codes reach a cell as they are. */
 const UNCHANGED = /^([A-Z_]+$|declined|approval_pending|secret_)/;
 const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
@@ -84,13 +84,14 @@ export async function screenshot(name: string, args: object, options?: { emit?: 
 }
 
 /**
- * Converts a position to a tool's target. A number is an element's index. [x, y] is a point in a
- * screenshot of the application or, with type 'screen', of the whole screen.
+ * Converts a position to a tool's target. A number is an element's index, and a string a cell's address.
+ * [x, y] is a point in a screenshot of the application or, with type 'screen', of the whole screen.
  */
 export function targetOf(at: unknown, type: 'coordinate' | 'screen' = 'coordinate'): object {
   if (typeof at === 'number' && type !== 'screen') return { type: 'element', index: at };
+  if (typeof at === 'string' && type !== 'screen') return { type: 'cell', address: at };
   if (Array.isArray(at) && at.length === 2 && at.every(Number.isFinite)) return { type, x: at[0], y: at[1] };
-  const wanted = type === 'screen' ? '[x, y]' : "an element's index, or [x, y]";
+  const wanted = type === 'screen' ? '[x, y]' : "an element's index, a cell's address, or [x, y]";
   throw new ComputerUseError(
     'INTERNAL',
     `nothing was sent: the place must be ${wanted}, not ${Array.isArray(at) ? 'that list' : typeof at}`,

@@ -1,0 +1,224 @@
+package atspi
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/guest/link"
+)
+
+// This file uses Calc's formula bar. It is the only place that has all of a formula, and text that
+// is put there escapes AutoInput and AutoCorrect, which change what is typed into a cell.
+
+// formula returns a cell's formula, or "" if it has none. LibreOffice's bridge to ATK cuts the
+// attribute at its first colon or semicolon, and leaves the backslash that escaped that. Such a
+// formula ends with link.FormulaCutMark.
+func (o object) formula() string {
+	var attributes map[string]string
+	if o.call("Accessible.GetAttributes", &attributes) != nil || attributes["Formula"] == "" {
+		return ""
+	}
+	var formula strings.Builder
+	isEscaped := false
+	for _, r := range attributes["Formula"] {
+		isEscaped = r == '\\' && !isEscaped
+		if !isEscaped {
+			formula.WriteRune(r)
+		}
+	}
+	if isEscaped {
+		formula.WriteString(link.FormulaCutMark)
+	}
+	return "=" + formula.String()
+}
+
+// A formulaBar has the Name Box, which shows where the cell cursor is, and the input line.
+type formulaBar struct {
+	nameBox ref
+	// inputLine is the parent of a paragraph for each line of the cell's contents.
+	inputLine ref
+}
+
+var errNoFormulaBar = api.Errorf(
+	api.ActionUnavailable,
+	"this needs the sheet's formula bar, which is hidden, so nothing was sent. Show it with the View menu",
+)
+
+// findFormulaBar looks for the tool bar that has a paragraph. The walk of the tree cannot find it,
+// because Calc marks the input line as defunct.
+func (o object) findFormulaBar(w link.Window) (*formulaBar, error) {
+	if known, found := o.app.formulaBars.Load(w.ID); found && o.at(known.(*formulaBar).nameBox).hasRole("text") {
+		return known.(*formulaBar), nil
+	}
+	frame, _, err := o.at(o.app.root).windowOf(w)
+	if err != nil {
+		return nil, err
+	}
+	var bar *formulaBar
+	o.at(frame).search("tool bar", maxDepth, func(toolBar object) bool {
+		paragraph, hasParagraph := toolBar.first("paragraph")
+		if !hasParagraph {
+			return false
+		}
+		nameBox, hasNameBox := toolBar.first("text")
+		inputLine, err := paragraph.parent()
+		if hasNameBox && err == nil {
+			bar = &formulaBar{nameBox.ref, inputLine.ref}
+		}
+		return true
+	})
+	if bar == nil {
+		return nil, errNoFormulaBar
+	}
+	o.app.formulaBars.Store(w.ID, bar)
+	return bar, nil
+}
+
+// cursor returns the cell that has the sheet's cursor. It fails while a cell is being edited.
+func (o object) cursor(bar *formulaBar) (object, error) {
+	var siblings []ref
+	if document, err := o.parent(); err == nil {
+		_ = document.call("Accessible.GetChildren", &siblings) // on failure, there is no editor
+	}
+	for _, sibling := range siblings {
+		if editor := o.at(sibling); editor.hasRole("panel") && strings.HasPrefix(editor.name(), "Cell ") {
+			return object{}, api.Errorf(
+				api.ActionUnavailable,
+				"a cell is being edited, so nothing was sent. Press Return to keep that edit, or Escape to drop it",
+			)
+		}
+	}
+
+	// The Name Box has the selected range, with the cursor at one of its corners, or else a name.
+	name, err := o.at(bar.nameBox).readText(maxShownText)
+	if err != nil {
+		return object{}, err
+	}
+	selected, _ := link.ParseRange(name.raw) // for a name, A1 is tried
+	for _, at := range []link.Cell{
+		selected.From,
+		selected.To,
+		{Row: selected.From.Row, Column: selected.To.Column},
+		{Row: selected.To.Row, Column: selected.From.Column},
+	} {
+		if cell, err := o.cell(at); err == nil && cell.hasFocus() {
+			return cell, nil
+		}
+	}
+	return object{}, errCursorUnknown
+}
+
+var errCursorUnknown = errors.New("the cell cursor was not found")
+
+// moveCursor puts the cursor on a cell. That neither scrolls the sheet nor changes its selection.
+func (o object) moveCursor(to link.Cell) error {
+	cell, err := o.cell(to)
+	if err != nil {
+		return api.Errorf(api.ElementUnavailable, "the sheet has gone, or has no cell %s", to)
+	}
+	if err := cell.confirmed("Component.GrabFocus"); err != nil {
+		return err
+	}
+	if !o.becomes(changeTimeout, cell.hasFocus) {
+		return api.Errorf(api.ActionUnavailable, "the cursor did not move to %s. A dialog may be open", to)
+	}
+	return nil
+}
+
+// completeFormulas replaces formulas that were cut. It moves the cursor to each, reads the input
+// line, and moves the cursor back.
+func (o object) completeFormulas(w link.Window, cut map[link.Cell]*string) error {
+	if len(cut) == 0 {
+		return nil
+	}
+	bar, err := o.findFormulaBar(w)
+	if err != nil {
+		return err
+	}
+	cursor, err := o.cursor(bar)
+	if err == nil {
+		cursor.ctx = context.WithoutCancel(o.ctx)
+		defer func() { _ = cursor.call("Component.GrabFocus", nil) }() // the sheet may have gone
+	} else if !errors.Is(err, errCursorUnknown) {
+		return err
+	}
+	for at, formula := range cut {
+		if err := o.moveCursor(at); err != nil {
+			return err
+		}
+		whole, err := o.at(bar.inputLine).wholeText("panel")
+		if err != nil {
+			return err
+		}
+		// An array formula is in braces.
+		if strings.Contains(whole, strings.TrimSuffix(*formula, link.FormulaCutMark)[1:]) {
+			*formula = whole
+		}
+	}
+	return nil
+}
+
+// completeShownFormulas is completeFormulas for an observation, which must leave everything as it
+// was. So it does nothing unless the sheet has the focus, and its cursor can be put back.
+func (o object) completeShownFormulas(w link.Window, cells []*treeNode) {
+	cut := map[link.Cell]*string{}
+	for _, cell := range cells {
+		if cell != nil && link.IsCutFormula(cell.Formula) {
+			at, _ := link.ParseCell(cell.Name) // readSheet wrote it
+			cut[at] = &cell.Formula
+		}
+	}
+	if len(cut) == 0 || !w.Active || !o.hasFocus() {
+		return
+	}
+	bar, err := o.findFormulaBar(w)
+	if err == nil {
+		_, err = o.cursor(bar)
+	}
+	if err == nil {
+		_ = o.completeFormulas(w, cut) // the rest stay marked as cut
+	}
+}
+
+// EditCell moves the cursor to a cell, and returns what the input line has for it. If the edit has
+// a text, it then puts that in the input line, and the caller must press Return.
+func (b *Bus) EditCell(ctx context.Context, edit link.CellEdit) (before link.CellInput, err error) {
+	defer func() {
+		err = wordFailure(err, link.Element{Role: "cell"}, link.Touching{Do: "set", Window: edit.Window})
+	}()
+	sheet, err := b.element(ctx, edit.Window, edit.Sheet)
+	if err != nil {
+		return before, named(err, edit.Window)
+	}
+	bar, err := sheet.findFormulaBar(edit.Window)
+	if err != nil {
+		return before, named(err, edit.Window)
+	}
+	if _, err := sheet.cursor(bar); err != nil && !errors.Is(err, errCursorUnknown) {
+		return before, named(err, edit.Window)
+	}
+	if err := sheet.moveCursor(edit.Cell); err != nil {
+		return before, err
+	}
+
+	inputLine := sheet.at(bar.inputLine)
+	before.Input, err = inputLine.wholeText("panel")
+	if err != nil {
+		return before, err
+	}
+	cell, err := sheet.cell(edit.Cell)
+	if err != nil {
+		return before, err
+	}
+	_ = cell.get("Value", "CurrentValue", &before.Number) // it is 0 for a text
+	if err := cell.call("Text.GetText", &before.Shown, int32(0), int32(-1)); err != nil || edit.Text == nil {
+		return before, err
+	}
+	paragraph, err := inputLine.related("Accessible.GetChildAtIndex", int32(0))
+	if err != nil {
+		return before, err
+	}
+	return before, paragraph.confirmed("EditableText.SetTextContents", *edit.Text)
+}

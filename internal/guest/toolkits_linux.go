@@ -1,0 +1,40 @@
+package guest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// askToolkitsForTrees sets the variables without which toolkits other than GTK offer no tree.
+func askToolkitsForTrees() {
+	for _, name := range []string{
+		"QT_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "GNOME_ACCESSIBILITY", "ACCESSIBILITY_ENABLED",
+	} {
+		setenv(name, "1")
+	}
+
+	// Swing needs the Java ATK Wrapper, and does not start if that is named but cannot be loaded.
+	jar := firstMatch("/usr/share/java/java-atk-wrapper.jar", "/usr/lib*/java-atk-wrapper/java-atk-wrapper.jar")
+	library := firstMatch("/usr/lib/*/jni/libatk-wrapper.so", "/usr/lib*/java-atk-wrapper/libatk-wrapper.so")
+	if jar == "" || library == "" {
+		return
+	}
+	appendToVariable("JAVA_TOOL_OPTIONS", " ",
+		"-Xbootclasspath/a:"+jar+" -Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper")
+	// A Java runtime that an application brings along does not search the distribution's folder.
+	appendToVariable("LD_LIBRARY_PATH", ":", filepath.Dir(library))
+}
+
+func firstMatch(patterns ...string) string {
+	for _, pattern := range patterns {
+		if paths, _ := filepath.Glob(pattern); len(paths) > 0 { // the patterns are valid
+			return paths[0]
+		}
+	}
+	return ""
+}
+
+func appendToVariable(name, separator, value string) {
+	setenv(name, strings.TrimPrefix(os.Getenv(name)+separator+value, separator))
+}

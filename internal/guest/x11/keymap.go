@@ -1,0 +1,125 @@
+package x11
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jezek/xgb/xproto"
+)
+
+// This file gives spare keys the symbols that the keyboard lacks. Every program rebuilds its keymap
+// at each change, which takes Openbox 75 ms, so many keys are changed at once.
+
+// maxSpareKeys is how many keys are used for that. On a display of the guest's own they are the
+// last ones, which otherwise have multimedia functions.
+const maxSpareKeys = 48
+
+// A keymap says which key gives each symbol.
+type keymap struct {
+	display *Display
+	keys    map[xproto.Keysym]key
+	// spare lists the keys with no symbol, in ascending order.
+	spare []xproto.Keycode
+}
+
+type key struct {
+	code    xproto.Keycode
+	shifted bool
+}
+
+// FreeSpareKeys takes the symbols from the keyboard's last keys. It is for a display that nobody
+// else uses.
+func (d *Display) FreeSpareKeys() {
+	first := xproto.Setup(d.conn).MaxKeycode - maxSpareKeys + 1
+	xproto.ChangeKeyboardMapping(d.conn, maxSpareKeys, first, 1, make([]xproto.Keysym, maxSpareKeys))
+	d.conn.Sync()
+}
+
+func (d *Display) keymap() (*keymap, error) {
+	setup := xproto.Setup(d.conn)
+	reply, err := xproto.GetKeyboardMapping(
+		d.conn, setup.MinKeycode, byte(setup.MaxKeycode-setup.MinKeycode+1),
+	).Reply()
+	if err != nil || reply == nil || reply.KeysymsPerKeycode < 2 {
+		return nil, errors.Join(errors.New("the keyboard's map cannot be read"), err)
+	}
+	m := &keymap{display: d, keys: map[xproto.Keysym]key{}}
+	rows := slices.Collect(slices.Chunk(reply.Keysyms, int(reply.KeysymsPerKeycode)))
+	for level := range 2 {
+		for i, row := range rows {
+			code := setup.MinKeycode + xproto.Keycode(i)
+			if _, known := m.keys[row[level]]; !known {
+				m.keys[row[level]] = key{code, level == 1}
+			}
+			if level == 0 && i > 0 && slices.Max(row) == 0 {
+				m.spare = append(m.spare, code)
+			}
+		}
+	}
+	m.spare = m.spare[max(0, len(m.spare)+len(d.remapped)-maxSpareKeys):]
+	return m, nil
+}
+
+// find returns the key for the first of some symbols that are about to be typed. If the keyboard
+// lacks it, find remaps spare keys for it and for those that follow.
+func (m *keymap) find(ctx context.Context, upcoming ...xproto.Keysym) (key, error) {
+	d := m.display
+	if _, known := m.keys[upcoming[0]]; !known {
+		if err := m.remap(ctx, upcoming); err != nil {
+			return key{}, err
+		}
+	}
+	k := m.keys[upcoming[0]]
+	d.hasUnreadRemaps = d.hasUnreadRemaps || slices.Contains(d.remapped, k.code)
+	return k, nil
+}
+
+func (m *keymap) remap(ctx context.Context, upcoming []xproto.Keysym) error {
+	if len(m.spare) == 0 {
+		if err := m.reclaim(ctx); err != nil {
+			return err
+		}
+	}
+	var codes []xproto.Keycode
+	var symbols []xproto.Keysym
+	for _, symbol := range upcoming {
+		if _, known := m.keys[symbol]; !known && len(m.spare) > 0 {
+			codes, symbols = append(codes, m.spare[0]), append(symbols, symbol)
+			m.keys[symbol], m.spare = key{code: m.spare[0]}, m.spare[1:]
+		}
+	}
+	m.display.remapped = append(m.display.remapped, codes...)
+	m.display.setSymbols(codes, symbols)
+	return nil
+}
+
+// reclaim makes the remapped keys spare again. It first waits for the application to read what was
+// typed with them, because an application looks a key up only when it processes the event.
+func (m *keymap) reclaim(ctx context.Context) error {
+	d := m.display
+	if len(d.remapped) == 0 {
+		return errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
+	}
+	if d.hasUnreadRemaps && !d.awaitAppIdle(ctx, 300*time.Millisecond, 10*time.Second) {
+		return errors.New("typing stopped part way, because the application has not read what was typed so far")
+	}
+	maps.DeleteFunc(m.keys, func(_ xproto.Keysym, k key) bool { return slices.Contains(d.remapped, k.code) })
+	m.spare, d.remapped, d.hasUnreadRemaps = slices.Sorted(slices.Values(d.remapped)), nil, false
+	return nil
+}
+
+// setSymbols gives each key its symbol, with one request for each run of consecutive keys.
+func (d *Display) setSymbols(codes []xproto.Keycode, symbols []xproto.Keysym) {
+	for start := 0; start < len(codes); {
+		var rows []xproto.Keysym
+		end := start
+		for ; end < len(codes) && int(codes[end]-codes[start]) == end-start; end++ {
+			rows = append(rows, symbols[end], symbols[end]) // or X would treat a capital as shifted
+		}
+		xproto.ChangeKeyboardMapping(d.conn, byte(end-start), codes[start], 2, rows)
+		start = end
+	}
+}
