@@ -143,15 +143,20 @@ func commandFor(name string) (string, error) {
 	)
 }
 
-// isStarting reports whether a process of that name is running. If it has no window yet, a command
-// has probably just started it.
-func isStarting(name string) bool {
+// isStarting reports whether a command has probably just started the application of that name. Its
+// process may have another name, as it does while the script that starts Chromium runs.
+func isStarting(name string, sh *shell) bool {
+	hasName := func(path string) bool { return strings.EqualFold(filepath.Base(path), name) }
+	for _, command := range sh.commandsSince(time.Now().Add(-launchTimeout)) {
+		if slices.ContainsFunc(strings.FieldsFunc(command, isShellSeparator), hasName) {
+			return true
+		}
+	}
 	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
-	return slices.ContainsFunc(
-		processes,
-		func(path string) bool { return strings.EqualFold(programOf(filepath.Base(path)), name) },
-	)
+	return slices.ContainsFunc(processes, func(path string) bool { return hasName(programOf(filepath.Base(path))) })
 }
+
+func isShellSeparator(r rune) bool { return strings.ContainsRune(" \t\n;&|()", r) }
 
 // launch starts an application, and returns its first window.
 func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program) (link.Window, error) {
@@ -171,7 +176,7 @@ func launch(ctx context.Context, display *x11.Display, sh *shell, p link.Program
 				return w, nil
 			}
 		}
-		if j == nil && (time.Since(began) > launchTimeout/4 || !isStarting(p.Name)) {
+		if j == nil && (time.Since(began) > launchTimeout/2 || !isStarting(p.Name, sh)) {
 			command, err := commandFor(p.Name)
 			if err == nil {
 				j, err = sh.start(p.Holder, "user", command, nil)

@@ -42,6 +42,8 @@ type shell struct {
 // A job is a command, with every process that it started.
 type job struct {
 	holder string
+	text   string
+	began  time.Time
 	pid    int
 	// Closing lifeline makes the supervisor kill all those processes.
 	lifeline *os.File
@@ -147,6 +149,8 @@ func (s *shell) start(holder, as, text string, input []byte) (*job, error) {
 	}
 	j := &job{
 		holder:   holder,
+		text:     text,
+		began:    time.Now(),
 		pid:      cmd.Process.Pid,
 		lifeline: ours[lifelineFD],
 		code:     make(chan int, 1),
@@ -177,6 +181,18 @@ func (s *shell) start(holder, as, text string, input []byte) (*job, error) {
 	}()
 	s.jobs = append(s.jobs, j)
 	return j, nil
+}
+
+// commandsSince returns the commands that began after a time, and still have a process.
+func (s *shell) commandsSince(after time.Time) (commands []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if j.began.After(after) {
+			commands = append(commands, j.text)
+		}
+	}
+	return commands
 }
 
 // kill kills the job's processes, and waits for them to exit.

@@ -250,7 +250,8 @@ func holds(cell link.CellInput, entered string) bool {
 	isCode := len(digits) > 1 && digits[0] == '0' && digits[1] != '.' ||
 		len(digits) > exactDigits && !strings.ContainsAny(digits, ".e")
 	asText := func(n float64) string { return strconv.FormatFloat(n, 'e', exactDigits-2, 64) }
-	return err == nil && !isCode && cell.Input != "" && asText(number) == asText(cell.Number)
+	isNumber := strings.ContainsAny(cell.Input, "0123456789")
+	return err == nil && !isCode && isNumber && asText(number) == asText(cell.Number)
 }
 
 func plainFormula(formula string) string {

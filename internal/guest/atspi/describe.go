@@ -128,7 +128,8 @@ func (o object) actions() (names []string, err error) {
 	}
 	for i, action := range actions[:min(len(actions), maxActions)] {
 		name := action.LocalizedName
-		if name == "" { // Chromium, LibreOffice and Swing give none
+		// Chromium, LibreOffice and Swing give no name here, and Firefox gives the action's keys.
+		if name == "" || o.app.toolkit == gecko {
 			err = errors.Join(err, o.call("Action.GetName", &name, int32(i)))
 		}
 		names = append(names, strings.ToLower(name))

@@ -200,6 +200,11 @@ func (o object) verifyText(e link.Element, wanted string) (err error) {
 			t, err = o.readText(link.MaxTextChars)
 			return err != nil || t.length == utf8.RuneCountInString(wanted) || t.length == utf16Length(wanted)
 		}
+		var number float64
+		if e.Role == "spin button" && o.get("Value", "CurrentValue", &number) == nil &&
+			strconv.FormatFloat(number, 'f', -1, 32) == wanted {
+			return true // Chromium is slow to update its text
+		}
 		held, err = o.wholeText(e.Role)
 		return err != nil || sameText(held, wanted)
 	})
@@ -340,6 +345,12 @@ func (o object) selectText(e link.Element, start, end int) error {
 		nowFrom, nowTo, isSelected := o.selection()
 		if from == to {
 			return !isSelected && o.get("Text", "CaretOffset", &caret) == nil && caret == from
+		}
+		if o.app.toolkit == chromium && utf16Length(t.raw) != utf8.RuneCountInString(t.raw) {
+			// Chromium selects the right text after an emoji, and then reports other offsets.
+			var count int32
+			return o.call("Text.GetNSelections", &count) == nil && count > 0 &&
+				o.get("Text", "CaretOffset", &caret) == nil && caret == to
 		}
 		return nowFrom == from && nowTo == to
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +26,13 @@ const (
 type treeNode struct {
 	link.Element
 	children []*treeNode
+}
+
+// hasContents reports whether anything with a name or a value is inside the element.
+func (n *treeNode) hasContents() bool {
+	return slices.ContainsFunc(n.children, func(child *treeNode) bool {
+		return child != nil && (child.Name != "" || child.Value != nil || child.hasContents())
+	})
 }
 
 // A walk is one reading of a tree.
@@ -72,7 +78,8 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 	var flatten func(nodes []*treeNode, depth int)
 	flatten = func(nodes []*treeNode, depth int) {
 		for _, node := range nodes {
-			if node == nil || seen[node.ID] {
+			isEmptyPopup := node != nil && depth == 0 && len(tree.Elements) > 0 && !node.hasContents()
+			if node == nil || seen[node.ID] || isEmptyPopup {
 				continue
 			}
 			if node.Sheet != nil && request.WholeFormulas {
@@ -134,6 +141,9 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 		return nil, err
 	}
 	node := &treeNode{Element: element}
+	if element.Role == "document web" && o.app.toolkit == chromium {
+		o.wakeChromium()
+	}
 	if element.Role == "scroll bar" {
 		return node, nil
 	}
@@ -153,7 +163,7 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 	node.children = k.readNodes(o, children, depth+1)
 	node.notePart(first, int(count))
 	if o.app.toolkit.isBrowser() {
-		node.mergePageText()
+		node.tidyPageNode()
 	}
 	return node, err
 }
@@ -230,36 +240,6 @@ func (n *treeNode) notePart(first, count int) {
 	isPartial := to-max(from, 0) < count && (count > maxChildren || slices.Contains(scrollingRoles, n.Role))
 	if isPartial && from >= 0 {
 		n.Part = &[3]int{first + from + 1, first + to, count}
-	}
-}
-
-// mergePageText makes an element of a page read as one text. Its own text has a placeholder for
-// each child, except for Chromium's static children, which only repeat it.
-func (n *treeNode) mergePageText() {
-	if n.Value == nil {
-		return
-	}
-	n.children = slices.DeleteFunc(n.children, func(child *treeNode) bool {
-		return child != nil && child.Role == "static" && len(child.children) == 0 &&
-			(n.Length > 0 || strings.Contains(*n.Value, child.Name)) && child.Name != ""
-	})
-	pieces := strings.Split(*n.Value, string(objectPlaceholder))
-	own := strings.Join(pieces, "")
-	if len(pieces) > 1 && strings.TrimSpace(own) == "" {
-		n.Value = nil
-		return
-	}
-	if len(pieces) == len(n.children)+1 {
-		for i, child := range n.children {
-			if child != nil && (child.Role == "link" || child.Role == "static") {
-				pieces[i] += cmp.Or(child.Name, *cmp.Or(child.Value, new("")))
-			}
-		}
-	}
-	n.Value = new(strings.Join(pieces, ""))
-	isEmpty := strings.TrimSpace(*n.Value) == ""
-	if (isEmpty || strings.TrimSpace(*n.Value) == strings.TrimSpace(n.Name)) && !slices.Contains(n.Flags, "editable") {
-		n.Value = nil
 	}
 }
 

@@ -66,7 +66,7 @@ func (o object) likeness(w link.Window, title string, s states) (score int) {
 }
 
 // wakeChromium makes Chromium or Electron build its tree, which it does only once a client has
-// asked for what a screen reader would.
+// asked for what a screen reader would. A window and the page in it must each be asked.
 func (o object) wakeChromium() {
 	_ = o.call("Accessible.GetAttributes", nil) // a failure shows as an empty tree
 	_ = o.call("Accessible.GetRelationSet", nil)

@@ -17,13 +17,18 @@ const (
 	// maxClipBytes is within what one request to the server can carry.
 	maxClipBytes = 200_000
 	pasteTimeout = 2 * time.Second
+	// rereadTime is how long a program may take to ask for the clipboard again. A browser reads it
+	// once for a page's paste event, and then once more for the field.
+	rereadTime = 150 * time.Millisecond
 )
 
 // An ownedSelection is what this program has put on the clipboard.
 type ownedSelection struct {
-	mu   sync.Mutex // guards clip and read
+	mu   sync.Mutex // guards the fields below
 	clip link.Clip
 	read bool
+	// lastRequest is when a program last asked for it, or for its formats.
+	lastRequest time.Time
 }
 
 func (d *Display) setClipboard(clip link.Clip, owner xproto.Window) {
@@ -36,6 +41,7 @@ func (d *Display) setClipboard(clip link.Clip, owner xproto.Window) {
 func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 	d.selection.mu.Lock()
 	defer d.selection.mu.Unlock()
+	d.selection.lastRequest = time.Now()
 	targets := []xproto.Atom{
 		d.atom("UTF8_STRING"),
 		d.atom("text/plain;charset=utf-8"),
@@ -173,6 +179,10 @@ func (d *Display) restoreClipboardLocked(text string) {
 func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 	d.inputMu.Lock()
 	defer d.inputMu.Unlock()
+	return d.pasteLocked(ctx, clip)
+}
+
+func (d *Display) pasteLocked(ctx context.Context, clip link.Clip) error {
 	if len(clip.Text) > maxClipBytes {
 		return api.Errorf(
 			api.LimitExceeded, "nothing was sent: a paste can have at most %d bytes. Paste it in parts", maxClipBytes,
@@ -208,6 +218,11 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 				"Click a text field first, or use typeText",
 		}
 	}
-	d.awaitAppIdle(ctx, 50*time.Millisecond, time.Second)
+	poll(ctx, pasteTimeout, func() bool {
+		d.selection.mu.Lock()
+		defer d.selection.mu.Unlock()
+		return time.Since(d.selection.lastRequest) > rereadTime
+	})
+	d.awaitAppIdle(ctx, 0, time.Second)
 	return nil
 }

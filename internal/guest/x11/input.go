@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
 
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
@@ -155,7 +156,11 @@ func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, win
 		toggle()
 		defer toggle()
 	}
-	symbols := symbolsOf(text, d.isJavaFocused())
+	characters, isJava := []rune(strings.ReplaceAll(text, "\r\n", "\n")), d.isJavaFocused()
+	var symbols []xproto.Keysym
+	for _, r := range characters {
+		symbols = append(symbols, symbolOf(r))
+	}
 	for i, symbol := range symbols {
 		if i%64 == 63 {
 			d.awaitAppIdle(ctx, 10*time.Millisecond, time.Second)
@@ -166,6 +171,12 @@ func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, win
 					i,
 				)
 			}
+		}
+		if isJava && utf16.RuneLen(characters[i]) == 2 {
+			if err := d.pasteLocked(ctx, link.Clip{For: window, Text: string(characters[i])}); err != nil {
+				return err
+			}
+			continue
 		}
 		if _, err := keys.find(ctx, symbols[i:]...); err != nil {
 			return err
@@ -179,7 +190,8 @@ func (d *Display) typeLocked(ctx context.Context, keys *keymap, text string, win
 	return nil
 }
 
-// isJavaFocused reports whether keys go to Java's AWT, which keeps only 16 bits of a key's character.
+// isJavaFocused reports whether keys go to Java's AWT. It keeps only 16 bits of a key's character,
+// so an emoji must be pasted there.
 func (d *Display) isJavaFocused() bool {
 	focus, err := xproto.GetInputFocus(d.conn).Reply()
 	return err == nil && focus != nil && strings.Contains(string(d.property(focus.Focus, "WM_CLASS")), "FocusProxy")

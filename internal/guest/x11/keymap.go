@@ -78,21 +78,28 @@ func (m *keymap) find(ctx context.Context, upcoming ...xproto.Keysym) (key, erro
 }
 
 func (m *keymap) remap(ctx context.Context, upcoming []xproto.Keysym) error {
+	d := m.display
 	if len(m.spare) == 0 {
 		if err := m.reclaim(ctx); err != nil {
 			return err
 		}
 	}
-	var codes []xproto.Keycode
-	var symbols []xproto.Keysym
+	// The keys that are left over are set too, as reclaimed ones still have a symbol.
+	codes, symbols, used := m.spare, make([]xproto.Keysym, len(m.spare)), 0
 	for _, symbol := range upcoming {
-		if _, known := m.keys[symbol]; !known && len(m.spare) > 0 {
-			codes, symbols = append(codes, m.spare[0]), append(symbols, symbol)
-			m.keys[symbol], m.spare = key{code: m.spare[0]}, m.spare[1:]
+		if _, known := m.keys[symbol]; !known && used < len(codes) {
+			m.keys[symbol], symbols[used] = key{code: codes[used]}, symbol
+			used++
 		}
 	}
-	m.display.remapped = append(m.display.remapped, codes...)
-	m.display.setSymbols(codes, symbols)
+	d.remapped, m.spare = append(d.remapped, codes[:used]...), codes[used:]
+	d.setSymbols(codes, symbols)
+
+	// Chromium gets keys on one connection, and looks them up in a keymap that GTK updates on
+	// another. Two rounds of its event loop let the change arrive first.
+	for range 2 {
+		d.awaitAppIdle(ctx, 0, time.Second)
+	}
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/jezek/xgb/xproto"
@@ -102,18 +101,4 @@ func symbolNamed(name string) (xproto.Keysym, error) {
 			"BackSpace, Delete, Up, Page_Down, F5, space, ctrl, alt, shift or super",
 		name,
 	)
-}
-
-// symbolsOf returns the symbols that type a text. With inUTF16, a character outside the Basic
-// Multilingual Plane is typed as its two surrogates.
-func symbolsOf(text string, inUTF16 bool) (symbols []xproto.Keysym) {
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if inUTF16 && utf16.RuneLen(r) == 2 {
-			high, low := utf16.EncodeRune(r)
-			symbols = append(symbols, symbolOf(high), symbolOf(low))
-		} else {
-			symbols = append(symbols, symbolOf(r))
-		}
-	}
-	return symbols
 }

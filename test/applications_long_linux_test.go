@@ -1,0 +1,57 @@
+//go:build long
+
+package test
+
+import "testing"
+
+func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
+	t.Parallel()
+	for name, command := range map[string]string{"Chromium": startChromium, "Firefox": startFirefox} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, a := withApplications(t)
+			got := a.onDesktop(`const app = await start(given + 'form.html');
+				const control = (title) => find(app, { title, kind: /^(?!label)/ });
+				await app.selectText(await find(app, { value: /^one/ }), 'three');
+				await app.typeText('3');
+				await find(app, { value: 'one 😀 two 3' });
+				for (const [title, value] of [['Pass', 'sécret'], ['Count', 7], ['Tide', 20], ['Notes', 'a b\nc']])
+					await app.setValue(await control(title), value);
+				console.log(await failureOf(app.setValue(await control('Code'), 'ABCDEF')));
+				await app.click(await control('Paid'));
+				await app.click(await control('Size'));
+				await app.click(await control('Large'));
+				await app.getAXState({ disableDiffing: true });
+				await app.readText(await find(app, { kind: 'document_web' }))`, command)
+			contains(t, got,
+				`NOT_SETTABLE: the entry was given the text, but now holds "ABCD", and not "ABCDEF"`,
+				"paragraph = Some bold and the rates here.\n", "check_box Paid (checked", "slider Tide = 20",
+				"spin_button Count = 7", " showing 1-", "a b\nc\nThe end.")
+			lacks(t, got, "sécret", "actions=[]", "\uFFFC", "\uFEFF", "] static")
+		})
+	}
+}
+
+func TestATerminalIsReadWhereItOffersItsText(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const app = await start('lxterminal');
+		await find(app, { kind: 'terminal', value: /\$/ });
+		await app.typeText('echo $((6 * 7)) 港\n');
+		await find(app, { kind: 'terminal', value: /^42 港$/m });
+		await look(await start('xterm'))`, nil)
+	contains(t, got, "offers no accessibility tree: use getScreenshot()")
+}
+
+func TestWhatDoesNotAnswerIsNamed(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const app = await start('mousepad');
+		await find(app, { kind: 'text' });
+		await sh('pkill -STOP mousepad');
+		console.log(await failureOf(app.getAXState()));
+		await sh('pkill -CONT mousepad');
+		await sh('zenity --info & until xdotool search --class zenity; do sleep 0.05; done; pkill -STOP -f "^[^ ]*dbus-daemon.*accessibility.conf"');
+		await failureOf((await computerUse.getApp('zenity')).getAXState())`, nil)
+	contains(t, got, "TIMEOUT: Mousepad (pid ", "TIMEOUT: the desktop's accessibility bus does not work")
+}

@@ -1,0 +1,73 @@
+package test
+
+import (
+	"testing"
+)
+
+// This file tests what a desktop does about a dead bus, a hung application, a huge tree and its
+// limits, and what it stops during a takeover.
+
+func TestTheDesktopOutlastsItsBuses(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const old = await start('featherpad --standalone');
+		await find(old, { kind: 'text' });
+		const kill = (pattern) => sh('pid=$(pgrep -f "^[^ ]*dbus-daemon.*' + pattern + '"); kill -KILL $pid; tail --pid $pid -s 0.02 -f /dev/null');
+		await kill('accessibility.conf');
+		await kill('--session');
+		while (await codeOf(old.elements()) !== 'no error');
+		console.log(await look(old));
+		const fresh = await start('zenity --info --text Moored');
+		await find(fresh, { title: 'Moored' }); 'found'`, nil)
+	contains(t, got, "The accessibility bus ended and was started again", "=> found")
+}
+
+func TestLongListsAndTextsSayWhatTheyLeaveOut(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const list = await start('zenity --list --column Berth $(seq 2000)');
+		await find(list, { title: '3' });
+		console.log((await look(list)).match(/ showing 1-\d\d? of 2001 items/) ? 'a part of the list' : await look(list));
+		const app = await start('seq 5000 > long.txt; mousepad long.txt');
+		const text = await find(app, { kind: 'text', value: /^1\n2\n/ });
+		console.log((await look(app)).match(/ showing .*/)[0].replace('(' + text + ')', '(it)'));
+		await app.readText(text) === await computer.readFile('long.txt')`, nil)
+	contains(t, got, "a part of the list", " showing 2000 of 23893 characters; readText(it) has all", "=> true")
+}
+
+func TestNoLimitIsAnInternalError(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const app = await start('zenity --entry');
+		[
+			await codeOf(app.typeText('x'.repeat(16001))),
+			await codeOf(app.paste('x'.repeat(200001))),
+			await codeOf(app.pressKey('x', { holdSeconds: 61 })),
+			await codeOf(app.setCells('A1', [Array(1001).fill(1)])),
+		].join()`, nil)
+	equal(t, got, "=> LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED")
+}
+
+func TestATakeoverFreezesWhatWasLeftRunning(t *testing.T) {
+	t.Parallel()
+	u, a := withApplications(t, "--session", "s")
+	// Each loop notes whether it was resumed. The second has got away from its command's supervisor.
+	// xev stands for a program that has subscribed to the keys that go to another's window.
+	equal(t, a.onDesktop(`const app = await start('mousepad');
+		await find(app, { kind: 'text' });
+		const loop = (name) => "setsid bash -c 'trap \"touch " + name + "\" CONT; touch " + name + ".ready; while sleep 0.02; do :; done' & ";
+		await sh(loop('plain'));
+		await sh(loop('escaped') + 'kill -KILL $PPID');
+		await sh('xev -id $(xdotool getwindowfocus -f) -event keyboard -event property > keys & ' +
+			'until [ -e plain.ready -a -e escaped.ready -a -s keys ]; do xprop -id $(xdotool getwindowfocus -f) -f TEST 8s -set TEST x; sleep 0.05; done');
+		'ready'`, nil), "=> ready")
+
+	p := u.person("s")
+	p.take()
+	contains(t, p.input(`{"kind":"text","text":"hunter2"}`), `200 {"ok":true`)
+	p.giveBack("")
+
+	got := a.onDesktop(`await find(await computerUse.getApp('mousepad'), { value: 'hunter2' });
+		await sh('until [ -e plain -a -e escaped ]; do sleep 0.05; done; while pgrep -x xev >/dev/null; do sleep 0.05; done; grep -c KeyPress keys')`, nil)
+	contains(t, got, "=> 0\n")
+}

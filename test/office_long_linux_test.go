@@ -1,0 +1,103 @@
+//go:build long
+
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+// inCalc is JavaScript that opens Calc, with the given arguments, as app.
+const inCalc = `const app = await start(given.prepare + 'soffice ' + given.arguments);
+	await find(app, { kind: 'table' });`
+
+func (a *agent) inCalc(prepare, arguments, code string) string {
+	a.t.Helper()
+	return a.onDesktop(inCalc+code, map[string]string{"prepare": prepareOffice + prepare, "arguments": arguments})
+}
+
+func TestCalcsFirstLookIsShortAndHasTheCells(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.inCalc("", "--calc", `await app.typeText('Item\tCost\nRent\t1200\nFood\t350\nTotal\t=SUM(B2:B3)\n');
+		await find(app, { title: 'B4', value: '1550' });
+		await look(app)`)
+	contains(t, got, "A1 Item | B1 Cost\n", "A4 Total | B4 1550 (=SUM(B2:B3))\n", "text = A5 ")
+	lacks(t, got, "actions=[]", "= 0", "editable disabled")
+	equal(t, strings.Count(got, "menu File"), 1)
+	const halfOfTheFirstRelease = 3350
+	if len(got) > halfOfTheFirstRelease {
+		t.Errorf("the look has %d bytes:\n%s", len(got), got)
+	}
+}
+
+func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.inCalc("", "--calc", `
+		await app.setCells('A1', [
+			['Rental', 'Ren', 'PCs', 0.1, "'007"],
+			['=sum(d1:d1; 4)*2', '日本語 😀', 'two\nlines', '=1/0', null],
+		]);
+		console.log(JSON.stringify(await app.readCells()));
+		console.log(JSON.stringify(await app.readCells('a2:d2', { formulas: true })));
+		await app.setValue('C2', 'one line');
+		await app.setValue('B900', 12);
+		await app.setValue('A1', '');
+		console.log(JSON.stringify([await app.readCells('A1:C2'), await app.readCells('B900')]));
+		console.log(await failureOf(app.setCells('A5', [[1, '007', 3]])));
+		console.log(await failureOf(app.readCells('A1:Z9999')));
+		console.log(await failureOf(app.readCells('Sheet2.A1')));
+		await app.typeText('half');
+		await failureOf(app.setValue('A7', 1))`)
+	contains(t, got,
+		`[["Rental","Ren","PCs","0.1","007"],["8.2","日本語 😀","two\nlines","#ERROR?",""]]`,
+		`[["=SUM(D1:D1, 4)*2","日本語 😀","two\nlines","=1/0"]]`,
+		`[[["","Ren","PCs"],["8.2","日本語 😀","one line"]],[["12"]]]`,
+		`NOT_SETTABLE: the cells before B5 were set, and none after it. There, "007" was entered in B5, which now holds "7"`,
+		"LIMIT_EXCEEDED: A1:Z9999 has 259974 cells", "is not a cell's address", "a cell is being edited")
+}
+
+func TestLookingAtASheetLeavesItsSelectionAlone(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.inCalc("", "--calc", `await app.setCells('A1', [[1, 2, '=SUM(A1:B1)'], [3, 4, '=SUM(A2:B2)']]);
+		await app.click('A1');
+		await app.pressKey('shift+Down');
+		console.log(await look(app));
+		await app.pressKey('Delete');
+		JSON.stringify(await app.readCells('A1:C2'))`)
+	contains(t, got, "(=SUM(A1:B1))", "(=SUM(A2:B2))", `[["","2","2"],["","4","4"]]`)
+}
+
+func TestALongSheetSaysWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.inCalc("seq 500 | sed 's/.*/&,boat &/' > boats.csv; soffice --headless --convert-to ods boats.csv; ", "boats.ods",
+		`console.log(await look(app)); JSON.stringify((await app.readCells()).slice(498))`)
+	contains(t, got, "A1 1 | B1 boat 1\n", " rows", `[["499","boat 499"],["500","boat 500"]]`)
+	lacks(t, got, "B400")
+}
+
+func TestAllOfALongDocumentCanBeRead(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const app = await start(given +
+			'seq 300 | sed "s/^/Line /" > long.txt; soffice --headless --convert-to odt long.txt; soffice long.odt');
+		await find(app, { value: 'Line 1' });
+		await app.pressKey('ctrl+End');
+		await find(app, { value: 'Line 300' });
+		console.log(await look(app));
+		await app.readText(await find(app, { kind: 'document_text' })) === await computer.readFile('long.txt')`, prepareOffice)
+	contains(t, got, "showing what is in view; readText(", "=> true")
+}
+
+func TestCalcAndWriterAreFoundByEachOfTheirNames(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`await sh(given);
+		const calc = await computerUse.getApp('LibreOffice Calc'), writer = await computerUse.getApp('LibreOffice Writer');
+		const titleOf = async (app) => (await look(app)).match(/^window: "(.*?)"/m)[1];
+		[await titleOf(calc), await titleOf(writer), await titleOf(await computerUse.getApp('soffice'))].join()`, prepareOffice)
+	equal(t, got, "=> Untitled 1 - LibreOffice Calc,Untitled 2 - LibreOffice Writer,Untitled 2 - LibreOffice Writer")
+}
