@@ -27,12 +27,12 @@ func TestLongListsAndTextsSayWhatTheyLeaveOut(t *testing.T) {
 	_, a := withApplications(t)
 	got := a.onDesktop(`const list = await start('zenity --list --column Berth $(seq 2000)');
 		await find(list, { title: '3' });
-		console.log((await look(list)).match(/ showing 1-\d\d? of 2001 items/) ? 'a part of the list' : await look(list));
+		console.log((await look(list)).match(/ showing .*/)[0]);
 		const app = await start('seq 5000 > long.txt; mousepad long.txt');
 		const text = await find(app, { kind: 'text', value: /^1\n2\n/ });
 		console.log((await look(app)).match(/ showing .*/)[0].replace('(' + text + ')', '(it)'));
 		await app.readText(text) === await computer.readFile('long.txt')`, nil)
-	contains(t, got, "a part of the list", " showing 2000 of 23893 characters; readText(it) has all", "=> true")
+	contains(t, got, " showing 1-300 of 2001 items", " showing 2000 of 23893 characters; readText(it) has all", "=> true")
 }
 
 func TestNoLimitIsAnInternalError(t *testing.T) {

@@ -36,7 +36,7 @@ func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
 	_, a := withApplications(t)
 	got := a.inCalc("", "--calc", `
 		await app.setCells('A1', [
-			['Rental', 'Ren', 'PCs', 0.1, "'007"],
+			['Rental', 'Ren', 'teh', 0.1, "'007"],
 			['=sum(d1:d1; 4)*2', '日本語 😀', 'two\nlines', '=1/0', null],
 		]);
 		console.log(JSON.stringify(await app.readCells()));
@@ -51,9 +51,9 @@ func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
 		await app.typeText('half');
 		await failureOf(app.setValue('A7', 1))`)
 	contains(t, got,
-		`[["Rental","Ren","PCs","0.1","007"],["8.2","日本語 😀","two\nlines","#ERROR?",""]]`,
+		`[["Rental","Ren","teh","0.1","007"],["8.2","日本語 😀","two\nlines","#ERROR?",""]]`,
 		`[["=SUM(D1:D1, 4)*2","日本語 😀","two\nlines","=1/0"]]`,
-		`[[["","Ren","PCs"],["8.2","日本語 😀","one line"]],[["12"]]]`,
+		`[[["","Ren","teh"],["8.2","日本語 😀","one line"]],[["12"]]]`,
 		`NOT_SETTABLE: the cells before B5 were set, and none after it. There, "007" was entered in B5, which now holds "7"`,
 		"LIMIT_EXCEEDED: A1:Z9999 has 259974 cells", "is not a cell's address", "a cell is being edited")
 }

@@ -10,9 +10,12 @@ import (
 // onDesktop is JavaScript that defines what the tests of applications share.
 const onDesktop = codeOf + `
 	const { computer, computerUse } = agent;
-	const sh = async (command) => (await computer.shell(command, { timeout: 100000 })).stdout;
+	const sh = async (command) => (await computer.shell(command, { timeout: 60000 })).stdout;
 	const failureOf = (promise) => promise.then(() => 'no error', (error) => error.code + ': ' + error.message);
-	const find = async (app, match) => (await app.waitFor({ ...match, timeout: 90000 })).index;
+	const find = (app, match) => app.waitFor({ ...match, timeout: 60000 }).then(({ index }) => index, async (error) => {
+		console.log(match, await look(app));
+		throw error;
+	});
 	const press = async (app, match) => app.click(await find(app, match));
 	const look = (app) => app.getAXState({ emit: false, disableDiffing: true });
 	const start = async (command) => {
@@ -69,8 +72,7 @@ type editorCase struct {
 	isQuick bool
 	Start   string `json:"start"`
 	Menu    string `json:"menu"`
-	// FileName matches the value with which the file dialog's field starts. It is empty for a
-	// dialog that has no tree.
+	// FileName matches the value with which the file dialog's field starts.
 	FileName string `json:"fileName"`
 	SaveAs   string `json:"saveAs"`
 	// Read prints the saved file's text.
@@ -83,7 +85,7 @@ var editorCases = []editorCase{
 	{toolkit: "Qt 5", isQuick: true, Start: "featherpad notes.txt", Menu: "File", FileName: "^notes"},
 	{toolkit: "Qt 6", Start: "focuswriter notes.txt", Menu: "File", FileName: "^notes"},
 	{toolkit: "Swing", Start: "java Editor.java notes.txt", Menu: "File", FileName: "^$"},
-	{toolkit: "Chromium", Start: startChromium + "editor.html", Menu: "Document"},
+	{toolkit: "Chromium", Start: startChromium + "editor.html", Menu: "Document", FileName: "^new"},
 	{toolkit: "Firefox", Start: startFirefox + "editor.html", Menu: "Document", FileName: "^new"},
 	{
 		toolkit:  "LibreOffice",
@@ -128,16 +130,9 @@ func TestEditingAndSavingInEachToolkit(t *testing.T) {
 				await press(app, { title: editor.menu, kind: /menu|button/ });
 				await press(app, { title: /^Save As/, kind: /menu_item/ });
 				const path = '/home/cua/workspace/' + (editor.saveAs || 'saved.txt');
-				if (editor.fileName) {
-					await find(app, { title: 'Cancel', kind: 'button' });
-					await app.setValue(await find(app, { kind: /^(text|entry)$/, value: new RegExp(editor.fileName) }), path);
-					await press(app, { title: 'Save', kind: 'button' });
-				} else {
-					while (!(await look(app)).includes('if it is a file dialog'));
-					await app.pressKey('ctrl+a');
-					await app.typeText(path);
-					await app.pressKey('Return');
-				}
+				await find(app, { title: 'Cancel', kind: 'button' });
+				await app.setValue(await find(app, { kind: 'text', value: new RegExp(editor.fileName) }), path);
+				await press(app, { title: 'Save', kind: 'button' });
 				(await sh('until [ -s ' + path + ' ]; do sleep 0.05; done; ' + (editor.read || 'cat saved.txt'))).trim()`,
 				map[string]any{"editor": editor, "typed": typed})
 			equal(t, got, "=> Grüße 😀 日本語"+typed)
@@ -155,5 +150,5 @@ func TestTextPutInThroughTheTreeOfQtGainsNothing(t *testing.T) {
 		await computerUse.computer.type({ app_ref: app.toJSON(), text: 'Grüße 日本語', strategy: 'a11y', target: { type: 'element', index } });
 		await app.typeText('!');
 		await app.pressKey('ctrl+s');
-		await sh('until grep -q ! notes.txt; do sleep 0.05; done; cat notes.txt')`, nil), "=> start 😀 Grüße 日本語! end")
+		await sh('until grep -q ! notes.txt; do sleep 0.05; done; cat notes.txt')`, nil), "=> start 😀 Grüße 日本語! end\n")
 }

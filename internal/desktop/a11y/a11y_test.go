@@ -66,7 +66,7 @@ func TestOnlyAnUnmistakableReplacementInheritsAnIndex(t *testing.T) {
 }
 
 func TestACutTreeNamesTheLimit(t *testing.T) {
-	got := reading{Tree: link.Tree{Cut: true, CutBy: "5000 elements"}}.remarks(link.Window{})
+	got := reading{Tree: link.Tree{Cut: true, CutBy: "5000 elements"}}.remarks()
 	if !strings.Contains(got, "the limit is 5000 elements") {
 		t.Errorf("the remark is %q", got)
 	}

@@ -164,10 +164,9 @@ func (a action) setCell(sheet string, at link.Cell, text string) error {
 		return err
 	}
 
-	// Return still lets AutoCorrect change the first word, as from "PCs" to "Pcs". Pasting does not.
-	// A sheet would split a pasted text at a tab or a line break.
-	becameNumber := held.Number != 0
-	if !becameNumber && !strings.HasPrefix(text, "=") && !strings.ContainsAny(text, "\t\r\n") && text != "" {
+	// AutoCorrect may have changed the first word, as from "teh" to "the". It leaves alone what is
+	// pasted on a cell, but a sheet would split that at a tab or a line break.
+	if held.Number == 0 && text != "" && !strings.HasPrefix(text, "=") && !strings.ContainsAny(text, "\t\r\n") {
 		if _, err := desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text}); err != nil {
 			return err
 		}
@@ -176,7 +175,7 @@ func (a action) setCell(sheet string, at link.Cell, text string) error {
 		}
 	}
 	advice := ""
-	if becameNumber && !strings.HasPrefix(text, "=") {
+	if held.Number != 0 && !strings.HasPrefix(text, "=") {
 		advice = ". To keep it as text, start it with an apostrophe"
 	}
 	return link.NotReadBack(api.NotSettable, "%.80q was entered in %s, which now holds %.80q%s", text, at, held.Input, advice)
@@ -191,11 +190,13 @@ func (a action) startEdit(edit link.CellEdit) error {
 	if err != nil {
 		return err
 	}
-	hasLines := strings.ContainsAny(*edit.Text, "\r\n")
-	if hasLines || strings.Contains(before.Input+before.Shown, "\n") {
-		if err := a.play(desktop.Holding([]string{"Delete"}), nil); err != nil {
-			return err
-		}
+	text := *edit.Text
+	hasLines := strings.ContainsAny(text, "\r\n")
+	if text == "" || hasLines || strings.Contains(before.Input+before.Shown, "\n") {
+		err = a.play(desktop.Holding([]string{"Delete"}), nil)
+	}
+	if err != nil || text == "" {
+		return err
 	}
 	if !hasLines {
 		_, err = desktop.Ask(a.screen, link.EditCell, edit)
@@ -204,9 +205,9 @@ func (a action) startEdit(edit link.CellEdit) error {
 	if err := a.play(desktop.Holding([]string{"F2"}), nil); err != nil {
 		return err
 	}
-	_, err = desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: *edit.Text})
-	// At Return, AutoCorrect would give a capital to the last line's word, if the caret were there.
-	return a.play(desktop.Holding([]string{"ctrl", "Home"}), err)
+	_, err = desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text})
+	// At Return, AutoCorrect changes the word at the caret, unless some text is selected.
+	return a.play(desktop.Holding([]string{"ctrl", "a"}), err)
 }
 
 // readBack returns a cell once it holds what was entered, or once the sheet has come to rest.

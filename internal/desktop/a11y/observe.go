@@ -123,7 +123,7 @@ func (c *call) awaitIdle(w link.Window, quiet, limit time.Duration) bool {
 }
 
 // remarks returns the lines that say what an observation lacks.
-func (r reading) remarks(w link.Window) (text string) {
+func (r reading) remarks() (text string) {
 	switch {
 	case r.Absent && r.BusWasLost:
 		text = "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]. The accessibility bus " +
@@ -133,9 +133,6 @@ func (r reading) remarks(w link.Window) (text string) {
 	case r.Cut:
 		text = "\n[the window has more elements than could be read: the limit is " + sanitize(cmp.Or(r.CutBy, "reached"), 40) +
 			". Make it show less, or use getScreenshot()]"
-	}
-	if r.Absent && w.Dialog { // Chromium's and Electron's file dialogs have no tree
-		text += "\n[if it is a file dialog, pressKey('ctrl+a'), typeText() a full path, and pressKey('Return')]"
 	}
 	if r.isBusy {
 		text += "\n[the application is still at work, so this may change]"
@@ -178,7 +175,7 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		state.Mode, state.Base = "diff", v.shownID
 		state.Text += diff(v.shown, v.rows, c.memory.lastAction.After(v.shownAt))
 	}
-	state.Text += tree.remarks(w)
+	state.Text += tree.remarks()
 	if isForModel {
 		v.shown, v.shownID, v.shownIn, v.shownAt = v.rows, state.ID, c.Cell, time.Now()
 	} else {

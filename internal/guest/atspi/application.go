@@ -71,6 +71,11 @@ func newApplication(root object) (*application, error) {
 	}, err
 }
 
+// asGTK returns the application as one of GTK 3, for the dialogs that Chromium opens with that.
+func (a *application) asGTK() *application {
+	return &application{root: a.root, toolkit: otherToolkit, bus: a.bus, direct: a.direct, slots: a.slots}
+}
+
 func (a *application) isConnected() bool { return a.connectionTo(a.root.Name).Connected() }
 
 // connectionTo returns the connection for a name on the bus. Part of a tree may belong to another

@@ -29,6 +29,7 @@ const maxInFlight = 96
 type Bus struct {
 	sessionBus string
 	slots      chan struct{}
+	activated  activatedWindows
 
 	mu   sync.Mutex // guards the fields below
 	conn *dbus.Conn
@@ -78,6 +79,7 @@ func (b *Bus) connection(ctx context.Context) (*dbus.Conn, error) {
 		return nil, err
 	}
 	b.conn = conn
+	b.activated.follow(ctx, conn)
 	return conn, nil
 }
 

@@ -83,6 +83,9 @@ func (o object) readValue(e *link.Element, s states, interfaces []string, whole 
 	if err != nil {
 		return err
 	}
+	if o.app.toolkit.isBrowser() { // an editor there turns a space into a no-break one as it sees fit
+		t.raw = strings.ReplaceAll(t.raw, "\u00a0", " ")
+	}
 	value := t.visible()
 	switch {
 	case e.Role == "terminal":

@@ -10,7 +10,7 @@ import (
 )
 
 // This file uses Calc's formula bar. It is the only place that has all of a formula, and text that
-// is put there escapes AutoInput and AutoCorrect, which change what is typed into a cell.
+// is put there escapes AutoInput, which completes what is typed into a cell.
 
 // formula returns a cell's formula, or "" if it has none. LibreOffice's bridge to ATK cuts the
 // attribute at its first colon or semicolon, and leaves the backslash that escaped that. Such a

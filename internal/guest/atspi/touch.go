@@ -3,7 +3,6 @@ package atspi
 import (
 	"context"
 	"errors"
-	"image"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +37,10 @@ func (b *Bus) element(ctx context.Context, w link.Window, id string) (object, er
 	}
 	id, address, isCell := strings.Cut(id, link.CellSeparator)
 	o := root.at(refOf(id))
+	var attributes map[string]string
+	if o.app.toolkit == chromium && o.call("Accessible.GetAttributes", &attributes) == nil && attributes["toolkit"] == "gtk" {
+		o.app = o.app.asGTK()
+	}
 	if !isCell {
 		return o, nil
 	}
@@ -226,22 +229,4 @@ func (o object) doAction(index int) error {
 	case <-time.After(modalTime):
 	}
 	return nil
-}
-
-// bounds returns the element's box in screen pixels. Of an element that is wider or higher than its
-// window, such as a long text, it returns the part in the window.
-func (o object) bounds(w link.Window) link.Rect {
-	b, err := o.box()
-	if err != nil || b.isEmpty() || b.X < -1<<20 {
-		return link.Rect{}
-	}
-	at := image.Rect(0, 0, int(b.Width), int(b.Height)).Add(image.Pt(int(b.X), int(b.Y)))
-	window := image.Rect(0, 0, w.Bounds.Width, w.Bounds.Height).Add(image.Pt(w.Bounds.X, w.Bounds.Y))
-	if o.coordinates() == windowCoordinates {
-		at = at.Add(window.Min)
-	}
-	if at.Dx() > window.Dx() || at.Dy() > window.Dy() {
-		at = at.Intersect(window)
-	}
-	return link.Rect{X: at.Min.X, Y: at.Min.Y, Width: at.Dx(), Height: at.Dy()}
 }

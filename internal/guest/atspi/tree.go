@@ -61,11 +61,17 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 	if err != nil || !found {
 		return tree, err
 	}
-	frame, popups, err := app.windowOf(request.Window)
+	var unlisted []ref
+	if app.app.toolkit == chromium && request.Dialog {
+		unlisted = b.activated.of(app.app)
+	}
+	frame, popups, err := app.windowOf(request.Window, unlisted...)
 	if errors.Is(err, errNoAnswer) || frame.isNull() {
 		return tree, err
 	}
-	if app.app.toolkit == chromium {
+	if app.app.toolkit == chromium && app.at(frame).hasRole("file chooser") {
+		app.app, popups = app.app.asGTK(), nil
+	} else if app.app.toolkit == chromium {
 		app.at(frame).wakeChromium()
 	}
 

@@ -1,8 +1,13 @@
 package atspi
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"strings"
+	"sync"
+
+	"github.com/godbus/dbus/v5"
 
 	"wheelhouse/internal/guest/link"
 )
@@ -12,13 +17,14 @@ var popupRoles = []string{"window", "popup menu", "menu", "list"}
 
 // windowOf finds an X window among an application's top-level elements, by its title and its
 // position. It returns a null ref if none is like it. popups are the open menus and the like.
-func (o object) windowOf(w link.Window) (frame ref, popups []ref, err error) {
+// unlisted has more top-level elements, which the application may not list.
+func (o object) windowOf(w link.Window, unlisted ...ref) (frame ref, popups []ref, err error) {
 	var tops []ref
 	if err := o.call("Accessible.GetChildren", &tops); err != nil {
 		return ref{}, nil, err
 	}
 	best := 0
-	for _, top := range tops[:min(len(tops), maxChildren)] {
+	for _, top := range append(tops[:min(len(tops), maxChildren)], unlisted...) {
 		candidate := o.at(top)
 		s, err := candidate.states()
 		if errors.Is(err, errNoAnswer) {
@@ -44,7 +50,7 @@ func (o object) isPopup(title string) bool {
 }
 
 // likeness scores a top-level element as the one of an X window. It is 0 if neither the title nor
-// the position agrees, as for a GTK file dialog that Chromium opens and leaves out of its tree.
+// the position agrees.
 func (o object) likeness(w link.Window, title string, s states) (score int) {
 	const maxBorder = 64
 	switch {
@@ -70,4 +76,43 @@ func (o object) likeness(w link.Window, title string, s states) (score int) {
 func (o object) wakeChromium() {
 	_ = o.call("Accessible.GetAttributes", nil) // a failure shows as an empty tree
 	_ = o.call("Accessible.GetRelationSet", nil)
+}
+
+// activatedWindows remembers the top-level elements that have become active. That is the only way
+// to find the GTK file dialogs of Chromium and Electron, which those leave out of their trees.
+type activatedWindows struct {
+	mu sync.Mutex // guards latest
+	// latest has the newest last.
+	latest []ref
+}
+
+// follow subscribes to a bus's events, until its connection ends. If that fails, such dialogs are
+// reported as having no tree.
+func (a *activatedWindows) follow(ctx context.Context, conn *dbus.Conn) {
+	const maxRemembered = 16
+	signals := make(chan *dbus.Signal, maxRemembered)
+	conn.Signal(signals)
+	_ = conn.AddMatchSignalContext(
+		ctx, dbus.WithMatchInterface(prefix+"Event.Window"), dbus.WithMatchMember("Activate"),
+	)
+	// No reply is awaited, because this call starts the registry.
+	registry := conn.Object(prefix+"Registry", "/org/a11y/atspi/registry")
+	registry.Go(prefix+"Registry.RegisterEvent", dbus.FlagNoReplyExpected, nil, "window:activate")
+
+	go func() {
+		for signal := range signals {
+			window := ref{signal.Sender, signal.Path}
+			a.mu.Lock()
+			a.latest = append(slices.DeleteFunc(a.latest, func(old ref) bool { return old == window }), window)
+			a.latest = a.latest[max(0, len(a.latest)-maxRemembered):]
+			a.mu.Unlock()
+		}
+	}()
+}
+
+// of returns those of an application.
+func (a *activatedWindows) of(app *application) []ref {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(a.latest), func(window ref) bool { return window.Name != app.root.Name })
 }
