@@ -35,6 +35,9 @@ func TestExamples(t *testing.T) {
 		}
 		a := u.connect(flags...)
 		for _, found := range example.FindAllStringSubmatch(readFile(t, path), -1) {
+			if strings.Contains(found[1], "LibreOffice") { // TestTheManualsSheet runs it
+				continue
+			}
 			ran++
 			got := a.js("%s", madeUpHost.ReplaceAllLiteralString(found[1], site))
 			if strings.HasPrefix(got, "ERROR") || strings.Contains(got, "not awaited") {

@@ -31,6 +31,18 @@ func TestCalcsFirstLookIsShortAndHasTheCells(t *testing.T) {
 	}
 }
 
+func TestTheManualsSheet(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	var code string
+	for _, found := range example.FindAllStringSubmatch(readFile(t, "../internal/jsapi/manual/pages/computer-use.md"), -1) {
+		if strings.Contains(found[1], "LibreOffice") {
+			code = found[1]
+		}
+	}
+	contains(t, a.onDesktop("await sh(given);\n"+code, prepareOffice), `"Total"`, `"1600"`)
+}
+
 func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
 	t.Parallel()
 	_, a := withApplications(t)
@@ -68,6 +80,25 @@ func TestLookingAtASheetLeavesItsSelectionAlone(t *testing.T) {
 		await app.pressKey('Delete');
 		JSON.stringify(await app.readCells('A1:C2'))`)
 	contains(t, got, "(=SUM(A1:B1))", "(=SUM(A2:B2))", `[["","2","2"],["","4","4"]]`)
+}
+
+func TestFrozenPanesAndSeveralSheetsReadAsTheyLook(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.inCalc("", "--calc", `await app.setCells('A1', [['Boat', 'Berth']]);
+		await app.click('B2');
+		await press(app, { title: 'Freeze Rows and Columns' });
+		await app.setCells('A90', [['Tern', 12]]);
+		console.log(await look(app));
+		await press(app, { title: 'Add' });
+		await find(app, { kind: 'table', title: /Sheet2/ });
+		await app.setValue('A1', '=Sheet1.B90+1');
+		console.log(JSON.stringify(await app.readCells()));
+		await press(app, { title: 'Sheet1' });
+		(await app.readCells()).length`)
+	contains(t, got, "A1 Boat | B1 Berth\n", "A90 Tern | B90 12\n", `[["13"]]`, "=> 90")
+	equal(t, strings.Count(got, "] table "), 1)
+	lacks(t, got, "with columns up to")
 }
 
 func TestALongSheetSaysWhatItLeavesOut(t *testing.T) {

@@ -14,6 +14,12 @@ func askToolkitsForTrees() {
 		setenv(name, "1")
 	}
 
+	// GTK 2, as in GIMP 2, needs two modules, and complains if they are named but missing.
+	if firstMatch("/usr/lib/*/gtk-2.0/modules/libgail.so") != "" &&
+		firstMatch("/usr/lib/*/gtk-2.0/modules/libatk-bridge.so") != "" {
+		appendToVariable("GTK2_MODULES", ":", "gail:atk-bridge")
+	}
+
 	// Swing needs the Java ATK Wrapper, and does not start if that is named but cannot be loaded.
 	jar := firstMatch("/usr/share/java/java-atk-wrapper.jar", "/usr/lib*/java-atk-wrapper/java-atk-wrapper.jar")
 	library := firstMatch("/usr/lib/*/jni/libatk-wrapper.so", "/usr/lib*/java-atk-wrapper/libatk-wrapper.so")

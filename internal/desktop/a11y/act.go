@@ -13,6 +13,10 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
+// clickHoldMs is how long a click on an element holds the button. Some of LibreOffice's buttons
+// ignore a click that takes no time.
+const clickHoldMs = 60
+
 // A target is an element, a sheet's cell, or a point of an application's screenshot. With the type
 // "screen" it is a point of the whole screen's screenshot.
 type target struct {
@@ -222,6 +226,9 @@ func click(a action) error {
 	a.sendsClick = plain
 	at, err := a.point(a.Target)
 	steps, _ := desktop.Click(at, a.Button, count) // the arguments were checked above
+	if plain && a.Target.isElement() {
+		steps = slices.Insert(steps, len(steps)-1, link.Step{Kind: "wait", Ms: clickHoldMs})
+	}
 	return a.play(desktop.Holding(a.Modifiers, steps...), err)
 }
 

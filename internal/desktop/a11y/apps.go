@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"wheelhouse/internal/api"
@@ -158,6 +159,14 @@ func (c *call) find(start bool) (*subject, error) {
 			all, err = c.windows()
 		}
 	}
+	// An application that is at work with no window may be between its splash screen and the next.
+	for began := time.Now(); err == nil && ref.PID > 0 && !slices.ContainsFunc(all, ref.matches); {
+		isIdle := c.awaitIdle(link.Window{PID: ref.PID}, quietTime, 0)
+		all, err = c.windows()
+		if isIdle || time.Since(began) > busyTime {
+			break
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -290,6 +299,9 @@ func bind(c *call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	if s.window.PID != 0 {
+		c.App.PID, c.App.BundleID = s.window.PID, cmp.Or(c.App.BundleID, c.App.Name)
+	}
 	s, _, err = c.observe(s)
 	if err != nil && !api.HasCode(err, api.AppTimeout) {
 		return Reply{}, err
@@ -297,7 +309,7 @@ func bind(c *call) (Reply, error) {
 	s.resetDiff()
 	bound := appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}
 	if bound.PID != 0 {
-		bound.BundleID = cmp.Or(c.App.BundleID, c.App.Name)
+		bound.BundleID = c.App.BundleID
 	}
 	return Reply{Value: bound}, nil
 }

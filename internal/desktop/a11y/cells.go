@@ -31,7 +31,8 @@ func (a action) sheet() (row, error) {
 	if at < 0 {
 		return row{}, api.Errorf(
 			api.ElementUnavailable,
-			"the window in front, %q, shows no spreadsheet, so nothing was sent. getAXState() shows what it is",
+			"the window in front, %q, has no sheet that offers its cells, as LibreOffice Calc does, so nothing was sent. "+
+				"getAXState() shows what it has",
 			s.window.Title,
 		)
 	}

@@ -176,6 +176,9 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		state.Text += diff(v.shown, v.rows, c.memory.lastAction.After(v.shownAt))
 	}
 	state.Text += tree.remarks()
+	if isForModel && hasCutFormula(v.rows) {
+		state.Text += "\n[readCells(range, { formulas: true }) has the whole of a formula that ends in …]"
+	}
 	if isForModel {
 		v.shown, v.shownID, v.shownIn, v.shownAt = v.rows, state.ID, c.Cell, time.Now()
 	} else {

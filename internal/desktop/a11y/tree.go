@@ -184,8 +184,27 @@ func (a *app) buildRows(window uint32, tree link.Tree) (rows []row) {
 	}
 	for i := range rows {
 		mergeWrapper(rows[i:])
+		mergeCellParts(rows[i:])
 	}
 	return rows
+}
+
+// mergeCellParts prints only the parts of a cell that say something, if the rows start with a cell
+// that has parts. GTK has a part for each icon, and for each padding.
+func mergeCellParts(rows []row) {
+	if rows[0].Kind != "table_cell" || rows[0].cell != nil {
+		return
+	}
+	titles := map[string]bool{"": true}
+	for i := 1; i < len(rows) && rows[i].depth > rows[0].depth && rows[i].Kind == "table_cell"; i++ {
+		part := &rows[i]
+		if titles[part.source.Name] && part.Value == nil && !part.has("pressable") {
+			part.line = ""
+		} else if rows[0].Title == nil {
+			rows[0].line = ""
+		}
+		titles[part.source.Name] = true
+	}
 }
 
 // mergeWrapper prints one row for a control and a wrapper that only names it, if the rows start with

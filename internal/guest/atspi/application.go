@@ -13,8 +13,10 @@ import (
 type toolkit int
 
 const (
-	// otherToolkit covers GTK 3, and LibreOffice, which reports itself as GTK 3.
+	// otherToolkit is mostly GTK 3.
 	otherToolkit toolkit = iota
+	// libreOffice draws some elements itself, and leaves the rest to GTK 3.
+	libreOffice
 	gtk4
 	qt
 	chromium
@@ -22,10 +24,12 @@ const (
 	java
 )
 
-func toolkitOf(name, version string) toolkit {
+func toolkitOf(program, name, version string) toolkit {
 	switch name = strings.ToLower(name); {
 	case name == "gtk" && strings.HasPrefix(version, "4."):
 		return gtk4
+	case name == "gtk" && program == "soffice":
+		return libreOffice
 	case name == "qt":
 		return qt
 	case name == "chromium":
@@ -64,7 +68,7 @@ func newApplication(root object) (*application, error) {
 	direct, err := root.dialOwnSocket()
 	return &application{
 		root:    root.ref,
-		toolkit: toolkitOf(name, version),
+		toolkit: toolkitOf(root.name(), name, version),
 		bus:     root.app.bus,
 		direct:  direct,
 		slots:   root.app.slots,

@@ -29,7 +29,7 @@ func (o object) bounds(w link.Window) link.Rect {
 // of the elements that it draws itself as if there were no GTK menu bar above their root pane.
 func (o object) menuBarOffset(window image.Rectangle) int {
 	const maxMenuBarHeight = 100
-	if o.app.toolkit != otherToolkit {
+	if o.app.toolkit != libreOffice {
 		return 0
 	}
 	for levels := 0; levels < maxDepth; levels++ {

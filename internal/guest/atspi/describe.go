@@ -34,7 +34,7 @@ func (o object) describe(s states, whole bool) (e link.Element, err error) {
 	if err != nil || slices.Contains(layoutRoles, e.Role) && !isPageGroup {
 		return e, err
 	}
-	e.Flags, e.NeedsPointer = s.flags(), o.needsPointer(e.Role)
+	e.Flags = s.flags()
 
 	// The name of a label or a cell is its text. Skipping the calls for that matters, as they are
 	// most of a large tree.
@@ -44,6 +44,7 @@ func (o object) describe(s states, whole bool) (e link.Element, err error) {
 		return e, nil
 	case isNamedByText && e.Role == "table cell" && !isCellAddress(e.Name):
 		e.Actions, _ = o.actions() // on failure, it has no actions
+		e.NeedsPointer = o.needsPointer(e)
 		return e, nil
 	}
 
@@ -53,6 +54,7 @@ func (o object) describe(s states, whole bool) (e link.Element, err error) {
 	}
 	if slices.Contains(interfaces, prefix+"Action") && e.Role != "static" {
 		e.Actions, _ = o.actions() // as above
+		e.NeedsPointer = o.needsPointer(e)
 	}
 	if err := o.readValue(&e, s, interfaces, whole); errors.Is(err, errNoAnswer) {
 		return e, err
@@ -108,16 +110,19 @@ func (o object) readValue(e *link.Element, s states, interfaces []string, whole 
 	return nil
 }
 
-// needsPointer reports whether an element's action differs from a click. In Qt and Swing it leaves
-// a menu open, and in Qt it toggles an item's selection.
-func (o object) needsPointer(role string) bool {
+// needsPointer reports whether an element's action differs from a click.
+func (o object) needsPointer(e link.Element) bool {
 	switch o.app.toolkit {
-	case qt:
-		return strings.HasSuffix(role, " item") || role == "table cell"
-	case java:
-		// The items of a menu bar's menus have wrong boxes. closeSwingMenus is for those.
+	case qt: // it leaves a menu open, and toggles an item's selection
+		return strings.HasSuffix(e.Role, " item") || e.Role == "table cell"
+	case java: // it leaves a menu open. closeSwingMenus is for a menu bar's items, whose boxes are wrong
+		if !strings.HasSuffix(e.Role, "menu item") {
+			return false
+		}
 		parent, err := o.parent()
-		return strings.HasSuffix(role, "menu item") && err == nil && parent.hasRole("popup menu")
+		return err == nil && parent.hasRole("popup menu")
+	case libreOffice: // some of its GTK buttons, such as the one that adds a sheet, heed only the mouse
+		return strings.HasSuffix(e.Role, "button") && slices.Equal(e.Actions, []string{"click"})
 	default:
 		return false
 	}
@@ -142,7 +147,8 @@ func (o object) actions() (names []string, err error) {
 
 // label returns a name for a control that has none: its label's text, or else its tooltip.
 func (o object) label() (text string) {
-	if label, found := o.relation(labelledBy); found {
+	// In GTK 4.8 a button's icon counts as its label, and is named by its class.
+	if label, found := o.relation(labelledBy); found && !libraryClass.MatchString(label.name()) {
 		return label.name()
 	}
 	_ = o.get("Accessible", "Description", &text) // any failure leaves it nameless

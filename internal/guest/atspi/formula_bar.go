@@ -3,6 +3,7 @@ package atspi
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"wheelhouse/internal/api"
@@ -78,12 +79,8 @@ func (o object) findFormulaBar(w link.Window) (*formulaBar, error) {
 
 // cursor returns the cell that has the sheet's cursor. It fails while a cell is being edited.
 func (o object) cursor(bar *formulaBar) (object, error) {
-	var siblings []ref
-	if document, err := o.parent(); err == nil {
-		_ = document.call("Accessible.GetChildren", &siblings) // on failure, there is no editor
-	}
-	for _, sibling := range siblings {
-		if editor := o.at(sibling); editor.hasRole("panel") && strings.HasPrefix(editor.name(), "Cell ") {
+	for _, editor := range o.siblings("panel") {
+		if strings.HasPrefix(editor.name(), "Cell ") {
 			return object{}, api.Errorf(
 				api.ActionUnavailable,
 				"a cell is being edited, so nothing was sent. Press Return to keep that edit, or Escape to drop it",
@@ -92,11 +89,7 @@ func (o object) cursor(bar *formulaBar) (object, error) {
 	}
 
 	// The Name Box has the selected range, with the cursor at one of its corners, or else a name.
-	name, err := o.at(bar.nameBox).readText(maxShownText)
-	if err != nil {
-		return object{}, err
-	}
-	selected, _ := link.ParseRange(name.raw) // for a name, A1 is tried
+	selected, _ := link.ParseRange(o.at(bar.nameBox).shortText()) // for a name, A1 is tried
 	for _, at := range []link.Cell{
 		selected.From,
 		selected.To,
@@ -162,15 +155,15 @@ func (o object) completeFormulas(w link.Window, cut map[link.Cell]*string) error
 
 // completeShownFormulas is completeFormulas for an observation, which must leave everything as it
 // was. So it does nothing unless the sheet has the focus, and its cursor can be put back.
-func (o object) completeShownFormulas(w link.Window, cells []*treeNode) {
+func (o object) completeShownFormulas(w link.Window, sheet *treeNode) {
 	cut := map[link.Cell]*string{}
-	for _, cell := range cells {
+	for _, cell := range sheet.children {
 		if cell != nil && link.IsCutFormula(cell.Formula) {
 			at, _ := link.ParseCell(cell.Name) // readSheet wrote it
 			cut[at] = &cell.Formula
 		}
 	}
-	if len(cut) == 0 || !w.Active || !o.hasFocus() {
+	if len(cut) == 0 || !w.Active || !slices.Contains(sheet.Flags, "focused") {
 		return
 	}
 	bar, err := o.findFormulaBar(w)
@@ -199,6 +192,7 @@ func (b *Bus) EditCell(ctx context.Context, edit link.CellEdit) (before link.Cel
 	if _, err := sheet.cursor(bar); err != nil && !errors.Is(err, errCursorUnknown) {
 		return before, named(err, edit.Window)
 	}
+	_ = sheet.call("Selection.ClearSelection", nil) // or a key would act on all of it; there may be none
 	if err := sheet.moveCursor(edit.Cell); err != nil {
 		return before, err
 	}

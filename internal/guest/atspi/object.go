@@ -116,6 +116,20 @@ func (o object) parent() (object, error) {
 	return o.at(parent), err
 }
 
+// siblings returns the children of the element's parent that have a role.
+func (o object) siblings(role string) (found []object) {
+	var all []ref
+	if parent, err := o.parent(); err == nil {
+		_ = parent.call("Accessible.GetChildren", &all) // on failure, there are none
+	}
+	for _, sibling := range all {
+		if o.at(sibling).hasRole(role) {
+			found = append(found, o.at(sibling))
+		}
+	}
+	return found
+}
+
 func (o object) name() (name string) {
 	_ = o.get("Accessible", "Name", &name) // an element that has gone has none
 	return name

@@ -55,8 +55,8 @@ var (
 // cleanGTK4Name corrects the names of GTK 4.8. It names a widget with no label by its class, and
 // joins a button's label to its mnemonic form, as in "_Save Save".
 func cleanGTK4Name(name, role string) string {
-	isControl := !slices.Contains([]string{"filler", "panel", "text"}, role)
-	if libraryClass.MatchString(name) || !isControl && anyClass.MatchString(name) {
+	isContainer := slices.Contains([]string{"filler", "panel", "text", "tool bar", "table cell", "list item"}, role)
+	if libraryClass.MatchString(name) || isContainer && anyClass.MatchString(name) {
 		return ""
 	}
 	if role == "label" || role == "frame" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"wheelhouse/internal/api"
@@ -36,7 +37,7 @@ func (o object) cell(at link.Cell) (object, error) {
 }
 
 // readCell returns what a cell shows, and its formula if it has one.
-func (o object) readCell(at link.Cell) (content link.CellContent, err error) {
+func (o object) readCell(w link.Window, at link.Cell) (content link.CellContent, err error) {
 	cell, err := o.cell(at)
 	if err == nil {
 		err = cell.call("Text.GetText", &content.Text, int32(0), int32(-1))
@@ -45,6 +46,9 @@ func (o object) readCell(at link.Cell) (content link.CellContent, err error) {
 		return content, err
 	}
 	content.Formula = cell.formula()
+	if content.Text != "" && cell.hasFocus() && o.isStale(w, cell, content) {
+		content.Text = ""
+	}
 	// Calc gives no text for an error, such as #DIV/0!. A formula that means to show nothing
 	// nearly always has an empty string in it.
 	if content.Text == "" && content.Formula != "" && !strings.Contains(content.Formula, `""`) {
@@ -53,7 +57,23 @@ func (o object) readCell(at link.Cell) (content link.CellContent, err error) {
 	return content, nil
 }
 
-// cellsInView returns the rows and the columns that the sheet shows. It steps over the screen, and
+// isStale reports whether the cell under the cursor gives a text that it no longer has. Calc keeps
+// that one cell's element, and does not update its text when it becomes empty or an error.
+func (o object) isStale(w link.Window, cell object, content link.CellContent) bool {
+	if content.Formula != "" {
+		var number float64
+		shown, err := strconv.ParseFloat(content.Text, 64)
+		return err == nil && shown != 0 && cell.get("Value", "CurrentValue", &number) == nil && number == 0
+	}
+	bar, err := o.findFormulaBar(w)
+	if err != nil {
+		return false
+	}
+	input, err := o.at(bar.inputLine).wholeText("panel")
+	return err == nil && input == "" && !strings.Contains(content.Text, "\n")
+}
+
+// cellsInView returns the rows and the columns that one pane shows. It steps over the screen, and
 // not over the numbers, because a filter may hide thousands of rows between two that are shown. It
 // goes along the right and the bottom edge, where merged cells are least likely.
 func (o object) cellsInView() (rows, columns []int, err error) {
@@ -89,68 +109,91 @@ func (o object) cellsInView() (rows, columns []int, err error) {
 	return slices.Compact(rows), slices.Compact(columns), nil
 }
 
-// scrollLimit returns the ends of the sheet's scroll bars. Calc puts them one screen beyond the
+// scrollLimit returns the ends of a document's scroll bars. Calc puts them one screen beyond the
 // last cell that is in use or in view, and offers no other way to know how much is in use.
 func (o object) scrollLimit() (limit link.Cell) {
-	document, errDocument := o.parent()
-	pane, errPane := document.parent()
-	var siblings []ref
-	if errors.Join(errDocument, errPane) != nil || pane.call("Accessible.GetChildren", &siblings) != nil {
-		return limit
-	}
-	for _, sibling := range siblings {
+	for _, bar := range o.siblings("scroll bar") {
 		var end float64
-		bar := o.at(sibling)
-		if !bar.hasRole("scroll bar") || bar.get("Value", "MaximumValue", &end) != nil {
-			continue
-		}
-		if b, _ := bar.box(); b.Height > b.Width {
+		b, err := bar.box()
+		switch {
+		case err != nil || b.isEmpty() || bar.get("Value", "MaximumValue", &end) != nil:
+		case b.Height > b.Width:
 			limit.Row = max(limit.Row, int(end))
-		} else {
+		default:
 			limit.Column = max(limit.Column, int(end))
 		}
 	}
 	return limit
 }
 
-// describeSheet estimates how much of a sheet is in use from the ends of its scroll bars.
-func describeSheet(rows, columns []int, scrollLimit link.Cell) *link.Sheet {
-	first := link.Cell{Row: rows[0], Column: columns[0]}
-	last := link.Cell{Row: slices.Max(rows), Column: slices.Max(columns)}
-	sheet := &link.Sheet{Shown: link.Range{From: first, To: last}}
-	if scrollLimit.Row == 0 || scrollLimit.Column == 0 {
-		return sheet
-	}
-	// The estimate is off by a cell or two, as some cells are only partly in view.
-	const slack = 2
-	used := link.Cell{Row: scrollLimit.Row - len(rows), Column: scrollLimit.Column - len(columns)}
-	if used.Row > last.Row+slack {
-		sheet.LastUsed.Row = used.Row
-	}
-	if used.Column > last.Column+slack {
-		sheet.LastUsed.Column = used.Column
-	}
-	// A scroll bar leaves out the frozen rows or columns. Those are before the first in view, and
-	// fit on the screen.
-	sheet.Limit = link.Cell{
-		Row:    max(used.Row, last.Row) + min(first.Row, maxRowsInView) + slack,
-		Column: max(used.Column, last.Column) + min(first.Column, maxColumnsInView) + slack,
-	}
-	return sheet
+// An axis is the rows, or the columns, that a sheet shows.
+type axis struct {
+	numbers []int
+	// scrolling is how many of them the largest pane has. The rest are frozen.
+	scrolling int
 }
 
-// readSheet gives a sheet's node the cells that are in view as its children.
-func (o object) readSheet(node *treeNode) error {
-	rows, columns, err := o.cellsInView()
-	if err != nil || len(rows) == 0 || len(columns) == 0 {
+func (a *axis) addPane(numbers []int) {
+	a.numbers = slices.Compact(slices.Sorted(slices.Values(append(a.numbers, numbers...))))
+	a.scrolling = max(a.scrolling, len(numbers))
+}
+
+// measure returns the first and the last that are shown. From the end of the scroll bar, which does
+// not count the frozen ones, it estimates the last in use, or 0 if that is not beyond the view, and
+// a number that is surely beyond it.
+func (a *axis) measure(scrollLimit int) (first, last, lastUsed, limit int) {
+	const slack = 2 // for the cells that are only partly in view
+	frozen := len(a.numbers) - a.scrolling
+	first, last = a.numbers[frozen], a.numbers[len(a.numbers)-1]
+	if first == frozen {
+		first = 0
+	}
+	if scrollLimit == 0 {
+		return first, last, 0, 0
+	}
+	estimate := scrollLimit + frozen - a.scrolling
+	if estimate > last+slack {
+		lastUsed = estimate
+	}
+	return first, last, lastUsed, max(estimate, last) + slack
+}
+
+// readSheet gives a sheet's node the cells that are in view, in any pane, as its children.
+func (o object) readSheet(w link.Window, node *treeNode) error {
+	document, err := o.parent()
+	if err != nil {
 		return err
 	}
-	node.Sheet = describeSheet(rows, columns, o.scrollLimit())
+	var down, across axis
+	for _, pane := range document.siblings("document spreadsheet") {
+		table, err := pane.related("Accessible.GetChildAtIndex", int32(0))
+		if s, _ := pane.states(); err != nil || !s.has(stateVisible) { // it is left from an earlier freeze
+			continue
+		}
+		rows, columns, err := table.cellsInView()
+		if errors.Is(err, errNoAnswer) {
+			return err
+		}
+		down.addPane(rows)
+		across.addPane(columns)
+		if table.hasFocus() && !slices.Contains(node.Flags, "focused") {
+			node.Flags = append([]string{"focused"}, node.Flags...)
+		}
+	}
+	rows, columns := down.numbers, across.numbers
+	if len(rows) == 0 || len(columns) == 0 {
+		return nil
+	}
+	sheet, limit := &link.Sheet{}, document.scrollLimit()
+	shown := &sheet.Shown
+	shown.From.Row, shown.To.Row, sheet.LastUsed.Row, sheet.Limit.Row = down.measure(limit.Row)
+	shown.From.Column, shown.To.Column, sheet.LastUsed.Column, sheet.Limit.Column = across.measure(limit.Column)
+	node.Sheet = sheet
 
 	node.children = make([]*treeNode, len(rows)*len(columns))
 	return inParallel(len(node.children), func(i int) error {
 		at := link.Cell{Row: rows[i/len(columns)], Column: columns[i%len(columns)]}
-		content, err := o.readCell(at)
+		content, err := o.readCell(w, at)
 		node.children[i] = &treeNode{Element: link.Element{
 			ID:      node.ID + link.CellSeparator + at.String(),
 			Role:    "table cell",
@@ -175,7 +218,7 @@ func (b *Bus) ReadCells(ctx context.Context, request link.CellsRequest) ([]link.
 	}
 	cells := make([]link.CellContent, area.Count())
 	err = inParallel(len(cells), func(i int) (err error) {
-		cells[i], err = sheet.readCell(area.Cell(i))
+		cells[i], err = sheet.readCell(request.Window, area.Cell(i))
 		if !request.Formulas {
 			cells[i].Formula = ""
 		}

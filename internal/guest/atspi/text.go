@@ -35,6 +35,11 @@ func (o object) readText(limit int) (text, error) {
 	return newText(raw, wanted, int(length)), err
 }
 
+func (o object) shortText() string {
+	t, _ := o.readText(maxShownText) // an element that has gone has none
+	return t.raw
+}
+
 func (o object) rawText(start, end int32) (raw string, err error) {
 	if o.app.toolkit == java {
 		units, err := o.javaText(start, end)

@@ -37,6 +37,7 @@ func (n *treeNode) hasContents() bool {
 
 // A walk is one reading of a tree.
 type walk struct {
+	window link.Window
 	began  time.Time
 	count  atomic.Int32
 	cancel context.CancelCauseFunc
@@ -75,7 +76,7 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 		app.at(frame).wakeChromium()
 	}
 
-	k := &walk{began: time.Now(), cancel: cancel}
+	k := &walk{window: request.Window, began: time.Now(), cancel: cancel}
 	nodes := k.readNodes(app, append([]ref{frame}, popups...), 0)
 	if top := nodes[0]; top != nil && top.Role == "filler" && request.Dialog { // as in GTK 4.8
 		top.Role = "dialog"
@@ -89,7 +90,7 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 				continue
 			}
 			if node.Sheet != nil && request.WholeFormulas {
-				app.at(refOf(node.ID)).completeShownFormulas(request.Window, node.children)
+				app.at(refOf(node.ID)).completeShownFormulas(request.Window, node)
 			}
 			node.Depth, seen[node.ID] = depth, true
 			tree.Elements = append(tree.Elements, node.Element)
@@ -143,7 +144,7 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 		return nil, err
 	}
 	element, err := o.describe(s, false)
-	if err != nil || o.isWronglyShown(element) {
+	if err != nil || o.isLeftOut(element) {
 		return nil, err
 	}
 	node := &treeNode{Element: element}
@@ -158,7 +159,7 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 		return node, err
 	}
 	if count > maxChildren && element.Role == "table" && o.isSheet() {
-		return node, o.readSheet(node)
+		return node, o.readSheet(k.window, node)
 	}
 
 	children, first, err := o.children(count)
@@ -174,14 +175,25 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 	return node, err
 }
 
-// isWronglyShown recognises two elements that are said to be showing, and have no height:
-// LibreOffice's own menu bar, which GTK's has replaced, and the list of a closed Qt combo box.
-func (o object) isWronglyShown(e link.Element) bool {
-	if e.Role != "menu bar" && (e.Role != "list" || o.app.toolkit != qt) {
+// isLeftOut recognises the elements that are showing by their state, and are not to be listed.
+func (o object) isLeftOut(e link.Element) bool {
+	switch {
+	// These have no height when they are hidden: LibreOffice's own menu bar, which GTK's has
+	// replaced, and the list of a closed Qt combo box.
+	case e.Role == "menu bar", e.Role == "list" && o.app.toolkit == qt:
+		b, err := o.box()
+		return err == nil && b.Height == 0
+	// With frozen rows or columns, each pane is a document. The first stands for all.
+	case e.Role == "document spreadsheet":
+		panes := o.siblings("document spreadsheet")
+		first := slices.IndexFunc(panes, func(pane object) bool {
+			s, _ := pane.states() // one that has gone is not shown
+			return pane.isShown(s)
+		})
+		return first >= 0 && panes[first].ref != o.ref
+	default:
 		return false
 	}
-	b, err := o.box()
-	return err == nil && b.Height == 0
 }
 
 // children returns an element's children, and the index of the first. Of a long list it returns
