@@ -32,7 +32,13 @@ func TestLongListsAndTextsSayWhatTheyLeaveOut(t *testing.T) {
 		const text = await find(app, { kind: 'text', value: /^1\n2\n/ });
 		console.log((await look(app)).match(/ showing .*/)[0].replace('(' + text + ')', '(it)'));
 		await app.readText(text) === await computer.readFile('long.txt')`, nil)
-	contains(t, got, " showing 1-300 of 2001 items", " showing 2000 of 23893 characters; readText(it) has all", "=> true")
+	contains(
+		t,
+		got,
+		" showing 1-300 of 2001 items",
+		" showing 2000 of 23893 characters; readText(it) has all",
+		"=> true",
+	)
 }
 
 func TestNoLimitIsAnInternalError(t *testing.T) {

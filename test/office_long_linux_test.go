@@ -48,7 +48,7 @@ func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
 	_, a := withApplications(t)
 	got := a.inCalc("", "--calc", `
 		await app.setCells('A1', [
-			['Rental', 'Ren', 'teh', 0.1, "'007"],
+			['Rental', 'Ren', 'INvoice', 0.1, "'007"],
 			['=sum(d1:d1; 4)*2', '日本語 😀', 'two\nlines', '=1/0', null],
 		]);
 		console.log(JSON.stringify(await app.readCells()));
@@ -62,12 +62,17 @@ func TestCellsAreSetByAddressAndReadBack(t *testing.T) {
 		console.log(await failureOf(app.readCells('Sheet2.A1')));
 		await app.typeText('half');
 		await failureOf(app.setValue('A7', 1))`)
-	contains(t, got,
-		`[["Rental","Ren","teh","0.1","007"],["8.2","日本語 😀","two\nlines","#ERROR?",""]]`,
+	contains(
+		t,
+		got,
+		`[["Rental","Ren","INvoice","0.1","007"],["8.2","日本語 😀","two\nlines","#ERROR?",""]]`,
 		`[["=SUM(D1:D1, 4)*2","日本語 😀","two\nlines","=1/0"]]`,
-		`[[["","Ren","teh"],["8.2","日本語 😀","one line"]],[["12"]]]`,
+		`[[["","Ren","INvoice"],["8.2","日本語 😀","one line"]],[["12"]]]`,
 		`NOT_SETTABLE: the cells before B5 were set, and none after it. There, "007" was entered in B5, which now holds "7"`,
-		"LIMIT_EXCEEDED: A1:Z9999 has 259974 cells", "is not a cell's address", "a cell is being edited")
+		"LIMIT_EXCEEDED: A1:Z9999 has 259974 cells",
+		"is not a cell's address",
+		"a cell is being edited",
+	)
 }
 
 func TestLookingAtASheetLeavesItsSelectionAlone(t *testing.T) {
@@ -104,8 +109,11 @@ func TestFrozenPanesAndSeveralSheetsReadAsTheyLook(t *testing.T) {
 func TestALongSheetSaysWhatItLeavesOut(t *testing.T) {
 	t.Parallel()
 	_, a := withApplications(t)
-	got := a.inCalc("seq 500 | sed 's/.*/&,boat &/' > boats.csv; soffice --headless --convert-to ods boats.csv; ", "boats.ods",
-		`console.log(await look(app)); JSON.stringify((await app.readCells()).slice(498))`)
+	got := a.inCalc(
+		"seq 500 | sed 's/.*/&,boat &/' > boats.csv; soffice --headless --convert-to ods boats.csv; ",
+		"boats.ods",
+		`console.log(await look(app)); JSON.stringify((await app.readCells()).slice(498))`,
+	)
 	contains(t, got, "A1 1 | B1 boat 1\n", " rows", `[["499","boat 499"],["500","boat 500"]]`)
 	lacks(t, got, "B400")
 }

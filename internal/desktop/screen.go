@@ -176,9 +176,15 @@ func Scroll(at image.Point, direction string, notches int) ([]link.Step, error) 
 // Type returns the step that types a text.
 func Type(text string) ([]link.Step, error) {
 	if utf8.RuneCountInString(text) > MaxTypedChars {
-		return nil, overLimit("a text to type can have at most %d characters. Type it in parts, or paste it", MaxTypedChars)
+		return nil, overLimit(
+			"a text to type can have at most %d characters. Type it in parts, or paste it",
+			MaxTypedChars,
+		)
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) }) {
+	if strings.ContainsFunc(
+		text,
+		func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\r\n\t", r) },
+	) {
 		return nil, Invalid("a text to type can have no control characters but Tab and line breaks")
 	}
 	return []link.Step{{Kind: "text", Text: text}}, nil
@@ -190,7 +196,9 @@ func Press(keys []string, times int, hold time.Duration) (steps []link.Step, err
 		return nil, Invalid("a chord needs a key, is pressed at least once, and is held for 0 s or more")
 	}
 	if len(keys) > 6 || times > 100 || hold*time.Duration(times) > time.Minute {
-		return nil, overLimit("a chord has at most 6 keys, is repeated at most 100 times, and is held for at most 60 s in all")
+		return nil, overLimit(
+			"a chord has at most 6 keys, is repeated at most 100 times, and is held for at most 60 s in all",
+		)
 	}
 	for range times {
 		steps = append(steps, Holding(keys, wait(int(hold.Milliseconds())))...)

@@ -244,7 +244,9 @@ func (c *Cell) Call(ctx context.Context, name string, raw json.RawMessage) (repl
 	if err != nil {
 		return reply, err
 	}
-	if err := c.secrets.CheckNoPlaceholder(args.Text + args.Value + strings.Join(slices.Concat(args.Rows...), " ")); err != nil {
+	if err := c.secrets.CheckNoPlaceholder(
+		args.Text + args.Value + strings.Join(slices.Concat(args.Rows...), " "),
+	); err != nil {
 		return reply, err
 	}
 	for approved := (controlKey{}); ; {

@@ -74,7 +74,7 @@ func (c *call) findOnceIdle() (*subject, error) {
 	if err != nil || c.memory.hasSettled || !c.memory.actedRecently() {
 		return s, err
 	}
-	c.awaitIdle(s.window, quietTime/2, settleTime-time.Since(c.memory.lastAction))
+	c.awaitAppIdle(s, quietTime/2, busyTime-time.Since(c.memory.lastAction))
 	return c.find(false)
 }
 
@@ -171,7 +171,12 @@ func (a action) point(t *target) (image.Point, error) {
 			)
 		}
 		if err == nil && a.sendsClick && slices.Contains(e.Flags, "disabled") {
-			err = api.Errorf(api.ActionUnavailable, "the %s %.60q is disabled, so nothing was sent", sanitize(e.Role, 40), e.Name)
+			err = api.Errorf(
+				api.ActionUnavailable,
+				"the %s %.60q is disabled, so nothing was sent",
+				sanitize(e.Role, 40),
+				e.Name,
+			)
 		}
 		return image.Pt(e.Bounds.X+e.Bounds.Width/2, e.Bounds.Y+e.Bounds.Height/2), err
 	case t.Type == "coordinate" && a.subject != nil:

@@ -49,7 +49,9 @@ type app struct {
 	views           map[uint32]*view
 	// latest is the window that was last observed.
 	latest uint32
-	frame  desktop.Frame
+	// staysBusy is set if the last wait for it to be idle ran out.
+	staysBusy bool
+	frame     desktop.Frame
 	// frameWindow is the window as it was when frame was captured.
 	frameWindow link.Window
 }

@@ -84,7 +84,7 @@ func (c *call) observe(s *subject) (_ *subject, found reading, err error) {
 	for {
 		before, window := rows, s.window.ID
 		if mustSettle {
-			found.isBusy = !c.awaitIdle(s.window, quietTime, busyTime-time.Since(since))
+			found.isBusy = !c.awaitAppIdle(s, quietTime, busyTime-time.Since(since))
 			now, err := c.find(false)
 			if err != nil {
 				return s, found, err
@@ -99,9 +99,10 @@ func (c *call) observe(s *subject) (_ *subject, found reading, err error) {
 		if !mustSettle {
 			break
 		}
-		isSame := s.window.ID == window && slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
+		isSame := s.window.ID == window &&
+			slices.EqualFunc(rows, before, func(a, b row) bool { return a.line == b.line })
 		isSettled := isSame && !found.Absent && time.Since(m.lastAction) > reactTime
-		if isSettled || found.isBusy || time.Since(since) > settleTime && (s.window.ID == window || before != nil) {
+		if isSettled || time.Since(since) > settleTime && (s.window.ID == window || before != nil) {
 			break
 		}
 	}
@@ -110,6 +111,16 @@ func (c *call) observe(s *subject) (_ *subject, found reading, err error) {
 	}
 	s.views[s.window.ID].rows, s.latest, m.hasSettled = rows, s.window.ID, true
 	return s, found, nil
+}
+
+// awaitAppIdle is awaitIdle for an application that may never be idle, such as one that plays a
+// video. Once a wait has run out, it only checks, until it finds the application idle again.
+func (c *call) awaitAppIdle(s *subject, quiet, limit time.Duration) bool {
+	if s.staysBusy {
+		limit = 0
+	}
+	s.staysBusy = !c.awaitIdle(s.window, quiet, limit)
+	return !s.staysBusy
 }
 
 // awaitIdle waits, within limit, until the application has been idle for quiet, and reports whether it has.
@@ -131,7 +142,10 @@ func (r reading) remarks() (text string) {
 	case r.Absent:
 		text = "\n[this window offers no accessibility tree: use getScreenshot() and [x, y]]"
 	case r.Cut:
-		text = "\n[the window has more elements than could be read: the limit is " + sanitize(cmp.Or(r.CutBy, "reached"), 40) +
+		text = "\n[the window has more elements than could be read: the limit is " + sanitize(
+			cmp.Or(r.CutBy, "reached"),
+			40,
+		) +
 			". Make it show less, or use getScreenshot()]"
 	}
 	if r.isBusy {

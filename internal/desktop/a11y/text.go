@@ -166,8 +166,11 @@ func (a action) replaceByKeys(field *target, r row, text string) error {
 		return err
 	}
 	_, err = a.onElement(field, link.Touching{Do: "verify", Text: text})
-	if api.HasCode(err, api.ElementUnavailable) {
+	switch {
+	case api.HasCode(err, api.ElementUnavailable):
 		return link.NotReadBack(api.NotSettable, "the text was typed, but that %s has gone since", r.Kind)
+	case api.HasCode(err, api.ActionUnavailable): // a guest of the first release reads nothing back
+		return nil
 	}
 	return err
 }

@@ -15,14 +15,10 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// This file reads, changes and selects an element's text. It reads every change back.
+// This file reads and changes an element's text or number. It reads every change back.
 
-const (
-	// changeTimeout is how long a change has to show. Browsers and Swing answer before they act.
-	changeTimeout = 1500 * time.Millisecond
-	// maxTextNodes bounds the elements that one text is gathered from.
-	maxTextNodes = 20_000
-)
+// changeTimeout is how long a change has to show. Browsers and Swing answer before they act.
+const changeTimeout = 1500 * time.Millisecond
 
 // readText reads up to limit units from the start of the element's text.
 func (o object) readText(limit int) (text, error) {
@@ -72,122 +68,6 @@ func (o object) javaText(start, end int32) ([]uint16, error) {
 	return append(head, tail...), err
 }
 
-// A gatherer joins the text of an element and of those inside it.
-type gatherer struct {
-	strings.Builder
-	nodes int
-	began time.Time
-}
-
-func (g *gatherer) isFull() bool {
-	return g.nodes > maxTextNodes || g.Len() > 4*link.MaxTextChars || time.Since(g.began) > walkTimeout
-}
-
-func (g *gatherer) endLine() {
-	if g.Len() > 0 && !strings.HasSuffix(g.String(), "\n") {
-		g.WriteByte('\n')
-	}
-}
-
-func (g *gatherer) add(o object, depth int) error {
-	g.nodes++
-	if g.isFull() || depth > maxDepth || o.hasRole("password text") {
-		return nil
-	}
-	t, err := o.readText(link.MaxTextChars + 1)
-	switch {
-	case errors.Is(err, errNoAnswer):
-		return err
-	case err != nil:
-		return g.addChildren(o, depth)
-	}
-	for i, piece := range strings.Split(t.withPlaceholders(), string(objectPlaceholder)) {
-		if i > 0 && o.app.toolkit.isBrowser() {
-			if err := g.addEmbedded(o, i-1, depth); err != nil {
-				return err
-			}
-		}
-		g.WriteString(piece)
-	}
-	return nil
-}
-
-// addEmbedded adds the child that a page's text has a placeholder for.
-func (g *gatherer) addEmbedded(parent object, index, depth int) error {
-	child, err := parent.related("Hypertext.GetLink", int32(index))
-	if err == nil {
-		child, err = child.related("Hyperlink.GetObject", int32(0))
-	}
-	if err != nil {
-		return nil //nolint:nilerr // it has just gone
-	}
-	if child.hasRole("link", "static") {
-		return g.add(child, depth+1)
-	}
-	g.endLine()
-	defer g.endLine()
-	return g.add(child, depth+1)
-}
-
-func (g *gatherer) addChildren(o object, depth int) error {
-	var count int32
-	_ = o.get("Accessible", "ChildCount", &count) // on failure, it has none
-	if count == 0 {
-		g.WriteString(o.name())
-	}
-	for i := int32(0); i < count && !g.isFull(); i++ {
-		child, err := o.related("Accessible.GetChildAtIndex", i)
-		if err == nil {
-			g.endLine()
-			err = g.add(child, depth+1)
-		}
-		if errors.Is(err, errNoAnswer) {
-			return err
-		}
-	}
-	return nil
-}
-
-// addParagraphs adds a Writer document. Its children are only the paragraphs in view, but each
-// names the one before it and the one after it.
-func (g *gatherer) addParagraphs(document object) error {
-	paragraph, found := document.first("paragraph")
-	for before, more := paragraph, found; more && !g.isFull(); before, more = paragraph.relation(flowsFrom) {
-		paragraph = before
-		g.nodes++
-	}
-	g.nodes = 0
-	for ; found && !g.isFull(); paragraph, found = paragraph.relation(flowsTo) {
-		if err := g.add(paragraph, 0); err != nil {
-			return err
-		}
-		g.WriteByte('\n')
-	}
-	return nil
-}
-
-// wholeText returns all the text of an element and of those inside it, in view or not.
-func (o object) wholeText(role string) (whole string, err error) {
-	g := &gatherer{began: time.Now()}
-	if role == "document text" {
-		err = g.addParagraphs(o)
-	} else {
-		err = g.add(o, 0)
-	}
-	if err == nil && (g.isFull() || utf8.RuneCountInString(g.String()) > link.MaxTextChars) {
-		err = api.Errorf(
-			api.LimitExceeded,
-			"that text has over %d characters or %d parts, or took over %s to read. "+
-				"Read an element inside it, or save it and read the file",
-			link.MaxTextChars, maxTextNodes, walkTimeout,
-		)
-	}
-	if role == "terminal" {
-		return strings.TrimRight(g.String(), "\n"), err
-	}
-	return g.String(), err
-}
-
 // sameText compares a field's text with what was put there. An editor may end its text with a line
 // break, and a page's editor turns some spaces into no-break ones.
 func sameText(held, wanted string) bool {
@@ -217,7 +97,10 @@ func (o object) verifyText(e link.Element, wanted string) (err error) {
 	case err != nil:
 		return link.NotReadBack(api.NotSettable, "the %s was given the text, but cannot be read back", e.Role)
 	case !isSame && e.Role == "password text":
-		return link.NotReadBack(api.NotSettable, "the password field was given the text, but holds one of another length")
+		return link.NotReadBack(
+			api.NotSettable,
+			"the password field was given the text, but holds one of another length",
+		)
 	case !isSame:
 		return link.NotReadBack(api.NotSettable, "the %s was given the text, but %s", e.Role, difference(held, wanted))
 	}
@@ -248,7 +131,13 @@ func (o object) setNumber(e link.Element, value string) error {
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
 	if err != nil || !(number >= low && number <= high) {
-		return api.Errorf(api.NotSettable, "that %s takes a number from %g to %g, so nothing was sent", e.Role, low, high)
+		return api.Errorf(
+			api.NotSettable,
+			"that %s takes a number from %g to %g, so nothing was sent",
+			e.Role,
+			low,
+			high,
+		)
 	}
 	err = o.call("org.freedesktop.DBus.Properties.Set", nil, prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
 	if err != nil {
@@ -327,57 +216,4 @@ func (o object) textBetween(start, end int32) (raw string) {
 		raw, _ = o.rawText(start, end) // a failure shows when the text is compared
 	}
 	return text{raw: raw}.visible()
-}
-
-func (o object) selection() (start, end int32, isSelected bool) {
-	var count int32
-	if o.call("Text.GetNSelections", &count) != nil || count == 0 ||
-		o.call("Text.GetSelection", multiResult{&start, &end}, int32(0)) != nil {
-		return 0, 0, false
-	}
-	return min(start, end), max(start, end), start != end
-}
-
-// selectText selects the visible characters from start up to end, or puts the caret there.
-func (o object) selectText(e link.Element, start, end int) error {
-	t, err := o.readText(link.MaxTextChars)
-	if err != nil {
-		return errRefused
-	}
-	from, to := t.offsets(start, end)
-	isDone := func() bool {
-		var caret int32
-		nowFrom, nowTo, isSelected := o.selection()
-		if from == to {
-			return !isSelected && o.get("Text", "CaretOffset", &caret) == nil && caret == from
-		}
-		if o.app.toolkit == chromium && utf16Length(t.raw) != utf8.RuneCountInString(t.raw) {
-			// Chromium selects the right text after an emoji, and then reports other offsets.
-			var count int32
-			return o.call("Text.GetNSelections", &count) == nil && count > 0 &&
-				o.get("Text", "CaretOffset", &caret) == nil && caret == to
-		}
-		return nowFrom == from && nowTo == to
-	}
-
-	// Toolkits answer false to what they have done, and true to what they have not. So only the
-	// selection that is read back counts. Moving the caret drops the old selection.
-	if err := o.call("Text.SetCaretOffset", nil, from); errors.Is(err, errNoAnswer) {
-		return err
-	}
-	if from < to {
-		go func() { _ = o.call("Text.AddSelection", nil, from, to) }() // GTK 4.8 does it, and never answers
-	}
-	if from < to && !o.becomes(changeTimeout/5, isDone) {
-		go func() { _ = o.call("Text.SetSelection", nil, int32(0), from, to) }()
-	}
-	if !o.becomes(changeTimeout, isDone) {
-		return link.NotReadBack(api.NotSelectable, "the %s was asked to select that text, but did not", e.Role)
-	}
-	characters := []rune(t.visible())
-	wanted := string(characters[min(start, len(characters)):min(end, len(characters))])
-	if selected := o.textBetween(from, to); selected != wanted {
-		return link.NotReadBack(api.NotSelectable, "the %s selected %.80q, and not %.80q", e.Role, selected, wanted)
-	}
-	return nil
 }

@@ -38,7 +38,8 @@ func (b *Bus) element(ctx context.Context, w link.Window, id string) (object, er
 	id, address, isCell := strings.Cut(id, link.CellSeparator)
 	o := root.at(refOf(id))
 	var attributes map[string]string
-	if o.app.toolkit == chromium && o.call("Accessible.GetAttributes", &attributes) == nil && attributes["toolkit"] == "gtk" {
+	if o.app.toolkit == chromium && o.call("Accessible.GetAttributes", &attributes) == nil &&
+		attributes["toolkit"] == "gtk" {
 		o.app = o.app.asGTK()
 	}
 	if !isCell {
@@ -114,7 +115,8 @@ func (o object) perform(e link.Element, s states, t link.Touching) error {
 			return o.doAction(i)
 		}
 	case "set":
-		if slices.Contains(rangeRoles, e.Role) && !(o.app.toolkit.isBrowser() && s.has(stateEditable)) {
+		isTypedInto := o.app.toolkit.isBrowser() && s.has(stateEditable)
+		if slices.Contains(rangeRoles, e.Role) && !isTypedInto || e.Role == "split pane" {
 			return o.setNumber(e, t.Text)
 		}
 		return o.setText(e, s, t.Text)
@@ -180,7 +182,8 @@ func (o object) focus() error {
 	if err := o.confirmed("Component.GrabFocus"); err != nil {
 		return err
 	}
-	if !o.becomes(changeTimeout/3, o.hasFocus) {
+	// An element that takes no text may pass the focus on to one inside it.
+	if s, _ := o.states(); s.has(stateEditable) && !o.becomes(changeTimeout/3, o.hasFocus) {
 		return errRefused
 	}
 	return nil

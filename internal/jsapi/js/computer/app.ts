@@ -147,7 +147,10 @@ export class App implements API.App {
 
   async setCells(address: string, rows: API.AppCell[][]): Promise<void> {
     if (!Array.isArray(rows) || !rows.every(Array.isArray))
-      throw new ComputerUseError('INTERNAL', "nothing was sent: setCells takes a list of rows, such as [['Rent', 1200]]");
+      throw new ComputerUseError(
+        'INTERNAL',
+        "nothing was sent: setCells takes a list of rows, such as [['Rent', 1200]]",
+      );
     await this.#act('set_cells', { cells: address, rows: rows.map((row) => row.map((cell) => textOf(cell ?? ''))) });
   }
 

@@ -1,0 +1,186 @@
+package a11y
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/guest/link"
+)
+
+// This file has the tool that sets a spreadsheet's cells by their addresses.
+
+const maxCellsSet = 1000
+
+func setCells(a action) error {
+	first, err := link.ParseRange(a.Cells)
+	if err != nil {
+		return err
+	}
+	if count := len(slices.Concat(a.Rows...)); count > maxCellsSet {
+		return api.Errorf(
+			api.LimitExceeded,
+			"nothing was sent: that is %d cells, and at most %d are set at once. Set them in parts, or open a CSV file",
+			count, maxCellsSet,
+		)
+	}
+	sheet, err := a.sheet()
+	if err != nil {
+		return err
+	}
+	done := 0
+	for y, row := range a.Rows {
+		for x, text := range row {
+			at := link.Cell{Row: first.From.Row + y, Column: first.From.Column + x}
+			err := a.setCell(sheet.id, at, text)
+			if err != nil && done > 0 {
+				failure := *api.AsError(err, api.ActionFailed)
+				failure.Uncertain = true
+				failure.Message = "the cells before " + at.String() + " were set, and none after it. There, " + failure.Message
+				return &failure
+			}
+			if err != nil {
+				return err
+			}
+			done++
+		}
+	}
+	return nil
+}
+
+// setCell enters a text in a cell, and reads it back.
+func (a action) setCell(sheet string, at link.Cell, text string) error {
+	if err := a.play(nil, nil); err != nil { // it fails unless the application is in front
+		return err
+	}
+	edit := link.CellEdit{Window: a.window, Sheet: sheet, Cell: at, Text: &text}
+	if err := a.startEdit(edit); err != nil {
+		return err
+	}
+	if err := a.play(desktop.Holding([]string{"Return"}), nil); err != nil {
+		return link.NotReadBack(api.NotSettable, "%s is being edited, but Return could not be pressed", at)
+	}
+	held, err := a.readBack(edit)
+	if err != nil || holds(held, text) {
+		return err
+	}
+
+	// AutoCorrect may have changed the first word, as from "INvoice" to "Invoice". It leaves alone what is
+	// pasted on a cell, but a sheet would split that at a tab or a line break.
+	if held.Number == 0 && text != "" && !strings.HasPrefix(text, "=") && !strings.ContainsAny(text, "\t\r\n") {
+		if _, err := desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text}); err != nil {
+			return err
+		}
+		if held, err = a.readBack(edit); err != nil || holds(held, text) {
+			return err
+		}
+	}
+	advice := ""
+	if held.Number != 0 && !strings.HasPrefix(text, "=") {
+		advice = ". To keep it as text, start it with an apostrophe"
+	}
+	return link.NotReadBack(
+		api.NotSettable,
+		"%.80q was entered in %s, which now holds %.80q%s",
+		text,
+		at,
+		held.Input,
+		advice,
+	)
+}
+
+// startEdit puts a text in a cell's editor. The formula bar takes one line through the tree, so
+// more than one is pasted, and a cell that has more than one is emptied first.
+func (a action) startEdit(edit link.CellEdit) error {
+	move := edit
+	move.Text = nil
+	before, err := desktop.Ask(a.screen, link.EditCell, move)
+	if err != nil {
+		return err
+	}
+	text := *edit.Text
+	hasLines := strings.ContainsAny(text, "\r\n")
+	if text == "" || hasLines || strings.Contains(before.Input+before.Shown, "\n") {
+		err = a.play(desktop.Holding([]string{"Delete"}), nil)
+	}
+	if err != nil || text == "" {
+		return err
+	}
+	if !hasLines {
+		_, err = desktop.Ask(a.screen, link.EditCell, edit)
+		return err
+	}
+	if err := a.play(desktop.Holding([]string{"F2"}), nil); err != nil {
+		return err
+	}
+	_, err = desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text})
+	// At Return, AutoCorrect changes the word at the caret, unless some text is selected.
+	return a.play(desktop.Holding([]string{"ctrl", "a"}), err)
+}
+
+// readBack returns a cell once it holds what was entered, or once the sheet has come to rest.
+func (a action) readBack(entered link.CellEdit) (held link.CellInput, err error) {
+	text, at := *entered.Text, entered.Cell
+	entered.Text = nil
+	for isLastTry := false; ; isLastTry = true {
+		// A protected cell, a validity rule or a faulty formula opens a dialog.
+		if now, err := a.find(false); err == nil && now.window.ID != a.window.ID {
+			return held, link.NotReadBack(
+				api.NotSettable, "entering %.80q in %s opened a dialog, %q", text, at, now.window.Title,
+			)
+		}
+		held, err = desktop.Ask(a.screen, link.EditCell, entered)
+		if err == nil && (isLastTry || holds(held, text)) {
+			return held, nil
+		}
+		if isLastTry {
+			return held, link.NotReadBack(
+				api.NotSettable,
+				"%.80q was entered in %s, which cannot be read back",
+				text,
+				at,
+			)
+		}
+		a.awaitIdle(a.window, quietTime, busyTime)
+	}
+}
+
+// holds reports whether a cell has what was entered. A sheet rewrites a formula's case, spaces and
+// separators, and gives a number the format of its cell.
+func holds(cell link.CellInput, entered string) bool {
+	switch {
+	case strings.HasPrefix(entered, "=") && len(entered) > 1:
+		return plainFormula(cell.Input) == plainFormula(entered)
+	case cell.Input == entered, cell.Shown == entered, "'"+cell.Shown == entered:
+		return true
+	}
+	digits, isPercent := strings.CutSuffix(strings.TrimSpace(entered), "%")
+	number, err := strconv.ParseFloat(digits, 64)
+	if isPercent {
+		number /= 100
+	}
+	// A code such as 007 would lose its zeros, and a card's number its last digits.
+	const exactDigits = 15
+	isCode := len(digits) > 1 && digits[0] == '0' && digits[1] != '.' ||
+		len(digits) > exactDigits && !strings.ContainsAny(digits, ".e")
+	asText := func(n float64) string { return strconv.FormatFloat(n, 'e', exactDigits-2, 64) }
+	isNumber := strings.ContainsAny(cell.Input, "0123456789")
+	return err == nil && !isCode && isNumber && asText(number) == asText(cell.Number)
+}
+
+func plainFormula(formula string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r) || r == '$' || r == '\'':
+			return -1
+		case r == ';':
+			return ','
+		case r == '!':
+			return '.'
+		}
+		return unicode.ToUpper(r)
+	}, formula)
+}
