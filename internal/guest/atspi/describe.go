@@ -149,7 +149,10 @@ func (o object) actions() (names []string, err error) {
 func (o object) label() (text string) {
 	// In GTK 4.8 a button's icon counts as its label, and is named by its class.
 	if label, found := o.relation(labelledBy); found && !libraryClass.MatchString(label.name()) {
-		return label.name()
+		if name := label.name(); name != "" {
+			return name
+		}
+		return label.shortText() // the label of a menu's item has no name in GTK 4.22
 	}
 	_ = o.get("Accessible", "Description", &text) // any failure leaves it nameless
 	if strings.HasPrefix(text, "<") {             // a Qt tooltip may be in HTML

@@ -3,6 +3,7 @@ package atspi
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -63,6 +64,13 @@ func named(err error, w link.Window) error {
 		w.PID,
 		callTimeout,
 	)
+}
+
+// isDisconnection reports whether a call failed because the application left before it answered.
+func isDisconnection(err error) bool {
+	failure, isFromBus := errors.AsType[dbus.Error](err)
+	return isFromBus && failure.Name == "org.freedesktop.DBus.Error.NoReply" ||
+		errors.Is(err, dbus.ErrClosed) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // multiResult receives the results of a method that has more than one.

@@ -142,6 +142,12 @@ func wordFailure(err error, e link.Element, t link.Touching) error {
 		}
 	}
 	switch {
+	case isDisconnection(err):
+		return &api.Error{
+			Code:      api.AppNotFound,
+			Uncertain: true,
+			Message:   t.Window.Name + " ended while it did that: it has quit or crashed",
+		}
 	case t.Do == "set" && e.Role == "combo box":
 		return api.Errorf(
 			api.NotSettable,
