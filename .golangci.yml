@@ -21,7 +21,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
-          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/jscode/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/cgroup/**", "**/internal/diskusage/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/jscode/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: this layer may not use that package. See docs/architecture.md }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -141,7 +141,7 @@ linters:
         desktop:
           files: ["**/internal/desktop/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/desktop, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/cgroup, wheelhouse/internal/desktop, wheelhouse/internal/diskusage, wheelhouse/internal/egress, wheelhouse/internal/guest/link, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
           deny: *ours
         extension:
           files: ["**/internal/extension/**", "!$test"]

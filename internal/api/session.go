@@ -169,6 +169,9 @@ const (
 	PublicProxy = "public-proxy"
 )
 
+// DefaultDiskMiB is the default quota for a desktop's home and workspace together.
+const DefaultDiskMiB = 10240
+
 // Computer says which desktop a session has. With no Provider, computer use is off.
 type Computer struct {
 	Provider string `json:"provider,omitempty"`
@@ -183,9 +186,11 @@ type Computer struct {
 	ManagedBy string `json:"managedBy,omitempty"`
 	Runtime   string `json:"runtime,omitempty"`
 	Image     string `json:"image,omitempty"`
-	CPUs      int    `json:"cpus,omitempty"`
-	MemoryMiB int    `json:"memoryMiB,omitempty"`
-	PIDs      int    `json:"pids,omitempty"`
+	// These limits are a container's or a sandbox's. PIDs counts threads too.
+	CPUs      int `json:"cpus,omitempty"`
+	MemoryMiB int `json:"memoryMiB,omitempty"`
+	PIDs      int `json:"pids,omitempty"`
+	DiskMiB   int `json:"diskMiB,omitempty"`
 	// Variables are those of the client's that lead to its display and its SSH agent, as NAME=value.
 	Variables []string `json:"variables,omitempty"`
 }

@@ -20,8 +20,17 @@ type RunnerStatus struct {
 	Installation Installation    `json:"installation"`
 	// Goroutines is for seeing that a runner does not grow. A server gives none.
 	Goroutines int `json:"goroutines,omitempty"`
+	// SandboxLimits is nil until a sandbox has started. A server gives none.
+	SandboxLimits *SandboxLimits `json:"sandboxLimits,omitempty"`
 	// Offer is set by a server, which stands for all the runners that the account may use.
 	Offer *Offer `json:"offer,omitempty"`
+}
+
+// SandboxLimits say, in words for a person, what the last sandbox to start was given.
+type SandboxLimits struct {
+	InForce string `json:"inForce"`
+	// Missing names the limits that the system could not give, why, and what to do.
+	Missing string `json:"missing,omitempty"`
 }
 
 // An Offer is what sessions have, as far as it changes the tools that a client lists.

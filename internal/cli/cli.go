@@ -40,6 +40,7 @@ func Main(args []string) int {
 		return runPDFWorker()
 	}
 	if len(args) > 0 && args[0] == guest.SupervisorCommand {
+		guest.PrepareSupervisor()
 		if err := guest.Supervise(args[1:]); err != nil {
 			fmt.Fprintln(os.Stderr, "wheelhouse:", err)
 			return exitFailed

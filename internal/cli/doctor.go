@@ -47,6 +47,7 @@ func doctorCommand() *cobra.Command {
 				{"cells", d.cells},
 				{"browser", d.browser},
 				{"desktop", d.desktop},
+				{"limits", d.limits},
 			} {
 				found, err := check.run(cmd.Context())
 				if err != nil { // each check depends on the earlier ones
@@ -61,6 +62,9 @@ func doctorCommand() *cobra.Command {
 						)
 					}
 					return errReported
+				}
+				if found.text == "" { // the check does not apply
+					continue
 				}
 				label := "ok"
 				if found.warning {
@@ -228,4 +232,21 @@ func (d doctor) desktop(ctx context.Context) (finding, error) {
 		return finding{provider + ": the shell and the screen work, but " + problem, true}, err
 	}
 	return finding{text: provider + ": the shell, the screen and the accessibility bus work"}, err
+}
+
+// limits reports what the sandbox of the desktop check was given.
+func (d doctor) limits(ctx context.Context) (finding, error) {
+	cell, _ := d.front.template() // the settings check has passed
+	if cell.Session.Computer.Provider != api.Sandbox {
+		return finding{}, nil
+	}
+	status, err := d.front.Status(ctx)
+	if err != nil || status.Runner.SandboxLimits == nil { // a server does not say
+		return finding{}, err
+	}
+	limits := status.Runner.SandboxLimits
+	if limits.Missing != "" {
+		return finding{"only " + limits.InForce + ". " + limits.Missing, true}, nil
+	}
+	return finding{text: limits.InForce}, nil
 }

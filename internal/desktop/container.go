@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/cgroup"
 	"wheelhouse/internal/guest/link"
 )
 
@@ -88,6 +90,17 @@ func (e engine) remove(name string) error {
 	return nil
 }
 
+// cgroupOf returns a running container's cgroup. It is empty if the engine runs in a virtual machine.
+func (e engine) cgroupOf(ctx context.Context, name string) cgroup.Group {
+	output, _ := e.run(ctx, "container", "inspect", "--format", "{{.State.Pid}} {{.Id}}", name)
+	var pid int
+	var id string
+	if _, err := fmt.Sscan(string(output), &pid, &id); err != nil {
+		return cgroup.Group{}
+	}
+	return cgroup.Find(pid, id)
+}
+
 func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if d.spec.ManagedBy == api.Compose {
 		return planCompose(ctx, d)
@@ -110,13 +123,15 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if err := p.cleanUp(); err != nil {
 		return p, err
 	}
-	if err := os.MkdirAll(d.workspace(), 0o700); err != nil ||
-		strings.ContainsAny(d.workspace(), `,"`) {
+	if strings.ContainsAny(d.dir, `,"`) {
 		return p, api.Errorf(
 			api.ComputerUnavailable,
-			"the workspace %s cannot be made, or has a comma or a quote in its path",
-			d.workspace(),
+			"the folder %s cannot be mounted, because it has a comma or a quote in its path",
+			d.dir,
 		)
+	}
+	if err := d.prepareStorage(); err != nil {
+		return p, err
 	}
 
 	// On Linux this program is copied in. Elsewhere the image must have its own.
@@ -140,7 +155,8 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 		return p, errors.Join(err, p.cleanUp())
 	}
 	p.cmd = exec.Command(e.path, "start", "--attach", "--interactive", name)
-	p.setup = link.Setup{Proxy: d.spec.Network == api.PublicProxy}
+	p.setup = link.Setup{Limited: true, Proxy: d.spec.Network == api.PublicProxy}
+	p.findCgroup = func() cgroup.Group { return e.cgroupOf(ctx, name) }
 	p.asRoot = func() *exec.Cmd {
 		return exec.Command(e.path, "exec", "--interactive", "--user", "0", "--workdir", "/", name,
 			program, "guest", "--workspace", guestWorkspace)
@@ -157,7 +173,7 @@ func (e engine) createArgs(d *desktop) []string {
 				"SETUID --cap-add SETGID "+
 				"--security-opt no-new-privileges --cpus %d --memory %dm --memory-swap %[2]dm --pids-limit %d "+
 				"--hostname desktop "+
-				"--tmpfs %s:rw,exec,mode=1777 --env HOME=%[4]s --env LANG=C.UTF-8 --env DISPLAY= --env "+
+				"--env HOME=%s --env LANG=C.UTF-8 --env DISPLAY= --env "+
 				"no_proxy=localhost",
 			d.spec.CPUs,
 			d.spec.MemoryMiB,
@@ -165,11 +181,13 @@ func (e engine) createArgs(d *desktop) []string {
 			guestHome,
 		),
 	)
-	// The container's user must own the workspace.
+	// The container's user must own the home and the workspace.
 	user := "1000:1000"
 	switch {
 	case os.Geteuid() == 0:
-		_ = os.Chown(d.workspace(), 1000, 1000) // if this fails, the guest reports it
+		for _, folder := range d.mountFolders() {
+			_ = os.Lchown(filepath.Join(d.dir, folder), 1000, 1000) // if this fails, the guest reports it
+		}
 	case e.podman:
 		args = append(args, "--userns", "keep-id:uid=1000,gid=1000")
 	case runtime.GOOS == "linux":
@@ -178,11 +196,13 @@ func (e engine) createArgs(d *desktop) []string {
 	if e.podman {
 		args = append(args, "--cap-add", "SYS_CHROOT", "--http-proxy=false", "--image-volume", "ignore")
 	}
-	// Root in the container lacks CAP_DAC_OVERRIDE, so the workspace must be open to everyone. Its
+	// Root in the container lacks CAP_DAC_OVERRIDE, so these folders must be open to everyone. Their
 	// parent folder keeps the host's other users out.
-	_ = os.Chmod(d.workspace(), 0o777)
-	for _, point := range d.mountPoints() {
-		args = append(args, "--mount", "type=bind,source="+d.workspace()+",target="+point)
+	for _, folder := range d.mountFolders() {
+		_ = os.Chmod(filepath.Join(d.dir, folder), 0o777)
+	}
+	for _, m := range d.mounts() {
+		args = append(args, "--mount", "type=bind,source="+m.source+",target="+m.target)
 	}
 	return append(args, "--user", user)
 }
@@ -223,7 +243,8 @@ func (e engine) verify(ctx context.Context, name string, d *desktop) error {
 			)
 		}),
 		"more mounts": slices.ContainsFunc(c.Mounts, func(m struct{ Type, Destination string }) bool {
-			return m.Type != "tmpfs" && !slices.Contains(d.mountPoints(), m.Destination)
+			isOurs := slices.ContainsFunc(d.mounts(), func(ours mount) bool { return ours.target == m.Destination })
+			return m.Type != "tmpfs" && !isOurs
 		}),
 	} {
 		if wrong {

@@ -132,6 +132,11 @@ func (c *CallHandle) WriteFrom(
 	}
 	file := File{path, size, fmt.Sprintf("%x", sum.Sum(nil))}
 	err = c.transfer(ctx, path, func(screen *Screen, id string) error {
+		if w := screen.guest.watcher; w != nil && screen.guest.desktop.isKept(path) {
+			if err := w.checkRoomFor(screen.ctx, size); err != nil {
+				return err
+			}
+		}
 		wanted := link.Transfer{
 			ID:        id,
 			Path:      path,

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/cgroup"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/proc"
@@ -32,6 +33,8 @@ type guest struct {
 	// close stops the process. It returns an error if something, such as a container, may remain.
 	close func() error
 	plan  launchPlan
+	// watcher is nil for a provider that has no limits.
+	watcher *limitWatcher
 	// root is a second guest that runs as root, for a provider that has one.
 	root   atomic.Pointer[guest]
 	rootMu sync.Mutex // held while root is started, so that only one is
@@ -45,6 +48,11 @@ type launchPlan struct {
 	cleanUp func() error
 	// asRoot, if set, starts a second guest beside the first.
 	asRoot func() *exec.Cmd
+	// limit, if set, is called as soon as the process has started. It returns the desktop's cgroup,
+	// which is removed with the desktop.
+	limit func(pid int) cgroup.Group
+	// findCgroup, if set, returns the cgroup that something else has made for a guest that answers.
+	findCgroup func() cgroup.Group
 }
 
 func (d *desktop) start(ctx context.Context) (*guest, error) {
@@ -74,6 +82,18 @@ func (d *desktop) start(ctx context.Context) (*guest, error) {
 	return g, nil
 }
 
+// watchLimits starts the limitWatcher of a sandbox or a container. group is the sandbox's cgroup.
+func (g *guest) watchLimits(group cgroup.Group) {
+	switch {
+	case g.plan.findCgroup != nil:
+		group = g.plan.findCgroup()
+	case g.plan.limit == nil:
+		return
+	}
+	g.watcher = newLimitWatcher(g, group)
+	g.desktop.pool.tasks.Go(g.watcher.run)
+}
+
 // asRoot returns the guest that runs as root, and starts it if needed.
 func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 	g.rootMu.Lock()
@@ -88,7 +108,7 @@ func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 		ctx,
 		launchPlan{
 			cmd:   g.plan.asRoot(),
-			setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy},
+			setup: link.Setup{Headless: true, Limited: true, Proxied: g.plan.setup.Proxy},
 		},
 	)
 	if err != nil {
@@ -134,6 +154,10 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 		_ = p.cmd.Wait() // its stderr says more than its exit status
 		close(exited)
 	})
+	var group cgroup.Group
+	if p.limit != nil {
+		group = p.limit(p.cmd.Process.Pid)
+	}
 	g.close = sync.OnceValue(func() error {
 		stdin.Close()
 		select {
@@ -143,13 +167,17 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 			<-exited
 		}
 		stdout.Close()
-		return cleanUp()
+		if g.watcher != nil {
+			g.watcher.checkLast()
+		}
+		return errors.Join(group.Remove(), cleanUp())
 	})
 	p.setup.Directory = d.spec.Directory
 	g.client, err = link.Dial(ctx, stdout, stdin)
 	if err == nil {
 		g.info, _, err = link.Call(ctx, g.client, link.Start, p.setup, nil)
 		if err == nil {
+			g.watchLimits(group)
 			return g, nil
 		}
 		g.client.Close("it did not start")

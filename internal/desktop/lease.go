@@ -22,6 +22,8 @@ type Lease struct {
 	// is the text that its agent has yet to be told.
 	active, networked, hasUsed bool
 	notice                     string
+	// limitNotices are about the limits that the desktop has reached.
+	limitNotices []string
 }
 
 // SetState records whether the session is active (it has a turn, or a person has it), needs the
@@ -139,8 +141,9 @@ func (l *Lease) Running() bool { return l.desktop.current() != nil }
 func (l *Lease) Notices() (notices []string) {
 	l.desktop.pool.mu.Lock()
 	defer l.desktop.pool.mu.Unlock()
+	notices, l.limitNotices = l.limitNotices, nil
 	if l.notice != "" {
-		notices, l.notice, l.hasUsed = []string{l.notice}, "", l.desktop.guest != nil
+		notices, l.notice, l.hasUsed = append(notices, l.notice), "", l.desktop.guest != nil
 	}
 	return notices
 }

@@ -7,9 +7,10 @@
 //	outcome, err := call.Shell(ctx, desktop.Command{Text: "ls"})
 //
 // A desktop is any place where a guest (package guest) runs. It starts at its first use and again
-// after a loss, stops when idle, and keeps its workspace. Nothing that a guest sends is trusted.
+// after a loss, stops when idle, and keeps its files. Nothing that a guest sends is trusted.
 //
-// The order of locks is desktop.screenMu or desktop.lifecycleMu first, and Pool.mu last.
+// The order of locks is desktop.screenMu or desktop.lifecycleMu first, then limitWatcher.mu, and
+// Pool.mu last.
 package desktop
 
 import (
@@ -24,6 +25,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -40,7 +42,7 @@ const (
 
 // Options configure a Pool.
 type Options struct {
-	// Scratch holds the workspaces of desktops with no name.
+	// Scratch holds the files of desktops with no name.
 	Scratch string
 	// Hidden lists folders that no sandbox may see.
 	Hidden     []string
@@ -55,7 +57,7 @@ type Options struct {
 type Owner struct {
 	// Account is the account's ID, which is empty on a local runner.
 	Account string
-	// Dir holds the workspaces of its named desktops.
+	// Dir holds the files of its named desktops.
 	Dir string
 }
 
@@ -63,6 +65,8 @@ type Owner struct {
 type Pool struct {
 	options Options
 	tasks   task.Group
+	// sandboxLimits is what the last sandbox to start was given.
+	sandboxLimits atomic.Pointer[api.SandboxLimits]
 
 	mu       sync.Mutex // guards desktops, and the marked fields of each desktop and Lease
 	desktops map[string]*desktop
@@ -76,7 +80,7 @@ type desktop struct {
 	spec    api.Computer
 	network api.Network
 	dir     string
-	// temporary is set for an unnamed desktop, whose workspace is deleted with its lease.
+	// temporary is set for an unnamed desktop, whose files are deleted with its lease.
 	temporary bool
 	// lifecycleMu is held while the desktop starts or stops.
 	lifecycleMu queue.Mutex
@@ -128,6 +132,8 @@ func (p *Pool) Acquire(
 				"Use another provider, or --policy local",
 		)
 	}
+	// A session that an earlier release paused has no quota in its stored settings.
+	spec.DiskMiB = cmp.Or(spec.DiskMiB, api.DefaultDiskMiB)
 	name := cmp.Or(spec.Desktop, rand.Text())
 	key := filepath.Join(owner.Dir, folderFor(name))
 	d := p.desktops[key]
@@ -173,8 +179,6 @@ func (p *Pool) Vacate(owner Owner, name string) (dir string, err error) {
 	}
 	return dir, nil
 }
-
-func (d *desktop) workspace() string { return filepath.Join(d.dir, "workspace") }
 
 // isIdleLocked reports whether no request is in flight and no lease is active.
 func (d *desktop) isIdleLocked() bool {
@@ -295,9 +299,8 @@ func (d *desktop) stopLocked(why string) (err error) {
 	}
 	g.client.Close(why)
 	err = g.close()
-	// An empty workspace is removed, so that it does not count toward maxNamedDesktops.
-	if os.Remove(d.workspace()) == nil {
-		_ = os.Remove(d.dir)
+	if err == nil { // otherwise its programs may still be writing
+		d.removeIfUnused()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

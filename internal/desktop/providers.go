@@ -29,14 +29,6 @@ var providers = map[string]func(context.Context, *desktop) (launchPlan, error){
 	api.Host:      planHost,
 }
 
-// mountPoints returns where an isolated desktop sees its workspace.
-func (d *desktop) mountPoints() []string {
-	if dir := d.spec.Directory; dir != "" && !strings.HasPrefix(dir+"/", guestWorkspace+"/") {
-		return []string{guestWorkspace, dir}
-	}
-	return []string{guestWorkspace}
-}
-
 func requireLinux(provider string) error {
 	if runtime.GOOS != "linux" {
 		return api.Errorf(

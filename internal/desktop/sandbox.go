@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/cgroup"
 	"wheelhouse/internal/guest/link"
 )
 
@@ -29,7 +31,25 @@ func etcFiles() map[string]string {
 	}
 }
 
-func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
+// hidingArgs returns the arguments that cover the hidden folders under /usr, which is shared, with
+// empty ones that cannot be written to.
+func hidingArgs(hidden []string) (args []string) {
+	var covered []string
+	for _, dir := range hidden {
+		resolved, err := filepath.EvalSymlinks(dir)
+		if err == nil && strings.HasPrefix(resolved, "/usr/") {
+			covered = append(covered, resolved)
+		}
+	}
+	// A folder comes before those that it is inside, since no mount point can be made in a cover.
+	slices.Sort(covered)
+	for _, dir := range slices.Backward(covered) {
+		args = append(args, "--tmpfs", dir, "--remount-ro", dir)
+	}
+	return args
+}
+
+func planSandbox(ctx context.Context, d *desktop) (launchPlan, error) {
 	if err := requireLinux(api.Sandbox); err != nil {
 		return launchPlan{}, err
 	}
@@ -40,15 +60,22 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 			strings.Join(Missing(), " "),
 		)
 	}
+	if err := d.prepareStorage(); err != nil {
+		return launchPlan{}, err
+	}
 	settings, err := os.MkdirTemp(d.pool.options.Scratch, "etc")
 	self, errSelf := os.Executable()
-	err = errors.Join(err, errSelf, os.MkdirAll(d.workspace(), 0o700))
+	// Bubblewrap reads more arguments from this pipe until it is closed. None are sent: the pipe
+	// keeps bubblewrap from starting a process before it is in its cgroup.
+	hold, release, errPipe := os.Pipe()
+	err = errors.Join(err, errSelf, errPipe)
 
 	args := strings.Fields(
 		"--unshare-all --unshare-user --die-with-parent --new-session --cap-drop ALL --uid 1000 --gid 1000 " +
-			"--hostname desktop " +
-			"--proc /proc --dev /dev --tmpfs /tmp --tmpfs /var/tmp --tmpfs /run --tmpfs " + guestHome,
+			"--args 3 --hostname desktop --proc /proc --dev /dev",
 	)
+	hasSizedFolders := canSizeFolders(ctx)
+	args = append(args, temporaryFolderArgs(d.spec.MemoryMiB, hasSizedFolders)...)
 	for pattern := range strings.FieldsSeq(sharedPaths) {
 		paths, _ := filepath.Glob(pattern) // the patterns are valid
 		for _, path := range paths {
@@ -59,13 +86,7 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 			}
 		}
 	}
-	// A hidden folder may be under /usr, which is shared.
-	for _, dir := range d.pool.options.Hidden {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil &&
-			strings.HasPrefix(resolved, "/usr/") {
-			args = append(args, "--tmpfs", resolved)
-		}
-	}
+	args = append(args, hidingArgs(d.pool.options.Hidden)...)
 	for name, text := range etcFiles() {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(settings, name), []byte(text), 0o644)
@@ -73,8 +94,8 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 		args = append(args, "--ro-bind", filepath.Join(settings, name), "/etc/"+name)
 	}
 	const program = "/run/wheelhouse/wheelhouse"
-	for _, point := range d.mountPoints() {
-		args = append(args, "--bind", d.workspace(), point)
+	for _, m := range d.mounts() {
+		args = append(args, "--bind", m.source, m.target)
 	}
 	args = append(
 		args,
@@ -88,7 +109,11 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 		program,
 		"guest",
 	)
-	cleanUp := func() error { return os.RemoveAll(settings) }
+	cleanUp := func() error {
+		hold.Close()
+		release.Close()
+		return os.RemoveAll(settings)
+	}
 	if err != nil {
 		return launchPlan{}, api.Errorf(
 			api.ComputerUnavailable,
@@ -97,6 +122,7 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 		)
 	}
 	cmd := exec.Command(bubblewrap.path(), args...)
+	cmd.ExtraFiles = []*os.File{hold}
 	// The environment is replaced here, because a program in the sandbox can read bubblewrap's own.
 	cmd.Env = []string{
 		"HOME=" + guestHome,
@@ -109,7 +135,11 @@ func planSandbox(_ context.Context, d *desktop) (launchPlan, error) {
 	}
 	return launchPlan{
 		cmd:     cmd,
-		setup:   link.Setup{Sandboxed: true, Proxy: d.spec.Network != api.NoNetwork},
+		setup:   link.Setup{Sandboxed: true, Limited: true, Proxy: d.spec.Network != api.NoNetwork},
 		cleanUp: cleanUp,
+		limit: func(pid int) cgroup.Group {
+			defer release.Close()
+			return d.limitSandbox(ctx, pid, hasSizedFolders)
+		},
 	}, nil
 }

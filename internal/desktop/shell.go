@@ -78,6 +78,10 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	if w := screen.guest.watcher; w != nil {
+		w.hasNewCommand.Store(true)
+		defer w.check(true)
+	}
 	if cmd.User == "root" && screen.guest.plan.asRoot != nil {
 		screen.guest, err = screen.guest.asRoot(ctx)
 		if err != nil {

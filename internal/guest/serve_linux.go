@@ -48,6 +48,9 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 		return info, err
 	})
 	g.shell.handle(s, g.desktop.windowOwners)
+	link.Handle(s, link.KillWindowless, func(ctx context.Context, _ link.None) (link.None, error) {
+		return link.None{}, g.shell.killWindowless(ctx, g.desktop.windowOwners())
+	})
 	g.transfers.handle(s)
 	g.proxyPort.handle(s)
 	g.desktop.handle(s, &g.shell)
@@ -65,6 +68,9 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 
 func (g *guest) start(ctx context.Context, setup link.Setup) (info link.Info, err error) {
 	g.shell.sandboxed.Store(setup.Sandboxed)
+	if setup.Limited {
+		reserveThreads(guestThreads, 4)
+	}
 	if setup.Directory != "" {
 		if err := enterDir(setup.Directory); err != nil {
 			return info, api.Errorf(

@@ -89,8 +89,16 @@ func (t *transfers) handle(s link.Server) {
 	})
 }
 
-// toNodeError gives an error from the system the code that Node.js would.
+// toNodeError gives an error from the system the code that Node.js would, or LimitExceeded.
 func toNodeError(err error) error {
+	if isFull(err) {
+		return api.Errorf(
+			api.LimitExceeded,
+			"the folder has no room for the file (%v), so nothing was written. "+
+				"Remove files there, or choose another folder: `df -h` shows the room in each",
+			err,
+		)
+	}
 	for kind, code := range map[error]api.Code{
 		fs.ErrNotExist:   "ENOENT",
 		fs.ErrExist:      "EEXIST",
@@ -103,6 +111,8 @@ func toNodeError(err error) error {
 	}
 	return err
 }
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 func (t *transfers) add(wanted link.Transfer, open func(*transfer) error) (_ link.Transfer, err error) {
 	f := &transfer{Transfer: wanted}
@@ -187,6 +197,14 @@ func openToRead(f *transfer) error {
 	}
 	limit, sum := f.Size, sha256.New()
 	f.Size, err = io.Copy(io.MultiWriter(f.file, sum), io.LimitReader(source, limit+1))
+	if isFull(err) {
+		return api.Errorf(
+			api.LimitExceeded,
+			"%s was not read, because %s has no room for the copy that is sent. Remove files there",
+			f.Path,
+			os.TempDir(),
+		)
+	}
 	if f.Size > limit {
 		return api.Errorf(api.TransferLimit, "%s is over the limit of %d bytes", f.Path, limit)
 	}

@@ -88,7 +88,7 @@ func (r *Runner) RemoveProfile(ctx context.Context, name string) error {
 	return err
 }
 
-// RemoveDesktop removes the workspace of the desktop of that name.
+// RemoveDesktop removes the files of the desktop of that name.
 func (r *Runner) RemoveDesktop(name string) error {
 	dir, err := r.host.Desktops.Vacate(r.host.DesktopOwner, name)
 	if err != nil {

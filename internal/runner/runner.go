@@ -209,11 +209,12 @@ func (r *Runner) log(message string, args ...any) {
 func (r *Runner) status() *api.Status {
 	status := &api.Status{
 		Runner: &api.RunnerStatus{
-			PID:          os.Getpid(),
-			Version:      version.String(),
-			Browsers:     r.host.Browsers.Status(),
-			Installation: r.host.Installer.State(),
-			Goroutines:   runtime.NumGoroutine(),
+			PID:           os.Getpid(),
+			Version:       version.String(),
+			Browsers:      r.host.Browsers.Status(),
+			Installation:  r.host.Installer.State(),
+			Goroutines:    runtime.NumGoroutine(),
+			SandboxLimits: r.host.Desktops.SandboxLimits(),
 		},
 		Sessions: []api.SessionStatus{},
 	}

@@ -168,6 +168,9 @@ func (c *Client) Close(why string) { c.cancel(&Lost{why}) }
 // Done is closed when the link has ended.
 func (c *Client) Done() <-chan struct{} { return c.lifetime.Done() }
 
+// Context returns a context that ends with the link.
+func (c *Client) Context() context.Context { return c.lifetime }
+
 // Err returns why the link has ended, or nil.
 func (c *Client) Err() error { return context.Cause(c.lifetime) }
 

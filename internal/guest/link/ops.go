@@ -19,6 +19,8 @@ const (
 	Run Op[Command, Exit] = "run"
 	// Kill kills everything that one lease's commands have left running.
 	Kill Op[string, None] = "kill"
+	// KillWindowless kills all that commands have started, except for applications that have a window.
+	KillWindowless Op[None, None] = "kill.windowless"
 	// Freeze stops (true) or resumes (false) all that commands have started, except for applications
 	// that have a window.
 	Freeze Op[bool, None] = "freeze"
@@ -90,6 +92,8 @@ type Setup struct {
 	Headless bool `json:"headless"`
 	// Sandboxed lets a command be root in a namespace of its own.
 	Sandboxed bool `json:"sandboxed"`
+	// Limited says that the desktop may have a limit on its processes and threads.
+	Limited bool `json:"limited,omitempty"`
 }
 
 // Info describes a guest.

@@ -1,0 +1,66 @@
+package cgroup
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+var controllers = []string{cpu, memory, pids}
+
+// Find returns the cgroups of a process that something else has limited, such as a container
+// engine. Only cgroups with id in their name count. The caller must not remove them.
+func Find(pid int, id string) Group {
+	g := groupOf(pid)
+	for controller, dir := range g.dirs {
+		// An engine may keep the processes in a child of the cgroup that has the limits.
+		for dir != "/" && !strings.Contains(filepath.Base(dir), id) {
+			dir = filepath.Dir(dir)
+		}
+		g.dirs[controller] = dir
+	}
+	maps.DeleteFunc(g.dirs, func(_, dir string) bool { return dir == "/" })
+	return g
+}
+
+// groupOf returns the cgroups that a process is in, as far as they are mounted.
+func groupOf(pid int) Group {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return Group{}
+	}
+	memberships, _ := process.Cgroups() // the process may have exited
+	mounts, _ := procfs.GetMounts()
+	return locate(memberships, mounts)
+}
+
+// locate finds the folders of a process's cgroups. A system that mounts both versions has its
+// controllers in v1.
+func locate(memberships []procfs.Cgroup, mounts []*procfs.MountInfo) Group {
+	v1, v2 := Group{dirs: map[string]string{}}, Group{dirs: map[string]string{}, isV2: true}
+	for _, member := range memberships {
+		for _, mount := range mounts {
+			inside, err := filepath.Rel(mount.Root, member.Path)
+			if err != nil || !filepath.IsLocal(inside) || strings.HasPrefix(member.Path, "/..") {
+				continue
+			}
+			dir := filepath.Join(mount.MountPoint, inside)
+			for _, controller := range controllers {
+				_, isMounted := mount.SuperOptions[controller]
+				switch {
+				case mount.FSType == "cgroup2" && member.HierarchyID == 0:
+					v2.dirs[controller] = dir
+				case mount.FSType == "cgroup" && isMounted && slices.Contains(member.Controllers, controller):
+					v1.dirs[controller] = dir
+				}
+			}
+		}
+	}
+	if len(v1.dirs) > 0 {
+		return v1
+	}
+	return v2
+}

@@ -1,0 +1,72 @@
+package guest
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"wheelhouse/internal/api"
+)
+
+// The threads that a guest and a supervisor start in advance. See reserveThreads.
+const (
+	guestThreads      = 12
+	supervisorThreads = 3
+)
+
+// reserveThreads starts idle threads, which the Go runtime keeps for later. A Go program crashes if
+// it needs a thread while its cgroup is at the limit on processes. The program is also held to that
+// many processors, since each may need a thread.
+func reserveThreads(count, processors int) {
+	runtime.GOMAXPROCS(min(processors, runtime.GOMAXPROCS(0)))
+	var started, ended sync.WaitGroup
+	started.Add(count)
+	for range count {
+		ended.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		})
+	}
+	ended.Wait()
+}
+
+// PrepareSupervisor readies this process to outlast a command that reaches the desktop's limits.
+// Call it before Supervise.
+func PrepareSupervisor() {
+	reserveThreads(supervisorThreads, 1)
+	// The command inherits this, so that when memory runs out the kernel kills one of the command's
+	// processes, and not the guest or the X server. It fails only if the score is higher already.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+}
+
+// killWindowless kills every process that a command has started, except for those in spared and
+// their descendants. It returns when they have all exited.
+func (s *shell) killWindowless(ctx context.Context, spared map[int]bool) error {
+	s.mu.Lock()
+	jobs := slices.Clone(s.jobs)
+	s.mu.Unlock()
+	for ctx.Err() == nil {
+		var pids []int
+		for _, j := range jobs {
+			select {
+			case <-j.gone: // its PID may be another process's by now
+			default:
+				pids = append(pids, descendants(j.pid, spared)...)
+			}
+		}
+		if len(pids) == 0 {
+			return nil
+		}
+		// Stopping them first keeps the rest from forking into the room that the first ones leave.
+		signalAll(pids, syscall.SIGSTOP)
+		signalAll(pids, syscall.SIGKILL)
+		time.Sleep(5 * time.Millisecond)
+	}
+	return api.Errorf(api.ActionFailed, "a process of a command would not end")
+}
