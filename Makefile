@@ -31,8 +31,8 @@ check: generate types lint test-tools ## For an ordinary change: generate, lint,
 test: test-tools ## Test every feature with the race detector
 	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./test ./...
 
-test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, and every package
-	@scripts/install-missing firefox applications
+test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, a virtual machine, and every package
+	@scripts/install-missing firefox applications toolkits vm
 	SEEDS=40 CGO_ENABLED=1 $(GO) test $(RACE) -tags long $(TEST_FLAGS) -timeout 60m ./...
 	$(MAKE) dist
 	scripts/try-installs

@@ -80,15 +80,14 @@ func cgroupsOf(t *testing.T, u *user, pid int) string {
 	return found
 }
 
-// hasCgroups reports whether doctor says that a sandbox gets every limit on this machine.
+// hasCgroups reports whether the user's last sandbox got every limit on this machine.
 func hasCgroups(t *testing.T, u *user) bool {
-	report := u.cli("doctor", "--computer", "sandbox")
-	if strings.Contains(report, "ok    limits") {
-		return true
+	missing := u.status().Runner.SandboxLimits.Missing
+	if missing != "" {
+		contains(t, missing, "There is no limit on", "Delegate=yes")
+		fmt.Fprintln(os.Stderr, "NOT TESTED here, but in TestAVirtualMachine: the cgroups of", t.Name())
 	}
-	contains(t, report, "warn  limits", "There is no limit on", "Delegate=yes")
-	fmt.Fprintln(os.Stderr, "NOT TESTED:", t.Name(), "needs cgroups. The tests in a VM have them")
-	return false
+	return missing == ""
 }
 
 func TestTheLimitOnProcessesKeepsTheDesktop(t *testing.T) {
@@ -98,7 +97,7 @@ func TestTheLimitOnProcessesKeepsTheDesktop(t *testing.T) {
 	a := u.withDesktop("sandbox")
 	contains(t, a.shell("echo kept > /tmp/file"), `"exitCode":0`)
 	runner := u.status().Runner
-	if runner.SandboxLimits.Missing != "" && !hasCgroups(t, u) {
+	if !hasCgroups(t, u) {
 		return
 	}
 	equal(
@@ -118,7 +117,24 @@ func checkProcessLimit(t *testing.T, a *agent, limit int) {
 	t.Helper()
 	contains(
 		t,
-		a.js(`(await agent.computer.shell('for i in {1..%d}; do sleep 600 & done; wait', { timeoutMs: 50000 })).exitCode`, limit),
+		a.js(`(await agent.computer.shell('for i in {1..%d}; do sleep 600 & done; wait', { timeout: 50000 })).exitCode`, limit),
 		"=> 137", fmt.Sprintf("limit of %d processes", limit), "computers.pids", "commands were killed",
+	)
+}
+
+func TestDoctorWarnsOfMissingLimits(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.unprivileged()
+	// This bubblewrap is as old as Ubuntu 22.04's, and there is no systemd to ask for a cgroup.
+	old := filepath.Join(u.dir, "bin", "bwrap")
+	u.write(old, "#!/bin/sh\ncase \" $* \" in *' --size '*) exit 1; esac\nexec /usr/bin/bwrap \"$@\"\n")
+	u.env = []string{"PATH=" + filepath.Dir(old) + ":" + os.Getenv("PATH"), "XDG_RUNTIME_DIR=" + u.dir}
+	contains(
+		t,
+		u.cli("doctor", "--computer", "sandbox"),
+		"ok    desktop",
+		"warn  limits    only 10240 MiB of disk. There is no limit on CPU or memory or processes, because",
+		"Install bubblewrap 0.7",
 	)
 }

@@ -110,7 +110,8 @@ func TestADesktopInAContainer(t *testing.T) {
 	)
 	_, err := u.sh(
 		`programs="/bin/bash /bin/sh /bin/cat /bin/id /bin/sleep /usr/bin/Xvfb /usr/bin/xkbcomp /usr/bin/openbox"
-		mkdir -p extra/usr/bin extra/tmp extra/var/lib/xkb; chmod -R 755 extra; chmod 1777 extra/tmp; cp %s extra/usr/bin/wheelhouse
+		mkdir -p extra/usr/bin extra/tmp extra/var/lib/xkb extra/home/cua; echo image > extra/home/cua/note
+		chmod -R 755 extra; chmod 1777 extra/tmp; cp %s extra/usr/bin/wheelhouse
 		tar -ch $programs $(ldd $programs %[1]s | grep -o '/[^ ]*\.so[^ ]*' | sort -u) /usr/share/X11/xkb /usr/share/themes/Clearlooks /etc/xdg/openbox -C extra . |
 			podman import --change ENV=PATH=/usr/bin:/bin - localhost/desktop`,
 		binary,
@@ -150,7 +151,7 @@ func TestADesktopInAContainer(t *testing.T) {
 		"--computer-directory",
 		"/srv/work",
 	)
-	contains(t, a.shell("id -u; pwd; echo kept > file"), `"stdout":"1000\n/srv/work\n"`)
+	contains(t, a.shell("id -u; pwd; echo kept > file; echo added >> ~/note"), `"stdout":"1000\n/srv/work\n"`)
 	contains(
 		t,
 		a.shell(
@@ -170,8 +171,8 @@ func TestADesktopInAContainer(t *testing.T) {
 	equal(t, left, "")
 	contains(
 		t,
-		u.withDesktop("container", "--computer-image", "localhost/desktop", "--desktop", "boxed").shell("cat file"),
-		`"stdout":"kept\n"`,
+		u.withDesktop("container", "--computer-image", "localhost/desktop", "--desktop", "boxed").shell("cat file ~/note"),
+		`"stdout":"kept\nimage\nadded\n"`,
 	)
 
 	// A container that Compose manages is used, but neither created nor removed.

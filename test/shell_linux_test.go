@@ -164,6 +164,7 @@ func TestDoctorTriesTheDesktop(t *testing.T) {
 		t,
 		u.cli("doctor", "--computer", "sandbox"),
 		"the shell, the screen and the accessibility bus work",
+		"10240 MiB of disk, 2048 MiB in /tmp",
 	)
 	output, code := u.run("", "doctor", "--computer", "command", "--computer-command", "echo no route >&2")
 	contains(t, output, "no route")

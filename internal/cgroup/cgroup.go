@@ -39,5 +39,7 @@ const leafName = "processes"
 type Group struct {
 	// dirs has the folder of each controller's cgroup. Under cgroup v2 they are all the same.
 	dirs map[string]string
+	// leaf is the path, inside each of those, of the cgroup that has the processes.
+	leaf string
 	isV2 bool
 }

@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,13 +15,14 @@ var controllers = []string{cpu, memory, pids}
 func Find(pid int, id string) Group {
 	g := groupOf(pid)
 	for controller, dir := range g.dirs {
-		// An engine may keep the processes in a child of the cgroup that has the limits.
-		for dir != "/" && !strings.Contains(filepath.Base(dir), id) {
-			dir = filepath.Dir(dir)
+		switch parent := filepath.Dir(dir); {
+		case strings.Contains(filepath.Base(dir), id):
+		case strings.Contains(filepath.Base(parent), id): // crun keeps the processes in a child
+			g.dirs[controller], g.leaf = parent, filepath.Base(dir)
+		default:
+			delete(g.dirs, controller)
 		}
-		g.dirs[controller] = dir
 	}
-	maps.DeleteFunc(g.dirs, func(_, dir string) bool { return dir == "/" })
 	return g
 }
 

@@ -43,7 +43,7 @@ func (g Group) number(controller, name string) int64 {
 // counter returns the number after key in a file. Kernels differ in whether they count an event in
 // the cgroup that has the limit or in the one that has the process, so it reads both.
 func (g Group) counter(controller, name, key string) (count int64) {
-	for _, path := range []string{name, filepath.Join(leafName, name)} {
+	for _, path := range []string{name, filepath.Join(g.leaf, name)} {
 		words := g.read(controller, path)
 		if at := slices.Index(words, key); at >= 0 && at+1 < len(words) {
 			n, _ := strconv.ParseInt(words[at+1], 10, 64)
@@ -87,11 +87,9 @@ func (g Group) PIDsInUse() int { return int(g.number(pids, "pids.current")) }
 
 // Processes returns the PIDs of the group's processes.
 func (g Group) Processes() (found []int) {
-	for _, path := range []string{"cgroup.procs", filepath.Join(leafName, "cgroup.procs")} {
-		for _, word := range g.read(pids, path) {
-			if pid, err := strconv.Atoi(word); err == nil {
-				found = append(found, pid)
-			}
+	for _, word := range g.read(pids, filepath.Join(g.leaf, "cgroup.procs")) {
+		if pid, err := strconv.Atoi(word); err == nil {
+			found = append(found, pid)
 		}
 	}
 	return found

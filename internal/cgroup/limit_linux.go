@@ -30,6 +30,7 @@ func Limit(ctx context.Context, kind string, pid int, limits Limits) (g Group, e
 	default:
 		g, err = limitInScope(ctx, name, pid, limits)
 	}
+	g.leaf = leafName
 	if err == nil && g.Limits() != limits {
 		err = errors.New("the system does not delegate every one of the cpu, memory and pids controllers")
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,6 +91,28 @@ func (e engine) remove(name string) error {
 	return nil
 }
 
+// copyImageHome starts a desktop's home as a copy of the image's, which the mount would otherwise
+// hide. It uses a container of that name, which never runs. An image need not have such a home, and
+// any other failure recurs when the real container is created.
+func (e engine) copyImageHome(ctx context.Context, d *desktop, name string) {
+	_, err := e.run(
+		ctx, "create", "--pull", "never", "--network", "none", "--image-volume", "ignore",
+		"--name", name, "--entrypoint", "true", "--", d.spec.Image,
+	)
+	if err != nil {
+		return
+	}
+	if os.MkdirAll(d.home(), 0o700) == nil {
+		_, _ = e.run(ctx, "cp", name+":"+guestHome+"/.", d.home())
+	}
+	_, _ = e.run(ctx, "rm", name)
+	if os.Geteuid() == 0 { // the copies belong to whoever runs the engine
+		_ = filepath.WalkDir(d.home(), func(path string, _ fs.DirEntry, _ error) error {
+			return os.Lchown(path, 1000, 1000)
+		})
+	}
+}
+
 // cgroupOf returns a running container's cgroup. It is empty if the engine runs in a virtual machine.
 func (e engine) cgroupOf(ctx context.Context, name string) cgroup.Group {
 	output, _ := e.run(ctx, "container", "inspect", "--format", "{{.State.Pid}} {{.Id}}", name)
@@ -129,6 +152,10 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 			"the folder %s cannot be mounted, because it has a comma or a quote in its path",
 			d.dir,
 		)
+	}
+	// Docker has never shown the image's home to a desktop. Podman has, by copying it to a tmpfs.
+	if _, err := os.Lstat(d.home()); e.podman && errors.Is(err, fs.ErrNotExist) {
+		e.copyImageHome(ctx, d, name)
 	}
 	if err := d.prepareStorage(); err != nil {
 		return p, err

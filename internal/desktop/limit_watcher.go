@@ -75,6 +75,27 @@ func (w *limitWatcher) check(isWanted bool) {
 	}
 }
 
+// beginCommand is called before a command. The function that it returns is called afterwards, with
+// the command's error, and returns the error to report.
+func (w *limitWatcher) beginCommand() (end func(error) error) {
+	if w == nil {
+		return func(err error) error { return err }
+	}
+	w.hasNewCommand.Store(true)
+	before := w.group.Events()
+	return func(err error) error {
+		w.check(true)
+		if api.HasCode(err, api.ActionFailed) && w.group.Events().RefusedForks > before.RefusedForks {
+			return api.Errorf(
+				api.LimitExceeded,
+				"the command failed at the desktop's limit of %d processes and threads: %v",
+				w.guest.desktop.spec.PIDs, err,
+			)
+		}
+		return err
+	}
+}
+
 // checkLast reports the limits that a desktop reached as it ended. Its cgroup must still exist.
 func (w *limitWatcher) checkLast() {
 	w.mu.Lock()
@@ -110,7 +131,7 @@ func (w *limitWatcher) checkCgroupLocked() {
 		d.addLimitNotice(commandsKilled)
 		return
 	}
-	w.guest.client.Close("it " + reached + ". " + advice)
+	w.stopDesktop("it " + reached + ". " + advice)
 }
 
 // staysTrue reports whether a condition holds for a whole second. A killed process counts toward
@@ -161,7 +182,7 @@ func (w *limitWatcher) checkDiskLocked(isWanted bool) {
 		d.addLimitNotice(over())
 		d.addLimitNotice(commandsKilled)
 	default:
-		w.guest.client.Close("it kept writing when its " + w.describeUsage(used) + ". " + diskAdvice)
+		w.stopDesktop("it kept writing, and its " + w.describeUsage(used) + ". " + diskAdvice)
 	}
 }
 
@@ -191,6 +212,17 @@ func (w *limitWatcher) killCommands() bool {
 	}
 	_, _, err := link.Call(ctx, w.guest.client, link.KillWindowless, link.None{}, nil)
 	return err == nil
+}
+
+// stopDesktop ends the link, and withdraws any notice that says that applications still run.
+func (w *limitWatcher) stopDesktop(why string) {
+	w.guest.client.Close(why)
+	d := w.guest.desktop
+	d.pool.mu.Lock()
+	defer d.pool.mu.Unlock()
+	for _, l := range d.leases {
+		l.limitNotices = slices.DeleteFunc(l.limitNotices, func(text string) bool { return text == commandsKilled })
+	}
 }
 
 // maxLimitNotices bounds the notices that wait for one session.

@@ -204,6 +204,9 @@ func (d *desktop) connect(ctx context.Context) (*guest, error) {
 		return nil, err
 	}
 	g, err := d.start(ctx)
+	if err != nil && !api.HasCode(err, api.StopUncertain) {
+		d.removeIfUnused()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	d.running = err == nil

@@ -78,10 +78,7 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if w := screen.guest.watcher; w != nil {
-		w.hasNewCommand.Store(true)
-		defer w.check(true)
-	}
+	endCommand := screen.guest.watcher.beginCommand()
 	if cmd.User == "root" && screen.guest.plan.asRoot != nil {
 		screen.guest, err = screen.guest.asRoot(ctx)
 		if err != nil {
@@ -103,6 +100,7 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 		},
 		[]byte(cmd.Stdin),
 	)
+	err = endCommand(err)
 	if paused := d.awaitHandback(ctx); err != nil || paused != nil {
 		return nil, cmp.Or(paused, err)
 	}
