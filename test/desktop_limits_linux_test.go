@@ -117,8 +117,14 @@ func checkProcessLimit(t *testing.T, a *agent, limit int) {
 	t.Helper()
 	contains(
 		t,
-		a.js(`(await agent.computer.shell('for i in {1..%d}; do sleep 600 & done; wait', { timeout: 50000 })).exitCode`, limit),
-		"=> 137", fmt.Sprintf("limit of %d processes", limit), "computers.pids", "commands were killed",
+		a.js(
+			`(await agent.computer.shell('for i in {1..%d}; do sleep 600 & done; wait', { timeout: 50000 })).exitCode`,
+			limit,
+		),
+		"=> 137",
+		fmt.Sprintf("limit of %d processes", limit),
+		"computers.pids",
+		"commands were killed",
 	)
 }
 

@@ -4,6 +4,7 @@ package test
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -14,8 +15,10 @@ const windowTitles = "xdotool search --onlyvisible --name . getwindowname %@"
 // awaitWindow waits until a desktop has a window whose title matches a pattern.
 func (a *agent) awaitWindow(pattern string) {
 	a.t.Helper()
-	const wait = "(await agent.computer.shell(%q, { timeout: 100000 })).exitCode"
-	equal(a.t, a.slowly(wait, "until "+windowTitles+" | grep -qE '"+pattern+"'; do sleep 0.2; done"), "=> 0")
+	wait := "until " + windowTitles + " | grep -qE '" + pattern + "'; do sleep 0.2; done"
+	if got := a.slowly("(await agent.computer.shell(%q, { timeout: 100000 })).exitCode", wait); got != "=> 0" {
+		a.t.Fatalf("no window matches %s: %s\n%s", pattern, got, a.shell("%s; cat /tmp/*.log", windowTitles))
+	}
 }
 
 func TestLimitsSpareApplicationsWithWindows(t *testing.T) {
@@ -45,14 +48,36 @@ func TestLimitsSpareApplicationsWithWindows(t *testing.T) {
 	contains(t, got, "The desktop was stopped, because it kept writing", `"stdout":"/home/cua/big\n"`)
 }
 
+func TestADesktopThatAnApplicationHasFilledCanBeRestarted(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.limitDesktops(smallLimits)
+	a := u.withDesktop("sandbox")
+	a.shell("touch /tmp/old")
+	if !hasCgroups(t, u) {
+		return
+	}
+	a.shell(
+		`xterm -hold -e bash -c 'until [ -e go ]; do sleep 0.1; done; for i in {1..100}; do sleep 600 & done; wait' &`,
+	)
+	a.awaitWindow("bash")
+	a.tool("computer_write_file", `{"path": "go", "content": "go"}`)
+	eventually(t, "the limit", func() bool { return strings.Contains(a.js("1"), "limit of 100 processes") })
+	a.tool("computer_write_file", `{"path": "note", "content": "this waits for the watcher"}`)
+	const run = "await agent.computer.shell('ls /tmp/old').then(r => r.stderr, e => e.code + ' ' + e.message)"
+	contains(t, a.js(run), "=> LIMIT_EXCEEDED", "close an application")
+	contains(t, a.js(run), "=> LIMIT_EXCEEDED", "It has been stopped")
+	contains(t, a.js(run), "No such file")
+}
+
 func TestApplicationsStartAgainAfterTheRunnerIsKilled(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	// The browsers get no network. Each program leaves a lock file in the home when it is killed.
 	start := func() {
 		a := u.withDesktop("sandbox", "--desktop", "kept", "--computer-network", "none")
-		a.shell(`soffice --calc & firefox-esr about:blank &
-			/usr/lib/chromium/chromium --no-first-run 'data:text/html,<title>Tern</title>' &`)
+		a.shell(`soffice --calc &>/tmp/office.log & firefox-esr about:blank &>/tmp/firefox.log &
+			/usr/lib/chromium/chromium --no-first-run 'data:text/html,<title>Tern</title>' &>/tmp/chromium.log &`)
 		for _, title := range []string{"Calc|Document Recovery", "Mozilla Firefox", "Tern - Chromium"} {
 			a.awaitWindow(title)
 		}
@@ -60,7 +85,15 @@ func TestApplicationsStartAgainAfterTheRunnerIsKilled(t *testing.T) {
 	start()
 	killed := u.status().Runner.PID
 	must(t, syscall.Kill(killed, syscall.SIGKILL))
-	eventually(t, "the desktop to end", func() bool { return len(u.processes("bwrap")) == 0 })
+	eventually(t, "the desktop to end", func() bool {
+		for dir := range strings.Lines(cgroupsOf(t, u, killed)) {
+			left, _ := os.ReadFile(strings.TrimSpace(dir) + "/processes/tasks") // cgroup v1 has this
+			if len(left) > 0 {
+				return false
+			}
+		}
+		return len(u.processes("bwrap")) == 0
+	})
 	_, err := os.Lstat(u.home + "/" + keptFolder + "/home/.config/chromium/SingletonLock")
 	must(t, err)
 	start()

@@ -171,7 +171,15 @@ func TestADesktopInAContainer(t *testing.T) {
 	equal(t, left, "")
 	contains(
 		t,
-		u.withDesktop("container", "--computer-image", "localhost/desktop", "--desktop", "boxed").shell("cat file ~/note"),
+		u.withDesktop(
+			"container",
+			"--computer-image",
+			"localhost/desktop",
+			"--desktop",
+			"boxed",
+		).shell(
+			"cat file ~/note",
+		),
 		`"stdout":"kept\nimage\nadded\n"`,
 	)
 

@@ -60,7 +60,7 @@ func bootVM(t *testing.T) vm {
 	})
 	// The race detector would make the program too slow under emulation.
 	program := filepath.Join(t.TempDir(), "wheelhouse")
-	compile := exec.Command("go", "build", "-o", program, "../cmd/wheelhouse")
+	compile := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../cmd/wheelhouse")
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
 	outputOf(t, compile)
 
@@ -132,7 +132,9 @@ func (m vm) testCommand(t *testing.T) {
 	u.write(filepath.Join(u.workspace, "in.txt"), "Tern 港")
 	equal(t, a.slowly(`const { computer, computerUse } = agent;
 		await computer.copyIn('in.txt', 'notes.txt');
-		await computer.shell('mousepad notes.txt >/dev/null 2>&1 & until pidof mousepad; do sleep 0.1; done');
+		await computer.shell('mousepad notes.txt >/dev/null 2>&1 &');
+		// getApp would start a second editor if the first were slow to show its window.
+		while (!(await computerUse.listApps({ emit: false })).length) await computer.shell('sleep 0.5');
 		const app = await computerUse.getApp('mousepad');
 		const text = await app.waitFor({ kind: 'text', value: /Tern/, timeout: 60000 });
 		await app.click(text.index);
@@ -174,8 +176,8 @@ const sandboxCgroups = `for dir in $(find /sys/fs/cgroup -name 'wheelhouse-deskt
 	echo $dir $(cat $dir/{cpu.max,memory.max,memory.swap.max,pids.max}); done`
 
 // checkSandbox checks the limits of a user's sandbox, whose cgroup must be beneath parent.
-func (m vm) checkSandbox(t *testing.T, u *user, parent string) {
-	checkLimits(t, u.withDesktop("sandbox"))
+func (m vm) checkSandbox(t *testing.T, u *user, a *agent, parent string) {
+	checkLimits(t, a)
 	limits := u.status().Runner.SandboxLimits
 	equal(t, limits.Missing, "")
 	contains(t, limits.InForce, "1 CPUs, 1024 MiB of memory, 100 processes")
@@ -189,20 +191,25 @@ func (m vm) keepLoggedIn(t *testing.T) { m.run(t, "root", "loginctl enable-linge
 
 func (m vm) testSandboxInSession(t *testing.T) {
 	m.keepLoggedIn(t)
-	m.checkSandbox(t, m.userInside(t, "session", smallLimits), "user@1000.service/app.slice")
+	u := m.userInside(t, "session", smallLimits)
+	m.checkSandbox(t, u, u.withDesktop("sandbox"), "user@1000.service/app.slice")
 }
 
 func (m vm) testSandboxInService(t *testing.T) {
 	u := m.userInside(t, "service", smallLimits)
+	// The client starts first, since a runner exits if none comes within 10 s.
+	a := u.withDesktop("sandbox")
 	m.run(t, "root", "systemd-run --unit desk --uid cua -p Delegate=yes -p NoNewPrivileges=yes "+
-		"--setenv WHEELHOUSE_HOME=/home/cua/service wheelhouse local-runner")
-	eventually(t, "the runner", func() bool { return u.status().Runner != nil })
-	m.checkSandbox(t, u, "system.slice/desk.service")
+		"--setenv WHEELHOUSE_HOME=/home/cua/service wheelhouse local-runner && "+
+		"timeout 60 sh -c 'until [ -S /home/cua/service/run/runner.sock ]; do sleep 0.2; done'")
+	m.checkSandbox(t, u, a, "system.slice/desk.service")
 }
 
 func (m vm) testRootlessPodman(t *testing.T) {
 	m.keepLoggedIn(t)
 	m.run(t, "cua", `set -e
+		# Debian's default, vfs, would copy the whole image for each container.
+		mkdir -p .config/containers; printf '[storage]\ndriver = "overlay"\n' > .config/containers/storage.conf
 		programs=$(which bash sh cat id sleep head tail rm mkdir Xvfb xkbcomp openbox)
 		mkdir -p extra/tmp extra/var/lib/xkb extra/home/cua; chmod 1777 extra/tmp; echo image > extra/home/cua/note
 		tar -ch /bin/bash /bin/sh $programs $(ldd $programs | grep -o '/[^ ]*\.so[^ ]*' | sort -u) \
@@ -210,7 +217,8 @@ func (m vm) testRootlessPodman(t *testing.T) {
 			podman import --change ENV=PATH=/usr/bin:/bin - localhost/desktop`)
 	u := m.userInside(t, "podman", smallLimits)
 	a := u.withDesktop("container", "--computer-image", "localhost/desktop", "--desktop", "kept")
-	contains(t, a.shell("id -u; echo added >> ~/note; echo kept > file"), `"exitCode":0`, `"stdout":"1000\n"`)
+	const run = "(await agent.computer.shell(%q, { timeout: 100000 })).stdout"
+	equal(t, a.slowly(run, "echo added >> ~/note; echo kept > file; id -u"), "=> 1000\n")
 	contains(t, a.tool("computer_desktop_state", `{}`), `"width":1280`)
 	checkLimits(t, a)
 
@@ -225,5 +233,5 @@ func (m vm) testRootlessPodman(t *testing.T) {
 
 	u.cli("stop")
 	equal(t, m.run(t, "cua", "podman ps --all --quiet"), "")
-	contains(t, a.shell("cat ~/note file"), `"stdout":"image\nadded\nkept\n"`)
+	contains(t, a.slowly(run, "cat ~/note file"), "=> image\nadded\nkept\n")
 }

@@ -17,7 +17,7 @@ const (
 	// unlimitedBytes is below the huge number by which cgroup v1 says that memory has no limit.
 	unlimitedBytes = 1 << 60
 	// removeTimeout is how long Remove waits for killed processes to leave.
-	removeTimeout = 2 * time.Second
+	removeTimeout = 10 * time.Second
 )
 
 // read returns the words of one of a controller's files, or nil if there is no such file.

@@ -114,7 +114,9 @@ func (e engine) copyImageHome(ctx context.Context, d *desktop, name string) {
 }
 
 // cgroupOf returns a running container's cgroup. It is empty if the engine runs in a virtual machine.
-func (e engine) cgroupOf(ctx context.Context, name string) cgroup.Group {
+func (e engine) cgroupOf(name string) cgroup.Group {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
 	output, _ := e.run(ctx, "container", "inspect", "--format", "{{.State.Pid}} {{.Id}}", name)
 	var pid int
 	var id string
@@ -183,7 +185,7 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	}
 	p.cmd = exec.Command(e.path, "start", "--attach", "--interactive", name)
 	p.setup = link.Setup{Limited: true, Proxy: d.spec.Network == api.PublicProxy}
-	p.findCgroup = func() cgroup.Group { return e.cgroupOf(ctx, name) }
+	p.findCgroup = func() cgroup.Group { return e.cgroupOf(name) }
 	p.asRoot = func() *exec.Cmd {
 		return exec.Command(e.path, "exec", "--interactive", "--user", "0", "--workdir", "/", name,
 			program, "guest", "--workspace", guestWorkspace)

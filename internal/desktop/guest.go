@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -19,6 +20,8 @@ import (
 )
 
 const (
+	// planTimeout bounds a provider's preparations. Rootless Podman may copy a whole image in them.
+	planTimeout  = 2 * time.Minute
 	startTimeout = 45 * time.Second
 	// exitTimeout is how long a guest has to stop its programs and exit, before it is killed.
 	exitTimeout = 3 * time.Second
@@ -50,22 +53,24 @@ type launchPlan struct {
 	asRoot func() *exec.Cmd
 	// limit, if set, is called as soon as the process has started. It returns the desktop's cgroup,
 	// which is removed with the desktop.
-	limit func(pid int) cgroup.Group
+	limit func(ctx context.Context, pid int) cgroup.Group
 	// findCgroup, if set, returns the cgroup that something else has made for a guest that answers.
 	findCgroup func() cgroup.Group
 }
 
 func (d *desktop) start(ctx context.Context) (*guest, error) {
+	planCtx, cancelPlan := context.WithTimeout(ctx, planTimeout)
+	defer cancelPlan()
+	p, err := providers[d.spec.Provider](planCtx, d)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
 		startTimeout,
 		&link.Lost{Why: "it did not answer within " + startTimeout.String()},
 	)
 	defer cancel()
-	p, err := providers[d.spec.Provider](ctx, d)
-	if err != nil {
-		return nil, err
-	}
 	g, err := d.launch(ctx, p)
 	if err != nil {
 		return nil, err
@@ -156,7 +161,7 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 	})
 	var group cgroup.Group
 	if p.limit != nil {
-		group = p.limit(p.cmd.Process.Pid)
+		group = p.limit(ctx, p.cmd.Process.Pid)
 	}
 	g.close = sync.OnceValue(func() error {
 		stdin.Close()
@@ -170,7 +175,10 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 		if g.watcher != nil {
 			g.watcher.checkLast()
 		}
-		return errors.Join(group.Remove(), cleanUp())
+		if err := group.Remove(); err != nil {
+			slog.Warn("a desktop's cgroup was left", "error", err)
+		}
+		return cleanUp()
 	})
 	p.setup.Directory = d.spec.Directory
 	g.client, err = link.Dial(ctx, stdout, stdin)

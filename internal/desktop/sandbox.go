@@ -137,7 +137,7 @@ func planSandbox(ctx context.Context, d *desktop) (launchPlan, error) {
 		cmd:     cmd,
 		setup:   link.Setup{Sandboxed: true, Limited: true, Proxy: d.spec.Network != api.NoNetwork},
 		cleanUp: cleanUp,
-		limit: func(pid int) cgroup.Group {
+		limit: func(ctx context.Context, pid int) cgroup.Group {
 			defer release.Close()
 			return d.limitSandbox(ctx, pid, hasSizedFolders)
 		},

@@ -78,7 +78,10 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	endCommand := screen.guest.watcher.beginCommand()
+	watcher := screen.guest.watcher
+	if err := watcher.beforeCommand(); err != nil {
+		return nil, err
+	}
 	if cmd.User == "root" && screen.guest.plan.asRoot != nil {
 		screen.guest, err = screen.guest.asRoot(ctx)
 		if err != nil {
@@ -100,7 +103,7 @@ func (c *CallHandle) Shell(ctx context.Context, cmd Command) (*Outcome, error) {
 		},
 		[]byte(cmd.Stdin),
 	)
-	err = endCommand(err)
+	err = watcher.afterCommand(err)
 	if paused := d.awaitHandback(ctx); err != nil || paused != nil {
 		return nil, cmp.Or(paused, err)
 	}
