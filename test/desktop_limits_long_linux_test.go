@@ -63,9 +63,8 @@ func TestADesktopThatAnApplicationHasFilledCanBeRestarted(t *testing.T) {
 	a.awaitWindow("bash")
 	a.tool("computer_write_file", `{"path": "go", "content": "go"}`)
 	eventually(t, "the limit", func() bool { return strings.Contains(a.js("1"), "limit of 100 processes") })
-	a.tool("computer_write_file", `{"path": "note", "content": "this waits for the watcher"}`)
 	const run = "await agent.computer.shell('ls /tmp/old').then(r => r.stderr, e => e.code + ' ' + e.message)"
-	contains(t, a.js(run), "=> LIMIT_EXCEEDED", "close an application")
+	eventually(t, "a refusal", func() bool { return strings.Contains(a.js(run), "close an application") })
 	contains(t, a.js(run), "=> LIMIT_EXCEEDED", "It has been stopped")
 	contains(t, a.js(run), "No such file")
 }
