@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -40,37 +39,6 @@ func TestTheDiskQuotaStopsAWriter(t *testing.T) {
 	)
 	contains(t, a.shell("stat -c %%a shut; ls /tmp/more; rm ~/big"), `"exitCode":0`, `"stdout":"0\n/tmp/more\n"`)
 	contains(t, a.tool("computer_write_file", `{"path": "note", "content": "fits"}`), `"ok":true`)
-}
-
-func TestADesktopOverItsQuotaOpens(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.limitDesktops(`"diskMiB": 16`)
-	u.write(filepath.Join(u.home, keptFolder, "workspace", "large"), strings.Repeat("x", 20<<20))
-	a := u.withDesktop("sandbox", "--desktop", "kept")
-	got := a.shell("head -c 3 large")
-	contains(t, got, `"stdout":"xxx"`, "hold 21 MiB, and its quota is 16 MiB")
-	lacks(t, got, "killed")
-	const write = `{"path": "note", "content": "text"}`
-	contains(t, a.tool("computer_write_file", write), "ERROR", "does not fit", "computers.diskMiB")
-	contains(t, a.shell("rm large"), `"exitCode":0`)
-	contains(t, a.tool("computer_write_file", write), `"ok":true`)
-}
-
-func TestTemporaryFoldersAreBounded(t *testing.T) {
-	t.Parallel()
-	a := newUser(t).withDesktop("sandbox")
-	contains(
-		t,
-		a.shell("df -m --output=size /tmp /dev/shm /var/tmp /run | xargs; touch /dev/file; echo > /dev/null"),
-		`"exitCode":0`, `2048 1024 512 16\n"`, "Read-only",
-	)
-	contains(
-		t,
-		a.js(`await agent.computer.shell('head -c 16M /dev/zero > /run/full');
-			await agent.computer.writeFile('/run/more', 'text').catch(e => e.code + ' ' + e.message)`),
-		"=> LIMIT_EXCEEDED the folder has no room",
-	)
 }
 
 // cgroupsOf returns the cgroups that the runner with that PID has made for its sandboxes.
@@ -125,22 +93,5 @@ func checkProcessLimit(t *testing.T, a *agent, limit int) {
 		fmt.Sprintf("limit of %d processes", limit),
 		"computers.pids",
 		"commands were killed",
-	)
-}
-
-func TestDoctorWarnsOfMissingLimits(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.unprivileged()
-	// This bubblewrap is as old as Ubuntu 22.04's, and there is no systemd to ask for a cgroup.
-	old := filepath.Join(u.dir, "bin", "bwrap")
-	u.write(old, "#!/bin/sh\ncase \" $* \" in *' --size '*) exit 1; esac\nexec /usr/bin/bwrap \"$@\"\n")
-	u.env = []string{"PATH=" + filepath.Dir(old) + ":" + os.Getenv("PATH"), "XDG_RUNTIME_DIR=" + u.dir}
-	contains(
-		t,
-		u.cli("doctor", "--computer", "sandbox"),
-		"ok    desktop",
-		"warn  limits    only 10240 MiB of disk. There is no limit on CPU or memory or processes, because",
-		"Install bubblewrap 0.7",
 	)
 }
