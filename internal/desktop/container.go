@@ -8,13 +8,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/cgroup"
 	"wheelhouse/internal/guest/link"
 )
 
@@ -88,6 +91,41 @@ func (e engine) remove(name string) error {
 	return nil
 }
 
+// copyImageHome starts a desktop's home as a copy of the image's, which the mount would otherwise
+// hide. It uses a container of that name, which never runs. An image need not have such a home, and
+// any other failure recurs when the real container is created.
+func (e engine) copyImageHome(ctx context.Context, d *desktop, name string) {
+	_, err := e.run(
+		ctx, "create", "--pull", "never", "--network", "none", "--image-volume", "ignore",
+		"--name", name, "--entrypoint", "true", "--", d.spec.Image,
+	)
+	if err != nil {
+		return
+	}
+	if os.MkdirAll(d.home(), 0o700) == nil {
+		_, _ = e.run(ctx, "cp", name+":"+guestHome+"/.", d.home())
+	}
+	_, _ = e.run(ctx, "rm", name)
+	if os.Geteuid() == 0 { // the copies belong to whoever runs the engine
+		_ = filepath.WalkDir(d.home(), func(path string, _ fs.DirEntry, _ error) error {
+			return os.Lchown(path, 1000, 1000)
+		})
+	}
+}
+
+// cgroupOf returns a running container's cgroup. It is empty if the engine runs in a virtual machine.
+func (e engine) cgroupOf(name string) cgroup.Group {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	output, _ := e.run(ctx, "container", "inspect", "--format", "{{.State.Pid}} {{.Id}}", name)
+	var pid int
+	var id string
+	if _, err := fmt.Sscan(string(output), &pid, &id); err != nil {
+		return cgroup.Group{}
+	}
+	return cgroup.Find(pid, id)
+}
+
 func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if d.spec.ManagedBy == api.Compose {
 		return planCompose(ctx, d)
@@ -110,13 +148,19 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 	if err := p.cleanUp(); err != nil {
 		return p, err
 	}
-	if err := os.MkdirAll(d.workspace(), 0o700); err != nil ||
-		strings.ContainsAny(d.workspace(), `,"`) {
+	if strings.ContainsAny(d.dir, `,"`) {
 		return p, api.Errorf(
 			api.ComputerUnavailable,
-			"the workspace %s cannot be made, or has a comma or a quote in its path",
-			d.workspace(),
+			"the folder %s cannot be mounted, because it has a comma or a quote in its path",
+			d.dir,
 		)
+	}
+	// Docker has never shown the image's home to a desktop. Podman has, by copying it to a tmpfs.
+	if _, err := os.Lstat(d.home()); e.podman && errors.Is(err, fs.ErrNotExist) {
+		e.copyImageHome(ctx, d, name)
+	}
+	if err := d.prepareStorage(); err != nil {
+		return p, err
 	}
 
 	// On Linux this program is copied in. Elsewhere the image must have its own.
@@ -140,7 +184,8 @@ func planContainer(ctx context.Context, d *desktop) (p launchPlan, err error) {
 		return p, errors.Join(err, p.cleanUp())
 	}
 	p.cmd = exec.Command(e.path, "start", "--attach", "--interactive", name)
-	p.setup = link.Setup{Proxy: d.spec.Network == api.PublicProxy}
+	p.setup = link.Setup{Limited: true, Proxy: d.spec.Network == api.PublicProxy}
+	p.findCgroup = func() cgroup.Group { return e.cgroupOf(name) }
 	p.asRoot = func() *exec.Cmd {
 		return exec.Command(e.path, "exec", "--interactive", "--user", "0", "--workdir", "/", name,
 			program, "guest", "--workspace", guestWorkspace)
@@ -157,7 +202,7 @@ func (e engine) createArgs(d *desktop) []string {
 				"SETUID --cap-add SETGID "+
 				"--security-opt no-new-privileges --cpus %d --memory %dm --memory-swap %[2]dm --pids-limit %d "+
 				"--hostname desktop "+
-				"--tmpfs %s:rw,exec,mode=1777 --env HOME=%[4]s --env LANG=C.UTF-8 --env DISPLAY= --env "+
+				"--env HOME=%s --env LANG=C.UTF-8 --env DISPLAY= --env "+
 				"no_proxy=localhost",
 			d.spec.CPUs,
 			d.spec.MemoryMiB,
@@ -165,11 +210,13 @@ func (e engine) createArgs(d *desktop) []string {
 			guestHome,
 		),
 	)
-	// The container's user must own the workspace.
+	// The container's user must own the home and the workspace.
 	user := "1000:1000"
 	switch {
 	case os.Geteuid() == 0:
-		_ = os.Chown(d.workspace(), 1000, 1000) // if this fails, the guest reports it
+		for _, folder := range d.mountFolders() {
+			_ = os.Lchown(filepath.Join(d.dir, folder), 1000, 1000) // if this fails, the guest reports it
+		}
 	case e.podman:
 		args = append(args, "--userns", "keep-id:uid=1000,gid=1000")
 	case runtime.GOOS == "linux":
@@ -178,11 +225,13 @@ func (e engine) createArgs(d *desktop) []string {
 	if e.podman {
 		args = append(args, "--cap-add", "SYS_CHROOT", "--http-proxy=false", "--image-volume", "ignore")
 	}
-	// Root in the container lacks CAP_DAC_OVERRIDE, so the workspace must be open to everyone. Its
+	// Root in the container lacks CAP_DAC_OVERRIDE, so these folders must be open to everyone. Their
 	// parent folder keeps the host's other users out.
-	_ = os.Chmod(d.workspace(), 0o777)
-	for _, point := range d.mountPoints() {
-		args = append(args, "--mount", "type=bind,source="+d.workspace()+",target="+point)
+	for _, folder := range d.mountFolders() {
+		_ = os.Chmod(filepath.Join(d.dir, folder), 0o777)
+	}
+	for _, m := range d.mounts() {
+		args = append(args, "--mount", "type=bind,source="+m.source+",target="+m.target)
 	}
 	return append(args, "--user", user)
 }
@@ -223,7 +272,8 @@ func (e engine) verify(ctx context.Context, name string, d *desktop) error {
 			)
 		}),
 		"more mounts": slices.ContainsFunc(c.Mounts, func(m struct{ Type, Destination string }) bool {
-			return m.Type != "tmpfs" && !slices.Contains(d.mountPoints(), m.Destination)
+			isOurs := slices.ContainsFunc(d.mounts(), func(ours mount) bool { return ours.target == m.Destination })
+			return m.Type != "tmpfs" && !isOurs
 		}),
 	} {
 		if wrong {

@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/cgroup"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/guest/link"
 	"wheelhouse/internal/proc"
@@ -18,6 +20,8 @@ import (
 )
 
 const (
+	// planTimeout bounds a provider's preparations. Rootless Podman may copy a whole image in them.
+	planTimeout  = 2 * time.Minute
 	startTimeout = 45 * time.Second
 	// exitTimeout is how long a guest has to stop its programs and exit, before it is killed.
 	exitTimeout = 3 * time.Second
@@ -32,6 +36,8 @@ type guest struct {
 	// close stops the process. It returns an error if something, such as a container, may remain.
 	close func() error
 	plan  launchPlan
+	// watcher is nil for a provider that has no limits.
+	watcher *limitWatcher
 	// root is a second guest that runs as root, for a provider that has one.
 	root   atomic.Pointer[guest]
 	rootMu sync.Mutex // held while root is started, so that only one is
@@ -45,19 +51,26 @@ type launchPlan struct {
 	cleanUp func() error
 	// asRoot, if set, starts a second guest beside the first.
 	asRoot func() *exec.Cmd
+	// limit, if set, is called as soon as the process has started. It returns the desktop's cgroup,
+	// which is removed with the desktop.
+	limit func(ctx context.Context, pid int) cgroup.Group
+	// findCgroup, if set, returns the cgroup that something else has made for a guest that answers.
+	findCgroup func() cgroup.Group
 }
 
 func (d *desktop) start(ctx context.Context) (*guest, error) {
+	planCtx, cancelPlan := context.WithTimeout(ctx, planTimeout)
+	defer cancelPlan()
+	p, err := providers[d.spec.Provider](planCtx, d)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeoutCause(
 		ctx,
 		startTimeout,
 		&link.Lost{Why: "it did not answer within " + startTimeout.String()},
 	)
 	defer cancel()
-	p, err := providers[d.spec.Provider](ctx, d)
-	if err != nil {
-		return nil, err
-	}
 	g, err := d.launch(ctx, p)
 	if err != nil {
 		return nil, err
@@ -74,6 +87,18 @@ func (d *desktop) start(ctx context.Context) (*guest, error) {
 	return g, nil
 }
 
+// watchLimits starts the limitWatcher of a sandbox or a container. group is the sandbox's cgroup.
+func (g *guest) watchLimits(group cgroup.Group) {
+	switch {
+	case g.plan.findCgroup != nil:
+		group = g.plan.findCgroup()
+	case g.plan.limit == nil:
+		return
+	}
+	g.watcher = newLimitWatcher(g, group)
+	g.desktop.pool.tasks.Go(g.watcher.run)
+}
+
 // asRoot returns the guest that runs as root, and starts it if needed.
 func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 	g.rootMu.Lock()
@@ -88,7 +113,7 @@ func (g *guest) asRoot(ctx context.Context) (*guest, error) {
 		ctx,
 		launchPlan{
 			cmd:   g.plan.asRoot(),
-			setup: link.Setup{Headless: true, Proxied: g.plan.setup.Proxy},
+			setup: link.Setup{Headless: true, Limited: true, Proxied: g.plan.setup.Proxy},
 		},
 	)
 	if err != nil {
@@ -134,6 +159,10 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 		_ = p.cmd.Wait() // its stderr says more than its exit status
 		close(exited)
 	})
+	var group cgroup.Group
+	if p.limit != nil {
+		group = p.limit(ctx, p.cmd.Process.Pid)
+	}
 	g.close = sync.OnceValue(func() error {
 		stdin.Close()
 		select {
@@ -143,6 +172,12 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 			<-exited
 		}
 		stdout.Close()
+		if g.watcher != nil {
+			g.watcher.checkLast()
+		}
+		if err := group.Remove(); err != nil {
+			slog.Warn("a desktop's cgroup was left", "error", err)
+		}
 		return cleanUp()
 	})
 	p.setup.Directory = d.spec.Directory
@@ -150,6 +185,7 @@ func (d *desktop) launch(ctx context.Context, p launchPlan) (*guest, error) {
 	if err == nil {
 		g.info, _, err = link.Call(ctx, g.client, link.Start, p.setup, nil)
 		if err == nil {
+			g.watchLimits(group)
 			return g, nil
 		}
 		g.client.Close("it did not start")
