@@ -76,14 +76,11 @@ func planSandbox(ctx context.Context, d *desktop) (launchPlan, error) {
 	)
 	hasSizedFolders := canSizeFolders(ctx)
 	args = append(args, temporaryFolderArgs(d.spec.MemoryMiB, hasSizedFolders)...)
-	for pattern := range strings.FieldsSeq(sharedPaths) {
-		paths, _ := filepath.Glob(pattern) // the patterns are valid
-		for _, path := range paths {
-			if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
-				args = append(args, "--symlink", target, path)
-			} else {
-				args = append(args, "--ro-bind-try", path, path)
-			}
+	for _, path := range sharedPaths(d.pool.options.Hidden) {
+		if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
+			args = append(args, "--symlink", target, path)
+		} else {
+			args = append(args, "--ro-bind-try", path, path)
 		}
 	}
 	args = append(args, hidingArgs(d.pool.options.Hidden)...)

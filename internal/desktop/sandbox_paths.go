@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// sharedPaths lists what a sandbox sees of the host, read-only: the programs, and the settings
+// sharedPatterns lists what a sandbox sees of the host, read-only: the programs, and the settings
 // that hold nothing private. Many applications do not start without theirs.
-const sharedPaths = `
+const sharedPatterns = `
 	/usr /bin /sbin /lib /lib32 /lib64 /libx32 /var/cache/fontconfig /var/lib/ca-certificates
 	/etc/alternatives /etc/fonts /etc/ld.so.* /etc/localtime /etc/timezone /etc/os-release /etc/magic
 	/etc/mime.types /etc/protocols /etc/services /etc/terminfo /etc/inputrc /etc/paper*
@@ -21,6 +21,15 @@ const sharedPaths = `
 	/etc/firefox-esr /etc/thunderbird /etc/gimp /etc/inkscape /etc/ImageMagick* /etc/ghostscript
 	/var/lib/ghostscript /etc/texmf /var/lib/texmf /etc/matplotlibrc /etc/vim /etc/emacs /etc/groff
 	/var/lib/dictionaries-common /var/lib/aspell`
+
+// sharedPaths returns all that a sandbox sees of the host.
+func sharedPaths(hidden []string) (paths []string) {
+	for pattern := range strings.FieldsSeq(sharedPatterns) {
+		found, _ := filepath.Glob(pattern) // the patterns are valid
+		paths = append(paths, found...)
+	}
+	return append(paths, applicationFolders("/usr/share/applications", "/opt", hidden)...)
+}
 
 var execLine = regexp.MustCompile(`(?m)^Exec=(?:"(/[^"\n]+)"|(/\S+))`)
 

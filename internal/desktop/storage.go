@@ -111,7 +111,10 @@ func makeRealFolder(path string) error {
 // removeIfUnused removes a stopped desktop's folder if nothing in it is the user's, so that it does
 // not count toward maxNamedDesktops.
 func (d *desktop) removeIfUnused() {
-	expected := append(d.mountFolders(), ".", "home/.cache")
+	// GLib makes the folder for its settings before it has any.
+	expected := append(
+		d.mountFolders(), ".", "home/.cache", "home/.config", "home/.config/glib-2.0", "home/.config/glib-2.0/settings",
+	)
 	err := fs.WalkDir(os.DirFS(d.dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

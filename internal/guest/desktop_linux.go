@@ -100,7 +100,7 @@ func (d *desktop) startX(ctx context.Context) (err error) {
 	for name, value := range map[string]string{
 		"XAUTHORITY":        authority,
 		"XDG_RUNTIME_DIR":   d.dir,
-		"GSETTINGS_BACKEND": "memory",
+		"GSETTINGS_BACKEND": "keyfile",
 		"GSK_RENDERER":      "cairo",
 		"GTK_USE_PORTAL":    "0",
 		"LANG":              cmp.Or(os.Getenv("LANG"), "C.UTF-8"),

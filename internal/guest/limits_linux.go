@@ -45,21 +45,17 @@ func PrepareSupervisor() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 }
 
-// killWindowless kills every process that a command has started, except for those in spared and
-// their descendants. It returns when they have all exited.
-func (s *shell) killWindowless(ctx context.Context, spared map[int]bool) error {
-	s.mu.Lock()
-	jobs := slices.Clone(s.jobs)
-	s.mu.Unlock()
+// killWindowless kills every process that a command has started, except for those that have a
+// window and their descendants. It returns when they have all exited.
+func (s *shell) killWindowless(ctx context.Context, d *desktop) error {
+	owners, servers := d.windowOwners(), d.serverPIDs()
 	for ctx.Err() == nil {
-		var pids []int
-		for _, j := range jobs {
-			select {
-			case <-j.gone: // its PID may be another process's by now
-			default:
-				pids = append(pids, descendants(j.pid, spared)...)
-			}
-		}
+		s.mu.Lock()
+		all := readProcesses()
+		pids := s.agentProcessesLocked(all, servers)
+		s.mu.Unlock()
+		spared := append(all.descendants(owners...), owners...)
+		pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(spared, pid) })
 		if len(pids) == 0 {
 			return nil
 		}

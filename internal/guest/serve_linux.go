@@ -47,9 +47,9 @@ func Serve(ctx context.Context, workspace string, in io.Reader, out io.Writer) (
 		g.starting.Do(func() { info, err = g.start(ctx, setup) })
 		return info, err
 	})
-	g.shell.handle(s, g.desktop.windowOwners)
+	g.shell.handle(s)
 	link.Handle(s, link.KillWindowless, func(ctx context.Context, _ link.None) (link.None, error) {
-		return link.None{}, g.shell.killWindowless(ctx, g.desktop.windowOwners())
+		return link.None{}, g.shell.killWindowless(ctx, &g.desktop)
 	})
 	g.transfers.handle(s)
 	g.proxyPort.handle(s)

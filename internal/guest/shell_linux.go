@@ -98,7 +98,7 @@ func (o *output) take() (stdout, stderr []byte, truncated bool) {
 	return stdout, stderr, truncated
 }
 
-func (s *shell) handle(server link.Server, _ func() []int) {
+func (s *shell) handle(server link.Server) {
 	link.HandleData(server, link.Run, s.run)
 	link.Handle(
 		server,
