@@ -15,6 +15,8 @@ func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 				await app.selectText(await find(app, { value: /^one/ }), 'three');
 				await app.typeText('3');
 				await find(app, { value: 'one 😀 two 3' });
+				await app.setValue(await find(app, { kind: 'heading', title: 'four' }), 'five');
+				console.log(JSON.stringify(await app.readText(await control('Notes'))));
 				for (const [title, value] of [['Pass', 'sécret'], ['Count', 7], ['Tide', 20], ['Notes', 'a b\nc']])
 					await app.setValue(await control(title), value);
 				console.log(await failureOf(app.setValue(await control('Code'), 'ABCDEF')));
@@ -25,6 +27,7 @@ func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 				await app.readText(await find(app, { kind: 'document_web' }))`, command)
 			contains(t, got,
 				`NOT_SETTABLE: the entry was given the text, but now holds "ABCD", and not "ABCDEF"`,
+				`3\nfive\n"`,
 				"paragraph = Some bold and the rates here.\n", "check_box Paid (checked", "slider Tide = 20",
 				"spin_button Count = 7", " showing 1-", "a b\nc\nThe end.")
 			lacks(t, got, "sécret", "actions=[]", "\uFFFC", "\uFEFF", "] static")

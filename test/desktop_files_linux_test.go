@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -44,4 +45,18 @@ func TestALinkInAHomeIsNotFollowedOnTheHost(t *testing.T) {
 	made, err := os.ReadDir(outside)
 	must(t, err)
 	equal(t, len(made), 0)
+}
+
+func TestOnlyDesktopsWithAWorkspaceCountTowardThe32(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	addDesktops := func(file string) {
+		for i := range 32 {
+			u.write(filepath.Join(u.home, "desktops", fmt.Sprint("old-", i), file), "")
+		}
+	}
+	addDesktops("home/.config/settings")
+	contains(t, u.withDesktop("sandbox", "--desktop", "first").shell("true"), `"exitCode":0`)
+	addDesktops("workspace/report")
+	contains(t, u.withDesktop("sandbox", "--desktop", "second").shell("true"), "ERROR", "32 desktops have files")
 }

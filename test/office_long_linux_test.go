@@ -79,8 +79,7 @@ func TestLookingAtASheetLeavesItsSelectionAlone(t *testing.T) {
 	t.Parallel()
 	_, a := withApplications(t)
 	got := a.inCalc("", "--calc", `await app.setCells('A1', [[1, 2, '=SUM(A1:B1)'], [3, 4, '=SUM(A2:B2)']]);
-		await app.click('A1');
-		await app.pressKey('shift+Down');
+		await app.click('A1:A2');
 		console.log(await look(app));
 		await app.pressKey('Delete');
 		JSON.stringify(await app.readCells('A1:C2'))`)
@@ -118,6 +117,16 @@ func TestALongSheetSaysWhatItLeavesOut(t *testing.T) {
 	lacks(t, got, "B400")
 }
 
+func TestSettingACellOfADocumentLeavesTheRest(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`await computer.writeFile('t.html', '<p>Before<table border=1><tr><td>a<td></table><p>After');
+		const app = await start(given + 'soffice --headless --convert-to odt:writer8 t.html; soffice t.odt');
+		await app.setValue(await find(app, { kind: 'table_cell', title: 'B1' }), 'b');
+		await app.readText(await find(app, { kind: 'document_text' }))`, prepareOffice)
+	equal(t, got, "=> Before\na\nb\nAfter\n")
+}
+
 func TestAllOfALongDocumentCanBeRead(t *testing.T) {
 	t.Parallel()
 	_, a := withApplications(t)
@@ -137,6 +146,8 @@ func TestCalcAndWriterAreFoundByEachOfTheirNames(t *testing.T) {
 	got := a.onDesktop(`await sh(given);
 		const calc = await computerUse.getApp('LibreOffice Calc'), writer = await computerUse.getApp('LibreOffice Writer');
 		const titleOf = async (app) => (await look(app)).match(/^window: "(.*?)"/m)[1];
-		[await titleOf(calc), await titleOf(writer), await titleOf(await computerUse.getApp('soffice'))].join()`, prepareOffice)
-	equal(t, got, "=> Untitled 1 - LibreOffice Calc,Untitled 2 - LibreOffice Writer,Untitled 2 - LibreOffice Writer")
+		const titles = [await titleOf(calc), await titleOf(writer), await titleOf(await computerUse.getApp('soffice'))];
+		[...titles, await codeOf(calc.pressKey('Delete')), await codeOf(calc.setValue('A1', 1))].join()`, prepareOffice)
+	equal(t, got, "=> Untitled 1 - LibreOffice Calc,Untitled 2 - LibreOffice Writer,Untitled 2 - LibreOffice Writer,"+
+		"FOREGROUND_REQUIRED,FOREGROUND_REQUIRED")
 }

@@ -172,6 +172,9 @@ const (
 // DefaultDiskMiB is the default quota for a desktop's home and workspace together.
 const DefaultDiskMiB = 10240
 
+// DefaultPIDs is the default limit on a desktop's processes and threads.
+const DefaultPIDs = 4096
+
 // Computer says which desktop a session has. With no Provider, computer use is off.
 type Computer struct {
 	Provider string `json:"provider,omitempty"`

@@ -99,7 +99,7 @@ func Defaults() Settings {
 		Service:        Service{Listen: "127.0.0.1:7420"},
 		MaxSessions:    32,
 		IdleTimeoutMs:  int((30 * time.Minute).Milliseconds()),
-		Computer:       api.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: 4096, DiskMiB: api.DefaultDiskMiB},
+		Computer:       api.Computer{CPUs: 2, MemoryMiB: 4096, PIDs: api.DefaultPIDs, DiskMiB: api.DefaultDiskMiB},
 		MaxDesktops:    2,
 		DesktopIdleMs:  int((5 * time.Minute).Milliseconds()),
 		MaxFileBytes:   25 << 20,

@@ -64,10 +64,10 @@ func staysTrue(condition func() bool) bool {
 	return false
 }
 
-// checkRoomForCommand refuses a command in a desktop that killing the commands has left full. The
+// refuseCommandOrStop refuses a command in a desktop that killing the commands has left full. The
 // agent can still save its work and close applications. A second command stops the desktop, which
 // is the way out if that does not help.
-func (w *limitWatcher) checkRoomForCommand() error {
+func (w *limitWatcher) refuseCommandOrStop() error {
 	if !w.staysFull.Load() || !w.isFull() {
 		return nil
 	}

@@ -33,10 +33,10 @@ func (w *limitWatcher) checkDiskLocked(isWanted bool) {
 	switch {
 	case used <= w.quota():
 		w.ceiling = w.quota()
-	case w.ceiling == 0:
+	case w.ceiling == 0: // it has started over its quota
 		w.ceiling = used + diskGrace
 		d.addLimitNotice(over())
-	case used <= w.ceiling:
+	case used <= w.ceiling: // it is within its grace, which shrinks as files are removed
 		w.ceiling = min(w.ceiling, used+diskGrace)
 	case (w.hasNewCommand.Swap(false) || w.ceiling == w.quota()) && w.killCommands():
 		w.meter.measure(ctx)
@@ -44,7 +44,7 @@ func (w *limitWatcher) checkDiskLocked(isWanted bool) {
 		w.ceiling = w.meter.used + diskGrace
 		d.addLimitNotice(over())
 		d.addLimitNotice(commandsKilled)
-	default:
+	default: // what writes is not a command, or the commands could not be killed
 		w.stopDesktop("it kept writing, and its " + w.describeUsage(used) + ". " + diskAdvice)
 	}
 }

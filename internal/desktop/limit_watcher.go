@@ -79,7 +79,7 @@ func (w *limitWatcher) beforeCommand() error {
 		return nil
 	}
 	w.hasNewCommand.Store(true)
-	return w.checkRoomForCommand()
+	return w.refuseCommandOrStop()
 }
 
 // afterCommand checks the limits. It takes the command's error, and returns the one to report.
@@ -105,7 +105,7 @@ func (w *limitWatcher) checkLast() {
 }
 
 const commandsKilled = "The desktop's commands were killed, with what they had left running. " +
-	"Applications with windows still run."
+	"Applications with windows still run, unless root started them in a container."
 
 // killCommands kills all that commands have started, except for applications with windows. It
 // reports whether the guest says that it has.

@@ -19,7 +19,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,11 +33,7 @@ import (
 	"wheelhouse/internal/task"
 )
 
-const (
-	// maxNamedDesktops bounds an owner's named desktops that have files.
-	maxNamedDesktops = 32
-	maxCommands      = 8
-)
+const maxCommands = 8
 
 // Options configure a Pool.
 type Options struct {
@@ -132,7 +127,11 @@ func (p *Pool) Acquire(
 				"Use another provider, or --policy local",
 		)
 	}
-	// A session that an earlier release paused has no quota in its stored settings.
+	// A session that an earlier release paused has no quota in its stored settings. Its limit on
+	// processes was for a container only, and its default is too low for a sandbox's applications.
+	if spec.DiskMiB == 0 && spec.Provider == api.Sandbox {
+		spec.PIDs = api.DefaultPIDs
+	}
 	spec.DiskMiB = cmp.Or(spec.DiskMiB, api.DefaultDiskMiB)
 	name := cmp.Or(spec.Desktop, rand.Text())
 	key := filepath.Join(owner.Dir, folderFor(name))
@@ -236,17 +235,8 @@ func (d *desktop) current() *guest {
 
 // makeRoom counts d as running, after stopping an idle desktop if there are too many.
 func (p *Pool) makeRoom(d *desktop) error {
-	kept, _ := os.ReadDir(d.owner.Dir)
-	if len(kept) >= maxNamedDesktops && !d.temporary &&
-		!slices.ContainsFunc(kept, func(e os.DirEntry) bool {
-			return e.Name() == filepath.Base(d.dir)
-		}) {
-		return api.Errorf(
-			api.ComputerQuota,
-			"%d desktops have files, which is the limit. The user can remove one from %s",
-			maxNamedDesktops,
-			d.owner.Dir,
-		)
+	if err := d.checkCount(); err != nil {
+		return err
 	}
 	for {
 		var running int

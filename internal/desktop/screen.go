@@ -139,7 +139,10 @@ func buttonPresses(button, times int) (steps []link.Step) {
 // Click returns the steps of a click. An empty button means the left one.
 func Click(at image.Point, button string, count int) ([]link.Step, error) {
 	number := map[string]int{"": 1, "left": 1, "l": 1, "middle": 2, "m": 2, "right": 3, "r": 3}[button]
-	if number == 0 || count < 1 || count > 3 {
+	if number != 0 && count > 3 {
+		return nil, overLimit("the count of clicks must be 1 to 3")
+	}
+	if number == 0 || count < 1 {
 		return nil, Invalid("the button must be left, right or middle, and the count 1 to 3")
 	}
 	return append([]link.Step{Move(at)}, buttonPresses(number, count)...), nil

@@ -22,6 +22,13 @@ const (
 	workspaceName = "workspace"
 )
 
+// The limits on an owner's named desktops. The second is higher, because merely starting an
+// application leaves its settings in the home.
+const (
+	maxWithWorkspace = 32
+	maxWithAnyFiles  = 1000
+)
+
 // sessionFiles lists the folders of a desktop in which its own programs write caches and logs.
 var sessionFiles = []string{"home/.cache/openbox", "home/.cache/fontconfig", "home/.cache/at-spi"}
 
@@ -69,6 +76,43 @@ func (d *desktop) mountFolders() []string {
 	return folders
 }
 
+// checkCount refuses a new named desktop if its owner has too many.
+func (d *desktop) checkCount() error {
+	if _, err := os.Lstat(d.dir); d.temporary || err == nil {
+		return nil
+	}
+	kept, _ := os.ReadDir(d.owner.Dir) // there may be none
+	withWorkspace := 0
+	for _, entry := range kept {
+		if hasFiles(filepath.Join(d.owner.Dir, entry.Name(), workspaceName)) {
+			withWorkspace++
+		}
+	}
+	const advice = "which is the limit. The user can remove one from %s"
+	switch {
+	case withWorkspace >= maxWithWorkspace:
+		return api.Errorf(
+			api.ComputerQuota,
+			"%d desktops have files in their workspace, "+advice,
+			withWorkspace,
+			d.owner.Dir,
+		)
+	case len(kept) >= maxWithAnyFiles:
+		return api.Errorf(api.ComputerQuota, "%d desktops have files, "+advice, len(kept), d.owner.Dir)
+	}
+	return nil
+}
+
+func hasFiles(dir string) bool {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(1) // an empty folder gives an error
+	return len(names) > 0
+}
+
 // prepareStorage makes the folders that the mounts need. The desktop must not be running.
 func (d *desktop) prepareStorage() error {
 	err := os.MkdirAll(d.dir, 0o700)
@@ -109,7 +153,7 @@ func makeRealFolder(path string) error {
 }
 
 // removeIfUnused removes a stopped desktop's folder if nothing in it is the user's, so that it does
-// not count toward maxNamedDesktops.
+// not count toward maxWithAnyFiles.
 func (d *desktop) removeIfUnused() {
 	// GLib makes the folder for its settings before it has any.
 	expected := append(

@@ -90,7 +90,9 @@ func windows(display *x11.Display) []link.Window {
 		w := &all[i]
 		at := slices.IndexFunc(all, func(other link.Window) bool { return other.ID == w.Parent && other.PID == w.PID })
 		if at >= 0 {
-			w.Name, w.BundleID, w.Aliases = all[at].Name, all[at].BundleID, append(w.Aliases, all[at].Aliases...)
+			parent := all[at]
+			w.Name, w.BundleID, w.Entry = parent.Name, parent.BundleID, parent.Entry
+			w.Aliases = append(w.Aliases, parent.Aliases...)
 		}
 	}
 	return all
@@ -106,7 +108,9 @@ func nameWindow(w *link.Window, entries []desktopEntry) {
 	at := slices.IndexFunc(entries, func(e desktopEntry) bool {
 		return e.windowClass != "" && slices.Contains(w.Aliases, e.windowClass)
 	})
-	if at < 0 {
+	if at >= 0 {
+		w.Entry = entries[at].id
+	} else {
 		at = slices.IndexFunc(entries, func(e desktopEntry) bool {
 			return e.id == w.BundleID || slices.Contains(w.Aliases, strings.ToLower(e.program))
 		})

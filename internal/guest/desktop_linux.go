@@ -67,10 +67,8 @@ func (d *desktop) open(ctx context.Context, onLost func()) (noScreen, noTree str
 		bus := atspi.NewBus(
 			cmp.Or(os.Getenv("DBUS_SESSION_BUS_ADDRESS"), "unix:path="+os.Getenv("XDG_RUNTIME_DIR")+"/bus"),
 		)
+		d.bus.Store(bus) // if it does not connect now, it tries again at each use
 		errBus = bus.Connect(ctx)
-		if errBus == nil {
-			d.bus.Store(bus)
-		}
 	}
 	if ownDisplay && !display.SetUpDesktop(ctx) {
 		return "the window manager did not start", ""

@@ -140,6 +140,8 @@ type call struct {
 	screen *desktop.Screen
 	// approved is the control that a person has just said yes to.
 	approved controlKey
+	// sheetRow is the sheet that this call has found, if it has looked for one.
+	sheetRow *row
 }
 
 // A tool is one computer-use tool. keys lists its arguments, with ? after the optional ones.
@@ -291,7 +293,7 @@ func (c *Cell) run(ctx context.Context, t tool, args *arguments, approved contro
 				a.reset()
 			}
 		}
-		reply, err = t.run(&call{c, args, screen, approved})
+		reply, err = t.run(&call{Cell: c, arguments: args, screen: screen, approved: approved})
 		return err
 	})
 	return reply, err

@@ -13,9 +13,11 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// clickHoldMs is how long a click on an element holds the button. Some of LibreOffice's buttons
-// ignore a click that takes no time.
-const clickHoldMs = 60
+// heldClick returns the steps of a left click that takes about as long as a person's. Some of
+// LibreOffice's buttons ignore one that takes no time.
+func heldClick(at image.Point) []link.Step {
+	return []link.Step{desktop.Move(at), {Kind: "down", Button: 1}, {Kind: "wait", Ms: 60}, {Kind: "up", Button: 1}}
+}
 
 // A target is an element, a sheet's cell, or a point of an application's screenshot. With the type
 // "screen" it is a point of the whole screen's screenshot.
@@ -86,21 +88,30 @@ func (a action) play(steps []link.Step, err error) error {
 	if a.subject == nil {
 		return a.screen.Play(0, steps...)
 	}
-	if err := a.requirePinnedInFront(); err != nil {
+	if err := a.requireInFront(); err != nil {
 		return err
 	}
 	return a.screen.Play(a.window.ID, steps...)
 }
 
-// requirePinnedInFront refuses input that another window of the same application would get.
-func (s *subject) requirePinnedInFront() error {
-	if s.pinned && !s.inFront {
+// requireInFront refuses input that another window would get. The guest checks that too, but cannot
+// tell two windows of one process apart.
+func (s *subject) requireInFront() error {
+	if s.isOtherInFront || s.pinned && !s.inFront {
 		return api.Errorf(
 			api.ForegroundRequired,
 			"this window is not in front, so nothing was sent. Bring it there with await app.activate()",
 		)
 	}
 	return nil
+}
+
+// latestView returns the observation that indexes refer to, or nil.
+func (s *subject) latestView() *view {
+	if s.pinned {
+		return s.views[s.window.ID]
+	}
+	return s.views[s.latest]
 }
 
 // row returns the element that a target names in the latest observation.
@@ -111,10 +122,7 @@ func (a action) row(t *target) (row, error) {
 	if t.Type != "element" || t.Index == nil || *t.Index < 0 || a.subject == nil {
 		return row{}, invalid("the target must be an element's index, from getAXState()")
 	}
-	v := a.views[a.latest]
-	if a.pinned {
-		v = a.views[a.window.ID]
-	}
+	v := a.latestView()
 	if v == nil && a.latest == 0 {
 		return row{}, api.Errorf(
 			api.StaleState,
@@ -213,6 +221,9 @@ func click(a action) error {
 	if err := a.checkControl(); err != nil {
 		return err
 	}
+	if first, last, isRange := strings.Cut(a.Target.Address, ":"); isRange && a.Target.Type == "cell" {
+		return a.selectRange(first, last)
+	}
 	plain := count == 1 && len(a.Modifiers) == 0 && strings.HasPrefix("left", a.Button)
 	if plain && a.Target.isElement() && a.Strategy != "event" {
 		r, err := a.row(a.Target)
@@ -232,7 +243,7 @@ func click(a action) error {
 	at, err := a.point(a.Target)
 	steps, _ := desktop.Click(at, a.Button, count) // the arguments were checked above
 	if plain && a.Target.isElement() {
-		steps = slices.Insert(steps, len(steps)-1, link.Step{Kind: "wait", Ms: clickHoldMs})
+		steps = heldClick(at)
 	}
 	return a.play(desktop.Holding(a.Modifiers, steps...), err)
 }
@@ -280,7 +291,7 @@ func pressKey(a action) error {
 func paste(a action) error {
 	clip := link.Clip{Text: a.Text, HTML: a.Format == "html"}
 	if a.subject != nil {
-		if err := a.requirePinnedInFront(); err != nil {
+		if err := a.requireInFront(); err != nil {
 			return err
 		}
 		clip.For = a.window.ID

@@ -24,6 +24,9 @@ type appRef struct {
 	BundleID string `json:"bundle_id,omitempty"`
 	PID      int    `json:"pid,omitempty"`
 	WindowID uint32 `json:"window_id,omitempty"`
+	// Entry leaves out the windows of a process's other desktop entries. One LibreOffice process has
+	// those of both Calc and Writer.
+	Entry string `json:"entry,omitempty"`
 	// given is set if the call had an app_ref.
 	given bool
 }
@@ -113,6 +116,8 @@ type subject struct {
 	window  link.Window
 	pinned  bool
 	inFront bool
+	// isOtherInFront is set if the active window is none of windows. It may be of the same process.
+	isOtherInFront bool
 }
 
 func (r appRef) matches(w link.Window) bool {
@@ -120,19 +125,18 @@ func (r appRef) matches(w link.Window) bool {
 		return name == "" || slices.Contains(w.Aliases, strings.ToLower(name))
 	}
 	if r.PID != 0 {
-		return r.PID == w.PID
+		return r.PID == w.PID && (r.Entry == "" || w.Entry == "" || r.Entry == w.Entry)
 	}
 	return named(r.Name) && named(r.BundleID)
 }
 
-// narrow returns those of a process's windows that have the ref's bundle ID as a name, if any has.
-// One LibreOffice process has the windows of both Calc and Writer.
-func (r appRef) narrow(windows []link.Window) []link.Window {
-	isNamed := func(w link.Window) bool { return slices.Contains(w.Aliases, strings.ToLower(r.BundleID)) }
-	if r.BundleID == "" || r.WindowID != 0 || !slices.ContainsFunc(windows, isNamed) {
-		return windows
+// boundTo returns the ref that follows the application of a window, which r has found.
+func (r appRef) boundTo(w link.Window) appRef {
+	bound := appRef{Name: w.Name, PID: w.PID, WindowID: r.WindowID, Entry: r.Entry, given: true}
+	if asked := cmp.Or(r.BundleID, r.Name); strings.EqualFold(asked, w.Name) || strings.EqualFold(asked, w.Entry) {
+		bound.Entry = cmp.Or(r.Entry, w.Entry)
 	}
-	return slices.DeleteFunc(windows, func(w link.Window) bool { return !isNamed(w) && (!w.Dialog || w.Parent != 0) })
+	return bound
 }
 
 // find returns the application that the call names, or else the one in front. If start is set, it
@@ -157,7 +161,7 @@ func (c *call) find(start bool) (*subject, error) {
 		})
 		if err == nil {
 			c.memory.recordAction()
-			ref.PID, ref.Name, ref.BundleID = first.PID, first.Name, name
+			ref = ref.boundTo(first)
 			all, err = c.windows()
 		}
 	}
@@ -172,7 +176,10 @@ func (c *call) find(start bool) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	active := slices.IndexFunc(all, func(w link.Window) bool { return w.Active })
+	isOtherInFront := active >= 0 && !ref.matches(all[active])
 	s := &subject{
+		isOtherInFront: isOtherInFront,
 		windows: slices.DeleteFunc(all, func(w link.Window) bool {
 			return !ref.given || !ref.matches(w)
 		}),
@@ -185,7 +192,6 @@ func (c *call) find(start bool) (*subject, error) {
 			sanitize(cmp.Or(name, "that application"), 80),
 		)
 	}
-	s.windows = ref.narrow(s.windows)
 	at := max(0, slices.IndexFunc(s.windows, func(w link.Window) bool { return w.Active }))
 	if s.pinned {
 		at = slices.IndexFunc(s.windows, func(w link.Window) bool { return w.ID == ref.WindowID })
@@ -301,17 +307,12 @@ func bind(c *call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	if s.window.PID != 0 {
-		c.App.PID, c.App.BundleID = s.window.PID, cmp.Or(c.App.BundleID, c.App.Name)
-	}
+	c.App = c.App.boundTo(s.window)
 	s, _, err = c.observe(s)
 	if err != nil && !api.HasCode(err, api.AppTimeout) {
 		return Reply{}, err
 	}
 	s.resetDiff()
-	bound := appRef{Name: s.window.Name, PID: s.window.PID, WindowID: c.App.WindowID}
-	if bound.PID != 0 {
-		bound.BundleID = c.App.BundleID
-	}
-	return Reply{Value: bound}, nil
+	c.App.Name = s.window.Name
+	return Reply{Value: c.App}, nil
 }

@@ -16,6 +16,9 @@ func (a action) sheet() (row, error) {
 	if a.subject == nil {
 		return row{}, invalid("a cell's address needs an app_ref")
 	}
+	if a.sheetRow != nil {
+		return *a.sheetRow, nil
+	}
 	s, _, err := a.observe(a.subject)
 	if err != nil {
 		return row{}, err
@@ -31,6 +34,7 @@ func (a action) sheet() (row, error) {
 			s.window.Title,
 		)
 	}
+	a.sheetRow = &rows[at]
 	return rows[at], nil
 }
 
@@ -62,6 +66,14 @@ func readCells(c *call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	if len(cells) != area.Count() {
+		return Reply{}, api.Errorf(
+			api.ElementUnavailable,
+			"the desktop sent %d cells for %s. Try again",
+			len(cells),
+			area,
+		)
+	}
 	var texts []string
 	for _, cell := range cells {
 		texts = append(texts, cmp.Or(cell.Formula, cell.Text))
@@ -78,7 +90,7 @@ func rangeToRead(text string, sheet link.Sheet) (area link.Range, err error) {
 	switch {
 	case text != "":
 		area, err = link.ParseRange(text)
-	case sheet.Limit.Row == 0 || sheet.Limit.Column == 0:
+	case min(sheet.Limit.Row, sheet.Limit.Column) <= 0 || max(sheet.Limit.Row, sheet.Limit.Column) > 1<<24:
 		err = invalid("this sheet does not say how much of it is in use. Give a range, such as A1:F50")
 	default:
 		area.To = sheet.Limit
@@ -110,4 +122,18 @@ func withoutEmptyEnds(rows [][]string) [][]string {
 		trimmed = append(trimmed, row[:min(width, len(row))])
 	}
 	return trimmed
+}
+
+// selectRange selects cells as a person would, by a click on one corner and a Shift-click on the other.
+func (a action) selectRange(first, last string) error {
+	from, err := a.point(&target{Type: "cell", Address: first})
+	if err != nil {
+		return err
+	}
+	to, err := a.point(&target{Type: "cell", Address: last})
+	if err := a.play(heldClick(from), err); err != nil {
+		return err
+	}
+	a.awaitIdle(a.window, quietTime, settleTime) // or Calc takes the second click for a plain one
+	return a.play(desktop.Holding([]string{"shift"}, heldClick(to)...), nil)
 }

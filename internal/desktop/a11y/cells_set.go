@@ -1,10 +1,11 @@
 package a11y
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/desktop"
@@ -26,6 +27,12 @@ func setCells(a action) error {
 			"nothing was sent: that is %d cells, and at most %d are set at once. Set them in parts, or open a CSV file",
 			count, maxCellsSet,
 		)
+	}
+	for y, row := range a.Rows {
+		fits := first.From.Row+y <= first.To.Row && len(row) <= first.Width()
+		if !fits && strings.Contains(a.Cells, ":") {
+			return invalid("those rows do not fit in %s. Give only the first cell, or a larger range", first)
+		}
 	}
 	sheet, err := a.sheet()
 	if err != nil {
@@ -53,7 +60,7 @@ func setCells(a action) error {
 
 // setCell enters a text in a cell, and reads it back.
 func (a action) setCell(sheet string, at link.Cell, text string) error {
-	if err := a.play(nil, nil); err != nil { // it fails unless the application is in front
+	if err := cmp.Or(link.CheckPasteSize(text), a.requireInFront()); err != nil {
 		return err
 	}
 	edit := link.CellEdit{Window: a.window, Sheet: sheet, Cell: at, Text: &text}
@@ -103,20 +110,30 @@ func (a action) startEdit(edit link.CellEdit) error {
 	}
 	text := *edit.Text
 	hasLines := strings.ContainsAny(text, "\r\n")
-	if text == "" || hasLines || strings.Contains(before.Input+before.Shown, "\n") {
-		err = a.play(desktop.Holding([]string{"Delete"}), nil)
-	}
-	if err != nil || text == "" {
-		return err
-	}
-	if !hasLines {
+	if text != "" && !hasLines && !strings.Contains(before.Input+before.Shown, "\n") {
 		_, err = desktop.Ask(a.screen, link.EditCell, edit)
 		return err
 	}
+
+	if err := a.play(desktop.Holding([]string{"Delete"}), nil); err != nil || text == "" {
+		return err
+	}
+	if hasLines {
+		err = a.pasteInCellEditor(text)
+	} else {
+		_, err = desktop.Ask(a.screen, link.EditCell, edit)
+	}
+	if err != nil {
+		return link.NotReadBack(api.NotSettable, "%s was emptied, and then did not take the text", edit.Cell)
+	}
+	return nil
+}
+
+func (a action) pasteInCellEditor(text string) error {
 	if err := a.play(desktop.Holding([]string{"F2"}), nil); err != nil {
 		return err
 	}
-	_, err = desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text})
+	_, err := desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text})
 	// At Return, AutoCorrect changes the word at the caret, unless some text is selected.
 	return a.play(desktop.Holding([]string{"ctrl", "a"}), err)
 }
@@ -171,16 +188,15 @@ func holds(cell link.CellInput, entered string) bool {
 	return err == nil && !isCode && isNumber && asText(number) == asText(cell.Number)
 }
 
+// absoluteSheet matches the dollar sign that Calc puts before a sheet's name.
+var absoluteSheet = regexp.MustCompile(`\$('[^']*'|[\pL\pN_]+)\.`)
+
+// plainFormula undoes what a sheet changes in a formula, outside its strings.
 func plainFormula(formula string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r) || r == '$' || r == '\'':
-			return -1
-		case r == ';':
-			return ','
-		case r == '!':
-			return '.'
-		}
-		return unicode.ToUpper(r)
-	}, formula)
+	spelling := strings.NewReplacer(" ", "", "\n", "", "'", "", ";", ",", "!", ".")
+	parts := strings.Split(formula, `"`)
+	for i := 0; i < len(parts); i += 2 {
+		parts[i] = strings.ToUpper(spelling.Replace(absoluteSheet.ReplaceAllString(parts[i], "$1.")))
+	}
+	return strings.Join(parts, `"`)
 }

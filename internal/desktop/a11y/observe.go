@@ -148,6 +148,9 @@ func (r reading) remarks() (text string) {
 		) +
 			". Make it show less, or use getScreenshot()]"
 	}
+	if r.MissedCells {
+		text += "\n[some of the sheet's cells could not be read, as it was changing. Look again]"
+	}
 	if r.isBusy {
 		text += "\n[the application is still at work, so this may change]"
 	}
@@ -175,7 +178,7 @@ func (c *call) state(s *subject, whole bool) (*subject, *State, error) {
 		Window:     s.describe(w),
 		Elements:   []element{},
 		Mode:       "full",
-		Incomplete: tree.Absent || tree.Cut,
+		Incomplete: tree.Absent || tree.Cut || tree.MissedCells,
 	}
 	for _, r := range v.rows {
 		state.Elements = append(state.Elements, r.element)

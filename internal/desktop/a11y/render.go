@@ -8,7 +8,7 @@ import (
 	"wheelhouse/internal/guest/link"
 )
 
-// This file prints rows for a model, as a whole tree or as the changes since an earlier one.
+// This file prints rows for a model, as a whole tree.
 
 const (
 	// maxRows is where pruning starts.
@@ -34,6 +34,9 @@ func (r row) format() string {
 	line := fmt.Sprintf("[%d] %s", r.Index, r.Kind)
 	if r.Title != nil {
 		line += " " + *r.Title
+	}
+	if r.source.Column != "" {
+		line += " in column " + sanitize(r.source.Column, maxNameLen)
 	}
 	if hasValue {
 		line += " = " + sanitize(*r.Value, maxValueLen+1)
@@ -194,37 +197,4 @@ func (r row) printedFlags(withoutPressable bool) string {
 // hasCutFormula reports whether a row has a formula that was not read to its end.
 func hasCutFormula(rows []row) bool {
 	return slices.ContainsFunc(rows, func(r row) bool { return link.IsCutFormula(r.source.Formula) })
-}
-
-// diff lists the rows that were added, changed and removed.
-func diff(before, after []row, acted bool) string {
-	whole := after
-	before, after = printedRows(before), printedRows(after)
-	old := map[int]string{}
-	for _, r := range before {
-		old[r.Index] = r.line
-	}
-	var lines []string
-	for _, r := range after {
-		if line, was := old[r.Index]; !was {
-			lines = append(lines, "+ "+r.line)
-		} else if line != r.line {
-			lines = append(lines, "~ "+r.line)
-		}
-		delete(old, r.Index)
-	}
-	for _, r := range before {
-		if _, gone := old[r.Index]; gone {
-			lines = append(lines, "- "+sanitize(r.line, 80))
-		}
-	}
-	switch {
-	case len(lines) > maxRows:
-		return render(whole)
-	case len(lines) == 0 && acted:
-		lines = []string{"[effect_evidence unchanged]"}
-	case len(lines) == 0:
-		lines = []string{"no changes"}
-	}
-	return fmt.Sprintf("elements (%d), changes only:\n%s", len(after), strings.Join(lines, "\n"))
 }

@@ -1,6 +1,8 @@
 package a11y
 
 import (
+	"cmp"
+
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/approval"
 	"wheelhouse/internal/guest/link"
@@ -76,7 +78,8 @@ func (a action) checkControl() error {
 	if err != nil {
 		return err
 	}
-	rule, name := rules.ForControl([]string{e.Name})
+	listed, _ := a.row(a.Target) // it may have its title from a wrapper
+	rule, name := rules.ForControl([]string{e.Name, *cmp.Or(listed.Title, new(""))})
 	key := controlKey{a.window.ID, a.window.Title, e.ID, name}
 	if rule == nil || key == a.approved {
 		return nil

@@ -74,8 +74,7 @@ func (a action) focus(t *target) error {
 		return err
 	}
 	at, err := a.point(t)
-	click, _ := desktop.Click(at, "left", 1) // those arguments are valid
-	return a.play(click, err)
+	return a.play(heldClick(at), err)
 }
 
 func setValue(a action) error {
@@ -93,8 +92,30 @@ func setValue(a action) error {
 		}
 		return a.setCell(sheet, at, a.Value)
 	}
-	return a.enter("set", a.Target, a.Value)
+	if utf8.RuneCountInString(a.Value) > link.MaxTextChars {
+		return api.Errorf(
+			api.LimitExceeded,
+			"nothing was sent: a value can have at most %d characters. Write it to a file, and open that",
+			link.MaxTextChars,
+		)
+	}
+	return a.enter("set", a.holderOfText(r), a.Value)
 }
+
+// holderOfText returns the element that has a row's text. A cell of a document's table has none of
+// its own, but a paragraph inside it.
+func (a action) holderOfText(r row) *target {
+	rows := a.latestView().rows
+	at := slices.IndexFunc(rows, func(other row) bool { return other.Index == r.Index })
+	hasOneChild := at+1 < len(rows) && rows[at+1].depth > r.depth && (at+2 == len(rows) || rows[at+2].depth <= r.depth)
+	if r.isInEditor && hasOneChild && rows[at+1].Kind == "paragraph" {
+		r = rows[at+1]
+	}
+	return &target{Type: "element", Index: &r.Index}
+}
+
+// fieldKinds are the kinds in which Control+A selects only the element's own text.
+var fieldKinds = []string{"text", "entry", "password_text", "spin_button", "combo_box"}
 
 // enter sets a field's text, or inserts into it. It uses the tree, or else the keyboard, as for a
 // field of a web page.
@@ -110,7 +131,8 @@ func (a action) enter(how string, field *target, text string) error {
 			return err
 		}
 	}
-	if !r.has("editable") {
+	isSheetOrSlides := r.source.Sheet != nil || r.Kind == "document_spreadsheet" || r.Kind == "document_presentation"
+	if !r.has("editable") || how == "set" && isSheetOrSlides {
 		return api.Errorf(api.NotSettable, "that %s takes no typing, so nothing was sent", r.Kind)
 	}
 	if how == "set" {
@@ -130,11 +152,13 @@ func (a action) replaceByKeys(field *target, r row, text string) error {
 	mustPaste = mustPaste && a.Secret == "" && a.Strategy != "event"
 	var typing []link.Step
 	var err error
-	if !mustPaste {
+	if mustPaste {
+		err = link.CheckPasteSize(text)
+	} else {
 		typing, err = desktop.Type(text)
 	}
 	if err == nil {
-		err = a.play(nil, nil) // it fails unless the application is in front
+		err = a.requireInFront()
 	}
 	if err == nil {
 		err = a.focus(field)
@@ -143,9 +167,16 @@ func (a action) replaceByKeys(field *target, r row, text string) error {
 		return err
 	}
 
-	// Control+A would select all of a document, of which the element may be only a paragraph.
+	// In a part of a document, such as a heading, Control+A would select all of the document.
 	steps := desktop.Holding([]string{"ctrl", "a"})
-	if r.Kind == "paragraph" {
+	if r.isInEditor && !slices.Contains(fieldKinds, r.Kind) {
+		if r.Value == nil && r.Title == nil {
+			return api.Errorf(
+				api.NotSettable,
+				"that %s has no text of its own, so nothing was sent. Set those inside it",
+				r.Kind,
+			)
+		}
 		before, err := a.onElement(field, link.Touching{Do: "select", End: link.MaxTextChars})
 		if err != nil {
 			return err

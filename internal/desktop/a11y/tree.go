@@ -42,6 +42,8 @@ type row struct {
 	// source is the element as the guest sent it. Its texts are not sanitized.
 	source      link.Element
 	isInToolBar bool
+	// isInEditor is set if its parent is editable too, as a document is for its paragraphs.
+	isInEditor bool
 	// cell is set for a cell of a spreadsheet.
 	cell *link.Cell
 }
@@ -103,13 +105,18 @@ func sanitizeAll(texts []string) []string {
 // window has the same kind and title inside the same ancestors.
 func (a *app) assignIndexes(window uint32, rows []row) {
 	places, count, taken := make([]string, len(rows)), map[string]int{}, map[int]bool{}
-	path := []string{fmt.Sprint(window)}
+	path, lastName := []string{fmt.Sprint(window)}, ""
 	for i, r := range rows {
 		name := r.source.Name
 		if i == 0 { // a window's title changes with its document
 			name = ""
 		}
-		path = append(path[:min(r.depth+1, len(path))], r.Kind+" "+sanitize(name, maxNameLen))
+		if r.source.Column != "" { // it has no name, so it goes by the last cell before it that has
+			name = lastName + " " + r.source.Column
+		} else {
+			lastName = name
+		}
+		path = append(path[:min(r.depth+1, len(path))], r.Kind+" "+sanitize(name, 2*maxNameLen))
 		sum := sha256.Sum256([]byte(strings.Join(path, "\n")))
 		places[i] = string(sum[:16])
 		count[places[i]]++
@@ -126,7 +133,7 @@ func (a *app) assignIndexes(window uint32, rows []row) {
 		isUnique := count[places[i]] == 1 && r.cell == nil
 		switch {
 		case known && !given[index]:
-		case hadPlace && isUnique && !taken[inherited]:
+		case hadPlace && isUnique && !taken[inherited] && !given[inherited]:
 			index = inherited
 		case r.cell != nil:
 			index = firstCellIndex + a.cellsSeen
@@ -167,6 +174,7 @@ func (a *app) buildRows(window uint32, tree link.Tree) (rows []row) {
 
 		r := newRow(e)
 		r.depth, r.isInToolBar = min(len(above), 40), parent != nil && parent.Role == "tool bar"
+		r.isInEditor = parent != nil && slices.Contains(parent.Flags, "editable")
 		// A toolkit may mark several elements as focused, such as a page and its field, or in Qt every
 		// selected tab. The first one that takes text is the likeliest.
 		if r.has("focused") && (focused < 0 || r.has("editable") && !rows[focused].has("editable")) {

@@ -4,7 +4,7 @@
 //	err := bus.Connect(ctx)
 //	tree, err := bus.Tree(ctx, request)
 //
-// No element is cached, so every result is current. Calls run concurrently, and use the
+// What an element shows is never cached, so every result is current. Calls run concurrently, and use the
 // application's own socket if it offers one. The toolkits differ in many details, which the
 // comments name where the code handles them.
 package atspi
@@ -87,6 +87,12 @@ func (b *Bus) hasBeenLost() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.wasLost
+}
+
+func (b *Bus) hasEverConnected() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.conn != nil
 }
 
 func busError(cause error) error {

@@ -62,6 +62,9 @@ func (o object) describe(s states, whole bool) (e link.Element, err error) {
 	if e.Name == "" {
 		e.Name = o.label()
 	}
+	if e.Name == "" && o.app.toolkit == qt && e.NeedsPointer {
+		e.Column = o.columnHeader()
+	}
 	return e, nil
 }
 
@@ -114,8 +117,10 @@ func (o object) readValue(e *link.Element, s states, interfaces []string, whole 
 func (o object) needsPointer(e link.Element) bool {
 	switch o.app.toolkit {
 	case qt: // it leaves a menu open, and toggles an item's selection
-		return strings.HasSuffix(e.Role, " item") || e.Role == "table cell"
-	case java: // it leaves a menu open. closeSwingMenus is for a menu bar's items, whose boxes are wrong
+		return strings.HasSuffix(e.Role, " item") || strings.HasSuffix(e.Role, "cell")
+	case java:
+		// The action leaves a menu open. The items under a menu bar have wrong boxes, so they cannot
+		// be clicked, and closeSwingMenus closes their menu instead.
 		if !strings.HasSuffix(e.Role, "menu item") {
 			return false
 		}
@@ -145,10 +150,21 @@ func (o object) actions() (names []string, err error) {
 	return names, err
 }
 
+// columnHeader returns the heading of the column that a cell is in, or "".
+func (o object) columnHeader() (heading string) {
+	var index, column int32
+	table, err := o.parent()
+	if err == nil && o.call("Accessible.GetIndexInParent", &index) == nil &&
+		table.call("Table.GetColumnAtIndex", &column, index) == nil && column >= 0 {
+		_ = table.call("Table.GetColumnDescription", &heading, column) // on failure, it has none
+	}
+	return heading
+}
+
 // label returns a name for a control that has none: its label's text, or else its tooltip.
 func (o object) label() (text string) {
 	// In GTK 4.8 a button's icon counts as its label, and is named by its class.
-	if label, found := o.relation(labelledBy); found && !libraryClass.MatchString(label.name()) {
+	if label, err := o.relation(labelledBy); err == nil && !libraryClass.MatchString(label.name()) {
 		if name := label.name(); name != "" {
 			return name
 		}

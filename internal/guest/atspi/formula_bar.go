@@ -2,9 +2,10 @@ package atspi
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/guest/link"
@@ -12,6 +13,12 @@ import (
 
 // This file uses Calc's formula bar. It is the only place that has all of a formula, and text that
 // is put there escapes AutoInput, which completes what is typed into a cell.
+
+// How long an observation, and a reading of a range, may take to complete formulas.
+const (
+	shownFormulasTimeout = 2 * time.Second
+	readFormulasTimeout  = 15 * time.Second
+)
 
 // formula returns a cell's formula, or "" if it has none. LibreOffice's bridge to ATK cuts the
 // attribute at its first colon or semicolon, and leaves the backslash that escaped that. Such a
@@ -77,33 +84,53 @@ func (o object) findFormulaBar(w link.Window) (*formulaBar, error) {
 	return bar, nil
 }
 
-// cursor returns the cell that has the sheet's cursor. It fails while a cell is being edited.
-func (o object) cursor(bar *formulaBar) (object, error) {
+// requireNoEditor fails while a cell of the sheet is being edited.
+func (o object) requireNoEditor() error {
 	for _, editor := range o.siblings("panel") {
 		if strings.HasPrefix(editor.name(), "Cell ") {
-			return object{}, api.Errorf(
+			return api.Errorf(
 				api.ActionUnavailable,
 				"a cell is being edited, so nothing was sent. Press Return to keep that edit, or Escape to drop it",
 			)
 		}
 	}
+	return nil
+}
 
-	// The Name Box has the selected range, with the cursor at one of its corners, or else a name.
+// cursor returns the cell that has the sheet's cursor. It fails while a cell is being edited.
+func (o object) cursor(bar *formulaBar) (object, error) {
+	if err := o.requireNoEditor(); err != nil {
+		return object{}, err
+	}
+	// The Name Box usually has the cursor's cell, or a selected range with the cursor at a corner.
 	selected, _ := link.ParseRange(o.at(bar.nameBox).shortText()) // for a name, A1 is tried
-	for _, at := range []link.Cell{
-		selected.From,
-		selected.To,
-		{Row: selected.From.Row, Column: selected.To.Column},
-		{Row: selected.To.Row, Column: selected.From.Column},
-	} {
-		if cell, err := o.cell(at); err == nil && cell.hasFocus() {
-			return cell, nil
-		}
+	rows, columns := []int{selected.From.Row, selected.To.Row}, []int{selected.From.Column, selected.To.Column}
+	if cell, found := o.focusedCell(rows, columns); found {
+		return cell, nil
+	}
+	rows, columns, _ = o.cellsInView() // on failure, there are none
+	if cell, found := o.focusedCell(rows, columns); found {
+		return cell, nil
 	}
 	return object{}, errCursorUnknown
 }
 
-var errCursorUnknown = errors.New("the cell cursor was not found")
+func (o object) focusedCell(rows, columns []int) (object, bool) {
+	for _, row := range rows {
+		for _, column := range columns {
+			if cell, err := o.cell(link.Cell{Row: row, Column: column}); err == nil && cell.hasFocus() {
+				return cell, true
+			}
+		}
+	}
+	return object{}, false
+}
+
+var errCursorUnknown = api.Errorf(
+	api.ActionUnavailable,
+	"reading a formula with a range moves the sheet's cursor, which is out of view and could not be put back. "+
+		"Click a cell first",
+)
 
 // moveCursor puts the cursor on a cell. That neither scrolls the sheet nor changes its selection.
 func (o object) moveCursor(to link.Cell) error {
@@ -121,23 +148,39 @@ func (o object) moveCursor(to link.Cell) error {
 }
 
 // completeFormulas replaces formulas that were cut. It moves the cursor to each, reads the input
-// line, and moves the cursor back.
-func (o object) completeFormulas(w link.Window, cut map[link.Cell]*string) error {
+// line, and moves the cursor back. It fails if that takes longer than limit.
+func (o object) completeFormulas(w link.Window, cut map[link.Cell]*string, limit time.Duration) error {
 	if len(cut) == 0 {
 		return nil
+	}
+	if !w.Active {
+		return api.Errorf(
+			api.ForegroundRequired,
+			"a formula with a range can be read only while its sheet is in front. Bring it there with await app.activate()",
+		)
 	}
 	bar, err := o.findFormulaBar(w)
 	if err != nil {
 		return err
 	}
 	cursor, err := o.cursor(bar)
-	if err == nil {
-		cursor.ctx = context.WithoutCancel(o.ctx)
-		defer func() { _ = cursor.call("Component.GrabFocus", nil) }() // the sheet may have gone
-	} else if !errors.Is(err, errCursorUnknown) {
+	if err != nil {
 		return err
 	}
-	for at, formula := range cut {
+	cursor.ctx = context.WithoutCancel(o.ctx)
+	defer func() { _ = cursor.call("Component.GrabFocus", nil) }() // the sheet may have gone
+
+	began := time.Now()
+	for _, at := range slices.SortedFunc(maps.Keys(cut), link.CompareCells) {
+		formula := cut[at]
+		if time.Since(began) > limit {
+			return api.Errorf(
+				api.LimitExceeded,
+				"reading those formulas took over %s, and reached %s. Give a smaller range",
+				limit,
+				at,
+			)
+		}
 		if err := o.moveCursor(at); err != nil {
 			return err
 		}
@@ -154,7 +197,7 @@ func (o object) completeFormulas(w link.Window, cut map[link.Cell]*string) error
 }
 
 // completeShownFormulas is completeFormulas for an observation, which must leave everything as it
-// was. So it does nothing unless the sheet has the focus, and its cursor can be put back.
+// was. So it does nothing unless the sheet has the focus.
 func (o object) completeShownFormulas(w link.Window, sheet *treeNode) {
 	cut := map[link.Cell]*string{}
 	for _, cell := range sheet.children {
@@ -163,15 +206,8 @@ func (o object) completeShownFormulas(w link.Window, sheet *treeNode) {
 			cut[at] = &cell.Formula
 		}
 	}
-	if len(cut) == 0 || !w.Active || !slices.Contains(sheet.Flags, "focused") {
-		return
-	}
-	bar, err := o.findFormulaBar(w)
-	if err == nil {
-		_, err = o.cursor(bar)
-	}
-	if err == nil {
-		_ = o.completeFormulas(w, cut) // the rest stay marked as cut
+	if slices.Contains(sheet.Flags, "focused") {
+		_ = o.completeFormulas(w, cut, shownFormulasTimeout) // the rest stay marked as cut
 	}
 }
 
@@ -189,8 +225,8 @@ func (b *Bus) EditCell(ctx context.Context, edit link.CellEdit) (before link.Cel
 	if err != nil {
 		return before, named(err, edit.Window)
 	}
-	if _, err := sheet.cursor(bar); err != nil && !errors.Is(err, errCursorUnknown) {
-		return before, named(err, edit.Window)
+	if err := sheet.requireNoEditor(); err != nil {
+		return before, err
 	}
 	_ = sheet.call("Selection.ClearSelection", nil) // or a key would act on all of it; there may be none
 	if err := sheet.moveCursor(edit.Cell); err != nil {

@@ -150,19 +150,23 @@ const (
 	flowsFrom  = 11
 )
 
-// relation returns the first target of a relation, and false if there is none.
-func (o object) relation(kind uint32) (object, bool) {
+var errNoRelation = errors.New("the element has no such relation")
+
+// relation returns the first target of a relation.
+func (o object) relation(kind uint32) (object, error) {
 	var relations []struct {
 		Kind    uint32
 		Targets []ref
 	}
-	_ = o.call("Accessible.GetRelationSet", &relations) // on failure, it has none
+	if err := o.call("Accessible.GetRelationSet", &relations); err != nil {
+		return object{}, err
+	}
 	for _, r := range relations {
 		if r.Kind == kind && len(r.Targets) > 0 {
-			return o.at(r.Targets[0]), true
+			return o.at(r.Targets[0]), nil
 		}
 	}
-	return object{}, false
+	return object{}, errNoRelation
 }
 
 type box struct{ X, Y, Width, Height int32 }

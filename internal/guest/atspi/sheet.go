@@ -49,12 +49,16 @@ func (o object) readCell(w link.Window, at link.Cell) (content link.CellContent,
 	if content.Text != "" && cell.hasFocus() && o.isStale(w, cell, content) {
 		content.Text = ""
 	}
-	// Calc gives no text for an error, such as #DIV/0!. A formula that means to show nothing
-	// nearly always has an empty string in it.
-	if content.Text == "" && content.Formula != "" && !strings.Contains(content.Formula, `""`) {
-		content.Text = likelyError
+	if content.Text == "" && content.Formula != "" && !mayShowNothing(content.Formula) {
+		content.Text = likelyError // Calc gives no text for an error, such as #DIV/0!
 	}
 	return content, nil
+}
+
+// mayShowNothing reports whether a formula may be meant to give an empty text. Such a formula
+// nearly always has "" in it, and that follows an IF, IFERROR or the like if it has been cut off.
+func mayShowNothing(formula string) bool {
+	return strings.Contains(formula, `""`) || link.IsCutFormula(formula) && strings.Contains(formula, "IF")
 }
 
 // isStale reports whether the cell under the cursor gives a text that it no longer has. Calc keeps
@@ -138,9 +142,13 @@ func (a *axis) addPane(numbers []int) {
 	a.scrolling = max(a.scrolling, len(numbers))
 }
 
-// measure returns the first and the last that are shown. From the end of the scroll bar, which does
-// not count the frozen ones, it estimates the last in use, or 0 if that is not beyond the view, and
-// a number that is surely beyond it.
+// measure returns four numbers of rows or columns:
+//
+//   - first and last are the ends of what is shown, without frozen ones that are apart from the rest
+//   - lastUsed estimates the last in use, and is 0 unless that is beyond the view
+//   - limit is surely beyond the last in use
+//
+// A scroll bar does not count the frozen ones.
 func (a *axis) measure(scrollLimit int) (first, last, lastUsed, limit int) {
 	const slack = 2 // for the cells that are only partly in view
 	frozen := len(a.numbers) - a.scrolling
@@ -171,7 +179,7 @@ func (o object) readSheet(w link.Window, node *treeNode) error {
 			continue
 		}
 		rows, columns, err := table.cellsInView()
-		if errors.Is(err, errNoAnswer) {
+		if b, _ := table.box(); err != nil && !b.isEmpty() {
 			return err
 		}
 		down.addPane(rows)
@@ -238,7 +246,10 @@ func (b *Bus) ReadCells(ctx context.Context, request link.CellsRequest) ([]link.
 		}
 	}
 	if err == nil {
-		err = sheet.completeFormulas(request.Window, cut)
+		err = sheet.completeFormulas(request.Window, cut, readFormulasTimeout)
+	}
+	if _, isWorded := errors.AsType[*api.Error](err); err != nil && !isWorded && !errors.Is(err, errNoAnswer) {
+		err = errGone
 	}
 	return cells, named(err, request.Window)
 }

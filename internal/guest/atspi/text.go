@@ -198,17 +198,18 @@ func (o object) insertText(e link.Element, s states, value string) error {
 	if o.app.toolkit == qt {
 		length = utf16Length(value)
 	}
-	if err := o.confirmed("EditableText.InsertText", start, value, int32(length)); err != nil {
+	err = o.confirmed("EditableText.InsertText", start, value, int32(length))
+	if err != nil && start == end {
 		return err
 	}
+	// If the selection has been deleted, a refusal shows as a text that differs.
 	if err := o.verifyText(e, head+value+tail); err != nil {
 		return err
 	}
-	after, err := o.readText(link.MaxTextChars)
-	if err != nil {
-		return err
+	if after, err := o.readText(link.MaxTextChars); err == nil {
+		_ = o.call("Text.SetCaretOffset", nil, end+int32(after.length-before.length)) // the text is in either way
 	}
-	return o.call("Text.SetCaretOffset", nil, end+int32(after.length-before.length))
+	return nil
 }
 
 func (o object) textBetween(start, end int32) (raw string) {

@@ -18,6 +18,9 @@ const enableTimeout = time.Second
 // modalTime is how long an action may go on before it is taken to have opened a dialog.
 const modalTime = 150 * time.Millisecond
 
+// pressAnimation is how long a toolkit shows a button as pressed, before it acts on it.
+var pressAnimation = map[toolkit]time.Duration{gtk4: 270 * time.Millisecond, qt: 120 * time.Millisecond}
+
 var (
 	errRefused = errors.New("the element refused")
 	errGone    = api.Errorf(
@@ -112,7 +115,11 @@ func (o object) perform(e link.Element, s states, t link.Touching) error {
 			if o.app.toolkit == java && e.Role != "menu" {
 				o.closeSwingMenus()
 			}
-			return o.doAction(i)
+			err := o.doAction(i)
+			if err == nil && strings.HasSuffix(e.Role, "button") {
+				time.Sleep(pressAnimation[o.app.toolkit])
+			}
+			return err
 		}
 	case "set":
 		isTypedInto := o.app.toolkit.isBrowser() && s.has(stateEditable)
@@ -156,7 +163,12 @@ func wordFailure(err error, e link.Element, t link.Touching) error {
 			t.Text,
 		)
 	case t.Do == "set" || t.Do == "insert":
-		return api.Errorf(api.NotSettable, "that %s takes no text through its tree, so nothing was sent", e.Role)
+		return api.Errorf(
+			api.NotSettable,
+			"that %s takes no text through its tree, so nothing was sent. To edit a cell of a list or a table, "+
+				"click it with { clickCount: 2 }, and type",
+			e.Role,
+		)
 	case t.Do == "select":
 		return api.Errorf(api.NotSelectable, "that %s has no text that can be selected", e.Role)
 	case t.Do == "focus":

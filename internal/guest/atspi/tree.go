@@ -42,12 +42,16 @@ type walk struct {
 	count  atomic.Int32
 	cancel context.CancelCauseFunc
 	// cutBy names the limit that has cut the tree, if one has.
-	cutBy atomic.Pointer[string]
+	cutBy       atomic.Pointer[string]
+	missedCells atomic.Bool
 }
 
 // Tree reads what a window shows. A closed menu's items are not in it.
 func (b *Bus) Tree(ctx context.Context, request link.TreeRequest) (link.Tree, error) {
 	tree, err := b.readTree(ctx, request)
+	if err != nil && !b.hasEverConnected() {
+		err = nil // the desktop has no accessibility bus
+	}
 	// A window that lists nothing inside itself has no tree to speak of.
 	if err == nil && len(tree.Elements) <= 1 {
 		tree.Absent, tree.BusWasLost = true, b.hasBeenLost()
@@ -67,8 +71,11 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 		unlisted = b.activated.of(app.app)
 	}
 	frame, popups, err := app.windowOf(request.Window, unlisted...)
-	if errors.Is(err, errNoAnswer) || frame.isNull() {
+	if errors.Is(err, errNoAnswer) {
 		return tree, err
+	}
+	if frame.isNull() { // or the application has just quit
+		return tree, nil
 	}
 	if app.app.toolkit == chromium && app.at(frame).hasRole("file chooser") {
 		app.app, popups = app.app.asGTK(), nil
@@ -101,6 +108,7 @@ func (b *Bus) readTree(ctx context.Context, request link.TreeRequest) (tree link
 	if limit := k.cutBy.Load(); limit != nil {
 		tree.Cut, tree.CutBy = true, *limit
 	}
+	tree.MissedCells = k.missedCells.Load()
 	return tree, context.Cause(ctx)
 }
 
@@ -159,7 +167,11 @@ func (k *walk) readNode(o object, depth int) (*treeNode, error) {
 		return node, err
 	}
 	if count > maxChildren && element.Role == "table" && o.isSheet() {
-		return node, o.readSheet(k.window, node)
+		err := o.readSheet(k.window, node)
+		if err != nil {
+			k.missedCells.Store(true)
+		}
+		return node, err
 	}
 
 	children, first, err := o.children(count)

@@ -95,18 +95,38 @@ func (g *gatherer) addChildren(o object, depth int) error {
 // names the one before it and the one after it.
 func (g *gatherer) addParagraphs(document object) error {
 	paragraph, found := document.first("paragraph")
-	for before, more := paragraph, found; more && !g.isFull(); before, more = paragraph.relation(flowsFrom) {
+	if !found {
+		paragraph, found = document.first("heading")
+	}
+	if !found {
+		return api.Errorf(
+			api.ElementUnavailable,
+			"none of the document's text is in view. Scroll to some, and try again",
+		)
+	}
+	for !g.isFull() {
+		before, err := paragraph.relation(flowsFrom)
+		if errors.Is(err, errNoRelation) {
+			break
+		} else if err != nil {
+			return err
+		}
 		paragraph = before
 		g.nodes++
 	}
+
 	g.nodes = 0
-	for ; found && !g.isFull(); paragraph, found = paragraph.relation(flowsTo) {
-		if err := g.add(paragraph, 0); err != nil {
-			return err
+	var err error
+	for err == nil && !g.isFull() {
+		if err = g.add(paragraph, 0); err == nil {
+			g.WriteByte('\n')
+			paragraph, err = paragraph.relation(flowsTo)
 		}
-		g.WriteByte('\n')
 	}
-	return nil
+	if errors.Is(err, errNoRelation) {
+		return nil
+	}
+	return err
 }
 
 // wholeText returns all the text of an element and of those inside it, in view or not.

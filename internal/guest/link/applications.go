@@ -37,6 +37,8 @@ type Window struct {
 	Active   bool     `json:"active"`
 	Onscreen bool     `json:"onscreen"`
 	Dialog   bool     `json:"dialog"`
+	// Entry is the ID of the desktop entry that names the window's class, if one does.
+	Entry string `json:"entry,omitempty"`
 	// Parent is the window that a dialog belongs to, or 0.
 	Parent uint32 `json:"parent,omitempty"`
 }
@@ -69,6 +71,8 @@ type Tree struct {
 	Cut    bool `json:"cut"`
 	// CutBy is the limit that was reached, such as "5000 elements".
 	CutBy string `json:"cutBy,omitempty"`
+	// MissedCells is set if some of a sheet's cells could not be read.
+	MissedCells bool `json:"missedCells,omitempty"`
 	// BusWasLost is set with Absent if the accessibility bus has been started again.
 	BusWasLost bool `json:"busWasLost,omitempty"`
 }
@@ -84,6 +88,8 @@ type Element struct {
 	Actions []string `json:"actions,omitempty"`
 	// Part is set if only some children were read: the first and the last (from 1), and the total.
 	Part *[3]int `json:"part,omitempty"`
+	// Column is the heading of the column of a cell that has no name.
+	Column string `json:"column,omitempty"`
 	// NeedsPointer is set if a click is better than the element's action.
 	NeedsPointer bool `json:"needsPointer,omitempty"`
 	// Length is that of the whole text, if Value is only a part of it.

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -51,6 +52,9 @@ func ParseCell(address string) (at Cell, err error) {
 	row, _ := strconv.Atoi(parts[2]) // the pattern has checked it
 	return Cell{Row: row - 1, Column: at.Column - 1}, nil
 }
+
+// CompareCells orders cells row by row.
+func CompareCells(a, b Cell) int { return cmp.Or(a.Row-b.Row, a.Column-b.Column) }
 
 // ColumnName returns the letters of the cell's column.
 func (c Cell) ColumnName() (letters string) {
@@ -127,7 +131,7 @@ type CellEdit struct {
 	Text   *string `json:"text,omitempty"`
 }
 
-// A CellInput is a cell as the formula bar has it, as the sheet shows it, and as a number.
+// A CellInput is a cell as the formula bar has it, as a text without its format, and as a number.
 type CellInput struct {
 	Input  string  `json:"input"`
 	Shown  string  `json:"shown"`

@@ -189,6 +189,19 @@ type Step struct {
 	Ms     int    `json:"ms,omitempty"`
 }
 
+// MaxClipBytes is within what one request to an X server can carry.
+const MaxClipBytes = 200_000
+
+// CheckPasteSize refuses a text that is too long to paste.
+func CheckPasteSize(text string) error {
+	if len(text) > MaxClipBytes {
+		return api.Errorf(
+			api.LimitExceeded, "nothing was sent: at most %d bytes can be pasted. Enter it in parts", MaxClipBytes,
+		)
+	}
+	return nil
+}
+
 // A Clip is what to paste into a window.
 type Clip struct {
 	For  uint32 `json:"for"`

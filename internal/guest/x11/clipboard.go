@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// maxClipBytes is within what one request to the server can carry.
-	maxClipBytes = 200_000
 	pasteTimeout = 2 * time.Second
 	// rereadTime is how long a program may take to ask for the clipboard again. A browser reads it
 	// once for a page's paste event, and then once more for the field.
@@ -121,14 +119,14 @@ func (d *Display) clipboardLocked(ctx context.Context) (string, error) {
 			into,
 			xproto.GetPropertyTypeAny,
 			0,
-			maxClipBytes/4,
+			link.MaxClipBytes/4,
 		).Reply()
 		if property == xproto.AtomNone || err != nil {
 			return "", err
 		}
 		if reply.Type == d.atom("INCR") || reply.BytesAfter > 0 {
 			return "", api.Errorf(
-				api.LimitExceeded, "the clipboard holds over %d bytes", maxClipBytes,
+				api.LimitExceeded, "the clipboard holds over %d bytes", link.MaxClipBytes,
 			)
 		}
 		return string(reply.Value), nil
@@ -183,10 +181,8 @@ func (d *Display) Paste(ctx context.Context, clip link.Clip) error {
 }
 
 func (d *Display) pasteLocked(ctx context.Context, clip link.Clip) error {
-	if len(clip.Text) > maxClipBytes {
-		return api.Errorf(
-			api.LimitExceeded, "nothing was sent: a paste can have at most %d bytes. Paste it in parts", maxClipBytes,
-		)
+	if err := link.CheckPasteSize(clip.Text); err != nil {
+		return err
 	}
 	if err := d.requireFront(clip.For); err != nil {
 		return err

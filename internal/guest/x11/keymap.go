@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"wheelhouse/internal/api"
+
 	"github.com/jezek/xgb/xproto"
 )
 
@@ -108,10 +110,14 @@ func (m *keymap) remap(ctx context.Context, upcoming []xproto.Keysym) error {
 func (m *keymap) reclaim(ctx context.Context) error {
 	d := m.display
 	if len(d.remapped) == 0 {
-		return errors.New("the keyboard has no spare key for a character that it lacks. Use paste")
+		return api.Errorf(api.LimitExceeded, "the keyboard has no spare key for a character that it lacks. Use paste")
 	}
 	if d.hasUnreadRemaps && !d.awaitAppIdle(ctx, 300*time.Millisecond, 10*time.Second) {
-		return errors.New("typing stopped part way, because the application has not read what was typed so far")
+		return api.Errorf(
+			api.AppTimeout,
+			"typing stopped part way, because %.80q has not read what was typed so far. It may be busy or stopped",
+			d.property(d.active(), "_NET_WM_NAME"),
+		)
 	}
 	maps.DeleteFunc(m.keys, func(_ xproto.Keysym, k key) bool { return slices.Contains(d.remapped, k.code) })
 	m.spare, d.remapped, d.hasUnreadRemaps = slices.Sorted(slices.Values(d.remapped)), nil, false

@@ -1084,7 +1084,7 @@ export interface App {
   readText(index: number): Promise<string>;
   /** The rows of a sheet's range, such as 'A1:C9', or of all that is in use. */
   readCells(range?: string, options?: { formulas?: boolean }): Promise<string[][]>;
-  /** Enters rows of values and formulas, from that cell on, and reads each back. */
+  /** Enters rows of values and formulas, from that cell on, and reads each back. null empties a cell. */
   setCells(address: string, rows: AppCell[][]): Promise<void>;
   selectText(index: number, text: string | { start: number; length: number }, options?: AppSelect): Promise<void>;
   performSecondaryAction(index: number, action: string): Promise<void>;
