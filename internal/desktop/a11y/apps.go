@@ -307,12 +307,13 @@ func bind(c *call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	c.App = c.App.boundTo(s.window)
+	asked := c.App
+	c.App = asked.boundTo(s.window)
 	s, _, err = c.observe(s)
 	if err != nil && !api.HasCode(err, api.AppTimeout) {
 		return Reply{}, err
 	}
 	s.resetDiff()
-	c.App.Name = s.window.Name
-	return Reply{Value: c.App}, nil
+	// A LibreOffice window gets its class, and so its name, only once it has settled.
+	return Reply{Value: asked.boundTo(s.window)}, nil
 }

@@ -67,7 +67,7 @@ func (a action) setCell(sheet string, at link.Cell, text string) error {
 	if err := a.startEdit(edit); err != nil {
 		return err
 	}
-	if err := a.play(desktop.Holding([]string{"Return"}), nil); err != nil {
+	if text != "" && a.play(desktop.Holding([]string{"Return"}), nil) != nil {
 		return link.NotReadBack(api.NotSettable, "%s is being edited, but Return could not be pressed", at)
 	}
 	held, err := a.readBack(edit)
@@ -115,7 +115,10 @@ func (a action) startEdit(edit link.CellEdit) error {
 		return err
 	}
 
-	if err := a.play(desktop.Holding([]string{"Delete"}), nil); err != nil || text == "" {
+	if text == "" && before.Input == "" && before.Shown == "" {
+		return nil
+	}
+	if err := a.pressShortcut("Delete"); err != nil || text == "" {
 		return err
 	}
 	if hasLines {
@@ -130,12 +133,22 @@ func (a action) startEdit(edit link.CellEdit) error {
 }
 
 func (a action) pasteInCellEditor(text string) error {
-	if err := a.play(desktop.Holding([]string{"F2"}), nil); err != nil {
+	if err := a.pressShortcut("F2"); err != nil {
 		return err
 	}
-	_, err := desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text})
+	if _, err := desktop.Ask(a.screen, link.Paste, link.Clip{For: a.window.ID, Text: text}); err != nil {
+		return err
+	}
 	// At Return, AutoCorrect changes the word at the caret, unless some text is selected.
-	return a.play(desktop.Holding([]string{"ctrl", "a"}), err)
+	return a.pressShortcut("ctrl", "a")
+}
+
+// pressShortcut presses keys, and waits for their effect. LibreOffice runs a shortcut's command
+// after any keys that follow it, so a Delete could otherwise reach the next cell.
+func (a action) pressShortcut(keys ...string) error {
+	err := a.play(desktop.Holding(keys), nil)
+	a.awaitIdle(a.window, quietTime/2, busyTime)
+	return err
 }
 
 // readBack returns a cell once it holds what was entered, or once the sheet has come to rest.
