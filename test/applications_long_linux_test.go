@@ -2,7 +2,11 @@
 
 package test
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
 
 func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 	t.Parallel()
@@ -57,4 +61,51 @@ func TestWhatDoesNotAnswerIsNamed(t *testing.T) {
 		await sh('zenity --info & until xdotool search --class zenity; do sleep 0.05; done; pkill -STOP -f "^[^ ]*dbus-daemon.*accessibility.conf"');
 		await failureOf((await computerUse.getApp('zenity')).getAXState())`, nil)
 	contains(t, got, "TIMEOUT: Mousepad (pid ", "TIMEOUT: the desktop's accessibility bus does not work")
+}
+
+func TestAHugeTreeIsCutAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const row = '<div>' + '<button>x</button>'.repeat(100) + '</div>';
+		await computer.writeFile('huge.html', '<style>button { all: unset; font: 6px/6px monospace } div { height: 7px }</style>' + row.repeat(70));
+		const app = await start(given + 'huge.html');
+		await find(app, { title: 'x' });
+		(await look(app)).split('\n').slice(-3).join('\n')`, startChromium)
+	contains(t, got, "rows are left out", "more elements than could be read: the limit is ")
+}
+
+func TestATakeoverSparesATerminalButNotItsBackgroundJobs(t *testing.T) {
+	t.Parallel()
+	u, a := withApplications(t, "--session", "s")
+	const ready = `const app = await start('lxterminal');
+		await find(app, { kind: 'terminal', value: /\$/ });
+		await app.typeText('sleep 7001 & echo started $((6 * 7))\n');
+		await find(app, { kind: 'terminal', value: /started 42/ }); 'ready'`
+	equal(t, a.onDesktop(ready, nil), "=> ready")
+
+	p := u.person("s")
+	p.take()
+	contains(t, p.input(`{"kind":"text","text":"ps -o state= -p $! > ~/state\n"}`), `200 {"ok":true`)
+	var state []byte
+	eventually(t, "the person's command", func() bool {
+		paths, _ := filepath.Glob(u.home + "/desktops/*/home/state")
+		state, _ = os.ReadFile(append(paths, "")[0])
+		return len(state) > 0
+	})
+	p.giveBack("")
+	equal(t, string(state), "T\n")
+	contains(t, a.onDesktop(`await sh('ps -o state= -C sleep')`, nil), "=> S\n")
+}
+
+func TestAnApplicationsSettingsOutlastAStop(t *testing.T) {
+	t.Parallel()
+	u, a := withApplications(t, "--desktop", "kept")
+	const hasToolBar = `const app = await start('mousepad');
+		await find(app, { kind: 'text' });
+		console.log((await look(app)).includes('tool_bar'));`
+	equal(t, a.onDesktop(hasToolBar+`await press(app, { title: 'View' });
+		await press(app, { title: 'Toolbar' });
+		await sh('until grep -rq toolbar-visible=true ~/.config; do sleep 0.05; done'); undefined`, nil), "false")
+	u.cli("stop")
+	equal(t, u.withDesktop("sandbox", "--desktop", "kept").onDesktop(hasToolBar, nil), "true")
 }

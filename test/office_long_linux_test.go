@@ -3,6 +3,12 @@
 package test
 
 import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -150,4 +156,41 @@ func TestCalcAndWriterAreFoundByEachOfTheirNames(t *testing.T) {
 		[...titles, await codeOf(calc.pressKey('Delete')), await codeOf(calc.setValue('A1', 1))].join()`, prepareOffice)
 	equal(t, got, "=> Untitled 1 - LibreOffice Calc,Untitled 2 - LibreOffice Writer,Untitled 2 - LibreOffice Writer,"+
 		"FOREGROUND_REQUIRED,FOREGROUND_REQUIRED")
+}
+
+func TestABudgetIsSavedAsXLSXAndUploaded(t *testing.T) {
+	t.Parallel()
+	uploaded := make(chan []byte, 1)
+	site := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if file, _, err := r.FormFile("budget"); err == nil {
+			data, _ := io.ReadAll(file)
+			uploaded <- data
+		}
+		fmt.Fprint(
+			w,
+			`<!doctype html><form method=post enctype=multipart/form-data><input type=file name=budget><button>Send</button></form>`,
+		)
+	}))
+	_, a := withApplications(t)
+	contains(
+		t,
+		a.inCalc("", "--calc", `await app.setCells('A1', [['Rent', 1200], ['食費', 350], ['Total', '=SUM(B1:B2)']]);
+		await app.pressKey('ctrl+s');
+		await app.setValue(await find(app, { kind: 'text', title: 'Name:' }), '/home/cua/budget.xlsx');
+		await press(app, { title: 'Save', kind: 'button' });
+		await press(app, { title: /^Use Excel/, kind: 'button' });
+		await sh('until unzip -t ~/budget.xlsx; do sleep 0.05; done');
+		await page.goto('`+site+`');
+		await page.locator('input').setInputFiles({ name: 'budget.xlsx', buffer: await computer.readBytes('/home/cua/budget.xlsx') });
+		await page.getByText('Send').click(); 'sent'`),
+		"=> sent",
+	)
+
+	eventually(t, "the upload", func() bool { return len(uploaded) > 0 })
+	data := <-uploaded
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	must(t, err)
+	sheet, err := fs.ReadFile(archive, "xl/worksheets/sheet1.xml")
+	must(t, err)
+	contains(t, string(sheet), "SUM(B1:B2)</f><v>1550</v>")
 }
