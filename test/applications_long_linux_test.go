@@ -109,3 +109,71 @@ func TestAnApplicationsSettingsOutlastAStop(t *testing.T) {
 	u.cli("stop")
 	equal(t, u.withDesktop("sandbox", "--desktop", "kept").onDesktop(hasToolBar, nil), "true")
 }
+
+func TestLongListsAndTextsSayWhatTheyLeaveOut(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const list = await start('zenity --list --column Berth $(seq 2000)');
+		await find(list, { title: '3' });
+		console.log((await look(list)).match(/ showing .*/)[0]);
+		const app = await start('seq 5000 > long.txt; mousepad long.txt');
+		const text = await find(app, { kind: 'text', value: /^1\n2\n/ });
+		console.log((await look(app)).match(/ showing .*/)[0].replace('(' + text + ')', '(it)'));
+		await app.readText(text) === await computer.readFile('long.txt')`, nil)
+	contains(
+		t,
+		got,
+		" showing 1-300 of 2001 items",
+		" showing 2000 of 23893 characters; readText(it) has all",
+		"=> true",
+	)
+}
+
+func TestNoLimitIsAnInternalError(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	got := a.onDesktop(`const app = await start('zenity --entry');
+		[
+			await codeOf(app.typeText('x'.repeat(16001))),
+			await codeOf(app.paste('x'.repeat(200001))),
+			await codeOf(app.pressKey('x', { holdSeconds: 61 })),
+			await codeOf(app.setCells('A1', [Array(1001).fill(1)])),
+		].join()`, nil)
+	equal(t, got, "=> LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED")
+}
+
+func TestTextPutInThroughTheTreeOfQtGainsNothing(t *testing.T) {
+	t.Parallel()
+	_, a := withApplications(t)
+	equal(t, a.onDesktop(`await computer.writeFile('notes.txt', 'start 😀 here end');
+		const app = await start('featherpad notes.txt');
+		const index = await find(app, { value: /^start/ });
+		await app.selectText(index, 'here');
+		await computerUse.computer.type({ app_ref: app.toJSON(), text: 'Grüße 日本語', strategy: 'a11y', target: { type: 'element', index } });
+		await app.typeText('!');
+		await app.pressKey('ctrl+s');
+		await sh('until grep -q ! notes.txt; do sleep 0.05; done; cat notes.txt')`, nil), "=> start 😀 Grüße 日本語! end\n")
+}
+
+func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
+	t.Parallel()
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`await agent.computer.shell('kill -STOP $(cat pid)');
+		const code = await codeOf(app.getAXState());
+		await app.getScreenshot({ emit: false });
+		await app.click([300, 200]);
+		await app.pressKey('x');
+		await agent.computer.shell('kill -CONT $(cat pid)');
+		code + ' ' + (await app.waitFor({ kind: 'text', value: /x/ })).value`), "=> TIMEOUT startx")
+}
+
+func TestSavingUnderANewName(t *testing.T) {
+	t.Parallel()
+	_, a := withEditor(t)
+	equal(t, a.js(editor+`await app.click((await app.waitFor({ title: 'File' })).index);
+		await app.click((await app.waitFor({ title: /^Save As/ })).index);
+		const save = await app.waitFor({ kind: 'button', title: 'Save', timeout: 50000 }), name = await app.waitFor({ kind: 'text', value: 'notes.txt' });
+		await app.setValue(name.index, 'report 1.txt');
+		await app.click(save.index);
+		(await agent.computer.shell('until [ -s report* ]; do sleep 0.05; done; cat "report 1.txt"')).stdout`), "=> start")
+}

@@ -4,8 +4,7 @@ import (
 	"testing"
 )
 
-// This file tests what a desktop does about a dead bus, a hung application, a huge tree and its
-// limits, and what it stops during a takeover.
+// This file tests what a desktop does about a dead bus, and what it stops during a takeover.
 
 func TestTheDesktopOutlastsItsBuses(t *testing.T) {
 	t.Parallel()
@@ -20,38 +19,6 @@ func TestTheDesktopOutlastsItsBuses(t *testing.T) {
 		const fresh = await start('zenity --info --text Moored');
 		await find(fresh, { title: 'Moored' }); 'found'`, nil)
 	contains(t, got, "The accessibility bus ended and was started again", "=> found")
-}
-
-func TestLongListsAndTextsSayWhatTheyLeaveOut(t *testing.T) {
-	t.Parallel()
-	_, a := withApplications(t)
-	got := a.onDesktop(`const list = await start('zenity --list --column Berth $(seq 2000)');
-		await find(list, { title: '3' });
-		console.log((await look(list)).match(/ showing .*/)[0]);
-		const app = await start('seq 5000 > long.txt; mousepad long.txt');
-		const text = await find(app, { kind: 'text', value: /^1\n2\n/ });
-		console.log((await look(app)).match(/ showing .*/)[0].replace('(' + text + ')', '(it)'));
-		await app.readText(text) === await computer.readFile('long.txt')`, nil)
-	contains(
-		t,
-		got,
-		" showing 1-300 of 2001 items",
-		" showing 2000 of 23893 characters; readText(it) has all",
-		"=> true",
-	)
-}
-
-func TestNoLimitIsAnInternalError(t *testing.T) {
-	t.Parallel()
-	_, a := withApplications(t)
-	got := a.onDesktop(`const app = await start('zenity --entry');
-		[
-			await codeOf(app.typeText('x'.repeat(16001))),
-			await codeOf(app.paste('x'.repeat(200001))),
-			await codeOf(app.pressKey('x', { holdSeconds: 61 })),
-			await codeOf(app.setCells('A1', [Array(1001).fill(1)])),
-		].join()`, nil)
-	equal(t, got, "=> LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED,LIMIT_EXCEEDED")
 }
 
 func TestATakeoverFreezesWhatWasLeftRunning(t *testing.T) {

@@ -101,29 +101,6 @@ func TestWhatIsStaleOnADesktopIsRefused(t *testing.T) {
 		"=> STALE_STATE INTERNAL ELEMENT_UNAVAILABLE INTERNAL ELEMENT_UNAVAILABLE STALE_STATE ELEMENT_UNAVAILABLE")
 }
 
-func TestSavingUnderANewName(t *testing.T) {
-	t.Parallel()
-	_, a := withEditor(t)
-	equal(t, a.js(editor+`await app.click((await app.waitFor({ title: 'File' })).index);
-		await app.click((await app.waitFor({ title: /^Save As/ })).index);
-		const save = await app.waitFor({ kind: 'button', title: 'Save', timeout: 50000 }), name = await app.waitFor({ kind: 'text', value: 'notes.txt' });
-		await app.setValue(name.index, 'report 1.txt');
-		await app.click(save.index);
-		(await agent.computer.shell('until [ -s report* ]; do sleep 0.05; done; cat "report 1.txt"')).stdout`), "=> start")
-}
-
-func TestASilentApplicationIsDrivenByPixels(t *testing.T) {
-	t.Parallel()
-	_, a := withEditor(t)
-	equal(t, a.js(editor+`await agent.computer.shell('kill -STOP $(cat pid)');
-		const code = await codeOf(app.getAXState());
-		await app.getScreenshot({ emit: false });
-		await app.click([300, 200]);
-		await app.pressKey('x');
-		await agent.computer.shell('kill -CONT $(cat pid)');
-		code + ' ' + (await app.waitFor({ kind: 'text', value: /x/ })).value`), "=> TIMEOUT startx")
-}
-
 func TestATakeoverPausesEveryHolder(t *testing.T) {
 	t.Parallel()
 	u, a := withEditor(t, "--session", "one", "--desktop", "shared")

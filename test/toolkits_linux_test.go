@@ -80,7 +80,7 @@ type editorCase struct {
 }
 
 var editorCases = []editorCase{
-	{toolkit: "GTK 3", isQuick: true, Start: "mousepad notes.txt", Menu: "File", FileName: "^notes"},
+	{toolkit: "GTK 3", Start: "mousepad notes.txt", Menu: "File", FileName: "^notes"},
 	{toolkit: "GTK 4", Start: "gnome-text-editor notes.txt", Menu: "Menu", FileName: "^notes"},
 	{toolkit: "Qt 5", isQuick: true, Start: "featherpad notes.txt", Menu: "File", FileName: "^notes"},
 	{toolkit: "Qt 6", Start: "focuswriter notes.txt", Menu: "File", FileName: "^notes"},
@@ -138,17 +138,4 @@ func TestEditingAndSavingInEachToolkit(t *testing.T) {
 			equal(t, got, "=> Grüße 😀 日本語"+typed)
 		})
 	}
-}
-
-func TestTextPutInThroughTheTreeOfQtGainsNothing(t *testing.T) {
-	t.Parallel()
-	_, a := withApplications(t)
-	equal(t, a.onDesktop(`await computer.writeFile('notes.txt', 'start 😀 here end');
-		const app = await start('featherpad notes.txt');
-		const index = await find(app, { value: /^start/ });
-		await app.selectText(index, 'here');
-		await computerUse.computer.type({ app_ref: app.toJSON(), text: 'Grüße 日本語', strategy: 'a11y', target: { type: 'element', index } });
-		await app.typeText('!');
-		await app.pressKey('ctrl+s');
-		await sh('until grep -q ! notes.txt; do sleep 0.05; done; cat notes.txt')`, nil), "=> start 😀 Grüße 日本語! end\n")
 }
