@@ -171,7 +171,7 @@ linters:
         browserpool:
           files: ["**/internal/browserpool/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/cdpdriver, wheelhouse/internal/browser/driver, wheelhouse/internal/cdp, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/x11, wheelhouse/internal/install, wheelhouse/internal/logins, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/cdpdriver, wheelhouse/internal/browser/driver, wheelhouse/internal/cdp, wheelhouse/internal/cgroup, wheelhouse/internal/chromium, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/guest/x11, wheelhouse/internal/install, wheelhouse/internal/logins, wheelhouse/internal/proc, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/task]
           deny: *ours
         command:
           files: ["**/internal/command/**", "!$test"]
@@ -216,15 +216,20 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browserpool, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/home, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browserpool, wheelhouse/internal/control, wheelhouse/internal/desktop$, wheelhouse/internal/diskusage, wheelhouse/internal/egress, wheelhouse/internal/extension, wheelhouse/internal/files, wheelhouse/internal/fleet/copysync, wheelhouse/internal/fleet/protocol, wheelhouse/internal/home, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/profile, wheelhouse/internal/queue, wheelhouse/internal/secrets, wheelhouse/internal/session, wheelhouse/internal/store, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/version]
           deny: *ours
         rpc:
           files: ["**/internal/rpc/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile, wheelhouse/internal/home, wheelhouse/internal/proc, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/wire]
           deny: *ours
+        copysync:
+          files: ["**/internal/fleet/copysync/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/atomicfile, wheelhouse/internal/fleet/protocol, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/store, wheelhouse/internal/task]
+          deny: *ours
         fleet:
-          files: ["**/internal/fleet/**", "!$test"]
+          files: ["**/internal/fleet/**", "!**/internal/fleet/copysync/**", "!$test"]
           list-mode: lax
           allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/secrets, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours

@@ -47,6 +47,7 @@ bench: build $(NODE_MODULES) ## Measure common cells, the cost of the record and
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/takeover.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/desktop.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/fleet.bench.mjs
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/pool.bench.mjs
 	$(GO) test -run '^$$' -bench . -benchtime 5000x ./internal/fleet
 
 soak: ## Run 10,000 cells with takeovers and crashes, and fail if the runner grows

@@ -18,16 +18,17 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"wheelhouse/internal/secrets"
 )
 
-// A faultyNetwork connects named machines through relays on loopback. It can cut one machine off
+// A faultyNetwork connects named machines through relays on loopback. It can cut a machine off
 // silently, like a pulled cable.
 type faultyNetwork struct {
-	t   *testing.T
-	mu  sync.Mutex // guards cut and restored
-	cut string
-	// restored is closed when the cut ends.
-	restored chan struct{}
+	t  *testing.T
+	mu sync.Mutex // guards restored
+	// restored has, for each machine that has been cut off, a channel that is closed when the cut ends.
+	restored map[string]chan struct{}
 }
 
 // route returns an address by which one machine reaches the address of another.
@@ -36,11 +37,13 @@ func (n *faultyNetwork) route(from, to, address string) string {
 	must(n.t, err)
 	n.t.Cleanup(func() { listener.Close() })
 	waitWhileCut := func() {
-		n.mu.Lock()
-		cut, restored := n.cut, n.restored
-		n.mu.Unlock()
-		if cut == from || cut == to {
-			<-restored
+		for _, name := range []string{from, to} {
+			n.mu.Lock()
+			restored := n.restored[name]
+			n.mu.Unlock()
+			if restored != nil {
+				<-restored
+			}
 		}
 	}
 	relay := func(dst, src net.Conn) {
@@ -76,7 +79,7 @@ func (n *faultyNetwork) cutOff(name string) (restore func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	restored := make(chan struct{})
-	n.cut, n.restored = name, restored
+	n.restored[name] = restored
 	restore = sync.OnceFunc(func() { close(restored) })
 	n.t.Cleanup(restore)
 	return restore
@@ -114,13 +117,29 @@ func (l *operationLog) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
-	t.Parallel()
-	network, machines := &faultyNetwork{t: t}, map[string]*daemon{}
-	operations := &operationLog{t: t, done: map[string]int{}, drivers: map[string][]string{}}
-	site := serve(t, operations)
+var (
+	natsNames   = []string{"nats1", "nats2", "nats3"}
+	serverNames = []string{"server1", "server2"}
+)
 
-	natsNames, clientPorts, routePorts := []string{"nats1", "nats2", "nats3"}, map[string]string{}, map[string]string{}
+// A cluster is two servers on three NATS servers, with a faultyNetwork between all its machines.
+type cluster struct {
+	t        *testing.T
+	network  *faultyNetwork
+	machines map[string]*daemon
+	servers  map[string]*server
+	// clientPorts has the address of each NATS server.
+	clientPorts map[string]string
+}
+
+func (u *user) writeKey(text string) {
+	must(u.t, os.MkdirAll(u.home, 0o700))
+	must(u.t, os.WriteFile(filepath.Join(u.home, "secret.key"), []byte(text+"\n"), 0o600))
+}
+
+func newCluster(t *testing.T) *cluster {
+	network, machines := &faultyNetwork{t: t, restored: map[string]chan struct{}{}}, map[string]*daemon{}
+	clientPorts, routePorts := map[string]string{}, map[string]string{}
 	for _, name := range natsNames {
 		clientPorts[name], routePorts[name] = freeAddress(t), freeAddress(t)
 	}
@@ -149,32 +168,50 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 		)
 		eventually(t, name, func() bool { return strings.Contains(machines[name].log(), "Server is ready") })
 	}
-	serverNames, servers := []string{"server1", "server2"}, map[string]*server{}
+	servers, key := map[string]*server{}, secrets.NewKeyText()
 	for _, name := range serverNames {
 		var urls []string
 		for _, other := range natsNames {
 			urls = append(urls, network.route(name, other, clientPorts[other]))
 		}
-		servers[name] = newUser(t).serve("--no-runner", "--nats", strings.Join(urls, ","))
+		u := newUser(t)
+		u.writeKey(key)
+		servers[name] = u.serve("--no-runner", "--nats", strings.Join(urls, ","))
 		machines[name] = servers[name].daemon
 	}
+	return &cluster{t, network, machines, servers, clientPorts}
+}
+
+// addRunner starts a runner that can reach either server.
+func (c *cluster) addRunner(name, join string) *user {
+	args := []string{"runner", "--policy", "local", "--join", join}
+	for _, other := range serverNames {
+		args = append(args, "--server", c.network.route(name, other, strings.TrimPrefix(c.servers[other].url, "http://")))
+	}
+	u := newUser(c.t)
+	c.machines[name] = u.daemon(args...)
+	return u
+}
+
+// awaitRecovered returns once every NATS server has caught up, and both servers list that many runners as online.
+func (c *cluster) awaitRecovered(runners int) {
+	for _, name := range natsNames {
+		eventually(c.t, name+" to catch up", func() bool { return replicas(c.clientPorts[name]) == 3 })
+	}
+	for _, s := range c.servers {
+		s.awaitOnline(runners)
+	}
+}
+
+func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
+	t.Parallel()
+	operations := &operationLog{t: t, done: map[string]int{}, drivers: map[string][]string{}}
+	site := serve(t, operations)
+	c := newCluster(t)
+	network, machines, servers := c.network, c.machines, c.servers
 	runnerNames := []string{"runner1", "runner2"}
 	for _, name := range runnerNames {
-		args := []string{
-			"runner",
-			"--policy",
-			"local",
-			"--join",
-			servers["server1"].admin("runner", "add", name),
-		}
-		for _, other := range serverNames {
-			args = append(
-				args,
-				"--server",
-				network.route(name, other, strings.TrimPrefix(servers[other].url, "http://")),
-			)
-		}
-		machines[name] = newUser(t).daemon(args...)
+		c.addRunner(name, servers["server1"].admin("runner", "add", name))
 	}
 	token := servers["server2"].admin("account", "add", "north")
 	servers["server1"].awaitOnline(2)
@@ -276,18 +313,10 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 	awaitNoticed := func(name string) {
 		if i := slices.Index(natsNames, name); i >= 0 {
 			eventually(t, "the loss of "+name, func() bool {
-				return replicas(clientPorts[natsNames[(i+1)%3]]) == 2
+				return replicas(c.clientPorts[natsNames[(i+1)%3]]) == 2
 			})
 		} else if slices.Contains(runnerNames, name) {
 			servers["server1"].awaitOnline(1)
-		}
-	}
-	awaitRecovered := func() {
-		for _, name := range natsNames {
-			eventually(t, name+" to catch up", func() bool { return replicas(clientPorts[name]) == 3 })
-		}
-		for _, s := range servers {
-			s.awaitOnline(2)
 		}
 	}
 	awaitProgress("at the start", sessions)
@@ -305,7 +334,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 		awaitProgress("with "+name+" killed", meanwhile)
 		machines[name].start()
 		awaitProgress("with "+name+" back", sessions)
-		awaitRecovered()
+		c.awaitRecovered(2)
 
 		restore := network.cutOff(name)
 		awaitNoticed(name)
@@ -318,7 +347,7 @@ func TestAFleetWhoseMachinesAreKilledAndCutOffInTurn(t *testing.T) {
 		awaitProgress("with "+name+" cut off", meanwhile)
 		restore()
 		awaitProgress("with "+name+" mended", sessions)
-		awaitRecovered()
+		c.awaitRecovered(2)
 	}
 	stop()
 	working.Wait()

@@ -63,6 +63,16 @@ type FleetOverrides struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Secrets are those that the session was opened with, as they are now.
 	Secrets []SentSecret `json:"secrets,omitempty"`
+	// Limits are the account's.
+	Limits BrowserLimits `json:"limits,omitzero"`
+}
+
+// BrowserLimits are what all the browsers of one account may use on one runner. Zero means no limit.
+type BrowserLimits struct {
+	CPUs      int `json:"cpus,omitempty"`
+	MemoryMiB int `json:"memoryMiB,omitempty"`
+	// DiskMiB is for the account's profiles.
+	DiskMiB int `json:"diskMiB,omitempty"`
 }
 
 // ErrMisplaced is the failure of a call that did not run, since its placement is out of date. No client sees it.

@@ -271,6 +271,8 @@ type FleetRunner struct {
 	Version      string       `json:"version,omitempty"`
 	Features     []string     `json:"features"`
 	Installation Installation `json:"installation"`
+	// Pool is the name of the runner's pool, if it is in one.
+	Pool string `json:"pool,omitempty"`
 }
 
 // Listed is one session of a Listing.

@@ -29,6 +29,8 @@ type instance struct {
 	// cookies is set for a profile.
 	cookies *cookieSyncer
 	focus   *focusRestorer
+	// leaveGroup is set with process, and is called once that has exited.
+	leaveGroup func()
 	// users counts the leases of each Context. The pool's mutex guards it.
 	users map[*browser.Context]int
 	// hasPasskeys is used only by whoever is first in the queue for the browser's key.
@@ -132,6 +134,7 @@ func (p *Pool) launch(ctx context.Context, in *instance) (err error) {
 		return err
 	}
 	in.conn = in.process.Conn
+	in.leaveGroup = p.limited.add(ctx, in.process.PID())
 	installer.Started(in.process.BrowserStatus)
 	if !in.process.Sandboxed {
 		slog.Warn("Chromium's sandbox is off, because of --no-sandbox or because the runner is root")
@@ -171,6 +174,7 @@ func (in *instance) close() {
 	}
 	if in.process != nil {
 		in.process.Close()
+		in.leaveGroup()
 	} else if in.conn != nil {
 		in.conn.Close()
 	}

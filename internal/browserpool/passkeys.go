@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/profile"
 	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/task"
 )
@@ -34,10 +35,7 @@ func (p *Pool) enablePasskeys(in *instance, isWanted bool) error {
 	}
 	name := in.request.Spec.Profile
 	save := func(all json.RawMessage) {
-		sealed, err := key.Seal(passkeysLabel, all, box.KeyID)
-		if err == nil {
-			err = file.Write(sealed)
-		}
+		err := WritePasskeys(file, key, all, box.KeyID)
 		if err != nil { // this runs where the session's events are delivered
 			task.Go(func() {
 				p.warn(in, fmt.Sprintf("The passkeys of profile %q were not saved: %v. Tell the user.", name, err))
@@ -52,4 +50,22 @@ func (p *Pool) enablePasskeys(in *instance, isWanted bool) error {
 	}
 	in.hasPasskeys = true
 	return nil
+}
+
+// WritePasskeys encrypts passkeys into a profile's file. usedKeyID is as for secrets.Key.Seal.
+func WritePasskeys(file profile.File, key secrets.Key, passkeys []byte, usedKeyID string) error {
+	sealed, err := key.Seal(passkeysLabel, passkeys, usedKeyID)
+	if err != nil {
+		return err
+	}
+	return file.Write(sealed)
+}
+
+// ReadPasskeys decrypts what WritePasskeys was given. It returns fs.ErrNotExist if there is nothing.
+func ReadPasskeys(file profile.File, key secrets.Key) ([]byte, error) {
+	var box secrets.Box
+	if err := file.Read(&box); err != nil {
+		return nil, err
+	}
+	return key.Open(passkeysLabel, box)
 }

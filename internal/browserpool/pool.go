@@ -61,6 +61,7 @@ type Pool struct {
 	identity func() (*egress.Identity, error)
 	// starting lets one request at a time start or join the browser of each key.
 	starting queue.Keyed[shareKey]
+	limited  sharedGroup
 
 	// mu guards running, and the users of each instance.
 	mu      sync.Mutex

@@ -14,3 +14,9 @@ func Limit(context.Context, string, int, Limits) (Group, error) {
 
 // Find finds nothing on this system.
 func Find(int, string) Group { return Group{} }
+
+// AddTree does nothing on this system, where every Group is empty.
+func (Group) AddTree(int) error { return nil }
+
+// Change does nothing on this system either.
+func (Group) Change(Limits) error { return nil }

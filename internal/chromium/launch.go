@@ -215,6 +215,9 @@ func (p *Process) start(ctx context.Context) (err error) {
 	return err
 }
 
+// PID returns the ID of the browser's first process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 func (p *Process) profile() string { return cmp.Or(p.options.Profile, filepath.Join(p.Dir, "profile")) }
 
 // arguments returns the browser's command line on an operating system, apart from its pipes.

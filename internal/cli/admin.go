@@ -83,16 +83,11 @@ func adminCommand() *cobra.Command {
 		group(
 			"runner",
 			"Manage runners",
-			adminAction(
-				"add NAME",
-				"Add a runner, and print its join string",
-				fleet.AddRunner,
-				&fleet.AdminRequest{},
-			),
+			addRunnerCommand(),
 			adminList("list", "List the runners", fleet.ListRunners, &fleet.AdminRequest{}, runnerRows),
 			adminAction(
 				"drain NAME",
-				"Send it no new sessions, and let those that it has go on",
+				"Send it no new sessions, and let those that it has go on; in a pool, until they are parked",
 				fleet.SetRunner,
 				&fleet.AdminRequest{To: fleet.Draining},
 			),
@@ -110,7 +105,7 @@ func adminCommand() *cobra.Command {
 			),
 			adminAction(
 				"remove NAME",
-				"Revoke a runner. Its profiles wait for another of the same name, or a release",
+				"Revoke a runner. Outside a pool, its profiles wait for another of the same name, or a release",
 				fleet.RemoveRunner,
 				&fleet.AdminRequest{},
 			),
@@ -121,6 +116,9 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{},
 			),
 		),
+		poolCommand(),
+		releasedCommand(),
+		keyCommand(),
 		group(
 			"session",
 			"List sessions, and release them from their runners",
@@ -298,8 +296,16 @@ func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, str
 	runners := flags.StringArray(
 		"runner", nil, "let it use only the runner of this `NAME`; may be repeated",
 	)
+	pools := flags.StringArray("pool", nil, "let it use only the runners of the pool of this `NAME`; may be repeated")
 	all := flags.Bool("all-runners", false, "let it use every runner, as it may at first")
 	cmd.MarkFlagsMutuallyExclusive("runner", "all-runners")
+	cmd.MarkFlagsMutuallyExclusive("pool", "all-runners")
+	flags.IntVar(&request.Quota.CPUs, "max-cpus", 0,
+		fmt.Sprintf("let its browsers use this `NUMBER` of CPUs on each runner (at first %d)", defaults.CPUs))
+	flags.IntVar(&request.Quota.MemoryMiB, "max-memory-mib", 0,
+		fmt.Sprintf("let its browsers use this `NUMBER` of MiB on each runner (at first %d)", defaults.MemoryMiB))
+	flags.IntVar(&request.Quota.DiskMiB, "max-disk-mib", 0, fmt.Sprintf(
+		"let its profiles take this `NUMBER` of MiB on each runner, and in the store (at first %d)", defaults.DiskMiB))
 	rules := flags.StringArray("confirm", nil,
 		"hold what matches this `RULE` until a person approves, in place of its rules so far; may be repeated")
 	noRules := flags.Bool("no-confirm", false, "remove its rules for approvals")
@@ -308,10 +314,16 @@ func accountCommand(use, short string, method rpc.Method[fleet.AdminRequest, str
 		if *noRules || flags.Changed("confirm") {
 			request.Confirm = new(append([]string{}, *rules...))
 		}
-		if *all || len(*runners) > 0 {
+		if *all || len(*runners)+len(*pools) > 0 {
 			request.Runners = new(append([]string{}, *runners...))
 		}
-		for _, name := range []string{"max-sessions", "max-profiles", "max-attachment-mib", "rate"} {
+		if len(*pools) > 0 {
+			request.Pools = pools
+		}
+		numbers := []string{
+			"max-sessions", "max-profiles", "max-attachment-mib", "rate", "max-cpus", "max-memory-mib", "max-disk-mib",
+		}
+		for _, name := range numbers {
 			if number, _ := flags.GetInt(name); number < 1 && flags.Changed(name) {
 				return fmt.Errorf("--%s must be 1 or more", name)
 			}
@@ -366,10 +378,11 @@ func accountRows(accounts []fleet.AccountInfo) [][]any {
 		{"ACCOUNT", "ID", "SESSIONS", "LOGINS", "MAX PROFILES", "MAX MIB", "RATE", "RUNNERS", "CONFIRM"},
 	}
 	for _, a := range accounts {
-		runners := "all"
-		if len(a.Runners) > 0 {
-			runners = strings.Join(a.Runners, ", ")
+		allowed := a.Runners
+		for _, pool := range a.Pools {
+			allowed = append(allowed, "pool "+pool)
 		}
+		runners := cmp.Or(strings.Join(allowed, ", "), "all")
 		rows = append(
 			rows,
 			[]any{
@@ -389,7 +402,7 @@ func accountRows(accounts []fleet.AccountInfo) [][]any {
 }
 
 func runnerRows(runners []api.FleetRunner) [][]any {
-	rows := [][]any{{"RUNNER", "STATE", "SESSIONS", "VERSION", "FEATURES", "BROWSER"}}
+	rows := [][]any{{"RUNNER", "STATE", "SESSIONS", "VERSION", "FEATURES", "POOL", "BROWSER"}}
 	for _, r := range runners {
 		rows = append(
 			rows,
@@ -399,6 +412,7 @@ func runnerRows(runners []api.FleetRunner) [][]any {
 				fmt.Sprint(r.Sessions, " of ", r.MaxSessions),
 				r.Version,
 				strings.Join(r.Features, ","),
+				cmp.Or(r.Pool, "-"),
 				r.Installation,
 			},
 		)
@@ -407,13 +421,13 @@ func runnerRows(runners []api.FleetRunner) [][]any {
 }
 
 func placedRows(all []fleet.PlacedItem) [][]any {
-	rows := [][]any{{"ACCOUNT", "KIND", "NAME", "RUNNER"}}
+	rows := [][]any{{"ACCOUNT", "KIND", "NAME", "RUNNER", "POOL"}}
 	for _, p := range all {
 		runner := p.Runner
 		if p.Lost {
 			runner += " (offline)"
 		}
-		rows = append(rows, []any{p.Account, p.Kind, p.Name, runner})
+		rows = append(rows, []any{p.Account, p.Kind, p.Name, runner, cmp.Or(p.Pool, "-")})
 	}
 	return rows
 }

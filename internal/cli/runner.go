@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,12 +17,14 @@ import (
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/fleet/copysync"
 	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/panel"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
+	"wheelhouse/internal/textutil"
 	"wheelhouse/internal/version"
 )
 
@@ -43,7 +49,7 @@ func runnerCommand() *cobra.Command {
 			if token == "" || !strings.HasPrefix(origin, "http") {
 				return api.Errorf(
 					api.InvalidConfig,
-					"--join needs the whole string that `wheelhouse admin runner add NAME` printed on the server, "+
+					"--join needs the whole string that `wheelhouse admin runner add` or `pool add` printed on the server, "+
 						"which is like https://HOST/join/whr_...",
 				)
 			}
@@ -70,12 +76,39 @@ func runnerCommand() *cobra.Command {
 					"it comes from a command, and this runner was started without --secret-commands",
 				)
 			}
-			dial := func(ctx context.Context) (io.ReadWriteCloser, error) {
-				return dialer.Dial(ctx, protocol.RunnerPath)
+			// A server uses this name only if the join string is that of a pool.
+			name, err := persistentRunnerName(dir.Joined(), hostLabel())
+			if err != nil {
+				return dir.Unwritable(err)
 			}
-			return newFleetRunner(options).join(cmd.Context(), dial)
+			path := protocol.RunnerPath + "?" + url.Values{protocol.NameParameter: {name}}.Encode()
+			dial := func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, path) }
+			store := protocol.NewStoreClient(func(ctx context.Context) (io.ReadWriteCloser, error) {
+				return dialer.Dial(ctx, path+"&"+protocol.StoreParameter)
+			})
+			defer store.Close()
+			return newFleetRunner(options, copysync.NewStore(store.Handler)).join(cmd.Context(), dial)
 		},
 	}, config.RunnerKeys...)
+}
+
+// hostLabel returns the machine's name, short enough to be the start of a runner's.
+func hostLabel() string {
+	host, _ := os.Hostname() // a random suffix is enough
+	host, _, _ = strings.Cut(strings.ToLower(host), ".")
+	return cmp.Or(textutil.Truncate(host, 48), "runner")
+}
+
+// persistentRunnerName returns a name that differs from every other runner's. It is stored in the
+// runner's home, so that it stays with the runner's files.
+func persistentRunnerName(dir home.Dir, prefix string) (string, error) {
+	path := filepath.Join(string(dir), "name")
+	name, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) || err == nil && len(name) == 0 {
+		name = []byte(prefix + "-" + strings.ToLower(rand.Text()[:6]))
+		err = errors.Join(os.MkdirAll(string(dir), 0o700), os.WriteFile(path, name, 0o600))
+	}
+	return strings.TrimSpace(string(name)), err
 }
 
 // runnerDefaults returns the settings of every session on a fleet's runner.
@@ -111,13 +144,14 @@ type memberMachine struct{ *runner.Machine }
 
 func (a memberMachine) For(account api.Account) (member.Runner, error) { return a.Machine.For(account) }
 
-func newFleetRunner(options runner.Options) *fleetRunner {
+// newFleetRunner returns a runner that has not joined yet. store is nil for one that cannot be in a pool.
+func newFleetRunner(options runner.Options, store *copysync.Store) *fleetRunner {
 	r := &fleetRunner{home: options.Home}
 	hello := protocol.Hello{
 		Protocol:    protocol.Version,
 		Oldest:      protocol.OldestVersion,
 		Version:     version.String(),
-		Features:    []string{protocol.Attachments, protocol.SecretsAndRules},
+		Features:    []string{protocol.Attachments, protocol.SecretsAndRules, protocol.Pools},
 		MaxSessions: options.MaxSessions,
 		Policy:      options.Defaults.Network.Policy,
 	}
@@ -128,6 +162,12 @@ func newFleetRunner(options runner.Options) *fleetRunner {
 		hello.Features = append(hello.Features, protocol.Computer)
 	}
 	options.Panel, options.Changed = r, func() { r.member.Changed() }
+	options.PoolStore = func() *copysync.Store {
+		if !r.member.IsInPool() {
+			return nil
+		}
+		return store
+	}
 	r.machine = runner.NewMachine(options)
 	r.member = member.New(member.Options{
 		Machine:     memberMachine{r.machine},

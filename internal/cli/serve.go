@@ -3,13 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -126,6 +123,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		Network:      api.Network{Policy: api.Policy(settings.Policy), Only: settings.Only, Block: settings.Block},
 		MaxFileBytes: int64(settings.MaxFileBytes),
 		Observe:      metrics.Observe,
+		Count:        metrics.Count,
 		Confirm:      settings.Confirm,
 		SecretKey:    secretKeyOf(dir, settings),
 	})
@@ -141,7 +139,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 		options.Home, options.Defaults = dir.Server().Joined(), defaults
 		options.Ports.Add(address)
 		stopRunner, err = startOwnRunner(
-			ctx, server, newFleetRunner(options), serviceSettings.NATS != "",
+			ctx, server, newFleetRunner(options, nil), serviceSettings.NATS != "",
 		)
 		if err != nil {
 			return err
@@ -206,7 +204,7 @@ func startOwnRunner(
 ) (stop func(), err error) {
 	name, credential := "local", fleet.RunnerCredential{}
 	if shared {
-		name, err = persistentRunnerName(filepath.Join(string(r.home), "name"))
+		name, err = persistentRunnerName(r.home, name)
 	}
 	if err == nil {
 		credential, err = server.RegisterOwnRunner(ctx, name)
@@ -233,15 +231,4 @@ func startOwnRunner(
 		}
 	})
 	return func() { cancel(); running.Wait() }, nil
-}
-
-// persistentRunnerName returns a name for a server's own runner that differs from the other
-// servers'. The name is stored at path, so that it stays with the runner's files.
-func persistentRunnerName(path string) (string, error) {
-	name, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) || err == nil && len(name) == 0 {
-		name = []byte("local-" + strings.ToLower(rand.Text()[:6]))
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, name, 0o600))
-	}
-	return string(name), err
 }

@@ -33,7 +33,7 @@ func TestEachTokenWorksOnlyForItsOwnRoleAndAccount(t *testing.T) {
 		equal(t, codeOf(f.Admit(token)), api.Unauthorized)
 	}
 	for _, token := range []string{"", "wrong", a.token, login} {
-		equal(t, codeOf(f.AdmitRunner(token)), api.Unauthorized)
+		equal(t, codeOf(f.AdmitRunner(t.Context(), token, "")), api.Unauthorized)
 	}
 	a.where("bot")
 	contains(t, agent{t, r.principal(0, login).Connect(""), login}.where("bot"), "forbidden")
@@ -86,7 +86,9 @@ func TestAClientNamesNothingOfTheRunnersMachine(t *testing.T) {
 			},
 		},
 	)
-	m.locked(func() { equal(t, fmt.Sprint(m.last.Fleet), fmt.Sprint(api.FleetOverrides{})) })
+	m.locked(func() {
+		equal(t, fmt.Sprint(m.last.Fleet), fmt.Sprint(api.FleetOverrides{Limits: limitsOf(DefaultQuota)}))
+	})
 }
 
 func TestRevocationReachesEveryServerAndRunner(t *testing.T) {

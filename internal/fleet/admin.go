@@ -27,7 +27,9 @@ const (
 )
 
 // DefaultQuota is the quota of a new account.
-var DefaultQuota = state.Quota{Sessions: 32, Profiles: 10_000, AttachmentMiB: 1024, Rate: 200}
+var DefaultQuota = state.Quota{
+	Sessions: 32, Profiles: 10_000, AttachmentMiB: 1024, Rate: 200, CPUs: 8, MemoryMiB: 16 << 10, DiskMiB: 20 << 10,
+}
 
 // An AdminRequest is the argument of every admin method. Each method reads the fields that it needs.
 type AdminRequest struct {
@@ -40,6 +42,10 @@ type AdminRequest struct {
 	Quota   state.Quota `json:"quota,omitzero"`
 	Runners *[]string   `json:"runners,omitempty"`
 	Confirm *[]string   `json:"confirm,omitempty"`
+	// Pools goes with Runners: together they are all that the account may use.
+	Pools *[]string `json:"pools,omitempty"`
+	// Pool is that of a new runner.
+	Pool string `json:"pool,omitempty"`
 	// Count is how many audit events to list.
 	Count int `json:"count,omitempty"`
 }
@@ -84,6 +90,8 @@ type admin struct {
 	runners     *runnerDirectory
 	router      *router
 	fence       *fence
+	copies      *copyStore
+	mover       *mover
 	housekeeper *housekeeper
 	audit       *auditLog
 	tasks       *backgroundTasks
@@ -110,6 +118,7 @@ func (a *admin) handler() rpc.Handler {
 	h = a.handleAudited(h, RemoveResource, a.removeResource)
 	h = a.handleAudited(h, SetSwitch, a.setSwitch)
 	h = a.handleAudited(h, RevokeLogin, a.revokePanelLogin)
+	h = a.handlePools(h)
 	h = a.handleLists(h)
 	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		// Sync first, so that the admin sees what was just done through another server.
@@ -196,8 +205,8 @@ func (a *admin) addAccount(ctx context.Context, req AdminRequest) (string, error
 // applyLimits copies the quotas, the rules and the list of runners that a request sets to an account.
 func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 	q := req.Quota
-	if min(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) < 0 ||
-		max(q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate) > 1_000_000 {
+	numbers := []int{q.Sessions, q.Profiles, q.AttachmentMiB, q.Rate, q.CPUs, q.MemoryMiB, q.DiskMiB}
+	if slices.Min(numbers) < 0 || slices.Max(numbers) > 1_000_000 {
 		return errInvalid("a quota must be from 1 to 1000000")
 	}
 	account.Quota = state.Quota{
@@ -205,6 +214,9 @@ func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 		Profiles:      cmp.Or(q.Profiles, account.Quota.Profiles),
 		AttachmentMiB: cmp.Or(q.AttachmentMiB, account.Quota.AttachmentMiB),
 		Rate:          cmp.Or(q.Rate, account.Quota.Rate),
+		CPUs:          cmp.Or(q.CPUs, account.Quota.CPUs),
+		MemoryMiB:     cmp.Or(q.MemoryMiB, account.Quota.MemoryMiB),
+		DiskMiB:       cmp.Or(q.DiskMiB, account.Quota.DiskMiB),
 	}
 	if req.Confirm != nil {
 		if _, err := approval.ParseRules(*req.Confirm, nil); err != nil {
@@ -215,7 +227,15 @@ func (a *admin) applyLimits(account *state.Account, req AdminRequest) error {
 	if req.Runners == nil {
 		return nil
 	}
-	account.Runners = *req.Runners
+	account.Runners, account.Pools = *req.Runners, nil
+	if req.Pools != nil {
+		account.Pools = *req.Pools
+	}
+	for _, name := range account.Pools {
+		if _, known := a.state.Pools.Get("", name); !known {
+			return errMissing("pool", name)
+		}
+	}
 	for _, name := range account.Runners {
 		if _, known := a.state.Runners.Get("", name); !known {
 			return errMissing("runner", name)
@@ -292,9 +312,16 @@ func (a *admin) removeAccount(ctx context.Context, req AdminRequest) (string, er
 
 // addRunner registers a runner, and returns its join string.
 func (a *admin) addRunner(ctx context.Context, req AdminRequest) (string, error) {
+	_, exists := a.state.Runners.Get("", req.Name)
+	if err := checkNew("runner", req.Name, exists, a.state.Runners.Count(""), maxRunners); err != nil {
+		return "", err
+	}
+	if err := a.prepareForRunner(ctx, req.Name, req.Pool); err != nil {
+		return "", err
+	}
 	token := newToken("whr")
 	err := a.state.Runners.Update(ctx, "", req.Name, func(r *state.Runner, exists bool) error {
-		r.Token = state.Hash(token)
+		r.Token, r.Pool = state.Hash(token), req.Pool
 		return checkNew("runner", req.Name, exists, a.state.Runners.Count(""), maxRunners)
 	})
 	return a.publicURL + protocol.JoinInfix + token, err
@@ -315,6 +342,10 @@ func (a *admin) removeRunner(ctx context.Context, req AdminRequest) (string, err
 	row, exists := a.state.Runners.Get("", req.Name)
 	if !exists {
 		return "", errMissing("runner", req.Name)
+	}
+	if row.Value.JoinedByPool && a.runners.isOnline(req.Name) {
+		return "", errInvalid("runner %q has the join string of pool %q, and would join again. Disable it, or revoke "+
+			"that string with `wheelhouse admin pool rotate`", req.Name, row.Value.Pool)
 	}
 	return "", a.state.Runners.Delete(ctx, "", req.Name, row.Rev)
 }

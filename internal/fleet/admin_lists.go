@@ -20,8 +20,9 @@ type AccountInfo struct {
 	Sessions int         `json:"sessions"`
 	Logins   int         `json:"logins"`
 	Quota    state.Quota `json:"quota"`
-	// Runners names the runners that the account may use. Empty means all.
+	// Runners and Pools name those that the account may use. If both are empty, it may use all.
 	Runners []string `json:"runners"`
+	Pools   []string `json:"pools,omitempty"`
 	Confirm []string `json:"confirm,omitempty"`
 }
 
@@ -33,6 +34,8 @@ type PlacedItem struct {
 	Runner  string `json:"runner"`
 	// Lost is set while that runner is offline.
 	Lost bool `json:"lost"`
+	// Pool is set if it can move to another runner of that pool.
+	Pool string `json:"pool,omitempty"`
 }
 
 // Accounts lists the accounts, sorted by name.
@@ -49,6 +52,7 @@ func (a *admin) accounts() []AccountInfo {
 			Logins:   len(account.Logins),
 			Quota:    account.Quota,
 			Runners:  append([]string{}, account.Runners...),
+			Pools:    account.Pools,
 			Confirm:  account.Confirm,
 		})
 	}
@@ -87,7 +91,7 @@ func (a *admin) listPlaced(
 func (a *admin) openSessionsOf(accountID string) (items []PlacedItem) {
 	for _, s := range a.state.OpenOf(accountID) {
 		row, _ := a.state.Placements.Get(accountID, s.Name)
-		items = append(items, PlacedItem{Kind: "session", Name: s.Name, Runner: row.Value.Runner})
+		items = append(items, PlacedItem{Kind: "session", Name: s.Name, Runner: row.Value.Runner, Pool: row.Value.Pool})
 	}
 	return items
 }
@@ -98,6 +102,7 @@ func (a *admin) pinnedResourcesOf(accountID string) (items []PlacedItem) {
 			Kind:   row.Value.Kind,
 			Name:   row.Value.Name,
 			Runner: row.Value.Runner,
+			Pool:   row.Value.Pool,
 		})
 	}
 	return items

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"wheelhouse/internal/api"
@@ -44,32 +45,58 @@ func (a *admin) releaseSession(ctx context.Context, req AdminRequest) (string, e
 			return "", err
 		}
 	}
-	err = prune(ctx, a.state.Pins, s.Account, func(_ string, pin pinRow) bool {
-		resource := pin.Value.PinnedResource
-		if pin.Value.Runner != row.Value.Runner || !slices.Contains(row.Value.Resources, resource) {
-			return false
+	isOther := func(name string) bool { return name != s.Name }
+	for _, resource := range row.Value.Resources {
+		pin, _ := a.state.Pins.Get(s.Account, state.PinName(resource))
+		isItsOwn := pin.Value.Runner == row.Value.Runner || pin.Value.Pool != ""
+		if isItsOwn && !slices.ContainsFunc(sessionsUsing(a.state, s.Account, resource), isOther) {
+			if err := a.releasePin(ctx, s.Account, pin); err != nil {
+				return "", err
+			}
 		}
-		isOther := func(name string) bool { return name != s.Name }
-		return !slices.ContainsFunc(a.sessionsUsing(s.Account, resource), isOther)
-	})
-	if err != nil {
+	}
+	if err := a.copies.removeParts(ctx, s, protocol.RequestPart, protocol.PausePart); err != nil {
 		return "", err
 	}
 	return "", a.markReleased(ctx, s, row)
 }
 
+// releasePin frees the name of a profile or a desktop. Its runner keeps the files for the admin.
+func (a *admin) releasePin(ctx context.Context, account string, pin pinRow) error {
+	name, runner := state.PinName(pin.Value.PinnedResource), pin.Value.Runner
+	err := a.state.Releases.Update(ctx, account, name, func(release *state.Release, _ bool) error {
+		*release = state.Release{Runner: runner, At: a.now()}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return a.unpin(ctx, account, pin, state.Leftover{Why: "an admin released it"})
+}
+
+// unpin deletes a pin and any copy, and records what is to become of the files on the runner.
+func (a *admin) unpin(ctx context.Context, account string, pin pinRow, leftover state.Leftover) error {
+	resource, runner := pin.Value.PinnedResource, pin.Value.Runner
+	isProfile := resource.Kind == protocol.Profile
+	if cp, _ := a.state.Copies.Get(account, state.CopyName(profileItem(resource.Name))); isProfile && cp.Value.Holder != "" {
+		runner = cp.Value.Holder // the pin's runner may not have loaded it
+	}
+	leftover.PinnedResource, leftover.Account, leftover.At = resource, account, a.now()
+	if err := addLeftover(ctx, a.state, runner, leftover); err != nil {
+		return err
+	}
+	if isProfile {
+		if err := a.copies.remove(ctx, account, profileItem(resource.Name)); err != nil {
+			return err
+		}
+	}
+	return a.state.Pins.Delete(ctx, account, state.PinName(resource), pin.Rev)
+}
+
 // checkSessionsExpired fails until an offline runner has been silent for so long that it must have
 // closed its sessions by itself. Releasing one earlier could leave it open on two runners.
 func (a *admin) checkSessionsExpired(runner string) error {
-	presence, _ := a.state.Presence.Get("", runner)
-	heartbeat, _ := a.state.Servers.Get("", presence.Value.Server)
-	lastContact := presence.SeenAt
-	if heartbeat.SeenAt.After(lastContact) {
-		// The runner's server may only have lost NATS, and then it kept the runner for this long.
-		lastContact = heartbeat.SeenAt.Add(disconnectAfterLag)
-	}
-	expiry := lastContact.Add(protocol.MaxServerSilence + protocol.ReportInterval)
-	if wait := expiry.Sub(a.now()); wait > 0 {
+	if wait := a.fence.untilExpiry(runner); wait > 0 {
 		return api.Errorf(api.Busy,
 			"runner %q has only just gone, and may still be running its sessions. Try again in %.0f s",
 			runner, wait.Seconds()+1)
@@ -78,9 +105,9 @@ func (a *admin) checkSessionsExpired(runner string) error {
 }
 
 // sessionsUsing returns the names of the open sessions that use a profile or a desktop.
-func (a *admin) sessionsUsing(account string, resource protocol.PinnedResource) (names []string) {
-	for _, s := range a.state.OpenOf(account) {
-		if row, _ := a.state.Placements.Get(account, s.Name); slices.Contains(row.Value.Resources, resource) {
+func sessionsUsing(records *state.State, account string, resource protocol.PinnedResource) (names []string) {
+	for _, s := range records.OpenOf(account) {
+		if row, _ := records.Placements.Get(account, s.Name); slices.Contains(row.Value.Resources, resource) {
 			names = append(names, s.Name)
 		}
 	}
@@ -92,10 +119,12 @@ func (a *admin) markReleased(ctx context.Context, s state.Session, row placement
 	row.Value.Receipts = false
 	row.Value.Temporary = false
 	row.Value.Resources = nil
+	row.Value.Pool = ""
 	return a.fence.markClosed(ctx, s, row.Value, row.Rev, releasedReason)
 }
 
-// releaseRunner releases every session, profile and desktop on a runner that is lost for good.
+// releaseRunner releases every session, profile and desktop on a runner that is lost for good, except
+// those that can move to another runner of its pool.
 func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, err error) {
 	if a.runners.isOnline(req.Name) {
 		return "", errInvalid(
@@ -109,17 +138,19 @@ func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, 
 	}
 	var sessions, pins int
 	for _, account := range a.accounts() {
-		pruneErr := prune(ctx, a.state.Pins, account.ID, func(_ string, pin pinRow) bool {
-			if pin.Value.Runner != req.Name {
-				return false
-			}
-			pins++
-			return true
+		// The placements are read first, because their pins say whether they can move.
+		placements := a.state.Placements.In(account.ID)
+		maps.DeleteFunc(placements, func(_ string, row placementRow) bool {
+			return row.Value.Runner != req.Name || a.mover.canMove(account.ID, row.Value)
 		})
-		err = errors.Join(err, pruneErr)
-		for name, row := range a.state.Placements.In(account.ID) {
-			p := row.Value
-			if p.Runner == req.Name && (p.Open || p.Receipts || len(p.Resources) > 0) {
+		for _, pin := range a.state.Pins.In(account.ID) {
+			if pin.Value.Runner == req.Name && pin.Value.Pool == "" {
+				pins++
+				err = errors.Join(err, a.releasePin(ctx, account.ID, pin))
+			}
+		}
+		for name, row := range placements {
+			if p := row.Value; p.Open || p.Receipts || len(p.Resources) > 0 {
 				sessions++
 				err = errors.Join(
 					err, a.markReleased(ctx, state.Session{Account: account.ID, Name: name}, row),
@@ -130,8 +161,8 @@ func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, 
 	return fmt.Sprintf("Released %d sessions, and %d profiles and desktops.", sessions, pins), err
 }
 
-// removeResource deletes a profile or a desktop from its runner. If the runner is offline, it only
-// deletes the pin, which frees the name.
+// removeResource deletes a profile or a desktop from its runner. If the runner is offline, the name
+// is free at once, and the runner deletes the files when it is back.
 func (a *admin) removeResource(ctx context.Context, req AdminRequest) (remark string, _ error) {
 	account, err := a.accountNamed(req.Account)
 	if err != nil {
@@ -145,7 +176,7 @@ func (a *admin) removeResource(ctx context.Context, req AdminRequest) (remark st
 			"account %q has no %s %.300q. `wheelhouse admin profile list` shows those that there are",
 			req.Account, req.To, req.Name)
 	}
-	if users := a.sessionsUsing(id, resource); len(users) > 0 {
+	if users := sessionsUsing(a.state, id, resource); len(users) > 0 {
 		return "", api.Errorf(
 			api.ProfileBusy, "session %q is using it. Close that first, or release it", users[0],
 		)
@@ -153,9 +184,14 @@ func (a *admin) removeResource(ctx context.Context, req AdminRequest) (remark st
 	toRunner := a.router.to(rpc.Route{Runner: pin.Value.Runner, Account: account.Value.Account})
 	_, err = protocol.AskRemove.Call(ctx, toRunner, resource)
 	if api.HasCode(err, api.RunnerOffline) {
-		remark = "Its name is free, but its files are still on runner " + pin.Value.Runner + ", which is offline."
-	} else if err != nil {
+		remark = "Its name is free. Runner " + pin.Value.Runner + " is offline, and deletes the files when it is back."
+		return remark, a.unpin(ctx, id, pin, state.Leftover{Why: "an admin removed it", MustDelete: true})
+	}
+	if err == nil && resource.Kind == protocol.Profile {
+		err = a.copies.remove(ctx, id, profileItem(resource.Name))
+	}
+	if err != nil {
 		return "", err
 	}
-	return remark, a.state.Pins.Delete(ctx, id, state.PinName(resource), pin.Rev)
+	return "", a.state.Pins.Delete(ctx, id, state.PinName(resource), pin.Rev)
 }

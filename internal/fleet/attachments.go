@@ -11,7 +11,6 @@ import (
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet/state"
-	"wheelhouse/internal/queue"
 )
 
 const (
@@ -30,9 +29,7 @@ type attachmentStore struct {
 	state        *state.State
 	maxFileBytes int64
 	now          func() time.Time
-	// saves runs an account's saves one at a time, by account ID, so that concurrent uploads cannot
-	// each be given the last of the quota.
-	saves queue.Keyed[string]
+	reservations *reservations
 
 	mu            sync.Mutex       // guards the two counts of reserved bytes
 	accountMemory map[string]int64 // by account ID
@@ -40,10 +37,11 @@ type attachmentStore struct {
 }
 
 func newAttachmentStore(
-	records *state.State, maxFileBytes int64, now func() time.Time,
+	records *state.State, reserved *reservations, maxFileBytes int64, now func() time.Time,
 ) *attachmentStore {
 	return &attachmentStore{
 		state:         records,
+		reservations:  reserved,
 		maxFileBytes:  maxFileBytes,
 		now:           now,
 		accountMemory: map[string]int64{},
@@ -67,24 +65,32 @@ func (s *attachmentStore) save(
 	if err != nil {
 		return state.File{}, err
 	}
-	turn := s.saves.Join(account.ID)
-	defer turn.Leave()
-	if err := turn.Wait(ctx); err != nil {
-		return state.File{}, err
-	}
-	stored := s.state.Files.In(account.ID)
-	total := attachment.Size
-	for _, row := range stored {
-		total += row.Value.Size
-	}
-	if row, exists := stored[key]; exists { // a repeated export has already stored it
+	if row, exists := s.state.Files.Get(account.ID, key); exists { // a repeated export has already stored it
 		return row.Value, nil
 	}
 	if attachment.Size > s.maxFileBytes {
 		return state.File{}, api.Errorf(api.FileLimit,
 			"the file is over the server's limit of %d bytes", s.maxFileBytes)
 	}
-	if len(stored) >= maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
+	earlier, release, err := s.reservations.reserve(ctx, account.ID, state.Reservation{File: key, FileBytes: attachment.Size})
+	if err != nil {
+		return state.File{}, err
+	}
+	defer release()
+	sizes := map[string]int64{}
+	for _, reservation := range earlier {
+		sizes[reservation.File] = reservation.FileBytes
+	}
+	delete(sizes, "") // those of sessions
+	for storedKey, row := range s.state.Files.In(account.ID) {
+		sizes[storedKey] = row.Value.Size
+	}
+	sizes[key] = attachment.Size
+	var total int64
+	for _, size := range sizes {
+		total += size
+	}
+	if len(sizes) > maxFiles || total > int64(account.Quota.AttachmentMiB)<<20 {
 		return state.File{}, api.Errorf(api.QuotaExceeded,
 			"the file was not stored: an account can have %d attachments, and this one %d MiB in all. "+
 				"Delete some, or ask the server's admin for more",

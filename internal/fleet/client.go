@@ -206,19 +206,22 @@ func (c *client) Run(ctx context.Context, call api.Call) (result *api.Result, er
 	return result, nil
 }
 
-// runWithRetries repeats runOnce after the two errors that mean that nothing ran, and that may go
-// away soon: an offline runner, and a conflict.
+// runWithRetries repeats runOnce after the errors that mean that nothing ran, and that may go away
+// soon: an offline runner, one that is handing its sessions over, and a conflict.
 func (c *client) runWithRetries(
 	ctx context.Context, call api.Call, began time.Time,
 ) (*api.Result, error) {
-	conflicts := 0
+	conflicts, offlineSince := 0, began
 	for {
 		result, err := c.runOnce(ctx, call)
 		var delay time.Duration
 		switch {
 		case err == nil:
 			return result, nil
-		case api.HasCode(err, api.RunnerOffline) && time.Since(began) < rejoinTimeout:
+		case isHandover(err) && time.Since(began) < handoverTimeout:
+			delay = rejoinTimeout / 25
+			offlineSince = time.Now()
+		case api.HasCode(err, api.RunnerOffline) && time.Since(offlineSince) < rejoinTimeout:
 			delay = rejoinTimeout / 25
 		case errors.Is(err, state.ErrConflict) && conflicts < maxConflictRetries:
 			conflicts++
@@ -251,6 +254,13 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 		return nil, err
 	}
 	placement := row.Value
+	hasMoved, err := c.server.mover.takeAway(ctx, session, row)
+	if api.HasCode(err, api.CommandUncertain) { // this call has not been sent
+		err = errOffline(c.server.runners.get(placement.Runner))
+	}
+	if hasMoved || err != nil {
+		return nil, cmp.Or(err, error(state.ErrConflict))
+	}
 	if why := c.server.fence.reasonToClose(session, placement); why != "" {
 		if err := c.server.fence.vacate(ctx, session, row, why); err != nil {
 			return nil, err
@@ -271,13 +281,20 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 	}
 	call.Fleet.Secrets = c.server.secrets.forCall(c.ID, call.Session.Secrets)
 	c.rememberRunner(session.Name, placement.Runner)
+	call.Fleet.Limits = limitsOf(account.Quota)
 	call.Fleet.ClosedFor = placement.ClosedFor
 	call.Fleet.Profile = placement.NameOf(protocol.Profile)
 	call.Fleet.Desktop = placement.NameOf(protocol.Desktop)
 	route := rpc.Route{Runner: placement.Runner, Account: c.Account, Client: c.id, Ticket: row.Rev}
 	result, err := c.server.router.to(route).Run(ctx, call)
-	if !api.HasCode(err, api.ErrMisplaced.Code) && !api.HasCode(err, api.Capacity) {
-		return result, err
+	switch {
+	case err == nil:
+		c.tellOfReleases(ctx, placement, result)
+		return result, nil
+	case api.HasCode(err, api.RunnerOffline) && placement.Pool != "" && c.server.runners.isOnline(placement.Runner):
+		return nil, handoverError{err}
+	case !api.HasCode(err, api.ErrMisplaced.Code) && !api.HasCode(err, api.Capacity):
+		return nil, err
 	}
 
 	// The runner refused the ticket, or another server took its last slot. Undo the placement, so

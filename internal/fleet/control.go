@@ -127,11 +127,11 @@ func (c *client) controlClosed(
 	case !wasPlaced:
 		return nil, errNoSession(request.Session)
 	case request.Op == api.OpDescribe:
-		// Only the runner has the activity. Without it, the card is still worth giving.
-		record, err := api.OperatorOf(c.on(last.Runner)).Describe(ctx, api.Ref{Session: request.Session})
-		if err != nil {
-			record.Activity = []api.Activity{}
-		}
+		// Only a runner has the activity. Without it, the card is still worth giving.
+		row, _ := c.state.Placements.Get(c.ID, request.Session)
+		runners := []string{c.withReadableRecord(ctx, row, request.Session).Value.Runner}
+		page, _ := c.mergedSteps(ctx, runners, api.Ref{Session: request.Session}, api.StepQuery{Limit: api.MaxActivity})
+		record := api.Record{Activity: append([]api.Activity{}, api.ActivityOf(page.Steps)...)}
 		record.Card = last.Card
 		return api.JSONAnswer(record, nil)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -33,9 +34,9 @@ import (
 // A runner does not store its floor. Each time it joins, the server sets the floor to the revision
 // of the presence record that it has just written, which is above every earlier ticket.
 //
-// An admin's release of an offline runner is the one exception. It closes the placement without the
-// runner's agreement, but only once the runner must have closed its sessions by itself; see
-// admin.checkSessionsExpired.
+// An offline runner cannot agree. An admin's release, or the move of a pool's session, closes its
+// placements all the same, but only once the runner must have closed its sessions by itself; see
+// untilExpiry.
 //
 // The runner's half is in package member.
 
@@ -57,14 +58,41 @@ func (f *fence) reasonToClose(s state.Session, p state.Placement) string {
 		return "its account was removed"
 	case p.Rotations < account.Rotations:
 		return "its account's tokens were revoked"
-	case !account.MayUse(p.Runner):
+	case !account.MayUse(p.Runner, runner.Value.Pool):
 		return "its account may no longer use its runner"
 	case runner.Value.Disabled:
 		return "an admin disabled its runner"
 	case p.Epoch < settings.Value.Epoch:
 		return "an admin turned the browser or the computer off"
 	}
+	pin, _ := f.state.Pins.Get(s.Account, state.PinName(resourceOf(profileItem(p.NameOf(protocol.Profile)))))
+	if pin.Value.Pool != "" && pin.Value.Runner != p.Runner {
+		return "its profile moved to another runner"
+	}
 	return ""
+}
+
+// untilExpiry returns how long a runner may still have sessions open without hearing from a server.
+// Once it has been offline for longer than that, the result is not positive.
+func (f *fence) untilExpiry(runner string) time.Duration {
+	presence, _ := f.state.Presence.Get("", runner)
+	lastContact := presence.SeenAt
+	if heard := f.state.LastHeardOf(presence.Value.Server); !heard.IsZero() {
+		// The runner's server may only have lost NATS, and then it kept the runner for this long.
+		lastContact = slices.MaxFunc([]time.Time{lastContact, heard.Add(disconnectAfterLag)}, time.Time.Compare)
+	}
+	const longAgo = -24 * time.Hour
+	return max(longAgo, lastContact.Add(protocol.MaxServerSilence+protocol.ReportInterval).Sub(f.now()))
+}
+
+// checkCanMoveFrom fails until a lost runner of a pool must have closed its sessions.
+func (f *fence) checkCanMoveFrom(runner string) error {
+	wait := f.untilExpiry(runner)
+	if wait <= 0 {
+		return nil
+	}
+	return api.Errorf(api.RunnerOffline, "runner %q is offline, so nothing ran. Unless it comes back, this session and "+
+		"its profile open on another runner of the pool in %.0f s, with their logins. Try again then", runner, wait.Seconds()+1)
 }
 
 var errInUse = api.Errorf(api.Busy, "the session is in use again. Try again")
@@ -74,11 +102,22 @@ var errInUse = api.Errorf(api.Busy, "the session is in use again. Try again")
 // not an error. Otherwise the runner closes the session first, and why is the reason that the agent
 // is given.
 func (f *fence) vacate(ctx context.Context, s state.Session, row placementRow, why string) error {
+	return f.requestVacate(ctx, s, row, protocol.VacateRequest{Why: why})
+}
+
+// vacateIfParked is vacate, except that the runner keeps a session that is not parked.
+func (f *fence) vacateIfParked(ctx context.Context, s state.Session, row placementRow, why string) error {
+	return f.requestVacate(ctx, s, row, protocol.VacateRequest{Why: why, IfParked: true})
+}
+
+func (f *fence) requestVacate(
+	ctx context.Context, s state.Session, row placementRow, request protocol.VacateRequest,
+) error {
 	account, exists := f.state.AccountByID(s.Account)
 	account.ID = s.Account
-	p := row.Value
+	p, why := row.Value, request.Why
 	toRunner := f.router.to(rpc.Route{Runner: p.Runner, Account: account.Account})
-	request := protocol.VacateRequest{Session: s.Name, Ticket: row.Rev, Why: why}
+	request.Session, request.Ticket = s.Name, row.Rev
 	result, err := protocol.AskVacate.Call(ctx, toRunner, request)
 	if err != nil {
 		return err
@@ -86,6 +125,8 @@ func (f *fence) vacate(ctx context.Context, s state.Session, row placementRow, w
 	presence, _ := f.state.Presence.Get("", p.Runner)
 	instance := presence.Value.Instance
 	switch {
+	case result.Refused && request.IfParked:
+		return nil
 	case result.Refused && why != "":
 		return errInUse
 	case result.Refused && p.Instance != instance:
@@ -108,7 +149,8 @@ func (f *fence) vacate(ctx context.Context, s state.Session, row placementRow, w
 	}
 	p.Receipts = result.Receipts
 	why = cmp.Or(why, p.ClosedFor)
-	neverOpened := why == "" && !p.Receipts
+	_, hasCopy := f.state.Copies.Get(s.Account, state.CopyName(sessionItem(s.Name)))
+	neverOpened := why == "" && !p.Receipts && !hasCopy
 	if !exists || neverOpened {
 		return ignoreConflict(f.state.Placements.Delete(ctx, s.Account, s.Name, row.Rev))
 	}

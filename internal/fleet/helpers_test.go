@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,7 @@ import (
 	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/jsvm/worker"
 	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/secrets"
 )
 
 func TestMain(m *testing.M) {
@@ -43,6 +45,8 @@ type testFleet struct {
 	nats                                 bus.Options
 	servers                              []*Server
 	runnerClockOffset, serverClockOffset atomic.Int64
+	// keyFiles has each server's file of keys. At first they are the same.
+	keyFiles []string
 }
 
 func newTestFleet(t testing.TB) *testFleet {
@@ -64,13 +68,18 @@ func newTestFleet(t testing.TB) *testFleet {
 		t.Fatal("NATS did not start")
 	}
 	r := &testFleet{t: t, nats: bus.Options{URL: nats.ClientURL()}}
+	key := secrets.NewKeyText() + "\n"
 	for range 2 {
+		keyFile := filepath.Join(t.TempDir(), "secret.key")
+		must(t, os.WriteFile(keyFile, []byte(key), 0o600))
+		r.keyFiles = append(r.keyFiles, keyFile)
 		f, err := Open(
 			t.Context(),
 			Options{
 				NATS:         r.nats,
 				PublicURL:    "http://fleet.invalid",
 				MaxFileBytes: 8 << 20,
+				SecretKey:    secrets.Key{File: keyFile},
 				Now: func() time.Time {
 					return time.Now().Add(time.Duration(r.serverClockOffset.Load()))
 				},
@@ -200,7 +209,7 @@ func (j *testMember) start(f *Server) *testMember {
 		err = j.Join(ctx, func(context.Context) (io.ReadWriteCloser, error) {
 			j.mu.Lock()
 			defer j.mu.Unlock()
-			credential, err := f.AdmitRunner(j.token)
+			credential, err := f.AdmitRunner(ctx, j.token, j.name)
 			if j.isCut {
 				return nil, net.ErrClosed
 			}
@@ -317,6 +326,8 @@ func (m *fakeMachine) Installation() api.Installation { return api.Installation{
 
 type fakeRunner struct {
 	rpc.Handler
+	// Runner is nil. A fakeMachine lacks the feature protocol.Pools, so no server calls its methods.
+	member.Runner
 	machine *fakeMachine
 	id      string
 }

@@ -24,7 +24,9 @@ const (
 // A housekeeper deletes expired records, and those of removed accounts. Every server runs one. Each
 // deletion is a compare-and-set, so the servers need not agree on which of them does it.
 type housekeeper struct {
-	state *state.State
+	state    *state.State
+	copies   *copyStore
+	receipts *receiptStore
 	// isConnected reports whether a runner is connected to this server.
 	isConnected func(runner string) bool
 	now         func() time.Time
@@ -45,7 +47,7 @@ func (h *housekeeper) run(ctx context.Context) {
 			err = h.sweep(ctx)
 		}
 		if err == nil && sweeps%sweepsPerCompaction == 0 {
-			err = h.state.Compact(ctx)
+			err = errors.Join(h.state.Compact(ctx), h.sweepOrphans(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("old records were not removed", "error", err)
@@ -73,6 +75,7 @@ func prune[T any](
 func (h *housekeeper) sweep(ctx context.Context) error {
 	accountIDs := slices.Concat(
 		h.state.Placements.Groups(), h.state.Pins.Groups(), h.state.Files.Groups(), h.state.Secrets.Groups(),
+		h.state.Copies.Groups(), h.state.Releases.Groups(), h.state.Reservations.Groups(),
 	)
 	slices.Sort(accountIDs)
 	var err error
@@ -83,7 +86,14 @@ func (h *housekeeper) sweep(ctx context.Context) error {
 		return time.Since(row.SeenAt) > sweepInterval
 	})
 	presenceErr := prune(ctx, h.state.Presence, "", h.isStalePresence)
-	return errors.Join(err, serversErr, presenceErr)
+	for _, runner := range h.state.Leftovers.Groups() {
+		err = errors.Join(err, prune(ctx, h.state.Leftovers, runner, func(_ string, row leftoverRow) bool {
+			_, isRemoved := h.state.Removed.Get("", row.Value.Account)
+			return isRemoved || row.Value.MustDelete && h.now().Sub(row.Value.At) > removedRetention
+		}))
+	}
+	h.receipts.trim(ctx)
+	return errors.Join(err, serversErr, presenceErr, h.sweepRunners(ctx))
 }
 
 // isStalePresence reports whether a presence record belongs to a removed runner, or says that the
@@ -93,11 +103,12 @@ func (h *housekeeper) isStalePresence(runner string, row state.Row[state.Presenc
 		return false
 	}
 	_, registered := h.state.Runners.Get("", runner)
-	return !registered || row.Value.Server == h.state.ID
+	// The record says when a removed runner was last heard from, which is needed until its sessions have expired.
+	return !registered && h.copies.fence.untilExpiry(runner) <= 0 || row.Value.Server == h.state.ID
 }
 
 // sweepAccount deletes an account's expired attachments and closed placements. If the account has
-// been removed, it deletes all its attachments, placements, pins and secrets.
+// been removed, it deletes all that it has stored.
 func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
 	now := h.now()
 	_, removed := h.state.Removed.Get("", id)
@@ -114,7 +125,11 @@ func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
 	})
 	pinsErr := prune(ctx, h.state.Pins, id, func(string, pinRow) bool { return removed })
 	secretsErr := prune(ctx, h.state.Secrets, id, func(string, state.Row[secrets.Stored]) bool { return removed })
-	return errors.Join(placementsErr, pinsErr, secretsErr)
+	releasesErr := prune(ctx, h.state.Releases, id, func(string, state.Row[state.Release]) bool { return removed })
+	reservationsErr := prune(ctx, h.state.Reservations, id, func(_ string, row state.Row[state.Reservation]) bool {
+		return isAbandoned(h.state, row)
+	})
+	return errors.Join(placementsErr, pinsErr, secretsErr, releasesErr, reservationsErr, h.sweepCopies(ctx, id, removed))
 }
 
 // closedCutoff returns the time, in Unix milliseconds, before which an account's closed placements

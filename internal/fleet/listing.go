@@ -25,7 +25,9 @@ func (c *client) lostCard(placement state.Placement) api.Card {
 	card := placement.Card
 	card.Status = "lost"
 	card.Message = "Its runner, " + placement.Runner + ", is offline"
-	if c.server.runners.get(placement.Runner).removed { // it will not come back
+	if c.server.mover.canMove(c.ID, placement) {
+		card.Message += ". The session opens on another runner of its pool within a minute"
+	} else if c.server.runners.get(placement.Runner).removed { // it will not come back
 		card.Status, card.Mode, card.Message = "closed", api.OffMode, "an admin removed its runner"
 	}
 	return card

@@ -86,7 +86,6 @@ func (s *Server) transferLogins(ctx context.Context, account state.Account, requ
 	resources := []protocol.PinnedResource{{Kind: protocol.Profile, Name: name}}
 	pin, isPinned := s.state.Pins.Get(account.ID, state.PinName(resources[0]))
 	settings, _ := s.state.Settings.Get("", "")
-	candidates := []runner{s.runners.get(pin.Value.Runner)}
 	switch {
 	case settings.Value.Off.Browser:
 		return nil, errBrowserOff
@@ -94,24 +93,35 @@ func (s *Server) transferLogins(ctx context.Context, account state.Account, requ
 		return nil, errInvalid("a profile's name must be 1 to %d bytes of text", api.MaxSessionIDBytes)
 	case !isPinned && request.Op == api.OpExportLogins:
 		return nil, api.Errorf(api.NotFound, "the account has no profile %q", name)
-	case !isPinned:
-		candidates = s.runners.usableBy(account)
 	}
-	if err := s.placer.checkResourceQuota(account, resources); err != nil {
-		return nil, err
+	chosen, err := s.placer.chooseForTransfer(account, []runner{s.runners.get(pin.Value.Runner)})
+	if !isPinned {
+		chosen, err = s.placer.chooseForTransfer(account, s.runners.usableBy(account))
+	} else if err != nil && pin.Value.Pool != "" {
+		chosen, err = s.placer.chooseForTransfer(account, s.runners.inPool(pin.Value.Pool, account))
 	}
-	chosen, err := s.placer.chooseForTransfer(account, candidates)
 	if err != nil {
 		return nil, err
 	}
-	newPins, err := s.placer.pin(context.WithoutCancel(ctx), account.ID, chosen.Name, resources)
+	writing := context.WithoutCancel(ctx)
+	release, err := s.placer.reserveQuotas(writing, account, "", resources)
+	if err != nil {
+		return nil, err
+	}
+	newPins, err := s.placer.pin(writing, account, chosen, resources)
+	release()
 	if err != nil {
 		return nil, err
 	}
 	request.Transfer.Settings = nil
 	answer, err := s.router.to(rpc.Route{Runner: chosen.Name, Account: account.Account}).Control(ctx, request)
-	if api.HasCode(err, api.InvalidArgument) || api.HasCode(err, api.RunnerOffline) { // nothing was stored
+	switch {
+	case api.HasCode(err, api.InvalidArgument) || api.HasCode(err, api.RunnerOffline): // nothing was stored
 		s.placer.unpin(ctx, account.ID, newPins)
+	case api.HasCode(err, api.ErrMisplaced.Code):
+		err = state.ErrConflict
+	case err == nil && request.Op == api.OpImportLogins: // the profile is no longer empty
+		_ = forgetRelease(ctx, s.state, account.ID, resources[0])
 	}
 	return answer, err
 }

@@ -11,17 +11,20 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// A session's record and files stay on the runner that made them. This file asks each runner that has had
+// A session's files stay on the runner that made them, and so does its record outside a pool. This file asks each runner that has had
 // a session of one name, and puts their answers together.
 
 // maxEarlierRunners bounds the runners, besides the last, that a placement remembers.
 const maxEarlierRunners = 8
 
 // earlierRunners returns the Earlier of a session's next placement, which is on the runner next.
-func earlierRunners(last state.Placement, next string) []string {
+func earlierRunners(last state.Placement, next runner) []string {
+	if last.Pool != "" && last.Pool == next.Pool { // the record moves with the session
+		last.Runner = ""
+	}
 	all := slices.DeleteFunc(
 		append([]string{last.Runner}, last.Earlier...),
-		func(name string) bool { return name == "" || name == next },
+		func(name string) bool { return name == "" || name == next.Name },
 	)
 	return all[:min(len(all), maxEarlierRunners)]
 }
@@ -36,6 +39,7 @@ func (c *client) controlPast(ctx context.Context, request api.Control) (*api.Ans
 	if !wasPlaced {
 		return nil, errNoSession(request.Session)
 	}
+	row = c.withReadableRecord(ctx, row, request.Session)
 	runners, ref := append([]string{row.Value.Runner}, row.Value.Earlier...), api.Ref{Session: request.Session}
 	switch request.Op {
 	case api.OpSteps:
@@ -101,7 +105,9 @@ func (c *client) mergedSteps(
 		merged.Steps = append(merged.Steps, page.Steps...)
 	}
 	merged.Steps = slices.DeleteFunc(merged.Steps, func(step api.Step) bool { return step.ID < oldestKnown })
-	slices.SortFunc(merged.Steps, func(a, b api.Step) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(merged.Steps, func(a, b api.Step) int { return cmp.Compare(a.ID, b.ID) })
+	// Two runners of a pool may both have a step.
+	merged.Steps = slices.CompactFunc(merged.Steps, func(a, b api.Step) bool { return a.ID == b.ID })
 	return merged, nil
 }
 

@@ -3,7 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -19,28 +19,20 @@ type placementRow = state.Row[state.Placement]
 
 // A placer chooses a runner for each new session, and writes the session's placement.
 type placer struct {
-	state   *state.State
-	runners *runnerDirectory
-	now     func() time.Time
+	state        *state.State
+	runners      *runnerDirectory
+	mover        *mover
+	reservations *reservations
+	count        func(Occurrence)
+	now          func() time.Time
 	// placing lets only one call on this server place a given session at a time.
 	placing queue.Keyed[state.Session]
 
-	// mu guards the two maps below. It is held while a runner is chosen, so that concurrent calls
+	// mu guards reservedOnRunner. It is held while a runner is chosen, so that concurrent calls
 	// cannot both take the last slot.
 	mu sync.Mutex
-	// These count the slots that are reserved for sessions whose placements are not written yet.
-	reservedOnRunner  map[string]int // by runner name
-	reservedOfAccount map[string]int // by account ID
-}
-
-func newPlacer(records *state.State, runners *runnerDirectory, now func() time.Time) *placer {
-	return &placer{
-		state:             records,
-		runners:           runners,
-		now:               now,
-		reservedOnRunner:  map[string]int{},
-		reservedOfAccount: map[string]int{},
-	}
+	// reservedOnRunner counts, by runner name, the sessions whose placements are not written yet.
+	reservedOnRunner map[string]int
 }
 
 // needsDesktop reports whether a call can run only on a runner that has desktops.
@@ -88,15 +80,22 @@ func (p *placer) place(
 	if last.Value.Open {
 		return last, nil, nil
 	}
-	r, resources, release, err := p.reserve(account, call, last.Value)
+	r, release, err := p.findRunner(ctx, account, call, last.Value)
 	if err != nil {
 		return placementRow{}, nil, err
 	}
 	defer release()
+	policy := cmp.Or(call.Session.Network.Policy, r.presence.Policy)
+	resources := resourcesOf(call.Session, policy, r.has(protocol.Computer))
 	// A write that is cancelled can still be stored, and nobody would know to undo it. Each
 	// write has a timeout of its own.
 	ctx = context.WithoutCancel(ctx)
-	pins, err := p.pin(ctx, s.Account, r.Name, resources)
+	releaseQuotas, err := p.reserveQuotas(ctx, account, s.Name, resources)
+	if err != nil {
+		return placementRow{}, nil, err
+	}
+	defer releaseQuotas()
+	pins, err := p.pin(ctx, account, r, resources)
 	if err != nil {
 		p.unpin(ctx, s.Account, pins)
 		return placementRow{}, nil, err
@@ -105,19 +104,21 @@ func (p *placer) place(
 	placement := state.Placement{
 		Runner:    r.Name,
 		Open:      true,
+		Pool:      r.Pool,
+		Receipts:  last.Value.Receipts,
 		Instance:  r.presence.Instance,
 		Epoch:     settings.Value.Epoch,
 		Rotations: account.Rotations,
 		Temporary: call.Session.Temporary,
 		Resources: resources,
 		ClosedFor: last.Value.ClosedFor,
-		Earlier:   earlierRunners(last.Value, r.Name),
+		Earlier:   earlierRunners(last.Value, r),
 		Card: api.Card{
 			AgentID:   s.Name,
 			AgentName: s.Name,
 			Status:    "ready",
 			Mode:      api.OffMode,
-			Policy:    cmp.Or(call.Session.Network.Policy, r.presence.Policy),
+			Policy:    policy,
 			UpdatedAt: p.now().UnixMilli(),
 		},
 	}
@@ -130,102 +131,53 @@ func (p *placer) place(
 	return placementRow{Value: placement, Rev: revision}, pins, nil
 }
 
-// reserve chooses a runner for a session, and counts a slot there as taken until release is called.
-// last is the session's closed placement, if it has one.
-func (p *placer) reserve(
-	account state.Account, call api.Call, last state.Placement,
-) (best runner, resources []protocol.PinnedResource, release func(), err error) {
-	required, err := p.requiredRunner(account, call.Session, last)
-	if err != nil {
-		return runner{}, nil, nil, err
+// findRunner chooses a runner for a session, and counts a slot there as taken until release is
+// called. last is the session's closed placement, if it has one.
+func (p *placer) findRunner(
+	ctx context.Context, account state.Account, call api.Call, last state.Placement,
+) (best runner, release func(), _ error) {
+	t, err := p.tiesOf(ctx, account, call.Session, last)
+	if err := cmp.Or(err, p.checkSessionQuota(account, call.Session.ID, nil)); err != nil {
+		return runner{}, nil, err
 	}
+	best, release, err = p.reserveSlot(account, call, t)
+	if full, isFull := errors.AsType[fullError](err); isFull && p.takeShare(ctx, account, full.runners) {
+		best, release, err = p.reserveSlot(account, call, t)
+		if api.HasCode(err, api.Capacity) { // another session has taken the place
+			return runner{}, nil, state.ErrConflict
+		}
+	}
+	if api.HasCode(err, api.Capacity) {
+		p.count(RefusedForRoom)
+	}
+	return best, release, err
+}
+
+func (p *placer) reserveSlot(account state.Account, call api.Call, t ties) (best runner, release func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	used := p.state.CountOpenOf(account.ID) + p.reservedOfAccount[account.ID]
-	if used >= account.Quota.Sessions {
-		return runner{}, nil, nil, api.Errorf(api.QuotaExceeded,
-			"this account has %d sessions open, which is its quota. "+
-				"Close one with `wheelhouse end --close SESSION`, or ask the server's admin for more",
-			used)
-	}
-	var candidates []runner
-	if required != "" {
-		candidates = []runner{p.runners.get(required)}
-	} else {
-		candidates = p.runners.usableBy(account)
-	}
-	best, err = p.chooseLocked(account, call, candidates)
+	best, err = p.chooseTiedLocked(account, call, t, p.candidatesLocked(account, call, t))
 	if err != nil {
-		return runner{}, nil, nil, err
+		return runner{}, nil, err
 	}
-	policy := cmp.Or(call.Session.Network.Policy, best.presence.Policy)
-	resources = resourcesOf(call.Session, policy, best.has(protocol.Computer))
-	if err := p.checkResourceQuota(account, resources); err != nil {
-		return runner{}, nil, nil, err
-	}
-	p.addReservedLocked(account.ID, best.Name, 1)
-	release = func() {
+	p.reservedOnRunner[best.Name]++
+	return best, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.addReservedLocked(account.ID, best.Name, -1)
-	}
-	return best, resources, release, nil
+		p.reservedOnRunner[best.Name]--
+		if p.reservedOnRunner[best.Name] == 0 {
+			delete(p.reservedOnRunner, best.Name)
+		}
+	}, nil
 }
 
-func (p *placer) addReservedLocked(accountID, runner string, delta int) {
-	p.reservedOfAccount[accountID] += delta
-	if p.reservedOfAccount[accountID] == 0 {
-		delete(p.reservedOfAccount, accountID)
+// chooseTiedLocked is chooseLocked, with the right words for a pool that has no runner.
+func (p *placer) chooseTiedLocked(account state.Account, call api.Call, t ties, candidates []runner) (runner, error) {
+	best, err := p.chooseLocked(account, call, candidates)
+	if t.pool != "" && t.runner == "" && (api.HasCode(err, api.RunnerMissing) || api.HasCode(err, api.RunnerOffline)) {
+		return best, errEmptyPool(t.pool)
 	}
-	p.reservedOnRunner[runner] += delta
-	if p.reservedOnRunner[runner] == 0 {
-		delete(p.reservedOnRunner, runner)
-	}
-}
-
-// checkResourceQuota fails if a new profile or desktop would exceed the account's quota for its
-// kind.
-func (p *placer) checkResourceQuota(account state.Account, resources []protocol.PinnedResource) error {
-	for _, resource := range resources {
-		_, pinned := p.state.Pins.Get(account.ID, state.PinName(resource))
-		if pinned || p.state.Pins.Count(account.ID) < account.Quota.Profiles {
-			continue
-		}
-		pins := p.state.Pins.In(account.ID)
-		maps.DeleteFunc(pins, func(_ string, pin state.Row[state.Pin]) bool {
-			return pin.Value.Kind != resource.Kind
-		})
-		if len(pins) >= account.Quota.Profiles {
-			return api.Errorf(api.QuotaExceeded,
-				"this account has %d %ss, which is its quota. Use one of those, or a --temporary session, or ask "+
-					"the server's admin to remove some", len(pins), resource.Kind)
-		}
-	}
-	return nil
-}
-
-// requiredRunner returns the runner that has a session's profile, desktop or receipts, or "" if the
-// session may go to any runner. It fails if those are on different runners.
-func (p *placer) requiredRunner(
-	account state.Account, spec api.SessionSpec, last state.Placement,
-) (runner string, _ error) {
-	tiedBy := "receipts of earlier calls"
-	if last.Receipts {
-		runner = last.Runner
-	}
-	for _, resource := range resourcesOf(spec, api.Managed, true) {
-		pin, pinned := p.state.Pins.Get(account.ID, state.PinName(resource))
-		if pinned && runner != "" && pin.Value.Runner != runner {
-			return "", api.Errorf(api.SessionConflict,
-				"this session's %s %q is on runner %q, but runner %q has its %s. Use another --session",
-				resource.Kind, resource.Name, pin.Value.Runner, runner, tiedBy)
-		}
-		if pinned {
-			runner = pin.Value.Runner
-			tiedBy = resource.Kind
-		}
-	}
-	return runner, nil
+	return best, err
 }
 
 // refusalOrder ranks the reasons why a runner cannot take a session. A later one is likelier to go
@@ -248,9 +200,13 @@ func (p *placer) chooseLocked(
 	refusal := api.Errorf(api.RunnerMissing,
 		"this account has no runner. The server's admin can add one with `wheelhouse admin runner add NAME`")
 	var found bool
+	var full []runner
 	for _, r := range candidates {
 		r.Sessions += p.reservedOnRunner[r.Name]
 		if why := checkEligible(r, account, call); why != nil {
+			if why.Code == api.Capacity {
+				full = append(full, r)
+			}
 			if slices.Index(refusalOrder, why.Code) >= slices.Index(refusalOrder, refusal.Code) {
 				refusal = why
 			}
@@ -270,6 +226,9 @@ func (p *placer) chooseLocked(
 	case len(candidates) > 1 && refusal.Code == api.RunnerOffline:
 		refusal.Message = "no runner that could take this session is online, so nothing ran. " +
 			"Try again, or tell the server's admin"
+	}
+	if len(full) > 0 {
+		return best, fullError{refusal, full}
 	}
 	return best, refusal
 }
@@ -304,7 +263,7 @@ func checkEligible(r runner, account state.Account, call api.Call) *api.Error {
 	switch {
 	case r.removed || r.State == offline:
 		return errOffline(r)
-	case !account.MayUse(r.Name):
+	case !account.MayUse(r.Name, r.registeredPool):
 		return api.Errorf(api.Forbidden,
 			"this session's files are on runner %q, which the account may no longer use. Tell the server's admin",
 			r.Name)

@@ -19,20 +19,34 @@ import (
 
 type pinRow = state.Row[state.Pin]
 
-// pin ties each profile and desktop to a runner. It returns the pins that it created, also when
-// it fails.
+// pin ties each profile and desktop to a runner, and moves a pool's profile there. It returns the
+// pins that it created, also when it fails.
 func (p *placer) pin(
-	ctx context.Context, account, runner string, resources []protocol.PinnedResource,
+	ctx context.Context, owner state.Account, r runner, resources []protocol.PinnedResource,
 ) (created []pinRow, _ error) {
+	account := owner.ID
 	for _, resource := range resources {
+		if resource.Kind == protocol.Profile {
+			if err := p.mover.bringProfile(ctx, owner, resource.Name, r); err != nil {
+				return created, err
+			}
+		}
 		existing, exists := p.state.Pins.Get(account, state.PinName(resource))
-		if exists && existing.Value.Runner != runner {
+		if exists && existing.Value.Runner != r.Name {
 			return created, state.ErrConflict
 		}
 		if exists && !existing.Value.Revocable {
 			continue
 		}
-		pin := state.Pin{PinnedResource: resource, Runner: runner, Revocable: !exists}
+		pin := state.Pin{PinnedResource: resource, Runner: r.Name, Pool: existing.Value.Pool, Revocable: !exists}
+		if !exists {
+			if err := checkNoLeftover(ctx, p.state, r, account, resource); err != nil {
+				return created, err
+			}
+			if resource.Kind == protocol.Profile {
+				pin.Pool = r.Pool
+			}
+		}
 		revision, err := p.state.Pins.Put(ctx, account, state.PinName(resource), pin, existing.Rev)
 		if err != nil {
 			return created, err

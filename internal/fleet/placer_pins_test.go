@@ -11,6 +11,7 @@ import (
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/member"
 	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
 )
 
 // fullMachine refuses every session, like a runner whose last slot another server has just taken.
@@ -59,13 +60,14 @@ func TestAPinThatAnotherPlacementUsesIsNotRevoked(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)
 	work := []protocol.PinnedResource{{Kind: protocol.Profile, Name: "work"}}
-	created, err := r.servers[0].placer.pin(t.Context(), "account", "runner", work)
+	account, on := state.Account{Account: api.Account{ID: "account"}}, r.servers[0].runners.get("runner")
+	created, err := r.servers[0].placer.pin(t.Context(), account, on, work)
 	must(t, err)
 	equal(t, len(created), 1)
 	r.sync()
 
 	// The second server is about to write its placement when the first one's fails.
-	_, err = r.servers[1].placer.pin(t.Context(), "account", "runner", work)
+	_, err = r.servers[1].placer.pin(t.Context(), account, on, work)
 	must(t, err)
 	r.servers[0].placer.unpin(t.Context(), "account", created)
 	r.sync()

@@ -37,6 +37,7 @@ func (c *runnerConn) reconcile(report protocol.Report) {
 			c.closeUnplaced(session, admitted)
 		}
 	}
+	c.reconcileLeftovers()
 	for _, accountID := range report.Accounts {
 		if _, removed := records.Removed.Get("", accountID); removed {
 			c.deleteAccountData(accountID)
@@ -94,7 +95,7 @@ func (c *runnerConn) handlerFor(account api.Account) rpc.Handler {
 }
 
 // startRepair runs repair in a new goroutine, unless one with the same key is running. A key with
-// no Name stands for the whole account. A failed repair is not retried here, because the next
+// no Name stands for the whole account, and the zero key for the runner's leftovers. A failed repair is not retried here, because the next
 // report shows the same difference again.
 func (c *runnerConn) startRepair(key state.Session, repair func(context.Context) error) {
 	_, running := c.repairs.LoadOrStore(key, true)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,8 @@ type runnerConn struct {
 	lastRenewed time.Time
 	// presence is the record that this connection last wrote. Only run's goroutine uses it.
 	presence state.Row[state.Presence]
+	// accountIDs are those of the runner's last report.
+	accountIDs atomic.Pointer[[]string]
 	// repairs is the set of state.Session keys for which startRepair has a goroutine running.
 	repairs sync.Map
 }
@@ -85,6 +88,10 @@ func (c *runnerConn) handshake() error {
 
 	presence := state.Presence{Server: c.hub.state.ID, Hello: hello}
 	welcome := protocol.Welcome{PanelURL: c.hub.publicURL}
+	if slices.Contains(hello.Features, protocol.Pools) {
+		registration, _ := c.hub.state.Runners.Get("", c.name)
+		welcome.Pool = registration.Value.Pool
+	}
 	if hello.Protocol < protocol.OldestVersion || hello.Oldest > protocol.Version {
 		// The record is still written, so that an admin can see why the runner is not online.
 		presence.Incompatible = true
@@ -181,6 +188,10 @@ func (c *runnerConn) followReports() error {
 		case report = <-reports:
 			report.Sessions = report.Sessions[:min(len(report.Sessions), maxReported)]
 			report.Accounts = report.Accounts[:min(len(report.Accounts), maxReported)]
+			isFirst := c.accountIDs.Swap(new(report.Accounts)) == nil
+			if isFirst && slices.Contains(c.presence.Value.Features, protocol.Pools) {
+				c.hub.tasks.spawn(c.takeInventories)
+			}
 			if err := c.updatePresence(report); errors.Is(err, state.ErrConflict) {
 				return errors.New("it has joined again")
 			}

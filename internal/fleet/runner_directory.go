@@ -29,6 +29,8 @@ type runner struct {
 	api.FleetRunner
 	presence state.Presence
 	removed  bool // set if the runner is not registered
+	// registeredPool is Pool, even if the runner is too old to be in one.
+	registeredPool string
 }
 
 func (r runner) has(feature string) bool { return slices.Contains(r.Features, feature) }
@@ -58,7 +60,7 @@ func (d *runnerDirectory) get(name string) runner {
 	record, known := d.state.Runners.Get("", name)
 	row, _ := d.state.Presence.Get("", name)
 	p := row.Value
-	r := runner{presence: p, removed: !known, FleetRunner: api.FleetRunner{
+	r := runner{presence: p, removed: !known, registeredPool: record.Value.Pool, FleetRunner: api.FleetRunner{
 		Name:         name,
 		Online:       d.isOnline(name),
 		State:        online,
@@ -67,7 +69,11 @@ func (d *runnerDirectory) get(name string) runner {
 		Version:      p.Version,
 		Features:     append([]string{}, p.Features...),
 		Installation: p.Installation,
+		Pool:         record.Value.Pool,
 	}}
+	if p.Instance != "" && !r.has(protocol.Pools) { // a runner of an earlier release is in no pool
+		r.Pool = ""
+	}
 	switch {
 	case p.Incompatible:
 		r.State = tooOld
@@ -87,12 +93,17 @@ func (d *runnerDirectory) get(name string) runner {
 
 // usableBy returns the runners that an account may use, in no order. The zero Account may use all.
 func (d *runnerDirectory) usableBy(account state.Account) (runners []runner) {
-	for name := range d.state.Runners.In("") {
-		if account.MayUse(name) {
+	for name, row := range d.state.Runners.In("") {
+		if account.MayUse(name, row.Value.Pool) {
 			runners = append(runners, d.get(name))
 		}
 	}
 	return runners
+}
+
+// inPool returns those of usableBy that are in a pool.
+func (d *runnerDirectory) inPool(pool string, account state.Account) []runner {
+	return slices.DeleteFunc(d.usableBy(account), func(r runner) bool { return r.Pool != pool })
 }
 
 // listed returns the public descriptions of runners, sorted by name.

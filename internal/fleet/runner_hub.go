@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -21,15 +22,48 @@ type RunnerCredential struct {
 // isValid reports whether the runner is still registered with this credential.
 func (c RunnerCredential) isValid(records *state.State) bool {
 	row, registered := records.Runners.Get("", c.name)
+	if row.Value.JoinedByPool {
+		pool, _ := records.Pools.Get("", row.Value.Pool)
+		return c.hash != "" && pool.Value.Token == c.hash
+	}
 	return registered && row.Value.Token == c.hash
 }
 
-// AdmitRunner authenticates a runner's token.
-func (s *Server) AdmitRunner(token string) (RunnerCredential, error) {
+// AdmitRunner authenticates a runner's token. If that is a pool's, it registers the runner under the
+// name that it asks for.
+func (s *Server) AdmitRunner(ctx context.Context, token, name string) (RunnerCredential, error) {
 	hash := state.Hash(token)
 	owner, _ := s.state.OwnerOfToken(hash)
-	credential := RunnerCredential{name: owner.Name, hash: hash}
+	if !owner.Runner {
+		name = ""
+	} else if owner.Pool == "" {
+		name = owner.Name
+	} else if err := cmp.Or(s.Err(), s.registerInPool(ctx, owner.Pool, name)); err != nil {
+		return RunnerCredential{}, err
+	}
+	credential := RunnerCredential{name: name, hash: hash}
 	return credential, s.CheckRunner(credential)
+}
+
+func (s *Server) registerInPool(ctx context.Context, pool, name string) error {
+	row, registered := s.state.Runners.Get("", name)
+	switch {
+	case name == "":
+		return api.Errorf(api.Unauthorized, "this runner is too old for the join string of a pool. Upgrade it, or "+
+			"give it one from `wheelhouse admin runner add NAME`")
+	case registered && row.Value.JoinedByPool && row.Value.Pool == pool:
+		return nil
+	case registered:
+		return api.Errorf(api.Unauthorized, "runner %.80q is not in pool %q. Start this runner with an empty home", name, pool)
+	}
+	if err := checkNew("runner", name, false, s.state.Runners.Count(""), maxRunners); err != nil {
+		return err
+	}
+	_, err := s.state.Runners.Put(ctx, "", name, state.Runner{Pool: pool, JoinedByPool: true}, 0)
+	if err == nil {
+		s.audit.record(state.Event{Actor: "runner", Act: "runner-join", Subject: name, Detail: "pool " + pool}, nil)
+	}
+	return err
 }
 
 // CheckRunner returns why a runner cannot join now, or nil if it can.
@@ -49,7 +83,7 @@ func (s *Server) CheckRunner(credential RunnerCredential) error {
 // runner if it is new.
 func (s *Server) RegisterOwnRunner(ctx context.Context, name string) (RunnerCredential, error) {
 	row, registered := s.state.Runners.Get("", name)
-	if row.Value.Token != "" {
+	if row.Value.Token != "" || row.Value.JoinedByPool {
 		return RunnerCredential{}, api.Errorf(api.InvalidConfig,
 			"the name %q, which is that of the server's own runner, has been given to another. "+
 				"Start with --no-runner, or remove that one",
@@ -72,7 +106,9 @@ func (s *Server) AttachRunner(credential RunnerCredential, conn io.ReadWriteClos
 type runnerHub struct {
 	state     *state.State
 	router    *router
+	runners   *runnerDirectory
 	fence     *fence
+	copies    *copyStore
 	tasks     *backgroundTasks
 	publicURL string
 

@@ -32,7 +32,7 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 		token := strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
 		conn, err := protocol.Accept(w, req)
 		must(b, err)
-		if credential, err := r.servers[1].AdmitRunner(token); err == nil {
+		if credential, err := r.servers[1].AdmitRunner(req.Context(), token, ""); err == nil {
 			r.servers[1].AttachRunner(credential, conn)
 		} else {
 			r.principal(0, token).Serve(req.Context(), "bench", conn)
@@ -91,4 +91,36 @@ func BenchmarkSimulatedRunners(b *testing.B) {
 	b.ReportMetric(medianMs(placing[sessions/10-sample:sessions/10]), "ms/placing-at-1000")
 	b.ReportMetric(medianMs(placing[sessions-sample:]), "ms/placing-at-10000")
 	b.ReportMetric(float64(memory.HeapAlloc>>20), "MiB/heap-of-all")
+}
+
+// BenchmarkSavingCookies has 16 profiles save 10 KiB of cookies without pause, through one server,
+// to a NATS that syncs each write.
+func BenchmarkSavingCookies(b *testing.B) {
+	const profiles = 16
+	r := newTestFleet(b)
+	server, by := r.servers[0], poolMember{"runner", "quay"}
+	r.admin(AddPool, AdminRequest{Name: by.pool})
+	account, _ := server.state.AccountByID(r.principal(0, r.admin(AddAccount, AdminRequest{Account: "north"})).ID)
+	var saving sync.WaitGroup
+	b.ResetTimer()
+	for i := range profiles {
+		saving.Go(func() {
+			item := profileItem(fmt.Sprint(i))
+			pin := state.Pin{PinnedResource: resourceOf(item), Runner: by.name, Pool: by.pool}
+			_, err := server.state.Pins.Put(b.Context(), account.ID, state.PinName(pin.PinnedResource), pin, 0)
+			must(b, err)
+			claim, err := server.copies.claim(b.Context(), by, account.Account, protocol.ClaimRequest{Item: item})
+			must(b, err)
+			request := protocol.SaveRequest{
+				Item: item, Position: claim.Position, Part: protocol.LoginsPart, Version: "v", Data: make([]byte, 10<<10),
+			}
+			for range b.N / profiles {
+				request.Serial++
+				_, err := server.copies.save(b.Context(), by, account, request)
+				must(b, err)
+			}
+		})
+	}
+	saving.Wait()
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "saves/s")
 }

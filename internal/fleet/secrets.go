@@ -13,7 +13,7 @@ import (
 // that no runner gets.
 type secretStore struct {
 	state *state.State
-	key   secrets.Key
+	keys  *keyring
 }
 
 func (s *secretStore) allOf(account string) (all []secrets.Stored) {
@@ -24,17 +24,7 @@ func (s *secretStore) allOf(account string) (all []secrets.Stored) {
 }
 
 func (s *secretStore) set(ctx context.Context, account string, secret api.Secret) error {
-	existing := s.allOf(account)
-	if len(existing) == 0 { // a server that lacks the fleet's key must not make a second one
-		if others := s.state.Secrets.Groups(); len(others) > 0 {
-			existing = s.allOf(others[0])
-			existing = existing[:min(len(existing), 1)]
-			for i := range existing {
-				existing[i].Name = ""
-			}
-		}
-	}
-	stored, err := s.key.SealSecret(account, secret, existing)
+	stored, err := s.keys.current().SealSecret(account, secret, s.allOf(account))
 	if err != nil {
 		return err
 	}
@@ -68,7 +58,7 @@ func (s *secretStore) forCall(account string, names []string) (sent []api.SentSe
 			)
 			continue
 		}
-		secret, err := s.key.OpenSecret(account, row.Value)
+		secret, err := s.keys.file.OpenSecret(account, row.Value)
 		each := api.SentSecret{Secret: secret}
 		if err != nil { // the error has a path of the server's
 			slog.Warn("a secret cannot be decrypted", "secret", name, "error", err)

@@ -3,7 +3,7 @@
 //	server, err := fleet.Open(ctx, options)
 //	defer server.Close()
 //
-//	credential, err := server.AdmitRunner(runnerToken) // when a runner connects
+//	credential, err := server.AdmitRunner(ctx, runnerToken, name) // when a runner connects
 //	server.AttachRunner(credential, conn)
 //
 //	principal, err := server.Admit(token) // when an agent or a person makes a request
@@ -48,13 +48,30 @@ type Options struct {
 	MaxFileBytes int64
 	// Confirm has rules for approvals that hold for every account.
 	Confirm []string
-	// SecretKey encrypts the accounts' secrets. Every server of a fleet needs the same one.
+	// SecretKey encrypts the accounts' secrets and the pools' copies. Every server of a fleet needs the same one.
 	SecretKey secrets.Key
 	// Observe, if set, is called when an agent's call has ended.
 	Observe func(account string, call api.Call, failed bool, took time.Duration)
+	// Count, if set, is told of each Occurrence on this server.
+	Count func(Occurrence)
 	// Now is the clock for stored timestamps. Nil means time.Now.
 	Now func() time.Time
 }
+
+// An Occurrence is something that an operator counts.
+type Occurrence string
+
+// The occurrences.
+const (
+	// RefusedForRoom is a new session for which every runner was full.
+	RefusedForRoom Occurrence = "refused"
+	// PlaceTaken is a parked session that was closed for an account below its share.
+	PlaceTaken Occurrence = "taken"
+	// ProfileMoved is a profile that another runner of its pool has claimed.
+	ProfileMoved Occurrence = "moved"
+	// SaveFailed is a part of a copy that the store did not take.
+	SaveFailed Occurrence = "unsaved"
+)
 
 // A Server is one of a fleet's servers. It creates its parts, connects them, and shuts them down in
 // order. It is safe for concurrent use.
@@ -70,6 +87,9 @@ type Server struct {
 	router      *router
 	placer      *placer
 	fence       *fence
+	copies      *copyStore
+	receipts    *receiptStore
+	mover       *mover
 	hub         *runnerHub
 	attachments *attachmentStore
 	secrets     *secretStore
@@ -82,6 +102,9 @@ type Server struct {
 func Open(ctx context.Context, options Options) (*Server, error) {
 	if options.Now == nil {
 		options.Now = time.Now
+	}
+	if options.Count == nil {
+		options.Count = func(Occurrence) {}
 	}
 	b, err := bus.Open(options.NATS)
 	if err != nil {
@@ -107,6 +130,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s.tasks.spawn(s.enforceRevocations)
+	s.tasks.spawn(func() { s.runFailover(s.tasks.ctx) })
 	s.tasks.spawn(func() { s.housekeeper.run(s.tasks.ctx) })
 	return s, nil
 }
@@ -116,25 +140,51 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 	s.auth = newAuthenticator(s.tasks.ctx, records)
 	s.runners = &runnerDirectory{state: records, policy: options.Network.Policy}
 	s.router = newRouter(s.tasks.ctx, b, s.runners)
-	s.placer = newPlacer(records, s.runners, options.Now)
 	s.fence = &fence{state: records, router: s.router, now: options.Now}
+	keys := &keyring{state: records, router: s.router, file: options.SecretKey}
+	s.copies = &copyStore{
+		state:   records,
+		runners: s.runners,
+		router:  s.router,
+		fence:   s.fence,
+		keys:    keys,
+		tasks:   s.tasks,
+		count:   options.Count,
+		now:     options.Now,
+	}
+	s.receipts = &receiptStore{state: records, copies: s.copies, keys: keys}
+	s.mover = &mover{state: records, runners: s.runners, fence: s.fence, copies: s.copies, now: options.Now}
+	reserved := &reservations{state: records, tasks: s.tasks}
+	s.placer = &placer{
+		state:            records,
+		runners:          s.runners,
+		mover:            s.mover,
+		reservations:     reserved,
+		count:            options.Count,
+		now:              options.Now,
+		reservedOnRunner: map[string]int{},
+	}
 	s.hub = &runnerHub{
 		state:     records,
 		router:    s.router,
+		runners:   s.runners,
 		fence:     s.fence,
+		copies:    s.copies,
 		tasks:     s.tasks,
 		publicURL: options.PublicURL,
 		conns:     map[string]*runnerConn{},
 	}
-	s.attachments = newAttachmentStore(records, options.MaxFileBytes, options.Now)
-	s.secrets = &secretStore{state: records, key: options.SecretKey}
+	s.attachments = newAttachmentStore(records, reserved, options.MaxFileBytes, options.Now)
+	s.secrets = &secretStore{state: records, keys: keys}
 	s.audit = &auditLog{state: records, now: options.Now}
-	s.housekeeper = &housekeeper{state: records, isConnected: s.hub.isConnected, now: options.Now}
+	s.housekeeper = &housekeeper{state: records, copies: s.copies, receipts: s.receipts, isConnected: s.hub.isConnected, now: options.Now}
 	s.admin = &admin{
 		state:       records,
 		runners:     s.runners,
 		router:      s.router,
 		fence:       s.fence,
+		copies:      s.copies,
+		mover:       s.mover,
 		housekeeper: s.housekeeper,
 		audit:       s.audit,
 		tasks:       s.tasks,
@@ -147,7 +197,7 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 // acceptPeer serves a pipe that a server, possibly this one, has dialled.
 func (s *Server) acceptPeer(pipe *bus.Pipe) {
 	s.tasks.spawn(func() {
-		rpc.Answer(s.tasks.ctx, pipe, peerLimits, s.hub.relay, func(error) {})
+		rpc.Answer(s.tasks.ctx, pipe, peerLimits, askKeyIDs.Handle(s.hub.relay, s.copies.keys.listIDs), func(error) {})
 	})
 }
 

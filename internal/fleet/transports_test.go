@@ -35,28 +35,29 @@ type noPanel struct{}
 func (noPanel) URL(string) (string, error) { return "http://panel.invalid", nil }
 func (noPanel) Summon(string, []string)    {}
 
-func newMachine(t testing.TB, changed func()) *actual.Machine {
+func newMachine(t testing.TB, adjust func(*actual.Options)) *actual.Machine {
 	scratch, err := os.MkdirTemp("", "wh")
 	must(t, err)
-	machine := actual.NewMachine(actual.Options{
+	options := actual.Options{
 		Home:         home.Dir(t.TempDir()),
 		Browsers:     t.TempDir(),
 		Scratch:      scratch,
 		Worker:       func() (*exec.Cmd, error) { return proc.Self("worker") },
-		Changed:      changed,
 		Ports:        &egress.Ports{},
 		Panel:        noPanel{},
 		MaxSessions:  8,
 		IdleTimeout:  time.Hour,
 		MaxFileBytes: 8 << 20,
 		Defaults:     api.SessionSpec{Network: api.Network{Policy: api.Local}},
-	})
+	}
+	adjust(&options)
+	machine := actual.NewMachine(options)
 	t.Cleanup(func() { machine.Close(); os.RemoveAll(scratch) })
 	return machine
 }
 
 func inProcess(t *testing.T) transport {
-	r, err := newMachine(t, nil).For(api.Account{})
+	r, err := newMachine(t, func(*actual.Options) {}).For(api.Account{})
 	must(t, err)
 	return transport{r.Connect, r.Connect()}
 }
@@ -97,7 +98,8 @@ func overNATS(t *testing.T) transport {
 func throughAFleet(t *testing.T) (transport, *testFleet, chan io.Closer) {
 	r, conns := newTestFleet(t), make(chan io.Closer, 100)
 	var j *testMember
-	j = r.newRunner("real", accounts{newMachine(t, func() { j.Changed() })}, helloOf(8, protocol.Attachments))
+	machine := newMachine(t, func(options *actual.Options) { options.Changed = func() { j.Changed() } })
+	j = r.newRunner("real", accounts{machine}, helloOf(8, protocol.Attachments))
 	j.start(r.servers[1]).await(online)
 	principal := r.principal(0, r.admin(AddAccount, AdminRequest{Account: "north"}))
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

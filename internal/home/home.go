@@ -7,10 +7,12 @@
 //	secrets.json  the secrets, encrypted
 //	state.db      receipts, pauses, and the cards of sessions
 //	browsers/     the browser that wheelhouse installed
+//	copies/       on a runner of a pool: how new each profile and session is, compared with its copy
 //	desktops/     the workspaces of named desktops
 //	extension/    the browser extension, with the key that pairs it with this home
 //	pdf-cache/    the PDF reader's compiled code
 //	profiles/     saved logins
+//	released/     on a fleet's runner: the profiles and desktops that an admin has released
 //	run/          locks, the socket, and runner.json, which says how to reach the runner
 //	runner/       a runner that has joined a server: its own run/, and accounts/, with a home for each
 //	server/       a server: its own run/, and nats/, the store of the NATS inside it
@@ -155,7 +157,7 @@ func (d Dir) Account(id string) (Dir, error) {
 	if id == "" {
 		return d, nil
 	}
-	if strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+	if !isID(id) {
 		return "", fmt.Errorf("%.40q is not an account's id", id)
 	}
 	return Dir(filepath.Join(string(d), "accounts", id)), nil
@@ -168,4 +170,19 @@ func (d Dir) Accounts() (ids []string) {
 		ids = append(ids, entry.Name())
 	}
 	return ids
+}
+
+func isID(text string) bool {
+	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
+
+// Copies returns the folder in which a runner of a pool notes how new its profiles and sessions are.
+func (d Dir) Copies() string { return filepath.Join(string(d), "copies") }
+
+// Released returns the folder of the released profile or desktop with that ID.
+func (d Dir) Released(id string) (string, error) {
+	if !isID(id) {
+		return "", fmt.Errorf("%.40q is not the id of a released profile or desktop", id)
+	}
+	return filepath.Join(string(d), "released", id), nil
 }

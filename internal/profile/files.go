@@ -19,6 +19,9 @@ func (l *Lease) Origins() File { return File{filepath.Join(l.dir, "origins.json"
 // Passkeys returns the file with the profile's passkeys.
 func (l *Lease) Passkeys() File { return File{filepath.Join(l.dir, passkeysFile)} }
 
+// Passkeys returns that file of a profile that may be in use, for reading.
+func (s Store) Passkeys(name string) File { return File{filepath.Join(s.path(name), passkeysFile)} }
+
 const passkeysFile = "passkeys.json"
 
 // AnyHasPasskeys reports whether a profile in that folder has passkeys.

@@ -205,15 +205,15 @@ type Listed struct {
 
 // List returns the profiles, by name.
 func (s Store) List(ctx context.Context) ([]Listed, error) {
-	entries, err := os.ReadDir(string(s))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	names, err := s.Names()
+	if err != nil {
 		return nil, err
 	}
 	all := []Listed{}
-	for _, entry := range entries {
-		dir := filepath.Join(string(s), entry.Name())
+	for _, name := range names {
+		dir := s.path(name)
 		about, err := readMetadata(dir)
-		if err != nil || s.path(about.Name) != dir {
+		if err != nil { // it has just been removed
 			continue
 		}
 		p := Listed{About: about}
@@ -247,16 +247,12 @@ func (s Store) CheckExists(name string) error {
 
 // Remove deletes a profile that is not in use.
 func (s Store) Remove(ctx context.Context, name string) error {
-	dir := s.path(name)
 	if err := s.CheckExists(name); err != nil {
 		return err
 	}
-	lock, err := s.lock(ctx, name, lockTimeout/2)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	// Rename first, so that a half-deleted profile is never opened.
-	removed := dir + ".removed"
-	return errors.Join(os.RemoveAll(removed), os.Rename(dir, removed), os.RemoveAll(removed))
+	return s.WithFolder(ctx, name, func(dir string) error {
+		// Rename first, so that a half-deleted profile is never opened.
+		removed := dir + ".removed"
+		return errors.Join(os.RemoveAll(removed), os.Rename(dir, removed), os.RemoveAll(removed))
+	})
 }

@@ -3,8 +3,10 @@ package runner
 import (
 	"context"
 	"slices"
+	"time"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/control"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/profile"
@@ -69,19 +71,51 @@ func (r *Runner) checkPlacement(spec api.SessionSpec, placed api.FleetOverrides)
 	return nil
 }
 
+// settingsChosenByClient returns a session's settings without those that belong to the machine.
+func settingsChosenByClient(spec api.SessionSpec) api.SessionSpec {
+	network := spec.Network
+	spec.Network = api.Network{Policy: network.Policy, Allow: network.Allow, Only: network.Only, Block: network.Block}
+	spec.Launch, spec.Source = api.Launch{}, api.Source{}
+	spec.Computer = api.Computer{Desktop: spec.Computer.Desktop}
+	return spec
+}
+
+// applyLimits gives an account's browsers the limits that came with its latest call.
+func (r *Runner) applyLimits(limits api.BrowserLimits) {
+	if r.host.IsInFleet {
+		r.host.Browsers.SetLimits(limits.CPUs, limits.MemoryMiB)
+		r.disk.limitMiB.Store(int64(limits.DiskMiB))
+	}
+}
+
+// ParkedFor returns how long a session has been parked. isParked is false if the session is not open,
+// or if an agent or a person is using it or waiting on it.
+func (r *Runner) ParkedFor(id string) (_ time.Duration, isParked bool) {
+	s := r.find(id)
+	if s == nil {
+		return 0, false
+	}
+	state := s.Control.State()
+	return r.host.Now().Sub(state.LastUsed), state.Mode == control.Idle && s.Approvals.FirstHeadline() == ""
+}
+
 // Remains returns what is kept of a closed session: its card, if it has one, and whether it has receipts
-// or a pause. Either of those ties the session to this runner.
+// or a pause that only this runner knows of. Either of those ties the session to this runner.
 func (r *Runner) Remains(id string) (card *api.Card, isTied bool) {
 	if found, err := r.cardOf(r.life, id); err == nil {
 		card = &found
 	}
 	_, isPaused := r.host.Pauses.Get(id)
-	return card, isPaused || r.db.HasReceipts(id)
+	return card, isPaused && r.copies == nil || r.db.HasReceipts(id)
 }
 
 // RemoveProfile removes the saved logins of that name, if there are any.
 func (r *Runner) RemoveProfile(ctx context.Context, name string) error {
-	err := profile.Store(r.home.Profiles()).Remove(ctx, name)
+	return r.withoutCopy(ctx, name, func() error { return removeProfile(ctx, r.profiles(), name) })
+}
+
+func removeProfile(ctx context.Context, profiles profile.Store, name string) error {
+	err := profiles.Remove(ctx, name)
 	if api.HasCode(err, api.InvalidArgument) { // there is no such profile
 		return nil
 	}

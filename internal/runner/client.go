@@ -101,6 +101,7 @@ func (c *client) runInSession(ctx context.Context, call api.Call, leaveQueue fun
 	if err := browserpool.CheckBackends(spec); err != nil {
 		return nil, err
 	}
+	r.applyLimits(call.Fleet.Limits)
 	var closedFor string
 	if s := r.find(spec.ID); s != nil && !slices.Equal(s.Settings().AdminConfirm, spec.AdminConfirm) {
 		closedFor = "the admin changed the rules for approvals"
@@ -113,7 +114,7 @@ func (c *client) runInSession(ctx context.Context, call api.Call, leaveQueue fun
 		closedFor = cmp.Or(closedFor, call.Fleet.ClosedFor)
 	}
 
-	s, err := r.open(spec)
+	s, err := r.open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,12 @@ func (c *client) runInSession(ctx context.Context, call api.Call, leaveQueue fun
 	if closedFor != "" {
 		options.Notices = []string{lossNotice(s, closedFor)}
 	}
-	return s.Run(ctx, call, options), nil
+	options.Notices = append(options.Notices, r.takeCopyNotices(s)...)
+	result := s.Run(ctx, call, options)
+	if notice := r.host.Browsers.TakeMemoryNotice(); notice != "" {
+		result.Content = append(result.Content, api.Block{Text: notice})
+	}
+	return result, nil
 }
 
 // join counts the client in a session. If the client's last session of that name has closed, it returns why.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"slices"
 
 	"wheelhouse/internal/api"
@@ -13,22 +14,33 @@ import (
 // This file opens and closes sessions. Every function in it needs exclusive use of the session.
 
 // open returns the session that a call names, after opening it if it must.
-func (r *Runner) open(spec api.SessionSpec) (*session.Session, error) {
-	s := r.find(spec.ID)
-	for s == nil {
-		rules, err := approval.ParseRules(spec.AdminConfirm, spec.Confirm)
-		if err != nil {
-			return nil, err
-		}
-		s = r.add(spec, rules)
-		if s != nil {
+func (r *Runner) open(ctx context.Context, spec api.SessionSpec) (*session.Session, error) {
+	if s := r.find(spec.ID); s != nil {
+		return s, s.AcceptSettings(spec)
+	}
+	rules, err := approval.ParseRules(spec.AdminConfirm, spec.Confirm)
+	if err != nil {
+		return nil, err
+	}
+	profileName, _ := spec.StorageNames()
+	if err := r.checkDiskQuota(ctx, profileName); err != nil {
+		return nil, err
+	}
+	copied := r.itemsOf(spec.ID, profileName)
+	if err := r.openCopies(ctx, copied); err != nil {
+		return nil, err
+	}
+	for {
+		if s := r.add(spec, rules); s != nil {
 			r.log("session opened", "session", spec.ID)
 			r.saveOpening(s)
-		} else if err := r.makeRoom(); err != nil {
+			return s, s.AcceptSettings(spec)
+		}
+		if err := r.makeRoom(); err != nil {
+			r.closeCopies(copied)
 			return nil, err
 		}
 	}
-	return s, s.AcceptSettings(spec)
 }
 
 // add opens a new session. It returns nil if the machine is full, or the runner is stopping.
@@ -77,6 +89,8 @@ func (r *Runner) close(s *session.Session, why string, pause session.PauseFate) 
 	var card api.Card
 	hasCard := task.Run(func() { card = s.Close(why) }) // a panic must not leave it in the table
 	s.SettlePause(pause)
+	r.closeCopies(r.itemsOf(s.ID, s.Profile))
+	r.disk.noteChange(s.Profile)
 
 	r.savingCards.Lock()
 	defer r.savingCards.Unlock()
@@ -96,8 +110,11 @@ func (r *Runner) close(s *session.Session, why string, pause session.PauseFate) 
 
 // endTurn parks a session, or closes it if it has no more use.
 func (r *Runner) endTurn(s *session.Session, byUser bool) {
+	lastUsed := s.Control.State().LastUsed
 	s.EndTurn(byUser)
-	r.closeIfFinished(s)
+	if !r.closeIfFinished(s) {
+		r.saveTurn(s, lastUsed)
+	}
 }
 
 // closeIfFinished closes a session that nobody will come back to, and reports whether it did. A person

@@ -18,6 +18,7 @@ import (
 	"wheelhouse/internal/desktop"
 	"wheelhouse/internal/egress"
 	"wheelhouse/internal/extension"
+	"wheelhouse/internal/fleet/copysync"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/jsvm"
 	"wheelhouse/internal/pdf"
@@ -70,6 +71,9 @@ type Options struct {
 	Panel      Panel
 	// Extension is nil on a fleet's runner.
 	Extension *extension.Listener
+
+	// PoolStore, if set, returns the fleet's store if the machine is in a pool, and otherwise nil.
+	PoolStore func() *copysync.Store
 
 	// Changed, if set, is called when a session closes. It must not wait.
 	Changed func()

@@ -36,7 +36,7 @@ func (r *Runner) findOrReopen(ctx context.Context, id string) (*session.Session,
 		if s := r.find(id); s != nil || !r.AwaitsPerson(id) {
 			return s, nil
 		}
-		if err := r.reopenIfNotInUse(id); err != nil {
+		if err := r.reopenIfNotInUse(ctx, id); err != nil {
 			return nil, err
 		}
 		if s := r.find(id); s != nil {
@@ -53,7 +53,7 @@ func (r *Runner) findOrReopen(ctx context.Context, id string) (*session.Session,
 }
 
 // reopenIfNotInUse opens a paused session with its stored settings, unless somebody is in its queue.
-func (r *Runner) reopenIfNotInUse(id string) error {
+func (r *Runner) reopenIfNotInUse(ctx context.Context, id string) error {
 	place := r.queues.Join(id)
 	defer place.Leave()
 	pause, isPaused := r.host.Pauses.Get(id)
@@ -69,7 +69,7 @@ func (r *Runner) reopenIfNotInUse(id string) error {
 	if err != nil {
 		return err
 	}
-	s, err := r.open(spec)
+	s, err := r.open(ctx, spec)
 	if err != nil {
 		return err
 	}

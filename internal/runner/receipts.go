@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/copysync"
 	"wheelhouse/internal/queue"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/textutil"
@@ -23,6 +24,27 @@ const maxKeptFailureChars = 2000
 
 func receiptKey(call api.Call) store.Key {
 	return store.Key{Session: call.Session.ID, Operation: call.OperationID}
+}
+
+// A receiptStore keeps receipts. store.DB describes its methods.
+type receiptStore interface {
+	Begin(key store.Key, hash string) (known *store.Receipt, err error)
+	Withdraw(key store.Key) error
+	Finish(key store.Key, state store.State, result []byte) error
+}
+
+// poolReceipts keeps new receipts in the fleet's store, and still finds those that the runner wrote
+// before it joined its pool.
+type poolReceipts struct {
+	*copysync.Receipts
+	earlier *store.DB
+}
+
+func (p poolReceipts) Begin(key store.Key, hash string) (*store.Receipt, error) {
+	if known, err := p.earlier.Receipt(key); known != nil || err != nil {
+		return known, err
+	}
+	return p.Receipts.Begin(key, hash)
 }
 
 // runningOperations lets a repeat that arrives while its operation is running have that run's whole
@@ -80,8 +102,10 @@ func (r *Runner) runOnce(
 	call api.Call, operation *runningOperation, run func() (*api.Result, error),
 ) (*api.Result, error) {
 	key, fingerprint := receiptKey(call), api.Fingerprint(call.Tool+"\x00"+call.Code, call.Arguments)
-	receipt, err := r.db.Begin(key, fingerprint)
+	receipt, err := r.receipts.Begin(key, fingerprint)
 	switch {
+	case api.HasCode(err, api.ErrMisplaced.Code) || api.HasCode(err, api.ServerUnavailable):
+		return nil, err
 	case err != nil:
 		return nil, api.Errorf(api.StorageInvalid,
 			"nothing was done, because the operation's receipt could not be written: %v", err)
@@ -95,10 +119,10 @@ func (r *Runner) runOnce(
 
 	operation.result, err = run()
 	if err != nil { // its session refused it, so nothing was done
-		return nil, cmp.Or(r.db.Withdraw(key), err)
+		return nil, cmp.Or(r.receipts.Withdraw(key), err)
 	}
 	state, kept := keptOf(call, operation.result)
-	if err := r.db.Finish(key, state, kept); err != nil {
+	if err := r.receipts.Finish(key, state, kept); err != nil {
 		slog.Warn("a receipt was left unfinished", "error", err)
 	}
 	return operation.result, nil

@@ -76,12 +76,15 @@ func (o operator) Picture(ctx context.Context, ref api.Ref, entry int64) ([]byte
 }
 
 // RemoveRecord leaves the card of a session that is open, whose record goes on from here.
-func (o operator) RemoveRecord(_ context.Context, ref api.Ref) error {
+func (o operator) RemoveRecord(ctx context.Context, ref api.Ref) error {
 	s := o.find(ref.Session)
 	if s != nil {
 		s.FlushRecord()
 	}
 	existed, err := o.host.Steps.Remove(ref.Session)
+	if err == nil {
+		err = o.saveSession(ctx, ref.Session)
+	}
 	if card, _ := o.db.Card(ref.Session); card != nil && s == nil && err == nil {
 		return o.db.DeleteCard(ref.Session)
 	}

@@ -28,6 +28,7 @@ import (
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browserpool"
 	"wheelhouse/internal/desktop"
+	"wheelhouse/internal/fleet/copysync"
 	"wheelhouse/internal/home"
 	"wheelhouse/internal/profile"
 	"wheelhouse/internal/queue"
@@ -47,6 +48,11 @@ type Runner struct {
 	account api.Account
 	home    home.Dir
 	db      *store.DB
+	// receipts is db, except in a pool.
+	receipts receiptStore
+	// copies is nil outside a pool.
+	copies *copysync.Syncer
+	disk   diskQuota
 	// secrets is nil on a fleet.
 	secrets *secrets.Store
 	// host is what the runner gives its sessions.
@@ -81,6 +87,8 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 		db:       store.New(dir.Database(), options.Now),
 		sessions: map[string]*session.Session{},
 	}
+	r.receipts = r.db
+	r.disk.profiles = r.profiles()
 	r.db.CardRetention = max(store.Retention, options.RecordLimits.MaxAge)
 	steps := store.NewSteps(dir.Records(), options.RecordLimits, options.Now)
 	if err := r.db.MoveActivity(steps); err != nil {
@@ -101,7 +109,7 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 		IsOwnPage: m.isOwnPage,
 		Browsers: browserpool.New(browserpool.Options{
 			Scratch:    options.Scratch,
-			Profiles:   profile.Store(dir.Profiles()),
+			Profiles:   r.profiles(),
 			Ports:      options.Ports,
 			Installer:  m.installer,
 			Extension:  options.Extension,
@@ -124,8 +132,14 @@ func newRunner(m *Machine, account api.Account, dir home.Dir) *Runner {
 		r.secrets = &secrets.Store{Path: dir.Secrets(), Key: options.SecretKey}
 		r.host.Secret = r.secrets.Get
 	}
+	if options.PoolStore != nil && options.PoolStore() != nil {
+		r.joinPool(options.PoolStore())
+	}
 	r.life, r.stop = context.WithCancelCause(context.Background())
 	r.tasks.Go(r.runHousekeeping)
+	if r.host.IsInFleet {
+		r.tasks.Go(r.enforceDiskQuota)
+	}
 	if options.Extension != nil {
 		r.tasks.Go(r.followPopupUntilStopped)
 	}
@@ -143,11 +157,16 @@ func (r *Runner) shutDown() {
 	}
 	closing.Wait()
 	r.host.Browsers.Close()
+	if r.copies != nil {
+		r.copies.Stop()
+	}
 	r.host.Desktops.StopAll(r.host.DesktopOwner)
 	r.host.Pauses.Flush()
 	r.db.Close()
 	r.host.Steps.Close()
 }
+
+func (r *Runner) profiles() profile.Store { return profile.Store(r.home.Profiles()) }
 
 // SessionCount counts the open sessions.
 func (r *Runner) SessionCount() int { return len(r.all()) }

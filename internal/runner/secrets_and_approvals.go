@@ -83,16 +83,30 @@ func (o operator) ReadLogins(ctx context.Context, transfer api.LoginTransfer) (a
 	return o.host.Browsers.ReadLogins(ctx, browserpool.Backend(transfer.Source), o.settingsOf(transfer), transfer.Sites)
 }
 
-func (o operator) ImportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
+// withProfile runs a transfer, which needs a browser and the newest files of its profile.
+func (o operator) withProfile(
+	ctx context.Context, transfer api.LoginTransfer, use func(api.SessionSpec) (api.Logins, error),
+) (api.Logins, error) {
 	if o.host.NoBrowser != nil {
 		return api.Logins{}, api.Errorf(api.Disabled, "%v", o.host.NoBrowser)
 	}
-	return o.host.Browsers.ImportLogins(ctx, o.settingsOf(transfer), transfer.State, transfer.Sites)
+	copied := o.itemsOf("", transfer.Profile)
+	if err := o.openCopies(ctx, copied); err != nil {
+		return api.Logins{}, err
+	}
+	defer o.closeCopies(copied)
+	defer o.disk.noteChange(transfer.Profile)
+	return use(o.settingsOf(transfer))
+}
+
+func (o operator) ImportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
+	return o.withProfile(ctx, transfer, func(spec api.SessionSpec) (api.Logins, error) {
+		return o.host.Browsers.ImportLogins(ctx, spec, transfer.State, transfer.Sites)
+	})
 }
 
 func (o operator) ExportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
-	if o.host.NoBrowser != nil {
-		return api.Logins{}, api.Errorf(api.Disabled, "%v", o.host.NoBrowser)
-	}
-	return o.host.Browsers.ExportLogins(ctx, o.settingsOf(transfer), transfer.Sites)
+	return o.withProfile(ctx, transfer, func(spec api.SessionSpec) (api.Logins, error) {
+		return o.host.Browsers.ExportLogins(ctx, spec, transfer.Sites)
+	})
 }

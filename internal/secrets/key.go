@@ -35,12 +35,15 @@ const (
 )
 
 // A Key says where the key is that encrypts secrets. It is read at each use, from that place and no other.
+// While a key is being replaced, that place has several, one on each line.
 type Key struct {
 	// File is the path of the key's file. If it is empty, the key is the keyring's entry for KeyringAccount.
 	File           string
 	KeyringAccount string
 	// IsInUse, if set, reports whether the home has anything encrypted. A key that is missing is then not made anew.
 	IsInUse func() bool
+	// CurrentID, if set, is the key with which Seal encrypts.
+	CurrentID string
 }
 
 // A Box is a value encrypted with XChaCha20-Poly1305. It is stored, so its JSON is part of the formats.
@@ -68,11 +71,16 @@ const startAfresh = "Restore it, or correct secretKey in the settings. " +
 func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
 	creating.Lock()
 	defer creating.Unlock()
-	key, err := k.read()
+	usedKeyID = cmp.Or(k.CurrentID, usedKeyID)
+	keys, err := k.read()
 	if errors.Is(err, fs.ErrNotExist) && usedKeyID == "" && (k.IsInUse == nil || !k.IsInUse()) {
-		key, err = k.create()
+		keys, err = k.create()
 	}
-	if err := k.check(key, err, cmp.Or(usedKeyID, idOf(key))); err != nil {
+	if err != nil {
+		return Box{}, k.explain(err)
+	}
+	key, err := k.choose(keys, cmp.Or(usedKeyID, idOf(keys[0])))
+	if err != nil {
 		return Box{}, err
 	}
 	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
@@ -81,10 +89,17 @@ func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
 	return Box{KeyID: idOf(key), Data: cipher.Seal(nonce, nonce, value, []byte(label))}, nil
 }
 
+// ErrDamaged is the failure of Open if the key is the right one.
+var ErrDamaged = api.Errorf(api.SecretUnavailable, "what is stored has been damaged or edited. Set it again")
+
 // Open decrypts a value.
 func (k Key) Open(label string, box Box) ([]byte, error) {
-	key, err := k.read()
-	if err := k.check(key, err, box.KeyID); err != nil {
+	keys, err := k.read()
+	if err != nil {
+		return nil, k.explain(err)
+	}
+	key, err := k.choose(keys, box.KeyID)
+	if err != nil {
 		return nil, err
 	}
 	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
@@ -93,38 +108,61 @@ func (k Key) Open(label string, box Box) ([]byte, error) {
 	copy(nonce, box.Data[:split])
 	value, err := cipher.Open(nil, nonce, box.Data[split:], []byte(label))
 	if err != nil {
-		return nil, api.Errorf(api.SecretUnavailable, "what is stored has been damaged or edited. Set it again")
+		return nil, ErrDamaged
 	}
 	return value, nil
 }
 
-// check words the outcome of reading a key, which must have that id.
-func (k Key) check(key []byte, readErr error, wantedID string) error {
-	switch {
-	case errors.Is(readErr, fs.ErrNotExist):
-		return k.unavailable("is missing. %s", startAfresh)
-	case readErr != nil:
-		return k.unavailable("cannot be used: %v", readErr)
-	case idOf(key) != wantedID:
-		return k.unavailable("is not the one that was used before. %s", startAfresh)
+// IDs returns those of the keys, in their order. There is at least one.
+func (k Key) IDs() (ids []string, _ error) {
+	keys, err := k.read()
+	if err != nil {
+		return nil, k.explain(err)
 	}
-	return nil
+	for _, key := range keys {
+		ids = append(ids, idOf(key))
+	}
+	return ids, nil
+}
+
+// explain words a failure to read the keys.
+func (k Key) explain(readErr error) error {
+	if errors.Is(readErr, fs.ErrNotExist) {
+		return k.unavailable("is missing. %s", startAfresh)
+	}
+	return k.unavailable("cannot be used: %v", readErr)
+}
+
+func (k Key) choose(keys [][]byte, id string) ([]byte, error) {
+	for _, key := range keys {
+		if idOf(key) == id {
+			return key, nil
+		}
+	}
+	return nil, k.unavailable("is not the one that was used before. %s", startAfresh)
 }
 
 func idOf(key []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(key)) }
 
-// read returns fs.ErrNotExist if there is no key.
-func (k Key) read() ([]byte, error) {
+// read returns at least one key, or fs.ErrNotExist if there is none.
+func (k Key) read() (keys [][]byte, _ error) {
 	text, err := k.readText()
 	if err != nil {
 		return nil, err
 	}
-	encoded, hasPrefix := strings.CutPrefix(strings.TrimSpace(text), keyPrefix)
-	key, err := base64.StdEncoding.DecodeString(encoded)
-	if !hasPrefix || err != nil || len(key) != chacha20poly1305.KeySize {
-		return nil, fmt.Errorf("it must be %s and then 32 bytes in base64", keyPrefix)
+	errFormat := fmt.Errorf("it must be %s and then 32 bytes in base64", keyPrefix)
+	for _, line := range strings.Fields(text) {
+		encoded, hasPrefix := strings.CutPrefix(line, keyPrefix)
+		key, err := base64.StdEncoding.DecodeString(encoded)
+		if !hasPrefix || err != nil || len(key) != chacha20poly1305.KeySize {
+			return nil, fmt.Errorf("%w, with each key on a line of its own", errFormat)
+		}
+		keys = append(keys, key)
 	}
-	return key, nil
+	if len(keys) == 0 {
+		return nil, errFormat
+	}
+	return keys, nil
 }
 
 func (k Key) readText() (string, error) {
@@ -142,19 +180,24 @@ func (k Key) readText() (string, error) {
 	return string(textutil.DecodeFile(data)), err
 }
 
-func (k Key) create() (key []byte, err error) {
-	key = make([]byte, chacha20poly1305.KeySize)
+// NewKeyText returns a new key, as a line of its file.
+func NewKeyText() string {
+	key := make([]byte, chacha20poly1305.KeySize)
 	_, _ = rand.Read(key) // it never fails
-	text := keyPrefix + base64.StdEncoding.EncodeToString(key)
+	return keyPrefix + base64.StdEncoding.EncodeToString(key)
+}
+
+func (k Key) create() (keys [][]byte, err error) {
+	text := NewKeyText()
 	if k.File == "" {
 		_, err = askKeyring(func() (string, error) { return "", keyring.Set(keyringService, k.KeyringAccount, text) })
-		return key, err
-	}
-	err = os.MkdirAll(filepath.Dir(k.File), 0o700)
-	if err == nil {
+	} else if err = os.MkdirAll(filepath.Dir(k.File), 0o700); err == nil {
 		err = atomicfile.Write(k.File, []byte(text+"\n"), atomicfile.Options{})
 	}
-	return key, err
+	if err != nil {
+		return nil, err
+	}
+	return k.read()
 }
 
 // askKeyring bounds the wait for a keyring, whose library has no way to give up.

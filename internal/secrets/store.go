@@ -55,6 +55,15 @@ func (k Key) OpenSecret(owner string, stored Stored) (api.Secret, error) {
 	return api.Secret{SecretInfo: stored.SecretInfo, Value: string(value)}, err
 }
 
+// ResealSecret encrypts a stored secret again, with the key of CurrentID.
+func (k Key) ResealSecret(owner string, stored Stored) (Stored, error) {
+	secret, err := k.OpenSecret(owner, stored)
+	if err == nil {
+		stored.Box, err = k.Seal(labelOf(owner, stored.SecretInfo), []byte(secret.Value), "")
+	}
+	return stored, err
+}
+
 // ListOf describes stored secrets.
 func ListOf(all []Stored) api.SecretList {
 	list := api.SecretList{Secrets: []api.SecretInfo{}}

@@ -22,6 +22,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	calls    *prometheus.HistogramVec
 	requests *prometheus.CounterVec
+	counters map[fleet.Occurrence]prometheus.Counter
 }
 
 // NewMetrics registers the metrics in a new registry.
@@ -31,8 +32,21 @@ func NewMetrics() *Metrics {
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
 	return &Metrics{
 		registry: registry,
+		counters: map[fleet.Occurrence]prometheus.Counter{
+			fleet.RefusedForRoom: counter("wheelhouse_sessions_refused_total",
+				"New sessions that this server refused because every runner was full."),
+			fleet.PlaceTaken: counter("wheelhouse_sessions_evicted_total",
+				"Parked sessions that this server closed for an account below its share."),
+			fleet.ProfileMoved: counter("wheelhouse_profile_moves_total",
+				"Profiles that went to another runner of their pool through this server."),
+			fleet.SaveFailed: counter("wheelhouse_copy_failures_total",
+				"Parts of a pool's copies that this server could not store."),
+		},
 		calls: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "wheelhouse_call_seconds",
 			Help:    "Agents' calls that came to this server.",
@@ -64,7 +78,35 @@ func (m *Metrics) Observe(account string, call api.Call, failed bool, took time.
 		"outcome", outcome, "ms", took.Milliseconds())
 }
 
+// Count counts an occurrence.
+func (m *Metrics) Count(occurrence fleet.Occurrence) { m.counters[occurrence].Inc() }
+
+// A poolCollector gives the gauges of each pool, by which an autoscaler sizes it.
+type poolCollector struct{ server *fleet.Server }
+
+var (
+	poolSessions = prometheus.NewDesc("wheelhouse_pool_sessions", "The pool's open sessions.", []string{"pool"}, nil)
+	poolCapacity = prometheus.NewDesc("wheelhouse_pool_capacity",
+		"How many sessions those of the pool's runners can hold that take new ones.", []string{"pool"}, nil)
+	poolRunners = prometheus.NewDesc("wheelhouse_pool_runners", "The pool's runners that are online.", []string{"pool"}, nil)
+)
+
+func (poolCollector) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- poolSessions
+	descriptions <- poolCapacity
+	descriptions <- poolRunners
+}
+
+func (c poolCollector) Collect(metrics chan<- prometheus.Metric) {
+	for _, pool := range c.server.Pools() {
+		metrics <- prometheus.MustNewConstMetric(poolSessions, prometheus.GaugeValue, float64(pool.Sessions), pool.Name)
+		metrics <- prometheus.MustNewConstMetric(poolCapacity, prometheus.GaugeValue, float64(pool.Capacity), pool.Name)
+		metrics <- prometheus.MustNewConstMetric(poolRunners, prometheus.GaugeValue, float64(pool.Online), pool.Name)
+	}
+}
+
 func (m *Metrics) addFleetGauges(server *fleet.Server) {
+	m.registry.MustRegister(poolCollector{server})
 	gauge := func(name, help string, labels prometheus.Labels, of func(api.FleetRunner) int) {
 		promauto.With(m.registry).NewGaugeFunc(
 			prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels},

@@ -241,11 +241,17 @@ func (s *service) health(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *service) joinRunner(w http.ResponseWriter, r *http.Request) {
-	credential, err := s.fleet.AdmitRunner(panel.Bearer(r))
+	credential, err := s.fleet.AdmitRunner(r.Context(), panel.Bearer(r), r.URL.Query().Get(protocol.NameParameter))
 	if err != nil {
 		refuse(w, err)
-	} else if conn, err := protocol.Accept(w, r); err == nil {
-		s.fleet.AttachRunner(credential, conn)
+		return
+	}
+	attach := s.fleet.AttachRunner
+	if r.URL.Query().Has(protocol.StoreParameter) {
+		attach = s.fleet.AttachStoreClient
+	}
+	if conn, err := protocol.Accept(w, r); err == nil {
+		attach(credential, conn)
 	}
 }
 

@@ -70,19 +70,21 @@ func (t *PauseTable) OldestFirst() []store.Pause {
 	})
 }
 
-func (t *PauseTable) put(pause store.Pause) {
+// Put adds or replaces a pause.
+func (t *PauseTable) Put(pause store.Pause) {
 	t.mu.Lock()
 	t.bySession[pause.Spec.ID] = pause
 	t.unsaved[pause.Spec.ID] = true
 	isOverLimit := len(t.bySession) > maxPauses
 	t.mu.Unlock()
 	if isOverLimit {
-		t.remove(t.OldestFirst()[0].Spec.ID)
+		t.Remove(t.OldestFirst()[0].Spec.ID)
 	}
 	t.Flush()
 }
 
-func (t *PauseTable) remove(id string) {
+// Remove removes a session's pause, if it has one.
+func (t *PauseTable) Remove(id string) {
 	t.mu.Lock()
 	delete(t.bySession, id)
 	t.unsaved[id] = true
@@ -131,7 +133,7 @@ func (s *Session) SavePause() {
 	stored, isStored := pauses.Get(s.ID)
 	if !state.Paused() {
 		if isStored {
-			pauses.remove(s.ID)
+			pauses.Remove(s.ID)
 		}
 		return
 	}
@@ -147,7 +149,7 @@ func (s *Session) SavePause() {
 		Since:   s.host.Now(),
 	}
 	s.mu.Unlock()
-	pauses.put(pause)
+	pauses.Put(pause)
 }
 
 // A PauseFate says what becomes of a session's pause when the session closes.
@@ -173,8 +175,8 @@ func (s *Session) SettlePause(fate PauseFate) {
 	case !isStored:
 	case fate == UnlistPause:
 		pause.ClientLeft = true
-		s.host.Pauses.put(pause)
+		s.host.Pauses.Put(pause)
 	case fate == EndPause:
-		s.host.Pauses.remove(s.ID)
+		s.host.Pauses.Remove(s.ID)
 	}
 }

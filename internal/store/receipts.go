@@ -39,11 +39,8 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 		if _, err := tx.Exec("DELETE FROM receipts WHERE at < ?", d.retentionCutoff()); err != nil {
 			return err
 		}
-		var r Receipt
-		row := tx.QueryRow("SELECT hash, state, result FROM receipts"+byKey, key.Session, key.Operation)
-		err := row.Scan(&r.Hash, &r.State, &r.Result)
-		if !errors.Is(err, sql.ErrNoRows) {
-			known = &r
+		known, err = d.findReceipt(tx, key)
+		if known != nil || err != nil {
 			return err
 		}
 		_, err = tx.Exec(
@@ -60,6 +57,28 @@ func (d *DB) Begin(key Key, hash string) (known *Receipt, err error) {
 		return err
 	})
 	return known, err
+}
+
+// Receipt returns the operation's receipt, or nil if it has none. It does not create the database.
+func (d *DB) Receipt(key Key) (known *Receipt, err error) {
+	if !d.exists() {
+		return nil, nil
+	}
+	err = d.transact(func(tx *sql.Tx) error {
+		known, err = d.findReceipt(tx, key)
+		return err
+	})
+	return known, err
+}
+
+func (d *DB) findReceipt(tx *sql.Tx, key Key) (*Receipt, error) {
+	const query = "SELECT hash, state, result FROM receipts" + byKey + " AND at >= ?"
+	var r Receipt
+	err := tx.QueryRow(query, key.Session, key.Operation, d.retentionCutoff()).Scan(&r.Hash, &r.State, &r.Result)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return &r, err
 }
 
 // Withdraw removes the receipt of an operation that never began.

@@ -86,13 +86,16 @@ func (s *Steps) NextID() int64 {
 	return s.lastID
 }
 
+// NoCursor is the cursor of a session whose last change is not remembered.
+const NoCursor = 1
+
 // Cursor returns a number that changes when a session's record does, and a channel that is closed when
 // any record has changed.
 func (s *Steps) Cursor(session string) (cursor int64, changed <-chan struct{}) {
 	changed = s.changed.Changed()
 	s.idMu.Lock()
 	defer s.idMu.Unlock()
-	return max(s.cursors[session], 1), changed
+	return max(s.cursors[session], NoCursor), changed
 }
 
 func (s *Steps) noteChange(session string, bytes int) {

@@ -41,6 +41,16 @@ type Runner interface {
 	Remains(session string) (card *api.Card, tied bool)
 	RemoveProfile(ctx context.Context, name string) error
 	RemoveDesktop(name string) error
+	// ParkedFor returns how long an open session has been parked, if it is.
+	ParkedFor(session string) (_ time.Duration, isParked bool)
+
+	// These implement the methods of the same names in package protocol.
+	Inventory() (protocol.Inventory, error)
+	Settle(context.Context, protocol.Item) error
+	Discard(context.Context, protocol.ItemAt) error
+	SetAside(context.Context, protocol.SetAside) (hasFiles bool, _ error)
+	Restore(context.Context, protocol.SetAside) error
+	DeleteSetAside(context.Context, protocol.SetAside) error
 }
 
 // A Machine has a Runner for each account.
@@ -78,13 +88,15 @@ type Member struct {
 	// floor is the highest ticket that can no longer open a session here. See admit.
 	floor    uint64
 	panelURL string
+	// isInPool is set by the first Welcome that names a pool.
+	isInPool bool
 	// lastHeard is when a server last welcomed this runner or asked for a report.
 	lastHeard time.Time
 	// refusal is why the last Welcome rejected this runner, or nil.
 	refusal  error
 	stopping bool
-	// serial is the version of this runner's report.
-	serial uint64
+	// serial is the version of this runner's report, and reportedSerial the last that a server has got.
+	serial, reportedSerial uint64
 }
 
 // New returns a Member that has not joined a fleet yet.
@@ -111,6 +123,7 @@ func New(options Options) *Member {
 	m.handle = protocol.AskStay.Handle(m.handle, m.markAway(false))
 	m.handle = protocol.AskForget.Handle(m.handle, m.forgetAccount)
 	m.handle = protocol.AskRemove.Handle(m.handle, m.removeResource)
+	m.handle = m.handleUpkeep(m.handle)
 	return m
 }
 
@@ -127,6 +140,13 @@ func (m *Member) PanelURL() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.panelURL
+}
+
+// IsInPool reports whether a server has said that this runner is in a pool.
+func (m *Member) IsInPool() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.isInPool
 }
 
 // Join serves the fleet until ctx ends. It then lets running calls finish, and closes the sessions.
@@ -157,11 +177,18 @@ func (m *Member) Join(
 	m.stopping = true
 	m.mu.Unlock()
 	m.Changed()
-	m.waitUntilNone(connCtx, drainTimeout, func(s *admittedSession) bool { return s.calls > 0 })
-	m.closeAll(why)
+	// Each session closes as soon as its own calls have ended, so that it can open on another runner.
+	var closing task.Group
+	for _, s := range m.sessionsWhere((*admittedSession).inUseLocked) {
+		closing.Go(func() {
+			waitUntil(connCtx, drainTimeout, func() bool { return m.callsOf(s) == 0 })
+			m.closeSession(s, why)
+		})
+	}
+	closing.Wait()
 	// Give the server time to vacate the closed sessions, so that it does not list them as lost.
-	m.waitUntilNone(connCtx, protocol.ReportInterval, func(s *admittedSession) bool {
-		return !s.awaitsPerson()
+	waitUntil(connCtx, protocol.ReportInterval, func() bool {
+		return m.hasReported() && len(m.sessionsWhere(func(s *admittedSession) bool { return !s.awaitsPerson() })) == 0
 	})
 	disconnect(nil)
 	m.dropClients(func(clientKey, *client) bool { return true })
@@ -169,14 +196,25 @@ func (m *Member) Join(
 	return revoked
 }
 
-// waitUntilNone returns when no admitted session matches, the timeout passes, or ctx ends.
-func (m *Member) waitUntilNone(
-	ctx context.Context, timeout time.Duration, match func(*admittedSession) bool,
-) {
+// waitUntil returns when a condition holds, the timeout passes, or ctx ends.
+func waitUntil(ctx context.Context, timeout time.Duration, condition func() bool) {
 	deadline := time.Now().Add(timeout)
-	for ctx.Err() == nil && time.Now().Before(deadline) && len(m.sessionsWhere(match)) > 0 {
+	for ctx.Err() == nil && time.Now().Before(deadline) && !condition() {
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+// hasReported reports whether a server has got the runner's latest report.
+func (m *Member) hasReported() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.reportedSerial == m.serial
+}
+
+func (m *Member) callsOf(s *admittedSession) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return s.calls
 }
 
 // stayConnected dials and serves, again and again with a growing delay, until ctx ends. It returns
@@ -240,13 +278,14 @@ func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (no
 	}
 	m.floor = w.Floor
 	m.panelURL = w.PanelURL
+	m.isInPool = m.isInPool || w.Pool != ""
 	m.lastHeard = m.options.Now()
 	// A store that was restored from a backup has lower revisions than the tickets seen before.
 	// Lower those tickets, or the sessions could never be vacated.
 	for _, s := range m.sessions {
 		s.ticket = min(s.ticket, w.Floor)
 	}
-	slog.Info("joined", "server", w.PanelURL)
+	slog.Info("joined", "server", w.PanelURL, "pool", w.Pool)
 	return none, nil
 }
 
@@ -255,6 +294,7 @@ func (m *Member) welcome(_ context.Context, _ rpc.Route, w protocol.Welcome) (no
 func (m *Member) report(ctx context.Context, _ rpc.Route, knownSerial uint64) (protocol.Report, error) {
 	m.mu.Lock()
 	m.lastHeard = m.options.Now()
+	m.reportedSerial = knownSerial
 	upToDate := m.serial == knownSerial
 	changed := m.serialChanged.Changed()
 	m.mu.Unlock()

@@ -36,6 +36,12 @@ type admittedSession struct {
 // inUseLocked reports whether the session is open or has a call in progress. Member.mu must be held.
 func (s *admittedSession) inUseLocked() bool { return s.calls > 0 || s.runner.IsOpen(s.session) }
 
+// isParkedOrClosedLocked reports whether closing the session would interrupt nothing. Member.mu must be held.
+func (s *admittedSession) isParkedOrClosedLocked() bool {
+	_, isParked := s.runner.ParkedFor(s.session)
+	return s.calls == 0 && (isParked || !s.runner.IsOpen(s.session))
+}
+
 // awaitsPerson reports whether the session must keep its placement, so that a person can reach it.
 func (s *admittedSession) awaitsPerson() bool { return s.runner.AwaitsPerson(s.session) }
 
@@ -112,7 +118,9 @@ func (m *Member) closeSession(s *admittedSession, why string) {
 	s.closeMu.Lock()
 	defer s.closeMu.Unlock()
 	m.mu.Lock()
-	s.closingErr = api.Errorf(api.Revoked, "the session is being closed, because %s. Nothing ran", why)
+	if s.closingErr == nil {
+		s.closingErr = api.Errorf(api.Revoked, "the session is being closed, because %s. Nothing ran", why)
+	}
 	for cancel := range s.cancels {
 		(*cancel)(&api.Error{
 			Code:      api.Revoked,
@@ -158,6 +166,12 @@ func (m *Member) vacate(
 		m.sessions[key] = s
 	}
 	forced := s != nil && req.Why != "" && s.ticket <= req.Ticket
+	if forced && req.IfParked {
+		forced = s.isParkedOrClosedLocked()
+		if forced { // no call may begin from here on, and a server sends it again after this error
+			s.closingErr = api.Errorf(api.RunnerOffline, "the session is being closed, so nothing ran. Try again")
+		}
+	}
 	m.mu.Unlock()
 	if forced {
 		m.closeSession(s, req.Why)
@@ -166,6 +180,9 @@ func (m *Member) vacate(
 	m.mu.Lock()
 	s = m.sessions[key]
 	refused := s != nil && (s.ticket > req.Ticket || s.inUseLocked() || (!forced && s.awaitsPerson()))
+	if s == nil && req.IfParked { // its first call may be on its way
+		refused = true
+	}
 	if !refused {
 		delete(m.sessions, key)
 		m.floor = max(m.floor, req.Ticket)

@@ -1,8 +1,9 @@
 // Package protocol defines the RPC methods that a server calls on a runner, in addition to those of
 // api.Service, and how runners and clients connect to a server.
 //
-// A runner dials a server, and from then on only answers requests. It can start none, so it can
-// affect only the sessions that were sent to it.
+// A runner dials a server, and on that connection only answers requests. A runner of a pool opens a
+// second one for the fleet's store; see copies.go. Either way, it can affect only the sessions and
+// profiles that were sent to it.
 //
 // A method or a field may be added without a new Version. A runner that does not support something
 // leaves it out of Hello.Features.
@@ -50,6 +51,8 @@ const (
 	Attachments = "attachments"
 	// SecretsAndRules stands for secrets, approvals, passkeys, and the import and export of logins.
 	SecretsAndRules = "trust"
+	// Pools stands for the copies of copies.go, the methods of upkeep.go, and an account's limits.
+	Pools = "pools"
 )
 
 // The RPC methods. A request about a session or a profile names the account in its rpc.Route.
@@ -96,6 +99,8 @@ type Welcome struct {
 	// runner has already admitted the call's session.
 	Floor    uint64 `json:"floor"`
 	PanelURL string `json:"panelUrl"`
+	// Pool is the name of the runner's pool, if it is in one.
+	Pool string `json:"pool,omitempty"`
 }
 
 // A Report is a runner's current state.
@@ -125,6 +130,8 @@ type VacateRequest struct {
 	// Why, if set, makes the runner close the session even if it is in use, and is the reason that
 	// the agent is given.
 	Why string `json:"why,omitempty"`
+	// IfParked limits Why to a session that is parked, or that has closed.
+	IfParked bool `json:"ifParked,omitempty"`
 }
 
 // A VacateResult is the runner's answer to a VacateRequest.
@@ -133,7 +140,7 @@ type VacateResult struct {
 	Refused bool `json:"refused,omitempty"`
 	// Card is the session's last card, if the runner has one.
 	Card *api.Card `json:"card,omitempty"`
-	// Receipts is set if the session left receipts or a pause on the runner.
+	// Receipts is set if the session left receipts or a pause that only this runner has.
 	Receipts bool `json:"receipts,omitempty"`
 }
 

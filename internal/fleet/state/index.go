@@ -15,6 +15,11 @@ type index struct {
 	accountNames map[string]string     // by account ID
 	// onRunner and ofAccount hold the open sessions, by runner name and by account ID.
 	onRunner, ofAccount sessionSets
+	copyBytes           map[string]int64 // by account ID
+	// requests has the sessions whose copies have a request for a person.
+	requests map[Session]bool
+	// leftAt has, by ID, when each server's heartbeat was deleted.
+	leftAt map[string]time.Time
 }
 
 type sessionSets map[string]map[Session]bool
@@ -39,6 +44,9 @@ func (s *State) makeTables() {
 		accountNames: map[string]string{},
 		onRunner:     sessionSets{},
 		ofAccount:    sessionSets{},
+		copyBytes:    map[string]int64{},
+		requests:     map[Session]bool{},
+		leftAt:       map[string]time.Time{},
 	}
 	s.Accounts = newTable(s, "account", s.accountChangedLocked)
 	s.Runners = newTable(s, "runner", s.runnerChangedLocked)
@@ -47,7 +55,12 @@ func (s *State) makeTables() {
 	s.Servers = newTable(s, "server", s.heartbeatChangedLocked)
 	s.Placements = newTable(s, "session", s.placementChangedLocked)
 	s.Presence = newTable[Presence](s, "presence", nil)
-	s.Pins = newTable[Pin](s, "pin", nil)
+	s.Pins = newTable(s, "pin", s.pinChangedLocked)
+	s.Pools = newTable(s, "pool", s.poolChangedLocked)
+	s.Copies = newTable(s, "copy", s.copyChangedLocked)
+	s.Leftovers = newTable(s, "leftover", func(_, _ string, _, _ *Leftover) { s.rulesChanged.Notify() })
+	s.Releases = newTable[Release](s, "release", nil)
+	s.Reservations = newTable[Reservation](s, "reservation", nil)
 	s.Files = newTable[File](s, "file", nil)
 	s.Secrets = newTable[secrets.Stored](s, "secret", nil)
 }
@@ -86,9 +99,31 @@ func (s *State) runnerChangedLocked(_, name string, before, after *Runner) {
 	s.rulesChanged.Notify()
 }
 
+// pinChangedLocked announces a pin that has left a runner, if that runner has leftovers which wait for it.
+func (s *State) pinChangedLocked(_, _ string, before, after *Pin) {
+	hasLeft := before != nil && (after == nil || after.Runner != before.Runner)
+	if hasLeft && len(s.Leftovers.groups[before.Runner]) > 0 {
+		s.rulesChanged.Notify()
+	}
+}
+
+func (s *State) poolChangedLocked(_, name string, before, after *Pool) {
+	if before != nil {
+		delete(s.tokenOwners, before.Token)
+	}
+	if after != nil && after.Token != "" {
+		s.tokenOwners[after.Token] = TokenOwner{Runner: true, Pool: name}
+	}
+	s.rulesChanged.Notify()
+}
+
 // heartbeatChangedLocked advances confirmedAt to the time at which this server sent a heartbeat
 // that has now been stored.
 func (s *State) heartbeatChangedLocked(_, serverID string, _, after *Heartbeat) {
+	if after == nil {
+		maps.DeleteFunc(s.leftAt, func(_ string, at time.Time) bool { return time.Since(at) > time.Hour })
+		s.leftAt[serverID] = time.Now()
+	}
 	if serverID != s.ID || after == nil {
 		return
 	}
@@ -129,6 +164,23 @@ func (s *State) AccountByID(id string) (Account, bool) {
 
 // OpenOn lists the open sessions on a runner.
 func (s *State) OpenOn(runner string) []Session { return s.list(s.onRunner, runner) }
+
+// RunnersInUse lists the runners that have open sessions, even those that have been removed.
+func (s *State) RunnersInUse() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.onRunner))
+}
+
+// LastHeardOf returns when this server last saw a sign of the server with that ID, or the zero time.
+func (s *State) LastHeardOf(serverID string) time.Time {
+	if heartbeat, found := s.Servers.Get("", serverID); found {
+		return heartbeat.SeenAt
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.leftAt[serverID]
+}
 
 // OpenOf lists the open sessions of the account with that ID.
 func (s *State) OpenOf(account string) []Session { return s.list(s.ofAccount, account) }

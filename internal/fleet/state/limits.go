@@ -18,6 +18,9 @@ var (
 	recordsBudget = streamBudget{maxBytes: 512 << 20, percent: 15}
 	auditBudget   = streamBudget{maxBytes: 512 << 20, percent: 15}
 	filesBudget   = streamBudget{maxBytes: 4 << 30, percent: 60}
+	// These two are made with the first pool, from what the others have left.
+	copiesBudget   = streamBudget{maxBytes: 4 << 30, percent: 8}
+	receiptsBudget = streamBudget{maxBytes: 512 << 20, percent: 2}
 )
 
 // maxBytes returns the size limit for a new stream, or zero if the account requires none.

@@ -21,8 +21,9 @@ type Account struct {
 	// Rotations counts how often all the account's tokens were revoked. Each rotation closes the
 	// account's open sessions.
 	Rotations int `json:"rotations,omitempty"`
-	// Runners names the runners that the account may use. Empty means all.
+	// Runners and Pools name those that the account may use. If both are empty, it may use all.
 	Runners []string `json:"runners,omitempty"`
+	Pools   []string `json:"pools,omitempty"`
 	Quota   Quota    `json:"quota"`
 	// Confirm has the admin's rules for approvals.
 	Confirm []string `json:"confirm,omitempty"`
@@ -55,11 +56,22 @@ type Quota struct {
 	AttachmentMiB int `json:"attachmentMiB,omitempty"`
 	// Rate is in requests a second, for each token at each server.
 	Rate int `json:"rate,omitempty"`
+	// These limit all the account's browsers on each runner together. DiskMiB also limits its copies
+	// in the store. They are zero, for no limit, in an account from a release that had none.
+	CPUs      int `json:"cpus,omitempty"`
+	MemoryMiB int `json:"memoryMiB,omitempty"`
+	DiskMiB   int `json:"diskMiB,omitempty"`
 }
 
-// MayUse reports whether the account may have sessions on a runner.
-func (a Account) MayUse(runner string) bool {
-	return len(a.Runners) == 0 || slices.Contains(a.Runners, runner)
+// MayUse reports whether the account may have sessions on a runner, whose pool may be "".
+func (a Account) MayUse(runner, pool string) bool {
+	return len(a.Runners)+len(a.Pools) == 0 || slices.Contains(a.Runners, runner) || slices.Contains(a.Pools, pool)
+}
+
+// A Pool is a set of runners that share their profiles.
+type Pool struct {
+	// Token is the hash of the credential with which any number of runners can join, or "".
+	Token string `json:"token,omitempty"`
 }
 
 // A Runner is a runner's registration, with the state that an admin has given it.
@@ -69,6 +81,9 @@ type Runner struct {
 	Token    string `json:"token,omitempty"`
 	Draining bool   `json:"draining,omitempty"`
 	Disabled bool   `json:"disabled,omitempty"`
+	Pool     string `json:"pool,omitempty"`
+	// JoinedByPool is set if the runner registered itself, with its pool's credential. It then has no Token.
+	JoinedByPool bool `json:"joinedByPool,omitempty"`
 }
 
 // Presence is what a runner last reported about itself, and where it is connected.
@@ -87,6 +102,8 @@ type Settings struct {
 	// Epoch increases when a switch is turned off. Sessions that opened in an earlier epoch are
 	// closed.
 	Epoch int `json:"epoch"`
+	// KeyID names the key that encrypts new data. It is empty until the first pool or rotation.
+	KeyID string `json:"keyId,omitempty"`
 }
 
 // A Heartbeat is a record that each server rewrites every second, to show that it is alive.
@@ -99,6 +116,8 @@ type Heartbeat struct {
 type Placement struct {
 	Runner string `json:"runner"`
 	Open   bool   `json:"open,omitempty"`
+	// Pool is set if the runner keeps the session's receipts, pause and record in the store.
+	Pool string `json:"pool,omitempty"`
 	// Earlier are other runners that have had the session, and so a part of its record, the last one first.
 	Earlier []string `json:"earlier,omitempty"`
 	// Instance, Epoch and Rotations are copies of Presence.Instance, Settings.Epoch and
@@ -109,8 +128,8 @@ type Placement struct {
 	Temporary bool   `json:"temporary,omitempty"`
 	// Resources are the session's profile and desktop, which tie it to the runner.
 	Resources []protocol.PinnedResource `json:"kept,omitempty"`
-	// Receipts is set if the session has closed and left receipts or a pause on the runner. The
-	// session must then reopen on the same runner.
+	// Receipts is set if the session, when it last closed, left receipts or a pause that only the
+	// runner has. The session must then reopen on the same runner.
 	Receipts bool `json:"receipts,omitempty"`
 	// ClosedFor is why the session last closed. The agent is told when the session reopens.
 	ClosedFor string   `json:"closedFor,omitempty"`
@@ -131,6 +150,8 @@ func (p Placement) NameOf(kind string) string {
 type Pin struct {
 	protocol.PinnedResource
 	Runner string `json:"runner"`
+	// Pool is set for a profile that has a copy, and so can move to another runner of that pool.
+	Pool string `json:"pool,omitempty"`
 	// Revocable is set until a second placement uses the pin. While it is set, the server that
 	// created the pin may delete it, if the first placement fails.
 	Revocable bool `json:"revocable,omitempty"`
@@ -138,6 +159,34 @@ type Pin struct {
 
 // PinName returns the name of a resource's record in State.Pins.
 func PinName(resource protocol.PinnedResource) string { return resource.Kind + "/" + resource.Name }
+
+// A Leftover is a profile or a desktop whose files are on a runner that it is no longer pinned to.
+type Leftover struct {
+	protocol.PinnedResource
+	Account string    `json:"account"`
+	At      time.Time `json:"at"`
+	Why     string    `json:"why"`
+	// IsSetAside is set once the runner has moved the files to where no session finds them.
+	IsSetAside bool `json:"isSetAside,omitempty"`
+	// MustDelete is set if an admin has removed them.
+	MustDelete bool `json:"mustDelete,omitempty"`
+}
+
+// A Release is kept from an admin's release of a profile or a desktop until a session has been told.
+type Release struct {
+	Runner string    `json:"runner"`
+	At     time.Time `json:"at"`
+}
+
+// A Reservation is a part of an account's quotas that a server is about to use.
+type Reservation struct {
+	Server    string                    `json:"server"`
+	Session   string                    `json:"session,omitempty"`
+	Resources []protocol.PinnedResource `json:"resources,omitempty"`
+	// File is the key of an attachment of FileBytes.
+	File      string `json:"file,omitempty"`
+	FileBytes int64  `json:"fileBytes,omitempty"`
+}
 
 // A Session identifies a session by its account's ID and its name.
 type Session struct{ Account, Name string }
@@ -147,6 +196,8 @@ type TokenOwner struct {
 	// Name is the name of the account or of the runner.
 	Name           string
 	Person, Runner bool
+	// Pool is set, with Runner, for the credential of a whole pool. Name is then empty.
+	Pool string
 	// Expires is zero unless the token is that of a PanelLogin.
 	Expires time.Time
 }

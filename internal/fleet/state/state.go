@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -60,18 +61,28 @@ type State struct {
 	Presence *Table[Presence]  // by runner name
 	Settings *Table[Settings]  // one record, named ""
 	Servers  *Table[Heartbeat] // by server ID
+	Pools    *Table[Pool]      // by pool name
+
+	// Leftovers is grouped by runner name. Each has a random ID for its name.
+	Leftovers *Table[Leftover]
 
 	// These tables are grouped by account ID.
-	Placements *Table[Placement]
-	Pins       *Table[Pin]
-	Files      *Table[File]
-	Secrets    *Table[secrets.Stored]
+	Placements   *Table[Placement]
+	Pins         *Table[Pin]
+	Files        *Table[File]
+	Secrets      *Table[secrets.Stored]
+	Copies       *Table[Copy]
+	Releases     *Table[Release] // by PinName
+	Reservations *Table[Reservation]
 
-	js        jetstream.JetStream
-	kv        jetstream.KeyValue
-	objects   jetstream.ObjectStore
-	tables    map[string]applier
-	startedAt time.Time
+	// replicas is how many copies a new stream gets.
+	replicas   int
+	poolStores atomic.Pointer[poolStores]
+	js         jetstream.JetStream
+	kv         jetstream.KeyValue
+	objects    jetstream.ObjectStore
+	tables     map[string]applier
+	startedAt  time.Time
 	// stalled tells follow to restart its watch, when Sync sees no progress.
 	stalled chan struct{}
 	stop    context.CancelFunc
@@ -95,6 +106,7 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (_ *State, err err
 	s := &State{
 		ID:        strings.ToLower(rand.Text()),
 		tables:    map[string]applier{},
+		replicas:  replicas,
 		startedAt: time.Now(),
 		stalled:   make(chan struct{}),
 	}
@@ -254,7 +266,17 @@ func (s *State) Sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	revision, err := s.kv.Put(ctx, s.Servers.key("", s.ID), encode(Heartbeat{time.Since(s.startedAt)}))
-	for err == nil {
+	if err != nil {
+		return unavailable(err)
+	}
+	return s.AwaitRevision(ctx, revision)
+}
+
+// AwaitRevision returns once the copy has every change up to that revision.
+func (s *State) AwaitRevision(ctx context.Context, revision uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	for {
 		changed := s.positionChanged.Changed()
 		if s.Position() >= revision {
 			return nil
@@ -267,10 +289,9 @@ func (s *State) Sync(ctx context.Context) error {
 			default:
 			}
 		case <-ctx.Done():
-			err = ctx.Err()
+			return unavailable(ctx.Err())
 		}
 	}
-	return unavailable(err)
 }
 
 func unavailable(err error) error {
@@ -302,7 +323,7 @@ func (s *State) Err() error {
 }
 
 // RulesChanged returns a channel that is closed at the next change to an account, a runner's
-// registration or the settings. Those records decide who may do what.
+// registration, a pool, a leftover or the settings. Those records decide who may do what.
 func (s *State) RulesChanged() <-chan struct{} { return s.rulesChanged.Changed() }
 
 // IsAlive reports whether the server with that ID has sent a heartbeat recently.

@@ -208,12 +208,15 @@ var conflictCodes = []jetstream.ErrorCode{
 	jetstream.JSErrCodeStreamWrongLastSequenceConstant,
 }
 
+func isConflict(err error) bool {
+	apiErr, isAPIErr := errors.AsType[*jetstream.APIError](err)
+	return isAPIErr && slices.Contains(conflictCodes, apiErr.ErrorCode) || errors.Is(err, jetstream.ErrKeyExists)
+}
+
 // writeError converts the error of a failed write. After a conflict it first syncs the copy, so
 // that the caller's next read sees the record that won.
 func (s *State) writeError(ctx context.Context, err error) error {
-	apiErr, isAPIErr := errors.AsType[*jetstream.APIError](err)
-	wrongRevision := isAPIErr && slices.Contains(conflictCodes, apiErr.ErrorCode)
-	if !wrongRevision && !errors.Is(err, jetstream.ErrKeyExists) {
+	if !isConflict(err) {
 		return unavailable(err)
 	}
 	if err := s.Sync(ctx); err != nil {

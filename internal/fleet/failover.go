@@ -1,0 +1,121 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/task"
+)
+
+// This file does for a pool what no call asks for: it empties runners that are lost or draining, and
+// finds a runner for each request for a person that has lost its own. Every server does it. Each
+// change is a compare-and-set, and one that fails is tried again in the next round.
+
+const (
+	failoverInterval = time.Second
+	// failoverWorkers bounds the sessions that one server is taking away at once.
+	failoverWorkers = 16
+)
+
+func (s *Server) runFailover(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(failoverInterval):
+		case <-ctx.Done():
+			return
+		}
+		if s.state.Pools.Count("") > 0 && s.Err() == nil {
+			s.emptyRunners(ctx)
+			s.relistRequests(ctx)
+		}
+	}
+}
+
+func (s *Server) emptyRunners(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, runnerRequestTimeout)
+	defer cancel()
+	var working task.Group
+	defer working.Wait()
+	workers := make(chan struct{}, failoverWorkers)
+	for _, name := range s.state.RunnersInUse() {
+		r := s.runners.get(name)
+		// A runner that is only moving to another server is left alone, unless a call needs it.
+		isGone := !r.Online && (r.presence.Stopping || s.fence.untilExpiry(name) <= 0)
+		if !isGone && (r.State != draining || !s.hub.isConnected(name)) {
+			continue
+		}
+		for _, session := range s.state.OpenOn(name) {
+			workers <- struct{}{}
+			working.Go(func() {
+				defer func() { <-workers }()
+				if row, _ := s.state.Placements.Get(session.Account, session.Name); row.Value.Open {
+					_, _ = s.mover.takeAway(ctx, session, row)
+				}
+			})
+		}
+	}
+}
+
+// relistRequests places each session again that waits for a person and has no runner, so that the
+// panel lists it.
+func (s *Server) relistRequests(ctx context.Context) {
+	for _, session := range s.state.AwaitingPeople() {
+		last, _ := s.state.Placements.Get(session.Account, session.Name)
+		account, exists := s.state.AccountByID(session.Account)
+		if !exists || last.Value.Open || !s.mover.canMove(session.Account, last.Value) {
+			continue
+		}
+		call := api.Call{Session: api.SessionSpec{
+			ID:        session.Name,
+			Profile:   last.Value.NameOf(protocol.Profile),
+			Temporary: last.Value.Temporary,
+		}}
+		ctx, cancel := context.WithTimeout(ctx, runnerRequestTimeout)
+		// If the runner does not load the session, its placement is vacated as one that no call reached.
+		if row, _, err := s.placer.place(ctx, account, call); err == nil {
+			_ = s.loadSession(ctx, account.Account, session.Name, row.Value.Runner)
+		}
+		cancel()
+	}
+}
+
+// loadSession has a runner load a session's pause and record, without opening the session.
+func (s *Server) loadSession(ctx context.Context, account api.Account, session, runner string) error {
+	toRunner := s.router.to(rpc.Route{Runner: runner, Account: account})
+	_, err := protocol.AskSettle.Call(ctx, toRunner, sessionItem(session))
+	return err
+}
+
+// withReadableRecord returns a session's placement. If the session has closed and its runner has
+// gone, it first gives the record to another runner of the pool.
+func (c *client) withReadableRecord(ctx context.Context, row placementRow, name string) placementRow {
+	p := row.Value
+	cp, hasCopy := c.state.Copies.Get(c.ID, state.CopyName(sessionItem(name)))
+	if p.Open || !hasCopy || cp.Value.Pool != p.Pool || !c.server.mover.canMove(c.ID, p) {
+		return row
+	}
+	if !c.server.runners.isOnline(p.Runner) {
+		account, _ := c.state.AccountByID(c.ID)
+		chosen, err := c.server.placer.chooseForTransfer(account, c.server.runners.inPool(p.Pool, account))
+		if err != nil {
+			return row // the reader is told which runner is offline
+		}
+		p.Runner = chosen.Name
+		revision, err := c.state.Placements.Put(ctx, c.ID, name, p, row.Rev)
+		if err != nil {
+			return row
+		}
+		row = placementRow{Value: p, Rev: revision}
+	}
+	if cp.Value.Holder != p.Runner || cp.Value.Move != nil {
+		if err := c.server.loadSession(ctx, c.Account, name, p.Runner); err != nil {
+			// The holder is asked too, so that a part of the record is not passed off as the whole.
+			row.Value.Earlier = append([]string{cp.Value.Holder}, p.Earlier...)
+		}
+	}
+	return row
+}

@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/rpc"
+	"wheelhouse/internal/task"
+)
+
+// This file shares out the places on runners that are full. An account's share of some runners is
+// their places, divided equally among the accounts that have a session on them or are asking for one.
+
+const (
+	closedForShare = "it was parked, its account had more than its share of the runners, and another account needed the place"
+	// maxAskedRunners bounds the runners that are asked for their parked sessions, each time.
+	maxAskedRunners = 64
+)
+
+// A fullError is the failure of a new session for which every runner that could take it is full.
+type fullError struct {
+	error
+	runners []runner
+}
+
+func (e fullError) Unwrap() error { return e.error }
+
+type parkedSession struct {
+	protocol.ParkedSession
+	runner string
+}
+
+// takeShare frees a place on one of those runners, if an account is below its share of them and an
+// account above its own has a parked session there. It closes the session that was parked longest.
+func (p *placer) takeShare(ctx context.Context, account state.Account, full []runner) (hasFreed bool) {
+	places := 0
+	used := map[string]int{account.ID: 0}
+	accountsOn := map[string][]string{} // by runner name, with one entry for each session
+	for _, r := range full {
+		places += r.MaxSessions
+		for _, s := range p.state.OpenOn(r.Name) {
+			used[s.Account]++
+			accountsOn[r.Name] = append(accountsOn[r.Name], s.Account)
+		}
+	}
+	// The share is places/len(used), which need not be a whole number.
+	isAboveShare := func(id string) bool { return used[id]*len(used) > places }
+	if used[account.ID]*len(used) >= places {
+		return false
+	}
+	full = slices.DeleteFunc(slices.Clone(full), func(r runner) bool {
+		return !r.has(protocol.Pools) || !slices.ContainsFunc(accountsOn[r.Name], isAboveShare)
+	})
+	for _, parked := range p.listParked(ctx, full[:min(len(full), maxAskedRunners)]) {
+		s := state.Session{Account: parked.Account, Name: parked.Session}
+		row, _ := p.state.Placements.Get(s.Account, s.Name)
+		if !isAboveShare(s.Account) || !row.Value.Open || row.Value.Runner != parked.runner {
+			continue
+		}
+		if p.mover.fence.vacateIfParked(ctx, s, row, closedForShare) != nil {
+			continue
+		}
+		if current, _ := p.state.Placements.Get(s.Account, s.Name); current.Rev != row.Rev {
+			p.count(PlaceTaken)
+			slog.Info("a parked session gave up its place", "session", truncate(s.Name), "for", account.Name)
+			return true
+		}
+	}
+	return false
+}
+
+// listParked returns the parked sessions of the runners that answer, the longest parked first.
+func (p *placer) listParked(ctx context.Context, runners []runner) (all []parkedSession) {
+	ctx, cancel := context.WithTimeout(ctx, askRunnersTimeout)
+	defer cancel()
+	var mu sync.Mutex // guards all
+	var asking task.Group
+	for _, r := range runners {
+		asking.Go(func() {
+			toRunner := p.mover.fence.router.to(rpc.Route{Runner: r.Name})
+			parked, _ := protocol.AskParked.Call(ctx, toRunner, rpc.None{})
+			mu.Lock()
+			defer mu.Unlock()
+			for _, each := range parked[:min(len(parked), maxReported)] {
+				all = append(all, parkedSession{each, r.Name})
+			}
+		})
+	}
+	asking.Wait()
+	slices.SortFunc(all, func(a, b parkedSession) int { return cmp.Compare(b.For, a.For) })
+	return all
+}
+
+// limitsOf returns what an account's browsers may use on each runner.
+func limitsOf(quota state.Quota) api.BrowserLimits {
+	return api.BrowserLimits{CPUs: quota.CPUs, MemoryMiB: quota.MemoryMiB, DiskMiB: quota.DiskMiB}
+}
