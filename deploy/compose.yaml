@@ -3,13 +3,15 @@
 #   docker compose exec server wheelhouse admin account add NAME
 # On another machine, a runner alone:
 #   WHEELHOUSE_JOIN=... docker compose up -d runner
+# With the string from `wheelhouse admin pool add NAME`, any number of runners that keep nothing:
+#   WHEELHOUSE_JOIN=... docker compose up -d --scale pool=3 pool
 name: wheelhouse
 
 x-wheelhouse: &wheelhouse
   image: wheelhouse
   build: ..
   restart: unless-stopped
-  stop_grace_period: 45s
+  stop_grace_period: 60s
   read_only: true
   tmpfs: [/tmp]
   shm_size: 1gb
@@ -31,6 +33,14 @@ services:
     environment:
       WHEELHOUSE_JOIN: ${WHEELHOUSE_JOIN:-}
     volumes: ["runner:/data"]
+
+  # Each of these gets a volume of its own, as the image asks.
+  pool:
+    <<: *wheelhouse
+    profiles: [pool]
+    command: [runner]
+    environment:
+      WHEELHOUSE_JOIN: ${WHEELHOUSE_JOIN:-}
 
 volumes:
   server:

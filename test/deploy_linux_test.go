@@ -44,6 +44,8 @@ func TestTheDeploymentFilesAvoidKnownTraps(t *testing.T) {
 	for _, role := range []string{"server", "runner"} {
 		contains(t, readFile(t, "../deploy/kubernetes/"+role+".yaml"), "imagePullPolicy: IfNotPresent")
 	}
+	// Each pod would otherwise make a key of its own, and lose it.
+	contains(t, readFile(t, "../deploy/kubernetes/server.yaml"), "--secret-key, /key/secret.key", "defaultMode: 288")
 	unit := readFile(t, "../deploy/systemd/wheelhouse-server.service")
 	contains(t, unit, "\nAmbientCapabilities=CAP_NET_BIND_SERVICE\n")
 	// On Ubuntu, both of these names install the snap.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,7 +36,9 @@ type fleetFixture struct {
 	// At is when it was recorded.
 	At                             time.Time
 	Token, Login, Join, Attachment string
-	Streams                        []storedStream
+	// Key and PoolJoin are set from the first release with pools on.
+	Key, PoolJoin string `json:",omitempty"`
+	Streams       []storedStream
 }
 
 type storedStream struct {
@@ -47,6 +50,8 @@ type storedMessage struct {
 	Subject string
 	Header  nats.Header `json:",omitempty"`
 	Data    string
+	// Binary takes the place of Data that is not text.
+	Binary []byte `json:",omitempty"`
 }
 
 const fixtureProfile = "Work 港"
@@ -131,10 +136,13 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 			_, err := js.PublishMsg(t.Context(), &nats.Msg{
 				Subject: m.Subject,
 				Header:  m.Header,
-				Data:    []byte(data),
+				Data:    append([]byte(data), m.Binary...),
 			})
 			must(t, err)
 		}
+	}
+	if fleet.Key != "" {
+		u.writeKey(fleet.Key)
 	}
 	s := u.serve("--nats", address, "--no-runner")
 	a := &account{newUser(t), s, fleet.Token, fleet.Login}
@@ -147,6 +155,32 @@ func openFleet(t *testing.T, fleet fleetFixture) {
 	contains(t, a.http("GET", "/api/app/tools", ""), "200 ")
 	newUser(t).daemon("runner", "--policy", "local", "--join", s.url+"/join/"+fleet.Join)
 	s.awaitOnline(1)
+	if fleet.PoolJoin == "" {
+		return
+	}
+	newUser(t).daemon("runner", "--policy", "local", "--join", s.url+"/join/"+fleet.PoolJoin)
+	s.awaitOnline(2)
+	contains(t, a.cell("pooled?profile=pooled", "6 * 7", "Idempotency-Key", "once"), "42")
+	contains(t, a.cell("pooled?profile=pooled", "6 * 8", "Idempotency-Key", "once"), "idempotency_conflict")
+	readCookie := fmt.Sprintf("await page.goto(%q); await page.evaluate(() => document.cookie)", demoSite(t))
+	contains(t, a.cell("pooled?profile=pooled", readCookie), "signed=in", "has everything")
+	eventually(t, "the request for a person", func() bool {
+		return strings.Contains(a.person("waiting").send("", nil), "Check the amount")
+	})
+}
+
+// recordPool stores a copy of a profile, a receipt and a request for a person. It returns the pool's token.
+func recordPool(a *account) string {
+	s, join := a.server, a.server.admin("pool", "add", "quay")
+	runner := newUser(a.t).daemon("runner", "--policy", "local", "--record", "actions", "--join", join)
+	s.awaitOnline(2)
+	s.admin("runner", "drain", "far")
+	signIn := fmt.Sprintf("await page.goto(%q); await page.evaluate(() => { localStorage.a = document.cookie = 'signed=in' })", demoSite(a.t))
+	a.cell("pooled?profile=pooled", signIn)
+	a.cell("pooled?profile=pooled", "6 * 7", "Idempotency-Key", "once")
+	a.cell("waiting", "await agent.human.ask('Check the amount')")
+	runner.signal(os.Interrupt)
+	return strings.Split(join, "/join/")[1]
 }
 
 func recordFixture(t *testing.T, dir string) {
@@ -210,6 +244,8 @@ func recordFleet(u *user) fleetFixture {
 		Login: a.login,
 		Join:  strings.Split(join, "/join/")[1],
 	}
+	fleet.PoolJoin = recordPool(a)
+	fleet.Key = strings.TrimSpace(readFile(t, filepath.Join(u.home, "secret.key")))
 	fleet.Attachment = decoded[api.Attachment](
 		t, a.http("POST", "/api/app/attachments?name=a.txt", "Kittiwake"),
 	).FileID
@@ -227,7 +263,11 @@ func recordFleet(u *user) fleetFixture {
 						return strings.HasPrefix(name, "Nats-") && name != "Nats-Rollup"
 					},
 				)
-				stored.Messages = append(stored.Messages, storedMessage{m.Subject, m.Header, string(m.Data)})
+				message := storedMessage{Subject: m.Subject, Header: m.Header, Data: string(m.Data)}
+				if !utf8.Valid(m.Data) {
+					message.Data, message.Binary = "", m.Data
+				}
+				stored.Messages = append(stored.Messages, message)
 			}
 		}
 		fleet.Streams = append(fleet.Streams, stored)

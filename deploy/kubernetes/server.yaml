@@ -1,5 +1,8 @@
 # Two servers with no state of their own, on a NATS cluster that you run. Put an Ingress with TLS and WebSockets before the Service.
 #   kubectl create secret generic wheelhouse-server --from-literal WHEELHOUSE_NATS=nats://... --from-literal WHEELHOUSE_PUBLIC_URL=https://...
+# For single sign-on, add WHEELHOUSE_OIDC_ISSUER and the other variables of docs/sso.md to that secret.
+# The key encrypts secrets and the pools' copies. Keep it with your backups:
+#   kubectl create secret generic wheelhouse-key --from-literal secret.key="$(wheelhouse admin key new)"
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,6 +14,7 @@ spec:
   template:
     metadata:
       labels: {app: wheelhouse-server}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "7420"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -25,7 +29,7 @@ spec:
           # written, the image must already be loaded on each node.
           image: wheelhouse
           imagePullPolicy: IfNotPresent
-          args: [serve, --no-runner, --listen, ":7420"]
+          args: [serve, --no-runner, --listen, ":7420", --secret-key, /key/secret.key]
           envFrom:
             - secretRef: {name: wheelhouse-server}
           ports:
@@ -40,9 +44,12 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            - {name: key, mountPath: /key, readOnly: true}
             - {name: home, mountPath: /data}
             - {name: tmp, mountPath: /tmp}
       volumes:
+        # The mode is 0440, since wheelhouse refuses a key that every user can read.
+        - {name: key, secret: {secretName: wheelhouse-key, defaultMode: 288}}
         - {name: home, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
 ---

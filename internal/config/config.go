@@ -290,7 +290,7 @@ func (s *Settings) table() []setting {
 			&s.SecretCommands,
 			nil,
 		},
-		{"secretKey", "", &s.SecretKey, nil},
+		{"secretKey", "the `FILE` with the key that encrypts secrets and the pools' copies", &s.SecretKey, nil},
 		{"recordMaxMiB", "", &s.RecordMaxMiB, between(&s.RecordMaxMiB, 1, 1<<20)},
 		{"recordMaxDays", "", &s.RecordMaxDays, between(&s.RecordMaxDays, 1, 3650)},
 		{"panelPort", "", &s.PanelPort, between(&s.PanelPort, 0, 65535)},
@@ -389,7 +389,7 @@ var (
 	ServeKeys = append(
 		strings.Fields(
 			"listen publicUrl tlsCert tlsKey nats natsCreds natsCa natsReplicas noRunner maxSessions tools maxOutput "+
-				"notifyUrl keepDownloads",
+				"notifyUrl keepDownloads secretKey",
 		),
 		MachineKeys...)
 )

@@ -142,7 +142,7 @@ func TestALostSessionIsRebuiltOnlyOnceReleased(t *testing.T) {
 	// Advance only the servers' clock, so that the runner comes back with the session open.
 	r.serverClockOffset.Store(int64(time.Minute))
 	r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
-	equal(t, a.inProfile("bot", "work"), "two, afresh because "+releasedReason)
+	contains(t, a.inProfile("bot", "work"), "two, afresh because "+releasedReason, "its logins are gone")
 	equal(
 		t,
 		r.admin(ReleaseRunner, AdminRequest{Name: "one"}),
