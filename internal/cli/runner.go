@@ -83,11 +83,11 @@ func runnerCommand() *cobra.Command {
 			}
 			path := protocol.RunnerPath + "?" + url.Values{protocol.NameParameter: {name}}.Encode()
 			dial := func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, path) }
-			store := protocol.NewStoreClient(func(ctx context.Context) (io.ReadWriteCloser, error) {
+			store := copysync.NewStore(func(ctx context.Context) (io.ReadWriteCloser, error) {
 				return dialer.Dial(ctx, path+"&"+protocol.StoreParameter)
 			})
 			defer store.Close()
-			return newFleetRunner(options, copysync.NewStore(store.Handler)).join(cmd.Context(), dial)
+			return newFleetRunner(options, store).join(cmd.Context(), dial)
 		},
 	}, config.RunnerKeys...)
 }

@@ -94,12 +94,12 @@ func (a *admin) restoreReleased(ctx context.Context, req AdminRequest) (string, 
 	case !r.Online:
 		return "", api.Errorf(api.RunnerOffline, "runner %q has the files, and is offline. Try again when it is back", runner)
 	case leftover.MustDelete || r.has(protocol.Pools) && !leftover.IsSetAside:
-		return "", api.Errorf(api.Busy, "runner %q is still putting the files away. Try again", runner)
+		return "", api.Errorf(api.Busy, "runner %q is still setting the files aside. Try again", runner)
 	case isPinned:
 		return "", api.Errorf(api.SessionConflict, "account %q has a new %s %q. Remove that first, with "+
 			"`wheelhouse admin %[2]s remove`", account.Name, leftover.Kind, leftover.Name)
 	case len(pendingLeftovers(a.state, runner, account.ID, leftover.PinnedResource)) > 0 && leftover.IsSetAside:
-		return "", api.Errorf(api.Busy, "runner %q is still putting away a %s of that name. Try again", runner, leftover.Kind)
+		return "", api.Errorf(api.Busy, "runner %q is still setting aside a %s of that name. Try again", runner, leftover.Kind)
 	}
 
 	toRunner := a.router.to(rpc.Route{Runner: runner, Account: account.Account})
@@ -118,7 +118,7 @@ func (a *admin) restoreReleased(ctx context.Context, req AdminRequest) (string, 
 		forgetRelease(ctx, a.state, account.ID, leftover.PinnedResource),
 	)
 	if r.Pool != "" && leftover.Kind == protocol.Profile {
-		_, _ = protocol.AskSettle.Call(ctx, toRunner, profileItem(leftover.Name)) // the next inventory tries again
+		_, _ = protocol.AskSynchronize.Call(ctx, toRunner, profileItem(leftover.Name)) // the next inventory tries again
 	}
 	return "", err
 }

@@ -42,7 +42,7 @@ func (a *admin) handlePools(h rpc.Handler) rpc.Handler {
 	return ListPools.Handle(h, func(context.Context, rpc.Route, AdminRequest) ([]PoolInfo, error) {
 		pools := a.pools()
 		for i := range pools {
-			pools[i].Profiles = a.countProfiles(func(pin state.Pin) bool { return pin.Pool == pools[i].Name })
+			pools[i].Profiles = a.countProfiles(pools[i].Name)
 		}
 		return pools, nil
 	})
@@ -84,10 +84,10 @@ func (a *admin) pools() []PoolInfo {
 	return all
 }
 
-func (a *admin) countProfiles(matches func(state.Pin) bool) (count int) {
+func (a *admin) countProfiles(pool string) (count int) {
 	for _, account := range a.state.Pins.Groups() {
 		for _, row := range a.state.Pins.In(account) {
-			if matches(row.Value) {
+			if row.Value.Pool == pool {
 				count++
 			}
 		}
@@ -139,7 +139,7 @@ func (a *admin) removePool(ctx context.Context, req AdminRequest) (string, error
 	if !exists {
 		return "", errMissing("pool", req.Name)
 	}
-	if profiles := a.countProfiles(func(pin state.Pin) bool { return pin.Pool == req.Name }); profiles > 0 {
+	if profiles := a.countProfiles(req.Name); profiles > 0 {
 		return "", errInvalid("pool %q still has %d profiles, whose logins would be lost. Remove those first, or "+
 			"revoke its join string with `wheelhouse admin pool rotate`", req.Name, profiles)
 	}
@@ -152,14 +152,7 @@ func (a *admin) removePool(ctx context.Context, req AdminRequest) (string, error
 // prepareForRunner makes the pool of a runner that is being added. It refuses a name that would take
 // the profiles of a pool out of it.
 func (a *admin) prepareForRunner(ctx context.Context, name, pool string) error {
-	var other string
-	a.countProfiles(func(pin state.Pin) bool {
-		if pin.Runner == name && pin.Pool != "" && pin.Pool != pool {
-			other = pin.Pool
-		}
-		return false
-	})
-	if other != "" {
+	if other := a.otherPoolOf(name, pool); other != "" {
 		return api.Errorf(api.InvalidArgument,
 			"a runner of that name had profiles of pool %q. Add it with that --pool, or choose another name", other)
 	}
@@ -167,4 +160,16 @@ func (a *admin) prepareForRunner(ctx context.Context, name, pool string) error {
 		return nil
 	}
 	return a.updatePool(ctx, pool, func(*state.Pool) error { return nil })
+}
+
+// otherPoolOf returns a pool, besides that one, of which a runner of that name has a profile, or "".
+func (a *admin) otherPoolOf(runner, pool string) string {
+	for _, account := range a.state.Pins.Groups() {
+		for _, row := range a.state.Pins.In(account) {
+			if pin := row.Value; pin.Runner == runner && pin.Pool != "" && pin.Pool != pool {
+				return pin.Pool
+			}
+		}
+	}
+	return ""
 }

@@ -13,12 +13,15 @@ import (
 	"wheelhouse/internal/rpc"
 )
 
-// releasedReason is what the agent is told when a released session reopens.
-const releasedReason = "an admin released it from its runner, where its logins and files were left"
+// These are what the agent is told when a released session reopens.
+const (
+	releasedReason = "an admin released it from its runner, where its logins and files were left"
+	releasedInPool = "an admin released it from its runner"
+)
 
 // releaseSession lets a session start afresh on any runner. It also unpins the session's profile
 // and desktop, unless another open session is using them.
-func (a *admin) releaseSession(ctx context.Context, req AdminRequest) (string, error) {
+func (a *admin) releaseSession(ctx context.Context, req AdminRequest) (remark string, _ error) {
 	account, err := a.accountNamed(req.Account)
 	if err != nil {
 		return "", err
@@ -45,20 +48,25 @@ func (a *admin) releaseSession(ctx context.Context, req AdminRequest) (string, e
 			return "", err
 		}
 	}
+	why := releasedReason
 	isOther := func(name string) bool { return name != s.Name }
 	for _, resource := range row.Value.Resources {
 		pin, _ := a.state.Pins.Get(s.Account, state.PinName(resource))
-		isItsOwn := pin.Value.Runner == row.Value.Runner || pin.Value.Pool != ""
-		if isItsOwn && !slices.ContainsFunc(sessionsUsing(a.state, s.Account, resource), isOther) {
-			if err := a.releasePin(ctx, s.Account, pin); err != nil {
-				return "", err
-			}
+		if pin.Value.Runner != row.Value.Runner || slices.ContainsFunc(sessionsUsing(a.state, s.Account, resource), isOther) {
+			continue
+		}
+		// A release could not be undone, if the copy were deleted and its runner never came back.
+		if pin.Value.Pool != "" && !a.runners.isOnline(pin.Value.Runner) {
+			remark = fmt.Sprintf("Its profile stays in pool %s, with its logins. `wheelhouse admin profile remove` deletes it.", pin.Value.Pool)
+			why = releasedInPool
+		} else if err := a.releasePin(ctx, s.Account, pin); err != nil {
+			return "", err
 		}
 	}
 	if err := a.copies.removeParts(ctx, s, protocol.RequestPart, protocol.PausePart); err != nil {
 		return "", err
 	}
-	return "", a.markReleased(ctx, s, row)
+	return remark, a.markReleased(ctx, s, row, why)
 }
 
 // releasePin frees the name of a profile or a desktop. Its runner keeps the files for the admin.
@@ -115,12 +123,12 @@ func sessionsUsing(records *state.State, account string, resource protocol.Pinne
 }
 
 // markReleased closes a placement, and clears everything in it that ties the session to its runner.
-func (a *admin) markReleased(ctx context.Context, s state.Session, row placementRow) error {
+func (a *admin) markReleased(ctx context.Context, s state.Session, row placementRow, why string) error {
 	row.Value.Receipts = false
 	row.Value.Temporary = false
 	row.Value.Resources = nil
 	row.Value.Pool = ""
-	return a.fence.markClosed(ctx, s, row.Value, row.Rev, releasedReason)
+	return a.fence.markClosed(ctx, s, row.Value, row.Rev, why)
 }
 
 // releaseRunner releases every session, profile and desktop on a runner that is lost for good, except
@@ -153,7 +161,7 @@ func (a *admin) releaseRunner(ctx context.Context, req AdminRequest) (_ string, 
 			if p := row.Value; p.Open || p.Receipts || len(p.Resources) > 0 {
 				sessions++
 				err = errors.Join(
-					err, a.markReleased(ctx, state.Session{Account: account.ID, Name: name}, row),
+					err, a.markReleased(ctx, state.Session{Account: account.ID, Name: name}, row, releasedReason),
 				)
 			}
 		}

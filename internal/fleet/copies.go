@@ -74,12 +74,15 @@ func (c *copyStore) claim(
 		if !c.isRoutedTo(by.name, account.ID, request.Item, request.ForUse) && (request.ForUse || !isHolder) {
 			return api.ErrMisplaced
 		}
-		if cp.IsOpen && !isHolder && c.fence.untilExpiry(cp.Holder) > 0 {
+		if exists && !cp.IsRemoved && cp.Pool != by.pool && request.Kind == protocol.Profile {
+			return api.Errorf(api.Forbidden, "%s belongs to pool %q, and its runner is not in that", request.Item, cp.Pool)
+		}
+		if cp.MayBeInUse() && !isHolder && c.fence.untilExpiry(cp.Holder) > 0 {
 			return api.ErrMisplaced // its holder has just opened it again
 		}
 		dropped, isMove = nil, false
 		switch {
-		case !exists || cp.IsRemoved || cp.Pool != by.pool: // nothing passes from one pool to another
+		case !exists || cp.IsRemoved || cp.Pool != by.pool: // no record passes from one pool to another
 			dropped = cp.Objects()
 			*cp = state.Copy{Item: request.Item, Pool: by.pool, Position: c.nextEpoch(*cp), SavedAt: c.now(), WasCleared: exists}
 		case !isHolder:
@@ -88,8 +91,8 @@ func (c *copyStore) claim(
 		case !cp.IsOpen && cp.Move == nil:
 			cp.SavedAt = c.now() // nothing has changed since it was closed
 		}
-		cp.Holder, cp.IsOpen, cp.Floor = by.name, true, max(cp.Floor, request.Serial)
-		claim = protocol.Claim{Position: cp.Position, Floor: cp.Floor, Versions: map[string]string{}, Move: cp.Move, WasCleared: cp.WasCleared}
+		cp.Holder, cp.IsOpen, cp.RefusedUpTo = by.name, true, max(cp.RefusedUpTo, request.Serial)
+		claim = protocol.Claim{Position: cp.Position, RefusedUpTo: cp.RefusedUpTo, Versions: map[string]string{}, Move: cp.Move, WasCleared: cp.WasCleared}
 		for name, part := range cp.Parts {
 			claim.Versions[name] = part.Version
 		}
@@ -134,7 +137,7 @@ func (c *copyStore) recordMove(cp *state.Copy, to string) {
 func (c *copyStore) awaitClosed(ctx context.Context, account api.Account, item protocol.Item, except string) error {
 	row, _ := c.state.Copies.Get(account.ID, state.CopyName(item))
 	holder := row.Value.Holder
-	if !row.Value.IsOpen || holder == except {
+	if !row.Value.MayBeInUse() || holder == except {
 		return nil
 	}
 	if !c.runners.isOnline(holder) {
@@ -142,7 +145,7 @@ func (c *copyStore) awaitClosed(ctx context.Context, account api.Account, item p
 	}
 	ctx, cancel := context.WithTimeout(ctx, runnerRequestTimeout)
 	defer cancel()
-	_, err := protocol.AskSettle.Call(ctx, c.router.to(rpc.Route{Runner: holder, Account: account}), item)
+	_, err := protocol.AskSynchronize.Call(ctx, c.router.to(rpc.Route{Runner: holder, Account: account}), item)
 	if err != nil {
 		failure := api.AsError(err, api.CommandFailed)
 		code := failure.Code

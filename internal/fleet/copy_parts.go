@@ -27,6 +27,8 @@ const (
 	maxPartNameBytes = 64
 	// defaultCopiesMiB bounds the copies of an account that has no quota of disk space.
 	defaultCopiesMiB = 20 << 10
+	// urgentAllowance is by how many bytes the urgent parts may exceed the quota.
+	urgentAllowance = 256 << 20
 )
 
 var errLateSave = api.Errorf(api.ServerUnavailable, "a later save has overtaken this one")
@@ -38,11 +40,11 @@ func labelOf(account string, item protocol.Item, part string) string {
 }
 
 // checkSave returns why a copy does not take a request from that runner, or nil.
-func checkSave(cp state.Copy, runner string, request protocol.SaveRequest) error {
+func checkSave(cp state.Copy, by poolMember, request protocol.SaveRequest) error {
 	switch {
-	case cp.Holder != runner || cp.Epoch != request.Epoch:
+	case cp.Holder != by.name || cp.Pool != by.pool || cp.Epoch != request.Epoch:
 		return protocol.ErrNotHolder
-	case request.Serial <= max(cp.Floor, cp.Parts[request.Part].Serial):
+	case request.Serial <= max(cp.RefusedUpTo, cp.Parts[request.Part].Serial):
 		return errLateSave
 	case !cp.IsOpen && !request.Close:
 		return errLateSave
@@ -61,18 +63,21 @@ func (c *copyStore) save(
 	// A request that is refused stores no object. This server may not have seen the claim yet.
 	name := state.CopyName(request.Item)
 	row, _ := c.state.Copies.Get(account.ID, name)
-	if checkSave(row.Value, by.name, request) != nil {
+	if checkSave(row.Value, by, request) != nil {
 		if err := c.state.Sync(ctx); err != nil {
 			return result, err
 		}
 		row, _ = c.state.Copies.Get(account.ID, name)
 	}
-	if err := checkSave(row.Value, by.name, request); err != nil {
+	if err := checkSave(row.Value, by, request); err != nil {
 		return result, err
 	}
 	part := state.Part{Version: request.Version, Serial: request.Serial}
 	if request.Version != "" {
 		part.LeftOut = c.reasonToLeaveOut(account, row.Value, request)
+	}
+	if part.LeftOut != "" && protocol.IsEssential(request.Part) {
+		part.Version = protocol.UnknownVersion // so that the next holder tries again
 	}
 	if request.Version != "" && part.LeftOut == "" {
 		object, err := c.putObject(ctx, labelOf(account.ID, request.Item, request.Part), request.Data)
@@ -85,7 +90,7 @@ func (c *copyStore) save(
 
 	var before, after state.Copy
 	err := c.state.Copies.Update(ctx, account.ID, name, func(cp *state.Copy, _ bool) error {
-		if err := checkSave(*cp, by.name, request); err != nil {
+		if err := checkSave(*cp, by, request); err != nil {
 			return err
 		}
 		before = *cp
@@ -119,9 +124,9 @@ func (c *copyStore) applySave(cp *state.Copy, request protocol.SaveRequest, part
 	case request.Part == "":
 	case request.Version == "":
 		delete(parts, request.Part)
-		cp.Floor = request.Serial // an earlier save of the part may still be on its way
+		cp.RefusedUpTo = request.Serial // an earlier save of the part may still be on its way
 	default:
-		if previous := parts[request.Part].Objects; len(previous) > 0 && part.LeftOut == "" && protocol.IsEssential(request.Part) {
+		if previous := parts[request.Part].Objects; len(previous) > 0 && protocol.IsEssential(request.Part) {
 			part.Objects = append(slices.Clone(part.Objects), previous[0])
 		}
 		parts[request.Part] = part
@@ -135,7 +140,7 @@ func (c *copyStore) applySave(cp *state.Copy, request protocol.SaveRequest, part
 		cp.SavedAt = c.now()
 	}
 	if request.Close {
-		cp.IsOpen, cp.Floor = false, request.Serial
+		cp.IsOpen, cp.RefusedUpTo = false, request.Serial
 	}
 	cp.Serial, cp.Move = max(cp.Serial, request.Serial), nil
 }
@@ -150,12 +155,19 @@ func (c *copyStore) reasonToLeaveOut(account state.Account, cp state.Copy, reque
 	if objects := cp.Parts[request.Part].Objects; len(objects) > 0 {
 		used -= objects[len(objects)-1].Bytes // this save replaces it
 	}
+	// Caches and records are the first to be left out, and cookies the last.
+	limit := quotaMiB << 20
+	if protocol.IsUrgent(request.Part) {
+		limit += urgentAllowance
+	} else if !protocol.IsEssential(request.Part) {
+		limit = limit * 4 / 5
+	}
 	switch {
 	case request.Data == nil:
 		return fmt.Sprintf("it is over %d MiB", protocol.MaxPartBytes>>20)
 	case protocol.IsUrgent(request.Part) && len(request.Data) > protocol.MaxUrgentBytes:
 		return fmt.Sprintf("it is over %d MiB", protocol.MaxUrgentBytes>>20)
-	case !protocol.IsUrgent(request.Part) && used > quotaMiB<<20:
+	case used > limit:
 		return fmt.Sprintf("the account's copies have reached its quota of %d MiB", quotaMiB)
 	}
 	return ""
@@ -178,7 +190,7 @@ func (c *copyStore) recordFailure(
 	row, _ := c.state.Copies.Get(account, state.CopyName(request.Item))
 	cp := row.Value
 	isPassing := api.HasCode(failure, api.ServerUnavailable)
-	if isPassing || cp.Failures[request.Part] != "" || checkSave(cp, by.name, request) != nil {
+	if isPassing || cp.Failures[request.Part] != "" || checkSave(cp, by, request) != nil {
 		return
 	}
 	slog.Warn("a copy was not saved", "item", truncate(request.Item.String()), "error", failure)
@@ -207,7 +219,7 @@ func (c *copyStore) load(
 		return protocol.LoadedPart{}, err
 	}
 	row, _ := c.state.Copies.Get(account, state.CopyName(request.Item))
-	if row.Value.Holder != by.name {
+	if row.Value.Holder != by.name || row.Value.Pool != by.pool {
 		return protocol.LoadedPart{}, api.ErrMisplaced
 	}
 	return c.readPart(ctx, account, row.Value, request.Part)
@@ -216,7 +228,7 @@ func (c *copyStore) load(
 // readPart returns the newest good content of a part. It fails if there is none, unless the item can do without.
 func (c *copyStore) readPart(ctx context.Context, account string, cp state.Copy, name string) (loaded protocol.LoadedPart, _ error) {
 	part := cp.Parts[name]
-	if part.LeftOut != "" {
+	if part.LeftOut != "" && len(part.Objects) == 0 {
 		if protocol.IsEssential(name) {
 			loaded.Warning = fmt.Sprintf("its %s was not copied, because %s", name, part.LeftOut)
 		}
@@ -228,9 +240,11 @@ func (c *copyStore) readPart(ctx context.Context, account string, cp state.Copy,
 			slog.Warn("a part of a copy is damaged", "item", truncate(cp.String()), "part", name, "object", object.ID)
 			continue
 		}
+		age := c.now().Sub(object.SavedAt).Round(time.Second)
 		if i > 0 {
-			loaded.Warning = fmt.Sprintf("the newest copy of its %s was damaged, so the one from %s ago was used",
-				name, c.now().Sub(object.SavedAt).Round(time.Second))
+			loaded.Warning = fmt.Sprintf("the newest copy of its %s was damaged, so the one from %s ago was used", name, age)
+		} else if part.LeftOut != "" {
+			loaded.Warning = fmt.Sprintf("its %s is from %s ago, and was not copied since, because %s", name, age, part.LeftOut)
 		}
 		loaded.Data = data
 		return loaded, err

@@ -86,7 +86,7 @@ func (s *Server) relistRequests(ctx context.Context) {
 // loadSession has a runner load a session's pause and record, without opening the session.
 func (s *Server) loadSession(ctx context.Context, account api.Account, session, runner string) error {
 	toRunner := s.router.to(rpc.Route{Runner: runner, Account: account})
-	_, err := protocol.AskSettle.Call(ctx, toRunner, sessionItem(session))
+	_, err := protocol.AskSynchronize.Call(ctx, toRunner, sessionItem(session))
 	return err
 }
 

@@ -85,7 +85,7 @@ func (h *housekeeper) sweep(ctx context.Context) error {
 	serversErr := prune(ctx, h.state.Servers, "", func(_ string, row state.Row[state.Heartbeat]) bool {
 		return time.Since(row.SeenAt) > sweepInterval
 	})
-	presenceErr := prune(ctx, h.state.Presence, "", h.isStalePresence)
+	presenceErr := h.sweepPresence(ctx)
 	for _, runner := range h.state.Leftovers.Groups() {
 		err = errors.Join(err, prune(ctx, h.state.Leftovers, runner, func(_ string, row leftoverRow) bool {
 			_, isRemoved := h.state.Removed.Get("", row.Value.Account)
@@ -96,15 +96,23 @@ func (h *housekeeper) sweep(ctx context.Context) error {
 	return errors.Join(err, serversErr, presenceErr, h.sweepRunners(ctx))
 }
 
-// isStalePresence reports whether a presence record belongs to a removed runner, or says that the
-// runner is connected to this server when it is not.
-func (h *housekeeper) isStalePresence(runner string, row state.Row[state.Presence]) bool {
-	if h.isConnected(runner) || time.Since(row.SeenAt) <= sweepInterval {
-		return false
+// sweepPresence corrects the presence records which say that a runner is connected to this server when
+// it is not, and deletes those of removed runners. A record says when its runner was last heard from,
+// so it is kept until that runner's sessions have expired.
+func (h *housekeeper) sweepPresence(ctx context.Context) (err error) {
+	for runner, row := range h.state.Presence.In("") {
+		_, registered := h.state.Runners.Get("", runner)
+		switch {
+		case h.isConnected(runner) || time.Since(row.SeenAt) <= sweepInterval:
+		case row.Value.Server == h.state.ID:
+			row.Value.Server = ""
+			_, putErr := h.state.Presence.Put(ctx, "", runner, row.Value, row.Rev)
+			err = errors.Join(err, ignoreConflict(putErr))
+		case !registered && h.copies.fence.untilExpiry(runner) <= 0:
+			err = errors.Join(err, ignoreConflict(h.state.Presence.Delete(ctx, "", runner, row.Rev)))
+		}
 	}
-	_, registered := h.state.Runners.Get("", runner)
-	// The record says when a removed runner was last heard from, which is needed until its sessions have expired.
-	return !registered && h.copies.fence.untilExpiry(runner) <= 0 || row.Value.Server == h.state.ID
+	return err
 }
 
 // sweepAccount deletes an account's expired attachments and closed placements. If the account has

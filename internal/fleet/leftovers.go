@@ -64,7 +64,7 @@ func checkNoLeftover(
 	for id, row := range pendingLeftovers(records, r.Name, account, resource) {
 		if r.has(protocol.Pools) || row.Value.MustDelete {
 			return handoverError{api.Errorf(api.RunnerBusy,
-				"nothing ran, because runner %q is still putting away an earlier %s of this name. Try again",
+				"nothing ran, because runner %q is still setting aside an earlier %s of this name. Try again",
 				r.Name, resource.Kind)}
 		}
 		// A runner of an earlier release cannot set files aside, so the session gets them back.
@@ -118,13 +118,13 @@ func (c *runnerConn) reconcileLeftovers() {
 	c.startRepair(state.Session{}, func(ctx context.Context) error {
 		err := c.hub.state.Sync(ctx)
 		for _, id := range waiting {
-			err = errors.Join(err, c.putAway(ctx, id, canSetAside))
+			err = errors.Join(err, c.setAsideOrDelete(ctx, id, canSetAside))
 		}
 		return err
 	})
 }
 
-func (c *runnerConn) putAway(ctx context.Context, id string, canSetAside bool) (err error) {
+func (c *runnerConn) setAsideOrDelete(ctx context.Context, id string, canSetAside bool) (err error) {
 	records := c.hub.state
 	row, exists := records.Leftovers.Get(c.name, id)
 	leftover := row.Value
@@ -201,10 +201,10 @@ func (c *runnerConn) takeInventory(accountID string) error {
 		return err
 	}
 	pool := c.hub.runners.get(c.name).Pool
-	settle := func(item protocol.Item) {
-		_, settleErr := protocol.AskSettle.Call(ctx, toRunner, item)
-		if !api.HasCode(settleErr, api.ProfileBusy) { // one that is in use is being saved
-			err = errors.Join(err, settleErr)
+	synchronize := func(item protocol.Item) {
+		_, syncErr := protocol.AskSynchronize.Call(ctx, toRunner, item)
+		if !api.HasCode(syncErr, api.ProfileBusy) { // one that is in use is being saved
+			err = errors.Join(err, syncErr)
 		}
 	}
 
@@ -213,8 +213,8 @@ func (c *runnerConn) takeInventory(accountID string) error {
 		row, hasCopy := records.Copies.Get(accountID, state.CopyName(own.Item))
 		switch cp := row.Value; {
 		case !hasCopy:
-		case cp.Holder == c.name && cp.IsOpen:
-			settle(own.Item)
+		case cp.Holder == c.name && (cp.IsOpen || cp.IsBefore(own.Position)):
+			synchronize(own.Item)
 		case cp.Holder != c.name && own.Epoch < cp.Epoch:
 			hasNewerCopy[own.Item] = true
 			err = errors.Join(err, copies.discardOn(ctx, c.name, account.Account, cp))
@@ -226,7 +226,7 @@ func (c *runnerConn) takeInventory(accountID string) error {
 		cp, _ := records.Copies.Get(accountID, state.CopyName(item))
 		switch {
 		case pin.Value.Runner == c.name && pin.Value.Pool == "" && pool != "":
-			settle(item)
+			synchronize(item)
 		case pin.Value.Runner == c.name || cp.Value.Holder == c.name || hasNewerCopy[item]:
 		case !isValidName(name, api.MaxSessionIDBytes) || records.Leftovers.Count(c.name) >= maxLeftovers:
 		case len(pendingLeftovers(records, c.name, accountID, resourceOf(item))) == 0:

@@ -17,16 +17,19 @@ import (
 // maxEarlierRunners bounds the runners, besides the last, that a placement remembers.
 const maxEarlierRunners = 8
 
-// earlierRunners returns the Earlier of a session's next placement, which is on the runner next.
-func earlierRunners(last state.Placement, next runner) []string {
-	if last.Pool != "" && last.Pool == next.Pool { // the record moves with the session
-		last.Runner = ""
+// earlierRunners returns the Earlier and the EarlierInPool of a session's next placement.
+func earlierRunners(last state.Placement, next runner) (withRecord, withFilesOnly []string) {
+	withRecord, withFilesOnly = last.Earlier, last.EarlierInPool
+	if last.Pool != "" && last.Pool == next.Pool {
+		withFilesOnly = append([]string{last.Runner}, withFilesOnly...)
+	} else {
+		withRecord = append([]string{last.Runner}, withRecord...)
 	}
-	all := slices.DeleteFunc(
-		append([]string{last.Runner}, last.Earlier...),
-		func(name string) bool { return name == "" || name == next.Name },
-	)
-	return all[:min(len(all), maxEarlierRunners)]
+	others := func(names []string) []string {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || name == next.Name })
+		return names[:min(len(names), maxEarlierRunners)]
+	}
+	return others(withRecord), others(withFilesOnly)
 }
 
 func isAboutThePast(request api.Control) bool {
@@ -41,6 +44,13 @@ func (c *client) controlPast(ctx context.Context, request api.Control) (*api.Ans
 	}
 	row = c.withReadableRecord(ctx, row, request.Session)
 	runners, ref := append([]string{row.Value.Runner}, row.Value.Earlier...), api.Ref{Session: request.Session}
+	if request.Op == api.OpFiles || request.Op == api.OpFileChunk {
+		for _, name := range row.Value.EarlierInPool {
+			if !slices.Contains(runners, name) {
+				runners = append(runners, name)
+			}
+		}
+	}
 	switch request.Op {
 	case api.OpSteps:
 		return api.JSONAnswer(c.mergedSteps(ctx, runners, ref, request.Steps))

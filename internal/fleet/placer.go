@@ -112,7 +112,6 @@ func (p *placer) place(
 		Temporary: call.Session.Temporary,
 		Resources: resources,
 		ClosedFor: last.Value.ClosedFor,
-		Earlier:   earlierRunners(last.Value, r),
 		Card: api.Card{
 			AgentID:   s.Name,
 			AgentName: s.Name,
@@ -122,6 +121,7 @@ func (p *placer) place(
 			UpdatedAt: p.now().UnixMilli(),
 		},
 	}
+	placement.Earlier, placement.EarlierInPool = earlierRunners(last.Value, r)
 	placement.Card.Profile = placement.NameOf(protocol.Profile)
 	revision, err := p.state.Placements.Put(ctx, s.Account, s.Name, placement, last.Rev)
 	if err != nil {
@@ -143,7 +143,7 @@ func (p *placer) findRunner(
 	best, release, err = p.reserveSlot(account, call, t)
 	if full, isFull := errors.AsType[fullError](err); isFull && p.takeShare(ctx, account, full.runners) {
 		best, release, err = p.reserveSlot(account, call, t)
-		if api.HasCode(err, api.Capacity) { // another session has taken the place
+		if api.HasCode(err, api.Capacity) { // another session has taken the slot
 			return runner{}, nil, state.ErrConflict
 		}
 	}

@@ -31,7 +31,7 @@ type realRunner struct {
 	home home.Dir
 
 	storeMu    sync.Mutex // guards the two fields below
-	storeConn  net.Conn
+	storeConns []net.Conn
 	storeIsCut bool
 }
 
@@ -43,7 +43,7 @@ func (r *testFleet) addRealRunner(name, pool string, maxSessions int) *realRunne
 
 func (r *testFleet) startRealRunner(name, token string, dir home.Dir, maxSessions int) *realRunner {
 	j := &realRunner{home: dir}
-	client := protocol.NewStoreClient(func(ctx context.Context) (io.ReadWriteCloser, error) {
+	store := copysync.NewStore(func(ctx context.Context) (io.ReadWriteCloser, error) {
 		j.storeMu.Lock()
 		defer j.storeMu.Unlock()
 		credential, err := r.servers[1].AdmitRunner(ctx, token, name)
@@ -51,12 +51,11 @@ func (r *testFleet) startRealRunner(name, token string, dir home.Dir, maxSession
 			return nil, net.ErrClosed
 		}
 		near, far := net.Pipe()
-		j.storeConn = near
+		j.storeConns = append(j.storeConns, near)
 		r.servers[1].AttachStoreClient(credential, far)
 		return near, nil
 	})
-	r.t.Cleanup(func() { client.Close() })
-	store := copysync.NewStore(client.Handler)
+	r.t.Cleanup(store.Close)
 	machine := newMachine(r.t, func(options *actual.Options) {
 		options.Home, options.MaxSessions = dir, maxSessions
 		options.SecretKey = secrets.Key{File: dir.SecretKey()}
@@ -78,14 +77,18 @@ func (r *testFleet) startRealRunner(name, token string, dir home.Dir, maxSession
 	return j
 }
 
-// cut ends both of the runner's connections, or lets it dial again.
-func (j *realRunner) cut(isCut bool) {
+func (j *realRunner) cutStore(isCut bool) {
 	j.storeMu.Lock()
+	defer j.storeMu.Unlock()
 	j.storeIsCut = isCut
-	if isCut && j.storeConn != nil {
-		j.storeConn.Close()
+	for _, conn := range j.storeConns {
+		conn.Close()
 	}
-	j.storeMu.Unlock()
+}
+
+// cut ends all the runner's connections, or lets it dial again.
+func (j *realRunner) cut(isCut bool) {
+	j.cutStore(isCut)
 	j.setCut(isCut)
 	for _, server := range j.fleet.servers {
 		eventually(j.fleet.t, "the servers to know", func() bool { return server.runners.isOnline(j.name) != isCut })

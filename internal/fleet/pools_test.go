@@ -28,7 +28,7 @@ func TestAProfileLeavesALostRunnerOnlyOnceThatMustHaveClosedIt(t *testing.T) {
 	first.setCookies(a, "work", "never saved")
 	first.lose()
 	contains(t, a.run("bot", "work", "1"), "=> 1", "closed because its runner was lost",
-		`Profile "work" has moved here from runner "first". Its copy is `, "last seconds may be missing")
+		`Profile "work" has moved here from runner "first". Its copy is `, "That runner was lost")
 	equal(t, second.cookies(a, "work"), "signed in")
 	r.signIn(a, second, "signed out")
 
@@ -146,6 +146,7 @@ func TestAnOperationThatMayHaveRunOnALostRunnerIsNotRunAgain(t *testing.T) {
 	contains(t, a.runOnce("bot", "done", "'other code'"), "idempotency_conflict")
 	contains(t, a.runOnce("bot", "new", "6 * 7"), "=> 42")
 	equal(t, r.runnerOf(a, "bot"), "second")
+	first.cut(false) // its server then stops the call that is still running
 }
 
 func TestARequestForAPersonAndTheRecordFollowTheirSession(t *testing.T) {
@@ -385,4 +386,77 @@ func TestTheStoreKeepsNothingThatNoCopyNeeds(t *testing.T) {
 			return err == nil && stream.CachedInfo().State.Msgs == 0
 		})
 	}
+}
+
+func TestNothingPassesFromOnePoolToAnother(t *testing.T) {
+	t.Parallel()
+	r, a, first, _ := twoRunners(t)
+	first.lose()
+	r.admin(RemoveRunner, AdminRequest{Name: "first"})
+	_, token, _ := strings.Cut(r.admin(AddPool, AdminRequest{Name: "dock"}), protocol.JoinInfix)
+	server := r.servers[0]
+	_, err := server.AdmitRunner(t.Context(), token, "first")
+	contains(t, fmt.Sprint(err), `has profiles of pool "quay"`)
+
+	account, _ := server.state.AccountByID(r.principal(0, a.token).ID)
+	sameName, work := poolMember{"first", "dock"}, profileItem("work")
+	_, err = server.copies.claim(t.Context(), sameName, account.Account, protocol.ClaimRequest{Item: work})
+	contains(t, fmt.Sprint(err), `belongs to pool "quay"`)
+	_, err = server.copies.load(t.Context(), sameName, account.ID, protocol.LoadRequest{Item: work, Part: protocol.LoginsPart})
+	equal(t, err, error(api.ErrMisplaced))
+}
+
+func TestASignOutIsSavedWhenTheStoreIsBackEvenAfterAFailedCall(t *testing.T) {
+	t.Parallel()
+	r, a, first, second := twoRunners(t)
+	first.cutStore(true)
+	first.setCookies(a, "work", "signed out")
+	a.close("bot")
+	contains(t, a.run("bot", "work", "1"), "server_unavailable", "no answer from the fleet's store")
+	first.cutStore(false)
+	eventually(t, "the copy to be closed", func() bool { return !r.copyOf(a, profileItem("work")).IsOpen })
+	first.cut(true)
+	contains(t, a.run("bot", "work", "1"), "has everything")
+	equal(t, second.cookies(a, "work"), "signed out")
+}
+
+func TestAProfileThatARunnerCannotLoadGoesBack(t *testing.T) {
+	t.Parallel()
+	r, a, first, second := twoRunners(t)
+	must(t, os.MkdirAll(string(second.profiles(a)), 0o700))
+	must(t, os.Symlink(t.TempDir(), second.profiles(a).Folder("work")))
+	r.admin(SetRunner, AdminRequest{Name: "first", To: Disabled})
+	contains(t, a.run("bot", "work", "1"), "browser_storage_invalid", "cannot read or write")
+	r.admin(SetRunner, AdminRequest{Name: "first", To: Enabled})
+	r.admin(SetRunner, AdminRequest{Name: "second", To: Disabled})
+	contains(t, a.run("bot", "work", "1"), "=> 1")
+	equal(t, first.cookies(a, "work"), "signed in")
+}
+
+func TestAStoreFromABackupGetsTheRunnersNewerFiles(t *testing.T) {
+	t.Parallel()
+	r, a, first, second := twoRunners(t)
+	a.close("bot")
+	backup := r.copyOf(a, profileItem("work"))
+	r.signIn(a, first, "newer")
+	a.close("bot")
+	first.cut(true)
+	restore := func(cp *state.Copy, _ bool) error { *cp = backup; return nil }
+	must(t, r.servers[0].state.Copies.Update(t.Context(), r.principal(0, a.token).ID, "profile/work", restore))
+	first.cut(false)
+	eventually(t, "a newer copy", func() bool { return backup.IsBefore(r.copyOf(a, profileItem("work")).Position) })
+	r.admin(SetRunner, AdminRequest{Name: "first", To: Disabled})
+	contains(t, a.run("bot", "work", "1"), "=> 1")
+	equal(t, second.cookies(a, "work"), "newer")
+}
+
+func TestReleasingALostSessionKeepsItsPoolsProfile(t *testing.T) {
+	t.Parallel()
+	r, a, first, second := twoRunners(t)
+	first.lose()
+	eventually(t, "its session to be closed", func() bool { return r.servers[0].state.CountOpenOn("first") == 0 })
+	contains(t, r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"}), "stays in pool quay")
+	contains(t, r.admin(ReleaseRunner, AdminRequest{Name: "first"}), "and 0 profiles")
+	contains(t, a.run("bot", "work", "1"), "=> 1", "has moved")
+	equal(t, second.cookies(a, "work"), "signed in")
 }

@@ -82,7 +82,12 @@ func (r *receiptStore) end(
 			row.Value.Result = &box
 		}
 	}
-	return none, r.state.PutReceipt(ctx, session, receipt.Operation, row.Value, row.Rev)
+	err = r.state.PutReceipt(ctx, session, receipt.Operation, row.Value, row.Rev)
+	if errors.Is(err, state.ErrStoreFull) && row.Value.Result != nil {
+		row.Value.Result = nil
+		err = r.state.PutReceipt(ctx, session, receipt.Operation, row.Value, row.Rev)
+	}
+	return none, err
 }
 
 // trim applies the limit to the receipts of the accounts that have got new ones through this server.

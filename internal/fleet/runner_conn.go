@@ -164,7 +164,7 @@ func (c *runnerConn) markOffline() {
 		return
 	}
 	presence.Server = ""
-	// This fails if the runner has joined again. After any other failure, the housekeeper deletes
+	// This fails if the runner has joined again. After any other failure, the housekeeper corrects
 	// the record.
 	_ = c.writePresence(presence)
 }

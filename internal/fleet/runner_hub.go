@@ -59,6 +59,9 @@ func (s *Server) registerInPool(ctx context.Context, pool, name string) error {
 	if err := checkNew("runner", name, false, s.state.Runners.Count(""), maxRunners); err != nil {
 		return err
 	}
+	if other := s.admin.otherPoolOf(name, pool); other != "" {
+		return api.Errorf(api.Unauthorized, "runner %q has profiles of pool %q. Start this runner with an empty home", name, other)
+	}
 	_, err := s.state.Runners.Put(ctx, "", name, state.Runner{Pool: pool, JoinedByPool: true}, 0)
 	if err == nil {
 		s.audit.record(state.Event{Actor: "runner", Act: "runner-join", Subject: name, Detail: "pool " + pool}, nil)

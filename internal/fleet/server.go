@@ -65,8 +65,8 @@ type Occurrence string
 const (
 	// RefusedForRoom is a new session for which every runner was full.
 	RefusedForRoom Occurrence = "refused"
-	// PlaceTaken is a parked session that was closed for an account below its share.
-	PlaceTaken Occurrence = "taken"
+	// SlotTaken is a parked session that was closed for an account below its share.
+	SlotTaken Occurrence = "taken"
 	// ProfileMoved is a profile that another runner of its pool has claimed.
 	ProfileMoved Occurrence = "moved"
 	// SaveFailed is a part of a copy that the store did not take.

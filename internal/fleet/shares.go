@@ -14,11 +14,11 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// This file shares out the places on runners that are full. An account's share of some runners is
-// their places, divided equally among the accounts that have a session on them or are asking for one.
+// This file shares out the slots on runners that are full. An account's share of some runners is
+// their slots, divided equally among the accounts that have a session on them or are asking for one.
 
 const (
-	closedForShare = "it was parked, its account had more than its share of the runners, and another account needed the place"
+	closedForShare = "it was parked, its account had more than its share of the runners, and another account needed the slot"
 	// maxAskedRunners bounds the runners that are asked for their parked sessions, each time.
 	maxAskedRunners = 64
 )
@@ -36,22 +36,22 @@ type parkedSession struct {
 	runner string
 }
 
-// takeShare frees a place on one of those runners, if an account is below its share of them and an
+// takeShare frees a slot on one of those runners, if an account is below its share of them and an
 // account above its own has a parked session there. It closes the session that was parked longest.
 func (p *placer) takeShare(ctx context.Context, account state.Account, full []runner) (hasFreed bool) {
-	places := 0
+	slots := 0
 	used := map[string]int{account.ID: 0}
 	accountsOn := map[string][]string{} // by runner name, with one entry for each session
 	for _, r := range full {
-		places += r.MaxSessions
+		slots += r.MaxSessions
 		for _, s := range p.state.OpenOn(r.Name) {
 			used[s.Account]++
 			accountsOn[r.Name] = append(accountsOn[r.Name], s.Account)
 		}
 	}
-	// The share is places/len(used), which need not be a whole number.
-	isAboveShare := func(id string) bool { return used[id]*len(used) > places }
-	if used[account.ID]*len(used) >= places {
+	// The share is slots/len(used), which need not be a whole number.
+	isAboveShare := func(id string) bool { return used[id]*len(used) > slots }
+	if used[account.ID]*len(used) >= slots {
 		return false
 	}
 	full = slices.DeleteFunc(slices.Clone(full), func(r runner) bool {
@@ -67,8 +67,8 @@ func (p *placer) takeShare(ctx context.Context, account state.Account, full []ru
 			continue
 		}
 		if current, _ := p.state.Placements.Get(s.Account, s.Name); current.Rev != row.Rev {
-			p.count(PlaceTaken)
-			slog.Info("a parked session gave up its place", "session", truncate(s.Name), "for", account.Name)
+			p.count(SlotTaken)
+			slog.Info("a parked session gave up its slot", "session", truncate(s.Name), "for", account.Name)
 			return true
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"wheelhouse/internal/rpc"
 )
 
-// AttachStoreClient takes ownership of a pool's runner's second connection, and answers its requests
-// about copies and receipts in the background.
+// AttachStoreClient takes ownership of a connection to the store from a runner of a pool, and answers
+// its requests about copies and receipts in the background.
 func (s *Server) AttachStoreClient(credential RunnerCredential, conn io.ReadWriteCloser) {
 	c := &storeConn{RunnerCredential: credential, server: s}
 	h := handleForRunner(c, rpc.Unknown, protocol.AskClaim, c.claim)

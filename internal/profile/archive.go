@@ -202,13 +202,23 @@ func unpack(root *os.Root, archive *tar.Reader) error {
 		}
 		err = errors.Join(
 			root.MkdirAll(path.Dir(header.Name), 0o700),
-			root.WriteFile(header.Name, data, 0o600),
+			writeToDisk(root, header.Name, data),
 			root.Chtimes(header.Name, header.ModTime, header.ModTime),
 		)
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// writeToDisk returns once a new file would survive a power cut.
+func writeToDisk(root *os.Root, name string, data []byte) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // isPacked reports whether a path is in one of the groups. An archive from another machine must

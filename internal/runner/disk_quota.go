@@ -106,7 +106,7 @@ func (q *diskQuota) addUpLocked() {
 	q.usedMiB.Store(total >> 20)
 }
 
-// checkDiskQuota refuses to open a profile while the account is over its quota.
+// checkDiskQuota refuses a call that has a profile while the account is over its quota.
 func (r *Runner) checkDiskQuota(ctx context.Context, profileName string) error {
 	if profileName == "" || !r.disk.isExceeded() {
 		return nil
@@ -142,7 +142,7 @@ func (r *Runner) enforceDiskQuota() {
 			if s.Profile != "" && r.disk.isExceeded() {
 				why := r.disk.explain()
 				s.Interrupt(api.Errorf(api.QuotaExceeded, "the cell was stopped and its session closed, because %s", why))
-				r.withExclusiveUse(s, func() { r.close(s, why, session.KeepPause) })
+				r.tasks.Go(func() { r.withExclusiveUse(s, func() { r.close(s, why, session.KeepPause) }) })
 			}
 		}
 	}

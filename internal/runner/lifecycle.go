@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 // open returns the session that a call names, after opening it if it must.
 func (r *Runner) open(ctx context.Context, spec api.SessionSpec) (*session.Session, error) {
 	if s := r.find(spec.ID); s != nil {
-		return s, s.AcceptSettings(spec)
+		return s, cmp.Or(r.checkDiskQuota(ctx, s.Profile), s.AcceptSettings(spec))
 	}
 	rules, err := approval.ParseRules(spec.AdminConfirm, spec.Confirm)
 	if err != nil {

@@ -74,7 +74,7 @@ func (r *Runner) saveTurn(s *session.Session, lastUsed time.Time) {
 // saveSession returns once a session's copy, if this runner holds one, has its present record.
 func (r *Runner) saveSession(ctx context.Context, name string) error {
 	for _, item := range r.itemsOf(name, "") {
-		err := r.copies.Settle(ctx, item)
+		err := r.copies.Synchronize(ctx, item)
 		if api.HasCode(err, api.ProfileBusy) {
 			r.copies.Flush(item)
 		} else if !api.HasCode(err, api.ErrMisplaced.Code) {
@@ -102,12 +102,12 @@ func (r *Runner) withoutCopy(ctx context.Context, profileName string, remove fun
 
 var errNoPool = api.Errorf(api.RunnerTooOld, "the runner is in no pool")
 
-// Settle implements protocol.AskSettle.
-func (r *Runner) Settle(ctx context.Context, item protocol.Item) error {
+// Synchronize implements protocol.AskSynchronize.
+func (r *Runner) Synchronize(ctx context.Context, item protocol.Item) error {
 	if r.copies == nil {
 		return errNoPool
 	}
-	return r.copies.Settle(ctx, item)
+	return r.copies.Synchronize(ctx, item)
 }
 
 // Discard implements protocol.AskDiscard.

@@ -40,7 +40,7 @@ func NewMetrics() *Metrics {
 		counters: map[fleet.Occurrence]prometheus.Counter{
 			fleet.RefusedForRoom: counter("wheelhouse_sessions_refused_total",
 				"New sessions that this server refused because every runner was full."),
-			fleet.PlaceTaken: counter("wheelhouse_sessions_evicted_total",
+			fleet.SlotTaken: counter("wheelhouse_sessions_evicted_total",
 				"Parked sessions that this server closed for an account below its share."),
 			fleet.ProfileMoved: counter("wheelhouse_profile_moves_total",
 				"Profiles that went to another runner of their pool through this server."),

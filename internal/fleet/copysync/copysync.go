@@ -13,6 +13,7 @@ package copysync
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -50,21 +51,32 @@ type Source interface {
 // ErrTooLarge reports a part that is over protocol.MaxPartBytes.
 var ErrTooLarge = errors.New("the part is too large")
 
-// A Store is a runner's connection to the fleet's store, which all its accounts share.
+// A Store is a runner's way to the fleet's store, which all its accounts share.
 type Store struct {
-	server    rpc.Handler
-	transfers chan struct{} // a semaphore
+	// quick is a connection for all but the large parts, so that nothing else waits behind those on bulk.
+	quick, bulk *rpc.Client
+	transfers   chan struct{} // a semaphore
 }
 
-// NewStore returns a Store that sends its requests to a server.
-func NewStore(server rpc.Handler) *Store {
-	return &Store{server: server, transfers: make(chan struct{}, maxTransfers)}
+// NewStore returns a Store that dials a server when it needs one.
+func NewStore(dial func(context.Context) (io.ReadWriteCloser, error)) *Store {
+	return &Store{
+		quick:     protocol.NewStoreClient(dial),
+		bulk:      protocol.NewStoreClient(dial),
+		transfers: make(chan struct{}, maxTransfers),
+	}
 }
 
-func (s *Store) handlerFor(account api.Account) rpc.Handler {
+// Close ends the connections.
+func (s *Store) Close() {
+	s.quick.Close()
+	s.bulk.Close()
+}
+
+func handlerFor(server *rpc.Client, account api.Account) rpc.Handler {
 	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		req.Route.Account = account
-		reply, err := s.server(ctx, req)
+		reply, err := server.Handler(ctx, req)
 		// These errors are worded for an agent's call to a runner.
 		if api.HasCode(err, api.CommandUncertain) || errors.Is(err, rpc.ErrNotSent) ||
 			errors.Is(err, context.DeadlineExceeded) {
@@ -103,8 +115,8 @@ type Syncer struct {
 	server    rpc.Handler
 	positions positionFiles
 	notices   notices
-	// turns lets one caller at a time open, close or delete an item.
-	turns queue.Keyed[protocol.Item]
+	// queues lets one caller at a time open, close or delete an item.
+	queues queue.Keyed[protocol.Item]
 
 	// mu guards held, and the users of each.
 	mu   sync.Mutex
@@ -115,17 +127,25 @@ type Syncer struct {
 func New(options Options) *Syncer {
 	return &Syncer{
 		options:   options,
-		server:    options.Store.handlerFor(options.Account),
+		server:    handlerFor(options.Store.quick, options.Account),
 		positions: positionFiles(options.Dir),
 		held:      map[protocol.Item]*heldCopy{},
 	}
 }
 
-// inTurn runs do once no other caller is opening, closing or deleting the item.
-func (s *Syncer) inTurn(ctx context.Context, item protocol.Item, do func() error) error {
-	turn := s.turns.Join(item)
-	defer turn.Leave()
-	if err := turn.Wait(ctx); err != nil {
+// serverFor returns the handler of the requests that carry a part, which may be "" for none.
+func (s *Syncer) serverFor(part string) rpc.Handler {
+	if part == "" || protocol.IsUrgent(part) {
+		return s.server
+	}
+	return handlerFor(s.options.Store.bulk, s.options.Account)
+}
+
+// withExclusiveUse runs do once no other caller is opening, closing or deleting the item.
+func (s *Syncer) withExclusiveUse(ctx context.Context, item protocol.Item, do func() error) error {
+	place := s.queues.Join(item)
+	defer place.Leave()
+	if err := place.Wait(ctx); err != nil {
 		return err
 	}
 	return do()
@@ -158,7 +178,7 @@ func (s *Syncer) drop(c *heldCopy) {
 	delete(s.held, c.item)
 }
 
-// dropIfUnused stops saving an item, or fails if it is in use. The caller must have the item's turn.
+// dropIfUnused stops saving an item, or fails if it is in use. It needs exclusive use of the item.
 func (s *Syncer) dropIfUnused(item protocol.Item) error {
 	c, users := s.find(item)
 	if users > 0 {
@@ -173,7 +193,7 @@ func (s *Syncer) dropIfUnused(item protocol.Item) error {
 // Open gives the runner the newest version of an item's files, and saves them until Close. It
 // fails as api.ErrMisplaced if the item belongs on another runner.
 func (s *Syncer) Open(ctx context.Context, item protocol.Item) error {
-	return s.inTurn(ctx, item, func() error {
+	return s.withExclusiveUse(ctx, item, func() error {
 		if c, users := s.find(item); users > 0 {
 			s.addUsers(c, 1)
 			return nil
@@ -186,7 +206,7 @@ func (s *Syncer) Open(ctx context.Context, item protocol.Item) error {
 // Close ends one Open. The last one saves the item, and closes its copy. If that fails, the
 // Syncer keeps trying.
 func (s *Syncer) Close(item protocol.Item) {
-	_ = s.inTurn(context.Background(), item, func() error { // a failure has been logged
+	_ = s.withExclusiveUse(context.Background(), item, func() error { // a failure has been logged
 		c, _ := s.find(item)
 		if c == nil || s.addUsers(c, -1) > 0 { // Stop may have dropped it
 			return nil
@@ -195,7 +215,7 @@ func (s *Syncer) Close(item protocol.Item) {
 	})
 }
 
-// finish saves and closes a copy that has no users. The caller must have the item's turn.
+// finish saves and closes a copy that has no users. It needs exclusive use of the item.
 func (s *Syncer) finish(ctx context.Context, c *heldCopy) error {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
@@ -215,9 +235,9 @@ func (s *Syncer) Flush(item protocol.Item) {
 	}
 }
 
-// Settle makes an item's files and their copy the same, and closes the copy.
-func (s *Syncer) Settle(ctx context.Context, item protocol.Item) error {
-	return s.inTurn(ctx, item, func() error {
+// Synchronize makes an item's files and their copy the same, and closes the copy.
+func (s *Syncer) Synchronize(ctx context.Context, item protocol.Item) error {
+	return s.withExclusiveUse(ctx, item, func() error {
 		c, err := s.claim(ctx, item, false)
 		if err != nil {
 			return err
@@ -228,20 +248,20 @@ func (s *Syncer) Settle(ctx context.Context, item protocol.Item) error {
 
 // Discard deletes an item's files if they are of an epoch before that one.
 func (s *Syncer) Discard(ctx context.Context, item protocol.Item, epoch int64) error {
-	return s.inTurn(ctx, item, func() error {
+	return s.withExclusiveUse(ctx, item, func() error {
 		if own, isKnown := s.positions.read(item); !isKnown || own.Epoch >= epoch {
 			return nil
 		}
-		return s.forgetInTurn(item, s.options.SourceOf(item).Delete)
+		return s.forgetExclusively(item, s.options.SourceOf(item).Delete)
 	})
 }
 
 // Forget stops saving an item that is not in use, and calls remove to take its files away.
 func (s *Syncer) Forget(ctx context.Context, item protocol.Item, remove func() error) error {
-	return s.inTurn(ctx, item, func() error { return s.forgetInTurn(item, remove) })
+	return s.withExclusiveUse(ctx, item, func() error { return s.forgetExclusively(item, remove) })
 }
 
-func (s *Syncer) forgetInTurn(item protocol.Item, remove func() error) error {
+func (s *Syncer) forgetExclusively(item protocol.Item, remove func() error) error {
 	if err := s.dropIfUnused(item); err != nil {
 		return err
 	}

@@ -17,8 +17,9 @@ import (
 )
 
 // claim makes the runner the holder of an item's copy, loads the copy if it is newer than the
-// runner's files, and starts saving. The caller must have the item's turn.
+// runner's files, and starts saving. It needs exclusive use of the item.
 func (s *Syncer) claim(ctx context.Context, item protocol.Item, forUse bool) (*heldCopy, error) {
+	unsaved, _ := s.find(item)
 	if err := s.dropIfUnused(item); err != nil {
 		return nil, err
 	}
@@ -28,6 +29,9 @@ func (s *Syncer) claim(ctx context.Context, item protocol.Item, forUse bool) (*h
 	request := protocol.ClaimRequest{Item: item, Serial: own.Serial, ForUse: forUse}
 	claim, err := protocol.AskClaim.Call(claimCtx, s.server, request)
 	if err != nil {
+		if unsaved != nil {
+			unsaved.start(0)
+		}
 		return nil, err
 	}
 	c := newHeldCopy(s, item, claim)
@@ -63,8 +67,7 @@ func (s *Syncer) claim(ctx context.Context, item protocol.Item, forUse bool) (*h
 	if forUse {
 		users = 1
 	}
-	s.addUsers(c, users)
-	c.tasks.Go(c.saveUntilStopped)
+	c.start(users)
 	return c, nil
 }
 
@@ -86,7 +89,7 @@ func (c *heldCopy) load(ctx context.Context, claim protocol.Claim) (warnings []s
 	defer done()
 	parts := map[string][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(claim.Versions)) {
-		loaded, err := protocol.AskLoad.Call(ctx, c.syncer.server, protocol.LoadRequest{Item: c.item, Part: name})
+		loaded, err := protocol.AskLoad.Call(ctx, c.syncer.serverFor(name), protocol.LoadRequest{Item: c.item, Part: name})
 		if err != nil {
 			return nil, err
 		}
@@ -100,6 +103,10 @@ func (c *heldCopy) load(ctx context.Context, claim protocol.Claim) (warnings []s
 		if err != nil {
 			return nil, errFiles(c.item, err)
 		}
+	}
+	// Files that are only half replaced must count as older than any copy.
+	if err := c.syncer.positions.write(c.item, protocol.Position{Serial: c.position.Serial}); err != nil {
+		return nil, errFiles(c.item, err)
 	}
 	if err := c.source.Replace(parts); err != nil {
 		return nil, errFiles(c.item, err)
@@ -147,7 +154,7 @@ func moveNotice(item protocol.Item, move *protocol.Move, warnings []string, now 
 		case move.Failure != "":
 			text += fmt.Sprintf(". Later changes are missing, because they could not be saved: %s.", move.Failure)
 		case move.WasOpen:
-			text += ". That runner was lost, so what changed in its last seconds may be missing."
+			text += ". That runner was lost, so its last seconds of cookies, and site storage since the last turn, may be missing."
 		case len(warnings) == 0:
 			text += ", and has everything."
 		default:

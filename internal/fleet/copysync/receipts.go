@@ -30,7 +30,7 @@ type Receipts struct {
 // ReceiptsOf returns an account's Receipts.
 func (s *Store) ReceiptsOf(account api.Account) *Receipts {
 	return &Receipts{
-		server:      s.handlerFor(account),
+		server:      handlerFor(s.quick, account),
 		running:     map[store.Key]protocol.Receipt{},
 		unconfirmed: map[store.Key]protocol.Receipt{},
 	}

@@ -23,6 +23,8 @@ const (
 	// bytesPerSecond paces the saves of a part that keeps changing. Urgent parts and flushes do not wait.
 	bytesPerSecond = 256 << 10
 	maxRetryDelay  = 10 * time.Second
+	// leftOutDelay is how soon a part that a limit kept out is tried again.
+	leftOutDelay = time.Minute
 	// warnAfter is how long saves must have failed before the agent is told.
 	warnAfter = 5 * time.Second
 )
@@ -39,11 +41,11 @@ type heldCopy struct {
 	stop  context.CancelFunc
 	tasks task.Group
 	// urgent and other each save their parts one at a time, so that cookies never wait for a large part.
-	urgent, other lane
+	urgent, other saveQueue
 	// users counts the calls of Syncer.Open that are not closed yet. Syncer.mu guards it.
 	users int
 
-	mu       sync.Mutex // guards the fields below, and those of each lane
+	mu       sync.Mutex // guards the fields below, and those of each saveQueue
 	position protocol.Position
 	// saved has the version of each part in the store, and notBefore when each may be saved again.
 	saved     map[string]string
@@ -54,8 +56,8 @@ type heldCopy struct {
 	wasWhole bool
 }
 
-// A lane saves some of a copy's parts.
-type lane struct {
+// A saveQueue saves some of a copy's parts.
+type saveQueue struct {
 	saving queue.Mutex
 	// failingSince is zero unless the last save failed. hasWarned is set once the agent was told.
 	failingSince time.Time
@@ -67,13 +69,19 @@ func newHeldCopy(s *Syncer, item protocol.Item, claim protocol.Claim) *heldCopy 
 		syncer:    s,
 		item:      item,
 		source:    s.options.SourceOf(item),
-		position:  protocol.Position{Epoch: claim.Epoch, Serial: max(claim.Serial, claim.Floor)},
+		position:  protocol.Position{Epoch: claim.Epoch, Serial: max(claim.Serial, claim.RefusedUpTo)},
 		saved:     map[string]string{},
 		notBefore: map[string]time.Time{},
 	}
 	maps.Copy(c.saved, claim.Versions)
-	c.life, c.stop = context.WithCancel(context.Background())
 	return c
+}
+
+// start saves the item's changes from now on, until Syncer.drop. It needs exclusive use of the item.
+func (c *heldCopy) start(users int) {
+	c.life, c.stop = context.WithCancel(context.Background())
+	c.syncer.addUsers(c, users)
+	c.tasks.Go(c.saveUntilStopped)
 }
 
 func (c *heldCopy) isLost() bool {
@@ -83,9 +91,9 @@ func (c *heldCopy) isLost() bool {
 }
 
 func (c *heldCopy) saveUntilStopped() {
-	c.tasks.Go(func() { c.poll(func() { _ = c.saveLane(c.life, &c.urgent, false) }) })
+	c.tasks.Go(func() { c.poll(func() { _ = c.saveChanges(c.life, &c.urgent, false) }) })
 	c.poll(func() {
-		err := c.saveLane(c.life, &c.other, false) // the lane reports a failure
+		err := c.saveChanges(c.life, &c.other, false) // it reports a failure
 		if _, users := c.syncer.find(c.item); users == 0 && (err == nil || c.isLost()) {
 			// This goroutine cannot close the copy itself, because closing waits for it to end.
 			task.Go(c.finishIfUnused)
@@ -106,16 +114,16 @@ func (c *heldCopy) poll(check func()) {
 
 // finishIfUnused tries again to close a copy whose last user has left.
 func (c *heldCopy) finishIfUnused() {
-	turn := c.syncer.turns.Join(c.item)
-	defer turn.Leave()
-	if current, users := c.syncer.find(c.item); turn.IsFirst() && current == c && users == 0 {
+	place := c.syncer.queues.Join(c.item)
+	defer place.Leave()
+	if current, users := c.syncer.find(c.item); place.IsFirst() && current == c && users == 0 {
 		_ = c.syncer.finish(c.life, c) // the next poll tries again
 	}
 }
 
 // saveAll saves every part that has changed. With andClose, it then closes the copy.
 func (c *heldCopy) saveAll(ctx context.Context, andClose bool) error {
-	if err := cmp.Or(c.saveLane(ctx, &c.urgent, true), c.saveLane(ctx, &c.other, true)); err != nil {
+	if err := cmp.Or(c.saveChanges(ctx, &c.urgent, true), c.saveChanges(ctx, &c.other, true)); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -131,10 +139,10 @@ func (c *heldCopy) saveAll(ctx context.Context, andClose bool) error {
 	return err
 }
 
-// saveLane saves those of a lane's parts that have changed. Unless isFlush is set, it leaves a part
+// saveChanges saves those of a queue's parts that have changed. Unless isFlush is set, it leaves a part
 // that was saved too recently.
-func (c *heldCopy) saveLane(ctx context.Context, l *lane, isFlush bool) error {
-	unlock, err := l.saving.Lock(ctx)
+func (c *heldCopy) saveChanges(ctx context.Context, q *saveQueue, isFlush bool) error {
+	unlock, err := q.saving.Lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -144,10 +152,10 @@ func (c *heldCopy) saveLane(ctx context.Context, l *lane, isFlush bool) error {
 	}
 	present, err := c.source.Versions()
 	if err != nil {
-		c.report(l, err)
+		c.report(q, err)
 		return err
 	}
-	due, waiting := c.changedParts(present, l == &c.urgent)
+	due, waiting := c.changedParts(present, q == &c.urgent)
 	if isFlush {
 		due, waiting = append(waiting, due...), nil
 	}
@@ -158,7 +166,7 @@ func (c *heldCopy) saveLane(ctx context.Context, l *lane, isFlush bool) error {
 		return errWaiting
 	}
 	if c.life.Err() == nil {
-		c.report(l, err)
+		c.report(q, err)
 	}
 	return err
 }
@@ -176,7 +184,7 @@ func (c *heldCopy) changedParts(present map[string]string, areUrgent bool) (due,
 	for _, part := range all {
 		switch {
 		case protocol.IsUrgent(part) != areUrgent || present[part] == c.saved[part]:
-		case areUrgent || time.Now().After(c.notBefore[part]):
+		case time.Now().After(c.notBefore[part]):
 			due = append(due, part)
 		default:
 			waiting = append(waiting, part)
@@ -212,14 +220,20 @@ func (c *heldCopy) savePart(ctx context.Context, part, version string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delay := time.Duration(len(data)) * time.Second / bytesPerSecond
+	if protocol.IsUrgent(part) {
+		delay = 0
+	}
 	c.notBefore[part] = time.Now().Add(delay)
 	if err != nil {
 		c.notBefore[part] = time.Now().Add(min(delay, maxRetryDelay))
 		// The store may have taken the request all the same, so no version of the part counts as saved.
-		c.saved[part] = "unknown"
+		c.saved[part] = protocol.UnknownVersion
 		return err
 	}
 	c.saved[part] = version
+	if result.LeftOut != "" && protocol.IsEssential(part) { // the limit may be raised
+		c.saved[part], c.notBefore[part] = protocol.UnknownVersion, time.Now().Add(leftOutDelay)
+	}
 	if version == "" {
 		delete(c.saved, part)
 		delete(c.notBefore, part)
@@ -246,7 +260,7 @@ func (c *heldCopy) send(ctx context.Context, request protocol.SaveRequest) (resu
 	if err != nil {
 		return result, err
 	}
-	result, err = protocol.AskSave.Call(ctx, c.syncer.server, request)
+	result, err = protocol.AskSave.Call(ctx, c.syncer.serverFor(request.Part), request)
 	if api.HasCode(err, protocol.ErrNotHolder.Code) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -255,20 +269,20 @@ func (c *heldCopy) send(ctx context.Context, request protocol.SaveRequest) (resu
 	return result, err
 }
 
-// report tells the agent once when a lane's saves keep failing, and once when they work again.
-func (c *heldCopy) report(l *lane, err error) {
+// report tells the agent once when a queue's saves keep failing, and once when they work again.
+func (c *heldCopy) report(q *saveQueue, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case err == nil && l.hasWarned:
+	case err == nil && q.hasWarned:
 		c.syncer.notices.set(c.item, aboutSaving, fmt.Sprintf("The copy of %s is being saved again.", c.item))
-		l.failingSince, l.hasWarned = time.Time{}, false
+		q.failingSince, q.hasWarned = time.Time{}, false
 	case err == nil:
-		l.failingSince = time.Time{}
-	case l.failingSince.IsZero():
+		q.failingSince = time.Time{}
+	case q.failingSince.IsZero():
 		slog.Warn("a copy was not saved", "account", c.syncer.options.Account.Name, "item", c.item.String(), "error", err)
-		l.failingSince = time.Now()
-	case !l.hasWarned && time.Since(l.failingSince) >= warnAfter:
+		q.failingSince = time.Now()
+	case !q.hasWarned && time.Since(q.failingSince) >= warnAfter:
 		why := "the runner cannot read its files"
 		if failure, isWorded := errors.AsType[*api.Error](err); isWorded {
 			why = failure.Message
@@ -276,6 +290,6 @@ func (c *heldCopy) report(l *lane, err error) {
 		c.syncer.notices.set(c.item, aboutSaving, fmt.Sprintf(
 			"The copy of %s is not being saved (%s), so its latest changes would not outlast this runner. "+
 				"Tell the user.", c.item, why))
-		l.hasWarned = true
+		q.hasWarned = true
 	}
 }

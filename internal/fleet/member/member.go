@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wheelhouse/internal/api"
@@ -46,7 +47,7 @@ type Runner interface {
 
 	// These implement the methods of the same names in package protocol.
 	Inventory() (protocol.Inventory, error)
-	Settle(context.Context, protocol.Item) error
+	Synchronize(context.Context, protocol.Item) error
 	Discard(context.Context, protocol.ItemAt) error
 	SetAside(context.Context, protocol.SetAside) (hasFiles bool, _ error)
 	Restore(context.Context, protocol.SetAside) error
@@ -80,6 +81,7 @@ type Member struct {
 	tasks   task.Group
 	// serialChanged is notified, with mu held, when serial increases.
 	serialChanged queue.Signal
+	isConnected   atomic.Bool
 
 	// mu guards the fields below, and the marked fields of admittedSession and client.
 	mu       sync.Mutex
@@ -204,11 +206,11 @@ func waitUntil(ctx context.Context, timeout time.Duration, condition func() bool
 	}
 }
 
-// hasReported reports whether a server has got the runner's latest report.
+// hasReported reports whether a server has got the runner's latest report, or none is connected to get it.
 func (m *Member) hasReported() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.reportedSerial == m.serial
+	return m.reportedSerial == m.serial || !m.isConnected.Load()
 }
 
 func (m *Member) callsOf(s *admittedSession) int {
@@ -254,6 +256,8 @@ func (m *Member) stayConnected(
 // wait for calls that have a receipt, which outlive their connection.
 func (m *Member) serve(ctx context.Context, conn io.ReadWriteCloser) error {
 	limits := rpc.Limits{SilenceTimeout: protocol.SilenceTimeout, Calls: maxCalls}
+	m.isConnected.Store(true)
+	defer m.isConnected.Store(false)
 	ended := make(chan error, 1)
 	m.tasks.Go(func() {
 		rpc.Answer(ctx, conn, limits, m.handle, func(why error) { ended <- why })

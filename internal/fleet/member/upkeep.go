@@ -11,7 +11,7 @@ import (
 func (m *Member) handleUpkeep(h rpc.Handler) rpc.Handler {
 	h = protocol.AskParked.Handle(h, m.listParked)
 	h = handleForAccount(m, h, protocol.AskSetAside, Runner.SetAside)
-	h = handleForAccount(m, h, protocol.AskSettle, withNoResult(Runner.Settle))
+	h = handleForAccount(m, h, protocol.AskSynchronize, withNoResult(Runner.Synchronize))
 	h = handleForAccount(m, h, protocol.AskDiscard, withNoResult(Runner.Discard))
 	h = handleForAccount(m, h, protocol.AskRestore, withNoResult(Runner.Restore))
 	h = handleForAccount(m, h, protocol.AskDeleteSetAside, withNoResult(Runner.DeleteSetAside))

@@ -13,7 +13,7 @@ import (
 )
 
 // A runner of a pool keeps a copy of each profile and session in the fleet's store. It does that
-// over a second connection, on which it sends the requests and a server answers. The server allows
+// over connections of another kind, on which it sends the requests and a server answers. The server allows
 // only what concerns the profiles and sessions that were sent to that runner.
 //
 // A copy has one holder, which is the last runner to claim it. Only the holder can save to it.
@@ -22,11 +22,11 @@ import (
 const (
 	// NameParameter is the name that a runner asks for, if its join string is that of a pool.
 	NameParameter = "name"
-	// StoreParameter, if present, asks for the second connection.
+	// StoreParameter, if present, asks for a connection to the store.
 	StoreParameter = "store"
 )
 
-// The methods of the second connection. The rpc.Route of each names the account.
+// The methods of a connection to the store. The rpc.Route of each names the account.
 const (
 	// AskClaim makes the runner the copy's holder, and marks the copy as open.
 	AskClaim = rpc.Method[ClaimRequest, Claim]("claim")
@@ -44,10 +44,10 @@ const (
 // ErrNotHolder is the failure of a save or a load, once the copy has another holder or is removed.
 var ErrNotHolder = api.Errorf("not_holder", "it has moved to another runner, or has been removed")
 
-// StoreLimits apply to both ends of the second connection. A part travels as base64.
+// StoreLimits apply to both ends of a connection to the store. A part travels as base64.
 var StoreLimits = rpc.Limits{SilenceTimeout: SilenceTimeout, RequestBytes: MaxPartBytes * 3 / 2, Calls: 4096}
 
-// NewStoreClient returns the runner's end of the second connection, which dials when it is needed.
+// NewStoreClient returns the runner's end of such a connection, which dials when it is needed.
 func NewStoreClient(dial func(context.Context) (io.ReadWriteCloser, error)) *rpc.Client {
 	return rpc.NewDialingClient(func(ctx context.Context) (*rpc.Link, error) {
 		conn, err := dial(ctx)
@@ -135,8 +135,8 @@ type ClaimRequest struct {
 type Claim struct {
 	// Position is that of the copy's last save.
 	Position
-	// Floor is the highest serial that the copy refuses.
-	Floor uint64 `json:"floor"`
+	// RefusedUpTo is the highest serial that the copy refuses.
+	RefusedUpTo uint64 `json:"refusedUpTo"`
 	// Versions has the SaveRequest.Version of each part.
 	Versions map[string]string `json:"versions"`
 	// WasCleared is set if parts have been removed by an admin, and not by a holder.
@@ -186,6 +186,9 @@ type SaveRequest struct {
 	IsWhole bool `json:"isWhole,omitempty"`
 	Close   bool `json:"close,omitempty"`
 }
+
+// UnknownVersion is the version of a part that must be saved again, whatever its content.
+const UnknownVersion = "unknown"
 
 // A SaveResult answers a SaveRequest.
 type SaveResult struct {

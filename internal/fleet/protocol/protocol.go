@@ -1,8 +1,8 @@
 // Package protocol defines the RPC methods that a server calls on a runner, in addition to those of
 // api.Service, and how runners and clients connect to a server.
 //
-// A runner dials a server, and on that connection only answers requests. A runner of a pool opens a
-// second one for the fleet's store; see copies.go. Either way, it can affect only the sessions and
+// A runner dials a server, and on that connection only answers requests. A runner of a pool opens
+// others for the fleet's store; see copies.go. Either way, it can affect only the sessions and
 // profiles that were sent to it.
 //
 // A method or a field may be added without a new Version. A runner that does not support something

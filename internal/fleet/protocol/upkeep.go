@@ -13,9 +13,9 @@ const (
 	AskParked = rpc.Method[rpc.None, []ParkedSession]("parked")
 	// AskInventory lists what an account has on the runner's disk.
 	AskInventory = rpc.Method[rpc.None, Inventory]("inventory")
-	// AskSettle makes the runner's files and their copy the same, and closes the copy. It fails as
+	// AskSynchronize makes the runner's files and their copy the same, and closes the copy. It fails as
 	// api.ProfileBusy if they are in use.
-	AskSettle = rpc.Method[Item, rpc.None]("settle")
+	AskSynchronize = rpc.Method[Item, rpc.None]("synchronize")
 	// AskDiscard deletes the runner's files of an item, if they are of an epoch before the one given.
 	AskDiscard = rpc.Method[ItemAt, rpc.None]("discard")
 

@@ -29,9 +29,9 @@ type Copy struct {
 	// or may have changes that are not saved.
 	Holder string `json:"holder"`
 	IsOpen bool   `json:"isOpen,omitempty"`
-	// Position is that of the last save. Floor is the highest serial that is refused.
+	// Position is that of the last save. RefusedUpTo is the highest serial that is refused.
 	protocol.Position
-	Floor uint64 `json:"floor"`
+	RefusedUpTo uint64 `json:"refusedUpTo"`
 	// SavedAt is when the copy was last known to have what its holder has.
 	SavedAt time.Time       `json:"savedAt"`
 	Parts   map[string]Part `json:"parts,omitempty"`
@@ -54,7 +54,7 @@ type Part struct {
 	Serial  uint64 `json:"serial"`
 	// Objects has the newest content and, for an essential part, the one before that.
 	Objects []Object `json:"objects,omitempty"`
-	// LeftOut is why the part has no objects.
+	// LeftOut is why the holder's latest content is not among the objects.
 	LeftOut string `json:"leftOut,omitempty"`
 }
 
@@ -81,6 +81,10 @@ func (c Copy) Bytes() (total int64) {
 	}
 	return total
 }
+
+// MayBeInUse reports whether the holder may have the item open, or have changes that are not saved.
+// A new holder uses nothing before it has confirmed the move.
+func (c Copy) MayBeInUse() bool { return c.IsOpen && c.Move == nil }
 
 // Has reports whether the copy has that part.
 func (c Copy) Has(part string) bool {

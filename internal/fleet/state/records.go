@@ -120,6 +120,8 @@ type Placement struct {
 	Pool string `json:"pool,omitempty"`
 	// Earlier are other runners that have had the session, and so a part of its record, the last one first.
 	Earlier []string `json:"earlier,omitempty"`
+	// EarlierInPool are those whose part of the record has moved with the session. They keep its files.
+	EarlierInPool []string `json:"earlierInPool,omitempty"`
 	// Instance, Epoch and Rotations are copies of Presence.Instance, Settings.Epoch and
 	// Account.Rotations from when the session was opened.
 	Instance  string `json:"instance,omitempty"`
