@@ -32,6 +32,7 @@ import (
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/runner"
 	"wheelhouse/internal/secrets"
+	"wheelhouse/internal/service"
 	"wheelhouse/internal/store"
 	"wheelhouse/internal/version"
 )
@@ -164,7 +165,10 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 	}
 	// Only the file applies. Variables and flags belong to a client, which sends them with its
 	// calls.
-	settings, err := config.Load(dir.Config(), func(string) string { return "" }, cmd.Flags())
+	loadFile := func() (config.Settings, error) {
+		return config.Load(dir.Config(), func(string) string { return "" }, cmd.Flags())
+	}
+	settings, err := loadFile()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -179,6 +183,7 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 	local, options := &localRunner{}, machineOptions(dir, settings, server.Scratch)
 	local.panel = panel.New(panel.Options{
 		Connect:   func() api.Service { return local.Runner.Connect() },
+		Routes:    service.Local{Settings: loadFile, CallFor: localHTTPCall}.Routes,
 		Port:      settings.PanelPort,
 		PublicURL: settings.PanelURL,
 		Listening: func(address net.Addr) { options.Ports.Add(address) },
@@ -195,6 +200,18 @@ func startRunner(cmd *cobra.Command) (server *rpc.Server, local *localRunner, er
 	// The home is writable, so this cannot fail.
 	local.Runner, _ = local.machine.For(api.Account{})
 	return server, local, nil
+}
+
+// localHTTPCall returns a call with the settings of a request to the panel's port. The request has no
+// working directory, so its workspace is the session's own folder unless the settings name one.
+func localHTTPCall(settings config.Settings) (call api.Call, err error) {
+	call = settings.Call(api.SessionSpec{})
+	call.Display = proc.Display()
+	call.Session, err = localSpec(settings, api.SessionSpec{})
+	if err == nil && settings.Workspace != "" {
+		call.Workspace, err = workspaceOf(settings.Workspace)
+	}
+	return call, err
 }
 
 // startLog sends the log, and the trace of a crash, to a file of at most 2 MB with one older copy.

@@ -53,62 +53,75 @@ var backendQuery = map[string]string{
 }
 
 // Controls returns the routes by which a person watches and takes over. serviceFor returns the
-// service that answers a request, and viewers is the most live views that may be open at once.
-func Controls(serviceFor func(*http.Request) api.Service, viewers int) []Route {
-	a := &handlers{serviceFor: serviceFor, viewers: make(chan struct{}, viewers)}
-	get := func(path, summary string, query map[string]string, reply any, handler http.HandlerFunc) Route {
-		return Route{Method: "GET", Path: path, Summary: summary, Query: query, Reply: reply, Handler: handler}
-	}
-	post := func(path, summary string, reply any, handler http.HandlerFunc) Route {
-		route := get(path, summary, backendQuery, reply, handler)
-		route.Method = "POST"
-		route.Body = api.Request{}
-		return route
-	}
-	entryQuery := map[string]string{"entry": "the id of a step that has a picture"}
-	const browser, computer = Session + "/managed-browser", Session + "/computer"
+// service that answers a request. maxViewers is the most live views and streams of events that may be
+// open at once.
+func Controls(serviceFor func(*http.Request) api.Service, maxViewers int) []Route {
+	a := &handlers{serviceFor: serviceFor, viewers: make(chan struct{}, maxViewers)}
+	return slices.Concat(
+		a.sessionRoutes(), a.browserRoutes(), a.takeoverRoutes(), a.recordRoutes(), a.trustRoutes(), a.eventRoutes(),
+	)
+}
 
-	return append([]Route{
-		get(base, "List the sessions", nil, api.Listing{}, jsonHandler(a, maxBodyBytes, list)),
-		get(Session, "Get a session's card and activity", nil, api.Record{}, jsonHandler(a, maxBodyBytes, describe)),
-		get(Session+"/picture", "Get a small picture of the page", entryQuery, Bytes("image/jpeg"), a.picture),
-		get(browser, "Get the browser's status", nil, api.BrowserReport{}, a.browserReport),
-		post(browser+"/prepare", "Start any installation that the browser needs",
+func get(id, path, summary string, query map[string]string, reply any, handler http.HandlerFunc) Route {
+	return Route{ID: id, Method: "GET", Path: path, Summary: summary, Query: query, Reply: reply, Handler: handler}
+}
+
+// post returns a route whose body is an api.Request.
+func post(id, path, summary string, reply any, handler http.HandlerFunc) Route {
+	route := get(id, path, summary, backendQuery, reply, handler)
+	route.Method = "POST"
+	route.Body = api.Request{}
+	return route
+}
+
+func (a *handlers) sessionRoutes() []Route {
+	entryQuery := map[string]string{"entry": "the id of a step that has a picture"}
+	return []Route{
+		get("listSessions", base, "List the sessions", nil, api.Listing{}, jsonHandler(a, maxBodyBytes, list)),
+		get("getSession", Session, "Get a session's card and activity",
+			nil, api.Record{}, jsonHandler(a, maxBodyBytes, describe)),
+		get("getPicture", Session+"/picture", "Get a small picture of the page",
+			entryQuery, Bytes("image/jpeg"), a.picture),
+		{
+			ID: "openLiveView", Method: "GET", Path: Session + "/stream", Summary: "Watch live, and send input",
+			Query: backendQuery, Socket: true, Handler: a.asViewer(a.stream),
+		},
+		{
+			ID: "endSession", Method: "POST", Path: Session + "/end", Summary: "End the turn, or with close the session",
+			Body: endRequest{}, Reply: Done{}, Handler: a.end,
+		},
+	}
+}
+
+func (a *handlers) browserRoutes() []Route {
+	const browser = Session + "/managed-browser"
+	return []Route{
+		get("getBrowser", browser, "Get the browser's status", nil, api.BrowserReport{}, a.browserReport),
+		post("prepareBrowser", browser+"/prepare", "Start any installation that the browser needs",
 			api.BrowserReport{}, jsonHandler(a, maxBodyBytes, prepareBrowser)),
-		post(browser+"/action", "Do an action of managed_browser_action, as the person who has control",
+		post("doBrowserAction", browser+"/action",
+			"Do an action of managed_browser_action, as the person who has control",
 			Object{}, jsonHandler(a, maxActionBytes, act)),
-		post(browser+"/close", "Close the session, as the person who has control",
+		post("closeSession", browser+"/close", "Close the session, as the person who has control",
 			api.Mode{}, jsonHandler(a, maxBodyBytes, closeSession)),
-		get(computer, "Say who has control", backendQuery, api.Mode{}, jsonHandler(a, maxBodyBytes, mode)),
-		get(computer+"/frame", "Get a frame that input can cite",
+	}
+}
+
+func (a *handlers) takeoverRoutes() []Route {
+	const computer = Session + "/computer"
+	return []Route{
+		get("getMode", computer, "Say who has control", backendQuery, api.Mode{}, jsonHandler(a, maxBodyBytes, mode)),
+		get("getFrame", computer+"/frame", "Get a frame that input can cite",
 			backendQuery, api.Frame{}, jsonHandler(a, maxBodyBytes, frame)),
-		post(computer+"/take", "Take control", api.Hold{}, jsonHandler(a, maxBodyBytes, take)),
-		post(computer+"/renew", "Keep control for another 30 s", api.Hold{}, jsonHandler(a, maxBodyBytes, renew)),
-		post(computer+"/input", "Send input", Object{}, a.input),
-		post(
-			computer+"/release",
-			"Give up control, as if the hold had lapsed",
-			api.Mode{},
-			jsonHandler(a, maxBodyBytes, release),
-		),
-		post(computer+"/giveback", "Hand back to the agent", api.Mode{}, jsonHandler(a, maxBodyBytes, giveBack)),
-		{
-			Method:  "GET",
-			Path:    Session + "/stream",
-			Summary: "Watch live, and send input",
-			Query:   backendQuery,
-			Socket:  true,
-			Handler: a.stream,
-		},
-		{
-			Method:  "POST",
-			Path:    Session + "/end",
-			Summary: "End the turn, or with close the session",
-			Body:    endRequest{},
-			Reply:   Done{},
-			Handler: a.end,
-		},
-	}, slices.Concat(a.recordRoutes(), a.trustRoutes())...)
+		post("takeControl", computer+"/take", "Take control", api.Hold{}, jsonHandler(a, maxBodyBytes, take)),
+		post("renewControl", computer+"/renew", "Keep control for another 30 s",
+			api.Hold{}, jsonHandler(a, maxBodyBytes, renew)),
+		post("sendInput", computer+"/input", "Send input", Object{}, a.input),
+		post("releaseControl", computer+"/release", "Give up control, as if the hold had lapsed",
+			api.Mode{}, jsonHandler(a, maxBodyBytes, release)),
+		post("giveBackControl", computer+"/giveback", "Hand back to the agent",
+			api.Mode{}, jsonHandler(a, maxBodyBytes, giveBack)),
+	}
 }
 
 func list(r controlRequest) (api.Listing, error) { return r.operator.List(r.Context()) }

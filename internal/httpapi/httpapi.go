@@ -1,7 +1,7 @@
-// Package httpapi serves the HTTP routes with which a person watches and takes over a session, and
-// the WebSocket behind the panel's live view.
+// Package httpapi serves the HTTP routes with which a person watches and takes over a session, the
+// streams of events, and the WebSocket behind the panel's live view.
 //
-//	handler := httpapi.Routes(service) // the caller must authenticate each request first
+//	routes := httpapi.Controls(serviceFor, maxViewers) // the caller must authenticate each request
 //
 // Each handler parses the request, calls an api.Service, and writes the reply. An error is sent as
 // the JSON object {code, message}.
@@ -27,11 +27,13 @@ const (
 
 // A Route is one HTTP operation: its handler, and its description for the OpenAPI document.
 type Route struct {
+	// ID is the operationId. Generated clients name a function after it, so it never changes.
+	ID                    string
 	Method, Path, Summary string
 	// Query describes each query parameter, by name.
 	Query map[string]string
 	// Body and Reply are values of the request's and the response's types, or nil if there is no
-	// body. They are sent as JSON, unless they are Bytes.
+	// body. They are sent as JSON, unless they are Bytes or Events.
 	Body, Reply any
 	// Socket is set if the route opens a WebSocket.
 	Socket  bool
@@ -41,6 +43,10 @@ type Route struct {
 // Bytes describes a Route's Body or Reply that is not JSON. Its value is the media type.
 type Bytes string
 
+// Events describes a Route's Reply that is a stream of server-sent events. It maps the name of each
+// event to a value of the type of its data.
+type Events map[string]any
+
 // An Object describes a Route's Body or Reply that is a JSON object with no schema for its fields.
 type Object = map[string]any
 
@@ -49,18 +55,7 @@ const Session = base + "/{id}"
 
 type handlers struct {
 	serviceFor func(*http.Request) api.Service
-	viewers    chan struct{} // a semaphore, with one element for each open live view
-}
-
-// Routes returns a handler that serves the routes of Controls from one service.
-func Routes(service api.Service) http.Handler {
-	mux := http.NewServeMux()
-	serviceFor := func(*http.Request) api.Service { return service }
-	for _, route := range Controls(serviceFor, maxViewers) {
-		mux.HandleFunc(route.Method+" "+route.Path, route.Handler)
-	}
-	mux.HandleFunc("/", NoRoute)
-	return mux
+	viewers    chan struct{} // a semaphore, with one element for each open live view or stream of events
 }
 
 // NoRoute answers a request that matches no route.

@@ -20,9 +20,6 @@ import (
 const stallTimeout = time.Minute
 
 func (a *handlers) recordRoutes() []Route {
-	get := func(path, summary string, query map[string]string, reply any, handler http.HandlerFunc) Route {
-		return Route{Method: "GET", Path: path, Summary: summary, Query: query, Reply: reply, Handler: handler}
-	}
 	closedQuery := map[string]string{
 		"search": "text in the name, the title or the address",
 		"skip":   "how many to leave out",
@@ -37,36 +34,20 @@ func (a *handlers) recordRoutes() []Route {
 	}
 	exportQuery := map[string]string{"format": "script, test, zip or html", "all": "with true, repeat every opening"}
 	return []Route{
-		get(
-			"/api/app/closed",
-			"List the sessions that have closed",
-			closedQuery,
-			api.ClosedPage{},
-			jsonHandler(a, maxBodyBytes, closed),
-		),
-		get(
-			Session+"/steps",
-			"Get a page of the record",
-			stepsQuery,
-			api.StepPage{},
-			jsonHandler(a, maxBodyBytes, steps),
-		),
+		get("listClosedSessions", "/api/app/closed", "List the sessions that have closed",
+			closedQuery, api.ClosedPage{}, jsonHandler(a, maxBodyBytes, closed)),
+		get("listSteps", Session+"/steps", "Get a page of the record",
+			stepsQuery, api.StepPage{}, jsonHandler(a, maxBodyBytes, steps)),
 		{
-			Method:  "DELETE",
-			Path:    Session + "/steps",
-			Summary: "Delete the record",
-			Reply:   Done{},
-			Handler: jsonHandler(a, maxBodyBytes, removeRecord),
+			ID: "deleteRecord", Method: "DELETE", Path: Session + "/steps", Summary: "Delete the record",
+			Reply: Done{}, Handler: jsonHandler(a, maxBodyBytes, removeRecord),
 		},
-		get(Session+"/export", "Download the record", exportQuery, Bytes("*/*"), a.download(sendExport)),
-		get(
-			Session+"/files",
-			"List the downloads and outputs",
-			nil,
-			api.FileList{},
-			jsonHandler(a, maxBodyBytes, listFiles),
-		),
-		get(Session+"/files/{fileId}", "Download one of those", nil, Bytes("*/*"), a.download(sendFile)),
+		get("exportRecord", Session+"/export", "Download the record",
+			exportQuery, Bytes("*/*"), a.download(sendExport)),
+		get("listFiles", Session+"/files", "List the downloads and outputs",
+			nil, api.FileList{}, jsonHandler(a, maxBodyBytes, listFiles)),
+		get("downloadFile", Session+"/files/{fileId}", "Download one of those",
+			nil, Bytes("*/*"), a.download(sendFile)),
 	}
 }
 

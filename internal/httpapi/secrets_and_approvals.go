@@ -12,27 +12,33 @@ func (a *handlers) trustRoutes() []Route {
 	const approvals, secrets = Session + "/approvals", "/api/app/secrets"
 	return []Route{
 		{
+			ID:     "listApprovals",
 			Method: "GET", Path: approvals, Summary: "List the pending approvals", Reply: api.ApprovalList{},
 			Query:   map[string]string{"cursor": "that of the last reply, to wait up to 5 s for a change"},
 			Handler: jsonHandler(a, maxBodyBytes, listApprovals),
 		},
 		{
+			ID:     "answerApproval",
 			Method: "POST", Path: approvals + "/{approvalId}", Summary: "Approve or decline one of those",
 			Body: api.ApprovalAnswer{}, Reply: Done{}, Handler: bodyHandler(a, answerApproval),
 		},
 		{
+			ID:     "getApprovalPicture",
 			Method: "GET", Path: approvals + "/{approvalId}/picture", Summary: "Get the picture in which its mark lies",
 			Reply: Bytes("image/jpeg"), Handler: a.approvalPicture,
 		},
 		{
+			ID:     "listSecrets",
 			Method: "GET", Path: secrets, Summary: "List the secrets, without their values",
 			Reply: api.SecretList{}, Handler: jsonHandler(a, maxBodyBytes, listSecrets),
 		},
 		{
+			ID:     "setSecret",
 			Method: "POST", Path: secrets, Summary: "Add or replace a secret",
 			Body: api.Secret{}, Reply: Done{}, Handler: bodyHandler(a, setSecret),
 		},
 		{
+			ID:     "deleteSecret",
 			Method: "DELETE", Path: secrets + "/{name}", Summary: "Delete a secret",
 			Reply: Done{}, Handler: jsonHandler(a, maxBodyBytes, removeSecret),
 		},

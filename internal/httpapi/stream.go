@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	maxViewers = 32
 	// framesInFlight is how many frames a viewer may have left unacknowledged. A viewer that is
 	// that far behind skips frames.
 	framesInFlight = 2
@@ -52,21 +51,21 @@ type viewer struct {
 	frameSequence uint64
 }
 
-func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
-	select {
-	case a.viewers <- struct{}{}:
-		defer func() { <-a.viewers }()
-	default:
-		Fail(
-			w,
-			api.Errorf(
-				api.RunnerBusy,
-				"%d live views are open, which is the limit. Close one",
-				cap(a.viewers),
-			),
-		)
-		return
+// asViewer counts a request as one of the open viewers while next handles it.
+func (a *handlers) asViewer(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case a.viewers <- struct{}{}:
+			defer func() { <-a.viewers }()
+			next(w, r)
+		default:
+			Fail(w, api.Errorf(api.RunnerBusy,
+				"%d live views are open, counting streams of events, which is the limit. Close one", cap(a.viewers)))
+		}
 	}
+}
+
+func (a *handlers) stream(w http.ResponseWriter, r *http.Request) {
 	// InsecureSkipVerify skips only the Origin check, which authentication has already made.
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {

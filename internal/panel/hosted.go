@@ -39,12 +39,9 @@ func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 		return cookies[0].Value
 	}
 	mux := http.NewServeMux()
-	for _, path := range paths {
-		mux.Handle(path, s.requireSameOrigin(api))
-	}
 	mux.Handle("POST /login", s.requireSameOrigin(http.HandlerFunc(h.signIn)))
 	mux.Handle("POST /in/{key}/logout", s.signOutHandler(h.SignOut))
-	return s.handler(mux, api)
+	return s.handler(mux, api, paths)
 }
 
 func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {

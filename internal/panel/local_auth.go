@@ -86,21 +86,6 @@ func (a *localAuth) newLoginURL(session string) string {
 	return a.origin() + "/login?code=" + l.code
 }
 
-func (a *localAuth) serveLink(w http.ResponseWriter, r *http.Request) {
-	var body struct{ Session string }
-	if err := httpapi.ReadBody(w, r, 1<<20, &body); err != nil {
-		httpapi.Fail(w, err)
-		return
-	}
-	httpapi.Reply(
-		w,
-		http.StatusOK,
-		map[string]string{
-			"url": a.newLoginURL(body.Session[:min(len(body.Session), api.MaxSessionIDBytes)]),
-		},
-	)
-}
-
 // serveLogin uses up a login link, and sets the cookie. An invalid link also redirects to the page,
 // which explains how to get another.
 func (a *localAuth) serveLogin(w http.ResponseWriter, r *http.Request) {
@@ -198,4 +183,17 @@ func (a *localAuth) requireToken(next http.Handler) http.Handler {
 			),
 		)
 	})
+}
+
+// requireProgram is requireToken for the routes that run an agent's calls. A browser's login must not
+// be a way to run code, since a tunnel can offer the panel to other devices.
+func (a *localAuth) requireProgram(next http.Handler) http.Handler {
+	return a.requireToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !constantTimeEqual(Bearer(r), a.token) {
+			httpapi.Fail(w, api.Errorf(api.Forbidden,
+				"a browser's login only watches and takes over. Calls need the token from `wheelhouse panel --json`"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))
 }

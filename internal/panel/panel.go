@@ -24,7 +24,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"wheelhouse/internal/api"
-	"wheelhouse/internal/httpapi"
 	"wheelhouse/internal/proc"
 )
 
@@ -34,6 +33,8 @@ const maxConnections = 256
 type Options struct {
 	// Connect returns a connection to the runner.
 	Connect func() api.Service
+	// Routes returns the handler of the HTTP API, and those of its paths that are not under /api/.
+	Routes func(Local) (_ http.Handler, paths []string)
 	// Port is the TCP port. Zero means any free one.
 	Port int
 	// PublicURL is the origin at which a tunnel offers the panel, if one does.
@@ -43,11 +44,24 @@ type Options struct {
 	Now       func() time.Time
 }
 
+// Local is what the routes of the HTTP API need from the local panel.
+type Local struct {
+	Service api.Service
+	// URL is the panel's origin on loopback.
+	URL string
+	// ForPeople admits the token for programs, and a browser that has signed in. ForPrograms admits
+	// only the token.
+	ForPeople, ForPrograms func(http.Handler) http.Handler
+	// NewLink returns a single-use login URL. If session is not empty, the URL opens that session.
+	NewLink func(session string) string
+}
+
 // A Panel is the local runner's panel. It is safe for concurrent use.
 type Panel struct {
 	options Options
-	// lastUsed is the time of the last authenticated request, in Unix nanoseconds.
-	lastUsed atomic.Int64
+	// lastUsed is when the last authenticated request ended, in Unix nanoseconds. openRequests counts
+	// those that have not ended.
+	lastUsed, openRequests atomic.Int64
 
 	mu     sync.Mutex // guards the fields below; auth and url never change once set
 	auth   *localAuth
@@ -105,9 +119,13 @@ func (p *Panel) startLocked() error {
 }
 
 func (p *Panel) routes(service api.Service) http.Handler {
-	authenticated := http.NewServeMux()
-	authenticated.Handle("/", httpapi.Routes(service))
-	authenticated.HandleFunc("POST /api/app/links", p.auth.serveLink)
+	routes, paths := p.options.Routes(Local{
+		Service:     service,
+		URL:         p.url,
+		ForPeople:   func(next http.Handler) http.Handler { return p.auth.requireToken(p.countUse(next)) },
+		ForPrograms: func(next http.Handler) http.Handler { return p.auth.requireProgram(p.countUse(next)) },
+		NewLink:     p.auth.newLoginURL,
+	})
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /login", p.auth.serveLogin)
@@ -118,14 +136,27 @@ func (p *Panel) routes(service api.Service) http.Handler {
 		tokenFor:   p.auth.tokenFor,
 	}
 	mux.Handle("POST /in/{key}/logout", s.signOutHandler(p.auth.signOut))
-	return s.handler(mux, p.auth.requireToken(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.lastUsed.Store(time.Now().UnixNano())
-		authenticated.ServeHTTP(w, r)
-	})))
+	return s.handler(mux, routes, paths)
 }
 
-// LastUsed returns when somebody last used the panel.
-func (p *Panel) LastUsed() time.Time { return time.Unix(0, p.lastUsed.Load()) }
+func (p *Panel) countUse(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.openRequests.Add(1)
+		defer func() {
+			p.lastUsed.Store(time.Now().UnixNano())
+			p.openRequests.Add(-1)
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// LastUsed returns when somebody last used the panel. That is now, while a request is open.
+func (p *Panel) LastUsed() time.Time {
+	if p.openRequests.Load() > 0 {
+		return time.Now()
+	}
+	return time.Unix(0, p.lastUsed.Load())
+}
 
 // URL returns the URL of a session in the panel. It contains no credential.
 func (p *Panel) URL(session string) (string, error) {

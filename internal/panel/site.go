@@ -54,10 +54,13 @@ func Bearer(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// handler adds the page, and routes under /api/, to mux. The routes see a browser's login cookie as
-// a bearer token.
-func (s site) handler(mux *http.ServeMux, routes http.Handler) http.Handler {
+// handler adds the page to mux, and passes /api/ and the given paths to routes. The routes see a
+// browser's login cookie as a bearer token.
+func (s site) handler(mux *http.ServeMux, routes http.Handler, paths []string) http.Handler {
 	routes = s.requireSameOrigin(routes)
+	for _, path := range paths {
+		mux.Handle(path, routes)
+	}
 	mux.Handle("/api/", routes)
 	mux.HandleFunc("/in/{key}/api/", func(w http.ResponseWriter, r *http.Request) {
 		http.StripPrefix("/in/"+r.PathValue("key"), routes).ServeHTTP(w, r)

@@ -30,16 +30,30 @@ type (
 		TimeoutMs int    `json:"timeout_ms,omitempty"`
 	}
 	toolResult struct {
-		Content []httpapi.Object `json:"content"`
-		IsError bool             `json:"isError,omitempty"`
+		Content []contentBlock `json:"content"`
+		IsError bool           `json:"isError,omitempty"`
 	}
-	toolList[T any] struct {
+	contentBlock struct {
+		Type     string `json:"type"`
+		Text     string `json:"text,omitempty"`
+		Data     []byte `json:"data,omitempty"`
+		MimeType string `json:"mimeType,omitempty"`
+	}
+	toolList struct {
 		Instructions string `json:"instructions"`
-		Tools        []T    `json:"tools"`
+		Tools        []tool `json:"tools"`
+	}
+	tool struct {
+		Name        string         `json:"name"`
+		Description string         `json:"description,omitempty"`
+		InputSchema httpapi.Object `json:"inputSchema"`
 	}
 )
 
-func (s *service) callRoutes() []route {
+// calls has the handlers of an agent's routes.
+type calls struct{ host host }
+
+func (c calls) routes() []route {
 	forMCP := map[string]string{}
 	for _, key := range config.RemoteKeys {
 		forMCP[key] = config.Usage(key)
@@ -47,72 +61,50 @@ func (s *service) callRoutes() []route {
 	query := maps.Clone(forMCP)
 	delete(query, "session")
 	return []route{
-		{
-			agents,
-			httpapi.Route{
-				Method:  "POST",
-				Path:    mcpPath,
-				Summary: "Speak MCP, over Streamable HTTP",
-				Query:   forMCP,
-				Body:    httpapi.Object{},
-				Reply:   httpapi.Bytes("text/event-stream"),
-				Handler: s.mcp,
-			},
-		},
-		{
-			agents,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/api/app/tools",
-				Summary: "List the tools, as MCP would",
-				Query:   query,
-				Reply:   toolList[httpapi.Object]{},
-				Handler: s.listTools,
-			},
-		},
-		{
-			agents,
-			httpapi.Route{
-				Method:  "POST",
-				Path:    httpapi.Session + "/cells",
-				Summary: "Run a cell, opening the session if need be",
-				Query:   query,
-				Body:    cell{},
-				Reply:   toolResult{},
-				Handler: s.call,
-			},
-		},
-		{
-			agents,
-			httpapi.Route{
-				Method:  "POST",
-				Path:    httpapi.Session + "/tools/{tool}",
-				Summary: "Call a tool with these arguments",
-				Query:   query,
-				Body:    httpapi.Object{},
-				Reply:   toolResult{},
-				Handler: s.call,
-			},
-		},
+		{agents, httpapi.Route{
+			ID: "sendMcpMessage", Method: "POST", Path: mcpPath, Summary: "Speak MCP, over Streamable HTTP",
+			Query: forMCP, Body: httpapi.Object{}, Reply: httpapi.Bytes("text/event-stream"), Handler: c.mcp,
+		}},
+		{agents, httpapi.Route{
+			ID: "listTools", Method: "GET", Path: "/api/app/tools", Summary: "List the tools, as MCP would",
+			Query: query, Reply: toolList{}, Handler: c.listTools,
+		}},
+		{agents, httpapi.Route{
+			ID: "runCell", Method: "POST", Path: httpapi.Session + "/cells",
+			Summary: "Run a cell, opening the session if need be",
+			Query:   query, Body: cell{}, Reply: toolResult{}, Handler: c.call,
+		}},
+		{agents, httpapi.Route{
+			ID: "callTool", Method: "POST", Path: httpapi.Session + "/tools/{tool}",
+			Summary: "Call a tool with these arguments",
+			Query:   query, Body: httpapi.Object{}, Reply: toolResult{}, Handler: c.call,
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "readSessionFile", Method: "GET", Path: httpapi.Session + "/file",
+			Summary: "Download a file from an open session's folder",
+			Query:   map[string]string{"path": "its path, as a cell's result gave it"},
+			Reply:   anyBytes, Handler: c.downloadFromSession,
+		}},
 	}
 }
 
-// settingsOf returns a call with a request's settings, and the tool sets that it asks for. HTTP has
-// no connection to tie a session to, so a request that names none uses "default".
-func (s *service) settingsOf(r *http.Request) (api.Call, []string, error) {
-	settings, err := s.Settings.WithQuery(r.URL.Query())
+// withRequest returns the settings with a request's query and session applied. HTTP has no connection
+// to tie a session to, so a request that names none uses "default".
+func withRequest(defaults config.Settings, r *http.Request) (config.Settings, error) {
+	settings, err := defaults.WithQuery(r.URL.Query())
 	settings.Session = cmp.Or(r.PathValue("id"), settings.Session, "default")
-	return settings.Call(api.SessionSpec{}), settings.Tools, err
+	return settings, err
 }
 
-func offerOf(r *http.Request, call api.Call, sets []string) mcpserver.Offer {
-	offer := mcpserver.Offer{Sets: sets, Offer: principalOf(r).Offer()}
+// settingsOf returns a call with a request's settings, and the tools to offer for them.
+func (c calls) settingsOf(r *http.Request) (api.Call, mcpserver.Offer, error) {
+	call, offer, err := c.host.callFor(r)
 	offer.Managed = offer.Managed || call.Session.Network.Policy == api.Managed
-	return offer
+	return call, offer, err
 }
 
-func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
-	call, sets, err := s.settingsOf(r)
+func (c calls) mcp(w http.ResponseWriter, r *http.Request) {
+	call, offer, err := c.settingsOf(r)
 	call.OperationID = r.Header.Get(operationHeader)
 	if err == nil && r.ContentLength > api.MaxRequestBytes {
 		_, err = httpapi.ReadBytes(w, r, api.MaxRequestBytes)
@@ -121,28 +113,26 @@ func (s *service) mcp(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	principal := principalOf(r)
 	mcpserver.ServeHTTP(w, r, mcpserver.HTTPRequest{
-		Service:   principal.Connect(""),
+		Service:   c.host.serviceFor(r),
 		Template:  call,
-		Offer:     offerOf(r, call, sets),
-		Canceller: principal,
+		Offer:     offer,
+		Canceller: c.host.cancellerFor(r),
 	})
 }
 
-func (s *service) listTools(w http.ResponseWriter, r *http.Request) {
-	call, sets, err := s.settingsOf(r)
-	offer := offerOf(r, call, sets)
-	reply(w, toolList[*mcp.Tool]{offer.Instructions(), offer.Tools()}, err)
+func (c calls) listTools(w http.ResponseWriter, r *http.Request) {
+	_, offer, err := c.settingsOf(r)
+	reply(w, httpapi.Object{"instructions": offer.Instructions(), "tools": offer.Tools()}, err)
 }
 
-func (s *service) call(w http.ResponseWriter, r *http.Request) {
-	result, err := s.run(w, r)
+func (c calls) call(w http.ResponseWriter, r *http.Request) {
+	result, err := c.run(w, r)
 	reply(w, result, err)
 }
 
-func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResult, error) {
-	call, _, err := s.settingsOf(r)
+func (c calls) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResult, error) {
+	call, _, err := c.settingsOf(r)
 	tool, arguments := cmp.Or(r.PathValue("tool"), catalog.JS), json.RawMessage("{}")
 	if tool != catalog.JS && !catalog.Has(tool) {
 		return nil, api.Errorf(
@@ -163,7 +153,7 @@ func (s *service) run(w http.ResponseWriter, r *http.Request) (*mcp.CallToolResu
 	if call.OperationID != "" {
 		ctx = context.WithoutCancel(ctx)
 	}
-	result, err := principalOf(r).Connect("").Run(ctx, call)
+	result, err := c.host.serviceFor(r).Run(ctx, call)
 	if err != nil {
 		return nil, err
 	}

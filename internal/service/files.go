@@ -23,70 +23,36 @@ type attachmentList struct {
 	Attachments []state.File `json:"attachments"`
 }
 
-func (s *service) fileRoutes() []route {
+// attachmentRoutes returns the routes of a fleet's store of files.
+func attachmentRoutes() []route {
+	const one = attachments + "/{fileId...}"
 	return []route{
-		{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "POST",
-				Path:    attachments,
-				Summary: "Upload an attachment",
-				Query:   map[string]string{"name": "the file's name"},
-				Body:    anyBytes,
-				Reply:   state.File{},
-				Handler: withFileMemory(bodySize, upload),
-			},
-		},
-		{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    attachments,
-				Summary: "List the attachments",
-				Reply:   attachmentList{},
-				Handler: func(w http.ResponseWriter, r *http.Request) {
-					reply(w, attachmentList{principalOf(r).Attachments()}, nil)
-				},
-			},
-		},
-		{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    attachments + "/{fileId...}",
-				Summary: "Download an attachment",
-				Reply:   anyBytes,
-				Handler: withFileMemory(attachmentSize, download),
-			},
-		},
-		{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "DELETE",
-				Path:    attachments + "/{fileId...}",
-				Summary: "Delete an attachment",
-				Reply:   httpapi.Done{},
-				Handler: func(w http.ResponseWriter, r *http.Request) {
-					reply(
-						w,
-						httpapi.Done{OK: true},
-						principalOf(r).Delete(r.Context(), r.PathValue("fileId")),
-					)
-				},
-			},
-		},
-		{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    httpapi.Session + "/file",
-				Summary: "Download a file from an open session's folder",
-				Query:   map[string]string{"path": "its path, as a cell's result gave it"},
-				Reply:   anyBytes,
-				Handler: withFileMemory(maxFileSize, downloadFromSession),
-			},
-		},
+		{agentsAndPeople, httpapi.Route{
+			ID: "uploadAttachment", Method: "POST", Path: attachments, Summary: "Upload an attachment",
+			Query: map[string]string{"name": "the file's name"},
+			Body:  anyBytes, Reply: state.File{}, Handler: withFileMemory(bodySize, upload),
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "listAttachments", Method: "GET", Path: attachments, Summary: "List the attachments",
+			Reply: attachmentList{}, Handler: listAttachments,
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "downloadAttachment", Method: "GET", Path: one, Summary: "Download an attachment",
+			Reply: anyBytes, Handler: withFileMemory(attachmentSize, download),
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "deleteAttachment", Method: "DELETE", Path: one, Summary: "Delete an attachment",
+			Reply: httpapi.Done{}, Handler: deleteAttachment,
+		}},
 	}
+}
+
+func listAttachments(w http.ResponseWriter, r *http.Request) {
+	reply(w, attachmentList{principalOf(r).Attachments()}, nil)
+}
+
+func deleteAttachment(w http.ResponseWriter, r *http.Request) {
+	reply(w, httpapi.Done{OK: true}, principalOf(r).Delete(r.Context(), r.PathValue("fileId")))
 }
 
 // withFileMemory reserves server memory for a file of that size while next handles the request.
@@ -141,17 +107,15 @@ func download(w http.ResponseWriter, r *http.Request) {
 	sendFile(w, attachment.Name, attachment.Data)
 }
 
-func downloadFromSession(w http.ResponseWriter, r *http.Request) {
-	wanted := r.URL.Query().Get("path")
-	client := principalOf(r).Connect("")
-	data, err := api.OperatorOf(
-		client,
-	).File(
-		r.Context(),
-		api.Ref{Session: r.PathValue("id")},
-		wanted,
-		principalOf(r).Person,
-	)
+func (c calls) downloadFromSession(w http.ResponseWriter, r *http.Request) {
+	release, err := c.host.reserveFileMemory(r)
+	if err != nil {
+		httpapi.Fail(w, err)
+		return
+	}
+	defer release()
+	wanted, ref := r.URL.Query().Get("path"), api.Ref{Session: r.PathValue("id")}
+	data, err := api.OperatorOf(c.host.serviceFor(r)).File(r.Context(), ref, wanted, c.host.isPerson(r))
 	if err != nil {
 		httpapi.Fail(w, err)
 		return

@@ -1,15 +1,11 @@
 package service
 
 import (
-	"encoding/json"
 	"maps"
 	"net/http"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/httpapi"
@@ -20,80 +16,65 @@ type object = httpapi.Object
 
 var pathParameter = regexp.MustCompile(`\{(\w+)(\.\.\.)?\}`)
 
-func (s *service) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+// pathParameters describes each parameter that a route's path can have.
+var pathParameters = map[string]string{
+	"id":         "the session's name",
+	"tool":       "the tool's name",
+	"fileId":     "as its upload, its export or the list of files gave it",
+	"approvalId": "as the list of approvals gave it",
+	"name":       "the secret's name",
+	"runner":     "the runner's name",
+	"account":    "the account's name",
+	"loginId":    "as the list of logins gave it",
+	"tokenId":    "as the list of admins' tokens gave it",
+}
+
+// withOpenAPI adds the route of the OpenAPI document to a table. origin is where the routes are served,
+// and tokens says where each audience gets its token.
+func withOpenAPI(table []route, origin string, tokens map[audience]string) []route {
+	table = append(table, route{anybody, httpapi.Route{
+		ID: "getOpenApiDocument", Method: "GET", Path: "/openapi.json", Summary: "Get this document",
+		Reply: object{},
+	}})
+	table[len(table)-1].Handler = func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, openAPIDocument(table, origin, tokens), nil)
+	}
+	return table
+}
+
+func openAPIDocument(table []route, origin string, tokens map[audience]string) object {
+	schemas := newSchemaSet()
 	paths := map[string]object{}
-	for _, r := range s.routes() {
+	for _, r := range table {
 		path := pathParameter.ReplaceAllString(r.Path, "{$1}")
 		if paths[path] == nil {
 			paths[path] = object{}
 		}
-		paths[path][strings.ToLower(r.Method)] = r.operation()
+		paths[path][strings.ToLower(r.Method)] = r.operation(schemas)
 	}
-	bearer := func(from string) object {
-		return object{
-			"type":        "http",
-			"scheme":      "bearer",
-			"description": "From `wheelhouse admin " + from + "`",
-		}
+	securitySchemes := map[audience]object{}
+	for name, source := range tokens {
+		securitySchemes[name] = object{"type": "http", "scheme": "bearer", "description": source}
 	}
-	reply(w, object{
+	failure := object{
+		"description": "A refusal or a failure. With uncertain, the request may have had its effect",
+		"content":     contentOf(api.Error{}, schemas),
+	}
+	return object{
 		"openapi": "3.1.0",
 		"info":    object{"title": "wheelhouse", "version": version.String()},
-		"servers": []object{{"url": s.PublicURL}},
+		"servers": []object{{"url": origin}},
 		"paths":   paths,
 		"components": object{
-			"securitySchemes": map[audience]object{
-				agents:  bearer("account add"),
-				people:  bearer("account login"),
-				runners: bearer("runner add"),
-			},
-			"responses": object{
-				"Failure": object{
-					"description": "A refusal or a failure. With uncertain, the request may have had its effect",
-					"content":     contentOf(api.Error{}),
-				},
-			},
+			"schemas":         schemas.byName,
+			"securitySchemes": securitySchemes,
+			"responses":       object{"Failure": failure},
 		},
-	}, nil)
+	}
 }
 
-func (r route) operation() object {
-	parameters, security := []object{}, []object{}
-	parameter := func(in, name, description string) {
-		parameters = append(
-			parameters,
-			object{
-				"in":          in,
-				"name":        name,
-				"description": description,
-				"required":    in == "path",
-				"schema":      object{"type": "string"},
-			},
-		)
-	}
-	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
-		parameter(
-			"path",
-			match[1],
-			map[string]string{
-				"id":         "the session's name",
-				"tool":       "the tool's name",
-				"fileId":     "as its upload, its export or the list of files gave it",
-				"approvalId": "as the list of approvals gave it",
-				"name":       "the secret's name",
-			}[match[1]],
-		)
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.Query)) {
-		parameter("query", name, r.Query[name])
-	}
-	if r.audience == agents && r.Method == http.MethodPost {
-		parameter(
-			"header",
-			operationHeader,
-			"an id under which the call runs at most once, and a repeat gets its outcome",
-		)
-	}
+func (r route) operation(schemas *schemaSet) object {
+	security := []object{}
 	for scheme := range strings.FieldsSeq(string(r.audience)) {
 		security = append(security, object{scheme: []string{}})
 	}
@@ -101,43 +82,59 @@ func (r route) operation() object {
 	if r.Socket {
 		responses["101"] = object{"description": "A WebSocket"}
 	} else {
-		responses["200"] = object{"description": "Done", "content": contentOf(r.Reply)}
+		responses["200"] = object{"description": "Done", "content": contentOf(r.Reply, schemas)}
 	}
 	operation := object{
-		"summary":    r.Summary,
-		"parameters": parameters,
-		"security":   security,
-		"responses":  responses,
+		"operationId": r.ID,
+		"summary":     r.Summary,
+		"parameters":  r.parameters(),
+		"security":    security,
+		"responses":   responses,
 	}
 	if r.Body != nil {
-		operation["requestBody"] = object{"content": contentOf(r.Body)}
+		operation["requestBody"] = object{"content": contentOf(r.Body, schemas)}
 	}
 	return operation
 }
 
-func contentOf(value any) object {
-	if mediaType, isBytes := value.(httpapi.Bytes); isBytes {
-		return object{string(mediaType): object{}}
+func (r route) parameters() []object {
+	parameters := []object{}
+	add := func(in, name, description string) {
+		parameters = append(parameters, object{
+			"in":          in,
+			"name":        name,
+			"description": description,
+			"required":    in == "path",
+			"schema":      object{"type": "string"},
+		})
 	}
-	overrides := map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {Type: "object"},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	for _, match := range pathParameter.FindAllStringSubmatch(r.Path, -1) {
+		add("path", match[1], pathParameters[match[1]])
 	}
-	// A test checks that every route's types have a schema.
-	schema, _ := jsonschema.ForType(
-		reflect.TypeOf(value), &jsonschema.ForOptions{TypeSchemas: overrides},
-	)
-	return object{"application/json": object{"schema": allowExtraProperties(schema)}}
+	for _, name := range slices.Sorted(maps.Keys(r.Query)) {
+		add("query", name, r.Query[name])
+	}
+	if r.audience == agents && r.Method == http.MethodPost {
+		add("header", operationHeader, "an id under which the call runs at most once, and a repeat gets its outcome")
+	}
+	return parameters
 }
 
-// allowExtraProperties lets a schema's objects have more fields, as they will in later versions.
-func allowExtraProperties(schema *jsonschema.Schema) *jsonschema.Schema {
-	if schema != nil {
-		schema.AdditionalProperties = nil
-		allowExtraProperties(schema.Items)
-		for _, property := range schema.Properties {
-			allowExtraProperties(property)
+// contentOf describes a route's Body or Reply.
+func contentOf(value any, schemas *schemaSet) object {
+	switch value := value.(type) {
+	case httpapi.Bytes:
+		if strings.HasPrefix(string(value), "text/") {
+			return object{string(value): object{"schema": object{"type": "string"}}}
 		}
+		return object{string(value): object{"schema": object{"type": "string", "format": "binary"}}}
+	case httpapi.Events:
+		// OpenAPI 3.1 cannot describe the items of a stream, so an extension names their schemas.
+		events := object{}
+		for name, data := range value {
+			events[name] = schemas.of(data)
+		}
+		return object{"text/event-stream": object{"schema": object{"type": "string"}, "x-events": events}}
 	}
-	return schema
+	return object{"application/json": object{"schema": schemas.of(value)}}
 }

@@ -1,23 +1,23 @@
-// Package service is the HTTP side of a fleet's server: MCP, the HTTP API, the panel, and the
-// WebSockets of runners and clients.
+// Package service has the table of HTTP routes, which a fleet's server and the local runner both serve.
 //
-//	metrics := service.NewMetrics()
-//	handler := service.New(server, metrics, options)
+//	handler := service.New(server, service.NewMetrics(), options) // on a server
+//	panelOptions.Routes = service.Local{...}.Routes               // on the local panel's port
 //
-// One table lists every route and who may use it. The OpenAPI document is generated from that
-// table.
+// The table says who may use each route, and the OpenAPI document is generated from it. routes.go has
+// the routes that the two share. This file adds those of a server, and local.go those of the local runner.
 package service
 
 import (
 	"context"
 	"net/http"
-	"strings"
+	"slices"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/panel"
 )
 
@@ -33,22 +33,7 @@ type Options struct {
 	Settings config.Settings
 }
 
-// An audience is who may use a route. Its values name the security schemes of the OpenAPI document.
-type audience string
-
-const (
-	anybody         audience = ""
-	agents          audience = "agent"
-	people          audience = "person"
-	agentsAndPeople audience = "agent person"
-	runners         audience = "runner"
-)
-
-type route struct {
-	audience audience
-	httpapi.Route
-}
-
+// A service is the host of a fleet's server.
 type service struct {
 	Options
 	fleet   *fleet.Server
@@ -59,19 +44,9 @@ type service struct {
 func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	s := &service{options, server, metrics}
 	metrics.addFleetGauges(server)
-	routes := http.NewServeMux()
+	table := withOpenAPI(s.routes(), options.PublicURL, fleetTokens)
+	routes, paths := newMux(table, s.authenticate)
 	routes.HandleFunc("/", httpapi.NoRoute)
-	var paths []string
-	for _, r := range s.routes() {
-		if !strings.HasPrefix(r.Path, "/api/") {
-			paths = append(paths, r.Path)
-		}
-		// The MCP handler refuses unsupported methods itself.
-		if r.Path == mcpPath {
-			r.Method = ""
-		}
-		routes.Handle(r.Method+" "+r.Path, s.authenticate(r))
-	}
 	hosted := panel.Hosted{
 		PublicURL: options.PublicURL,
 		Loopback:  options.Loopback,
@@ -81,70 +56,56 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	return metrics.countRequests(hosted.Handler(routes, paths...))
 }
 
+// fleetTokens says where each audience gets its token.
+var fleetTokens = map[audience]string{
+	agents:  "From `wheelhouse admin account add`",
+	people:  "From `wheelhouse admin account login`",
+	runners: "From `wheelhouse admin runner add`",
+}
+
 func (s *service) routes() []route {
-	all := append(s.callRoutes(), s.fileRoutes()...)
-	serviceFor := func(r *http.Request) api.Service { return principalOf(r).Connect("") }
-	for _, r := range httpapi.Controls(serviceFor, maxViewers) {
-		allowed := people
-		if strings.HasSuffix(r.Path, "/end") {
-			allowed = agentsAndPeople
-		}
-		all = append(all, route{allowed, r})
+	return slices.Concat(sharedRoutes(s, maxViewers), attachmentRoutes(), s.serverRoutes())
+}
+
+func (s *service) serverRoutes() []route {
+	return []route{
+		{anybody, httpapi.Route{
+			ID: "getHealth", Method: "GET", Path: "/healthz", Summary: "Say whether the server can take calls",
+			Reply: httpapi.Done{}, Handler: s.health,
+		}},
+		{anybody, httpapi.Route{
+			ID: "getMetrics", Method: "GET", Path: "/metrics",
+			Summary: "Get metrics for Prometheus, which name no account",
+			Reply:   httpapi.Bytes("text/plain"), Handler: s.metrics.handler().ServeHTTP,
+		}},
+		{runners, httpapi.Route{
+			ID: "joinAsRunner", Method: "GET", Path: protocol.RunnerPath,
+			Summary: "Join as a runner; for `wheelhouse runner` only",
+			Socket:  true, Handler: s.joinRunner,
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "connectAsClient", Method: "GET", Path: protocol.ClientPath,
+			Summary: "Connect as a client; for `wheelhouse --server` only",
+			Query:   map[string]string{"client": "an id of the client's own"},
+			Socket:  true, Handler: s.serveClient,
+		}},
 	}
-	return append(
-		all,
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/healthz",
-				Summary: "Say whether the server can take calls",
-				Reply:   httpapi.Done{},
-				Handler: s.health,
-			},
-		},
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/metrics",
-				Summary: "Get metrics for Prometheus, which name no account",
-				Reply:   httpapi.Bytes("text/plain"),
-				Handler: s.metrics.handler().ServeHTTP,
-			},
-		},
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/openapi.json",
-				Summary: "Get this document",
-				Reply:   httpapi.Object{},
-				Handler: s.serveOpenAPI,
-			},
-		},
-		route{
-			runners,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    protocol.RunnerPath,
-				Summary: "Join as a runner; for `wheelhouse runner` only",
-				Socket:  true,
-				Handler: s.joinRunner,
-			},
-		},
-		route{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    protocol.ClientPath,
-				Summary: "Connect as a client; for `wheelhouse --server` only",
-				Query:   map[string]string{"client": "an id of the client's own"},
-				Socket:  true,
-				Handler: s.serveClient,
-			},
-		},
-	)
+}
+
+func (s *service) serviceFor(r *http.Request) api.Service { return principalOf(r).Connect("") }
+
+func (s *service) cancellerFor(r *http.Request) mcpserver.Canceller { return principalOf(r) }
+
+func (s *service) isPerson(r *http.Request) bool { return principalOf(r).Person }
+
+func (s *service) callFor(r *http.Request) (api.Call, mcpserver.Offer, error) {
+	settings, err := withRequest(s.Settings, r)
+	offer := mcpserver.Offer{Sets: settings.Tools, Offer: principalOf(r).Offer()}
+	return settings.Call(api.SessionSpec{}), offer, err
+}
+
+func (s *service) reserveFileMemory(r *http.Request) (release func(), _ error) {
+	return principalOf(r).ReserveFileMemory(maxFileSize(r))
 }
 
 // signIn counts as a request of its token, and so has that token's rate limit.
@@ -192,15 +153,15 @@ func principalOf(r *http.Request) *fleet.Principal {
 }
 
 // authenticate checks a request's token and rate before any of its body is read.
-func (s *service) authenticate(route route) http.HandlerFunc {
+func (s *service) authenticate(route route) http.Handler {
 	if route.audience == anybody || route.audience == runners {
 		return route.Handler
 	}
 	begin := (*fleet.Principal).BeginRequest
-	if route.Socket {
+	if _, isStream := route.Reply.(httpapi.Events); isStream || route.Socket {
 		begin = (*fleet.Principal).BeginConnection
 	}
-	return func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		principal, err := s.fleet.Admit(panel.Bearer(r))
 		if err == nil {
 			err = route.audience.check(principal)
@@ -216,7 +177,7 @@ func (s *service) authenticate(route route) http.HandlerFunc {
 		}
 		defer done()
 		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
-	}
+	})
 }
 
 // refuse sends an authentication error. The realm in the header tells the panel to ask for a token.
