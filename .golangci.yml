@@ -226,12 +226,12 @@ linters:
         fleet:
           files: ["**/internal/fleet/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/secrets, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/queue, wheelhouse/internal/rpc, wheelhouse/internal/secrets, wheelhouse/internal/sso, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/version]
           deny: *ours
         service:
           files: ["**/internal/service/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/config, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/httpapi, wheelhouse/internal/mcpserver, wheelhouse/internal/panel, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/config, wheelhouse/internal/files, wheelhouse/internal/fleet, wheelhouse/internal/httpapi, wheelhouse/internal/mcpserver, wheelhouse/internal/panel, wheelhouse/internal/rpc, wheelhouse/internal/sso, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
           deny: *ours
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
@@ -246,7 +246,12 @@ linters:
         panel:
           files: ["**/internal/panel/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/httpapi, wheelhouse/internal/proc]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/httpapi, wheelhouse/internal/proc, wheelhouse/internal/sso]
+          deny: *ours
+        sso:
+          files: ["**/internal/sso/**", "!$test"]
+          list-mode: lax
+          allow: [wheelhouse/internal/api, wheelhouse/internal/textutil]
           deny: *ours
         demo:
           files: ["**/internal/demo/**", "!$test"]

@@ -178,6 +178,7 @@ func adminCommand() *cobra.Command {
 				&fleet.AdminRequest{To: "off"},
 			),
 		),
+		adminTokenCommand(),
 		audit)
 }
 
@@ -354,9 +355,10 @@ func printTable(out io.Writer, rows [][]any) error {
 }
 
 func loginRows(logins []fleet.LoginInfo) [][]any {
-	rows := [][]any{{"ACCOUNT", "ID", "DEVICE", "SIGNED IN"}}
+	rows := [][]any{{"ACCOUNT", "ID", "DEVICE", "SIGNED IN", "PERSON"}}
 	for _, login := range logins {
-		rows = append(rows, []any{login.Account, login.ID, login.Device, login.At.Local().Format(time.DateTime)})
+		at := login.At.Local().Format(time.DateTime)
+		rows = append(rows, []any{login.Account, login.ID, login.Device, at, cmp.Or(login.PersonName, "-")})
 	}
 	return rows
 }

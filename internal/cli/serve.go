@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,7 +50,7 @@ func serveCommand() *cobra.Command {
 			logAsJSON(cmd.ErrOrStderr())
 			return serve(cmd.Context(), dir, settings)
 		},
-	}, config.ServeKeys...)
+	}, slices.Concat(config.ServeKeys, config.SSOKeys)...)
 }
 
 func logAsJSON(out io.Writer) {
@@ -106,6 +107,11 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	defer listener.Close()
 	address := listener.Addr().(*net.TCPAddr)
 	public := cmp.Or(serviceSettings.PublicURL, originOf(address, serviceSettings.TLSCert != ""))
+	issuer, stopIssuer, err := startIssuer(settings.SSO, public)
+	if err != nil {
+		return err
+	}
+	defer stopIssuer()
 	metrics := service.NewMetrics()
 	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
 		slog.Warn(
@@ -158,6 +164,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 				PublicURL: public,
 				Loopback:  address.IP.IsLoopback(),
 				Settings:  callDefaults,
+				Issuer:    issuer,
 			},
 		),
 	)

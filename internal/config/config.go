@@ -49,6 +49,7 @@ type Settings struct {
 	// Servers are the origins of a fleet's servers.
 	Servers []string
 	Service Service
+	SSO     SSO
 
 	// These belong to the runner, which reads them when it starts.
 	BrowserEnabled             bool
@@ -120,7 +121,7 @@ type setting struct {
 func (s *Settings) table() []setting {
 	maxSessions := between(&s.MaxSessions, 1, 1024)
 	idleTimeout := between(&s.IdleTimeoutMs, 1000, 7*24*3600*1000)
-	return []setting{
+	return append([]setting{
 		{"session", "use the session of this `NAME`, and keep it open between runs", &s.Session, nil},
 		{"profile", "keep logins in the profile of this `NAME`", &s.Profile, nil},
 		{
@@ -317,7 +318,7 @@ func (s *Settings) table() []setting {
 		{"browser.enabled", "", &s.BrowserEnabled, nil},
 		{"browser.maxSessions", "", &s.MaxSessions, maxSessions},
 		{"browser.idleTimeoutMs", "", &s.IdleTimeoutMs, idleTimeout},
-	}
+	}, s.SSO.table()...)
 }
 
 func (s setting) flag() string {

@@ -111,6 +111,7 @@ func (a *admin) handler() rpc.Handler {
 	h = a.handleAudited(h, SetSwitch, a.setSwitch)
 	h = a.handleAudited(h, RevokeLogin, a.revokePanelLogin)
 	h = a.handleLists(h)
+	h = a.handleTokens(h)
 	return func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		// Sync first, so that the admin sees what was just done through another server.
 		if err := a.state.Sync(ctx); err != nil {
@@ -126,10 +127,10 @@ func (a *admin) handleAudited(
 	method rpc.Method[AdminRequest, string],
 	do func(context.Context, AdminRequest) (string, error),
 ) rpc.Handler {
-	return method.Handle(next, func(ctx context.Context, _ rpc.Route, req AdminRequest) (string, error) {
+	return method.Handle(next, func(ctx context.Context, route rpc.Route, req AdminRequest) (string, error) {
 		text, err := do(ctx, req)
 		event := state.Event{
-			Actor:   adminActor,
+			Actor:   adminActorOf(route),
 			Act:     string(method),
 			Account: req.Account,
 			Subject: req.Name,
@@ -249,7 +250,9 @@ func (a *admin) rotateTokens(ctx context.Context, req AdminRequest) (string, err
 	return token, a.updateAccount(ctx, req.Account, func(account *state.Account) error {
 		account.Token = state.Hash(token)
 		account.Logins = nil
+		account.PanelLogins = nil
 		account.Rotations++
+		account.RotatedAt = a.now()
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -18,6 +19,11 @@ const (
 	// minConcurrencyLimit is the lowest limit on a token's open requests, and on its open
 	// connections. The limit is twice the account's session quota if that is more.
 	minConcurrencyLimit = 64
+	// maxActiveTokens bounds the tokens that a server remembers, when an OAuth token would add one. Nothing
+	// else limits how many people an issuer has.
+	maxActiveTokens = 50_000
+	// oauthIdleTimeout is how long a server remembers a person whose OAuth tokens are not used.
+	oauthIdleTimeout = 10 * time.Minute
 )
 
 // The errors for a valid token of the wrong kind.
@@ -53,29 +59,47 @@ func (a *authenticator) authenticate(token string) (*activeToken, error) {
 	hash := state.Hash(token)
 	owner, known := a.state.OwnerOfToken(hash)
 	row, _ := a.state.Accounts.Get("", owner.Name)
-	t := &activeToken{Account: row.Value.Account, Person: owner.Person, state: a.state, hash: hash}
+	t := &activeToken{
+		Account: row.Value.Account, Person: owner.Person, PersonName: owner.PersonName, state: a.state, hash: hash,
+	}
 	if !known || owner.Runner || t.isRevoked() {
+		if _, isAdmin := a.state.ValidAdminToken(hash); isAdmin {
+			return nil, errOnlyAnAdmin
+		}
 		return nil, api.Errorf(api.Unauthorized,
 			"the token is missing, wrong or revoked. The server's admin gets an agent's with `wheelhouse admin "+
 				"account add`, and a person's with `wheelhouse admin account login`")
 	}
+	return a.activate(row.Value, t)
+}
+
+// activate returns the activeToken that has the hash of t. That is t itself at the token's first use.
+func (a *authenticator) activate(account state.Account, t *activeToken) (*activeToken, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if existing := a.tokens[hash]; existing != nil {
+	if existing := a.tokens[t.hash]; existing != nil {
+		existing.admittedAt = time.Now()
 		return existing, nil
 	}
+	if t.isOAuth && len(a.tokens) >= maxActiveTokens {
+		return nil, api.Errorf(api.RunnerBusy,
+			"%d tokens are in use at this server, which is its limit, so nothing ran. Try again later", len(a.tokens))
+	}
 	t.ctx, t.cancel = context.WithCancelCause(a.serverCtx)
-	t.limiter = newRateLimiter(row.Value.Quota.Rate)
-	a.tokens[hash] = t
+	t.limiter = newRateLimiter(account.Quota.Rate)
+	t.admittedAt = time.Now()
+	a.tokens[t.hash] = t
 	return t, nil
 }
 
-// cancelRevoked cancels the requests and connections of every token that is no longer valid.
+// cancelRevoked cancels the requests and connections of every token that is no longer valid. It also
+// forgets the OAuth tokens that are idle.
 func (a *authenticator) cancelRevoked() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for hash, t := range a.tokens {
-		if t.isRevoked() {
+		isIdle := t.isOAuth && t.requests.Load() == 0 && time.Since(t.admittedAt) > oauthIdleTimeout
+		if isIdle || t.isRevoked() {
 			delete(a.tokens, hash)
 			t.cancel(errRevoked)
 		}
@@ -97,16 +121,24 @@ type activeToken struct {
 	api.Account
 	// Person is set for a person's token, which watches and takes over. An agent's token runs calls.
 	Person bool
+	// PersonName is set if the token comes from single sign-on, even if it is an agent's.
+	PersonName string
 
 	state *state.State
 	hash  string
+	// isOAuth is set if this stands for all the access tokens of one person. They are revoked when the
+	// account's Rotations is no longer rotations.
+	isOAuth   bool
+	rotations int
+	// admittedAt is when a request last came with the token. authenticator.mu guards it.
+	admittedAt time.Time
 	// ctx ends when the token is revoked, or the server closes or loses NATS.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	mu                    sync.Mutex // guards the fields below
+	mu                    sync.Mutex // guards limiter, and is held while a count is raised
 	limiter               *rate.Limiter
-	requests, connections int
+	requests, connections atomic.Int64
 }
 
 func newRateLimiter(perSecond int) *rate.Limiter {
@@ -114,8 +146,11 @@ func newRateLimiter(perSecond int) *rate.Limiter {
 }
 
 func (t *activeToken) isRevoked() bool {
+	account, exists := t.state.AccountByID(t.ID)
+	if t.isOAuth {
+		return !exists || account.Rotations != t.rotations
+	}
 	_, known := t.state.OwnerOfToken(t.hash)
-	_, exists := t.state.AccountByID(t.ID)
 	return !known || !exists
 }
 
@@ -138,14 +173,14 @@ func (t *activeToken) BeginRequest(ctx context.Context) (_ context.Context, done
 	return t.begin(ctx, &t.requests, "requests waiting")
 }
 
-// BeginConnection is BeginRequest for a WebSocket. Connections are counted separately.
+// BeginConnection is BeginRequest for a WebSocket or a stream. Connections are counted separately.
 func (t *activeToken) BeginConnection(ctx context.Context) (_ context.Context, done func(), _ error) {
 	return t.begin(ctx, &t.connections, "connections open")
 }
 
-// begin counts a request or a connection in *open. what names that counter in the error.
+// begin counts a request or a connection in open. what names that counter in the error.
 func (t *activeToken) begin(
-	ctx context.Context, open *int, what string,
+	ctx context.Context, open *atomic.Int64, what string,
 ) (_ context.Context, done func(), _ error) {
 	account, err := t.account()
 	if err != nil {
@@ -156,23 +191,21 @@ func (t *activeToken) begin(
 	if t.limiter.Limit() != rate.Limit(account.Quota.Rate) { // an admin has changed the rate
 		t.limiter = newRateLimiter(account.Quota.Rate)
 	}
-	if *open >= max(minConcurrencyLimit, 2*account.Quota.Sessions) {
+	if int(open.Load()) >= max(minConcurrencyLimit, 2*account.Quota.Sessions) {
 		return nil, nil, api.Errorf(api.RunnerBusy,
 			"this token has %d %s, which is its limit, so nothing ran. Let some finish first",
-			*open, what)
+			open.Load(), what)
 	}
 	if !t.limiter.AllowN(time.Now(), 1) {
 		return nil, nil, api.Errorf(api.RunnerBusy,
 			"this token is over its rate of %d requests a second, so nothing ran. Wait a second, and try again",
 			account.Quota.Rate)
 	}
-	*open++
+	open.Add(1)
 	ctx, release := t.withRevocation(ctx)
 	return ctx, func() {
 		release()
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		*open--
+		open.Add(-1)
 	}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
@@ -78,9 +79,14 @@ func isOpenToAgents(request api.Control) bool {
 // actor names the client's token in the audit trail.
 func (c *client) actor() string {
 	if c.Person {
-		return "person " + c.hash[:8]
+		return personActor(c.hash, c.PersonName)
 	}
-	return "agent"
+	return strings.TrimSpace("agent " + c.PersonName)
+}
+
+// personActor names a person in the audit trail. name is empty unless they came by single sign-on.
+func personActor(tokenHash, name string) string {
+	return strings.TrimSpace("person " + tokenHash[:loginIDLength] + " " + name)
 }
 
 // audit records what the client did to a session.

@@ -22,6 +22,8 @@ type LoginInfo struct {
 	ID      string    `json:"id"`
 	Device  string    `json:"device"`
 	At      time.Time `json:"at"`
+	// PersonName is set after single sign-on.
+	PersonName string `json:"person,omitempty"`
 }
 
 // SignIn returns the token for the cookie of a browser in which a person has given theirs.
@@ -31,12 +33,15 @@ func (p *Principal) SignIn(ctx context.Context, device string) (cookie string, _
 		if !slices.Contains(account.Logins, p.hash) {
 			return api.Errorf(api.Unauthorized, "that is not a login token")
 		}
-		valid := account.ValidPanelLogins()
-		login := state.PanelLogin{Hash: state.Hash(cookie), Parent: p.hash, Device: device, At: time.Now()}
-		account.PanelLogins = append(valid[max(0, len(valid)+1-maxPanelLogins):], login)
+		addPanelLogin(account, state.PanelLogin{Hash: state.Hash(cookie), Parent: p.hash, Device: device, At: time.Now()})
 		return nil
 	})
 	return cookie, err
+}
+
+func addPanelLogin(account *state.Account, login state.PanelLogin) {
+	valid := account.ValidPanelLogins()
+	account.PanelLogins = append(valid[max(0, len(valid)+1-maxPanelLogins):], login)
 }
 
 // SignOut ends the panel login whose cookie the principal has.
@@ -60,7 +65,7 @@ func (a *admin) panelLogins(accountName string) ([]LoginInfo, error) {
 	for name, row := range a.state.Accounts.In("") {
 		for _, login := range row.Value.ValidPanelLogins() {
 			if accountName == "" || accountName == name {
-				all = append(all, LoginInfo{name, login.Hash[:loginIDLength], login.Device, login.At})
+				all = append(all, LoginInfo{name, login.Hash[:loginIDLength], login.Device, login.At, login.PersonName})
 			}
 		}
 	}
@@ -71,8 +76,10 @@ func (a *admin) panelLogins(accountName string) ([]LoginInfo, error) {
 	return all, nil
 }
 
+// revokePanelLogin signs a browser out. After single sign-on, its cookie can be an admin's too.
 func (a *admin) revokePanelLogin(ctx context.Context, req AdminRequest) (string, error) {
-	return "", a.updateAccount(ctx, req.Account, func(account *state.Account) error {
+	var hash string
+	err := a.updateAccount(ctx, req.Account, func(account *state.Account) error {
 		valid := account.ValidPanelLogins()
 		i := slices.IndexFunc(
 			valid,
@@ -81,7 +88,12 @@ func (a *admin) revokePanelLogin(ctx context.Context, req AdminRequest) (string,
 		if i < 0 {
 			return errMissing("login", req.Name)
 		}
+		hash = valid[i].Hash
 		account.PanelLogins = slices.Delete(valid, i, i+1)
 		return nil
 	})
+	if err != nil {
+		return "", err
+	}
+	return "", a.removeAdminBrowser(ctx, hash)
 }

@@ -12,8 +12,11 @@ import (
 	"wheelhouse/internal/desktop/a11y"
 	"wheelhouse/internal/extension"
 	"wheelhouse/internal/files"
+	"wheelhouse/internal/fleet"
+	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/jsapi/manifest"
 	"wheelhouse/internal/jsvm"
+	"wheelhouse/internal/service"
 )
 
 // typeFiles lists the TypeScript files that are generated from Go, and what each exports. A file
@@ -91,6 +94,12 @@ var typeFiles = map[string][]export{
 		typeOf[api.Listing](),
 		typeOf[api.Scene](),
 		typeOf[api.StreamUpdate](),
+		typeOf[fleet.AccountInfo](),
+		typeOf[fleet.AdminTokenInfo](),
+		typeOf[fleet.LoginInfo](),
+		typeOf[fleet.PlacedItem](),
+		typeAs[state.Event]("AuditEvent"),
+		typeOf[service.Caller](),
 		typeOf[browser.Focus](),
 		typeOf[browser.Point](),
 	},

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/sso"
 )
 
 const (
@@ -18,10 +19,14 @@ type Hosted struct {
 	PublicURL string
 	// Loopback is set if the server listens only on a loopback address.
 	Loopback bool
-	// SignIn returns the token for the cookie, and refuses a token that is not a person's. SignOut ends the
-	// login of a request.
+	// SignIn returns the token for the cookie, and refuses a token that is neither a person's nor an
+	// admin's. SignOut ends the login of a request.
 	SignIn  func(r *http.Request, token string) (cookie string, err error)
 	SignOut func(*http.Request) error
+	// Issuer is nil unless people can also sign in through an OpenID provider. SignInWithSSO then returns
+	// the token for the cookie of one who has.
+	Issuer        *sso.Issuer
+	SignInWithSSO func(*http.Request, sso.Identity) (cookie string, err error)
 }
 
 // Handler serves the page and its login. It passes /api/ and the given paths to api.
@@ -41,6 +46,10 @@ func (h Hosted) Handler(api http.Handler, paths ...string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /login", s.requireSameOrigin(http.HandlerFunc(h.signIn)))
 	mux.Handle("POST /in/{key}/logout", s.signOutHandler(h.SignOut))
+	if h.Issuer != nil {
+		mux.HandleFunc("GET "+SSOPath, h.beginSSO)
+		mux.HandleFunc("GET "+SSOCallbackPath, h.finishSSO)
+	}
 	return s.handler(mux, api, paths)
 }
 
@@ -55,9 +64,15 @@ func (h Hosted) signIn(w http.ResponseWriter, r *http.Request) {
 		httpapi.Fail(w, err)
 		return
 	}
-	key := newSecret()
-	cookie := newCookie(loginCookie, token, key, r.Header.Get("Origin"))
+	key := setLoginCookie(w, token, r.Header.Get("Origin"))
+	httpapi.Reply(w, http.StatusOK, map[string]string{"key": key})
+}
+
+// setLoginCookie returns the key in the cookie's path, which the page must be told.
+func setLoginCookie(w http.ResponseWriter, token, origin string) (key string) {
+	key = newSecret()
+	cookie := newCookie(loginCookie, token, key, origin)
 	cookie.MaxAge = int(loginLifetime.Seconds())
 	http.SetCookie(w, cookie)
-	httpapi.Reply(w, http.StatusOK, map[string]string{"key": key})
+	return key
 }

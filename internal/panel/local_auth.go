@@ -105,8 +105,7 @@ func (a *localAuth) serveLogin(w http.ResponseWriter, r *http.Request) {
 		location = "/?key=" + a.pathKey + location[1:]
 		http.SetCookie(w, newCookie(a.cookieName(), a.addLogin(), a.pathKey, a.origin()))
 	}
-	w.Header().Set("Location", location)
-	w.WriteHeader(http.StatusSeeOther)
+	redirect(w, location)
 }
 
 func (a *localAuth) addLogin() (cookie string) {

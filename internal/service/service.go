@@ -8,6 +8,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"wheelhouse/internal/httpapi"
 	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/panel"
+	"wheelhouse/internal/sso"
 )
 
 // maxViewers bounds the live views of all accounts. Each token has its own bound on connections.
@@ -31,6 +33,8 @@ type Options struct {
 	Loopback bool
 	// Settings are the defaults of a call. A request's query can override them.
 	Settings config.Settings
+	// Issuer is the OpenID provider for single sign-on, or nil.
+	Issuer *sso.Issuer
 }
 
 // A service is the host of a fleet's server.
@@ -47,13 +51,7 @@ func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	table := withOpenAPI(s.routes(), options.PublicURL, fleetTokens)
 	routes, paths := newMux(table, s.authenticate)
 	routes.HandleFunc("/", httpapi.NoRoute)
-	hosted := panel.Hosted{
-		PublicURL: options.PublicURL,
-		Loopback:  options.Loopback,
-		SignIn:    s.signIn,
-		SignOut:   s.signOut,
-	}
-	return metrics.countRequests(hosted.Handler(routes, paths...))
+	return metrics.countRequests(s.hostedPanel().Handler(routes, paths...))
 }
 
 // fleetTokens says where each audience gets its token.
@@ -61,10 +59,11 @@ var fleetTokens = map[audience]string{
 	agents:  "From `wheelhouse admin account add`",
 	people:  "From `wheelhouse admin account login`",
 	runners: "From `wheelhouse admin runner add`",
+	admins:  "From `wheelhouse admin token add`",
 }
 
 func (s *service) routes() []route {
-	return slices.Concat(sharedRoutes(s, maxViewers), attachmentRoutes(), s.serverRoutes())
+	return slices.Concat(sharedRoutes(s, maxViewers), attachmentRoutes(), adminRoutes(), s.serverRoutes(), s.oauthRoutes())
 }
 
 func (s *service) serverRoutes() []route {
@@ -77,6 +76,11 @@ func (s *service) serverRoutes() []route {
 			ID: "getMetrics", Method: "GET", Path: "/metrics",
 			Summary: "Get metrics for Prometheus, which name no account",
 			Reply:   httpapi.Bytes("text/plain"), Handler: s.metrics.handler().ServeHTTP,
+		}},
+		{anybody, httpapi.Route{
+			ID: "getCaller", Method: "GET", Path: "/api/app/caller",
+			Summary: "Say whether the request's token is a person's or an admin's, and how to sign in",
+			Reply:   Caller{}, Handler: s.describeCaller,
 		}},
 		{runners, httpapi.Route{
 			ID: "joinAsRunner", Method: "GET", Path: protocol.RunnerPath,
@@ -108,42 +112,18 @@ func (s *service) reserveFileMemory(r *http.Request) (release func(), _ error) {
 	return principalOf(r).ReserveFileMemory(maxFileSize(r))
 }
 
-// signIn counts as a request of its token, and so has that token's rate limit.
-func (s *service) signIn(r *http.Request, token string) (cookie string, err error) {
+// admit authenticates a static token or a panel's cookie, and checks that it is of the audience.
+func (s *service) admit(r *http.Request, token string, allowed audience) (*fleet.Principal, error) {
 	principal, err := s.fleet.Admit(token)
-	if err == nil {
-		err = people.check(principal)
-	}
-	if err != nil {
-		return "", err
-	}
-	ctx, done, err := principal.BeginRequest(r.Context())
-	if err != nil {
-		return "", err
-	}
-	defer done()
-	return principal.SignIn(ctx, httpapi.DeviceOf(r))
-}
-
-func (s *service) signOut(r *http.Request) error {
-	principal, err := s.fleet.Admit(panel.Bearer(r))
-	if api.HasCode(err, api.Unauthorized) { // it has ended already
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return principal.SignOut(r.Context())
-}
-
-func (a audience) check(principal *fleet.Principal) error {
 	switch {
-	case a == people && !principal.Person:
-		return fleet.ErrNotAPerson
-	case a == agents && principal.Person:
-		return fleet.ErrNotAnAgent
+	case err != nil:
+		return nil, cmp.Or(s.refuseOAuth(r, token), err)
+	case allowed == people && !principal.Person:
+		return nil, fleet.ErrNotAPerson
+	case allowed == agents && principal.Person:
+		return nil, fleet.ErrNotAnAgent
 	}
-	return nil
+	return principal, nil
 }
 
 type principalKey struct{}
@@ -154,30 +134,37 @@ func principalOf(r *http.Request) *fleet.Principal {
 
 // authenticate checks a request's token and rate before any of its body is read.
 func (s *service) authenticate(route route) http.Handler {
-	if route.audience == anybody || route.audience == runners {
+	switch {
+	case route.audience == anybody || route.audience == runners:
 		return route.Handler
-	}
-	begin := (*fleet.Principal).BeginRequest
-	if _, isStream := route.Reply.(httpapi.Events); isStream || route.Socket {
-		begin = (*fleet.Principal).BeginConnection
+	case route.audience == admins:
+		return s.authenticateAdmin(route)
+	case route.Path == mcpPath && s.Issuer != nil:
+		return s.authenticateMCP(route)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		principal, err := s.fleet.Admit(panel.Bearer(r))
-		if err == nil {
-			err = route.audience.check(principal)
-		}
+		principal, err := s.admit(r, panel.Bearer(r), route.audience)
 		if err != nil {
 			refuse(w, err)
 			return
 		}
-		ctx, done, err := begin(principal, r.Context())
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		defer done()
-		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
+		serveAs(principal, route, w, r)
 	})
+}
+
+// serveAs counts a request against its token's limits while the route handles it.
+func serveAs(principal *fleet.Principal, route route, w http.ResponseWriter, r *http.Request) {
+	begin := principal.BeginRequest
+	if _, isStream := route.Reply.(httpapi.Events); isStream || route.Socket {
+		begin = principal.BeginConnection
+	}
+	ctx, done, err := begin(r.Context())
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	defer done()
+	route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
 }
 
 // refuse sends an authentication error. The realm in the header tells the panel to ask for a token.

@@ -44,6 +44,7 @@ func (s *State) makeTables() {
 	s.Runners = newTable(s, "runner", s.runnerChangedLocked)
 	s.Removed = newTable(s, "removed", func(_, _ string, _, _ *struct{}) { s.rulesChanged.Notify() })
 	s.Settings = newTable(s, "settings", func(_, _ string, _, _ *Settings) { s.rulesChanged.Notify() })
+	s.AdminTokens = newTable[AdminToken](s, "admin", nil)
 	s.Servers = newTable(s, "server", s.heartbeatChangedLocked)
 	s.Placements = newTable(s, "session", s.placementChangedLocked)
 	s.Presence = newTable[Presence](s, "presence", nil)
@@ -70,7 +71,9 @@ func (s *State) accountChangedLocked(_, name string, before, after *Account) {
 			s.tokenOwners[hash] = TokenOwner{Name: name, Person: true}
 		}
 		for _, login := range after.ValidPanelLogins() {
-			s.tokenOwners[login.Hash] = TokenOwner{Name: name, Person: true, Expires: login.At.Add(LoginLifetime)}
+			s.tokenOwners[login.Hash] = TokenOwner{
+				Name: name, Person: true, PersonName: login.PersonName, Expires: login.Expires(),
+			}
 		}
 	}
 	s.rulesChanged.Notify()

@@ -21,6 +21,8 @@ type Account struct {
 	// Rotations counts how often all the account's tokens were revoked. Each rotation closes the
 	// account's open sessions.
 	Rotations int `json:"rotations,omitempty"`
+	// RotatedAt is the time of the last rotation. An OAuth token that was issued before it is refused.
+	RotatedAt time.Time `json:"rotatedAt,omitzero"`
 	// Runners names the runners that the account may use. Empty means all.
 	Runners []string `json:"runners,omitempty"`
 	Quota   Quota    `json:"quota"`
@@ -35,15 +37,30 @@ type PanelLogin struct {
 	Parent string    `json:"parent"`
 	Device string    `json:"device"`
 	At     time.Time `json:"at"`
+	// PersonName is set, in place of Parent, for a person who came by single sign-on.
+	PersonName string `json:"person,omitempty"`
 }
 
-// LoginLifetime is how long a PanelLogin lasts.
-const LoginLifetime = 14 * 24 * time.Hour
+const (
+	// LoginLifetime is how long a PanelLogin that was made with a token lasts.
+	LoginLifetime = 14 * 24 * time.Hour
+	// ShortLoginLifetime is for an admin, and for single sign-on: the issuer does not tell a server that a
+	// person has lost their access.
+	ShortLoginLifetime = 12 * time.Hour
+)
+
+// Expires returns when the login ends.
+func (l PanelLogin) Expires() time.Time {
+	if l.PersonName != "" {
+		return l.At.Add(ShortLoginLifetime)
+	}
+	return l.At.Add(LoginLifetime)
+}
 
 // ValidPanelLogins returns those that have not expired, and whose token has not been revoked.
 func (a Account) ValidPanelLogins() []PanelLogin {
 	return slices.DeleteFunc(slices.Clone(a.PanelLogins), func(login PanelLogin) bool {
-		return time.Since(login.At) > LoginLifetime || !slices.Contains(a.Logins, login.Parent)
+		return time.Now().After(login.Expires()) || login.PersonName == "" && !slices.Contains(a.Logins, login.Parent)
 	})
 }
 
@@ -147,6 +164,8 @@ type TokenOwner struct {
 	// Name is the name of the account or of the runner.
 	Name           string
 	Person, Runner bool
+	// PersonName is that of a PanelLogin.
+	PersonName string
 	// Expires is zero unless the token is that of a PanelLogin.
 	Expires time.Time
 }

@@ -61,6 +61,9 @@ type State struct {
 	Settings *Table[Settings]  // one record, named ""
 	Servers  *Table[Heartbeat] // by server ID
 
+	// AdminTokens uses only the group "", and is by the token's hash.
+	AdminTokens *Table[AdminToken]
+
 	// These tables are grouped by account ID.
 	Placements *Table[Placement]
 	Pins       *Table[Pin]

@@ -1,6 +1,7 @@
 // The client for the panel's HTTP API, and the toasts that show its errors.
 import { h } from './dom.ts';
 import { isWord, t } from './text.ts';
+import type { Caller } from './types.ts';
 
 export class Failure extends Error {
   constructor(
@@ -16,8 +17,11 @@ export const connection: EventTarget = new EventTarget();
 
 // The login cookie is scoped to a secret path, whose key arrives in the URL after login. The key is
 // kept in localStorage because, unlike a cookie, that is not shared with other ports of the host.
-const key = new URLSearchParams(location.search).get('key');
+const query = new URLSearchParams(location.search);
+const key = query.get('key');
 if (key) localStorage.setItem('key', key);
+/** The code of the error with which a sign-in through an OpenID provider has just failed, if one has. */
+export const ssoFailure: string | null = query.get('failure');
 history.replaceState(null, '', `/${location.hash}`);
 
 /** Returns the URL of a route under the secret path, so that the login cookie is sent with it. */
@@ -28,6 +32,13 @@ export function inside(path: string): string {
 /** Reports whether this is a fleet's panel, according to the server's last 401 response. */
 export function isHosted(): boolean {
   return localStorage.getItem('hosted') === 'true';
+}
+
+/** Asks a fleet's server what this browser's login is good for. It gives undefined if there is no answer. */
+export async function askCaller(): Promise<Caller | undefined> {
+  const signal = AbortSignal.timeout(5000);
+  const response = await fetch(inside('/api/app/caller'), { signal }).catch(() => undefined);
+  return response?.ok ? response.json().catch(() => undefined) : undefined;
 }
 
 /** Returns the URL of one of a session's routes or, without a session, of the session list. */
@@ -94,8 +105,8 @@ export function newId(): string {
 export const toasts: HTMLElement = h('div', { class: 'toasts', role: 'alert' });
 let toastTimer: number | undefined;
 
-export function toast(what: unknown): void {
+export function toast(what: unknown, ms: number = 5000): void {
   toasts.replaceChildren(h('p', {}, what instanceof Error ? what.message : String(what)));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => toasts.replaceChildren(), 5000);
+  toastTimer = setTimeout(() => toasts.replaceChildren(), ms);
 }

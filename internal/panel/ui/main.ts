@@ -1,15 +1,19 @@
 // The panel's entry point: the header, and routing between its pages.
-import { connection, isHosted, toasts } from './api.ts';
+import { adminPage } from './admin.ts';
+import { askCaller, connection, isHosted, toasts } from './api.ts';
 import { attention, notifyButton } from './attention.ts';
 import { fill, h } from './dom.ts';
 import { overview } from './overview.ts';
 import { secretsPage } from './secrets.ts';
 import { sessionPage } from './session.ts';
-import { signInPage, signOut } from './signin.ts';
+import { showSSOFailure, signInPage, signOut } from './signin.ts';
 import { languageOf, t } from './text.ts';
+import type { Caller } from './types.ts';
 
 let showing: AbortController | undefined;
 let signedIn = true;
+/** What a fleet's server last said of this browser's login. It is empty in a local panel. */
+let caller: Caller = {};
 const offline = h('p', { class: 'offline', role: 'status' });
 
 function sessionInAddress(): string | undefined {
@@ -33,8 +37,16 @@ function show(): void {
   };
   const id = sessionInAddress();
   const isOnSecrets = location.hash === '#/secrets';
-  const list = signedIn && !id && !isOnSecrets ? overview(signal) : undefined;
-  if (!signedIn) document.title = 'wheelhouse';
+  const isAdmin = signedIn && Boolean(caller.admin);
+  const hasSessions = signedIn && (!isAdmin || Boolean(caller.account));
+  const isOnAdmin = isAdmin && (location.hash === '#/admin' || !hasSessions);
+  const list = hasSessions && !id && !isOnSecrets && !isOnAdmin ? overview(signal) : undefined;
+  function page(): HTMLElement {
+    if (!signedIn) return signInPage(signal, caller.ssoUrl);
+    if (isOnAdmin) return adminPage(caller, signal);
+    return id ? sessionPage(id, signal) : (list?.element ?? secretsPage());
+  }
+  if (!hasSessions) document.title = 'wheelhouse';
   fill(
     document.body,
     h(
@@ -44,17 +56,23 @@ function show(): void {
       h(
         'nav',
         {},
-        signedIn && notifyButton(),
-        signedIn && h('a', { class: 'button quiet', href: '#/secrets' }, t('secrets')),
+        hasSessions && notifyButton(),
+        hasSessions && isAdmin && h('a', { class: 'button quiet', href: '#/admin' }, t('adminPage')),
+        hasSessions && h('a', { class: 'button quiet', href: '#/secrets' }, t('secrets')),
         h('button', { class: 'quiet', lang: other, click }, t('otherLanguage')),
         signedIn && h('button', { class: 'quiet', click: signOut }, t('signOut')),
       ),
     ),
     offline,
-    signedIn && attention(id, signal, list?.show),
-    !signedIn ? signInPage(signal) : id ? sessionPage(id, signal) : (list?.element ?? secretsPage()),
+    hasSessions && attention(id, signal, list?.show),
+    page(),
     toasts,
   );
+}
+
+async function showForCaller(): Promise<void> {
+  caller = (await askCaller()) ?? caller;
+  show();
 }
 
 for (const state of ['online', 'offline', 'signedout']) {
@@ -62,8 +80,8 @@ for (const state of ['online', 'offline', 'signedout']) {
     offline.textContent = state === 'offline' ? t(isHosted() ? 'offlineHosted' : 'offline') : '';
     if (state === 'offline' || signedIn === (state === 'online')) return;
     signedIn = state === 'online';
-    show();
+    void showForCaller();
   });
 }
 addEventListener('hashchange', show);
-show();
+void showForCaller().then(showSSOFailure);

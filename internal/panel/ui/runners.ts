@@ -13,6 +13,9 @@ const TONES: Record<Runner['state'], string> = {
   failed: 'error',
 };
 
+export const runnerPill = (state: Runner['state']): HTMLElement =>
+  h('span', { class: `pill ${TONES[state]}` }, t(`runner-${state}`));
+
 function row({ name, state, sessions, maxSessions, version, installation }: Runner): HTMLElement {
   const progress = installation.progress === undefined ? '' : ` ${installation.progress}%`;
   const detail =
@@ -21,7 +24,7 @@ function row({ name, state, sessions, maxSessions, version, installation }: Runn
     'li',
     {},
     h('strong', {}, name),
-    h('span', { class: `pill ${TONES[state]}` }, t(`runner-${state}`)),
+    runnerPill(state),
     h('p', {}, detail),
     maxSessions > 0 && h('span', {}, `${t('yourSessions')} ${sessions}`),
   );

@@ -1,5 +1,6 @@
-// The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token.
-import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
+// The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token
+// or single sign-on.
+import { call, connection, inside, isHosted, pathOf, ssoFailure, toast, toasts } from './api.ts';
 import { h, icon, repeat } from './dom.ts';
 import { askOtherTabs, heldSessions, releaseHolds, setHold } from './holds.ts';
 import { showModal } from './modals.ts';
@@ -11,6 +12,22 @@ const REFUSALS: Record<number, Word> = {
   413: 'wrongToken',
   429: 'tooManyTries',
 };
+
+const SSO_FAILURES = new Map<string, Word>([
+  ['forbidden', 'ssoNoAccount'],
+  ['runner_busy', 'tooManyTries'],
+  ['server_unavailable', 'ssoUnavailable'],
+]);
+
+/** Says why the sign-in that led to this page failed, if it did. */
+export function showSSOFailure(): void {
+  if (ssoFailure) toast(t(SSO_FAILURES.get(ssoFailure) ?? 'ssoFailed'), 60_000);
+}
+
+function ssoLink(url: string): HTMLElement {
+  const href = `${url}?${new URLSearchParams({ page: location.hash })}`;
+  return h('a', { class: 'button primary', href }, t('signInWithSSO'));
+}
 
 function tokenForm(): HTMLElement {
   const token = h('input', {
@@ -35,7 +52,7 @@ function tokenForm(): HTMLElement {
   return h('form', { class: 'login', submit }, token, h('button', { class: 'primary' }, t('signIn')));
 }
 
-export function signInPage(signal: AbortSignal): HTMLElement {
+export function signInPage(signal: AbortSignal, ssoUrl?: string): HTMLElement {
   // Watch for a login in another tab, which is valid for this tab too.
   let tried = localStorage.getItem('key');
   void repeat(signal, 500, async () => {
@@ -46,6 +63,7 @@ export function signInPage(signal: AbortSignal): HTMLElement {
   const words = isHosted()
     ? [
         h('h1', {}, t('signIn')),
+        ssoUrl && ssoLink(ssoUrl),
         tokenForm(),
         h('p', {}, t('signInHint')),
         h('code', {}, 'wheelhouse admin account login NAME'),

@@ -3,12 +3,18 @@
 import type * as Go from './types.gen.ts';
 
 export type {
+  AccountInfo,
+  AdminTokenInfo,
+  AuditEvent,
+  Caller,
   Dialog,
   DownloadView,
   FileChooser as Chooser,
   FileList,
   Frame,
+  LoginInfo,
   LoginPrompt,
+  PlacedItem,
   Point,
   SecretInfo,
   SecretList,
