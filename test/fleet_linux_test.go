@@ -299,21 +299,24 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 	type content map[string]struct{ Schema *jsonschema.Schema }
 	document := decoded[struct {
 		Paths map[string]map[string]struct {
-			Security  []map[string]any
-			Responses map[string]struct{ Content content }
+			OperationID string
+			Security    []map[string]any
+			Responses   map[string]struct{ Content content }
 		}
-	}](t, a.http("GET", "/openapi.json", ""))
+		Components struct{ Schemas map[string]*jsonschema.Schema }
+	}](t, strings.ReplaceAll(a.http("GET", "/openapi.json", ""), "#/components/schemas/", "#/$defs/"))
 	tokens := map[string]string{
 		"agent":  a.token,
 		"person": a.login,
 		"runner": strings.Split(s.admin("runner", "add", "far"), "/join/")[1],
+		"admin":  s.admin("token", "add", "ops"),
 		"nobody": "wrong",
 	}
 	a.cell("bot", "await page.setContent('<title>Berths</title>')")
 	file := decoded[api.Attachment](t, a.http("POST", "/api/app/attachments", "x"))
 
 	var listed []string
-	validated := 0
+	validated, operationIDs := 0, map[string]bool{}
 	for _, path := range sortedKeys(document.Paths) {
 		for _, method := range sortedKeys(document.Paths[path]) {
 			operation, allowed := document.Paths[path][method], map[string]any{}
@@ -321,7 +324,11 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 				allowed[sortedKeys(schemes)[0]] = true
 			}
 			method = strings.ToUpper(method)
-			listed = append(listed, strings.TrimSpace(fmt.Sprintln(method, path, sortedKeys(allowed))))
+			listed = append(listed, strings.TrimSpace(fmt.Sprintln(method, path, sortedKeys(allowed), operation.OperationID)))
+			if operation.OperationID == "" || operationIDs[operation.OperationID] {
+				t.Errorf("%s %s needs an operationId of its own", method, path)
+			}
+			operationIDs[operation.OperationID] = true
 			names := strings.NewReplacer(
 				"{id}",
 				"bot",
@@ -338,6 +345,9 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 				if method == "POST" {
 					body = `{"code": "1"}`
 				}
+				if strings.HasSuffix(path, "/events") && allowed[who] != nil {
+					continue // A stream does not end. node/http-api.test.mjs reads them.
+				}
 				response, text := fetch(t, method, address, body, "Authorization", "Bearer "+tokens[who])
 				refused := strings.Contains(text, `"code":"unauthorized"`) ||
 					strings.Contains(text, `"code":"forbidden"`)
@@ -347,6 +357,7 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 				}
 				schema := operation.Responses["200"].Content["application/json"].Schema
 				if schema != nil && response.StatusCode == http.StatusOK {
+					schema.Defs = document.Components.Schemas
 					resolved, err := schema.Resolve(nil)
 					must(t, err)
 					validated++

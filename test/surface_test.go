@@ -29,7 +29,8 @@ func TestNothingPublicDisappears(t *testing.T) {
 	)
 	// Another test checks this file against the server.
 	for route := range strings.Lines(readFile(t, "testdata/routes.txt")) {
-		now = append(now, "route "+strings.Join(strings.Fields(route)[:2], " "))
+		words := strings.Fields(route)
+		now = append(now, "route "+words[0]+" "+words[1], "operation "+words[len(words)-1])
 	}
 	const golden = "testdata/surface.txt"
 	promised := strings.FieldsFunc(readFile(t, golden), func(r rune) bool { return r == '\n' })

@@ -37,3 +37,6 @@ export async function serve(...flags) {
   }
   return { url: line.url, admin, token, login: admin('account', 'login', 'Harbour 港'), cell, stop };
 }
+
+/** Starts the local runner's panel, and returns its `url` and `token`. */
+export const localPanel = () => JSON.parse(execFileSync(process.env.BINARY, ['panel', '--json'], { encoding: 'utf8' }));
