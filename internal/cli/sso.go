@@ -55,7 +55,8 @@ func issuerOptions(settings config.SSO, publicURL string) (sso.Options, error) {
 		return options, api.Errorf(api.InvalidConfig, "the other --oidc flags need --oidc-issuer. Give it, or none")
 	case options.ClientID == "" && hasPanelSettings:
 		return options, api.Errorf(api.InvalidConfig,
-			"--oidc-admin, --oidc-client-secret-file and --oidc-panel-scopes are for the panel. Give --oidc-client-id too")
+			"--oidc-admin, --oidc-client-secret-file and --oidc-panel-scopes are for the panel. "+
+				"Give --oidc-client-id too")
 	case options.Audience == options.ClientID:
 		return options, api.Errorf(api.InvalidConfig,
 			"--oidc-audience is the same as --oidc-client-id, so an ID token could pass for an access token. "+

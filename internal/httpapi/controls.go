@@ -87,8 +87,9 @@ func (a *handlers) sessionRoutes() []Route {
 			Query: backendQuery, Socket: true, Handler: a.asViewer(a.stream),
 		},
 		{
-			ID: "endSession", Method: "POST", Path: Session + "/end", Summary: "End the turn, or with close the session",
-			Body: endRequest{}, Reply: Done{}, Handler: a.end,
+			ID: "endSession", Method: "POST", Path: Session + "/end",
+			Summary: "End the turn, or with close the session",
+			Body:    endRequest{}, Reply: Done{}, Handler: a.end,
 		},
 	}
 }

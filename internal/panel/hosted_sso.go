@@ -16,8 +16,9 @@ import (
 // This file signs a person in to a fleet's panel through an OpenID provider.
 
 const (
-	// SSOPath starts a sign-in, and SSOCallbackPath is where the provider sends the browser back to.
-	SSOPath         = "/login/sso"
+	// SSOPath starts a sign-in.
+	SSOPath = "/login/sso"
+	// SSOCallbackPath is where the provider sends the browser back to.
 	SSOCallbackPath = SSOPath + "/callback"
 
 	attemptCookie   = "wheelhouse_sso"

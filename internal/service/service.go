@@ -63,7 +63,9 @@ var fleetTokens = map[audience]string{
 }
 
 func (s *service) routes() []route {
-	return slices.Concat(sharedRoutes(s, maxViewers), attachmentRoutes(), adminRoutes(), s.serverRoutes(), s.oauthRoutes())
+	return slices.Concat(
+		sharedRoutes(s, maxViewers), attachmentRoutes(), adminRoutes(), s.serverRoutes(), s.oauthRoutes(),
+	)
 }
 
 func (s *service) serverRoutes() []route {
