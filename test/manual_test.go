@@ -104,7 +104,9 @@ func TestWithNode(t *testing.T) {
 	t.Parallel()
 	scripts, _ := filepath.Glob("node/*.test.mjs")
 	browsers := browsersByKind(t)
-	onlyInLongRuns := []string{"playwright.test.mjs", "differential.test.mjs", "panel-desktop.test.mjs"}
+	onlyInLongRuns := []string{
+		"playwright.test.mjs", "differential.test.mjs", "panel-desktop.test.mjs", "panel-admin.test.mjs",
+	}
 	for _, script := range scripts {
 		if testing.Short() && slices.Contains(onlyInLongRuns, filepath.Base(script)) {
 			continue
