@@ -98,6 +98,7 @@ var typeFiles = map[string][]export{
 		typeOf[fleet.AdminTokenInfo](),
 		typeOf[fleet.LoginInfo](),
 		typeOf[fleet.PlacedItem](),
+		typeOf[fleet.PoolInfo](),
 		typeAs[state.Event]("AuditEvent"),
 		typeOf[service.Caller](),
 		typeOf[browser.Focus](),

@@ -17,7 +17,7 @@ import (
 
 const adminBase = "/api/admin"
 
-// A rotation has the agent's token that replaces all of an account's.
+// A rotation has the agent's token that replaces all of an account's tokens, or a pool's new join string.
 type rotation struct {
 	Token string `json:"token"`
 }
@@ -28,6 +28,7 @@ func adminRoutes() []route {
 	audit.Query = map[string]string{"last": "how many to give; 100 by default"}
 	return []route{
 		adminList("listRunners", "/runners", "List the runners", fleet.ListRunners),
+		adminList("listPools", "/pools", "List the pools", fleet.ListPools),
 		adminList("listAccounts", "/accounts", "List the accounts", fleet.ListAccounts),
 		adminList("listFleetSessions", "/sessions", "List the open sessions of every account", fleet.ListSessions),
 		adminList("listLogins", "/logins", "List the browsers that are signed in to an account", fleet.ListLogins),
@@ -42,11 +43,11 @@ func adminRoutes() []route {
 		adminAction("revokeLogin", "DELETE", account+"/logins/{loginId}", "Sign a browser out", fleet.RevokeLogin, ""),
 		adminAction("revokeAdminToken", "DELETE", "/tokens/{tokenId}",
 			"Revoke an admin's token or browser", fleet.RevokeAdminToken, ""),
-		{admins, httpapi.Route{
-			ID: "rotateAccountTokens", Method: "POST", Path: adminBase + account + "/rotate",
-			Summary: "Revoke all of an account's tokens, close its sessions, and give a new token for its agent",
-			Reply:   rotation{}, Handler: rotateTokens,
-		}},
+		adminRotation("rotateAccountTokens", account+"/rotate",
+			"Revoke all of an account's tokens, close its sessions, and give a new token for its agent",
+			fleet.RotateTokens),
+		adminRotation("rotatePoolJoinString", "/pools/{pool}/rotate",
+			"Revoke a pool's join string and the runners that joined with it, and give a new one", fleet.RotatePool),
 	}
 }
 
@@ -81,9 +82,15 @@ func adminAction(id, verb, path, summary string, method rpc.Method[fleet.AdminRe
 	}}
 }
 
-func rotateTokens(w http.ResponseWriter, r *http.Request) {
-	token, err := fleet.RotateTokens.Call(r.Context(), adminOf(r), fleet.AdminRequest{Account: r.PathValue("account")})
-	reply(w, rotation{token}, err)
+func adminRotation(id, path, summary string, method rpc.Method[fleet.AdminRequest, string]) route {
+	handler := func(w http.ResponseWriter, r *http.Request) {
+		request := fleet.AdminRequest{Account: r.PathValue("account"), Name: r.PathValue("pool")}
+		token, err := method.Call(r.Context(), adminOf(r), request)
+		reply(w, rotation{token}, err)
+	}
+	return route{admins, httpapi.Route{
+		ID: id, Method: "POST", Path: adminBase + path, Summary: summary, Reply: rotation{}, Handler: handler,
+	}}
 }
 
 type adminKey struct{}

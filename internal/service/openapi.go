@@ -24,6 +24,7 @@ var pathParameters = map[string]string{
 	"approvalId": "as the list of approvals gave it",
 	"name":       "the secret's name",
 	"runner":     "the runner's name",
+	"pool":       "the pool's name",
 	"account":    "the account's name",
 	"loginId":    "as the list of logins gave it",
 	"tokenId":    "as the list of admins' tokens gave it",

@@ -8,7 +8,8 @@ test('an admin signs in with a token, sees the fleet, and drains, disables and r
   const server = await serve('--policy', 'local');
   t.after(() => server.stop());
   const spare = '<b>quay/2?';
-  server.admin('runner', 'add', spare);
+  const joinString = server.admin('pool', 'add', 'east');
+  server.admin('runner', 'add', spare, '--pool', 'east');
   await server.cell('<i>bot', '1');
   const token = server.admin('token', 'add', 'night shift');
   const signInWith = (token) => fetch(`${server.url}/login`, { method: 'POST', body: JSON.stringify({ token }) });
@@ -45,6 +46,13 @@ test('an admin signs in with a token, sees the fleet, and drains, disables and r
   await row('Sessions', '<i>bot').waitFor({ state: 'detached' });
   await button('Enable local').click();
   await row('Runners', /local\s*Online/).waitFor();
+  await row('Runners', /Offline\s*east/).waitFor();
+  assert.match(await row('Pools', 'east').innerText(), /^east\t0 \/ 1\t0 \/ 0\t0\t/);
+  await confirm('Revoke join string', 'east');
+  const newJoinString = await page.getByRole('dialog').locator('code').textContent();
+  await shot('join-string');
+  await button('Done').click();
+  assert.ok(newJoinString.startsWith(`${server.url}/join/`) && newJoinString !== joinString, newJoinString);
   await confirm('Revoke', spare);
   await row('Runners', spare).waitFor({ state: 'detached' });
 
@@ -59,7 +67,7 @@ test('an admin signs in with a token, sees the fleet, and drains, disables and r
   const statusFor = (token) => statusOf('/api/app/tools', { authorization: `Bearer ${token}` });
   assert.deepEqual([await statusFor(server.token), await statusFor(newToken)], [401, 200]);
 
-  await page.getByLabel('Search: Audit trail').fill('ROTATE');
+  await page.getByLabel('Search: Audit trail').fill('ACCOUNT-ROTATE');
   await row('Audit trail', 'runner-set').first().waitFor({ state: 'detached' });
   assert.match(
     (await rows('Audit trail').allInnerTexts()).join(),

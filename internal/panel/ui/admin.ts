@@ -5,7 +5,16 @@ import { h, icon, repeat } from './dom.ts';
 import { showModal } from './modals.ts';
 import { runnerPill } from './runners.ts';
 import { t, type Word } from './text.ts';
-import type { AccountInfo, AdminTokenInfo, AuditEvent, Caller, LoginInfo, PlacedItem, Runner } from './types.ts';
+import type {
+  AccountInfo,
+  AdminTokenInfo,
+  AuditEvent,
+  Caller,
+  LoginInfo,
+  PlacedItem,
+  PoolInfo,
+  Runner,
+} from './types.ts';
 
 const REFRESH_MS = 3000;
 
@@ -22,10 +31,11 @@ type ActButton = (label: Word, subject: string, act: () => Promise<unknown>, war
 
 const runnerTable = (button: ActButton): Table<Runner> => ({
   title: 'runners',
-  columns: ['name', 'state', 'sessions', 'version'],
-  cells: ({ name, state, sessions, maxSessions, version = '' }) => [
+  columns: ['name', 'state', 'pool', 'sessions', 'version'],
+  cells: ({ name, state, pool = '', sessions, maxSessions, version = '' }) => [
     strong(name),
     runnerPill(state),
+    pool,
     `${sessions} / ${maxSessions}`,
     version,
   ],
@@ -41,16 +51,35 @@ const runnerTable = (button: ActButton): Table<Runner> => ({
   },
 });
 
-const accountTable = (button: ActButton, rotate: (name: string) => Promise<void>): Table<AccountInfo> => ({
+/** Replaces an account's tokens or a pool's join string, and shows the new one with that hint. */
+type Rotate = (kind: 'accounts' | 'pools', name: string, hint: Word) => Promise<void>;
+
+const poolTable = (button: ActButton, rotate: Rotate): Table<PoolInfo> => ({
+  title: 'pools',
+  columns: ['name', 'runnersOnline', 'sessions', 'poolProfiles'],
+  cells: ({ name, online, runners, sessions, capacity, profiles }) => [
+    strong(name),
+    `${online} / ${runners}`,
+    `${sessions} / ${capacity}`,
+    String(profiles),
+  ],
+  buttons: ({ name, hasJoinString }) => [
+    hasJoinString && button('revokeJoin', name, () => rotate('pools', name, 'newJoinHint'), 'revokeJoinWarning'),
+  ],
+});
+
+const accountTable = (button: ActButton, rotate: Rotate): Table<AccountInfo> => ({
   title: 'accounts',
   columns: ['name', 'sessions', 'loginTokens', 'runners'],
-  cells: ({ name, sessions, quota, logins, runners }) => [
+  cells: ({ name, sessions, quota, logins, runners, pools = [] }) => [
     strong(name),
     `${sessions} / ${quota.sessions}`,
     String(logins),
-    runners.join(', ') || t('allRunners'),
+    [...runners, ...pools.map((pool) => `${t('pool')} ${pool}`)].join(', ') || t('allRunners'),
   ],
-  buttons: ({ name }) => [button('revokeTokens', name, () => rotate(name), 'revokeTokensWarning')],
+  buttons: ({ name }) => [
+    button('revokeTokens', name, () => rotate('accounts', name, 'newTokenHint'), 'revokeTokensWarning'),
+  ],
 });
 
 const sessionTable: Table<PlacedItem> = {
@@ -104,11 +133,11 @@ export function adminPage({ admin = '', account }: Caller, signal: AbortSignal):
     return h('button', { 'aria-label': name, 'data-key': name, click }, t(label));
   };
 
-  async function rotate(name: string): Promise<void> {
-    const { token } = await call<{ token: string }>(adminPath('accounts', name, 'rotate'), {});
-    const body = [h('p', {}, strong(name)), h('p', {}, t('newTokenHint')), h('code', {}, token)];
+  const rotate: Rotate = async (kind, name, hint) => {
+    const { token } = await call<{ token: string }>(adminPath(kind, name, 'rotate'), {});
+    const body = [h('p', {}, strong(name)), h('p', {}, t(hint)), h('code', {}, token)];
     showModal(page, { title: t('newToken'), body, confirm: 'dismissToken', onlyConfirm: true });
-  }
+  };
 
   function section<Item extends object>(route: string, table: Table<Item>, isOldestFirst = false) {
     const { element, show } = adminTable(table);
@@ -120,6 +149,7 @@ export function adminPage({ admin = '', account }: Caller, signal: AbortSignal):
   }
   const sections = [
     section('runners', runnerTable(button)),
+    section('pools', poolTable(button, rotate)),
     section('accounts', accountTable(button, rotate)),
     section('sessions', sessionTable),
     section('logins', loginTable(button)),

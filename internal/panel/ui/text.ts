@@ -283,6 +283,19 @@ const WORDS = {
   ],
 
   adminPage: ['Admin', '管理'],
+  pools: ['Pools', '运行器池'],
+  pool: ['Pool', '运行器池'],
+  runnersOnline: ['Runners online', '在线运行器'],
+  poolProfiles: ['Profiles', '配置文件'],
+  revokeJoin: ['Revoke join string', '撤销加入字符串'],
+  revokeJoinWarning: [
+    'Every runner that joined with it is disconnected. This cannot be undone.',
+    '用它加入的所有运行器都将被断开。此操作无法恢复。',
+  ],
+  newJoinHint: [
+    'Start the pool’s runners with this. It is shown only now.',
+    '请用它启动池中的运行器。它只显示这一次。',
+  ],
   accounts: ['Accounts', '账户'],
   signIns: ['Sign-ins', '登录记录'],
   admins: ['Admins', '管理员'],

@@ -7,8 +7,9 @@ export interface AccountInfo {
   sessions: number;
   logins: number;
   quota: Quota;
-  /** Runners names the runners that the account may use. Empty means all. */
+  /** Runners and Pools name those that the account may use. If both are empty, it may use all. */
   runners: string[];
+  pools?: string[];
   confirm?: string[];
 }
 
@@ -197,6 +198,8 @@ export interface FleetRunner {
   version?: string;
   features: string[];
   installation: Installation;
+  /** Pool is the name of the runner's pool, if it is in one. */
+  pool?: string;
 }
 
 /** A Focus describes the element that has the focus. */
@@ -298,12 +301,27 @@ export interface PlacedItem {
   runner: string;
   /** Lost is set while that runner is offline. */
   lost: boolean;
+  /** Pool is set if it can move to another runner of that pool. */
+  pool?: string;
 }
 
 /** A Point is in CSS pixels. */
 export interface Point {
   x: number;
   y: number;
+}
+
+/** A PoolInfo describes a pool to the admin. */
+export interface PoolInfo {
+  name: string;
+  runners: number;
+  online: number;
+  /** Sessions counts those that are open, on runners that are lost too. */
+  sessions: number;
+  /** Capacity is how many sessions the runners can hold that take new ones. */
+  capacity: number;
+  profiles: number;
+  hasJoinString: boolean;
 }
 
 /** A Quota holds an account's limits. */
@@ -314,6 +332,13 @@ export interface Quota {
   attachmentMiB?: number;
   /** Rate is in requests a second, for each token at each server. */
   rate?: number;
+  /**
+   * These limit all the account's browsers on each runner together. DiskMiB also limits its copies
+   * in the store. They are zero, for no limit, in an account from a release that had none.
+   */
+  cpus?: number;
+  memoryMiB?: number;
+  diskMiB?: number;
 }
 
 /** A Scene is all that a viewer shows around the picture of a page. */

@@ -16,6 +16,7 @@ export type {
   LoginPrompt,
   PlacedItem,
   Point,
+  PoolInfo,
   SecretInfo,
   SecretList,
   SessionFile,
