@@ -33,7 +33,8 @@ func (p *Principal) SignIn(ctx context.Context, device string) (cookie string, _
 		if !slices.Contains(account.Logins, p.hash) {
 			return api.Errorf(api.Unauthorized, "that is not a login token")
 		}
-		addPanelLogin(account, state.PanelLogin{Hash: state.Hash(cookie), Parent: p.hash, Device: device, At: time.Now()})
+		login := state.PanelLogin{Hash: state.Hash(cookie), Parent: p.hash, Device: device, At: time.Now()}
+		addPanelLogin(account, login)
 		return nil
 	})
 	return cookie, err
