@@ -209,7 +209,7 @@ func recordFixture(t *testing.T, dir string) {
 	u.connect("--session", "waiting").js("await agent.human.ask('Check the amount')")
 	u.cli("stop")
 	for _, pattern := range []string{
-		"config.json", "state.db", "extension/pairing.json", "profiles/*/*.json",
+		"config.json", "state.db", "record.db", "extension/pairing.json", "profiles/*/*.json",
 	} {
 		paths, _ := filepath.Glob(filepath.Join(u.home, pattern))
 		for _, path := range paths {

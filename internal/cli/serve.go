@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -46,7 +47,7 @@ func serveCommand() *cobra.Command {
 			logAsJSON(cmd.ErrOrStderr())
 			return serve(cmd.Context(), dir, settings)
 		},
-	}, config.ServeKeys...)
+	}, slices.Concat(config.ServeKeys, config.SSOKeys)...)
 }
 
 func logAsJSON(out io.Writer) {
@@ -103,6 +104,11 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 	defer listener.Close()
 	address := listener.Addr().(*net.TCPAddr)
 	public := cmp.Or(serviceSettings.PublicURL, originOf(address, serviceSettings.TLSCert != ""))
+	issuer, stopIssuer, err := startIssuer(settings.SSO, public)
+	if err != nil {
+		return err
+	}
+	defer stopIssuer()
 	metrics := service.NewMetrics()
 	if !address.IP.IsLoopback() && !strings.HasPrefix(public, "https:") {
 		slog.Warn(
@@ -156,6 +162,7 @@ func serve(ctx context.Context, dir home.Dir, settings config.Settings) error {
 				PublicURL: public,
 				Loopback:  address.IP.IsLoopback(),
 				Settings:  callDefaults,
+				Issuer:    issuer,
 			},
 		),
 	)

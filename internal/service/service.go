@@ -1,24 +1,26 @@
-// Package service is the HTTP side of a fleet's server: MCP, the HTTP API, the panel, and the
-// WebSockets of runners and clients.
+// Package service has the table of HTTP routes, which a fleet's server and the local runner both serve.
 //
-//	metrics := service.NewMetrics()
-//	handler := service.New(server, metrics, options)
+//	handler := service.New(server, service.NewMetrics(), options) // on a server
+//	panelOptions.Routes = service.Local{...}.Routes               // on the local panel's port
 //
-// One table lists every route and who may use it. The OpenAPI document is generated from that
-// table.
+// The table says who may use each route, and the OpenAPI document is generated from it. routes.go has
+// the routes that the two share. This file adds those of a server, and local.go those of the local runner.
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"strings"
+	"slices"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/httpapi"
+	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/panel"
+	"wheelhouse/internal/sso"
 )
 
 // maxViewers bounds the live views of all accounts. Each token has its own bound on connections.
@@ -31,24 +33,11 @@ type Options struct {
 	Loopback bool
 	// Settings are the defaults of a call. A request's query can override them.
 	Settings config.Settings
+	// Issuer is the OpenID provider for single sign-on, or nil.
+	Issuer *sso.Issuer
 }
 
-// An audience is who may use a route. Its values name the security schemes of the OpenAPI document.
-type audience string
-
-const (
-	anybody         audience = ""
-	agents          audience = "agent"
-	people          audience = "person"
-	agentsAndPeople audience = "agent person"
-	runners         audience = "runner"
-)
-
-type route struct {
-	audience audience
-	httpapi.Route
-}
-
+// A service is the host of a fleet's server.
 type service struct {
 	Options
 	fleet   *fleet.Server
@@ -59,130 +48,84 @@ type service struct {
 func New(server *fleet.Server, metrics *Metrics, options Options) http.Handler {
 	s := &service{options, server, metrics}
 	metrics.addFleetGauges(server)
-	routes := http.NewServeMux()
+	table := withOpenAPI(s.routes(), options.PublicURL, fleetTokens)
+	routes, paths := newMux(table, s.authenticate)
 	routes.HandleFunc("/", httpapi.NoRoute)
-	var paths []string
-	for _, r := range s.routes() {
-		if !strings.HasPrefix(r.Path, "/api/") {
-			paths = append(paths, r.Path)
-		}
-		// The MCP handler refuses unsupported methods itself.
-		if r.Path == mcpPath {
-			r.Method = ""
-		}
-		routes.Handle(r.Method+" "+r.Path, s.authenticate(r))
-	}
-	hosted := panel.Hosted{
-		PublicURL: options.PublicURL,
-		Loopback:  options.Loopback,
-		SignIn:    s.signIn,
-		SignOut:   s.signOut,
-	}
-	return metrics.countRequests(hosted.Handler(routes, paths...))
+	return metrics.countRequests(s.hostedPanel().Handler(routes, paths...))
+}
+
+// fleetTokens says where each audience gets its token.
+var fleetTokens = map[audience]string{
+	agents:  "From `wheelhouse admin account add`",
+	people:  "From `wheelhouse admin account login`",
+	runners: "From `wheelhouse admin runner add`",
+	admins:  "From `wheelhouse admin token add`",
 }
 
 func (s *service) routes() []route {
-	all := append(s.callRoutes(), s.fileRoutes()...)
-	serviceFor := func(r *http.Request) api.Service { return principalOf(r).Connect("") }
-	for _, r := range httpapi.Controls(serviceFor, maxViewers) {
-		allowed := people
-		if strings.HasSuffix(r.Path, "/end") {
-			allowed = agentsAndPeople
-		}
-		all = append(all, route{allowed, r})
-	}
-	return append(
-		all,
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/healthz",
-				Summary: "Say whether the server can take calls",
-				Reply:   httpapi.Done{},
-				Handler: s.health,
-			},
-		},
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/metrics",
-				Summary: "Get metrics for Prometheus, which name no account",
-				Reply:   httpapi.Bytes("text/plain"),
-				Handler: s.metrics.handler().ServeHTTP,
-			},
-		},
-		route{
-			anybody,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    "/openapi.json",
-				Summary: "Get this document",
-				Reply:   httpapi.Object{},
-				Handler: s.serveOpenAPI,
-			},
-		},
-		route{
-			runners,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    protocol.RunnerPath,
-				Summary: "Join as a runner; for `wheelhouse runner` only",
-				Socket:  true,
-				Handler: s.joinRunner,
-			},
-		},
-		route{
-			agentsAndPeople,
-			httpapi.Route{
-				Method:  "GET",
-				Path:    protocol.ClientPath,
-				Summary: "Connect as a client; for `wheelhouse --server` only",
-				Query:   map[string]string{"client": "an id of the client's own"},
-				Socket:  true,
-				Handler: s.serveClient,
-			},
-		},
+	return slices.Concat(
+		sharedRoutes(s, maxViewers), attachmentRoutes(), adminRoutes(), s.serverRoutes(), s.oauthRoutes(),
 	)
 }
 
-// signIn counts as a request of its token, and so has that token's rate limit.
-func (s *service) signIn(r *http.Request, token string) (cookie string, err error) {
+func (s *service) serverRoutes() []route {
+	return []route{
+		{anybody, httpapi.Route{
+			ID: "getHealth", Method: "GET", Path: "/healthz", Summary: "Say whether the server can take calls",
+			Reply: httpapi.Done{}, Handler: s.health,
+		}},
+		{anybody, httpapi.Route{
+			ID: "getMetrics", Method: "GET", Path: "/metrics",
+			Summary: "Get metrics for Prometheus, which name no account",
+			Reply:   httpapi.Bytes("text/plain"), Handler: s.metrics.handler().ServeHTTP,
+		}},
+		{anybody, httpapi.Route{
+			ID: "getCaller", Method: "GET", Path: "/api/app/caller",
+			Summary: "Say whether the request's token is a person's or an admin's, and how to sign in",
+			Reply:   Caller{}, Handler: s.describeCaller,
+		}},
+		{runners, httpapi.Route{
+			ID: "joinAsRunner", Method: "GET", Path: protocol.RunnerPath,
+			Summary: "Join as a runner; for `wheelhouse runner` only",
+			Socket:  true, Handler: s.joinRunner,
+		}},
+		{agentsAndPeople, httpapi.Route{
+			ID: "connectAsClient", Method: "GET", Path: protocol.ClientPath,
+			Summary: "Connect as a client; for `wheelhouse --server` only",
+			Query:   map[string]string{"client": "an id of the client's own"},
+			Socket:  true, Handler: s.serveClient,
+		}},
+	}
+}
+
+func (s *service) serviceFor(r *http.Request) api.Service { return principalOf(r).Connect("") }
+
+func (s *service) cancellerFor(r *http.Request) mcpserver.Canceller { return principalOf(r) }
+
+func (s *service) isPerson(r *http.Request) bool { return principalOf(r).Person }
+
+func (s *service) callFor(r *http.Request) (api.Call, mcpserver.Offer, error) {
+	settings, err := withRequest(s.Settings, r)
+	offer := mcpserver.Offer{Sets: settings.Tools, Offer: principalOf(r).Offer()}
+	return settings.Call(api.SessionSpec{}), offer, err
+}
+
+func (s *service) reserveFileMemory(r *http.Request) (release func(), _ error) {
+	return principalOf(r).ReserveFileMemory(maxFileSize(r))
+}
+
+// admit authenticates a static token or a panel's cookie, and checks that it is of the audience.
+func (s *service) admit(r *http.Request, token string, allowed audience) (*fleet.Principal, error) {
 	principal, err := s.fleet.Admit(token)
-	if err == nil {
-		err = people.check(principal)
-	}
-	if err != nil {
-		return "", err
-	}
-	ctx, done, err := principal.BeginRequest(r.Context())
-	if err != nil {
-		return "", err
-	}
-	defer done()
-	return principal.SignIn(ctx, httpapi.DeviceOf(r))
-}
-
-func (s *service) signOut(r *http.Request) error {
-	principal, err := s.fleet.Admit(panel.Bearer(r))
-	if api.HasCode(err, api.Unauthorized) { // it has ended already
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return principal.SignOut(r.Context())
-}
-
-func (a audience) check(principal *fleet.Principal) error {
 	switch {
-	case a == people && !principal.Person:
-		return fleet.ErrNotAPerson
-	case a == agents && principal.Person:
-		return fleet.ErrNotAnAgent
+	case err != nil:
+		return nil, cmp.Or(s.refuseOAuth(r, token), err)
+	case allowed == people && !principal.Person:
+		return nil, fleet.ErrNotAPerson
+	case allowed == agents && principal.Person:
+		return nil, fleet.ErrNotAnAgent
 	}
-	return nil
+	return principal, nil
 }
 
 type principalKey struct{}
@@ -192,31 +135,38 @@ func principalOf(r *http.Request) *fleet.Principal {
 }
 
 // authenticate checks a request's token and rate before any of its body is read.
-func (s *service) authenticate(route route) http.HandlerFunc {
-	if route.audience == anybody || route.audience == runners {
+func (s *service) authenticate(route route) http.Handler {
+	switch {
+	case route.audience == anybody || route.audience == runners:
 		return route.Handler
+	case route.audience == admins:
+		return s.authenticateAdmin(route)
+	case route.Path == mcpPath && s.Issuer != nil:
+		return s.authenticateMCP(route)
 	}
-	begin := (*fleet.Principal).BeginRequest
-	if route.Socket {
-		begin = (*fleet.Principal).BeginConnection
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		principal, err := s.fleet.Admit(panel.Bearer(r))
-		if err == nil {
-			err = route.audience.check(principal)
-		}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		principal, err := s.admit(r, panel.Bearer(r), route.audience)
 		if err != nil {
 			refuse(w, err)
 			return
 		}
-		ctx, done, err := begin(principal, r.Context())
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		defer done()
-		route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
+		serveAs(principal, route, w, r)
+	})
+}
+
+// serveAs counts a request against its token's limits while the route handles it.
+func serveAs(principal *fleet.Principal, route route, w http.ResponseWriter, r *http.Request) {
+	begin := principal.BeginRequest
+	if _, isStream := route.Reply.(httpapi.Events); isStream || route.Socket {
+		begin = principal.BeginConnection
 	}
+	ctx, done, err := begin(r.Context())
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	defer done()
+	route.Handler(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
 }
 
 // refuse sends an authentication error. The realm in the header tells the panel to ask for a token.

@@ -6,7 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { daemon, serve } from './fleet.mjs';
 
 const rows = (count) =>
-  Array.from({ length: count }, (_, i) => `<tr><td>${i}<td><a href=#${i}>Berth ${i}</a><td><input value=${i}>`).join('');
+  Array.from({ length: count }, (_, i) => `<tr><td>${i}<td><a href=#${i}>Berth ${i}</a><td><input value=${i}>`).join(
+    '',
+  );
 const pages = {
   '/quiet': `<title>Quiet</title><button onclick="out.textContent = ++window.count">Add</button><p id=out></p><script>count = 0</script><table>${rows(50)}</table>`,
   '/heavy': `<table>${rows(5000)}</table><script>for (const end = Date.now() + 300; Date.now() < end; );</script>`,
@@ -53,7 +55,11 @@ function memoryOf(text) {
   let kib = 0;
   for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
     try {
-      if (!readFileSync(`/proc/${pid}/environ`, 'utf8').includes(text) && !readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text)) continue;
+      if (
+        !readFileSync(`/proc/${pid}/environ`, 'utf8').includes(text) &&
+        !readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text)
+      )
+        continue;
       kib += Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]);
     } catch {
       // The process has ended.
@@ -86,7 +92,9 @@ async function measureSessions() {
   for (const name of names.slice(1)) await close(server.token, name);
   before = busySeconds();
   for (let run = 0; run < 50; run++) await timeCell(server.token, names[0], visitAndClick, 'done');
-  console.log(`a cell that loads it, clicks and looks (ms of CPU): ${(((busySeconds() - before) / 50) * 1000).toFixed(0)}`);
+  console.log(
+    `a cell that loads it, clicks and looks (ms of CPU): ${(((busySeconds() - before) / 50) * 1000).toFixed(0)}`,
+  );
   await close(server.token, names[0]);
 }
 
@@ -123,12 +131,18 @@ async function measureNeighbours() {
   await close(server.token, 'quiet');
 }
 
-const runnerOf = (profile) => JSON.parse(server.admin('profile', 'list', '--json')).find((p) => p.name === profile).runner;
+const runnerOf = (profile) =>
+  JSON.parse(server.admin('profile', 'list', '--json')).find((p) => p.name === profile).runner;
 
 async function measureMoves(mib) {
   const name = `moving-${mib}`;
   const visit = (query, expected) =>
-    timeCell(server.token, name, `await page.goto('${origin}/store?${query}'); await page.getByText('has ${mib}').waitFor(); 'done'`, expected);
+    timeCell(
+      server.token,
+      name,
+      `await page.goto('${origin}/store?${query}'); await page.getByText('has ${mib}').waitFor(); 'done'`,
+      expected,
+    );
   await visit(`mib=${mib}`, 'done');
   const staying = [];
   const moving = [];
@@ -155,7 +169,8 @@ async function measureLoss() {
   const holder = runners.find((runner) => readFileSync(`${runner.env.WHEELHOUSE_HOME}/runner/name`, 'utf8') === name);
   const began = performance.now();
   await holder.stop('SIGKILL');
-  while (!(await post(server.token, 'lost/cells?profile=lost', { code: visitAndClick })).includes('has moved')) await sleep(100);
+  while (!(await post(server.token, 'lost/cells?profile=lost', { code: visitAndClick })).includes('has moved'))
+    await sleep(100);
   console.log(`from killing a runner to a page on another (s): ${((performance.now() - began) / 1000).toFixed(1)}`);
 }
 

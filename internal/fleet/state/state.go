@@ -66,6 +66,9 @@ type State struct {
 	// Leftovers is grouped by runner name. Each has a random ID for its name.
 	Leftovers *Table[Leftover]
 
+	// AdminTokens uses only the group "", and is by the token's hash.
+	AdminTokens *Table[AdminToken]
+
 	// These tables are grouped by account ID.
 	Placements   *Table[Placement]
 	Pins         *Table[Pin]

@@ -3,13 +3,20 @@
 import type * as Go from './types.gen.ts';
 
 export type {
+  AccountInfo,
+  AdminTokenInfo,
+  AuditEvent,
+  Caller,
   Dialog,
   DownloadView,
   FileChooser as Chooser,
   FileList,
   Frame,
+  LoginInfo,
   LoginPrompt,
+  PlacedItem,
   Point,
+  PoolInfo,
   SecretInfo,
   SecretList,
   SessionFile,
