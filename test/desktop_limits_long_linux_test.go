@@ -100,6 +100,15 @@ func TestApplicationsStartAgainAfterTheRunnerIsKilled(t *testing.T) {
 	equal(t, cgroupsOf(t, u, killed), "")
 }
 
+func TestLibreOfficeStartsWhileOtherWindowsComeAndGo(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write(filepath.Join(u.home, keptFolder, "workspace", "windows.py"), readFile(t, "testdata/toolkits/windows.py"))
+	a := u.withDesktop("sandbox", "--desktop", "kept", "--computer-network", "none")
+	const start = "python3 windows.py & sleep 1; soffice --terminate_after_init --nologo && kill $! && echo started"
+	contains(t, a.slowly("(await agent.computer.shell(%q, { timeout: 100000 })).stdout", start), "started")
+}
+
 func TestADesktopOverItsQuotaOpens(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -14,6 +14,12 @@ func askToolkitsForTrees() {
 		setenv(name, "1")
 	}
 
+	// To find out which desktop it is on, LibreOffice reads every window's name, and exits if one of
+	// them closes meanwhile. This gives it the answer that it would find.
+	if os.Getenv("XDG_CURRENT_DESKTOP") == "" {
+		setenv("OOO_FORCE_DESKTOP", "none")
+	}
+
 	// GTK 2, as in GIMP 2, needs two modules, and complains if they are named but missing.
 	if firstMatch("/usr/lib/*/gtk-2.0/modules/libgail.so") != "" &&
 		firstMatch("/usr/lib/*/gtk-2.0/modules/libatk-bridge.so") != "" {
