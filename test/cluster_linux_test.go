@@ -186,7 +186,11 @@ func newCluster(t *testing.T) *cluster {
 func (c *cluster) addRunner(name, join string) *user {
 	args := []string{"runner", "--policy", "local", "--join", join}
 	for _, other := range serverNames {
-		args = append(args, "--server", c.network.route(name, other, strings.TrimPrefix(c.servers[other].url, "http://")))
+		args = append(
+			args,
+			"--server",
+			c.network.route(name, other, strings.TrimPrefix(c.servers[other].url, "http://")),
+		)
 	}
 	u := newUser(c.t)
 	c.machines[name] = u.daemon(args...)

@@ -324,7 +324,10 @@ func TestTheOpenAPIDocumentIsTrueOfTheRoutes(t *testing.T) {
 				allowed[sortedKeys(schemes)[0]] = true
 			}
 			method = strings.ToUpper(method)
-			listed = append(listed, fmt.Sprintf("%s %s %v %s", method, path, sortedKeys(allowed), operation.OperationID))
+			listed = append(
+				listed,
+				fmt.Sprintf("%s %s %v %s", method, path, sortedKeys(allowed), operation.OperationID),
+			)
 			if operation.OperationID == "" || operationIDs[operation.OperationID] {
 				t.Errorf("%s %s needs an operationId of its own", method, path)
 			}

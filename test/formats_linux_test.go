@@ -175,7 +175,10 @@ func recordPool(a *account) string {
 	runner := newUser(a.t).daemon("runner", "--policy", "local", "--record", "actions", "--join", join)
 	s.awaitOnline(2)
 	s.admin("runner", "drain", "far")
-	signIn := fmt.Sprintf("await page.goto(%q); await page.evaluate(() => { localStorage.a = document.cookie = 'signed=in' })", demoSite(a.t))
+	signIn := fmt.Sprintf(
+		"await page.goto(%q); await page.evaluate(() => { localStorage.a = document.cookie = 'signed=in' })",
+		demoSite(a.t),
+	)
 	a.cell("pooled?profile=pooled", signIn)
 	a.cell("pooled?profile=pooled", "6 * 7", "Idempotency-Key", "once")
 	a.cell("waiting", "await agent.human.ask('Check the amount')")

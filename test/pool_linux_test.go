@@ -111,7 +111,12 @@ func TestARunnerThatIsStoppedHandsItsLoginsOver(t *testing.T) {
 	equal(t, p.runner[0].signal(syscall.SIGTERM), 0)
 	equal(t, p.visit("/me", "Idempotency-Key", "once"), first)
 	contains(t, p.cli("trace", "bot"), "/in", "/me")
-	contains(t, p.http("GET", "/metrics", ""), `wheelhouse_pool_sessions{pool="quay"} 1`, "wheelhouse_profile_moves_total 1")
+	contains(
+		t,
+		p.http("GET", "/metrics", ""),
+		`wheelhouse_pool_sessions{pool="quay"} 1`,
+		"wheelhouse_profile_moves_total 1",
+	)
 	equal(t, len(filesHolding(p.server.dir, loginToken)), 0)
 
 	p.runner[0].start()

@@ -49,9 +49,16 @@ func keyCommand() *cobra.Command {
 			return err
 		},
 	}
-	return group("key", "Rotate the key that encrypts secrets and the pools' copies",
+	return group(
+		"key",
+		"Rotate the key that encrypts secrets and the pools' copies",
 		newKey,
-		adminAction("rotate", "Encrypt everything with the last key in the file", fleet.RotateKey, &fleet.AdminRequest{}),
+		adminAction(
+			"rotate",
+			"Encrypt everything with the last key in the file",
+			fleet.RotateKey,
+			&fleet.AdminRequest{},
+		),
 		adminList("list", "List the keys, and how much needs each", fleet.ListKeys, &fleet.AdminRequest{}, keyRows),
 	)
 }

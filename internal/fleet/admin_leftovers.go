@@ -40,8 +40,15 @@ func (a *admin) listReleased(_ context.Context, _ rpc.Route, req AdminRequest) (
 			account, exists := a.state.AccountByID(leftover.Account)
 			if exists && (req.Account == "" || req.Account == account.Name) {
 				all = append(all, ReleasedInfo{
-					ID: id, Account: account.Name, Kind: leftover.Kind, Name: leftover.Name, Runner: runner,
-					At: leftover.At, Why: leftover.Why, Lost: !a.runners.isOnline(runner), AwaitsDeletion: leftover.MustDelete,
+					ID:             id,
+					Account:        account.Name,
+					Kind:           leftover.Kind,
+					Name:           leftover.Name,
+					Runner:         runner,
+					At:             leftover.At,
+					Why:            leftover.Why,
+					Lost:           !a.runners.isOnline(runner),
+					AwaitsDeletion: leftover.MustDelete,
 				})
 			}
 		}
@@ -92,14 +99,23 @@ func (a *admin) restoreReleased(ctx context.Context, req AdminRequest) (string, 
 	pinName := state.PinName(leftover.PinnedResource)
 	switch _, isPinned := a.state.Pins.Get(account.ID, pinName); {
 	case !r.Online:
-		return "", api.Errorf(api.RunnerOffline, "runner %q has the files, and is offline. Try again when it is back", runner)
+		return "", api.Errorf(
+			api.RunnerOffline,
+			"runner %q has the files, and is offline. Try again when it is back",
+			runner,
+		)
 	case leftover.MustDelete || r.has(protocol.Pools) && !leftover.IsSetAside:
 		return "", api.Errorf(api.Busy, "runner %q is still setting the files aside. Try again", runner)
 	case isPinned:
 		return "", api.Errorf(api.SessionConflict, "account %q has a new %s %q. Remove that first, with "+
 			"`wheelhouse admin %[2]s remove`", account.Name, leftover.Kind, leftover.Name)
 	case len(pendingLeftovers(a.state, runner, account.ID, leftover.PinnedResource)) > 0 && leftover.IsSetAside:
-		return "", api.Errorf(api.Busy, "runner %q is still setting aside a %s of that name. Try again", runner, leftover.Kind)
+		return "", api.Errorf(
+			api.Busy,
+			"runner %q is still setting aside a %s of that name. Try again",
+			runner,
+			leftover.Kind,
+		)
 	}
 
 	toRunner := a.router.to(rpc.Route{Runner: runner, Account: account.Account})

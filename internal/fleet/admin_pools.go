@@ -144,7 +144,11 @@ func (a *admin) removePool(ctx context.Context, req AdminRequest) (string, error
 			"revoke its join string with `wheelhouse admin pool rotate`", req.Name, profiles)
 	}
 	if runners := a.runners.inPool(req.Name, state.Account{}); len(runners) > 0 {
-		return "", errInvalid("pool %q still has runner %q. Stop its runners, and remove them first", req.Name, runners[0].Name)
+		return "", errInvalid(
+			"pool %q still has runner %q. Stop its runners, and remove them first",
+			req.Name,
+			runners[0].Name,
+		)
 	}
 	return "", a.state.Pools.Delete(ctx, "", req.Name, row.Rev)
 }

@@ -52,12 +52,16 @@ func (a *admin) releaseSession(ctx context.Context, req AdminRequest) (remark st
 	isOther := func(name string) bool { return name != s.Name }
 	for _, resource := range row.Value.Resources {
 		pin, _ := a.state.Pins.Get(s.Account, state.PinName(resource))
-		if pin.Value.Runner != row.Value.Runner || slices.ContainsFunc(sessionsUsing(a.state, s.Account, resource), isOther) {
+		if pin.Value.Runner != row.Value.Runner ||
+			slices.ContainsFunc(sessionsUsing(a.state, s.Account, resource), isOther) {
 			continue
 		}
 		// A release could not be undone, if the copy were deleted and its runner never came back.
 		if pin.Value.Pool != "" && !a.runners.isOnline(pin.Value.Runner) {
-			remark = fmt.Sprintf("Its profile stays in pool %s, with its logins. `wheelhouse admin profile remove` deletes it.", pin.Value.Pool)
+			remark = fmt.Sprintf(
+				"Its profile stays in pool %s, with its logins. `wheelhouse admin profile remove` deletes it.",
+				pin.Value.Pool,
+			)
 			why = releasedInPool
 		} else if err := a.releasePin(ctx, s.Account, pin); err != nil {
 			return "", err
@@ -86,7 +90,11 @@ func (a *admin) releasePin(ctx context.Context, account string, pin pinRow) erro
 func (a *admin) unpin(ctx context.Context, account string, pin pinRow, leftover state.Leftover) error {
 	resource, runner := pin.Value.PinnedResource, pin.Value.Runner
 	isProfile := resource.Kind == protocol.Profile
-	if cp, _ := a.state.Copies.Get(account, state.CopyName(profileItem(resource.Name))); isProfile && cp.Value.Holder != "" {
+	if cp, _ := a.state.Copies.Get(
+		account,
+		state.CopyName(profileItem(resource.Name)),
+	); isProfile &&
+		cp.Value.Holder != "" {
 		runner = cp.Value.Holder // the pin's runner may not have loaded it
 	}
 	leftover.PinnedResource, leftover.Account, leftover.At = resource, account, a.now()

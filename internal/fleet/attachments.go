@@ -72,7 +72,11 @@ func (s *attachmentStore) save(
 		return state.File{}, api.Errorf(api.FileLimit,
 			"the file is over the server's limit of %d bytes", s.maxFileBytes)
 	}
-	earlier, release, err := s.reservations.reserve(ctx, account.ID, state.Reservation{File: key, FileBytes: attachment.Size})
+	earlier, release, err := s.reservations.reserve(
+		ctx,
+		account.ID,
+		state.Reservation{File: key, FileBytes: attachment.Size},
+	)
 	if err != nil {
 		return state.File{}, err
 	}

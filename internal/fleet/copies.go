@@ -69,35 +69,57 @@ func (c *copyStore) claim(
 	}
 	var dropped []state.Object
 	var isMove bool
-	err := c.state.Copies.Update(ctx, account.ID, state.CopyName(request.Item), func(cp *state.Copy, exists bool) error {
-		isHolder := exists && cp.Holder == by.name
-		if !c.isRoutedTo(by.name, account.ID, request.Item, request.ForUse) && (request.ForUse || !isHolder) {
-			return api.ErrMisplaced
-		}
-		if exists && !cp.IsRemoved && cp.Pool != by.pool && request.Kind == protocol.Profile {
-			return api.Errorf(api.Forbidden, "%s belongs to pool %q, and its runner is not in that", request.Item, cp.Pool)
-		}
-		if cp.MayBeInUse() && !isHolder && c.fence.untilExpiry(cp.Holder) > 0 {
-			return api.ErrMisplaced // its holder has just opened it again
-		}
-		dropped, isMove = nil, false
-		switch {
-		case !exists || cp.IsRemoved || cp.Pool != by.pool: // no record passes from one pool to another
-			dropped = cp.Objects()
-			*cp = state.Copy{Item: request.Item, Pool: by.pool, Position: c.nextEpoch(*cp), SavedAt: c.now(), WasCleared: exists}
-		case !isHolder:
-			c.recordMove(cp, by.name)
-			isMove = true
-		case !cp.IsOpen && cp.Move == nil:
-			cp.SavedAt = c.now() // nothing has changed since it was closed
-		}
-		cp.Holder, cp.IsOpen, cp.RefusedUpTo = by.name, true, max(cp.RefusedUpTo, request.Serial)
-		claim = protocol.Claim{Position: cp.Position, RefusedUpTo: cp.RefusedUpTo, Versions: map[string]string{}, Move: cp.Move, WasCleared: cp.WasCleared}
-		for name, part := range cp.Parts {
-			claim.Versions[name] = part.Version
-		}
-		return nil
-	})
+	err := c.state.Copies.Update(
+		ctx,
+		account.ID,
+		state.CopyName(request.Item),
+		func(cp *state.Copy, exists bool) error {
+			isHolder := exists && cp.Holder == by.name
+			if !c.isRoutedTo(by.name, account.ID, request.Item, request.ForUse) && (request.ForUse || !isHolder) {
+				return api.ErrMisplaced
+			}
+			if exists && !cp.IsRemoved && cp.Pool != by.pool && request.Kind == protocol.Profile {
+				return api.Errorf(
+					api.Forbidden,
+					"%s belongs to pool %q, and its runner is not in that",
+					request.Item,
+					cp.Pool,
+				)
+			}
+			if cp.MayBeInUse() && !isHolder && c.fence.untilExpiry(cp.Holder) > 0 {
+				return api.ErrMisplaced // its holder has just opened it again
+			}
+			dropped, isMove = nil, false
+			switch {
+			case !exists || cp.IsRemoved || cp.Pool != by.pool: // no record passes from one pool to another
+				dropped = cp.Objects()
+				*cp = state.Copy{
+					Item:       request.Item,
+					Pool:       by.pool,
+					Position:   c.nextEpoch(*cp),
+					SavedAt:    c.now(),
+					WasCleared: exists,
+				}
+			case !isHolder:
+				c.recordMove(cp, by.name)
+				isMove = true
+			case !cp.IsOpen && cp.Move == nil:
+				cp.SavedAt = c.now() // nothing has changed since it was closed
+			}
+			cp.Holder, cp.IsOpen, cp.RefusedUpTo = by.name, true, max(cp.RefusedUpTo, request.Serial)
+			claim = protocol.Claim{
+				Position:    cp.Position,
+				RefusedUpTo: cp.RefusedUpTo,
+				Versions:    map[string]string{},
+				Move:        cp.Move,
+				WasCleared:  cp.WasCleared,
+			}
+			for name, part := range cp.Parts {
+				claim.Versions[name] = part.Version
+			}
+			return nil
+		},
+	)
 	if err != nil {
 		return claim, err
 	}
@@ -152,7 +174,13 @@ func (c *copyStore) awaitClosed(ctx context.Context, account api.Account, item p
 		if failure.Uncertain || code == api.ErrMisplaced.Code { // the caller's own call has not begun
 			code = api.RunnerOffline
 		}
-		return api.Errorf(code, "nothing ran, because runner %q has not handed %s over: %s", holder, item, failure.Message)
+		return api.Errorf(
+			code,
+			"nothing ran, because runner %q has not handed %s over: %s",
+			holder,
+			item,
+			failure.Message,
+		)
 	}
 	return c.state.Sync(ctx)
 }

@@ -105,7 +105,10 @@ func (c *copyStore) save(
 		return result, err
 	}
 	c.deleteObjects(slices.DeleteFunc(slices.Clone(before.Parts[request.Part].Objects), func(old state.Object) bool {
-		return slices.ContainsFunc(after.Parts[request.Part].Objects, func(kept state.Object) bool { return kept.ID == old.ID })
+		return slices.ContainsFunc(
+			after.Parts[request.Part].Objects,
+			func(kept state.Object) bool { return kept.ID == old.ID },
+		)
 	}))
 	if before.Move != nil {
 		c.confirmMove(account.Account, after, before.Move.From)
@@ -178,7 +181,12 @@ func (c *copyStore) putObject(ctx context.Context, label string, data []byte) (s
 	if err != nil {
 		return state.Object{}, err
 	}
-	object := state.Object{ID: strings.ToLower(rand.Text()), KeyID: box.KeyID, Bytes: int64(len(box.Data)), SavedAt: c.now()}
+	object := state.Object{
+		ID:      strings.ToLower(rand.Text()),
+		KeyID:   box.KeyID,
+		Bytes:   int64(len(box.Data)),
+		SavedAt: c.now(),
+	}
 	return object, c.state.PutObject(ctx, object.ID, box.Data)
 }
 
@@ -226,7 +234,12 @@ func (c *copyStore) load(
 }
 
 // readPart returns the newest good content of a part. It fails if there is none, unless the item can do without.
-func (c *copyStore) readPart(ctx context.Context, account string, cp state.Copy, name string) (loaded protocol.LoadedPart, _ error) {
+func (c *copyStore) readPart(
+	ctx context.Context,
+	account string,
+	cp state.Copy,
+	name string,
+) (loaded protocol.LoadedPart, _ error) {
 	part := cp.Parts[name]
 	if part.LeftOut != "" && len(part.Objects) == 0 {
 		if protocol.IsEssential(name) {
@@ -242,9 +255,18 @@ func (c *copyStore) readPart(ctx context.Context, account string, cp state.Copy,
 		}
 		age := c.now().Sub(object.SavedAt).Round(time.Second)
 		if i > 0 {
-			loaded.Warning = fmt.Sprintf("the newest copy of its %s was damaged, so the one from %s ago was used", name, age)
+			loaded.Warning = fmt.Sprintf(
+				"the newest copy of its %s was damaged, so the one from %s ago was used",
+				name,
+				age,
+			)
 		} else if part.LeftOut != "" {
-			loaded.Warning = fmt.Sprintf("its %s is from %s ago, and was not copied since, because %s", name, age, part.LeftOut)
+			loaded.Warning = fmt.Sprintf(
+				"its %s is from %s ago, and was not copied since, because %s",
+				name,
+				age,
+				part.LeftOut,
+			)
 		}
 		loaded.Data = data
 		return loaded, err
@@ -252,9 +274,13 @@ func (c *copyStore) readPart(ctx context.Context, account string, cp state.Copy,
 	if !protocol.IsEssential(name) {
 		return protocol.LoadedPart{Warning: fmt.Sprintf("the copy of its %s was damaged, and was left out", name)}, nil
 	}
-	return loaded, api.Errorf(api.StorageInvalid,
+	return loaded, api.Errorf(
+		api.StorageInvalid,
 		"nothing ran, because the copy of the %s of %s is damaged. It opens again if the runner that had it comes back. "+
-			"Otherwise the server's admin can restore the store, or remove the profile or release the session", name, cp.Item)
+			"Otherwise the server's admin can restore the store, or remove the profile or release the session",
+		name,
+		cp.Item,
+	)
 }
 
 func (c *copyStore) readObject(ctx context.Context, label string, object state.Object) ([]byte, error) {
@@ -286,7 +312,13 @@ func (c *copyStore) verify(ctx context.Context, account string, cp state.Copy) (
 }
 
 // reencrypt replaces an object with one that the current key encrypts.
-func (c *copyStore) reencrypt(ctx context.Context, account string, item protocol.Item, name string, old state.Object) error {
+func (c *copyStore) reencrypt(
+	ctx context.Context,
+	account string,
+	item protocol.Item,
+	name string,
+	old state.Object,
+) error {
 	label := labelOf(account, item, name)
 	data, err := c.readObject(ctx, label, old)
 	if err != nil {

@@ -91,8 +91,13 @@ func (f *fence) checkCanMoveFrom(runner string) error {
 	if wait <= 0 {
 		return nil
 	}
-	return api.Errorf(api.RunnerOffline, "runner %q is offline, so nothing ran. Unless it comes back, this session and "+
-		"its profile open on another runner of the pool in %.0f s, with their logins. Try again then", runner, wait.Seconds()+1)
+	return api.Errorf(
+		api.RunnerOffline,
+		"runner %q is offline, so nothing ran. Unless it comes back, this session and "+
+			"its profile open on another runner of the pool in %.0f s, with their logins. Try again then",
+		runner,
+		wait.Seconds()+1,
+	)
 }
 
 var errInUse = api.Errorf(api.Busy, "the session is in use again. Try again")

@@ -137,7 +137,14 @@ func (h *housekeeper) sweepAccount(ctx context.Context, id string) error {
 	reservationsErr := prune(ctx, h.state.Reservations, id, func(_ string, row state.Row[state.Reservation]) bool {
 		return isAbandoned(h.state, row)
 	})
-	return errors.Join(placementsErr, pinsErr, secretsErr, releasesErr, reservationsErr, h.sweepCopies(ctx, id, removed))
+	return errors.Join(
+		placementsErr,
+		pinsErr,
+		secretsErr,
+		releasesErr,
+		reservationsErr,
+		h.sweepCopies(ctx, id, removed),
+	)
 }
 
 // closedCutoff returns the time, in Unix milliseconds, before which an account's closed placements

@@ -151,7 +151,10 @@ func (k *keyring) list() []KeyInfo {
 	}
 	all := []KeyInfo{}
 	for _, id := range ids {
-		all = append(all, KeyInfo{ID: id, IsCurrent: id == k.currentID(), IsInFile: slices.Contains(inFile, id), Uses: uses[id]})
+		all = append(
+			all,
+			KeyInfo{ID: id, IsCurrent: id == k.currentID(), IsInFile: slices.Contains(inFile, id), Uses: uses[id]},
+		)
 	}
 	return all
 }

@@ -98,7 +98,12 @@ func (c *client) tellOfReleases(ctx context.Context, placement state.Placement, 
 		}
 		result.Content = append(result.Content, api.Block{Text: fmt.Sprintf(
 			"An admin released %s %q from runner %q on %s, so its %s are gone, and it has started empty. Tell the user.",
-			resource.Kind, resource.Name, row.Value.Runner, row.Value.At.UTC().Format(time.DateOnly), lost)})
+			resource.Kind,
+			resource.Name,
+			row.Value.Runner,
+			row.Value.At.UTC().Format(time.DateOnly),
+			lost,
+		)})
 		_ = forgetRelease(ctx, c.state, c.ID, resource) // the next result then says it again
 	}
 }

@@ -30,7 +30,13 @@ func TestAReleasedProfileIsToldOfAndCanBeRestored(t *testing.T) {
 		a.run("bot", "work", "1")
 		only.setCookies(a, "work", "signed in")
 		r.admin(ReleaseSession, AdminRequest{Account: "north", Name: "bot"})
-		contains(t, a.run("other", "work", "1"), "=> 1", `An admin released profile "work" from runner "only"`, "logins are gone")
+		contains(
+			t,
+			a.run("other", "work", "1"),
+			"=> 1",
+			`An admin released profile "work" from runner "only"`,
+			"logins are gone",
+		)
 		equal(t, only.cookies(a, "work"), "")
 		equal(t, a.run("other", "work", "1"), "=> 1")
 

@@ -138,7 +138,10 @@ func (m *mover) bringProfile(ctx context.Context, account state.Account, name st
 		isComplete, err := m.copies.verify(ctx, account.ID, cp.Value)
 		if err == nil && !isComplete && cp.Value.Move == nil {
 			err = addLeftover(ctx, m.state, cp.Value.Holder, state.Leftover{
-				PinnedResource: resource, Account: account.ID, At: m.now(), Why: "its copy was not complete when it moved",
+				PinnedResource: resource,
+				Account:        account.ID,
+				At:             m.now(),
+				Why:            "its copy was not complete when it moved",
 			})
 		}
 		if err != nil {

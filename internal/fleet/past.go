@@ -26,7 +26,10 @@ func earlierRunners(last state.Placement, next runner) (withRecord, withFilesOnl
 		withRecord = append([]string{last.Runner}, withRecord...)
 	}
 	others := func(names []string) []string {
-		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || name == next.Name })
+		names = slices.DeleteFunc(
+			slices.Clone(names),
+			func(name string) bool { return name == "" || name == next.Name },
+		)
 		return names[:min(len(names), maxEarlierRunners)]
 	}
 	return others(withRecord), others(withFilesOnly)

@@ -83,7 +83,8 @@ func (p *placer) candidatesLocked(account state.Account, call api.Call, t ties) 
 	}
 	// A profile that is in use cannot move. So its other sessions join it, even on a runner that an
 	// admin is draining.
-	isServing := own.Online && own.State != disabled && !own.presence.Stopping && account.MayUse(own.Name, own.registeredPool)
+	isServing := own.Online && own.State != disabled && !own.presence.Stopping &&
+		account.MayUse(own.Name, own.registeredPool)
 	if isServing && len(sessionsUsing(p.state, account.ID, t.profile.PinnedResource)) > 0 {
 		if own.State == draining {
 			own.State = online

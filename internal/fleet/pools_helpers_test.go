@@ -67,7 +67,12 @@ func (r *testFleet) startRealRunner(name, token string, dir home.Dir, maxSession
 			return store
 		}
 	})
-	j.testMember = r.member(name, token, accounts{machine}, helloOf(maxSessions, protocol.Pools, protocol.SecretsAndRules))
+	j.testMember = r.member(
+		name,
+		token,
+		accounts{machine},
+		helloOf(maxSessions, protocol.Pools, protocol.SecretsAndRules),
+	)
 	j.start(r.servers[1]).await(online)
 	leave := j.stop
 	j.stop = func() error {
@@ -136,7 +141,9 @@ func (j *realRunner) setStorage(a agent, name string, data []byte) {
 
 // run runs a cell in a session that outlasts its clients. The profile may be empty.
 func (a agent) run(session, profile, code string) string {
-	return a.send(api.Call{Session: api.SessionSpec{ID: session, Profile: profile, Keep: true, Named: true}, Code: code})
+	return a.send(
+		api.Call{Session: api.SessionSpec{ID: session, Profile: profile, Keep: true, Named: true}, Code: code},
+	)
 }
 
 func (a agent) runOnce(session, operation, code string) string {

@@ -77,7 +77,15 @@ func TestDrainingMovesASessionOnceItIsParked(t *testing.T) {
 	r, a, first, second := twoRunners(t)
 	first.setStorage(a, "work", []byte("a draft"))
 	passkeys := []byte(`[{"rpId":"bank.example"}]`)
-	must(t, browserpool.WritePasskeys(first.profiles(a).Passkeys("work"), secrets.Key{File: first.home.SecretKey()}, passkeys, ""))
+	must(
+		t,
+		browserpool.WritePasskeys(
+			first.profiles(a).Passkeys("work"),
+			secrets.Key{File: first.home.SecretKey()},
+			passkeys,
+			"",
+		),
+	)
 	r.admin(SetRunner, AdminRequest{Name: "first", To: Draining})
 	equal(t, a.run("bot", "work", "store.turn = 'goes on'"), "=> goes on")
 	equal(t, a.run("sibling", "work", "1"), "=> 1")
@@ -89,7 +97,10 @@ func TestDrainingMovesASessionOnceItIsParked(t *testing.T) {
 	stored, err := os.ReadFile(second.storageFile(a, "work"))
 	must(t, err)
 	equal(t, string(stored), "a draft")
-	moved, err := browserpool.ReadPasskeys(second.profiles(a).Passkeys("work"), secrets.Key{File: second.home.SecretKey()})
+	moved, err := browserpool.ReadPasskeys(
+		second.profiles(a).Passkeys("work"),
+		secrets.Key{File: second.home.SecretKey()},
+	)
 	must(t, err)
 	equal(t, string(moved), string(passkeys))
 }
@@ -157,7 +168,11 @@ func TestARequestForAPersonAndTheRecordFollowTheirSession(t *testing.T) {
 	equal(t, a.run("past", "", "'kept'"), "=> kept")
 	a.close("past")
 	a.run("bot", "work", "await agent.human.ask('Check the amount')")
-	eventually(t, "the request to be saved", func() bool { return r.copyOf(a, sessionItem("bot")).Has(protocol.RequestPart) })
+	eventually(
+		t,
+		"the request to be saved",
+		func() bool { return r.copyOf(a, sessionItem("bot")).Has(protocol.RequestPart) },
+	)
 	r.addRealRunner("second", "quay", 8)
 	first.lose()
 
@@ -173,7 +188,18 @@ func TestARequestForAPersonAndTheRecordFollowTheirSession(t *testing.T) {
 	must(t, person.RemoveRecord(t.Context(), past))
 	equal(t, len(r.copyOf(a, sessionItem("past")).Parts), 0)
 
-	must(t, r.principal(0, r.admin(AddLogin, AdminRequest{Account: "north"})).Connect("").End(t.Context(), api.End{Session: "bot"}))
+	must(
+		t,
+		r.principal(
+			0,
+			r.admin(AddLogin, AdminRequest{Account: "north"}),
+		).Connect(
+			"",
+		).End(
+			t.Context(),
+			api.End{Session: "bot"},
+		),
+	)
 	equal(t, r.copyOf(a, sessionItem("bot")).Has(protocol.RequestPart), false)
 }
 
@@ -254,7 +280,10 @@ func TestAFullStoreIsToldOfAndLosesNothing(t *testing.T) {
 	first.setCookies(a, "work", "not saved")
 	eventually(t, "a notice", func() bool {
 		time.Sleep(time.Second / 2)
-		return strings.Contains(a.run("bot", "work", "1"), `The copy of profile "work" is not being saved (the fleet's store is full)`)
+		return strings.Contains(
+			a.run("bot", "work", "1"),
+			`The copy of profile "work" is not being saved (the fleet's store is full)`,
+		)
 	})
 	r.admin(SetRunner, AdminRequest{Name: "first", To: Disabled})
 	contains(t, a.run("bot", "work", "1"), "nothing ran", "has not handed", "store is full")
@@ -349,7 +378,12 @@ func TestARunnerReachesOnlyTheCopiesThatWereSentToIt(t *testing.T) {
 	work := profileItem("work")
 	_, err := server.copies.claim(t.Context(), other, account.Account, protocol.ClaimRequest{Item: work})
 	equal(t, err, error(api.ErrMisplaced))
-	_, err = server.copies.load(t.Context(), other, account.ID, protocol.LoadRequest{Item: work, Part: protocol.LoginsPart})
+	_, err = server.copies.load(
+		t.Context(),
+		other,
+		account.ID,
+		protocol.LoadRequest{Item: work, Part: protocol.LoginsPart},
+	)
 	equal(t, err, error(api.ErrMisplaced))
 	_, err = server.receipts.begin(t.Context(), other, account, protocol.Receipt{Session: "bot", Operation: "x"})
 	equal(t, err, error(api.ErrMisplaced))
@@ -402,7 +436,12 @@ func TestNothingPassesFromOnePoolToAnother(t *testing.T) {
 	sameName, work := poolMember{"first", "dock"}, profileItem("work")
 	_, err = server.copies.claim(t.Context(), sameName, account.Account, protocol.ClaimRequest{Item: work})
 	contains(t, fmt.Sprint(err), `belongs to pool "quay"`)
-	_, err = server.copies.load(t.Context(), sameName, account.ID, protocol.LoadRequest{Item: work, Part: protocol.LoginsPart})
+	_, err = server.copies.load(
+		t.Context(),
+		sameName,
+		account.ID,
+		protocol.LoadRequest{Item: work, Part: protocol.LoginsPart},
+	)
 	equal(t, err, error(api.ErrMisplaced))
 }
 

@@ -31,8 +31,13 @@ func newRouter(serverCtx context.Context, b *bus.Bus, runners *runnerDirectory) 
 
 func errOffline(r runner) *api.Error {
 	if r.Pool != "" {
-		return api.Errorf(api.RunnerOffline, "runner %q is offline or stopping, so nothing ran. Try again. Its sessions "+
-			"open on another runner of pool %q, unless they have a named desktop, which stays on it", r.Name, r.Pool)
+		return api.Errorf(
+			api.RunnerOffline,
+			"runner %q is offline or stopping, so nothing ran. Try again. Its sessions "+
+				"open on another runner of pool %q, unless they have a named desktop, which stays on it",
+			r.Name,
+			r.Pool,
+		)
 	}
 	if r.removed {
 		return api.Errorf(api.RunnerOffline, "nothing ran, because an admin removed runner %q, which had this session "+

@@ -54,13 +54,23 @@ func (s *Server) registerInPool(ctx context.Context, pool, name string) error {
 	case registered && row.Value.JoinedByPool && row.Value.Pool == pool:
 		return nil
 	case registered:
-		return api.Errorf(api.Unauthorized, "runner %.80q is not in pool %q. Start this runner with an empty home", name, pool)
+		return api.Errorf(
+			api.Unauthorized,
+			"runner %.80q is not in pool %q. Start this runner with an empty home",
+			name,
+			pool,
+		)
 	}
 	if err := checkNew("runner", name, false, s.state.Runners.Count(""), maxRunners); err != nil {
 		return err
 	}
 	if other := s.admin.otherPoolOf(name, pool); other != "" {
-		return api.Errorf(api.Unauthorized, "runner %q has profiles of pool %q. Start this runner with an empty home", name, other)
+		return api.Errorf(
+			api.Unauthorized,
+			"runner %q has profiles of pool %q. Start this runner with an empty home",
+			name,
+			other,
+		)
 	}
 	_, err := s.state.Runners.Put(ctx, "", name, state.Runner{Pool: pool, JoinedByPool: true}, 0)
 	if err == nil {

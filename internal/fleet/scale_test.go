@@ -112,7 +112,11 @@ func BenchmarkSavingCookies(b *testing.B) {
 			claim, err := server.copies.claim(b.Context(), by, account.Account, protocol.ClaimRequest{Item: item})
 			must(b, err)
 			request := protocol.SaveRequest{
-				Item: item, Position: claim.Position, Part: protocol.LoginsPart, Version: "v", Data: make([]byte, 10<<10),
+				Item:     item,
+				Position: claim.Position,
+				Part:     protocol.LoginsPart,
+				Version:  "v",
+				Data:     make([]byte, 10<<10),
 			}
 			for range b.N / profiles {
 				request.Serial++

@@ -177,7 +177,13 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 	s.attachments = newAttachmentStore(records, reserved, options.MaxFileBytes, options.Now)
 	s.secrets = &secretStore{state: records, keys: keys}
 	s.audit = &auditLog{state: records, now: options.Now}
-	s.housekeeper = &housekeeper{state: records, copies: s.copies, receipts: s.receipts, isConnected: s.hub.isConnected, now: options.Now}
+	s.housekeeper = &housekeeper{
+		state:       records,
+		copies:      s.copies,
+		receipts:    s.receipts,
+		isConnected: s.hub.isConnected,
+		now:         options.Now,
+	}
 	s.admin = &admin{
 		state:       records,
 		runners:     s.runners,

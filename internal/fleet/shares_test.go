@@ -58,7 +58,10 @@ func TestQuotasHoldWhenServersRace(t *testing.T) {
 	r := newTestFleet(t)
 	r.addFakeRunner("roomy", 999)
 	for round := range 5 {
-		token := r.admin(AddAccount, AdminRequest{Account: fmt.Sprint("sessions ", round), Quota: state.Quota{Sessions: 3}})
+		token := r.admin(
+			AddAccount,
+			AdminRequest{Account: fmt.Sprint("sessions ", round), Quota: state.Quota{Sessions: 3}},
+		)
 		equal(t, r.race(token, func(p *Principal, i int) bool {
 			return agent{t, p.Connect(""), token}.where(fmt.Sprint(i)) == "roomy"
 		}), 3)

@@ -115,7 +115,11 @@ func (r *Runner) checkDiskQuota(ctx context.Context, profileName string) error {
 	if !r.disk.isExceeded() {
 		return nil
 	}
-	return api.Errorf(api.QuotaExceeded, "nothing ran, because %s. A --temporary session needs no profile", r.disk.explain())
+	return api.Errorf(
+		api.QuotaExceeded,
+		"nothing ran, because %s. A --temporary session needs no profile",
+		r.disk.explain(),
+	)
 }
 
 func (r *Runner) openProfiles() map[string]bool {
@@ -141,7 +145,9 @@ func (r *Runner) enforceDiskQuota() {
 		for _, s := range r.all() {
 			if s.Profile != "" && r.disk.isExceeded() {
 				why := r.disk.explain()
-				s.Interrupt(api.Errorf(api.QuotaExceeded, "the cell was stopped and its session closed, because %s", why))
+				s.Interrupt(
+					api.Errorf(api.QuotaExceeded, "the cell was stopped and its session closed, because %s", why),
+				)
 				r.tasks.Go(func() { r.withExclusiveUse(s, func() { r.close(s, why, session.KeepPause) }) })
 			}
 		}

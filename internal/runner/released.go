@@ -18,7 +18,11 @@ import (
 // withFolder calls use with the folder of a profile or a desktop that is not in use.
 func (r *Runner) withFolder(ctx context.Context, resource protocol.PinnedResource, use func(dir string) error) error {
 	if resource.Kind == protocol.Profile {
-		return r.withoutCopy(ctx, resource.Name, func() error { return r.profiles().WithFolder(ctx, resource.Name, use) })
+		return r.withoutCopy(
+			ctx,
+			resource.Name,
+			func() error { return r.profiles().WithFolder(ctx, resource.Name, use) },
+		)
 	}
 	dir, err := r.host.Desktops.Vacate(r.host.DesktopOwner, resource.Name)
 	if err != nil {

@@ -88,7 +88,12 @@ var (
 	poolSessions = prometheus.NewDesc("wheelhouse_pool_sessions", "The pool's open sessions.", []string{"pool"}, nil)
 	poolCapacity = prometheus.NewDesc("wheelhouse_pool_capacity",
 		"How many sessions those of the pool's runners can hold that take new ones.", []string{"pool"}, nil)
-	poolRunners = prometheus.NewDesc("wheelhouse_pool_runners", "The pool's runners that are online.", []string{"pool"}, nil)
+	poolRunners = prometheus.NewDesc(
+		"wheelhouse_pool_runners",
+		"The pool's runners that are online.",
+		[]string{"pool"},
+		nil,
+	)
 )
 
 func (poolCollector) Describe(descriptions chan<- *prometheus.Desc) {

@@ -71,7 +71,11 @@ func (s *Steps) ReadPeriod(session string, number int64) (period Period, err err
 // AddPeriod adds a period from another machine to a session's record.
 func (s *Steps) AddPeriod(session string, period Period) error {
 	if period.Format != periodFormat {
-		return fmt.Errorf("the record is in format %d, and this wheelhouse reads format %d", period.Format, periodFormat)
+		return fmt.Errorf(
+			"the record is in format %d, and this wheelhouse reads format %d",
+			period.Format,
+			periodFormat,
+		)
 	}
 	err := s.Save(session, period.Steps...)
 	for id, jpeg := range period.Pictures {

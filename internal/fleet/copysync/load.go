@@ -89,7 +89,11 @@ func (c *heldCopy) load(ctx context.Context, claim protocol.Claim) (warnings []s
 	defer done()
 	parts := map[string][]byte{}
 	for _, name := range slices.Sorted(maps.Keys(claim.Versions)) {
-		loaded, err := protocol.AskLoad.Call(ctx, c.syncer.serverFor(name), protocol.LoadRequest{Item: c.item, Part: name})
+		loaded, err := protocol.AskLoad.Call(
+			ctx,
+			c.syncer.serverFor(name),
+			protocol.LoadRequest{Item: c.item, Part: name},
+		)
 		if err != nil {
 			return nil, err
 		}

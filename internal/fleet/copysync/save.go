@@ -280,7 +280,15 @@ func (c *heldCopy) report(q *saveQueue, err error) {
 	case err == nil:
 		q.failingSince = time.Time{}
 	case q.failingSince.IsZero():
-		slog.Warn("a copy was not saved", "account", c.syncer.options.Account.Name, "item", c.item.String(), "error", err)
+		slog.Warn(
+			"a copy was not saved",
+			"account",
+			c.syncer.options.Account.Name,
+			"item",
+			c.item.String(),
+			"error",
+			err,
+		)
 		q.failingSince = time.Now()
 	case !q.hasWarned && time.Since(q.failingSince) >= warnAfter:
 		why := "the runner cannot read its files"
