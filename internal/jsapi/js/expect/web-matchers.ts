@@ -227,6 +227,7 @@ const SHOT_OPTIONS = [
   'stylePath',
 ];
 const MAX_SNAPSHOT_CHARS = 4000;
+const MIN_SCREENSHOT_TIMEOUT_MS = 10_000;
 
 export const WEB_MATCHERS: Record<string, Matcher> = {
   toBeAttached: stateMatcher('attached', ['attached', 'detached'], true, 'attached', false),
@@ -416,9 +417,11 @@ export const WEB_MATCHERS: Record<string, Matcher> = {
     const style = [(options.stylePath ?? []) as string[]].flat().map(part('workspace').readText).join('\n');
     const element = subject instanceof Locator ? subject : undefined;
     const { link } = chainOf(element ?? requirePage(subject));
+    // `timeout` says how long to try again. However short it is, one screenshot gets the time to finish.
+    const shotTimeout = timeout === 0 ? 0 : Math.max(timeout, MIN_SCREENSHOT_TIMEOUT_MS);
     const shot = shotOf(
       link,
-      { animations: 'disabled', caret: 'hide', scale: 'css', ...options, style, timeout },
+      { animations: 'disabled', caret: 'hide', scale: 'css', ...options, style, timeout: shotTimeout },
       element,
     );
     const params = { shot, path, maxDiffPixels, maxDiffPixelRatio, threshold, isNot: this.isNot, timeoutMs: timeout };
