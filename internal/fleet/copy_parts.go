@@ -201,7 +201,7 @@ func (c *copyStore) recordFailure(
 	if isPassing || cp.Failures[request.Part] != "" || checkSave(cp, by, request) != nil {
 		return
 	}
-	slog.Warn("a copy was not saved", "item", truncate(request.Item.String()), "error", failure)
+	slog.Warn("a copy was not saved", "item", truncate(request.String()), "error", failure)
 	cp.Failures = map[string]string{request.Part: failure.Error()}
 	maps.Copy(cp.Failures, row.Value.Failures)
 	_, _ = c.state.Copies.Put(ctx, account, state.CopyName(request.Item), cp, row.Rev) // the next save tries again

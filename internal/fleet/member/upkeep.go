@@ -32,7 +32,7 @@ func handleForAccount[P, R any](
 }
 
 func withNoResult[P any](do func(Runner, context.Context, P) error) func(Runner, context.Context, P) (rpc.None, error) {
-	return func(runner Runner, ctx context.Context, params P) (rpc.None, error) { //nolint:revive // as a method has them
+	return func(runner Runner, ctx context.Context, params P) (rpc.None, error) {
 		return rpc.None{}, do(runner, ctx, params)
 	}
 }
