@@ -29,6 +29,7 @@ const (
 
 var soakPages = map[string]string{
 	"/form": `<title>Form</title><form action="/done"><label>Name <input name="name"></label><button>Send</button></form><iframe src="/done"></iframe>` +
+		`<label>Password <input type="password" oninput="document.title = this.value"></label>` +
 		`<a href="/done" target="_blank">Popup</a><a href="/done?attachment=a.txt">File</a><button type="button" onclick="alert('Hi')">Alert</button>` +
 		`<iframe id="far"></iframe><script>far.src = '//localhost:' + location.port + '/nest'; console.log('loaded', { big: Array(9999).fill(1) }); new Worker('/worker.js')</script>`,
 	"/nest":      `<iframe id="far"></iframe><script>far.src = '//127.0.0.1:' + location.port + '/done'</script>`,
@@ -50,12 +51,32 @@ var soakWork = [][2]string{
 	{`await page.screenshot()`, "<image/png>"},
 	{`store.count = (store.count ?? 0) + 1; 'x'.repeat(41000)`, "saved to"},
 	{`await page.click('#never', { timeout: 20 })`, "no element matches"},
+	{
+		// The route is left in place, so that the end of the session has to remove it.
+		`await page.route('**/berths', (route) => route.fulfill({ json: { free: 7 } }));
+		await page.evaluate(() => fetch('/berths').then((response) => response.text()))`,
+		`"free":7`,
+	},
+	{
+		`await page.route('**/done?once', (route) => route.continue(), { times: 1 });
+		await page.evaluate(() => fetch('/done?once').then((response) => response.status))`,
+		"200",
+	},
+	{
+		`const context = await browser.newContext(), other = await context.newPage();
+		await other.goto(page.url()); const title = await other.title(); await context.close(); title`,
+		"Form",
+	},
+	{`await page.getByLabel('Password').fill(secret('soak')); await page.title()`, "[secret:soak]"},
 }
 
 // TestSoak checks that the runner's resource use does not grow. After a warm-up of two fifths of
 // the rounds, it compares the third fifth with the last.
 func TestSoak(t *testing.T) {
 	u, site := newUser(t), watch(t, soakPages)
+	// The record is on, and its limit is low enough to be reached during the warm-up.
+	u.write(filepath.Join(u.home, "config.json"), `{"recordMaxMiB": 4}`)
+	u.setSecret("soak", "kittiwake-at-berth-12", "--origin", site.url)
 	anchor := u.connect() // keeps the runner up, and has no session
 	anchor.js("1")
 	pid, panel := u.status().Runner.PID, u.person("")
@@ -108,9 +129,9 @@ func TestSoak(t *testing.T) {
 // row in one session.
 func visit(u *user, site *watched, p person, round, client, killAt int) {
 	random := rand.New(rand.NewPCG(uint64(round), uint64(client)))
-	var flags []string
+	flags := []string{"--secrets", "soak"}
 	if client == 0 {
-		flags = []string{"--profile", "kept"}
+		flags = append(flags, "--profile", "kept")
 	}
 	a := u.connect(flags...)
 	defer a.Close()

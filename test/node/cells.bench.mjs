@@ -1,4 +1,4 @@
-// What common cells take over MCP, and how a whole snapshot and a loop over locator.all() grow with their page.
+// What common cells take over MCP, and how the readers of a page and a loop over locator.all() grow.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -45,15 +45,29 @@ await measure('evaluate', 41, `await page.evaluate('6 * 7')`, { expected: '42' }
 await measure('click', 41, `await page.click('button')`);
 await measure('fill', 41, `await page.fill('input', String(Date.now()))`);
 await measure('screenshot', 21, 'await page.screenshot()');
-const snapshot = (rows) =>
-  measure(`whole snapshot of ${rows} rows`, 5, 'await page.snapshot({ full: true })', {
-    // The page is laid out and drawn first, since that is Chromium's time.
-    before: `${goto(rows)}; await page.screenshot({ timeout: 60000 }); undefined`,
-    expected: 'The end',
-  });
-const small = await snapshot(2000);
-const growth = (await snapshot(20_000)) / small;
-console.log(`ten times the rows take ${growth.toFixed(1)} times as long, and may take ${MAX_GROWTH}`);
+
+// Each reader has a cell that prepares the page, and a cell that is timed.
+const READERS = {
+  'a whole snapshot': ['', 'await page.snapshot({ full: true })', 'The end'],
+  'a diff': [
+    `await page.snapshot({ full: true }); await page.evaluate(() => document.querySelector('p').append(' has changed'))`,
+    'await page.snapshot({ diff: true, full: true })',
+    'has changed',
+  ],
+  Markdown: ['', 'await page.markdown({ maxChars: Infinity })', 'The end'],
+};
+for (const [name, [prepare, code, expected]] of Object.entries(READERS)) {
+  const read = (rows) =>
+    measure(`${name} of ${rows} rows`, 5, code, {
+      // The page is laid out and drawn first, since that is Chromium's time.
+      before: `${goto(rows)}; ${prepare}; await page.screenshot({ timeout: 60000 }); undefined`,
+      expected,
+    });
+  const small = await read(2000);
+  const growth = (await read(20_000)) / small;
+  console.log(`${name} of ten times the rows takes ${growth.toFixed(1)} times as long, and may take ${MAX_GROWTH}`);
+  if (growth > MAX_GROWTH) process.exitCode = 1;
+}
 
 // The two are timed by turns, inside one cell, on pages that have been quiet for a while.
 for (const rows of [10, 200, 2000]) {
@@ -97,4 +111,3 @@ await client.close();
 execFileSync(process.env.BINARY, ['stop']);
 fs.rmSync(process.env.WHEELHOUSE_HOME, { recursive: true });
 site.close();
-if (growth > MAX_GROWTH) process.exitCode = 1;
