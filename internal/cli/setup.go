@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -136,7 +137,7 @@ func addServer(cmd *cobra.Command, client setup.Client, path string, server setu
 		path, err = home.Absolute(path)
 	}
 	if err == nil {
-		server.Command, err = stableExecutablePath()
+		server.Command, err = stableExecutablePath(cmd.OutOrStdout())
 	}
 	if err != nil {
 		return err
@@ -181,9 +182,13 @@ func serverVariables() []string {
 }
 
 // stableExecutablePath returns this program's absolute path, because a client may have another
-// PATH. It prefers a link in PATH, which stays valid after an upgrade.
-func stableExecutablePath() (string, error) {
+// PATH. It prefers a link in PATH, which stays valid after an upgrade. A program that npx runs
+// from its cache is first copied into the home.
+func stableExecutablePath(notes io.Writer) (string, error) {
 	self, err := os.Executable()
+	if err == nil && setup.InPackageCache(self) {
+		return copyIntoHome(self, notes)
+	}
 	if listed, missing := exec.LookPath("wheelhouse"); err == nil && missing == nil {
 		a, _ := os.Stat(self)
 		if b, _ := os.Stat(listed); os.SameFile(a, b) {
@@ -191,4 +196,18 @@ func stableExecutablePath() (string, error) {
 		}
 	}
 	return self, err
+}
+
+func copyIntoHome(program string, notes io.Writer) (string, error) {
+	dir, err := home.Find()
+	if err != nil {
+		return "", err
+	}
+	path, err := setup.CopyProgram(program, filepath.Join(string(dir), "bin"))
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(notes, "A package cache can be emptied, so the client will run a copy of wheelhouse: %s\n"+
+		"To upgrade that copy, run setup from the newer version.\n", path)
+	return path, nil
 }

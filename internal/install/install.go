@@ -7,7 +7,8 @@
 //
 // Only one installation runs at a time. All its requesters share it, and it is cancelled when the
 // last of them leaves. A build is moved into place only after it has started successfully once.
-// After a failure, Want returns the same error until a caller asks for a retry.
+// After a failure, Want returns the same error until a caller asks for a retry. The builds
+// of earlier releases are removed when an Installer starts, and after an installation.
 package install
 
 import (
@@ -83,6 +84,7 @@ func New(options Options) *Installer {
 	in := &Installer{options: options}
 	in.lifetime, in.stop = context.WithCancel(context.Background())
 	in.setStateLocked(api.Checking, "Checking for a browser", nil)
+	in.tasks.Go(in.removeEarlierBuilds)
 	return in
 }
 
@@ -228,6 +230,9 @@ func (in *Installer) startJobLocked(request Request) {
 		defer close(j.done)
 		defer cancel()
 		b, err := in.install(ctx, request)
+		if err == nil {
+			in.removeEarlierBuilds()
+		}
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		for _, forget := range j.requesters {
