@@ -14,7 +14,7 @@ RACE := -race '-gcflags=modernc.org/...=-race=false -d=checkptr=0' '-gcflags=mod
 # Tests spend much of their time waiting, so more run at once than there are processors.
 TEST_FLAGS ?= -count=1 -parallel 4
 
-.PHONY: run build check test test-long test-tools bench soak lint types generate fresh dist
+.PHONY: run build check test test-long test-tools bench compare soak lint types generate fresh dist
 
 run: build ## Install what is missing, build, and run the demo
 	@scripts/install-missing browser
@@ -32,10 +32,11 @@ test: test-tools ## Test every feature with the race detector
 	CGO_ENABLED=1 $(GO) test $(RACE) -short $(TEST_FLAGS) -timeout 15m ./test ./...
 
 test-long: test-tools ## Also every cell on every back end, every cluster fault, more seeds, a virtual machine, and every package
-	@scripts/install-missing firefox applications toolkits vm
+	@scripts/install-missing firefox applications toolkits vm arm64
 	SEEDS=40 CGO_ENABLED=1 $(GO) test $(RACE) -tags long $(TEST_FLAGS) -timeout 60m ./...
 	$(MAKE) dist
 	scripts/try-installs
+	scripts/try-arm64
 
 test-tools: $(NODE_MODULES)
 	@scripts/install-missing browser full-browser compiler desktop desktop-tests
@@ -49,6 +50,11 @@ bench: build $(NODE_MODULES) ## Measure common cells, the cost of the record and
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/fleet.bench.mjs
 	BINARY="$(CURDIR)/bin/wheelhouse" node test/node/pool.bench.mjs
 	$(GO) test -run '^$$' -bench . -benchtime 5000x ./internal/fleet
+
+compare: build ## Measure wheelhouse beside other browser tools; COMPARE passes flags, such as --quick
+	@scripts/install-missing node full-browser
+	test/compare/install-peers
+	BINARY="$(CURDIR)/bin/wheelhouse" node test/compare/compare.mjs $(COMPARE)
 
 soak: ## Run 10,000 cells with takeovers and crashes, and fail if the runner grows
 	@scripts/install-missing browser
@@ -64,6 +70,7 @@ types: $(NODE_MODULES) ## Check the TypeScript
 	node_modules/.bin/tsc -p internal/generate/reader
 	node_modules/.bin/tsc -p internal/panel/ui
 	node_modules/.bin/tsc -p internal/jsapi/js
+	node_modules/.bin/tsc -p scripts
 
 generate: $(NODE_MODULES) ## Rebuild the generated files after a change to TypeScript, or to a Go type that it shares
 	$(GO) generate ./...
@@ -72,7 +79,7 @@ fresh: generate ## Fail if a generated file or go.mod is out of date
 	git diff --stat --exit-code -- '*.gen.*' docs/api.md
 	$(GO) mod tidy -diff
 
-dist: ## Build the packages into dist/, for every system or for TARGETS, such as linux/amd64
+dist: $(NODE_MODULES) ## Build the packages into dist/, for every system or for TARGETS, such as linux/amd64
 	@scripts/install-missing packaging
 	GO=$(GO) scripts/dist '$(VERSION)' $(TARGETS)
 
