@@ -106,6 +106,7 @@ func TestWithNode(t *testing.T) {
 	browsers := browsersByKind(t)
 	onlyInLongRuns := []string{
 		"playwright.test.mjs", "differential.test.mjs", "panel-desktop.test.mjs", "panel-admin.test.mjs",
+		"chat-card.test.mjs",
 	}
 	for _, script := range scripts {
 		if testing.Short() && slices.Contains(onlyInLongRuns, filepath.Base(script)) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -16,7 +17,9 @@ import (
 	"wheelhouse/internal/config"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/home"
+	"wheelhouse/internal/httpapi"
 	"wheelhouse/internal/mcpserver"
+	"wheelhouse/internal/panel"
 	"wheelhouse/internal/proc"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/tools/catalog"
@@ -198,5 +201,27 @@ func (f *frontEnd) offer(ctx context.Context) (offer mcpserver.Offer) {
 		}
 	}
 	offer.Managed = offer.Managed || call.Session.Network.Policy == api.Managed
+	offer.Card = &mcpserver.Card{
+		Page:   panel.ChatCardPage,
+		Locate: f.locateSession,
+		Tokens: &mcpserver.CardTokens{},
+		Answer: httpapi.AnswerChatCard,
+	}
 	return offer
+}
+
+// locateSession is the function for mcpserver.Card.Locate.
+func (f *frontEnd) locateSession(ctx context.Context, session string) (panelURL string, isLocal bool, _ error) {
+	settings, err := f.settings()
+	if err != nil {
+		return "", false, err
+	}
+	if f.fleetClient() == nil {
+		local, err := f.panel(ctx)
+		return panel.SessionURL(cmp.Or(settings.PanelURL, local.URL), session), true, err
+	}
+	if len(settings.Servers) == 0 {
+		return "", false, api.Errorf(api.InvalidConfig, "the settings no longer name a server. Restart `wheelhouse mcp`")
+	}
+	return panel.SessionURL(settings.Servers[0], session), false, nil
 }

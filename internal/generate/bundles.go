@@ -24,6 +24,7 @@ var bundles = map[string]string{
 	"../extension/src/offscreen.ts":       "../extension/static/pulse.gen.js",
 	"../extension/src/worker.ts":          "../extension/static/worker.gen.js",
 	"../panel/ui/card.ts":                 "../panel/static/card.gen.js",
+	"../panel/ui/chat/main.ts":            "../panel/static/chat-card.gen.js",
 	"../panel/ui/main.ts":                 "../panel/static/panel.gen.js",
 }
 

@@ -14,8 +14,10 @@ import (
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/fleet"
 	"wheelhouse/internal/fleet/state"
+	"wheelhouse/internal/httpapi"
 	"wheelhouse/internal/jsapi/manifest"
 	"wheelhouse/internal/jsvm"
+	"wheelhouse/internal/mcpserver"
 	"wheelhouse/internal/service"
 )
 
@@ -101,6 +103,10 @@ var typeFiles = map[string][]export{
 		typeOf[fleet.PoolInfo](),
 		typeAs[state.Event]("AuditEvent"),
 		typeOf[service.Caller](),
+		typeOf[httpapi.ChatCardRequest](),
+		typeOf[httpapi.ChatCardReply](),
+		typeOf[mcpserver.CardStart](),
+		typeOf[mcpserver.CardRefusal](),
 		typeOf[browser.Focus](),
 		typeOf[browser.Point](),
 	},

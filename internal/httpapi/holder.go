@@ -36,6 +36,9 @@ var (
 // DeviceOf describes where a request comes from, such as "Firefox, Linux". People have no names here, so
 // this is how one is told from another.
 func DeviceOf(r *http.Request) string {
+	if r.UserAgent() == chatCardAgent {
+		return "Card in a chat"
+	}
 	var parts []string
 	for _, names := range [][][2]string{browserNames, systemNames} {
 		if i := slices.IndexFunc(

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,6 +18,8 @@ import (
 
 const (
 	clientIDHeader = "Mcp-Session-Id"
+	// appsPrefix starts the id of a client that declared MCP Apps, since the server keeps no capabilities.
+	appsPrefix = "apps-"
 	// maxControlBytes bounds a body that is searched for an initialize request or a cancellation.
 	maxControlBytes = 64 << 10
 )
@@ -53,7 +56,11 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 	for _, message := range peekControlMessages(r) {
 		switch message.Method {
 		case "initialize":
-			w.Header().Set(clientIDHeader, rand.Text())
+			id := rand.Text()
+			if declaresApps(message.Params.Capabilities.Extensions) {
+				id = appsPrefix + id
+			}
+			w.Header().Set(clientIDHeader, id)
 		case "notifications/cancelled":
 			id, err := jsonrpc.MakeID(message.Params.RequestID)
 			if err != nil || !id.IsValid() {
@@ -66,9 +73,11 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 		}
 	}
 	s := &server{
-		service:   request.Service,
-		template:  func() (api.Call, error) { return request.Template, nil },
-		clientCtx: r.Context(),
+		service:             request.Service,
+		template:            func() (api.Call, error) { return request.Template, nil },
+		clientCtx:           r.Context(),
+		clientID:            fmt.Sprintf("%.64q %q", r.Header.Get(clientIDHeader), request.Template.Session.ID),
+		declaredAppsEarlier: strings.HasPrefix(r.Header.Get(clientIDHeader), appsPrefix),
 		onCancel: func(id jsonrpc.ID, cancel context.CancelFunc) func() {
 			return request.Canceller.OnCancel(cancelKey(id), cancel)
 		},
@@ -86,7 +95,10 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, request HTTPRequest) {
 type controlMessage struct {
 	Method string `json:"method"`
 	Params struct {
-		RequestID any `json:"requestId"`
+		RequestID    any `json:"requestId"`
+		Capabilities struct {
+			Extensions map[string]any `json:"extensions"`
+		} `json:"capabilities"`
 	} `json:"params"`
 }
 

@@ -28,6 +28,8 @@ type Offer struct {
 	// Sets names the tool sets that the client asked for.
 	Sets []string
 	api.Offer
+	// Card is offered to the clients that declare MCP Apps, unless it is nil.
+	Card *Card
 }
 
 // Instructions returns the MCP server's instructions, which tell a model when to use it.

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -48,6 +49,12 @@ type server struct {
 	onCancel func(id jsonrpc.ID, cancel context.CancelFunc) (stop func())
 	// approvalsWithForms has, as its keys, the ids of the approvals for which the client has been sent a form.
 	approvalsWithForms sync.Map
+	// card is nil if no client gets one.
+	card *Card
+	// clientID tells apart the HTTP clients that share a card's tokens. declaredAppsEarlier is set if such
+	// a client declared MCP Apps in its initialize request. Over stdio neither is set.
+	clientID            string
+	declaredAppsEarlier bool
 }
 
 // Serve offers tools to one client, until it leaves or ctx ends.
@@ -74,27 +81,35 @@ func Serve(
 }
 
 func (s *server) newMCPServer(offer Offer) *mcp.Server {
+	tools, capabilities := offer.Tools(), plainCapabilities()
+	if offer.Card != nil && len(tools) > 0 {
+		s.card = offer.Card
+		capabilities = capabilitiesWithCard()
+	}
 	impl := mcp.NewServer(&mcp.Implementation{
 		Name:    "wheelhouse",
 		Version: version.String(),
 	}, &mcp.ServerOptions{
 		Instructions: offer.Instructions(),
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: capabilities,
 		// The tools and the instructions depend on the token, so no shared cache may keep them.
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) {
 			c.CacheScope = "private"
 		},
 	})
 	var names []string
-	for _, tool := range offer.Tools() {
+	for _, tool := range tools {
 		impl.AddTool(tool, s.call)
 		names = append(names, tool.Name)
 	}
-	impl.AddReceivingMiddleware(nameUnknownTools(names), onlyTools)
+	if s.card != nil {
+		s.addCard(impl)
+	}
+	impl.AddReceivingMiddleware(s.nameUnknownTools(names), s.onlyTools, s.hideCard)
 	return impl
 }
 
-func nameUnknownTools(names []string) mcp.Middleware {
+func (s *server) nameUnknownTools(names []string) mcp.Middleware {
 	known := "The tools are " + strings.Join(names, ", ")
 	if len(names) == 1 {
 		known = "The one tool is " + names[0]
@@ -104,24 +119,29 @@ func nameUnknownTools(names []string) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			call, ok := req.(*mcp.CallToolRequest)
-			if ok && call.Params != nil && !slices.Contains(names, call.Params.Name) {
-				return nil, &jsonrpc.Error{
-					Code:    jsonrpc.CodeInvalidParams,
-					Message: "Tool " + call.Params.Name + " not found. " + known,
-				}
+			if !ok || call.Params == nil || slices.Contains(names, call.Params.Name) {
+				return next(ctx, method, req)
 			}
-			return next(ctx, method, req)
+			message := "Tool " + call.Params.Name + " not found. " + known
+			if s.offersCard(req) {
+				if isCardTool(call.Params.Name) {
+					return next(ctx, method, req)
+				}
+				message += ", besides " + showTool
+			}
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: message}
 		}
 	}
 }
 
-// onlyTools refuses prompts/* and resources/*. The SDK would answer them with empty lists, which
-// protocol versions from 2026-07-28 forbid.
-func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
+// onlyTools refuses prompts/*, and resources/* for a client that gets no card. The SDK would answer
+// them with empty lists, which protocol versions from 2026-07-28 forbid.
+func (s *server) onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		client := req.GetSession().(*mcp.ServerSession).InitializeParams()
-		if client != nil && client.ProtocolVersion >= "2026-07-28" &&
-			(strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/")) {
+		isAbsent := strings.HasPrefix(method, "prompts/") ||
+			strings.HasPrefix(method, "resources/") && !s.offersCard(req)
+		if isAbsent && client != nil && client.ProtocolVersion >= "2026-07-28" {
 			return nil, &jsonrpc.Error{
 				Code:    jsonrpc.CodeMethodNotFound,
 				Message: "wheelhouse has only tools",
@@ -203,6 +223,9 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		result = call.Failure(err)
 	}
 	mcpResult := ToMCPResult(result)
+	// A cell can set _meta, but not the key that a card trusts.
+	mcpResult.Meta = maps.Clone(mcpResult.Meta)
+	delete(mcpResult.Meta, cardKey)
 	if s.ordered != nil {
 		s.ordered.stashBulk(req.ID, mcpResult)
 	}

@@ -166,6 +166,11 @@ func (p *Panel) URL(session string) (string, error) {
 	return p.auth.origin() + SessionPath(session), nil
 }
 
+// SessionURL returns the URL of a session in the panel at that origin. It contains no credential.
+func SessionURL(origin, session string) string {
+	return strings.TrimSuffix(origin, "/") + SessionPath(session)
+}
+
 // SessionPath returns the path and fragment of a session's URL in the panel.
 func SessionPath(session string) string {
 	if session == "" {

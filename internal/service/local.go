@@ -1,6 +1,8 @@
 package service
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 	"sync"
 
@@ -26,8 +28,9 @@ type Local struct {
 // person's.
 type localHost struct {
 	Local
-	panel     panel.Local
-	canceller localCanceller
+	panel      panel.Local
+	canceller  localCanceller
+	cardTokens mcpserver.CardTokens
 }
 
 var localTokens = map[audience]string{
@@ -102,6 +105,14 @@ func (h *localHost) callFor(r *http.Request) (api.Call, mcpserver.Offer, error) 
 			"a request cannot choose the %s provider, so nothing ran. Set computer in config.json", provider)
 	}
 	offer := mcpserver.Offer{Sets: settings.Tools, Offer: api.Offer{Desktop: provider != ""}}
+	offer.Card = &mcpserver.Card{
+		Page: panel.ChatCardPage,
+		Locate: func(_ context.Context, session string) (string, bool, error) {
+			return panel.SessionURL(cmp.Or(defaults.PanelURL, h.panel.URL), session), true, nil
+		},
+		Tokens: &h.cardTokens,
+		Answer: httpapi.AnswerChatCard,
+	}
 	call, err := h.CallFor(settings)
 	return call, offer, err
 }

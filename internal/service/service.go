@@ -107,6 +107,12 @@ func (s *service) isPerson(r *http.Request) bool { return principalOf(r).Person 
 func (s *service) callFor(r *http.Request) (api.Call, mcpserver.Offer, error) {
 	settings, err := withRequest(s.Settings, r)
 	offer := mcpserver.Offer{Sets: settings.Tools, Offer: principalOf(r).Offer()}
+	offer.Card = &mcpserver.Card{
+		Page: panel.ChatCardPage,
+		Locate: func(_ context.Context, session string) (string, bool, error) {
+			return panel.SessionURL(s.PublicURL, session), false, nil
+		},
+	}
 	return settings.Call(api.SessionSpec{}), offer, err
 }
 

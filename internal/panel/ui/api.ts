@@ -1,6 +1,7 @@
 // The client for the panel's HTTP API, and the toasts that show its errors.
 import { h } from './dom.ts';
 import { isWord, t } from './text.ts';
+import { transport } from './transport.ts';
 import type { Caller } from './types.ts';
 
 export class Failure extends Error {
@@ -15,18 +16,9 @@ export class Failure extends Error {
 /** Fires "online", "offline" or "signedout" after each request, according to its outcome. */
 export const connection: EventTarget = new EventTarget();
 
-// The login cookie is scoped to a secret path, whose key arrives in the URL after login. The key is
-// kept in localStorage because, unlike a cookie, that is not shared with other ports of the host.
-const query = new URLSearchParams(location.search);
-const key = query.get('key');
-if (key) localStorage.setItem('key', key);
-/** The code of the error with which a sign-in through an OpenID provider has just failed, if one has. */
-export const ssoFailure: string | null = query.get('failure');
-history.replaceState(null, '', `/${location.hash}`);
-
 /** Returns the URL of a route under the secret path, so that the login cookie is sent with it. */
 export function inside(path: string): string {
-  return `/in/${encodeURIComponent(localStorage.getItem('key') ?? '-')}${path}`;
+  return transport.prefix() + path;
 }
 
 /** Reports whether this is a fleet's panel, according to the server's last 401 response. */
@@ -64,7 +56,7 @@ export function request(
 export const remove = (path: string): Promise<Response> => send(path, { method: 'DELETE' });
 
 async function send(path: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(path, init).catch(() => undefined);
+  const response = await transport.fetch(path, init).catch(() => undefined);
   if (signal?.aborted) throw new Failure('unsent');
   if (response?.status === 401)
     localStorage.setItem('hosted', String(/realm/.test(response.headers.get('WWW-Authenticate') ?? '')));

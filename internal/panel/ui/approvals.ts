@@ -2,6 +2,7 @@
 import { call, type Failure, pathOf, toast } from './api.ts';
 import { arrange, h, icon, repeat } from './dom.ts';
 import { t, type Word } from './text.ts';
+import { transport } from './transport.ts';
 import type { Approval, ApprovalList } from './types.ts';
 
 /** How long a new approval ignores its button, so that a second click on the one before cannot approve it. */
@@ -16,7 +17,9 @@ function markedPicture(path: string, mark: NonNullable<Approval['mark']>): HTMLE
     width: percent(mark.width),
     height: percent(mark.height),
   });
-  return h('figure', {}, h('img', { src: `${path}/picture`, alt: t('markedControl') }), box);
+  const image = h('img', { alt: t('markedControl') });
+  transport.loadPicture(image, `${path}/picture`);
+  return h('figure', {}, image, box);
 }
 
 function fieldTable({ fields = [] }: Approval): HTMLElement | false {

@@ -1,6 +1,5 @@
 // This tab's control of sessions. A hold is renewed on every page of the panel, until it is handed back.
 import { call, type Failure, pathOf, toast } from './api.ts';
-import { sleep } from './dom.ts';
 import { t } from './text.ts';
 
 /** The error codes after which a hold may still be valid. */
@@ -15,19 +14,15 @@ export interface Hold {
   generation: number;
 }
 
-interface Held {
+export interface Held {
   hold: Hold;
   /** When the last renewal that worked was sent, and when to send the next. */
   renewedAt: number;
   nextAt: number;
 }
 
-// Holds are in sessionStorage only while the page reloads. A tab that is opened from this one gets a
-// copy of that storage, and must not get control with it.
-const held = new Map<string, Held>(JSON.parse(sessionStorage.getItem('holds') ?? '[]'));
-sessionStorage.removeItem('holds');
-addEventListener('pagehide', () => sessionStorage.setItem('holds', JSON.stringify([...held])));
-addEventListener('pageshow', () => sessionStorage.removeItem('holds'));
+/** The hold on each session. Only browser-tabs.ts uses this directly. */
+export const held: Map<string, Held> = new Map();
 
 /** Fires "change" when a hold begins or ends. */
 export const holds: EventTarget = new EventTarget();
@@ -78,30 +73,6 @@ export async function releaseHolds(): Promise<void> {
     setHold(session, undefined);
     await call(pathOf(session, '/computer/release'), hold).catch(() => undefined); // it lapses in any case
   }
-}
-
-// The tabs of one browser share a login, so a tab that signs out speaks for the others too.
-type TabMessage = { kind: 'ask' | 'release' } | { kind: 'held'; sessions: string[] };
-const otherTabs = new BroadcastChannel('holds');
-/** How long the other tabs have to answer. */
-const ANSWER_MS = 300;
-otherTabs.addEventListener('message', async ({ data }: MessageEvent<TabMessage>) => {
-  const sessions = heldSessions();
-  if (data.kind === 'held' || sessions.length === 0) return;
-  if (data.kind === 'release') await releaseHolds();
-  otherTabs.postMessage({ kind: 'held', sessions });
-});
-
-/** Returns the sessions that this browser's other tabs control. With 'release', they give those up. */
-export async function askOtherTabs(kind: 'ask' | 'release'): Promise<string[]> {
-  const sessions: string[] = [];
-  const collect = ({ data }: MessageEvent<TabMessage>): unknown =>
-    data.kind === 'held' && sessions.push(...data.sessions);
-  otherTabs.addEventListener('message', collect);
-  otherTabs.postMessage({ kind });
-  await sleep(ANSWER_MS);
-  otherTabs.removeEventListener('message', collect);
-  return sessions;
 }
 
 setInterval(renewHolds, 1000);

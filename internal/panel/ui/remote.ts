@@ -1,6 +1,7 @@
 // The panel's connection to one session: a WebSocket stream that reconnects by itself.
 import { call, Failure, newId, pathOf, toast } from './api.ts';
 import { type Hold, holdOf, holds, renewHolds, setHold } from './holds.ts';
+import { type Stream, transport } from './transport.ts';
 import type { StreamUpdate } from './types.gen.ts';
 import type { Action, Focus, Frame, InputResult, Scene } from './types.ts';
 
@@ -26,7 +27,7 @@ export class Remote {
   onDesktop = false;
   /** Whether the scene is still current. */
   isConnected = false;
-  #socket: WebSocket | undefined;
+  #socket: Stream | undefined;
   #heard = 0;
   /** The frame on screen, and the frame whose image is the next binary message. */
   #frame: Frame | undefined;
@@ -77,7 +78,7 @@ export class Remote {
   }
 
   #connect(): void {
-    const socket = new WebSocket(location.origin.replace(/^http/, 'ws') + this.#path('/stream'));
+    const socket = transport.openStream(this.#path('/stream'));
     [this.#socket, this.#heard] = [socket, Date.now()];
     socket.onmessage = ({ data }) => {
       this.#heard = Date.now();
@@ -88,7 +89,7 @@ export class Remote {
     socket.onclose = () => this.#disconnected(socket);
   }
 
-  #lose(socket: WebSocket, pause: number = 700): void {
+  #lose(socket: Stream, pause: number = 700): void {
     if (socket !== this.#socket) return;
     socket.onmessage = null;
     socket.close();
@@ -99,7 +100,7 @@ export class Remote {
     setTimeout(() => this.signal.aborted || this.#connect(), pause);
   }
 
-  #disconnected(socket: WebSocket): void {
+  #disconnected(socket: Stream): void {
     if (socket !== this.#socket || this.signal.aborted) return;
     this.#lose(socket);
     this.isConnected = false;
@@ -196,21 +197,21 @@ export class Remote {
 
   /** Reports whether the reply to a takeover was lost. Taking over again then gets that same hold. */
   get mayHaveTaken(): boolean {
-    return sessionStorage.getItem(`take:${this.id}`) !== null;
+    return transport.tabStorage().getItem(`take:${this.id}`) !== null;
   }
 
   async take(): Promise<void> {
     // The request id is saved so that, if the response is lost, a retry gets the same lease.
     const key = `take:${this.id}`;
-    const requestId = sessionStorage.getItem(key) ?? newId();
-    sessionStorage.setItem(key, requestId);
+    const requestId = transport.tabStorage().getItem(key) ?? newId();
+    transport.tabStorage().setItem(key, requestId);
     try {
       setHold(this.id, await call<Hold>(this.#path('/computer/take'), { requestId }));
     } catch (failure) {
       toast(failure);
       if ((failure as Failure).code === 'unsent') return;
     }
-    sessionStorage.removeItem(key);
+    transport.tabStorage().removeItem(key);
   }
 
   /** Hands back once all that the person has typed has arrived. */

@@ -1,10 +1,20 @@
 // The sign-in page. A local panel uses a link from the terminal, and a fleet's panel uses a token
 // or single sign-on.
-import { call, connection, inside, isHosted, pathOf, ssoFailure, toast, toasts } from './api.ts';
+import { call, connection, inside, isHosted, pathOf, toast, toasts } from './api.ts';
+import { askOtherTabs } from './browser-tabs.ts';
 import { h, icon, repeat } from './dom.ts';
-import { askOtherTabs, heldSessions, releaseHolds, setHold } from './holds.ts';
+import { heldSessions, releaseHolds, setHold } from './holds.ts';
 import { showModal } from './modals.ts';
 import { t, type Word } from './text.ts';
+
+// The login cookie is scoped to a secret path, whose key arrives in the URL after login. The key is
+// kept in localStorage because, unlike a cookie, that is not shared with other ports of the host.
+const query = new URLSearchParams(location.search);
+const key = query.get('key');
+if (key) localStorage.setItem('key', key);
+/** The code of the error with which a sign-in through an OpenID provider has just failed, if one has. */
+const ssoFailure = query.get('failure');
+history.replaceState(null, '', `/${location.hash}`);
 
 const REFUSALS: Record<number, Word> = {
   401: 'wrongToken',

@@ -350,6 +350,25 @@ const WORDS = {
   browser_control_expired: ['Your control has lapsed. Take over again.', '接管已超时，请重新接管。'],
   browser_frame_stale: ['The page changed, so that was not sent. Try again.', '页面已变化，操作未发送，请重试。'],
   browser_preparing: ['The browser is still being installed.', '浏览器仍在安装中。'],
+  openPanel: ['Open the panel', '打开面板'],
+  openYourself: ['The chat did not open the link. Open it yourself:', '聊天应用未能打开链接，请自行打开：'],
+  fullScreen: ['Full screen', '全屏'],
+  watchAgain: ['Watch again', '继续观看'],
+  notOpenYet: ['The page appears here when the agent uses the browser.', '智能体开始使用浏览器后，页面会显示在这里。'],
+  cardPaused: ['This card has stopped updating, because it was not in use.', '此卡片因长时间未使用，已停止更新。'],
+  cardExpired: ['This card is no longer valid. Ask the agent to show a new one.', '此卡片已失效，请让智能体重新显示。'],
+  cardOnFleet: [
+    'This browser runs on a server. Sign in to its panel to watch, approve or take over.',
+    '此浏览器运行在服务器上。请登录其面板来观看、审批或接管。',
+  ],
+  cardUnsupported: [
+    'This chat did not connect the card. Run wheelhouse panel instead.',
+    '此聊天应用未能连接卡片，请改为运行 wheelhouse panel。',
+  ],
+  tooLargeForChat: [
+    'That is too large for the chat. Use the panel for it.',
+    '内容过大，无法通过聊天发送，请使用面板。',
+  ],
   unsent: ['Not connected, so that was not sent.', '连接已断开，操作未发送。'],
 } satisfies Record<string, [english: string, chinese: string]>;
 

@@ -134,6 +134,34 @@ export interface Card {
   approval?: string;
 }
 
+/** A CardRefusal is what a card is told of a request that was not looked at. */
+export interface CardRefusal {
+  refused: string;
+}
+
+/** A CardStart is what a card is told when it is shown. */
+export interface CardStart {
+  session: string;
+  panelUrl: string;
+  /** Token is missing through a fleet. */
+  token?: string;
+}
+
+/** A ChatCardReply is the response to a ChatCardRequest. It has either JSON or a JPEG. */
+export interface ChatCardReply {
+  status: number;
+  json?: string;
+  jpeg?: string;
+}
+
+/** A ChatCardRequest is an HTTP request to a route of the card's session. */
+export interface ChatCardRequest {
+  /** Route is the path and the query that follow the session's id, such as /computer/take. */
+  route: string;
+  /** Body is JSON. A request with a body is a POST, and any other is a GET. */
+  body?: string;
+}
+
 /** A ClosedPage has cards of closed sessions, newest first. */
 export interface ClosedPage {
   cards: Card[];
