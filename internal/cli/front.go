@@ -221,7 +221,9 @@ func (f *frontEnd) locateSession(ctx context.Context, session string) (panelURL 
 		return panel.SessionURL(cmp.Or(settings.PanelURL, local.URL), session), true, err
 	}
 	if len(settings.Servers) == 0 {
-		return "", false, api.Errorf(api.InvalidConfig, "the settings no longer name a server. Restart `wheelhouse mcp`")
+		return "", false, api.Errorf(
+			api.InvalidConfig, "the settings no longer name a server. Restart `wheelhouse mcp`",
+		)
 	}
 	return panel.SessionURL(settings.Servers[0], session), false, nil
 }

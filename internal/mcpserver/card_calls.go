@@ -46,12 +46,6 @@ func textResult(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-func errorResult(text string) *mcp.CallToolResult {
-	result := textResult(text)
-	result.IsError = true
-	return result
-}
-
 // skipQueue takes a card's call out of its session's queue, where it would wait for a cell that is
 // itself waiting for the person.
 func (s *server) skipQueue(req *mcp.CallToolRequest) {
@@ -93,8 +87,8 @@ func (s *server) answerCard(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 	_ = json.Unmarshal(req.Params.Arguments, &arguments) // malformed arguments have no valid token
 	session, isValid := s.card.Tokens.sessionOf(s.clientID, arguments.Token, time.Now())
 	if !isValid {
-		return errorResult("Nothing was done, because only a card that is still valid can use this tool. " +
-			"To give the user a card, call " + showTool + "."), nil
+		return refusal(api.Unauthorized, "Nothing was done, because only a card that is still valid can use "+
+			"this tool. To give the user a card, call "+showTool+"."), nil
 	}
 	defer s.card.Tokens.openRequests.Add(-1)
 	if s.card.Tokens.openRequests.Add(1) > maxOpenCardRequests {
@@ -108,9 +102,10 @@ func (s *server) answerCard(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 	return result, nil
 }
 
-// refusal returns an error after which a card can go on.
+// refusal returns an error with a code for the card, and a text for a model that has called its tool.
 func refusal(code api.Code, text string) *mcp.CallToolResult {
-	result := errorResult(text)
+	result := textResult(text)
+	result.IsError = true
 	result.Meta = mcp.Meta{cardKey: CardRefusal{code}}
 	return result
 }

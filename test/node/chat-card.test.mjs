@@ -1,4 +1,4 @@
-// A real browser plays a person who uses the card in a chat. The host is chat-host.js.
+// A real browser plays a person who uses the card in a chat. The host is chat-host.mjs.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ import { APPS, CARD, overStdio, SESSIONLESS, showPanel } from './chat-client.mjs
 import { serve } from './fleet.mjs';
 import { cli, hears, PHONE, person, serveSite, told, until } from './person.mjs';
 
-const entryPoints = [fileURLToPath(new URL('chat-host.js', import.meta.url))];
+const entryPoints = [fileURLToPath(new URL('chat-host.mjs', import.meta.url))];
 const [hostScript] = (await build({ entryPoints, bundle: true, write: false })).outputFiles;
 const url = await serveSite({
   '/chat':
@@ -19,6 +19,10 @@ const url = await serveSite({
     <style>input, button { display: block; box-sizing: border-box; width: 300px; height: 50px }</style>
     <input type=password oninput="tell('password', value)"><button onclick="tell('clicked', ++count)">Pay</button>
     <script>let count = 0</script>`,
+  '/asks': `<body style="margin: 0; background: #00c8c8">
+    <style>input, button { display: block; box-sizing: border-box; width: 300px; height: 50px }</style>
+    <button onclick="tell('answer', prompt('Which quay?'))">Ask</button>
+    <input type=file oninput="tell('file', files[0].name)"><input type=password oninput="tell('code', value)">`,
   '/other': "<script>tell('opened', 'other')</script>",
 });
 const WIDE = { viewport: { width: 760, height: 1000 } };
@@ -149,6 +153,45 @@ test('a person approves in the card while the cell waits, and a model cannot', a
   assert.match(JSON.stringify(await question), /false/);
 });
 
+test("the card takes a secret, and answers a page's dialog and file chooser", async (t) => {
+  const { agent, page, card, calls, button, click, takeOver } = await asking(t, 'forms');
+  await agent.js(`await agent.human.cancel(); await page.goto('${url}/asks')`);
+  const filling = agent.js(`await page.locator('[type=password]').fill(await agent.human.askSecret('The code'))`);
+  await card.getByLabel('Password or code').fill('puffin-77');
+  await button('Send').click();
+  await filling;
+  await hears('code', 'puffin-77');
+  assert.ok(!JSON.stringify(calls.map(({ result }) => result)).includes('puffin'));
+
+  await takeOver();
+  await click(20, 25);
+  await card.getByRole('textbox', { name: 'Which quay?' }).fill('South');
+  await page.keyboard.press('Enter');
+  await hears('answer', 'South');
+  await click(20, 75);
+  const file = { name: 'manifest.txt', mimeType: 'text/plain', buffer: Buffer.from('herring') };
+  await card.locator('input[type=file]').setInputFiles(file);
+  await hears('file', 'manifest.txt');
+});
+
+test('a person types on a desktop in the card', { skip: process.platform !== 'linux' }, async (t) => {
+  const { client, js } = await overStdio(t, ['--computer', 'sandbox'], APPS);
+  await js(`await agent.computer.shell("lxterminal -e 'head -n 1 > line.txt' &");
+    await (await agent.computerUse.getApp('lxterminal')).getScreenshot(); await agent.human.ask('Please type')`);
+  const { page, card, button, shot } = await chat(t, 'desktop', client);
+  await card.locator('.window.desktop').waitFor();
+  await button('Take over').click();
+  await card.locator('.pill.you').waitFor();
+  await page.keyboard.type('ahoy\n');
+  await shot('driving');
+  await button('Hand back').click();
+  await card.getByRole('dialog').getByRole('button', { name: 'Hand back' }).click();
+  await js('await agent.human.wait()');
+  await until('the line', async () =>
+    /ahoy/.test(JSON.stringify(await js(`await agent.computer.shell('cat line.txt')`))),
+  );
+});
+
 test('on a phone the page takes the size of the card, and a card that is torn down gives up control', async (t) => {
   const { page, card, takeOver, showsPage, shot } = await asking(t, 'phone', { device: PHONE });
   await showsPage();
@@ -156,6 +199,7 @@ test('on a phone the page takes the size of the card, and a card that is torn do
   await takeOver();
   await until('a narrow page', () => card.locator('canvas').evaluate((canvas) => canvas.width < 400));
   await shot('driving');
+  assert.ok(await card.locator('main').evaluate((main) => main.scrollWidth <= main.clientWidth));
   assert.equal(modeOf('phone'), 'human');
   await page.evaluate(() => bridge.teardownResource({}));
   assert.equal(modeOf('phone'), 'pausing');

@@ -12,7 +12,7 @@ const request = (client, token, route, body) =>
 function assertRefused(result) {
   assert.equal(result.isError, true);
   assert.match(result.content[0].text, /^Nothing was done/);
-  assert.equal(result._meta?.[CARD], undefined);
+  assert.deepEqual(result._meta[CARD], { refused: 'unauthorized' });
 }
 
 const transports = {

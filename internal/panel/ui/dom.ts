@@ -47,6 +47,8 @@ const ICONS = {
   check: 'M5 12.5l4.5 4.5L19 7.5',
   keyboard: 'M3 6h18v12H3zM7 10h.01M11 10h.01M15 10h2M7 14h10',
   fit: 'M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5',
+  expand: 'M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6',
+  outside: 'M14 4h6v6M20 4l-9 9M10 6H4v14h14v-6',
   wheel: 'M12 5a7 7 0 1 0 0 14 7 7 0 0 0 0-14M12 2v20M3.3 7l17.4 10M20.7 7 3.3 17',
   person: 'M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8M4.5 20.5a7.5 6 0 0 1 15 0',
   bell: 'M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4',

@@ -355,6 +355,10 @@ const WORDS = {
   fullScreen: ['Full screen', '全屏'],
   watchAgain: ['Watch again', '继续观看'],
   notOpenYet: ['The page appears here when the agent uses the browser.', '智能体开始使用浏览器后，页面会显示在这里。'],
+  cardOffline: [
+    'Reconnecting… If this lasts, run wheelhouse panel instead.',
+    '正在重新连接… 如果一直如此，请改为运行 wheelhouse panel。',
+  ],
   cardPaused: ['This card has stopped updating, because it was not in use.', '此卡片因长时间未使用，已停止更新。'],
   cardExpired: ['This card is no longer valid. Ask the agent to show a new one.', '此卡片已失效，请让智能体重新显示。'],
   cardOnFleet: [

@@ -1,8 +1,8 @@
 // The entry point of the card in a chat, which is an MCP App: one session's view, in a host's frame.
 import panelStyles from '../../static/panel.css';
-import { toast, toasts } from '../api.ts';
+import { connection, toast, toasts } from '../api.ts';
 import { fill, h, icon, iconButton } from '../dom.ts';
-import { releaseHolds } from '../holds.ts';
+import { holds, releaseHolds } from '../holds.ts';
 import { sessionView } from '../session-view.ts';
 import { languageOf, t } from '../text.ts';
 import { setTransport } from '../transport.ts';
@@ -52,6 +52,7 @@ function showNotice(text: string, panelUrl?: string): void {
 function stop(): Promise<void> {
   showing.abort();
   stopPolling();
+  holds.addEventListener('change', releaseHolds); // a takeover may still be on its way
   return releaseHolds();
 }
 
@@ -78,9 +79,9 @@ function showSession({ session, panelUrl }: CardStart, token: string): void {
     { class: 'heading' },
     pill,
     h('span', { class: 'facts' }, session),
-    iconButton('screen', t('openPanel'), () => openPanel(panelUrl)),
+    iconButton('outside', t('openPanel'), () => openPanel(panelUrl)),
     context.availableDisplayModes?.includes('fullscreen') &&
-      iconButton('fit', t('fullScreen'), () => toggleFullScreen().catch(toast)),
+      iconButton('expand', t('fullScreen'), () => toggleFullScreen().catch(toast)),
     wheel,
   );
   fill(page, heading, element);
@@ -100,7 +101,10 @@ function showSession({ session, panelUrl }: CardStart, token: string): void {
     for (const dialog of page.querySelectorAll('dialog')) dialog.close();
     void releaseHolds();
   });
-  fill(document.body, page, paused, toasts);
+  const offline = h('p', { class: 'offline', role: 'status' });
+  connection.addEventListener('offline', () => fill(offline, t('cardOffline')));
+  connection.addEventListener('online', () => fill(offline));
+  fill(document.body, offline, page, paused, toasts);
 }
 
 function showResult({ _meta, isError, content }: ToolResult): void {

@@ -27,7 +27,9 @@ export function toolTransport(session: string, token: string, expired: () => voi
     const request: ChatCardRequest = { route: path.slice(pathOf(session).length) || '/', body: body?.toString() };
     const result = await askHost<ToolResult>('tools/call', { name: 'panel_request', arguments: { token, request } });
     const reply = result._meta?.[CARD_KEY] as ChatCardReply | CardRefusal | undefined;
-    if (reply) return responseOf(reply);
+    // A host that refuses a call may answer with a result of its own. The next call may work.
+    if (!reply) throw new Error(t('unsent'));
+    if (!('refused' in reply && reply.refused === 'unauthorized')) return responseOf(reply);
     expired();
     throw new Error(t('cardExpired'));
   }
