@@ -48,7 +48,7 @@ async function chat(t, name, client, device = WIDE) {
   const button = (name) => card.getByRole('button', { name, exact: true }).last();
   const showsPage = () =>
     until('the page', async () => {
-      const [red, green] = await canvas.evaluate((each) => [...each.getContext('2d').getImageData(5, 140, 1, 1).data]);
+      const [red, green] = await canvas.evaluate((each) => [...each.getContext('2d').getImageData(5, 200, 1, 1).data]);
       return red < 30 && green > 170;
     });
   async function click(x, y) {
