@@ -9,6 +9,7 @@ import { connect } from './connect.mjs';
 
 const MAX_LOOK_RATIO = 1.3;
 const MAX_GROWTH = 12;
+const MAX_LOOK_AFTER_CLICK_MS = 300;
 const row = (_, i) =>
   `<tr><td>${i}<td><a href="/${i}">Berth ${i}</a><td>South Quay<td>${i % 90}.50<td>${i % 4 ? 'paid' : 'due'}`;
 const site = http.createServer((request, response) => {
@@ -44,6 +45,11 @@ await measure('open a small page', 21, goto(0));
 await measure('evaluate', 41, `await page.evaluate('6 * 7')`, { expected: '42' });
 await measure('click', 41, `await page.click('button')`);
 await measure('fill', 41, `await page.fill('input', String(Date.now()))`);
+const lookMs = await measure('click and look', 21, `await page.click('button'); await page.look()`);
+if (lookMs > MAX_LOOK_AFTER_CLICK_MS) {
+  console.log(`a look at a page that a click has not changed may take ${MAX_LOOK_AFTER_CLICK_MS} ms`);
+  process.exitCode = 1;
+}
 await measure('screenshot', 21, 'await page.screenshot()');
 
 // Each reader has a cell that prepares the page, and a cell that is timed.

@@ -117,11 +117,16 @@ function isWorthWaitingFor(delay: number): boolean {
   );
 }
 
-/** Resolves with whether the page's main thread became idle in time. */
+/**
+ * Resolves with whether the page's main thread became idle in time. After input, Chromium 156 may
+ * give a page no idle callbacks although it has nothing to do. So a background task counts too: it
+ * runs only when no other task is ready.
+ */
 function idle(): Promise<boolean> {
-  return new Promise((resolve) =>
-    requestIdleCallback(({ didTimeout }) => resolve(!didTimeout), { timeout: IDLE_TIMEOUT_MS }),
-  );
+  return new Promise((resolve) => {
+    requestIdleCallback(({ didTimeout }) => resolve(!didTimeout), { timeout: IDLE_TIMEOUT_MS });
+    void scheduler.postTask(() => resolve(true), { priority: 'background', delay: 2 * FRAME_MS });
+  });
 }
 
 export async function activity(request: ActivityParams): Promise<DocumentActivity> {
