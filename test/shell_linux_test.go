@@ -141,6 +141,9 @@ func TestALostGuestIsReplaced(t *testing.T) {
 		contains(t, <-ended, "ERROR", "the desktop was lost, because "+why)
 		contains(t, a.shell("cat file"), `"stdout":"kept\n"`)
 	}
+	eventually(t, "the buses of the lost guests to end", func() bool {
+		return len(u.processes("dbus-daemon\x00--session")) <= 2 // the newest guest's, and its restart loop
+	})
 	for command, want := range map[string]string{
 		"echo no route >&2":                 "no route",
 		"echo wheelhouse-guest 99; cat":     "version",

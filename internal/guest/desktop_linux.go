@@ -114,8 +114,14 @@ func (d *desktop) startX(ctx context.Context) (err error) {
 }
 
 // restartLoop runs its arguments again when they end, because a command may kill a server that the
-// desktop needs. Only the first run gets descriptor 3.
-const restartLoop = `"$@"; exec 3>/dev/null; for _ in {1..20}; do "$@"; done`
+// desktop needs. Only the first run gets descriptor 3. If the guest is killed, the shell gets
+// SIGTERM, and passes it on to its process group.
+const restartLoop = `
+trap 'trap - TERM; kill 0' TERM
+run() { (trap - INT QUIT; exec "$@") & wait $!; }
+run "$@"
+exec 3>/dev/null
+for _ in {1..20}; do run "$@"; done`
 
 func (d *desktop) startSessionBus(ctx context.Context) error {
 	if _, err := exec.LookPath("dbus-daemon"); err != nil {
