@@ -18,6 +18,8 @@ type sharedGroup struct {
 	limits   *cgroup.Limits
 	group    cgroup.Group
 	browsers int
+	// stopManaging ends the changes to the group's CPU priority.
+	stopManaging func()
 	// toldOfKills is how many of the group's OOM kills an agent has been told of.
 	toldOfKills int64
 }
@@ -49,6 +51,7 @@ func (g *sharedGroup) add(ctx context.Context, pid int) (leave func()) {
 	var err error
 	if g.browsers == 0 {
 		g.group, err = cgroup.Limit(ctx, "account", pid, *g.limits)
+		g.stopManaging = manageCPUPriority(g.group)
 	}
 	if addErr := g.group.AddTree(pid); err == nil {
 		err = addErr
@@ -69,6 +72,7 @@ func (g *sharedGroup) leave() {
 	if g.browsers > 0 {
 		return
 	}
+	g.stopManaging()
 	if err := g.group.Remove(); err != nil {
 		slog.Warn("the cgroup of an account's browsers is left behind", "error", err)
 	}

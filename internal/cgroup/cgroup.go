@@ -31,6 +31,9 @@ const (
 	pids   = "pids"
 )
 
+// cpuacct is the controller that counts CPU time under cgroup v1. Under v2, cpu does.
+const cpuacct = "cpuacct"
+
 // leafName names the child cgroup that holds the processes, while its parent has the limits. A
 // process in a cgroup namespace can mount its own cgroup, and could otherwise raise them.
 const leafName = "processes"

@@ -20,3 +20,6 @@ func (Group) AddTree(int) error { return nil }
 
 // Change does nothing on this system either.
 func (Group) Change(Limits) error { return nil }
+
+// SetLowPriority does nothing on this system either.
+func (Group) SetLowPriority(bool) error { return nil }

@@ -8,7 +8,10 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-var controllers = []string{cpu, memory, pids}
+var (
+	controllers   = []string{cpu, memory, pids}
+	v1Controllers = []string{cpu, memory, pids, cpuacct}
+)
 
 // Find returns the cgroups of a process that something else has limited, such as a container
 // engine. Only cgroups with id in their name count. The caller must not remove them.
@@ -48,12 +51,12 @@ func locate(memberships []procfs.Cgroup, mounts []*procfs.MountInfo) Group {
 				continue
 			}
 			dir := filepath.Join(mount.MountPoint, inside)
-			for _, controller := range controllers {
+			if mount.FSType == "cgroup2" && member.HierarchyID == 0 {
+				v2 = inV2(dir)
+			}
+			for _, controller := range v1Controllers {
 				_, isMounted := mount.SuperOptions[controller]
-				switch {
-				case mount.FSType == "cgroup2" && member.HierarchyID == 0:
-					v2.dirs[controller] = dir
-				case mount.FSType == "cgroup" && isMounted && slices.Contains(member.Controllers, controller):
+				if mount.FSType == "cgroup" && isMounted && slices.Contains(member.Controllers, controller) {
 					v1.dirs[controller] = dir
 				}
 			}

@@ -29,7 +29,7 @@ func TestLocate(t *testing.T) {
 				{HierarchyID: 2, Controllers: []string{"memory"}, Path: "/c"},
 			},
 			[]*procfs.MountInfo{unified, v1("/", "/cpu", "cpu", "cpuacct"), v1("/", "/memory", "memory")},
-			Group{dirs: map[string]string{cpu: "/cpu/b", memory: "/memory/c"}},
+			Group{dirs: map[string]string{cpu: "/cpu/b", cpuacct: "/cpu/b", memory: "/memory/c"}},
 		},
 		"a container's part of v1": {
 			[]procfs.Cgroup{{HierarchyID: 1, Controllers: []string{"pids"}, Path: "/docker/1/a"}},

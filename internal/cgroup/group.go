@@ -82,6 +82,14 @@ func (g Group) Events() Events {
 	}
 }
 
+// CPUTime returns the CPU time that the group's processes have used, or 0 if the kernel does not say.
+func (g Group) CPUTime() time.Duration {
+	if g.isV2 {
+		return time.Duration(g.counter(cpu, "cpu.stat", "usage_usec")) * time.Microsecond
+	}
+	return time.Duration(g.number(cpuacct, "cpuacct.usage"))
+}
+
 // PIDsInUse returns the number of processes and threads that count toward Limits.PIDs.
 func (g Group) PIDsInUse() int { return int(g.number(pids, "pids.current")) }
 

@@ -60,3 +60,16 @@ func (g Group) Change(limits Limits) error {
 	}
 	return nil
 }
+
+// SetLowPriority makes the group's processes give way at once to those beside the group, or ends
+// that. It needs Linux 5.15.
+func (g Group) SetLowPriority(isLow bool) error {
+	dir := g.dirs[cpu]
+	if dir == "" {
+		return errors.New("the group has no cpu controller")
+	}
+	if isLow {
+		return write(dir, "cpu.idle", 1)
+	}
+	return write(dir, "cpu.idle", 0)
+}

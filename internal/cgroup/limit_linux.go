@@ -105,7 +105,7 @@ func moveInto(dir string, pid int) error {
 // limitInV1 makes a child of each of the caller's own cgroups. It returns the first error.
 func limitInV1(own Group, name string, pid int, limits Limits) (g Group, firstErr error) {
 	g.dirs = map[string]string{}
-	for _, controller := range controllers {
+	for _, controller := range v1Controllers {
 		parent := own.dirs[controller]
 		if parent == "" {
 			continue
@@ -120,8 +120,10 @@ func limitInV1(own Group, name string, pid int, limits Limits) (g Group, firstEr
 			err = moveInto(filepath.Join(dir, leafName), pid)
 		}
 		if err != nil {
-			_ = removeTree(dir) // it may not have been made
-			firstErr = cmp.Or(firstErr, fmt.Errorf("cgroup v1 does not allow it: %w", err))
+			_ = removeTree(dir)        // it may not have been made
+			if controller != cpuacct { // it enforces no limit
+				firstErr = cmp.Or(firstErr, fmt.Errorf("cgroup v1 does not allow it: %w", err))
+			}
 			continue
 		}
 		g.dirs[controller] = dir

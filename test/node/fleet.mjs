@@ -23,7 +23,7 @@ export async function daemon(args, message) {
     await exited;
     rmSync(env.WHEELHOUSE_HOME, { recursive: true, force: true, maxRetries: 5 });
   }
-  return { env, line, stop };
+  return { env, line, pid: child.pid, stop };
 }
 
 export async function serve(...flags) {

@@ -5,6 +5,8 @@ import http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { daemon, serve } from './fleet.mjs';
 
+const MAX_SLOWDOWN = 2;
+
 const rows = (count) =>
   Array.from({ length: count }, (_, i) => `<tr><td>${i}<td><a href=#${i}>Berth ${i}</a><td><input value=${i}>`).join(
     '',
@@ -50,22 +52,17 @@ async function timeCell(token, session, code, expected) {
 }
 const close = (token, session) => post(token, `${session}/end`, { close: true });
 
-/** The memory, in MiB, of the processes whose command line has that text. Shared pages count once. */
-function memoryOf(text) {
-  let kib = 0;
-  for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
-    try {
-      if (
-        !readFileSync(`/proc/${pid}/environ`, 'utf8').includes(text) &&
-        !readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text)
-      )
-        continue;
-      kib += Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]);
-    } catch {
-      // The process has ended.
-    }
+/** The memory, in MiB, of a process and all its descendants. Shared pages count once. */
+function memoryOf(pid) {
+  try {
+    const kib = Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]);
+    const children = readdirSync(`/proc/${pid}/task`).flatMap(
+      (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8').match(/\d+/g) ?? [],
+    );
+    return children.reduce((sum, child) => sum + memoryOf(child), kib / 1024);
+  } catch {
+    return 0; // the process has ended
   }
-  return kib / 1024;
 }
 
 /** The seconds for which the machine's processors have been busy, all together. */
@@ -83,7 +80,7 @@ async function measureSessions() {
   for (const name of names) {
     await timeCell(server.token, name, visitAndClick, 'done');
     await post(server.token, `${name}/end`, {});
-    usage.push(memoryOf(runners[0].env.WHEELHOUSE_HOME));
+    usage.push(memoryOf(runners[0].pid));
   }
   console.log(`one more session with a profile and a small page (MiB): ${((usage[8] - usage[0]) / 8).toFixed(0)}`);
   let before = busySeconds();
@@ -124,6 +121,7 @@ async function measureNeighbours() {
     const beside = await quietCalls(code);
     const times = `${alone[name].toFixed(1)} and ${beside.toFixed(1)}, ${(beside / alone[name]).toFixed(2)} times`;
     console.log(`${name}, alone and beside four sessions that load heavy pages (ms): ${times}`);
+    if (beside > MAX_SLOWDOWN * alone[name]) process.exitCode = 1;
   }
   isLoading = false;
   await Promise.all(loading);
@@ -168,7 +166,7 @@ async function measureLoss() {
   const name = runnerOf('lost');
   const holder = runners.find((runner) => readFileSync(`${runner.env.WHEELHOUSE_HOME}/runner/name`, 'utf8') === name);
   const began = performance.now();
-  await holder.stop('SIGKILL');
+  process.kill(holder.pid, 'SIGKILL');
   while (!(await post(server.token, 'lost/cells?profile=lost', { code: visitAndClick })).includes('has moved'))
     await sleep(100);
   console.log(`from killing a runner to a page on another (s): ${((performance.now() - began) / 1000).toFixed(1)}`);
