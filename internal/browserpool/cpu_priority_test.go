@@ -23,7 +23,7 @@ func TestAnAccountHasALowPriorityOnlyWhileItUsesMoreThanItsShare(t *testing.T) {
 	user := &fakeCPUUser{}
 	priority := cpuPriority{user: user}
 	for i, step := range []struct {
-		usedMs  time.Duration
+		usedMs  int
 		changes []bool
 	}{
 		{400, nil},
@@ -33,7 +33,7 @@ func TestAnAccountHasALowPriorityOnlyWhileItUsesMoreThanItsShare(t *testing.T) {
 		{10, []bool{true, false}}, // others took the CPU, so it gets its priority back
 		{501, []bool{true, false, true}},
 	} {
-		user.used += step.usedMs * time.Millisecond
+		user.used += time.Duration(step.usedMs) * time.Millisecond
 		if err := priority.adjust(share); err != nil {
 			t.Fatal(err)
 		}
