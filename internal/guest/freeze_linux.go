@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -52,6 +53,9 @@ func (s *shell) freezeAll(d *desktop) {
 // agentProcessesLocked returns the processes that commands have started. In a sandbox that includes
 // those whose supervisor was killed: there, every process is the agent's unless it is the guest's
 // own, or shares a session with one of the desktop's servers.
+//
+// Parents come before their children, so that a shell is stopped before it can react to what
+// happens to its jobs.
 func (s *shell) agentProcessesLocked(all processes, servers []int) (pids []int) {
 	var supervisors []int
 	for _, j := range s.jobs {
@@ -66,6 +70,9 @@ func (s *shell) agentProcessesLocked(all processes, servers []int) (pids []int) 
 			pids = append(pids, pid)
 		}
 	}
+	slices.SortFunc(pids, func(a, b int) int {
+		return cmp.Or(cmp.Compare(all[a].Starttime, all[b].Starttime), cmp.Compare(a, b))
+	})
 	return pids
 }
 
