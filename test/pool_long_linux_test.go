@@ -5,6 +5,7 @@ package test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +21,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/fleet/protocol"
+	"wheelhouse/internal/fleet/state"
 )
 
 func TestAllSiteStorageOutlastsARunnerThatIsKilledAsTheTurnEnds(t *testing.T) {
@@ -125,6 +131,38 @@ func watchBrowsers(ctx context.Context, t *testing.T, accountID string) {
 	}
 }
 
+// profilesSavedSince counts the profiles whose logins were saved after a time, as one NATS server sees them.
+func profilesSavedSince(address string, since time.Time) (count int) {
+	conn, err := nats.Connect(address)
+	if err != nil {
+		return 0
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	js, _ := conn.JetStream(nats.Context(ctx))
+	bucket, err := js.KeyValue("wheelhouse")
+	if err != nil {
+		return 0
+	}
+	watcher, err := bucket.WatchAll(nats.Context(ctx))
+	if err != nil {
+		return 0
+	}
+	for entry := range watcher.Updates() {
+		if entry == nil { // that was the last record
+			break
+		}
+		var saved state.Copy
+		_ = json.Unmarshal(entry.Value(), &saved) // other kinds of record have no parts
+		isNew := func(object state.Object) bool { return object.SavedAt.After(since) }
+		if slices.ContainsFunc(saved.Parts[protocol.LoginsPart].Objects, isNew) {
+			count++
+		}
+	}
+	return count
+}
+
 // This test is not parallel, because the 5 s that it checks are promised of a machine that is not
 // overloaded. POOL_SEED chooses other faults.
 func TestLoginsOutlastMachinesThatAreKilledAndCutOff(t *testing.T) {
@@ -180,8 +218,15 @@ func TestLoginsOutlastMachinesThatAreKilledAndCutOff(t *testing.T) {
 		placed := decoded[[]struct{ Runner string }](t, admin.admin("profile", "list", "--json"))
 		runner := placed[random.IntN(len(placed))].Runner
 		others := [][]string{serverNames, natsNames}[round%2]
-		first, mendFirst := fail(others[random.IntN(len(others))], round < 2)
+		failing := random.IntN(len(others))
+		first, mendFirst := fail(others[failing], round < 2)
 		b.awaitSteps("with " + first)
+		if round%2 == 1 {
+			// Calls go on while NATS chooses new leaders, and nothing can be saved until it has.
+			survivor, began := c.clientPorts[natsNames[(failing+1)%len(natsNames)]], time.Now()
+			eventually(t, "saving to go on", func() bool { return profilesSavedSince(survivor, began) == len(profiles) })
+			t.Logf("with %s: saving went on %.1f s later", first, time.Since(began).Seconds())
+		}
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Millisecond)
 
 		b.noteFault()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,18 +75,14 @@ func runnerCommand() *cobra.Command {
 					"it comes from a command, and this runner was started without --secret-commands",
 				)
 			}
-			// A server uses this name only if the join string is that of a pool.
 			name, err := persistentRunnerName(dir.Joined(), hostLabel())
 			if err != nil {
 				return dir.Unwritable(err)
 			}
-			path := protocol.RunnerPath + "?" + url.Values{protocol.NameParameter: {name}}.Encode()
-			dial := func(ctx context.Context) (io.ReadWriteCloser, error) { return dialer.Dial(ctx, path) }
-			store := copysync.NewStore(func(ctx context.Context) (io.ReadWriteCloser, error) {
-				return dialer.Dial(ctx, path+"&"+protocol.StoreParameter)
-			})
+			connections := protocol.NewRunnerDialer(dialer, name)
+			store := copysync.NewStore(connections.DialStore)
 			defer store.Close()
-			return newFleetRunner(options, store).join(cmd.Context(), dial)
+			return newFleetRunner(options, store).join(cmd.Context(), connections.DialForCalls)
 		},
 	}, config.RunnerKeys...)
 }

@@ -112,6 +112,7 @@ func TestAProfileStaysWithinItsPoolAndItsAccountsRunners(t *testing.T) {
 	r.addRealRunner("alone", "", 8)
 	r.admin(SetAccount, AdminRequest{Account: "north", Runners: &[]string{"first", "alone"}, Pools: &[]string{"dock"}})
 	must(t, first.stop())
+	first.await(offline)
 	contains(t, a.run("bot", "work", "1"), "runner_offline", `pool "quay"`, "Nothing is lost")
 
 	r.admin(SetAccount, AdminRequest{Account: "north", Runners: &[]string{}, Pools: &[]string{"quay"}})

@@ -31,7 +31,18 @@ type Dialer struct {
 
 // Dial opens a WebSocket to path. It tries each server once, in round-robin order, but stops as
 // soon as a server refuses the token.
-func (d *Dialer) Dial(ctx context.Context, path string) (conn io.ReadWriteCloser, err error) {
+func (d *Dialer) Dial(ctx context.Context, path string) (io.ReadWriteCloser, error) {
+	conn, _, err := d.dialFrom(ctx, path, d.nextServer)
+	return conn, err
+}
+
+func (d *Dialer) nextServer() int { return int(d.next.Add(1)-1) % len(d.Servers) }
+
+// dialFrom tries as many servers as there are, in the order of the indexes that next gives. It also
+// returns the index of the server that answered.
+func (d *Dialer) dialFrom(
+	ctx context.Context, path string, next func() int,
+) (conn io.ReadWriteCloser, server int, err error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	if d.CA != "" {
 		roots, err := x509.SystemCertPool()
@@ -42,13 +53,13 @@ func (d *Dialer) Dial(ctx context.Context, path string) (conn io.ReadWriteCloser
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	for range d.Servers {
-		server := d.Servers[int(d.next.Add(1)-1)%len(d.Servers)]
-		conn, err = d.dial(ctx, transport, server, path)
+		server = next()
+		conn, err = d.dial(ctx, transport, d.Servers[server], path)
 		if err == nil || api.HasCode(err, api.Unauthorized) || api.HasCode(err, api.Forbidden) {
 			break
 		}
 	}
-	return conn, err
+	return conn, server, err
 }
 
 func (d *Dialer) dial(
