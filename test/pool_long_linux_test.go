@@ -224,7 +224,9 @@ func TestLoginsOutlastMachinesThatAreKilledAndCutOff(t *testing.T) {
 		if round%2 == 1 {
 			// Calls go on while NATS chooses new leaders, and nothing can be saved until it has.
 			survivor, began := c.clientPorts[natsNames[(failing+1)%len(natsNames)]], time.Now()
-			eventually(t, "saving to go on", func() bool { return profilesSavedSince(survivor, began) == len(profiles) })
+			eventually(t, "saving to go on", func() bool {
+				return profilesSavedSince(survivor, began) == len(profiles)
+			})
 			t.Logf("with %s: saving went on %.1f s later", first, time.Since(began).Seconds())
 		}
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Millisecond)
