@@ -189,10 +189,13 @@ func Call[P, R any](
 		return reply, nil, context.Cause(ctx)
 	}
 	body, err := json.Marshal(params)
-	if err != nil || len(body)+len(data) > maxFrameBytes-1024 {
-		return reply, nil, api.Errorf(
-			api.InvalidArgument, "the request is too large to send to the desktop",
-		)
+	if err != nil {
+		return reply, nil, api.Errorf(api.InvalidArgument, "the request cannot be sent to the desktop: %v", err)
+	}
+	if len(body)+len(data) > maxFrameBytes-1024 {
+		return reply, nil, api.Errorf(api.LimitExceeded,
+			"the request is too large to send to the desktop, which takes up to %d MiB. Send it in parts",
+			maxFrameBytes>>20)
 	}
 	id, answered := c.pending.Add()
 	c.send(frame{header{ID: id, Op: string(op), Body: body}, data})

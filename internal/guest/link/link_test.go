@@ -135,3 +135,10 @@ func TestAnAnswerWithTooManyValuesIsNotDecoded(t *testing.T) {
 		t.Errorf("%d elements, and %v", len(tree.Elements), err)
 	}
 }
+
+func TestARequestThatIsTooLargeIsReportedAsALimit(t *testing.T) {
+	_, _, err := Call(t.Context(), &Client{}, KillWindowless, None{}, make([]byte, maxFrameBytes))
+	if !api.HasCode(err, api.LimitExceeded) {
+		t.Fatalf("got %v, want a limit", err)
+	}
+}
