@@ -101,6 +101,8 @@ var flags = []string{
 		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
+		// With it, each navigation within a site builds a new frame and compositor, which takes 10 ms.
+		"RenderDocument",
 	}, ","),
 }
 

@@ -35,7 +35,10 @@ const (
 	askedPrefix = "asked:"
 )
 
-var validName = regexp.MustCompile(`^[\pL\d][\pL\d_.-]{0,63}$`)
+const maxNameLength = 64
+
+// validName leaves the length to maxNameLength: with a counted repeat, the compiled pattern takes 2 MB.
+var validName = regexp.MustCompile(`^[\pL\d][\pL\d_.-]*$`)
 
 func invalid(format string, args ...any) error {
 	return api.Errorf(api.InvalidArgument, format, args...)
@@ -43,7 +46,7 @@ func invalid(format string, args ...any) error {
 
 // CheckName refuses what cannot be a secret's name.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if !validName.MatchString(name) || utf8.RuneCountInString(name) > maxNameLength {
 		return invalid("a secret's name has 1 to 64 letters, digits, dots, hyphens and underscores, "+
 			"and starts with a letter or a digit. %.80q does not", name)
 	}

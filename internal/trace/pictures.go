@@ -21,6 +21,8 @@ const (
 	// a model makes them, only one picture is taken in each interval.
 	pictureBurst    = 10
 	pictureInterval = time.Second
+	// resultHeadStart lets a call's result reach the client before its picture competes for the processors.
+	resultHeadStart = 5 * time.Millisecond
 )
 
 // A pictureQueue takes the pictures of calls, one at a time, while their results are on their way.
@@ -76,6 +78,7 @@ func (q *pictureQueue) forgetNext() {
 
 func (q *pictureQueue) takeAll() {
 	for q.hasNext() {
+		time.Sleep(resultHeadStart)
 		_ = q.limiter.Wait(q.life) // after a close, taking the picture fails at once
 		q.mu.Lock()
 		next := q.next

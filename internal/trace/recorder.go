@@ -41,7 +41,7 @@ const (
 
 const (
 	// writeDelay is how long a step that is no action may wait to be written, so that no call waits for it.
-	writeDelay = 10 * time.Millisecond
+	writeDelay = 100 * time.Millisecond
 	// maxUnwritten bounds the steps that wait for a slow disk.
 	maxUnwritten = 1000
 )

@@ -82,6 +82,7 @@ export type Scope = Element | Document;
 
 let rootCache = new Map<Scope | ShadowRoot, ShadowRoot[]>();
 let rootless: Element[] = [];
+let hasNoRoots = false;
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
 
@@ -107,11 +108,13 @@ export function inheritedState(ownState: (element: Element) => boolean | undefin
   const memo = new Map<Element, boolean>();
   cacheClearers.push(() => memo.clear());
   return (element) => {
+    let state = memo.get(element);
+    if (state !== undefined) return state;
     const undecided: Element[] = [];
-    let state: boolean | undefined;
-    for (let node: Element | null = element; node && state === undefined; node = flatParent(node)) {
+    for (let node: Element | null = element; node; node = flatParent(node)) {
       state = memo.get(node) ?? ownState(node);
       undecided.push(node);
+      if (state !== undefined) break;
     }
     for (const node of undecided) memo.set(node, state ?? false);
     return state ?? false;
@@ -121,13 +124,14 @@ export function inheritedState(ownState: (element: Element) => boolean | undefin
 export function endPass(): void {
   rootCache = new Map();
   rootless = [];
+  hasNoRoots = false;
   styleCache = new Map();
   for (const clear of cacheClearers) clear();
 }
 
 /** Returns every shadow root under a scope, including the scope's own. Outer roots come first. */
 export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
-  let roots = rootCache.get(scope);
+  let roots = hasNoRoots ? [] : rootCache.get(scope);
   if (roots) return roots;
   roots = [];
   const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT);
@@ -146,7 +150,7 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
 
 /** Skips this pass's search for shadow roots. Call it when no root is known to contain an element. */
 export function assumeNoRoots(): void {
-  rootCache.set(document, []);
+  hasNoRoots = true;
 }
 
 /** Reuses the result of an earlier search for shadow roots. Call it only if the DOM has not changed. */

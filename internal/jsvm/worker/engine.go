@@ -39,6 +39,10 @@ const (
 	rejectionName = "__rejection"
 )
 
+// firstCollectionBytes is a heap size that the program and most cells stay under, which spares them a search
+// for cycles. Other garbage is freed at once, by reference counting.
+const firstCollectionBytes = 4 << 20
+
 // An engine is the JavaScript VM of one cell.
 type engine struct {
 	worker    *worker
@@ -65,6 +69,7 @@ func newEngine(w *worker) (*engine, error) {
 	e := &engine{worker: w, vm: vm, wake: time.NewTimer(time.Hour)}
 	e.wake.Stop()
 	vm.SetMemoryLimit(jsvm.MemoryBytes)
+	vm.SetGCThreshold(firstCollectionBytes)
 	vm.SetModuleLoader(e.loadModule, e.resolveModule)
 	if err := vm.RegisterHostFunc(nativeName, e.native); err != nil {
 		return nil, err

@@ -28,12 +28,12 @@ import (
 // inboxSize leaves room for a reply to every call that a busy cell may have open.
 const inboxSize = jsvm.MaxOpenCalls
 
-// Building the next cell's engine takes 5 ms of CPU, which should not delay the current cell.
+// Building the next cell's engine takes 5 to 15 ms of CPU, which should not delay the current cell.
 const (
 	// longCellDelay is how long a cell must have run for the build to start during it.
 	longCellDelay = 100 * time.Millisecond
-	// resultHeadStart is the pause after a cell, which lets the runner handle its result first.
-	resultHeadStart = time.Millisecond
+	// resultHeadStart is the pause after a cell, in which its result reaches the client. The next cell ends it early.
+	resultHeadStart = 8 * time.Millisecond
 )
 
 // An incoming is a message from the runner, with its data.
@@ -81,11 +81,7 @@ func Main(in io.Reader, out io.Writer, program jsvm.Program) error {
 		return err
 	}
 	go w.readMessages()
-	e, err := newEngine(w)
-	for err == nil {
-		e, err = w.runNext(e)
-	}
-	return err
+	return w.runCells()
 }
 
 // warmUp compiles the program and loads the time zone. It runs before the process enters the jail,
@@ -138,25 +134,46 @@ func (w *worker) readMessages() {
 	}
 }
 
-// runNext waits for a cell and runs it in e. It returns a new engine for the following cell.
-func (w *worker) runNext(e *engine) (*engine, error) {
-	run := <-w.inbox
-	for run.Kind != jsvm.KindRun { // skip replies and events that came too late for the previous cell
-		run = <-w.inbox
+// awaitCell returns the next cell, or nil if timeout fires first.
+func (w *worker) awaitCell(timeout <-chan time.Time) *incoming {
+	for {
+		select {
+		case f := <-w.inbox:
+			if f.Kind == jsvm.KindRun { // any other message came too late for the previous cell
+				return f
+			}
+		case <-timeout:
+			return nil
+		}
 	}
-	next := sync.OnceValues(func() (*engine, error) { return newEngine(w) })
-	// Two engines can work at once: each has its own runtime and libc thread state, and the little
-	// that they share (libc's allocator, and the wrapper's tables of host functions) is behind mutexes.
-	early := time.AfterFunc(longCellDelay, func() { _, _ = next() })
-	failure := e.run(string(run.data), string(run.Body))
-	early.Stop()
-	if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure, Stays: e.stays}, nil); err != nil {
-		return nil, err
+}
+
+// runCells runs each cell in a new engine. It returns only on an error.
+func (w *worker) runCells() error {
+	nextEngine := func() (*engine, error) { return newEngine(w) }
+	var cell *incoming
+	for {
+		e, err := nextEngine()
+		if err != nil {
+			return err
+		}
+		if cell == nil {
+			cell = w.awaitCell(nil)
+		}
+		// Two engines can work at once: each has its own runtime and libc thread state, and the little
+		// that they share (libc's allocator, and the wrapper's tables of host functions) is behind mutexes.
+		buildOnce := sync.OnceValues(func() (*engine, error) { return newEngine(w) })
+		nextEngine = buildOnce
+		early := time.AfterFunc(longCellDelay, func() { _, _ = buildOnce() })
+		failure := e.run(string(cell.data), string(cell.Body))
+		early.Stop()
+		if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure, Stays: e.stays}, nil); err != nil {
+			return err
+		}
+		if e.stays {
+			e.runKept()
+		}
+		cell = w.awaitCell(time.After(resultHeadStart))
+		e.close()
 	}
-	if e.stays {
-		e.runKept()
-	}
-	time.Sleep(resultHeadStart)
-	e.close()
-	return next()
 }
