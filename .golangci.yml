@@ -21,7 +21,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: github.com/chromedp/cdproto, desc: only the driver and what is below it know the DevTools protocol }]
         leaves:
-          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/cgroup/**", "**/internal/diskusage/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/jscode/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/atomicfile/**", "**/internal/cgroup/**", "**/internal/diskusage/**", "**/internal/imagediff/**", "**/internal/jail/**", "**/internal/jscode/**", "**/internal/memory/**", "**/internal/policy/**", "**/internal/proc/**", "**/internal/queue/**", "**/internal/task/**", "**/internal/textutil/**", "**/internal/version/**", "**/internal/wire/**", "!$test"]
           deny: &ours [{ pkg: wheelhouse/, desc: this layer may not use that package. See docs/architecture.md }]
         cdp:
           files: ["**/internal/cdp/**", "!$test"]
@@ -151,7 +151,7 @@ linters:
         jsvm:
           files: ["**/internal/jsvm/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/wire]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/jail, wheelhouse/internal/jsvm, wheelhouse/internal/memory, wheelhouse/internal/proc, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/wire]
           deny: *ours
         pdf:
           files: ["**/internal/pdf/**", "!$test"]
@@ -211,7 +211,7 @@ linters:
         session:
           files: ["**/internal/session/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/secrets, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/trace$, wheelhouse/internal/video]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/approval, wheelhouse/internal/browser$, wheelhouse/internal/browser/driver, wheelhouse/internal/browserpool, wheelhouse/internal/command, wheelhouse/internal/control, wheelhouse/internal/desktop, wheelhouse/internal/devices, wheelhouse/internal/egress, wheelhouse/internal/files, wheelhouse/internal/guest/link, wheelhouse/internal/jsapi$, wheelhouse/internal/jsvm$, wheelhouse/internal/memory, wheelhouse/internal/pdf$, wheelhouse/internal/result, wheelhouse/internal/secrets, wheelhouse/internal/store, wheelhouse/internal/takeover, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools$, wheelhouse/internal/trace$, wheelhouse/internal/video]
           deny: *ours
         runner:
           files: ["**/internal/runner/**", "!$test"]
@@ -241,7 +241,7 @@ linters:
         mcpserver:
           files: ["**/internal/mcpserver/**", "!$test"]
           list-mode: lax
-          allow: [wheelhouse/internal/api, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
+          allow: [wheelhouse/internal/api, wheelhouse/internal/memory, wheelhouse/internal/queue, wheelhouse/internal/task, wheelhouse/internal/textutil, wheelhouse/internal/tools/catalog, wheelhouse/internal/version]
           deny: *ours
         httpapi:
           files: ["**/internal/httpapi/**", "!$test"]

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,10 +21,6 @@ const (
 	exitFailed = 1
 	exitUsage  = 2
 )
-
-// gcPercent halves Go's minimum heap size, which is most of the memory of a front end or an idle
-// runner.
-const gcPercent = 50
 
 // errReported is a failure that the command has already shown.
 var errReported = errors.New("reported")
@@ -46,9 +41,6 @@ func Main(args []string) int {
 			return exitFailed
 		}
 		return 0
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

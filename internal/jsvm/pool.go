@@ -84,7 +84,7 @@ func (w *process) start(command func() (*exec.Cmd, error)) (err error) {
 		return err
 	}
 	// The worker inherits only the time zone, so its environment holds no secrets.
-	w.cmd.Env = []string{"GOMAXPROCS=2", "GOGC=25"}
+	w.cmd.Env = []string{"GOMAXPROCS=2"}
 	if zone, ok := os.LookupEnv("TZ"); ok {
 		w.cmd.Env = append(w.cmd.Env, "TZ="+zone)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"wheelhouse/internal/api"
+	"wheelhouse/internal/memory"
 	"wheelhouse/internal/task"
 	"wheelhouse/internal/tools/catalog"
 	"wheelhouse/internal/version"
@@ -165,6 +166,7 @@ func (s *server) queueKey(meta map[string]any) string {
 }
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	defer memory.ReleaseWhenIdle()
 	call, err := s.template()
 	argumentsErr := SetArguments(&call, req.Params.Name, req.Params.Arguments)
 	if req.Params.Meta[oversizedKey] != nil {

@@ -11,6 +11,7 @@ import (
 	"wheelhouse/internal/command"
 	"wheelhouse/internal/control"
 	"wheelhouse/internal/jsapi"
+	"wheelhouse/internal/memory"
 	"wheelhouse/internal/tools"
 )
 
@@ -35,6 +36,7 @@ type RunOptions struct {
 
 // Run runs one call of the agent's, and returns what the model reads. It needs exclusive use.
 func (s *Session) Run(ctx context.Context, request api.Call, options RunOptions) (answer *api.Result) {
+	defer memory.ReleaseWhenIdle()
 	traits := tools.TraitsOf(request)
 	isSubagent := request.Context.Subagent()
 	s.secrets.Prepare(request.Fleet.Secrets)

@@ -22,6 +22,7 @@ import (
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/jail"
 	"wheelhouse/internal/jsvm"
+	"wheelhouse/internal/memory"
 	"wheelhouse/internal/wire"
 )
 
@@ -170,6 +171,7 @@ func (w *worker) runCells() error {
 		if err := w.conn.Send(jsvm.Message{Kind: jsvm.KindDone, Failure: failure, Stays: e.stays}, nil); err != nil {
 			return err
 		}
+		memory.ReleaseWhenIdle()
 		if e.stays {
 			e.runKept()
 		}

@@ -1,0 +1,39 @@
+// Package memory keeps a process small between calls, without slowing the calls.
+//
+//	defer memory.ReleaseWhenIdle() // in the code that serves a call
+//
+// A screenshot or a large snapshot allocates more than these processes keep. A collector that held them to their
+// idle size would cost such a call a quarter more CPU. So the heap may grow during a call, and shrinks afterwards.
+package memory
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+const (
+	// idleDelay is how long after the last call the memory is released.
+	idleDelay = 250 * time.Millisecond
+	// maxLiveBytes is the size from which a heap takes too long to collect after every call. Go's own
+	// scavenger shrinks such a heap, more slowly.
+	maxLiveBytes = 16 << 20
+)
+
+var idleTimer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(idleDelay, release) })
+
+// ReleaseWhenIdle returns the unused heap to the system soon, unless it is called again first.
+func ReleaseWhenIdle() { idleTimer().Reset(idleDelay) }
+
+func release() {
+	if readMetric("/gc/heap/live:bytes") <= maxLiveBytes {
+		debug.FreeOSMemory()
+	}
+}
+
+func readMetric(name string) uint64 {
+	samples := []metrics.Sample{{Name: name}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
+}
