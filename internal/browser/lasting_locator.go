@@ -68,6 +68,22 @@ func (t *Tab) LastingSteps(call Call, q Query, testIDAttribute string) ([]select
 	return d.fromMainFrame(ec, steps)
 }
 
+// BeginLastingSteps is LastingSteps for an element that is about to be acted on. For the usual query, a ref
+// in the main frame, it saves a round trip: it only sends the question, which the page answers before the action.
+func (t *Tab) BeginLastingSteps(call Call, q Query, testIDAttribute string) (await func() ([]selector.Step, error)) {
+	call = call.withResponseTimeout(describeTimeout)
+	if len(q.Steps) == 1 && q.Steps[0].Kind == selector.Ref {
+		e, err := t.elementByRef(q.Steps[0].Value)
+		if err == nil && e.context.frame == t.main && t.ready(call) == nil {
+			request := opLastingSteps.Request(lastingStepsParams{elementParams{e.number}, testIDAttribute})
+			reply := e.context.world.Call(request)
+			return func() ([]selector.Step, error) { return awaitResult[[]selector.Step](call, e.context, reply) }
+		}
+	}
+	steps, err := t.LastingSteps(call, q, testIDAttribute)
+	return func() ([]selector.Step, error) { return steps, err }
+}
+
 // mustExpand is for steps whose selectors splitAtRefs has parsed once already.
 func mustExpand(steps []selector.Step) []selector.Step {
 	expanded, _ := selector.Expand(steps)

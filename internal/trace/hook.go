@@ -27,11 +27,13 @@ type runningAction struct {
 	action      api.Action
 	description *Description
 	began       time.Time
+	// awaitSteps gives the lasting locator of the action's element. It is nil if the action has none.
+	awaitSteps func() ([]selector.Step, error)
 	// isPassword is set once it is known that the typed text goes into a password field.
 	isPassword bool
 }
 
-// BeforeCommand implements command.Hook. It finds the action's lasting locator now, since the action may
+// BeforeCommand implements command.Hook. It asks for the action's lasting locator now, since the action may
 // remove its element.
 func (r *Recorder) BeforeCommand(request *command.Request) error {
 	r.mu.Lock()
@@ -49,6 +51,9 @@ func (r *Recorder) BeforeCommand(request *command.Request) error {
 		running.isPassword = r.options.DesktopMayHavePasswordField()
 	}
 	running.action = r.actionOf(request, d)
+	if d.Query != nil {
+		running.awaitSteps = request.Tab.BeginLastingSteps(request.Ctx, *d.Query, r.options.TestIDAttribute)
+	}
 	running.action.BeganAt = running.began.UnixMicro()
 	request.Ctx = request.Ctx.WithPasswordWatcher(func() { running.isPassword = true })
 	r.mu.Lock()
@@ -89,36 +94,42 @@ func (r *Recorder) actionOf(request *command.Request, d *Description) api.Action
 		action.Context, action.Tab, action.From = info.Partition, tab.ID, info.URL
 		action.Opener, action.TabOpenedAt = history.Opener, history.OpenedAt.UnixMicro()
 	}
-	sourceOf := func(q browser.Query) string {
-		source, err := r.lastingLocator(request, q)
-		if err != nil {
-			action.Unrepeatable = "no lasting locator was found for its element"
-			return jscode.Call("locator", q.Label)
-		}
-		return source
-	}
-	if d.Query != nil {
-		action.Locator = sourceOf(*d.Query)
-	}
 	args := slices.Clone(d.Args)
 	for i, arg := range args {
 		if q, isQuery := arg.(browser.Query); isQuery {
-			args[i] = jscode.Raw("page." + sourceOf(q))
+			steps, err := request.Tab.LastingSteps(request.Ctx, q, r.options.TestIDAttribute)
+			args[i] = jscode.Raw("page." + locatorSource(&action, q, steps, err))
 		}
 	}
 	action.Args = jscode.Arguments(args...)
 	return action
 }
 
-func (r *Recorder) lastingLocator(request *command.Request, q browser.Query) (string, error) {
-	steps, err := request.Tab.LastingSteps(request.Ctx, q, r.options.TestIDAttribute)
-	if err != nil {
-		return "", err
-	}
+// locatorSource returns the code of a query's lasting locator. If the search for one ended in an error,
+// it marks the action as unrepeatable.
+func locatorSource(action *api.Action, q browser.Query, steps []selector.Step, err error) (source string) {
 	if last := len(steps) - 1; last >= 0 && steps[last].Kind == selector.EnterFrame { // the whole of a frame
 		steps = append(steps, selector.Step{Kind: selector.Unparsed, Value: ":root"})
 	}
-	return selector.Source(steps)
+	if err == nil {
+		source, err = selector.Source(steps)
+	}
+	if err != nil {
+		action.Unrepeatable = "no lasting locator was found for its element"
+		return jscode.Call("locator", q.Label)
+	}
+	return source
+}
+
+// awaitLocator completes an action with the locator that BeforeCommand asked for.
+func (r *Recorder) awaitLocator(request *command.Request) {
+	r.mu.Lock()
+	running := r.actions[request]
+	r.mu.Unlock()
+	if running != nil && running.awaitSteps != nil {
+		steps, err := running.awaitSteps()
+		running.action.Locator = locatorSource(&running.action, *running.description.Query, steps, err)
+	}
 }
 
 // passwordHint matches the locator of a field that seems to be for a password.
@@ -130,6 +141,7 @@ func (r *Recorder) AfterCommand(request *command.Request, err error) {
 	if request.Tab != nil && request.Actor == api.ByAgent && r.IsOn() && !errors.Is(err, control.ErrChanged) {
 		url = request.Tab.Info().URL
 	}
+	r.awaitLocator(request)
 	step, isAction := r.finishCommand(request, url, err)
 	if !isAction {
 		return
