@@ -162,8 +162,13 @@ type agent struct {
 
 func (u *user) connect(flags ...string) *agent {
 	u.t.Helper()
+	return u.connectWith(nil, flags...)
+}
+
+func (u *user) connectWith(options *mcp.ClientOptions, flags ...string) *agent {
+	u.t.Helper()
 	server := u.command(append([]string{"mcp"}, flags...)...)
-	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, options)
 	session, err := client.Connect(u.t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	must(u.t, err)
 	u.t.Cleanup(func() { session.Close() })

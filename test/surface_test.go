@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"wheelhouse/internal/jsapi/manifest"
 )
@@ -62,7 +63,11 @@ func toolSurface(u *user) (lines []string) {
 			add(path+" "+name, inner)
 		}
 	}
-	listed, err := u.connect("--tools", "js,managed,computer", "--computer", "sandbox").ListTools(u.t.Context(), nil)
+	// Only a client that can show MCP Apps is offered the card's tools.
+	options := &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}
+	options.Capabilities.AddExtension("io.modelcontextprotocol/ui", nil)
+	a := u.connectWith(options, "--tools", "js,managed,computer", "--computer", "sandbox")
+	listed, err := a.ListTools(u.t.Context(), nil)
 	must(u.t, err)
 	for _, tool := range listed.Tools {
 		raw, err := json.Marshal(tool.InputSchema)
