@@ -57,7 +57,8 @@ func (call Call) WithContext(ctx context.Context) Call {
 	return call
 }
 
-// WithPasswordWatcher returns a call that calls onPassword before it fills a password field, or uses the keyboard on one.
+// WithPasswordWatcher returns a call that calls onPassword before it fills a password field, or uses
+// the keyboard on one.
 func (call Call) WithPasswordWatcher(onPassword func()) Call {
 	call.onPassword = onPassword
 	return call

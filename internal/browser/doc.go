@@ -5,7 +5,7 @@
 //	call := browser.NewCall(ctx, api.ByAgent)
 //	tab, err := set.Default(call).NewTab(call)
 //	_, err = tab.Goto(call, "example.com", browser.NavigateOptions{})
-//	err = tab.Click(call, query, browser.ClickOptions{})
+//	err = tab.Click(call, query, browser.PointerOptions{})
 //
 // No method waits without a limit, and none reports a success that it did not see. Errors are
 // *api.Error, worded for a model.

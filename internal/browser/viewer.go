@@ -178,7 +178,8 @@ type documentPan struct {
 
 var opPansAt = injected.NewOp[Point, documentPan]("pansAt")
 
-// PansAt reports whether a finger that moves sideways at a point would scroll. It reports false if the page does not say.
+// PansAt reports whether a finger that moves sideways at a point would scroll. It reports false if
+// the page does not say.
 func (t *Tab) PansAt(call Call, at Point) (pans bool) {
 	call = call.withResponseTimeout(focusTimeout)
 	t.descendFrames(call, func(ec *executionContext) int {

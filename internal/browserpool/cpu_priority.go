@@ -18,7 +18,7 @@ const priorityInterval = 500 * time.Millisecond
 // accountsWithBrowsers counts the accounts that share this runner's CPUs.
 var accountsWithBrowsers atomic.Int64
 
-// A cpuUser is an account's cgroup.
+// A cpuUser is the part of an account's cgroup.Group that measures and prioritises its CPU time.
 type cpuUser interface {
 	CPUTime() time.Duration
 	SetLowPriority(isLow bool) error

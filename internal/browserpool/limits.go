@@ -9,12 +9,12 @@ import (
 	"wheelhouse/internal/cgroup"
 )
 
-// A sharedGroup puts all the browsers of a pool in one cgroup, which exists while any of them runs.
+// A sharedGroup puts all the browsers of a Pool in one cgroup, which exists while any of them runs.
 // Besides enforcing limits, it makes the kernel share a busy CPU evenly between accounts, however
 // many processes each has.
 type sharedGroup struct {
 	mu sync.Mutex // guards the fields below
-	// limits is nil until SetLimits is called, and then no cgroup is made.
+	// limits is nil until SetLimits is called. While it is nil, no cgroup is made.
 	limits   *cgroup.Limits
 	group    cgroup.Group
 	browsers int

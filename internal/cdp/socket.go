@@ -82,7 +82,8 @@ func (s *socket) Close() error {
 	return s.conn.CloseNow()
 }
 
-// Dial connects to a browser's WebSocket, or to the one that its HTTP endpoint names. Its errors leave the address out, since that may hold a key.
+// Dial connects to a browser's WebSocket, or to the one that its HTTP endpoint names. Its errors
+// leave the address out, since that may hold a key.
 func Dial(ctx context.Context, endpoint string, transport http.RoundTripper) (Transport, error) {
 	client := &http.Client{Transport: transport}
 	address, err := url.Parse(endpoint)

@@ -18,8 +18,8 @@ func Find(int, string) Group { return Group{} }
 // AddTree does nothing on this system, where every Group is empty.
 func (Group) AddTree(int) error { return nil }
 
-// Change does nothing on this system either.
+// Change does nothing on this system.
 func (Group) Change(Limits) error { return nil }
 
-// SetLowPriority does nothing on this system either.
+// SetLowPriority does nothing on this system.
 func (Group) SetLowPriority(bool) error { return nil }

@@ -73,7 +73,7 @@ func (w *limitWatcher) check(isWanted bool) {
 	}
 }
 
-// beforeCommand returns an error if no command can start. A desktop with no watcher passes nil.
+// beforeCommand returns an error if no command can start. w is nil for a desktop with no limits.
 func (w *limitWatcher) beforeCommand() error {
 	if w == nil {
 		return nil

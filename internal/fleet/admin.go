@@ -34,7 +34,8 @@ var DefaultQuota = state.Quota{
 // An AdminRequest is the argument of every admin method. Each method reads the fields that it needs.
 type AdminRequest struct {
 	Account string `json:"account,omitempty"`
-	// Name names a runner, a session, a profile, a desktop, a login or a switch.
+	// Name names what the method acts on, unless that is the account: a runner, a pool, a session, a
+	// profile, a desktop, released files, a login, an admin's token or a switch.
 	Name string `json:"name,omitempty"`
 	// To is a runner's new state, a switch's position, or the kind of resource to remove.
 	To string `json:"to,omitempty"`
@@ -44,7 +45,7 @@ type AdminRequest struct {
 	Confirm *[]string   `json:"confirm,omitempty"`
 	// Pools goes with Runners: together they are all that the account may use.
 	Pools *[]string `json:"pools,omitempty"`
-	// Pool is that of a new runner.
+	// Pool is the pool that a new runner joins.
 	Pool string `json:"pool,omitempty"`
 	// Count is how many audit events to list.
 	Count int `json:"count,omitempty"`

@@ -27,7 +27,7 @@ const (
 	ListKeys     = rpc.Method[AdminRequest, []KeyInfo]("key-list")
 )
 
-// handlePools adds those methods to h.
+// handlePools adds the methods for pools, released files and the key to h.
 func (a *admin) handlePools(h rpc.Handler) rpc.Handler {
 	h = a.handleAudited(h, AddPool, a.addPool)
 	h = a.handleAudited(h, RotatePool, a.rotatePool)
@@ -55,7 +55,7 @@ type PoolInfo struct {
 	Online  int    `json:"online"`
 	// Sessions counts those that are open, on runners that are lost too.
 	Sessions int `json:"sessions"`
-	// Capacity is how many sessions the runners can hold that take new ones.
+	// Capacity sums the limits of the runners that take new sessions.
 	Capacity      int  `json:"capacity"`
 	Profiles      int  `json:"profiles"`
 	HasJoinString bool `json:"hasJoinString"`
@@ -166,7 +166,8 @@ func (a *admin) prepareForRunner(ctx context.Context, name, pool string) error {
 	return a.updatePool(ctx, pool, func(*state.Pool) error { return nil })
 }
 
-// otherPoolOf returns a pool, besides that one, of which a runner of that name has a profile, or "".
+// otherPoolOf returns the pool of any profile that is pinned to the runner and belongs to a pool other
+// than the given one. It returns "" if there is no such profile.
 func (a *admin) otherPoolOf(runner, pool string) string {
 	for _, account := range a.state.Pins.Groups() {
 		for _, row := range a.state.Pins.In(account) {

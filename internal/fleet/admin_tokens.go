@@ -20,7 +20,7 @@ const (
 	maxAdminBrowsers = 256
 )
 
-// The admin methods for those tokens. RevokeAdminToken takes an ID or an admin's name.
+// The admin methods for admins' tokens. RevokeAdminToken takes an ID or an admin's name.
 const (
 	AddAdminToken    = rpc.Method[AdminRequest, string]("token-add")
 	RevokeAdminToken = rpc.Method[AdminRequest, string]("token-revoke")

@@ -154,8 +154,8 @@ func (c *copyStore) recordMove(cp *state.Copy, to string) {
 	cp.Position = c.nextEpoch(*cp)
 }
 
-// awaitClosed returns nil once no runner but that one can be using an item. It has the holder of an
-// open copy save and close it, and fails if the holder is using it, or has only just been lost.
+// awaitClosed returns nil once no runner other than except can be using an item. It asks the holder of
+// an open copy to save and close it, and fails if the holder is using it, or has only just been lost.
 func (c *copyStore) awaitClosed(ctx context.Context, account api.Account, item protocol.Item, except string) error {
 	row, _ := c.state.Copies.Get(account.ID, state.CopyName(item))
 	holder := row.Value.Holder

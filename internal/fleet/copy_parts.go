@@ -207,7 +207,8 @@ func (c *copyStore) recordFailure(
 	_, _ = c.state.Copies.Put(ctx, account, state.CopyName(request.Item), cp, row.Rev) // the next save tries again
 }
 
-// addToPool lets a profile move that its runner had before joining the pool, now that its copy is whole.
+// addToPool marks a profile's pin with its runner's pool, so that the profile can move. It is for a
+// profile from before the runner joined the pool, and is called once the profile's copy is whole.
 func (c *copyStore) addToPool(ctx context.Context, by poolMember, account string, item protocol.Item) error {
 	name := state.PinName(resourceOf(item))
 	pin, _ := c.state.Pins.Get(account, name)

@@ -11,9 +11,9 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// This file does for a pool what no call asks for: it empties runners that are lost or draining, and
-// finds a runner for each request for a person that has lost its own. Every server does it. Each
-// change is a compare-and-set, and one that fails is tried again in the next round.
+// This file has a pool's background work. It closes the sessions of runners that are lost or draining,
+// and places again each session that waits for a person and has lost its runner. Every server does
+// this. Each change is a compare-and-set, and one that fails is tried again in the next round.
 
 const (
 	failoverInterval = time.Second

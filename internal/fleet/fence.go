@@ -40,7 +40,7 @@ import (
 //
 // The runner's half is in package member.
 
-// A fence is the server's half of that protocol: it ends open placements.
+// A fence is the server's half of the protocol above: it ends open placements.
 type fence struct {
 	state  *state.State
 	router *router

@@ -25,7 +25,7 @@ const (
 	// inventoryInterval is how often a runner's disk is compared with the records, besides when it joins.
 	inventoryInterval = 10 * time.Minute
 	inventoryRetry    = 15 * time.Second
-	// maxLeftovers bounds those that a runner's inventories can add.
+	// maxLeftovers bounds the leftovers that a runner's inventories can add.
 	maxLeftovers = 100_000
 	// unpinTimeout is how long after a leftover was written its pin must have gone. If it has not, the
 	// release or the move has failed.
@@ -44,7 +44,8 @@ func addLeftover(ctx context.Context, records *state.State, runner string, lefto
 	return err
 }
 
-// pendingLeftovers returns, by ID, those of a resource whose files are still where a session would open them.
+// pendingLeftovers returns, by ID, a resource's leftovers that the runner has not set aside yet. A
+// session would still find their files.
 func pendingLeftovers(
 	records *state.State, runner, account string, resource protocol.PinnedResource,
 ) map[string]leftoverRow {

@@ -43,7 +43,8 @@ type mover struct {
 	now     func() time.Time
 }
 
-// canMove reports whether nothing ties a session to its runner but what has a copy.
+// canMove reports whether a session can open on another runner of its pool. That needs a copy of
+// everything that it has on its runner, so it must have no named desktop and no local receipts.
 func (m *mover) canMove(account string, p state.Placement) bool {
 	isTied := func(resource protocol.PinnedResource) bool {
 		pin, _ := m.state.Pins.Get(account, state.PinName(resource))
@@ -71,7 +72,7 @@ func (m *mover) takeAway(ctx context.Context, s state.Session, row placementRow)
 	return current.Rev != row.Rev, err
 }
 
-// hasOtherRunner reports whether an account could open a session on another runner of that one's pool.
+// hasOtherRunner reports whether an account could open a session on another runner of r's pool.
 func (m *mover) hasOtherRunner(accountID string, r runner) bool {
 	account, _ := m.state.AccountByID(accountID)
 	return slices.ContainsFunc(m.runners.inPool(r.Pool, account), func(other runner) bool {

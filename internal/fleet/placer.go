@@ -171,7 +171,8 @@ func (p *placer) reserveSlot(account state.Account, call api.Call, t ties) (best
 	}, nil
 }
 
-// chooseTiedLocked is chooseLocked, with the right words for a pool that has no runner.
+// chooseTiedLocked is chooseLocked, except that its error names the session's pool if that has no
+// runner online.
 func (p *placer) chooseTiedLocked(account state.Account, call api.Call, t ties, candidates []runner) (runner, error) {
 	best, err := p.chooseLocked(account, call, candidates)
 	if t.pool != "" && t.runner == "" && (api.HasCode(err, api.RunnerMissing) || api.HasCode(err, api.RunnerOffline)) {

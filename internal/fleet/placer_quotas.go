@@ -15,7 +15,7 @@ import (
 func (p *placer) reserveQuotas(
 	ctx context.Context, account state.Account, session string, resources []protocol.PinnedResource,
 ) (release func(), _ error) {
-	// This first check spares a write when the answer is plain.
+	// An account that is already at its quota is refused without writing a reservation.
 	if err := p.checkQuotas(account, session, resources, nil); err != nil {
 		return nil, err
 	}

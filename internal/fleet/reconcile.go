@@ -95,8 +95,8 @@ func (c *runnerConn) handlerFor(account api.Account) rpc.Handler {
 }
 
 // startRepair runs repair in a new goroutine, unless one with the same key is running. A key with
-// no Name stands for the whole account, and the zero key for the runner's leftovers. A failed repair is not retried here, because the next
-// report shows the same difference again.
+// no Name stands for the whole account, and the zero key for the runner's leftovers. A failed
+// repair is not retried here, because the next report shows the same difference again.
 func (c *runnerConn) startRepair(key state.Session, repair func(context.Context) error) {
 	_, running := c.repairs.LoadOrStore(key, true)
 	if running {

@@ -17,7 +17,7 @@ import (
 // reservationLifetime is how long a reservation counts if its server fails to delete it.
 const reservationLifetime = 3 * time.Minute
 
-// reservations writes and reads those records.
+// reservations writes and reads the records in State.Reservations.
 type reservations struct {
 	state *state.State
 	tasks *backgroundTasks

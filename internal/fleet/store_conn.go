@@ -28,7 +28,7 @@ func (s *Server) AttachStoreClient(credential RunnerCredential, conn io.ReadWrit
 	s.tasks.spawn(func() { rpc.Answer(ctx, conn, protocol.StoreLimits, h, func(error) { disconnect() }) })
 }
 
-// A storeConn is that connection.
+// A storeConn is the server's end of a connection on which a runner of a pool reaches the store.
 type storeConn struct {
 	RunnerCredential
 	server *Server

@@ -6,9 +6,10 @@
 //	secret.key    the key that encrypts secrets and passkeys
 //	secrets.json  the secrets, encrypted
 //	state.db      receipts, pauses, and the cards of sessions
+//	bin/          the copy of the program that setup makes when npx runs it
 //	browsers/     the browser that wheelhouse installed
 //	copies/       on a runner of a pool: how new each profile and session is, compared with its copy
-//	desktops/     the workspaces of named desktops
+//	desktops/     the homes and workspaces of named desktops
 //	extension/    the browser extension, with the key that pairs it with this home
 //	pdf-cache/    the PDF reader's compiled code
 //	profiles/     saved logins

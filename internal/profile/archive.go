@@ -20,7 +20,7 @@ import (
 // A Group lists files and folders by their paths inside a profile, with slashes.
 type Group []string
 
-// The groups that together have all that sites have stored in a profile. The first lacks the
+// These groups together have all that sites have stored in a profile. The group logins lacks the
 // passkeys, whose file only this machine can decrypt.
 var (
 	logins       = Group{journalFile, "origins.json"}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// This file has what is done to a whole profile while no browser has it.
+// This file lists the profiles, and gives access to a whole profile's folder while no browser has it.
 
 // Names lists the profiles, in no order.
 func (s Store) Names() (names []string, _ error) {

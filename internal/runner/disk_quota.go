@@ -23,7 +23,7 @@ const diskInterval = 2 * time.Second
 // that only those that have been opened.
 type diskQuota struct {
 	profiles profile.Store
-	// limitMiB is that of the account's last call. Zero means no limit.
+	// limitMiB is the quota that came with the account's last call. Zero means no limit.
 	limitMiB atomic.Int64
 
 	// mu guards the fields below, and is held while measuring.

@@ -35,7 +35,7 @@ func (r *Runner) joinPool(store *copysync.Store) {
 	})
 }
 
-// itemsOf returns what has a copy, of a session and a profile. Either name may be empty.
+// itemsOf returns the items for a session and a profile, or none outside a pool. An empty name is left out.
 func (r *Runner) itemsOf(sessionName, profileName string) []protocol.Item {
 	if r.copies == nil {
 		return nil

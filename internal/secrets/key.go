@@ -113,7 +113,7 @@ func (k Key) Open(label string, box Box) ([]byte, error) {
 	return value, nil
 }
 
-// IDs returns those of the keys, in their order. There is at least one.
+// IDs returns the ID of each key, in the order of their lines. There is at least one.
 func (k Key) IDs() (ids []string, _ error) {
 	keys, err := k.read()
 	if err != nil {

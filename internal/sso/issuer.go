@@ -35,7 +35,7 @@ const (
 	requestTimeout = 5 * time.Second
 	// refreshInterval is how soon a key that the issuer has withdrawn stops working.
 	refreshInterval = 5 * time.Minute
-	// retryInterval takes its place after a fetch that failed.
+	// retryInterval replaces refreshInterval after a fetch that failed.
 	retryInterval = 30 * time.Second
 	// minFetchInterval is the least time between two fetches of the keys, so that tokens with made-up
 	// key ids cannot flood the issuer.

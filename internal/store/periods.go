@@ -17,7 +17,7 @@ const periodLength = int64(5 * time.Minute / time.Microsecond)
 
 const periodFormat = 1
 
-// A Period is the steps of a session in those minutes. It is stored as JSON.
+// A Period is the steps of a session in one period of five minutes. It is stored as JSON.
 type Period struct {
 	Format int        `json:"format"`
 	Steps  []api.Step `json:"steps"`

@@ -53,7 +53,7 @@ var ErrTooLarge = errors.New("the part is too large")
 
 // A Store is a runner's way to the fleet's store, which all its accounts share.
 type Store struct {
-	// quick is a connection for all but the large parts, so that nothing else waits behind those on bulk.
+	// bulk is the connection for the large parts. quick carries all else, so that nothing waits behind them.
 	quick, bulk *rpc.Client
 	transfers   chan struct{} // a semaphore
 }

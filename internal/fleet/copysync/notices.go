@@ -8,7 +8,8 @@ import (
 	"wheelhouse/internal/fleet/protocol"
 )
 
-// The topics of a notice, beside the name of a part that was left out.
+// The topics of notices. The name of a part that was left out is a topic too. Notices are sorted by
+// topic, so the digits put these two first.
 const (
 	aboutMove   = "1 move"
 	aboutSaving = "2 saving"
@@ -37,7 +38,8 @@ func (n *notices) set(item protocol.Item, topic, text string) {
 	n.untold[item][topic] = text
 }
 
-// setOnce is set for a text that would otherwise be repeated at each save.
+// setOnce is like set, but ignores a text that it has been given before. It is for a notice that would
+// otherwise be repeated at each save.
 func (n *notices) setOnce(item protocol.Item, topic, text string) {
 	n.mu.Lock()
 	if n.told == nil || len(n.told) >= maxNoticedItems {

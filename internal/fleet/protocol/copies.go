@@ -47,7 +47,7 @@ var ErrNotHolder = api.Errorf("not_holder", "it has moved to another runner, or 
 // StoreLimits apply to both ends of a connection to the store. A part travels as base64.
 var StoreLimits = rpc.Limits{SilenceTimeout: SilenceTimeout, RequestBytes: MaxPartBytes * 3 / 2, Calls: 4096}
 
-// NewStoreClient returns the runner's end of such a connection, which dials when it is needed.
+// NewStoreClient returns the runner's end of a connection to the store. It dials when it is needed.
 func NewStoreClient(dial func(context.Context) (io.ReadWriteCloser, error)) *rpc.Client {
 	return rpc.NewDialingClient(func(ctx context.Context) (*rpc.Link, error) {
 		conn, err := dial(ctx)

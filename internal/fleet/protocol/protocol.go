@@ -144,7 +144,7 @@ type VacateResult struct {
 	Receipts bool `json:"receipts,omitempty"`
 }
 
-// A PinnedResource names a profile or a desktop, whose files exist on only one runner.
+// A PinnedResource names a profile or a desktop. Only the runner that it is pinned to may open it.
 type PinnedResource struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`

@@ -213,7 +213,8 @@ func (r *replay) contextOf(a *api.Action) string {
 	return cmp.Or(r.names[a.Context], firstPage+".context()")
 }
 
-// causeOf returns the statement whose input to a tab came last before a time, or nil if a person may have been the cause.
+// causeOf returns the statement whose input to a tab came last before a time, or nil if a person may
+// have been the cause.
 func (r *replay) causeOf(tab string, at int64) *statement {
 	for _, s := range slices.Backward(r.statements) {
 		if s.action != nil && s.action.Tab == tab && s.action.BeganAt <= at {
