@@ -59,7 +59,7 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	}
 	f.Handler = func(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
 		if remote := f.fleetClient(); remote != nil {
-			if err := f.checkServerKnowsTrust(ctx, remote, req.Run); err != nil {
+			if err := f.checkServerKnowsRules(ctx, remote, req.Run); err != nil {
 				return rpc.Reply{}, err
 			}
 			return remote.Handler(ctx, req)
@@ -69,8 +69,8 @@ func newFrontEnd(cmd *cobra.Command, fallback api.SessionSpec) *frontEnd {
 	return f
 }
 
-// checkServerKnowsTrust keeps a call from a server of an earlier release, which would ignore its rules.
-func (f *frontEnd) checkServerKnowsTrust(ctx context.Context, remote *protocol.Client, call *api.Call) error {
+// checkServerKnowsRules keeps a call from a server of an earlier release, which would ignore its rules.
+func (f *frontEnd) checkServerKnowsRules(ctx context.Context, remote *protocol.Client, call *api.Call) error {
 	if call == nil || !call.Session.UsesSecretsOrRules() || f.serverKnowsRules.Load() {
 		return nil
 	}

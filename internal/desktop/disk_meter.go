@@ -35,8 +35,8 @@ type diskMeter struct {
 }
 
 // update returns the bytes in use, and measures them again if they may be over limit or if a walk
-// is due. With isWanted it also does so if that is quick.
-func (m *diskMeter) update(ctx context.Context, limit int64, isWanted bool) int64 {
+// is due. forRequest says that a request waits for the answer, and then it also measures if that is quick.
+func (m *diskMeter) update(ctx context.Context, limit int64, forRequest bool) int64 {
 	if now, err := diskusage.OfFileSystem(m.dir); err == nil {
 		m.growth += max(0, now-m.fileSystem)
 		m.fileSystem = now
@@ -44,7 +44,7 @@ func (m *diskMeter) update(ctx context.Context, limit int64, isWanted bool) int6
 	rested := time.Since(m.measuredAt)
 	mayBeOver := m.used+m.growth > limit
 	isDue := rested >= restFactor*m.took || mayBeOver && rested >= m.took
-	if isDue || isWanted && (mayBeOver || m.took <= quickMeasurement) {
+	if isDue || forRequest && (mayBeOver || m.took <= quickMeasurement) {
 		m.measure(ctx)
 	}
 	return m.used

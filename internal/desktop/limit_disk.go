@@ -24,9 +24,9 @@ func (w *limitWatcher) describeUsage(used int64) string {
 const diskAdvice = "Remove files (`du -ahx ~ . | sort -h | tail` lists the largest), " +
 	"or ask the user to raise computers.diskMiB"
 
-func (w *limitWatcher) checkDiskLocked(isWanted bool) {
+func (w *limitWatcher) checkDiskLocked(forRequest bool) {
 	d, ctx := w.guest.desktop, w.guest.client.Context()
-	used := w.meter.update(ctx, w.ceiling, isWanted)
+	used := w.meter.update(ctx, w.ceiling, forRequest)
 	over := func() string {
 		return "The desktop's " + w.describeUsage(used) + ". No file was deleted. " + diskAdvice + "."
 	}

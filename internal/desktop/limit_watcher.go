@@ -62,14 +62,14 @@ func (w *limitWatcher) run() {
 	}
 }
 
-// check looks at every limit. A request that has just ended passes isWanted, so that the notice of
+// check looks at every limit. A request that has just ended sets forRequest, so that the notice of
 // what it did is part of its own result.
-func (w *limitWatcher) check(isWanted bool) {
+func (w *limitWatcher) check(forRequest bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.checkCgroupLocked()
 	if w.guest.client.Err() == nil {
-		w.checkDiskLocked(isWanted)
+		w.checkDiskLocked(forRequest)
 	}
 }
 

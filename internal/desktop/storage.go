@@ -29,8 +29,8 @@ const (
 	maxWithAnyFiles  = 1000
 )
 
-// sessionFiles lists the folders of a desktop in which its own programs write caches and logs.
-var sessionFiles = []string{"home/.cache/openbox", "home/.cache/fontconfig", "home/.cache/at-spi"}
+// cacheFolders lists the folders of a desktop in which its own programs write caches and logs.
+var cacheFolders = []string{"home/.cache/openbox", "home/.cache/fontconfig", "home/.cache/at-spi"}
 
 func (d *desktop) home() string      { return filepath.Join(d.dir, homeName) }
 func (d *desktop) workspace() string { return filepath.Join(d.dir, workspaceName) }
@@ -163,7 +163,7 @@ func (d *desktop) removeIfUnused() {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && slices.Contains(sessionFiles, path):
+		case entry.IsDir() && slices.Contains(cacheFolders, path):
 			return fs.SkipDir
 		case entry.IsDir() && slices.Contains(expected, path):
 			return nil

@@ -30,8 +30,8 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 		return api.JSONAnswer(request.Closed.Page(c.closedCards()), nil)
 	case isAboutLogins(request):
 		return c.server.controlLogins(ctx, account, c.actor(), request)
-	case isAboutThePast(request):
-		return c.controlPast(ctx, request)
+	case isAboutRecordOrFiles(request):
+		return c.controlRecordOrFiles(ctx, request)
 	}
 	request.IsForPerson = c.Person
 	settings, _ := c.server.state.Settings.Get("", "")

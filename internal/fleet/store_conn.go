@@ -24,7 +24,7 @@ func (s *Server) AttachStoreClient(credential RunnerCredential, conn io.ReadWrit
 	h = handleForRunner(c, h, protocol.AskEndOperation, s.receipts.end)
 	ctx, disconnect := context.WithCancel(s.tasks.ctx)
 	context.AfterFunc(ctx, func() { conn.Close() })
-	s.tasks.spawn(func() { c.disconnectWhenUseless(ctx, disconnect) })
+	s.tasks.spawn(func() { c.disconnectWhenRevokedOrStale(ctx, disconnect) })
 	s.tasks.spawn(func() { rpc.Answer(ctx, conn, protocol.StoreLimits, h, func(error) { disconnect() }) })
 }
 
@@ -36,9 +36,9 @@ type storeConn struct {
 	loading queue.Mutex
 }
 
-// disconnectWhenUseless ends the connection once the runner's credential is revoked, or this server
-// has lost NATS, so that the runner dials another.
-func (c *storeConn) disconnectWhenUseless(ctx context.Context, disconnect func()) {
+// disconnectWhenRevokedOrStale ends the connection once the runner's credential is revoked, or this
+// server has lost NATS, so that the runner dials another.
+func (c *storeConn) disconnectWhenRevokedOrStale(ctx context.Context, disconnect func()) {
 	defer disconnect()
 	for c.server.state.Err() == nil && c.isValid(c.server.state) {
 		select {

@@ -58,7 +58,8 @@ var backendQuery = map[string]string{
 func Controls(serviceFor func(*http.Request) api.Service, maxViewers int) []Route {
 	a := &handlers{serviceFor: serviceFor, viewers: make(chan struct{}, maxViewers)}
 	return slices.Concat(
-		a.sessionRoutes(), a.browserRoutes(), a.takeoverRoutes(), a.recordRoutes(), a.trustRoutes(), a.eventRoutes(),
+		a.sessionRoutes(), a.browserRoutes(), a.takeoverRoutes(), a.recordRoutes(),
+		a.approvalAndSecretRoutes(), a.eventRoutes(),
 	)
 }
 

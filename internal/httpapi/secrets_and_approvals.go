@@ -8,7 +8,7 @@ import (
 
 // This file has the routes for approvals and secrets.
 
-func (a *handlers) trustRoutes() []Route {
+func (a *handlers) approvalAndSecretRoutes() []Route {
 	const approvals, secrets = Session + "/approvals", "/api/app/secrets"
 	return []Route{
 		{

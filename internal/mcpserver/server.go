@@ -106,7 +106,7 @@ func (s *server) newMCPServer(offer Offer) *mcp.Server {
 	if s.card != nil {
 		s.addCard(impl)
 	}
-	impl.AddReceivingMiddleware(s.nameUnknownTools(names), s.onlyTools, s.hideCard)
+	impl.AddReceivingMiddleware(s.nameUnknownTools(names), s.refuseAbsentMethods, s.hideCard)
 	return impl
 }
 
@@ -135,9 +135,9 @@ func (s *server) nameUnknownTools(names []string) mcp.Middleware {
 	}
 }
 
-// onlyTools refuses prompts/*, and resources/* for a client that gets no card. The SDK would answer
+// refuseAbsentMethods refuses prompts/*, and resources/* for a client that gets no card. The SDK would answer
 // them with empty lists, which protocol versions from 2026-07-28 forbid.
-func (s *server) onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
+func (s *server) refuseAbsentMethods(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		client := req.GetSession().(*mcp.ServerSession).InitializeParams()
 		isAbsent := strings.HasPrefix(method, "prompts/") ||

@@ -8,7 +8,6 @@ const (
 	stateEditable  = 7
 	stateEnabled   = 8
 	stateExpanded  = 10
-	stateFocusable = 11
 	stateFocused   = 12
 	statePressed   = 20
 	stateSelected  = 23

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"wheelhouse/internal/api"
-
 	"github.com/jezek/xgb/xproto"
+
+	"wheelhouse/internal/api"
 )
 
 // This file gives spare keys the symbols that the keyboard lacks. Every program rebuilds its keymap

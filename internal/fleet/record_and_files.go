@@ -11,8 +11,8 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// A session's files stay on the runner that made them, and so does its record outside a pool. This file asks each runner that has had
-// a session of one name, and puts their answers together.
+// A session's files stay on the runner that made them, and so does its record outside a pool.
+// This file asks each runner that has had a session of one name, and puts their answers together.
 
 // maxEarlierRunners bounds the runners, besides the last, that a placement remembers.
 const maxEarlierRunners = 8
@@ -35,12 +35,12 @@ func earlierRunners(last state.Placement, next runner) (withRecord, withFilesOnl
 	return others(withRecord), others(withFilesOnly)
 }
 
-func isAboutThePast(request api.Control) bool {
+func isAboutRecordOrFiles(request api.Control) bool {
 	ops := []api.Op{api.OpSteps, api.OpRemoveRecord, api.OpFiles, api.OpFileChunk}
 	return slices.Contains(ops, request.Op) || request.Op == api.OpPicture && request.Entry != 0
 }
 
-func (c *client) controlPast(ctx context.Context, request api.Control) (*api.Answer, error) {
+func (c *client) controlRecordOrFiles(ctx context.Context, request api.Control) (*api.Answer, error) {
 	row, wasPlaced := c.server.state.Placements.Get(c.ID, request.Session)
 	if !wasPlaced {
 		return nil, errNoSession(request.Session)
