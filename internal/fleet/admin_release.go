@@ -90,11 +90,8 @@ func (a *admin) releasePin(ctx context.Context, account string, pin pinRow) erro
 func (a *admin) unpin(ctx context.Context, account string, pin pinRow, leftover state.Leftover) error {
 	resource, runner := pin.Value.PinnedResource, pin.Value.Runner
 	isProfile := resource.Kind == protocol.Profile
-	if cp, _ := a.state.Copies.Get(
-		account,
-		state.CopyName(profileItem(resource.Name)),
-	); isProfile &&
-		cp.Value.Holder != "" {
+	cp, _ := a.state.Copies.Get(account, state.CopyName(profileItem(resource.Name)))
+	if isProfile && cp.Value.Holder != "" {
 		runner = cp.Value.Holder // the pin's runner may not have loaded it
 	}
 	leftover.PinnedResource, leftover.Account, leftover.At = resource, account, a.now()

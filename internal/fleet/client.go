@@ -273,10 +273,8 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 			"runner %q is too old to take attachments, so nothing ran. The server's admin must upgrade it",
 			placement.Runner)
 	}
-	if r := c.server.runners.get(
-		placement.Runner,
-	); call.Session.UsesSecretsOrRules() &&
-		!r.has(protocol.SecretsAndRules) {
+	r := c.server.runners.get(placement.Runner)
+	if call.Session.UsesSecretsOrRules() && !r.has(protocol.SecretsAndRules) {
 		return nil, errIgnoresRules(r)
 	}
 	call.Fleet.Secrets = c.server.secrets.forCall(c.ID, call.Session.Secrets)
@@ -303,6 +301,11 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 	c.server.placer.unpin(ctx, session.Account, newPins)
 	syncErr := c.state.Sync(ctx)
 	return nil, cmp.Or(vacateErr, syncErr, error(state.ErrConflict))
+}
+
+// limitsOf returns what an account's browsers may use on each runner.
+func limitsOf(quota state.Quota) api.BrowserLimits {
+	return api.BrowserLimits{CPUs: quota.CPUs, MemoryMiB: quota.MemoryMiB, DiskMiB: quota.DiskMiB}
 }
 
 func (c *client) rememberRunner(session, runner string) {

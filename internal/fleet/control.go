@@ -45,13 +45,8 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 		return c.controlClosed(ctx, account, request, row.Value, wasPlaced)
 	}
 	if request.Op == api.OpApprovals && !c.Person {
-		list, err := api.OperatorOf(
-			c.on(row.Value.Runner),
-		).Approvals(
-			ctx,
-			api.Ref{Session: request.Session},
-			request.After,
-		)
+		operator := api.OperatorOf(c.on(row.Value.Runner))
+		list, err := operator.Approvals(ctx, api.Ref{Session: request.Session}, request.After)
 		list.Approvals = slices.DeleteFunc(list.Approvals, api.Approval.NeedsPerson)
 		return api.JSONAnswer(list, err)
 	}

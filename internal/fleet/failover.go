@@ -89,33 +89,3 @@ func (s *Server) loadSession(ctx context.Context, account api.Account, session, 
 	_, err := protocol.AskSynchronize.Call(ctx, toRunner, sessionItem(session))
 	return err
 }
-
-// withReadableRecord returns a session's placement. If the session has closed and its runner has
-// gone, it first gives the record to another runner of the pool.
-func (c *client) withReadableRecord(ctx context.Context, row placementRow, name string) placementRow {
-	p := row.Value
-	cp, hasCopy := c.state.Copies.Get(c.ID, state.CopyName(sessionItem(name)))
-	if p.Open || !hasCopy || cp.Value.Pool != p.Pool || !c.server.mover.canMove(c.ID, p) {
-		return row
-	}
-	if !c.server.runners.isOnline(p.Runner) {
-		account, _ := c.state.AccountByID(c.ID)
-		chosen, err := c.server.placer.chooseForTransfer(account, c.server.runners.inPool(p.Pool, account))
-		if err != nil {
-			return row // the reader is told which runner is offline
-		}
-		p.Runner = chosen.Name
-		revision, err := c.state.Placements.Put(ctx, c.ID, name, p, row.Rev)
-		if err != nil {
-			return row
-		}
-		row = placementRow{Value: p, Rev: revision}
-	}
-	if cp.Value.Holder != p.Runner || cp.Value.Move != nil {
-		if err := c.server.loadSession(ctx, c.Account, name, p.Runner); err != nil {
-			// The holder is asked too, so that a part of the record is not passed off as the whole.
-			row.Value.Earlier = append([]string{cp.Value.Holder}, p.Earlier...)
-		}
-	}
-	return row
-}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
 	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
@@ -95,9 +94,4 @@ func (p *placer) listParked(ctx context.Context, runners []runner) (all []parked
 	asking.Wait()
 	slices.SortFunc(all, func(a, b parkedSession) int { return cmp.Compare(b.For, a.For) })
 	return all
-}
-
-// limitsOf returns what an account's browsers may use on each runner.
-func limitsOf(quota state.Quota) api.BrowserLimits {
-	return api.BrowserLimits{CPUs: quota.CPUs, MemoryMiB: quota.MemoryMiB, DiskMiB: quota.DiskMiB}
 }

@@ -186,10 +186,8 @@ var ErrStoreFull = api.Errorf(api.StorageInvalid, "the fleet's store is full")
 var fullCodes = []jetstream.ErrorCode{10077, 10002, 10023}
 
 func storeError(err error) error {
-	if apiErr, isAPIErr := errors.AsType[*jetstream.APIError](
-		err,
-	); isAPIErr &&
-		slices.Contains(fullCodes, apiErr.ErrorCode) {
+	apiErr, isAPIErr := errors.AsType[*jetstream.APIError](err)
+	if isAPIErr && slices.Contains(fullCodes, apiErr.ErrorCode) {
 		return ErrStoreFull
 	}
 	return unavailable(err)
