@@ -35,7 +35,7 @@ type diskMeter struct {
 }
 
 // update returns the bytes in use, and measures them again if they may be over limit or if a walk
-// is due. forRequest says that a request waits for the answer, and then it also measures if that is quick.
+// is due. With forRequest, which says that a request is waiting, it also does so if that is quick.
 func (m *diskMeter) update(ctx context.Context, limit int64, forRequest bool) int64 {
 	if now, err := diskusage.OfFileSystem(m.dir); err == nil {
 		m.growth += max(0, now-m.fileSystem)

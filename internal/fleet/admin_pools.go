@@ -55,7 +55,7 @@ type PoolInfo struct {
 	Online  int    `json:"online"`
 	// Sessions counts those that are open, on runners that are lost too.
 	Sessions int `json:"sessions"`
-	// Capacity sums the limits of the runners that take new sessions.
+	// Capacity is how many sessions the runners can hold that take new ones.
 	Capacity      int  `json:"capacity"`
 	Profiles      int  `json:"profiles"`
 	HasJoinString bool `json:"hasJoinString"`
