@@ -6,7 +6,6 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
