@@ -30,8 +30,8 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 		return api.JSONAnswer(request.Closed.Page(c.closedCards()), nil)
 	case isAboutLogins(request):
 		return c.server.controlLogins(ctx, account, c.actor(), request)
-	case isAboutThePast(request):
-		return c.controlPast(ctx, request)
+	case isAboutRecordOrFiles(request):
+		return c.controlRecordOrFiles(ctx, request)
 	}
 	request.IsForPerson = c.Person
 	settings, _ := c.server.state.Settings.Get("", "")
@@ -45,13 +45,8 @@ func (c *client) Control(ctx context.Context, request api.Control) (*api.Answer,
 		return c.controlClosed(ctx, account, request, row.Value, wasPlaced)
 	}
 	if request.Op == api.OpApprovals && !c.Person {
-		list, err := api.OperatorOf(
-			c.on(row.Value.Runner),
-		).Approvals(
-			ctx,
-			api.Ref{Session: request.Session},
-			request.After,
-		)
+		operator := api.OperatorOf(c.on(row.Value.Runner))
+		list, err := operator.Approvals(ctx, api.Ref{Session: request.Session}, request.After)
 		list.Approvals = slices.DeleteFunc(list.Approvals, api.Approval.NeedsPerson)
 		return api.JSONAnswer(list, err)
 	}

@@ -6,14 +6,13 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/fleet/protocol"
-	"wheelhouse/internal/fleet/state"
 	"wheelhouse/internal/rpc"
 	"wheelhouse/internal/task"
 )
 
-// This file does for a pool what no call asks for: it empties runners that are lost or draining, and
-// finds a runner for each request for a person that has lost its own. Every server does it. Each
-// change is a compare-and-set, and one that fails is tried again in the next round.
+// This file has a pool's background work. It closes the sessions of runners that are lost or draining,
+// and places again each session that waits for a person and has lost its runner. Every server does
+// this. Each change is a compare-and-set, and one that fails is tried again in the next round.
 
 const (
 	failoverInterval = time.Second
@@ -88,34 +87,4 @@ func (s *Server) loadSession(ctx context.Context, account api.Account, session, 
 	toRunner := s.router.to(rpc.Route{Runner: runner, Account: account})
 	_, err := protocol.AskSynchronize.Call(ctx, toRunner, sessionItem(session))
 	return err
-}
-
-// withReadableRecord returns a session's placement. If the session has closed and its runner has
-// gone, it first gives the record to another runner of the pool.
-func (c *client) withReadableRecord(ctx context.Context, row placementRow, name string) placementRow {
-	p := row.Value
-	cp, hasCopy := c.state.Copies.Get(c.ID, state.CopyName(sessionItem(name)))
-	if p.Open || !hasCopy || cp.Value.Pool != p.Pool || !c.server.mover.canMove(c.ID, p) {
-		return row
-	}
-	if !c.server.runners.isOnline(p.Runner) {
-		account, _ := c.state.AccountByID(c.ID)
-		chosen, err := c.server.placer.chooseForTransfer(account, c.server.runners.inPool(p.Pool, account))
-		if err != nil {
-			return row // the reader is told which runner is offline
-		}
-		p.Runner = chosen.Name
-		revision, err := c.state.Placements.Put(ctx, c.ID, name, p, row.Rev)
-		if err != nil {
-			return row
-		}
-		row = placementRow{Value: p, Rev: revision}
-	}
-	if cp.Value.Holder != p.Runner || cp.Value.Move != nil {
-		if err := c.server.loadSession(ctx, c.Account, name, p.Runner); err != nil {
-			// The holder is asked too, so that a part of the record is not passed off as the whole.
-			row.Value.Earlier = append([]string{cp.Value.Holder}, p.Earlier...)
-		}
-	}
-	return row
 }

@@ -11,8 +11,8 @@ import (
 	"wheelhouse/internal/task"
 )
 
-// A session's files stay on the runner that made them, and so does its record outside a pool. This file asks each runner that has had
-// a session of one name, and puts their answers together.
+// A session's files stay on the runner that made them, and so does its record outside a pool.
+// This file asks each runner that has had a session of one name, and puts their answers together.
 
 // maxEarlierRunners bounds the runners, besides the last, that a placement remembers.
 const maxEarlierRunners = 8
@@ -35,12 +35,12 @@ func earlierRunners(last state.Placement, next runner) (withRecord, withFilesOnl
 	return others(withRecord), others(withFilesOnly)
 }
 
-func isAboutThePast(request api.Control) bool {
+func isAboutRecordOrFiles(request api.Control) bool {
 	ops := []api.Op{api.OpSteps, api.OpRemoveRecord, api.OpFiles, api.OpFileChunk}
 	return slices.Contains(ops, request.Op) || request.Op == api.OpPicture && request.Entry != 0
 }
 
-func (c *client) controlPast(ctx context.Context, request api.Control) (*api.Answer, error) {
+func (c *client) controlRecordOrFiles(ctx context.Context, request api.Control) (*api.Answer, error) {
 	row, wasPlaced := c.server.state.Placements.Get(c.ID, request.Session)
 	if !wasPlaced {
 		return nil, errNoSession(request.Session)
@@ -73,6 +73,36 @@ func (c *client) controlPast(ctx context.Context, request api.Control) (*api.Ans
 		firstErr = cmp.Or(firstErr, err)
 	}
 	return nil, firstErr
+}
+
+// withReadableRecord returns a session's placement. If the session has closed and its runner has
+// gone, it first gives the record to another runner of the pool.
+func (c *client) withReadableRecord(ctx context.Context, row placementRow, name string) placementRow {
+	p := row.Value
+	cp, hasCopy := c.state.Copies.Get(c.ID, state.CopyName(sessionItem(name)))
+	if p.Open || !hasCopy || cp.Value.Pool != p.Pool || !c.server.mover.canMove(c.ID, p) {
+		return row
+	}
+	if !c.server.runners.isOnline(p.Runner) {
+		account, _ := c.state.AccountByID(c.ID)
+		chosen, err := c.server.placer.chooseForTransfer(account, c.server.runners.inPool(p.Pool, account))
+		if err != nil {
+			return row // the reader is told which runner is offline
+		}
+		p.Runner = chosen.Name
+		revision, err := c.state.Placements.Put(ctx, c.ID, name, p, row.Rev)
+		if err != nil {
+			return row
+		}
+		row = placementRow{Value: p, Rev: revision}
+	}
+	if cp.Value.Holder != p.Runner || cp.Value.Move != nil {
+		if err := c.server.loadSession(ctx, c.Account, name, p.Runner); err != nil {
+			// The holder is asked too, so that a part of the record is not passed off as the whole.
+			row.Value.Earlier = append([]string{cp.Value.Holder}, p.Earlier...)
+		}
+	}
+	return row
 }
 
 // askEach asks the runners at once, and returns their answers and errors in the same order.
