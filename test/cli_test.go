@@ -181,6 +181,11 @@ func TestSetupGivesAClientAServerThatRuns(t *testing.T) {
 		"only these flags now, whatever it had before: --session",
 	)
 	contains(t, u.cli("setup", "cursor"), "already")
+	u.write(filepath.Join(u.workspace, "init.js"), "")
+	u.write(filepath.Join(u.workspace, "state.json"), "{}")
+	u.cli("setup", "cursor", "--config", "own.json", "--", "--init-script", "init.js", "--storage-state=state.json")
+	contains(t, readFile(t, filepath.Join(u.workspace, "own.json")),
+		filepath.Join(u.workspace, "init.js"), "--storage-state="+filepath.Join(u.workspace, "state.json"))
 	u.cli("setup", "codex")
 	contains(t, readFile(t, filepath.Join(u.dir, ".codex", "config.toml")), "env_vars = [",
 		`"https_proxy"`, `"DISPLAY"`, `"WHEELHOUSE_HOME"`, `"XDG_DATA_HOME"`, `"WHEELHOUSE_MAX_OUTPUT"`)

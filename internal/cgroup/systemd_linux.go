@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -62,6 +63,8 @@ func scopeProperties(pid int, limits Limits) []property {
 	}
 	if limits.PIDs > 0 {
 		add("TasksMax", uint64(limits.PIDs))
+	} else {
+		add("TasksMax", math.MaxUint64) // no limit, in place of systemd's DefaultTasksMax
 	}
 	return properties
 }

@@ -74,12 +74,15 @@ func setupCommand() *cobra.Command {
 // ${workspaceFolder}.
 func isVariable(value string) bool { return strings.Contains(value, "${") }
 
+// pathFlags are the flags whose value is a path on this machine.
+var pathFlags = []string{"--archive", "--browser-executable", "--ca", "--init-script", "--storage-state", "--workspace"}
+
 // withAbsolutePaths makes the paths in flags absolute, because a client starts its servers in
 // another working directory.
 func withAbsolutePaths(flags []string) []string {
 	for i := 0; i < len(flags); i++ {
 		name, value, joined := strings.Cut(flags[i], "=")
-		if !slices.Contains([]string{"--workspace", "--ca", "--archive", "--browser-executable"}, name) {
+		if !slices.Contains(pathFlags, name) {
 			continue
 		}
 		if !joined && i+1 < len(flags) {

@@ -101,7 +101,10 @@ func (a *admin) updatePool(ctx context.Context, name string, change func(*state.
 		if err := checkNew("pool", name, false, a.state.Pools.Count(""), maxPools); err != nil {
 			return err
 		}
-		if err := cmp.Or(a.copies.keys.establish(ctx), a.state.OpenPoolStores(ctx)); err != nil {
+		if err := a.copies.keys.establish(ctx); err != nil {
+			return err
+		}
+		if err := a.state.OpenPoolStores(ctx); err != nil {
 			return err
 		}
 	}

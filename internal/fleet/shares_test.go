@@ -97,6 +97,8 @@ func TestProfilesOverTheDiskQuotaLoseTheirCachesAndThenClose(t *testing.T) {
 	only.setStorage(a, "work", make([]byte, 4<<20))
 	eventually(t, "the session to close", func() bool { return r.servers[0].state.CountOpenOn("only") == 0 })
 	contains(t, a.run("bot", "work", "1"), "quota_exceeded", "take 4 MiB", "--max-disk-mib")
+	_, err := api.OperatorOf(a.Service).ImportLogins(t.Context(), api.LoginTransfer{Profile: "imported"})
+	equal(t, api.HasCode(err, api.QuotaExceeded), true)
 	equal(t, a.run("temporary", "", "1"), "=> 1")
 	r.admin(SetAccount, AdminRequest{Account: "north", Quota: state.Quota{DiskMiB: 20}})
 	equal(t, strings.Contains(a.run("bot", "work", "1"), "=> 1"), true)

@@ -64,12 +64,16 @@ func (p profileSource) Versions() (map[string]string, error) {
 }
 
 func (p profileSource) Read(part string) ([]byte, error) {
+	content, err := p.pack(part)
+	if errors.Is(err, profile.ErrTooLarge) {
+		return nil, copysync.ErrTooLarge
+	}
+	return content, err
+}
+
+func (p profileSource) pack(part string) ([]byte, error) {
 	if group, isStorage := storageGroups[part]; isStorage {
-		archive, err := p.profiles.Pack(p.name, group, protocol.MaxPartBytes)
-		if errors.Is(err, profile.ErrTooLarge) {
-			return nil, copysync.ErrTooLarge
-		}
-		return archive, err
+		return p.profiles.Pack(p.name, group, protocol.MaxPartBytes)
 	}
 	files, err := p.profiles.PackLogins(p.name, protocol.MaxPartBytes/2)
 	if err != nil {

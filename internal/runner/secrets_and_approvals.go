@@ -100,6 +100,9 @@ func (o operator) withProfile(
 }
 
 func (o operator) ImportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
+	if err := o.checkDiskQuota(ctx, transfer.Profile); err != nil {
+		return api.Logins{}, err
+	}
 	return o.withProfile(ctx, transfer, func(spec api.SessionSpec) (api.Logins, error) {
 		return o.host.Browsers.ImportLogins(ctx, spec, transfer.State, transfer.Sites)
 	})

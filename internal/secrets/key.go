@@ -69,6 +69,18 @@ const startAfresh = "Restore it, or correct secretKey in the settings. " +
 // Seal encrypts a value. Open needs the same label. usedKeyID is that of the boxes which are stored already.
 // Only if it is empty may a key that is missing be made.
 func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
+	key, err := k.forSealing(usedKeyID)
+	if err != nil {
+		return Box{}, err
+	}
+	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
+	nonce := make([]byte, cipher.NonceSize())
+	_, _ = rand.Read(nonce) // it never fails
+	return Box{KeyID: idOf(key), Data: cipher.Seal(nonce, nonce, value, []byte(label))}, nil
+}
+
+// forSealing returns the key for a new box, after making it if Seal's rule allows that.
+func (k Key) forSealing(usedKeyID string) ([]byte, error) {
 	creating.Lock()
 	defer creating.Unlock()
 	usedKeyID = cmp.Or(k.CurrentID, usedKeyID)
@@ -77,16 +89,9 @@ func (k Key) Seal(label string, value []byte, usedKeyID string) (Box, error) {
 		keys, err = k.create()
 	}
 	if err != nil {
-		return Box{}, k.explain(err)
+		return nil, k.explain(err)
 	}
-	key, err := k.choose(keys, cmp.Or(usedKeyID, idOf(keys[0])))
-	if err != nil {
-		return Box{}, err
-	}
-	cipher, _ := chacha20poly1305.NewX(key) // read has checked the length
-	nonce := make([]byte, cipher.NonceSize())
-	_, _ = rand.Read(nonce) // it never fails
-	return Box{KeyID: idOf(key), Data: cipher.Seal(nonce, nonce, value, []byte(label))}, nil
+	return k.choose(keys, cmp.Or(usedKeyID, idOf(keys[0])))
 }
 
 // ErrDamaged is the failure of Open if the key is the right one.

@@ -19,7 +19,7 @@ const (
 // An Event is an entry of the audit trail.
 type Event struct {
 	At time.Time `json:"at"`
-	// Actor is "admin", "agent", or "person" followed by the start of the hash of the person's token.
+	// Actor is "admin", "agent", "runner", or "person" followed by the start of the hash of the person's token.
 	// The name of an admin's token, or of somebody who came by single sign-on, comes after that.
 	Actor   string `json:"actor"`
 	Act     string `json:"act"`

@@ -398,21 +398,29 @@ export function ago(at: number, language: Language): string {
     : format.format(-Math.floor(minutes / 1440), 'day');
 }
 
-/** The reasons that a runner or a server gives for closing a session, in Chinese. */
+/** The reasons that a runner or a server gives for closing a session, in Chinese. Any other is shown in English. */
 const REASONS: Array<[english: RegExp, chinese: string]> = [
   [/^(the user|a person) closed it/, '已被手动关闭。'],
   [/its client left/, '其客户端已断开。'],
   [/unused for too long/, '长时间未使用。'],
   [/temporary/, '这是临时会话，本轮已结束。'],
   [/needed room/, '运行器需要为其他会话腾出空间。'],
+  [/more than its share/, '该账户占用的运行器超出了份额，其他账户需要这个位置。'],
+  [/profiles take \d+ MiB/, '该账户的配置文件超出了磁盘配额。'],
   [/removed its runner|runner was removed/, '管理员移除了其运行器。'],
-  [/admin released|was released/, '管理员已将其从运行器释放，登录状态和文件留在了原处。'],
+  [/admin released.*were left/, '管理员已将其从运行器释放，登录状态和文件留在了原处。'],
+  [/admin released|was released/, '管理员已将其从运行器释放。'],
   [/no longer use its runner/, '该账户已不能使用其运行器。'],
-  [/token|account/, '账户的令牌已更换，或账户已被删除。'],
-  [/admin/, '管理员更改了设置。'],
-  [/server/, '运行器与服务器失去了联系。'],
+  [/tokens were revoked/, '账户的令牌已被撤销。'],
+  [/account was removed/, '账户已被删除。'],
+  [/disabled its runner/, '管理员停用了其运行器。'],
+  [/^(an|the) admin (turned|changed)/, '管理员更改了设置。'],
+  [/profile moved/, '其配置文件已迁移到另一个运行器。'],
+  [/runner was drained/, '其运行器正在下线，会话已迁出。'],
+  [/heard from no server/, '运行器与服务器失去了联系。'],
+  [/runner was lost/, '其运行器已失去联系。'],
   [/runner.*stopped/, '运行器已停止。'],
-  [/runner/, '运行器意外退出或已重启。'],
+  [/runner (ended|crashed|was restarted|was killed)/, '运行器意外退出或已重启。'],
 ];
 
 /** Returns a sentence for a reason such as "the user closed it". */

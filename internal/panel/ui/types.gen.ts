@@ -88,7 +88,7 @@ export interface ApprovalList {
 export interface AuditEvent {
   at: string;
   /**
-   * Actor is "admin", "agent", or "person" followed by the start of the hash of the person's token.
+   * Actor is "admin", "agent", "runner", or "person" followed by the start of the hash of the person's token.
    * The name of an admin's token, or of somebody who came by single sign-on, comes after that.
    */
   actor: string;
