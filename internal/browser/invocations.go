@@ -183,9 +183,9 @@ func (c *Context) Answer(call Call, from Engine, answer Answer) error {
 	return err
 }
 
-// whileNotTimed runs work, which is done for an invocation, and stops the invocation's timer meanwhile.
-// The call that work gets ends with the invocation.
-func (c *Context) whileNotTimed(call Call, from Engine, id string, work func(Call, *invocation) error) error {
+// withTimeoutSuspended runs work for an invocation. Meanwhile invocationTimeout does not apply, though
+// maxInvocationTime does. The call that work gets ends with the invocation.
+func (c *Context) withTimeoutSuspended(call Call, from Engine, id string, work func(Call, *invocation) error) error {
 	in := locked(c, func() *invocation { return c.invocations[id] })
 	if in == nil || in.handler.engine != from {
 		return api.Errorf(api.ExecutionError, "that route has been answered already, or its page has gone")

@@ -41,7 +41,7 @@ func (t *Tab) LastingSteps(call Call, q Query, testIDAttribute string) ([]select
 		}
 	}
 	if len(steps) > 0 && steps[0].Kind == selector.AnyFrame {
-		l, err := t.resolve(d.call, t.main, mustExpand(steps))
+		l, err := t.resolve(d.call, t.main, expandParsedSteps(steps))
 		if err != nil {
 			return nil, err
 		}
@@ -84,8 +84,8 @@ func (t *Tab) BeginLastingSteps(call Call, q Query, testIDAttribute string) (awa
 	return func() ([]selector.Step, error) { return steps, err }
 }
 
-// mustExpand is for steps whose selectors splitAtRefs has parsed once already.
-func mustExpand(steps []selector.Step) []selector.Step {
+// expandParsedSteps ignores the error of selector.Expand, because splitAtRefs has parsed the selectors already.
+func expandParsedSteps(steps []selector.Step) []selector.Step {
 	expanded, _ := selector.Expand(steps)
 	return expanded
 }

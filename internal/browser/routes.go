@@ -321,7 +321,7 @@ func (c *Context) FetchForRoute(
 	id string,
 	request APIRequest,
 ) (response *APIResponse, err error) {
-	err = c.whileNotTimed(call, from, id, func(call Call, in *invocation) error {
+	err = c.withTimeoutSuspended(call, from, id, func(call Call, in *invocation) error {
 		if in.held == nil {
 			return api.Errorf(api.InvalidArgument, "only a route can fetch")
 		}

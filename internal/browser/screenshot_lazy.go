@@ -89,11 +89,12 @@ type iframeInImage struct {
 }
 
 var (
-	// opFrameElement scrolls to an element and measures it. opFrameOuter carries that out through an iframe.
-	opFrameElement = injected.NewElementOp[injected.None, elementFraming]("elementBounds")
-	opFrameOuter   = injected.NewOp[outerFramingParams, elementFraming]("boundsInParent")
-	opSweep        = injected.NewOp[sweepParams, sweepReport]("sweep")
-	opAwaitMedia   = injected.NewOp[awaitMediaParams, mediaReport]("awaitMedia")
+	// opElementBounds scrolls to an element and measures it. opBoundsInParent converts those bounds from an
+	// iframe to the document around it.
+	opElementBounds  = injected.NewElementOp[injected.None, elementFraming]("elementBounds")
+	opBoundsInParent = injected.NewOp[outerFramingParams, elementFraming]("boundsInParent")
+	opSweep          = injected.NewOp[sweepParams, sweepReport]("sweep")
+	opAwaitMedia     = injected.NewOp[awaitMediaParams, mediaReport]("awaitMedia")
 	// opEndScreenshot undoes the scrolling.
 	opEndScreenshot = injected.NewOp[injected.None, injected.None]("endScreenshot")
 )
@@ -188,7 +189,7 @@ func (s *scrollingCapture) run(call Call) ([]byte, error) {
 // measure returns the part of the document to capture. For an element, it also sets the options' clip.
 func (s *scrollingCapture) measure(call Call) (Box, error) {
 	if s.options.Element != nil {
-		if err := s.frameElement(call); err != nil {
+		if err := s.measureElement(call); err != nil {
 			return Box{}, err
 		}
 		s.options.Clip = new(wholePixelsAround(s.framing.Shown))
@@ -201,16 +202,16 @@ func (s *scrollingCapture) measure(call Call) (Box, error) {
 	return region, err
 }
 
-// frameElement scrolls to the element, and measures it in the tab's viewport.
-func (s *scrollingCapture) frameElement(call Call) (err error) {
-	s.framing, err = runOn(call, s.locator, opFrameElement, injected.None{})
+// measureElement scrolls to the element, and measures it in the tab's viewport.
+func (s *scrollingCapture) measureElement(call Call) (err error) {
+	s.framing, err = runOn(call, s.locator, opElementBounds, injected.None{})
 	if err != nil {
 		return err
 	}
 	s.framing.Clipper = s.locator.withRefs(s.framing.Clipper)
 	iframes, err := s.locator.enclosingIframes(call)
 	for _, iframe := range iframes {
-		s.framing, err = run(call, iframe.context, opFrameOuter, outerFramingParams{
+		s.framing, err = run(call, iframe.context, opBoundsInParent, outerFramingParams{
 			iframeParams{iframe.number},
 			s.framing,
 		})

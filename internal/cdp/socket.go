@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	pingEvery = 2 * time.Second
-	// pingPatience is how long the other end may send nothing, a pong included.
-	pingPatience = 8 * time.Second
+	pingInterval = 2 * time.Second
+	// pingTimeout is how long the other end may send nothing, a pong included.
+	pingTimeout = 8 * time.Second
 )
 
 // Socket returns the Transport of a WebSocket, which ends if its other end falls silent.
@@ -28,7 +28,7 @@ func Socket(conn *websocket.Conn) Transport {
 	conn.SetReadLimit(-1) // readMessage has the limit, since this one would close the connection
 	s := &socket{conn: conn}
 	s.life, s.end = context.WithCancel(context.Background())
-	task.Go(s.watch)
+	task.Go(s.closeWhenSilent)
 	return s
 }
 
@@ -40,27 +40,27 @@ type socket struct {
 	read atomic.Int64
 }
 
-func (s *socket) watch() {
+func (s *socket) closeWhenSilent() {
 	for s.life.Err() == nil {
 		before := s.read.Load()
-		ctx, cancel := context.WithTimeout(s.life, pingPatience)
+		ctx, cancel := context.WithTimeout(s.life, pingTimeout)
 		if s.conn.Ping(ctx) != nil && s.read.Load() == before {
 			s.Close()
 		}
 		cancel()
 		select {
-		case <-time.After(pingEvery):
+		case <-time.After(pingInterval):
 		case <-s.life.Done():
 		}
 	}
 }
 
-type counting struct {
+type countingReader struct {
 	io.Reader
 	reads *atomic.Int64
 }
 
-func (c counting) Read(p []byte) (int, error) {
+func (c countingReader) Read(p []byte) (int, error) {
 	defer c.reads.Add(1)
 	return c.Reader.Read(p)
 }
@@ -70,7 +70,7 @@ func (s *socket) Read() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readMessage(counting{message, &s.read}, maxMessageBytes)
+	return readMessage(countingReader{message, &s.read}, maxMessageBytes)
 }
 
 func (s *socket) Write(message []byte) error {
