@@ -91,6 +91,8 @@ type Context struct {
 	defaultPartition *Partition
 	// connecting lets one goroutine at a time acquire a browser.
 	connecting queue.Mutex
+	// readingBodies is a semaphore for the responses to page.request and route.fetch.
+	readingBodies chan struct{}
 	// life ends at Set.Close, which then waits for tasks.
 	life  context.Context
 	end   context.CancelFunc
@@ -118,10 +120,8 @@ type Context struct {
 	notices      noticeList
 	screencast   screencast
 	handlers     []*handler
-	// These three are by id.
-	invocations map[string]*invocation
-	// readingBodies is a semaphore for the responses to page.request and route.fetch.
-	readingBodies chan struct{}
+	// The keys of these three maps are ids.
+	invocations   map[string]*invocation
 	routedSockets map[string]*routedSocket
 	handles       map[string]keptObject
 	harRecordings []*harRecording

@@ -12,10 +12,11 @@ import (
 	"wheelhouse/internal/browser/injected"
 )
 
-// This file holds the activation of a control that a rule names. Every press and every key that can activate one
-// passes here just before it is sent, whichever command it comes from.
+// This file makes input wait for a person's approval if it would activate a control that a --confirm rule names.
+// Every press and every key that can activate a control passes here just before it is sent, whichever command
+// it comes from.
 
-// approvalPictureTimeout bounds the picture that goes with an approval, which can do without.
+// approvalPictureTimeout bounds the picture that goes with an approval, which is asked for without one after that.
 const approvalPictureTimeout = 2 * time.Second
 
 type activationParams struct {
@@ -52,7 +53,7 @@ var (
 	opActivationOfElement = injected.NewElementOp[injected.None, activation]("activationOfElement")
 )
 
-// A controlKey is all that a yes covers. If any of it changes, a person is asked again.
+// A controlKey identifies what one approval covers. If any of it changes, a person is asked again.
 type controlKey struct {
 	element
 	name, url string

@@ -13,11 +13,12 @@
 // The package knows no protocol. It reaches a browser through the interfaces of package driver, and
 // the DOM through the script of package injected. The types nest:
 //
-//	Set                      one session's browsers
-//	  Context                its tabs, refs and downloads in one browser
-//	    Tab                  one page
-//	      frame              the main frame, or an iframe
-//	        executionContext a JavaScript context of the frame's document
+//	Set                         one session's browsers
+//	  Context                   its tabs, refs and downloads in one browser
+//	    Partition               a group of tabs with its own cookies: Playwright's browser context
+//	      Tab                   one page
+//	        frame               the main frame, or an iframe
+//	          executionContext  a JavaScript context of the frame's document
 //
 // One mutex for each Context guards everything inside it. The driver's events change that state in
 // Tab.handleEvent, and methods wait for it to change with Context.waitUntil. A function whose name

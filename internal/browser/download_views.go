@@ -9,7 +9,7 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// This file has what a person sees of downloads, and the way of a person's own download to the agent.
+// This file describes downloads to the panel, and keeps a person's own downloads from the agent until a handback.
 
 const (
 	// maxHandbackWait is how long a finished download waits for a person to hand control back.

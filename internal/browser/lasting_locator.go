@@ -68,8 +68,9 @@ func (t *Tab) LastingSteps(call Call, q Query, testIDAttribute string) ([]select
 	return d.fromMainFrame(ec, steps)
 }
 
-// BeginLastingSteps is LastingSteps for an element that is about to be acted on. For the usual query, a ref
-// in the main frame, it saves a round trip: it only sends the question, which the page answers before the action.
+// BeginLastingSteps is LastingSteps for an element that is about to be acted on. For a ref in the main frame
+// it sends the operation without waiting, which saves a round trip. The page still runs that before the action.
+// For any other query it waits. The function that it returns gives the steps.
 func (t *Tab) BeginLastingSteps(call Call, q Query, testIDAttribute string) (await func() ([]selector.Step, error)) {
 	call = call.withResponseTimeout(describeTimeout)
 	if len(q.Steps) == 1 && q.Steps[0].Kind == selector.Ref {

@@ -21,7 +21,7 @@ var secretHeader = regexp.MustCompile(`auth|cookie|token|secret|session|passw|cr
 // IsSecretHeader reports whether a header of that name may hold a login.
 func IsSecretHeader(name string) bool { return secretHeader.MatchString(strings.ToLower(name)) }
 
-// withholdsSecrets is true under the managed policy, and in a browser of the user's own.
+// withholdsSecrets is true under the managed policy, and in a browser that wheelhouse did not start.
 func (c *Context) withholdsSecrets() bool { return c.options.Managed || !c.Kind.IsOurs() }
 
 // withholdSecrets replaces the headers that may hold a login, if the context withholds those.

@@ -89,8 +89,8 @@ func (conn *connection) addPopupLocked(page driver.Page, opener *Tab, isClaimed 
 	c.tasks.Go(func() { t.announceTo(opener) })
 	if c.isPaused() { // a person expects to see the popup
 		c.selected = t
-	} else if c.selected == nil && !opener.isUsers && opener.partition.isDefault() { // otherwise the newest tab would count as selected
-		c.selected = opener
+	} else if c.selected == nil && !opener.isUsers && opener.partition.isDefault() {
+		c.selected = opener // otherwise the newest tab would count as selected
 	}
 }
 
@@ -98,7 +98,7 @@ func (conn *connection) addPopupLocked(page driver.Page, opener *Tab, isClaimed 
 func (t *Tab) announceTo(opener *Tab) {
 	c := t.context
 	staysBlank := t.requestedURL == "" || t.requestedURL == driver.BlankURL
-	_, _ = c.waitUntil(c.life, announceTimeout, func() bool { // late is better than never
+	_, _ = c.waitUntil(c.life, announceTimeout, func() bool { // after the timeout it is announced anyway
 		return t.gone != nil || t.dialog != nil || t.main.url != driver.BlankURL ||
 			staysBlank && t.main.isolatedContext != nil
 	})

@@ -14,7 +14,8 @@ import (
 	"wheelhouse/internal/browser/driver"
 )
 
-// This file holds the requests that a rule names: those of the browser, and those of page.request.
+// This file makes a request wait for a person's approval if a --confirm rule names it. That covers the
+// browser's requests, and those of page.request.
 
 const (
 	// requestOwnerTimeout is how long a held request waits for the event that says which tab made it.

@@ -55,7 +55,7 @@ func (t *Tab) onToolAnsweredLocked(e driver.ToolAnswered) {
 	}
 }
 
-// Tools lists those of a frame's document.
+// Tools lists the WebMCP tools of a frame's document.
 func (t *Tab) Tools(call Call, frameID string) ([]Tool, error) {
 	f, err := t.frameByID(frameID)
 	if err == nil {

@@ -89,7 +89,7 @@ func (c *Context) listWorkers(tabs []*Tab, kind driver.WorkerKind) []WorkerInfo 
 // Workers lists the tab's dedicated workers, oldest first.
 func (t *Tab) Workers() []WorkerInfo { return t.context.listWorkers([]*Tab{t}, driver.DedicatedWorker) }
 
-// ServiceWorkers lists those that serve one of the Partition's tabs, oldest first.
+// ServiceWorkers lists the service workers that serve one of the Partition's tabs, oldest first.
 func (p *Partition) ServiceWorkers() []WorkerInfo {
 	return p.context.listWorkers(p.Tabs(), driver.ServiceWorker)
 }

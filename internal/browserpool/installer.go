@@ -31,7 +31,7 @@ type Installer struct {
 	scratch string
 }
 
-// NewInstaller returns one that installs into dir. scratch is a private temporary folder with a short path.
+// NewInstaller returns an Installer that installs into dir. scratch is a private temporary folder with a short path.
 func NewInstaller(dir, scratch string, now func() time.Time) *Installer {
 	i := &Installer{scratch: scratch}
 	i.Installer = install.New(install.Options{

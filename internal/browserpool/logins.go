@@ -18,7 +18,7 @@ import (
 
 // This file moves logins into a profile, and out of a profile or of somebody's browser.
 
-// A transfer is the use of a browser for that, with no tab.
+// A transfer uses a browser, with no tab, to import or export logins.
 type transfer struct {
 	call     browser.Call
 	context  *browser.Context

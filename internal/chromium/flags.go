@@ -24,9 +24,9 @@ var headlessFlags = []string{
 }
 
 var windowFlags = []string{
-	// It has room for a viewport of 1280 by 720.
+	// A window of this size has room for a viewport of 1280 by 720.
 	"--window-size=1290,870",
-	// Without it, a bar warns of the flags below.
+	// Without this flag, an infobar warns that some of the other flags are unsupported.
 	"--test-type",
 }
 
@@ -101,7 +101,7 @@ var flags = []string{
 		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
-		// With it, each navigation within a site builds a new frame and compositor, which takes 10 ms.
+		// With RenderDocument, each navigation within a site builds a new frame and compositor, which takes 10 ms.
 		"RenderDocument",
 	}, ","),
 }

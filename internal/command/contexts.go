@@ -131,7 +131,7 @@ var GrantPermissions = define(
 	},
 )
 
-// ClearPermissions takes them all back.
+// ClearPermissions takes back all of a Partition's permissions.
 var ClearPermissions = define(
 	Spec{Name: "permissions.clear", Scope: BrowserScope, Effect: Write, Needs: policy.Cookies},
 	func(r *Request, _ None) (None, error) { return None{}, r.Partition.ClearPermissions(r.Ctx) },
@@ -177,6 +177,6 @@ var ChangeClock = define(Spec{Name: "clock", Scope: BrowserScope, Effect: Input,
 		return None{}, r.Partition.ChangeClock(r.Ctx, change)
 	})
 
-// ServiceWorkers lists those of a Partition.
+// ServiceWorkers lists a Partition's service workers.
 var ServiceWorkers = define(Spec{Name: "serviceWorkers", Scope: BrowserScope},
 	func(r *Request, _ None) ([]browser.WorkerInfo, error) { return r.Partition.ServiceWorkers(), nil })

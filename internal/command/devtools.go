@@ -75,14 +75,14 @@ var ConsoleMessages = define(Spec{Name: "history.console", Scope: TabScope},
 var PageErrors = define(Spec{Name: "history.errors", Scope: TabScope},
 	func(r *Request, p HistoryFilterParams) ([]browser.Message, error) { return r.Tab.PageErrors(p.Filter) })
 
-// ClearConsoleMessages empties that history.
+// ClearConsoleMessages empties the tab's history of console messages.
 var ClearConsoleMessages = define(Spec{Name: "history.clearConsole", Scope: TabScope},
 	func(r *Request, _ None) (None, error) {
 		r.Tab.ClearConsoleMessages()
 		return None{}, nil
 	})
 
-// ClearPageErrors empties that history.
+// ClearPageErrors empties the tab's history of uncaught errors.
 var ClearPageErrors = define(Spec{Name: "history.clearErrors", Scope: TabScope},
 	func(r *Request, _ None) (None, error) {
 		r.Tab.ClearPageErrors()
@@ -131,6 +131,6 @@ type FrameParams struct {
 var ListTools = define(Spec{Name: "webmcp.tools", Scope: TabScope},
 	func(r *Request, p FrameParams) ([]browser.Tool, error) { return r.Tab.Tools(r.Ctx, p.Frame) })
 
-// CallTool runs one of them.
+// CallTool runs a WebMCP tool of a frame.
 var CallTool = define(Spec{Name: "webmcp.call", Scope: TabScope, Effect: Input},
 	func(r *Request, call browser.ToolCall) (json.RawMessage, error) { return r.Tab.CallTool(r.Ctx, call) })

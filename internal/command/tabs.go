@@ -92,7 +92,7 @@ var SelectedTab = define(Spec{Name: "tabs.selected", Scope: BrowserScope},
 		return &info, err
 	})
 
-// IDParams name a tab, a download or a recording.
+// IDParams name one thing by its id, such as a tab, a handle, a file picker or a console message.
 type IDParams struct {
 	ID string `json:"id"`
 }

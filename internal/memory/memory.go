@@ -2,8 +2,9 @@
 //
 //	defer memory.ReleaseWhenIdle() // in the code that serves a call
 //
-// A screenshot or a large snapshot allocates more than these processes keep. A collector that held them to their
-// idle size would cost such a call a quarter more CPU. So the heap may grow during a call, and shrinks afterwards.
+// A screenshot or a large snapshot allocates more than an idle process holds. A GOGC low enough to keep the heap
+// near its idle size would cost such a call a quarter more CPU. So the heap may grow during a call, and is
+// shrunk afterwards.
 package memory
 
 import (
@@ -16,8 +17,8 @@ import (
 const (
 	// idleDelay is how long after the last call the memory is released.
 	idleDelay = 250 * time.Millisecond
-	// maxLiveBytes is the size from which a heap takes too long to collect after every call. Go's own
-	// scavenger shrinks such a heap, more slowly.
+	// maxLiveBytes bounds the live heap, as the last collection measured it, for which a collection is forced.
+	// A larger heap takes too long to collect after every call. Go's own scavenger shrinks it, more slowly.
 	maxLiveBytes = 16 << 20
 )
 

@@ -18,8 +18,8 @@ import (
 	"wheelhouse/internal/jscode"
 )
 
-// This file says what each command is as a call of Playwright's. A command that it does not know only
-// reads, and is not recorded.
+// This file describes each command as a call of Playwright's. A command that has no description here, and
+// whose parameters are no Describer, is not recorded as an action.
 
 // A Description is an api.Action before its locators have been made lasting.
 type Description struct {
@@ -42,7 +42,7 @@ type Description struct {
 	isOneKey, isPoll bool
 }
 
-// A Describer is the parameters of a command of an adapter's, which this package does not know.
+// A Describer is implemented by the parameters of an adapter's own command, which this package does not know.
 type Describer interface {
 	// Describe returns nil for a command that is no action.
 	Describe(*command.Request) *Description

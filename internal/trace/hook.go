@@ -135,7 +135,7 @@ func (r *Recorder) awaitLocator(request *command.Request) {
 // passwordHint matches the locator of a field that seems to be for a password.
 var passwordHint = regexp.MustCompile(`(?i)passw|passc|passph|pwd|\bpw\b|密码`)
 
-// AfterCommand implements command.Hook. An action is on the disk before its result is returned.
+// AfterCommand implements command.Hook. An action is written to the store before its result is returned.
 func (r *Recorder) AfterCommand(request *command.Request, err error) {
 	var url string
 	if request.Tab != nil && request.Actor == api.ByAgent && r.IsOn() && !errors.Is(err, control.ErrChanged) {

@@ -77,7 +77,7 @@ type Recorder struct {
 	// redactedVersion is that of the passwords with which the stored steps were redacted.
 	redactedVersion int
 
-	// mu guards the fields below. No other lock is taken while it is held.
+	// mu guards the fields below. The only lock that is taken under it is the one in Store.NextID.
 	mu        sync.Mutex
 	unwritten []api.Step
 	// gap counts the steps that were lost since the last one was written, and gapCause says why.
@@ -135,7 +135,7 @@ func (r *Recorder) newStep(kind, title string) api.Step {
 	return api.Step{ID: r.options.Store.NextID(), Kind: kind, Title: title, At: r.options.Now().UnixMilli()}
 }
 
-// add has a step written soon. It does not wait.
+// add queues a step, which is written within writeDelay. It does not wait.
 func (r *Recorder) add(step api.Step) {
 	if !r.IsOn() {
 		return

@@ -39,8 +39,8 @@ const (
 	rejectionName = "__rejection"
 )
 
-// firstCollectionBytes is a heap size that the program and most cells stay under, which spares them a search
-// for cycles. Other garbage is freed at once, by reference counting.
+// firstCollectionBytes is the heap size at which QuickJS first searches for garbage with cycles. The program
+// and most cells stay under it. Other garbage is freed at once, by reference counting.
 const firstCollectionBytes = 4 << 20
 
 // An engine is the JavaScript VM of one cell.

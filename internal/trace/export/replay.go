@@ -40,7 +40,7 @@ type replay struct {
 	// names has the variable of each tab, context and download of the current opening.
 	names  map[string]string
 	counts map[string]int
-	// answers has those of each route, by the ID of the action that added it.
+	// answers has the recorded answers of each route, by the ID of the action that added it.
 	answers map[int64][]api.Step
 	// emulation has the options of the test's context.
 	emulation []string
