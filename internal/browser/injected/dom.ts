@@ -82,6 +82,7 @@ export type Scope = Element | Document;
 
 let rootCache = new Map<Scope | ShadowRoot, ShadowRoot[]>();
 let rootless: Element[] = [];
+/** Set by assumeNoRoots for the rest of the pass. rootsUnder then finds no root under any scope. */
 let hasNoRoots = false;
 let styleCache = new Map<Element, CSSStyleDeclaration>();
 const cacheClearers: Array<() => void> = [];
@@ -148,7 +149,7 @@ export function rootsUnder(scope: Scope | ShadowRoot): ShadowRoot[] {
   return roots;
 }
 
-/** Skips this pass's search for shadow roots. Call it when no root is known to contain an element. */
+/** Skips this pass's searches for shadow roots. Call it only if Go has found no root that contains an element. */
 export function assumeNoRoots(): void {
   hasNoRoots = true;
 }

@@ -81,7 +81,10 @@ export function pansAt({ x, y }: Point): DocumentPan {
   return { pans: false, frame: numberOf(element), inside };
 }
 
-/** A finger drags a slider, and whatever tells the browser that it handles such moves itself. */
+/**
+ * Reports whether a sideways swipe at a point would scroll. It would not on a slider, on a draggable
+ * element, or where touch-action leaves such moves to the page.
+ */
 function scrollsSideways({ x, y }: Point): boolean {
   for (let element = elementAt(x, y); element; element = flatParent(element)) {
     const { touchAction, overflowX } = getComputedStyle(element);

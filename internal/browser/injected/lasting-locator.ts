@@ -15,7 +15,7 @@ const MAX_TEXT = 80;
 /** How many ancestors, and how many of their locators, are tried as the start of a locator. */
 const MAX_ANCESTORS = 15;
 const MAX_TRIES = 40;
-/** These are told from their siblings by their text. */
+/** An element with one of these roles is distinguished from its siblings by its text. */
 const ITEM_ROLES = /^(row|listitem|article|treeitem)$/;
 const NO_ROLE = /^(generic|none|presentation|)$/;
 

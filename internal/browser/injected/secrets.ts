@@ -20,7 +20,7 @@ interface KnownPasswords {
 type Field = HTMLInputElement | HTMLTextAreaElement;
 
 const MAX_VALUES = 16;
-/** What one box of a code holds is too short to know a copy of it by. */
+/** A value of at most this length, in one box of a code, is too short for its copies to be recognised. */
 const MAX_BOX_LENGTH = 3;
 const SECURITY = '-webkit-text-security';
 

@@ -13,7 +13,7 @@ interface Shift extends PerformanceEntry {
 
 /** The shortest interaction that a browser reports. */
 const MIN_DURATION_MS = 16;
-/** Layout shifts count as one burst if none is further from the one before, or from the first. */
+/** A layout shift joins a burst if it is within MAX_GAP_MS of its last shift, and MAX_BURST_MS of its first. */
 const [MAX_GAP_MS, MAX_BURST_MS] = [1000, 5000];
 
 let interactions: PerformanceEntry[] = [];
