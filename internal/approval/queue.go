@@ -69,7 +69,7 @@ type Outcome struct {
 	IsApproved bool
 	// Note is the person's. Why says why it was declined.
 	Note, Why string
-	// Result is that of the question's TakeValue.
+	// Result is what the question's TakeValue returned.
 	Result string
 }
 
@@ -79,7 +79,7 @@ type Options struct {
 	Now   func() time.Time
 	// Redact takes secrets out of a text.
 	Redact func(string) string
-	// PanelURL returns where a person can answer.
+	// PanelURL returns the URL at which a person can answer.
 	PanelURL func() string
 	Asked    func(api.Approval)
 	Ended    func(api.Approval, Outcome)
@@ -95,7 +95,7 @@ type Queue struct {
 	mu sync.Mutex
 	// tickets are pending, or have an outcome that the agent has yet to use or to be told of. The oldest is first.
 	tickets []*Ticket
-	// lastOutcome is that of the approvals that were last pending together. It is a yes only if all were approved.
+	// lastOutcome sums up the approvals that were last pending together. It is a yes only if all were approved.
 	lastOutcome *Outcome
 	// refused counts the questions over the limit, of which the agent has not been told.
 	refused  int
@@ -216,8 +216,8 @@ func (q *Queue) noteChangeLocked() {
 	q.changed.Notify()
 }
 
-// end gives a ticket its outcome, and reports false if it has one already. The session hears of it before the
-// action does, so that it can make ready for that.
+// end gives a ticket its outcome, and reports false if it has one already. It calls Options.Ended before it
+// closes done, so that the session can turn its network on before an approved request is sent.
 func (q *Queue) end(ticket *Ticket, outcome Outcome) bool {
 	if ticket.isEnding.Swap(true) {
 		return false
@@ -426,7 +426,8 @@ func (q *Queue) AwaitAnswers(ctx context.Context) (_ *Outcome, isPending bool) {
 	}
 }
 
-// ForgetOutcome is called at a takeover and before an action, since a wait after those is not for an earlier approval.
+// ForgetOutcome drops the outcome that AwaitAnswers would return. It is called at a takeover and before an
+// action, since a wait after those is not for an earlier approval.
 func (q *Queue) ForgetOutcome() {
 	q.mu.Lock()
 	defer q.mu.Unlock()

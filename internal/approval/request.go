@@ -81,7 +81,8 @@ func (r Request) Question(rule *Rule) Question {
 	}}
 }
 
-// fields returns those of a form or of a JSON object, in their order. Any other body is one field with no name.
+// fields returns the fields of a form or of a JSON object, in their order. Any other text is one field with
+// no name.
 func (r Request) fields() (fields []api.ApprovalField, isWhole bool) {
 	if len(r.Body) == 0 {
 		return nil, true

@@ -30,11 +30,11 @@ type Rule struct {
 	control  *regexp.Regexp
 	isWrites bool
 	address  *addressPattern
-	// methods go with address. None stands for all.
+	// methods are the HTTP methods that address applies to. Nil means all.
 	methods []string
 }
 
-// Rules are those of one session. The admin's come first.
+// Rules are the rules of one session. The admin's come first.
 type Rules []Rule
 
 var (

@@ -92,7 +92,7 @@ func (q *Queue) TakeNotices() (lines []string) {
 		}
 		ticket.isTold = true
 	}
-	// Only a yes that a repeat can use is of any more use.
+	// A ticket that has ended is kept only if it is a yes that a repeat of the action can use.
 	q.tickets = slices.DeleteFunc(q.tickets, func(t *Ticket) bool {
 		return !t.IsPending() && (t.question.Key == nil || !t.outcome.IsApproved)
 	})

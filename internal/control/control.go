@@ -44,7 +44,7 @@ const (
 	// Call is an agent's call, which begins a turn.
 	Call    Event = "call"
 	EndTurn Event = "turn"
-	// Ask and Withdraw are the agent's request for a person, and its taking that back.
+	// Ask and Withdraw are the agent's request for a person, and its withdrawal of that request.
 	Ask      Event = "ask"
 	Withdraw Event = "withdraw"
 	// Pause is the start of a takeover. Take follows when the agent's commands have ended.
@@ -121,7 +121,7 @@ type Change struct {
 	State State
 	// WasPaused says whether the agent was locked out before the event.
 	WasPaused bool
-	// Notes are those of a HandBack.
+	// Notes is the person's note, if the event is a HandBack.
 	Notes string
 }
 
@@ -160,7 +160,7 @@ type Controller struct {
 	pausedAt, resumedAt time.Time
 	// lastHandback answers the last request or takeover. It is nil until a person hands back.
 	lastHandback *Handback
-	// unreadHandbacks are those that the agent has not been told of.
+	// unreadHandbacks are the handbacks that the agent has not been told of.
 	unreadHandbacks []Handback
 }
 
@@ -325,7 +325,7 @@ func (c *Controller) Touch() {
 	}
 }
 
-// PausedDuring returns how much of the span that has just passed fell within the last pause.
+// PausedDuring returns how much of the time from span ago until now fell within the last pause.
 func (c *Controller) PausedDuring(span time.Duration) time.Duration {
 	c.lock()
 	defer c.mu.Unlock()

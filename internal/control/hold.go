@@ -169,7 +169,7 @@ func (c *Controller) HandBack(credential api.Credential, notes string) error {
 	return nil
 }
 
-// Release is Revoke for the person who has control.
+// Release ends a hold at its holder's request, with no handback, as if it had not been renewed.
 func (c *Controller) Release(credential api.Credential) error {
 	c.lock()
 	defer c.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// A pattern is one entry of --allow or --only: a name, or a range of addresses.
+// A pattern is one entry of --allow, --only or --block: a name, or a range of addresses.
 type pattern struct {
 	// name may start with "*.", for every host under it.
 	name   string

@@ -99,8 +99,9 @@ func blockedByUser(to target) error {
 type decision struct {
 	// addresses may be dialled. IPv4 addresses come first.
 	addresses []netip.Addr
-	// byNameRefusal is set if an address was left out. An upstream proxy is given the name, and
-	// could choose that address.
+	// byNameRefusal is set if a link-local or metadata address was left out, and the user allowed
+	// none of the target's addresses by number. An upstream proxy is given the name, and could
+	// choose the address that was left out.
 	byNameRefusal error
 }
 

@@ -18,7 +18,7 @@ type socket struct {
 	net.Conn
 	in   *bufio.Reader
 	used atomic.Bool
-	// adopted marks a client that needs no login.
+	// adopted marks a client that came through Proxy.Adopt, and so needs no login.
 	adopted bool
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // This file lists a session's folder for a person, and reads its files. A cell can write there, so
-// neither follows a link.
+// the listing leaves links out, and a read follows none that leads out of the folder.
 
 // maxListed bounds the files of one folder that are listed, and maxVisited the entries that are looked at.
 const (

@@ -33,8 +33,8 @@ var (
 	}
 )
 
-// DeviceOf describes where a request comes from, such as "Firefox, Linux". People have no names here, so
-// this is how one is told from another.
+// DeviceOf describes where a request comes from, such as "Firefox, Linux". The API knows no person's
+// name, so this is shown as the holder of control.
 func DeviceOf(r *http.Request) string {
 	if r.UserAgent() == chatCardAgent {
 		return "Card in a chat"

@@ -16,7 +16,7 @@ import (
 // maxOutlines bounds the boxes that are drawn on one screenshot.
 const maxOutlines = 100
 
-// browserCommands are those on a browser that need the cell, its files or the manual. The rest are in
+// browserCommands are the browser commands that need the cell, its files or the manual. The rest are in
 // package command.
 func (c *cell) browserCommands() []command.Command {
 	return []command.Command{

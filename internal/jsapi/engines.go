@@ -31,10 +31,11 @@ var errCellHasEnded = api.Errorf(api.CapabilityUnsupported,
 	"this handler's cell has ended, so it can use only its own route, request and responses. "+
 		"Read what it needs before adding it, and keep that in a variable")
 
-// Engines are those of one session's cells. The zero value has none. It is safe for concurrent use.
+// Engines holds the JavaScript engines of one session's cells. The zero value has none. It is safe for
+// concurrent use.
 type Engines struct {
 	mu sync.Mutex
-	// kept have outlasted their cells.
+	// kept has the engines that have outlasted their cells.
 	kept []*engine
 	// running is the cell that is running, or nil.
 	running *cell
@@ -54,7 +55,7 @@ type engine struct {
 	requests     task.Group
 	commands     map[string]command.Command
 	largeReplies replySemaphore
-	// hasHandlers is set once the cell has added one.
+	// hasHandlers is set once the cell has added a handler that runs in the engine.
 	hasHandlers atomic.Bool
 }
 
@@ -79,7 +80,8 @@ func (e *engine) Send(event browser.Event) bool {
 	return e.vm.Send(jsvm.Event{Name: event.Kind, Value: redactedValue(e.env.Secrets.Redactor, event)})
 }
 
-// ownRequestCommands read what a handler is about. It may use them after its cell has ended.
+// ownRequestCommands read a handler's network request, its response, and their frame and tab. A handler may
+// use them after its cell has ended.
 var ownRequestCommands = []command.Command{
 	command.AwaitNetworkRequest, command.NetworkRequestNow, command.NetworkRequestDetails, command.RequestBody,
 	command.ResponseBody, command.Frames, command.TabInfo,

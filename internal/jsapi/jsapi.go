@@ -67,7 +67,7 @@ type Session struct {
 	PDFs     *pdf.Reader
 	// DesktopMemory is what the session's cells have seen of the desktop.
 	DesktopMemory *a11y.Memory
-	// Notices are the runner's own, which come first in the result.
+	// Notices are the runner's notices, which come first in the result.
 	Notices []string
 }
 
@@ -79,7 +79,7 @@ type cell struct {
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	began time.Time
-	// commands are those that only cells have, by name.
+	// commands has, by name, the commands that only cells have.
 	commands map[string]command.Command
 	// engine is nil until the cell has a worker.
 	engine *engine

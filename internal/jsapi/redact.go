@@ -10,10 +10,10 @@ import (
 
 // This file takes secrets out of all that goes to an engine, which is its replies and its events.
 
-// bytesKeys are the keys, in those, whose values are bytes in base64.
+// bytesKeys are the JSON keys of replies and events whose values are bytes in base64.
 var bytesKeys = []string{"postData", "payload"}
 
-// redactedValue returns what is encoded as the value would be, but for any secret.
+// redactedValue returns a value that encodes to the same JSON, with any secret replaced.
 func redactedValue(redactor *secrets.Redactor, value any) any {
 	if redactor.IsEmpty() || value == nil {
 		return value

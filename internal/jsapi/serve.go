@@ -56,7 +56,7 @@ type requestKey struct {
 // A replySemaphore has one element for each large reply that has not been written.
 type replySemaphore chan struct{}
 
-// acquireFor waits for a turn if the command has a large reply.
+// acquireFor waits for a free place in the semaphore if the command has a large reply.
 func (s replySemaphore) acquireFor(wanted command.Command) (release func()) {
 	if !wanted.Spec().LargeReply {
 		return func() {}

@@ -29,7 +29,7 @@ func (c *cell) traceCommands() []command.Command {
 		command.New(command.Spec{Name: "normalize", Scope: command.TabScope}, c.normalize),
 		command.New(onContext("tracing.start"), c.startTracing),
 		command.New(onContext("tracing.stop"), c.stopTracing),
-		// These two do nothing but pass the record's hook.
+		// These two do nothing themselves. They exist so that the record's hook sees them.
 		command.New(
 			onContext("tracing.group"),
 			func(*command.Request, groupParams) (none command.None, _ error) { return none, nil },

@@ -38,7 +38,7 @@ func offersForms(req *mcp.CallToolRequest) bool {
 	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil // {} means forms
 }
 
-// formFor quotes all that comes from a page or from the agent.
+// formFor returns the form for an approval. It quotes the text that comes from a page or from the agent.
 func formFor(approval api.Approval) *mcp.ElicitParams {
 	const maxFields = 20
 	lines := []string{"The agent asks: " + strconv.Quote(approval.Subject)}
@@ -74,7 +74,7 @@ func (s *server) approvalsOf(call api.Call) approvalsOf {
 	return approvalsOf{api.OperatorOf(s.service), api.Ref{Session: call.Session.ID}}
 }
 
-// pending returns those that a client may answer, after a wait for a change if the cursor is not zero.
+// pending returns the approvals that a client may answer, after a wait for a change if the cursor is not zero.
 func (a approvalsOf) pending(ctx context.Context, cursor uint64) (api.ApprovalList, error) {
 	list, err := a.operator.Approvals(ctx, a.ref, cursor)
 	list.Approvals = slices.DeleteFunc(list.Approvals, api.Approval.NeedsPerson)
@@ -99,7 +99,7 @@ func (a approvalsOf) watch(ctx context.Context, changed func(pending []api.Appro
 		case failures < maxReadFailures:
 			failures++
 			continue
-		default: // a runner that has gone has none
+		default: // a runner that has gone has no approvals
 			last = api.ApprovalList{}
 		}
 		if !changed(last.Approvals) {
@@ -142,7 +142,8 @@ func (s *server) runWithForms(ctx context.Context, session *mcp.ServerSession, c
 	return result, err
 }
 
-// updateForms opens a form for each pending approval that has none, and closes those of the others.
+// updateForms opens a form for each pending approval that has none, and closes the form of each
+// approval that is no longer pending.
 func (s *server) updateForms(
 	session *mcp.ServerSession, approvals approvalsOf, pending []api.Approval, forms map[string]context.CancelFunc,
 ) {

@@ -24,7 +24,7 @@ const (
 	maxRounds = 8
 )
 
-// A resumableCall is used by one request at a time.
+// A resumableCall is a call that goes on while its client shows forms. One request at a time uses it.
 type resumableCall struct {
 	cancel context.CancelFunc
 	// result and err are set before done is closed.
@@ -45,7 +45,7 @@ type suspendedCalls struct {
 // suspended is shared, because over HTTP each request has a server of its own.
 var suspended = suspendedCalls{byKey: map[string]*resumableCall{}}
 
-// add returns "" if there is no room.
+// add suspends a call, and returns the key that resumes it, or "" if there is no room.
 func (s *suspendedCalls) add(call *resumableCall) (key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -58,7 +58,7 @@ func (s *suspendedCalls) add(call *resumableCall) (key string) {
 	return key
 }
 
-// take returns nil if no call has that key.
+// take removes and returns the call with that key, or nil if there is none.
 func (s *suspendedCalls) take(key string) *resumableCall {
 	s.mu.Lock()
 	defer s.mu.Unlock()

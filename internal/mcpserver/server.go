@@ -201,7 +201,7 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	}
 	var result *api.Result
 	var forms *mcp.CallToolResult
-	isRepeat := req.Params.RequestState != "" // it has had its turn
+	isRepeat := req.Params.RequestState != "" // its first request has already waited in the queue
 	if arrived := time.Now(); s.ordered != nil && !isRepeat {
 		err = s.ordered.wait(ctx, req.ID)
 		call.Queued = time.Since(arrived)

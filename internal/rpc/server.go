@@ -176,7 +176,7 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, runner Runner, st
 		_ = conn.SetDeadline(time.Time{})
 		handle, leave := runner.Connect()
 		Answer(ctx, conn, Limits{}, handle, func(error) {
-			// Otherwise the client did not leave: the runner is stopping, and closed the
+			// If ctx has ended, the client did not leave: the runner is stopping, and closed the
 			// connection.
 			if ctx.Err() == nil {
 				leave()

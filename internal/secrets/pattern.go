@@ -15,7 +15,7 @@ import (
 // few characters would let it find the rest one by one.
 type pattern struct {
 	value, placeholder string
-	// spellings has those of each character.
+	// spellings has, for each character of the value, the ways in which it can be written.
 	spellings [][]string
 	// isNumber is set for a value that is all digits, which does not match inside a longer number.
 	isNumber bool

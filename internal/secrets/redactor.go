@@ -30,7 +30,7 @@ type Redactor struct {
 	matcher atomic.Pointer[matcher]
 }
 
-// A matcher never changes.
+// A matcher holds the patterns of a Redactor. It never changes: Add replaces it with a new one.
 type matcher struct {
 	patterns []*pattern
 	// byFirstByte has the patterns of which a match can start with that byte.

@@ -24,7 +24,7 @@ import (
 const (
 	// MinChars is the length of the shortest stored value. A shorter one would turn up in other text by chance.
 	MinChars = 6
-	// minAskedChars is that of the shortest value that a person can give for one session, such as a code.
+	// minAskedChars is the length of the shortest value that a person can give for one session, such as a code.
 	minAskedChars = 4
 	// MaxBytes bounds a value, a seed and a command.
 	MaxBytes = 4096

@@ -47,10 +47,10 @@ type Set struct {
 	asked    []*Secret
 }
 
-// A Secret is one that a session may type.
+// A Secret is a secret that a session may type.
 type Secret struct {
 	api.SecretInfo
-	// Reason is what the person was told, for a secret that one gave to this session alone.
+	// Reason is set for a secret that a person gave to this session alone. It is why they were asked.
 	Reason string
 	// IsCode is set for a one-time code, which a page may take in several boxes.
 	IsCode bool
@@ -188,7 +188,7 @@ func (s *Set) AddAsked(reason, origin, value string, anyField bool) (name string
 	return name, nil
 }
 
-// CheckNoPlaceholder refuses text to type that has what stands for one of the session's secrets. The
+// CheckNoPlaceholder refuses text to type that has the placeholder of one of the session's secrets. The
 // placeholder itself would be typed, in place of the value that was meant.
 func (s *Set) CheckNoPlaceholder(text string) error {
 	_, rest, hasPlaceholder := strings.Cut(text, placeholderStart)

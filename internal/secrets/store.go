@@ -24,7 +24,7 @@ type Stored struct {
 	Box Box `json:"box"`
 }
 
-// labelOf ties a value to its owner and to all that is said of it, so that an edit cannot send it to another origin.
+// labelOf ties a value to its owner and to its SecretInfo, so that an edit cannot send it to another origin.
 // The label is part of the stored format.
 func labelOf(owner string, info api.SecretInfo) string {
 	return fmt.Sprintf("secret %q %q %q %q %t %t %t",

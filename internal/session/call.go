@@ -18,7 +18,8 @@ import (
 const (
 	// toolTimeout ends before the 60 s at which many clients give up on a call.
 	toolTimeout = 57 * time.Second
-	// maxPlainShellTimeout is the longest timeout of a shell command's own that fits in toolTimeout.
+	// maxPlainShellTimeout is the longest timeout that a shell command can ask for within toolTimeout. A
+	// longer one is added to toolTimeout.
 	maxPlainShellTimeout = 30 * time.Second
 )
 
@@ -26,7 +27,7 @@ var errBrowserTurnedOff = api.Errorf(api.BackendUnavailable, "the server's admin
 
 // RunOptions connect one call to the runner's queue.
 type RunOptions struct {
-	// Notices are the runner's own, for the agent.
+	// Notices are the runner's notices for the agent.
 	Notices []string
 	// LeaveQueue gives up exclusive use. A shell command calls it, so that other calls can run meanwhile.
 	LeaveQueue func()

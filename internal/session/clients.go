@@ -38,7 +38,7 @@ func (s *Session) IsAbandoned() bool {
 func (s *Session) SetUntoldLoss(why string) { s.untoldLoss = why }
 
 // TakeLoss returns why a client's earlier session of this name is gone, or "" if it is not.
-// lastAnswered is that of the client's call. It needs exclusive use.
+// lastAnswered is the call's api.Call.LastAnswered. TakeLoss needs exclusive use.
 func (s *Session) TakeLoss(lastAnswered time.Time) (why string) {
 	why = s.untoldLoss
 	s.untoldLoss = ""

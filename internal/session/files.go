@@ -12,7 +12,8 @@ import (
 	"wheelhouse/internal/store"
 )
 
-// This file lists a session's files for a person. They are in the folders of each of its openings.
+// This file lists a session's files for a person. A session gets new folders each time it opens, and the
+// list covers them all.
 
 func (h *Host) newFolder(session string, isPersons bool) *files.Folder {
 	folder := files.NewFolder(h.FoldersDir, session)

@@ -155,7 +155,7 @@ func (s *Session) SavePause() {
 // A PauseFate says what becomes of a session's pause when the session closes.
 type PauseFate int
 
-// The fates.
+// The values of PauseFate.
 const (
 	// KeepPause leaves the session listed as waiting for a person.
 	KeepPause PauseFate = iota
@@ -166,7 +166,8 @@ const (
 	EndPause
 )
 
-// SettlePause is called after Close. It does nothing if the session was not paused.
+// SettlePause keeps, unlists or removes the session's stored pause. It is called after Close, and does
+// nothing if the session was not paused.
 func (s *Session) SettlePause(fate PauseFate) {
 	s.savingPause.Lock() // a save that began before Close must not come after this
 	defer s.savingPause.Unlock()

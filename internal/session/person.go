@@ -37,8 +37,8 @@ func (s *Session) personCallOptions() command.CallOptions {
 	return command.CallOptions{Env: env, Actor: api.ByPerson, Hooks: s.hooks}
 }
 
-// surfaceOf returns the surface that a request's backend names. With none, that is the desktop if the
-// session has one.
+// surfaceOf returns the surface that a request's backend names. An empty backend means the desktop if the
+// session has one, and otherwise the browser.
 func (s *Session) surfaceOf(backend string) takeover.Surface {
 	if backend == api.DesktopBackend || backend == "" && s.desktop.Load() != nil {
 		return takeover.OnDesktop
@@ -106,8 +106,8 @@ func (s *Session) prepareSurface(ctx context.Context, surface takeover.Surface) 
 	return s.remote.StartBrowser(ctx)
 }
 
-// takeControl is every takeover, from the panel or from the extension's popup. It returns once the agent
-// and its recordings can send nothing more.
+// takeControl carries out a takeover, from the panel or from the extension's popup. It returns once the
+// agent and its recordings can send nothing more.
 func (s *Session) takeControl(
 	ctx context.Context,
 	requestID, holder string,
@@ -124,7 +124,8 @@ func (s *Session) takeControl(
 	return hold, nil
 }
 
-// awaitDesktopHandover has any desktop suspend the agent's commands, and release its keys and buttons.
+// awaitDesktopHandover waits until the desktop, if there is one, has suspended the agent's commands and
+// released its keys and buttons.
 func (s *Session) awaitDesktopHandover(ctx context.Context) {
 	if lease := s.desktop.Load(); lease != nil {
 		lease.AwaitHandover(ctx)

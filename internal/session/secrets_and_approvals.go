@@ -49,7 +49,7 @@ func (s *Session) panelURL() string {
 	return address
 }
 
-// approvalAsked tells people as a request for a takeover does.
+// approvalAsked records a new approval, shows the panel if no other is pending, and sends a notification.
 func (s *Session) approvalAsked(asked api.Approval) {
 	s.record.ApprovalAsked(asked)
 	s.summary.touch()
@@ -75,7 +75,8 @@ func (s *Session) approvalEnded(ended api.Approval, outcome approval.Outcome) {
 	}
 }
 
-// ExpireApprovals declines those that have waited too long, and reports whether the session is still needed for any.
+// ExpireApprovals declines the approvals that have waited too long. It reports whether the session must stay
+// open, because an approval is pending or an approved request may still be using the network.
 func (s *Session) ExpireApprovals() (isNeeded bool) {
 	s.Approvals.Expire()
 	s.Control.WithState(func(state control.State) {
@@ -102,7 +103,8 @@ func (s *Session) NextApprovals(ctx context.Context, cursor uint64) api.Approval
 	return s.Approvals.List()
 }
 
-// finishResult is the last step of every result, whichever tool it comes from.
+// finishResult redacts a result, and marks whether approvals are pending. It is the last step of every
+// result, whichever tool it comes from.
 func (s *Session) finishResult(result *api.Result) {
 	result.HasApprovals = s.Approvals.FirstHeadline() != ""
 	redactor := s.secrets.Redactor

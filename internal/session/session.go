@@ -1,7 +1,7 @@
 // Package session is one open session: its settings, its browsers, its desktop, its files, and who has
 // control of it.
 //
-//	s := session.Open(ctx, host, spec)
+//	s := session.Open(ctx, host, spec, rules)
 //	result := s.Run(ctx, request, options)
 //	card := s.Close("the user closed it")
 //
@@ -57,7 +57,7 @@ type Host struct {
 	// IsInFleet is set if the calls come from a fleet's server, and so from other machines.
 	IsInFleet    bool
 	MaxFileBytes int64
-	// KeepsDownloads keeps those of a session under the managed policy when it closes.
+	// KeepsDownloads keeps the downloads of a session under the managed policy when it closes.
 	KeepsDownloads bool
 	// NoBrowser, if set, is why no call may use a browser.
 	NoBrowser error
@@ -132,7 +132,8 @@ type Session struct {
 	// desktop is set by the first call that names one.
 	desktop       atomic.Pointer[desktop.Lease]
 	desktopMemory a11y.Memory
-	// proxies are those of the headless browser, and of every added Partition. The mutex of Control guards them.
+	// proxies are the egress proxies of the headless browser and of every added Partition. The mutex of
+	// Control guards them.
 	proxies []*egress.Proxy
 	// networkUntil, if set, keeps their network on for a request that was approved. That mutex guards it too.
 	networkUntil time.Time
@@ -149,7 +150,8 @@ type Session struct {
 	engines jsapi.Engines
 	// store is the JSON of the cells' `store` object.
 	store string
-	// turnID is the client's name for the agent's turn, and usedTab says whether that turn has used a tab.
+	// turnID is the client's name for the agent's turn, and usedTab says whether a cell of that turn has
+	// used a tab, or any other tool was called in it.
 	turnID  string
 	usedTab bool
 	// untoldLoss is why the last session of this name closed, until an agent has been told.
@@ -158,14 +160,15 @@ type Session struct {
 	// mu guards the fields below. No other lock is taken while it is held.
 	mu   sync.Mutex
 	spec api.SessionSpec
-	// display has the last call's variables that lead to the user's screen.
+	// display has the environment variables, from the last call, that name the user's screen.
 	display []string
-	// hasLaunched fixes the browser's settings. Until then, a call may correct one that did not work.
+	// hasLaunched is set once a browser of ours has started. Until then, a call may correct a launch
+	// setting that did not work.
 	hasLaunched bool
 	// launchFailure is why the browser last did not start.
 	launchFailure error
-	// clients counts those that have used the session, and have not left. hadClient is false in a session
-	// that a person opened, until its agent calls.
+	// clients counts the clients that have used the session, and have not left. hadClient is false in a
+	// session that a person opened, until its agent calls.
 	clients   int
 	hadClient bool
 	// calls has the calls that are running: the one with exclusive use, and any shell commands.

@@ -6,14 +6,14 @@ import (
 	"wheelhouse/internal/api"
 )
 
-// Settings returns those that the session runs with.
+// Settings returns the settings that the session runs with.
 func (s *Session) Settings() api.SessionSpec {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.spec
 }
 
-// SetDisplay sets the variables that lead to the user's screen, on which a window opens.
+// SetDisplay sets the environment variables that name the user's screen, on which a window opens.
 func (s *Session) SetDisplay(display []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -21,8 +21,8 @@ const (
 	maxTurnIDChars = 128
 )
 
-// A summary has what a session's card says of its past. It is a hook on the command pipeline, from which
-// it learns of the agent's calls.
+// A summary keeps the data for a session's card: its last turn, page and screenshots. It is a hook on the
+// command pipeline, from which it learns of the agent's calls.
 type summary struct {
 	command.NopHook
 	now func() time.Time
@@ -33,7 +33,7 @@ type summary struct {
 
 	// mu guards the fields below. No other lock is taken while it is held.
 	mu sync.Mutex
-	// screenshots are the paths of those of the ends of turns, oldest first.
+	// screenshots are the paths of the screenshots taken at the ends of turns, oldest first.
 	screenshots []string
 	turnID      string
 	isInTurn    bool
@@ -103,7 +103,7 @@ func (s *summary) keepScreenshotsLocked(count int) {
 	}
 }
 
-// screenshotPaths returns the oldest first.
+// screenshotPaths returns the paths of the end-of-turn screenshots, oldest first.
 func (s *summary) screenshotPaths() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 
 // A Folder holds files of a session, which outlast it. It is stored as JSON.
 type Folder struct {
-	// Name is the folder's own, inside the folder of all sessions.
+	// Name is the folder's name within the folder of all sessions.
 	Name string `json:"name"`
 	// IsPersons is set for the folder of what people downloaded, which no cell can read.
 	IsPersons bool `json:"isPersons,omitempty"`
@@ -19,7 +19,7 @@ func (d *DB) SaveFolder(session string, folder Folder) error {
 	return d.exec("REPLACE INTO folders VALUES (?, ?, ?)", folder.Name, session, encoded)
 }
 
-// Folders returns those of a session.
+// Folders returns the folders of a session.
 func (d *DB) Folders(session string) ([]Folder, error) {
 	return queryAll[Folder](&d.file, "SELECT folder FROM folders WHERE session = ?", session)
 }

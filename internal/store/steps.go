@@ -17,7 +17,7 @@ import (
 	"wheelhouse/internal/textutil"
 )
 
-// stepMigrations are those of record.db. A migration that has been released must never change.
+// stepMigrations are the migrations of record.db. A migration that has been released must never change.
 var stepMigrations = []string{`
 	CREATE TABLE steps (
 		id INTEGER NOT NULL, session TEXT NOT NULL, parent INTEGER NOT NULL, failed INTEGER NOT NULL, step TEXT NOT NULL);
@@ -39,7 +39,7 @@ const (
 	briefBytes = 300
 	// maxCursors bounds the sessions whose last change is remembered.
 	maxCursors = 1000
-	// prunesPerFill is how often the limits are applied while the whole size limit is written.
+	// prunesPerFill is how many times the limits are applied for every StepLimits.MaxBytes that are written.
 	prunesPerFill = 20
 )
 
@@ -49,7 +49,7 @@ type StepLimits struct {
 	MaxAge   time.Duration
 }
 
-// DefaultStepLimits are those of a new installation.
+// DefaultStepLimits are the limits of a new installation.
 var DefaultStepLimits = StepLimits{MaxBytes: 256 << 20, MaxAge: Retention}
 
 // Steps is one home's record.db. It is safe for concurrent use.
@@ -144,7 +144,7 @@ func (s *Steps) SavePicture(session string, id int64, jpeg []byte) error {
 	return s.exec("REPLACE INTO pictures VALUES (?, ?, ?)", id, session, jpeg)
 }
 
-// Picture returns nil if the step has none.
+// Picture returns a step's JPEG, or nil if it has none.
 func (s *Steps) Picture(session string, id int64) (jpeg []byte, err error) {
 	err = s.transact(func(tx *sql.Tx) error {
 		const query = "SELECT jpeg FROM pictures WHERE id = ? AND session = ? AND id >= ?"

@@ -11,7 +11,8 @@ import (
 	"wheelhouse/internal/tools"
 )
 
-// This file has the actions for which a browser has a window of its own: its toolbar, and what it asks.
+// This file has the actions that a person would do in the browser's own interface and not in the page: using
+// the toolbar, and answering a dialog, a picker, a file chooser or a login prompt.
 
 func (r *Remote) newAnswers() command.Actions {
 	return command.Actions{
@@ -141,7 +142,7 @@ func (r *Remote) answerLogin(request *command.Request, a loginArguments) (*tools
 	return tools.OnActiveTab(r.options.Tools, request, signIn, a)
 }
 
-// navigationPatience is how long a slow server holds up a person's next action.
+// navigationPatience is how long a person's navigation waits for a slow server, before their next action runs.
 const navigationPatience = time.Second
 
 // goArguments have a URL, or else a Delta as for the DOM's history.go().

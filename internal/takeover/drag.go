@@ -52,7 +52,7 @@ func (a dragArguments) check() error {
 	return nil
 }
 
-// noteDragStep records a step that is about to be sent. tab is nil for the desktop.
+// noteDragStep starts, extends or forgets the live drag, according to a step's phase. tab is nil for the desktop.
 func (r *Remote) noteDragStep(request *command.Request, tab *browser.Tab, a dragArguments) {
 	var drag *liveDrag
 	if a.Phase == browser.DragStart || a.Phase == browser.DragMove {

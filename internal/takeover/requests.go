@@ -62,7 +62,7 @@ func (r *Remote) Act(ctx context.Context, request api.Request) (json.RawMessage,
 func (r *Remote) send(
 	ctx context.Context, c *command.Typed[personRequest, json.RawMessage], p personRequest,
 ) (json.RawMessage, error) {
-	// The gate checks the credential too, but a stranger must not take a place in the queue.
+	// The gate checks the credential too, but a request with a wrong one must not take a place in the queue.
 	if err := r.options.Control.Check(p.Credential); err != nil {
 		return nil, err
 	}

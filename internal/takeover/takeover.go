@@ -46,7 +46,7 @@ type Options struct {
 	Tools    *tools.Tools
 	// Desktop returns the session's desktop, or why it has none.
 	Desktop func() (*desktop.Lease, error)
-	// CallOptions returns those of a person's call, but for its Gate and its Order.
+	// CallOptions returns the options of a person's call, without its Gate and its Order.
 	CallOptions func() command.CallOptions
 	Now         func() time.Time
 }

@@ -102,7 +102,7 @@ func (t *Tools) addSnapshot(tab *browser.Tab) (id string) {
 	return id
 }
 
-// tabOfSnapshot returns the active tab, if the snapshot with that id is one of it.
+// tabOfSnapshot returns the active tab, if the snapshot with that id was taken of it.
 func (t *Tools) tabOfSnapshot(r *command.Request, snapshotID string) (*browser.Tab, error) {
 	tab, err := ActiveTab(r)
 	if err != nil {

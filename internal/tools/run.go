@@ -15,7 +15,7 @@ import (
 type RunOptions struct {
 	// Grant is the gate of the call.
 	Grant *control.Grant
-	// Notices are the runner's own, for the agent.
+	// Notices are the runner's notices for the agent.
 	Notices []string
 	// IsOtherCallRunning, if set, reports whether another call of the session is running now.
 	IsOtherCallRunning func() bool
@@ -59,7 +59,7 @@ func (t *Tools) runTool(ctx context.Context, call *command.Call, request api.Cal
 	return outcome, err
 }
 
-// StatusResult is the result of managed_browser_state, for a session that the call must not wake.
+// StatusResult is the result of managed_browser_state, for a session that must stay parked.
 func StatusResult(report api.BrowserReport) *api.Result {
 	return &api.Result{Content: present(toolResult{value: report}, nil)}
 }

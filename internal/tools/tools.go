@@ -129,7 +129,7 @@ type Traits struct {
 	ShellTimeout time.Duration
 }
 
-// prototype is only asked what tools there are. It never runs one.
+// prototype is a Tools of no session, in which TraitsOf looks up a tool. It never runs one.
 var prototype = sync.OnceValue(func() *Tools { return New(Options{}) })
 
 // TraitsOf describes a call. For a cell, every field is zero.

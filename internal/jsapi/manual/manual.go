@@ -31,7 +31,7 @@ var Skills embed.FS
 type Audience struct {
 	ID, Type, Name string
 	Features       policy.Features
-	// Beside is set if the user has tabs of their own in the browser.
+	// Beside is set if the user has tabs of their own in the browser, or if the session has several browsers.
 	Beside bool
 }
 
@@ -42,7 +42,7 @@ type document struct {
 	alias string
 	// included makes the page part of browser.documentation(). Other pages must be looked up.
 	included bool
-	// includedWithUserTabs does the same, but only for a browser in which the user has tabs.
+	// includedWithUserTabs does the same, but only for an audience that has Beside set.
 	includedWithUserTabs bool
 	// hasAPI appends the reference of the objects whose @page tag names this page.
 	hasAPI bool

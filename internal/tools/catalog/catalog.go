@@ -1,4 +1,4 @@
-// Package catalog describes the tools beside js, as a client sees them.
+// Package catalog describes the tools other than js, as a client sees them.
 package catalog
 
 import (
@@ -21,7 +21,7 @@ const Bridge = "bridge"
 // Shell is the one tool whose calls hold up no others.
 const Shell = "computer_shell"
 
-// Sets lists them.
+// Sets lists the sets that --tools can name.
 var Sets = []string{JS, Managed, Computer}
 
 // A Tool is one entry of the catalog.
