@@ -40,7 +40,7 @@ const (
 	// be silent for longer.
 	idleTimeout = 120 * time.Second
 
-	user = "wheelhouse"
+	loginName = "wheelhouse"
 	// loginHost is answered by the proxy itself, so that a browser can log in with no outside
 	// traffic.
 	loginHost = "wheelhouse.invalid"
@@ -95,7 +95,7 @@ func Start(options Options) (*Proxy, error) {
 		wanted:    map[any]bool{},
 		sockets:   map[net.Conn]context.CancelFunc{},
 	}
-	p.authHeader = []byte(basicAuth(user, p.password))
+	p.authHeader = []byte(basicAuth(loginName, p.password))
 	p.listener, err = net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on loopback for the browser's traffic: %w", err)
@@ -114,7 +114,7 @@ func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
 // Login returns the proxy's user name and password, and a URL that a browser can fetch to log in.
 func (p *Proxy) Login() (name, password, url string) {
-	return user, p.password, "http://" + loginHost + "/"
+	return loginName, p.password, "http://" + loginHost + "/"
 }
 
 // IsAuthenticated reports whether the browser has ever given the login.

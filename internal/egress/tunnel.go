@@ -32,7 +32,7 @@ func NewIdentity() (*Identity, error) {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: user},
+		Subject:   pkix.Name{CommonName: loginName},
 		NotBefore: time.Now().Add(-time.Hour),
 		NotAfter:  time.Now().AddDate(1, 0, 0),
 	}

@@ -34,8 +34,8 @@ type removeHandlersParams struct {
 	URLs *browser.HandlerSpec `json:"urls"`
 }
 
-// addingCommands are sent by a running cell.
-func (c *cell) addingCommands() []command.Command {
+// addAndRemoveCommands add and remove handlers. Only a running cell sends them.
+func (c *cell) addAndRemoveCommands() []command.Command {
 	return []command.Command{
 		// Its effect is Input, so that handlers are added in the order of the calls.
 		command.New(

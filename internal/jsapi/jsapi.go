@@ -119,7 +119,7 @@ func newCell(ctx context.Context, call *command.Call, session Session) *cell {
 		c.desktopCommands(),
 		c.recordingCommands(),
 		c.pdfCommands(),
-		c.addingCommands(),
+		c.addAndRemoveCommands(),
 		c.expectCommands(),
 		c.traceCommands(),
 		fileCommands,

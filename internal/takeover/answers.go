@@ -14,7 +14,7 @@ import (
 // This file has the actions that a person would do in the browser's own interface and not in the page: using
 // the toolbar, and answering a dialog, a picker, a file chooser or a login prompt.
 
-func (r *Remote) newAnswers() command.Actions {
+func (r *Remote) newBrowserUIActions() command.Actions {
 	return command.Actions{
 		command.NewAction("dialog", command.Write, r.answerDialog),
 		command.NewAction("choose", command.Write, r.answerPicker),

@@ -75,7 +75,7 @@ type Remote struct {
 // NewRemote returns the Remote of a new session.
 func NewRemote(options Options) *Remote {
 	r := &Remote{options: options}
-	r.browserActions = slices.Concat(options.Tools.BrowserActions, r.newAnswers())
+	r.browserActions = slices.Concat(options.Tools.BrowserActions, r.newBrowserUIActions())
 	r.browserInputs = r.newBrowserInputs()
 	r.desktopInputs = r.newDesktopInputs()
 	r.inputCommand = command.New(
