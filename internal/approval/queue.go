@@ -173,13 +173,9 @@ func (q *Queue) Ask(question Question) *Ticket {
 		close(ticket.done)
 		return ticket
 	}
-	// A page can have any number declined, and the agent needs to hear only of the last.
-	if i := slices.IndexFunc(
-		q.tickets,
-		func(t *Ticket) bool { return !t.IsPending() },
-	); len(
-		q.tickets,
-	) >= 2*maxPending {
+	// A page can have any number of requests declined, so the oldest ticket that has ended is dropped.
+	if len(q.tickets) >= 2*maxPending {
+		i := slices.IndexFunc(q.tickets, func(t *Ticket) bool { return !t.IsPending() })
 		q.tickets = slices.Delete(q.tickets, i, i+1)
 	}
 	if len(q.pendingLocked()) == 0 {

@@ -22,8 +22,8 @@ func (p *Proxy) ClientTransport(ignoreCertificates bool) *http.Transport {
 		DialContext: p.dialForClient,
 		TLSClientConfig: &tls.Config{
 			RootCAs:            p.allRoots(),
-			InsecureSkipVerify: ignoreCertificates,
-		}, //nolint:gosec // as asked
+			InsecureSkipVerify: ignoreCertificates, //nolint:gosec // as asked
+		},
 		DisableKeepAlives: true,
 	}
 }

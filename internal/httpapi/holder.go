@@ -10,10 +10,7 @@ import (
 // These are in the order in which to look for them, since a user agent names the browsers that it derives from.
 var (
 	browserNames = [][2]string{
-		{
-			"Edg",
-			"Edge",
-		},
+		{"Edg", "Edge"},
 		{"Firefox", "Firefox"},
 		{"FxiOS", "Firefox"},
 		{"Chrome", "Chrome"},
@@ -21,10 +18,7 @@ var (
 		{"Safari", "Safari"},
 	}
 	systemNames = [][2]string{
-		{
-			"Android",
-			"Android",
-		},
+		{"Android", "Android"},
 		{"iPhone", "iPhone"},
 		{"iPad", "iPad"},
 		{"Windows", "Windows"},

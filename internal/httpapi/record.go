@@ -110,11 +110,8 @@ func (w *attachmentWriter) Write(data []byte) (int, error) {
 		w.hasStarted = true
 		SetAttachment(w, files.SafeName(w.name))
 	}
-	_ = http.NewResponseController(
-		w.ResponseWriter,
-	).SetWriteDeadline(
-		time.Now().Add(stallTimeout),
-	) // a test's writer has none
+	controller := http.NewResponseController(w.ResponseWriter)
+	_ = controller.SetWriteDeadline(time.Now().Add(stallTimeout)) // a test's writer has no deadline
 	return w.ResponseWriter.Write(data)
 }
 

@@ -37,11 +37,7 @@ func newPattern(name, value string) *pattern {
 
 // namedSpellings are the escapes of HTML and of forms that do not follow from a character's number.
 var namedSpellings = map[rune][]string{
-	'&': {
-		"&amp;",
-		"&amp;amp;",
-		`\u0026amp;`,
-	},
+	'&':      {"&amp;", "&amp;amp;", `\u0026amp;`},
 	'<':      {"&lt;"},
 	'>':      {"&gt;"},
 	'"':      {"&quot;"},

@@ -193,10 +193,7 @@ func (s *Steps) Read(session string, q api.StepQuery) (page api.StepPage, err er
 			query,
 			sql.Named("session", session),
 			sql.Named("oldest", s.oldestID()),
-			sql.Named(
-				"before",
-				cmp.Or(q.Before, math.MaxInt64),
-			),
+			sql.Named("before", cmp.Or(q.Before, math.MaxInt64)),
 			sql.Named("call", q.Call),
 			sql.Named("search", q.Search),
 		)
@@ -219,13 +216,8 @@ func (s *Steps) Read(session string, q api.StepQuery) (page api.StepPage, err er
 			if q.Everything || q.Call != 0 {
 				bytes += len(encoded)
 			} else {
-				step.Code, step.Result = textutil.Ellipsize(
-					step.Code,
-					briefBytes,
-				), textutil.Ellipsize(
-					step.Result,
-					briefBytes,
-				)
+				step.Code = textutil.Ellipsize(step.Code, briefBytes)
+				step.Result = textutil.Ellipsize(step.Result, briefBytes)
 			}
 			page.Steps = append(page.Steps, step)
 		}
