@@ -29,7 +29,7 @@ type Settings struct {
 	Temporary          bool
 	Policy             string
 	Allow, Only, Block []string
-	// Page lacks its Viewport, which is in viewport as it was written.
+	// Page gets its Viewport from checkViewport, which parses the text in viewport.
 	Page                    api.PageSettings
 	viewport                string
 	Proxy, CA               string

@@ -19,7 +19,7 @@ import (
 
 // An Archive answers requests with the responses that were recorded for them. It never changes.
 type Archive struct {
-	// entries has those of each method and URL.
+	// entries holds the recorded entries by method and URL.
 	entries map[string][]Entry
 	size    int
 }

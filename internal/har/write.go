@@ -69,10 +69,8 @@ func (e *Entry) complete() {
 		e.Request.Cookies = append(e.Request.Cookies, Pair{cookie.Name, cookie.Value})
 	}
 	for _, header := range e.Response.Headers {
-		if cookie, err := http.ParseSetCookie(
-			header.Value,
-		); err == nil &&
-			strings.EqualFold(header.Name, "set-cookie") {
+		cookie, err := http.ParseSetCookie(header.Value)
+		if err == nil && strings.EqualFold(header.Name, "set-cookie") {
 			e.Response.Cookies = append(e.Response.Cookies, Pair{cookie.Name, cookie.Value})
 		}
 	}

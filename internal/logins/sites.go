@@ -116,10 +116,8 @@ func (sites Sites) Origins(known []string, cookies []browser.Cookie) (origins []
 		candidates = append(candidates, "https://"+strings.TrimPrefix(cookie.Domain, "."))
 	}
 	for _, candidate := range candidates {
-		if origin := driver.OriginOf(
-			candidate,
-		); origin != "" && sites.have(hostOf(origin)) &&
-			!slices.Contains(origins, origin) {
+		origin := driver.OriginOf(candidate)
+		if origin != "" && sites.have(hostOf(origin)) && !slices.Contains(origins, origin) {
 			origins = append(origins, origin)
 		}
 	}

@@ -34,7 +34,7 @@ const (
 
 var errNoTime = errors.New("the cell's time ran out before it could be shrunk")
 
-// A contextReader reader fails once its context has ended, which stops an image's decoder.
+// A contextReader fails once its context has ended, which stops an image's decoder.
 type contextReader struct {
 	ctx    context.Context
 	reader io.Reader

@@ -73,7 +73,7 @@ func ParseScript(options json.RawMessage) (*Script, error) {
 	}
 	maxDurationMs := 90_000
 	if s.UntilStopped {
-		// The defaults are others, and slow the agent's work less.
+		// Such a recording has a lower frame rate and quality by default, to slow the agent's work less.
 		maxDurationMs = maxUntilStoppedMs
 		s = &Script{FPS: 5, Quality: 60, MaxDurationMs: maxDurationMs}
 		_ = decodeStrict(options, s) // it has just been decoded

@@ -1,7 +1,7 @@
 // Package a11y is the runner's side of agent.computerUse. It reads and drives a desktop's
 // applications through their accessibility trees or their pixels.
 //
-//	cell := a11y.NewCell(handle, memory)
+//	cell := a11y.NewCell(handle, memory, secretSet, approvals)
 //	reply, err := cell.Call(ctx, "get_app_state", arguments)
 //
 // It has ZCode's fourteen computer-use tools, and a few more.

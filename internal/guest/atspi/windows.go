@@ -110,7 +110,7 @@ func (a *activatedWindows) follow(ctx context.Context, conn *dbus.Conn) {
 	}()
 }
 
-// of returns those of an application.
+// of returns an application's activated windows.
 func (a *activatedWindows) of(app *application) []ref {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -91,7 +91,7 @@ export class ClipboardBridge {
     }
   }
 
-  /** isNew is asked once the answer has come. Unless it says so, the same text as before is no new copy. */
+  /** Fetches the session's clipboard. Unchanged text is ignored unless isNew, called after the reply, returns true. */
   async #fetch(isNew: () => boolean): Promise<void> {
     const items = (await this.remote.input({ kind: 'clipboard' }))?.clipboard;
     const text = items?.[TEXT] ?? '';
