@@ -10,10 +10,7 @@ import (
 // These are in the order in which to look for them, since a user agent names the browsers that it derives from.
 var (
 	browserNames = [][2]string{
-		{
-			"Edg",
-			"Edge",
-		},
+		{"Edg", "Edge"},
 		{"Firefox", "Firefox"},
 		{"FxiOS", "Firefox"},
 		{"Chrome", "Chrome"},
@@ -21,10 +18,7 @@ var (
 		{"Safari", "Safari"},
 	}
 	systemNames = [][2]string{
-		{
-			"Android",
-			"Android",
-		},
+		{"Android", "Android"},
 		{"iPhone", "iPhone"},
 		{"iPad", "iPad"},
 		{"Windows", "Windows"},
@@ -33,8 +27,8 @@ var (
 	}
 )
 
-// DeviceOf describes where a request comes from, such as "Firefox, Linux". People have no names here, so
-// this is how one is told from another.
+// DeviceOf describes where a request comes from, such as "Firefox, Linux". The API knows no person's
+// name, so this is shown as the holder of control.
 func DeviceOf(r *http.Request) string {
 	if r.UserAgent() == chatCardAgent {
 		return "Card in a chat"

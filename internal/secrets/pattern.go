@@ -15,7 +15,7 @@ import (
 // few characters would let it find the rest one by one.
 type pattern struct {
 	value, placeholder string
-	// spellings has those of each character.
+	// spellings has, for each character of the value, the ways in which it can be written.
 	spellings [][]string
 	// isNumber is set for a value that is all digits, which does not match inside a longer number.
 	isNumber bool
@@ -37,11 +37,7 @@ func newPattern(name, value string) *pattern {
 
 // namedSpellings are the escapes of HTML and of forms that do not follow from a character's number.
 var namedSpellings = map[rune][]string{
-	'&': {
-		"&amp;",
-		"&amp;amp;",
-		`\u0026amp;`,
-	},
+	'&':      {"&amp;", "&amp;amp;", `\u0026amp;`},
 	'<':      {"&lt;"},
 	'>':      {"&gt;"},
 	'"':      {"&quot;"},

@@ -46,7 +46,7 @@ type Options struct {
 	Tools    *tools.Tools
 	// Desktop returns the session's desktop, or why it has none.
 	Desktop func() (*desktop.Lease, error)
-	// CallOptions returns those of a person's call, but for its Gate and its Order.
+	// CallOptions returns the options of a person's call, without its Gate and its Order.
 	CallOptions func() command.CallOptions
 	Now         func() time.Time
 }
@@ -75,7 +75,7 @@ type Remote struct {
 // NewRemote returns the Remote of a new session.
 func NewRemote(options Options) *Remote {
 	r := &Remote{options: options}
-	r.browserActions = slices.Concat(options.Tools.BrowserActions, r.newAnswers())
+	r.browserActions = slices.Concat(options.Tools.BrowserActions, r.newBrowserUIActions())
 	r.browserInputs = r.newBrowserInputs()
 	r.desktopInputs = r.newDesktopInputs()
 	r.inputCommand = command.New(
