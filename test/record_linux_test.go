@@ -18,6 +18,10 @@ var recordedPages = map[string]string{
 	"/": `<!doctype html><title>Form</title><label>Boat <input></label><label>Key <input type=password></label>
 		<button>Book</button><a href="/fees?attachment=fees.html">Fees</a>`,
 	"/fees": "<script>alert(1)</script>",
+	"/closed": `<!doctype html><body style="margin:0"><div id=host></div><script>
+		host.attachShadow({ mode: 'closed' }).innerHTML = '<input type=password>';
+		(document.modelContext ?? navigator.modelContext).registerTool({ name: 'book', description: 'Books', execute: () => 1 });
+		</script>`,
 }
 
 const downloadFees = `const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]);
@@ -70,6 +74,16 @@ func TestTheRecordOutlastsAKillAndHoldsNoPassword(t *testing.T) {
 	u.cli("js", "--session", "quiet", "--record", "off", "'unrecorded'")
 	u.cli("stop")
 	lacks(t, u.storedRecord(), "unrecorded")
+}
+
+func TestTheRecordHasAPagesToolsAndNoPasswordFromAClosedShadowRoot(t *testing.T) {
+	t.Parallel()
+	site, u := watch(t, recordedPages), newUser(t)
+	equal(t, u.connect("--session", "job").js(`await page.goto(%q);
+		await page.mouse.click(20, 10); await page.keyboard.type('out of reach');
+		await page.callTool("book", {nights: 2})`, site.url+"/closed"), "=> 1")
+	contains(t, u.cli("trace", "job"), "page.callTool('book', { nights: 2 })", "[password")
+	lacks(t, u.storedRecord(), "out of reach")
 }
 
 func TestNotifyURLIsToldOfARequestForAPerson(t *testing.T) {

@@ -167,3 +167,21 @@ func TestAWaitReportsAYesOnlyIfAllThatWerePendingGotOne(t *testing.T) {
 		t.Error("the outcome is not that of the approvals which were pending together")
 	}
 }
+
+func TestAFormThatCannotBeReadToItsEndIsShownAsPartial(t *testing.T) {
+	const first = "--b\r\nContent-Disposition: form-data; name=to\r\n\r\nAda\r\n--b"
+	for rest, isPartial := range map[string]bool{
+		"--\r\n":                            false,
+		"\r\nno header\r\n\r\n900\r\n--b--": true,
+		"\r\nContent-Disposition: form-data; name=sum\r\n\r\n900": true,
+	} {
+		request := approval.Request{
+			Headers: map[string]string{"content-type": "multipart/form-data; boundary=b"},
+			Body:    []byte(first + rest),
+		}
+		shown := request.Question(&approval.Rule{}).Approval
+		if shown.IsPartial != isPartial || shown.Fields[0].Value != "Ada" {
+			t.Errorf("for %q: %+v", rest, shown)
+		}
+	}
+}

@@ -89,9 +89,12 @@ func (r Request) fields() (fields []api.ApprovalField, isWhole bool) {
 	}
 	body := r.Body[:min(len(r.Body), maxReadBytes)]
 	mediaType, parameters, _ := mime.ParseMediaType(r.Headers["content-type"]) // any other type is shown as text
+	isWhole = len(body) == len(r.Body)
 	switch {
 	case mediaType == "multipart/form-data":
-		fields = multipartFields(body, parameters["boundary"])
+		var err error
+		fields, err = multipartFields(body, parameters["boundary"])
+		isWhole = isWhole && (err == nil || fields == nil) // with no fields, the body is shown as text
 	case json.Valid(body):
 		fields = jsonFields(body)
 	case mediaType == "application/x-www-form-urlencoded":
@@ -100,7 +103,7 @@ func (r Request) fields() (fields []api.ApprovalField, isWhole bool) {
 	if fields == nil && utf8.Valid(body) {
 		fields = []api.ApprovalField{{Value: string(body)}}
 	}
-	return fields, fields != nil && len(body) == len(r.Body)
+	return fields, isWhole && fields != nil
 }
 
 func formFields(body string) (fields []api.ApprovalField) {
@@ -132,12 +135,16 @@ func jsonFields(body []byte) (fields []api.ApprovalField) {
 	return fields
 }
 
-func multipartFields(body []byte, boundary string) (fields []api.ApprovalField) {
+// multipartFields returns the fields as far as they can be read, and an error if that is not to the end.
+func multipartFields(body []byte, boundary string) (fields []api.ApprovalField, _ error) {
 	reader := multipart.NewReader(bytes.NewReader(body), boundary)
 	for {
 		part, err := reader.NextPart()
+		if err == io.EOF { //nolint:errorlint // an EOF that is wrapped means a body that is cut short
+			return fields, nil
+		}
 		if err != nil {
-			return fields
+			return fields, err
 		}
 		value, _ := io.ReadAll(part) // a part that is cut short is shown as far as it goes
 		field := api.ApprovalField{Name: part.FormName(), Value: string(value)}

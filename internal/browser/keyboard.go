@@ -242,6 +242,9 @@ func (t *Tab) MayTypePassword(call Call, text string) bool {
 	if ec == nil {
 		return true
 	}
+	if _, err := ec.findClosedShadowRoots(call); err != nil { // the field may be in one
+		return true
+	}
 	may, err := run(call, ec, opMayTypePassword, mayTypePasswordParams{strings.Contains(text, "\t")})
 	return may || err != nil
 }

@@ -347,6 +347,7 @@ func (s setting) set(text string) (err error) {
 		*field = slices.Compact(*field)
 	case *ruleList:
 		rules := strings.Split(strings.TrimSpace(text), "\n")
+		*field = slices.Clone(*field) // other settings may share it
 		for _, rule := range rules {
 			*field = append(*field, strings.TrimSpace(rule))
 		}

@@ -105,6 +105,21 @@ func TestAFileThatTheUserEditedIsTheirs(t *testing.T) {
 	}
 }
 
+func TestARefusedWriteUsesNoQuota(t *testing.T) {
+	view, _ := fixture(t, false)
+	if err := view.WriteFile("mine", []byte("1"), Replace); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"mine", "theirs"} {
+		if view.WriteFile(name, []byte("22"), Refuse) == nil {
+			t.Errorf("%s was overwritten", name)
+		}
+	}
+	if written := view.own.writes.written; written != 1 {
+		t.Errorf("%d bytes were charged", written)
+	}
+}
+
 func TestKeptFilesStayInTheirFolderAndExpire(t *testing.T) {
 	view, _ := fixture(t, false)
 	own := view.Own()

@@ -114,11 +114,16 @@ func (s *Source) isAt(p *checkedPath) bool {
 
 // write copies size bytes of content to a checked path, and counts them against the quota.
 func (v *View) write(p *checkedPath, content io.Reader, size int64, mode WriteMode) error {
-	if err := errors.Join(v.checkWritable(p, p.name), v.own.writes.charge(size)); err != nil {
+	if err := v.checkWritable(p, p.name); err != nil {
+		return err
+	}
+	// The quota is checked before the opening, which may empty the file.
+	if err := v.own.writes.charge(size); err != nil {
 		return err
 	}
 	file, err := p.open(os.O_WRONLY | os.O_CREATE | int(mode))
 	if err != nil {
+		v.own.writes.refund(size)
 		return err
 	}
 	defer v.own.writes.record(p, p.name)

@@ -37,6 +37,13 @@ func (l *writeLog) charge(bytes int64) error {
 	return nil
 }
 
+// refund takes back a charge for bytes that were not written after all.
+func (l *writeLog) refund(bytes int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.written -= bytes
+}
+
 func (l *writeLog) record(p *checkedPath, name string) {
 	info, err := p.root.Lstat(name)
 	if err != nil {

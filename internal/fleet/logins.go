@@ -116,7 +116,9 @@ func (s *Server) transferLogins(ctx context.Context, account state.Account, requ
 	request.Transfer.Settings = nil
 	answer, err := s.router.to(rpc.Route{Runner: chosen.Name, Account: account.Account}).Control(ctx, request)
 	switch {
-	case api.HasCode(err, api.InvalidArgument), api.HasCode(err, api.RunnerOffline), api.HasCode(err, api.QuotaExceeded):
+	case api.HasCode(err, api.InvalidArgument),
+		api.HasCode(err, api.RunnerOffline),
+		api.HasCode(err, api.QuotaExceeded):
 		// Nothing was stored.
 		s.placer.unpin(ctx, account.ID, newPins)
 	case api.HasCode(err, api.ErrMisplaced.Code):

@@ -134,7 +134,7 @@ func (e *engine) runForHandler(wanted command.Command, request *jsvm.Request) {
 	call := command.BeginCall(command.CallOptions{Env: e.env, Actor: api.ByAgent, Gate: gate})
 	prepared := call.Prepare(wanted, targetOf(wanted, request), request.Params, request.Data)
 	run := func() {
-		defer e.largeReplies.acquireFor(wanted)()
+		defer e.largeReplies.acquireFor(e.life, wanted)()
 		value, err := prepared.Run(e.life)
 		call.End(err != nil)
 		if e.isPaused() { // a command that waited may have seen what the person did

@@ -51,10 +51,17 @@ type recordingStatusParams struct {
 	OutputPath string `json:"outputPath"`
 }
 
-func (c *cell) recordingStatus(r *command.Request, p recordingStatusParams) (video.Job, error) {
+func (p recordingStatusParams) checkOutputPath() error {
 	if p.OutputPath != "" && !isPlainVideoPath(p.OutputPath) {
-		return video.Job{}, api.Errorf(api.InvalidArgument,
+		return api.Errorf(api.InvalidArgument,
 			"outputPath must be a relative path that ends in .webm, with no empty, . or .. part")
+	}
+	return nil
+}
+
+func (c *cell) recordingStatus(r *command.Request, p recordingStatusParams) (video.Job, error) {
+	if err := p.checkOutputPath(); err != nil {
+		return video.Job{}, err
 	}
 	job, err := c.Recorder.Job(p.ID)
 	if err != nil || job.Artifact == nil || p.OutputPath == "" {
@@ -67,6 +74,9 @@ func (c *cell) recordingStatus(r *command.Request, p recordingStatusParams) (vid
 }
 
 func (c *cell) stopRecording(r *command.Request, p recordingStatusParams) (_ video.Job, err error) {
+	if err := p.checkOutputPath(); err != nil {
+		return video.Job{}, err
+	}
 	p.ID, err = c.Recorder.Stop(r.Ctx, r.Tab, p.ID)
 	if err != nil {
 		return video.Job{}, err

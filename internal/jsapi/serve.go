@@ -39,7 +39,7 @@ func (c *cell) serve(request *jsvm.Request, from *engine) {
 	c.running.Go(func() {
 		defer cancel(nil)
 		defer c.cancels.Delete(key)
-		defer c.largeReplies.acquireFor(wanted)()
+		defer c.largeReplies.acquireFor(ctx, wanted)()
 		value, err := prepared.Run(ctx)
 		if c.ctx.Err() == nil { // a cell that is being stopped must not take this for the command's own failure
 			reply(request, value, err)
@@ -56,13 +56,18 @@ type requestKey struct {
 // A replySemaphore has one element for each large reply that has not been written.
 type replySemaphore chan struct{}
 
-// acquireFor waits for a free place in the semaphore if the command has a large reply.
-func (s replySemaphore) acquireFor(wanted command.Command) (release func()) {
+// acquireFor waits for a free place in the semaphore if the command has a large reply. It gives up when
+// ctx ends, after which the command fails at once.
+func (s replySemaphore) acquireFor(ctx context.Context, wanted command.Command) (release func()) {
 	if !wanted.Spec().LargeReply {
 		return func() {}
 	}
-	s <- struct{}{}
-	return func() { <-s }
+	select {
+	case s <- struct{}{}:
+		return func() { <-s }
+	case <-ctx.Done():
+		return func() {}
+	}
 }
 
 func targetOf(wanted command.Command, request *jsvm.Request) (target command.Target) {

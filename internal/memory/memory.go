@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,11 +28,19 @@ var idleTimer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(idleDe
 // ReleaseWhenIdle returns the unused heap to the system soon, unless it is called again first.
 func ReleaseWhenIdle() { idleTimer().Reset(idleDelay) }
 
+// wasLarge is set if the heap was large after the last release. Until then its size is not known, since the last
+// collection may have run in the middle of a call.
+var wasLarge atomic.Bool
+
 func release() {
-	if readMetric("/gc/heap/live:bytes") <= maxLiveBytes {
+	if !wasLarge.Load() || !isLarge() {
 		debug.FreeOSMemory()
+		wasLarge.Store(isLarge())
 	}
 }
+
+// isLarge reports whether more than maxLiveBytes were in use at the last collection.
+func isLarge() bool { return readMetric("/gc/heap/live:bytes") > maxLiveBytes }
 
 func readMetric(name string) uint64 {
 	samples := []metrics.Sample{{Name: name}}

@@ -10,10 +10,11 @@ const forcedCollections = "/gc/cycles/forced:gc-cycles"
 
 var garbage []byte
 
-func TestASmallHeapIsReturnedToTheSystem(t *testing.T) {
+func TestWhatALargeCallUsedIsReturnedToTheSystem(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	wasLarge.Store(false)
+	garbage = make([]byte, 2*maxLiveBytes)
 	runtime.GC()
-	garbage = make([]byte, 8<<20)
 	garbage = nil
 	release()
 	held := readMetric("/memory/classes/heap/objects:bytes") + readMetric("/memory/classes/heap/free:bytes")
@@ -22,9 +23,9 @@ func TestASmallHeapIsReturnedToTheSystem(t *testing.T) {
 	}
 }
 
-func TestALargeHeapIsNotCollected(t *testing.T) {
+func TestAHeapThatStaysLargeIsNotCollectedAgain(t *testing.T) {
 	kept := make([]byte, 2*maxLiveBytes)
-	runtime.GC()
+	release()
 	before := readMetric(forcedCollections)
 	release()
 	if readMetric(forcedCollections) != before {

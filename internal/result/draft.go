@@ -109,9 +109,14 @@ func (d *Draft) Announce(text string) {
 	d.notices = append([]string{text}, d.notices...)
 }
 
+// moreNotices stands for all the notices after maxNotices.
+const moreNotices = "There were more notices, which are not shown."
+
 func (d *Draft) addNoticeLocked(text string) {
 	if len(d.notices) < maxNotices {
 		d.notices = append(d.notices, truncateBytes(d.redacted(text), 4000))
+	} else if !slices.Contains(d.notices, moreNotices) {
+		d.notices = append(d.notices, moreNotices)
 	}
 }
 

@@ -289,6 +289,10 @@ func describePageAction(r *command.Request) *Description {
 			d.Args = []any{*p.Text}
 		}
 		return d
+	case browser.ToolCall:
+		var input any
+		_ = json.Unmarshal(p.Input, &input) // a call may have no input
+		return onPage("callTool", p.Name, input).unrepeatable("it called a tool of the page's own")
 	case command.DownloadPathParams:
 		return describeDownload(r, p)
 	}

@@ -180,6 +180,10 @@ test('a person types on a desktop in the card', { skip: process.platform !== 'li
     await (await agent.computerUse.getApp('lxterminal')).getScreenshot(); await agent.human.ask('Please type')`);
   const { page, card, button, shot } = await chat(t, 'desktop', client);
   await card.locator('.window.desktop').waitFor();
+  // Input refers to a picture, so keys that come before the first one are refused.
+  await until('the desktop', () =>
+    card.locator('canvas').evaluate((canvas) => canvas.getContext('2d').getImageData(5, 5, 1, 1).data[3] > 0),
+  );
   await button('Take over').click();
   await card.locator('.pill.you').waitFor();
   await page.keyboard.type('ahoy\n');

@@ -10,6 +10,7 @@ import { roleOf, wordSet } from './roles.ts';
 import { isSecret } from './secrets.ts';
 import {
   checkedOf,
+  DISABLEABLE,
   expandedOf,
   isDisabled,
   isField,
@@ -23,10 +24,6 @@ import {
 } from './states.ts';
 import { normalize } from './text.ts';
 
-/** The roles to which WAI-ARIA gives the state aria-disabled. */
-const CAN_BE_DISABLED = wordSet(`application button checkbox columnheader combobox grid gridcell group link listbox
-  menu menubar menuitem menuitemcheckbox menuitemradio option radio radiogroup row rowheader scrollbar searchbox
-  separator slider spinbutton switch tab tablist textbox toolbar tree treegrid treeitem`);
 const CAN_BE_INVALID =
   wordSet(`application checkbox columnheader combobox gridcell listbox radiogroup rowheader searchbox
   slider spinbutton switch textbox tree`);
@@ -43,7 +40,7 @@ export function invalidOf(element: Element): string | boolean {
 function statesOf(element: Element, role: string, options: AriaOptions): Record<string, unknown> | undefined {
   const states = Object.entries({
     checked: checkedOf(element),
-    disabled: CAN_BE_DISABLED.has(role) && isDisabled(element),
+    disabled: DISABLEABLE.has(role) && isDisabled(element),
     expanded: role !== 'group' && expandedOf(element),
     active: options.forAI && element === focusedElement(),
     invalid: CAN_BE_INVALID.has(role) && invalidOf(element),

@@ -92,7 +92,7 @@ const isAriaDisabled = inheritedState((element) => {
 });
 
 /** The roles that support aria-disabled. Other content beneath it, such as text, can still be clicked. */
-const DISABLEABLE =
+export const DISABLEABLE =
   wordSet(`application button checkbox columnheader combobox grid gridcell group link listbox menu menubar
   menuitem menuitemcheckbox menuitemradio option radio radiogroup row rowheader scrollbar searchbox separator slider
   spinbutton switch tab tablist textbox toolbar tree treegrid treeitem`);

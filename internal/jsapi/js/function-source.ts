@@ -11,7 +11,8 @@ function compiles(expression: string): boolean {
 
 /** The text of a method, such as "total(n) { ... }", is no expression by itself. */
 export function asExpression(source: string): string {
-  const mayBeMethod =
-    /^(async\s+)?\*?\s*[\w$]+\s*\(/.test(source) && !/^(async\s+)?function\b|^async\s*\(/.test(source);
-  return mayBeMethod && !compiles(`(${source})`) ? `Object.values({ ${source} })[0]` : `(${source}\n)`;
+  // A method's name may be any identifier, a string, a number, or an expression in brackets.
+  const mayBeMethod = !/^(async\s+)?function\b|^(async\s*)?\(/.test(source) && source.trimEnd().endsWith('}');
+  const asMethod = `Object.values({ ${source} })[0]`;
+  return mayBeMethod && !compiles(`(${source})`) && compiles(asMethod) ? asMethod : `(${source}\n)`;
 }

@@ -43,11 +43,11 @@ func (e *engine) runKept() {
 		e.worker.exit(outOfMemory)
 	}
 	e.memory.keep(func() { e.worker.exit(outOfMemory) })
-	e.worker.stopping.Store(false)
 
 	var busy time.Duration
 	for {
 		f := e.next()
+		e.worker.stopping.Store(false) // a stop that was meant for the cell may come after its end
 		if f != nil && f.Kind == jsvm.KindEvent {
 			busy = 0
 		}

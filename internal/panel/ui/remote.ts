@@ -209,7 +209,7 @@ export class Remote {
       setHold(this.id, await call<Hold>(this.#path('/computer/take'), { requestId }));
     } catch (failure) {
       toast(failure);
-      if ((failure as Failure).code === 'unsent') return;
+      if (['unsent', 'runner_command_uncertain'].includes((failure as Failure).code)) return;
     }
     transport.tabStorage().removeItem(key);
   }
