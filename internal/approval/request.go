@@ -140,7 +140,7 @@ func multipartFields(body []byte, boundary string) (fields []api.ApprovalField, 
 	reader := multipart.NewReader(bytes.NewReader(body), boundary)
 	for {
 		part, err := reader.NextPart()
-		if err == io.EOF { //nolint:errorlint // an EOF that is wrapped means a body that is cut short
+		if err == io.EOF { // an EOF that is wrapped means a body that is cut short
 			return fields, nil
 		}
 		if err != nil {
