@@ -94,7 +94,7 @@ export class Browser extends Listenable implements API.Browser {
     this.capabilities = new Capabilities(browserId, 'browser');
   }
 
-  /** Only checks the name, because no browser has a place to show it. */
+  /** Checks the name and then ignores it, because no browser has a place to show it. */
   async nameSession(name: string): Promise<void> {
     if (!requireString(name, "the session's name").trim()) throw new TypeError("the session's name must not be blank");
   }

@@ -25,7 +25,7 @@ export interface Chain {
   label: string;
   /** The text from describe(). */
   description?: string;
-  /** Set if it starts at an ElementHandle, whose element can be read after it has left the page. */
+  /** Set if the chain starts at an ElementHandle, whose element can be read after it has left the page. */
   isHandle?: boolean;
 }
 
@@ -42,7 +42,10 @@ export function chainOf(builder: object): Chain {
 
 export type CellQuery = Partial<Omit<Query, 'steps'>> & { steps: Step[] };
 
-/** An action or a wait needs an element that is in the page, and lets locator handlers run. */
+/**
+ * Returns a locator in the form that the runner takes. With 'wait', for an action or a wait, locator handlers may
+ * run. With 'read', an ElementHandle's element is found even if it has left the page.
+ */
 export function queryOf(builder: object, options?: API.Wait | null, use: 'read' | 'wait' = 'read'): CellQuery {
   const { link, frame, steps, label, isHandle } = chainOf(builder);
   const { noWaitAfter } = (options ?? {}) as { noWaitAfter?: boolean };
@@ -92,9 +95,7 @@ export function filterSteps(outer: object, { has, hasNot, hasText, hasNotText, v
   return steps;
 }
 
-/**
- * locator.ts sets these functions. This file cannot import its classes, since they extend Builders.
- */
+/** locator.ts sets these functions. Its classes extend Builders, so this file cannot import them. */
 export const make = {} as { locator(chain: Chain): API.Locator; frameLocator(chain: Chain): API.FrameLocator };
 
 function byAttribute(

@@ -17,7 +17,7 @@ import { linkOf } from './tab.ts';
 /** Names a context, or one of its tabs, in a request. `context` is absent for a browser's default one. */
 export type Scope = { browser: string; context?: string; tab?: string };
 
-/** The events that a context knows by another name than a page does. */
+/** Maps the name of a page's event to its name on a context, where the two differ. */
 export const CONTEXT_NAMES: Record<string, string> = { close: 'pageclose', load: 'pageload', pageerror: 'weberror' };
 
 const CONTEXT_EVENTS =
@@ -185,7 +185,7 @@ expose(BrowserContext, generated.BrowserContext, 'context');
 
 const states = new Map<string, ContextState>();
 
-/** Returns the single BrowserContext for an id, with its state. With no id, it is the browser's default one. */
+/** Returns the single BrowserContext for an id, with its state. With no id, returns the browser's default context. */
 export function contextOf(browser: string, id?: string): ContextState {
   const source = id ?? browser;
   let state = states.get(source);

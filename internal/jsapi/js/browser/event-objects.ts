@@ -91,7 +91,7 @@ export class Download implements API.Download {
     return this.#page;
   }
 
-  /** A cell has no streams, so this gives what `for await` can read: the whole file, in one chunk. */
+  /** A cell has no streams, so this returns an async iterable that yields the whole file as one chunk. */
   async createReadStream(): Promise<AsyncIterable<Uint8Array>> {
     const [, content] = await exchange('fs.read', { path: await this.path() });
     return (async function* (): AsyncGenerator<Uint8Array> {

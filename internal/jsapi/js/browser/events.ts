@@ -22,12 +22,12 @@ export class Emitter {
   readonly #entries = new Map<string, Entry[]>();
   /** The kinds that the runner must send even while they have no listener here. */
   readonly #kept = new Set<string>();
-  /** The calls of listeners that have not ended, with the kind of each. */
+  /** Maps each listener call that has not ended to the kind of its event. */
   readonly #running = new Map<Promise<unknown>, string>();
 
   /**
-   * `owner` names the object in messages, and `kinds` lists its events between spaces. `subscribe` is
-   * told of each change in the interest in a kind.
+   * `owner` names the object in messages, and `kinds` lists its events, separated by spaces.
+   * `subscribe` is called with a kind's Interest whenever the listeners of that kind change.
    */
   constructor(
     readonly owner: string,
@@ -61,7 +61,7 @@ export class Emitter {
         `there is no event ${JSON.stringify(kind)}. The events are ${this.kinds.replaceAll(' ', ', ')}`,
       );
     if (typeof entry.listener !== 'function') throw new TypeError('a listener must be a function');
-    // A socket's messages come as events of this kind too, and must outlast the wait for the socket.
+    // A socket's messages are 'websocket' events too, so the runner must keep sending them after the wait has ended.
     if (kind === 'websocket') this.#kept.add(kind);
     this.#set(kind, isFirst ? [entry, ...this.entries(kind)] : [...this.entries(kind), entry]);
   }
@@ -148,7 +148,7 @@ export class Listenable implements API.Listenable {
 }
 expose(Listenable, generated.Listenable, 'page');
 
-/** Gives the methods of Listenable to a class that has another base. Its constructor calls setEmitter. */
+/** Gives the methods of Listenable to a class that has another base. Its constructor must call setEmitter. */
 export function addListenerMethods({ prototype }: { prototype: object }): void {
   const { constructor: _, ...methods } = Object.getOwnPropertyDescriptors(Listenable.prototype);
   Object.defineProperties(prototype, methods);
@@ -169,7 +169,7 @@ export interface Expectation {
   satisfied?(): boolean;
 }
 
-/** Resolves to the first event that passes the test. It fails if the emitter's object closes or crashes. */
+/** Resolves to the first event that passes the test. Rejects on a timeout, a close or a crash. */
 export function nextEvent<T>(
   source: Emitter,
   { kind, test = () => true, timeout, missed, satisfied }: Expectation,

@@ -17,7 +17,7 @@ interface Member {
   /** The request that a @command method sends, and the key=value pairs of its tag. */
   command?: string;
   fixed?: Record<string, string>;
-  /** Its parameters other than options, separated by spaces, as in "name:string at?". */
+  /** A @command method's parameters other than options, separated by spaces, as in "name:string at?". */
   params?: string;
 }
 
@@ -31,7 +31,7 @@ interface Member {
  */
 export const sendCommand = Symbol('sendCommand');
 
-/** Playwright's options that any method may be given, and that are obeyed wherever they have a meaning. */
+/** Playwright's options that every method with options accepts. A method ignores those that do not apply to it. */
 const COMMON_OPTIONS = new Set(['noWaitAfter', 'strict', 'signal']);
 
 function checkOptions(label: string, options: unknown, accepted: string): void {
@@ -69,7 +69,7 @@ function commandMethod(label: string, send: Method, member: Member): Method {
   };
 }
 
-/** Adds the option check and, for an async method, call tracking. */
+/** Adds the option check and, for an async method, call tracking and support for the `signal` option. */
 function wrap(label: string, method: Method, { async, optionsAt, options }: Member): Method {
   const checked: Method =
     optionsAt === undefined

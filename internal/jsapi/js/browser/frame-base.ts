@@ -138,8 +138,8 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   }
 
   /**
-   * Waits for a navigation to a matching URL, and then for the load state. With `already`, the URL that
-   * the frame has now counts too. It returns the response of a new document.
+   * Waits for a navigation to a matching URL, and then for the load state. With `already`, the frame's
+   * current URL counts too. Returns the response if a new document was loaded, and otherwise null.
    */
   async #arrive(
     wanted: API.UrlTest | undefined,
@@ -191,8 +191,8 @@ export abstract class Surface extends WithShorthands implements API.Surface {
   }
 
   waitForFunction(script: API.Script, arg?: unknown, options?: API.Poll): Promise<API.JSHandle> {
-    // Models often pass the options in place of arg. If the script takes no parameter, arg can only
-    // have been meant as options.
+    // Models often pass the options in place of arg. So arg is also read as the options if the
+    // script is a string, or a function that declares no parameter.
     const slipped =
       options === undefined && (typeof script === 'string' || script?.length === 0)
         ? (arg as API.Poll | null)

@@ -1,4 +1,5 @@
-// The channel to one tab. Its Page, frames, locators and input objects all share it.
+// A Link sends requests about one tab, and holds the tab's listeners and default timeouts. The tab's Page,
+// frames, locators and input objects all share it.
 import type * as API from '../../manifest/api.d.ts';
 import { timeoutOf } from '../arguments.ts';
 import { type BrowserCommandError, call, callSync, post } from '../host.ts';

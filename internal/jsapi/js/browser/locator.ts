@@ -1,4 +1,4 @@
-// Locator and FrameLocator. Every method sends the whole chain of steps to the runner, which finds
+// Locator and FrameLocator. Each request carries the whole chain of steps, from which the runner finds
 // the element again.
 
 import type * as API from '../../manifest/api.d.ts';
@@ -174,7 +174,7 @@ export class Locator extends Builders implements API.Locator {
 
   async selectOption(values: API.Choice | API.Choice[] | null, options?: API.Force): Promise<string[]> {
     const given = values === null ? [] : [values].flat();
-    // An option's handle stands for the value that it has.
+    // A handle or a locator of an <option> is replaced by the option's value, or by its text if it has none.
     const readValue = async (option: Locator): Promise<string> =>
       (await option.getAttribute('value')) ?? (await option.innerText());
     const hasHandles = given.some((choice) => choice instanceof Locator);
@@ -287,7 +287,7 @@ export class Locator extends Builders implements API.Locator {
 
   async $(selector: string, options?: { strict?: boolean }): Promise<API.ElementHandle | null> {
     const matches = this.locator(selector);
-    if (chainOf(this).link.isStrict(options)) await matches.isVisible(); // it fails if there are several
+    if (chainOf(this).link.isStrict(options)) await matches.isVisible(); // throws if several elements match
     return (await matches.first().elementHandles())[0] ?? null;
   }
 
@@ -350,7 +350,7 @@ expose(FrameLocator, generated.FrameLocator, 'frameLocator');
 make.locator = (chain: Chain) => new Locator(chain);
 make.frameLocator = (chain: Chain) => new FrameLocator(chain);
 
-/** Returns a locator for a whole page or frame, on which they call $, $$, $eval and $$eval. */
+/** Returns a locator for a whole page or frame. Surface uses it for ariaSnapshot, $, $eval and the like. */
 export function rootLocator(of: object): API.Locator {
   return new Locator(chainOf(of));
 }

@@ -3,7 +3,7 @@ import type * as API from '../../manifest/api.d.ts';
 import { URL } from '../platform/url.ts';
 import type { Match } from '../types.gen.ts';
 
-/** Two stars between slashes also match no folder at all. */
+/** Maps each glob token to a regular expression. Two stars between slashes also match a single slash. */
 const GLOB_PARTS: Record<string, string> = { '/**/': '/(?:.*/)?', '**': '.*', '*': '[^/]*', '{': '(?:', '}': ')' };
 
 const escaped = (text: string): string => text.replace(/[\\.+*?^$(){}|[\]]/g, '\\$&');
@@ -19,7 +19,7 @@ function globSource(glob: string): string | undefined {
   return depth === 0 ? source : undefined;
 }
 
-/** Returns the regular expression for the URLs that a text or a RegExp stands for. */
+/** Converts a URL, a glob or a RegExp to a regular expression that matches URLs. */
 export function patternOf(wanted: API.Text, baseURL?: string): Match {
   if (wanted instanceof RegExp) return matchOf(wanted);
   if (wanted === '') return matchOf(/^/);
@@ -29,7 +29,7 @@ export function patternOf(wanted: API.Text, baseURL?: string): Match {
     const start = new URL(wanted.startsWith('/') ? '/' : '.', baseURL).href;
     glob = escaped(start) + globSource(wanted.replace(/^\.?\//, ''));
   } else if (wanted.startsWith('/')) {
-    glob = glob && `[^/]*//[^/]*${glob}`; // with no baseURL, a path is on any origin
+    glob = glob && `[^/]*//[^/]*${glob}`; // with no baseURL, a path matches on any origin
   }
   const exact = [wanted, URL.parse(wanted, baseURL)?.href ?? wanted].map(escaped);
   return { mode: 'regex', text: `^(?:${[...new Set([...exact, glob ?? '(?!)'])].join('|')})$` };

@@ -13,10 +13,10 @@ import * as generated from './members.gen.ts';
 
 type Headers = Record<string, string>;
 
-/** The most requests that keep one object each. An older one gets a new object if it is seen again. */
+/** How many requests are cached. A request that has been dropped gets a new Request object if it is seen again. */
 const MAX_KNOWN = 2000;
 
-/** Returns headers by their names in lower case. Several of one name are joined, as in Playwright. */
+/** Returns headers keyed by lower-case name. The values of a repeated header are joined, as in Playwright. */
 export function joinHeaders(lines: API.Header[]): Headers {
   const joined = new Map<string, string>();
   for (const { name, value } of lines) {

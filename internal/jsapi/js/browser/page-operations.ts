@@ -13,7 +13,7 @@ import { type CellQuery, chainOf, isBuilder, queryOf } from './builders.ts';
 import type { Link } from './link.ts';
 import { matchOf } from './matching.ts';
 
-/** How each handle is passed to a script: as a reference to what the page keeps, or as an encoded value. */
+/** For each handle, a function that encodes it for a script: as a reference to an object in the page, or as a value. */
 export const handleEncoders = new WeakMap<object, () => { handle?: object; encoded?: unknown }>();
 
 /** Where a script runs: in a worker, or else in the frame that a query leads to. */
@@ -23,7 +23,7 @@ interface Place {
   worker?: string;
 }
 
-/** See browser.Script in Go for the subjects. */
+/** Says what a script gets as its first argument. See browser.Script.Subject in Go. */
 type Subject = '' | 'one' | 'all' | 'pair';
 
 export async function runScript(

@@ -92,7 +92,7 @@ export class Tab implements API.Tab {
 
   screenshot(options?: API.Shot): Promise<Uint8Array> {
     if (options?.fullPage && options.clip) throw new TypeError('tab.screenshot takes fullPage or clip, not both');
-    return this.playwright.screenshot({ scale: 'css', ...options }); // its pixels are the points of tab.cua
+    return this.playwright.screenshot({ scale: 'css', ...options }); // tab.cua takes CSS pixels
   }
 
   async getJsDialog(): Promise<API.JsDialog | undefined> {

@@ -1,6 +1,6 @@
-// Members of Playwright and Puppeteer that wheelhouse lacks, each with advice on what to use
-// instead. expose() skips any name that the class has, so implementing one needs no change here.
-// docs/compatibility.md gives the reason for each of Playwright's.
+// Members that a class lacks and a model may try, each with advice on what to use instead. Most are
+// Playwright's or Puppeteer's. expose() skips any name that the class has, so implementing one needs
+// no change here. docs/compatibility.md says why each of Playwright's is missing.
 import { BrowserCommandError } from '../host.ts';
 
 const ON_PAGE = 'That is a method of page (tab.playwright), not of tab';

@@ -4,7 +4,7 @@ import { type BrowserCommandError, type Buffer, bufferOf, console, exchange, scr
 import type { DesktopReply } from '../types.gen.ts';
 
 const NEVER = /^(CONTROL|PERMISSION_DENIED|NOT_|VERSION_MISMATCH|LIMIT_EXCEEDED|ACTION_UNAVAILABLE|declined|secret_)/;
-/** These codes reach a cell as they are. */
+/** Matches the runner's error codes that a cell sees unchanged. */
 const UNCHANGED = /^([A-Z_]+$|declined|approval_pending|secret_)/;
 const REOBSERVE = /^(ELEMENT_UNAVAILABLE|STALE_STATE|STRUCTURED_STATE_UNAVAILABLE)$/;
 

@@ -38,7 +38,7 @@ async function raw(name: string, args: object = {}): Promise<unknown> {
 }
 
 function refOf(target: string | API.AppRef): API.AppRef {
-  if (typeof target === 'string') return { name: target }; // the host tries it as a bundle id too
+  if (typeof target === 'string') return { name: target }; // the name is also tried as a bundle id
   if (typeof target === 'object' && target !== null) {
     const { name, bundle_id, pid, window_id } = target;
     return { name, bundle_id, pid, window_id };

@@ -13,7 +13,7 @@ export interface Template {
   states: Record<string, unknown>;
   properties: Record<string, TextTest>;
   children: Template[];
-  /** Whether the page may have more children than are listed. */
+  /** One of CHILD_MODES. Only 'contain' lets the page have more children than are listed. */
   childMode?: string;
 }
 
@@ -32,13 +32,13 @@ function invalid(what: string): Error {
   return new SyntaxError(`the ARIA snapshot is not valid: ${what}. A line looks like: - heading "Title" [level=1]`);
 }
 
-/** A text between slashes is a regular expression, unless the page has that very text. */
+/** Returns a test for a text. A text between slashes matches either literally or as a regular expression. */
 function textTest(wanted: string): TextTest {
   let pattern: RegExp | undefined;
   try {
     pattern = /^\/.*\/$/s.test(wanted) ? new RegExp(wanted.slice(1, -1)) : undefined;
   } catch {
-    // It is only a text.
+    // The text is not a valid regular expression, so it matches only literally.
   }
   return (text) => wanted === '' || text === normalize(wanted) || (pattern?.test(text) ?? false);
 }

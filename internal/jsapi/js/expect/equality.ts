@@ -12,7 +12,7 @@ export const isObject = (value: unknown): value is Record<PropertyKey, unknown> 
 
 /**
  * 'loose' compares primitives with ==. 'equal' ignores classes, and properties that are undefined.
- * 'strict' does neither. 'subset' lets the actual objects have more properties.
+ * 'strict' compares both of those. 'subset' lets the actual objects have more properties.
  */
 export type Mode = 'loose' | 'equal' | 'strict' | 'subset';
 
@@ -23,7 +23,7 @@ function keysOf(object: Record<PropertyKey, unknown>, mode: Mode): PropertyKey[]
   return mode === 'equal' ? keys.filter((key) => object[key] !== undefined) : keys;
 }
 
-/** Returns all that matters of an object whose content is not in its properties, or else undefined. */
+/** Returns the value to compare for a Date, an Error, a URL, bytes and the like. For other objects, undefined. */
 function contentOf(object: object): unknown {
   if (object instanceof Date || object instanceof Number || object instanceof Boolean || object instanceof String)
     return [object.valueOf()];

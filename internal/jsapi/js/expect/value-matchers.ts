@@ -22,7 +22,7 @@ export interface Verdict {
   lines(): string[];
   expected?: unknown;
   actual?: unknown;
-  /** For a failure of a matcher that waits. */
+  /** The timeout of a matcher that waits, for the error's matcherResult. */
   timeout?: number;
 }
 

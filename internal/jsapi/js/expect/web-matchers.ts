@@ -1,4 +1,4 @@
-// The matchers for locators, pages and responses. They try again until they pass, or their time is up.
+// The matchers for locators, pages and responses. All but toBeOK retry until they pass or time out.
 import type * as API from '../../manifest/api.d.ts';
 import {
   chainOf,
@@ -24,7 +24,7 @@ interface Options extends API.Wait {
   useInnerText?: boolean;
 }
 
-/** One look at the page. `shown` replaces the printed value in a failure. */
+/** The result of reading the page once. `shown` replaces the printed value in a failure. */
 interface Reading {
   matches: boolean;
   actual?: unknown;
@@ -44,10 +44,10 @@ function requireOptions(options: object | undefined, ...known: string[]): void {
 }
 
 const NOT_FOUND = 'element(s) not found';
-/** Marks what was wanted as part of a text. */
+/** The prefix of an expected value that is a substring, by which describeFailure recognizes one. */
 const TO_CONTAIN = 'to contain ';
 
-/** Returns the lines of a failure, labelled and aligned as Playwright's are. With no element, nothing was `seen`. */
+/** Returns the lines of a failure, laid out as in Playwright. `seen` is undefined if there was no element. */
 function describeFailure(
   subject: object,
   expected: unknown,
@@ -116,8 +116,8 @@ async function readOne<T>(values: Promise<T[]>, test: (value: T) => boolean): Pr
 }
 
 /**
- * Returns a matcher for a state that an element is in or not. `names` are the state's and its opposite's.
- * The option named `flag` can ask for the opposite. With `missingIs`, no element counts as that value.
+ * Returns a matcher for a state that an element is in or not. `names` names the state and its opposite.
+ * The option named `flag` can ask for the opposite. `missingIs`, if given, is the state of a missing element.
  */
 function stateMatcher(
   property: string,
@@ -325,7 +325,7 @@ export const WEB_MATCHERS: Record<string, Matcher> = {
   toHaveJSProperty(locator, name: string, expected, options?: Options) {
     requireOptions(options);
     const read = async (): Promise<unknown[]> => {
-      await inspect(locator, 'attached'); // it fails if there are several
+      await inspect(locator, 'attached'); // throws if several elements match
       return evaluate(
         locator,
         'all',
@@ -357,7 +357,7 @@ export const WEB_MATCHERS: Record<string, Matcher> = {
   toHaveURL(page, expected, options?: Options) {
     requireOptions(options, 'ignoreCase');
     const { baseURL } = chainOf(requirePage(page)).link.info;
-    // With no baseURL, a path stands for that path on the page's own site.
+    // With no baseURL, a path is resolved against the page's current URL.
     const textTestAt = (url: string): boolean => {
       const whole =
         typeof expected === 'string'
@@ -417,7 +417,7 @@ export const WEB_MATCHERS: Record<string, Matcher> = {
     const style = [(options.stylePath ?? []) as string[]].flat().map(part('workspace').readText).join('\n');
     const element = subject instanceof Locator ? subject : undefined;
     const { link } = chainOf(element ?? requirePage(subject));
-    // `timeout` says how long to try again. However short it is, one screenshot gets the time to finish.
+    // `timeout` limits the retries. A single screenshot gets at least MIN_SCREENSHOT_TIMEOUT_MS.
     const shotTimeout = timeout === 0 ? 0 : Math.max(timeout, MIN_SCREENSHOT_TIMEOUT_MS);
     const shot = shotOf(
       link,

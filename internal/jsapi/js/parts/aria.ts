@@ -1,4 +1,4 @@
-// ARIA snapshots in Playwright's two forms, and the matching of one against a page.
+// ARIA snapshots as YAML and as JSON, and the matching of a template against a page.
 import type * as API from '../../manifest/api.d.ts';
 import { chainOf, queryOf } from '../core.ts';
 import type { AriaNode } from '../types.gen.ts';
@@ -31,7 +31,7 @@ function onlyText({ children }: AriaNode): string | undefined {
   return children?.length === 1 && children[0]?.role === 'text' ? children[0].name : undefined;
 }
 
-/** Matches text that YAML would read as more than a plain string, wherever it stood. */
+/** Matches text that needs quotes in YAML, whether it is a key or a value. */
 const NEEDS_QUOTES = /^$|^\s|\s$|^[-&*\],?!>|@"'#%[]|[{}`\n\r]|:(\s|$)|\s#|\p{Cc}/u;
 
 function yamlValue(text: string): string {

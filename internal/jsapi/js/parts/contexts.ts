@@ -1,4 +1,4 @@
-// browser.newContext(), page.emulate(), devices, tracing, and the modules named after Playwright.
+// browser.newContext(), page.emulate(), devices, tracing, and the exports of the playwright modules.
 import type * as API from '../../manifest/api.d.ts';
 import type { Scope } from '../browser/context.ts';
 import * as generated from '../browser/members.gen.ts';
@@ -128,7 +128,7 @@ expose(Tracing, generated.Tracing, 'tracing');
 
 let allDevices: Record<string, object> | undefined;
 
-/** An unknown name throws. Spreading undefined would silently give a desktop instead of a phone. */
+/** Playwright's devices. An unknown name throws, because spreading undefined would silently emulate no device. */
 export const devices = new Proxy({} as Record<string, object>, {
   get(_, name: string | symbol): unknown {
     if (typeof name === 'symbol' || name === 'then' || name === 'toJSON' || name in {}) return Reflect.get({}, name);

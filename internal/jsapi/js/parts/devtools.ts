@@ -1,4 +1,4 @@
-// page.clock, page.coverage, page.localStorage, page.webmcp and page.profile().
+// page.clock, page.coverage, page.localStorage, page.sessionStorage, page.webmcp and page.profile().
 import type * as API from '../../manifest/api.d.ts';
 import type { Scope } from '../browser/context.ts';
 import type { Link } from '../browser/link.ts';

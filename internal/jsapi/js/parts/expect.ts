@@ -1,4 +1,4 @@
-// expect(), as Playwright's tests have it.
+// The expect() of Playwright Test.
 import { chainOf, failLater, Locator, now, Page, parse, queryOf, sleep, stringify, timers, track } from '../core.ts';
 import { equals, print } from '../expect/equality.ts';
 import {
@@ -12,7 +12,7 @@ import {
 import { WEB_MATCHERS } from '../expect/web-matchers.ts';
 
 const DEFAULT_TIMEOUT_MS = 5000;
-/** toPass has no limit in Playwright. Here it must fail before its cell does, to say what it saw. */
+/** toPass has no limit in Playwright. Here it must time out before its cell does, to report its last error. */
 const TO_PASS_TIMEOUT_MS = 20_000;
 const DEFAULT_INTERVALS_MS = [100, 250, 500, 1000];
 
@@ -36,7 +36,7 @@ interface Assertion extends Settings, Omit<MatcherState, 'timeout'> {
   polling?: Polling;
 }
 
-/** Calls `attempt` until it stops throwing. Its last error gets a line about the time. */
+/** Calls `attempt` until it stops throwing. On a timeout, throws the last error's message and a line saying so. */
 async function untilPassing(
   attempt: () => unknown,
   timeout: number,

@@ -25,13 +25,13 @@ import { type FrameData, type HandleData, WAIT_TIMEOUT_MS } from '../types.gen.t
 
 const DISPOSED = 'JSHandle is disposed!';
 
-/** The function behind getProperties(). It lists the enumerable properties that hold a value. */
+/** The function behind getProperties(). It lists the names of an object's own enumerable properties. */
 const OWN_KEYS = `(object) => typeof object === 'object' && object !== null || typeof object === 'function' ? Object.keys(object) : []`;
 
 /** What both kinds of handle have in common: a value in one frame or worker. */
 class Remote {
   isDisposed = false;
-  /** A copy of the value, if one was taken. */
+  /** The copy of the value that waitForFunction takes, so that a cell can print the handle. */
   copy?: unknown;
 
   constructor(
@@ -157,7 +157,7 @@ class ElementHandle extends Locator implements API.ElementHandle {
     });
   }
 
-  /** An element that a script returned is used through its object, which may be a document or a text. */
+  /** Runs a script on the element. A node that a script returned is passed by id: it may be a document or text node. */
   #run(script: API.Script, arg: unknown, keepsResult: boolean, options?: API.Evaluate): Promise<HandleData> {
     const { link, data, isDisposed } = this.#remote;
     if (isDisposed) throw new Error(DISPOSED);
@@ -203,7 +203,7 @@ class ElementHandle extends Locator implements API.ElementHandle {
     return this.#frame(false);
   }
 
-  /** Returns a promise of a Frame. Without an await, it can be used as a locator's FrameLocator is. */
+  /** Returns a FrameLocator that is also a promise of the Frame, so it works with or without await. */
   override contentFrame(): API.FrameLocator & Promise<API.Frame | null> {
     const frameLocator = super.contentFrame();
     for (const method of ['then', 'catch', 'finally'] as const)
@@ -253,7 +253,7 @@ export async function waitForElement(
 ): Promise<API.ElementHandle | null> {
   const { state = 'visible' } = options ?? {};
   const { link } = chainOf(from);
-  // Unless it is strict, any match satisfies "attached" and "visible", and none may be left for the others.
+  // Unless the call is strict, "attached" and "visible" need any one match to be so. "detached" and "hidden" need all.
   const visible = state === 'visible' || state === 'hidden' ? true : undefined;
   const matches = link.isStrict(options) ? from.locator(selector) : from.locator(selector, { visible }).first();
   const query = { ...queryOf(matches, options, 'wait'), label: `locator('${selector}')` };
@@ -261,7 +261,7 @@ export async function waitForElement(
   return ref ? elementOf(from, ref) : null;
 }
 
-/** Calls `attempt` until it gives anything but undefined. `missed` says what was so until the timeout. */
+/** Calls `attempt` until its result is not undefined. `missed` is the start of the timeout error's message. */
 async function poll<T>(
   given: number | undefined,
   options: API.Poll | undefined,
@@ -306,7 +306,7 @@ export async function waitForFunction(
       return data && (data.id || last) ? handleOf(link, data) : undefined;
     },
   );
-  // A cell that ends on the handle shows its value.
+  // Copy the value now, so that it can be printed if the handle is the cell's result.
   const remote = remotes.get(handle);
   if (remote) remote.copy = await handle.jsonValue().catch(() => undefined);
   return handle;

@@ -24,7 +24,7 @@ type Headers = Record<string, string>;
 
 export class APIResponse implements API.APIResponse {
   readonly #data: APIResponseData;
-  /** In base64. It is undefined once the response has been disposed of. */
+  /** The body in base64, or undefined once the response has been disposed of. */
   #body?: string;
 
   constructor(data: APIResponseData, body: string) {
@@ -132,7 +132,7 @@ function isJSON(text: string): boolean {
   }
 }
 
-/** Returns the body in base64, and gives `headers` its type unless they have one. */
+/** Returns the body in base64, and sets the content-type in `headers` if it is missing. */
 function bodyOf({ data, form, multipart }: API.Fetch, headers: Headers): string | undefined {
   if ([data, form, multipart].filter((body) => body !== undefined).length > 1)
     throw new TypeError("Only one of 'data', 'form' or 'multipart' can be specified");
@@ -154,7 +154,7 @@ function withParams(url: string, params: API.Fetch['params']): string {
   return `${address}${address.includes('?') ? '&' : '?'}${query}`;
 }
 
-/** Sends a request with the command of that name. `target` has the command's other parameters. */
+/** Sends an HTTP request through the runner's `command`. `target` has that command's other parameters. */
 export async function send(
   command: string,
   target: object,

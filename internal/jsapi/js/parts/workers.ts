@@ -73,7 +73,7 @@ export function workerOf(near: Link, data: WorkerData): API.Worker {
   return known.worker;
 }
 
-/** Emits an event of a worker that the cell knows. A 'close' event has no value of its own. */
+/** Emits an event on a worker, if the cell has an object for it. The event's value defaults to the worker. */
 export function emitOnWorker(id: string, kind: string, value?: unknown): void {
   const known = workers.get(id);
   known?.events.emit(kind, value ?? known.worker);
@@ -116,7 +116,7 @@ expose(WebSocket, generated.WebSocket, 'webSocket');
 
 const sockets = new Map<string, { socket: WebSocket; events: Emitter }>();
 
-/** Returns a new socket, for the page's listeners. Any other event goes to its socket's own listeners. */
+/** For an 'open' event, returns the new socket for the page's listeners. Emits any other event on its socket. */
 export function receiveSocketEvent(link: Link, event: SocketEvent): API.WebSocket | undefined {
   const key = `${link.info.id} ${event.id}`;
   if (event.type === 'open') {

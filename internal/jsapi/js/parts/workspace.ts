@@ -13,7 +13,7 @@ function notFound(message: string): Error {
   return Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' });
 }
 
-/** Returns the file that a whole path names, with or without its extension. */
+/** Returns the file that an absolute path names, with or without its extension. */
 export function findFile(wanted: string): string {
   if (/\.[cm]?tsx?$/.test(wanted)) throw notFound(`Cannot load '${wanted}': a cell runs JavaScript. Compile it first`);
   let refusal: unknown;

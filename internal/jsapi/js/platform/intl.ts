@@ -51,7 +51,7 @@ function load(): Engine {
   define(Intl, 'DateTimeFormat', constructorOf(DateTimeFormat, makeDates, part('intl').hasDateFormats));
   define(Intl, 'NumberFormat', constructorOf(NumberFormat, makeNumbers, part('intl').hasNumberFormats));
   define(Intl, 'Collator', part('intl').Collator);
-  defineFormattingMethods(); // the engine has just put its own in their place
+  defineFormattingMethods(); // native('intl') has just replaced them with QuickJS's own
   return engine;
 }
 

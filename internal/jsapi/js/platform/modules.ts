@@ -43,7 +43,7 @@ const PLUGIN: Record<string, () => object> = {
 
 const loaded = new Map<() => object, object>();
 
-/** Returns the whole path that a specifier names, or undefined if it is no path. */
+/** Returns the absolute path that a specifier names, or undefined if it is not a path. */
 function pathOf(name: string, folder: string): string | undefined {
   if (name.startsWith('file:')) return fileURLToPath(name);
   return /^(\.\.?[\\/]|\/|[a-zA-Z]:[\\/])/.test(name) ? path.resolve(folder, name) : undefined;
@@ -52,7 +52,7 @@ function pathOf(name: string, folder: string): string | undefined {
 const isOnDisk = (file: string | undefined): file is string =>
   file !== undefined && !file.startsWith(`${setup.pluginRoot}/`);
 
-/** `folder` is that of the file which asks. */
+/** Implements require(). A relative specifier is resolved against `folder`. */
 export function require(specifier: unknown, folder: string = setup.cwd): object {
   const name = String(specifier);
   const file = pathOf(name, folder);
@@ -87,7 +87,7 @@ export function resolveModule(importer: string, name: string): string {
     const file = pathOf(name, path.isAbsolute(importer) ? path.dirname(importer) : setup.cwd);
     return isOnDisk(file) ? part('workspace').findFile(file) : name;
   } catch {
-    return path.isAbsolute(importer) ? path.resolve(path.dirname(importer), name) : name; // loading it says why
+    return path.isAbsolute(importer) ? path.resolve(path.dirname(importer), name) : name; // loading reports the error
   }
 }
 

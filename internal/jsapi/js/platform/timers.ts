@@ -1,5 +1,5 @@
 // setTimeout and related functions. The worker runs a single timer, for the earliest one in the
-// queue. The cell's timers end with it, and those of its handlers go on.
+// queue. A cell's own timers are dropped when the cell ends, but its handlers' timers keep running.
 import { native } from '../host.ts';
 import { reportUncaught } from '../tracking.ts';
 
@@ -10,7 +10,7 @@ interface Timer {
   due: number;
   run(): unknown;
   interval?: number;
-  /** Set if a handler was at work when the timer was set. */
+  /** True if a handler was running when the timer was set. Such a timer outlasts the cell. */
   isHandlers: boolean;
 }
 
@@ -72,7 +72,7 @@ export function beginHandlerWork(): () => void {
   };
 }
 
-/** Drops the cell's own timers. Whatever sets one afterwards is a handler. */
+/** Drops the cell's own timers. Every timer that is set afterwards counts as a handler's. */
 export function endCellTimers(): void {
   queue.splice(0, queue.length, ...queue.filter((timer) => timer.isHandlers));
   beginHandlerWork();

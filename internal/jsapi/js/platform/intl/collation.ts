@@ -26,7 +26,7 @@ type Compare = (a: unknown, b: unknown) => number;
 function swapCase(text: string): string {
   return text.replace(/\p{L}/gu, (letter) => {
     const swapped = letter === letter.toLowerCase() ? letter.toUpperCase() : letter.toLowerCase();
-    const isPair = swapped.toLowerCase() === letter || swapped.toUpperCase() === letter; // ß and ı are not half of one
+    const isPair = swapped.toLowerCase() === letter || swapped.toUpperCase() === letter; // false for ß and ı
     return isPair ? swapped : letter;
   });
 }
