@@ -171,6 +171,8 @@ func TestAWaitReportsAYesOnlyIfAllThatWerePendingGotOne(t *testing.T) {
 func TestAFormThatCannotBeReadToItsEndIsShownAsPartial(t *testing.T) {
 	const first = "--b\r\nContent-Disposition: form-data; name=to\r\n\r\nAda\r\n--b"
 	for rest, isPartial := range map[string]bool{
+		"--\r\nsum=900": true,
+		"\r\nContent-Disposition: form-data; name=sum": true,
 		"--\r\n":                            false,
 		"\r\nno header\r\n\r\n900\r\n--b--": true,
 		"\r\nContent-Disposition: form-data; name=sum\r\n\r\n900": true,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -92,9 +93,9 @@ func (r Request) fields() (fields []api.ApprovalField, isWhole bool) {
 	isWhole = len(body) == len(r.Body)
 	switch {
 	case mediaType == "multipart/form-data":
-		var err error
-		fields, err = multipartFields(body, parameters["boundary"])
-		isWhole = isWhole && (err == nil || fields == nil) // with no fields, the body is shown as text
+		var isAll bool
+		fields, isAll = multipartFields(body, parameters["boundary"])
+		isWhole = isWhole && (isAll || fields == nil) // with no fields, the body is shown as text
 	case json.Valid(body):
 		fields = jsonFields(body)
 	case mediaType == "application/x-www-form-urlencoded":
@@ -135,16 +136,16 @@ func jsonFields(body []byte) (fields []api.ApprovalField) {
 	return fields
 }
 
-// multipartFields returns the fields as far as they can be read, and an error if that is not to the end.
-func multipartFields(body []byte, boundary string) (fields []api.ApprovalField, _ error) {
+// multipartFields returns the fields as far as they can be read, and whether they are all of the body.
+func multipartFields(body []byte, boundary string) (fields []api.ApprovalField, isAll bool) {
 	reader := multipart.NewReader(bytes.NewReader(body), boundary)
 	for {
 		part, err := reader.NextPart()
-		if err == io.EOF { // an EOF that is wrapped means a body that is cut short
-			return fields, nil
-		}
 		if err != nil {
-			return fields, err
+			// The reader skips text before the first boundary and after the last.
+			delimiter, trimmed := "--"+boundary, bytes.TrimSpace(body)
+			isBare := bytes.HasPrefix(trimmed, []byte(delimiter)) && bytes.HasSuffix(trimmed, []byte(delimiter+"--"))
+			return fields, errors.Is(err, io.EOF) && isBare
 		}
 		value, _ := io.ReadAll(part) // a part that is cut short is shown as far as it goes
 		field := api.ApprovalField{Name: part.FormName(), Value: string(value)}

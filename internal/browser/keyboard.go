@@ -238,13 +238,20 @@ var opMayTypePassword = injected.NewOp[mayTypePasswordParams, bool]("mayTypePass
 // true if the page does not say.
 func (t *Tab) MayTypePassword(call Call, text string) bool {
 	call = call.withResponseTimeout(describeTimeout)
-	ec, _ := t.focusedContext(call)
-	if ec == nil {
-		return true
+	for range maxFrameDepth {
+		ec, _ := t.focusedContext(call)
+		if ec == nil {
+			return true
+		}
+		// The field, or an iframe around it, may be in a closed shadow root that is not known yet.
+		foundNew, err := ec.findClosedShadowRoots(call)
+		if err != nil {
+			return true
+		}
+		if !foundNew {
+			may, err := run(call, ec, opMayTypePassword, mayTypePasswordParams{strings.Contains(text, "\t")})
+			return may || err != nil
+		}
 	}
-	if _, err := ec.findClosedShadowRoots(call); err != nil { // the field may be in one
-		return true
-	}
-	may, err := run(call, ec, opMayTypePassword, mayTypePasswordParams{strings.Contains(text, "\t")})
-	return may || err != nil
+	return true
 }

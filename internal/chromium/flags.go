@@ -101,8 +101,8 @@ var flags = []string{
 		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
-		// RenderDocument stays on, though it adds 10 ms to a navigation. Without it, the end of the old
-		// page's loading can be reported just before a commit, which reads as a navigation that was given up.
+		// Do not add RenderDocument, though that saves 10 ms of a navigation. Chromium may then report the end
+		// of the old page's loading just before a commit, which reads as a navigation that was given up.
 	}, ","),
 }
 

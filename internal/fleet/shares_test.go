@@ -97,13 +97,8 @@ func TestProfilesOverTheDiskQuotaLoseTheirCachesAndThenClose(t *testing.T) {
 	only.setStorage(a, "work", make([]byte, 4<<20))
 	eventually(t, "the session to close", func() bool { return r.servers[0].state.CountOpenOn("only") == 0 })
 	contains(t, a.run("bot", "work", "1"), "quota_exceeded", "take 4 MiB", "--max-disk-mib")
-	_, err := AdminOperator(
-		r.servers[0].Admin(),
-		"north",
-	).ImportLogins(
-		t.Context(),
-		api.LoginTransfer{Profile: "imported"},
-	)
+	operator := AdminOperator(r.servers[0].Admin(), "north")
+	_, err := operator.ImportLogins(t.Context(), api.LoginTransfer{Profile: "imported"})
 	contains(t, fmt.Sprint(err), "take 4 MiB")
 	equal(t, a.run("temporary", "", "1"), "=> 1")
 	r.admin(SetAccount, AdminRequest{Account: "north", Quota: state.Quota{DiskMiB: 20}})

@@ -134,8 +134,12 @@ func (e *engine) runForHandler(wanted command.Command, request *jsvm.Request) {
 	call := command.BeginCall(command.CallOptions{Env: e.env, Actor: api.ByAgent, Gate: gate})
 	prepared := call.Prepare(wanted, targetOf(wanted, request), request.Params, request.Data)
 	run := func() {
-		defer e.largeReplies.acquireFor(e.life, wanted)()
-		value, err := prepared.Run(e.life)
+		release, err := e.largeReplies.acquireFor(e.life, wanted)
+		defer release()
+		var value any
+		if err == nil {
+			value, err = prepared.Run(e.life)
+		}
 		call.End(err != nil)
 		if e.isPaused() { // a command that waited may have seen what the person did
 			value, err = nil, control.ErrPaused

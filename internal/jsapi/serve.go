@@ -39,8 +39,12 @@ func (c *cell) serve(request *jsvm.Request, from *engine) {
 	c.running.Go(func() {
 		defer cancel(nil)
 		defer c.cancels.Delete(key)
-		defer c.largeReplies.acquireFor(ctx, wanted)()
-		value, err := prepared.Run(ctx)
+		release, err := c.largeReplies.acquireFor(ctx, wanted)
+		defer release()
+		var value any
+		if err == nil {
+			value, err = prepared.Run(ctx)
+		}
 		if c.ctx.Err() == nil { // a cell that is being stopped must not take this for the command's own failure
 			reply(request, value, err)
 		}
@@ -56,17 +60,16 @@ type requestKey struct {
 // A replySemaphore has one element for each large reply that has not been written.
 type replySemaphore chan struct{}
 
-// acquireFor waits for a free place in the semaphore if the command has a large reply. It gives up when
-// ctx ends, after which the command fails at once.
-func (s replySemaphore) acquireFor(ctx context.Context, wanted command.Command) (release func()) {
+// acquireFor waits for a free place in the semaphore if the command has a large reply. It fails only when ctx ends.
+func (s replySemaphore) acquireFor(ctx context.Context, wanted command.Command) (release func(), err error) {
 	if !wanted.Spec().LargeReply {
-		return func() {}
+		return func() {}, nil
 	}
 	select {
 	case s <- struct{}{}:
-		return func() { <-s }
+		return func() { <-s }, nil
 	case <-ctx.Done():
-		return func() {}
+		return func() {}, context.Cause(ctx)
 	}
 }
 

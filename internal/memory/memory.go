@@ -18,8 +18,8 @@ import (
 const (
 	// idleDelay is how long after the last call the memory is released.
 	idleDelay = 250 * time.Millisecond
-	// maxLiveBytes bounds the live heap, as the last collection measured it, for which a collection is forced.
-	// A larger heap takes too long to collect after every call. Go's own scavenger shrinks it, more slowly.
+	// maxLiveBytes is the size from which a heap takes too long to collect after every call. While it stays
+	// that large, it is left to Go's own scavenger.
 	maxLiveBytes = 16 << 20
 )
 
@@ -28,8 +28,8 @@ var idleTimer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(idleDe
 // ReleaseWhenIdle returns the unused heap to the system soon, unless it is called again first.
 func ReleaseWhenIdle() { idleTimer().Reset(idleDelay) }
 
-// wasLarge is set if the heap was large after the last release. Until then its size is not known, since the last
-// collection may have run in the middle of a call.
+// wasLarge is set if the heap was large straight after the last release. isLarge alone would not do, since the
+// last collection may have run in the middle of a large call.
 var wasLarge atomic.Bool
 
 func release() {

@@ -13,6 +13,7 @@ function compiles(expression: string): boolean {
 export function asExpression(source: string): string {
   // A method's name may be any identifier, a string, a number, or an expression in brackets.
   const mayBeMethod = !/^(async\s+)?function\b|^(async\s*)?\(/.test(source) && source.trimEnd().endsWith('}');
-  const asMethod = `Object.values({ ${source} })[0]`;
+  // Such an expression is left out, since its variables have gone.
+  const asMethod = `Object.values({ ${source.replace(/^((?:async)?[\s*]*)\[.*?\]\s*\(/s, '$1 method(')} })[0]`;
   return mayBeMethod && !compiles(`(${source})`) && compiles(asMethod) ? asMethod : `(${source}\n)`;
 }

@@ -9,11 +9,12 @@ ust be a string or bytes. For an object, use JSON.stringify()");let bytes=typeof
 s.write",{path:named(path),flag},(0,import_core.toBase64)(bytes))}function readdir(path,options){let{withFileTypes,recursive}=settings(options),list=under=>(0,import_core.callSync)("fs.list",{path:import_core.path.
 join(named(path),under)}).flatMap(entry=>{let name=import_core.path.join(under,entry.name),item=withFileTypes?{...statsOf(entry),parentPath:import_core.path.join(named(path),under)}:name;return recursive&&
 entry.kind==="directory"?[item,...list(name)]:[item]});return list("")}function stat(path,options){return unlessMissing(settings(options).throwIfNoEntry===!1,()=>statsOf((0,import_core.callSync)("fs.s\
-tat",{path:named(path)})))}function rm(path,options){let{force,recursive}=settings(options);unlessMissing(force,()=>(0,import_core.callSync)("fs.remove",{path:named(path),recursive}))}var operations={
-readFile,writeFile,readdir,stat,lstat:stat,rm,rmdir:rm,unlink:path=>rm(path),access:path=>{stat(path)},appendFile:(path,data,options)=>writeFile(path,data,{flag:"a",...settings(options)}),copyFile:(from,to)=>{
-(0,import_core.callSync)("fs.copy",{path:named(from),to:named(to)})},mkdir:(path,options)=>{(0,import_core.callSync)("fs.mkdir",{path:named(path),recursive:settings(options).recursive})},rename:(from,to)=>{
-(0,import_core.callSync)("fs.rename",{path:named(from),to:named(to)})}};function existsSync(path){try{return stat(path)!==void 0}catch{return!1}}function withCallback(operation){return(...args)=>{let callback=args.
-pop();if(typeof callback!="function")throw new TypeError("this function takes a callback. Use its Sync form, or node:fs/promises");Promise.resolve(args).then(given=>operation(...given)).then(value=>callback(
-null,value),callback)}}function makeFS(){let promises={},fs={promises,existsSync,constants:{F_OK:0,R_OK:4,W_OK:2,X_OK:1}};for(let[name,operation]of Object.entries(operations))promises[name]=(...args)=>(0,import_core.track)(
-`fs.${name}`,()=>operation(...args)),Object.assign(fs,{[`${name}Sync`]:operation,[name]:withCallback(operation)});return fs}
+tat",{path:named(path)})))}function rm(path,options){let{force,recursive}=settings(options);unlessMissing(force,()=>(0,import_core.callSync)("fs.remove",{path:named(path),recursive}))}function rmdir(path,options){
+if(unlessMissing(!0,()=>(0,import_core.callSync)("fs.stat",{path:named(path)}))?.kind==="file")throw Object.assign(new Error(`ENOTDIR: not a directory, rmdir '${named(path)}'`),{code:"ENOTDIR"});rm(path,
+options)}var operations={readFile,writeFile,readdir,stat,lstat:stat,rm,rmdir,unlink:path=>rm(path),access:path=>{stat(path)},appendFile:(path,data,options)=>writeFile(path,data,{flag:"a",...settings(options)}),
+copyFile:(from,to)=>{(0,import_core.callSync)("fs.copy",{path:named(from),to:named(to)})},mkdir:(path,options)=>{(0,import_core.callSync)("fs.mkdir",{path:named(path),recursive:settings(options).recursive})},
+rename:(from,to)=>{(0,import_core.callSync)("fs.rename",{path:named(from),to:named(to)})}};function existsSync(path){try{return stat(path)!==void 0}catch{return!1}}function withCallback(operation){return(...args)=>{
+let callback=args.pop();if(typeof callback!="function")throw new TypeError("this function takes a callback. Use its Sync form, or node:fs/promises");Promise.resolve(args).then(given=>operation(...given)).
+then(value=>callback(null,value),callback)}}function makeFS(){let promises={},fs={promises,existsSync,constants:{F_OK:0,R_OK:4,W_OK:2,X_OK:1}};for(let[name,operation]of Object.entries(operations))promises[name]=
+(...args)=>(0,import_core.track)(`fs.${name}`,()=>operation(...args)),Object.assign(fs,{[`${name}Sync`]:operation,[name]:withCallback(operation)});return fs}
 })

@@ -140,7 +140,7 @@ export class Page extends Surface implements API.Page {
 
   async pdf(options?: API.Print): Promise<Uint8Array> {
     return bufferOf(
-      (await exchange('pdf', { tab: this.#link.info.id, print: printParams(options), path: options?.path }))[1],
+      (await exchange('pdf', { ...this.#link.scope, print: printParams(options), path: options?.path }))[1],
     );
   }
 

@@ -1,4 +1,5 @@
 // Deep equality and the printing of values, for expect() and node:assert.
+import { URLSearchParams } from '../core.ts';
 
 export interface AsymmetricMatcher {
   asymmetricMatch(value: unknown): boolean;
@@ -29,6 +30,7 @@ function contentOf(object: object): unknown {
     return [object.valueOf()];
   if (object instanceof Error) return [object.name, object.message];
   if (object instanceof RegExp || 'href' in Object(Object.getPrototypeOf(object))) return String(object);
+  if (object instanceof URLSearchParams) return String(object);
   if (object instanceof ArrayBuffer) return [...new Uint8Array(object)];
   return ArrayBuffer.isView(object) ? [...(object as Uint8Array)] : undefined;
 }

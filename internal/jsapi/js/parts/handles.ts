@@ -100,7 +100,7 @@ class JSHandle implements API.JSHandle {
 
   async jsonValue(): Promise<unknown> {
     const remote = this.#remote;
-    return remote.data.id ? (remote.copy ?? this.evaluate('(value) => value')) : remote.primitive();
+    return remote.data.id ? this.evaluate('(value) => value') : remote.primitive();
   }
 
   getProperty(name: string): Promise<API.JSHandle> {

@@ -4,7 +4,7 @@ import type { Entry } from '../types.gen.ts';
 
 const SUFFIXES = ['', '.js', '.mjs', '.cjs', '.json', '/index.js'];
 const MODULE_SYNTAX =
-  /^\s*(export\s*(\{|\*|default\b|const\b|let\b|var\b|function\b|async\b|class\b)|import\s*[\w{*'"])/m;
+  /^\s*(export\s*(\{|\*|default\b|const\b|let\b|var\b|function\b|async\b|class\b)|import(\s+[\w$]|\s*[{*'"]))/m;
 const COMMON_JS_SYNTAX = /\b(module\.exports|exports\.\w+)\s*=/;
 
 const required = new Map<string, { exports: unknown }>();

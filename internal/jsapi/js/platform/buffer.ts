@@ -68,8 +68,8 @@ export class Buffer extends Bytes {
     return new Buffer(type === 'Buffer' && data ? data : (source as number[]));
   }
 
-  static alloc(size: number, fill: number | string = 0): Buffer {
-    const pattern = typeof fill === 'string' ? Buffer.from(fill) : [fill];
+  static alloc(size: number, fill: number | string = 0, encoding?: string): Buffer {
+    const pattern = typeof fill === 'string' ? Buffer.from(fill, encoding) : [fill];
     const buffer = new Buffer(size);
     if (fill) for (let i = 0; i < size; i++) buffer[i] = pattern[i % pattern.length] ?? 0;
     return buffer;
@@ -138,8 +138,11 @@ export class Buffer extends Bytes {
     return part.length;
   }
 
-  write(text: string, offset: number = 0, encoding?: string): number {
-    return Buffer.from(text, encoding).copy(this, offset);
+  /** Takes an offset, a length and an encoding, in that order. Each may be left out. */
+  write(text: string, ...rest: Array<number | string | undefined>): number {
+    const [offset = 0, length] = rest.filter((given) => typeof given === 'number');
+    const encoding = rest.find((given) => typeof given === 'string');
+    return Buffer.from(text, encoding).copy(this, offset, 0, length);
   }
 }
 

@@ -96,6 +96,13 @@ function rm(path: Path, options?: Options): void {
   unlessMissing(force, () => callSync('fs.remove', { path: named(path), recursive }));
 }
 
+function rmdir(path: Path, options?: Options): void {
+  const entry = unlessMissing(true, () => callSync<Entry>('fs.stat', { path: named(path) }));
+  if (entry?.kind === 'file')
+    throw Object.assign(new Error(`ENOTDIR: not a directory, rmdir '${named(path)}'`), { code: 'ENOTDIR' });
+  rm(path, options);
+}
+
 const operations: Record<string, (...args: never[]) => unknown> = {
   readFile,
   writeFile,
@@ -103,7 +110,7 @@ const operations: Record<string, (...args: never[]) => unknown> = {
   stat,
   lstat: stat,
   rm,
-  rmdir: rm,
+  rmdir,
   unlink: (path: Path) => rm(path),
   access: (path: Path) => void stat(path),
   appendFile: (path: Path, data: unknown, options?: Options) =>
