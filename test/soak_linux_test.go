@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 var soakCells = flag.Int("cells", 10_000, "how many cells the soak runs")
@@ -97,6 +98,7 @@ func TestSoak(t *testing.T) {
 			return len(u.status().Sessions) == 0 &&
 				len(u.processes("cell-worker"))+len(u.processes("chrom")) == 0
 		})
+		time.Sleep(time.Second) // a runner returns its unused memory once it has been idle for a moment
 		measured := measure(u, pid)
 		for name, value := range measured {
 			samples[name] = append(samples[name], value)

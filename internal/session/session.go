@@ -33,6 +33,7 @@ import (
 	"wheelhouse/internal/files"
 	"wheelhouse/internal/jsapi"
 	"wheelhouse/internal/jsvm"
+	"wheelhouse/internal/memory"
 	"wheelhouse/internal/pdf"
 	"wheelhouse/internal/secrets"
 	"wheelhouse/internal/store"
@@ -233,6 +234,7 @@ func Open(ctx context.Context, host *Host, spec api.SessionSpec, rules approval.
 // Close frees all that the session holds, and returns its last card. why completes the sentence
 // "This session was closed because". It needs exclusive use.
 func (s *Session) Close(why string) api.Card {
+	defer memory.ReleaseWhenIdle()
 	s.Approvals.Close()
 	s.record.AwaitPictures()
 	s.rememberPage(context.Background())
