@@ -45,18 +45,24 @@ func PrepareSupervisor() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 }
 
+// scansToBeSure is how many scans in a row must find nothing. One scan can miss processes that fork and exit
+// while it runs, as those of a fork bomb do.
+const scansToBeSure = 10
+
 // killWindowless kills every process that a command has started, except for those that have a
 // window and their descendants. It returns when they have all exited.
 func (s *shell) killWindowless(ctx context.Context, d *desktop) error {
 	owners, servers := d.windowOwners(), d.serverPIDs()
-	for ctx.Err() == nil {
+	for emptyScans := 0; ctx.Err() == nil; {
 		s.mu.Lock()
 		all := readProcesses()
 		pids := s.agentProcessesLocked(all, servers)
 		s.mu.Unlock()
 		spared := append(all.descendants(owners...), owners...)
 		pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(spared, pid) })
-		if len(pids) == 0 {
+		if len(pids) > 0 {
+			emptyScans = 0
+		} else if emptyScans++; emptyScans == scansToBeSure {
 			return nil
 		}
 		// Stopping them first keeps the rest from forking into the room that the first ones leave.

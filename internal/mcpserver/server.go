@@ -221,6 +221,11 @@ func (s *server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if forms != nil {
 		return forms, nil
 	}
+	// A request that the server has ended, as for a revoked token, has the reason as its cause.
+	why, isKnown := errors.AsType[*api.Error](context.Cause(s.clientCtx))
+	if isKnown && errors.Is(err, context.Canceled) {
+		err = why
+	}
 	if err != nil {
 		result = call.Failure(err)
 	}
