@@ -62,7 +62,10 @@ func (s *shell) killWindowless(ctx context.Context, d *desktop) error {
 		pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(spared, pid) })
 		if len(pids) > 0 {
 			emptyScans = 0
-		} else if emptyScans++; emptyScans == scansToBeSure {
+		} else {
+			emptyScans++
+		}
+		if emptyScans == scansToBeSure {
 			return nil
 		}
 		// Stopping them first keeps the rest from forking into the room that the first ones leave.
