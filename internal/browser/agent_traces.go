@@ -11,6 +11,9 @@ import (
 // reload during the takeover gives a page with neither.
 type agentTraces struct {
 	hasScript, isMocked bool
+	// anyHadScript and anyWasMocked are about the tab's earlier documents. One of those can return from the
+	// back/forward cache, with all that was in it.
+	anyHadScript, anyWasMocked bool
 	// scriptsApply is set while new documents get startup scripts.
 	scriptsApply bool
 	// mockedLoader is that of the last navigation of the main frame that a route answered.
@@ -33,14 +36,21 @@ func (a *agentTraces) inheritLocked(opener *Tab) {
 	}
 }
 
-func (a *agentTraces) noteNewDocument(loader driver.LoaderID, url string) {
+func (a *agentTraces) noteNewDocument(e driver.NavigationCommitted) {
+	loader, url := e.Frame.Loader, e.Frame.URL
 	origin := driver.OriginOf(url)
 	isInReachOfOpener := a.openerOrigin != "" && (origin == "" || origin == a.openerOrigin)
 	if origin != "" {
 		a.openerOrigin = ""
 	}
+	a.anyHadScript = a.anyHadScript || a.hasScript
+	a.anyWasMocked = a.anyWasMocked || a.isMocked
 	a.hasScript = a.scriptsApply || isInReachOfOpener || strings.HasPrefix(url, "data:")
 	a.isMocked = a.mockedLoader == loader && loader != ""
+	if e.IsRestored {
+		a.hasScript = a.hasScript || a.anyHadScript
+		a.isMocked = a.anyWasMocked
+	}
 }
 
 // noteMockedLocked records that a route has answered or changed a request.

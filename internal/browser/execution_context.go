@@ -34,7 +34,7 @@ var opNumberOfNode = injected.NewOp[injected.None, int]("numberOfNode")
 
 func (t *Tab) onWorldCreatedLocked(e driver.WorldCreated) {
 	f := t.frames[e.Frame]
-	if f == nil {
+	if f == nil || t.contexts[e.World] != nil { // a restored page's Worlds are reported twice
 		return
 	}
 	ec := &executionContext{tab: t, frame: f, world: e.World}

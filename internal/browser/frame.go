@@ -55,6 +55,8 @@ type navigation struct {
 	began time.Time
 	// loader is empty while the page has asked for the navigation, but the browser has not started it.
 	loader driver.LoaderID
+	// isInHistory is set for a move back or forward, which may need no request.
+	isInHistory bool
 }
 
 var errFrameCrashed = api.Errorf(api.RendererUnreachable, "that frame has crashed. page.reload() brings it back")

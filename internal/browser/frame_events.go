@@ -81,6 +81,7 @@ func (t *Tab) onTargetDetachedLocked(e driver.TargetDetached) {
 func (t *Tab) onNavigationBeganLocked(e driver.NavigationBegan) {
 	if f := t.frames[e.Frame]; f != nil {
 		f.beginNavigation(e.URL, e.Loader)
+		f.pending.isInHistory = e.IsInHistory
 	}
 }
 
@@ -88,7 +89,7 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 	info := e.Frame
 	f := t.addFrameLocked(info.ID, t.frames[info.Parent], e.Target)
 	t.removeChildrenLocked(f)
-	if f.pending != nil && (f.pending.loader == "" || f.pending.loader == info.Loader) {
+	if f.pending != nil && (f.pending.loader == "" || f.pending.loader == info.Loader || e.IsRestored) {
 		f.pending = nil
 	}
 	f.target = e.Target
@@ -97,7 +98,7 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 	f.document = document{loader: info.Loader, committed: time.Now(), isErrorPage: info.IsErrorPage}
 	if f == t.main {
 		t.beginPageVisitLocked(info.Loader)
-		t.traces.noteNewDocument(info.Loader, info.URL)
+		t.traces.noteNewDocument(e)
 		t.isCrashed = false
 		t.chooser = nil
 		if t.input.isLiveDrag {
@@ -151,12 +152,34 @@ func (t *Tab) onLoadingStoppedLocked(e driver.LoadingStopped) {
 	if f == nil {
 		return
 	}
-	if f.pending != nil && f.pending.loader != "" {
+	if f.pending != nil && f.pending.loader == "" { // the navigation has yet to start
+		return
+	}
+	if pending := f.pending; pending != nil && t.mayStillCommitLocked(pending) {
+		time.AfterFunc(lateCommitTimeout, func() { t.giveUpNavigation(f, pending) })
+	} else {
 		f.pending = nil
 	}
-	if f.pending == nil { // window.stop() ends a load without the usual events
-		t.reachStageLocked(f, driver.Loaded)
+	t.reachStageLocked(f, driver.Loaded) // window.stop() ends a load without the usual events
+}
+
+// mayStillCommitLocked reports whether a navigation may commit, though its frame has stopped loading.
+// Chromium reports the stop first for a page from the back/forward cache, which makes no request. It may
+// also report the old page's stop while the new page is on its way.
+func (t *Tab) mayStillCommitLocked(pending *navigation) bool {
+	if r := t.network.requestOfNavigation(pending.loader); r != nil {
+		return r.Failure == ""
 	}
+	return pending.isInHistory
+}
+
+// giveUpNavigation forgets a navigation, unless it has committed or been replaced meanwhile.
+func (t *Tab) giveUpNavigation(f *frame, pending *navigation) {
+	t.context.update(func() {
+		if f.pending == pending {
+			f.pending = nil
+		}
+	})
 }
 
 // reachStageLocked records that a frame's document has reached a stage, and every earlier one.

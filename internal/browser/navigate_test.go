@@ -64,3 +64,31 @@ func TestGotoBringsACrashedPageBack(t *testing.T) {
 		f.wantNoNotices(f.agent) // the notice of the crash is no longer true
 	})
 }
+
+func TestGotoOutlastsTheOldPagesStop(t *testing.T) {
+	withFixture(t, driver.Headless, func(f *fixture) {
+		navigation := f.startGoto()
+		f.page.Emit(driver.RequestStarted{
+			ID: "next", Loader: "next", URL: nextURL, IsNavigation: true, Frame: f.page.Frame(), Target: f.page,
+		})
+		f.take(fakedriver.Navigate).Answer(driver.NavigateResult{Loader: "next"})
+		f.page.Emit(driver.LoadingStopped{Frame: f.page.Frame()})
+		navigation.wantWaiting("the commit")
+		f.page.Commit("next", nextURL)
+		f.reachStage("next", driver.Loaded)
+		f.must(navigation.resultNow())
+		f.wantText(f.tab.Info().URL, nextURL)
+	})
+}
+
+func TestAMoveInHistoryThatStopsWithNoCommitIsGivenUp(t *testing.T) {
+	withFixture(t, driver.Headless, func(f *fixture) {
+		f.page.Emit(
+			driver.NavigationBegan{Frame: f.page.Frame(), URL: nextURL, Loader: "next", IsInHistory: true},
+			driver.LoadingStopped{Frame: f.page.Frame()},
+		)
+		load := f.start(func() error { return f.tab.WaitForLoad(f.agent, NavigateOptions{}) })
+		load.wantWaiting("a page from the back/forward cache")
+		f.must(load.result())
+	})
+}

@@ -85,7 +85,7 @@ var flags = []string{
 	"--disable-prompt-on-repost",
 	// Input before a page's first paint would be dropped.
 	"--allow-pre-commit-input",
-	// A page restored from this cache fires no load event.
+	// A page restored from this cache makes no request, and runs no init script.
 	"--disable-back-forward-cache",
 	// A container's /dev/shm is often too small for a renderer.
 	"--disable-dev-shm-usage",

@@ -32,15 +32,26 @@ func (t *target) listenToFrames() {
 	cdp.On(s, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
 		if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
 			emit(driver.NavigationBegan{
-				Frame:  driver.FrameID(e.FrameID),
-				URL:    e.URL,
-				Loader: driver.LoaderID(e.LoaderID),
+				Frame:       driver.FrameID(e.FrameID),
+				URL:         e.URL,
+				Loader:      driver.LoaderID(e.LoaderID),
+				IsInHistory: e.NavigationType == "historyDifferentDocument",
 			})
 		}
 	})
 	cdp.On(s, cdppage.FrameNavigated, func(e *cdppage.EventFrameNavigated) {
 		t.page.noteOriginLoaded(e.Frame.URL, e.Frame.ParentID == "")
-		emit(driver.NavigationCommitted{Target: t.asDriverTarget(), Frame: convertFrame(e.Frame)})
+		isRestored := e.Type == "BackForwardCacheRestore"
+		emit(
+			driver.NavigationCommitted{
+				Target:     t.asDriverTarget(),
+				Frame:      convertFrame(e.Frame),
+				IsRestored: isRestored,
+			},
+		)
+		if isRestored {
+			t.reportRestoredFrames()
+		}
 	})
 	cdp.On(s, cdppage.NavigatedWithinDocument, func(e *cdppage.EventNavigatedWithinDocument) {
 		emit(driver.NavigatedWithinDocument{Frame: driver.FrameID(e.FrameID), URL: e.URL})
@@ -102,6 +113,43 @@ func (t *target) findExistingFrames() {
 	cdp.Send(t.session, cdppage.Enable, cdppage.EnableParams{})
 	readTree()
 	t.page.unfreeze()
+}
+
+// reportRestoredFrames reports the frames of a page that has returned from the back/forward cache, which
+// is on in a user's browser. Chromium says nothing of its same-site frames, and reports its worlds and its
+// cross-site frames before the commit, when the model has no place for them.
+func (t *target) reportRestoredFrames() {
+	p := t.page
+	cdp.Then(t.session, cdppage.GetFrameTree, cdp.None{}, func(found cdppage.GetFrameTreeResult) {
+		if found.FrameTree == nil {
+			return
+		}
+		frames := flatten(found.FrameTree)
+		p.emit(driver.FramesFound{Target: t.asDriverTarget(), Frames: frames})
+		for _, w := range t.worlds {
+			p.emit(w.created)
+		}
+		for _, child := range p.iframeTargetsIn(frames) {
+			p.emit(child.attached)
+			child.reportRestoredFrames()
+		}
+	})
+	// Chromium answers this with the load stages that each frame has reached.
+	cdp.Send(t.session, cdppage.SetLifecycleEventsEnabled, cdppage.SetLifecycleEventsEnabledParams{Enabled: true})
+}
+
+// iframeTargetsIn returns the targets of the cross-site frames whose parent is one of frames.
+func (p *page) iframeTargetsIn(frames []driver.FrameInfo) (targets []*target) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, frame := range frames {
+		for _, child := range p.children {
+			if child.attached.Parent == frame.ID {
+				targets = append(targets, child)
+			}
+		}
+	}
+	return targets
 }
 
 func flatten(tree *cdppage.FrameTree) []driver.FrameInfo {

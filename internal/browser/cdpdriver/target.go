@@ -31,6 +31,8 @@ type target struct {
 	session     *cdp.Session
 	targetType  targetType
 	interceptor *interceptor
+	// attached is the event that reported the target, if it is an iframe's.
+	attached driver.FrameTargetAttached
 	// scripts are the startup scripts that it has been given. The page's mutex guards them.
 	scripts []sentScript
 	// searching keeps two searches for shadow roots from running at once.
@@ -115,11 +117,12 @@ func (t *target) startIframe(e *cdptarget.EventAttachedToTarget) {
 		p.emit(driver.TargetCrashed{Target: t})
 		t.session.FailPending()
 	})
-	p.emit(driver.FrameTargetAttached{
+	t.attached = driver.FrameTargetAttached{
 		Target: t,
 		Frame:  driver.FrameID(e.TargetInfo.TargetID),
 		Parent: driver.FrameID(e.TargetInfo.ParentFrameID),
-	})
+	}
+	p.emit(t.attached)
 	t.start(!e.WaitingForDebugger && p.browser.options.Kind.HasUserTabs())
 }
 

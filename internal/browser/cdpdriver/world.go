@@ -29,6 +29,8 @@ type world struct {
 	id     runtime.ExecutionContextID
 	// uniqueID cannot be mistaken for a context of the next document, as id can.
 	uniqueID string
+	// created is the event that reported the world, if it is a frame's.
+	created driver.WorldCreated
 
 	// mu guards hasScript. It is held while the script is sent, so that no call gets ahead of it.
 	mu        sync.Mutex
@@ -108,7 +110,8 @@ func (t *target) onContextCreated(e *runtime.EventExecutionContextCreated) {
 		return
 	}
 	t.worlds[w.id] = w
-	t.page.emit(driver.WorldCreated{Frame: about.FrameID, World: w, IsIsolated: !about.IsDefault})
+	w.created = driver.WorldCreated{Frame: about.FrameID, World: w, IsIsolated: !about.IsDefault}
+	t.page.emit(w.created)
 }
 
 func (t *target) removeWorld(w *world) {

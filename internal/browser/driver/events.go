@@ -92,11 +92,16 @@ type (
 		Frame  FrameID
 		URL    string
 		Loader LoaderID
+		// IsInHistory is set for a move back or forward.
+		IsInHistory bool
 	}
 	// NavigationCommitted says that a frame has a new document.
 	NavigationCommitted struct {
 		Target Target
 		Frame  FrameInfo
+		// IsRestored is set for a document from the back/forward cache. It has its old Loader, and not the navigation's.
+		// Its frames, their Worlds and their load stages are then reported again.
+		IsRestored bool
 	}
 	// NavigatedWithinDocument reports a change of the fragment, or a use of the History API.
 	NavigatedWithinDocument struct {
