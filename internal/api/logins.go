@@ -13,6 +13,8 @@ type LoginTransfer struct {
 	State json.RawMessage `json:"state,omitempty"`
 	// Settings, if set, say how the local runner starts or reaches a browser.
 	Settings *SessionSpec `json:"settings,omitempty"`
+	// Limits are the account's, and are set by a fleet's server.
+	Limits *BrowserLimits `json:"limits,omitempty"`
 }
 
 // Logins are the result of a transfer.

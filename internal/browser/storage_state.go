@@ -149,7 +149,12 @@ func (p *Partition) SetStorageState(call Call, state *StorageState) error {
 			whole.Origins = append(slices.Clip(whole.Origins), OriginState{Origin: origin})
 		}
 	}
-	return conn.loadState(call, &whole)
+	if err := conn.loadState(call, &whole); err != nil {
+		failure := *api.AsError(err, api.CommandFailed)
+		failure.Message = "the state was applied only in part, and the old cookies have gone: " + failure.Message
+		return uncertain(&failure)
+	}
+	return nil
 }
 
 // loadState adds a state's cookies, and replaces the storage of its origins.

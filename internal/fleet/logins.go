@@ -114,6 +114,7 @@ func (s *Server) transferLogins(ctx context.Context, account state.Account, requ
 		return nil, err
 	}
 	request.Transfer.Settings = nil
+	request.Transfer.Limits = new(limitsOf(account.Quota))
 	answer, err := s.router.to(rpc.Route{Runner: chosen.Name, Account: account.Account}).Control(ctx, request)
 	switch {
 	case api.HasCode(err, api.InvalidArgument),

@@ -79,6 +79,22 @@ func TestQuotasHoldWhenServersRace(t *testing.T) {
 	eventually(t, "the reservations to go", func() bool { return len(r.servers[0].state.Reservations.Groups()) == 0 })
 }
 
+func TestAnImportMeetsADiskQuotaThatNoCallHasBrought(t *testing.T) {
+	t.Parallel()
+	r := newTestFleet(t)
+	only := r.addRealRunner("only", "", 8)
+	a := r.account(AdminRequest{Account: "north"})
+	a.run("bot", "work", "1")
+	a.close("bot")
+	only.setCookies(a, "work", "signed in")
+	only.setStorage(a, "work", make([]byte, 4<<20))
+	r.admin(SetAccount, AdminRequest{Account: "north", Quota: state.Quota{DiskMiB: 2}})
+
+	operator := AdminOperator(r.servers[0].Admin(), "north")
+	_, err := operator.ImportLogins(t.Context(), api.LoginTransfer{Profile: "imported"})
+	contains(t, fmt.Sprint(err), "take 4 MiB", "quota is 2 MiB")
+}
+
 func TestProfilesOverTheDiskQuotaLoseTheirCachesAndThenClose(t *testing.T) {
 	t.Parallel()
 	r := newTestFleet(t)

@@ -5,10 +5,9 @@ import (
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/approval"
-	"wheelhouse/internal/browserpool"
 )
 
-// This file has the methods of api.Operator for approvals, secrets and logins.
+// This file has the methods of api.Operator for approvals and secrets.
 
 func (o operator) Approvals(ctx context.Context, ref api.Ref, cursor uint64) (api.ApprovalList, error) {
 	if s := o.find(ref.Session); s != nil {
@@ -64,52 +63,4 @@ func (o operator) RemoveSecret(_ context.Context, name string) error {
 		return errServerHasSecrets
 	}
 	return o.secrets.Remove(name)
-}
-
-// settingsOf returns the settings with which a transfer starts or reaches a browser.
-func (o operator) settingsOf(transfer api.LoginTransfer) api.SessionSpec {
-	spec := o.machine.options.Defaults
-	if transfer.Settings != nil && !o.host.IsInFleet {
-		spec = *transfer.Settings
-	}
-	spec.Profile = transfer.Profile
-	return spec
-}
-
-func (o operator) ReadLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
-	if o.host.IsInFleet {
-		return api.Logins{}, api.Errorf(api.Forbidden, "a fleet's runner reads logins from no other browser")
-	}
-	return o.host.Browsers.ReadLogins(ctx, browserpool.Backend(transfer.Source), o.settingsOf(transfer), transfer.Sites)
-}
-
-// withProfile runs a transfer, which needs a browser and the newest files of its profile.
-func (o operator) withProfile(
-	ctx context.Context, transfer api.LoginTransfer, use func(api.SessionSpec) (api.Logins, error),
-) (api.Logins, error) {
-	if o.host.NoBrowser != nil {
-		return api.Logins{}, api.Errorf(api.Disabled, "%v", o.host.NoBrowser)
-	}
-	copied := o.itemsOf("", transfer.Profile)
-	if err := o.openCopies(ctx, copied); err != nil {
-		return api.Logins{}, err
-	}
-	defer o.closeCopies(copied)
-	defer o.disk.noteChange(transfer.Profile)
-	return use(o.settingsOf(transfer))
-}
-
-func (o operator) ImportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
-	if err := o.checkDiskQuota(ctx, transfer.Profile); err != nil {
-		return api.Logins{}, err
-	}
-	return o.withProfile(ctx, transfer, func(spec api.SessionSpec) (api.Logins, error) {
-		return o.host.Browsers.ImportLogins(ctx, spec, transfer.State, transfer.Sites)
-	})
-}
-
-func (o operator) ExportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
-	return o.withProfile(ctx, transfer, func(spec api.SessionSpec) (api.Logins, error) {
-		return o.host.Browsers.ExportLogins(ctx, spec, transfer.Sites)
-	})
 }

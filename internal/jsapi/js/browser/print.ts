@@ -24,8 +24,8 @@ function inches(length: string | number): number {
   return Number(amount) / (PER_INCH[unit] as number);
 }
 
-export function printParams({ path: _, format = 'Letter', width, height, margin, ...rest }: API.Print = {}): object {
-  const paper = PAPERS[format.toLowerCase()];
+export function printParams({ path: _, format, width, height, margin, ...rest }: API.Print = {}): object {
+  const paper = PAPERS[(format ?? 'Letter').toLowerCase()];
   if (!paper)
     throw new TypeError(
       `there is no paper format ${JSON.stringify(format)}. They are Letter, Legal, Tabloid, Ledger and A0 to A6`,
@@ -33,8 +33,9 @@ export function printParams({ path: _, format = 'Letter', width, height, margin,
   const { top = 0, right = 0, bottom = 0, left = 0 } = (margin ?? {}) as Record<string, string | number>;
   return {
     ...rest,
-    paperWidth: width === undefined ? paper[0] : inches(width),
-    paperHeight: height === undefined ? paper[1] : inches(height),
+    // As in Playwright, a format takes priority over a width and a height.
+    paperWidth: format || width === undefined ? paper[0] : inches(width),
+    paperHeight: format || height === undefined ? paper[1] : inches(height),
     marginTop: inches(top),
     marginRight: inches(right),
     marginBottom: inches(bottom),
