@@ -164,13 +164,15 @@ func (t *Tab) onLoadingStoppedLocked(e driver.LoadingStopped) {
 }
 
 // mayStillCommitLocked reports whether a navigation may commit, though its frame has stopped loading.
-// Chromium reports the stop first for a page from the back/forward cache, which makes no request. It may
-// also report the old page's stop while the new page is on its way.
+// Chromium may report the old page's stop while the new page is on its way. It always reports the stop
+// first for a page from the back/forward cache.
 func (t *Tab) mayStillCommitLocked(pending *navigation) bool {
 	if r := t.network.requestOfNavigation(pending.loader); r != nil {
 		return r.Failure == ""
 	}
-	return pending.isInHistory
+	// These navigations need no request.
+	scheme, _, _ := strings.Cut(pending.url, ":")
+	return pending.isInHistory || scheme == "about" || scheme == "data" || scheme == "blob"
 }
 
 // giveUpNavigation forgets a navigation, unless it has committed or been replaced meanwhile.

@@ -81,14 +81,14 @@ func TestGotoOutlastsTheOldPagesStop(t *testing.T) {
 	})
 }
 
-func TestAMoveInHistoryThatStopsWithNoCommitIsGivenUp(t *testing.T) {
-	withFixture(t, driver.Headless, func(f *fixture) {
-		f.page.Emit(
-			driver.NavigationBegan{Frame: f.page.Frame(), URL: nextURL, Loader: "next", IsInHistory: true},
-			driver.LoadingStopped{Frame: f.page.Frame()},
-		)
-		load := f.start(func() error { return f.tab.WaitForLoad(f.agent, NavigateOptions{}) })
-		load.wantWaiting("a page from the back/forward cache")
-		f.must(load.result())
-	})
+func TestANavigationWithNoRequestIsGivenUpSoonAfterAStop(t *testing.T) {
+	for _, began := range []driver.NavigationBegan{{URL: nextURL, IsInHistory: true}, {URL: "data:text/html,"}} {
+		withFixture(t, driver.Headless, func(f *fixture) {
+			began.Frame, began.Loader = f.page.Frame(), "next"
+			f.page.Emit(began, driver.LoadingStopped{Frame: f.page.Frame()})
+			load := f.start(func() error { return f.tab.WaitForLoad(f.agent, NavigateOptions{}) })
+			load.wantWaiting("a late commit of " + began.URL)
+			f.must(load.result())
+		})
+	}
 }

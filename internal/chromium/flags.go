@@ -101,8 +101,8 @@ var flags = []string{
 		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup",
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
-		// Do not add RenderDocument, though that saves 10 ms of a navigation. Chromium may then report the end
-		// of the old page's loading just before a commit, which reads as a navigation that was given up.
+		// With RenderDocument, each navigation within a site builds a new frame and compositor, which takes 10 ms.
+		"RenderDocument",
 	}, ","),
 }
 
