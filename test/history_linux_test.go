@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// A user's browser has the back/forward cache, which ours has not. A page returns from it with no
-// request, no load event and no news of its frames.
+// The back/forward cache is on in a user's browser, and off in ours. For a page that returns from it,
+// Chromium reports no request, no load and no same-site frames.
 func TestAPageReturnsWholeFromTheBackForwardCache(t *testing.T) {
 	t.Parallel()
 	for _, backend := range []string{"cdp", "extension"} {

@@ -390,6 +390,8 @@ func TestChoosingAmongBrowsers(t *testing.T) {
 		),
 		"=> t1,t2,Private,Mine,undefined,function",
 	)
+	printing := a.js(each + `(await (await headless.tabs.get('t2')).playwright.pdf()).toString('latin1', 0, 5)`)
+	equal(t, printing, "=> %PDF-")
 	contains(t, a.js(each+`await attached.tabs.get('t2')`), "ERROR", "unavailable")
 	equal(
 		t,

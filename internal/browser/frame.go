@@ -55,8 +55,13 @@ type navigation struct {
 	began time.Time
 	// loader is empty while the page has asked for the navigation, but the browser has not started it.
 	loader driver.LoaderID
-	// isInHistory is set for a move back or forward, which may need no request.
-	isInHistory bool
+	// isHistoryMove is set for a move back or forward, which may need no request.
+	isHistoryMove bool
+}
+
+// isEndedBy reports whether a commit is this navigation's, and not that of an earlier one.
+func (n *navigation) isEndedBy(commit driver.NavigationCommitted) bool {
+	return n.loader == "" || n.loader == commit.Frame.Loader || n.isHistoryMove && commit.IsRestored
 }
 
 var errFrameCrashed = api.Errorf(api.RendererUnreachable, "that frame has crashed. page.reload() brings it back")

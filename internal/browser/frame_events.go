@@ -81,7 +81,7 @@ func (t *Tab) onTargetDetachedLocked(e driver.TargetDetached) {
 func (t *Tab) onNavigationBeganLocked(e driver.NavigationBegan) {
 	if f := t.frames[e.Frame]; f != nil {
 		f.beginNavigation(e.URL, e.Loader)
-		f.pending.isInHistory = e.IsInHistory
+		f.pending.isHistoryMove = e.IsHistoryMove
 	}
 }
 
@@ -89,7 +89,7 @@ func (t *Tab) onNavigationCommittedLocked(e driver.NavigationCommitted) {
 	info := e.Frame
 	f := t.addFrameLocked(info.ID, t.frames[info.Parent], e.Target)
 	t.removeChildrenLocked(f)
-	if f.pending != nil && (f.pending.loader == "" || f.pending.loader == info.Loader || e.IsRestored) {
+	if f.pending != nil && f.pending.isEndedBy(e) {
 		f.pending = nil
 	}
 	f.target = e.Target
@@ -155,24 +155,33 @@ func (t *Tab) onLoadingStoppedLocked(e driver.LoadingStopped) {
 	if f.pending != nil && f.pending.loader == "" { // the navigation has yet to start
 		return
 	}
-	if pending := f.pending; pending != nil && t.mayStillCommitLocked(pending) {
-		time.AfterFunc(lateCommitTimeout, func() { t.giveUpNavigation(f, pending) })
+	if pending, limit := f.pending, t.timeLeftToCommitLocked(f); limit > 0 {
+		time.AfterFunc(limit, func() { t.giveUpNavigation(f, pending) })
 	} else {
 		f.pending = nil
 	}
 	t.reachStageLocked(f, driver.Loaded) // window.stop() ends a load without the usual events
 }
 
-// mayStillCommitLocked reports whether a navigation may commit, though its frame has stopped loading.
-// Chromium may report the old page's stop while the new page is on its way. It always reports the stop
-// first for a page from the back/forward cache.
-func (t *Tab) mayStillCommitLocked(pending *navigation) bool {
-	if r := t.network.requestOfNavigation(pending.loader); r != nil {
-		return r.Failure == ""
+// timeLeftToCommitLocked returns how long to keep waiting for the navigation of a frame that has stopped
+// loading, or zero if it will not commit. Chromium may report the old page's stop while the new page is on
+// its way. It always reports the stop first for a page from the back/forward cache.
+func (t *Tab) timeLeftToCommitLocked(f *frame) time.Duration {
+	if f.pending == nil {
+		return 0
 	}
-	// These navigations need no request.
-	scheme, _, _ := strings.Cut(pending.url, ":")
-	return pending.isInHistory || scheme == "about" || scheme == "data" || scheme == "blob"
+	request := t.network.requestOfNavigation(f.pending.loader)
+	scheme, _, _ := strings.Cut(f.pending.url, ":")
+	mayNeedNoRequest := f.pending.isHistoryMove || scheme == "about" || scheme == "data" || scheme == "blob"
+	switch {
+	case request != nil && request.Failure == "": // if the request is cancelled, that ends the navigation
+		return waitTimeout
+	case f.errorCode != "": // the error page has yet to commit
+		return lateCommitTimeout
+	case request == nil && mayNeedNoRequest:
+		return lateCommitTimeout
+	}
+	return 0
 }
 
 // giveUpNavigation forgets a navigation, unless it has committed or been replaced meanwhile.

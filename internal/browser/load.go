@@ -18,7 +18,8 @@ const (
 	usableAfterCommit = 5 * time.Second
 	// startTimeout is how long the browser has to start a navigation or a popup that a page asked for.
 	startTimeout = time.Second
-	// lateCommitTimeout is how long a navigation has to commit after its frame has stopped loading.
+	// lateCommitTimeout is how long a navigation with no open request has to commit, once its frame has
+	// stopped loading.
 	lateCommitTimeout = time.Second
 )
 

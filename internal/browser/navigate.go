@@ -241,6 +241,7 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 	}
 	if locked(c, func() bool { return f.document.loader == oldLoader }) {
 		t.awaitSameDocumentView(call, f, oldLoader, oldURLChanges)
+		c.update(func() { t.addStayedNoticeLocked(call, f, oldURLChanges) })
 		return nil, nil
 	}
 	err = t.awaitUsable(call, f, request.NavigateOptions, time.Until(deadline))
@@ -251,6 +252,16 @@ func (t *Tab) navigate(call Call, request navigationRequest) (*Request, error) {
 		return nil, err
 	}
 	return t.DocumentRequest(request.Frame), nil
+}
+
+// addStayedNoticeLocked reports a navigation that was given up, unless a frame has moved by the time of
+// the result.
+func (t *Tab) addStayedNoticeLocked(call Call, f *frame, urlChangesBefore int) {
+	stayed := noticef("Tab %s stayed at %s: the navigation brought no page.", t.ID, shortURL(f.url))
+	hasNotMoved := func() bool { return t.gone == nil && t.urlChanges == urlChangesBefore }
+	if hasNotMoved() {
+		t.context.addCallNoticeLocked(call, stayed.while(hasNotMoved))
+	}
 }
 
 func (r navigationRequest) interrupted() error {

@@ -3,6 +3,7 @@ package browser
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"wheelhouse/internal/api"
 	"wheelhouse/internal/browser/driver"
@@ -73,6 +74,7 @@ func TestGotoOutlastsTheOldPagesStop(t *testing.T) {
 		})
 		f.take(fakedriver.Navigate).Answer(driver.NavigateResult{Loader: "next"})
 		f.page.Emit(driver.LoadingStopped{Frame: f.page.Frame()})
+		time.Sleep(2 * lateCommitTimeout)
 		navigation.wantWaiting("the commit")
 		f.page.Commit("next", nextURL)
 		f.reachStage("next", driver.Loaded)
@@ -82,7 +84,7 @@ func TestGotoOutlastsTheOldPagesStop(t *testing.T) {
 }
 
 func TestANavigationWithNoRequestIsGivenUpSoonAfterAStop(t *testing.T) {
-	for _, began := range []driver.NavigationBegan{{URL: nextURL, IsInHistory: true}, {URL: "data:text/html,"}} {
+	for _, began := range []driver.NavigationBegan{{URL: nextURL, IsHistoryMove: true}, {URL: "data:text/html,"}} {
 		withFixture(t, driver.Headless, func(f *fixture) {
 			began.Frame, began.Loader = f.page.Frame(), "next"
 			f.page.Emit(began, driver.LoadingStopped{Frame: f.page.Frame()})
@@ -91,4 +93,15 @@ func TestANavigationWithNoRequestIsGivenUpSoonAfterAStop(t *testing.T) {
 			f.must(load.result())
 		})
 	}
+}
+
+func TestANavigationThatIsGivenUpIsReported(t *testing.T) {
+	withFixture(t, driver.Headless, func(f *fixture) {
+		navigation := f.startGoto()
+		f.beginNavigation("next")
+		f.take(fakedriver.Navigate).Answer(driver.NavigateResult{Loader: "next"})
+		f.page.Emit(driver.LoadingStopped{Frame: f.page.Frame()})
+		f.must(navigation.resultNow())
+		f.wantText(f.notices(f.agent), "stayed at about:blank")
+	})
 }

@@ -102,6 +102,7 @@ var flags = []string{
 		// These would show another page than the one that was asked for, or swap its target.
 		"HttpsUpgrades", "PaintHolding", "Prerender2",
 		// With RenderDocument, each navigation within a site builds a new frame and compositor, which takes 10 ms.
+		// Without it, the old page's stop can come during a navigation: see timeLeftToCommitLocked in package browser.
 		"RenderDocument",
 	}, ","),
 }

@@ -44,7 +44,7 @@ func (o operator) withProfile(
 
 func (o operator) ImportLogins(ctx context.Context, transfer api.LoginTransfer) (api.Logins, error) {
 	o.applyLimitsOf(transfer)
-	o.disk.measure(ctx, o.openProfiles())
+	o.disk.measure(o.life, o.openProfiles())
 	if err := o.checkDiskQuota(ctx, transfer.Profile); err != nil {
 		return api.Logins{}, err
 	}
@@ -60,8 +60,8 @@ func (o operator) ExportLogins(ctx context.Context, transfer api.LoginTransfer) 
 	})
 }
 
-// applyLimitsOf applies the limits that came with a transfer, which may be the account's first request
-// since the runner started.
+// applyLimitsOf applies the limits that came with a transfer. The runner may have had no call that
+// brought them.
 func (o operator) applyLimitsOf(transfer api.LoginTransfer) {
 	if transfer.Limits != nil {
 		o.applyLimits(*transfer.Limits)

@@ -32,10 +32,10 @@ func (t *target) listenToFrames() {
 	cdp.On(s, cdppage.FrameStartedNavigating, func(e *cdppage.EventFrameStartedNavigating) {
 		if e.NavigationType != "sameDocument" && e.NavigationType != "historySameDocument" {
 			emit(driver.NavigationBegan{
-				Frame:       driver.FrameID(e.FrameID),
-				URL:         e.URL,
-				Loader:      driver.LoaderID(e.LoaderID),
-				IsInHistory: e.NavigationType == "historyDifferentDocument",
+				Frame:         driver.FrameID(e.FrameID),
+				URL:           e.URL,
+				Loader:        driver.LoaderID(e.LoaderID),
+				IsHistoryMove: e.NavigationType == "historyDifferentDocument",
 			})
 		}
 	})
@@ -117,7 +117,7 @@ func (t *target) findExistingFrames() {
 
 // reportRestoredFrames reports the frames of a page that has returned from the back/forward cache, which
 // is on in a user's browser. Chromium says nothing of its same-site frames, and reports its worlds and its
-// cross-site frames before the commit, when the model has no place for them.
+// cross-site frames before the commit, which removes the tab's child frames.
 func (t *target) reportRestoredFrames() {
 	p := t.page
 	cdp.Then(t.session, cdppage.GetFrameTree, cdp.None{}, func(found cdppage.GetFrameTreeResult) {
@@ -134,7 +134,7 @@ func (t *target) reportRestoredFrames() {
 			child.reportRestoredFrames()
 		}
 	})
-	// Chromium answers this with the load stages that each frame has reached.
+	// Enabling the lifecycle events again makes Chromium resend those that each frame has had.
 	cdp.Send(t.session, cdppage.SetLifecycleEventsEnabled, cdppage.SetLifecycleEventsEnabledParams{Enabled: true})
 }
 

@@ -92,8 +92,8 @@ type (
 		Frame  FrameID
 		URL    string
 		Loader LoaderID
-		// IsInHistory is set for a move back or forward.
-		IsInHistory bool
+		// IsHistoryMove is set for a move back or forward.
+		IsHistoryMove bool
 	}
 	// NavigationCommitted says that a frame has a new document.
 	NavigationCommitted struct {
