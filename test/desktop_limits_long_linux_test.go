@@ -62,8 +62,9 @@ func TestADesktopThatAnApplicationHasFilledCanBeRestarted(t *testing.T) {
 		`xterm -hold -e bash -c 'until [ -e go ]; do sleep 0.1; done; for i in {1..100}; do sleep 600 & done; wait' &`,
 	)
 	a.awaitWindow("bash")
-	a.tool("computer_write_file", `{"path": "go", "content": "go"}`)
-	eventually(t, "the limit", func() bool { return strings.Contains(a.js("1"), "limit of 100 processes") })
+	// The notice is given once, and may come with the result of the write.
+	written := a.tool("computer_write_file", `{"path": "go", "content": "go"}`)
+	eventually(t, "the limit", func() bool { return strings.Contains(written+a.js("1"), "limit of 100 processes") })
 	const run = "await agent.computer.shell('ls /tmp/old').then(r => r.stderr, e => e.code + ' ' + e.message)"
 	eventually(t, "a refusal", func() bool { return strings.Contains(a.js(run), "close an application") })
 	contains(t, a.js(run), "=> LIMIT_EXCEEDED", "It has been stopped")

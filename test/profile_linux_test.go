@@ -94,8 +94,10 @@ func TestAProfile(t *testing.T) {
 
 		// Make the journal's next write fail, as a full disk would.
 		must(t, os.Mkdir(u.journal()+".new", 0o700))
-		a.js("await page.evaluate(() => { document.cookie = 'late=1' })")
-		eventually(t, "the warning", func() bool { return strings.Contains(a.js("1"), "cannot be saved") })
+		// The warning is given once, and may come with the result of the cell that sets the cookie.
+		eventually(t, "the warning", func() bool {
+			return strings.Contains(a.js("await page.evaluate(() => { document.cookie = 'late=1' })"), "cannot be saved")
+		})
 		must(t, os.Remove(u.journal()+".new"))
 		u.awaitJournal("late", "gone")
 		eventually(t, "the recovery", func() bool { return strings.Contains(a.js("1"), "is being saved again") })
