@@ -27,7 +27,7 @@ const (
 	// rejoinTimeout is how long a call waits for an offline runner, which may be moving to another
 	// server.
 	rejoinTimeout = 2500 * time.Millisecond
-	// maxConflictRetries bounds how often a call is routed again because the records changed.
+	// maxConflictRetries bounds how often in a row a call is routed again because the records changed.
 	maxConflictRetries = 8
 	// maxPatterns bounds a client's --allow and --only together.
 	maxPatterns = 256
@@ -220,7 +220,7 @@ func (c *client) runWithRetries(
 			return result, nil
 		case isHandover(err) && time.Since(began) < handoverTimeout:
 			delay = rejoinTimeout / 25
-			offlineSince = time.Now()
+			conflicts, offlineSince = 0, time.Now()
 		case api.HasCode(err, api.RunnerOffline) && time.Since(offlineSince) < rejoinTimeout:
 			delay = rejoinTimeout / 25
 		case errors.Is(err, state.ErrConflict) && conflicts < maxConflictRetries:

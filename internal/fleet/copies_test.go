@@ -203,10 +203,24 @@ func TestASignOutIsSavedWhenTheStoreIsBackEvenAfterAFailedCall(t *testing.T) {
 	a.close("bot")
 	contains(t, a.run("bot", "work", "1"), "server_unavailable", "no answer from the fleet's store")
 	first.cutStore(false)
-	eventually(t, "the copy to be closed", func() bool { return !r.copyOf(a, profileItem("work")).IsOpen })
+	eventually(t, "both copies to be closed", func() bool {
+		return !r.copyOf(a, profileItem("work")).IsOpen && !r.copyOf(a, sessionItem("bot")).IsOpen
+	})
 	first.cut(true)
 	contains(t, a.run("bot", "work", "1"), "has everything")
 	equal(t, second.cookies(a, "work"), "signed out")
+}
+
+func TestACallIsToldHowLongALostRunnerKeepsItsSessionsCopy(t *testing.T) {
+	t.Parallel()
+	r, a, first, _ := twoRunners(t)
+	first.cutStore(true)
+	a.close("bot")
+	first.cut(true)
+	contains(t, a.run("bot", "home", "1"), `runner "first" is offline`, "open on another runner of the pool in 3")
+	first.lose()
+	contains(t, a.run("bot", "home", "1"), "=> 1")
+	equal(t, r.runnerOf(a, "bot"), "second")
 }
 
 func TestAStoreFromABackupGetsTheRunnersNewerFiles(t *testing.T) {

@@ -111,6 +111,16 @@ func (m *mover) closeLost(ctx context.Context, s state.Session, row placementRow
 	return ignoreConflict(m.fence.markClosed(ctx, s, p, row.Rev, why))
 }
 
+// checkSessionIsFree fails if another runner of a pool went offline with the session's copy open, and
+// may still be using it. The new runner would be refused that copy.
+func (m *mover) checkSessionIsFree(s state.Session, to runner) error {
+	cp, _ := m.state.Copies.Get(s.Account, state.CopyName(sessionItem(s.Name)))
+	if to.Pool == "" || !cp.Value.MayBeInUse() || m.runners.isOnline(cp.Value.Holder) {
+		return nil
+	}
+	return m.fence.checkCanMoveFrom(cp.Value.Holder)
+}
+
 // bringProfile points a pool's profile to another runner, once its own has stopped using it.
 func (m *mover) bringProfile(ctx context.Context, account state.Account, name string, to runner) error {
 	resource := resourceOf(profileItem(name))

@@ -85,6 +85,9 @@ func (p *placer) place(
 		return placementRow{}, nil, err
 	}
 	defer release()
+	if err := p.mover.checkSessionIsFree(s, r); err != nil {
+		return placementRow{}, nil, err
+	}
 	policy := cmp.Or(call.Session.Network.Policy, r.presence.Policy)
 	resources := resourcesOf(call.Session, policy, r.has(protocol.Computer))
 	// A write that is cancelled can still be stored, and nobody would know to undo it. Each
