@@ -106,6 +106,8 @@ func (c *runnerConn) handshake() error {
 	case presence.Incompatible && reflect.DeepEqual(previous.Value, presence):
 		// A refused runner keeps dialling, and its record needs no new write each time.
 	default:
+		endJoin := c.hub.beginJoin(c.name)
+		defer endJoin()
 		c.presence = previous
 		if err := c.writePresence(presence); err != nil {
 			return errors.New("its presence could not be written")
@@ -122,6 +124,7 @@ func (c *runnerConn) handshake() error {
 	if welcome.Refusal != nil {
 		return welcome.Refusal
 	}
+	c.ready.Store(true)
 	return nil
 }
 
@@ -179,7 +182,6 @@ func (c *runnerConn) followReports() error {
 		c.pollReports(reports)
 		close(pollEnded)
 	})
-	c.ready.Store(true)
 
 	var report protocol.Report
 	rulesChanged := records.RulesChanged()

@@ -173,6 +173,7 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 		tasks:     s.tasks,
 		publicURL: options.PublicURL,
 		conns:     map[string]*runnerConn{},
+		joins:     map[string]chan struct{}{},
 	}
 	s.attachments = newAttachmentStore(records, reserved, options.MaxFileBytes, options.Now)
 	s.secrets = &secretStore{state: records, keys: keys}
