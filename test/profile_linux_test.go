@@ -96,7 +96,10 @@ func TestAProfile(t *testing.T) {
 		must(t, os.Mkdir(u.journal()+".new", 0o700))
 		// The warning is given once, and may come with the result of the cell that sets the cookie.
 		eventually(t, "the warning", func() bool {
-			return strings.Contains(a.js("await page.evaluate(() => { document.cookie = 'late=1' })"), "cannot be saved")
+			return strings.Contains(
+				a.js("await page.evaluate(() => { document.cookie = 'late=1' })"),
+				"cannot be saved",
+			)
 		})
 		must(t, os.Remove(u.journal()+".new"))
 		u.awaitJournal("late", "gone")
