@@ -106,8 +106,8 @@ func (c *runnerConn) handshake() error {
 	case presence.Incompatible && reflect.DeepEqual(previous.Value, presence):
 		// A refused runner keeps dialling, and its record needs no new write each time.
 	default:
-		endJoin := c.hub.beginJoin(c.name)
-		defer endJoin()
+		endHandshake := c.hub.beginHandshake(c.name)
+		defer endHandshake()
 		c.presence = previous
 		if err := c.writePresence(presence); err != nil {
 			return errors.New("its presence could not be written")

@@ -127,31 +127,31 @@ type runnerHub struct {
 
 	mu    sync.Mutex             // guards the fields below, and two fields of each runnerConn
 	conns map[string]*runnerConn // by runner name
-	// joins has a channel for each runner that is in its handshake. The channel closes when that ends.
-	joins map[string]chan struct{}
+	// handshakes has a channel for each runner that is in its handshake. The channel closes when that ends.
+	handshakes map[string]chan struct{}
 }
 
-// beginJoin makes requests to a runner wait until end is called. A runner is listed as online before
+// beginHandshake makes requests to a runner wait until end is called. A runner is listed as online before
 // its handshake has ended, and a request in that time must not be told that it is offline.
-func (h *runnerHub) beginJoin(runner string) (end func()) {
+func (h *runnerHub) beginHandshake(runner string) (end func()) {
 	ended := make(chan struct{})
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.joins[runner] = ended
+	h.handshakes[runner] = ended
 	return func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.joins[runner] == ended {
-			delete(h.joins, runner)
+		if h.handshakes[runner] == ended {
+			delete(h.handshakes, runner)
 		}
 		close(ended)
 	}
 }
 
-// awaitJoin waits for the end of a runner's handshake, if it is in one.
-func (h *runnerHub) awaitJoin(ctx context.Context, runner string) error {
+// awaitHandshake waits for the end of a runner's handshake, if it is in one.
+func (h *runnerHub) awaitHandshake(ctx context.Context, runner string) error {
 	h.mu.Lock()
-	ended := h.joins[runner]
+	ended := h.handshakes[runner]
 	h.mu.Unlock()
 	if ended == nil {
 		return nil
@@ -191,7 +191,7 @@ func (h *runnerHub) isConnected(runner string) bool {
 
 // relay passes a request from a server's router to a runner that is connected to this server.
 func (h *runnerHub) relay(ctx context.Context, req rpc.Request) (rpc.Reply, error) {
-	if err := h.awaitJoin(ctx, req.Route.Runner); err != nil {
+	if err := h.awaitHandshake(ctx, req.Route.Runner); err != nil {
 		return rpc.Reply{}, err
 	}
 	h.mu.Lock()

@@ -165,15 +165,15 @@ func newServer(options Options, b *bus.Bus, records *state.State) *Server {
 		reservedOnRunner: map[string]int{},
 	}
 	s.hub = &runnerHub{
-		state:     records,
-		router:    s.router,
-		runners:   s.runners,
-		fence:     s.fence,
-		copies:    s.copies,
-		tasks:     s.tasks,
-		publicURL: options.PublicURL,
-		conns:     map[string]*runnerConn{},
-		joins:     map[string]chan struct{}{},
+		state:      records,
+		router:     s.router,
+		runners:    s.runners,
+		fence:      s.fence,
+		copies:     s.copies,
+		tasks:      s.tasks,
+		publicURL:  options.PublicURL,
+		conns:      map[string]*runnerConn{},
+		handshakes: map[string]chan struct{}{},
 	}
 	s.attachments = newAttachmentStore(records, reserved, options.MaxFileBytes, options.Now)
 	s.secrets = &secretStore{state: records, keys: keys}
