@@ -12,7 +12,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -148,7 +147,7 @@ func (d *Draft) Screenshot(data []byte) {
 func (d *Draft) Image(givenType string, data []byte) error {
 	mimeType, err := imageType(givenType, data)
 	if err != nil {
-		return err
+		return api.Errorf(api.InvalidArgument, "emitImage showed nothing: %v", err)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -164,13 +163,7 @@ func (d *Draft) addImageLocked(mimeType string, data []byte) error {
 			maxImages,
 		)
 	}
-	if mimeType == "" {
-		mimeType = http.DetectContentType(data)
-		if !strings.HasPrefix(mimeType, "image/") {
-			mimeType = "image/png"
-		}
-	}
-	d.images = append(d.images, api.Image{MimeType: truncateBytes(mimeType, 100), Data: data})
+	d.images = append(d.images, api.Image{MimeType: mimeType, Data: data})
 	return nil
 }
 
@@ -226,16 +219,31 @@ func (d *Draft) Structured(raw json.RawMessage) error {
 	return d.mergeMetaLocked(given.Meta)
 }
 
-func (d *Draft) addBlockLocked(raw json.RawMessage) error {
+// addImageBlockLocked adds the picture of a block. If the block holds none, a notice says why.
+func (d *Draft) addImageBlockLocked(raw json.RawMessage) error {
 	var picture struct {
-		Type, MimeType string
-		Data           []byte
+		MimeType string
+		Data     []byte
 	}
-	if json.Unmarshal(raw, &picture) == nil && picture.Type == "image" {
-		if slices.ContainsFunc(d.images, func(other api.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
-			return nil
-		}
-		return d.addImageLocked(picture.MimeType, picture.Data)
+	if json.Unmarshal(raw, &picture) != nil {
+		d.addNoticeLocked("An image block was left out: its data must be a base64 string, and its mimeType a string")
+		return nil //nolint:nilerr // the notice reports it
+	}
+	mimeType, err := imageType(picture.MimeType, picture.Data)
+	if err != nil {
+		d.addNoticeLocked("An image block was left out: " + err.Error())
+		return nil //nolint:nilerr // the notice reports it
+	}
+	if slices.ContainsFunc(d.images, func(other api.Image) bool { return slices.Equal(other.Data, picture.Data) }) {
+		return nil
+	}
+	return d.addImageLocked(mimeType, picture.Data)
+}
+
+func (d *Draft) addBlockLocked(raw json.RawMessage) error {
+	var block struct{ Type string }
+	if json.Unmarshal(raw, &block) == nil && block.Type == "image" {
+		return d.addImageBlockLocked(raw)
 	}
 	if len(d.blocks) == maxBlocks {
 		return api.Errorf(

@@ -3,11 +3,10 @@ package result
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"image"
 	"net/http"
 	"strings"
-
-	"wheelhouse/internal/api"
 )
 
 const svgType = "image/svg+xml"
@@ -37,7 +36,7 @@ func imageType(givenType string, data []byte) (string, error) {
 		return "image/" + format, nil
 	}
 	if format != "" {
-		return "", notAnImage(
+		return "", errors.New(
 			"this " + strings.ToUpper(format) + " is damaged or cut short. Get the whole file again",
 		)
 	}
@@ -53,29 +52,25 @@ func imageType(givenType string, data []byte) (string, error) {
 	case givenType == svgType && bytes.Contains(data, []byte("<svg")):
 		return svgType, nil
 	case isSVG:
-		return "", notAnImage(
+		return "", errors.New(
 			"this is SVG, which models cannot see. Open it in a page, and take page.screenshot()",
 		)
 	case len(data) == 0:
-		return "", notAnImage("there are no bytes")
+		return "", errors.New("there are no bytes")
 	case sniffed == "application/pdf":
-		return "", notAnImage(
+		return "", errors.New(
 			"this is a PDF, not an image. Give its path to agent.pdf.screenshot(path, 1), or to agent.pdf.text(path)",
 		)
 	case sniffed == "text/html":
-		return "", notAnImage(
+		return "", errors.New(
 			"this is HTML, not an image: perhaps a sign-in or error page that came in its place. Print it as text",
 		)
 	case strings.HasPrefix(sniffed, "text/"):
-		return "", notAnImage(
+		return "", errors.New(
 			"this is text, not an image. Print it, or if it is base64 pass { base64 }",
 		)
 	}
-	return "", notAnImage("these bytes are not an image. Give a PNG, JPEG, GIF or WebP")
-}
-
-func notAnImage(why string) error {
-	return api.Errorf(api.InvalidArgument, "emitImage showed nothing: %s", why)
+	return "", errors.New("these bytes are not an image. Give a PNG, JPEG, GIF or WebP")
 }
 
 // isCutShort reports whether a file with a valid header lacks its end. Decoding it would find more
