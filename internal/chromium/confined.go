@@ -5,16 +5,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
 // ConfinedReason says why a snap or a Flatpak is not chosen.
 const ConfinedReason = "a snap or Flatpak browser cannot share wheelhouse's folders, " +
 	"so downloads and profiles do not work in it"
-
-// startsConfined matches a line of shell that hands over to a snap or a Flatpak.
-var startsConfined = regexp.MustCompile(`(?m)^[^#\n]*(/snap/bin/|\b(snap|flatpak) run\b)`)
 
 // IsConfined reports whether a program is a snap or a Flatpak, or a script that starts one, as
 // Ubuntu's /usr/bin/chromium-browser does. Both kinds of package get a private /tmp, and may not
@@ -35,5 +31,18 @@ func IsConfined(executable string) bool {
 	defer file.Close()
 	const maxScriptBytes = 16 << 10
 	script, err := io.ReadAll(io.LimitReader(file, maxScriptBytes))
-	return err == nil && bytes.HasPrefix(script, []byte("#!")) && startsConfined.Match(script)
+	return err == nil && bytes.HasPrefix(script, []byte("#!")) && startsConfined(string(script))
+}
+
+// startsConfined reports whether a shell script, outside its comments, hands over to a snap or a Flatpak.
+func startsConfined(script string) bool {
+	for line := range strings.Lines(script) {
+		code, _, _ := strings.Cut(line, "#")
+		for _, command := range []string{"/snap/bin/", "snap run ", "flatpak run "} {
+			if strings.Contains(code, command) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -22,16 +22,22 @@ const typesPage = "wheelhouse.d.ts"
 
 func docsCommand() *cobra.Command {
 	audience := manual.Audience{Features: policy.All}
-	names := append(manual.Names(audience), typesPage)
+	// Listing the pages parses the manifest, which the other commands should not wait for.
+	names := func() []string { return append(manual.Names(audience), typesPage) }
 	return &cobra.Command{
-		Use:       "docs [NAME]",
-		Short:     "Print a page of the manual that models read",
-		Long:      "Print a page of the manual that models read, or with no name list the pages.",
-		Example:   "  wheelhouse docs api\n  wheelhouse docs wheelhouse.d.ts > wheelhouse.d.ts",
-		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: names,
+		Use:     "docs [NAME]",
+		Short:   "Print a page of the manual that models read",
+		Long:    "Print a page of the manual that models read, or with no name list the pages.",
+		Example: "  wheelhouse docs api\n  wheelhouse docs wheelhouse.d.ts > wheelhouse.d.ts",
+		Args:    cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return names(), cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			text := strings.Join(names, "\n")
+			text := strings.Join(names(), "\n")
 			if len(args) == 1 && args[0] == typesPage {
 				text = strings.TrimSpace(manifest.Source)
 			} else if len(args) == 1 {
