@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,6 +32,18 @@ func duringWaits(u *user, a *agent, code string, kill func()) string {
 		must(u.t, os.Remove(marker))
 	}
 	return <-ended
+}
+
+// rendererNumber returns the number that Chromium gave a renderer, or 0 if that has gone. A later
+// renderer has a higher one, which is not true of PIDs, since they wrap around.
+func rendererNumber(pid int) int {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	found := regexp.MustCompile(`--renderer-client-id=(\d+)`).FindSubmatch(line)
+	if found == nil {
+		return 0
+	}
+	number, _ := strconv.Atoi(string(found[1]))
+	return number
 }
 
 func TestWaitsEndWhenTheirProcessDies(t *testing.T) {
@@ -82,7 +96,7 @@ func TestWaitsEndWhenTheirProcessDies(t *testing.T) {
 		const target = page.frames()[1];`, other)+startRequests+`
 		Object.assign(waits, { script: target.evaluate(() => new Promise(() => {})), idle: `+idle+` })`, func() {
 		// The frame's process is a new one, or the spare that Chromium had started ahead.
-		spare := slices.Max(before)
+		spare := slices.MaxFunc(before, func(a, b int) int { return rendererNumber(a) - rendererNumber(b) })
 		for _, pid := range u.processes("--type=renderer") {
 			if pid == spare || !slices.Contains(before, pid) {
 				must(t, syscall.Kill(pid, syscall.SIGKILL))
