@@ -46,13 +46,15 @@ func TestMain(m *testing.M) {
 	args := []string{"build", "-o", binary}
 	info, _ := debug.ReadBuildInfo()
 	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		// These are the Makefile's RACE_FLAGS, so that the binary reuses what was compiled for the
+		// These are the Makefile's RACE flags, so that the binary reuses what was compiled for the
 		// tests. The engine is translated C on one goroutine, which the detector would only slow
 		// down.
 		args = append(args, "-race", "-gcflags=modernc.org/...=-race=false -d=checkptr=0",
 			// This one shares generic code with the standard library, whose locks the detector
 			// would then not see.
-			"-gcflags=modernc.org/sqlite=-d=checkptr=0")
+			"-gcflags=modernc.org/sqlite=-d=checkptr=0",
+			// The image codecs also run on one goroutine, and would be checked at every pixel.
+			"-gcflags=image/...=-race=false -d=checkptr=0")
 		// The detector would slow down the compiling of PDFium. The rest of wazero shares generic
 		// code too.
 		for _, part := range []string{"ssa", "frontend", "backend/..."} {

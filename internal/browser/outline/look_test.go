@@ -9,7 +9,11 @@ import (
 )
 
 func TestALookKeepsToItsBudget(t *testing.T) {
-	for seed := range uint64(100) {
+	seeds := uint64(100)
+	if testing.Short() {
+		seeds = 20
+	}
+	for seed := range seeds {
 		r := rand.New(rand.NewPCG(seed, 3))
 		var last LastLook
 		var menus Menus
