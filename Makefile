@@ -10,7 +10,7 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 # TestMain in test/main_test.go builds the binary with the same flags, and gives the reason for them.
 RACE := -race '-gcflags=modernc.org/...=-race=false -d=checkptr=0' '-gcflags=modernc.org/sqlite=-d=checkptr=0' \
-	'-gcflags=image/...=-race=false -d=checkptr=0' \
+	'-gcflags=image/...=-race=false -d=checkptr=0' '-gcflags=regexp/...=-race=false -d=checkptr=0' \
 	$(foreach part,ssa frontend backend/...,'-gcflags=github.com/tetratelabs/wazero/internal/engine/wazevo/$(part)=-race=false -d=checkptr=0')
 # Tests spend much of their time waiting, so more run at once than there are processors.
 TEST_FLAGS ?= -count=1 -parallel 4

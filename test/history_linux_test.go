@@ -9,7 +9,11 @@ import (
 // Chromium reports no request, no load and no same-site frames.
 func TestAPageReturnsWholeFromTheBackForwardCache(t *testing.T) {
 	t.Parallel()
-	for _, backend := range []string{"cdp", "extension"} {
+	backends := []string{"cdp", "extension"}
+	if testing.Short() {
+		backends = backends[:1]
+	}
+	for _, backend := range backends {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			const button = `<button onclick="this.textContent = 'pressed ' + location.pathname">Press</button>`

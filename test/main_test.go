@@ -54,7 +54,9 @@ func TestMain(m *testing.M) {
 			// would then not see.
 			"-gcflags=modernc.org/sqlite=-d=checkptr=0",
 			// The image codecs also run on one goroutine, and would be checked at every pixel.
-			"-gcflags=image/...=-race=false -d=checkptr=0")
+			"-gcflags=image/...=-race=false -d=checkptr=0",
+			// Dependencies compile many regexps as each process starts.
+			"-gcflags=regexp/...=-race=false -d=checkptr=0")
 		// The detector would slow down the compiling of PDFium. The rest of wazero shares generic
 		// code too.
 		for _, part := range []string{"ssa", "frontend", "backend/..."} {

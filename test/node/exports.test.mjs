@@ -11,6 +11,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { connect } from './connect.mjs';
 import { cli, person, serveSite, until } from './person.mjs';
+import { longTest } from './short.mjs';
 
 const PASSWORD = `it's "1 & 2"`;
 const HOSTILE = `'); throw 1; ('\${x}</pre><script>alert(1)</script>`;
@@ -163,7 +164,7 @@ test('a job that was done by refs runs again with no model', async (t) => {
   await shot('viewer');
 });
 
-test('a test reads a password from a variable, and a script asks a person for it', async (t) => {
+longTest('a test reads a password from a variable, and a script asks a person for it', async (t) => {
   const agent = await connect(['--session', 'login']);
   t.after(() => agent.client.close());
   await agent.js(

@@ -7,7 +7,7 @@ import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { connect } from './connect.mjs';
-import { fewerIfShort } from './short.mjs';
+import { fewerIfShort, longTest } from './short.mjs';
 
 const CODE = 'def fee(boat):\n    if boat["paid"]:\n\t\treturn (1 < 2)  # & 港\n\nprint(fee(\n  end';
 const PROSE = '- Dear <crew> & 港,\n\n    two  spaces\n**last**';
@@ -37,16 +37,6 @@ const server = createServer((request, response) => {
 let agent;
 
 before(async () => {
-  const { outputFiles } = await build({
-    entryPoints: [fileURLToPath(new URL('libraries/*.js', import.meta.url))],
-    bundle: true,
-    write: false,
-    outdir: 'out',
-    loader: { '.ttf': 'empty' },
-    define: { 'process.env.NODE_ENV': '"production"' },
-    logLevel: 'error',
-  });
-  for (const { path, contents } of outputFiles) files.set(basename(path), contents);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   agent = await connect();
 });
@@ -56,13 +46,31 @@ after(async () => {
   server.close().closeAllConnections();
 });
 
-const address = (path) => `http://127.0.0.1:${server.address().port}/${path}`;
+/** Returns the address of a library's page. It bundles that library the first time, which takes seconds for some. */
+async function address(path) {
+  const [library] = path.split('?');
+  if (!files.has(`${library}.js`)) {
+    const { outputFiles } = await build({
+      // The pattern also finds a library's worker.
+      entryPoints: [fileURLToPath(new URL(`libraries/${library}*.js`, import.meta.url))],
+      bundle: true,
+      write: false,
+      outdir: 'out',
+      loader: { '.ttf': 'empty' },
+      define: { 'process.env.NODE_ENV': '"production"' },
+      logLevel: 'error',
+    });
+    for (const file of outputFiles) files.set(basename(file.path), file.contents);
+  }
+  return `http://127.0.0.1:${server.address().port}/${path}`;
+}
+
 const textOf = async (code) => (await agent.js(code)).map(({ text }) => text).join('\n');
 
 /** Opens a page, and returns the look at it and its editor's ref. */
 async function openEditor(path) {
   const look = await textOf(
-    `await page.goto('${address(path)}', { waitUntil: 'load', timeout: 60000 }); await page.look({ timeout: 60000 })`,
+    `await page.goto('${await address(path)}', { waitUntil: 'load', timeout: 60000 }); await page.look({ timeout: 60000 })`,
   );
   const ref = /textbox(?! "Before").*?\[ref=(\w+)\]/.exec(look)?.[1];
   assert.ok(ref, look);
@@ -127,8 +135,8 @@ test('a read-only editor fails a fill', async () => {
   assert.equal(await textOf(`await page.evaluate('held()')`), '=> old 0\nold 1');
 });
 
-const openGrid = (query) =>
-  textOf(`await page.goto('${address(`grid?${query}`)}'); await page.look({ timeout: 60000 })`);
+const openGrid = async (query) =>
+  textOf(`await page.goto('${await address(`grid?${query}`)}'); await page.look({ timeout: 60000 })`);
 const rowAt = (id) => ({ Id: `${id}`, Boat: `Boat ${id}`, Fee: `${(id * 37) % 101}`, Paid: `${id % 2 === 0}` });
 const rowsUpTo = (length) => Array.from({ length }, (_, id) => rowAt(id));
 
@@ -163,7 +171,7 @@ test('table() collects a virtual grid, and says what it left out', async () => {
   assert.deepEqual((await table({})).rows, rowsUpTo(60));
 });
 
-test('table() collects columns that are out of view', async () => {
+longTest('table() collects columns that are out of view', async () => {
   await openGrid('rows=20&extra=15');
   const tides = (id) => Object.fromEntries(Array.from({ length: 15 }, (_, i) => [`Tide ${i}`, `${id + i}`]));
   assert.deepEqual(

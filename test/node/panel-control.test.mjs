@@ -299,7 +299,7 @@ longTest('a takeover whose reply was lost can be repeated', async (t) => {
   await takeOver();
 });
 
-test('in an outage the panel stops saying that the person has control', async (t) => {
+longTest('in an outage the panel stops saying that the person has control', async (t) => {
   const { page, takeOver, shot } = await story(t, 'outage', `${url}/asks`, DESK);
   await page.clock.install();
   const streams = [];

@@ -124,7 +124,7 @@ test('the timeline follows a session, opens its calls, and outlasts it', async (
   await page.getByText('There is no session of this name').waitFor();
 });
 
-test('a person saves downloads, keeps one from the agent, and is told which a close deletes', async (t) => {
+longTest('a person saves downloads, keeps one from the agent, and is told which a close deletes', async (t) => {
   runUnprivileged(t);
   const flags = ['--policy', 'managed', '--allow', url.slice('http://'.length)];
   const { agent, page, point, button, takeOver, shot } = await story(
