@@ -255,17 +255,12 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 	}
 	placement := row.Value
 	hasMoved, err := c.server.mover.takeAway(ctx, session, row)
-	if api.HasCode(err, api.CommandUncertain) { // this call has not been sent
-		err = errOffline(c.server.runners.get(placement.Runner))
-	}
 	if hasMoved || err != nil {
-		return nil, cmp.Or(err, error(state.ErrConflict))
+		return nil, cmp.Or(asNotRun(err, c.server.runners.get(placement.Runner)), error(state.ErrConflict))
 	}
 	if why := c.server.fence.reasonToClose(session, placement); why != "" {
-		if err := c.server.fence.vacate(ctx, session, row, why); err != nil {
-			return nil, err
-		}
-		return nil, state.ErrConflict
+		err := c.server.fence.vacate(ctx, session, row, why)
+		return nil, cmp.Or(asNotRun(err, c.server.runners.get(placement.Runner)), error(state.ErrConflict))
 	}
 	if len(call.Fleet.Attachments) > 0 &&
 		!c.server.runners.get(placement.Runner).has(protocol.Attachments) {
@@ -300,7 +295,7 @@ func (c *client) runOnce(ctx context.Context, call api.Call) (*api.Result, error
 	vacateErr := c.server.fence.vacate(ctx, session, row, "")
 	c.server.placer.unpin(ctx, session.Account, newPins)
 	syncErr := c.state.Sync(ctx)
-	return nil, cmp.Or(vacateErr, syncErr, error(state.ErrConflict))
+	return nil, cmp.Or(asNotRun(vacateErr, r), syncErr, error(state.ErrConflict))
 }
 
 // limitsOf returns what an account's browsers may use on each runner.

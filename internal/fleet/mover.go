@@ -185,10 +185,7 @@ func (m *mover) closeForMove(ctx context.Context, s state.Session, profile strin
 			"nothing ran, because session %q has profile %q open on runner %q, which cannot take this session. "+
 				"Close that session, or try again later", s.Name, profile, runner)
 	}
-	if api.HasCode(err, api.CommandUncertain) { // the caller's own call has not begun
-		err = errOffline(m.runners.get(runner))
-	}
-	return m.asHandover(runner, err)
+	return m.asHandover(runner, asNotRun(err, m.runners.get(runner)))
 }
 
 // asHandover marks an error as one that will soon pass, if the runner is closing all its sessions.

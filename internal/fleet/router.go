@@ -50,6 +50,15 @@ func errOffline(r runner) *api.Error {
 			"session release`", r.Name)
 }
 
+// asNotRun converts the failure of a request that the server itself made of a runner, for an agent whose
+// call has not run. That the request's outcome is unknown does not make the call's so.
+func asNotRun(err error, r runner) error {
+	if api.HasCode(err, api.CommandUncertain) {
+		return errOffline(r)
+	}
+	return err
+}
+
 // to returns a Handler that sends requests along a route. If a request fails with
 // api.RunnerOffline, nothing ran.
 func (r *router) to(route rpc.Route) rpc.Handler {

@@ -41,6 +41,8 @@ type runnerConn struct {
 	disconnect context.CancelFunc
 	// ready is set while requests may be relayed to the runner.
 	ready atomic.Bool
+	// isStopping is set once the runner has reported that it is stopping. It then refuses every call.
+	isStopping atomic.Bool
 	// calls counts the agents' calls that are being relayed. runnerHub.mu guards it.
 	calls int
 	// lastRenewed is when a person last took or renewed control through it. runnerHub.mu guards it too.
@@ -220,6 +222,8 @@ func (c *runnerConn) pollReports(reports chan<- protocol.Report) {
 		if err != nil {
 			return
 		}
+		// This must precede the next poll, after which a stopping runner may disconnect.
+		c.isStopping.Store(report.Stopping)
 		select {
 		case reports <- report:
 			serial = report.Serial

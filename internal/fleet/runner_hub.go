@@ -196,7 +196,8 @@ func (h *runnerHub) relay(ctx context.Context, req rpc.Request) (rpc.Reply, erro
 	}
 	h.mu.Lock()
 	c := h.conns[req.Route.Runner]
-	if c == nil || !c.ready.Load() {
+	// A stopping runner could disconnect before it had refused a call, which would leave that uncertain.
+	if c == nil || !c.ready.Load() || req.Run != nil && c.isStopping.Load() {
 		h.mu.Unlock()
 		return rpc.Reply{}, rpc.ErrNotSent
 	}
