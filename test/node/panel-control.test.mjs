@@ -144,11 +144,13 @@ longTest('no dialog and no slow address takes the panel away', async (t) => {
   await button('Reload').waitFor();
   assert.doesNotMatch(await page.locator('body').innerText(), /timeout/);
 
+  // A dialog that has closed stays in the document until its close event, so only the open one is searched.
+  const field = (label) => page.getByRole('dialog').getByLabel(label, { exact: true });
   await open(`${url}/basic`);
   for (const password of ['wrong', 'right']) {
-    await until('an empty sheet', async () => (await page.getByLabel('Name', { exact: true }).inputValue()) === '');
-    await page.getByLabel('Name', { exact: true }).fill('ada');
-    await page.getByLabel('Password').fill(password);
+    await until('an empty sheet', async () => (await field('Name').inputValue()) === '');
+    await field('Name').fill('ada');
+    await field('Password').fill(password);
     await shot('login');
     await page.keyboard.press('Enter');
   }
@@ -156,7 +158,7 @@ longTest('no dialog and no slow address takes the panel away', async (t) => {
   assert.doesNotMatch(cli('trace', 'dialogs', '--json'), /right|basic/);
 
   await open(`${url}/slow-login`);
-  await page.getByLabel('Name', { exact: true }).fill('ada');
+  await field('Name').fill('ada');
   await page.keyboard.press('Enter');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   await button('Stop').click();
