@@ -50,8 +50,8 @@ func errOffline(r runner) *api.Error {
 			"session release`", r.Name)
 }
 
-// asNotRun converts the failure of a request that the server itself made of a runner, for an agent whose
-// call has not run. That the request's outcome is unknown does not make the call's so.
+// asNotRun turns an "uncertain" error into "offline, so nothing ran". It is for the server's own requests
+// to a runner, such as a vacate: their outcome may be unknown, but the agent's call has not run.
 func asNotRun(err error, r runner) error {
 	if api.HasCode(err, api.CommandUncertain) {
 		return errOffline(r)

@@ -222,7 +222,7 @@ func (c *runnerConn) pollReports(reports chan<- protocol.Report) {
 		if err != nil {
 			return
 		}
-		// This must precede the next poll, after which a stopping runner may disconnect.
+		// isStopping must be set before the next poll, after which a stopping runner may disconnect.
 		c.isStopping.Store(report.Stopping)
 		select {
 		case reports <- report:

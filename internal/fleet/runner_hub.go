@@ -196,7 +196,8 @@ func (h *runnerHub) relay(ctx context.Context, req rpc.Request) (rpc.Reply, erro
 	}
 	h.mu.Lock()
 	c := h.conns[req.Route.Runner]
-	// A stopping runner could disconnect before it had refused a call, which would leave that uncertain.
+	// A stopping runner is sent no call. If it disconnected without answering, the agent would be told
+	// that the call may have run.
 	if c == nil || !c.ready.Load() || req.Run != nil && c.isStopping.Load() {
 		h.mu.Unlock()
 		return rpc.Reply{}, rpc.ErrNotSent

@@ -65,7 +65,7 @@ func TestARequestWaitsForARunnerThatIsListedButStillJoining(t *testing.T) {
 	equal(t, hello.MaxSessions, 9)
 }
 
-// A stopping runner may disconnect at any moment, and a call that it had been sent would then be uncertain.
+// A stopping runner may disconnect at any moment, and nobody would know whether a call to it had run.
 func TestNoCallIsSentToARunnerThatIsStopping(t *testing.T) {
 	t.Parallel()
 	handle := rpc.Handler(func(_ context.Context, req rpc.Request) (rpc.Reply, error) {
