@@ -152,3 +152,32 @@ func TestLeavingAStuckPageDuringAScreenshotKeepsTheBrowser(t *testing.T) {
 	contains(t, a.js("await page.waitForTimeout(200); await page.screenshot({ timeout: 500 })"), "ERROR")
 	equal(t, a.js("await page.goto(%q); await page.title()", site), "=> Book a berth")
 }
+
+// The browser sends input to a cross-site frame by where it last drew that frame. It draws nothing
+// while its GPU process is frozen.
+func TestAClickAtAPositionWaitsUntilItsFrameIsDrawn(t *testing.T) {
+	t.Parallel()
+	u, pages := newUser(t), map[string]string{}
+	site := serve(t, pageServer(pages))
+	pages["/"] = `<iframe style="height:3000px;border:0" src="` + strings.Replace(site, "127.0.0.1", "localhost", 1) + `/tall"></iframe>`
+	pages["/tall"] = `<body style="margin:0;height:2900px" onclick="clicks.push(event.pageY)"><script>clicks = []</script>`
+	browsers := browsersByKind(t) // only a full browser gives such a frame a process of its own
+	a := u.connect("--browser-executable", browsers[len(browsers)-1])
+	const sheet = "page.frameLocator('iframe').locator('body')"
+	clickAt := func(y, timeout int) string {
+		return a.js("await %s.click({ position: { x: 10, y: %d }, timeout: %d })", sheet, y, timeout)
+	}
+	a.js("await page.goto(%q)", site)
+	clickAt(2500, 20000)
+	a.js("await page.screenshot()") // the frame has now been drawn
+
+	gpu := u.processes("--type=gpu-process")
+	u.freeze(gpu)
+	want := "=> 2500,1500,1000" // the click is right if the browser happens to ask the page where the frame is
+	if strings.Contains(clickAt(1500, 5000), "code: timeout") {
+		want = "=> 2500,1000"
+	}
+	signalAll(gpu, syscall.SIGCONT)
+	clickAt(1000, 20000)
+	equal(t, a.js("await %s.evaluate(() => clicks.join())", sheet), want)
+}

@@ -163,7 +163,7 @@ func (f *fixture) reportHit(guardID int64) {
 }
 
 func (f *fixture) reportMiss(guardID int64) {
-	f.page.Report(injected.Report{Kind: injected.ReportMiss, GuardID: guardID, Text: "<dialog>"})
+	f.page.Report(injected.Report{Kind: injected.ReportMiss, GuardID: guardID, Text: "<dialog> got in the way"})
 }
 
 func (f *fixture) answerDisarm() {

@@ -154,7 +154,8 @@ func (t *Tab) awaitAbandonedGuard(call Call) error {
 
 // A verdict is where a guard saw the input go.
 type verdict struct {
-	// hit is set if the element got the input, and slipped if it then moved away before the release.
+	// hit is set if the element got the input, and slipped if it or its frame then moved away before
+	// the release.
 	hit, slipped bool
 	// miss is set if something else was about to get it.
 	miss *notActionableError
@@ -165,13 +166,13 @@ func (v verdict) isKnown() bool { return v.hit || v.miss != nil }
 // verdictLocked reads the reports so far. Without a guard, the input is assumed to have arrived.
 func (g *guard) verdictLocked(target actionTarget) verdict {
 	own := g.reports[g.contexts[0]].Kind
-	if own == injected.ReportHit || own == injected.ReportSlipped || !target.IsGuarded {
-		return verdict{hit: true, slipped: own == injected.ReportSlipped}
-	}
-	var v verdict
+	v := verdict{hit: own == injected.ReportHit || own == injected.ReportSlipped || !target.IsGuarded}
 	for _, ec := range g.contexts {
-		if report := g.reports[ec]; report.Kind == injected.ReportMiss {
-			v.miss = notActionable(ec, report.Text+" got in the way")
+		switch report := g.reports[ec]; {
+		case v.hit && report.Kind == injected.ReportSlipped:
+			v.slipped = true
+		case !v.hit && report.Kind == injected.ReportMiss:
+			v.miss = notActionable(ec, report.Text)
 		}
 	}
 	return v

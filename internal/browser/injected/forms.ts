@@ -100,7 +100,7 @@ function notFocusedError(element: Element): NotActionableError {
 }
 
 function guardKeys(guardId: number, element: Element, accepts: (receiver: Element) => boolean): ActionTarget {
-  const isGuarded = !focusedElement()?.matches('iframe, frame') && armGuard(guardId, 'keys', accepts);
+  const isGuarded = !focusedElement()?.matches('iframe, frame') && armGuard(guardId, 'keys', { accepts });
   return { description: describe(element), number: numberOf(element), isGuarded, isPassword: isSecret(element) };
 }
 

@@ -4,10 +4,30 @@
 import { watchCopies } from './clipboard-copy.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
 import { EVENTS, installListeners, report } from './listeners.ts';
-import type { GuardParams } from './operations.gen.ts';
+import type { GuardParams, Point } from './operations.gen.ts';
 import { describeCover } from './refs.ts';
 
 type GuardKind = keyof typeof EVENTS;
+type HitTest = (receiver: Element) => boolean;
+
+/** Says where an action's input must arrive in one document. */
+interface GuardTarget {
+  accepts: HitTest;
+  /** The guard watches this element until the button is released. */
+  pressed?: Element;
+  /** If this is set, a mouse event at any other point is a miss. */
+  point?: Point;
+  /** This is set in a document around the element's own. It is the iframe that the input must enter. */
+  iframe?: Element;
+}
+
+const RELEASE_EVENTS = ['pointerup', 'mouseup'];
+
+/** The browser rounds an event's coordinates, and a frame that is scaled down enlarges that error. */
+const POINT_TOLERANCE_PX = 5;
+
+/** The browser sends input to a cross-site frame by where it last drew the frame, which a scroll outdates. */
+const NOT_DRAWN = 'the browser has not yet drawn its frame in its new place, so the input would land elsewhere';
 
 /**
  * A guard expires after this long, so that one which Go never disarms stops blocking a person's
@@ -33,25 +53,29 @@ export function scriptsEnabled(): boolean {
   return wasCalled;
 }
 
+const boxOf = (element: Element): string => JSON.stringify(element.getBoundingClientRect());
+const hasBox = (element: Element): boolean => element.getBoundingClientRect().width > 0;
+const distanceFrom = (event: MouseEvent, { x, y }: Point): number => Math.hypot(event.clientX - x, event.clientY - y);
+
+function cancel(event: Event): void {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
 /**
- * Returns a listener that reports "slipped" if the element moved away between press and release,
- * and so gets no click. A press can shift the layout, as when it blurs a field that then shows an
- * error.
+ * Returns a listener that reports "slipped" if the element or its frame moved away between press and
+ * release, and so gets no click. A press can shift the layout, as when it blurs a field that then
+ * shows an error.
  */
-function watchRelease(
-  guardId: number,
-  element: Element,
-  accepts: (receiver: Element) => boolean,
-): (event: Event) => void {
-  const before = JSON.stringify(element.getBoundingClientRect());
+function watchRelease(guardId: number, press: MouseEvent, element: Element, accepts: HitTest): (event: Event) => void {
+  const before = boxOf(element);
   return (event) => {
     if (!(event instanceof MouseEvent) || !event.isTrusted || event.type !== 'pointerup') return;
     const receiver = elementAt(event.clientX, event.clientY);
-    const box = element.getBoundingClientRect();
+    const hasMoved = boxOf(element) !== before || distanceFrom(event, press) > POINT_TOLERANCE_PX;
     // If the press itself removed or covered the element, as in a menu, the press has had its
     // effect.
-    if (box.width > 0 && JSON.stringify(box) !== before && !(receiver && accepts(receiver)))
-      report({ kind: 'slipped', guardId });
+    if (hasBox(element) && hasMoved && !(receiver && accepts(receiver))) report({ kind: 'slipped', guardId });
     endPass();
     installListeners().watch = undefined;
   };
@@ -64,18 +88,21 @@ function receiverOf(event: Event, first: EventTarget | undefined): Element | nul
   return elementAt(event.clientX, event.clientY);
 }
 
+/** Returns why an event is a miss, or undefined if it is a hit. */
+function whyMissed(event: Event, { accepts, point, iframe }: GuardTarget): string | undefined {
+  if (point && event instanceof MouseEvent && distanceFrom(event, point) > POINT_TOLERANCE_PX) return NOT_DRAWN;
+  // The event's coordinates are rounded, so its own target also counts, where that is visible to us.
+  const first = event.composedPath()[0];
+  const receiver = receiverOf(event, first);
+  if ([receiver, first].some((node) => node instanceof Element && accepts(node))) return undefined;
+  if (receiver === iframe) return NOT_DRAWN;
+  return `${receiver ? describeCover(receiver) : 'something'} got in the way`;
+}
+
 export const isDisarmed = (guardId: number): boolean => guardId <= disarmedUpTo;
 
-/**
- * Arms the guard, and reports whether it can work in this frame. With `pressed`, the guard also
- * watches that element until the button is released.
- */
-export function armGuard(
-  guardId: number,
-  kind: GuardKind,
-  accepts: (receiver: Element) => boolean,
-  pressed?: Element,
-): boolean {
+/** Arms the guard, and reports whether it can work in this frame. */
+export function armGuard(guardId: number, kind: GuardKind, target: GuardTarget): boolean {
   if (isDisarmed(guardId)) return false;
   armedId = guardId;
   const listeners = installListeners();
@@ -83,24 +110,27 @@ export function armGuard(
   const armedAt = performance.now();
   // Input that has waited for a person's approval is checked again just before it is sent.
   const hasExpired = (): boolean => performance.now() > Math.max(armedAt, listeners.checkedAt ?? 0) + LIFETIME_MS;
+  const { accepts, pressed, iframe } = target;
+  const iframeBox = iframe && boxOf(iframe);
   let missed = false;
   listeners.watch = (event) => {
     if (!event.isTrusted || !EVENTS[kind].includes(event.type) || hasExpired()) return;
+    if (!missed && RELEASE_EVENTS.includes(event.type)) {
+      // The press went to another document, so this release makes no click. A press that went into the
+      // iframe, and closed or covered it, has had its effect.
+      if (iframe && hasBox(iframe) && boxOf(iframe) !== iframeBox) report({ kind: 'slipped', guardId });
+      return cancel(event);
+    }
     if (!missed) {
-      // The event's coordinates are rounded, so its own target also counts, where that is visible
-      // to us.
-      const first = event.composedPath()[0];
-      const receiver = receiverOf(event, first);
-      missed = ![receiver, first].some((node) => node instanceof Element && accepts(node));
-      if (missed) report({ kind: 'miss', guardId, text: receiver ? describeCover(receiver) : 'something' });
-      else report({ kind: 'hit', guardId });
+      const reason = whyMissed(event, target);
+      missed = reason !== undefined;
+      report(missed ? { kind: 'miss', guardId, text: reason } : { kind: 'hit', guardId });
       endPass();
-      if (!missed) listeners.watch = pressed && watchRelease(guardId, pressed, accepts);
+      if (!missed)
+        listeners.watch =
+          pressed && event instanceof MouseEvent ? watchRelease(guardId, event, pressed, accepts) : undefined;
     }
-    if (missed && kind !== 'move') {
-      event.preventDefault();
-      event.stopImmediatePropagation();
-    }
+    if (missed && kind !== 'move') cancel(event);
   };
   return scriptsEnabled();
 }

@@ -159,7 +159,10 @@ export async function findActionPoint(request: Located & FindActionPointParams):
   const result = { description: describe(element), number: numberOf(element) };
   if (point) {
     const isGuardable = guard !== '' && !matchesCSS(element, 'iframe, frame, object, embed');
-    const isGuarded = isGuardable && armGuard(request.guardId, guard, accepts, guard === 'press' ? first : undefined);
+    const pressed = guard === 'press' ? first : undefined;
+    // With no position, any point of the element will do.
+    const exactPoint = position && framed && request.awaitPaint ? point : undefined;
+    const isGuarded = isGuardable && armGuard(request.guardId, guard, { accepts, pressed, point: exactPoint });
     return { ...result, ...point, isGuarded };
   }
   const forced = forcedPoint(first, position);
@@ -196,6 +199,6 @@ export async function mapPointThroughFrame(request: MapPointParams): Promise<Poi
     throw new NotActionableError(
       `its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`,
     );
-  if (request.guard === 'press') armGuard(request.guardId, 'press', () => false);
+  if (request.guard === 'press') armGuard(request.guardId, 'press', { accepts: () => false, iframe: owner });
   return point;
 }

@@ -20,10 +20,11 @@ type ReportKind string
 const (
 	// ReportHit says that the first event of an action reached the intended element.
 	ReportHit ReportKind = "hit"
-	// ReportMiss says that the event was going to another element, which Text describes. The
+	// ReportMiss says that the event was going to another element or point, and Text says why. The
 	// guard kept the event from the page.
 	ReportMiss ReportKind = "miss"
-	// ReportSlipped follows ReportHit if the element moved away before the button was released.
+	// ReportSlipped follows ReportHit if the element moved away before the button was released. If its
+	// frame moved away, the document around the frame sends it.
 	ReportSlipped ReportKind = "slipped"
 	// ReportUnchecked says that input was kept from the page, since it would have activated another control
 	// than the one that was checked against the rules for approvals.
