@@ -159,7 +159,8 @@ func TestAClickAtAPositionWaitsUntilItsFrameIsDrawn(t *testing.T) {
 	t.Parallel()
 	u, pages := newUser(t), map[string]string{}
 	site := serve(t, pageServer(pages))
-	pages["/"] = `<iframe style="height:3000px;border:0" src="` + strings.Replace(site, "127.0.0.1", "localhost", 1) + `/tall"></iframe>`
+	otherSite := strings.Replace(site, "127.0.0.1", "localhost", 1)
+	pages["/"] = `<iframe style="height:3000px;border:0" src="` + otherSite + `/tall"></iframe>`
 	pages["/tall"] = `<body style="margin:0;height:2900px" onclick="clicks.push(event.pageY)"><script>clicks = []</script>`
 	browsers := browsersByKind(t) // only a full browser gives such a frame a process of its own
 	a := u.connect("--browser-executable", browsers[len(browsers)-1])

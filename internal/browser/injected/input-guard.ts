@@ -72,7 +72,8 @@ function watchRelease(guardId: number, press: MouseEvent, element: Element, acce
   return (event) => {
     if (!(event instanceof MouseEvent) || !event.isTrusted || event.type !== 'pointerup') return;
     const receiver = elementAt(event.clientX, event.clientY);
-    const hasMoved = boxOf(element) !== before || distanceFrom(event, press) > POINT_TOLERANCE_PX;
+    const hasFrameMoved = window !== top && distanceFrom(event, press) > POINT_TOLERANCE_PX;
+    const hasMoved = hasFrameMoved || boxOf(element) !== before;
     // If the press itself removed or covered the element, as in a menu, the press has had its
     // effect.
     if (hasBox(element) && hasMoved && !(receiver && accepts(receiver))) report({ kind: 'slipped', guardId });
