@@ -39,6 +39,21 @@ func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 	}
 }
 
+func TestABusyPageInADesktopsBrowserGetsWhatWasPasted(t *testing.T) {
+	t.Parallel()
+	for name, command := range map[string]string{"Chromium": startChromium, "Firefox": startFirefox} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, a := withApplications(t)
+			got := a.onDesktop(`const app = await start(given + 'busy.html');
+				await app.setValue(await find(app, { title: 'Log', kind: 'entry' }), 'a\nb');
+				await app.paste('c');
+				await app.readText(await find(app, { value: /c$/, kind: 'entry' }))`, command)
+			equal(t, got, "=> a\nbc")
+		})
+	}
+}
+
 func TestATerminalIsReadWhereItOffersItsText(t *testing.T) {
 	t.Parallel()
 	_, a := withApplications(t)

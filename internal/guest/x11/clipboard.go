@@ -15,23 +15,29 @@ import (
 
 const (
 	pasteTimeout = 2 * time.Second
-	// rereadTime is how long a program may take to ask for the clipboard again. A browser reads it
-	// once for a page's paste event, and then once more for the field.
+	// rereadTime is how long a program may take to ask for the clipboard again.
 	rereadTime = 150 * time.Millisecond
+	// pageRereadTime is the same for Chromium, which reads the clipboard for a page's paste event, and
+	// once more for the field after the page has handled that event.
+	pageRereadTime = 500 * time.Millisecond
+	// chromiumReader is the name of the window with which Chromium and Electron read the clipboard.
+	chromiumReader = "Chromium clipboard"
 )
 
 // An ownedSelection is what this program has put on the clipboard.
 type ownedSelection struct {
 	mu   sync.Mutex // guards the fields below
 	clip link.Clip
-	read bool
+	// reads counts the times that its text was read, and reader is the window that last read it.
+	reads  int
+	reader xproto.Window
 	// lastRequest is when a program last asked for it, or for its formats.
 	lastRequest time.Time
 }
 
 func (d *Display) setClipboard(clip link.Clip, owner xproto.Window) {
 	d.selection.mu.Lock()
-	d.selection.clip, d.selection.read = clip, false
+	d.selection.clip, d.selection.reads = clip, 0
 	d.selection.mu.Unlock()
 	xproto.SetSelectionOwner(d.conn, owner, d.atom("CLIPBOARD"), xproto.TimeCurrentTime)
 }
@@ -76,7 +82,8 @@ func (d *Display) serveClipboard(e xproto.SelectionRequestEvent) {
 			uint32(len(text)),
 			[]byte(text),
 		)
-		d.selection.read = true
+		d.selection.reads++
+		d.selection.reader = e.Requestor
 	default:
 		e.Property = xproto.AtomNone
 	}
@@ -201,12 +208,23 @@ func (d *Display) pasteLocked(ctx context.Context, clip link.Clip) error {
 	if err := d.playLocked(ctx, link.Gesture{Steps: steps, For: clip.For}); err != nil {
 		return err
 	}
-	wasRead := func() bool {
-		d.selection.mu.Lock()
-		defer d.selection.mu.Unlock()
-		return d.selection.read
+	return d.awaitPaste(ctx)
+}
+
+// awaitPaste waits until the application has finished reading the clipboard. If the old text came back
+// any sooner, the application would paste that.
+func (d *Display) awaitPaste(ctx context.Context) error {
+	pressedAt := time.Now()
+	var reader xproto.Window
+	awaitReads := func(count int) bool {
+		return poll(ctx, pasteTimeout, func() bool {
+			d.selection.mu.Lock()
+			defer d.selection.mu.Unlock()
+			reader = d.selection.reader
+			return d.selection.reads >= count
+		})
 	}
-	if !poll(ctx, pasteTimeout, wasRead) {
+	if !awaitReads(1) {
 		return &api.Error{
 			Code:      api.AppTimeout,
 			Uncertain: true,
@@ -214,10 +232,18 @@ func (d *Display) pasteLocked(ctx context.Context, clip link.Clip) error {
 				"Click a text field first, or use typeText",
 		}
 	}
+	// Chromium reads the clipboard as soon as it gets the keys, and a busy page reads it much later.
+	// A missing second read is no error, because other versions may not make the first.
+	quietTime := rereadTime
+	if string(d.property(reader, "WM_NAME")) == chromiumReader {
+		awaitReads(2)
+		quietTime = pageRereadTime
+	}
+	quietTime += time.Since(pressedAt) // a program that was slow to read may be as slow to read again
 	poll(ctx, pasteTimeout, func() bool {
 		d.selection.mu.Lock()
 		defer d.selection.mu.Unlock()
-		return time.Since(d.selection.lastRequest) > rereadTime
+		return time.Since(d.selection.lastRequest) > quietTime
 	})
 	d.awaitAppIdle(ctx, 0, time.Second)
 	return nil
