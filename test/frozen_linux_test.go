@@ -155,30 +155,36 @@ func TestLeavingAStuckPageDuringAScreenshotKeepsTheBrowser(t *testing.T) {
 
 // The browser sends input to a cross-site frame by where it last drew that frame. It draws nothing
 // while its GPU process is frozen.
-func TestAClickAtAPositionWaitsUntilItsFrameIsDrawn(t *testing.T) {
+func TestAnActionAtAPositionWaitsUntilItsFrameIsDrawn(t *testing.T) {
 	t.Parallel()
 	u, pages := newUser(t), map[string]string{}
 	site := serve(t, pageServer(pages))
 	otherSite := strings.Replace(site, "127.0.0.1", "localhost", 1)
 	pages["/"] = `<iframe style="height:3000px;border:0" src="` + otherSite + `/tall"></iframe>`
-	pages["/tall"] = `<body style="margin:0;height:2900px" onclick="clicks.push(event.pageY)"><script>clicks = []</script>`
+	pages["/tall"] = `<body style="margin:0;height:2900px"><script>presses = [];
+		addEventListener('touchstart', (event) => presses.push(event.touches[0].pageY));
+		addEventListener('touchend', (event) => event.preventDefault(), { passive: false });
+		addEventListener('click', (event) => presses.push(event.pageY))</script>`
 	browsers := browsersByKind(t) // only a full browser gives such a frame a process of its own
 	a := u.connect("--browser-executable", browsers[len(browsers)-1])
-	const sheet = "page.frameLocator('iframe').locator('body')"
-	clickAt := func(y, timeout int) string {
-		return a.js("await %s.click({ position: { x: 10, y: %d }, timeout: %d })", sheet, y, timeout)
+	const sheet = "(await browser.contexts()).at(-1).pages()[0].frameLocator('iframe').locator('body')"
+	act := func(action string, y, timeout int) string {
+		return a.js("await %s.%s({ position: { x: 10, y: %d }, timeout: %d })", sheet, action, y, timeout)
 	}
-	a.js("await page.goto(%q)", site)
-	clickAt(2500, 20000)
-	a.js("await page.screenshot()") // the frame has now been drawn
+	a.js("await (await (await browser.newContext({ hasTouch: true })).newPage()).goto(%q)", site)
+	act("click", 2500, 20000)
+	a.js("await %s.page().screenshot()", sheet) // the frame has now been drawn
 
 	gpu := u.processes("--type=gpu-process")
 	u.freeze(gpu)
-	want := "=> 2500,1500,1000" // the click is right if the browser happens to ask the page where the frame is
-	if strings.Contains(clickAt(1500, 5000), "code: timeout") {
-		want = "=> 2500,1000"
+	want := "=> 2500,"
+	for _, action := range []string{"click", "tap"} {
+		// The action rightly succeeds if the browser happens to ask the page where the frame is.
+		if !strings.Contains(act(action, 1500, 4000), "ERROR ") {
+			want += "1500,"
+		}
 	}
 	signalAll(gpu, syscall.SIGCONT)
-	clickAt(1000, 20000)
-	equal(t, a.js("await %s.evaluate(() => clicks.join())", sheet), want)
+	act("click", 1000, 20000)
+	equal(t, a.js("await %s.evaluate(() => presses.join())", sheet), want+"1000")
 }

@@ -201,7 +201,7 @@ func (g *guard) confirm(input *inputSequence, barrier *actionBarrier, target act
 	switch {
 	case v.miss != nil:
 		return v.miss
-	case v.slipped && input.err == nil: // after an error, the button may be released outside the page
+	case v.slipped && !input.releasedOutside:
 		return uncertain(api.Errorf(api.ExecutionError,
 			"%s moved away between the press and the release, so it got no click. "+
 				"Look at what changed, and click again", describe(target.Description)))

@@ -49,6 +49,8 @@ type inputSequence struct {
 	err  error
 	// untyped counts the characters that an error kept from being typed.
 	untyped int
+	// releasedOutside is set if a button was released outside the page, so that it made no click.
+	releasedOutside bool
 }
 
 func (t *Tab) newInput(call Call) *inputSequence { return &inputSequence{tab: t, call: call} }

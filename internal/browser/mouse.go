@@ -213,6 +213,7 @@ func (in *inputSequence) mouseUp(button driver.Buttons, clickCount int) {
 	isUncheckable := in.tab.holdsControls(in.call) && locked(in.tab.context, in.tab.main.isLeaving)
 	if isUncheckable || !in.mayActivate(activationParams{Point: &state.at}, true) {
 		state.at = Point{X: -1, Y: -1} // the button must not stay down, so it is released outside the page
+		in.releasedOutside = true
 	}
 	in.sendMouseEvent(driver.MouseEvent{Type: driver.MouseUp, Button: button, ClickCount: clickCount}, state)
 }

@@ -2,8 +2,9 @@
 // target interceptor does. It is armed just before Go sends the input. On the first event it
 // reports a hit or a miss to Go, and after a miss it cancels the action's events.
 import { watchCopies } from './clipboard-copy.ts';
+import { hasArea } from './clipping.ts';
 import { elementAt, endPass, focusedElement } from './dom.ts';
-import { EVENTS, installListeners, report } from './listeners.ts';
+import { EVENTS, installListeners, report, TOUCH_EVENTS } from './listeners.ts';
 import type { GuardParams, Point } from './operations.gen.ts';
 import { describeCover } from './refs.ts';
 
@@ -17,8 +18,8 @@ interface GuardTarget {
   pressed?: Element;
   /** If this is set, a mouse event at any other point is a miss. */
   point?: Point;
-  /** This is set in a document around the element's own. It is the iframe that the input must enter. */
-  iframe?: Element;
+  /** This is set in a document around the element's own. The input must enter that iframe at that point. */
+  entry?: { iframe: Element; point: Point };
 }
 
 const RELEASE_EVENTS = ['pointerup', 'mouseup'];
@@ -27,7 +28,7 @@ const RELEASE_EVENTS = ['pointerup', 'mouseup'];
 const POINT_TOLERANCE_PX = 5;
 
 /** The browser sends input to a cross-site frame by where it last drew the frame, which a scroll outdates. */
-const NOT_DRAWN = 'the browser has not yet drawn its frame in its new place, so the input would land elsewhere';
+const NOT_DRAWN = 'the input would land elsewhere. The browser may not yet have drawn its frame in its new place';
 
 /**
  * A guard expires after this long, so that one which Go never disarms stops blocking a person's
@@ -54,7 +55,6 @@ export function scriptsEnabled(): boolean {
 }
 
 const boxOf = (element: Element): string => JSON.stringify(element.getBoundingClientRect());
-const hasBox = (element: Element): boolean => element.getBoundingClientRect().width > 0;
 const distanceFrom = (event: MouseEvent, { x, y }: Point): number => Math.hypot(event.clientX - x, event.clientY - y);
 
 function cancel(event: Event): void {
@@ -76,10 +76,22 @@ function watchRelease(guardId: number, press: MouseEvent, element: Element, acce
     const hasMoved = hasFrameMoved || boxOf(element) !== before;
     // If the press itself removed or covered the element, as in a menu, the press has had its
     // effect.
-    if (hasBox(element) && hasMoved && !(receiver && accepts(receiver))) report({ kind: 'slipped', guardId });
+    const isShown = element.getBoundingClientRect().width > 0 && innerHeight > 0;
+    if (isShown && hasMoved && !(receiver && accepts(receiver))) report({ kind: 'slipped', guardId });
     endPass();
     installListeners().watch = undefined;
   };
+}
+
+/**
+ * Returns a test for a release that arrives outside an iframe. The test says whether the iframe moved
+ * away. It is false if the press closed or covered the iframe, because that press has had its effect.
+ */
+function frameSlipTest({ iframe, point }: NonNullable<GuardTarget['entry']>): () => boolean {
+  const before = boxOf(iframe);
+  // If the iframe is still under the point, then a frame around this document has moved.
+  return () =>
+    hasArea(iframe.getBoundingClientRect()) && (boxOf(iframe) !== before || elementAt(point.x, point.y) === iframe);
 }
 
 function receiverOf(event: Event, first: EventTarget | undefined): Element | null {
@@ -90,13 +102,14 @@ function receiverOf(event: Event, first: EventTarget | undefined): Element | nul
 }
 
 /** Returns why an event is a miss, or undefined if it is a hit. */
-function whyMissed(event: Event, { accepts, point, iframe }: GuardTarget): string | undefined {
-  if (point && event instanceof MouseEvent && distanceFrom(event, point) > POINT_TOLERANCE_PX) return NOT_DRAWN;
+function whyMissed(event: Event, { accepts, point, entry }: GuardTarget): string | undefined {
+  if (point && event instanceof MouseEvent && distanceFrom(event, point) > POINT_TOLERANCE_PX)
+    return `${NOT_DRAWN}, or the frame may have a 3D transform`;
   // The event's coordinates are rounded, so its own target also counts, where that is visible to us.
   const first = event.composedPath()[0];
   const receiver = receiverOf(event, first);
   if ([receiver, first].some((node) => node instanceof Element && accepts(node))) return undefined;
-  if (receiver === iframe) return NOT_DRAWN;
+  if (receiver === entry?.iframe) return NOT_DRAWN;
   return `${receiver ? describeCover(receiver) : 'something'} got in the way`;
 }
 
@@ -111,15 +124,20 @@ export function armGuard(guardId: number, kind: GuardKind, target: GuardTarget):
   const armedAt = performance.now();
   // Input that has waited for a person's approval is checked again just before it is sent.
   const hasExpired = (): boolean => performance.now() > Math.max(armedAt, listeners.checkedAt ?? 0) + LIFETIME_MS;
-  const { accepts, pressed, iframe } = target;
-  const iframeBox = iframe && boxOf(iframe);
+  const { accepts, pressed, entry } = target;
+  const hasFrameSlipped = entry && frameSlipTest(entry);
   let missed = false;
   listeners.watch = (event) => {
-    if (!event.isTrusted || !EVENTS[kind].includes(event.type) || hasExpired()) return;
+    if (!event.isTrusted || hasExpired()) return;
+    if (missed && kind === 'press' && TOUCH_EVENTS.includes(event.type)) event.stopImmediatePropagation();
+    if (!EVENTS[kind].includes(event.type)) return;
     if (!missed && RELEASE_EVENTS.includes(event.type)) {
-      // The press went to another document, so this release makes no click. A press that went into the
-      // iframe, and closed or covered it, has had its effect.
-      if (iframe && hasBox(iframe) && boxOf(iframe) !== iframeBox) report({ kind: 'slipped', guardId });
+      // The press went to another document, so this release makes no click.
+      if (hasFrameSlipped?.()) {
+        report({ kind: 'slipped', guardId });
+        missed = true; // no later event is reported
+      }
+      endPass();
       return cancel(event);
     }
     if (!missed) {

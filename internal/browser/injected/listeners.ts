@@ -8,6 +8,9 @@ export const EVENTS = {
   keys: ['keydown', 'keypress', 'keyup', 'beforeinput'],
 };
 
+/** These follow the pointer events of a tap. The guard only keeps them from the page after a miss. */
+export const TOUCH_EVENTS = ['touchstart', 'touchend'];
+
 /**
  * Sends a report through a CDP binding that exists only in our isolated world. It reaches Go even if
  * the event then unloads the page.
@@ -37,10 +40,11 @@ export function installListeners(): ListenerState {
       if (event.type === 'keydown') state.keyDown = event;
       if (event.type === 'keyup') state.keyDown = undefined;
       if (event.type === 'dragstart') return report({ kind: 'dragstart' });
-      if (!state.check?.(event)) state.watch?.(event);
+      if (TOUCH_EVENTS.includes(event.type) || !state.check?.(event)) state.watch?.(event);
     },
   };
   shared[key] = state;
-  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, state.listener, true);
+  for (const type of [...Object.values(EVENTS).flat(), ...TOUCH_EVENTS, 'dragstart'])
+    addEventListener(type, state.listener, true);
   return state;
 }

@@ -199,6 +199,7 @@ export async function mapPointThroughFrame(request: MapPointParams): Promise<Poi
     throw new NotActionableError(
       `its frame is covered by ${describeCover(receiver ?? owner, owner)}. Close or move what covers it`,
     );
-  if (request.guard === 'press') armGuard(request.guardId, 'press', { accepts: () => false, iframe: owner });
+  if (request.guard === 'press')
+    armGuard(request.guardId, 'press', { accepts: () => false, entry: { iframe: owner, point } });
   return point;
 }

@@ -17,8 +17,8 @@ const (
 	pasteTimeout = 2 * time.Second
 	// rereadTime is how long a program may take to ask for the clipboard again.
 	rereadTime = 150 * time.Millisecond
-	// pageRereadTime is the same for Chromium, which reads the clipboard for a page's paste event, and
-	// once more for the field after the page has handled that event.
+	// pageRereadTime is the same for Chromium, in which a page reads the clipboard more than once, and
+	// may run its own script in between.
 	pageRereadTime = 500 * time.Millisecond
 	// chromiumReader is the name of the window with which Chromium and Electron read the clipboard.
 	chromiumReader = "Chromium clipboard"
@@ -232,8 +232,8 @@ func (d *Display) awaitPaste(ctx context.Context) error {
 				"Click a text field first, or use typeText",
 		}
 	}
-	// Chromium reads the clipboard as soon as it gets the keys, and a busy page reads it much later.
-	// A missing second read is no error, because other versions may not make the first.
+	// Chromium 156 reads the clipboard as soon as it gets the keys, so the page's first read is the second
+	// in all, and may come much later. A single read is no error, since an older version may read only for the page.
 	quietTime := rereadTime
 	if string(d.property(reader, "WM_NAME")) == chromiumReader {
 		awaitReads(2)
