@@ -145,6 +145,8 @@ export function armGuard(guardId: number, kind: GuardKind, target: GuardTarget):
       missed = reason !== undefined;
       report(missed ? { kind: 'miss', guardId, text: reason } : { kind: 'hit', guardId });
       endPass();
+      if (missed && event instanceof PointerEvent && event.pointerType === 'touch')
+        for (const type of TOUCH_EVENTS) addEventListener(type, listeners.listener, true);
       if (!missed)
         listeners.watch =
           pressed && event instanceof MouseEvent ? watchRelease(guardId, event, pressed, accepts) : undefined;

@@ -8,7 +8,7 @@ export const EVENTS = {
   keys: ['keydown', 'keypress', 'keyup', 'beforeinput'],
 };
 
-/** These follow the pointer events of a tap. The guard only keeps them from the page after a miss. */
+/** These follow the pointer events of a tap. The guard listens for them only once a tap has missed. */
 export const TOUCH_EVENTS = ['touchstart', 'touchend'];
 
 /**
@@ -44,7 +44,7 @@ export function installListeners(): ListenerState {
     },
   };
   shared[key] = state;
-  for (const type of [...Object.values(EVENTS).flat(), ...TOUCH_EVENTS, 'dragstart'])
+  for (const type of [...Object.values(EVENTS).flat(), 'dragstart'])
     addEventListener(type, state.listener, true);
   return state;
 }
