@@ -8,9 +8,12 @@ import (
 	"testing"
 )
 
+// desktopBrowsers has the start of the command that opens a page in each browser.
+var desktopBrowsers = map[string]string{"Chromium": startChromium, "Firefox": startFirefox}
+
 func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 	t.Parallel()
-	for name, command := range map[string]string{"Chromium": startChromium, "Firefox": startFirefox} {
+	for name, command := range desktopBrowsers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			_, a := withApplications(t)
@@ -41,7 +44,7 @@ func TestTheControlsOfAPageInADesktopsBrowser(t *testing.T) {
 
 func TestABusyPageInADesktopsBrowserGetsWhatWasPasted(t *testing.T) {
 	t.Parallel()
-	for name, command := range map[string]string{"Chromium": startChromium, "Firefox": startFirefox} {
+	for name, command := range desktopBrowsers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			_, a := withApplications(t)
