@@ -24,10 +24,9 @@ func (d *Display) Windows() (windows []link.Window) {
 		w := xproto.Window(id)
 		size, errSize := xproto.GetGeometry(d.conn, xproto.Drawable(w)).Reply()
 		place, errPlace := xproto.TranslateCoordinates(d.conn, w, d.root, 0, 0).Reply()
-		state, errState := xproto.GetWindowAttributes(d.conn, w).Reply()
 		kinds := d.numbers(w, "_NET_WM_WINDOW_TYPE")
 		isA := func(kind string) bool { return slices.Contains(kinds, uint32(d.atom("_NET_WM_WINDOW_TYPE_"+kind))) }
-		if errSize != nil || errPlace != nil || errState != nil || isA("DOCK") || isA("DESKTOP") || isA("SPLASH") {
+		if errSize != nil || errPlace != nil || isA("DOCK") || isA("DESKTOP") || isA("SPLASH") {
 			continue
 		}
 		pid := int(d.number(w, "_NET_WM_PID"))
@@ -37,7 +36,7 @@ func (d *Display) Windows() (windows []link.Window) {
 		instance, class, _ := strings.Cut(
 			strings.TrimRight(string(d.property(w, "WM_CLASS")), "\x00"), "\x00",
 		)
-		windows = append(windows, link.Window{
+		window := link.Window{
 			ID:    id,
 			Title: cmp.Or(string(d.property(w, "_NET_WM_NAME")), string(d.property(w, "WM_NAME"))),
 			PID:   pid,
@@ -51,10 +50,14 @@ func (d *Display) Windows() (windows []link.Window) {
 			BundleID: string(d.property(w, "_GTK_APPLICATION_ID")),
 			Aliases:  []string{strings.ToLower(instance), strings.ToLower(class)},
 			Active:   w == active,
-			Onscreen: state.MapState == xproto.MapStateViewable,
 			Dialog:   isA("DIALOG"),
 			Parent:   d.number(w, "WM_TRANSIENT_FOR"),
-		})
+		}
+		// This request comes last, so that it fails for a window that closed while its properties were read.
+		if state, err := xproto.GetWindowAttributes(d.conn, w).Reply(); err == nil {
+			window.Onscreen = state.MapState == xproto.MapStateViewable
+			windows = append(windows, window)
+		}
 	}
 	return windows
 }
