@@ -44,7 +44,6 @@ export function installListeners(): ListenerState {
     },
   };
   shared[key] = state;
-  for (const type of [...Object.values(EVENTS).flat(), 'dragstart'])
-    addEventListener(type, state.listener, true);
+  for (const type of [...Object.values(EVENTS).flat(), 'dragstart']) addEventListener(type, state.listener, true);
   return state;
 }
